@@ -1,0 +1,101 @@
+// Package grid describes sets of indices in one to three dimensions.
+//
+// A [Box] is the range of a kernel, a chunk of that range, or the bounds of a
+// buffer. A [Region] is a union of boxes. Both are immutable values. Axes are
+// numbered from 0, and the last one varies fastest in memory.
+package grid
+
+import (
+	"fmt"
+	"strings"
+)
+
+const maxDims = 3
+
+// A Box holds the indices from Lo up to, but not including, Hi on each axis.
+// Boxes are comparable. The zero Box has no axes and is empty.
+type Box struct {
+	lo, hi [maxDims]int // [0, 1) on the axes from dims on
+	dims   int
+}
+
+// Size returns the box that starts at the origin and has the given lengths.
+// It panics unless there are one to three.
+func Size(lengths ...int) Box {
+	if len(lengths) < 1 || len(lengths) > maxDims {
+		panic(fmt.Sprintf("grid: a box has 1 to %d axes, not %d", maxDims, len(lengths)))
+	}
+	b := Box{hi: [maxDims]int{1, 1, 1}, dims: len(lengths)}
+	copy(b.hi[:], lengths)
+	return b
+}
+
+// Span returns the one-dimensional box [lo, hi).
+func Span(lo, hi int) Box { return Size(0).With(0, lo, hi) }
+
+// Dims returns the number of axes.
+func (b Box) Dims() int { return b.dims }
+
+// Lo returns the first index on an axis.
+func (b Box) Lo(axis int) int { return b.lo[axis] }
+
+// Hi returns the index after the last one on an axis.
+func (b Box) Hi(axis int) int { return b.hi[axis] }
+
+// Len returns the number of indices on an axis.
+func (b Box) Len(axis int) int { return max(b.hi[axis]-b.lo[axis], 0) }
+
+// Count returns the number of points in the box.
+func (b Box) Count() int { return b.Len(0) * b.Len(1) * b.Len(2) }
+
+// Empty reports whether the box holds no point.
+func (b Box) Empty() bool { return b.hi[0] <= b.lo[0] || b.hi[1] <= b.lo[1] || b.hi[2] <= b.lo[2] }
+
+// With returns the box with one axis replaced by [lo, hi).
+// It panics if the box has no such axis.
+func (b Box) With(axis, lo, hi int) Box {
+	if uint(axis) >= uint(b.dims) {
+		panic("grid: With names an axis that the box does not have")
+	}
+	b.lo[axis], b.hi[axis] = lo, hi
+	return b
+}
+
+// Grow returns the box extended by n on every side. Grow(-1) is its interior.
+func (b Box) Grow(n int) Box {
+	for a := range b.dims {
+		b.lo[a] -= n
+		b.hi[a] += n
+	}
+	return b
+}
+
+// Intersect returns the points that lie in both boxes.
+func (b Box) Intersect(o Box) Box {
+	for a := range maxDims {
+		b.lo[a], b.hi[a] = max(b.lo[a], o.lo[a]), min(b.hi[a], o.hi[a])
+	}
+	return b
+}
+
+// Overlaps reports whether the boxes share a point.
+func (b Box) Overlaps(o Box) bool {
+	return max(b.lo[0], o.lo[0]) < min(b.hi[0], o.hi[0]) &&
+		max(b.lo[1], o.lo[1]) < min(b.hi[1], o.hi[1]) &&
+		max(b.lo[2], o.lo[2]) < min(b.hi[2], o.hi[2])
+}
+
+// Covers reports whether every point of o lies in b.
+func (b Box) Covers(o Box) bool { return b.Intersect(o) == o || o.Empty() }
+
+// String formats the box as "[0,4)×[2,8)".
+func (b Box) String() string {
+	if b.dims == 0 {
+		return "[]"
+	}
+	axes := make([]string, b.dims)
+	for a := range axes {
+		axes[a] = fmt.Sprintf("[%d,%d)", b.lo[a], b.hi[a])
+	}
+	return strings.Join(axes, "×")
+}

@@ -1,0 +1,49 @@
+// Package access is the untyped side of an accessor: what a task declares at
+// submit, and the view of memory that it is given when it runs.
+package access
+
+import (
+	"reflect"
+
+	"github.com/celerity-go/celerity/internal/mapping"
+	"github.com/celerity-go/celerity/internal/reduce"
+	"github.com/celerity-go/celerity/internal/storage"
+)
+
+// A Mode says what a task does with a region.
+type Mode uint8
+
+const (
+	Read      Mode = iota + 1
+	Write          // sets some elements; the others keep their values
+	Overwrite      // sets every element; the old values are discarded
+	ReadWrite
+	Reduce     // replaces the region by the combination of what the items add
+	Accumulate // the same, with the old value as one more contribution
+)
+
+// Writes reports whether the mode changes the buffer's own storage.
+func (m Mode) Writes() bool { return m == Write || m == Overwrite || m == ReadWrite }
+
+// Consumes reports whether the old contents must be where the task runs.
+func (m Mode) Consumes() bool { return m == Read || m == Write || m == ReadWrite }
+
+// Reduces reports whether the task works on a partial result of its own.
+func (m Mode) Reduces() bool { return m == Reduce || m == Accumulate }
+
+func (m Mode) String() string {
+	return [...]string{"unset", "read", "write", "overwrite", "read-write", "reduce", "accumulate"}[m]
+}
+
+// An Accessor is the only field of every public accessor type. The program
+// fills in all but View. The runtime sets View in a private copy of the task.
+type Accessor struct {
+	View   View
+	Buffer *storage.Buffer
+	Mapper mapping.Mapper
+	Mode   Mode
+}
+
+// OperatorOf returns the operator of a public reduction type, or nil for any
+// other type. Package buffer provides it, which keeps the method unexported.
+var OperatorOf = func(reflect.Type) *reduce.Operator { return nil }

@@ -1,0 +1,24 @@
+// Package hostmem allocates zeroed memory outside the Go heap, which C, MPI and
+// device drivers may keep using after a call returns. Pages cost nothing until
+// they are touched.
+package hostmem
+
+import (
+	"fmt"
+	"unsafe"
+)
+
+// Alloc returns bytes of zeroed memory, aligned to a page.
+func Alloc(bytes int) (unsafe.Pointer, error) {
+	p, err := reserve(max(bytes, 1))
+	if err != nil {
+		return nil, fmt.Errorf("cannot allocate %d bytes of host memory: %w", bytes, err)
+	}
+	return p, nil
+}
+
+// Free returns what Alloc gave for the same number of bytes.
+func Free(p unsafe.Pointer, bytes int) error { return release(p, max(bytes, 1)) }
+
+// Bytes views n bytes of host memory as a slice.
+func Bytes(p unsafe.Pointer, n int) []byte { return unsafe.Slice((*byte)(p), n) }

@@ -1,0 +1,204 @@
+// Package mapping is the one representation behind every built-in range
+// mapper. Unlike a user's own mapper it has an inverse, so a rank can find the
+// chunks that touch a box without visiting all of them.
+package mapping
+
+import (
+	"fmt"
+	"unique"
+
+	"github.com/celerity-go/celerity/grid"
+)
+
+// A Mapper gives the region of a buffer that a chunk of a task touches.
+type Mapper interface {
+	Map(chunk, buffer grid.Box) grid.Region
+}
+
+// A Source says what an axis of the buffer depends on.
+type Source uint8
+
+const (
+	Whole   Source = iota // every index
+	Fixed                 // [Lo, Hi)
+	Follows               // an axis of the chunk
+)
+
+// An Axis maps a chunk onto one axis of a buffer. Where it follows the chunk,
+// [lo, hi) becomes [⌊lo·Mul/Div⌋ − Lo, ⌈hi·Mul/Div⌉ + Hi).
+type Axis struct {
+	Source   Source
+	Periodic bool // indices outside the buffer wrap instead of being dropped
+	From     int  // the chunk's axis
+	Mul, Div int
+	Lo, Hi   int
+}
+
+// Identity returns the Axis that follows the chunk's axis exactly.
+func Identity(from int) Axis { return Axis{Source: Follows, From: from, Mul: 1, Div: 1} }
+
+// A Spec defines a built-in mapper.
+type Spec struct {
+	Axes [3]Axis
+	Dims int  // of the buffer, or 0 for any
+	Same bool // the range must have as many axes as the buffer
+	Star bool // the halo reaches along one axis at a time
+	// Invalid is what was wrong with the constructor's arguments. It is
+	// reported at submit, which knows the kernel and the call site.
+	Invalid string
+}
+
+// An Affine is an interned Spec: it compares as one word, and goes into an
+// interface without an allocation.
+type Affine struct{ spec unique.Handle[Spec] }
+
+// New interns a Spec.
+func New(s Spec) Affine { return Affine{unique.Make(s)} }
+
+// The mappers without parameters.
+var (
+	All      = New(Spec{})
+	OneToOne = New(Spec{Axes: [3]Axis{Identity(0), Identity(1), Identity(2)}, Same: true})
+)
+
+// Spec returns the mapper's definition.
+func (m Affine) Spec() Spec { return m.spec.Value() }
+
+// Check reports why the mapper cannot join a range to a buffer.
+func (m Affine) Check(rangeDims, bufferDims int) error {
+	s := m.Spec()
+	switch {
+	case s.Invalid != "":
+		return fmt.Errorf("%s", s.Invalid)
+	case s.Dims != 0 && s.Dims != bufferDims:
+		return fmt.Errorf("the mapper has %d axes and the buffer has %d", s.Dims, bufferDims)
+	case s.Same && rangeDims != bufferDims:
+		return fmt.Errorf("the range has %d axes and the buffer has %d; rangemapper.Axes joins different dimensions", rangeDims, bufferDims)
+	}
+	for _, a := range s.Axes[:bufferDims] {
+		if a.Source == Follows && a.From >= rangeDims {
+			return fmt.Errorf("the mapper follows axis %d of a range with %d axes", a.From, rangeDims)
+		}
+	}
+	return nil
+}
+
+// Uniform reports whether every chunk maps to the same region.
+func (m Affine) Uniform(bufferDims int) bool {
+	s := m.Spec()
+	for _, a := range s.Axes[:bufferDims] {
+		if a.Source == Follows {
+			return false
+		}
+	}
+	return true
+}
+
+// Tiles reports whether the regions of a range's chunks add up to the region
+// of the whole range. A diagonal, which follows one axis twice, does not.
+func (m Affine) Tiles(bufferDims int) bool {
+	s := m.Spec()
+	var followed [3]bool
+	for _, a := range s.Axes[:bufferDims] {
+		if a.Source == Follows {
+			if followed[a.From] {
+				return false
+			}
+			followed[a.From] = true
+		}
+	}
+	return true
+}
+
+// Map implements Mapper.
+func (m Affine) Map(chunk, buffer grid.Box) grid.Region {
+	if chunk.Empty() || buffer.Empty() {
+		return grid.Region{}
+	}
+	s := m.Spec()
+	core, full := buffer, buffer
+	for d := range buffer.Dims() {
+		switch a := &s.Axes[d]; a.Source {
+		case Fixed:
+			core, full = core.With(d, a.Lo, a.Hi), full.With(d, a.Lo, a.Hi)
+		case Follows:
+			lo, hi := floorDiv(chunk.Lo(a.From)*a.Mul, a.Div), ceilDiv(chunk.Hi(a.From)*a.Mul, a.Div)
+			core, full = core.With(d, lo, hi), full.With(d, lo-a.Lo, hi+a.Hi)
+		}
+	}
+	if !s.Star {
+		return s.fold(full, buffer)
+	}
+	var arms grid.Region
+	for d := range buffer.Dims() {
+		arms = arms.Union(s.fold(core.With(d, full.Lo(d), full.Hi(d)), buffer))
+	}
+	return arms
+}
+
+// fold wraps the periodic axes of a box into the buffer, and clips the others.
+func (s *Spec) fold(box, buffer grid.Box) grid.Region {
+	if buffer.Covers(box) {
+		return box.Region()
+	}
+	var pieces [8]grid.Box
+	pieces[0] = box
+	count := 1
+	for d := range buffer.Dims() {
+		if !s.Axes[d].Periodic {
+			continue
+		}
+		n := buffer.Len(d)
+		lo := box.Lo(d) - floorDiv(box.Lo(d), n)*n
+		hi := lo + box.Len(d)
+		for i := range count {
+			pieces[i] = pieces[i].With(d, lo, hi)
+			pieces[count+i] = pieces[i].With(d, lo-n, hi-n)
+		}
+		count *= 2
+	}
+	for i := range count {
+		pieces[i] = pieces[i].Intersect(buffer)
+	}
+	return grid.Union(pieces[:count]...)
+}
+
+// Preimage returns a part of a task's range that every chunk meets whose
+// region overlaps box. It may be larger than it needs to be.
+func (m Affine) Preimage(box, buffer, whole grid.Box) grid.Region {
+	s := m.Spec()
+	result := whole.Region()
+	for d := range buffer.Dims() {
+		a := s.Axes[d]
+		if a.Source != Follows {
+			continue
+		}
+		first, last, n := 0, 0, buffer.Len(d)
+		if a.Periodic {
+			first = floorDiv(floorDiv(whole.Lo(a.From)*a.Mul, a.Div)-a.Lo, n)
+			last = floorDiv(ceilDiv(whole.Hi(a.From)*a.Mul, a.Div)+a.Hi, n)
+		}
+		if last-first > 2 {
+			continue // it wraps many times: any chunk may touch the box
+		}
+		var slabs grid.Region
+		for period := first; period <= last; period++ {
+			lo, hi := box.Lo(d)+period*n-a.Hi, box.Hi(d)+period*n+a.Lo
+			slabs = slabs.Union(whole.With(a.From, floorDiv(lo*a.Div, a.Mul), ceilDiv(hi*a.Div, a.Mul)).Region())
+		}
+		result = result.Intersect(slabs)
+	}
+	return result
+}
+
+func floorDiv(a, b int) int {
+	if b == 1 {
+		return a
+	}
+	if a < 0 {
+		return -((b - 1 - a) / b)
+	}
+	return a / b
+}
+
+func ceilDiv(a, b int) int { return -floorDiv(-a, b) }

@@ -1,0 +1,28 @@
+package rangemapper
+
+import "github.com/celerity-go/celerity/internal/mapping"
+
+// A Table is an immutable list of integers for a mapper of your own, such as
+// the row starts of a sparse matrix. Unlike a slice it is comparable and cannot
+// change after a submit. Make it once, outside the time loop.
+type Table struct{ frozen mapping.Frozen }
+
+// NewTable copies values into a Table.
+func NewTable[I ~int | ~int32 | ~int64](values []I) Table {
+	list := make([]int, len(values))
+	for i, v := range values {
+		list[i] = int(v)
+	}
+	return Table{mapping.Frozen{List: &list}}
+}
+
+// Len returns the number of values.
+func (t Table) Len() int {
+	if t.frozen.List == nil {
+		return 0
+	}
+	return len(*t.frozen.List)
+}
+
+// At returns value i.
+func (t Table) At(i int) int { return (*t.frozen.List)[i] }
