@@ -1,0 +1,89 @@
+package cpu
+
+import (
+	"reflect"
+	"slices"
+	"unsafe"
+
+	"github.com/celerity-go/celerity/internal/access"
+	"github.com/celerity-go/celerity/internal/launch"
+)
+
+func (j *job) planLaunch(b *backend, l *launch.Launch) {
+	k := l.Kernel
+	j.priority, j.space = computing, newSpace(l.Items)
+	if j.cost = b.costs[k]; j.cost == nil {
+		j.cost = new(cost)
+		b.costs[k] = j.cost
+	}
+	j.native = b.vectorised && k.Code != nil && k.Code.Vectorised()
+	if !j.native {
+		j.least = 1
+	}
+	j.reduces = slices.ContainsFunc(k.Fields, func(f launch.Field) bool { return f.Operator != nil })
+	switch {
+	case j.reduces && j.partials == nil:
+		j.partials = make([]partial, len(b.threads))
+	case !j.reduces && j.native:
+		j.block = k.Code.Pack(l, j.block[:0])
+	}
+}
+
+// compute runs a slice of a launch.
+func (j *job) compute(t *thread, s slice) error {
+	l, block := &j.op.Launch, j.block
+	if j.reduces {
+		owner := t.index
+		if j.piece > 0 {
+			owner = s.part
+			defer j.parts[s.part].busy.Store(false)
+		}
+		p := &j.partials[owner]
+		if err := p.begin(l, owner == 0, j.native); err != nil {
+			return err
+		}
+		l, block = &p.launch, p.block
+	}
+	var bound unsafe.Pointer
+	if !j.native {
+		bound = t.bind(l.Kernel, l.Args, l.Views)
+	}
+	start := now()
+	for from, to := s.from, s.from; from < s.to; {
+		if from == to {
+			to = j.endOfPiece(from, s)
+		}
+		var box launch.Items
+		box, from = j.space.box(from, to)
+		if !j.native {
+			l.Kernel.RunGo(bound, box)
+		} else if err := l.Kernel.Code.RunHost(block, box); err != nil {
+			return err
+		}
+	}
+	j.cost.observe(s.to-s.from, now()-start)
+	return nil
+}
+
+func (j *job) endOfPiece(from int, s slice) int {
+	if j.piece == 0 {
+		return s.to
+	}
+	return j.space.cut(from, j.piece, j.parts[s.part].end)
+}
+
+// bind is Kernel.Bind into a value that the thread keeps, so that it allocates
+// only once.
+func (t *thread) bind(k *launch.Kernel, args unsafe.Pointer, views []access.View) unsafe.Pointer {
+	bound := t.bound[k]
+	if bound == nil {
+		bound = k.Bind(args, views)
+		t.bound[k] = bound
+		return bound
+	}
+	reflect.NewAt(k.Type, bound).Elem().Set(reflect.NewAt(k.Type, args).Elem())
+	for i := range views {
+		k.Accessor(bound, i).View = views[i]
+	}
+	return bound
+}

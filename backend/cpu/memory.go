@@ -1,0 +1,161 @@
+package cpu
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/bits"
+	"unsafe"
+
+	"github.com/celerity-go/celerity/internal/hostmem"
+)
+
+const (
+	cacheLine = 64
+	page      = 4 << 10
+	hugePage  = 2 << 20
+
+	// Allocations up to pooledBytes are cut from slabs, in powers of two.
+	sizeClasses = 10
+	pooledBytes = cacheLine << (sizeClasses - 1)
+	slabBytes   = 1 << 20
+
+	// surelyFits is a total below which the machine's memory is not looked up.
+	surelyFits = 64 << 20
+)
+
+// An allocator serves all memories of a backend. They are separate in that no
+// allocation belongs to two.
+type allocator struct {
+	live     map[unsafe.Pointer]allocation
+	held     int // bytes in live
+	capacity int // of the machine; 0 until it is needed
+	large    int // how many allocations were not pooled
+
+	pools [sizeClasses][]unsafe.Pointer
+	slabs []unsafe.Pointer
+	uncut int // bytes at the end of the last slab
+}
+
+type allocation struct {
+	bytes   int
+	mapping unsafe.Pointer // nil if pooled
+	mapped  int
+}
+
+func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }
+
+func sizeClass(bytes int) int { return bits.Len(uint(max(bytes, 1)-1) / cacheLine) }
+
+func (a *allocator) alloc(bytes int) (p unsafe.Pointer, err error) {
+	if err := a.admit(bytes); err != nil {
+		return nil, err
+	}
+	record := allocation{bytes: bytes}
+	if bytes <= pooledBytes {
+		p, err = a.fromPool(sizeClass(bytes))
+	} else {
+		p, err = a.fromSystem(&record)
+	}
+	if err != nil {
+		return nil, errors.Unwrap(err) // the caller names the size that was asked for
+	}
+	if a.live == nil {
+		a.live = map[unsafe.Pointer]allocation{}
+	}
+	a.live[p] = record
+	a.held += bytes
+	return p, nil
+}
+
+// admit refuses what the system would grant, and later kill the process for using.
+func (a *allocator) admit(bytes int) error {
+	if bytes < 0 {
+		return errors.New("the size is negative")
+	}
+	if bytes <= surelyFits-a.held {
+		return nil
+	}
+	if a.capacity == 0 {
+		a.capacity = min(machineMemory(), math.MaxInt/2)
+	}
+	if bytes > a.capacity-a.held {
+		return fmt.Errorf("out of memory: this rank holds %d bytes already, and can have at most %d", a.held, a.capacity)
+	}
+	return nil
+}
+
+func (a *allocator) fromPool(class int) (unsafe.Pointer, error) {
+	size := cacheLine << class
+	if last := len(a.pools[class]) - 1; last >= 0 {
+		p := a.pools[class][last]
+		a.pools[class] = a.pools[class][:last]
+		clear(hostmem.Bytes(p, size))
+		return p, nil
+	}
+	if a.uncut < size {
+		slab, err := hostmem.Alloc(slabBytes)
+		if err != nil {
+			return nil, err
+		}
+		a.slabs, a.uncut = append(a.slabs, slab), slabBytes
+	}
+	p := unsafe.Add(a.slabs[len(a.slabs)-1], slabBytes-a.uncut)
+	a.uncut -= size
+	return p, nil
+}
+
+func (a *allocator) fromSystem(record *allocation) (p unsafe.Pointer, err error) {
+	offset := stagger(a.large)
+	a.large++
+	used, align := offset+record.bytes, page
+	if record.bytes >= hugePage {
+		align = hugePage
+	}
+	record.mapped = used + align - page
+	if record.mapping, err = hostmem.Alloc(record.mapped); err != nil {
+		return nil, err
+	}
+	start := unsafe.Add(record.mapping, -uintptr(record.mapping)%uintptr(align))
+	if align == hugePage {
+		preferHugePages(hostmem.Bytes(start, used))
+	}
+	return unsafe.Add(start, offset), nil
+}
+
+// stagger returns how far into its pages the nth large allocation begins.
+//
+// A kernel walks its buffers in step. Were they aligned alike, their elements
+// would compete for the same cache sets, and loads would wait for stores whose
+// addresses agree in the low 12 bits. Reversing the bits of n keeps neighbours
+// farthest apart within a page.
+func stagger(n int) int {
+	const positions = 16
+	n %= positions
+	return n*page + int(bits.Reverse8(uint8(n)))/positions*(page/positions)
+}
+
+func (a *allocator) free(p unsafe.Pointer, bytes int) error {
+	record, ok := a.live[p]
+	if !ok || record.bytes != bytes {
+		return fmt.Errorf("there is no allocation of %d bytes at %p to free", bytes, p)
+	}
+	delete(a.live, p)
+	a.held -= bytes
+	if record.mapping != nil {
+		return hostmem.Free(record.mapping, record.mapped)
+	}
+	a.pools[sizeClass(bytes)] = append(a.pools[sizeClass(bytes)], p)
+	return nil
+}
+
+func (a *allocator) close() (err error) {
+	for p, record := range a.live {
+		err = errors.Join(err, a.free(p, record.bytes))
+	}
+	for _, slab := range a.slabs {
+		err = errors.Join(err, hostmem.Free(slab, slabBytes))
+	}
+	*a = allocator{}
+	return err
+}

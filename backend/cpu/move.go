@@ -1,0 +1,47 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/launch"
+)
+
+// Rough nanoseconds to move a byte, and to start on a row of a copy.
+const (
+	byteCost = 0.1
+	rowCost  = 8.0
+)
+
+// move runs a slice of a copy, whose items are bytes, or of a fill, whose items
+// are repetitions of the pattern.
+func (j *job) move(s slice) {
+	for from := s.from; from < s.to; {
+		var box launch.Items
+		box, from = j.space.box(from, s.to)
+		if j.op.Kind == device.KindCopy {
+			copyBox(j.op.Copy, box)
+		} else {
+			fillBox(j.op.Fill, box)
+		}
+	}
+}
+
+func copyBox(c device.Copy, box launch.Items) {
+	skip := func(s *device.Side) {
+		s.Data = unsafe.Add(s.Data, box.Lo[0]*s.PlanePitch+box.Lo[1]*s.RowPitch+box.Lo[2])
+	}
+	skip(&c.Dst)
+	skip(&c.Src)
+	c.Planes, c.Rows, c.Width = box.Hi[0]-box.Lo[0], box.Hi[1]-box.Lo[1], box.Hi[2]-box.Lo[2]
+	if c.Dst.RowPitch == c.Width && c.Src.RowPitch == c.Width {
+		c.Width, c.Rows = c.Width*c.Rows, 1
+	}
+	c.OnHost()
+}
+
+func fillBox(f device.Fill, box launch.Items) {
+	f.Data = unsafe.Add(f.Data, box.Lo[0]*len(f.Pattern))
+	f.Count = box.Hi[0] - box.Lo[0]
+	f.OnHost()
+}
