@@ -1,0 +1,80 @@
+// Package abi joins generated code to the runtime.
+//
+// Users commit generated code, so its contract with the runtime is data, not Go
+// types: a package registers its embedded files, among them a [Unit] as JSON,
+// and one C entry point. [Lookup] finds a kernel's [Descriptor] there, makes
+// sure that the Go it was made from is still the Go that was compiled, and
+// wraps it as a launch.Code.
+package abi
+
+import "encoding/json"
+
+// Version is the version of everything that generated code and this package
+// agree on: the types below, the argument block, and the entry points.
+const Version = 1
+
+// The files that `celerity gen` writes into a package all start with FilePrefix.
+const (
+	FilePrefix = "celerity_gen"
+	UnitFile   = FilePrefix + ".json"
+	DeviceFile = FilePrefix + ".cu"
+)
+
+// A Unit describes the kernels that were generated into one package. A kernel's
+// position is its number at the C entry point.
+type Unit struct {
+	Main    bool `json:",omitempty"` // the package is a command
+	Kernels []Descriptor
+}
+
+// A Descriptor describes one kernel.
+type Descriptor struct {
+	// Type is the Go type, with import paths: "example.com/p.step[float32]".
+	Type     string
+	Dims     int
+	FastMath bool    `json:",omitempty"`
+	Fields   []Field `json:",omitempty"`
+	// Params are the plain values that follow the views in the host's block.
+	Params []Param `json:",omitempty"`
+	// Faults are the messages of the kernel's faults. The host's entry point
+	// returns a position here plus one, or 0.
+	Faults  []string `json:",omitempty"`
+	Counts  Counts
+	Sources []Source
+	// Device belongs to the device emitter and to Plan.
+	Device json.RawMessage `json:",omitempty"`
+}
+
+// A Field describes an accessor.
+type Field struct {
+	Path    string
+	SetsAll bool `json:",omitempty"`
+	// Accesses are the distinct accesses, such as "read clamp(i0-1), i1" or
+	// "write 2*i0+1, ?". An index is affine in the item's indices i0, i1 and i2,
+	// perhaps inside clamp or wrap; any other is "?". The verb is read, write or
+	// add, after "may " unless every item does it.
+	Accesses []string `json:",omitempty"`
+}
+
+// A Param is a run of bytes that goes from the kernel's struct into the block.
+type Param struct {
+	From, To, Size int // To counts from the end of the views
+}
+
+// Counts are the operations of one item, with every branch taken and every
+// loop of unknown length run once.
+type Counts struct {
+	Float, Integer, BytesRead, BytesWritten int
+	// Loops is the depth of the loops of unknown length.
+	Loops int
+}
+
+// A Source lists what a kernel was made from in one package.
+type Source struct {
+	Package string
+	// Declarations are the fingerprints of the declarations, with spaces between.
+	Declarations string `json:",omitempty"`
+	// Module is "path@version" for a package of a downloaded module, which cannot
+	// register its files.
+	Module string `json:",omitempty"`
+}

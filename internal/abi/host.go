@@ -1,0 +1,76 @@
+package abi
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+
+	"github.com/celerity-go/celerity/internal/access"
+	"github.com/celerity-go/celerity/internal/launch"
+)
+
+// A Level is a set of vector instructions that generated C is compiled for.
+type Level int
+
+const (
+	Baseline Level = iota // 16-byte vectors, on any CPU
+	AVX2                  // with FMA
+	AVX512                // F, DQ, BW and VL
+)
+
+// BestLevel returns the highest level that this CPU has. GODEBUG lowers it:
+// cpu.avx512f=off, or cpu.avx2=off.
+func BestLevel() Level {
+	switch x := &cpu.X86; {
+	case !x.HasAVX2 || !x.HasFMA:
+		return Baseline
+	case x.HasAVX512F && x.HasAVX512DQ && x.HasAVX512BW && x.HasAVX512VL:
+		return AVX512
+	}
+	return AVX2
+}
+
+// AtLevel returns a copy of code from Lookup that runs at no more than a level.
+func AtLevel(c launch.Code, level Level) launch.Code {
+	lowered := *c.(*code)
+	lowered.level = min(level, BestLevel())
+	return &lowered
+}
+
+// code is the launch.Code of a Descriptor.
+type code struct {
+	*Descriptor
+	files fs.FS // of the package that it was generated into
+	entry int   // its position in the Unit
+	host  HostFunc
+	level Level
+}
+
+func (c *code) SetsAll(field int) bool { return c.Fields[field].SetsAll }
+
+func (c *code) Vectorised() bool { return c.host != nil }
+
+// Pack lays out each access.View as it is, and then the Params.
+func (c *code) Pack(l *launch.Launch, block []byte) []byte {
+	views := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(l.Views))), len(l.Views)*int(unsafe.Sizeof(access.View{})))
+	size := len(views)
+	if n := len(c.Params); n > 0 {
+		size += c.Params[n-1].To + c.Params[n-1].Size
+	}
+	block = slices.Grow(block[:0], size)[:size]
+	params := block[copy(block, views):]
+	for _, p := range c.Params {
+		copy(params[p.To:], unsafe.Slice((*byte)(unsafe.Add(l.Args, p.From)), p.Size))
+	}
+	return block
+}
+
+func (c *code) RunHost(block []byte, items launch.Items) error {
+	if fault := c.host(c.entry, int(c.level), unsafe.SliceData(block), *(*[9]int)(unsafe.Pointer(&items))); fault != 0 {
+		return errors.New(c.Faults[fault-1])
+	}
+	return nil
+}
