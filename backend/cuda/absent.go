@@ -1,0 +1,12 @@
+package cuda
+
+import (
+	"fmt"
+
+	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/gpu"
+)
+
+func open(device.Config) (device.Backend, error) {
+	return nil, fmt.Errorf("%w: this program was built without CUDA; build it with -tags cuda, on Linux and with cgo", gpu.ErrAbsent)
+}

@@ -1,0 +1,12 @@
+package hip
+
+import (
+	"fmt"
+
+	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/gpu"
+)
+
+func open(device.Config) (device.Backend, error) {
+	return nil, fmt.Errorf("%w: this program was built without HIP; build it with -tags hip, on Linux and with cgo", gpu.ErrAbsent)
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package gpu
+
+func mayUse(string) bool { return false }
