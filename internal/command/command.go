@@ -1,0 +1,78 @@
+// Package command turns each task into one rank's commands: its chunks, and
+// the boxes that it sends to and receives from other ranks.
+//
+// Every rank keeps the same record of who wrote each part of each buffer, and
+// who holds copies. The record names distributions, never ranks, so it is small
+// and a rank finds its peers through the mappers' inverses. Both ends of a
+// transfer derive the same messages in the same order from it, and the n-th
+// message from one rank to another meets the n-th receive there. Nothing is
+// announced or negotiated.
+package command
+
+import (
+	"github.com/celerity-go/celerity/commandgraph"
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/reduce"
+	"github.com/celerity-go/celerity/internal/storage"
+	"github.com/celerity-go/celerity/internal/task"
+)
+
+// A Batch is a rank's commands for one task, in order.
+type Batch struct {
+	Task     *task.Task
+	Commands []Command
+}
+
+// A Command is one step of a rank. Kind says which fields count.
+type Command struct {
+	Kind   commandgraph.Kind
+	Buffer *storage.Buffer
+	// Region is what is invalidated or resolved, or the part of a fence that the
+	// rank already holds.
+	Region grid.Region
+
+	Message          // Push, Await
+	Device   int     // Await: a device that needs the box, or OnHost
+	Partial  Partial // Push: the source, if not the buffer. Discard: only its ID counts.
+	Chunks   []Chunk // Execute
+	Partials []int   // Execute: for each access that reduces, the ID of its Partial
+
+	Sources  []Source         // Fence. Resolve, in the order of combining.
+	Operator *reduce.Operator // Resolve
+	KeepsOld bool             // Resolve: the buffer's value is a contribution
+
+	Rounds []Round // Vote, Epoch
+}
+
+// OnHost is the device of work that runs on the rank's host.
+const OnHost = -1
+
+// A Message is a box on its way to or from another rank.
+type Message struct {
+	Peer int
+	Box  grid.Box
+}
+
+// A Chunk is a part of a task that runs on this rank.
+type Chunk struct {
+	Box     grid.Box
+	Device  int           // of this rank, or OnHost
+	Regions []grid.Region // one for each access of the task
+}
+
+// A Partial is the result that one device has of one or more reductions.
+type Partial struct {
+	ID     int // from 1
+	Device int
+}
+
+// A Source is a box that comes in a message or, if Partial.ID is set, from a
+// partial result on this rank.
+type Source struct {
+	Message
+	Partial Partial
+}
+
+// A Round is one step of an agreement among all ranks. After ⌈log₂ n⌉ of them
+// each rank has heard, at some remove, from all n.
+type Round struct{ To, From int }

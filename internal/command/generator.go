@@ -1,0 +1,184 @@
+package command
+
+import (
+	"github.com/celerity-go/celerity/commandgraph"
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/access"
+	"github.com/celerity-go/celerity/internal/machine"
+	"github.com/celerity-go/celerity/internal/split"
+	"github.com/celerity-go/celerity/internal/task"
+	"github.com/celerity-go/celerity/taskgraph"
+)
+
+// A Generator derives the commands of one rank. It is a pure function of the
+// tasks that it is given.
+type Generator struct {
+	topology *machine.Topology
+	rank     int
+	rounds   []Round
+	buffers  map[int]*buffer
+	out      []Command // of the current task
+}
+
+// NewGenerator returns the generator of a rank.
+func NewGenerator(topology *machine.Topology, rank int) *Generator {
+	g := &Generator{topology: topology, rank: rank, buffers: map[int]*buffer{}}
+	for n, distance := topology.Ranks(), 1; distance < n; distance *= 2 {
+		g.rounds = append(g.rounds, Round{To: (rank + distance) % n, From: (rank - distance + n) % n})
+	}
+	return g
+}
+
+// Generate returns the rank's commands for the next task. It has some even
+// where it has no chunk: it may hold data that others need, or that goes stale.
+func (g *Generator) Generate(t *task.Task) (Batch, error) {
+	g.out = nil
+	switch t.Kind {
+	case taskgraph.Create:
+		g.buffers[t.Buffer.ID] = newBuffer(t.Buffer)
+		g.emit(Command{Kind: commandgraph.Create, Buffer: t.Buffer})
+	case taskgraph.Free:
+		g.emit(Command{Kind: commandgraph.Free, Buffer: t.Buffer})
+		delete(g.buffers, t.Buffer.ID)
+	case taskgraph.Horizon:
+		g.emit(Command{Kind: commandgraph.Horizon})
+	case taskgraph.Epoch:
+		g.emit(Command{Kind: commandgraph.Epoch, Rounds: g.rounds})
+	case taskgraph.Vote:
+		g.emit(Command{Kind: commandgraph.Vote, Rounds: g.rounds})
+	case taskgraph.Fence:
+		g.fence(t)
+	default:
+		if err := g.execute(t); err != nil {
+			return Batch{}, err
+		}
+	}
+	return Batch{Task: t, Commands: g.out}, nil
+}
+
+func (g *Generator) emit(c Command) { g.out = append(g.out, c) }
+
+// device returns the rank's own number for one of its workers.
+func (g *Generator) device(s *split.Split, worker int) int {
+	if s.OnHost {
+		return OnHost
+	}
+	first, _ := s.WorkersOf(g.rank)
+	return worker - first
+}
+
+func (g *Generator) execute(t *task.Task) error {
+	if err := g.checkWrites(t); err != nil {
+		return err
+	}
+	run := Command{Kind: commandgraph.Execute, Chunks: g.chunks(t)}
+	for i, a := range t.Accesses {
+		b := g.buffers[a.Buffer.ID]
+		switch {
+		case a.Mode.Consumes():
+			g.resolve(b, t.Distribution(i), a.Region)
+			g.replicate(b, t.Distribution(i), a.Region)
+		case a.Mode.Reduces():
+			if run.Partials == nil {
+				run.Partials = make([]int, len(t.Accesses))
+			}
+			run.Partials[i] = g.contribute(b, t.Distribution(i), &t.Accesses[i])
+		}
+	}
+	if len(run.Chunks) > 0 {
+		g.emit(run)
+	}
+	for i, a := range t.Accesses {
+		b := g.buffers[a.Buffer.ID]
+		if a.Mode.Writes() {
+			b.holdings.Set(a.Region, g.written(t.Distribution(i), b, false))
+			g.invalidate(b, a.Region.Subtract(writtenHere(t, run.Chunks, a)))
+		}
+		if a.Mode != access.Read {
+			g.discardUnused(b)
+		}
+	}
+	return nil
+}
+
+// writtenHere returns what the rank's chunks write of the buffer of an access.
+func writtenHere(t *task.Task, chunks []Chunk, of task.Access) grid.Region {
+	var r grid.Region
+	for i, a := range t.Accesses {
+		if a.Buffer == of.Buffer && a.Mode.Writes() {
+			for _, c := range chunks {
+				r = r.Union(c.Regions[i])
+			}
+		}
+	}
+	return r
+}
+
+func (g *Generator) chunks(t *task.Task) []Chunk {
+	var chunks []Chunk
+	for c := range t.Split.ChunksOf(g.rank) {
+		regions := make([]grid.Region, len(t.Accesses))
+		for i, a := range t.Accesses {
+			regions[i] = t.Distribution(i).Of(c.Box, a.Buffer.Bounds)
+		}
+		chunks = append(chunks, Chunk{c.Box, g.device(t.Split, c.Worker), regions})
+	}
+	if t.Collective && len(chunks) == 0 {
+		chunks = []Chunk{{t.Split.Share(g.rank), OnHost, make([]grid.Region, len(t.Accesses))}}
+	}
+	return chunks
+}
+
+func (g *Generator) invalidate(b *buffer, r grid.Region) {
+	if !r.Empty() {
+		g.emit(Command{Kind: commandgraph.Invalidate, Buffer: b.Buffer, Region: r})
+	}
+}
+
+// fence gathers a box on every rank. The copies go to the program, so they are
+// not recorded, and take no memory afterwards.
+func (g *Generator) fence(t *task.Task) {
+	a, readers := t.Accesses[0], t.Distribution(0)
+	b := g.buffers[a.Buffer.ID]
+	g.resolve(b, readers, a.Region)
+	fence := Command{Kind: commandgraph.Fence, Buffer: b.Buffer, Rounds: g.rounds}
+	var incoming []grid.Box
+	for box, h := range b.holdings.In(a.Region) {
+		g.exchange(b, box, h, readers, func(m Message, _ int) {
+			fence.Sources, incoming = append(fence.Sources, Source{Message: m}), append(incoming, m.Box)
+		})
+	}
+	fence.Region = a.Region.Subtract(grid.Union(incoming...))
+	g.emit(fence)
+}
+
+// checkWrites refuses a task in which one of this rank's chunks writes what
+// any other chunk writes too. Between them, the ranks check every pair.
+func (g *Generator) checkWrites(t *task.Task) error {
+	for i, a := range t.Accesses {
+		for j, other := range t.Accesses {
+			if a.Buffer != other.Buffer || !a.Mode.Writes() || !other.Mode.Writes() || disjointByDesign(a, other) {
+				continue
+			}
+			for mine := range t.Split.ChunksOf(g.rank) {
+				written := t.Distribution(i).Of(mine.Box, a.Buffer.Bounds)
+				if theirs, common := overlapping(t.Distribution(j), a.Buffer.Bounds, mine, written); !common.Empty() {
+					return t.Errorf(i, "the chunks %s and %s both write %s of %s; use a narrower mapper, or a reduction", mine.Box, theirs.Box, common, a.Buffer)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// overlapping finds a chunk other than mine whose region meets r.
+func overlapping(d split.Distribution, bounds grid.Box, mine split.Chunk, r grid.Region) (split.Chunk, grid.Region) {
+	for _, rank := range d.Ranks(r, bounds) {
+		for c := range d.Split.ChunksOf(rank) {
+			if common := r.Intersect(d.Of(c.Box, bounds)); c != mine && !common.Empty() {
+				return c, common
+			}
+		}
+	}
+	return split.Chunk{}, grid.Region{}
+}

@@ -1,0 +1,168 @@
+package command
+
+import (
+	"slices"
+
+	"github.com/celerity-go/celerity/commandgraph"
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/access"
+	"github.com/celerity-go/celerity/internal/mapping"
+	"github.com/celerity-go/celerity/internal/reduce"
+	"github.com/celerity-go/celerity/internal/split"
+	"github.com/celerity-go/celerity/internal/task"
+)
+
+// maxContributions bounds the partial results that wait for one element.
+const maxContributions = 8
+
+// A pending value is the result of reductions that nothing has read yet. It
+// stays where it was computed, so that further reductions add to it locally,
+// and one that is overwritten costs no message.
+type pending struct {
+	operator      *reduce.Operator
+	keepsOld      bool
+	contributions []contribution
+}
+
+// A contribution is a set of partial results, one on each device with a chunk.
+type contribution struct {
+	id int // unique among those of the buffer that are alive
+	split.Distribution
+}
+
+func (p *pending) equal(o *pending) bool {
+	return p == o || p != nil && o != nil && p.operator == o.operator && p.keepsOld == o.keepsOld &&
+		slices.EqualFunc(p.contributions, o.contributions, func(a, b contribution) bool { return a.id == b.id })
+}
+
+// contribute records a reduction, and returns the ID of the partial results
+// that its chunks add to.
+func (g *Generator) contribute(b *buffer, d split.Distribution, a *task.Access) int {
+	if a.Mode == access.Reduce {
+		c := b.newContribution(d)
+		b.holdings.Set(a.Region, &holding{pending: &pending{a.Operator, false, []contribution{c}}})
+		g.invalidate(b, a.Region)
+		return c.id
+	}
+	if id := b.continued(d, a); id != 0 {
+		return id
+	}
+	inTheWay := b.holdings.Where(a.Region, func(h *holding) bool {
+		return h.pending != nil && (h.pending.operator != a.Operator || len(h.pending.contributions) == maxContributions)
+	})
+	if d.Split.Range.Empty() {
+		g.resolve(b, split.Distribution{Split: split.EveryRank(g.topology), Mapper: mapping.All}, inTheWay)
+	} else {
+		g.resolve(b, d, inTheWay)
+	}
+	c := b.newContribution(d)
+	b.holdings.Update(a.Region, func(h *holding) *holding {
+		next := *h
+		next.pending = &pending{operator: a.Operator, keepsOld: true}
+		if h.pending != nil {
+			*next.pending = *h.pending
+		}
+		next.pending.contributions = append(slices.Clip(next.pending.contributions), c)
+		return &next
+	})
+	return c.id
+}
+
+func (b *buffer) newContribution(d split.Distribution) contribution {
+	id := 1
+	for slices.Contains(b.partials, id) {
+		id++
+	}
+	b.partials = append(b.partials, id)
+	return contribution{id, d}
+}
+
+// continued returns the partial results of an earlier reduction that this one
+// can go on adding to, or 0.
+func (b *buffer) continued(d split.Distribution, a *task.Access) (id int) {
+	for _, h := range b.holdings.In(a.Region) {
+		if h.pending == nil || h.pending.operator != a.Operator {
+			return 0
+		}
+		i := slices.IndexFunc(h.pending.contributions, func(c contribution) bool { return c.Equal(d) && (id == 0 || c.id == id) })
+		if i < 0 {
+			return 0
+		}
+		id = h.pending.contributions[i].id
+	}
+	return id
+}
+
+// resolve turns the pending values in a region into elements. Each rank that
+// reads an element combines it, all of them in the same order.
+func (g *Generator) resolve(b *buffer, readers split.Distribution, r grid.Region) {
+	if len(b.partials) == 0 {
+		return
+	}
+	r = b.holdings.Where(r, func(h *holding) bool { return h.pending != nil })
+	for box, h := range b.holdings.In(r) {
+		mine := readers.OfRank(g.rank, b.Bounds).Intersect(box.Region())
+		if h.pending.keepsOld {
+			g.exchange(b, box, h, readers, func(m Message, _ int) {
+				g.emit(Command{Kind: commandgraph.Await, Buffer: b.Buffer, Message: m, Device: OnHost})
+			})
+		}
+		combine := Command{Kind: commandgraph.Resolve, Buffer: b.Buffer, Region: mine, Operator: h.pending.operator, KeepsOld: h.pending.keepsOld}
+		for _, c := range h.pending.contributions {
+			g.pushPartials(b, box, c, readers)
+			combine.Sources = g.appendSources(combine.Sources, b, mine, c)
+		}
+		if !mine.Empty() {
+			g.emit(combine)
+		}
+		g.invalidate(b, box.Region().Subtract(mine))
+	}
+	b.holdings.Set(r, g.written(readers, b, true))
+	g.discardUnused(b)
+}
+
+// pushPartials sends this rank's part of a contribution to the ranks that read it.
+func (g *Generator) pushPartials(b *buffer, box grid.Box, c contribution, readers split.Distribution) {
+	lo, hi := c.Split.WorkersOf(g.rank)
+	for worker := lo; worker < hi; worker++ {
+		have := c.OfWorker(worker, b.Bounds).Intersect(box.Region())
+		for _, peer := range readers.Ranks(have, b.Bounds) {
+			if peer == g.rank {
+				continue
+			}
+			for part := range have.Intersect(readers.OfRank(peer, b.Bounds)).Boxes() {
+				g.emit(Command{Kind: commandgraph.Push, Buffer: b.Buffer, Message: Message{peer, part}, Partial: Partial{c.id, worker - lo}})
+			}
+		}
+	}
+}
+
+// appendSources appends the parts of a contribution to a region, by device.
+func (g *Generator) appendSources(sources []Source, b *buffer, r grid.Region, c contribution) []Source {
+	for _, rank := range c.Ranks(r, b.Bounds) {
+		lo, hi := c.Split.WorkersOf(rank)
+		for worker := lo; worker < hi; worker++ {
+			for part := range c.OfWorker(worker, b.Bounds).Intersect(r).Boxes() {
+				s := Source{Message: Message{rank, part}}
+				if rank == g.rank {
+					s.Partial = Partial{c.id, worker - lo}
+				}
+				sources = append(sources, s)
+			}
+		}
+	}
+	return sources
+}
+
+// discardUnused drops the partial results that no element waits for any more.
+func (g *Generator) discardUnused(b *buffer) {
+	b.partials = slices.DeleteFunc(b.partials, func(id int) bool {
+		for _, h := range b.holdings.All() {
+			if h.pending != nil && slices.ContainsFunc(h.pending.contributions, func(c contribution) bool { return c.id == id }) {
+				return false
+			}
+		}
+		g.emit(Command{Kind: commandgraph.Discard, Buffer: b.Buffer, Partial: Partial{ID: id}})
+		return true
+	})
+}

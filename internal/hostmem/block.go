@@ -1,0 +1,34 @@
+package hostmem
+
+import (
+	"sync/atomic"
+	"unsafe"
+)
+
+// A Block is an allocation with several owners, the first of which frees it.
+type Block struct {
+	Data  unsafe.Pointer
+	bytes int
+	freed atomic.Bool
+}
+
+// Clone copies bytes at src into a new Block.
+func Clone(src unsafe.Pointer, bytes int) (*Block, error) {
+	p, err := Alloc(bytes)
+	if err != nil {
+		return nil, err
+	}
+	copy(Bytes(p, bytes), Bytes(src, bytes))
+	return &Block{Data: p, bytes: bytes}, nil
+}
+
+// Free releases the block, unless that has been done.
+func (b *Block) Free() error {
+	if b.freed.Swap(true) {
+		return nil
+	}
+	return Free(b.Data, b.bytes)
+}
+
+// Freed reports whether Free has been called.
+func (b *Block) Freed() bool { return b.freed.Load() }

@@ -1,0 +1,47 @@
+// Package machine describes the ranks and devices of a job.
+package machine
+
+import "sort"
+
+// A Rank is what one rank tells the others at start-up.
+type Rank struct {
+	Node    int // equal on ranks that share a machine
+	Devices int
+}
+
+// A Topology numbers the devices of all ranks, rank by rank. It is the same on
+// every rank, and never changes.
+type Topology struct {
+	ranks []Rank
+	first []int // the first device of each rank, then the number of devices
+}
+
+// NewTopology returns the topology of the given ranks.
+func NewTopology(ranks []Rank) *Topology {
+	t := &Topology{ranks: ranks, first: make([]int, len(ranks)+1)}
+	for r, rank := range ranks {
+		t.first[r+1] = t.first[r] + rank.Devices
+	}
+	return t
+}
+
+// Uniform returns a topology of equal ranks, each on a node of its own.
+func Uniform(ranks, devices int) *Topology {
+	all := make([]Rank, ranks)
+	for r := range all {
+		all[r] = Rank{Node: r, Devices: devices}
+	}
+	return NewTopology(all)
+}
+
+// Ranks returns the number of ranks.
+func (t *Topology) Ranks() int { return len(t.ranks) }
+
+// Devices returns the number of devices in the job.
+func (t *Topology) Devices() int { return t.first[len(t.ranks)] }
+
+// DevicesOf returns the devices [lo, hi) of a rank.
+func (t *Topology) DevicesOf(rank int) (lo, hi int) { return t.first[rank], t.first[rank+1] }
+
+// RankOf returns the rank that drives a device.
+func (t *Topology) RankOf(device int) int { return sort.SearchInts(t.first, device+1) - 1 }

@@ -1,0 +1,98 @@
+package region
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/celerity-go/celerity/grid"
+)
+
+// A Layout is the part of a buffer that one allocation stores, row-major. It is
+// a box from which one run of indices may be left out on each axis, so that a
+// periodic halo does not drag in all that lies between the two edges.
+type Layout struct {
+	Box grid.Box
+	// The indices [GapAt, GapAt+Gap) of an axis are left out. They lie strictly
+	// inside Box. Both are 0 on an axis without a gap.
+	GapAt, Gap [3]int
+}
+
+// Fit returns a tight layout for a region. Kernels run fastest without a gap,
+// so one that saves less than an eighth of its axis is not made.
+func Fit(r grid.Region) Layout {
+	l := Layout{Box: r.Bounds()}
+	if r.Count() == l.Box.Count() {
+		return l
+	}
+	boxes := slices.Collect(r.Boxes())
+	for a := range l.Box.Dims() {
+		slices.SortFunc(boxes, func(x, y grid.Box) int { return cmp.Compare(x.Lo(a), y.Lo(a)) })
+		end := l.Box.Lo(a)
+		for _, b := range boxes {
+			if gap := b.Lo(a) - end; gap > l.Gap[a] && gap >= l.Box.Len(a)/8 {
+				l.GapAt[a], l.Gap[a] = end, gap
+			}
+			end = max(end, b.Hi(a))
+		}
+	}
+	return l
+}
+
+// Region returns what is stored.
+func (l Layout) Region() grid.Region {
+	r := l.Box.Region()
+	for a, gap := range l.Gap {
+		if gap > 0 {
+			r = r.Subtract(l.Box.With(a, l.GapAt[a], l.GapAt[a]+gap).Region())
+		}
+	}
+	return r
+}
+
+// Covers reports whether all of a region is stored.
+func (l Layout) Covers(r grid.Region) bool {
+	for b := range r.Boxes() {
+		if !l.Box.Covers(b) {
+			return false
+		}
+		for a, gap := range l.Gap {
+			if gap > 0 && b.Lo(a) < l.GapAt[a]+gap && b.Hi(a) > l.GapAt[a] {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// Overlaps reports whether two layouts store a common point.
+func (l Layout) Overlaps(o Layout) bool {
+	return l.Box.Overlaps(o.Box) && !l.Region().Intersect(o.Region()).Empty()
+}
+
+// Len returns how many indices of an axis are stored.
+func (l Layout) Len(axis int) int { return l.Box.Len(axis) - l.Gap[axis] }
+
+// Count returns how many elements are stored.
+func (l Layout) Count() int { return l.Len(0) * l.Len(1) * l.Len(2) }
+
+// Strides returns the distance in elements between neighbours on each axis.
+func (l Layout) Strides() [3]int { return [3]int{l.Len(1) * l.Len(2), l.Len(2), 1} }
+
+// Offset returns how many elements are stored before the first one of a box.
+func (l Layout) Offset(b grid.Box) int {
+	offset := 0
+	for a, stride := range l.Strides() {
+		i := b.Lo(a)
+		if i >= l.GapAt[a] {
+			i -= l.Gap[a]
+		}
+		offset += (i - l.Box.Lo(a)) * stride
+	}
+	return offset
+}
+
+// Contiguous reports whether a box that is stored takes one run of memory.
+func (l Layout) Contiguous(b grid.Box) bool {
+	s := l.Strides()
+	return (b.Len(0)-1)*s[0]+(b.Len(1)-1)*s[1]+b.Len(2) == b.Count()
+}

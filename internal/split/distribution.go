@@ -1,0 +1,89 @@
+package split
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/mapping"
+)
+
+// A Distribution says which rank has which part of a buffer: the regions that
+// a mapper gives to the chunks of a split. It takes the place of a list of
+// ranks, so its size does not grow with the job.
+type Distribution struct {
+	Split  *Split
+	Mapper mapping.Mapper
+}
+
+// Equal reports whether two distributions are defined alike.
+func (d Distribution) Equal(o Distribution) bool {
+	return d.Mapper == o.Mapper && (d.Split == o.Split || d.Split != nil && o.Split != nil && *d.Split == *o.Split)
+}
+
+// Of returns the region of a buffer that a chunk has.
+func (d Distribution) Of(chunk, buffer grid.Box) grid.Region {
+	r := d.Mapper.Map(chunk, buffer)
+	if _, builtIn := d.Mapper.(mapping.Affine); builtIn || r.Empty() {
+		return r
+	}
+	if dims := r.Bounds().Dims(); dims != buffer.Dims() {
+		panic(fmt.Sprintf("mapper %T returned a region with %d axes for a buffer with %d", d.Mapper, dims, buffer.Dims()))
+	}
+	return r.Intersect(buffer.Region())
+}
+
+// OfRank returns the region of a buffer that a rank has.
+func (d Distribution) OfRank(rank int, buffer grid.Box) grid.Region {
+	var r grid.Region
+	for c := range d.Split.ChunksOf(rank) {
+		r = r.Union(d.Of(c.Box, buffer))
+	}
+	return r
+}
+
+// OfWorker returns the region of a buffer that a worker has.
+func (d Distribution) OfWorker(worker int, buffer grid.Box) grid.Region {
+	var r grid.Region
+	for c := range d.Split.ChunksOf(d.Split.RankOf(worker)) {
+		if c.Worker == worker {
+			r = r.Union(d.Of(c.Box, buffer))
+		}
+	}
+	return r
+}
+
+// Total returns the region of a buffer that any rank has.
+func (d Distribution) Total(buffer grid.Box) grid.Region {
+	if m, ok := d.Mapper.(mapping.Affine); ok && m.Tiles(buffer.Dims()) {
+		return m.Map(d.Split.Range, buffer)
+	}
+	var boxes []grid.Box
+	for rank := range d.Split.Topology.Ranks() {
+		boxes = slices.AppendSeq(boxes, d.OfRank(rank, buffer).Boxes())
+	}
+	return grid.Union(boxes...)
+}
+
+// Uniform reports whether every chunk has the same region.
+func (d Distribution) Uniform(buffer grid.Box) bool {
+	m, ok := d.Mapper.(mapping.Affine)
+	return ok && m.Uniform(buffer.Dims())
+}
+
+// Ranks returns, in order, the ranks that may have a part of a region. Only for
+// a user's own mapper is that all of them.
+func (d Distribution) Ranks(r grid.Region, buffer grid.Box) []int {
+	var ranks []int
+	for box := range r.Boxes() {
+		items := d.Split.Range.Region()
+		if m, ok := d.Mapper.(mapping.Affine); ok {
+			items = m.Preimage(box, buffer, d.Split.Range)
+		}
+		for b := range items.Boxes() {
+			ranks = d.Split.appendRanks(ranks, b)
+		}
+	}
+	slices.Sort(ranks)
+	return slices.Compact(ranks)
+}

@@ -1,0 +1,88 @@
+package split
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/machine"
+)
+
+// A Request is what a submit asks of the split. Zeros ask for nothing.
+type Request struct {
+	Step     [3]int
+	Multiple [3]int // of items, in a chunk
+	Axes     int    // to cut: 1 or 2
+	Chunks   int    // for each worker
+	OnHost   bool
+	Mesh     *Mesh
+}
+
+// A Mesh is a binding placement: the devices First + Σ c[a]·Stride[a], for c
+// below Parts, take the shares of the range's axes.
+type Mesh struct {
+	First         int
+	Parts, Stride [3]int
+}
+
+// New splits a range over the devices, or the ranks, of a job.
+func New(t *machine.Topology, rng grid.Box, r Request) (Split, error) {
+	s := Split{Topology: t, Range: rng, Parts: [3]int{1, 1, 1}, Chunks: max(r.Chunks, 1), OnHost: r.OnHost}
+	for a := range s.Step {
+		if a >= rng.Dims() && (r.Step[a] > 1 || r.Multiple[a] > 1) {
+			return s, fmt.Errorf("an option names axis %d of a range with %d axes", a, rng.Dims())
+		}
+		s.Step[a] = max(r.Step[a], 1)
+		s.Unit[a] = s.Step[a] * max(r.Multiple[a], 1)
+	}
+	_, workers := s.WorkersOf(t.Ranks() - 1)
+	switch {
+	case r.Mesh != nil:
+		return s, s.place(r.Mesh, workers)
+	case rng.Empty():
+	case r.Axes == 2 && rng.Dims() > 1:
+		s.cutTwoAxes(workers)
+	default:
+		axis := s.firstLongAxis(rng)
+		s.Parts[axis], s.Stride[axis] = min(workers, s.units(axis)), 1
+	}
+	return s, nil
+}
+
+func (s *Split) place(m *Mesh, workers int) error {
+	last := m.First
+	for a, parts := range m.Parts {
+		if parts > 1 && a >= s.Range.Dims() {
+			return errors.New("the placement has more axes than the range")
+		}
+		if parts > 1 {
+			s.Parts[a], s.Stride[a] = parts, m.Stride[a]
+			last += (parts - 1) * m.Stride[a]
+		}
+	}
+	if last >= workers {
+		return fmt.Errorf("the placement needs %d devices, and the job has %d", last+1, workers)
+	}
+	s.First = m.First
+	return nil
+}
+
+// cutTwoAxes picks, of the grids on the first two axes that use the most
+// workers, the one with the shortest cuts.
+func (s *Split) cutTwoAxes(workers int) {
+	used, shortest := 0, 0.0
+	try := func(rows, columns int) {
+		rows, columns = min(rows, s.units(0)), min(columns, s.units(1))
+		length := float64(rows-1)*float64(s.Range.Len(1)) + float64(columns-1)*float64(s.Range.Len(0))
+		if rows*columns > used || rows*columns == used && length < shortest {
+			used, shortest = rows*columns, length
+			s.Parts[0], s.Parts[1], s.Stride[0], s.Stride[1] = rows, columns, columns, 1
+		}
+	}
+	for few := 1; few*few <= workers; few++ {
+		if workers%few == 0 {
+			try(workers/few, few)
+			try(few, workers/few)
+		}
+	}
+}

@@ -1,0 +1,101 @@
+// Package task holds what a program submits, and derives the task graph from it.
+package task
+
+import (
+	"fmt"
+	"strings"
+	"unsafe"
+
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/access"
+	"github.com/celerity-go/celerity/internal/hostmem"
+	"github.com/celerity-go/celerity/internal/launch"
+	"github.com/celerity-go/celerity/internal/mapping"
+	"github.com/celerity-go/celerity/internal/reduce"
+	"github.com/celerity-go/celerity/internal/split"
+	"github.com/celerity-go/celerity/internal/storage"
+	"github.com/celerity-go/celerity/taskgraph"
+)
+
+// A Task is one step of a program. It is the same on every rank.
+type Task struct {
+	ID   int // from 1, given by the Generator
+	Kind taskgraph.Kind
+	Site storage.Site
+
+	// Kernels, host tasks, library tasks and fences:
+	Split    *split.Split
+	Accesses []Access // one for each of Struct.Fields; a fence has one
+	Struct   *launch.Struct
+	Args     unsafe.Pointer // the submitted value
+	Kernel   *launch.Kernel
+	// Call runs a chunk of a host or library task on a bound copy of Args.
+	Call       func(bound unsafe.Pointer, chunk grid.Box, stream unsafe.Pointer) error
+	Lane       string // of a host task
+	Collective bool   // a host task that runs even where its chunk is empty
+	Dense      bool   // a library task whose regions must each be contiguous
+
+	// Making and freeing a buffer:
+	Buffer   *storage.Buffer
+	Contents storage.Contents
+	Given    *hostmem.Block
+
+	// Fences, votes and epochs:
+	Done   chan struct{}  // closed when the task has run
+	Result unsafe.Pointer // Go memory that a fence fills
+	Vote   bool           // this rank's vote; after Done, whether any rank's was true
+	Last   bool           // the epoch that ends the program
+
+	// Notify is called, on this rank alone, when a horizon or epoch has run.
+	Notify []func()
+}
+
+// An Access is a task's use of one buffer.
+type Access struct {
+	Buffer   *storage.Buffer
+	Mapper   mapping.Mapper
+	Mode     access.Mode
+	Operator *reduce.Operator
+	Region   grid.Region // of all chunks together, given by the Generator
+}
+
+// Distribution returns the regions of one of the task's accesses.
+func (t *Task) Distribution(i int) split.Distribution {
+	return split.Distribution{Split: t.Split, Mapper: t.Accesses[i].Mapper}
+}
+
+// Name returns what graphs call the task.
+func (t *Task) Name() string {
+	switch {
+	case t.Struct != nil:
+		return t.Struct.Name
+	case t.Buffer != nil:
+		return t.Buffer.Label()
+	}
+	return ""
+}
+
+// String names the task in messages, such as "kernel step at wave.go:31".
+func (t *Task) String() string {
+	kind := string(t.Kind)
+	switch t.Kind {
+	case taskgraph.Host, taskgraph.Library:
+		kind += " task"
+	case taskgraph.Vote:
+		kind = "Stopping"
+	case taskgraph.Epoch:
+		if kind = "barrier"; t.Last {
+			return "the end of the program"
+		}
+	}
+	return fmt.Sprintf("%s at %s", strings.TrimSpace(kind+" "+t.Name()), t.Site)
+}
+
+// Errorf returns an error about one of the task's accesses.
+func (t *Task) Errorf(i int, format string, args ...any) error {
+	who := t.String()
+	if t.Struct != nil {
+		who += ": field " + t.Struct.Fields[i].Path
+	}
+	return fmt.Errorf("%s: %w", who, fmt.Errorf(format, args...))
+}

@@ -1,0 +1,31 @@
+// Package taskgraph shows the tasks of a program and the dependencies between
+// them. The task graph is the same on every rank.
+//
+// Get one with celerity.WithInspection, or as a Graphviz file with
+// CELERITY_GRAPHS. The shape of the graph may change between releases.
+package taskgraph
+
+import "github.com/celerity-go/celerity/internal/dag"
+
+// A Graph is read-only. Nodes yields its nodes in order; String and Dot print it.
+type Graph = dag.Graph[Kind]
+
+// A Node has a Kind, the number of its Task, and Dependencies. Follows reports
+// whether it depends on another node, directly or not.
+type Node = dag.Node[Kind]
+
+// A Kind says what a node does. Later releases may add kinds.
+type Kind string
+
+// The kinds of node.
+const (
+	Create  Kind = "create" // makes a buffer
+	Free    Kind = "free"
+	Kernel  Kind = "kernel"
+	Host    Kind = "host"
+	Library Kind = "library"
+	Fence   Kind = "fence"
+	Vote    Kind = "vote"    // lets the ranks agree on whether to stop
+	Horizon Kind = "horizon" // stands for all older tasks, which bounds the graph
+	Epoch   Kind = "epoch"   // a barrier, or the end of the program
+)
