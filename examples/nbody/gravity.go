@@ -40,6 +40,19 @@ func (s *system[T]) advance(q *celerity.Queue, kick, drift T) {
 	s.pos, s.next = s.next, s.pos
 }
 
+// leapfrog takes a kick-drift-kick step. The half kicks on either side of a
+// step's end use the same force, so inside a run they are taken as one.
+func (s *system[T]) leapfrog(q *celerity.Queue, dt T, first, last bool) {
+	if first {
+		s.advance(q, dt/2, dt)
+	} else {
+		s.advance(q, dt, dt)
+	}
+	if last {
+		s.advance(q, dt/2, 0)
+	}
+}
+
 //celerity:kernel
 type step[T float] struct {
 	Pos                     buffer.Read1[point[T]]

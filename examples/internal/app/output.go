@@ -24,6 +24,22 @@ func (r *Run) WriteFile(path string, write func(io.Writer) error) error {
 	return nil
 }
 
+// CheckFolder has rank 0 make a folder if it is missing, and check that files
+// can be written into it.
+func (r *Run) CheckFolder(dir string) error {
+	if !r.writes() {
+		return nil
+	}
+	err := os.MkdirAll(dir, 0o777)
+	if err == nil {
+		err = checkWritable(filepath.Join(dir, rand.Text()))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write into %s: %w", dir, cause(err))
+	}
+	return nil
+}
+
 func (a *App) checkOutputs() error {
 	flagOf := map[string]string{}
 	for _, name := range a.outputs {

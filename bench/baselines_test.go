@@ -1,0 +1,50 @@
+//go:build mpi
+
+package main
+
+import (
+	"math"
+	"testing"
+)
+
+// pullOnFirstBody is the acceleration along x of body 0 of baselines/nbody.c.
+func pullOnFirstBody(n int) (pull float64) {
+	for i := range n {
+		f := float64(i)
+		dx, dy, dz := math.Sin(f), math.Sin(2.3*f+1)-math.Sin(1), math.Sin(3.7*f+2)-math.Sin(2)
+		pull += dx / float64(n) / math.Pow(dx*dx+dy*dy+dz*dz+1e-4, 1.5)
+	}
+	return pull
+}
+
+func TestTheBaselinesDoTheWorkThatTheyAreTimedFor(t *testing.T) {
+	for _, name := range []string{"OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "OMPI_MCA_rmaps_base_oversubscribe"} {
+		t.Setenv(name, "1")
+	}
+	shop, err := newWorkshop(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer shop.close()
+	for _, c := range []struct {
+		program         program
+		args            string
+		want, tolerance float64
+	}{
+		{program{"bench/baselines/wavesim.c", strict}, "64 39", 0.0720333308, 1e-6},
+		{program{"bench/baselines/nbody.c", strict}, "64 1", 0.005 * pullOnFirstBody(64), 1e-4},
+		{program{"bench/baselines/nbody.c", "-ffast-math"}, "64 1", 0.005 * pullOnFirstBody(64), 1e-4},
+		{program{"bench/baselines/sum.c", "-DREAL=float"}, "1000001 1", 500000, 5e-3},
+	} {
+		if err := shop.build(t.Context(), c.program); err != nil {
+			t.Fatal(err)
+		}
+		got, err := shop.run(t.Context(), 2, side{program: c.program, args: c.args})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !(math.Abs(got.probe/c.want-1) <= c.tolerance) {
+			t.Errorf("%v gives %g, want %g", c.program, got.probe, c.want)
+		}
+	}
+}

@@ -1,0 +1,82 @@
+// Bench runs the examples beside hand-tuned C and MPI, and prints the ratios.
+//
+//	go run ./bench [-runs N] [-list] [names]
+//
+// A name picks the line of that name, or a group: nbody is nbody/1 and nbody/2.
+// The sides of a line are run in turn, under mpirun and with one thread a rank,
+// so that a change in the machine's load meets them alike. The lines are listed
+// in lines.go. It needs mpicc and mpirun.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+)
+
+func main() {
+	runs := flag.Int("runs", 5, "run each side `N` times")
+	list := flag.Bool("list", false, "list the lines, and run nothing")
+	flag.Parse()
+	chosen, err := choose(lines(), flag.Args())
+	switch {
+	case err != nil:
+	case *runs < 1:
+		err = errors.New("-runs must be at least 1")
+	case *list:
+		printCommands(os.Stdout, chosen)
+	default:
+		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+		err = benchmark(ctx, os.Stdout, chosen, *runs)
+		stop()
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func choose(all []line, names []string) ([]line, error) {
+	if len(names) == 0 {
+		return all, nil
+	}
+	var chosen []line
+	for _, name := range names {
+		matches := slices.DeleteFunc(slices.Clone(all), func(l line) bool { return !strings.HasPrefix(l.name+"/", name+"/") })
+		if len(matches) == 0 {
+			return nil, fmt.Errorf("there is no line named %q; -list shows them", name)
+		}
+		chosen = append(chosen, matches...)
+	}
+	return chosen, nil
+}
+
+func benchmark(ctx context.Context, w io.Writer, chosen []line, runs int) error {
+	shop, err := newWorkshop(ctx)
+	if err != nil {
+		return err
+	}
+	defer shop.close()
+	for _, l := range chosen {
+		for _, s := range l.sides {
+			if err := shop.build(ctx, s.program); err != nil {
+				return err
+			}
+		}
+	}
+	printHeader(ctx, w, runs)
+	for _, l := range chosen {
+		samples, err := shop.measure(ctx, l, runs)
+		if err != nil {
+			return fmt.Errorf("%s: %w", l.name, err)
+		}
+		printLine(w, l, samples)
+	}
+	return nil
+}

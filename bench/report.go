@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+const row = "%-17s %-18s %-25s %-19s %8s %9s %7s  %s"
+
+func printRow(w io.Writer, cells ...any) {
+	fmt.Fprintln(w, strings.TrimRight(fmt.Sprintf(row, cells...), " "))
+}
+
+func printHeader(ctx context.Context, w io.Writer, runs int) {
+	fmt.Fprintf(w, "Machine: %s, %d hardware threads, %s/%s\n", processor(), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
+	fmt.Fprintf(w, "Tools:   %s; %s; %s\n", runtime.Version(), version(ctx, "mpicc"), version(ctx, "mpirun"))
+	if load, err := os.ReadFile("/proc/loadavg"); err == nil {
+		fmt.Fprintf(w, "Load:    %s\n", strings.Fields(string(load))[0])
+	}
+	fmt.Fprintf(w, "Figures are the median (least–greatest) of %d runs. Speed is the first side's time over\n", runs)
+	fmt.Fprint(w, "this side's, round by round. Memory is the peak of the largest rank, in MB.\n\n")
+	printRow(w, "line", "side", "seconds", "speed", "resident", "allocated", "resizes", "target")
+}
+
+func processor() string {
+	info, _ := os.ReadFile("/proc/cpuinfo")
+	model := regexp.MustCompile(`model name\s*: (.*)`).FindSubmatch(info)
+	if model == nil {
+		return "unknown processor"
+	}
+	for _, vectors := range []string{"avx512f", "avx2"} {
+		if strings.Contains(string(info), " "+vectors+" ") {
+			return fmt.Sprintf("%s with %s", model[1], vectors)
+		}
+	}
+	return string(model[1])
+}
+
+func version(ctx context.Context, tool string) string {
+	text, err := output(exec.CommandContext(ctx, tool, "--version"))
+	if err != nil {
+		return tool + " of unknown version"
+	}
+	first, _, _ := strings.Cut(text, "\n")
+	return first
+}
+
+func printLine(w io.Writer, l line, samples [][]sample) {
+	for i, s := range l.sides {
+		var seconds, speeds []float64
+		var peak sample
+		for round, got := range samples[i] {
+			seconds, speeds = append(seconds, got.seconds), append(speeds, samples[0][round].seconds/got.seconds)
+			peak = sample{resident: max(peak.resident, got.resident), allocated: max(peak.allocated, got.allocated), resizes: max(peak.resizes, got.resizes)}
+		}
+		name, speed, resizes, target := l.name, "", "", ""
+		if i > 0 {
+			name, speed = "", spread("%.2f", speeds)
+		}
+		if i == 1 {
+			target = verdict(l, median(speeds), peak.resident)
+		}
+		if !s.program.isC() {
+			resizes = fmt.Sprint(peak.resizes)
+		}
+		printRow(w, name, s.label, spread("%.4f", seconds), speed, megabytes(peak.resident), megabytes(peak.allocated), resizes, target)
+	}
+}
+
+func verdict(l line, speed float64, resident int64) string {
+	outcome := map[bool]string{true: "met", false: "MISSED"}
+	switch {
+	case l.maxBytes > 0 && resident > 0:
+		return fmt.Sprintf("resident ≤ %s: %s", megabytes(l.maxBytes), outcome[resident <= l.maxBytes])
+	case l.target > 0:
+		return fmt.Sprintf("speed ≥ %.2f: %s", l.target, outcome[speed >= l.target])
+	}
+	return ""
+}
+
+func spread(verb string, values []float64) string {
+	return fmt.Sprintf(verb+" ("+verb+"–"+verb+")", median(values), slices.Min(values), slices.Max(values))
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+func megabytes(bytes int64) string {
+	if bytes == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.1f", float64(bytes)/1e6)
+}
+
+func printCommands(w io.Writer, chosen []line) {
+	for _, l := range chosen {
+		fmt.Fprintln(w, l.name)
+		for _, s := range l.sides {
+			command := slices.Concat(s.env, []string{"mpirun -n", fmt.Sprint(l.ranks), s.program.path}, strings.Fields(s.args))
+			fmt.Fprintf(w, "    %-18s %s\n", s.label, strings.Join(command, " "))
+		}
+	}
+}

@@ -1,0 +1,153 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A program is a C file with its compiler flags, or a Go package with its build
+// tags. The path starts at the root of the module.
+type program struct{ path, flags string }
+
+func (p program) isC() bool { return strings.HasSuffix(p.path, ".c") }
+
+// A sample is what one run of a side measured.
+type sample struct {
+	seconds  float64
+	probe    float64 // a number of the result, from the programs that print one
+	resident int64   // the peak memory of the largest process, in bytes
+	// From CELERITY_STATS: the resizes of all ranks, and the most bytes that one had allocated.
+	resizes, allocated int64
+}
+
+// A workshop builds programs into a temporary folder, and runs them.
+type workshop struct {
+	root, dir string
+	binaries  map[program]string
+}
+
+func newWorkshop(ctx context.Context) (*workshop, error) {
+	for _, tool := range []string{"mpicc", "mpirun"} {
+		if _, err := exec.LookPath(tool); err != nil {
+			return nil, fmt.Errorf("%s is missing: install MPI (on Debian, openmpi-bin and libopenmpi-dev)", tool)
+		}
+	}
+	root, err := output(exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}"))
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("", "celerity-bench-")
+	return &workshop{root: strings.TrimSpace(root), dir: dir, binaries: map[program]string{}}, err
+}
+
+func (w *workshop) close() { os.RemoveAll(w.dir) }
+
+func (w *workshop) build(ctx context.Context, p program) error {
+	if w.binaries[p] != "" {
+		return nil
+	}
+	binary := filepath.Join(w.dir, strconv.Itoa(len(w.binaries)))
+	cmd := exec.CommandContext(ctx, "go", "build", "-tags", "mpi,"+p.flags, "-o", binary, "./"+p.path)
+	if p.isC() {
+		cmd = exec.CommandContext(ctx, "mpicc", slices.Concat(tuning(), strings.Fields(p.flags), []string{"-o", binary, p.path, "-lm"})...)
+	}
+	cmd.Dir = w.root
+	if _, err := output(cmd); err != nil {
+		return err
+	}
+	w.binaries[p] = binary
+	return nil
+}
+
+// tuning gives the C side all that this machine has.
+func tuning() []string {
+	flags := []string{"-O3", "-fopenmp-simd", "-fno-math-errno"}
+	if runtime.GOARCH == "amd64" {
+		return append(flags, "-march=native", "-mprefer-vector-width=512")
+	}
+	return append(flags, "-mcpu=native")
+}
+
+// measure returns the samples of each side. Each round starts with another side.
+func (w *workshop) measure(ctx context.Context, l line, runs int) ([][]sample, error) {
+	samples := make([][]sample, len(l.sides))
+	for round := range runs {
+		for turn := range l.sides {
+			i := (round + turn) % len(l.sides)
+			s, err := w.run(ctx, l.ranks, l.sides[i])
+			if err != nil {
+				return nil, err
+			}
+			samples[i] = append(samples[i], s)
+		}
+	}
+	return samples, nil
+}
+
+func (w *workshop) run(ctx context.Context, ranks int, s side) (sample, error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	defer cancel()
+	stats := filepath.Join(w.dir, "stats.json")
+	defer os.Remove(stats)
+	cmd := exec.CommandContext(ctx, "mpirun", append([]string{"-n", strconv.Itoa(ranks), w.binaries[s.program]}, strings.Fields(s.args)...)...)
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) } // lets mpirun end its ranks
+	cmd.WaitDelay = 10 * time.Second
+	// The last value of a name counts, so the caller's settings beat these defaults.
+	cmd.Env = slices.Concat([]string{"CELERITY_BACKEND=cpu", "CELERITY_THREADS=1"}, os.Environ(), s.env, []string{"CELERITY_STATS=" + stats})
+	text, err := output(cmd)
+	if err != nil {
+		return sample{}, err
+	}
+	var summary struct {
+		Ranks          int
+		Seconds, Probe float64
+	}
+	if err := json.Unmarshal([]byte(text), &summary); err != nil || summary.Ranks != ranks || summary.Seconds <= 0 {
+		return sample{}, fmt.Errorf("%s printed %q, not the summary of a run on %d ranks", s.program.path, text, ranks)
+	}
+	result := sample{seconds: summary.Seconds, probe: summary.Probe, resident: peakResident(cmd.ProcessState)}
+	return result, result.addStats(stats)
+}
+
+func (s *sample) addStats(path string) error {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // a C program
+	} else if err != nil {
+		return err
+	}
+	var ranks []struct {
+		Resizes   int64
+		PeakBytes int64 `json:"peak_bytes"`
+	}
+	if err := json.Unmarshal(data, &ranks); err != nil {
+		return fmt.Errorf("CELERITY_STATS: %w", err)
+	}
+	for _, r := range ranks {
+		s.resizes, s.allocated = s.resizes+r.Resizes, max(s.allocated, r.PeakBytes)
+	}
+	return nil
+}
+
+// output runs cmd and returns what it printed. An error includes its standard error.
+func output(cmd *exec.Cmd) (string, error) {
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w\n%s", cmd, err, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return string(out), nil
+}

@@ -1,0 +1,197 @@
+// Wavesim solves the wave equation on a 2D grid. The physics is in wave.go.
+//
+//	go run ./examples/wavesim -gif wave.gif
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/celerity-go/celerity/buffer"
+	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/examples/internal/app"
+	"github.com/celerity-go/celerity/npy"
+	"github.com/celerity-go/celerity/rangemapper"
+)
+
+type options struct {
+	*app.App
+	size             int
+	dt               float64
+	periodic, resume bool
+	in, gif          string
+	checkpoint       string
+	checkpointEvery  int
+}
+
+func main() {
+	o := options{App: app.New("wavesim", "Solves the 2D wave equation, starting from rest.", 3000, "write the final field to `FILE.npy`")}
+	o.Flags.IntVar(&o.size, "size", 512, "use a grid of `N` by N cells")
+	o.Flags.Float64Var(&o.dt, "dt", 0.25, "the time step; a wave crosses a cell in time 1")
+	o.Flags.StringVar(&o.in, "in", "", "start from the 2D field in `FILE.npy` instead of a Gaussian pulse")
+	o.Flags.BoolVar(&o.periodic, "periodic", false, "let waves wrap around the edges instead of reflecting")
+	o.OutputVar(&o.gif, "gif", "write an animation to `FILE`")
+	o.Flags.StringVar(&o.checkpoint, "checkpoint", "", "write a checkpoint into `DIR` at the end, or when told to stop")
+	o.Flags.IntVar(&o.checkpointEvery, "checkpoint-every", 0, "also write a checkpoint every `K` steps")
+	o.Flags.BoolVar(&o.resume, "resume", false, "go on from the checkpoint until -steps in all")
+	o.Main(o.simulate)
+}
+
+func (o *options) check() error {
+	switch {
+	case o.size < 1:
+		return fmt.Errorf("-size %d is not positive", o.size)
+	case !(o.dt > 0):
+		return fmt.Errorf("-dt %g is not positive", o.dt)
+	case float64(float32(o.dt)) > 1/math.Sqrt2:
+		return fmt.Errorf("-dt %g is unstable: it must be at most 1/√2 = 0.7071", o.dt)
+	case o.in != "" && o.Given("size"):
+		return errors.New("-size and -in exclude each other: the file sets the size")
+	case o.checkpointEvery < 0:
+		return fmt.Errorf("-checkpoint-every %d is negative", o.checkpointEvery)
+	case o.checkpoint == "" && (o.resume || o.checkpointEvery > 0):
+		return errors.New("-resume and -checkpoint-every need -checkpoint DIR")
+	}
+	return nil
+}
+
+func (o *options) simulate(q *celerity.Queue, r *app.Run) error {
+	if err := o.check(); err != nil {
+		return err
+	}
+	s, err := o.plan(q)
+	if err != nil {
+		return err
+	}
+	if o.checkpoint != "" {
+		if err := r.CheckFolder(o.checkpoint); err != nil {
+			return fmt.Errorf("-checkpoint: %w", err)
+		}
+	}
+	w := &wave{
+		u:    buffer.Zeros2[float32](q, s.Rows, s.Columns).Named("field A"),
+		prev: buffer.Zeros2[float32](q, s.Rows, s.Columns).Named("field B"),
+		dt:   s.Dt, periodic: s.Periodic,
+	}
+	var film *film
+	if o.gif != "" {
+		film = newFilm(q, w.u.Bounds())
+	}
+	// Two steps on the flat field compile the kernels, and give both buffers their halos.
+	for range 2 {
+		w.advance(q)
+		film.shrink(q, w.u)
+	}
+	first, err := o.fill(q, r, w, s)
+	if err != nil {
+		return err
+	}
+	if err := o.evolve(q, r, w, film, first); errors.Is(err, app.ErrStopped) && o.checkpoint != "" {
+		r.Set("stopped", true)
+		r.Say("Stopped after step %d of %d. Add -resume to go on from %s.", r.Reached(), o.Steps, o.checkpoint)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if o.Out != "" {
+		npy.Save(q, o.Out, w.u)
+	}
+	if err := describe(q, r, w.u); err != nil {
+		return err
+	}
+	return r.WriteFile(o.gif, film.encode)
+}
+
+// plan works out the grid and the physics, from the flags and the files that they name.
+func (o *options) plan(q *celerity.Queue) (state, error) {
+	s := state{Rows: o.size, Columns: o.size, Dt: float32(o.dt), Periodic: o.periodic}
+	if o.in != "" {
+		shape, err := npy.Shape(q, o.in)
+		if err != nil {
+			return s, err
+		}
+		if len(shape) != 2 || shape[0] == 0 || shape[1] == 0 {
+			return s, fmt.Errorf("%s has the shape %v, but a field has rows and columns", o.in, shape)
+		}
+		s.Rows, s.Columns = shape[0], shape[1]
+	}
+	if o.resume {
+		return o.planResume(q, s)
+	}
+	return s, nil
+}
+
+// fill sets both fields, and returns the number of steps that they have behind them.
+func (o *options) fill(q *celerity.Queue, r *app.Run, w *wave, s state) (step int, err error) {
+	switch {
+	case o.resume:
+		return o.restore(q, r, w, s)
+	case o.in != "":
+		w.u.Free()
+		if w.u, err = npy.Load2[float32](q, o.in, npy.Finite()); err != nil {
+			return 0, err
+		}
+	default:
+		n := float32(o.size)
+		celerity.For2(q, w.u.Bounds(), pulse{U: w.u.Write(rangemapper.OneToOne()), Centre: n / 4, Width: n / 8})
+	}
+	w.release(q)
+	return 0, nil
+}
+
+// evolve runs the time loop, with its frames and checkpoints.
+func (o *options) evolve(q *celerity.Queue, r *app.Run, w *wave, film *film, first int) error {
+	saved := -1
+	if o.resume {
+		saved = first
+	}
+	film.record(q, w.u, 0, o.Steps-first)
+	err := r.Loop(first, o.Steps, func(step int) error {
+		w.advance(q)
+		done := step + 1
+		film.record(q, w.u, done-first, o.Steps-first)
+		if o.checkpointEvery > 0 && done%o.checkpointEvery == 0 {
+			o.save(q, w, done)
+			saved = done
+		}
+		return nil
+	})
+	if o.checkpoint != "" && saved != r.Reached() && (err == nil || errors.Is(err, app.ErrStopped)) {
+		o.save(q, w, r.Reached())
+	}
+	return err
+}
+
+//celerity:kernel
+type measure struct {
+	U       buffer.Read2[float32]
+	Lowest  buffer.Min[float32]
+	Highest buffer.Max[float32]
+	Volume  buffer.Sum[float64]
+}
+
+func (k *measure) Run(y, x int) {
+	height := k.U.At(y, x)
+	k.Lowest.Add(height)
+	k.Highest.Add(height)
+	k.Volume.Add(float64(height))
+}
+
+func describe(q *celerity.Queue, r *app.Run, u buffer.Buffer2[float32]) error {
+	lowest, highest, volume := buffer.NewScalar[float32](q), buffer.NewScalar[float32](q), buffer.NewScalar[float64](q)
+	cells := u.Bounds()
+	celerity.For2(q, cells, measure{
+		U: u.Read(rangemapper.OneToOne()), Lowest: lowest.Reduce(), Highest: highest.Reduce(), Volume: volume.Reduce(),
+	})
+	lo, errLo := celerity.FenceValue(q, lowest).Wait()
+	hi, errHi := celerity.FenceValue(q, highest).Wait()
+	sum, errSum := celerity.FenceValue(q, volume).Wait()
+	if err := cmp.Or(errLo, errHi, errSum); err != nil {
+		return err
+	}
+	r.Say("The %d×%d field now lies between %.6g and %.6g, with a mean of %.6g.",
+		cells.Len(0), cells.Len(1), lo, hi, sum/float64(cells.Count()))
+	return nil
+}
