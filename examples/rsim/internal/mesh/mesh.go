@@ -13,6 +13,7 @@ import (
 	"math"
 	"os"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/celerity-go/celerity/examples/rsim/internal/geom"
 )
@@ -73,7 +74,11 @@ func (s *soup) read(data []byte) error {
 		return s.readBinarySTL(data)
 	}
 	text := decode(data)
-	if bytes.IndexByte(text, 0) >= 0 {
+	if nul := bytes.IndexByte(text, 0); nul >= 0 {
+		// The top byte of a binary STL's count is zero.
+		if len(data) >= stlHeader && data[stlHeader-1] != 0 && utf8.Valid(text) {
+			return atLine(1+bytes.Count(text[:nul], []byte("\n")), errors.New("the text has a NUL byte: the file is damaged"))
+		}
 		return s.readBinarySTL(data)
 	}
 	if start := bytes.TrimSpace(text); len(start) >= 5 && bytes.EqualFold(start[:5], []byte("solid")) {

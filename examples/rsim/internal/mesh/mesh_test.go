@@ -133,6 +133,7 @@ func TestABadFileIsRefusedWithThePlaceAndTheCause(t *testing.T) {
 		{binarySTL("", math.MaxUint32, tetraCorners...), "claims 4294967295 triangles"},
 		{binarySTL("", 3, tetraCorners...), "claims 3 triangles"},
 		{binarySTL("", 2, tetraCorners[0], [9]float32{float32(math.NaN())}), "triangle 2, at byte 134: the coordinate NaN"},
+		{tetra + "\x00" + tetra, "line 9: the text has a NUL byte"},
 		{"\x00\x01", "too few"},
 	} {
 		if _, err := Parse([]byte(c.text), 1); err == nil || !strings.Contains(err.Error(), c.want) {

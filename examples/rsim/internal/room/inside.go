@@ -84,9 +84,10 @@ func (w *Walls) stretches(r geom.Ray) []float64 {
 	return lengths
 }
 
-// clearance returns about how far the nearest wall is.
+// clearance returns about how far the nearest wall, or open side, is.
 func (w *Walls) clearance(p geom.Vec) float64 {
-	nearest := w.Diameter()
+	below, above := p.Sub(w.Nodes[0].Box.Lo), w.Nodes[0].Box.Hi.Sub(p)
+	nearest := min(below.X, below.Y, below.Z, above.X, above.Y, above.Z)
 	for k := range votes {
 		_, nearest = w.trace(geom.NewRay(p, geom.OnSphere(k, votes)), nearest)
 	}
