@@ -1,0 +1,27 @@
+//go:build !mpi || !cgo
+
+package mpi
+
+import (
+	"errors"
+	"os"
+
+	"github.com/celerity-go/celerity/internal/transport"
+)
+
+// Built reports whether this build has MPI.
+const Built = false
+
+// Initialized reports whether MPI is running.
+func Initialized() bool { return false }
+
+// Open fails, and says how to build with MPI.
+func Open(*int) (transport.Transport, error) {
+	return nil, errors.New("this program was built without MPI: build it with `go build -tags mpi` and cgo enabled")
+}
+
+// Finalize does nothing.
+func Finalize() {}
+
+// Exit ends the process.
+func Exit(code int) { os.Exit(code) }

@@ -1,0 +1,112 @@
+//go:build mpi && cgo
+
+package mpi
+
+/*
+#cgo nocallback cel_poll
+#cgo nocallback cel_post
+#include "binding.h"
+*/
+import "C"
+
+import (
+	"errors"
+	"unsafe"
+
+	"github.com/celerity-go/celerity/internal/transport"
+)
+
+// A link is one rank's end of the transport.
+type link struct {
+	c    *C.cel_link
+	info transport.Info
+	// failure is that of the lowest rank that is known to have failed.
+	failure *transport.Failure
+
+	exchanging int              // messages of Exchange in flight
+	scratch    []unsafe.Pointer // their memory, from C
+	early      []int            // messages that finished during Exchange
+}
+
+// Open joins the ranks of a communicator, given by its Fortran handle, or of the
+// world if that is nil. All of them must call it. It starts MPI if nobody has.
+func Open(communicator *int) (transport.Transport, error) {
+	world, handle := C.int(1), C.int(0)
+	if communicator != nil {
+		if !Initialized() {
+			return nil, errors.New("a communicator was given, but MPI is not initialised")
+		}
+		world, handle = 0, C.int(*communicator)
+	}
+	if err := start(); err != nil {
+		return nil, err
+	}
+	var c *C.cel_link
+	if err := check(C.cel_open(world, handle, &c)); err != nil {
+		return nil, err
+	}
+	// The largest tag is kept for Exchange.
+	return &link{c: c, info: transport.Info{Rank: int(c.rank), Ranks: int(c.ranks), Node: int(c.node), Tags: int(c.largest_tag)}}, nil
+}
+
+func (l *link) Info() transport.Info { return l.info }
+
+// Communicator lends nothing if the program started MPI for one thread at a
+// time, since a host task would call it while the executor does.
+func (l *link) Communicator() (handle int, ok bool) {
+	if l.c.thread_multiple == 0 {
+		return 0, false
+	}
+	return int(l.c.lent), true
+}
+
+func (l *link) Send(m transport.Message) error    { return l.checkAndPost(m, 1) }
+func (l *link) Receive(m transport.Message) error { return l.checkAndPost(m, 0) }
+
+func (l *link) checkAndPost(m transport.Message, sends C.int) error {
+	if err := l.info.Check(m); err != nil {
+		return err
+	}
+	return l.post(m, sends)
+}
+
+func (l *link) post(m transport.Message, sends C.int) error {
+	return check(C.cel_post(l.c, sends, C.int64_t(m.ID), C.int(m.Peer), C.int(m.Tag), C.uintptr_t(uintptr(m.Data)), C.int(m.Bytes)))
+}
+
+func (l *link) Poll(done []int) ([]int, error) {
+	if len(l.early) > 0 {
+		done, l.early = append(done, l.early...), nil
+	}
+	done, err := l.progress(done)
+	if l.failure != nil {
+		return done, l.failure
+	}
+	return done, err
+}
+
+// progress polls MPI once. Its error is MPI's own, never another rank's failure.
+func (l *link) progress(done []int) ([]int, error) {
+	code := C.cel_poll(l.c)
+	for _, id := range unsafe.Slice(l.c.done, l.c.finished) {
+		if id == exchangeID {
+			l.exchanging--
+		} else {
+			done = append(done, int(id))
+		}
+	}
+	l.readNotice()
+	return done, check(code)
+}
+
+func (l *link) readNotice() {
+	if l.c.notice_from >= 0 {
+		l.blame(int(l.c.notice_from), errors.New(C.GoStringN(&l.c.notice[0], l.c.notice_bytes)))
+	}
+}
+
+func (l *link) blame(rank int, err error) {
+	if l.failure == nil || rank < l.failure.Rank {
+		l.failure = &transport.Failure{Rank: rank, Err: err}
+	}
+}

@@ -1,0 +1,138 @@
+//go:build mpi && cgo
+
+package mpi
+
+/*
+// The usual places of a system's MPI are searched after any -I, so that CC=mpicc or
+// CGO_CFLAGS can choose another.
+#cgo CFLAGS: -O2
+#cgo linux,amd64 CFLAGS: -isystem /usr/include/x86_64-linux-gnu/mpi
+#cgo linux,arm64 CFLAGS: -isystem /usr/include/aarch64-linux-gnu/mpi
+#cgo darwin,arm64 CFLAGS: -isystem /opt/homebrew/include
+#cgo darwin,arm64 LDFLAGS: -L/opt/homebrew/lib
+#cgo LDFLAGS: -lmpi
+#cgo linux LDFLAGS: -ldl
+#include <stdlib.h>
+#include "binding.h"
+*/
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+	"unsafe"
+
+	"github.com/celerity-go/celerity/internal/transport/launcher"
+)
+
+// Built reports whether this build has MPI.
+const Built = true
+
+// process is the state that MPI itself has only once in a process.
+var process struct {
+	sync.Mutex
+	ours bool // this package started MPI, and has not stopped it
+}
+
+// UCX would take over the signals on which Go's panics rest. This is done here,
+// and not in start, for the sake of programs that initialise MPI themselves.
+func init() {
+	for name, value := range map[string]string{"UCX_ERROR_SIGNALS": "", "UCX_DEBUG_SIGNO": "0"} {
+		if _, set := os.LookupEnv(name); !set {
+			_ = os.Setenv(name, value) // fails only for a malformed name
+		}
+	}
+}
+
+// Initialized reports whether MPI is running: started, by anyone, and not finalised.
+func Initialized() bool { return C.cel_initialized() != 0 && C.cel_finalized() == 0 }
+
+// start makes sure that MPI is running, and is the one that the launcher expects.
+func start() error {
+	process.Lock()
+	defer process.Unlock()
+	if C.cel_finalized() != 0 {
+		return errors.New("MPI has been finalised, and cannot start again in this process")
+	}
+	if C.cel_initialized() == 0 {
+		if err := check(C.cel_start()); err != nil {
+			return err
+		}
+		process.ours = true
+	}
+	size := int(C.cel_world_size())
+	if job, ok := launcher.Detect(); ok && (job.Rank >= size || job.Ranks != 0 && job.Ranks != size) {
+		started := "several"
+		if job.Ranks != 0 {
+			started = fmt.Sprint(job.Ranks)
+		}
+		return fmt.Errorf("%s started %s ranks, but MPI sees %d: the program was built for another MPI than the launcher's "+
+			"(rebuild it with CC=mpicc; with srun, see `srun --mpi=list`)", job.Name, started, size)
+	}
+	return nil
+}
+
+// Finalize stops MPI if this package started it. Every rank must call it, with
+// no transport open.
+func Finalize() {
+	process.Lock()
+	defer process.Unlock()
+	if process.ours && C.cel_finalized() == 0 {
+		C.cel_stop()
+	}
+	process.ours = false
+}
+
+// Exit finalises, and ends the process. Unlike os.Exit it runs C's exit
+// handlers, without which MPICH takes the rank for dead and kills the others.
+func Exit(code int) {
+	if C.cel_initialized() == 0 {
+		os.Exit(code)
+	}
+	if code != 0 {
+		// The other ranks may never come to finalise, and a failure must not hang.
+		time.AfterFunc(lastResort, func() { os.Exit(code) })
+	}
+	Finalize()
+	C.exit(C.int(code))
+}
+
+// abort prints the error, and ends every process of the job.
+func abort(err error) {
+	fmt.Fprintf(os.Stderr, "%v\n(not all ranks stopped in time, so the job is being aborted)\n", err)
+	// Launchers drop the output that they have not forwarded when an abort comes.
+	time.Sleep(100 * time.Millisecond)
+	C.cel_abort()
+	os.Exit(1)
+}
+
+func check(code C.int) error {
+	if code == 0 {
+		return nil
+	}
+	text := C.cel_explain(code)
+	defer C.free(unsafe.Pointer(text))
+	return errors.New("MPI: " + C.GoString(text))
+}
+
+// gpuQueries are the functions by which MPI libraries say that they take a
+// backend's pointers. None is standard, so they are looked up at run time.
+var gpuQueries = map[string][]string{
+	"cuda": {"MPIX_Query_cuda_support"},
+	"hip":  {"MPIX_Query_rocm_support", "MPIX_Query_hip_support"},
+}
+
+func (*link) TakesDevicePointers(backend string) bool {
+	for _, query := range gpuQueries[backend] {
+		name := C.CString(query)
+		answer := C.cel_ask(name)
+		C.free(unsafe.Pointer(name))
+		if answer == 1 {
+			return true
+		}
+	}
+	return false
+}
