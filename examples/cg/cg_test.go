@@ -1,0 +1,45 @@
+package main
+
+import (
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/celerity-go/celerity/examples/internal/apptest"
+)
+
+func TestMain(m *testing.M) { apptest.Main(m, main) }
+
+func TestItConvergesInTheSameStepsOnEverySplit(t *testing.T) {
+	const n = 15
+	file, summary := apptest.SameEverywhere(t, apptest.Splits(), "-size", "15")
+	// The condition number is about 100, for which theory allows 120 iterations.
+	if summary["steps"] > 120 || summary["residual"] > 1e-10 || summary["max_error"] > 1e-9 {
+		t.Errorf("the summary is %v", summary)
+	}
+	x, _ := apptest.Array[float64](t, file)
+	if len(x) != n*n || !(math.Abs(x[7*n+7]-1) < 1e-9 && math.Abs(x[3*n+7]-0.75) < 1e-9) {
+		t.Errorf("the solution is %v", x)
+	}
+}
+
+func TestIteratingPastAnExactSolutionKeepsIt(t *testing.T) {
+	file, _ := apptest.Cluster(3).Output(t, "-size", "1")
+	if x, _ := apptest.Array[float64](t, file); len(x) != 1 || x[0] != 1 {
+		t.Errorf("the solution is %v, want [1]", x)
+	}
+}
+
+func TestTooFewStepsGetOneWarning(t *testing.T) {
+	_, stderr, err := apptest.Job{Ranks: 2}.Try(t, "-size", "15", "-steps", "3")
+	if err != nil || strings.Count(stderr, "still above -tolerance") != 1 {
+		t.Errorf("%v: %s", err, stderr)
+	}
+}
+
+func TestADryRunPrintsItsSummary(t *testing.T) { apptest.DryRun(t, 25, "-size", "100") }
+
+func TestBadFlagsAreRefused(t *testing.T) {
+	apptest.Job{Ranks: 2}.Refuses(t, "-size 0 is not", "-size", "0")
+	apptest.Job{Ranks: 2}.Refuses(t, "-tolerance -1", "-tolerance", "-1")
+}

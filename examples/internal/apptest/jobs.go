@@ -1,0 +1,185 @@
+package apptest
+
+import (
+	"bytes"
+	"fmt"
+	"image"
+	"image/gif"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+
+	"codeberg.org/sbinet/npyio"
+	"gonum.org/v1/gonum/mat"
+)
+
+// built returns a setting of this binary's build.
+func built(key string) string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, s := range info.Settings {
+			if s.Key == key {
+				return s.Value
+			}
+		}
+	}
+	return ""
+}
+
+func tagged(tag string) bool { return slices.Contains(strings.Split(built("-tags"), ","), tag) }
+
+func long() bool { return os.Getenv("CELERITY_TEST_LONG") == "1" }
+
+// gpus returns the GPU backends of this build.
+func gpus() []string {
+	return slices.DeleteFunc([]string{"cuda", "hip"}, func(tag string) bool { return !tagged(tag) })
+}
+
+// Cluster returns a job with the given ranks: under mpirun if this build has
+// MPI, and on a GPU backend if it has one.
+func Cluster(ranks int) Job {
+	job := Job{Ranks: ranks, MPI: tagged("mpi")}
+	if backends := gpus(); len(backends) > 0 {
+		job.Backend = backends[0]
+	}
+	return job
+}
+
+// Splits returns the jobs whose results must all be the same: 1, 2, 3 and 5
+// ranks with 1, 2 and 4 devices. Where a run is slow to start, under mpirun and
+// on GPUs, it returns a few of them unless CELERITY_TEST_LONG is 1.
+func Splits() []Job {
+	var jobs []Job
+	backends := gpus()
+	if len(backends) == 0 {
+		backends = slices.Compact([]string{"go", Job{}.backend()})
+	}
+	for _, backend := range backends {
+		gpu := slices.Contains(gpus(), backend)
+		for _, ranks := range []int{1, 2, 3, 5} {
+			for _, devices := range []int{1, 2, 4} {
+				few := slices.Contains([][2]int{{1, 1}, {3, 2}, {5, 1}}, [2]int{ranks, devices})
+				if !gpu || few || long() {
+					jobs = append(jobs, Job{Ranks: ranks, Devices: devices, Backend: backend})
+				}
+				if tagged("mpi") && (long() || !gpu && backend != "go" && ranks == 3 && devices == 2) {
+					jobs = append(jobs, Job{Ranks: ranks, Devices: devices, Backend: backend, MPI: true})
+				}
+			}
+		}
+		if gpu {
+			jobs = append(jobs, streamOrders(backend)...)
+		}
+	}
+	return jobs
+}
+
+// streamOrders returns jobs in which the stand-in driver orders its streams differently.
+func streamOrders(backend string) []Job {
+	jobs := make([]Job, 2, 50)
+	if long() {
+		jobs = jobs[:cap(jobs)]
+	}
+	for seed := range jobs {
+		jobs[seed] = Job{Ranks: 2, Devices: 4, Backend: backend, MPI: tagged("mpi"), Env: []string{fmt.Sprint("STANDIN_SEED=", seed+1)}}
+	}
+	return jobs
+}
+
+// Output runs the program with -out, and returns the file and the summary.
+func (j Job) Output(t *testing.T, args ...string) ([]byte, Summary) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "out")
+	summary := j.Run(t, append([]string{"-out", path}, args...)...)
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data, summary
+}
+
+// SameEverywhere checks that each job writes the bytes, and reports the results,
+// of a run of the kernels as Go on one device. It returns those.
+func SameEverywhere(t *testing.T, jobs []Job, args ...string) ([]byte, Summary) {
+	t.Helper()
+	want, wantSummary := Job{Backend: "go"}.Output(t, args...)
+	for _, job := range jobs {
+		got, summary := job.Output(t, args...)
+		if !bytes.Equal(got, want) {
+			t.Errorf("%v %q: the output differs from that of one device", job, args)
+		}
+		for name, value := range wantSummary {
+			if name != "ranks" && name != "devices" && name != "seconds" && summary[name] != value {
+				t.Errorf("%v %q: %s is %v, but %v on one device", job, args, name, summary[name], value)
+			}
+		}
+	}
+	return want, wantSummary
+}
+
+// DryRun checks that the program schedules all its steps for many ranks, prints
+// its summary, and writes nothing.
+func DryRun(t *testing.T, steps int, args ...string) {
+	t.Helper()
+	dir := t.TempDir()
+	s := Job{Env: []string{"CELERITY_DRY_RUN=64"}}.Run(t, append([]string{"-out", filepath.Join(dir, "out"), "-steps", fmt.Sprint(steps)}, args...)...)
+	if s["ranks"] != 64 || s["steps"] != float64(steps) || s["seconds"] <= 0 {
+		t.Errorf("the summary of a dry run of %d steps on 64 ranks is %v", steps, s)
+	}
+	if files, _ := os.ReadDir(dir); len(files) > 0 {
+		t.Errorf("a dry run wrote %v", files)
+	}
+}
+
+// Array decodes a .npy file, with another reader than the one under test.
+func Array[T any](t *testing.T, file []byte) (values []T, shape []int) {
+	t.Helper()
+	r, err := npyio.NewReader(bytes.NewReader(file))
+	if err == nil {
+		err = r.Read(&values)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return values, r.Header.Descr.Shape
+}
+
+// Matrix writes a .npy file of float64 values, and returns its path.
+func Matrix(t *testing.T, rows, columns int, at func(i, j int) float64) string {
+	t.Helper()
+	m := mat.NewDense(rows, columns, nil)
+	m.Apply(func(i, j int, _ float64) float64 { return at(i, j) }, m)
+	var file bytes.Buffer
+	if err := npyio.Write(&file, m); err != nil {
+		t.Fatal(err)
+	}
+	return File(t, file.Bytes())
+}
+
+// File writes a temporary file, and returns its path.
+func File(t *testing.T, data []byte) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "in")
+	if err := os.WriteFile(path, data, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// Movie runs the program with -gif, and returns the file and its frames.
+func (j Job) Movie(t *testing.T, args ...string) ([]byte, []*image.Paletted) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "movie.gif")
+	j.Run(t, append([]string{"-gif", path}, args...)...)
+	file, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	movie, err := gif.DecodeAll(bytes.NewReader(file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return file, movie.Image
+}

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+const (
+	heading = "mass,x,y,z,vx,vy,vz\n"
+	rows    = "1.5,-2,3e2,4,0.25,6,7\n2,1.125,0,0,0,0,-1\n"
+	clean   = heading + rows
+)
+
+var cleanBodies = []body{
+	{1.5, vector[float64]{-2, 300, 4}, vector[float64]{0.25, 6, 7}},
+	{2, vector[float64]{1.125, 0, 0}, vector[float64]{0, 0, -1}},
+}
+
+func replaced(oldNew ...string) string { return strings.NewReplacer(oldNew...).Replace(clean) }
+
+func savedForms() map[string]string {
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(replaced(",", "\t"))
+	return map[string]string{
+		"clean":                 clean,
+		"semicolons":            replaced(",", ";"),
+		"tabs":                  replaced(",", "\t"),
+		"decimal commas":        replaced(",", ";", ".", ","),
+		"quoted decimal commas": replaced("1.5", `"1,5"`, "0.25", `"0,25"`, "1.125", `"1,125"`),
+		"byte-order mark":       "\ufeff" + clean,
+		"UTF-16":                utf16,
+		"CRLF":                  replaced("\n", "\r\n"),
+		"CR":                    replaced("\n", "\r"),
+		"quotes":                strings.TrimSuffix(`"`+replaced(",", `","`, "\n", "\"\n\""), `"`),
+		"spaces":                replaced(",", " , "),
+		"title":                 "sep=,\nThe \"mass, x\" table; 2024\n\n" + clean,
+		"empty rows":            replaced("\n", "\n\n,,,,,,\n  \n"),
+		"comments":              "# made by NumPy\n# " + heading + "# a, b\n" + rows,
+		"trailing delimiters":   replaced("\n", ",\n"),
+		"Fortran and typeset":   replaced("3e2", "0.3D+03", "-2", "−2"),
+		"any order, any case":   "name,VZ,Vy,vx,Z,Y,X,Mass,note\n#1,7,6,0.25,4,3e2,-2,1.5,\"a,\nb\"\n#2,-1,0,0,0,0,1.125,2,\n",
+	}
+}
+
+func TestAFileGivesTheSameBodiesHoweverItWasSaved(t *testing.T) {
+	for name, text := range savedForms() {
+		got, err := parseCSV([]byte(text), 64)
+		if err != nil || !slices.Equal(got.bodies, cleanBodies) || got.warning != "" {
+			t.Errorf("%s: got %v, %v", name, got, err)
+		}
+	}
+}
+
+func TestAFileThatMayEndInsideANumberGetsAWarning(t *testing.T) {
+	got, err := parseCSV([]byte(strings.TrimSpace(clean)), 64)
+	if err != nil || !slices.Equal(got.bodies, cleanBodies) || !strings.Contains(got.warning, "cut short") {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func TestADoubtfulFileIsRefusedWithThePlace(t *testing.T) {
+	for _, c := range []struct{ text, want string }{
+		{"", "no header line"},
+		{rows, "no header line"},
+		{"title\n" + heading, "no bodies follow the header on line 2"},
+		{replaced(",vy", ",speed"), "line 1: the header has no column named vy"},
+		{replaced("vz", "vz,X"), "two columns are named x"},
+		{"title\n\n" + replaced("0.25", "NaN"), `line 4, column vx: "NaN" is not a finite number`},
+		{replaced("3e2", "3e200"), `line 2, column y: "3e200" is too large for -precision 32`},
+		{replaced("3e2", ""), "line 2, column y is empty"},
+		{replaced("3e2", "3 km"), `line 2, column y: "3 km" is not a plain number`},
+		{replaced("3e2", `"1,234.5"`), "not a plain number"},
+		{replaced("1.5", "-1.5"), `line 2, column mass: "-1.5" is negative`},
+		{clean[:len(clean)-8], "line 3 has 4 fields, but the header has 7"},
+		{clean + `"1`, "line 4: extraneous or missing"},
+		{replaced(".", ","), "quote numbers with a decimal comma"},
+		{replaced(",", ";", "0.25", "0,25"), `line 2, column vx: "0,25" has another decimal mark than line 2, column mass`},
+		{heading + `"1,234",0,0,0,0,0,0` + "\n", `line 2, column mass: "1,234" may have a decimal mark or a thousands separator`},
+		{"PK\x03\x04\x00", "not text"},
+	} {
+		if _, err := parseCSV([]byte(c.text), 32); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%q: got %v, want %q", c.text, err, c.want)
+		}
+	}
+}
+
+func FuzzWhatIsReadIsFiniteAndSurvivesWriting(f *testing.F) {
+	for _, text := range savedForms() {
+		f.Add([]byte(text), false)
+		f.Add([]byte(text[:len(text)*2/3]), true)
+	}
+	f.Fuzz(func(t *testing.T, data []byte, double bool) {
+		bits := 32
+		if double {
+			bits = 64
+		}
+		first, err := parseCSV(data, bits)
+		if err != nil {
+			return
+		}
+		var file bytes.Buffer
+		if err := writeCSV(&file, first.bodies, bits); err != nil {
+			t.Fatal(err)
+		}
+		second, err := parseCSV(file.Bytes(), bits) // refuses what is not finite
+		if err != nil || len(first.bodies) == 0 || !slices.Equal(first.bodies, second.bodies) {
+			t.Errorf("read %v, and after writing it %v, %v", first.bodies, second.bodies, err)
+		}
+	})
+}
