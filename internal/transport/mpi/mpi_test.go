@@ -109,23 +109,22 @@ func TestALinkDescribesItsJobAndLeavesGoWorking(t *testing.T) {
 	})
 }
 
-func TestEndsThatDisagreeOnASizeFailTheRun(t *testing.T) {
+// A message that is too long is left to MPI, which may well abort the job.
+func TestAMessageThatIsTooShortFailsTheRun(t *testing.T) {
 	onRanks(t, 2, func() {
-		for _, expected := range []int{4, 16} {
-			net, info := open(t)
-			data, err := hostmem.Alloc(16)
-			must(t, err)
-			if info.Rank == 0 {
-				err = net.Send(transport.Message{Peer: 1, Data: data, Bytes: 8})
-			} else {
-				err = net.Receive(transport.Message{Data: data, Bytes: expected})
-			}
-			for err == nil {
-				_, err = net.Poll(nil)
-			}
-			if f, ok := net.Close(err).(*transport.Failure); !ok || f.Rank != 1 {
-				t.Errorf("8 bytes for %d gave %v", expected, f)
-			}
+		net, info := open(t)
+		data, err := hostmem.Alloc(16)
+		must(t, err)
+		if info.Rank == 0 {
+			err = net.Send(transport.Message{Peer: 1, Data: data, Bytes: 8})
+		} else {
+			err = net.Receive(transport.Message{Data: data, Bytes: 16})
+		}
+		for err == nil {
+			_, err = net.Poll(nil)
+		}
+		if f, ok := net.Close(err).(*transport.Failure); !ok || f.Rank != 1 || !strings.Contains(f.Error(), "shorter") {
+			t.Errorf("the verdict is %v", f)
 		}
 	})
 }
