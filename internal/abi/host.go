@@ -47,6 +47,8 @@ type code struct {
 	entry int   // its position in the Unit
 	host  HostFunc
 	level Level
+
+	device func() *deviceCode
 }
 
 func (c *code) SetsAll(field int) bool { return c.Fields[field].SetsAll }

@@ -116,7 +116,7 @@ func Lookup(s *launch.Struct) (launch.Code, error) {
 					s.Name, changed, p.path)
 			}
 			if found == nil {
-				found = &code{Descriptor: d, entry: i, host: p.host, files: p.files, level: BestLevel()}
+				found = &code{Descriptor: d, entry: i, host: p.host, files: p.files, level: BestLevel(), device: lazyDevice(d, p.files, i)}
 			}
 		}
 	}

@@ -1,0 +1,106 @@
+package gpucode
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/celerity-go/celerity/internal/abi"
+	"github.com/celerity-go/celerity/internal/compiler/ir"
+)
+
+func (e *emitter) folded() []*ir.Field {
+	return slices.DeleteFunc(slices.Clone(e.k.Fields), func(f *ir.Field) bool { return f.Kind != ir.Folded })
+}
+
+// A member is one scalar of the struct Partial.
+type member struct {
+	ir.FoldPart
+	name  string
+	state string // where it lies in the reduction's state
+}
+
+// partial writes the struct that holds a thread's share of all folded reductions.
+func (e *emitter) partial() {
+	var members []member
+	for _, f := range e.folded() {
+		for _, part := range f.Fold.Parts {
+			name := e.fresh("part")
+			e.vars[part.Partial], e.vars[part.Left], e.vars[part.Right] = "partial."+name, name, "right."+name
+			members = append(members, member{part, name, fmt.Sprintf("*(%s *)(p.view[%d].base + %d)", memoryType(part.Mem), f.Index, part.Offset)})
+		}
+	}
+	slices.SortStableFunc(members, func(a, b member) int { return cmp.Compare(b.Mem.Wide().Size(), a.Mem.Wide().Size()) })
+	each := func(heading string, text func(member) string) {
+		e.line("DEVICE void %s {", heading)
+		for _, m := range members {
+			e.line("%s;", text(m))
+		}
+		e.line("}")
+	}
+	e.line("struct alignas(8) Partial {")
+	for _, m := range members {
+		e.line("%s %s;", m.Mem.Wide(), m.name)
+		e.device.Partial += m.Mem.Wide().Size()
+	}
+	e.device.Partial = max((e.device.Partial+7)&^7, 8)
+	each("reset()", func(m member) string { return m.name + " = " + e.ref(m.Identity) })
+	each("load(const Params &p)", func(m member) string { return m.name + " = " + m.state })
+	each("store(const Params &p)", func(m member) string { return m.state + " = " + m.name })
+	e.line("DEVICE void merge(const Params &p, const Partial &right) {")
+	for _, f := range e.folded() {
+		e.locals(f.Fold.Merge)
+		e.block(f.Fold.Merge)
+	}
+	e.line("}")
+	e.line("};\n")
+}
+
+func (e *emitter) startReductions() {
+	if has(e.k, ir.Folded) {
+		e.line("thread.partial.reset();")
+	}
+	for _, f := range e.k.Fields {
+		if f.Kind == ir.ExactSum {
+			e.line("__shared__ u64 accumulator%d[ACCUMULATOR];", f.Index)
+			e.line("thread.sum%d.start(accumulator%[1]d);", f.Index)
+		}
+	}
+}
+
+func (e *emitter) finishReductions() {
+	if has(e.k, ir.Folded) {
+		e.line("leave_partial(thread.partial, p);")
+	}
+	for _, f := range e.k.Fields {
+		if f.Kind == ir.ExactSum {
+			e.line("thread.sum%d.finish((u64 *)p.view[%[1]d].base, (int)p.h.lanes);", f.Index)
+		}
+	}
+}
+
+// reductionEntries writes the dispatches that come before and after the items.
+func (e *emitter) reductionEntries() {
+	entry := func(suffix string, lines []string) {
+		if len(lines) == 0 {
+			return
+		}
+		e.line("\nENTRY %s%s(const Params p) {", e.device.Entry, suffix)
+		for _, text := range lines {
+			e.line("%s", text)
+		}
+		e.line("}")
+	}
+	var clears, settles []string
+	for i, f := range e.device.Fields {
+		if f.Slots > 0 {
+			clears = append(clears, fmt.Sprintf("clear_cells<%d>(p.h.scratch, p.cells%d);", f.Slots, i))
+			settles = append(settles, fmt.Sprintf("settle_cells<%d, f%d>(p.h.scratch, p.cells%d);", f.Slots, 8*f.Size, i))
+		}
+	}
+	entry(abi.ClearSuffix, clears)
+	entry(abi.SettleSuffix, settles)
+	if has(e.k, ir.Folded) {
+		entry(abi.FinishSuffix, []string{"finish_partials<Partial>(p);"})
+	}
+}
