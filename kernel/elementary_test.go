@@ -210,7 +210,7 @@ func TestGoFusesNothingOnAProcessorWhereItCould(t *testing.T) {
 	build := exec.Command("go", "test", "-c", "-o", os.DevNull, "-gcflags=-S", ".")
 	build.Env = append(os.Environ(), "GOARCH=arm64", "CGO_ENABLED=0")
 	listing, err := build.CombinedOutput()
-	if err != nil || !regexp.MustCompile(`series\.go:\d+\)\s+FMOV`).Match(listing) {
+	if err != nil || !regexp.MustCompile(`exact\.go:\d+\)\s+FMUL`).Match(listing) {
 		t.Fatalf("no listing (%v): %.2000s", err, listing)
 	}
 	fused := regexp.MustCompile(`kernel/[a-z]+\.go:\d+\)\s+FN?M(ADD|SUB)`)
