@@ -28,7 +28,6 @@ const (
 	Resolve    Kind = "resolve"    // combines the partial results of reductions
 	Discard    Kind = "discard"    // drops partial results
 	Fence      Kind = "fence"
-	Vote       Kind = "vote"
 	Horizon    Kind = "horizon"
 	Epoch      Kind = "epoch"
 )

@@ -29,7 +29,6 @@ const (
 	Host    Kind = "host"    // runs a chunk of a host task
 	Library Kind = "library" // runs a chunk of a library task
 	Combine Kind = "combine" // merges partial results
-	Vote    Kind = "vote"    // stores the vote of this rank
 	Signal  Kind = "signal"  // wakes the program
 	Horizon Kind = "horizon" // follows all earlier instructions
 )

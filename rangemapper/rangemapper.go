@@ -55,11 +55,24 @@ func Slice(axis int) Mapper {
 
 // Neighborhood maps each item to the box that reaches radius elements from it
 // in every direction, corners included.
-func Neighborhood(radius int) Mapper { return halo(radius, false) }
+func Neighborhood(radius int) Mapper {
+	if radius == 1 {
+		return box1
+	}
+	return halo(radius, false)
+}
 
 // Star maps each item to the elements within radius of it along one axis at a
 // time: a neighbourhood without its corners.
-func Star(radius int) Mapper { return halo(radius, true) }
+func Star(radius int) Mapper {
+	if radius == 1 {
+		return star1
+	}
+	return halo(radius, true)
+}
+
+// The commonest stencils are made once, not in every step.
+var box1, star1 = halo(1, false), halo(1, true)
 
 func halo(radius int, star bool) Mapper {
 	if radius < 0 {

@@ -1,6 +1,9 @@
 package rangemapper
 
-import "github.com/celerity-go/celerity/internal/mapping"
+import (
+	"github.com/celerity-go/celerity/internal/digest"
+	"github.com/celerity-go/celerity/internal/mapping"
+)
 
 // A Table is an immutable list of integers for a mapper of your own, such as
 // the row starts of a sparse matrix. Unlike a slice it is comparable and cannot
@@ -10,10 +13,11 @@ type Table struct{ frozen mapping.Frozen }
 // NewTable copies values into a Table.
 func NewTable[I ~int | ~int32 | ~int64](values []I) Table {
 	list := make([]int, len(values))
+	var hash uint64
 	for i, v := range values {
-		list[i] = int(v)
+		list[i], hash = int(v), digest.Mix(hash, uint64(v))
 	}
-	return Table{mapping.Frozen{List: &list}}
+	return Table{mapping.Frozen{List: &list, Hash: hash}}
 }
 
 // Len returns the number of values.

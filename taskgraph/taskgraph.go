@@ -25,7 +25,6 @@ const (
 	Host    Kind = "host"
 	Library Kind = "library"
 	Fence   Kind = "fence"
-	Vote    Kind = "vote"    // lets the ranks agree on whether to stop
 	Horizon Kind = "horizon" // stands for all older tasks, which bounds the graph
 	Epoch   Kind = "epoch"   // a barrier, or the end of the program
 )

@@ -40,8 +40,6 @@ type Command struct {
 	Sources  []Source         // Fence. Resolve, in the order of combining.
 	Operator *reduce.Operator // Resolve
 	KeepsOld bool             // Resolve: the buffer's value is a contribution
-
-	Rounds []Round // Vote, Epoch
 }
 
 // OnHost is the device of work that runs on the rank's host.
@@ -72,7 +70,3 @@ type Source struct {
 	Message
 	Partial Partial
 }
-
-// A Round is one step of an agreement among all ranks. After ⌈log₂ n⌉ of them
-// each rank has heard, at some remove, from all n.
-type Round struct{ To, From int }

@@ -15,18 +15,13 @@ import (
 type Generator struct {
 	topology *machine.Topology
 	rank     int
-	rounds   []Round
 	buffers  map[int]*buffer
 	out      []Command // of the current task
 }
 
 // NewGenerator returns the generator of a rank.
 func NewGenerator(topology *machine.Topology, rank int) *Generator {
-	g := &Generator{topology: topology, rank: rank, buffers: map[int]*buffer{}}
-	for n, distance := topology.Ranks(), 1; distance < n; distance *= 2 {
-		g.rounds = append(g.rounds, Round{To: (rank + distance) % n, From: (rank - distance + n) % n})
-	}
-	return g
+	return &Generator{topology: topology, rank: rank, buffers: map[int]*buffer{}}
 }
 
 // Generate returns the rank's commands for the next task. It has some even
@@ -43,9 +38,7 @@ func (g *Generator) Generate(t *task.Task) (Batch, error) {
 	case taskgraph.Horizon:
 		g.emit(Command{Kind: commandgraph.Horizon})
 	case taskgraph.Epoch:
-		g.emit(Command{Kind: commandgraph.Epoch, Rounds: g.rounds})
-	case taskgraph.Vote:
-		g.emit(Command{Kind: commandgraph.Vote, Rounds: g.rounds})
+		g.emit(Command{Kind: commandgraph.Epoch})
 	case taskgraph.Fence:
 		g.fence(t)
 	default:
@@ -141,7 +134,7 @@ func (g *Generator) fence(t *task.Task) {
 	a, readers := t.Accesses[0], t.Distribution(0)
 	b := g.buffers[a.Buffer.ID]
 	g.resolve(b, readers, a.Region)
-	fence := Command{Kind: commandgraph.Fence, Buffer: b.Buffer, Rounds: g.rounds}
+	fence := Command{Kind: commandgraph.Fence, Buffer: b.Buffer}
 	var incoming []grid.Box
 	for box, h := range b.holdings.In(a.Region) {
 		g.exchange(b, box, h, readers, func(m Message, _ int) {

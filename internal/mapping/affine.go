@@ -5,9 +5,12 @@ package mapping
 
 import (
 	"fmt"
+	"reflect"
 	"unique"
+	"unsafe"
 
 	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/digest"
 )
 
 // A Mapper gives the region of a buffer that a chunk of a task touches.
@@ -46,6 +49,8 @@ type Spec struct {
 	// Invalid is what was wrong with the constructor's arguments. It is
 	// reported at submit, which knows the kernel and the call site.
 	Invalid string
+
+	hash uint64
 }
 
 // An Affine is an interned Spec: it compares as one word, and goes into an
@@ -53,7 +58,13 @@ type Spec struct {
 type Affine struct{ spec unique.Handle[Spec] }
 
 // New interns a Spec.
-func New(s Spec) Affine { return Affine{unique.Make(s)} }
+func New(s Spec) Affine {
+	s.hash = 0
+	s.hash = specFields.Hash(0, unsafe.Pointer(&s))
+	return Affine{unique.Make(s)}
+}
+
+var specFields = digest.FieldsOf(reflect.TypeFor[Spec]())
 
 // The mappers without parameters.
 var (

@@ -4,11 +4,26 @@ import (
 	"fmt"
 	"reflect"
 	"sync"
+
+	"github.com/celerity-go/celerity/internal/digest"
 )
 
 // Frozen is the only pointer that a user's mapper may hold: nothing changes
 // the list once it is made.
-type Frozen struct{ List *[]int }
+type Frozen struct {
+	List *[]int
+	Hash uint64 // of the list
+}
+
+// Hash returns a digest of a mapper that is the same in every process.
+func Hash(m Mapper) uint64 {
+	if affine, ok := m.(Affine); ok {
+		return affine.Spec().hash
+	}
+	value := reflect.New(reflect.TypeOf(m))
+	value.Elem().Set(reflect.ValueOf(m))
+	return digest.FieldsOf(reflect.TypeOf(m)).Hash(digest.String(value.Type().String()), value.UnsafePointer())
+}
 
 var checked sync.Map // reflect.Type to error or nil
 

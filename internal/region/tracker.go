@@ -10,6 +10,9 @@ import (
 // depends on Old depends on that horizon. Real nodes count from 1.
 const Old = 0
 
+// Nobody is the writer of what has not been touched. It is no dependency.
+const Nobody = -1
+
 // A Tracker remembers, for each part of a buffer, the node of a graph that last
 // wrote it and the nodes that have read it since.
 type Tracker struct {
@@ -32,12 +35,28 @@ func NewTracker(bounds grid.Box, writer int) Tracker {
 // Before appends the nodes that must precede a read or a write of a region.
 func (t *Tracker) Before(deps []int, r grid.Region, write bool) []int {
 	for _, u := range t.uses.In(r) {
-		deps = append(deps, u.writer)
+		if u.writer != Nobody {
+			deps = append(deps, u.writer)
+		}
 		if write {
 			deps = append(deps, u.readers...)
 		}
 	}
 	return deps
+}
+
+// ByWriter cuts a region into the parts that different nodes wrote last.
+func (t *Tracker) ByWriter(r grid.Region) []grid.Region {
+	var writers []int
+	var parts []grid.Region
+	for box, u := range t.uses.In(r) {
+		if i := slices.Index(writers, u.writer); i >= 0 {
+			parts[i] = parts[i].Union(box.Region())
+		} else {
+			writers, parts = append(writers, u.writer), append(parts, box.Region())
+		}
+	}
+	return parts
 }
 
 // Record notes that a node reads or writes a region.
@@ -59,13 +78,13 @@ func (t *Tracker) Record(node int, r grid.Region, write bool) {
 // older still, and stands for them.
 func (t *Tracker) Forget(horizon int) (anyLeft bool) {
 	t.uses.Update(t.bounds.Region(), func(u uses) uses {
-		if u.writer < horizon {
+		if u.writer != Nobody && u.writer < horizon {
 			u.writer = Old
 		}
 		for len(u.readers) > 0 && u.readers[0] < horizon {
 			u.readers = u.readers[1:]
 		}
-		anyLeft = anyLeft || u.writer != Old || len(u.readers) > 0
+		anyLeft = anyLeft || u.writer > Old || len(u.readers) > 0
 		return u
 	})
 	return anyLeft

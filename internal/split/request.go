@@ -15,7 +15,7 @@ type Request struct {
 	Axes     int    // to cut: 1 or 2
 	Chunks   int    // for each worker
 	OnHost   bool
-	Mesh     *Mesh
+	Mesh     Mesh
 }
 
 // A Mesh is a binding placement: the devices First + Σ c[a]·Stride[a], for c
@@ -37,8 +37,8 @@ func New(t *machine.Topology, rng grid.Box, r Request) (Split, error) {
 	}
 	_, workers := s.WorkersOf(t.Ranks() - 1)
 	switch {
-	case r.Mesh != nil:
-		return s, s.place(r.Mesh, workers)
+	case r.Mesh != Mesh{}:
+		return s, s.place(&r.Mesh, workers)
 	case rng.Empty():
 	case r.Axes == 2 && rng.Dims() > 1:
 		s.cutTwoAxes(workers)

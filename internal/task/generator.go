@@ -61,8 +61,6 @@ func (g *Generator) Add(t *Task) (horizon *Task, err error) {
 	case taskgraph.Free:
 		g.deps = g.buffers[t.Buffer.ID].tracker.Before(g.deps, t.Buffer.Bounds.Region(), true)
 		delete(g.buffers, t.Buffer.ID)
-	case taskgraph.Vote:
-		g.deps = append(g.deps, g.horizon)
 	case taskgraph.Host:
 		g.deps = append(g.deps, g.lanes[t.Lane])
 		g.lanes[t.Lane] = g.last + 1

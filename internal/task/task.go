@@ -8,6 +8,7 @@ import (
 
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/access"
+	"github.com/celerity-go/celerity/internal/agreement"
 	"github.com/celerity-go/celerity/internal/hostmem"
 	"github.com/celerity-go/celerity/internal/launch"
 	"github.com/celerity-go/celerity/internal/mapping"
@@ -40,11 +41,14 @@ type Task struct {
 	Contents storage.Contents
 	Given    *hostmem.Block
 
-	// Fences, votes and epochs:
+	// Fences and epochs:
 	Done   chan struct{}  // closed when the task has run
 	Result unsafe.Pointer // Go memory that a fence fills
-	Vote   bool           // this rank's vote; after Done, whether any rank's was true
 	Last   bool           // the epoch that ends the program
+
+	// Agreement, on a host task, must be reached before the task runs. On an
+	// epoch it is entered once the epoch has run. It may be nil.
+	Agreement *agreement.Agreement
 
 	// Notify is called, on this rank alone, when a horizon or epoch has run.
 	Notify []func()
@@ -81,8 +85,6 @@ func (t *Task) String() string {
 	switch t.Kind {
 	case taskgraph.Host, taskgraph.Library:
 		kind += " task"
-	case taskgraph.Vote:
-		kind = "Stopping"
 	case taskgraph.Epoch:
 		if kind = "barrier"; t.Last {
 			return "the end of the program"
@@ -90,6 +92,9 @@ func (t *Task) String() string {
 	}
 	return fmt.Sprintf("%s at %s", strings.TrimSpace(kind+" "+t.Name()), t.Site)
 }
+
+// Explain adds the task's name and site to an error.
+func (t *Task) Explain(err error) error { return fmt.Errorf("%s: %w", t, err) }
 
 // Errorf returns an error about one of the task's accesses.
 func (t *Task) Errorf(i int, format string, args ...any) error {

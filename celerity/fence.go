@@ -1,0 +1,95 @@
+package celerity
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/celerity-go/celerity/buffer"
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/access"
+	"github.com/celerity-go/celerity/internal/agreement"
+	"github.com/celerity-go/celerity/internal/hostmem"
+	"github.com/celerity-go/celerity/internal/job"
+	"github.com/celerity-go/celerity/internal/storage"
+	"github.com/celerity-go/celerity/internal/task"
+	"github.com/celerity-go/celerity/rangemapper"
+	"github.com/celerity-go/celerity/taskgraph"
+)
+
+// A Future is data on its way to the program. It has no test for readiness,
+// since the ranks would get different answers and diverge.
+type Future[V any] struct {
+	rank    *job.Rank
+	done    chan struct{}
+	agreed  *agreement.Agreement
+	pointer *V
+}
+
+// Wait returns the data, or the error that ended the run. It waits only for the
+// tasks that produce the data. In a dry run it returns [ErrDryRun].
+func (f *Future[V]) Wait() (V, error) {
+	err := f.rank.Await(f.done)
+	if err == nil && f.agreed != nil {
+		err = f.rank.Await(f.agreed.Done)
+	}
+	if err == nil && f.rank.DryRun() {
+		err = ErrDryRun
+	}
+	if err != nil {
+		var none V
+		return none, err
+	}
+	return *f.pointer, nil
+}
+
+// Fence gives each rank its own row-major copy of a buffer, as the tasks
+// submitted so far leave it. Every rank must call it.
+func Fence[T any](q *Queue, b buffer.Of[T]) *Future[[]T] { return fenceBox(q, b, b.Bounds()) }
+
+// FenceBox is [Fence] for a part of a buffer.
+func FenceBox[T any](q *Queue, b buffer.Of[T], box grid.Box) *Future[[]T] { return fenceBox(q, b, box) }
+
+// FenceValue is [Fence] for a scalar.
+func FenceValue[T any](q *Queue, s buffer.Scalar[T]) *Future[T] {
+	f := &Future[T]{rank: q.rank}
+	if t := q.newFence(storage.Of(s), s.Bounds(), storage.Caller(1)); t != nil {
+		// The value gets memory of its own, since C must not be handed Go pointers.
+		value := new(T)
+		t.Result, f.done, f.pointer = unsafe.Pointer(value), t.Done, value
+		f.agreed = q.rank.Submit(t, hashOf(t, 0))
+	}
+	return f
+}
+
+func fenceBox[T any](q *Queue, b buffer.Of[T], box grid.Box) *Future[[]T] {
+	f := &Future[[]T]{rank: q.rank, pointer: new([]T)}
+	if t := q.newFence(storage.Of(b), box, storage.Caller(2)); t != nil {
+		if !q.DryRun() {
+			*f.pointer = make([]T, box.Count())
+		}
+		t.Result, f.done = unsafe.Pointer(unsafe.SliceData(*f.pointer)), t.Done
+		f.agreed = q.rank.Submit(t, hashOf(t, 0))
+	}
+	return f
+}
+
+// newFence returns a fence that lacks its Result, or nil if the run has failed.
+func (q *Queue) newFence(b *storage.Buffer, box grid.Box, site storage.Site) *task.Task {
+	t := &task.Task{Kind: taskgraph.Fence, Site: site, Split: q.everyRank, Done: make(chan struct{})}
+	err := q.rank.CheckUsable(b)
+	switch {
+	case q.rank.Failed():
+		return nil
+	case err != nil:
+	case box.Dims() != b.Bounds.Dims() || !b.Bounds.Covers(box):
+		err = fmt.Errorf("the box %s is not a part of %s, whose bounds are %s", box, b, b.Bounds)
+	case !q.DryRun():
+		err = hostmem.Probe(box.Count() * b.ElemSize)
+	}
+	if err != nil {
+		q.rank.Fail(t.Explain(err))
+		return nil
+	}
+	t.Accesses = []task.Access{{Buffer: b, Mapper: rangemapper.Fixed(box), Mode: access.Read}}
+	return t
+}

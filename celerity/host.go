@@ -1,0 +1,93 @@
+package celerity
+
+import (
+	"context"
+	"unsafe"
+
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/job"
+	"github.com/celerity-go/celerity/internal/storage"
+	"github.com/celerity-go/celerity/internal/task"
+	"github.com/celerity-go/celerity/taskgraph"
+)
+
+// A Host tells a task that runs on the CPU where it is.
+type Host struct {
+	rank       *job.Rank
+	chunk      grid.Box
+	collective bool
+}
+
+// Rank returns the rank that the task runs on.
+func (h *Host) Rank() int { return h.rank.Rank() }
+
+// Ranks returns the number of ranks.
+func (h *Host) Ranks() int { return h.rank.Topology.Ranks() }
+
+// Chunk returns this call's part of the task's range.
+func (h *Host) Chunk() grid.Box { return h.chunk }
+
+// Context returns a context that is cancelled when the run fails. A task that
+// blocks must watch it.
+func (h *Host) Context() context.Context { return h.rank.Context() }
+
+// Communicator returns, in a task of [HostCollective] that runs under MPI, the
+// Fortran handle (for MPI_Comm_f2c) of a communicator over all ranks.
+func (h *Host) Communicator() (handle int, ok bool) {
+	if !h.collective {
+		return 0, false
+	}
+	return h.rank.Communicator()
+}
+
+// HostOnce submits a host task that runs on rank 0. Its range is [0, 1).
+//
+// A host task is a struct of accessors and any other Go values, and its Run may
+// be any Go. It is copied, and runs on a goroutine of its own while the program
+// goes on. An error from it ends the run. On a rank, host tasks run in the order
+// of their submission, unless they are put on different lanes with [Lane].
+func HostOnce[H any, P interface {
+	*H
+	Run(*Host) error
+}](q *Queue, t H, opts ...TaskOption) {
+	submitHost[H, P](q, grid.Size(1), &t, opts, false)
+}
+
+// HostEach submits a host task (see [HostOnce]) that runs on every rank. Its
+// range is [0, ranks), and each rank's chunk is its own number.
+func HostEach[H any, P interface {
+	*H
+	Run(*Host) error
+}](q *Queue, t H, opts ...TaskOption) {
+	submitHost[H, P](q, grid.Size(q.Ranks()), &t, opts, false)
+}
+
+// HostFor submits a host task (see [HostOnce]) whose range is split like a
+// kernel's, into one chunk for each rank. A rank that gets no items does not run it.
+func HostFor[H any, P interface {
+	*H
+	Run(*Host) error
+}](q *Queue, rng grid.Box, t H, opts ...TaskOption) {
+	submitHost[H, P](q, rng, &t, opts, false)
+}
+
+// HostCollective is [HostFor] for a task that calls MPI's collectives, or a
+// parallel I/O library, through [Host.Communicator]. It runs on every rank, even
+// with an empty chunk, and never beside another such task.
+func HostCollective[H any, P interface {
+	*H
+	Run(*Host) error
+}](q *Queue, rng grid.Box, t H, opts ...TaskOption) {
+	submitHost[H, P](q, rng, &t, opts, true)
+}
+
+func submitHost[H any, P interface {
+	*H
+	Run(*Host) error
+}](q *Queue, rng grid.Box, value *H, opts []TaskOption, collective bool) {
+	t := &task.Task{Kind: taskgraph.Host, Site: storage.Caller(2), Args: unsafe.Pointer(value), Collective: collective}
+	t.Call = func(bound unsafe.Pointer, chunk grid.Box, _ unsafe.Pointer) error {
+		return P((*H)(bound)).Run(&Host{q.rank, chunk, collective})
+	}
+	q.submit(t, typeOf[H](nil), rng, opts)
+}

@@ -1,0 +1,102 @@
+package celerity
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"unsafe"
+
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/abi"
+	"github.com/celerity-go/celerity/internal/access"
+	"github.com/celerity-go/celerity/internal/digest"
+	"github.com/celerity-go/celerity/internal/launch"
+	"github.com/celerity-go/celerity/internal/storage"
+	"github.com/celerity-go/celerity/internal/task"
+	"github.com/celerity-go/celerity/taskgraph"
+)
+
+// For1 submits a kernel: Run is called once for each index of a range, on all
+// devices of the job and in no particular order. So no item may read an element
+// that another item writes.
+//
+// A kernel is a struct of accessors and plain values, marked with the comment
+// //celerity:kernel so that `celerity gen` compiles it. It is copied, and Run
+// must not change it.
+func For1[K any, P interface {
+	*K
+	Run(i int)
+}](q *Queue, rng grid.Box, kernel K, opts ...TaskOption) {
+	submitKernel(q, rng, &kernel, opts, 1, func(bound unsafe.Pointer, it launch.Items) {
+		k := P((*K)(bound))
+		for i := it.Lo[0]; i < it.Hi[0]; i += it.Step[0] {
+			k.Run(i)
+		}
+	})
+}
+
+// For2 is [For1] over a two-dimensional range.
+func For2[K any, P interface {
+	*K
+	Run(i, j int)
+}](q *Queue, rng grid.Box, kernel K, opts ...TaskOption) {
+	submitKernel(q, rng, &kernel, opts, 2, func(bound unsafe.Pointer, it launch.Items) {
+		k := P((*K)(bound))
+		for i := it.Lo[0]; i < it.Hi[0]; i += it.Step[0] {
+			for j := it.Lo[1]; j < it.Hi[1]; j += it.Step[1] {
+				k.Run(i, j)
+			}
+		}
+	})
+}
+
+// For3 is [For1] over a three-dimensional range.
+func For3[K any, P interface {
+	*K
+	Run(i, j, k int)
+}](q *Queue, rng grid.Box, kernel K, opts ...TaskOption) {
+	submitKernel(q, rng, &kernel, opts, 3, func(bound unsafe.Pointer, it launch.Items) {
+		p := P((*K)(bound))
+		for i := it.Lo[0]; i < it.Hi[0]; i += it.Step[0] {
+			for j := it.Lo[1]; j < it.Hi[1]; j += it.Step[1] {
+				for k := it.Lo[2]; k < it.Hi[2]; k += it.Step[2] {
+					p.Run(i, j, k)
+				}
+			}
+		}
+	})
+}
+
+func submitKernel[K any](q *Queue, rng grid.Box, kernel *K, opts []TaskOption, dims int, runGo func(unsafe.Pointer, launch.Items)) {
+	tt := typeOf[K](func(tt *taskType) {
+		tt.Dims, tt.RunGo = dims, runGo
+		tt.values = digest.FieldsOf(tt.Type, reflect.TypeFor[access.Accessor]())
+		if tt.err = tt.NotPlain; tt.err == nil {
+			tt.Code, tt.err = abi.Lookup(&tt.Struct)
+		}
+	})
+	q.submit(&task.Task{Kind: taskgraph.Kernel, Site: storage.Caller(2), Args: unsafe.Pointer(kernel), Kernel: &tt.Kernel}, tt, rng, opts)
+}
+
+func (q *Queue) checkKernel(tt *taskType, rng grid.Box) error {
+	const generate = "mark its type with //celerity:kernel and run `go generate`"
+	switch backend := q.Backend(); {
+	case tt.err != nil:
+		return tt.err
+	case rng.Dims() != tt.Dims:
+		return fmt.Errorf("Run takes %d indices, and the range %s has %d axes", tt.Dims, rng, rng.Dims())
+	case backend == "go" || tt.Code != nil && (backend != "cpu" || tt.Code.Vectorised()):
+		return nil
+	case backend != "cpu":
+		return fmt.Errorf("it has no generated code, which the backend %s needs; %s", backend, generate)
+	}
+	why := "it has no generated code; " + generate
+	if tt.Code != nil {
+		why = "the program was built without cgo"
+	}
+	if q.rank.Settings().RequireGenerated {
+		return errors.New("it would run as plain Go: " + why)
+	}
+	q.rank.WarnOnce("a kernel runs as plain Go, which is several times slower", "kernel", tt.Name, "why", why)
+	return nil
+}

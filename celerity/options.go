@@ -1,0 +1,102 @@
+package celerity
+
+import (
+	"fmt"
+	"log/slog"
+	"strconv"
+
+	"github.com/celerity-go/celerity/commandgraph"
+	"github.com/celerity-go/celerity/instrgraph"
+	"github.com/celerity-go/celerity/internal/job"
+	"github.com/celerity-go/celerity/internal/scheduler"
+	"github.com/celerity-go/celerity/taskgraph"
+)
+
+// An Option changes how a program is run. It overrides the environment.
+type Option struct{ apply func(*job.Settings) }
+
+func setting(name, value string) Option {
+	return Option{func(s *job.Settings) { s.Set(name, value) }}
+}
+
+// WithBackend chooses "auto" (a GPU if there is one), "cpu", "go", "cuda" or
+// "hip", as CELERITY_BACKEND does. One that is asked for and absent is an error.
+func WithBackend(name string) Option { return setting("BACKEND", name) }
+
+// WithDevices sets the devices of each rank, as CELERITY_DEVICES does. By
+// default the ranks of a node share out its GPUs. On the CPU, each device has a
+// memory of its own.
+func WithDevices(n int) Option { return setting("DEVICES", strconv.Itoa(n)) }
+
+// WithThreads sets the kernel threads of each rank, as CELERITY_THREADS does.
+// By default the ranks of a node share out its cores.
+func WithThreads(n int) Option { return setting("THREADS", strconv.Itoa(n)) }
+
+// WithRanks runs n ranks inside this process, without MPI, as CELERITY_RANKS does.
+func WithRanks(n int) Option { return setting("RANKS", strconv.Itoa(n)) }
+
+// WithDryRun schedules as the middle rank of n and executes nothing, as
+// CELERITY_DRY_RUN does.
+func WithDryRun(n int) Option { return setting("DRY_RUN", strconv.Itoa(n)) }
+
+// WithCheck checks every access against its mapper, as CELERITY_CHECK does.
+func WithCheck(on bool) Option { return Option{func(s *job.Settings) { s.Check = on }} }
+
+// WithLookahead chooses "auto", "none" or "infinite", as CELERITY_LOOKAHEAD does.
+func WithLookahead(mode string) Option { return setting("LOOKAHEAD", mode) }
+
+// WithOverlap says whether the edges of a chunk may run apart from its
+// interior, to hide transfers, as CELERITY_OVERLAP does. It is on by default.
+func WithOverlap(on bool) Option { return Option{func(s *job.Settings) { s.Overlap = on }} }
+
+// WithReplay says whether the plan of a repeating stream of tasks is reused, as
+// CELERITY_REPLAY does. It is on by default.
+func WithReplay(on bool) Option { return Option{func(s *job.Settings) { s.Replay = on }} }
+
+// WithStats writes each rank's totals to a JSON file, as CELERITY_STATS does.
+func WithStats(path string) Option { return setting("STATS", path) }
+
+// WithGraphs writes the three graphs to a folder as Graphviz files, as
+// CELERITY_GRAPHS does.
+func WithGraphs(dir string) Option { return setting("GRAPHS", dir) }
+
+// WithLog sets the level of the runtime's log, as CELERITY_LOG does.
+func WithLog(level slog.Level) Option { return Option{func(s *job.Settings) { s.Log = level }} }
+
+// WithDeviceMemory makes it an error to need more bytes than this on a device.
+// It tries out on a laptop, or in a dry run, whether a problem fits a GPU.
+func WithDeviceMemory(bytes int) Option {
+	return Option{func(s *job.Settings) {
+		if s.DeviceBytes = bytes; bytes < 1 {
+			s.Fail(fmt.Errorf("WithDeviceMemory(%d): the size must be positive", bytes))
+		}
+	}}
+}
+
+// WithRequireGenerated makes it an error, not a warning, that the backend cpu
+// has to run a kernel as plain Go.
+func WithRequireGenerated(on bool) Option {
+	return Option{func(s *job.Settings) { s.RequireGenerated = on }}
+}
+
+// WithCommunicator runs on the ranks of an MPI communicator of the caller's,
+// given by its Fortran handle (MPI_Comm_c2f). The runtime works on duplicates.
+func WithCommunicator(handle int) Option {
+	return Option{func(s *job.Settings) { s.Communicator = &handle }}
+}
+
+// Graphs are the graphs that one rank derived from a program.
+type Graphs struct {
+	Rank         int
+	Tasks        *taskgraph.Graph
+	Commands     *commandgraph.Graph
+	Instructions *instrgraph.Graph
+}
+
+// WithInspection records the graphs, and calls f with each rank's at the end of
+// a run that succeeds. Ranks that share a process call it concurrently.
+func WithInspection(f func(Graphs)) Option {
+	return Option{func(s *job.Settings) {
+		s.Inspect = func(rank int, g *scheduler.Graphs) { f(Graphs{rank, &g.Tasks, &g.Commands, &g.Instructions}) }
+	}}
+}

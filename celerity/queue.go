@@ -1,0 +1,66 @@
+package celerity
+
+import (
+	"context"
+
+	"github.com/celerity-go/celerity/internal/job"
+	"github.com/celerity-go/celerity/internal/split"
+	"github.com/celerity-go/celerity/internal/storage"
+)
+
+type owner = storage.Owner
+
+// A Queue takes the buffers and tasks of one rank. It belongs to the goroutine
+// that [Run] calls the program on; only Rank, Ranks, Devices, Backend, DryRun,
+// Context and Cleanup may be called from others.
+type Queue struct {
+	owner
+	rank      *job.Rank
+	everyRank *split.Split
+	splits    splitCache
+}
+
+func newQueue(r *job.Rank) *Queue {
+	return &Queue{owner: storage.NewOwner(r), rank: r, everyRank: split.EveryRank(r.Topology)}
+}
+
+// Rank returns this rank's number, from 0. It is for output: which tasks are
+// submitted must not depend on it. In a dry run it is 0.
+func (q *Queue) Rank() int { return q.rank.Rank() }
+
+// Ranks returns the number of ranks.
+func (q *Queue) Ranks() int { return q.rank.Topology.Ranks() }
+
+// Devices returns the number of this rank's devices.
+func (q *Queue) Devices() int { return q.rank.Devices }
+
+// Backend returns "cpu", "go", "cuda" or "hip".
+func (q *Queue) Backend() string { return q.rank.Backend }
+
+// DryRun reports whether tasks are only scheduled, and not executed.
+func (q *Queue) DryRun() bool { return q.rank.DryRun() }
+
+// Context returns a context that is cancelled when the run fails or ends.
+func (q *Queue) Context() context.Context { return q.rank.Context() }
+
+// Barrier waits until every rank has finished all the tasks submitted so far.
+// Every rank must call it. It is for timing: no program needs it to be right.
+func (q *Queue) Barrier() error { return q.rank.Barrier(storage.Caller(1)) }
+
+// Flush starts the tasks that lookahead is holding back. They start without it
+// too, at the latest a quarter of a second after the last submit.
+func (q *Queue) Flush() { q.rank.Flush() }
+
+// Stopping reports whether the job has been asked to stop, or has failed. It
+// turns true at the same call on every rank, so that they can write a checkpoint
+// and return. Every rank must call it alike; once a time step is cheap.
+func (q *Queue) Stopping() bool { return q.rank.Stopping() }
+
+// Notify calls f a little after the tasks submitted so far have finished on
+// this rank. It is for showing progress: it adds no task, ranks need not call
+// it alike, and f runs on a goroutine of the runtime, which it must not block.
+func (q *Queue) Notify(f func()) { q.rank.Notify(f) }
+
+// Cleanup has f called on this rank before [Run] returns, also after a failure,
+// unless cancel is called first. Use it to remove half-written files.
+func (q *Queue) Cleanup(f func()) (cancel func()) { return q.rank.Cleanup(f) }

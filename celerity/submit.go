@@ -1,0 +1,146 @@
+package celerity
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"sync"
+
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/access"
+	"github.com/celerity-go/celerity/internal/digest"
+	"github.com/celerity-go/celerity/internal/job"
+	"github.com/celerity-go/celerity/internal/launch"
+	"github.com/celerity-go/celerity/internal/mapping"
+	"github.com/celerity-go/celerity/internal/split"
+	"github.com/celerity-go/celerity/internal/task"
+	"github.com/celerity-go/celerity/taskgraph"
+)
+
+// A taskType is what is worked out once for each type of kernel, host task or
+// library task. Only a kernel has more than the Struct and the name.
+type taskType struct {
+	launch.Kernel
+	name   uint64        // a hash
+	values digest.Fields // the plain ones
+	err    error
+}
+
+var taskTypes sync.Map // reflect.Type to *taskType
+
+// typeOf describes K. If that is new, complete may add to the description.
+func typeOf[K any](complete func(*taskType)) *taskType {
+	if known, ok := taskTypes.Load(reflect.TypeFor[K]()); ok {
+		return known.(*taskType)
+	}
+	tt := &taskType{Kernel: launch.Kernel{Struct: launch.Describe[K]()}}
+	tt.name = digest.String(tt.Name)
+	if complete != nil {
+		complete(tt)
+	}
+	known, _ := taskTypes.LoadOrStore(tt.Type, tt)
+	return known.(*taskType)
+}
+
+// submit completes a task that has its Kind, Site and Args, and schedules it.
+func (q *Queue) submit(t *task.Task, tt *taskType, rng grid.Box, opts []TaskOption) {
+	if q.rank.Failed() {
+		return
+	}
+	t.Struct = &tt.Struct
+	if err := q.complete(t, tt, rng, opts); err != nil {
+		q.rank.Fail(err)
+		return
+	}
+	var hash uint64
+	if q.rank.Compared() {
+		hash = hashOf(t, tt.values.Hash(tt.name, t.Args))
+	}
+	q.rank.Submit(t, hash)
+}
+
+func (q *Queue) complete(t *task.Task, tt *taskType, rng grid.Box, opts []TaskOption) error {
+	all, err := merge(t.Kind, opts)
+	if err == nil {
+		t.Lane, t.Dense = all.lane, all.dense
+		t.Split, err = q.split(rng, all.request)
+	}
+	if err == nil && t.Kind == taskgraph.Kernel {
+		err = q.checkKernel(tt, rng)
+	}
+	if err != nil {
+		return t.Explain(err)
+	}
+	t.Accesses = make([]task.Access, len(tt.Fields))
+	for i, field := range tt.Fields {
+		a := tt.Accessor(t.Args, i)
+		err := q.rank.CheckUsable(a.Buffer)
+		if err == nil && a.Mode.Reduces() && t.Kind != taskgraph.Kernel {
+			err = errors.New("only a kernel can have a reduction")
+		}
+		if err == nil {
+			if err = mapping.Check(a.Mapper, rng.Dims(), a.Buffer.Bounds.Dims()); err != nil {
+				err = fmt.Errorf("%s: %w", a.Buffer, err)
+			}
+		}
+		if err != nil {
+			return t.Errorf(i, "%w", err)
+		}
+		t.Accesses[i] = task.Access{Buffer: a.Buffer, Mapper: a.Mapper, Mode: a.Mode, Operator: field.Operator}
+		if a.Mode == access.Write && tt.Code != nil && setsWholeRegion(t, i) {
+			t.Accesses[i].Mode = access.Overwrite
+		}
+	}
+	return nil
+}
+
+// setsWholeRegion reports whether a kernel is proved to leave nothing of the old contents.
+func setsWholeRegion(t *task.Task, i int) bool {
+	return t.Accesses[i].Mapper == mapping.Mapper(mapping.OneToOne) && t.Split.Step == [3]int{1, 1, 1} && t.Kernel.Code.SetsAll(i)
+}
+
+// hashOf adds all that decides which messages a task causes to a hash.
+func hashOf(t *task.Task, hash uint64) uint64 {
+	s := t.Split
+	hash = digest.Mix(digest.Mix(job.HashBox(hash, s.Range), uint64(s.First)), uint64(s.Chunks))
+	for a := range s.Range.Dims() {
+		hash = digest.Mix(digest.Mix(hash, uint64(s.Step[a])<<32^uint64(s.Unit[a])), uint64(s.Parts[a])<<32^uint64(s.Stride[a]))
+	}
+	for _, a := range t.Accesses {
+		hash = digest.Mix(digest.Mix(hash, uint64(a.Buffer.ID)<<8|uint64(a.Mode)), mapping.Hash(a.Mapper))
+	}
+	return hash
+}
+
+// A splitCache lets the tasks of a loop share their splits.
+type splitCache struct {
+	entries [8]struct {
+		rng     grid.Box
+		request split.Request
+		split   *split.Split
+	}
+	next int
+}
+
+func (q *Queue) split(rng grid.Box, request split.Request) (*split.Split, error) {
+	c := &q.splits
+	for i := range c.entries {
+		if e := &c.entries[i]; e.split != nil && e.rng == rng && e.request == request {
+			return e.split, nil
+		}
+	}
+	if rng.Dims() == 0 {
+		return nil, errors.New("the range is the zero Box")
+	}
+	if err := job.CheckSize(rng, 1); err != nil {
+		return nil, err
+	}
+	s, err := split.New(q.rank.Topology, rng, request)
+	if err != nil {
+		return nil, err
+	}
+	e := &c.entries[c.next%len(c.entries)]
+	e.rng, e.request, e.split = rng, request, &s
+	c.next++
+	return &s, nil
+}

@@ -1,0 +1,106 @@
+package celerity
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/celerity-go/celerity/internal/split"
+	"github.com/celerity-go/celerity/taskgraph"
+)
+
+// A TaskOption changes which items a task has, or how it is cut and placed.
+// Only [Stride] changes what it computes.
+type TaskOption struct {
+	name    string
+	kinds   []taskgraph.Kind // that it applies to
+	request split.Request
+	lane    string
+	dense   bool
+	err     error
+}
+
+var (
+	kernelsOnly   = []taskgraph.Kind{taskgraph.Kernel}
+	hostTasksOnly = []taskgraph.Kind{taskgraph.Host}
+	librariesOnly = []taskgraph.Kind{taskgraph.Library}
+	deviceTasks   = []taskgraph.Kind{taskgraph.Kernel, taskgraph.Library}
+	allTasks      = []taskgraph.Kind{taskgraph.Kernel, taskgraph.Library, taskgraph.Host}
+)
+
+// Stride runs a kernel on every steps[a]-th index of each axis, starting with
+// the range's first. Mappers still see whole boxes.
+func Stride(steps ...int) TaskOption {
+	o := TaskOption{name: "Stride", kinds: kernelsOnly}
+	o.request.Step, o.err = perAxis(steps)
+	return o
+}
+
+// Split2D cuts the range along its first two axes. By default only the first
+// axis that is longer than 1 is cut.
+func Split2D() TaskOption {
+	return TaskOption{name: "Split2D", kinds: allTasks, request: split.Request{Axes: 2}}
+}
+
+// Oversubscribe gives each device n chunks instead of one, so that the results
+// of the first can be sent while the others are computed.
+func Oversubscribe(n int) TaskOption {
+	counts, err := perAxis([]int{n})
+	return TaskOption{name: "Oversubscribe", kinds: kernelsOnly, request: split.Request{Chunks: counts[0]}, err: err}
+}
+
+// Multiple cuts each axis only after a multiple of sizes[a] items.
+func Multiple(sizes ...int) TaskOption {
+	o := TaskOption{name: "Multiple", kinds: allTasks}
+	o.request.Multiple, o.err = perAxis(sizes)
+	return o
+}
+
+// Lane puts a host task on a named lane. On a rank, the tasks of one lane run in
+// the order of their submission, and different lanes run beside each other.
+func Lane(name string) TaskOption { return TaskOption{name: "Lane", kinds: hostTasksOnly, lane: name} }
+
+// Dense gives a library task each accessor's box contiguous and row-major, at
+// the price of a copy where it is not stored so.
+func Dense() TaskOption { return TaskOption{name: "Dense", kinds: librariesOnly, dense: true} }
+
+func perAxis(values []int) (all [3]int, err error) {
+	const most = 1 << 24
+	if len(values) < 1 || len(values) > len(all) {
+		return all, fmt.Errorf("it takes 1 to 3 values, not %d", len(values))
+	}
+	if slices.Min(values) < 1 || slices.Max(values) > most {
+		return all, fmt.Errorf("its values must lie between 1 and %d", most)
+	}
+	copy(all[:], values)
+	return all, nil
+}
+
+// merge combines the options of a task of the given kind.
+func merge(kind taskgraph.Kind, opts []TaskOption) (all TaskOption, err error) {
+	for _, o := range opts {
+		switch {
+		case o.name == "":
+			continue
+		case o.err != nil:
+			return all, fmt.Errorf("%s: %w", o.name, o.err)
+		case !slices.Contains(o.kinds, kind):
+			return all, fmt.Errorf("%s does not apply to this kind of task", o.name)
+		}
+		override(&all.request.Step, o.request.Step)
+		override(&all.request.Multiple, o.request.Multiple)
+		override(&all.request.Axes, o.request.Axes)
+		override(&all.request.Chunks, o.request.Chunks)
+		override(&all.request.Mesh, o.request.Mesh)
+		override(&all.lane, o.lane)
+		override(&all.dense, o.dense)
+	}
+	all.request.OnHost = kind == taskgraph.Host
+	return all, nil
+}
+
+func override[T comparable](dst *T, value T) {
+	var unset T
+	if value != unset {
+		*dst = value
+	}
+}

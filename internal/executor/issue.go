@@ -1,0 +1,146 @@
+package executor
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"github.com/celerity-go/celerity/instrgraph"
+	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/instr"
+	"github.com/celerity-go/celerity/internal/launch"
+	"github.com/celerity-go/celerity/internal/task"
+	"github.com/celerity-go/celerity/internal/transport"
+)
+
+// A combine of more bytes of states than this leaves the polling goroutine.
+const inlineCombineBytes = 64 << 10
+
+var oneZero = []byte{0}
+
+// issue starts an instruction, and completes it too if that takes no time.
+func (e *Executor) issue(n *node) error {
+	switch op := &n.op; n.Kind {
+	case instrgraph.Launch:
+		op.Kind, op.Device = device.KindLaunch, n.Device
+		op.Launch = launch.Launch{Kernel: n.task.Kernel, Args: n.task.Args, Views: n.boundViews(), Aliased: n.Aliased}
+		for a, step := range n.task.Split.Step {
+			op.Launch.Items.Lo[a], op.Launch.Items.Hi[a], op.Launch.Items.Step[a] = n.Chunk.Lo(a), n.Chunk.Hi(a), step
+		}
+		return e.submit(n)
+	case instrgraph.Copy:
+		op.Kind, op.Copy = device.KindCopy, n.Copy
+		op.Copy.Dst.Data, op.Copy.Src.Data = n.address(n.Dst), n.address(n.Src)
+		return e.submit(n)
+	case instrgraph.Fill:
+		op.Kind, op.Fill = device.KindFill, n.Fill
+		op.Fill.Data = n.address(n.Dst)
+		return e.submit(n)
+	case instrgraph.Library:
+		op.Kind, op.Device, op.Call = device.KindCall, n.Device, n.call()
+		return e.submit(n)
+	case instrgraph.Send:
+		e.messages++
+		return e.net.Send(transport.Message{ID: n.id, Peer: n.Peer, Tag: n.tag, Data: n.address(n.Src), Bytes: n.Bytes})
+	case instrgraph.Receive:
+		e.messages++
+		return e.net.Receive(transport.Message{ID: n.id, Peer: n.Peer, Tag: n.tag, Data: n.address(n.Dst), Bytes: n.Bytes})
+	case instrgraph.Host:
+		e.startHostTask(n)
+		return nil
+	case instrgraph.Combine:
+		return e.combine(n)
+	case instrgraph.Alloc:
+		return e.alloc(n)
+	case instrgraph.Free:
+		if err := e.free(n.Dst.Allocation); err != nil {
+			return err
+		}
+	}
+	return e.complete(n)
+}
+
+func (e *Executor) submit(n *node) error {
+	op := &n.op
+	op.ID, op.Urgent, op.After = n.id, n.Urgent, op.After[:0]
+	if n.eager {
+		for _, distance := range n.Deps {
+			if before := e.nodes.get(n.id - distance); before != nil {
+				op.After = append(op.After, &before.op)
+			}
+		}
+	}
+	if err := e.backend.Submit(op); err != nil {
+		return n.task.Explain(err)
+	}
+	e.ops++
+	e.issued(n)
+	return nil
+}
+
+func (e *Executor) alloc(n *node) (err error) {
+	a := n.Dst.Allocation
+	if a.Given != nil {
+		a.Data = a.Given.Data
+	} else if a.Data, err = e.backend.Alloc(a.Memory, a.Size); err != nil {
+		return n.task.Explain(fmt.Errorf("%s needs %d bytes in %s: %w", a.Buffer, a.Size, instr.MemoryName(a.Memory), err))
+	}
+	if e.fenceNew && a.Memory.Device() >= 0 {
+		// Only the backend's own work is sure to see the zeros. Once some has
+		// finished, so has the zeroing, and a receive cannot be overwritten by it.
+		n.op.Kind, n.op.Fill = device.KindFill, device.Fill{Memory: a.Memory, Data: a.Data, Pattern: oneZero, Count: 1}
+		return e.submit(n)
+	}
+	return e.complete(n)
+}
+
+func (e *Executor) free(a *instr.Allocation) error {
+	if a.Given != nil {
+		return a.Given.Free()
+	}
+	return e.backend.Free(a.Memory, a.Data, a.Size)
+}
+
+// call returns the function that runs a chunk of a host or library task.
+func (n *node) call() func(stream unsafe.Pointer) error {
+	t, chunk, bound := n.task, n.Chunk, n.task.Struct.Bind(n.task.Args, n.boundViews())
+	return func(stream unsafe.Pointer) error {
+		return task.Guard(func() error { return t.Call(bound, chunk, stream) })
+	}
+}
+
+func (e *Executor) startHostTask(n *node) {
+	if a := n.task.Agreement; a != nil && !a.Reached {
+		e.gated = append(e.gated, n)
+		return
+	}
+	call := n.call()
+	e.inBackground(n, func() error { return call(nil) })
+}
+
+func (e *Executor) combine(n *node) error {
+	c := n.Combine
+	run := func() error { return task.Guard(func() error { combine(c); return nil }) }
+	if c.Box.Count()*c.Operator.StateSize*len(c.Sources) > inlineCombineBytes {
+		e.inBackground(n, run)
+		return nil
+	}
+	if err := run(); err != nil {
+		return n.task.Explain(err)
+	}
+	return e.complete(n)
+}
+
+// inBackground completes a node once f has returned on another goroutine.
+func (e *Executor) inBackground(n *node, f func() error) {
+	e.hostTasks.Go(func() {
+		err := errors.New("its goroutine exited")
+		defer func() {
+			if err != nil {
+				err = n.task.Explain(err)
+			}
+			e.inbox.report(result{n, err})
+		}()
+		err = f()
+	})
+}

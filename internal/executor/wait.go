@@ -1,0 +1,73 @@
+package executor
+
+import (
+	"runtime"
+	"time"
+
+	"github.com/celerity-go/celerity/internal/transport"
+)
+
+// How long an executor with nothing to do stays in each stage of waiting.
+const (
+	spinTime        = 30 * time.Microsecond // only with a core to itself
+	yieldTimeShared = 200 * time.Microsecond
+	yieldTimeSpare  = 20 * time.Millisecond
+	napTime         = 50 * time.Microsecond
+	// A transport that must be polled still has to hear of other ranks' failures.
+	failurePollTime = 10 * time.Millisecond
+)
+
+// A waiter passes the time between polls: the longer nothing has happened, the
+// more of its core it gives away.
+type waiter struct {
+	inbox     *Inbox
+	spareCore bool
+	alone     bool // the program and the scheduler cannot run while this goroutine does
+	netPolled bool
+	since     time.Time // zero unless waiting
+	yielded   time.Duration
+	timer     *time.Timer
+}
+
+func newWaiter(inbox *Inbox, net transport.Info, spareCore bool) waiter {
+	return waiter{inbox: inbox, spareCore: spareCore, alone: runtime.GOMAXPROCS(0) == 1, netPolled: !net.Wakes && net.Ranks > 1}
+}
+
+func (w *waiter) reset() { w.since, w.yielded = time.Time{}, 0 }
+
+func (w *waiter) wait(devicesBusy, netBusy bool) {
+	if w.since.IsZero() {
+		w.since = time.Now()
+	}
+	waited, polling := time.Since(w.since), devicesBusy || netBusy && w.netPolled
+	switch {
+	case w.spareCore && waited < spinTime && (polling || !w.alone):
+	case !polling:
+		w.sleep()
+	case waited < yieldTimeShared || w.spareCore && waited < yieldTimeSpare:
+		// What is awaited may hang on a task that is not scheduled yet.
+		if (w.alone || !w.spareCore) && w.inbox.hungry() && waited > 2*w.yielded {
+			w.yielded = waited
+			runtime.Gosched()
+		}
+		yieldCore()
+	default:
+		nap(napTime)
+	}
+}
+
+// sleep blocks until there is mail.
+func (w *waiter) sleep() {
+	if !w.netPolled {
+		<-w.inbox.bell
+		return
+	}
+	if w.timer == nil {
+		w.timer = time.NewTimer(failurePollTime)
+	}
+	w.timer.Reset(failurePollTime)
+	select {
+	case <-w.inbox.bell:
+	case <-w.timer.C:
+	}
+}

@@ -1,0 +1,161 @@
+package instr
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/instrgraph"
+	"github.com/celerity-go/celerity/internal/command"
+	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/region"
+	"github.com/celerity-go/celerity/internal/storage"
+)
+
+// Host memory whose contents are all out of date is returned once it has gone
+// unused for this many horizons, and so is scratch memory.
+const idleHorizons = 8
+
+type buffer struct {
+	*storage.Buffer
+	memories []inMemory // by device.Memory
+	valid    region.Map[validity]
+	partials map[command.Partial]Array
+	arrived  grid.Region // what the current task has received
+	hostUsed int         // the horizon count when Host memory was last needed
+}
+
+// inMemory is what one memory holds of a buffer.
+type inMemory struct {
+	arrays  []Array // they do not overlap
+	plan    []planned
+	resized bool
+}
+
+// validity says where on this rank the latest value of an element is. If it is
+// nowhere, then either another rank has it and will send it before it is read,
+// or nothing has written it and it is zero in every allocation.
+type validity struct {
+	memories uint64
+	origin   device.Memory // where it was first, and is copied from
+}
+
+func only(m device.Memory) validity { return validity{1 << m, m} }
+
+func (v validity) in(m device.Memory) bool { return v.memories&(1<<m) != 0 }
+
+func memoryOf(dev int) device.Memory {
+	if dev == command.OnHost {
+		return device.Host
+	}
+	return device.Of(dev)
+}
+
+// covering returns the array that holds all of a region.
+func (b *buffer) covering(m device.Memory, r grid.Region) (Array, bool) {
+	for _, a := range b.memories[m].arrays {
+		if a.Covers(r) {
+			return a, true
+		}
+	}
+	return Array{}, false
+}
+
+func (g *Generator) create(b *buffer) {
+	if given := g.task.Given; given != nil {
+		a := g.allocate(&Allocation{Memory: device.Host, Size: b.Bounds.Count() * b.ElemSize, Buffer: b.Buffer, Given: given}, b.Bounds)
+		b.memories[device.Host].arrays = []Array{{a, region.Layout{Box: b.Bounds}, b.ElemSize}}
+		b.valid.Set(b.Bounds.Region(), only(device.Host))
+	}
+}
+
+// allocate emits an allocation. It waits for the earlier frees in its memory,
+// or running ahead would hold the memory of many steps at once.
+func (g *Generator) allocate(a *Allocation, bounds grid.Box) *Allocation {
+	g.allocations++
+	a.ID, a.tracker = g.allocations, region.NewTracker(bounds, region.Nobody)
+	if held := g.used[a.Memory]; g.DeviceBytes > 0 && a.Memory.Device() >= 0 && held+a.Size > g.DeviceBytes && g.err == nil {
+		g.err = fmt.Errorf("%s: %s needs %d bytes on device %d, which holds %d of at most %d", g.task, a.Buffer, a.Size, a.Memory.Device(), held, g.DeviceBytes)
+	}
+	g.used[a.Memory] += a.Size
+	in := &Instruction{Kind: instrgraph.Alloc, Dst: Place{Allocation: a}}
+	g.emitSiblings(step{in, []use{{a, bounds.Region(), true}}, []int{g.lastFree[a.Memory]}})
+	return a
+}
+
+func (g *Generator) free(a Array) {
+	g.used[a.Memory] -= a.Size
+	in := &Instruction{Kind: instrgraph.Free, Dst: Place{Allocation: a.Allocation}}
+	g.emitSiblings(step{in, []use{a.writing(a.Box.Region())}, []int{g.lastFree[a.Memory]}})
+	g.lastFree[a.Memory] = g.last
+}
+
+func (g *Generator) freeBuffer(b *buffer) {
+	for _, m := range b.memories {
+		for _, a := range m.arrays {
+			g.free(a)
+		}
+	}
+	g.discard(b, everyPartial)
+	delete(g.buffers, b.ID)
+	delete(g.inHostMemory, b.ID)
+}
+
+// ensure makes one array of a memory hold all of a region. Arrays that are in
+// the way are merged into it, which is a resize.
+func (g *Generator) ensure(b *buffer, m device.Memory, r grid.Region) Array {
+	if m == device.Host {
+		b.hostUsed, g.inHostMemory[b.ID] = g.horizonCount, b
+	}
+	if a, ok := b.covering(m, r); ok {
+		return a
+	}
+	here := &b.memories[m]
+	layout := here.layoutFor(r, b.Bounds, g.grow)
+	a := g.allocate(&Allocation{Memory: m, Size: layout.Count() * b.ElemSize, Buffer: b.Buffer}, layout.Box)
+	array, before := Array{a, layout, b.ElemSize}, len(here.arrays)
+	here.arrays = slices.DeleteFunc(here.arrays, func(old Array) bool {
+		if !old.Overlaps(layout) {
+			return false
+		}
+		for box := range b.valid.Where(old.Region(), func(v validity) bool { return v.in(m) }).Boxes() {
+			g.copy(array, old, box, false)
+		}
+		g.free(old)
+		return true
+	})
+	if len(here.arrays) < before {
+		g.resizes++
+		here.resized = true
+	}
+	here.arrays = append(here.arrays, array)
+	return array
+}
+
+// releaseIdle frees scratch memory, and the Host arrays that hold nothing of
+// value, such as a program's initial data once it has been overwritten.
+func (g *Generator) releaseIdle(epoch bool) {
+	for _, a := range g.scratch.idleSince(g.horizonCount - idleHorizons) {
+		g.free(Array{Allocation: a})
+	}
+	for _, id := range slices.Sorted(maps.Keys(g.inHostMemory)) {
+		b := g.inHostMemory[id]
+		if !epoch && g.horizonCount-b.hostUsed < idleHorizons {
+			continue
+		}
+		host := &b.memories[device.Host]
+		host.arrays = slices.DeleteFunc(host.arrays, func(a Array) bool {
+			idle := b.valid.Where(a.Region(), func(v validity) bool { return v.in(device.Host) }).Empty()
+			if idle {
+				g.free(a)
+			}
+			if idle && a.Given != nil {
+				host.plan = nil // which spans the whole buffer
+			}
+			return idle
+		})
+		// A write to the buffer brings it back here.
+		delete(g.inHostMemory, id)
+	}
+}

@@ -1,0 +1,229 @@
+package instr
+
+import (
+	"slices"
+
+	"github.com/celerity-go/celerity/commandgraph"
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/instrgraph"
+	"github.com/celerity-go/celerity/internal/access"
+	"github.com/celerity-go/celerity/internal/command"
+	"github.com/celerity-go/celerity/internal/dag"
+	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/region"
+	"github.com/celerity-go/celerity/internal/task"
+)
+
+// MaxDevices is the most devices that one rank can drive.
+const MaxDevices = 62
+
+// Config describes the rank that instructions are made for.
+type Config struct {
+	Devices         int
+	HostAddressable bool // the host may touch device memory
+	Sendable        bool // the transport may touch device memory
+	DeviceBytes     int  // the most that a device may hold, or 0 for no limit
+	Overlap         bool // cut chunks into edges and an interior
+	Graph           *instrgraph.Graph
+}
+
+// A Generator derives instructions. It is a pure function of its calls.
+type Generator struct {
+	Config
+	buffers map[int]*buffer
+	// inHostMemory holds the buffers whose Host arrays may have become useless.
+	inHostMemory map[int]*buffer
+	scratch      scratchPool
+	staged       map[stagedKey]Array // what the current task has already packed for sending
+	used         []int               // bytes, by memory
+
+	allocations int
+	resizes     int
+	lastFree    []int          // by memory
+	lanes       map[string]int // the last host task of each
+
+	// A slow host task, such as one that writes a file, must not stall kernels.
+	// So instructions that touch nothing but Host memory have horizons of their own.
+	devices, all horizons
+	horizonCount int
+	recent       []*Allocation
+
+	last int // the ID of the latest instruction
+	task *task.Task
+	grow bool // resize geometrically
+	out  []*Instruction
+	err  error
+}
+
+type horizons struct {
+	front   dag.Front
+	latest  int
+	applied int // stands for all older instructions
+}
+
+// NewGenerator returns a generator for one rank.
+func NewGenerator(c Config) *Generator {
+	memories := int(device.Of(c.Devices))
+	return &Generator{
+		Config: c, buffers: map[int]*buffer{}, inHostMemory: map[int]*buffer{}, staged: map[stagedKey]Array{}, lanes: map[string]int{},
+		used: make([]int, memories), lastFree: make([]int, memories),
+	}
+}
+
+// Resizes returns how many allocations have replaced smaller ones.
+func (g *Generator) Resizes() int { return g.resizes }
+
+// Compile returns the instructions for a batch that Anticipate has seen. With
+// grow set, an allocation that must be replaced gets room to go on growing.
+func (g *Generator) Compile(batch command.Batch, grow bool) ([]*Instruction, error) {
+	g.task, g.grow, g.out = batch.Task, grow, nil
+	for i := range batch.Commands {
+		g.compile(&batch.Commands[i])
+	}
+	clear(g.staged)
+	g.scratch.endTask(g.horizonCount)
+	for _, a := range batch.Task.Accesses {
+		b := g.buffers[a.Buffer.ID]
+		b.arrived = grid.Region{}
+		if a.Mode != access.Read && len(b.memories[device.Host].arrays) > 0 {
+			g.inHostMemory[b.ID] = b
+		}
+	}
+	return g.out, g.err
+}
+
+func (g *Generator) compile(c *command.Command) {
+	var b *buffer
+	if c.Buffer != nil {
+		b = g.buffers[c.Buffer.ID]
+	}
+	switch c.Kind {
+	case commandgraph.Create:
+		g.create(b)
+	case commandgraph.Free:
+		g.freeBuffer(b)
+	case commandgraph.Execute:
+		g.execute(c)
+	case commandgraph.Push:
+		g.push(b, c)
+	case commandgraph.Await:
+		g.await(b, c)
+	case commandgraph.Invalidate:
+		b.valid.Set(c.Region, validity{})
+	case commandgraph.Resolve:
+		g.resolve(b, c)
+	case commandgraph.Discard:
+		g.discard(b, c.Partial.ID)
+	case commandgraph.Fence:
+		g.fence(b, c)
+	case commandgraph.Horizon, commandgraph.Epoch:
+		g.horizon(c.Kind == commandgraph.Epoch)
+	}
+}
+
+// A use is an instruction's access to a part of an allocation.
+type use struct {
+	*Allocation
+	region grid.Region
+	write  bool
+}
+
+var wholeScratch = grid.Size(1).Region()
+
+func (a Array) reading(r grid.Region) use { return use{a.Allocation, r, false} }
+func (a Array) writing(r grid.Region) use { return use{a.Allocation, r, true} }
+
+func (u use) tracked() grid.Region {
+	if u.scratch {
+		return wholeScratch
+	}
+	return u.region
+}
+
+// A step is an instruction that has yet to be linked into the graph.
+type step struct {
+	*Instruction
+	uses  []use
+	after []int // further dependencies
+}
+
+// emit appends an instruction that follows whatever its uses conflict with.
+func (g *Generator) emit(in *Instruction, uses ...use) { g.emitSiblings(step{in, uses, nil}) }
+
+// emitSiblings appends instructions that must not wait for each other.
+func (g *Generator) emitSiblings(steps ...step) {
+	first := g.last + 1
+	for _, s := range steps {
+		deps, onDevice := s.after, false
+		for _, u := range s.uses {
+			start := len(deps)
+			deps = u.tracker.Before(deps, u.tracked(), u.write)
+			for i := start; i < len(deps); i++ {
+				if deps[i] == region.Old {
+					deps[i] = g.horizonsOf(u.Allocation).applied
+				}
+			}
+			onDevice = onDevice || u.Memory != device.Host
+		}
+		g.link(s, deps, onDevice)
+	}
+	// Writes go first: a sibling's write must not hide a read from later writers.
+	for _, write := range [...]bool{true, false} {
+		for i, s := range steps {
+			for _, u := range s.uses {
+				if u.write == write {
+					u.tracker.Record(first+i, u.tracked(), write)
+					g.touch(u.Allocation)
+				}
+			}
+		}
+	}
+}
+
+func (g *Generator) touch(a *Allocation) {
+	if !a.recent && !a.Result {
+		a.recent, g.recent = true, append(g.recent, a)
+	}
+}
+
+func (g *Generator) horizonsOf(a *Allocation) *horizons {
+	if a.Memory == device.Host {
+		return &g.all
+	}
+	return &g.devices
+}
+
+// link numbers an instruction. It takes over deps.
+func (g *Generator) link(s step, deps []int, onDevice bool) {
+	g.last++
+	deps = dag.Tidy(deps)
+	g.all.front.Add(g.last, deps)
+	if onDevice {
+		g.devices.front.Add(g.last, deps)
+	}
+	if g.Graph != nil {
+		dag.Add(g.Graph, g.describe(s), deps)
+	}
+	for i, d := range deps {
+		deps[i] = g.last - d
+	}
+	s.Deps = deps
+	g.out = append(g.out, s.Instruction)
+}
+
+// horizon lets the previous horizon, or an epoch itself, stand for all that is older.
+func (g *Generator) horizon(epoch bool) {
+	g.horizonCount++
+	g.releaseIdle(epoch)
+	for _, h := range [...]*horizons{&g.devices, &g.all} {
+		in := &Instruction{Kind: instrgraph.Horizon, EndsTask: h == &g.all}
+		g.link(step{Instruction: in}, slices.Clone(h.front.Nodes()), h == &g.devices)
+		if h.applied, h.latest = h.latest, g.last; epoch {
+			h.applied = g.last
+		}
+	}
+	g.recent = slices.DeleteFunc(g.recent, func(a *Allocation) bool {
+		a.recent = a.tracker.Forget(g.horizonsOf(a).applied)
+		return !a.recent
+	})
+}

@@ -1,0 +1,103 @@
+// Package instr turns a rank's commands into instructions: single allocations,
+// frees, copies, sends, receives and launches, whose edges alone order execution.
+//
+// Everything here is local. How a rank allocates, stages or cuts its chunks
+// never changes what goes on the wire.
+package instr
+
+import (
+	"unsafe"
+
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/instrgraph"
+	"github.com/celerity-go/celerity/internal/access"
+	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/hostmem"
+	"github.com/celerity-go/celerity/internal/reduce"
+	"github.com/celerity-go/celerity/internal/region"
+	"github.com/celerity-go/celerity/internal/storage"
+)
+
+// An Instruction is one operation. Kind says which fields count.
+//
+// It never changes, and holds neither its own number nor its task's values, so
+// one Instruction may be carried out for many tasks of the same shape.
+type Instruction struct {
+	Kind instrgraph.Kind
+	// Deps says how many instructions before this one each dependency comes.
+	Deps []int
+	// Urgent marks work that a message, or another device, is waiting for.
+	Urgent bool
+	// EndsTask marks the instruction that completes a fence, horizon or epoch.
+	EndsTask bool
+
+	// Dst is what is allocated, freed, filled, received into, copied into or
+	// combined into. Src is what is sent or copied.
+	Dst, Src Place
+	Copy     device.Copy // without the addresses
+	Peer     int
+	Bytes    int // of a message
+	Fill     device.Fill
+
+	*Run
+	*Combine
+}
+
+// A Place is an address that the executor will know.
+type Place struct {
+	*Allocation
+	Offset int
+}
+
+// An Allocation is a block of one memory.
+type Allocation struct {
+	ID     int
+	Memory device.Memory
+	Size   int
+	Buffer *storage.Buffer // that it was first made for
+	Given  *hostmem.Block  // set if the program made it
+	Result bool            // it stands for the Result of the task at hand
+
+	// Data is the address. It belongs to the executor, and the rest to the generator.
+	Data unsafe.Pointer
+
+	scratch bool // it is tracked as a whole, since it holds one thing after another
+	tracker region.Tracker
+	recent  bool // the tracker names instructions after the horizon in effect
+}
+
+// An Array is an allocation seen as a part of a buffer.
+type Array struct {
+	*Allocation
+	region.Layout
+	ElemSize int
+}
+
+// At returns where a box of the array starts.
+func (a Array) At(box grid.Box) Place { return Place{a.Allocation, a.Offset(box) * a.ElemSize} }
+
+// A Run is a chunk of a kernel, a host task or a library task.
+type Run struct {
+	Device int
+	Chunk  grid.Box
+	// For each access, the view without its address, and the allocation that has
+	// the address: nil where the region is empty.
+	Views       []access.View
+	Allocations []*Allocation
+	Aliased     bool
+}
+
+// A Combine turns partial results into the elements of a box, in host memory.
+type Combine struct {
+	Operator *reduce.Operator
+	Into     Array
+	Box      grid.Box
+	KeepsOld bool
+	Sources  []Source // in the order of combining
+}
+
+// A Source is a box of partial states.
+type Source struct {
+	Array Array
+	Box   grid.Box
+}

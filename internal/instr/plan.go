@@ -1,0 +1,107 @@
+package instr
+
+import (
+	"slices"
+
+	"github.com/celerity-go/celerity/commandgraph"
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/command"
+	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/region"
+)
+
+// A planned layout is an allocation as it will be once all the commands that
+// have been anticipated have run. Those of one memory do not overlap.
+type planned struct {
+	region.Layout
+	made bool
+}
+
+// Anticipate notes the memory that a batch will need, so that an allocation
+// made for an earlier batch can be large enough for this one too. It reports
+// whether the batch needs more than those before it. Every batch is anticipated,
+// in order, some time before it is compiled.
+func (g *Generator) Anticipate(batch command.Batch) (grows bool) {
+	for i := range batch.Commands {
+		switch c := &batch.Commands[i]; c.Kind {
+		case commandgraph.Create:
+			b := &buffer{Buffer: c.Buffer, memories: make([]inMemory, len(g.used))}
+			b.valid = region.NewMap(b.Bounds, validity{}, func(a, b validity) bool { return a == b })
+			if batch.Task.Given != nil {
+				b.memories[device.Host].plan = []planned{{region.Layout{Box: b.Bounds}, true}}
+			}
+			g.buffers[b.ID] = b
+		case commandgraph.Resolve:
+			grows = g.buffers[c.Buffer.ID].memories[device.Host].anticipate(c.Region) || grows
+		case commandgraph.Execute:
+			for i, a := range batch.Task.Accesses {
+				for dev, chunks := range byDevice(c.Chunks) {
+					if !a.Mode.Reduces() {
+						grows = g.buffers[a.Buffer.ID].memories[memoryOf(dev)].anticipate(regionOf(chunks, i)) || grows
+					}
+				}
+			}
+		}
+	}
+	return grows
+}
+
+func (m *inMemory) anticipate(r grid.Region) (grows bool) {
+	if r.Empty() || slices.ContainsFunc(m.plan, func(p planned) bool { return p.Covers(r) }) {
+		return false
+	}
+	layout := region.Fit(r)
+	for i := len(m.plan) - 1; i >= 0; i-- {
+		// Neighbours that are yet to be made are joined too, if that wastes nothing.
+		p := m.plan[i]
+		if p.Overlaps(layout) || !p.made && adjoins(p.Layout, layout) {
+			layout = region.Fit(layout.Region().Union(p.Region()))
+			m.plan = slices.Delete(m.plan, i, i+1)
+			i = len(m.plan)
+		}
+	}
+	m.plan = append(m.plan, planned{Layout: layout})
+	return true
+}
+
+func adjoins(a, b region.Layout) bool {
+	return a.Box.Grow(1).Overlaps(b.Box) && grid.Union(a.Box, b.Box).Bounds().Count() == a.Count()+b.Count()
+}
+
+// layoutFor returns the layout of a new array for a region. It covers every
+// array that it overlaps.
+func (m *inMemory) layoutFor(r grid.Region, bounds grid.Box, grow bool) region.Layout {
+	covers := func(p planned) bool { return p.Covers(r) }
+	m.anticipate(r)
+	if layout := m.plan[slices.IndexFunc(m.plan, covers)].Layout; grow && layout.Gap == [3]int{} {
+		var old grid.Region
+		for _, a := range m.arrays {
+			if a.Overlaps(layout) {
+				old = old.Union(a.Box.Region())
+			}
+		}
+		// A single resize, such as for a halo, is no sign of growth.
+		if !old.Empty() && m.resized {
+			m.anticipate(doubled(old.Bounds(), layout.Box).Intersect(bounds).Region())
+		}
+	}
+	p := &m.plan[slices.IndexFunc(m.plan, covers)]
+	p.made = true
+	return p.Layout
+}
+
+// doubled extends each side of needed that has moved out from old, so that the
+// axis is at least twice as long as it was.
+func doubled(old, needed grid.Box) grid.Box {
+	for a := range needed.Dims() {
+		lo, hi, n := needed.Lo(a), needed.Hi(a), old.Len(a)
+		if lo < old.Lo(a) {
+			lo = min(lo, old.Lo(a)-n)
+		}
+		if hi > old.Hi(a) {
+			hi = max(hi, old.Hi(a)+n)
+		}
+		needed = needed.With(a, lo, hi)
+	}
+	return needed
+}

@@ -1,0 +1,78 @@
+package instr
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/instrgraph"
+	"github.com/celerity-go/celerity/internal/command"
+	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/reduce"
+	"github.com/celerity-go/celerity/internal/region"
+)
+
+// startPartial gives a device its partial result for a region, unless an
+// earlier reduction has left one to go on with.
+func (g *Generator) startPartial(b *buffer, id command.Partial, op *reduce.Operator, r grid.Region) {
+	if _, ok := b.partials[id]; ok {
+		return
+	}
+	a := g.takeScratch(b, device.Of(id.Device), region.Fit(r), op.StateSize)
+	fill := device.Fill{Memory: a.Memory, Pattern: op.Identity, Count: a.Count()}
+	g.emit(&Instruction{Kind: instrgraph.Fill, Dst: Place{Allocation: a.Allocation}, Fill: fill}, a.writing(r))
+	if b.partials == nil {
+		b.partials = map[command.Partial]Array{}
+	}
+	b.partials[id] = a
+}
+
+const everyPartial = 0
+
+// discard drops the partial results with an ID, on all devices.
+func (g *Generator) discard(b *buffer, id int) {
+	for _, p := range slices.SortedFunc(maps.Keys(b.partials), comparePartials) {
+		if p.ID == id || id == everyPartial {
+			g.scratch.release(b.partials[p])
+			delete(b.partials, p)
+		}
+	}
+}
+
+func comparePartials(a, b command.Partial) int { return cmp.Or(a.ID-b.ID, a.Device-b.Device) }
+
+// resolve collects partial results in host memory, and combines them there.
+func (g *Generator) resolve(b *buffer, c *command.Command) {
+	clear(g.staged)
+	sources := make([]Source, len(c.Sources))
+	for i, s := range c.Sources {
+		partial, local := b.partials[s.Partial]
+		switch sources[i].Box = s.Box; {
+		case local && g.HostAddressable:
+			sources[i].Array = partial
+		case local:
+			sources[i].Array = g.staging(b, s.Box, c.Operator.StateSize)
+			g.copy(sources[i].Array, partial, s.Box, true)
+		default:
+			sources[i].Array = g.staging(b, s.Box, c.Operator.StateSize)
+			g.message(instrgraph.Receive, sources[i].Array, s.Message)
+		}
+	}
+	into := g.ensure(b, device.Host, c.Region)
+	if c.KeepsOld {
+		g.refresh(b, into, c.Region)
+	}
+	for box := range c.Region.Boxes() {
+		combine := &Combine{Operator: c.Operator, Into: into, Box: box, KeepsOld: c.KeepsOld}
+		uses := []use{into.writing(box.Region())}
+		for _, s := range sources {
+			if part := s.Box.Intersect(box); !part.Empty() {
+				combine.Sources = append(combine.Sources, Source{s.Array, part})
+				uses = append(uses, s.Array.reading(part.Region()))
+			}
+		}
+		g.emit(&Instruction{Kind: instrgraph.Combine, Combine: combine}, uses...)
+	}
+	b.valid.Set(c.Region, only(device.Host))
+}

@@ -1,0 +1,63 @@
+package instr
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/region"
+)
+
+// A scratchPool recycles the memory that stages messages and holds partial
+// results, so that a steady step allocates nothing.
+type scratchPool struct {
+	free     []freeScratch // oldest first
+	released []*Allocation // by the current task
+	ripe     int           // how many of free were not released by the latest task
+}
+
+type freeScratch struct {
+	*Allocation
+	since int // a horizon count
+}
+
+// takeScratch returns an array of undefined contents.
+//
+// It passes over what the previous task released. The new use would have to
+// wait for the old one, and one step's transfers should overlap the next's.
+func (g *Generator) takeScratch(b *buffer, m device.Memory, layout region.Layout, elemSize int) Array {
+	size, p := sizeClass(layout.Count()*elemSize), &g.scratch
+	if i := slices.IndexFunc(p.free[:p.ripe], func(s freeScratch) bool { return s.Memory == m && s.Size == size }); i >= 0 {
+		a := p.free[i].Allocation
+		p.free, p.ripe = slices.Delete(p.free, i, i+1), p.ripe-1
+		return Array{a, layout, elemSize}
+	}
+	a := &Allocation{Memory: m, Size: size, Buffer: b.Buffer, scratch: true}
+	return Array{g.allocate(a, wholeScratch.Bounds()), layout, elemSize}
+}
+
+// sizeClass rounds a size up by at most an eighth, so that similar sizes share memory.
+func sizeClass(bytes int) int {
+	unit := max(1<<bits.Len(uint(bytes))>>4, 1024)
+	return (bytes + unit - 1) / unit * unit
+}
+
+// release returns scratch memory to the pool, from the end of the current task.
+func (p *scratchPool) release(a Array) { p.released = append(p.released, a.Allocation) }
+
+func (p *scratchPool) endTask(horizonCount int) {
+	p.ripe = len(p.free)
+	for _, a := range p.released {
+		p.free = append(p.free, freeScratch{a, horizonCount})
+	}
+	p.released = p.released[:0]
+}
+
+// idleSince removes and returns what was released before a horizon.
+func (p *scratchPool) idleSince(horizonCount int) []*Allocation {
+	var idle []*Allocation
+	for len(p.free) > 0 && p.free[0].since < horizonCount {
+		idle, p.free, p.ripe = append(idle, p.free[0].Allocation), p.free[1:], max(p.ripe-1, 0)
+	}
+	return idle
+}

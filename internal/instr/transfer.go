@@ -1,0 +1,110 @@
+package instr
+
+import (
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/instrgraph"
+	"github.com/celerity-go/celerity/internal/command"
+	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/region"
+	"github.com/celerity-go/celerity/internal/transport"
+)
+
+type stagedKey struct {
+	buffer  int
+	partial command.Partial
+	box     grid.Box
+}
+
+// direct reports whether the transport can use a box of an array where it lies.
+func (g *Generator) direct(a Array, box grid.Box) bool {
+	return (g.Sendable || a.Memory.Device() < 0) && a.Contiguous(box)
+}
+
+// staging returns contiguous host memory for a box, until the end of the task.
+func (g *Generator) staging(b *buffer, box grid.Box, elemSize int) Array {
+	a := g.takeScratch(b, device.Pinned, region.Layout{Box: box}, elemSize)
+	g.scratch.release(a)
+	return a
+}
+
+// message emits the sends or receives of a contiguous box.
+func (g *Generator) message(kind instrgraph.Kind, a Array, m command.Message) {
+	for done, bytes := 0, m.Box.Count()*a.ElemSize; done < bytes; done += transport.MaxBytes {
+		in := &Instruction{Kind: kind, Peer: m.Peer, Bytes: min(bytes-done, transport.MaxBytes)}
+		place := a.At(m.Box)
+		place.Offset += done
+		if kind == instrgraph.Send {
+			in.Src = place
+		} else {
+			in.Dst = place
+		}
+		g.emit(in, use{a.Allocation, m.Box.Region(), kind == instrgraph.Receive})
+	}
+}
+
+func (g *Generator) push(b *buffer, c *command.Command) {
+	src, whole := b.source(c)
+	if whole && g.direct(src, c.Box) {
+		g.message(instrgraph.Send, src, c.Message)
+		return
+	}
+	key := stagedKey{b.ID, c.Partial, c.Box}
+	packed, ok := g.staged[key]
+	switch {
+	case ok:
+	case whole:
+		packed = g.staging(b, c.Box, src.ElemSize)
+		g.copy(packed, src, c.Box, true)
+	default:
+		packed = g.staging(b, c.Box, b.ElemSize)
+		g.gather(b, packed, c.Box.Region(), true)
+	}
+	g.staged[key] = packed
+	g.message(instrgraph.Send, packed, c.Message)
+}
+
+// source returns the array in which all of a push's box was produced, if there is one.
+func (b *buffer) source(c *command.Command) (Array, bool) {
+	if c.Partial.ID != 0 {
+		return b.partials[c.Partial], true
+	}
+	origin := device.Memory(-1)
+	for _, v := range b.valid.In(c.Box.Region()) {
+		if origin >= 0 && v.origin != origin {
+			return Array{}, false
+		}
+		origin = v.origin
+	}
+	return b.covering(origin, c.Box.Region())
+}
+
+func (g *Generator) await(b *buffer, c *command.Command) {
+	r, m := c.Box.Region(), memoryOf(c.Device)
+	b.valid.Set(r, validity{}) // so that a resize does not copy it
+	g.receive(b, g.ensure(b, m, r), c.Message)
+	b.valid.Set(r, only(m))
+	b.arrived = b.arrived.Union(r)
+}
+
+func (g *Generator) receive(b *buffer, dst Array, m command.Message) {
+	if g.direct(dst, m.Box) {
+		g.message(instrgraph.Receive, dst, m)
+		return
+	}
+	packed := g.staging(b, m.Box, dst.ElemSize)
+	g.message(instrgraph.Receive, packed, m)
+	g.copy(dst, packed, m.Box, true)
+}
+
+// fence collects a box in the program's own memory, which starts as zeros.
+func (g *Generator) fence(b *buffer, c *command.Command) {
+	box := g.task.Accesses[0].Region.Bounds()
+	g.allocations++
+	a := &Allocation{ID: g.allocations, Memory: device.Host, Buffer: b.Buffer, Result: true, tracker: region.NewTracker(box, region.Nobody)}
+	result := Array{a, region.Layout{Box: box}, b.ElemSize}
+	for _, s := range c.Sources {
+		g.receive(b, result, s.Message)
+	}
+	g.gather(b, result, c.Region, true)
+	g.emit(&Instruction{Kind: instrgraph.Signal, EndsTask: true}, result.reading(box.Region()))
+}

@@ -1,0 +1,99 @@
+// Package job starts and ends a run: it connects the ranks, opens their
+// devices, and joins each one's program, scheduler and executor.
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/celerity-go/celerity/internal/executor"
+	"github.com/celerity-go/celerity/internal/transport"
+	"github.com/celerity-go/celerity/internal/transport/inproc"
+	"github.com/celerity-go/celerity/internal/transport/launcher"
+	"github.com/celerity-go/celerity/internal/transport/mpi"
+)
+
+// A Job is a program and how to run it.
+type Job struct {
+	Settings
+	Program func(*Rank) error
+	// Stop asks the program to end: through Stopping if it calls that, and
+	// otherwise by failing the run. Abort always fails it.
+	Stop, Abort context.Context
+
+	warned sync.Map // the warnings given in this process
+}
+
+// An Outcome is how a job ended, as one process sees it.
+type Outcome struct {
+	Err error
+	// Speaks is set on one process of the job: the one to print Err.
+	Speaks bool
+	// Connected is set if every process has the outcome before any exits.
+	Connected bool
+}
+
+// Run runs the program on each of this process's ranks.
+func (j *Job) Run() Outcome {
+	launched, ok := launcher.Detect()
+	if j.Communicator != nil || ok && launched.Ranks != 1 {
+		return j.runUnderMPI(launched)
+	}
+	o := Outcome{Err: j.Err, Speaks: true, Connected: true}
+	switch {
+	case o.Err != nil:
+	case j.DryRun > 0:
+		o.Err = j.runDry()
+	default:
+		o.Err = j.runInProcess()
+	}
+	return o
+}
+
+func (j *Job) runInProcess() error {
+	ranks := max(j.Ranks, 1)
+	network := inproc.New(ranks)
+	if j.Shuffle != 0 {
+		network = inproc.NewShuffled(ranks, j.Shuffle)
+	}
+	verdicts := make([]error, ranks)
+	var running sync.WaitGroup
+	for rank := range ranks {
+		running.Go(func() {
+			lockThread(func() {
+				inbox := executor.NewInbox()
+				verdicts[rank] = j.runRank(inbox, network.Open(rank, inbox.Wake))
+			})
+		})
+	}
+	running.Wait()
+	for _, err := range verdicts {
+		if failure, ok := errors.AsType[*transport.Failure](err); ok && ranks == 1 {
+			return failure.Err
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *Job) runUnderMPI(launched launcher.Job) (o Outcome) {
+	if j.Ranks > 0 || j.DryRun > 0 {
+		j.Fail(fmt.Errorf("%sRANKS and %sDRY_RUN run in one process, and cannot be used under an MPI launcher", prefix, prefix))
+	}
+	lockThread(func() {
+		net, err := mpi.Open(j.Communicator)
+		if err != nil {
+			o = Outcome{Err: err, Speaks: launched.Rank == 0}
+			return
+		}
+		o = Outcome{Speaks: net.Info().Rank == 0, Connected: true}
+		o.Err = j.runRank(executor.NewInbox(), net)
+	})
+	return o
+}
+
+// Exit ends the process, and MPI with it if a job has started that.
+func Exit(code int) { mpi.Exit(code) }

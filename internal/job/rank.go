@@ -1,0 +1,184 @@
+package job
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"sync"
+
+	"github.com/celerity-go/celerity/internal/agreement"
+	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/executor"
+	"github.com/celerity-go/celerity/internal/machine"
+	"github.com/celerity-go/celerity/internal/scheduler"
+	"github.com/celerity-go/celerity/internal/storage"
+	"github.com/celerity-go/celerity/internal/task"
+	"github.com/celerity-go/celerity/taskgraph"
+)
+
+// The steps of a program, as a report of diverging ranks calls them.
+const (
+	stepBarrier  = "a barrier"
+	stepStopping = "a call of Stopping"
+	stepEnd      = "the end of the program"
+)
+
+var stepNames = map[taskgraph.Kind]string{
+	taskgraph.Create: "a new buffer", taskgraph.Free: "a Free", taskgraph.Kernel: "a kernel",
+	taskgraph.Host: "a host task", taskgraph.Library: "a library task", taskgraph.Fence: "a fence",
+}
+
+// allSteps has the same order on every rank.
+var allSteps = []string{
+	stepNames[taskgraph.Kernel], stepNames[taskgraph.Host], stepNames[taskgraph.Library], stepNames[taskgraph.Fence],
+	stepNames[taskgraph.Create], stepNames[taskgraph.Free], stepBarrier, stepStopping, stepEnd,
+}
+
+// A Rank is the runtime as one rank's program sees it. Unless a method says
+// otherwise, only the program's goroutine calls it.
+type Rank struct {
+	Topology *machine.Topology
+	Backend  string
+	Devices  int
+	Log      *slog.Logger
+
+	job             *Job
+	rank            int
+	communicator    int
+	hasCommunicator bool
+
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	running sync.WaitGroup
+	dryEnd  error
+
+	queue     *scheduler.Queue
+	scheduler *scheduler.Scheduler
+	graphs    *scheduler.Graphs
+	inbox     *executor.Inbox // nil in a dry run
+	ledger    *agreement.Ledger
+	stopping  stopping
+	buffers   int
+	given     givenBlocks
+	cleanups  cleanups
+}
+
+func newRank(j *Job, topology *machine.Topology, rank int, info device.Info) *Rank {
+	r := &Rank{
+		Topology: topology, Backend: info.Name, Devices: info.Devices, job: j, rank: rank,
+		Log:   slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: j.Settings.Log})).With("rank", rank),
+		queue: scheduler.NewQueue(), ledger: agreement.NewLedger(allSteps),
+	}
+	r.ctx, r.cancel = context.WithCancelCause(context.WithoutCancel(j.Stop))
+	return r
+}
+
+// Settings returns how the job is run.
+func (r *Rank) Settings() *Settings { return &r.job.Settings }
+
+// Rank returns the rank's number. A dry run has one rank to speak for all: 0.
+func (r *Rank) Rank() int {
+	if r.DryRun() {
+		return 0
+	}
+	return r.rank
+}
+
+// DryRun reports whether nothing is executed.
+func (r *Rank) DryRun() bool { return r.job.DryRun > 0 }
+
+// Compared reports whether there are other ranks to compare tasks with.
+func (r *Rank) Compared() bool { return r.Topology.Ranks() > 1 && !r.DryRun() }
+
+// Communicator returns the MPI communicator of collective host tasks.
+func (r *Rank) Communicator() (handle int, ok bool) { return r.communicator, r.hasCommunicator }
+
+// Context is cancelled when the run fails or ends. Any goroutine may call it.
+func (r *Rank) Context() context.Context { return r.ctx }
+
+// Fail ends the run on every rank, unless it has ended. Any goroutine may call it.
+func (r *Rank) Fail(err error) { r.cancel(err) }
+
+// Failed reports whether further submits are in vain.
+func (r *Rank) Failed() bool { return r.ctx.Err() != nil }
+
+// WarnOnce logs a warning, once for the whole job.
+func (r *Rank) WarnOnce(message string, args ...any) {
+	if r.Rank() != 0 {
+		return
+	}
+	if _, given := r.job.warned.LoadOrStore(message, true); !given {
+		r.Log.Warn(message, args...)
+	}
+}
+
+func (r *Rank) request(req scheduler.Request) {
+	if !r.Failed() {
+		r.queue.Put(r.ctx, req)
+	}
+}
+
+// note enters a step in the ledger. If now is set, or it is due anyway, it
+// returns an agreement on all steps so far.
+func (r *Rank) note(s agreement.Step, now bool) *agreement.Agreement {
+	if !r.Compared() || r.Failed() || !r.ledger.Add(s) && !now {
+		return nil
+	}
+	a := r.ledger.Close(agreement.Vote{})
+	r.inbox.Enter(a)
+	return a
+}
+
+// Submit schedules a task with the given digest. Neither a host task nor the
+// result of a fence, which are how data leaves the runtime, goes ahead of the
+// task's Agreement.
+func (r *Rank) Submit(t *task.Task, hash uint64) (fenced *agreement.Agreement) {
+	var a *agreement.Agreement
+	if r.Compared() {
+		a = r.note(agreement.Step{Hash: hash, What: stepNames[t.Kind], Site: t.Site}, t.Kind == taskgraph.Host || t.Kind == taskgraph.Fence)
+	}
+	if t.Kind == taskgraph.Host {
+		t.Agreement = a
+	}
+	r.request(scheduler.Request{Task: t})
+	return a
+}
+
+// Await waits for a channel to close, or the run to fail.
+func (r *Rank) Await(done <-chan struct{}) error {
+	select {
+	case <-done:
+	case <-r.ctx.Done():
+		select {
+		case <-done:
+		default:
+			return context.Cause(r.ctx)
+		}
+	}
+	return nil
+}
+
+// Barrier waits until every rank has finished all that was submitted.
+func (r *Rank) Barrier(site storage.Site) error {
+	t := r.epoch(site, false)
+	if t.Agreement != nil {
+		return r.Await(t.Agreement.Done)
+	}
+	return r.Await(t.Done)
+}
+
+func (r *Rank) epoch(site storage.Site, last bool) *task.Task {
+	r.note(agreement.Step{What: word(last, stepBarrier, stepEnd), Site: site}, true)
+	t := &task.Task{Kind: taskgraph.Epoch, Site: site, Last: last, Done: make(chan struct{})}
+	if !r.DryRun() {
+		t.Agreement = r.ledger.Close(agreement.Vote{})
+	}
+	r.request(scheduler.Request{Task: t})
+	return t
+}
+
+// Flush releases what lookahead holds.
+func (r *Rank) Flush() { r.request(scheduler.Request{Flush: true}) }
+
+// Notify calls f some time after the tasks submitted so far have finished here.
+func (r *Rank) Notify(f func()) { r.request(scheduler.Request{Notify: f}) }

@@ -1,0 +1,169 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/executor"
+	"github.com/celerity-go/celerity/internal/instr"
+	"github.com/celerity-go/celerity/internal/machine"
+	"github.com/celerity-go/celerity/internal/scheduler"
+	"github.com/celerity-go/celerity/internal/task"
+	"github.com/celerity-go/celerity/internal/transport"
+)
+
+// After a failure, the user's code gets this long to notice and return. It may
+// be waiting for something that will never come, and no failure may hang a job.
+const grace = time.Second
+
+// ErrDryRun is what a fence yields in a dry run.
+var ErrDryRun = errors.New("a dry run computes no data")
+
+var errEnded = errors.New("the run has ended")
+
+// runRank is the life of one rank, on the goroutine that becomes its executor.
+// It returns the verdict that all ranks share.
+func (j *Job) runRank(inbox *executor.Inbox, net transport.Transport) error {
+	if j.Err != nil {
+		return net.Close(j.Err)
+	}
+	config, spareCore, err := j.share(net)
+	if err != nil {
+		return net.Close(err)
+	}
+	config.Wake = inbox.Wake
+	backend, err := openBackend(j.Backend, config)
+	if err != nil {
+		return net.Close(err)
+	}
+	topology, err := survey(net, backend.Info())
+	var exec *executor.Executor
+	if err == nil {
+		exec, err = executor.New(inbox, backend, net, spareCore)
+	}
+	if err != nil {
+		return firstError(net.Close(err), backend.Close())
+	}
+
+	r := j.newRank(topology, net.Info().Rank, backend.Info(), net.TakesDevicePointers(backend.Info().Name), inbox.Submit)
+	r.inbox = inbox
+	r.communicator, r.hasCommunicator = net.Communicator()
+	r.Log.Info("started", "ranks", topology.Ranks(), "backend", r.Backend, "devices", r.Devices, "threads", config.Threads)
+	waitForRank := r.start()
+	if err = task.Guard(func() error { return exec.Run(r.ctx) }); err == nil {
+		waitForRank()
+		err = r.report(func(s scheduler.Stats) ([]scheduler.Stats, error) { return exchange(net, s) })
+	}
+	r.Fail(firstError(err, errEnded))
+
+	hostTasksEnded := endsWithin(grace, exec.WaitForHostTasks)
+	r.cleanups.run()
+	verdict := net.Close(err)
+	endsWithin(grace, waitForRank)
+	r.cleanups.run()
+	if !hostTasksEnded {
+		return firstError(verdict, exec.Close()) // one may still touch its memory, which therefore stays
+	}
+	return firstError(verdict, backend.Close(), exec.Close(), r.given.free())
+}
+
+// runDry schedules the program as the middle rank of a job, and executes nothing.
+func (j *Job) runDry() error {
+	info := device.Info{Name: j.Backend, Devices: max(j.Devices, 1), HostAddressable: j.Backend != "cuda" && j.Backend != "hip"}
+	if info.Name == "auto" {
+		info.Name = "cpu"
+	}
+	r := j.newRank(machine.Uniform(j.DryRun, info.Devices), j.DryRun/2, info, false, finishAtOnce)
+	r.start()()
+	err := context.Cause(r.ctx)
+	if err == nil {
+		err = firstError(r.report(func(s scheduler.Stats) ([]scheduler.Stats, error) { return []scheduler.Stats{s}, nil }), r.dryEnd)
+	}
+	r.Fail(errEnded)
+	r.cleanups.run()
+	return firstError(err, r.given.free())
+}
+
+func finishAtOnce(_ context.Context, work []executor.Work) error {
+	for _, w := range work {
+		for _, notify := range w.Task.Notify {
+			notify()
+		}
+		if w.Task.Done != nil {
+			close(w.Task.Done)
+		}
+	}
+	return nil
+}
+
+func (j *Job) newRank(topology *machine.Topology, rank int, info device.Info, sendable bool, sink scheduler.Sink) *Rank {
+	r := newRank(j, topology, rank, info)
+	if j.Inspect != nil || j.Graphs != "" {
+		r.graphs = new(scheduler.Graphs)
+	}
+	memory := instr.Config{
+		Devices: info.Devices, HostAddressable: info.HostAddressable, Sendable: info.HostAddressable || sendable,
+		DeviceBytes: j.DeviceBytes, Overlap: j.Overlap,
+	}
+	r.scheduler = scheduler.New(scheduler.Config{Topology: topology, Rank: rank, Memory: memory, Lookahead: j.Lookahead, Graphs: r.graphs}, sink)
+	return r
+}
+
+// start runs the program and the scheduler. It returns a function that waits for both.
+func (r *Rank) start() (wait func()) {
+	unwatchAbort := context.AfterFunc(r.job.Abort, func() { r.Fail(context.Cause(r.job.Abort)) })
+	unwatchStop := context.AfterFunc(r.job.Stop, func() {
+		if !r.stopping.listening.Load() {
+			r.Fail(context.Cause(r.job.Stop))
+		}
+	})
+	context.AfterFunc(r.ctx, func() {
+		unwatchAbort()
+		unwatchStop()
+	})
+	r.running.Go(func() {
+		if err := r.scheduler.Run(r.ctx, r.queue); err != nil {
+			r.Fail(err)
+		}
+	})
+	r.running.Go(func() {
+		err := errors.New("the program's goroutine exited")
+		defer func() {
+			if r.DryRun() && errors.Is(err, ErrDryRun) {
+				r.dryEnd, err = err, nil
+			}
+			if err != nil {
+				r.Fail(err)
+			}
+			r.epoch(0, true)
+		}()
+		err = task.Guard(func() error { return r.job.Program(r) })
+	})
+	return r.running.Wait
+}
+
+// endsWithin reports whether wait returns in time.
+func endsWithin(limit time.Duration, wait func()) bool {
+	ended := make(chan struct{})
+	go func() {
+		wait()
+		close(ended)
+	}()
+	select {
+	case <-ended:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}
+
+func firstError(errs ...error) error {
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

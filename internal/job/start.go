@@ -1,0 +1,120 @@
+package job
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/celerity-go/celerity/backend/cpu"
+	"github.com/celerity-go/celerity/backend/cuda"
+	"github.com/celerity-go/celerity/backend/hip"
+	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/digest"
+	"github.com/celerity-go/celerity/internal/gpu"
+	"github.com/celerity-go/celerity/internal/instr"
+	"github.com/celerity-go/celerity/internal/machine"
+	"github.com/celerity-go/celerity/internal/transport"
+)
+
+func lockThread(f func()) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	f()
+}
+
+// exchange returns every rank's value, by rank.
+func exchange[T any](net transport.Transport, mine T) ([]T, error) {
+	if net.Info().Ranks == 1 {
+		return []T{mine}, nil
+	}
+	encoded, err := json.Marshal(mine)
+	if err != nil {
+		return nil, err
+	}
+	all, err := net.Exchange(encoded)
+	values := make([]T, len(all))
+	for i := 0; i < len(all) && err == nil; i++ {
+		err = json.Unmarshal(all[i], &values[i])
+	}
+	return values, err
+}
+
+// A greeting is what a rank tells the others before it opens its devices.
+type greeting struct {
+	Settings []string
+	Node     int
+	// Ranks of a node with equal values share their cores, or their GPUs.
+	Cores, GPUs uint64
+}
+
+// share finds out which part of its node is this rank's, and whether the node
+// has a core for each rank.
+func (j *Job) share(net transport.Transport) (c device.Config, spareCore bool, err error) {
+	me := net.Info().Rank
+	mine := greeting{j.shared(), net.Info().Node, affinity(), digest.String(gpu.Visibility())}
+	all, err := exchange(net, mine)
+	if err != nil {
+		return c, false, err
+	}
+	onCores := 0
+	for rank, g := range all {
+		for i, setting := range g.Settings[:min(len(g.Settings), len(all[0].Settings))] {
+			if setting != all[0].Settings[i] {
+				return c, false, fmt.Errorf("the ranks' settings differ: rank 0 has %s and rank %d has %s; the launcher may need telling to pass the variable on, as with mpirun -x",
+					all[0].Settings[i], rank, setting)
+			}
+		}
+		if g.Node == mine.Node && g.Cores == mine.Cores {
+			onCores++
+		}
+		if g.Node == mine.Node && g.GPUs == mine.GPUs {
+			if c.LocalRanks++; rank < me {
+				c.LocalRank++
+			}
+		}
+	}
+	c.Devices, c.Threads = j.Devices, j.Threads
+	if c.Threads == 0 {
+		c.Threads = max(min(runtime.NumCPU()/onCores, runtime.GOMAXPROCS(0)/max(j.Ranks, 1)), 1)
+	}
+	return c, onCores <= runtime.NumCPU(), nil
+}
+
+func openBackend(name string, c device.Config) (device.Backend, error) {
+	switch name {
+	case "cuda":
+		return cuda.Open(c)
+	case "hip":
+		return hip.Open(c)
+	case "auto":
+		for _, open := range []func(device.Config) (device.Backend, error){cuda.Open, hip.Open} {
+			if backend, err := open(c); !errors.Is(err, gpu.ErrAbsent) {
+				return backend, err
+			}
+		}
+	}
+	return cpu.Open(c, name != "go")
+}
+
+// survey tells every rank what devices the others have.
+func survey(net transport.Transport, info device.Info) (*machine.Topology, error) {
+	type report struct {
+		machine.Rank
+		Backend string
+	}
+	if info.Devices > instr.MaxDevices {
+		return nil, fmt.Errorf("a rank can drive at most %d devices, not %d", instr.MaxDevices, info.Devices)
+	}
+	all, err := exchange(net, report{machine.Rank{Node: net.Info().Node, Devices: info.Devices}, info.Name})
+	if err != nil {
+		return nil, err
+	}
+	ranks := make([]machine.Rank, len(all))
+	for rank, r := range all {
+		if ranks[rank] = r.Rank; r.Backend != all[0].Backend {
+			return nil, fmt.Errorf("rank 0 found the backend %s and rank %d found %s; give every rank a GPU, or set %sBACKEND", all[0].Backend, rank, r.Backend, prefix)
+		}
+	}
+	return machine.NewTopology(ranks), nil
+}

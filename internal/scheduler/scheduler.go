@@ -1,0 +1,207 @@
+// Package scheduler drives the three generators, on a goroutine of its own
+// between the program and the executor, and plans ahead.
+package scheduler
+
+import (
+	"context"
+	"time"
+
+	"github.com/celerity-go/celerity/commandgraph"
+	"github.com/celerity-go/celerity/instrgraph"
+	"github.com/celerity-go/celerity/internal/agreement"
+	"github.com/celerity-go/celerity/internal/command"
+	"github.com/celerity-go/celerity/internal/dag"
+	"github.com/celerity-go/celerity/internal/executor"
+	"github.com/celerity-go/celerity/internal/instr"
+	"github.com/celerity-go/celerity/internal/machine"
+	"github.com/celerity-go/celerity/internal/task"
+	"github.com/celerity-go/celerity/taskgraph"
+)
+
+// Config describes the rank to schedule for.
+type Config struct {
+	Topology  *machine.Topology
+	Rank      int
+	Memory    instr.Config // but for its Graph
+	Lookahead Lookahead
+	Graphs    *Graphs // filled in, unless nil
+}
+
+// Graphs is the record of a rank's three graphs.
+type Graphs struct {
+	Tasks        taskgraph.Graph
+	Commands     commandgraph.Graph
+	Instructions instrgraph.Graph
+}
+
+// Check looks for races in the graphs. It takes quadratic time.
+func (g *Graphs) Check() error {
+	for _, err := range []error{dag.CheckRaces(&g.Tasks), dag.CheckRaces(&g.Commands), dag.CheckRaces(&g.Instructions)} {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A Request is one thing that the program asks for. One field is set.
+type Request struct {
+	Task   *task.Task
+	Vote   *agreement.Agreement // passes whatever lookahead holds
+	Notify func()
+	Flush  bool
+}
+
+// A Sink takes the instructions. It may block, and must not keep the slice.
+type Sink func(ctx context.Context, work []executor.Work) error
+
+// A Scheduler turns one rank's tasks into instructions.
+type Scheduler struct {
+	tasks        *task.Generator
+	commands     *command.Generator
+	recorder     *command.Recorder
+	instructions *instr.Generator
+	lookahead    lookahead
+	notify       []func() // for the next horizon
+
+	sink    Sink
+	out     []executor.Work
+	stats   Stats
+	blocked time.Duration // in the sink
+}
+
+// New returns a scheduler that feeds sink.
+func New(c Config, sink Sink) *Scheduler {
+	s := &Scheduler{sink: sink, commands: command.NewGenerator(c.Topology, c.Rank), lookahead: lookahead{mode: c.Lookahead}, stats: Stats{Rank: c.Rank}}
+	var tasks *taskgraph.Graph
+	if c.Graphs != nil {
+		tasks, s.recorder, c.Memory.Graph = &c.Graphs.Tasks, command.NewRecorder(&c.Graphs.Commands), &c.Graphs.Instructions
+	}
+	s.tasks, s.instructions = task.NewGenerator(tasks), instr.NewGenerator(c.Memory)
+	return s
+}
+
+// Run schedules the requests of a queue up to the program's last epoch.
+func (s *Scheduler) Run(ctx context.Context, queue *Queue) error {
+	var requests []Request
+	for last := false; !last; {
+		var err error
+		if requests, err = queue.take(ctx, requests, s.lookahead.patience()); err != nil {
+			return err
+		}
+		if len(requests) == 0 {
+			// The program is busy, or waits for something that it has submitted.
+			requests = append(requests, Request{Flush: true})
+		}
+		if err := s.Schedule(ctx, requests...); err != nil {
+			return err
+		}
+		t := requests[len(requests)-1].Task
+		last = t != nil && t.Last
+	}
+	return nil
+}
+
+// Schedule handles some requests, and hands on what lookahead does not hold back.
+func (s *Scheduler) Schedule(ctx context.Context, requests ...Request) error {
+	start := time.Now()
+	s.blocked = 0
+	var current Request
+	err := task.Guard(func() error { // it calls the user's mappers
+		for _, current = range requests {
+			if err := s.handle(ctx, current); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err == nil {
+		err = s.deliver(ctx)
+	} else if task.IsPanic(err) && current.Task != nil {
+		err = current.Task.Explain(err)
+	}
+	s.stats.SchedulerSeconds += (time.Since(start) - s.blocked).Seconds()
+	return err
+}
+
+func (s *Scheduler) handle(ctx context.Context, r Request) error {
+	switch {
+	case r.Vote != nil:
+		s.out = append(s.out, executor.Work{Vote: r.Vote})
+		return nil
+	case r.Notify != nil:
+		s.notify = append(s.notify, r.Notify)
+		return nil
+	case r.Flush:
+		return s.release(ctx, true)
+	}
+	s.stats.Tasks++
+	horizon, err := s.tasks.Add(r.Task)
+	if err == nil {
+		err = s.generate(ctx, r.Task)
+	}
+	if err == nil && horizon != nil {
+		err = s.generate(ctx, horizon)
+	}
+	return err
+}
+
+func (s *Scheduler) generate(ctx context.Context, t *task.Task) error {
+	if t.Kind == taskgraph.Horizon || t.Kind == taskgraph.Epoch {
+		t.Notify, s.notify = s.notify, nil
+	}
+	batch, err := s.commands.Generate(t)
+	if err == nil && s.recorder != nil {
+		err = s.recorder.Record(batch)
+	}
+	if err != nil {
+		return err
+	}
+	if due, stillGrowing := s.lookahead.add(batch, s.instructions.Anticipate(batch)); due {
+		return s.release(ctx, stillGrowing)
+	}
+	return nil
+}
+
+// release compiles what lookahead has held.
+func (s *Scheduler) release(ctx context.Context, stillGrowing bool) error {
+	for batch := range s.lookahead.drain() {
+		instructions, err := s.instructions.Compile(batch, stillGrowing)
+		if err != nil {
+			return err
+		}
+		if err := s.emit(ctx, batch.Task, instructions); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deliverEvery is how many tasks' instructions are handed over at once, at most.
+const deliverEvery = 32
+
+func (s *Scheduler) emit(ctx context.Context, t *task.Task, instructions []*instr.Instruction) error {
+	s.stats.count(instructions)
+	if s.out = append(s.out, executor.Work{Task: t, Instructions: instructions}); len(s.out) < deliverEvery {
+		return nil
+	}
+	return s.deliver(ctx)
+}
+
+func (s *Scheduler) deliver(ctx context.Context) error {
+	if len(s.out) == 0 {
+		return nil
+	}
+	start := time.Now()
+	err := s.sink(ctx, s.out)
+	s.blocked += time.Since(start)
+	clear(s.out)
+	s.out = s.out[:0]
+	return err
+}
+
+// Stats returns the totals so far. It must not be called while Run is running.
+func (s *Scheduler) Stats() Stats {
+	s.stats.Resizes = s.instructions.Resizes()
+	return s.stats
+}

@@ -1,0 +1,40 @@
+package scheduler
+
+import (
+	"github.com/celerity-go/celerity/instrgraph"
+	"github.com/celerity-go/celerity/internal/instr"
+)
+
+// Stats is one rank's entry in the CELERITY_STATS file. Its names are promised.
+type Stats struct {
+	Rank         int `json:"rank"`
+	Tasks        int `json:"tasks"`
+	Instructions int `json:"instructions"`
+	MessagesSent int `json:"messages_sent"`
+	BytesSent    int `json:"bytes_sent"`
+	Allocations  int `json:"allocations"`
+	Resizes      int `json:"resizes"`
+	// PeakBytes is the most that was allocated at once, in all of the rank's
+	// memories together and in the order of the instructions.
+	PeakBytes        int     `json:"peak_bytes"`
+	SchedulerSeconds float64 `json:"scheduler_seconds"`
+
+	bytes int
+}
+
+func (s *Stats) count(instructions []*instr.Instruction) {
+	s.Instructions += len(instructions)
+	for _, in := range instructions {
+		switch in.Kind {
+		case instrgraph.Send:
+			s.MessagesSent++
+			s.BytesSent += in.Bytes
+		case instrgraph.Alloc:
+			s.Allocations++
+			s.bytes += in.Dst.Size
+			s.PeakBytes = max(s.PeakBytes, s.bytes)
+		case instrgraph.Free:
+			s.bytes -= in.Dst.Size
+		}
+	}
+}
