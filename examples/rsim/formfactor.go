@@ -27,7 +27,8 @@ func linkPatches(q *celerity.Queue, r *room.Room, stride float64) (buffer.Buffer
 	n, all := len(r.Patches), rangemapper.All()
 	links := buffer.Zeros2[link](q, n, n).Named("links")
 	leak := buffer.NewScalar[float64](q).Named("leak")
-	defer leak.Free()
+	sites := buffer.From1(q, r.Sites).Named("sites")
+	defer sites.Free()
 	celerity.For1(q, grid.Size(n), formFactors{
 		Walls: walls{
 			Triangles: buffer.From1(q, r.Triangles).Read(all),
@@ -35,7 +36,7 @@ func linkPatches(q *celerity.Queue, r *room.Room, stride float64) (buffer.Buffer
 			Cuts:      buffer.From1(q, r.Cuts).Read(all),
 			Roots:     buffer.From1(q, r.Roots[:]).Read(all),
 		},
-		Sites:   buffer.From1(q, r.Sites).Read(all),
+		Sites:   sites.Read(all),
 		Patches: buffer.From1(q, r.Patches).Read(rangemapper.OneToOne()),
 		Links:   links.ReadWrite(ownRow),
 		Leak:    leak.Reduce(),

@@ -35,11 +35,16 @@ func (f field) advance(q *celerity.Queue, t int) {
 	celerity.For1(q, f.impulse.Bounds(), bounce{
 		Links:       f.links.Read(ownRow),
 		Impulse:     f.impulse.Read(rangemapper.OneToOne()),
-		Past:        f.history.Read(rangemapper.Axes(rangemapper.Between(0, t), rangemapper.Whole())),
+		Past:        f.before(t),
 		Now:         f.history.Overwrite(rangemapper.Axes(rangemapper.Between(t, t+1), rangemapper.Along(0))),
 		T:           t,
 		Reflectance: f.reflectance,
 	})
+}
+
+// before gives every item all that can be heard at step t: the rows [0, t).
+func (f field) before(t int) buffer.Read2[float32] {
+	return f.history.Read(rangemapper.Axes(rangemapper.Between(0, t), rangemapper.Whole()))
 }
 
 //celerity:kernel
@@ -75,10 +80,11 @@ func (f field) response(q *celerity.Queue, r *room.Room, source, receiver geom.V
 		// A diffuse wall has the radiance B/π, and this one fills the solid angle 4π·Share.
 		ears[i] = link{float32(4 * s.Share / stride), steps(s.Distance, stride)}
 	}
-	density := buffer.New1[float64](q, f.history.Bounds().Len(0)).Named("response")
+	n := f.history.Bounds().Len(0)
+	density := buffer.New1[float64](q, n).Named("response")
 	celerity.For1(q, density.Bounds(), listen{
 		Ears:    buffer.From1(q, ears).Read(rangemapper.All()),
-		History: f.history.Read(rangemapper.All()),
+		History: f.before(n - 1),
 		Density: density.Write(rangemapper.OneToOne()),
 	})
 	response, err := celerity.Fence(q, density).Wait()
