@@ -86,6 +86,9 @@ func submitHost[H any, P interface {
 	Run(*Host) error
 }](q *Queue, rng grid.Box, value *H, opts []TaskOption, collective bool) {
 	t := &task.Task{Kind: taskgraph.Host, Site: storage.Caller(2), Args: unsafe.Pointer(value), Collective: collective}
+	if proxy, ok := any(value).(task.Proxy); ok {
+		t.Title, t.Site = proxy.Origin()
+	}
 	t.Call = func(bound unsafe.Pointer, chunk grid.Box, _ unsafe.Pointer) error {
 		return P((*H)(bound)).Run(&Host{q.rank, chunk, collective})
 	}

@@ -20,9 +20,10 @@ import (
 
 // A Task is one step of a program. It is the same on every rank.
 type Task struct {
-	ID   int // from 1, given by the Generator
-	Kind taskgraph.Kind
-	Site storage.Site
+	ID    int // from 1, given by the Generator
+	Kind  taskgraph.Kind
+	Site  storage.Site
+	Title string // of a Proxy
 
 	// Kernels, host tasks, library tasks and fences:
 	Split    *split.Split
@@ -79,8 +80,17 @@ func (t *Task) Name() string {
 	return ""
 }
 
+// A Proxy is a host task that one of this module's packages submits for the
+// user. Messages name the user's call, such as "npy.Save", instead of the task.
+type Proxy interface {
+	Origin() (title string, site storage.Site)
+}
+
 // String names the task in messages, such as "kernel step at wave.go:31".
 func (t *Task) String() string {
+	if t.Title != "" {
+		return fmt.Sprintf("%s at %s", t.Title, t.Site)
+	}
 	kind := string(t.Kind)
 	switch t.Kind {
 	case taskgraph.Host, taskgraph.Library:

@@ -1,0 +1,161 @@
+package checkpoint
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/internal/bufferio"
+	"github.com/celerity-go/celerity/internal/npyfile"
+)
+
+// ErrNone is the error, wrapped, when the directory does not exist or holds no
+// checkpoint. Checkpoints that are all damaged give a different one.
+var ErrNone = errors.New("there is no checkpoint")
+
+// Resumed says which checkpoint a program goes on from.
+type Resumed struct {
+	Path string
+	// Damaged says what is wrong with each newer one. Tell the user.
+	Damaged []error
+}
+
+// Resume fills the buffers and *state from the newest whole checkpoint in dir,
+// and waits until that is done. State may be nil.
+//
+// The buffers must have the names, shapes and element types that were saved,
+// and need not have been written; a mismatch is an error, not a reason to take
+// an older checkpoint. After ErrNone they are as they were. After any other
+// error their contents are unspecified.
+func Resume(q *celerity.Queue, dir string, state any, buffers Buffers) (Resumed, error) {
+	files, err := buffers.files()
+	if err != nil {
+		return Resumed{}, fmt.Errorf("resuming from %s: %w", dir, err)
+	}
+	call := bufferio.NewCall(q, "checkpoint.Resume")
+	return newest(call, directory(dir), func(path string, m manifest) error {
+		if err := m.match(buffers.names(), files); err != nil {
+			return err
+		}
+		for i, f := range files {
+			if err := load(call, filepath.Join(path, f.Name), m.Buffers[i], f); err != nil {
+				return err
+			}
+		}
+		return decodeState(m.State, state)
+	})
+}
+
+// Peek fills *state from the newest checkpoint whose manifest is whole, for a
+// program that has to know its sizes before it can make its buffers. Resume
+// may yet find that checkpoint damaged, so go on from the state that it gives.
+func Peek(q *celerity.Queue, dir string, state any) error {
+	call := bufferio.NewCall(q, "checkpoint.Peek")
+	_, err := newest(call, directory(dir), func(_ string, m manifest) error { return decodeState(m.State, state) })
+	return err
+}
+
+// A damage is a reason to try an older checkpoint.
+type damage struct {
+	path  string
+	cause string
+}
+
+func (d damage) Error() string { return fmt.Sprintf("%s is damaged: %s", d.path, d.cause) }
+
+// damageAt blames a file for a verdict. It passes on a failure of the run.
+func damageAt(path string, err error) error {
+	if verdict, ok := errors.AsType[*bufferio.Verdict](err); ok {
+		return damage{path, verdict.Text}
+	}
+	return err
+}
+
+// newest tries the checkpoints, newest first, until one has no damage.
+func newest(q bufferio.Call, dir directory, try func(path string, m manifest) error) (Resumed, error) {
+	numbers, err := bufferio.Decide(q, func() ([]int, error) {
+		numbers, err := dir.numbers()
+		return numbers, bufferio.Cause(err)
+	})
+	if errors.Is(err, fs.ErrNotExist) || err == nil && len(numbers) == 0 {
+		return Resumed{}, fmt.Errorf("%w in %s", ErrNone, dir)
+	} else if err != nil {
+		return Resumed{}, fmt.Errorf("resuming from %s: %w", dir, err)
+	}
+	var damaged []error
+	for _, n := range numbers {
+		path := dir.path(n)
+		m, err := shareManifest(q, path)
+		if err == nil {
+			err = try(path, m)
+		}
+		if err == nil {
+			return Resumed{path, damaged}, nil
+		}
+		if _, ok := err.(damage); !ok {
+			return Resumed{}, errors.Join(append(damaged, fmt.Errorf("resuming from %s: %w", path, err))...)
+		}
+		damaged = append(damaged, err)
+	}
+	return Resumed{}, fmt.Errorf("no checkpoint in %s is whole:\n%w", dir, errors.Join(damaged...))
+}
+
+// shareManifest gives every rank the manifest that rank 0 finds.
+func shareManifest(q bufferio.Call, path string) (manifest, error) {
+	type found struct {
+		Manifest manifest
+		TooNew   bool
+	}
+	f, err := bufferio.Decide(q, func() (found, error) {
+		m, err := readManifest(path)
+		return found{m, errors.Is(err, errTooNew)}, err
+	})
+	if f.TooNew {
+		return manifest{}, err
+	}
+	return f.Manifest, damageAt(filepath.Join(path, manifestName), err)
+}
+
+// match reports how the program's buffers differ from those that were saved.
+func (m manifest) match(names []string, files []bufferio.File) error {
+	var saved []string
+	for _, e := range m.Buffers {
+		saved = append(saved, e.Name)
+	}
+	if !slices.Equal(saved, names) {
+		return fmt.Errorf("it holds the buffers %s, and the program has %s", strings.Join(saved, ", "), strings.Join(names, ", "))
+	}
+	for i, e := range m.Buffers {
+		switch h := files[i].Header; {
+		case e.Descr != h.Descr():
+			return fmt.Errorf("%q was saved with the NumPy type %s, and the program's buffer of %s has %s", e.Name, e.Descr, files[i].Buffer.Elem, h.Descr())
+		case !slices.Equal(e.Shape, h.Shape):
+			return fmt.Errorf("%q was saved with the shape %s, and the program's buffer has %s", e.Name, npyfile.Tuple(e.Shape), npyfile.Tuple(h.Shape))
+		}
+	}
+	return nil
+}
+
+// load fills a buffer from its file, and checks every byte of that.
+func load(q bufferio.Call, path string, saved entry, f bufferio.File) error {
+	header, err := bufferio.ReadHeader(q, path)
+	if err != nil {
+		return damageAt(path, err)
+	}
+	reader, err := header.NewReader(f.Buffer.Elem, f.Buffer.Bounds.Dims())
+	if err != nil || !slices.Equal(header.Shape, saved.Shape) || header.FileSize() != saved.Bytes {
+		return damage{path, "its header is not the one that the manifest describes"}
+	}
+	sum, err := bufferio.Load{Path: path, Header: header, Reader: reader, Buffer: f.Buffer, Checksum: true}.Run(q)
+	switch {
+	case err != nil:
+		return damageAt(path, err)
+	case sum != npyfile.Checksum{CRC: saved.CRC32, Bytes: saved.Bytes} && !q.DryRun():
+		return damage{path, fmt.Sprintf("it is altered: its checksum is %08x, and was %08x", sum.CRC, saved.CRC32)}
+	}
+	return nil
+}

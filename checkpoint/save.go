@@ -1,0 +1,113 @@
+// Package checkpoint saves a running program so that it can go on later, on any
+// number of ranks and devices.
+//
+// A checkpoint holds named buffers and scalars, and a little state of the
+// program's own, such as the step and the parameters. [Save] adds one to a
+// directory while the program goes on. It takes its name only when all of it is
+// on the disk, and older ones are removed only after that, so neither a kill nor
+// a full disk loses the last good one. [Resume] checks every byte against a
+// checksum, and falls back to an older checkpoint if one is damaged.
+//
+// Each rank writes and reads only its own part, so the directory must be on a
+// file system that all ranks share. It serves one job at a time. Every rank
+// makes the same calls, and gets the same result or error.
+package checkpoint
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/celerity-go/celerity/buffer"
+	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/internal/bufferio"
+	"github.com/celerity-go/celerity/internal/npyfile"
+)
+
+// Buffers names the buffers and scalars of a checkpoint. The names become those
+// of files: they consist of ASCII letters, digits, '_', '.' and '-', and differ
+// in more than case.
+type Buffers map[string]buffer.Any
+
+// files describes the buffers' files, in the same order on every rank.
+func (b Buffers) files() ([]bufferio.File, error) {
+	if len(b) == 0 {
+		return nil, errors.New("a checkpoint needs at least one buffer")
+	}
+	var files []bufferio.File
+	folded := map[string]string{}
+	for _, name := range b.names() {
+		if !validName.MatchString(name) {
+			return nil, fmt.Errorf("%q cannot name a buffer: use up to 100 ASCII letters, digits and '_', with '.' and '-' after the first", name)
+		}
+		if other, ok := folded[strings.ToLower(name)]; ok {
+			return nil, fmt.Errorf("the names %q and %q differ only in case, which some file systems ignore", other, name)
+		}
+		folded[strings.ToLower(name)] = name
+		f, err := bufferio.NewFile(fileName(name), b[name])
+		if err != nil {
+			return nil, fmt.Errorf("%q: %w", name, err)
+		}
+		files = append(files, f)
+	}
+	return files, nil
+}
+
+func (b Buffers) names() []string { return slices.Sorted(maps.Keys(b)) }
+
+// An Option changes how a checkpoint is saved.
+type Option struct{ keep *int }
+
+// Keep sets how many checkpoints stay in the directory, the new one included.
+// The default is 2.
+func Keep(n int) Option { return Option{keep: &n} }
+
+// Save adds a checkpoint to dir, which it makes if need be. The checkpoint holds
+// the buffers as they are after the tasks submitted so far, and rank 0's state as
+// it is now. That is any value that package encoding/json can write, or nil.
+//
+// Save is a submit: it returns at once, and a failure ends the run. The
+// checkpoint is whole at the latest by the next Barrier or the end of the run.
+func Save(q *celerity.Queue, dir string, state any, buffers Buffers, options ...Option) {
+	call := bufferio.NewCall(q, "checkpoint.Save")
+	keep := 2
+	for _, o := range options {
+		if o.keep != nil {
+			keep = *o.keep
+		}
+	}
+	files, err := buffers.files()
+	if keep < 1 {
+		err = fmt.Errorf("checkpoint.Keep takes at least 1, not %d", keep)
+	}
+	if err != nil {
+		bufferio.Fail(call, err)
+		return
+	}
+	names := buffers.names()
+	// The state may be bad on some ranks only, so its error must not change the submits.
+	text, badState := encodeState(state)
+	bufferio.Save{
+		Path:  dir,
+		Files: files,
+		Begin: func() (string, error) {
+			if badState != nil {
+				return "", badState
+			}
+			return directory(dir).newDraft()
+		},
+		Commit: func(draft string, sums []npyfile.Checksum) error {
+			m := manifest{State: text}
+			for i, f := range files {
+				m.Buffers = append(m.Buffers, entry{names[i], f.Header.Descr(), f.Header.Shape, sums[i].Bytes, sums[i].CRC})
+			}
+			if err := directory(dir).commit(draft, m); err != nil {
+				return err
+			}
+			directory(dir).prune(keep)
+			return nil
+		},
+	}.Submit(call)
+}
