@@ -27,18 +27,25 @@ const (
 	largeBytes  = 4 * largeLength
 )
 
-// TestMain makes the test binary double as a job that saves until it fails.
+// TestMain makes the test binary double as a job that saves again and again.
+// One of its ranks may limit the size of the files that its process can write.
 func TestMain(m *testing.M) {
 	dir := os.Getenv("CELERITY_TEST_SAVE_TO")
 	if dir == "" {
 		os.Exit(m.Run())
 	}
-	if limit, err := strconv.ParseUint(os.Getenv("CELERITY_TEST_FILE_LIMIT"), 10, 64); err == nil {
-		if err := syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: limit, Max: limit}); err != nil {
-			panic(err)
-		}
+	saves, err := strconv.Atoi(os.Getenv("CELERITY_TEST_SAVES"))
+	if err != nil {
+		saves = math.MaxInt
 	}
-	celerity.Main(func(q *celerity.Queue) error { return saveLarge(q, dir, math.MaxInt) }, celerity.WithRanks(3))
+	celerity.Main(func(q *celerity.Queue) error {
+		if os.Getenv("CELERITY_TEST_LIMITED_RANK") == strconv.Itoa(q.Rank()) {
+			if err := syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: largeBytes / 2, Max: largeBytes / 2}); err != nil {
+				return err
+			}
+		}
+		return saveLarge(q, dir, saves)
+	})
 }
 
 type fill struct {
@@ -89,7 +96,7 @@ func job(t *testing.T, dir string, environment ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, os.Args[0])
-	cmd.Env = slices.Concat(os.Environ(), environment, []string{"CELERITY_TEST_SAVE_TO=" + dir})
+	cmd.Env = slices.Concat(os.Environ(), environment, []string{"CELERITY_RANKS=3", "CELERITY_TEST_SAVE_TO=" + dir})
 	return cmd
 }
 
@@ -124,7 +131,7 @@ func TestTheLastGoodCheckpointSurvivesAKill(t *testing.T) {
 func TestTheLastGoodCheckpointSurvivesAFileSizeLimit(t *testing.T) {
 	dir := t.TempDir()
 	must(t, saveLargeOnce(t, dir))
-	output, err := job(t, dir, fmt.Sprint("CELERITY_TEST_FILE_LIMIT=", largeBytes/2)).CombinedOutput()
+	output, err := job(t, dir, "CELERITY_TEST_LIMITED_RANK=0").CombinedOutput()
 	if err == nil || strings.Count(string(output), "cannot write "+dir+": file too large") != 1 {
 		t.Errorf("the job ended with %v and said %q", err, output)
 	}
@@ -135,7 +142,7 @@ func TestTheLastGoodCheckpointSurvivesAFileSizeLimit(t *testing.T) {
 func TestTheLastGoodCheckpointSurvivesAFullDisk(t *testing.T) {
 	dir := t.TempDir()
 	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, fmt.Sprint("size=", 7*largeBytes/2)); err != nil {
-		t.Skipf("cannot mount a small file system: %v", err)
+		t.Skipf("mounting a small file system takes privileges (the test of a size limit needs none): %v", err)
 	}
 	t.Cleanup(func() { must(t, syscall.Unmount(dir, 0)) }) // fails if a file was left open
 	must(t, saveLargeOnce(t, dir))
