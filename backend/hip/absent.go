@@ -1,3 +1,5 @@
+//go:build !(hip && cgo && linux)
+
 package hip
 
 import (

@@ -2,7 +2,7 @@
 // `scripts/standin install` leaves them. None of them needs a GPU.
 //
 // A test that asks for one that is missing is skipped, or fails if
-// CELERITY_TEST_VENDORS is 1.
+// CELERITY_TEST_NO_SKIP is set.
 package rtctest
 
 import (
@@ -52,7 +52,7 @@ func installed(file string) string {
 func missing(t testing.TB, err error) {
 	t.Helper()
 	stop := t.Skipf
-	if os.Getenv("CELERITY_TEST_VENDORS") == "1" {
+	if os.Getenv("CELERITY_TEST_NO_SKIP") != "" {
 		stop = t.Fatalf
 	}
 	stop("%v\nrun `scripts/standin install`", err)

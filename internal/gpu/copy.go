@@ -1,0 +1,171 @@
+package gpu
+
+import (
+	"iter"
+	"unsafe"
+
+	"github.com/celerity-go/celerity/internal/device"
+)
+
+const (
+	// pieceBytes bounds the host's work in one step: about 0.1 ms of copying.
+	pieceBytes = 1 << 20
+	// rowCost is how many bytes the host could copy in the time that a row takes,
+	// however narrow.
+	rowCost = 64
+	// stagingSlots is how many pieces of a staged copy may be under way.
+	stagingSlots = 4
+)
+
+// owner returns the device whose memory m is, or nil for the host's.
+func (b *backend) owner(m device.Memory) *logical {
+	if m.Device() < 0 {
+		return nil
+	}
+	return b.devices[m.Device()]
+}
+
+func (b *backend) expandCopy(op *device.Op) (*step, error) {
+	c := simplify(op.Copy)
+	dst, src := b.owner(c.Dst.Memory), b.owner(c.Src.Memory)
+	on, r := src, deviceCopies
+	switch {
+	case dst == nil && src == nil:
+		return b.expandHostCopy(op, c), nil
+	case c.Dst.Memory == device.Host || c.Src.Memory == device.Host:
+		return b.expandStagedCopy(op, c)
+	case src == nil:
+		on, r = dst, uploads
+	case dst == nil:
+		r = downloads
+	case !src.peers[dst.card] || !dst.peers[src.card]:
+		return b.expandStagedCopy(op, c)
+	}
+	s, err := b.single(op, copying, on, r)
+	if err == nil {
+		s.copy = c
+	}
+	return s, err
+}
+
+func (b *backend) expandHostCopy(op *device.Op, c device.Copy) (last *step) {
+	for piece := range pieces(c) {
+		s := b.newStep(op, copying, &b.host[priority(op.Urgent)])
+		s.copy = piece
+		b.chain(s, last)
+		b.unblock(s)
+		last = s
+	}
+	return last
+}
+
+// expandStagedCopy sends each piece into a slot of pinned memory and out again.
+// The slots are the op's own, so that it never waits for an unrelated copy.
+func (b *backend) expandStagedCopy(op *device.Op, c device.Copy) (*step, error) {
+	gather, err := b.lane(b.owner(c.Src.Memory), downloads, op.Urgent)
+	if err != nil {
+		return nil, err
+	}
+	scatter, err := b.lane(b.owner(c.Dst.Memory), uploads, op.Urgent)
+	if err != nil {
+		return nil, err
+	}
+	staging, err := b.borrowPinned(min(c.Bytes(), stagingSlots*pieceBytes))
+	if err != nil {
+		return nil, err
+	}
+
+	var in, out *step
+	var emptied [stagingSlots]*step
+	count, offset := 0, 0
+	for piece := range pieces(c) {
+		slot := count % stagingSlots
+		if c.Bytes() > stagingSlots*pieceBytes {
+			offset = slot * pieceBytes
+		}
+		dense := device.Side{Memory: device.Pinned, Data: unsafe.Add(staging, offset), RowPitch: piece.Width, PlanePitch: piece.Width * piece.Rows}
+		in = b.leg(op, gather, piece, in, emptied[slot])
+		in.copy.Dst = dense
+		out = b.leg(op, scatter, piece, in, out)
+		out.copy.Src = dense
+		emptied[slot] = out
+		count, offset = count+1, offset+piece.Bytes()
+	}
+	out.loan, out.lender = staging, &b.pinned
+	return out, nil
+}
+
+// leg makes one of the two steps of a staged piece.
+func (b *backend) leg(op *device.Op, l *lane, piece device.Copy, previous, also *step) *step {
+	s := b.newStep(op, copying, l)
+	s.copy = piece
+	b.chain(s, previous)
+	s.follow(also)
+	b.unblock(s)
+	return s
+}
+
+// simplify gives a copy as few dimensions as its pitches allow.
+func simplify(c device.Copy) device.Copy {
+	if c.Dst.PlanePitch == c.Rows*c.Dst.RowPitch && c.Src.PlanePitch == c.Rows*c.Src.RowPitch {
+		c.Rows, c.Planes = c.Rows*c.Planes, 1
+	}
+	if c.Rows == 1 || c.Dst.RowPitch == c.Width && c.Src.RowPitch == c.Width {
+		c.Width, c.Rows, c.Planes = c.Width*c.Rows, c.Planes, 1
+		c.Dst.RowPitch, c.Src.RowPitch = c.Dst.PlanePitch, c.Src.PlanePitch
+	}
+	if c.Rows == 1 {
+		c.Dst.RowPitch, c.Src.RowPitch = c.Width, c.Width
+	}
+	if c.Planes == 1 {
+		c.Dst.PlanePitch, c.Src.PlanePitch = c.Rows*c.Dst.RowPitch, c.Rows*c.Src.RowPitch
+	}
+	return c
+}
+
+// pieces cuts a copy into boxes of at most pieceBytes.
+func pieces(c device.Copy) iter.Seq[device.Copy] {
+	width := min(c.Width, pieceBytes)
+	rows := min(c.Rows, pieceBytes/max(width, rowCost))
+	planes := pieceBytes / (max(width, rowCost) * rows)
+	return func(yield func(device.Copy) bool) {
+		for p := 0; p < c.Planes; p += planes {
+			for r := 0; r < c.Rows; r += rows {
+				for x := 0; x < c.Width; x += width {
+					piece := c
+					piece.Width, piece.Rows, piece.Planes = min(width, c.Width-x), min(rows, c.Rows-r), min(planes, c.Planes-p)
+					piece.Dst.Data = unsafe.Add(c.Dst.Data, p*c.Dst.PlanePitch+r*c.Dst.RowPitch+x)
+					piece.Src.Data = unsafe.Add(c.Src.Data, p*c.Src.PlanePitch+r*c.Src.RowPitch+x)
+					if !yield(piece) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+func (b *backend) ordinal(m device.Memory) int {
+	if d := b.owner(m); d != nil {
+		return d.ordinal
+	}
+	return OnHost
+}
+
+// enqueueCopy may change c.
+func (b *backend) enqueueCopy(l *lane, c *device.Copy) (err error) {
+	*c = simplify(*c)
+	dst, src := b.ordinal(c.Dst.Memory), b.ordinal(c.Src.Memory)
+	if c.Rows == 1 || max(c.Dst.RowPitch, c.Src.RowPitch) <= l.device.MaxPitch {
+		return b.driver.Copy(l.stream, c, dst, src)
+	}
+	// Rows that lie this far apart are few.
+	whole := *c
+	c.Rows, c.Planes = 1, 1
+	whole.EachRow(func(to, from unsafe.Pointer) {
+		if c.Dst.Data, c.Src.Data = to, from; err == nil {
+			err = b.driver.Copy(l.stream, c, dst, src)
+		}
+	})
+	return err
+}

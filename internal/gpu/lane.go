@@ -1,0 +1,210 @@
+package gpu
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/launch"
+)
+
+// A role is the kind of work that a lane of a device takes. Keeping the kinds
+// apart keeps a copy from queueing behind unrelated work that has to wait.
+type role uint8
+
+const (
+	kernels role = iota // also fills and library calls
+	uploads
+	downloads
+	deviceCopies // on the device that sends
+	zeroing      // never waits for anything
+	roles
+)
+
+// depth is how many steps a stream may hold. CUDA blocks the caller at about a
+// thousand commands, and a step is a few.
+const depth = 128
+
+// A lane runs steps in the order in which they became ready.
+type lane struct {
+	device  *logical // nil on the host
+	stream  Stream
+	ready   queue // waiting for room on the stream, or for Poll
+	flying  queue // on the stream
+	stirred bool  // it is in backend.stirred
+
+	// The steps on the stream take the slots in turn.
+	nextSlot int
+	events   []Event
+	faults   *[depth]launch.FaultRecord // pinned; nil until the first launch
+
+	scratch      unsafe.Pointer // shared by the lane's launches, which never overlap
+	scratchBytes int
+}
+
+func (l *lane) onHost() bool { return l.device == nil }
+
+func priority(urgent bool) int {
+	if urgent {
+		return 0
+	}
+	return 1
+}
+
+// lane returns a lane of a device, or of the host if d is nil.
+func (b *backend) lane(d *logical, r role, urgent bool) (*lane, error) {
+	if d == nil {
+		return &b.host[priority(urgent)], nil
+	}
+	l := &d.lanes[r][priority(urgent)]
+	if *l == nil {
+		if err := b.driver.Activate(d.ordinal); err != nil {
+			return nil, err
+		}
+		stream, err := b.driver.NewStream(urgent)
+		if err != nil {
+			return nil, fmt.Errorf("%w, on %v", err, d)
+		}
+		*l = &lane{device: d, stream: stream}
+		b.lanes = append(b.lanes, *l)
+	}
+	return *l, nil
+}
+
+func (b *backend) stir(l *lane) {
+	if !l.stirred && !l.onHost() && l.ready.len() > 0 {
+		l.stirred = true
+		b.stirred = append(b.stirred, l)
+	}
+}
+
+// issueReady puts every step that can go onto its stream.
+func (b *backend) issueReady() error {
+	for i := 0; i < len(b.stirred); i++ { // issuing stirs more lanes
+		l := b.stirred[i]
+		for l.ready.len() > 0 && l.flying.len() < depth {
+			s := l.ready.pop()
+			if err := b.issue(s); err != nil {
+				return s.blame(err)
+			}
+			for _, next := range s.onIssue {
+				b.unblock(next)
+			}
+		}
+		l.stirred = false
+	}
+	b.stirred = b.stirred[:0]
+	return nil
+}
+
+// issue activates the GPU every time rather than remember which is active: that
+// is cheap, and MPI, libraries and other backends share the thread.
+func (b *backend) issue(s *step) error {
+	l := s.lane
+	if err := b.driver.Activate(l.device.ordinal); err != nil {
+		return err
+	}
+	if err := b.takeSlot(s); err != nil {
+		return err
+	}
+	for _, r := range s.after {
+		if !r.finished() && r.step.lane != l {
+			if err := b.driver.Wait(l.stream, r.step.event()); err != nil {
+				return err
+			}
+		}
+	}
+	if err := b.enqueue(s); err != nil {
+		return err
+	}
+	s.issued = true
+	l.flying.push(s)
+	return b.driver.Record(s.event(), l.stream)
+}
+
+func (b *backend) takeSlot(s *step) error {
+	l := s.lane
+	if l.flying.len() == 0 {
+		l.nextSlot = 0 // so that a lane that is seldom busy makes few events
+	}
+	s.slot, l.nextSlot = l.nextSlot, (l.nextSlot+1)%depth
+	if s.slot == len(l.events) {
+		event, err := b.driver.NewEvent()
+		if err != nil {
+			return err
+		}
+		l.events = append(l.events, event)
+	}
+	return nil
+}
+
+func (s *step) event() Event { return s.lane.events[s.slot] }
+
+func (b *backend) enqueue(s *step) error {
+	switch s.action {
+	case copying:
+		return b.enqueueCopy(s.lane, &s.copy)
+	case filling:
+		return b.enqueueFill(s)
+	case launching:
+		return b.enqueueLaunch(s)
+	default:
+		return b.enqueueCall(s)
+	}
+}
+
+// collect finishes the steps that the GPUs have carried out.
+func (b *backend) collect(done []*device.Op) ([]*device.Op, error) {
+	for {
+		before, overtaken := b.inFlight, false
+		for _, l := range b.lanes {
+			for l.flying.len() > 0 {
+				s := l.flying.first()
+				if !s.predecessorsFinished() {
+					overtaken = true
+					break
+				}
+				if ok, err := b.succeeded(s); err != nil {
+					return done, s.blame(err)
+				} else if !ok {
+					break
+				}
+				done = b.finish(l.flying.pop(), done)
+				b.stir(l)
+			}
+		}
+		if !overtaken || b.inFlight == before {
+			return done, nil
+		}
+	}
+}
+
+func (b *backend) succeeded(s *step) (bool, error) {
+	if err := b.driver.Activate(s.lane.device.ordinal); err != nil {
+		return false, err
+	}
+	reached, err := b.driver.Reached(s.event())
+	if reached && s.action == launching {
+		err = fault(s)
+	}
+	return reached, err
+}
+
+// runHost carries out host steps worth about one piece.
+func (b *backend) runHost(done []*device.Op) []*device.Op {
+	budget := pieceBytes
+	for i := range b.host {
+		for l := &b.host[i]; budget > 0 && l.ready.len() > 0; {
+			s := l.ready.pop()
+			if s.action == copying {
+				s.copy.OnHost()
+				budget -= max(s.copy.Width, rowCost) * s.copy.Rows * s.copy.Planes
+			} else {
+				s.fill.OnHost()
+				budget -= s.fill.Count * len(s.fill.Pattern)
+			}
+			done = b.finish(s, done)
+		}
+	}
+	return done
+}

@@ -1,5 +1,0 @@
-//go:build !linux
-
-package gpu
-
-func mayUse(string) bool { return false }
