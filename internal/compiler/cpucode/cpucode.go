@@ -1,0 +1,202 @@
+// Package cpucode turns kernels into vectorised C.
+//
+// It does not leave vectorising to the C compiler. Neighbouring items on the last
+// axis are the lanes of a vector; values that are the same in all lanes stay
+// scalar (shape.go), and branches that are not become masks (control.go). A row
+// is cut into runs over which every simple access is evenly spaced (access.go),
+// so edges, wrap-around and gaps cost nothing in between.
+//
+// A kernel's body is a macro that is expanded twice: "quick" for whole vectors of
+// neighbouring items, and once more for any mask, step and view.
+package cpucode
+
+import (
+	_ "embed"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/celerity-go/celerity/internal/abi"
+	"github.com/celerity-go/celerity/internal/compiler/ir"
+)
+
+var (
+	//go:embed prelude/vectors.h
+	vectors string
+	//go:embed prelude/memory.h
+	memory string
+)
+
+// Emit returns the C of some kernels, and what each needs in its argument block.
+// Compiled with LEVEL set to an abi.Level, it defines the function
+//
+//	int <symbol><level>(int kernel, char *block, const int64_t items[9])
+func Emit(symbol string, kernels []*ir.Kernel) (source string, params [][]abi.Param) {
+	var all text
+	for i, k := range kernels {
+		e := &emitter{kernel: k, names: names{}, needed: map[*ir.Value]bool{}, wrapped: map[string]bool{}, paramsRead: map[string]bool{}}
+		params = append(params, e.layOutParams())
+		all.lines = append(all.lines, e.emit(i)...)
+	}
+	all.line("#define JOINED(a, b) a##b")
+	all.line("#define ENTRY(level) JOINED(%s, level)", symbol)
+	all.open("int ENTRY(LEVEL)(int kernel, char *block, const int64_t *range) ", func() {
+		for i := range kernels {
+			all.line("if (kernel == %d) return kernel%[1]d(block, *(const items *)range);", i)
+		}
+		all.line("return 0;")
+	})
+	all.line("\n#if LEVEL > 0 && defined(__clang__)\n#pragma clang attribute pop\n#endif")
+	return vectors + memory + "\n" + strings.Join(all.lines, "\n") + "\n", params
+}
+
+// An emitter writes one kernel.
+type emitter struct {
+	text
+	*analysis
+	kernel      *ir.Kernel
+	names       names
+	needed      map[*ir.Value]bool
+	waits       []string // the labels at which inactive lanes wait, innermost last
+	labelSuffix string
+
+	params     map[*ir.Var]int // where each lies after the views
+	paramsRead map[string]bool
+	prologue   text
+	streams    []*stream
+	wrapped    map[string]bool // the axes with a Wrap
+	quickIf    []string
+}
+
+func (e *emitter) layOutParams() (runs []abi.Param) {
+	e.params = map[*ir.Var]int{}
+	size := 0
+	for _, v := range e.kernel.Params() {
+		e.params[v] = size
+		for _, offset := range v.Offsets {
+			if last := len(runs) - 1; last < 0 || runs[last].From+runs[last].Size != offset {
+				runs = append(runs, abi.Param{From: offset, To: size})
+			}
+			runs[len(runs)-1].Size += v.Type.Size()
+			size += v.Type.Size()
+		}
+	}
+	return runs
+}
+
+// emit returns the lines of the kernel's macro and function.
+func (e *emitter) emit(number int) []string {
+	body := prepare(e.kernel)
+	e.analysis, e.labelSuffix, e.prologue.depth = analyse(body, e.kernel.Dims-1), "_##quick", 1
+	e.findNeeded(body)
+	e.open("#define ITEMS(quick, active) ", func() {
+		e.line("const u64 step = quick ? 1 : stride, first = start + t * step;")
+		e.line("vbool m = active;")
+		e.declare(body, ir.Local)
+		e.block(body)
+	})
+	macro := strings.Join(e.lines, " \\\n")
+	e.lines = []string{"// " + e.kernel.Name, macro}
+	e.open(fmt.Sprintf("APART int kernel%d(char *block, items range) ", number), func() {
+		e.line("const char *params = block + %d * sizeof(view);", len(e.kernel.Fields))
+		e.lines = append(e.lines, e.prologue.lines...)
+		e.declare(body, ir.Table)
+		for _, f := range e.kernel.Fields {
+			e.begin(f)
+		}
+		e.rows(0)
+		for _, f := range e.kernel.Fields {
+			e.finish(f)
+		}
+		e.line("return 0;")
+	})
+	return append(e.lines, "#undef ITEMS", "")
+}
+
+func (e *emitter) begin(f *ir.Field) {
+	e.line("view f%d = ((const view *)block)[%[1]d]; // %s", f.Index, f.Path)
+	switch {
+	case f.Dims > 0:
+		e.line("%s.stride = 1;", axisOf(f, f.Dims-1))
+	case f.Kind == ir.ExactSum:
+		e.line("exact sum%d = {splat_f64(0), splat_f64(0)};", f.Index)
+	case f.Kind == ir.Folded:
+		for _, part := range f.Fold.Parts {
+			e.line("v%s %s = %s;", lanesOf(part.Mem), e.variable(part.Partial), e.vector(part.Identity))
+		}
+	}
+}
+
+// rows loops over the axes before the lanes'.
+func (e *emitter) rows(axis int) {
+	if axis == 0 {
+		e.line("const u64 stride = range.step[%d], length = range.hi[%[1]d] - range.lo[%[1]d];", e.laneAxis)
+		e.line("const u64 count = (i64)length <= 0 ? 0 : stride == 1 ? length : (length - 1) / stride + 1;")
+		e.line("const int is_quick = %s;", strings.Join(append([]string{"QUICK", "stride == 1"}, e.quickIf...), " && "))
+	}
+	if axis < e.laneAxis {
+		head := "for (u64 i%d = range.lo[%[1]d]; (i64)i%[1]d < range.hi[%[1]d]; i%[1]d += range.step[%[1]d]) "
+		e.open(fmt.Sprintf(head, axis), func() { e.rows(axis + 1) })
+		return
+	}
+	e.open(fmt.Sprintf("for (u64 start = range.lo[%d], todo = count, n; (n = todo); todo -= n, start += n * stride) ", axis), e.run)
+}
+
+// run covers n items: a few to reach an aligned address, whole vectors, the rest.
+func (e *emitter) run() {
+	for _, s := range e.streams {
+		e.line("char *%s = %s;", s.name, s.start)
+		e.line("const u64 %ss = %s;", s.name, s.stride)
+	}
+	e.open(fmt.Sprintf("for (u64 t = 0, few = %s; t < n; t += few, few = 0) ", e.misalignment()), func() {
+		e.line("if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)")
+		e.line("if (!few) few = n - t < W ? n - t : W;")
+		e.line("if (few) ITEMS(0, mask((1 << few) - 1))")
+	})
+}
+
+// misalignment returns how many items lie before the first aligned vector of the
+// chief stream. Which lane an item has must not depend on addresses if that
+// could change the order of a reduction.
+func (e *emitter) misalignment() string {
+	ordered := slices.ContainsFunc(e.kernel.Fields, func(f *ir.Field) bool { return f.Kind == ir.Folded || f.Kind == ir.ArraySum })
+	if ordered || len(e.streams) == 0 {
+		return "0"
+	}
+	s := e.streams[max(slices.IndexFunc(e.streams, func(s *stream) bool { return s.stores }), 0)]
+	if size := s.field.ElemSize; size != 4 && size != 8 {
+		return "0"
+	}
+	return fmt.Sprintf("n >= 16 * W && %ss == %d ? -(uintptr_t)%[1]s %% (4 * W) / %[2]d : 0", s.name, s.field.ElemSize)
+}
+
+// finish adds the lanes of a scalar reduction to its state.
+func (e *emitter) finish(f *ir.Field) {
+	if f.Kind == ir.ExactSum {
+		e.line("finish(sum%d, f%[1]d.data);", f.Index)
+	}
+	if f.Kind != ir.Folded {
+		return
+	}
+	e.analysis, e.labelSuffix = analyse(f.Fold.Merge, -1), ""
+	e.findNeeded(f.Fold.Merge)
+	state := func(part ir.FoldPart) string {
+		return fmt.Sprintf("AT(%s, f%d.data + %d)", stored(part.Mem), f.Index, part.Offset)
+	}
+	e.open("EACH(l) ", func() {
+		for _, part := range f.Fold.Parts {
+			t, partial := held(part.Mem), e.variable(part.Partial)
+			lane := fmt.Sprintf("({ v%s copy = %s; LANE(%[1]s, copy, l); })", t, partial)
+			if part.Mem == ir.Bool {
+				lane = fmt.Sprintf("bits(%s) >> l & 1", partial)
+			}
+			e.line("%s %s = %s, %s = %s;", t, e.variable(part.Left), state(part), e.variable(part.Right), lane)
+		}
+		e.declare(f.Fold.Merge, ir.Table)
+		e.declare(f.Fold.Merge, ir.Local)
+		e.block(f.Fold.Merge)
+		for _, part := range f.Fold.Parts {
+			e.line("%s = %s;", state(part), e.variable(part.Left))
+		}
+	})
+}

@@ -1,0 +1,168 @@
+// Memory is touched only in the lanes of m. Strides and offsets are in bytes.
+#define GATHER(M, T) APART v##T gather_##M(const char *p, vu64 at, vbool m) { v##T r = {0}; ACTIVE(l, m) LANE(T, r, l) = AT(M, p + LANE(u64, at, l)); return r; }
+#define SCATTER(M, T) APART void scatter_##M(char *p, vu64 at, vbool m, v##T a) { ACTIVE(l, m) AT(M, p + LANE(u64, at, l)) = LANE(T, a, l); }
+#define SMALL(M) \
+	GATHER(M, u32) SCATTER(M, u32) \
+	INLINE vu32 load_##M(const char *p, u64 stride, vbool m, int full) { \
+		if (!full || stride != sizeof(M)) return gather_##M(p, ramp(0, stride), m); \
+		vu32 r; \
+		EACH(l) LANE(u32, r, l) = ((m##M *)p)[l]; \
+		return r; \
+	} \
+	INLINE void store_##M(char *p, u64 stride, vbool m, int full, vu32 a) { \
+		if (!full || stride != sizeof(M)) scatter_##M(p, ramp(0, stride), m, a); \
+		else EACH(l) ((m##M *)p)[l] = LANE(u32, a, l); \
+	}
+SMALL(i8) SMALL(u8) SMALL(i16) SMALL(u16)
+
+#if LEVEL == 2
+INLINE vu32 gather_u32(const char *p, vu64 at, vbool m) {
+	return (ru32)JOIN(X(mask_i64gather_epi32)((__m256i){0}, m, I(at.lo), p, 1), X(mask_i64gather_epi32)((__m256i){0}, m >> 8, I(at.hi), p, 1));
+}
+INLINE vu64 gather_u64(const char *p, vu64 at, vbool m) {
+	return (vu64){(ru64)X(mask_i64gather_epi64)((__m512i){0}, m, I(at.lo), p, 1), (ru64)X(mask_i64gather_epi64)((__m512i){0}, m >> 8, I(at.hi), p, 1)};
+}
+INLINE void scatter_u32(char *p, vu64 at, vbool m, vu32 a) {
+	X(mask_i64scatter_epi32)(p, m, I(at.lo), LOW(a), 1), X(mask_i64scatter_epi32)(p, m >> 8, I(at.hi), HIGH(a), 1);
+}
+INLINE void scatter_u64(char *p, vu64 at, vbool m, vu64 a) {
+	X(mask_i64scatter_epi64)(p, m, I(at.lo), I(a.lo), 1), X(mask_i64scatter_epi64)(p, m >> 8, I(at.hi), I(a.hi), 1);
+}
+#elif LEVEL == 1
+INLINE vu32 gather_u32(const char *p, vu64 at, vbool m) {
+	return (ru32)JOIN(X(mask_i64gather_epi32)((__m128i){0}, (const void *)p, I(at.lo), LOW(m), 1), X(mask_i64gather_epi32)((__m128i){0}, (const void *)p, I(at.hi), HIGH(m), 1));
+}
+INLINE vu64 gather_u64(const char *p, vu64 at, vbool m) {
+	vu64 w = i32_to_u64(m);
+	return (vu64){(ru64)X(mask_i64gather_epi64)((__m256i){0}, (const void *)p, I(at.lo), I(w.lo), 1), (ru64)X(mask_i64gather_epi64)((__m256i){0}, (const void *)p, I(at.hi), I(w.hi), 1)};
+}
+SCATTER(u32, u32) SCATTER(u64, u64)
+INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskload_epi32)((const void *)p, I(m)); }
+INLINE void store_some(char *p, vbool m, ru32 a) { X(maskstore_epi32)((void *)p, I(m), I(a)); }
+INLINE vu64 load_some64(const char *p, vbool m) { vu64 w = i32_to_u64(m); return (vu64){(ru64)load_some(p, (ru32)w.lo), (ru64)load_some(p + 32, (ru32)w.hi)}; }
+INLINE void store_some64(char *p, vbool m, vu64 a) { vu64 w = i32_to_u64(m); store_some(p, (ru32)w.lo, (ru32)a.lo), store_some(p + 32, (ru32)w.hi, (ru32)a.hi); }
+#else
+GATHER(u32, u32) GATHER(u64, u64) SCATTER(u32, u32) SCATTER(u64, u64)
+#define load_some(p, m) gather_u32(p, ramp(0, 4), m)
+#define store_some(p, m, a) scatter_u32(p, ramp(0, 4), m, a)
+#define load_some64(p, m) gather_u64(p, ramp(0, 8), m)
+#define store_some64(p, m, a) scatter_u64(p, ramp(0, 8), m, a)
+#endif
+
+#define WHOLE (full || (LEVEL < 2 && bits(m) == (1 << W) - 1))
+INLINE vu32 load_u32(const char *p, u64 stride, vbool m, int full) {
+	if (stride != 4) return gather_u32(p, ramp(0, stride), m);
+	return WHOLE ? AT(ru32, p) : load_some(p, m);
+}
+INLINE vu64 load_u64(const char *p, u64 stride, vbool m, int full) {
+	if (stride != 8) return gather_u64(p, ramp(0, stride), m);
+	return WHOLE ? (vu64){(ru64)AT(ru32, p), (ru64)AT(ru32, p + 4 * W)} : load_some64(p, m);
+}
+INLINE void store_u32(char *p, u64 stride, vbool m, int full, vu32 a) {
+	if (stride != 4) scatter_u32(p, ramp(0, stride), m, a);
+	else if (WHOLE) AT(ru32, p) = a;
+	else store_some(p, m, a);
+}
+INLINE void store_u64(char *p, u64 stride, vbool m, int full, vu64 a) {
+	if (stride != 8) scatter_u64(p, ramp(0, stride), m, a);
+	else if (WHOLE) AT(ru32, p) = (ru32)a.lo, AT(ru32, p + 4 * W) = (ru32)a.hi;
+	else store_some64(p, m, a);
+}
+
+// These are the runtime's View, Axis and Items.
+typedef struct { i64 lo, hi, extent, origin, stride, gap_at, gap; } axis;
+typedef struct { char *data; axis axes[3]; } view;
+typedef struct { i64 lo[3], hi[3], step[3]; } items;
+
+INLINE u64 clamp1(i64 i, i64 n) { return i = i < n ? i : n - 1, i < 0 ? 0 : i; }
+APART __attribute__((const)) u64 wrap_far(i64 i, i64 n) { return n == 0 ? i : i % n + (i % n < 0 ? n : 0); }
+INLINE u64 wrap1(i64 i, i64 n) {
+	u64 once = (u64)i + (i < 0 ? n : i >= n ? -n : 0);
+	return RARELY(once >= (u64)n) ? wrap_far(i, n) : once;
+}
+INLINE vu64 clamp(vu64 i, u64 n) {
+	i = select_u64(lt_i64(i, splat_u64(n)), i, splat_u64(n - 1));
+	return select_u64(lt_i64(i, splat_u64(0)), splat_u64(0), i);
+}
+APART vu64 wrap_lanes(vu64 i, u64 n) { EACH(l) LANE(u64, i, l) = wrap1(LANE(u64, i, l), n); return i; }
+INLINE vu64 wrap(vu64 i, u64 n) { return any(le_u64(splat_u64(n), i)) ? wrap_lanes(i, n) : i; }
+
+// offset returns how many elements an index lies from the origin.
+INLINE u64 offset(axis a, int gaps, u64 i) { return (i - (gaps && (i64)i >= a.gap_at ? a.gap : 0) - a.origin) * a.stride; }
+INLINE vu64 offsets(axis a, int gaps, vu64 i) {
+	if (gaps) i = select_u64(lt_i64(i, splat_u64(a.gap_at)), i, sub_u64(i, splat_u64(a.gap)));
+	return mul_u64(sub_u64(i, splat_u64(a.origin)), splat_u64(a.stride));
+}
+
+// A moved index is clamped or wrapped.
+enum { PLAIN, CLAMP, WRAP };
+
+// even reports whether the indices i, i+step, … of all lanes lie evenly in memory.
+INLINE int even(axis a, int gaps, int moved, u64 i, u64 step) {
+	u64 last = i + (W - 1) * step;
+	if (moved && (i >= (u64)a.extent || last >= (u64)a.extent || (step + (1ull << 32)) >> 33)) return 0;
+	return !gaps || !a.gap || ((i64)i >= a.gap_at) == ((i64)last >= a.gap_at);
+}
+
+// along returns the offset of i, and cuts n down to as many of the indices i,
+// i+step, … as lie evenly in memory. The step is positive.
+INLINE u64 along(axis a, int moved, u64 i, u64 step, u64 *n) {
+	u64 room = INT64_MAX;
+	if (moved == WRAP) i = wrap1(i, a.extent);
+	if (moved) room = i < (u64)a.extent ? a.extent - i : 1;
+	if (moved == CLAMP) i = clamp1(i, a.extent);
+	if (RARELY(a.gap) && (i64)i < a.gap_at && a.gap_at - i < room) room = a.gap_at - i;
+	if (step != 1) room = (room - 1) / step + 1;
+	if (room < *n) *n = room;
+	return offset(a, 1, i);
+}
+
+// spill adds lanes to the runtime's Accumulator: 68 limbs of 32 bits, whose unit
+// is the least subnormal, and flags for NaN, +Inf and −Inf.
+APART void spill(char *state, vf64 a, vbool m) {
+	i64 *limbs = (i64 *)state;
+	ACTIVE(l, m) {
+		u64 x = LANE(u64, a, l), exponent = x >> 52 & 0x7ff, mantissa = x << 12 >> 12;
+		if (exponent == 0x7ff) {
+			limbs[mantissa ? 68 : 69 + (x >> 63)] = 1;
+			continue;
+		}
+		if (exponent) mantissa |= 1ull << 52, exponent--;
+		i64 *at = limbs + exponent / 32, sign = x >> 63 ? -1 : 1;
+		u64 upper = mantissa >> (32 - exponent % 32), roomy = 1ull << 61;
+		at[0] += sign * (u32)(mantissa << exponent % 32), at[1] += sign * (u32)upper, at[2] += sign * (i64)(upper >> 32);
+		if (((at[0] + roomy) | (at[1] + roomy) | (at[2] + roomy)) >= 2 * roomy)
+			for (int i = 0; i < 67; i++) limbs[i + 1] += limbs[i] >> 32, limbs[i] &= 0xffffffff;
+	}
+}
+
+// Each lane keeps an exact sum as high + low. What would not fit is spilt.
+typedef struct { vf64 high, low; } exact;
+
+INLINE vbool rounded(vf64 sum, vf64 a, vf64 b) { return ne_f64(sub_f64(sum, a), b) | ne_f64(sub_f64(sum, b), a); }
+INLINE void accumulate_f32(exact *s, char *state, vf32 narrow) {
+	vf64 x = f32_to_f64(narrow), high = add_f64(s->high, x);
+	vbool lost = rounded(high, s->high, x);
+	if (RARELY(any(lost))) spill(state, s->high, lost), high = select_f64(lost, x, high);
+	s->high = high;
+}
+INLINE void accumulate_f64(exact *s, char *state, vf64 x) {
+	vf64 high = add_f64(s->high, x), kept = sub_f64(high, s->high);
+	vf64 error = add_f64(sub_f64(s->high, sub_f64(high, kept)), sub_f64(x, kept)), low = add_f64(s->low, error);
+	vbool lost = rounded(low, s->low, error);
+	if (RARELY(any(lost))) {
+		spill(state, s->high, lost), spill(state, s->low, lost);
+		high = select_f64(lost, x, high), low = select_f64(lost, splat_f64(0), low);
+	}
+	s->high = high, s->low = low;
+}
+INLINE void finish(exact s, char *state) {
+	spill(state, s.high, ne_f64(s.high, splat_f64(0))), spill(state, s.low, ne_f64(s.low, splat_f64(0)));
+}
+
+// Old x86 processors do without a second copy of each kernel for whole vectors.
+#if LEVEL == 0 && defined(__x86_64__)
+#define QUICK 0
+#else
+#define QUICK 1
+#endif

@@ -1,0 +1,162 @@
+package gen
+
+import (
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/celerity-go/celerity/internal/abi"
+	"github.com/celerity-go/celerity/internal/compiler/ir"
+	"github.com/celerity-go/celerity/internal/compiler/load"
+	"github.com/celerity-go/celerity/internal/compiler/lower"
+)
+
+func describe(name string, k *ir.Kernel, sources []abi.Source) abi.Descriptor {
+	d := abi.Descriptor{Type: name, Dims: k.Dims, FastMath: k.FastMath, Faults: k.Faults, Counts: count(k.Body), Sources: sources}
+	for _, f := range k.Fields {
+		d.Fields = append(d.Fields, abi.Field{Path: f.Path, SetsAll: setsAll(k, f), Accesses: accesses(k, f)})
+	}
+	return d
+}
+
+func setsAll(k *ir.Kernel, f *ir.Field) bool {
+	return f.Dims == k.Dims && k.Body.Always(func(s ir.Stmt) bool {
+		store, ok := s.(*ir.Store)
+		if !ok || store.Field != f || store.Add {
+			return false
+		}
+		for axis, index := range store.Index {
+			ok = ok && index.Op == ir.Index && index.Axis == axis
+		}
+		return ok
+	})
+}
+
+// accesses returns the forms that abi.Field.Accesses describes.
+func accesses(k *ir.Kernel, f *ir.Field) (forms []string) {
+	formOf := func(s ir.Stmt) string {
+		switch s := s.(type) {
+		case *ir.Value:
+			if s.Op == ir.Load && s.Field == f {
+				return "read " + indexForm(s.Args)
+			}
+		case *ir.Store:
+			if s.Field == f {
+				return map[bool]string{false: "write ", true: "add "}[s.Add] + indexForm(s.Index)
+			}
+		}
+		return ""
+	}
+	k.Body.Walk(func(s ir.Stmt) {
+		if form := formOf(s); form != "" && !slices.Contains(forms, form) {
+			forms = append(forms, form)
+		}
+	})
+	for i, form := range forms {
+		if !k.Body.Always(func(s ir.Stmt) bool { return formOf(s) == form }) {
+			forms[i] = "may " + form
+		}
+	}
+	return forms
+}
+
+func indexForm(index []*ir.Value) string {
+	forms := make([]string, len(index))
+	for axis, v := range index {
+		if affine, ok := ir.AffineOf(v); ok {
+			forms[axis] = affine.String()
+		} else if v.Op == ir.Clamp || v.Op == ir.Wrap {
+			forms[axis] = fmt.Sprintf("%s(%s)", v.Op, indexForm(v.Args))
+		} else {
+			forms[axis] = "?"
+		}
+	}
+	return strings.Join(forms, ", ")
+}
+
+func count(block ir.Block) (c abi.Counts) {
+	for _, s := range block {
+		times, loops := 1, 0
+		switch s := s.(type) {
+		case *ir.Value:
+			switch {
+			case s.Op == ir.Load:
+				c.BytesRead += s.Mem.Size()
+			case s.Op == ir.Get:
+			case s.Type.Float():
+				c.Float++
+			default:
+				c.Integer++
+			}
+		case *ir.Store:
+			c.BytesWritten += s.Mem.Size()
+		case *ir.Accumulate:
+			c.Float++
+		case *ir.Loop:
+			if s.Counter != nil && s.From.Op == ir.Const && s.To.Op == ir.Const {
+				times = max(int(s.To.Bits-s.From.Bits), 0)
+			} else {
+				loops = 1
+			}
+		}
+		for _, inner := range ir.Blocks(s) {
+			in := count(*inner)
+			c.Float, c.Integer = c.Float+times*in.Float, c.Integer+times*in.Integer
+			c.BytesRead, c.BytesWritten = c.BytesRead+times*in.BytesRead, c.BytesWritten+times*in.BytesWritten
+			c.Loops = max(c.Loops, loops+in.Loops)
+		}
+	}
+	return c
+}
+
+// gridPath is a package that cannot register itself, since package kernel imports it.
+const gridPath = "github.com/celerity-go/celerity/grid"
+
+// sources returns what the runtime must find unchanged before it runs a kernel.
+func (g *generator) sources(used []*load.Decl) (sources []abi.Source) {
+	fingerprints := map[string][]string{}
+	for _, d := range used {
+		fingerprints[d.Package.Path] = append(fingerprints[d.Package.Path], g.fingerprints(d)...)
+	}
+	for _, path := range slices.Sorted(maps.Keys(fingerprints)) {
+		slices.Sort(fingerprints[path])
+		source := abi.Source{Package: path, Declarations: strings.Join(slices.Compact(fingerprints[path]), " ")}
+		switch pkg := g.program.Package(path); {
+		case path == lower.KernelPath: // which registers itself
+		case isEditable(pkg) && path != gridPath:
+			g.helpers = append(g.helpers, pkg)
+		default:
+			module := pkg.Module.Path + "@" + pkg.Module.Version
+			if replacement := pkg.Module.Replace; replacement != nil {
+				module = pkg.Module.Path + "@" + replacement.Version
+			}
+			source = abi.Source{Package: path, Module: module}
+		}
+		sources = append(sources, source)
+	}
+	return sources
+}
+
+// fingerprints returns those of a declaration, and of the imports that it uses.
+func (g *generator) fingerprints(d *load.Decl) (all []string) {
+	declarations := abi.Declarations(filepath.Base(d.File.Path), d.File.Source)
+	add := func(inside token.Pos) {
+		offset := g.program.Fset.Position(inside).Offset
+		i := slices.IndexFunc(declarations, func(d abi.Declaration) bool { return d.End > offset })
+		all = append(all, declarations[i].Fingerprint)
+	}
+	add(d.Top.Pos())
+	for n := range ast.Preorder(d.Top) {
+		if id, ok := n.(*ast.Ident); ok {
+			if imported, ok := g.program.Info.Uses[id].(*types.PkgName); ok {
+				add(imported.Pos())
+			}
+		}
+	}
+	return all
+}

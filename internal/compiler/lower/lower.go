@@ -1,0 +1,183 @@
+// Package lower turns a kernel's Run method into IR, or refuses it.
+//
+// It works like an interpreter whose numbers are IR values. Calls are inlined,
+// so types, pointers and functions are all known while lowering, and only
+// scalars are left at run time. A Go value is a list of scalars; an accessor is
+// one scalar, the number of its field. A variable that never changes is just
+// its value, and any other is a place made of IR variables.
+package lower
+
+import (
+	"fmt"
+	"go/ast"
+	"go/build/constraint"
+	"go/token"
+	"go/types"
+	"path/filepath"
+	"slices"
+
+	"github.com/celerity-go/celerity/internal/compiler/ir"
+	"github.com/celerity-go/celerity/internal/compiler/load"
+)
+
+// A lowerer lowers one kernel.
+type lowerer struct {
+	ir.Builder
+	program *load.Program
+	kernel  *ir.Kernel
+	fields  []accessor // parallel to kernel.Fields
+	frame   *frame
+	pos     token.Pos // of what is being lowered
+	tables  map[types.Object]place
+	used    []*load.Decl
+	calls   int // inlined so far
+}
+
+// A refusal unwinds the lowering of a kernel that is outside the subset.
+type refusal struct{ error }
+
+// Kernel lowers a kernel, and returns the declarations that its meaning rests on.
+func Kernel(program *load.Program, k load.Kernel) (kernel *ir.Kernel, used []*load.Decl, err error) {
+	l := &lowerer{program: program, pos: k.Type.Obj().Pos(), frame: &frame{}, tables: map[types.Object]place{}}
+	l.kernel = &ir.Kernel{Name: typeName(k.Type), FastMath: k.FastMath}
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case refusal:
+			err = r.error
+		default:
+			panic(r)
+		}
+	}()
+	if _, ok := k.Type.Underlying().(*types.Struct); !ok {
+		l.refuse("a kernel must be a struct type")
+	}
+	l.useType(k.Type)
+	l.kernel.Body = ir.Optimise(l.Nested(func() { l.run(l.receiver(k.Type)) }))
+	return l.kernel, l.used, ir.Check(l.kernel)
+}
+
+func (l *lowerer) run(receiver place) {
+	method, _, _ := types.LookupFieldOrMethod(receiver.t, true, nil, "Run")
+	run, ok := method.(*types.Func)
+	if !ok {
+		l.refuse("kernel %s needs a method Run, with one to three int parameters", l.kernel.Name)
+	}
+	l.pos = run.Pos()
+	var indices []value
+	for param := range run.Signature().Params().Variables() {
+		ok = ok && types.Identical(param.Type(), intType)
+		indices = append(indices, scalar(intType, l.Value(ir.Value{Op: ir.Index, Type: ir.I64, Axis: len(indices)})))
+	}
+	l.kernel.Dims = len(indices)
+	if !ok || len(indices) < 1 || len(indices) > 3 || run.Signature().Results().Len() > 0 {
+		l.refuse("Run must have one to three int parameters, and no result")
+	}
+	l.method(receiver, nil, "Run")(indices)
+}
+
+var (
+	intType  = types.Typ[types.Int]
+	boolType = types.Typ[types.Bool]
+)
+
+func typeName(t types.Type) string {
+	return types.TypeString(t, func(*types.Package) string { return "" })
+}
+
+// at makes n the position of errors and faults until the result is called.
+func (l *lowerer) at(n ast.Node) (restore func()) {
+	outer := l.pos
+	l.pos = n.Pos()
+	return func() { l.pos = outer }
+}
+
+func (l *lowerer) refuse(format string, args ...any) {
+	err := l.program.Errorf(l.pos, format, args...)
+	for f := l.frame; f.caller != nil && f.caller.caller != nil; f = f.caller {
+		err = fmt.Errorf("%w\n\tcalled from %s", err, l.program.Position(f.calledAt))
+	}
+	panic(refusal{err})
+}
+
+// faultIf ends the item where Go would panic.
+func (l *lowerer) faultIf(cond *ir.Value, message string) {
+	l.If(cond, func() {
+		position := l.program.Fset.Position(l.pos)
+		message = fmt.Sprintf("panic at %s:%d: %s", filepath.Base(position.Filename), position.Line, message)
+		if !slices.Contains(l.kernel.Faults, message) {
+			l.kernel.Faults = append(l.kernel.Faults, message)
+		}
+		l.Append(&ir.Fault{Site: slices.Index(l.kernel.Faults, message)})
+	}, nil)
+}
+
+// use records that the kernel depends on a declaration, and on the constants and
+// types that it mentions. Functions and tables are recorded as they are lowered.
+func (l *lowerer) use(obj types.Object) {
+	d := l.program.Decl(obj)
+	if d == nil || d.Package.Module == nil || d.Package.Path == load.BufferPath || slices.Contains(l.used, d) {
+		return
+	}
+	if d.Package.Err != nil {
+		panic(refusal{d.Package.Err})
+	}
+	if hasBuildConstraint(d.File.Syntax) {
+		panic(refusal{l.program.Errorf(obj.Pos(),
+			"kernel %s uses %s, and generated code is the same for every build: move it to a file without a //go:build line", l.kernel.Name, obj.Name())})
+	}
+	l.used = append(l.used, d)
+	ast.Inspect(d.Top, func(n ast.Node) bool {
+		if id, ok := n.(*ast.Ident); ok {
+			switch mentioned := l.program.Info.Uses[id].(type) {
+			case *types.Const, *types.TypeName:
+				l.use(mentioned)
+			case *types.Var: // its length may be a constant here
+				l.use(mentioned)
+			}
+		}
+		return true
+	})
+}
+
+func hasBuildConstraint(file *ast.File) bool {
+	return slices.ContainsFunc(file.Comments, func(group *ast.CommentGroup) bool {
+		return group.Pos() < file.Package && slices.ContainsFunc(group.List, func(c *ast.Comment) bool {
+			return constraint.IsGoBuild(c.Text)
+		})
+	})
+}
+
+func (l *lowerer) useType(t types.Type) {
+	switch t := types.Unalias(t).(type) {
+	case *types.Array:
+		l.useType(t.Elem())
+	case *types.Named:
+		l.use(t.Obj())
+		for arg := range t.TypeArgs().Types() {
+			l.useType(arg)
+		}
+	}
+}
+
+// constants returns the scalars of a value, if they are known now.
+func (l *lowerer) constants(compute func() value) (scalars []*ir.Value, ok bool) {
+	outer := l.Builder
+	l.Builder = ir.Builder{}
+	count := 0
+	block := ir.Optimise(l.Nested(func() {
+		for _, s := range compute().scalars {
+			l.Append(&ir.Set{Var: &ir.Var{Class: ir.Operand, Type: s.Type}, Value: s})
+			count++
+		}
+	}))
+	l.Builder = outer
+	for _, s := range block {
+		set, ok := s.(*ir.Set)
+		if !ok || set.Value.Op != ir.Const {
+			return nil, false
+		}
+		scalars = append(scalars, l.Const(set.Value.Type, set.Value.Bits))
+	}
+	return scalars, len(scalars) == count
+}
