@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strconv"
+	"time"
 
 	"github.com/celerity-go/celerity/commandgraph"
 	"github.com/celerity-go/celerity/instrgraph"
@@ -59,6 +60,10 @@ func WithStats(path string) Option { return setting("STATS", path) }
 // WithGraphs writes the three graphs to a folder as Graphviz files, as
 // CELERITY_GRAPHS does.
 func WithGraphs(dir string) Option { return setting("GRAPHS", dir) }
+
+// WithStallReport makes a rank that has made no progress for that long print what
+// it is waiting for, as CELERITY_STALL does. The run goes on.
+func WithStallReport(after time.Duration) Option { return setting("STALL", after.String()) }
 
 // WithLog sets the level of the runtime's log, as CELERITY_LOG does.
 func WithLog(level slog.Level) Option { return Option{func(s *job.Settings) { s.Log = level }} }

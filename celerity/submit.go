@@ -79,9 +79,7 @@ func (q *Queue) complete(t *task.Task, tt *taskType, rng grid.Box, opts []TaskOp
 			err = errors.New("only a kernel can have a reduction")
 		}
 		if err == nil {
-			if err = mapping.Check(a.Mapper, rng.Dims(), a.Buffer.Bounds.Dims()); err != nil {
-				err = fmt.Errorf("%s: %w", a.Buffer, err)
-			}
+			err = checkMapper(a, rng)
 		}
 		if err != nil {
 			return t.Errorf(i, "%w", err)
@@ -90,6 +88,17 @@ func (q *Queue) complete(t *task.Task, tt *taskType, rng grid.Box, opts []TaskOp
 		if a.Mode == access.Write && tt.Code != nil && setsWholeRegion(t, i) {
 			t.Accesses[i].Mode = access.Overwrite
 		}
+	}
+	return nil
+}
+
+func checkMapper(a *access.Accessor, rng grid.Box) error {
+	dims := a.Buffer.Bounds.Dims()
+	if err := mapping.Check(a.Mapper, rng.Dims(), dims); err != nil {
+		return fmt.Errorf("%s: %w", a.Buffer, err)
+	}
+	if m, ok := a.Mapper.(mapping.Affine); ok && !m.Tiles(dims) && (a.Mode == access.Overwrite || a.Mode == access.Reduce) {
+		return fmt.Errorf("the mapper follows one axis twice, so what it discards of %s would depend on the split; use Write or Accumulate", a.Buffer)
 	}
 	return nil
 }

@@ -50,6 +50,17 @@ func (p *Protocol) Close() error {
 // Busy reports whether any message is in flight.
 func (p *Protocol) Busy() bool { return p.active > 0 }
 
+// Awaited returns the ranks that an agreement is waiting to hear from.
+func (p *Protocol) Awaited() (ranks []int) {
+	for _, s := range &p.slots {
+		if s.Agreement != nil {
+			ranks = append(ranks, p.source(s.round))
+		}
+	}
+	slices.Sort(ranks)
+	return slices.Compact(ranks)
+}
+
 // Enter starts an agreement.
 func (p *Protocol) Enter(a *Agreement) error {
 	tag := a.number % Tags

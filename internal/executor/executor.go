@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/celerity-go/celerity/instrgraph"
 	"github.com/celerity-go/celerity/internal/agreement"
@@ -51,9 +52,17 @@ type Executor struct {
 	mail    mail
 }
 
-// New returns an executor that takes its work from inbox. With spareCore it
-// may spin while it waits.
-func New(inbox *Inbox, backend device.Backend, net transport.Transport, spareCore bool) (*Executor, error) {
+// Config says how an executor waits.
+type Config struct {
+	SpareCore bool // it may spin
+	// After StallTime without progress, unless that is 0, Stalled is told what
+	// the rank is waiting for.
+	StallTime time.Duration
+	Stalled   func(waitingFor string)
+}
+
+// New returns an executor that takes its work from inbox.
+func New(inbox *Inbox, backend device.Backend, net transport.Transport, c Config) (*Executor, error) {
 	protocol, err := agreement.NewProtocol(net)
 	if err != nil {
 		return nil, err
@@ -62,7 +71,7 @@ func New(inbox *Inbox, backend device.Backend, net transport.Transport, spareCor
 	return &Executor{
 		inbox: inbox, backend: backend, orders: info.Orders, net: net, ranks: net.Info().Ranks, protocol: protocol,
 		fenceNew: !info.HostAddressable && net.TakesDevicePointers(info.Name),
-		channels: newChannels(net.Info()), waiter: newWaiter(inbox, net.Info(), spareCore), nodes: newTable(),
+		channels: newChannels(net.Info()), waiter: newWaiter(inbox, net.Info(), c), nodes: newTable(),
 	}, nil
 }
 
@@ -90,6 +99,9 @@ func (e *Executor) Run(ctx context.Context) error {
 			e.waiter.reset()
 		} else if e.last == nil || !e.last.Agreement.Reached {
 			e.waiter.wait(state == device.Waiting, e.messages > 0 || e.protocol.Busy())
+			if e.waiter.stalled() {
+				e.waiter.Stalled(e.stallReport())
+			}
 		}
 	}
 	return nil

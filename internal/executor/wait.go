@@ -20,20 +20,30 @@ const (
 // A waiter passes the time between polls: the longer nothing has happened, the
 // more of its core it gives away.
 type waiter struct {
-	inbox     *Inbox
-	spareCore bool
+	inbox *Inbox
+	Config
 	alone     bool // the program and the scheduler cannot run while this goroutine does
 	netPolled bool
 	since     time.Time // zero unless waiting
 	yielded   time.Duration
+	reported  bool
 	timer     *time.Timer
 }
 
-func newWaiter(inbox *Inbox, net transport.Info, spareCore bool) waiter {
-	return waiter{inbox: inbox, spareCore: spareCore, alone: runtime.GOMAXPROCS(0) == 1, netPolled: !net.Wakes && net.Ranks > 1}
+func newWaiter(inbox *Inbox, net transport.Info, c Config) waiter {
+	return waiter{inbox: inbox, Config: c, alone: runtime.GOMAXPROCS(0) == 1, netPolled: !net.Wakes && net.Ranks > 1}
 }
 
-func (w *waiter) reset() { w.since, w.yielded = time.Time{}, 0 }
+func (w *waiter) reset() { w.since, w.yielded, w.reported = time.Time{}, 0, false }
+
+// stalled reports, once for each stall, that nothing has happened for StallTime.
+func (w *waiter) stalled() bool {
+	if w.StallTime == 0 || w.reported || time.Since(w.since) < w.StallTime {
+		return false
+	}
+	w.reported = true
+	return true
+}
 
 func (w *waiter) wait(devicesBusy, netBusy bool) {
 	if w.since.IsZero() {
@@ -41,12 +51,12 @@ func (w *waiter) wait(devicesBusy, netBusy bool) {
 	}
 	waited, polling := time.Since(w.since), devicesBusy || netBusy && w.netPolled
 	switch {
-	case w.spareCore && waited < spinTime && (polling || !w.alone):
+	case w.SpareCore && waited < spinTime && (polling || !w.alone):
 	case !polling:
 		w.sleep()
-	case waited < yieldTimeShared || w.spareCore && waited < yieldTimeSpare:
+	case waited < yieldTimeShared || w.SpareCore && waited < yieldTimeSpare:
 		// What is awaited may hang on a task that is not scheduled yet.
-		if (w.alone || !w.spareCore) && w.inbox.hungry() && waited > 2*w.yielded {
+		if (w.alone || !w.SpareCore) && w.inbox.hungry() && waited > 2*w.yielded {
 			w.yielded = waited
 			runtime.Gosched()
 		}
@@ -58,7 +68,7 @@ func (w *waiter) wait(devicesBusy, netBusy bool) {
 
 // sleep blocks until there is mail.
 func (w *waiter) sleep() {
-	if !w.netPolled {
+	if !w.netPolled && (w.StallTime == 0 || w.reported) {
 		<-w.inbox.bell
 		return
 	}

@@ -23,7 +23,7 @@ type Config struct {
 	HostAddressable bool // the host may touch device memory
 	Sendable        bool // the transport may touch device memory
 	DeviceBytes     int  // the most that a device may hold, or 0 for no limit
-	Overlap         bool // cut chunks into edges and an interior
+	OverlapItems    int  // the smallest chunk to cut into edges and an interior, or 0 for none
 	Graph           *instrgraph.Graph
 }
 

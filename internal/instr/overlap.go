@@ -7,9 +7,9 @@ import (
 	"github.com/celerity-go/celerity/taskgraph"
 )
 
-// A chunk with fewer items than this runs in less time than it costs to launch
-// its edges apart.
-const minOverlapItems = 1 << 17
+// WorthOverlapping is the size of a chunk that runs for as long as it costs to
+// launch its edges apart.
+const WorthOverlapping = 1 << 17
 
 // appendPieces appends a chunk, cut if that pays into the edges that read data
 // from elsewhere, and an interior that can run while that data travels. In a
@@ -38,7 +38,7 @@ func (g *Generator) appendPieces(pieces []piece, c command.Chunk) []piece {
 // rank, or nothing if the chunk is not to be cut.
 func (g *Generator) edges(c command.Chunk) grid.Region {
 	t := g.task
-	if !g.Overlap || t.Kind != taskgraph.Kernel || c.Box.Count() < minOverlapItems {
+	if g.OverlapItems == 0 || t.Kind != taskgraph.Kernel || c.Box.Count() < g.OverlapItems {
 		return grid.Region{}
 	}
 	var edges grid.Region

@@ -52,7 +52,7 @@ func (m *inMemory) anticipate(r grid.Region) (grows bool) {
 	}
 	layout := region.Fit(r)
 	for i := len(m.plan) - 1; i >= 0; i-- {
-		// Neighbours that are yet to be made are joined too, if that wastes nothing.
+		// Neighbours that are yet to be made are joined too, if that wastes little.
 		p := m.plan[i]
 		if p.Overlaps(layout) || !p.made && adjoins(p.Layout, layout) {
 			layout = region.Fit(layout.Region().Union(p.Region()))
@@ -65,7 +65,8 @@ func (m *inMemory) anticipate(r grid.Region) (grows bool) {
 }
 
 func adjoins(a, b region.Layout) bool {
-	return a.Box.Grow(1).Overlaps(b.Box) && grid.Union(a.Box, b.Box).Bounds().Count() == a.Count()+b.Count()
+	apart := a.Count() + b.Count()
+	return a.Box.Grow(1).Overlaps(b.Box) && grid.Union(a.Box, b.Box).Bounds().Count() <= apart+apart/32
 }
 
 // layoutFor returns the layout of a new array for a region. It covers every

@@ -3,6 +3,8 @@ package job
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"time"
 
 	"github.com/celerity-go/celerity/internal/device"
@@ -12,6 +14,7 @@ import (
 	"github.com/celerity-go/celerity/internal/scheduler"
 	"github.com/celerity-go/celerity/internal/task"
 	"github.com/celerity-go/celerity/internal/transport"
+	"github.com/celerity-go/celerity/internal/transport/mpi"
 )
 
 // After a failure, the user's code gets this long to notice and return. It may
@@ -41,7 +44,9 @@ func (j *Job) runRank(inbox *executor.Inbox, net transport.Transport) error {
 	topology, err := survey(net, backend.Info())
 	var exec *executor.Executor
 	if err == nil {
-		exec, err = executor.New(inbox, backend, net, spareCore)
+		exec, err = executor.New(inbox, backend, net, executor.Config{SpareCore: spareCore, StallTime: j.Stall, Stalled: func(waitingFor string) {
+			fmt.Fprintf(os.Stderr, "rank %d has waited %s for %s\n", net.Info().Rank, j.Stall, waitingFor)
+		}})
 	}
 	if err != nil {
 		return firstError(net.Close(err), backend.Close())
@@ -64,6 +69,9 @@ func (j *Job) runRank(inbox *executor.Inbox, net transport.Transport) error {
 	endsWithin(grace, waitForRank)
 	r.cleanups.run()
 	if !hostTasksEnded {
+		if r.hasCommunicator {
+			mpi.Straggling(exec.WaitForHostTasks)
+		}
 		return firstError(verdict, exec.Close()) // one may still touch its memory, which therefore stays
 	}
 	return firstError(verdict, backend.Close(), exec.Close(), r.given.free())
@@ -105,7 +113,10 @@ func (j *Job) newRank(topology *machine.Topology, rank int, info device.Info, se
 	}
 	memory := instr.Config{
 		Devices: info.Devices, HostAddressable: info.HostAddressable, Sendable: info.HostAddressable || sendable,
-		DeviceBytes: j.DeviceBytes, Overlap: j.Overlap,
+		DeviceBytes: j.DeviceBytes,
+	}
+	if j.Overlap {
+		memory.OverlapItems = j.OverlapItems
 	}
 	r.scheduler = scheduler.New(scheduler.Config{Topology: topology, Rank: rank, Memory: memory, Lookahead: j.Lookahead, Graphs: r.graphs}, sink)
 	return r

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/celerity-go/celerity/internal/instr"
 	"github.com/celerity-go/celerity/internal/scheduler"
@@ -26,6 +27,7 @@ type Settings struct {
 	Stats     string
 	Graphs    string
 	Log       slog.Level
+	Stall     time.Duration
 
 	DeviceBytes      int
 	RequireGenerated bool
@@ -33,6 +35,8 @@ type Settings struct {
 	Inspect          func(rank int, g *scheduler.Graphs)
 	// Shuffle, unless 0, seeds a delay and reordering of in-process messages.
 	Shuffle uint64
+	// OverlapItems is lowered by tests, so that small chunks are cut too.
+	OverlapItems int
 
 	// Err is the first thing that was wrong with them. Under MPI it is reported
 	// only once the ranks are connected, so that it is printed once.
@@ -61,6 +65,12 @@ var variables = []variable{
 	{"REPLAY", func(s *Settings, v string) error { return either(&s.Replay, v, "off", "on") }},
 	{"STATS", func(s *Settings, v string) error { s.Stats = v; return nil }},
 	{"GRAPHS", func(s *Settings, v string) error { s.Graphs = v; return nil }},
+	{"STALL", func(s *Settings, v string) (err error) {
+		if s.Stall, err = time.ParseDuration(v); err != nil || s.Stall <= 0 {
+			return errors.New("the valid values are times such as 30s or 5m")
+		}
+		return nil
+	}},
 	{"LOG", func(s *Settings, v string) error {
 		if s.Log.UnmarshalText([]byte(v)) != nil {
 			return errors.New("the valid values are debug, info, warn, error")
@@ -72,7 +82,7 @@ var variables = []variable{
 // FromEnvironment returns the defaults, changed by the CELERITY_ variables.
 // An empty variable counts as unset. Names with CELERITY_TEST_ belong to tests.
 func FromEnvironment(environ []string) Settings {
-	s := Settings{Backend: "auto", Lookahead: scheduler.Auto, Overlap: true, Replay: true, Log: slog.LevelWarn}
+	s := Settings{Backend: "auto", Lookahead: scheduler.Auto, Overlap: true, Replay: true, Log: slog.LevelWarn, OverlapItems: instr.WorthOverlapping}
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
 		if name, ours := strings.CutPrefix(name, prefix); ours && value != "" && !strings.HasPrefix(name, "TEST_") {

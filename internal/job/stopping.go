@@ -12,7 +12,7 @@ import (
 // The ranks aim to vote this often on whether to stop.
 const (
 	votePeriod  = 50 * time.Millisecond
-	maxInterval = 1 << 16
+	maxInterval = 1 << 12
 )
 
 // stopping makes Stopping cheap. Only every so many calls does it cast a vote,

@@ -179,11 +179,14 @@ func (s *Spec) fold(box, buffer grid.Box) grid.Region {
 func (m Affine) Preimage(box, buffer, whole grid.Box) grid.Region {
 	s := m.Spec()
 	result := whole.Region()
+	var followed [3]bool
 	for d := range buffer.Dims() {
 		a := s.Axes[d]
-		if a.Source != Follows {
+		// On a diagonal, a chunk may meet the box through a different item on each axis.
+		if a.Source != Follows || followed[a.From] {
 			continue
 		}
+		followed[a.From] = true
 		first, last, n := 0, 0, buffer.Len(d)
 		if a.Periodic {
 			first = floorDiv(floorDiv(whole.Lo(a.From)*a.Mul, a.Div)-a.Lo, n)
