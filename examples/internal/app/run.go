@@ -55,10 +55,9 @@ func (r *Run) run(program func(*celerity.Queue, *Run) error) error {
 	return r.printText()
 }
 
-// speaks reports whether this rank prints. A dry run has one rank, not rank 0.
-func (r *Run) speaks() bool { return r.q.Rank() == 0 || r.q.DryRun() }
+func (r *Run) speaks() bool { return r.q.Rank() == 0 }
 
-func (r *Run) writes() bool { return r.q.Rank() == 0 && !r.q.DryRun() }
+func (r *Run) writes() bool { return r.speaks() && !r.q.DryRun() }
 
 // Loop calls step for each of the steps [from, to), and times them between two
 // barriers. A kernel is compiled at its first launch and memory is allocated at

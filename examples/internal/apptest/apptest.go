@@ -105,7 +105,7 @@ type Summary map[string]float64
 func (j Job) Run(t *testing.T, args ...string) Summary {
 	t.Helper()
 	stdout, stderr, err := j.Try(t, append([]string{"-json"}, args...)...)
-	if err != nil || strings.Contains(stderr, "go generate") {
+	if err != nil || strings.Contains(stderr, "runs as plain Go") {
 		t.Fatalf("%v %q: %v\n%s", j, args, err, stderr)
 	}
 	var fields map[string]any
