@@ -20,6 +20,9 @@ func Open(*int) (transport.Transport, error) {
 	return nil, errors.New("this program was built without MPI: build it with `go build -tags mpi` and cgo enabled")
 }
 
+// Straggling does nothing.
+func Straggling(wait func()) {}
+
 // Finalize does nothing.
 func Finalize() {}
 

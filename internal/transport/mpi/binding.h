@@ -19,6 +19,7 @@ int cel_start(void);
 void cel_stop(void);
 int cel_world_size(void);            // the size
 int cel_ask(const char *query);      // what an optional int f(void) of MPI returns, or 0
+int cel_ucx_loaded(void);            // 0 or 1
 const char *cel_explain(int code);   // for the caller to free
 void cel_abort(void);
 
@@ -51,4 +52,4 @@ int cel_count(cel_link *link);
 int cel_stop_listening(cel_link *link);
 int cel_drain(cel_link *link);
 int cel_barrier(cel_link *link);
-int cel_free(cel_link *link);
+int cel_free(cel_link *link, int lent_too);

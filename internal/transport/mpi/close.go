@@ -48,12 +48,13 @@ func (l *link) Close(err error) error {
 	// A message that is done here may still need this rank's polling to arrive.
 	c.must(C.cel_barrier(l.c))
 	c.await(func() bool { return l.c.waiting == 0 })
-	c.must(C.cel_free(l.c))
-	l.c = nil
 	l.freeScratch()
 	if l.failure != nil {
+		// A host task may still be waiting on its communicator for the failed rank.
+		c.must(C.cel_free(l.c, 0))
 		return l.failure
 	}
+	c.must(C.cel_free(l.c, 1))
 	return nil
 }
 

@@ -264,11 +264,11 @@ int cel_barrier(cel_link *link) {
 	return 0;
 }
 
-int cel_free(cel_link *link) {
+int cel_free(cel_link *link, int lent_too) {
 	state *s = (state *)link;
 	TRY(MPI_Comm_free(&s->data));
 	TRY(MPI_Comm_free(&s->control));
-	TRY(MPI_Comm_free(&s->lent));
+	if (lent_too) TRY(MPI_Comm_free(&s->lent));
 	free(s->requests);
 	free(s->pendings);
 	free(s->indices);

@@ -81,6 +81,8 @@ int cel_ask(const char *query) {
 	return ask ? ask() : 0;
 }
 
+int cel_ucx_loaded(void) { return dlsym(RTLD_DEFAULT, "ucs_global_opts") != NULL; }
+
 const char *cel_explain(int code) {
 	switch (code) {
 	case CEL_NO_MEMORY: return strdup("out of memory");

@@ -18,9 +18,11 @@ package mpi
 import "C"
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 	"unsafe"
@@ -34,12 +36,18 @@ const Built = true
 // process is the state that MPI itself has only once in a process.
 var process struct {
 	sync.Mutex
-	ours bool // this package started MPI, and has not stopped it
+	ours       bool     // this package started MPI, and has not stopped it
+	stragglers []func() // see Straggling
 }
 
 // UCX would take over the signals on which Go's panics rest. This is done here,
 // and not in start, for the sake of programs that initialise MPI themselves.
 func init() {
+	if C.cel_ucx_loaded() != 0 {
+		// Go's handlers have replaced its own, and it would complain of the unread
+		// variables on standard output.
+		return
+	}
 	for name, value := range map[string]string{"UCX_ERROR_SIGNALS": "", "UCX_DEBUG_SIGNO": "0"} {
 		if _, set := os.LookupEnv(name); !set {
 			_ = os.Setenv(name, value) // fails only for a malformed name
@@ -75,15 +83,42 @@ func start() error {
 	return nil
 }
 
-// Finalize stops MPI if this package started it. Every rank must call it, with
-// no transport open.
-func Finalize() {
+// Straggling says that a failed run has left host tasks behind, which may be
+// inside MPI until wait returns.
+func Straggling(wait func()) {
 	process.Lock()
 	defer process.Unlock()
+	process.stragglers = append(process.stragglers, wait)
+}
+
+// Finalize stops MPI if this package started it. Every rank must call it, with
+// no transport open. It leaves MPI running rather than pull it from under a
+// straggler, which would crash.
+func Finalize() { finalize() }
+
+func finalize() (quiet bool) {
+	process.Lock()
+	defer process.Unlock()
+	if len(process.stragglers) > 0 && !endSoon(process.stragglers) {
+		return false
+	}
 	if process.ours && C.cel_finalized() == 0 {
 		C.cel_stop()
 	}
 	process.ours = false
+	return true
+}
+
+func endSoon(waits []func()) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	go func() {
+		defer cancel()
+		for _, wait := range waits {
+			wait()
+		}
+	}()
+	<-ctx.Done()
+	return ctx.Err() == context.Canceled
 }
 
 // Exit finalises, and ends the process. Unlike os.Exit it runs C's exit
@@ -96,13 +131,15 @@ func Exit(code int) {
 		// The other ranks may never come to finalise, and a failure must not hang.
 		time.AfterFunc(lastResort, func() { os.Exit(code) })
 	}
-	Finalize()
-	C.exit(C.int(code))
+	if finalize() {
+		C.exit(C.int(code))
+	}
+	os.Exit(code)
 }
 
 // abort prints the error, and ends every process of the job.
 func abort(err error) {
-	fmt.Fprintf(os.Stderr, "%v\n(not all ranks stopped in time, so the job is being aborted)\n", err)
+	fmt.Fprintf(os.Stderr, "%s: %v\nThe ranks could not all be stopped, so the job is aborted.\n", filepath.Base(os.Args[0]), err)
 	// Launchers drop the output that they have not forwarded when an abort comes.
 	time.Sleep(100 * time.Millisecond)
 	C.cel_abort()
