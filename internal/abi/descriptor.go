@@ -7,7 +7,11 @@
 // wraps it as a launch.Code.
 package abi
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"github.com/celerity-go/celerity/internal/launch"
+)
 
 // Version is the version of everything that generated code and this package
 // agree on: the types below, the argument block, and the entry points.
@@ -47,13 +51,34 @@ type Descriptor struct {
 
 // A Field describes an accessor.
 type Field struct {
-	Path    string
-	SetsAll bool `json:",omitempty"`
-	// Accesses are the distinct accesses, such as "read clamp(i0-1), i1" or
-	// "write 2*i0+1, ?". An index is affine in the item's indices i0, i1 and i2,
-	// perhaps inside clamp or wrap; any other is "?". The verb is read, write or
-	// add, after "may " unless every item does it.
-	Accesses []string `json:",omitempty"`
+	Path     string
+	SetsAll  bool     `json:",omitempty"`
+	Accesses []Access `json:",omitempty"` // the distinct ones
+}
+
+// An Access is a form of At, Clamped, Wrapped, Set or Add.
+type Access struct {
+	Writes bool    `json:",omitempty"`
+	Always bool    `json:",omitempty"` // every item that does not fault makes it
+	Index  []Index `json:",omitempty"` // one for each axis of the buffer
+}
+
+// An Index is Const + Σ Factors[axis] · the item's index on that axis, which is
+// then clamped or wrapped. If it is Unknown, only those two flags hold.
+type Index struct {
+	Unknown bool   `json:",omitempty"`
+	Factors [3]int `json:",omitzero"`
+	Const   int    `json:",omitempty"`
+	Clamped bool   `json:",omitempty"`
+	Wrapped bool   `json:",omitempty"`
+}
+
+// Describe returns the descriptor of code from Lookup, and nil for any other.
+func Describe(c launch.Code) *Descriptor {
+	if c, ok := c.(*code); ok {
+		return c.Descriptor
+	}
+	return nil
 }
 
 // A Param is a run of bytes that goes from the kernel's struct into the block.

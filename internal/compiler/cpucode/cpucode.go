@@ -65,7 +65,22 @@ type emitter struct {
 	prologue   text
 	streams    []*stream
 	wrapped    map[string]bool // the axes with a Wrap
+	quick      bool // there is a quick copy
 	quickIf    []string
+}
+
+// worthTwoCopies reports whether a body does so little for each access that masks
+// would slow it down. A long one takes long to compile, and gains nothing.
+func worthTwoCopies(body ir.Block) bool {
+	const short, perAccess = 150, 12
+	size, accesses := 0, 0
+	body.Walk(func(s ir.Stmt) {
+		size++
+		if v, ok := s.(*ir.Value); ok && v.Op == ir.Load {
+			accesses++
+		}
+	})
+	return size <= short+perAccess*min(accesses, 40)
 }
 
 func (e *emitter) layOutParams() (runs []abi.Param) {
@@ -89,6 +104,7 @@ func (e *emitter) emit(number int) []string {
 	body := prepare(e.kernel)
 	e.analysis, e.labelSuffix, e.prologue.depth = analyse(body, e.kernel.Dims-1), "_##quick", 1
 	e.findNeeded(body)
+	e.quick = worthTwoCopies(body)
 	e.open("#define ITEMS(quick, active) ", func() {
 		e.line("const u64 step = quick ? 1 : stride, first = start + t * step;")
 		e.line("vbool m = active;")
@@ -149,7 +165,9 @@ func (e *emitter) run() {
 		e.line("const u64 %ss = %s;", s.name, s.stride)
 	}
 	e.open(fmt.Sprintf("for (u64 t = 0, few = %s; t < n; t += few, few = 0) ", e.misalignment()), func() {
-		e.line("if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)")
+		if e.quick {
+			e.line("if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)")
+		}
 		e.line("if (!few) few = n - t < W ? n - t : W;")
 		e.line("if (few) ITEMS(0, mask((1 << few) - 1))")
 	})

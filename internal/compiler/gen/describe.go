@@ -1,7 +1,6 @@
 package gen
 
 import (
-	"fmt"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -37,46 +36,53 @@ func setsAll(k *ir.Kernel, f *ir.Field) bool {
 	})
 }
 
-// accesses returns the forms that abi.Field.Accesses describes.
-func accesses(k *ir.Kernel, f *ir.Field) (forms []string) {
-	formOf := func(s ir.Stmt) string {
-		switch s := s.(type) {
-		case *ir.Value:
-			if s.Op == ir.Load && s.Field == f {
-				return "read " + indexForm(s.Args)
-			}
-		case *ir.Store:
-			if s.Field == f {
-				return map[bool]string{false: "write ", true: "add "}[s.Add] + indexForm(s.Index)
-			}
+func accesses(k *ir.Kernel, f *ir.Field) (all []abi.Access) {
+	matcher := func(want abi.Access) func(ir.Stmt) bool {
+		return func(s ir.Stmt) bool {
+			got, ok := accessOf(s, f)
+			return ok && sameForm(got, want)
 		}
-		return ""
 	}
 	k.Body.Walk(func(s ir.Stmt) {
-		if form := formOf(s); form != "" && !slices.Contains(forms, form) {
-			forms = append(forms, form)
+		a, ok := accessOf(s, f)
+		if ok && !slices.ContainsFunc(all, func(seen abi.Access) bool { return sameForm(seen, a) }) {
+			a.Always = k.Body.Always(matcher(a))
+			all = append(all, a)
 		}
 	})
-	for i, form := range forms {
-		if !k.Body.Always(func(s ir.Stmt) bool { return formOf(s) == form }) {
-			forms[i] = "may " + form
-		}
-	}
-	return forms
+	return all
 }
 
-func indexForm(index []*ir.Value) string {
-	forms := make([]string, len(index))
-	for axis, v := range index {
-		if affine, ok := ir.AffineOf(v); ok {
-			forms[axis] = affine.String()
-		} else if v.Op == ir.Clamp || v.Op == ir.Wrap {
-			forms[axis] = fmt.Sprintf("%s(%s)", v.Op, indexForm(v.Args))
-		} else {
-			forms[axis] = "?"
+func sameForm(a, b abi.Access) bool { return a.Writes == b.Writes && slices.Equal(a.Index, b.Index) }
+
+// accessOf returns the form of a statement, if it is an access to the field.
+func accessOf(s ir.Stmt, f *ir.Field) (a abi.Access, ok bool) {
+	var index []*ir.Value
+	switch s := s.(type) {
+	case *ir.Value:
+		index, ok = s.Args, s.Op == ir.Load && s.Field == f
+	case *ir.Store:
+		index, ok, a.Writes = s.Index, s.Field == f, true
+	}
+	for i := 0; ok && i < len(index); i++ {
+		a.Index = append(a.Index, indexOf(index[i]))
+	}
+	return a, ok
+}
+
+func indexOf(v *ir.Value) abi.Index {
+	index := abi.Index{Clamped: v.Op == ir.Clamp, Wrapped: v.Op == ir.Wrap}
+	if index.Clamped || index.Wrapped {
+		v = v.Args[0]
+	}
+	form, ok := ir.AffineOf(v)
+	if index.Unknown = !ok; ok {
+		index.Const = int(form.Const)
+		for axis, factor := range form.Factors {
+			index.Factors[axis] = int(factor)
 		}
 	}
-	return strings.Join(forms, ", ")
+	return index
 }
 
 func count(block ir.Block) (c abi.Counts) {

@@ -176,80 +176,13 @@ func (r *Rewriter) copyIf(s *If) {
 	case otherwise.Ends():
 		r.Append(&If{Cond: cond, Else: arm(otherwise)})
 		r.Copy(then)
-	case r.costOfBoth(slices.Concat(then, otherwise)) <= maxSpeculated:
-		r.selectBetween(cond, then, otherwise)
+	case r.cost(then)+r.cost(otherwise) <= maxSpeculated:
+		for _, set := range r.selectBetween(cond, then, otherwise) {
+			r.set(set.Var, set.Value)
+		}
 	default:
 		r.Append(&If{cond, arm(then), arm(otherwise)})
 		r.forget(slices.Concat(then, otherwise))
-	}
-}
-
-// maxSpeculated is how many operations it is worth wasting to save a branch.
-const maxSpeculated = 12
-
-func (r *Rewriter) costOfBoth(arms Block) int {
-	cost := 0
-	for _, s := range arms {
-		switch s := s.(type) {
-		case *Value:
-			switch {
-			case !s.Harmless() || s.Op == Wrap:
-				return maxSpeculated + 1
-			case s.Op == Div || s.Op == Rem || s.Op == Sqrt:
-				cost += maxSpeculated / 2
-			case s.Op != Get:
-				cost++
-			}
-		case *Set:
-			if r.target(s).Len > 0 {
-				return maxSpeculated + 1
-			}
-		default:
-			return maxSpeculated + 1
-		}
-	}
-	return cost
-}
-
-// Harmless reports whether a value may be computed where its guards do not hold.
-func (v *Value) Harmless() bool {
-	switch v.Op {
-	case Get:
-		return len(v.Args) == 0 || v.Args[0].Op == Const && v.Args[0].Bits < uint64(v.Var.Len)
-	case Div, Rem:
-		return v.Type.Float() || v.Args[1].Op == Const && !v.Args[1].Is(0) && !v.Args[1].Is(^uint64(0))
-	}
-	return v.Op != Load
-}
-
-// selectBetween computes both arms, and then assigns what the chosen one did.
-func (r *Rewriter) selectBetween(cond *Value, arms ...Block) {
-	var assigned []*Var
-	var results [2]map[*Var]*Value
-	before := r.known
-	for i, arm := range arms {
-		r.known, results[i] = maps.Clone(before), map[*Var]*Value{}
-		for _, s := range arm {
-			set, ok := s.(*Set)
-			if !ok {
-				r.Copy(Block{s})
-				continue
-			}
-			v, value := r.target(set), r.Of(set.Value)
-			r.known[v], results[i][v] = value, value
-			if !slices.Contains(assigned, v) {
-				assigned = append(assigned, v)
-			}
-		}
-	}
-	r.known = before
-	for _, v := range assigned {
-		for _, result := range results {
-			if result[v] == nil {
-				result[v] = r.get(v)
-			}
-		}
-		r.set(v, r.Op(Select, cond, results[0][v], results[1][v]))
 	}
 }
 

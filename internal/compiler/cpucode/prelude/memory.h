@@ -52,7 +52,8 @@ GATHER(u32, u32) GATHER(u64, u64) SCATTER(u32, u32) SCATTER(u64, u64)
 #define WHOLE (full || (LEVEL < 2 && bits(m) == (1 << W) - 1))
 INLINE vu32 load_u32(const char *p, u64 stride, vbool m, int full) {
 	if (stride != 4) return gather_u32(p, ramp(0, stride), m);
-	return WHOLE ? AT(ru32, p) : load_some(p, m);
+	if (WHOLE) return AT(ru32, p);
+	return load_some(p, m);
 }
 INLINE vu64 load_u64(const char *p, u64 stride, vbool m, int full) {
 	if (stride != 8) return gather_u64(p, ramp(0, stride), m);

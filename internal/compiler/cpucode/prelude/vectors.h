@@ -12,6 +12,9 @@
 #else
 #pragma GCC optimize("O2", "no-fast-math", "fp-contract=off", "no-var-tracking-assignments")
 #endif
+#pragma GCC diagnostic ignored "-Wpragmas"
+#pragma GCC diagnostic ignored "-Wunknown-warning-option"
+#pragma GCC diagnostic ignored "-Wunused-but-set-variable"
 #pragma GCC diagnostic ignored "-Wunused-label"
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wunused-function"
@@ -26,7 +29,7 @@
 #endif
 
 #if LEVEL == 2 && defined(__clang__)
-#pragma clang attribute push(__attribute__((target("avx2,fma,avx512f,avx512dq,avx512bw,avx512vl"), min_vector_width(512))), apply_to = function)
+#pragma clang attribute push(__attribute__((target("avx2,fma,avx512f,avx512dq,avx512bw,avx512vl"))), apply_to = function)
 #elif LEVEL == 2
 #pragma GCC target("avx2,fma,avx512f,avx512dq,avx512bw,avx512vl")
 #elif LEVEL == 1 && defined(__clang__)
