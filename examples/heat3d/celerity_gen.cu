@@ -1565,75 +1565,91 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j, idx k) {
 }
 
 struct Thread {
-	enum { DIMS = 3, ROWS = 1, COLUMNS = 2, STAGES = 0 };
+	enum { DIMS = 3, ROWS = 2, COLUMNS = 2, STAGES = 0 };
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
-		Row<f64, C * 1> row2;
-		row2 = *(const Row<f64, C * 1> *)at0(p, f0, z, y, x);
-		f64 v3[C];
-		EACH(c, C) {
-			v3[c] = row2.at[c * 1 + 0];
+		Row<f64, C * 1> row2[R];
+		EACH(r, R) row2[r] = *(const Row<f64, C * 1> *)at0(p, f0, z, (y + r), x);
+		f64 v3[R][C];
+		EACH(r, R) EACH(c, C) {
+			v3[r][c] = row2[r].at[c * 1 + 0];
 		}
 		const idx v4 = (idx)((calc)z + (calc)(-1));
-		Row<f64, C * 1> row5;
-		row5 = *(const Row<f64, C * 1> *)at0(p, f0, v4, y, x);
-		f64 v6[C];
-		EACH(c, C) {
-			v6[c] = row5.at[c * 1 + 0];
+		Row<f64, C * 1> row5[R];
+		EACH(r, R) row5[r] = *(const Row<f64, C * 1> *)at0(p, f0, v4, (y + r), x);
+		f64 v6[R][C];
+		EACH(r, R) EACH(c, C) {
+			v6[r][c] = row5[r].at[c * 1 + 0];
 		}
 		const idx v7 = (idx)((calc)z + (calc)1);
-		Row<f64, C * 1> row8;
-		row8 = *(const Row<f64, C * 1> *)at0(p, f0, v7, y, x);
-		f64 v9[C];
-		EACH(c, C) {
-			v9[c] = row8.at[c * 1 + 0];
+		Row<f64, C * 1> row8[R];
+		EACH(r, R) row8[r] = *(const Row<f64, C * 1> *)at0(p, f0, v7, (y + r), x);
+		f64 v9[R][C];
+		EACH(r, R) EACH(c, C) {
+			v9[r][c] = row8[r].at[c * 1 + 0];
 		}
-		const idx v10 = (idx)((calc)y + (calc)(-1));
-		Row<f64, C * 1> row11;
-		row11 = *(const Row<f64, C * 1> *)at0(p, f0, z, v10, x);
-		f64 v12[C];
-		EACH(c, C) {
-			v12[c] = row11.at[c * 1 + 0];
+		idx v10[R];
+		EACH(r, R) {
+			v10[r] = (idx)((calc)(y + r) + (calc)(-1));
 		}
-		const idx v13 = (idx)((calc)y + (calc)1);
-		Row<f64, C * 1> row14;
-		row14 = *(const Row<f64, C * 1> *)at0(p, f0, z, v13, x);
-		Row<f64, C * 1> row15;
-		if (ALIGNED && C > 1) row15 = *(const Row<f64, C * 1> *)at0(p, f0, z, y, x);
-		f64 v16[C];
-		idx v17[C];
-		f64 v18[C];
+		Row<f64, C * 1> row11[R];
+		EACH(r, R) row11[r] = *(const Row<f64, C * 1> *)at0(p, f0, z, v10[r], x);
+		f64 v12[R][C];
+		EACH(r, R) EACH(c, C) {
+			v12[r][c] = row11[r].at[c * 1 + 0];
+		}
+		idx v13[R];
+		EACH(r, R) {
+			v13[r] = (idx)((calc)(y + r) + (calc)1);
+		}
+		Row<f64, C * 1> row14[R];
+		EACH(r, R) row14[r] = *(const Row<f64, C * 1> *)at0(p, f0, z, v13[r], x);
+		f64 v15[R][C];
+		EACH(r, R) EACH(c, C) {
+			v15[r][c] = row14[r].at[c * 1 + 0];
+		}
+		idx v16[C];
+		EACH(c, C) {
+			v16[c] = (idx)((calc)(x + c) + (calc)(-1));
+		}
+		Row<f64, C * 1> row17[R];
+		if (ALIGNED && C > 1) EACH(r, R) row17[r] = *(const Row<f64, C * 1> *)at0(p, f0, z, (y + r), x);
+		f64 v18[R][C];
+		EACH(r, R) EACH(c, C) {
+			v18[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row17[r].at[(c-1) * 1 + 0] : *(const f64 *)at0(p, f0, z, (y + r), v16[c]);
+		}
 		idx v19[C];
-		f64 v20[C];
-		f64 v21[C];
-		f64 v22[C];
-		f64 v23[C];
-		f64 v24[C];
-		f64 v25[C];
-		f64 v26[C];
-		f64 v27[C];
-		f64 v28[C];
-		f64 v29[C];
 		EACH(c, C) {
-			v16[c] = row14.at[c * 1 + 0];
-			v17[c] = (idx)((calc)(x + c) + (calc)(-1));
-			v18[c] = ALIGNED && c-1 >= 0 && c-1 < C ? row15.at[(c-1) * 1 + 0] : *(const f64 *)at0(p, f0, z, y, v17[c]);
 			v19[c] = (idx)((calc)(x + c) + (calc)1);
-			v20[c] = ALIGNED && c+1 >= 0 && c+1 < C ? row15.at[(c+1) * 1 + 0] : *(const f64 *)at0(p, f0, z, y, v19[c]);
-			v21[c] = v6[c] + v9[c];
-			v22[c] = v21[c] + v12[c];
-			v23[c] = v22[c] + v16[c];
-			v24[c] = v23[c] + v18[c];
-			v25[c] = v24[c] + v20[c];
-			v26[c] = 0x1.8p+02 * v3[c];
-			v27[c] = v25[c] - v26[c];
-			v28[c] = (f64)p.arg1 * v27[c];
-			v29[c] = v3[c] + v28[c];
 		}
-		{
+		Row<f64, C * 1> row20[R];
+		if (ALIGNED && C > 1) EACH(r, R) row20[r] = *(const Row<f64, C * 1> *)at0(p, f0, z, (y + r), x);
+		f64 v21[R][C];
+		f64 v22[R][C];
+		f64 v23[R][C];
+		f64 v24[R][C];
+		f64 v25[R][C];
+		f64 v26[R][C];
+		f64 v27[R][C];
+		f64 v28[R][C];
+		f64 v29[R][C];
+		f64 v30[R][C];
+		EACH(r, R) EACH(c, C) {
+			v21[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row20[r].at[(c+1) * 1 + 0] : *(const f64 *)at0(p, f0, z, (y + r), v19[c]);
+			v22[r][c] = v6[r][c] + v9[r][c];
+			v23[r][c] = v22[r][c] + v12[r][c];
+			v24[r][c] = v23[r][c] + v15[r][c];
+			v25[r][c] = v24[r][c] + v18[r][c];
+			v26[r][c] = v25[r][c] + v21[r][c];
+			v27[r][c] = 0x1.8p+02 * v3[r][c];
+			v28[r][c] = v26[r][c] - v27[r][c];
+			v29[r][c] = (f64)p.arg1 * v28[r][c];
+			v30[r][c] = v3[r][c] + v29[r][c];
+		}
+		EACH(r, R) {
 			Row<f64, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f64)v29[c];
-			*(decltype(row) *)at1(p, f1, z, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f64)v30[r][c];
+			*(decltype(row) *)at1(p, f1, z, (y + r), x) = row;
 		}
 	}
 

@@ -512,28 +512,28 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
 }
 
 struct Thread {
-	enum { DIMS = 2, ROWS = 1, COLUMNS = 4, STAGES = 0 };
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 4, STAGES = 0 };
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT f0, char *RESTRICT f1) {
-		bool v1[C];
-		f32 v2[C];
-		bool v3[C];
-		f32 v4[C];
-		EACH(c, C) {
-			v1[c] = (x + c) <= y;
-			v2[c] = v1[c] ? 0x1p+00f : 0x0p+00f;
-			v3[c] = y <= (x + c);
-			v4[c] = v3[c] ? 0x1p+01f : 0x0p+00f;
+		bool v1[R][C];
+		f32 v2[R][C];
+		bool v3[R][C];
+		f32 v4[R][C];
+		EACH(r, R) EACH(c, C) {
+			v1[r][c] = (x + c) <= (y + r);
+			v2[r][c] = v1[r][c] ? 0x1p+00f : 0x0p+00f;
+			v3[r][c] = (y + r) <= (x + c);
+			v4[r][c] = v3[r][c] ? 0x1p+01f : 0x0p+00f;
 		}
-		{
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v2[c];
-			*(decltype(row) *)at0(p, f0, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v2[r][c];
+			*(decltype(row) *)at0(p, f0, (y + r), x) = row;
 		}
-		{
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v4[c];
-			*(decltype(row) *)at1(p, f1, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v4[r][c];
+			*(decltype(row) *)at1(p, f1, (y + r), x) = row;
 		}
 	}
 

@@ -403,152 +403,198 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
 }
 
 struct Thread {
-	enum { DIMS = 2, ROWS = 1, COLUMNS = 4, STAGES = 0 };
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 4, STAGES = 0 };
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
-		f32 w3[C];
-		EACH(c, C) {
-			w3[c] = 0x0p+00f;
+		f32 w3[R][C];
+		EACH(r, R) EACH(c, C) {
+			w3[r][c] = 0x0p+00f;
 		}
 		if ((bool)p.arg2) {
-			Row<f32, C * 1> row4;
-			row4 = *(const Row<f32, C * 1> *)at0(p, f0, y, x);
-			f32 v5[C];
-			EACH(c, C) {
-				v5[c] = row4.at[c * 1 + 0];
+			Row<f32, C * 1> row4[R];
+			EACH(r, R) row4[r] = *(const Row<f32, C * 1> *)at0(p, f0, (y + r), x);
+			f32 v5[R][C];
+			EACH(r, R) EACH(c, C) {
+				v5[r][c] = row4[r].at[c * 1 + 0];
 			}
-			const idx v6 = (idx)((calc)y + (calc)(-1));
-			const idx v7 = wrap_near(y, 0-1, 1, (idx)p.view[0].len[0]);
-			Row<f32, C * 1> row8;
-			row8 = *(const Row<f32, C * 1> *)at0(p, f0, v7, wrap_near(x, 0, C, (idx)p.view[0].len[1]));
-			idx v9[C];
-			f32 v10[C];
-			EACH(c, C) {
-				v9[c] = wrap_near(x, c+0, C, (idx)p.view[0].len[1]);
-				v10[c] = row8.at[c * 1 + 0];
+			idx v6[R];
+			idx v7[R];
+			EACH(r, R) {
+				v6[r] = (idx)((calc)(y + r) + (calc)(-1));
+				v7[r] = wrap_near(y, r-1, R, (idx)p.view[0].len[0]);
 			}
-			const idx v11 = (idx)((calc)y + (calc)1);
-			const idx v12 = wrap_near(y, 0+1, 1, (idx)p.view[0].len[0]);
-			Row<f32, C * 1> row13;
-			row13 = *(const Row<f32, C * 1> *)at0(p, f0, v12, wrap_near(x, 0, C, (idx)p.view[0].len[1]));
-			f32 v14[C];
-			f32 v15[C];
-			f32 v16[C];
-			f32 v17[C];
+			idx v8[C];
+			EACH(c, C) {
+				v8[c] = wrap_near(x, c+0, C, (idx)p.view[0].len[1]);
+			}
+			Row<f32, C * 1> row9[R];
+			EACH(r, R) row9[r] = *(const Row<f32, C * 1> *)at0(p, f0, v7[r], wrap_near(x, 0, C, (idx)p.view[0].len[1]));
+			f32 v10[R][C];
+			EACH(r, R) EACH(c, C) {
+				v10[r][c] = row9[r].at[c * 1 + 0];
+			}
+			idx v11[R];
+			idx v12[R];
+			EACH(r, R) {
+				v11[r] = (idx)((calc)(y + r) + (calc)1);
+				v12[r] = wrap_near(y, r+1, R, (idx)p.view[0].len[0]);
+			}
+			Row<f32, C * 1> row13[R];
+			EACH(r, R) row13[r] = *(const Row<f32, C * 1> *)at0(p, f0, v12[r], wrap_near(x, 0, C, (idx)p.view[0].len[1]));
+			f32 v14[R][C];
+			f32 v15[R][C];
+			f32 v16[R][C];
+			f32 v17[R][C];
+			EACH(r, R) EACH(c, C) {
+				v14[r][c] = row13[r].at[c * 1 + 0];
+				v15[r][c] = v14[r][c] - v5[r][c];
+				v16[r][c] = v5[r][c] - v10[r][c];
+				v17[r][c] = v15[r][c] - v16[r][c];
+			}
 			idx v18[C];
 			EACH(c, C) {
-				v14[c] = row13.at[c * 1 + 0];
-				v15[c] = v14[c] - v5[c];
-				v16[c] = v5[c] - v10[c];
-				v17[c] = v15[c] - v16[c];
 				v18[c] = (idx)((calc)(x + c) + (calc)(-1));
 			}
-			const idx v19 = wrap_near(y, 0+0, 1, (idx)p.view[0].len[0]);
-			Row<f32, C * 1> row20;
-			if (ALIGNED && C > 1) row20 = *(const Row<f32, C * 1> *)at0(p, f0, v19, x);
-			idx v21[C];
-			f32 v22[C];
+			idx v19[R];
+			EACH(r, R) {
+				v19[r] = wrap_near(y, r+0, R, (idx)p.view[0].len[0]);
+			}
+			idx v20[C];
+			EACH(c, C) {
+				v20[c] = wrap_near(x, c-1, C, (idx)p.view[0].len[1]);
+			}
+			Row<f32, C * 1> row21[R];
+			if (ALIGNED && C > 1) EACH(r, R) row21[r] = *(const Row<f32, C * 1> *)at0(p, f0, v19[r], x);
+			f32 v22[R][C];
+			EACH(r, R) EACH(c, C) {
+				v22[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row21[r].at[(c-1) * 1 + 0] : *(const f32 *)at0(p, f0, v19[r], v20[c]);
+			}
 			idx v23[C];
 			idx v24[C];
-			f32 v25[C];
-			f32 v26[C];
-			f32 v27[C];
-			f32 v28[C];
-			f32 v29[C];
-			f32 v30[C];
-			f32 v31[C];
 			EACH(c, C) {
-				v21[c] = wrap_near(x, c-1, C, (idx)p.view[0].len[1]);
-				v22[c] = ALIGNED && c-1 >= 0 && c-1 < C ? row20.at[(c-1) * 1 + 0] : *(const f32 *)at0(p, f0, v19, v21[c]);
 				v23[c] = (idx)((calc)(x + c) + (calc)1);
 				v24[c] = wrap_near(x, c+1, C, (idx)p.view[0].len[1]);
-				v25[c] = ALIGNED && c+1 >= 0 && c+1 < C ? row20.at[(c+1) * 1 + 0] : *(const f32 *)at0(p, f0, v19, v24[c]);
-				v26[c] = v25[c] - v5[c];
-				v27[c] = v5[c] - v22[c];
-				v28[c] = v26[c] - v27[c];
-				v29[c] = (f32)p.arg1 * v17[c];
-				v30[c] = (f32)p.arg1 * v28[c];
-				v31[c] = v29[c] + v30[c];
-				w3[c] = v31[c];
+			}
+			Row<f32, C * 1> row25[R];
+			if (ALIGNED && C > 1) EACH(r, R) row25[r] = *(const Row<f32, C * 1> *)at0(p, f0, v19[r], x);
+			f32 v26[R][C];
+			f32 v27[R][C];
+			f32 v28[R][C];
+			f32 v29[R][C];
+			f32 v30[R][C];
+			f32 v31[R][C];
+			f32 v32[R][C];
+			EACH(r, R) EACH(c, C) {
+				v26[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row25[r].at[(c+1) * 1 + 0] : *(const f32 *)at0(p, f0, v19[r], v24[c]);
+				v27[r][c] = v26[r][c] - v5[r][c];
+				v28[r][c] = v5[r][c] - v22[r][c];
+				v29[r][c] = v27[r][c] - v28[r][c];
+				v30[r][c] = (f32)p.arg1 * v17[r][c];
+				v31[r][c] = (f32)p.arg1 * v29[r][c];
+				v32[r][c] = v30[r][c] + v31[r][c];
+				w3[r][c] = v32[r][c];
 			}
 		} else {
-			Row<f32, C * 1> row32;
-			row32 = *(const Row<f32, C * 1> *)at0(p, f0, y, x);
-			f32 v33[C];
-			EACH(c, C) {
-				v33[c] = row32.at[c * 1 + 0];
+			Row<f32, C * 1> row33[R];
+			EACH(r, R) row33[r] = *(const Row<f32, C * 1> *)at0(p, f0, (y + r), x);
+			f32 v34[R][C];
+			EACH(r, R) EACH(c, C) {
+				v34[r][c] = row33[r].at[c * 1 + 0];
 			}
-			const idx v34 = (idx)((calc)y + (calc)(-1));
-			const idx v35 = clamp_near(y, 0-1, 1, (idx)p.view[0].len[0]);
-			Row<f32, C * 1> row36;
-			row36 = *(const Row<f32, C * 1> *)at0(p, f0, v35, clamp_near(x, 0, C, (idx)p.view[0].len[1]));
+			idx v35[R];
+			idx v36[R];
+			EACH(r, R) {
+				v35[r] = (idx)((calc)(y + r) + (calc)(-1));
+				v36[r] = clamp_near(y, r-1, R, (idx)p.view[0].len[0]);
+			}
 			idx v37[C];
-			f32 v38[C];
 			EACH(c, C) {
 				v37[c] = clamp_near(x, c+0, C, (idx)p.view[0].len[1]);
-				v38[c] = row36.at[c * 1 + 0];
 			}
-			const idx v39 = (idx)((calc)y + (calc)1);
-			const idx v40 = clamp_near(y, 0+1, 1, (idx)p.view[0].len[0]);
-			Row<f32, C * 1> row41;
-			row41 = *(const Row<f32, C * 1> *)at0(p, f0, v40, clamp_near(x, 0, C, (idx)p.view[0].len[1]));
-			f32 v42[C];
-			f32 v43[C];
-			f32 v44[C];
-			f32 v45[C];
-			idx v46[C];
+			Row<f32, C * 1> row38[R];
+			EACH(r, R) row38[r] = *(const Row<f32, C * 1> *)at0(p, f0, v36[r], clamp_near(x, 0, C, (idx)p.view[0].len[1]));
+			f32 v39[R][C];
+			EACH(r, R) EACH(c, C) {
+				v39[r][c] = row38[r].at[c * 1 + 0];
+			}
+			idx v40[R];
+			idx v41[R];
+			EACH(r, R) {
+				v40[r] = (idx)((calc)(y + r) + (calc)1);
+				v41[r] = clamp_near(y, r+1, R, (idx)p.view[0].len[0]);
+			}
+			Row<f32, C * 1> row42[R];
+			EACH(r, R) row42[r] = *(const Row<f32, C * 1> *)at0(p, f0, v41[r], clamp_near(x, 0, C, (idx)p.view[0].len[1]));
+			f32 v43[R][C];
+			f32 v44[R][C];
+			f32 v45[R][C];
+			f32 v46[R][C];
+			EACH(r, R) EACH(c, C) {
+				v43[r][c] = row42[r].at[c * 1 + 0];
+				v44[r][c] = v43[r][c] - v34[r][c];
+				v45[r][c] = v34[r][c] - v39[r][c];
+				v46[r][c] = v44[r][c] - v45[r][c];
+			}
+			idx v47[C];
 			EACH(c, C) {
-				v42[c] = row41.at[c * 1 + 0];
-				v43[c] = v42[c] - v33[c];
-				v44[c] = v33[c] - v38[c];
-				v45[c] = v43[c] - v44[c];
-				v46[c] = (idx)((calc)(x + c) + (calc)(-1));
+				v47[c] = (idx)((calc)(x + c) + (calc)(-1));
 			}
-			const idx v47 = clamp_near(y, 0+0, 1, (idx)p.view[0].len[0]);
-			Row<f32, C * 1> row48;
-			if (ALIGNED && C > 1) row48 = *(const Row<f32, C * 1> *)at0(p, f0, v47, x);
+			idx v48[R];
+			EACH(r, R) {
+				v48[r] = clamp_near(y, r+0, R, (idx)p.view[0].len[0]);
+			}
 			idx v49[C];
-			f32 v50[C];
-			idx v51[C];
-			idx v52[C];
-			f32 v53[C];
-			f32 v54[C];
-			f32 v55[C];
-			f32 v56[C];
-			f32 v57[C];
-			f32 v58[C];
-			f32 v59[C];
 			EACH(c, C) {
 				v49[c] = clamp_near(x, c-1, C, (idx)p.view[0].len[1]);
-				v50[c] = ALIGNED && c-1 >= 0 && c-1 < C ? row48.at[(c-1) * 1 + 0] : *(const f32 *)at0(p, f0, v47, v49[c]);
-				v51[c] = (idx)((calc)(x + c) + (calc)1);
-				v52[c] = clamp_near(x, c+1, C, (idx)p.view[0].len[1]);
-				v53[c] = ALIGNED && c+1 >= 0 && c+1 < C ? row48.at[(c+1) * 1 + 0] : *(const f32 *)at0(p, f0, v47, v52[c]);
-				v54[c] = v53[c] - v33[c];
-				v55[c] = v33[c] - v50[c];
-				v56[c] = v54[c] - v55[c];
-				v57[c] = (f32)p.arg1 * v45[c];
-				v58[c] = (f32)p.arg1 * v56[c];
-				v59[c] = v57[c] + v58[c];
-				w3[c] = v59[c];
+			}
+			Row<f32, C * 1> row50[R];
+			if (ALIGNED && C > 1) EACH(r, R) row50[r] = *(const Row<f32, C * 1> *)at0(p, f0, v48[r], x);
+			f32 v51[R][C];
+			EACH(r, R) EACH(c, C) {
+				v51[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row50[r].at[(c-1) * 1 + 0] : *(const f32 *)at0(p, f0, v48[r], v49[c]);
+			}
+			idx v52[C];
+			idx v53[C];
+			EACH(c, C) {
+				v52[c] = (idx)((calc)(x + c) + (calc)1);
+				v53[c] = clamp_near(x, c+1, C, (idx)p.view[0].len[1]);
+			}
+			Row<f32, C * 1> row54[R];
+			if (ALIGNED && C > 1) EACH(r, R) row54[r] = *(const Row<f32, C * 1> *)at0(p, f0, v48[r], x);
+			f32 v55[R][C];
+			f32 v56[R][C];
+			f32 v57[R][C];
+			f32 v58[R][C];
+			f32 v59[R][C];
+			f32 v60[R][C];
+			f32 v61[R][C];
+			EACH(r, R) EACH(c, C) {
+				v55[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row54[r].at[(c+1) * 1 + 0] : *(const f32 *)at0(p, f0, v48[r], v53[c]);
+				v56[r][c] = v55[r][c] - v34[r][c];
+				v57[r][c] = v34[r][c] - v51[r][c];
+				v58[r][c] = v56[r][c] - v57[r][c];
+				v59[r][c] = (f32)p.arg1 * v46[r][c];
+				v60[r][c] = (f32)p.arg1 * v58[r][c];
+				v61[r][c] = v59[r][c] + v60[r][c];
+				w3[r][c] = v61[r][c];
 			}
 		}
-		Row<f32, C * 1> row60;
-		row60 = *(const Row<f32, C * 1> *)at0(p, f0, y, x);
-		f32 v61[C];
-		f32 v62[C];
-		f32 v63[C];
-		f32 v64[C];
-		EACH(c, C) {
-			v61[c] = row60.at[c * 1 + 0];
-			v62[c] = w3[c];
-			v63[c] = 0x1p-01f * v62[c];
-			v64[c] = v61[c] + v63[c];
+		Row<f32, C * 1> row62[R];
+		EACH(r, R) row62[r] = *(const Row<f32, C * 1> *)at0(p, f0, (y + r), x);
+		f32 v63[R][C];
+		f32 v64[R][C];
+		f32 v65[R][C];
+		f32 v66[R][C];
+		EACH(r, R) EACH(c, C) {
+			v63[r][c] = row62[r].at[c * 1 + 0];
+			v64[r][c] = w3[r][c];
+			v65[r][c] = 0x1p-01f * v64[r][c];
+			v66[r][c] = v63[r][c] + v65[r][c];
 		}
-		{
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v64[c];
-			*(decltype(row) *)at1(p, f1, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v66[r][c];
+			*(decltype(row) *)at1(p, f1, (y + r), x) = row;
 		}
 	}
 
@@ -698,84 +744,107 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
 }
 
 struct Thread {
-	enum { DIMS = 2, ROWS = 1, COLUMNS = 4, STAGES = 0 };
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 4, STAGES = 0 };
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
-		Row<f32, C * 1> row2;
-		row2 = *(const Row<f32, C * 1> *)at0(p, f0, y, x);
-		Row<f32, C * 1> row3;
-		row3 = *(const Row<f32, C * 1> *)at1(p, f1, y, x);
-		f32 v4[C];
-		f32 v5[C];
-		f32 v6[C];
-		EACH(c, C) {
-			v4[c] = row2.at[c * 1 + 0];
-			v5[c] = row3.at[c * 1 + 0];
-			v6[c] = row2.at[c * 1 + 0];
+		Row<f32, C * 1> row2[R];
+		EACH(r, R) row2[r] = *(const Row<f32, C * 1> *)at0(p, f0, (y + r), x);
+		Row<f32, C * 1> row3[R];
+		EACH(r, R) row3[r] = *(const Row<f32, C * 1> *)at1(p, f1, (y + r), x);
+		f32 v4[R][C];
+		f32 v5[R][C];
+		f32 v6[R][C];
+		EACH(r, R) EACH(c, C) {
+			v4[r][c] = row2[r].at[c * 1 + 0];
+			v5[r][c] = row3[r].at[c * 1 + 0];
+			v6[r][c] = row2[r].at[c * 1 + 0];
 		}
-		const idx v7 = (idx)((calc)y + (calc)(-1));
-		const idx v8 = wrap_near(y, 0-1, 1, (idx)p.view[0].len[0]);
-		Row<f32, C * 1> row9;
-		row9 = *(const Row<f32, C * 1> *)at0(p, f0, v8, wrap_near(x, 0, C, (idx)p.view[0].len[1]));
-		idx v10[C];
-		f32 v11[C];
-		EACH(c, C) {
-			v10[c] = wrap_near(x, c+0, C, (idx)p.view[0].len[1]);
-			v11[c] = row9.at[c * 1 + 0];
+		idx v7[R];
+		idx v8[R];
+		EACH(r, R) {
+			v7[r] = (idx)((calc)(y + r) + (calc)(-1));
+			v8[r] = wrap_near(y, r-1, R, (idx)p.view[0].len[0]);
 		}
-		const idx v12 = (idx)((calc)y + (calc)1);
-		const idx v13 = wrap_near(y, 0+1, 1, (idx)p.view[0].len[0]);
-		Row<f32, C * 1> row14;
-		row14 = *(const Row<f32, C * 1> *)at0(p, f0, v13, wrap_near(x, 0, C, (idx)p.view[0].len[1]));
-		f32 v15[C];
-		f32 v16[C];
-		f32 v17[C];
-		f32 v18[C];
+		idx v9[C];
+		EACH(c, C) {
+			v9[c] = wrap_near(x, c+0, C, (idx)p.view[0].len[1]);
+		}
+		Row<f32, C * 1> row10[R];
+		EACH(r, R) row10[r] = *(const Row<f32, C * 1> *)at0(p, f0, v8[r], wrap_near(x, 0, C, (idx)p.view[0].len[1]));
+		f32 v11[R][C];
+		EACH(r, R) EACH(c, C) {
+			v11[r][c] = row10[r].at[c * 1 + 0];
+		}
+		idx v12[R];
+		idx v13[R];
+		EACH(r, R) {
+			v12[r] = (idx)((calc)(y + r) + (calc)1);
+			v13[r] = wrap_near(y, r+1, R, (idx)p.view[0].len[0]);
+		}
+		Row<f32, C * 1> row14[R];
+		EACH(r, R) row14[r] = *(const Row<f32, C * 1> *)at0(p, f0, v13[r], wrap_near(x, 0, C, (idx)p.view[0].len[1]));
+		f32 v15[R][C];
+		f32 v16[R][C];
+		f32 v17[R][C];
+		f32 v18[R][C];
+		EACH(r, R) EACH(c, C) {
+			v15[r][c] = row14[r].at[c * 1 + 0];
+			v16[r][c] = v15[r][c] - v6[r][c];
+			v17[r][c] = v6[r][c] - v11[r][c];
+			v18[r][c] = v16[r][c] - v17[r][c];
+		}
 		idx v19[C];
 		EACH(c, C) {
-			v15[c] = row14.at[c * 1 + 0];
-			v16[c] = v15[c] - v6[c];
-			v17[c] = v6[c] - v11[c];
-			v18[c] = v16[c] - v17[c];
 			v19[c] = (idx)((calc)(x + c) + (calc)(-1));
 		}
-		const idx v20 = wrap_near(y, 0+0, 1, (idx)p.view[0].len[0]);
-		Row<f32, C * 1> row21;
-		if (ALIGNED && C > 1) row21 = *(const Row<f32, C * 1> *)at0(p, f0, v20, x);
-		idx v22[C];
-		f32 v23[C];
+		idx v20[R];
+		EACH(r, R) {
+			v20[r] = wrap_near(y, r+0, R, (idx)p.view[0].len[0]);
+		}
+		idx v21[C];
+		EACH(c, C) {
+			v21[c] = wrap_near(x, c-1, C, (idx)p.view[0].len[1]);
+		}
+		Row<f32, C * 1> row22[R];
+		if (ALIGNED && C > 1) EACH(r, R) row22[r] = *(const Row<f32, C * 1> *)at0(p, f0, v20[r], x);
+		f32 v23[R][C];
+		EACH(r, R) EACH(c, C) {
+			v23[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row22[r].at[(c-1) * 1 + 0] : *(const f32 *)at0(p, f0, v20[r], v21[c]);
+		}
 		idx v24[C];
 		idx v25[C];
-		f32 v26[C];
-		f32 v27[C];
-		f32 v28[C];
-		f32 v29[C];
-		f32 v30[C];
-		f32 v31[C];
-		f32 v32[C];
-		f32 v33[C];
-		f32 v34[C];
-		f32 v35[C];
 		EACH(c, C) {
-			v22[c] = wrap_near(x, c-1, C, (idx)p.view[0].len[1]);
-			v23[c] = ALIGNED && c-1 >= 0 && c-1 < C ? row21.at[(c-1) * 1 + 0] : *(const f32 *)at0(p, f0, v20, v22[c]);
 			v24[c] = (idx)((calc)(x + c) + (calc)1);
 			v25[c] = wrap_near(x, c+1, C, (idx)p.view[0].len[1]);
-			v26[c] = ALIGNED && c+1 >= 0 && c+1 < C ? row21.at[(c+1) * 1 + 0] : *(const f32 *)at0(p, f0, v20, v25[c]);
-			v27[c] = v26[c] - v6[c];
-			v28[c] = v6[c] - v23[c];
-			v29[c] = v27[c] - v28[c];
-			v30[c] = (f32)p.arg1 * v18[c];
-			v31[c] = (f32)p.arg1 * v29[c];
-			v32[c] = v30[c] + v31[c];
-			v33[c] = 0x1p+01f * v4[c];
-			v34[c] = v33[c] - v5[c];
-			v35[c] = v34[c] + v32[c];
 		}
-		{
+		Row<f32, C * 1> row26[R];
+		if (ALIGNED && C > 1) EACH(r, R) row26[r] = *(const Row<f32, C * 1> *)at0(p, f0, v20[r], x);
+		f32 v27[R][C];
+		f32 v28[R][C];
+		f32 v29[R][C];
+		f32 v30[R][C];
+		f32 v31[R][C];
+		f32 v32[R][C];
+		f32 v33[R][C];
+		f32 v34[R][C];
+		f32 v35[R][C];
+		f32 v36[R][C];
+		EACH(r, R) EACH(c, C) {
+			v27[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row26[r].at[(c+1) * 1 + 0] : *(const f32 *)at0(p, f0, v20[r], v25[c]);
+			v28[r][c] = v27[r][c] - v6[r][c];
+			v29[r][c] = v6[r][c] - v23[r][c];
+			v30[r][c] = v28[r][c] - v29[r][c];
+			v31[r][c] = (f32)p.arg1 * v18[r][c];
+			v32[r][c] = (f32)p.arg1 * v30[r][c];
+			v33[r][c] = v31[r][c] + v32[r][c];
+			v34[r][c] = 0x1p+01f * v4[r][c];
+			v35[r][c] = v34[r][c] - v5[r][c];
+			v36[r][c] = v35[r][c] + v33[r][c];
+		}
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v35[c];
-			*(decltype(row) *)at1(p, f1, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v36[r][c];
+			*(decltype(row) *)at1(p, f1, (y + r), x) = row;
 		}
 	}
 
@@ -806,7 +875,7 @@ DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
 }
 
 struct Thread {
-	enum { DIMS = 2, ROWS = 1, COLUMNS = 4, STAGES = 0 };
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 4, STAGES = 0 };
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT f0) {
 		f32 v3[C];
@@ -815,139 +884,146 @@ struct Thread {
 			v3[c] = (f32)(x + c);
 			v4[c] = v3[c] - (f32)p.arg1;
 		}
-		const f32 v5 = (f32)y;
-		const f32 v6 = v5 - (f32)p.arg1;
+		f32 v5[R];
+		f32 v6[R];
+		EACH(r, R) {
+			v5[r] = (f32)(y + r);
+			v6[r] = v5[r] - (f32)p.arg1;
+		}
 		f32 v7[C];
 		EACH(c, C) {
 			v7[c] = v4[c] * v4[c];
 		}
-		const f32 v8 = v6 * v6;
-		f32 v9[C];
-		f32 v10[C];
-		EACH(c, C) {
-			v9[c] = v7[c] + v8;
-			v10[c] = -v9[c];
+		f32 v8[R];
+		EACH(r, R) {
+			v8[r] = v6[r] * v6[r];
+		}
+		f32 v9[R][C];
+		f32 v10[R][C];
+		EACH(r, R) EACH(c, C) {
+			v9[r][c] = v7[c] + v8[r];
+			v10[r][c] = -v9[r][c];
 		}
 		const f32 v11 = 0x1p+01f * (f32)p.arg2;
 		const f32 v12 = v11 * (f32)p.arg2;
-		f32 v13[C];
-		f64 v14[C];
-		bool v15[C];
-		bool v16[C];
-		f64 v17[C];
-		bool v18[C];
-		f64 v19[C];
-		f64 v20[C];
-		f64 v21[C];
-		f64 v22[C];
-		f64 v23[C];
-		f64 v24[C];
-		f64 v25[C];
-		f64 v26[C];
-		f64 v27[C];
-		f64 v28[C];
-		f64 v29[C];
-		f64 v30[C];
-		f64 v31[C];
-		f64 v32[C];
-		f64 v33[C];
-		f64 v34[C];
-		f64 v35[C];
-		f64 v36[C];
-		f64 v37[C];
-		f64 v38[C];
-		f64 v39[C];
-		f64 v40[C];
-		f64 v41[C];
-		f64 v42[C];
-		f64 v43[C];
-		f64 v44[C];
-		f64 v45[C];
-		f64 v46[C];
-		f64 v47[C];
-		f64 v48[C];
-		f64 v49[C];
-		f64 v50[C];
-		f64 v51[C];
-		f64 v52[C];
-		f64 v53[C];
-		f64 v54[C];
-		f64 v55[C];
-		f64 v56[C];
-		u64 v57[C];
-		u64 v58[C];
-		f64 v59[C];
-		f64 v60[C];
-		f64 v61[C];
-		u64 v62[C];
-		u64 v63[C];
-		f64 v64[C];
-		f64 v65[C];
-		f64 v66[C];
-		f64 v67[C];
-		f32 v68[C];
-		EACH(c, C) {
-			v13[c] = v10[c] / v12;
-			v14[c] = (f64)v13[c];
-			v15[c] = v14[c] <= from_bits(9218868437227405312ull);
-			v16[c] = 0x1.7cp+09 < v14[c];
-			v17[c] = v16[c] ? 0x1.7cp+09 : v14[c];
-			v18[c] = v17[c] < (-0x1.7cp+09);
-			v19[c] = v18[c] ? (-0x1.7cp+09) : v17[c];
-			v20[c] = v19[c] * 0x1.71547652b82fep+00;
-			v21[c] = v20[c] + 0x1p-01;
-			v22[c] = floor(v21[c]);
-			v23[c] = -v22[c];
-			v24[c] = v23[c] * 0x1.62e42fefa38p-01;
-			v25[c] = v24[c] + v19[c];
-			v26[c] = v23[c] * 0x1.ef35793c7673p-45;
-			v27[c] = v26[c] + 0x0p+00;
-			v28[c] = v25[c] + v27[c];
-			v29[c] = 0x1.1f7350a074034p-29 * v28[c];
-			v30[c] = v29[c] + 0x1.af4e70dd7207dp-26;
-			v31[c] = v30[c] * v28[c];
-			v32[c] = v31[c] + 0x1.27e4db3f36203p-22;
-			v33[c] = v32[c] * v28[c];
-			v34[c] = v33[c] + 0x1.71de01f07539bp-19;
-			v35[c] = v34[c] * v28[c];
-			v36[c] = v35[c] + 0x1.a01a01a6e448ep-16;
-			v37[c] = v36[c] * v28[c];
-			v38[c] = v37[c] + 0x1.a01a01abfc8ddp-13;
-			v39[c] = v38[c] * v28[c];
-			v40[c] = v39[c] + 0x1.6c16c16c162bfp-10;
-			v41[c] = v40[c] * v28[c];
-			v42[c] = v41[c] + 0x1.11111111100b6p-07;
-			v43[c] = v42[c] * v28[c];
-			v44[c] = v43[c] + 0x1.5555555555556p-05;
-			v45[c] = v44[c] * v28[c];
-			v46[c] = v45[c] + 0x1.5555555555557p-03;
-			v47[c] = v46[c] * v28[c];
-			v48[c] = v47[c] + 0x1p-01;
-			v49[c] = v28[c] * v28[c];
-			v50[c] = v49[c] * v48[c];
-			v51[c] = v50[c] + v27[c];
-			v52[c] = v25[c] + v51[c];
-			v53[c] = 0x1p+00 + v52[c];
-			v54[c] = v22[c] * 0x1p-01;
-			v55[c] = floor(v54[c]);
-			v56[c] = v55[c] + 0x1.00000000003ffp+52;
-			v57[c] = to_bits(v56[c]);
-			v58[c] = (u64)((u64)v57[c] << (u64)52ull);
-			v59[c] = from_bits(v58[c]);
-			v60[c] = v22[c] - v55[c];
-			v61[c] = v60[c] + 0x1.00000000003ffp+52;
-			v62[c] = to_bits(v61[c]);
-			v63[c] = (u64)((u64)v62[c] << (u64)52ull);
-			v64[c] = from_bits(v63[c]);
-			v65[c] = v53[c] * v59[c];
-			v66[c] = v65[c] * v64[c];
-			v67[c] = v15[c] ? v66[c] : from_bits(9221120237041090560ull);
-			v68[c] = (f32)v67[c];
+		f32 v13[R][C];
+		f64 v14[R][C];
+		bool v15[R][C];
+		bool v16[R][C];
+		f64 v17[R][C];
+		bool v18[R][C];
+		f64 v19[R][C];
+		f64 v20[R][C];
+		f64 v21[R][C];
+		f64 v22[R][C];
+		f64 v23[R][C];
+		f64 v24[R][C];
+		f64 v25[R][C];
+		f64 v26[R][C];
+		f64 v27[R][C];
+		f64 v28[R][C];
+		f64 v29[R][C];
+		f64 v30[R][C];
+		f64 v31[R][C];
+		f64 v32[R][C];
+		f64 v33[R][C];
+		f64 v34[R][C];
+		f64 v35[R][C];
+		f64 v36[R][C];
+		f64 v37[R][C];
+		f64 v38[R][C];
+		f64 v39[R][C];
+		f64 v40[R][C];
+		f64 v41[R][C];
+		f64 v42[R][C];
+		f64 v43[R][C];
+		f64 v44[R][C];
+		f64 v45[R][C];
+		f64 v46[R][C];
+		f64 v47[R][C];
+		f64 v48[R][C];
+		f64 v49[R][C];
+		f64 v50[R][C];
+		f64 v51[R][C];
+		f64 v52[R][C];
+		f64 v53[R][C];
+		f64 v54[R][C];
+		f64 v55[R][C];
+		f64 v56[R][C];
+		u64 v57[R][C];
+		u64 v58[R][C];
+		f64 v59[R][C];
+		f64 v60[R][C];
+		f64 v61[R][C];
+		u64 v62[R][C];
+		u64 v63[R][C];
+		f64 v64[R][C];
+		f64 v65[R][C];
+		f64 v66[R][C];
+		f64 v67[R][C];
+		f32 v68[R][C];
+		EACH(r, R) EACH(c, C) {
+			v13[r][c] = v10[r][c] / v12;
+			v14[r][c] = (f64)v13[r][c];
+			v15[r][c] = v14[r][c] <= from_bits(9218868437227405312ull);
+			v16[r][c] = 0x1.7cp+09 < v14[r][c];
+			v17[r][c] = v16[r][c] ? 0x1.7cp+09 : v14[r][c];
+			v18[r][c] = v17[r][c] < (-0x1.7cp+09);
+			v19[r][c] = v18[r][c] ? (-0x1.7cp+09) : v17[r][c];
+			v20[r][c] = v19[r][c] * 0x1.71547652b82fep+00;
+			v21[r][c] = v20[r][c] + 0x1p-01;
+			v22[r][c] = floor(v21[r][c]);
+			v23[r][c] = -v22[r][c];
+			v24[r][c] = v23[r][c] * 0x1.62e42fefa38p-01;
+			v25[r][c] = v24[r][c] + v19[r][c];
+			v26[r][c] = v23[r][c] * 0x1.ef35793c7673p-45;
+			v27[r][c] = v26[r][c] + 0x0p+00;
+			v28[r][c] = v25[r][c] + v27[r][c];
+			v29[r][c] = 0x1.1f7350a074034p-29 * v28[r][c];
+			v30[r][c] = v29[r][c] + 0x1.af4e70dd7207dp-26;
+			v31[r][c] = v30[r][c] * v28[r][c];
+			v32[r][c] = v31[r][c] + 0x1.27e4db3f36203p-22;
+			v33[r][c] = v32[r][c] * v28[r][c];
+			v34[r][c] = v33[r][c] + 0x1.71de01f07539bp-19;
+			v35[r][c] = v34[r][c] * v28[r][c];
+			v36[r][c] = v35[r][c] + 0x1.a01a01a6e448ep-16;
+			v37[r][c] = v36[r][c] * v28[r][c];
+			v38[r][c] = v37[r][c] + 0x1.a01a01abfc8ddp-13;
+			v39[r][c] = v38[r][c] * v28[r][c];
+			v40[r][c] = v39[r][c] + 0x1.6c16c16c162bfp-10;
+			v41[r][c] = v40[r][c] * v28[r][c];
+			v42[r][c] = v41[r][c] + 0x1.11111111100b6p-07;
+			v43[r][c] = v42[r][c] * v28[r][c];
+			v44[r][c] = v43[r][c] + 0x1.5555555555556p-05;
+			v45[r][c] = v44[r][c] * v28[r][c];
+			v46[r][c] = v45[r][c] + 0x1.5555555555557p-03;
+			v47[r][c] = v46[r][c] * v28[r][c];
+			v48[r][c] = v47[r][c] + 0x1p-01;
+			v49[r][c] = v28[r][c] * v28[r][c];
+			v50[r][c] = v49[r][c] * v48[r][c];
+			v51[r][c] = v50[r][c] + v27[r][c];
+			v52[r][c] = v25[r][c] + v51[r][c];
+			v53[r][c] = 0x1p+00 + v52[r][c];
+			v54[r][c] = v22[r][c] * 0x1p-01;
+			v55[r][c] = floor(v54[r][c]);
+			v56[r][c] = v55[r][c] + 0x1.00000000003ffp+52;
+			v57[r][c] = to_bits(v56[r][c]);
+			v58[r][c] = (u64)((u64)v57[r][c] << (u64)52ull);
+			v59[r][c] = from_bits(v58[r][c]);
+			v60[r][c] = v22[r][c] - v55[r][c];
+			v61[r][c] = v60[r][c] + 0x1.00000000003ffp+52;
+			v62[r][c] = to_bits(v61[r][c]);
+			v63[r][c] = (u64)((u64)v62[r][c] << (u64)52ull);
+			v64[r][c] = from_bits(v63[r][c]);
+			v65[r][c] = v53[r][c] * v59[r][c];
+			v66[r][c] = v65[r][c] * v64[r][c];
+			v67[r][c] = v15[r][c] ? v66[r][c] : from_bits(9221120237041090560ull);
+			v68[r][c] = (f32)v67[r][c];
 		}
-		{
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v68[c];
-			*(decltype(row) *)at0(p, f0, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v68[r][c];
+			*(decltype(row) *)at0(p, f0, (y + r), x) = row;
 		}
 	}
 
@@ -981,84 +1057,107 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
 }
 
 struct Thread {
-	enum { DIMS = 2, ROWS = 1, COLUMNS = 4, STAGES = 0 };
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 4, STAGES = 0 };
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
-		Row<f32, C * 1> row2;
-		row2 = *(const Row<f32, C * 1> *)at0(p, f0, y, x);
-		Row<f32, C * 1> row3;
-		row3 = *(const Row<f32, C * 1> *)at1(p, f1, y, x);
-		f32 v4[C];
-		f32 v5[C];
-		f32 v6[C];
-		EACH(c, C) {
-			v4[c] = row2.at[c * 1 + 0];
-			v5[c] = row3.at[c * 1 + 0];
-			v6[c] = row2.at[c * 1 + 0];
+		Row<f32, C * 1> row2[R];
+		EACH(r, R) row2[r] = *(const Row<f32, C * 1> *)at0(p, f0, (y + r), x);
+		Row<f32, C * 1> row3[R];
+		EACH(r, R) row3[r] = *(const Row<f32, C * 1> *)at1(p, f1, (y + r), x);
+		f32 v4[R][C];
+		f32 v5[R][C];
+		f32 v6[R][C];
+		EACH(r, R) EACH(c, C) {
+			v4[r][c] = row2[r].at[c * 1 + 0];
+			v5[r][c] = row3[r].at[c * 1 + 0];
+			v6[r][c] = row2[r].at[c * 1 + 0];
 		}
-		const idx v7 = (idx)((calc)y + (calc)(-1));
-		const idx v8 = clamp_near(y, 0-1, 1, (idx)p.view[0].len[0]);
-		Row<f32, C * 1> row9;
-		row9 = *(const Row<f32, C * 1> *)at0(p, f0, v8, clamp_near(x, 0, C, (idx)p.view[0].len[1]));
-		idx v10[C];
-		f32 v11[C];
-		EACH(c, C) {
-			v10[c] = clamp_near(x, c+0, C, (idx)p.view[0].len[1]);
-			v11[c] = row9.at[c * 1 + 0];
+		idx v7[R];
+		idx v8[R];
+		EACH(r, R) {
+			v7[r] = (idx)((calc)(y + r) + (calc)(-1));
+			v8[r] = clamp_near(y, r-1, R, (idx)p.view[0].len[0]);
 		}
-		const idx v12 = (idx)((calc)y + (calc)1);
-		const idx v13 = clamp_near(y, 0+1, 1, (idx)p.view[0].len[0]);
-		Row<f32, C * 1> row14;
-		row14 = *(const Row<f32, C * 1> *)at0(p, f0, v13, clamp_near(x, 0, C, (idx)p.view[0].len[1]));
-		f32 v15[C];
-		f32 v16[C];
-		f32 v17[C];
-		f32 v18[C];
+		idx v9[C];
+		EACH(c, C) {
+			v9[c] = clamp_near(x, c+0, C, (idx)p.view[0].len[1]);
+		}
+		Row<f32, C * 1> row10[R];
+		EACH(r, R) row10[r] = *(const Row<f32, C * 1> *)at0(p, f0, v8[r], clamp_near(x, 0, C, (idx)p.view[0].len[1]));
+		f32 v11[R][C];
+		EACH(r, R) EACH(c, C) {
+			v11[r][c] = row10[r].at[c * 1 + 0];
+		}
+		idx v12[R];
+		idx v13[R];
+		EACH(r, R) {
+			v12[r] = (idx)((calc)(y + r) + (calc)1);
+			v13[r] = clamp_near(y, r+1, R, (idx)p.view[0].len[0]);
+		}
+		Row<f32, C * 1> row14[R];
+		EACH(r, R) row14[r] = *(const Row<f32, C * 1> *)at0(p, f0, v13[r], clamp_near(x, 0, C, (idx)p.view[0].len[1]));
+		f32 v15[R][C];
+		f32 v16[R][C];
+		f32 v17[R][C];
+		f32 v18[R][C];
+		EACH(r, R) EACH(c, C) {
+			v15[r][c] = row14[r].at[c * 1 + 0];
+			v16[r][c] = v15[r][c] - v6[r][c];
+			v17[r][c] = v6[r][c] - v11[r][c];
+			v18[r][c] = v16[r][c] - v17[r][c];
+		}
 		idx v19[C];
 		EACH(c, C) {
-			v15[c] = row14.at[c * 1 + 0];
-			v16[c] = v15[c] - v6[c];
-			v17[c] = v6[c] - v11[c];
-			v18[c] = v16[c] - v17[c];
 			v19[c] = (idx)((calc)(x + c) + (calc)(-1));
 		}
-		const idx v20 = clamp_near(y, 0+0, 1, (idx)p.view[0].len[0]);
-		Row<f32, C * 1> row21;
-		if (ALIGNED && C > 1) row21 = *(const Row<f32, C * 1> *)at0(p, f0, v20, x);
-		idx v22[C];
-		f32 v23[C];
+		idx v20[R];
+		EACH(r, R) {
+			v20[r] = clamp_near(y, r+0, R, (idx)p.view[0].len[0]);
+		}
+		idx v21[C];
+		EACH(c, C) {
+			v21[c] = clamp_near(x, c-1, C, (idx)p.view[0].len[1]);
+		}
+		Row<f32, C * 1> row22[R];
+		if (ALIGNED && C > 1) EACH(r, R) row22[r] = *(const Row<f32, C * 1> *)at0(p, f0, v20[r], x);
+		f32 v23[R][C];
+		EACH(r, R) EACH(c, C) {
+			v23[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row22[r].at[(c-1) * 1 + 0] : *(const f32 *)at0(p, f0, v20[r], v21[c]);
+		}
 		idx v24[C];
 		idx v25[C];
-		f32 v26[C];
-		f32 v27[C];
-		f32 v28[C];
-		f32 v29[C];
-		f32 v30[C];
-		f32 v31[C];
-		f32 v32[C];
-		f32 v33[C];
-		f32 v34[C];
-		f32 v35[C];
 		EACH(c, C) {
-			v22[c] = clamp_near(x, c-1, C, (idx)p.view[0].len[1]);
-			v23[c] = ALIGNED && c-1 >= 0 && c-1 < C ? row21.at[(c-1) * 1 + 0] : *(const f32 *)at0(p, f0, v20, v22[c]);
 			v24[c] = (idx)((calc)(x + c) + (calc)1);
 			v25[c] = clamp_near(x, c+1, C, (idx)p.view[0].len[1]);
-			v26[c] = ALIGNED && c+1 >= 0 && c+1 < C ? row21.at[(c+1) * 1 + 0] : *(const f32 *)at0(p, f0, v20, v25[c]);
-			v27[c] = v26[c] - v6[c];
-			v28[c] = v6[c] - v23[c];
-			v29[c] = v27[c] - v28[c];
-			v30[c] = (f32)p.arg1 * v18[c];
-			v31[c] = (f32)p.arg1 * v29[c];
-			v32[c] = v30[c] + v31[c];
-			v33[c] = 0x1p+01f * v4[c];
-			v34[c] = v33[c] - v5[c];
-			v35[c] = v34[c] + v32[c];
 		}
-		{
+		Row<f32, C * 1> row26[R];
+		if (ALIGNED && C > 1) EACH(r, R) row26[r] = *(const Row<f32, C * 1> *)at0(p, f0, v20[r], x);
+		f32 v27[R][C];
+		f32 v28[R][C];
+		f32 v29[R][C];
+		f32 v30[R][C];
+		f32 v31[R][C];
+		f32 v32[R][C];
+		f32 v33[R][C];
+		f32 v34[R][C];
+		f32 v35[R][C];
+		f32 v36[R][C];
+		EACH(r, R) EACH(c, C) {
+			v27[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row26[r].at[(c+1) * 1 + 0] : *(const f32 *)at0(p, f0, v20[r], v25[c]);
+			v28[r][c] = v27[r][c] - v6[r][c];
+			v29[r][c] = v6[r][c] - v23[r][c];
+			v30[r][c] = v28[r][c] - v29[r][c];
+			v31[r][c] = (f32)p.arg1 * v18[r][c];
+			v32[r][c] = (f32)p.arg1 * v30[r][c];
+			v33[r][c] = v31[r][c] + v32[r][c];
+			v34[r][c] = 0x1p+01f * v4[r][c];
+			v35[r][c] = v34[r][c] - v5[r][c];
+			v36[r][c] = v35[r][c] + v33[r][c];
+		}
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v35[c];
-			*(decltype(row) *)at1(p, f1, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v36[r][c];
+			*(decltype(row) *)at1(p, f1, (y + r), x) = row;
 		}
 	}
 

@@ -19,7 +19,7 @@ type (
 		lanes, blocks        int
 		first, step, threads [3]int
 		lo                   int
-		hi                   [2]int
+		last                 [2]int
 	}
 	deviceView struct {
 		base, origin int
@@ -88,10 +88,10 @@ func (d *deviceCode) header(l *launch.Launch, v variant) deviceHeader {
 		}
 	}
 	if v&tiled != 0 {
-		h.lo, h.hi = h.first[0], [2]int{h.first[0] + h.threads[0], h.first[1] + h.threads[1]}
-		shift := bits.TrailingZeros(uint(d.Columns))
-		h.first[0] = h.lo >> shift
-		h.threads[0] = (h.hi[0]-1)>>shift + 1 - h.first[0]
+		h.lo, h.last = h.first[0], [2]int{h.first[0] + h.threads[0] - d.Columns, h.first[1] + h.threads[1] - d.Rows}
+		before := h.lo & (d.Columns - 1)
+		h.first[0] -= before
+		h.step[0], h.threads[0] = d.Columns, ceilDiv(before+h.threads[0], d.Columns)
 		h.step[1], h.threads[1] = d.Rows, ceilDiv(h.threads[1], d.Rows)
 	}
 	return h

@@ -23,7 +23,7 @@ func (d *deviceCode) offers(l *launch.Launch, target *launch.Target) variant {
 	}
 	// Tall tiles would leave most of the GPU idle on a small or a thin range.
 	last := l.Kernel.Dims - 1
-	if d.Rows > 1 && (l.Items.Len(last-1) < d.Rows || l.Items.Count() < d.Rows*d.Columns*minBlock*target.Multiprocessors) {
+	if d.Rows > 2 && (l.Items.Len(last-1) < d.Rows || l.Items.Count() < d.Rows*d.Columns*minBlock*target.Multiprocessors) {
 		return 0
 	}
 	if l.Items.Len(last) < 4*d.Columns && d.Columns > 1 {
@@ -85,7 +85,7 @@ func (f *DeviceField) needs(view *access.View) (needed variant) {
 	if f.Dims > 0 && f.Slots == 0 && uintptr(view.Data)&uintptr(min(f.Size&-f.Size, 16)-1) != 0 {
 		return general
 	}
-	row := 0 // bounds the offset of a row
+	offset := 0 // bounds the offsets
 	for axis, a := range view.Axes[:f.Dims] {
 		if a.Gap != 0 {
 			needed |= gaps
@@ -94,12 +94,12 @@ func (f *DeviceField) needs(view *access.View) (needed variant) {
 			return needed | gaps | wide
 		}
 		if axis == 0 && f.Dims > 1 {
-			row = max(a.Offset(a.Hi-1), 0)
-		} else if axis < f.Dims-1 {
-			row += a.Hi * a.Stride
+			offset = max(a.Offset(a.Hi-1), 0)
+		} else {
+			offset += a.Hi * a.Stride
 		}
 	}
-	if row > math.MaxInt32 {
+	if offset > math.MaxInt32 {
 		needed |= wide
 	}
 	return needed

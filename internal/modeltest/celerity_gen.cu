@@ -642,48 +642,65 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
 }
 
 struct Thread {
-	enum { DIMS = 2, ROWS = 1, COLUMNS = 2, STAGES = 0 };
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 2, STAGES = 0 };
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
-		const idx v1 = (idx)((calc)y * (calc)2);
-		const idx v2 = (idx)((calc)v1 + (calc)(-1));
+		idx v1[R];
+		idx v2[R];
+		EACH(r, R) {
+			v1[r] = (idx)((calc)(y + r) * (calc)2);
+			v2[r] = (idx)((calc)v1[r] + (calc)(-1));
+		}
 		idx v3[C];
 		EACH(c, C) {
 			v3[c] = (idx)((calc)(x + c) * (calc)2);
 		}
-		const idx v4 = (idx)clamp_to<idx>(v2, (idx)p.view[0].len[0]);
+		idx v4[R];
+		EACH(r, R) {
+			v4[r] = (idx)clamp_to<idx>(v2[r], (idx)p.view[0].len[0]);
+		}
 		idx v5[C];
-		i64 v6[C];
-		i64 v7[C];
 		EACH(c, C) {
 			v5[c] = (idx)clamp_to<idx>(v3[c], (idx)p.view[0].len[1]);
-			v6[c] = *(const i64 *)at0(p, f0, v4, v5[c]);
-			v7[c] = *(const i64 *)at0(p, f0, v1, v3[c]);
 		}
-		const idx v8 = (idx)((calc)v1 + (calc)1);
+		i64 v6[R][C];
+		i64 v7[R][C];
+		EACH(r, R) EACH(c, C) {
+			v6[r][c] = *(const i64 *)at0(p, f0, v4[r], v5[c]);
+			v7[r][c] = *(const i64 *)at0(p, f0, v1[r], v3[c]);
+		}
+		idx v8[R];
+		EACH(r, R) {
+			v8[r] = (idx)((calc)v1[r] + (calc)1);
+		}
 		idx v9[C];
 		EACH(c, C) {
 			v9[c] = (idx)((calc)v3[c] + (calc)1);
 		}
-		const idx v10 = (idx)clamp_to<idx>(v8, (idx)p.view[0].len[0]);
+		idx v10[R];
+		EACH(r, R) {
+			v10[r] = (idx)clamp_to<idx>(v8[r], (idx)p.view[0].len[0]);
+		}
 		idx v11[C];
-		i64 v12[C];
-		i64 v13[C];
-		i64 v14[C];
-		i64 v15[C];
-		i64 v16[C];
 		EACH(c, C) {
 			v11[c] = (idx)clamp_to<idx>(v9[c], (idx)p.view[0].len[1]);
-			v12[c] = *(const i64 *)at0(p, f0, v10, v11[c]);
-			v13[c] = (i64)((u64)v7[c] * (u64)2);
-			v14[c] = (i64)((u64)v6[c] + (u64)v13[c]);
-			v15[c] = (i64)((u64)v12[c] * (u64)5);
-			v16[c] = (i64)((u64)v14[c] + (u64)v15[c]);
 		}
-		{
+		i64 v12[R][C];
+		i64 v13[R][C];
+		i64 v14[R][C];
+		i64 v15[R][C];
+		i64 v16[R][C];
+		EACH(r, R) EACH(c, C) {
+			v12[r][c] = *(const i64 *)at0(p, f0, v10[r], v11[c]);
+			v13[r][c] = (i64)((u64)v7[r][c] * (u64)2);
+			v14[r][c] = (i64)((u64)v6[r][c] + (u64)v13[r][c]);
+			v15[r][c] = (i64)((u64)v12[r][c] * (u64)5);
+			v16[r][c] = (i64)((u64)v14[r][c] + (u64)v15[r][c]);
+		}
+		EACH(r, R) {
 			Row<i64, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (i64)v16[c];
-			*(decltype(row) *)at1(p, f1, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (i64)v16[r][c];
+			*(decltype(row) *)at1(p, f1, (y + r), x) = row;
 		}
 	}
 
@@ -1260,17 +1277,17 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
 }
 
 struct Thread {
-	enum { DIMS = 2, ROWS = 1, COLUMNS = 2, STAGES = 0 };
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 2, STAGES = 0 };
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
-		i64 v1[C];
-		EACH(c, C) {
-			v1[c] = *(const i64 *)at0(p, f0, (x + c), y);
+		i64 v1[R][C];
+		EACH(r, R) EACH(c, C) {
+			v1[r][c] = *(const i64 *)at0(p, f0, (x + c), (y + r));
 		}
-		{
+		EACH(r, R) {
 			Row<i64, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (i64)v1[c];
-			*(decltype(row) *)at1(p, f1, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (i64)v1[r][c];
+			*(decltype(row) *)at1(p, f1, (y + r), x) = row;
 		}
 	}
 
@@ -1852,28 +1869,33 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
 }
 
 struct Thread {
-	enum { DIMS = 2, ROWS = 1, COLUMNS = 2, STAGES = 0 };
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 2, STAGES = 0 };
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
-		Row<i64, C * 1> row1;
-		row1 = *(const Row<i64, C * 1> *)at1(p, f1, y, x);
-		i64 v2[C];
-		EACH(c, C) {
-			v2[c] = row1.at[c * 1 + 0];
+		Row<i64, C * 1> row1[R];
+		EACH(r, R) row1[r] = *(const Row<i64, C * 1> *)at1(p, f1, (y + r), x);
+		i64 v2[R][C];
+		EACH(r, R) EACH(c, C) {
+			v2[r][c] = row1[r].at[c * 1 + 0];
 		}
-		const idx v3 = (idx)y / 2;
+		idx v3[R];
+		EACH(r, R) {
+			v3[r] = (idx)(y + r) / 2;
+		}
 		idx v4[C];
-		i64 v5[C];
-		i64 v6[C];
 		EACH(c, C) {
 			v4[c] = (idx)(x + c) / 2;
-			v5[c] = *(const i64 *)at0(p, f0, v3, v4[c]);
-			v6[c] = (i64)((u64)v2[c] + (u64)v5[c]);
 		}
-		{
+		i64 v5[R][C];
+		i64 v6[R][C];
+		EACH(r, R) EACH(c, C) {
+			v5[r][c] = *(const i64 *)at0(p, f0, v3[r], v4[c]);
+			v6[r][c] = (i64)((u64)v2[r][c] + (u64)v5[r][c]);
+		}
+		EACH(r, R) {
 			Row<i64, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (i64)v6[c];
-			*(decltype(row) *)at1(p, f1, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (i64)v6[r][c];
+			*(decltype(row) *)at1(p, f1, (y + r), x) = row;
 		}
 	}
 
@@ -1906,45 +1928,61 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
 }
 
 struct Thread {
-	enum { DIMS = 2, ROWS = 1, COLUMNS = 4, STAGES = 0 };
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 4, STAGES = 0 };
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
-		const idx v1 = (idx)((calc)y + (calc)(-1));
-		Row<f32, C * 1> row2;
-		row2 = *(const Row<f32, C * 1> *)at0(p, f0, v1, x);
-		f32 v3[C];
-		EACH(c, C) {
-			v3[c] = row2.at[c * 1 + 0];
+		idx v1[R];
+		EACH(r, R) {
+			v1[r] = (idx)((calc)(y + r) + (calc)(-1));
 		}
-		const idx v4 = (idx)((calc)y + (calc)1);
-		Row<f32, C * 1> row5;
-		row5 = *(const Row<f32, C * 1> *)at0(p, f0, v4, x);
-		Row<f32, C * 1> row6;
-		if (ALIGNED && C > 1) row6 = *(const Row<f32, C * 1> *)at0(p, f0, y, x);
-		f32 v7[C];
-		idx v8[C];
-		f32 v9[C];
+		Row<f32, C * 1> row2[R];
+		EACH(r, R) row2[r] = *(const Row<f32, C * 1> *)at0(p, f0, v1[r], x);
+		f32 v3[R][C];
+		EACH(r, R) EACH(c, C) {
+			v3[r][c] = row2[r].at[c * 1 + 0];
+		}
+		idx v4[R];
+		EACH(r, R) {
+			v4[r] = (idx)((calc)(y + r) + (calc)1);
+		}
+		Row<f32, C * 1> row5[R];
+		EACH(r, R) row5[r] = *(const Row<f32, C * 1> *)at0(p, f0, v4[r], x);
+		f32 v6[R][C];
+		EACH(r, R) EACH(c, C) {
+			v6[r][c] = row5[r].at[c * 1 + 0];
+		}
+		idx v7[C];
+		EACH(c, C) {
+			v7[c] = (idx)((calc)(x + c) + (calc)(-1));
+		}
+		Row<f32, C * 1> row8[R];
+		if (ALIGNED && C > 1) EACH(r, R) row8[r] = *(const Row<f32, C * 1> *)at0(p, f0, (y + r), x);
+		f32 v9[R][C];
+		EACH(r, R) EACH(c, C) {
+			v9[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row8[r].at[(c-1) * 1 + 0] : *(const f32 *)at0(p, f0, (y + r), v7[c]);
+		}
 		idx v10[C];
-		f32 v11[C];
-		f32 v12[C];
-		f32 v13[C];
-		f32 v14[C];
-		f32 v15[C];
 		EACH(c, C) {
-			v7[c] = row5.at[c * 1 + 0];
-			v8[c] = (idx)((calc)(x + c) + (calc)(-1));
-			v9[c] = ALIGNED && c-1 >= 0 && c-1 < C ? row6.at[(c-1) * 1 + 0] : *(const f32 *)at0(p, f0, y, v8[c]);
 			v10[c] = (idx)((calc)(x + c) + (calc)1);
-			v11[c] = ALIGNED && c+1 >= 0 && c+1 < C ? row6.at[(c+1) * 1 + 0] : *(const f32 *)at0(p, f0, y, v10[c]);
-			v12[c] = v3[c] + v7[c];
-			v13[c] = v12[c] + v9[c];
-			v14[c] = v13[c] + v11[c];
-			v15[c] = v14[c] / 0x1p+02f;
 		}
-		{
+		Row<f32, C * 1> row11[R];
+		if (ALIGNED && C > 1) EACH(r, R) row11[r] = *(const Row<f32, C * 1> *)at0(p, f0, (y + r), x);
+		f32 v12[R][C];
+		f32 v13[R][C];
+		f32 v14[R][C];
+		f32 v15[R][C];
+		f32 v16[R][C];
+		EACH(r, R) EACH(c, C) {
+			v12[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row11[r].at[(c+1) * 1 + 0] : *(const f32 *)at0(p, f0, (y + r), v10[c]);
+			v13[r][c] = v3[r][c] + v6[r][c];
+			v14[r][c] = v13[r][c] + v9[r][c];
+			v15[r][c] = v14[r][c] + v12[r][c];
+			v16[r][c] = v15[r][c] / 0x1p+02f;
+		}
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v15[c];
-			*(decltype(row) *)at1(p, f1, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v16[r][c];
+			*(decltype(row) *)at1(p, f1, (y + r), x) = row;
 		}
 	}
 
@@ -2040,17 +2078,17 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
 }
 
 struct Thread {
-	enum { DIMS = 2, ROWS = 1, COLUMNS = 2, STAGES = 0 };
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 2, STAGES = 0 };
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
-		Row<i64, C * 1> row1;
-		row1 = *(const Row<i64, C * 1> *)at0(p, f0, y, x);
-		i64 v2[C];
-		EACH(c, C) {
-			v2[c] = row1.at[c * 1 + 0];
+		Row<i64, C * 1> row1[R];
+		EACH(r, R) row1[r] = *(const Row<i64, C * 1> *)at0(p, f0, (y + r), x);
+		i64 v2[R][C];
+		EACH(r, R) EACH(c, C) {
+			v2[r][c] = row1[r].at[c * 1 + 0];
 		}
-		EACH(c, C) {
-			*(i64 *)at1(p, f1, (x + c), y) = (i64)v2[c];
+		EACH(r, R) EACH(c, C) {
+			*(i64 *)at1(p, f1, (x + c), (y + r)) = (i64)v2[r][c];
 		}
 	}
 
@@ -2582,453 +2620,558 @@ DEVICE char *at37(const Params &p, char *base, idx i, idx j, idx k) {
 }
 
 struct Thread {
-	enum { DIMS = 3, ROWS = 1, COLUMNS = 4, STAGES = 0 };
+	enum { DIMS = 3, ROWS = 2, COLUMNS = 4, STAGES = 0 };
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, const char *RESTRICT f1, const char *RESTRICT f2, const char *RESTRICT f3, const char *RESTRICT f4, const char *RESTRICT f5, const char *RESTRICT f6, const char *RESTRICT f7, const char *RESTRICT f8, const char *RESTRICT f9, const char *RESTRICT f10, const char *RESTRICT f11, const char *RESTRICT f12, const char *RESTRICT f13, const char *RESTRICT f14, const char *RESTRICT f15, const char *RESTRICT f16, const char *RESTRICT f17, const char *RESTRICT f18, char *RESTRICT f19, char *RESTRICT f20, char *RESTRICT f21, char *RESTRICT f22, char *RESTRICT f23, char *RESTRICT f24, char *RESTRICT f25, char *RESTRICT f26, char *RESTRICT f27, char *RESTRICT f28, char *RESTRICT f29, char *RESTRICT f30, char *RESTRICT f31, char *RESTRICT f32, char *RESTRICT f33, char *RESTRICT f34, char *RESTRICT f35, char *RESTRICT f36, char *RESTRICT f37) {
 		const idx v1 = wrap_near(z, 0+0, 1, (idx)p.view[0].len[0]);
-		const idx v2 = wrap_near(y, 0+0, 1, (idx)p.view[0].len[1]);
-		Row<f32, C * 1> row3;
-		row3 = *(const Row<f32, C * 1> *)at0(p, f0, v1, v2, wrap_near(x, 0, C, (idx)p.view[0].len[2]));
-		idx v4[C];
-		f32 v5[C];
-		f32 v6[C];
+		idx v2[R];
+		EACH(r, R) {
+			v2[r] = wrap_near(y, r+0, R, (idx)p.view[0].len[1]);
+		}
+		idx v3[C];
 		EACH(c, C) {
-			v4[c] = wrap_near(x, c+0, C, (idx)p.view[0].len[2]);
-			v5[c] = row3.at[c * 1 + 0];
-			v6[c] = 0x0p+00f + v5[c];
+			v3[c] = wrap_near(x, c+0, C, (idx)p.view[0].len[2]);
+		}
+		Row<f32, C * 1> row4[R];
+		EACH(r, R) row4[r] = *(const Row<f32, C * 1> *)at0(p, f0, v1, v2[r], wrap_near(x, 0, C, (idx)p.view[0].len[2]));
+		f32 v5[R][C];
+		f32 v6[R][C];
+		EACH(r, R) EACH(c, C) {
+			v5[r][c] = row4[r].at[c * 1 + 0];
+			v6[r][c] = 0x0p+00f + v5[r][c];
 		}
 		const idx v7 = (idx)((calc)z + (calc)(-1));
 		const idx v8 = wrap_near(z, 0-1, 1, (idx)p.view[1].len[0]);
-		const idx v9 = wrap_near(y, 0+0, 1, (idx)p.view[1].len[1]);
-		Row<f32, C * 1> row10;
-		row10 = *(const Row<f32, C * 1> *)at1(p, f1, v8, v9, wrap_near(x, 0, C, (idx)p.view[1].len[2]));
-		idx v11[C];
-		f32 v12[C];
-		f32 v13[C];
+		idx v9[R];
+		EACH(r, R) {
+			v9[r] = wrap_near(y, r+0, R, (idx)p.view[1].len[1]);
+		}
+		idx v10[C];
 		EACH(c, C) {
-			v11[c] = wrap_near(x, c+0, C, (idx)p.view[1].len[2]);
-			v12[c] = row10.at[c * 1 + 0];
-			v13[c] = v6[c] + v12[c];
+			v10[c] = wrap_near(x, c+0, C, (idx)p.view[1].len[2]);
+		}
+		Row<f32, C * 1> row11[R];
+		EACH(r, R) row11[r] = *(const Row<f32, C * 1> *)at1(p, f1, v8, v9[r], wrap_near(x, 0, C, (idx)p.view[1].len[2]));
+		f32 v12[R][C];
+		f32 v13[R][C];
+		EACH(r, R) EACH(c, C) {
+			v12[r][c] = row11[r].at[c * 1 + 0];
+			v13[r][c] = v6[r][c] + v12[r][c];
 		}
 		const idx v14 = (idx)((calc)z + (calc)1);
 		const idx v15 = wrap_near(z, 0+1, 1, (idx)p.view[2].len[0]);
-		const idx v16 = wrap_near(y, 0+0, 1, (idx)p.view[2].len[1]);
-		Row<f32, C * 1> row17;
-		row17 = *(const Row<f32, C * 1> *)at2(p, f2, v15, v16, wrap_near(x, 0, C, (idx)p.view[2].len[2]));
-		idx v18[C];
-		f32 v19[C];
-		f32 v20[C];
-		EACH(c, C) {
-			v18[c] = wrap_near(x, c+0, C, (idx)p.view[2].len[2]);
-			v19[c] = row17.at[c * 1 + 0];
-			v20[c] = v13[c] + v19[c];
+		idx v16[R];
+		EACH(r, R) {
+			v16[r] = wrap_near(y, r+0, R, (idx)p.view[2].len[1]);
 		}
-		const idx v21 = (idx)((calc)y + (calc)(-1));
+		idx v17[C];
+		EACH(c, C) {
+			v17[c] = wrap_near(x, c+0, C, (idx)p.view[2].len[2]);
+		}
+		Row<f32, C * 1> row18[R];
+		EACH(r, R) row18[r] = *(const Row<f32, C * 1> *)at2(p, f2, v15, v16[r], wrap_near(x, 0, C, (idx)p.view[2].len[2]));
+		f32 v19[R][C];
+		f32 v20[R][C];
+		EACH(r, R) EACH(c, C) {
+			v19[r][c] = row18[r].at[c * 1 + 0];
+			v20[r][c] = v13[r][c] + v19[r][c];
+		}
+		idx v21[R];
+		EACH(r, R) {
+			v21[r] = (idx)((calc)(y + r) + (calc)(-1));
+		}
 		const idx v22 = wrap_near(z, 0+0, 1, (idx)p.view[3].len[0]);
-		const idx v23 = wrap_near(y, 0-1, 1, (idx)p.view[3].len[1]);
-		Row<f32, C * 1> row24;
-		row24 = *(const Row<f32, C * 1> *)at3(p, f3, v22, v23, wrap_near(x, 0, C, (idx)p.view[3].len[2]));
-		idx v25[C];
-		f32 v26[C];
-		f32 v27[C];
-		EACH(c, C) {
-			v25[c] = wrap_near(x, c+0, C, (idx)p.view[3].len[2]);
-			v26[c] = row24.at[c * 1 + 0];
-			v27[c] = v20[c] + v26[c];
+		idx v23[R];
+		EACH(r, R) {
+			v23[r] = wrap_near(y, r-1, R, (idx)p.view[3].len[1]);
 		}
-		const idx v28 = (idx)((calc)y + (calc)1);
+		idx v24[C];
+		EACH(c, C) {
+			v24[c] = wrap_near(x, c+0, C, (idx)p.view[3].len[2]);
+		}
+		Row<f32, C * 1> row25[R];
+		EACH(r, R) row25[r] = *(const Row<f32, C * 1> *)at3(p, f3, v22, v23[r], wrap_near(x, 0, C, (idx)p.view[3].len[2]));
+		f32 v26[R][C];
+		f32 v27[R][C];
+		EACH(r, R) EACH(c, C) {
+			v26[r][c] = row25[r].at[c * 1 + 0];
+			v27[r][c] = v20[r][c] + v26[r][c];
+		}
+		idx v28[R];
+		EACH(r, R) {
+			v28[r] = (idx)((calc)(y + r) + (calc)1);
+		}
 		const idx v29 = wrap_near(z, 0+0, 1, (idx)p.view[4].len[0]);
-		const idx v30 = wrap_near(y, 0+1, 1, (idx)p.view[4].len[1]);
-		Row<f32, C * 1> row31;
-		row31 = *(const Row<f32, C * 1> *)at4(p, f4, v29, v30, wrap_near(x, 0, C, (idx)p.view[4].len[2]));
-		idx v32[C];
-		f32 v33[C];
-		f32 v34[C];
+		idx v30[R];
+		EACH(r, R) {
+			v30[r] = wrap_near(y, r+1, R, (idx)p.view[4].len[1]);
+		}
+		idx v31[C];
+		EACH(c, C) {
+			v31[c] = wrap_near(x, c+0, C, (idx)p.view[4].len[2]);
+		}
+		Row<f32, C * 1> row32[R];
+		EACH(r, R) row32[r] = *(const Row<f32, C * 1> *)at4(p, f4, v29, v30[r], wrap_near(x, 0, C, (idx)p.view[4].len[2]));
+		f32 v33[R][C];
+		f32 v34[R][C];
+		EACH(r, R) EACH(c, C) {
+			v33[r][c] = row32[r].at[c * 1 + 0];
+			v34[r][c] = v27[r][c] + v33[r][c];
+		}
 		idx v35[C];
 		EACH(c, C) {
-			v32[c] = wrap_near(x, c+0, C, (idx)p.view[4].len[2]);
-			v33[c] = row31.at[c * 1 + 0];
-			v34[c] = v27[c] + v33[c];
 			v35[c] = (idx)((calc)(x + c) + (calc)(-1));
 		}
 		const idx v36 = wrap_near(z, 0+0, 1, (idx)p.view[5].len[0]);
-		const idx v37 = wrap_near(y, 0+0, 1, (idx)p.view[5].len[1]);
-		Row<f32, C * 1> row38;
-		if (ALIGNED && C > 1) row38 = *(const Row<f32, C * 1> *)at5(p, f5, v36, v37, x);
-		idx v39[C];
-		f32 v40[C];
-		f32 v41[C];
+		idx v37[R];
+		EACH(r, R) {
+			v37[r] = wrap_near(y, r+0, R, (idx)p.view[5].len[1]);
+		}
+		idx v38[C];
+		EACH(c, C) {
+			v38[c] = wrap_near(x, c-1, C, (idx)p.view[5].len[2]);
+		}
+		Row<f32, C * 1> row39[R];
+		if (ALIGNED && C > 1) EACH(r, R) row39[r] = *(const Row<f32, C * 1> *)at5(p, f5, v36, v37[r], x);
+		f32 v40[R][C];
+		f32 v41[R][C];
+		EACH(r, R) EACH(c, C) {
+			v40[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row39[r].at[(c-1) * 1 + 0] : *(const f32 *)at5(p, f5, v36, v37[r], v38[c]);
+			v41[r][c] = v34[r][c] + v40[r][c];
+		}
 		idx v42[C];
 		EACH(c, C) {
-			v39[c] = wrap_near(x, c-1, C, (idx)p.view[5].len[2]);
-			v40[c] = ALIGNED && c-1 >= 0 && c-1 < C ? row38.at[(c-1) * 1 + 0] : *(const f32 *)at5(p, f5, v36, v37, v39[c]);
-			v41[c] = v34[c] + v40[c];
 			v42[c] = (idx)((calc)(x + c) + (calc)1);
 		}
 		const idx v43 = wrap_near(z, 0+0, 1, (idx)p.view[6].len[0]);
-		const idx v44 = wrap_near(y, 0+0, 1, (idx)p.view[6].len[1]);
-		Row<f32, C * 1> row45;
-		if (ALIGNED && C > 1) row45 = *(const Row<f32, C * 1> *)at6(p, f6, v43, v44, x);
-		idx v46[C];
-		f32 v47[C];
-		f32 v48[C];
+		idx v44[R];
+		EACH(r, R) {
+			v44[r] = wrap_near(y, r+0, R, (idx)p.view[6].len[1]);
+		}
+		idx v45[C];
 		EACH(c, C) {
-			v46[c] = wrap_near(x, c+1, C, (idx)p.view[6].len[2]);
-			v47[c] = ALIGNED && c+1 >= 0 && c+1 < C ? row45.at[(c+1) * 1 + 0] : *(const f32 *)at6(p, f6, v43, v44, v46[c]);
-			v48[c] = v41[c] + v47[c];
+			v45[c] = wrap_near(x, c+1, C, (idx)p.view[6].len[2]);
+		}
+		Row<f32, C * 1> row46[R];
+		if (ALIGNED && C > 1) EACH(r, R) row46[r] = *(const Row<f32, C * 1> *)at6(p, f6, v43, v44[r], x);
+		f32 v47[R][C];
+		f32 v48[R][C];
+		EACH(r, R) EACH(c, C) {
+			v47[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row46[r].at[(c+1) * 1 + 0] : *(const f32 *)at6(p, f6, v43, v44[r], v45[c]);
+			v48[r][c] = v41[r][c] + v47[r][c];
 		}
 		const idx v49 = wrap_near(z, 0-1, 1, (idx)p.view[7].len[0]);
-		const idx v50 = wrap_near(y, 0-1, 1, (idx)p.view[7].len[1]);
-		Row<f32, C * 1> row51;
-		row51 = *(const Row<f32, C * 1> *)at7(p, f7, v49, v50, wrap_near(x, 0, C, (idx)p.view[7].len[2]));
-		idx v52[C];
-		f32 v53[C];
-		f32 v54[C];
+		idx v50[R];
+		EACH(r, R) {
+			v50[r] = wrap_near(y, r-1, R, (idx)p.view[7].len[1]);
+		}
+		idx v51[C];
 		EACH(c, C) {
-			v52[c] = wrap_near(x, c+0, C, (idx)p.view[7].len[2]);
-			v53[c] = row51.at[c * 1 + 0];
-			v54[c] = v48[c] + v53[c];
+			v51[c] = wrap_near(x, c+0, C, (idx)p.view[7].len[2]);
+		}
+		Row<f32, C * 1> row52[R];
+		EACH(r, R) row52[r] = *(const Row<f32, C * 1> *)at7(p, f7, v49, v50[r], wrap_near(x, 0, C, (idx)p.view[7].len[2]));
+		f32 v53[R][C];
+		f32 v54[R][C];
+		EACH(r, R) EACH(c, C) {
+			v53[r][c] = row52[r].at[c * 1 + 0];
+			v54[r][c] = v48[r][c] + v53[r][c];
 		}
 		const idx v55 = wrap_near(z, 0+1, 1, (idx)p.view[8].len[0]);
-		const idx v56 = wrap_near(y, 0+1, 1, (idx)p.view[8].len[1]);
-		Row<f32, C * 1> row57;
-		row57 = *(const Row<f32, C * 1> *)at8(p, f8, v55, v56, wrap_near(x, 0, C, (idx)p.view[8].len[2]));
-		idx v58[C];
-		f32 v59[C];
-		f32 v60[C];
+		idx v56[R];
+		EACH(r, R) {
+			v56[r] = wrap_near(y, r+1, R, (idx)p.view[8].len[1]);
+		}
+		idx v57[C];
 		EACH(c, C) {
-			v58[c] = wrap_near(x, c+0, C, (idx)p.view[8].len[2]);
-			v59[c] = row57.at[c * 1 + 0];
-			v60[c] = v54[c] + v59[c];
+			v57[c] = wrap_near(x, c+0, C, (idx)p.view[8].len[2]);
+		}
+		Row<f32, C * 1> row58[R];
+		EACH(r, R) row58[r] = *(const Row<f32, C * 1> *)at8(p, f8, v55, v56[r], wrap_near(x, 0, C, (idx)p.view[8].len[2]));
+		f32 v59[R][C];
+		f32 v60[R][C];
+		EACH(r, R) EACH(c, C) {
+			v59[r][c] = row58[r].at[c * 1 + 0];
+			v60[r][c] = v54[r][c] + v59[r][c];
 		}
 		const idx v61 = wrap_near(z, 0-1, 1, (idx)p.view[9].len[0]);
-		const idx v62 = wrap_near(y, 0+1, 1, (idx)p.view[9].len[1]);
-		Row<f32, C * 1> row63;
-		row63 = *(const Row<f32, C * 1> *)at9(p, f9, v61, v62, wrap_near(x, 0, C, (idx)p.view[9].len[2]));
-		idx v64[C];
-		f32 v65[C];
-		f32 v66[C];
+		idx v62[R];
+		EACH(r, R) {
+			v62[r] = wrap_near(y, r+1, R, (idx)p.view[9].len[1]);
+		}
+		idx v63[C];
 		EACH(c, C) {
-			v64[c] = wrap_near(x, c+0, C, (idx)p.view[9].len[2]);
-			v65[c] = row63.at[c * 1 + 0];
-			v66[c] = v60[c] + v65[c];
+			v63[c] = wrap_near(x, c+0, C, (idx)p.view[9].len[2]);
+		}
+		Row<f32, C * 1> row64[R];
+		EACH(r, R) row64[r] = *(const Row<f32, C * 1> *)at9(p, f9, v61, v62[r], wrap_near(x, 0, C, (idx)p.view[9].len[2]));
+		f32 v65[R][C];
+		f32 v66[R][C];
+		EACH(r, R) EACH(c, C) {
+			v65[r][c] = row64[r].at[c * 1 + 0];
+			v66[r][c] = v60[r][c] + v65[r][c];
 		}
 		const idx v67 = wrap_near(z, 0+1, 1, (idx)p.view[10].len[0]);
-		const idx v68 = wrap_near(y, 0-1, 1, (idx)p.view[10].len[1]);
-		Row<f32, C * 1> row69;
-		row69 = *(const Row<f32, C * 1> *)at10(p, f10, v67, v68, wrap_near(x, 0, C, (idx)p.view[10].len[2]));
-		idx v70[C];
-		f32 v71[C];
-		f32 v72[C];
+		idx v68[R];
+		EACH(r, R) {
+			v68[r] = wrap_near(y, r-1, R, (idx)p.view[10].len[1]);
+		}
+		idx v69[C];
 		EACH(c, C) {
-			v70[c] = wrap_near(x, c+0, C, (idx)p.view[10].len[2]);
-			v71[c] = row69.at[c * 1 + 0];
-			v72[c] = v66[c] + v71[c];
+			v69[c] = wrap_near(x, c+0, C, (idx)p.view[10].len[2]);
+		}
+		Row<f32, C * 1> row70[R];
+		EACH(r, R) row70[r] = *(const Row<f32, C * 1> *)at10(p, f10, v67, v68[r], wrap_near(x, 0, C, (idx)p.view[10].len[2]));
+		f32 v71[R][C];
+		f32 v72[R][C];
+		EACH(r, R) EACH(c, C) {
+			v71[r][c] = row70[r].at[c * 1 + 0];
+			v72[r][c] = v66[r][c] + v71[r][c];
 		}
 		const idx v73 = wrap_near(z, 0-1, 1, (idx)p.view[11].len[0]);
-		const idx v74 = wrap_near(y, 0+0, 1, (idx)p.view[11].len[1]);
-		Row<f32, C * 1> row75;
-		if (ALIGNED && C > 1) row75 = *(const Row<f32, C * 1> *)at11(p, f11, v73, v74, x);
-		idx v76[C];
-		f32 v77[C];
-		f32 v78[C];
+		idx v74[R];
+		EACH(r, R) {
+			v74[r] = wrap_near(y, r+0, R, (idx)p.view[11].len[1]);
+		}
+		idx v75[C];
 		EACH(c, C) {
-			v76[c] = wrap_near(x, c-1, C, (idx)p.view[11].len[2]);
-			v77[c] = ALIGNED && c-1 >= 0 && c-1 < C ? row75.at[(c-1) * 1 + 0] : *(const f32 *)at11(p, f11, v73, v74, v76[c]);
-			v78[c] = v72[c] + v77[c];
+			v75[c] = wrap_near(x, c-1, C, (idx)p.view[11].len[2]);
+		}
+		Row<f32, C * 1> row76[R];
+		if (ALIGNED && C > 1) EACH(r, R) row76[r] = *(const Row<f32, C * 1> *)at11(p, f11, v73, v74[r], x);
+		f32 v77[R][C];
+		f32 v78[R][C];
+		EACH(r, R) EACH(c, C) {
+			v77[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row76[r].at[(c-1) * 1 + 0] : *(const f32 *)at11(p, f11, v73, v74[r], v75[c]);
+			v78[r][c] = v72[r][c] + v77[r][c];
 		}
 		const idx v79 = wrap_near(z, 0+1, 1, (idx)p.view[12].len[0]);
-		const idx v80 = wrap_near(y, 0+0, 1, (idx)p.view[12].len[1]);
-		Row<f32, C * 1> row81;
-		if (ALIGNED && C > 1) row81 = *(const Row<f32, C * 1> *)at12(p, f12, v79, v80, x);
-		idx v82[C];
-		f32 v83[C];
-		f32 v84[C];
+		idx v80[R];
+		EACH(r, R) {
+			v80[r] = wrap_near(y, r+0, R, (idx)p.view[12].len[1]);
+		}
+		idx v81[C];
 		EACH(c, C) {
-			v82[c] = wrap_near(x, c+1, C, (idx)p.view[12].len[2]);
-			v83[c] = ALIGNED && c+1 >= 0 && c+1 < C ? row81.at[(c+1) * 1 + 0] : *(const f32 *)at12(p, f12, v79, v80, v82[c]);
-			v84[c] = v78[c] + v83[c];
+			v81[c] = wrap_near(x, c+1, C, (idx)p.view[12].len[2]);
+		}
+		Row<f32, C * 1> row82[R];
+		if (ALIGNED && C > 1) EACH(r, R) row82[r] = *(const Row<f32, C * 1> *)at12(p, f12, v79, v80[r], x);
+		f32 v83[R][C];
+		f32 v84[R][C];
+		EACH(r, R) EACH(c, C) {
+			v83[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row82[r].at[(c+1) * 1 + 0] : *(const f32 *)at12(p, f12, v79, v80[r], v81[c]);
+			v84[r][c] = v78[r][c] + v83[r][c];
 		}
 		const idx v85 = wrap_near(z, 0-1, 1, (idx)p.view[13].len[0]);
-		const idx v86 = wrap_near(y, 0+0, 1, (idx)p.view[13].len[1]);
-		Row<f32, C * 1> row87;
-		if (ALIGNED && C > 1) row87 = *(const Row<f32, C * 1> *)at13(p, f13, v85, v86, x);
-		idx v88[C];
-		f32 v89[C];
-		f32 v90[C];
+		idx v86[R];
+		EACH(r, R) {
+			v86[r] = wrap_near(y, r+0, R, (idx)p.view[13].len[1]);
+		}
+		idx v87[C];
 		EACH(c, C) {
-			v88[c] = wrap_near(x, c+1, C, (idx)p.view[13].len[2]);
-			v89[c] = ALIGNED && c+1 >= 0 && c+1 < C ? row87.at[(c+1) * 1 + 0] : *(const f32 *)at13(p, f13, v85, v86, v88[c]);
-			v90[c] = v84[c] + v89[c];
+			v87[c] = wrap_near(x, c+1, C, (idx)p.view[13].len[2]);
+		}
+		Row<f32, C * 1> row88[R];
+		if (ALIGNED && C > 1) EACH(r, R) row88[r] = *(const Row<f32, C * 1> *)at13(p, f13, v85, v86[r], x);
+		f32 v89[R][C];
+		f32 v90[R][C];
+		EACH(r, R) EACH(c, C) {
+			v89[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row88[r].at[(c+1) * 1 + 0] : *(const f32 *)at13(p, f13, v85, v86[r], v87[c]);
+			v90[r][c] = v84[r][c] + v89[r][c];
 		}
 		const idx v91 = wrap_near(z, 0+1, 1, (idx)p.view[14].len[0]);
-		const idx v92 = wrap_near(y, 0+0, 1, (idx)p.view[14].len[1]);
-		Row<f32, C * 1> row93;
-		if (ALIGNED && C > 1) row93 = *(const Row<f32, C * 1> *)at14(p, f14, v91, v92, x);
-		idx v94[C];
-		f32 v95[C];
-		f32 v96[C];
+		idx v92[R];
+		EACH(r, R) {
+			v92[r] = wrap_near(y, r+0, R, (idx)p.view[14].len[1]);
+		}
+		idx v93[C];
 		EACH(c, C) {
-			v94[c] = wrap_near(x, c-1, C, (idx)p.view[14].len[2]);
-			v95[c] = ALIGNED && c-1 >= 0 && c-1 < C ? row93.at[(c-1) * 1 + 0] : *(const f32 *)at14(p, f14, v91, v92, v94[c]);
-			v96[c] = v90[c] + v95[c];
+			v93[c] = wrap_near(x, c-1, C, (idx)p.view[14].len[2]);
+		}
+		Row<f32, C * 1> row94[R];
+		if (ALIGNED && C > 1) EACH(r, R) row94[r] = *(const Row<f32, C * 1> *)at14(p, f14, v91, v92[r], x);
+		f32 v95[R][C];
+		f32 v96[R][C];
+		EACH(r, R) EACH(c, C) {
+			v95[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row94[r].at[(c-1) * 1 + 0] : *(const f32 *)at14(p, f14, v91, v92[r], v93[c]);
+			v96[r][c] = v90[r][c] + v95[r][c];
 		}
 		const idx v97 = wrap_near(z, 0+0, 1, (idx)p.view[15].len[0]);
-		const idx v98 = wrap_near(y, 0-1, 1, (idx)p.view[15].len[1]);
-		Row<f32, C * 1> row99;
-		if (ALIGNED && C > 1) row99 = *(const Row<f32, C * 1> *)at15(p, f15, v97, v98, x);
-		idx v100[C];
-		f32 v101[C];
-		f32 v102[C];
+		idx v98[R];
+		EACH(r, R) {
+			v98[r] = wrap_near(y, r-1, R, (idx)p.view[15].len[1]);
+		}
+		idx v99[C];
 		EACH(c, C) {
-			v100[c] = wrap_near(x, c-1, C, (idx)p.view[15].len[2]);
-			v101[c] = ALIGNED && c-1 >= 0 && c-1 < C ? row99.at[(c-1) * 1 + 0] : *(const f32 *)at15(p, f15, v97, v98, v100[c]);
-			v102[c] = v96[c] + v101[c];
+			v99[c] = wrap_near(x, c-1, C, (idx)p.view[15].len[2]);
+		}
+		Row<f32, C * 1> row100[R];
+		if (ALIGNED && C > 1) EACH(r, R) row100[r] = *(const Row<f32, C * 1> *)at15(p, f15, v97, v98[r], x);
+		f32 v101[R][C];
+		f32 v102[R][C];
+		EACH(r, R) EACH(c, C) {
+			v101[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row100[r].at[(c-1) * 1 + 0] : *(const f32 *)at15(p, f15, v97, v98[r], v99[c]);
+			v102[r][c] = v96[r][c] + v101[r][c];
 		}
 		const idx v103 = wrap_near(z, 0+0, 1, (idx)p.view[16].len[0]);
-		const idx v104 = wrap_near(y, 0+1, 1, (idx)p.view[16].len[1]);
-		Row<f32, C * 1> row105;
-		if (ALIGNED && C > 1) row105 = *(const Row<f32, C * 1> *)at16(p, f16, v103, v104, x);
-		idx v106[C];
-		f32 v107[C];
-		f32 v108[C];
+		idx v104[R];
+		EACH(r, R) {
+			v104[r] = wrap_near(y, r+1, R, (idx)p.view[16].len[1]);
+		}
+		idx v105[C];
 		EACH(c, C) {
-			v106[c] = wrap_near(x, c+1, C, (idx)p.view[16].len[2]);
-			v107[c] = ALIGNED && c+1 >= 0 && c+1 < C ? row105.at[(c+1) * 1 + 0] : *(const f32 *)at16(p, f16, v103, v104, v106[c]);
-			v108[c] = v102[c] + v107[c];
+			v105[c] = wrap_near(x, c+1, C, (idx)p.view[16].len[2]);
+		}
+		Row<f32, C * 1> row106[R];
+		if (ALIGNED && C > 1) EACH(r, R) row106[r] = *(const Row<f32, C * 1> *)at16(p, f16, v103, v104[r], x);
+		f32 v107[R][C];
+		f32 v108[R][C];
+		EACH(r, R) EACH(c, C) {
+			v107[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row106[r].at[(c+1) * 1 + 0] : *(const f32 *)at16(p, f16, v103, v104[r], v105[c]);
+			v108[r][c] = v102[r][c] + v107[r][c];
 		}
 		const idx v109 = wrap_near(z, 0+0, 1, (idx)p.view[17].len[0]);
-		const idx v110 = wrap_near(y, 0-1, 1, (idx)p.view[17].len[1]);
-		Row<f32, C * 1> row111;
-		if (ALIGNED && C > 1) row111 = *(const Row<f32, C * 1> *)at17(p, f17, v109, v110, x);
-		idx v112[C];
-		f32 v113[C];
-		f32 v114[C];
+		idx v110[R];
+		EACH(r, R) {
+			v110[r] = wrap_near(y, r-1, R, (idx)p.view[17].len[1]);
+		}
+		idx v111[C];
 		EACH(c, C) {
-			v112[c] = wrap_near(x, c+1, C, (idx)p.view[17].len[2]);
-			v113[c] = ALIGNED && c+1 >= 0 && c+1 < C ? row111.at[(c+1) * 1 + 0] : *(const f32 *)at17(p, f17, v109, v110, v112[c]);
-			v114[c] = v108[c] + v113[c];
+			v111[c] = wrap_near(x, c+1, C, (idx)p.view[17].len[2]);
+		}
+		Row<f32, C * 1> row112[R];
+		if (ALIGNED && C > 1) EACH(r, R) row112[r] = *(const Row<f32, C * 1> *)at17(p, f17, v109, v110[r], x);
+		f32 v113[R][C];
+		f32 v114[R][C];
+		EACH(r, R) EACH(c, C) {
+			v113[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row112[r].at[(c+1) * 1 + 0] : *(const f32 *)at17(p, f17, v109, v110[r], v111[c]);
+			v114[r][c] = v108[r][c] + v113[r][c];
 		}
 		const idx v115 = wrap_near(z, 0+0, 1, (idx)p.view[18].len[0]);
-		const idx v116 = wrap_near(y, 0+1, 1, (idx)p.view[18].len[1]);
-		Row<f32, C * 1> row117;
-		if (ALIGNED && C > 1) row117 = *(const Row<f32, C * 1> *)at18(p, f18, v115, v116, x);
-		idx v118[C];
-		f32 v119[C];
-		f32 v120[C];
-		f32 v121[C];
-		f32 v122[C];
-		f32 v123[C];
+		idx v116[R];
+		EACH(r, R) {
+			v116[r] = wrap_near(y, r+1, R, (idx)p.view[18].len[1]);
+		}
+		idx v117[C];
 		EACH(c, C) {
-			v118[c] = wrap_near(x, c-1, C, (idx)p.view[18].len[2]);
-			v119[c] = ALIGNED && c-1 >= 0 && c-1 < C ? row117.at[(c-1) * 1 + 0] : *(const f32 *)at18(p, f18, v115, v116, v118[c]);
-			v120[c] = v114[c] + v119[c];
-			v121[c] = v120[c] / 0x1p+04f;
-			v122[c] = v5[c] + v121[c];
-			v123[c] = v122[c] / 0x1p+01f;
+			v117[c] = wrap_near(x, c-1, C, (idx)p.view[18].len[2]);
 		}
-		{
+		Row<f32, C * 1> row118[R];
+		if (ALIGNED && C > 1) EACH(r, R) row118[r] = *(const Row<f32, C * 1> *)at18(p, f18, v115, v116[r], x);
+		f32 v119[R][C];
+		f32 v120[R][C];
+		f32 v121[R][C];
+		f32 v122[R][C];
+		f32 v123[R][C];
+		EACH(r, R) EACH(c, C) {
+			v119[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row118[r].at[(c-1) * 1 + 0] : *(const f32 *)at18(p, f18, v115, v116[r], v117[c]);
+			v120[r][c] = v114[r][c] + v119[r][c];
+			v121[r][c] = v120[r][c] / 0x1p+04f;
+			v122[r][c] = v5[r][c] + v121[r][c];
+			v123[r][c] = v122[r][c] / 0x1p+01f;
+		}
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v123[c];
-			*(decltype(row) *)at19(p, f19, z, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v123[r][c];
+			*(decltype(row) *)at19(p, f19, z, (y + r), x) = row;
 		}
-		f32 v124[C];
-		f32 v125[C];
-		EACH(c, C) {
-			v124[c] = v12[c] + v121[c];
-			v125[c] = v124[c] / 0x1p+01f;
+		f32 v124[R][C];
+		f32 v125[R][C];
+		EACH(r, R) EACH(c, C) {
+			v124[r][c] = v12[r][c] + v121[r][c];
+			v125[r][c] = v124[r][c] / 0x1p+01f;
 		}
-		{
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v125[c];
-			*(decltype(row) *)at20(p, f20, z, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v125[r][c];
+			*(decltype(row) *)at20(p, f20, z, (y + r), x) = row;
 		}
-		f32 v126[C];
-		f32 v127[C];
-		EACH(c, C) {
-			v126[c] = v19[c] + v121[c];
-			v127[c] = v126[c] / 0x1p+01f;
+		f32 v126[R][C];
+		f32 v127[R][C];
+		EACH(r, R) EACH(c, C) {
+			v126[r][c] = v19[r][c] + v121[r][c];
+			v127[r][c] = v126[r][c] / 0x1p+01f;
 		}
-		{
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v127[c];
-			*(decltype(row) *)at21(p, f21, z, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v127[r][c];
+			*(decltype(row) *)at21(p, f21, z, (y + r), x) = row;
 		}
-		f32 v128[C];
-		f32 v129[C];
-		EACH(c, C) {
-			v128[c] = v26[c] + v121[c];
-			v129[c] = v128[c] / 0x1p+01f;
+		f32 v128[R][C];
+		f32 v129[R][C];
+		EACH(r, R) EACH(c, C) {
+			v128[r][c] = v26[r][c] + v121[r][c];
+			v129[r][c] = v128[r][c] / 0x1p+01f;
 		}
-		{
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v129[c];
-			*(decltype(row) *)at22(p, f22, z, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v129[r][c];
+			*(decltype(row) *)at22(p, f22, z, (y + r), x) = row;
 		}
-		f32 v130[C];
-		f32 v131[C];
-		EACH(c, C) {
-			v130[c] = v33[c] + v121[c];
-			v131[c] = v130[c] / 0x1p+01f;
+		f32 v130[R][C];
+		f32 v131[R][C];
+		EACH(r, R) EACH(c, C) {
+			v130[r][c] = v33[r][c] + v121[r][c];
+			v131[r][c] = v130[r][c] / 0x1p+01f;
 		}
-		{
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v131[c];
-			*(decltype(row) *)at23(p, f23, z, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v131[r][c];
+			*(decltype(row) *)at23(p, f23, z, (y + r), x) = row;
 		}
-		f32 v132[C];
-		f32 v133[C];
-		EACH(c, C) {
-			v132[c] = v40[c] + v121[c];
-			v133[c] = v132[c] / 0x1p+01f;
+		f32 v132[R][C];
+		f32 v133[R][C];
+		EACH(r, R) EACH(c, C) {
+			v132[r][c] = v40[r][c] + v121[r][c];
+			v133[r][c] = v132[r][c] / 0x1p+01f;
 		}
-		{
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v133[c];
-			*(decltype(row) *)at24(p, f24, z, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v133[r][c];
+			*(decltype(row) *)at24(p, f24, z, (y + r), x) = row;
 		}
-		f32 v134[C];
-		f32 v135[C];
-		EACH(c, C) {
-			v134[c] = v47[c] + v121[c];
-			v135[c] = v134[c] / 0x1p+01f;
+		f32 v134[R][C];
+		f32 v135[R][C];
+		EACH(r, R) EACH(c, C) {
+			v134[r][c] = v47[r][c] + v121[r][c];
+			v135[r][c] = v134[r][c] / 0x1p+01f;
 		}
-		{
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v135[c];
-			*(decltype(row) *)at25(p, f25, z, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v135[r][c];
+			*(decltype(row) *)at25(p, f25, z, (y + r), x) = row;
 		}
-		f32 v136[C];
-		f32 v137[C];
-		EACH(c, C) {
-			v136[c] = v53[c] + v121[c];
-			v137[c] = v136[c] / 0x1p+01f;
+		f32 v136[R][C];
+		f32 v137[R][C];
+		EACH(r, R) EACH(c, C) {
+			v136[r][c] = v53[r][c] + v121[r][c];
+			v137[r][c] = v136[r][c] / 0x1p+01f;
 		}
-		{
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v137[c];
-			*(decltype(row) *)at26(p, f26, z, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v137[r][c];
+			*(decltype(row) *)at26(p, f26, z, (y + r), x) = row;
 		}
-		f32 v138[C];
-		f32 v139[C];
-		EACH(c, C) {
-			v138[c] = v59[c] + v121[c];
-			v139[c] = v138[c] / 0x1p+01f;
+		f32 v138[R][C];
+		f32 v139[R][C];
+		EACH(r, R) EACH(c, C) {
+			v138[r][c] = v59[r][c] + v121[r][c];
+			v139[r][c] = v138[r][c] / 0x1p+01f;
 		}
-		{
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v139[c];
-			*(decltype(row) *)at27(p, f27, z, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v139[r][c];
+			*(decltype(row) *)at27(p, f27, z, (y + r), x) = row;
 		}
-		f32 v140[C];
-		f32 v141[C];
-		EACH(c, C) {
-			v140[c] = v65[c] + v121[c];
-			v141[c] = v140[c] / 0x1p+01f;
+		f32 v140[R][C];
+		f32 v141[R][C];
+		EACH(r, R) EACH(c, C) {
+			v140[r][c] = v65[r][c] + v121[r][c];
+			v141[r][c] = v140[r][c] / 0x1p+01f;
 		}
-		{
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v141[c];
-			*(decltype(row) *)at28(p, f28, z, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v141[r][c];
+			*(decltype(row) *)at28(p, f28, z, (y + r), x) = row;
 		}
-		f32 v142[C];
-		f32 v143[C];
-		EACH(c, C) {
-			v142[c] = v71[c] + v121[c];
-			v143[c] = v142[c] / 0x1p+01f;
+		f32 v142[R][C];
+		f32 v143[R][C];
+		EACH(r, R) EACH(c, C) {
+			v142[r][c] = v71[r][c] + v121[r][c];
+			v143[r][c] = v142[r][c] / 0x1p+01f;
 		}
-		{
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v143[c];
-			*(decltype(row) *)at29(p, f29, z, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v143[r][c];
+			*(decltype(row) *)at29(p, f29, z, (y + r), x) = row;
 		}
-		f32 v144[C];
-		f32 v145[C];
-		EACH(c, C) {
-			v144[c] = v77[c] + v121[c];
-			v145[c] = v144[c] / 0x1p+01f;
+		f32 v144[R][C];
+		f32 v145[R][C];
+		EACH(r, R) EACH(c, C) {
+			v144[r][c] = v77[r][c] + v121[r][c];
+			v145[r][c] = v144[r][c] / 0x1p+01f;
 		}
-		{
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v145[c];
-			*(decltype(row) *)at30(p, f30, z, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v145[r][c];
+			*(decltype(row) *)at30(p, f30, z, (y + r), x) = row;
 		}
-		f32 v146[C];
-		f32 v147[C];
-		EACH(c, C) {
-			v146[c] = v83[c] + v121[c];
-			v147[c] = v146[c] / 0x1p+01f;
+		f32 v146[R][C];
+		f32 v147[R][C];
+		EACH(r, R) EACH(c, C) {
+			v146[r][c] = v83[r][c] + v121[r][c];
+			v147[r][c] = v146[r][c] / 0x1p+01f;
 		}
-		{
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v147[c];
-			*(decltype(row) *)at31(p, f31, z, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v147[r][c];
+			*(decltype(row) *)at31(p, f31, z, (y + r), x) = row;
 		}
-		f32 v148[C];
-		f32 v149[C];
-		EACH(c, C) {
-			v148[c] = v89[c] + v121[c];
-			v149[c] = v148[c] / 0x1p+01f;
+		f32 v148[R][C];
+		f32 v149[R][C];
+		EACH(r, R) EACH(c, C) {
+			v148[r][c] = v89[r][c] + v121[r][c];
+			v149[r][c] = v148[r][c] / 0x1p+01f;
 		}
-		{
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v149[c];
-			*(decltype(row) *)at32(p, f32, z, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v149[r][c];
+			*(decltype(row) *)at32(p, f32, z, (y + r), x) = row;
 		}
-		f32 v150[C];
-		f32 v151[C];
-		EACH(c, C) {
-			v150[c] = v95[c] + v121[c];
-			v151[c] = v150[c] / 0x1p+01f;
+		f32 v150[R][C];
+		f32 v151[R][C];
+		EACH(r, R) EACH(c, C) {
+			v150[r][c] = v95[r][c] + v121[r][c];
+			v151[r][c] = v150[r][c] / 0x1p+01f;
 		}
-		{
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v151[c];
-			*(decltype(row) *)at33(p, f33, z, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v151[r][c];
+			*(decltype(row) *)at33(p, f33, z, (y + r), x) = row;
 		}
-		f32 v152[C];
-		f32 v153[C];
-		EACH(c, C) {
-			v152[c] = v101[c] + v121[c];
-			v153[c] = v152[c] / 0x1p+01f;
+		f32 v152[R][C];
+		f32 v153[R][C];
+		EACH(r, R) EACH(c, C) {
+			v152[r][c] = v101[r][c] + v121[r][c];
+			v153[r][c] = v152[r][c] / 0x1p+01f;
 		}
-		{
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v153[c];
-			*(decltype(row) *)at34(p, f34, z, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v153[r][c];
+			*(decltype(row) *)at34(p, f34, z, (y + r), x) = row;
 		}
-		f32 v154[C];
-		f32 v155[C];
-		EACH(c, C) {
-			v154[c] = v107[c] + v121[c];
-			v155[c] = v154[c] / 0x1p+01f;
+		f32 v154[R][C];
+		f32 v155[R][C];
+		EACH(r, R) EACH(c, C) {
+			v154[r][c] = v107[r][c] + v121[r][c];
+			v155[r][c] = v154[r][c] / 0x1p+01f;
 		}
-		{
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v155[c];
-			*(decltype(row) *)at35(p, f35, z, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v155[r][c];
+			*(decltype(row) *)at35(p, f35, z, (y + r), x) = row;
 		}
-		f32 v156[C];
-		f32 v157[C];
-		EACH(c, C) {
-			v156[c] = v113[c] + v121[c];
-			v157[c] = v156[c] / 0x1p+01f;
+		f32 v156[R][C];
+		f32 v157[R][C];
+		EACH(r, R) EACH(c, C) {
+			v156[r][c] = v113[r][c] + v121[r][c];
+			v157[r][c] = v156[r][c] / 0x1p+01f;
 		}
-		{
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v157[c];
-			*(decltype(row) *)at36(p, f36, z, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v157[r][c];
+			*(decltype(row) *)at36(p, f36, z, (y + r), x) = row;
 		}
-		f32 v158[C];
-		f32 v159[C];
-		EACH(c, C) {
-			v158[c] = v119[c] + v121[c];
-			v159[c] = v158[c] / 0x1p+01f;
+		f32 v158[R][C];
+		f32 v159[R][C];
+		EACH(r, R) EACH(c, C) {
+			v158[r][c] = v119[r][c] + v121[r][c];
+			v159[r][c] = v158[r][c] / 0x1p+01f;
 		}
-		{
+		EACH(r, R) {
 			Row<f32, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f32)v159[c];
-			*(decltype(row) *)at37(p, f37, z, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v159[r][c];
+			*(decltype(row) *)at37(p, f37, z, (y + r), x) = row;
 		}
 	}
 
@@ -3134,38 +3277,51 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
 }
 
 struct Thread {
-	enum { DIMS = 2, ROWS = 1, COLUMNS = 2, STAGES = 0 };
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 2, STAGES = 0 };
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
-		const idx v1 = (idx)((calc)y + (calc)(-2));
-		const idx v2 = clamp_near(y, 0-2, 1, (idx)p.view[0].len[0]);
-		Row<i64, C * 1> row3;
-		row3 = *(const Row<i64, C * 1> *)at0(p, f0, v2, clamp_near(x, 0, C, (idx)p.view[0].len[1]));
-		idx v4[C];
-		i64 v5[C];
+		idx v1[R];
+		idx v2[R];
+		EACH(r, R) {
+			v1[r] = (idx)((calc)(y + r) + (calc)(-2));
+			v2[r] = clamp_near(y, r-2, R, (idx)p.view[0].len[0]);
+		}
+		idx v3[C];
+		EACH(c, C) {
+			v3[c] = clamp_near(x, c+0, C, (idx)p.view[0].len[1]);
+		}
+		Row<i64, C * 1> row4[R];
+		EACH(r, R) row4[r] = *(const Row<i64, C * 1> *)at0(p, f0, v2[r], clamp_near(x, 0, C, (idx)p.view[0].len[1]));
+		i64 v5[R][C];
+		EACH(r, R) EACH(c, C) {
+			v5[r][c] = row4[r].at[c * 1 + 0];
+		}
 		idx v6[C];
 		EACH(c, C) {
-			v4[c] = clamp_near(x, c+0, C, (idx)p.view[0].len[1]);
-			v5[c] = row3.at[c * 1 + 0];
 			v6[c] = (idx)((calc)(x + c) + (calc)1);
 		}
-		const idx v7 = clamp_near(y, 0+0, 1, (idx)p.view[0].len[0]);
-		Row<i64, C * 1> row8;
-		if (ALIGNED && C > 1) row8 = *(const Row<i64, C * 1> *)at0(p, f0, v7, x);
-		idx v9[C];
-		i64 v10[C];
-		i64 v11[C];
-		i64 v12[C];
-		EACH(c, C) {
-			v9[c] = clamp_near(x, c+1, C, (idx)p.view[0].len[1]);
-			v10[c] = ALIGNED && c+1 >= 0 && c+1 < C ? row8.at[(c+1) * 1 + 0] : *(const i64 *)at0(p, f0, v7, v9[c]);
-			v11[c] = (i64)((u64)v5[c] * (u64)3);
-			v12[c] = (i64)((u64)v11[c] - (u64)v10[c]);
+		idx v7[R];
+		EACH(r, R) {
+			v7[r] = clamp_near(y, r+0, R, (idx)p.view[0].len[0]);
 		}
-		{
+		idx v8[C];
+		EACH(c, C) {
+			v8[c] = clamp_near(x, c+1, C, (idx)p.view[0].len[1]);
+		}
+		Row<i64, C * 1> row9[R];
+		if (ALIGNED && C > 1) EACH(r, R) row9[r] = *(const Row<i64, C * 1> *)at0(p, f0, v7[r], x);
+		i64 v10[R][C];
+		i64 v11[R][C];
+		i64 v12[R][C];
+		EACH(r, R) EACH(c, C) {
+			v10[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row9[r].at[(c+1) * 1 + 0] : *(const i64 *)at0(p, f0, v7[r], v8[c]);
+			v11[r][c] = (i64)((u64)v5[r][c] * (u64)3);
+			v12[r][c] = (i64)((u64)v11[r][c] - (u64)v10[r][c]);
+		}
+		EACH(r, R) {
 			Row<i64, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (i64)v12[c];
-			*(decltype(row) *)at1(p, f1, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (i64)v12[r][c];
+			*(decltype(row) *)at1(p, f1, (y + r), x) = row;
 		}
 	}
 
@@ -3194,20 +3350,23 @@ DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
 }
 
 struct Thread {
-	enum { DIMS = 2, ROWS = 1, COLUMNS = 2, STAGES = 0 };
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 2, STAGES = 0 };
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT f0) {
-		const i64 v1 = (i64)((u64)y * (u64)1000);
-		i64 v2[C];
-		i64 v3[C];
-		EACH(c, C) {
-			v2[c] = (i64)((u64)v1 + (u64)(x + c));
-			v3[c] = (i64)((u64)v2[c] + (u64)1);
+		i64 v1[R];
+		EACH(r, R) {
+			v1[r] = (i64)((u64)(y + r) * (u64)1000);
 		}
-		{
+		i64 v2[R][C];
+		i64 v3[R][C];
+		EACH(r, R) EACH(c, C) {
+			v2[r][c] = (i64)((u64)v1[r] + (u64)(x + c));
+			v3[r][c] = (i64)((u64)v2[r][c] + (u64)1);
+		}
+		EACH(r, R) {
 			Row<i64, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (i64)v3[c];
-			*(decltype(row) *)at0(p, f0, y, x) = row;
+			EACH(c, C) row.at[c * 1 + 0] = (i64)v3[r][c];
+			*(decltype(row) *)at0(p, f0, (y + r), x) = row;
 		}
 	}
 

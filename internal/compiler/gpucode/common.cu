@@ -55,8 +55,8 @@ struct Header {
 	char *scratch;
 	u64 *fault, tag;
 	i64 lanes, blocks;
-	i64 first[3], step[3], threads[3]; // thread t has the tile first + t·step
-	i64 lo, hi[2];                     // the items' bounds, which may cut tiles
+	i64 first[3], step[3], threads[3]; // the tile of thread t starts at first + t·step
+	i64 lo, last[2];                   // one that starts between these is whole
 };
 
 // The base of a View is where the element (origin, 0, 0) would be.
@@ -115,13 +115,21 @@ template <class P> DEVICE idx stored(const P &p, int field, int axis, idx i) {
 	return i;
 }
 
-// element returns an address. ALIGN is that of an element, and ROW that of the
-// index 0 in each row of an aligned launch. The most general variant assumes neither.
-template <int SIZE, int ALIGN, int ROW, class B, class P>
-DEVICE B *element(const P &p, int field, B *base, idx row, int axis, idx i) {
-	B *start = (B *)__builtin_assume_aligned(base + (i64)row * SIZE, ALIGNED ? ROW : WIDE && ALIASED ? 1 : ALIGN);
-	return start + (i64)(TILED ? i : stored(p, field, axis, i)) * SIZE;
+// element returns the address of the index i in a row.
+template <int SIZE, class B, class P> DEVICE B *element(const P &p, int field, B *base, idx row, int axis, idx i) {
+	return base + (i64)(row + (TILED ? i : stored(p, field, axis, i))) * SIZE;
 }
+
+// A Run is N scalars that move in as few accesses as their size allows, if they
+// are known to lie at a multiple of that size, or of 16 bytes.
+template <class T, int N, bool FITS> struct Run {
+	static constexpr int BYTES = N * sizeof(T), ALIGN = !FITS ? sizeof(T) : BYTES % 16 == 0 ? 16 : BYTES & -BYTES;
+	alignas(ALIGN) T at[N];
+};
+
+// Only the most general variant does not count on whole elements being aligned.
+template <class T, int N> using Element = Run<T, N, !(WIDE && ALIASED)>;
+template <class T, int N> using Row = Run<T, N, ALIGNED>;
 
 template <class P> DEVICE idx row_of(const P &p, int field, idx i) {
 	return (stored(p, field, 0, i) - (idx)p.view[field].origin) * (idx)p.view[field].stride[0];
@@ -133,10 +141,6 @@ template <class P> DEVICE idx row_of(const P &p, int field, idx i, idx j) {
 
 DEVICE int thread_in_block() { return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x; }
 DEVICE int threads_in_block() { return blockDim.x * blockDim.y * blockDim.z; }
-
-template <class Word, int N> struct alignas(sizeof(Word) * N) Words {
-	Word word[N];
-};
 
 // stage has a block copy the elements [first, first+n) of a whole buffer, or
 // those of them that exist, to shared memory. An element is WORDS Words.
@@ -152,19 +156,20 @@ template <class Word, int WORDS> DEVICE void stage(char *to, const char *from, i
 template <class T, class P> DEVICE void visit_tile(T &thread, const P &p, idx tx, idx ty, idx tz) {
 	constexpr int R = TILED ? T::ROWS : 1, C = TILED ? T::COLUMNS : 1;
 	const Header &h = p.h;
-	const bool live = tx < (idx)h.threads[0] && (T::DIMS < 2 || ty < (idx)h.threads[1]) && (T::DIMS < 3 || tz < (idx)h.threads[2]);
-	if (!live && !(TILED && T::STAGES)) return;
-	const idx x = TILED ? ((idx)h.first[0] + tx) * C : (idx)h.first[0] + tx * (idx)h.step[0];
+	const bool plane = T::DIMS < 3 || tz < (idx)h.threads[2];
+	const bool live = tx < (idx)h.threads[0] && (T::DIMS < 2 || ty < (idx)h.threads[1]) && plane;
+	if (R * C == 1 && !live && !(TILED && T::STAGES)) return;
+	const idx x = (idx)h.first[0] + tx * (TILED ? C : (idx)h.step[0]);
 	const idx y = (idx)h.first[1] + ty * (TILED ? R : (idx)h.step[1]);
 	const idx z = (idx)h.first[2] + tz * (TILED ? 1 : (idx)h.step[2]);
-	if (R * C == 1 || (x >= (idx)h.lo && x + C <= (idx)h.hi[0] && (R == 1 || y + R <= (idx)h.hi[1]))) {
+	if (R * C == 1 || (x >= (idx)h.lo && x <= (idx)h.last[0] && (T::DIMS < 2 || y <= (idx)h.last[1]) && plane)) {
 		thread.template tile<R, C>(p, x, y, z, live);
-		return;
-	}
+	} else if (live) {
 #pragma unroll 1
-	for (int n = 0; n < R * C; n++) {
-		const idx c = x + n % C, r = y + n / C;
-		if (c >= (idx)h.lo && c < (idx)h.hi[0] && (R == 1 || r < (idx)h.hi[1])) thread.template tile<1, 1>(p, c, r, z, true);
+		for (int n = 0; n < R * C; n++) {
+			const idx c = x + n % C, r = y + n / C;
+			if (c >= (idx)h.lo && c < (idx)h.last[0] + C && r < (idx)h.last[1] + R) thread.template tile<1, 1>(p, c, r, z, true);
+		}
 	}
 }
 

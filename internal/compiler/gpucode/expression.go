@@ -104,20 +104,6 @@ func (e *emitter) variable(v *ir.Var, index ...*ir.Value) string {
 	return name
 }
 
-func (e *emitter) address(f *ir.Field, indices []*ir.Value, offset int) string {
-	text := fmt.Sprint("f", f.Index)
-	switch {
-	case e.staged != nil && slices.Contains(e.staged.fields, f) && indices[0] == e.staged.loop.Counter:
-		text = fmt.Sprintf("((const char *)chunk%d + at * %d)", f.Index, f.ElemSize)
-	case len(indices) > 0:
-		text = fmt.Sprintf("at%d(p, %s, %s)", f.Index, text, strings.Join(e.refs(indices), ", "))
-	}
-	if offset != 0 {
-		return fmt.Sprintf("(%s + %d)", text, offset)
-	}
-	return text
-}
-
 func (e *emitter) refs(values []*ir.Value) []string {
 	texts := make([]string, len(values))
 	for i, v := range values {
@@ -139,6 +125,7 @@ var (
 // expression returns the text that computes a value from its arguments.
 func (e *emitter) expression(v *ir.Value) string {
 	if text, ok := e.known[v]; ok {
+		delete(e.known, v)
 		return text
 	}
 	args := e.refs(v.Args)
@@ -146,7 +133,7 @@ func (e *emitter) expression(v *ir.Value) string {
 	case ir.Get:
 		return e.variable(v.Var, v.Args...)
 	case ir.Load:
-		return fmt.Sprintf("*(const %s *)%s", memoryType(v.Mem), e.address(v.Field, v.Args, v.Offset))
+		return e.load(v)
 	case ir.Clamp, ir.Wrap:
 		return e.boundary(v)
 	case ir.Eq, ir.Ne, ir.Lt, ir.Le:

@@ -85,15 +85,18 @@ type emitter struct {
 	oneItem bool
 	// staged is the stage whose loop is being written.
 	staged *stage
-	// known holds the text of values that are constant in this copy of a loop.
+	// known holds the text of values that need no computing where they come next:
+	// a load that a wider one has covered, or a constant in this copy of a loop.
 	known map[*ir.Value]string
+	// nearby holds the start of a choice, for loads that a wider one covers in part.
+	nearby map[*ir.Value]string
 }
 
 func newEmitter(k *ir.Kernel) *emitter {
 	e := &emitter{
 		k: k, small: findSmallInts(k), tiling: chooseTiling(k),
 		values: map[*ir.Value]string{}, vars: map[*ir.Var]string{}, labels: map[*ir.Label]string{},
-		known: map[*ir.Value]string{},
+		known: map[*ir.Value]string{}, nearby: map[*ir.Value]string{},
 	}
 	if e.tiling.axes == 0 {
 		e.stages = findStages(k, e.small)

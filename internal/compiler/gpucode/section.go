@@ -26,14 +26,6 @@ func (e *emitter) describe() {
 			d.Fields[store.Field.Index].Slots = map[ir.Type]int{ir.F32: 3, ir.F64: 4}[store.Mem]
 		}
 	})
-	if e.tiling.axes == 0 {
-		return
-	}
-	e.tiling.together(k.Body, func(s ir.Stmt) {
-		if f, indices := accessOf(s); e.tiling.runsAlongRow(indices) || len(indices) > 0 && indices[len(indices)-1].Op == ir.Counter {
-			d.Fields[f.Index].Aligned = true
-		}
-	})
 }
 
 // alignment returns what every element of an allocation is aligned to.
@@ -141,19 +133,15 @@ func pointerType(f *ir.Field) string {
 
 func (e *emitter) addressFunction(f *ir.Field) {
 	described, size := e.device.Fields[f.Index], f.ElemSize
-	align, rowAlign := alignment(size), alignment(size)
-	switch {
-	case described.Slots > 0:
-		size, align, rowAlign = 8*described.Slots, 8, 8
-	case described.Aligned:
-		rowAlign = 16
+	if described.Slots > 0 {
+		size = 8 * described.Slots
 	}
 	indices, row := []string{"i", "j", "k"}[:f.Dims], "0"
 	if f.Dims > 1 {
 		row = fmt.Sprintf("row_of(p, %d, %s)", f.Index, strings.Join(indices[:f.Dims-1], ", "))
 	}
 	e.line("DEVICE %sat%d(const Params &p, %[1]sbase, idx %[3]s) {", pointerType(f), f.Index, strings.Join(indices, ", idx "))
-	e.line("return element<%d, %d, %d>(p, %d, base, %s, %d, %s);", size, align, rowAlign, f.Index, row, f.Dims-1, indices[f.Dims-1])
+	e.line("return element<%d>(p, %d, base, %s, %d, %s);", size, f.Index, row, f.Dims-1, indices[f.Dims-1])
 	e.line("}\n")
 }
 

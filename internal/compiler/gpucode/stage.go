@@ -112,7 +112,7 @@ func (e *emitter) stagedLoop(st *stage) {
 	e.line("__syncthreads();")
 	for _, f := range st.fields {
 		align := alignment(f.ElemSize)
-		word := map[int]string{1: "u8", 2: "u16", 4: "u32", 8: "u64", 16: "Words<u32, 4>"}[align]
+		word := map[int]string{1: "u8", 2: "u16", 4: "u32", 8: "u64", 16: "Element<u32, 4>"}[align]
 		e.line("__shared__ %s chunk%d[%d];", word, f.Index, st.chunk*f.ElemSize/align)
 		e.line("stage<%s, %d>((char *)chunk%d, f%[3]d, first, n, (idx)p.view[%[3]d].len[0]);", word, f.ElemSize/align, f.Index)
 		e.device.Fields[f.Index].Staged = true
@@ -138,7 +138,6 @@ func (e *emitter) chunkLoop(st *stage, n string, unroll int, known map[*ir.Value
 	e.staged, e.values[st.loop.Counter] = st, "(first + at)"
 	maps.Copy(e.known, known)
 	e.block(st.loop.Body)
-	clear(e.known)
 	e.staged = nil
 	e.line("}")
 }

@@ -8,25 +8,33 @@ import (
 
 func (e *emitter) block(b ir.Block) {
 	for len(b) > 0 {
-		by, n := e.spreadOf(b[0]), 1
-		if by == 0 {
-			e.statement(b[0])
-		} else {
-			// Stores stand apart, so that those of a row become one.
-			for n < len(b) && e.spreadOf(b[n]) == by && isStore(b[n]) == isStore(b[0]) && !e.tiling.divergent[b[n]] && !e.tiling.divergent[b[0]] {
-				n++
-			}
-			e.oneItem = true
-			e.run(b[:n], by.each(), by)
-			e.oneItem = false
-		}
-		b = b[n:]
+		b = b[e.next(b):]
 	}
 }
 
-func isStore(s ir.Stmt) bool {
-	_, ok := s.(*ir.Store)
-	return ok
+// next writes some statements from the start of a block, and says how many.
+func (e *emitter) next(b ir.Block) int {
+	if n := e.storeTogether(b); n > 0 {
+		return n
+	}
+	by, n := e.spreadOf(b[0]), 1
+	if by == 0 {
+		e.loadElement(b)
+		e.statement(b[0])
+		return 1
+	}
+	plain := func(s ir.Stmt) bool {
+		_, store := s.(*ir.Store)
+		return !store && !e.tiling.divergent[s]
+	}
+	for n < len(b) && e.spreadOf(b[n]) == by && plain(b[0]) && plain(b[n]) {
+		n++
+	}
+	e.loadRows(b[:n])
+	e.oneItem = true
+	e.run(b[:n], by.each(), by)
+	e.oneItem = false
+	return n
 }
 
 // spreadOf says for which items of a tile a statement has to be repeated.
@@ -58,11 +66,13 @@ func (e *emitter) run(statements ir.Block, heading string, by spread) {
 		}
 	}
 	e.line("%s {", heading)
-	for _, s := range statements {
-		if v, ok := s.(*ir.Value); ok {
+	for len(statements) > 0 {
+		if v, ok := statements[0].(*ir.Value); ok {
+			e.loadElement(statements)
 			e.line("%s = %s;", e.values[v], e.expression(v))
+			statements = statements[1:]
 		} else {
-			e.statement(s)
+			statements = statements[e.next(statements):]
 		}
 	}
 	e.line("}")
@@ -88,6 +98,10 @@ func (e *emitter) statement(s ir.Stmt) {
 		}
 		e.line("}")
 	case *ir.Loop:
+		if e.tiling.product == s && s.Counter != nil && s.From.Is(0) && e.small.has(s.Counter) && !s.Body.Leaves(s.Label) {
+			e.productLoop(s)
+			return
+		}
 		e.loopHeading(s)
 		e.labelled(s.Label, s.Body)
 	case *ir.Scope:
@@ -127,6 +141,25 @@ func (e *emitter) loopHeading(loop *ir.Loop) {
 	e.line("for (%s %s = %s; %[2]s < %[4]s; %[2]s++) {", e.typeOf(loop.Counter), name, e.ref(loop.From), e.ref(loop.To))
 }
 
+// productLoop takes several steps at a time, so that their loads can merge.
+func (e *emitter) productLoop(loop *ir.Loop) {
+	e.line("{")
+	e.line("idx first = 0;")
+	e.line("for (; first < (%s & -%d); first += %[2]d) {", e.ref(loop.To), productUnroll)
+	e.loadSteps(loop)
+	e.line("EACH(u, %d) {", productUnroll)
+	e.values[loop.Counter] = "(first + u)"
+	e.block(loop.Body)
+	e.line("}")
+	e.line("}")
+	e.line("#pragma unroll 1")
+	e.line("for (; first < %s; first++) {", e.ref(loop.To))
+	e.values[loop.Counter] = "first"
+	e.block(loop.Body)
+	e.line("}")
+	e.line("}")
+}
+
 func indexesLocalArray(b ir.Block) bool {
 	return count(b, anything) <= 64 && b.Contains(func(s ir.Stmt) bool { return ir.VarOf(s) != nil && isLocalArray(ir.VarOf(s)) })
 }
@@ -136,23 +169,4 @@ func (e *emitter) unroll(loop *ir.Loop, times int) {
 	if !loop.Body.Contains(isLoop) && loop.Body.Contains(isLoad) && count(loop.Body, anything) <= 64 {
 		e.line("#pragma unroll %d", times)
 	}
-}
-
-func (e *emitter) store(s *ir.Store) {
-	address, value := e.address(s.Field, s.Index, s.Offset), e.ref(s.Value)
-	switch {
-	case !s.Add:
-		e.line("*(%s *)%s = (%[1]s)%[3]s;", memoryType(s.Mem), address, value)
-	case s.Mem.Float():
-		e.line("if (!add_float<%d>(%s, %s)) return fail(p.h, %d);", e.device.Fields[s.Field.Index].Slots, address, value, len(e.k.Faults)+s.Field.Index)
-	default:
-		e.line("add_integer(%s, (%s)%s);", address, s.Mem, value)
-	}
-}
-
-func memoryType(t ir.Type) ir.Type {
-	if t == ir.Bool {
-		return ir.U8
-	}
-	return t
 }

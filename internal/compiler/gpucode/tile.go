@@ -21,6 +21,7 @@ type tiling struct {
 	dims          int
 	axes          spread // none for a thread with one item
 	rows, columns int
+	product       *ir.Loop // the loop that pairs rows with columns, if any
 
 	values    map[*ir.Value]spread
 	vars      map[*ir.Var]spread
@@ -32,6 +33,7 @@ const (
 	maxStreamStatements  = 160
 	maxStreamLoads       = 24
 	maxProductStatements = 16
+	productUnroll        = 4
 )
 
 // chooseTiling picks a shape: a tall tile if a loop pairs rows with columns, one
@@ -49,15 +51,18 @@ func chooseTiling(k *ir.Kernel) *tiling {
 		if t = analyse(k, byColumn|byRow); k.Dims == 1 || !t.isProduct(k.Body) {
 			return single
 		}
-		t.rows = 8
+		t.rows, t.product = 8, k.Body[slices.IndexFunc(k.Body, isLoop)].(*ir.Loop)
+	} else if tall := analyse(k, byColumn|byRow); k.Dims > 1 && len(tall.divergent) == len(t.divergent) {
+		t, tall.rows = tall, 2
 	}
 	narrowest := 16
 	t.together(k.Body, func(s ir.Stmt) {
-		if field, indices := accessOf(s); t.runsAlongRow(indices) {
-			narrowest = min(narrowest, field.ElemSize)
+		field, indices := accessOf(s)
+		if _, along := t.alongRow(indices); along {
+			narrowest = min(narrowest, max(field.ElemSize, 1))
 		}
 	})
-	if t.columns = min(16/narrowest, 4); t.columns == 1 {
+	if t.columns = min(16/narrowest, 4) &^ 1; t.columns == 0 {
 		return single
 	}
 	return t
@@ -114,17 +119,18 @@ func (t *tiling) together(b ir.Block, visit func(ir.Stmt)) {
 	}
 }
 
-// runsAlongRow reports whether the columns of a tile access consecutive elements.
-func (t *tiling) runsAlongRow(indices []*ir.Value) bool {
-	if len(indices) == 0 {
-		return false
+// alongRow reports whether the columns of a tile access consecutive elements, and
+// how far those are from the items.
+func (t *tiling) alongRow(indices []*ir.Value) (distance int, ok bool) {
+	if len(indices) == 0 || t.axes == 0 {
+		return 0, false
 	}
 	outer, last := indices[:len(indices)-1], indices[len(indices)-1]
 	if last.Op == ir.Clamp || last.Op == ir.Wrap {
 		last = last.Args[0]
 	}
-	axis, _, ok := neighbour(last)
-	return ok && axis == t.dims-1 && !slices.ContainsFunc(outer, func(v *ir.Value) bool { return t.of(v)&byColumn != 0 })
+	axis, distance, ok := neighbour(last)
+	return distance, ok && axis == t.dims-1 && !slices.ContainsFunc(outer, func(v *ir.Value) bool { return t.of(v)&byColumn != 0 })
 }
 
 // neighbour recognises the item's index on an axis plus a small distance.
