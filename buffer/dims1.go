@@ -72,7 +72,7 @@ func (b Buffer1[T]) Accumulate(m rangemapper.Mapper) Target1[T] {
 type Read1[T any] struct{ a access.Accessor }
 
 // At returns an element.
-func (x *Read1[T]) At(i int) T { return *(*T)(x.a.At1(i, sizeOf[T]())) }
+func (x *Read1[T]) At(i int) T { return *(*T)(x.a.At1(i, sizeOf[T](), false)) }
 
 // Clamped is At with each index moved to the nearest one inside the buffer.
 func (x *Read1[T]) Clamped(i int) T { return x.At(x.a.View.Axes[0].Clamp(i)) }
@@ -86,7 +86,7 @@ func (x *Read1[T]) Len(axis int) int { return x.a.View.Axes[:1][axis].Extent }
 // Row returns the elements [lo, hi) along the last axis, in place. It is for
 // host tasks, and the slice is valid until the task returns. Do not change it.
 func (x *Read1[T]) Row(lo, hi int) []T {
-	return row(&x.a.View.Axes[1-1], lo, hi, func(last int) *T { return (*T)(x.a.At1(last, sizeOf[T]())) })
+	return row(&x.a.View.Axes[1-1], lo, hi, func(last int) *T { return (*T)(x.a.At1(last, sizeOf[T](), false)) })
 }
 
 // Memory says where the mapper's region lies. It is for library tasks.
@@ -96,7 +96,7 @@ func (x *Read1[T]) Memory() Memory { return memoryOf(&x.a) }
 type Write1[T any] struct{ a access.Accessor }
 
 // Set stores an element.
-func (x *Write1[T]) Set(i int, v T) { *(*T)(x.a.At1(i, sizeOf[T]())) = v }
+func (x *Write1[T]) Set(i int, v T) { *(*T)(x.a.At1(i, sizeOf[T](), true)) = v }
 
 // Len returns the length of the whole buffer on an axis.
 func (x *Write1[T]) Len(axis int) int { return x.a.View.Axes[:1][axis].Extent }
@@ -104,7 +104,7 @@ func (x *Write1[T]) Len(axis int) int { return x.a.View.Axes[:1][axis].Extent }
 // Row returns the elements [lo, hi) along the last axis, in place. It is for
 // host tasks, and the slice is valid until the task returns.
 func (x *Write1[T]) Row(lo, hi int) []T {
-	return row(&x.a.View.Axes[1-1], lo, hi, func(last int) *T { return (*T)(x.a.At1(last, sizeOf[T]())) })
+	return row(&x.a.View.Axes[1-1], lo, hi, func(last int) *T { return (*T)(x.a.At1(last, sizeOf[T](), false)) })
 }
 
 // Memory says where the mapper's region lies. It is for library tasks.
@@ -114,10 +114,10 @@ func (x *Write1[T]) Memory() Memory { return memoryOf(&x.a) }
 type ReadWrite1[T any] struct{ a access.Accessor }
 
 // At returns an element.
-func (x *ReadWrite1[T]) At(i int) T { return *(*T)(x.a.At1(i, sizeOf[T]())) }
+func (x *ReadWrite1[T]) At(i int) T { return *(*T)(x.a.At1(i, sizeOf[T](), false)) }
 
 // Set stores an element.
-func (x *ReadWrite1[T]) Set(i int, v T) { *(*T)(x.a.At1(i, sizeOf[T]())) = v }
+func (x *ReadWrite1[T]) Set(i int, v T) { *(*T)(x.a.At1(i, sizeOf[T](), true)) = v }
 
 // Len returns the length of the whole buffer on an axis.
 func (x *ReadWrite1[T]) Len(axis int) int { return x.a.View.Axes[:1][axis].Extent }
@@ -125,7 +125,7 @@ func (x *ReadWrite1[T]) Len(axis int) int { return x.a.View.Axes[:1][axis].Exten
 // Row returns the elements [lo, hi) along the last axis, in place. It is for
 // host tasks, and the slice is valid until the task returns.
 func (x *ReadWrite1[T]) Row(lo, hi int) []T {
-	return row(&x.a.View.Axes[1-1], lo, hi, func(last int) *T { return (*T)(x.a.At1(last, sizeOf[T]())) })
+	return row(&x.a.View.Axes[1-1], lo, hi, func(last int) *T { return (*T)(x.a.At1(last, sizeOf[T](), false)) })
 }
 
 // Memory says where the mapper's region lies. It is for library tasks.
@@ -142,7 +142,7 @@ type Target1[T any] = struct {
 type Sum1[T Number] Target1[T]
 
 // Add adds v to an element.
-func (x *Sum1[T]) Add(i int, v T) { *(*T)(x.a.At1(i, sizeOf[T]())) += v }
+func (x *Sum1[T]) Add(i int, v T) { *(*T)(x.a.At1(i, sizeOf[T](), true)) += v }
 
 // Len returns the length of the whole buffer on an axis.
 func (x *Sum1[T]) Len(axis int) int { return x.a.View.Axes[:1][axis].Extent }

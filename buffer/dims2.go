@@ -72,7 +72,7 @@ func (b Buffer2[T]) Accumulate(m rangemapper.Mapper) Target2[T] {
 type Read2[T any] struct{ a access.Accessor }
 
 // At returns an element.
-func (x *Read2[T]) At(i, j int) T { return *(*T)(x.a.At2(i, j, sizeOf[T]())) }
+func (x *Read2[T]) At(i, j int) T { return *(*T)(x.a.At2(i, j, sizeOf[T](), false)) }
 
 // Clamped is At with each index moved to the nearest one inside the buffer.
 func (x *Read2[T]) Clamped(i, j int) T {
@@ -90,7 +90,7 @@ func (x *Read2[T]) Len(axis int) int { return x.a.View.Axes[:2][axis].Extent }
 // Row returns the elements [lo, hi) along the last axis, in place. It is for
 // host tasks, and the slice is valid until the task returns. Do not change it.
 func (x *Read2[T]) Row(i, lo, hi int) []T {
-	return row(&x.a.View.Axes[2-1], lo, hi, func(last int) *T { return (*T)(x.a.At2(i, last, sizeOf[T]())) })
+	return row(&x.a.View.Axes[2-1], lo, hi, func(last int) *T { return (*T)(x.a.At2(i, last, sizeOf[T](), false)) })
 }
 
 // Memory says where the mapper's region lies. It is for library tasks.
@@ -100,7 +100,7 @@ func (x *Read2[T]) Memory() Memory { return memoryOf(&x.a) }
 type Write2[T any] struct{ a access.Accessor }
 
 // Set stores an element.
-func (x *Write2[T]) Set(i, j int, v T) { *(*T)(x.a.At2(i, j, sizeOf[T]())) = v }
+func (x *Write2[T]) Set(i, j int, v T) { *(*T)(x.a.At2(i, j, sizeOf[T](), true)) = v }
 
 // Len returns the length of the whole buffer on an axis.
 func (x *Write2[T]) Len(axis int) int { return x.a.View.Axes[:2][axis].Extent }
@@ -108,7 +108,7 @@ func (x *Write2[T]) Len(axis int) int { return x.a.View.Axes[:2][axis].Extent }
 // Row returns the elements [lo, hi) along the last axis, in place. It is for
 // host tasks, and the slice is valid until the task returns.
 func (x *Write2[T]) Row(i, lo, hi int) []T {
-	return row(&x.a.View.Axes[2-1], lo, hi, func(last int) *T { return (*T)(x.a.At2(i, last, sizeOf[T]())) })
+	return row(&x.a.View.Axes[2-1], lo, hi, func(last int) *T { return (*T)(x.a.At2(i, last, sizeOf[T](), false)) })
 }
 
 // Memory says where the mapper's region lies. It is for library tasks.
@@ -118,10 +118,10 @@ func (x *Write2[T]) Memory() Memory { return memoryOf(&x.a) }
 type ReadWrite2[T any] struct{ a access.Accessor }
 
 // At returns an element.
-func (x *ReadWrite2[T]) At(i, j int) T { return *(*T)(x.a.At2(i, j, sizeOf[T]())) }
+func (x *ReadWrite2[T]) At(i, j int) T { return *(*T)(x.a.At2(i, j, sizeOf[T](), false)) }
 
 // Set stores an element.
-func (x *ReadWrite2[T]) Set(i, j int, v T) { *(*T)(x.a.At2(i, j, sizeOf[T]())) = v }
+func (x *ReadWrite2[T]) Set(i, j int, v T) { *(*T)(x.a.At2(i, j, sizeOf[T](), true)) = v }
 
 // Len returns the length of the whole buffer on an axis.
 func (x *ReadWrite2[T]) Len(axis int) int { return x.a.View.Axes[:2][axis].Extent }
@@ -129,7 +129,7 @@ func (x *ReadWrite2[T]) Len(axis int) int { return x.a.View.Axes[:2][axis].Exten
 // Row returns the elements [lo, hi) along the last axis, in place. It is for
 // host tasks, and the slice is valid until the task returns.
 func (x *ReadWrite2[T]) Row(i, lo, hi int) []T {
-	return row(&x.a.View.Axes[2-1], lo, hi, func(last int) *T { return (*T)(x.a.At2(i, last, sizeOf[T]())) })
+	return row(&x.a.View.Axes[2-1], lo, hi, func(last int) *T { return (*T)(x.a.At2(i, last, sizeOf[T](), false)) })
 }
 
 // Memory says where the mapper's region lies. It is for library tasks.
@@ -146,7 +146,7 @@ type Target2[T any] = struct {
 type Sum2[T Number] Target2[T]
 
 // Add adds v to an element.
-func (x *Sum2[T]) Add(i, j int, v T) { *(*T)(x.a.At2(i, j, sizeOf[T]())) += v }
+func (x *Sum2[T]) Add(i, j int, v T) { *(*T)(x.a.At2(i, j, sizeOf[T](), true)) += v }
 
 // Len returns the length of the whole buffer on an axis.
 func (x *Sum2[T]) Len(axis int) int { return x.a.View.Axes[:2][axis].Extent }

@@ -72,7 +72,7 @@ func (b Buffer3[T]) Accumulate(m rangemapper.Mapper) Target3[T] {
 type Read3[T any] struct{ a access.Accessor }
 
 // At returns an element.
-func (x *Read3[T]) At(i, j, k int) T { return *(*T)(x.a.At3(i, j, k, sizeOf[T]())) }
+func (x *Read3[T]) At(i, j, k int) T { return *(*T)(x.a.At3(i, j, k, sizeOf[T](), false)) }
 
 // Clamped is At with each index moved to the nearest one inside the buffer.
 func (x *Read3[T]) Clamped(i, j, k int) T {
@@ -90,7 +90,7 @@ func (x *Read3[T]) Len(axis int) int { return x.a.View.Axes[:3][axis].Extent }
 // Row returns the elements [lo, hi) along the last axis, in place. It is for
 // host tasks, and the slice is valid until the task returns. Do not change it.
 func (x *Read3[T]) Row(i, j, lo, hi int) []T {
-	return row(&x.a.View.Axes[3-1], lo, hi, func(last int) *T { return (*T)(x.a.At3(i, j, last, sizeOf[T]())) })
+	return row(&x.a.View.Axes[3-1], lo, hi, func(last int) *T { return (*T)(x.a.At3(i, j, last, sizeOf[T](), false)) })
 }
 
 // Memory says where the mapper's region lies. It is for library tasks.
@@ -100,7 +100,7 @@ func (x *Read3[T]) Memory() Memory { return memoryOf(&x.a) }
 type Write3[T any] struct{ a access.Accessor }
 
 // Set stores an element.
-func (x *Write3[T]) Set(i, j, k int, v T) { *(*T)(x.a.At3(i, j, k, sizeOf[T]())) = v }
+func (x *Write3[T]) Set(i, j, k int, v T) { *(*T)(x.a.At3(i, j, k, sizeOf[T](), true)) = v }
 
 // Len returns the length of the whole buffer on an axis.
 func (x *Write3[T]) Len(axis int) int { return x.a.View.Axes[:3][axis].Extent }
@@ -108,7 +108,7 @@ func (x *Write3[T]) Len(axis int) int { return x.a.View.Axes[:3][axis].Extent }
 // Row returns the elements [lo, hi) along the last axis, in place. It is for
 // host tasks, and the slice is valid until the task returns.
 func (x *Write3[T]) Row(i, j, lo, hi int) []T {
-	return row(&x.a.View.Axes[3-1], lo, hi, func(last int) *T { return (*T)(x.a.At3(i, j, last, sizeOf[T]())) })
+	return row(&x.a.View.Axes[3-1], lo, hi, func(last int) *T { return (*T)(x.a.At3(i, j, last, sizeOf[T](), false)) })
 }
 
 // Memory says where the mapper's region lies. It is for library tasks.
@@ -118,10 +118,10 @@ func (x *Write3[T]) Memory() Memory { return memoryOf(&x.a) }
 type ReadWrite3[T any] struct{ a access.Accessor }
 
 // At returns an element.
-func (x *ReadWrite3[T]) At(i, j, k int) T { return *(*T)(x.a.At3(i, j, k, sizeOf[T]())) }
+func (x *ReadWrite3[T]) At(i, j, k int) T { return *(*T)(x.a.At3(i, j, k, sizeOf[T](), false)) }
 
 // Set stores an element.
-func (x *ReadWrite3[T]) Set(i, j, k int, v T) { *(*T)(x.a.At3(i, j, k, sizeOf[T]())) = v }
+func (x *ReadWrite3[T]) Set(i, j, k int, v T) { *(*T)(x.a.At3(i, j, k, sizeOf[T](), true)) = v }
 
 // Len returns the length of the whole buffer on an axis.
 func (x *ReadWrite3[T]) Len(axis int) int { return x.a.View.Axes[:3][axis].Extent }
@@ -129,7 +129,7 @@ func (x *ReadWrite3[T]) Len(axis int) int { return x.a.View.Axes[:3][axis].Exten
 // Row returns the elements [lo, hi) along the last axis, in place. It is for
 // host tasks, and the slice is valid until the task returns.
 func (x *ReadWrite3[T]) Row(i, j, lo, hi int) []T {
-	return row(&x.a.View.Axes[3-1], lo, hi, func(last int) *T { return (*T)(x.a.At3(i, j, last, sizeOf[T]())) })
+	return row(&x.a.View.Axes[3-1], lo, hi, func(last int) *T { return (*T)(x.a.At3(i, j, last, sizeOf[T](), false)) })
 }
 
 // Memory says where the mapper's region lies. It is for library tasks.
@@ -146,7 +146,7 @@ type Target3[T any] = struct {
 type Sum3[T Number] Target3[T]
 
 // Add adds v to an element.
-func (x *Sum3[T]) Add(i, j, k int, v T) { *(*T)(x.a.At3(i, j, k, sizeOf[T]())) += v }
+func (x *Sum3[T]) Add(i, j, k int, v T) { *(*T)(x.a.At3(i, j, k, sizeOf[T](), true)) += v }
 
 // Len returns the length of the whole buffer on an axis.
 func (x *Sum3[T]) Len(axis int) int { return x.a.View.Axes[:3][axis].Extent }

@@ -101,7 +101,7 @@ func (x *Reduction[T, Op]) Add(v T) {
 	*state[T](&x.a) = op.Combine(*state[T](&x.a), v)
 }
 
-func state[S any](a *access.Accessor) *S { return (*S)(a.At1(0, 0)) }
+func state[S any](a *access.Accessor) *S { return (*S)(a.At1(0, 0, true)) }
 
 func isFloat[T Number]() bool { return T(1)/2 != 0 }
 

@@ -48,10 +48,10 @@ func (s Scalar[T]) Accumulate() Target[T] {
 type Read0[T any] struct{ a access.Accessor }
 
 // At returns the value.
-func (x *Read0[T]) At() T { return *(*T)(x.a.At1(0, 0)) }
+func (x *Read0[T]) At() T { return *(*T)(x.a.At1(0, 0, false)) }
 
 // A Write0 writes a [Scalar] inside a task.
 type Write0[T any] struct{ a access.Accessor }
 
 // Set stores the value.
-func (x *Write0[T]) Set(v T) { *(*T)(x.a.At1(0, 0)) = v }
+func (x *Write0[T]) Set(v T) { *(*T)(x.a.At1(0, 0, true)) = v }

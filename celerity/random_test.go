@@ -26,6 +26,7 @@ type setup struct {
 	Ranks, Devices, Threads int
 	Lookahead               string
 	Overlap, Replay, Record bool
+	Check                   bool
 	Shuffle                 uint64
 }
 
@@ -34,7 +35,7 @@ func randomSetup(seed uint64) setup {
 	return setup{
 		Ranks: 1 + r.IntN(5), Devices: 1 + r.IntN(3), Threads: 1 + r.IntN(4)/3,
 		Lookahead: []string{"auto", "auto", "none", "infinite"}[r.IntN(4)],
-		Overlap:   r.IntN(4) > 0, Replay: r.IntN(4) > 0, Record: r.IntN(2) > 0, Shuffle: r.Uint64N(2) * seed,
+		Overlap:   r.IntN(4) > 0, Replay: r.IntN(4) > 0, Record: r.IntN(2) > 0, Shuffle: r.Uint64N(2) * seed, Check: r.IntN(8) == 0,
 	}
 }
 
@@ -46,7 +47,7 @@ func (s setup) try(p *oracle.Program) error {
 	opts := []celerity.Option{
 		celerity.WithRanks(s.Ranks), celerity.WithDevices(s.Devices), celerity.WithThreads(s.Threads), celerity.WithLookahead(s.Lookahead),
 		celerity.WithOverlap(s.Overlap), celerity.WithEagerOverlap(), celerity.WithReplay(s.Replay),
-		celerity.WithShuffledMessages(s.Shuffle), celerity.WithLog(slog.LevelError),
+		celerity.WithShuffledMessages(s.Shuffle), celerity.WithLog(slog.LevelError), celerity.WithCheck(s.Check),
 	}
 	if s.Record {
 		opts = append(opts, celerity.WithSanityChecks(func(err error) { races <- err }))

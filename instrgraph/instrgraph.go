@@ -28,6 +28,7 @@ const (
 	Launch  Kind = "launch"  // runs a chunk of a kernel on a device
 	Host    Kind = "host"    // runs a chunk of a host task
 	Library Kind = "library" // runs a chunk of a library task
+	Check   Kind = "check"   // tries a chunk of a kernel on a copy of its data, watching every access
 	Combine Kind = "combine" // merges partial results
 	Signal  Kind = "signal"  // wakes the program
 	Horizon Kind = "horizon" // follows all earlier instructions

@@ -195,7 +195,7 @@ func TestAnArrayReductionTouchesOnlyItsRegion(t *testing.T) {
 	type histogram struct{ Bins buffer.Sum[int] }
 	mustRun(t, open(t, 4), launchOf(histogram{}, n, func(k *histogram, items launch.Items) {
 		for i := items.Lo[0]; i < items.Hi[0]; i++ {
-			*(*int)((*access.Accessor)(unsafe.Pointer(k)).At2([]int{1, 2, 7, 8}[i%4], 11+i%3, unsafe.Sizeof(i))) += i
+			*(*int)((*access.Accessor)(unsafe.Pointer(k)).At2([]int{1, 2, 7, 8}[i%4], 11+i%3, unsafe.Sizeof(i), true)) += i
 		}
 		time.Sleep(time.Microsecond)
 	}, view))

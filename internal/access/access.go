@@ -36,12 +36,14 @@ func (m Mode) String() string {
 }
 
 // An Accessor is the only field of every public accessor type. The program
-// fills in all but View. The runtime sets View in a private copy of the task.
+// fills in Buffer, Mapper and Mode. The runtime sets the rest in a private copy of the task.
 type Accessor struct {
 	View   View
 	Buffer *storage.Buffer
 	Mapper mapping.Mapper
 	Mode   Mode
+	// Watch, in a checked run, sees each access and its offset, and panics at a wrong one.
+	Watch func(index [3]int, offset int, write bool)
 }
 
 // OperatorOf returns the operator of a public reduction type, or nil for any

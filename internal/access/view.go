@@ -3,6 +3,9 @@ package access
 import (
 	"fmt"
 	"unsafe"
+
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/storage"
 )
 
 // A View locates a buffer's elements in one allocation. The element with index
@@ -53,47 +56,65 @@ func (a *Axis) Wrap(i int) int {
 	return (i%a.Extent + a.Extent) % a.Extent
 }
 
-// At1 returns the address of an element of the given size.
-// It panics with OutOfRange if the index is not valid.
-func (a *Accessor) At1(i int, size uintptr) unsafe.Pointer {
+// At1 returns the address of an element of the given size, in order to read it
+// or to write it. It panics with OutOfRange if the index is not valid.
+func (a *Accessor) At1(i int, size uintptr, write bool) unsafe.Pointer {
 	x := &a.View.Axes
 	if x[0].misses(i) {
-		panic(a.outOfRange(i))
+		return a.missed([3]int{i}, size, write)
 	}
 	return unsafe.Add(a.View.Data, x[0].Offset(i)*int(size))
 }
 
 // At2 is At1 in two dimensions.
-func (a *Accessor) At2(i, j int, size uintptr) unsafe.Pointer {
+func (a *Accessor) At2(i, j int, size uintptr, write bool) unsafe.Pointer {
 	x := &a.View.Axes
 	if x[0].misses(i) || x[1].misses(j) {
-		panic(a.outOfRange(i, j))
+		return a.missed([3]int{i, j}, size, write)
 	}
 	return unsafe.Add(a.View.Data, (x[0].Offset(i)+x[1].Offset(j))*int(size))
 }
 
 // At3 is At1 in three dimensions.
-func (a *Accessor) At3(i, j, k int, size uintptr) unsafe.Pointer {
+func (a *Accessor) At3(i, j, k int, size uintptr, write bool) unsafe.Pointer {
 	x := &a.View.Axes
 	if x[0].misses(i) || x[1].misses(j) || x[2].misses(k) {
-		panic(a.outOfRange(i, j, k))
+		return a.missed([3]int{i, j, k}, size, write)
 	}
 	return unsafe.Add(a.View.Data, (x[0].Offset(i)+x[1].Offset(j)+x[2].Offset(k))*int(size))
 }
 
-// OutOfRange is what an accessor panics with when it is given a bad index.
+// OutOfRange is what an accessor panics with when it is misused.
 type OutOfRange string
 
 func (e OutOfRange) Error() string { return string(e) }
 
-func (a *Accessor) outOfRange(index ...int) OutOfRange {
-	if a.Buffer == nil || a.View.Axes[0].Stride == 0 {
-		return "an accessor was used outside the task that it was submitted with"
+// missed handles an index outside the view's bounds. A watched accessor has
+// empty bounds, so all its accesses come here, at no cost to the others.
+func (a *Accessor) missed(index [3]int, size uintptr, write bool) unsafe.Pointer {
+	x := &a.View.Axes
+	if a.Watch != nil {
+		offset := x[0].Offset(index[0]) + x[1].Offset(index[1]) + x[2].Offset(index[2])
+		a.Watch(index, offset, write)
+		return unsafe.Add(a.View.Data, offset*int(size))
+	}
+	if a.Buffer == nil || x[0].Stride == 0 {
+		panic(OutOfRange("an accessor was used outside the task that it was submitted with"))
 	}
 	region := a.Buffer.Bounds
 	for d := range region.Dims() {
-		region = region.With(d, a.View.Axes[d].Lo, a.View.Axes[d].Hi)
+		region = region.With(d, x[d].Lo, x[d].Hi)
 	}
-	return OutOfRange(fmt.Sprintf("index %v of %s, whose bounds are %s, is outside its mapper's region %s",
-		append([]int(nil), index...), a.Buffer, a.Buffer.Bounds, region))
+	panic(Outside(a.Buffer, index, region.Region()))
+}
+
+// Outside describes an index that a mapper's region does not hold.
+func Outside(b *storage.Buffer, index [3]int, r grid.Region) OutOfRange {
+	at := index[:b.Bounds.Dims()]
+	for d, i := range at {
+		if i < 0 || i >= b.Bounds.Hi(d) {
+			return OutOfRange(fmt.Sprintf("index %v is outside %s, whose bounds are %s", at, b, b.Bounds))
+		}
+	}
+	return OutOfRange(fmt.Sprintf("index %v of %s is outside its mapper's region %s", at, b, r))
 }

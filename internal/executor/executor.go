@@ -26,6 +26,7 @@ const maxOps = 256
 
 // An Executor belongs to the goroutine that opened its backend and transport.
 type Executor struct {
+	ctx       context.Context
 	inbox     *Inbox
 	backend   device.Backend
 	orders    bool
@@ -78,10 +79,11 @@ func New(inbox *Inbox, backend device.Backend, net transport.Transport, c Config
 // Run works until every rank has finished the program's last epoch, something
 // fails, or ctx is cancelled.
 func (e *Executor) Run(ctx context.Context) error {
+	e.ctx = ctx
 	defer context.AfterFunc(ctx, e.inbox.Wake)()
 	for e.last == nil || !e.last.Agreement.Reached {
 		if e.inbox.woken.Load() {
-			if err := e.readMail(ctx); err != nil {
+			if err := e.readMail(); err != nil {
 				return err
 			}
 		}
@@ -120,10 +122,10 @@ func (e *Executor) Close() error {
 	return e.protocol.Close()
 }
 
-func (e *Executor) readMail(ctx context.Context) error {
+func (e *Executor) readMail() error {
 	e.inbox.take(&e.mail)
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
+	if e.ctx.Err() != nil {
+		return context.Cause(e.ctx)
 	}
 	for _, r := range e.mail.results {
 		if r.err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/celerity-go/celerity/internal/launch"
 	"github.com/celerity-go/celerity/internal/task"
 	"github.com/celerity-go/celerity/internal/transport"
+	"github.com/celerity-go/celerity/internal/watch"
 )
 
 // A combine of more bytes of states than this leaves the polling goroutine.
@@ -23,11 +24,12 @@ func (e *Executor) issue(n *node) error {
 	switch op := &n.op; n.Kind {
 	case instrgraph.Launch:
 		op.Kind, op.Device = device.KindLaunch, n.Device
-		op.Launch = launch.Launch{Kernel: n.task.Kernel, Args: n.task.Args, Views: n.boundViews(), Aliased: n.Aliased}
-		for a, step := range n.task.Split.Step {
-			op.Launch.Items.Lo[a], op.Launch.Items.Hi[a], op.Launch.Items.Step[a] = n.Chunk.Lo(a), n.Chunk.Hi(a), step
-		}
+		n.describeLaunch(&op.Launch)
 		return e.submit(n)
+	case instrgraph.Check:
+		n.describeLaunch(&op.Launch)
+		e.inBackground(n, func() error { return watch.Run(e.ctx, &op.Launch, n.Regions) })
+		return nil
 	case instrgraph.Copy:
 		op.Kind, op.Copy = device.KindCopy, n.Copy
 		op.Copy.Dst.Data, op.Copy.Src.Data = n.address(n.Dst), n.address(n.Src)
@@ -58,6 +60,13 @@ func (e *Executor) issue(n *node) error {
 		}
 	}
 	return e.complete(n)
+}
+
+func (n *node) describeLaunch(l *launch.Launch) {
+	l.Kernel, l.Args, l.Views, l.Aliased = n.task.Kernel, n.task.Args, n.boundViews(), n.Aliased
+	for a, step := range n.task.Split.Step {
+		l.Items.Lo[a], l.Items.Hi[a], l.Items.Step[a] = n.Chunk.Lo(a), n.Chunk.Hi(a), step
+	}
 }
 
 func (e *Executor) submit(n *node) error {

@@ -31,7 +31,7 @@ func (n *node) awaited() string {
 		return fmt.Sprintf("rank %d to take %d bytes", n.Peer, n.Bytes)
 	case instrgraph.Receive:
 		return fmt.Sprintf("%d bytes from rank %d", n.Bytes, n.Peer)
-	case instrgraph.Host, instrgraph.Launch, instrgraph.Library:
+	case instrgraph.Host, instrgraph.Check, instrgraph.Launch, instrgraph.Library:
 		return fmt.Sprintf("the chunk %s to finish", n.Chunk)
 	}
 	return fmt.Sprintf("a %s to finish", n.Kind)

@@ -41,7 +41,7 @@ func (g *Generator) describe(s step) dag.Info[instrgraph.Kind] {
 		info.Label = fmt.Sprintf("%s from rank %d", what(), s.Peer)
 	case instrgraph.Combine:
 		info.Label = fmt.Sprintf("%s, %s of %d", what(), s.Operator.Name, len(s.Sources))
-	case instrgraph.Host:
+	case instrgraph.Host, instrgraph.Check:
 		info.Label = fmt.Sprintf("%s %s", g.task.Name(), s.Chunk)
 	case instrgraph.Launch, instrgraph.Library:
 		info.Label = fmt.Sprintf("%s %s on device %d", g.task.Name(), s.Chunk, s.Device)

@@ -171,6 +171,10 @@ func (g *Generator) emitRuns(pieces []piece) {
 	steps := make([]step, len(pieces))
 	for i, p := range pieces {
 		steps[i] = g.run(p)
+		if g.Check && g.task.Kind == taskgraph.Kernel {
+			g.check(p)
+			steps[i].after = []int{g.last}
+		}
 	}
 	g.emitSiblings(steps...)
 	if g.task.Kind == taskgraph.Host {
@@ -182,7 +186,7 @@ func (g *Generator) emitRuns(pieces []piece) {
 
 func (g *Generator) run(p piece) step {
 	t := g.task
-	run := &Run{Device: p.Device, Chunk: p.Box, Views: make([]access.View, len(p.arrays)), Allocations: make([]*Allocation, len(p.arrays))}
+	run := &Run{Device: p.Device, Chunk: p.Box, Regions: p.Regions, Views: make([]access.View, len(p.arrays)), Allocations: make([]*Allocation, len(p.arrays))}
 	s := step{Instruction: &Instruction{Kind: instrgraph.Launch, Urgent: p.urgent, Run: run}}
 	switch t.Kind {
 	case taskgraph.Library:

@@ -24,6 +24,7 @@ type Config struct {
 	Sendable        bool // the transport may touch device memory
 	DeviceBytes     int  // the most that a device may hold, or 0 for no limit
 	OverlapItems    int  // the smallest chunk to cut into edges and an interior, or 0 for none
+	Check           bool // try each chunk of a kernel before it is launched
 	Graph           *instrgraph.Graph
 }
 

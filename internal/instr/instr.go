@@ -85,6 +85,7 @@ type Run struct {
 	Views       []access.View
 	Allocations []*Allocation
 	Aliased     bool
+	Regions     []grid.Region
 }
 
 // A Combine turns partial results into the elements of a box, in host memory.

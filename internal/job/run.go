@@ -113,7 +113,7 @@ func (j *Job) newRank(topology *machine.Topology, rank int, info device.Info, se
 	}
 	memory := instr.Config{
 		Devices: info.Devices, HostAddressable: info.HostAddressable, Sendable: info.HostAddressable || sendable,
-		DeviceBytes: j.DeviceBytes,
+		DeviceBytes: j.DeviceBytes, Check: j.Check,
 	}
 	if j.Overlap {
 		memory.OverlapItems = j.OverlapItems

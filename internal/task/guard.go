@@ -40,7 +40,7 @@ func panicSite() string {
 		frame, more := frames.Next()
 		name := strings.TrimPrefix(frame.Function, "github.com/celerity-go/celerity/")
 		switch pkg, _, _ := strings.Cut(name, "."); pkg {
-		case "runtime", "internal/runtime/maps", "internal/access", "buffer", "grid":
+		case "runtime", "internal/runtime/maps", "internal/access", "internal/watch", "buffer", "grid":
 			if more {
 				continue
 			}

@@ -1,0 +1,142 @@
+package celerity_test
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+
+	"github.com/celerity-go/celerity/buffer"
+	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/rangemapper"
+)
+
+func TestAFailureOnOneRankEndsEveryRankWithThatError(t *testing.T) {
+	cause := errors.New("the cause")
+	for name, fail := range map[string]func(q *celerity.Queue, here bool) error{
+		"returned": func(_ *celerity.Queue, here bool) error { return map[bool]error{true: cause}[here] },
+		"a panic": func(_ *celerity.Queue, here bool) error {
+			if here {
+				panic(cause)
+			}
+			return nil
+		},
+		"in a host task": func(q *celerity.Queue, here bool) error {
+			celerity.HostEach(q, call{func(*celerity.Host) error { return map[bool]error{true: cause}[here] }})
+			return nil
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var cleaned atomic.Int32
+			err := asGo(func(q *celerity.Queue) error {
+				q.Cleanup(func() { cleaned.Add(1) })
+				q.Cleanup(func() { cleaned.Add(100) })()
+				u, v := filled(q, "u", 8, 8), filled(q, "v", 8, 8)
+				if err := fail(q, q.Rank() == 2); err != nil {
+					return err
+				}
+				for !q.Stopping() {
+					waveSteps(q, u, v, 2)
+				}
+				return q.Barrier()
+			}, celerity.WithRanks(4))
+			if wantError(t, err, "rank 2"); !errors.Is(err, cause) || cleaned.Load() != 4 {
+				t.Errorf("%v, with %d cleanups", err, cleaned.Load())
+			}
+		})
+	}
+}
+
+func TestDivergingRanksGetAnErrorThatNamesTheFirstTaskThatDiffers(t *testing.T) {
+	same := rangemapper.OneToOne()
+	type field = buffer.Buffer2[float32]
+	for name, c := range map[string]struct {
+		odd  func(q *celerity.Queue, u field, odd bool) (returnEarly bool)
+		want []string
+	}{
+		"a value": {func(q *celerity.Queue, u field, odd bool) bool {
+			celerity.For2(q, u.Bounds(), fill{u.Write(same), map[bool]float32{true: 1}[odd]})
+			return false
+		}, []string{"has a kernel at failure_test.go:", "different buffers, ranges, mappers or values"}},
+		"a range": {func(q *celerity.Queue, u field, odd bool) bool {
+			celerity.For2(q, u.Bounds().With(0, 0, map[bool]int{true: 5, false: 9}[odd]), fill{Out: u.Write(same)})
+			return false
+		}, []string{"has a kernel at failure_test.go:"}},
+		"initial data": {func(q *celerity.Queue, _ field, odd bool) bool {
+			buffer.From1(q, []bool{odd})
+			return false
+		}, []string{"has a new buffer at failure_test.go:"}},
+		"an extra fence": {func(q *celerity.Queue, u field, odd bool) bool {
+			if odd {
+				if _, err := celerity.Fence(q, u).Wait(); err == nil {
+					t.Error("the fence returned data")
+				}
+			}
+			return false
+		}, []string{"rank 1 has a fence at failure_test.go:", "has a kernel at kernels_test.go:"}},
+		"an early return": {func(_ *celerity.Queue, _ field, odd bool) bool { return odd }, []string{"rank 1 has the end of the program", "has a kernel at kernels_test.go:"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			err := asGo(func(q *celerity.Queue) error {
+				u, v := filled(q, "u", 9, 9), filled(q, "v", 9, 9)
+				waveSteps(q, u, v, 50)
+				if c.odd(q, u, q.Rank() == 1) {
+					return nil
+				}
+				waveSteps(q, u, v, 5000)
+				celerity.HostEach(q, call{func(*celerity.Host) error { t.Error("a later host task ran"); return nil }})
+				return nil
+			}, celerity.WithRanks(3))
+			wantError(t, err, append(c.want, "diverge at task 55:")...)
+		})
+	}
+}
+
+func TestStoppingTurnsTrueAtTheSameCallOnEveryRank(t *testing.T) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	var steps [3]int
+	must(t, celerity.Run(ctx, func(q *celerity.Queue) error {
+		u, v := filled(q, "u", 8, 8), filled(q, "v", 8, 8)
+		for ; !q.Stopping(); steps[q.Rank()]++ {
+			if waveSteps(q, u, v, 2); steps[q.Rank()] == 100 && q.Rank() == 1 {
+				cancel()
+			}
+		}
+		_, err := celerity.Fence(q, u).Wait()
+		return err
+	}, celerity.WithBackend("go"), celerity.WithRanks(3)))
+	if steps[0] <= 100 || steps[0] != steps[1] || steps[0] != steps[2] {
+		t.Errorf("the ranks stopped after %v steps", steps)
+	}
+}
+
+func TestCancellingAProgramThatDoesNotCallStoppingFailsTheRun(t *testing.T) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	err := celerity.Run(ctx, func(q *celerity.Queue) error {
+		for cancel(); ; {
+			if err := q.Barrier(); err != nil {
+				return err
+			}
+		}
+	}, celerity.WithRanks(2))
+	if !errors.Is(err, context.Canceled) {
+		t.Error(err)
+	}
+}
+
+func TestADryRunSchedulesAndExecutesNothing(t *testing.T) {
+	err := asGo(func(q *celerity.Queue) error {
+		u := filled(q, "u", 1<<20, 1<<20)
+		celerity.HostEach(q, call{func(*celerity.Host) error { return errors.New("it ran") }})
+		if err := q.Barrier(); err != nil || q.Ranks() != 1000 || !q.DryRun() {
+			t.Errorf("%d ranks: %v", q.Ranks(), err)
+		}
+		_, err := celerity.Fence(q, u).Wait()
+		return err
+	}, celerity.WithDryRun(1000))
+	if !errors.Is(err, celerity.ErrDryRun) {
+		t.Error(err)
+	}
+}
