@@ -442,16 +442,16 @@ DEVICE char *at1(const Params &p, char *base, idx i) {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		Row<i64, C * 1> row1;
-		row1 = *(const Row<i64, C * 1> *)at0(p, f0, 0, x);
+		row1 = *(const Row<i64, C * 1> *)at0(p, field0, 0, x);
 		i64 v2[C];
 		EACH(c, C) {
 			v2[c] = row1.at[c * 1 + 0];
 		}
 		const idx v3 = (idx)((calc)(idx)p.view[0].len[0] + (calc)(-1));
 		Row<i64, C * 1> row4;
-		row4 = *(const Row<i64, C * 1> *)at0(p, f0, v3, x);
+		row4 = *(const Row<i64, C * 1> *)at0(p, field0, v3, x);
 		i64 v5[C];
 		i64 v6[C];
 		i64 v7[C];
@@ -463,7 +463,7 @@ struct Thread {
 		{
 			Row<i64, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (i64)v7[c];
-			*(decltype(row) *)at1(p, f1, x) = row;
+			*(decltype(row) *)at1(p, field1, x) = row;
 		}
 	}
 
@@ -499,7 +499,7 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		i64 w2[C];
 		EACH(c, C) {
 			w2[c] = (x + c);
@@ -512,11 +512,11 @@ struct Thread {
 			i64 v7[C];
 			EACH(c, C) {
 				v6[c] = (idx)((calc)v5 - (calc)(x + c));
-				v7[c] = *(const i64 *)at0(p, f0, v4, v6[c]);
+				v7[c] = *(const i64 *)at0(p, field0, v4, v6[c]);
 			}
 			const idx v8 = (idx)(idx)p.arg1 / 2;
 			Row<i64, C * 1> row9;
-			row9 = *(const Row<i64, C * 1> *)at0(p, f0, v8, x);
+			row9 = *(const Row<i64, C * 1> *)at0(p, field0, v8, x);
 			i64 v10[C];
 			i64 v11[C];
 			i64 v12[C];
@@ -534,7 +534,7 @@ struct Thread {
 		{
 			Row<i64, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (i64)v13[c];
-			*(decltype(row) *)at1(p, f1, (idx)p.arg1, x) = row;
+			*(decltype(row) *)at1(p, field1, (idx)p.arg1, x) = row;
 		}
 	}
 
@@ -570,7 +570,7 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
 struct Thread {
 	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		i64 w2;
 		i64 w3;
 		i64 w4;
@@ -596,7 +596,7 @@ struct Thread {
 				const i64 v13 = (i64)((u64)x + (u64)v10);
 				const idx v14 = (idx)wrap_to<i64>(v12, (idx)p.view[0].len[0]);
 				const idx v15 = (idx)wrap_to<i64>(v13, (idx)p.view[0].len[1]);
-				const i64 v16 = *(const i64 *)at0(p, f0, v14, v15);
+				const i64 v16 = *(const i64 *)at0(p, field0, v14, v15);
 				const i64 v17 = w2;
 				const i64 v18 = (i64)((u64)v17 * (u64)3);
 				const i64 v19 = (i64)((u64)v18 + (u64)v16);
@@ -610,7 +610,7 @@ struct Thread {
 		}
 		after6:;
 		const i64 v22 = w2;
-		*(i64 *)at1(p, f1, y, x) = (i64)v22;
+		*(i64 *)at1(p, field1, y, x) = (i64)v22;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -644,7 +644,7 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
 struct Thread {
 	enum { DIMS = 2, ROWS = 2, COLUMNS = 2, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		idx v1[R];
 		idx v2[R];
 		EACH(r, R) {
@@ -666,8 +666,8 @@ struct Thread {
 		i64 v6[R][C];
 		i64 v7[R][C];
 		EACH(r, R) EACH(c, C) {
-			v6[r][c] = *(const i64 *)at0(p, f0, v4[r], v5[c]);
-			v7[r][c] = *(const i64 *)at0(p, f0, v1[r], v3[c]);
+			v6[r][c] = *(const i64 *)at0(p, field0, v4[r], v5[c]);
+			v7[r][c] = *(const i64 *)at0(p, field0, v1[r], v3[c]);
 		}
 		idx v8[R];
 		EACH(r, R) {
@@ -691,7 +691,7 @@ struct Thread {
 		i64 v15[R][C];
 		i64 v16[R][C];
 		EACH(r, R) EACH(c, C) {
-			v12[r][c] = *(const i64 *)at0(p, f0, v10[r], v11[c]);
+			v12[r][c] = *(const i64 *)at0(p, field0, v10[r], v11[c]);
 			v13[r][c] = (i64)((u64)v7[r][c] * (u64)2);
 			v14[r][c] = (i64)((u64)v6[r][c] + (u64)v13[r][c]);
 			v15[r][c] = (i64)((u64)v12[r][c] * (u64)5);
@@ -700,7 +700,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<i64, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (i64)v16[r][c];
-			*(decltype(row) *)at1(p, f1, (y + r), x) = row;
+			*(decltype(row) *)at1(p, field1, (y + r), x) = row;
 		}
 	}
 
@@ -733,7 +733,7 @@ DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
 struct Thread {
 	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *f0) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *field0) {
 		const i64 v2 = (i64)((u64)y * (u64)3);
 		const i64 v3 = (i64)((u64)v2 + (u64)x);
 		const i64 v4 = (i64)((u64)v3 + (u64)(i64)p.arg1);
@@ -766,13 +766,13 @@ struct Thread {
 		const f32 v25 = 0x1p+00f - v7;
 		const f32 v26 = 0x1p+00f - v14;
 		const f32 v27 = v25 * v26;
-		if (!add_float<3>(at0(p, f0, y, x), v27)) return fail(p.h, 1);
+		if (!add_float<3>(at0(p, field0, y, x), v27)) return fail(p.h, 1);
 		const f32 v28 = v25 * v14;
-		if (!add_float<3>(at0(p, f0, y, v24), v28)) return fail(p.h, 1);
+		if (!add_float<3>(at0(p, field0, y, v24), v28)) return fail(p.h, 1);
 		const f32 v29 = v7 * v26;
-		if (!add_float<3>(at0(p, f0, v19, x), v29)) return fail(p.h, 1);
+		if (!add_float<3>(at0(p, field0, v19, x), v29)) return fail(p.h, 1);
 		const f32 v30 = v7 * v14;
-		if (!add_float<3>(at0(p, f0, v19, v24), v30)) return fail(p.h, 1);
+		if (!add_float<3>(at0(p, field0, v19, v24), v30)) return fail(p.h, 1);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -810,14 +810,14 @@ DEVICE char *at0(const Params &p, char *base, idx i) {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT f0, const char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0, const char *RESTRICT field1) {
 		Row<f64, C * 1> row1;
-		row1 = *(const Row<f64, C * 1> *)at0(p, f0, x);
+		row1 = *(const Row<f64, C * 1> *)at0(p, field0, x);
 		f64 v2[C];
 		EACH(c, C) {
 			v2[c] = row1.at[c * 1 + 0];
 		}
-		const f64 v3 = *(const f64 *)f1;
+		const f64 v3 = *(const f64 *)field1;
 		f64 v4[C];
 		EACH(c, C) {
 			v4[c] = v2[c] / v3;
@@ -825,7 +825,7 @@ struct Thread {
 		{
 			Row<f64, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f64)v4[c];
-			*(decltype(row) *)at0(p, f0, x) = row;
+			*(decltype(row) *)at0(p, field0, x) = row;
 		}
 	}
 
@@ -857,7 +857,7 @@ DEVICE char *at0(const Params &p, char *base, idx i) {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT f0) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
 		const u64 v2 = (u64)x;
 		const u32 v3 = (u32)v2;
 		const u64 v4 = (u64)v2 >> 32ull;
@@ -1243,9 +1243,9 @@ struct Thread {
 		const f64 v384 = -v381;
 		const f64 v385 = v383 ? v381 : v384;
 		const f64 v386 = v337 * v385;
-		*(u64 *)at0(p, f0, x) = (u64)v98;
-		*(f32 *)(at0(p, f0, x) + 8) = (f32)v170;
-		*(f64 *)(at0(p, f0, x) + 16) = (f64)v386;
+		*(u64 *)at0(p, field0, x) = (u64)v98;
+		*(f32 *)(at0(p, field0, x) + 8) = (f32)v170;
+		*(f64 *)(at0(p, field0, x) + 16) = (f64)v386;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -1279,15 +1279,15 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
 struct Thread {
 	enum { DIMS = 2, ROWS = 2, COLUMNS = 2, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		i64 v1[R][C];
 		EACH(r, R) EACH(c, C) {
-			v1[r][c] = *(const i64 *)at0(p, f0, (x + c), (y + r));
+			v1[r][c] = *(const i64 *)at0(p, field0, (x + c), (y + r));
 		}
 		EACH(r, R) {
 			Row<i64, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (i64)v1[r][c];
-			*(decltype(row) *)at1(p, f1, (y + r), x) = row;
+			*(decltype(row) *)at1(p, field1, (y + r), x) = row;
 		}
 	}
 
@@ -1322,8 +1322,8 @@ DEVICE char *at1(const Params &p, char *base, idx i) {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *f1) {
-		const i64 v1 = *(const i64 *)at0(p, f0, x);
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1) {
+		const i64 v1 = *(const i64 *)at0(p, field0, x);
 		const bool v2 = (idx)p.view[1].len[0] == 0;
 		if (v2) {
 			return fail(p.h, 0);
@@ -1331,7 +1331,7 @@ struct Thread {
 		const bool v3 = (idx)p.view[1].len[0] == (-1);
 		const idx v4 = v3 ? 1 : (idx)p.view[1].len[0];
 		const i64 v5 = (i64)v1 % v4;
-		add_integer(at1(p, f1, v5), (i32)(i32)1u);
+		add_integer(at1(p, field1, v5), (i32)(i32)1u);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -1365,12 +1365,12 @@ DEVICE char *at1(const Params &p, char *base, idx i) {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT f0, char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0, char *RESTRICT field1) {
 		f64 w1;
 		f64 w2;
 		f64 w3;
 		f64 w4;
-		const auto element5 = *(const Element<f64, 2> *)at0(p, f0, x);
+		const auto element5 = *(const Element<f64, 2> *)at0(p, field0, x);
 		const f64 v6 = element5.at[0];
 		const f64 v7 = element5.at[1];
 		const f64 v8 = v6 * v6;
@@ -1529,8 +1529,8 @@ struct Thread {
 		}
 		const f64 v136 = w1;
 		const f64 v137 = w2;
-		*(Element<f64, 2> *)at0(p, f0, x) = {{(f64)v136, (f64)v137}};
-		const auto element138 = *(const Element<f32, 2> *)at1(p, f1, x);
+		*(Element<f64, 2> *)at0(p, field0, x) = {{(f64)v136, (f64)v137}};
+		const auto element138 = *(const Element<f32, 2> *)at1(p, field1, x);
 		const f32 v139 = element138.at[0];
 		const f32 v140 = element138.at[1];
 		const f64 v141 = (f64)v139;
@@ -1699,7 +1699,7 @@ struct Thread {
 		const f64 v278 = w4;
 		const f32 v279 = (f32)v277;
 		const f32 v280 = (f32)v278;
-		*(Element<f32, 2> *)at1(p, f1, x) = {{(f32)v279, (f32)v280}};
+		*(Element<f32, 2> *)at1(p, field1, x) = {{(f32)v279, (f32)v280}};
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -1730,7 +1730,7 @@ DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
 struct Thread {
 	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT f0) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
 		const idx v2 = (idx)((calc)y + (calc)x);
 		const bool v3 = (i64)p.arg1 == 0;
 		if (v3) {
@@ -1745,7 +1745,7 @@ struct Thread {
 			const i64 v9 = (i64)((u64)v8 + (u64)x);
 			const i64 v10 = (i64)((u64)v9 + (u64)1);
 			const i64 v11 = (i64)(0 - (u64)v10);
-			*(i64 *)at0(p, f0, y, x) = (i64)v11;
+			*(i64 *)at0(p, field0, y, x) = (i64)v11;
 		}
 	}
 
@@ -1814,8 +1814,8 @@ struct Thread {
 	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 	Partial partial;
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0) {
-		const i64 v15 = *(const i64 *)at0(p, f0, y, x);
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const i64 v15 = *(const i64 *)at0(p, field0, y, x);
 		const i32 v16 = (i32)v15;
 		const i32 v17 = (i32)((u32)v16 << (u32)(i32)16u);
 		const i32 v18 = (i32)v17 >> (i32)16u;
@@ -1871,9 +1871,9 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
 struct Thread {
 	enum { DIMS = 2, ROWS = 2, COLUMNS = 2, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		Row<i64, C * 1> row1[R];
-		EACH(r, R) row1[r] = *(const Row<i64, C * 1> *)at1(p, f1, (y + r), x);
+		EACH(r, R) row1[r] = *(const Row<i64, C * 1> *)at1(p, field1, (y + r), x);
 		i64 v2[R][C];
 		EACH(r, R) EACH(c, C) {
 			v2[r][c] = row1[r].at[c * 1 + 0];
@@ -1889,13 +1889,13 @@ struct Thread {
 		i64 v5[R][C];
 		i64 v6[R][C];
 		EACH(r, R) EACH(c, C) {
-			v5[r][c] = *(const i64 *)at0(p, f0, v3[r], v4[c]);
+			v5[r][c] = *(const i64 *)at0(p, field0, v3[r], v4[c]);
 			v6[r][c] = (i64)((u64)v2[r][c] + (u64)v5[r][c]);
 		}
 		EACH(r, R) {
 			Row<i64, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (i64)v6[r][c];
-			*(decltype(row) *)at1(p, f1, (y + r), x) = row;
+			*(decltype(row) *)at1(p, field1, (y + r), x) = row;
 		}
 	}
 
@@ -1930,13 +1930,13 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
 struct Thread {
 	enum { DIMS = 2, ROWS = 2, COLUMNS = 4, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		idx v1[R];
 		EACH(r, R) {
 			v1[r] = (idx)((calc)(y + r) + (calc)(-1));
 		}
 		Row<f32, C * 1> row2[R];
-		EACH(r, R) row2[r] = *(const Row<f32, C * 1> *)at0(p, f0, v1[r], x);
+		EACH(r, R) row2[r] = *(const Row<f32, C * 1> *)at0(p, field0, v1[r], x);
 		f32 v3[R][C];
 		EACH(r, R) EACH(c, C) {
 			v3[r][c] = row2[r].at[c * 1 + 0];
@@ -1946,7 +1946,7 @@ struct Thread {
 			v4[r] = (idx)((calc)(y + r) + (calc)1);
 		}
 		Row<f32, C * 1> row5[R];
-		EACH(r, R) row5[r] = *(const Row<f32, C * 1> *)at0(p, f0, v4[r], x);
+		EACH(r, R) row5[r] = *(const Row<f32, C * 1> *)at0(p, field0, v4[r], x);
 		f32 v6[R][C];
 		EACH(r, R) EACH(c, C) {
 			v6[r][c] = row5[r].at[c * 1 + 0];
@@ -1956,24 +1956,24 @@ struct Thread {
 			v7[c] = (idx)((calc)(x + c) + (calc)(-1));
 		}
 		Row<f32, C * 1> row8[R];
-		if (ALIGNED && C > 1) EACH(r, R) row8[r] = *(const Row<f32, C * 1> *)at0(p, f0, (y + r), x);
+		if (ALIGNED && C > 1) EACH(r, R) row8[r] = *(const Row<f32, C * 1> *)at0(p, field0, (y + r), x);
 		f32 v9[R][C];
 		EACH(r, R) EACH(c, C) {
-			v9[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row8[r].at[(c-1) * 1 + 0] : *(const f32 *)at0(p, f0, (y + r), v7[c]);
+			v9[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row8[r].at[(c-1) * 1 + 0] : *(const f32 *)at0(p, field0, (y + r), v7[c]);
 		}
 		idx v10[C];
 		EACH(c, C) {
 			v10[c] = (idx)((calc)(x + c) + (calc)1);
 		}
 		Row<f32, C * 1> row11[R];
-		if (ALIGNED && C > 1) EACH(r, R) row11[r] = *(const Row<f32, C * 1> *)at0(p, f0, (y + r), x);
+		if (ALIGNED && C > 1) EACH(r, R) row11[r] = *(const Row<f32, C * 1> *)at0(p, field0, (y + r), x);
 		f32 v12[R][C];
 		f32 v13[R][C];
 		f32 v14[R][C];
 		f32 v15[R][C];
 		f32 v16[R][C];
 		EACH(r, R) EACH(c, C) {
-			v12[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row11[r].at[(c+1) * 1 + 0] : *(const f32 *)at0(p, f0, (y + r), v10[c]);
+			v12[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row11[r].at[(c+1) * 1 + 0] : *(const f32 *)at0(p, field0, (y + r), v10[c]);
 			v13[r][c] = v3[r][c] + v6[r][c];
 			v14[r][c] = v13[r][c] + v9[r][c];
 			v15[r][c] = v14[r][c] + v12[r][c];
@@ -1982,7 +1982,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v16[r][c];
-			*(decltype(row) *)at1(p, f1, (y + r), x) = row;
+			*(decltype(row) *)at1(p, field1, (y + r), x) = row;
 		}
 	}
 
@@ -2014,36 +2014,36 @@ DEVICE char *at0(const Params &p, char *base, idx i, idx j, idx k) {
 struct Thread {
 	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT f0) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
 		const bool v2 = (i64)p.arg1 == 0;
 		if (v2) {
 #pragma unroll 4
 			for (idx i3 = 1; i3 < (idx)p.view[0].len[0]; i3++) {
-				const i64 v5 = *(const i64 *)at0(p, f0, i3, y, x);
+				const i64 v5 = *(const i64 *)at0(p, field0, i3, y, x);
 				const idx v6 = (idx)((calc)i3 + (calc)(-1));
-				const i64 v7 = *(const i64 *)at0(p, f0, v6, y, x);
+				const i64 v7 = *(const i64 *)at0(p, field0, v6, y, x);
 				const i64 v8 = (i64)((u64)v5 + (u64)v7);
-				*(i64 *)at0(p, f0, i3, y, x) = (i64)v8;
+				*(i64 *)at0(p, field0, i3, y, x) = (i64)v8;
 			}
 		} else {
 			const bool v9 = (i64)p.arg1 == 1;
 			if (v9) {
 #pragma unroll 4
 				for (idx i10 = 1; i10 < (idx)p.view[0].len[1]; i10++) {
-					const i64 v12 = *(const i64 *)at0(p, f0, y, i10, x);
+					const i64 v12 = *(const i64 *)at0(p, field0, y, i10, x);
 					const idx v13 = (idx)((calc)i10 + (calc)(-1));
-					const i64 v14 = *(const i64 *)at0(p, f0, y, v13, x);
+					const i64 v14 = *(const i64 *)at0(p, field0, y, v13, x);
 					const i64 v15 = (i64)((u64)v12 + (u64)v14);
-					*(i64 *)at0(p, f0, y, i10, x) = (i64)v15;
+					*(i64 *)at0(p, field0, y, i10, x) = (i64)v15;
 				}
 			} else {
 #pragma unroll 4
 				for (idx i16 = 1; i16 < (idx)p.view[0].len[2]; i16++) {
-					const i64 v18 = *(const i64 *)at0(p, f0, y, x, i16);
+					const i64 v18 = *(const i64 *)at0(p, field0, y, x, i16);
 					const idx v19 = (idx)((calc)i16 + (calc)(-1));
-					const i64 v20 = *(const i64 *)at0(p, f0, y, x, v19);
+					const i64 v20 = *(const i64 *)at0(p, field0, y, x, v19);
 					const i64 v21 = (i64)((u64)v18 + (u64)v20);
-					*(i64 *)at0(p, f0, y, x, i16) = (i64)v21;
+					*(i64 *)at0(p, field0, y, x, i16) = (i64)v21;
 				}
 			}
 		}
@@ -2080,15 +2080,15 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
 struct Thread {
 	enum { DIMS = 2, ROWS = 2, COLUMNS = 2, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		Row<i64, C * 1> row1[R];
-		EACH(r, R) row1[r] = *(const Row<i64, C * 1> *)at0(p, f0, (y + r), x);
+		EACH(r, R) row1[r] = *(const Row<i64, C * 1> *)at0(p, field0, (y + r), x);
 		i64 v2[R][C];
 		EACH(r, R) EACH(c, C) {
 			v2[r][c] = row1[r].at[c * 1 + 0];
 		}
 		EACH(r, R) EACH(c, C) {
-			*(i64 *)at1(p, f1, (x + c), (y + r)) = (i64)v2[r][c];
+			*(i64 *)at1(p, field1, (x + c), (y + r)) = (i64)v2[r][c];
 		}
 	}
 
@@ -2131,16 +2131,16 @@ DEVICE char *at3(const Params &p, char *base, idx i) {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, const char *RESTRICT f1, const char *RESTRICT f2, char *RESTRICT f3) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
 		i64 w1;
 		i64 w2;
 		w1 = 0;
-		const i32 v3 = *(const i32 *)at0(p, f0, x);
+		const i32 v3 = *(const i32 *)at0(p, field0, x);
 		const idx v4 = (idx)v3;
 		w2 = v4;
 		for (;;) {
 			const idx v6 = (idx)((calc)x + (calc)1);
-			const i32 v7 = *(const i32 *)at0(p, f0, v6);
+			const i32 v7 = *(const i32 *)at0(p, field0, v6);
 			const i64 v8 = w2;
 			const idx v9 = (idx)v7;
 			const bool v10 = v8 < v9;
@@ -2148,9 +2148,9 @@ struct Thread {
 			} else {
 				goto after5;
 			}
-			const i32 v11 = *(const i32 *)at1(p, f1, v8);
+			const i32 v11 = *(const i32 *)at1(p, field1, v8);
 			const idx v12 = (idx)v11;
-			const i64 v13 = *(const i64 *)at2(p, f2, v12);
+			const i64 v13 = *(const i64 *)at2(p, field2, v12);
 			const i64 v14 = (i64)((u64)v8 + (u64)1);
 			const i64 v15 = (i64)((u64)v14 * (u64)v13);
 			const i64 v16 = w1;
@@ -2160,7 +2160,7 @@ struct Thread {
 		}
 		after5:;
 		const i64 v18 = w1;
-		*(i64 *)at3(p, f3, x) = (i64)v18;
+		*(i64 *)at3(p, field3, x) = (i64)v18;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -2343,8 +2343,8 @@ struct Thread {
 	Partial partial;
 	ExactSum sum1;
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0) {
-		const f32 v105 = *(const f32 *)at0(p, f0, x);
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const f32 v105 = *(const f32 *)at0(p, field0, x);
 		sum1.add(v105);
 		const i64 v106 = partial.part1;
 		const i64 v107 = (i64)((u64)v106 + (u64)1);
@@ -2622,7 +2622,7 @@ DEVICE char *at37(const Params &p, char *base, idx i, idx j, idx k) {
 struct Thread {
 	enum { DIMS = 3, ROWS = 2, COLUMNS = 4, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, const char *RESTRICT f1, const char *RESTRICT f2, const char *RESTRICT f3, const char *RESTRICT f4, const char *RESTRICT f5, const char *RESTRICT f6, const char *RESTRICT f7, const char *RESTRICT f8, const char *RESTRICT f9, const char *RESTRICT f10, const char *RESTRICT f11, const char *RESTRICT f12, const char *RESTRICT f13, const char *RESTRICT f14, const char *RESTRICT f15, const char *RESTRICT f16, const char *RESTRICT f17, const char *RESTRICT f18, char *RESTRICT f19, char *RESTRICT f20, char *RESTRICT f21, char *RESTRICT f22, char *RESTRICT f23, char *RESTRICT f24, char *RESTRICT f25, char *RESTRICT f26, char *RESTRICT f27, char *RESTRICT f28, char *RESTRICT f29, char *RESTRICT f30, char *RESTRICT f31, char *RESTRICT f32, char *RESTRICT f33, char *RESTRICT f34, char *RESTRICT f35, char *RESTRICT f36, char *RESTRICT f37) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, const char *RESTRICT field4, const char *RESTRICT field5, const char *RESTRICT field6, const char *RESTRICT field7, const char *RESTRICT field8, const char *RESTRICT field9, const char *RESTRICT field10, const char *RESTRICT field11, const char *RESTRICT field12, const char *RESTRICT field13, const char *RESTRICT field14, const char *RESTRICT field15, const char *RESTRICT field16, const char *RESTRICT field17, const char *RESTRICT field18, char *RESTRICT field19, char *RESTRICT field20, char *RESTRICT field21, char *RESTRICT field22, char *RESTRICT field23, char *RESTRICT field24, char *RESTRICT field25, char *RESTRICT field26, char *RESTRICT field27, char *RESTRICT field28, char *RESTRICT field29, char *RESTRICT field30, char *RESTRICT field31, char *RESTRICT field32, char *RESTRICT field33, char *RESTRICT field34, char *RESTRICT field35, char *RESTRICT field36, char *RESTRICT field37) {
 		const idx v1 = wrap_near(z, 0+0, 1, (idx)p.view[0].len[0]);
 		idx v2[R];
 		EACH(r, R) {
@@ -2633,7 +2633,7 @@ struct Thread {
 			v3[c] = wrap_near(x, c+0, C, (idx)p.view[0].len[2]);
 		}
 		Row<f32, C * 1> row4[R];
-		EACH(r, R) row4[r] = *(const Row<f32, C * 1> *)at0(p, f0, v1, v2[r], wrap_near(x, 0, C, (idx)p.view[0].len[2]));
+		EACH(r, R) row4[r] = *(const Row<f32, C * 1> *)at0(p, field0, v1, v2[r], wrap_near(x, 0, C, (idx)p.view[0].len[2]));
 		f32 v5[R][C];
 		f32 v6[R][C];
 		EACH(r, R) EACH(c, C) {
@@ -2651,7 +2651,7 @@ struct Thread {
 			v10[c] = wrap_near(x, c+0, C, (idx)p.view[1].len[2]);
 		}
 		Row<f32, C * 1> row11[R];
-		EACH(r, R) row11[r] = *(const Row<f32, C * 1> *)at1(p, f1, v8, v9[r], wrap_near(x, 0, C, (idx)p.view[1].len[2]));
+		EACH(r, R) row11[r] = *(const Row<f32, C * 1> *)at1(p, field1, v8, v9[r], wrap_near(x, 0, C, (idx)p.view[1].len[2]));
 		f32 v12[R][C];
 		f32 v13[R][C];
 		EACH(r, R) EACH(c, C) {
@@ -2669,7 +2669,7 @@ struct Thread {
 			v17[c] = wrap_near(x, c+0, C, (idx)p.view[2].len[2]);
 		}
 		Row<f32, C * 1> row18[R];
-		EACH(r, R) row18[r] = *(const Row<f32, C * 1> *)at2(p, f2, v15, v16[r], wrap_near(x, 0, C, (idx)p.view[2].len[2]));
+		EACH(r, R) row18[r] = *(const Row<f32, C * 1> *)at2(p, field2, v15, v16[r], wrap_near(x, 0, C, (idx)p.view[2].len[2]));
 		f32 v19[R][C];
 		f32 v20[R][C];
 		EACH(r, R) EACH(c, C) {
@@ -2690,7 +2690,7 @@ struct Thread {
 			v24[c] = wrap_near(x, c+0, C, (idx)p.view[3].len[2]);
 		}
 		Row<f32, C * 1> row25[R];
-		EACH(r, R) row25[r] = *(const Row<f32, C * 1> *)at3(p, f3, v22, v23[r], wrap_near(x, 0, C, (idx)p.view[3].len[2]));
+		EACH(r, R) row25[r] = *(const Row<f32, C * 1> *)at3(p, field3, v22, v23[r], wrap_near(x, 0, C, (idx)p.view[3].len[2]));
 		f32 v26[R][C];
 		f32 v27[R][C];
 		EACH(r, R) EACH(c, C) {
@@ -2711,7 +2711,7 @@ struct Thread {
 			v31[c] = wrap_near(x, c+0, C, (idx)p.view[4].len[2]);
 		}
 		Row<f32, C * 1> row32[R];
-		EACH(r, R) row32[r] = *(const Row<f32, C * 1> *)at4(p, f4, v29, v30[r], wrap_near(x, 0, C, (idx)p.view[4].len[2]));
+		EACH(r, R) row32[r] = *(const Row<f32, C * 1> *)at4(p, field4, v29, v30[r], wrap_near(x, 0, C, (idx)p.view[4].len[2]));
 		f32 v33[R][C];
 		f32 v34[R][C];
 		EACH(r, R) EACH(c, C) {
@@ -2732,11 +2732,11 @@ struct Thread {
 			v38[c] = wrap_near(x, c-1, C, (idx)p.view[5].len[2]);
 		}
 		Row<f32, C * 1> row39[R];
-		if (ALIGNED && C > 1) EACH(r, R) row39[r] = *(const Row<f32, C * 1> *)at5(p, f5, v36, v37[r], x);
+		if (ALIGNED && C > 1) EACH(r, R) row39[r] = *(const Row<f32, C * 1> *)at5(p, field5, v36, v37[r], x);
 		f32 v40[R][C];
 		f32 v41[R][C];
 		EACH(r, R) EACH(c, C) {
-			v40[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row39[r].at[(c-1) * 1 + 0] : *(const f32 *)at5(p, f5, v36, v37[r], v38[c]);
+			v40[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row39[r].at[(c-1) * 1 + 0] : *(const f32 *)at5(p, field5, v36, v37[r], v38[c]);
 			v41[r][c] = v34[r][c] + v40[r][c];
 		}
 		idx v42[C];
@@ -2753,11 +2753,11 @@ struct Thread {
 			v45[c] = wrap_near(x, c+1, C, (idx)p.view[6].len[2]);
 		}
 		Row<f32, C * 1> row46[R];
-		if (ALIGNED && C > 1) EACH(r, R) row46[r] = *(const Row<f32, C * 1> *)at6(p, f6, v43, v44[r], x);
+		if (ALIGNED && C > 1) EACH(r, R) row46[r] = *(const Row<f32, C * 1> *)at6(p, field6, v43, v44[r], x);
 		f32 v47[R][C];
 		f32 v48[R][C];
 		EACH(r, R) EACH(c, C) {
-			v47[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row46[r].at[(c+1) * 1 + 0] : *(const f32 *)at6(p, f6, v43, v44[r], v45[c]);
+			v47[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row46[r].at[(c+1) * 1 + 0] : *(const f32 *)at6(p, field6, v43, v44[r], v45[c]);
 			v48[r][c] = v41[r][c] + v47[r][c];
 		}
 		const idx v49 = wrap_near(z, 0-1, 1, (idx)p.view[7].len[0]);
@@ -2770,7 +2770,7 @@ struct Thread {
 			v51[c] = wrap_near(x, c+0, C, (idx)p.view[7].len[2]);
 		}
 		Row<f32, C * 1> row52[R];
-		EACH(r, R) row52[r] = *(const Row<f32, C * 1> *)at7(p, f7, v49, v50[r], wrap_near(x, 0, C, (idx)p.view[7].len[2]));
+		EACH(r, R) row52[r] = *(const Row<f32, C * 1> *)at7(p, field7, v49, v50[r], wrap_near(x, 0, C, (idx)p.view[7].len[2]));
 		f32 v53[R][C];
 		f32 v54[R][C];
 		EACH(r, R) EACH(c, C) {
@@ -2787,7 +2787,7 @@ struct Thread {
 			v57[c] = wrap_near(x, c+0, C, (idx)p.view[8].len[2]);
 		}
 		Row<f32, C * 1> row58[R];
-		EACH(r, R) row58[r] = *(const Row<f32, C * 1> *)at8(p, f8, v55, v56[r], wrap_near(x, 0, C, (idx)p.view[8].len[2]));
+		EACH(r, R) row58[r] = *(const Row<f32, C * 1> *)at8(p, field8, v55, v56[r], wrap_near(x, 0, C, (idx)p.view[8].len[2]));
 		f32 v59[R][C];
 		f32 v60[R][C];
 		EACH(r, R) EACH(c, C) {
@@ -2804,7 +2804,7 @@ struct Thread {
 			v63[c] = wrap_near(x, c+0, C, (idx)p.view[9].len[2]);
 		}
 		Row<f32, C * 1> row64[R];
-		EACH(r, R) row64[r] = *(const Row<f32, C * 1> *)at9(p, f9, v61, v62[r], wrap_near(x, 0, C, (idx)p.view[9].len[2]));
+		EACH(r, R) row64[r] = *(const Row<f32, C * 1> *)at9(p, field9, v61, v62[r], wrap_near(x, 0, C, (idx)p.view[9].len[2]));
 		f32 v65[R][C];
 		f32 v66[R][C];
 		EACH(r, R) EACH(c, C) {
@@ -2821,7 +2821,7 @@ struct Thread {
 			v69[c] = wrap_near(x, c+0, C, (idx)p.view[10].len[2]);
 		}
 		Row<f32, C * 1> row70[R];
-		EACH(r, R) row70[r] = *(const Row<f32, C * 1> *)at10(p, f10, v67, v68[r], wrap_near(x, 0, C, (idx)p.view[10].len[2]));
+		EACH(r, R) row70[r] = *(const Row<f32, C * 1> *)at10(p, field10, v67, v68[r], wrap_near(x, 0, C, (idx)p.view[10].len[2]));
 		f32 v71[R][C];
 		f32 v72[R][C];
 		EACH(r, R) EACH(c, C) {
@@ -2838,11 +2838,11 @@ struct Thread {
 			v75[c] = wrap_near(x, c-1, C, (idx)p.view[11].len[2]);
 		}
 		Row<f32, C * 1> row76[R];
-		if (ALIGNED && C > 1) EACH(r, R) row76[r] = *(const Row<f32, C * 1> *)at11(p, f11, v73, v74[r], x);
+		if (ALIGNED && C > 1) EACH(r, R) row76[r] = *(const Row<f32, C * 1> *)at11(p, field11, v73, v74[r], x);
 		f32 v77[R][C];
 		f32 v78[R][C];
 		EACH(r, R) EACH(c, C) {
-			v77[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row76[r].at[(c-1) * 1 + 0] : *(const f32 *)at11(p, f11, v73, v74[r], v75[c]);
+			v77[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row76[r].at[(c-1) * 1 + 0] : *(const f32 *)at11(p, field11, v73, v74[r], v75[c]);
 			v78[r][c] = v72[r][c] + v77[r][c];
 		}
 		const idx v79 = wrap_near(z, 0+1, 1, (idx)p.view[12].len[0]);
@@ -2855,11 +2855,11 @@ struct Thread {
 			v81[c] = wrap_near(x, c+1, C, (idx)p.view[12].len[2]);
 		}
 		Row<f32, C * 1> row82[R];
-		if (ALIGNED && C > 1) EACH(r, R) row82[r] = *(const Row<f32, C * 1> *)at12(p, f12, v79, v80[r], x);
+		if (ALIGNED && C > 1) EACH(r, R) row82[r] = *(const Row<f32, C * 1> *)at12(p, field12, v79, v80[r], x);
 		f32 v83[R][C];
 		f32 v84[R][C];
 		EACH(r, R) EACH(c, C) {
-			v83[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row82[r].at[(c+1) * 1 + 0] : *(const f32 *)at12(p, f12, v79, v80[r], v81[c]);
+			v83[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row82[r].at[(c+1) * 1 + 0] : *(const f32 *)at12(p, field12, v79, v80[r], v81[c]);
 			v84[r][c] = v78[r][c] + v83[r][c];
 		}
 		const idx v85 = wrap_near(z, 0-1, 1, (idx)p.view[13].len[0]);
@@ -2872,11 +2872,11 @@ struct Thread {
 			v87[c] = wrap_near(x, c+1, C, (idx)p.view[13].len[2]);
 		}
 		Row<f32, C * 1> row88[R];
-		if (ALIGNED && C > 1) EACH(r, R) row88[r] = *(const Row<f32, C * 1> *)at13(p, f13, v85, v86[r], x);
+		if (ALIGNED && C > 1) EACH(r, R) row88[r] = *(const Row<f32, C * 1> *)at13(p, field13, v85, v86[r], x);
 		f32 v89[R][C];
 		f32 v90[R][C];
 		EACH(r, R) EACH(c, C) {
-			v89[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row88[r].at[(c+1) * 1 + 0] : *(const f32 *)at13(p, f13, v85, v86[r], v87[c]);
+			v89[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row88[r].at[(c+1) * 1 + 0] : *(const f32 *)at13(p, field13, v85, v86[r], v87[c]);
 			v90[r][c] = v84[r][c] + v89[r][c];
 		}
 		const idx v91 = wrap_near(z, 0+1, 1, (idx)p.view[14].len[0]);
@@ -2889,11 +2889,11 @@ struct Thread {
 			v93[c] = wrap_near(x, c-1, C, (idx)p.view[14].len[2]);
 		}
 		Row<f32, C * 1> row94[R];
-		if (ALIGNED && C > 1) EACH(r, R) row94[r] = *(const Row<f32, C * 1> *)at14(p, f14, v91, v92[r], x);
+		if (ALIGNED && C > 1) EACH(r, R) row94[r] = *(const Row<f32, C * 1> *)at14(p, field14, v91, v92[r], x);
 		f32 v95[R][C];
 		f32 v96[R][C];
 		EACH(r, R) EACH(c, C) {
-			v95[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row94[r].at[(c-1) * 1 + 0] : *(const f32 *)at14(p, f14, v91, v92[r], v93[c]);
+			v95[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row94[r].at[(c-1) * 1 + 0] : *(const f32 *)at14(p, field14, v91, v92[r], v93[c]);
 			v96[r][c] = v90[r][c] + v95[r][c];
 		}
 		const idx v97 = wrap_near(z, 0+0, 1, (idx)p.view[15].len[0]);
@@ -2906,11 +2906,11 @@ struct Thread {
 			v99[c] = wrap_near(x, c-1, C, (idx)p.view[15].len[2]);
 		}
 		Row<f32, C * 1> row100[R];
-		if (ALIGNED && C > 1) EACH(r, R) row100[r] = *(const Row<f32, C * 1> *)at15(p, f15, v97, v98[r], x);
+		if (ALIGNED && C > 1) EACH(r, R) row100[r] = *(const Row<f32, C * 1> *)at15(p, field15, v97, v98[r], x);
 		f32 v101[R][C];
 		f32 v102[R][C];
 		EACH(r, R) EACH(c, C) {
-			v101[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row100[r].at[(c-1) * 1 + 0] : *(const f32 *)at15(p, f15, v97, v98[r], v99[c]);
+			v101[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row100[r].at[(c-1) * 1 + 0] : *(const f32 *)at15(p, field15, v97, v98[r], v99[c]);
 			v102[r][c] = v96[r][c] + v101[r][c];
 		}
 		const idx v103 = wrap_near(z, 0+0, 1, (idx)p.view[16].len[0]);
@@ -2923,11 +2923,11 @@ struct Thread {
 			v105[c] = wrap_near(x, c+1, C, (idx)p.view[16].len[2]);
 		}
 		Row<f32, C * 1> row106[R];
-		if (ALIGNED && C > 1) EACH(r, R) row106[r] = *(const Row<f32, C * 1> *)at16(p, f16, v103, v104[r], x);
+		if (ALIGNED && C > 1) EACH(r, R) row106[r] = *(const Row<f32, C * 1> *)at16(p, field16, v103, v104[r], x);
 		f32 v107[R][C];
 		f32 v108[R][C];
 		EACH(r, R) EACH(c, C) {
-			v107[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row106[r].at[(c+1) * 1 + 0] : *(const f32 *)at16(p, f16, v103, v104[r], v105[c]);
+			v107[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row106[r].at[(c+1) * 1 + 0] : *(const f32 *)at16(p, field16, v103, v104[r], v105[c]);
 			v108[r][c] = v102[r][c] + v107[r][c];
 		}
 		const idx v109 = wrap_near(z, 0+0, 1, (idx)p.view[17].len[0]);
@@ -2940,11 +2940,11 @@ struct Thread {
 			v111[c] = wrap_near(x, c+1, C, (idx)p.view[17].len[2]);
 		}
 		Row<f32, C * 1> row112[R];
-		if (ALIGNED && C > 1) EACH(r, R) row112[r] = *(const Row<f32, C * 1> *)at17(p, f17, v109, v110[r], x);
+		if (ALIGNED && C > 1) EACH(r, R) row112[r] = *(const Row<f32, C * 1> *)at17(p, field17, v109, v110[r], x);
 		f32 v113[R][C];
 		f32 v114[R][C];
 		EACH(r, R) EACH(c, C) {
-			v113[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row112[r].at[(c+1) * 1 + 0] : *(const f32 *)at17(p, f17, v109, v110[r], v111[c]);
+			v113[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row112[r].at[(c+1) * 1 + 0] : *(const f32 *)at17(p, field17, v109, v110[r], v111[c]);
 			v114[r][c] = v108[r][c] + v113[r][c];
 		}
 		const idx v115 = wrap_near(z, 0+0, 1, (idx)p.view[18].len[0]);
@@ -2957,14 +2957,14 @@ struct Thread {
 			v117[c] = wrap_near(x, c-1, C, (idx)p.view[18].len[2]);
 		}
 		Row<f32, C * 1> row118[R];
-		if (ALIGNED && C > 1) EACH(r, R) row118[r] = *(const Row<f32, C * 1> *)at18(p, f18, v115, v116[r], x);
+		if (ALIGNED && C > 1) EACH(r, R) row118[r] = *(const Row<f32, C * 1> *)at18(p, field18, v115, v116[r], x);
 		f32 v119[R][C];
 		f32 v120[R][C];
 		f32 v121[R][C];
 		f32 v122[R][C];
 		f32 v123[R][C];
 		EACH(r, R) EACH(c, C) {
-			v119[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row118[r].at[(c-1) * 1 + 0] : *(const f32 *)at18(p, f18, v115, v116[r], v117[c]);
+			v119[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row118[r].at[(c-1) * 1 + 0] : *(const f32 *)at18(p, field18, v115, v116[r], v117[c]);
 			v120[r][c] = v114[r][c] + v119[r][c];
 			v121[r][c] = v120[r][c] / 0x1p+04f;
 			v122[r][c] = v5[r][c] + v121[r][c];
@@ -2973,7 +2973,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v123[r][c];
-			*(decltype(row) *)at19(p, f19, z, (y + r), x) = row;
+			*(decltype(row) *)at19(p, field19, z, (y + r), x) = row;
 		}
 		f32 v124[R][C];
 		f32 v125[R][C];
@@ -2984,7 +2984,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v125[r][c];
-			*(decltype(row) *)at20(p, f20, z, (y + r), x) = row;
+			*(decltype(row) *)at20(p, field20, z, (y + r), x) = row;
 		}
 		f32 v126[R][C];
 		f32 v127[R][C];
@@ -2995,7 +2995,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v127[r][c];
-			*(decltype(row) *)at21(p, f21, z, (y + r), x) = row;
+			*(decltype(row) *)at21(p, field21, z, (y + r), x) = row;
 		}
 		f32 v128[R][C];
 		f32 v129[R][C];
@@ -3006,7 +3006,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v129[r][c];
-			*(decltype(row) *)at22(p, f22, z, (y + r), x) = row;
+			*(decltype(row) *)at22(p, field22, z, (y + r), x) = row;
 		}
 		f32 v130[R][C];
 		f32 v131[R][C];
@@ -3017,7 +3017,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v131[r][c];
-			*(decltype(row) *)at23(p, f23, z, (y + r), x) = row;
+			*(decltype(row) *)at23(p, field23, z, (y + r), x) = row;
 		}
 		f32 v132[R][C];
 		f32 v133[R][C];
@@ -3028,7 +3028,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v133[r][c];
-			*(decltype(row) *)at24(p, f24, z, (y + r), x) = row;
+			*(decltype(row) *)at24(p, field24, z, (y + r), x) = row;
 		}
 		f32 v134[R][C];
 		f32 v135[R][C];
@@ -3039,7 +3039,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v135[r][c];
-			*(decltype(row) *)at25(p, f25, z, (y + r), x) = row;
+			*(decltype(row) *)at25(p, field25, z, (y + r), x) = row;
 		}
 		f32 v136[R][C];
 		f32 v137[R][C];
@@ -3050,7 +3050,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v137[r][c];
-			*(decltype(row) *)at26(p, f26, z, (y + r), x) = row;
+			*(decltype(row) *)at26(p, field26, z, (y + r), x) = row;
 		}
 		f32 v138[R][C];
 		f32 v139[R][C];
@@ -3061,7 +3061,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v139[r][c];
-			*(decltype(row) *)at27(p, f27, z, (y + r), x) = row;
+			*(decltype(row) *)at27(p, field27, z, (y + r), x) = row;
 		}
 		f32 v140[R][C];
 		f32 v141[R][C];
@@ -3072,7 +3072,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v141[r][c];
-			*(decltype(row) *)at28(p, f28, z, (y + r), x) = row;
+			*(decltype(row) *)at28(p, field28, z, (y + r), x) = row;
 		}
 		f32 v142[R][C];
 		f32 v143[R][C];
@@ -3083,7 +3083,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v143[r][c];
-			*(decltype(row) *)at29(p, f29, z, (y + r), x) = row;
+			*(decltype(row) *)at29(p, field29, z, (y + r), x) = row;
 		}
 		f32 v144[R][C];
 		f32 v145[R][C];
@@ -3094,7 +3094,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v145[r][c];
-			*(decltype(row) *)at30(p, f30, z, (y + r), x) = row;
+			*(decltype(row) *)at30(p, field30, z, (y + r), x) = row;
 		}
 		f32 v146[R][C];
 		f32 v147[R][C];
@@ -3105,7 +3105,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v147[r][c];
-			*(decltype(row) *)at31(p, f31, z, (y + r), x) = row;
+			*(decltype(row) *)at31(p, field31, z, (y + r), x) = row;
 		}
 		f32 v148[R][C];
 		f32 v149[R][C];
@@ -3116,7 +3116,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v149[r][c];
-			*(decltype(row) *)at32(p, f32, z, (y + r), x) = row;
+			*(decltype(row) *)at32(p, field32, z, (y + r), x) = row;
 		}
 		f32 v150[R][C];
 		f32 v151[R][C];
@@ -3127,7 +3127,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v151[r][c];
-			*(decltype(row) *)at33(p, f33, z, (y + r), x) = row;
+			*(decltype(row) *)at33(p, field33, z, (y + r), x) = row;
 		}
 		f32 v152[R][C];
 		f32 v153[R][C];
@@ -3138,7 +3138,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v153[r][c];
-			*(decltype(row) *)at34(p, f34, z, (y + r), x) = row;
+			*(decltype(row) *)at34(p, field34, z, (y + r), x) = row;
 		}
 		f32 v154[R][C];
 		f32 v155[R][C];
@@ -3149,7 +3149,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v155[r][c];
-			*(decltype(row) *)at35(p, f35, z, (y + r), x) = row;
+			*(decltype(row) *)at35(p, field35, z, (y + r), x) = row;
 		}
 		f32 v156[R][C];
 		f32 v157[R][C];
@@ -3160,7 +3160,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v157[r][c];
-			*(decltype(row) *)at36(p, f36, z, (y + r), x) = row;
+			*(decltype(row) *)at36(p, field36, z, (y + r), x) = row;
 		}
 		f32 v158[R][C];
 		f32 v159[R][C];
@@ -3171,7 +3171,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v159[r][c];
-			*(decltype(row) *)at37(p, f37, z, (y + r), x) = row;
+			*(decltype(row) *)at37(p, field37, z, (y + r), x) = row;
 		}
 	}
 
@@ -3235,9 +3235,9 @@ struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
 	ExactSum sum1;
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		Row<f64, C * 1> row1;
-		row1 = *(const Row<f64, C * 1> *)at0(p, f0, x);
+		row1 = *(const Row<f64, C * 1> *)at0(p, field0, x);
 		f64 v2[C];
 		EACH(c, C) {
 			v2[c] = row1.at[c * 1 + 0];
@@ -3279,7 +3279,7 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
 struct Thread {
 	enum { DIMS = 2, ROWS = 2, COLUMNS = 2, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		idx v1[R];
 		idx v2[R];
 		EACH(r, R) {
@@ -3291,7 +3291,7 @@ struct Thread {
 			v3[c] = clamp_near(x, c+0, C, (idx)p.view[0].len[1]);
 		}
 		Row<i64, C * 1> row4[R];
-		EACH(r, R) row4[r] = *(const Row<i64, C * 1> *)at0(p, f0, v2[r], clamp_near(x, 0, C, (idx)p.view[0].len[1]));
+		EACH(r, R) row4[r] = *(const Row<i64, C * 1> *)at0(p, field0, v2[r], clamp_near(x, 0, C, (idx)p.view[0].len[1]));
 		i64 v5[R][C];
 		EACH(r, R) EACH(c, C) {
 			v5[r][c] = row4[r].at[c * 1 + 0];
@@ -3309,19 +3309,19 @@ struct Thread {
 			v8[c] = clamp_near(x, c+1, C, (idx)p.view[0].len[1]);
 		}
 		Row<i64, C * 1> row9[R];
-		if (ALIGNED && C > 1) EACH(r, R) row9[r] = *(const Row<i64, C * 1> *)at0(p, f0, v7[r], x);
+		if (ALIGNED && C > 1) EACH(r, R) row9[r] = *(const Row<i64, C * 1> *)at0(p, field0, v7[r], x);
 		i64 v10[R][C];
 		i64 v11[R][C];
 		i64 v12[R][C];
 		EACH(r, R) EACH(c, C) {
-			v10[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row9[r].at[(c+1) * 1 + 0] : *(const i64 *)at0(p, f0, v7[r], v8[c]);
+			v10[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row9[r].at[(c+1) * 1 + 0] : *(const i64 *)at0(p, field0, v7[r], v8[c]);
 			v11[r][c] = (i64)((u64)v5[r][c] * (u64)3);
 			v12[r][c] = (i64)((u64)v11[r][c] - (u64)v10[r][c]);
 		}
 		EACH(r, R) {
 			Row<i64, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (i64)v12[r][c];
-			*(decltype(row) *)at1(p, f1, (y + r), x) = row;
+			*(decltype(row) *)at1(p, field1, (y + r), x) = row;
 		}
 	}
 
@@ -3352,7 +3352,7 @@ DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
 struct Thread {
 	enum { DIMS = 2, ROWS = 2, COLUMNS = 2, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT f0) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
 		i64 v1[R];
 		EACH(r, R) {
 			v1[r] = (i64)((u64)(y + r) * (u64)1000);
@@ -3366,7 +3366,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<i64, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (i64)v3[r][c];
-			*(decltype(row) *)at0(p, f0, (y + r), x) = row;
+			*(decltype(row) *)at0(p, field0, (y + r), x) = row;
 		}
 	}
 

@@ -23,7 +23,7 @@ func memoryType(t ir.Type) ir.Type {
 func (e *emitter) address(f *ir.Field, indices []*ir.Value) string {
 	switch {
 	case len(indices) == 0:
-		return fmt.Sprint("f", f.Index)
+		return fmt.Sprint("field", f.Index)
 	case e.staged != nil && slices.Contains(e.staged.fields, f) && indices[0] == e.staged.loop.Counter:
 		return fmt.Sprintf("((const char *)chunk%d + at * %d)", f.Index, f.ElemSize)
 	}
@@ -33,7 +33,7 @@ func (e *emitter) address(f *ir.Field, indices []*ir.Value) string {
 // addressInRow is address with other text for the last index.
 func (e *emitter) addressInRow(f *ir.Field, indices []*ir.Value, last string) string {
 	texts := append(e.refs(indices[:len(indices)-1]), last)
-	return fmt.Sprintf("at%d(p, f%[1]d, %s)", f.Index, strings.Join(texts, ", "))
+	return fmt.Sprintf("at%d(p, field%[1]d, %s)", f.Index, strings.Join(texts, ", "))
 }
 
 func (e *emitter) scalarAddress(f *ir.Field, indices []*ir.Value, offset int) string {

@@ -165,7 +165,7 @@ func (e *emitter) thread() {
 			base = "p.h.scratch + (i64)" + base
 		}
 		restrict := map[bool]string{true: "RESTRICT "}[f.Kind != ir.ArraySum]
-		pointers, bases = fmt.Sprintf("%s, %s%sf%d", pointers, pointerType(f), restrict, f.Index), bases+", "+base
+		pointers, bases = fmt.Sprintf("%s, %s%sfield%d", pointers, pointerType(f), restrict, f.Index), bases+", "+base
 	}
 	const heading = "template <int R, int C> DEVICE void %s(const Params &p, idx x, idx y, idx z, bool live%s) {"
 	e.line("")
