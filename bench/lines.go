@@ -42,7 +42,8 @@ func lines() []line {
 	return append(all, memory,
 		sum("sum/float32", "-DREAL=float", ""),
 		sum("sum/float64", "-DREAL=double", "-double"),
-		lookahead("lookahead", "-patches 200"),
+		lookahead("lookahead/short", "-patches 200"),
+		lookahead("lookahead/long", "-patches 200 -dt 0.0002"),
 	)
 }
 

@@ -343,9 +343,9 @@ struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 4, STAGES = 0 };
 	ExactSum sum1;
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		Row<f32, C * 1> row1;
-		row1 = *(const Row<f32, C * 1> *)at0(p, f0, x);
+		row1 = *(const Row<f32, C * 1> *)at0(p, field0, x);
 		f32 v2[C];
 		EACH(c, C) {
 			v2[c] = row1.at[c * 1 + 0];
@@ -384,9 +384,9 @@ struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
 	ExactSum sum1;
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		Row<f64, C * 1> row1;
-		row1 = *(const Row<f64, C * 1> *)at0(p, f0, x);
+		row1 = *(const Row<f64, C * 1> *)at0(p, field0, x);
 		f64 v2[C];
 		EACH(c, C) {
 			v2[c] = row1.at[c * 1 + 0];
@@ -424,7 +424,7 @@ DEVICE char *at0(const Params &p, char *base, idx i) {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 4, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT f0) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
 		u64 v1[C];
 		u32 v2[C];
 		u64 v3[C];
@@ -589,7 +589,7 @@ struct Thread {
 		{
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v79[c];
-			*(decltype(row) *)at0(p, f0, x) = row;
+			*(decltype(row) *)at0(p, field0, x) = row;
 		}
 	}
 
@@ -620,7 +620,7 @@ DEVICE char *at0(const Params &p, char *base, idx i) {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT f0) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
 		u64 v1[C];
 		u32 v2[C];
 		u64 v3[C];
@@ -797,7 +797,7 @@ struct Thread {
 		{
 			Row<f64, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f64)v85[c];
-			*(decltype(row) *)at0(p, f0, x) = row;
+			*(decltype(row) *)at0(p, field0, x) = row;
 		}
 	}
 

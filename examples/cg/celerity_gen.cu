@@ -355,9 +355,9 @@ struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
 	ExactSum sum4;
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1, char *RESTRICT f2, char *RESTRICT f3) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, char *RESTRICT field2, char *RESTRICT field3) {
 		Row<f64, C * 1> row1;
-		row1 = *(const Row<f64, C * 1> *)at0(p, f0, x);
+		row1 = *(const Row<f64, C * 1> *)at0(p, field0, x);
 		f64 v2[C];
 		EACH(c, C) {
 			v2[c] = row1.at[c * 1 + 0];
@@ -365,17 +365,17 @@ struct Thread {
 		{
 			Row<f64, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f64)0x0p+00;
-			*(decltype(row) *)at1(p, f1, x) = row;
+			*(decltype(row) *)at1(p, field1, x) = row;
 		}
 		{
 			Row<f64, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f64)v2[c];
-			*(decltype(row) *)at2(p, f2, x) = row;
+			*(decltype(row) *)at2(p, field2, x) = row;
 		}
 		{
 			Row<f64, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f64)v2[c];
-			*(decltype(row) *)at3(p, f3, x) = row;
+			*(decltype(row) *)at3(p, field3, x) = row;
 		}
 		f64 v3[C];
 		EACH(c, C) {
@@ -445,8 +445,8 @@ struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 	Partial partial;
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0) {
-		const f64 v16 = *(const f64 *)at0(p, f0, x);
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const f64 v16 = *(const f64 *)at0(p, field0, x);
 		const bool v17 = (i64)p.arg1 == 0;
 		if (v17) {
 			return fail(p.h, 0);
@@ -548,20 +548,20 @@ struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
 	ExactSum sum6;
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT f0, char *RESTRICT f1, const char *RESTRICT f2, const char *RESTRICT f3, const char *RESTRICT f4, const char *RESTRICT f5) {
-		const f64 v1 = *(const f64 *)f4;
-		const f64 v2 = *(const f64 *)f5;
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0, char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, const char *RESTRICT field4, const char *RESTRICT field5) {
+		const f64 v1 = *(const f64 *)field4;
+		const f64 v2 = *(const f64 *)field5;
 		const bool v3 = v2 == 0x0p+00;
 		const f64 v4 = v1 / v2;
 		const f64 v5 = v3 ? 0x0p+00 : v4;
 		Row<f64, C * 1> row6;
-		row6 = *(const Row<f64, C * 1> *)at1(p, f1, x);
+		row6 = *(const Row<f64, C * 1> *)at1(p, field1, x);
 		Row<f64, C * 1> row7;
-		row7 = *(const Row<f64, C * 1> *)at3(p, f3, x);
+		row7 = *(const Row<f64, C * 1> *)at3(p, field3, x);
 		Row<f64, C * 1> row8;
-		row8 = *(const Row<f64, C * 1> *)at0(p, f0, x);
+		row8 = *(const Row<f64, C * 1> *)at0(p, field0, x);
 		Row<f64, C * 1> row9;
-		row9 = *(const Row<f64, C * 1> *)at2(p, f2, x);
+		row9 = *(const Row<f64, C * 1> *)at2(p, field2, x);
 		f64 v10[C];
 		f64 v11[C];
 		f64 v12[C];
@@ -583,12 +583,12 @@ struct Thread {
 		{
 			Row<f64, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f64)v17[c];
-			*(decltype(row) *)at0(p, f0, x) = row;
+			*(decltype(row) *)at0(p, field0, x) = row;
 		}
 		{
 			Row<f64, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f64)v13[c];
-			*(decltype(row) *)at1(p, f1, x) = row;
+			*(decltype(row) *)at1(p, field1, x) = row;
 		}
 		f64 v18[C];
 		EACH(c, C) {
@@ -640,24 +640,24 @@ struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 	ExactSum sum4;
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, const char *RESTRICT f1, const char *RESTRICT f2, char *RESTRICT f3) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
 		f64 w1;
 		i64 w2;
 		w1 = 0x0p+00;
-		const i64 v3 = *(const i64 *)at0(p, f0, x);
+		const i64 v3 = *(const i64 *)at0(p, field0, x);
 		w2 = v3;
 		for (;;) {
 			const idx v5 = (idx)((calc)x + (calc)1);
-			const i64 v6 = *(const i64 *)at0(p, f0, v5);
+			const i64 v6 = *(const i64 *)at0(p, field0, v5);
 			const i64 v7 = w2;
 			const bool v8 = v7 < v6;
 			if (v8) {
 			} else {
 				goto after4;
 			}
-			const i64 v9 = *(const i64 *)at1(p, f1, v7);
-			const f64 v10 = *(const f64 *)(at1(p, f1, v7) + 8);
-			const f64 v11 = *(const f64 *)at2(p, f2, v9);
+			const i64 v9 = *(const i64 *)at1(p, field1, v7);
+			const f64 v10 = *(const f64 *)(at1(p, field1, v7) + 8);
+			const f64 v11 = *(const f64 *)at2(p, field2, v9);
 			const f64 v12 = v10 * v11;
 			const f64 v13 = w1;
 			const f64 v14 = v13 + v12;
@@ -667,8 +667,8 @@ struct Thread {
 		}
 		after4:;
 		const f64 v16 = w1;
-		*(f64 *)at3(p, f3, x) = (f64)v16;
-		const f64 v17 = *(const f64 *)at2(p, f2, x);
+		*(f64 *)at3(p, field3, x) = (f64)v16;
+		const f64 v17 = *(const f64 *)at2(p, field2, x);
 		const f64 v18 = v17 * v16;
 		sum4.add(v18);
 	}
@@ -707,20 +707,20 @@ DEVICE const char *at1(const Params &p, const char *base, idx i) {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT f0, const char *RESTRICT f1, const char *RESTRICT f2, const char *RESTRICT f3) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3) {
 		Row<f64, C * 1> row1;
-		row1 = *(const Row<f64, C * 1> *)at1(p, f1, x);
+		row1 = *(const Row<f64, C * 1> *)at1(p, field1, x);
 		f64 v2[C];
 		EACH(c, C) {
 			v2[c] = row1.at[c * 1 + 0];
 		}
-		const f64 v3 = *(const f64 *)f2;
-		const f64 v4 = *(const f64 *)f3;
+		const f64 v3 = *(const f64 *)field2;
+		const f64 v4 = *(const f64 *)field3;
 		const bool v5 = v4 == 0x0p+00;
 		const f64 v6 = v3 / v4;
 		const f64 v7 = v5 ? 0x0p+00 : v6;
 		Row<f64, C * 1> row8;
-		row8 = *(const Row<f64, C * 1> *)at0(p, f0, x);
+		row8 = *(const Row<f64, C * 1> *)at0(p, field0, x);
 		f64 v9[C];
 		f64 v10[C];
 		f64 v11[C];
@@ -732,7 +732,7 @@ struct Thread {
 		{
 			Row<f64, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f64)v11[c];
-			*(decltype(row) *)at0(p, f0, x) = row;
+			*(decltype(row) *)at0(p, field0, x) = row;
 		}
 	}
 

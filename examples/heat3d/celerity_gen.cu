@@ -373,7 +373,7 @@ struct Thread {
 	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 	Partial partial;
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		u32 w16;
 		f64 w17;
 		f64 w18;
@@ -383,7 +383,7 @@ struct Thread {
 		u32 w22;
 		f64 w23;
 		f64 w24;
-		const f64 v25 = *(const f64 *)at0(p, f0, z, y, x);
+		const f64 v25 = *(const f64 *)at0(p, field0, z, y, x);
 		const idx v26 = (idx)((calc)(idx)p.view[0].len[0] + (calc)(-1));
 		const f64 v27 = (f64)v26;
 		const f64 v28 = 0x1.921fb54442d18p+01 / v27;
@@ -1567,23 +1567,23 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j, idx k) {
 struct Thread {
 	enum { DIMS = 3, ROWS = 2, COLUMNS = 2, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		Row<f64, C * 1> row2[R];
-		EACH(r, R) row2[r] = *(const Row<f64, C * 1> *)at0(p, f0, z, (y + r), x);
+		EACH(r, R) row2[r] = *(const Row<f64, C * 1> *)at0(p, field0, z, (y + r), x);
 		f64 v3[R][C];
 		EACH(r, R) EACH(c, C) {
 			v3[r][c] = row2[r].at[c * 1 + 0];
 		}
 		const idx v4 = (idx)((calc)z + (calc)(-1));
 		Row<f64, C * 1> row5[R];
-		EACH(r, R) row5[r] = *(const Row<f64, C * 1> *)at0(p, f0, v4, (y + r), x);
+		EACH(r, R) row5[r] = *(const Row<f64, C * 1> *)at0(p, field0, v4, (y + r), x);
 		f64 v6[R][C];
 		EACH(r, R) EACH(c, C) {
 			v6[r][c] = row5[r].at[c * 1 + 0];
 		}
 		const idx v7 = (idx)((calc)z + (calc)1);
 		Row<f64, C * 1> row8[R];
-		EACH(r, R) row8[r] = *(const Row<f64, C * 1> *)at0(p, f0, v7, (y + r), x);
+		EACH(r, R) row8[r] = *(const Row<f64, C * 1> *)at0(p, field0, v7, (y + r), x);
 		f64 v9[R][C];
 		EACH(r, R) EACH(c, C) {
 			v9[r][c] = row8[r].at[c * 1 + 0];
@@ -1593,7 +1593,7 @@ struct Thread {
 			v10[r] = (idx)((calc)(y + r) + (calc)(-1));
 		}
 		Row<f64, C * 1> row11[R];
-		EACH(r, R) row11[r] = *(const Row<f64, C * 1> *)at0(p, f0, z, v10[r], x);
+		EACH(r, R) row11[r] = *(const Row<f64, C * 1> *)at0(p, field0, z, v10[r], x);
 		f64 v12[R][C];
 		EACH(r, R) EACH(c, C) {
 			v12[r][c] = row11[r].at[c * 1 + 0];
@@ -1603,7 +1603,7 @@ struct Thread {
 			v13[r] = (idx)((calc)(y + r) + (calc)1);
 		}
 		Row<f64, C * 1> row14[R];
-		EACH(r, R) row14[r] = *(const Row<f64, C * 1> *)at0(p, f0, z, v13[r], x);
+		EACH(r, R) row14[r] = *(const Row<f64, C * 1> *)at0(p, field0, z, v13[r], x);
 		f64 v15[R][C];
 		EACH(r, R) EACH(c, C) {
 			v15[r][c] = row14[r].at[c * 1 + 0];
@@ -1613,17 +1613,17 @@ struct Thread {
 			v16[c] = (idx)((calc)(x + c) + (calc)(-1));
 		}
 		Row<f64, C * 1> row17[R];
-		if (ALIGNED && C > 1) EACH(r, R) row17[r] = *(const Row<f64, C * 1> *)at0(p, f0, z, (y + r), x);
+		if (ALIGNED && C > 1) EACH(r, R) row17[r] = *(const Row<f64, C * 1> *)at0(p, field0, z, (y + r), x);
 		f64 v18[R][C];
 		EACH(r, R) EACH(c, C) {
-			v18[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row17[r].at[(c-1) * 1 + 0] : *(const f64 *)at0(p, f0, z, (y + r), v16[c]);
+			v18[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row17[r].at[(c-1) * 1 + 0] : *(const f64 *)at0(p, field0, z, (y + r), v16[c]);
 		}
 		idx v19[C];
 		EACH(c, C) {
 			v19[c] = (idx)((calc)(x + c) + (calc)1);
 		}
 		Row<f64, C * 1> row20[R];
-		if (ALIGNED && C > 1) EACH(r, R) row20[r] = *(const Row<f64, C * 1> *)at0(p, f0, z, (y + r), x);
+		if (ALIGNED && C > 1) EACH(r, R) row20[r] = *(const Row<f64, C * 1> *)at0(p, field0, z, (y + r), x);
 		f64 v21[R][C];
 		f64 v22[R][C];
 		f64 v23[R][C];
@@ -1635,7 +1635,7 @@ struct Thread {
 		f64 v29[R][C];
 		f64 v30[R][C];
 		EACH(r, R) EACH(c, C) {
-			v21[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row20[r].at[(c+1) * 1 + 0] : *(const f64 *)at0(p, f0, z, (y + r), v19[c]);
+			v21[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row20[r].at[(c+1) * 1 + 0] : *(const f64 *)at0(p, field0, z, (y + r), v19[c]);
 			v22[r][c] = v6[r][c] + v9[r][c];
 			v23[r][c] = v22[r][c] + v12[r][c];
 			v24[r][c] = v23[r][c] + v15[r][c];
@@ -1649,7 +1649,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f64, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f64)v30[r][c];
-			*(decltype(row) *)at1(p, f1, z, (y + r), x) = row;
+			*(decltype(row) *)at1(p, field1, z, (y + r), x) = row;
 		}
 	}
 
@@ -1680,7 +1680,7 @@ DEVICE char *at0(const Params &p, char *base, idx i, idx j, idx k) {
 struct Thread {
 	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT f0) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
 		u32 w1;
 		f64 w2;
 		f64 w3;
@@ -2817,7 +2817,7 @@ struct Thread {
 		const f64 v1101 = v1100 ? v1099 : from_bits(9221120237041090560ull);
 		const f64 v1102 = v375 * v738;
 		const f64 v1103 = v1102 * v1101;
-		*(f64 *)at0(p, f0, z, y, x) = (f64)v1103;
+		*(f64 *)at0(p, field0, z, y, x) = (f64)v1103;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {

@@ -362,8 +362,8 @@ struct Thread {
 	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 	Partial partial;
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0) {
-		const f32 v5 = *(const f32 *)at0(p, f0, y, x);
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const f32 v5 = *(const f32 *)at0(p, field0, y, x);
 		const bool v6 = y < x;
 		const idx v7 = v6 ? y : x;
 		const idx v8 = (idx)((calc)v7 + (calc)1);
@@ -417,7 +417,7 @@ DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
 struct Thread {
 	enum { DIMS = 2, ROWS = 8, COLUMNS = 4, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, const char *RESTRICT f1, char *RESTRICT f2) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		f32 w1[R][C];
 		EACH(r, R) EACH(c, C) {
 			w1[r][c] = 0x0p+00f;
@@ -426,14 +426,14 @@ struct Thread {
 			idx first = 0;
 			for (; first < ((idx)p.view[0].len[1] & -4); first += 4) {
 				Row<f32, 4> row2[R];
-				EACH(r, R) row2[r] = *(const Row<f32, 4> *)at0(p, f0, (y + r), first);
+				EACH(r, R) row2[r] = *(const Row<f32, 4> *)at0(p, field0, (y + r), first);
 				EACH(u, 4) {
 					f32 v3[R];
 					EACH(r, R) {
 						v3[r] = row2[r].at[u * 1 + 0];
 					}
 					Row<f32, C * 1> row4;
-					row4 = *(const Row<f32, C * 1> *)at1(p, f1, (first + u), x);
+					row4 = *(const Row<f32, C * 1> *)at1(p, field1, (first + u), x);
 					f32 v5[C];
 					EACH(c, C) {
 						v5[c] = row4.at[c * 1 + 0];
@@ -453,10 +453,10 @@ struct Thread {
 			for (; first < (idx)p.view[0].len[1]; first++) {
 				f32 v9[R];
 				EACH(r, R) {
-					v9[r] = *(const f32 *)at0(p, f0, (y + r), first);
+					v9[r] = *(const f32 *)at0(p, field0, (y + r), first);
 				}
 				Row<f32, C * 1> row10;
-				row10 = *(const Row<f32, C * 1> *)at1(p, f1, first, x);
+				row10 = *(const Row<f32, C * 1> *)at1(p, field1, first, x);
 				f32 v11[C];
 				EACH(c, C) {
 					v11[c] = row10.at[c * 1 + 0];
@@ -479,7 +479,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v15[r][c];
-			*(decltype(row) *)at2(p, f2, (y + r), x) = row;
+			*(decltype(row) *)at2(p, field2, (y + r), x) = row;
 		}
 	}
 
@@ -514,7 +514,7 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
 struct Thread {
 	enum { DIMS = 2, ROWS = 2, COLUMNS = 4, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT f0, char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0, char *RESTRICT field1) {
 		bool v1[R][C];
 		f32 v2[R][C];
 		bool v3[R][C];
@@ -528,12 +528,12 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v2[r][c];
-			*(decltype(row) *)at0(p, f0, (y + r), x) = row;
+			*(decltype(row) *)at0(p, field0, (y + r), x) = row;
 		}
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v4[r][c];
-			*(decltype(row) *)at1(p, f1, (y + r), x) = row;
+			*(decltype(row) *)at1(p, field1, (y + r), x) = row;
 		}
 	}
 

@@ -348,7 +348,7 @@ struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 1 };
 	ExactSum sum2;
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, const char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1) {
 		f64 w2;
 		f32 v3;
 		f32 v4;
@@ -358,14 +358,14 @@ struct Thread {
 		f32 v8;
 		f32 v9;
 		if (live) {
-			const auto element10 = *(const Element<f32, 4> *)at0(p, f0, x);
+			const auto element10 = *(const Element<f32, 4> *)at0(p, field0, x);
 			v3 = element10.at[0];
 			v4 = element10.at[1];
 			v5 = element10.at[2];
 			v6 = element10.at[3];
-			v7 = *(const f32 *)at1(p, f1, x);
-			v8 = *(const f32 *)(at1(p, f1, x) + 4);
-			v9 = *(const f32 *)(at1(p, f1, x) + 8);
+			v7 = *(const f32 *)at1(p, field1, x);
+			v8 = *(const f32 *)(at1(p, field1, x) + 4);
+			v9 = *(const f32 *)(at1(p, field1, x) + 8);
 			w2 = 0x0p+00;
 		}
 #if TILED
@@ -373,7 +373,7 @@ struct Thread {
 			const int n = (idx)p.view[0].len[0] - first < 512 ? (int)((idx)p.view[0].len[0] - first) : 512;
 			__syncthreads();
 			__shared__ Element<u32, 4> chunk0[512];
-			stage<Element<u32, 4>, 1>((char *)chunk0, f0, first, n, (idx)p.view[0].len[0]);
+			stage<Element<u32, 4>, 1>((char *)chunk0, field0, first, n, (idx)p.view[0].len[0]);
 			__syncthreads();
 			if (!live) continue;
 			if (n == 512 && (x < first || x >= first + n)) {
@@ -454,7 +454,7 @@ struct Thread {
 			const bool v67 = i65 == x;
 			if (v67) {
 			} else {
-				const auto element68 = *(const Element<f32, 4> *)at0(p, f0, i65);
+				const auto element68 = *(const Element<f32, 4> *)at0(p, field0, i65);
 				const f32 v69 = element68.at[0];
 				const f32 v70 = element68.at[1];
 				const f32 v71 = element68.at[2];
@@ -551,7 +551,7 @@ struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 1 };
 	ExactSum sum2;
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, const char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1) {
 		f64 w2;
 		f64 v3;
 		f64 v4;
@@ -561,14 +561,14 @@ struct Thread {
 		f64 v8;
 		f64 v9;
 		if (live) {
-			const auto element10 = *(const Element<f64, 4> *)at0(p, f0, x);
+			const auto element10 = *(const Element<f64, 4> *)at0(p, field0, x);
 			v3 = element10.at[0];
 			v4 = element10.at[1];
 			v5 = element10.at[2];
 			v6 = element10.at[3];
-			v7 = *(const f64 *)at1(p, f1, x);
-			v8 = *(const f64 *)(at1(p, f1, x) + 8);
-			v9 = *(const f64 *)(at1(p, f1, x) + 16);
+			v7 = *(const f64 *)at1(p, field1, x);
+			v8 = *(const f64 *)(at1(p, field1, x) + 8);
+			v9 = *(const f64 *)(at1(p, field1, x) + 16);
 			w2 = 0x0p+00;
 		}
 #if TILED
@@ -576,7 +576,7 @@ struct Thread {
 			const int n = (idx)p.view[0].len[0] - first < 256 ? (int)((idx)p.view[0].len[0] - first) : 256;
 			__syncthreads();
 			__shared__ Element<u32, 4> chunk0[512];
-			stage<Element<u32, 4>, 2>((char *)chunk0, f0, first, n, (idx)p.view[0].len[0]);
+			stage<Element<u32, 4>, 2>((char *)chunk0, field0, first, n, (idx)p.view[0].len[0]);
 			__syncthreads();
 			if (!live) continue;
 			if (n == 256 && (x < first || x >= first + n)) {
@@ -643,7 +643,7 @@ struct Thread {
 			const bool v53 = i51 == x;
 			if (v53) {
 			} else {
-				const auto element54 = *(const Element<f64, 4> *)at0(p, f0, i51);
+				const auto element54 = *(const Element<f64, 4> *)at0(p, field0, i51);
 				const f64 v55 = element54.at[0];
 				const f64 v56 = element54.at[1];
 				const f64 v57 = element54.at[2];
@@ -730,7 +730,7 @@ DEVICE char *at2(const Params &p, char *base, idx i) {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 1 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1, char *RESTRICT f2) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, char *RESTRICT field2) {
 		f32 w4;
 		f32 w5;
 		f32 w6;
@@ -739,7 +739,7 @@ struct Thread {
 		f32 v9;
 		f32 v10;
 		if (live) {
-			const auto element11 = *(const Element<f32, 4> *)at0(p, f0, x);
+			const auto element11 = *(const Element<f32, 4> *)at0(p, field0, x);
 			v7 = element11.at[0];
 			v8 = element11.at[1];
 			v9 = element11.at[2];
@@ -753,7 +753,7 @@ struct Thread {
 			const int n = (idx)p.view[0].len[0] - first < 512 ? (int)((idx)p.view[0].len[0] - first) : 512;
 			__syncthreads();
 			__shared__ Element<u32, 4> chunk0[512];
-			stage<Element<u32, 4>, 1>((char *)chunk0, f0, first, n, (idx)p.view[0].len[0]);
+			stage<Element<u32, 4>, 1>((char *)chunk0, field0, first, n, (idx)p.view[0].len[0]);
 			__syncthreads();
 			if (!live) continue;
 			if (n == 512 && (x < first || x >= first + n)) {
@@ -842,7 +842,7 @@ struct Thread {
 			const bool v72 = i70 == x;
 			if (v72) {
 			} else {
-				const auto element73 = *(const Element<f32, 4> *)at0(p, f0, i70);
+				const auto element73 = *(const Element<f32, 4> *)at0(p, field0, i70);
 				const f32 v74 = element73.at[0];
 				const f32 v75 = element73.at[1];
 				const f32 v76 = element73.at[2];
@@ -895,9 +895,9 @@ struct Thread {
 		f32 v117;
 		f32 v118;
 		if (live) {
-			v101 = *(const f32 *)at1(p, f1, x);
-			v102 = *(const f32 *)(at1(p, f1, x) + 4);
-			v103 = *(const f32 *)(at1(p, f1, x) + 8);
+			v101 = *(const f32 *)at1(p, field1, x);
+			v102 = *(const f32 *)(at1(p, field1, x) + 4);
+			v103 = *(const f32 *)(at1(p, field1, x) + 8);
 			v104 = w4;
 			v105 = v104 * (f32)p.arg2;
 			v106 = v101 + v105;
@@ -907,16 +907,16 @@ struct Thread {
 			v110 = w6;
 			v111 = v110 * (f32)p.arg2;
 			v112 = v103 + v111;
-			*(f32 *)at1(p, f1, x) = (f32)v106;
-			*(f32 *)(at1(p, f1, x) + 4) = (f32)v109;
-			*(f32 *)(at1(p, f1, x) + 8) = (f32)v112;
+			*(f32 *)at1(p, field1, x) = (f32)v106;
+			*(f32 *)(at1(p, field1, x) + 4) = (f32)v109;
+			*(f32 *)(at1(p, field1, x) + 8) = (f32)v112;
 			v113 = v106 * (f32)p.arg3;
 			v114 = v7 + v113;
 			v115 = v109 * (f32)p.arg3;
 			v116 = v8 + v115;
 			v117 = v112 * (f32)p.arg3;
 			v118 = v9 + v117;
-			*(Element<f32, 4> *)at2(p, f2, x) = {{(f32)v114, (f32)v116, (f32)v118, (f32)v10}};
+			*(Element<f32, 4> *)at2(p, field2, x) = {{(f32)v114, (f32)v116, (f32)v118, (f32)v10}};
 		}
 	}
 
@@ -958,7 +958,7 @@ DEVICE char *at2(const Params &p, char *base, idx i) {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 1 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1, char *RESTRICT f2) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, char *RESTRICT field2) {
 		f64 w4;
 		f64 w5;
 		f64 w6;
@@ -967,7 +967,7 @@ struct Thread {
 		f64 v9;
 		f64 v10;
 		if (live) {
-			const auto element11 = *(const Element<f64, 4> *)at0(p, f0, x);
+			const auto element11 = *(const Element<f64, 4> *)at0(p, field0, x);
 			v7 = element11.at[0];
 			v8 = element11.at[1];
 			v9 = element11.at[2];
@@ -981,7 +981,7 @@ struct Thread {
 			const int n = (idx)p.view[0].len[0] - first < 256 ? (int)((idx)p.view[0].len[0] - first) : 256;
 			__syncthreads();
 			__shared__ Element<u32, 4> chunk0[512];
-			stage<Element<u32, 4>, 2>((char *)chunk0, f0, first, n, (idx)p.view[0].len[0]);
+			stage<Element<u32, 4>, 2>((char *)chunk0, field0, first, n, (idx)p.view[0].len[0]);
 			__syncthreads();
 			if (!live) continue;
 			if (n == 256 && (x < first || x >= first + n)) {
@@ -1070,7 +1070,7 @@ struct Thread {
 			const bool v72 = i70 == x;
 			if (v72) {
 			} else {
-				const auto element73 = *(const Element<f64, 4> *)at0(p, f0, i70);
+				const auto element73 = *(const Element<f64, 4> *)at0(p, field0, i70);
 				const f64 v74 = element73.at[0];
 				const f64 v75 = element73.at[1];
 				const f64 v76 = element73.at[2];
@@ -1123,9 +1123,9 @@ struct Thread {
 		f64 v117;
 		f64 v118;
 		if (live) {
-			v101 = *(const f64 *)at1(p, f1, x);
-			v102 = *(const f64 *)(at1(p, f1, x) + 8);
-			v103 = *(const f64 *)(at1(p, f1, x) + 16);
+			v101 = *(const f64 *)at1(p, field1, x);
+			v102 = *(const f64 *)(at1(p, field1, x) + 8);
+			v103 = *(const f64 *)(at1(p, field1, x) + 16);
 			v104 = w4;
 			v105 = v104 * (f64)p.arg2;
 			v106 = v101 + v105;
@@ -1135,16 +1135,16 @@ struct Thread {
 			v110 = w6;
 			v111 = v110 * (f64)p.arg2;
 			v112 = v103 + v111;
-			*(f64 *)at1(p, f1, x) = (f64)v106;
-			*(f64 *)(at1(p, f1, x) + 8) = (f64)v109;
-			*(f64 *)(at1(p, f1, x) + 16) = (f64)v112;
+			*(f64 *)at1(p, field1, x) = (f64)v106;
+			*(f64 *)(at1(p, field1, x) + 8) = (f64)v109;
+			*(f64 *)(at1(p, field1, x) + 16) = (f64)v112;
 			v113 = v106 * (f64)p.arg3;
 			v114 = v7 + v113;
 			v115 = v109 * (f64)p.arg3;
 			v116 = v8 + v115;
 			v117 = v112 * (f64)p.arg3;
 			v118 = v9 + v117;
-			*(Element<f64, 4> *)at2(p, f2, x) = {{(f64)v114, (f64)v116, (f64)v118, (f64)v10}};
+			*(Element<f64, 4> *)at2(p, field2, x) = {{(f64)v114, (f64)v116, (f64)v118, (f64)v10}};
 		}
 	}
 
@@ -1186,7 +1186,7 @@ DEVICE char *at2(const Params &p, char *base, idx i) {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 1 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1, char *RESTRICT f2) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, char *RESTRICT field2) {
 		f32 w4;
 		f32 w5;
 		f32 w6;
@@ -1195,7 +1195,7 @@ struct Thread {
 		f32 v9;
 		f32 v10;
 		if (live) {
-			const auto element11 = *(const Element<f32, 4> *)at0(p, f0, x);
+			const auto element11 = *(const Element<f32, 4> *)at0(p, field0, x);
 			v7 = element11.at[0];
 			v8 = element11.at[1];
 			v9 = element11.at[2];
@@ -1209,7 +1209,7 @@ struct Thread {
 			const int n = (idx)p.view[0].len[0] - first < 512 ? (int)((idx)p.view[0].len[0] - first) : 512;
 			__syncthreads();
 			__shared__ Element<u32, 4> chunk0[512];
-			stage<Element<u32, 4>, 1>((char *)chunk0, f0, first, n, (idx)p.view[0].len[0]);
+			stage<Element<u32, 4>, 1>((char *)chunk0, field0, first, n, (idx)p.view[0].len[0]);
 			__syncthreads();
 			if (!live) continue;
 			if (n == 512 && (x < first || x >= first + n)) {
@@ -1298,7 +1298,7 @@ struct Thread {
 			const bool v72 = i70 == x;
 			if (v72) {
 			} else {
-				const auto element73 = *(const Element<f32, 4> *)at0(p, f0, i70);
+				const auto element73 = *(const Element<f32, 4> *)at0(p, field0, i70);
 				const f32 v74 = element73.at[0];
 				const f32 v75 = element73.at[1];
 				const f32 v76 = element73.at[2];
@@ -1351,9 +1351,9 @@ struct Thread {
 		f32 v117;
 		f32 v118;
 		if (live) {
-			v101 = *(const f32 *)at1(p, f1, x);
-			v102 = *(const f32 *)(at1(p, f1, x) + 4);
-			v103 = *(const f32 *)(at1(p, f1, x) + 8);
+			v101 = *(const f32 *)at1(p, field1, x);
+			v102 = *(const f32 *)(at1(p, field1, x) + 4);
+			v103 = *(const f32 *)(at1(p, field1, x) + 8);
 			v104 = w4;
 			v105 = v104 * (f32)p.arg2;
 			v106 = v101 + v105;
@@ -1363,16 +1363,16 @@ struct Thread {
 			v110 = w6;
 			v111 = v110 * (f32)p.arg2;
 			v112 = v103 + v111;
-			*(f32 *)at1(p, f1, x) = (f32)v106;
-			*(f32 *)(at1(p, f1, x) + 4) = (f32)v109;
-			*(f32 *)(at1(p, f1, x) + 8) = (f32)v112;
+			*(f32 *)at1(p, field1, x) = (f32)v106;
+			*(f32 *)(at1(p, field1, x) + 4) = (f32)v109;
+			*(f32 *)(at1(p, field1, x) + 8) = (f32)v112;
 			v113 = v106 * (f32)p.arg3;
 			v114 = v7 + v113;
 			v115 = v109 * (f32)p.arg3;
 			v116 = v8 + v115;
 			v117 = v112 * (f32)p.arg3;
 			v118 = v9 + v117;
-			*(Element<f32, 4> *)at2(p, f2, x) = {{(f32)v114, (f32)v116, (f32)v118, (f32)v10}};
+			*(Element<f32, 4> *)at2(p, field2, x) = {{(f32)v114, (f32)v116, (f32)v118, (f32)v10}};
 		}
 	}
 
@@ -1414,7 +1414,7 @@ DEVICE char *at2(const Params &p, char *base, idx i) {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 1 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1, char *RESTRICT f2) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, char *RESTRICT field2) {
 		f64 w4;
 		f64 w5;
 		f64 w6;
@@ -1423,7 +1423,7 @@ struct Thread {
 		f64 v9;
 		f64 v10;
 		if (live) {
-			const auto element11 = *(const Element<f64, 4> *)at0(p, f0, x);
+			const auto element11 = *(const Element<f64, 4> *)at0(p, field0, x);
 			v7 = element11.at[0];
 			v8 = element11.at[1];
 			v9 = element11.at[2];
@@ -1437,7 +1437,7 @@ struct Thread {
 			const int n = (idx)p.view[0].len[0] - first < 256 ? (int)((idx)p.view[0].len[0] - first) : 256;
 			__syncthreads();
 			__shared__ Element<u32, 4> chunk0[512];
-			stage<Element<u32, 4>, 2>((char *)chunk0, f0, first, n, (idx)p.view[0].len[0]);
+			stage<Element<u32, 4>, 2>((char *)chunk0, field0, first, n, (idx)p.view[0].len[0]);
 			__syncthreads();
 			if (!live) continue;
 			if (n == 256 && (x < first || x >= first + n)) {
@@ -1526,7 +1526,7 @@ struct Thread {
 			const bool v72 = i70 == x;
 			if (v72) {
 			} else {
-				const auto element73 = *(const Element<f64, 4> *)at0(p, f0, i70);
+				const auto element73 = *(const Element<f64, 4> *)at0(p, field0, i70);
 				const f64 v74 = element73.at[0];
 				const f64 v75 = element73.at[1];
 				const f64 v76 = element73.at[2];
@@ -1579,9 +1579,9 @@ struct Thread {
 		f64 v117;
 		f64 v118;
 		if (live) {
-			v101 = *(const f64 *)at1(p, f1, x);
-			v102 = *(const f64 *)(at1(p, f1, x) + 8);
-			v103 = *(const f64 *)(at1(p, f1, x) + 16);
+			v101 = *(const f64 *)at1(p, field1, x);
+			v102 = *(const f64 *)(at1(p, field1, x) + 8);
+			v103 = *(const f64 *)(at1(p, field1, x) + 16);
 			v104 = w4;
 			v105 = v104 * (f64)p.arg2;
 			v106 = v101 + v105;
@@ -1591,16 +1591,16 @@ struct Thread {
 			v110 = w6;
 			v111 = v110 * (f64)p.arg2;
 			v112 = v103 + v111;
-			*(f64 *)at1(p, f1, x) = (f64)v106;
-			*(f64 *)(at1(p, f1, x) + 8) = (f64)v109;
-			*(f64 *)(at1(p, f1, x) + 16) = (f64)v112;
+			*(f64 *)at1(p, field1, x) = (f64)v106;
+			*(f64 *)(at1(p, field1, x) + 8) = (f64)v109;
+			*(f64 *)(at1(p, field1, x) + 16) = (f64)v112;
 			v113 = v106 * (f64)p.arg3;
 			v114 = v7 + v113;
 			v115 = v109 * (f64)p.arg3;
 			v116 = v8 + v115;
 			v117 = v112 * (f64)p.arg3;
 			v118 = v9 + v117;
-			*(Element<f64, 4> *)at2(p, f2, x) = {{(f64)v114, (f64)v116, (f64)v118, (f64)v10}};
+			*(Element<f64, 4> *)at2(p, field2, x) = {{(f64)v114, (f64)v116, (f64)v118, (f64)v10}};
 		}
 	}
 

@@ -78,10 +78,6 @@ func parseCSV(data []byte, bits int) (table, error) {
 	numbers := numberReader{bits: bits}
 	var t table
 	rows := newReader(text[h.end:], h.delimiter)
-	rows.Comment = '#'
-	if !slices.Contains(h.column[:], 0) {
-		rows.Comment = 0 // an extra first column may hold names such as #1
-	}
 	for {
 		record, err := rows.Read()
 		if err == io.EOF {
@@ -90,7 +86,7 @@ func parseCSV(data []byte, bits int) (table, error) {
 		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
 			return table{}, fmt.Errorf("line %d: %w", h.line+syntax.StartLine, syntax.Err)
 		}
-		if blank(record) || len(record) == 1 && strings.HasPrefix(record[0], "#") {
+		if blank(record) || len(record) < h.width && strings.HasPrefix(record[0], "#") {
 			continue
 		}
 		line, _ := rows.FieldPos(0)
@@ -184,6 +180,8 @@ func parseHeader(line string, delimiter rune) header {
 
 func (h *header) body(record []string, line int, numbers *numberReader) (body, error) {
 	switch {
+	case strings.HasPrefix(record[0], "#"): // it may be a comment, a name or a spreadsheet's #N/A
+		return body{}, fmt.Errorf("line %d is as long as a body's, but starts with %.40q: remove the line or the #", line, record[0])
 	case len(record) < h.width:
 		return body{}, fmt.Errorf("line %d has %d fields, but the header has %d: is the file cut short?", line, len(record), h.width)
 	case !blank(record[h.width:]):

@@ -30,6 +30,7 @@ func savedForms() map[string]string {
 		"tabs":                  replaced(",", "\t"),
 		"decimal commas":        replaced(",", ";", ".", ","),
 		"quoted decimal commas": replaced("1.5", `"1,5"`, "0.25", `"0,25"`, "1.125", `"1,125"`),
+		"both marks":            replaced(",", ";", "1.125", "1,1250"),
 		"byte-order mark":       "\ufeff" + clean,
 		"UTF-16":                utf16,
 		"CRLF":                  replaced("\n", "\r\n"),
@@ -41,7 +42,7 @@ func savedForms() map[string]string {
 		"comments":              "# made by NumPy\n# " + heading + "# a, b\n" + rows,
 		"trailing delimiters":   replaced("\n", ",\n"),
 		"Fortran and typeset":   replaced("3e2", "0.3D+03", "-2", "−2"),
-		"any order, any case":   "name,VZ,Vy,vx,Z,Y,X,Mass,note\n#1,7,6,0.25,4,3e2,-2,1.5,\"a,\nb\"\n#2,-1,0,0,0,0,1.125,2,\n",
+		"any order, any case":   "name,VZ,Vy,vx,Z,Y,X,Mass,note\nIo,7,6,0.25,4,3e2,-2,1.5,\"a,\nb\"\n,-1,0,0,0,0,1.125,2,\n",
 	}
 }
 
@@ -77,7 +78,8 @@ func TestADoubtfulFileIsRefusedWithThePlace(t *testing.T) {
 		{clean[:len(clean)-8], "line 3 has 4 fields, but the header has 7"},
 		{clean + `"1`, "line 4: extraneous or missing"},
 		{replaced(".", ","), "quote numbers with a decimal comma"},
-		{replaced(",", ";", "0.25", "0,25"), `line 2, column vx: "0,25" has another decimal mark than line 2, column mass`},
+		{replaced(",", ";", "0.25", "0,25"), `line 3, column x: "1.125" may have a decimal mark or a thousands separator`},
+		{replaced("1.5", "#DIV/0!"), `line 2 is as long as a body's, but starts with "#DIV/0!"`},
 		{heading + `"1,234",0,0,0,0,0,0` + "\n", `line 2, column mass: "1,234" may have a decimal mark or a thousands separator`},
 		{"PK\x03\x04\x00", "not text"},
 	} {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -25,12 +26,15 @@ func (c cell) String() string {
 	return fmt.Sprintf("line %d, column %s: %.40q", c.line, c.column, c.text)
 }
 
-// A numberReader reads the numbers of one file, which must all have the same decimal mark.
+// A numberReader reads the numbers of one file, and notes how it uses points and commas.
 type numberReader struct {
-	bits    int
-	mark    byte // '.' or ',', once a number has had one
-	first   cell // that number
-	certain bool // a number has shown that the mark does not separate thousands
+	bits         int
+	point, comma markUse
+}
+
+type markUse struct {
+	decimal  bool // a number has the mark where it cannot separate thousands
+	doubtful cell // the first number where it can
 }
 
 func (n *numberReader) read(c cell) (float64, error) {
@@ -46,25 +50,30 @@ func (n *numberReader) read(c cell) (float64, error) {
 	case !finite(v):
 		return 0, fmt.Errorf("%v is not a finite number", c)
 	}
-	at := strings.IndexAny(c.text, ".,")
-	if at < 0 {
-		return v, nil
+	if strings.Contains(c.text, ".") {
+		n.point.note(c)
+	} else if strings.Contains(c.text, ",") {
+		n.comma.note(c)
 	}
-	if n.mark == 0 {
-		n.mark, n.first = c.text[at], c
-	}
-	if c.text[at] != n.mark {
-		return 0, fmt.Errorf("%v has another decimal mark than %v (use one mark, and no thousands separators)", c, n.first)
-	}
-	n.certain = n.certain || !thousands.MatchString(c.text)
 	return v, nil
 }
 
-// ambiguity refuses a file whose marks could all separate thousands, unless the
-// mark is the usual one for its delimiter: a comma with semicolons, else a point.
-func (n *numberReader) ambiguity(delimiter rune) error {
-	if n.mark == 0 || n.certain || (n.mark == ',') == (delimiter == ';') {
-		return nil
+func (m *markUse) note(c cell) {
+	if !thousands.MatchString(c.text) {
+		m.decimal = true
+	} else if m.doubtful == (cell{}) {
+		m.doubtful = c
 	}
-	return fmt.Errorf("%v may have a decimal mark or a thousands separator: add a decimal place, or remove the separator", n.first)
+}
+
+// ambiguity refuses a number such as 1,234 unless its mark is the only one in
+// the file, and other numbers or the delimiter show it to be a decimal mark.
+func (n *numberReader) ambiguity(delimiter rune) error {
+	check := func(m, other markUse, usual bool) error {
+		if m.doubtful == (cell{}) || other == (markUse{}) && (m.decimal || usual) {
+			return nil
+		}
+		return fmt.Errorf("%v may have a decimal mark or a thousands separator: add a decimal place, or remove the separator", m.doubtful)
+	}
+	return cmp.Or(check(n.point, n.comma, delimiter != ';'), check(n.comma, n.point, delimiter == ';'))
 }

@@ -347,7 +347,7 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
 struct Thread {
 	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		f32 w2;
 		w2 = 0x0p+00f;
 		for (idx i3 = 0; i3 < (idx)p.arg1; i3++) {
@@ -359,7 +359,7 @@ struct Thread {
 				const i64 v10 = (i64)((u64)v9 + (u64)i5);
 				const idx v11 = (idx)clamp_to<i64>(v8, (idx)p.view[0].len[0]);
 				const idx v12 = (idx)clamp_to<i64>(v10, (idx)p.view[0].len[1]);
-				const f32 v13 = *(const f32 *)at0(p, f0, v11, v12);
+				const f32 v13 = *(const f32 *)at0(p, field0, v11, v12);
 				const f32 v14 = w2;
 				const f32 v15 = v14 + v13;
 				w2 = v15;
@@ -369,7 +369,7 @@ struct Thread {
 		const i64 v17 = (i64)((u64)(idx)p.arg1 * (u64)(idx)p.arg1);
 		const f32 v18 = (f32)v17;
 		const f32 v19 = v16 / v18;
-		*(f32 *)at1(p, f1, y, x) = (f32)v19;
+		*(f32 *)at1(p, field1, y, x) = (f32)v19;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -405,14 +405,14 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
 struct Thread {
 	enum { DIMS = 2, ROWS = 2, COLUMNS = 4, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		f32 w3[R][C];
 		EACH(r, R) EACH(c, C) {
 			w3[r][c] = 0x0p+00f;
 		}
 		if ((bool)p.arg2) {
 			Row<f32, C * 1> row4[R];
-			EACH(r, R) row4[r] = *(const Row<f32, C * 1> *)at0(p, f0, (y + r), x);
+			EACH(r, R) row4[r] = *(const Row<f32, C * 1> *)at0(p, field0, (y + r), x);
 			f32 v5[R][C];
 			EACH(r, R) EACH(c, C) {
 				v5[r][c] = row4[r].at[c * 1 + 0];
@@ -428,7 +428,7 @@ struct Thread {
 				v8[c] = wrap_near(x, c+0, C, (idx)p.view[0].len[1]);
 			}
 			Row<f32, C * 1> row9[R];
-			EACH(r, R) row9[r] = *(const Row<f32, C * 1> *)at0(p, f0, v7[r], wrap_near(x, 0, C, (idx)p.view[0].len[1]));
+			EACH(r, R) row9[r] = *(const Row<f32, C * 1> *)at0(p, field0, v7[r], wrap_near(x, 0, C, (idx)p.view[0].len[1]));
 			f32 v10[R][C];
 			EACH(r, R) EACH(c, C) {
 				v10[r][c] = row9[r].at[c * 1 + 0];
@@ -440,7 +440,7 @@ struct Thread {
 				v12[r] = wrap_near(y, r+1, R, (idx)p.view[0].len[0]);
 			}
 			Row<f32, C * 1> row13[R];
-			EACH(r, R) row13[r] = *(const Row<f32, C * 1> *)at0(p, f0, v12[r], wrap_near(x, 0, C, (idx)p.view[0].len[1]));
+			EACH(r, R) row13[r] = *(const Row<f32, C * 1> *)at0(p, field0, v12[r], wrap_near(x, 0, C, (idx)p.view[0].len[1]));
 			f32 v14[R][C];
 			f32 v15[R][C];
 			f32 v16[R][C];
@@ -464,10 +464,10 @@ struct Thread {
 				v20[c] = wrap_near(x, c-1, C, (idx)p.view[0].len[1]);
 			}
 			Row<f32, C * 1> row21[R];
-			if (ALIGNED && C > 1) EACH(r, R) row21[r] = *(const Row<f32, C * 1> *)at0(p, f0, v19[r], x);
+			if (ALIGNED && C > 1) EACH(r, R) row21[r] = *(const Row<f32, C * 1> *)at0(p, field0, v19[r], x);
 			f32 v22[R][C];
 			EACH(r, R) EACH(c, C) {
-				v22[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row21[r].at[(c-1) * 1 + 0] : *(const f32 *)at0(p, f0, v19[r], v20[c]);
+				v22[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row21[r].at[(c-1) * 1 + 0] : *(const f32 *)at0(p, field0, v19[r], v20[c]);
 			}
 			idx v23[C];
 			idx v24[C];
@@ -476,7 +476,7 @@ struct Thread {
 				v24[c] = wrap_near(x, c+1, C, (idx)p.view[0].len[1]);
 			}
 			Row<f32, C * 1> row25[R];
-			if (ALIGNED && C > 1) EACH(r, R) row25[r] = *(const Row<f32, C * 1> *)at0(p, f0, v19[r], x);
+			if (ALIGNED && C > 1) EACH(r, R) row25[r] = *(const Row<f32, C * 1> *)at0(p, field0, v19[r], x);
 			f32 v26[R][C];
 			f32 v27[R][C];
 			f32 v28[R][C];
@@ -485,7 +485,7 @@ struct Thread {
 			f32 v31[R][C];
 			f32 v32[R][C];
 			EACH(r, R) EACH(c, C) {
-				v26[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row25[r].at[(c+1) * 1 + 0] : *(const f32 *)at0(p, f0, v19[r], v24[c]);
+				v26[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row25[r].at[(c+1) * 1 + 0] : *(const f32 *)at0(p, field0, v19[r], v24[c]);
 				v27[r][c] = v26[r][c] - v5[r][c];
 				v28[r][c] = v5[r][c] - v22[r][c];
 				v29[r][c] = v27[r][c] - v28[r][c];
@@ -496,7 +496,7 @@ struct Thread {
 			}
 		} else {
 			Row<f32, C * 1> row33[R];
-			EACH(r, R) row33[r] = *(const Row<f32, C * 1> *)at0(p, f0, (y + r), x);
+			EACH(r, R) row33[r] = *(const Row<f32, C * 1> *)at0(p, field0, (y + r), x);
 			f32 v34[R][C];
 			EACH(r, R) EACH(c, C) {
 				v34[r][c] = row33[r].at[c * 1 + 0];
@@ -512,7 +512,7 @@ struct Thread {
 				v37[c] = clamp_near(x, c+0, C, (idx)p.view[0].len[1]);
 			}
 			Row<f32, C * 1> row38[R];
-			EACH(r, R) row38[r] = *(const Row<f32, C * 1> *)at0(p, f0, v36[r], clamp_near(x, 0, C, (idx)p.view[0].len[1]));
+			EACH(r, R) row38[r] = *(const Row<f32, C * 1> *)at0(p, field0, v36[r], clamp_near(x, 0, C, (idx)p.view[0].len[1]));
 			f32 v39[R][C];
 			EACH(r, R) EACH(c, C) {
 				v39[r][c] = row38[r].at[c * 1 + 0];
@@ -524,7 +524,7 @@ struct Thread {
 				v41[r] = clamp_near(y, r+1, R, (idx)p.view[0].len[0]);
 			}
 			Row<f32, C * 1> row42[R];
-			EACH(r, R) row42[r] = *(const Row<f32, C * 1> *)at0(p, f0, v41[r], clamp_near(x, 0, C, (idx)p.view[0].len[1]));
+			EACH(r, R) row42[r] = *(const Row<f32, C * 1> *)at0(p, field0, v41[r], clamp_near(x, 0, C, (idx)p.view[0].len[1]));
 			f32 v43[R][C];
 			f32 v44[R][C];
 			f32 v45[R][C];
@@ -548,10 +548,10 @@ struct Thread {
 				v49[c] = clamp_near(x, c-1, C, (idx)p.view[0].len[1]);
 			}
 			Row<f32, C * 1> row50[R];
-			if (ALIGNED && C > 1) EACH(r, R) row50[r] = *(const Row<f32, C * 1> *)at0(p, f0, v48[r], x);
+			if (ALIGNED && C > 1) EACH(r, R) row50[r] = *(const Row<f32, C * 1> *)at0(p, field0, v48[r], x);
 			f32 v51[R][C];
 			EACH(r, R) EACH(c, C) {
-				v51[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row50[r].at[(c-1) * 1 + 0] : *(const f32 *)at0(p, f0, v48[r], v49[c]);
+				v51[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row50[r].at[(c-1) * 1 + 0] : *(const f32 *)at0(p, field0, v48[r], v49[c]);
 			}
 			idx v52[C];
 			idx v53[C];
@@ -560,7 +560,7 @@ struct Thread {
 				v53[c] = clamp_near(x, c+1, C, (idx)p.view[0].len[1]);
 			}
 			Row<f32, C * 1> row54[R];
-			if (ALIGNED && C > 1) EACH(r, R) row54[r] = *(const Row<f32, C * 1> *)at0(p, f0, v48[r], x);
+			if (ALIGNED && C > 1) EACH(r, R) row54[r] = *(const Row<f32, C * 1> *)at0(p, field0, v48[r], x);
 			f32 v55[R][C];
 			f32 v56[R][C];
 			f32 v57[R][C];
@@ -569,7 +569,7 @@ struct Thread {
 			f32 v60[R][C];
 			f32 v61[R][C];
 			EACH(r, R) EACH(c, C) {
-				v55[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row54[r].at[(c+1) * 1 + 0] : *(const f32 *)at0(p, f0, v48[r], v53[c]);
+				v55[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row54[r].at[(c+1) * 1 + 0] : *(const f32 *)at0(p, field0, v48[r], v53[c]);
 				v56[r][c] = v55[r][c] - v34[r][c];
 				v57[r][c] = v34[r][c] - v51[r][c];
 				v58[r][c] = v56[r][c] - v57[r][c];
@@ -580,7 +580,7 @@ struct Thread {
 			}
 		}
 		Row<f32, C * 1> row62[R];
-		EACH(r, R) row62[r] = *(const Row<f32, C * 1> *)at0(p, f0, (y + r), x);
+		EACH(r, R) row62[r] = *(const Row<f32, C * 1> *)at0(p, field0, (y + r), x);
 		f32 v63[R][C];
 		f32 v64[R][C];
 		f32 v65[R][C];
@@ -594,7 +594,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v66[r][c];
-			*(decltype(row) *)at1(p, f1, (y + r), x) = row;
+			*(decltype(row) *)at1(p, field1, (y + r), x) = row;
 		}
 	}
 
@@ -674,8 +674,8 @@ struct Thread {
 	Partial partial;
 	ExactSum sum3;
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0) {
-		const f32 v29 = *(const f32 *)at0(p, f0, y, x);
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const f32 v29 = *(const f32 *)at0(p, field0, y, x);
 		const f32 v30 = partial.part1;
 		const bool v31 = v30 < v29;
 		const bool v32 = v29 < v30;
@@ -746,11 +746,11 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
 struct Thread {
 	enum { DIMS = 2, ROWS = 2, COLUMNS = 4, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		Row<f32, C * 1> row2[R];
-		EACH(r, R) row2[r] = *(const Row<f32, C * 1> *)at0(p, f0, (y + r), x);
+		EACH(r, R) row2[r] = *(const Row<f32, C * 1> *)at0(p, field0, (y + r), x);
 		Row<f32, C * 1> row3[R];
-		EACH(r, R) row3[r] = *(const Row<f32, C * 1> *)at1(p, f1, (y + r), x);
+		EACH(r, R) row3[r] = *(const Row<f32, C * 1> *)at1(p, field1, (y + r), x);
 		f32 v4[R][C];
 		f32 v5[R][C];
 		f32 v6[R][C];
@@ -770,7 +770,7 @@ struct Thread {
 			v9[c] = wrap_near(x, c+0, C, (idx)p.view[0].len[1]);
 		}
 		Row<f32, C * 1> row10[R];
-		EACH(r, R) row10[r] = *(const Row<f32, C * 1> *)at0(p, f0, v8[r], wrap_near(x, 0, C, (idx)p.view[0].len[1]));
+		EACH(r, R) row10[r] = *(const Row<f32, C * 1> *)at0(p, field0, v8[r], wrap_near(x, 0, C, (idx)p.view[0].len[1]));
 		f32 v11[R][C];
 		EACH(r, R) EACH(c, C) {
 			v11[r][c] = row10[r].at[c * 1 + 0];
@@ -782,7 +782,7 @@ struct Thread {
 			v13[r] = wrap_near(y, r+1, R, (idx)p.view[0].len[0]);
 		}
 		Row<f32, C * 1> row14[R];
-		EACH(r, R) row14[r] = *(const Row<f32, C * 1> *)at0(p, f0, v13[r], wrap_near(x, 0, C, (idx)p.view[0].len[1]));
+		EACH(r, R) row14[r] = *(const Row<f32, C * 1> *)at0(p, field0, v13[r], wrap_near(x, 0, C, (idx)p.view[0].len[1]));
 		f32 v15[R][C];
 		f32 v16[R][C];
 		f32 v17[R][C];
@@ -806,10 +806,10 @@ struct Thread {
 			v21[c] = wrap_near(x, c-1, C, (idx)p.view[0].len[1]);
 		}
 		Row<f32, C * 1> row22[R];
-		if (ALIGNED && C > 1) EACH(r, R) row22[r] = *(const Row<f32, C * 1> *)at0(p, f0, v20[r], x);
+		if (ALIGNED && C > 1) EACH(r, R) row22[r] = *(const Row<f32, C * 1> *)at0(p, field0, v20[r], x);
 		f32 v23[R][C];
 		EACH(r, R) EACH(c, C) {
-			v23[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row22[r].at[(c-1) * 1 + 0] : *(const f32 *)at0(p, f0, v20[r], v21[c]);
+			v23[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row22[r].at[(c-1) * 1 + 0] : *(const f32 *)at0(p, field0, v20[r], v21[c]);
 		}
 		idx v24[C];
 		idx v25[C];
@@ -818,7 +818,7 @@ struct Thread {
 			v25[c] = wrap_near(x, c+1, C, (idx)p.view[0].len[1]);
 		}
 		Row<f32, C * 1> row26[R];
-		if (ALIGNED && C > 1) EACH(r, R) row26[r] = *(const Row<f32, C * 1> *)at0(p, f0, v20[r], x);
+		if (ALIGNED && C > 1) EACH(r, R) row26[r] = *(const Row<f32, C * 1> *)at0(p, field0, v20[r], x);
 		f32 v27[R][C];
 		f32 v28[R][C];
 		f32 v29[R][C];
@@ -830,7 +830,7 @@ struct Thread {
 		f32 v35[R][C];
 		f32 v36[R][C];
 		EACH(r, R) EACH(c, C) {
-			v27[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row26[r].at[(c+1) * 1 + 0] : *(const f32 *)at0(p, f0, v20[r], v25[c]);
+			v27[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row26[r].at[(c+1) * 1 + 0] : *(const f32 *)at0(p, field0, v20[r], v25[c]);
 			v28[r][c] = v27[r][c] - v6[r][c];
 			v29[r][c] = v6[r][c] - v23[r][c];
 			v30[r][c] = v28[r][c] - v29[r][c];
@@ -844,7 +844,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v36[r][c];
-			*(decltype(row) *)at1(p, f1, (y + r), x) = row;
+			*(decltype(row) *)at1(p, field1, (y + r), x) = row;
 		}
 	}
 
@@ -877,7 +877,7 @@ DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
 struct Thread {
 	enum { DIMS = 2, ROWS = 2, COLUMNS = 4, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT f0) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
 		f32 v3[C];
 		f32 v4[C];
 		EACH(c, C) {
@@ -1023,7 +1023,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v68[r][c];
-			*(decltype(row) *)at0(p, f0, (y + r), x) = row;
+			*(decltype(row) *)at0(p, field0, (y + r), x) = row;
 		}
 	}
 
@@ -1059,11 +1059,11 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
 struct Thread {
 	enum { DIMS = 2, ROWS = 2, COLUMNS = 4, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		Row<f32, C * 1> row2[R];
-		EACH(r, R) row2[r] = *(const Row<f32, C * 1> *)at0(p, f0, (y + r), x);
+		EACH(r, R) row2[r] = *(const Row<f32, C * 1> *)at0(p, field0, (y + r), x);
 		Row<f32, C * 1> row3[R];
-		EACH(r, R) row3[r] = *(const Row<f32, C * 1> *)at1(p, f1, (y + r), x);
+		EACH(r, R) row3[r] = *(const Row<f32, C * 1> *)at1(p, field1, (y + r), x);
 		f32 v4[R][C];
 		f32 v5[R][C];
 		f32 v6[R][C];
@@ -1083,7 +1083,7 @@ struct Thread {
 			v9[c] = clamp_near(x, c+0, C, (idx)p.view[0].len[1]);
 		}
 		Row<f32, C * 1> row10[R];
-		EACH(r, R) row10[r] = *(const Row<f32, C * 1> *)at0(p, f0, v8[r], clamp_near(x, 0, C, (idx)p.view[0].len[1]));
+		EACH(r, R) row10[r] = *(const Row<f32, C * 1> *)at0(p, field0, v8[r], clamp_near(x, 0, C, (idx)p.view[0].len[1]));
 		f32 v11[R][C];
 		EACH(r, R) EACH(c, C) {
 			v11[r][c] = row10[r].at[c * 1 + 0];
@@ -1095,7 +1095,7 @@ struct Thread {
 			v13[r] = clamp_near(y, r+1, R, (idx)p.view[0].len[0]);
 		}
 		Row<f32, C * 1> row14[R];
-		EACH(r, R) row14[r] = *(const Row<f32, C * 1> *)at0(p, f0, v13[r], clamp_near(x, 0, C, (idx)p.view[0].len[1]));
+		EACH(r, R) row14[r] = *(const Row<f32, C * 1> *)at0(p, field0, v13[r], clamp_near(x, 0, C, (idx)p.view[0].len[1]));
 		f32 v15[R][C];
 		f32 v16[R][C];
 		f32 v17[R][C];
@@ -1119,10 +1119,10 @@ struct Thread {
 			v21[c] = clamp_near(x, c-1, C, (idx)p.view[0].len[1]);
 		}
 		Row<f32, C * 1> row22[R];
-		if (ALIGNED && C > 1) EACH(r, R) row22[r] = *(const Row<f32, C * 1> *)at0(p, f0, v20[r], x);
+		if (ALIGNED && C > 1) EACH(r, R) row22[r] = *(const Row<f32, C * 1> *)at0(p, field0, v20[r], x);
 		f32 v23[R][C];
 		EACH(r, R) EACH(c, C) {
-			v23[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row22[r].at[(c-1) * 1 + 0] : *(const f32 *)at0(p, f0, v20[r], v21[c]);
+			v23[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row22[r].at[(c-1) * 1 + 0] : *(const f32 *)at0(p, field0, v20[r], v21[c]);
 		}
 		idx v24[C];
 		idx v25[C];
@@ -1131,7 +1131,7 @@ struct Thread {
 			v25[c] = clamp_near(x, c+1, C, (idx)p.view[0].len[1]);
 		}
 		Row<f32, C * 1> row26[R];
-		if (ALIGNED && C > 1) EACH(r, R) row26[r] = *(const Row<f32, C * 1> *)at0(p, f0, v20[r], x);
+		if (ALIGNED && C > 1) EACH(r, R) row26[r] = *(const Row<f32, C * 1> *)at0(p, field0, v20[r], x);
 		f32 v27[R][C];
 		f32 v28[R][C];
 		f32 v29[R][C];
@@ -1143,7 +1143,7 @@ struct Thread {
 		f32 v35[R][C];
 		f32 v36[R][C];
 		EACH(r, R) EACH(c, C) {
-			v27[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row26[r].at[(c+1) * 1 + 0] : *(const f32 *)at0(p, f0, v20[r], v25[c]);
+			v27[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row26[r].at[(c+1) * 1 + 0] : *(const f32 *)at0(p, field0, v20[r], v25[c]);
 			v28[r][c] = v27[r][c] - v6[r][c];
 			v29[r][c] = v6[r][c] - v23[r][c];
 			v30[r][c] = v28[r][c] - v29[r][c];
@@ -1157,7 +1157,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v36[r][c];
-			*(decltype(row) *)at1(p, f1, (y + r), x) = row;
+			*(decltype(row) *)at1(p, field1, (y + r), x) = row;
 		}
 	}
 

@@ -3,6 +3,7 @@ package main
 import (
 	"image"
 	"io"
+	"math"
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
@@ -16,7 +17,7 @@ const (
 	pictureSide   = 400 // pixels
 )
 
-var water = movie.Ramp(0x03071e, 0x082a5c, 0x0b5e9e, 0x1fa2c9, 0x8fe0e0, 0xfffbe8)
+var water = movie.Ramp(0x02041a, 0x0a2463, 0x1268b3, 0x27b5cf, 0xb5f0dc, 0xfff3b0)
 
 // A film collects thumbnails of the field on rank 0 while the run goes on.
 // A nil *film collects nothing.
@@ -123,8 +124,7 @@ func (h heights) at(y, x float32) float32 {
 	return above + (along(min(top+1, h.rows-1))-above)*(y-float32(top))
 }
 
-// draw shows the field as water lit from the top left: crests are bright, and so
-// are slopes that face the light.
+// draw shows crests bright and troughs dark, with contour lines.
 func (h heights) draw(exposure float32) *image.Paletted {
 	longest := max(h.rows, h.columns)
 	width, height := max(h.columns*pictureSide/longest, 1), max(h.rows*pictureSide/longest, 1)
@@ -137,10 +137,22 @@ func (h heights) draw(exposure float32) *image.Paletted {
 		for px := range width {
 			y, x := (float32(py)+0.5)*pixel-0.5, (float32(px)+0.5)*pixel-0.5
 			here := h.at(y, x)
-			slope := h.at(y+pixel, x+pixel) - here
-			light := (0.8*(here-mean) + 14*slope) / exposure
-			picture.Pix[py*picture.Stride+px] = movie.Shade(0.45 + 0.75*light/(1+max(light, -light)))
+			level := (here - mean) / exposure
+			line := contour(level, (h.at(y+pixel, x)-here)/exposure, (h.at(y, x+pixel)-here)/exposure)
+			picture.Pix[py*picture.Stride+px] = movie.Shade(0.44 + 0.46*level + 0.16*line)
 		}
 	}
 	return picture
+}
+
+// contour returns how much of a pixel a contour line covers, given the level
+// there and how it changes to the next pixel down and across.
+func contour(level, down, across float32) float32 {
+	const spacing = 0.125
+	slope := math.Hypot(float64(down), float64(across))
+	gap := math.Abs(float64(level) - spacing*(math.Floor(float64(level)/spacing)+0.5))
+	if gap >= slope {
+		return 0
+	}
+	return float32(1 - gap/slope)
 }
