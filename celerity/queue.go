@@ -18,10 +18,11 @@ type Queue struct {
 	rank      *job.Rank
 	everyRank *split.Split
 	splits    splitCache
+	verdicts  map[*taskType][]verdictCache // by field
 }
 
 func newQueue(r *job.Rank) *Queue {
-	return &Queue{owner: storage.NewOwner(r), rank: r, everyRank: split.EveryRank(r.Topology)}
+	return &Queue{owner: storage.NewOwner(r), rank: r, everyRank: split.EveryRank(r.Topology), verdicts: map[*taskType][]verdictCache{}}
 }
 
 // Rank returns this rank's number, from 0. It is for output: which tasks are

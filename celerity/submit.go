@@ -2,12 +2,10 @@ package celerity
 
 import (
 	"errors"
-	"fmt"
 	"reflect"
 	"sync"
 
 	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/internal/access"
 	"github.com/celerity-go/celerity/internal/digest"
 	"github.com/celerity-go/celerity/internal/job"
 	"github.com/celerity-go/celerity/internal/launch"
@@ -72,40 +70,25 @@ func (q *Queue) complete(t *task.Task, tt *taskType, rng grid.Box, opts []TaskOp
 		return t.Explain(err)
 	}
 	t.Accesses = make([]task.Access, len(tt.Fields))
-	for i, field := range tt.Fields {
+	caches := q.verdicts[tt]
+	if caches == nil {
+		caches = make([]verdictCache, len(tt.Fields))
+		q.verdicts[tt] = caches
+	}
+	for i := range tt.Fields {
 		a := tt.Accessor(t.Args, i)
 		err := q.rank.CheckUsable(a.Buffer)
 		if err == nil && a.Mode.Reduces() && t.Kind != taskgraph.Kernel {
 			err = errors.New("only a kernel can have a reduction")
 		}
 		if err == nil {
-			err = checkMapper(a, rng)
+			err = caches[i].settle(t, tt, i, a)
 		}
 		if err != nil {
 			return t.Errorf(i, "%w", err)
 		}
-		t.Accesses[i] = task.Access{Buffer: a.Buffer, Mapper: a.Mapper, Mode: a.Mode, Operator: field.Operator}
-		if a.Mode == access.Write && tt.Code != nil && setsWholeRegion(t, i) {
-			t.Accesses[i].Mode = access.Overwrite
-		}
 	}
 	return nil
-}
-
-func checkMapper(a *access.Accessor, rng grid.Box) error {
-	dims := a.Buffer.Bounds.Dims()
-	if err := mapping.Check(a.Mapper, rng.Dims(), dims); err != nil {
-		return fmt.Errorf("%s: %w", a.Buffer, err)
-	}
-	if m, ok := a.Mapper.(mapping.Affine); ok && !m.Tiles(dims) && (a.Mode == access.Overwrite || a.Mode == access.Reduce) {
-		return fmt.Errorf("the mapper follows one axis twice, so what it discards of %s would depend on the split; use Write or Accumulate", a.Buffer)
-	}
-	return nil
-}
-
-// setsWholeRegion reports whether a kernel is proved to leave nothing of the old contents.
-func setsWholeRegion(t *task.Task, i int) bool {
-	return t.Accesses[i].Mapper == mapping.Mapper(mapping.OneToOne) && t.Split.Step == [3]int{1, 1, 1} && t.Kernel.Code.SetsAll(i)
 }
 
 // hashOf adds all that decides which messages a task causes to a hash.

@@ -30,6 +30,12 @@ func OneToOne() Mapper { return mapping.OneToOne }
 // All maps every item to the whole buffer.
 func All() Mapper { return mapping.All }
 
+// Auto has the mapper derived from the indices in the kernel's generated code.
+// An axis whose index is always m·i + c, for one item index i and constants m > 0
+// and c, gets the halo that it needs. An axis indexed in any other way is taken
+// whole, which is right but may move far more data than a mapper of your own.
+func Auto() Mapper { return mapping.Auto }
+
 // Fixed maps every item to the same box.
 func Fixed(box grid.Box) Mapper {
 	s := mapping.Spec{Dims: box.Dims()}

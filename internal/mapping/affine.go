@@ -68,7 +68,9 @@ var specFields = digest.FieldsOf(reflect.TypeFor[Spec]())
 
 // The mappers without parameters.
 var (
-	All      = New(Spec{})
+	All = New(Spec{})
+	// Auto stands for a mapper that a submit derives from its kernel.
+	Auto     = New(Spec{Invalid: "rangemapper.Auto cannot be combined with other mappers"})
 	OneToOne = New(Spec{Axes: [3]Axis{Identity(0), Identity(1), Identity(2)}, Same: true})
 )
 

@@ -1,0 +1,105 @@
+package footprint_test
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/celerity-go/celerity/buffer"
+	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/commandgraph"
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/footprint/probe"
+	rm "github.com/celerity-go/celerity/rangemapper"
+)
+
+const n = 12
+
+type submit func(*celerity.Queue, grid.Box, probe.Fields)
+
+func kernel[K ~struct{ probe.Fields }, P interface {
+	*K
+	Run(i, j int)
+}](q *celerity.Queue, rng grid.Box, f probe.Fields) {
+	celerity.For2[K, P](q, rng, K{f}, celerity.Split2D())
+}
+
+// run applies a kernel to a distributed field. It returns the result, and the
+// pushes that brought the input.
+func run(k submit, rng grid.Box, in rm.Mapper, opts ...celerity.Option) (result []int, pushes int32, err error) {
+	var count atomic.Int32
+	err = celerity.Run(context.Background(), func(q *celerity.Queue) error {
+		data := make([]int, n*n)
+		for i := range data {
+			data[i] = i * i
+		}
+		a, out := buffer.New2[int](q, n, n).Named("a"), buffer.Zeros2[int](q, n, n)
+		kernel[probe.Cross](q, a.Bounds(), probe.Fields{In: buffer.From2(q, data, n, n).Read(rm.All()), Out: a.Write(rm.OneToOne())})
+		k(q, rng, probe.Fields{In: a.Read(in), Out: out.Write(rm.Auto())})
+		got, err := celerity.Fence(q, out).Wait()
+		if q.Rank() == 0 {
+			result = got
+		}
+		return err
+	}, append(opts, celerity.WithInspection(func(g celerity.Graphs) {
+		for node := range g.Commands.Nodes() {
+			if node.Kind() == commandgraph.Push && strings.Contains(node.String(), " a[") {
+				count.Add(1)
+			}
+		}
+	}))...)
+	return result, count.Load(), err
+}
+
+var whole = grid.Size(n, n)
+
+func TestAutoMovesWhatTheBestMapperDoesAndGivesTheSameResult(t *testing.T) {
+	for name, c := range map[string]struct {
+		kernel submit
+		rng    grid.Box
+		best   rm.Mapper
+	}{
+		"cross":   {kernel[probe.Cross], whole, rm.Star(1)},
+		"corner":  {kernel[probe.Corner], whole, rm.Periodic(rm.Axes(rm.Along(0).Halo(1, 0), rm.Along(1).Halo(0, 2)))},
+		"coarsen": {kernel[probe.Coarsen], grid.Size(n/2, n/2), rm.Axes(rm.Along(1).Scale(2, 1).Halo(-1, 1), rm.Along(0).Scale(2, 1))},
+		"row":     {kernel[probe.Row], whole, rm.Slice(1)},
+		"guarded": {kernel[probe.Guarded], whole, rm.Axes(rm.Along(0).Halo(1, -1), rm.Along(1))},
+	} {
+		want, _, errAll := run(c.kernel, c.rng, rm.All(), celerity.WithBackend("go"))
+		_, least, errBest := run(c.kernel, c.rng, c.best, celerity.WithRanks(4))
+		got, pushes, err := run(c.kernel, c.rng, rm.Auto(), celerity.WithRanks(4), celerity.WithCheck(true))
+		if errAll != nil || errBest != nil || err != nil || !slices.Equal(got, want) || pushes != least {
+			t.Errorf("%s: errors %v, %v, %v; %d pushes for %d; result %v, want %v", name, errAll, errBest, err, pushes, least, got, want)
+		}
+	}
+}
+
+func TestAMapperThatIsTooSmallIsRefusedEvenOnOneDevice(t *testing.T) {
+	for name, c := range map[string]struct {
+		kernel submit
+		rng    grid.Box
+		mapper rm.Mapper
+		want   string
+	}{
+		"no halo":          {kernel[probe.Cross], whole, rm.OneToOne(), `too small: item [0 0] touches index`},
+		"no corners":       {kernel[probe.Corner], whole, rm.Periodic(rm.Star(2)), `touches index [11 2] of buffer "a"`},
+		"not periodic":     {kernel[probe.Corner], whole, rm.Neighborhood(2), `touches index [11 2] of buffer "a"`},
+		"the wrong slice":  {kernel[probe.Row], whole, rm.Axes(rm.Between(0, 3), rm.Whole()), `item [5 0] touches index [5 0]`},
+		"one past the end": {kernel[probe.Coarsen], grid.Size(n/2+1, n/2), rm.All(), `item [6 0] touches index [1 12], outside buffer "a"`},
+		"an index of -1":   {kernel[probe.Coarsen], grid.Size(2, 2).With(1, -1, 2), rm.All(), `touches index [-1 0], outside`},
+	} {
+		_, _, err := run(c.kernel, c.rng, c.mapper)
+		if err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), "footprint_test.go:") {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestACheckedRunCatchesAGuardedAccessOnThisBackend(t *testing.T) {
+	_, _, err := run(kernel[probe.Guarded], whole, rm.OneToOne(), celerity.WithDevices(4), celerity.WithCheck(true))
+	if err == nil || !strings.Contains(err.Error(), `field Fields.In: index [5 `) {
+		t.Error(err)
+	}
+}
