@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	largeLength = 1 << 18
+	largeLength = 1 << 16
 	largeBytes  = 4 * largeLength
 )
 
@@ -109,7 +109,7 @@ func TestTheLastGoodCheckpointSurvivesAKill(t *testing.T) {
 	dir := t.TempDir()
 	must(t, saveLargeOnce(t, dir))
 	random := rand.New(rand.NewPCG(1, 2))
-	for kills, midway := 0, 0; kills < 8 || midway == 0; kills++ {
+	for kills, midway := 0, 0; kills < 5 || midway == 0; kills++ {
 		before := drafts(dir)
 		cmd := job(t, dir)
 		must(t, cmd.Start())

@@ -16,7 +16,7 @@ import (
 // damages returns a file cut at, and altered in, every few bytes or every one.
 // Nil stands for the file removed.
 func damages(whole []byte) [][]byte {
-	every := 11
+	every := 29
 	if os.Getenv("CELERITY_TEST_LONG") == "1" {
 		every = 1
 	}

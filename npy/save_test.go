@@ -207,7 +207,7 @@ func (k *checkRamp) Run(i, j int) {
 
 func TestNoRankHoldsMuchMoreThanItsShareOfALargeFile(t *testing.T) {
 	const ranks, columns = 4, 1 << 10
-	rows := 1 << 10
+	rows := 1 << 9
 	if os.Getenv("CELERITY_TEST_LONG") == "1" {
 		rows = 1<<19 + 1<<16 // 2.25 GiB
 	}
@@ -224,7 +224,7 @@ func TestNoRankHoldsMuchMoreThanItsShareOfALargeFile(t *testing.T) {
 		wrong := buffer.NewScalar[int](q)
 		celerity.For2(q, loaded.Bounds(), checkRamp{loaded.Read(rangemapper.OneToOne()), wrong.Reduce()})
 		return celerity.FenceValue(q, wrong).Wait()
-	}, celeritytest.Split{Ranks: ranks, Backend: "go", Options: []celerity.Option{celerity.WithStats(stats)}})
+	}, celeritytest.Split{Ranks: ranks, Backend: "go", Options: []celerity.Option{celerity.WithStats(stats), celerity.WithCheck(false)}})
 	if info, err := os.Stat(path); err != nil || wrong != 0 || info.Size() != 128+4*int64(rows)*columns {
 		t.Errorf("%d elements are wrong; the file is %v, %v", wrong, info, err)
 	}

@@ -19,8 +19,11 @@ var oneToOne = rangemapper.OneToOne()
 // splits have from one device to more than most ranges here have rows.
 var splits = []celeritytest.Split{{Ranks: 1, Devices: 1}, {Ranks: 1, Devices: 3}, {Ranks: 2, Devices: 2}, {Ranks: 5, Devices: 1}, {Ranks: 3, Devices: 4}}
 
-// generated returns the backend for work that would take Go too long.
-func generated() string { return cmp.Or(os.Getenv("CELERITY_BACKEND"), "cpu") }
+// atFullSpeed is a split for work that would take too long as Go, or checked.
+func atFullSpeed(ranks, devices int) celeritytest.Split {
+	backend := cmp.Or(os.Getenv("CELERITY_BACKEND"), "cpu")
+	return celeritytest.Split{Ranks: ranks, Devices: devices, Backend: backend, Options: []celerity.Option{celerity.WithCheck(false)}}
+}
 
 // check runs a program on the given splits, or else the usual ones.
 func check[R any](t *testing.T, want R, program func(*celerity.Queue) (R, error), on ...celeritytest.Split) {

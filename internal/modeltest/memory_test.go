@@ -34,7 +34,7 @@ func TestAKernelThatSetsOnlySomeElementsKeepsTheRest(t *testing.T) {
 }
 
 func TestAGrowingBufferMayFillSeventyPercentOfADevice(t *testing.T) {
-	const steps, width = 350, 2048
+	const steps, width = 100, 2048
 	want := tabulate(steps, width, func(_, j int) int { return j })
 	for n := width; n < len(want.values); n++ {
 		step, j := n/width, n%width

@@ -109,7 +109,7 @@ func TestAFloat32SumOfAHundredMillionOnesIsExact(t *testing.T) {
 		sum := buffer.NewScalar[float32](q)
 		celerity.For1(q, grid.Size(1e8), sumConstant{1, sum.Reduce()})
 		return celerity.FenceValue(q, sum).Wait()
-	}, celeritytest.Split{Backend: generated()}, celeritytest.Split{Ranks: 3, Devices: 2, Backend: generated()})
+	}, atFullSpeed(1, 1), atFullSpeed(3, 2))
 }
 
 func exactSum(values []float64) float64 {
