@@ -356,10 +356,10 @@ DEVICE char *at3(const Params &p, char *base, idx i, idx j) {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, const char *RESTRICT f1, const char *RESTRICT f2, char *RESTRICT f3) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
 		f32 w3;
 		w3 = 0x0p+00f;
-		const auto element4 = *(const Element<f32, 2> *)at1(p, f1, x);
+		const auto element4 = *(const Element<f32, 2> *)at1(p, field1, x);
 		const f32 v5 = element4.at[0];
 		const f32 v6 = element4.at[1];
 		const f32 v7 = fabsf(v6);
@@ -371,7 +371,7 @@ struct Thread {
 		w3 = v12;
 #pragma unroll 4
 		for (idx i13 = 0; i13 < (idx)p.view[0].len[1]; i13++) {
-			const auto element15 = *(const Element<f32, 2> *)at0(p, f0, x, i13);
+			const auto element15 = *(const Element<f32, 2> *)at0(p, field0, x, i13);
 			const f32 v16 = element15.at[0];
 			const f32 v17 = element15.at[1];
 			const f32 v18 = fabsf(v17);
@@ -381,7 +381,7 @@ struct Thread {
 			const bool v22 = v21 <= (idx)p.arg1;
 			if (v22) {
 				const i64 v23 = (i64)((u64)(idx)p.arg1 - (u64)v21);
-				const f32 v24 = *(const f32 *)at2(p, f2, v23, i13);
+				const f32 v24 = *(const f32 *)at2(p, field2, v23, i13);
 				const f32 v25 = v16 * v24;
 				const f32 v26 = w3;
 				const f32 v27 = v26 + v25;
@@ -393,7 +393,7 @@ struct Thread {
 		const f32 v30 = v29 ? 0x0p+00f : v28;
 		w3 = v30;
 		const f32 v31 = (f32)p.arg2 * v30;
-		*(f32 *)at3(p, f3, (idx)p.arg1, x) = (f32)v31;
+		*(f32 *)at3(p, field3, (idx)p.arg1, x) = (f32)v31;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -451,7 +451,7 @@ struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 	ExactSum sum7;
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, const char *RESTRICT f1, const char *RESTRICT f2, const char *RESTRICT f3, const char *RESTRICT f4, const char *RESTRICT f5, char *RESTRICT f6) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, const char *RESTRICT field4, const char *RESTRICT field5, char *RESTRICT field6) {
 		f64 w4;
 		u32 w5;
 		f64 w6;
@@ -465,10 +465,10 @@ struct Thread {
 		f64 w14;
 		i64 w15;
 		i64 w16;
-		const auto element17 = *(const Element<i32, 4> *)at5(p, f5, x);
+		const auto element17 = *(const Element<i32, 4> *)at5(p, field5, x);
 		const i32 v18 = element17.at[0];
 		const i32 v19 = element17.at[1];
-		const f64 v20 = *(const f64 *)(at5(p, f5, x) + 8);
+		const f64 v20 = *(const f64 *)(at5(p, field5, x) + 8);
 		const f64 v21 = (f64)(idx)p.arg1;
 		w4 = 0x0p+00;
 		for (idx i22 = 0; i22 < (idx)p.arg1; i22++) {
@@ -486,7 +486,7 @@ struct Thread {
 			const i64 v35 = (i64)v32;
 			const i64 v36 = v34 ? v35 : (i64)9223372036854775808ull;
 			const i64 v37 = (i64)((u64)v30 + (u64)v36);
-			const auto element38 = *(const Element<f64, 6> *)at4(p, f4, v37);
+			const auto element38 = *(const Element<f64, 6> *)at4(p, field4, v37);
 			const f64 v39 = element38.at[0];
 			const f64 v40 = element38.at[1];
 			const f64 v41 = element38.at[2];
@@ -1293,14 +1293,14 @@ struct Thread {
 				} else {
 					goto after811;
 				}
-				const auto element814 = *(const Element<f64, 8> *)at1(p, f1, v812);
+				const auto element814 = *(const Element<f64, 8> *)at1(p, field1, v812);
 				const f64 v815 = element814.at[0];
 				const f64 v816 = element814.at[1];
 				const f64 v817 = element814.at[2];
 				const f64 v818 = element814.at[3];
 				const f64 v819 = element814.at[4];
 				const f64 v820 = element814.at[5];
-				const auto element821 = *(const Element<i32, 16> *)at1(p, f1, v812);
+				const auto element821 = *(const Element<i32, 16> *)at1(p, field1, v812);
 				const i32 v822 = element821.at[12];
 				const i32 v823 = element821.at[13];
 				const i32 v824 = element821.at[14];
@@ -1432,15 +1432,15 @@ struct Thread {
 					const idx v949 = (idx)v822;
 					const idx v950 = (idx)v823;
 					for (idx i951 = v949; i951 < v950; i951++) {
-						const f64 v953 = *(const f64 *)at0(p, f0, i951);
-						const f64 v954 = *(const f64 *)(at0(p, f0, i951) + 8);
-						const f64 v955 = *(const f64 *)(at0(p, f0, i951) + 16);
-						const f64 v956 = *(const f64 *)(at0(p, f0, i951) + 24);
-						const f64 v957 = *(const f64 *)(at0(p, f0, i951) + 32);
-						const f64 v958 = *(const f64 *)(at0(p, f0, i951) + 40);
-						const f64 v959 = *(const f64 *)(at0(p, f0, i951) + 48);
-						const f64 v960 = *(const f64 *)(at0(p, f0, i951) + 56);
-						const f64 v961 = *(const f64 *)(at0(p, f0, i951) + 64);
+						const f64 v953 = *(const f64 *)at0(p, field0, i951);
+						const f64 v954 = *(const f64 *)(at0(p, field0, i951) + 8);
+						const f64 v955 = *(const f64 *)(at0(p, field0, i951) + 16);
+						const f64 v956 = *(const f64 *)(at0(p, field0, i951) + 24);
+						const f64 v957 = *(const f64 *)(at0(p, field0, i951) + 32);
+						const f64 v958 = *(const f64 *)(at0(p, field0, i951) + 40);
+						const f64 v959 = *(const f64 *)(at0(p, field0, i951) + 48);
+						const f64 v960 = *(const f64 *)(at0(p, field0, i951) + 56);
+						const f64 v961 = *(const f64 *)(at0(p, field0, i951) + 64);
 						const f64 v962 = v39 - v953;
 						const f64 v963 = v40 - v954;
 						const f64 v964 = v41 - v955;
@@ -1527,12 +1527,12 @@ struct Thread {
 				const f64 v1032 = v39 + v1029;
 				const f64 v1033 = v40 + v1030;
 				const f64 v1034 = v41 + v1031;
-				const f64 v1035 = *(const f64 *)(at0(p, f0, v1026) + 24);
-				const f64 v1036 = *(const f64 *)(at0(p, f0, v1026) + 32);
-				const f64 v1037 = *(const f64 *)(at0(p, f0, v1026) + 40);
-				const f64 v1038 = *(const f64 *)(at0(p, f0, v1026) + 48);
-				const f64 v1039 = *(const f64 *)(at0(p, f0, v1026) + 56);
-				const f64 v1040 = *(const f64 *)(at0(p, f0, v1026) + 64);
+				const f64 v1035 = *(const f64 *)(at0(p, field0, v1026) + 24);
+				const f64 v1036 = *(const f64 *)(at0(p, field0, v1026) + 32);
+				const f64 v1037 = *(const f64 *)(at0(p, field0, v1026) + 40);
+				const f64 v1038 = *(const f64 *)(at0(p, field0, v1026) + 48);
+				const f64 v1039 = *(const f64 *)(at0(p, field0, v1026) + 56);
+				const f64 v1040 = *(const f64 *)(at0(p, field0, v1026) + 64);
 				const f64 v1041 = v1036 * v1040;
 				const f64 v1042 = v1037 * v1039;
 				const f64 v1043 = v1041 - v1042;
@@ -1581,19 +1581,19 @@ struct Thread {
 				const idx v1086 = (idx)((calc)v1080 * (calc)2);
 				const idx v1087 = (idx)((calc)v1086 + (calc)1);
 				const idx v1088 = v1085 ? v1087 : v1086;
-				const i32 v1089 = *(const i32 *)at3(p, f3, v1088);
+				const i32 v1089 = *(const i32 *)at3(p, field3, v1088);
 				const idx v1090 = (idx)v1089;
 				w16 = v1090;
 				for (;;) {
 					const i64 v1092 = w16;
-					const i32 v1093 = *(const i32 *)(at2(p, f2, v1092) + 16);
+					const i32 v1093 = *(const i32 *)(at2(p, field2, v1092) + 16);
 					const bool v1094 = v1093 < (i32)0u;
 					if (v1094) {
 					} else {
 						goto after1091;
 					}
-					const f64 v1095 = *(const f64 *)at2(p, f2, v1092);
-					const auto element1096 = *(const Element<i32, 6> *)at2(p, f2, v1092);
+					const f64 v1095 = *(const f64 *)at2(p, field2, v1092);
+					const auto element1096 = *(const Element<i32, 6> *)at2(p, field2, v1092);
 					const i32 v1097 = element1096.at[2];
 					const i32 v1098 = element1096.at[3];
 					const idx v1099 = (idx)v1097;
@@ -1609,7 +1609,7 @@ struct Thread {
 				}
 				after1091:;
 				const i64 v1108 = w16;
-				const i32 v1109 = *(const i32 *)(at2(p, f2, v1108) + 16);
+				const i32 v1109 = *(const i32 *)(at2(p, field2, v1108) + 16);
 				const idx v1110 = (idx)v1109;
 				w11 = v1110;
 				w12 = v1027;
@@ -1622,18 +1622,18 @@ struct Thread {
 				const f64 v1115 = v1114 + 0x1p+00;
 				w4 = v1115;
 			} else {
-				const auto element1116 = *(const Element<f32, 2> *)at6(p, f6, x, v1111);
+				const auto element1116 = *(const Element<f32, 2> *)at6(p, field6, x, v1111);
 				const f32 v1117 = element1116.at[0];
 				const f32 v1118 = element1116.at[1];
 				const f32 v1119 = v1117 + 0x1p+00f;
 				const f32 v1120 = (f32)v1112;
 				const f32 v1121 = v1118 + v1120;
-				*(Element<f32, 2> *)at6(p, f6, x, v1111) = {{(f32)v1119, (f32)v1121}};
+				*(Element<f32, 2> *)at6(p, field6, x, v1111) = {{(f32)v1119, (f32)v1121}};
 			}
 		}
 #pragma unroll 4
 		for (idx i1122 = 0; i1122 < (idx)p.view[6].len[1]; i1122++) {
-			const auto element1124 = *(const Element<f32, 2> *)at6(p, f6, x, i1122);
+			const auto element1124 = *(const Element<f32, 2> *)at6(p, field6, x, i1122);
 			const f32 v1125 = element1124.at[0];
 			const f32 v1126 = element1124.at[1];
 			const bool v1127 = v1125 < 0x1p+00f;
@@ -1648,7 +1648,7 @@ struct Thread {
 			const f32 v1136 = (f32)v1135;
 			const f32 v1137 = (f32)v21;
 			const f32 v1138 = v1125 / v1137;
-			*(Element<f32, 2> *)at6(p, f6, x, i1122) = {{(f32)v1138, (f32)v1136}};
+			*(Element<f32, 2> *)at6(p, field6, x, i1122) = {{(f32)v1138, (f32)v1136}};
 		}
 		const f64 v1139 = w4;
 		const f64 v1140 = v1139 / v21;
@@ -1695,7 +1695,7 @@ DEVICE char *at2(const Params &p, char *base, idx i) {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 1 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, const char *RESTRICT f1, char *RESTRICT f2) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		f64 w1;
 		if (live) {
 			w1 = 0x0p+00;
@@ -1705,7 +1705,7 @@ struct Thread {
 			const int n = (idx)p.view[0].len[0] - first < 512 ? (int)((idx)p.view[0].len[0] - first) : 512;
 			__syncthreads();
 			__shared__ u64 chunk0[512];
-			stage<u64, 1>((char *)chunk0, f0, first, n, (idx)p.view[0].len[0]);
+			stage<u64, 1>((char *)chunk0, field0, first, n, (idx)p.view[0].len[0]);
 			__syncthreads();
 			if (!live) continue;
 			if (n == 512) {
@@ -1721,7 +1721,7 @@ struct Thread {
 					const bool v9 = v8 <= x;
 					if (v9) {
 						const i64 v10 = (i64)((u64)x - (u64)v8);
-						const f32 v11 = *(const f32 *)at1(p, f1, v10, (first + at));
+						const f32 v11 = *(const f32 *)at1(p, field1, v10, (first + at));
 						const f64 v12 = (f64)v3;
 						const f64 v13 = (f64)v11;
 						const f64 v14 = v12 * v13;
@@ -1743,7 +1743,7 @@ struct Thread {
 					const bool v24 = v23 <= x;
 					if (v24) {
 						const i64 v25 = (i64)((u64)x - (u64)v23);
-						const f32 v26 = *(const f32 *)at1(p, f1, v25, (first + at));
+						const f32 v26 = *(const f32 *)at1(p, field1, v25, (first + at));
 						const f64 v27 = (f64)v18;
 						const f64 v28 = (f64)v26;
 						const f64 v29 = v27 * v28;
@@ -1757,7 +1757,7 @@ struct Thread {
 #else
 #pragma unroll 4
 		for (idx i32 = 0; i32 < (idx)p.view[0].len[0]; i32++) {
-			const auto element34 = *(const Element<f32, 2> *)at0(p, f0, i32);
+			const auto element34 = *(const Element<f32, 2> *)at0(p, field0, i32);
 			const f32 v35 = element34.at[0];
 			const f32 v36 = element34.at[1];
 			const f32 v37 = fabsf(v36);
@@ -1767,7 +1767,7 @@ struct Thread {
 			const bool v41 = v40 <= x;
 			if (v41) {
 				const i64 v42 = (i64)((u64)x - (u64)v40);
-				const f32 v43 = *(const f32 *)at1(p, f1, v42, i32);
+				const f32 v43 = *(const f32 *)at1(p, field1, v42, i32);
 				const f64 v44 = (f64)v35;
 				const f64 v45 = (f64)v43;
 				const f64 v46 = v44 * v45;
@@ -1780,7 +1780,7 @@ struct Thread {
 		f64 v49;
 		if (live) {
 			v49 = w1;
-			*(f64 *)at2(p, f2, x) = (f64)v49;
+			*(f64 *)at2(p, field2, x) = (f64)v49;
 		}
 	}
 
