@@ -56,7 +56,7 @@ func FenceValue[T any](q *Queue, s buffer.Scalar[T]) *Future[T] {
 		// The value gets memory of its own, since C must not be handed Go pointers.
 		value := new(T)
 		t.Result, f.done, f.pointer = unsafe.Pointer(value), t.Done, value
-		f.agreed = q.rank.Submit(t, hashOf(t, 0))
+		f.agreed = q.rank.Submit(t, t.Hash(0))
 	}
 	return f
 }
@@ -68,7 +68,7 @@ func fenceBox[T any](q *Queue, b buffer.Of[T], box grid.Box) *Future[[]T] {
 			*f.pointer = make([]T, box.Count())
 		}
 		t.Result, f.done = unsafe.Pointer(unsafe.SliceData(*f.pointer)), t.Done
-		f.agreed = q.rank.Submit(t, hashOf(t, 0))
+		f.agreed = q.rank.Submit(t, t.Hash(0))
 	}
 	return f
 }

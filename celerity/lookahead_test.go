@@ -15,7 +15,7 @@ import (
 )
 
 type stats struct {
-	Rank, Tasks, Instructions, Allocations, Resizes int
+	Rank, Tasks, Replayed, Instructions, Allocations, Resizes int
 
 	MessagesSent int `json:"messages_sent"`
 	BytesSent    int `json:"bytes_sent"`

@@ -35,7 +35,7 @@ func randomSetup(seed uint64) setup {
 	return setup{
 		Ranks: 1 + r.IntN(5), Devices: 1 + r.IntN(3), Threads: 1 + r.IntN(4)/3,
 		Lookahead: []string{"auto", "auto", "none", "infinite"}[r.IntN(4)],
-		Overlap:   r.IntN(4) > 0, Replay: r.IntN(4) > 0, Record: r.IntN(2) > 0, Shuffle: r.Uint64N(2) * seed, Check: r.IntN(8) == 0,
+		Overlap:   r.IntN(4) > 0, Replay: r.IntN(4) > 0, Record: r.IntN(3) == 0, Shuffle: r.Uint64N(2) * seed, Check: r.IntN(8) == 0,
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"github.com/celerity-go/celerity/internal/digest"
 	"github.com/celerity-go/celerity/internal/job"
 	"github.com/celerity-go/celerity/internal/launch"
-	"github.com/celerity-go/celerity/internal/mapping"
 	"github.com/celerity-go/celerity/internal/split"
 	"github.com/celerity-go/celerity/internal/task"
 	"github.com/celerity-go/celerity/taskgraph"
@@ -52,7 +51,7 @@ func (q *Queue) submit(t *task.Task, tt *taskType, rng grid.Box, opts []TaskOpti
 	}
 	var hash uint64
 	if q.rank.Compared() {
-		hash = hashOf(t, tt.values.Hash(tt.name, t.Args))
+		hash = t.Hash(tt.values.Hash(tt.name, t.Args))
 	}
 	q.rank.Submit(t, hash)
 }
@@ -89,19 +88,6 @@ func (q *Queue) complete(t *task.Task, tt *taskType, rng grid.Box, opts []TaskOp
 		}
 	}
 	return nil
-}
-
-// hashOf adds all that decides which messages a task causes to a hash.
-func hashOf(t *task.Task, hash uint64) uint64 {
-	s := t.Split
-	hash = digest.Mix(digest.Mix(job.HashBox(hash, s.Range), uint64(s.First)), uint64(s.Chunks))
-	for a := range s.Range.Dims() {
-		hash = digest.Mix(digest.Mix(hash, uint64(s.Step[a])<<32^uint64(s.Unit[a])), uint64(s.Parts[a])<<32^uint64(s.Stride[a]))
-	}
-	for _, a := range t.Accesses {
-		hash = digest.Mix(digest.Mix(hash, uint64(a.Buffer.ID)<<8|uint64(a.Mode)), mapping.Hash(a.Mapper))
-	}
-	return hash
 }
 
 // A splitCache lets the tasks of a loop share their splits.

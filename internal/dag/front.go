@@ -19,6 +19,13 @@ func (f *Front) Add(node int, deps []int) {
 // Nodes returns the front, in order. It is valid until the next Add.
 func (f *Front) Nodes() []int { return f.nodes }
 
+// Shift adds n to the ID of every node.
+func (f *Front) Shift(n int) {
+	for i := range f.nodes {
+		f.nodes[i] += n
+	}
+}
+
 // Tidy sorts dependencies and drops repeats, and those on no node at all.
 func Tidy(deps []int) []int {
 	slices.Sort(deps)

@@ -9,12 +9,38 @@ import (
 	"reflect"
 	"sync"
 	"unsafe"
+
+	"github.com/celerity-go/celerity/grid"
 )
 
 // Mix adds a word to a hash.
 func Mix(hash, word uint64) uint64 {
 	hi, lo := bits.Mul64(hash^word^0x9e3779b97f4a7c15, 0xd1342543de82ef95)
 	return hi ^ lo + hash<<1
+}
+
+// Ints adds some integers to a hash.
+func Ints(hash uint64, values ...int) uint64 {
+	for _, v := range values {
+		hash = Mix(hash, uint64(v))
+	}
+	return hash
+}
+
+// Flag adds a boolean to a hash.
+func Flag(hash uint64, set bool) uint64 {
+	if set {
+		return Mix(hash, 1)
+	}
+	return Mix(hash, 0)
+}
+
+// Box adds a box to a hash.
+func Box(hash uint64, b grid.Box) uint64 {
+	for a := range b.Dims() {
+		hash = Ints(hash, b.Lo(a), b.Hi(a))
+	}
+	return hash
 }
 
 // Bytes adds some bytes to a hash.

@@ -9,12 +9,21 @@ import (
 	"github.com/celerity-go/celerity/internal/access"
 	"github.com/celerity-go/celerity/internal/command"
 	"github.com/celerity-go/celerity/internal/region"
+	"github.com/celerity-go/celerity/internal/task"
 	"github.com/celerity-go/celerity/taskgraph"
 )
 
 // collectiveLane chains all collective host tasks, whatever their lanes: they
 // share one communicator. No program can name it.
 const collectiveLane = "\x00collective"
+
+// Lanes returns the lanes on which a host task takes its turn.
+func Lanes(t *task.Task) []string {
+	if t.Collective {
+		return []string{t.Lane, collectiveLane}
+	}
+	return []string{t.Lane}
+}
 
 // byDevice yields the chunks of each device.
 func byDevice(chunks []command.Chunk) iter.Seq2[int, []command.Chunk] {
@@ -178,8 +187,8 @@ func (g *Generator) emitRuns(pieces []piece) {
 	}
 	g.emitSiblings(steps...)
 	if g.task.Kind == taskgraph.Host {
-		if g.lanes[g.task.Lane] = g.last; g.task.Collective {
-			g.lanes[collectiveLane] = g.last
+		for _, lane := range Lanes(g.task) {
+			g.lanes[lane] = g.last
 		}
 	}
 }
@@ -192,9 +201,9 @@ func (g *Generator) run(p piece) step {
 	case taskgraph.Library:
 		s.Kind = instrgraph.Library
 	case taskgraph.Host:
-		s.Kind, s.after = instrgraph.Host, []int{g.lanes[t.Lane]}
-		if t.Collective {
-			s.after = append(s.after, g.lanes[collectiveLane])
+		s.Kind = instrgraph.Host
+		for _, lane := range Lanes(t) {
+			s.after = append(s.after, g.lanes[lane])
 		}
 	}
 	for i, a := range p.arrays {

@@ -19,14 +19,6 @@ import (
 // maxBufferBytes leaves room to multiply sizes without overflow.
 const maxBufferBytes = math.MaxInt >> 8
 
-// HashBox adds a box to a hash.
-func HashBox(hash uint64, b grid.Box) uint64 {
-	for a := range b.Dims() {
-		hash = digest.Mix(digest.Mix(hash, uint64(b.Lo(a))), uint64(b.Hi(a)))
-	}
-	return hash
-}
-
 // CheckSize refuses a box whose elements, at the given size, cannot be counted.
 func CheckSize(b grid.Box, elemSize int) error {
 	bytes := float64(elemSize)
@@ -50,7 +42,7 @@ func (r *Rank) Create(b *storage.Buffer, contents storage.Contents, data unsafe.
 		return
 	}
 	t := &task.Task{Kind: taskgraph.Create, Site: b.Site, Buffer: b, Contents: contents}
-	hash := HashBox(digest.Mix(uint64(contents), uint64(b.ElemSize)), b.Bounds)
+	hash := digest.Box(digest.Mix(uint64(contents), uint64(b.ElemSize)), b.Bounds)
 	err := checkBuffer(b, contents, elements)
 	if err == nil && elements > 0 {
 		if t.Given, err = hostmem.Clone(data, elements*b.ElemSize); err == nil {

@@ -118,7 +118,7 @@ func (j *Job) newRank(topology *machine.Topology, rank int, info device.Info, se
 	if j.Overlap {
 		memory.OverlapItems = j.OverlapItems
 	}
-	r.scheduler = scheduler.New(scheduler.Config{Topology: topology, Rank: rank, Memory: memory, Lookahead: j.Lookahead, Graphs: r.graphs}, sink)
+	r.scheduler = scheduler.New(scheduler.Config{Topology: topology, Rank: rank, Memory: memory, Lookahead: j.Lookahead, Replay: j.Replay, Graphs: r.graphs}, sink)
 	return r
 }
 

@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"github.com/celerity-go/celerity/grid"
 )
@@ -18,31 +19,34 @@ func Generate(seed uint64) *Program {
 	for slot := range g.shapes {
 		g.shapes[slot] = [3]int{1, 1, 1}
 		for a := range dims {
-			g.shapes[slot][a] = 1 + g.IntN([]int{48, 12, 5}[dims-1])
+			g.shapes[slot][a] = 1 + g.IntN([]int{32, 9, 4}[dims-1])
 		}
 		if slot%2 == 1 { // so that there are pairs to swap
 			g.shapes[slot] = g.shapes[slot-1]
 		}
 	}
-	g.ops = g.block(1+g.IntN(16), 2)
+	g.ops = g.block(1 + g.IntN(10))
+	if g.oneIn(4) { // a loop that is long enough to be replayed, broken off, and perhaps taken up again
+		body := g.block(1 + g.IntN(3))
+		loop := []op{{Kind: opLoop, Body: body, Times: (20 + g.IntN(80)) / len(body)}}
+		g.ops = slices.Concat(g.ops[:g.IntN(len(g.ops))/2], []op{{Kind: opLoop, Body: append(loop, g.block(2)...), Times: 1 + g.IntN(2)}}, g.ops[len(g.ops)/2:])
+	}
 	return g.Program
 }
 
 func (g generator) oneIn(n int) bool { return g.IntN(n) == 0 }
 
-func (g generator) block(length, depth int) []op {
+func (g generator) block(length int) []op {
 	ops := make([]op, length)
 	for i := range ops {
-		ops[i] = g.op(depth)
+		ops[i] = g.op()
 	}
 	return ops
 }
 
-func (g generator) op(depth int) op {
+func (g generator) op() op {
 	slot := g.IntN(fieldSlots)
-	switch n := g.IntN(32); {
-	case n < 2 && depth > 0:
-		return op{Kind: opLoop, Body: g.block(1+g.IntN(4), depth-1-g.IntN(2)), Times: 2 + g.IntN([]int{0, 5, 30}[depth])}
+	switch n := 2 + g.IntN(30); {
 	case n < 5:
 		return op{Kind: opSwap, Out: source{Slot: slot}, Other: slot ^ 1}
 	case n < 7:

@@ -6,6 +6,7 @@ import (
 	"iter"
 
 	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/digest"
 )
 
 // A Map gives every point of a box a value.
@@ -68,6 +69,14 @@ func (m *Map[V]) Where(r grid.Region, keep func(V) bool) grid.Region {
 		}
 	}
 	return grid.Union(boxes...)
+}
+
+// Hash adds the entries, in their order, to a hash.
+func (m *Map[V]) Hash(hash uint64, value func(uint64, V) uint64) uint64 {
+	for i := range m.entries {
+		hash = value(digest.Box(hash, m.entries[i].box), m.entries[i].value)
+	}
+	return digest.Ints(hash, len(m.entries))
 }
 
 // Set gives a region one value.

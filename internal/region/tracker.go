@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/digest"
 )
 
 // Old stands for every node before the horizon that is in effect. A node that
@@ -71,6 +72,34 @@ func (t *Tracker) Record(node int, r grid.Region, write bool) {
 		}
 		return u
 	})
+}
+
+// Hash adds the tracker to a hash, with the nodes counted back from the latest.
+func (t *Tracker) Hash(hash uint64, latest int) uint64 {
+	return t.uses.Hash(hash, func(hash uint64, u uses) uint64 {
+		hash = digest.Ints(hash, min(u.writer, 1), len(u.readers))
+		if u.writer > Old {
+			hash = digest.Ints(hash, latest-u.writer)
+		}
+		for _, r := range u.readers {
+			hash = digest.Ints(hash, latest-r)
+		}
+		return hash
+	})
+}
+
+// Shift adds n to the number of every node.
+func (t *Tracker) Shift(n int) {
+	for i := range t.uses.entries {
+		u := &t.uses.entries[i].value
+		if u.writer > Old {
+			u.writer += n
+		}
+		u.readers = slices.Clone(u.readers)
+		for r := range u.readers {
+			u.readers[r] += n
+		}
+	}
 }
 
 // Forget replaces the nodes before a horizon by Old, and reports whether any

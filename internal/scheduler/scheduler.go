@@ -24,6 +24,7 @@ type Config struct {
 	Rank      int
 	Memory    instr.Config // but for its Graph
 	Lookahead Lookahead
+	Replay    bool    // but not while Graphs are recorded
 	Graphs    *Graphs // filled in, unless nil
 }
 
@@ -62,7 +63,8 @@ type Scheduler struct {
 	recorder     *command.Recorder
 	instructions *instr.Generator
 	lookahead    lookahead
-	notify       []func() // for the next horizon
+	replay       *replayer // nil if it is off
+	notify       []func()  // for the next horizon
 
 	sink    Sink
 	out     []executor.Work
@@ -76,6 +78,9 @@ func New(c Config, sink Sink) *Scheduler {
 	var tasks *taskgraph.Graph
 	if c.Graphs != nil {
 		tasks, s.recorder, c.Memory.Graph = &c.Graphs.Tasks, command.NewRecorder(&c.Graphs.Commands), &c.Graphs.Instructions
+	}
+	if c.Replay && c.Graphs == nil {
+		s.replay = new(replayer)
 	}
 	s.tasks, s.instructions = task.NewGenerator(tasks), instr.NewGenerator(c.Memory)
 	return s
@@ -136,12 +141,17 @@ func (s *Scheduler) handle(ctx context.Context, r Request) error {
 		return s.release(ctx, true)
 	}
 	s.stats.Tasks++
+	if replayed, err := s.tryReplay(ctx, r.Task); replayed || err != nil {
+		return err
+	}
 	horizon, err := s.tasks.Add(r.Task)
 	if err == nil {
 		err = s.generate(ctx, r.Task)
 	}
 	if err == nil && horizon != nil {
-		err = s.generate(ctx, horizon)
+		if err = s.generate(ctx, horizon); err == nil && s.replay != nil && len(s.lookahead.held) == 0 {
+			s.replay.atHorizon(s.state)
+		}
 	}
 	return err
 }
@@ -170,6 +180,7 @@ func (s *Scheduler) release(ctx context.Context, stillGrowing bool) error {
 		if err != nil {
 			return err
 		}
+		s.replay.record(batch, instructions)
 		if err := s.emit(ctx, batch.Task, instructions); err != nil {
 			return err
 		}

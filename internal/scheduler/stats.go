@@ -7,8 +7,10 @@ import (
 
 // Stats is one rank's entry in the CELERITY_STATS file. Its names are promised.
 type Stats struct {
-	Rank         int `json:"rank"`
-	Tasks        int `json:"tasks"`
+	Rank  int `json:"rank"`
+	Tasks int `json:"tasks"`
+	// Replayed is how many of the tasks reused an earlier plan.
+	Replayed     int `json:"replayed"`
 	Instructions int `json:"instructions"`
 	MessagesSent int `json:"messages_sent"`
 	BytesSent    int `json:"bytes_sent"`

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/digest"
 	"github.com/celerity-go/celerity/internal/mapping"
 )
 
@@ -19,6 +20,14 @@ type Distribution struct {
 // Equal reports whether two distributions are defined alike.
 func (d Distribution) Equal(o Distribution) bool {
 	return d.Mapper == o.Mapper && (d.Split == o.Split || d.Split != nil && o.Split != nil && *d.Split == *o.Split)
+}
+
+// Hash adds the distribution, which may be the zero one, to a hash.
+func (d Distribution) Hash(hash uint64) uint64 {
+	if d.Split == nil {
+		return digest.Mix(hash, 0)
+	}
+	return digest.Mix(digest.Mix(hash, d.Split.Hash), mapping.Hash(d.Mapper))
 }
 
 // Of returns the region of a buffer that a chunk has.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/digest"
 	"github.com/celerity-go/celerity/internal/machine"
 )
 
@@ -27,6 +28,15 @@ type Mesh struct {
 
 // New splits a range over the devices, or the ranks, of a job.
 func New(t *machine.Topology, rng grid.Box, r Request) (Split, error) {
+	s, err := shape(t, rng, r)
+	s.Hash = digest.Flag(digest.Ints(digest.Box(0, rng), s.First, s.Chunks), s.OnHost)
+	for a := range s.Parts {
+		s.Hash = digest.Ints(s.Hash, s.Step[a], s.Unit[a], s.Parts[a], s.Stride[a])
+	}
+	return s, err
+}
+
+func shape(t *machine.Topology, rng grid.Box, r Request) (Split, error) {
 	s := Split{Topology: t, Range: rng, Parts: [3]int{1, 1, 1}, Chunks: max(r.Chunks, 1), OnHost: r.OnHost}
 	for a := range s.Step {
 		if a >= rng.Dims() && (r.Step[a] > 1 || r.Multiple[a] > 1) {
@@ -38,7 +48,8 @@ func New(t *machine.Topology, rng grid.Box, r Request) (Split, error) {
 	_, workers := s.WorkersOf(t.Ranks() - 1)
 	switch {
 	case r.Mesh != Mesh{}:
-		return s, s.place(&r.Mesh, workers)
+		err := s.place(&r.Mesh, workers)
+		return s, err
 	case rng.Empty():
 	case r.Axes == 2 && rng.Dims() > 1:
 		s.cutTwoAxes(workers)

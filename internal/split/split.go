@@ -27,6 +27,8 @@ type Split struct {
 	Stride [3]int
 	Chunks int  // the most that a share is cut into
 	OnHost bool // the workers are ranks
+
+	Hash uint64 // of all the above but the topology
 }
 
 // A Chunk is a part of a task's range, and where it runs.

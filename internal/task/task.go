@@ -9,6 +9,7 @@ import (
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/access"
 	"github.com/celerity-go/celerity/internal/agreement"
+	"github.com/celerity-go/celerity/internal/digest"
 	"github.com/celerity-go/celerity/internal/hostmem"
 	"github.com/celerity-go/celerity/internal/launch"
 	"github.com/celerity-go/celerity/internal/mapping"
@@ -67,6 +68,36 @@ type Access struct {
 // Distribution returns the regions of one of the task's accesses.
 func (t *Task) Distribution(i int) split.Distribution {
 	return split.Distribution{Split: t.Split, Mapper: t.Accesses[i].Mapper}
+}
+
+// Hash adds all that decides which messages a task with a split causes to a hash.
+func (t *Task) Hash(hash uint64) uint64 {
+	hash = digest.Mix(hash, t.Split.Hash)
+	for i := range t.Accesses {
+		a := &t.Accesses[i]
+		hash = digest.Mix(digest.Mix(hash, uint64(a.Buffer.ID)<<8|uint64(a.Mode)), mapping.Hash(a.Mapper))
+	}
+	return hash
+}
+
+// Shape returns a copy of the task that holds only what the generators look at.
+func (t *Task) Shape() *Task {
+	return &Task{Kind: t.Kind, Site: t.Site, Split: t.Split, Accesses: t.Accesses, Struct: t.Struct, Lane: t.Lane, Collective: t.Collective, Dense: t.Dense}
+}
+
+// SameShape reports whether two tasks with splits differ in nothing but their
+// plain values, so that in the same state they cause the same instructions.
+func (t *Task) SameShape(o *Task) bool {
+	if t.Kind != o.Kind || t.Struct != o.Struct || t.Lane != o.Lane || t.Collective != o.Collective || t.Dense != o.Dense ||
+		t.Split != o.Split && *t.Split != *o.Split {
+		return false
+	}
+	for i := range t.Accesses {
+		if a, b := &t.Accesses[i], &o.Accesses[i]; a.Buffer != b.Buffer || a.Mapper != b.Mapper || a.Mode != b.Mode {
+			return false
+		}
+	}
+	return true
 }
 
 // Name returns what graphs call the task.

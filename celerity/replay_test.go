@@ -1,0 +1,67 @@
+package celerity_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/celerity-go/celerity/buffer"
+	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/rangemapper"
+)
+
+type total struct {
+	In  buffer.Read2[float32]
+	Sum buffer.Sum[float32]
+}
+
+func (k *total) Run(i, j int) { k.Sum.Add(k.In.At(i, j)) }
+
+func TestLoopsAreReplayedWithTheSameResultsAndMessages(t *testing.T) {
+	type field = buffer.Buffer2[float32]
+	for name, every := range map[string]func(q *celerity.Queue, step int, u field, sum buffer.Scalar[float32]){
+		"a stencil": func(*celerity.Queue, int, field, buffer.Scalar[float32]) {},
+		"a reduction and a fence": func(q *celerity.Queue, _ int, u field, sum buffer.Scalar[float32]) {
+			celerity.For2(q, u.Bounds(), total{u.Read(rangemapper.OneToOne()), sum.Accumulate()})
+			celerity.FenceValue(q, sum)
+		},
+		"frequent output": func(q *celerity.Queue, step int, u field, _ buffer.Scalar[float32]) {
+			if step%5 == 0 {
+				celerity.HostOnce(q, peek{u.Read(rangemapper.All()), func(*peek, *celerity.Host) error { return nil }})
+			}
+		},
+		"a rare break": func(q *celerity.Queue, step int, u field, _ buffer.Scalar[float32]) {
+			if step%333 == 0 {
+				celerity.For2(q, u.Bounds().With(0, 2, 3), fill{u.Write(rangemapper.OneToOne()), float32(step)})
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var results [2][]float32
+			var counts [2][]stats
+			for i, replay := range []bool{false, true} {
+				counts[i] = statsOf(t, func(q *celerity.Queue) error {
+					u, v, sum := filled(q, "u", 8, 8), buffer.Zeros2[float32](q, 8, 8), buffer.FromValue[float32](q, 0)
+					for step := range 1000 {
+						waveSteps(q, u, v, 1, celerity.Split2D())
+						u, v = v, u
+						every(q, step, u, sum)
+					}
+					last, _ := celerity.FenceValue(q, sum).Wait()
+					values, err := celerity.Fence(q, u).Wait()
+					if q.Rank() == 0 {
+						results[i] = append(values, last)
+					}
+					return err
+				}, celerity.WithReplay(replay), celerity.WithRanks(2), celerity.WithDevices(2))
+			}
+			if !slices.Equal(results[0], results[1]) {
+				t.Errorf("%v afresh, and %v replayed", results[0], results[1])
+			}
+			for rank, replayed := range counts[1] {
+				if afresh := counts[0][rank]; afresh.Replayed != 0 || replayed.Replayed < replayed.Tasks*2/3 || replayed.BytesSent != afresh.BytesSent {
+					t.Errorf("%+v afresh, and %+v replayed", afresh, replayed)
+				}
+			}
+		})
+	}
+}
