@@ -87,7 +87,8 @@ func (*driver) Retain(ordinal int) (gpu.Properties, error) {
 	}
 	return gpu.Properties{
 		Model: C.GoString(&p.name[0]), Arch: C.GoString(&p.gcnArchName[0]),
-		Memory: int(p.totalGlobalMem), MaxPitch: int(p.memPitch), Target: target,
+		Memory: int(p.totalGlobalMem), Target: target,
+		MaxPitch: int(p.memPitch) - 1, // the documentation leaves open whether the limit itself is allowed
 	}, nil
 }
 

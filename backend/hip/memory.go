@@ -13,6 +13,7 @@ static hipError_t copy_box(hipStream_t s, hipPitchedPtr dst, hipPitchedPtr src, 
 import "C"
 
 import (
+	"math"
 	"unsafe"
 
 	"github.com/celerity-go/celerity/internal/device"
@@ -47,8 +48,21 @@ func (*driver) Copy(s gpu.Stream, c *device.Copy, dst, src int) error {
 	if c.Rows == 1 && c.Planes == 1 {
 		return check("hipMemcpyAsync", C.celerity_hipMemcpyAsync(c.Dst.Data, c.Src.Data, C.size_t(c.Width), kind, C.hipStream_t(s)))
 	}
-	extent := C.hipExtent{width: C.size_t(c.Width), height: C.size_t(c.Rows), depth: C.size_t(c.Planes)}
-	return check("hipMemcpy3DAsync", C.copy_box(C.hipStream_t(s), pitched(&c.Dst), pitched(&c.Src), extent, kind))
+	// ROCm 5 describes a 3D copy in 32-bit fields.
+	if c.Planes > 1 && max(c.Dst.PlanePitch, c.Src.PlanePitch) <= math.MaxUint32 {
+		extent := C.hipExtent{width: C.size_t(c.Width), height: C.size_t(c.Rows), depth: C.size_t(c.Planes)}
+		return check("hipMemcpy3DAsync", C.copy_box(C.hipStream_t(s), pitched(&c.Dst), pitched(&c.Src), extent, kind))
+	}
+	for p := range c.Planes {
+		result := C.celerity_hipMemcpy2DAsync(
+			unsafe.Add(c.Dst.Data, p*c.Dst.PlanePitch), C.size_t(c.Dst.RowPitch),
+			unsafe.Add(c.Src.Data, p*c.Src.PlanePitch), C.size_t(c.Src.RowPitch),
+			C.size_t(c.Width), C.size_t(c.Rows), kind, C.hipStream_t(s))
+		if err := check("hipMemcpy2DAsync", result); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func pitched(s *device.Side) C.hipPitchedPtr {

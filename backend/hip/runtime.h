@@ -27,6 +27,8 @@ const char *celerity_hipGetErrorName(hipError_t error);
 	X(hipHostMalloc, (void **p, size_t bytes, unsigned flags), (p, bytes, flags)) \
 	X(hipHostFree, (void *p), (p)) \
 	X(hipMemcpyAsync, (void *dst, const void *src, size_t bytes, hipMemcpyKind kind, hipStream_t s), (dst, src, bytes, kind, s)) \
+	X(hipMemcpy2DAsync, (void *dst, size_t dst_pitch, const void *src, size_t src_pitch, size_t width, size_t rows, hipMemcpyKind kind, hipStream_t s), \
+		(dst, dst_pitch, src, src_pitch, width, rows, kind, s)) \
 	X(hipMemcpy3DAsync, (const hipMemcpy3DParms *box, hipStream_t s), (box, s)) \
 	X(hipMemsetD8Async, (void *p, unsigned char value, size_t count, hipStream_t s), (p, value, count, s)) \
 	X(hipMemsetD32Async, (void *p, int value, size_t count, hipStream_t s), (p, value, count, s)) \

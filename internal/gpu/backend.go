@@ -82,7 +82,7 @@ func (b *backend) open(config device.Config) error {
 		}
 		b.devices = append(b.devices, &logical{card: b.cards[len(b.cards)-1], index: index})
 	}
-	b.pinned = b.newPool(b.cards[0], b.driver.AllocPinned, b.driver.FreePinned, pinnedHoard)
+	b.pinned = b.newPool(b.cards[0], b.driver.AllocPinned, b.driver.FreePinned, pinnedSpare)
 	return b.connectPeers()
 }
 
@@ -95,7 +95,7 @@ func (b *backend) retain(ordinal int) error {
 		Properties: properties, ordinal: ordinal,
 		peers: map[*card]bool{}, modules: map[digest]*module{}, kernels: map[variant]*module{},
 	}
-	c.memory = b.newPool(c, b.driver.Alloc, b.driver.Free, c.Memory/16)
+	c.memory = b.newPool(c, b.driver.Alloc, b.driver.Free, deviceSpare(c))
 	b.cards = append(b.cards, c)
 	return nil
 }

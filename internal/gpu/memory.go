@@ -10,16 +10,18 @@ import (
 	"github.com/celerity-go/celerity/internal/hostmem"
 )
 
-const (
-	idleSpare   = 64 << 20 // what a pool keeps while the GPUs are idle
-	pinnedHoard = 1 << 30
-)
+// pinnedSpare is generous because pinning is far slower than allocating on a GPU.
+var pinnedSpare = spareLimits{idle: 512 << 20, busy: 2 << 30}
+
+func deviceSpare(c *card) spareLimits {
+	return spareLimits{idle: min(64<<20, c.Memory/16), busy: c.Memory / 16}
+}
 
 var zeroPattern = []byte{0}
 
-func (b *backend) newPool(c *card, alloc func(int) (unsafe.Pointer, error), free func(unsafe.Pointer) error, hoard int) pool {
+func (b *backend) newPool(c *card, alloc func(int) (unsafe.Pointer, error), free func(unsafe.Pointer) error, limits spareLimits) pool {
 	return pool{
-		alloc: alloc, free: free, hoard: hoard,
+		alloc: alloc, free: free, limits: limits,
 		activate: func() error { return b.driver.Activate(c.ordinal) },
 		settle:   func() error { return b.settle(c) },
 		sizes:    map[unsafe.Pointer]int{}, spare: map[int][]unsafe.Pointer{},
@@ -110,17 +112,17 @@ func (b *backend) Free(m device.Memory, p unsafe.Pointer, bytes int) error {
 	}
 	pool.put(p)
 	if b.inFlight == 0 {
-		return pool.trim(idleSpare)
+		return pool.trim(pool.limits.idle)
 	}
-	return pool.trim(pool.hoard)
+	return pool.trim(pool.limits.busy)
 }
 
 // trimPools is for when no work is in flight.
 func (b *backend) trimPools() error {
 	for _, c := range b.cards {
-		if err := c.memory.trim(idleSpare); err != nil {
+		if err := c.memory.trim(c.memory.limits.idle); err != nil {
 			return err
 		}
 	}
-	return b.pinned.trim(idleSpare)
+	return b.pinned.trim(b.pinned.limits.idle)
 }

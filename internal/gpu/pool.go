@@ -21,10 +21,12 @@ type pool struct {
 	total      int
 	spare      map[int][]unsafe.Pointer
 	spareBytes int
-	// hoard is how many spare bytes are worth stalling a busy GPU for: other
-	// processes may need them.
-	hoard int
+	limits     spareLimits
 }
+
+// spareLimits bound a pool's spare bytes, which other ranks may need. Giving them
+// back stalls a busy GPU, so it is done later then.
+type spareLimits struct{ idle, busy int }
 
 func (p *pool) get(bytes int) (unsafe.Pointer, error) {
 	if blocks := p.spare[bytes]; len(blocks) > 0 {

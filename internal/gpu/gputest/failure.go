@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -31,6 +32,17 @@ func withoutDriver(t *testing.T, _ Binding) {
 
 func hiddenGPUs(t *testing.T, _ Binding) {
 	if output, code := child(t, "absent", "CUDA_VISIBLE_DEVICES=", "ROCR_VISIBLE_DEVICES=none"); code != 0 || !strings.Contains(output, "VISIBLE_DEVICES") {
+		t.Error(output)
+	}
+}
+
+// realROCm gets as far with AMD's own runtime as one can without a GPU.
+func realROCm(t *testing.T, bind Binding) {
+	if bind().Name() != "hip" {
+		t.Skip("only for HIP")
+	}
+	libraries := filepath.Join(got(os.UserCacheDir()), "celerity", "hip-6", "lib")
+	if output, code := child(t, "absent", "LD_LIBRARY_PATH="+libraries, "ROCR_VISIBLE_DEVICES=none"); code != 0 || !strings.Contains(output, "ROCm finds none") {
 		t.Error(output)
 	}
 }

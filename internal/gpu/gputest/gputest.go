@@ -41,6 +41,7 @@ func Run(t *testing.T, bind Binding) {
 		{"ChurnNeverLosesAContext", churn, false},
 		{"AProgramStartsWithoutADriver", withoutDriver, false},
 		{"HiddenGPUsAreAbsent", hiddenGPUs, false},
+		{"TheRealROCmHasEveryFunction", realROCm, true},
 		{"RanksTakeTheirShareOfTheVisibleGPUs", visibleGPUs, true},
 		{"FreedMemoryMakesRoomAndTooMuchIsAnError", memoryPressure, true},
 		{"EveryKindOfWaitIsNeeded", everyWaitIsNeeded, true},

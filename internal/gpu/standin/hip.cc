@@ -43,7 +43,7 @@ static void describe(hipDeviceProp_t &p, int device) {
 	for (int axis = 0; axis < 3; axis++) p.maxGridSize[axis] = max_grid[axis];
 }
 
-// ROCm 5 does not infer the direction of a strided copy.
+// Not every ROCm 5 infers the direction of a strided copy.
 static int copy_box(hipStream_t s, Side dst, Side src, hipExtent box, hipMemcpyKind kind) {
 	if (kind != hipMemcpyDefault) {
 		dst.device = kind == hipMemcpyHostToDevice || kind == hipMemcpyDeviceToDevice ? any_device : host;
@@ -72,7 +72,6 @@ hipError_t hipInit(unsigned) {
 	int result = initialise();
 	CALL(hipInit, return result);
 }
-hipError_t hipRuntimeGetVersion(int *version) { CALL(hipRuntimeGetVersion, *version = HIP_VERSION); }
 hipError_t hipGetDeviceCount(int *n) { CALL(hipGetDeviceCount, *n = settings.visible.size()); }
 hipError_t hipGetDeviceProperties(hipDeviceProp_t *p, int device) { CALL(hipGetDeviceProperties, describe(*p, device)); }
 hipError_t hipSetDevice(int device) { CALL(hipSetDevice, make_current(check_ordinal(device))); }
@@ -90,6 +89,9 @@ hipError_t hipHostFree(void *p) { CLEANUP(hipHostFree, return deallocate(p, true
 
 hipError_t hipMemcpyAsync(void *dst, const void *src, size_t n, hipMemcpyKind kind, hipStream_t s) {
 	CALL(hipMemcpyAsync, return copy_box(s, {dst, n, 1, anywhere}, {const_cast<void *>(src), n, 1, anywhere}, {n, 1, 1}, kind));
+}
+hipError_t hipMemcpy2DAsync(void *dst, size_t dst_pitch, const void *src, size_t src_pitch, size_t width, size_t rows, hipMemcpyKind kind, hipStream_t s) {
+	CALL(hipMemcpy2DAsync, return copy_box(s, {dst, dst_pitch, rows, anywhere}, {const_cast<void *>(src), src_pitch, rows, anywhere}, {width, rows, 1}, kind));
 }
 hipError_t hipMemcpy3DAsync(const hipMemcpy3DParms *b, hipStream_t s) {
 	CALL(hipMemcpy3DAsync, return copy_box(s, side(b->dstPtr, b->dstPos), side(b->srcPtr, b->srcPos), b->extent, b->kind));
