@@ -161,13 +161,24 @@ func (s *step) apply(dst, src strided, n int) (bad int, err error) {
 
 // copyBits never goes through a float, which could change the bits of a NaN.
 func (s *step) copyBits(dst, src strided, n int) {
-	word, swaps := s.to.wordSize(), s.swaps()
-	for i := range n {
-		item := dst.bytes(i, s.to.size)
-		copy(item, src.bytes(i, s.to.size))
-		for at := 0; swaps && at < len(item); at += word {
-			slices.Reverse(item[at : at+word])
+	word := s.to.wordSize()
+	for at := 0; at < s.to.size; at += word {
+		switch dst, src := dst.shift(at), src.shift(at); {
+		case word == 4 && !s.swaps():
+			copyEach[[4]byte](dst, src, n)
+		case word == 8 && !s.swaps():
+			copyEach[[8]byte](dst, src, n)
+		default:
+			for i := range n {
+				s.to.storeWord(dst.at(i), s.from.loadWord(src.at(i)))
+			}
 		}
+	}
+}
+
+func copyEach[W [4]byte | [8]byte](dst, src strided, n int) {
+	for i := range n {
+		*(*W)(dst.at(i)) = *(*W)(src.at(i))
 	}
 }
 
@@ -178,12 +189,25 @@ func (c *conversion) checkFinite(items strided, n int) (bad int, err error) {
 		if s.to.kind != floatKind && s.to.kind != complexKind {
 			continue
 		}
-		numbers := items.shift(s.toOffset)
-		for at := 0; at < n; at++ {
-			if v := s.to.load(numbers.at(at)); !v.finite() {
-				n, err = at, s.explain(fmt.Errorf("%s, and must be finite", v))
+		word, count := s.to.wordSize(), countFinite[float64]
+		if word == 4 {
+			count = countFinite[float32]
+		}
+		for at := 0; at < s.to.size; at += word {
+			if good := count(items.shift(s.toOffset+at), n); good < n {
+				n, err = good, s.explain(fmt.Errorf("%s, and must be finite", s.to.load(items.shift(s.toOffset).at(good))))
 			}
 		}
 	}
 	return n, err
+}
+
+// countFinite returns how many of n floats come before the first that is not finite.
+func countFinite[F float32 | float64](floats strided, n int) int {
+	for i := range n {
+		if *(*F)(floats.at(i))*0 != 0 {
+			return i
+		}
+	}
+	return n
 }

@@ -229,6 +229,25 @@ func TestAFloatThatWouldOverflowIsRefusedWithItsPlace(t *testing.T) {
 	}
 }
 
+func TestFiniteFindsTheFirstBadItemWhicheverPartOfItIsBad(t *testing.T) {
+	type sample struct {
+		X float32
+		Z complex128
+	}
+	inf := math.Inf(1)
+	samples := []sample{{math.MaxFloat32, 1}, {1, complex(2, -inf)}, {1, complex(inf, 0)}, {float32(math.NaN()), 0}}
+	h := NewHeader(reflect.TypeFor[sample](), []int{4})
+	file, _ := binary.Append(h.Bytes, binary.LittleEndian, samples)
+	r, _ := h.NewReader(reflect.TypeFor[sample](), 1)
+	r.Finite = true
+	for first, want := range []string{"[1], at byte 148, has a field Z that is (2-Infi)", "[1]", "[2]", "[3], at byte 188, has a field X that is NaN"} {
+		err := r.Read(t.Context(), bytes.NewReader(file), partOf(make([]sample, 4), r.Lengths, grid.Span(first, 4)))
+		if !strings.HasPrefix(fmt.Sprint(err), "element "+want) {
+			t.Errorf("from %d on: got %v, want element %s", first, err, want)
+		}
+	}
+}
+
 func TestHeadersAsOtherProgramsWriteThemAreRead(t *testing.T) {
 	for _, text := range []string{
 		`{"shape":(2,),"fortran_order":False,"descr":"|u1"}`,
@@ -290,4 +309,27 @@ func FuzzAnyFileIsLoadedOrRefused(f *testing.F) {
 			t.Errorf("%d bytes gave %d elements", len(file), n)
 		}
 	})
+}
+
+func BenchmarkReadAsFloat32(b *testing.B) {
+	const side = 2048
+	for _, c := range []struct {
+		descr           string
+		size            int
+		fortran, finite bool
+	}{{"<f4", 4, false, false}, {"<f4", 4, false, true}, {">f4", 4, false, false}, {"<f8", 8, false, false}, {"<i8", 8, false, false}, {"<f4", 4, true, false}} {
+		b.Run(fmt.Sprintf("%+v", c), func(b *testing.B) {
+			file := bytes.NewReader(arrayFile(c.descr, c.fortran, []int{side, side}, make([]byte, side*side*c.size)))
+			h, _ := ReadHeader(file, file.Size())
+			r, _ := h.NewReader(reflect.TypeFor[float32](), 2)
+			r.Finite = c.finite
+			part := partOf(make([]float32, side*side), r.Lengths, grid.Size(side, side))
+			b.SetBytes(file.Size())
+			for b.Loop() {
+				if err := r.Read(b.Context(), file, part); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
 }

@@ -27,8 +27,6 @@ func (v number) String() string {
 	return fmt.Sprint(complex(v.re, v.im))
 }
 
-func (v number) finite() bool { return isFinite(v.re) && isFinite(v.im) }
-
 func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
 // wordSize returns the size of the unit that the byte order applies to.
