@@ -58,19 +58,19 @@ typedef i32 calc;
 struct Header {
 	char *scratch;
 	u64 *fault, tag;
-	i64 lanes, blocks;
-	i64 first[3], step[3], threads[3]; // the tile of thread t starts at first + t·step
-	i64 lo, last[2];                   // one that starts between these is whole
+	idx lanes, blocks;
+	idx first[3], step[3], threads[3]; // the tile of thread t starts at first + t·step
+	idx lo, last[2];                   // one that starts between these is whole
 };
 
 // The base of a View is where the element (origin, 0, 0) would be.
 struct View {
 	char *base;
-	i64 origin, stride[2], len[3];
+	idx origin, first_stride, len[3], second_stride;
 };
 
-struct Gaps {
-	i64 at[3], len[3];
+struct alignas(8) Gaps {
+	idx at[3], len[3];
 };
 
 DEVICE void fail(const Header &h, u32 site) { atomicCAS(h.fault, 0ull, h.tag + site); }
@@ -114,7 +114,7 @@ DEVICE idx wrap_near(idx first, int d, int n, idx len) {
 // stored returns the position of an index among those that a view stores.
 template <class P> DEVICE idx stored(const P &p, int field, int axis, idx i) {
 #if GAPS
-	if (i >= (idx)p.gaps[field].at[axis]) i -= (idx)p.gaps[field].len[axis];
+	if (i >= p.gaps[field].at[axis]) i -= p.gaps[field].len[axis];
 #endif
 	return i;
 }
@@ -136,11 +136,11 @@ template <class T, int N> using Element = Run<T, N, !(WIDE && ALIASED)>;
 template <class T, int N> using Row = Run<T, N, ALIGNED>;
 
 template <class P> DEVICE idx row_of(const P &p, int field, idx i) {
-	return (stored(p, field, 0, i) - (idx)p.view[field].origin) * (idx)p.view[field].stride[0];
+	return (stored(p, field, 0, i) - p.view[field].origin) * p.view[field].first_stride;
 }
 
 template <class P> DEVICE idx row_of(const P &p, int field, idx i, idx j) {
-	return row_of(p, field, i) + stored(p, field, 1, j) * (idx)p.view[field].stride[1];
+	return row_of(p, field, i) + stored(p, field, 1, j) * p.view[field].second_stride;
 }
 
 DEVICE int thread_in_block() { return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x; }
@@ -160,19 +160,19 @@ template <class Word, int WORDS> DEVICE void stage(char *to, const char *from, i
 template <class T, class P> DEVICE void visit_tile(T &thread, const P &p, idx tx, idx ty, idx tz) {
 	constexpr int R = TILED ? T::ROWS : 1, C = TILED ? T::COLUMNS : 1;
 	const Header &h = p.h;
-	const bool plane = T::DIMS < 3 || tz < (idx)h.threads[2];
-	const bool live = tx < (idx)h.threads[0] && (T::DIMS < 2 || ty < (idx)h.threads[1]) && plane;
+	const bool plane = T::DIMS < 3 || tz < h.threads[2];
+	const bool live = tx < h.threads[0] && (T::DIMS < 2 || ty < h.threads[1]) && plane;
 	if (R * C == 1 && !live && !(TILED && T::STAGES)) return;
-	const idx x = (idx)h.first[0] + tx * (TILED ? C : (idx)h.step[0]);
-	const idx y = (idx)h.first[1] + ty * (TILED ? R : (idx)h.step[1]);
-	const idx z = (idx)h.first[2] + tz * (TILED ? 1 : (idx)h.step[2]);
-	if (R * C == 1 || (x >= (idx)h.lo && x <= (idx)h.last[0] && (T::DIMS < 2 || y <= (idx)h.last[1]) && plane)) {
+	const idx x = h.first[0] + tx * (TILED ? C : h.step[0]);
+	const idx y = h.first[1] + ty * (TILED ? R : h.step[1]);
+	const idx z = h.first[2] + tz * (TILED ? 1 : h.step[2]);
+	if (R * C == 1 || (x >= h.lo && x <= h.last[0] && (T::DIMS < 2 || y <= h.last[1]) && plane)) {
 		thread.template tile<R, C>(p, x, y, z, live);
 	} else if (live) {
 #pragma unroll 1
 		for (int n = 0; n < R * C; n++) {
 			const idx c = x + n % C, r = y + n / C;
-			if (c >= (idx)h.lo && c < (idx)h.last[0] + C && r < (idx)h.last[1] + R) thread.template tile<1, 1>(p, c, r, z, true);
+			if (c >= h.lo && c < h.last[0] + C && r < h.last[1] + R) thread.template tile<1, 1>(p, c, r, z, true);
 		}
 	}
 }
@@ -185,9 +185,9 @@ template <class T, class P> DEVICE void visit(T &thread, const P &p) {
 
 // sweep moves a small grid over the whole range, each block in step.
 template <class T, class P> DEVICE void sweep(T &thread, const P &p) {
-	for (idx z = blockIdx.z * blockDim.z; z < (T::DIMS < 3 ? 1 : (idx)p.h.threads[2]); z += gridDim.z * blockDim.z)
-		for (idx y = blockIdx.y * blockDim.y; y < (T::DIMS < 2 ? 1 : (idx)p.h.threads[1]); y += gridDim.y * blockDim.y)
-			for (idx x = blockIdx.x * blockDim.x; x < (idx)p.h.threads[0]; x += gridDim.x * blockDim.x)
+	for (idx z = blockIdx.z * blockDim.z; z < (T::DIMS < 3 ? 1 : p.h.threads[2]); z += gridDim.z * blockDim.z)
+		for (idx y = blockIdx.y * blockDim.y; y < (T::DIMS < 2 ? 1 : p.h.threads[1]); y += gridDim.y * blockDim.y)
+			for (idx x = blockIdx.x * blockDim.x; x < p.h.threads[0]; x += gridDim.x * blockDim.x)
 				visit_tile(thread, p, x + (idx)threadIdx.x, y + (idx)threadIdx.y, z + (idx)threadIdx.z);
 }
 
@@ -442,64 +442,121 @@ struct alignas(8) Partial {
 };
 
 struct Thread {
-	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
 	Partial partial;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
-		const f64 v16 = *(const f64 *)at0(p, field0, x);
-		const bool v17 = (i64)p.arg1 == 0;
-		if (v17) {
+		Partial partials[R * C];
+		EACH(i, R * C) partials[i].reset();
+		partials[0] = partial;
+		Row<f64, C * 1> row16;
+		row16 = *(const Row<f64, C * 1> *)at0(p, field0, x);
+		f64 v17[C];
+		EACH(c, C) {
+			v17[c] = row16.at[c * 1 + 0];
+		}
+		const bool v18 = (i64)p.arg1 == 0;
+		if (v18) {
 			return fail(p.h, 0);
 		}
-		const bool v18 = (i64)p.arg1 == (-1);
-		const i64 v19 = v18 ? 1 : (i64)p.arg1;
-		const i64 v20 = (i64)x / v19;
-		const idx v21 = (idx)(0 - (calc)x);
-		const i64 v22 = v18 ? v21 : v20;
-		const i64 v23 = (i64)((u64)v22 + (u64)1);
-		const f64 v24 = (f64)v23;
-		const i64 v25 = (i64)((u64)(i64)p.arg1 + (u64)1);
-		const f64 v26 = (f64)v25;
-		const f64 v27 = v24 / v26;
-		if (v17) {
+		const bool v19 = (i64)p.arg1 == (-1);
+		const i64 v20 = v19 ? 1 : (i64)p.arg1;
+		i64 v21[C];
+		idx v22[C];
+		i64 v23[C];
+		i64 v24[C];
+		f64 v25[C];
+		EACH(c, C) {
+			v21[c] = (i64)(x + c) / v20;
+			v22[c] = (idx)(0 - (calc)(x + c));
+			v23[c] = v19 ? v22[c] : v21[c];
+			v24[c] = (i64)((u64)v23[c] + (u64)1);
+			v25[c] = (f64)v24[c];
+		}
+		const i64 v26 = (i64)((u64)(i64)p.arg1 + (u64)1);
+		const f64 v27 = (f64)v26;
+		f64 v28[C];
+		EACH(c, C) {
+			v28[c] = v25[c] / v27;
+		}
+		if (v18) {
 			return fail(p.h, 0);
 		}
-		const i64 v28 = (i64)x % v19;
-		const i64 v29 = (i64)((u64)v28 + (u64)1);
-		const f64 v30 = (f64)v29;
-		const f64 v31 = v30 / v26;
-		const f64 v32 = 0x1p+04 * v27;
-		const f64 v33 = 0x1p+00 - v27;
-		const f64 v34 = v32 * v33;
-		const f64 v35 = v34 * v31;
-		const f64 v36 = 0x1p+00 - v31;
-		const f64 v37 = v35 * v36;
-		const f64 v38 = v16 - v37;
-		const f64 v39 = -v38;
-		const bool v40 = v38 < v39;
-		const bool v41 = v39 < v38;
-		const bool v42 = v38 == v39;
-		const u64 v43 = to_bits(v38);
-		const u64 v44 = to_bits(v39);
-		const u64 v45 = (u64)v43 & v44;
-		const f64 v46 = from_bits(v45);
-		const f64 v47 = v38 + v39;
-		const f64 v48 = v42 ? v46 : v47;
-		const f64 v49 = v40 ? v39 : v48;
-		const f64 v50 = v41 ? v38 : v49;
-		const f64 v51 = partial.part2;
-		const bool v52 = v51 < v50;
-		const bool v53 = v50 < v51;
-		const bool v54 = v51 == v50;
-		const u64 v55 = to_bits(v51);
-		const u64 v56 = to_bits(v50);
-		const u64 v57 = (u64)v55 & v56;
-		const f64 v58 = from_bits(v57);
-		const f64 v59 = v51 + v50;
-		const f64 v60 = v54 ? v58 : v59;
-		const f64 v61 = v52 ? v50 : v60;
-		const f64 v62 = v53 ? v51 : v61;
-		partial.part2 = v62;
+		i64 v29[C];
+		i64 v30[C];
+		f64 v31[C];
+		f64 v32[C];
+		f64 v33[C];
+		f64 v34[C];
+		f64 v35[C];
+		f64 v36[C];
+		f64 v37[C];
+		f64 v38[C];
+		f64 v39[C];
+		f64 v40[C];
+		bool v41[C];
+		bool v42[C];
+		bool v43[C];
+		u64 v44[C];
+		u64 v45[C];
+		u64 v46[C];
+		f64 v47[C];
+		f64 v48[C];
+		f64 v49[C];
+		f64 v50[C];
+		f64 v51[C];
+		f64 v52[C];
+		bool v53[C];
+		bool v54[C];
+		bool v55[C];
+		u64 v56[C];
+		u64 v57[C];
+		u64 v58[C];
+		f64 v59[C];
+		f64 v60[C];
+		f64 v61[C];
+		f64 v62[C];
+		f64 v63[C];
+		EACH(c, C) {
+			v29[c] = (i64)(x + c) % v20;
+			v30[c] = (i64)((u64)v29[c] + (u64)1);
+			v31[c] = (f64)v30[c];
+			v32[c] = v31[c] / v27;
+			v33[c] = 0x1p+04 * v28[c];
+			v34[c] = 0x1p+00 - v28[c];
+			v35[c] = v33[c] * v34[c];
+			v36[c] = v35[c] * v32[c];
+			v37[c] = 0x1p+00 - v32[c];
+			v38[c] = v36[c] * v37[c];
+			v39[c] = v17[c] - v38[c];
+			v40[c] = -v39[c];
+			v41[c] = v39[c] < v40[c];
+			v42[c] = v40[c] < v39[c];
+			v43[c] = v39[c] == v40[c];
+			v44[c] = to_bits(v39[c]);
+			v45[c] = to_bits(v40[c]);
+			v46[c] = (u64)v44[c] & v45[c];
+			v47[c] = from_bits(v46[c]);
+			v48[c] = v39[c] + v40[c];
+			v49[c] = v43[c] ? v47[c] : v48[c];
+			v50[c] = v41[c] ? v40[c] : v49[c];
+			v51[c] = v42[c] ? v39[c] : v50[c];
+			v52[c] = partials[c].part2;
+			v53[c] = v52[c] < v51[c];
+			v54[c] = v51[c] < v52[c];
+			v55[c] = v52[c] == v51[c];
+			v56[c] = to_bits(v52[c]);
+			v57[c] = to_bits(v51[c]);
+			v58[c] = (u64)v56[c] & v57[c];
+			v59[c] = from_bits(v58[c]);
+			v60[c] = v52[c] + v51[c];
+			v61[c] = v55[c] ? v59[c] : v60[c];
+			v62[c] = v53[c] ? v51[c] : v61[c];
+			v63[c] = v54[c] ? v52[c] : v62[c];
+			partials[c].part2 = v63[c];
+		}
+		partial = partials[0];
+		EACH(i, R * C - 1) partial.merge(p, partials[i + 1]);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {

@@ -58,19 +58,19 @@ typedef i32 calc;
 struct Header {
 	char *scratch;
 	u64 *fault, tag;
-	i64 lanes, blocks;
-	i64 first[3], step[3], threads[3]; // the tile of thread t starts at first + t·step
-	i64 lo, last[2];                   // one that starts between these is whole
+	idx lanes, blocks;
+	idx first[3], step[3], threads[3]; // the tile of thread t starts at first + t·step
+	idx lo, last[2];                   // one that starts between these is whole
 };
 
 // The base of a View is where the element (origin, 0, 0) would be.
 struct View {
 	char *base;
-	i64 origin, stride[2], len[3];
+	idx origin, first_stride, len[3], second_stride;
 };
 
-struct Gaps {
-	i64 at[3], len[3];
+struct alignas(8) Gaps {
+	idx at[3], len[3];
 };
 
 DEVICE void fail(const Header &h, u32 site) { atomicCAS(h.fault, 0ull, h.tag + site); }
@@ -114,7 +114,7 @@ DEVICE idx wrap_near(idx first, int d, int n, idx len) {
 // stored returns the position of an index among those that a view stores.
 template <class P> DEVICE idx stored(const P &p, int field, int axis, idx i) {
 #if GAPS
-	if (i >= (idx)p.gaps[field].at[axis]) i -= (idx)p.gaps[field].len[axis];
+	if (i >= p.gaps[field].at[axis]) i -= p.gaps[field].len[axis];
 #endif
 	return i;
 }
@@ -136,11 +136,11 @@ template <class T, int N> using Element = Run<T, N, !(WIDE && ALIASED)>;
 template <class T, int N> using Row = Run<T, N, ALIGNED>;
 
 template <class P> DEVICE idx row_of(const P &p, int field, idx i) {
-	return (stored(p, field, 0, i) - (idx)p.view[field].origin) * (idx)p.view[field].stride[0];
+	return (stored(p, field, 0, i) - p.view[field].origin) * p.view[field].first_stride;
 }
 
 template <class P> DEVICE idx row_of(const P &p, int field, idx i, idx j) {
-	return row_of(p, field, i) + stored(p, field, 1, j) * (idx)p.view[field].stride[1];
+	return row_of(p, field, i) + stored(p, field, 1, j) * p.view[field].second_stride;
 }
 
 DEVICE int thread_in_block() { return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x; }
@@ -160,19 +160,19 @@ template <class Word, int WORDS> DEVICE void stage(char *to, const char *from, i
 template <class T, class P> DEVICE void visit_tile(T &thread, const P &p, idx tx, idx ty, idx tz) {
 	constexpr int R = TILED ? T::ROWS : 1, C = TILED ? T::COLUMNS : 1;
 	const Header &h = p.h;
-	const bool plane = T::DIMS < 3 || tz < (idx)h.threads[2];
-	const bool live = tx < (idx)h.threads[0] && (T::DIMS < 2 || ty < (idx)h.threads[1]) && plane;
+	const bool plane = T::DIMS < 3 || tz < h.threads[2];
+	const bool live = tx < h.threads[0] && (T::DIMS < 2 || ty < h.threads[1]) && plane;
 	if (R * C == 1 && !live && !(TILED && T::STAGES)) return;
-	const idx x = (idx)h.first[0] + tx * (TILED ? C : (idx)h.step[0]);
-	const idx y = (idx)h.first[1] + ty * (TILED ? R : (idx)h.step[1]);
-	const idx z = (idx)h.first[2] + tz * (TILED ? 1 : (idx)h.step[2]);
-	if (R * C == 1 || (x >= (idx)h.lo && x <= (idx)h.last[0] && (T::DIMS < 2 || y <= (idx)h.last[1]) && plane)) {
+	const idx x = h.first[0] + tx * (TILED ? C : h.step[0]);
+	const idx y = h.first[1] + ty * (TILED ? R : h.step[1]);
+	const idx z = h.first[2] + tz * (TILED ? 1 : h.step[2]);
+	if (R * C == 1 || (x >= h.lo && x <= h.last[0] && (T::DIMS < 2 || y <= h.last[1]) && plane)) {
 		thread.template tile<R, C>(p, x, y, z, live);
 	} else if (live) {
 #pragma unroll 1
 		for (int n = 0; n < R * C; n++) {
 			const idx c = x + n % C, r = y + n / C;
-			if (c >= (idx)h.lo && c < (idx)h.last[0] + C && r < (idx)h.last[1] + R) thread.template tile<1, 1>(p, c, r, z, true);
+			if (c >= h.lo && c < h.last[0] + C && r < h.last[1] + R) thread.template tile<1, 1>(p, c, r, z, true);
 		}
 	}
 }
@@ -185,9 +185,9 @@ template <class T, class P> DEVICE void visit(T &thread, const P &p) {
 
 // sweep moves a small grid over the whole range, each block in step.
 template <class T, class P> DEVICE void sweep(T &thread, const P &p) {
-	for (idx z = blockIdx.z * blockDim.z; z < (T::DIMS < 3 ? 1 : (idx)p.h.threads[2]); z += gridDim.z * blockDim.z)
-		for (idx y = blockIdx.y * blockDim.y; y < (T::DIMS < 2 ? 1 : (idx)p.h.threads[1]); y += gridDim.y * blockDim.y)
-			for (idx x = blockIdx.x * blockDim.x; x < (idx)p.h.threads[0]; x += gridDim.x * blockDim.x)
+	for (idx z = blockIdx.z * blockDim.z; z < (T::DIMS < 3 ? 1 : p.h.threads[2]); z += gridDim.z * blockDim.z)
+		for (idx y = blockIdx.y * blockDim.y; y < (T::DIMS < 2 ? 1 : p.h.threads[1]); y += gridDim.y * blockDim.y)
+			for (idx x = blockIdx.x * blockDim.x; x < p.h.threads[0]; x += gridDim.x * blockDim.x)
 				visit_tile(thread, p, x + (idx)threadIdx.x, y + (idx)threadIdx.y, z + (idx)threadIdx.z);
 }
 
@@ -357,8 +357,8 @@ struct Thread {
 				const i64 v8 = (i64)((u64)v7 + (u64)i3);
 				const i64 v9 = (i64)((u64)x * (u64)(idx)p.arg1);
 				const i64 v10 = (i64)((u64)v9 + (u64)i5);
-				const idx v11 = (idx)clamp_to<i64>(v8, (idx)p.view[0].len[0]);
-				const idx v12 = (idx)clamp_to<i64>(v10, (idx)p.view[0].len[1]);
+				const idx v11 = (idx)clamp_to<i64>(v8, p.view[0].len[0]);
+				const idx v12 = (idx)clamp_to<i64>(v10, p.view[0].len[1]);
 				const f32 v13 = *(const f32 *)at0(p, field0, v11, v12);
 				const f32 v14 = w2;
 				const f32 v15 = v14 + v13;
@@ -421,14 +421,14 @@ struct Thread {
 			idx v7[R];
 			EACH(r, R) {
 				v6[r] = (idx)((calc)(y + r) + (calc)(-1));
-				v7[r] = wrap_near(y, r-1, R, (idx)p.view[0].len[0]);
+				v7[r] = wrap_near(y, r-1, R, p.view[0].len[0]);
 			}
 			idx v8[C];
 			EACH(c, C) {
-				v8[c] = wrap_near(x, c+0, C, (idx)p.view[0].len[1]);
+				v8[c] = wrap_near(x, c+0, C, p.view[0].len[1]);
 			}
 			Row<f32, C * 1> row9[R];
-			EACH(r, R) row9[r] = *(const Row<f32, C * 1> *)at0(p, field0, v7[r], wrap_near(x, 0, C, (idx)p.view[0].len[1]));
+			EACH(r, R) row9[r] = *(const Row<f32, C * 1> *)at0(p, field0, v7[r], wrap_near(x, 0, C, p.view[0].len[1]));
 			f32 v10[R][C];
 			EACH(r, R) EACH(c, C) {
 				v10[r][c] = row9[r].at[c * 1 + 0];
@@ -437,10 +437,10 @@ struct Thread {
 			idx v12[R];
 			EACH(r, R) {
 				v11[r] = (idx)((calc)(y + r) + (calc)1);
-				v12[r] = wrap_near(y, r+1, R, (idx)p.view[0].len[0]);
+				v12[r] = wrap_near(y, r+1, R, p.view[0].len[0]);
 			}
 			Row<f32, C * 1> row13[R];
-			EACH(r, R) row13[r] = *(const Row<f32, C * 1> *)at0(p, field0, v12[r], wrap_near(x, 0, C, (idx)p.view[0].len[1]));
+			EACH(r, R) row13[r] = *(const Row<f32, C * 1> *)at0(p, field0, v12[r], wrap_near(x, 0, C, p.view[0].len[1]));
 			f32 v14[R][C];
 			f32 v15[R][C];
 			f32 v16[R][C];
@@ -457,11 +457,11 @@ struct Thread {
 			}
 			idx v19[R];
 			EACH(r, R) {
-				v19[r] = wrap_near(y, r+0, R, (idx)p.view[0].len[0]);
+				v19[r] = wrap_near(y, r+0, R, p.view[0].len[0]);
 			}
 			idx v20[C];
 			EACH(c, C) {
-				v20[c] = wrap_near(x, c-1, C, (idx)p.view[0].len[1]);
+				v20[c] = wrap_near(x, c-1, C, p.view[0].len[1]);
 			}
 			Row<f32, C * 1> row21[R];
 			if (ALIGNED && C > 1) EACH(r, R) row21[r] = *(const Row<f32, C * 1> *)at0(p, field0, v19[r], x);
@@ -473,7 +473,7 @@ struct Thread {
 			idx v24[C];
 			EACH(c, C) {
 				v23[c] = (idx)((calc)(x + c) + (calc)1);
-				v24[c] = wrap_near(x, c+1, C, (idx)p.view[0].len[1]);
+				v24[c] = wrap_near(x, c+1, C, p.view[0].len[1]);
 			}
 			Row<f32, C * 1> row25[R];
 			if (ALIGNED && C > 1) EACH(r, R) row25[r] = *(const Row<f32, C * 1> *)at0(p, field0, v19[r], x);
@@ -505,14 +505,14 @@ struct Thread {
 			idx v36[R];
 			EACH(r, R) {
 				v35[r] = (idx)((calc)(y + r) + (calc)(-1));
-				v36[r] = clamp_near(y, r-1, R, (idx)p.view[0].len[0]);
+				v36[r] = clamp_near(y, r-1, R, p.view[0].len[0]);
 			}
 			idx v37[C];
 			EACH(c, C) {
-				v37[c] = clamp_near(x, c+0, C, (idx)p.view[0].len[1]);
+				v37[c] = clamp_near(x, c+0, C, p.view[0].len[1]);
 			}
 			Row<f32, C * 1> row38[R];
-			EACH(r, R) row38[r] = *(const Row<f32, C * 1> *)at0(p, field0, v36[r], clamp_near(x, 0, C, (idx)p.view[0].len[1]));
+			EACH(r, R) row38[r] = *(const Row<f32, C * 1> *)at0(p, field0, v36[r], clamp_near(x, 0, C, p.view[0].len[1]));
 			f32 v39[R][C];
 			EACH(r, R) EACH(c, C) {
 				v39[r][c] = row38[r].at[c * 1 + 0];
@@ -521,10 +521,10 @@ struct Thread {
 			idx v41[R];
 			EACH(r, R) {
 				v40[r] = (idx)((calc)(y + r) + (calc)1);
-				v41[r] = clamp_near(y, r+1, R, (idx)p.view[0].len[0]);
+				v41[r] = clamp_near(y, r+1, R, p.view[0].len[0]);
 			}
 			Row<f32, C * 1> row42[R];
-			EACH(r, R) row42[r] = *(const Row<f32, C * 1> *)at0(p, field0, v41[r], clamp_near(x, 0, C, (idx)p.view[0].len[1]));
+			EACH(r, R) row42[r] = *(const Row<f32, C * 1> *)at0(p, field0, v41[r], clamp_near(x, 0, C, p.view[0].len[1]));
 			f32 v43[R][C];
 			f32 v44[R][C];
 			f32 v45[R][C];
@@ -541,11 +541,11 @@ struct Thread {
 			}
 			idx v48[R];
 			EACH(r, R) {
-				v48[r] = clamp_near(y, r+0, R, (idx)p.view[0].len[0]);
+				v48[r] = clamp_near(y, r+0, R, p.view[0].len[0]);
 			}
 			idx v49[C];
 			EACH(c, C) {
-				v49[c] = clamp_near(x, c-1, C, (idx)p.view[0].len[1]);
+				v49[c] = clamp_near(x, c-1, C, p.view[0].len[1]);
 			}
 			Row<f32, C * 1> row50[R];
 			if (ALIGNED && C > 1) EACH(r, R) row50[r] = *(const Row<f32, C * 1> *)at0(p, field0, v48[r], x);
@@ -557,7 +557,7 @@ struct Thread {
 			idx v53[C];
 			EACH(c, C) {
 				v52[c] = (idx)((calc)(x + c) + (calc)1);
-				v53[c] = clamp_near(x, c+1, C, (idx)p.view[0].len[1]);
+				v53[c] = clamp_near(x, c+1, C, p.view[0].len[1]);
 			}
 			Row<f32, C * 1> row54[R];
 			if (ALIGNED && C > 1) EACH(r, R) row54[r] = *(const Row<f32, C * 1> *)at0(p, field0, v48[r], x);
@@ -670,39 +670,73 @@ struct alignas(8) Partial {
 };
 
 struct Thread {
-	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 4, STAGES = 0 };
 	Partial partial;
 	ExactSum sum3;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
-		const f32 v29 = *(const f32 *)at0(p, field0, y, x);
-		const f32 v30 = partial.part1;
-		const bool v31 = v30 < v29;
-		const bool v32 = v29 < v30;
-		const bool v33 = v30 == v29;
-		const u32 v34 = to_bits(v30);
-		const u32 v35 = to_bits(v29);
-		const u32 v36 = (u32)v34 | v35;
-		const f32 v37 = from_bits(v36);
-		const f32 v38 = v30 + v29;
-		const f32 v39 = v33 ? v37 : v38;
-		const f32 v40 = v32 ? v29 : v39;
-		const f32 v41 = v31 ? v30 : v40;
-		partial.part1 = v41;
-		const f32 v42 = partial.part2;
-		const bool v43 = v42 < v29;
-		const bool v44 = v29 < v42;
-		const bool v45 = v42 == v29;
-		const u32 v46 = to_bits(v42);
-		const u32 v47 = (u32)v46 & v35;
-		const f32 v48 = from_bits(v47);
-		const f32 v49 = v42 + v29;
-		const f32 v50 = v45 ? v48 : v49;
-		const f32 v51 = v43 ? v29 : v50;
-		const f32 v52 = v44 ? v42 : v51;
-		partial.part2 = v52;
-		const f64 v53 = (f64)v29;
-		sum3.add(v53);
+		Partial partials[R * C];
+		EACH(i, R * C) partials[i].reset();
+		partials[0] = partial;
+		Row<f32, C * 1> row29[R];
+		EACH(r, R) row29[r] = *(const Row<f32, C * 1> *)at0(p, field0, (y + r), x);
+		f32 v30[R][C];
+		f32 v31[R][C];
+		bool v32[R][C];
+		bool v33[R][C];
+		bool v34[R][C];
+		u32 v35[R][C];
+		u32 v36[R][C];
+		u32 v37[R][C];
+		f32 v38[R][C];
+		f32 v39[R][C];
+		f32 v40[R][C];
+		f32 v41[R][C];
+		f32 v42[R][C];
+		f32 v43[R][C];
+		bool v44[R][C];
+		bool v45[R][C];
+		bool v46[R][C];
+		u32 v47[R][C];
+		u32 v48[R][C];
+		f32 v49[R][C];
+		f32 v50[R][C];
+		f32 v51[R][C];
+		f32 v52[R][C];
+		f32 v53[R][C];
+		f64 v54[R][C];
+		EACH(r, R) EACH(c, C) {
+			v30[r][c] = row29[r].at[c * 1 + 0];
+			v31[r][c] = partials[r * C + c].part1;
+			v32[r][c] = v31[r][c] < v30[r][c];
+			v33[r][c] = v30[r][c] < v31[r][c];
+			v34[r][c] = v31[r][c] == v30[r][c];
+			v35[r][c] = to_bits(v31[r][c]);
+			v36[r][c] = to_bits(v30[r][c]);
+			v37[r][c] = (u32)v35[r][c] | v36[r][c];
+			v38[r][c] = from_bits(v37[r][c]);
+			v39[r][c] = v31[r][c] + v30[r][c];
+			v40[r][c] = v34[r][c] ? v38[r][c] : v39[r][c];
+			v41[r][c] = v33[r][c] ? v30[r][c] : v40[r][c];
+			v42[r][c] = v32[r][c] ? v31[r][c] : v41[r][c];
+			partials[r * C + c].part1 = v42[r][c];
+			v43[r][c] = partials[r * C + c].part2;
+			v44[r][c] = v43[r][c] < v30[r][c];
+			v45[r][c] = v30[r][c] < v43[r][c];
+			v46[r][c] = v43[r][c] == v30[r][c];
+			v47[r][c] = to_bits(v43[r][c]);
+			v48[r][c] = (u32)v47[r][c] & v36[r][c];
+			v49[r][c] = from_bits(v48[r][c]);
+			v50[r][c] = v43[r][c] + v30[r][c];
+			v51[r][c] = v46[r][c] ? v49[r][c] : v50[r][c];
+			v52[r][c] = v44[r][c] ? v30[r][c] : v51[r][c];
+			v53[r][c] = v45[r][c] ? v43[r][c] : v52[r][c];
+			partials[r * C + c].part2 = v53[r][c];
+			v54[r][c] = (f64)v30[r][c];
+			sum3.add(v54[r][c]);
+		}
+		partial = partials[0];
+		EACH(i, R * C - 1) partial.merge(p, partials[i + 1]);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -763,14 +797,14 @@ struct Thread {
 		idx v8[R];
 		EACH(r, R) {
 			v7[r] = (idx)((calc)(y + r) + (calc)(-1));
-			v8[r] = wrap_near(y, r-1, R, (idx)p.view[0].len[0]);
+			v8[r] = wrap_near(y, r-1, R, p.view[0].len[0]);
 		}
 		idx v9[C];
 		EACH(c, C) {
-			v9[c] = wrap_near(x, c+0, C, (idx)p.view[0].len[1]);
+			v9[c] = wrap_near(x, c+0, C, p.view[0].len[1]);
 		}
 		Row<f32, C * 1> row10[R];
-		EACH(r, R) row10[r] = *(const Row<f32, C * 1> *)at0(p, field0, v8[r], wrap_near(x, 0, C, (idx)p.view[0].len[1]));
+		EACH(r, R) row10[r] = *(const Row<f32, C * 1> *)at0(p, field0, v8[r], wrap_near(x, 0, C, p.view[0].len[1]));
 		f32 v11[R][C];
 		EACH(r, R) EACH(c, C) {
 			v11[r][c] = row10[r].at[c * 1 + 0];
@@ -779,10 +813,10 @@ struct Thread {
 		idx v13[R];
 		EACH(r, R) {
 			v12[r] = (idx)((calc)(y + r) + (calc)1);
-			v13[r] = wrap_near(y, r+1, R, (idx)p.view[0].len[0]);
+			v13[r] = wrap_near(y, r+1, R, p.view[0].len[0]);
 		}
 		Row<f32, C * 1> row14[R];
-		EACH(r, R) row14[r] = *(const Row<f32, C * 1> *)at0(p, field0, v13[r], wrap_near(x, 0, C, (idx)p.view[0].len[1]));
+		EACH(r, R) row14[r] = *(const Row<f32, C * 1> *)at0(p, field0, v13[r], wrap_near(x, 0, C, p.view[0].len[1]));
 		f32 v15[R][C];
 		f32 v16[R][C];
 		f32 v17[R][C];
@@ -799,11 +833,11 @@ struct Thread {
 		}
 		idx v20[R];
 		EACH(r, R) {
-			v20[r] = wrap_near(y, r+0, R, (idx)p.view[0].len[0]);
+			v20[r] = wrap_near(y, r+0, R, p.view[0].len[0]);
 		}
 		idx v21[C];
 		EACH(c, C) {
-			v21[c] = wrap_near(x, c-1, C, (idx)p.view[0].len[1]);
+			v21[c] = wrap_near(x, c-1, C, p.view[0].len[1]);
 		}
 		Row<f32, C * 1> row22[R];
 		if (ALIGNED && C > 1) EACH(r, R) row22[r] = *(const Row<f32, C * 1> *)at0(p, field0, v20[r], x);
@@ -815,7 +849,7 @@ struct Thread {
 		idx v25[C];
 		EACH(c, C) {
 			v24[c] = (idx)((calc)(x + c) + (calc)1);
-			v25[c] = wrap_near(x, c+1, C, (idx)p.view[0].len[1]);
+			v25[c] = wrap_near(x, c+1, C, p.view[0].len[1]);
 		}
 		Row<f32, C * 1> row26[R];
 		if (ALIGNED && C > 1) EACH(r, R) row26[r] = *(const Row<f32, C * 1> *)at0(p, field0, v20[r], x);
@@ -1076,14 +1110,14 @@ struct Thread {
 		idx v8[R];
 		EACH(r, R) {
 			v7[r] = (idx)((calc)(y + r) + (calc)(-1));
-			v8[r] = clamp_near(y, r-1, R, (idx)p.view[0].len[0]);
+			v8[r] = clamp_near(y, r-1, R, p.view[0].len[0]);
 		}
 		idx v9[C];
 		EACH(c, C) {
-			v9[c] = clamp_near(x, c+0, C, (idx)p.view[0].len[1]);
+			v9[c] = clamp_near(x, c+0, C, p.view[0].len[1]);
 		}
 		Row<f32, C * 1> row10[R];
-		EACH(r, R) row10[r] = *(const Row<f32, C * 1> *)at0(p, field0, v8[r], clamp_near(x, 0, C, (idx)p.view[0].len[1]));
+		EACH(r, R) row10[r] = *(const Row<f32, C * 1> *)at0(p, field0, v8[r], clamp_near(x, 0, C, p.view[0].len[1]));
 		f32 v11[R][C];
 		EACH(r, R) EACH(c, C) {
 			v11[r][c] = row10[r].at[c * 1 + 0];
@@ -1092,10 +1126,10 @@ struct Thread {
 		idx v13[R];
 		EACH(r, R) {
 			v12[r] = (idx)((calc)(y + r) + (calc)1);
-			v13[r] = clamp_near(y, r+1, R, (idx)p.view[0].len[0]);
+			v13[r] = clamp_near(y, r+1, R, p.view[0].len[0]);
 		}
 		Row<f32, C * 1> row14[R];
-		EACH(r, R) row14[r] = *(const Row<f32, C * 1> *)at0(p, field0, v13[r], clamp_near(x, 0, C, (idx)p.view[0].len[1]));
+		EACH(r, R) row14[r] = *(const Row<f32, C * 1> *)at0(p, field0, v13[r], clamp_near(x, 0, C, p.view[0].len[1]));
 		f32 v15[R][C];
 		f32 v16[R][C];
 		f32 v17[R][C];
@@ -1112,11 +1146,11 @@ struct Thread {
 		}
 		idx v20[R];
 		EACH(r, R) {
-			v20[r] = clamp_near(y, r+0, R, (idx)p.view[0].len[0]);
+			v20[r] = clamp_near(y, r+0, R, p.view[0].len[0]);
 		}
 		idx v21[C];
 		EACH(c, C) {
-			v21[c] = clamp_near(x, c-1, C, (idx)p.view[0].len[1]);
+			v21[c] = clamp_near(x, c-1, C, p.view[0].len[1]);
 		}
 		Row<f32, C * 1> row22[R];
 		if (ALIGNED && C > 1) EACH(r, R) row22[r] = *(const Row<f32, C * 1> *)at0(p, field0, v20[r], x);
@@ -1128,7 +1162,7 @@ struct Thread {
 		idx v25[C];
 		EACH(c, C) {
 			v24[c] = (idx)((calc)(x + c) + (calc)1);
-			v25[c] = clamp_near(x, c+1, C, (idx)p.view[0].len[1]);
+			v25[c] = clamp_near(x, c+1, C, p.view[0].len[1]);
 		}
 		Row<f32, C * 1> row26[R];
 		if (ALIGNED && C > 1) EACH(r, R) row26[r] = *(const Row<f32, C * 1> *)at0(p, field0, v20[r], x);

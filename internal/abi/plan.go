@@ -4,31 +4,18 @@ import (
 	"math"
 	"math/bits"
 	"slices"
-	"unsafe"
 
-	"github.com/celerity-go/celerity/internal/access"
 	"github.com/celerity-go/celerity/internal/launch"
 )
 
-// The parameter of every dispatch is a header, a view for each field, cells for
-// each float array sum, the plain values, and in some variants each field's gaps.
-// These types mirror those of the prelude, whose axes are x, y and z.
-type (
-	deviceHeader struct {
-		scratch, fault, tag  uint64
-		lanes, blocks        int
-		first, step, threads [3]int
-		lo                   int
-		last                 [2]int
-	}
-	deviceView struct {
-		base, origin int
-		stride       [2]int
-		len          [3]int
-	}
-	deviceCells struct{ states, at, count int }
-	deviceGaps  struct{ at, len [3]int }
-)
+// A deviceHeader mirrors the prelude's Header, whose axes are x, y and z.
+type deviceHeader struct {
+	fault, tag           uint64
+	lanes, blocks        int
+	first, step, threads [3]int
+	lo                   int
+	last                 [2]int
+}
 
 const (
 	maxBlock = 256 // threads; the prelude says so too
@@ -146,18 +133,6 @@ func (p *planner) sizeScratch() (cells int) {
 	return cells
 }
 
-// span returns the run of a view's allocation that holds its region, in elements.
-func span(view *access.View, dims int) (first, n int) {
-	last := 0
-	for _, a := range view.Axes[:dims] {
-		if a.Hi <= a.Lo {
-			return 0, 0
-		}
-		first, last = first+a.Offset(a.Lo), last+a.Offset(a.Hi-1)
-	}
-	return first, last + 1 - first
-}
-
 // cover dispatches grids of at most the given size until every thread has run.
 func (p *planner) cover(most, block [3]int) {
 	whole := p.header
@@ -182,63 +157,4 @@ func (p *planner) dispatch(entry string, grid, block [3]int) {
 	p.plan.Dispatches = slices.Grow(p.plan.Dispatches, 1)[:n+1]
 	next := &p.plan.Dispatches[n]
 	*next = launch.Dispatch{Entry: entry, Grid: grid, Block: block, Params: p.appendParams(next.Params[:0])}
-}
-
-func (p *planner) appendParams(params []byte) []byte {
-	params = p.appendViews(appendStruct(params, &p.header))
-	for _, run := range p.Params {
-		params = append(params, unsafe.Slice((*byte)(unsafe.Add(p.launch.Args, run.From)), run.Size)...)
-	}
-	for len(params)%8 != 0 {
-		params = append(params, 0)
-	}
-	if p.variant&gaps != 0 {
-		for i := range p.Fields {
-			var g deviceGaps
-			for axis, a := range &p.launch.Views[i].Axes {
-				g.at[axis], g.len[axis] = a.GapAt, a.Gap
-			}
-			params = appendStruct(params, &g)
-		}
-	}
-	return params
-}
-
-func (p *planner) appendViews(params []byte) []byte {
-	cells, at := make([]deviceCells, 0, 8), p.cellsAt
-	for i, f := range p.Fields {
-		view := &p.launch.Views[i]
-		v := deviceView{base: f.base(view), origin: view.Axes[0].Origin, stride: [2]int{view.Axes[0].Stride, view.Axes[1].Stride}}
-		for axis := range v.len {
-			v.len[axis] = view.Axes[axis].Extent
-		}
-		if f.Slots > 0 {
-			first, n := span(view, f.Dims)
-			v.base = at - (first+bias(view, f.Dims))*8*f.Slots
-			cells, at = append(cells, deviceCells{int(uintptr(view.Data)) + first*f.Size, at, n}), at+8*f.Slots*n
-		}
-		params = appendStruct(params, &v)
-	}
-	for i := range cells {
-		params = appendStruct(params, &cells[i])
-	}
-	return params
-}
-
-// base returns the address that device code counts from.
-func (f *DeviceField) base(view *access.View) int {
-	return int(uintptr(view.Data)) - bias(view, f.Dims)*f.Size
-}
-
-// bias is how far that lies before the allocation, in elements. Only the first of
-// several axes has its origin subtracted on the device, to keep the offsets small.
-func bias(view *access.View, dims int) (elements int) {
-	for axis := min(dims-1, 1); axis >= 0 && axis < dims; axis++ {
-		elements += view.Axes[axis].Origin * view.Axes[axis].Stride
-	}
-	return elements
-}
-
-func appendStruct[T any](to []byte, v *T) []byte {
-	return append(to, unsafe.Slice((*byte)(unsafe.Pointer(v)), unsafe.Sizeof(*v))...)
 }

@@ -3,7 +3,6 @@ package abi
 import (
 	"math"
 	"slices"
-	"unsafe"
 
 	"github.com/celerity-go/celerity/internal/access"
 	"github.com/celerity-go/celerity/internal/launch"
@@ -70,7 +69,7 @@ func (d *deviceCode) needs(l *launch.Launch) (needed variant) {
 		note(l.Items.Hi[axis] - l.Items.Lo[axis])
 	}
 	for _, offset := range d.SmallParams {
-		note(*(*int)(unsafe.Add(l.Args, offset)))
+		note(*(*int)(plainField(l, offset)))
 	}
 	for i := range d.Fields {
 		needed |= d.Fields[i].needs(&l.Views[i])

@@ -58,19 +58,19 @@ typedef i32 calc;
 struct Header {
 	char *scratch;
 	u64 *fault, tag;
-	i64 lanes, blocks;
-	i64 first[3], step[3], threads[3]; // the tile of thread t starts at first + t·step
-	i64 lo, last[2];                   // one that starts between these is whole
+	idx lanes, blocks;
+	idx first[3], step[3], threads[3]; // the tile of thread t starts at first + t·step
+	idx lo, last[2];                   // one that starts between these is whole
 };
 
 // The base of a View is where the element (origin, 0, 0) would be.
 struct View {
 	char *base;
-	i64 origin, stride[2], len[3];
+	idx origin, first_stride, len[3], second_stride;
 };
 
-struct Gaps {
-	i64 at[3], len[3];
+struct alignas(8) Gaps {
+	idx at[3], len[3];
 };
 
 DEVICE void fail(const Header &h, u32 site) { atomicCAS(h.fault, 0ull, h.tag + site); }
@@ -114,7 +114,7 @@ DEVICE idx wrap_near(idx first, int d, int n, idx len) {
 // stored returns the position of an index among those that a view stores.
 template <class P> DEVICE idx stored(const P &p, int field, int axis, idx i) {
 #if GAPS
-	if (i >= (idx)p.gaps[field].at[axis]) i -= (idx)p.gaps[field].len[axis];
+	if (i >= p.gaps[field].at[axis]) i -= p.gaps[field].len[axis];
 #endif
 	return i;
 }
@@ -136,11 +136,11 @@ template <class T, int N> using Element = Run<T, N, !(WIDE && ALIASED)>;
 template <class T, int N> using Row = Run<T, N, ALIGNED>;
 
 template <class P> DEVICE idx row_of(const P &p, int field, idx i) {
-	return (stored(p, field, 0, i) - (idx)p.view[field].origin) * (idx)p.view[field].stride[0];
+	return (stored(p, field, 0, i) - p.view[field].origin) * p.view[field].first_stride;
 }
 
 template <class P> DEVICE idx row_of(const P &p, int field, idx i, idx j) {
-	return row_of(p, field, i) + stored(p, field, 1, j) * (idx)p.view[field].stride[1];
+	return row_of(p, field, i) + stored(p, field, 1, j) * p.view[field].second_stride;
 }
 
 DEVICE int thread_in_block() { return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x; }
@@ -160,19 +160,19 @@ template <class Word, int WORDS> DEVICE void stage(char *to, const char *from, i
 template <class T, class P> DEVICE void visit_tile(T &thread, const P &p, idx tx, idx ty, idx tz) {
 	constexpr int R = TILED ? T::ROWS : 1, C = TILED ? T::COLUMNS : 1;
 	const Header &h = p.h;
-	const bool plane = T::DIMS < 3 || tz < (idx)h.threads[2];
-	const bool live = tx < (idx)h.threads[0] && (T::DIMS < 2 || ty < (idx)h.threads[1]) && plane;
+	const bool plane = T::DIMS < 3 || tz < h.threads[2];
+	const bool live = tx < h.threads[0] && (T::DIMS < 2 || ty < h.threads[1]) && plane;
 	if (R * C == 1 && !live && !(TILED && T::STAGES)) return;
-	const idx x = (idx)h.first[0] + tx * (TILED ? C : (idx)h.step[0]);
-	const idx y = (idx)h.first[1] + ty * (TILED ? R : (idx)h.step[1]);
-	const idx z = (idx)h.first[2] + tz * (TILED ? 1 : (idx)h.step[2]);
-	if (R * C == 1 || (x >= (idx)h.lo && x <= (idx)h.last[0] && (T::DIMS < 2 || y <= (idx)h.last[1]) && plane)) {
+	const idx x = h.first[0] + tx * (TILED ? C : h.step[0]);
+	const idx y = h.first[1] + ty * (TILED ? R : h.step[1]);
+	const idx z = h.first[2] + tz * (TILED ? 1 : h.step[2]);
+	if (R * C == 1 || (x >= h.lo && x <= h.last[0] && (T::DIMS < 2 || y <= h.last[1]) && plane)) {
 		thread.template tile<R, C>(p, x, y, z, live);
 	} else if (live) {
 #pragma unroll 1
 		for (int n = 0; n < R * C; n++) {
 			const idx c = x + n % C, r = y + n / C;
-			if (c >= (idx)h.lo && c < (idx)h.last[0] + C && r < (idx)h.last[1] + R) thread.template tile<1, 1>(p, c, r, z, true);
+			if (c >= h.lo && c < h.last[0] + C && r < h.last[1] + R) thread.template tile<1, 1>(p, c, r, z, true);
 		}
 	}
 }
@@ -185,9 +185,9 @@ template <class T, class P> DEVICE void visit(T &thread, const P &p) {
 
 // sweep moves a small grid over the whole range, each block in step.
 template <class T, class P> DEVICE void sweep(T &thread, const P &p) {
-	for (idx z = blockIdx.z * blockDim.z; z < (T::DIMS < 3 ? 1 : (idx)p.h.threads[2]); z += gridDim.z * blockDim.z)
-		for (idx y = blockIdx.y * blockDim.y; y < (T::DIMS < 2 ? 1 : (idx)p.h.threads[1]); y += gridDim.y * blockDim.y)
-			for (idx x = blockIdx.x * blockDim.x; x < (idx)p.h.threads[0]; x += gridDim.x * blockDim.x)
+	for (idx z = blockIdx.z * blockDim.z; z < (T::DIMS < 3 ? 1 : p.h.threads[2]); z += gridDim.z * blockDim.z)
+		for (idx y = blockIdx.y * blockDim.y; y < (T::DIMS < 2 ? 1 : p.h.threads[1]); y += gridDim.y * blockDim.y)
+			for (idx x = blockIdx.x * blockDim.x; x < p.h.threads[0]; x += gridDim.x * blockDim.x)
 				visit_tile(thread, p, x + (idx)threadIdx.x, y + (idx)threadIdx.y, z + (idx)threadIdx.z);
 }
 
@@ -449,7 +449,7 @@ struct Thread {
 		EACH(c, C) {
 			v2[c] = row1.at[c * 1 + 0];
 		}
-		const idx v3 = (idx)((calc)(idx)p.view[0].len[0] + (calc)(-1));
+		const idx v3 = (idx)((calc)p.view[0].len[0] + (calc)(-1));
 		Row<i64, C * 1> row4;
 		row4 = *(const Row<i64, C * 1> *)at0(p, field0, v3, x);
 		i64 v5[C];
@@ -507,7 +507,7 @@ struct Thread {
 		const bool v3 = 0 < (idx)p.arg1;
 		if (v3) {
 			const idx v4 = (idx)((calc)(idx)p.arg1 + (calc)(-1));
-			const idx v5 = (idx)((calc)(idx)p.view[0].len[1] + (calc)(-1));
+			const idx v5 = (idx)((calc)p.view[0].len[1] + (calc)(-1));
 			idx v6[C];
 			i64 v7[C];
 			EACH(c, C) {
@@ -594,8 +594,8 @@ struct Thread {
 				}
 				const i64 v12 = (i64)((u64)y + (u64)v7);
 				const i64 v13 = (i64)((u64)x + (u64)v10);
-				const idx v14 = (idx)wrap_to<i64>(v12, (idx)p.view[0].len[0]);
-				const idx v15 = (idx)wrap_to<i64>(v13, (idx)p.view[0].len[1]);
+				const idx v14 = (idx)wrap_to<i64>(v12, p.view[0].len[0]);
+				const idx v15 = (idx)wrap_to<i64>(v13, p.view[0].len[1]);
 				const i64 v16 = *(const i64 *)at0(p, field0, v14, v15);
 				const i64 v17 = w2;
 				const i64 v18 = (i64)((u64)v17 * (u64)3);
@@ -657,11 +657,11 @@ struct Thread {
 		}
 		idx v4[R];
 		EACH(r, R) {
-			v4[r] = (idx)clamp_to<idx>(v2[r], (idx)p.view[0].len[0]);
+			v4[r] = (idx)clamp_to<idx>(v2[r], p.view[0].len[0]);
 		}
 		idx v5[C];
 		EACH(c, C) {
-			v5[c] = (idx)clamp_to<idx>(v3[c], (idx)p.view[0].len[1]);
+			v5[c] = (idx)clamp_to<idx>(v3[c], p.view[0].len[1]);
 		}
 		i64 v6[R][C];
 		i64 v7[R][C];
@@ -679,11 +679,11 @@ struct Thread {
 		}
 		idx v10[R];
 		EACH(r, R) {
-			v10[r] = (idx)clamp_to<idx>(v8[r], (idx)p.view[0].len[0]);
+			v10[r] = (idx)clamp_to<idx>(v8[r], p.view[0].len[0]);
 		}
 		idx v11[C];
 		EACH(c, C) {
-			v11[c] = (idx)clamp_to<idx>(v9[c], (idx)p.view[0].len[1]);
+			v11[c] = (idx)clamp_to<idx>(v9[c], p.view[0].len[1]);
 		}
 		i64 v12[R][C];
 		i64 v13[R][C];
@@ -748,20 +748,20 @@ struct Thread {
 		const f32 v13 = (f32)v12;
 		const f32 v14 = v13 / 0x1p+03f;
 		const idx v15 = (idx)((calc)y + (calc)1);
-		const bool v16 = (idx)p.view[0].len[0] == 0;
+		const bool v16 = p.view[0].len[0] == 0;
 		if (v16) {
 			return fail(p.h, 0);
 		}
-		const bool v17 = (idx)p.view[0].len[0] == (-1);
-		const idx v18 = v17 ? 1 : (idx)p.view[0].len[0];
+		const bool v17 = p.view[0].len[0] == (-1);
+		const idx v18 = v17 ? 1 : p.view[0].len[0];
 		const idx v19 = (idx)v15 % v18;
 		const idx v20 = (idx)((calc)x + (calc)1);
-		const bool v21 = (idx)p.view[0].len[1] == 0;
+		const bool v21 = p.view[0].len[1] == 0;
 		if (v21) {
 			return fail(p.h, 0);
 		}
-		const bool v22 = (idx)p.view[0].len[1] == (-1);
-		const idx v23 = v22 ? 1 : (idx)p.view[0].len[1];
+		const bool v22 = p.view[0].len[1] == (-1);
+		const idx v23 = v22 ? 1 : p.view[0].len[1];
 		const idx v24 = (idx)v20 % v23;
 		const f32 v25 = 0x1p+00f - v7;
 		const f32 v26 = 0x1p+00f - v14;
@@ -1324,12 +1324,12 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1) {
 		const i64 v1 = *(const i64 *)at0(p, field0, x);
-		const bool v2 = (idx)p.view[1].len[0] == 0;
+		const bool v2 = p.view[1].len[0] == 0;
 		if (v2) {
 			return fail(p.h, 0);
 		}
-		const bool v3 = (idx)p.view[1].len[0] == (-1);
-		const idx v4 = v3 ? 1 : (idx)p.view[1].len[0];
+		const bool v3 = p.view[1].len[0] == (-1);
+		const idx v4 = v3 ? 1 : p.view[1].len[0];
 		const i64 v5 = (i64)v1 % v4;
 		add_integer(at1(p, field1, v5), (i32)(i32)1u);
 	}
@@ -1811,27 +1811,50 @@ struct alignas(8) Partial {
 };
 
 struct Thread {
-	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 2, STAGES = 0 };
 	Partial partial;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
-		const i64 v15 = *(const i64 *)at0(p, field0, y, x);
-		const i32 v16 = (i32)v15;
-		const i32 v17 = (i32)((u32)v16 << (u32)(i32)16u);
-		const i32 v18 = (i32)v17 >> (i32)16u;
-		const i32 v19 = partial.part1;
-		const i64 v20 = partial.part2;
-		const bool v21 = v19 < v18;
-		const i32 v22 = v21 ? v19 : v18;
-		const bool v23 = v15 < v20;
-		const i64 v24 = v23 ? v20 : v15;
-		partial.part1 = v22;
-		partial.part2 = v24;
-		const u32 v25 = (u32)v15;
-		const u32 v26 = (u32)v25 | 1u;
-		const u32 v27 = partial.part3;
-		const u32 v28 = (u32)((u32)v27 * (u32)v26);
-		partial.part3 = v28;
+		Partial partials[R * C];
+		EACH(i, R * C) partials[i].reset();
+		partials[0] = partial;
+		Row<i64, C * 1> row15[R];
+		EACH(r, R) row15[r] = *(const Row<i64, C * 1> *)at0(p, field0, (y + r), x);
+		i64 v16[R][C];
+		i32 v17[R][C];
+		i32 v18[R][C];
+		i32 v19[R][C];
+		i32 v20[R][C];
+		i64 v21[R][C];
+		bool v22[R][C];
+		i32 v23[R][C];
+		bool v24[R][C];
+		i64 v25[R][C];
+		u32 v26[R][C];
+		u32 v27[R][C];
+		u32 v28[R][C];
+		u32 v29[R][C];
+		EACH(r, R) EACH(c, C) {
+			v16[r][c] = row15[r].at[c * 1 + 0];
+			v17[r][c] = (i32)v16[r][c];
+			v18[r][c] = (i32)((u32)v17[r][c] << (u32)(i32)16u);
+			v19[r][c] = (i32)v18[r][c] >> (i32)16u;
+			v20[r][c] = partials[r * C + c].part1;
+			v21[r][c] = partials[r * C + c].part2;
+			v22[r][c] = v20[r][c] < v19[r][c];
+			v23[r][c] = v22[r][c] ? v20[r][c] : v19[r][c];
+			v24[r][c] = v16[r][c] < v21[r][c];
+			v25[r][c] = v24[r][c] ? v21[r][c] : v16[r][c];
+			partials[r * C + c].part1 = v23[r][c];
+			partials[r * C + c].part2 = v25[r][c];
+			v26[r][c] = (u32)v16[r][c];
+			v27[r][c] = (u32)v26[r][c] | 1u;
+			v28[r][c] = partials[r * C + c].part3;
+			v29[r][c] = (u32)((u32)v28[r][c] * (u32)v27[r][c]);
+			partials[r * C + c].part3 = v29[r][c];
+		}
+		partial = partials[0];
+		EACH(i, R * C - 1) partial.merge(p, partials[i + 1]);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -2018,7 +2041,7 @@ struct Thread {
 		const bool v2 = (i64)p.arg1 == 0;
 		if (v2) {
 #pragma unroll 4
-			for (idx i3 = 1; i3 < (idx)p.view[0].len[0]; i3++) {
+			for (idx i3 = 1; i3 < p.view[0].len[0]; i3++) {
 				const i64 v5 = *(const i64 *)at0(p, field0, i3, y, x);
 				const idx v6 = (idx)((calc)i3 + (calc)(-1));
 				const i64 v7 = *(const i64 *)at0(p, field0, v6, y, x);
@@ -2029,7 +2052,7 @@ struct Thread {
 			const bool v9 = (i64)p.arg1 == 1;
 			if (v9) {
 #pragma unroll 4
-				for (idx i10 = 1; i10 < (idx)p.view[0].len[1]; i10++) {
+				for (idx i10 = 1; i10 < p.view[0].len[1]; i10++) {
 					const i64 v12 = *(const i64 *)at0(p, field0, y, i10, x);
 					const idx v13 = (idx)((calc)i10 + (calc)(-1));
 					const i64 v14 = *(const i64 *)at0(p, field0, y, v13, x);
@@ -2038,7 +2061,7 @@ struct Thread {
 				}
 			} else {
 #pragma unroll 4
-				for (idx i16 = 1; i16 < (idx)p.view[0].len[2]; i16++) {
+				for (idx i16 = 1; i16 < p.view[0].len[2]; i16++) {
 					const i64 v18 = *(const i64 *)at0(p, field0, y, x, i16);
 					const idx v19 = (idx)((calc)i16 + (calc)(-1));
 					const i64 v20 = *(const i64 *)at0(p, field0, y, x, v19);
@@ -2339,103 +2362,194 @@ struct alignas(8) Partial {
 };
 
 struct Thread {
-	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 4, STAGES = 0 };
 	Partial partial;
 	ExactSum sum1;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
-		const f32 v105 = *(const f32 *)at0(p, field0, x);
-		sum1.add(v105);
-		const i64 v106 = partial.part1;
-		const i64 v107 = (i64)((u64)v106 + (u64)1);
-		partial.part1 = v107;
-		const f32 v108 = partial.part2;
-		const bool v109 = v108 < v105;
-		const bool v110 = v105 < v108;
-		const bool v111 = v108 == v105;
-		const u32 v112 = to_bits(v108);
-		const u32 v113 = to_bits(v105);
-		const u32 v114 = (u32)v112 | v113;
-		const f32 v115 = from_bits(v114);
-		const f32 v116 = v108 + v105;
-		const f32 v117 = v111 ? v115 : v116;
-		const f32 v118 = v110 ? v105 : v117;
-		const f32 v119 = v109 ? v108 : v118;
-		partial.part2 = v119;
-		const f32 v120 = partial.part3;
-		const bool v121 = v120 < v105;
-		const bool v122 = v105 < v120;
-		const bool v123 = v120 == v105;
-		const u32 v124 = to_bits(v120);
-		const u32 v125 = (u32)v124 & v113;
-		const f32 v126 = from_bits(v125);
-		const f32 v127 = v120 + v105;
-		const f32 v128 = v123 ? v126 : v127;
-		const f32 v129 = v121 ? v105 : v128;
-		const f32 v130 = v122 ? v120 : v129;
-		partial.part3 = v130;
-		const f32 v131 = partial.part4;
-		const i64 v132 = partial.part5;
-		const bool v133 = v131 < v105;
-		const bool v134 = v105 < v131;
-		const f64 v135 = (f64)v131;
-		const bool v136 = v135 <= from_bits(9218868437227405312ull);
-		const bool v137 = !v136;
-		const f64 v138 = (f64)v105;
-		const bool v139 = v138 <= from_bits(9218868437227405312ull);
-		const bool v140 = !v139;
-		const bool v141 = x < 0;
-		const bool v142 = true == v141;
-		const bool v143 = v132 < 0;
-		const bool v144 = (bool)v143 | v134;
-		const bool v145 = v139 ? v140 : v136;
-		const bool v146 = (bool)v144 | v145;
-		const bool v147 = true == v146;
-		const bool v148 = v136 ? v137 : v139;
-		const bool v149 = (bool)v133 | v148;
-		const bool v150 = v132 <= x;
-		const bool v151 = (bool)v149 | v150;
-		const bool v152 = true == v151;
-		const f32 v153 = v152 ? v131 : v105;
-		const i64 v154 = v152 ? v132 : x;
-		const f32 v155 = v147 ? v105 : v153;
-		const i64 v156 = v147 ? x : v154;
-		const f32 v157 = v142 ? v131 : v155;
-		const i64 v158 = v142 ? v132 : v156;
-		partial.part4 = v157;
-		partial.part5 = v158;
-		const f32 v159 = partial.part6;
-		const i64 v160 = partial.part7;
-		const bool v161 = v105 < v159;
-		const bool v162 = v159 < v105;
-		const f64 v163 = (f64)v159;
-		const bool v164 = v163 <= from_bits(9218868437227405312ull);
-		const bool v165 = !v164;
-		const bool v166 = v160 < 0;
-		const bool v167 = (bool)v166 | v162;
-		const bool v168 = v139 ? v140 : v164;
-		const bool v169 = (bool)v167 | v168;
-		const bool v170 = true == v169;
-		const bool v171 = v164 ? v165 : v139;
-		const bool v172 = (bool)v161 | v171;
-		const bool v173 = v160 <= x;
-		const bool v174 = (bool)v172 | v173;
-		const bool v175 = true == v174;
-		const f32 v176 = v175 ? v159 : v105;
-		const i64 v177 = v175 ? v160 : x;
-		const f32 v178 = v170 ? v105 : v176;
-		const i64 v179 = v170 ? x : v177;
-		const f32 v180 = v142 ? v159 : v178;
-		const i64 v181 = v142 ? v160 : v179;
-		partial.part6 = v180;
-		partial.part7 = v181;
-		const bool v182 = v105 < 0x0p+00f;
-		const bool v183 = partial.part8;
-		const bool v184 = (bool)v183 & v182;
-		partial.part8 = v184;
-		const bool v185 = partial.part9;
-		const bool v186 = (bool)v185 | v140;
-		partial.part9 = v186;
+		Partial partials[R * C];
+		EACH(i, R * C) partials[i].reset();
+		partials[0] = partial;
+		Row<f32, C * 1> row105;
+		row105 = *(const Row<f32, C * 1> *)at0(p, field0, x);
+		f32 v106[C];
+		i64 v107[C];
+		i64 v108[C];
+		f32 v109[C];
+		bool v110[C];
+		bool v111[C];
+		bool v112[C];
+		u32 v113[C];
+		u32 v114[C];
+		u32 v115[C];
+		f32 v116[C];
+		f32 v117[C];
+		f32 v118[C];
+		f32 v119[C];
+		f32 v120[C];
+		f32 v121[C];
+		bool v122[C];
+		bool v123[C];
+		bool v124[C];
+		u32 v125[C];
+		u32 v126[C];
+		f32 v127[C];
+		f32 v128[C];
+		f32 v129[C];
+		f32 v130[C];
+		f32 v131[C];
+		f32 v132[C];
+		i64 v133[C];
+		bool v134[C];
+		bool v135[C];
+		f64 v136[C];
+		bool v137[C];
+		bool v138[C];
+		f64 v139[C];
+		bool v140[C];
+		bool v141[C];
+		bool v142[C];
+		bool v143[C];
+		bool v144[C];
+		bool v145[C];
+		bool v146[C];
+		bool v147[C];
+		bool v148[C];
+		bool v149[C];
+		bool v150[C];
+		bool v151[C];
+		bool v152[C];
+		bool v153[C];
+		f32 v154[C];
+		i64 v155[C];
+		f32 v156[C];
+		i64 v157[C];
+		f32 v158[C];
+		i64 v159[C];
+		f32 v160[C];
+		i64 v161[C];
+		bool v162[C];
+		bool v163[C];
+		f64 v164[C];
+		bool v165[C];
+		bool v166[C];
+		bool v167[C];
+		bool v168[C];
+		bool v169[C];
+		bool v170[C];
+		bool v171[C];
+		bool v172[C];
+		bool v173[C];
+		bool v174[C];
+		bool v175[C];
+		bool v176[C];
+		f32 v177[C];
+		i64 v178[C];
+		f32 v179[C];
+		i64 v180[C];
+		f32 v181[C];
+		i64 v182[C];
+		bool v183[C];
+		bool v184[C];
+		bool v185[C];
+		bool v186[C];
+		bool v187[C];
+		EACH(c, C) {
+			v106[c] = row105.at[c * 1 + 0];
+			sum1.add(v106[c]);
+			v107[c] = partials[c].part1;
+			v108[c] = (i64)((u64)v107[c] + (u64)1);
+			partials[c].part1 = v108[c];
+			v109[c] = partials[c].part2;
+			v110[c] = v109[c] < v106[c];
+			v111[c] = v106[c] < v109[c];
+			v112[c] = v109[c] == v106[c];
+			v113[c] = to_bits(v109[c]);
+			v114[c] = to_bits(v106[c]);
+			v115[c] = (u32)v113[c] | v114[c];
+			v116[c] = from_bits(v115[c]);
+			v117[c] = v109[c] + v106[c];
+			v118[c] = v112[c] ? v116[c] : v117[c];
+			v119[c] = v111[c] ? v106[c] : v118[c];
+			v120[c] = v110[c] ? v109[c] : v119[c];
+			partials[c].part2 = v120[c];
+			v121[c] = partials[c].part3;
+			v122[c] = v121[c] < v106[c];
+			v123[c] = v106[c] < v121[c];
+			v124[c] = v121[c] == v106[c];
+			v125[c] = to_bits(v121[c]);
+			v126[c] = (u32)v125[c] & v114[c];
+			v127[c] = from_bits(v126[c]);
+			v128[c] = v121[c] + v106[c];
+			v129[c] = v124[c] ? v127[c] : v128[c];
+			v130[c] = v122[c] ? v106[c] : v129[c];
+			v131[c] = v123[c] ? v121[c] : v130[c];
+			partials[c].part3 = v131[c];
+			v132[c] = partials[c].part4;
+			v133[c] = partials[c].part5;
+			v134[c] = v132[c] < v106[c];
+			v135[c] = v106[c] < v132[c];
+			v136[c] = (f64)v132[c];
+			v137[c] = v136[c] <= from_bits(9218868437227405312ull);
+			v138[c] = !v137[c];
+			v139[c] = (f64)v106[c];
+			v140[c] = v139[c] <= from_bits(9218868437227405312ull);
+			v141[c] = !v140[c];
+			v142[c] = (x + c) < 0;
+			v143[c] = true == v142[c];
+			v144[c] = v133[c] < 0;
+			v145[c] = (bool)v144[c] | v135[c];
+			v146[c] = v140[c] ? v141[c] : v137[c];
+			v147[c] = (bool)v145[c] | v146[c];
+			v148[c] = true == v147[c];
+			v149[c] = v137[c] ? v138[c] : v140[c];
+			v150[c] = (bool)v134[c] | v149[c];
+			v151[c] = v133[c] <= (x + c);
+			v152[c] = (bool)v150[c] | v151[c];
+			v153[c] = true == v152[c];
+			v154[c] = v153[c] ? v132[c] : v106[c];
+			v155[c] = v153[c] ? v133[c] : (x + c);
+			v156[c] = v148[c] ? v106[c] : v154[c];
+			v157[c] = v148[c] ? (x + c) : v155[c];
+			v158[c] = v143[c] ? v132[c] : v156[c];
+			v159[c] = v143[c] ? v133[c] : v157[c];
+			partials[c].part4 = v158[c];
+			partials[c].part5 = v159[c];
+			v160[c] = partials[c].part6;
+			v161[c] = partials[c].part7;
+			v162[c] = v106[c] < v160[c];
+			v163[c] = v160[c] < v106[c];
+			v164[c] = (f64)v160[c];
+			v165[c] = v164[c] <= from_bits(9218868437227405312ull);
+			v166[c] = !v165[c];
+			v167[c] = v161[c] < 0;
+			v168[c] = (bool)v167[c] | v163[c];
+			v169[c] = v140[c] ? v141[c] : v165[c];
+			v170[c] = (bool)v168[c] | v169[c];
+			v171[c] = true == v170[c];
+			v172[c] = v165[c] ? v166[c] : v140[c];
+			v173[c] = (bool)v162[c] | v172[c];
+			v174[c] = v161[c] <= (x + c);
+			v175[c] = (bool)v173[c] | v174[c];
+			v176[c] = true == v175[c];
+			v177[c] = v176[c] ? v160[c] : v106[c];
+			v178[c] = v176[c] ? v161[c] : (x + c);
+			v179[c] = v171[c] ? v106[c] : v177[c];
+			v180[c] = v171[c] ? (x + c) : v178[c];
+			v181[c] = v143[c] ? v160[c] : v179[c];
+			v182[c] = v143[c] ? v161[c] : v180[c];
+			partials[c].part6 = v181[c];
+			partials[c].part7 = v182[c];
+			v183[c] = v106[c] < 0x0p+00f;
+			v184[c] = partials[c].part8;
+			v185[c] = (bool)v184[c] & v183[c];
+			partials[c].part8 = v185[c];
+			v186[c] = partials[c].part9;
+			v187[c] = (bool)v186[c] | v141[c];
+			partials[c].part9 = v187[c];
+		}
+		partial = partials[0];
+		EACH(i, R * C - 1) partial.merge(p, partials[i + 1]);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -2623,17 +2737,17 @@ struct Thread {
 	enum { DIMS = 3, ROWS = 2, COLUMNS = 4, STAGES = 0 };
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, const char *RESTRICT field4, const char *RESTRICT field5, const char *RESTRICT field6, const char *RESTRICT field7, const char *RESTRICT field8, const char *RESTRICT field9, const char *RESTRICT field10, const char *RESTRICT field11, const char *RESTRICT field12, const char *RESTRICT field13, const char *RESTRICT field14, const char *RESTRICT field15, const char *RESTRICT field16, const char *RESTRICT field17, const char *RESTRICT field18, char *RESTRICT field19, char *RESTRICT field20, char *RESTRICT field21, char *RESTRICT field22, char *RESTRICT field23, char *RESTRICT field24, char *RESTRICT field25, char *RESTRICT field26, char *RESTRICT field27, char *RESTRICT field28, char *RESTRICT field29, char *RESTRICT field30, char *RESTRICT field31, char *RESTRICT field32, char *RESTRICT field33, char *RESTRICT field34, char *RESTRICT field35, char *RESTRICT field36, char *RESTRICT field37) {
-		const idx v1 = wrap_near(z, 0+0, 1, (idx)p.view[0].len[0]);
+		const idx v1 = wrap_near(z, 0+0, 1, p.view[0].len[0]);
 		idx v2[R];
 		EACH(r, R) {
-			v2[r] = wrap_near(y, r+0, R, (idx)p.view[0].len[1]);
+			v2[r] = wrap_near(y, r+0, R, p.view[0].len[1]);
 		}
 		idx v3[C];
 		EACH(c, C) {
-			v3[c] = wrap_near(x, c+0, C, (idx)p.view[0].len[2]);
+			v3[c] = wrap_near(x, c+0, C, p.view[0].len[2]);
 		}
 		Row<f32, C * 1> row4[R];
-		EACH(r, R) row4[r] = *(const Row<f32, C * 1> *)at0(p, field0, v1, v2[r], wrap_near(x, 0, C, (idx)p.view[0].len[2]));
+		EACH(r, R) row4[r] = *(const Row<f32, C * 1> *)at0(p, field0, v1, v2[r], wrap_near(x, 0, C, p.view[0].len[2]));
 		f32 v5[R][C];
 		f32 v6[R][C];
 		EACH(r, R) EACH(c, C) {
@@ -2641,17 +2755,17 @@ struct Thread {
 			v6[r][c] = 0x0p+00f + v5[r][c];
 		}
 		const idx v7 = (idx)((calc)z + (calc)(-1));
-		const idx v8 = wrap_near(z, 0-1, 1, (idx)p.view[1].len[0]);
+		const idx v8 = wrap_near(z, 0-1, 1, p.view[1].len[0]);
 		idx v9[R];
 		EACH(r, R) {
-			v9[r] = wrap_near(y, r+0, R, (idx)p.view[1].len[1]);
+			v9[r] = wrap_near(y, r+0, R, p.view[1].len[1]);
 		}
 		idx v10[C];
 		EACH(c, C) {
-			v10[c] = wrap_near(x, c+0, C, (idx)p.view[1].len[2]);
+			v10[c] = wrap_near(x, c+0, C, p.view[1].len[2]);
 		}
 		Row<f32, C * 1> row11[R];
-		EACH(r, R) row11[r] = *(const Row<f32, C * 1> *)at1(p, field1, v8, v9[r], wrap_near(x, 0, C, (idx)p.view[1].len[2]));
+		EACH(r, R) row11[r] = *(const Row<f32, C * 1> *)at1(p, field1, v8, v9[r], wrap_near(x, 0, C, p.view[1].len[2]));
 		f32 v12[R][C];
 		f32 v13[R][C];
 		EACH(r, R) EACH(c, C) {
@@ -2659,17 +2773,17 @@ struct Thread {
 			v13[r][c] = v6[r][c] + v12[r][c];
 		}
 		const idx v14 = (idx)((calc)z + (calc)1);
-		const idx v15 = wrap_near(z, 0+1, 1, (idx)p.view[2].len[0]);
+		const idx v15 = wrap_near(z, 0+1, 1, p.view[2].len[0]);
 		idx v16[R];
 		EACH(r, R) {
-			v16[r] = wrap_near(y, r+0, R, (idx)p.view[2].len[1]);
+			v16[r] = wrap_near(y, r+0, R, p.view[2].len[1]);
 		}
 		idx v17[C];
 		EACH(c, C) {
-			v17[c] = wrap_near(x, c+0, C, (idx)p.view[2].len[2]);
+			v17[c] = wrap_near(x, c+0, C, p.view[2].len[2]);
 		}
 		Row<f32, C * 1> row18[R];
-		EACH(r, R) row18[r] = *(const Row<f32, C * 1> *)at2(p, field2, v15, v16[r], wrap_near(x, 0, C, (idx)p.view[2].len[2]));
+		EACH(r, R) row18[r] = *(const Row<f32, C * 1> *)at2(p, field2, v15, v16[r], wrap_near(x, 0, C, p.view[2].len[2]));
 		f32 v19[R][C];
 		f32 v20[R][C];
 		EACH(r, R) EACH(c, C) {
@@ -2680,17 +2794,17 @@ struct Thread {
 		EACH(r, R) {
 			v21[r] = (idx)((calc)(y + r) + (calc)(-1));
 		}
-		const idx v22 = wrap_near(z, 0+0, 1, (idx)p.view[3].len[0]);
+		const idx v22 = wrap_near(z, 0+0, 1, p.view[3].len[0]);
 		idx v23[R];
 		EACH(r, R) {
-			v23[r] = wrap_near(y, r-1, R, (idx)p.view[3].len[1]);
+			v23[r] = wrap_near(y, r-1, R, p.view[3].len[1]);
 		}
 		idx v24[C];
 		EACH(c, C) {
-			v24[c] = wrap_near(x, c+0, C, (idx)p.view[3].len[2]);
+			v24[c] = wrap_near(x, c+0, C, p.view[3].len[2]);
 		}
 		Row<f32, C * 1> row25[R];
-		EACH(r, R) row25[r] = *(const Row<f32, C * 1> *)at3(p, field3, v22, v23[r], wrap_near(x, 0, C, (idx)p.view[3].len[2]));
+		EACH(r, R) row25[r] = *(const Row<f32, C * 1> *)at3(p, field3, v22, v23[r], wrap_near(x, 0, C, p.view[3].len[2]));
 		f32 v26[R][C];
 		f32 v27[R][C];
 		EACH(r, R) EACH(c, C) {
@@ -2701,17 +2815,17 @@ struct Thread {
 		EACH(r, R) {
 			v28[r] = (idx)((calc)(y + r) + (calc)1);
 		}
-		const idx v29 = wrap_near(z, 0+0, 1, (idx)p.view[4].len[0]);
+		const idx v29 = wrap_near(z, 0+0, 1, p.view[4].len[0]);
 		idx v30[R];
 		EACH(r, R) {
-			v30[r] = wrap_near(y, r+1, R, (idx)p.view[4].len[1]);
+			v30[r] = wrap_near(y, r+1, R, p.view[4].len[1]);
 		}
 		idx v31[C];
 		EACH(c, C) {
-			v31[c] = wrap_near(x, c+0, C, (idx)p.view[4].len[2]);
+			v31[c] = wrap_near(x, c+0, C, p.view[4].len[2]);
 		}
 		Row<f32, C * 1> row32[R];
-		EACH(r, R) row32[r] = *(const Row<f32, C * 1> *)at4(p, field4, v29, v30[r], wrap_near(x, 0, C, (idx)p.view[4].len[2]));
+		EACH(r, R) row32[r] = *(const Row<f32, C * 1> *)at4(p, field4, v29, v30[r], wrap_near(x, 0, C, p.view[4].len[2]));
 		f32 v33[R][C];
 		f32 v34[R][C];
 		EACH(r, R) EACH(c, C) {
@@ -2722,14 +2836,14 @@ struct Thread {
 		EACH(c, C) {
 			v35[c] = (idx)((calc)(x + c) + (calc)(-1));
 		}
-		const idx v36 = wrap_near(z, 0+0, 1, (idx)p.view[5].len[0]);
+		const idx v36 = wrap_near(z, 0+0, 1, p.view[5].len[0]);
 		idx v37[R];
 		EACH(r, R) {
-			v37[r] = wrap_near(y, r+0, R, (idx)p.view[5].len[1]);
+			v37[r] = wrap_near(y, r+0, R, p.view[5].len[1]);
 		}
 		idx v38[C];
 		EACH(c, C) {
-			v38[c] = wrap_near(x, c-1, C, (idx)p.view[5].len[2]);
+			v38[c] = wrap_near(x, c-1, C, p.view[5].len[2]);
 		}
 		Row<f32, C * 1> row39[R];
 		if (ALIGNED && C > 1) EACH(r, R) row39[r] = *(const Row<f32, C * 1> *)at5(p, field5, v36, v37[r], x);
@@ -2743,14 +2857,14 @@ struct Thread {
 		EACH(c, C) {
 			v42[c] = (idx)((calc)(x + c) + (calc)1);
 		}
-		const idx v43 = wrap_near(z, 0+0, 1, (idx)p.view[6].len[0]);
+		const idx v43 = wrap_near(z, 0+0, 1, p.view[6].len[0]);
 		idx v44[R];
 		EACH(r, R) {
-			v44[r] = wrap_near(y, r+0, R, (idx)p.view[6].len[1]);
+			v44[r] = wrap_near(y, r+0, R, p.view[6].len[1]);
 		}
 		idx v45[C];
 		EACH(c, C) {
-			v45[c] = wrap_near(x, c+1, C, (idx)p.view[6].len[2]);
+			v45[c] = wrap_near(x, c+1, C, p.view[6].len[2]);
 		}
 		Row<f32, C * 1> row46[R];
 		if (ALIGNED && C > 1) EACH(r, R) row46[r] = *(const Row<f32, C * 1> *)at6(p, field6, v43, v44[r], x);
@@ -2760,82 +2874,82 @@ struct Thread {
 			v47[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row46[r].at[(c+1) * 1 + 0] : *(const f32 *)at6(p, field6, v43, v44[r], v45[c]);
 			v48[r][c] = v41[r][c] + v47[r][c];
 		}
-		const idx v49 = wrap_near(z, 0-1, 1, (idx)p.view[7].len[0]);
+		const idx v49 = wrap_near(z, 0-1, 1, p.view[7].len[0]);
 		idx v50[R];
 		EACH(r, R) {
-			v50[r] = wrap_near(y, r-1, R, (idx)p.view[7].len[1]);
+			v50[r] = wrap_near(y, r-1, R, p.view[7].len[1]);
 		}
 		idx v51[C];
 		EACH(c, C) {
-			v51[c] = wrap_near(x, c+0, C, (idx)p.view[7].len[2]);
+			v51[c] = wrap_near(x, c+0, C, p.view[7].len[2]);
 		}
 		Row<f32, C * 1> row52[R];
-		EACH(r, R) row52[r] = *(const Row<f32, C * 1> *)at7(p, field7, v49, v50[r], wrap_near(x, 0, C, (idx)p.view[7].len[2]));
+		EACH(r, R) row52[r] = *(const Row<f32, C * 1> *)at7(p, field7, v49, v50[r], wrap_near(x, 0, C, p.view[7].len[2]));
 		f32 v53[R][C];
 		f32 v54[R][C];
 		EACH(r, R) EACH(c, C) {
 			v53[r][c] = row52[r].at[c * 1 + 0];
 			v54[r][c] = v48[r][c] + v53[r][c];
 		}
-		const idx v55 = wrap_near(z, 0+1, 1, (idx)p.view[8].len[0]);
+		const idx v55 = wrap_near(z, 0+1, 1, p.view[8].len[0]);
 		idx v56[R];
 		EACH(r, R) {
-			v56[r] = wrap_near(y, r+1, R, (idx)p.view[8].len[1]);
+			v56[r] = wrap_near(y, r+1, R, p.view[8].len[1]);
 		}
 		idx v57[C];
 		EACH(c, C) {
-			v57[c] = wrap_near(x, c+0, C, (idx)p.view[8].len[2]);
+			v57[c] = wrap_near(x, c+0, C, p.view[8].len[2]);
 		}
 		Row<f32, C * 1> row58[R];
-		EACH(r, R) row58[r] = *(const Row<f32, C * 1> *)at8(p, field8, v55, v56[r], wrap_near(x, 0, C, (idx)p.view[8].len[2]));
+		EACH(r, R) row58[r] = *(const Row<f32, C * 1> *)at8(p, field8, v55, v56[r], wrap_near(x, 0, C, p.view[8].len[2]));
 		f32 v59[R][C];
 		f32 v60[R][C];
 		EACH(r, R) EACH(c, C) {
 			v59[r][c] = row58[r].at[c * 1 + 0];
 			v60[r][c] = v54[r][c] + v59[r][c];
 		}
-		const idx v61 = wrap_near(z, 0-1, 1, (idx)p.view[9].len[0]);
+		const idx v61 = wrap_near(z, 0-1, 1, p.view[9].len[0]);
 		idx v62[R];
 		EACH(r, R) {
-			v62[r] = wrap_near(y, r+1, R, (idx)p.view[9].len[1]);
+			v62[r] = wrap_near(y, r+1, R, p.view[9].len[1]);
 		}
 		idx v63[C];
 		EACH(c, C) {
-			v63[c] = wrap_near(x, c+0, C, (idx)p.view[9].len[2]);
+			v63[c] = wrap_near(x, c+0, C, p.view[9].len[2]);
 		}
 		Row<f32, C * 1> row64[R];
-		EACH(r, R) row64[r] = *(const Row<f32, C * 1> *)at9(p, field9, v61, v62[r], wrap_near(x, 0, C, (idx)p.view[9].len[2]));
+		EACH(r, R) row64[r] = *(const Row<f32, C * 1> *)at9(p, field9, v61, v62[r], wrap_near(x, 0, C, p.view[9].len[2]));
 		f32 v65[R][C];
 		f32 v66[R][C];
 		EACH(r, R) EACH(c, C) {
 			v65[r][c] = row64[r].at[c * 1 + 0];
 			v66[r][c] = v60[r][c] + v65[r][c];
 		}
-		const idx v67 = wrap_near(z, 0+1, 1, (idx)p.view[10].len[0]);
+		const idx v67 = wrap_near(z, 0+1, 1, p.view[10].len[0]);
 		idx v68[R];
 		EACH(r, R) {
-			v68[r] = wrap_near(y, r-1, R, (idx)p.view[10].len[1]);
+			v68[r] = wrap_near(y, r-1, R, p.view[10].len[1]);
 		}
 		idx v69[C];
 		EACH(c, C) {
-			v69[c] = wrap_near(x, c+0, C, (idx)p.view[10].len[2]);
+			v69[c] = wrap_near(x, c+0, C, p.view[10].len[2]);
 		}
 		Row<f32, C * 1> row70[R];
-		EACH(r, R) row70[r] = *(const Row<f32, C * 1> *)at10(p, field10, v67, v68[r], wrap_near(x, 0, C, (idx)p.view[10].len[2]));
+		EACH(r, R) row70[r] = *(const Row<f32, C * 1> *)at10(p, field10, v67, v68[r], wrap_near(x, 0, C, p.view[10].len[2]));
 		f32 v71[R][C];
 		f32 v72[R][C];
 		EACH(r, R) EACH(c, C) {
 			v71[r][c] = row70[r].at[c * 1 + 0];
 			v72[r][c] = v66[r][c] + v71[r][c];
 		}
-		const idx v73 = wrap_near(z, 0-1, 1, (idx)p.view[11].len[0]);
+		const idx v73 = wrap_near(z, 0-1, 1, p.view[11].len[0]);
 		idx v74[R];
 		EACH(r, R) {
-			v74[r] = wrap_near(y, r+0, R, (idx)p.view[11].len[1]);
+			v74[r] = wrap_near(y, r+0, R, p.view[11].len[1]);
 		}
 		idx v75[C];
 		EACH(c, C) {
-			v75[c] = wrap_near(x, c-1, C, (idx)p.view[11].len[2]);
+			v75[c] = wrap_near(x, c-1, C, p.view[11].len[2]);
 		}
 		Row<f32, C * 1> row76[R];
 		if (ALIGNED && C > 1) EACH(r, R) row76[r] = *(const Row<f32, C * 1> *)at11(p, field11, v73, v74[r], x);
@@ -2845,14 +2959,14 @@ struct Thread {
 			v77[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row76[r].at[(c-1) * 1 + 0] : *(const f32 *)at11(p, field11, v73, v74[r], v75[c]);
 			v78[r][c] = v72[r][c] + v77[r][c];
 		}
-		const idx v79 = wrap_near(z, 0+1, 1, (idx)p.view[12].len[0]);
+		const idx v79 = wrap_near(z, 0+1, 1, p.view[12].len[0]);
 		idx v80[R];
 		EACH(r, R) {
-			v80[r] = wrap_near(y, r+0, R, (idx)p.view[12].len[1]);
+			v80[r] = wrap_near(y, r+0, R, p.view[12].len[1]);
 		}
 		idx v81[C];
 		EACH(c, C) {
-			v81[c] = wrap_near(x, c+1, C, (idx)p.view[12].len[2]);
+			v81[c] = wrap_near(x, c+1, C, p.view[12].len[2]);
 		}
 		Row<f32, C * 1> row82[R];
 		if (ALIGNED && C > 1) EACH(r, R) row82[r] = *(const Row<f32, C * 1> *)at12(p, field12, v79, v80[r], x);
@@ -2862,14 +2976,14 @@ struct Thread {
 			v83[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row82[r].at[(c+1) * 1 + 0] : *(const f32 *)at12(p, field12, v79, v80[r], v81[c]);
 			v84[r][c] = v78[r][c] + v83[r][c];
 		}
-		const idx v85 = wrap_near(z, 0-1, 1, (idx)p.view[13].len[0]);
+		const idx v85 = wrap_near(z, 0-1, 1, p.view[13].len[0]);
 		idx v86[R];
 		EACH(r, R) {
-			v86[r] = wrap_near(y, r+0, R, (idx)p.view[13].len[1]);
+			v86[r] = wrap_near(y, r+0, R, p.view[13].len[1]);
 		}
 		idx v87[C];
 		EACH(c, C) {
-			v87[c] = wrap_near(x, c+1, C, (idx)p.view[13].len[2]);
+			v87[c] = wrap_near(x, c+1, C, p.view[13].len[2]);
 		}
 		Row<f32, C * 1> row88[R];
 		if (ALIGNED && C > 1) EACH(r, R) row88[r] = *(const Row<f32, C * 1> *)at13(p, field13, v85, v86[r], x);
@@ -2879,14 +2993,14 @@ struct Thread {
 			v89[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row88[r].at[(c+1) * 1 + 0] : *(const f32 *)at13(p, field13, v85, v86[r], v87[c]);
 			v90[r][c] = v84[r][c] + v89[r][c];
 		}
-		const idx v91 = wrap_near(z, 0+1, 1, (idx)p.view[14].len[0]);
+		const idx v91 = wrap_near(z, 0+1, 1, p.view[14].len[0]);
 		idx v92[R];
 		EACH(r, R) {
-			v92[r] = wrap_near(y, r+0, R, (idx)p.view[14].len[1]);
+			v92[r] = wrap_near(y, r+0, R, p.view[14].len[1]);
 		}
 		idx v93[C];
 		EACH(c, C) {
-			v93[c] = wrap_near(x, c-1, C, (idx)p.view[14].len[2]);
+			v93[c] = wrap_near(x, c-1, C, p.view[14].len[2]);
 		}
 		Row<f32, C * 1> row94[R];
 		if (ALIGNED && C > 1) EACH(r, R) row94[r] = *(const Row<f32, C * 1> *)at14(p, field14, v91, v92[r], x);
@@ -2896,14 +3010,14 @@ struct Thread {
 			v95[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row94[r].at[(c-1) * 1 + 0] : *(const f32 *)at14(p, field14, v91, v92[r], v93[c]);
 			v96[r][c] = v90[r][c] + v95[r][c];
 		}
-		const idx v97 = wrap_near(z, 0+0, 1, (idx)p.view[15].len[0]);
+		const idx v97 = wrap_near(z, 0+0, 1, p.view[15].len[0]);
 		idx v98[R];
 		EACH(r, R) {
-			v98[r] = wrap_near(y, r-1, R, (idx)p.view[15].len[1]);
+			v98[r] = wrap_near(y, r-1, R, p.view[15].len[1]);
 		}
 		idx v99[C];
 		EACH(c, C) {
-			v99[c] = wrap_near(x, c-1, C, (idx)p.view[15].len[2]);
+			v99[c] = wrap_near(x, c-1, C, p.view[15].len[2]);
 		}
 		Row<f32, C * 1> row100[R];
 		if (ALIGNED && C > 1) EACH(r, R) row100[r] = *(const Row<f32, C * 1> *)at15(p, field15, v97, v98[r], x);
@@ -2913,14 +3027,14 @@ struct Thread {
 			v101[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row100[r].at[(c-1) * 1 + 0] : *(const f32 *)at15(p, field15, v97, v98[r], v99[c]);
 			v102[r][c] = v96[r][c] + v101[r][c];
 		}
-		const idx v103 = wrap_near(z, 0+0, 1, (idx)p.view[16].len[0]);
+		const idx v103 = wrap_near(z, 0+0, 1, p.view[16].len[0]);
 		idx v104[R];
 		EACH(r, R) {
-			v104[r] = wrap_near(y, r+1, R, (idx)p.view[16].len[1]);
+			v104[r] = wrap_near(y, r+1, R, p.view[16].len[1]);
 		}
 		idx v105[C];
 		EACH(c, C) {
-			v105[c] = wrap_near(x, c+1, C, (idx)p.view[16].len[2]);
+			v105[c] = wrap_near(x, c+1, C, p.view[16].len[2]);
 		}
 		Row<f32, C * 1> row106[R];
 		if (ALIGNED && C > 1) EACH(r, R) row106[r] = *(const Row<f32, C * 1> *)at16(p, field16, v103, v104[r], x);
@@ -2930,14 +3044,14 @@ struct Thread {
 			v107[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row106[r].at[(c+1) * 1 + 0] : *(const f32 *)at16(p, field16, v103, v104[r], v105[c]);
 			v108[r][c] = v102[r][c] + v107[r][c];
 		}
-		const idx v109 = wrap_near(z, 0+0, 1, (idx)p.view[17].len[0]);
+		const idx v109 = wrap_near(z, 0+0, 1, p.view[17].len[0]);
 		idx v110[R];
 		EACH(r, R) {
-			v110[r] = wrap_near(y, r-1, R, (idx)p.view[17].len[1]);
+			v110[r] = wrap_near(y, r-1, R, p.view[17].len[1]);
 		}
 		idx v111[C];
 		EACH(c, C) {
-			v111[c] = wrap_near(x, c+1, C, (idx)p.view[17].len[2]);
+			v111[c] = wrap_near(x, c+1, C, p.view[17].len[2]);
 		}
 		Row<f32, C * 1> row112[R];
 		if (ALIGNED && C > 1) EACH(r, R) row112[r] = *(const Row<f32, C * 1> *)at17(p, field17, v109, v110[r], x);
@@ -2947,14 +3061,14 @@ struct Thread {
 			v113[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row112[r].at[(c+1) * 1 + 0] : *(const f32 *)at17(p, field17, v109, v110[r], v111[c]);
 			v114[r][c] = v108[r][c] + v113[r][c];
 		}
-		const idx v115 = wrap_near(z, 0+0, 1, (idx)p.view[18].len[0]);
+		const idx v115 = wrap_near(z, 0+0, 1, p.view[18].len[0]);
 		idx v116[R];
 		EACH(r, R) {
-			v116[r] = wrap_near(y, r+1, R, (idx)p.view[18].len[1]);
+			v116[r] = wrap_near(y, r+1, R, p.view[18].len[1]);
 		}
 		idx v117[C];
 		EACH(c, C) {
-			v117[c] = wrap_near(x, c-1, C, (idx)p.view[18].len[2]);
+			v117[c] = wrap_near(x, c-1, C, p.view[18].len[2]);
 		}
 		Row<f32, C * 1> row118[R];
 		if (ALIGNED && C > 1) EACH(r, R) row118[r] = *(const Row<f32, C * 1> *)at18(p, field18, v115, v116[r], x);
@@ -3284,14 +3398,14 @@ struct Thread {
 		idx v2[R];
 		EACH(r, R) {
 			v1[r] = (idx)((calc)(y + r) + (calc)(-2));
-			v2[r] = clamp_near(y, r-2, R, (idx)p.view[0].len[0]);
+			v2[r] = clamp_near(y, r-2, R, p.view[0].len[0]);
 		}
 		idx v3[C];
 		EACH(c, C) {
-			v3[c] = clamp_near(x, c+0, C, (idx)p.view[0].len[1]);
+			v3[c] = clamp_near(x, c+0, C, p.view[0].len[1]);
 		}
 		Row<i64, C * 1> row4[R];
-		EACH(r, R) row4[r] = *(const Row<i64, C * 1> *)at0(p, field0, v2[r], clamp_near(x, 0, C, (idx)p.view[0].len[1]));
+		EACH(r, R) row4[r] = *(const Row<i64, C * 1> *)at0(p, field0, v2[r], clamp_near(x, 0, C, p.view[0].len[1]));
 		i64 v5[R][C];
 		EACH(r, R) EACH(c, C) {
 			v5[r][c] = row4[r].at[c * 1 + 0];
@@ -3302,11 +3416,11 @@ struct Thread {
 		}
 		idx v7[R];
 		EACH(r, R) {
-			v7[r] = clamp_near(y, r+0, R, (idx)p.view[0].len[0]);
+			v7[r] = clamp_near(y, r+0, R, p.view[0].len[0]);
 		}
 		idx v8[C];
 		EACH(c, C) {
-			v8[c] = clamp_near(x, c+1, C, (idx)p.view[0].len[1]);
+			v8[c] = clamp_near(x, c+1, C, p.view[0].len[1]);
 		}
 		Row<i64, C * 1> row9[R];
 		if (ALIGNED && C > 1) EACH(r, R) row9[r] = *(const Row<i64, C * 1> *)at0(p, field0, v7[r], x);

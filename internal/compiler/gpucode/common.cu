@@ -54,19 +54,19 @@ typedef i32 calc;
 struct Header {
 	char *scratch;
 	u64 *fault, tag;
-	i64 lanes, blocks;
-	i64 first[3], step[3], threads[3]; // the tile of thread t starts at first + t·step
-	i64 lo, last[2];                   // one that starts between these is whole
+	idx lanes, blocks;
+	idx first[3], step[3], threads[3]; // the tile of thread t starts at first + t·step
+	idx lo, last[2];                   // one that starts between these is whole
 };
 
 // The base of a View is where the element (origin, 0, 0) would be.
 struct View {
 	char *base;
-	i64 origin, stride[2], len[3];
+	idx origin, first_stride, len[3], second_stride;
 };
 
-struct Gaps {
-	i64 at[3], len[3];
+struct alignas(8) Gaps {
+	idx at[3], len[3];
 };
 
 DEVICE void fail(const Header &h, u32 site) { atomicCAS(h.fault, 0ull, h.tag + site); }
@@ -110,7 +110,7 @@ DEVICE idx wrap_near(idx first, int d, int n, idx len) {
 // stored returns the position of an index among those that a view stores.
 template <class P> DEVICE idx stored(const P &p, int field, int axis, idx i) {
 #if GAPS
-	if (i >= (idx)p.gaps[field].at[axis]) i -= (idx)p.gaps[field].len[axis];
+	if (i >= p.gaps[field].at[axis]) i -= p.gaps[field].len[axis];
 #endif
 	return i;
 }
@@ -132,11 +132,11 @@ template <class T, int N> using Element = Run<T, N, !(WIDE && ALIASED)>;
 template <class T, int N> using Row = Run<T, N, ALIGNED>;
 
 template <class P> DEVICE idx row_of(const P &p, int field, idx i) {
-	return (stored(p, field, 0, i) - (idx)p.view[field].origin) * (idx)p.view[field].stride[0];
+	return (stored(p, field, 0, i) - p.view[field].origin) * p.view[field].first_stride;
 }
 
 template <class P> DEVICE idx row_of(const P &p, int field, idx i, idx j) {
-	return row_of(p, field, i) + stored(p, field, 1, j) * (idx)p.view[field].stride[1];
+	return row_of(p, field, i) + stored(p, field, 1, j) * p.view[field].second_stride;
 }
 
 DEVICE int thread_in_block() { return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x; }
@@ -156,19 +156,19 @@ template <class Word, int WORDS> DEVICE void stage(char *to, const char *from, i
 template <class T, class P> DEVICE void visit_tile(T &thread, const P &p, idx tx, idx ty, idx tz) {
 	constexpr int R = TILED ? T::ROWS : 1, C = TILED ? T::COLUMNS : 1;
 	const Header &h = p.h;
-	const bool plane = T::DIMS < 3 || tz < (idx)h.threads[2];
-	const bool live = tx < (idx)h.threads[0] && (T::DIMS < 2 || ty < (idx)h.threads[1]) && plane;
+	const bool plane = T::DIMS < 3 || tz < h.threads[2];
+	const bool live = tx < h.threads[0] && (T::DIMS < 2 || ty < h.threads[1]) && plane;
 	if (R * C == 1 && !live && !(TILED && T::STAGES)) return;
-	const idx x = (idx)h.first[0] + tx * (TILED ? C : (idx)h.step[0]);
-	const idx y = (idx)h.first[1] + ty * (TILED ? R : (idx)h.step[1]);
-	const idx z = (idx)h.first[2] + tz * (TILED ? 1 : (idx)h.step[2]);
-	if (R * C == 1 || (x >= (idx)h.lo && x <= (idx)h.last[0] && (T::DIMS < 2 || y <= (idx)h.last[1]) && plane)) {
+	const idx x = h.first[0] + tx * (TILED ? C : h.step[0]);
+	const idx y = h.first[1] + ty * (TILED ? R : h.step[1]);
+	const idx z = h.first[2] + tz * (TILED ? 1 : h.step[2]);
+	if (R * C == 1 || (x >= h.lo && x <= h.last[0] && (T::DIMS < 2 || y <= h.last[1]) && plane)) {
 		thread.template tile<R, C>(p, x, y, z, live);
 	} else if (live) {
 #pragma unroll 1
 		for (int n = 0; n < R * C; n++) {
 			const idx c = x + n % C, r = y + n / C;
-			if (c >= (idx)h.lo && c < (idx)h.last[0] + C && r < (idx)h.last[1] + R) thread.template tile<1, 1>(p, c, r, z, true);
+			if (c >= h.lo && c < h.last[0] + C && r < h.last[1] + R) thread.template tile<1, 1>(p, c, r, z, true);
 		}
 	}
 }
@@ -181,8 +181,8 @@ template <class T, class P> DEVICE void visit(T &thread, const P &p) {
 
 // sweep moves a small grid over the whole range, each block in step.
 template <class T, class P> DEVICE void sweep(T &thread, const P &p) {
-	for (idx z = blockIdx.z * blockDim.z; z < (T::DIMS < 3 ? 1 : (idx)p.h.threads[2]); z += gridDim.z * blockDim.z)
-		for (idx y = blockIdx.y * blockDim.y; y < (T::DIMS < 2 ? 1 : (idx)p.h.threads[1]); y += gridDim.y * blockDim.y)
-			for (idx x = blockIdx.x * blockDim.x; x < (idx)p.h.threads[0]; x += gridDim.x * blockDim.x)
+	for (idx z = blockIdx.z * blockDim.z; z < (T::DIMS < 3 ? 1 : p.h.threads[2]); z += gridDim.z * blockDim.z)
+		for (idx y = blockIdx.y * blockDim.y; y < (T::DIMS < 2 ? 1 : p.h.threads[1]); y += gridDim.y * blockDim.y)
+			for (idx x = blockIdx.x * blockDim.x; x < p.h.threads[0]; x += gridDim.x * blockDim.x)
 				visit_tile(thread, p, x + (idx)threadIdx.x, y + (idx)threadIdx.y, z + (idx)threadIdx.z);
 }

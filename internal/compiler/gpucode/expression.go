@@ -53,7 +53,7 @@ func (e *emitter) tileAxis(axis int) (first, offset, n string) {
 }
 
 func length(f *ir.Field, axis int) string {
-	return fmt.Sprintf("(idx)p.view[%d].len[%d]", f.Index, axis)
+	return fmt.Sprintf("p.view[%d].len[%d]", f.Index, axis)
 }
 
 func parenthesised(number string) string {

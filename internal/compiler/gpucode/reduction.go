@@ -22,11 +22,12 @@ type member struct {
 
 // partial writes the struct that holds a thread's share of all folded reductions.
 func (e *emitter) partial() {
+	own := [...]string{0: "partial", byColumn: "partials[c]", byColumn | byRow: "partials[r * C + c]"}[e.tiling.axes]
 	var members []member
 	for _, f := range e.folded() {
 		for _, part := range f.Fold.Parts {
 			name := e.fresh("part")
-			e.vars[part.Partial], e.vars[part.Left], e.vars[part.Right] = "partial."+name, name, "right."+name
+			e.vars[part.Partial], e.vars[part.Left], e.vars[part.Right] = own+"."+name, name, "right."+name
 			members = append(members, member{part, name, fmt.Sprintf("*(%s *)(p.view[%d].base + %d)", memoryType(part.Mem), f.Index, part.Offset)})
 		}
 	}
@@ -54,6 +55,17 @@ func (e *emitter) partial() {
 	}
 	e.line("}")
 	e.line("};\n")
+}
+
+// foldingTile writes a body that gives each item of a tile a partial result of its
+// own. The first carries on the thread's.
+func (e *emitter) foldingTile(body ir.Block) {
+	e.line("Partial partials[R * C];")
+	e.line("EACH(i, R * C) partials[i].reset();")
+	e.line("partials[0] = partial;")
+	e.block(body)
+	e.line("partial = partials[0];")
+	e.line("EACH(i, R * C - 1) partial.merge(p, partials[i + 1]);")
 }
 
 func (e *emitter) startReductions() {

@@ -171,9 +171,12 @@ func (e *emitter) thread() {
 	e.line("")
 	e.line(heading, "items", pointers)
 	e.locals(e.k.Body)
-	if len(e.stages) > 0 {
+	switch {
+	case len(e.stages) > 0:
 		e.stagedBody(e.k.Body)
-	} else {
+	case e.tiling.axes != 0 && has(e.k, ir.Folded):
+		e.foldingTile(e.k.Body)
+	default:
 		e.block(e.k.Body)
 	}
 	e.line("}\n")

@@ -114,7 +114,7 @@ func (e *emitter) stagedLoop(st *stage) {
 		align := alignment(f.ElemSize)
 		word := map[int]string{1: "u8", 2: "u16", 4: "u32", 8: "u64", 16: "Element<u32, 4>"}[align]
 		e.line("__shared__ %s chunk%d[%d];", word, f.Index, st.chunk*f.ElemSize/align)
-		e.line("stage<%s, %d>((char *)chunk%d, field%[3]d, first, n, (idx)p.view[%[3]d].len[0]);", word, f.ElemSize/align, f.Index)
+		e.line("stage<%s, %d>((char *)chunk%d, field%[3]d, first, n, p.view[%[3]d].len[0]);", word, f.ElemSize/align, f.Index)
 		e.device.Fields[f.Index].Staged = true
 	}
 	e.line("__syncthreads();")

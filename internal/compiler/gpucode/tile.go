@@ -40,7 +40,7 @@ const (
 // of 16 bytes if the kernel streams through memory, and otherwise a single item.
 func chooseTiling(k *ir.Kernel) *tiling {
 	single := &tiling{dims: k.Dims, rows: 1, columns: 1}
-	if has(k, ir.Folded) || has(k, ir.ArraySum) || slices.ContainsFunc(k.Body.Vars(), isLocalArray) {
+	if has(k, ir.ArraySum) || slices.ContainsFunc(k.Body.Vars(), isLocalArray) {
 		return single
 	}
 	if size := count(k.Body, anything); size > maxStreamStatements || count(k.Body, isLoad) > maxStreamLoads {
@@ -149,6 +149,11 @@ func analyse(k *ir.Kernel, axes spread) *tiling {
 	t := &tiling{
 		dims: k.Dims, axes: axes, rows: 1, columns: 1,
 		values: map[*ir.Value]spread{}, vars: map[*ir.Var]spread{}, divergent: map[ir.Stmt]bool{},
+	}
+	for _, v := range k.Body.Vars() {
+		if v.Class == ir.Partial {
+			t.vars[v] = axes
+		}
 	}
 	for t.widen(k.Body, 0, map[*ir.Label]ir.Stmt{}) {
 	}

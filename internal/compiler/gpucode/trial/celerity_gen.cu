@@ -58,19 +58,19 @@ typedef i32 calc;
 struct Header {
 	char *scratch;
 	u64 *fault, tag;
-	i64 lanes, blocks;
-	i64 first[3], step[3], threads[3]; // the tile of thread t starts at first + t·step
-	i64 lo, last[2];                   // one that starts between these is whole
+	idx lanes, blocks;
+	idx first[3], step[3], threads[3]; // the tile of thread t starts at first + t·step
+	idx lo, last[2];                   // one that starts between these is whole
 };
 
 // The base of a View is where the element (origin, 0, 0) would be.
 struct View {
 	char *base;
-	i64 origin, stride[2], len[3];
+	idx origin, first_stride, len[3], second_stride;
 };
 
-struct Gaps {
-	i64 at[3], len[3];
+struct alignas(8) Gaps {
+	idx at[3], len[3];
 };
 
 DEVICE void fail(const Header &h, u32 site) { atomicCAS(h.fault, 0ull, h.tag + site); }
@@ -114,7 +114,7 @@ DEVICE idx wrap_near(idx first, int d, int n, idx len) {
 // stored returns the position of an index among those that a view stores.
 template <class P> DEVICE idx stored(const P &p, int field, int axis, idx i) {
 #if GAPS
-	if (i >= (idx)p.gaps[field].at[axis]) i -= (idx)p.gaps[field].len[axis];
+	if (i >= p.gaps[field].at[axis]) i -= p.gaps[field].len[axis];
 #endif
 	return i;
 }
@@ -136,11 +136,11 @@ template <class T, int N> using Element = Run<T, N, !(WIDE && ALIASED)>;
 template <class T, int N> using Row = Run<T, N, ALIGNED>;
 
 template <class P> DEVICE idx row_of(const P &p, int field, idx i) {
-	return (stored(p, field, 0, i) - (idx)p.view[field].origin) * (idx)p.view[field].stride[0];
+	return (stored(p, field, 0, i) - p.view[field].origin) * p.view[field].first_stride;
 }
 
 template <class P> DEVICE idx row_of(const P &p, int field, idx i, idx j) {
-	return row_of(p, field, i) + stored(p, field, 1, j) * (idx)p.view[field].stride[1];
+	return row_of(p, field, i) + stored(p, field, 1, j) * p.view[field].second_stride;
 }
 
 DEVICE int thread_in_block() { return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x; }
@@ -160,19 +160,19 @@ template <class Word, int WORDS> DEVICE void stage(char *to, const char *from, i
 template <class T, class P> DEVICE void visit_tile(T &thread, const P &p, idx tx, idx ty, idx tz) {
 	constexpr int R = TILED ? T::ROWS : 1, C = TILED ? T::COLUMNS : 1;
 	const Header &h = p.h;
-	const bool plane = T::DIMS < 3 || tz < (idx)h.threads[2];
-	const bool live = tx < (idx)h.threads[0] && (T::DIMS < 2 || ty < (idx)h.threads[1]) && plane;
+	const bool plane = T::DIMS < 3 || tz < h.threads[2];
+	const bool live = tx < h.threads[0] && (T::DIMS < 2 || ty < h.threads[1]) && plane;
 	if (R * C == 1 && !live && !(TILED && T::STAGES)) return;
-	const idx x = (idx)h.first[0] + tx * (TILED ? C : (idx)h.step[0]);
-	const idx y = (idx)h.first[1] + ty * (TILED ? R : (idx)h.step[1]);
-	const idx z = (idx)h.first[2] + tz * (TILED ? 1 : (idx)h.step[2]);
-	if (R * C == 1 || (x >= (idx)h.lo && x <= (idx)h.last[0] && (T::DIMS < 2 || y <= (idx)h.last[1]) && plane)) {
+	const idx x = h.first[0] + tx * (TILED ? C : h.step[0]);
+	const idx y = h.first[1] + ty * (TILED ? R : h.step[1]);
+	const idx z = h.first[2] + tz * (TILED ? 1 : h.step[2]);
+	if (R * C == 1 || (x >= h.lo && x <= h.last[0] && (T::DIMS < 2 || y <= h.last[1]) && plane)) {
 		thread.template tile<R, C>(p, x, y, z, live);
 	} else if (live) {
 #pragma unroll 1
 		for (int n = 0; n < R * C; n++) {
 			const idx c = x + n % C, r = y + n / C;
-			if (c >= (idx)h.lo && c < (idx)h.last[0] + C && r < (idx)h.last[1] + R) thread.template tile<1, 1>(p, c, r, z, true);
+			if (c >= h.lo && c < h.last[0] + C && r < h.last[1] + R) thread.template tile<1, 1>(p, c, r, z, true);
 		}
 	}
 }
@@ -185,9 +185,9 @@ template <class T, class P> DEVICE void visit(T &thread, const P &p) {
 
 // sweep moves a small grid over the whole range, each block in step.
 template <class T, class P> DEVICE void sweep(T &thread, const P &p) {
-	for (idx z = blockIdx.z * blockDim.z; z < (T::DIMS < 3 ? 1 : (idx)p.h.threads[2]); z += gridDim.z * blockDim.z)
-		for (idx y = blockIdx.y * blockDim.y; y < (T::DIMS < 2 ? 1 : (idx)p.h.threads[1]); y += gridDim.y * blockDim.y)
-			for (idx x = blockIdx.x * blockDim.x; x < (idx)p.h.threads[0]; x += gridDim.x * blockDim.x)
+	for (idx z = blockIdx.z * blockDim.z; z < (T::DIMS < 3 ? 1 : p.h.threads[2]); z += gridDim.z * blockDim.z)
+		for (idx y = blockIdx.y * blockDim.y; y < (T::DIMS < 2 ? 1 : p.h.threads[1]); y += gridDim.y * blockDim.y)
+			for (idx x = blockIdx.x * blockDim.x; x < p.h.threads[0]; x += gridDim.x * blockDim.x)
 				visit_tile(thread, p, x + (idx)threadIdx.x, y + (idx)threadIdx.y, z + (idx)threadIdx.z);
 }
 
@@ -523,20 +523,20 @@ DEVICE char *at4(const Params &p, char *base, idx i) {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *f1, char *f2, char *f3, char *f4) {
-		const f64 v2 = *(const f64 *)at0(p, f0, x);
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1, char *field2, char *field3, char *field4) {
+		const f64 v2 = *(const f64 *)at0(p, field0, x);
 		const idx v3 = (idx)x % 7;
 		const idx v4 = (idx)((calc)(idx)p.arg1 + (calc)v3);
-		add_integer(at1(p, f1, v4), (i64)x);
+		add_integer(at1(p, field1, v4), (i64)x);
 		const i32 v5 = (i32)x;
 		const i32 v6 = (i32)((u32)v5 << (u32)(i32)24u);
 		const i32 v7 = (i32)v6 >> (i32)24u;
-		add_integer(at2(p, f2, v4), (i8)v7);
+		add_integer(at2(p, field2, v4), (i8)v7);
 		const idx v8 = (idx)x % 3;
 		const idx v9 = (idx)((calc)(idx)p.arg1 + (calc)v8);
 		const f32 v10 = (f32)v2;
-		if (!add_float<3>(at3(p, f3, v4, v9), v10)) return fail(p.h, 3);
-		if (!add_float<4>(at4(p, f4, v4), v2)) return fail(p.h, 4);
+		if (!add_float<3>(at3(p, field3, v4, v9), v10)) return fail(p.h, 3);
+		if (!add_float<4>(at4(p, field4, v4), v2)) return fail(p.h, 4);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -577,9 +577,9 @@ struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 4, STAGES = 0 };
 	ExactSum sum1;
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		Row<i32, C * 1> row1;
-		row1 = *(const Row<i32, C * 1> *)at0(p, f0, x);
+		row1 = *(const Row<i32, C * 1> *)at0(p, field0, x);
 		i32 v2[C];
 		bool v3[C];
 		EACH(c, C) {
@@ -640,14 +640,14 @@ DEVICE char *at1(const Params &p, char *base, idx i) {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		u32 w1;
 		f64 w2;
 		u32 w3;
 		f64 w4;
 		u32 w5;
 		f64 w6;
-		const auto element7 = *(const Element<f32, 2> *)at0(p, f0, x);
+		const auto element7 = *(const Element<f32, 2> *)at0(p, field0, x);
 		const f32 v8 = element7.at[0];
 		const f32 v9 = element7.at[1];
 		const u32 v10 = to_bits(v8);
@@ -2362,7 +2362,7 @@ struct Thread {
 		const f32 v1695 = -v1692;
 		const f32 v1696 = v1694 ? v1692 : v1695;
 		const f32 v1697 = v1660 * v1696;
-		*(Element<f32, 16> *)at1(p, f1, x) = {{(f32)v13, (f32)v14, (f32)v15, (f32)v57, (f32)v95, (f32)v159, (f32)v490, (f32)v805, (f32)v1153, (f32)v1203, (f32)v1239, (f32)v1254, (f32)v1387, (f32)v1442, (f32)v1521, (f32)v1697}};
+		*(Element<f32, 16> *)at1(p, field1, x) = {{(f32)v13, (f32)v14, (f32)v15, (f32)v57, (f32)v95, (f32)v159, (f32)v490, (f32)v805, (f32)v1153, (f32)v1203, (f32)v1239, (f32)v1254, (f32)v1387, (f32)v1442, (f32)v1521, (f32)v1697}};
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -2396,7 +2396,7 @@ DEVICE char *at1(const Params &p, char *base, idx i) {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		u32 w1;
 		f64 w2;
 		f64 w3;
@@ -2406,7 +2406,7 @@ struct Thread {
 		u32 w7;
 		f64 w8;
 		f64 w9;
-		const auto element10 = *(const Element<f64, 2> *)at0(p, f0, x);
+		const auto element10 = *(const Element<f64, 2> *)at0(p, field0, x);
 		const f64 v11 = element10.at[0];
 		const f64 v12 = element10.at[1];
 		const f64 v13 = fabs(v11);
@@ -4423,22 +4423,22 @@ struct Thread {
 		const f64 v1991 = -v1988;
 		const f64 v1992 = v1990 ? v1988 : v1991;
 		const f64 v1993 = v1944 * v1992;
-		*(f64 *)at1(p, f1, x) = (f64)v14;
-		*(f64 *)(at1(p, f1, x) + 8) = (f64)v15;
-		*(f64 *)(at1(p, f1, x) + 16) = (f64)v16;
-		*(f64 *)(at1(p, f1, x) + 24) = (f64)v70;
-		*(f64 *)(at1(p, f1, x) + 32) = (f64)v117;
-		*(f64 *)(at1(p, f1, x) + 40) = (f64)v210;
-		*(f64 *)(at1(p, f1, x) + 48) = (f64)v567;
-		*(f64 *)(at1(p, f1, x) + 56) = (f64)v893;
-		*(f64 *)(at1(p, f1, x) + 64) = (f64)v1252;
-		*(f64 *)(at1(p, f1, x) + 72) = (f64)v1316;
-		*(f64 *)(at1(p, f1, x) + 80) = (f64)v1366;
-		*(f64 *)(at1(p, f1, x) + 88) = (f64)v1381;
-		*(f64 *)(at1(p, f1, x) + 96) = (f64)v1623;
-		*(f64 *)(at1(p, f1, x) + 104) = (f64)v1693;
-		*(f64 *)(at1(p, f1, x) + 112) = (f64)v1778;
-		*(f64 *)(at1(p, f1, x) + 120) = (f64)v1993;
+		*(f64 *)at1(p, field1, x) = (f64)v14;
+		*(f64 *)(at1(p, field1, x) + 8) = (f64)v15;
+		*(f64 *)(at1(p, field1, x) + 16) = (f64)v16;
+		*(f64 *)(at1(p, field1, x) + 24) = (f64)v70;
+		*(f64 *)(at1(p, field1, x) + 32) = (f64)v117;
+		*(f64 *)(at1(p, field1, x) + 40) = (f64)v210;
+		*(f64 *)(at1(p, field1, x) + 48) = (f64)v567;
+		*(f64 *)(at1(p, field1, x) + 56) = (f64)v893;
+		*(f64 *)(at1(p, field1, x) + 64) = (f64)v1252;
+		*(f64 *)(at1(p, field1, x) + 72) = (f64)v1316;
+		*(f64 *)(at1(p, field1, x) + 80) = (f64)v1366;
+		*(f64 *)(at1(p, field1, x) + 88) = (f64)v1381;
+		*(f64 *)(at1(p, field1, x) + 96) = (f64)v1623;
+		*(f64 *)(at1(p, field1, x) + 104) = (f64)v1693;
+		*(f64 *)(at1(p, field1, x) + 112) = (f64)v1778;
+		*(f64 *)(at1(p, field1, x) + 120) = (f64)v1993;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -4578,92 +4578,185 @@ struct alignas(8) Partial {
 };
 
 struct Thread {
-	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	enum { DIMS = 3, ROWS = 2, COLUMNS = 4, STAGES = 0 };
 	Partial partial;
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0) {
-		const f32 v70 = *(const f32 *)at0(p, f0, z, y, x);
-		const idx v71 = (idx)((calc)z - (calc)y);
-		const i64 v72 = (i64)((u64)v71 + (u64)x);
-		const i64 v73 = partial.part1;
-		const i64 v74 = (i64)((u64)v73 + (u64)v72);
-		partial.part1 = v74;
-		const f32 v75 = partial.part2;
-		const bool v76 = v75 < v70;
-		const bool v77 = v70 < v75;
-		const bool v78 = v75 == v70;
-		const u32 v79 = to_bits(v75);
-		const u32 v80 = to_bits(v70);
-		const u32 v81 = (u32)v79 | v80;
-		const f32 v82 = from_bits(v81);
-		const f32 v83 = v75 + v70;
-		const f32 v84 = v78 ? v82 : v83;
-		const f32 v85 = v77 ? v70 : v84;
-		const f32 v86 = v76 ? v75 : v85;
-		partial.part2 = v86;
-		const f32 v87 = 0x1p+02f * v70;
-		const f32 v88 = floorf(v87);
-		const i64 v89 = (i64)z & 63;
-		const i64 v90 = (i64)((u64)v89 << (u64)12);
-		const i64 v91 = (i64)y & 63;
-		const i64 v92 = (i64)((u64)v91 << (u64)6);
-		const i64 v93 = (i64)((u64)v90 + (u64)v92);
-		const i64 v94 = (i64)x & 63;
-		const i64 v95 = (i64)((u64)v93 + (u64)v94);
-		const f32 v96 = partial.part3;
-		const i64 v97 = partial.part4;
-		const bool v98 = v88 < v96;
-		const bool v99 = v96 < v88;
-		const f64 v100 = (f64)v96;
-		const bool v101 = v100 <= from_bits(9218868437227405312ull);
-		const bool v102 = !v101;
-		const f64 v103 = (f64)v88;
-		const bool v104 = v103 <= from_bits(9218868437227405312ull);
-		const bool v105 = !v104;
-		const bool v106 = v95 < 0;
-		const bool v107 = true == v106;
-		const bool v108 = v97 < 0;
-		const bool v109 = (bool)v108 | v99;
-		const bool v110 = v104 ? v105 : v101;
-		const bool v111 = (bool)v109 | v110;
-		const bool v112 = true == v111;
-		const bool v113 = v101 ? v102 : v104;
-		const bool v114 = (bool)v98 | v113;
-		const bool v115 = v97 <= v95;
-		const bool v116 = (bool)v114 | v115;
-		const bool v117 = true == v116;
-		const f32 v118 = v117 ? v96 : v88;
-		const i64 v119 = v117 ? v97 : v95;
-		const f32 v120 = v112 ? v88 : v118;
-		const i64 v121 = v112 ? v95 : v119;
-		const f32 v122 = v107 ? v96 : v120;
-		const i64 v123 = v107 ? v97 : v121;
-		partial.part3 = v122;
-		partial.part4 = v123;
-		const bool v124 = 0x1.fae148p-01f < v70;
-		const bool v125 = partial.part5;
-		const bool v126 = (bool)v125 | v124;
-		partial.part5 = v126;
-		const idx v127 = (idx)((calc)z * (calc)2);
-		const idx v128 = (idx)((calc)v127 + (calc)1);
-		const u32 v129 = (u32)v128;
-		const u32 v130 = (u32)v129 & 65535u;
-		const u32 v131 = (u32)y;
-		const u32 v132 = (u32)v131 & 65535u;
-		const u32 v133 = (u32)x;
-		const u32 v134 = (u32)v133 & 65535u;
-		const u32 v135 = partial.part6;
-		const u32 v136 = partial.part7;
-		const u32 v137 = partial.part8;
-		const u32 v138 = (u32)((u32)v135 * (u32)v130);
-		const u32 v139 = (u32)v138 & 65535u;
-		const u32 v140 = (u32)v136 ^ v132;
-		const u32 v141 = (u32)v140 & 65535u;
-		const u32 v142 = (u32)((u32)v137 + (u32)v134);
-		const u32 v143 = (u32)v142 & 65535u;
-		partial.part6 = v139;
-		partial.part7 = v141;
-		partial.part8 = v143;
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		Partial partials[R * C];
+		EACH(i, R * C) partials[i].reset();
+		partials[0] = partial;
+		Row<f32, C * 1> row70[R];
+		EACH(r, R) row70[r] = *(const Row<f32, C * 1> *)at0(p, field0, z, (y + r), x);
+		f32 v71[R][C];
+		EACH(r, R) EACH(c, C) {
+			v71[r][c] = row70[r].at[c * 1 + 0];
+		}
+		idx v72[R];
+		EACH(r, R) {
+			v72[r] = (idx)((calc)z - (calc)(y + r));
+		}
+		i64 v73[R][C];
+		i64 v74[R][C];
+		i64 v75[R][C];
+		f32 v76[R][C];
+		bool v77[R][C];
+		bool v78[R][C];
+		bool v79[R][C];
+		u32 v80[R][C];
+		u32 v81[R][C];
+		u32 v82[R][C];
+		f32 v83[R][C];
+		f32 v84[R][C];
+		f32 v85[R][C];
+		f32 v86[R][C];
+		f32 v87[R][C];
+		f32 v88[R][C];
+		f32 v89[R][C];
+		EACH(r, R) EACH(c, C) {
+			v73[r][c] = (i64)((u64)v72[r] + (u64)(x + c));
+			v74[r][c] = partials[r * C + c].part1;
+			v75[r][c] = (i64)((u64)v74[r][c] + (u64)v73[r][c]);
+			partials[r * C + c].part1 = v75[r][c];
+			v76[r][c] = partials[r * C + c].part2;
+			v77[r][c] = v76[r][c] < v71[r][c];
+			v78[r][c] = v71[r][c] < v76[r][c];
+			v79[r][c] = v76[r][c] == v71[r][c];
+			v80[r][c] = to_bits(v76[r][c]);
+			v81[r][c] = to_bits(v71[r][c]);
+			v82[r][c] = (u32)v80[r][c] | v81[r][c];
+			v83[r][c] = from_bits(v82[r][c]);
+			v84[r][c] = v76[r][c] + v71[r][c];
+			v85[r][c] = v79[r][c] ? v83[r][c] : v84[r][c];
+			v86[r][c] = v78[r][c] ? v71[r][c] : v85[r][c];
+			v87[r][c] = v77[r][c] ? v76[r][c] : v86[r][c];
+			partials[r * C + c].part2 = v87[r][c];
+			v88[r][c] = 0x1p+02f * v71[r][c];
+			v89[r][c] = floorf(v88[r][c]);
+		}
+		const i64 v90 = (i64)z & 63;
+		const i64 v91 = (i64)((u64)v90 << (u64)12);
+		i64 v92[R];
+		i64 v93[R];
+		i64 v94[R];
+		EACH(r, R) {
+			v92[r] = (i64)(y + r) & 63;
+			v93[r] = (i64)((u64)v92[r] << (u64)6);
+			v94[r] = (i64)((u64)v91 + (u64)v93[r]);
+		}
+		i64 v95[C];
+		EACH(c, C) {
+			v95[c] = (i64)(x + c) & 63;
+		}
+		i64 v96[R][C];
+		f32 v97[R][C];
+		i64 v98[R][C];
+		bool v99[R][C];
+		bool v100[R][C];
+		f64 v101[R][C];
+		bool v102[R][C];
+		bool v103[R][C];
+		f64 v104[R][C];
+		bool v105[R][C];
+		bool v106[R][C];
+		bool v107[R][C];
+		bool v108[R][C];
+		bool v109[R][C];
+		bool v110[R][C];
+		bool v111[R][C];
+		bool v112[R][C];
+		bool v113[R][C];
+		bool v114[R][C];
+		bool v115[R][C];
+		bool v116[R][C];
+		bool v117[R][C];
+		bool v118[R][C];
+		f32 v119[R][C];
+		i64 v120[R][C];
+		f32 v121[R][C];
+		i64 v122[R][C];
+		f32 v123[R][C];
+		i64 v124[R][C];
+		bool v125[R][C];
+		bool v126[R][C];
+		bool v127[R][C];
+		EACH(r, R) EACH(c, C) {
+			v96[r][c] = (i64)((u64)v94[r] + (u64)v95[c]);
+			v97[r][c] = partials[r * C + c].part3;
+			v98[r][c] = partials[r * C + c].part4;
+			v99[r][c] = v89[r][c] < v97[r][c];
+			v100[r][c] = v97[r][c] < v89[r][c];
+			v101[r][c] = (f64)v97[r][c];
+			v102[r][c] = v101[r][c] <= from_bits(9218868437227405312ull);
+			v103[r][c] = !v102[r][c];
+			v104[r][c] = (f64)v89[r][c];
+			v105[r][c] = v104[r][c] <= from_bits(9218868437227405312ull);
+			v106[r][c] = !v105[r][c];
+			v107[r][c] = v96[r][c] < 0;
+			v108[r][c] = true == v107[r][c];
+			v109[r][c] = v98[r][c] < 0;
+			v110[r][c] = (bool)v109[r][c] | v100[r][c];
+			v111[r][c] = v105[r][c] ? v106[r][c] : v102[r][c];
+			v112[r][c] = (bool)v110[r][c] | v111[r][c];
+			v113[r][c] = true == v112[r][c];
+			v114[r][c] = v102[r][c] ? v103[r][c] : v105[r][c];
+			v115[r][c] = (bool)v99[r][c] | v114[r][c];
+			v116[r][c] = v98[r][c] <= v96[r][c];
+			v117[r][c] = (bool)v115[r][c] | v116[r][c];
+			v118[r][c] = true == v117[r][c];
+			v119[r][c] = v118[r][c] ? v97[r][c] : v89[r][c];
+			v120[r][c] = v118[r][c] ? v98[r][c] : v96[r][c];
+			v121[r][c] = v113[r][c] ? v89[r][c] : v119[r][c];
+			v122[r][c] = v113[r][c] ? v96[r][c] : v120[r][c];
+			v123[r][c] = v108[r][c] ? v97[r][c] : v121[r][c];
+			v124[r][c] = v108[r][c] ? v98[r][c] : v122[r][c];
+			partials[r * C + c].part3 = v123[r][c];
+			partials[r * C + c].part4 = v124[r][c];
+			v125[r][c] = 0x1.fae148p-01f < v71[r][c];
+			v126[r][c] = partials[r * C + c].part5;
+			v127[r][c] = (bool)v126[r][c] | v125[r][c];
+			partials[r * C + c].part5 = v127[r][c];
+		}
+		const idx v128 = (idx)((calc)z * (calc)2);
+		const idx v129 = (idx)((calc)v128 + (calc)1);
+		const u32 v130 = (u32)v129;
+		const u32 v131 = (u32)v130 & 65535u;
+		u32 v132[R];
+		u32 v133[R];
+		EACH(r, R) {
+			v132[r] = (u32)(y + r);
+			v133[r] = (u32)v132[r] & 65535u;
+		}
+		u32 v134[C];
+		u32 v135[C];
+		EACH(c, C) {
+			v134[c] = (u32)(x + c);
+			v135[c] = (u32)v134[c] & 65535u;
+		}
+		u32 v136[R][C];
+		u32 v137[R][C];
+		u32 v138[R][C];
+		u32 v139[R][C];
+		u32 v140[R][C];
+		u32 v141[R][C];
+		u32 v142[R][C];
+		u32 v143[R][C];
+		u32 v144[R][C];
+		EACH(r, R) EACH(c, C) {
+			v136[r][c] = partials[r * C + c].part6;
+			v137[r][c] = partials[r * C + c].part7;
+			v138[r][c] = partials[r * C + c].part8;
+			v139[r][c] = (u32)((u32)v136[r][c] * (u32)v131);
+			v140[r][c] = (u32)v139[r][c] & 65535u;
+			v141[r][c] = (u32)v137[r][c] ^ v133[r];
+			v142[r][c] = (u32)v141[r][c] & 65535u;
+			v143[r][c] = (u32)((u32)v138[r][c] + (u32)v135[c]);
+			v144[r][c] = (u32)v143[r][c] & 65535u;
+			partials[r * C + c].part6 = v140[r][c];
+			partials[r * C + c].part7 = v142[r][c];
+			partials[r * C + c].part8 = v144[r][c];
+		}
+		partial = partials[0];
+		EACH(i, R * C - 1) partial.merge(p, partials[i + 1]);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -4703,11 +4796,11 @@ DEVICE char *at1(const Params &p, char *base, idx i) {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		Row<f64, C * 1> row1;
-		row1 = *(const Row<f64, C * 1> *)at1(p, f1, x);
+		row1 = *(const Row<f64, C * 1> *)at1(p, field1, x);
 		Row<f64, C * 1> row2;
-		if (ALIGNED && C > 1) row2 = *(const Row<f64, C * 1> *)at0(p, f0, x);
+		if (ALIGNED && C > 1) row2 = *(const Row<f64, C * 1> *)at0(p, field0, x);
 		f64 v3[C];
 		idx v4[C];
 		idx v5[C];
@@ -4726,14 +4819,14 @@ struct Thread {
 		EACH(c, C) {
 			v3[c] = row1.at[c * 1 + 0];
 			v4[c] = (idx)((calc)(x + c) + (calc)(-2));
-			v5[c] = wrap_near(x, c-2, C, (idx)p.view[0].len[0]);
-			v6[c] = *(const f64 *)at0(p, f0, v5[c]);
+			v5[c] = wrap_near(x, c-2, C, p.view[0].len[0]);
+			v6[c] = *(const f64 *)at0(p, field0, v5[c]);
 			v7[c] = (idx)((calc)(x + c) + (calc)1);
-			v8[c] = clamp_near(x, c+1, C, (idx)p.view[0].len[0]);
-			v9[c] = ALIGNED && c+1 >= 0 && c+1 < C ? row2.at[(c+1) * 1 + 0] : *(const f64 *)at0(p, f0, v8[c]);
+			v8[c] = clamp_near(x, c+1, C, p.view[0].len[0]);
+			v9[c] = ALIGNED && c+1 >= 0 && c+1 < C ? row2.at[(c+1) * 1 + 0] : *(const f64 *)at0(p, field0, v8[c]);
 			v10[c] = (idx)((calc)(x + c) + (calc)2);
-			v11[c] = wrap_near(x, c+2, C, (idx)p.view[0].len[0]);
-			v12[c] = *(const f64 *)at0(p, f0, v11[c]);
+			v11[c] = wrap_near(x, c+2, C, p.view[0].len[0]);
+			v12[c] = *(const f64 *)at0(p, field0, v11[c]);
 			v13[c] = v3[c] + v6[c];
 			v14[c] = v13[c] - v9[c];
 			v15[c] = (f64)v7[c];
@@ -4743,7 +4836,7 @@ struct Thread {
 		{
 			Row<f64, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f64)v17[c];
-			*(decltype(row) *)at1(p, f1, x) = row;
+			*(decltype(row) *)at1(p, field1, x) = row;
 		}
 	}
 
@@ -4785,11 +4878,11 @@ struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 1 };
 	ExactSum sum3;
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, const char *RESTRICT f1, char *RESTRICT f2) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		f64 w3;
 		f64 v4;
 		if (live) {
-			v4 = *(const f64 *)at2(p, f2, x);
+			v4 = *(const f64 *)at2(p, field2, x);
 			w3 = v4;
 		}
 #if TILED
@@ -4797,9 +4890,9 @@ struct Thread {
 			const int n = (idx)p.arg2 - first < 256 ? (int)((idx)p.arg2 - first) : 256;
 			__syncthreads();
 			__shared__ u32 chunk0[768];
-			stage<u32, 3>((char *)chunk0, f0, first, n, (idx)p.view[0].len[0]);
+			stage<u32, 3>((char *)chunk0, field0, first, n, p.view[0].len[0]);
 			__shared__ u64 chunk1[256];
-			stage<u64, 1>((char *)chunk1, f1, first, n, (idx)p.view[1].len[0]);
+			stage<u64, 1>((char *)chunk1, field1, first, n, p.view[1].len[0]);
 			__syncthreads();
 			if (!live) continue;
 			if (n == 256 && (x < first || x >= first + n)) {
@@ -4808,7 +4901,7 @@ struct Thread {
 					const bool v5 = false;
 					const bool v6 = (first + at) < 0;
 					const bool v7 = (bool)v5 | v6;
-					const bool v8 = (idx)p.view[0].len[0] <= (first + at);
+					const bool v8 = p.view[0].len[0] <= (first + at);
 					const bool v9 = (bool)v7 | v8;
 					if (v9) {
 					} else {
@@ -4833,7 +4926,7 @@ struct Thread {
 					const bool v22 = (first + at) == x;
 					const bool v23 = (first + at) < 0;
 					const bool v24 = (bool)v22 | v23;
-					const bool v25 = (idx)p.view[0].len[0] <= (first + at);
+					const bool v25 = p.view[0].len[0] <= (first + at);
 					const bool v26 = (bool)v24 | v25;
 					if (v26) {
 					} else {
@@ -4860,14 +4953,14 @@ struct Thread {
 			const bool v41 = i39 == x;
 			const bool v42 = i39 < 0;
 			const bool v43 = (bool)v41 | v42;
-			const bool v44 = (idx)p.view[0].len[0] <= i39;
+			const bool v44 = p.view[0].len[0] <= i39;
 			const bool v45 = (bool)v43 | v44;
 			if (v45) {
 			} else {
-				const f32 v46 = *(const f32 *)at0(p, f0, i39);
-				const f32 v47 = *(const f32 *)(at0(p, f0, i39) + 4);
-				const f32 v48 = *(const f32 *)(at0(p, f0, i39) + 8);
-				const f64 v49 = *(const f64 *)at1(p, f1, i39);
+				const f32 v46 = *(const f32 *)at0(p, field0, i39);
+				const f32 v47 = *(const f32 *)(at0(p, field0, i39) + 4);
+				const f32 v48 = *(const f32 *)(at0(p, field0, i39) + 8);
+				const f64 v49 = *(const f64 *)at1(p, field1, i39);
 				const f32 v50 = (f32)x;
 				const f32 v51 = v46 - v50;
 				const f32 v52 = v48 / v51;
@@ -4883,7 +4976,7 @@ struct Thread {
 		f64 v58;
 		if (live) {
 			v58 = w3;
-			*(f64 *)at2(p, f2, x) = (f64)v58;
+			*(f64 *)at2(p, field2, x) = (f64)v58;
 			sum3.add(v58);
 		}
 	}
@@ -4928,20 +5021,20 @@ DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
 struct Thread {
 	enum { DIMS = 2, ROWS = 2, COLUMNS = 4, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1, char *RESTRICT f2) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, char *RESTRICT field2) {
 		f32 w3[R][C];
 		idx v4[R];
 		idx v5[R];
 		EACH(r, R) {
 			v4[r] = (idx)((calc)(y + r) + (calc)(-1));
-			v5[r] = wrap_near(y, r-1, R, (idx)p.view[0].len[0]);
+			v5[r] = wrap_near(y, r-1, R, p.view[0].len[0]);
 		}
 		idx v6[C];
 		EACH(c, C) {
-			v6[c] = wrap_near(x, c+0, C, (idx)p.view[0].len[1]);
+			v6[c] = wrap_near(x, c+0, C, p.view[0].len[1]);
 		}
 		Row<f32, C * 1> row7[R];
-		EACH(r, R) row7[r] = *(const Row<f32, C * 1> *)at0(p, f0, v5[r], wrap_near(x, 0, C, (idx)p.view[0].len[1]));
+		EACH(r, R) row7[r] = *(const Row<f32, C * 1> *)at0(p, field0, v5[r], wrap_near(x, 0, C, p.view[0].len[1]));
 		f32 v8[R][C];
 		EACH(r, R) EACH(c, C) {
 			v8[r][c] = row7[r].at[c * 1 + 0];
@@ -4956,17 +5049,17 @@ struct Thread {
 		}
 		idx v11[R];
 		EACH(r, R) {
-			v11[r] = clamp_near(y, r+1, R, (idx)p.view[0].len[0]);
+			v11[r] = clamp_near(y, r+1, R, p.view[0].len[0]);
 		}
 		idx v12[C];
 		EACH(c, C) {
-			v12[c] = clamp_near(x, c-1, C, (idx)p.view[0].len[1]);
+			v12[c] = clamp_near(x, c-1, C, p.view[0].len[1]);
 		}
 		Row<f32, C * 1> row13[R];
-		if (ALIGNED && C > 1) EACH(r, R) row13[r] = *(const Row<f32, C * 1> *)at0(p, f0, v11[r], x);
+		if (ALIGNED && C > 1) EACH(r, R) row13[r] = *(const Row<f32, C * 1> *)at0(p, field0, v11[r], x);
 		f32 v14[R][C];
 		EACH(r, R) EACH(c, C) {
-			v14[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row13[r].at[(c-1) * 1 + 0] : *(const f32 *)at0(p, f0, v11[r], v12[c]);
+			v14[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row13[r].at[(c-1) * 1 + 0] : *(const f32 *)at0(p, field0, v11[r], v12[c]);
 		}
 		idx v15[C];
 		EACH(c, C) {
@@ -4974,19 +5067,19 @@ struct Thread {
 		}
 		idx v16[R];
 		EACH(r, R) {
-			v16[r] = wrap_near(y, r+0, R, (idx)p.view[0].len[0]);
+			v16[r] = wrap_near(y, r+0, R, p.view[0].len[0]);
 		}
 		idx v17[C];
 		EACH(c, C) {
-			v17[c] = wrap_near(x, c+1, C, (idx)p.view[0].len[1]);
+			v17[c] = wrap_near(x, c+1, C, p.view[0].len[1]);
 		}
 		Row<f32, C * 1> row18[R];
-		if (ALIGNED && C > 1) EACH(r, R) row18[r] = *(const Row<f32, C * 1> *)at0(p, f0, v16[r], x);
+		if (ALIGNED && C > 1) EACH(r, R) row18[r] = *(const Row<f32, C * 1> *)at0(p, field0, v16[r], x);
 		f32 v19[R][C];
 		f32 v20[R][C];
 		f32 v21[R][C];
 		EACH(r, R) EACH(c, C) {
-			v19[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row18[r].at[(c+1) * 1 + 0] : *(const f32 *)at0(p, f0, v16[r], v17[c]);
+			v19[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row18[r].at[(c+1) * 1 + 0] : *(const f32 *)at0(p, field0, v16[r], v17[c]);
 			v20[r][c] = v8[r][c] - v14[r][c];
 			v21[r][c] = v20[r][c] + v19[r][c];
 			w3[r][c] = v21[r][c];
@@ -5002,18 +5095,18 @@ struct Thread {
 			}
 			idx v24[R];
 			EACH(r, R) {
-				v24[r] = wrap_near(y, r+2, R, (idx)p.view[0].len[0]);
+				v24[r] = wrap_near(y, r+2, R, p.view[0].len[0]);
 			}
 			idx v25[C];
 			EACH(c, C) {
-				v25[c] = wrap_near(x, c-2, C, (idx)p.view[0].len[1]);
+				v25[c] = wrap_near(x, c-2, C, p.view[0].len[1]);
 			}
 			Row<f32, C * 1> row26[R];
-			if (ALIGNED && C > 1) EACH(r, R) row26[r] = *(const Row<f32, C * 1> *)at0(p, f0, v24[r], x);
+			if (ALIGNED && C > 1) EACH(r, R) row26[r] = *(const Row<f32, C * 1> *)at0(p, field0, v24[r], x);
 			f32 v27[R][C];
 			f32 v28[R][C];
 			EACH(r, R) EACH(c, C) {
-				v27[r][c] = ALIGNED && c-2 >= 0 && c-2 < C ? row26[r].at[(c-2) * 1 + 0] : *(const f32 *)at0(p, f0, v24[r], v25[c]);
+				v27[r][c] = ALIGNED && c-2 >= 0 && c-2 < C ? row26[r].at[(c-2) * 1 + 0] : *(const f32 *)at0(p, field0, v24[r], v25[c]);
 				v28[r][c] = v21[r][c] - v27[r][c];
 				w3[r][c] = v28[r][c];
 			}
@@ -5029,8 +5122,8 @@ struct Thread {
 				const idx v31 = (idx)((calc)(y + r) - (calc)(x + c));
 				const u32 v32 = (u32)v31;
 				const u32 v33 = (u32)v32 & 255u;
-				*(u8 *)at2(p, f2, (y + r), (x + c)) = (u8)v33;
-				const f32 v34 = *(const f32 *)at1(p, f1, (y + r), (x + c));
+				*(u8 *)at2(p, field2, (y + r), (x + c)) = (u8)v33;
+				const f32 v34 = *(const f32 *)at1(p, field1, (y + r), (x + c));
 				const i64 v35 = (i64)(x + c) & 1;
 				const u64 v36 = (u64)v35;
 				const bool v37 = 2ull <= v36;
@@ -5049,7 +5142,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v40[r][c];
-			*(decltype(row) *)at1(p, f1, (y + r), x) = row;
+			*(decltype(row) *)at1(p, field1, (y + r), x) = row;
 		}
 	}
 
@@ -5089,7 +5182,7 @@ DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
 struct Thread {
 	enum { DIMS = 2, ROWS = 8, COLUMNS = 4, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, const char *RESTRICT f1, char *RESTRICT f2) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		f32 w2[R][C];
 		f32 v3[R];
 		EACH(r, R) {
@@ -5102,14 +5195,14 @@ struct Thread {
 			idx first = 0;
 			for (; first < ((idx)p.arg1 & -4); first += 4) {
 				Row<f32, 4> row4[R];
-				EACH(r, R) row4[r] = *(const Row<f32, 4> *)at0(p, f0, (y + r), first);
+				EACH(r, R) row4[r] = *(const Row<f32, 4> *)at0(p, field0, (y + r), first);
 				EACH(u, 4) {
 					f32 v5[R];
 					EACH(r, R) {
 						v5[r] = row4[r].at[u * 1 + 0];
 					}
 					Row<f32, C * 1> row6;
-					row6 = *(const Row<f32, C * 1> *)at1(p, f1, (first + u), x);
+					row6 = *(const Row<f32, C * 1> *)at1(p, field1, (first + u), x);
 					f32 v7[C];
 					EACH(c, C) {
 						v7[c] = row6.at[c * 1 + 0];
@@ -5129,10 +5222,10 @@ struct Thread {
 			for (; first < (idx)p.arg1; first++) {
 				f32 v11[R];
 				EACH(r, R) {
-					v11[r] = *(const f32 *)at0(p, f0, (y + r), first);
+					v11[r] = *(const f32 *)at0(p, field0, (y + r), first);
 				}
 				Row<f32, C * 1> row12;
-				row12 = *(const Row<f32, C * 1> *)at1(p, f1, first, x);
+				row12 = *(const Row<f32, C * 1> *)at1(p, field1, first, x);
 				f32 v13[C];
 				EACH(c, C) {
 					v13[c] = row12.at[c * 1 + 0];
@@ -5155,7 +5248,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<f32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (f32)v17[r][c];
-			*(decltype(row) *)at2(p, f2, (y + r), x) = row;
+			*(decltype(row) *)at2(p, field2, (y + r), x) = row;
 		}
 	}
 
@@ -5190,9 +5283,9 @@ DEVICE char *at1(const Params &p, char *base, idx i) {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 4, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		Row<i32, C * 1> row1;
-		row1 = *(const Row<i32, C * 1> *)at0(p, f0, x);
+		row1 = *(const Row<i32, C * 1> *)at0(p, field0, x);
 		i32 v2[C];
 		i32 v3[C];
 		EACH(c, C) {
@@ -5202,10 +5295,10 @@ struct Thread {
 		{
 			Row<i32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (i32)v3[c];
-			*(decltype(row) *)at1(p, f1, x) = row;
+			*(decltype(row) *)at1(p, field1, x) = row;
 		}
 		Row<i32, C * 1> row4;
-		row4 = *(const Row<i32, C * 1> *)at0(p, f0, x);
+		row4 = *(const Row<i32, C * 1> *)at0(p, field0, x);
 		i32 v5[C];
 		i32 v6[C];
 		EACH(c, C) {
@@ -5215,7 +5308,7 @@ struct Thread {
 		{
 			Row<i32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (i32)v6[c];
-			*(decltype(row) *)at1(p, f1, x) = row;
+			*(decltype(row) *)at1(p, field1, x) = row;
 		}
 	}
 
@@ -5250,19 +5343,19 @@ DEVICE char *at1(const Params &p, char *base, idx i, idx j, idx k) {
 struct Thread {
 	enum { DIMS = 3, ROWS = 2, COLUMNS = 4, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const idx v1 = (idx)((calc)z + (calc)(-1));
-		const idx v2 = wrap_near(z, 0-1, 1, (idx)p.view[0].len[0]);
+		const idx v2 = wrap_near(z, 0-1, 1, p.view[0].len[0]);
 		idx v3[R];
 		EACH(r, R) {
-			v3[r] = wrap_near(y, r+0, R, (idx)p.view[0].len[1]);
+			v3[r] = wrap_near(y, r+0, R, p.view[0].len[1]);
 		}
 		idx v4[C];
 		EACH(c, C) {
-			v4[c] = wrap_near(x, c+0, C, (idx)p.view[0].len[2]);
+			v4[c] = wrap_near(x, c+0, C, p.view[0].len[2]);
 		}
 		Row<i32, C * 1> row5[R];
-		EACH(r, R) row5[r] = *(const Row<i32, C * 1> *)at0(p, f0, v2, v3[r], wrap_near(x, 0, C, (idx)p.view[0].len[2]));
+		EACH(r, R) row5[r] = *(const Row<i32, C * 1> *)at0(p, field0, v2, v3[r], wrap_near(x, 0, C, p.view[0].len[2]));
 		i32 v6[R][C];
 		EACH(r, R) EACH(c, C) {
 			v6[r][c] = row5[r].at[c * 1 + 0];
@@ -5271,13 +5364,13 @@ struct Thread {
 		EACH(r, R) {
 			v7[r] = (idx)((calc)(y + r) + (calc)1);
 		}
-		const idx v8 = wrap_near(z, 0+0, 1, (idx)p.view[0].len[0]);
+		const idx v8 = wrap_near(z, 0+0, 1, p.view[0].len[0]);
 		idx v9[R];
 		EACH(r, R) {
-			v9[r] = wrap_near(y, r+1, R, (idx)p.view[0].len[1]);
+			v9[r] = wrap_near(y, r+1, R, p.view[0].len[1]);
 		}
 		Row<i32, C * 1> row10[R];
-		EACH(r, R) row10[r] = *(const Row<i32, C * 1> *)at0(p, f0, v8, v9[r], wrap_near(x, 0, C, (idx)p.view[0].len[2]));
+		EACH(r, R) row10[r] = *(const Row<i32, C * 1> *)at0(p, field0, v8, v9[r], wrap_near(x, 0, C, p.view[0].len[2]));
 		i32 v11[R][C];
 		EACH(r, R) EACH(c, C) {
 			v11[r][c] = row10[r].at[c * 1 + 0];
@@ -5286,22 +5379,22 @@ struct Thread {
 		EACH(c, C) {
 			v12[c] = (idx)((calc)(x + c) + (calc)(-1));
 		}
-		const idx v13 = clamp_near(z, 0+0, 1, (idx)p.view[0].len[0]);
+		const idx v13 = clamp_near(z, 0+0, 1, p.view[0].len[0]);
 		idx v14[R];
 		EACH(r, R) {
-			v14[r] = clamp_near(y, r+0, R, (idx)p.view[0].len[1]);
+			v14[r] = clamp_near(y, r+0, R, p.view[0].len[1]);
 		}
 		idx v15[C];
 		EACH(c, C) {
-			v15[c] = clamp_near(x, c-1, C, (idx)p.view[0].len[2]);
+			v15[c] = clamp_near(x, c-1, C, p.view[0].len[2]);
 		}
 		Row<i32, C * 1> row16[R];
-		if (ALIGNED && C > 1) EACH(r, R) row16[r] = *(const Row<i32, C * 1> *)at0(p, f0, v13, v14[r], x);
+		if (ALIGNED && C > 1) EACH(r, R) row16[r] = *(const Row<i32, C * 1> *)at0(p, field0, v13, v14[r], x);
 		i32 v17[R][C];
 		i32 v18[R][C];
 		i32 v19[R][C];
 		EACH(r, R) EACH(c, C) {
-			v17[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row16[r].at[(c-1) * 1 + 0] : *(const i32 *)at0(p, f0, v13, v14[r], v15[c]);
+			v17[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row16[r].at[(c-1) * 1 + 0] : *(const i32 *)at0(p, field0, v13, v14[r], v15[c]);
 			v18[r][c] = (i32)((u32)v6[r][c] * (u32)v11[r][c]);
 			v19[r][c] = (i32)((u32)v18[r][c] - (u32)v17[r][c]);
 		}
@@ -5320,7 +5413,7 @@ struct Thread {
 		EACH(r, R) {
 			Row<i32, C * 1> row;
 			EACH(c, C) row.at[c * 1 + 0] = (i32)v23[r][c];
-			*(decltype(row) *)at1(p, f1, z, (y + r), x) = row;
+			*(decltype(row) *)at1(p, field1, z, (y + r), x) = row;
 		}
 	}
 
@@ -5357,11 +5450,11 @@ struct Thread {
 	ExactSum sum2;
 	ExactSum sum3;
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT f0, const char *RESTRICT f1) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1) {
 		Row<f32, C * 1> row1;
-		row1 = *(const Row<f32, C * 1> *)at0(p, f0, x);
+		row1 = *(const Row<f32, C * 1> *)at0(p, field0, x);
 		Row<f64, C * 1> row2;
-		row2 = *(const Row<f64, C * 1> *)at1(p, f1, x);
+		row2 = *(const Row<f64, C * 1> *)at1(p, field1, x);
 		f32 v3[C];
 		f64 v4[C];
 		EACH(c, C) {
