@@ -1,18 +1,10 @@
 package kernel
 
 import (
-	"embed"
 	"io/fs"
 
 	"github.com/celerity-go/celerity/internal/abi"
 )
-
-// Kernels inline this package's functions, so it registers its source too.
-//
-//go:embed *.go
-var source embed.FS
-
-func init() { abi.Register(abi.Version, "github.com/celerity-go/celerity/kernel", source) }
 
 // Register is for generated code alone. It records the Go files of the package
 // with the import path, and the descriptions of its kernels, whose format has

@@ -13,4 +13,6 @@ import (
 //go:embed *.go celerity_gen.json celerity_gen.cu
 var celerityFiles celerityembed.FS
 
-func init() { celeritykernel.Register(1, "github.com/celerity-go/celerity/examples/cg", celerityFiles) }
+func init() {
+	celeritykernel.Register(1, "github.com/celerity-go/celerity/examples/cg", celerityFiles)
+}

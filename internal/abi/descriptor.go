@@ -83,7 +83,9 @@ func Describe(c launch.Code) *Descriptor {
 
 // A Param is a run of bytes that goes from the kernel's struct into the block.
 type Param struct {
-	From, To, Size int // To counts from the end of the views
+	// From counts each accessor as 8 bytes, so that it holds in every release.
+	// To counts from the end of the views.
+	From, To, Size int
 }
 
 // Counts are the operations of one item, with every branch taken and every

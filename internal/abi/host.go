@@ -18,7 +18,7 @@ type Level int
 const (
 	Baseline Level = iota // 16-byte vectors, on any CPU
 	AVX2                  // with FMA
-	AVX512                // F, DQ, BW and VL
+	AVX512                // F, DQ, BW and VL, with BMI2
 )
 
 // BestLevel returns the highest level that this CPU has. GODEBUG lowers it:
@@ -27,7 +27,7 @@ func BestLevel() Level {
 	switch x := &cpu.X86; {
 	case !x.HasAVX2 || !x.HasFMA:
 		return Baseline
-	case x.HasAVX512F && x.HasAVX512DQ && x.HasAVX512BW && x.HasAVX512VL:
+	case x.HasAVX512F && x.HasAVX512DQ && x.HasAVX512BW && x.HasAVX512VL && x.HasBMI2:
 		return AVX512
 	}
 	return AVX2
@@ -55,6 +55,15 @@ func (c *code) SetsAll(field int) bool { return c.Fields[field].SetsAll }
 
 func (c *code) Vectorised() bool { return c.host != nil }
 
+// plainField returns the address in the kernel's struct of a Param's From.
+func plainField(l *launch.Launch, offset int) unsafe.Pointer {
+	const nominalSize = 8
+	for i := 0; i < len(l.Kernel.Fields) && int(l.Kernel.Fields[i].Offset) < offset; i++ {
+		offset += int(unsafe.Sizeof(access.Accessor{})) - nominalSize
+	}
+	return unsafe.Add(l.Args, offset)
+}
+
 // Pack lays out each access.View as it is, and then the Params.
 func (c *code) Pack(l *launch.Launch, block []byte) []byte {
 	views := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(l.Views))), len(l.Views)*int(unsafe.Sizeof(access.View{})))
@@ -65,7 +74,7 @@ func (c *code) Pack(l *launch.Launch, block []byte) []byte {
 	block = slices.Grow(block[:0], size)[:size]
 	params := block[copy(block, views):]
 	for _, p := range c.Params {
-		copy(params[p.To:], unsafe.Slice((*byte)(unsafe.Add(l.Args, p.From)), p.Size))
+		copy(params[p.To:], unsafe.Slice((*byte)(plainField(l, p.From)), p.Size))
 	}
 	return block
 }

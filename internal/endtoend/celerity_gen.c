@@ -14,7 +14,9 @@
 #endif
 #pragma clang fp contract(off)
 #else
-#pragma GCC optimize("O2", "no-fast-math", "fp-contract=off", "no-var-tracking-assignments")
+// The vectoriser has nothing to add, and that of gcc 12 drops some roundings to float.
+#pragma GCC optimize("O2", "no-fast-math", "fp-contract=off", "no-tree-vectorize")
+#pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments", "no-gcse", "no-schedule-insns2")
 #endif
 #pragma GCC diagnostic ignored "-Wpragmas"
 #pragma GCC diagnostic ignored "-Wunknown-warning-option"
@@ -33,9 +35,9 @@
 #endif
 
 #if LEVEL == 2 && defined(__clang__)
-#pragma clang attribute push(__attribute__((target("avx2,fma,avx512f,avx512dq,avx512bw,avx512vl"))), apply_to = function)
+#pragma clang attribute push(__attribute__((target("avx2,fma,bmi2,avx512f,avx512dq,avx512bw,avx512vl"))), apply_to = function)
 #elif LEVEL == 2
-#pragma GCC target("avx2,fma,avx512f,avx512dq,avx512bw,avx512vl")
+#pragma GCC target("avx2,fma,bmi2,avx512f,avx512dq,avx512bw,avx512vl")
 #elif LEVEL == 1 && defined(__clang__)
 #pragma clang attribute push(__attribute__((target("avx2,fma"))), apply_to = function)
 #elif LEVEL == 1
@@ -127,7 +129,7 @@ INLINE vu64 select_u64(vbool m, vu64 a, vu64 b) {
 #define HIGH(a) X(extracti64x4_epi64)(I(a), 1)
 #define JOIN(lo, hi) X(inserti64x4)(X(castsi256_si512)((__m256i)(lo)), (__m256i)(hi), 1)
 #define HALF_FLOATS __m256
-CONVERT(u64, u32, u64, u32, (ru32)JOIN(X(cvtepi64_epi32)(I(a.lo)), X(cvtepi64_epi32)(I(a.hi))))
+CONVERT(u64, u32, u64, u32, (ru32)X(permutex2var_epi32)(I(a.lo), I(((ru32){0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30})), I(a.hi)))
 CONVERT(i64, f32, u64, f32, (rf32)JOIN(X(cvtepi64_ps)(I(a.lo)), X(cvtepi64_ps)(I(a.hi))))
 CONVERT(i64, f64, u64, f64, (vf64){X(cvtepi64_pd)(I(a.lo)), X(cvtepi64_pd)(I(a.hi))})
 CONVERT(f32, i64, f32, u64, (vu64){(ru64)X(cvttps_epi64)((__m256)LOW(a)), (ru64)X(cvttps_epi64)((__m256)HIGH(a))})
@@ -173,13 +175,18 @@ FLOATS(32, ps) FLOATS(64, pd)
 OP1_32(invsqrt_f32, f32, NEWTON(ps, f32, ESTIMATE(a)))
 #else
 #define IOTA(from) (ru64){from, from + 1}
+#ifdef __x86_64__
+#define OPAQUE "+x"
+#else
+#define OPAQUE "+m"
+#endif
 #define FOUR(f) {f(a[0]), f(a[1]), f(a[2]), f(a[3])}
 #define WIDEN(T, f) (v##T){{f(a[0]), f(a[1])}, {f(a[2]), f(a[3])}}
 #define NARROW(T, f) (v##T){f(a.lo[0]), f(a.lo[1]), f(a.hi[0]), f(a.hi[1])}
 CONVERT(i32, u64, u32, u64, WIDEN(u64, (i32))) CONVERT(u32, u64, u32, u64, WIDEN(u64, (u32))) CONVERT(u64, u32, u64, u32, NARROW(u32, (u32)))
 CONVERT(i32, f32, u32, f32, (vf32)FOUR((i32))) CONVERT(f32, i32, f32, u32, (vu32)FOUR((i32)))
 CONVERT(i32, f64, u32, f64, WIDEN(f64, (i32))) CONVERT(f64, i32, f64, u32, NARROW(u32, (i32)))
-CONVERT(f32, f64, f32, f64, WIDEN(f64, (f64))) CONVERT(f64, f32, f64, f32, NARROW(f32, (f32)))
+CONVERT(f32, f64, f32, f64, WIDEN(f64, (f64))) CONVERT(f64, f32, f64, f32, ({ vf32 r = NARROW(f32, (f32)); __asm__("" : OPAQUE(r)); r; }))
 OP2_32(mulhigh_u32, u32, u64_to_u32(shr_u64(mul_u64(u32_to_u64(a), u32_to_u64(b)), splat_u64(32))))
 INLINE vbool mask(u32 bits) { return (vbool)((bits & (ru32){1, 2, 4, 8}) != 0); }
 #define LIBM(name, single, twice) OP1_32(name##_f32, f32, ((rf32)FOUR(single))) OP1_64(name##_f64, f64, ((rf64){twice(a[0]), twice(a[1])}))
@@ -225,6 +232,8 @@ INLINE vf64 select_f64(vbool m, vf64 a, vf64 b) { return bitcast_f64(select_u64(
 #endif
 COMPARE(eq, ==, 0, 0) COMPARE(ne, !=, 4, 4) COMPARE(lt, <, 1, 17) COMPARE(le, <=, 2, 18)
 
+INLINE vu32 upper_halves(vu64 a) { return u64_to_u32(shr_u64(a, splat_u64(32))); }
+
 #define NONE mask(0)
 #define ALL mask((1 << W) - 1)
 INLINE int any(vbool m) { return bits(m) != 0; }
@@ -243,16 +252,21 @@ INLINE u32 near_lane(u64 first, u64 step, u64 x) { return step >> 32 || x - firs
 #define SCATTER(M, T) APART void scatter_##M(char *p, vu64 at, vbool m, v##T a) { ACTIVE(l, m) AT(M, p + LANE(u64, at, l)) = LANE(T, a, l); }
 #define SMALL(M) \
 	GATHER(M, u32) SCATTER(M, u32) \
+	typedef M c##M __attribute__((vector_size(W * sizeof(M)), may_alias, aligned(1))); \
 	INLINE vu32 load_##M(const char *p, u64 stride, vbool m, int full) { \
-		if (!full || stride != sizeof(M)) return gather_##M(p, ramp(0, stride), m); \
-		vu32 r; \
-		EACH(l) LANE(u32, r, l) = ((m##M *)p)[l]; \
-		return r; \
+		if (stride != sizeof(M) || !WHOLE) return gather_##M(p, ramp(0, stride), m); \
+		return (vu32)LANEWISE(*(c##M *)p, ri32); \
 	} \
 	INLINE void store_##M(char *p, u64 stride, vbool m, int full, vu32 a) { \
-		if (!full || stride != sizeof(M)) scatter_##M(p, ramp(0, stride), m, a); \
-		else EACH(l) ((m##M *)p)[l] = LANE(u32, a, l); \
+		if (stride != sizeof(M) || !WHOLE) scatter_##M(p, ramp(0, stride), m, a); \
+		else *(c##M *)p = LANEWISE(a, c##M); \
 	}
+#if defined(__clang__) || __GNUC__ >= 9
+#define LANEWISE __builtin_convertvector
+#else
+#define LANEWISE(a, T) ({ T r; EACH(l) r[l] = (a)[l]; r; })
+#endif
+#define WHOLE (full || bits(m) == (1 << W) - 1)
 SMALL(i8) SMALL(u8) SMALL(i16) SMALL(u16)
 
 #if LEVEL == 2
@@ -289,26 +303,59 @@ GATHER(u32, u32) GATHER(u64, u64) SCATTER(u32, u32) SCATTER(u64, u64)
 #define store_some64(p, m, a) scatter_u64(p, ramp(0, 8), m, a)
 #endif
 
-#define WHOLE (full || (LEVEL < 2 && bits(m) == (1 << W) - 1))
-INLINE vu32 load_u32(const char *p, u64 stride, vbool m, int full) {
-	if (stride != 4) return gather_u32(p, ramp(0, stride), m);
-	if (WHOLE) return AT(ru32, p);
-	return load_some(p, m);
-}
-INLINE vu64 load_u64(const char *p, u64 stride, vbool m, int full) {
-	if (stride != 8) return gather_u64(p, ramp(0, stride), m);
-	return WHOLE ? (vu64){(ru64)AT(ru32, p), (ru64)AT(ru32, p + 4 * W)} : load_some64(p, m);
-}
-INLINE void store_u32(char *p, u64 stride, vbool m, int full, vu32 a) {
-	if (stride != 4) scatter_u32(p, ramp(0, stride), m, a);
-	else if (WHOLE) AT(ru32, p) = a;
-	else store_some(p, m, a);
-}
-INLINE void store_u64(char *p, u64 stride, vbool m, int full, vu64 a) {
-	if (stride != 8) scatter_u64(p, ramp(0, stride), m, a);
-	else if (WHOLE) AT(ru32, p) = (ru32)a.lo, AT(ru32, p + 4 * W) = (ru32)a.hi;
-	else store_some64(p, m, a);
-}
+#if LEVEL == 2
+// A field of small structs, or every other element, is moved through the k whole
+// registers that it is spread over, which is several times quicker than a gather.
+#define SPREAD(n, K, ...) \
+	INLINE ru##n pick##n(const char *p, u32 k, u32 m) { \
+		ru##n r = {0}, at = (ru##n){__VA_ARGS__} * k; \
+		u64 used = _pdep_u64(m, EVERY(k)); \
+		_Pragma("GCC unroll 4") for (u32 i = 0; i < k; i++) \
+			r = (ru##n)X(mask_permutexvar_epi##n)(I(r), -1 << (i * K + k - 1) / k, I(at), X(maskz_loadu_epi##n)(used >> i * K, p + 64 * i)); \
+		return r; \
+	} \
+	INLINE void place##n(char *p, u32 k, u32 m, ru##n a) { \
+		u64 used = _pdep_u64(m, EVERY(k)); \
+		_Pragma("GCC unroll 4") for (u32 i = 0; i < k; i++) \
+			X(mask_storeu_epi##n)(p + 64 * i, used >> i * K, X(permutexvar_epi##n)(I(((ru##n){__VA_ARGS__} + i * K) / k), I(a))); \
+	}
+#define EVERY(k) (k == 2 ? 0x55555555 : k == 3 ? 0x249249249249 : 0x1111111111111111)
+SPREAD(32, 16, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15) SPREAD(64, 8, 0, 1, 2, 3, 4, 5, 6, 7)
+INLINE vu32 pick_u32(const char *p, u32 k, vbool m) { return pick32(p, k, m); }
+INLINE vu64 pick_u64(const char *p, u32 k, vbool m) { return (vu64){pick64(p, k, m & 255), pick64(p + 64 * k, k, m >> 8)}; }
+INLINE void place_u32(char *p, u32 k, vbool m, vu32 a) { place32(p, k, m, a); }
+INLINE void place_u64(char *p, u32 k, vbool m, vu64 a) { place64(p, k, m & 255, a.lo), place64(p + 64 * k, k, m >> 8, a.hi); }
+#define IF_CLOSE(T, statement) \
+	if (stride == 2 * sizeof(T)) { enum { k = 2 }; statement; } \
+	if (stride == 3 * sizeof(T)) { enum { k = 3 }; statement; } \
+	if (stride == 4 * sizeof(T)) { enum { k = 4 }; statement; }
+#else
+#define IF_CLOSE(T, statement)
+#endif
+
+INLINE vu32 whole_u32(const char *p) { return AT(ru32, p); }
+INLINE vu64 whole_u64(const char *p) { return (vu64){(ru64)AT(ru32, p), (ru64)AT(ru32, p + 4 * W)}; }
+INLINE void fill_u32(char *p, vu32 a) { AT(ru32, p) = a; }
+INLINE void fill_u64(char *p, vu64 a) { AT(ru32, p) = (ru32)a.lo, AT(ru32, p + 4 * W) = (ru32)a.hi; }
+#define LARGE(T, some) \
+	APART v##T load_apart_##T(const char *p, u64 stride, vbool m) { \
+		IF_CLOSE(T, return pick_##T(p, k, m)) \
+		return gather_##T(p, ramp(0, stride), m); \
+	} \
+	APART void store_apart_##T(char *p, u64 stride, vbool m, v##T a) { \
+		IF_CLOSE(T, return place_##T(p, k, m, a)) \
+		scatter_##T(p, ramp(0, stride), m, a); \
+	} \
+	INLINE v##T load_##T(const char *p, u64 stride, vbool m, int full) { \
+		if (RARELY(stride != sizeof(T))) return load_apart_##T(p, stride, m); \
+		return (LEVEL == 2 ? full : WHOLE) ? whole_##T(p) : load_##some(p, m); \
+	} \
+	INLINE void store_##T(char *p, u64 stride, vbool m, int full, v##T a) { \
+		if (RARELY(stride != sizeof(T))) store_apart_##T(p, stride, m, a); \
+		else if (LEVEL == 2 ? full : WHOLE) fill_##T(p, a); \
+		else store_##some(p, m, a); \
+	}
+LARGE(u32, some) LARGE(u64, some64)
 
 // These are the runtime's View, Axis and Items.
 typedef struct { i64 lo, hi, extent, origin, stride, gap_at, gap; } axis;

@@ -210,6 +210,21 @@ func (e *emitter) load(v *ir.Value) string {
 	return fromMemory(v.Type, e.move("load", "gather", v.Mem, at, v.Offset, ""))
 }
 
+// loadPair loads two neighbouring 32-bit fields as one, if that is what they are.
+// Vectors of three fields are quicker to pick apart.
+func (e *emitter) loadPair(low *ir.Value, next ir.Stmt) bool {
+	high, ok := next.(*ir.Value)
+	if !ok || low.Op != ir.Load || high.Op != ir.Load || e.shape(low) == uniform || low.Field != high.Field || low.Field.ElemSize == 12 ||
+		low.Mem.Size() != 4 || high.Mem.Size() != 4 || high.Offset != low.Offset+4 || !slices.Equal(low.Args, high.Args) {
+		return false
+	}
+	pair := e.names.of("pair", low)
+	e.line("vu64 %s = %s;", pair, e.move("load", "gather", ir.U64, e.locate(low.Field, low.Args), low.Offset, ""))
+	e.define(low, fromMemory(low.Type, fmt.Sprintf("u64_to_u32(%s)", pair)))
+	e.define(high, fromMemory(high.Type, fmt.Sprintf("upper_halves(%s)", pair)))
+	return true
+}
+
 func (e *emitter) store(s *ir.Store) {
 	at := e.locate(s.Field, s.Index)
 	if at.stride == "" && at.offsets == "" {

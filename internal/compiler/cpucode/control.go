@@ -12,10 +12,14 @@ import (
 // last lane leaves, control goes to the innermost place where others wait.
 
 func (e *emitter) block(block ir.Block) {
-	for _, s := range block {
-		switch s := s.(type) {
+	for i := 0; i < len(block); i++ {
+		switch s := block[i].(type) {
 		case *ir.Value:
-			e.value(s)
+			if i+1 < len(block) && e.loadPair(s, block[i+1]) {
+				i++
+			} else {
+				e.value(s)
+			}
 		case *ir.Set:
 			e.set(s)
 		case *ir.Store:

@@ -65,7 +65,7 @@ type emitter struct {
 	prologue   text
 	streams    []*stream
 	wrapped    map[string]bool // the axes with a Wrap
-	quick      bool // there is a quick copy
+	quick      bool            // there is a quick copy
 	quickIf    []string
 }
 

@@ -120,7 +120,6 @@ func count(block ir.Block) (c abi.Counts) {
 	return c
 }
 
-// gridPath is a package that cannot register itself, since package kernel imports it.
 const gridPath = "github.com/celerity-go/celerity/grid"
 
 // sources returns what the runtime must find unchanged before it runs a kernel.
@@ -133,8 +132,9 @@ func (g *generator) sources(used []*load.Decl) (sources []abi.Source) {
 		slices.Sort(fingerprints[path])
 		source := abi.Source{Package: path, Declarations: strings.Join(slices.Compact(fingerprints[path]), " ")}
 		switch pkg := g.program.Package(path); {
-		case path == lower.KernelPath: // which registers itself
-		case isEditable(pkg) && path != gridPath:
+		case path == lower.KernelPath || path == gridPath: // generated code must outlive Celerity's releases
+			continue
+		case isEditable(pkg):
 			g.helpers = append(g.helpers, pkg)
 		default:
 			module := pkg.Module.Path + "@" + pkg.Module.Version

@@ -94,7 +94,9 @@ import (
 //go:embed %s
 var celerityFiles celerityembed.FS
 
-func init() { celeritykernel.Register(%d, %q, celerityFiles) }
+func init() {
+	celeritykernel.Register(%d, %q, celerityFiles)
+}
 `
 
 const cgoTemplate = `package %[1]s

@@ -20,7 +20,6 @@ type Kernel struct {
 	Name     string // for people, such as "step[float32]"
 	Dims     int
 	FastMath bool
-	Size     int      // of the Go struct
 	Fields   []*Field // every accessor, in the order of launch.Struct.Fields
 	Faults   []string // what each Fault says, its position included
 	Body     Block
@@ -30,7 +29,7 @@ type Kernel struct {
 type Field struct {
 	Index  int // in Kernel.Fields
 	Path   string
-	Offset int // in the Go struct
+	Offset int // in the Go struct, counted as for abi.Param
 	Kind   FieldKind
 	// Dims is how many indices an access has. A scalar has none, and lies at its
 	// view's Data.
@@ -78,7 +77,7 @@ type Var struct {
 	// Type is narrow only for a Param, whose Get yields Type.Wide().
 	Type    Type
 	Len     int      // 0 for a scalar, whose Get and Set have no index
-	Offsets []int    // of a Param: where each element lies in the Go struct
+	Offsets []int    // of a Param: where each element lies in the Go struct; see abi.Param
 	Bits    []uint64 // of a Table: each element, as in Value.Bits
 }
 

@@ -150,7 +150,7 @@ func (p *Program) check(pkg *Package, imports map[string]*packages.Package, bodi
 			return nil, errors.New("it is missing, or imports this package")
 		}),
 		Error: func(err error) {
-			if e := err.(types.Error); !e.Soft && len(problems) < maxErrors {
+			if e := err.(types.Error); !strings.Contains(e.Msg, "and not used") && len(problems) < maxErrors {
 				problems = append(problems, p.Errorf(e.Pos, "%s", e.Msg))
 			}
 		},

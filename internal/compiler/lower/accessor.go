@@ -41,7 +41,6 @@ func asAccessor(t types.Type) *types.Named {
 // receiver returns the kernel's struct, and makes its Fields.
 func (l *lowerer) receiver(t *types.Named) place {
 	l.findFields(t, "", 0)
-	l.kernel.Size = sizeOf(t)
 	p := place{value: value{t: t}}
 	for _, c := range l.columns(t, "") {
 		v := &ir.Var{Name: c.name[1:], Class: ir.Param, Type: c.mem, Offsets: c.offsets}

@@ -187,7 +187,7 @@ func (l *lowerer) builtin(e *ast.CallExpr) []value {
 		l.faultIf(l.Bool(true), message)
 		return nil
 	case "Sizeof":
-		result = append(result, l.Const(ir.U64, uint64(sizeOf(l.typeOf(e.Args[0])))))
+		result = append(result, l.Const(ir.U64, uint64(load.Sizes.Sizeof(l.typeOf(e.Args[0])))))
 	case "len", "cap":
 		result = append(result, l.Int(int(l.array(e.Args[0]).t.Underlying().(*types.Array).Len())))
 	case "real":

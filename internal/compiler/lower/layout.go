@@ -62,9 +62,30 @@ func isComplex(t types.Type) bool {
 	return ok && basic.Info()&types.IsComplex != 0
 }
 
-func sizeOf(t types.Type) int { return int(load.Sizes.Sizeof(t)) }
+// nominal returns a type with a word in place of each accessor, whose real size
+// may change from one release to the next. See abi.Param.
+func nominal(t types.Type) types.Type {
+	if asAccessor(t) != nil {
+		return types.Typ[types.Int64]
+	}
+	switch u := t.Underlying().(type) {
+	case *types.Array:
+		return types.NewArray(nominal(u.Elem()), u.Len())
+	case *types.Struct:
+		var fields []*types.Var
+		for f := range u.Fields() {
+			fields = append(fields, types.NewField(f.Pos(), f.Pkg(), f.Name(), nominal(f.Type()), false))
+		}
+		return types.NewStruct(fields, nil)
+	}
+	return t
+}
 
-func offsetsOf(t *types.Struct) []int64 { return load.Sizes.Offsetsof(slices.Collect(t.Fields())) }
+func sizeOf(t types.Type) int { return int(load.Sizes.Sizeof(nominal(t))) }
+
+func offsetsOf(t *types.Struct) []int64 {
+	return load.Sizes.Offsetsof(slices.Collect(nominal(t).(*types.Struct).Fields()))
+}
 
 func (l *lowerer) columns(t types.Type, name string) (all []column) {
 	if named := asAccessor(t); named != nil {

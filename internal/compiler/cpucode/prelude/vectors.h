@@ -10,7 +10,9 @@
 #endif
 #pragma clang fp contract(off)
 #else
-#pragma GCC optimize("O2", "no-fast-math", "fp-contract=off", "no-var-tracking-assignments")
+// The vectoriser has nothing to add, and that of gcc 12 drops some roundings to float.
+#pragma GCC optimize("O2", "no-fast-math", "fp-contract=off", "no-tree-vectorize")
+#pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments", "no-gcse", "no-schedule-insns2")
 #endif
 #pragma GCC diagnostic ignored "-Wpragmas"
 #pragma GCC diagnostic ignored "-Wunknown-warning-option"
@@ -29,9 +31,9 @@
 #endif
 
 #if LEVEL == 2 && defined(__clang__)
-#pragma clang attribute push(__attribute__((target("avx2,fma,avx512f,avx512dq,avx512bw,avx512vl"))), apply_to = function)
+#pragma clang attribute push(__attribute__((target("avx2,fma,bmi2,avx512f,avx512dq,avx512bw,avx512vl"))), apply_to = function)
 #elif LEVEL == 2
-#pragma GCC target("avx2,fma,avx512f,avx512dq,avx512bw,avx512vl")
+#pragma GCC target("avx2,fma,bmi2,avx512f,avx512dq,avx512bw,avx512vl")
 #elif LEVEL == 1 && defined(__clang__)
 #pragma clang attribute push(__attribute__((target("avx2,fma"))), apply_to = function)
 #elif LEVEL == 1
@@ -123,7 +125,7 @@ INLINE vu64 select_u64(vbool m, vu64 a, vu64 b) {
 #define HIGH(a) X(extracti64x4_epi64)(I(a), 1)
 #define JOIN(lo, hi) X(inserti64x4)(X(castsi256_si512)((__m256i)(lo)), (__m256i)(hi), 1)
 #define HALF_FLOATS __m256
-CONVERT(u64, u32, u64, u32, (ru32)JOIN(X(cvtepi64_epi32)(I(a.lo)), X(cvtepi64_epi32)(I(a.hi))))
+CONVERT(u64, u32, u64, u32, (ru32)X(permutex2var_epi32)(I(a.lo), I(((ru32){0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30})), I(a.hi)))
 CONVERT(i64, f32, u64, f32, (rf32)JOIN(X(cvtepi64_ps)(I(a.lo)), X(cvtepi64_ps)(I(a.hi))))
 CONVERT(i64, f64, u64, f64, (vf64){X(cvtepi64_pd)(I(a.lo)), X(cvtepi64_pd)(I(a.hi))})
 CONVERT(f32, i64, f32, u64, (vu64){(ru64)X(cvttps_epi64)((__m256)LOW(a)), (ru64)X(cvttps_epi64)((__m256)HIGH(a))})
@@ -169,13 +171,18 @@ FLOATS(32, ps) FLOATS(64, pd)
 OP1_32(invsqrt_f32, f32, NEWTON(ps, f32, ESTIMATE(a)))
 #else
 #define IOTA(from) (ru64){from, from + 1}
+#ifdef __x86_64__
+#define OPAQUE "+x"
+#else
+#define OPAQUE "+m"
+#endif
 #define FOUR(f) {f(a[0]), f(a[1]), f(a[2]), f(a[3])}
 #define WIDEN(T, f) (v##T){{f(a[0]), f(a[1])}, {f(a[2]), f(a[3])}}
 #define NARROW(T, f) (v##T){f(a.lo[0]), f(a.lo[1]), f(a.hi[0]), f(a.hi[1])}
 CONVERT(i32, u64, u32, u64, WIDEN(u64, (i32))) CONVERT(u32, u64, u32, u64, WIDEN(u64, (u32))) CONVERT(u64, u32, u64, u32, NARROW(u32, (u32)))
 CONVERT(i32, f32, u32, f32, (vf32)FOUR((i32))) CONVERT(f32, i32, f32, u32, (vu32)FOUR((i32)))
 CONVERT(i32, f64, u32, f64, WIDEN(f64, (i32))) CONVERT(f64, i32, f64, u32, NARROW(u32, (i32)))
-CONVERT(f32, f64, f32, f64, WIDEN(f64, (f64))) CONVERT(f64, f32, f64, f32, NARROW(f32, (f32)))
+CONVERT(f32, f64, f32, f64, WIDEN(f64, (f64))) CONVERT(f64, f32, f64, f32, ({ vf32 r = NARROW(f32, (f32)); __asm__("" : OPAQUE(r)); r; }))
 OP2_32(mulhigh_u32, u32, u64_to_u32(shr_u64(mul_u64(u32_to_u64(a), u32_to_u64(b)), splat_u64(32))))
 INLINE vbool mask(u32 bits) { return (vbool)((bits & (ru32){1, 2, 4, 8}) != 0); }
 #define LIBM(name, single, twice) OP1_32(name##_f32, f32, ((rf32)FOUR(single))) OP1_64(name##_f64, f64, ((rf64){twice(a[0]), twice(a[1])}))
@@ -220,6 +227,8 @@ INLINE vf64 select_f64(vbool m, vf64 a, vf64 b) { return bitcast_f64(select_u64(
 #define COMPARE(name, op, integer, real) COMPARE_AS(name, op, f, f) COMPARE_AS(name, op, i, u) COMPARE_AS(name, op, u, u)
 #endif
 COMPARE(eq, ==, 0, 0) COMPARE(ne, !=, 4, 4) COMPARE(lt, <, 1, 17) COMPARE(le, <=, 2, 18)
+
+INLINE vu32 upper_halves(vu64 a) { return u64_to_u32(shr_u64(a, splat_u64(32))); }
 
 #define NONE mask(0)
 #define ALL mask((1 << W) - 1)
