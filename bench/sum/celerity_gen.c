@@ -14,8 +14,9 @@
 #endif
 #pragma clang fp contract(off)
 #else
-// The vectoriser has nothing to add, and that of gcc 12 drops some roundings to float.
-#pragma GCC optimize("O2", "no-fast-math", "fp-contract=off", "no-tree-vectorize")
+// These passes have little to add. In gcc 12 the vectoriser also drops some
+// roundings to float, and PRE crashes on some conversions.
+#pragma GCC optimize("O2", "no-fast-math", "fp-contract=off", "no-tree-vectorize", "no-tree-pre", "no-code-hoisting")
 #pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments", "no-gcse", "no-schedule-insns2")
 #endif
 #pragma GCC diagnostic ignored "-Wpragmas"
@@ -175,18 +176,18 @@ FLOATS(32, ps) FLOATS(64, pd)
 OP1_32(invsqrt_f32, f32, NEWTON(ps, f32, ESTIMATE(a)))
 #else
 #define IOTA(from) (ru64){from, from + 1}
-#ifdef __x86_64__
-#define OPAQUE "+x"
-#else
-#define OPAQUE "+m"
-#endif
 #define FOUR(f) {f(a[0]), f(a[1]), f(a[2]), f(a[3])}
 #define WIDEN(T, f) (v##T){{f(a[0]), f(a[1])}, {f(a[2]), f(a[3])}}
 #define NARROW(T, f) (v##T){f(a.lo[0]), f(a.lo[1]), f(a.hi[0]), f(a.hi[1])}
 CONVERT(i32, u64, u32, u64, WIDEN(u64, (i32))) CONVERT(u32, u64, u32, u64, WIDEN(u64, (u32))) CONVERT(u64, u32, u64, u32, NARROW(u32, (u32)))
 CONVERT(i32, f32, u32, f32, (vf32)FOUR((i32))) CONVERT(f32, i32, f32, u32, (vu32)FOUR((i32)))
 CONVERT(i32, f64, u32, f64, WIDEN(f64, (i32))) CONVERT(f64, i32, f64, u32, NARROW(u32, (i32)))
-CONVERT(f32, f64, f32, f64, WIDEN(f64, (f64))) CONVERT(f64, f32, f64, f32, ({ vf32 r = NARROW(f32, (f32)); __asm__("" : OPAQUE(r)); r; }))
+#ifdef __x86_64__
+CONVERT(f32, f64, f32, f64, (vf64){_mm_cvtps_pd(a), _mm_cvtps_pd(_mm_movehl_ps(a, a))})
+CONVERT(f64, f32, f64, f32, _mm_movelh_ps(_mm_cvtpd_ps(a.lo), _mm_cvtpd_ps(a.hi)))
+#else
+CONVERT(f32, f64, f32, f64, WIDEN(f64, (f64))) CONVERT(f64, f32, f64, f32, ({ vf32 r = NARROW(f32, (f32)); __asm__("" : "+m"(r)); r; }))
+#endif
 OP2_32(mulhigh_u32, u32, u64_to_u32(shr_u64(mul_u64(u32_to_u64(a), u32_to_u64(b)), splat_u64(32))))
 INLINE vbool mask(u32 bits) { return (vbool)((bits & (ru32){1, 2, 4, 8}) != 0); }
 #define LIBM(name, single, twice) OP1_32(name##_f32, f32, ((rf32)FOUR(single))) OP1_64(name##_f64, f64, ((rf64){twice(a[0]), twice(a[1])}))
