@@ -116,7 +116,7 @@ func TestReverberationTimesMatchTheKnownAnswers(t *testing.T) {
 	for _, c := range []struct {
 		name, obj string
 		want      float64
-	}{{"sphere", shapes.Sphere(5, 32), 1.220}, {"shoebox", shoebox, 0.503}} {
+	}{{"sphere", shapes.Sphere(5, 24), 1.220}, {"shoebox", shoebox, 0.503}} {
 		o := defaults()
 		o.mesh, o.patches, o.source = meshFile(t, c.obj), 1000, at(2, 1.5, 1.2)
 		_, response := inScene(t, o, hear)
