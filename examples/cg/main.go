@@ -32,6 +32,7 @@ type options struct {
 func main() {
 	o := options{App: app.New("cg", "Solves Poisson's equation by conjugate gradients; -steps limits the iterations.", 2000,
 		"write the solution to `FILE.npy`")}
+	o.ArrayOut = true
 	o.Flags.IntVar(&o.size, "size", 256, "solve for `N` by N unknowns")
 	o.Flags.Float64Var(&o.tolerance, "tolerance", 1e-10, "stop when the residual has shrunk by this `factor`")
 	o.Main(o.solve)

@@ -24,6 +24,7 @@ type options struct {
 func main() {
 	o := options{App: app.New("heat3d", "Lets a cube cool through its faces, and compares with the exact solution.", 400,
 		"write the final temperatures to `FILE.npy`")}
+	o.ArrayOut = true
 	o.Flags.IntVar(&o.size, "size", 96, "use `N` cells a side, faces included")
 	o.Flags.Float64Var(&o.rate, "rate", 0.125, "diffusivity · dt / dx²")
 	o.Main(o.simulate)

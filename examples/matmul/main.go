@@ -22,6 +22,7 @@ type options struct {
 
 func main() {
 	o := options{App: app.New("matmul", "Multiplies two matrices; each step repeats the product.", 1, "write the product to `FILE.npy`")}
+	o.ArrayOut = true
 	o.Flags.IntVar(&o.size, "size", 768, "multiply built-in `N` by N matrices, whose product is known")
 	o.Flags.StringVar(&o.a, "a", "", "read the left factor from `FILE.npy`")
 	o.Flags.StringVar(&o.b, "b", "", "read the right factor from `FILE.npy`")

@@ -28,6 +28,7 @@ type options struct {
 
 func main() {
 	o := options{App: app.New("wavesim", "Solves the 2D wave equation, starting from rest.", 3000, "write the final field to `FILE.npy`")}
+	o.ArrayOut = true
 	o.Flags.IntVar(&o.size, "size", 512, "use a grid of `N` by N cells")
 	o.Flags.Float64Var(&o.dt, "dt", 0.25, "the time step; a wave crosses a cell in time 1")
 	o.Flags.StringVar(&o.in, "in", "", "start from the 2D field in `FILE.npy` instead of a Gaussian pulse")
@@ -43,7 +44,7 @@ func (o *options) check() error {
 	switch {
 	case o.size < 1:
 		return fmt.Errorf("-size %d is not positive", o.size)
-	case !(o.dt > 0):
+	case !(float32(o.dt) > 0):
 		return fmt.Errorf("-dt %g is not positive", o.dt)
 	case float64(float32(o.dt)) > 1/math.Sqrt2:
 		return fmt.Errorf("-dt %g is unstable: it must be at most 1/√2 = 0.7071", o.dt)

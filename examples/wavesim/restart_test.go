@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/celerity-go/celerity/examples/internal/apptest"
 )
 
@@ -70,6 +72,14 @@ func TestARunStoppedOnThreeRanksAndResumedOnTwoEqualsAnUnbrokenOne(t *testing.T)
 	if want, _ := (apptest.Job{}).Output(t, "-size", "41", "-periodic", "-dt", "0.5", "-steps", steps); !bytes.Equal(got, want) {
 		t.Error("the result differs from that of an unbroken run")
 	}
+}
+
+func TestAPipeAsOutputIsRefusedBeforeTheRun(t *testing.T) {
+	pipe := filepath.Join(t.TempDir(), "pipe")
+	if err := unix.Mkfifo(pipe, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	apptest.Job{Ranks: 2}.Refuses(t, "cannot go to a pipe", "-out", pipe, "-steps", "1000000000")
 }
 
 func TestResumingPassesOverACutCheckpoint(t *testing.T) {

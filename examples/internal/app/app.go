@@ -29,6 +29,9 @@ type App struct {
 	// Steps and Out are the values of -steps and -out.
 	Steps int
 	Out   string
+	// ArrayOut says that -out goes to npy.Save. Ranks write their parts of that
+	// file in place, so it cannot be a pipe or a device.
+	ArrayOut bool
 
 	about   string
 	json    bool

@@ -55,6 +55,9 @@ func (a *App) checkOutputs() error {
 			return fmt.Errorf("-%s: cannot write %s: %w", name, path, cause(err))
 		}
 	}
+	if a.ArrayOut && isStream(a.Out) {
+		return fmt.Errorf("-out: cannot write %s: a .npy file cannot go to a pipe or a device", a.Out)
+	}
 	return nil
 }
 
