@@ -57,9 +57,10 @@ func (q *Queue) Flush() { q.rank.Flush() }
 // and return. Every rank must call it alike; once a time step is cheap.
 func (q *Queue) Stopping() bool { return q.rank.Stopping() }
 
-// Notify calls f a little after the tasks submitted so far have finished on
-// this rank. It is for showing progress: it adds no task, ranks need not call
-// it alike, and f runs on a goroutine of the runtime, which it must not block.
+// Notify calls f after the tasks submitted so far have finished on this rank: a
+// few tasks later, or at the next barrier. It is for showing progress, and not
+// for waiting: it adds no task, ranks need not call it alike, and f runs on a
+// goroutine of the runtime, which it must not block.
 func (q *Queue) Notify(f func()) { q.rank.Notify(f) }
 
 // Cleanup has f called on this rank before [Run] returns, also after a failure,

@@ -49,7 +49,7 @@ func (r *Rank) Stopping() bool {
 	}
 	s.interval = max(s.interval, 1)
 	s.left, s.cast = s.interval, time.Now()
-	s.vote = r.ledger.Close(agreement.Vote{Stop: r.job.Stop.Err() != nil, Interval: int32(max(min(wish, 4*s.interval, maxInterval), 1))})
+	s.vote = r.ledger.Close(agreement.Vote{Stop: r.job.Stop.Err() != nil, Interval: int32(max(min(wish, 2*s.interval, maxInterval), 1))})
 	r.request(scheduler.Request{Vote: s.vote})
 	return false
 }
