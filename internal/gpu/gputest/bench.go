@@ -51,8 +51,12 @@ func launches(b *testing.B, s *session, chain int) {
 	for i := range ops {
 		ops[i] = launchOp(increment, a, a)
 	}
-	s.then(ops[0])
-	s.finish()
+	for range 3 { // until the backend has made all the steps and events that it needs
+		for _, op := range ops {
+			s.then(op)
+		}
+		s.finish()
+	}
 	b.ReportAllocs()
 	var submitting time.Duration
 	for b.Loop() {
