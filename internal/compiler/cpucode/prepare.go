@@ -70,6 +70,8 @@ func (p *preparer) relax(v ir.Value) *ir.Value {
 		return p.Op(ir.MulAdd, p.Op(ir.Neg, y.Args[0]), y.Args[1], x)
 	case v.Op == ir.Sub && x.Op == ir.Mul:
 		return p.Op(ir.MulAdd, x.Args[0], x.Args[1], p.Op(ir.Neg, y))
+	case v.Op == ir.Mul && x.Op == ir.Mul && x.Args[1] == y && x.Args[0].Op == ir.Mul && x.Args[0].Args[1] == y:
+		return p.Op(ir.Mul, x.Args[0], p.Op(ir.Mul, y, y)) // a·y·y·y, in two steps instead of three
 	case v.Op == ir.Div && y.Op == ir.Sqrt && x == p.Float(x.Type, 1):
 		return p.Op(ir.InvSqrt, y.Args[0])
 	case v.Op == ir.Div && y.Op == ir.Sqrt:

@@ -1,10 +1,5 @@
 package ir
 
-import (
-	"fmt"
-	"strings"
-)
-
 // An Affine is Const + Σ Factors[axis] · the item's index on that axis.
 type Affine struct {
 	Factors [3]int64
@@ -42,26 +37,6 @@ func (a Affine) plus(times int64, b Affine) Affine {
 	}
 	a.Const += times * b.Const
 	return a
-}
-
-// String returns something like "2*i0-i1+3".
-func (a Affine) String() string {
-	text := ""
-	for axis, factor := range a.Factors {
-		switch factor {
-		case 0:
-		case 1:
-			text += fmt.Sprintf("+i%d", axis)
-		case -1:
-			text += fmt.Sprintf("-i%d", axis)
-		default:
-			text += fmt.Sprintf("%+d*i%d", factor, axis)
-		}
-	}
-	if a.Const != 0 || text == "" {
-		text += fmt.Sprintf("%+d", a.Const)
-	}
-	return strings.TrimPrefix(text, "+")
 }
 
 // Always reports whether every run of the block that does not fault meets a

@@ -18,6 +18,9 @@ type Kernel struct {
 	Type     *types.Named
 	Name     string // its ReflectName
 	FastMath bool
+	// InCommand is set if its code goes into a main package, so that every package
+	// of the program is loaded.
+	InCommand bool
 }
 
 type directive struct {
@@ -49,7 +52,7 @@ func (p *Program) Kernels(pkg *Package) ([]Kernel, error) {
 	if err := errors.Join(p.strayDirectives(pkg), p.directivesInTests(pkg)); err != nil {
 		return nil, err
 	}
-	s := search{Program: p, seen: map[string]bool{}}
+	s := search{Program: p, inCommand: pkg.Types.Name() == "main", seen: map[string]bool{}}
 	for _, f := range pkg.Files {
 		s.visit(f.Syntax, nil)
 	}
@@ -114,9 +117,10 @@ func (p *Program) directivesInTests(pkg *Package) (err error) {
 // A search follows instantiations through generic functions and types.
 type search struct {
 	*Program
-	seen  map[string]bool
-	found []Kernel
-	err   error
+	inCommand bool
+	seen      map[string]bool
+	found     []Kernel
+	err       error
 }
 
 func (s *search) visit(n ast.Node, b Binding) {
@@ -169,7 +173,7 @@ func (s *search) visitType(t *types.Named, at token.Pos) {
 			s.err = errors.Join(s.err, s.Errorf(at, "kernel %s has a type argument without a name: declare it as a type at package level", t))
 			return
 		}
-		s.found = append(s.found, Kernel{t, name, d.fastMath})
+		s.found = append(s.found, Kernel{t, name, d.fastMath, s.inCommand})
 	}
 	s.visit(s.Decl(t.Obj()).Node, Bind(t.Origin().TypeParams(), args))
 	for method := range t.Origin().Methods() {

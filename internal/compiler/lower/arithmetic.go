@@ -57,8 +57,10 @@ func (l *lowerer) binary(operator token.Token, x, y value) value {
 
 func (l *lowerer) equal(x, y value) *ir.Value {
 	all := l.Bool(true)
-	for i := range x.scalars {
-		all = l.Op(ir.And, all, l.Op(ir.Eq, x.scalars[i], y.scalars[i]))
+	for i, leaf := range l.leaves(x.t) {
+		if !leaf.blank {
+			all = l.Op(ir.And, all, l.Op(ir.Eq, x.scalars[i], y.scalars[i]))
+		}
 	}
 	return all
 }

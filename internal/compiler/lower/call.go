@@ -43,6 +43,7 @@ func (l *lowerer) call(e *ast.CallExpr) []value {
 	case callee.IsBuiltin():
 		return l.builtin(e)
 	}
+	l.callsFirst(append([]ast.Expr{e.Fun}, e.Args...)...)
 	f := l.expr(e.Fun).call
 	if f == nil {
 		l.refuseType(l.typeOf(e.Fun))

@@ -182,6 +182,9 @@ func (l *lowerer) table(v *types.Var) place {
 	if d == nil || l.program.Changes(v) > 0 {
 		l.refuse("the program may change the variable %s, which a device would not see: %s", v.Name(), advice)
 	}
+	if v.Exported() && !l.wholeProgram {
+		l.refuse("another package may change the exported variable %s: unexport it, and export a function that returns it", v.Name())
+	}
 	l.use(v)
 	t, spec := types.Unalias(v.Type()), d.Node.(*ast.ValueSpec)
 	l.leaves(t)

@@ -3,6 +3,7 @@ package lower
 import (
 	"go/types"
 	"slices"
+	"strings"
 
 	"github.com/celerity-go/celerity/internal/compiler/ir"
 	"github.com/celerity-go/celerity/internal/compiler/load"
@@ -25,6 +26,7 @@ type column struct {
 type leaf struct {
 	offset int
 	mem    ir.Type
+	blank  bool // in a field named _
 }
 
 var scalarTypes = map[types.BasicKind]ir.Type{
@@ -127,7 +129,7 @@ func (l *lowerer) columns(t types.Type, name string) (all []column) {
 func (l *lowerer) leaves(t types.Type) (all []leaf) {
 	for _, c := range l.columns(t, "") {
 		for _, offset := range c.offsets {
-			all = append(all, leaf{offset, c.mem})
+			all = append(all, leaf{offset, c.mem, strings.Contains(c.name+".", "._.")})
 		}
 	}
 	slices.SortFunc(all, func(a, b leaf) int { return a.offset - b.offset })

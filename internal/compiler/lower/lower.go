@@ -31,6 +31,8 @@ type lowerer struct {
 	tables  map[types.Object]place
 	used    []*load.Decl
 	calls   int // inlined so far
+	// wholeProgram is set if no package that is not loaded can change a variable.
+	wholeProgram bool
 }
 
 // A refusal unwinds the lowering of a kernel that is outside the subset.
@@ -38,7 +40,7 @@ type refusal struct{ error }
 
 // Kernel lowers a kernel, and returns the declarations that its meaning rests on.
 func Kernel(program *load.Program, k load.Kernel) (kernel *ir.Kernel, used []*load.Decl, err error) {
-	l := &lowerer{program: program, pos: k.Type.Obj().Pos(), frame: &frame{}, tables: map[types.Object]place{}}
+	l := &lowerer{program: program, pos: k.Type.Obj().Pos(), frame: &frame{}, tables: map[types.Object]place{}, wholeProgram: k.InCommand}
 	l.kernel = &ir.Kernel{Name: typeName(k.Type), FastMath: k.FastMath}
 	defer func() {
 		switch r := recover().(type) {

@@ -122,7 +122,8 @@ func (k *Ends) Run(i, j int) {
 type populations struct{ F [5]buffer.Read2[float32] }
 
 func (p *populations) arriving(q, i, j int) float32 {
-	return p.F[q].Wrapped(i-shapes.Directions[q][0], j-shapes.Directions[q][1])
+	down, right := shapes.Direction(q)
+	return p.F[q].Wrapped(i-down, j-right)
 }
 
 //celerity:kernel

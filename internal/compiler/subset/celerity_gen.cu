@@ -7090,59 +7090,59 @@ struct Thread {
 					return fail(p.h, 0);
 				}
 				const i64 v36 = table1[v33];
-				const i64 v37 = (i64)v29[r][c];
-				const u64 v38 = (u64)v37;
-				const bool v39 = 5ull <= v38;
+				w3[r][c] = 0x0p+00f;
+				const bool v37 = v36 == 0;
+				if (v37) {
+					const f32 v38 = *(const f32 *)at0(p, field0, (y + r), (x + c));
+					w3[r][c] = v38;
+				}
+				const bool v39 = v36 == 1;
 				if (v39) {
+					const f32 v40 = *(const f32 *)at1(p, field1, (y + r), (x + c));
+					w3[r][c] = v40;
+				}
+				const bool v41 = v36 == 2;
+				if (v41) {
+					const f32 v42 = *(const f32 *)at2(p, field2, (y + r), (x + c));
+					w3[r][c] = v42;
+				}
+				const bool v43 = v36 == 3;
+				if (v43) {
+					const f32 v44 = *(const f32 *)at3(p, field3, (y + r), (x + c));
+					w3[r][c] = v44;
+				}
+				const bool v45 = v36 == 4;
+				if (v45) {
+					const f32 v46 = *(const f32 *)at4(p, field4, (y + r), (x + c));
+					w3[r][c] = v46;
+				}
+				const f32 v47 = w3[r][c];
+				const i64 v48 = (i64)v29[r][c];
+				const u64 v49 = (u64)v48;
+				const bool v50 = 5ull <= v49;
+				if (v50) {
 					return fail(p.h, 1);
 				}
-				w3[r][c] = 0x0p+00f;
-				const bool v40 = v36 == 0;
-				if (v40) {
-					const f32 v41 = *(const f32 *)at0(p, field0, (y + r), (x + c));
-					w3[r][c] = v41;
-				}
-				const bool v42 = v36 == 1;
-				if (v42) {
-					const f32 v43 = *(const f32 *)at1(p, field1, (y + r), (x + c));
-					w3[r][c] = v43;
-				}
-				const bool v44 = v36 == 2;
-				if (v44) {
-					const f32 v45 = *(const f32 *)at2(p, field2, (y + r), (x + c));
-					w3[r][c] = v45;
-				}
-				const bool v46 = v36 == 3;
-				if (v46) {
-					const f32 v47 = *(const f32 *)at3(p, field3, (y + r), (x + c));
-					w3[r][c] = v47;
-				}
-				const bool v48 = v36 == 4;
-				if (v48) {
-					const f32 v49 = *(const f32 *)at4(p, field4, (y + r), (x + c));
-					w3[r][c] = v49;
-				}
-				const f32 v50 = w3[r][c];
-				const i64 v51 = table2[v37];
+				const i64 v51 = table2[v48];
 				const bool v52 = v51 == 6;
 				if (v52) {
-					*(f32 *)at6(p, field6, (y + r), (x + c)) = (f32)v50;
+					*(f32 *)at6(p, field6, (y + r), (x + c)) = (f32)v47;
 				}
 				const bool v53 = v51 == 7;
 				if (v53) {
-					*(f32 *)at7(p, field7, (y + r), (x + c)) = (f32)v50;
+					*(f32 *)at7(p, field7, (y + r), (x + c)) = (f32)v47;
 				}
 				const bool v54 = v51 == 8;
 				if (v54) {
-					*(f32 *)at8(p, field8, (y + r), (x + c)) = (f32)v50;
+					*(f32 *)at8(p, field8, (y + r), (x + c)) = (f32)v47;
 				}
 				const bool v55 = v51 == 9;
 				if (v55) {
-					*(f32 *)at9(p, field9, (y + r), (x + c)) = (f32)v50;
+					*(f32 *)at9(p, field9, (y + r), (x + c)) = (f32)v47;
 				}
 				const bool v56 = v51 == 10;
 				if (v56) {
-					*(f32 *)at10(p, field10, (y + r), (x + c)) = (f32)v50;
+					*(f32 *)at10(p, field10, (y + r), (x + c)) = (f32)v47;
 				}
 			}
 		}

@@ -13,4 +13,6 @@ import (
 //go:embed *.go
 var celerityFiles celerityembed.FS
 
-func init() { celeritykernel.Register(1, "github.com/celerity-go/celerity/examples/rsim/internal/room", celerityFiles) }
+func init() {
+	celeritykernel.Register(1, "github.com/celerity-go/celerity/examples/rsim/internal/room", celerityFiles)
+}

@@ -178,26 +178,52 @@ APART void spill(char *state, vf64 a, vbool m) {
 // Each lane keeps an exact sum as high + low. What would not fit is spilt.
 typedef struct { vf64 high, low; } exact;
 
-INLINE vbool rounded(vf64 sum, vf64 a, vf64 b) { return ne_f64(sub_f64(sum, a), b) | ne_f64(sub_f64(sum, b), a); }
-INLINE void accumulate_f32(exact *s, char *state, vf32 narrow) {
-	vf64 x = f32_to_f64(narrow), high = add_f64(s->high, x);
-	vbool lost = rounded(high, s->high, x);
-	if (RARELY(any(lost))) spill(state, s->high, lost), high = select_f64(lost, x, high);
-	s->high = high;
+// rounded reports whether sum differs from a + b in any lane. Taking away the
+// larger of the two is exact, so it would show.
+INLINE int rounded(vf64 sum, vf64 a, vf64 b) {
+	vf64 x = sub_f64(sum, b), y = sub_f64(sum, a);
+#if LEVEL == 2
+	return any(ne_f64(x, a) | ne_f64(y, b));
+#else
+	return any((vbool)((x.lo != a.lo) | (x.hi != a.hi) | (y.lo != b.lo) | (y.hi != b.hi)));
+#endif
 }
-INLINE void accumulate_f64(exact *s, char *state, vf64 x) {
-	vf64 high = add_f64(s->high, x), kept = sub_f64(high, s->high);
-	vf64 error = add_f64(sub_f64(s->high, sub_f64(high, kept)), sub_f64(x, kept)), low = add_f64(s->low, error);
-	vbool lost = rounded(low, s->low, error);
-	if (RARELY(any(lost))) {
-		spill(state, s->high, lost), spill(state, s->low, lost);
-		high = select_f64(lost, x, high), low = select_f64(lost, splat_f64(0), low);
-	}
-	s->high = high, s->low = low;
+INLINE vbool rounded_lanes(vf64 sum, vf64 a, vf64 b) { return ne_f64(sub_f64(sum, b), a) | ne_f64(sub_f64(sum, a), b); }
+INLINE vf64 error_of(vf64 sum, vf64 a, vf64 b) {
+	vf64 kept = sub_f64(sum, a);
+	return add_f64(sub_f64(a, sub_f64(sum, kept)), sub_f64(b, kept));
 }
-INLINE void finish(exact s, char *state) {
-	spill(state, s.high, ne_f64(s.high, splat_f64(0))), spill(state, s.low, ne_f64(s.low, splat_f64(0)));
+
+// These start the lanes in which x does not fit afresh. They do all of the step,
+// and take registers, so that the loop that calls them keeps its sums in registers.
+APART vf64 restart_f32(char *state, rf64 lo, rf64 hi, vf32 narrow) {
+	vf64 old = {lo, hi}, x = f32_to_f64(narrow), high = add_f64(old, x);
+	vbool lost = rounded_lanes(high, old, x);
+	spill(state, old, lost);
+	return select_f64(lost, x, high);
 }
+APART exact restart_f64(char *state, rf64 a, rf64 b, rf64 c, rf64 d, rf64 lo, rf64 hi) {
+	exact old = {{a, b}, {c, d}};
+	vf64 x = {lo, hi}, high = add_f64(old.high, x), error = error_of(high, old.high, x), low = add_f64(old.low, error);
+	vbool lost = rounded_lanes(low, old.low, error);
+	spill(state, old.high, lost), spill(state, old.low, lost);
+	return (exact){select_f64(lost, x, high), select_f64(lost, splat_f64(0), low)};
+}
+INLINE exact accumulate_f32(exact s, char *state, vf32 narrow) {
+	vf64 x = f32_to_f64(narrow), high = add_f64(s.high, x);
+	if (RARELY(rounded(high, s.high, x))) high = restart_f32(state, s.high.lo, s.high.hi, narrow);
+	return (exact){high, splat_f64(0)};
+}
+INLINE exact accumulate_f64(exact s, char *state, vf64 x) {
+	vf64 high = add_f64(s.high, x), error = error_of(high, s.high, x), low = add_f64(s.low, error);
+	if (RARELY(rounded(low, s.low, error))) return restart_f64(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi, x.lo, x.hi);
+	return (exact){high, low};
+}
+APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
+	vf64 high = {a, b}, low = {c, d};
+	spill(state, high, ne_f64(high, splat_f64(0))), spill(state, low, ne_f64(low, splat_f64(0)));
+}
+INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
 
 // Old x86 processors do without a second copy of each kernel for whole vectors.
 #if LEVEL == 0 && defined(__x86_64__)

@@ -168,8 +168,9 @@ OP2_32(mulhigh_u32, u32, (ru64)X(mul_epu32)(I(a), I(b)) >> 32 | (ru64)X(mul_epu3
 	OP1_##n(roundeven_f##n, f##n, ROUND(s, a, 0)) OP1_##n(floor_f##n, f##n, ROUND(s, a, 1)) \
 	OP1_##n(ceil_f##n, f##n, ROUND(s, a, 2)) OP1_##n(trunc_f##n, f##n, ROUND(s, a, 3))
 FLOATS(32, ps) FLOATS(64, pd)
-#define NEWTON(s, T, guess) ({ r##T r = guess; X(fnmadd_##s)(a * r, r, 3 - (r##T){0}) * (r * (T)0.5); })
-OP1_32(invsqrt_f32, f32, NEWTON(ps, f32, ESTIMATE(a)))
+// One step of Newton's method. It halves r in the exponent, since the multipliers are busy.
+#define NEWTON(s, n, guess) ({ rf##n r = guess; X(fnmadd_##s)(a * r, r, 3 - (rf##n){0}) * (rf##n)((ru##n)r - ((u##n)1 << (n == 32 ? 23 : 52))); })
+OP1_32(invsqrt_f32, f32, NEWTON(ps, 32, ESTIMATE(a)))
 #else
 #define IOTA(from) (ru64){from, from + 1}
 #define FOUR(f) {f(a[0]), f(a[1]), f(a[2]), f(a[3])}
@@ -204,8 +205,8 @@ OP3_32(muladd_f32, f32, a * b + c) OP3_64(muladd_f64, f64, a * b + c) OP1_32(inv
 #endif
 
 #if LEVEL == 2
-INLINE rf64 rough_invsqrt(rf64 a) { return NEWTON(pd, f64, X(rsqrt14_pd)(a)); }
-OP1_64(invsqrt_f64, f64, NEWTON(pd, f64, rough_invsqrt(a)))
+INLINE rf64 rough_invsqrt(rf64 a) { return NEWTON(pd, 64, X(rsqrt14_pd)(a)); }
+OP1_64(invsqrt_f64, f64, NEWTON(pd, 64, rough_invsqrt(a)))
 #else
 OP1_64(invsqrt_f64, f64, 1 / sqrt_f64_(a))
 CONVERT_LANES(i64, f32, u64, f32) CONVERT_LANES(i64, f64, u64, f64) CONVERT_LANES(f32, i64, f32, u64) CONVERT_LANES(f64, i64, f64, u64)

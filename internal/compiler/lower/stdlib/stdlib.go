@@ -110,6 +110,16 @@ func Sub64(x, y, borrow uint64) (difference, borrowOut uint64) {
 	return difference, 1 - carry
 }
 
+func Add(x, y, carry uint) (sum, carryOut uint) {
+	wide, out := Add64(uint64(x), uint64(y), uint64(carry))
+	return uint(wide), uint(out)
+}
+
+func Sub(x, y, borrow uint) (difference, borrowOut uint) {
+	wide, out := Sub64(uint64(x), uint64(y), uint64(borrow))
+	return uint(wide), uint(out)
+}
+
 // Quotient is x / y: Smith's method, and then the infinities and zeros of C99.
 func Quotient(x, y complex128) complex128 {
 	a, b, c, d := real(x), imag(x), real(y), imag(y)

@@ -13,4 +13,6 @@ import (
 //go:embed *.go
 var celerityFiles celerityembed.FS
 
-func init() { celeritykernel.Register(1, "github.com/celerity-go/celerity/internal/compiler/subset/shapes", celerityFiles) }
+func init() {
+	celeritykernel.Register(1, "github.com/celerity-go/celerity/internal/compiler/subset/shapes", celerityFiles)
+}

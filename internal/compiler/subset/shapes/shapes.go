@@ -26,5 +26,7 @@ func (r Ramp) At(x float32) float32 {
 	return 0
 }
 
-// Directions are the steps to a cell's neighbours, and to itself.
-var Directions = [5][2]int{{0, 0}, {0, 1}, {1, 0}, {0, -1}, {-1, 0}}
+var directions = [5][2]int{{0, 0}, {0, 1}, {1, 0}, {0, -1}, {-1, 0}}
+
+// Direction returns the step to one of a cell's four neighbours, or to itself.
+func Direction(q int) (down, right int) { return directions[q][0], directions[q][1] }

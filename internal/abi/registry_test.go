@@ -1,0 +1,71 @@
+package abi
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/celerity-go/celerity/internal/launch"
+)
+
+func TestFingerprintsFollowMeaningAndNotLayout(t *testing.T) {
+	const original = "package p\nimport m \"math\"\n//celerity:kernel\ntype k struct{ A, B int }\nfunc f() float64 { return m.Pi * 2 }\n"
+	for _, c := range []struct {
+		old, new string
+		changed  int
+	}{
+		{"{ return m.Pi * 2 }", "{\n\treturn m.Pi*2 /* twice */ }", 0},
+		{"import m \"math\"", "import (\n\t\"os\"\n\tm \"math\"\n)\nvar added os.File", 0},
+		{"\n", "\r\n", 0},
+		{"* 2", "* 3", 1},
+		{"A, B", "B, A", 1},
+		{"\"math\"", "\"other/math\"", 1},
+		{"celerity:kernel", "celerity:kernel fastmath", 1},
+	} {
+		p := registered{files: fstest.MapFS{"p.go": {Data: []byte(strings.ReplaceAll(original, c.old, c.new))}}}
+		now, changed := p.readFingerprints(), 0
+		for _, d := range Declarations("p.go", []byte(original)) {
+			if !now[d.Fingerprint] {
+				changed++
+			}
+		}
+		if changed != c.changed {
+			t.Errorf("%q to %q changed %d declarations, want %d", c.old, c.new, changed, c.changed)
+		}
+	}
+}
+
+type lookedUp struct{}
+
+func TestLookupRefusesCodeThatItCannotTrust(t *testing.T) {
+	const path = "github.com/celerity-go/celerity/internal/abi"
+	s := launch.Describe[lookedUp]()
+	unit := func(rest string) string { return fmt.Sprintf(`{"Kernels":[{"Type":"%s.lookedUp"%s}]}`, path, rest) }
+	for _, c := range []struct {
+		version    int
+		unit, want string
+	}{
+		{Version, `{}`, "none"},
+		{Version, unit(""), "vectorised: false"},
+		{Version + 1, unit(""), fmt.Sprint("has version ", Version+1)},
+		{Version, `{"Kernels":[`, "is damaged"},
+		{Version, unit(`,"Fields":[{"Path":"Gone"}]`), "its struct has changed: run `go generate`"},
+		{Version, unit(`,"Sources":[{"Package":"unregistered","Declarations":"00"}]`), "package unregistered has changed"},
+	} {
+		others := packages
+		packages = nil
+		Register(c.version, path, fstest.MapFS{UnitFile: {Data: []byte(c.unit)}})
+		code, err := Lookup(&s)
+		packages = others
+		got := "none"
+		if err != nil {
+			got = err.Error()
+		} else if code != nil {
+			got = fmt.Sprint("vectorised: ", code.Vectorised())
+		}
+		if !strings.Contains(got, c.want) {
+			t.Errorf("%s gave %q, want %q", c.unit, got, c.want)
+		}
+	}
+}

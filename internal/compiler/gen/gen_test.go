@@ -1,0 +1,79 @@
+package gen
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/celerity-go/celerity/internal/abi"
+)
+
+func TestRefusalsSayWhereAndWhatToWrite(t *testing.T) {
+	_, err := Generate("", "./testdata/refused", "./testdata/stray", "./testdata/intest")
+	if err == nil {
+		t.Fatal("nothing was refused")
+	}
+	want := regexp.MustCompile(`/\*want (.*?)\*/,? `)
+	paths, _ := filepath.Glob("testdata/*/*.go")
+	for _, path := range paths {
+		source, _ := os.ReadFile(path)
+		for number, line := range strings.Split(string(source), "\n") {
+			at := want.FindStringSubmatchIndex(line)
+			if at == nil {
+				continue
+			}
+			place, advice := fmt.Sprintf("%s:%d:%d: ", path, number+1, at[1]+1), line[at[2]:at[3]]
+			if !regexp.MustCompile(regexp.QuoteMeta(place) + ".*" + regexp.QuoteMeta(advice)).MatchString(err.Error()) {
+				t.Errorf("no error %s… %s", place, advice)
+			}
+		}
+	}
+	if caller := "called from " + filepath.Join("testdata", "refused", "refused.go:17:45"); !strings.Contains(err.Error(), caller) {
+		t.Errorf("no error was %s", caller)
+	}
+	if t.Failed() {
+		t.Log(err)
+	}
+}
+
+func TestDescriptorsSayWhatIsSetAndAccessed(t *testing.T) {
+	files, err := Generate("", "./testdata/forms")
+	if err != nil {
+		t.Fatal(err)
+	}
+	path, _ := filepath.Abs(filepath.Join("testdata", "forms", abi.UnitFile))
+	var unit abi.Unit
+	if err := json.Unmarshal(files[path], &unit); err != nil {
+		t.Fatal(err)
+	}
+	fields := unit.Kernels[0].Fields
+	for _, f := range fields {
+		if want := f.Path == "Always" || f.Path == "BothArms"; f.SetsAll != want {
+			t.Errorf("SetsAll of %s is %t", f.Path, f.SetsAll)
+		}
+	}
+	want := []abi.Access{
+		{Always: true, Index: []abi.Index{{Factors: [3]int{2}, Const: -1, Clamped: true}, {Factors: [3]int{0, 1}, Clamped: true}}},
+		{Index: []abi.Index{{Unknown: true, Wrapped: true}, {Factors: [3]int{1, -1}, Wrapped: true}}},
+	}
+	if diff := cmp.Diff(want, fields[0].Accesses); diff != "" {
+		t.Error(diff)
+	}
+}
+
+// This also shows that generating again gives the same bytes.
+func TestTheSubsetsGeneratedCodeIsUpToDate(t *testing.T) {
+	files, err := Generate("", "../subset/...")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if outdated := files.Outdated(); len(outdated) > 0 {
+		t.Errorf("run `go generate` for %v", outdated)
+	}
+}
