@@ -1,6 +1,8 @@
 package command
 
 import (
+	"slices"
+
 	"github.com/celerity-go/celerity/commandgraph"
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/access"
@@ -27,7 +29,7 @@ func NewGenerator(topology *machine.Topology, rank int) *Generator {
 // Generate returns the rank's commands for the next task. It has some even
 // where it has no chunk: it may hold data that others need, or that goes stale.
 func (g *Generator) Generate(t *task.Task) (Batch, error) {
-	g.out = nil
+	g.out = g.out[:0]
 	switch t.Kind {
 	case taskgraph.Create:
 		g.buffers[t.Buffer.ID] = newBuffer(t.Buffer)
@@ -46,7 +48,7 @@ func (g *Generator) Generate(t *task.Task) (Batch, error) {
 			return Batch{}, err
 		}
 	}
-	return Batch{Task: t, Commands: g.out}, nil
+	return Batch{Task: t, Commands: slices.Clone(g.out)}, nil
 }
 
 func (g *Generator) emit(c Command) { g.out = append(g.out, c) }
