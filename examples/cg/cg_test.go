@@ -11,14 +11,14 @@ import (
 func TestMain(m *testing.M) { apptest.Main(m, main) }
 
 func TestItConvergesInTheSameStepsOnEverySplit(t *testing.T) {
-	const n = 15
-	file, summary := apptest.SameEverywhere(t, apptest.Splits(), "-size", "15")
-	// The condition number is about 100, for which theory allows 120 iterations.
-	if summary["steps"] > 120 || summary["residual"] > 1e-10 || summary["max_error"] > 1e-9 {
+	const n = 7
+	file, summary := apptest.SameEverywhere(t, apptest.Splits(), "-size", "7")
+	// Without rounding, it would need no more iterations than there are unknowns.
+	if summary["steps"] > n*n || summary["residual"] > 1e-10 || summary["max_error"] > 1e-9 {
 		t.Errorf("the summary is %v", summary)
 	}
 	x, _ := apptest.Array[float64](t, file)
-	if len(x) != n*n || !(math.Abs(x[7*n+7]-1) < 1e-9 && math.Abs(x[3*n+7]-0.75) < 1e-9) {
+	if len(x) != n*n || !(math.Abs(x[3*n+3]-1) < 1e-9 && math.Abs(x[1*n+3]-0.75) < 1e-9) {
 		t.Errorf("the solution is %v", x)
 	}
 }
