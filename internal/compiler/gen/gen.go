@@ -62,6 +62,9 @@ func (g *generator) generate(pkg *load.Package) error {
 	if err != nil {
 		return err
 	}
+	if pkg.Err != nil && exists(filepath.Join(pkg.Dir, abi.UnitFile)) { // the error may hide its kernels
+		return pkg.Err
+	}
 	if len(found) > 0 && !isEditable(pkg) {
 		return fmt.Errorf("package %s is not in your module, so its code cannot be generated here", pkg.Path)
 	}
