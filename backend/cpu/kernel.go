@@ -17,7 +17,7 @@ func (j *job) planLaunch(b *backend, l *launch.Launch) {
 		b.costs[k] = j.cost
 	}
 	j.native = b.vectorised && k.Code != nil && k.Code.Vectorised()
-	if !j.native {
+	if !j.native || k.Code.Grouped() {
 		j.least = 1
 	}
 	j.reduces = slices.ContainsFunc(k.Fields, func(f launch.Field) bool { return f.Operator != nil })

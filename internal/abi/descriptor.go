@@ -37,6 +37,7 @@ type Descriptor struct {
 	Type     string
 	Dims     int
 	FastMath bool    `json:",omitempty"`
+	Groups   bool    `json:",omitempty"` // each item is a work group
 	Fields   []Field `json:",omitempty"`
 	// Params are the plain values that follow the views in the host's block.
 	Params []Param `json:",omitempty"`

@@ -33,6 +33,8 @@ type Device struct {
 	// Rows and Columns are the items of one thread in a tiled launch, along the
 	// kernel's last two axes.
 	Rows, Columns int
+	// Group is the threads of a block that runs a work group, or 0 without groups.
+	Group int `json:",omitempty"`
 	// Sweeps is set if a grid of any size runs all items.
 	Sweeps bool `json:",omitempty"`
 	// Partial is the scratch memory that each block needs, in bytes.

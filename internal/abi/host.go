@@ -53,6 +53,8 @@ type code struct {
 
 func (c *code) SetsAll(field int) bool { return c.Fields[field].SetsAll }
 
+func (c *code) Grouped() bool { return c.Groups }
+
 func (c *code) Vectorised() bool { return c.host != nil }
 
 // plainField returns the address in the kernel's struct of a Param's From.

@@ -36,7 +36,7 @@ func (c *code) Plan(l *launch.Launch, target *launch.Target, plan *launch.Plan) 
 	var grid [3]int
 	for axis := range grid {
 		// HIP counts the threads along an axis in 32 bits.
-		grid[axis] = min(ceilDiv(header.threads[axis], block[axis]), target.MaxGrid[axis], math.MaxInt32/block[axis])
+		grid[axis] = min(ceilDiv(header.threads[axis], block[axis]), target.MaxGrid[axis], math.MaxInt32/max(block[axis], d.Group))
 	}
 	if d.Sweeps {
 		grid = shrink(grid, sweepBlocks*max(target.Multiprocessors, 1))
@@ -87,6 +87,9 @@ func (d *deviceCode) header(l *launch.Launch, v variant) deviceHeader {
 // blockShape keeps a warp along the last axis if that is long enough. Blocks
 // shrink when there would be too few to keep every multiprocessor busy.
 func (d *deviceCode) blockShape(threads [3]int, target *launch.Target) (block [3]int) {
+	if d.Group > 0 {
+		return [3]int{1, 1, 1} // counted in groups; see dispatch
+	}
 	size := maxBlock
 	for size > 2*minBlock && threads[0]*threads[1]*threads[2] < 4*size*target.Multiprocessors {
 		size /= 2
@@ -153,6 +156,9 @@ func (p *planner) cover(most, block [3]int) {
 }
 
 func (p *planner) dispatch(entry string, grid, block [3]int) {
+	if p.Group > 0 && entry == p.Entry {
+		block[0] = p.Group
+	}
 	n := len(p.plan.Dispatches)
 	p.plan.Dispatches = slices.Grow(p.plan.Dispatches, 1)[:n+1]
 	next := &p.plan.Dispatches[n]

@@ -8,6 +8,8 @@ type Code interface {
 	// item's own index through a field of the kernel.
 	SetsAll(field int) bool
 
+	// Grouped reports whether each item is a work group, which fills vectors by itself.
+	Grouped() bool
 	// Vectorised reports whether Pack and RunHost work: they do not without cgo.
 	Vectorised() bool
 	// Pack builds the argument block of a launch, reusing the capacity of block.

@@ -260,6 +260,9 @@ func (e *emitter) findNeeded(block ir.Block) {
 	block.Walk(func(s ir.Stmt) {
 		switch s := s.(type) {
 		case *ir.Value:
+			if s.Op.Atomic() {
+				need(s)
+			}
 			if s.Op == ir.Wrap {
 				e.wrapped[axisOf(s.Field, s.Axis)] = true
 			}

@@ -143,6 +143,10 @@ func (e *emitter) labelled(s ir.Stmt, emit func()) {
 }
 
 func (e *emitter) loop(s *ir.Loop) {
+	if s.Items {
+		e.itemLoop(s)
+		return
+	}
 	if s.Counter == nil {
 		e.braced("for (;;) ", s.Body)
 		return

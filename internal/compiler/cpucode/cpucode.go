@@ -47,7 +47,7 @@ func Emit(symbol string, kernels []*ir.Kernel) (source string, params [][]abi.Pa
 		all.line("return 0;")
 	})
 	all.line("\n#if LEVEL > 0 && defined(__clang__)\n#pragma clang attribute pop\n#endif")
-	return vectors + memory + "\n" + strings.Join(all.lines, "\n") + "\n", params
+	return vectors + memory + groupPrelude(kernels) + "\n" + strings.Join(all.lines, "\n") + "\n", params
 }
 
 // An emitter writes one kernel.
@@ -101,6 +101,9 @@ func (e *emitter) layOutParams() (runs []abi.Param) {
 
 // emit returns the lines of the kernel's macro and function.
 func (e *emitter) emit(number int) []string {
+	if e.kernel.Group.Size() > 0 {
+		return e.emitGroups(number)
+	}
 	body := prepare(e.kernel)
 	e.analysis, e.labelSuffix, e.prologue.depth = analyse(body, e.kernel.Dims-1), "_##quick", 1
 	e.findNeeded(body)
@@ -113,6 +116,12 @@ func (e *emitter) emit(number int) []string {
 	})
 	macro := strings.Join(e.lines, " \\\n")
 	e.lines = []string{"// " + e.kernel.Name, macro}
+	e.function(number, body, func() { e.rows(0) })
+	return append(e.lines, "#undef ITEMS", "")
+}
+
+// function writes the kernel's function around the loops that run its items.
+func (e *emitter) function(number int, body ir.Block, loops func()) {
 	e.open(fmt.Sprintf("APART int kernel%d(char *block, items range) ", number), func() {
 		e.line("const char *params = block + %d * sizeof(view);", len(e.kernel.Fields))
 		e.lines = append(e.lines, e.prologue.lines...)
@@ -120,13 +129,12 @@ func (e *emitter) emit(number int) []string {
 		for _, f := range e.kernel.Fields {
 			e.begin(f)
 		}
-		e.rows(0)
+		loops()
 		for _, f := range e.kernel.Fields {
 			e.finish(f)
 		}
 		e.line("return 0;")
 	})
-	return append(e.lines, "#undef ITEMS", "")
 }
 
 func (e *emitter) begin(f *ir.Field) {

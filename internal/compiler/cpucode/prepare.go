@@ -22,7 +22,7 @@ func prepare(k *ir.Kernel) ir.Block {
 // comparesWithLane reports whether v compares a counter with the lanes' index.
 func (p *preparer) comparesWithLane(v, counter *ir.Value) bool {
 	isLane := func(v *ir.Value) bool { return v.Op == ir.Index && v.Axis == p.kernel.Dims-1 }
-	return v.Op == ir.Eq && (v.Args[0] == counter && isLane(v.Args[1]) || v.Args[1] == counter && isLane(v.Args[0]))
+	return v.Op == ir.Eq && p.kernel.Group.Size() == 0 && (v.Args[0] == counter && isLane(v.Args[1]) || v.Args[1] == counter && isLane(v.Args[0]))
 }
 
 // loopBody makes two copies of an innermost loop that tests `j == i`. Nearly all

@@ -135,13 +135,17 @@ func (a *analysis) widest(values ...*ir.Value) (widest shape) {
 	return widest
 }
 
-func (a *analysis) isVector(v *ir.Var) bool { return a.vectors[v] || v.Class == ir.Partial }
+func (a *analysis) isVector(v *ir.Var) bool {
+	return a.vectors[v] && v.Class != ir.Shared || v.Class == ir.Partial || v.Class == ir.Private
+}
 
 func (a *analysis) derive(v *ir.Value) shape {
 	widest := a.widest(v.Args...)
 	switch {
-	case v.Op == ir.Get && a.isVector(v.Var):
+	case v.Op == ir.Get && a.isVector(v.Var), v.Op.Atomic():
 		return varying
+	case v.Op == ir.Item && v.Axis == 1:
+		return linear
 	case v.Op == ir.Near:
 		return uniform
 	case widest != linear:

@@ -101,7 +101,7 @@ func apply[T any](f func(T) string, list []T) []string {
 }
 
 func (e *emitter) value(v *ir.Value) {
-	if !e.needed[v] || e.isMovedLinear(v) {
+	if !e.needed[v] || e.isMovedLinear(v) || e.groupValue(v) {
 		return
 	}
 	switch shape := e.shape(v); {

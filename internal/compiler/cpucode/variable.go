@@ -93,13 +93,15 @@ func (e *emitter) set(s *ir.Set) {
 		to += "[" + e.lane(s.Index) + "]"
 	}
 	switch {
+	case s.Var.Class == ir.Shared:
+		e.setShared(s)
 	case !e.isVector(s.Var):
 		e.line("%s = %s;", to, e.scalar(s.Value))
 	case s.Index != nil && e.shape(s.Index) != uniform:
 		from := e.names.of("x", s)
 		e.line("v%s %s = %s;", lanes, from, e.vector(s.Value))
 		e.copyLanes(s.Var.Type, to, from)
-	case s.Var.Class == ir.Partial || e.partial[s]:
+	case s.Var.Class == ir.Partial || s.Var.Class == ir.Private || e.partial[s]:
 		e.line("%s = %s;", to, e.masked(s.Value, to))
 	default:
 		e.line("%s = %s;", to, e.vector(s.Value))

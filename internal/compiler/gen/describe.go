@@ -17,6 +17,7 @@ import (
 
 func describe(name string, k *ir.Kernel, sources []abi.Source) abi.Descriptor {
 	d := abi.Descriptor{Type: name, Dims: k.Dims, FastMath: k.FastMath, Faults: k.Faults, Counts: count(k.Body), Sources: sources}
+	d.Groups = k.Group.Size() > 0
 	for _, f := range k.Fields {
 		d.Fields = append(d.Fields, abi.Field{Path: f.Path, SetsAll: setsAll(k, f), Accesses: accesses(k, f)})
 	}

@@ -130,6 +130,8 @@ func (e *emitter) expression(v *ir.Value) string {
 	}
 	args := e.refs(v.Args)
 	switch v.Op {
+	case ir.Item, ir.AtomicAdd, ir.AtomicMin, ir.AtomicMax:
+		return e.groupExpression(v)
 	case ir.Get:
 		return e.variable(v.Var, v.Args...)
 	case ir.Load:

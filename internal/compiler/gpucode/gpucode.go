@@ -43,6 +43,9 @@ func Emit(kernels []*ir.Kernel) (source string, device []json.RawMessage, err er
 	if slices.ContainsFunc(kernels, func(k *ir.Kernel) bool { return has(k, ir.ArraySum) }) {
 		text.WriteString("\n" + arrayPrelude)
 	}
+	if slices.ContainsFunc(kernels, hasGroups) {
+		text.WriteString("\n" + groupPrelude)
+	}
 	for _, k := range kernels {
 		e := newEmitter(k)
 		e.section()
@@ -83,6 +86,8 @@ type emitter struct {
 	labels map[*ir.Label]string
 	// oneItem is set inside a statement that the items of a tile run in turn.
 	oneItem bool
+	// itemEnd is the label after the item loop that is being written.
+	itemEnd string
 	// staged is the stage whose loop is being written.
 	staged *stage
 	// known holds the text of values that need no computing where they come next:
@@ -98,7 +103,7 @@ func newEmitter(k *ir.Kernel) *emitter {
 		values: map[*ir.Value]string{}, vars: map[*ir.Var]string{}, labels: map[*ir.Label]string{},
 		known: map[*ir.Value]string{}, nearby: map[*ir.Value]string{},
 	}
-	if e.tiling.axes == 0 {
+	if e.tiling.axes == 0 && !hasGroups(k) {
 		e.stages = findStages(k, e.small)
 	}
 	e.describe()

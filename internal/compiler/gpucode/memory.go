@@ -55,7 +55,7 @@ func (e *emitter) store(s *ir.Store) {
 		e.line("*(%s *)%s = (%[1]s)%[3]s;", memoryType(s.Mem), address, value)
 	case s.Mem.Float():
 		slots, site := e.device.Fields[s.Field.Index].Slots, len(e.k.Faults)+s.Field.Index
-		e.line("if (!add_float<%d>(%s, %s)) return fail(p.h, %d);", slots, address, value, site)
+		e.line("if (!add_float<%d>(%s, %s)) %s", slots, address, value, e.failure(site))
 	default:
 		e.line("add_integer(%s, (%s)%s);", address, s.Mem, value)
 	}

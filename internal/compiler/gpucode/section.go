@@ -18,6 +18,7 @@ func (e *emitter) describe() {
 	k, d := e.k, &e.device
 	d.Entry = "kernel_" + strings.Trim(notIdentifier.ReplaceAllString(k.Name, "_"), "_")
 	d.Rows, d.Columns, d.Sweeps = e.tiling.rows, e.tiling.columns, reducesToScalar(k)
+	d.Group = blockSize(k)
 	for _, f := range k.Fields {
 		d.Fields = append(d.Fields, abi.DeviceField{Dims: f.Dims, Size: f.ElemSize})
 	}
@@ -164,7 +165,8 @@ func (e *emitter) thread() {
 		case e.device.Fields[f.Index].Slots > 0:
 			base = "p.h.scratch + (i64)" + base
 		}
-		restrict := map[bool]string{true: "RESTRICT "}[f.Kind != ir.ArraySum]
+		// A restricted pointer would let accesses move across a barrier.
+		restrict := map[bool]string{true: "RESTRICT "}[f.Kind == ir.Read || f.Kind != ir.ArraySum && !hasGroups(e.k)]
 		pointers, bases = fmt.Sprintf("%s, %s%sfield%d", pointers, pointerType(f), restrict, f.Index), bases+", "+base
 	}
 	const heading = "template <int R, int C> DEVICE void %s(const Params &p, idx x, idx y, idx z, bool live%s) {"
@@ -172,6 +174,8 @@ func (e *emitter) thread() {
 	e.line(heading, "items", pointers)
 	e.locals(e.k.Body)
 	switch {
+	case hasGroups(e.k):
+		e.groupBody(e.k.Body)
 	case len(e.stages) > 0:
 		e.stagedBody(e.k.Body)
 	case e.tiling.axes != 0 && has(e.k, ir.Folded):
@@ -197,6 +201,10 @@ func (e *emitter) locals(body ir.Block) {
 }
 
 func (e *emitter) entries() {
+	if hasGroups(e.k) {
+		e.groupEntry()
+		return
+	}
 	e.line("ENTRY %s(const Params p) {", e.device.Entry)
 	e.line("Thread thread;")
 	e.startReductions()

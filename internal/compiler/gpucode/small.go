@@ -37,6 +37,9 @@ func findSmallInts(k *ir.Kernel) smallInts {
 			if b, ok := s.derive(stmt); ok && stmt.Type == ir.I64 && b.lo >= math.MinInt32 && b.hi <= math.MaxInt32 {
 				s.bounds[stmt] = b
 			}
+			if hasGroups(k) {
+				s.deriveInGroup(stmt, k.Group)
+			}
 		case *ir.Loop:
 			if stmt.Counter != nil && s.has(stmt.From) && s.has(stmt.To) {
 				from, _ := s.of(stmt.From)

@@ -98,6 +98,10 @@ func (e *emitter) statement(s ir.Stmt) {
 		}
 		e.line("}")
 	case *ir.Loop:
+		if s.Items {
+			e.itemLoop(s)
+			return
+		}
 		if e.tiling.product == s && s.Counter != nil && s.From.Is(0) && e.small.has(s.Counter) && !s.Body.Leaves(s.Label) {
 			e.productLoop(s)
 			return
@@ -110,7 +114,7 @@ func (e *emitter) statement(s ir.Stmt) {
 	case *ir.Break:
 		e.line("goto %s;", e.labels[s.Label])
 	case *ir.Fault:
-		e.line("return fail(p.h, %d);", s.Site)
+		e.line("%s", e.failure(s.Site))
 	default:
 		e.err = fmt.Errorf("unknown statement %T", s)
 	}
@@ -133,6 +137,8 @@ func (e *emitter) loopHeading(loop *ir.Loop) {
 	}
 	if loop.From.Op != ir.Const || loop.To.Op != ir.Const {
 		e.unroll(loop, 4)
+	} else if e.itemEnd != "" {
+		e.unrollInItem(loop)
 	} else if trips := int64(loop.To.Bits - loop.From.Bits); trips <= 32 && indexesLocalArray(loop.Body) {
 		e.line("#pragma unroll") // or the array could not live in registers
 	}

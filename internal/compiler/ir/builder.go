@@ -67,7 +67,7 @@ func (b *Builder) Value(v Value) *Value {
 	if simpler := b.simplify(&v); simpler != nil {
 		return simpler
 	}
-	if v.Op == Load || v.Op == Get && v.Var.Class != Param && v.Var.Class != Table {
+	if v.Op == Load || v.Op.Atomic() || v.Op == Get && v.Var.Class != Param && v.Var.Class != Table {
 		b.Append(&v)
 		return &v
 	}

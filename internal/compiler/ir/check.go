@@ -94,6 +94,8 @@ func wellTyped(v *Value) bool {
 	switch v.Op {
 	case Get:
 		return v.Type == v.Var.Type.Wide() && len(v.Args) == min(v.Var.Len, 1) && allAre(I64, v.Args...)
+	case AtomicAdd, AtomicMin, AtomicMax:
+		return v.Var.Class == Shared && v.Args[0].Type == I64 && allAre(v.Var.Type, v, v.Args[1])
 	case Load:
 		return v.Type == v.Mem.Wide() && len(v.Args) == v.Field.Dims && allAre(I64, v.Args...)
 	case Eq, Ne, Lt, Le, Near:

@@ -22,6 +22,7 @@ type Kernel struct {
 	FastMath bool
 	Fields   []*Field // every accessor, in the order of launch.Struct.Fields
 	Faults   []string // what each Fault says, its position included
+	Group    Group    // zero without work groups
 	Body     Block
 }
 
@@ -90,6 +91,8 @@ const (
 	Table                // constants; read only
 	Partial              // see Fold
 	Operand              // see Fold
+	Shared               // an array of a whole Group
+	Private              // an array of one item, which lasts from one item loop to the next
 )
 
 // A Block is a sequence of statements.
@@ -98,7 +101,7 @@ type Block []Stmt
 // A Stmt is a *Value, *Set, *Store, *Accumulate, *If, *Loop, *Scope, *Break or *Fault.
 type Stmt interface{ stmt() }
 
-// A Value is the result of an operation. It has no effect.
+// A Value is the result of an operation. Only an atomic one has an effect.
 type Value struct {
 	Op   Op
 	Type Type // never narrow
@@ -158,6 +161,7 @@ type Loop struct {
 	Label             *Label
 	Counter, From, To *Value
 	Body              Block
+	Items             bool // see Group
 }
 
 // A Scope runs its body once. Go's continue and return are Breaks out of one.

@@ -95,6 +95,11 @@ const (
 	LeadingZeros // U64; 64 for 0
 	OnesCount    // U64
 
+	Item      // the row (Axis 0) or column of the item whose loop has the Counter Args[0]; I64
+	AtomicAdd // combines Args[1] into the Shared Var[Args[0]], and is its old value
+	AtomicMin // the same, for integers
+	AtomicMax
+
 	// The front end makes none of the rest. An emitter may, for itself.
 
 	MulAdd  // FMA, or Mul and Add, whichever is faster
@@ -109,7 +114,7 @@ var opNames = [...]string{
 	"add", "sub", "mul", "div", "rem", "neg", "and", "or", "xor", "not", "shl", "shr",
 	"eq", "ne", "lt", "le", "select", "convert", "bitcast",
 	"sqrt", "abs", "floor", "ceil", "trunc", "roundeven", "fma",
-	"mulhigh", "leadingzeros", "onescount", "muladd", "invsqrt", "near",
+	"mulhigh", "leadingzeros", "onescount", "item", "atomicadd", "atomicmin", "atomicmax", "muladd", "invsqrt", "near",
 }
 
 func (op Op) String() string { return opNames[op] }

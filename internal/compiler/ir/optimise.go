@@ -49,7 +49,7 @@ func (l *liveness) markBlock(block Block) (needed bool) {
 func (l *liveness) needed(s Stmt) bool {
 	switch s := s.(type) {
 	case *Value:
-		return l.values[s]
+		return l.values[s] || s.Op.Atomic()
 	case *Set:
 		return s.Var.Class != Local || l.vars[s.Var]
 	case *If:

@@ -187,7 +187,7 @@ func (r *Rewriter) copyIf(s *If) {
 }
 
 func (r *Rewriter) copyLoop(s *Loop) {
-	loop := &Loop{Label: &Label{s.Label.Name}, From: r.Of(s.From), To: r.Of(s.To)}
+	loop := &Loop{Label: &Label{s.Label.Name}, From: r.Of(s.From), To: r.Of(s.To), Items: s.Items}
 	r.labels[s.Label] = loop.Label
 	if s.Counter != nil {
 		loop.Counter = &Value{Op: Counter, Type: I64}

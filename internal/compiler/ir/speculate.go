@@ -46,7 +46,7 @@ func (v *Value) Harmless() bool {
 	case Div, Rem:
 		return v.Type.Float() || v.Args[1].Op == Const && !v.Args[1].Is(0) && !v.Args[1].Is(^uint64(0))
 	}
-	return v.Op != Load
+	return v.Op != Load && !v.Op.Atomic()
 }
 
 // selectBetween computes both arms, and returns the assignments that have the

@@ -227,6 +227,8 @@ func (l *lowerer) access(f *accessor, method string, args []value) []value {
 		return []value{l.read(f, method, scalars)}
 	case method != "Set" && method != "Add":
 		l.refuse("%s is for host tasks: a kernel uses At and Set", method)
+	case l.atGroupLevel():
+		l.eachItem(1, func() { l.access(f, method, args) })
 	case f.Kind == ir.ExactSum:
 		l.Append(&ir.Accumulate{Field: f.Field, Value: scalars[0]})
 	case f.Kind == ir.Folded:

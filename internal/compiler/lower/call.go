@@ -56,7 +56,7 @@ func (l *lowerer) function(f *types.Func, typeArgs []types.Type) function {
 	if l.program.Decl(f) == nil {
 		return l.standard(f)
 	}
-	return l.declared(f, load.Bind(f.Signature().TypeParams(), typeArgs))
+	return l.atomic(f, l.declared(f, load.Bind(f.Signature().TypeParams(), typeArgs)))
 }
 
 func (l *lowerer) declared(f *types.Func, binding load.Binding, receiver ...value) function {

@@ -109,8 +109,8 @@ func (l *lowerer) columns(t types.Type, name string) (all []column) {
 			all = l.columns(u.Elem(), name)
 		}
 		for i, c := range all {
-			if u.Len() > maxScalars/int64(len(c.offsets)) {
-				l.refuse("%s has more than %d elements: put it in a buffer", typeName(t), maxScalars)
+			if u.Len() > l.maxElements()/int64(len(c.offsets)) {
+				l.refuse("%s has more than %d elements: put it in a buffer", typeName(t), l.maxElements())
 			}
 			all[i].offsets, all[i].array = nil, true
 			for j := range int(u.Len()) * len(c.offsets) {

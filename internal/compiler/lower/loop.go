@@ -11,6 +11,9 @@ import (
 
 func (l *lowerer) countedLoop(exit *ir.Label, from, to *ir.Value, body func(counter *ir.Value)) {
 	counter := &ir.Value{Op: ir.Counter, Type: ir.I64}
+	if l.group != nil {
+		l.group.counted[counter] = [2]*ir.Value{from, to}
+	}
 	l.Append(&ir.Loop{Label: exit, Counter: counter, From: from, To: to, Body: l.Nested(func() { body(counter) })})
 }
 
@@ -61,6 +64,9 @@ func (l *lowerer) worthUnrolling(from, to int64, body *ast.BlockStmt, once func(
 }
 
 func (l *lowerer) rangeStatement(s *ast.RangeStmt, label string) {
+	if l.itemRange(s, label) {
+		return
+	}
 	variables := []ast.Expr{s.Key, s.Value}
 	if basic, ok := l.typeOf(s.X).Underlying().(*types.Basic); ok && basic.Info()&types.IsInteger != 0 {
 		n := l.whole(s.X)
@@ -119,7 +125,7 @@ func (l *lowerer) countingFor(s *ast.ForStmt, label string) bool {
 	var bound *ir.Value
 	changes := l.Nested(func() { bound = l.whole(cond.Y).scalars[0] }).Contains(func(s ir.Stmt) bool {
 		v, ok := s.(*ir.Value)
-		return !ok || v.Op == ir.Load || v.Op == ir.Get && v.Var.Class == ir.Local
+		return !ok || v.Op == ir.Load || v.Var != nil && v.Var.Class == ir.Local
 	})
 	if changes || cond.Op == token.LEQ && (bound.Op != ir.Const || bound == l.limit(mem, true)) {
 		return false

@@ -27,6 +27,7 @@ type lowerer struct {
 	kernel  *ir.Kernel
 	fields  []accessor // parallel to kernel.Fields
 	frame   *frame
+	group   *group
 	pos     token.Pos // of what is being lowered
 	tables  map[types.Object]place
 	used    []*load.Decl
@@ -38,9 +39,9 @@ type lowerer struct {
 // A refusal unwinds the lowering of a kernel that is outside the subset.
 type refusal struct{ error }
 
-// Kernel lowers a kernel, and returns the declarations that its meaning rests on.
-func Kernel(program *load.Program, k load.Kernel) (kernel *ir.Kernel, used []*load.Decl, err error) {
-	l := &lowerer{program: program, pos: k.Type.Obj().Pos(), frame: &frame{}, tables: map[types.Object]place{}, wholeProgram: k.InCommand}
+// lowerAs lowers a kernel with work groups, or without them if g is nil.
+func lowerAs(program *load.Program, k load.Kernel, g *group) (kernel *ir.Kernel, used []*load.Decl, err error) {
+	l := &lowerer{program: program, group: g, pos: k.Type.Obj().Pos(), frame: &frame{}, tables: map[types.Object]place{}, wholeProgram: k.InCommand}
 	l.kernel = &ir.Kernel{Name: typeName(k.Type), FastMath: k.FastMath}
 	defer func() {
 		switch r := recover().(type) {
@@ -55,7 +56,7 @@ func Kernel(program *load.Program, k load.Kernel) (kernel *ir.Kernel, used []*lo
 		l.refuse("a kernel must be a struct type")
 	}
 	l.useType(k.Type)
-	l.kernel.Body = ir.Optimise(l.Nested(func() { l.run(l.receiver(k.Type)) }))
+	l.kernel.Body = ir.Optimise(l.placeMemory(l.Nested(func() { l.run(l.receiver(k.Type)) })))
 	return l.kernel, l.used, ir.Check(l.kernel)
 }
 

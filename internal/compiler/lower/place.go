@@ -26,6 +26,7 @@ type place struct {
 	value
 	vars  []*ir.Var // one for each column
 	index *ir.Value // through the arrays around the place; nil outside any
+	own   ownPath
 }
 
 func (l *lowerer) zero(t types.Type) value {
@@ -45,6 +46,7 @@ func (l *lowerer) variable(t types.Type, name string) place {
 		if c.array {
 			v.Len = len(c.offsets)
 		}
+		l.noteVariable(v)
 		p.vars = append(p.vars, v)
 	}
 	return p
@@ -59,6 +61,8 @@ func (l *lowerer) zeroed(t types.Type, name string) place {
 		switch {
 		case v.Len == 0:
 			clear(nil)
+		case l.atGroupLevel():
+			l.clearLater(v)
 		case v.Len > maxUnrolled:
 			l.countedLoop(&ir.Label{}, l.Int(0), l.Int(v.Len), clear)
 		default:
@@ -123,6 +127,7 @@ func (l *lowerer) store(p place, v value) {
 	}
 	rest := v.scalars
 	l.eachScalar(p, func(to *ir.Var, index *ir.Value) {
+		l.noteStore(to)
 		l.Append(&ir.Set{Var: to, Index: index, Value: rest[0]})
 		rest = rest[1:]
 	})
@@ -151,7 +156,7 @@ func (l *lowerer) element(p place, index *ir.Value) place {
 	u := p.t.Underlying().(*types.Array)
 	length := l.Int(int(u.Len()))
 	outside := l.Op(ir.Le, l.Convert(ir.U64, length), l.Convert(ir.U64, index))
-	if !outside.Is(0) {
+	if !outside.Is(0) && !l.provedBelow(index, length) {
 		l.faultIf(outside, fmt.Sprintf("index out of range for an array of length %d", u.Len()))
 	}
 	elem := types.Unalias(u.Elem())
@@ -163,10 +168,11 @@ func (l *lowerer) element(p place, index *ir.Value) place {
 	case len(p.vars) == 0:
 		p = l.spilled(p.value)
 	}
+	whole := index
 	if p.index != nil {
-		index = l.Op(ir.Add, l.Op(ir.Mul, p.index, length), index)
+		whole = l.Op(ir.Add, l.Op(ir.Mul, p.index, length), index)
 	}
-	return place{value{t: elem}, p.vars, index}
+	return place{value{t: elem}, p.vars, whole, l.follow(p, int(u.Len()), index, whole)}
 }
 
 // pointee returns what a pointer points to, and any other place as it is.

@@ -54,6 +54,7 @@ func (l *lowerer) statement(s ast.Stmt, label string) {
 		op := map[token.Token]token.Token{token.INC: token.ADD, token.DEC: token.SUB}[s.Tok]
 		l.store(p, l.binary(op, l.load(p), l.constant(p.t, constant.MakeInt64(1))))
 	case *ast.ReturnStmt:
+		l.checkLeaving(l.frame.exit)
 		for i, v := range l.exprs(s.Results) {
 			l.store(l.frame.results[i], v)
 		}
@@ -156,6 +157,7 @@ func (l *lowerer) branch(s *ast.BranchStmt) {
 	for _, t := range slices.Backward(l.frame.targets) {
 		to := map[token.Token]*ir.Label{token.BREAK: t.exit, token.CONTINUE: t.next}[s.Tok]
 		if to != nil && (s.Label == nil || s.Label.Name == t.label) {
+			l.checkLeaving(to)
 			l.Append(&ir.Break{Label: to})
 			return
 		}
