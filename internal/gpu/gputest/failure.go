@@ -11,6 +11,7 @@ import (
 
 	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/gpu"
+	"github.com/celerity-go/celerity/internal/gpu/rtc/rtctest"
 )
 
 func withoutDriver(t *testing.T, _ Binding) {
@@ -44,6 +45,16 @@ func realROCm(t *testing.T, bind Binding) {
 	libraries := filepath.Join(got(os.UserCacheDir()), "celerity", "hip-6", "lib")
 	if output, code := child(t, "absent", "LD_LIBRARY_PATH="+libraries, "ROCR_VISIBLE_DEVICES=none"); code != 0 || !strings.Contains(output, "ROCm finds none") {
 		t.Error(output)
+	}
+}
+
+func realNVRTC(t *testing.T, bind Binding) {
+	if bind().Name() != "cuda" {
+		t.Skip("only for CUDA")
+	}
+	rtctest.NVRTC(t)
+	if !strings.Contains(string(got(os.ReadFile("/proc/self/maps"))), "libnvrtc-builtins.so") {
+		t.Error("they are not mapped")
 	}
 }
 

@@ -42,6 +42,7 @@ func Run(t *testing.T, bind Binding) {
 		{"AProgramStartsWithoutADriver", withoutDriver, false},
 		{"HiddenGPUsAreAbsent", hiddenGPUs, false},
 		{"TheRealROCmHasEveryFunction", realROCm, true},
+		{"TheRealNVRTCIsLoadedWithItsBuiltins", realNVRTC, true},
 		{"RanksTakeTheirShareOfTheVisibleGPUs", visibleGPUs, true},
 		{"FreedMemoryMakesRoomAndTooMuchIsAnError", memoryPressure, true},
 		{"EveryKindOfWaitIsNeeded", everyWaitIsNeeded, true},

@@ -37,6 +37,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"unsafe"
 )
@@ -72,15 +73,31 @@ func open(v Vendor, name string) (library, error) {
 			return library{}, fmt.Errorf("%s has no %s%s", name, v, function)
 		}
 	}
+	if v == NVIDIA {
+		l.loadBuiltins()
+	}
 	return l, nil
+}
+
+// loadBuiltins loads the part of NVRTC that it opens by bare name when it first
+// compiles, and so may miss in a toolkit that is not on the loader's path. If
+// the part is elsewhere, NVRTC is left to find it.
+func (l library) loadBuiltins() {
+	major, minor, file := l.describe()
+	name := C.CString(filepath.Join(filepath.Dir(file), fmt.Sprintf("libnvrtc-builtins.so.%d.%d", major, minor)))
+	defer C.free(unsafe.Pointer(name))
+	C.dlopen(name, C.RTLD_NOW|C.RTLD_LOCAL)
+}
+
+func (l library) describe() (major, minor C.int, file string) {
+	C.version(l.functions["Version"], &major, &minor)
+	return major, minor, C.GoString(C.file_of(l.functions["Version"]))
 }
 
 // identity includes the library's file, because the version that it reports
 // stays the same across patch releases.
 func (l library) identity() string {
-	var major, minor C.int
-	C.version(l.functions["Version"], &major, &minor)
-	file := C.GoString(C.file_of(l.functions["Version"]))
+	major, minor, file := l.describe()
 	var size int64
 	if info, err := os.Stat(file); err == nil {
 		size = info.Size()
