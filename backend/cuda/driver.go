@@ -154,13 +154,6 @@ func describe(g cu.Device) (gpu.Properties, error) {
 	return p, errors.Join(explain("cuDeviceGetName", nameErr), explain("cuDeviceTotalMem", memoryErr), failure)
 }
 
-// Release also takes the context off the thread, which goes back to Go's pool.
-func (d *driver) Release(ordinal int) error {
-	return errors.Join(
-		explain("cuCtxSetCurrent", cu.SetCurrentContext(cu.CUContext{})),
-		explain("cuDevicePrimaryCtxRelease", d.gpus[ordinal].ReleasePrimaryCtx()))
-}
-
 func (d *driver) Activate(ordinal int) error {
 	d.active = ordinal
 	return explain("cuCtxSetCurrent", cu.SetCurrentContext(d.contexts[ordinal]))

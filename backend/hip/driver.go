@@ -92,9 +92,6 @@ func (*driver) Retain(ordinal int) (gpu.Properties, error) {
 	}, nil
 }
 
-// Release has nothing to do: HIP's devices live as long as the process.
-func (*driver) Release(int) error { return nil }
-
 func (d *driver) Activate(ordinal int) error {
 	d.active = C.int(ordinal)
 	return check("hipSetDevice", C.celerity_hipSetDevice(d.active))

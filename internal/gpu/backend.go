@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"unsafe"
 
 	"github.com/celerity-go/celerity/internal/device"
@@ -83,7 +82,17 @@ func (b *backend) open(config device.Config) error {
 		b.devices = append(b.devices, &logical{card: b.cards[len(b.cards)-1], index: index})
 	}
 	b.pinned = b.newPool(b.cards[0], b.driver.AllocPinned, b.driver.FreePinned, pinnedSpare)
-	return b.connectPeers()
+	return b.goHome(b.connectPeers())
+}
+
+// goHome ends a call of the backend that has not failed by making the first GPU
+// active. A GPU-aware MPI, which is called in between, makes its streams and
+// events in whichever context is current, and cannot mix those of two.
+func (b *backend) goHome(err error) error {
+	if err != nil || len(b.cards) < 2 {
+		return err
+	}
+	return b.driver.Activate(b.cards[0].ordinal)
 }
 
 func (b *backend) retain(ordinal int) error {
@@ -129,7 +138,7 @@ func (b *backend) Submit(op *device.Op) error {
 	}
 	last.completes = true
 	op.Private = last.index
-	return b.issueReady()
+	return b.goHome(b.issueReady())
 }
 
 // expand makes an op's steps and returns the one that follows all the others.
@@ -158,11 +167,11 @@ func (b *backend) Poll(done []*device.Op) ([]*device.Op, device.State, error) {
 		return done, device.Quiet, err
 	}
 	done = b.runHost(done)
-	switch err := b.issueReady(); {
+	switch err := b.goHome(b.issueReady()); {
 	case err != nil:
 		return done, device.Quiet, err
 	case b.inFlight == 0:
-		return done, device.Quiet, b.trimPools()
+		return done, device.Quiet, b.goHome(b.trimPools())
 	case b.host[0].ready.len()+b.host[1].ready.len() > 0:
 		return done, device.Working, nil
 	}
@@ -179,9 +188,7 @@ func (b *backend) Close() error {
 		for _, c := range b.cards {
 			b.dismantle(c, note)
 		}
-	}
-	for _, c := range slices.Backward(b.cards) {
-		note(b.driver.Release(c.ordinal))
+		note(b.goHome(nil))
 	}
 	for p, bytes := range b.pageable {
 		note(hostmem.Free(p, bytes))
@@ -191,7 +198,7 @@ func (b *backend) Close() error {
 }
 
 // drain waits for every stream. It reports false if it could not, and then
-// memory is left for Release to take with it.
+// memory is left until the process ends.
 func (b *backend) drain(note func(error)) bool {
 	for _, l := range b.lanes {
 		if err := b.driver.Activate(l.device.ordinal); err != nil {

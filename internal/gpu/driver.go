@@ -33,10 +33,10 @@ type Driver interface {
 	Start() (visible int, err error)
 	Compiler() (*rtc.Compiler, error)
 
-	// Retain readies a GPU for use until Release. Other code in the process may
-	// be using it too.
+	// Retain readies a GPU for as long as the process lives: a GPU-aware MPI keeps
+	// streams in its context, and may crash in MPI_Finalize if that has gone.
+	// Other code in the process may be using the GPU too.
 	Retain(ordinal int) (Properties, error)
-	Release(ordinal int) error
 
 	// Activate makes a GPU the calling thread's active one.
 	Activate(ordinal int) error

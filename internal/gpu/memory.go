@@ -52,7 +52,7 @@ func (b *backend) Alloc(m device.Memory, bytes int) (unsafe.Pointer, error) {
 	case err != nil:
 		return nil, fmt.Errorf("cannot allocate %d bytes on %v: %w", bytes, d, err)
 	}
-	return p, b.zero(d, device.Fill{Memory: m, Data: p, Pattern: zeroPattern, Count: bytes})
+	return p, b.goHome(b.zero(d, device.Fill{Memory: m, Data: p, Pattern: zeroPattern, Count: bytes}))
 }
 
 // borrowPinned rounds up by at most a quarter, to whole pages, since pinning
@@ -112,9 +112,9 @@ func (b *backend) Free(m device.Memory, p unsafe.Pointer, bytes int) error {
 	}
 	pool.put(p)
 	if b.inFlight == 0 {
-		return pool.trim(pool.limits.idle)
+		return b.goHome(pool.trim(pool.limits.idle))
 	}
-	return pool.trim(pool.limits.busy)
+	return b.goHome(pool.trim(pool.limits.busy))
 }
 
 // trimPools is for when no work is in flight.

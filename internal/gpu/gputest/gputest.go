@@ -39,6 +39,7 @@ func Run(t *testing.T, bind Binding) {
 		{"AKernelWithoutGeneratedCodeIsAnError", noCode, false},
 		{"ACompileErrorHoldsTheLog", badSource, false},
 		{"ChurnNeverLosesAContext", churn, false},
+		{"TheFirstGPUIsActiveBetweenCalls", firstGPUStaysActive, false},
 		{"AProgramStartsWithoutADriver", withoutDriver, false},
 		{"HiddenGPUsAreAbsent", hiddenGPUs, false},
 		{"TheRealROCmHasEveryFunction", realROCm, true},
@@ -63,8 +64,7 @@ func Run(t *testing.T, bind Binding) {
 
 func onStandIn() bool { return os.Getenv("STANDIN") != "" }
 
-// require skips the test if there is no GPU. A real one stays retained, since
-// starting it anew for each backend would take most of the time.
+// require skips the test if there is no GPU.
 func require(t testing.TB, bind Binding) {
 	d := bind()
 	_, err := d.Start()
@@ -72,11 +72,6 @@ func require(t testing.TB, bind Binding) {
 		t.Skipf("%v\nuse scripts/standin %s", err, d.Name())
 	}
 	must(t, err)
-	if !onStandIn() {
-		_, err := d.Retain(0)
-		must(t, err)
-		t.Cleanup(func() { must(t, d.Release(0)) })
-	}
 }
 
 func must(t testing.TB, err error) {

@@ -194,5 +194,5 @@ func poison(t *testing.T, bind Binding) {
 	if bytes.Contains(pinned, []byte{0}) {
 		t.Error("fresh device memory holds zeros")
 	}
-	must(t, errors.Join(b.Free(b.own), b.FreePinned(b.pinned), b.DestroyStream(b.stream), b.Activate(1), b.Free(b.other), b.Release(1), b.Release(0)))
+	must(t, errors.Join(b.Free(b.own), b.FreePinned(b.pinned), b.DestroyStream(b.stream), b.Activate(1), b.Free(b.other)))
 }

@@ -145,3 +145,36 @@ func (d yielding) Activate(ordinal int) error {
 	defer runtime.Gosched()
 	return d.Driver.Activate(ordinal)
 }
+
+// tracking remembers which GPU is active.
+type tracking struct {
+	gpu.Driver
+	active int
+}
+
+func (d *tracking) Activate(ordinal int) error {
+	d.active = ordinal
+	return d.Driver.Activate(ordinal)
+}
+
+// firstGPUStaysActive looks where MPI would be called.
+func firstGPUStaysActive(t *testing.T, bind Binding) {
+	d := &tracking{Driver: bind(), active: -1}
+	after := func(call string) {
+		if d.active != 0 {
+			t.Errorf("GPU %d is active after %s", d.active, call)
+		}
+	}
+	must(t, use(d, device.Config{Devices: 2}, func(s *session) {
+		after("Open")
+		a := s.alloc(device.Of(1), 17<<20) // too large for the pool to keep
+		after("Alloc")
+		s.then(launchOp(increment, a, array{a.memory, a.data, 1}))
+		after("Submit")
+		s.finish()
+		after("Poll")
+		s.free(a)
+		after("Free")
+	}))
+	after("Close")
+}

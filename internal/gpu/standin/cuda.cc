@@ -29,7 +29,7 @@ static char context_handles[max_devices];
 
 static int device_of(CUcontext context) {
 	int device = reinterpret_cast<char *>(context) - context_handles;
-	if (!in_use(contexts, check_ordinal(device))) violation("use after free of the context of device %d", device);
+	if (!in_use(contexts, check_ordinal(device))) violation("the context of device %d was not retained", device);
 	return device;
 }
 
@@ -87,7 +87,6 @@ CUresult cuDeviceCanAccessPeer(int *can, CUdevice d, CUdevice peer) { CALL(cuDev
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice d) {
 	CALL(cuDevicePrimaryCtxRetain, count(contexts, check_ordinal(d), 1); *context = reinterpret_cast<CUcontext>(context_handles + d));
 }
-CUresult cuDevicePrimaryCtxRelease(CUdevice d) { CLEANUP(cuDevicePrimaryCtxRelease, release_context(check_ordinal(d))); }
 CUresult cuCtxSetCurrent(CUcontext context) { CALL(cuCtxSetCurrent, make_current(context ? device_of(context) : host)); }
 CUresult cuCtxGetDevice(CUdevice *d) { CALL(cuCtxGetDevice, *d = current()); }
 CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned) { CALL(cuCtxEnablePeerAccess, return enable_peer(device_of(peer))); }

@@ -98,13 +98,13 @@ int injected(const char *name) {
 	return injection.result;
 }
 
-// leaks lists what is alive on a device, or on all of them with host.
-std::string leaks(int device) {
-	static const char *names[kinds] = {"allocations", "pinned allocations", "streams", "events", "modules", "contexts"};
+// leaks lists what is alive. Contexts may last as long as the process.
+std::string leaks() {
+	static const char *names[contexts] = {"allocations", "pinned allocations", "streams", "events", "modules"};
 	std::string list;
-	for (int kind = 0; kind < kinds; kind++) {
+	for (int kind = 0; kind < contexts; kind++) {
 		long n = 0;
-		for (int d = 0; d < max_devices; d++) n += device == host || d == device ? alive[kind][d] : 0;
+		for (int d = 0; d < max_devices; d++) n += alive[kind][d];
 		if (n) list += (list.empty() ? "" : ", ") + std::string(names[kind]) + ": " + std::to_string(n);
 	}
 	return list;
@@ -169,7 +169,7 @@ int initialise() {
 	for (char **entry = environ; *entry; entry++) {
 		if (!strncmp(*entry, "STANDIN_", 8) || strstr(*entry, "_VISIBLE_DEVICES=")) now += *entry;
 	}
-	if (!initialised || (now != read && (leaks(host).empty() || injection.excuses_leaks))) {
+	if (!initialised || (now != read && (leaks().empty() || injection.excuses_leaks))) {
 		for (int device = 0; device < max_devices; device++) forget(device);
 		read_settings();
 		read = now;
@@ -211,16 +211,8 @@ bool in_use(Kind kind, int device) { return alive[kind][device] > 0; }
 
 void count(Kind kind, int device, int change) {
 	alive[kind][device] += change;
-	std::string list = injection.excuses_leaks ? "" : leaks(host);
+	std::string list = injection.excuses_leaks ? "" : leaks();
 	write_ledger(list.empty() ? "" : "leak at exit: " + list);
-}
-
-void release_context(int device) {
-	if (!in_use(contexts, device)) violation("the context of device %d was released more often than retained", device);
-	count(contexts, device, -1);
-	if (in_use(contexts, device)) return;
-	if (!leaks(device).empty() && !injection.excuses_leaks) violation("leak on device %d: %s", device, leaks(device).c_str());
-	forget(device);
 }
 
 } // namespace standin

@@ -79,7 +79,6 @@ bool reaches(int device, int peer);
 enum Kind { allocations, pinned_allocations, streams, events, modules, contexts, kinds };
 void count(Kind kind, int device, int change);
 bool in_use(Kind kind, int device);
-void release_context(int device);
 
 // memory.cc
 
