@@ -156,12 +156,17 @@ func (b *backend) ordinal(m device.Memory) int {
 func (b *backend) enqueueCopy(l *lane, c *device.Copy) (err error) {
 	*c = simplify(*c)
 	dst, src := b.ordinal(c.Dst.Memory), b.ordinal(c.Src.Memory)
-	if c.Rows == 1 || max(c.Dst.RowPitch, c.Src.RowPitch) <= l.device.MaxPitch {
+	// Rows or planes that lie too far apart are few, and go one by one.
+	whole := *c
+	switch limit := l.device.MaxPitch; {
+	case c.Rows > 1 && max(c.Dst.RowPitch, c.Src.RowPitch) > limit:
+		c.Rows, c.Planes = 1, 1
+	case c.Planes > 1 && max(c.Dst.PlanePitch, c.Src.PlanePitch) > limit:
+		whole.Rows, c.Planes = 1, 1
+		*c = simplify(*c)
+	default:
 		return b.driver.Copy(l.stream, c, dst, src)
 	}
-	// Rows that lie this far apart are few.
-	whole := *c
-	c.Rows, c.Planes = 1, 1
 	whole.EachRow(func(to, from unsafe.Pointer) {
 		if c.Dst.Data, c.Src.Data = to, from; err == nil {
 			err = b.driver.Copy(l.stream, c, dst, src)

@@ -66,8 +66,8 @@ type Driver interface {
 	Function(m Module, name string) (Function, error)
 	Launch(s Stream, f Function, d *launch.Dispatch) error
 
-	// Copy enqueues a copy whose row pitches are at most MaxPitch, if it has more
-	// than one row. Each side is on a GPU or, with the ordinal OnHost, pinned.
+	// Copy enqueues a copy whose rows, and whose planes, are at most MaxPitch
+	// apart. Each side is on a GPU or, with the ordinal OnHost, pinned.
 	Copy(s Stream, c *device.Copy, dst, src int) error
 	Set8(s Stream, p unsafe.Pointer, value uint8, count int) error
 	Set32(s Stream, p unsafe.Pointer, value uint32, count int) error

@@ -86,7 +86,8 @@ size_t extent(const Side &side, size_t width, size_t rows, size_t planes) {
 
 void check_side(const Side &side, int device, size_t width, size_t rows, size_t planes) {
 	if (rows > 1 || planes > 1) {
-		if (side.pitch > settings.max_pitch) violation("a pitch of %zu is past the limit of %zu", side.pitch, settings.max_pitch);
+		size_t pitch = planes > 1 ? side.pitch * side.height : side.pitch;
+		if (pitch > settings.max_pitch) violation("a pitch of %zu is past the limit of %zu", pitch, settings.max_pitch);
 		if (side.pitch < width || side.height < rows) violation("a copy's pitch or height is smaller than its box");
 	}
 	int actual = owner(side.data, extent(side, width, rows, planes));
