@@ -50,6 +50,7 @@ func Run(t *testing.T, bind Binding) {
 		{"EveryDriverErrorEndsCleanly", everyError, true},
 		{"TheStandInCatches", misuses, true},
 		{"TheStandInPoisonsFreshMemory", poison, true},
+		{"TheStandInPoisonsSharedMemoryForEachBlock", sharedPoison, true},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			if test.standinOnly && !onStandIn() {

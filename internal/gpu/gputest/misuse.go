@@ -196,3 +196,12 @@ func poison(t *testing.T, bind Binding) {
 	}
 	must(t, errors.Join(b.Free(b.own), b.FreePinned(b.pinned), b.DestroyStream(b.stream), b.Activate(1), b.Free(b.other)))
 }
+
+func sharedPoison(t *testing.T, bind Binding) {
+	const blocks = 3
+	must(t, use(bind(), oneDevice, func(s *session) {
+		seen := s.alloc(device.Of(0), blocks)
+		s.then(launchOp(kernelOf(source, "leftover"), seen, s.alloc(device.Of(0), blocks*blockThreads)))
+		s.expect(seen, func(int) int { return -0x04040405 }) // every byte is 0xfb
+	}))
+}

@@ -7,6 +7,7 @@
 #include <ucontext.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "fibers.h"
 
@@ -131,7 +132,7 @@ void run_block() {
 
 } // namespace
 
-void run_grid(const standin_entry *entry, const Shape &shape, const void *params) {
+void run_grid(const standin_entry *entry, const Shape &shape, const void *params, void *shared, size_t shared_bytes) {
 	standin_index grid = {shape.grid[0], shape.grid[1], shape.grid[2]}, size = {shape.block[0], shape.block[1], shape.block[2]};
 	std::vector<standin_index> threads(size.x * size.y * size.z);
 	for (unsigned i = 0; i < threads.size(); i++) threads[i] = {i % size.x, i / size.x % size.y, i / size.x / size.y};
@@ -142,6 +143,7 @@ void run_grid(const standin_entry *entry, const Shape &shape, const void *params
 	uint64_t blocks = uint64_t(grid.x) * grid.y * grid.z, at = draw(blocks), stride = draw(2) ? 1 : blocks - 1;
 	for (uint64_t i = 0; i < blocks; i++, at = (at + stride) % blocks) {
 		block.index = {unsigned(at % grid.x), unsigned(at / grid.x % grid.y), unsigned(at / grid.x / grid.y)};
+		memset(shared, 0xfb, shared_bytes);
 		run_block();
 	}
 }

@@ -14,6 +14,7 @@ namespace standin {
 
 struct Module {
 	void *library;
+	size_t shared_bytes; // of all its kernels
 	int device;
 	bool unloaded;
 };
@@ -42,6 +43,15 @@ void *library_of(const void *image) {
 		library = dlopen(("/proc/self/fd/" + std::to_string(file)).c_str(), RTLD_NOW | RTLD_LOCAL);
 	}
 	return library;
+}
+
+size_t thread_local_bytes(const void *image) {
+	auto header = static_cast<const Elf64_Ehdr *>(image);
+	auto segments = reinterpret_cast<const Elf64_Phdr *>(static_cast<const char *>(image) + header->e_phoff);
+	for (int i = 0; i < header->e_phnum; i++) {
+		if (segments[i].p_type == PT_TLS) return segments[i].p_memsz;
+	}
+	return 0;
 }
 
 void check_module(const Module *m, int device) {
@@ -80,7 +90,7 @@ std::string parameters(const Function &f, void **extra, void *const keys[3]) {
 int load(Module **m, const void *image) {
 	void *library = library_of(image);
 	if (!library) return bad_image;
-	*m = new Module{library, current(), false};
+	*m = new Module{library, thread_local_bytes(image), current(), false};
 	count(modules, current(), 1);
 	return success;
 }
@@ -106,7 +116,7 @@ int launch(Stream *s, Function *f, const Shape &shape, size_t shared_bytes, void
 	if (shared_bytes) violation("the stand-in has no dynamic shared memory");
 	return enqueue(s, [f, shape, params = parameters(*f, extra, keys), device = current()] {
 		check_module(f->module, device);
-		run_grid(f->entry, shape, params.data());
+		run_grid(f->entry, shape, params.data(), dlsym(f->module->library, "standin_shared"), f->module->shared_bytes);
 	});
 }
 

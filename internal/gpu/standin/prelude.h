@@ -12,8 +12,14 @@
 #define __constant__
 #define __forceinline__ inline
 #define __noinline__ __attribute__((noinline))
-#define __shared__ static
+#define __shared__ static __thread
 #define __align__(n) __attribute__((aligned(n)))
+
+// Shared memory is the module's thread-local segment, which the stand-in poisons
+// before each block. This starts it, as nothing else there has an initial value.
+extern "C" {
+__thread char standin_shared = 1;
+}
 
 typedef __SIZE_TYPE__ size_t;
 extern "C" void *memcpy(void *, const void *, size_t);
