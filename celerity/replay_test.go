@@ -1,11 +1,15 @@
 package celerity_test
 
 import (
+	"fmt"
 	"slices"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/rangemapper"
 )
 
@@ -63,5 +67,44 @@ func TestLoopsAreReplayedWithTheSameResultsAndMessages(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+type byName struct{ Name string }
+
+func (byName) Map(chunk, _ grid.Box) grid.Region { return chunk.Region() }
+
+func TestRanksWhoseMappersDifferInAStringDiverge(t *testing.T) {
+	wantError(t, asGo(func(q *celerity.Queue) error {
+		m := byName{[]string{"plain", "other"}[q.Rank()]}
+		celerity.For2(q, grid.Size(4, 4), fill{Out: buffer.New2[float32](q, 4, 4).Write(m)})
+		return nil
+	}, celerity.WithRanks(2)), "diverge at task 2")
+}
+
+func TestALaneThatJoinsALoopLateKeepsItsOrderInAReplay(t *testing.T) {
+	for late := range 6 {
+		must(t, asGo(func(q *celerity.Queue) error {
+			var turns [2]atomic.Int64
+			var submitted [2]int64
+			for round := range 20 {
+				lane := 0
+				if round >= late {
+					lane = (round - late + 1) % 2
+				}
+				for range 4 { // the tasks between two horizons
+					turn := submitted[lane]
+					submitted[lane]++
+					celerity.HostOnce(q, call{func(*celerity.Host) error {
+						time.Sleep(100 * time.Microsecond)
+						if got := turns[lane].Add(1) - 1; got != turn {
+							return fmt.Errorf("task %d of lane %d ran as number %d", turn, lane, got)
+						}
+						return nil
+					}}, celerity.Lane(fmt.Sprint(lane)))
+				}
+			}
+			return q.Barrier()
+		}))
 	}
 }

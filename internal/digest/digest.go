@@ -62,11 +62,13 @@ func Bulk(hash uint64, data []byte) uint64 { return Mix(hash, uint64(crc32.Check
 // String returns the hash of a string.
 func String(s string) uint64 { return Bytes(0, []byte(s)) }
 
-// Fields are the runs of bytes that hold a type's numbers and booleans. They
-// leave out padding and pointers, which differ between equal values.
+// Fields are the runs of bytes that hold a type's numbers, booleans and strings.
+// They leave out padding and pointers, which differ between equal values.
 type Fields []run
 
-type run struct{ offset, size uintptr }
+type run struct {
+	offset, size uintptr // the size is 0 for a string
+}
 
 var known sync.Map // reflect.Type to Fields
 
@@ -89,11 +91,13 @@ func (f Fields) add(t reflect.Type, offset uintptr, skip []reflect.Type) Fields 
 	}
 	switch k := t.Kind(); {
 	case k >= reflect.Bool && k <= reflect.Complex128:
-		if last := len(f) - 1; last >= 0 && f[last].offset+f[last].size == offset {
+		if last := len(f) - 1; last >= 0 && f[last].size > 0 && f[last].offset+f[last].size == offset {
 			f[last].size += t.Size()
 			return f
 		}
 		return append(f, run{offset, t.Size()})
+	case k == reflect.String:
+		return append(f, run{offset: offset})
 	case k == reflect.Array:
 		for i := range uintptr(t.Len()) {
 			f = f.add(t.Elem(), offset+i*t.Elem().Size(), skip)
@@ -111,7 +115,11 @@ func (f Fields) add(t reflect.Type, offset uintptr, skip []reflect.Type) Fields 
 // Hash adds the fields of the value at p to a hash.
 func (f Fields) Hash(hash uint64, p unsafe.Pointer) uint64 {
 	for _, r := range f {
-		hash = Bytes(hash, unsafe.Slice((*byte)(unsafe.Add(p, r.offset)), r.size))
+		if at := unsafe.Add(p, r.offset); r.size > 0 {
+			hash = Bytes(hash, unsafe.Slice((*byte)(at), r.size))
+		} else {
+			hash = Mix(hash, String(*(*string)(at)))
+		}
 	}
 	return hash
 }

@@ -77,6 +77,11 @@ func (r *replayer) record(batch command.Batch, instructions []*instr.Instruction
 	r.log = append(r.log, entry{batch, instructions})
 	if t.Kind != taskgraph.Horizon {
 		r.open = t.Hash(r.open)
+		if t.Kind == taskgraph.Host { // a period must name every lane that the loop uses
+			for _, lane := range instr.Lanes(t) {
+				r.open = digest.Mix(r.open, digest.String(lane))
+			}
+		}
 		return
 	}
 	r.segments, r.open = append(r.segments, r.open), 0
