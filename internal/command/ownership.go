@@ -63,10 +63,13 @@ func (h *holding) heldBy(rank int, bounds grid.Box) grid.Region {
 }
 
 // recorded returns a distribution in the form that is kept for its own region.
-// There, one fixed box is as good as another, which lets equal records be joined.
+// There, one fixed run of an axis is as good as another, which lets equal records
+// be joined, such as those of the rows of a history.
 func recorded(d split.Distribution, b *buffer) split.Distribution {
 	if d.Uniform(b.Bounds) {
 		d.Mapper = mapping.All
+	} else if m, ok := d.Mapper.(mapping.Affine); ok {
+		d.Mapper = m.Unfixed()
 	}
 	return d
 }

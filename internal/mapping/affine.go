@@ -107,6 +107,20 @@ func (m Affine) Uniform(bufferDims int) bool {
 	return true
 }
 
+// Unfixed returns the mapper that takes each fixed axis whole.
+func (m Affine) Unfixed() Affine {
+	s, changed := m.Spec(), false
+	for d := range s.Axes {
+		if s.Axes[d].Source == Fixed {
+			s.Axes[d], changed = Axis{}, true
+		}
+	}
+	if changed {
+		return New(s)
+	}
+	return m
+}
+
 // Tiles reports whether the regions of a range's chunks add up to the region
 // of the whole range. A diagonal, which follows one axis twice, does not.
 func (m Affine) Tiles(bufferDims int) bool {
