@@ -18,10 +18,10 @@ type planned struct {
 }
 
 // Anticipate notes the memory that a batch will need, so that an allocation
-// made for an earlier batch can be large enough for this one too. It reports
-// whether the batch needs more than those before it. Every batch is anticipated,
-// in order, some time before it is compiled.
-func (g *Generator) Anticipate(batch command.Batch) (grows bool) {
+// made for an earlier batch can be large enough for this one too. It returns
+// the IDs of the buffers of which the batch needs more than those before it.
+// Every batch is anticipated, in order, some time before it is compiled.
+func (g *Generator) Anticipate(batch command.Batch) (grown []int) {
 	for i := range batch.Commands {
 		switch c := &batch.Commands[i]; c.Kind {
 		case commandgraph.Create:
@@ -32,18 +32,20 @@ func (g *Generator) Anticipate(batch command.Batch) (grows bool) {
 			}
 			g.buffers[b.ID] = b
 		case commandgraph.Resolve:
-			grows = g.buffers[c.Buffer.ID].memories[device.Host].anticipate(c.Region) || grows
+			if g.buffers[c.Buffer.ID].memories[device.Host].anticipate(c.Region) {
+				grown = append(grown, c.Buffer.ID)
+			}
 		case commandgraph.Execute:
 			for i, a := range batch.Task.Accesses {
 				for dev, chunks := range byDevice(c.Chunks) {
-					if !a.Mode.Reduces() {
-						grows = g.buffers[a.Buffer.ID].memories[memoryOf(dev)].anticipate(regionOf(chunks, i)) || grows
+					if !a.Mode.Reduces() && g.buffers[a.Buffer.ID].memories[memoryOf(dev)].anticipate(regionOf(chunks, i)) {
+						grown = append(grown, a.Buffer.ID)
 					}
 				}
 			}
 		}
 	}
-	return grows
+	return grown
 }
 
 func (m *inMemory) anticipate(r grid.Region) (grows bool) {
@@ -69,6 +71,10 @@ func adjoins(a, b region.Layout) bool {
 	return a.Box.Grow(1).Overlaps(b.Box) && grid.Union(a.Box, b.Box).Bounds().Count() <= apart+apart/32
 }
 
+// Once a memory has this many arrays of a buffer, each that continues the one
+// before is made larger. Otherwise a history would take an array for each row.
+const manyArrays = 16
+
 // layoutFor returns the layout of a new array for a region. It covers every
 // array that it overlaps.
 func (m *inMemory) layoutFor(r grid.Region, bounds grid.Box, grow bool) region.Layout {
@@ -86,9 +92,27 @@ func (m *inMemory) layoutFor(r grid.Region, bounds grid.Box, grow bool) region.L
 			m.anticipate(doubled(old.Bounds(), layout.Box).Intersect(bounds).Region())
 		}
 	}
+	if layout := m.plan[slices.IndexFunc(m.plan, covers)].Layout; len(m.arrays) >= manyArrays && layout.Gap == [3]int{} {
+		if latest := m.arrays[len(m.arrays)-1]; !latest.Overlaps(layout) && adjoins(latest.Layout, layout) {
+			m.anticipate(continuing(latest.Box, layout.Box).Intersect(bounds).Region())
+		}
+	}
 	p := &m.plan[slices.IndexFunc(m.plan, covers)]
 	p.made = true
 	return p.Layout
+}
+
+// continuing extends needed, which lies next to old, away from it to twice its length.
+func continuing(old, needed grid.Box) grid.Box {
+	for a := range needed.Dims() {
+		switch lo, hi, n := needed.Lo(a), needed.Hi(a), 2*old.Len(a); {
+		case lo >= old.Hi(a):
+			needed = needed.With(a, lo, max(hi, lo+n))
+		case hi <= old.Lo(a):
+			needed = needed.With(a, min(lo, hi-n), hi)
+		}
+	}
+	return needed
 }
 
 // doubled extends each side of needed that has moved out from old, so that the

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/celerity-go/celerity/internal/command"
@@ -21,6 +22,9 @@ const (
 const (
 	// Growth has stopped when this many horizons pass without it.
 	quietHorizons = 2
+	// One buffer's has when this many do, whatever the others'. Otherwise a loop
+	// that makes a buffer in each step would be held for ever.
+	settledHorizons = 16
 	// No more commands than this are held, whatever the mode.
 	maxHeld = 100_000
 	// Held commands go once the program has submitted nothing for this long. It
@@ -30,46 +34,78 @@ const (
 )
 
 type lookahead struct {
-	mode     Lookahead
-	held     []command.Batch
-	commands int
-	hostTask bool // one is held
-	growing  bool
-	horizons int // since the last growth
+	mode      Lookahead
+	held      []heldBatch
+	commands  int
+	hostTasks int
+	growing   bool
+	horizons  int         // so far
+	grew      int         // how many horizons had passed at the last growth
+	grewAt    map[int]int // the same for each buffer that a held batch grows
 }
 
-// add holds a batch. It reports whether all that is held must go now, and
-// whether that is although the allocations have not stopped growing.
-func (l *lookahead) add(b command.Batch, grows bool) (due, stillGrowing bool) {
-	l.held = append(l.held, b)
-	l.commands += max(len(b.Commands), 1)
+type heldBatch struct {
+	command.Batch
+	grown []int // IDs of buffers
+}
+
+// add holds a batch. It returns how many of the held batches must go now, and
+// whether that is although their allocations have not stopped growing.
+func (l *lookahead) add(b command.Batch, grown []int) (due int, stillGrowing bool) {
+	l.held = append(l.held, heldBatch{b, grown})
+	l.count(b, 1)
+	for _, id := range grown {
+		l.growing, l.grew, l.grewAt[id] = true, l.horizons, l.horizons
+	}
 	kind := b.Task.Kind
-	l.hostTask = l.hostTask || kind == taskgraph.Host
-	if grows {
-		l.growing, l.horizons = true, 0
-	} else if kind == taskgraph.Horizon {
+	if kind == taskgraph.Horizon {
 		l.horizons++
-		l.growing = l.growing && l.horizons < quietHorizons
+		l.growing = l.growing && l.horizons-l.grew < quietHorizons
 	}
 	switch {
-	case l.mode == None || b.Task.Last:
-		return true, false
+	case l.mode == None || b.Task.Last || l.mode == Auto && !l.growing:
+		return len(l.held), false
 	case kind == taskgraph.Fence || kind == taskgraph.Epoch || l.commands >= maxHeld:
-		return true, l.growing
+		return len(l.held), l.growing
+	case l.mode == Auto && kind == taskgraph.Horizon:
+		return l.settled(), false
 	}
-	return l.mode == Auto && !l.growing, false
+	return 0, false
 }
 
-// drain yields the held batches, and forgets them.
-func (l *lookahead) drain() iter.Seq[command.Batch] {
-	return func(yield func(command.Batch) bool) {
-		held := l.held
-		l.held, l.commands, l.hostTask, l.growing = held[:0], 0, false, false
-		for i, b := range held {
-			if held[i] = (command.Batch{}); !yield(b) {
-				return
+// settled returns how many batches come before the first whose buffers may grow further.
+func (l *lookahead) settled() int {
+	for i, b := range l.held {
+		for _, id := range b.grown {
+			if at, ok := l.grewAt[id]; ok && l.horizons-at < settledHorizons {
+				return i
 			}
 		}
+	}
+	return len(l.held)
+}
+
+func (l *lookahead) count(b command.Batch, sign int) {
+	l.commands += sign * max(len(b.Commands), 1)
+	if b.Task.Kind == taskgraph.Host {
+		l.hostTasks += sign
+	}
+}
+
+// drain yields the first n held batches, and forgets them.
+func (l *lookahead) drain(n int) iter.Seq[command.Batch] {
+	return func(yield func(command.Batch) bool) {
+		for i, b := range l.held[:n] {
+			l.count(b.Batch, -1)
+			for _, id := range b.grown {
+				delete(l.grewAt, id)
+			}
+			if l.held[i] = (heldBatch{}); !yield(b.Batch) {
+				break
+			}
+		}
+		l.held = slices.Delete(l.held, 0, n)
+		l.growing = l.growing && len(l.held) > 0
 	}
 }
 
@@ -78,7 +114,7 @@ func (l *lookahead) patience() time.Duration {
 	switch {
 	case len(l.held) == 0:
 		return 0
-	case l.hostTask:
+	case l.hostTasks > 0:
 		return patienceHostTask
 	}
 	return patience

@@ -74,7 +74,7 @@ type Scheduler struct {
 
 // New returns a scheduler that feeds sink.
 func New(c Config, sink Sink) *Scheduler {
-	s := &Scheduler{sink: sink, commands: command.NewGenerator(c.Topology, c.Rank), lookahead: lookahead{mode: c.Lookahead}, stats: Stats{Rank: c.Rank}}
+	s := &Scheduler{sink: sink, commands: command.NewGenerator(c.Topology, c.Rank), lookahead: lookahead{mode: c.Lookahead, grewAt: map[int]int{}}, stats: Stats{Rank: c.Rank}}
 	var tasks *taskgraph.Graph
 	if c.Graphs != nil {
 		tasks, s.recorder, c.Memory.Graph = &c.Graphs.Tasks, command.NewRecorder(&c.Graphs.Commands), &c.Graphs.Instructions
@@ -138,7 +138,7 @@ func (s *Scheduler) handle(ctx context.Context, r Request) error {
 		s.notify = append(s.notify, r.Notify)
 		return nil
 	case r.Flush:
-		return s.release(ctx, true)
+		return s.release(ctx, len(s.lookahead.held), true)
 	}
 	s.stats.Tasks++
 	if replayed, err := s.tryReplay(ctx, r.Task); replayed || err != nil {
@@ -167,15 +167,15 @@ func (s *Scheduler) generate(ctx context.Context, t *task.Task) error {
 	if err != nil {
 		return err
 	}
-	if due, stillGrowing := s.lookahead.add(batch, s.instructions.Anticipate(batch)); due {
-		return s.release(ctx, stillGrowing)
+	if due, stillGrowing := s.lookahead.add(batch, s.instructions.Anticipate(batch)); due > 0 {
+		return s.release(ctx, due, stillGrowing)
 	}
 	return nil
 }
 
-// release compiles what lookahead has held.
-func (s *Scheduler) release(ctx context.Context, stillGrowing bool) error {
-	for batch := range s.lookahead.drain() {
+// release compiles the first n batches that lookahead has held.
+func (s *Scheduler) release(ctx context.Context, n int, stillGrowing bool) error {
+	for batch := range s.lookahead.drain(n) {
 		instructions, err := s.instructions.Compile(batch, stillGrowing)
 		if err != nil {
 			return err
