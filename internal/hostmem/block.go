@@ -10,6 +10,7 @@ type Block struct {
 	Data  unsafe.Pointer
 	bytes int
 	freed atomic.Bool
+	gone  chan struct{}
 }
 
 // Clone copies bytes at src into a new Block.
@@ -19,7 +20,7 @@ func Clone(src unsafe.Pointer, bytes int) (*Block, error) {
 		return nil, err
 	}
 	copy(Bytes(p, bytes), Bytes(src, bytes))
-	return &Block{Data: p, bytes: bytes}, nil
+	return &Block{Data: p, bytes: bytes, gone: make(chan struct{})}, nil
 }
 
 // Free releases the block, unless that has been done.
@@ -27,8 +28,15 @@ func (b *Block) Free() error {
 	if b.freed.Swap(true) {
 		return nil
 	}
+	defer close(b.gone)
 	return Free(b.Data, b.bytes)
 }
+
+// Gone returns a channel that is closed once the block has been released.
+func (b *Block) Gone() <-chan struct{} { return b.gone }
+
+// Size returns the block's length in bytes.
+func (b *Block) Size() int { return b.bytes }
 
 // Freed reports whether Free has been called.
 func (b *Block) Freed() bool { return b.freed.Load() }

@@ -4,13 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
-	"sync"
 	"unsafe"
 
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/digest"
-	"github.com/celerity-go/celerity/internal/hostmem"
 	"github.com/celerity-go/celerity/internal/storage"
 	"github.com/celerity-go/celerity/internal/task"
 	"github.com/celerity-go/celerity/taskgraph"
@@ -45,9 +42,7 @@ func (r *Rank) Create(b *storage.Buffer, contents storage.Contents, data unsafe.
 	hash := digest.Box(digest.Mix(uint64(contents), uint64(b.ElemSize)), b.Bounds)
 	err := checkBuffer(b, contents, elements)
 	if err == nil && elements > 0 {
-		if t.Given, err = hostmem.Clone(data, elements*b.ElemSize); err == nil {
-			r.given.add(t.Given)
-		}
+		t.Given, err = r.keep(b, data)
 		if r.Compared() {
 			hash = digest.FieldsOf(b.Elem).HashArray(hash, data, b.ElemSize, elements)
 		}
@@ -84,6 +79,7 @@ func (r *Rank) Free(b *storage.Buffer, at storage.Site) {
 		return
 	}
 	b.Freed = true
+	r.backlog.note(b)
 	r.Submit(&task.Task{Kind: taskgraph.Free, Site: at, Buffer: b}, uint64(b.ID))
 }
 
@@ -98,29 +94,4 @@ func (r *Rank) CheckUsable(b *storage.Buffer) error {
 		return fmt.Errorf("%s is used after Free", b)
 	}
 	return nil
-}
-
-// givenBlocks holds the initial data of buffers, to free what the executor has not.
-type givenBlocks struct {
-	mu     sync.Mutex
-	blocks []*hostmem.Block
-}
-
-func (g *givenBlocks) add(b *hostmem.Block) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if len(g.blocks) == cap(g.blocks) {
-		g.blocks = slices.DeleteFunc(g.blocks, (*hostmem.Block).Freed)
-		g.blocks = slices.Grow(g.blocks, len(g.blocks))
-	}
-	g.blocks = append(g.blocks, b)
-}
-
-func (g *givenBlocks) free() (err error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, b := range g.blocks {
-		err = firstError(err, b.Free())
-	}
-	return err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/celerity-go/celerity/internal/agreement"
 	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/executor"
+	"github.com/celerity-go/celerity/internal/hostmem"
 	"github.com/celerity-go/celerity/internal/machine"
 	"github.com/celerity-go/celerity/internal/scheduler"
 	"github.com/celerity-go/celerity/internal/storage"
@@ -60,6 +61,7 @@ type Rank struct {
 	stopping  stopping
 	buffers   int
 	given     givenBlocks
+	backlog   backlog
 	cleanups  cleanups
 }
 
@@ -67,7 +69,7 @@ func newRank(j *Job, topology *machine.Topology, rank int, info device.Info) *Ra
 	r := &Rank{
 		Topology: topology, Backend: info.Name, Devices: info.Devices, job: j, rank: rank,
 		Log:   slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: j.Settings.Log})).With("rank", rank),
-		queue: scheduler.NewQueue(), ledger: agreement.NewLedger(allSteps),
+		queue: scheduler.NewQueue(), ledger: agreement.NewLedger(allSteps), backlog: backlog{alive: map[int]*hostmem.Block{}},
 	}
 	r.ctx, r.cancel = context.WithCancelCause(context.WithoutCancel(j.Stop))
 	return r

@@ -1,0 +1,91 @@
+package celerity_test
+
+import (
+	"fmt"
+	"sync/atomic"
+	"testing"
+
+	"github.com/celerity-go/celerity/buffer"
+	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/rangemapper"
+)
+
+// logging writes one row of a history in each step, and reads it only at the end.
+func logging(rows int, between func(*celerity.Queue)) func(*celerity.Queue) error {
+	return func(q *celerity.Queue) error {
+		history := buffer.New2[float32](q, rows, 8)
+		for t := range rows {
+			row := rangemapper.Axes(rangemapper.Between(t, t+1), rangemapper.Along(0))
+			celerity.For1(q, grid.Size(8), stamp{history.Overwrite(row), t})
+			between(q)
+		}
+		all, err := celerity.Fence(q, history).Wait()
+		for i, v := range all {
+			if v != float32(i) {
+				return fmt.Errorf("element %d is %v", i, v)
+			}
+		}
+		return err
+	}
+}
+
+type stamp struct {
+	Now buffer.Write2[float32]
+	T   int
+}
+
+func (k *stamp) Run(j int) { k.Now.Set(k.T, j, float32(8*k.T+j)) }
+
+func TestTheRowsOfAHistoryAreRecordedAndSentAsOne(t *testing.T) {
+	for _, s := range statsOf(t, logging(500, func(*celerity.Queue) {}), celerity.WithRanks(2)) {
+		if s.MessagesSent != 1 {
+			t.Errorf("%+v", s)
+		}
+	}
+}
+
+func TestAHistoryThatLookaheadCannotSeeAheadInTakesFewAllocations(t *testing.T) {
+	if s := statsOf(t, logging(1000, (*celerity.Queue).Flush))[0]; s.Allocations > 30 || s.Resizes > 0 || s.PeakBytes != 1000*8*4 {
+		t.Errorf("%+v", s)
+	}
+}
+
+func TestALoopThatMakesABufferInEachStepIsNotHeldToItsEnd(t *testing.T) {
+	const steps = 2000
+	must(t, asGo(func(q *celerity.Queue) error {
+		var finished atomic.Int64
+		u := filled(q, "u", 4, 4)
+		for step := range int64(steps) {
+			next := buffer.New2[float32](q, 4, 4)
+			celerity.For2(q, u.Bounds(), shift{In: u.Read(rangemapper.OneToOne()), Out: next.Write(rangemapper.OneToOne())})
+			u.Free()
+			u = next
+			q.Notify(func() { finished.Store(step) })
+		}
+		if finished.Load() == 0 {
+			return fmt.Errorf("none of %d steps has run", steps)
+		}
+		return nil
+	}))
+}
+
+func TestFramesThatAreGivenAndFreedInALoopDoNotPileUp(t *testing.T) {
+	const frames, most = 40, 20 // of 4 MiB each
+	frame := make([]float32, 1<<20)
+	must(t, asGo(func(q *celerity.Queue) error {
+		var used atomic.Int64
+		for made := range int64(frames) {
+			b := buffer.From2(q, frame, 1<<10, 1<<10)
+			if waiting := made - used.Load(); waiting > most {
+				return fmt.Errorf("%d frames are in memory", waiting)
+			}
+			sum := buffer.NewScalar[float32](q)
+			corner := grid.Size(1, 1)
+			celerity.For2(q, corner, total{b.Read(rangemapper.OneToOne()), sum.Reduce()})
+			celerity.HostOnce(q, peek{b.Read(rangemapper.Fixed(corner)), func(*peek, *celerity.Host) error { used.Add(1); return nil }})
+			b.Free()
+		}
+		return nil
+	}, celerity.WithLookahead("infinite")))
+}
