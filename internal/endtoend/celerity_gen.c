@@ -491,24 +491,25 @@ INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi
 	vu64 v2 = even(f0.axes[0], !quick, PLAIN, v1, v1s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !quick, v1)) + 0, 8 * f0.axes[0].stride * v1s, m, quick) : gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !quick, ramp(v1, v1s)), splat_u64(8)), m); \
 	vu64 v3 = add_u64(v2, ramp(first, step)); \
 	u64 v4 = first - p0, v4s = step - 0ull; \
-	vbool v5 = eq_i64(ramp(v4, v4s), splat_u64(0ull)); \
-	vbool before6 = m, done6 = NONE; \
-	m = before6 & v5; \
+	u64 v5 = p0 - first, v5s = 0ull - step; \
+	vbool v6 = eq_i64(ramp(v5, v5s), splat_u64(0ull)); \
+	vbool before7 = m, done7 = NONE; \
+	m = before7 & v6; \
 	if (any(m)) { \
 		return 1; \
 	} \
-	end7_##quick:; \
-	done6 = m; \
-	m = before6 & ~v5; \
-	m = before6; \
-	vbool v8 = eq_i64(ramp(v4, v4s), splat_u64((-1ull))); \
-	vu64 v9 = select_u64(v8, splat_u64(1ull), ramp(v4, v4s)); \
-	vu64 v10 = {0}; \
-	ACTIVE(l, m) LANE(u64, v10, l) = (i64)(v4 + l * v4s) / (i64)LANE(u64, v9, l); \
-	u64 v11 = -v4, v11s = -v4s; \
-	vu64 v12 = select_u64(v8, ramp(v11, v11s), v10); \
-	vu64 v13 = add_u64(v3, v12); \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v13); \
+	end8_##quick:; \
+	done7 = m; \
+	m = before7 & ~v6; \
+	m = before7; \
+	vbool v9 = eq_i64(ramp(v5, v5s), splat_u64((-1ull))); \
+	vu64 v10 = select_u64(v9, splat_u64(1ull), ramp(v5, v5s)); \
+	vu64 v11 = {0}; \
+	ACTIVE(l, m) LANE(u64, v11, l) = (i64)(v4 + l * v4s) / (i64)LANE(u64, v10, l); \
+	u64 v12 = -v4, v12s = -v4s; \
+	vu64 v13 = select_u64(v9, ramp(v12, v12s), v11); \
+	vu64 v14 = sub_u64(v3, v13); \
+	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v14); \
 }
 APART int kernel0(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);

@@ -218,36 +218,38 @@ struct Thread {
 		i64 v3[C];
 		i64 v4[C];
 		i64 v5[C];
-		bool v6[C];
+		i64 v6[C];
+		bool v7[C];
 		EACH(c, C) {
 			v2[c] = (idx)((calc)299999 - (calc)(x + c));
 			v3[c] = *(const i64 *)at0(p, field0, v2[c]);
 			v4[c] = (i64)((u64)v3[c] + (u64)(x + c));
 			v5[c] = (i64)((u64)(x + c) - (u64)(i64)p.arg1);
-			v6[c] = v5[c] == 0;
+			v6[c] = (i64)((u64)(i64)p.arg1 - (u64)(x + c));
+			v7[c] = v6[c] == 0;
 		}
 		EACH(c, C) {
-			if (v6[c]) {
+			if (v7[c]) {
 				return fail(p.h, 0);
 			}
 		}
-		bool v7[C];
-		i64 v8[C];
+		bool v8[C];
 		i64 v9[C];
 		i64 v10[C];
 		i64 v11[C];
 		i64 v12[C];
+		i64 v13[C];
 		EACH(c, C) {
-			v7[c] = v5[c] == (-1);
-			v8[c] = v7[c] ? 1 : v5[c];
-			v9[c] = (i64)v5[c] / v8[c];
-			v10[c] = (i64)(0 - (u64)v5[c]);
-			v11[c] = v7[c] ? v10[c] : v9[c];
-			v12[c] = (i64)((u64)v4[c] + (u64)v11[c]);
+			v8[c] = v6[c] == (-1);
+			v9[c] = v8[c] ? 1 : v6[c];
+			v10[c] = (i64)v5[c] / v9[c];
+			v11[c] = (i64)(0 - (u64)v5[c]);
+			v12[c] = v8[c] ? v11[c] : v10[c];
+			v13[c] = (i64)((u64)v4[c] - (u64)v12[c]);
 		}
 		{
 			Row<i64, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (i64)v12[c];
+			EACH(c, C) row.at[c * 1 + 0] = (i64)v13[c];
 			*(decltype(row) *)at1(p, field1, x) = row;
 		}
 	}

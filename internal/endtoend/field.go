@@ -24,7 +24,7 @@ type mirror struct {
 }
 
 func (k *mirror) Run(i int) {
-	k.Out.Set(i, k.In.At(cells-1-i)+i+(i-k.Trap)/(i-k.Trap))
+	k.Out.Set(i, k.In.At(cells-1-i)+i-(i-k.Trap)/(k.Trap-i))
 }
 
 const noTrap = -1
