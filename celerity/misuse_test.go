@@ -14,6 +14,7 @@ type withPointer struct{ P *int }
 
 func (*withPointer) Run(int) {}
 
+//lint:ignore U1000 the field exists only to be refused
 type sliceMapper struct{ rows *[]int }
 
 func (sliceMapper) Map(chunk, _ grid.Box) grid.Region { return chunk.Region() }

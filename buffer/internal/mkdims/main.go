@@ -34,6 +34,9 @@ func (d dims) Adjusted(method string) string {
 	return strings.Join(indices, ", ")
 }
 
+// Last is the number of the last axis.
+func (d dims) Last() int { return d.N - 1 }
+
 // Outer is the indices before the last one, each followed by a comma.
 func (d dims) Outer() string { return []string{"", "i, ", "i, j, "}[d.N-1] }
 
