@@ -16,4 +16,7 @@
 // of a stream, so it does not depend on which device runs which item:
 //
 //	kick := kernel.Normal[float32](k.Seed, i, k.Step)
+//
+// A kernel that ranges over [Items1] or [Items2] runs in work groups, which have
+// local memory, barriers and atomic operations.
 package kernel

@@ -483,6 +483,14 @@ INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi
 #define QUICK 1
 #endif
 
+// The strides of local memory are constants, so only one way of moving it is left.
+#define LOCAL(T) \
+	INLINE v##T load_local_##T(const char *p, u64 stride, vbool m, int full) { \
+		IF_CLOSE(T, return pick_##T(p, k, m)) \
+		return stride == sizeof(T) || LEVEL > 0 ? load_##T(p, stride, m, full) : ({ v##T r = {0}; EACH(l) if (bits(m) >> l & 1) LANE(T, r, l) = AT(T, p + l * stride); r; }); \
+	}
+LOCAL(u32) LOCAL(u64)
+
 // countWrong
 #define ITEMS(quick, active) { \
 	const u64 step = quick ? 1 : stride, first = start + t * step; \
@@ -532,23 +540,6 @@ APART int kernel0(char *block, items range) {
 #undef ITEMS
 
 // product
-#define ITEMS(quick, active) { \
-	const u64 step = quick ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	vf32 x1; \
-	x1 = splat_f32((0x0p+00f)); \
-	for (u64 v2 = 0ull; (i64)v2 < (i64)(u64)f0.axes[1].extent; v2++) { \
-		f32 v3 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !quick, i0) + offset(f0.axes[1], !quick, v2)) + 0); \
-		vf32 v4 = bitcast_f32(even(f1.axes[1], !quick, PLAIN, first, step) ? load_u32(f1.data + 4 * (offset(f1.axes[0], !quick, v2) + offset(f1.axes[1], !quick, first)) + 0, 4 * f1.axes[1].stride * step, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], !quick, v2)) + 0, mul_u64(offsets(f1.axes[1], !quick, ramp(first, step)), splat_u64(4)), m)); \
-		vf32 v5 = mul_f32(splat_f32(v3), v4); \
-		vf32 v6 = x1; \
-		vf32 v7 = add_f32(v6, v5); \
-		x1 = v7; \
-	} \
-	end8_##quick:; \
-	vf32 v9 = x1; \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v9)); \
-}
 APART int kernel1(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // A
@@ -557,23 +548,1727 @@ APART int kernel1(char *block, items range) {
 	f1.axes[1].stride = 1;
 	view f2 = ((const view *)block)[2]; // C
 	f2.axes[1].stride = 1;
-	const u64 stride = range.step[1], length = range.hi[1] - range.lo[1];
-	const u64 count = (i64)length <= 0 ? 0 : stride == 1 ? length : (length - 1) / stride + 1;
-	const int is_quick = QUICK && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap;
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
-		for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-			char *a0 = f2.data + 4 * (offset(f2.axes[0], 1, i0) + along(f2.axes[1], PLAIN, start, 1 * stride, &n));
-			const u64 a0s = 4 * f2.axes[1].stride;
-			for (u64 t = 0, few = n >= 16 * W && a0s == 4 ? -(uintptr_t)a0 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
-				if (!few) few = n - t < W ? n - t : W;
-				if (few) ITEMS(0, mask((1 << few) - 1))
+		for (u64 i1 = range.lo[1]; (i64)i1 < range.hi[1]; i1 += range.step[1]) {
+			vbool m = ALL;
+			vf32 x1;
+			vf32 x2;
+			vf32 x3;
+			vf32 x4;
+			vf32 x5;
+			vf32 x6;
+			vf32 x7;
+			vf32 x8;
+			vf32 x9;
+			vf32 x10;
+			vf32 x11;
+			vf32 x12;
+			vf32 x13;
+			vf32 x14;
+			vf32 x15;
+			vf32 x16;
+			vf32 x17;
+			vf32 x18;
+			vf32 x19;
+			vf32 x20;
+			vf32 x21;
+			vf32 x22;
+			vf32 x23;
+			vf32 x24;
+			vf32 x25;
+			vf32 x26;
+			vf32 x27;
+			vf32 x28;
+			vf32 x29;
+			vf32 x30;
+			vf32 x31;
+			vf32 x32;
+			f32 x33[2112] __attribute__((aligned(64)));
+			f32 x34[2112] __attribute__((aligned(64)));
+			vf32 x35all[16][(16 + W - 1) / W][64];
+			for (u64 row = 0; row < 16; row++) for (u64 column = 0; column < 16; column += W) {
+				enum { quick = 16 % W == 0 };
+				vbool m = quick || column + W <= 16 ? ALL : mask((1 << 16 % W) - 1);
+				u64 v36 = row;
+				u64 v37 = v36 * 16ull;
+				u64 v38 = column, v38s = 1;
+				u64 v39 = v37 + v38, v39s = 0ull + v38s;
+				for (u64 v40 = 0ull; (i64)v40 < (i64)8ull; v40++) {
+					u64 v41 = v40 * 256ull;
+					u64 v42 = v41 + v39, v42s = 0ull + v39s;
+					store_u32((char *)x33 + 4 * v42 + 0, 4 * v42s, m, quick, bitcast_u32(splat_f32((0x0p+00f))));
+				}
+				end43:;
+				vbool v44 = lt_i64(ramp(v39, v39s), splat_u64(64ull));
+				vbool before45 = m, done45 = NONE;
+				m = before45 & v44;
+				if (any(m)) {
+					u64 v47 = v39 + 2048ull, v47s = v39s + 0ull;
+					store_u32((char *)x33 + 4 * v47 + 0, 4 * v47s, m, 0, bitcast_u32(splat_f32((0x0p+00f))));
+				}
+				end46:;
+				done45 = m;
+				m = before45 & ~v44;
+				m = before45;
 			}
+			end48:;
+			for (u64 row = 0; row < 16; row++) for (u64 column = 0; column < 16; column += W) {
+				enum { quick = 16 % W == 0 };
+				vbool m = quick || column + W <= 16 ? ALL : mask((1 << 16 % W) - 1);
+				u64 v49 = row;
+				u64 v50 = v49 * 16ull;
+				u64 v51 = column, v51s = 1;
+				u64 v52 = v50 + v51, v52s = 0ull + v51s;
+				for (u64 v53 = 0ull; (i64)v53 < (i64)8ull; v53++) {
+					u64 v54 = v53 * 256ull;
+					u64 v55 = v54 + v52, v55s = 0ull + v52s;
+					store_u32((char *)x34 + 4 * v55 + 0, 4 * v55s, m, quick, bitcast_u32(splat_f32((0x0p+00f))));
+				}
+				end56:;
+				vbool v57 = lt_i64(ramp(v52, v52s), splat_u64(64ull));
+				vbool before58 = m, done58 = NONE;
+				m = before58 & v57;
+				if (any(m)) {
+					u64 v60 = v52 + 2048ull, v60s = v52s + 0ull;
+					store_u32((char *)x34 + 4 * v60 + 0, 4 * v60s, m, 0, bitcast_u32(splat_f32((0x0p+00f))));
+				}
+				end59:;
+				done58 = m;
+				m = before58 & ~v57;
+				m = before58;
+			}
+			end61:;
+			for (u64 row = 0; row < 16; row++) for (u64 column = 0; column < 16; column += W) {
+				enum { quick = 16 % W == 0 };
+				vbool m = quick || column + W <= 16 ? ALL : mask((1 << 16 % W) - 1);
+				vf32 *x35 = x35all[row][column / W];
+				x35[0ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[0ull]);
+				x35[1ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[1ull]);
+				x35[2ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[2ull]);
+				x35[3ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[3ull]);
+				x35[4ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[4ull]);
+				x35[5ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[5ull]);
+				x35[6ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[6ull]);
+				x35[7ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[7ull]);
+				x35[8ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[8ull]);
+				x35[9ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[9ull]);
+				x35[10ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[10ull]);
+				x35[11ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[11ull]);
+				x35[12ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[12ull]);
+				x35[13ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[13ull]);
+				x35[14ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[14ull]);
+				x35[15ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[15ull]);
+				x35[16ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[16ull]);
+				x35[17ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[17ull]);
+				x35[18ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[18ull]);
+				x35[19ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[19ull]);
+				x35[20ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[20ull]);
+				x35[21ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[21ull]);
+				x35[22ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[22ull]);
+				x35[23ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[23ull]);
+				x35[24ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[24ull]);
+				x35[25ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[25ull]);
+				x35[26ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[26ull]);
+				x35[27ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[27ull]);
+				x35[28ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[28ull]);
+				x35[29ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[29ull]);
+				x35[30ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[30ull]);
+				x35[31ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[31ull]);
+				x35[32ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[32ull]);
+				x35[33ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[33ull]);
+				x35[34ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[34ull]);
+				x35[35ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[35ull]);
+				x35[36ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[36ull]);
+				x35[37ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[37ull]);
+				x35[38ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[38ull]);
+				x35[39ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[39ull]);
+				x35[40ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[40ull]);
+				x35[41ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[41ull]);
+				x35[42ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[42ull]);
+				x35[43ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[43ull]);
+				x35[44ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[44ull]);
+				x35[45ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[45ull]);
+				x35[46ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[46ull]);
+				x35[47ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[47ull]);
+				x35[48ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[48ull]);
+				x35[49ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[49ull]);
+				x35[50ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[50ull]);
+				x35[51ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[51ull]);
+				x35[52ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[52ull]);
+				x35[53ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[53ull]);
+				x35[54ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[54ull]);
+				x35[55ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[55ull]);
+				x35[56ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[56ull]);
+				x35[57ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[57ull]);
+				x35[58ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[58ull]);
+				x35[59ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[59ull]);
+				x35[60ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[60ull]);
+				x35[61ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[61ull]);
+				x35[62ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[62ull]);
+				x35[63ull] = quick ? splat_f32((0x0p+00f)) : select_f32(m, splat_f32((0x0p+00f)), x35[63ull]);
+			}
+			end62:;
+			for (u64 row = 0; row < 16; row++) for (u64 column = 0; column < 16; column += W) {
+				enum { quick = 16 % W == 0 };
+				vbool m = quick || column + W <= 16 ? ALL : mask((1 << 16 % W) - 1);
+				u64 v63 = row;
+				u64 v64 = column, v64s = 1;
+				vu64 v65 = shr_i64(ramp(v64, v64s), splat_u64(63ull));
+				vu64 v66 = and_u64(v65, splat_u64(7ull));
+				vu64 v67 = add_u64(ramp(v64, v64s), v66);
+				vu64 v68 = and_u64(v67, splat_u64((-8ull)));
+				vu64 v69 = sub_u64(ramp(v64, v64s), v68);
+				u64 v70 = v63 * 2ull;
+				vu64 v71 = shr_i64(v67, splat_u64(3ull));
+				vu64 v72 = add_u64(splat_u64(v70), v71);
+				vu64 v73 = mul_u64(v72, splat_u64(4ull));
+				u64 v74 = (i64)v63 >> (i64)63ull;
+				u64 v75 = v74 & 1ull;
+				u64 v76 = v63 + v75;
+				u64 v77 = (i64)v76 >> (i64)1ull;
+				u64 v78 = v76 & (-2ull);
+				u64 v79 = v63 - v78;
+				u64 v80 = v79 * 64ull;
+				u64 v81 = v80 + v64, v81s = 0ull + v64s;
+				x1 = splat_f32((0x0p+00f));
+				x2 = splat_f32((0x0p+00f));
+				x3 = splat_f32((0x0p+00f));
+				x4 = splat_f32((0x0p+00f));
+				x5 = splat_f32((0x0p+00f));
+				x6 = splat_f32((0x0p+00f));
+				x7 = splat_f32((0x0p+00f));
+				x8 = splat_f32((0x0p+00f));
+				u64 v82 = i0 + 128ull;
+				u32 v83 = (i64)v82 <= (i64)(u64)f0.axes[0].extent;
+				u64 v84 = i1 + 128ull;
+				u32 v85 = (i64)v84 <= (i64)(u64)f1.axes[1].extent;
+				u32 v86 = v83 & v85;
+				u32 v87 = (i64)8ull <= (i64)(u64)f0.axes[1].extent;
+				u32 v88 = v86 & v87;
+				if (v88) {
+					vu64 v89 = add_u64(splat_u64(i0), v73);
+					vf32 v90 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v89), offsets(f0.axes[1], 1, v69)), splat_u64(4)), m));
+					u64 v91 = i1 + v81, v91s = 0ull + v81s;
+					vf32 v92 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v91, v91s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77) + offset(f1.axes[1], 1, v91)) + 0, 4 * f1.axes[1].stride * v91s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v91, v91s)), splat_u64(4)), m));
+					x1 = v90;
+					x5 = v92;
+					vu64 v93 = add_u64(v89, splat_u64(1ull));
+					vf32 v94 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v93), offsets(f0.axes[1], 1, v69)), splat_u64(4)), m));
+					u64 v95 = v91 + 16ull, v95s = v91s + 0ull;
+					vf32 v96 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v95, v95s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77) + offset(f1.axes[1], 1, v95)) + 0, 4 * f1.axes[1].stride * v95s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v95, v95s)), splat_u64(4)), m));
+					x2 = v94;
+					x6 = v96;
+					vu64 v97 = add_u64(v89, splat_u64(2ull));
+					vf32 v98 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v97), offsets(f0.axes[1], 1, v69)), splat_u64(4)), m));
+					u64 v99 = v91 + 32ull, v99s = v91s + 0ull;
+					vf32 v100 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v99, v99s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77) + offset(f1.axes[1], 1, v99)) + 0, 4 * f1.axes[1].stride * v99s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v99, v99s)), splat_u64(4)), m));
+					x3 = v98;
+					x7 = v100;
+					vu64 v101 = add_u64(v89, splat_u64(3ull));
+					vf32 v102 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v101), offsets(f0.axes[1], 1, v69)), splat_u64(4)), m));
+					u64 v103 = v91 + 48ull, v103s = v91s + 0ull;
+					vf32 v104 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v103, v103s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77) + offset(f1.axes[1], 1, v103)) + 0, 4 * f1.axes[1].stride * v103s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v103, v103s)), splat_u64(4)), m));
+					x4 = v102;
+					x8 = v104;
+				}
+				else {
+					vu64 v105 = add_u64(splat_u64(i0), v73);
+					x9 = splat_f32((0x0p+00f));
+					vbool v106 = lt_i64(v105, splat_u64((u64)f0.axes[0].extent));
+					vbool v107 = lt_i64(v69, splat_u64((u64)f0.axes[1].extent));
+					vbool v108 = and_bool(v106, v107);
+					vbool before109 = m, done109 = NONE;
+					m = before109 & v108;
+					if (any(m)) {
+						vf32 v111 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v105), offsets(f0.axes[1], 1, v69)), splat_u64(4)), m));
+						x9 = select_f32(m, v111, x9);
+					}
+					end110:;
+					done109 = m;
+					m = before109 & ~v108;
+					m = before109;
+					vf32 v112 = x9;
+					u64 v113 = i1 + v81, v113s = 0ull + v81s;
+					x10 = splat_f32((0x0p+00f));
+					u32 v114 = (i64)v77 < (i64)(u64)f1.axes[0].extent;
+					vbool v115 = lt_i64(ramp(v113, v113s), splat_u64((u64)f1.axes[1].extent));
+					vbool v116 = and_bool(splat_bool(v114), v115);
+					vbool before117 = m, done117 = NONE;
+					m = before117 & v116;
+					if (any(m)) {
+						vf32 v119 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v113, v113s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77) + offset(f1.axes[1], 1, v113)) + 0, 4 * f1.axes[1].stride * v113s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v113, v113s)), splat_u64(4)), m));
+						x10 = select_f32(m, v119, x10);
+					}
+					end118:;
+					done117 = m;
+					m = before117 & ~v116;
+					m = before117;
+					vf32 v120 = x10;
+					x1 = v112;
+					x5 = v120;
+					vu64 v121 = add_u64(v105, splat_u64(1ull));
+					x11 = splat_f32((0x0p+00f));
+					vbool v122 = lt_i64(v121, splat_u64((u64)f0.axes[0].extent));
+					vbool v123 = and_bool(v122, v107);
+					vbool before124 = m, done124 = NONE;
+					m = before124 & v123;
+					if (any(m)) {
+						vf32 v126 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v121), offsets(f0.axes[1], 1, v69)), splat_u64(4)), m));
+						x11 = select_f32(m, v126, x11);
+					}
+					end125:;
+					done124 = m;
+					m = before124 & ~v123;
+					m = before124;
+					vf32 v127 = x11;
+					u64 v128 = v113 + 16ull, v128s = v113s + 0ull;
+					x12 = splat_f32((0x0p+00f));
+					vbool v129 = lt_i64(ramp(v128, v128s), splat_u64((u64)f1.axes[1].extent));
+					vbool v130 = and_bool(splat_bool(v114), v129);
+					vbool before131 = m, done131 = NONE;
+					m = before131 & v130;
+					if (any(m)) {
+						vf32 v133 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v128, v128s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77) + offset(f1.axes[1], 1, v128)) + 0, 4 * f1.axes[1].stride * v128s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v128, v128s)), splat_u64(4)), m));
+						x12 = select_f32(m, v133, x12);
+					}
+					end132:;
+					done131 = m;
+					m = before131 & ~v130;
+					m = before131;
+					vf32 v134 = x12;
+					x2 = v127;
+					x6 = v134;
+					vu64 v135 = add_u64(v105, splat_u64(2ull));
+					x13 = splat_f32((0x0p+00f));
+					vbool v136 = lt_i64(v135, splat_u64((u64)f0.axes[0].extent));
+					vbool v137 = and_bool(v136, v107);
+					vbool before138 = m, done138 = NONE;
+					m = before138 & v137;
+					if (any(m)) {
+						vf32 v140 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v135), offsets(f0.axes[1], 1, v69)), splat_u64(4)), m));
+						x13 = select_f32(m, v140, x13);
+					}
+					end139:;
+					done138 = m;
+					m = before138 & ~v137;
+					m = before138;
+					vf32 v141 = x13;
+					u64 v142 = v113 + 32ull, v142s = v113s + 0ull;
+					x14 = splat_f32((0x0p+00f));
+					vbool v143 = lt_i64(ramp(v142, v142s), splat_u64((u64)f1.axes[1].extent));
+					vbool v144 = and_bool(splat_bool(v114), v143);
+					vbool before145 = m, done145 = NONE;
+					m = before145 & v144;
+					if (any(m)) {
+						vf32 v147 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v142, v142s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77) + offset(f1.axes[1], 1, v142)) + 0, 4 * f1.axes[1].stride * v142s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v142, v142s)), splat_u64(4)), m));
+						x14 = select_f32(m, v147, x14);
+					}
+					end146:;
+					done145 = m;
+					m = before145 & ~v144;
+					m = before145;
+					vf32 v148 = x14;
+					x3 = v141;
+					x7 = v148;
+					vu64 v149 = add_u64(v105, splat_u64(3ull));
+					x15 = splat_f32((0x0p+00f));
+					vbool v150 = lt_i64(v149, splat_u64((u64)f0.axes[0].extent));
+					vbool v151 = and_bool(v150, v107);
+					vbool before152 = m, done152 = NONE;
+					m = before152 & v151;
+					if (any(m)) {
+						vf32 v154 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v149), offsets(f0.axes[1], 1, v69)), splat_u64(4)), m));
+						x15 = select_f32(m, v154, x15);
+					}
+					end153:;
+					done152 = m;
+					m = before152 & ~v151;
+					m = before152;
+					vf32 v155 = x15;
+					u64 v156 = v113 + 48ull, v156s = v113s + 0ull;
+					x16 = splat_f32((0x0p+00f));
+					vbool v157 = lt_i64(ramp(v156, v156s), splat_u64((u64)f1.axes[1].extent));
+					vbool v158 = and_bool(splat_bool(v114), v157);
+					vbool before159 = m, done159 = NONE;
+					m = before159 & v158;
+					if (any(m)) {
+						vf32 v161 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v156, v156s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77) + offset(f1.axes[1], 1, v156)) + 0, 4 * f1.axes[1].stride * v156s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v156, v156s)), splat_u64(4)), m));
+						x16 = select_f32(m, v161, x16);
+					}
+					end160:;
+					done159 = m;
+					m = before159 & ~v158;
+					m = before159;
+					vf32 v162 = x16;
+					x4 = v155;
+					x8 = v162;
+				}
+				vf32 v163 = x1;
+				vf32 v164 = x2;
+				vf32 v165 = x3;
+				vf32 v166 = x4;
+				vf32 v167 = x5;
+				vf32 v168 = x6;
+				vf32 v169 = x7;
+				vf32 v170 = x8;
+				vu64 v171 = mul_u64(v69, splat_u64(132ull));
+				vu64 v172 = add_u64(v171, v73);
+				u64 v173 = v77 * 132ull;
+				u64 v174 = v173 + v81, v174s = 0ull + v81s;
+				scatter_u32((char *)x33 + 0, mul_u64(v172, splat_u64(4)), m, bitcast_u32(v163));
+				store_u32((char *)x34 + 4 * v174 + 0, 4 * v174s, m, quick, bitcast_u32(v167));
+				vu64 v175 = add_u64(v73, splat_u64(1ull));
+				vu64 v176 = add_u64(v171, v175);
+				u64 v177 = v81 + 16ull, v177s = v81s + 0ull;
+				u64 v178 = v173 + v177, v178s = 0ull + v177s;
+				scatter_u32((char *)x33 + 0, mul_u64(v176, splat_u64(4)), m, bitcast_u32(v164));
+				store_u32((char *)x34 + 4 * v178 + 0, 4 * v178s, m, quick, bitcast_u32(v168));
+				vu64 v179 = add_u64(v73, splat_u64(2ull));
+				vu64 v180 = add_u64(v171, v179);
+				u64 v181 = v81 + 32ull, v181s = v81s + 0ull;
+				u64 v182 = v173 + v181, v182s = 0ull + v181s;
+				scatter_u32((char *)x33 + 0, mul_u64(v180, splat_u64(4)), m, bitcast_u32(v165));
+				store_u32((char *)x34 + 4 * v182 + 0, 4 * v182s, m, quick, bitcast_u32(v169));
+				vu64 v183 = add_u64(v73, splat_u64(3ull));
+				vu64 v184 = add_u64(v171, v183);
+				u64 v185 = v81 + 48ull, v185s = v81s + 0ull;
+				u64 v186 = v173 + v185, v186s = 0ull + v185s;
+				scatter_u32((char *)x33 + 0, mul_u64(v184, splat_u64(4)), m, bitcast_u32(v166));
+				store_u32((char *)x34 + 4 * v186 + 0, 4 * v186s, m, quick, bitcast_u32(v170));
+			}
+			end187:;
+			u64 v188 = (u64)f0.axes[1].extent + 7ull;
+			u64 v189 = (i64)v188 >> (i64)63ull;
+			u64 v190 = v189 & 7ull;
+			u64 v191 = v188 + v190;
+			u64 v192 = (i64)v191 >> (i64)3ull;
+			for (u64 v193 = 0ull; (i64)v193 < (i64)v192; v193++) {
+				for (u64 row = 0; row < 16; row++) for (u64 column = 0; column < 16; column += W) {
+					enum { quick = 16 % W == 0 };
+					vbool m = quick || column + W <= 16 ? ALL : mask((1 << 16 % W) - 1);
+					vf32 *x35 = x35all[row][column / W];
+					u64 v194 = row;
+					u64 v195 = column, v195s = 1;
+					u64 v196 = v193 + 1ull;
+					u64 v197 = v196 * 8ull;
+					vu64 v198 = shr_i64(ramp(v195, v195s), splat_u64(63ull));
+					vu64 v199 = and_u64(v198, splat_u64(7ull));
+					vu64 v200 = add_u64(ramp(v195, v195s), v199);
+					vu64 v201 = and_u64(v200, splat_u64((-8ull)));
+					vu64 v202 = sub_u64(ramp(v195, v195s), v201);
+					u64 v203 = v194 * 2ull;
+					vu64 v204 = shr_i64(v200, splat_u64(3ull));
+					vu64 v205 = add_u64(splat_u64(v203), v204);
+					vu64 v206 = mul_u64(v205, splat_u64(4ull));
+					u64 v207 = (i64)v194 >> (i64)63ull;
+					u64 v208 = v207 & 1ull;
+					u64 v209 = v194 + v208;
+					u64 v210 = (i64)v209 >> (i64)1ull;
+					u64 v211 = v209 & (-2ull);
+					u64 v212 = v194 - v211;
+					u64 v213 = v212 * 64ull;
+					u64 v214 = v213 + v195, v214s = 0ull + v195s;
+					x17 = splat_f32((0x0p+00f));
+					x18 = splat_f32((0x0p+00f));
+					x19 = splat_f32((0x0p+00f));
+					x20 = splat_f32((0x0p+00f));
+					x21 = splat_f32((0x0p+00f));
+					x22 = splat_f32((0x0p+00f));
+					x23 = splat_f32((0x0p+00f));
+					x24 = splat_f32((0x0p+00f));
+					u64 v215 = i0 + 128ull;
+					u32 v216 = (i64)v215 <= (i64)(u64)f0.axes[0].extent;
+					u64 v217 = i1 + 128ull;
+					u32 v218 = (i64)v217 <= (i64)(u64)f1.axes[1].extent;
+					u32 v219 = v216 & v218;
+					u64 v220 = v197 + 8ull;
+					u32 v221 = (i64)v220 <= (i64)(u64)f0.axes[1].extent;
+					u32 v222 = v219 & v221;
+					if (v222) {
+						vu64 v223 = add_u64(splat_u64(i0), v206);
+						vu64 v224 = add_u64(splat_u64(v197), v202);
+						vf32 v225 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v223), offsets(f0.axes[1], 1, v224)), splat_u64(4)), m));
+						u64 v226 = v197 + v210;
+						u64 v227 = i1 + v214, v227s = 0ull + v214s;
+						vf32 v228 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v227, v227s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v226) + offset(f1.axes[1], 1, v227)) + 0, 4 * f1.axes[1].stride * v227s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v226)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v227, v227s)), splat_u64(4)), m));
+						x17 = v225;
+						x21 = v228;
+						vu64 v229 = add_u64(v223, splat_u64(1ull));
+						vf32 v230 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v229), offsets(f0.axes[1], 1, v224)), splat_u64(4)), m));
+						u64 v231 = v227 + 16ull, v231s = v227s + 0ull;
+						vf32 v232 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v231, v231s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v226) + offset(f1.axes[1], 1, v231)) + 0, 4 * f1.axes[1].stride * v231s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v226)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v231, v231s)), splat_u64(4)), m));
+						x18 = v230;
+						x22 = v232;
+						vu64 v233 = add_u64(v223, splat_u64(2ull));
+						vf32 v234 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v233), offsets(f0.axes[1], 1, v224)), splat_u64(4)), m));
+						u64 v235 = v227 + 32ull, v235s = v227s + 0ull;
+						vf32 v236 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v235, v235s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v226) + offset(f1.axes[1], 1, v235)) + 0, 4 * f1.axes[1].stride * v235s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v226)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v235, v235s)), splat_u64(4)), m));
+						x19 = v234;
+						x23 = v236;
+						vu64 v237 = add_u64(v223, splat_u64(3ull));
+						vf32 v238 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v237), offsets(f0.axes[1], 1, v224)), splat_u64(4)), m));
+						u64 v239 = v227 + 48ull, v239s = v227s + 0ull;
+						vf32 v240 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v239, v239s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v226) + offset(f1.axes[1], 1, v239)) + 0, 4 * f1.axes[1].stride * v239s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v226)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v239, v239s)), splat_u64(4)), m));
+						x20 = v238;
+						x24 = v240;
+					}
+					else {
+						vu64 v241 = add_u64(splat_u64(i0), v206);
+						vu64 v242 = add_u64(splat_u64(v197), v202);
+						x25 = splat_f32((0x0p+00f));
+						vbool v243 = lt_i64(v241, splat_u64((u64)f0.axes[0].extent));
+						vbool v244 = lt_i64(v242, splat_u64((u64)f0.axes[1].extent));
+						vbool v245 = and_bool(v243, v244);
+						vbool before246 = m, done246 = NONE;
+						m = before246 & v245;
+						if (any(m)) {
+							vf32 v248 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v241), offsets(f0.axes[1], 1, v242)), splat_u64(4)), m));
+							x25 = select_f32(m, v248, x25);
+						}
+						end247:;
+						done246 = m;
+						m = before246 & ~v245;
+						m = before246;
+						vf32 v249 = x25;
+						u64 v250 = v197 + v210;
+						u64 v251 = i1 + v214, v251s = 0ull + v214s;
+						x26 = splat_f32((0x0p+00f));
+						u32 v252 = (i64)v250 < (i64)(u64)f1.axes[0].extent;
+						vbool v253 = lt_i64(ramp(v251, v251s), splat_u64((u64)f1.axes[1].extent));
+						vbool v254 = and_bool(splat_bool(v252), v253);
+						vbool before255 = m, done255 = NONE;
+						m = before255 & v254;
+						if (any(m)) {
+							vf32 v257 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v251, v251s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v250) + offset(f1.axes[1], 1, v251)) + 0, 4 * f1.axes[1].stride * v251s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v250)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v251, v251s)), splat_u64(4)), m));
+							x26 = select_f32(m, v257, x26);
+						}
+						end256:;
+						done255 = m;
+						m = before255 & ~v254;
+						m = before255;
+						vf32 v258 = x26;
+						x17 = v249;
+						x21 = v258;
+						vu64 v259 = add_u64(v241, splat_u64(1ull));
+						x27 = splat_f32((0x0p+00f));
+						vbool v260 = lt_i64(v259, splat_u64((u64)f0.axes[0].extent));
+						vbool v261 = and_bool(v260, v244);
+						vbool before262 = m, done262 = NONE;
+						m = before262 & v261;
+						if (any(m)) {
+							vf32 v264 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v259), offsets(f0.axes[1], 1, v242)), splat_u64(4)), m));
+							x27 = select_f32(m, v264, x27);
+						}
+						end263:;
+						done262 = m;
+						m = before262 & ~v261;
+						m = before262;
+						vf32 v265 = x27;
+						u64 v266 = v251 + 16ull, v266s = v251s + 0ull;
+						x28 = splat_f32((0x0p+00f));
+						vbool v267 = lt_i64(ramp(v266, v266s), splat_u64((u64)f1.axes[1].extent));
+						vbool v268 = and_bool(splat_bool(v252), v267);
+						vbool before269 = m, done269 = NONE;
+						m = before269 & v268;
+						if (any(m)) {
+							vf32 v271 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v266, v266s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v250) + offset(f1.axes[1], 1, v266)) + 0, 4 * f1.axes[1].stride * v266s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v250)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v266, v266s)), splat_u64(4)), m));
+							x28 = select_f32(m, v271, x28);
+						}
+						end270:;
+						done269 = m;
+						m = before269 & ~v268;
+						m = before269;
+						vf32 v272 = x28;
+						x18 = v265;
+						x22 = v272;
+						vu64 v273 = add_u64(v241, splat_u64(2ull));
+						x29 = splat_f32((0x0p+00f));
+						vbool v274 = lt_i64(v273, splat_u64((u64)f0.axes[0].extent));
+						vbool v275 = and_bool(v274, v244);
+						vbool before276 = m, done276 = NONE;
+						m = before276 & v275;
+						if (any(m)) {
+							vf32 v278 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v273), offsets(f0.axes[1], 1, v242)), splat_u64(4)), m));
+							x29 = select_f32(m, v278, x29);
+						}
+						end277:;
+						done276 = m;
+						m = before276 & ~v275;
+						m = before276;
+						vf32 v279 = x29;
+						u64 v280 = v251 + 32ull, v280s = v251s + 0ull;
+						x30 = splat_f32((0x0p+00f));
+						vbool v281 = lt_i64(ramp(v280, v280s), splat_u64((u64)f1.axes[1].extent));
+						vbool v282 = and_bool(splat_bool(v252), v281);
+						vbool before283 = m, done283 = NONE;
+						m = before283 & v282;
+						if (any(m)) {
+							vf32 v285 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v280, v280s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v250) + offset(f1.axes[1], 1, v280)) + 0, 4 * f1.axes[1].stride * v280s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v250)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v280, v280s)), splat_u64(4)), m));
+							x30 = select_f32(m, v285, x30);
+						}
+						end284:;
+						done283 = m;
+						m = before283 & ~v282;
+						m = before283;
+						vf32 v286 = x30;
+						x19 = v279;
+						x23 = v286;
+						vu64 v287 = add_u64(v241, splat_u64(3ull));
+						x31 = splat_f32((0x0p+00f));
+						vbool v288 = lt_i64(v287, splat_u64((u64)f0.axes[0].extent));
+						vbool v289 = and_bool(v288, v244);
+						vbool before290 = m, done290 = NONE;
+						m = before290 & v289;
+						if (any(m)) {
+							vf32 v292 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v287), offsets(f0.axes[1], 1, v242)), splat_u64(4)), m));
+							x31 = select_f32(m, v292, x31);
+						}
+						end291:;
+						done290 = m;
+						m = before290 & ~v289;
+						m = before290;
+						vf32 v293 = x31;
+						u64 v294 = v251 + 48ull, v294s = v251s + 0ull;
+						x32 = splat_f32((0x0p+00f));
+						vbool v295 = lt_i64(ramp(v294, v294s), splat_u64((u64)f1.axes[1].extent));
+						vbool v296 = and_bool(splat_bool(v252), v295);
+						vbool before297 = m, done297 = NONE;
+						m = before297 & v296;
+						if (any(m)) {
+							vf32 v299 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v294, v294s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v250) + offset(f1.axes[1], 1, v294)) + 0, 4 * f1.axes[1].stride * v294s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v250)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v294, v294s)), splat_u64(4)), m));
+							x32 = select_f32(m, v299, x32);
+						}
+						end298:;
+						done297 = m;
+						m = before297 & ~v296;
+						m = before297;
+						vf32 v300 = x32;
+						x20 = v293;
+						x24 = v300;
+					}
+					vf32 v301 = x17;
+					vf32 v302 = x18;
+					vf32 v303 = x19;
+					vf32 v304 = x20;
+					vf32 v305 = x21;
+					vf32 v306 = x22;
+					vf32 v307 = x23;
+					vf32 v308 = x24;
+					u64 v309 = (i64)v193 >> (i64)63ull;
+					u64 v310 = v309 & 1ull;
+					u64 v311 = v193 + v310;
+					u64 v312 = v311 & (-2ull);
+					u64 v313 = v193 - v312;
+					for (u64 v314 = 0ull; (i64)v314 < (i64)8ull; v314++) {
+						u64 v315 = v194 * 4ull;
+						u64 v316 = v195 * 4ull, v316s = v195s * 4ull;
+						u64 v317 = v313 * 8ull;
+						u64 v318 = v317 + v314;
+						u64 v319 = v318 * 132ull;
+						u64 v320 = v319 + v315;
+						f32 v321 = AT(f32, (char *)x33 + 4 * v320);
+						u64 v322 = v319 + v316, v322s = 0ull + v316s;
+						vf32 v323 = bitcast_f32(load_local_u32((char *)x34 + 4 * v322 + 0, 4 * v322s, m, quick));
+						u64 v324 = v315 + 1ull;
+						u64 v325 = v316 + 1ull, v325s = v316s + 0ull;
+						u64 v326 = v319 + v324;
+						f32 v327 = AT(f32, (char *)x33 + 4 * v326);
+						u64 v328 = v319 + v325, v328s = 0ull + v325s;
+						vf32 v329 = bitcast_f32(load_local_u32((char *)x34 + 4 * v328 + 0, 4 * v328s, m, quick));
+						u64 v330 = v315 + 2ull;
+						u64 v331 = v316 + 2ull, v331s = v316s + 0ull;
+						u64 v332 = v319 + v330;
+						f32 v333 = AT(f32, (char *)x33 + 4 * v332);
+						u64 v334 = v319 + v331, v334s = 0ull + v331s;
+						vf32 v335 = bitcast_f32(load_local_u32((char *)x34 + 4 * v334 + 0, 4 * v334s, m, quick));
+						u64 v336 = v315 + 3ull;
+						u64 v337 = v316 + 3ull, v337s = v316s + 0ull;
+						u64 v338 = v319 + v336;
+						f32 v339 = AT(f32, (char *)x33 + 4 * v338);
+						u64 v340 = v319 + v337, v340s = 0ull + v337s;
+						vf32 v341 = bitcast_f32(load_local_u32((char *)x34 + 4 * v340 + 0, 4 * v340s, m, quick));
+						u64 v342 = v315 + 64ull;
+						u64 v343 = v316 + 64ull, v343s = v316s + 0ull;
+						u64 v344 = v319 + v342;
+						f32 v345 = AT(f32, (char *)x33 + 4 * v344);
+						u64 v346 = v319 + v343, v346s = 0ull + v343s;
+						vf32 v347 = bitcast_f32(load_local_u32((char *)x34 + 4 * v346 + 0, 4 * v346s, m, quick));
+						u64 v348 = v315 + 65ull;
+						u64 v349 = v316 + 65ull, v349s = v316s + 0ull;
+						u64 v350 = v319 + v348;
+						f32 v351 = AT(f32, (char *)x33 + 4 * v350);
+						u64 v352 = v319 + v349, v352s = 0ull + v349s;
+						vf32 v353 = bitcast_f32(load_local_u32((char *)x34 + 4 * v352 + 0, 4 * v352s, m, quick));
+						u64 v354 = v315 + 66ull;
+						u64 v355 = v316 + 66ull, v355s = v316s + 0ull;
+						u64 v356 = v319 + v354;
+						f32 v357 = AT(f32, (char *)x33 + 4 * v356);
+						u64 v358 = v319 + v355, v358s = 0ull + v355s;
+						vf32 v359 = bitcast_f32(load_local_u32((char *)x34 + 4 * v358 + 0, 4 * v358s, m, quick));
+						u64 v360 = v315 + 67ull;
+						u64 v361 = v316 + 67ull, v361s = v316s + 0ull;
+						u64 v362 = v319 + v360;
+						f32 v363 = AT(f32, (char *)x33 + 4 * v362);
+						u64 v364 = v319 + v361, v364s = 0ull + v361s;
+						vf32 v365 = bitcast_f32(load_local_u32((char *)x34 + 4 * v364 + 0, 4 * v364s, m, quick));
+						vf32 v366 = mul_f32(splat_f32(v321), v323);
+						vf32 v367 = x35[0ull];
+						vf32 v368 = add_f32(v367, v366);
+						x35[0ull] = quick ? v368 : select_f32(m, v368, x35[0ull]);
+						vf32 v369 = mul_f32(splat_f32(v321), v329);
+						vf32 v370 = x35[1ull];
+						vf32 v371 = add_f32(v370, v369);
+						x35[1ull] = quick ? v371 : select_f32(m, v371, x35[1ull]);
+						vf32 v372 = mul_f32(splat_f32(v321), v335);
+						vf32 v373 = x35[2ull];
+						vf32 v374 = add_f32(v373, v372);
+						x35[2ull] = quick ? v374 : select_f32(m, v374, x35[2ull]);
+						vf32 v375 = mul_f32(splat_f32(v321), v341);
+						vf32 v376 = x35[3ull];
+						vf32 v377 = add_f32(v376, v375);
+						x35[3ull] = quick ? v377 : select_f32(m, v377, x35[3ull]);
+						vf32 v378 = mul_f32(splat_f32(v321), v347);
+						vf32 v379 = x35[4ull];
+						vf32 v380 = add_f32(v379, v378);
+						x35[4ull] = quick ? v380 : select_f32(m, v380, x35[4ull]);
+						vf32 v381 = mul_f32(splat_f32(v321), v353);
+						vf32 v382 = x35[5ull];
+						vf32 v383 = add_f32(v382, v381);
+						x35[5ull] = quick ? v383 : select_f32(m, v383, x35[5ull]);
+						vf32 v384 = mul_f32(splat_f32(v321), v359);
+						vf32 v385 = x35[6ull];
+						vf32 v386 = add_f32(v385, v384);
+						x35[6ull] = quick ? v386 : select_f32(m, v386, x35[6ull]);
+						vf32 v387 = mul_f32(splat_f32(v321), v365);
+						vf32 v388 = x35[7ull];
+						vf32 v389 = add_f32(v388, v387);
+						x35[7ull] = quick ? v389 : select_f32(m, v389, x35[7ull]);
+						vf32 v390 = mul_f32(splat_f32(v327), v323);
+						vf32 v391 = x35[8ull];
+						vf32 v392 = add_f32(v391, v390);
+						x35[8ull] = quick ? v392 : select_f32(m, v392, x35[8ull]);
+						vf32 v393 = mul_f32(splat_f32(v327), v329);
+						vf32 v394 = x35[9ull];
+						vf32 v395 = add_f32(v394, v393);
+						x35[9ull] = quick ? v395 : select_f32(m, v395, x35[9ull]);
+						vf32 v396 = mul_f32(splat_f32(v327), v335);
+						vf32 v397 = x35[10ull];
+						vf32 v398 = add_f32(v397, v396);
+						x35[10ull] = quick ? v398 : select_f32(m, v398, x35[10ull]);
+						vf32 v399 = mul_f32(splat_f32(v327), v341);
+						vf32 v400 = x35[11ull];
+						vf32 v401 = add_f32(v400, v399);
+						x35[11ull] = quick ? v401 : select_f32(m, v401, x35[11ull]);
+						vf32 v402 = mul_f32(splat_f32(v327), v347);
+						vf32 v403 = x35[12ull];
+						vf32 v404 = add_f32(v403, v402);
+						x35[12ull] = quick ? v404 : select_f32(m, v404, x35[12ull]);
+						vf32 v405 = mul_f32(splat_f32(v327), v353);
+						vf32 v406 = x35[13ull];
+						vf32 v407 = add_f32(v406, v405);
+						x35[13ull] = quick ? v407 : select_f32(m, v407, x35[13ull]);
+						vf32 v408 = mul_f32(splat_f32(v327), v359);
+						vf32 v409 = x35[14ull];
+						vf32 v410 = add_f32(v409, v408);
+						x35[14ull] = quick ? v410 : select_f32(m, v410, x35[14ull]);
+						vf32 v411 = mul_f32(splat_f32(v327), v365);
+						vf32 v412 = x35[15ull];
+						vf32 v413 = add_f32(v412, v411);
+						x35[15ull] = quick ? v413 : select_f32(m, v413, x35[15ull]);
+						vf32 v414 = mul_f32(splat_f32(v333), v323);
+						vf32 v415 = x35[16ull];
+						vf32 v416 = add_f32(v415, v414);
+						x35[16ull] = quick ? v416 : select_f32(m, v416, x35[16ull]);
+						vf32 v417 = mul_f32(splat_f32(v333), v329);
+						vf32 v418 = x35[17ull];
+						vf32 v419 = add_f32(v418, v417);
+						x35[17ull] = quick ? v419 : select_f32(m, v419, x35[17ull]);
+						vf32 v420 = mul_f32(splat_f32(v333), v335);
+						vf32 v421 = x35[18ull];
+						vf32 v422 = add_f32(v421, v420);
+						x35[18ull] = quick ? v422 : select_f32(m, v422, x35[18ull]);
+						vf32 v423 = mul_f32(splat_f32(v333), v341);
+						vf32 v424 = x35[19ull];
+						vf32 v425 = add_f32(v424, v423);
+						x35[19ull] = quick ? v425 : select_f32(m, v425, x35[19ull]);
+						vf32 v426 = mul_f32(splat_f32(v333), v347);
+						vf32 v427 = x35[20ull];
+						vf32 v428 = add_f32(v427, v426);
+						x35[20ull] = quick ? v428 : select_f32(m, v428, x35[20ull]);
+						vf32 v429 = mul_f32(splat_f32(v333), v353);
+						vf32 v430 = x35[21ull];
+						vf32 v431 = add_f32(v430, v429);
+						x35[21ull] = quick ? v431 : select_f32(m, v431, x35[21ull]);
+						vf32 v432 = mul_f32(splat_f32(v333), v359);
+						vf32 v433 = x35[22ull];
+						vf32 v434 = add_f32(v433, v432);
+						x35[22ull] = quick ? v434 : select_f32(m, v434, x35[22ull]);
+						vf32 v435 = mul_f32(splat_f32(v333), v365);
+						vf32 v436 = x35[23ull];
+						vf32 v437 = add_f32(v436, v435);
+						x35[23ull] = quick ? v437 : select_f32(m, v437, x35[23ull]);
+						vf32 v438 = mul_f32(splat_f32(v339), v323);
+						vf32 v439 = x35[24ull];
+						vf32 v440 = add_f32(v439, v438);
+						x35[24ull] = quick ? v440 : select_f32(m, v440, x35[24ull]);
+						vf32 v441 = mul_f32(splat_f32(v339), v329);
+						vf32 v442 = x35[25ull];
+						vf32 v443 = add_f32(v442, v441);
+						x35[25ull] = quick ? v443 : select_f32(m, v443, x35[25ull]);
+						vf32 v444 = mul_f32(splat_f32(v339), v335);
+						vf32 v445 = x35[26ull];
+						vf32 v446 = add_f32(v445, v444);
+						x35[26ull] = quick ? v446 : select_f32(m, v446, x35[26ull]);
+						vf32 v447 = mul_f32(splat_f32(v339), v341);
+						vf32 v448 = x35[27ull];
+						vf32 v449 = add_f32(v448, v447);
+						x35[27ull] = quick ? v449 : select_f32(m, v449, x35[27ull]);
+						vf32 v450 = mul_f32(splat_f32(v339), v347);
+						vf32 v451 = x35[28ull];
+						vf32 v452 = add_f32(v451, v450);
+						x35[28ull] = quick ? v452 : select_f32(m, v452, x35[28ull]);
+						vf32 v453 = mul_f32(splat_f32(v339), v353);
+						vf32 v454 = x35[29ull];
+						vf32 v455 = add_f32(v454, v453);
+						x35[29ull] = quick ? v455 : select_f32(m, v455, x35[29ull]);
+						vf32 v456 = mul_f32(splat_f32(v339), v359);
+						vf32 v457 = x35[30ull];
+						vf32 v458 = add_f32(v457, v456);
+						x35[30ull] = quick ? v458 : select_f32(m, v458, x35[30ull]);
+						vf32 v459 = mul_f32(splat_f32(v339), v365);
+						vf32 v460 = x35[31ull];
+						vf32 v461 = add_f32(v460, v459);
+						x35[31ull] = quick ? v461 : select_f32(m, v461, x35[31ull]);
+						vf32 v462 = mul_f32(splat_f32(v345), v323);
+						vf32 v463 = x35[32ull];
+						vf32 v464 = add_f32(v463, v462);
+						x35[32ull] = quick ? v464 : select_f32(m, v464, x35[32ull]);
+						vf32 v465 = mul_f32(splat_f32(v345), v329);
+						vf32 v466 = x35[33ull];
+						vf32 v467 = add_f32(v466, v465);
+						x35[33ull] = quick ? v467 : select_f32(m, v467, x35[33ull]);
+						vf32 v468 = mul_f32(splat_f32(v345), v335);
+						vf32 v469 = x35[34ull];
+						vf32 v470 = add_f32(v469, v468);
+						x35[34ull] = quick ? v470 : select_f32(m, v470, x35[34ull]);
+						vf32 v471 = mul_f32(splat_f32(v345), v341);
+						vf32 v472 = x35[35ull];
+						vf32 v473 = add_f32(v472, v471);
+						x35[35ull] = quick ? v473 : select_f32(m, v473, x35[35ull]);
+						vf32 v474 = mul_f32(splat_f32(v345), v347);
+						vf32 v475 = x35[36ull];
+						vf32 v476 = add_f32(v475, v474);
+						x35[36ull] = quick ? v476 : select_f32(m, v476, x35[36ull]);
+						vf32 v477 = mul_f32(splat_f32(v345), v353);
+						vf32 v478 = x35[37ull];
+						vf32 v479 = add_f32(v478, v477);
+						x35[37ull] = quick ? v479 : select_f32(m, v479, x35[37ull]);
+						vf32 v480 = mul_f32(splat_f32(v345), v359);
+						vf32 v481 = x35[38ull];
+						vf32 v482 = add_f32(v481, v480);
+						x35[38ull] = quick ? v482 : select_f32(m, v482, x35[38ull]);
+						vf32 v483 = mul_f32(splat_f32(v345), v365);
+						vf32 v484 = x35[39ull];
+						vf32 v485 = add_f32(v484, v483);
+						x35[39ull] = quick ? v485 : select_f32(m, v485, x35[39ull]);
+						vf32 v486 = mul_f32(splat_f32(v351), v323);
+						vf32 v487 = x35[40ull];
+						vf32 v488 = add_f32(v487, v486);
+						x35[40ull] = quick ? v488 : select_f32(m, v488, x35[40ull]);
+						vf32 v489 = mul_f32(splat_f32(v351), v329);
+						vf32 v490 = x35[41ull];
+						vf32 v491 = add_f32(v490, v489);
+						x35[41ull] = quick ? v491 : select_f32(m, v491, x35[41ull]);
+						vf32 v492 = mul_f32(splat_f32(v351), v335);
+						vf32 v493 = x35[42ull];
+						vf32 v494 = add_f32(v493, v492);
+						x35[42ull] = quick ? v494 : select_f32(m, v494, x35[42ull]);
+						vf32 v495 = mul_f32(splat_f32(v351), v341);
+						vf32 v496 = x35[43ull];
+						vf32 v497 = add_f32(v496, v495);
+						x35[43ull] = quick ? v497 : select_f32(m, v497, x35[43ull]);
+						vf32 v498 = mul_f32(splat_f32(v351), v347);
+						vf32 v499 = x35[44ull];
+						vf32 v500 = add_f32(v499, v498);
+						x35[44ull] = quick ? v500 : select_f32(m, v500, x35[44ull]);
+						vf32 v501 = mul_f32(splat_f32(v351), v353);
+						vf32 v502 = x35[45ull];
+						vf32 v503 = add_f32(v502, v501);
+						x35[45ull] = quick ? v503 : select_f32(m, v503, x35[45ull]);
+						vf32 v504 = mul_f32(splat_f32(v351), v359);
+						vf32 v505 = x35[46ull];
+						vf32 v506 = add_f32(v505, v504);
+						x35[46ull] = quick ? v506 : select_f32(m, v506, x35[46ull]);
+						vf32 v507 = mul_f32(splat_f32(v351), v365);
+						vf32 v508 = x35[47ull];
+						vf32 v509 = add_f32(v508, v507);
+						x35[47ull] = quick ? v509 : select_f32(m, v509, x35[47ull]);
+						vf32 v510 = mul_f32(splat_f32(v357), v323);
+						vf32 v511 = x35[48ull];
+						vf32 v512 = add_f32(v511, v510);
+						x35[48ull] = quick ? v512 : select_f32(m, v512, x35[48ull]);
+						vf32 v513 = mul_f32(splat_f32(v357), v329);
+						vf32 v514 = x35[49ull];
+						vf32 v515 = add_f32(v514, v513);
+						x35[49ull] = quick ? v515 : select_f32(m, v515, x35[49ull]);
+						vf32 v516 = mul_f32(splat_f32(v357), v335);
+						vf32 v517 = x35[50ull];
+						vf32 v518 = add_f32(v517, v516);
+						x35[50ull] = quick ? v518 : select_f32(m, v518, x35[50ull]);
+						vf32 v519 = mul_f32(splat_f32(v357), v341);
+						vf32 v520 = x35[51ull];
+						vf32 v521 = add_f32(v520, v519);
+						x35[51ull] = quick ? v521 : select_f32(m, v521, x35[51ull]);
+						vf32 v522 = mul_f32(splat_f32(v357), v347);
+						vf32 v523 = x35[52ull];
+						vf32 v524 = add_f32(v523, v522);
+						x35[52ull] = quick ? v524 : select_f32(m, v524, x35[52ull]);
+						vf32 v525 = mul_f32(splat_f32(v357), v353);
+						vf32 v526 = x35[53ull];
+						vf32 v527 = add_f32(v526, v525);
+						x35[53ull] = quick ? v527 : select_f32(m, v527, x35[53ull]);
+						vf32 v528 = mul_f32(splat_f32(v357), v359);
+						vf32 v529 = x35[54ull];
+						vf32 v530 = add_f32(v529, v528);
+						x35[54ull] = quick ? v530 : select_f32(m, v530, x35[54ull]);
+						vf32 v531 = mul_f32(splat_f32(v357), v365);
+						vf32 v532 = x35[55ull];
+						vf32 v533 = add_f32(v532, v531);
+						x35[55ull] = quick ? v533 : select_f32(m, v533, x35[55ull]);
+						vf32 v534 = mul_f32(splat_f32(v363), v323);
+						vf32 v535 = x35[56ull];
+						vf32 v536 = add_f32(v535, v534);
+						x35[56ull] = quick ? v536 : select_f32(m, v536, x35[56ull]);
+						vf32 v537 = mul_f32(splat_f32(v363), v329);
+						vf32 v538 = x35[57ull];
+						vf32 v539 = add_f32(v538, v537);
+						x35[57ull] = quick ? v539 : select_f32(m, v539, x35[57ull]);
+						vf32 v540 = mul_f32(splat_f32(v363), v335);
+						vf32 v541 = x35[58ull];
+						vf32 v542 = add_f32(v541, v540);
+						x35[58ull] = quick ? v542 : select_f32(m, v542, x35[58ull]);
+						vf32 v543 = mul_f32(splat_f32(v363), v341);
+						vf32 v544 = x35[59ull];
+						vf32 v545 = add_f32(v544, v543);
+						x35[59ull] = quick ? v545 : select_f32(m, v545, x35[59ull]);
+						vf32 v546 = mul_f32(splat_f32(v363), v347);
+						vf32 v547 = x35[60ull];
+						vf32 v548 = add_f32(v547, v546);
+						x35[60ull] = quick ? v548 : select_f32(m, v548, x35[60ull]);
+						vf32 v549 = mul_f32(splat_f32(v363), v353);
+						vf32 v550 = x35[61ull];
+						vf32 v551 = add_f32(v550, v549);
+						x35[61ull] = quick ? v551 : select_f32(m, v551, x35[61ull]);
+						vf32 v552 = mul_f32(splat_f32(v363), v359);
+						vf32 v553 = x35[62ull];
+						vf32 v554 = add_f32(v553, v552);
+						x35[62ull] = quick ? v554 : select_f32(m, v554, x35[62ull]);
+						vf32 v555 = mul_f32(splat_f32(v363), v365);
+						vf32 v556 = x35[63ull];
+						vf32 v557 = add_f32(v556, v555);
+						x35[63ull] = quick ? v557 : select_f32(m, v557, x35[63ull]);
+					}
+					end558:;
+					u64 v559 = (i64)v196 >> (i64)63ull;
+					u64 v560 = v559 & 1ull;
+					u64 v561 = v196 + v560;
+					u64 v562 = v561 & (-2ull);
+					u64 v563 = v196 - v562;
+					u64 v564 = v563 * 8ull;
+					vu64 v565 = add_u64(splat_u64(v564), v202);
+					vu64 v566 = mul_u64(v565, splat_u64(132ull));
+					vu64 v567 = add_u64(v566, v206);
+					u64 v568 = v564 + v210;
+					u64 v569 = v568 * 132ull;
+					u64 v570 = v569 + v214, v570s = 0ull + v214s;
+					scatter_u32((char *)x33 + 0, mul_u64(v567, splat_u64(4)), m, bitcast_u32(v301));
+					store_u32((char *)x34 + 4 * v570 + 0, 4 * v570s, m, quick, bitcast_u32(v305));
+					vu64 v571 = add_u64(v206, splat_u64(1ull));
+					vu64 v572 = add_u64(v566, v571);
+					u64 v573 = v214 + 16ull, v573s = v214s + 0ull;
+					u64 v574 = v569 + v573, v574s = 0ull + v573s;
+					scatter_u32((char *)x33 + 0, mul_u64(v572, splat_u64(4)), m, bitcast_u32(v302));
+					store_u32((char *)x34 + 4 * v574 + 0, 4 * v574s, m, quick, bitcast_u32(v306));
+					vu64 v575 = add_u64(v206, splat_u64(2ull));
+					vu64 v576 = add_u64(v566, v575);
+					u64 v577 = v214 + 32ull, v577s = v214s + 0ull;
+					u64 v578 = v569 + v577, v578s = 0ull + v577s;
+					scatter_u32((char *)x33 + 0, mul_u64(v576, splat_u64(4)), m, bitcast_u32(v303));
+					store_u32((char *)x34 + 4 * v578 + 0, 4 * v578s, m, quick, bitcast_u32(v307));
+					vu64 v579 = add_u64(v206, splat_u64(3ull));
+					vu64 v580 = add_u64(v566, v579);
+					u64 v581 = v214 + 48ull, v581s = v214s + 0ull;
+					u64 v582 = v569 + v581, v582s = 0ull + v581s;
+					scatter_u32((char *)x33 + 0, mul_u64(v580, splat_u64(4)), m, bitcast_u32(v304));
+					store_u32((char *)x34 + 4 * v582 + 0, 4 * v582s, m, quick, bitcast_u32(v308));
+				}
+				end583:;
+			}
+			end584:;
+			for (u64 row = 0; row < 16; row++) for (u64 column = 0; column < 16; column += W) {
+				enum { quick = 16 % W == 0 };
+				vbool m = quick || column + W <= 16 ? ALL : mask((1 << 16 % W) - 1);
+				vf32 *x35 = x35all[row][column / W];
+				u64 v585 = row;
+				u64 v586 = column, v586s = 1;
+				u64 v587 = v585 * 4ull;
+				u64 v588 = v586 * 4ull, v588s = v586s * 4ull;
+				u64 v589 = i0 + v587;
+				u64 v590 = i1 + v588, v590s = 0ull + v588s;
+				u32 v591 = (i64)v589 < (i64)(u64)f2.axes[0].extent;
+				vbool v592 = lt_i64(ramp(v590, v590s), splat_u64((u64)f2.axes[1].extent));
+				vbool v593 = and_bool(splat_bool(v591), v592);
+				vbool before594 = m, done594 = NONE;
+				m = before594 & v593;
+				if (any(m)) {
+					vf32 v596 = x35[0ull];
+					even(f2.axes[1], 1, PLAIN, v590, v590s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589) + offset(f2.axes[1], 1, v590)) + 0, 4 * f2.axes[1].stride * v590s, m, 0, bitcast_u32(v596)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v590, v590s)), splat_u64(4)), m, bitcast_u32(v596));
+				}
+				end595:;
+				done594 = m;
+				m = before594 & ~v593;
+				m = before594;
+				u64 v597 = v588 + 1ull, v597s = v588s + 0ull;
+				u64 v598 = i1 + v597, v598s = 0ull + v597s;
+				vbool v599 = lt_i64(ramp(v598, v598s), splat_u64((u64)f2.axes[1].extent));
+				vbool v600 = and_bool(splat_bool(v591), v599);
+				vbool before601 = m, done601 = NONE;
+				m = before601 & v600;
+				if (any(m)) {
+					vf32 v603 = x35[1ull];
+					even(f2.axes[1], 1, PLAIN, v598, v598s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589) + offset(f2.axes[1], 1, v598)) + 0, 4 * f2.axes[1].stride * v598s, m, 0, bitcast_u32(v603)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v598, v598s)), splat_u64(4)), m, bitcast_u32(v603));
+				}
+				end602:;
+				done601 = m;
+				m = before601 & ~v600;
+				m = before601;
+				u64 v604 = v588 + 2ull, v604s = v588s + 0ull;
+				u64 v605 = i1 + v604, v605s = 0ull + v604s;
+				vbool v606 = lt_i64(ramp(v605, v605s), splat_u64((u64)f2.axes[1].extent));
+				vbool v607 = and_bool(splat_bool(v591), v606);
+				vbool before608 = m, done608 = NONE;
+				m = before608 & v607;
+				if (any(m)) {
+					vf32 v610 = x35[2ull];
+					even(f2.axes[1], 1, PLAIN, v605, v605s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589) + offset(f2.axes[1], 1, v605)) + 0, 4 * f2.axes[1].stride * v605s, m, 0, bitcast_u32(v610)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v605, v605s)), splat_u64(4)), m, bitcast_u32(v610));
+				}
+				end609:;
+				done608 = m;
+				m = before608 & ~v607;
+				m = before608;
+				u64 v611 = v588 + 3ull, v611s = v588s + 0ull;
+				u64 v612 = i1 + v611, v612s = 0ull + v611s;
+				vbool v613 = lt_i64(ramp(v612, v612s), splat_u64((u64)f2.axes[1].extent));
+				vbool v614 = and_bool(splat_bool(v591), v613);
+				vbool before615 = m, done615 = NONE;
+				m = before615 & v614;
+				if (any(m)) {
+					vf32 v617 = x35[3ull];
+					even(f2.axes[1], 1, PLAIN, v612, v612s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589) + offset(f2.axes[1], 1, v612)) + 0, 4 * f2.axes[1].stride * v612s, m, 0, bitcast_u32(v617)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v612, v612s)), splat_u64(4)), m, bitcast_u32(v617));
+				}
+				end616:;
+				done615 = m;
+				m = before615 & ~v614;
+				m = before615;
+				u64 v618 = v588 + 64ull, v618s = v588s + 0ull;
+				u64 v619 = i1 + v618, v619s = 0ull + v618s;
+				vbool v620 = lt_i64(ramp(v619, v619s), splat_u64((u64)f2.axes[1].extent));
+				vbool v621 = and_bool(splat_bool(v591), v620);
+				vbool before622 = m, done622 = NONE;
+				m = before622 & v621;
+				if (any(m)) {
+					vf32 v624 = x35[4ull];
+					even(f2.axes[1], 1, PLAIN, v619, v619s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589) + offset(f2.axes[1], 1, v619)) + 0, 4 * f2.axes[1].stride * v619s, m, 0, bitcast_u32(v624)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v619, v619s)), splat_u64(4)), m, bitcast_u32(v624));
+				}
+				end623:;
+				done622 = m;
+				m = before622 & ~v621;
+				m = before622;
+				u64 v625 = v588 + 65ull, v625s = v588s + 0ull;
+				u64 v626 = i1 + v625, v626s = 0ull + v625s;
+				vbool v627 = lt_i64(ramp(v626, v626s), splat_u64((u64)f2.axes[1].extent));
+				vbool v628 = and_bool(splat_bool(v591), v627);
+				vbool before629 = m, done629 = NONE;
+				m = before629 & v628;
+				if (any(m)) {
+					vf32 v631 = x35[5ull];
+					even(f2.axes[1], 1, PLAIN, v626, v626s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589) + offset(f2.axes[1], 1, v626)) + 0, 4 * f2.axes[1].stride * v626s, m, 0, bitcast_u32(v631)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v626, v626s)), splat_u64(4)), m, bitcast_u32(v631));
+				}
+				end630:;
+				done629 = m;
+				m = before629 & ~v628;
+				m = before629;
+				u64 v632 = v588 + 66ull, v632s = v588s + 0ull;
+				u64 v633 = i1 + v632, v633s = 0ull + v632s;
+				vbool v634 = lt_i64(ramp(v633, v633s), splat_u64((u64)f2.axes[1].extent));
+				vbool v635 = and_bool(splat_bool(v591), v634);
+				vbool before636 = m, done636 = NONE;
+				m = before636 & v635;
+				if (any(m)) {
+					vf32 v638 = x35[6ull];
+					even(f2.axes[1], 1, PLAIN, v633, v633s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589) + offset(f2.axes[1], 1, v633)) + 0, 4 * f2.axes[1].stride * v633s, m, 0, bitcast_u32(v638)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v633, v633s)), splat_u64(4)), m, bitcast_u32(v638));
+				}
+				end637:;
+				done636 = m;
+				m = before636 & ~v635;
+				m = before636;
+				u64 v639 = v588 + 67ull, v639s = v588s + 0ull;
+				u64 v640 = i1 + v639, v640s = 0ull + v639s;
+				vbool v641 = lt_i64(ramp(v640, v640s), splat_u64((u64)f2.axes[1].extent));
+				vbool v642 = and_bool(splat_bool(v591), v641);
+				vbool before643 = m, done643 = NONE;
+				m = before643 & v642;
+				if (any(m)) {
+					vf32 v645 = x35[7ull];
+					even(f2.axes[1], 1, PLAIN, v640, v640s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589) + offset(f2.axes[1], 1, v640)) + 0, 4 * f2.axes[1].stride * v640s, m, 0, bitcast_u32(v645)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v640, v640s)), splat_u64(4)), m, bitcast_u32(v645));
+				}
+				end644:;
+				done643 = m;
+				m = before643 & ~v642;
+				m = before643;
+				u64 v646 = v587 + 1ull;
+				u64 v647 = i0 + v646;
+				u32 v648 = (i64)v647 < (i64)(u64)f2.axes[0].extent;
+				vbool v649 = and_bool(splat_bool(v648), v592);
+				vbool before650 = m, done650 = NONE;
+				m = before650 & v649;
+				if (any(m)) {
+					vf32 v652 = x35[8ull];
+					even(f2.axes[1], 1, PLAIN, v590, v590s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647) + offset(f2.axes[1], 1, v590)) + 0, 4 * f2.axes[1].stride * v590s, m, 0, bitcast_u32(v652)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v590, v590s)), splat_u64(4)), m, bitcast_u32(v652));
+				}
+				end651:;
+				done650 = m;
+				m = before650 & ~v649;
+				m = before650;
+				vbool v653 = and_bool(splat_bool(v648), v599);
+				vbool before654 = m, done654 = NONE;
+				m = before654 & v653;
+				if (any(m)) {
+					vf32 v656 = x35[9ull];
+					even(f2.axes[1], 1, PLAIN, v598, v598s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647) + offset(f2.axes[1], 1, v598)) + 0, 4 * f2.axes[1].stride * v598s, m, 0, bitcast_u32(v656)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v598, v598s)), splat_u64(4)), m, bitcast_u32(v656));
+				}
+				end655:;
+				done654 = m;
+				m = before654 & ~v653;
+				m = before654;
+				vbool v657 = and_bool(splat_bool(v648), v606);
+				vbool before658 = m, done658 = NONE;
+				m = before658 & v657;
+				if (any(m)) {
+					vf32 v660 = x35[10ull];
+					even(f2.axes[1], 1, PLAIN, v605, v605s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647) + offset(f2.axes[1], 1, v605)) + 0, 4 * f2.axes[1].stride * v605s, m, 0, bitcast_u32(v660)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v605, v605s)), splat_u64(4)), m, bitcast_u32(v660));
+				}
+				end659:;
+				done658 = m;
+				m = before658 & ~v657;
+				m = before658;
+				vbool v661 = and_bool(splat_bool(v648), v613);
+				vbool before662 = m, done662 = NONE;
+				m = before662 & v661;
+				if (any(m)) {
+					vf32 v664 = x35[11ull];
+					even(f2.axes[1], 1, PLAIN, v612, v612s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647) + offset(f2.axes[1], 1, v612)) + 0, 4 * f2.axes[1].stride * v612s, m, 0, bitcast_u32(v664)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v612, v612s)), splat_u64(4)), m, bitcast_u32(v664));
+				}
+				end663:;
+				done662 = m;
+				m = before662 & ~v661;
+				m = before662;
+				vbool v665 = and_bool(splat_bool(v648), v620);
+				vbool before666 = m, done666 = NONE;
+				m = before666 & v665;
+				if (any(m)) {
+					vf32 v668 = x35[12ull];
+					even(f2.axes[1], 1, PLAIN, v619, v619s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647) + offset(f2.axes[1], 1, v619)) + 0, 4 * f2.axes[1].stride * v619s, m, 0, bitcast_u32(v668)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v619, v619s)), splat_u64(4)), m, bitcast_u32(v668));
+				}
+				end667:;
+				done666 = m;
+				m = before666 & ~v665;
+				m = before666;
+				vbool v669 = and_bool(splat_bool(v648), v627);
+				vbool before670 = m, done670 = NONE;
+				m = before670 & v669;
+				if (any(m)) {
+					vf32 v672 = x35[13ull];
+					even(f2.axes[1], 1, PLAIN, v626, v626s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647) + offset(f2.axes[1], 1, v626)) + 0, 4 * f2.axes[1].stride * v626s, m, 0, bitcast_u32(v672)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v626, v626s)), splat_u64(4)), m, bitcast_u32(v672));
+				}
+				end671:;
+				done670 = m;
+				m = before670 & ~v669;
+				m = before670;
+				vbool v673 = and_bool(splat_bool(v648), v634);
+				vbool before674 = m, done674 = NONE;
+				m = before674 & v673;
+				if (any(m)) {
+					vf32 v676 = x35[14ull];
+					even(f2.axes[1], 1, PLAIN, v633, v633s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647) + offset(f2.axes[1], 1, v633)) + 0, 4 * f2.axes[1].stride * v633s, m, 0, bitcast_u32(v676)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v633, v633s)), splat_u64(4)), m, bitcast_u32(v676));
+				}
+				end675:;
+				done674 = m;
+				m = before674 & ~v673;
+				m = before674;
+				vbool v677 = and_bool(splat_bool(v648), v641);
+				vbool before678 = m, done678 = NONE;
+				m = before678 & v677;
+				if (any(m)) {
+					vf32 v680 = x35[15ull];
+					even(f2.axes[1], 1, PLAIN, v640, v640s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647) + offset(f2.axes[1], 1, v640)) + 0, 4 * f2.axes[1].stride * v640s, m, 0, bitcast_u32(v680)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v640, v640s)), splat_u64(4)), m, bitcast_u32(v680));
+				}
+				end679:;
+				done678 = m;
+				m = before678 & ~v677;
+				m = before678;
+				u64 v681 = v587 + 2ull;
+				u64 v682 = i0 + v681;
+				u32 v683 = (i64)v682 < (i64)(u64)f2.axes[0].extent;
+				vbool v684 = and_bool(splat_bool(v683), v592);
+				vbool before685 = m, done685 = NONE;
+				m = before685 & v684;
+				if (any(m)) {
+					vf32 v687 = x35[16ull];
+					even(f2.axes[1], 1, PLAIN, v590, v590s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682) + offset(f2.axes[1], 1, v590)) + 0, 4 * f2.axes[1].stride * v590s, m, 0, bitcast_u32(v687)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v590, v590s)), splat_u64(4)), m, bitcast_u32(v687));
+				}
+				end686:;
+				done685 = m;
+				m = before685 & ~v684;
+				m = before685;
+				vbool v688 = and_bool(splat_bool(v683), v599);
+				vbool before689 = m, done689 = NONE;
+				m = before689 & v688;
+				if (any(m)) {
+					vf32 v691 = x35[17ull];
+					even(f2.axes[1], 1, PLAIN, v598, v598s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682) + offset(f2.axes[1], 1, v598)) + 0, 4 * f2.axes[1].stride * v598s, m, 0, bitcast_u32(v691)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v598, v598s)), splat_u64(4)), m, bitcast_u32(v691));
+				}
+				end690:;
+				done689 = m;
+				m = before689 & ~v688;
+				m = before689;
+				vbool v692 = and_bool(splat_bool(v683), v606);
+				vbool before693 = m, done693 = NONE;
+				m = before693 & v692;
+				if (any(m)) {
+					vf32 v695 = x35[18ull];
+					even(f2.axes[1], 1, PLAIN, v605, v605s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682) + offset(f2.axes[1], 1, v605)) + 0, 4 * f2.axes[1].stride * v605s, m, 0, bitcast_u32(v695)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v605, v605s)), splat_u64(4)), m, bitcast_u32(v695));
+				}
+				end694:;
+				done693 = m;
+				m = before693 & ~v692;
+				m = before693;
+				vbool v696 = and_bool(splat_bool(v683), v613);
+				vbool before697 = m, done697 = NONE;
+				m = before697 & v696;
+				if (any(m)) {
+					vf32 v699 = x35[19ull];
+					even(f2.axes[1], 1, PLAIN, v612, v612s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682) + offset(f2.axes[1], 1, v612)) + 0, 4 * f2.axes[1].stride * v612s, m, 0, bitcast_u32(v699)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v612, v612s)), splat_u64(4)), m, bitcast_u32(v699));
+				}
+				end698:;
+				done697 = m;
+				m = before697 & ~v696;
+				m = before697;
+				vbool v700 = and_bool(splat_bool(v683), v620);
+				vbool before701 = m, done701 = NONE;
+				m = before701 & v700;
+				if (any(m)) {
+					vf32 v703 = x35[20ull];
+					even(f2.axes[1], 1, PLAIN, v619, v619s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682) + offset(f2.axes[1], 1, v619)) + 0, 4 * f2.axes[1].stride * v619s, m, 0, bitcast_u32(v703)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v619, v619s)), splat_u64(4)), m, bitcast_u32(v703));
+				}
+				end702:;
+				done701 = m;
+				m = before701 & ~v700;
+				m = before701;
+				vbool v704 = and_bool(splat_bool(v683), v627);
+				vbool before705 = m, done705 = NONE;
+				m = before705 & v704;
+				if (any(m)) {
+					vf32 v707 = x35[21ull];
+					even(f2.axes[1], 1, PLAIN, v626, v626s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682) + offset(f2.axes[1], 1, v626)) + 0, 4 * f2.axes[1].stride * v626s, m, 0, bitcast_u32(v707)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v626, v626s)), splat_u64(4)), m, bitcast_u32(v707));
+				}
+				end706:;
+				done705 = m;
+				m = before705 & ~v704;
+				m = before705;
+				vbool v708 = and_bool(splat_bool(v683), v634);
+				vbool before709 = m, done709 = NONE;
+				m = before709 & v708;
+				if (any(m)) {
+					vf32 v711 = x35[22ull];
+					even(f2.axes[1], 1, PLAIN, v633, v633s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682) + offset(f2.axes[1], 1, v633)) + 0, 4 * f2.axes[1].stride * v633s, m, 0, bitcast_u32(v711)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v633, v633s)), splat_u64(4)), m, bitcast_u32(v711));
+				}
+				end710:;
+				done709 = m;
+				m = before709 & ~v708;
+				m = before709;
+				vbool v712 = and_bool(splat_bool(v683), v641);
+				vbool before713 = m, done713 = NONE;
+				m = before713 & v712;
+				if (any(m)) {
+					vf32 v715 = x35[23ull];
+					even(f2.axes[1], 1, PLAIN, v640, v640s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682) + offset(f2.axes[1], 1, v640)) + 0, 4 * f2.axes[1].stride * v640s, m, 0, bitcast_u32(v715)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v640, v640s)), splat_u64(4)), m, bitcast_u32(v715));
+				}
+				end714:;
+				done713 = m;
+				m = before713 & ~v712;
+				m = before713;
+				u64 v716 = v587 + 3ull;
+				u64 v717 = i0 + v716;
+				u32 v718 = (i64)v717 < (i64)(u64)f2.axes[0].extent;
+				vbool v719 = and_bool(splat_bool(v718), v592);
+				vbool before720 = m, done720 = NONE;
+				m = before720 & v719;
+				if (any(m)) {
+					vf32 v722 = x35[24ull];
+					even(f2.axes[1], 1, PLAIN, v590, v590s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717) + offset(f2.axes[1], 1, v590)) + 0, 4 * f2.axes[1].stride * v590s, m, 0, bitcast_u32(v722)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v590, v590s)), splat_u64(4)), m, bitcast_u32(v722));
+				}
+				end721:;
+				done720 = m;
+				m = before720 & ~v719;
+				m = before720;
+				vbool v723 = and_bool(splat_bool(v718), v599);
+				vbool before724 = m, done724 = NONE;
+				m = before724 & v723;
+				if (any(m)) {
+					vf32 v726 = x35[25ull];
+					even(f2.axes[1], 1, PLAIN, v598, v598s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717) + offset(f2.axes[1], 1, v598)) + 0, 4 * f2.axes[1].stride * v598s, m, 0, bitcast_u32(v726)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v598, v598s)), splat_u64(4)), m, bitcast_u32(v726));
+				}
+				end725:;
+				done724 = m;
+				m = before724 & ~v723;
+				m = before724;
+				vbool v727 = and_bool(splat_bool(v718), v606);
+				vbool before728 = m, done728 = NONE;
+				m = before728 & v727;
+				if (any(m)) {
+					vf32 v730 = x35[26ull];
+					even(f2.axes[1], 1, PLAIN, v605, v605s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717) + offset(f2.axes[1], 1, v605)) + 0, 4 * f2.axes[1].stride * v605s, m, 0, bitcast_u32(v730)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v605, v605s)), splat_u64(4)), m, bitcast_u32(v730));
+				}
+				end729:;
+				done728 = m;
+				m = before728 & ~v727;
+				m = before728;
+				vbool v731 = and_bool(splat_bool(v718), v613);
+				vbool before732 = m, done732 = NONE;
+				m = before732 & v731;
+				if (any(m)) {
+					vf32 v734 = x35[27ull];
+					even(f2.axes[1], 1, PLAIN, v612, v612s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717) + offset(f2.axes[1], 1, v612)) + 0, 4 * f2.axes[1].stride * v612s, m, 0, bitcast_u32(v734)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v612, v612s)), splat_u64(4)), m, bitcast_u32(v734));
+				}
+				end733:;
+				done732 = m;
+				m = before732 & ~v731;
+				m = before732;
+				vbool v735 = and_bool(splat_bool(v718), v620);
+				vbool before736 = m, done736 = NONE;
+				m = before736 & v735;
+				if (any(m)) {
+					vf32 v738 = x35[28ull];
+					even(f2.axes[1], 1, PLAIN, v619, v619s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717) + offset(f2.axes[1], 1, v619)) + 0, 4 * f2.axes[1].stride * v619s, m, 0, bitcast_u32(v738)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v619, v619s)), splat_u64(4)), m, bitcast_u32(v738));
+				}
+				end737:;
+				done736 = m;
+				m = before736 & ~v735;
+				m = before736;
+				vbool v739 = and_bool(splat_bool(v718), v627);
+				vbool before740 = m, done740 = NONE;
+				m = before740 & v739;
+				if (any(m)) {
+					vf32 v742 = x35[29ull];
+					even(f2.axes[1], 1, PLAIN, v626, v626s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717) + offset(f2.axes[1], 1, v626)) + 0, 4 * f2.axes[1].stride * v626s, m, 0, bitcast_u32(v742)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v626, v626s)), splat_u64(4)), m, bitcast_u32(v742));
+				}
+				end741:;
+				done740 = m;
+				m = before740 & ~v739;
+				m = before740;
+				vbool v743 = and_bool(splat_bool(v718), v634);
+				vbool before744 = m, done744 = NONE;
+				m = before744 & v743;
+				if (any(m)) {
+					vf32 v746 = x35[30ull];
+					even(f2.axes[1], 1, PLAIN, v633, v633s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717) + offset(f2.axes[1], 1, v633)) + 0, 4 * f2.axes[1].stride * v633s, m, 0, bitcast_u32(v746)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v633, v633s)), splat_u64(4)), m, bitcast_u32(v746));
+				}
+				end745:;
+				done744 = m;
+				m = before744 & ~v743;
+				m = before744;
+				vbool v747 = and_bool(splat_bool(v718), v641);
+				vbool before748 = m, done748 = NONE;
+				m = before748 & v747;
+				if (any(m)) {
+					vf32 v750 = x35[31ull];
+					even(f2.axes[1], 1, PLAIN, v640, v640s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717) + offset(f2.axes[1], 1, v640)) + 0, 4 * f2.axes[1].stride * v640s, m, 0, bitcast_u32(v750)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v640, v640s)), splat_u64(4)), m, bitcast_u32(v750));
+				}
+				end749:;
+				done748 = m;
+				m = before748 & ~v747;
+				m = before748;
+				u64 v751 = v587 + 64ull;
+				u64 v752 = i0 + v751;
+				u32 v753 = (i64)v752 < (i64)(u64)f2.axes[0].extent;
+				vbool v754 = and_bool(splat_bool(v753), v592);
+				vbool before755 = m, done755 = NONE;
+				m = before755 & v754;
+				if (any(m)) {
+					vf32 v757 = x35[32ull];
+					even(f2.axes[1], 1, PLAIN, v590, v590s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752) + offset(f2.axes[1], 1, v590)) + 0, 4 * f2.axes[1].stride * v590s, m, 0, bitcast_u32(v757)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v590, v590s)), splat_u64(4)), m, bitcast_u32(v757));
+				}
+				end756:;
+				done755 = m;
+				m = before755 & ~v754;
+				m = before755;
+				vbool v758 = and_bool(splat_bool(v753), v599);
+				vbool before759 = m, done759 = NONE;
+				m = before759 & v758;
+				if (any(m)) {
+					vf32 v761 = x35[33ull];
+					even(f2.axes[1], 1, PLAIN, v598, v598s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752) + offset(f2.axes[1], 1, v598)) + 0, 4 * f2.axes[1].stride * v598s, m, 0, bitcast_u32(v761)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v598, v598s)), splat_u64(4)), m, bitcast_u32(v761));
+				}
+				end760:;
+				done759 = m;
+				m = before759 & ~v758;
+				m = before759;
+				vbool v762 = and_bool(splat_bool(v753), v606);
+				vbool before763 = m, done763 = NONE;
+				m = before763 & v762;
+				if (any(m)) {
+					vf32 v765 = x35[34ull];
+					even(f2.axes[1], 1, PLAIN, v605, v605s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752) + offset(f2.axes[1], 1, v605)) + 0, 4 * f2.axes[1].stride * v605s, m, 0, bitcast_u32(v765)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v605, v605s)), splat_u64(4)), m, bitcast_u32(v765));
+				}
+				end764:;
+				done763 = m;
+				m = before763 & ~v762;
+				m = before763;
+				vbool v766 = and_bool(splat_bool(v753), v613);
+				vbool before767 = m, done767 = NONE;
+				m = before767 & v766;
+				if (any(m)) {
+					vf32 v769 = x35[35ull];
+					even(f2.axes[1], 1, PLAIN, v612, v612s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752) + offset(f2.axes[1], 1, v612)) + 0, 4 * f2.axes[1].stride * v612s, m, 0, bitcast_u32(v769)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v612, v612s)), splat_u64(4)), m, bitcast_u32(v769));
+				}
+				end768:;
+				done767 = m;
+				m = before767 & ~v766;
+				m = before767;
+				vbool v770 = and_bool(splat_bool(v753), v620);
+				vbool before771 = m, done771 = NONE;
+				m = before771 & v770;
+				if (any(m)) {
+					vf32 v773 = x35[36ull];
+					even(f2.axes[1], 1, PLAIN, v619, v619s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752) + offset(f2.axes[1], 1, v619)) + 0, 4 * f2.axes[1].stride * v619s, m, 0, bitcast_u32(v773)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v619, v619s)), splat_u64(4)), m, bitcast_u32(v773));
+				}
+				end772:;
+				done771 = m;
+				m = before771 & ~v770;
+				m = before771;
+				vbool v774 = and_bool(splat_bool(v753), v627);
+				vbool before775 = m, done775 = NONE;
+				m = before775 & v774;
+				if (any(m)) {
+					vf32 v777 = x35[37ull];
+					even(f2.axes[1], 1, PLAIN, v626, v626s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752) + offset(f2.axes[1], 1, v626)) + 0, 4 * f2.axes[1].stride * v626s, m, 0, bitcast_u32(v777)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v626, v626s)), splat_u64(4)), m, bitcast_u32(v777));
+				}
+				end776:;
+				done775 = m;
+				m = before775 & ~v774;
+				m = before775;
+				vbool v778 = and_bool(splat_bool(v753), v634);
+				vbool before779 = m, done779 = NONE;
+				m = before779 & v778;
+				if (any(m)) {
+					vf32 v781 = x35[38ull];
+					even(f2.axes[1], 1, PLAIN, v633, v633s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752) + offset(f2.axes[1], 1, v633)) + 0, 4 * f2.axes[1].stride * v633s, m, 0, bitcast_u32(v781)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v633, v633s)), splat_u64(4)), m, bitcast_u32(v781));
+				}
+				end780:;
+				done779 = m;
+				m = before779 & ~v778;
+				m = before779;
+				vbool v782 = and_bool(splat_bool(v753), v641);
+				vbool before783 = m, done783 = NONE;
+				m = before783 & v782;
+				if (any(m)) {
+					vf32 v785 = x35[39ull];
+					even(f2.axes[1], 1, PLAIN, v640, v640s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752) + offset(f2.axes[1], 1, v640)) + 0, 4 * f2.axes[1].stride * v640s, m, 0, bitcast_u32(v785)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v640, v640s)), splat_u64(4)), m, bitcast_u32(v785));
+				}
+				end784:;
+				done783 = m;
+				m = before783 & ~v782;
+				m = before783;
+				u64 v786 = v587 + 65ull;
+				u64 v787 = i0 + v786;
+				u32 v788 = (i64)v787 < (i64)(u64)f2.axes[0].extent;
+				vbool v789 = and_bool(splat_bool(v788), v592);
+				vbool before790 = m, done790 = NONE;
+				m = before790 & v789;
+				if (any(m)) {
+					vf32 v792 = x35[40ull];
+					even(f2.axes[1], 1, PLAIN, v590, v590s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787) + offset(f2.axes[1], 1, v590)) + 0, 4 * f2.axes[1].stride * v590s, m, 0, bitcast_u32(v792)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v590, v590s)), splat_u64(4)), m, bitcast_u32(v792));
+				}
+				end791:;
+				done790 = m;
+				m = before790 & ~v789;
+				m = before790;
+				vbool v793 = and_bool(splat_bool(v788), v599);
+				vbool before794 = m, done794 = NONE;
+				m = before794 & v793;
+				if (any(m)) {
+					vf32 v796 = x35[41ull];
+					even(f2.axes[1], 1, PLAIN, v598, v598s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787) + offset(f2.axes[1], 1, v598)) + 0, 4 * f2.axes[1].stride * v598s, m, 0, bitcast_u32(v796)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v598, v598s)), splat_u64(4)), m, bitcast_u32(v796));
+				}
+				end795:;
+				done794 = m;
+				m = before794 & ~v793;
+				m = before794;
+				vbool v797 = and_bool(splat_bool(v788), v606);
+				vbool before798 = m, done798 = NONE;
+				m = before798 & v797;
+				if (any(m)) {
+					vf32 v800 = x35[42ull];
+					even(f2.axes[1], 1, PLAIN, v605, v605s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787) + offset(f2.axes[1], 1, v605)) + 0, 4 * f2.axes[1].stride * v605s, m, 0, bitcast_u32(v800)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v605, v605s)), splat_u64(4)), m, bitcast_u32(v800));
+				}
+				end799:;
+				done798 = m;
+				m = before798 & ~v797;
+				m = before798;
+				vbool v801 = and_bool(splat_bool(v788), v613);
+				vbool before802 = m, done802 = NONE;
+				m = before802 & v801;
+				if (any(m)) {
+					vf32 v804 = x35[43ull];
+					even(f2.axes[1], 1, PLAIN, v612, v612s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787) + offset(f2.axes[1], 1, v612)) + 0, 4 * f2.axes[1].stride * v612s, m, 0, bitcast_u32(v804)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v612, v612s)), splat_u64(4)), m, bitcast_u32(v804));
+				}
+				end803:;
+				done802 = m;
+				m = before802 & ~v801;
+				m = before802;
+				vbool v805 = and_bool(splat_bool(v788), v620);
+				vbool before806 = m, done806 = NONE;
+				m = before806 & v805;
+				if (any(m)) {
+					vf32 v808 = x35[44ull];
+					even(f2.axes[1], 1, PLAIN, v619, v619s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787) + offset(f2.axes[1], 1, v619)) + 0, 4 * f2.axes[1].stride * v619s, m, 0, bitcast_u32(v808)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v619, v619s)), splat_u64(4)), m, bitcast_u32(v808));
+				}
+				end807:;
+				done806 = m;
+				m = before806 & ~v805;
+				m = before806;
+				vbool v809 = and_bool(splat_bool(v788), v627);
+				vbool before810 = m, done810 = NONE;
+				m = before810 & v809;
+				if (any(m)) {
+					vf32 v812 = x35[45ull];
+					even(f2.axes[1], 1, PLAIN, v626, v626s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787) + offset(f2.axes[1], 1, v626)) + 0, 4 * f2.axes[1].stride * v626s, m, 0, bitcast_u32(v812)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v626, v626s)), splat_u64(4)), m, bitcast_u32(v812));
+				}
+				end811:;
+				done810 = m;
+				m = before810 & ~v809;
+				m = before810;
+				vbool v813 = and_bool(splat_bool(v788), v634);
+				vbool before814 = m, done814 = NONE;
+				m = before814 & v813;
+				if (any(m)) {
+					vf32 v816 = x35[46ull];
+					even(f2.axes[1], 1, PLAIN, v633, v633s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787) + offset(f2.axes[1], 1, v633)) + 0, 4 * f2.axes[1].stride * v633s, m, 0, bitcast_u32(v816)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v633, v633s)), splat_u64(4)), m, bitcast_u32(v816));
+				}
+				end815:;
+				done814 = m;
+				m = before814 & ~v813;
+				m = before814;
+				vbool v817 = and_bool(splat_bool(v788), v641);
+				vbool before818 = m, done818 = NONE;
+				m = before818 & v817;
+				if (any(m)) {
+					vf32 v820 = x35[47ull];
+					even(f2.axes[1], 1, PLAIN, v640, v640s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787) + offset(f2.axes[1], 1, v640)) + 0, 4 * f2.axes[1].stride * v640s, m, 0, bitcast_u32(v820)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v640, v640s)), splat_u64(4)), m, bitcast_u32(v820));
+				}
+				end819:;
+				done818 = m;
+				m = before818 & ~v817;
+				m = before818;
+				u64 v821 = v587 + 66ull;
+				u64 v822 = i0 + v821;
+				u32 v823 = (i64)v822 < (i64)(u64)f2.axes[0].extent;
+				vbool v824 = and_bool(splat_bool(v823), v592);
+				vbool before825 = m, done825 = NONE;
+				m = before825 & v824;
+				if (any(m)) {
+					vf32 v827 = x35[48ull];
+					even(f2.axes[1], 1, PLAIN, v590, v590s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822) + offset(f2.axes[1], 1, v590)) + 0, 4 * f2.axes[1].stride * v590s, m, 0, bitcast_u32(v827)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v590, v590s)), splat_u64(4)), m, bitcast_u32(v827));
+				}
+				end826:;
+				done825 = m;
+				m = before825 & ~v824;
+				m = before825;
+				vbool v828 = and_bool(splat_bool(v823), v599);
+				vbool before829 = m, done829 = NONE;
+				m = before829 & v828;
+				if (any(m)) {
+					vf32 v831 = x35[49ull];
+					even(f2.axes[1], 1, PLAIN, v598, v598s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822) + offset(f2.axes[1], 1, v598)) + 0, 4 * f2.axes[1].stride * v598s, m, 0, bitcast_u32(v831)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v598, v598s)), splat_u64(4)), m, bitcast_u32(v831));
+				}
+				end830:;
+				done829 = m;
+				m = before829 & ~v828;
+				m = before829;
+				vbool v832 = and_bool(splat_bool(v823), v606);
+				vbool before833 = m, done833 = NONE;
+				m = before833 & v832;
+				if (any(m)) {
+					vf32 v835 = x35[50ull];
+					even(f2.axes[1], 1, PLAIN, v605, v605s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822) + offset(f2.axes[1], 1, v605)) + 0, 4 * f2.axes[1].stride * v605s, m, 0, bitcast_u32(v835)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v605, v605s)), splat_u64(4)), m, bitcast_u32(v835));
+				}
+				end834:;
+				done833 = m;
+				m = before833 & ~v832;
+				m = before833;
+				vbool v836 = and_bool(splat_bool(v823), v613);
+				vbool before837 = m, done837 = NONE;
+				m = before837 & v836;
+				if (any(m)) {
+					vf32 v839 = x35[51ull];
+					even(f2.axes[1], 1, PLAIN, v612, v612s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822) + offset(f2.axes[1], 1, v612)) + 0, 4 * f2.axes[1].stride * v612s, m, 0, bitcast_u32(v839)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v612, v612s)), splat_u64(4)), m, bitcast_u32(v839));
+				}
+				end838:;
+				done837 = m;
+				m = before837 & ~v836;
+				m = before837;
+				vbool v840 = and_bool(splat_bool(v823), v620);
+				vbool before841 = m, done841 = NONE;
+				m = before841 & v840;
+				if (any(m)) {
+					vf32 v843 = x35[52ull];
+					even(f2.axes[1], 1, PLAIN, v619, v619s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822) + offset(f2.axes[1], 1, v619)) + 0, 4 * f2.axes[1].stride * v619s, m, 0, bitcast_u32(v843)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v619, v619s)), splat_u64(4)), m, bitcast_u32(v843));
+				}
+				end842:;
+				done841 = m;
+				m = before841 & ~v840;
+				m = before841;
+				vbool v844 = and_bool(splat_bool(v823), v627);
+				vbool before845 = m, done845 = NONE;
+				m = before845 & v844;
+				if (any(m)) {
+					vf32 v847 = x35[53ull];
+					even(f2.axes[1], 1, PLAIN, v626, v626s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822) + offset(f2.axes[1], 1, v626)) + 0, 4 * f2.axes[1].stride * v626s, m, 0, bitcast_u32(v847)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v626, v626s)), splat_u64(4)), m, bitcast_u32(v847));
+				}
+				end846:;
+				done845 = m;
+				m = before845 & ~v844;
+				m = before845;
+				vbool v848 = and_bool(splat_bool(v823), v634);
+				vbool before849 = m, done849 = NONE;
+				m = before849 & v848;
+				if (any(m)) {
+					vf32 v851 = x35[54ull];
+					even(f2.axes[1], 1, PLAIN, v633, v633s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822) + offset(f2.axes[1], 1, v633)) + 0, 4 * f2.axes[1].stride * v633s, m, 0, bitcast_u32(v851)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v633, v633s)), splat_u64(4)), m, bitcast_u32(v851));
+				}
+				end850:;
+				done849 = m;
+				m = before849 & ~v848;
+				m = before849;
+				vbool v852 = and_bool(splat_bool(v823), v641);
+				vbool before853 = m, done853 = NONE;
+				m = before853 & v852;
+				if (any(m)) {
+					vf32 v855 = x35[55ull];
+					even(f2.axes[1], 1, PLAIN, v640, v640s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822) + offset(f2.axes[1], 1, v640)) + 0, 4 * f2.axes[1].stride * v640s, m, 0, bitcast_u32(v855)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v640, v640s)), splat_u64(4)), m, bitcast_u32(v855));
+				}
+				end854:;
+				done853 = m;
+				m = before853 & ~v852;
+				m = before853;
+				u64 v856 = v587 + 67ull;
+				u64 v857 = i0 + v856;
+				u32 v858 = (i64)v857 < (i64)(u64)f2.axes[0].extent;
+				vbool v859 = and_bool(splat_bool(v858), v592);
+				vbool before860 = m, done860 = NONE;
+				m = before860 & v859;
+				if (any(m)) {
+					vf32 v862 = x35[56ull];
+					even(f2.axes[1], 1, PLAIN, v590, v590s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857) + offset(f2.axes[1], 1, v590)) + 0, 4 * f2.axes[1].stride * v590s, m, 0, bitcast_u32(v862)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v590, v590s)), splat_u64(4)), m, bitcast_u32(v862));
+				}
+				end861:;
+				done860 = m;
+				m = before860 & ~v859;
+				m = before860;
+				vbool v863 = and_bool(splat_bool(v858), v599);
+				vbool before864 = m, done864 = NONE;
+				m = before864 & v863;
+				if (any(m)) {
+					vf32 v866 = x35[57ull];
+					even(f2.axes[1], 1, PLAIN, v598, v598s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857) + offset(f2.axes[1], 1, v598)) + 0, 4 * f2.axes[1].stride * v598s, m, 0, bitcast_u32(v866)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v598, v598s)), splat_u64(4)), m, bitcast_u32(v866));
+				}
+				end865:;
+				done864 = m;
+				m = before864 & ~v863;
+				m = before864;
+				vbool v867 = and_bool(splat_bool(v858), v606);
+				vbool before868 = m, done868 = NONE;
+				m = before868 & v867;
+				if (any(m)) {
+					vf32 v870 = x35[58ull];
+					even(f2.axes[1], 1, PLAIN, v605, v605s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857) + offset(f2.axes[1], 1, v605)) + 0, 4 * f2.axes[1].stride * v605s, m, 0, bitcast_u32(v870)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v605, v605s)), splat_u64(4)), m, bitcast_u32(v870));
+				}
+				end869:;
+				done868 = m;
+				m = before868 & ~v867;
+				m = before868;
+				vbool v871 = and_bool(splat_bool(v858), v613);
+				vbool before872 = m, done872 = NONE;
+				m = before872 & v871;
+				if (any(m)) {
+					vf32 v874 = x35[59ull];
+					even(f2.axes[1], 1, PLAIN, v612, v612s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857) + offset(f2.axes[1], 1, v612)) + 0, 4 * f2.axes[1].stride * v612s, m, 0, bitcast_u32(v874)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v612, v612s)), splat_u64(4)), m, bitcast_u32(v874));
+				}
+				end873:;
+				done872 = m;
+				m = before872 & ~v871;
+				m = before872;
+				vbool v875 = and_bool(splat_bool(v858), v620);
+				vbool before876 = m, done876 = NONE;
+				m = before876 & v875;
+				if (any(m)) {
+					vf32 v878 = x35[60ull];
+					even(f2.axes[1], 1, PLAIN, v619, v619s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857) + offset(f2.axes[1], 1, v619)) + 0, 4 * f2.axes[1].stride * v619s, m, 0, bitcast_u32(v878)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v619, v619s)), splat_u64(4)), m, bitcast_u32(v878));
+				}
+				end877:;
+				done876 = m;
+				m = before876 & ~v875;
+				m = before876;
+				vbool v879 = and_bool(splat_bool(v858), v627);
+				vbool before880 = m, done880 = NONE;
+				m = before880 & v879;
+				if (any(m)) {
+					vf32 v882 = x35[61ull];
+					even(f2.axes[1], 1, PLAIN, v626, v626s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857) + offset(f2.axes[1], 1, v626)) + 0, 4 * f2.axes[1].stride * v626s, m, 0, bitcast_u32(v882)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v626, v626s)), splat_u64(4)), m, bitcast_u32(v882));
+				}
+				end881:;
+				done880 = m;
+				m = before880 & ~v879;
+				m = before880;
+				vbool v883 = and_bool(splat_bool(v858), v634);
+				vbool before884 = m, done884 = NONE;
+				m = before884 & v883;
+				if (any(m)) {
+					vf32 v886 = x35[62ull];
+					even(f2.axes[1], 1, PLAIN, v633, v633s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857) + offset(f2.axes[1], 1, v633)) + 0, 4 * f2.axes[1].stride * v633s, m, 0, bitcast_u32(v886)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v633, v633s)), splat_u64(4)), m, bitcast_u32(v886));
+				}
+				end885:;
+				done884 = m;
+				m = before884 & ~v883;
+				m = before884;
+				vbool v887 = and_bool(splat_bool(v858), v641);
+				vbool before888 = m, done888 = NONE;
+				m = before888 & v887;
+				if (any(m)) {
+					vf32 v890 = x35[63ull];
+					even(f2.axes[1], 1, PLAIN, v640, v640s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857) + offset(f2.axes[1], 1, v640)) + 0, 4 * f2.axes[1].stride * v640s, m, 0, bitcast_u32(v890)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v640, v640s)), splat_u64(4)), m, bitcast_u32(v890));
+				}
+				end889:;
+				done888 = m;
+				m = before888 & ~v887;
+				m = before888;
+			}
+			end891:;
 		}
 	}
 	return 0;
 }
-#undef ITEMS
 
 // triangles
 #define ITEMS(quick, active) { \

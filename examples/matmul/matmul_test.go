@@ -18,8 +18,8 @@ func TestTheBuiltInFactorsGiveTheKnownProduct(t *testing.T) {
 }
 
 func TestOblongFactorsGiveTheirProductOnEverySplit(t *testing.T) {
-	const rows, inner, columns = 13, 29, 37
-	a := func(i, l int) float64 { return float64((3*i+l*l)%11 - 5) }
+	const rows, inner, columns = 2*tile + 13, 29, tile + 37
+	a := func(i, l int) float64 { return float64(float32((3*i+l*l)%11-5) / 7) } // so that the order of a sum matters
 	b := func(l, j int) float64 { return float64((l*j+j)%7 - 2) }
 	file, _ := apptest.SameEverywhere(t, apptest.Splits(), "-a", apptest.Matrix(t, rows, inner, a), "-b", apptest.Matrix(t, inner, columns, b))
 	want := make([]float32, rows*columns)

@@ -15,7 +15,7 @@ import (
 )
 
 func TestRefusalsSayWhereAndWhatToWrite(t *testing.T) {
-	_, err := Generate("", "./testdata/refused", "./testdata/stray", "./testdata/intest")
+	_, err := Generate("", "./testdata/refused", "./testdata/groups", "./testdata/stray", "./testdata/intest")
 	if err == nil {
 		t.Fatal("nothing was refused")
 	}

@@ -94,6 +94,9 @@ func unsigned(t ir.Type) ir.Type {
 
 // variable returns a variable, or the element of one, to read or to assign to.
 func (e *emitter) variable(v *ir.Var, index ...*ir.Value) string {
+	if v.Class == ir.Shared {
+		return e.sharedElement(v, index[0])
+	}
 	name := e.vars[v]
 	if len(index) > 0 && index[0] != nil {
 		name += "[" + e.ref(index[0]) + "]"

@@ -126,6 +126,35 @@ func (e *emitter) groupExpression(v *ir.Value) string {
 	}
 }
 
+// sharedElement adds the terms of an index to the array's address one by one, with
+// those last that are constants once loops are unrolled. From a plain index, the
+// vendors' compilers would work out each address anew.
+func (e *emitter) sharedElement(v *ir.Var, index *ir.Value) string {
+	var steady, counted string
+	var constant int64
+	var add func(term *ir.Value, factor int64, depth int)
+	add = func(term *ir.Value, factor int64, depth int) {
+		const maxDepth, maxFactor = 8, 1 << 16
+		bounds, small := e.small.of(term)
+		splits := small && depth < maxDepth && bounds.size() < maxFactor && max(factor, -factor) < maxFactor
+		switch {
+		case term.Op == ir.Const:
+			constant += factor * int64(term.Bits)
+		case term.Op == ir.Add && splits:
+			add(term.Args[0], factor, depth+1)
+			add(term.Args[1], factor, depth+1)
+		case term.Op == ir.Mul && splits && term.Args[1].Op == ir.Const:
+			add(term.Args[0], factor*int64(term.Args[1].Bits), depth+1)
+		case term.Op == ir.Counter:
+			counted += fmt.Sprintf(" + %s * %d", e.ref(term), factor)
+		default:
+			steady += fmt.Sprintf(" + %s * %d", e.ref(term), factor)
+		}
+	}
+	add(index, 1, 0)
+	return fmt.Sprintf("(%s%s%s)[%d]", e.vars[v], steady, counted, constant)
+}
+
 // unrollInItem says how far to unroll an item's loop with constant bounds: wholly
 // if it has to be for a Private array to stay in registers, and otherwise as far
 // as suits the instruction cache.

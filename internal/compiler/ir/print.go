@@ -70,7 +70,9 @@ func (p *printer) statement(s Stmt) {
 			p.block(s.Else)
 		}
 	case *Loop:
-		if s.Counter != nil {
+		if s.Items {
+			p.line("items L%d: %s in [%s)", p.labels.of(s.Label), p.list(s.Counter), p.list(s.From, s.To))
+		} else if s.Counter != nil {
 			p.line("loop L%d: %s in [%s)", p.labels.of(s.Label), p.list(s.Counter), p.list(s.From, s.To))
 		} else {
 			p.line("loop L%d", p.labels.of(s.Label))
@@ -108,6 +110,10 @@ func (p *printer) operation(v *Value) string {
 			return p.element(v.Var, nil)
 		}
 		return p.element(v.Var, v.Args[0])
+	case Item:
+		return fmt.Sprintf("item%d %s", v.Axis, p.list(v.Args...))
+	case AtomicAdd, AtomicMin, AtomicMax:
+		return fmt.Sprintf("%s %s, %s", v.Op, p.element(v.Var, v.Args[0]), p.list(v.Args[1]))
 	case Load:
 		return fmt.Sprintf("%s[%s]+%d", v.Field.Path, p.list(v.Args...), v.Offset)
 	case Len, Clamp, Wrap:

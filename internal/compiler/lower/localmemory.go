@@ -87,6 +87,7 @@ func (l *lowerer) placeMemory(body ir.Block) ir.Block {
 		}
 	})
 	shared, private := 0, 0
+	lanes := l.kernel.Group.Rows * ((l.kernel.Group.Columns + 15) &^ 15) // a CPU keeps whole vectors
 	for _, v := range body.Vars() {
 		l.pos = g.declared[v]
 		switch size := max(v.Len, 1) * v.Type.Size(); {
@@ -94,7 +95,7 @@ func (l *lowerer) placeMemory(body ir.Block) ir.Block {
 			l.refuse("%s has more than %d elements: let the items fill it, or put it in a buffer", v.Name, maxScalars)
 		case !g.written[v]:
 		case l.makePrivate(v, uses[v]):
-			if private += size; private > maxPrivate {
+			if private += v.Len * max(v.Type.Size(), 4) * lanes; private > maxPrivate {
 				l.refuse("with %s, the items' own arrays take more than %d KiB together: use smaller tiles", v.Name, maxPrivate>>10)
 			}
 		default:
@@ -172,12 +173,20 @@ func (l *lowerer) delegate(block ir.Block) ir.Block {
 // clearTogether zeroes an item's share of an array.
 func (l *lowerer) clearTogether(v *ir.Var) {
 	clear := func(index *ir.Value) { l.Append(&ir.Set{Var: v, Index: index, Value: l.Const(v.Type, 0)}) }
-	if v.Class == ir.Private {
+	const maxRegisters = 255
+	switch {
+	case v.Class != ir.Private:
+		l.clearShared(v, clear)
+	case v.Len > maxRegisters:
+		l.countedLoop(&ir.Label{}, l.Int(0), l.Int(v.Len), clear)
+	default:
 		for i := range v.Len {
 			clear(l.Int(i))
 		}
-		return
 	}
+}
+
+func (l *lowerer) clearShared(v *ir.Var, clear func(index *ir.Value)) {
 	items := l.kernel.Group.Size()
 	first := l.Op(ir.Add, l.Op(ir.Mul, l.item(0), l.Int(l.kernel.Group.Columns)), l.item(1))
 	l.countedLoop(&ir.Label{}, l.Int(0), l.Int(v.Len/items), func(round *ir.Value) {

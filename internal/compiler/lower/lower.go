@@ -41,7 +41,7 @@ type refusal struct{ error }
 
 // lowerAs lowers a kernel with work groups, or without them if g is nil.
 func lowerAs(program *load.Program, k load.Kernel, g *group) (kernel *ir.Kernel, used []*load.Decl, err error) {
-	l := &lowerer{program: program, group: g, pos: k.Type.Obj().Pos(), frame: &frame{}, tables: map[types.Object]place{}, wholeProgram: k.InCommand}
+	l := &lowerer{program: program, pos: k.Type.Obj().Pos(), frame: &frame{}, tables: map[types.Object]place{}, wholeProgram: k.InCommand}
 	l.kernel = &ir.Kernel{Name: typeName(k.Type), FastMath: k.FastMath}
 	defer func() {
 		switch r := recover().(type) {
@@ -56,7 +56,11 @@ func lowerAs(program *load.Program, k load.Kernel, g *group) (kernel *ir.Kernel,
 		l.refuse("a kernel must be a struct type")
 	}
 	l.useType(k.Type)
-	l.kernel.Body = ir.Optimise(l.placeMemory(l.Nested(func() { l.run(l.receiver(k.Type)) })))
+	l.kernel.Body = ir.Optimise(l.placeMemory(l.Nested(func() {
+		receiver := l.receiver(k.Type)
+		l.group = g
+		l.run(receiver)
+	})))
 	return l.kernel, l.used, ir.Check(l.kernel)
 }
 
@@ -165,8 +169,8 @@ func (l *lowerer) useType(t types.Type) {
 
 // constants returns the scalars of a value, if they are known now.
 func (l *lowerer) constants(compute func() value) (scalars []*ir.Value, ok bool) {
-	outer := l.Builder
-	l.Builder = ir.Builder{}
+	outer, g := l.Builder, l.group
+	l.Builder, l.group = ir.Builder{}, nil
 	count := 0
 	block := ir.Optimise(l.Nested(func() {
 		for _, s := range compute().scalars {
@@ -174,7 +178,7 @@ func (l *lowerer) constants(compute func() value) (scalars []*ir.Value, ok bool)
 			count++
 		}
 	}))
-	l.Builder = outer
+	l.Builder, l.group = outer, g
 	for _, s := range block {
 		set, ok := s.(*ir.Set)
 		if !ok || set.Value.Op != ir.Const {

@@ -1,0 +1,246 @@
+// Package grouptest tests work groups on every backend. The kernels are here, since
+// `celerity gen` does not read test files.
+package grouptest
+
+//go:generate go tool celerity gen
+
+import (
+	"github.com/celerity-go/celerity/buffer"
+	"github.com/celerity-go/celerity/kernel"
+)
+
+// The tile of product is neither square nor a whole number of vectors or warps.
+const rows, columns, depth = 5, 19, 4
+
+//celerity:kernel
+type product struct {
+	A, B buffer.Read2[float64]
+	C    buffer.Write2[float64]
+}
+
+func (k *product) Run(i, j int) {
+	var sum [rows][columns]float64
+	for first := 0; first < k.A.Len(1); first += depth {
+		var a [rows][depth]float64
+		var b [depth][columns]float64
+		for y, x := range kernel.Items2(rows, columns) {
+			if x < depth && first+x < k.A.Len(1) && i+y < k.C.Len(0) {
+				a[y][x] = k.A.At(i+y, first+x)
+			}
+			if y < depth && first+y < k.A.Len(1) && j+x < k.C.Len(1) {
+				b[y][x] = k.B.At(first+y, j+x)
+			}
+		}
+		for y, x := range kernel.Items2(rows, columns) {
+			for l := range depth {
+				sum[y][x] += a[y][l] * b[l][x]
+			}
+		}
+	}
+	for y, x := range kernel.Items2(rows, columns) {
+		if i+y >= k.C.Len(0) || j+x >= k.C.Len(1) {
+			continue
+		}
+		k.C.Set(i+y, j+x, sum[y][x])
+	}
+}
+
+const width = 100
+
+// tree sums each run of width numbers. The group's own code stores and reduces.
+//
+//celerity:kernel
+type tree struct {
+	In     buffer.Read1[int32]
+	Sums   buffer.Write1[int32]
+	Total  buffer.Sum[int]
+	Halves buffer.Sum[float64]
+	Items  buffer.Sum[int]
+}
+
+func (k *tree) Run(first int) {
+	var local [width]int32
+	for x := range kernel.Items1(width) {
+		if first+x < k.In.Len(0) {
+			local[x] = k.In.At(first + x)
+			k.Items.Add(1)
+		}
+	}
+	for half := 64; half > 0; half /= 2 {
+		for x := range kernel.Items1(width) {
+			if x < half && x+half < width {
+				local[x] += local[x+half]
+			}
+		}
+	}
+	k.Sums.Set(first/width, local[0])
+	k.Total.Add(int(local[0]))
+	k.Halves.Add(float64(local[0]) / 2)
+}
+
+const scanWidth, scanRounds = 1024, 2
+
+// scan replaces each run of scanRounds·scanWidth numbers by its running sums.
+//
+//celerity:kernel
+type scan struct{ Data buffer.ReadWrite1[int] }
+
+func (k *scan) Run(first int) {
+	var local, before [scanWidth]int
+	carry := 0
+	for round := range scanRounds {
+		at := first + round*scanWidth
+		for x := range kernel.Items1(scanWidth) {
+			local[x] = k.Data.At(at + x)
+		}
+		local[0] += carry
+		for reach := 1; reach < scanWidth; reach *= 2 {
+			for x := range kernel.Items1(scanWidth) {
+				if x >= reach {
+					before[x] = local[x-reach]
+				}
+			}
+			for x := range kernel.Items1(scanWidth) {
+				if x >= reach {
+					local[x] += before[x]
+				}
+			}
+		}
+		for x := range kernel.Items1(scanWidth) {
+			k.Data.Set(at+x, local[x])
+		}
+		carry = k.Data.At(at + scanWidth - 1)
+	}
+}
+
+const bins = 7
+
+type summary struct {
+	Least, Greatest  int
+	Least32          int32
+	GreatestUnsigned uint32
+	Sum              float32
+	Tickets          int // how many different old values AtomicAdd returned
+}
+
+//celerity:kernel
+type histogram struct {
+	In        buffer.Read1[int32]
+	Counts    buffer.Sum1[int32]
+	Summaries buffer.Write1[summary]
+}
+
+func (k *histogram) Run(first int) {
+	var counts [bins]int32
+	var taken [width]bool
+	s, next := summary{Least: 1 << 40, Greatest: -1 << 40, Least32: 1 << 30}, 0
+	for x := range kernel.Items1(width) {
+		v := k.In.At(first + x)
+		kernel.AtomicAdd(&counts[uint32(v)%bins], 1)
+		kernel.AtomicMin(&s.Least, int(v))
+		kernel.AtomicMax(&s.Greatest, int(v))
+		kernel.AtomicMin(&s.Least32, v)
+		kernel.AtomicMax(&s.GreatestUnsigned, uint32(v))
+		kernel.AtomicAdd(&s.Sum, float32(v))
+		taken[kernel.AtomicAdd(&next, 1)] = true
+	}
+	for x := range kernel.Items1(width) {
+		if x < bins {
+			k.Counts.Add(x, counts[x])
+		}
+		if taken[x] {
+			kernel.AtomicAdd(&s.Tickets, 1)
+		}
+	}
+	k.Summaries.Set(first/width, s)
+}
+
+const side = 8
+
+// mirror transposes each tile of each plane of a ring, after moving the planes on
+// by one. Its first index is the item's own in some places, but not in all.
+//
+//celerity:kernel
+type mirror struct {
+	In  buffer.Read3[uint8]
+	Out buffer.Write3[uint8]
+}
+
+func (k *mirror) Run(plane, i, j int) {
+	var tile [side][side]uint8
+	for x := range kernel.Items1(side) {
+		for y := range side {
+			tile[y][x] = k.In.Wrapped(plane-1, i+y, j+x)
+		}
+	}
+	for x := range kernel.Items1(side) {
+		for y := range side {
+			k.Out.Set(plane, i+y, j+x, tile[x][y])
+		}
+	}
+}
+
+// countDown never ends if an item drops out and the rest go on.
+//
+//celerity:kernel
+type countDown struct {
+	Divisors buffer.Read1[int32]
+	Rounds   buffer.Write1[int32]
+}
+
+func (k *countDown) Run(first int) {
+	left, rounds := int32(3*width), int32(0)
+	for ; left != 0; rounds++ {
+		for x := range kernel.Items1(width) {
+			kernel.AtomicAdd(&left, -1/k.Divisors.At(first+x))
+		}
+	}
+	k.Rounds.Set(first/width, rounds)
+}
+
+// weights is a table that a function fills in.
+var weights = func() (w [3]int32) {
+	w[0], w[1], w[2] = 1, -2, 5
+	return w
+}()
+
+type walker struct {
+	at    int32
+	trail [3]int32
+}
+
+// advance is a phase in a helper. Its items leave an inner loop at different times.
+func advance(walkers *[3][side]walker, limit int32) {
+	for y, x := range kernel.Items2(3, side) {
+		w := &walkers[y][x]
+		for ; w.at < limit; w.at += int32(x + 1) {
+			if w.at%5 == 4 {
+				w.at++
+				break
+			}
+			w.trail[w.at%3] += weights[y]
+		}
+	}
+}
+
+// walk keeps a struct for each item between phases, and some groups end early.
+//
+//celerity:kernel
+type walk struct{ Out buffer.Write1[[3]int32] }
+
+func (k *walk) Run(first int) {
+	var walkers [3][side]walker
+	var limits [4]int32
+	for n := range limits {
+		limits[n] = int32(first + 9*n)
+	}
+	if first/(3*side)%3 == 1 {
+		return
+	}
+	for _, limit := range limits {
+		advance(&walkers, limit)
+	}
+	for y, x := range kernel.Items2(3, side) {
+		k.Out.Set(first+y*side+x, walkers[y][x].trail)
+	}
+}
