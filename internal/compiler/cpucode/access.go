@@ -19,7 +19,16 @@ type stream struct {
 	stores bool
 }
 
-func axisOf(f *ir.Field, axis int) string { return fmt.Sprintf("f%d.axes[%d]", f.Index, axis) }
+// viewOf returns the name of a field's view, which must not hide a float type.
+func viewOf(f *ir.Field) string {
+	name := fmt.Sprint("f", f.Index)
+	if name == ir.F32.String() || name == ir.F64.String() {
+		name += "_"
+	}
+	return name
+}
+
+func axisOf(f *ir.Field, axis int) string { return fmt.Sprintf("%s.axes[%d]", viewOf(f), axis) }
 
 // unmoved strips the Clamp or Wrap from an index.
 func unmoved(index *ir.Value) (inner *ir.Value, how string) {
@@ -94,9 +103,9 @@ func (e *emitter) stream(f *ir.Field, index []*ir.Value) *stream {
 
 func address(f *ir.Field, offsets []string) string {
 	if len(offsets) == 0 {
-		return fmt.Sprintf("f%d.data", f.Index)
+		return viewOf(f) + ".data"
 	}
-	return fmt.Sprintf("f%d.data + %d * (%s)", f.Index, f.ElemSize, strings.Join(offsets, " + "))
+	return fmt.Sprintf("%s.data + %d * (%s)", viewOf(f), f.ElemSize, strings.Join(offsets, " + "))
 }
 
 // A location says where the lanes' elements lie: at base + lane·stride if even

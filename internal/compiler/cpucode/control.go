@@ -26,7 +26,7 @@ func (e *emitter) block(block ir.Block) {
 			e.store(s)
 		case *ir.Accumulate:
 			t := s.Value.Type
-			e.line("sum%d = accumulate_%s(sum%[1]d, f%[1]d.data, %[3]s);", s.Field.Index, t, e.masked(s.Value, fmt.Sprintf("splat_%s(0)", t)))
+			e.line("sum%d = accumulate_%s(sum%[1]d, %[3]s.data, %s);", s.Field.Index, t, viewOf(s.Field), e.masked(s.Value, fmt.Sprintf("splat_%s(0)", t)))
 		case *ir.If:
 			e.branch(s)
 		case *ir.Loop:

@@ -138,7 +138,7 @@ func (e *emitter) function(number int, body ir.Block, loops func()) {
 }
 
 func (e *emitter) begin(f *ir.Field) {
-	e.line("view f%d = ((const view *)block)[%[1]d]; // %s", f.Index, f.Path)
+	e.line("view %s = ((const view *)block)[%d]; // %s", viewOf(f), f.Index, f.Path)
 	switch {
 	case f.Dims > 0:
 		e.line("%s.stride = 1;", axisOf(f, f.Dims-1))
@@ -199,7 +199,7 @@ func (e *emitter) misalignment() string {
 // finish adds the lanes of a scalar reduction to its state.
 func (e *emitter) finish(f *ir.Field) {
 	if f.Kind == ir.ExactSum {
-		e.line("finish(sum%d, f%[1]d.data);", f.Index)
+		e.line("finish(sum%d, %s.data);", f.Index, viewOf(f))
 	}
 	if f.Kind != ir.Folded {
 		return
@@ -207,7 +207,7 @@ func (e *emitter) finish(f *ir.Field) {
 	e.analysis, e.labelSuffix = analyse(f.Fold.Merge, -1), ""
 	e.findNeeded(f.Fold.Merge)
 	state := func(part ir.FoldPart) string {
-		return fmt.Sprintf("AT(%s, f%d.data + %d)", stored(part.Mem), f.Index, part.Offset)
+		return fmt.Sprintf("AT(%s, %s.data + %d)", stored(part.Mem), viewOf(f), part.Offset)
 	}
 	e.open("EACH(l) ", func() {
 		for _, part := range f.Fold.Parts {
