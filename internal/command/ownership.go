@@ -19,7 +19,7 @@ const maxCopies = 8
 type buffer struct {
 	*storage.Buffer
 	holdings region.Map[*holding]
-	partials []int // the IDs that some holding may still refer to
+	partials []int // the IDs that some holding may still refer to, in order
 }
 
 // A holding says which ranks have the latest value of a part of a buffer. It
@@ -63,15 +63,11 @@ func (h *holding) heldBy(rank int, bounds grid.Box) grid.Region {
 }
 
 // recorded returns a distribution in the form that is kept for its own region.
-// There, one fixed run of an axis is as good as another, which lets equal records
-// be joined, such as those of the rows of a history.
 func recorded(d split.Distribution, b *buffer) split.Distribution {
-	if d.Uniform(b.Bounds) {
-		d.Mapper = mapping.All
-	} else if m, ok := d.Mapper.(mapping.Affine); ok {
-		d.Mapper = m.Unfixed()
+	if d.Split.Topology.Ranks() == 1 {
+		return d // nothing is recorded
 	}
-	return d
+	return d.General(b.Bounds)
 }
 
 func (g *Generator) reachesEveryRank(d split.Distribution, b *buffer) bool {

@@ -107,11 +107,12 @@ func (m Affine) Uniform(bufferDims int) bool {
 	return true
 }
 
-// Unfixed returns the mapper that takes each fixed axis whole.
-func (m Affine) Unfixed() Affine {
+// Unfixed returns the mapper that takes an axis whole where it is fixed, or
+// follows an axis of the range that has a single index.
+func (m Affine) Unfixed(single [3]bool) Affine {
 	s, changed := m.Spec(), false
 	for d := range s.Axes {
-		if s.Axes[d].Source == Fixed {
+		if a := &s.Axes[d]; a.Source == Fixed || a.Source == Follows && single[a.From] {
 			s.Axes[d], changed = Axis{}, true
 		}
 	}

@@ -80,6 +80,33 @@ func (d Distribution) Uniform(buffer grid.Box) bool {
 	return ok && m.Uniform(buffer.Dims())
 }
 
+// General returns a distribution that gives each chunk the same part of d's own
+// total region, and says less about where that region lies. Those of the rows
+// of a history are then equal, so that their records can be joined.
+func (d Distribution) General(buffer grid.Box) Distribution {
+	s, uncut := d.Split, [3]int{1, 1, 1}
+	m, builtIn := d.Mapper.(mapping.Affine)
+	switch {
+	case s.Parts == uncut && s.Chunks == 1 && !s.Range.Empty():
+		sole, _ := New(s.Topology, grid.Size(1), Request{OnHost: s.OnHost, Mesh: Mesh{First: s.First, Parts: uncut}})
+		return Distribution{&sole, mapping.All}
+	case d.Uniform(buffer):
+		return Distribution{s, mapping.All}
+	case !builtIn || m.Spec().Star:
+		return d
+	}
+	var single [3]bool
+	for a := range s.Range.Dims() {
+		if single[a] = s.Range.Len(a) == 1; single[a] {
+			moved := *s
+			moved.Range = s.Range.With(a, 0, 1)
+			moved.setHash()
+			s = &moved
+		}
+	}
+	return Distribution{s, m.Unfixed(single)}
+}
+
 // Ranks returns, in order, the ranks that may have a part of a region. Only for
 // a user's own mapper is that all of them.
 func (d Distribution) Ranks(r grid.Region, buffer grid.Box) []int {

@@ -29,11 +29,15 @@ type Mesh struct {
 // New splits a range over the devices, or the ranks, of a job.
 func New(t *machine.Topology, rng grid.Box, r Request) (Split, error) {
 	s, err := shape(t, rng, r)
-	s.Hash = digest.Flag(digest.Ints(digest.Box(0, rng), s.First, s.Chunks), s.OnHost)
+	s.setHash()
+	return s, err
+}
+
+func (s *Split) setHash() {
+	s.Hash = digest.Flag(digest.Ints(digest.Box(0, s.Range), s.First, s.Chunks), s.OnHost)
 	for a := range s.Parts {
 		s.Hash = digest.Ints(s.Hash, s.Step[a], s.Unit[a], s.Parts[a], s.Stride[a])
 	}
-	return s, err
 }
 
 func shape(t *machine.Topology, rng grid.Box, r Request) (Split, error) {
