@@ -45,6 +45,50 @@ func TestTheRowsOfAHistoryAreRecordedAndSentAsOne(t *testing.T) {
 	}
 }
 
+func TestASeriesWrittenOverRangesOfOneRowIsRecordedAndSentAsOne(t *testing.T) {
+	for _, columns := range []int{1, 8} {
+		s := statsOf(t, func(q *celerity.Queue) error {
+			series := buffer.New2[float32](q, 500, columns)
+			for t := range 500 {
+				celerity.For2(q, series.Bounds().With(0, t, t+1), fill{series.Write(rangemapper.OneToOne()), float32(t)})
+			}
+			all, err := celerity.Fence(q, series).Wait()
+			for i, v := range all {
+				if v != float32(i/columns) {
+					return fmt.Errorf("element %d is %v", i, v)
+				}
+			}
+			return err
+		}, celerity.WithRanks(2))[0]
+		if s.MessagesSent != 1 {
+			t.Errorf("%d columns: %+v", columns, s)
+		}
+	}
+}
+
+type tally struct {
+	Counts buffer.Sum2[int32]
+	T      int
+}
+
+func (k *tally) Run(i int) { k.Counts.Add(k.T, i%2, int32(k.T)) }
+
+func TestEachRowOfAHistoryMayBeAReductionThatIsReadAtTheEnd(t *testing.T) {
+	must(t, asGo(func(q *celerity.Queue) error {
+		counts := buffer.New2[int32](q, 300, 2)
+		for t := range 300 {
+			celerity.For1(q, grid.Size(8), tally{counts.Reduce(rangemapper.Fixed(counts.Bounds().With(0, t, t+1))), t})
+		}
+		all, err := celerity.Fence(q, counts).Wait()
+		for i, v := range all {
+			if v != int32(i/2*4) {
+				return fmt.Errorf("element %d is %v", i, v)
+			}
+		}
+		return err
+	}, celerity.WithRanks(2), celerity.WithDevices(2)))
+}
+
 func TestAHistoryThatLookaheadCannotSeeAheadInTakesFewAllocations(t *testing.T) {
 	if s := statsOf(t, logging(1000, (*celerity.Queue).Flush))[0]; s.Allocations > 30 || s.Resizes > 0 || s.PeakBytes != 1000*8*4 {
 		t.Errorf("%+v", s)

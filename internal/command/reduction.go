@@ -70,10 +70,10 @@ func (g *Generator) contribute(b *buffer, d split.Distribution, a *task.Access) 
 
 func (b *buffer) newContribution(d split.Distribution) contribution {
 	id := 1
-	for slices.Contains(b.partials, id) {
+	for id <= len(b.partials) && b.partials[id-1] == id {
 		id++
 	}
-	b.partials = append(b.partials, id)
+	b.partials = slices.Insert(b.partials, id-1, id)
 	return contribution{id, d}
 }
 
@@ -156,13 +156,21 @@ func (g *Generator) appendSources(sources []Source, b *buffer, r grid.Region, c 
 
 // discardUnused drops the partial results that no element waits for any more.
 func (g *Generator) discardUnused(b *buffer) {
-	b.partials = slices.DeleteFunc(b.partials, func(id int) bool {
-		for _, h := range b.holdings.All() {
-			if h.pending != nil && slices.ContainsFunc(h.pending.contributions, func(c contribution) bool { return c.id == id }) {
-				return false
+	if len(b.partials) == 0 {
+		return
+	}
+	used := make([]bool, slices.Max(b.partials)+1)
+	for _, h := range b.holdings.All() {
+		if h.pending != nil {
+			for _, c := range h.pending.contributions {
+				used[c.id] = true
 			}
 		}
-		g.emit(Command{Kind: commandgraph.Discard, Buffer: b.Buffer, Partial: Partial{ID: id}})
-		return true
+	}
+	b.partials = slices.DeleteFunc(b.partials, func(id int) bool {
+		if !used[id] {
+			g.emit(Command{Kind: commandgraph.Discard, Buffer: b.Buffer, Partial: Partial{ID: id}})
+		}
+		return !used[id]
 	})
 }

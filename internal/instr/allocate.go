@@ -97,7 +97,9 @@ func (g *Generator) freeBuffer(b *buffer) {
 			g.free(a)
 		}
 	}
-	g.discard(b, everyPartial)
+	for _, p := range slices.SortedFunc(maps.Keys(b.partials), comparePartials) {
+		g.scratch.release(b.partials[p])
+	}
 	delete(g.buffers, b.ID)
 	delete(g.inHostMemory, b.ID)
 }

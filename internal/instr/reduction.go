@@ -2,8 +2,6 @@ package instr
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/instrgraph"
@@ -28,13 +26,12 @@ func (g *Generator) startPartial(b *buffer, id command.Partial, op *reduce.Opera
 	b.partials[id] = a
 }
 
-const everyPartial = 0
-
 // discard drops the partial results with an ID, on all devices.
 func (g *Generator) discard(b *buffer, id int) {
-	for _, p := range slices.SortedFunc(maps.Keys(b.partials), comparePartials) {
-		if p.ID == id || id == everyPartial {
-			g.scratch.release(b.partials[p])
+	for dev := range g.Devices {
+		p := command.Partial{ID: id, Device: dev}
+		if a, ok := b.partials[p]; ok {
+			g.scratch.release(a)
 			delete(b.partials, p)
 		}
 	}
