@@ -465,7 +465,7 @@ struct Thread {
 		f64 w14;
 		i64 w15;
 		i64 w16;
-		const auto element17 = *(const Element<i32, 4> *)at5(p, field5, x);
+		const struct { const i32 *at; } element17 = {(const i32 *)at5(p, field5, x)};
 		const i32 v18 = element17.at[0];
 		const i32 v19 = element17.at[1];
 		const f64 v20 = *(const f64 *)(at5(p, field5, x) + 8);
@@ -486,7 +486,7 @@ struct Thread {
 			const i64 v35 = (i64)v32;
 			const i64 v36 = v34 ? v35 : (i64)9223372036854775808ull;
 			const i64 v37 = (i64)((u64)v30 + (u64)v36);
-			const auto element38 = *(const Element<f64, 6> *)at4(p, field4, v37);
+			const struct { const f64 *at; } element38 = {(const f64 *)at4(p, field4, v37)};
 			const f64 v39 = element38.at[0];
 			const f64 v40 = element38.at[1];
 			const f64 v41 = element38.at[2];
@@ -1293,14 +1293,14 @@ struct Thread {
 				} else {
 					goto after811;
 				}
-				const auto element814 = *(const Element<f64, 8> *)at1(p, field1, v812);
+				const struct { const f64 *at; } element814 = {(const f64 *)at1(p, field1, v812)};
 				const f64 v815 = element814.at[0];
 				const f64 v816 = element814.at[1];
 				const f64 v817 = element814.at[2];
 				const f64 v818 = element814.at[3];
 				const f64 v819 = element814.at[4];
 				const f64 v820 = element814.at[5];
-				const auto element821 = *(const Element<i32, 16> *)at1(p, field1, v812);
+				const struct { const i32 *at; } element821 = {(const i32 *)at1(p, field1, v812)};
 				const i32 v822 = element821.at[12];
 				const i32 v823 = element821.at[13];
 				const i32 v824 = element821.at[14];
@@ -1593,7 +1593,7 @@ struct Thread {
 						goto after1091;
 					}
 					const f64 v1095 = *(const f64 *)at2(p, field2, v1092);
-					const auto element1096 = *(const Element<i32, 6> *)at2(p, field2, v1092);
+					const struct { const i32 *at; } element1096 = {(const i32 *)at2(p, field2, v1092)};
 					const i32 v1097 = element1096.at[2];
 					const i32 v1098 = element1096.at[3];
 					const idx v1099 = (idx)v1097;
@@ -1622,7 +1622,7 @@ struct Thread {
 				const f64 v1115 = v1114 + 0x1p+00;
 				w4 = v1115;
 			} else {
-				const auto element1116 = *(const Element<f32, 2> *)at6(p, field6, x, v1111);
+				const struct { const f32 *at; } element1116 = {(const f32 *)at6(p, field6, x, v1111)};
 				const f32 v1117 = element1116.at[0];
 				const f32 v1118 = element1116.at[1];
 				const f32 v1119 = v1117 + 0x1p+00f;
@@ -1633,7 +1633,7 @@ struct Thread {
 		}
 #pragma unroll 4
 		for (idx i1122 = 0; i1122 < p.view[6].len[1]; i1122++) {
-			const auto element1124 = *(const Element<f32, 2> *)at6(p, field6, x, i1122);
+			const struct { const f32 *at; } element1124 = {(const f32 *)at6(p, field6, x, i1122)};
 			const f32 v1125 = element1124.at[0];
 			const f32 v1126 = element1124.at[1];
 			const bool v1127 = v1125 < 0x1p+00f;

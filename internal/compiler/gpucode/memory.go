@@ -64,6 +64,10 @@ func (e *emitter) store(s *ir.Store) {
 // maxElement is the size in bytes of the largest element that moves as a whole.
 const maxElement = 64
 
+// In a longer kernel, such as a ray tracer, wide loads of elements have made NVRTC
+// many times slower, and made it spill registers.
+const maxWideLoadStatements = 400
+
 // movesWhole reports whether an element is worth moving as scalars of one type.
 func movesWhole(f *ir.Field, t ir.Type) bool {
 	return f.Dims > 0 && f.ElemSize <= maxElement && alignment(f.ElemSize) > t.Size()
@@ -89,7 +93,12 @@ func (e *emitter) loadElement(b ir.Block) {
 		return
 	}
 	name, size := e.fresh("element"), first.Mem.Size()
-	e.line("const auto %s = *(const Element<%s, %d> *)%s;", name, memoryType(first.Mem), first.Field.ElemSize/size, e.address(first.Field, first.Args))
+	t, address := memoryType(first.Mem), e.address(first.Field, first.Args)
+	if count(e.k.Body, anything) <= maxWideLoadStatements {
+		e.line("const auto %s = *(const Element<%s, %d> *)%s;", name, t, first.Field.ElemSize/size, address)
+	} else {
+		e.line("const struct { const %s *at; } %s = {(const %[1]s *)%[3]s};", t, name, address)
+	}
 	for _, v := range loads {
 		e.known[v] = fmt.Sprintf("%s.at[%d]", name, v.Offset/size)
 	}

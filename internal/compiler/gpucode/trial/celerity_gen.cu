@@ -647,7 +647,7 @@ struct Thread {
 		f64 w4;
 		u32 w5;
 		f64 w6;
-		const auto element7 = *(const Element<f32, 2> *)at0(p, field0, x);
+		const struct { const f32 *at; } element7 = {(const f32 *)at0(p, field0, x)};
 		const f32 v8 = element7.at[0];
 		const f32 v9 = element7.at[1];
 		const u32 v10 = to_bits(v8);
@@ -2406,7 +2406,7 @@ struct Thread {
 		u32 w7;
 		f64 w8;
 		f64 w9;
-		const auto element10 = *(const Element<f64, 2> *)at0(p, field0, x);
+		const struct { const f64 *at; } element10 = {(const f64 *)at0(p, field0, x)};
 		const f64 v11 = element10.at[0];
 		const f64 v12 = element10.at[1];
 		const f64 v13 = fabs(v11);
