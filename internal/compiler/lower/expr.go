@@ -111,7 +111,7 @@ func (l *lowerer) operation(e ast.Expr) value {
 		if e.Op == token.LAND || e.Op == token.LOR {
 			return l.logical(e)
 		}
-		x, y := l.expr(e.X), l.expr(e.Y)
+		x, y := l.expr(e.X), l.rightOperand(e.Op, e.Y)
 		l.pos = e.OpPos
 		return l.binary(e.Op, x, y)
 	case *ast.TypeAssertExpr:
@@ -119,6 +119,15 @@ func (l *lowerer) operation(e ast.Expr) value {
 	}
 	l.refuseType(l.typeOf(e))
 	return value{}
+}
+
+// rightOperand evaluates what follows an operator. A constant shift count, such
+// as 1e1, stays untyped, and its default type may not be an integer that holds it.
+func (l *lowerer) rightOperand(operator token.Token, e ast.Expr) value {
+	if c := l.program.Info.Types[e].Value; c != nil && (operator == token.SHL || operator == token.SHR) {
+		return l.constant(types.Typ[types.Uint], c)
+	}
+	return l.expr(e)
 }
 
 // array returns the array that an expression is, or points to.

@@ -114,9 +114,10 @@ func (l *lowerer) assignment(s *ast.AssignStmt) {
 		return
 	}
 	p := l.place(s.Lhs[0])
-	operand := l.whole(s.Rhs[0])
+	operator := s.Tok - token.ADD_ASSIGN + token.ADD
+	operand := l.rightOperand(operator, s.Rhs[0])
 	l.pos = s.TokPos
-	l.store(p, l.binary(s.Tok-token.ADD_ASSIGN+token.ADD, l.load(p), operand))
+	l.store(p, l.binary(operator, l.load(p), operand))
 }
 
 // assign finds all the places, then all the values, and only then stores.
@@ -193,11 +194,14 @@ func (l *lowerer) clauses(list []ast.Stmt) {
 	}
 	body := list[0].(*ast.CaseClause).Body
 	l.statements(body)
-	if len(body) > 0 {
-		if last, ok := body[len(body)-1].(*ast.BranchStmt); ok && last.Tok == token.FALLTHROUGH {
-			l.clauses(list[1:])
-		}
+	if slices.ContainsFunc(body, isFallthrough) { // only empty statements can follow it
+		l.clauses(list[1:])
 	}
+}
+
+func isFallthrough(s ast.Stmt) bool {
+	branch, ok := s.(*ast.BranchStmt)
+	return ok && branch.Tok == token.FALLTHROUGH
 }
 
 // matches compares a tag with each case in turn, until one is equal.

@@ -2502,6 +2502,44 @@ APART int kernel6(char *block, items range) {
 }
 #undef ITEMS
 
+// Counts
+#define ITEMS(quick, active) { \
+	const u64 step = quick ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	vu32 v1 = load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick); \
+	vu32 v2 = shr_i32(v1, splat_u32(1u)); \
+	vu32 v3 = shl_u32(v1, splat_u32(2u)); \
+	vu32 v4 = shr_i32(v1, splat_u32(10u)); \
+	vu32 v5 = shl_u32(v1, splat_u32(1u)); \
+	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, v3); \
+	store_u32(a0 + t * step * a0s + 4, step * a0s, m, quick, v4); \
+	store_u32(a0 + t * step * a0s + 8, step * a0s, m, quick, v5); \
+	store_u32(a0 + t * step * a0s + 12, step * a0s, m, quick, v2); \
+}
+APART int kernel7(char *block, items range) {
+	const char *params = block + 2 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // In
+	f0.axes[0].stride = 1;
+	view f1 = ((const view *)block)[1]; // Out
+	f1.axes[0].stride = 1;
+	const u64 stride = range.step[0], length = range.hi[0] - range.lo[0];
+	const u64 count = (i64)length <= 0 ? 0 : stride == 1 ? length : (length - 1) / stride + 1;
+	const int is_quick = QUICK && stride == 1;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		char *a0 = f1.data + 16 * (along(f1.axes[0], PLAIN, start, 1 * stride, &n));
+		const u64 a0s = 16 * f1.axes[0].stride;
+		char *a1 = f0.data + 4 * (along(f0.axes[0], PLAIN, start, 1 * stride, &n));
+		const u64 a1s = 4 * f0.axes[0].stride;
+		for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
+			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (!few) few = n - t < W ? n - t : W;
+			if (few) ITEMS(0, mask((1 << few) - 1))
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
 // Cube
 #define ITEMS(quick, active) { \
 	const u64 step = quick ? 1 : stride, first = start + t * step; \
@@ -2520,7 +2558,7 @@ APART int kernel6(char *block, items range) {
 	vf64 v12 = add_f64(v8, v11); \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v12)); \
 }
-APART int kernel7(char *block, items range) {
+APART int kernel8(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[2].stride = 1;
@@ -3138,7 +3176,7 @@ APART int kernel7(char *block, items range) {
 	store_u32(a1 + t * step * a1s + 12, step * a1s, m, quick, bitcast_u32(v472)); \
 	store_u32(a1 + t * step * a1s + 16, step * a1s, m, quick, bitcast_u32(v558)); \
 }
-APART int kernel8(char *block, items range) {
+APART int kernel9(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -3813,7 +3851,7 @@ APART int kernel8(char *block, items range) {
 	store_u64(a1 + t * step * a1s + 24, step * a1s, m, quick, bitcast_u64(v533)); \
 	store_u64(a1 + t * step * a1s + 32, step * a1s, m, quick, bitcast_u64(v625)); \
 }
-APART int kernel9(char *block, items range) {
+APART int kernel10(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -3877,7 +3915,7 @@ APART int kernel9(char *block, items range) {
 	m = before6 & ~v5; \
 	m = before6; \
 }
-APART int kernel10(char *block, items range) {
+APART int kernel11(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // In
@@ -3952,7 +3990,7 @@ APART int kernel10(char *block, items range) {
 	vf32 v42 = select_f32(v2, v41, splat_f32(bitcast1_f32(0x7fc00000))); \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v42)); \
 }
-APART int kernel11(char *block, items range) {
+APART int kernel12(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -4025,7 +4063,7 @@ APART int kernel11(char *block, items range) {
 	vf32 v28 = x1; \
 	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v28)); \
 }
-APART int kernel12(char *block, items range) {
+APART int kernel13(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Pairs.Pos
 	f0.axes[0].stride = 1;
@@ -4097,7 +4135,7 @@ APART int kernel12(char *block, items range) {
 	vf64 v28 = x1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v28)); \
 }
-APART int kernel13(char *block, items range) {
+APART int kernel14(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Pairs.Pos
 	f0.axes[0].stride = 1;
@@ -4207,7 +4245,7 @@ APART int kernel13(char *block, items range) {
 		} \
 	} \
 }
-APART int kernel14(char *block, items range) {
+APART int kernel15(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	const u64 p8 = AT(i64, params + 8);
@@ -4619,7 +4657,7 @@ APART int kernel14(char *block, items range) {
 	store_i8(a0 + t * step * a0s + 280, step * a0s, m, quick, splat_u32(v310)); \
 	store_u32(a0 + t * step * a0s + 284, step * a0s, m, quick, bitcast_u32(splat_f32(v165))); \
 }
-APART int kernel15(char *block, items range) {
+APART int kernel16(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // A
 	f0.axes[0].stride = 1;
@@ -5001,7 +5039,7 @@ APART int kernel15(char *block, items range) {
 	store_i8(a0 + t * step * a0s + 360, step * a0s, m, quick, splat_u32(v275)); \
 	store_u32(a0 + t * step * a0s + 364, step * a0s, m, quick, bitcast_u32(splat_f32(v294))); \
 }
-APART int kernel16(char *block, items range) {
+APART int kernel17(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // A
 	f0.axes[0].stride = 1;
@@ -5276,7 +5314,7 @@ APART int kernel16(char *block, items range) {
 	store_u32(a1 + t * step * a1s + 12, step * a1s, m, quick, bitcast_u32(v104)); \
 	store_u32(a1 + t * step * a1s + 16, step * a1s, m, quick, bitcast_u32(v109)); \
 }
-APART int kernel17(char *block, items range) {
+APART int kernel18(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	const f32 p0 = AT(f32, params + 0);
 	const f32 p4 = AT(f32, params + 4);
@@ -5347,7 +5385,7 @@ APART int kernel17(char *block, items range) {
 	m = before10 & ~v9; \
 	m = before10; \
 }
-APART int kernel18(char *block, items range) {
+APART int kernel19(char *block, items range) {
 	const char *params = block + 5 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
@@ -5597,7 +5635,7 @@ APART int kernel18(char *block, items range) {
 	store_u64(a1 + t * step * a1s + 160, step * a1s, m, quick, bitcast_u64(splat_f64(v130))); \
 	store_u8(a1 + t * step * a1s + 168, step * a1s, m, quick, splat_u32(v98)); \
 }
-APART int kernel19(char *block, items range) {
+APART int kernel20(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // A
 	f0.axes[0].stride = 1;
@@ -5927,7 +5965,7 @@ APART int kernel19(char *block, items range) {
 	store_u64(a1 + t * step * a1s + 80, step * a1s, m, quick, bitcast_u64(splat_f64(v210))); \
 	store_u8(a1 + t * step * a1s + 88, step * a1s, m, quick, splat_u32(v156)); \
 }
-APART int kernel20(char *block, items range) {
+APART int kernel21(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // A
 	f0.axes[0].stride = 1;
@@ -6170,7 +6208,7 @@ APART int kernel20(char *block, items range) {
 	store_u64(a1 + t * step * a1s + 272, step * a1s, m, quick, bitcast_u64(splat_f64(v130))); \
 	store_u8(a1 + t * step * a1s + 280, step * a1s, m, quick, splat_u32(v98)); \
 }
-APART int kernel21(char *block, items range) {
+APART int kernel22(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // A
 	f0.axes[0].stride = 1;
@@ -6424,7 +6462,7 @@ APART int kernel21(char *block, items range) {
 	store_u64(a1 + t * step * a1s + 112, step * a1s, m, quick, bitcast_u64(splat_f64(v138))); \
 	store_u8(a1 + t * step * a1s + 120, step * a1s, m, quick, splat_u32(v106)); \
 }
-APART int kernel22(char *block, items range) {
+APART int kernel23(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // A
 	f0.axes[0].stride = 1;
@@ -6648,7 +6686,7 @@ APART int kernel22(char *block, items range) {
 	store_u64(a1 + t * step * a1s + 160, step * a1s, m, quick, bitcast_u64(splat_f64(v108))); \
 	store_u8(a1 + t * step * a1s + 168, step * a1s, m, quick, splat_u32(v84)); \
 }
-APART int kernel23(char *block, items range) {
+APART int kernel24(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // A
 	f0.axes[0].stride = 1;
@@ -6880,7 +6918,7 @@ APART int kernel23(char *block, items range) {
 	store_u64(a1 + t * step * a1s + 272, step * a1s, m, quick, bitcast_u64(splat_f64(v116))); \
 	store_u8(a1 + t * step * a1s + 280, step * a1s, m, quick, splat_u32(v91)); \
 }
-APART int kernel24(char *block, items range) {
+APART int kernel25(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // A
 	f0.axes[0].stride = 1;
@@ -7069,7 +7107,7 @@ APART int kernel24(char *block, items range) {
 	m = before9 & ~v8; \
 	m = before9; \
 }
-APART int kernel25(char *block, items range) {
+APART int kernel26(char *block, items range) {
 	const char *params = block + 11 * sizeof(view);
 	static const u64 x18[5] = {0x0, 0x1, 0x2, 0x3, 0x4};
 	static const u64 x46[5] = {0x6, 0x7, 0x8, 0x9, 0xa};
@@ -7186,7 +7224,7 @@ APART int kernel25(char *block, items range) {
 	store_u64(a0 + t * step * a0s + 32, step * a0s, m, quick, v24); \
 	store_u64(a0 + t * step * a0s + 40, step * a0s, m, quick, v32); \
 }
-APART int kernel26(char *block, items range) {
+APART int kernel27(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -7263,7 +7301,7 @@ APART int kernel26(char *block, items range) {
 	vf32 v32 = x1; \
 	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v32)); \
 }
-APART int kernel27(char *block, items range) {
+APART int kernel28(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Pos
 	f0.axes[0].stride = 1;
@@ -7339,7 +7377,7 @@ APART int kernel27(char *block, items range) {
 	vf64 v32 = x1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v32)); \
 }
-APART int kernel28(char *block, items range) {
+APART int kernel29(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Pos
 	f0.axes[0].stride = 1;
@@ -7381,7 +7419,7 @@ APART int kernel28(char *block, items range) {
 	vf32 v9 = x1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v9)); \
 }
-APART int kernel29(char *block, items range) {
+APART int kernel30(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // A
 	f0.axes[1].stride = 1;
@@ -7439,7 +7477,7 @@ APART int kernel29(char *block, items range) {
 	m = before13 & ~v12; \
 	m = before13; \
 }
-APART int kernel30(char *block, items range) {
+APART int kernel31(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
@@ -7647,7 +7685,7 @@ APART int kernel30(char *block, items range) {
 	end76_##quick:; \
 	m = before75; \
 }
-APART int kernel31(char *block, items range) {
+APART int kernel32(char *block, items range) {
 	const char *params = block + 14 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // X
 	f0.axes[1].stride = 1;
@@ -7944,7 +7982,7 @@ APART int kernel31(char *block, items range) {
 	m = before24 & ~v23; \
 	m = before24; \
 }
-APART int kernel32(char *block, items range) {
+APART int kernel33(char *block, items range) {
 	const char *params = block + 5 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
@@ -7989,7 +8027,7 @@ APART int kernel32(char *block, items range) {
 	vf32 v4 = add_f32(v3, v1); \
 	x2 = quick ? v4 : select_f32(m, v4, x2); \
 }
-APART int kernel33(char *block, items range) {
+APART int kernel34(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -8028,7 +8066,7 @@ APART int kernel33(char *block, items range) {
 	vf64 v4 = add_f64(v3, v1); \
 	x2 = quick ? v4 : select_f64(m, v4, x2); \
 }
-APART int kernel34(char *block, items range) {
+APART int kernel35(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -8104,7 +8142,7 @@ APART int kernel34(char *block, items range) {
 	vf64 v27 = x1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v27)); \
 }
-APART int kernel35(char *block, items range) {
+APART int kernel36(char *block, items range) {
 	const char *params = block + 4 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Length
 	f0.axes[0].stride = 1;
@@ -8139,7 +8177,7 @@ APART int kernel35(char *block, items range) {
 	vf32 v1 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	sum1 = accumulate_f32(sum1, f1.data, quick ? v1 : select_f32(m, v1, splat_f32(0))); \
 }
-APART int kernel36(char *block, items range) {
+APART int kernel37(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -8169,7 +8207,7 @@ APART int kernel36(char *block, items range) {
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	sum1 = accumulate_f64(sum1, f1.data, quick ? v1 : select_f64(m, v1, splat_f64(0))); \
 }
-APART int kernel37(char *block, items range) {
+APART int kernel38(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -8209,7 +8247,7 @@ APART int kernel37(char *block, items range) {
 	vf32 v11 = sub_f32(v10, v9); \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v11)); \
 }
-APART int kernel38(char *block, items range) {
+APART int kernel39(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
@@ -8285,6 +8323,7 @@ int ENTRY(LEVEL)(int kernel, char *block, const int64_t *range) {
 	if (kernel == 36) return kernel36(block, *(const items *)range);
 	if (kernel == 37) return kernel37(block, *(const items *)range);
 	if (kernel == 38) return kernel38(block, *(const items *)range);
+	if (kernel == 39) return kernel39(block, *(const items *)range);
 	return 0;
 }
 

@@ -2265,6 +2265,62 @@ ENTRY kernel_Complex_complex64(const Params p) {
 	visit(thread, p);
 }
 
+//// kernel Counts
+
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<4>(p, 0, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<16>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 4, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		Row<i32, C * 1> row1;
+		row1 = *(const Row<i32, C * 1> *)at0(p, field0, x);
+		i32 v2[C];
+		i32 v3[C];
+		i32 v4[C];
+		i32 v5[C];
+		i32 v6[C];
+		EACH(c, C) {
+			v2[c] = row1.at[c * 1 + 0];
+			v3[c] = (i32)v2[c] >> (i32)1u;
+			v4[c] = (i32)((u32)v2[c] << (u32)(i32)2u);
+			v5[c] = (i32)v2[c] >> (i32)10u;
+			v6[c] = (i32)((u32)v2[c] << (u32)(i32)1u);
+		}
+		{
+			Row<i32, C * 4> row;
+			EACH(c, C) row.at[c * 4 + 0] = (i32)v4[c];
+			EACH(c, C) row.at[c * 4 + 1] = (i32)v5[c];
+			EACH(c, C) row.at[c * 4 + 2] = (i32)v6[c];
+			EACH(c, C) row.at[c * 4 + 3] = (i32)v3[c];
+			*(decltype(row) *)at1(p, field1, x) = row;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Counts(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+
 //// kernel Cube
 
 struct Params {

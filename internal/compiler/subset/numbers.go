@@ -154,3 +154,19 @@ func (k *Elementary[T]) Run(i, j int) {
 	x := k.In.At(j) * T(i)
 	k.Out.Set(i, j, [...]T{kernel.Exp(x), kernel.Log(x), kernel.Sin(x), kernel.Atan(x), kernel.Uniform[T](7, j, i)})
 }
+
+// Counts shifts by untyped constants whose default type is not an integer.
+//
+//celerity:kernel
+type Counts struct {
+	In  buffer.Read1[int32]
+	Out buffer.Write1[[4]int32]
+}
+
+func (k *Counts) Run(i int) {
+	const two = 2.0
+	n := k.In.At(i)
+	halved := n
+	halved >>= 1.0
+	k.Out.Set(i, [...]int32{n << two, n >> 1e1, n << (1 + 0i), halved})
+}

@@ -33,7 +33,7 @@ func cases(t *testing.T) []testCase {
 		of(t, subset.FastPairs[float32]{}, testCase{reach: anywhere, tame: true, tolerance: 1e-5}),
 		of(t, subset.FastPairs[float64]{}, testCase{reach: anywhere, tame: true, tolerance: 1e-13}),
 
-		of(t, subset.Histogram{}, plain),
+		of(t, subset.Histogram{}, plain), of(t, subset.Counts{}, plain),
 	}
 	for _, data := range []testCase{plain, tame, wide} {
 		all = append(all, of(t, subset.Sum[float32]{}, data), of(t, subset.Sum[float64]{}, data), of(t, subset.Reductions{}, data))
