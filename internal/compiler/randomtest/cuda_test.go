@@ -1,0 +1,5 @@
+//go:build cuda && cgo && unix && amd64
+
+package randomtest
+
+func init() { gpu = "cuda" }

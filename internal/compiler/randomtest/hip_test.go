@@ -1,0 +1,5 @@
+//go:build hip && cgo && unix && amd64
+
+package randomtest
+
+func init() { gpu = "hip" }
