@@ -17,7 +17,8 @@ var whole = []string{""}
 
 // kernelSource returns the declarations of the kernel that a seed stands for.
 func kernelSource(seed int) string {
-	w := &writer{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), budget: 12}
+	w := &writer{Rand: rand.New(rand.NewPCG(uint64(seed), 0))}
+	w.budget = pick(w, 2, 4, 8, 14) // only short kernels get tiles on a GPU, and a copy without masks on a CPU
 	w.types = []string{"int", "bool", pick(w, integers...), pick(w, integers...), pick(w, floats...), pick(w, slices.Concat(integers, floats, complexes)...)}
 	w.vars = []variable{{"i", "int", whole, true, true}, {"j", "int", whole, true, false}}
 	w.leave = func() string { return "k.Hash.Out.Set(i, j, h)\nreturn\n" }
