@@ -2,6 +2,7 @@ package celerity_test
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -161,6 +162,21 @@ func TestDataThatARankHoldsIsNotSentAgain(t *testing.T) {
 	}
 	if slices.Sort(got); !slices.Equal(got, []string{"a[0,2)×[0,8)", "a[2,3)×[0,8)", "a[3,4)×[0,8)", "a[6,7)×[0,8)", "a[7,8)×[0,8)"}) {
 		t.Error(g.Commands)
+	}
+}
+
+func TestAHaloOfAnyWidthIsTheWholeBuffer(t *testing.T) {
+	for _, m := range []rangemapper.Mapper{
+		rangemapper.Neighborhood(math.MaxInt), rangemapper.Periodic(rangemapper.Neighborhood(math.MaxInt)),
+		rangemapper.Axes(rangemapper.Along(0).Scale(1, 1000).Halo(math.MaxInt, math.MaxInt), rangemapper.Between(math.MinInt, math.MaxInt)),
+	} {
+		g := plan(t, 3, func(q *celerity.Queue) {
+			a, b := filled(q, "a", 6, 6), filled(q, "b", 6, 6)
+			celerity.For2(q, a.Bounds(), shift{In: a.Read(m), Out: b.Write(rangemapper.OneToOne())})
+		})
+		if len(find(g.Commands, commandgraph.Await, "")) != 2 || len(find(g.Commands, commandgraph.Push, "a[2,4)×[0,6)")) != 2 {
+			t.Error(g.Commands)
+		}
 	}
 }
 

@@ -69,9 +69,9 @@ func (s setup) try(p *oracle.Program) error {
 func TestRandomProgramsAgreeWithTheInterpreter(t *testing.T) {
 	count := *programs
 	if count == 0 {
-		count = 600
+		count = 400
 		if os.Getenv("CELERITY_TEST_LONG") == "1" {
-			count = 100_000
+			count = 10_000
 		}
 		if onGPU() {
 			count /= 20

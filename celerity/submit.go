@@ -23,10 +23,15 @@ type taskType struct {
 	err    error
 }
 
-var taskTypes sync.Map // reflect.Type to *taskType
+// One type may serve as a kernel and as a library task, so kernels are kept apart.
+var kernelTypes, otherTypes sync.Map // reflect.Type to *taskType
 
-// typeOf describes K. If that is new, complete may add to the description.
+// typeOf describes K. For a kernel, complete adds to a new description.
 func typeOf[K any](complete func(*taskType)) *taskType {
+	taskTypes := &otherTypes
+	if complete != nil {
+		taskTypes = &kernelTypes
+	}
 	if known, ok := taskTypes.Load(reflect.TypeFor[K]()); ok {
 		return known.(*taskType)
 	}

@@ -42,15 +42,15 @@ func Whole() Axis { return Axis{} }
 
 // Between touches the indices [lo, hi), whatever the item.
 func Between(lo, hi int) Axis {
-	return Axis{axis: mapping.Axis{Source: mapping.Fixed, Lo: lo, Hi: hi}}
+	return Axis{axis: mapping.Axis{Source: mapping.Fixed, Lo: max(lo, -maxReach), Hi: min(hi, maxReach)}}
 }
 
 // Halo widens an axis made by [Along]: it also touches below indices before
 // and above indices after. One of them may be negative, which shifts it:
 // Halo(-1, 1) takes item i to index i+1.
 func (a Axis) Halo(below, above int) Axis {
-	a.axis.Lo += below
-	a.axis.Hi += above
+	bounded := func(n int) int { return max(min(n, maxReach), -maxReach) }
+	a.axis.Lo, a.axis.Hi = bounded(a.axis.Lo+bounded(below)), bounded(a.axis.Hi+bounded(above))
 	if a.axis.Lo+a.axis.Hi < 0 {
 		a.invalid = "the halo is narrower than the item"
 	}
@@ -60,8 +60,8 @@ func (a Axis) Halo(below, above int) Axis {
 // Scale stretches an axis made by [Along] by mul/div, before any halo is
 // added. With Scale(2, 1) item i touches 2i and 2i+1; with Scale(1, 2), i/2.
 func (a Axis) Scale(mul, div int) Axis {
-	if mul < 1 || div < 1 {
-		a.invalid = "Scale takes positive numbers"
+	if mul < 1 || div < 1 || a.axis.Mul > maxScale/mul || a.axis.Div > maxScale/div {
+		a.invalid = "Scale takes positive numbers, up to 2^20 in all"
 		return a
 	}
 	a.axis.Mul *= mul

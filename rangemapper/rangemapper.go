@@ -7,6 +7,7 @@ package rangemapper
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/mapping"
@@ -80,10 +81,18 @@ func Star(radius int) Mapper {
 // The commonest stencils are made once, not in every step.
 var box1, star1 = halo(1, false), halo(1, true)
 
+// maxReach exceeds any buffer's length, and maxScale any useful factor. Both keep
+// the arithmetic on indices from overflowing.
+const (
+	maxReach = math.MaxInt >> 6
+	maxScale = 1 << 20
+)
+
 func halo(radius int, star bool) Mapper {
 	if radius < 0 {
 		return invalid("the mapper's radius, %d, is negative", radius)
 	}
+	radius = min(radius, maxReach)
 	s := mapping.OneToOne.Spec()
 	s.Star = star
 	for d := range s.Axes {

@@ -214,7 +214,12 @@ func (m Affine) Preimage(box, buffer, whole grid.Box) grid.Region {
 		}
 		var slabs grid.Region
 		for period := first; period <= last; period++ {
-			lo, hi := box.Lo(d)+period*n-a.Hi, box.Hi(d)+period*n+a.Lo
+			// Bounded by the image of the range, so that a huge halo cannot overflow.
+			lo := max(box.Lo(d)+period*n-a.Hi, floorDiv(whole.Lo(a.From)*a.Mul, a.Div))
+			hi := min(box.Hi(d)+period*n+a.Lo, ceilDiv(whole.Hi(a.From)*a.Mul, a.Div))
+			if lo >= hi {
+				continue
+			}
 			slabs = slabs.Union(whole.With(a.From, floorDiv(lo*a.Div, a.Mul), ceilDiv(hi*a.Div, a.Mul)).Region())
 		}
 		result = result.Intersect(slabs)
