@@ -52,6 +52,8 @@ typedef i32 calc;
 
 #define DEVICE __device__ __forceinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(256)
+// Left alone, NVIDIA's assembler spills a sweep's registers to fit more blocks.
+#define SWEEP_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // The axes of a Header are x, y and z: the kernel's last axis comes first.
@@ -389,7 +391,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_begin(const Params p) {
+SWEEP_ENTRY kernel_begin(const Params p) {
 	Thread thread;
 	__shared__ u64 accumulator4[ACCUMULATOR];
 	thread.sum4.start(accumulator4);
@@ -564,7 +566,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_compare(const Params p) {
+SWEEP_ENTRY kernel_compare(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -659,7 +661,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_descend(const Params p) {
+SWEEP_ENTRY kernel_descend(const Params p) {
 	Thread thread;
 	__shared__ u64 accumulator6[ACCUMULATOR];
 	thread.sum6.start(accumulator6);
@@ -735,7 +737,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_multiply(const Params p) {
+SWEEP_ENTRY kernel_multiply(const Params p) {
 	Thread thread;
 	__shared__ u64 accumulator4[ACCUMULATOR];
 	thread.sum4.start(accumulator4);

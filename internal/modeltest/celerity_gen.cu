@@ -52,6 +52,8 @@ typedef i32 calc;
 
 #define DEVICE __device__ __forceinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(256)
+// Left alone, NVIDIA's assembler spills a sweep's registers to fit more blocks.
+#define SWEEP_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // The axes of a Header are x, y and z: the kernel's last axis comes first.
@@ -1862,7 +1864,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_ownReductions(const Params p) {
+SWEEP_ENTRY kernel_ownReductions(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -2557,7 +2559,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_statistics(const Params p) {
+SWEEP_ENTRY kernel_statistics(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	__shared__ u64 accumulator1[ACCUMULATOR];
@@ -3323,7 +3325,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_sumConstant(const Params p) {
+SWEEP_ENTRY kernel_sumConstant(const Params p) {
 	Thread thread;
 	__shared__ u64 accumulator0[ACCUMULATOR];
 	thread.sum0.start(accumulator0);
@@ -3364,7 +3366,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_sumDoubles(const Params p) {
+SWEEP_ENTRY kernel_sumDoubles(const Params p) {
 	Thread thread;
 	__shared__ u64 accumulator1[ACCUMULATOR];
 	thread.sum1.start(accumulator1);

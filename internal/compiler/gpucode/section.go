@@ -205,7 +205,7 @@ func (e *emitter) entries() {
 		e.groupEntry()
 		return
 	}
-	e.line("ENTRY %s(const Params p) {", e.device.Entry)
+	e.line("%sENTRY %s(const Params p) {", map[bool]string{true: "SWEEP_"}[e.device.Sweeps], e.device.Entry)
 	e.line("Thread thread;")
 	e.startReductions()
 	e.line("%s(thread, p);", map[bool]string{true: "sweep", false: "visit"}[e.device.Sweeps])

@@ -52,6 +52,8 @@ typedef i32 calc;
 
 #define DEVICE __device__ __forceinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(256)
+// Left alone, NVIDIA's assembler spills a sweep's registers to fit more blocks.
+#define SWEEP_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // The axes of a Header are x, y and z: the kernel's last axis comes first.
@@ -8127,7 +8129,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_Reductions(const Params p) {
+SWEEP_ENTRY kernel_Reductions(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	__shared__ u64 accumulator2[ACCUMULATOR];
@@ -8280,7 +8282,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_RoundedSum_float32(const Params p) {
+SWEEP_ENTRY kernel_RoundedSum_float32(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -8352,7 +8354,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_RoundedSum_float64(const Params p) {
+SWEEP_ENTRY kernel_RoundedSum_float64(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -8474,7 +8476,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_Sum_float32(const Params p) {
+SWEEP_ENTRY kernel_Sum_float32(const Params p) {
 	Thread thread;
 	__shared__ u64 accumulator1[ACCUMULATOR];
 	thread.sum1.start(accumulator1);
@@ -8515,7 +8517,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_Sum_float64(const Params p) {
+SWEEP_ENTRY kernel_Sum_float64(const Params p) {
 	Thread thread;
 	__shared__ u64 accumulator1[ACCUMULATOR];
 	thread.sum1.start(accumulator1);

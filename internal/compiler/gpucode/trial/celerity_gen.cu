@@ -52,6 +52,8 @@ typedef i32 calc;
 
 #define DEVICE __device__ __forceinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(256)
+// Left alone, NVIDIA's assembler spills a sweep's registers to fit more blocks.
+#define SWEEP_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // The axes of a Header are x, y and z: the kernel's last axis comes first.
@@ -476,7 +478,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_Census(const Params p) {
+SWEEP_ENTRY kernel_Census(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -611,7 +613,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_Divide(const Params p) {
+SWEEP_ENTRY kernel_Divide(const Params p) {
 	Thread thread;
 	__shared__ u64 accumulator1[ACCUMULATOR];
 	thread.sum1.start(accumulator1);
@@ -4764,7 +4766,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_Folds(const Params p) {
+SWEEP_ENTRY kernel_Folds(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -4986,7 +4988,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_Pairs(const Params p) {
+SWEEP_ENTRY kernel_Pairs(const Params p) {
 	Thread thread;
 	__shared__ u64 accumulator3[ACCUMULATOR];
 	thread.sum3.start(accumulator3);
@@ -5470,7 +5472,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_Sums(const Params p) {
+SWEEP_ENTRY kernel_Sums(const Params p) {
 	Thread thread;
 	__shared__ u64 accumulator2[ACCUMULATOR];
 	thread.sum2.start(accumulator2);
