@@ -196,8 +196,6 @@ func (k *Pairs[T]) Run(i int) {
 //celerity:kernel fastmath
 type FastPairs[T kernel.Float] struct{ Pairs[T] }
 
-var _ = []any{FastPairs[float32]{}, FastPairs[float64]{}}
-
 //celerity:kernel
 type Exp struct {
 	In  buffer.Read1[float32]

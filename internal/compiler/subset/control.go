@@ -148,8 +148,6 @@ type tally struct {
 
 type functor interface{ At(x float32) float32 }
 
-var _ Helpers[shapes.Ramp]
-
 // Helpers has names that C and C++ keep for themselves.
 //
 //celerity:kernel

@@ -15,11 +15,6 @@ import (
 	"github.com/celerity-go/celerity/kernel"
 )
 
-var _ = []any{
-	Integers[int8]{}, Integers[uint16]{}, Integers[int32]{}, Integers[uint32]{}, Integers[int]{}, Integers[uint64]{},
-	Complex[complex64]{}, Complex[complex128]{},
-}
-
 type integer interface {
 	int8 | uint16 | int32 | uint32 | int | uint64
 }

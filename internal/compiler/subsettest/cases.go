@@ -16,33 +16,33 @@ func cases(t *testing.T) []testCase {
 	var arrays subset.Arrays
 	tame.fill(reflect.ValueOf(&arrays.Weights).Elem(), rand.New(rand.NewPCG(1, 2)))
 	all := []testCase{
-		of(t, subset.Integers[int8]{}, plain), of(t, subset.Integers[uint16]{}, plain),
-		of(t, subset.Integers[int32]{}, plain), of(t, subset.Integers[uint32]{}, plain),
-		of(t, subset.Integers[int]{}, plain), of(t, subset.Integers[uint64]{}, plain),
-		of(t, subset.Floats[float32]{}, plain), of(t, subset.Floats[float64]{}, plain), of(t, subset.Bits{}, plain),
-		of(t, subset.Elementary[float32]{}, plain), of(t, subset.Elementary[float64]{}, plain), of(t, subset.Exp{}, plain),
+		of(t, subset.IntegersInt8{}, plain), of(t, subset.IntegersUint16{}, plain),
+		of(t, subset.IntegersInt32{}, plain), of(t, subset.IntegersUint32{}, plain),
+		of(t, subset.IntegersInt{}, plain), of(t, subset.IntegersUint64{}, plain),
+		of(t, subset.FloatsFloat32{}, plain), of(t, subset.FloatsFloat64{}, plain), of(t, subset.Bits{}, plain),
+		of(t, subset.ElementaryFloat32{}, plain), of(t, subset.ElementaryFloat64{}, plain), of(t, subset.Exp{}, plain),
 
 		of(t, subset.Branches{Limit: 300}, testCase{reach: 2}), of(t, arrays, testCase{tame: true}),
-		of(t, subset.Helpers[shapes.Ramp]{Shape: shapes.Ramp{Slope: 1.5, Knots: [3]float32{-2, 0, 1}}}, tame),
+		of(t, subset.HelpersRamp{Shape: shapes.Ramp{Slope: 1.5, Knots: [3]float32{-2, 0, 1}}}, tame),
 		of(t, subset.Faulty{How: 0, At: -5}, plain), of(t, subset.Faulty{How: 1, At: -1}, plain), of(t, subset.Faulty{How: 2, At: 1531}, plain),
 
 		of(t, subset.Clamped{}, stencil), of(t, subset.Wrapped{}, stencil), of(t, subset.Cube{}, stencil), of(t, subset.Lattice{}, stencil),
 		of(t, subset.Blur{Radius: 2}, testCase{reach: 2}), of(t, subset.Reshape{}, plain), of(t, subset.Ends{Times: 2}, testCase{hollow: true}),
 		of(t, subset.RedBlack{}, testCase{reach: 1, aliased: true}), of(t, subset.Sparse{}, tame), of(t, subset.Product{}, tame),
-		of(t, subset.Pairs[float32]{}, tame), of(t, subset.Pairs[float64]{}, tame),
-		of(t, subset.FastPairs[float32]{}, testCase{reach: anywhere, tame: true, tolerance: 1e-5}),
-		of(t, subset.FastPairs[float64]{}, testCase{reach: anywhere, tame: true, tolerance: 1e-13}),
+		of(t, subset.PairsFloat32{}, tame), of(t, subset.PairsFloat64{}, tame),
+		of(t, subset.FastPairsFloat32{}, testCase{reach: anywhere, tame: true, tolerance: 1e-5}),
+		of(t, subset.FastPairsFloat64{}, testCase{reach: anywhere, tame: true, tolerance: 1e-13}),
 
 		of(t, subset.Histogram{}, plain), of(t, subset.Counts{}, plain),
 	}
 	for _, data := range []testCase{plain, tame, wide} {
-		all = append(all, of(t, subset.Sum[float32]{}, data), of(t, subset.Sum[float64]{}, data), of(t, subset.Reductions{}, data))
+		all = append(all, of(t, subset.SumFloat32{}, data), of(t, subset.SumFloat64{}, data), of(t, subset.Reductions{}, data))
 	}
 	for how, fault := range []string{"divide by zero", "index out of range", "negative shift", "the chosen item"} {
 		all = append(all, of(t, subset.Faulty{How: how, At: 21}, testCase{reach: anywhere, fault: fault}))
 	}
 	if runtime.GOARCH == "amd64" { // elsewhere Go fuses complex products, and saturates
-		all = append(all, of(t, subset.Complex[complex64]{}, plain), of(t, subset.Complex[complex128]{}, plain), of(t, subset.Overflow{}, plain))
+		all = append(all, of(t, subset.ComplexComplex64{}, plain), of(t, subset.ComplexComplex128{}, plain), of(t, subset.Overflow{}, plain))
 	}
 	return all
 }
