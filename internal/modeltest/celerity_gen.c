@@ -2510,8 +2510,8 @@ APART int kernel18(char *block, items range) {
 	f30.axes[2].stride = 1;
 	view f31 = ((const view *)block)[31]; // Out[12]
 	f31.axes[2].stride = 1;
-	view f32 = ((const view *)block)[32]; // Out[13]
-	f32.axes[2].stride = 1;
+	view f32_ = ((const view *)block)[32]; // Out[13]
+	f32_.axes[2].stride = 1;
 	view f33 = ((const view *)block)[33]; // Out[14]
 	f33.axes[2].stride = 1;
 	view f34 = ((const view *)block)[34]; // Out[15]
@@ -2592,8 +2592,8 @@ APART int kernel18(char *block, items range) {
 				const u64 a30s = 4 * f30.axes[2].stride;
 				char *a31 = f31.data + 4 * (offset(f31.axes[0], 1, i0) + offset(f31.axes[1], 1, i1) + along(f31.axes[2], PLAIN, start, 1 * stride, &n));
 				const u64 a31s = 4 * f31.axes[2].stride;
-				char *a32 = f32.data + 4 * (offset(f32.axes[0], 1, i0) + offset(f32.axes[1], 1, i1) + along(f32.axes[2], PLAIN, start, 1 * stride, &n));
-				const u64 a32s = 4 * f32.axes[2].stride;
+				char *a32 = f32_.data + 4 * (offset(f32_.axes[0], 1, i0) + offset(f32_.axes[1], 1, i1) + along(f32_.axes[2], PLAIN, start, 1 * stride, &n));
+				const u64 a32s = 4 * f32_.axes[2].stride;
 				char *a33 = f33.data + 4 * (offset(f33.axes[0], 1, i0) + offset(f33.axes[1], 1, i1) + along(f33.axes[2], PLAIN, start, 1 * stride, &n));
 				const u64 a33s = 4 * f33.axes[2].stride;
 				char *a34 = f34.data + 4 * (offset(f34.axes[0], 1, i0) + offset(f34.axes[1], 1, i1) + along(f34.axes[2], PLAIN, start, 1 * stride, &n));
