@@ -32,7 +32,7 @@ func lines() []line {
 	var all []line
 	for ranks := 1; ranks <= 2; ranks++ {
 		all = append(all,
-			wavesim(fmt.Sprintf("wavesim/%d", ranks), ranks, 4096, 200, 0.9),
+			wavesim(fmt.Sprintf("wavesim/%d", ranks), ranks, 4096, 100, 0.9),
 			nbody(fmt.Sprintf("nbody/%d", ranks), ranks, strict, ""),
 			nbody(fmt.Sprintf("nbody-fastmath/%d", ranks), ranks, "-ffast-math", "-fastmath"),
 		)
@@ -40,6 +40,9 @@ func lines() []line {
 	memory := wavesim("memory", 2, 8192, 20, 0)
 	memory.maxBytes = wavesimMemory
 	return append(all, memory,
+		wavesim("short-steps/512", 2, 512, 20_000, 0.9),
+		wavesim("short-steps/256", 2, 256, 50_000, 0.75),
+		wavesim("short-steps/64", 1, 64, 300_000, 0.5),
 		sum("sum/float32", "-DREAL=float", ""),
 		sum("sum/float64", "-DREAL=double", "-double"),
 		lookahead("lookahead/short", "-patches 200"),

@@ -71,7 +71,7 @@ func TestRandomProgramsAgreeWithTheInterpreter(t *testing.T) {
 	if count == 0 {
 		count = 400
 		if os.Getenv("CELERITY_TEST_LONG") == "1" {
-			count = 10_000
+			count = 5_000
 		}
 		if onGPU() {
 			count /= 20

@@ -503,7 +503,12 @@ APART int kernel0(char *block, items range) {
 		char *a0 = f0.data + 4 * (along(f0.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a0s = 4 * f0.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a0s == 4 ? -(uintptr_t)a0 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 2097152) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -533,7 +538,12 @@ APART int kernel1(char *block, items range) {
 		char *a0 = f0.data + 8 * (along(f0.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a0s = 8 * f0.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -639,7 +649,12 @@ APART int kernel2(char *block, items range) {
 		char *a0 = f0.data + 4 * (along(f0.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a0s = 4 * f0.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a0s == 4 ? -(uintptr_t)a0 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 2097152) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -750,7 +765,12 @@ APART int kernel3(char *block, items range) {
 		char *a0 = f0.data + 8 * (along(f0.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a0s = 8 * f0.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}

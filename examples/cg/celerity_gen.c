@@ -519,7 +519,15 @@ APART int kernel0(char *block, items range) {
 		char *a3 = f3.data + 8 * (along(f3.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a3s = 8 * f3.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f1.axes[0].extent * f1.axes[0].stride >= 1048576) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+					__builtin_prefetch(a2 + t * a2s + 2048);
+					__builtin_prefetch(a3 + t * a3s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -604,7 +612,12 @@ APART int kernel1(char *block, items range) {
 		char *a0 = f0.data + 8 * (along(f0.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a0s = 8 * f0.axes[0].stride;
 		for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -680,7 +693,15 @@ APART int kernel2(char *block, items range) {
 		char *a3 = f3.data + 8 * (along(f3.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a3s = 8 * f3.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+					__builtin_prefetch(a2 + t * a2s + 2048);
+					__builtin_prefetch(a3 + t * a3s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -749,7 +770,15 @@ APART int kernel3(char *block, items range) {
 		char *a3 = f2.data + 8 * (along(f2.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a3s = 8 * f2.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a2s == 8 ? -(uintptr_t)a2 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+					__builtin_prefetch(a2 + t * a2s + 2048);
+					__builtin_prefetch(a3 + t * a3s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -791,7 +820,13 @@ APART int kernel4(char *block, items range) {
 		char *a1 = f1.data + 8 * (along(f1.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a1s = 8 * f1.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}

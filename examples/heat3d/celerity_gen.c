@@ -1743,7 +1743,19 @@ APART int kernel1(char *block, items range) {
 				char *a7 = f0.data + 8 * (offset(f0.axes[0], 1, i0) + offset(f0.axes[1], 1, i1) + along(f0.axes[2], PLAIN, (u64)(start + 1ull), 1 * stride, &n));
 				const u64 a7s = 8 * f0.axes[2].stride;
 				for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-					if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+					if (is_quick && !few) for (; t + W <= n; t += W) {
+						if (f1.axes[0].extent * f1.axes[0].stride >= 1048576) {
+							__builtin_prefetch(a0 + t * a0s + 2048);
+							__builtin_prefetch(a1 + t * a1s + 2048);
+							__builtin_prefetch(a2 + t * a2s + 2048);
+							__builtin_prefetch(a3 + t * a3s + 2048);
+							__builtin_prefetch(a4 + t * a4s + 2048);
+							__builtin_prefetch(a5 + t * a5s + 2048);
+							__builtin_prefetch(a6 + t * a6s + 2048);
+							__builtin_prefetch(a7 + t * a7s + 2048);
+						}
+						ITEMS(1, ALL)
+					}
 					if (!few) few = n - t < W ? n - t : W;
 					if (few) ITEMS(0, mask((1 << few) - 1))
 				}

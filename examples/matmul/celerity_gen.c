@@ -521,7 +521,12 @@ APART int kernel0(char *block, items range) {
 			char *a0 = f0.data + 4 * (offset(f0.axes[0], 1, i0) + along(f0.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a0s = 4 * f0.axes[1].stride;
 			for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f0.axes[0].extent * f0.axes[0].stride >= 2097152) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -2297,7 +2302,13 @@ APART int kernel2(char *block, items range) {
 			char *a1 = f1.data + 4 * (offset(f1.axes[0], 1, i0) + along(f1.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a1s = 4 * f1.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a0s == 4 ? -(uintptr_t)a0 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f0.axes[0].extent * f0.axes[0].stride >= 2097152) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}

@@ -600,7 +600,13 @@ APART int kernel0(char *block, items range) {
 		char *a1 = f1.data + 12 * (along(f1.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a1s = 12 * f1.axes[0].stride;
 		for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 524288) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -707,7 +713,13 @@ APART int kernel1(char *block, items range) {
 		char *a1 = f1.data + 24 * (along(f1.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a1s = 24 * f1.axes[0].stride;
 		for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 262144) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -838,7 +850,14 @@ APART int kernel2(char *block, items range) {
 		char *a2 = f2.data + 16 * (along(f2.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a2s = 16 * f2.axes[0].stride;
 		for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 524288) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+					__builtin_prefetch(a2 + t * a2s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -966,7 +985,14 @@ APART int kernel3(char *block, items range) {
 		char *a2 = f2.data + 32 * (along(f2.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a2s = 32 * f2.axes[0].stride;
 		for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 262144) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+					__builtin_prefetch(a2 + t * a2s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -1116,7 +1142,14 @@ APART int kernel4(char *block, items range) {
 		char *a2 = f2.data + 16 * (along(f2.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a2s = 16 * f2.axes[0].stride;
 		for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 524288) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+					__builtin_prefetch(a2 + t * a2s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -1264,7 +1297,14 @@ APART int kernel5(char *block, items range) {
 		char *a2 = f2.data + 32 * (along(f2.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a2s = 32 * f2.axes[0].stride;
 		for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 262144) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+					__builtin_prefetch(a2 + t * a2s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}

@@ -552,7 +552,13 @@ APART int kernel0(char *block, items range) {
 		char *a1 = f3.data + 4 * (offset(f3.axes[0], 1, p0) + along(f3.axes[1], PLAIN, start, 1 * stride, &n));
 		const u64 a1s = 4 * f3.axes[1].stride;
 		for (u64 t = 0, few = n >= 16 * W && a1s == 4 ? -(uintptr_t)a1 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f1.axes[0].extent * f1.axes[0].stride >= 1048576) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -1901,7 +1907,12 @@ APART int kernel2(char *block, items range) {
 		char *a0 = f2.data + 8 * (along(f2.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a0s = 8 * f2.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f2.axes[0].extent * f2.axes[0].stride >= 1048576) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}

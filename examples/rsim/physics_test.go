@@ -113,6 +113,9 @@ func TestAClosedRoomThatAbsorbsNothingKeepsItsEnergy(t *testing.T) {
 }
 
 func TestReverberationTimesMatchTheKnownAnswers(t *testing.T) {
+	if os.Getenv("STANDIN") != "" && os.Getenv("CELERITY_TEST_LONG") != "1" {
+		t.Skip("it takes a minute on the stand-in, which runs it with CELERITY_TEST_LONG=1")
+	}
 	for _, c := range []struct {
 		name, obj string
 		want      float64

@@ -525,7 +525,12 @@ APART int kernel0(char *block, items range) {
 			char *a0 = f1.data + 4 * (offset(f1.axes[0], 1, i0) + along(f1.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a0s = 4 * f1.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a0s == 4 ? -(uintptr_t)a0 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f1.axes[0].extent * f1.axes[0].stride >= 2097152) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -615,7 +620,21 @@ APART int kernel1(char *block, items range) {
 			char *a9 = f1.data + 4 * (offset(f1.axes[0], 1, i0) + along(f1.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a9s = 4 * f1.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a9s == 4 ? -(uintptr_t)a9 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f0.axes[0].extent * f0.axes[0].stride >= 2097152) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+						__builtin_prefetch(a2 + t * a2s + 2048);
+						__builtin_prefetch(a3 + t * a3s + 2048);
+						__builtin_prefetch(a4 + t * a4s + 2048);
+						__builtin_prefetch(a5 + t * a5s + 2048);
+						__builtin_prefetch(a6 + t * a6s + 2048);
+						__builtin_prefetch(a7 + t * a7s + 2048);
+						__builtin_prefetch(a8 + t * a8s + 2048);
+						__builtin_prefetch(a9 + t * a9s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -676,7 +695,12 @@ APART int kernel2(char *block, items range) {
 			char *a0 = f0.data + 4 * (offset(f0.axes[0], 1, i0) + along(f0.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a0s = 4 * f0.axes[1].stride;
 			for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f0.axes[0].extent * f0.axes[0].stride >= 2097152) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -773,7 +797,17 @@ APART int kernel3(char *block, items range) {
 			char *a5 = f0.data + 4 * (offset(f0.axes[0], 1, wrap1(i0, f0.axes[0].extent)) + along(f0.axes[1], WRAP, (u64)(start + (-1ull)), 1 * stride, &n));
 			const u64 a5s = 4 * f0.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a0s == 4 ? -(uintptr_t)a0 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f1.axes[0].extent * f1.axes[0].stride >= 2097152) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+						__builtin_prefetch(a2 + t * a2s + 2048);
+						__builtin_prefetch(a3 + t * a3s + 2048);
+						__builtin_prefetch(a4 + t * a4s + 2048);
+						__builtin_prefetch(a5 + t * a5s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -869,7 +903,12 @@ APART int kernel4(char *block, items range) {
 			char *a0 = f0.data + 4 * (offset(f0.axes[0], 1, i0) + along(f0.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a0s = 4 * f0.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a0s == 4 ? -(uintptr_t)a0 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f0.axes[0].extent * f0.axes[0].stride >= 2097152) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -929,7 +968,17 @@ APART int kernel5(char *block, items range) {
 			char *a5 = f0.data + 4 * (offset(f0.axes[0], 1, clamp1(i0, f0.axes[0].extent)) + along(f0.axes[1], CLAMP, (u64)(start + (-1ull)), 1 * stride, &n));
 			const u64 a5s = 4 * f0.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a0s == 4 ? -(uintptr_t)a0 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f1.axes[0].extent * f1.axes[0].stride >= 2097152) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+						__builtin_prefetch(a2 + t * a2s + 2048);
+						__builtin_prefetch(a3 + t * a3s + 2048);
+						__builtin_prefetch(a4 + t * a4s + 2048);
+						__builtin_prefetch(a5 + t * a5s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}

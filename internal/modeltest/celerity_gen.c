@@ -510,7 +510,14 @@ APART int kernel0(char *block, items range) {
 		char *a2 = f0.data + 8 * (offset(f0.axes[0], 1, (u64)((u64)f0.axes[0].extent + (-1ull))) + along(f0.axes[1], PLAIN, start, 1 * stride, &n));
 		const u64 a2s = 8 * f0.axes[1].stride;
 		for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f1.axes[0].extent * f1.axes[0].stride >= 1048576) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+					__builtin_prefetch(a2 + t * a2s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -555,7 +562,13 @@ APART int kernel1(char *block, items range) {
 		char *a1 = f1.data + 8 * (offset(f1.axes[0], 1, p0) + along(f1.axes[1], PLAIN, start, 1 * stride, &n));
 		const u64 a1s = 8 * f1.axes[1].stride;
 		for (u64 t = 0, few = n >= 16 * W && a1s == 8 ? -(uintptr_t)a1 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -625,7 +638,12 @@ APART int kernel2(char *block, items range) {
 			char *a0 = f1.data + 8 * (offset(f1.axes[0], 1, i0) + along(f1.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a0s = 8 * f1.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f1.axes[0].extent * f1.axes[0].stride >= 1048576) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -668,7 +686,15 @@ APART int kernel3(char *block, items range) {
 			char *a3 = f0.data + 8 * (offset(f0.axes[0], 1, clamp1((u64)((u64)(i0 * 2ull) + 1ull), f0.axes[0].extent)) + along(f0.axes[1], CLAMP, (u64)((u64)(start * 2ull) + 1ull), 2 * stride, &n));
 			const u64 a3s = 16 * f0.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f1.axes[0].extent * f1.axes[0].stride >= 1048576) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+						__builtin_prefetch(a2 + t * a2s + 2048);
+						__builtin_prefetch(a3 + t * a3s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -747,7 +773,12 @@ APART int kernel4(char *block, items range) {
 			char *a0 = f0.data + 4 * (offset(f0.axes[0], 1, i0) + along(f0.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a0s = 4 * f0.axes[1].stride;
 			for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f0.axes[0].extent * f0.axes[0].stride >= 2097152) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -778,7 +809,12 @@ APART int kernel5(char *block, items range) {
 		char *a0 = f0.data + 8 * (along(f0.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a0s = 8 * f0.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -1223,7 +1259,13 @@ APART int kernel7(char *block, items range) {
 			char *a1 = f0.data + 8 * (along(f0.axes[0], PLAIN, start, 1 * stride, &n) + offset(f0.axes[1], 1, i0));
 			const u64 a1s = 8 * f0.axes[0].stride;
 			for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f1.axes[0].extent * f1.axes[0].stride >= 1048576) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -1262,7 +1304,12 @@ APART int kernel8(char *block, items range) {
 		char *a0 = f0.data + 8 * (along(f0.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a0s = 8 * f0.axes[0].stride;
 		for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -1745,7 +1792,12 @@ APART int kernel10(char *block, items range) {
 			char *a0 = f0.data + 8 * (offset(f0.axes[0], 1, i0) + along(f0.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a0s = 8 * f0.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -1794,7 +1846,12 @@ APART int kernel11(char *block, items range) {
 			char *a0 = f0.data + 8 * (offset(f0.axes[0], 1, i0) + along(f0.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a0s = 8 * f0.axes[1].stride;
 			for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -1859,7 +1916,12 @@ APART int kernel12(char *block, items range) {
 			char *a0 = f1.data + 8 * (offset(f1.axes[0], 1, i0) + along(f1.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a0s = 8 * f1.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f1.axes[0].extent * f1.axes[0].stride >= 1048576) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -1905,7 +1967,16 @@ APART int kernel13(char *block, items range) {
 			char *a4 = f0.data + 4 * (offset(f0.axes[0], 1, i0) + along(f0.axes[1], PLAIN, (u64)(start + 1ull), 1 * stride, &n));
 			const u64 a4s = 4 * f0.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a0s == 4 ? -(uintptr_t)a0 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f1.axes[0].extent * f1.axes[0].stride >= 2097152) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+						__builtin_prefetch(a2 + t * a2s + 2048);
+						__builtin_prefetch(a3 + t * a3s + 2048);
+						__builtin_prefetch(a4 + t * a4s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -1965,7 +2036,9 @@ APART int kernel14(char *block, items range) {
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 			for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -1998,7 +2071,13 @@ APART int kernel15(char *block, items range) {
 			char *a1 = f0.data + 8 * (offset(f0.axes[0], 1, i0) + along(f0.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a1s = 8 * f0.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f1.axes[0].extent * f1.axes[0].stride >= 1048576) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -2062,7 +2141,14 @@ APART int kernel16(char *block, items range) {
 		char *a2 = f3.data + 8 * (along(f3.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a2s = 8 * f3.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a2s == 8 ? -(uintptr_t)a2 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 2097152) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+					__builtin_prefetch(a2 + t * a2s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -2197,7 +2283,12 @@ APART int kernel17(char *block, items range) {
 		char *a0 = f0.data + 4 * (along(f0.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a0s = 4 * f0.axes[0].stride;
 		for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 2097152) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -2605,7 +2696,49 @@ APART int kernel18(char *block, items range) {
 				char *a37 = f37.data + 4 * (offset(f37.axes[0], 1, i0) + offset(f37.axes[1], 1, i1) + along(f37.axes[2], PLAIN, start, 1 * stride, &n));
 				const u64 a37s = 4 * f37.axes[2].stride;
 				for (u64 t = 0, few = n >= 16 * W && a0s == 4 ? -(uintptr_t)a0 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-					if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+					if (is_quick && !few) for (; t + W <= n; t += W) {
+						if (f19.axes[0].extent * f19.axes[0].stride >= 2097152) {
+							__builtin_prefetch(a0 + t * a0s + 2048);
+							__builtin_prefetch(a1 + t * a1s + 2048);
+							__builtin_prefetch(a2 + t * a2s + 2048);
+							__builtin_prefetch(a3 + t * a3s + 2048);
+							__builtin_prefetch(a4 + t * a4s + 2048);
+							__builtin_prefetch(a5 + t * a5s + 2048);
+							__builtin_prefetch(a6 + t * a6s + 2048);
+							__builtin_prefetch(a7 + t * a7s + 2048);
+							__builtin_prefetch(a8 + t * a8s + 2048);
+							__builtin_prefetch(a9 + t * a9s + 2048);
+							__builtin_prefetch(a10 + t * a10s + 2048);
+							__builtin_prefetch(a11 + t * a11s + 2048);
+							__builtin_prefetch(a12 + t * a12s + 2048);
+							__builtin_prefetch(a13 + t * a13s + 2048);
+							__builtin_prefetch(a14 + t * a14s + 2048);
+							__builtin_prefetch(a15 + t * a15s + 2048);
+							__builtin_prefetch(a16 + t * a16s + 2048);
+							__builtin_prefetch(a17 + t * a17s + 2048);
+							__builtin_prefetch(a18 + t * a18s + 2048);
+							__builtin_prefetch(a19 + t * a19s + 2048);
+							__builtin_prefetch(a20 + t * a20s + 2048);
+							__builtin_prefetch(a21 + t * a21s + 2048);
+							__builtin_prefetch(a22 + t * a22s + 2048);
+							__builtin_prefetch(a23 + t * a23s + 2048);
+							__builtin_prefetch(a24 + t * a24s + 2048);
+							__builtin_prefetch(a25 + t * a25s + 2048);
+							__builtin_prefetch(a26 + t * a26s + 2048);
+							__builtin_prefetch(a27 + t * a27s + 2048);
+							__builtin_prefetch(a28 + t * a28s + 2048);
+							__builtin_prefetch(a29 + t * a29s + 2048);
+							__builtin_prefetch(a30 + t * a30s + 2048);
+							__builtin_prefetch(a31 + t * a31s + 2048);
+							__builtin_prefetch(a32 + t * a32s + 2048);
+							__builtin_prefetch(a33 + t * a33s + 2048);
+							__builtin_prefetch(a34 + t * a34s + 2048);
+							__builtin_prefetch(a35 + t * a35s + 2048);
+							__builtin_prefetch(a36 + t * a36s + 2048);
+							__builtin_prefetch(a37 + t * a37s + 2048);
+						}
+						ITEMS(1, ALL)
+					}
 					if (!few) few = n - t < W ? n - t : W;
 					if (few) ITEMS(0, mask((1 << few) - 1))
 				}
@@ -2632,7 +2765,9 @@ APART int kernel19(char *block, items range) {
 	const int is_quick = QUICK && stride == 1;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -2662,7 +2797,12 @@ APART int kernel20(char *block, items range) {
 		char *a0 = f0.data + 8 * (along(f0.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a0s = 8 * f0.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -2700,7 +2840,14 @@ APART int kernel21(char *block, items range) {
 			char *a2 = f0.data + 8 * (offset(f0.axes[0], 1, clamp1(i0, f0.axes[0].extent)) + along(f0.axes[1], CLAMP, (u64)(start + 1ull), 1 * stride, &n));
 			const u64 a2s = 8 * f0.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f1.axes[0].extent * f1.axes[0].stride >= 1048576) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+						__builtin_prefetch(a2 + t * a2s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -2731,7 +2878,12 @@ APART int kernel22(char *block, items range) {
 			char *a0 = f0.data + 8 * (offset(f0.axes[0], 1, i0) + along(f0.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a0s = 8 * f0.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}

@@ -174,10 +174,29 @@ func (e *emitter) run() {
 	}
 	e.open(fmt.Sprintf("for (u64 t = 0, few = %s; t < n; t += few, few = 0) ", e.misalignment()), func() {
 		if e.quick {
-			e.line("if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)")
+			e.open("if (is_quick && !few) for (; t + W <= n; t += W) ", func() {
+				e.prefetch()
+				e.line("ITEMS(1, ALL)")
+			})
 		}
 		e.line("if (!few) few = n - t < W ? n - t : W;")
 		e.line("if (few) ITEMS(0, mask((1 << few) - 1))")
+	})
+}
+
+// prefetch asks for each stream's memory well before it is needed, which the
+// hardware does too late to saturate the bus from one core. Data that fits a
+// cache would only pay for the instructions.
+func (e *emitter) prefetch() {
+	const ahead, uncached = 2048, 8 << 20 // bytes
+	if len(e.streams) == 0 {
+		return
+	}
+	f := e.streams[0].field
+	e.open(fmt.Sprintf("if (%s.extent * %[1]s.stride >= %d) ", axisOf(f, 0), uncached/f.ElemSize), func() {
+		for _, s := range e.streams {
+			e.line("__builtin_prefetch(%s + t * %[1]ss + %d);", s.name, ahead)
+		}
 	})
 }
 

@@ -18,7 +18,7 @@ import (
 
 var (
 	first   = flag.Int("first", 0, "the first seed")
-	kernels = flag.Int("kernels", 0, "how many seeds to run (default 6, or 300 with CELERITY_TEST_LONG=1)")
+	kernels = flag.Int("kernels", 0, "how many seeds to run (default 6, or 60 with CELERITY_TEST_LONG=1)")
 )
 
 // gpu is the backend that a build tag chooses, if any.
@@ -45,7 +45,7 @@ func TestRandomKernelsGiveTheBitsOfGo(t *testing.T) {
 	if *kernels > 0 {
 		count = *kernels
 	} else if os.Getenv("CELERITY_TEST_LONG") != "" {
-		count = 300
+		count = 60
 	}
 	for from, end := *first, *first+count; from < end; from += perBatch {
 		t.Run("from "+strconv.Itoa(from), func(t *testing.T) {

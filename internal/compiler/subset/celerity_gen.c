@@ -1580,7 +1580,13 @@ APART int kernel1(char *block, items range) {
 			char *a1 = f0.data + 8 * (along(f0.axes[0], PLAIN, start, 1 * stride, &n));
 			const u64 a1s = 8 * f0.axes[0].stride;
 			for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f2.axes[0].extent * f2.axes[0].stride >= 104857) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -1669,7 +1675,12 @@ APART int kernel2(char *block, items range) {
 			char *a0 = f2.data + 8 * (offset(f2.axes[0], 1, i0) + along(f2.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a0s = 8 * f2.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f2.axes[0].extent * f2.axes[0].stride >= 1048576) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -1950,7 +1961,13 @@ APART int kernel3(char *block, items range) {
 			char *a1 = f1.data + 12 * (offset(f1.axes[0], 1, i0) + along(f1.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a1s = 12 * f1.axes[1].stride;
 			for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f0.axes[0].extent * f0.axes[0].stride >= 8388608) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -2001,7 +2018,17 @@ APART int kernel4(char *block, items range) {
 			char *a5 = f0.data + 4 * (offset(f0.axes[0], 1, i0) + along(f0.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a5s = 4 * f0.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a0s == 4 ? -(uintptr_t)a0 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f1.axes[0].extent * f1.axes[0].stride >= 2097152) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+						__builtin_prefetch(a2 + t * a2s + 2048);
+						__builtin_prefetch(a3 + t * a3s + 2048);
+						__builtin_prefetch(a4 + t * a4s + 2048);
+						__builtin_prefetch(a5 + t * a5s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -2241,7 +2268,13 @@ APART int kernel5(char *block, items range) {
 			char *a1 = f2.data + 64 * (offset(f2.axes[0], 1, i0) + along(f2.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a1s = 64 * f2.axes[1].stride;
 			for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f0.axes[0].extent * f0.axes[0].stride >= 524288) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -2492,7 +2525,13 @@ APART int kernel6(char *block, items range) {
 			char *a1 = f2.data + 32 * (offset(f2.axes[0], 1, i0) + along(f2.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a1s = 32 * f2.axes[1].stride;
 			for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -2531,7 +2570,13 @@ APART int kernel7(char *block, items range) {
 		char *a1 = f0.data + 4 * (along(f0.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a1s = 4 * f0.axes[0].stride;
 		for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f1.axes[0].extent * f1.axes[0].stride >= 524288) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -2585,7 +2630,18 @@ APART int kernel8(char *block, items range) {
 				char *a6 = f0.data + 8 * (offset(f0.axes[0], 1, clamp1(i0, f0.axes[0].extent)) + offset(f0.axes[1], 1, clamp1((u64)(i1 + 1ull), f0.axes[1].extent)) + along(f0.axes[2], CLAMP, start, 1 * stride, &n));
 				const u64 a6s = 8 * f0.axes[2].stride;
 				for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-					if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+					if (is_quick && !few) for (; t + W <= n; t += W) {
+						if (f1.axes[0].extent * f1.axes[0].stride >= 1048576) {
+							__builtin_prefetch(a0 + t * a0s + 2048);
+							__builtin_prefetch(a1 + t * a1s + 2048);
+							__builtin_prefetch(a2 + t * a2s + 2048);
+							__builtin_prefetch(a3 + t * a3s + 2048);
+							__builtin_prefetch(a4 + t * a4s + 2048);
+							__builtin_prefetch(a5 + t * a5s + 2048);
+							__builtin_prefetch(a6 + t * a6s + 2048);
+						}
+						ITEMS(1, ALL)
+					}
 					if (!few) few = n - t < W ? n - t : W;
 					if (few) ITEMS(0, mask((1 << few) - 1))
 				}
@@ -3932,7 +3988,13 @@ APART int kernel11(char *block, items range) {
 			char *a1 = f1.data + 4 * (offset(f1.axes[0], 1, i0) + along(f1.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a1s = 4 * f1.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a1s == 4 ? -(uintptr_t)a1 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f0.axes[0].extent * f0.axes[0].stride >= 2097152) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -4005,7 +4067,13 @@ APART int kernel12(char *block, items range) {
 		char *a1 = f0.data + 4 * (along(f0.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a1s = 4 * f0.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a0s == 4 ? -(uintptr_t)a0 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f1.axes[0].extent * f1.axes[0].stride >= 2097152) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -4078,7 +4146,13 @@ APART int kernel13(char *block, items range) {
 		char *a1 = f1.data + 4 * (along(f1.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a1s = 4 * f1.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a1s == 4 ? -(uintptr_t)a1 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -4150,7 +4224,13 @@ APART int kernel14(char *block, items range) {
 		char *a1 = f1.data + 8 * (along(f1.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a1s = 8 * f1.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a1s == 8 ? -(uintptr_t)a1 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 524288) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -4259,7 +4339,12 @@ APART int kernel15(char *block, items range) {
 		char *a0 = f0.data + 8 * (along(f0.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a0s = 8 * f0.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -5333,7 +5418,13 @@ APART int kernel18(char *block, items range) {
 		char *a1 = f1.data + 20 * (along(f1.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a1s = 20 * f1.axes[0].stride;
 		for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -5409,7 +5500,14 @@ APART int kernel19(char *block, items range) {
 			char *a2 = f4.data + 1 * (offset(f4.axes[0], 1, 0ull) + offset(f4.axes[1], 1, 1ull) + along(f4.axes[2], PLAIN, start, 1 * stride, &n));
 			const u64 a2s = 1 * f4.axes[2].stride;
 			for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f0.axes[0].extent * f0.axes[0].stride >= 8388608) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+						__builtin_prefetch(a2 + t * a2s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -5653,7 +5751,13 @@ APART int kernel20(char *block, items range) {
 			char *a1 = f2.data + 176 * (offset(f2.axes[0], 1, i0) + along(f2.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a1s = 176 * f2.axes[1].stride;
 			for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f0.axes[0].extent * f0.axes[0].stride >= 2097152) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -6226,7 +6330,13 @@ APART int kernel22(char *block, items range) {
 			char *a1 = f2.data + 288 * (offset(f2.axes[0], 1, i0) + along(f2.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a1s = 288 * f2.axes[1].stride;
 			for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -6480,7 +6590,13 @@ APART int kernel23(char *block, items range) {
 			char *a1 = f2.data + 128 * (offset(f2.axes[0], 1, i0) + along(f2.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a1s = 128 * f2.axes[1].stride;
 			for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f0.axes[0].extent * f0.axes[0].stride >= 4194304) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -6704,7 +6820,13 @@ APART int kernel24(char *block, items range) {
 			char *a1 = f2.data + 176 * (offset(f2.axes[0], 1, i0) + along(f2.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a1s = 176 * f2.axes[1].stride;
 			for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f0.axes[0].extent * f0.axes[0].stride >= 2097152) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -6936,7 +7058,13 @@ APART int kernel25(char *block, items range) {
 			char *a1 = f2.data + 288 * (offset(f2.axes[0], 1, i0) + along(f2.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a1s = 288 * f2.axes[1].stride;
 			for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -7171,7 +7299,27 @@ APART int kernel26(char *block, items range) {
 			char *a15 = f4.data + 4 * (offset(f4.axes[0], 1, i0) + along(f4.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a15s = 4 * f4.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a0s == 4 ? -(uintptr_t)a0 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f6.axes[0].extent * f6.axes[0].stride >= 2097152) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+						__builtin_prefetch(a2 + t * a2s + 2048);
+						__builtin_prefetch(a3 + t * a3s + 2048);
+						__builtin_prefetch(a4 + t * a4s + 2048);
+						__builtin_prefetch(a5 + t * a5s + 2048);
+						__builtin_prefetch(a6 + t * a6s + 2048);
+						__builtin_prefetch(a7 + t * a7s + 2048);
+						__builtin_prefetch(a8 + t * a8s + 2048);
+						__builtin_prefetch(a9 + t * a9s + 2048);
+						__builtin_prefetch(a10 + t * a10s + 2048);
+						__builtin_prefetch(a11 + t * a11s + 2048);
+						__builtin_prefetch(a12 + t * a12s + 2048);
+						__builtin_prefetch(a13 + t * a13s + 2048);
+						__builtin_prefetch(a14 + t * a14s + 2048);
+						__builtin_prefetch(a15 + t * a15s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -7239,7 +7387,13 @@ APART int kernel27(char *block, items range) {
 		char *a1 = f0.data + 8 * (along(f0.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a1s = 8 * f0.axes[0].stride;
 		for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f1.axes[0].extent * f1.axes[0].stride >= 174762) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -7316,7 +7470,13 @@ APART int kernel28(char *block, items range) {
 		char *a1 = f1.data + 4 * (along(f1.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a1s = 4 * f1.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a1s == 4 ? -(uintptr_t)a1 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -7392,7 +7552,13 @@ APART int kernel29(char *block, items range) {
 		char *a1 = f1.data + 8 * (along(f1.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a1s = 8 * f1.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a1s == 8 ? -(uintptr_t)a1 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 524288) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -7435,7 +7601,12 @@ APART int kernel30(char *block, items range) {
 			char *a0 = f2.data + 4 * (offset(f2.axes[0], 1, i0) + along(f2.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a0s = 4 * f2.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a0s == 4 ? -(uintptr_t)a0 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f2.axes[0].extent * f2.axes[0].stride >= 2097152) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -7497,7 +7668,15 @@ APART int kernel31(char *block, items range) {
 			char *a3 = f0.data + 4 * (offset(f0.axes[0], 1, i0) + along(f0.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a3s = 4 * f0.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a0s == 4 ? -(uintptr_t)a0 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f1.axes[0].extent * f1.axes[0].stride >= 2097152) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+						__builtin_prefetch(a2 + t * a2s + 2048);
+						__builtin_prefetch(a3 + t * a3s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -7730,7 +7909,13 @@ APART int kernel32(char *block, items range) {
 			char *a1 = f0.data + 4 * (offset(f0.axes[0], 1, i0) + along(f0.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a1s = 4 * f0.axes[1].stride;
 			for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f1.axes[0].extent * f1.axes[0].stride >= 4194304) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -8008,7 +8193,16 @@ APART int kernel33(char *block, items range) {
 			char *a4 = f1.data + 4 * (along(f1.axes[0], PLAIN, start, 1 * stride, &n));
 			const u64 a4s = 4 * f1.axes[0].stride;
 			for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f3.axes[0].extent * f3.axes[0].stride >= 174762) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+						__builtin_prefetch(a2 + t * a2s + 2048);
+						__builtin_prefetch(a3 + t * a3s + 2048);
+						__builtin_prefetch(a4 + t * a4s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -8040,7 +8234,12 @@ APART int kernel34(char *block, items range) {
 		char *a0 = f0.data + 4 * (along(f0.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a0s = 4 * f0.axes[0].stride;
 		for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 2097152) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -8079,7 +8278,12 @@ APART int kernel35(char *block, items range) {
 		char *a0 = f0.data + 8 * (along(f0.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a0s = 8 * f0.axes[0].stride;
 		for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -8161,7 +8365,13 @@ APART int kernel36(char *block, items range) {
 		char *a1 = f3.data + 8 * (along(f3.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a1s = 8 * f3.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a1s == 8 ? -(uintptr_t)a1 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 8388608) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -8190,7 +8400,12 @@ APART int kernel37(char *block, items range) {
 		char *a0 = f0.data + 4 * (along(f0.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a0s = 4 * f0.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a0s == 4 ? -(uintptr_t)a0 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 2097152) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -8220,7 +8435,12 @@ APART int kernel38(char *block, items range) {
 		char *a0 = f0.data + 8 * (along(f0.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a0s = 8 * f0.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -8271,7 +8491,17 @@ APART int kernel39(char *block, items range) {
 			char *a5 = f0.data + 4 * (offset(f0.axes[0], 1, i0) + along(f0.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a5s = 4 * f0.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a0s == 4 ? -(uintptr_t)a0 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f1.axes[0].extent * f1.axes[0].stride >= 2097152) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+						__builtin_prefetch(a2 + t * a2s + 2048);
+						__builtin_prefetch(a3 + t * a3s + 2048);
+						__builtin_prefetch(a4 + t * a4s + 2048);
+						__builtin_prefetch(a5 + t * a5s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}

@@ -506,7 +506,13 @@ APART int kernel0(char *block, items range) {
 			char *a1 = f0.data + 8 * (along(f0.axes[0], PLAIN, (u64)((u64)(start * 2ull) + 1ull), 2 * stride, &n) + offset(f0.axes[1], 1, (u64)(i0 * 2ull)));
 			const u64 a1s = 16 * f0.axes[0].stride;
 			for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f1.axes[0].extent * f1.axes[0].stride >= 1048576) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -544,7 +550,14 @@ APART int kernel1(char *block, items range) {
 			char *a2 = f0.data + 8 * (offset(f0.axes[0], 1, wrap1((u64)(i0 + (-1ull)), f0.axes[0].extent)) + along(f0.axes[1], WRAP, (u64)(start + 2ull), 1 * stride, &n));
 			const u64 a2s = 8 * f0.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f1.axes[0].extent * f1.axes[0].stride >= 1048576) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+						__builtin_prefetch(a2 + t * a2s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -592,7 +605,16 @@ APART int kernel2(char *block, items range) {
 			char *a4 = f0.data + 8 * (offset(f0.axes[0], 1, clamp1(i0, f0.axes[0].extent)) + along(f0.axes[1], CLAMP, (u64)(start + 1ull), 1 * stride, &n));
 			const u64 a4s = 8 * f0.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f1.axes[0].extent * f1.axes[0].stride >= 1048576) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+						__builtin_prefetch(a2 + t * a2s + 2048);
+						__builtin_prefetch(a3 + t * a3s + 2048);
+						__builtin_prefetch(a4 + t * a4s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -632,7 +654,13 @@ APART int kernel3(char *block, items range) {
 			char *a1 = f1.data + 8 * (offset(f1.axes[0], 1, i0) + along(f1.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a1s = 8 * f1.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a1s == 8 ? -(uintptr_t)a1 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -675,7 +703,13 @@ APART int kernel4(char *block, items range) {
 			char *a1 = f1.data + 8 * (offset(f1.axes[0], 1, i0) + along(f1.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a1s = 8 * f1.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a1s == 8 ? -(uintptr_t)a1 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}

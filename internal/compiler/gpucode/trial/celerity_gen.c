@@ -505,7 +505,9 @@ APART int kernel0(char *block, items range) {
 	const int is_quick = QUICK && stride == 1;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -574,7 +576,12 @@ APART int kernel1(char *block, items range) {
 		char *a0 = f0.data + 8 * (along(f0.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a0s = 8 * f0.axes[0].stride;
 		for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 1048576) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -619,7 +626,12 @@ APART int kernel2(char *block, items range) {
 		char *a0 = f0.data + 4 * (along(f0.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a0s = 4 * f0.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a0s == 4 ? -(uintptr_t)a0 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 2097152) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -4612,7 +4624,12 @@ APART int kernel5(char *block, items range) {
 				char *a0 = f0.data + 4 * (offset(f0.axes[0], 1, i0) + offset(f0.axes[1], 1, i1) + along(f0.axes[2], PLAIN, start, 1 * stride, &n));
 				const u64 a0s = 4 * f0.axes[2].stride;
 				for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-					if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+					if (is_quick && !few) for (; t + W <= n; t += W) {
+						if (f0.axes[0].extent * f0.axes[0].stride >= 2097152) {
+							__builtin_prefetch(a0 + t * a0s + 2048);
+						}
+						ITEMS(1, ALL)
+					}
 					if (!few) few = n - t < W ? n - t : W;
 					if (few) ITEMS(0, mask((1 << few) - 1))
 				}
@@ -4753,7 +4770,15 @@ APART int kernel6(char *block, items range) {
 		char *a3 = f0.data + 8 * (along(f0.axes[0], WRAP, (u64)(start + 2ull), 1 * stride, &n));
 		const u64 a3s = 8 * f0.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f1.axes[0].extent * f1.axes[0].stride >= 1048576) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+					__builtin_prefetch(a2 + t * a2s + 2048);
+					__builtin_prefetch(a3 + t * a3s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -4846,7 +4871,12 @@ APART int kernel7(char *block, items range) {
 		char *a0 = f2.data + 8 * (along(f2.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a0s = 8 * f2.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a0s == 8 ? -(uintptr_t)a0 % (4 * W) / 8 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f2.axes[0].extent * f2.axes[0].stride >= 1048576) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -4932,7 +4962,17 @@ APART int kernel8(char *block, items range) {
 			char *a5 = f1.data + 4 * (offset(f1.axes[0], 1, i0) + along(f1.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a5s = 4 * f1.axes[1].stride;
 			for (u64 t = 0, few = 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f0.axes[0].extent * f0.axes[0].stride >= 2097152) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+						__builtin_prefetch(a1 + t * a1s + 2048);
+						__builtin_prefetch(a2 + t * a2s + 2048);
+						__builtin_prefetch(a3 + t * a3s + 2048);
+						__builtin_prefetch(a4 + t * a4s + 2048);
+						__builtin_prefetch(a5 + t * a5s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -4978,7 +5018,12 @@ APART int kernel9(char *block, items range) {
 			char *a0 = f2.data + 4 * (offset(f2.axes[0], 1, i0) + along(f2.axes[1], PLAIN, start, 1 * stride, &n));
 			const u64 a0s = 4 * f2.axes[1].stride;
 			for (u64 t = 0, few = n >= 16 * W && a0s == 4 ? -(uintptr_t)a0 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-				if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+				if (is_quick && !few) for (; t + W <= n; t += W) {
+					if (f2.axes[0].extent * f2.axes[0].stride >= 2097152) {
+						__builtin_prefetch(a0 + t * a0s + 2048);
+					}
+					ITEMS(1, ALL)
+				}
 				if (!few) few = n - t < W ? n - t : W;
 				if (few) ITEMS(0, mask((1 << few) - 1))
 			}
@@ -5014,7 +5059,13 @@ APART int kernel10(char *block, items range) {
 		char *a1 = f0.data + 4 * (along(f0.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a1s = 4 * f0.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a0s == 4 ? -(uintptr_t)a0 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f1.axes[0].extent * f1.axes[0].stride >= 2097152) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
@@ -5059,7 +5110,15 @@ APART int kernel11(char *block, items range) {
 				char *a3 = f0.data + 4 * (offset(f0.axes[0], 1, clamp1(i0, f0.axes[0].extent)) + offset(f0.axes[1], 1, clamp1(i1, f0.axes[1].extent)) + along(f0.axes[2], CLAMP, (u64)(start + (-1ull)), 1 * stride, &n));
 				const u64 a3s = 4 * f0.axes[2].stride;
 				for (u64 t = 0, few = n >= 16 * W && a0s == 4 ? -(uintptr_t)a0 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-					if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+					if (is_quick && !few) for (; t + W <= n; t += W) {
+						if (f1.axes[0].extent * f1.axes[0].stride >= 2097152) {
+							__builtin_prefetch(a0 + t * a0s + 2048);
+							__builtin_prefetch(a1 + t * a1s + 2048);
+							__builtin_prefetch(a2 + t * a2s + 2048);
+							__builtin_prefetch(a3 + t * a3s + 2048);
+						}
+						ITEMS(1, ALL)
+					}
 					if (!few) few = n - t < W ? n - t : W;
 					if (few) ITEMS(0, mask((1 << few) - 1))
 				}
@@ -5098,7 +5157,13 @@ APART int kernel12(char *block, items range) {
 		char *a1 = f1.data + 8 * (along(f1.axes[0], PLAIN, start, 1 * stride, &n));
 		const u64 a1s = 8 * f1.axes[0].stride;
 		for (u64 t = 0, few = n >= 16 * W && a0s == 4 ? -(uintptr_t)a0 % (4 * W) / 4 : 0; t < n; t += few, few = 0) {
-			if (is_quick && !few) for (; t + W <= n; t += W) ITEMS(1, ALL)
+			if (is_quick && !few) for (; t + W <= n; t += W) {
+				if (f0.axes[0].extent * f0.axes[0].stride >= 2097152) {
+					__builtin_prefetch(a0 + t * a0s + 2048);
+					__builtin_prefetch(a1 + t * a1s + 2048);
+				}
+				ITEMS(1, ALL)
+			}
 			if (!few) few = n - t < W ? n - t : W;
 			if (few) ITEMS(0, mask((1 << few) - 1))
 		}
