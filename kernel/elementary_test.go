@@ -7,11 +7,15 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"sync"
 	"testing"
 )
 
+// longRun is read once: `go test` logs every Getenv, and effort is called in long loops.
+var longRun = sync.OnceValue(func() bool { return os.Getenv("CELERITY_TEST_LONG") == "1" })
+
 func effort(usual, long int) int {
-	if os.Getenv("CELERITY_TEST_LONG") == "1" {
+	if longRun() {
 		return long
 	}
 	return usual
