@@ -123,6 +123,9 @@ type Op struct {
 	After []*Op
 	// Urgent marks work that a message is waiting for.
 	Urgent bool
+	// Chained marks a launch whose end only further launches on its device are
+	// waiting for. Poll may then return it late, together with those.
+	Chained bool
 
 	// With Config.Timed, the backend says when the op really ran, by package clock,
 	// and on which of its device's lanes, before Poll returns it.

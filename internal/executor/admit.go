@@ -83,6 +83,19 @@ func (e *Executor) release(n *node, eagerOnly bool) {
 	}
 }
 
+// chained reports whether n is a launch that only launches like it wait for.
+func (n *node) chained() bool {
+	if n.Kind != instrgraph.Launch {
+		return false
+	}
+	for edge := n.successors.first; edge != nil; edge = edge.next {
+		if s := edge.to; s.Kind != instrgraph.Launch || s.Device != n.Device || s.Urgent != n.Urgent {
+			return false
+		}
+	}
+	return n.successors.first != nil
+}
+
 // issued releases the successors that the backend can order after n itself.
 func (e *Executor) issued(n *node) {
 	if n.issued = true; n.eager {

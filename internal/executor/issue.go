@@ -135,8 +135,9 @@ func (n *node) describeLaunch(l *launch.Launch) {
 
 func (e *Executor) submit(n *node) error {
 	op := n.op
-	op.ID, op.Urgent, op.After = n.id, n.Urgent, op.After[:0]
+	op.ID, op.Urgent, op.After, op.Chained = n.id, n.Urgent, op.After[:0], false
 	if n.eager {
+		op.Chained = n.chained()
 		for _, distance := range n.Deps {
 			if before := e.nodes.get(n.id - distance); before != nil {
 				op.After = append(op.After, before.op)

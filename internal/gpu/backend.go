@@ -20,6 +20,7 @@ type backend struct {
 	compiler *rtc.Compiler
 	cards    []*card
 	devices  []*logical
+	active   *card // as the backend last left its thread
 
 	pinned   pool
 	pageable map[unsafe.Pointer]int // the size of each allocation of Host memory
@@ -96,7 +97,28 @@ func (b *backend) goHome(err error) error {
 	if err != nil || len(b.cards) < 2 {
 		return err
 	}
-	return b.driver.Activate(b.cards[0].ordinal)
+	return b.use(b.cards[0])
+}
+
+// activate makes a GPU the thread's active one.
+func (b *backend) activate(c *card) error {
+	b.active = nil
+	err := b.driver.Activate(c.ordinal)
+	if err == nil {
+		b.active = c
+	}
+	return err
+}
+
+// use is activate for enqueueing and polling, where a call to the driver is worth
+// saving. The thread is the backend's own, and MPI and NCCL restore its GPU. If
+// one did not, the driver would refuse the work. It would put new memory or a new
+// stream on the wrong GPU in silence, so those always call activate.
+func (b *backend) use(c *card) error {
+	if b.active == c {
+		return nil
+	}
+	return b.activate(c)
 }
 
 func (b *backend) retain(ordinal int) error {
@@ -117,7 +139,7 @@ func (b *backend) retain(ordinal int) error {
 // in the process may rely on it.
 func (b *backend) connectPeers() (err error) {
 	for _, c := range b.cards {
-		if err := b.driver.Activate(c.ordinal); err != nil {
+		if err := b.activate(c); err != nil {
 			return err
 		}
 		for _, peer := range b.cards {
@@ -210,7 +232,7 @@ func (b *backend) Close() error {
 // memory is left until the process ends.
 func (b *backend) drain(note func(error)) bool {
 	for _, l := range b.lanes {
-		if err := b.driver.Activate(l.device.ordinal); err != nil {
+		if err := b.activate(l.device.card); err != nil {
 			note(err)
 			return false
 		}
@@ -221,7 +243,7 @@ func (b *backend) drain(note func(error)) bool {
 
 func (b *backend) dismantle(c *card, note func(error)) {
 	note(c.memory.close())
-	if err := b.driver.Activate(c.ordinal); err != nil {
+	if err := b.activate(c); err != nil {
 		note(err)
 		return
 	}

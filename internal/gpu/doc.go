@@ -18,6 +18,9 @@
 // from step to step without the host. A step is held back only for a host step,
 // or because its stream is so full that the driver would block.
 //
+// An event is recorded after each step, except in a chain of launches that nothing
+// else waits for. Those share one, so that a launch is one call to the driver.
+//
 // Poll asks about the oldest step of each busy lane. A step finishes only after
 // its predecessors have, so no result is reported before the fault of a kernel
 // that it came from.

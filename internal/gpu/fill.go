@@ -62,7 +62,7 @@ func (b *backend) enqueueFill(s *step) error {
 	}
 	s.loan, s.lender = seed.Data, &b.pinned
 	seed.OnHost()
-	if err := b.driver.Activate(s.lane.device.ordinal); err != nil { // pinned memory belongs to the first GPU
+	if err := b.activate(s.lane.device.card); err != nil { // pinned memory belongs to the first GPU
 		return err
 	}
 

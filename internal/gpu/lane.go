@@ -27,6 +27,10 @@ const (
 // thousand commands, and a step is a few.
 const depth = 128
 
+// chainLength is how many chained launches may share an event. Recording one takes
+// the host and the GPU about as long as a short kernel does.
+const chainLength = 16
+
 // A lane runs steps in the order in which they became ready.
 type lane struct {
 	device  *logical // nil on the host
@@ -35,6 +39,8 @@ type lane struct {
 	ready   fifo.Queue[*step] // waiting for room on the stream, or for Poll
 	flying  fifo.Queue[*step] // on the stream
 	stirred bool              // it is in backend.stirred
+	// unmarked are the newest steps on the stream, which no event follows yet.
+	unmarked []*step
 
 	// The steps on the stream take the slots in turn.
 	nextSlot   int
@@ -62,7 +68,7 @@ func (b *backend) lane(d *logical, r role, urgent bool) (*lane, error) {
 	}
 	l := &d.lanes[r][priority(urgent)]
 	if *l == nil {
-		if err := b.driver.Activate(d.ordinal); err != nil {
+		if err := b.activate(d.card); err != nil {
 			return nil, err
 		}
 		stream, err := b.driver.NewStream(urgent)
@@ -101,29 +107,60 @@ func (b *backend) issueReady() error {
 	return nil
 }
 
-// issue activates the GPU every time rather than remember which is active: that
-// is cheap, and MPI, libraries and other backends share the thread.
 func (b *backend) issue(s *step) error {
 	l := s.lane
-	if err := b.driver.Activate(l.device.ordinal); err != nil {
+	for _, r := range s.after {
+		if !r.finished() && r.step.lane != l {
+			if err := b.waitFor(r.step, l); err != nil {
+				return err
+			}
+		}
+	}
+	if err := b.use(l.device.card); err != nil {
 		return err
 	}
 	if err := b.takeSlot(s); err != nil {
 		return err
-	}
-	for _, r := range s.after {
-		if !r.finished() && r.step.lane != l {
-			if err := b.driver.Wait(l.stream, r.step.event()); err != nil {
-				return err
-			}
-		}
 	}
 	if err := b.enqueue(s); err != nil {
 		return err
 	}
 	s.issued = true
 	l.flying.Push(s)
+	l.unmarked = append(l.unmarked, s)
+	if s.op != nil && s.op.Chained && !b.timed && len(l.unmarked) < chainLength {
+		return nil
+	}
+	return b.mark(s)
+}
+
+// mark makes sure that an event follows a step that is on its stream. A new one
+// also stands for all the steps before it that have none.
+func (b *backend) mark(s *step) error {
+	if s.marker != nil {
+		return nil
+	}
+	l := s.lane
+	last := l.unmarked[len(l.unmarked)-1]
+	for _, earlier := range l.unmarked {
+		earlier.marker = last
+	}
+	l.unmarked = l.unmarked[:0]
+	if err := b.use(l.device.card); err != nil {
+		return err
+	}
 	return b.driver.Record(s.event(), l.stream)
+}
+
+// waitFor makes a lane's later work follow a step of another stream.
+func (b *backend) waitFor(earlier *step, l *lane) error {
+	if err := b.mark(earlier); err != nil {
+		return err
+	}
+	if err := b.use(l.device.card); err != nil {
+		return err
+	}
+	return b.driver.Wait(l.stream, earlier.event())
 }
 
 func (b *backend) takeSlot(s *step) error {
@@ -142,7 +179,8 @@ func (b *backend) takeSlot(s *step) error {
 	return nil
 }
 
-func (s *step) event() Event { return s.lane.events[s.slot] }
+// event returns the event that follows a marked step.
+func (s *step) event() Event { return s.lane.events[s.marker.slot] }
 
 func (b *backend) enqueue(s *step) error {
 	if s.action == launching {
@@ -188,10 +226,7 @@ func (b *backend) collect(done []*device.Op) ([]*device.Op, error) {
 }
 
 func (b *backend) succeeded(s *step) (bool, error) {
-	if err := b.driver.Activate(s.lane.device.ordinal); err != nil {
-		return false, err
-	}
-	reached, err := b.driver.Reached(s.event())
+	reached, err := b.reached(s)
 	if reached && s.action == launching {
 		err = fault(s)
 	}
@@ -199,6 +234,18 @@ func (b *backend) succeeded(s *step) (bool, error) {
 		err = b.measure(s)
 	}
 	return reached, err
+}
+
+// reached reports whether the GPU is known to have carried out a step.
+func (b *backend) reached(s *step) (_ bool, err error) {
+	if err := b.mark(s); err != nil || s.marker.reached {
+		return err == nil, err
+	}
+	if err := b.use(s.lane.device.card); err != nil {
+		return false, err
+	}
+	s.marker.reached, err = b.driver.Reached(s.event())
+	return s.marker.reached, err
 }
 
 // runHost carries out host steps worth about one piece.

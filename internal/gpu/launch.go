@@ -57,7 +57,7 @@ func (b *backend) allocFaults(l *lane) error {
 	}
 	l.faults = (*[depth]launch.FaultRecord)(p)
 	clear(l.faults[:])
-	return b.driver.Activate(l.device.ordinal) // pinned memory belongs to the first GPU
+	return b.activate(l.device.card) // pinned memory belongs to the first GPU
 }
 
 // fault returns the fault of a launch that has run.
@@ -95,5 +95,5 @@ func (b *backend) enqueueCall(s *step) (err error) {
 	if err := s.op.Call(unsafe.Pointer(s.lane.stream)); err != nil {
 		return err
 	}
-	return b.driver.Activate(s.lane.device.ordinal) // the library may have switched
+	return b.activate(s.lane.device.card) // the library may have switched
 }

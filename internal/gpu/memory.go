@@ -22,7 +22,7 @@ var zeroPattern = []byte{0}
 func (b *backend) newPool(c *card, alloc func(int) (unsafe.Pointer, error), free func(unsafe.Pointer) error, limits spareLimits) pool {
 	return pool{
 		alloc: alloc, free: free, limits: limits,
-		activate: func() error { return b.driver.Activate(c.ordinal) },
+		activate: func() error { return b.activate(c) },
 		settle:   func() error { return b.settle(c) },
 		sizes:    map[unsafe.Pointer]int{}, spare: map[int][]unsafe.Pointer{},
 	}
@@ -81,7 +81,7 @@ func (b *backend) zero(d *logical, f device.Fill) error {
 // settle activates a GPU and ends the zeroing of its spare blocks: it waits for
 // what is on the stream, and cancels what is not.
 func (b *backend) settle(c *card) error {
-	if err := b.driver.Activate(c.ordinal); err != nil {
+	if err := b.activate(c); err != nil {
 		return err
 	}
 	for _, d := range b.devices {

@@ -38,6 +38,8 @@ type step struct {
 	issued   bool
 	issuedAt time.Duration // only if ops are timed
 	slot     int           // of its event and fault record in the lane, once issued
+	marker   *step         // itself or a later step of its lane, once an event follows that
+	reached  bool          // its own event has been
 
 	// loan is memory that goes back to lender when the step finishes.
 	loan   unsafe.Pointer

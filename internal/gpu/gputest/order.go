@@ -26,7 +26,7 @@ func relay(d gpu.Driver, words int) error {
 		add := func(a array, urgent bool) array {
 			b := s.alloc(a.memory, words)
 			op := launchOp(increment, b, a)
-			op.Urgent = urgent
+			op.Urgent, op.Chained = urgent, true // a hint, which must be harmless when it is wrong
 			s.then(op)
 			added++
 			return b
@@ -176,7 +176,7 @@ func deepQueue(t *testing.T, bind Binding) {
 		a := s.moved(s.counting(10), device.Of(0))
 		for i := range launches {
 			op := launchOp(increment, a, a)
-			op.Urgent = i%300 == 299
+			op.Urgent, op.Chained = i%300 == 299, i%50 > 3
 			s.then(op)
 		}
 		s.expect(a, func(i int) int { return i + launches })
@@ -192,6 +192,7 @@ func faultStopsSuccessors(t *testing.T, bind Binding) {
 			s.moved(a, device.Pinned) // so that the downloads are polled before the kernels
 			s.finish()
 			culprit = launchOp(faulty, a, a)
+			culprit.Chained = seed%2 == 0
 			s.then(culprit)
 			s.moved(a, device.Pinned)
 			s.then(launchOp(faulty, a, a))

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <sstream>
 
 #include "standin.h"
@@ -127,6 +128,20 @@ void write_ledger(const std::string &complaint) {
 	if (file >= 0 && (pwrite(file, line.data(), line.size(), 0) < 0 || ftruncate(file, line.size()) < 0)) perror("standin: ledger");
 }
 
+// count_call keeps the file STANDIN_CALLS up to date, for the same reason. Counts
+// only grow, so each text covers the one before.
+void count_call(const char *name) {
+	static int file = getenv("STANDIN_CALLS") ? open(getenv("STANDIN_CALLS"), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666) : -1;
+	static std::map<std::string, long> calls;
+	if (file < 0 && getenv("STANDIN_CALLS")) violation("cannot write the file that STANDIN_CALLS names");
+	if (file < 0) return;
+	calls[name]++;
+	std::string json;
+	for (const auto &[function, n] : calls) json += (json.empty() ? "{\"" : ", \"") + function + "\": " + std::to_string(n);
+	json += "}\n";
+	if (pwrite(file, json.data(), json.size(), 0) < 0) perror("standin: STANDIN_CALLS");
+}
+
 } // namespace
 
 void violation(const char *format, ...) {
@@ -152,6 +167,7 @@ static int run_call(const char *name, const std::function<int()> &body, bool reg
 	std::lock_guard guard(lock);
 	current_call = name;
 	if (!initialised) violation("the driver was not initialised");
+	count_call(name);
 	int failure = injected(name);
 	int result = failure && !regardless ? failure : body();
 	current_call = nullptr;
