@@ -98,6 +98,7 @@ func submitKernel[K any](q *Queue, rng *grid.Box, kernel *K, opts []TaskOption, 
 			tt.values = digest.FieldsOf(tt.Type, reflect.TypeFor[access.Accessor]())
 			if tt.err = tt.NotPlain; tt.err == nil {
 				tt.Code, tt.err = abi.Lookup(&tt.Struct)
+				tt.Tables = abi.Tables(tt.Code)
 			}
 		})
 		// The checks see a copy, or the kernel would move to the heap in every submit.
@@ -109,6 +110,10 @@ func submitKernel[K any](q *Queue, rng *grid.Box, kernel *K, opts []TaskOption, 
 		if f = q.checkedForm(tt, use.draft, *rng, opts, storage.Caller(2), trail); f == nil {
 			return
 		}
+	}
+	if err := f.tt.CheckTables(); err != nil {
+		q.rank.Fail(f.Model().Explain(err))
+		return
 	}
 	submitAs(q, f, kernel)
 }

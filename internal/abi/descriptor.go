@@ -14,8 +14,10 @@ import (
 )
 
 // Version is the version of everything that generated code and this package
-// agree on: the types below, the argument block, and the entry points.
-const Version = 1
+// agree on: the types below, the argument block, and the entry points. Code of
+// another version never runs. It still compiles, and so gets to say what to do,
+// as long as kernel.Register and kernel.RegisterHost accept its calls.
+const Version = 2
 
 // The files that `celerity gen` writes into a package all start with FilePrefix.
 const (
@@ -92,14 +94,4 @@ type Param struct {
 	// From counts each accessor as 8 bytes, so that it holds in every release.
 	// To counts from the end of the views.
 	From, To, Size int
-}
-
-// A Source lists what a kernel was made from in one package.
-type Source struct {
-	Package string
-	// Declarations are the fingerprints of the declarations, with spaces between.
-	Declarations string `json:",omitempty"`
-	// Module is "path@version" for a package of a downloaded module, which cannot
-	// register its files.
-	Module string `json:",omitempty"`
 }

@@ -3,6 +3,7 @@ package abi
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"go/build/constraint"
 	"go/scanner"
 	"go/token"
 	"strings"
@@ -17,7 +18,8 @@ type Declaration struct {
 }
 
 // Declarations splits a Go file. The name is part of the fingerprint of an
-// import, which holds for that file alone.
+// import, which holds for that file alone. A file with a build constraint has no
+// declarations, since another file may have taken its place in the build.
 func Declarations(name string, src []byte) []Declaration {
 	var s scanner.Scanner
 	file := token.NewFileSet().AddFile(name, -1, len(src))
@@ -43,6 +45,8 @@ func Declarations(name string, src []byte) []Declaration {
 			literal = ""
 		}
 		switch {
+		case tok == token.COMMENT && len(all) == 0 && (constraint.IsGoBuild(literal) || constraint.IsPlusBuild(literal)):
+			return nil
 		case tok == token.COMMENT && !strings.HasPrefix(literal, "//celerity:"):
 		case inImport && tok == token.STRING:
 			all = append(all, Declaration{file.Offset(pos) + len(literal), fingerprint(append(text, name+literal...))})

@@ -48,6 +48,7 @@ type code struct {
 	host  HostFunc
 	level Level
 
+	tables []launch.Table
 	device func() *deviceCode
 }
 

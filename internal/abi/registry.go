@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"math/bits"
-	"runtime/debug"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -23,14 +23,18 @@ type registered struct {
 	path    string
 	version int
 	files   fs.FS
+	absent  []string // as in Source
 	host    HostFunc
 
 	unit         func() (*Unit, error)
 	fingerprints func() map[string]bool
 }
 
-// packages is written only while the program is initialised.
-var packages []*registered
+// These are written only while the program is initialised.
+var (
+	packages     []*registered
+	tablesByName = map[string]table{} // as in "example.com/p.weights"
+)
 
 func find(path string) *registered {
 	if i := slices.IndexFunc(packages, func(p *registered) bool { return p.path == path }); i >= 0 {
@@ -49,10 +53,19 @@ func findOrAdd(path string) *registered {
 	return p
 }
 
-// Register records a package's Go files and generated files. Call it from init.
-func Register(version int, path string, files fs.FS) {
+// Register records a package's embedded files, and the names that it is known
+// not to declare. Call it while the program is initialised.
+func Register(version int, path string, files fs.FS, absent ...string) {
 	p := findOrAdd(path)
-	p.version, p.files = version, files
+	p.version, p.files, p.absent = version, files, absent
+}
+
+// RegisterTable records a package's variable, with its present value. Call it
+// while variables are initialised.
+func RegisterTable[T any](path, name string, variable *T) {
+	t := table{value: reflect.ValueOf(variable).Elem()}
+	t.first = slices.Clone(t.bytes())
+	tablesByName[path+"."+name] = t
 }
 
 // RegisterHost records a package's C entry point. Call it from init.
@@ -60,7 +73,7 @@ func RegisterHost(path string, host HostFunc) { findOrAdd(path).host = host }
 
 func (p *registered) readUnit() (*Unit, error) {
 	if p.version != Version {
-		return nil, fmt.Errorf("the generated code of package %s has version %d, and this Celerity reads version %d: run `go generate` there",
+		return nil, fmt.Errorf("the generated code of package %s has version %d, and this Celerity needs version %d: run `go generate ./...` in its module",
 			p.path, p.version, Version)
 	}
 	unit := new(Unit)
@@ -75,21 +88,6 @@ func (p *registered) readUnit() (*Unit, error) {
 		return nil, fmt.Errorf("%s of package %s is damaged (%w): run `go generate` there", UnitFile, p.path, err)
 	}
 	return unit, nil
-}
-
-func (p *registered) readFingerprints() map[string]bool {
-	all := map[string]bool{}
-	names, _ := fs.Glob(p.files, "*.go")
-	for _, name := range names {
-		if strings.HasSuffix(name, "_test.go") || strings.HasPrefix(name, FilePrefix) {
-			continue
-		}
-		src, _ := fs.ReadFile(p.files, name) // what cannot be read counts as changed
-		for _, d := range Declarations(name, src) {
-			all[d.Fingerprint] = true
-		}
-	}
-	return all
 }
 
 // Lookup returns the generated code of a kernel type, or nil if it has none.
@@ -111,47 +109,14 @@ func Lookup(s *launch.Struct) (launch.Code, error) {
 			if d.Type != name && !(unit.Main && strings.ReplaceAll(d.Type, p.path+".", "main.") == name) {
 				continue
 			}
-			if changed := d.changed(s); changed != "" {
-				return nil, fmt.Errorf("the generated code of kernel %s is stale, since %s has changed: run `go generate` in package %s",
-					s.Name, changed, p.path)
+			tables, err := p.verify(d, s)
+			if err != nil {
+				return nil, err
 			}
 			if found == nil {
-				found = &code{Descriptor: d, entry: i, host: p.host, files: p.files, level: BestLevel(), device: lazyDevice(d, p.files, i)}
+				found = &code{Descriptor: d, entry: i, host: p.host, files: p.files, tables: tables, level: BestLevel(), device: lazyDevice(d, p.files, i)}
 			}
 		}
 	}
 	return found, nil
-}
-
-// changed names something that is no longer what the kernel was made from.
-func (d *Descriptor) changed(s *launch.Struct) string {
-	if !slices.EqualFunc(d.Fields, s.Fields, func(a Field, b launch.Field) bool { return a.Path == b.Path }) {
-		return "its struct"
-	}
-	for _, source := range d.Sources {
-		if source.Module != "" {
-			if moduleChanged(source.Module) {
-				return "the version of package " + source.Package
-			}
-			continue
-		}
-		p := find(source.Package)
-		for fingerprint := range strings.FieldsSeq(source.Declarations) {
-			if p == nil || p.files == nil || !p.fingerprints()[fingerprint] {
-				return "Go code that it uses in package " + source.Package
-			}
-		}
-	}
-	return ""
-}
-
-func moduleChanged(module string) bool {
-	path, version, _ := strings.Cut(module, "@")
-	info, ok := debug.ReadBuildInfo()
-	return ok && slices.ContainsFunc(info.Deps, func(m *debug.Module) bool {
-		if m.Replace != nil {
-			return m.Path == path && m.Replace.Version != version
-		}
-		return m.Path == path && m.Version != version
-	})
 }

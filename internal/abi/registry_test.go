@@ -19,6 +19,8 @@ func TestFingerprintsFollowMeaningAndNotLayout(t *testing.T) {
 		{"import m \"math\"", "import (\n\t\"os\"\n\tm \"math\"\n)\nvar added os.File", 0},
 		{"\n", "\r\n", 0},
 		{"* 2", "* 3", 1},
+		{"package p", "//go:build old\n\npackage p", 4},
+		{"package p", "// +build old\n\npackage p", 4},
 		{"A, B", "B, A", 1},
 		{"\"math\"", "\"other/math\"", 1},
 		{"celerity:kernel", "celerity:kernel fastmath", 1},
@@ -26,7 +28,7 @@ func TestFingerprintsFollowMeaningAndNotLayout(t *testing.T) {
 		p := registered{files: fstest.MapFS{"p.go": {Data: []byte(strings.ReplaceAll(original, c.old, c.new))}}}
 		now, changed := p.readFingerprints(), 0
 		for _, d := range Declarations("p.go", []byte(original)) {
-			if !now[d.Fingerprint] {
+			if !now["p.go "+d.Fingerprint] {
 				changed++
 			}
 		}
@@ -48,10 +50,12 @@ func TestLookupRefusesCodeThatItCannotTrust(t *testing.T) {
 	}{
 		{Version, `{}`, "none"},
 		{Version, unit(""), "vectorised: false"},
-		{Version + 1, unit(""), fmt.Sprint("has version ", Version+1)},
+		{1, `{"Kernels":"in another form"}`, "has version 1, and this Celerity needs version 2: run `go generate"},
 		{Version, `{"Kernels":[`, "is damaged"},
 		{Version, unit(`,"Fields":[{"Path":"Gone"}]`), "its struct has changed: run `go generate`"},
-		{Version, unit(`,"Sources":[{"Package":"unregistered","Declarations":"00"}]`), "package unregistered has changed"},
+		{Version, unit(`,"Sources":[{"Package":"unregistered","Files":{"p.go":"00"}}]`), "package unregistered has changed"},
+		{Version, unit(`,"Sources":[{"Package":"` + path + `","Absent":["max"]}]`), "package " + path + " has changed"},
+		{Version, unit(`,"Sources":[{"Package":"` + path + `","Tables":{"gone":0}}]`), "the variable gone of package"},
 	} {
 		others := packages
 		packages = nil

@@ -2,17 +2,22 @@
 
 package main
 
-import (
-	celerityembed "embed"
+//celerity:need {"Client":"github.com/celerity-go/celerity/internal/endtoend","Files":["field.go","huge.go"],"Absent":["int","uint8"]}
 
-	celeritykernel "github.com/celerity-go/celerity/kernel"
-)
+//line generated code is stale; run go generate (a name that it relies on cannot be declared in a test or under a build tag):1
 
-// The source is embedded so that stale generated code is noticed.
+import celerityembed "embed"
+import celeritykernel "github.com/celerity-go/celerity/kernel"
+
+// The kernels mean Go's own, so the package must not declare these.
+import int "unsafe"
+import uint8 "unsafe"
+
+var _ func(int.Pointer, uint8.Pointer)
+
+// The files that kernels come from are embedded so that a change to them is noticed.
 //
-//go:embed *.go celerity_gen.json celerity_gen.cu
+//go:embed "celerity_gen.cu" "celerity_gen.json" "field.go" "huge.go"
 var celerityFiles celerityembed.FS
 
-func init() {
-	celeritykernel.Register(1, "github.com/celerity-go/celerity/internal/endtoend", celerityFiles)
-}
+var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/internal/endtoend", celerityFiles, "int", "uint8")

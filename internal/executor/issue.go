@@ -52,6 +52,9 @@ func (e *Executor) issue(n *node) error {
 	}
 	switch n.Kind {
 	case instrgraph.Launch:
+		if err := n.task.Kernel.CheckTables(); err != nil {
+			return err
+		}
 		op := e.nodes.giveOp(n, device.KindLaunch)
 		op.Device = n.Device
 		n.describeLaunch(&op.Launch)

@@ -2,17 +2,30 @@
 
 package grouptest
 
-import (
-	celerityembed "embed"
+//celerity:need {"Client":"github.com/celerity-go/celerity/internal/grouptest","Files":["kernels.go"],"Absent":["bool","float32","float64","int","int32","true","uint32","uint8"],"Tables":["weights"]}
 
-	celeritykernel "github.com/celerity-go/celerity/kernel"
-)
+//line generated code is stale; run go generate (a name that it relies on cannot be declared in a test or under a build tag):1
 
-// The source is embedded so that stale generated code is noticed.
+import celerityembed "embed"
+import celeritykernel "github.com/celerity-go/celerity/kernel"
+
+// The kernels mean Go's own, so the package must not declare these.
+import bool "unsafe"
+import float32 "unsafe"
+import float64 "unsafe"
+import int "unsafe"
+import int32 "unsafe"
+import true "unsafe"
+import uint32 "unsafe"
+import uint8 "unsafe"
+
+var _ func(bool.Pointer, float32.Pointer, float64.Pointer, int.Pointer, int32.Pointer, true.Pointer, uint32.Pointer, uint8.Pointer)
+
+var _ = celeritykernel.RegisterTable("github.com/celerity-go/celerity/internal/grouptest", "weights", &weights)
+
+// The files that kernels come from are embedded so that a change to them is noticed.
 //
-//go:embed *.go celerity_gen.json celerity_gen.cu
+//go:embed "celerity_gen.cu" "celerity_gen.json" "kernels.go"
 var celerityFiles celerityembed.FS
 
-func init() {
-	celeritykernel.Register(1, "github.com/celerity-go/celerity/internal/grouptest", celerityFiles)
-}
+var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/internal/grouptest", celerityFiles, "bool", "float32", "float64", "int", "int32", "true", "uint32", "uint8")

@@ -102,6 +102,8 @@ type Kernel struct {
 	RunGo func(bound unsafe.Pointer, items Items)
 	// Code is the kernel's generated code, or nil if it has none.
 	Code Code
+	// Tables are the variables that Code takes for constants.
+	Tables []Table
 }
 
 // Items are the indices Lo, Lo+Step, … below Hi on each axis. Unused axes,

@@ -2,17 +2,35 @@
 
 package modeltest
 
-import (
-	celerityembed "embed"
+//celerity:need {"Client":"github.com/celerity-go/celerity/internal/modeltest","Files":["grids.go","reductions.go","subset.go"],"Absent":["complex","complex128","complex64","float32","float64","int","int16","int32","int64","max","min","uint32","uint64"],"Tables":["velocities"]}
 
-	celeritykernel "github.com/celerity-go/celerity/kernel"
-)
+//line generated code is stale; run go generate (a name that it relies on cannot be declared in a test or under a build tag):1
 
-// The source is embedded so that stale generated code is noticed.
+import celerityembed "embed"
+import celeritykernel "github.com/celerity-go/celerity/kernel"
+
+// The kernels mean Go's own, so the package must not declare these.
+import complex "unsafe"
+import complex128 "unsafe"
+import complex64 "unsafe"
+import float32 "unsafe"
+import float64 "unsafe"
+import int "unsafe"
+import int16 "unsafe"
+import int32 "unsafe"
+import int64 "unsafe"
+import max "unsafe"
+import min "unsafe"
+import uint32 "unsafe"
+import uint64 "unsafe"
+
+var _ func(complex.Pointer, complex128.Pointer, complex64.Pointer, float32.Pointer, float64.Pointer, int.Pointer, int16.Pointer, int32.Pointer, int64.Pointer, max.Pointer, min.Pointer, uint32.Pointer, uint64.Pointer)
+
+var _ = celeritykernel.RegisterTable("github.com/celerity-go/celerity/internal/modeltest", "velocities", &velocities)
+
+// The files that kernels come from are embedded so that a change to them is noticed.
 //
-//go:embed *.go celerity_gen.json celerity_gen.cu
+//go:embed "celerity_gen.cu" "celerity_gen.json" "grids.go" "reductions.go" "subset.go"
 var celerityFiles celerityembed.FS
 
-func init() {
-	celeritykernel.Register(1, "github.com/celerity-go/celerity/internal/modeltest", celerityFiles)
-}
+var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/internal/modeltest", celerityFiles, "complex", "complex128", "complex64", "float32", "float64", "int", "int16", "int32", "int64", "max", "min", "uint32", "uint64")

@@ -2,17 +2,138 @@
 
 package oracle
 
-import (
-	celerityembed "embed"
+//celerity:need {"Client":"github.com/celerity-go/celerity/internal/oracle","Files":["dims.go","kernels.go","pattern.go","program.go"],"Absent":["add1.Add","add2.Add","add3.Add","any","bool","float32","float64","int","int32","int64","iota","read1.At","read2.At","read3.At","store1.Set","store2.Set","store3.Set","uint","uint64","update1.At","update1.Set","update2.At","update2.Set","update3.At","update3.Set"]}
 
-	celeritykernel "github.com/celerity-go/celerity/kernel"
-)
+//line generated code is stale; run go generate (a name that it relies on cannot be declared in a test or under a build tag):1
 
-// The source is embedded so that stale generated code is noticed.
+import celerityembed "embed"
+import celeritykernel "github.com/celerity-go/celerity/kernel"
+
+// The kernels mean Go's own, so the package must not declare these.
+import any "unsafe"
+import bool "unsafe"
+import float32 "unsafe"
+import float64 "unsafe"
+import int "unsafe"
+import int32 "unsafe"
+import int64 "unsafe"
+import iota "unsafe"
+import uint "unsafe"
+import uint64 "unsafe"
+
+var _ func(any.Pointer, bool.Pointer, float32.Pointer, float64.Pointer, int.Pointer, int32.Pointer, int64.Pointer, iota.Pointer, uint.Pointer, uint64.Pointer)
+
+// The kernels call promoted methods of these names, so these types must not have their own.
+type celerityPromoted struct{ Add, At, Set struct{} }
+
+func (*add1) _() {
+	_ = struct {
+		add1
+		celerityPromoted
+	}{}.Add
+}
+
+func (*add2) _() {
+	_ = struct {
+		add2
+		celerityPromoted
+	}{}.Add
+}
+
+func (*add3) _() {
+	_ = struct {
+		add3
+		celerityPromoted
+	}{}.Add
+}
+
+func (*read1) _() {
+	_ = struct {
+		read1
+		celerityPromoted
+	}{}.At
+}
+
+func (*read2) _() {
+	_ = struct {
+		read2
+		celerityPromoted
+	}{}.At
+}
+
+func (*read3) _() {
+	_ = struct {
+		read3
+		celerityPromoted
+	}{}.At
+}
+
+func (*store1) _() {
+	_ = struct {
+		store1
+		celerityPromoted
+	}{}.Set
+}
+
+func (*store2) _() {
+	_ = struct {
+		store2
+		celerityPromoted
+	}{}.Set
+}
+
+func (*store3) _() {
+	_ = struct {
+		store3
+		celerityPromoted
+	}{}.Set
+}
+
+func (*update1) _() {
+	_ = struct {
+		update1
+		celerityPromoted
+	}{}.At
+}
+
+func (*update1) _() {
+	_ = struct {
+		update1
+		celerityPromoted
+	}{}.Set
+}
+
+func (*update2) _() {
+	_ = struct {
+		update2
+		celerityPromoted
+	}{}.At
+}
+
+func (*update2) _() {
+	_ = struct {
+		update2
+		celerityPromoted
+	}{}.Set
+}
+
+func (*update3) _() {
+	_ = struct {
+		update3
+		celerityPromoted
+	}{}.At
+}
+
+func (*update3) _() {
+	_ = struct {
+		update3
+		celerityPromoted
+	}{}.Set
+}
+
+// The files that kernels come from are embedded so that a change to them is noticed.
 //
-//go:embed *.go celerity_gen.json celerity_gen.cu
+//go:embed "celerity_gen.cu" "celerity_gen.json" "dims.go" "kernels.go" "pattern.go" "program.go"
 var celerityFiles celerityembed.FS
 
-func init() {
-	celeritykernel.Register(1, "github.com/celerity-go/celerity/internal/oracle", celerityFiles)
-}
+var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/internal/oracle", celerityFiles, "add1.Add", "add2.Add", "add3.Add", "any", "bool", "float32", "float64", "int", "int32", "int64", "iota", "read1.At", "read2.At", "read3.At", "store1.Set", "store2.Set", "store3.Set", "uint", "uint64", "update1.At", "update1.Set", "update2.At", "update2.Set", "update3.At", "update3.Set")

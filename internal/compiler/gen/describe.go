@@ -1,18 +1,10 @@
 package gen
 
 import (
-	"go/ast"
-	"go/token"
-	"go/types"
-	"maps"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/celerity-go/celerity/internal/abi"
 	"github.com/celerity-go/celerity/internal/compiler/ir"
-	"github.com/celerity-go/celerity/internal/compiler/load"
-	"github.com/celerity-go/celerity/internal/compiler/lower"
 )
 
 func describe(name string, k *ir.Kernel, sources []abi.Source) abi.Descriptor {
@@ -93,51 +85,4 @@ func indexOf(v *ir.Value) abi.Index {
 		}
 	}
 	return index
-}
-
-const gridPath = "github.com/celerity-go/celerity/grid"
-
-// sources returns what the runtime must find unchanged before it runs a kernel.
-func (g *generator) sources(used []*load.Decl) (sources []abi.Source) {
-	fingerprints := map[string][]string{}
-	for _, d := range used {
-		fingerprints[d.Package.Path] = append(fingerprints[d.Package.Path], g.fingerprints(d)...)
-	}
-	for _, path := range slices.Sorted(maps.Keys(fingerprints)) {
-		slices.Sort(fingerprints[path])
-		source := abi.Source{Package: path, Declarations: strings.Join(slices.Compact(fingerprints[path]), " ")}
-		switch pkg := g.program.Package(path); {
-		case path == lower.KernelPath || path == gridPath: // generated code must outlive Celerity's releases
-			continue
-		case isEditable(pkg):
-			g.helpers = append(g.helpers, pkg)
-		default:
-			module := pkg.Module.Path + "@" + pkg.Module.Version
-			if replacement := pkg.Module.Replace; replacement != nil {
-				module = pkg.Module.Path + "@" + replacement.Version
-			}
-			source = abi.Source{Package: path, Module: module}
-		}
-		sources = append(sources, source)
-	}
-	return sources
-}
-
-// fingerprints returns those of a declaration, and of the imports that it uses.
-func (g *generator) fingerprints(d *load.Decl) (all []string) {
-	declarations := abi.Declarations(filepath.Base(d.File.Path), d.File.Source)
-	add := func(inside token.Pos) {
-		offset := g.program.Fset.Position(inside).Offset
-		i := slices.IndexFunc(declarations, func(d abi.Declaration) bool { return d.End > offset })
-		all = append(all, declarations[i].Fingerprint)
-	}
-	add(d.Top.Pos())
-	for n := range ast.Preorder(d.Top) {
-		if id, ok := n.(*ast.Ident); ok {
-			if imported, ok := g.program.Info.Uses[id].(*types.PkgName); ok {
-				add(imported.Pos())
-			}
-		}
-	}
-	return all
 }

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 
 	"github.com/celerity-go/celerity/internal/abi"
 	"github.com/celerity-go/celerity/internal/compiler/cpucode"
@@ -26,14 +25,12 @@ const (
 	withCgo = "//go:build cgo && unix && (amd64 || arm64 || loong64 || ppc64le || riscv64)\n\n"
 )
 
-var fileNames = []string{goFile, cgoFile, cFile, avx2File, avx512File, abi.UnitFile, abi.DeviceFile}
+// fileNames are the files that only a package with kernels has.
+var fileNames = []string{cgoFile, cFile, avx2File, avx512File, abi.UnitFile, abi.DeviceFile}
 
-// packageFiles returns the generated files of one package, by name.
+// packageFiles returns the generated files of one package, by name, but for its registration.
 func packageFiles(pkg *load.Package, unit *abi.Unit, kernels []*ir.Kernel) (map[string][]byte, error) {
 	if len(kernels) == 0 {
-		if exists(filepath.Join(pkg.Dir, goFile)) { // another package's kernels may use this one
-			return map[string][]byte{goFile: registration(pkg, false)}, nil
-		}
 		return nil, nil
 	}
 	symbol := fmt.Sprintf("celerity_%.8x_", sha256.Sum256([]byte(pkg.Path)))
@@ -50,7 +47,6 @@ func packageFiles(pkg *load.Package, unit *abi.Unit, kernels []*ir.Kernel) (map[
 		return fmt.Appendf(nil, "%s//go:build cgo && unix && amd64\n\n#define LEVEL %d\n#include %q\n", header, level, cFile)
 	}
 	return map[string][]byte{
-		goFile:         registration(pkg, true),
 		cgoFile:        fmt.Appendf(nil, header+withCgo+cgoTemplate, pkg.Types.Name(), symbol, lower.KernelPath, pkg.Path),
 		cFile:          []byte(header + withCgo + hostSource),
 		avx2File:       level(abi.AVX2),
@@ -72,33 +68,6 @@ func marshal(unit *abi.Unit) ([]byte, error) {
 	}
 	return append(text[:len(text)-1], "\n]}\n"...), nil
 }
-
-func registration(pkg *load.Package, hasKernels bool) []byte {
-	embedded := "*.go"
-	if hasKernels {
-		embedded += " " + abi.UnitFile + " " + abi.DeviceFile
-	}
-	return fmt.Appendf(nil, header+goTemplate, pkg.Types.Name(), lower.KernelPath, embedded, abi.Version, pkg.Path)
-}
-
-// The imports have long names so as not to clash with the package's own.
-const goTemplate = `package %s
-
-import (
-	celerityembed "embed"
-
-	celeritykernel %q
-)
-
-// The source is embedded so that stale generated code is noticed.
-//
-//go:embed %s
-var celerityFiles celerityembed.FS
-
-func init() {
-	celeritykernel.Register(%d, %q, celerityFiles)
-}
-`
 
 const cgoTemplate = `package %[1]s
 

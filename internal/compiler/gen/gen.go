@@ -26,31 +26,45 @@ import (
 type Files map[string][]byte
 
 // Generate returns the generated files of the packages that the patterns name,
-// seen from a directory, and of the packages whose helpers their kernels use.
+// seen from a directory, and of the packages whose helpers their kernels use. It
+// also renews what was generated in the packages that they import, so that one
+// run mends a whole program.
 func Generate(dir string, patterns ...string) (Files, error) {
 	program, err := load.Load(dir, patterns...)
 	if err != nil {
 		return nil, err
 	}
-	g := generator{program: program, files: Files{}}
-	for _, pkg := range program.Roots {
-		err = errors.Join(err, g.generate(pkg))
+	g := generator{program: program, files: Files{}, generated: map[string]bool{}, needs: map[*load.Package]map[string]need{}}
+	all := program.Packages()
+	for _, pkg := range all {
+		if slices.Contains(program.Roots, pkg) || isEditable(pkg) && exists(filepath.Join(pkg.Dir, abi.UnitFile)) {
+			g.generated[pkg.Path] = true
+			err = errors.Join(err, g.generate(pkg))
+		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	for _, pkg := range g.helpers {
-		if path := filepath.Join(pkg.Dir, goFile); !exists(path) && g.files[path] == nil {
-			g.files[path] = registration(pkg, false)
+	for _, pkg := range all {
+		if !isEditable(pkg) {
+			continue
+		}
+		path, hasKernels := filepath.Join(pkg.Dir, goFile), g.files[filepath.Join(pkg.Dir, abi.UnitFile)] != nil
+		// A file that is no longer needed stays, since `go generate ./...` may be about to read it.
+		if needs := g.needsOf(pkg); hasKernels || len(needs) > 0 || exists(path) {
+			if g.files[path], err = registration(pkg, needs, hasKernels); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return g.files, nil
 }
 
 type generator struct {
-	program *load.Program
-	files   Files
-	helpers []*load.Package // which must register their source
+	program   *load.Program
+	files     Files
+	generated map[string]bool                   // the packages whose kernels were compiled, by path
+	needs     map[*load.Package]map[string]need // what each package must register, by client
 }
 
 func exists(path string) bool {
@@ -75,7 +89,7 @@ func (g *generator) generate(pkg *load.Package) error {
 	for _, k := range found {
 		kernel, used, err := lower.Kernel(g.program, k)
 		if err == nil {
-			kernels, unit.Kernels = append(kernels, kernel), append(unit.Kernels, describe(k.Name, kernel, g.sources(used)))
+			kernels, unit.Kernels = append(kernels, kernel), append(unit.Kernels, describe(k.Name, kernel, g.sources(pkg, used)))
 		} else if !slices.ContainsFunc(problems, func(seen error) bool { return firstLine(seen) == firstLine(err) }) {
 			problems = append(problems, err)
 		}
@@ -113,14 +127,26 @@ func (files Files) Outdated() []string {
 	})
 }
 
-// Write brings the files up to date, and leaves alone those that are.
-func (files Files) Write() (err error) {
-	for _, path := range files.Outdated() {
-		if files[path] == nil {
-			err = errors.Join(err, os.Remove(path))
-		} else {
-			err = errors.Join(err, os.WriteFile(path, files[path], 0o666))
+// Write brings the files up to date, and leaves alone those that are. The
+// descriptions vouch for the code, so they come last, and not after an error.
+func (files Files) Write() error {
+	paths := files.Outdated()
+	for _, descriptions := range []bool{false, true} {
+		for _, path := range paths {
+			if (filepath.Base(path) == abi.UnitFile) != descriptions {
+				continue
+			}
+			if err := files.write(path); err != nil {
+				return err
+			}
 		}
 	}
-	return err
+	return nil
+}
+
+func (files Files) write(path string) error {
+	if files[path] == nil {
+		return os.Remove(path)
+	}
+	return os.WriteFile(path, files[path], 0o666)
 }

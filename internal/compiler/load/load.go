@@ -11,8 +11,10 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/packages"
@@ -207,6 +209,11 @@ func (p *Program) Decl(obj types.Object) *Decl {
 
 // Package returns a loaded package, or nil.
 func (p *Program) Package(path string) *Package { return p.packages[path] }
+
+// Packages returns all loaded packages, sorted by path.
+func (p *Program) Packages() []*Package {
+	return slices.SortedFunc(maps.Values(p.packages), func(a, b *Package) int { return strings.Compare(a.Path, b.Path) })
+}
 
 // Position returns file:line:column, with a path that is short from here.
 func (p *Program) Position(pos token.Pos) string {

@@ -80,6 +80,7 @@ func (l *lowerer) method(receiver place, pkg *types.Package, name string) functi
 	if !ok {
 		l.refuseType(receiver.t)
 	}
+	l.used.NotePromoted(receiver.t, method, len(path)-1)
 	for _, i := range path[:len(path)-1] {
 		receiver = receiver.field(i)
 	}

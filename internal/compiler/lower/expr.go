@@ -219,6 +219,7 @@ func (l *lowerer) table(v *types.Var) place {
 	if !ok {
 		panic(computed)
 	}
+	l.useTable(v, scalars)
 	l.tables[v] = l.spilled(value{t: t, scalars: scalars})
 	return l.tables[v]
 }

@@ -31,8 +31,8 @@ type group struct {
 	counted  map[*ir.Value][2]*ir.Value // the bounds of each counter
 }
 
-// Kernel lowers a kernel, and returns the declarations that its meaning rests on.
-func Kernel(program *load.Program, k load.Kernel) (*ir.Kernel, []*load.Decl, error) {
+// Kernel lowers a kernel, and returns all that its meaning rests on.
+func Kernel(program *load.Program, k load.Kernel) (*ir.Kernel, *load.Uses, error) {
 	kernel, used, err := lowerAs(program, k, nil)
 	if err == nil {
 		return kernel, used, nil

@@ -10,12 +10,12 @@ package lower
 import (
 	"fmt"
 	"go/ast"
-	"go/build/constraint"
 	"go/token"
 	"go/types"
 	"path/filepath"
 	"slices"
 
+	"github.com/celerity-go/celerity/internal/abi"
 	"github.com/celerity-go/celerity/internal/compiler/ir"
 	"github.com/celerity-go/celerity/internal/compiler/load"
 )
@@ -30,7 +30,7 @@ type lowerer struct {
 	group   *group
 	pos     token.Pos // of what is being lowered
 	tables  map[types.Object]place
-	used    []*load.Decl
+	used    load.Uses
 	copies  map[*ir.Var]copied
 	// scalarsOnly is set where no value counts as large.
 	scalarsOnly bool
@@ -43,8 +43,9 @@ type lowerer struct {
 type refusal struct{ error }
 
 // lowerAs lowers a kernel with work groups, or without them if g is nil.
-func lowerAs(program *load.Program, k load.Kernel, g *group) (kernel *ir.Kernel, used []*load.Decl, err error) {
+func lowerAs(program *load.Program, k load.Kernel, g *group) (kernel *ir.Kernel, used *load.Uses, err error) {
 	l := &lowerer{program: program, pos: k.Type.Obj().Pos(), frame: &frame{}, tables: map[types.Object]place{}, wholeProgram: k.InCommand}
+	l.used.Tables = map[*types.Var]uint64{}
 	l.copies = map[*ir.Var]copied{}
 	l.kernel = &ir.Kernel{Name: typeName(k.Type), FastMath: k.FastMath}
 	defer func() {
@@ -65,7 +66,7 @@ func lowerAs(program *load.Program, k load.Kernel, g *group) (kernel *ir.Kernel,
 		l.group = g
 		l.run(receiver)
 	}))))
-	return l.kernel, l.used, ir.Check(l.kernel)
+	return l.kernel, &l.used, ir.Check(l.kernel)
 }
 
 func (l *lowerer) run(receiver place) {
@@ -129,17 +130,17 @@ func (l *lowerer) faultIf(cond *ir.Value, message string) {
 // types that it mentions. Functions and tables are recorded as they are lowered.
 func (l *lowerer) use(obj types.Object) {
 	d := l.program.Decl(obj)
-	if d == nil || d.Package.Module == nil || d.Package.Path == load.BufferPath || slices.Contains(l.used, d) {
+	if d == nil || d.Package.Module == nil || d.Package.Path == load.BufferPath || slices.Contains(l.used.Decls, d) {
 		return
 	}
 	if d.Package.Err != nil {
 		panic(refusal{d.Package.Err})
 	}
-	if hasBuildConstraint(d.File.Syntax) {
+	if !d.File.InEveryBuild() {
 		panic(refusal{l.program.Errorf(obj.Pos(),
-			"kernel %s uses %s, and generated code is the same for every build: move it to a file without a //go:build line", l.kernel.Name, obj.Name())})
+			"kernel %s uses %s, and generated code is the same for every build: move it to a file without a //go:build line, and with no system or processor at the end of its name", l.kernel.Name, obj.Name())})
 	}
-	l.used = append(l.used, d)
+	l.used.Decls = append(l.used.Decls, d)
 	ast.Inspect(d.Top, func(n ast.Node) bool {
 		if id, ok := n.(*ast.Ident); ok {
 			switch mentioned := l.program.Info.Uses[id].(type) {
@@ -147,18 +148,29 @@ func (l *lowerer) use(obj types.Object) {
 				l.use(mentioned)
 			case *types.Var: // its length may be a constant here
 				l.use(mentioned)
+			case *types.Func: // its result may give a variable its type
+				if _, isValue := d.Node.(*ast.ValueSpec); isValue {
+					l.use(mentioned)
+				}
 			}
 		}
 		return true
 	})
 }
 
-func hasBuildConstraint(file *ast.File) bool {
-	return slices.ContainsFunc(file.Comments, func(group *ast.CommentGroup) bool {
-		return group.Pos() < file.Package && slices.ContainsFunc(group.List, func(c *ast.Comment) bool {
-			return constraint.IsGoBuild(c.Text)
-		})
-	})
+// useTable records that the kernel holds a copy of a variable.
+func (l *lowerer) useTable(v *types.Var, scalars []*ir.Value) {
+	var numbers []uint64
+	for i, leaf := range l.leaves(v.Type()) {
+		switch {
+		case leaf.blank:
+		case leaf.mem.Float():
+			numbers = append(numbers, abi.FloatBits(scalars[i].Float()))
+		default:
+			numbers = append(numbers, scalars[i].Bits)
+		}
+	}
+	l.used.Tables[v] = abi.TableHash(numbers)
 }
 
 func (l *lowerer) useType(t types.Type) {

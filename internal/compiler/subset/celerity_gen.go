@@ -2,17 +2,80 @@
 
 package subset
 
-import (
-	celerityembed "embed"
+//celerity:need {"Client":"github.com/celerity-go/celerity/internal/compiler/subset","Files":["access.go","cells.go","control.go","numbers.go","periodic.go","reductions.go"],"Absent":["FastPairs.Run","any","bool","complex","complex128","complex64","false","float32","float64","imag","int","int16","int32","int64","int8","len","max","min","panic","real","tally.Dot","tally.Scale","tally.next","true","uint","uint16","uint32","uint64","uint8"],"Tables":["entries","smallPrimes","squares"]}
 
-	celeritykernel "github.com/celerity-go/celerity/kernel"
-)
+//line generated code is stale; run go generate (a name that it relies on cannot be declared in a test or under a build tag):1
 
-// The source is embedded so that stale generated code is noticed.
+import celerityembed "embed"
+import celeritykernel "github.com/celerity-go/celerity/kernel"
+
+// The kernels mean Go's own, so the package must not declare these.
+import any "unsafe"
+import bool "unsafe"
+import complex "unsafe"
+import complex128 "unsafe"
+import complex64 "unsafe"
+import false "unsafe"
+import float32 "unsafe"
+import float64 "unsafe"
+import imag "unsafe"
+import int "unsafe"
+import int16 "unsafe"
+import int32 "unsafe"
+import int64 "unsafe"
+import int8 "unsafe"
+import len "unsafe"
+import max "unsafe"
+import min "unsafe"
+import panic "unsafe"
+import real "unsafe"
+import true "unsafe"
+import uint "unsafe"
+import uint16 "unsafe"
+import uint32 "unsafe"
+import uint64 "unsafe"
+import uint8 "unsafe"
+
+var _ func(any.Pointer, bool.Pointer, complex.Pointer, complex128.Pointer, complex64.Pointer, false.Pointer, float32.Pointer, float64.Pointer, imag.Pointer, int.Pointer, int16.Pointer, int32.Pointer, int64.Pointer, int8.Pointer, len.Pointer, max.Pointer, min.Pointer, panic.Pointer, real.Pointer, true.Pointer, uint.Pointer, uint16.Pointer, uint32.Pointer, uint64.Pointer, uint8.Pointer)
+
+// The kernels call promoted methods of these names, so these types must not have their own.
+type celerityPromoted struct{ Dot, Run, Scale, next struct{} }
+
+func (*FastPairs[celerityT0]) _() {
+	_ = struct {
+		FastPairs[celerityT0]
+		celerityPromoted
+	}{}.Run
+}
+
+func (*tally) _() {
+	_ = struct {
+		tally
+		celerityPromoted
+	}{}.Dot
+}
+
+func (*tally) _() {
+	_ = struct {
+		tally
+		celerityPromoted
+	}{}.Scale
+}
+
+func (*tally) _() {
+	_ = struct {
+		tally
+		celerityPromoted
+	}{}.next
+}
+
+var _ = celeritykernel.RegisterTable("github.com/celerity-go/celerity/internal/compiler/subset", "entries", &entries)
+var _ = celeritykernel.RegisterTable("github.com/celerity-go/celerity/internal/compiler/subset", "smallPrimes", &smallPrimes)
+var _ = celeritykernel.RegisterTable("github.com/celerity-go/celerity/internal/compiler/subset", "squares", &squares)
+
+// The files that kernels come from are embedded so that a change to them is noticed.
 //
-//go:embed *.go celerity_gen.json celerity_gen.cu
+//go:embed "access.go" "celerity_gen.cu" "celerity_gen.json" "cells.go" "control.go" "numbers.go" "periodic.go" "reductions.go"
 var celerityFiles celerityembed.FS
 
-func init() {
-	celeritykernel.Register(1, "github.com/celerity-go/celerity/internal/compiler/subset", celerityFiles)
-}
+var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/internal/compiler/subset", celerityFiles, "FastPairs.Run", "any", "bool", "complex", "complex128", "complex64", "false", "float32", "float64", "imag", "int", "int16", "int32", "int64", "int8", "len", "max", "min", "panic", "real", "tally.Dot", "tally.Scale", "tally.next", "true", "uint", "uint16", "uint32", "uint64", "uint8")

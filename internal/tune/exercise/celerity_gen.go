@@ -2,17 +2,22 @@
 
 package exercise
 
-import (
-	celerityembed "embed"
+//celerity:need {"Client":"github.com/celerity-go/celerity/internal/tune/exercise","Files":["exercise.go"],"Absent":["float32","int"]}
 
-	celeritykernel "github.com/celerity-go/celerity/kernel"
-)
+//line generated code is stale; run go generate (a name that it relies on cannot be declared in a test or under a build tag):1
 
-// The source is embedded so that stale generated code is noticed.
+import celerityembed "embed"
+import celeritykernel "github.com/celerity-go/celerity/kernel"
+
+// The kernels mean Go's own, so the package must not declare these.
+import float32 "unsafe"
+import int "unsafe"
+
+var _ func(float32.Pointer, int.Pointer)
+
+// The files that kernels come from are embedded so that a change to them is noticed.
 //
-//go:embed *.go celerity_gen.json celerity_gen.cu
+//go:embed "celerity_gen.cu" "celerity_gen.json" "exercise.go"
 var celerityFiles celerityembed.FS
 
-func init() {
-	celeritykernel.Register(1, "github.com/celerity-go/celerity/internal/tune/exercise", celerityFiles)
-}
+var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/internal/tune/exercise", celerityFiles, "float32", "int")

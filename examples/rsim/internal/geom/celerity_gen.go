@@ -2,17 +2,27 @@
 
 package geom
 
-import (
-	celerityembed "embed"
+//celerity:need {"Client":"github.com/celerity-go/celerity/examples/rsim","Files":["ray.go","sample.go","vec.go"],"Absent":["bool","float64","int","int32","max","min","uint32"]}
 
-	celeritykernel "github.com/celerity-go/celerity/kernel"
-)
+//line generated code is stale; run go generate (a name that it relies on cannot be declared in a test or under a build tag):1
 
-// The source is embedded so that stale generated code is noticed.
+import celerityembed "embed"
+import celeritykernel "github.com/celerity-go/celerity/kernel"
+
+// The kernels mean Go's own, so the package must not declare these.
+import bool "unsafe"
+import float64 "unsafe"
+import int "unsafe"
+import int32 "unsafe"
+import max "unsafe"
+import min "unsafe"
+import uint32 "unsafe"
+
+var _ func(bool.Pointer, float64.Pointer, int.Pointer, int32.Pointer, max.Pointer, min.Pointer, uint32.Pointer)
+
+// The files that kernels come from are embedded so that a change to them is noticed.
 //
-//go:embed *.go
+//go:embed "ray.go" "sample.go" "vec.go"
 var celerityFiles celerityembed.FS
 
-func init() {
-	celeritykernel.Register(1, "github.com/celerity-go/celerity/examples/rsim/internal/geom", celerityFiles)
-}
+var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/examples/rsim/internal/geom", celerityFiles, "bool", "float64", "int", "int32", "max", "min", "uint32")

@@ -2,17 +2,22 @@
 
 package room
 
-import (
-	celerityembed "embed"
+//celerity:need {"Client":"github.com/celerity-go/celerity/examples/rsim","Files":["patches.go"],"Absent":["float64","int32"]}
 
-	celeritykernel "github.com/celerity-go/celerity/kernel"
-)
+//line generated code is stale; run go generate (a name that it relies on cannot be declared in a test or under a build tag):1
 
-// The source is embedded so that stale generated code is noticed.
+import celerityembed "embed"
+import celeritykernel "github.com/celerity-go/celerity/kernel"
+
+// The kernels mean Go's own, so the package must not declare these.
+import float64 "unsafe"
+import int32 "unsafe"
+
+var _ func(float64.Pointer, int32.Pointer)
+
+// The files that kernels come from are embedded so that a change to them is noticed.
 //
-//go:embed *.go
+//go:embed "patches.go"
 var celerityFiles celerityembed.FS
 
-func init() {
-	celeritykernel.Register(1, "github.com/celerity-go/celerity/examples/rsim/internal/room", celerityFiles)
-}
+var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/examples/rsim/internal/room", celerityFiles, "float64", "int32")
