@@ -54,7 +54,6 @@ func FenceBox[T any](q *Queue, b buffer.Of[T], box grid.Box) *Future[[]T] { retu
 func FenceValue[T any](q *Queue, s buffer.Scalar[T]) *Future[T] {
 	f := &Future[T]{rank: q.rank}
 	if t := q.newFence(storage.Of(s), s.Bounds(), storage.Caller(1)); t != nil {
-		// The value gets memory of its own, since C must not be handed Go pointers.
 		value := new(T)
 		t.Result, f.done, f.pointer = unsafe.Pointer(value), t.Done, value
 		f.fence = q.rank.NewFence(t, int(unsafe.Sizeof(*value)))

@@ -108,9 +108,6 @@ func (e *Executor) complete(n *node) error {
 		e.observe(n)
 	}
 	e.release(n, false)
-	if n.pinned {
-		n.pinner.Unpin()
-	}
 	t, votes := n.task, n.votes
 	if votes != nil {
 		n.votes = nil

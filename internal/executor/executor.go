@@ -202,14 +202,7 @@ func (e *Executor) idle(state device.State) error {
 func (e *Executor) WaitForHostTasks() { e.hostTasks.Wait() }
 
 // Close releases what is left, once the transport and the backend are closed.
-func (e *Executor) Close() error {
-	for _, n := range e.nodes.ring {
-		if n != nil {
-			n.pinner.Unpin()
-		}
-	}
-	return e.protocol.Close()
-}
+func (e *Executor) Close() error { return e.protocol.Close() }
 
 func (e *Executor) readMail() error {
 	e.inbox.take(&e.mail)

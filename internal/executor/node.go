@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"runtime"
 	"time"
 	"unsafe"
 
@@ -22,12 +21,10 @@ type node struct {
 	successors edges
 	eager      bool // the backend can order it after other such nodes
 	issued     bool
-	pinned     bool
 	sequence   int
 	op         *device.Op // once it is issued, if it needs one
 
-	votes  []*agreement.Agreement // entered when it completes
-	pinner runtime.Pinner
+	votes []*agreement.Agreement // entered when it completes
 
 	admittedAt, issuedAt time.Duration // only if observed
 }
@@ -50,12 +47,9 @@ func (l *edges) append(e *edge) {
 	l.last = e
 }
 
-// address returns where a place is. A fence's result lies in the Go heap, and
-// is pinned while the node uses it.
+// address returns where a place is.
 func (n *node) address(p instr.Place) unsafe.Pointer {
 	if p.Result {
-		n.pinner.Pin(n.task.Result)
-		n.pinned = true
 		return unsafe.Add(n.task.Result, p.Offset)
 	}
 	return unsafe.Add(p.Data, p.Offset)
@@ -152,7 +146,7 @@ func (t *table) remove(n *node) {
 		t.spareOps = append(t.spareOps, op)
 	}
 	n.Instruction, n.task, n.op = nil, nil, nil
-	n.issued, n.pinned = false, false
+	n.issued = false
 	t.spare = append(t.spare, n)
 	t.count--
 }

@@ -1,6 +1,12 @@
 // Package hostmem allocates zeroed memory outside the Go heap, which C, MPI and
 // device drivers may keep using after a call returns. Pages cost nothing until
 // they are touched.
+//
+// No other host memory may reach MPI, NCCL or a GPU driver, but for C's heap.
+// RDMA libraries keep the pages of a message registered with the network card
+// for the next one, and learn from libc when those pages go away. Go unmaps and
+// drops pages by raw system calls, after which the card would go on reading and
+// writing the old ones. So this package gives memory back only through libc.
 package hostmem
 
 import (

@@ -1,4 +1,4 @@
-//go:build unix
+//go:build unix && !cgo
 
 package hostmem
 
@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/sys/unix"
 )
+
+// A build without cgo has no MPI and no GPU, so no library needs to see these calls.
 
 func reserve(bytes int) (unsafe.Pointer, error) {
 	return unix.MmapPtr(-1, 0, nil, uintptr(bytes), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)

@@ -23,6 +23,7 @@ type Config struct {
 	Devices         int
 	HostAddressable bool // the host may touch device memory
 	Sendable        bool // the transport may touch device memory
+	HeapSendable    bool // the transport may touch the Go heap: see package hostmem
 	DeviceBytes     int  // the most that a device may hold, or 0 for no limit
 	Budget          int  // the most that a device may hold of buffers that come and go, if allocations may overtake frees
 	OverlapItems    int  // the smallest chunk to cut into edges and an interior, or 0 for none

@@ -17,7 +17,7 @@ type stagedKey struct {
 
 // direct reports whether the transport can use a box of an array where it lies.
 func (g *Generator) direct(a Array, box grid.Box) bool {
-	return (g.Sendable || a.Memory.Device() < 0) && a.Contiguous(box)
+	return (g.Sendable || a.Memory.Device() < 0) && (g.HeapSendable || !a.Result) && a.Contiguous(box)
 }
 
 // staging returns contiguous host memory for a box, until the end of the task.
@@ -119,7 +119,8 @@ func (g *Generator) receive(b *buffer, dst Array, m command.Message) {
 	g.copy(dst, packed, m.Box, true)
 }
 
-// fence collects a box in the program's own memory, which starts as zeros.
+// fence collects a box in the program's own memory, which starts as zeros. That
+// lies in the Go heap, so what MPI brings is staged.
 func (g *Generator) fence(b *buffer, c *command.Command) {
 	box := g.task.Accesses[0].Region.Bounds()
 	g.allocations++

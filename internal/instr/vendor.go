@@ -79,12 +79,13 @@ func (g *Generator) vendorTurn() use {
 }
 
 // reaches reports whether a library can use some parts where they lie in an array.
-// A buffer's host memory is left out, lest a slow host task hold up the chain.
+// A buffer's host memory is left out, lest a slow host task hold up the chain,
+// and so is a fence's result, which lies in the Go heap.
 func (l *lowering) reaches(library vendors.Library, a Array, parts []command.Part) bool {
 	switch {
 	case library == vendors.NCCL && a.Memory != device.Of(0):
 		return false
-	case library == vendors.MPI && (a.Memory.Device() >= 0 && !l.HostAddressable || a.Memory == device.Host && !a.Result):
+	case library == vendors.MPI && (a.Memory.Device() >= 0 && !l.HostAddressable || a.Memory == device.Host):
 		return false
 	}
 	next := a.Offset(parts[0].Box)
@@ -166,7 +167,7 @@ func (l *lowering) place(dst, src Array, box grid.Box) {
 		l.copy(dst, src, box, true)
 	case own.Allocation == dst.Allocation:
 		l.refresh(l.b, dst, box.Region())
-	case !dst.Result: // a fence has gathered what the rank holds
+	default:
 		l.gather(l.b, dst, box.Region(), true)
 	}
 }

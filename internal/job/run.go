@@ -110,6 +110,9 @@ func (j *Job) newRank(topology *machine.Topology, rank int, info device.Info, se
 		r.graphs = new(scheduler.Graphs)
 	}
 	config := j.scheduling(topology, rank, info, sendable)
+	// Ranks of one process copy their messages themselves. Tests that shuffle
+	// those messages get the instructions of a run under MPI.
+	config.Memory.HeapSendable = j.Ranks > 0 && j.Shuffle == 0
 	config.Graphs, config.Scheduled, config.Collectives = r.graphs, traced.scheduled, j.dispatcher(extra...)
 	r.scheduler = scheduler.New(config, sink)
 	return r
