@@ -48,6 +48,7 @@ type Config struct {
 type Info struct {
 	Name    string // "go", "cpu", "cuda" or "hip"
 	Devices int
+	GPUs    int // that those lie on
 	// HostAddressable is set if the host may touch the devices' memories.
 	HostAddressable bool
 	// Orders is set if the backend honours Op.After.

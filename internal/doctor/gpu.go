@@ -46,10 +46,13 @@ func vendors() []vendor {
 		root:   cmp.Or(os.Getenv("CUDA_HOME"), os.Getenv("CUDA_PATH")), packages: cudaPackages,
 	}, {
 		topic: "AMD GPUs", tag: "hip", prefix: "hip", node: "/dev/kfd", visibility: []string{"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"},
-		drivers: []string{"libamdhip64.so.6", "libamdhip64.so.5", rocm + "/lib/libamdhip64.so.6", rocm + "/lib/libamdhip64.so.5"},
-		source:  "#define __HIP_PLATFORM_AMD__\n#include <hip/hip_runtime_api.h>\nint main(void) { return 0; }\n",
-		flags:   []string{"-I/opt/rocm/include"},
-		root:    os.Getenv("ROCM_PATH"), packages: hipPackages,
+		drivers: []string{
+			"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5",
+			rocm + "/lib/libamdhip64.so.7", rocm + "/lib/libamdhip64.so.6", rocm + "/lib/libamdhip64.so.5",
+		},
+		source: "#define __HIP_PLATFORM_AMD__\n#include <hip/hip_runtime_api.h>\nint main(void) { return 0; }\n",
+		flags:  []string{"-I/opt/rocm/include"},
+		root:   os.Getenv("ROCM_PATH"), packages: hipPackages,
 	}}
 }
 
@@ -81,7 +84,7 @@ func (e *examination) checkGPUs() {
 		if *e.gpuAware {
 			e.say(Fine, "MPI", "it is GPU-aware", "")
 		} else {
-			e.say(Note, "MPI", "it is not GPU-aware, so messages pass through host memory", "")
+			e.say(Note, "MPI", "it is not known to be GPU-aware, so messages pass through host memory", "")
 		}
 	}
 }

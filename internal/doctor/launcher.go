@@ -78,7 +78,7 @@ func (e *examination) checkLauncher(launcher []string) {
 	e.say(Fine, topic, path+" matches: 2 ranks started and met", "")
 	e.gpuAware = &s.GPUAware
 	if !s.ThreadMultiple {
-		e.say(Note, "MPI", "it lacks MPI_THREAD_MULTIPLE, so host tasks get no communicator", "")
+		e.say(Note, "MPI", "it lacks MPI_THREAD_MULTIPLE, so host tasks get no communicator", "export CELERITY_MPI_THREADS=serialized   # asking for more can cost MPI its fastest transport")
 	}
 	e.checkBinding(launcher, s.Cores)
 }

@@ -154,7 +154,7 @@ func (b *backend) connectPeers() (err error) {
 }
 
 func (b *backend) Info() device.Info {
-	return device.Info{Name: b.driver.Name(), Devices: len(b.devices), Orders: true}
+	return device.Info{Name: b.driver.Name(), Devices: len(b.devices), GPUs: len(b.cards), Orders: true}
 }
 
 func (b *backend) Submit(op *device.Op) error {

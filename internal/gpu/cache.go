@@ -44,8 +44,13 @@ func cached(folder string, key digest, compile func() ([]byte, error)) ([]byte, 
 	if lock, err := os.OpenFile(path+".lock", os.O_CREATE|os.O_RDWR, 0o600); err == nil {
 		defer lock.Close()
 		defer os.Remove(lock.Name())
-		for deadline := time.Now().Add(patience); heldByAnother(lock) && time.Now().Before(deadline); {
-			time.Sleep(5 * time.Millisecond)
+		// Thousands of ranks may wait on a shared file system, so they look ever more
+		// rarely, and read the file without taking turns with the lock.
+		for start := time.Now(); heldByAnother(lock) && time.Since(start) < patience; {
+			time.Sleep(min(5*time.Millisecond+time.Since(start)/4, time.Second))
+			if image := readImage(path); image != nil {
+				return image, nil
+			}
 		}
 		if image := readImage(path); image != nil {
 			return image, nil

@@ -22,6 +22,13 @@ func Visibility() string {
 			parts = append(parts, name+"="+value)
 		}
 	}
+	return strings.Join(append(parts, DeviceFiles()), " ")
+}
+
+// DeviceFiles lists the GPUs' device files that this process may open. Processes
+// that differ in them cannot map each other's GPU memory.
+func DeviceFiles() string {
+	var parts []string
 	for _, pattern := range []string{"/dev/nvidia[0-9]*", "/dev/dri/renderD*"} {
 		files, _ := filepath.Glob(pattern) // fails only for a malformed pattern
 		for _, file := range files {

@@ -95,7 +95,7 @@ func (j *Job) runUnderMPI(launched launcher.Job) (o Outcome) {
 		j.Fail(fmt.Errorf("%sRANKS and %sDRY_RUN run in one process, and cannot be used under an MPI launcher", prefix, prefix))
 	}
 	lockThread(func() {
-		net, err := mpi.Open(j.Communicator)
+		net, err := mpi.Open(j.Communicator, j.MPISerialized)
 		if err != nil {
 			o = Outcome{Err: err, Speaks: launched.Rank == 0}
 			return

@@ -54,6 +54,9 @@ func (j *Job) runRank(inbox *executor.Inbox, net transport.Transport) error {
 		traced, err = j.startTracing(net, topology, backend.Info())
 	}
 	opened := net
+	if err == nil {
+		net, err = j.routeMessages(net, backend.Info())
+	}
 	if info := backend.Info(); err == nil && !net.Info().Wakes { // or the ranks share a process
 		net, err = nearby.Join(net, info.HostAddressable || !net.TakesDevicePointers(info.Name))
 	}

@@ -38,6 +38,9 @@ type Settings struct {
 	Machine  *machine.Model // whose costs plans go by, or nil
 	Explain  io.Writer      // gets the plans of collectives, unless nil
 
+	GPUAware      string // "auto", "on" or "off"
+	MPISerialized bool   // ask MPI for less than MPI_THREAD_MULTIPLE
+
 	Stats  string
 	Graphs string
 	Trace  string
@@ -64,8 +67,8 @@ type Settings struct {
 	Without partition.Parts
 	// EagerTiles, in tests, cuts two axes wherever a stencil allows it.
 	EagerTiles bool
-	// GPUAware, in tests on the stand-in, has the transport take device memory.
-	GPUAware bool
+	// HostTouchesDevices, in tests on the stand-in, has any transport take device memory.
+	HostTouchesDevices bool
 	// OverlapItems is lowered by tests, so that small chunks are cut too.
 	OverlapItems int
 
@@ -98,6 +101,8 @@ var variables = []variable{
 	{"DISPATCHER", func(s *Settings, v string) (err error) { s.Model, err = collective.ReadModel(v); return err }},
 	{"SCHEDULE", func(s *Settings, v string) error { return oneOf(&s.Schedule, v, "serial", "overlap", "partitioned") }},
 	{"MACHINE", func(s *Settings, v string) (err error) { s.Machine, err = machinefile.Load(v); return err }},
+	{"GPU_AWARE", func(s *Settings, v string) error { return oneOf(&s.GPUAware, v, "auto", "on", "off") }},
+	{"MPI_THREADS", func(s *Settings, v string) error { return either(&s.MPISerialized, v, "multiple", "serialized") }},
 	{"STATS", func(s *Settings, v string) error { s.Stats = v; return nil }},
 	{"GRAPHS", func(s *Settings, v string) error { s.Graphs = v; return nil }},
 	{"TRACE", func(s *Settings, v string) error { s.Trace = v; return nil }},
@@ -120,7 +125,7 @@ var variables = []variable{
 // FromEnvironment returns the defaults, changed by the CELERITY_ variables.
 // An empty variable counts as unset. Names with CELERITY_TEST_ belong to tests.
 func FromEnvironment(environ []string) Settings {
-	s := Settings{Backend: "auto", Lookahead: scheduler.Auto, Overlap: true, Replay: true, Collectives: "auto", Schedule: "partitioned", Log: slog.LevelWarn, OverlapItems: instr.WorthOverlapping}
+	s := Settings{Backend: "auto", Lookahead: scheduler.Auto, Overlap: true, Replay: true, Collectives: "auto", Schedule: "partitioned", GPUAware: "auto", Log: slog.LevelWarn, OverlapItems: instr.WorthOverlapping}
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
 		if name, ours := strings.CutPrefix(name, prefix); ours && value != "" && !strings.HasPrefix(name, "TEST_") {
@@ -165,6 +170,7 @@ func (s *Settings) shared() []string {
 		prefix + "SCHEDULE=" + s.Schedule,
 		prefix + "TEST_WITHOUT=" + s.Without.String(),
 		prefix + "MACHINE=" + s.costs().String(),
+		prefix + "GPU_AWARE=" + s.GPUAware,
 		prefix + "STATS=" + s.Stats,
 		prefix + "TRACE=" + s.Trace,
 	}

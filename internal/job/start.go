@@ -2,13 +2,9 @@ package job
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"runtime"
 
-	"github.com/celerity-go/celerity/internal/backend/cpu"
-	"github.com/celerity-go/celerity/internal/backend/cuda"
-	"github.com/celerity-go/celerity/internal/backend/hip"
 	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/digest"
 	"github.com/celerity-go/celerity/internal/gpu"
@@ -82,22 +78,6 @@ func (j *Job) share(net transport.Transport) (c device.Config, spareCore bool, e
 		c.Threads = max(min(runtime.NumCPU()/onCores, runtime.GOMAXPROCS(0)/max(j.Ranks, 1)), 1)
 	}
 	return c, onCores <= runtime.NumCPU(), nil
-}
-
-func openBackend(name string, c device.Config) (device.Backend, error) {
-	switch name {
-	case "cuda":
-		return cuda.Open(c)
-	case "hip":
-		return hip.Open(c)
-	case "auto":
-		for _, open := range []func(device.Config) (device.Backend, error){cuda.Open, hip.Open} {
-			if backend, err := open(c); !errors.Is(err, gpu.ErrAbsent) {
-				return backend, err
-			}
-		}
-	}
-	return cpu.Open(c, name != "go")
 }
 
 // survey tells every rank what devices the others have.

@@ -38,9 +38,6 @@ func (j *Job) openVendors(opened, net transport.Transport, topology *machine.Top
 	for rank := range topology.Ranks() {
 		o.nodes = append(o.nodes, topology.Node(rank))
 	}
-	if j.GPUAware {
-		net = gpuAware{net}
-	}
 	for library, open := range [...]func([]vendors.Scope) error{vendors.MPI: o.openMPI, vendors.NCCL: o.openNCCL} {
 		wanted := j.wantedVendors(vendors.Library(library))
 		if wanted == nil {
@@ -70,11 +67,6 @@ func (j *Job) openVendors(opened, net transport.Transport, topology *machine.Top
 	}
 	return net, available, nil
 }
-
-// gpuAware claims to take device memory, which the stand-in can let the host touch.
-type gpuAware struct{ transport.Transport }
-
-func (gpuAware) TakesDevicePointers(string) bool { return true }
 
 type opener struct {
 	net, opened transport.Transport

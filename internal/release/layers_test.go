@@ -19,7 +19,7 @@ var layers = []struct{ name, packages string }{
 		internal/collective/collectivetest internal/device/devicetest internal/footprint/probe
 		internal/compiler/gpucode/trial internal/compiler/launchtest internal/compiler/randomtest
 		internal/compiler/subset/... internal/compiler/subsettest
-		internal/gpu/gputest internal/gpu/rtc/rtctest internal/gpu/streamtest internal/trace/tracetest
+		internal/gpu/programtest internal/gpu/gputest internal/gpu/rtc/rtctest internal/gpu/streamtest internal/trace/tracetest
 		internal/transport/mpitest internal/transport/transporttest internal/vendors/vendorstest`},
 	{"programs", `examples/... bench/... cmd/celerity buffer/internal/mkdims`},
 	{"the tool's commands", `internal/calibrate/... internal/doctor internal/report internal/scaffold

@@ -4,6 +4,7 @@
 // forwards it to libcuda.so.1, which is loaded on first use. A program that was
 // linked to the driver could not start on a machine without one.
 
+#define _GNU_SOURCE
 #include <cuda.h>
 #include <dlfcn.h>
 #include <pthread.h>
@@ -27,7 +28,13 @@ const char *celerity_cuda_load(void) {
 	return why_not;
 }
 
-static void *find(const char *name) { return celerity_cuda_load() ? NULL : dlsym(driver, name); }
+// A library of the program comes before the driver, as if that were linked. MPICH
+// wraps cuMemFree, and would otherwise go on using its mappings of freed memory.
+static void *find(const char *name) {
+	if (celerity_cuda_load()) return NULL;
+	void *wrapper = dlsym(RTLD_DEFAULT, name);
+	return wrapper ? wrapper : dlsym(driver, name);
+}
 
 static atomic_bool started;
 

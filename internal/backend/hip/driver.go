@@ -23,6 +23,9 @@ import (
 	"github.com/celerity-go/celerity/internal/launch"
 )
 
+// DeviceFile exists on a machine with such a GPU.
+const DeviceFile = "/dev/kfd"
+
 // Open starts the backend for one rank.
 func Open(config device.Config) (device.Backend, error) { return gpu.Open(new(driver), config) }
 

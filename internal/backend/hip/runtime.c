@@ -19,29 +19,40 @@ const char *celerity_hipGetErrorName(hipError_t error) { return found_hipGetErro
 
 static char why_not[512];
 
-// ROCm 6 keeps ROCm 5's functions. Its own headers rename those whose structs
-// have changed, and a program built with them cannot use ROCm 5.
-static void *open_runtime(void) {
-	const char *root = getenv("ROCM_PATH");
-	for (int in_root = 0; in_root < 2; in_root++) {
-		for (int major = HIP_VERSION_MAJOR > 6 ? HIP_VERSION_MAJOR : 6; major >= HIP_VERSION_MAJOR; major--) {
-			char name[4096];
-			snprintf(name, sizeof name, "%s%slibamdhip64.so.%d", in_root ? (root ? root : "/opt/rocm") : "", in_root ? "/lib/" : "", major);
-			void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-			if (library) return library;
-			if (!why_not[0]) snprintf(why_not, sizeof why_not, "%s", dlerror());
-		}
+static void *library;
+
+// ROCm 6 and 7 keep ROCm 5's functions. Their own headers rename those whose
+// structs have changed, and a program built with them cannot use ROCm 5.
+enum { newest = HIP_VERSION_MAJOR > 7 ? HIP_VERSION_MAJOR : 7 };
+
+static void *open_in(const char *folder, int flags) {
+	for (int major = newest; major >= HIP_VERSION_MAJOR; major--) {
+		char name[4200];
+		snprintf(name, sizeof name, "%slibamdhip64.so.%d", folder, major);
+		void *opened = dlopen(name, RTLD_NOW | RTLD_LOCAL | flags);
+		if (opened) return opened;
+		const char *error = dlerror();
+		if (error && !why_not[0]) snprintf(why_not, sizeof why_not, "%s", error);
 	}
 	return NULL;
 }
 
+// A library of the program comes before the runtime, as if that were linked. MPICH
+// wraps hipFree, and would otherwise go on using its mappings of freed memory.
+static void *find(const char *name) {
+	void *function = dlsym(RTLD_DEFAULT, name);
+	if (!function && !(function = dlsym(library, name))) snprintf(why_not, sizeof why_not, "%s", dlerror());
+	return function;
+}
+
 static void load_once(void) {
-	void *library = open_runtime();
-	if (!library) return;
+	char root[4096];
+	snprintf(root, sizeof root, "%s/lib/", getenv("ROCM_PATH") ? getenv("ROCM_PATH") : "/opt/rocm");
+	// A runtime that MPI has loaded comes first: a second would not know the same memory.
+	if (!(library = open_in("", RTLD_NOLOAD)) && !(library = open_in("", 0)) && !(library = open_in(root, 0))) return;
 	why_not[0] = 0;
 #define QUOTE(name) #name
-#define FIND(name, ...) \
-	if (!(found_##name = dlsym(library, QUOTE(name)))) snprintf(why_not, sizeof why_not, "%s", dlerror());
+#define FIND(name, ...) found_##name = find(QUOTE(name));
 	HIP_FUNCTIONS(FIND)
 	FIND(hipGetErrorName)
 }
@@ -54,5 +65,5 @@ const char *celerity_hip_load(void) {
 
 const char *celerity_hip_file(void) {
 	Dl_info info;
-	return dladdr(found_hipInit, &info) ? info.dli_fname : "";
+	return dladdr(dlsym(library, "hipInit"), &info) ? info.dli_fname : "";
 }

@@ -16,7 +16,7 @@ const Built = false
 func Initialized() bool { return false }
 
 // Open fails, and says how to build with MPI.
-func Open(*int) (transport.Transport, error) {
+func Open(*int, bool) (transport.Transport, error) {
 	return nil, errors.New("this program was built without MPI: build it with `go build -tags mpi` and cgo enabled")
 }
 

@@ -15,10 +15,10 @@ enum {
 // process.c
 int cel_initialized(void); // 0 or 1, also after MPI_Finalize
 int cel_finalized(void);   // 0 or 1
-int cel_start(void);
+int cel_start(int serialized);
 void cel_stop(void);
 int cel_world_size(void);            // the size
-int cel_ask(const char *query);      // what an optional int f(void) of MPI returns, or 0
+int cel_takes_gpu_memory(int hip);   // 0 or 1
 int cel_ucx_loaded(void);            // 0 or 1
 const char *cel_explain(int code);   // for the caller to free
 void cel_abort(void);

@@ -29,8 +29,9 @@ type link struct {
 }
 
 // Open joins the ranks of a communicator, given by its Fortran handle, or of the
-// world if that is nil. All of them must call it. It starts MPI if nobody has.
-func Open(communicator *int) (transport.Transport, error) {
+// world if that is nil. All of them must call it. It starts MPI if nobody has,
+// with MPI_THREAD_SERIALIZED if serialized is set and else MPI_THREAD_MULTIPLE.
+func Open(communicator *int, serialized bool) (transport.Transport, error) {
 	world, handle := C.int(1), C.int(0)
 	if communicator != nil {
 		if !Initialized() {
@@ -38,7 +39,7 @@ func Open(communicator *int) (transport.Transport, error) {
 		}
 		world, handle = 0, C.int(*communicator)
 	}
-	if err := start(); err != nil {
+	if err := start(serialized); err != nil {
 		return nil, err
 	}
 	var c *C.cel_link
@@ -54,7 +55,7 @@ func (l *link) address() C.uintptr_t { return C.uintptr_t(uintptr(unsafe.Pointer
 
 func (l *link) Info() transport.Info { return l.info }
 
-// Communicator lends nothing if the program started MPI for one thread at a
+// Communicator lends nothing if MPI was started for one thread at a
 // time, since a host task would call it while the executor does.
 func (l *link) Communicator() (handle int, ok bool) {
 	if l.c.thread_multiple == 0 {

@@ -1,9 +1,8 @@
 //go:build mpi
 
 // Starting and stopping MPI.
-#define _GNU_SOURCE
-#include <dlfcn.h>
-#include <mpi.h>
+#include "aware.h"
+
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -28,7 +27,7 @@ int cel_finalized(void) {
 static pthread_t keeper;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
-static int started, stopping, start_error;
+static int started, stopping, start_error, thread_level;
 
 static void raise_flag(int *flag) {
 	pthread_mutex_lock(&mutex);
@@ -45,14 +44,15 @@ static void await_flag(const int *flag) {
 
 static void *keep(void *unused) {
 	int provided;
-	start_error = MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
+	start_error = MPI_Init_thread(NULL, NULL, thread_level, &provided);
 	raise_flag(&started);
 	await_flag(&stopping);
 	MPI_Finalize();
 	return unused;
 }
 
-int cel_start(void) {
+int cel_start(int serialized) {
+	thread_level = serialized ? MPI_THREAD_SERIALIZED : MPI_THREAD_MULTIPLE;
 	// Network libraries install handlers that print a backtrace and exit. Go needs
 	// its own, to turn faults into panics and to stop in good order.
 	static const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGINT, SIGTERM, SIGHUP, SIGUSR1};
@@ -76,10 +76,7 @@ int cel_world_size(void) {
 	return size;
 }
 
-int cel_ask(const char *query) {
-	int (*ask)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, query);
-	return ask ? ask() : 0;
-}
+int cel_takes_gpu_memory(int hip) { return takes_gpu_memory(hip); }
 
 int cel_ucx_loaded(void) { return dlsym(RTLD_DEFAULT, "ucs_global_opts") != NULL; }
 

@@ -59,14 +59,14 @@ func init() {
 func Initialized() bool { return C.cel_initialized() != 0 && C.cel_finalized() == 0 }
 
 // start makes sure that MPI is running, and is the one that the launcher expects.
-func start() error {
+func start(serialized bool) error {
 	process.Lock()
 	defer process.Unlock()
 	if C.cel_finalized() != 0 {
 		return errors.New("MPI has been finalised, and cannot start again in this process")
 	}
 	if C.cel_initialized() == 0 {
-		if err := check(C.cel_start()); err != nil {
+		if err := check(C.cel_start(flag(serialized))); err != nil {
 			return err
 		}
 		process.ours = true
@@ -155,21 +155,13 @@ func check(code C.int) error {
 	return errors.New("MPI: " + C.GoString(text))
 }
 
-// gpuQueries are the functions by which MPI libraries say that they take a
-// backend's pointers. None is standard, so they are looked up at run time.
-var gpuQueries = map[string][]string{
-	"cuda": {"MPIX_Query_cuda_support"},
-	"hip":  {"MPIX_Query_rocm_support", "MPIX_Query_hip_support"},
+func (*link) TakesDevicePointers(backend string) bool {
+	return (backend == "cuda" || backend == "hip") && C.cel_takes_gpu_memory(flag(backend == "hip")) != 0
 }
 
-func (*link) TakesDevicePointers(backend string) bool {
-	for _, query := range gpuQueries[backend] {
-		name := C.CString(query)
-		answer := C.cel_ask(name)
-		C.free(unsafe.Pointer(name))
-		if answer == 1 {
-			return true
-		}
+func flag(set bool) C.int {
+	if set {
+		return 1
 	}
-	return false
+	return 0
 }
