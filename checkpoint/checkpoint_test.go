@@ -148,13 +148,13 @@ func TestAVersion1CheckpointResumes(t *testing.T) {
 }
 
 func TestACheckpointHasTheSameBytesOnAnyNumberOfRanks(t *testing.T) {
-	dir := t.TempDir()
-	for _, ranks := range []int{1, 7} {
+	dirs := map[int]string{1: t.TempDir(), 7: t.TempDir()}
+	for ranks, dir := range dirs {
 		must(t, run(t, ranks, func(q *celerity.Queue) { submitSave(q, dir, 3) }))
 	}
 	for _, name := range []string{"cells.npy", "energy.npy", "field.npy", "manifest"} {
-		one, err1 := os.ReadFile(filepath.Join(dir, "checkpoint-000001", name))
-		seven, err7 := os.ReadFile(filepath.Join(dir, "checkpoint-000002", name))
+		one, err1 := os.ReadFile(filepath.Join(dirs[1], "checkpoint-000001", name))
+		seven, err7 := os.ReadFile(filepath.Join(dirs[7], "checkpoint-000001", name))
 		must(t, errors.Join(err1, err7))
 		mustEqual(t, seven, one)
 	}
@@ -206,6 +206,11 @@ func TestAProgramThatDoesNotMatchGetsTheDifference(t *testing.T) {
 		"holds the buffers cells, energy, field, and the program has energy, field")
 	mustContain(t, refusal(func() any { return new(struct{ Step int }) }, func(*celerity.Queue, checkpoint.Buffers) {}),
 		"state does not fit", `"Dt"`)
+	type grown struct {
+		state
+		Time float64
+	}
+	mustContain(t, refusal(func() any { return new(grown) }, func(*celerity.Queue, checkpoint.Buffers) {}), "state does not fit", `"Time"`)
 }
 
 func TestASaveThatCouldNotBeResumedEndsTheRun(t *testing.T) {
@@ -238,7 +243,7 @@ func TestPruningRemovesOnlyWhatSaveWrote(t *testing.T) {
 	if err := os.Symlink(filepath.Join(archive, "checkpoint-000001"), filepath.Join(dir, "checkpoint-000004")); err != nil {
 		t.Skip(err)
 	}
-	must(t, run(t, 2, func(q *celerity.Queue) { submitSave(q, dir, 5, checkpoint.Keep(1)) }))
+	must(t, run(t, 2, func(q *celerity.Queue) { submitSave(q, dir, 5, checkpoint.Replace()) }))
 	mustEqual(t, names(t, dir), []string{"checkpoint-000001", "checkpoint-000003", "checkpoint-000004", "checkpoint-000005", "checkpoint-1", "old.partial", "u.npy"})
 	for _, name := range foreign {
 		_, err := os.Stat(filepath.Join(dir, name))

@@ -65,7 +65,7 @@ func saveLarge(q *celerity.Queue, dir string, steps int) error {
 	b := buffer.New1[int32](q, largeLength)
 	for step := 0; step < steps && !q.Stopping(); step++ {
 		celerity.HostFor(q, b.Bounds(), fill{b.Overwrite(rangemapper.OneToOne()), step})
-		checkpoint.Save(q, dir, step, checkpoint.Buffers{"a": b, "b": b}, checkpoint.Keep(1))
+		checkpoint.Save(q, dir, step, checkpoint.Buffers{"a": b, "b": b}, checkpoint.Keep(1), checkpoint.Replace())
 	}
 	return nil
 }

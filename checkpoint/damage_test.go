@@ -72,6 +72,6 @@ func TestALaterFormatIsAnErrorAndIsNotPruned(t *testing.T) {
 	text = fmt.Appendf(text, "crc32 %08x\n", crc32.ChecksumIEEE(text))
 	must(t, os.WriteFile(filepath.Join(dir, "checkpoint-000002", "manifest"), text, 0o666))
 	mustContain(t, resumeOn(t, dir, twoRanks).Refusal, "a later release", "version 2")
-	must(t, run(t, 1, func(q *celerity.Queue) { submitSave(q, dir, 3, checkpoint.Keep(1)) }))
+	must(t, run(t, 1, func(q *celerity.Queue) { submitSave(q, dir, 3, checkpoint.Replace()) }))
 	mustEqual(t, names(t, dir), []string{"checkpoint-000002", "checkpoint-000003"})
 }

@@ -52,47 +52,25 @@ func (d directory) newDraft() (string, error) {
 }
 
 // commit adds the manifest to a draft, and makes that the newest checkpoint.
-func (d directory) commit(draft string, m manifest) error {
+func (d directory) commit(draft string, m manifest) (number int, err error) {
 	text, err := m.encode()
 	if err != nil {
-		return err
+		return 0, err
 	}
 	f, err := atomicfile.Create(filepath.Join(draft, manifestName), int64(len(text)), text)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	if err := atomicfile.Finish(f); err != nil {
-		return err
+		return 0, err
 	}
 	if err := atomicfile.FlushDir(draft); err != nil {
-		return err
+		return 0, err
 	}
 	numbers, err := d.numbers()
 	if err != nil {
-		return err
+		return 0, err
 	}
-	return atomicfile.Commit(draft, d.path(slices.Max(append(numbers, 0))+1))
-}
-
-// prune removes all but the newest keep checkpoints. It removes only what a
-// whole manifest lists, and that last, so the next prune finishes one that was
-// interrupted. A checkpoint that cannot be removed is no reason to end a run.
-func (d directory) prune(keep int) {
-	numbers, _ := d.numbers()
-	for _, n := range numbers {
-		m, err := readManifest(d.path(n))
-		link, _ := os.Readlink(d.path(n))
-		switch {
-		case err != nil:
-		case link != "": // the user's link to a checkpoint kept elsewhere
-		case keep > 0:
-			keep--
-		default:
-			for _, e := range m.Buffers {
-				os.Remove(filepath.Join(d.path(n), fileName(e.Name)))
-			}
-			os.Remove(filepath.Join(d.path(n), manifestName))
-			os.Remove(d.path(n))
-		}
-	}
+	number = slices.Max(append(numbers, 0)) + 1
+	return number, atomicfile.Commit(draft, d.path(number))
 }

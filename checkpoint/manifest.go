@@ -27,6 +27,7 @@ const (
 // A manifest is the body of version 1, which is JSON.
 type manifest struct {
 	State   json.RawMessage `json:"state"`
+	Layout  layout          `json:"layout,omitempty"` // of the state, if it is known
 	Buffers []entry         `json:"buffers"`
 }
 
@@ -85,12 +86,15 @@ func decodeManifest(text []byte) (m manifest, err error) {
 }
 
 func readManifest(checkpoint string) (manifest, error) {
-	f, _, err := bufferio.Open(filepath.Join(checkpoint, manifestName))
+	f, size, err := bufferio.Open(filepath.Join(checkpoint, manifestName))
 	if err != nil {
 		return manifest{}, err
 	}
 	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(f, maxManifestSize+1))
+	if size > maxManifestSize {
+		return manifest{}, fmt.Errorf("it is larger than the limit of %d MiB", maxManifestSize>>20)
+	}
+	text, err := io.ReadAll(io.LimitReader(f, size))
 	if err != nil {
 		return manifest{}, bufferio.Cause(err)
 	}

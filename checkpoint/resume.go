@@ -28,16 +28,16 @@ type Resumed struct {
 // and waits until that is done. State may be nil.
 //
 // The buffers must have the names, shapes and element types that were saved,
-// and need not have been written; a mismatch is an error, not a reason to take
-// an older checkpoint. After ErrNone they are as they were. After any other
-// error their contents are unspecified.
+// and need not have been written, and the state must have the saved fields. A
+// mismatch is an error, not a reason to take an older checkpoint. After ErrNone
+// both are as they were. After any other error their contents are unspecified.
 func Resume(q *celerity.Queue, dir string, state any, buffers Buffers) (Resumed, error) {
 	files, err := buffers.files()
 	if err != nil {
 		return Resumed{}, fmt.Errorf("resuming from %s: %w", dir, err)
 	}
 	call := bufferio.NewCall(q, "checkpoint.Resume")
-	return newest(call, directory(dir), func(path string, m manifest) error {
+	from, numbers, err := newest(call, directory(dir), func(path string, m manifest) error {
 		if err := m.match(buffers.names(), files); err != nil {
 			return err
 		}
@@ -46,8 +46,17 @@ func Resume(q *celerity.Queue, dir string, state any, buffers Buffers) (Resumed,
 				return err
 			}
 		}
-		return decodeState(m.State, state)
+		return m.decodeState(state)
 	})
+	if err != nil {
+		return Resumed{}, err
+	}
+	ledger := ledgerOf(q)
+	_, err = bufferio.Decide(call, func() (bool, error) {
+		ledger.adopt(directory(dir), numbers, len(from.Damaged))
+		return true, nil
+	})
+	return from, err
 }
 
 // Peek fills *state from the newest checkpoint whose manifest is whole, for a
@@ -55,7 +64,7 @@ func Resume(q *celerity.Queue, dir string, state any, buffers Buffers) (Resumed,
 // may yet find that checkpoint damaged, so go on from the state that it gives.
 func Peek(q *celerity.Queue, dir string, state any) error {
 	call := bufferio.NewCall(q, "checkpoint.Peek")
-	_, err := newest(call, directory(dir), func(_ string, m manifest) error { return decodeState(m.State, state) })
+	_, _, err := newest(call, directory(dir), func(_ string, m manifest) error { return m.decodeState(state) })
 	return err
 }
 
@@ -75,16 +84,26 @@ func damageAt(path string, err error) error {
 	return err
 }
 
-// newest tries the checkpoints, newest first, until one has no damage.
-func newest(q bufferio.Call, dir directory, try func(path string, m manifest) error) (Resumed, error) {
+// list gives every rank the numbers that rank 0 finds. A missing directory has none.
+func list(q bufferio.Call, dir directory) ([]int, error) {
 	numbers, err := bufferio.Decide(q, func() ([]int, error) {
 		numbers, err := dir.numbers()
 		return numbers, bufferio.Cause(err)
 	})
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(numbers) == 0 {
-		return Resumed{}, fmt.Errorf("%w in %s", ErrNone, dir)
-	} else if err != nil {
-		return Resumed{}, fmt.Errorf("resuming from %s: %w", dir, err)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return numbers, err
+}
+
+// newest tries the checkpoints, newest first, until one has no damage. It also
+// returns the numbers of all.
+func newest(q bufferio.Call, dir directory, try func(path string, m manifest) error) (Resumed, []int, error) {
+	numbers, err := list(q, dir)
+	if err != nil {
+		return Resumed{}, nil, fmt.Errorf("resuming from %s: %w", dir, err)
+	} else if len(numbers) == 0 {
+		return Resumed{}, nil, fmt.Errorf("%w in %s", ErrNone, dir)
 	}
 	var damaged []error
 	for _, n := range numbers {
@@ -94,14 +113,14 @@ func newest(q bufferio.Call, dir directory, try func(path string, m manifest) er
 			err = try(path, m)
 		}
 		if err == nil {
-			return Resumed{path, damaged}, nil
+			return Resumed{path, damaged}, numbers, nil
 		}
 		if _, ok := err.(damage); !ok {
-			return Resumed{}, errors.Join(append(damaged, fmt.Errorf("resuming from %s: %w", path, err))...)
+			return Resumed{}, nil, errors.Join(append(damaged, fmt.Errorf("resuming from %s: %w", path, err))...)
 		}
 		damaged = append(damaged, err)
 	}
-	return Resumed{}, fmt.Errorf("no checkpoint in %s is whole:\n%w", dir, errors.Join(damaged...))
+	return Resumed{}, nil, fmt.Errorf("no checkpoint in %s is whole:\n%w", dir, errors.Join(damaged...))
 }
 
 // shareManifest gives every rank the manifest that rank 0 finds.

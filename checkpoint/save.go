@@ -60,15 +60,42 @@ func (b Buffers) names() []string { return slices.Sorted(maps.Keys(b)) }
 // An Option changes how a checkpoint is saved.
 type Option struct{ apply func(*settings) }
 
-type settings struct{ keep int }
+type settings struct {
+	keep    int
+	replace bool
+}
 
-// Keep sets how many checkpoints stay in the directory, the new one included.
+// Keep sets how many whole checkpoints stay in the directory, the new one included.
 // The default is 2.
 func Keep(n int) Option { return Option{func(s *settings) { s.keep = n }} }
+
+// Replace allows a save into a directory that holds another run's checkpoints.
+// They are removed once this run's first one is whole.
+func Replace() Option { return Option{func(s *settings) { s.replace = true }} }
+
+// ErrUsed is the error, wrapped, when a run that has not resumed from a directory
+// finds checkpoints in it.
+var ErrUsed = errors.New("it holds the checkpoints of another run")
+
+// Unused returns [ErrUsed] if dir holds a checkpoint. A fresh run calls it at its
+// start, so as not to be refused only at its first Save.
+func Unused(q *celerity.Queue, dir string) error {
+	numbers, err := list(bufferio.NewCall(q, "checkpoint.Unused"), directory(dir))
+	if len(numbers) > 0 {
+		err = ErrUsed
+	}
+	if err != nil {
+		return fmt.Errorf("cannot start in %s: %w", dir, err)
+	}
+	return nil
+}
 
 // Save adds a checkpoint to dir, which it makes if need be. The checkpoint holds
 // the buffers as they are after the tasks submitted so far, and rank 0's state as
 // it is now. That is any value that package encoding/json can write, or nil.
+//
+// A directory that holds another run's checkpoints is refused, unless this run has
+// resumed from it or passes [Replace].
 //
 // Save is a submit: it returns at once, and a failure ends the run. The
 // checkpoint is whole at the latest by the next Barrier or the end of the run.
@@ -88,9 +115,9 @@ func Save(q *celerity.Queue, dir string, state any, buffers Buffers, options ...
 		bufferio.Fail(call, err)
 		return
 	}
-	names := buffers.names()
+	names, ledger := buffers.names(), ledgerOf(q)
 	// The state may be bad on some ranks only, so its error must not change the submits.
-	text, badState := encodeState(state)
+	text, layout, badState := encodeState(state)
 	bufferio.Save{
 		Path:  dir,
 		Files: files,
@@ -98,17 +125,22 @@ func Save(q *celerity.Queue, dir string, state any, buffers Buffers, options ...
 			if badState != nil {
 				return "", badState
 			}
+			if err := ledger.admit(directory(dir), s.replace); err != nil {
+				return "", err
+			}
 			return directory(dir).newDraft()
 		},
 		Commit: func(draft string, sums []npyfile.Checksum) error {
-			m := manifest{State: text}
+			m := manifest{State: text, Layout: layout}
 			for i, f := range files {
 				m.Buffers = append(m.Buffers, entry{names[i], f.Header.Descr(), f.Header.Shape, sums[i].Bytes, sums[i].CRC})
 			}
-			if err := directory(dir).commit(draft, m); err != nil {
+			number, err := directory(dir).commit(draft, m)
+			if err != nil {
 				return err
 			}
-			directory(dir).prune(s.keep)
+			ledger.note(directory(dir), number, true)
+			ledger.prune(q.Context(), directory(dir), s.keep)
 			return nil
 		},
 	}.Submit(call)

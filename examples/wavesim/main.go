@@ -18,12 +18,13 @@ import (
 
 type options struct {
 	*app.App
-	size             int
-	dt               float64
-	periodic, resume bool
-	in, gif          string
-	checkpoint       string
-	checkpointEvery  int
+	size            int
+	dt              float64
+	periodic        bool
+	resume, replace bool
+	in, gif         string
+	checkpoint      string
+	checkpointEvery int
 }
 
 func main() {
@@ -37,6 +38,7 @@ func main() {
 	o.Flags.StringVar(&o.checkpoint, "checkpoint", "", "write a checkpoint into `DIR` at the end, or when told to stop")
 	o.Flags.IntVar(&o.checkpointEvery, "checkpoint-every", 0, "also write a checkpoint every `K` steps")
 	o.Flags.BoolVar(&o.resume, "resume", false, "go on from the checkpoint until -steps in all")
+	o.Flags.BoolVar(&o.replace, "replace", false, "start afresh, and remove the checkpoints of an earlier run")
 	o.Main(o.simulate)
 }
 
@@ -52,8 +54,10 @@ func (o *options) check() error {
 		return errors.New("-size and -in exclude each other: the file sets the size")
 	case o.checkpointEvery < 0:
 		return fmt.Errorf("-checkpoint-every %d is negative", o.checkpointEvery)
-	case o.checkpoint == "" && (o.resume || o.checkpointEvery > 0):
-		return errors.New("-resume and -checkpoint-every need -checkpoint DIR")
+	case o.checkpoint == "" && (o.resume || o.replace || o.checkpointEvery > 0):
+		return errors.New("-resume, -replace and -checkpoint-every need -checkpoint DIR")
+	case o.resume && o.replace:
+		return errors.New("-resume and -replace exclude each other")
 	}
 	return nil
 }
@@ -67,7 +71,7 @@ func (o *options) simulate(q *celerity.Queue, r *app.Run) error {
 		return err
 	}
 	if o.checkpoint != "" {
-		if err := r.CheckFolder(o.checkpoint); err != nil {
+		if err := o.checkFolder(q, r); err != nil {
 			return fmt.Errorf("-checkpoint: %w", err)
 		}
 	}

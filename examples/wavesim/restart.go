@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/celerity-go/celerity/celerity"
@@ -21,7 +22,23 @@ func (w *wave) fields() checkpoint.Buffers { return checkpoint.Buffers{"u": w.u,
 func (o *options) save(q *celerity.Queue, w *wave, step int) {
 	cells := w.u.Bounds()
 	s := state{Step: step, Rows: cells.Len(0), Columns: cells.Len(1), Dt: w.dt, Periodic: w.periodic}
-	checkpoint.Save(q, o.checkpoint, s, w.fields())
+	var mayReplace checkpoint.Option
+	if o.replace {
+		mayReplace = checkpoint.Replace()
+	}
+	checkpoint.Save(q, o.checkpoint, s, w.fields(), mayReplace)
+}
+
+// checkFolder refuses now what would otherwise fail at the first checkpoint.
+func (o *options) checkFolder(q *celerity.Queue, r *app.Run) error {
+	if err := r.CheckFolder(o.checkpoint); err != nil || o.resume || o.replace {
+		return err
+	}
+	err := checkpoint.Unused(q, o.checkpoint)
+	if errors.Is(err, checkpoint.ErrUsed) {
+		return fmt.Errorf("%w: add -resume to go on from them, or -replace to remove them", err)
+	}
+	return err
 }
 
 // planResume takes the grid and the physics from the checkpoint. The flags may

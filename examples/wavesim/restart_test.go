@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -103,5 +104,19 @@ func TestResumingRefusesFlagsThatContradictTheCheckpoint(t *testing.T) {
 		"20×20 grid, not 21×21": "-size=21", "-dt 0.25, not 0.5": "-dt=0.5", "-periodic=false": "-periodic", "beyond -steps 9": "-steps=9",
 	} {
 		job.Refuses(t, want, "-resume", "-checkpoint", dir, flag)
+	}
+}
+
+func TestAUsedFolderIsRefusedAtTheStartUnlessItIsToBeReplaced(t *testing.T) {
+	dir, job := t.TempDir(), apptest.Cluster(2)
+	job.Run(t, "-size", "20", "-steps", "10", "-checkpoint", dir, "-checkpoint-every", "5")
+	before := arrays(dir)
+	job.Refuses(t, "add -resume", "-size", "20", "-steps", "1000000000", "-checkpoint", dir)
+	if after := arrays(dir); len(before) != 4 || !slices.Equal(before, after) {
+		t.Errorf("the files were %v, and are %v", before, after)
+	}
+	job.Run(t, "-size", "8", "-steps", "3", "-checkpoint", dir, "-replace")
+	if _, summary := job.Output(t, "-resume", "-checkpoint", dir, "-steps", "4"); summary["resumed_from"] != 3 || len(arrays(dir)) != 4 {
+		t.Errorf("it resumed from step %v, and left %v", summary["resumed_from"], arrays(dir))
 	}
 }
