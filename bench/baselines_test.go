@@ -55,6 +55,8 @@ func TestTheBaselinesDoTheWorkThatTheyAreTimedFor(t *testing.T) {
 		{program{path: "bench/baselines/stencil.c", flags: strict}, "4 3", stencilOnTwoRanks(4, 3), 0},
 		{program{path: "bench/tasks"}, "-pattern stencil -iterations 4 -tasks 3", stencilOnTwoRanks(4, 3), 0},
 		{program{path: "bench/baselines/sum.c", flags: "-DREAL=float"}, "1000001 1", 500000, 5e-3},
+		{program{path: "bench/baselines/deposit.c"}, "6 2", 4 * 6 * 6 * 6, 1e-13},
+		{program{path: "bench/deposit"}, "-size 6 -steps 2", 4 * 6 * 6 * 6, 1e-13},
 	} {
 		if err := shop.build(t.Context(), c.program); err != nil {
 			t.Fatal(err)

@@ -32,6 +32,8 @@ const (
 	strict = "-ffp-contract=off"
 	// wavesimMemory is 1.2 times a rank's share of two fields of 8192² float32 on two ranks, and 50 MB.
 	wavesimMemory = 8192*8192*4*12/10 + 50e6
+	// runtimeMemory is what a rank takes for a program with no data, MPI included.
+	runtimeMemory = 30e6
 )
 
 func lines() []line {
@@ -47,6 +49,10 @@ func lines() []line {
 		wavesim("memory", 2, 8192, 20, resident(wavesimMemory)),
 		sum("sum/float32", "-DREAL=float", ""),
 		sum("sum/float64", "-DREAL=double", "-double"),
+		deposit("deposit/scattered", 1, 128, 5, "", ""),
+		deposit("deposit/sorted", 1, 128, 20, "-DSORTED=1", "-sorted"),
+		deposit("deposit/small", 1, 32, 500, "", ""),
+		deposit("deposit/2", 2, 128, 5, "", ""),
 		lookahead("lookahead/short", "-patches 200"),
 		lookahead("lookahead/long", "-patches 200 -dt 0.0002"),
 		wavesim("short-steps/512", 2, 512, 20_000, speed(0.9)),
@@ -94,6 +100,17 @@ func sum(name, cflags, flags string) line {
 		{label: "C, rounding", program: program{path: "bench/baselines/sum.c", flags: cflags}, args: "100000000 20"},
 		{label: "Celerity, exact", program: program{path: "bench/sum"}, args: "-size 100000000 -steps 20 " + flags},
 	}}
+}
+
+func deposit(name string, ranks, size, steps int, cflags, flags string) line {
+	l := line{name: name, ranks: ranks, targets: []target{speed(0.3)}, sides: []side{
+		{label: "C, rounding", program: program{path: "bench/baselines/deposit.c", flags: strict + " " + cflags}, args: fmt.Sprint(size, steps)},
+		{label: "Celerity", program: program{path: "bench/deposit"}, args: fmt.Sprintf("-size %d -steps %d %s", size, steps, flags)},
+	}}
+	// The particles take 12 times the grid's memory, and the partial sums may take 5 times.
+	grid := int64(8 * size * size * size)
+	l.targets = append(l.targets, resident((12/int64(ranks)+1+5)*grid+runtimeMemory))
+	return l
 }
 
 func lookahead(name, flags string) line {

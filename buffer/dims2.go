@@ -142,13 +142,22 @@ type Target2[T any] = struct {
 }
 
 // A Sum2 adds to the elements of a [Buffer2] from any item of a kernel.
-// Integer sums are exact. Float sums repeat for one split and one set of settings.
+// Integer sums wrap around. A float sum has the same bits on any split and
+// backend: it is exact and rounded once, except that each term may lose up to
+// 2⁻⁷⁶ of the largest term of its element. In a fastmath kernel it rounds more
+// often, and repeats only for one split and one set of settings.
 type Sum2[T Number] Target2[T]
 
 // Add adds v to an element.
-func (x *Sum2[T]) Add(i, j int, v T) { *(*T)(x.a.At2(i, j, sizeOf[T](), true)) += v }
+func (x *Sum2[T]) Add(i, j int, v T) {
+	if isFloat[T]() && !x.a.Quick {
+		addToWindow(&x.a, x.a.At2(i, j, uintptr(reduce.WindowSize), true), float64(v))
+	} else {
+		*(*T)(x.a.At2(i, j, sizeOf[T](), true)) += v
+	}
+}
 
 // Len returns the length of the whole buffer on an axis.
 func (x *Sum2[T]) Len(axis int) int { return x.a.View.Axes[:2][axis].Extent }
 
-func (*Sum2[T]) operator() *reduce.Operator { return plainSum[T]() }
+func (*Sum2[T]) operator() *reduce.Operator { return arraySum[T]() }

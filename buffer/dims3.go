@@ -142,13 +142,22 @@ type Target3[T any] = struct {
 }
 
 // A Sum3 adds to the elements of a [Buffer3] from any item of a kernel.
-// Integer sums are exact. Float sums repeat for one split and one set of settings.
+// Integer sums wrap around. A float sum has the same bits on any split and
+// backend: it is exact and rounded once, except that each term may lose up to
+// 2⁻⁷⁶ of the largest term of its element. In a fastmath kernel it rounds more
+// often, and repeats only for one split and one set of settings.
 type Sum3[T Number] Target3[T]
 
 // Add adds v to an element.
-func (x *Sum3[T]) Add(i, j, k int, v T) { *(*T)(x.a.At3(i, j, k, sizeOf[T](), true)) += v }
+func (x *Sum3[T]) Add(i, j, k int, v T) {
+	if isFloat[T]() && !x.a.Quick {
+		addToWindow(&x.a, x.a.At3(i, j, k, uintptr(reduce.WindowSize), true), float64(v))
+	} else {
+		*(*T)(x.a.At3(i, j, k, sizeOf[T](), true)) += v
+	}
+}
 
 // Len returns the length of the whole buffer on an axis.
 func (x *Sum3[T]) Len(axis int) int { return x.a.View.Axes[:3][axis].Extent }
 
-func (*Sum3[T]) operator() *reduce.Operator { return plainSum[T]() }
+func (*Sum3[T]) operator() *reduce.Operator { return arraySum[T]() }

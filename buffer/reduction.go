@@ -3,6 +3,8 @@ package buffer
 import (
 	"math"
 	"reflect"
+	"sync"
+	"unsafe"
 
 	"github.com/celerity-go/celerity/internal/access"
 	"github.com/celerity-go/celerity/internal/reduce"
@@ -157,6 +159,32 @@ func init() {
 
 func plainSum[T Number]() *reduce.Operator {
 	return reduce.Once[T](reduce.Sum[T])
+}
+
+func arraySum[T Number]() *reduce.Operator {
+	switch {
+	case !isFloat[T]():
+		return plainSum[T]()
+	case sizeOf[T]() == 4:
+		return reduce.Once[Sum1[T]](reduce.WindowSum[float32])
+	}
+	return reduce.Once[Sum1[T]](reduce.WindowSum[float64])
+}
+
+// windowLocks guard the windows that several threads add to. A window's page of
+// memory chooses its lock.
+var windowLocks [256]struct {
+	sync.Mutex
+	_ [56]byte // keeps locks in different cache lines
+}
+
+func addToWindow(a *access.Accessor, window unsafe.Pointer, v float64) {
+	if a.Shared {
+		lock := &windowLocks[uintptr(window)>>12%uintptr(len(windowLocks))]
+		lock.Lock()
+		defer lock.Unlock()
+	}
+	(*reduce.Window)(window).Add(v)
 }
 
 func (*Sum[T]) operator() *reduce.Operator {

@@ -1,6 +1,7 @@
 package celerity
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -25,8 +26,9 @@ func AllGather(q *Queue, b buffer.Any) {
 
 // ReduceScatter sets element j of sum to the sum of column j of parts, and
 // leaves each device with the share that a one-to-one kernel over sum reads. It
-// is fastest when parts has one row for each device of the job. Like any float
-// array reduction it rounds alike only for one split and one set of settings.
+// is fastest when parts has one row for each device of the job. Unlike the sums
+// of a kernel, it rounds at each addition, so floats come out alike only for one
+// split and one set of settings.
 func ReduceScatter[T buffer.Number](q *Queue, sum buffer.Buffer1[T], parts buffer.Buffer2[T]) {
 	sumRows(q, "ReduceScatter", sum, parts, sum.Bounds(), mapping.OneToOne)
 }
@@ -42,7 +44,8 @@ var wholeRows = rangemapper.Axes(rangemapper.Along(0), rangemapper.Whole())
 // rows themselves stand for its partial results.
 func sumRows[T buffer.Number](q *Queue, title string, sum buffer.Buffer1[T], parts buffer.Buffer2[T], readers grid.Box, read mapping.Mapper) {
 	site, rows := storage.Caller(2), parts.Bounds()
-	add := reduce.Once[buffer.Sum1[T]](func() *reduce.Operator { return access.OperatorOf(reflect.TypeFor[buffer.Sum1[T]]()) })
+	add := reduce.Once[buffer.Buffer1[T]](func() *reduce.Operator { return access.OperatorOf(reflect.TypeFor[buffer.Sum1[T]]()) })
+	add = cmp.Or(add.Quick, add)
 	q.collective(title, site, grid.Size(rows.Len(0)),
 		task.Access{Buffer: storage.Of(parts), Mapper: wholeRows, Mode: access.Read},
 		task.Access{Buffer: storage.Of(sum), Mapper: mapping.All, Mode: access.Reduce, Operator: add})

@@ -327,6 +327,116 @@ struct ExactSum {
 	}
 };
 
+// A Window sums floats so that their order is no matter. The runtime's type of
+// that name explains the method and the layout.
+struct alignas(16) Window {
+	u64 slots[3], carries;
+};
+
+enum { DIGIT = 38, LOWEST_UNIT = -1237, TAG_BITS = 5, TAG = 31, SPECIAL = TAG, TOP_BITS = 7, CARRY_BITS = 19 };
+
+DEVICE int place_of(u64 slot, int k) { return 3 * (int)(slot & TAG) + k; }
+
+DEVICE int top_of(const Window &w) {
+	int top = 0;
+	EACH(k, 3) top = place_of(w.slots[k], k) > top ? place_of(w.slots[k], k) : top;
+	return top;
+}
+
+// scaled returns x times 2^n, in two steps, since 2^n may be too large for a float.
+DEVICE f64 scaled(f64 x, int n) {
+	return x * __longlong_as_double((i64)((n >> 1) + 1023) << 52) * __longlong_as_double((i64)(n - (n >> 1) + 1023) << 52);
+}
+
+// window_of returns the window of one term.
+DEVICE Window window_of(f64 x) {
+	Window w = {};
+	const int exponent = (int)(__double_as_longlong(x) >> 52) & 0x7ff, top = (exponent - 1022 - LOWEST_UNIT) / DIGIT;
+	if (exponent == 0x7ff) {
+		EACH(k, 3) w.slots[k] = k == (x > 0 ? 1 : x < 0 ? 2 : 0) ? SPECIAL : 0;
+		return w;
+	}
+	f64 rest = scaled(x, -LOWEST_UNIT - top * DIGIT);
+	u64 tagged[3];
+	EACH(d, 3) {
+		const f64 digit = rint(rest);
+		tagged[d] = (u64)(i64)digit << TAG_BITS | (top - d) / 3;
+		rest = (rest - digit) * (f64)(1ll << DIGIT);
+	}
+	// An index that is computed would take the window out of registers.
+	EACH(k, 3) w.slots[k] = top % 3 == k ? tagged[0] : top % 3 == (k + 1) % 3 ? tagged[1] : tagged[2];
+	return w;
+}
+
+// wraps returns 1 or -1 if old + amount wraps around, and else 0.
+DEVICE int wraps(u64 old, u64 amount) {
+	const u64 sum = old + amount;
+	return ((old ^ sum) & (amount ^ sum)) >> 63 == 0 ? 0 : amount >> 63 ? -1 : 1;
+}
+
+DEVICE int highest_carry(u64 carries) { return (int)(carries % (1 << TOP_BITS)); }
+
+DEVICE i64 carried(u64 carries, int place) {
+	if ((unsigned)(highest_carry(carries) - place) > 2) return 0;
+	return (i64)(carries >> (TOP_BITS + place % 3 * CARRY_BITS) << (64 - CARRY_BITS)) >> (64 - CARRY_BITS);
+}
+
+// carry adds to the count of a place, and reports whether that fits.
+DEVICE bool carry(u64 &carries, int place, i64 times) {
+	const u64 old = carries;
+	const int top = highest_carry(old) > place ? highest_carry(old) : place;
+	bool fits = true;
+	carries = top;
+#pragma unroll 1
+	for (int p = top > 2 ? top - 2 : 0; p <= top; p++) {
+		const i64 count = carried(old, p) + (p == place ? times : 0);
+		fits &= count >= -(1 << (CARRY_BITS - 1)) && count < 1 << (CARRY_BITS - 1);
+		carries |= (u64)count % (1 << CARRY_BITS) << (TOP_BITS + p % 3 * CARRY_BITS);
+	}
+	return fits;
+}
+
+DEVICE Window merged(Window w, const Window &other) {
+	bool fits = true;
+	EACH(k, 3) {
+		const u64 old = w.slots[k], tag = other.slots[k] & TAG, amount = other.slots[k] - tag;
+		if (tag > (old & TAG)) w.slots[k] = other.slots[k];
+		if (tag != (old & TAG)) continue;
+		w.slots[k] += amount;
+		if (wraps(old, amount)) fits &= carry(w.carries, place_of(old, k), wraps(old, amount));
+	}
+	const int top = highest_carry(other.carries);
+	for (int p = top > 2 ? top - 2 : 0; other.carries != 0 && p <= top; p++) fits &= carry(w.carries, p, carried(other.carries, p));
+	if (!fits) w.slots[0] |= SPECIAL;
+	return w;
+}
+
+// rounded returns the float nearest to the sum.
+template <class T> DEVICE T rounded(const Window &w) {
+	const int top = top_of(w);
+	if (top >= 3 * SPECIAL) {
+		const bool nan = (w.slots[0] & TAG) == SPECIAL, plus = (w.slots[1] & TAG) == SPECIAL, minus = (w.slots[2] & TAG) == SPECIAL;
+		// A conversion may not keep the bits of a NaN, which are those that Go gives.
+		if (nan || (plus && minus)) return sizeof(T) == 4 ? (T)__int_as_float(0x7fc00000) : (T)__longlong_as_double(0x7ff8000000000001ll);
+		return (T)__longlong_as_double((i64)((plus ? 0x7ffull : 0xfffull) << 52));
+	}
+	i64 digits[4] = {}; // from the lowest place up
+	EACH(d, 3) {
+		EACH(k, 3) if (place_of(w.slots[k], k) == top - 2 + d) digits[d] += (i64)w.slots[k] >> TAG_BITS;
+		digits[d + 1] = (digits[d] >> DIGIT) + carried(w.carries, top - 2 + d) * (1ll << (64 - TAG_BITS - DIGIT));
+	}
+	i64 leading = digits[3], later = 0;
+	int exponent = LOWEST_UNIT + (top - 2) * DIGIT;
+	EACH(d, 3) {
+		const i64 digit = digits[2 - d] & ((1ll << DIGIT) - 1);
+		const int room = __clzll((leading ^ leading >> 63) | 1) - 1, excess = room < DIGIT ? DIGIT - room : 0;
+		leading = (i64)((u64)leading << (DIGIT - excess)) | digit >> excess;
+		later |= digit & ((1ll << excess) - 1);
+		exponent += excess;
+	}
+	return (T)scaled((f64)(T)(leading | (later != 0)), exponent);
+}
+
 // Sums into the elements of an array.
 
 template <class T> DEVICE void add_integer(char *to, T x) {
@@ -345,81 +455,60 @@ template <class T> DEVICE void add_integer(char *to, T x) {
 	}
 }
 
-// Float atomics would round in the order of arrival. So a float is cut at fixed
-// binary places into digits of DIGIT bits, which add as integers. An element has
-// a cell of N slots in scratch memory. The digit of place k belongs in slot k mod
-// N, and a slot keeps only the highest place that has come to it. What it holds in
-// the end is the sum of all digits of that place, in whatever order they came.
-//
-// A slot is 0, or the place + 1 in 7 bits above the sum + 2^56 in 57 bits.
-enum { DIGIT = 26, SPECIAL = 127 };
+// add_carry counts that the sum of a place has wrapped around.
+static __device__ __noinline__ void add_carry(Window *w, int place, int times) {
+	u64 guess, seen = 0;
+	bool fits;
+	do {
+		u64 next = guess = seen;
+		fits = carry(next, place, times);
+		seen = atomicCAS(&w->carries, guess, next);
+	} while (seen != guess);
+	if (!fits) atomicOr(&w->slots[0], (u64)SPECIAL);
+}
 
+// add_digit adds a tagged digit to slot k, unless that has a higher place.
+DEVICE void add_digit(Window *w, int k, u64 tagged) {
+	u64 *slot = &w->slots[k], seen = *(volatile u64 *)slot, tag = tagged & TAG;
+	while ((seen & TAG) < tag) {
+		const u64 old = atomicCAS(slot, seen, tagged);
+		if (old == seen) return;
+		seen = old;
+	}
+	if ((seen & TAG) > tag) return;
+	// If a higher place takes the slot meanwhile, the digit must come out again.
+	// The same may happen to that correction.
+	for (u64 amount = tagged - tag;; amount = 0 - amount, tag = seen & TAG) {
+		seen = atomicAdd(slot, amount);
+		if (wraps(seen, amount)) add_carry(w, place_of(seen, k), wraps(seen, amount));
+		if ((seen & TAG) == tag) return;
+	}
+}
+
+// Float atomics would round in the order of arrival, so a float goes to a Window.
+// Its highest digit counts even if it is 0, since it may move the window up.
+DEVICE void add_float(char *to, f64 x) {
+	const Window term = window_of(x);
+	if (x == 0) return;
+	EACH(k, 3) if (term.slots[k] > TAG || place_of(term.slots[k], k) == top_of(term)) add_digit((Window *)to, k, term.slots[k]);
+}
+
+// The states of a fastmath kernel are plain floats. So that its sums repeat, each
+// launch adds to Windows in scratch memory, its cells, and then settles those.
 struct Cells {
 	char *states;
 	i64 at, count; // at counts bytes of scratch memory
 };
 
-DEVICE i64 sum_in(u64 slot) { return (i64)(slot & ((1ull << 57) - 1)) - (1ll << 56); }
-
-// add_digit reports whether the slot still has room.
-DEVICE bool add_digit(u64 *slot, u64 level, i64 digit) {
-	u64 seen = *(volatile u64 *)slot;
-	while (seen >> 57 < level) {
-		const u64 old = atomicCAS(slot, seen, (level << 57 | 1ull << 56) + (u64)digit);
-		if (old == seen) return true;
-		seen = old;
-	}
-	if (seen >> 57 > level) return true;
-	// If a higher place takes the slot meanwhile, the digit must come out again.
-	// The same may happen to that correction.
-	while ((seen = atomicAdd(slot, (u64)digit)) >> 57 != level) level = seen >> 57, digit = -digit;
-	return sum_in(seen) < 1ll << 55 && sum_in(seen) > -(1ll << 55);
-}
-
-template <int N> DEVICE bool add_float(char *to, f64 x) {
-	u64 *cell = (u64 *)to;
-	const u64 bits = to_bits(x);
-	int exponent = (int)(bits >> 52) & 0x7ff;
-	u64 mantissa = bits & ((1ull << 52) - 1);
-	if (exponent == 0x7ff) return add_digit(cell + (mantissa != 0 ? 0 : x > 0 ? 1 : 2), SPECIAL, 0);
-	if (exponent > 0) mantissa |= 1ull << 52, exponent--;
-	const int place = exponent / DIGIT, shift = exponent % DIGIT;
-	bool room = true;
-	EACH(d, 3) {
-		const i64 digit = (i64)(d == 0 ? mantissa << shift : mantissa >> (d * DIGIT - shift)) & ((1 << DIGIT) - 1);
-		if (digit != 0) room &= add_digit(cell + (place + d) % N, place + d + 1, bits >> 63 ? -digit : digit);
-	}
-	return room;
-}
-
-DEVICE f64 power_of_two(int k) { return from_bits((u64)(k + 1023) << 52); }
-
-// sum_of_cell adds up the places from the top down, so that they cancel exactly.
-template <int N> DEVICE f64 sum_of_cell(const u64 *cell, int top) {
-	if (top == SPECIAL) {
-		const bool plus = cell[1] >> 57 == SPECIAL, minus = cell[2] >> 57 == SPECIAL;
-		return from_bits(cell[0] >> 57 == SPECIAL || (plus && minus) ? 0x7ff8ull << 48 : plus ? 0x7ffull << 52 : 0xfffull << 52);
-	}
-	f64 sum = 0;
-	EACH(d, N) {
-		const u64 slot = cell[(top - 1 - d + N) % N];
-		if (slot != 0 && (int)(slot >> 57) == top - d) sum += (f64)sum_in(slot) * power_of_two(-d * DIGIT);
-	}
-	const int k = (top - 1) * DIGIT - 1074;
-	return sum * power_of_two(k / 2) * power_of_two(k - k / 2);
-}
-
-template <int N> DEVICE void clear_cells(char *scratch, const Cells &cells) {
-	for (i64 i = blockIdx.x * blockDim.x + threadIdx.x; i < cells.count * N; i += gridDim.x * blockDim.x)
+DEVICE void clear_cells(char *scratch, const Cells &cells) {
+	for (i64 i = blockIdx.x * blockDim.x + threadIdx.x; i < cells.count * (i64)(sizeof(Window) / 8); i += gridDim.x * blockDim.x)
 		((u64 *)(scratch + cells.at))[i] = 0;
 }
 
-template <int N, class T> DEVICE void settle_cells(const char *scratch, const Cells &cells) {
+template <class T> DEVICE void settle_cells(const char *scratch, const Cells &cells) {
 	for (i64 i = blockIdx.x * blockDim.x + threadIdx.x; i < cells.count; i += gridDim.x * blockDim.x) {
-		const u64 *cell = (const u64 *)(scratch + cells.at) + i * N;
-		int top = 0;
-		EACH(s, N) top = (int)(cell[s] >> 57) > top ? (int)(cell[s] >> 57) : top;
-		if (top != 0) ((T *)cells.states)[i] = (T)((f64)((T *)cells.states)[i] + sum_of_cell<N>(cell, top));
+		const Window cell = ((const Window *)(scratch + cells.at))[i];
+		if (cell.slots[0] | cell.slots[1] | cell.slots[2]) ((T *)cells.states)[i] = (T)((f64)((T *)cells.states)[i] + rounded<f64>(cell));
 	}
 }
 
@@ -492,7 +581,7 @@ DEVICE const char *at2(const Params &p, const char *base, idx i, idx j, idx k) {
 }
 
 DEVICE char *at3(const Params &p, char *base, idx i, idx j) {
-	return element<24>(p, 3, base, row_of(p, 3, i), 1, j);
+	return element<32>(p, 3, base, row_of(p, 3, i), 1, j);
 }
 
 struct Thread {
@@ -1047,7 +1136,7 @@ struct Thread {
 				const f32 v385 = 0x1p+00f - v384;
 				const f32 v386 = v385 * v385;
 				const f32 v387 = v378 * v386;
-				if (!add_float<3>(at3(p, field3, v379, v380), v387)) { fail(p.h, 4); failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v379, v380), v387);
 			}
 			const idx v388 = (idx)((calc)v373 + (calc)32);
 			const bool v389 = v388 < v44;
@@ -1063,7 +1152,7 @@ struct Thread {
 				const f32 v398 = 0x1p+00f - v397;
 				const f32 v399 = v398 * v398;
 				const f32 v400 = v391 * v399;
-				if (!add_float<3>(at3(p, field3, v392, v393), v400)) { fail(p.h, 4); failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v392, v393), v400);
 			}
 			const idx v401 = (idx)((calc)v374 + (calc)1);
 			const bool v402 = v401 < v43;
@@ -1079,7 +1168,7 @@ struct Thread {
 				const f32 v411 = 0x1p+00f - v410;
 				const f32 v412 = v411 * v411;
 				const f32 v413 = v404 * v412;
-				if (!add_float<3>(at3(p, field3, v405, v406), v413)) { fail(p.h, 4); failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v405, v406), v413);
 			}
 			const bool v414 = (bool)v402 & v389;
 			if (v414) {
@@ -1093,7 +1182,7 @@ struct Thread {
 				const f32 v422 = 0x1p+00f - v421;
 				const f32 v423 = v422 * v422;
 				const f32 v424 = v415 * v423;
-				if (!add_float<3>(at3(p, field3, v416, v417), v424)) { fail(p.h, 4); failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v416, v417), v424);
 			}
 			const idx v425 = (idx)((calc)v374 + (calc)2);
 			const bool v426 = v425 < v43;
@@ -1109,7 +1198,7 @@ struct Thread {
 				const f32 v435 = 0x1p+00f - v434;
 				const f32 v436 = v435 * v435;
 				const f32 v437 = v428 * v436;
-				if (!add_float<3>(at3(p, field3, v429, v430), v437)) { fail(p.h, 4); failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v429, v430), v437);
 			}
 			const bool v438 = (bool)v426 & v389;
 			if (v438) {
@@ -1123,7 +1212,7 @@ struct Thread {
 				const f32 v446 = 0x1p+00f - v445;
 				const f32 v447 = v446 * v446;
 				const f32 v448 = v439 * v447;
-				if (!add_float<3>(at3(p, field3, v440, v441), v448)) { fail(p.h, 4); failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v440, v441), v448);
 			}
 			const idx v449 = (idx)((calc)v374 + (calc)3);
 			const bool v450 = v449 < v43;
@@ -1139,7 +1228,7 @@ struct Thread {
 				const f32 v459 = 0x1p+00f - v458;
 				const f32 v460 = v459 * v459;
 				const f32 v461 = v452 * v460;
-				if (!add_float<3>(at3(p, field3, v453, v454), v461)) { fail(p.h, 4); failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v453, v454), v461);
 			}
 			const bool v462 = (bool)v450 & v389;
 			if (v462) {
@@ -1153,7 +1242,7 @@ struct Thread {
 				const f32 v470 = 0x1p+00f - v469;
 				const f32 v471 = v470 * v470;
 				const f32 v472 = v463 * v471;
-				if (!add_float<3>(at3(p, field3, v464, v465), v472)) { fail(p.h, 4); failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v464, v465), v472);
 			}
 			const idx v473 = (idx)((calc)v374 + (calc)4);
 			const bool v474 = v473 < v43;
@@ -1169,7 +1258,7 @@ struct Thread {
 				const f32 v483 = 0x1p+00f - v482;
 				const f32 v484 = v483 * v483;
 				const f32 v485 = v476 * v484;
-				if (!add_float<3>(at3(p, field3, v477, v478), v485)) { fail(p.h, 4); failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v477, v478), v485);
 			}
 			const bool v486 = (bool)v474 & v389;
 			if (v486) {
@@ -1183,7 +1272,7 @@ struct Thread {
 				const f32 v494 = 0x1p+00f - v493;
 				const f32 v495 = v494 * v494;
 				const f32 v496 = v487 * v495;
-				if (!add_float<3>(at3(p, field3, v488, v489), v496)) { fail(p.h, 4); failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v488, v489), v496);
 			}
 			const idx v497 = (idx)((calc)v374 + (calc)5);
 			const bool v498 = v497 < v43;
@@ -1199,7 +1288,7 @@ struct Thread {
 				const f32 v507 = 0x1p+00f - v506;
 				const f32 v508 = v507 * v507;
 				const f32 v509 = v500 * v508;
-				if (!add_float<3>(at3(p, field3, v501, v502), v509)) { fail(p.h, 4); failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v501, v502), v509);
 			}
 			const bool v510 = (bool)v498 & v389;
 			if (v510) {
@@ -1213,7 +1302,7 @@ struct Thread {
 				const f32 v518 = 0x1p+00f - v517;
 				const f32 v519 = v518 * v518;
 				const f32 v520 = v511 * v519;
-				if (!add_float<3>(at3(p, field3, v512, v513), v520)) { fail(p.h, 4); failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v512, v513), v520);
 			}
 			const idx v521 = (idx)((calc)v374 + (calc)6);
 			const bool v522 = v521 < v43;
@@ -1229,7 +1318,7 @@ struct Thread {
 				const f32 v531 = 0x1p+00f - v530;
 				const f32 v532 = v531 * v531;
 				const f32 v533 = v524 * v532;
-				if (!add_float<3>(at3(p, field3, v525, v526), v533)) { fail(p.h, 4); failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v525, v526), v533);
 			}
 			const bool v534 = (bool)v522 & v389;
 			if (v534) {
@@ -1243,7 +1332,7 @@ struct Thread {
 				const f32 v542 = 0x1p+00f - v541;
 				const f32 v543 = v542 * v542;
 				const f32 v544 = v535 * v543;
-				if (!add_float<3>(at3(p, field3, v536, v537), v544)) { fail(p.h, 4); failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v536, v537), v544);
 			}
 			const idx v545 = (idx)((calc)v374 + (calc)7);
 			const bool v546 = v545 < v43;
@@ -1259,7 +1348,7 @@ struct Thread {
 				const f32 v555 = 0x1p+00f - v554;
 				const f32 v556 = v555 * v555;
 				const f32 v557 = v548 * v556;
-				if (!add_float<3>(at3(p, field3, v549, v550), v557)) { fail(p.h, 4); failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v549, v550), v557);
 			}
 			const bool v558 = (bool)v546 & v389;
 			if (v558) {
@@ -1273,7 +1362,7 @@ struct Thread {
 				const f32 v566 = 0x1p+00f - v565;
 				const f32 v567 = v566 * v566;
 				const f32 v568 = v559 * v567;
-				if (!add_float<3>(at3(p, field3, v560, v561), v568)) { fail(p.h, 4); failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v560, v561), v568);
 			}
 		}
 		barrier371:;
@@ -1292,11 +1381,11 @@ GROUP_ENTRY(512, 1) kernel_backward(const Params p) {
 }
 
 ENTRY kernel_backward_clear(const Params p) {
-	clear_cells<3>(p.h.scratch, p.cells3);
+	clear_cells(p.h.scratch, p.cells3);
 }
 
 ENTRY kernel_backward_settle(const Params p) {
-	settle_cells<3, f32>(p.h.scratch, p.cells3);
+	settle_cells<f32>(p.h.scratch, p.cells3);
 }
 
 //// kernel descend
@@ -2616,7 +2705,7 @@ DEVICE const char *at1(const Params &p, const char *base, idx i, idx j) {
 }
 
 DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
-	return element<24>(p, 2, base, row_of(p, 2, i), 1, j);
+	return element<32>(p, 2, base, row_of(p, 2, i), 1, j);
 }
 
 struct Thread {
@@ -3144,7 +3233,7 @@ struct Thread {
 				const f32 v360 = w32[0];
 				const idx v361 = (idx)((calc)y + (calc)v356);
 				const idx v362 = (idx)((calc)x + (calc)v355);
-				if (!add_float<3>(at2(p, field2, v361, v362), v360)) { fail(p.h, 2); failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v361, v362), v360);
 			}
 			const idx v363 = (idx)((calc)v355 + (calc)32);
 			const bool v364 = v363 < v37;
@@ -3153,7 +3242,7 @@ struct Thread {
 				const f32 v366 = w32[1];
 				const idx v367 = (idx)((calc)y + (calc)v356);
 				const idx v368 = (idx)((calc)x + (calc)v363);
-				if (!add_float<3>(at2(p, field2, v367, v368), v366)) { fail(p.h, 2); failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v367, v368), v366);
 			}
 			const idx v369 = (idx)((calc)v356 + (calc)1);
 			const bool v370 = v369 < v36;
@@ -3162,14 +3251,14 @@ struct Thread {
 				const f32 v372 = w32[2];
 				const idx v373 = (idx)((calc)y + (calc)v369);
 				const idx v374 = (idx)((calc)x + (calc)v355);
-				if (!add_float<3>(at2(p, field2, v373, v374), v372)) { fail(p.h, 2); failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v373, v374), v372);
 			}
 			const bool v375 = (bool)v370 & v364;
 			if (v375) {
 				const f32 v376 = w32[3];
 				const idx v377 = (idx)((calc)y + (calc)v369);
 				const idx v378 = (idx)((calc)x + (calc)v363);
-				if (!add_float<3>(at2(p, field2, v377, v378), v376)) { fail(p.h, 2); failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v377, v378), v376);
 			}
 			const idx v379 = (idx)((calc)v356 + (calc)2);
 			const bool v380 = v379 < v36;
@@ -3178,14 +3267,14 @@ struct Thread {
 				const f32 v382 = w32[4];
 				const idx v383 = (idx)((calc)y + (calc)v379);
 				const idx v384 = (idx)((calc)x + (calc)v355);
-				if (!add_float<3>(at2(p, field2, v383, v384), v382)) { fail(p.h, 2); failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v383, v384), v382);
 			}
 			const bool v385 = (bool)v380 & v364;
 			if (v385) {
 				const f32 v386 = w32[5];
 				const idx v387 = (idx)((calc)y + (calc)v379);
 				const idx v388 = (idx)((calc)x + (calc)v363);
-				if (!add_float<3>(at2(p, field2, v387, v388), v386)) { fail(p.h, 2); failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v387, v388), v386);
 			}
 			const idx v389 = (idx)((calc)v356 + (calc)3);
 			const bool v390 = v389 < v36;
@@ -3194,14 +3283,14 @@ struct Thread {
 				const f32 v392 = w32[6];
 				const idx v393 = (idx)((calc)y + (calc)v389);
 				const idx v394 = (idx)((calc)x + (calc)v355);
-				if (!add_float<3>(at2(p, field2, v393, v394), v392)) { fail(p.h, 2); failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v393, v394), v392);
 			}
 			const bool v395 = (bool)v390 & v364;
 			if (v395) {
 				const f32 v396 = w32[7];
 				const idx v397 = (idx)((calc)y + (calc)v389);
 				const idx v398 = (idx)((calc)x + (calc)v363);
-				if (!add_float<3>(at2(p, field2, v397, v398), v396)) { fail(p.h, 2); failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v397, v398), v396);
 			}
 			const idx v399 = (idx)((calc)v356 + (calc)4);
 			const bool v400 = v399 < v36;
@@ -3210,14 +3299,14 @@ struct Thread {
 				const f32 v402 = w32[8];
 				const idx v403 = (idx)((calc)y + (calc)v399);
 				const idx v404 = (idx)((calc)x + (calc)v355);
-				if (!add_float<3>(at2(p, field2, v403, v404), v402)) { fail(p.h, 2); failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v403, v404), v402);
 			}
 			const bool v405 = (bool)v400 & v364;
 			if (v405) {
 				const f32 v406 = w32[9];
 				const idx v407 = (idx)((calc)y + (calc)v399);
 				const idx v408 = (idx)((calc)x + (calc)v363);
-				if (!add_float<3>(at2(p, field2, v407, v408), v406)) { fail(p.h, 2); failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v407, v408), v406);
 			}
 			const idx v409 = (idx)((calc)v356 + (calc)5);
 			const bool v410 = v409 < v36;
@@ -3226,14 +3315,14 @@ struct Thread {
 				const f32 v412 = w32[10];
 				const idx v413 = (idx)((calc)y + (calc)v409);
 				const idx v414 = (idx)((calc)x + (calc)v355);
-				if (!add_float<3>(at2(p, field2, v413, v414), v412)) { fail(p.h, 2); failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v413, v414), v412);
 			}
 			const bool v415 = (bool)v410 & v364;
 			if (v415) {
 				const f32 v416 = w32[11];
 				const idx v417 = (idx)((calc)y + (calc)v409);
 				const idx v418 = (idx)((calc)x + (calc)v363);
-				if (!add_float<3>(at2(p, field2, v417, v418), v416)) { fail(p.h, 2); failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v417, v418), v416);
 			}
 			const idx v419 = (idx)((calc)v356 + (calc)6);
 			const bool v420 = v419 < v36;
@@ -3242,14 +3331,14 @@ struct Thread {
 				const f32 v422 = w32[12];
 				const idx v423 = (idx)((calc)y + (calc)v419);
 				const idx v424 = (idx)((calc)x + (calc)v355);
-				if (!add_float<3>(at2(p, field2, v423, v424), v422)) { fail(p.h, 2); failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v423, v424), v422);
 			}
 			const bool v425 = (bool)v420 & v364;
 			if (v425) {
 				const f32 v426 = w32[13];
 				const idx v427 = (idx)((calc)y + (calc)v419);
 				const idx v428 = (idx)((calc)x + (calc)v363);
-				if (!add_float<3>(at2(p, field2, v427, v428), v426)) { fail(p.h, 2); failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v427, v428), v426);
 			}
 			const idx v429 = (idx)((calc)v356 + (calc)7);
 			const bool v430 = v429 < v36;
@@ -3258,14 +3347,14 @@ struct Thread {
 				const f32 v432 = w32[14];
 				const idx v433 = (idx)((calc)y + (calc)v429);
 				const idx v434 = (idx)((calc)x + (calc)v355);
-				if (!add_float<3>(at2(p, field2, v433, v434), v432)) { fail(p.h, 2); failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v433, v434), v432);
 			}
 			const bool v435 = (bool)v430 & v364;
 			if (v435) {
 				const f32 v436 = w32[15];
 				const idx v437 = (idx)((calc)y + (calc)v429);
 				const idx v438 = (idx)((calc)x + (calc)v363);
-				if (!add_float<3>(at2(p, field2, v437, v438), v436)) { fail(p.h, 2); failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v437, v438), v436);
 			}
 		}
 		barrier353:;
@@ -3284,9 +3373,9 @@ GROUP_ENTRY(512, 1) kernel_weightGradient(const Params p) {
 }
 
 ENTRY kernel_weightGradient_clear(const Params p) {
-	clear_cells<3>(p.h.scratch, p.cells2);
+	clear_cells(p.h.scratch, p.cells2);
 }
 
 ENTRY kernel_weightGradient_settle(const Params p) {
-	settle_cells<3, f32>(p.h.scratch, p.cells2);
+	settle_cells<f32>(p.h.scratch, p.cells2);
 }

@@ -3,7 +3,6 @@ package abi
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"hash/fnv"
 	"io/fs"
 	"slices"
@@ -18,7 +17,7 @@ const SectionMark = "\n//// kernel "
 
 // A kernel's other entry points are named by adding these to Device.Entry.
 const (
-	ClearSuffix  = "_clear"  // before the items: empties the cells of float array sums
+	ClearSuffix  = "_clear"  // before the items: empties the cells of fastmath float array sums
 	SettleSuffix = "_settle" // after them: adds the cells to the states
 	FinishSuffix = "_finish" // after them: combines the blocks' partial results
 )
@@ -48,7 +47,7 @@ type Device struct {
 // A DeviceField says what device code assumes of an accessor.
 type DeviceField struct {
 	Dims, Size int
-	// Slots is how many words of scratch memory an element of a float sum needs.
+	// Slots is how many words of scratch memory an element of a fastmath float sum needs.
 	Slots int `json:",omitempty"`
 	// Aligned asks of an aligned launch that rows start at multiples of 16 bytes.
 	Aligned bool `json:",omitempty"`
@@ -145,9 +144,6 @@ func (c *code) Fault(record *launch.FaultRecord) error {
 		return nil
 	case site < len(c.Faults):
 		return errors.New(c.Faults[site])
-	case site-len(c.Faults) < len(c.Fields):
-		return fmt.Errorf("one element of %s got more than 2²⁹ floats from one chunk, which is too many for a GPU: oversubscribe the kernel",
-			c.Fields[site-len(c.Faults)].Path)
 	}
 	return nil
 }

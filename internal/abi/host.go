@@ -67,7 +67,7 @@ func plainField(l *launch.Launch, offset int) unsafe.Pointer {
 	return unsafe.Add(l.Args, offset)
 }
 
-// Pack lays out each access.View as it is, and then the Params.
+// Pack lays out each access.View as it is, then the Params, and last a byte for Launch.Shared.
 func (c *code) Pack(l *launch.Launch, block []byte) []byte {
 	views := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(l.Views))), len(l.Views)*int(unsafe.Sizeof(access.View{})))
 	size := len(views)
@@ -79,7 +79,10 @@ func (c *code) Pack(l *launch.Launch, block []byte) []byte {
 	for _, p := range c.Params {
 		copy(params[p.To:], unsafe.Slice((*byte)(plainField(l, p.From)), p.Size))
 	}
-	return block
+	if l.Shared {
+		return append(block, 1)
+	}
+	return append(block, 0)
 }
 
 func (c *code) RunHost(block []byte, items launch.Items) error {

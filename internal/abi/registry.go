@@ -91,7 +91,8 @@ func (p *registered) readUnit() (*Unit, error) {
 }
 
 // Lookup returns the generated code of a kernel type, or nil if it has none.
-// Stale code, and code of another version, is an error.
+// Stale code, and code of another version, is an error. If the code is fastmath,
+// Lookup gives s the operators that it adds with.
 func Lookup(s *launch.Struct) (launch.Code, error) {
 	if bits.UintSize != 64 {
 		return nil, nil
@@ -112,6 +113,9 @@ func Lookup(s *launch.Struct) (launch.Code, error) {
 			tables, err := p.verify(d, s)
 			if err != nil {
 				return nil, err
+			}
+			if d.FastMath {
+				s.UseQuickSums()
 			}
 			if found == nil {
 				found = &code{Descriptor: d, entry: i, host: p.host, files: p.files, tables: tables, level: BestLevel(), device: lazyDevice(d, p.files, i)}

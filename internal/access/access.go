@@ -43,6 +43,9 @@ type Accessor struct {
 	Buffer *storage.Buffer
 	Mapper mapping.Mapper
 	Mode   Mode
+	// Quick is set if the states of an array sum are plain numbers, and not
+	// reduce.Windows. Shared is set if other threads add to those windows meanwhile.
+	Quick, Shared bool
 	// Watch, in a checked run, sees each access and its offset. For an index that
 	// is not valid it returns other memory to use.
 	Watch func(index [3]int, offset int, write bool) (instead unsafe.Pointer)

@@ -99,6 +99,9 @@ func (g *Generator) execute(t *task.Task) error {
 			}
 			g.pipelines.consumer.access = i
 			run.Partials[i] = g.contribute(b, t.Distribution(i), &t.Accesses[i])
+			if a.Operator.Number.IsWindow() && soleUse(t, i) {
+				g.discardUnused(b) // so that the task can have the memory of the windows that it replaces
+			}
 		}
 	}
 	g.endPipelines(t, &run)

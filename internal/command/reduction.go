@@ -13,7 +13,9 @@ import (
 	"github.com/celerity-go/celerity/internal/task"
 )
 
-// maxContributions bounds the partial results that wait for one element.
+// maxContributions bounds the partial results that wait for one element. The next
+// reduction has them combined, and so rounded. That must happen at the same task on
+// any split, so contributions that differ only in their splits count as one.
 const maxContributions = 8
 
 // A pending value is the result of reductions that nothing has read yet. It
@@ -29,6 +31,17 @@ type pending struct {
 type contribution struct {
 	id int // unique among those of the buffer that are alive
 	split.Distribution
+	repeats bool // an earlier one has its range and mapper, so it does not count
+}
+
+func (p *pending) full() bool {
+	count := 0
+	for _, c := range p.contributions {
+		if !c.repeats {
+			count++
+		}
+	}
+	return count == maxContributions
 }
 
 func (p *pending) equal(o *pending) bool {
@@ -48,8 +61,9 @@ func (g *Generator) contribute(b *buffer, d split.Distribution, a *task.Access) 
 	if id := b.continued(d, a); id != 0 {
 		return id
 	}
+	repeats := b.repeated(d, a)
 	inTheWay := b.holdings.Where(a.Region, func(h *holding) bool {
-		return h.pending != nil && (h.pending.operator != a.Operator || len(h.pending.contributions) == maxContributions)
+		return h.pending != nil && (h.pending.operator != a.Operator || !repeats && h.pending.full())
 	})
 	if d.Split.Range.Empty() {
 		g.resolve(b, split.Distribution{Split: split.EveryRank(g.topology), Mapper: mapping.All}, inTheWay)
@@ -57,6 +71,7 @@ func (g *Generator) contribute(b *buffer, d split.Distribution, a *task.Access) 
 		g.resolve(b, d, inTheWay)
 	}
 	c := b.newContribution(d, a.Region)
+	c.repeats = repeats
 	b.holdings.Update(a.Region, func(h *holding) *holding {
 		next := *h
 		next.pending = &pending{operator: a.Operator, keepsOld: true}
@@ -77,7 +92,7 @@ func (b *buffer) newContribution(d split.Distribution, r grid.Region) contributi
 		b.reducedInto = append(b.reducedInto, r)
 	}
 	b.reducedInto[id-1] = r
-	return contribution{id, d}
+	return contribution{id: id, Distribution: d}
 }
 
 // set gives a region a holding, and notes the partial results that may be unused then.
@@ -95,19 +110,36 @@ func (b *buffer) set(r grid.Region, h *holding) {
 }
 
 // continued returns the partial results of an earlier reduction that this one
-// can go on adding to, or 0.
+// can go on adding to, or 0. If any still cover all of the region, the latest do.
 func (b *buffer) continued(d split.Distribution, a *task.Access) (id int) {
 	for _, h := range b.holdings.In(a.Region) {
 		if h.pending == nil || h.pending.operator != a.Operator {
 			return 0
 		}
-		i := slices.IndexFunc(h.pending.contributions, func(c contribution) bool { return c.Equal(d) && (id == 0 || c.id == id) })
-		if i < 0 {
+		latest := 0
+		for _, c := range h.pending.contributions {
+			if c.Equal(d) {
+				latest = c.id
+			}
+		}
+		if latest == 0 || id != 0 && latest != id {
 			return 0
 		}
-		id = h.pending.contributions[i].id
+		id = latest
 	}
 	return id
+}
+
+// repeated reports whether all of a reduction's region waits for others with its
+// operator, range and mapper.
+func (b *buffer) repeated(d split.Distribution, a *task.Access) bool {
+	alike := func(c contribution) bool { return c.Mapper == d.Mapper && c.Split.Range == d.Split.Range }
+	for _, h := range b.holdings.In(a.Region) {
+		if h.pending == nil || h.pending.operator != a.Operator || !slices.ContainsFunc(h.pending.contributions, alike) {
+			return false
+		}
+	}
+	return true
 }
 
 // resolve turns the pending values in a region into elements. Each rank that

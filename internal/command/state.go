@@ -24,7 +24,7 @@ func hashHolding(hash uint64, h *holding) uint64 {
 	if p := h.pending; p != nil {
 		hash = digest.Flag(digest.Mix(hash, uint64(uintptr(unsafe.Pointer(p.operator)))), p.keepsOld)
 		for _, c := range p.contributions {
-			hash = c.Hash(digest.Ints(hash, c.id))
+			hash = c.Hash(digest.Flag(digest.Ints(hash, c.id), c.repeats))
 		}
 	}
 	return hash

@@ -161,12 +161,16 @@ type Fill struct {
 }
 
 // An Add sets Dst to X + Y, element by element. All three are contiguous and lie
-// in one device's memory. Dst may be X or Y, and otherwise overlaps neither.
+// in one device's memory, or anywhere if that is Info.HostAddressable. Dst may be
+// X or Y, and otherwise overlaps neither.
 type Add struct {
 	Memory    Memory
 	Dst, X, Y unsafe.Pointer
 	Number    reduce.Number
 	Count     int // not 0
+	// Rounds ends a sum of windows. Only X holds windows then. Dst and Y hold
+	// floats, and Y may be nil.
+	Rounds bool
 }
 
 // An OpError is the failure of one op: a kernel's panic or fault, or a driver's

@@ -76,7 +76,10 @@ func (e *Executor) issue(n *node) error {
 		return e.submit(n)
 	case instrgraph.Add:
 		op := e.nodes.giveOp(n, device.KindAdd)
-		op.Add = device.Add{Memory: n.Dst.Memory, Dst: n.address(n.Dst), X: n.address(n.Src), Y: n.address(n.Addend), Number: n.Number, Count: n.Bytes / n.Number.Size()}
+		op.Add = device.Add{Memory: n.Dst.Memory, Dst: n.address(n.Dst), X: n.address(n.Src), Number: n.Number, Count: n.Bytes / n.Number.Size(), Rounds: n.Rounds}
+		if n.Addend.Allocation != nil {
+			op.Add.Y = n.address(n.Addend)
+		}
 		return e.submit(n)
 	case instrgraph.Library:
 		op := e.nodes.giveOp(n, device.KindCall)

@@ -11,9 +11,14 @@ import (
 
 // addSource adds in vectors of 16 bytes from the element head on, and one by one
 // before and after them.
-const addSource = `
+var addSource = `
+typedef long long i64;
 typedef unsigned long long u64;
+typedef double f64;
+#define DEVICE __device__ __forceinline__
+#define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
+` + reduce.WindowSource + `
 struct Params { u64 dst, x, y, count, head, vectors; };
 
 template <class T> struct alignas(16) Vector { T lane[16 / sizeof(T)]; };
@@ -37,13 +42,30 @@ template <class T> static __device__ void add(const Params &p) {
 	}
 }
 
-#define ENTRY(name, T) extern "C" __global__ void __launch_bounds__(256) name(Params p) { add<T>(p); }
-ENTRY(add_int8, unsigned char)
-ENTRY(add_int16, unsigned short)
-ENTRY(add_int32, unsigned)
-ENTRY(add_int64, u64)
-ENTRY(add_float32, float)
-ENTRY(add_float64, double)
+#define EACH_ELEMENT(i) for (u64 i = (u64)blockIdx.x * blockDim.x + threadIdx.x; i < p.count; i += (u64)gridDim.x * blockDim.x)
+
+static __device__ void merge_windows(const Params &p) {
+	EACH_ELEMENT(i) ((Window *)p.dst)[i] = merged(((const Window *)p.x)[i], ((const Window *)p.y)[i]);
+}
+
+template <class T> static __device__ void round_windows(const Params &p) {
+	EACH_ELEMENT(i) {
+		Window sum = ((const Window *)p.x)[i];
+		if (p.y) sum = merged(sum, window_of(((const T *)p.y)[i]));
+		((T *)p.dst)[i] = rounded<T>(sum);
+	}
+}
+
+#define ENTRY(name, function) extern "C" __global__ void __launch_bounds__(256) name(Params p) { function(p); }
+ENTRY(add_int8, add<unsigned char>)
+ENTRY(add_int16, add<unsigned short>)
+ENTRY(add_int32, add<unsigned>)
+ENTRY(add_int64, add<u64>)
+ENTRY(add_float32, add<float>)
+ENTRY(add_float64, add<double>)
+ENTRY(add_windows, merge_windows)
+ENTRY(round_float32, round_windows<float>)
+ENTRY(round_float64, round_windows<double>)
 `
 
 const (
@@ -55,8 +77,10 @@ const (
 
 var addEntries = [...]string{
 	reduce.Int8: "add_int8", reduce.Int16: "add_int16", reduce.Int32: "add_int32", reduce.Int64: "add_int64",
-	reduce.Float32: "add_float32", reduce.Float64: "add_float64",
+	reduce.Float32: "add_float32", reduce.Float64: "add_float64", reduce.Window32: "add_windows", reduce.Window64: "add_windows",
 }
+
+var roundEntries = [...]string{reduce.Window32: "round_float32", reduce.Window64: "round_float64"}
 
 var addKernel = &launch.Kernel{Struct: launch.Struct{Name: "sum"}, Dims: 1, Code: addCode{}}
 
@@ -76,7 +100,7 @@ func (addCode) Plan(l *launch.Launch, target *launch.Target, plan *launch.Plan) 
 	size := a.Number.Size()
 	dst, x, y := uintptr(a.Dst), uintptr(a.X), uintptr(a.Y)
 	head, vectors := 0, 0
-	if ((dst^x)|(dst^y))%vectorBytes == 0 {
+	if !a.Number.IsWindow() && ((dst^x)|(dst^y))%vectorBytes == 0 {
 		head = min(int(-dst%vectorBytes)/size, a.Count)
 		vectors = (a.Count - head) * size / vectorBytes
 	}
@@ -90,6 +114,10 @@ func (addCode) Plan(l *launch.Launch, target *launch.Target, plan *launch.Plan) 
 	for _, word := range [...]uintptr{dst, x, y, uintptr(a.Count), uintptr(head), uintptr(vectors)} {
 		params = binary.NativeEndian.AppendUint64(params, uint64(word))
 	}
+	entry := addEntries[a.Number]
+	if a.Rounds {
+		entry = roundEntries[a.Number]
+	}
 	*plan = launch.Plan{Dispatches: append(plan.Dispatches[:0],
-		launch.Dispatch{Entry: addEntries[a.Number], Grid: [3]int{blocks, 1, 1}, Block: [3]int{addBlock, 1, 1}, Params: params})}
+		launch.Dispatch{Entry: entry, Grid: [3]int{blocks, 1, 1}, Block: [3]int{addBlock, 1, 1}, Params: params})}
 }

@@ -191,7 +191,7 @@ func (l *lowering) receive(index int, t *command.Transfer) {
 // several they take turns, so that each device's link carries a share.
 func (l *lowering) landing(index int, t *command.Transfer) (home, bool) {
 	part := t.Parts[0]
-	if len(t.Parts) > 1 || l.c.KeepsOld || l.c.Operator != nil && !l.onDevices() ||
+	if len(t.Parts) > 1 || l.c.KeepsOld || l.c.Operator != nil && (!l.onDevices() || l.c.Operator.Number.IsWindow()) ||
 		slices.ContainsFunc(part.Cells, func(cell int) bool { return l.last[cell] != index }) {
 		return home{}, false
 	}

@@ -48,9 +48,10 @@ type Instruction struct {
 	Fill     device.Fill
 	// Unreturned is the bytes of the earlier frees that an Alloc does not wait for.
 	Unreturned int
-	// An Add sets Dst to Src + Addend.
+	// An Add sets Dst to Src + Addend; see device.Add.
 	Addend Place
 	Number reduce.Number
+	Rounds bool
 	// Vendor works on Bytes in all, at Src and Dst where it needs them.
 	Vendor *vendors.Call
 

@@ -40,9 +40,13 @@ func (g *Generator) discard(b *buffer, id int) {
 	for dev := range g.Devices {
 		p := command.Partial{ID: id, Device: dev}
 		if a, ok := b.partials[p]; ok {
-			if a.scratch {
+			switch {
+			case a.scratch && a.ElemSize == reduce.WindowSize && a.Size > lastingBytes:
+				// Windows are too large to keep two sets of, for the sake of overlap.
+				g.scratch.releaseAtOnce(a, g.horizonCount)
+			case a.scratch:
 				g.scratch.release(a)
-			} else if a.window == nil {
+			case a.window == nil:
 				g.loans.released = append(g.loans.released, a)
 			}
 			delete(b.partials, p)

@@ -56,6 +56,11 @@ func sizeClass(bytes int) int {
 // release returns scratch memory to the pool, from the end of the current task.
 func (p *scratchPool) release(a Array) { p.released = append(p.released, a.Allocation) }
 
+// releaseAtOnce returns scratch memory that even the current task may take again.
+func (p *scratchPool) releaseAtOnce(a Array, horizonCount int) {
+	p.free, p.ripe = slices.Insert(p.free, p.ripe, freeScratch{a.Allocation, horizonCount}), p.ripe+1
+}
+
 func (p *scratchPool) endTask(horizonCount int) {
 	p.ripe = len(p.free)
 	for _, a := range p.released {

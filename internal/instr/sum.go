@@ -28,7 +28,11 @@ func (l *lowering) workMemory(cell int) device.Memory {
 
 // temporary returns contiguous memory for a box, until the end of the task.
 func (l *lowering) temporary(box grid.Box, m device.Memory) Array {
-	a := l.takeScratch(l.b, m, region.Layout{Box: box}, l.elemSize)
+	return l.temporaryOf(box, m, l.elemSize)
+}
+
+func (l *lowering) temporaryOf(box grid.Box, m device.Memory, elemSize int) Array {
+	a := l.takeScratch(l.b, m, region.Layout{Box: box}, elemSize)
 	l.scratch.release(a)
 	return a
 }
@@ -79,6 +83,8 @@ func (l *lowering) finish(home, total Array, box grid.Box) {
 	switch {
 	case !l.onDevices():
 		l.finishOnHost(home, total, box)
+	case l.c.Operator.Number.IsWindow():
+		l.round(home, total, box)
 	case !l.c.KeepsOld:
 		l.copyRow(home, total, box)
 	case home.Memory.Device() >= 0 && home.Contiguous(box):
@@ -86,6 +92,26 @@ func (l *lowering) finish(home, total Array, box grid.Box) {
 	default:
 		into := l.temporary(box, max(home.Memory, total.Memory, device.Of(0)))
 		l.sum(into, home, total, box)
+		l.copy(home, into, box, true)
+	}
+}
+
+// round is finish for windows, which a device turns into floats.
+func (l *lowering) round(home, total Array, box grid.Box) {
+	into, inPlace := home, home.Contiguous(box) && (l.HostAddressable || home.Memory.Device() >= 0)
+	if !inPlace {
+		into = l.temporaryOf(box, max(home.Memory, total.Memory, device.Of(0)), home.ElemSize)
+	}
+	total = l.operand(total, box, into.Memory)
+	number := l.c.Operator.Number
+	in := &Instruction{Kind: instrgraph.Add, Urgent: true, Dst: into.At(box), Src: total.At(box), Number: number, Rounds: true, Bytes: box.Count() * number.Size()}
+	if l.c.KeepsOld {
+		if in.Addend = in.Dst; !inPlace {
+			l.copy(into, home, box, true)
+		}
+	}
+	l.emit(in, into.writing(box.Region()), total.reading(box.Region()))
+	if !inPlace {
 		l.copy(home, into, box, true)
 	}
 }

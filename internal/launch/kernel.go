@@ -31,6 +31,9 @@ type Field struct {
 	Operator *reduce.Operator // nil unless it is a reduction
 }
 
+// HasWindows reports whether the field is a sum whose states are reduce.Windows.
+func (f *Field) HasWindows() bool { return f.Operator != nil && f.Operator.Number.IsWindow() }
+
 // Describe inspects the struct type K.
 func Describe[K any]() Struct {
 	t := reflect.TypeFor[K]()
@@ -86,10 +89,25 @@ func (s *Struct) Accessor(args unsafe.Pointer, i int) *access.Accessor {
 // Bind returns a private copy of the value at args whose accessors work.
 func (s *Struct) Bind(args unsafe.Pointer, views []access.View) unsafe.Pointer {
 	bound := s.copy(args)
-	for i := range s.Fields {
-		s.Accessor(bound, i).View = views[i]
-	}
+	s.Attach(bound, views, false)
 	return bound
+}
+
+// Attach makes the accessors of a private copy work. Shared is that of a Launch.
+func (s *Struct) Attach(bound unsafe.Pointer, views []access.View, shared bool) {
+	for i, f := range s.Fields {
+		a := s.Accessor(bound, i)
+		a.View, a.Quick, a.Shared = views[i], !f.HasWindows(), shared
+	}
+}
+
+// UseQuickSums gives the fields the operators of a fastmath kernel.
+func (s *Struct) UseQuickSums() {
+	for i, f := range s.Fields {
+		if f.Operator != nil && f.Operator.Quick != nil {
+			s.Fields[i].Operator = f.Operator.Quick
+		}
+	}
 }
 
 // A Kernel describes a kernel type. There is one for each type, shared by all
@@ -126,7 +144,7 @@ func (it *Items) Count() int { return it.Len(0) * it.Len(1) * it.Len(2) }
 // empty. No item reads an element that another item writes.
 //
 // The view of a reduction holds valid partial states, to which the launch adds.
-// Nothing else uses them meanwhile.
+// Nothing else uses them meanwhile, unless it is Shared.
 type Launch struct {
 	Kernel *Kernel
 	Args   unsafe.Pointer // the submitted value, not bound; read only
@@ -135,4 +153,6 @@ type Launch struct {
 	// Aliased is set if an accessor that writes shares its allocation with
 	// another accessor.
 	Aliased bool
+	// Shared is set if several threads of a CPU add to the same reduce.Windows.
+	Shared bool
 }

@@ -604,6 +604,220 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
 
+#include <sched.h>
+
+// A window sums floats so that their order is no matter. The runtime's Window
+// explains the method and the layout.
+typedef struct { u64 slots[3], carries; } window;
+
+enum { DIGIT = 38, LOWEST_UNIT = -1237, TAG_BITS = 5, TAG = 31, SPECIAL = TAG, TOP_BITS = 7, CARRY_BITS = 19 };
+
+INLINE u64 top_place(u64 exponent) { return (u32)(exponent - 1022 - LOWEST_UNIT) / DIGIT; }
+
+// add_carry counts that the sum of a place has wrapped around.
+APART void add_carry(window *w, int place, i64 times) {
+	const u64 old = w->carries;
+	const int was = old % (1 << TOP_BITS), top = was > place ? was : place;
+	w->carries = top;
+	for (int p = top > 2 ? top - 2 : 0; p <= top; p++) {
+		const int at = TOP_BITS + p % 3 * CARRY_BITS;
+		const i64 count = (p > was ? 0 : (i64)(old >> at << (64 - CARRY_BITS)) >> (64 - CARRY_BITS)) + (p == place ? times : 0);
+		if (count < -(1 << (CARRY_BITS - 1)) || count >= 1 << (CARRY_BITS - 1)) w->slots[0] |= SPECIAL;
+		w->carries |= (u64)count % (1 << CARRY_BITS) << at;
+	}
+}
+
+APART void add_any_term(window *w, f64 x) {
+	const u64 exponent = bitcast1_u64(x) >> 52 & 0x7ff, top = top_place(exponent);
+	if (exponent == 0x7ff) {
+		w->slots[x > 0 ? 1 : x < 0 ? 2 : 0] |= SPECIAL;
+		return;
+	}
+	const i64 n = -LOWEST_UNIT - top * DIGIT;
+	f64 rest = x * bitcast1_f64(((n >> 1) + 1023) << 52) * bitcast1_f64((n - (n >> 1) + 1023) << 52);
+	_Pragma("GCC unroll 3") for (u32 d = 0; d < 3; d++) {
+		const u32 place = top - d;
+		const f64 digit = rest + 0x1.8p52 - 0x1.8p52; // the nearest integer
+		const u64 old = w->slots[place % 3], tag = place / 3, amount = (u64)(i64)digit << TAG_BITS, sum = old + amount;
+		rest = (rest - digit) * (1ll << DIGIT);
+		if (tag > (old & TAG)) w->slots[place % 3] = amount | tag;
+		if (tag != (old & TAG)) continue;
+		w->slots[place % 3] = sum;
+		if (RARELY(((old ^ sum) & (amount ^ sum)) >> 63)) add_carry(w, place, amount >> 63 ? -1 : 1);
+	}
+}
+
+// Windows are fetched this many terms ahead. A list of addresses has room for that.
+enum { AHEAD = 32 };
+#define FETCH(i) __builtin_prefetch((char *)at[i], 1)
+
+#if LEVEL == 0
+INLINE void add_fetching(const mu64 *at, const mf64 *values, u64 n) {
+	for (u64 i = 0; i < n; i++) FETCH(i + AHEAD), add_any_term((window *)at[i], values[i]);
+}
+#else
+// A window fits one register. For each highest place of a term, a cutter has the
+// tags of the three slots, and the factors that make their digits lead a fraction.
+// The factors of the most extreme places are too large or too small for floats.
+typedef u64 words __attribute__((vector_size(32), may_alias, aligned(8)));
+typedef i64 signed_words __attribute__((vector_size(32)));
+typedef struct { words factors, tags; } cutter;
+enum { LEAST_CUT = 7, MOST_CUT = 58 };
+#define PLACE(top, k) (top < LEAST_CUT ? 0 : top - (top - k) % 3)
+#define FACTOR(top, k) (top < LEAST_CUT ? 0 : (u64)(1023 - LOWEST_UNIT - DIGIT * (PLACE(top, k) + 1)) << 52)
+#define CUTTER(top) {{FACTOR(top, 0), FACTOR(top, 1), FACTOR(top, 2)}, {PLACE(top, 0) / 3, PLACE(top, 1) / 3, PLACE(top, 2) / 3}}
+#define CUTTERS(t) CUTTER((t)), CUTTER((t + 1)), CUTTER((t + 2)), CUTTER((t + 3)), CUTTER((t + 4)), CUTTER((t + 5)), CUTTER((t + 6)), CUTTER((t + 7))
+static const cutter cutters[] __attribute__((aligned(64))) = {
+	CUTTERS(0), CUTTERS(8), CUTTERS(16), CUTTERS(24), CUTTERS(32), CUTTERS(40), CUTTERS(48), CUTTERS(56),
+};
+
+// add_term has no branch that depends on the magnitudes of ordinary terms.
+INLINE void add_term(window *w, f64 x) {
+	const u64 magnitude = bitcast1_u64(x) << 1, top = top_place(magnitude >> 53);
+	if (RARELY(top > MOST_CUT) || RARELY(magnitude - 1 < (u64)(LEAST_CUT * DIGIT + 1022 + LOWEST_UNIT) << 53)) return add_any_term(w, x);
+	const __m256d shifted = x * (__m256d)cutters[top].factors, rounder = _mm256_set1_pd(0x1.8p52);
+	const __m256d digits = _mm256_fmadd_pd(shifted - _mm256_round_pd(shifted, 8), _mm256_set1_pd(1ll << DIGIT), rounder);
+	const words old = *(words *)w, tags = cutters[top].tags, amounts = ((words)digits - (words)rounder) << TAG_BITS;
+	const words added = amounts & (words)((old & TAG) == tags), sums = old + added;
+	if (RARELY(!_mm256_testz_pd((__m256d)(old ^ sums), (__m256d)(added ^ sums)))) return add_any_term(w, x);
+	*(words *)w = (words)_mm256_blendv_pd((__m256d)sums, (__m256d)(amounts | tags), (__m256d)((signed_words)tags > (signed_words)(old & TAG)));
+}
+
+APART void add_singly(const mu64 *at, const mf64 *values, u64 n) {
+	for (u64 i = 0; i < n; i++) add_term((window *)at[i], values[i]);
+}
+
+INLINE words magnitudes(const mf64 *values) { return *(const words *)values & ~0ull >> 1; }
+
+// take_digits returns the digits of four terms, as they are added to a slot, and
+// leaves the rest. Adding the rounder rounds them to the unit of their place.
+INLINE __m256d take_digits(__m256d *rest, __m256d rounder) {
+	const __m256d sum = *rest + rounder;
+	*rest -= sum - rounder;
+	return (__m256d)(((words)sum - (words)rounder) << TAG_BITS);
+}
+
+// cut_four makes the amounts that four terms add to the slots of a window. The
+// rounder is that of their highest place, whose slot is k.
+INLINE void cut_four(words *amounts, __m256d rest, __m256d rounder, int k) {
+	const __m256d down = _mm256_set1_pd(1.0 / (1ll << DIGIT)), zero = {0};
+	__m256d rows[3];
+	rows[k] = take_digits(&rest, rounder);
+	rows[(k + 2) % 3] = take_digits(&rest, rounder * down);
+	rows[(k + 1) % 3] = take_digits(&rest, rounder * down * down);
+	const __m256d a = _mm256_unpacklo_pd(rows[0], rows[1]), b = _mm256_unpackhi_pd(rows[0], rows[1]);
+	const __m256d c = _mm256_unpacklo_pd(rows[2], zero), d = _mm256_unpackhi_pd(rows[2], zero);
+	amounts[0] = (words)_mm256_permute2f128_pd(a, c, 0x20), amounts[1] = (words)_mm256_permute2f128_pd(b, d, 0x20);
+	amounts[2] = (words)_mm256_permute2f128_pd(a, c, 0x31), amounts[3] = (words)_mm256_permute2f128_pd(b, d, 0x31);
+}
+
+enum { BLOCK = 32 };
+
+// add_blocks adds terms that reach no higher than the place top, whose slot is k.
+// For each block of them it bets that their windows end at that place too, or are
+// empty, and that no sum is near wrapping around. If it has lost, it takes the
+// terms out again, and adds them singly.
+INLINE void add_blocks(const mu64 *at, const mf64 *values, u64 blocks, u64 top, int k) {
+	const words tags = cutters[top].tags, slots = {-1, -1, -1}, bias = ((1ull << 62) - tags) & slots;
+	const __m256d unit = _mm256_set1_pd(bitcast1_f64((1023 + LOWEST_UNIT + DIGIT * top) << 52)), rounder = 0x1.8p52 * unit, reaching = unit / 2;
+	for (; blocks; blocks--, at += BLOCK, values += BLOCK) {
+		words amounts[BLOCK] __attribute__((aligned(32))), lower = {0}, seen = {0};
+		for (int i = 0; i < BLOCK; i += 4) {
+			cut_four(amounts + i, _mm256_loadu_pd(values + i), rounder, k);
+			lower |= magnitudes(values + i) - (words)reaching;
+		}
+		// Only a term that reaches the place may claim an empty window for it.
+		__m256d claim = (__m256d)tags;
+		if (RARELY(_mm256_movemask_pd((__m256d)lower))) claim = _mm256_setzero_pd();
+		// Neighbouring items often have the same window, so their terms do not follow each other.
+		for (int first = 0; first < BLOCK / 4; first++) _Pragma("GCC unroll 4") for (int n = 0; n < 4; n++) {
+			const int i = first + n * BLOCK / 4;
+			words *w = (words *)at[i];
+			FETCH(i + AHEAD);
+			const words old = (words)_mm256_lddqu_si256((__m256i *)w); // which compilers do not load twice
+			*w = (words)_mm256_blendv_pd((__m256d)old, claim, (__m256d)(old == 0)) + amounts[i];
+			seen |= *w + bias;
+		}
+		if (_mm256_testz_si256((__m256i)seen, (__m256i)(slots & (1ull << 63 | TAG)))) continue;
+		for (int i = 0; i < BLOCK; i++) *(words *)at[i] -= amounts[i];
+		add_singly(at, values, BLOCK);
+	}
+}
+
+INLINE void add_fetching(const mu64 *at, const mf64 *values, u64 n) {
+	words largest = {0}; // right only in the upper halves, which hold the exponents
+	u64 blocks = n / BLOCK;
+	_Pragma("GCC unroll 8") for (u64 i = 0; i < blocks * BLOCK; i += 4) largest = (words)_mm256_max_epu32((__m256i)largest, (__m256i)magnitudes(values + i));
+	const u64 top = top_place(most(most(largest[0], largest[1]), most(largest[2], largest[3])) >> 52);
+	if (top < LEAST_CUT || top > MOST_CUT) blocks = 0;
+	else if (top % 3 == 0) add_blocks(at, values, blocks, top, 0);
+	else if (top % 3 == 1) add_blocks(at, values, blocks, top, 1);
+	else add_blocks(at, values, blocks, top, 2);
+	add_singly(at + blocks * BLOCK, values + blocks * BLOCK, n - blocks * BLOCK);
+}
+#endif
+
+APART void add_terms(mu64 *at, const mf64 *values, u64 n) {
+	for (u64 i = 0; i < AHEAD; i++) at[n + i] = (u64)at; // fetching from an unmapped page is slow
+	for (u64 i = 0; i < AHEAD; i++) FETCH(i);
+	add_fetching(at, values, n);
+}
+
+// Where threads share the windows, each page of them belongs to one of some
+// stripes. A thread sorts its terms by stripe, and locks that to add a batch.
+enum { NOTED = 512, STRIPE_BITS = 6, STRIPES = 1 << STRIPE_BITS, BATCH = 128 };
+static struct { char taken; } __attribute__((aligned(128))) stripe_locks[STRIPES];
+
+// Terms are those that a thread has yet to add, and the addresses of their windows.
+typedef struct {
+	u64 at[NOTED + W + AHEAD] __attribute__((aligned(64)));
+	f64 values[NOTED + W];
+	u64 count, shared;
+	u32 sorted[STRIPES];
+	// An odd number of cache lines keeps the batches from competing for the same sets.
+	struct { u64 at[BATCH + AHEAD + 8]; f64 values[BATCH]; } batches[STRIPES];
+} terms;
+
+APART void add_batch(terms *t, u64 stripe) {
+	char *lock = &stripe_locks[stripe].taken;
+	for (u32 tries = 1; __atomic_load_n(lock, __ATOMIC_RELAXED) || __atomic_test_and_set(lock, __ATOMIC_ACQUIRE); tries++)
+		if (tries % 4096 == 0) sched_yield(); // the holder may have lost its core
+	add_terms(t->batches[stripe].at, t->batches[stripe].values, t->sorted[stripe]);
+	__atomic_clear(lock, __ATOMIC_RELEASE);
+	t->sorted[stripe] = 0;
+}
+
+APART void add_noted(terms *t) {
+	const u64 count = t->count;
+	t->count = 0;
+	if (!t->shared) return add_terms(t->at, t->values, count);
+	for (u64 i = 0; i < count; i++) {
+		const u64 at = t->at[i], stripe = (at >> 12) * 0x9e3779b97f4a7c15 >> (64 - STRIPE_BITS), n = t->sorted[stripe]++;
+		t->batches[stripe].at[n] = at, t->batches[stripe].values[n] = t->values[i];
+		if (RARELY(n == BATCH - 1)) add_batch(t, stripe);
+	}
+}
+
+INLINE void start_terms(terms *t, int shared) {
+	t->count = 0, t->shared = shared;
+	if (shared) __builtin_memset(t->sorted, 0, sizeof t->sorted);
+}
+
+INLINE void note_terms(terms *t, vu64 at, vf64 values, vbool m, int full) {
+	const u64 first = t->count;
+	u64 n = first;
+	fill_u64((char *)&t->at[n], at), fill_u64((char *)&t->values[n], bitcast_u64(values));
+	if (WHOLE) n += W;
+	else ACTIVE(l, m) t->at[n] = t->at[first + l], t->values[n++] = t->values[first + l];
+	if (RARELY((t->count = n) >= NOTED)) add_noted(t);
+}
+
+APART void finish_terms(terms *t) {
+	add_noted(t);
+	for (u64 stripe = 0; t->shared && stripe < STRIPES; stripe++)
+		if (t->sorted[stripe]) add_batch(t, stripe);
+}
+
 // addEnds
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
@@ -661,6 +875,635 @@ APART int kernel0(char *block, items range) {
 }
 #undef ITEMS
 
+// addInTurns
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	u64 v1 = first * p0, v1s = step * p0; \
+	u32 v2 = (u64)f0.axes[0].extent == 0ull; \
+	if (v2) { \
+		return 1; \
+	} \
+	u32 v3 = (u64)f0.axes[0].extent == (-1ull); \
+	u64 v4 = v3 ? 1ull : (u64)f0.axes[0].extent; \
+	vu64 v5 = reduced(ramp(v1, v1s), v4); \
+	if (!is_remainder(v5, v4, m)) ACTIVE(l, m) LANE(u64, v5, l) = (i64)(v1 + l * v1s) % (i64)v4; \
+	note_terms(&noted, add_u64(splat_u64((u64)(f0.data)), mul_u64(offsets(f0.axes[0], !plain, v5), splat_u64(32))), splat_f64(p8), m, quick); \
+}
+APART int kernel1(char *block, items range) {
+	const char *params = block + 1 * sizeof(view);
+	const u64 p0 = AT(i64, params + 0);
+	const f64 p8 = AT(f64, params + 8);
+	view f0 = ((const view *)block)[0]; // Sums
+	f0.axes[0].stride = 1;
+	terms noted;
+	start_terms(&noted, params[16]);
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		u64 t = 0, few = 0;
+		for (; t < n; t += few, few = 0) {
+			if (!few && t >= cut.from) while (t < cut.until) {
+				u64 end = cut.until;
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	finish_terms(&noted);
+	return 0;
+}
+#undef ITEMS
+
+// addQuickly
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	u32 v1 = (u64)f0.axes[0].extent == 0ull; \
+	if (v1) { \
+		return 1; \
+	} \
+	u32 v2 = (u64)f0.axes[0].extent == (-1ull); \
+	u64 v3 = v2 ? 1ull : (u64)f0.axes[0].extent; \
+	vu64 v4 = reduced(ramp(first, step), v3); \
+	if (!is_remainder(v4, v3, m)) ACTIVE(l, m) LANE(u64, v4, l) = (i64)(first + l * step) % (i64)v3; \
+	vu64 x5 = mul_u64(offsets(f0.axes[0], !plain, v4), splat_u64(8)); \
+	ACTIVE(l, m) AT(f64, f0.data + LANE(u64, x5, l)) += p0; \
+}
+APART int kernel2(char *block, items range) {
+	const char *params = block + 1 * sizeof(view);
+	const f64 p0 = AT(f64, params + 0);
+	view f0 = ((const view *)block)[0]; // Sums
+	f0.axes[0].stride = 1;
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		u64 t = 0, few = 0;
+		for (; t < n; t += few, few = 0) {
+			if (!few && t >= cut.from) while (t < cut.until) {
+				u64 end = cut.until;
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// addRising
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	vf64 x1; \
+	u64 v2 = (u64)(i64)first, v2s = (u64)(i64)step; \
+	vu32 v3 = u64_to_u32(ramp(v2, v2s)); \
+	vu64 v4 = shr_u64(ramp(v2, v2s), splat_u64(32ull)); \
+	vu32 v5 = u64_to_u32(v4); \
+	u32 v6 = (unsigned __int128)0u * 3449720151u >> 32; \
+	vu32 v7 = xor_u32(splat_u32(v6), v5); \
+	vu32 v8 = xor_u32(v7, splat_u32(1u)); \
+	vu32 v9 = mulhigh_u32(v3, splat_u32(3528531795u)); \
+	vu32 v10 = mul_u32(v3, splat_u32(3528531795u)); \
+	vu32 v11 = mulhigh_u32(v9, splat_u32(3449720151u)); \
+	vu32 v12 = xor_u32(v11, splat_u32(2654435770u)); \
+	vu32 v13 = mul_u32(v9, splat_u32(3449720151u)); \
+	vu32 v14 = mulhigh_u32(v8, splat_u32(3528531795u)); \
+	vu32 v15 = xor_u32(v14, v10); \
+	vu32 v16 = xor_u32(v15, splat_u32(3144134277u)); \
+	vu32 v17 = mul_u32(v8, splat_u32(3528531795u)); \
+	vu32 v18 = mulhigh_u32(v16, splat_u32(3449720151u)); \
+	vu32 v19 = xor_u32(v18, v13); \
+	vu32 v20 = xor_u32(v19, splat_u32(1013904243u)); \
+	vu32 v21 = mul_u32(v16, splat_u32(3449720151u)); \
+	vu32 v22 = mulhigh_u32(v12, splat_u32(3528531795u)); \
+	vu32 v23 = xor_u32(v22, v17); \
+	vu32 v24 = xor_u32(v23, splat_u32(1993301258u)); \
+	vu32 v25 = mul_u32(v12, splat_u32(3528531795u)); \
+	vu32 v26 = mulhigh_u32(v24, splat_u32(3449720151u)); \
+	vu32 v27 = xor_u32(v26, v21); \
+	vu32 v28 = xor_u32(v27, splat_u32(3668340012u)); \
+	vu32 v29 = mul_u32(v24, splat_u32(3449720151u)); \
+	vu32 v30 = mulhigh_u32(v20, splat_u32(3528531795u)); \
+	vu32 v31 = xor_u32(v30, v25); \
+	vu32 v32 = xor_u32(v31, splat_u32(842468239u)); \
+	vu32 v33 = mul_u32(v20, splat_u32(3528531795u)); \
+	vu32 v34 = mulhigh_u32(v32, splat_u32(3449720151u)); \
+	vu32 v35 = xor_u32(v34, v29); \
+	vu32 v36 = xor_u32(v35, splat_u32(2027808485u)); \
+	vu32 v37 = mul_u32(v32, splat_u32(3449720151u)); \
+	vu32 v38 = mulhigh_u32(v28, splat_u32(3528531795u)); \
+	vu32 v39 = xor_u32(v38, v33); \
+	vu32 v40 = xor_u32(v39, splat_u32(3986602516u)); \
+	vu32 v41 = mul_u32(v28, splat_u32(3528531795u)); \
+	vu32 v42 = mulhigh_u32(v40, splat_u32(3449720151u)); \
+	vu32 v43 = xor_u32(v42, v37); \
+	vu32 v44 = xor_u32(v43, splat_u32(387276958u)); \
+	vu32 v45 = mul_u32(v40, splat_u32(3449720151u)); \
+	vu32 v46 = mulhigh_u32(v36, splat_u32(3528531795u)); \
+	vu32 v47 = xor_u32(v46, v41); \
+	vu32 v48 = xor_u32(v47, splat_u32(2835769497u)); \
+	vu32 v49 = mul_u32(v36, splat_u32(3528531795u)); \
+	vu32 v50 = mulhigh_u32(v48, splat_u32(3449720151u)); \
+	vu32 v51 = xor_u32(v50, v45); \
+	vu32 v52 = xor_u32(v51, splat_u32(3041712727u)); \
+	vu32 v53 = mul_u32(v48, splat_u32(3449720151u)); \
+	vu32 v54 = mulhigh_u32(v44, splat_u32(3528531795u)); \
+	vu32 v55 = xor_u32(v54, v49); \
+	vu32 v56 = xor_u32(v55, splat_u32(1684936478u)); \
+	vu32 v57 = mul_u32(v44, splat_u32(3528531795u)); \
+	vu32 v58 = mulhigh_u32(v56, splat_u32(3449720151u)); \
+	vu32 v59 = xor_u32(v58, v53); \
+	vu32 v60 = xor_u32(v59, splat_u32(1401181200u)); \
+	vu32 v61 = mulhigh_u32(v52, splat_u32(3528531795u)); \
+	vu32 v62 = xor_u32(v61, v57); \
+	vu32 v63 = xor_u32(v62, splat_u32(534103459u)); \
+	vu32 v64 = mul_u32(v52, splat_u32(3528531795u)); \
+	vu32 v65 = mul_u32(v63, splat_u32(3449720151u)); \
+	vu32 v66 = mulhigh_u32(v60, splat_u32(3528531795u)); \
+	vu32 v67 = xor_u32(v66, v64); \
+	vu32 v68 = xor_u32(v67, splat_u32(3678237736u)); \
+	vu32 v69 = mulhigh_u32(v68, splat_u32(3449720151u)); \
+	vu32 v70 = xor_u32(v69, v65); \
+	vu32 v71 = xor_u32(v70, splat_u32(2415085442u)); \
+	vu32 v72 = mul_u32(v68, splat_u32(3449720151u)); \
+	vu64 v73 = u32_to_u64(v72); \
+	vu64 v74 = shl_u64(v73, splat_u64(32ull)); \
+	vu64 v75 = u32_to_u64(v71); \
+	vu64 v76 = or_u64(v74, v75); \
+	vu64 v77 = shr_u64(v76, splat_u64(38ull)); \
+	vu32 v78 = u64_to_u32(v77); \
+	vf64 v79 = i32_to_f64(v78); \
+	vu64 v80 = shr_u64(v76, splat_u64(11ull)); \
+	vu32 v81 = u64_to_u32(v80); \
+	vu32 v82 = and_u32(v81, splat_u32(134217727u)); \
+	vf64 v83 = i32_to_f64(v82); \
+	vf64 v84 = mul_f64(v83, splat_f64((0x1p-53))); \
+	vf64 v85 = mul_f64(v79, splat_f64((0x1p-26))); \
+	vf64 v86 = add_f64(v85, v84); \
+	vf64 v87 = sub_f64(v86, splat_f64((0x1p-02))); \
+	x1 = v87; \
+	vu32 v88 = xor_u32(v7, splat_u32(2u)); \
+	vu32 v89 = xor_u32(v11, splat_u32(2654435771u)); \
+	vu32 v90 = mulhigh_u32(v88, splat_u32(3528531795u)); \
+	vu32 v91 = xor_u32(v90, v10); \
+	vu32 v92 = xor_u32(v91, splat_u32(3144134277u)); \
+	vu32 v93 = mul_u32(v88, splat_u32(3528531795u)); \
+	vu32 v94 = mulhigh_u32(v92, splat_u32(3449720151u)); \
+	vu32 v95 = xor_u32(v94, v13); \
+	vu32 v96 = xor_u32(v95, splat_u32(1013904244u)); \
+	vu32 v97 = mul_u32(v92, splat_u32(3449720151u)); \
+	vu32 v98 = mulhigh_u32(v89, splat_u32(3528531795u)); \
+	vu32 v99 = xor_u32(v98, v93); \
+	vu32 v100 = xor_u32(v99, splat_u32(1993301258u)); \
+	vu32 v101 = mul_u32(v89, splat_u32(3528531795u)); \
+	vu32 v102 = mulhigh_u32(v100, splat_u32(3449720151u)); \
+	vu32 v103 = xor_u32(v102, v97); \
+	vu32 v104 = xor_u32(v103, splat_u32(3668340013u)); \
+	vu32 v105 = mul_u32(v100, splat_u32(3449720151u)); \
+	vu32 v106 = mulhigh_u32(v96, splat_u32(3528531795u)); \
+	vu32 v107 = xor_u32(v106, v101); \
+	vu32 v108 = xor_u32(v107, splat_u32(842468239u)); \
+	vu32 v109 = mul_u32(v96, splat_u32(3528531795u)); \
+	vu32 v110 = mulhigh_u32(v108, splat_u32(3449720151u)); \
+	vu32 v111 = xor_u32(v110, v105); \
+	vu32 v112 = xor_u32(v111, splat_u32(2027808486u)); \
+	vu32 v113 = mul_u32(v108, splat_u32(3449720151u)); \
+	vu32 v114 = mulhigh_u32(v104, splat_u32(3528531795u)); \
+	vu32 v115 = xor_u32(v114, v109); \
+	vu32 v116 = xor_u32(v115, splat_u32(3986602516u)); \
+	vu32 v117 = mul_u32(v104, splat_u32(3528531795u)); \
+	vu32 v118 = mulhigh_u32(v116, splat_u32(3449720151u)); \
+	vu32 v119 = xor_u32(v118, v113); \
+	vu32 v120 = xor_u32(v119, splat_u32(387276959u)); \
+	vu32 v121 = mul_u32(v116, splat_u32(3449720151u)); \
+	vu32 v122 = mulhigh_u32(v112, splat_u32(3528531795u)); \
+	vu32 v123 = xor_u32(v122, v117); \
+	vu32 v124 = xor_u32(v123, splat_u32(2835769497u)); \
+	vu32 v125 = mul_u32(v112, splat_u32(3528531795u)); \
+	vu32 v126 = mulhigh_u32(v124, splat_u32(3449720151u)); \
+	vu32 v127 = xor_u32(v126, v121); \
+	vu32 v128 = xor_u32(v127, splat_u32(3041712728u)); \
+	vu32 v129 = mul_u32(v124, splat_u32(3449720151u)); \
+	vu32 v130 = mulhigh_u32(v120, splat_u32(3528531795u)); \
+	vu32 v131 = xor_u32(v130, v125); \
+	vu32 v132 = xor_u32(v131, splat_u32(1684936478u)); \
+	vu32 v133 = mul_u32(v120, splat_u32(3528531795u)); \
+	vu32 v134 = mulhigh_u32(v132, splat_u32(3449720151u)); \
+	vu32 v135 = xor_u32(v134, v129); \
+	vu32 v136 = xor_u32(v135, splat_u32(1401181201u)); \
+	vu32 v137 = mulhigh_u32(v128, splat_u32(3528531795u)); \
+	vu32 v138 = xor_u32(v137, v133); \
+	vu32 v139 = xor_u32(v138, splat_u32(534103459u)); \
+	vu32 v140 = mul_u32(v128, splat_u32(3528531795u)); \
+	vu32 v141 = mul_u32(v139, splat_u32(3449720151u)); \
+	vu32 v142 = mulhigh_u32(v136, splat_u32(3528531795u)); \
+	vu32 v143 = xor_u32(v142, v140); \
+	vu32 v144 = xor_u32(v143, splat_u32(3678237736u)); \
+	vu32 v145 = mulhigh_u32(v144, splat_u32(3449720151u)); \
+	vu32 v146 = xor_u32(v145, v141); \
+	vu32 v147 = xor_u32(v146, splat_u32(2415085443u)); \
+	vu32 v148 = mul_u32(v144, splat_u32(3449720151u)); \
+	vu64 v149 = u32_to_u64(v148); \
+	vu64 v150 = shl_u64(v149, splat_u64(32ull)); \
+	vu64 v151 = u32_to_u64(v147); \
+	vu64 v152 = or_u64(v150, v151); \
+	vu64 v153 = shr_u64(v152, splat_u64(38ull)); \
+	vu32 v154 = u64_to_u32(v153); \
+	vf64 v155 = i32_to_f64(v154); \
+	vu64 v156 = shr_u64(v152, splat_u64(11ull)); \
+	vu32 v157 = u64_to_u32(v156); \
+	vu32 v158 = and_u32(v157, splat_u32(134217727u)); \
+	vf64 v159 = i32_to_f64(v158); \
+	vf64 v160 = mul_f64(v159, splat_f64((0x1p-53))); \
+	vf64 v161 = mul_f64(v155, splat_f64((0x1p-26))); \
+	vf64 v162 = add_f64(v161, v160); \
+	u64 v163 = first * p0, v163s = step * p0; \
+	u32 v164 = p8 == 0ull; \
+	if (v164) { \
+		return 1; \
+	} \
+	u32 v165 = p8 == (-1ull); \
+	u64 v166 = v165 ? 1ull : p8; \
+	vu64 v167 = {0}; \
+	ACTIVE(l, m) LANE(u64, v167, l) = (i64)(v163 + l * v163s) / (i64)v166; \
+	u64 v168 = -v163, v168s = -v163s; \
+	vu64 v169 = v165 ? ramp(v168, v168s) : v167; \
+	vu64 v170 = shr_i64(v169, splat_u64(63ull)); \
+	vu64 v171 = and_u64(v170, splat_u64(31ull)); \
+	vu64 v172 = add_u64(v169, v171); \
+	vu64 v173 = shr_i64(v172, splat_u64(5ull)); \
+	vu64 v174 = add_u64(v173, splat_u64(1ull)); \
+	vf64 v175 = i64_to_f64(v174); \
+	vf64 v176 = mul_f64(v162, v175); \
+	vf64 v177 = abs_f64(v176); \
+	vbool v178 = lt_f64(v177, splat_f64((0x1p+63))); \
+	vu64 v179 = f64_to_i64(v176); \
+	vu64 v180 = select_u64(v178, v179, splat_u64((-9223372036854775808ull))); \
+	vbool before181 = m, left182 = NONE; \
+	for (u64 v183 = 0ull;; v183++) { \
+		vbool more181 = lt_i64(splat_u64(v183), v180); \
+		left182 |= m & ~more181, m &= more181; \
+		if (!any(m)) goto end182_##copy; \
+		vf64 v184 = x1; \
+		vf64 v185 = mul_f64(v184, splat_f64((0x1p+32))); \
+		x1 = select_f64(m, v185, x1); \
+	} \
+	end182_##copy:; \
+	m = before181; \
+	vf64 v186 = x1; \
+	vu64 v187 = shr_i64(ramp(first, step), splat_u64(63ull)); \
+	vu64 v188 = and_u64(v187, splat_u64(1ull)); \
+	vu64 v189 = add_u64(ramp(first, step), v188); \
+	vu64 v190 = and_u64(v189, splat_u64((-2ull))); \
+	vu64 v191 = sub_u64(ramp(first, step), v190); \
+	note_terms(&noted, add_u64(splat_u64((u64)(f0.data)), mul_u64(offsets(f0.axes[0], !plain, v191), splat_u64(32))), v186, m, quick); \
+}
+APART int kernel3(char *block, items range) {
+	const char *params = block + 1 * sizeof(view);
+	const u64 p0 = AT(i64, params + 0);
+	const u64 p8 = AT(i64, params + 8);
+	view f0 = ((const view *)block)[0]; // Sums
+	f0.axes[0].stride = 1;
+	terms noted;
+	start_terms(&noted, params[16]);
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		u64 t = 0, few = 0;
+		for (; t < n; t += few, few = 0) {
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	finish_terms(&noted);
+	return 0;
+}
+#undef ITEMS
+
+// addTerms[float64]
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	vu64 v1 = load_alternate_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	vf64 v2 = bitcast_f64(load_alternate_u64(a0 + t * step * a0s + 8, step * a0s, m, quick)); \
+	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(offsets(f1.axes[0], !plain, v1), splat_u64(32))), v2, m, quick); \
+	u32 v3 = (u64)f3.axes[0].extent == 0ull; \
+	if (v3) { \
+		return 1; \
+	} \
+	u32 v4 = (u64)f3.axes[0].extent == (-1ull); \
+	u64 v5 = v4 ? 1ull : (u64)f3.axes[0].extent; \
+	vu64 v6 = {0}; \
+	ACTIVE(l, m) LANE(u64, v6, l) = (i64)LANE(u64, v1, l) / (i64)v5; \
+	vu64 v7 = neg_u64(v1); \
+	vu64 v8 = v4 ? v7 : v6; \
+	if (v3) { \
+		return 1; \
+	} \
+	vu64 v9 = reduced(v1, v5); \
+	if (!is_remainder(v9, v5, m)) ACTIVE(l, m) LANE(u64, v9, l) = (i64)LANE(u64, v1, l) % (i64)v5; \
+	note_terms(&noted, add_u64(splat_u64((u64)(f2.data)), mul_u64(add_u64(offsets(f2.axes[0], !plain, v8), offsets(f2.axes[1], !plain, v9)), splat_u64(32))), v2, m, quick); \
+	if (v3) { \
+		return 2; \
+	} \
+	if (v3) { \
+		return 2; \
+	} \
+	vu64 v10 = {0}; \
+	ACTIVE(l, m) LANE(u64, v10, l) = (i64)LANE(u64, v8, l) / (i64)v5; \
+	vu64 v11 = neg_u64(v8); \
+	vu64 v12 = v4 ? v11 : v10; \
+	if (v3) { \
+		return 2; \
+	} \
+	if (v3) { \
+		return 2; \
+	} \
+	vu64 v13 = reduced(v8, v5); \
+	if (!is_remainder(v13, v5, m)) ACTIVE(l, m) LANE(u64, v13, l) = (i64)LANE(u64, v8, l) % (i64)v5; \
+	if (v3) { \
+		return 2; \
+	} \
+	note_terms(&noted, add_u64(splat_u64((u64)(f3.data)), mul_u64(add_u64(add_u64(offsets(f3.axes[0], !plain, v12), offsets(f3.axes[1], !plain, v13)), offsets(f3.axes[2], !plain, v9)), splat_u64(32))), v2, m, quick); \
+}
+APART int kernel4(char *block, items range) {
+	const char *params = block + 4 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // Terms
+	f0.axes[0].stride = 1;
+	view f1 = ((const view *)block)[1]; // Line
+	f1.axes[0].stride = 1;
+	view f2 = ((const view *)block)[2]; // Plane
+	f2.axes[1].stride = 1;
+	view f3 = ((const view *)block)[3]; // Cube
+	f3.axes[2].stride = 1;
+	terms noted;
+	start_terms(&noted, params[0]);
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !f2.axes[1].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap;
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 131072;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		char *a0 = f0.data + 16 * (o0);
+		const u64 a0s = 16 * f0.axes[0].stride;
+		u64 t = 0, few = 0;
+		for (; t < n; t += few, few = 0) {
+			if (!few && t >= cut.from) while (t < cut.until) {
+				u64 end = cut.until;
+				if (is_large) {
+					prefetch(a0 + t * a0s + 4096, 16);
+					end = t + 1;
+				}
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	finish_terms(&noted);
+	return 0;
+}
+#undef ITEMS
+
+// addTerms[mass]
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	vu64 v1 = load_alternate_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	vf32 v2 = bitcast_f32(load_u32(a0 + t * step * a0s + 8, step * a0s, m, quick)); \
+	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(offsets(f1.axes[0], !plain, v1), splat_u64(32))), f32_to_f64(v2), m, quick); \
+	u32 v3 = (u64)f3.axes[0].extent == 0ull; \
+	if (v3) { \
+		return 1; \
+	} \
+	u32 v4 = (u64)f3.axes[0].extent == (-1ull); \
+	u64 v5 = v4 ? 1ull : (u64)f3.axes[0].extent; \
+	vu64 v6 = {0}; \
+	ACTIVE(l, m) LANE(u64, v6, l) = (i64)LANE(u64, v1, l) / (i64)v5; \
+	vu64 v7 = neg_u64(v1); \
+	vu64 v8 = v4 ? v7 : v6; \
+	if (v3) { \
+		return 1; \
+	} \
+	vu64 v9 = reduced(v1, v5); \
+	if (!is_remainder(v9, v5, m)) ACTIVE(l, m) LANE(u64, v9, l) = (i64)LANE(u64, v1, l) % (i64)v5; \
+	note_terms(&noted, add_u64(splat_u64((u64)(f2.data)), mul_u64(add_u64(offsets(f2.axes[0], !plain, v8), offsets(f2.axes[1], !plain, v9)), splat_u64(32))), f32_to_f64(v2), m, quick); \
+	if (v3) { \
+		return 2; \
+	} \
+	if (v3) { \
+		return 2; \
+	} \
+	vu64 v10 = {0}; \
+	ACTIVE(l, m) LANE(u64, v10, l) = (i64)LANE(u64, v8, l) / (i64)v5; \
+	vu64 v11 = neg_u64(v8); \
+	vu64 v12 = v4 ? v11 : v10; \
+	if (v3) { \
+		return 2; \
+	} \
+	if (v3) { \
+		return 2; \
+	} \
+	vu64 v13 = reduced(v8, v5); \
+	if (!is_remainder(v13, v5, m)) ACTIVE(l, m) LANE(u64, v13, l) = (i64)LANE(u64, v8, l) % (i64)v5; \
+	if (v3) { \
+		return 2; \
+	} \
+	note_terms(&noted, add_u64(splat_u64((u64)(f3.data)), mul_u64(add_u64(add_u64(offsets(f3.axes[0], !plain, v12), offsets(f3.axes[1], !plain, v13)), offsets(f3.axes[2], !plain, v9)), splat_u64(32))), f32_to_f64(v2), m, quick); \
+}
+APART int kernel5(char *block, items range) {
+	const char *params = block + 4 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // Terms
+	f0.axes[0].stride = 1;
+	view f1 = ((const view *)block)[1]; // Line
+	f1.axes[0].stride = 1;
+	view f2 = ((const view *)block)[2]; // Plane
+	f2.axes[1].stride = 1;
+	view f3 = ((const view *)block)[3]; // Cube
+	f3.axes[2].stride = 1;
+	terms noted;
+	start_terms(&noted, params[0]);
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !f2.axes[1].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap;
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 131072;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		char *a0 = f0.data + 16 * (o0);
+		const u64 a0s = 16 * f0.axes[0].stride;
+		u64 t = 0, few = 0;
+		for (; t < n; t += few, few = 0) {
+			if (!few && t >= cut.from) while (t < cut.until) {
+				u64 end = cut.until;
+				if (is_large) {
+					prefetch(a0 + t * a0s + 4096, 16);
+					end = t + 1;
+				}
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	finish_terms(&noted);
+	return 0;
+}
+#undef ITEMS
+
+// addUniform
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	u64 v1 = (u64)(i64)first, v1s = (u64)(i64)step; \
+	vu32 v2 = u64_to_u32(ramp(v1, v1s)); \
+	vu64 v3 = shr_u64(ramp(v1, v1s), splat_u64(32ull)); \
+	vu32 v4 = u64_to_u32(v3); \
+	u32 v5 = (unsigned __int128)0u * 3449720151u >> 32; \
+	vu32 v6 = xor_u32(splat_u32(v5), v4); \
+	vu32 v7 = xor_u32(v6, splat_u32(1u)); \
+	vu32 v8 = mulhigh_u32(v2, splat_u32(3528531795u)); \
+	vu32 v9 = mul_u32(v2, splat_u32(3528531795u)); \
+	vu32 v10 = mulhigh_u32(v8, splat_u32(3449720151u)); \
+	vu32 v11 = xor_u32(v10, splat_u32(2654435770u)); \
+	vu32 v12 = mul_u32(v8, splat_u32(3449720151u)); \
+	vu32 v13 = mulhigh_u32(v7, splat_u32(3528531795u)); \
+	vu32 v14 = xor_u32(v13, v9); \
+	vu32 v15 = xor_u32(v14, splat_u32(3144134277u)); \
+	vu32 v16 = mul_u32(v7, splat_u32(3528531795u)); \
+	vu32 v17 = mulhigh_u32(v15, splat_u32(3449720151u)); \
+	vu32 v18 = xor_u32(v17, v12); \
+	vu32 v19 = xor_u32(v18, splat_u32(1013904243u)); \
+	vu32 v20 = mul_u32(v15, splat_u32(3449720151u)); \
+	vu32 v21 = mulhigh_u32(v11, splat_u32(3528531795u)); \
+	vu32 v22 = xor_u32(v21, v16); \
+	vu32 v23 = xor_u32(v22, splat_u32(1993301258u)); \
+	vu32 v24 = mul_u32(v11, splat_u32(3528531795u)); \
+	vu32 v25 = mulhigh_u32(v23, splat_u32(3449720151u)); \
+	vu32 v26 = xor_u32(v25, v20); \
+	vu32 v27 = xor_u32(v26, splat_u32(3668340012u)); \
+	vu32 v28 = mul_u32(v23, splat_u32(3449720151u)); \
+	vu32 v29 = mulhigh_u32(v19, splat_u32(3528531795u)); \
+	vu32 v30 = xor_u32(v29, v24); \
+	vu32 v31 = xor_u32(v30, splat_u32(842468239u)); \
+	vu32 v32 = mul_u32(v19, splat_u32(3528531795u)); \
+	vu32 v33 = mulhigh_u32(v31, splat_u32(3449720151u)); \
+	vu32 v34 = xor_u32(v33, v28); \
+	vu32 v35 = xor_u32(v34, splat_u32(2027808485u)); \
+	vu32 v36 = mul_u32(v31, splat_u32(3449720151u)); \
+	vu32 v37 = mulhigh_u32(v27, splat_u32(3528531795u)); \
+	vu32 v38 = xor_u32(v37, v32); \
+	vu32 v39 = xor_u32(v38, splat_u32(3986602516u)); \
+	vu32 v40 = mul_u32(v27, splat_u32(3528531795u)); \
+	vu32 v41 = mulhigh_u32(v39, splat_u32(3449720151u)); \
+	vu32 v42 = xor_u32(v41, v36); \
+	vu32 v43 = xor_u32(v42, splat_u32(387276958u)); \
+	vu32 v44 = mul_u32(v39, splat_u32(3449720151u)); \
+	vu32 v45 = mulhigh_u32(v35, splat_u32(3528531795u)); \
+	vu32 v46 = xor_u32(v45, v40); \
+	vu32 v47 = xor_u32(v46, splat_u32(2835769497u)); \
+	vu32 v48 = mul_u32(v35, splat_u32(3528531795u)); \
+	vu32 v49 = mulhigh_u32(v47, splat_u32(3449720151u)); \
+	vu32 v50 = xor_u32(v49, v44); \
+	vu32 v51 = xor_u32(v50, splat_u32(3041712727u)); \
+	vu32 v52 = mul_u32(v47, splat_u32(3449720151u)); \
+	vu32 v53 = mulhigh_u32(v43, splat_u32(3528531795u)); \
+	vu32 v54 = xor_u32(v53, v48); \
+	vu32 v55 = xor_u32(v54, splat_u32(1684936478u)); \
+	vu32 v56 = mul_u32(v43, splat_u32(3528531795u)); \
+	vu32 v57 = mulhigh_u32(v55, splat_u32(3449720151u)); \
+	vu32 v58 = xor_u32(v57, v52); \
+	vu32 v59 = xor_u32(v58, splat_u32(1401181200u)); \
+	vu32 v60 = mulhigh_u32(v51, splat_u32(3528531795u)); \
+	vu32 v61 = xor_u32(v60, v56); \
+	vu32 v62 = xor_u32(v61, splat_u32(534103459u)); \
+	vu32 v63 = mul_u32(v51, splat_u32(3528531795u)); \
+	vu32 v64 = mul_u32(v62, splat_u32(3449720151u)); \
+	vu32 v65 = mulhigh_u32(v59, splat_u32(3528531795u)); \
+	vu32 v66 = xor_u32(v65, v63); \
+	vu32 v67 = xor_u32(v66, splat_u32(3678237736u)); \
+	vu32 v68 = mulhigh_u32(v67, splat_u32(3449720151u)); \
+	vu32 v69 = xor_u32(v68, v64); \
+	vu32 v70 = xor_u32(v69, splat_u32(2415085442u)); \
+	vu32 v71 = mul_u32(v67, splat_u32(3449720151u)); \
+	vu64 v72 = u32_to_u64(v71); \
+	vu64 v73 = shl_u64(v72, splat_u64(32ull)); \
+	vu64 v74 = u32_to_u64(v70); \
+	vu64 v75 = or_u64(v73, v74); \
+	vu64 v76 = shr_u64(v75, splat_u64(40ull)); \
+	vu32 v77 = u64_to_u32(v76); \
+	vf32 v78 = i32_to_f32(v77); \
+	vf32 v79 = mul_f32(v78, splat_f32((0x1p-24f))); \
+	vu64 v80 = shr_i64(ramp(first, step), splat_u64(63ull)); \
+	vu64 v81 = and_u64(v80, splat_u64(1ull)); \
+	vu64 v82 = add_u64(ramp(first, step), v81); \
+	vu64 v83 = and_u64(v82, splat_u64((-2ull))); \
+	vu64 v84 = sub_u64(ramp(first, step), v83); \
+	vf32 v85 = add_f32(splat_f32((0x1p+00f)), v79); \
+	note_terms(&noted, add_u64(splat_u64((u64)(f0.data)), mul_u64(offsets(f0.axes[0], !plain, v84), splat_u64(32))), f32_to_f64(v85), m, quick); \
+}
+APART int kernel6(char *block, items range) {
+	const char *params = block + 1 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // Sums
+	f0.axes[0].stride = 1;
+	terms noted;
+	start_terms(&noted, params[0]);
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		u64 t = 0, few = 0;
+		for (; t < n; t += few, few = 0) {
+			if (!few && t >= cut.from) while (t < cut.until) {
+				u64 end = cut.until;
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	finish_terms(&noted);
+	return 0;
+}
+#undef ITEMS
+
 // appendRow
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
@@ -682,7 +1525,7 @@ APART int kernel0(char *block, items range) {
 	vu64 v10 = x1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v10); \
 }
-APART int kernel1(char *block, items range) {
+APART int kernel7(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // Past
@@ -773,7 +1616,7 @@ APART int kernel1(char *block, items range) {
 	vu64 v20 = x1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v20); \
 }
-APART int kernel2(char *block, items range) {
+APART int kernel8(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // In
@@ -832,7 +1675,7 @@ APART int kernel2(char *block, items range) {
 	vu64 v7 = add_u64(v5, v6); \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v7); \
 }
-APART int kernel3(char *block, items range) {
+APART int kernel9(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Fine
 	f0.axes[1].stride = 1;
@@ -897,6 +1740,55 @@ APART int kernel3(char *block, items range) {
 }
 #undef ITEMS
 
+// copyFloats
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	vf64 v1 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v1)); \
+}
+APART int kernel10(char *block, items range) {
+	const char *params = block + 2 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // From
+	f0.axes[0].stride = 1;
+	view f1 = ((const view *)block)[1]; // To
+	f1.axes[0].stride = 1;
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1;
+	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o1 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		char *a0 = f1.data + 8 * (o0);
+		const u64 a0s = 8 * f1.axes[0].stride;
+		char *a1 = f0.data + 8 * (o1);
+		const u64 a1s = 8 * f0.axes[0].stride;
+		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+		for (; t < n; t += few, few = 0) {
+			if (!few && t >= cut.from) while (t < cut.until) {
+				u64 end = cut.until;
+				if (is_large) {
+					prefetch(a0 + t * a0s + 4096, 8);
+					prefetch(a1 + t * a1s + 4096, 8);
+					end = t + 1;
+				}
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
 // deposit
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
@@ -943,25 +1835,24 @@ APART int kernel3(char *block, items range) {
 	vf32 v32 = sub_f32(splat_f32((0x1p+00f)), v10); \
 	vf32 v33 = sub_f32(splat_f32((0x1p+00f)), v21); \
 	vf32 v34 = mul_f32(v32, v33); \
-	ACTIVE(l, m) AT(f32, a0 + t * step * a0s + l * (u64)(step * a0s)) += LANE(f32, v34, l); \
+	note_terms(&noted, ramp((u64)(a0 + t * step * a0s), step * a0s), f32_to_f64(v34), m, quick); \
 	vf32 v35 = mul_f32(v32, v21); \
-	vu64 x36 = mul_u64(offsets(f0.axes[1], !plain, v31), splat_u64(4)); \
-	ACTIVE(l, m) AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, i0)) + LANE(u64, x36, l)) += LANE(f32, v35, l); \
-	vf32 v37 = mul_f32(v10, v33); \
-	vu64 x38 = mul_u64(offsets(f0.axes[1], !plain, ramp(first, step)), splat_u64(4)); \
-	ACTIVE(l, m) AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, v26)) + LANE(u64, x38, l)) += LANE(f32, v37, l); \
-	vf32 v39 = mul_f32(v10, v21); \
-	vu64 x40 = mul_u64(offsets(f0.axes[1], !plain, v31), splat_u64(4)); \
-	ACTIVE(l, m) AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, v26)) + LANE(u64, x40, l)) += LANE(f32, v39, l); \
+	note_terms(&noted, add_u64(splat_u64((u64)(f0.data + 32 * (offset(f0.axes[0], !plain, i0)))), mul_u64(offsets(f0.axes[1], !plain, v31), splat_u64(32))), f32_to_f64(v35), m, quick); \
+	vf32 v36 = mul_f32(v10, v33); \
+	note_terms(&noted, add_u64(splat_u64((u64)(f0.data + 32 * (offset(f0.axes[0], !plain, v26)))), mul_u64(offsets(f0.axes[1], !plain, ramp(first, step)), splat_u64(32))), f32_to_f64(v36), m, quick); \
+	vf32 v37 = mul_f32(v10, v21); \
+	note_terms(&noted, add_u64(splat_u64((u64)(f0.data + 32 * (offset(f0.axes[0], !plain, v26)))), mul_u64(offsets(f0.axes[1], !plain, v31), splat_u64(32))), f32_to_f64(v37), m, quick); \
 }
-APART int kernel4(char *block, items range) {
+APART int kernel11(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // Density
 	f0.axes[1].stride = 1;
+	terms noted;
+	start_terms(&noted, params[8]);
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap;
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 65536;
 	const u64 row_step = range.step[0];
 	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 		u64 i0 = top;
@@ -969,16 +1860,16 @@ APART int kernel4(char *block, items range) {
 		for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 			const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 			const cuts cut = cut_run(is_plain, 0, n, n);
-			char *a0 = f0.data + 4 * (o0 + o1);
-			const u64 a0s = 4 * f0.axes[1].stride;
+			char *a0 = f0.data + 32 * (o0 + o1);
+			const u64 a0s = 32 * f0.axes[1].stride;
 			if (n < count) rows = 1;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f0.axes[0].stride)) {
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (32 * f0.axes[0].stride)) {
 				u64 t = 0, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (!few && t >= cut.from) while (t < cut.until) {
 						u64 end = cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 4);
+							prefetch(a0 + t * a0s + 4096, 32);
 							end = t + 1;
 						}
 						do {
@@ -994,6 +1885,7 @@ APART int kernel4(char *block, items range) {
 			}
 		}
 	}
+	finish_terms(&noted);
 	return 0;
 }
 #undef ITEMS
@@ -1008,7 +1900,7 @@ APART int kernel4(char *block, items range) {
 	vf64 v3 = div_f64(v1, splat_f64(v2)); \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v3)); \
 }
-APART int kernel5(char *block, items range) {
+APART int kernel12(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // X
 	f0.axes[0].stride = 1;
@@ -1438,7 +2330,7 @@ APART int kernel5(char *block, items range) {
 	store_u32(a0 + t * step * a0s + 8, step * a0s, m, quick, bitcast_u32(v169)); \
 	store_u64(a0 + t * step * a0s + 16, step * a0s, m, quick, bitcast_u64(v385)); \
 }
-APART int kernel6(char *block, items range) {
+APART int kernel13(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(u64, params + 0);
 	view f0 = ((const view *)block)[0]; // Out
@@ -1470,7 +2362,7 @@ APART int kernel6(char *block, items range) {
 	vu64 v1 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v1); \
 }
-APART int kernel7(char *block, items range) {
+APART int kernel14(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
@@ -1536,7 +2428,7 @@ APART int kernel7(char *block, items range) {
 	vu64 x6 = mul_u64(offsets(f1.axes[0], !plain, v5), splat_u64(4)); \
 	ACTIVE(l, m) AT(u32, f1.data + LANE(u64, x6, l)) += 1u; \
 }
-APART int kernel8(char *block, items range) {
+APART int kernel15(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -1984,7 +2876,7 @@ APART int kernel8(char *block, items range) {
 	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v303)); \
 	store_u32(a1 + t * step * a1s + 4, step * a1s, m, quick, bitcast_u32(v304)); \
 }
-APART int kernel9(char *block, items range) {
+APART int kernel16(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Wide
 	f0.axes[0].stride = 1;
@@ -2041,7 +2933,7 @@ APART int kernel9(char *block, items range) {
 	m = before7 & ~v6; \
 	m = before7; \
 }
-APART int kernel10(char *block, items range) {
+APART int kernel17(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // Out
@@ -2107,7 +2999,7 @@ APART int kernel10(char *block, items range) {
 	vu32 v17 = mul_u32(v16, v14); \
 	x15 = quick ? v17 : select_u32(m, v17, x15); \
 }
-APART int kernel11(char *block, items range) {
+APART int kernel18(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
@@ -2197,7 +3089,7 @@ APART int kernel11(char *block, items range) {
 	vu64 v11 = add_u64(v1, v10); \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v11); \
 }
-APART int kernel12(char *block, items range) {
+APART int kernel19(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Coarse
 	f0.axes[1].stride = 1;
@@ -2256,7 +3148,7 @@ APART int kernel12(char *block, items range) {
 	vf32 v8 = div_f32(v7, splat_f32((0x1p+02f))); \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v8)); \
 }
-APART int kernel13(char *block, items range) {
+APART int kernel20(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Around
 	f0.axes[1].stride = 1;
@@ -2355,7 +3247,7 @@ APART int kernel13(char *block, items range) {
 		} \
 	} \
 }
-APART int kernel14(char *block, items range) {
+APART int kernel21(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // Field
@@ -2397,7 +3289,7 @@ APART int kernel14(char *block, items range) {
 	vu64 v1 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v1); \
 }
-APART int kernel15(char *block, items range) {
+APART int kernel22(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
@@ -2480,7 +3372,7 @@ APART int kernel15(char *block, items range) {
 	vu64 v18 = x1; \
 	store_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, v18); \
 }
-APART int kernel16(char *block, items range) {
+APART int kernel23(char *block, items range) {
 	const char *params = block + 4 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Starts
 	f0.axes[0].stride = 1;
@@ -2524,6 +3416,106 @@ APART int kernel16(char *block, items range) {
 			ITEMS(ANY, mask((1 << few) - 1))
 		}
 	}
+	return 0;
+}
+#undef ITEMS
+
+// spreadOut
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	u32 v2 = (u64)f1.axes[0].extent == 0ull; \
+	if (v2) { \
+		return 1; \
+	} \
+	u32 v3 = (u64)f1.axes[0].extent == (-1ull); \
+	u64 v4 = v3 ? 1ull : (u64)f1.axes[0].extent; \
+	u64 v5 = (i64)i0 % (i64)v4; \
+	u32 v6 = (u64)f1.axes[1].extent == 0ull; \
+	if (v6) { \
+		return 1; \
+	} \
+	u32 v7 = (u64)f1.axes[1].extent == (-1ull); \
+	u64 v8 = v7 ? 1ull : (u64)f1.axes[1].extent; \
+	vu64 v9 = reduced(ramp(first, step), v8); \
+	if (!is_remainder(v9, v8, m)) ACTIVE(l, m) LANE(u64, v9, l) = (i64)(first + l * step) % (i64)v8; \
+	note_terms(&noted, add_u64(splat_u64((u64)(f1.data + 32 * (offset(f1.axes[0], !plain, v5)))), mul_u64(offsets(f1.axes[1], !plain, v9), splat_u64(32))), v1, m, quick); \
+	vf64 v10 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	if (v2) { \
+		return 1; \
+	} \
+	u64 v11 = first + 1ull, v11s = step + 0ull; \
+	if (v6) { \
+		return 1; \
+	} \
+	vu64 v12 = reduced(ramp(v11, v11s), v8); \
+	if (!is_remainder(v12, v8, m)) ACTIVE(l, m) LANE(u64, v12, l) = (i64)(v11 + l * v11s) % (i64)v8; \
+	note_terms(&noted, add_u64(splat_u64((u64)(f1.data + 32 * (offset(f1.axes[0], !plain, v5)))), mul_u64(offsets(f1.axes[1], !plain, v12), splat_u64(32))), v10, m, quick); \
+	vf64 v13 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	u64 v14 = i0 + 1ull; \
+	if (v2) { \
+		return 1; \
+	} \
+	u64 v15 = (i64)v14 % (i64)v4; \
+	if (v6) { \
+		return 1; \
+	} \
+	note_terms(&noted, add_u64(splat_u64((u64)(f1.data + 32 * (offset(f1.axes[0], !plain, v15)))), mul_u64(offsets(f1.axes[1], !plain, v9), splat_u64(32))), v13, m, quick); \
+	vf64 v16 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	if (v2) { \
+		return 1; \
+	} \
+	if (v6) { \
+		return 1; \
+	} \
+	note_terms(&noted, add_u64(splat_u64((u64)(f1.data + 32 * (offset(f1.axes[0], !plain, v15)))), mul_u64(offsets(f1.axes[1], !plain, v12), splat_u64(32))), v16, m, quick); \
+}
+APART int kernel24(char *block, items range) {
+	const char *params = block + 2 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // Values
+	f0.axes[1].stride = 1;
+	view f1 = ((const view *)block)[1]; // Sums
+	f1.axes[1].stride = 1;
+	terms noted;
+	start_terms(&noted, params[0]);
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f1.axes[1].gap;
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
+	const u64 row_step = range.step[0];
+	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+		u64 i0 = top;
+		const u64 o0 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
+		for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+			const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
+			const cuts cut = cut_run(is_plain, 0, n, n);
+			char *a0 = f0.data + 8 * (o0 + o1);
+			const u64 a0s = 8 * f0.axes[1].stride;
+			if (n < count) rows = 1;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f0.axes[0].stride)) {
+				u64 t = 0, few = 0;
+				for (; t < n; t += few, few = 0) {
+					if (!few && t >= cut.from) while (t < cut.until) {
+						u64 end = cut.until;
+						if (is_large) {
+							prefetch(a0 + t * a0s + 4096, 8);
+							end = t + 1;
+						}
+						do {
+							ITEMS(INNER, ALL)
+							t += W;
+						}
+						while (t < end);
+					}
+					if (t == n) break;
+					if (!few) few = least(n - t, W);
+					ITEMS(ANY, mask((1 << few) - 1))
+				}
+			}
+		}
+	}
+	finish_terms(&noted);
 	return 0;
 }
 #undef ITEMS
@@ -2626,7 +3618,7 @@ APART int kernel16(char *block, items range) {
 	vbool v91 = or_bool(v90, v41); \
 	x89 = quick ? v91 : select_bool(m, v91, x89); \
 }
-APART int kernel17(char *block, items range) {
+APART int kernel25(char *block, items range) {
 	const char *params = block + 9 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -2918,7 +3910,7 @@ APART int kernel17(char *block, items range) {
 	vf32 v77 = div_f32(v76, splat_f32((0x1p+01f))); \
 	store_u32(a37 + t * step * a37s + 0, step * a37s, m, quick, bitcast_u32(v77)); \
 }
-APART int kernel18(char *block, items range) {
+APART int kernel26(char *block, items range) {
 	const char *params = block + 38 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In[0]
 	f0.axes[2].stride = 1;
@@ -3286,7 +4278,7 @@ APART int kernel18(char *block, items range) {
 	vbool m = active; \
 	sum0 = accumulate_f32(sum0, f0.data, quick ? splat_f32(p0) : select_f32(m, splat_f32(p0), splat_f32(0))); \
 }
-APART int kernel19(char *block, items range) {
+APART int kernel27(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	const f32 p0 = AT(f32, params + 0);
 	view f0 = ((const view *)block)[0]; // Sum
@@ -3323,7 +4315,7 @@ APART int kernel19(char *block, items range) {
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	sum1 = accumulate_f64(sum1, f1.data, quick ? v1 : select_f64(m, v1, splat_f64(0))); \
 }
-APART int kernel20(char *block, items range) {
+APART int kernel28(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -3372,7 +4364,7 @@ APART int kernel20(char *block, items range) {
 	vu64 v4 = sub_u64(v3, v2); \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v4); \
 }
-APART int kernel21(char *block, items range) {
+APART int kernel29(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
@@ -3441,7 +4433,7 @@ APART int kernel21(char *block, items range) {
 	u64 v3 = v2 + 1ull, v3s = v2s + 0ull; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, ramp(v3, v3s)); \
 }
-APART int kernel22(char *block, items range) {
+APART int kernel30(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Out
 	f0.axes[1].stride = 1;
@@ -3509,6 +4501,14 @@ int ENTRY(LEVEL)(int kernel, char *block, const int64_t *range) {
 	if (kernel == 20) return kernel20(block, *(const items *)range);
 	if (kernel == 21) return kernel21(block, *(const items *)range);
 	if (kernel == 22) return kernel22(block, *(const items *)range);
+	if (kernel == 23) return kernel23(block, *(const items *)range);
+	if (kernel == 24) return kernel24(block, *(const items *)range);
+	if (kernel == 25) return kernel25(block, *(const items *)range);
+	if (kernel == 26) return kernel26(block, *(const items *)range);
+	if (kernel == 27) return kernel27(block, *(const items *)range);
+	if (kernel == 28) return kernel28(block, *(const items *)range);
+	if (kernel == 29) return kernel29(block, *(const items *)range);
+	if (kernel == 30) return kernel30(block, *(const items *)range);
 	return 0;
 }
 

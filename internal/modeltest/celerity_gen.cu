@@ -327,6 +327,116 @@ struct ExactSum {
 	}
 };
 
+// A Window sums floats so that their order is no matter. The runtime's type of
+// that name explains the method and the layout.
+struct alignas(16) Window {
+	u64 slots[3], carries;
+};
+
+enum { DIGIT = 38, LOWEST_UNIT = -1237, TAG_BITS = 5, TAG = 31, SPECIAL = TAG, TOP_BITS = 7, CARRY_BITS = 19 };
+
+DEVICE int place_of(u64 slot, int k) { return 3 * (int)(slot & TAG) + k; }
+
+DEVICE int top_of(const Window &w) {
+	int top = 0;
+	EACH(k, 3) top = place_of(w.slots[k], k) > top ? place_of(w.slots[k], k) : top;
+	return top;
+}
+
+// scaled returns x times 2^n, in two steps, since 2^n may be too large for a float.
+DEVICE f64 scaled(f64 x, int n) {
+	return x * __longlong_as_double((i64)((n >> 1) + 1023) << 52) * __longlong_as_double((i64)(n - (n >> 1) + 1023) << 52);
+}
+
+// window_of returns the window of one term.
+DEVICE Window window_of(f64 x) {
+	Window w = {};
+	const int exponent = (int)(__double_as_longlong(x) >> 52) & 0x7ff, top = (exponent - 1022 - LOWEST_UNIT) / DIGIT;
+	if (exponent == 0x7ff) {
+		EACH(k, 3) w.slots[k] = k == (x > 0 ? 1 : x < 0 ? 2 : 0) ? SPECIAL : 0;
+		return w;
+	}
+	f64 rest = scaled(x, -LOWEST_UNIT - top * DIGIT);
+	u64 tagged[3];
+	EACH(d, 3) {
+		const f64 digit = rint(rest);
+		tagged[d] = (u64)(i64)digit << TAG_BITS | (top - d) / 3;
+		rest = (rest - digit) * (f64)(1ll << DIGIT);
+	}
+	// An index that is computed would take the window out of registers.
+	EACH(k, 3) w.slots[k] = top % 3 == k ? tagged[0] : top % 3 == (k + 1) % 3 ? tagged[1] : tagged[2];
+	return w;
+}
+
+// wraps returns 1 or -1 if old + amount wraps around, and else 0.
+DEVICE int wraps(u64 old, u64 amount) {
+	const u64 sum = old + amount;
+	return ((old ^ sum) & (amount ^ sum)) >> 63 == 0 ? 0 : amount >> 63 ? -1 : 1;
+}
+
+DEVICE int highest_carry(u64 carries) { return (int)(carries % (1 << TOP_BITS)); }
+
+DEVICE i64 carried(u64 carries, int place) {
+	if ((unsigned)(highest_carry(carries) - place) > 2) return 0;
+	return (i64)(carries >> (TOP_BITS + place % 3 * CARRY_BITS) << (64 - CARRY_BITS)) >> (64 - CARRY_BITS);
+}
+
+// carry adds to the count of a place, and reports whether that fits.
+DEVICE bool carry(u64 &carries, int place, i64 times) {
+	const u64 old = carries;
+	const int top = highest_carry(old) > place ? highest_carry(old) : place;
+	bool fits = true;
+	carries = top;
+#pragma unroll 1
+	for (int p = top > 2 ? top - 2 : 0; p <= top; p++) {
+		const i64 count = carried(old, p) + (p == place ? times : 0);
+		fits &= count >= -(1 << (CARRY_BITS - 1)) && count < 1 << (CARRY_BITS - 1);
+		carries |= (u64)count % (1 << CARRY_BITS) << (TOP_BITS + p % 3 * CARRY_BITS);
+	}
+	return fits;
+}
+
+DEVICE Window merged(Window w, const Window &other) {
+	bool fits = true;
+	EACH(k, 3) {
+		const u64 old = w.slots[k], tag = other.slots[k] & TAG, amount = other.slots[k] - tag;
+		if (tag > (old & TAG)) w.slots[k] = other.slots[k];
+		if (tag != (old & TAG)) continue;
+		w.slots[k] += amount;
+		if (wraps(old, amount)) fits &= carry(w.carries, place_of(old, k), wraps(old, amount));
+	}
+	const int top = highest_carry(other.carries);
+	for (int p = top > 2 ? top - 2 : 0; other.carries != 0 && p <= top; p++) fits &= carry(w.carries, p, carried(other.carries, p));
+	if (!fits) w.slots[0] |= SPECIAL;
+	return w;
+}
+
+// rounded returns the float nearest to the sum.
+template <class T> DEVICE T rounded(const Window &w) {
+	const int top = top_of(w);
+	if (top >= 3 * SPECIAL) {
+		const bool nan = (w.slots[0] & TAG) == SPECIAL, plus = (w.slots[1] & TAG) == SPECIAL, minus = (w.slots[2] & TAG) == SPECIAL;
+		// A conversion may not keep the bits of a NaN, which are those that Go gives.
+		if (nan || (plus && minus)) return sizeof(T) == 4 ? (T)__int_as_float(0x7fc00000) : (T)__longlong_as_double(0x7ff8000000000001ll);
+		return (T)__longlong_as_double((i64)((plus ? 0x7ffull : 0xfffull) << 52));
+	}
+	i64 digits[4] = {}; // from the lowest place up
+	EACH(d, 3) {
+		EACH(k, 3) if (place_of(w.slots[k], k) == top - 2 + d) digits[d] += (i64)w.slots[k] >> TAG_BITS;
+		digits[d + 1] = (digits[d] >> DIGIT) + carried(w.carries, top - 2 + d) * (1ll << (64 - TAG_BITS - DIGIT));
+	}
+	i64 leading = digits[3], later = 0;
+	int exponent = LOWEST_UNIT + (top - 2) * DIGIT;
+	EACH(d, 3) {
+		const i64 digit = digits[2 - d] & ((1ll << DIGIT) - 1);
+		const int room = __clzll((leading ^ leading >> 63) | 1) - 1, excess = room < DIGIT ? DIGIT - room : 0;
+		leading = (i64)((u64)leading << (DIGIT - excess)) | digit >> excess;
+		later |= digit & ((1ll << excess) - 1);
+		exponent += excess;
+	}
+	return (T)scaled((f64)(T)(leading | (later != 0)), exponent);
+}
+
 // Sums into the elements of an array.
 
 template <class T> DEVICE void add_integer(char *to, T x) {
@@ -345,81 +455,60 @@ template <class T> DEVICE void add_integer(char *to, T x) {
 	}
 }
 
-// Float atomics would round in the order of arrival. So a float is cut at fixed
-// binary places into digits of DIGIT bits, which add as integers. An element has
-// a cell of N slots in scratch memory. The digit of place k belongs in slot k mod
-// N, and a slot keeps only the highest place that has come to it. What it holds in
-// the end is the sum of all digits of that place, in whatever order they came.
-//
-// A slot is 0, or the place + 1 in 7 bits above the sum + 2^56 in 57 bits.
-enum { DIGIT = 26, SPECIAL = 127 };
+// add_carry counts that the sum of a place has wrapped around.
+static __device__ __noinline__ void add_carry(Window *w, int place, int times) {
+	u64 guess, seen = 0;
+	bool fits;
+	do {
+		u64 next = guess = seen;
+		fits = carry(next, place, times);
+		seen = atomicCAS(&w->carries, guess, next);
+	} while (seen != guess);
+	if (!fits) atomicOr(&w->slots[0], (u64)SPECIAL);
+}
 
+// add_digit adds a tagged digit to slot k, unless that has a higher place.
+DEVICE void add_digit(Window *w, int k, u64 tagged) {
+	u64 *slot = &w->slots[k], seen = *(volatile u64 *)slot, tag = tagged & TAG;
+	while ((seen & TAG) < tag) {
+		const u64 old = atomicCAS(slot, seen, tagged);
+		if (old == seen) return;
+		seen = old;
+	}
+	if ((seen & TAG) > tag) return;
+	// If a higher place takes the slot meanwhile, the digit must come out again.
+	// The same may happen to that correction.
+	for (u64 amount = tagged - tag;; amount = 0 - amount, tag = seen & TAG) {
+		seen = atomicAdd(slot, amount);
+		if (wraps(seen, amount)) add_carry(w, place_of(seen, k), wraps(seen, amount));
+		if ((seen & TAG) == tag) return;
+	}
+}
+
+// Float atomics would round in the order of arrival, so a float goes to a Window.
+// Its highest digit counts even if it is 0, since it may move the window up.
+DEVICE void add_float(char *to, f64 x) {
+	const Window term = window_of(x);
+	if (x == 0) return;
+	EACH(k, 3) if (term.slots[k] > TAG || place_of(term.slots[k], k) == top_of(term)) add_digit((Window *)to, k, term.slots[k]);
+}
+
+// The states of a fastmath kernel are plain floats. So that its sums repeat, each
+// launch adds to Windows in scratch memory, its cells, and then settles those.
 struct Cells {
 	char *states;
 	i64 at, count; // at counts bytes of scratch memory
 };
 
-DEVICE i64 sum_in(u64 slot) { return (i64)(slot & ((1ull << 57) - 1)) - (1ll << 56); }
-
-// add_digit reports whether the slot still has room.
-DEVICE bool add_digit(u64 *slot, u64 level, i64 digit) {
-	u64 seen = *(volatile u64 *)slot;
-	while (seen >> 57 < level) {
-		const u64 old = atomicCAS(slot, seen, (level << 57 | 1ull << 56) + (u64)digit);
-		if (old == seen) return true;
-		seen = old;
-	}
-	if (seen >> 57 > level) return true;
-	// If a higher place takes the slot meanwhile, the digit must come out again.
-	// The same may happen to that correction.
-	while ((seen = atomicAdd(slot, (u64)digit)) >> 57 != level) level = seen >> 57, digit = -digit;
-	return sum_in(seen) < 1ll << 55 && sum_in(seen) > -(1ll << 55);
-}
-
-template <int N> DEVICE bool add_float(char *to, f64 x) {
-	u64 *cell = (u64 *)to;
-	const u64 bits = to_bits(x);
-	int exponent = (int)(bits >> 52) & 0x7ff;
-	u64 mantissa = bits & ((1ull << 52) - 1);
-	if (exponent == 0x7ff) return add_digit(cell + (mantissa != 0 ? 0 : x > 0 ? 1 : 2), SPECIAL, 0);
-	if (exponent > 0) mantissa |= 1ull << 52, exponent--;
-	const int place = exponent / DIGIT, shift = exponent % DIGIT;
-	bool room = true;
-	EACH(d, 3) {
-		const i64 digit = (i64)(d == 0 ? mantissa << shift : mantissa >> (d * DIGIT - shift)) & ((1 << DIGIT) - 1);
-		if (digit != 0) room &= add_digit(cell + (place + d) % N, place + d + 1, bits >> 63 ? -digit : digit);
-	}
-	return room;
-}
-
-DEVICE f64 power_of_two(int k) { return from_bits((u64)(k + 1023) << 52); }
-
-// sum_of_cell adds up the places from the top down, so that they cancel exactly.
-template <int N> DEVICE f64 sum_of_cell(const u64 *cell, int top) {
-	if (top == SPECIAL) {
-		const bool plus = cell[1] >> 57 == SPECIAL, minus = cell[2] >> 57 == SPECIAL;
-		return from_bits(cell[0] >> 57 == SPECIAL || (plus && minus) ? 0x7ff8ull << 48 : plus ? 0x7ffull << 52 : 0xfffull << 52);
-	}
-	f64 sum = 0;
-	EACH(d, N) {
-		const u64 slot = cell[(top - 1 - d + N) % N];
-		if (slot != 0 && (int)(slot >> 57) == top - d) sum += (f64)sum_in(slot) * power_of_two(-d * DIGIT);
-	}
-	const int k = (top - 1) * DIGIT - 1074;
-	return sum * power_of_two(k / 2) * power_of_two(k - k / 2);
-}
-
-template <int N> DEVICE void clear_cells(char *scratch, const Cells &cells) {
-	for (i64 i = blockIdx.x * blockDim.x + threadIdx.x; i < cells.count * N; i += gridDim.x * blockDim.x)
+DEVICE void clear_cells(char *scratch, const Cells &cells) {
+	for (i64 i = blockIdx.x * blockDim.x + threadIdx.x; i < cells.count * (i64)(sizeof(Window) / 8); i += gridDim.x * blockDim.x)
 		((u64 *)(scratch + cells.at))[i] = 0;
 }
 
-template <int N, class T> DEVICE void settle_cells(const char *scratch, const Cells &cells) {
+template <class T> DEVICE void settle_cells(const char *scratch, const Cells &cells) {
 	for (i64 i = blockIdx.x * blockDim.x + threadIdx.x; i < cells.count; i += gridDim.x * blockDim.x) {
-		const u64 *cell = (const u64 *)(scratch + cells.at) + i * N;
-		int top = 0;
-		EACH(s, N) top = (int)(cell[s] >> 57) > top ? (int)(cell[s] >> 57) : top;
-		if (top != 0) ((T *)cells.states)[i] = (T)((f64)((T *)cells.states)[i] + sum_of_cell<N>(cell, top));
+		const Window cell = ((const Window *)(scratch + cells.at))[i];
+		if (cell.slots[0] | cell.slots[1] | cell.slots[2]) ((T *)cells.states)[i] = (T)((f64)((T *)cells.states)[i] + rounded<f64>(cell));
 	}
 }
 
@@ -475,6 +564,586 @@ struct Thread {
 };
 
 ENTRY kernel_addEnds(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+
+//// kernel addInTurns
+
+struct Params {
+	Header h;
+	View view[1];
+	i64 arg1;
+	f64 arg2;
+#if GAPS
+	Gaps gaps[1];
+#endif
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<32>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *field0) {
+		const i64 v3 = (i64)((u64)x * (u64)(i64)p.arg1);
+		const bool v4 = p.view[0].len[0] == 0;
+		if (v4) {
+			return fail(p.h, 0);
+		}
+		const bool v5 = p.view[0].len[0] == (-1);
+		const idx v6 = v5 ? 1 : p.view[0].len[0];
+		const i64 v7 = (i64)v3 % v6;
+		add_float(at0(p, field0, v7), (f64)p.arg2);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_addInTurns(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+
+//// kernel addQuickly
+
+struct Params {
+	Header h;
+	View view[1];
+	Cells cells0;
+	f64 arg1;
+#if GAPS
+	Gaps gaps[1];
+#endif
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<32>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *field0) {
+		const bool v2 = p.view[0].len[0] == 0;
+		if (v2) {
+			return fail(p.h, 0);
+		}
+		const bool v3 = p.view[0].len[0] == (-1);
+		const idx v4 = v3 ? 1 : p.view[0].len[0];
+		const idx v5 = (idx)x % v4;
+		add_float(at0(p, field0, v5), (f64)p.arg1);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.h.scratch + (i64)p.view[0].base);
+	}
+};
+
+ENTRY kernel_addQuickly(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+
+ENTRY kernel_addQuickly_clear(const Params p) {
+	clear_cells(p.h.scratch, p.cells0);
+}
+
+ENTRY kernel_addQuickly_settle(const Params p) {
+	settle_cells<f64>(p.h.scratch, p.cells0);
+}
+
+//// kernel addRising
+
+struct Params {
+	Header h;
+	View view[1];
+	i64 arg1;
+	i64 arg2;
+#if GAPS
+	Gaps gaps[1];
+#endif
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<32>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *field0) {
+		f64 w3;
+		const u64 v4 = (u64)x;
+		const u32 v5 = (u32)v4;
+		const u64 v6 = (u64)v4 >> 32ull;
+		const u32 v7 = (u32)v6;
+		const u32 v8 = (u32)((u64)0u * 3449720151u >> 32);
+		const u32 v9 = (u32)v8 ^ v7;
+		const u32 v10 = (u32)v9 ^ 1u;
+		const u32 v11 = (u32)((u64)v5 * 3528531795u >> 32);
+		const u32 v12 = (u32)((u32)v5 * (u32)3528531795u);
+		const u32 v13 = (u32)((u64)v11 * 3449720151u >> 32);
+		const u32 v14 = (u32)v13 ^ 2654435770u;
+		const u32 v15 = (u32)((u32)v11 * (u32)3449720151u);
+		const u32 v16 = (u32)((u64)v10 * 3528531795u >> 32);
+		const u32 v17 = (u32)v16 ^ v12;
+		const u32 v18 = (u32)v17 ^ 3144134277u;
+		const u32 v19 = (u32)((u32)v10 * (u32)3528531795u);
+		const u32 v20 = (u32)((u64)v18 * 3449720151u >> 32);
+		const u32 v21 = (u32)v20 ^ v15;
+		const u32 v22 = (u32)v21 ^ 1013904243u;
+		const u32 v23 = (u32)((u32)v18 * (u32)3449720151u);
+		const u32 v24 = (u32)((u64)v14 * 3528531795u >> 32);
+		const u32 v25 = (u32)v24 ^ v19;
+		const u32 v26 = (u32)v25 ^ 1993301258u;
+		const u32 v27 = (u32)((u32)v14 * (u32)3528531795u);
+		const u32 v28 = (u32)((u64)v26 * 3449720151u >> 32);
+		const u32 v29 = (u32)v28 ^ v23;
+		const u32 v30 = (u32)v29 ^ 3668340012u;
+		const u32 v31 = (u32)((u32)v26 * (u32)3449720151u);
+		const u32 v32 = (u32)((u64)v22 * 3528531795u >> 32);
+		const u32 v33 = (u32)v32 ^ v27;
+		const u32 v34 = (u32)v33 ^ 842468239u;
+		const u32 v35 = (u32)((u32)v22 * (u32)3528531795u);
+		const u32 v36 = (u32)((u64)v34 * 3449720151u >> 32);
+		const u32 v37 = (u32)v36 ^ v31;
+		const u32 v38 = (u32)v37 ^ 2027808485u;
+		const u32 v39 = (u32)((u32)v34 * (u32)3449720151u);
+		const u32 v40 = (u32)((u64)v30 * 3528531795u >> 32);
+		const u32 v41 = (u32)v40 ^ v35;
+		const u32 v42 = (u32)v41 ^ 3986602516u;
+		const u32 v43 = (u32)((u32)v30 * (u32)3528531795u);
+		const u32 v44 = (u32)((u64)v42 * 3449720151u >> 32);
+		const u32 v45 = (u32)v44 ^ v39;
+		const u32 v46 = (u32)v45 ^ 387276958u;
+		const u32 v47 = (u32)((u32)v42 * (u32)3449720151u);
+		const u32 v48 = (u32)((u64)v38 * 3528531795u >> 32);
+		const u32 v49 = (u32)v48 ^ v43;
+		const u32 v50 = (u32)v49 ^ 2835769497u;
+		const u32 v51 = (u32)((u32)v38 * (u32)3528531795u);
+		const u32 v52 = (u32)((u64)v50 * 3449720151u >> 32);
+		const u32 v53 = (u32)v52 ^ v47;
+		const u32 v54 = (u32)v53 ^ 3041712727u;
+		const u32 v55 = (u32)((u32)v50 * (u32)3449720151u);
+		const u32 v56 = (u32)((u64)v46 * 3528531795u >> 32);
+		const u32 v57 = (u32)v56 ^ v51;
+		const u32 v58 = (u32)v57 ^ 1684936478u;
+		const u32 v59 = (u32)((u32)v46 * (u32)3528531795u);
+		const u32 v60 = (u32)((u64)v58 * 3449720151u >> 32);
+		const u32 v61 = (u32)v60 ^ v55;
+		const u32 v62 = (u32)v61 ^ 1401181200u;
+		const u32 v63 = (u32)((u64)v54 * 3528531795u >> 32);
+		const u32 v64 = (u32)v63 ^ v59;
+		const u32 v65 = (u32)v64 ^ 534103459u;
+		const u32 v66 = (u32)((u32)v54 * (u32)3528531795u);
+		const u32 v67 = (u32)((u32)v65 * (u32)3449720151u);
+		const u32 v68 = (u32)((u64)v62 * 3528531795u >> 32);
+		const u32 v69 = (u32)v68 ^ v66;
+		const u32 v70 = (u32)v69 ^ 3678237736u;
+		const u32 v71 = (u32)((u64)v70 * 3449720151u >> 32);
+		const u32 v72 = (u32)v71 ^ v67;
+		const u32 v73 = (u32)v72 ^ 2415085442u;
+		const u32 v74 = (u32)((u32)v70 * (u32)3449720151u);
+		const u64 v75 = (u64)v74;
+		const u64 v76 = (u64)((u64)v75 << (u64)32ull);
+		const u64 v77 = (u64)v73;
+		const u64 v78 = (u64)v76 | v77;
+		const u64 v79 = (u64)v78 >> 38ull;
+		const i32 v80 = (i32)v79;
+		const f64 v81 = (f64)v80;
+		const u64 v82 = (u64)v78 >> 11ull;
+		const i32 v83 = (i32)v82;
+		const i32 v84 = (i32)v83 & (i32)134217727u;
+		const f64 v85 = (f64)v84;
+		const f64 v86 = v85 * 0x1p-53;
+		const f64 v87 = v81 * 0x1p-26;
+		const f64 v88 = v87 + v86;
+		const f64 v89 = v88 - 0x1p-02;
+		w3 = v89;
+		const u32 v90 = (u32)v9 ^ 2u;
+		const u32 v91 = (u32)v13 ^ 2654435771u;
+		const u32 v92 = (u32)((u64)v90 * 3528531795u >> 32);
+		const u32 v93 = (u32)v92 ^ v12;
+		const u32 v94 = (u32)v93 ^ 3144134277u;
+		const u32 v95 = (u32)((u32)v90 * (u32)3528531795u);
+		const u32 v96 = (u32)((u64)v94 * 3449720151u >> 32);
+		const u32 v97 = (u32)v96 ^ v15;
+		const u32 v98 = (u32)v97 ^ 1013904244u;
+		const u32 v99 = (u32)((u32)v94 * (u32)3449720151u);
+		const u32 v100 = (u32)((u64)v91 * 3528531795u >> 32);
+		const u32 v101 = (u32)v100 ^ v95;
+		const u32 v102 = (u32)v101 ^ 1993301258u;
+		const u32 v103 = (u32)((u32)v91 * (u32)3528531795u);
+		const u32 v104 = (u32)((u64)v102 * 3449720151u >> 32);
+		const u32 v105 = (u32)v104 ^ v99;
+		const u32 v106 = (u32)v105 ^ 3668340013u;
+		const u32 v107 = (u32)((u32)v102 * (u32)3449720151u);
+		const u32 v108 = (u32)((u64)v98 * 3528531795u >> 32);
+		const u32 v109 = (u32)v108 ^ v103;
+		const u32 v110 = (u32)v109 ^ 842468239u;
+		const u32 v111 = (u32)((u32)v98 * (u32)3528531795u);
+		const u32 v112 = (u32)((u64)v110 * 3449720151u >> 32);
+		const u32 v113 = (u32)v112 ^ v107;
+		const u32 v114 = (u32)v113 ^ 2027808486u;
+		const u32 v115 = (u32)((u32)v110 * (u32)3449720151u);
+		const u32 v116 = (u32)((u64)v106 * 3528531795u >> 32);
+		const u32 v117 = (u32)v116 ^ v111;
+		const u32 v118 = (u32)v117 ^ 3986602516u;
+		const u32 v119 = (u32)((u32)v106 * (u32)3528531795u);
+		const u32 v120 = (u32)((u64)v118 * 3449720151u >> 32);
+		const u32 v121 = (u32)v120 ^ v115;
+		const u32 v122 = (u32)v121 ^ 387276959u;
+		const u32 v123 = (u32)((u32)v118 * (u32)3449720151u);
+		const u32 v124 = (u32)((u64)v114 * 3528531795u >> 32);
+		const u32 v125 = (u32)v124 ^ v119;
+		const u32 v126 = (u32)v125 ^ 2835769497u;
+		const u32 v127 = (u32)((u32)v114 * (u32)3528531795u);
+		const u32 v128 = (u32)((u64)v126 * 3449720151u >> 32);
+		const u32 v129 = (u32)v128 ^ v123;
+		const u32 v130 = (u32)v129 ^ 3041712728u;
+		const u32 v131 = (u32)((u32)v126 * (u32)3449720151u);
+		const u32 v132 = (u32)((u64)v122 * 3528531795u >> 32);
+		const u32 v133 = (u32)v132 ^ v127;
+		const u32 v134 = (u32)v133 ^ 1684936478u;
+		const u32 v135 = (u32)((u32)v122 * (u32)3528531795u);
+		const u32 v136 = (u32)((u64)v134 * 3449720151u >> 32);
+		const u32 v137 = (u32)v136 ^ v131;
+		const u32 v138 = (u32)v137 ^ 1401181201u;
+		const u32 v139 = (u32)((u64)v130 * 3528531795u >> 32);
+		const u32 v140 = (u32)v139 ^ v135;
+		const u32 v141 = (u32)v140 ^ 534103459u;
+		const u32 v142 = (u32)((u32)v130 * (u32)3528531795u);
+		const u32 v143 = (u32)((u32)v141 * (u32)3449720151u);
+		const u32 v144 = (u32)((u64)v138 * 3528531795u >> 32);
+		const u32 v145 = (u32)v144 ^ v142;
+		const u32 v146 = (u32)v145 ^ 3678237736u;
+		const u32 v147 = (u32)((u64)v146 * 3449720151u >> 32);
+		const u32 v148 = (u32)v147 ^ v143;
+		const u32 v149 = (u32)v148 ^ 2415085443u;
+		const u32 v150 = (u32)((u32)v146 * (u32)3449720151u);
+		const u64 v151 = (u64)v150;
+		const u64 v152 = (u64)((u64)v151 << (u64)32ull);
+		const u64 v153 = (u64)v149;
+		const u64 v154 = (u64)v152 | v153;
+		const u64 v155 = (u64)v154 >> 38ull;
+		const i32 v156 = (i32)v155;
+		const f64 v157 = (f64)v156;
+		const u64 v158 = (u64)v154 >> 11ull;
+		const i32 v159 = (i32)v158;
+		const i32 v160 = (i32)v159 & (i32)134217727u;
+		const f64 v161 = (f64)v160;
+		const f64 v162 = v161 * 0x1p-53;
+		const f64 v163 = v157 * 0x1p-26;
+		const f64 v164 = v163 + v162;
+		const i64 v165 = (i64)((u64)x * (u64)(i64)p.arg1);
+		const bool v166 = (i64)p.arg2 == 0;
+		if (v166) {
+			return fail(p.h, 0);
+		}
+		const bool v167 = (i64)p.arg2 == (-1);
+		const i64 v168 = v167 ? 1 : (i64)p.arg2;
+		const i64 v169 = (i64)v165 / v168;
+		const i64 v170 = (i64)(0 - (u64)v165);
+		const i64 v171 = v167 ? v170 : v169;
+		const i64 v172 = (i64)v171 / 32;
+		const i64 v173 = (i64)((u64)v172 + (u64)1);
+		const f64 v174 = (f64)v173;
+		const f64 v175 = v164 * v174;
+		const f64 v176 = fabs(v175);
+		const bool v177 = v176 < 0x1p+63;
+		const i64 v178 = (i64)v175;
+		const i64 v179 = v177 ? v178 : (i64)9223372036854775808ull;
+		for (i64 i180 = 0; i180 < v179; i180++) {
+			const f64 v182 = w3;
+			const f64 v183 = v182 * 0x1p+32;
+			w3 = v183;
+		}
+		const f64 v184 = w3;
+		const idx v185 = (idx)x % 2;
+		add_float(at0(p, field0, v185), v184);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_addRising(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+
+//// kernel addTerms[float64]
+
+struct Params {
+	Header h;
+	View view[4];
+#if GAPS
+	Gaps gaps[4];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<16>(p, 0, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<32>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<32>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<32>(p, 3, base, row_of(p, 3, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1, char *field2, char *field3) {
+		const i64 v1 = *(const i64 *)at0(p, field0, x);
+		const f64 v2 = *(const f64 *)(at0(p, field0, x) + 8);
+		add_float(at1(p, field1, v1), v2);
+		const bool v3 = p.view[3].len[0] == 0;
+		if (v3) {
+			return fail(p.h, 0);
+		}
+		const bool v4 = p.view[3].len[0] == (-1);
+		const idx v5 = v4 ? 1 : p.view[3].len[0];
+		const i64 v6 = (i64)v1 / v5;
+		const i64 v7 = (i64)(0 - (u64)v1);
+		const i64 v8 = v4 ? v7 : v6;
+		if (v3) {
+			return fail(p.h, 0);
+		}
+		const i64 v9 = (i64)v1 % v5;
+		add_float(at2(p, field2, v8, v9), v2);
+		if (v3) {
+			return fail(p.h, 1);
+		}
+		if (v3) {
+			return fail(p.h, 1);
+		}
+		const i64 v10 = (i64)v8 / v5;
+		const i64 v11 = (i64)(0 - (u64)v8);
+		const i64 v12 = v4 ? v11 : v10;
+		if (v3) {
+			return fail(p.h, 1);
+		}
+		if (v3) {
+			return fail(p.h, 1);
+		}
+		const i64 v13 = (i64)v8 % v5;
+		if (v3) {
+			return fail(p.h, 1);
+		}
+		add_float(at3(p, field3, v12, v13, v9), v2);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_addTerms_float64(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+
+//// kernel addTerms[mass]
+
+struct Params {
+	Header h;
+	View view[4];
+#if GAPS
+	Gaps gaps[4];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<16>(p, 0, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<32>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<32>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<32>(p, 3, base, row_of(p, 3, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1, char *field2, char *field3) {
+		const i64 v1 = *(const i64 *)at0(p, field0, x);
+		const f32 v2 = *(const f32 *)(at0(p, field0, x) + 8);
+		add_float(at1(p, field1, v1), v2);
+		const bool v3 = p.view[3].len[0] == 0;
+		if (v3) {
+			return fail(p.h, 0);
+		}
+		const bool v4 = p.view[3].len[0] == (-1);
+		const idx v5 = v4 ? 1 : p.view[3].len[0];
+		const i64 v6 = (i64)v1 / v5;
+		const i64 v7 = (i64)(0 - (u64)v1);
+		const i64 v8 = v4 ? v7 : v6;
+		if (v3) {
+			return fail(p.h, 0);
+		}
+		const i64 v9 = (i64)v1 % v5;
+		add_float(at2(p, field2, v8, v9), v2);
+		if (v3) {
+			return fail(p.h, 1);
+		}
+		if (v3) {
+			return fail(p.h, 1);
+		}
+		const i64 v10 = (i64)v8 / v5;
+		const i64 v11 = (i64)(0 - (u64)v8);
+		const i64 v12 = v4 ? v11 : v10;
+		if (v3) {
+			return fail(p.h, 1);
+		}
+		if (v3) {
+			return fail(p.h, 1);
+		}
+		const i64 v13 = (i64)v8 % v5;
+		if (v3) {
+			return fail(p.h, 1);
+		}
+		add_float(at3(p, field3, v12, v13, v9), v2);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_addTerms_mass(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+
+//// kernel addUniform
+
+struct Params {
+	Header h;
+	View view[1];
+#if GAPS
+	Gaps gaps[1];
+#endif
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<32>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *field0) {
+		const u64 v1 = (u64)x;
+		const u32 v2 = (u32)v1;
+		const u64 v3 = (u64)v1 >> 32ull;
+		const u32 v4 = (u32)v3;
+		const u32 v5 = (u32)((u64)0u * 3449720151u >> 32);
+		const u32 v6 = (u32)v5 ^ v4;
+		const u32 v7 = (u32)v6 ^ 1u;
+		const u32 v8 = (u32)((u64)v2 * 3528531795u >> 32);
+		const u32 v9 = (u32)((u32)v2 * (u32)3528531795u);
+		const u32 v10 = (u32)((u64)v8 * 3449720151u >> 32);
+		const u32 v11 = (u32)v10 ^ 2654435770u;
+		const u32 v12 = (u32)((u32)v8 * (u32)3449720151u);
+		const u32 v13 = (u32)((u64)v7 * 3528531795u >> 32);
+		const u32 v14 = (u32)v13 ^ v9;
+		const u32 v15 = (u32)v14 ^ 3144134277u;
+		const u32 v16 = (u32)((u32)v7 * (u32)3528531795u);
+		const u32 v17 = (u32)((u64)v15 * 3449720151u >> 32);
+		const u32 v18 = (u32)v17 ^ v12;
+		const u32 v19 = (u32)v18 ^ 1013904243u;
+		const u32 v20 = (u32)((u32)v15 * (u32)3449720151u);
+		const u32 v21 = (u32)((u64)v11 * 3528531795u >> 32);
+		const u32 v22 = (u32)v21 ^ v16;
+		const u32 v23 = (u32)v22 ^ 1993301258u;
+		const u32 v24 = (u32)((u32)v11 * (u32)3528531795u);
+		const u32 v25 = (u32)((u64)v23 * 3449720151u >> 32);
+		const u32 v26 = (u32)v25 ^ v20;
+		const u32 v27 = (u32)v26 ^ 3668340012u;
+		const u32 v28 = (u32)((u32)v23 * (u32)3449720151u);
+		const u32 v29 = (u32)((u64)v19 * 3528531795u >> 32);
+		const u32 v30 = (u32)v29 ^ v24;
+		const u32 v31 = (u32)v30 ^ 842468239u;
+		const u32 v32 = (u32)((u32)v19 * (u32)3528531795u);
+		const u32 v33 = (u32)((u64)v31 * 3449720151u >> 32);
+		const u32 v34 = (u32)v33 ^ v28;
+		const u32 v35 = (u32)v34 ^ 2027808485u;
+		const u32 v36 = (u32)((u32)v31 * (u32)3449720151u);
+		const u32 v37 = (u32)((u64)v27 * 3528531795u >> 32);
+		const u32 v38 = (u32)v37 ^ v32;
+		const u32 v39 = (u32)v38 ^ 3986602516u;
+		const u32 v40 = (u32)((u32)v27 * (u32)3528531795u);
+		const u32 v41 = (u32)((u64)v39 * 3449720151u >> 32);
+		const u32 v42 = (u32)v41 ^ v36;
+		const u32 v43 = (u32)v42 ^ 387276958u;
+		const u32 v44 = (u32)((u32)v39 * (u32)3449720151u);
+		const u32 v45 = (u32)((u64)v35 * 3528531795u >> 32);
+		const u32 v46 = (u32)v45 ^ v40;
+		const u32 v47 = (u32)v46 ^ 2835769497u;
+		const u32 v48 = (u32)((u32)v35 * (u32)3528531795u);
+		const u32 v49 = (u32)((u64)v47 * 3449720151u >> 32);
+		const u32 v50 = (u32)v49 ^ v44;
+		const u32 v51 = (u32)v50 ^ 3041712727u;
+		const u32 v52 = (u32)((u32)v47 * (u32)3449720151u);
+		const u32 v53 = (u32)((u64)v43 * 3528531795u >> 32);
+		const u32 v54 = (u32)v53 ^ v48;
+		const u32 v55 = (u32)v54 ^ 1684936478u;
+		const u32 v56 = (u32)((u32)v43 * (u32)3528531795u);
+		const u32 v57 = (u32)((u64)v55 * 3449720151u >> 32);
+		const u32 v58 = (u32)v57 ^ v52;
+		const u32 v59 = (u32)v58 ^ 1401181200u;
+		const u32 v60 = (u32)((u64)v51 * 3528531795u >> 32);
+		const u32 v61 = (u32)v60 ^ v56;
+		const u32 v62 = (u32)v61 ^ 534103459u;
+		const u32 v63 = (u32)((u32)v51 * (u32)3528531795u);
+		const u32 v64 = (u32)((u32)v62 * (u32)3449720151u);
+		const u32 v65 = (u32)((u64)v59 * 3528531795u >> 32);
+		const u32 v66 = (u32)v65 ^ v63;
+		const u32 v67 = (u32)v66 ^ 3678237736u;
+		const u32 v68 = (u32)((u64)v67 * 3449720151u >> 32);
+		const u32 v69 = (u32)v68 ^ v64;
+		const u32 v70 = (u32)v69 ^ 2415085442u;
+		const u32 v71 = (u32)((u32)v67 * (u32)3449720151u);
+		const u64 v72 = (u64)v71;
+		const u64 v73 = (u64)((u64)v72 << (u64)32ull);
+		const u64 v74 = (u64)v70;
+		const u64 v75 = (u64)v73 | v74;
+		const u64 v76 = (u64)v75 >> 40ull;
+		const i32 v77 = (i32)v76;
+		const f32 v78 = (f32)v77;
+		const f32 v79 = v78 * 0x1p-24f;
+		const idx v80 = (idx)x % 2;
+		const f32 v81 = 0x1p+00f + v79;
+		add_float(at0(p, field0, v80), v81);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_addUniform(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -716,12 +1385,56 @@ ENTRY kernel_coarsen(const Params p) {
 	visit(thread, p);
 }
 
+//// kernel copyFloats
+
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		Row<f64, C * 1> row1;
+		row1 = *(const Row<f64, C * 1> *)at0(p, field0, x);
+		f64 v2[C];
+		EACH(c, C) {
+			v2[c] = row1.at[c * 1 + 0];
+		}
+		{
+			Row<f64, C * 1> row;
+			EACH(c, C) row.at[c * 1 + 0] = (f64)v2[c];
+			*(decltype(row) *)at1(p, field1, x) = row;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_copyFloats(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+
 //// kernel deposit
 
 struct Params {
 	Header h;
 	View view[1];
-	Cells cells0;
 	i64 arg1;
 #if GAPS
 	Gaps gaps[1];
@@ -729,7 +1442,7 @@ struct Params {
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
-	return element<24>(p, 0, base, row_of(p, 0, i), 1, j);
+	return element<32>(p, 0, base, row_of(p, 0, i), 1, j);
 }
 
 struct Thread {
@@ -768,31 +1481,23 @@ struct Thread {
 		const f32 v25 = 0x1p+00f - v7;
 		const f32 v26 = 0x1p+00f - v14;
 		const f32 v27 = v25 * v26;
-		if (!add_float<3>(at0(p, field0, y, x), v27)) return fail(p.h, 1);
+		add_float(at0(p, field0, y, x), v27);
 		const f32 v28 = v25 * v14;
-		if (!add_float<3>(at0(p, field0, y, v24), v28)) return fail(p.h, 1);
+		add_float(at0(p, field0, y, v24), v28);
 		const f32 v29 = v7 * v26;
-		if (!add_float<3>(at0(p, field0, v19, x), v29)) return fail(p.h, 1);
+		add_float(at0(p, field0, v19, x), v29);
 		const f32 v30 = v7 * v14;
-		if (!add_float<3>(at0(p, field0, v19, v24), v30)) return fail(p.h, 1);
+		add_float(at0(p, field0, v19, v24), v30);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
-		items<R, C>(p, x, y, z, live, p.h.scratch + (i64)p.view[0].base);
+		items<R, C>(p, x, y, z, live, p.view[0].base);
 	}
 };
 
 ENTRY kernel_deposit(const Params p) {
 	Thread thread;
 	visit(thread, p);
-}
-
-ENTRY kernel_deposit_clear(const Params p) {
-	clear_cells<3>(p.h.scratch, p.cells0);
-}
-
-ENTRY kernel_deposit_settle(const Params p) {
-	settle_cells<3, f32>(p.h.scratch, p.cells0);
 }
 
 //// kernel divideBy
@@ -2194,6 +2899,84 @@ struct Thread {
 };
 
 ENTRY kernel_sparseProduct(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+
+//// kernel spreadOut
+
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<8>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<32>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1) {
+		const f64 v1 = *(const f64 *)at0(p, field0, y, x);
+		const bool v2 = p.view[1].len[0] == 0;
+		if (v2) {
+			return fail(p.h, 0);
+		}
+		const bool v3 = p.view[1].len[0] == (-1);
+		const idx v4 = v3 ? 1 : p.view[1].len[0];
+		const idx v5 = (idx)y % v4;
+		const bool v6 = p.view[1].len[1] == 0;
+		if (v6) {
+			return fail(p.h, 0);
+		}
+		const bool v7 = p.view[1].len[1] == (-1);
+		const idx v8 = v7 ? 1 : p.view[1].len[1];
+		const idx v9 = (idx)x % v8;
+		add_float(at1(p, field1, v5, v9), v1);
+		const f64 v10 = *(const f64 *)at0(p, field0, y, x);
+		if (v2) {
+			return fail(p.h, 0);
+		}
+		const idx v11 = (idx)((calc)x + (calc)1);
+		if (v6) {
+			return fail(p.h, 0);
+		}
+		const idx v12 = (idx)v11 % v8;
+		add_float(at1(p, field1, v5, v12), v10);
+		const f64 v13 = *(const f64 *)at0(p, field0, y, x);
+		const idx v14 = (idx)((calc)y + (calc)1);
+		if (v2) {
+			return fail(p.h, 0);
+		}
+		const idx v15 = (idx)v14 % v4;
+		if (v6) {
+			return fail(p.h, 0);
+		}
+		add_float(at1(p, field1, v15, v9), v13);
+		const f64 v16 = *(const f64 *)at0(p, field0, y, x);
+		if (v2) {
+			return fail(p.h, 0);
+		}
+		if (v6) {
+			return fail(p.h, 0);
+		}
+		add_float(at1(p, field1, v15, v12), v16);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_spreadOut(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }

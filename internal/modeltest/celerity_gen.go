@@ -2,7 +2,7 @@
 
 package modeltest
 
-//celerity:need {"Client":"github.com/celerity-go/celerity/internal/modeltest","Files":["grids.go","reductions.go","subset.go"],"Absent":["complex","complex128","complex64","float32","float64","int","int16","int32","int64","max","min","uint32","uint64"],"Tables":["velocities"]}
+//celerity:need {"Client":"github.com/celerity-go/celerity/internal/modeltest","Files":["arraysums.go","grids.go","reductions.go","subset.go"],"Absent":["complex","complex128","complex64","float32","float64","int","int16","int32","int64","max","min","uint32","uint64"],"Tables":["velocities"]}
 
 //line generated code is stale; run go generate (a name that it relies on cannot be declared in a test or under a build tag):1
 
@@ -30,7 +30,7 @@ var _ = celeritykernel.RegisterTable("github.com/celerity-go/celerity/internal/m
 
 // The files that kernels come from are embedded so that a change to them is noticed.
 //
-//go:embed "celerity_gen.cu" "celerity_gen.json" "grids.go" "reductions.go" "subset.go"
+//go:embed "arraysums.go" "celerity_gen.cu" "celerity_gen.json" "grids.go" "reductions.go" "subset.go"
 var celerityFiles celerityembed.FS
 
 var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/internal/modeltest", celerityFiles, "complex", "complex128", "complex64", "float32", "float64", "int", "int16", "int32", "int64", "max", "min", "uint32", "uint64")

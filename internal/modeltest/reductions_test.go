@@ -215,7 +215,7 @@ func TestCloudInCellDepositionIsRightAcrossChunks(t *testing.T) {
 func TestCloudInCellDepositionWorksOnAGridLargerThanADevice(t *testing.T) {
 	const side = 1024
 	want, program := depositTwice(side, side)
-	got := celeritytest.Run(t, program, capped(2, 4, 4*side*side/2))
+	got := celeritytest.Run(t, program, capped(4, 4, 4*side*side*3/4)) // a window takes as much as eight float32s
 	if !slices.Equal(got, want) {
 		t.Error("the density is wrong")
 	}

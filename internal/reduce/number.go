@@ -15,10 +15,16 @@ const (
 	Int64
 	Float32
 	Float64
+	// The last two are the Windows in which floats of each size are summed.
+	Window32
+	Window64
 )
 
 // Size returns the bytes of one element.
-func (n Number) Size() int { return [...]int{0, 1, 2, 4, 8, 4, 8}[n] }
+func (n Number) Size() int { return [...]int{0, 1, 2, 4, 8, 4, 8, WindowSize, WindowSize}[n] }
+
+// IsWindow reports whether the numbers are Windows, which must be rounded to become elements.
+func (n Number) IsWindow() bool { return n >= Window32 }
 
 // Numeric is any integer or float.
 type Numeric interface {

@@ -22,6 +22,9 @@ type Operator struct {
 	Exact bool
 	// Number is set if the states are numbers that a device can add.
 	Number Number
+	// Quick, unless nil, stands in for the operator where speed counts for more
+	// than the same bits: in fastmath kernels, and in the sums of rows.
+	Quick *Operator
 	// Combine merges n states at src into those at dst.
 	Combine func(dst, src unsafe.Pointer, n int)
 	// Include merges n elements at src into the states at dst.

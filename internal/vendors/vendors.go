@@ -55,7 +55,7 @@ func Named(name collective.Algorithm) (Candidate, bool) {
 
 // Sums reports whether vendors add a type. NCCL has no integers of 16 bits, and
 // Open MPI's vectorised sums of 8 and 16 bits saturate where they should wrap.
-func Sums(n reduce.Number) bool { return n >= reduce.Int32 }
+func Sums(n reduce.Number) bool { return n >= reduce.Int32 && n <= reduce.Float64 }
 
 // A Scope says which ranks take part in a call.
 type Scope uint8

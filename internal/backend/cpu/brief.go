@@ -68,7 +68,7 @@ func (b *backend) launchBrief(l *launch.Launch) (err error) {
 		k.block = l.Kernel.Code.Pack(l, k.block[:0])
 		err = l.Kernel.Code.RunHost(k.block, l.Items)
 	} else {
-		l.Kernel.RunGo(b.threads[0].bind(l.Kernel, l.Args, l.Views), l.Items)
+		l.Kernel.RunGo(b.threads[0].bind(l), l.Items)
 	}
 	if k.steady++; k.untimed < 0 {
 		took := now() - start

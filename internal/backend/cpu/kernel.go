@@ -5,7 +5,6 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/celerity-go/celerity/internal/access"
 	"github.com/celerity-go/celerity/internal/launch"
 )
 
@@ -62,14 +61,14 @@ func (j *job) compute(t *thread, s slice) error {
 			defer j.parts[s.part].busy.Store(false)
 		}
 		p := &j.partials[owner]
-		if err := p.begin(l, owner == 0, j.kernel.native); err != nil {
+		if err := p.begin(l, owner == 0, len(j.partials) == 1, j.kernel.native); err != nil {
 			return err
 		}
 		l, block = &p.launch, p.block
 	}
 	var bound unsafe.Pointer
 	if !j.kernel.native {
-		bound = t.bind(l.Kernel, l.Args, l.Views)
+		bound = t.bind(l)
 	}
 	start := now()
 	for from, to := s.from, s.from; from < s.to; {
@@ -97,16 +96,14 @@ func (j *job) endOfPiece(from int, s slice) int {
 
 // bind is Kernel.Bind into a value that the thread keeps, so that it allocates
 // only once.
-func (t *thread) bind(k *launch.Kernel, args unsafe.Pointer, views []access.View) unsafe.Pointer {
+func (t *thread) bind(l *launch.Launch) unsafe.Pointer {
+	k := l.Kernel
 	bound := t.bound[k]
 	if bound == nil {
-		bound = k.Bind(args, views)
+		bound = k.Bind(l.Args, l.Views)
 		t.bound[k] = bound
-		return bound
 	}
-	reflect.NewAt(k.Type, bound).Elem().Set(reflect.NewAt(k.Type, args).Elem())
-	for i := range views {
-		k.Accessor(bound, i).View = views[i]
-	}
+	reflect.NewAt(k.Type, bound).Elem().Set(reflect.NewAt(k.Type, l.Args).Elem())
+	k.Attach(bound, l.Views, l.Shared)
 	return bound
 }

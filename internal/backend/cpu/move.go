@@ -5,6 +5,7 @@ import (
 
 	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/launch"
+	"github.com/celerity-go/celerity/internal/reduce"
 )
 
 // Rough nanoseconds to move a byte, and to start on a row of a copy.
@@ -25,8 +26,30 @@ func (j *job) move(s slice) {
 		case device.KindFill:
 			fillBox(j.op.Fill, box)
 		case device.KindAdd:
-			addRange(&j.op.Add, box.Lo[0], box.Hi[0])
+			if a := &j.op.Add; a.Number.IsWindow() {
+				addWindows(a, box.Lo[0], box.Hi[0])
+			} else {
+				addRange(a, box.Lo[0], box.Hi[0])
+			}
 		}
+	}
+}
+
+// addWindows carries out the elements [from, to) of a sum of windows.
+func addWindows(a *device.Add, from, to int) {
+	at := func(p unsafe.Pointer, size int) unsafe.Pointer {
+		if p == nil {
+			return nil
+		}
+		return unsafe.Add(p, from*size)
+	}
+	switch x := at(a.X, reduce.WindowSize); {
+	case !a.Rounds:
+		reduce.AddWindows(at(a.Dst, reduce.WindowSize), x, at(a.Y, reduce.WindowSize), to-from)
+	case a.Number == reduce.Window32:
+		reduce.RoundWindows[float32](at(a.Dst, 4), x, at(a.Y, 4), to-from)
+	default:
+		reduce.RoundWindows[float64](at(a.Dst, 8), x, at(a.Y, 8), to-from)
 	}
 }
 

@@ -31,13 +31,18 @@ type partial struct {
 
 // begin makes p a private form of l, unless it is one already. The first
 // partial adds to l's own arrays of states, which saves a pass over them.
-func (p *partial) begin(l *launch.Launch, first, native bool) error {
+// All partials do so where those are large arrays of windows, since a copy for each
+// thread would take many times the memory of the buffer.
+func (p *partial) begin(l *launch.Launch, first, alone, native bool) error {
 	if p.begun {
 		return nil
 	}
+	shares := func(i int) bool {
+		return l.Kernel.Fields[i].HasWindows() && stateCount(&l.Views[i])*reduce.WindowSize > keptStates
+	}
 	private := func(i int) int {
 		op := l.Kernel.Fields[i].Operator
-		if op == nil {
+		if op == nil || shares(i) {
 			return 0
 		}
 		if n := stateCount(&l.Views[i]); n == 1 || !first {
@@ -45,9 +50,9 @@ func (p *partial) begin(l *launch.Launch, first, native bool) error {
 		}
 		return 0
 	}
-	bytes := 0
+	bytes, shared := 0, false
 	for i := range l.Views {
-		bytes += private(i)
+		bytes, shared = bytes+private(i), shared || shares(i)
 	}
 	if err := p.reserve(bytes); err != nil {
 		return err
@@ -63,7 +68,7 @@ func (p *partial) begin(l *launch.Launch, first, native bool) error {
 		}
 	}
 	p.begun, p.launch = true, *l
-	p.launch.Views = p.views
+	p.launch.Views, p.launch.Shared = p.views, shared && !alone
 	if native {
 		p.block = l.Kernel.Code.Pack(&p.launch, p.block[:0])
 	}

@@ -208,6 +208,10 @@ func (e *emitter) store(s *ir.Store) {
 		e.line("%s;", e.move("store", "scatter", s.Mem, at, s.Offset, ", "+toMemory(s.Mem, e.vector(s.Value))))
 		return
 	}
+	if s.Field.Windows {
+		e.noteTerms(s, at)
+		return
+	}
 	t := strings.Replace(stored(s.Mem), "i", "u", 1)
 	if at.offsets == "" {
 		e.line("ACTIVE(l, m) AT(%s, %s + l * (u64)(%s)) += %s;", t, at.base, at.stride, e.lane(s.Value))

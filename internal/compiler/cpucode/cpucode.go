@@ -49,7 +49,7 @@ func Emit(symbol string, kernels []*ir.Kernel) (source string, params [][]abi.Pa
 		all.line("return 0;")
 	})
 	all.line("\n#if LEVEL > 0 && defined(__clang__)\n#pragma clang attribute pop\n#endif")
-	return vectors + memory + groupPrelude(kernels) + "\n" + strings.Join(all.lines, "\n") + "\n", params
+	return vectors + memory + groupPrelude(kernels) + windowPrelude(kernels) + "\n" + strings.Join(all.lines, "\n") + "\n", params
 }
 
 // An emitter writes one kernel.
@@ -137,7 +137,7 @@ func (e *emitter) function(number int, body ir.Block, loops func()) {
 		for _, f := range e.kernel.Fields {
 			e.begin(f)
 		}
-		loops()
+		e.withTerms(loops)
 		for _, f := range e.kernel.Fields {
 			e.finish(f)
 		}

@@ -22,6 +22,7 @@ import (
 
 	"github.com/celerity-go/celerity/internal/abi"
 	"github.com/celerity-go/celerity/internal/compiler/ir"
+	"github.com/celerity-go/celerity/internal/reduce"
 )
 
 var (
@@ -42,7 +43,7 @@ func Emit(kernels []*ir.Kernel) (source string, device []json.RawMessage, err er
 		text.WriteString("\n" + scalarPrelude)
 	}
 	if slices.ContainsFunc(kernels, func(k *ir.Kernel) bool { return has(k, ir.ArraySum) }) {
-		text.WriteString("\n" + arrayPrelude)
+		text.WriteString("\n" + reduce.WindowSource + "\n" + arrayPrelude)
 	}
 	if slices.ContainsFunc(kernels, hasGroups) {
 		text.WriteString("\n" + groupPrelude)

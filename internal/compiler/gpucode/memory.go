@@ -58,8 +58,7 @@ func (e *emitter) store(s *ir.Store) {
 	case !s.Add:
 		e.line("*(%s *)%s = (%[1]s)%[3]s;", memoryType(s.Mem), address, value)
 	case s.Mem.Float():
-		slots, site := e.device.Fields[s.Field.Index].Slots, len(e.k.Faults)+s.Field.Index
-		e.line("if (!add_float<%d>(%s, %s)) %s", slots, address, value, e.failure(site))
+		e.line("add_float(%s, %s);", address, value)
 	default:
 		e.line("add_integer(%s, (%s)%s);", address, s.Mem, value)
 	}

@@ -106,8 +106,8 @@ func (e *emitter) reductionEntries() {
 	var clears, settles []string
 	for i, f := range e.device.Fields {
 		if f.Slots > 0 {
-			clears = append(clears, fmt.Sprintf("clear_cells<%d>(p.h.scratch, p.cells%d);", f.Slots, i))
-			settles = append(settles, fmt.Sprintf("settle_cells<%d, f%d>(p.h.scratch, p.cells%d);", f.Slots, 8*f.Size, i))
+			clears = append(clears, fmt.Sprintf("clear_cells(p.h.scratch, p.cells%d);", i))
+			settles = append(settles, fmt.Sprintf("settle_cells<f%d>(p.h.scratch, p.cells%d);", 8*f.Size, i))
 		}
 	}
 	entry(abi.ClearSuffix, clears)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/celerity-go/celerity/internal/abi"
 	"github.com/celerity-go/celerity/internal/compiler/ir"
+	"github.com/celerity-go/celerity/internal/reduce"
 )
 
 var notIdentifier = regexp.MustCompile(`[^A-Za-z0-9]+`)
@@ -23,8 +24,8 @@ func (e *emitter) describe() {
 		d.Fields = append(d.Fields, abi.DeviceField{Dims: f.Dims, Size: f.ElemSize})
 	}
 	k.Body.Walk(func(s ir.Stmt) {
-		if store, ok := s.(*ir.Store); ok && store.Add && store.Mem.Float() {
-			d.Fields[store.Field.Index].Slots = map[ir.Type]int{ir.F32: 3, ir.F64: 4}[store.Mem]
+		if store, ok := s.(*ir.Store); ok && store.Add && store.Mem.Float() && !store.Field.Windows {
+			d.Fields[store.Field.Index].Slots = reduce.WindowSize / 8
 		}
 	})
 }

@@ -38,6 +38,7 @@ type Field struct {
 	// ElemSize is the size in bytes of an element, or of a reduction's state.
 	ElemSize int
 	Fold     *Fold // of a Folded field
+	Windows  bool  // the states of an ArraySum are reduce.Windows
 }
 
 // Split takes apart the I64s that say where a Load or a Store goes. After the

@@ -100,6 +100,8 @@ func (l *lowerer) addField(t *types.Named, path string, offset int) {
 	switch {
 	case name == "Sum" && l.memType(f.elem).Float():
 		f.Kind, f.ElemSize = ir.ExactSum, int(unsafe.Sizeof(reduce.Accumulator{}))
+	case f.Kind == ir.ArraySum && l.memType(f.elem).Float() && !l.kernel.FastMath:
+		f.Windows, f.ElemSize = true, reduce.WindowSize
 	case name == "Sum" || f.Kind == ir.Folded:
 		f.Kind = ir.Folded
 		l.makeFold(&f, l.operator(&f, name))

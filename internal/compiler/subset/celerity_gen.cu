@@ -327,6 +327,116 @@ struct ExactSum {
 	}
 };
 
+// A Window sums floats so that their order is no matter. The runtime's type of
+// that name explains the method and the layout.
+struct alignas(16) Window {
+	u64 slots[3], carries;
+};
+
+enum { DIGIT = 38, LOWEST_UNIT = -1237, TAG_BITS = 5, TAG = 31, SPECIAL = TAG, TOP_BITS = 7, CARRY_BITS = 19 };
+
+DEVICE int place_of(u64 slot, int k) { return 3 * (int)(slot & TAG) + k; }
+
+DEVICE int top_of(const Window &w) {
+	int top = 0;
+	EACH(k, 3) top = place_of(w.slots[k], k) > top ? place_of(w.slots[k], k) : top;
+	return top;
+}
+
+// scaled returns x times 2^n, in two steps, since 2^n may be too large for a float.
+DEVICE f64 scaled(f64 x, int n) {
+	return x * __longlong_as_double((i64)((n >> 1) + 1023) << 52) * __longlong_as_double((i64)(n - (n >> 1) + 1023) << 52);
+}
+
+// window_of returns the window of one term.
+DEVICE Window window_of(f64 x) {
+	Window w = {};
+	const int exponent = (int)(__double_as_longlong(x) >> 52) & 0x7ff, top = (exponent - 1022 - LOWEST_UNIT) / DIGIT;
+	if (exponent == 0x7ff) {
+		EACH(k, 3) w.slots[k] = k == (x > 0 ? 1 : x < 0 ? 2 : 0) ? SPECIAL : 0;
+		return w;
+	}
+	f64 rest = scaled(x, -LOWEST_UNIT - top * DIGIT);
+	u64 tagged[3];
+	EACH(d, 3) {
+		const f64 digit = rint(rest);
+		tagged[d] = (u64)(i64)digit << TAG_BITS | (top - d) / 3;
+		rest = (rest - digit) * (f64)(1ll << DIGIT);
+	}
+	// An index that is computed would take the window out of registers.
+	EACH(k, 3) w.slots[k] = top % 3 == k ? tagged[0] : top % 3 == (k + 1) % 3 ? tagged[1] : tagged[2];
+	return w;
+}
+
+// wraps returns 1 or -1 if old + amount wraps around, and else 0.
+DEVICE int wraps(u64 old, u64 amount) {
+	const u64 sum = old + amount;
+	return ((old ^ sum) & (amount ^ sum)) >> 63 == 0 ? 0 : amount >> 63 ? -1 : 1;
+}
+
+DEVICE int highest_carry(u64 carries) { return (int)(carries % (1 << TOP_BITS)); }
+
+DEVICE i64 carried(u64 carries, int place) {
+	if ((unsigned)(highest_carry(carries) - place) > 2) return 0;
+	return (i64)(carries >> (TOP_BITS + place % 3 * CARRY_BITS) << (64 - CARRY_BITS)) >> (64 - CARRY_BITS);
+}
+
+// carry adds to the count of a place, and reports whether that fits.
+DEVICE bool carry(u64 &carries, int place, i64 times) {
+	const u64 old = carries;
+	const int top = highest_carry(old) > place ? highest_carry(old) : place;
+	bool fits = true;
+	carries = top;
+#pragma unroll 1
+	for (int p = top > 2 ? top - 2 : 0; p <= top; p++) {
+		const i64 count = carried(old, p) + (p == place ? times : 0);
+		fits &= count >= -(1 << (CARRY_BITS - 1)) && count < 1 << (CARRY_BITS - 1);
+		carries |= (u64)count % (1 << CARRY_BITS) << (TOP_BITS + p % 3 * CARRY_BITS);
+	}
+	return fits;
+}
+
+DEVICE Window merged(Window w, const Window &other) {
+	bool fits = true;
+	EACH(k, 3) {
+		const u64 old = w.slots[k], tag = other.slots[k] & TAG, amount = other.slots[k] - tag;
+		if (tag > (old & TAG)) w.slots[k] = other.slots[k];
+		if (tag != (old & TAG)) continue;
+		w.slots[k] += amount;
+		if (wraps(old, amount)) fits &= carry(w.carries, place_of(old, k), wraps(old, amount));
+	}
+	const int top = highest_carry(other.carries);
+	for (int p = top > 2 ? top - 2 : 0; other.carries != 0 && p <= top; p++) fits &= carry(w.carries, p, carried(other.carries, p));
+	if (!fits) w.slots[0] |= SPECIAL;
+	return w;
+}
+
+// rounded returns the float nearest to the sum.
+template <class T> DEVICE T rounded(const Window &w) {
+	const int top = top_of(w);
+	if (top >= 3 * SPECIAL) {
+		const bool nan = (w.slots[0] & TAG) == SPECIAL, plus = (w.slots[1] & TAG) == SPECIAL, minus = (w.slots[2] & TAG) == SPECIAL;
+		// A conversion may not keep the bits of a NaN, which are those that Go gives.
+		if (nan || (plus && minus)) return sizeof(T) == 4 ? (T)__int_as_float(0x7fc00000) : (T)__longlong_as_double(0x7ff8000000000001ll);
+		return (T)__longlong_as_double((i64)((plus ? 0x7ffull : 0xfffull) << 52));
+	}
+	i64 digits[4] = {}; // from the lowest place up
+	EACH(d, 3) {
+		EACH(k, 3) if (place_of(w.slots[k], k) == top - 2 + d) digits[d] += (i64)w.slots[k] >> TAG_BITS;
+		digits[d + 1] = (digits[d] >> DIGIT) + carried(w.carries, top - 2 + d) * (1ll << (64 - TAG_BITS - DIGIT));
+	}
+	i64 leading = digits[3], later = 0;
+	int exponent = LOWEST_UNIT + (top - 2) * DIGIT;
+	EACH(d, 3) {
+		const i64 digit = digits[2 - d] & ((1ll << DIGIT) - 1);
+		const int room = __clzll((leading ^ leading >> 63) | 1) - 1, excess = room < DIGIT ? DIGIT - room : 0;
+		leading = (i64)((u64)leading << (DIGIT - excess)) | digit >> excess;
+		later |= digit & ((1ll << excess) - 1);
+		exponent += excess;
+	}
+	return (T)scaled((f64)(T)(leading | (later != 0)), exponent);
+}
+
 // Sums into the elements of an array.
 
 template <class T> DEVICE void add_integer(char *to, T x) {
@@ -345,81 +455,60 @@ template <class T> DEVICE void add_integer(char *to, T x) {
 	}
 }
 
-// Float atomics would round in the order of arrival. So a float is cut at fixed
-// binary places into digits of DIGIT bits, which add as integers. An element has
-// a cell of N slots in scratch memory. The digit of place k belongs in slot k mod
-// N, and a slot keeps only the highest place that has come to it. What it holds in
-// the end is the sum of all digits of that place, in whatever order they came.
-//
-// A slot is 0, or the place + 1 in 7 bits above the sum + 2^56 in 57 bits.
-enum { DIGIT = 26, SPECIAL = 127 };
+// add_carry counts that the sum of a place has wrapped around.
+static __device__ __noinline__ void add_carry(Window *w, int place, int times) {
+	u64 guess, seen = 0;
+	bool fits;
+	do {
+		u64 next = guess = seen;
+		fits = carry(next, place, times);
+		seen = atomicCAS(&w->carries, guess, next);
+	} while (seen != guess);
+	if (!fits) atomicOr(&w->slots[0], (u64)SPECIAL);
+}
 
+// add_digit adds a tagged digit to slot k, unless that has a higher place.
+DEVICE void add_digit(Window *w, int k, u64 tagged) {
+	u64 *slot = &w->slots[k], seen = *(volatile u64 *)slot, tag = tagged & TAG;
+	while ((seen & TAG) < tag) {
+		const u64 old = atomicCAS(slot, seen, tagged);
+		if (old == seen) return;
+		seen = old;
+	}
+	if ((seen & TAG) > tag) return;
+	// If a higher place takes the slot meanwhile, the digit must come out again.
+	// The same may happen to that correction.
+	for (u64 amount = tagged - tag;; amount = 0 - amount, tag = seen & TAG) {
+		seen = atomicAdd(slot, amount);
+		if (wraps(seen, amount)) add_carry(w, place_of(seen, k), wraps(seen, amount));
+		if ((seen & TAG) == tag) return;
+	}
+}
+
+// Float atomics would round in the order of arrival, so a float goes to a Window.
+// Its highest digit counts even if it is 0, since it may move the window up.
+DEVICE void add_float(char *to, f64 x) {
+	const Window term = window_of(x);
+	if (x == 0) return;
+	EACH(k, 3) if (term.slots[k] > TAG || place_of(term.slots[k], k) == top_of(term)) add_digit((Window *)to, k, term.slots[k]);
+}
+
+// The states of a fastmath kernel are plain floats. So that its sums repeat, each
+// launch adds to Windows in scratch memory, its cells, and then settles those.
 struct Cells {
 	char *states;
 	i64 at, count; // at counts bytes of scratch memory
 };
 
-DEVICE i64 sum_in(u64 slot) { return (i64)(slot & ((1ull << 57) - 1)) - (1ll << 56); }
-
-// add_digit reports whether the slot still has room.
-DEVICE bool add_digit(u64 *slot, u64 level, i64 digit) {
-	u64 seen = *(volatile u64 *)slot;
-	while (seen >> 57 < level) {
-		const u64 old = atomicCAS(slot, seen, (level << 57 | 1ull << 56) + (u64)digit);
-		if (old == seen) return true;
-		seen = old;
-	}
-	if (seen >> 57 > level) return true;
-	// If a higher place takes the slot meanwhile, the digit must come out again.
-	// The same may happen to that correction.
-	while ((seen = atomicAdd(slot, (u64)digit)) >> 57 != level) level = seen >> 57, digit = -digit;
-	return sum_in(seen) < 1ll << 55 && sum_in(seen) > -(1ll << 55);
-}
-
-template <int N> DEVICE bool add_float(char *to, f64 x) {
-	u64 *cell = (u64 *)to;
-	const u64 bits = to_bits(x);
-	int exponent = (int)(bits >> 52) & 0x7ff;
-	u64 mantissa = bits & ((1ull << 52) - 1);
-	if (exponent == 0x7ff) return add_digit(cell + (mantissa != 0 ? 0 : x > 0 ? 1 : 2), SPECIAL, 0);
-	if (exponent > 0) mantissa |= 1ull << 52, exponent--;
-	const int place = exponent / DIGIT, shift = exponent % DIGIT;
-	bool room = true;
-	EACH(d, 3) {
-		const i64 digit = (i64)(d == 0 ? mantissa << shift : mantissa >> (d * DIGIT - shift)) & ((1 << DIGIT) - 1);
-		if (digit != 0) room &= add_digit(cell + (place + d) % N, place + d + 1, bits >> 63 ? -digit : digit);
-	}
-	return room;
-}
-
-DEVICE f64 power_of_two(int k) { return from_bits((u64)(k + 1023) << 52); }
-
-// sum_of_cell adds up the places from the top down, so that they cancel exactly.
-template <int N> DEVICE f64 sum_of_cell(const u64 *cell, int top) {
-	if (top == SPECIAL) {
-		const bool plus = cell[1] >> 57 == SPECIAL, minus = cell[2] >> 57 == SPECIAL;
-		return from_bits(cell[0] >> 57 == SPECIAL || (plus && minus) ? 0x7ff8ull << 48 : plus ? 0x7ffull << 52 : 0xfffull << 52);
-	}
-	f64 sum = 0;
-	EACH(d, N) {
-		const u64 slot = cell[(top - 1 - d + N) % N];
-		if (slot != 0 && (int)(slot >> 57) == top - d) sum += (f64)sum_in(slot) * power_of_two(-d * DIGIT);
-	}
-	const int k = (top - 1) * DIGIT - 1074;
-	return sum * power_of_two(k / 2) * power_of_two(k - k / 2);
-}
-
-template <int N> DEVICE void clear_cells(char *scratch, const Cells &cells) {
-	for (i64 i = blockIdx.x * blockDim.x + threadIdx.x; i < cells.count * N; i += gridDim.x * blockDim.x)
+DEVICE void clear_cells(char *scratch, const Cells &cells) {
+	for (i64 i = blockIdx.x * blockDim.x + threadIdx.x; i < cells.count * (i64)(sizeof(Window) / 8); i += gridDim.x * blockDim.x)
 		((u64 *)(scratch + cells.at))[i] = 0;
 }
 
-template <int N, class T> DEVICE void settle_cells(const char *scratch, const Cells &cells) {
+template <class T> DEVICE void settle_cells(const char *scratch, const Cells &cells) {
 	for (i64 i = blockIdx.x * blockDim.x + threadIdx.x; i < cells.count; i += gridDim.x * blockDim.x) {
-		const u64 *cell = (const u64 *)(scratch + cells.at) + i * N;
-		int top = 0;
-		EACH(s, N) top = (int)(cell[s] >> 57) > top ? (int)(cell[s] >> 57) : top;
-		if (top != 0) ((T *)cells.states)[i] = (T)((f64)((T *)cells.states)[i] + sum_of_cell<N>(cell, top));
+		const Window cell = ((const Window *)(scratch + cells.at))[i];
+		if (cell.slots[0] | cell.slots[1] | cell.slots[2]) ((T *)cells.states)[i] = (T)((f64)((T *)cells.states)[i] + rounded<f64>(cell));
 	}
 }
 
@@ -6001,8 +6090,6 @@ ENTRY kernel_Helpers_Ramp(const Params p) {
 struct Params {
 	Header h;
 	View view[5];
-	Cells cells2;
-	Cells cells3;
 #if GAPS
 	Gaps gaps[5];
 #endif
@@ -6021,7 +6108,7 @@ DEVICE char *at2(const Params &p, char *base, idx i) {
 }
 
 DEVICE char *at3(const Params &p, char *base, idx i, idx j) {
-	return element<24>(p, 3, base, row_of(p, 3, i), 1, j);
+	return element<32>(p, 3, base, row_of(p, 3, i), 1, j);
 }
 
 DEVICE char *at4(const Params &p, char *base, idx i, idx j, idx k) {
@@ -6043,36 +6130,26 @@ struct Thread {
 		const i64 v6 = (i64)v2 % v5;
 		add_integer(at1(p, field1, v6), (i32)(i32)4294967295u);
 		const f64 v7 = (f64)v1;
-		if (!add_float<4>(at2(p, field2, y), v7)) return fail(p.h, 3);
-		if (!add_float<3>(at3(p, field3, y, x), 0x1p-02f)) return fail(p.h, 4);
+		add_float(at2(p, field2, y), v7);
+		add_float(at3(p, field3, y, x), 0x1p-02f);
 		const bool v8 = 100u < v1;
 		if (v8) {
 			const idx v9 = (idx)y / 2;
 			const idx v10 = (idx)x / 2;
 			const f32 v11 = (f32)v1;
-			if (!add_float<3>(at3(p, field3, v9, v10), v11)) return fail(p.h, 4);
+			add_float(at3(p, field3, v9, v10), v11);
 			add_integer(at4(p, field4, 0, 1, x), (u8)v1);
 		}
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
-		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.h.scratch + (i64)p.view[2].base, p.h.scratch + (i64)p.view[3].base, p.view[4].base);
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base, p.view[4].base);
 	}
 };
 
 ENTRY kernel_Histogram(const Params p) {
 	Thread thread;
 	visit(thread, p);
-}
-
-ENTRY kernel_Histogram_clear(const Params p) {
-	clear_cells<4>(p.h.scratch, p.cells2);
-	clear_cells<3>(p.h.scratch, p.cells3);
-}
-
-ENTRY kernel_Histogram_settle(const Params p) {
-	settle_cells<4, f64>(p.h.scratch, p.cells2);
-	settle_cells<3, f32>(p.h.scratch, p.cells3);
 }
 
 //// kernel Integers[int32]
@@ -9500,6 +9577,65 @@ SWEEP_ENTRY kernel_Sum_float64(const Params p) {
 	thread.sum1.start(accumulator1);
 	sweep(thread, p);
 	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+}
+
+//// kernel Tally
+
+struct Params {
+	Header h;
+	View view[4];
+	f64 arg1;
+#if GAPS
+	Gaps gaps[4];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<32>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<32>(p, 2, base, 0, 0, i);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i) {
+	return element<32>(p, 3, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1, char *field2, char *field3) {
+		const f64 v2 = *(const f64 *)at0(p, field0, x);
+		const f64 v3 = v2 * (f64)p.arg1;
+		const idx v4 = (idx)x % 5;
+		add_float(at1(p, field1, v4), v3);
+		const idx v5 = (idx)x / 3;
+		const f32 v6 = (f32)v3;
+		add_float(at3(p, field3, v5), v6);
+		const bool v7 = 0x0p+00 < v3;
+		if (v7) {
+			const f64 v8 = v3 / 0x1.8p+01;
+			add_float(at2(p, field2, x), v8);
+			const idx v9 = (idx)x / 2;
+			const f64 v10 = -v3;
+			const f64 v11 = v10 / 0x1.f4p+09;
+			add_float(at2(p, field2, v9), v11);
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_Tally(const Params p) {
+	Thread thread;
+	visit(thread, p);
 }
 
 //// kernel Wrapped

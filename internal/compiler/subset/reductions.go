@@ -84,7 +84,7 @@ func (k *Reductions) Run(i, j int) {
 	k.Hull.Add(span{[2]int16{n, n}, 1, true})
 }
 
-// Histogram adds only floats whose sums do not round.
+// Histogram adds to arrays of every dimension.
 //
 //celerity:kernel
 type Histogram struct {
@@ -103,5 +103,26 @@ func (k *Histogram) Run(i, j int) {
 	if v > 100 {
 		k.Deposit.Add(i/2, j/2, float32(v))
 		k.Small.Add(0, 1, j, v)
+	}
+}
+
+// Tally adds floats to a few elements, where the largest hides the others, and to
+// many, where it does not.
+//
+//celerity:kernel
+type Tally struct {
+	In          buffer.Read1[float64]
+	Few, Nearby buffer.Sum1[float64]
+	Narrow      buffer.Sum1[float32]
+	Scale       float64
+}
+
+func (k *Tally) Run(i int) {
+	x := k.In.At(i) * k.Scale
+	k.Few.Add(i%5, x)
+	k.Narrow.Add(i/3, float32(x))
+	if x > 0 {
+		k.Nearby.Add(i, x/3)
+		k.Nearby.Add(i/2, -x/1000)
 	}
 }

@@ -39,7 +39,11 @@ func cases(t *testing.T) []testCase {
 		of(t, subset.Histogram{}, plain), of(t, subset.Counts{}, plain),
 	}
 	for _, data := range []testCase{plain, tame, wide} {
-		all = append(all, of(t, subset.SumFloat32{}, data), of(t, subset.SumFloat64{}, data), of(t, subset.Reductions{}, data))
+		all = append(all, of(t, subset.SumFloat32{}, data), of(t, subset.SumFloat64{}, data), of(t, subset.Reductions{}, data), of(t, subset.Tally{Scale: 1}, data))
+	}
+	// Terms go to each slot of a window in turn, to both sides of a place's edge, and to the least and the greatest places.
+	for _, scale := range []float64{0x1p38, 0x1p76, 0x1p14, 0x1p-1050, 0x1p-960, 0x1p960, 0x1p1020} {
+		all = append(all, of(t, subset.Tally{Scale: scale}, tame))
 	}
 	for how, fault := range []string{"divide by zero", "index out of range", "negative shift", "the chosen item", "slice bounds out of range"} {
 		all = append(all, of(t, subset.Faulty{How: how, At: 21}, testCase{reach: anywhere, fault: fault}))

@@ -18,6 +18,53 @@ func sums(r *rig) {
 	// Half of the floats are denormal, which a careless GPU flushes to zero.
 	checkSums(r, reduce.Float32, func() float32 { return float32(math.Ldexp(r.random.NormFloat64(), -135*r.random.IntN(2))) })
 	checkSums(r, reduce.Float64, func() float64 { return math.Ldexp(r.random.NormFloat64(), -1040*r.random.IntN(2)) })
+	checkWindows[float32](r, reduce.Window32, 260)
+	checkWindows[float64](r, reduce.Window64, 2100)
+}
+
+// checkWindows merges windows and rounds them. Their terms have exponents from a range of some width.
+func checkWindows[T float32 | float64](r *rig, number reduce.Number, exponents int) {
+	const n = 3000
+	x, y, old := make([]reduce.Window, n), make([]reduce.Window, n), make([]T, n)
+	for i := range n {
+		centre, spread := r.random.IntN(exponents)-exponents/2-30, 1+r.random.IntN(120)
+		term := func() float64 { return float64(T(math.Ldexp(r.random.NormFloat64(), centre+r.random.IntN(spread)))) }
+		for _, w := range []*reduce.Window{&x[i], &y[i]} {
+			for range r.random.IntN(4) {
+				w.Add(term())
+			}
+			for range r.random.IntN(36) * (i % 2) { // stands for up to 2³⁷ terms
+				twin := *w
+				w.Merge(&twin)
+			}
+		}
+		old[i] = T(term())
+	}
+	old[0], old[1] = T(math.NaN()), T(math.Inf(-1))
+	memory := device.Of(1)
+	sums, others, floats := r.holding(memory, bytesOf(x)), r.holding(memory, bytesOf(y)), r.holding(memory, bytesOf(old))
+	add := func(dst, y unsafe.Pointer, rounds bool) {
+		r.run(&device.Op{Kind: device.KindAdd, Add: device.Add{Memory: memory, Dst: dst, X: sums.data, Y: y, Number: number, Count: n, Rounds: rounds}})
+	}
+	add(sums.data, others.data, false)
+	alone, withOld := make([]T, n), make([]T, n)
+	for i := range x {
+		x[i].Merge(&y[i])
+		alone[i] = reduce.RoundWindow[T](&x[i])
+		x[i].Add(float64(old[i]))
+		withOld[i] = reduce.RoundWindow[T](&x[i])
+	}
+	add(floats.data, floats.data, true)
+	r.expect(floats, bytesOf(withOld), fmt.Sprintf("rounding windows and their old values to %T", old))
+	add(floats.data, nil, true)
+	r.expect(floats, bytesOf(alone), fmt.Sprintf("rounding windows to %T", old))
+	r.free(sums)
+	r.free(others)
+	r.free(floats)
+}
+
+func bytesOf[T any](s []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(&s[0])), len(s)*int(unsafe.Sizeof(s[0])))
 }
 
 // checkSums places the result and the operands, by their first elements, in one
@@ -46,13 +93,12 @@ func checkSums[T reduce.Numeric](r *rig, number reduce.Number, draw func() T) {
 		for n := range c.count {
 			want[c.dst+n] = values[c.x+n] + values[c.y+n]
 		}
-		bytes := func(s []T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(&s[0])), len(s)*number.Size()) }
-		a := r.holding(device.Of(i%2), bytes(values))
+		a := r.holding(device.Of(i%2), bytesOf(values))
 		at := func(element int) unsafe.Pointer { return unsafe.Add(a.data, element*number.Size()) }
 		r.run(&device.Op{Kind: device.KindAdd, Urgent: i%3 == 0, Add: device.Add{
 			Memory: a.memory, Dst: at(c.dst), X: at(c.x), Y: at(c.y), Number: number, Count: c.count,
 		}})
-		r.expect(a, bytes(want), fmt.Sprintf("sum of %T %+v", values, c))
+		r.expect(a, bytesOf(want), fmt.Sprintf("sum of %T %+v", values, c))
 		r.free(a)
 	}
 }

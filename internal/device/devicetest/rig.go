@@ -217,7 +217,3 @@ func (r *rig) noise(n int) []byte {
 	_, _ = rand.NewChaCha8(seed).Read(noise) // never fails
 	return noise
 }
-
-func bytesOf(words []int64) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), 8*len(words))
-}

@@ -12,6 +12,7 @@ import (
 	"github.com/celerity-go/celerity/internal/access"
 	"github.com/celerity-go/celerity/internal/compiler/launchtest"
 	"github.com/celerity-go/celerity/internal/launch"
+	"github.com/celerity-go/celerity/internal/reduce"
 )
 
 // A rig runs one kernel type on a GPU, with views of the test's own making.
@@ -101,8 +102,8 @@ func (r *rig[K]) compare(k K, items launch.Items, arrays ...*array) {
 	r.inGo(k, items, arrays...)
 	for i, want := range arrays {
 		field, got, want := r.kernel.Fields[i], got[i], want
-		if op := field.Operator; op != nil && op.StateSize > 64 {
-			got, want = finished(op.Finish, got), finished(op.Finish, want)
+		if op := field.Operator; op != nil && (op.StateSize > 64 || field.HasWindows()) {
+			got, want = finished(op, got), finished(op, want)
 		}
 		if !bytes.Equal(got.bytes, want.bytes) {
 			at := 0
@@ -115,9 +116,10 @@ func (r *rig[K]) compare(k K, items launch.Items, arrays ...*array) {
 	}
 }
 
-func finished(finish func(dst, src unsafe.Pointer, n int), state *array) *array {
-	result := &array{bytes: make([]byte, 8)}
-	finish(result.data(), state.data(), 1)
+func finished(op *reduce.Operator, states *array) *array {
+	n := len(states.bytes) / op.StateSize
+	result := &array{bytes: make([]byte, 8*n)}
+	op.Finish(result.data(), states.data(), n)
 	return result
 }
 

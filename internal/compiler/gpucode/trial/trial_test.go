@@ -3,7 +3,6 @@
 package trial
 
 import (
-	"bytes"
 	"math"
 	"strings"
 	"testing"
@@ -109,48 +108,23 @@ func TestOtherScalarReductionsAddToTheirStates(t *testing.T) {
 	})
 }
 
-func TestArraySumsAreAccurateAndRepeatInAnyOrder(t *testing.T) {
+func TestArraySumsAddToTheirStatesAsGoDoes(t *testing.T) {
 	r := newRig[Deposit](t)
 	const n, first = 21 * 200, 37
 	bins := []access.Axis{{Lo: first, Hi: first + 7, Extent: 100}}
-	for _, spread := range []int{1, 100} {
+	// Its sums are about to wrap around, up or down.
+	nearlyFull := func() (w reduce.Window) {
+		w.Add(0x1p-50)
+		for k := range w.Slots {
+			w.Slots[k] = w.Slots[k]&31 | []int64{math.MinInt64, math.MaxInt64 &^ 31}[r.IntN(2)]
+		}
+		return w
+	}
+	for _, spread := range []int{1, 30, 100} {
 		in := allocate(r.Rand, []access.Axis{whole(n)}, func() float64 { return math.Ldexp(r.NormFloat64(), r.IntN(spread)-50) })
 		*at[float64](in, 5), *at[float64](in, 6), *at[float64](in, 13) = math.Inf(1), math.Inf(1), math.Inf(-1)
-		arrays := []*array{
-			in, allocate(r.Rand, bins, r.Int), allocate(r.Rand, bins, func() int8 { return 3 }),
-			allocate(r.Rand, append(bins, bins...), func() float32 { return 0x1p-50 }), allocate(r.Rand, bins, func() float64 { return 0x1p-50 }),
-		}
-		got, err := r.onDevice(Deposit{First: first}, line(n), arrays...)
-		r.must(err)
-		r.Shuffle(n/21, func(i, j int) { // each bin keeps its values
-			a, b := at[[21]float64](in, i), at[[21]float64](in, j)
-			*a, *b = *b, *a
-		})
-		again, err := r.onDevice(Deposit{First: first}, line(n), arrays...)
-		r.must(err)
-		r.inGo(Deposit{First: first}, line(n), arrays...)
-		for field, want := range map[int]*array{1: arrays[1], 2: arrays[2], 3: again[3], 4: again[4]} {
-			if !bytes.Equal(got[field].bytes, want.bytes) {
-				t.Errorf("%s is %x, want %x", r.kernel.Fields[field].Path, got[field].bytes, want.bytes)
-			}
-		}
-		for bin := range 21 {
-			checkBin(t, *at[float32](got[3], first+bin%7, first+bin%3), in, bin, 21, 0x1p-23)
-			checkBin(t, *at[float64](got[4], first+bin%7), in, bin%7, 7, 0x1p-50)
-		}
-	}
-}
-
-func checkBin[T float32 | float64](t *testing.T, got T, in *array, bin, bins int, tolerance T) {
-	t.Helper()
-	var sum reduce.Accumulator
-	sum.Add(0x1p-50)
-	for i := bin; i < in.axes[0].Hi; i += bins {
-		sum.Add(float64(T(*at[float64](in, i))))
-	}
-	want := reduce.Round[T](&sum)
-	if got != want && !(kernel.Abs(got/want-1) <= tolerance) && !(math.IsNaN(float64(got)) && math.IsNaN(float64(want))) {
-		t.Errorf("bin %d of %d is %g, want %g", bin, bins, got, want)
+		r.compare(Deposit{First: first}, line(n), in, allocate(r.Rand, bins, r.Int), allocate(r.Rand, bins, func() int8 { return 3 }),
+			allocate(r.Rand, append(bins, bins...), nearlyFull), allocate(r.Rand, bins, nearlyFull))
 	}
 }
 
