@@ -68,7 +68,7 @@ type collectiveForm struct {
 // collective submits a task that only brings its first access to the devices,
 // and sums its rows into the second if there is one.
 func (q *Queue) collective(title string, site storage.Site, rng grid.Box, accesses ...task.Access) {
-	if q.rank.Failed() {
+	if !q.rank.Accepts() {
 		return
 	}
 	q.forms.forgetOutdated(q.era())

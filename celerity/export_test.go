@@ -49,3 +49,6 @@ func WithSegments(n int) Option { return Option{func(s *job.Settings) { s.Segmen
 
 // WithEagerTiles cuts two axes wherever a stencil allows it, whatever its size.
 func WithEagerTiles(on bool) Option { return Option{func(s *job.Settings) { s.EagerTiles = on }} }
+
+// WithNodeMemory stands in for the size of the node's memory.
+func WithNodeMemory(bytes int) Option { return Option{func(s *job.Settings) { s.NodeBytes = bytes }} }

@@ -7,12 +7,10 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
-	"github.com/celerity-go/celerity/internal/job"
 	"github.com/celerity-go/celerity/rangemapper"
 )
 
@@ -32,10 +30,7 @@ func TestAFailureOnOneRankEndsEveryRankWithThatError(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var cleaned atomic.Int32
 			err := asGo(func(q *celerity.Queue) error {
-				job.RankOf(q).Cleanup(func() { cleaned.Add(1) })
-				job.RankOf(q).Cleanup(func() { cleaned.Add(100) })()
 				u, v := filled(q, "u", 8, 8), filled(q, "v", 8, 8)
 				if err := fail(q, q.Rank() == 2); err != nil {
 					return err
@@ -45,8 +40,8 @@ func TestAFailureOnOneRankEndsEveryRankWithThatError(t *testing.T) {
 				}
 				return q.Barrier()
 			}, celerity.WithRanks(4))
-			if wantError(t, err, "rank 2"); !errors.Is(err, cause) || cleaned.Load() != 4 {
-				t.Errorf("%v, with %d cleanups", err, cleaned.Load())
+			if wantError(t, err, "rank 2"); !errors.Is(err, cause) {
+				t.Error(err)
 			}
 		})
 	}

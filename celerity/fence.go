@@ -19,16 +19,19 @@ import (
 // A Future is data on its way to the program. It has no test for readiness,
 // since the ranks would get different answers and diverge.
 type Future[V any] struct {
-	rank    *job.Rank
-	done    chan struct{}
-	agreed  *agreement.Agreement
-	fence   *job.Fence
-	pointer *V
+	rank     *job.Rank
+	done     chan struct{}
+	agreed   *agreement.Agreement
+	fence    *job.Fence
+	pointer  *V
+	position int
 }
 
 // Wait returns the data, or the error that ended the run. It waits only for the
 // tasks that produce the data. In a dry run it returns [ErrDryRun].
+// Any goroutine may call it, but a host task only for a fence that came before it.
 func (f *Future[V]) Wait() (V, error) {
+	f.rank.CheckWait(f.position)
 	err := f.rank.Await(f.done)
 	if err == nil && f.agreed != nil {
 		err = f.rank.Await(f.agreed.Done)
@@ -57,7 +60,7 @@ func FenceValue[T any](q *Queue, s buffer.Scalar[T]) *Future[T] {
 		value := new(T)
 		t.Result, f.done, f.pointer = unsafe.Pointer(value), t.Done, value
 		f.fence = q.rank.NewFence(t, int(unsafe.Sizeof(*value)))
-		f.agreed = q.rank.Submit(t, t.Hash(0))
+		f.agreed, f.position = q.rank.Submit(t, t.Hash(0)), q.rank.Position()
 	}
 	return f
 }
@@ -66,27 +69,31 @@ func fenceBox[T any](q *Queue, b buffer.Of[T], box grid.Box) *Future[[]T] {
 	f := &Future[[]T]{rank: q.rank, pointer: new([]T)}
 	if t := q.newFence(storage.Of(b), box, storage.Caller(2)); t != nil {
 		if q.rank.FencesHaveData() {
-			*f.pointer = make([]T, box.Count())
+			var err error
+			if *f.pointer, err = hostmem.Make[T](q.rank.Account, box.Count()); err != nil {
+				record := storage.Of(b)
+				q.rank.Fail(t.Explain(fmt.Errorf("each rank's copy of %s needs %d bytes: %w", record, box.Count()*record.ElemSize, err)))
+				return f
+			}
 		}
 		t.Result, f.done = unsafe.Pointer(unsafe.SliceData(*f.pointer)), t.Done
 		f.fence = q.rank.NewFence(t, len(*f.pointer)*storage.Of(b).ElemSize)
-		f.agreed = q.rank.Submit(t, t.Hash(0))
+		f.agreed, f.position = q.rank.Submit(t, t.Hash(0)), q.rank.Position()
 	}
 	return f
 }
 
 // newFence returns a fence that lacks its Result, or nil if the run has failed.
 func (q *Queue) newFence(b *storage.Buffer, box grid.Box, site storage.Site) *task.Task {
+	if !q.rank.Accepts() {
+		return nil
+	}
 	t := &task.Task{Kind: taskgraph.Fence, Site: site, Split: q.everyRank, Done: make(chan struct{})}
 	err := q.rank.CheckUsable(b)
 	switch {
-	case q.rank.Failed():
-		return nil
 	case err != nil:
 	case box.Dims() != b.Bounds.Dims() || !b.Bounds.Covers(box):
 		err = fmt.Errorf("the box %s is not a part of %s, whose bounds are %s", box, b, b.Bounds)
-	case q.rank.FencesHaveData():
-		err = hostmem.Probe(box.Count() * b.ElemSize)
 	}
 	if err != nil {
 		q.rank.Fail(t.Explain(err))

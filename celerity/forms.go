@@ -9,6 +9,7 @@ import (
 	"github.com/celerity-go/celerity/internal/access"
 	"github.com/celerity-go/celerity/internal/checks"
 	"github.com/celerity-go/celerity/internal/digest"
+	"github.com/celerity-go/celerity/internal/job"
 	"github.com/celerity-go/celerity/internal/mapping"
 	"github.com/celerity-go/celerity/internal/split"
 	"github.com/celerity-go/celerity/internal/storage"
@@ -33,7 +34,8 @@ type form struct {
 	hash     uint64 // of all that the ranks compare, but for the plain values
 	// next holds the forms that have come after this one, the newest first. One in
 	// an inner loop, or in a function that is called from several places, has several.
-	next [4]*form
+	next  [4]*form
+	habit job.Habit
 }
 
 // declared is an accessor as the program filled it in.
@@ -145,6 +147,7 @@ func submitAs[K any](q *Queue, f *form, kernel *K) {
 		hash = f.tt.values.Hash(f.hash, t.Args)
 	}
 	q.forms.latest = f
+	q.rank.NoteHabit(&f.habit, f.tt.values, t.Args)
 	if q.rank.Settings().Check {
 		q.submitChecked(t, hash)
 		return

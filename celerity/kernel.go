@@ -84,7 +84,7 @@ type runner = func(bound unsafe.Pointer, items launch.Items)
 // submitKernel is called by For1, For2 and For3. They are not inlined, so that
 // the user's call is on the trail.
 func submitKernel[K any](q *Queue, rng *grid.Box, kernel *K, opts []TaskOption, dims int, makeRunner func() runner) {
-	if q.rank.Failed() {
+	if !q.rank.Accepts() {
 		return
 	}
 	var trail storage.Trail

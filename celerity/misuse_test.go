@@ -93,7 +93,7 @@ func TestMisuseGetsAnErrorThatNamesTheCauseAndTheCallSite(t *testing.T) {
 		"an overflowing range":  {func(q *celerity.Queue, _ buffers) { celerity.For2(q, grid.Size(math.MaxInt, 2), fill{}) }, []string{"overflows"}},
 		"too little data":       {func(q *celerity.Queue, _ buffers) { buffer.From2(q, []int{1}, 2, 2) }, []string{"has 4 elements, and was given 1"}},
 		"strings in a buffer":   {func(q *celerity.Queue, _ buffers) { buffer.New1[string](q, 2) }, []string{"string is not a number"}},
-		"a fence beyond memory": {func(q *celerity.Queue, _ buffers) { celerity.Fence(q, buffer.Zeros1[int](q, 1<<45)) }, []string{"cannot allocate"}},
+		"a fence beyond memory": {func(q *celerity.Queue, _ buffers) { celerity.Fence(q, buffer.Zeros1[int](q, 1<<45)) }, []string{"out of memory"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			err := asGo(func(q *celerity.Queue) error {

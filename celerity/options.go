@@ -85,7 +85,8 @@ func WithGraphs(dir string) Option { return setting("GRAPHS", dir) }
 func WithTrace(path string) Option { return setting("TRACE", path) }
 
 // WithStallReport makes a rank that has made no progress for that long print what
-// it is waiting for, as CELERITY_STALL does. The run goes on.
+// it is waiting for, as CELERITY_STALL does. The run goes on. The time also
+// replaces the minute after which one warning names the rank that holds the job up.
 func WithStallReport(after time.Duration) Option { return setting("STALL", after.String()) }
 
 // WithLog sets the level of the runtime's log, as CELERITY_LOG does.

@@ -12,7 +12,8 @@ type owner = storage.Owner
 
 // A Queue takes the buffers and tasks of one rank. It belongs to the goroutine
 // that [Run] calls the program on; only Rank, Ranks, Devices, AllDevices,
-// Backend, DryRun and Context may be called from others.
+// Backend, DryRun and Context may be called from others. Any other use from
+// another goroutine, such as that of a host task, ends the run with an error.
 type Queue struct {
 	owner
 	rank      *job.Rank
@@ -60,11 +61,13 @@ func (q *Queue) Flush() { q.rank.Flush() }
 
 // Stopping reports whether the job has been asked to stop, or has failed. It
 // turns true at the same call on every rank, so that they can write a checkpoint
-// and return. Every rank must call it alike; once a time step is cheap.
+// and return. Every rank must call it alike; once a time step is cheap. It keeps
+// the program about 40 ms ahead of the devices at most, or two steps.
 func (q *Queue) Stopping() bool { return q.rank.Stopping() }
 
 // Notify calls f after the tasks submitted so far have finished on this rank: a
 // few tasks later, or at the next barrier. It is for showing progress, and not
-// for waiting: it adds no task, ranks need not call it alike, and f runs on a
-// goroutine of the runtime, which it must not block.
+// for waiting: it adds no task, and ranks need not call it alike. The functions
+// run in turn on a goroutine of their own, and should not block it: a barrier
+// waits up to 5 s for them.
 func (q *Queue) Notify(f func()) { q.rank.Notify(f) }

@@ -19,6 +19,11 @@ var ErrDryRun = job.ErrDryRun
 // process of a job gets the same error. Settings come from the CELERITY_
 // variables and then from the options.
 //
+// If the program returns an error or panics, the saves that it has submitted are
+// finished first. After any other failure, the error names those that are not.
+// A failed run does not wait for a kernel that never ends, which keeps its thread
+// and the rank's memory.
+//
 // When ctx is cancelled, [Queue.Stopping] turns true. If the program has not
 // called Stopping by then, the run fails instead.
 //
@@ -46,17 +51,25 @@ func run(stop, abort context.Context, program func(*Queue) error, opts []Option)
 // a second or more later, fails the run even if the program calls Stopping.
 func Main(program func(*Queue) error, opts ...Option) {
 	stop, abort := watchSignals()
+	context.AfterFunc(abort, func() {
+		// A rank that is starting or closing may be waiting inside MPI.
+		time.Sleep(4500 * time.Millisecond)
+		printError(context.Cause(abort))
+		os.Exit(1)
+	})
 	outcome := run(stop, abort, program, opts)
 	if outcome.Err == nil || errors.Is(outcome.Err, ErrDryRun) {
 		Exit(0)
 	}
 	if outcome.Speaks {
-		fmt.Fprintf(os.Stderr, "%s: %v\n", filepath.Base(os.Args[0]), outcome.Err)
+		printError(outcome.Err)
 	} else if !outcome.Connected {
 		time.Sleep(2 * time.Second) // or the launcher kills the rank that speaks before it has
 	}
 	Exit(1)
 }
+
+func printError(err error) { fmt.Fprintf(os.Stderr, "%s: %v\n", filepath.Base(os.Args[0]), err) }
 
 // Exit is os.Exit that first shuts MPI down, if [Run] has started it.
 func Exit(code int) { job.Exit(code) }

@@ -61,7 +61,7 @@ func (q *Queue) useOf(tt *taskType) *typeUse {
 
 // submit completes a host or library task that has its Kind, Site and Args, and schedules it.
 func (q *Queue) submit(t *task.Task, tt *taskType, rng grid.Box, opts []TaskOption) {
-	if q.rank.Failed() {
+	if !q.rank.Accepts() {
 		return
 	}
 	t.Struct = &tt.Struct

@@ -67,6 +67,10 @@ type Agreement struct {
 	Done chan struct{}
 	// Reached is Done for the executor's goroutine.
 	Reached bool
+	// Cast, unless nil, gives the rank's vote at the moment that it enters.
+	Cast func() Vote
+	// Early is set on a vote that has overtaken some of the tasks before it.
+	Early bool
 
 	number int
 	names  []string
@@ -100,10 +104,7 @@ func (l *Ledger) Add(s Step) (due bool) {
 }
 
 // Close returns the agreement on the steps so far.
-func (l *Ledger) Close(v Vote) *Agreement {
-	l.open.vote = v
-	return l.closeInto(&Agreement{Done: make(chan struct{})})
-}
+func (l *Ledger) Close() *Agreement { return l.closeInto(&Agreement{Done: make(chan struct{})}) }
 
 // CloseRoutinely is Close for an agreement that nobody waits for, and that the
 // caller forgets once it has entered it. It recycles those that have been reached.
@@ -120,7 +121,7 @@ func (l *Ledger) closeInto(a *Agreement) *Agreement {
 	b := &l.open
 	a.Reached, a.number, a.names, a.ballot = false, l.closed, l.names, *b
 	l.closed++
-	b.before, b.first, b.count, b.vote = b.hash, b.first+b.count, 0, Vote{}
+	b.before, b.first, b.count = b.hash, b.first+b.count, 0
 	return a
 }
 

@@ -69,6 +69,9 @@ func (p *Protocol) Enter(a *Agreement) error {
 		p.waiting = append(p.waiting, a)
 		return nil
 	}
+	if a.Cast != nil {
+		a.ballot.vote = a.Cast()
+	}
 	s.Agreement, s.round = a, 0
 	p.active++
 	return p.startRound(tag)

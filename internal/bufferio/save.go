@@ -57,6 +57,8 @@ type saving struct {
 	draft atomic.Pointer[string]    // nil until this rank knows it
 	open  []atomic.Pointer[os.File] // for each file, nil unless this rank has unflushed bytes in it
 	sums  []npyfile.Checksum
+	// finished tells the rank that the save needs nothing more of it.
+	finished func()
 }
 
 // Submit submits the tasks of the save. A buffer is held only until its bytes
@@ -64,7 +66,7 @@ type saving struct {
 func (s Save) Submit(q Call) {
 	v := &saving{Save: s, run: q.Context(), open: make([]atomic.Pointer[os.File], len(s.Files)), sums: make([]npyfile.Checksum, len(s.Files))}
 	// Every rank cleans up, since the one that fails may be the only one that gets to.
-	settled := job.RankOf(q.Queue).Cleanup(v.discard)
+	v.finished = job.RankOf(q.Queue).BeginSave(s.Path, v.discard)
 	announce(q, func() (line, error) {
 		draft, err := v.begin()
 		return lineOf(draft), v.explain(err)
@@ -78,7 +80,7 @@ func (s Save) Submit(q Call) {
 		copy(out, v.sums)
 		return v.explain(v.flush())
 	}, func(in []npyfile.Checksum) error { return v.explain(v.unlessDiscarded(v.commit(in))) })
-	announce(q, func() (bool, error) { return true, nil }, func(bool) { settled() })
+	announce(q, func() (bool, error) { return true, nil }, func(bool) { v.finished() })
 }
 
 func (v *saving) explain(err error) error {
@@ -153,7 +155,11 @@ func (v *saving) commit(receipts []npyfile.Checksum) error {
 			return fmt.Errorf("the ranks wrote %d of the %d bytes for %s", sums[i].Bytes, f.Header.FileSize(), f.Buffer)
 		}
 	}
-	return v.Commit(*v.draft.Load(), sums)
+	if err := v.Commit(*v.draft.Load(), sums); err != nil {
+		return err
+	}
+	v.finished()
+	return nil
 }
 
 func (v *saving) discard() {

@@ -51,6 +51,8 @@ type Info struct {
 	GPUs    int // that those lie on
 	// HostAddressable is set if the host may touch the devices' memories.
 	HostAddressable bool
+	// Capacity is the bytes that each device has to itself, if they are not the host's.
+	Capacity int
 	// Orders is set if the backend honours Op.After.
 	Orders bool
 }

@@ -130,6 +130,21 @@ func (f Fields) Copy(dst, src unsafe.Pointer) {
 	}
 }
 
+// AppendWords appends the fields of the value at p, four bytes to a word. There
+// must be no string among them.
+func (f Fields) AppendWords(words []uint32, p unsafe.Pointer) []uint32 {
+	for _, r := range f {
+		data := unsafe.Slice((*byte)(unsafe.Add(p, r.offset)), r.size)
+		for ; len(data) >= 4; data = data[4:] {
+			words = append(words, binary.LittleEndian.Uint32(data))
+		}
+		for _, b := range data {
+			words = append(words, uint32(b))
+		}
+	}
+	return words
+}
+
 // HashArray adds count values of the given size, one after another, to a hash.
 func (f Fields) HashArray(hash uint64, p unsafe.Pointer, size, count int) uint64 {
 	if len(f) == 1 && int(f[0].size) == size {

@@ -673,6 +673,68 @@ APART int kernel0(char *block, items range) {
 }
 #undef ITEMS
 
+// halve
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	vu64 x1; \
+	vu64 v2 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	x1 = v2; \
+	vbool before3 = m, left4 = NONE; \
+	for (;;) { \
+		vu64 v5 = x1; \
+		vu64 v6 = shr_i64(v5, splat_u64(63ull)); \
+		vu64 v7 = and_u64(v6, splat_u64(1ull)); \
+		vu64 v8 = add_u64(v5, v7); \
+		vu64 v9 = and_u64(v8, splat_u64((-2ull))); \
+		vu64 v10 = sub_u64(v5, v9); \
+		vbool v11 = eq_i64(v10, splat_u64(0ull)); \
+		left4 |= m & ~v11, m &= v11; \
+		if (!any(m)) goto end4_##copy; \
+		vu64 v12 = shr_i64(v8, splat_u64(1ull)); \
+		x1 = select_u64(m, v12, x1); \
+	} \
+	end4_##copy:; \
+	m = before3; \
+	vu64 v13 = x1; \
+	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v13); \
+}
+APART int kernel1(char *block, items range) {
+	const char *params = block + 1 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // Data
+	f0.axes[0].stride = 1;
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1;
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		char *a0 = f0.data + 8 * (o0);
+		const u64 a0s = 8 * f0.axes[0].stride;
+		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+		for (; t < n; t += few, few = 0) {
+			if (!few && t >= cut.from) while (t < cut.until) {
+				u64 end = cut.until;
+				if (is_large) {
+					prefetch(a0 + t * a0s + 4096, 8);
+					end = t + 1;
+				}
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
 // mark
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
@@ -691,7 +753,7 @@ APART int kernel0(char *block, items range) {
 	vu32 v11 = and_u32(v10, splat_u32(255u)); \
 	store_u8(a0 + t * step * a0s + 0, step * a0s, m, quick, v11); \
 }
-APART int kernel1(char *block, items range) {
+APART int kernel2(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Out
 	f0.axes[0].stride = 1;
@@ -755,7 +817,7 @@ APART int kernel1(char *block, items range) {
 	vu64 v14 = sub_u64(v3, v13); \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v14); \
 }
-APART int kernel2(char *block, items range) {
+APART int kernel3(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // In
@@ -799,6 +861,7 @@ int ENTRY(LEVEL)(int kernel, char *block, const int64_t *range) {
 	if (kernel == 0) return kernel0(block, *(const items *)range);
 	if (kernel == 1) return kernel1(block, *(const items *)range);
 	if (kernel == 2) return kernel2(block, *(const items *)range);
+	if (kernel == 3) return kernel3(block, *(const items *)range);
 	return 0;
 }
 

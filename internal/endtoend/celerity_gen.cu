@@ -427,6 +427,53 @@ ENTRY kernel_audit_finish(const Params p) {
 	finish_partials<Partial>(p);
 }
 
+//// kernel halve
+
+struct Params {
+	Header h;
+	View view[1];
+#if GAPS
+	Gaps gaps[1];
+#endif
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
+		i64 w1;
+		const i64 v2 = *(const i64 *)at0(p, field0, x);
+		w1 = v2;
+		for (;;) {
+			const i64 v4 = w1;
+			const i64 v5 = (i64)v4 % 2;
+			const bool v6 = v5 == 0;
+			if (v6) {
+			} else {
+				goto after3;
+			}
+			const i64 v7 = (i64)v4 / 2;
+			w1 = v7;
+		}
+		after3:;
+		const i64 v8 = w1;
+		*(i64 *)at0(p, field0, x) = (i64)v8;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_halve(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+
 //// kernel mark
 
 struct Params {

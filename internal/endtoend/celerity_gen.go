@@ -2,7 +2,7 @@
 
 package main
 
-//celerity:need {"Client":"github.com/celerity-go/celerity/internal/endtoend","Files":["field.go","huge.go"],"Absent":["int","uint8"]}
+//celerity:need {"Client":"github.com/celerity-go/celerity/internal/endtoend","Files":["field.go","huge.go","stuck.go"],"Absent":["int","uint8"]}
 
 //line generated code is stale; run go generate (a name that it relies on cannot be declared in a test or under a build tag):1
 
@@ -17,7 +17,7 @@ var _ func(int.Pointer, uint8.Pointer)
 
 // The files that kernels come from are embedded so that a change to them is noticed.
 //
-//go:embed "celerity_gen.cu" "celerity_gen.json" "field.go" "huge.go"
+//go:embed "celerity_gen.cu" "celerity_gen.json" "field.go" "huge.go" "stuck.go"
 var celerityFiles celerityembed.FS
 
 var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/internal/endtoend", celerityFiles, "int", "uint8")

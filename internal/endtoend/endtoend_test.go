@@ -3,6 +3,8 @@
 package main
 
 import (
+	"bytes"
+	"encoding/binary"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -140,21 +142,26 @@ func TestEveryFailureGivesOneMessage(t *testing.T) {
 		job     mpitest.Job
 		message string
 	}{
-		"a panic in the program":      {job(3, "program-panics"), `rank 1: .*failures.go:\d+: the flux is negative`},
-		"an error from the program":   {job(3, "program-fails"), `rank 1: the input has run out`},
-		"an error on every rank":      {job(3, "all-fail"), `^the input has run out`},
-		"a misuse on every rank":      {job(3, "all-misuse"), `^kernel mirror at field.go:\d+: .* after Free`},
-		"a panic in a host task":      {job(3, "host-task-panics"), `rank 1: .*onCulprit.*failures.go:\d+: the log is corrupt`},
-		"an error from a host task":   {job(3, "host-task-fails"), `rank 1: .*onCulprit.*the disk is full`},
-		"a panic in a kernel":         {job(3, "kernel-panics", "CELERITY_BACKEND=go"), `rank 1: .*mirror.*field.go:\d+.*divide by zero`},
-		"a fault in generated code":   {job(3, "kernel-panics"), `rank 1: .*mirror.*field.go:\d+.*by zero`},
-		"a rank out of memory":        {job(2, "buffer-too-large"), `rank 1: kernel mark at failures.go:\d+: buffer "huge" needs \d+ bytes in device 0: .*out of memory`},
-		"a deserted collective":       {job(3, "collective-deserted"), `rank 1: .*census.*the file is locked`},
-		"an absent backend":           {job(3, "healthy", "CELERITY_BACKEND=hip", "HIP_VISIBLE_DEVICES=-1"), `hip`},
-		"a misspelt setting":          {job(3, "healthy", "CELERITY_TREADS=2"), `^CELERITY_TREADS.*THREADS`},
-		"a bad value on one rank":     {onRank1("CELERITY_DEVICES=two"), `rank 1: .*CELERITY_DEVICES`},
-		"settings that differ":        {onRank1("CELERITY_BACKEND=go"), `^the ranks. settings differ: rank 0 has CELERITY_BACKEND=cpu and rank 1 has CELERITY_BACKEND=go`},
-		"ranks within a launched job": {job(2, "healthy", "CELERITY_RANKS=2"), `CELERITY_RANKS`},
+		"a panic in the program":            {job(3, "program-panics"), `rank 1: .*failures.go:\d+: the flux is negative`},
+		"an error from the program":         {job(3, "program-fails"), `rank 1: the input has run out`},
+		"an error on every rank":            {job(3, "all-fail"), `^the input has run out`},
+		"a misuse on every rank":            {job(3, "all-misuse"), `^kernel mirror at field.go:\d+: .* after Free`},
+		"a panic in a host task":            {job(3, "host-task-panics"), `rank 1: .*onCulprit.*failures.go:\d+: the log is corrupt`},
+		"an error from a host task":         {job(3, "host-task-fails"), `rank 1: .*onCulprit.*the disk is full`},
+		"a panic in a kernel":               {job(3, "kernel-panics", "CELERITY_BACKEND=go"), `rank 1: .*mirror.*field.go:\d+.*divide by zero`},
+		"a fault in generated code":         {job(3, "kernel-panics"), `rank 1: .*mirror.*field.go:\d+.*by zero`},
+		"a rank out of memory":              {job(2, "buffer-too-large"), `rank 1: kernel mark at failures.go:\d+: buffer "huge" needs \d+ bytes in device 0: .*out of memory`},
+		"a node out of memory":              {job(3, "healthy", "CELERITY_TEST_NODE_BYTES=12000000"), `out of memory: the node has 12000000 bytes, and the 3 ranks`},
+		"a fence too large":                 {job(1, "fence-too-large"), `^fence at saving_unix.go:\d+: .*out of memory`},
+		"a goroutine that submits":          {job(3, "submits-elsewhere"), `^the queue is used at field.go:\d+ from another goroutine`},
+		"an error beside an endless kernel": {job(2, "spins-and-fails"), `the input has run out`},
+		"signals beside an endless kernel":  {job(2, "spins-through-signals"), `rank 1: stopped by a second signal`},
+		"a deserted collective":             {job(3, "collective-deserted"), `rank 1: .*census.*the file is locked`},
+		"an absent backend":                 {job(3, "healthy", "CELERITY_BACKEND=hip", "HIP_VISIBLE_DEVICES=-1"), `hip`},
+		"a misspelt setting":                {job(3, "healthy", "CELERITY_TREADS=2"), `^CELERITY_TREADS.*THREADS`},
+		"a bad value on one rank":           {onRank1("CELERITY_DEVICES=two"), `rank 1: .*CELERITY_DEVICES`},
+		"settings that differ":              {onRank1("CELERITY_BACKEND=go"), `^the ranks. settings differ: rank 0 has CELERITY_BACKEND=cpu and rank 1 has CELERITY_BACKEND=go`},
+		"ranks within a launched job":       {job(2, "healthy", "CELERITY_RANKS=2"), `CELERITY_RANKS`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -193,6 +200,22 @@ func TestDivergingRanksAreNamedAndGetNoDataOut(t *testing.T) {
 func TestARankThatCannotWriteEndsTheJobAndLeavesTheOldFile(t *testing.T) {
 	t.Parallel()
 	failsOnce(t, withOldFile(t, job(2, "cannot-write")), `rank 1: npy.Save at saving_unix.go:\d+: cannot write field.npy: file too large`)
+}
+
+func TestASaveIsFinishedBeforeOneRanksErrorEndsTheJob(t *testing.T) {
+	t.Parallel()
+	j := job(3, "saves-and-fails")
+	j.Dir = t.TempDir()
+	failsOnce(t, j, `^rank 1: the input has run out$`)
+	data, err := os.ReadFile(filepath.Join(j.Dir, "field.npy"))
+	if want := bytes.Repeat(binary.LittleEndian.AppendUint64(nil, 5*(cells+1)), cells); err != nil || !bytes.HasSuffix(data, want) {
+		t.Errorf("the file, of %d bytes, does not hold the field (%v)", len(data), err)
+	}
+}
+
+func TestAFaultNamesTheSaveThatItPrevents(t *testing.T) {
+	t.Parallel()
+	failsOnce(t, withOldFile(t, job(3, "fails-and-saves")), `^rank 1: .*by zero.*; not saved: field.npy$`)
 }
 
 func TestARankThatDiesEndsTheJob(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/celerity-go/celerity/buffer"
@@ -42,6 +43,12 @@ func init() {
 	}))
 	register("all-misuse", midway(func(f *field) error {
 		f.cur.Free()
+		return nil
+	}))
+	register("submits-elsewhere", midway(func(f *field) error {
+		var running sync.WaitGroup
+		running.Go(func() { f.advance(1) })
+		running.Wait()
 		return nil
 	}))
 	register("host-task-panics", inHostTask(func() error { panic("the log is corrupt") }))

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"syscall"
 	"time"
@@ -25,6 +26,37 @@ func init() {
 		return nil
 	}))
 	register("half-saved", halfSaved)
+	register("saves-and-fails", midway(func(f *field) error {
+		npy.Save(f.q, "field.npy", f.cur)
+		if f.q.Rank() == culprit {
+			return errors.New("the input has run out")
+		}
+		return nil
+	}))
+	register("fails-and-saves", midway(func(f *field) error {
+		f.step(cells / 2)
+		npy.Save(f.q, "field.npy", f.cur)
+		return nil
+	}))
+	register("stopped", midway(func(f *field) error {
+		if f.q.Rank() == culprit {
+			return signalSelf(syscall.SIGSTOP)
+		}
+		return nil
+	}))
+	register("fence-too-large", func(q *celerity.Queue) error {
+		if err := syscall.Setrlimit(syscall.RLIMIT_AS, &syscall.Rlimit{Cur: 4 << 30, Max: 4 << 30}); err != nil {
+			return err
+		}
+		// Its pages are never touched. It gets to the limit in steps that would each fit.
+		zeros := buffer.Zeros1[byte](q, 200<<20)
+		var kept []*celerity.Future[[]byte]
+		for range 25 {
+			kept = append(kept, celerity.Fence(q, zeros))
+		}
+		_, err := kept[0].Wait()
+		return err
+	})
 }
 
 // halfSaved starts a save that the culprit holds up until the run fails.

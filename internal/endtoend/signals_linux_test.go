@@ -5,10 +5,13 @@ package main
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/celerity-go/celerity/internal/testenv"
 )
@@ -56,5 +59,25 @@ func TestASignalDuringASaveLeavesTheOldFileAndNoOther(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestOneWarningNamesARankThatIsStopped(t *testing.T) {
+	t.Parallel()
+	j, note := job(4, "stopped", "CELERITY_STALL=2s"), filepath.Join(t.TempDir(), "mishap")
+	j.Env = append(j.Env, "CELERITY_TEST_MISHAP="+note)
+	go func() {
+		for ; t.Context().Err() == nil; time.Sleep(5 * time.Millisecond) {
+			text, _ := os.ReadFile(note)
+			if pid, err := strconv.Atoi(string(text)); err == nil {
+				time.Sleep(5 * time.Second)
+				_ = syscall.Kill(pid, syscall.SIGCONT) // if it fails, the job does not end
+				return
+			}
+		}
+	}()
+	result := j.MustRun(t)
+	if strings.Count(result.Stderr, "WARN") != 1 || !strings.Contains(result.Stderr, "the job is waiting for rank 1,") {
+		t.Error(result)
 	}
 }

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"github.com/celerity-go/celerity/instrgraph"
+	"github.com/celerity-go/celerity/internal/agreement"
 	"github.com/celerity-go/celerity/internal/instr"
 )
 
@@ -18,11 +19,7 @@ func (e *Executor) admitUpTo(instructions int) error {
 // admit links new instructions to those that are still in flight.
 func (e *Executor) admit(w Work) error {
 	if w.Vote != nil {
-		if h := e.nodes.get(e.horizon); h != nil {
-			h.votes = append(h.votes, w.Vote)
-			return nil
-		}
-		return e.protocol.Enter(w.Vote)
+		return e.admitVote(w.Vote)
 	}
 	if e.tasks++; len(w.Instructions) == 0 {
 		w.Task.Release()
@@ -40,9 +37,7 @@ func (e *Executor) admit(w Work) error {
 		case instrgraph.Send, instrgraph.Receive:
 			e.follow(n, e.channels.assign(n, &e.nodes))
 		case instrgraph.Horizon:
-			if !in.EndsTask {
-				e.horizon = n.id
-			} else if w.Task.Last {
+			if in.EndsTask && w.Task.Last {
 				e.last = w.Task
 			}
 		}
@@ -108,10 +103,8 @@ func (e *Executor) complete(n *node) error {
 		e.observe(n)
 	}
 	e.release(n, false)
-	t, votes := n.task, n.votes
-	if votes != nil {
-		n.votes = nil
-	}
+	t := n.task
+	var entered *agreement.Agreement
 	if n.EndsTask {
 		for _, notify := range t.Notify {
 			notify()
@@ -119,19 +112,18 @@ func (e *Executor) complete(n *node) error {
 		if t.Done != nil {
 			close(t.Done)
 		}
-		if t.Agreement != nil {
-			votes = append(votes, t.Agreement)
-		}
+		entered = t.Agreement
 	}
 	e.nodes.remove(n)
 	e.finished++
 	if t.Unfinished--; t.Unfinished == 0 {
 		t.Release()
 	}
-	for _, a := range votes {
-		if err := e.protocol.Enter(a); err != nil {
-			return err
-		}
+	switch {
+	case entered != nil:
+		return e.protocol.Enter(entered)
+	case n == e.vote.behind:
+		return e.advanceVote(n.id)
 	}
 	return nil
 }

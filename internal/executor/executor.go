@@ -18,6 +18,7 @@ import (
 	"github.com/celerity-go/celerity/internal/clock"
 	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/fifo"
+	"github.com/celerity-go/celerity/internal/hostmem"
 	"github.com/celerity-go/celerity/internal/pacing"
 	"github.com/celerity-go/celerity/internal/task"
 	"github.com/celerity-go/celerity/internal/transport"
@@ -49,6 +50,8 @@ type Executor struct {
 	ctx       context.Context
 	inbox     *Inbox
 	backend   device.Backend
+	account   *hostmem.Account
+	onHost    bool // the devices' memories are the host's
 	orders    bool
 	fenceNew  bool // the transport may touch device memory, so its zeroing must be awaited
 	net       transport.Transport
@@ -75,7 +78,7 @@ type Executor struct {
 	unpolled   bool // the transport was left alone in this turn
 	finished   int  // since the inbox was last told
 	tasks      int  // admitted since the program last had its turn
-	horizon    int  // the latest one of the devices
+	vote       heldVote
 	last       *task.Task
 
 	receives []*node
@@ -84,14 +87,11 @@ type Executor struct {
 	mail     mail
 }
 
-// Config says how an executor waits.
+// Config is what an executor needs beside its backend and transport.
 type Config struct {
-	SpareCore bool // it may spin
-	// After StallTime without progress, unless that is 0, Stalled is told what
-	// the rank is waiting for.
-	StallTime time.Duration
-	Stalled   func(waitingFor string)
-	Observer  Observer // may be nil
+	SpareCore bool             // it may spin
+	Account   *hostmem.Account // of the host's memory; may be nil
+	Observer  Observer         // may be nil
 }
 
 // New returns an executor that takes its work from inbox.
@@ -107,7 +107,7 @@ func New(inbox *Inbox, backend device.Backend, net transport.Transport, c Config
 	}
 	return &Executor{
 		inbox: inbox, backend: backend, orders: info.Orders, net: net, ranks: net.Info().Ranks, window: admitted, protocol: protocol,
-		fenceNew: !info.HostAddressable && touchesDevices(net, info.Name),
+		account: c.Account, onHost: info.HostAddressable, fenceNew: !info.HostAddressable && touchesDevices(net, info.Name),
 		channels: newChannels(net.Info()), waiter: newWaiter(inbox, info, net.Info(), c), nodes: newTable(), observer: c.Observer,
 	}, nil
 }
@@ -192,9 +192,6 @@ func (e *Executor) idle(state device.State) error {
 		}
 	}
 	e.waiter.wait(waited, state == device.Waiting, netBusy)
-	if e.waiter.stalled() {
-		e.waiter.Stalled(e.stallReport())
-	}
 	return nil
 }
 
@@ -229,6 +226,13 @@ func (e *Executor) readMail() error {
 	for _, w := range e.mail.work {
 		w.arrived = now
 		e.backlog.Push(w)
+	}
+	if e.mail.visit == nil {
+		return nil
+	}
+	e.mail.visit()
+	if e.vote.behind != nil && e.background > 0 && e.waiter.stalled() > votePatience {
+		return e.advanceVote(0)
 	}
 	return nil
 }

@@ -25,8 +25,8 @@ func RunAhead(budget int) int {
 	return runAhead
 }
 
-// Work is all the instructions of one task or, instead, a vote that is entered once
-// the devices have reached the latest horizon before it.
+// Work is all the instructions of one task or, instead, a vote that is cast once
+// the kernels before it have run.
 type Work struct {
 	Task         *task.Task
 	Instructions []*instr.Instruction
@@ -52,6 +52,7 @@ type mail struct {
 	work       []Work
 	agreements []*agreement.Agreement
 	results    []result
+	visit      func()
 }
 
 type result struct {
@@ -108,6 +109,14 @@ func (in *Inbox) Enter(a *agreement.Agreement) {
 	in.Wake()
 }
 
+// Visit has the executor call f between two turns. Only one call may be waiting.
+func (in *Inbox) Visit(f func()) {
+	in.mu.Lock()
+	in.mail.visit = f
+	in.mu.Unlock()
+	in.Wake()
+}
+
 func (in *Inbox) report(r result) {
 	in.mu.Lock()
 	in.mail.results = append(in.mail.results, r)
@@ -121,7 +130,7 @@ func (in *Inbox) take(m *mail) {
 	clear(m.agreements)
 	in.woken.Store(false)
 	in.mu.Lock()
-	*m, in.mail = in.mail, mail{m.work[:0], m.agreements[:0], m.results[:0]}
+	*m, in.mail = in.mail, mail{m.work[:0], m.agreements[:0], m.results[:0], nil}
 	in.mu.Unlock()
 }
 

@@ -2,12 +2,10 @@ package executor
 
 import (
 	"errors"
-	"fmt"
 	"unsafe"
 
 	"github.com/celerity-go/celerity/instrgraph"
 	"github.com/celerity-go/celerity/internal/device"
-	"github.com/celerity-go/celerity/internal/instr"
 	"github.com/celerity-go/celerity/internal/launch"
 	"github.com/celerity-go/celerity/internal/task"
 	"github.com/celerity-go/celerity/internal/transport"
@@ -16,8 +14,6 @@ import (
 
 // A combine of more bytes of states than this leaves the polling goroutine.
 const inlineCombineBytes = 64 << 10
-
-var oneZero = []byte{0}
 
 func (e *Executor) issueReady() error {
 	for e.deferred.Len() > 0 && e.ops < maxOps {
@@ -103,7 +99,7 @@ func (e *Executor) issue(n *node) error {
 	case instrgraph.Alloc:
 		return e.alloc(n)
 	case instrgraph.Free:
-		if err := e.free(n.Dst.Allocation); err != nil {
+		if err := e.free(n); err != nil {
 			return err
 		}
 	}
@@ -156,29 +152,6 @@ func (e *Executor) submit(n *node) error {
 	e.ops++
 	e.issued(n)
 	return nil
-}
-
-func (e *Executor) alloc(n *node) (err error) {
-	a := n.Dst.Allocation
-	if a.Given != nil {
-		a.Data = a.Given.Data
-	} else if a.Data, err = e.backend.Alloc(a.Memory, a.Size); err != nil {
-		return n.task.Explain(fmt.Errorf("%s needs %d bytes in %s: %w", a.Buffer, a.Size, instr.MemoryName(a.Memory), err))
-	}
-	if e.fenceNew && a.Memory.Device() >= 0 {
-		// Only the backend's own work is sure to see the zeros. Once some has
-		// finished, so has the zeroing, and a receive cannot be overwritten by it.
-		e.nodes.giveOp(n, device.KindFill).Fill = device.Fill{Memory: a.Memory, Data: a.Data, Pattern: oneZero, Count: 1}
-		return e.submit(n)
-	}
-	return e.complete(n)
-}
-
-func (e *Executor) free(a *instr.Allocation) error {
-	if a.Given != nil {
-		return a.Given.Free()
-	}
-	return e.backend.Free(a.Memory, a.Data, a.Size)
 }
 
 // call returns the function that runs a chunk of a host or library task.

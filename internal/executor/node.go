@@ -5,7 +5,6 @@ import (
 	"unsafe"
 
 	"github.com/celerity-go/celerity/internal/access"
-	"github.com/celerity-go/celerity/internal/agreement"
 	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/instr"
 	"github.com/celerity-go/celerity/internal/task"
@@ -23,8 +22,6 @@ type node struct {
 	issued     bool
 	sequence   int
 	op         *device.Op // once it is issued, if it needs one
-
-	votes []*agreement.Agreement // entered when it completes
 
 	admittedAt, issuedAt time.Duration // only if observed
 }

@@ -2,10 +2,45 @@ package executor
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/celerity-go/celerity/instrgraph"
 )
+
+// A Status says what an executor is waiting for.
+type Status struct {
+	Stalled time.Duration // since anything last happened
+	// OwnWork is set if a kernel or a host task is running, and Saving if one of
+	// those reads or writes a file.
+	OwnWork, Saving bool
+	// Peers is set if other ranks are awaited, as they may be by a collective host task.
+	Peers   bool
+	Awaited string
+}
+
+// Status is for a function that visits the executor. It is zero if something has
+// happened within the given time.
+func (e *Executor) Status(within time.Duration) (s Status) {
+	if e.waiter.stalled() < within {
+		return s
+	}
+	s = Status{Stalled: e.waiter.stalled(), Peers: e.messages > 0 || e.protocol.Busy(), Awaited: e.stallReport()}
+	own := e.ops + e.background
+	for id := e.nodes.oldest; id <= e.nodes.newest; id++ {
+		n := e.nodes.get(id)
+		if n == nil || n.Kind != instrgraph.Host || n.blockers > 0 || slices.Contains(e.gated, n) {
+			continue
+		}
+		if s.Saving = s.Saving || n.savesOrLoads(); n.task.Collective && e.ranks > 1 {
+			s.Peers = true
+			own--
+		}
+	}
+	s.OwnWork = own > 0
+	return s
+}
 
 // stallReport says what a rank that makes no progress is waiting for.
 func (e *Executor) stallReport() string {

@@ -38,7 +38,6 @@ type waiter struct {
 	// How long it had waited when it last yielded, and when more work was last admitted.
 	admitted, yielded time.Duration
 	yields            int // of the core
-	reported          bool
 	timer             *time.Timer
 }
 
@@ -50,7 +49,7 @@ func newWaiter(inbox *Inbox, backend device.Info, net transport.Info, c Config) 
 	return w
 }
 
-func (w *waiter) reset() { w.since, w.admitted, w.yielded, w.yields, w.reported = 0, 0, 0, 0, false }
+func (w *waiter) reset() { w.since, w.admitted, w.yielded, w.yields = 0, 0, 0, 0 }
 
 // waited returns for how long nothing has happened.
 func (w *waiter) waited() time.Duration {
@@ -61,13 +60,12 @@ func (w *waiter) waited() time.Duration {
 	return now - w.since
 }
 
-// stalled reports, once for each stall, that nothing has happened for StallTime.
-func (w *waiter) stalled() bool {
-	if w.StallTime == 0 || w.reported || w.waited() < w.StallTime {
-		return false
+// stalled is waited for one who only looks, and starts no wait.
+func (w *waiter) stalled() time.Duration {
+	if w.since == 0 {
+		return 0
 	}
-	w.reported = true
-	return true
+	return clock.Now() - w.since
 }
 
 // giveTurn lets the other goroutines run although the executor has work. One that
@@ -120,7 +118,7 @@ func (w *waiter) wait(waited time.Duration, devicesBusy, netBusy bool) {
 
 // sleep blocks until there is mail.
 func (w *waiter) sleep() {
-	if !w.netPolled && (w.StallTime == 0 || w.reported) {
+	if !w.netPolled {
 		<-w.inbox.bell
 		return
 	}

@@ -20,6 +20,7 @@ type backend struct {
 	compiler *rtc.Compiler
 	cards    []*card
 	devices  []*logical
+	capacity int   // of a device
 	active   *card // as the backend last left its thread
 
 	pinned   pool
@@ -86,6 +87,8 @@ func (b *backend) open(config device.Config) error {
 		}
 		b.devices = append(b.devices, &logical{card: b.cards[len(b.cards)-1], index: index})
 	}
+	ranksOnACard := max((config.LocalRanks+visible-1)/visible, 1)
+	b.capacity = b.cards[0].Memory / ranksOnACard * len(b.cards) / len(b.devices)
 	b.pinned = b.newPool(b.cards[0], b.driver.AllocPinned, b.driver.FreePinned, pinnedSpare)
 	return b.goHome(b.connectPeers())
 }
@@ -154,7 +157,7 @@ func (b *backend) connectPeers() (err error) {
 }
 
 func (b *backend) Info() device.Info {
-	return device.Info{Name: b.driver.Name(), Devices: len(b.devices), GPUs: len(b.cards), Orders: true}
+	return device.Info{Name: b.driver.Name(), Devices: len(b.devices), GPUs: len(b.cards), Capacity: b.capacity, Orders: true}
 }
 
 func (b *backend) Submit(op *device.Op) error {

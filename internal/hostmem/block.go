@@ -7,20 +7,25 @@ import (
 
 // A Block is an allocation with several owners, the first of which frees it.
 type Block struct {
-	Data  unsafe.Pointer
-	bytes int
-	freed atomic.Bool
-	gone  chan struct{}
+	Data    unsafe.Pointer
+	bytes   int
+	account *Account
+	freed   atomic.Bool
+	gone    chan struct{}
 }
 
 // Clone copies bytes at src into a new Block.
-func Clone(src unsafe.Pointer, bytes int) (*Block, error) {
+func Clone(a *Account, src unsafe.Pointer, bytes int) (*Block, error) {
+	if err := a.Take(bytes); err != nil {
+		return nil, err
+	}
 	p, err := Alloc(bytes)
 	if err != nil {
+		a.Give(bytes)
 		return nil, err
 	}
 	copy(Bytes(p, bytes), Bytes(src, bytes))
-	return &Block{Data: p, bytes: bytes, gone: make(chan struct{})}, nil
+	return &Block{Data: p, bytes: bytes, account: a, gone: make(chan struct{})}, nil
 }
 
 // Free releases the block, unless that has been done.
@@ -29,6 +34,7 @@ func (b *Block) Free() error {
 		return nil
 	}
 	defer close(b.gone)
+	b.account.Give(b.bytes)
 	return Free(b.Data, b.bytes)
 }
 

@@ -11,6 +11,7 @@ package hostmem
 
 import (
 	"fmt"
+	"os"
 	"unsafe"
 )
 
@@ -29,15 +30,12 @@ func Free(p unsafe.Pointer, bytes int) error { return release(p, max(bytes, 1)) 
 // Bytes views n bytes of host memory as a slice.
 func Bytes(p unsafe.Pointer, n int) []byte { return unsafe.Slice((*byte)(p), n) }
 
-// Probe reports whether the system would refuse that many bytes. The Go heap
-// answers a refusal with a crash, so a large slice is worth asking for first.
-func Probe(bytes int) error {
-	if bytes < 1<<28 {
-		return nil
+// Forget gives the system the whole pages among some bytes of an allocation, whose
+// contents are then undefined.
+func Forget(p unsafe.Pointer, bytes int) {
+	page := os.Getpagesize()
+	skipped := int(-uintptr(p) % uintptr(page))
+	if whole := (bytes - skipped) / page * page; whole > 0 {
+		dropPages(unsafe.Add(p, skipped), whole)
 	}
-	p, err := Alloc(bytes)
-	if err != nil {
-		return err
-	}
-	return Free(p, bytes)
 }

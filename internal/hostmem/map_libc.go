@@ -29,3 +29,5 @@ func release(p unsafe.Pointer, bytes int) error {
 	}
 	return nil
 }
+
+func dropPages(p unsafe.Pointer, bytes int) { C.madvise(p, C.size_t(bytes), C.MADV_DONTNEED) }

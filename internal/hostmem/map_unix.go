@@ -15,3 +15,7 @@ func reserve(bytes int) (unsafe.Pointer, error) {
 }
 
 func release(p unsafe.Pointer, bytes int) error { return unix.MunmapPtr(p, uintptr(bytes)) }
+
+func dropPages(p unsafe.Pointer, bytes int) {
+	_ = unix.Madvise(Bytes(p, bytes), unix.MADV_DONTNEED) // if it fails, the pages go with the rest
+}

@@ -14,3 +14,7 @@ func reserve(bytes int) (unsafe.Pointer, error) {
 func release(p unsafe.Pointer, _ int) error {
 	return windows.VirtualFree(uintptr(p), 0, windows.MEM_RELEASE)
 }
+
+func dropPages(p unsafe.Pointer, bytes int) {
+	_ = windows.VirtualFree(uintptr(p), uintptr(bytes), windows.MEM_DECOMMIT) // if it fails, the pages go with the rest
+}

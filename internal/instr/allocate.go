@@ -116,6 +116,11 @@ func (g *Generator) freeBuffer(b *buffer) {
 // ensure makes one array of a memory hold all of a region. Arrays that are in
 // the way are merged into it, which is a resize.
 func (g *Generator) ensure(b *buffer, m device.Memory, r grid.Region) Array {
+	return g.ensureWith(b, m, r, false)
+}
+
+// ensureWith is ensure with a choice of how to resize: see replace.
+func (g *Generator) ensureWith(b *buffer, m device.Memory, r grid.Region, sparing bool) Array {
 	if m == device.Host {
 		b.hostUsed, g.inHostMemory[b.ID] = g.horizonCount, b
 	}
@@ -123,23 +128,20 @@ func (g *Generator) ensure(b *buffer, m device.Memory, r grid.Region) Array {
 		return a
 	}
 	here := &b.memories[m]
-	layout := here.layoutFor(r, b.Bounds, g.grow)
-	a := g.allocate(&Allocation{Memory: m, Size: layout.Count() * b.ElemSize, Buffer: b.Buffer}, layout.Box)
+	layout := here.layoutFor(r, b.Bounds, g.grow, g.spareElements(b, m))
 	if m == device.Host {
-		b.hostKept = b.hostFreed && a.Size <= keptHostBytes && len(here.arrays) == 0
+		b.hostKept = b.hostFreed && layout.Count()*b.ElemSize <= keptHostBytes && len(here.arrays) == 0
 	}
-	array, before := Array{a, layout, b.ElemSize}, len(here.arrays)
+	var olds []Array
 	here.arrays = slices.DeleteFunc(here.arrays, func(old Array) bool {
 		if !old.Overlaps(layout) {
 			return false
 		}
-		for box := range b.valid.Where(old.Region(), func(v validity) bool { return v.in(m) }).Boxes() {
-			g.copy(array, old, box, false)
-		}
-		g.free(old)
+		olds = append(olds, old)
 		return true
 	})
-	if len(here.arrays) < before {
+	array := g.replace(b, m, layout, olds, sparing)
+	if len(olds) > 0 {
 		g.resizes++
 		here.resized = true
 	}

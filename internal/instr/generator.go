@@ -25,6 +25,8 @@ type Config struct {
 	Sendable        bool // the transport may touch device memory
 	HeapSendable    bool // the transport may touch the Go heap: see package hostmem
 	DeviceBytes     int  // the most that a device may hold, or 0 for no limit
+	Capacity        int  // about what a device can hold, or 0 if that is not known
+	SlabBytes       int  // how much of a large array in host memory moves at a time, or 0 for all
 	Budget          int  // the most that a device may hold of buffers that come and go, if allocations may overtake frees
 	OverlapItems    int  // the smallest chunk to cut into edges and an interior, or 0 for none
 	Serial          bool // no transfer runs beside a kernel
@@ -91,6 +93,7 @@ func (g *Generator) Resizes() int { return g.resizes }
 // grow set, an allocation that must be replaced gets room to go on growing.
 func (g *Generator) Compile(batch command.Batch, grow bool) ([]*Instruction, error) {
 	g.task, g.grow, g.out = batch.Task, grow, make([]*Instruction, 0, len(batch.Commands)+2)
+	g.resizeFirst(batch)
 	for i := range batch.Commands {
 		g.compile(&batch.Commands[i])
 	}

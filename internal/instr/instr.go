@@ -44,7 +44,7 @@ type Instruction struct {
 	Dst, Src Place
 	Copy     device.Copy // without the addresses
 	Peer     int
-	Bytes    int // of a message or a sum
+	Bytes    int // of a message or a sum; a Free that has some gives up only those first pages
 	Fill     device.Fill
 	// Unreturned is the bytes of the earlier frees that an Alloc does not wait for.
 	Unreturned int
@@ -73,6 +73,10 @@ type Allocation struct {
 	Buffer *storage.Buffer // that it was first made for
 	Given  *hostmem.Block  // set if the program made it
 	Result bool            // it stands for the Result of the task at hand
+	// Moved is set on an array whose pages go as those of its successor come. Of
+	// that one's Size, Inherited bytes therefore take no more memory.
+	Moved     bool
+	Inherited int
 
 	// Data is the address. It belongs to the executor, and the rest to the generator.
 	Data unsafe.Pointer

@@ -1,6 +1,7 @@
 package instr
 
 import (
+	"math"
 	"slices"
 
 	"github.com/celerity-go/celerity/commandgraph"
@@ -15,6 +16,7 @@ import (
 type planned struct {
 	region.Layout
 	made bool
+	grew [3][2]int // how often each side has moved outwards
 }
 
 // Anticipate notes the memory that a batch will need, so that an allocation
@@ -28,7 +30,7 @@ func (g *Generator) Anticipate(batch command.Batch) (grown []int) {
 			b := &buffer{Buffer: c.Buffer, memories: make([]inMemory, len(g.used))}
 			b.valid = region.NewMap(b.Bounds, validity{}, func(a, b validity) bool { return a == b })
 			if batch.Task.Given != nil {
-				b.memories[device.Host].plan = []planned{{region.Layout{Box: b.Bounds}, true}}
+				b.memories[device.Host].plan = []planned{{Layout: region.Layout{Box: b.Bounds}, made: true}}
 			}
 			g.buffers[b.ID] = b
 		case commandgraph.Resolve:
@@ -56,17 +58,78 @@ func (m *inMemory) anticipate(r grid.Region) (grows bool) {
 		return false
 	}
 	layout := region.Fit(r)
+	var grew [3][2]int
 	for i := len(m.plan) - 1; i >= 0; i-- {
 		// Neighbours that are yet to be made are joined too, if that wastes little.
 		p := m.plan[i]
 		if p.Overlaps(layout) || !p.made && adjoins(p.Layout, layout) {
 			layout = region.Fit(layout.Region().Union(p.Region()))
+			p.countGrowth(&grew, r.Bounds())
 			m.plan = slices.Delete(m.plan, i, i+1)
 			i = len(m.plan)
 		}
 	}
-	m.plan = append(m.plan, planned{Layout: layout})
+	m.plan = append(m.plan, planned{Layout: layout, grew: grew})
 	return true
+}
+
+// countGrowth raises some counts to what the layout's are once it covers a box.
+func (p *planned) countGrowth(grew *[3][2]int, needed grid.Box) {
+	for a := range needed.Dims() {
+		for side, moves := range [...]bool{needed.Lo(a) < p.Box.Lo(a), needed.Hi(a) > p.Box.Hi(a)} {
+			times := p.grew[a][side]
+			if moves {
+				times++
+			}
+			grew[a][side] = max(grew[a][side], times)
+		}
+	}
+}
+
+// Extrapolate plans for some buffers, which have grown in every step so far, to go
+// on growing to their ends. It leaves those for which that would take much of the memory.
+func (g *Generator) Extrapolate(buffers []int) {
+	promised := make([]int, len(g.used))
+	for _, id := range buffers {
+		b := g.buffers[id]
+		for m := range b.memories {
+			here := &b.memories[m]
+			for _, p := range slices.Clone(here.plan) {
+				end := p.extrapolated(b.Bounds)
+				if !p.made && p.Gap == [3]int{} && end.Count()-p.Count() <= g.spareElements(b, device.Memory(m))-promised[m]/b.ElemSize {
+					here.anticipate(end.Region())
+					promised[m] += (end.Count() - p.Count()) * b.ElemSize
+				}
+			}
+		}
+	}
+}
+
+// extrapolated returns the box with each side that keeps moving at the buffer's end.
+func (p *planned) extrapolated(bounds grid.Box) grid.Box {
+	box := p.Box
+	for a := range box.Dims() {
+		if p.grew[a][0] > 1 {
+			box = box.With(a, bounds.Lo(a), box.Hi(a))
+		}
+		if p.grew[a][1] > 1 {
+			box = box.With(a, box.Lo(a), bounds.Hi(a))
+		}
+	}
+	return box
+}
+
+// spareElements returns how many of a buffer's elements may be allocated on a mere
+// guess: those that fill half of the room that is left.
+func (g *Generator) spareElements(b *buffer, m device.Memory) int {
+	capacity := g.Capacity
+	if g.DeviceBytes > 0 && m.Device() >= 0 {
+		capacity = g.DeviceBytes
+	}
+	if capacity == 0 {
+		return math.MaxInt
+	}
+	return (capacity - g.used[m]) / 2 / b.ElemSize
 }
 
 func adjoins(a, b region.Layout) bool {
@@ -79,8 +142,8 @@ func adjoins(a, b region.Layout) bool {
 const manyArrays = 16
 
 // layoutFor returns the layout of a new array for a region. It covers every
-// array that it overlaps.
-func (m *inMemory) layoutFor(r grid.Region, bounds grid.Box, grow bool) region.Layout {
+// array that it overlaps. Room to go on growing takes at most spare elements.
+func (m *inMemory) layoutFor(r grid.Region, bounds grid.Box, grow bool, spare int) region.Layout {
 	covers := func(p planned) bool { return p.Covers(r) }
 	m.anticipate(r)
 	if layout := m.plan[slices.IndexFunc(m.plan, covers)].Layout; grow && layout.Gap == [3]int{} {
@@ -91,13 +154,18 @@ func (m *inMemory) layoutFor(r grid.Region, bounds grid.Box, grow bool) region.L
 			}
 		}
 		// A single resize, such as for a halo, is no sign of growth.
-		if !old.Empty() && m.resized {
-			m.anticipate(doubled(old.Bounds(), layout.Box).Intersect(bounds).Region())
+		for part := 1; !old.Empty() && m.resized && part <= finestGrowth; part *= 2 {
+			if box := extended(old.Bounds(), layout.Box, part).Intersect(bounds); box.Count()-old.Count() <= spare {
+				m.anticipate(box.Region())
+				break
+			}
 		}
 	}
 	if layout := m.plan[slices.IndexFunc(m.plan, covers)].Layout; len(m.arrays) >= manyArrays && layout.Gap == [3]int{} {
 		if latest := m.arrays[len(m.arrays)-1]; !latest.Overlaps(layout) && adjoins(latest.Layout, layout) {
-			m.anticipate(continuing(latest.Box, layout.Box).Intersect(bounds).Region())
+			if box := continuing(latest.Box, layout.Box).Intersect(bounds); box.Count() <= spare {
+				m.anticipate(box.Region())
+			}
 		}
 	}
 	p := &m.plan[slices.IndexFunc(m.plan, covers)]
@@ -118,11 +186,14 @@ func continuing(old, needed grid.Box) grid.Box {
 	return needed
 }
 
-// doubled extends each side of needed that has moved out from old, so that the
-// axis is at least twice as long as it was.
-func doubled(old, needed grid.Box) grid.Box {
+// An array that cannot double grows by a half, a quarter and so on, down to this part.
+const finestGrowth = 64
+
+// extended extends each side of needed that has moved out from old, so that it has
+// moved by at least a part of old's length: 1 for all of it, 2 for a half.
+func extended(old, needed grid.Box, part int) grid.Box {
 	for a := range needed.Dims() {
-		lo, hi, n := needed.Lo(a), needed.Hi(a), old.Len(a)
+		lo, hi, n := needed.Lo(a), needed.Hi(a), old.Len(a)/part
 		if lo < old.Lo(a) {
 			lo = min(lo, old.Lo(a)-n)
 		}

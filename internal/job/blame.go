@@ -32,11 +32,18 @@ func closeWith(net transport.Transport, err error, ofProgram bool) error {
 			break
 		}
 	}
-	if info.Ranks > 1 && (ofProgram && info.Rank == 0 || errors.Is(err, agreement.ErrDiverged)) {
+	if _, marked := err.(unplaced); !marked && info.Ranks > 1 && (ofProgram && info.Rank == 0 || errors.Is(err, agreement.ErrDiverged)) {
 		err = unplaced{err}
 	}
-	verdict := net.Close(err)
-	if f, ok := errors.AsType[*transport.Failure](verdict); ok {
+	return plain(net.Close(err))
+}
+
+// plain returns a verdict as the user is to see it.
+func plain(verdict error) error {
+	if own, ok := verdict.(unplaced); ok {
+		return own.error
+	}
+	if f, ok := verdict.(*transport.Failure); ok {
 		if own, ok := f.Err.(unplaced); ok {
 			return own.error
 		}

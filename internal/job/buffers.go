@@ -36,11 +36,11 @@ func RankOf(q storage.Queue) *Rank { return storage.RegistryOf(q).(*Rank) }
 
 // Create implements storage.Registry.
 func (r *Rank) Create(b *storage.Buffer, contents storage.Contents, data unsafe.Pointer, elements int) {
-	b.ID = r.buffers
-	r.buffers++
-	if r.Failed() {
+	if !r.Accepts() {
 		return
 	}
+	b.ID = r.buffers
+	r.buffers++
 	t := &task.Task{Kind: taskgraph.Create, Site: b.Site, Buffer: b, Contents: contents}
 	hash := digest.Box(digest.Mix(uint64(contents), uint64(b.ElemSize)), b.Bounds)
 	err := checkBuffer(b, contents, elements)
@@ -77,6 +77,9 @@ func checkBuffer(b *storage.Buffer, contents storage.Contents, elements int) err
 
 // Free implements storage.Registry.
 func (r *Rank) Free(b *storage.Buffer, at storage.Site) {
+	if !r.Accepts() {
+		return
+	}
 	if b.Freed {
 		r.Fail(fmt.Errorf("Free at %s: %s has been freed already", at, b))
 		return

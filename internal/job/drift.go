@@ -21,7 +21,7 @@ func (r *Rank) agreeRoutinely() {
 		return
 	}
 	previous := d.milestone
-	*d = drift{milestone: r.ledger.Close(agreement.Vote{})}
+	*d = drift{milestone: r.ledger.Close()}
 	r.inbox.Enter(d.milestone)
 	if previous != nil {
 		_ = r.Await(previous.Done) // after a failure, submits do nothing

@@ -19,14 +19,14 @@ func (j *Job) runDry() error {
 	if info.Name == "auto" {
 		info.Name = "cpu"
 	}
-	r := j.newRank(machine.Uniform(j.DryRun, info.Devices), j.DryRun/2, info, false, finishAtOnce, new(tracing))
+	r := j.newRank(machine.Uniform(j.DryRun, info.Devices), j.DryRun/2, info, false, nil, finishAtOnce, new(tracing))
 	r.start()()
-	err := context.Cause(r.ctx)
+	err := cmp.Or(r.awaitNotifier(), context.Cause(r.ctx))
 	if err == nil {
 		err = cmp.Or(r.report(func(s scheduler.Stats) ([]scheduler.Stats, error) { return []scheduler.Stats{s}, nil }), r.dryEnd)
 	}
 	r.Fail(errEnded)
-	r.cleanups.run()
+	r.saves.discard()
 	return cmp.Or(err, r.given.free())
 }
 

@@ -50,7 +50,7 @@ func (r *Rank) keep(b *storage.Buffer, data unsafe.Pointer) (*hostmem.Block, err
 		}
 		l.blocks, l.bytes = l.blocks[1:], l.bytes-oldest.Size()
 	}
-	block, err := hostmem.Clone(data, b.Bounds.Count()*b.ElemSize)
+	block, err := hostmem.Clone(r.Account, data, b.Bounds.Count()*b.ElemSize)
 	if err != nil {
 		return nil, err
 	}

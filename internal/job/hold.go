@@ -13,23 +13,27 @@ type held struct {
 	settle   func() // nil unless holding
 	requests []scheduler.Request
 	tasks    int
+	votes    int // that have overtaken them
 }
 
 // Hold keeps kernels and new buffers from the scheduler until any other task
-// comes, or there are many. It then calls settle, which may still change their
-// splits. Only the tasks decide when that is, so it is the same on every rank.
+// comes, there are many, or Stopping has voted a few times. It then calls settle,
+// which may still change their splits. That is at the same point on every rank.
 func (r *Rank) Hold(settle func()) { r.held.settle = settle }
 
 // holds keeps a request, or else lets go of those that must come before it.
 func (r *Rank) holds(req scheduler.Request) bool {
 	h := &r.held
 	if req.Vote != nil { // the program may wait for it
-		return false
+		if h.votes++; h.votes <= scheduler.EarlyVotes {
+			req.Vote.Early = true
+			return false
+		}
 	}
 	if req.Task != nil {
 		h.tasks++
 	}
-	if t := req.Task; t == nil || h.tasks < maxHeld && (t.Kind == taskgraph.Kernel || t.Kind == taskgraph.Create) {
+	if t := req.Task; t == nil && req.Vote == nil || t != nil && h.tasks < maxHeld && (t.Kind == taskgraph.Kernel || t.Kind == taskgraph.Create) {
 		h.requests = append(h.requests, req)
 		return true
 	}

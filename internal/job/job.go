@@ -3,12 +3,16 @@
 package job
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"math/bits"
 	"sync"
+	"time"
 
+	"github.com/celerity-go/celerity/internal/bell"
 	"github.com/celerity-go/celerity/internal/executor"
+	"github.com/celerity-go/celerity/internal/hostmem"
 	"github.com/celerity-go/celerity/internal/simulator"
 	"github.com/celerity-go/celerity/internal/simulator/recording"
 	"github.com/celerity-go/celerity/internal/transport"
@@ -26,6 +30,8 @@ type Job struct {
 	Stop, Abort context.Context
 
 	warned     sync.Map // the warnings given in this process
+	supervisor supervisor
+	tally      *hostmem.Tally // of the ranks, if they share this process
 	simulation *simulation
 	recorder   *recording.Writer // of rank 0's fences
 	fences     int               // that rank 0 has submitted, if they are recorded or simulated
@@ -42,6 +48,7 @@ type Outcome struct {
 
 // Run runs the program on each of this process's ranks.
 func (j *Job) Run() Outcome {
+	j.supervisor.failed = bell.New()
 	launched, ok := launcher.Detect()
 	simulated := j.Simulate != "" || simulator.Requested(j.Stop) != nil
 	if j.Record != "" && (simulated || j.DryRun > 0) {
@@ -64,7 +71,17 @@ func (j *Job) Run() Outcome {
 }
 
 func (j *Job) runInProcess() error {
-	ranks := max(j.Ranks, 1)
+	ranks, ended := max(j.Ranks, 1), make(chan error, 1)
+	go func() { ended <- j.runRanks(ranks) }()
+	_, err := j.supervisor.await(ended, kernelGrace)
+	if failure, ok := err.(*transport.Failure); ok && ranks == 1 {
+		return failure.Err
+	}
+	return err
+}
+
+func (j *Job) runRanks(ranks int) error {
+	j.tally = hostmem.NewTally(ranks)
 	network := inproc.New(ranks)
 	if j.Shuffle != 0 {
 		network = inproc.NewShuffled(ranks, j.Shuffle)
@@ -80,14 +97,7 @@ func (j *Job) runInProcess() error {
 		})
 	}
 	running.Wait()
-	for _, err := range verdicts {
-		if failure, ok := errors.AsType[*transport.Failure](err); ok && ranks == 1 {
-			return failure.Err
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
+	return cmp.Or(verdicts...)
 }
 
 func (j *Job) runUnderMPI(launched launcher.Job) (o Outcome) {
@@ -101,9 +111,33 @@ func (j *Job) runUnderMPI(launched launcher.Job) (o Outcome) {
 			return
 		}
 		o = Outcome{Speaks: net.Info().Rank == 0, Connected: true}
-		o.Err = j.recording(o.Speaks, func() error { return j.runRank(executor.NewInbox(), net) })
+		o.Err = j.recording(o.Speaks, func() error { return j.runConnected(net) })
 	})
 	return o
+}
+
+// runConnected runs this process's rank of an MPI job.
+func (j *Job) runConnected(net transport.Transport) error {
+	ended := make(chan error, 1)
+	run := func() { ended <- j.runRank(executor.NewInbox(), net) }
+	await := func() error {
+		// If several ranks are stuck, the lowest should be the one to speak.
+		turn := time.Duration(min(bits.Len(uint(net.Info().Rank)), 4)) * 250 * time.Millisecond
+		connected, err := j.supervisor.await(ended, kernelGrace+turn)
+		if connected {
+			mpi.Abort(err)
+		}
+		return err
+	}
+	if net.Info().AnyThread {
+		go lockThread(run)
+		return await()
+	}
+	// MPI may be called only on this thread, so Run cannot return before the rank does.
+	verdict := make(chan error, 1)
+	go func() { verdict <- await() }()
+	run()
+	return <-verdict
 }
 
 // Exit ends the process, and MPI with it if a job has started that.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/celerity-go/celerity/internal/agreement"
+	"github.com/celerity-go/celerity/internal/bell"
 	"github.com/celerity-go/celerity/internal/checks"
 	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/executor"
@@ -53,6 +54,7 @@ type Rank struct {
 	Backend  string
 	Devices  int
 	Log      *slog.Logger
+	Account  *hostmem.Account // nil in a dry run
 
 	job             *Job
 	rank            int
@@ -63,6 +65,10 @@ type Rank struct {
 	cancel  context.CancelCauseFunc
 	running sync.WaitGroup
 	dryEnd  error
+
+	goroutine    uintptr  // the program's
+	runningTasks sync.Map // from a goroutine to its runningTask
+	submits      int      // but for kernels
 
 	queue     *scheduler.Queue
 	scheduler *scheduler.Scheduler
@@ -75,7 +81,8 @@ type Rank struct {
 	frees     int
 	given     givenBlocks
 	backlog   backlog
-	cleanups  cleanups
+	saves     saves
+	notifier  notifier
 	held      held
 	began     time.Time
 	watch     stopwatch.Watch
@@ -86,6 +93,7 @@ func newRank(j *Job, topology *machine.Topology, rank int, info device.Info) *Ra
 		Topology: topology, Backend: info.Name, Devices: info.Devices, job: j, rank: rank,
 		Log:   j.logger(rank),
 		queue: scheduler.NewQueue(), ledger: agreement.NewLedger(stepNames), backlog: backlog{alive: map[int]*hostmem.Block{}},
+		saves: saves{finished: bell.New()}, stopping: stopping{sites: map[storage.Site]int{}},
 	}
 	r.ctx, r.cancel = context.WithCancelCause(context.WithoutCancel(j.Stop))
 	return r
@@ -154,7 +162,7 @@ func (r *Rank) note(s agreement.Step, now bool) (a *agreement.Agreement) {
 		return nil
 	}
 	if due := r.ledger.Add(s); now {
-		a = r.ledger.Close(agreement.Vote{})
+		a = r.ledger.Close()
 		r.inbox.Enter(a)
 	} else if due {
 		r.agreeRoutinely()
@@ -179,9 +187,13 @@ func (r *Rank) Frees() int { return r.frees }
 func (r *Rank) Submit(t *task.Task, hash uint64) (fenced *agreement.Agreement) {
 	r.watch.Task()
 	a := r.note(agreement.Step{Hash: hash, What: stepOf[t.Kind], Site: t.Site}, t.Kind == taskgraph.Host || t.Kind == taskgraph.Fence)
-	switch t.Kind {
+	switch r.submits++; t.Kind {
 	case taskgraph.Host:
 		t.Agreement = a
+		fallthrough
+	case taskgraph.Library:
+		r.stopping.happensAt(t.Site)
+		r.track(t)
 	case taskgraph.Free:
 		r.frees++
 	}
@@ -205,12 +217,20 @@ func (r *Rank) Await(done <-chan struct{}) error {
 
 // Barrier waits until every rank has finished all that was submitted.
 func (r *Rank) Barrier(site storage.Site) error {
-	defer func() { r.watch.Barrier(time.Since(r.began).Seconds()) }()
-	t := r.epoch(site, false)
-	if t.Agreement != nil {
-		return r.Await(t.Agreement.Done)
+	if !r.Accepts() {
+		return context.Cause(r.ctx)
 	}
-	return r.Await(t.Done)
+	defer func() { r.watch.Barrier(time.Since(r.began).Seconds()) }()
+	r.stopping.happensAt(site)
+	t := r.epoch(site, false)
+	done := t.Done
+	if t.Agreement != nil {
+		done = t.Agreement.Done
+	}
+	if err := r.Await(done); err != nil {
+		return err
+	}
+	return r.awaitNotifier()
 }
 
 func (r *Rank) epoch(site storage.Site, last bool) *task.Task {
@@ -221,14 +241,15 @@ func (r *Rank) epoch(site storage.Site, last bool) *task.Task {
 	r.note(step, true)
 	t := &task.Task{Kind: taskgraph.Epoch, Site: site, Last: last, Done: make(chan struct{})}
 	if !r.DryRun() {
-		t.Agreement = r.ledger.Close(agreement.Vote{})
+		t.Agreement = r.ledger.Close()
 	}
 	r.request(scheduler.Request{Task: t})
 	return t
 }
 
 // Flush releases what lookahead holds.
-func (r *Rank) Flush() { r.request(scheduler.Request{Flush: true}) }
-
-// Notify calls f some time after the tasks submitted so far have finished here.
-func (r *Rank) Notify(f func()) { r.request(scheduler.Request{Notify: f}) }
+func (r *Rank) Flush() {
+	if r.Accepts() {
+		r.request(scheduler.Request{Flush: true})
+	}
+}

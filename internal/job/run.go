@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"runtime"
 	"time"
 
 	"github.com/celerity-go/celerity/internal/collective"
 	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/executor"
+	"github.com/celerity-go/celerity/internal/hostmem"
 	"github.com/celerity-go/celerity/internal/machine"
 	"github.com/celerity-go/celerity/internal/scheduler"
+	"github.com/celerity-go/celerity/internal/storage"
 	"github.com/celerity-go/celerity/internal/task"
 	"github.com/celerity-go/celerity/internal/transport"
 	"github.com/celerity-go/celerity/internal/transport/mpi"
@@ -23,6 +23,9 @@ import (
 // After a failure, the user's code gets this long to notice and return. It may
 // be waiting for something that will never come, and no failure may hang a job.
 const grace = time.Second
+
+// slabBytes is how much more memory than its new array a large resize takes on the CPU.
+const slabBytes = 16 << 20
 
 // ErrDryRun is what a fence yields in a dry run.
 var ErrDryRun = errors.New("a dry run computes no data")
@@ -38,13 +41,14 @@ func (j *Job) runRank(inbox *executor.Inbox, net transport.Transport) error {
 	if err := j.checkReports(net.Info().Rank); err != nil {
 		return closeWith(net, err, true)
 	}
-	config, spareCore, err := j.share(net)
+	config, err := j.share(net)
+	defer config.tallyFile.Close()
 	if err != nil {
 		_, relayed := errors.AsType[*transport.Failure](err)
 		return closeWith(net, err, !relayed)
 	}
 	config.Wake, config.Timed = inbox.Wake, j.Trace != ""
-	backend, err := openBackend(j.Backend, config)
+	backend, err := openBackend(j.Backend, config.Config)
 	if err != nil {
 		return closeWith(net, err, false)
 	}
@@ -66,22 +70,26 @@ func (j *Job) runRank(inbox *executor.Inbox, net transport.Transport) error {
 	}
 	var exec *executor.Executor
 	if err == nil {
-		exec, err = executor.New(inbox, backend, net, executor.Config{SpareCore: spareCore, Observer: traced.observer, StallTime: j.Stall, Stalled: func(waitingFor string) {
-			fmt.Fprintf(os.Stderr, "rank %d has waited %s for %s\n", net.Info().Rank, j.Stall, waitingFor)
-		}})
+		exec, err = executor.New(inbox, backend, net, executor.Config{SpareCore: config.spareCore, Account: config.account, Observer: traced.observer})
 	}
 	if err != nil {
 		return cmp.Or(closeWith(net, err, false), backend.Close())
 	}
 
-	r := j.newRank(topology, net.Info().Rank, backend.Info(), net.TakesDevicePointers(backend.Info().Name), inbox.Submit, traced, extra...)
+	r := j.newRank(topology, net.Info().Rank, backend.Info(), net.TakesDevicePointers(backend.Info().Name), config.account, inbox.Submit, traced, extra...)
 	r.inbox = inbox
 	inbox.SetBudget(j.budget())
 	r.communicator, r.hasCommunicator = net.Communicator()
 	r.Log.Info("started", "ranks", topology.Ranks(), "backend", r.Backend, "devices", r.Devices, "threads", config.Threads)
+	executed, judged := j.supervisor.add(r)
 	waitForRank := r.start()
-	if err = task.Guard(func() error { return exec.Run(r.ctx) }); err == nil {
+	go r.watchOver(exec, net)
+	err = task.Guard(func() error { return exec.Run(r.ctx) })
+	if executed(); err == nil {
 		waitForRank()
+		err = r.awaitNotifier()
+	}
+	if err == nil {
 		times := r.watch.Times(time.Since(r.began).Seconds())
 		err = r.report(func(s scheduler.Stats) ([]scheduler.Stats, error) {
 			s.Devices, s.Threads, s.Cores, s.Times = r.Devices, config.Threads, runtime.NumCPU(), times
@@ -93,11 +101,20 @@ func (j *Job) runRank(inbox *executor.Inbox, net transport.Transport) error {
 	r.Fail(cmp.Or(err, errEnded))
 
 	hostTasksEnded := endsWithin(grace, exec.WaitForHostTasks)
-	r.cleanups.run()
+	if err != nil {
+		if r.rank == 0 { // which then also names the saves that the program was about to submit
+			endsWithin(grace/10, waitForRank)
+		}
+		err = r.discardDrafts(err)
+	}
 	verdict := closeWith(net, err, ofProgram)
 	traced.salvage(verdict)
-	endsWithin(grace, waitForRank)
-	r.cleanups.run()
+	endsWithin(grace, func() {
+		waitForRank()
+		_ = r.awaitNotifier() // the verdict stands
+	})
+	r.saves.discard()
+	judged(verdict)
 	if !hostTasksEnded {
 		if r.hasCommunicator {
 			mpi.Straggling(exec.WaitForHostTasks)
@@ -107,12 +124,15 @@ func (j *Job) runRank(inbox *executor.Inbox, net transport.Transport) error {
 	return cmp.Or(verdict, backend.Close(), exec.Close(), r.given.free())
 }
 
-func (j *Job) newRank(topology *machine.Topology, rank int, info device.Info, sendable bool, sink scheduler.Sink, traced *tracing, extra ...collective.Algorithm) *Rank {
+func (j *Job) newRank(topology *machine.Topology, rank int, info device.Info, sendable bool, account *hostmem.Account, sink scheduler.Sink, traced *tracing, extra ...collective.Algorithm) *Rank {
 	r := newRank(j, topology, rank, info)
 	if j.Inspect != nil || j.Graphs != "" {
 		r.graphs = new(scheduler.Graphs)
 	}
 	config := j.scheduling(topology, rank, info, sendable)
+	if r.Account = account; account != nil {
+		config.Memory.Capacity, config.Memory.SlabBytes = cmp.Or(info.Capacity, account.Share()/info.Devices), slabBytes
+	}
 	// Ranks of one process copy their messages themselves. Tests that shuffle
 	// those messages get the instructions of a run under MPI.
 	config.Memory.HeapSendable = j.Ranks > 0 && j.Shuffle == 0
@@ -142,13 +162,14 @@ func (r *Rank) start() (wait func()) {
 		})
 	}
 	r.running.Go(func() {
+		r.goroutine = storage.Goroutine()
 		err := errors.New("the program's goroutine exited")
 		defer func() {
 			if r.DryRun() && errors.Is(err, ErrDryRun) {
 				r.dryEnd, err = err, nil
 			}
 			if err != nil {
-				r.Fail(err)
+				r.failAfterSaves(err)
 			}
 			r.epoch(0, true)
 		}()

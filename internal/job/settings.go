@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,6 +66,8 @@ type Settings struct {
 	Pieces, Segments int
 	// Without, in studies, switches parts of the partitioned schedule off.
 	Without partition.Parts
+	// NodeBytes, in tests, stands in for the memory of the node.
+	NodeBytes int
 	// EagerTiles, in tests, cuts two axes wherever a stencil allows it.
 	EagerTiles bool
 	// HostTouchesDevices, in tests on the stand-in, has any transport take device memory.
@@ -132,6 +135,8 @@ func FromEnvironment(environ []string) Settings {
 			s.Set(name, value)
 		} else if ours && name == "TEST_WITHOUT" {
 			s.Fail(s.Without.Set(value))
+		} else if ours && name == "TEST_NODE_BYTES" {
+			s.Fail(count(&s.NodeBytes, value, math.MaxInt))
 		}
 	}
 	return s

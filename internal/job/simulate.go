@@ -62,11 +62,11 @@ func (j *Job) simulate(request *simulator.Request) (err error) {
 		return settings.scheduling(s.Topology, rank, s.Info, request.Machine.Node.GPUAwareMPI)
 	}, j.Trace != "")
 	r.start()()
-	if err = context.Cause(r.ctx); err == nil {
+	if err = cmp.Or(r.awaitNotifier(), context.Cause(r.ctx)); err == nil {
 		request.Result, err = s.finish(j.Trace)
 	}
 	r.Fail(errEnded)
-	r.cleanups.run()
+	r.saves.discard()
 	return cmp.Or(err, r.given.free())
 }
 

@@ -3,11 +3,13 @@ package job
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"runtime"
 
 	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/digest"
 	"github.com/celerity-go/celerity/internal/gpu"
+	"github.com/celerity-go/celerity/internal/hostmem"
 	"github.com/celerity-go/celerity/internal/instr"
 	"github.com/celerity-go/celerity/internal/machine"
 	"github.com/celerity-go/celerity/internal/transport"
@@ -42,27 +44,47 @@ type greeting struct {
 	Node     int
 	// Ranks of a node with equal values share their cores, or their GPUs.
 	Cores, GPUs uint64
+	Limits      []hostmem.Limit
+	Tally       *hostmem.FileName // from the first process of a node
 }
 
-// share finds out which part of its node is this rank's, and whether the node
-// has a core for each rank.
-func (j *Job) share(net transport.Transport) (c device.Config, spareCore bool, err error) {
-	me := net.Info().Rank
-	mine := greeting{j.shared(), net.Info().Node, affinity(), 0}
+// A portion is a rank's part of its node.
+type portion struct {
+	device.Config
+	spareCore bool // the node has a core for each rank
+	account   *hostmem.Account
+	tallyFile *os.File // to be closed once all ranks have started; may be nil
+}
+
+// share finds out which part of its node is this rank's.
+func (j *Job) share(net transport.Transport) (c portion, err error) {
+	me, ranks := net.Info().Rank, net.Info().Ranks
+	mine := greeting{Settings: j.shared(), Node: net.Info().Node, Cores: affinity(), Limits: hostmem.Limits()}
+	if j.NodeBytes > 0 {
+		mine.Limits = []hostmem.Limit{{Bytes: j.NodeBytes}}
+	}
+	if j.tally == nil && mine.Node == me {
+		if c.tallyFile, mine.Tally = hostmem.CreateFile(); c.tallyFile.Truncate(int64(8*ranks)) != nil {
+			mine.Tally = nil
+		}
+	}
 	if j.Backend != "cpu" && j.Backend != "go" {
 		mine.GPUs = digest.String(gpu.Visibility())
 	}
 	all, err := exchange(net, mine)
 	if err != nil {
-		return c, false, err
+		return c, err
 	}
-	onCores := 0
+	onCores, limits := 0, map[int][]hostmem.Limit{}
 	for rank, g := range all {
 		for i, setting := range g.Settings[:min(len(g.Settings), len(all[0].Settings))] {
 			if setting != all[0].Settings[i] {
-				return c, false, fmt.Errorf("the ranks' settings differ: rank 0 has %s and rank %d has %s; the launcher may need telling to pass the variable on, as with mpirun -x",
+				return c, fmt.Errorf("the ranks' settings differ: rank 0 has %s and rank %d has %s; the launcher may need telling to pass the variable on, as with mpirun -x",
 					all[0].Settings[i], rank, setting)
 			}
+		}
+		if g.Node == mine.Node {
+			limits[rank] = g.Limits
 		}
 		if g.Node == mine.Node && g.Cores == mine.Cores {
 			onCores++
@@ -77,7 +99,22 @@ func (j *Job) share(net transport.Transport) (c device.Config, spareCore bool, e
 	if c.Threads == 0 {
 		c.Threads = max(min(runtime.NumCPU()/onCores, runtime.GOMAXPROCS(0)/max(j.Ranks, 1)), 1)
 	}
-	return c, onCores <= runtime.NumCPU(), nil
+	c.spareCore, c.account = onCores <= runtime.NumCPU(), j.tallyOf(all[mine.Node].Tally, ranks).Account(me, limits)
+	return c, nil
+}
+
+// tallyOf returns the node's tally. A process that cannot share memory with the
+// others, as in a container of its own, counts only its own.
+func (j *Job) tallyOf(file *hostmem.FileName, ranks int) *hostmem.Tally {
+	if j.tally != nil {
+		return j.tally
+	}
+	if file != nil {
+		if tally, err := hostmem.SharedTally(file, ranks); err == nil {
+			return tally
+		}
+	}
+	return hostmem.NewTally(ranks)
 }
 
 // survey tells every rank what devices the others have.

@@ -33,6 +33,10 @@ const (
 	patienceHostTask = 20 * time.Millisecond
 )
 
+// EarlyVotes is how many votes of Stopping may overtake tasks that are held. The
+// steps between them show which buffers grow in every step.
+const EarlyVotes = 3
+
 type lookahead struct {
 	mode      Lookahead
 	held      []heldBatch
@@ -42,17 +46,19 @@ type lookahead struct {
 	horizons  int         // so far
 	grew      int         // how many horizons had passed at the last growth
 	grewAt    map[int]int // the same for each buffer that a held batch grows
+	votes     int         // that have overtaken held batches, since there were none
 }
 
 type heldBatch struct {
 	command.Batch
 	grown []int // IDs of buffers
+	votes int   // that had overtaken others when it came
 }
 
 // add holds a batch. It returns how many of the held batches must go now, and
 // whether that is although their allocations have not stopped growing.
 func (l *lookahead) add(b command.Batch, grown []int) (due int, stillGrowing bool) {
-	l.held = append(l.held, heldBatch{b, grown})
+	l.held = append(l.held, heldBatch{b, grown, l.votes})
 	l.count(b, 1)
 	for _, id := range grown {
 		l.growing, l.grew, l.grewAt[id] = true, l.horizons, l.horizons
@@ -85,6 +91,29 @@ func (l *lookahead) settled() int {
 	return len(l.held)
 }
 
+// vote reports whether the held batches must go ahead of a vote. If so, it returns
+// the buffers that have grown after each of the earlier ones.
+func (l *lookahead) vote() (growing []int, due bool) {
+	if len(l.held) == 0 || l.mode != Auto {
+		return nil, false
+	}
+	if l.votes < EarlyVotes {
+		l.votes++
+		return nil, false
+	}
+	streaks := map[int]int{}
+	for _, b := range l.held {
+		for _, id := range b.grown {
+			if b.votes == streaks[id]+1 {
+				if streaks[id]++; b.votes == EarlyVotes {
+					growing = append(growing, id)
+				}
+			}
+		}
+	}
+	return growing, true
+}
+
 func (l *lookahead) count(b command.Batch, sign int) {
 	l.commands += sign * max(len(b.Commands), 1)
 	if b.Task.Kind == taskgraph.Host {
@@ -105,7 +134,9 @@ func (l *lookahead) drain(n int) iter.Seq[command.Batch] {
 			}
 		}
 		l.held = slices.Delete(l.held, 0, n)
-		l.growing = l.growing && len(l.held) > 0
+		if len(l.held) == 0 {
+			l.growing, l.votes = false, 0
+		}
 	}
 }
 

@@ -52,7 +52,7 @@ func (g *Graphs) Check() error {
 // A Request is one thing that the program asks for. One field is set.
 type Request struct {
 	Task   *task.Task
-	Vote   *agreement.Agreement // passes whatever lookahead holds
+	Vote   *agreement.Agreement // overtakes what lookahead holds, or releases it
 	Notify func()
 	Flush  bool
 }
@@ -154,8 +154,7 @@ func (s *Scheduler) endStretch() {
 func (s *Scheduler) handle(ctx context.Context, r Request) error {
 	switch {
 	case r.Vote != nil:
-		s.out = append(s.out, executor.Work{Vote: r.Vote})
-		return nil
+		return s.vote(ctx, r.Vote)
 	case r.Notify != nil:
 		s.notify = append(s.notify, r.Notify)
 		return nil
@@ -176,6 +175,20 @@ func (s *Scheduler) handle(ctx context.Context, r Request) error {
 		}
 	}
 	return err
+}
+
+// vote hands a vote on. All that is held must run before a program can stop, so
+// only the first few overtake it. Lookahead then has to guess the rest.
+func (s *Scheduler) vote(ctx context.Context, v *agreement.Agreement) error {
+	if growing, due := s.lookahead.vote(); due {
+		s.instructions.Extrapolate(growing)
+		if err := s.release(ctx, len(s.lookahead.held), true); err != nil {
+			return err
+		}
+	}
+	v.Early = v.Early || len(s.lookahead.held) > 0
+	s.out = append(s.out, executor.Work{Vote: v})
+	return nil
 }
 
 func (s *Scheduler) generate(ctx context.Context, t *task.Task) error {

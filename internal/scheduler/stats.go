@@ -47,7 +47,9 @@ func (s *Stats) count(instructions []*instr.Instruction) {
 			s.bytes += in.Dst.Size
 			s.PeakBytes = max(s.PeakBytes, s.bytes+in.Unreturned)
 		case instrgraph.Free:
-			s.bytes -= in.Dst.Size
+			if in.Bytes == 0 {
+				s.bytes -= in.Dst.Size
+			}
 		}
 	}
 }

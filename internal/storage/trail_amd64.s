@@ -14,3 +14,9 @@ TEXT ·ReadTrail(SB), NOSPLIT|NOFRAME, $0-8
 	MOVQ 8(SI), AX
 	MOVQ AX, 16(DI)
 	RET
+
+// func Goroutine() uintptr
+TEXT ·Goroutine(SB), NOSPLIT, $0-8
+	MOVQ (TLS), AX
+	MOVQ AX, ret+0(FP)
+	RET

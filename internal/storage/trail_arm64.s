@@ -14,3 +14,9 @@ TEXT ·ReadTrail(SB), NOSPLIT|NOFRAME, $0-8
 	MOVD 8(R2), R1
 	MOVD R1, 16(R0)
 	RET
+
+// func Goroutine() uintptr
+TEXT ·Goroutine(SB), NOSPLIT, $0-8
+	MOVD g, R0
+	MOVD R0, ret+0(FP)
+	RET

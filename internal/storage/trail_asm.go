@@ -7,3 +7,6 @@ package storage
 //
 //go:noescape
 func ReadTrail(t *Trail)
+
+// Goroutine returns a number that no other living goroutine has.
+func Goroutine() uintptr

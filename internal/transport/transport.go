@@ -55,6 +55,11 @@ type Transport interface {
 	// Once another rank has failed it returns a *Failure.
 	Poll(done []int) ([]int, error)
 
+	// Pulse sends a sign of life to the next rank, if send is set, and reports
+	// whether any has come from the rank before since the last call. The ranks,
+	// of which there must be several, form a ring. Poll moves the pulses.
+	Pulse(send bool) (heard bool, err error)
+
 	// Communicator returns the Fortran handle of an MPI communicator over the
 	// same ranks, for collective host tasks alone. Without MPI, ok is false.
 	Communicator() (handle int, ok bool)

@@ -1,10 +1,7 @@
 package cpu
 
 import (
-	"io/fs"
-	"math"
 	"os"
-	"path"
 	"runtime"
 	"strconv"
 	"strings"
@@ -28,34 +25,4 @@ func machineCores() int {
 		cores += max(hi-lo, 0) + 1
 	}
 	return max(cores, runtime.NumCPU())
-}
-
-// machineMemory returns a number of bytes that the process cannot exceed.
-func machineMemory() int {
-	var info unix.Sysinfo_t
-	if unix.Sysinfo(&info) != nil {
-		return math.MaxInt
-	}
-	memory := min(uint64(info.Totalram)*uint64(info.Unit), cgroupMemory(os.DirFS("/")))
-	return int(min(memory+uint64(info.Totalswap)*uint64(info.Unit), math.MaxInt))
-}
-
-// cgroupMemory returns the tightest limit of the process's control groups, which
-// is how containers and Slurm ration memory.
-func cgroupMemory(root fs.FS) uint64 {
-	limit := uint64(math.MaxUint64)
-	groups, _ := fs.ReadFile(root, "proc/self/cgroup")
-	for line := range strings.Lines(string(groups)) {
-		_, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
-		controller, group, _ := strings.Cut(rest, ":")
-		file, limits := map[string]string{"": "memory.max", "memory": "memory.limit_in_bytes"}[controller]
-		for ; limits; group = path.Dir(group) {
-			text, _ := fs.ReadFile(root, path.Join("sys/fs/cgroup", controller, group, file))
-			if bytes, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64); err == nil {
-				limit = min(limit, bytes)
-			}
-			limits = group != path.Dir(group)
-		}
-	}
-	return limit
 }

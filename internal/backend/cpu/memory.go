@@ -24,18 +24,13 @@ const (
 	// Larger ones that have been freed are kept, up to keptBytes in all, for a request
 	// of the same size. Mapping them anew is slow, and unmapping splits huge pages.
 	keptBytes = 32 << 20
-
-	// surelyFits is a total below which the machine's memory is not looked up.
-	surelyFits = 64 << 20
 )
 
 // An allocator serves all memories of a backend. They are separate in that no
 // allocation belongs to two.
 type allocator struct {
-	live     map[unsafe.Pointer]allocation
-	held     int // bytes in live
-	capacity int // of the machine; 0 until it is needed
-	large    int // how many allocations were not pooled
+	live  map[unsafe.Pointer]allocation
+	large int // how many allocations were not pooled
 
 	pools     [sizeClasses][]unsafe.Pointer
 	slabs     []unsafe.Pointer
@@ -59,8 +54,8 @@ func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }
 func sizeClass(bytes int) int { return bits.Len(uint(max(bytes, 1)-1) / cacheLine) }
 
 func (a *allocator) alloc(bytes int) (p unsafe.Pointer, err error) {
-	if err := a.admit(bytes); err != nil {
-		return nil, err
+	if bytes < 0 || bytes > math.MaxInt/2 {
+		return nil, errors.New("the size is out of range")
 	}
 	record := allocation{bytes: bytes}
 	if bytes <= pooledBytes {
@@ -78,25 +73,7 @@ func (a *allocator) alloc(bytes int) (p unsafe.Pointer, err error) {
 	}
 	record.data = p
 	a.live[p] = record
-	a.held += bytes
 	return p, nil
-}
-
-// admit refuses what the system would grant, and later kill the process for using.
-func (a *allocator) admit(bytes int) error {
-	if bytes < 0 {
-		return errors.New("the size is negative")
-	}
-	if bytes <= surelyFits-a.held {
-		return nil
-	}
-	if a.capacity == 0 {
-		a.capacity = min(machineMemory(), math.MaxInt/2)
-	}
-	if bytes > a.capacity-a.held {
-		return fmt.Errorf("out of memory: this rank holds %d bytes already, and can have at most %d", a.held, a.capacity)
-	}
-	return nil
 }
 
 func (a *allocator) fromPool(class int) (unsafe.Pointer, error) {
@@ -158,7 +135,6 @@ func (a *allocator) free(p unsafe.Pointer, bytes int) error {
 		return fmt.Errorf("there is no allocation of %d bytes at %p to free", bytes, p)
 	}
 	delete(a.live, p)
-	a.held -= bytes
 	if record.mapping != nil {
 		return a.keep(record)
 	}

@@ -29,13 +29,15 @@ const (
 	firstLine = magic + "1\n"
 	headBytes = 16
 	sumBytes  = 4
+	// maxArguments is more than any system passes to a program, even once it is quoted.
+	maxArguments = 32 << 20
 )
 
 // A Writer makes a file, which appears only if Commit is called. It is safe for
 // concurrent use.
 type Writer struct {
-	target string
-	file   *os.File
+	path, target string // as the user gave it, and with its links followed
+	file         *os.File
 
 	mu  sync.Mutex
 	out *bufio.Writer // remembers its first error
@@ -47,11 +49,13 @@ func Create(path string) (*Writer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot write %s: %w", path, err)
 	}
-	f, err := atomicfile.Create(atomicfile.NewDraft(filepath.Dir(target)), 0, []byte(firstLine))
+	draft := atomicfile.NewDraft(filepath.Dir(target))
+	f, err := atomicfile.Create(draft, 0, []byte(firstLine))
 	if err != nil {
+		atomicfile.Discard(draft)
 		return nil, fmt.Errorf("cannot write %s: %w", path, err)
 	}
-	return &Writer{target: target, file: f, out: bufio.NewWriter(f)}, nil
+	return &Writer{path: path, target: target, file: f, out: bufio.NewWriter(f)}, nil
 }
 
 func head(number, length int) []byte {
@@ -68,15 +72,23 @@ func (w *Writer) Add(fence int, data []byte) error {
 	defer w.mu.Unlock()
 	_, _ = w.out.Write(head(fence, len(data)))
 	_, _ = w.out.Write(data)
-	return binary.Write(w.out, binary.LittleEndian, checksum(fence, data))
+	return w.explain(binary.Write(w.out, binary.LittleEndian, checksum(fence, data)))
+}
+
+// explain names the user's file in an error, in place of the draft.
+func (w *Writer) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot write %s: %w", w.path, cmp.Or(errors.Unwrap(err), err))
 }
 
 // Commit completes the file.
 func (w *Writer) Commit(arguments string) error {
-	if err := cmp.Or(w.Add(0, []byte(arguments)), w.out.Flush(), atomicfile.Finish(w.file)); err != nil {
+	if err := cmp.Or(w.Add(0, []byte(arguments)), w.explain(w.out.Flush()), w.explain(atomicfile.Finish(w.file))); err != nil {
 		return err
 	}
-	return atomicfile.Commit(w.file.Name(), w.target)
+	return w.explain(atomicfile.Commit(w.file.Name(), w.target))
 }
 
 // Discard removes what has not been committed.
@@ -97,6 +109,9 @@ type record struct{ offset, length int64 }
 
 // Open checks that a file is complete.
 func Open(path string) (*Reader, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // opening a pipe could hang
+		return nil, fmt.Errorf("%s: it is not a regular file", path)
+	}
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -126,6 +141,9 @@ func (r *Reader) index() error {
 		_, err := r.file.ReadAt(h, at)
 		number, length := int(binary.LittleEndian.Uint64(h)), int64(binary.LittleEndian.Uint64(h[8:]))
 		if at += headBytes; err != nil || length < 0 || length > size-at-sumBytes {
+			return errDamaged
+		}
+		if _, again := r.records[number]; again || number == 0 && length > maxArguments {
 			return errDamaged
 		}
 		r.records[number] = record{at, length}

@@ -15,6 +15,7 @@ type endpoint struct {
 	info    transport.Info
 	wake    func()
 	news    atomic.Bool // done is not empty
+	pulsed  atomic.Bool
 
 	mu      sync.Mutex
 	mailbox map[address]half // of the messages to this rank
@@ -40,6 +41,13 @@ func (e *endpoint) Send(m transport.Message) error    { return e.post(half{m, tr
 func (e *endpoint) Receive(m transport.Message) error { return e.post(half{m, false}) }
 func (e *endpoint) Exchange(mine []byte) ([][]byte, error) {
 	return e.network.exchange(e.info.Rank, mine)
+}
+
+func (e *endpoint) Pulse(send bool) (heard bool, _ error) {
+	if send {
+		e.network.ends[(e.info.Rank+1)%e.info.Ranks].pulsed.Store(true)
+	}
+	return e.pulsed.Swap(false), nil
 }
 
 func (e *endpoint) post(h half) error {

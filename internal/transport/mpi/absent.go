@@ -28,3 +28,6 @@ func Finalize() {}
 
 // Exit ends the process.
 func Exit(code int) { os.Exit(code) }
+
+// Abort is never called, since no job has opened MPI.
+func Abort(error) {}

@@ -45,6 +45,8 @@ typedef struct {
 int cel_open(int world, int handle, cel_link **link);
 int cel_post(uintptr_t link, int sends, int64_t id, int peer, int tag, uintptr_t data, int bytes);
 int cel_poll(uintptr_t address);
+// cel_take_empty receives the messages of no bytes that have come with a tag, and counts them.
+int cel_take_empty(cel_link *link, int peer, int tag, int *taken);
 
 // The steps of closing, in order. Those that start something are completed by cel_poll.
 int cel_announce(cel_link *link, const char *text, int bytes);

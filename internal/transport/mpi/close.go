@@ -94,7 +94,7 @@ func (c *closing) await(condition func() bool) {
 			c.failedAt = time.Now()
 		}
 		if waited := time.Since(c.failedAt); waited > lastResort || waited > grace && c.failure.Rank == c.info.Rank {
-			abort(c.failure)
+			Abort(c.failure)
 		}
 	}
 }
@@ -110,5 +110,5 @@ func (c *closing) giveUp(err error) {
 	if c.failure == nil {
 		c.blame(c.info.Rank, err)
 	}
-	abort(c.failure)
+	Abort(c.failure)
 }

@@ -110,7 +110,7 @@ func (t *team) Close(offered vendors.Posting, failure error) error {
 			for ; ; pause(start) {
 				met, err := condition()
 				if err != nil || !met && time.Since(start) > settlingTime {
-					abort(failure)
+					Abort(failure)
 				}
 				if met {
 					return
@@ -122,7 +122,7 @@ func (t *team) Close(offered vendors.Posting, failure error) error {
 			return t.c.done != 0, err
 		})
 		if int(t.c.most) > t.started && t.Start(offered) != nil {
-			abort(failure)
+			Abort(failure)
 		}
 		await(t.Done)
 	}

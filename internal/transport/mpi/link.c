@@ -195,6 +195,17 @@ int cel_poll(uintptr_t address) {
 	return first_error;
 }
 
+int cel_take_empty(cel_link *link, int peer, int tag, int *taken) {
+	state *s = (state *)link;
+	for (*taken = 0;; ++*taken, s->matched++) {
+		MPI_Message message;
+		int found;
+		TRY(MPI_Improbe(peer, tag, s->data, &found, &message, MPI_STATUS_IGNORE));
+		if (!found) return 0;
+		TRY(MPI_Mrecv(NULL, 0, MPI_BYTE, &message, MPI_STATUS_IGNORE));
+	}
+}
+
 // The sends are synchronous, so once announcing is 0 every rank has the notice.
 int cel_announce(cel_link *link, const char *text, int bytes) {
 	state *s = (state *)link;

@@ -26,6 +26,7 @@ type link struct {
 	exchanging int              // messages of Exchange in flight
 	scratch    []unsafe.Pointer // their memory, from C
 	early      []int            // messages that finished during Exchange
+	pulsing    bool             // a pulse is in flight
 }
 
 // Open joins the ranks of a communicator, given by its Fortran handle, or of the
@@ -46,8 +47,8 @@ func Open(communicator *int, serialized bool) (transport.Transport, error) {
 	if err := check(C.cel_open(world, handle, &c)); err != nil {
 		return nil, err
 	}
-	// The largest tag is kept for Exchange.
-	return &link{c: c, info: transport.Info{Rank: int(c.rank), Ranks: int(c.ranks), Node: int(c.node), Tags: int(c.largest_tag), AnyThread: c.thread_multiple != 0}}, nil
+	// The two largest tags are kept for Exchange and Pulse.
+	return &link{c: c, info: transport.Info{Rank: int(c.rank), Ranks: int(c.ranks), Node: int(c.node), Tags: int(c.largest_tag) - 1, AnyThread: c.thread_multiple != 0}}, nil
 }
 
 // address passes the link to C as a number, which saves cgo's search for Go pointers.
@@ -93,14 +94,34 @@ func (l *link) Poll(done []int) ([]int, error) {
 func (l *link) progress(done []int) ([]int, error) {
 	code := C.cel_poll(l.address())
 	for _, id := range unsafe.Slice(l.c.done, l.c.finished) {
-		if id == exchangeID {
+		switch id {
+		case exchangeID:
 			l.exchanging--
-		} else {
+		case pulseID:
+			l.pulsing = false
+		default:
 			done = append(done, int(id))
 		}
 	}
 	l.readNotice()
 	return done, check(code)
+}
+
+// pulseID marks the messages of Pulse.
+const pulseID = exchangeID + 1
+
+// Pulse keeps no receive posted, which every poll would have to test.
+func (l *link) Pulse(send bool) (heard bool, err error) {
+	rank, ranks, tag := l.info.Rank, l.info.Ranks, l.info.Tags+1
+	if send && !l.pulsing {
+		l.pulsing = true
+		if err := l.post(transport.Message{ID: pulseID, Peer: (rank + 1) % ranks, Tag: tag}, 1); err != nil {
+			return false, err
+		}
+	}
+	var taken C.int
+	err = check(C.cel_take_empty(l.c, C.int((rank+ranks-1)%ranks), C.int(tag), &taken))
+	return taken > 0, err
 }
 
 func (l *link) readNotice() {

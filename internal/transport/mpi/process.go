@@ -137,8 +137,8 @@ func Exit(code int) {
 	os.Exit(code)
 }
 
-// abort prints the error, and ends every process of the job.
-func abort(err error) {
+// Abort prints the error, and ends every process of the job.
+func Abort(err error) {
 	fmt.Fprintf(os.Stderr, "%s: %v\nThe ranks could not all be stopped, so the job is aborted.\n", filepath.Base(os.Args[0]), err)
 	// Launchers drop the output that they have not forwarded when an abort comes.
 	time.Sleep(100 * time.Millisecond)

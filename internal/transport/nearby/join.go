@@ -6,6 +6,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/celerity-go/celerity/internal/hostmem"
 	"github.com/celerity-go/celerity/internal/transport"
 )
 
@@ -16,7 +17,7 @@ var routing = []string{"OMPI_MCA_btl", "UCX_TLS", "I_MPI_FABRICS", "MPIR_CVAR_NO
 // An offer tells the others where a rank's incoming rings are.
 type offer struct {
 	Node int
-	File *fileName // nil if the rank has none
+	File *hostmem.FileName // nil if the rank has none
 }
 
 // Join returns a transport that wraps net, or else net itself. Every rank calls
@@ -29,7 +30,7 @@ func Join(net transport.Transport, hostOnly bool) (transport.Transport, error) {
 	mine := offer{Node: l.info.Node}
 	var own *os.File
 	if hostOnly && !slices.ContainsFunc(routing, func(name string) bool { return os.Getenv(name) != "" }) {
-		if own, mine.File = createFile(); own != nil {
+		if own, mine.File = hostmem.CreateFile(); own != nil {
 			defer own.Close()
 		}
 	}
@@ -39,7 +40,7 @@ func Join(net transport.Transport, hostOnly bool) (transport.Transport, error) {
 		return net, err
 	}
 	var ranks []int // of this node
-	var files []*fileName
+	var files []*hostmem.FileName
 	for rank, data := range all {
 		var o offer
 		if err := json.Unmarshal(data, &o); err != nil {
@@ -64,31 +65,43 @@ func Join(net transport.Transport, hostOnly bool) (transport.Transport, error) {
 
 // connect maps the rings to and from the node's other ranks. A rank's file has
 // one for each sender, and only pages that are used take memory.
-func (l *link) connect(own *os.File, ranks []int, files []*fileName) error {
+func (l *link) connect(own *os.File, ranks []int, files []*hostmem.FileName) error {
 	page := os.Getpagesize()
 	size := (int(unsafe.Sizeof(ringMemory{})) + page - 1) / page * page
 	if err := own.Truncate(int64(size * len(ranks))); err != nil {
 		return err
 	}
-	incoming, err := l.mapFile(own, 0, size*len(ranks))
+	me := slices.Index(ranks, l.info.Rank)
+	incoming, err := l.mapFile(files[me], 0, size*len(ranks))
 	if err != nil {
 		return err
 	}
-	me := slices.Index(ranks, l.info.Rank)
 	l.peers = make([]*peer, l.info.Ranks)
 	for i, rank := range ranks {
 		if i == me {
 			continue
 		}
-		theirs, err := files[i].open()
+		outgoing, err := l.mapFile(files[i], me*size, size)
 		if err != nil {
-			return err
-		}
-		outgoing, err := l.mapFile(theirs, me*size, size)
-		if theirs.Close(); err != nil {
 			return err
 		}
 		l.peers[rank] = &peer{in: ring{ringMemory: (*ringMemory)(unsafe.Add(incoming, i*size))}, out: ring{ringMemory: (*ringMemory)(outgoing)}}
 	}
 	return nil
+}
+
+func (l *link) mapFile(file *hostmem.FileName, offset, bytes int) (unsafe.Pointer, error) {
+	memory, err := file.Map(offset, bytes)
+	if err != nil {
+		return nil, err
+	}
+	l.mappings = append(l.mappings, memory)
+	return unsafe.Pointer(&memory[0]), nil
+}
+
+func (l *link) unmap() {
+	for _, memory := range l.mappings {
+		hostmem.Unmap(memory)
+	}
+	l.mappings = nil
 }

@@ -173,7 +173,6 @@ func (l *link) buffer(bytes int) (data []byte) {
 }
 
 func (l *link) Close(err error) error {
-
 	defer l.unmap()
 	return l.Transport.Close(err)
 }
