@@ -1,27 +1,16 @@
 package main
 
 import (
-	"bytes"
 	"encoding/csv"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
-const (
-	maxFileBytes  = 1 << 30
-	maxTitleLines = 100
-	delimiters    = ",;\t|"
-)
-
-var columnNames = [...]string{"mass", "x", "y", "z", "vx", "vy", "vz"}
+// maxRows is about as many as the largest file holds, with all their digits.
+const maxRows = 1 << 24
 
 // A table is the contents of a file of bodies.
 type table struct {
@@ -50,153 +39,113 @@ func readCSV(path string, bits int) (table, error) {
 		return table{}, err
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
-	if err != nil {
-		return table{}, err
+	var t table
+	if info, _ := f.Stat(); info != nil && info.Size() > maxFileBytes {
+		err = errLargeFile
+	} else {
+		t, err = parseCSV(f, bits)
 	}
-	if len(data) > maxFileBytes {
-		return table{}, fmt.Errorf("%s is larger than the limit of 1 GiB", path)
-	}
-	t, err := parseCSV(data, bits)
 	if err != nil {
 		return table{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return t, nil
 }
 
-// parseCSV reads bodies from text as editors and spreadsheets save it, rounding
-// to floats of the given bits. What it cannot read for certain, it refuses.
-func parseCSV(data []byte, bits int) (table, error) {
-	text, err := decode(data)
-	if err != nil {
-		return table{}, err
-	}
-	h, err := findHeader(text)
-	if err != nil {
-		return table{}, err
-	}
-	numbers := numberReader{bits: bits}
-	var t table
-	rows := newReader(text[h.end:], h.delimiter)
-	for {
-		record, err := rows.Read()
-		if err == io.EOF {
-			break
-		}
-		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
-			return table{}, fmt.Errorf("line %d: %w", h.line+syntax.StartLine, syntax.Err)
-		}
-		if blank(record) || len(record) < h.width && strings.HasPrefix(record[0], "#") {
-			continue
-		}
-		line, _ := rows.FieldPos(0)
-		b, err := h.body(record, h.line+line, &numbers)
-		if err != nil {
+// parseCSV reads bodies from text as programs, editors and spreadsheets save it,
+// rounding to floats of the given bits. What it cannot read for certain, it refuses.
+func parseCSV(in io.Reader, bits int) (table, error) {
+	lines := newLineReader(in)
+	h, l, err := findHeader(lines)
+	rows := rowReader{header: h, numbers: numberReader{bits: bits}}
+	for ; err == nil; l, err = lines.next() {
+		if err := rows.read(l); err != nil {
 			return table{}, err
 		}
-		t.bodies = append(t.bodies, b)
 	}
-	if len(t.bodies) == 0 {
-		return table{}, fmt.Errorf("no bodies follow the header on line %d", h.line)
+	if err != io.EOF {
+		return table{}, err
 	}
-	if !strings.HasSuffix(text, "\n") {
+	t := table{bodies: rows.bodies}
+	if lines.unended && rows.last.line == lines.number {
+		if rows.looksCut {
+			return table{}, fmt.Errorf("%v is shorter than the numbers above it, and no line end follows: is the file cut short?", rows.last)
+		}
 		t.warning = "the last line has no line end; if the file was cut short, its last number is wrong"
 	}
-	return t, numbers.ambiguity(h.delimiter)
+	return t, rows.numbers.ambiguity(h.delimiter)
 }
 
-// decode follows a byte-order mark, and ends every line with \n.
-func decode(data []byte) (string, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+// A rowReader turns the lines below a header into bodies.
+type rowReader struct {
+	header
+	numbers numberReader
+	bodies  []body
+	// rowName is the latest, while the rows' names are a count and not in quotes.
+	rowName int
+
+	last     cell // the latest row's last field, if that is one of a body's numbers
+	decimals int  // the characters after the point that all those have, or -1
+	looksCut bool // the latest has fewer than the many that the others have
+}
+
+func (r *rowReader) read(l line) error {
+	if l.isComment() {
+		return r.checkComment(l)
+	}
+	record, err := fields(l.text, r.delimiter)
 	if err != nil {
-		return "", err
+		return fmt.Errorf("line %d: %w", l.number, err)
 	}
-	if bytes.IndexByte(data, 0) >= 0 {
-		return "", errors.New("it holds zero bytes, so it is not text: save it as CSV in UTF-8")
-	}
-	return strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(string(data)), nil
-}
-
-func newReader(text string, delimiter rune) *csv.Reader {
-	r := csv.NewReader(strings.NewReader(text))
-	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = delimiter, -1, delimiter != '\t'
-	return r
-}
-
-func blank(record []string) bool { return strings.TrimSpace(strings.Join(record, "")) == "" }
-
-// A header is the line that names the columns.
-type header struct {
-	line, end int // its number, and the offset of the line after it
-	delimiter rune
-	width     int                   // the number of fields, up to the last with a name
-	column    [len(columnNames)]int // where each of columnNames is
-	missing   []string
-	repeated  string
-}
-
-// findHeader returns the first line that names all the columns, whatever separates them.
-func findHeader(text string) (header, error) {
-	best := header{missing: columnNames[:]}
-	line, end := 0, 0
-	for content := range strings.Lines(text) {
-		if line, end = line+1, end+len(content); line > maxTitleLines || len(best.missing) == 0 {
-			break
-		}
-		for _, delimiter := range delimiters {
-			if h := parseHeader(content, delimiter); len(h.missing) < len(best.missing) {
-				best, best.line, best.end = h, line, end
-			}
-		}
+	extra := 0
+	if r.rowNames {
+		extra = 1
 	}
 	switch {
-	case best.line == 0:
-		return best, fmt.Errorf("found no header line that names the columns %s", strings.Join(columnNames[:], ","))
-	case len(best.missing) > 0:
-		return best, fmt.Errorf("line %d: the header has no column named %s", best.line, strings.Join(best.missing, ", "))
-	case best.repeated != "":
-		return best, fmt.Errorf("line %d: two columns are named %s", best.line, best.repeated)
+	case len(r.bodies) == maxRows:
+		return fmt.Errorf("it has more than %d bodies, which is the limit", maxRows)
+	case len(record) < r.width+extra:
+		return fmt.Errorf("line %d has %d fields, but the header has %d: is the file cut short?", l.number, len(record)-extra, r.width)
+	case filled(record) > r.width+extra || r.rowNames && !r.countsOn(l, record[0]):
+		return fmt.Errorf("line %d has %d fields, but the header has %d: name each column, also one of row numbers, quote names with spaces, and quote numbers with a decimal comma",
+			l.number, len(record), r.width)
 	}
-	return best, nil
-}
-
-func parseHeader(line string, delimiter rune) header {
-	names, _ := newReader(strings.TrimPrefix(line, "#"), delimiter).Read() // a line with stray quotes is a title
-	h := header{delimiter: delimiter}
-	for i, name := range names {
-		if names[i] = strings.ToLower(strings.TrimSpace(name)); names[i] != "" {
-			h.width = i + 1
-		}
-	}
-	for c, name := range columnNames {
-		if h.column[c] = slices.Index(names, name); h.column[c] < 0 {
-			h.missing = append(h.missing, name)
-		} else if slices.Contains(names[h.column[c]+1:], name) {
-			h.repeated = name
-		}
-	}
-	return h
-}
-
-func (h *header) body(record []string, line int, numbers *numberReader) (body, error) {
-	switch {
-	case strings.HasPrefix(record[0], "#"): // it may be a comment, a name or a spreadsheet's #N/A
-		return body{}, fmt.Errorf("line %d is as long as a body's, but starts with %.40q: remove the line or the #", line, record[0])
-	case len(record) < h.width:
-		return body{}, fmt.Errorf("line %d has %d fields, but the header has %d: is the file cut short?", line, len(record), h.width)
-	case !blank(record[h.width:]):
-		return body{}, fmt.Errorf("line %d has %d fields, but the header has %d: name each column, and quote numbers with a decimal comma",
-			line, len(record), h.width)
-	}
+	record = record[extra:]
 	var v [len(columnNames)]float64
-	for c, at := range h.column {
-		var err error
-		if v[c], err = numbers.read(cell{line, columnNames[c], record[at]}); err != nil {
-			return body{}, err
+	for c, at := range r.column {
+		field := cell{l.number, columnNames[c], record[at]}
+		if v[c], err = r.numbers.read(field); err != nil {
+			return err
+		}
+		if c == 0 && v[c] < 0 {
+			return fmt.Errorf("%v is negative", field)
+		}
+		if at == len(record)-1 {
+			r.noteLast(field)
 		}
 	}
-	if v[0] < 0 {
-		return body{}, fmt.Errorf("%v is negative", cell{line, columnNames[0], record[h.column[0]]})
+	r.bodies = append(r.bodies, body{v[0], vector[float64]{v[1], v[2], v[3]}, vector[float64]{v[4], v[5], v[6]}})
+	return nil
+}
+
+// countsOn reports whether a row's name can be one: a bare number must follow the one before it.
+func (r *rowReader) countsOn(l line, name string) bool {
+	if !isNumber(name) || strings.HasPrefix(strings.TrimSpace(l.text), `"`) {
+		return true
 	}
-	return body{v[0], vector[float64]{v[1], v[2], v[3]}, vector[float64]{v[4], v[5], v[6]}}, nil
+	n, err := strconv.Atoi(strings.TrimSpace(name))
+	follows := err == nil && (len(r.bodies) == 0 || n == r.rowName+1)
+	r.rowName = n
+	return follows
+}
+
+// noteLast watches the ends of the rows. A program that writes a fixed format ends them all alike.
+func (r *rowReader) noteLast(c cell) {
+	const many = 6
+	_, decimals, _ := strings.Cut(strings.TrimSpace(c.text), ".")
+	r.last, r.looksCut = c, len(r.bodies) > 1 && r.decimals >= many && len(decimals) < r.decimals
+	if len(r.bodies) == 0 {
+		r.decimals = len(decimals)
+	} else if len(decimals) != r.decimals {
+		r.decimals = -1
+	}
 }

@@ -25,30 +25,47 @@ func replaced(oldNew ...string) string { return strings.NewReplacer(oldNew...).R
 func savedForms() map[string]string {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(replaced(",", "\t"))
 	return map[string]string{
-		"clean":                 clean,
-		"semicolons":            replaced(",", ";"),
-		"tabs":                  replaced(",", "\t"),
-		"decimal commas":        replaced(",", ";", ".", ","),
-		"quoted decimal commas": replaced("1.5", `"1,5"`, "0.25", `"0,25"`, "1.125", `"1,125"`),
-		"both marks":            replaced(",", ";", "1.125", "1,1250"),
-		"byte-order mark":       "\ufeff" + clean,
-		"UTF-16":                utf16,
-		"CRLF":                  replaced("\n", "\r\n"),
-		"CR":                    replaced("\n", "\r"),
-		"quotes":                strings.TrimSuffix(`"`+replaced(",", `","`, "\n", "\"\n\""), `"`),
-		"spaces":                replaced(",", " , "),
-		"title":                 "sep=,\nThe \"mass, x\" table; 2024\n\n" + clean,
-		"empty rows":            replaced("\n", "\n\n,,,,,,\n  \n"),
-		"comments":              "# made by NumPy\n# " + heading + "# a, b\n" + rows,
-		"trailing delimiters":   replaced("\n", ",\n"),
-		"Fortran and typeset":   replaced("3e2", "0.3D+03", "-2", "−2"),
-		"any order, any case":   "name,VZ,Vy,vx,Z,Y,X,Mass,note\nIo,7,6,0.25,4,3e2,-2,1.5,\"a,\nb\"\n,-1,0,0,0,0,1.125,2,\n",
+		"clean":                  clean,
+		"semicolons":             replaced(",", ";"),
+		"tabs":                   replaced(",", "\t"),
+		"decimal commas":         replaced(",", ";", ".", ","),
+		"quoted decimal commas":  replaced("1.5", `"1,5"`, "0.25", `"0,25"`, "1.125", `"1,125"`),
+		"both marks":             replaced(",", ";", "1.125", "1,1250"),
+		"byte-order mark":        "\ufeff" + clean,
+		"UTF-16":                 utf16,
+		"CRLF":                   replaced("\n", "\r\n"),
+		"CR":                     replaced("\n", "\r"),
+		"quotes":                 strings.TrimSuffix(`"`+replaced(",", `","`, "\n", "\"\n\""), `"`),
+		"spaces":                 replaced(",", " , "),
+		"title":                  "sep=,\nThe \"mass, x\" table; 2024\n\n" + clean,
+		"empty rows":             replaced("\n", "\n\n,,,,,,\n  \n"),
+		"comments":               "# made by NumPy\n# " + heading + "# a, b\n" + rows,
+		"trailing delimiters":    replaced("\n", ",\n"),
+		"Fortran and typeset":    replaced("3e2", "0.3D+03", "-2", "−2"),
+		"savetxt":                "# " + replaced(",", " "),
+		"savetxt with commas":    "# mass x y z vx vy vz\n" + rows,
+		"savetxt, header as CSV": "# " + heading + strings.ReplaceAll(rows, ",", " "),
+		"Fortran":                "! " + replaced(",", "  \t ", "\n", " \n   ", "3e2", "0.3+003"),
+		"AMUSE":                  "#mass x y z vx vy vz\n#mass length length length length * time**-1\n" + strings.ReplaceAll(rows, ",", " "),
+		"spaces, decimal commas": replaced(",", " ", ".", ","),
+		"closing comments":       replaced(",", " ", "7\n", "7 # the Sun\n# 9 9 9 9 9 9 9\n"),
+		"columns in a note":      "# Columns: x, y, z, vx, vy, vz, mass\n" + clean,
+		"columns in a title":     "name, mass, x, y, z, vx, vy, vz\n" + clean,
+		"only a note":            "# Columns: mass, x, y, z, vx, vy, vz\n" + rows,
+		"two notes":              "# mass x y z vx vy vz\n# units of mass x y z vx vy vz are natural\n" + rows,
+		"other names":            "m,pos_x,Pos.Y,rz,v_x,v.y,vel z\n" + rows,
+		"M beside mass":          "M," + heading + "9,1.5,-2,3e2,4,0.25,6,7\n9,2,1.125,0,0,0,0,-1\n",
+		"pandas to_csv":          "," + heading + "0,1.5,-2,3e2,4,0.25,6,7\n1,2,1.125,0,0,0,0,-1\n",
+		"pandas to_string":       "   mass x y z vx vy vz\n0  1.5 -2 3e2 4 0.25 6 7\n1  2 1.125 0 0 0 0 -1\n",
+		"R write.table":          `"id" "mass" "x" "y" "z" "vx" "vy" "vz"` + "\n\"4\" 1 1.5 -2 3e2 4 0.25 6 7\n\"9\" 2 2 1.125 0 0 0 0 -1\n",
+		"R, named rows":          heading + "\"The Sun\",1.5,-2,3e2,4,0.25,6,7\nIo,2,1.125,0,0,0,0,-1\n",
+		"any order, any case":    "name,VZ,Vy,vx,Z,Y,X,Mass,note\nIo,7,6,0.25,4,3e2,-2,1.5,\"a,\nb\"\n,-1,0,0,0,0,1.125,2,\n",
 	}
 }
 
 func TestAFileGivesTheSameBodiesHoweverItWasSaved(t *testing.T) {
 	for name, text := range savedForms() {
-		got, err := parseCSV([]byte(text), 64)
+		got, err := parseCSV(strings.NewReader(text), 64)
 		if err != nil || !slices.Equal(got.bodies, cleanBodies) || got.warning != "" {
 			t.Errorf("%s: got %v, %v", name, got, err)
 		}
@@ -56,7 +73,7 @@ func TestAFileGivesTheSameBodiesHoweverItWasSaved(t *testing.T) {
 }
 
 func TestAFileThatMayEndInsideANumberGetsAWarning(t *testing.T) {
-	got, err := parseCSV([]byte(strings.TrimSpace(clean)), 64)
+	got, err := parseCSV(strings.NewReader(strings.TrimSpace(clean)), 64)
 	if err != nil || !slices.Equal(got.bodies, cleanBodies) || !strings.Contains(got.warning, "cut short") {
 		t.Errorf("got %v, %v", got, err)
 	}
@@ -81,10 +98,20 @@ func TestADoubtfulFileIsRefusedWithThePlace(t *testing.T) {
 		{replaced(",", ";", "0.25", "0,25"), `line 3, column x: "1.125" may have a decimal mark or a thousands separator`},
 		{replaced("1.5", "#DIV/0!"), `line 2 is as long as a body's, but starts with "#DIV/0!"`},
 		{heading + `"1,234",0,0,0,0,0,0` + "\n", `line 2, column mass: "1,234" may have a decimal mark or a thousands separator`},
+		{"1 0 0 0 0 0 0\n", "add one above the numbers"},
+		{"mass [kg],x [m],y [m],z [m],vx [m/s],vy [m/s],vz [m/s]\n" + rows, "line 1: the header gives units"},
+		{"# m (kg) x (m) y (m) z (m) vx (m/s) vy (m/s) vz (m/s)\n" + rows, "line 1: the header gives units"},
+		{"# " + heading + "# x,y,z,vx,vy,vz,mass\n" + rows, "lines 1 and 2 both name the columns"},
+		{"mass x y z vx vy vz\n1 0 0 0 0 0 0 9\n1 1 0 0 0 0 0 9\n", "line 3 has 8 fields"},
+		{"name mass x y z vx vy vz\nSun 1 0 0 0 0 0 0 9\n", "line 2 has 9 fields"},
+		{heading + "1,5,0,0,0,0,0,0\n", "line 2 has 8 fields"},
+		{heading + strings.Repeat("1,0,0,0,0,0,1.500e+03\n", 2) + "1,0,0,0,0,0,1.500e+0", "cut short"},
+		{heading + strings.Repeat(",", 2<<20), "line 2 is longer than the limit"},
+		{heading + `"` + strings.Repeat("\n\",,,\"", 1<<18), "line 2 opens a quote"},
 		{"PK\x03\x04\x00", "not text"},
 	} {
-		if _, err := parseCSV([]byte(c.text), 32); err == nil || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("%q: got %v, want %q", c.text, err, c.want)
+		if _, err := parseCSV(strings.NewReader(c.text), 32); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%.200q: got %v, want %q", c.text, err, c.want)
 		}
 	}
 }
@@ -99,7 +126,7 @@ func FuzzWhatIsReadIsFiniteAndSurvivesWriting(f *testing.F) {
 		if double {
 			bits = 64
 		}
-		first, err := parseCSV(data, bits)
+		first, err := parseCSV(bytes.NewReader(data), bits)
 		if err != nil {
 			return
 		}
@@ -107,7 +134,7 @@ func FuzzWhatIsReadIsFiniteAndSurvivesWriting(f *testing.F) {
 		if err := writeCSV(&file, first.bodies, bits); err != nil {
 			t.Fatal(err)
 		}
-		second, err := parseCSV(file.Bytes(), bits) // refuses what is not finite
+		second, err := parseCSV(&file, bits) // refuses what is not finite
 		if err != nil || len(first.bodies) == 0 || !slices.Equal(first.bodies, second.bodies) {
 			t.Errorf("read %v, and after writing it %v, %v", first.bodies, second.bodies, err)
 		}

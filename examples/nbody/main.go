@@ -30,7 +30,7 @@ type options struct {
 func main() {
 	o := options{App: app.New("nbody", "Moves bodies under their own gravity, with G = 1.", 400, "write the final bodies to `FILE.csv`")}
 	o.Flags.IntVar(&o.count, "bodies", 2048, "start from a Plummer sphere of `N` bodies")
-	o.Flags.StringVar(&o.in, "in", "", "start from `FILE.csv`, with the columns mass,x,y,z,vx,vy,vz")
+	o.Flags.StringVar(&o.in, "in", "", "start from the table in `FILE`, whose header names the columns mass,x,y,z,vx,vy,vz")
 	o.Flags.Float64Var(&o.dt, "dt", 0.005, "the time step")
 	o.Flags.Float64Var(&o.softening, "softening", 0.02, "the `length` ε below which gravity stops growing")
 	o.Flags.IntVar(&o.precision, "precision", 32, "compute with floats of 32 or 64 `bits`")
@@ -69,6 +69,8 @@ func (o *options) check() error {
 		return fmt.Errorf("-softening %g must be finite and not negative", o.softening)
 	case o.precision != 32 && o.precision != 64:
 		return fmt.Errorf("-precision %d is neither 32 nor 64", o.precision)
+	case !inRange(o.dt, o.precision):
+		return fmt.Errorf("-dt %g is beyond the range of 32-bit floats: use -precision 64", o.dt)
 	case o.integrator != "leapfrog" && o.integrator != "euler":
 		return fmt.Errorf("-integrator %q is neither leapfrog nor euler", o.integrator)
 	}
@@ -83,6 +85,9 @@ func (o *options) start() (table, error) {
 }
 
 func simulate[T float](q *celerity.Queue, r *app.Run, o *options, bodies []body) error {
+	if err := o.checkRange(bodies); err != nil {
+		return err
+	}
 	s := newSystem[T](q, o, bodies)
 	before, err := s.energy(q).Wait()
 	if err != nil && !errors.Is(err, celerity.ErrDryRun) {
@@ -103,12 +108,18 @@ func simulate[T float](q *celerity.Queue, r *app.Run, o *options, bodies []body)
 		return err
 	}
 	if !finite(after) {
-		return fmt.Errorf("the energy at the end is %g: try a smaller -dt or a larger -softening", after)
+		return fmt.Errorf("the energy at the end is %g: try a smaller -dt, a larger -softening or -precision 64", after)
+	}
+	if bodies, err = s.bodies(q); err != nil {
+		return err
+	}
+	if err := o.checkRange(bodies); err != nil {
+		return fmt.Errorf("at the end, %w", err)
 	}
 	r.Set("energy_start", before)
 	r.Set("energy_end", after)
 	r.Say("The energy of the %d bodies went from %.9f to %.9f, a change of %.2g.", len(bodies), before, after, after-before)
-	if err := s.save(q, r, o); err != nil {
+	if err := r.WriteFile(o.Out, func(w io.Writer) error { return writeCSV(w, bodies, o.precision) }); err != nil {
 		return err
 	}
 	return r.WriteFile(o.gif, film.encode)
@@ -147,23 +158,21 @@ func (s *system[T]) evolve(q *celerity.Queue, r *app.Run, o *options, film *film
 	})
 }
 
-func (s *system[T]) save(q *celerity.Queue, r *app.Run, o *options) error {
-	if o.Out == "" {
-		return nil
-	}
+// bodies fetches the bodies as they are now.
+func (s *system[T]) bodies(q *celerity.Queue) ([]body, error) {
 	pos, err := celerity.Fence(q, s.pos).Wait()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	vel, err := celerity.Fence(q, s.vel).Wait()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	bodies := make([]body, len(pos))
 	for i, p := range pos {
 		bodies[i] = body{float64(p.Mass), widen(p.X, p.Y, p.Z), widen(vel[i].X, vel[i].Y, vel[i].Z)}
 	}
-	return r.WriteFile(o.Out, func(w io.Writer) error { return writeCSV(w, bodies, o.precision) })
+	return bodies, nil
 }
 
 func widen[T float](x, y, z T) vector[float64] {

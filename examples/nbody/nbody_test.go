@@ -15,7 +15,7 @@ const planets = "testdata/outer-planets.csv"
 
 func mustParse(t *testing.T, file []byte) []body {
 	t.Helper()
-	table, err := parseCSV(file, 64)
+	table, err := parseCSV(bytes.NewReader(file), 64)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -12,6 +13,8 @@ import (
 var (
 	// respell takes a typeset minus, a decimal comma and Fortran's exponent to Go's spelling.
 	respell = strings.NewReplacer("−", "-", ",", ".", "D", "e", "d", "e")
+	// bareExponent matches 1.5-100: Fortran drops the E from an exponent of three digits.
+	bareExponent = regexp.MustCompile(`^([-+]?\d*\.\d+)([-+]\d{3})$`)
 	// thousands matches 1,234 and 1.234, whose mark may also separate thousands.
 	thousands = regexp.MustCompile(`^[-−+]?[1-9]\d{0,2}[.,]\d{3}$`)
 )
@@ -37,14 +40,38 @@ type markUse struct {
 	doubtful cell // the first number where it can
 }
 
+// parseNumber rounds no number to zero that a float64 holds, so that checkRange
+// can tell bodies that are too light from those that have no mass.
+func parseNumber(text string, bits int) (float64, error) {
+	text = respell.Replace(text)
+	v, err := strconv.ParseFloat(text, bits)
+	if errors.Is(err, strconv.ErrSyntax) {
+		text = bareExponent.ReplaceAllString(text, "${1}e$2")
+		v, err = strconv.ParseFloat(text, bits)
+	}
+	if v == 0 && bits == 32 {
+		if wide, _ := strconv.ParseFloat(text, 64); wide != 0 {
+			v = math.Copysign(math.SmallestNonzeroFloat32, wide)
+		}
+	}
+	return v, err
+}
+
+func isNumber(text string) bool {
+	_, err := parseNumber(strings.TrimSpace(text), 64)
+	return !errors.Is(err, strconv.ErrSyntax)
+}
+
 func (n *numberReader) read(c cell) (float64, error) {
 	c.text = strings.TrimSpace(c.text)
-	v, err := strconv.ParseFloat(respell.Replace(c.text), n.bits)
+	v, err := parseNumber(c.text, n.bits)
 	switch {
 	case c.text == "":
 		return 0, fmt.Errorf("line %d, column %s is empty", c.line, c.column)
+	case errors.Is(err, strconv.ErrRange) && n.bits == 32:
+		return 0, fmt.Errorf("%v is too large for -precision 32: use -precision 64", c)
 	case errors.Is(err, strconv.ErrRange):
-		return 0, fmt.Errorf("%v is too large for -precision %d", c, n.bits)
+		return 0, fmt.Errorf("%v is too large for -precision 64", c)
 	case err != nil || strings.ContainsAny(c.text, "xX_"):
 		return 0, fmt.Errorf("%v is not a plain number (write no units and no thousands separators)", c)
 	case !finite(v):
