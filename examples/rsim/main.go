@@ -12,6 +12,7 @@ import (
 	"errors"
 	"math"
 	"sync"
+	"sync/atomic"
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
@@ -23,12 +24,15 @@ func main() {
 	o, plotPath := defaults(), ""
 	o.define(a.Flags)
 	a.OutputVar(&plotPath, "plot", "a picture of the decay, as `FILE.png`")
+	var percent atomic.Int64 // of the scene, which any rank of the process may be working out
 	load := sync.OnceValues(func() (*scene, error) {
 		o.steps = a.Steps
-		return newScene(o)
+		return newScene(o, func(share float64) { percent.Store(int64(100 * share)) })
 	})
 	a.Main(func(q *celerity.Queue, r *app.Run) error {
+		end := r.ShowProgress("setting up the room", 100, &percent)
 		s, err := load()
+		end()
 		if err != nil {
 			return err
 		}

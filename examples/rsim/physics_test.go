@@ -30,7 +30,7 @@ func meshFile(t *testing.T, obj string) string {
 // inScene runs a program on one rank, and returns what it finds.
 func inScene[R any](t *testing.T, o options, program func(*celerity.Queue, *scene) (R, error)) (s *scene, result R) {
 	t.Helper()
-	s, err := newScene(o)
+	s, err := newScene(o, func(float64) {})
 	if err != nil {
 		t.Fatal(err)
 	}

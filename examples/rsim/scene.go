@@ -30,11 +30,12 @@ type scene struct {
 // stride returns how far sound travels in one step.
 func (s *scene) stride() float64 { return speedOfSound * s.dt }
 
-func newScene(o options) (*scene, error) {
+// newScene tells progress the share of its work that is done.
+func newScene(o options, progress func(share float64)) (*scene, error) {
 	if err := o.check(); err != nil {
 		return nil, err
 	}
-	walls, err := loadWalls(o.mesh, o.scale)
+	walls, err := loadWalls(o.mesh, o.scale, progress)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +57,7 @@ func newScene(o options) (*scene, error) {
 	return s, err
 }
 
-func loadWalls(path string, scale float64) (*room.Walls, error) {
+func loadWalls(path string, scale float64, progress func(share float64)) (*room.Walls, error) {
 	triangles, err := mesh.Parse(hall, scale)
 	if path != "" {
 		triangles, err = mesh.Load(path, scale)
@@ -64,7 +65,7 @@ func loadWalls(path string, scale float64) (*room.Walls, error) {
 	if err != nil {
 		return nil, err
 	}
-	walls := room.NewWalls(triangles)
+	walls := room.NewWalls(triangles, progress)
 	if d := walls.Diameter(); !(d >= 1e-3 && d <= 1e6) {
 		return nil, fmt.Errorf("the mesh is %.3g m across: use -scale to turn its unit into metres", d)
 	}

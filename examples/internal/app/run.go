@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/celerity-go/celerity/celerity"
@@ -69,8 +70,9 @@ func (r *Run) Loop(from, to int, step func(int) error) error {
 	if err := r.q.Barrier(); err != nil {
 		return err
 	}
-	bar := startProgress(r.q, from, to, r.speaks())
-	defer bar.end()
+	var finished atomic.Int64 // which is fewer steps than have been submitted
+	defer r.ShowProgress("steps", to-from, &finished)()
+	drawn, stride := r.drawsBars(), (to-from)/progressMarks+1
 	start := time.Now()
 	var err error
 	for r.reached = from; r.reached < to && err == nil; {
@@ -82,7 +84,9 @@ func (r *Run) Loop(from, to int, step func(int) error) error {
 			return err
 		}
 		r.reached++
-		bar.submitted(r.reached)
+		if done := r.reached - from; drawn && done%stride == 0 {
+			r.q.Notify(func() { finished.Store(int64(done)) })
+		}
 	}
 	if err := r.q.Barrier(); err != nil {
 		return err

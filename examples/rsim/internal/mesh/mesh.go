@@ -21,11 +21,16 @@ import (
 const (
 	maxBytes      = 256 << 20
 	maxTriangles  = 2_000_000
+	maxVertices   = 4 * maxTriangles
 	maxCorners    = 2000 // of one face
 	maxCoordinate = 1e12
 )
 
-var errTooManyTriangles = fmt.Errorf("the mesh has more than %d triangles, which is the limit", maxTriangles)
+var (
+	errTooLarge         = fmt.Errorf("the file is larger than %d MiB, which is the limit", maxBytes>>20)
+	errTooManyTriangles = fmt.Errorf("the mesh has more than %d triangles, which is the limit", maxTriangles)
+	errTooManyCorners   = fmt.Errorf("the face has too many corners: the limit is %d", maxCorners)
+)
 
 // Load reads a file and multiplies its coordinates by scale.
 func Load(path string, scale float64) ([]geom.Triangle, error) {
@@ -34,6 +39,9 @@ func Load(path string, scale float64) ([]geom.Triangle, error) {
 		return nil, err
 	}
 	defer f.Close()
+	if info, _ := f.Stat(); info != nil && info.Size() > maxBytes {
+		return nil, fmt.Errorf("%s: %w", path, errTooLarge)
+	}
 	data, err := io.ReadAll(io.LimitReader(f, maxBytes+1))
 	if err != nil {
 		return nil, err
@@ -48,25 +56,28 @@ func Load(path string, scale float64) ([]geom.Triangle, error) {
 // Parse is Load for the contents of a file, which also tell its format.
 func Parse(data []byte, scale float64) ([]geom.Triangle, error) {
 	if len(data) > maxBytes {
-		return nil, fmt.Errorf("the file is larger than %d MiB, which is the limit", maxBytes>>20)
+		return nil, errTooLarge
 	}
 	var s soup
 	if err := s.read(data); err != nil {
 		return nil, err
 	}
-	if len(s) == 0 {
+	if len(s.triangles) == 0 {
 		return nil, errors.New("no face with an area was found: is this an OBJ or STL file?")
 	}
-	slices.SortFunc(s, func(a, b [3]geom.Vec) int { return slices.CompareFunc(a[:], b[:], compare) })
+	slices.SortFunc(s.triangles, func(a, b [3]geom.Vec) int { return slices.CompareFunc(a[:], b[:], compare) })
 	var triangles []geom.Triangle
-	for _, t := range slices.Compact(s) {
+	for _, t := range slices.Compact(s.triangles) {
 		triangles = append(triangles, geom.Triangle{A: t[0].Scale(scale), U: t[1].Sub(t[0]).Scale(scale), V: t[2].Sub(t[0]).Scale(scale)})
 	}
 	return triangles, nil
 }
 
-// A soup is the triangles read so far, each with its corners in order.
-type soup [][3]geom.Vec
+// A soup is the triangles read so far.
+type soup struct {
+	triangles [][3]geom.Vec // each with its corners in order
+	credit    int           // how many more corners addPolygon may look at in vain
+}
 
 func (s *soup) read(data []byte) error {
 	// Size decides first, since the header of a binary STL may start with "solid".
@@ -93,10 +104,10 @@ func (s *soup) addTriangle(a, b, c geom.Vec) error {
 	if collinear(t[0], t[1], t[2]) {
 		return nil
 	}
-	if len(*s) == maxTriangles {
+	if len(s.triangles) == maxTriangles {
 		return errTooManyTriangles
 	}
-	*s = append(*s, t)
+	s.triangles = append(s.triangles, t)
 	return nil
 }
 

@@ -108,6 +108,19 @@ func TestFilesAsExportersWriteThemGiveTheCleanFilesTriangles(t *testing.T) {
 	}
 }
 
+func TestTheKeywordsOfSTLMayBeSplitOrJoined(t *testing.T) {
+	stl, want := textSTL(tetraCorners...), parse(t, tetra)
+	for _, change := range [][]string{
+		{"end", "end "}, {"end", "END\t"}, {"end", "end_"}, {"end", "end\n"}, {"solid ", "solid"}, {"my room", "end of the loop"},
+		{"outer loop", "outerloop", "facet normal", "facetnormal"}, {"\n", " "}, {"endloop\n", "endloop", "endfacet\n", "endfacet"},
+	} {
+		text := strings.NewReplacer(change...).Replace(stl)
+		if got, err := Parse([]byte(text), 1); text == stl || err != nil || !slices.Equal(got, want) {
+			t.Errorf("%q: got %v, %v", change, got, err)
+		}
+	}
+}
+
 func TestABadFileIsRefusedWithThePlaceAndTheCause(t *testing.T) {
 	stl, whole := textSTL(tetraCorners...), binarySTL("solid", 4, tetraCorners...)
 	for _, c := range []struct{ text, want string }{
@@ -129,6 +142,9 @@ func TestABadFileIsRefusedWithThePlaceAndTheCause(t *testing.T) {
 		{strings.TrimSuffix(stl, "endsolid my room\n"), "line 29: the file ends without"},
 		{strings.Replace(stl, "vertex", "vortex", 1), `line 4: "vortex"`},
 		{strings.Replace(stl, "endloop", "", 1), `line 8: "endloop" is missing`},
+		{strings.TrimSuffix(stl, "solid my room\n"), "cut short"},
+		{"solid\n" + strings.Repeat("vertex 0 0 0\n", 2001), "line 2002: the face has too many corners"},
+		{"solid\n" + strings.Repeat("end ", 3000), "line 2: it has more than 2001 words"},
 		{whole[:len(whole)-1], "claims 4 triangles, but the file's 283 bytes hold 3"},
 		{binarySTL("", math.MaxUint32, tetraCorners...), "claims 4294967295 triangles"},
 		{binarySTL("", 3, tetraCorners...), "claims 3 triangles"},

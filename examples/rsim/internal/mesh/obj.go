@@ -18,6 +18,7 @@ type objFace struct {
 func (s *soup) readOBJ(text string) error {
 	var vertices []geom.Vec
 	var faces []objFace
+	corners := 0
 	for line, words := range statements(text) {
 		switch words[0] {
 		case "v":
@@ -25,13 +26,19 @@ func (s *soup) readOBJ(text string) error {
 			if err != nil {
 				return atLine(line, err)
 			}
+			if len(vertices) == maxVertices {
+				return fmt.Errorf("the mesh has more than %d vertices, which is the limit", maxVertices)
+			}
 			vertices = append(vertices, v)
 		case "f", "fo":
+			if len(words[1:]) > maxCorners {
+				return atLine(line, errTooManyCorners)
+			}
 			indices, err := parseIndices(words[1:], len(vertices))
 			if err != nil {
 				return atLine(line, err)
 			}
-			if len(faces) == maxTriangles {
+			if corners += len(indices); len(faces) == maxTriangles || corners > 3*maxTriangles {
 				return errTooManyTriangles
 			}
 			faces = append(faces, objFace{line, indices})

@@ -2,7 +2,6 @@ package mesh
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/celerity-go/celerity/examples/rsim/internal/geom"
@@ -17,9 +16,10 @@ type polygon struct {
 
 // addPolygon cuts a face into triangles by clipping ears. It changes corners.
 func (s *soup) addPolygon(corners []geom.Vec) error {
-	if len(corners) > maxCorners {
-		return fmt.Errorf("the face has %d corners, and the limit is %d", len(corners), maxCorners)
-	}
+	// A corner that is no ear costs a look at all others, and a winding face has many
+	// such in each round. The credit keeps the time in proportion to the file.
+	const spareCredit = 1 << 30
+	s.credit += maxCorners * len(corners)
 	p := polygon{corners: canonical(corners)}
 	for i := 2; i < len(p.corners); i++ {
 		p.normal = p.normal.Add(p.corners[i-1].Sub(p.corners[0]).Cross(p.corners[i].Sub(p.corners[0])))
@@ -28,6 +28,9 @@ func (s *soup) addPolygon(corners []geom.Vec) error {
 		i %= len(p.corners)
 		a, b, c := p.around(i)
 		if !collinear(a, b, c) && !p.isEar(a, b, c) {
+			if s.credit -= len(p.corners); s.credit < -spareCredit {
+				return errors.New("the faces are too intricate to cut up in good time: export the model as triangles")
+			}
 			if tried++; tried > len(p.corners) {
 				return errors.New("the face crosses itself")
 			}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/celerity-go/celerity/examples/rsim/internal/geom"
 )
@@ -55,36 +56,98 @@ func (s *soup) addSTLRecord(record []byte) (err error) {
 	return s.addTriangle(corners[0], corners[1], corners[2])
 }
 
-func (s *soup) readTextSTL(text string) error {
-	var corners []geom.Vec
-	ended, last := false, 0
-	for line, words := range statements(text) {
-		var err error
-		switch words[0] {
-		case "vertex":
-			var v geom.Vec
-			v, err = parseVertex(words[1:])
-			corners = append(corners, v)
-		case "endloop":
-			if len(corners) < 3 {
-				return atLine(line, fmt.Errorf("the facet has %d vertices, and needs 3", len(corners)))
+// stlKeywords are the parts of STL's keywords. Exporters split and join them at
+// will: "end solid", "outerloop", "endsolidroom".
+var stlKeywords = []string{"vertex", "end", "loop", "outer", "facet", "normal", "solid", "color"}
+
+// cutKeyword returns the part that a word starts with, if any, and the rest of the word.
+func cutKeyword(word string) (keyword, rest string) {
+	for _, keyword := range stlKeywords {
+		if len(word) >= len(keyword) && strings.EqualFold(word[:len(keyword)], keyword) {
+			if rest = word[len(keyword):]; keyword == "end" || keyword == "outer" {
+				rest = strings.TrimLeft(rest, "_-")
 			}
-			err = s.addPolygon(corners)
-			corners = nil
-		case "solid", "facet", "outer", "color", "endfacet", "endsolid":
-			if corners != nil {
-				err = errors.New(`"endloop" is missing`)
-			}
-		default:
-			err = fmt.Errorf("%.40q is not a word of STL", words[0])
+			return keyword, rest
 		}
-		if err != nil {
+	}
+	return "", word
+}
+
+// An stlReader is the state of reading a text STL.
+type stlReader struct {
+	*soup
+	corners []geom.Vec // of the open loop
+	closing bool       // the latest keyword was "end"
+	ended   bool       // the latest were "end" and "solid"
+}
+
+func (s *soup) readTextSTL(text string) error {
+	stl, last := stlReader{soup: s}, 0
+	for line, words := range statements(text) {
+		if err := stl.readLine(words); err != nil {
 			return atLine(line, err)
 		}
-		ended, last = words[0] == "endsolid", line
+		last = line
 	}
-	if !ended {
+	if !stl.ended {
 		return atLine(last, errors.New(`the file ends without "endsolid": it is cut short`))
 	}
 	return nil
+}
+
+func (s *stlReader) readLine(words []string) error {
+	if len(words) > maxWords {
+		return fmt.Errorf("it has more than %d words, which is the limit", maxWords)
+	}
+	for len(words) > 0 {
+		keyword, rest := cutKeyword(words[0])
+		if keyword == "" {
+			return fmt.Errorf("%.40q is not a word of STL", words[0])
+		}
+		if words[0] = rest; rest == "" {
+			words = words[1:]
+		}
+		count := 0 // of the words that belong to the keyword
+		switch keyword {
+		case "vertex", "normal", "color":
+			for count < len(words) && !startsKeyword(words[count]) {
+				count++
+			}
+		case "solid": // its name may be any words, but for the start of a facet
+			for count < len(words) && !strings.HasPrefix(strings.ToLower(strings.Join(words[count:min(count+2, len(words))], "")), "facetnormal") {
+				count++
+			}
+		}
+		if err := s.take(keyword, words[:count]); err != nil {
+			return err
+		}
+		words = words[count:]
+	}
+	return nil
+}
+
+func startsKeyword(word string) bool {
+	keyword, _ := cutKeyword(word)
+	return keyword != ""
+}
+
+func (s *stlReader) take(keyword string, arguments []string) (err error) {
+	closing := s.closing
+	s.closing, s.ended = keyword == "end", closing && keyword == "solid"
+	switch {
+	case keyword == "end":
+	case keyword == "vertex" && len(s.corners) == maxCorners:
+		return errTooManyCorners
+	case keyword == "vertex":
+		v, err := parseVertex(arguments)
+		s.corners = append(s.corners, v)
+		return err
+	case keyword == "loop" && closing && len(s.corners) < 3:
+		return fmt.Errorf("the facet has %d vertices, and needs 3", len(s.corners))
+	case keyword == "loop" && closing:
+		err, s.corners = s.addPolygon(s.corners), nil
+	case s.corners != nil:
+		return errors.New(`"endloop" is missing`)
+	}
+	return err
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/celerity-go/celerity/examples/rsim/internal/geom"
 )
 
+const maxWords = 1 + maxCorners
+
 // decode follows a byte-order mark, if there is one, and removes it.
 func decode(data []byte) []byte {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
@@ -24,7 +26,8 @@ func decode(data []byte) []byte {
 
 // statements yields the words of each line that has any, the first in lower
 // case, with the line's number. It drops comments, and joins a vertex or face
-// that ends in a backslash to the next line.
+// that ends in a backslash to the next line. Of a longer line it keeps one word
+// more than maxWords.
 func statements(text string) iter.Seq2[int, []string] {
 	// Files that were joined together have byte-order marks in the middle.
 	text = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\uFEFF", "", "\x1a", "").Replace(text)
@@ -35,7 +38,13 @@ func statements(text string) iter.Seq2[int, []string] {
 			number++
 			line, _, _ = strings.Cut(line, "#")
 			line, continued := strings.CutSuffix(strings.TrimSpace(line), `\`)
-			if words = append(words, strings.Fields(line)...); len(words) == 0 {
+			for word := range strings.FieldsSeq(line) {
+				if len(words) > maxWords {
+					break
+				}
+				words = append(words, word)
+			}
+			if len(words) == 0 {
 				continue
 			}
 			words[0] = strings.ToLower(words[0])

@@ -38,10 +38,10 @@ func (a *Air) Cut(n int) (*Room, error) {
 		area += t.Area()
 	}
 	areaPerSite := area / float64(wanted)
-	sites := a.sites(areaPerSite)
+	sites := a.sites(areaPerSite, area)
 	if len(sites) < wanted/2 { // most of the mesh is out of earshot
 		areaPerSite *= max(float64(len(sites))/float64(wanted), 1.0/64)
-		sites = a.sites(areaPerSite)
+		sites = a.sites(areaPerSite, area)
 	}
 	if len(sites) == 0 {
 		return nil, errors.New("the source is shut in a space that is tiny beside the rest of the mesh")
@@ -62,16 +62,17 @@ func (a *Air) Cut(n int) (*Room, error) {
 }
 
 // sites spreads points over both sides of all triangles, and keeps those that touch the air.
-func (a *Air) sites(areaPerSite float64) []geom.Site {
+func (a *Air) sites(areaPerSite, total float64) []geom.Site {
 	var sites []geom.Site
 	k, before := 0, 0.0
 	for i, t := range a.Triangles {
 		area, normal := t.Area(), t.Normal()
 		for ; (float64(k)+0.5)*areaPerSite < before+area; k++ {
+			a.report(cutting, float64(k)*areaPerSite/total)
 			u, v := math.Sqrt(((float64(k)+0.5)*areaPerSite-before)/area), geom.Spread(k+1, geom.Golden)
 			p := t.A.Add(t.U.Scale(u * (1 - v))).Add(t.V.Scale(u * v))
 			for _, n := range [2]geom.Vec{normal, normal.Scale(-1)} {
-				if s := (geom.Site{At: p.Add(n.Scale(a.gap)), Normal: n}); a.touches(s) && a.topmost(s) == i {
+				if s := (geom.Site{At: p.Add(n.Scale(a.gap)), Normal: n}); a.seenBy(1, s) && a.topmost(s) == i {
 					sites = append(sites, s)
 				}
 			}

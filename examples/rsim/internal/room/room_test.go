@@ -29,7 +29,7 @@ func wallsOf(t *testing.T, obj string) *Walls {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return NewWalls(triangles)
+	return NewWalls(triangles, func(float64) {})
 }
 
 func TestTheTreeFindsWhatTryingEveryTriangleFinds(t *testing.T) {

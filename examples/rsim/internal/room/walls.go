@@ -19,13 +19,25 @@ type Walls struct {
 	Triangles []geom.Triangle
 	Nodes     []geom.Node
 	gap       float64 // surfaces closer than this count as one
+	progress  func(share float64)
 }
+
+// The stages of the work on a room, which count alike in its progress.
+const (
+	building = iota
+	exploring
+	cutting
+	stages
+)
+
+func (w *Walls) report(stage int, share float64) { w.progress((float64(stage) + share) / stages) }
 
 const leafTriangles = 2
 
-// NewWalls builds the tree. There must be at least one triangle.
-func NewWalls(triangles []geom.Triangle) *Walls {
-	w := &Walls{Triangles: slices.Clone(triangles)}
+// NewWalls builds the tree. There must be at least one triangle. Progress is told
+// the share that is done of all the work, up to the end of [Air.Cut].
+func NewWalls(triangles []geom.Triangle, progress func(share float64)) *Walls {
+	w := &Walls{Triangles: slices.Clone(triangles), progress: progress}
 	w.gap = 1e-6 * diagonal(boxAround(triangles)).Len()
 	w.addNode(0, len(triangles))
 	return w
@@ -43,6 +55,7 @@ func (w *Walls) addNode(first, end int) {
 	w.Nodes = append(w.Nodes, geom.Node{Box: geom.Box{Lo: box.Lo.Sub(margin), Hi: box.Hi.Add(margin)}})
 	if len(triangles) <= leafTriangles {
 		w.Nodes[at].First, w.Nodes[at].End = int32(first), int32(end)
+		w.report(building, float64(end)/float64(len(w.Triangles)))
 	} else {
 		middle := first + divide(triangles)
 		w.addNode(first, middle)
