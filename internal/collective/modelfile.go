@@ -7,14 +7,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
+
+	"github.com/celerity-go/celerity/internal/textfile"
 )
 
 const (
 	modelFormat  = "celerity-collectives-model"
 	modelVersion = 1
+	mostModelMiB = 16 // a real one has some tens of kilobytes
 )
 
 type modelHeader struct {
@@ -56,7 +58,7 @@ func (m *Model) Encode() ([]byte, error) {
 
 // ReadModel reads a file that [Model.Encode] has filled.
 func ReadModel(path string) (*Model, error) {
-	data, err := os.ReadFile(path)
+	data, err := textfile.Read(path, mostModelMiB)
 	if err != nil {
 		return nil, fmt.Errorf("model of collectives: %w", err)
 	}
@@ -69,7 +71,6 @@ func ReadModel(path string) (*Model, error) {
 
 // DecodeModel is the inverse of [Model.Encode].
 func DecodeModel(data []byte) (*Model, error) {
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	// The header comes first, as another version may have other fields.
 	var header modelHeader
 	if err := json.Unmarshal(data, &header); err != nil {

@@ -2,6 +2,7 @@ package collective_test
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -27,7 +28,11 @@ func TestAModelSurvivesItsFileAndAnEditorOnWindows(t *testing.T) {
 		t.Fatal(err)
 	}
 	data = append([]byte("\uFEFF"), bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n"))...)
-	if got, err := DecodeModel(data); err != nil || !reflect.DeepEqual(got, want) {
+	path := filepath.Join(t.TempDir(), "model.json")
+	if err := os.WriteFile(path, data, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := ReadModel(path); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
@@ -81,6 +86,16 @@ func TestAModelThatCouldNotBeReadIsNotWritten(t *testing.T) {
 	m := smallModel()
 	m.Classifiers[0].Boundaries[0].Vectors[1] = 2
 	if _, err := m.Encode(); err == nil || !strings.Contains(err.Error(), "names vector 2") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAHugeFileIsNoModel(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "huge")
+	if err := os.WriteFile(path, make([]byte, mostModelMiB<<20+1), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := ReadModel(path); !strings.Contains(fmt.Sprint(err), "the limit for such a file is 16 MiB") {
 		t.Errorf("got %v", err)
 	}
 }

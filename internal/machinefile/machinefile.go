@@ -7,16 +7,13 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"strings"
 
 	"github.com/BurntSushi/toml"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/celerity-go/celerity/internal/machine"
+	"github.com/celerity-go/celerity/internal/textfile"
 )
 
 // Version is that of the format.
@@ -34,24 +31,14 @@ func Names() (names []string) {
 	return names
 }
 
-// No machine file is longer, and some other file may be endless.
-const mostBytes = 1 << 20
-
 // Text returns the file of a built-in machine, or else the file at a path.
 func Text(nameOrPath string) ([]byte, error) {
 	if text, err := builtIn.ReadFile("machines/" + strings.ToLower(nameOrPath) + ".toml"); err == nil {
 		return text, nil
 	}
-	f, err := os.Open(nameOrPath)
+	text, err := textfile.Read(nameOrPath, mostMiB)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%q is neither a file nor one of the machines %s", nameOrPath, strings.Join(Names(), ", "))
-	} else if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), mostBytes+1))
-	if len(text) > mostBytes {
-		return nil, fmt.Errorf("%s is too long for a machine file", nameOrPath)
 	}
 	return text, err
 }
@@ -71,6 +58,9 @@ func Load(nameOrPath string) (*machine.Model, error) {
 
 // Parse reads the text of a machine file.
 func Parse(text []byte) (*machine.Model, error) {
+	if err := checkKeys(text); err != nil {
+		return nil, err
+	}
 	// The version comes first, since it decides what the rest means.
 	var head struct{ Version int }
 	if _, err := toml.NewDecoder(bytes.NewReader(text)).Decode(&head); err != nil {

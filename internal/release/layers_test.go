@@ -38,7 +38,7 @@ var layers = []struct{ name, packages string }{
 		internal/trace internal/vendors`},
 	{"foundations", `grid internal/region internal/machine
 		internal/atomicfile internal/bell internal/checks internal/clock internal/digest internal/fifo
-		internal/gobuild internal/hostmem internal/panics internal/shell internal/stopwatch internal/subprocess`},
+		internal/gobuild internal/hostmem internal/panics internal/shell internal/stopwatch internal/subprocess internal/textfile`},
 }
 
 // place returns the layer of a package and the entry that puts it there, or -1.

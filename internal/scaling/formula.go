@@ -1,7 +1,6 @@
 package scaling
 
 import (
-	"errors"
 	"fmt"
 	"go/ast"
 	"go/parser"
@@ -28,8 +27,8 @@ func Expand(args []string, n int) (expanded []string, err error) {
 			if problem == nil {
 				value = evaluate(tree, float64(n))
 			}
-			if !(math.Abs(value) < 1<<53) {
-				err = errors.Join(err, fmt.Errorf("%s has no value for n = %d; a formula is made of n, numbers, + - * /, brackets, sqrt(x) and cbrt(x)", text, n))
+			if !(math.Abs(value) < 1<<53) && err == nil {
+				err = fmt.Errorf("%.200s has no value for n = %d; a formula is made of n, numbers, + - * /, brackets, sqrt(x) and cbrt(x)", text, n)
 			}
 			return strconv.FormatInt(int64(math.Round(value)), 10)
 		}))

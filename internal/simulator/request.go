@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/celerity-go/celerity/internal/machine"
+	"github.com/celerity-go/celerity/internal/textfile"
 )
 
 // A Request says what to predict, and then holds the answer.
@@ -62,7 +63,7 @@ func (r *Request) WriteFile(path string) error {
 
 // ReadRequest loads what WriteFile has stored.
 func ReadRequest(path string) (*Request, error) {
-	text, err := os.ReadFile(path)
+	text, err := textfile.Read(path, 64) // far more than a machine and the costs of its kernels
 	if err != nil {
 		return nil, err
 	}

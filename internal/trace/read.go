@@ -11,6 +11,8 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"github.com/celerity-go/celerity/internal/textfile"
 )
 
 // ReadFile reads the trace in a file.
@@ -29,19 +31,18 @@ func ReadFile(path string) (*Trace, error) {
 
 // Read reads a trace, which may be compressed with gzip.
 func Read(in io.Reader) (*Trace, error) {
-	buffered := bufio.NewReaderSize(in, pieceBytes)
+	file := &meter{in: in}
+	buffered := bufio.NewReaderSize(file, pieceBytes)
 	in = buffered
 	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
 		unzipped, err := gzip.NewReader(buffered)
 		if err != nil {
 			return nil, fmt.Errorf("cannot uncompress it: %w", err)
 		}
-		in = unzipped
+		in = &meter{in: unzipped, check: file.checkSwelling}
 	}
-	if mark, _ := buffered.Peek(3); in == buffered && string(mark) == "\ufeff" { // an editor's
-		buffered.Discard(3)
-	}
-	r := reader{Decoder: json.NewDecoder(in), events: map[int][]Event{}, labels: map[Label]*Label{}}
+	r := reader{events: map[int][]Event{}, labels: map[Label]*Label{}}
+	r.Decoder = json.NewDecoder(&meter{in: textfile.Decode(in), check: r.checkValue})
 	t, err := r.read()
 	_, malformed := errors.AsType[*json.SyntaxError](err)
 	switch {
@@ -95,6 +96,9 @@ func (r *reader) read() (*Trace, error) {
 	case r.More():
 		return nil, errors.New("something follows the trace; a file holds one run")
 	}
+	if _, err := r.Token(); err != io.EOF { // gzip compares its checksum at the end
+		return nil, fmt.Errorf("the trace is damaged at its end: %w", err)
+	}
 	return t, r.deal(t)
 }
 
@@ -119,11 +123,6 @@ func (r *reader) header() (*Trace, error) {
 	}
 	return h.Trace, nil
 }
-
-const (
-	maxDevices      = 1 << 10
-	maxMicroseconds = 1e13 // four months: sums over a thousand devices still fit a Duration
-)
 
 type record struct {
 	Ph, Cat, Name string
@@ -200,5 +199,5 @@ func (r *reader) deal(t *Trace) error {
 		}
 		t.Ranks[rank].Events = events
 	}
-	return nil
+	return t.checkDevices()
 }

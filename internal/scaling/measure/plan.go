@@ -9,7 +9,6 @@
 package measure
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,13 +21,19 @@ import (
 
 	"github.com/celerity-go/celerity/internal/atomicfile"
 	"github.com/celerity-go/celerity/internal/scaling"
+	"github.com/celerity-go/celerity/internal/textfile"
 )
 
 const (
 	planFormat  = 1
 	planFile    = "plan.json"
 	studyPrefix = "study-"
-	mostRuns    = 10000
+
+	mostPlanMiB   = 1
+	mostRuns      = 10000 // of one point
+	mostRunsInAll = 100000
+	// mostCommandBytes is for the commands and settings of all points together.
+	mostCommandBytes = 16 << 20
 )
 
 // A Plan says what a study runs. It is stored with the results.
@@ -65,6 +70,10 @@ func (p *Plan) check() error {
 		return fmt.Errorf("-repeats is %d, and must be from 1 to %d", p.Repeats, mostRuns)
 	case p.Warmup < 0 || p.Warmup > mostRuns:
 		return fmt.Errorf("-warmup is %d, and must be from 0 to %d", p.Warmup, mostRuns)
+	case len(p.Ranks)*(p.Warmup+p.Repeats) > mostRunsInAll:
+		return fmt.Errorf("the study has %d runs, and the limit is %d", len(p.Ranks)*(p.Warmup+p.Repeats), mostRunsInAll)
+	case len(p.Ranks)*len(strings.Join(slices.Concat(p.Settings, p.Command), " ")) > mostCommandBytes:
+		return fmt.Errorf("the commands of its %d points are together longer than the limit of %d MiB", len(p.Ranks), mostCommandBytes>>20)
 	case p.RanksPerNode < 0:
 		return fmt.Errorf("-ranks-per-node is %d, and must be at least 1", p.RanksPerNode)
 	case p.RanksPerNode > 0 && !p.usesSrun():
@@ -142,7 +151,7 @@ func Open(dir string) (*Plan, error) {
 		whole = studyDir(whole, latest)
 	}
 	p := &Plan{dir: whole}
-	err = readJSON(filepath.Join(whole, planFile), p)
+	err = readJSON(filepath.Join(whole, planFile), mostPlanMiB, p)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%s holds no study: give the folder that was the -out of celerity scale", dir)
@@ -159,12 +168,12 @@ func Open(dir string) (*Plan, error) {
 	return p, nil
 }
 
-func readJSON[T any](path string, into *T) error {
-	text, err := os.ReadFile(path)
+func readJSON[T any](path string, limitMiB int, into *T) error {
+	text, err := textfile.Read(path, limitMiB)
 	if err != nil {
 		return err
 	}
-	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), into); err != nil {
+	if err := json.Unmarshal(text, into); err != nil {
 		return fmt.Errorf("%s is damaged: %w", path, err)
 	}
 	return nil

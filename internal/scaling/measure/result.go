@@ -51,7 +51,8 @@ type result struct {
 func (r run) read(ending string, timed Timed) (result, error) {
 	var ranks []rankStats
 	path := r.path + ending
-	if err := readJSON(path, &ranks); err != nil {
+	// A rank has about 1 KiB of statistics, and is allowed 8.
+	if err := readJSON(path, min(1+r.ranks/128, 256), &ranks); err != nil {
 		return result{}, err
 	}
 	if len(ranks) != r.ranks {
