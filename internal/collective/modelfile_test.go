@@ -92,7 +92,7 @@ func TestAModelThatCouldNotBeReadIsNotWritten(t *testing.T) {
 
 func TestAHugeFileIsNoModel(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "huge")
-	if err := os.WriteFile(path, make([]byte, mostModelMiB<<20+1), 0o666); err != nil {
+	if err := os.WriteFile(path, make([]byte, 16<<20+1), 0o666); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := ReadModel(path); !strings.Contains(fmt.Sprint(err), "the limit for such a file is 16 MiB") {
