@@ -58,11 +58,13 @@ func (w *Window) Add(x float64) {
 	case exponent < 0x7ff:
 		top := (exponent - 1022 - lowestUnit) / digitBits
 		rest := scaled(x, -lowestUnit-top*digitBits)
+		var term Window
 		for place := uint(top); place+3 > uint(top); place-- {
 			digit := math.RoundToEven(rest)
-			w.put(int(place%3), int64(digit)<<tagBits|int64(place/3))
+			term.Slots[place%3] = int64(digit)<<tagBits | int64(place/3)
 			rest = (rest - digit) * (1 << digitBits)
 		}
+		w.Merge(&term)
 	case x > 0:
 		w.Slots[1] |= special
 	case x < 0:
@@ -74,28 +76,32 @@ func (w *Window) Add(x float64) {
 
 // Merge adds the sum that o holds.
 func (w *Window) Merge(o *Window) {
-	w.put(0, o.Slots[0])
-	w.put(1, o.Slots[1])
-	w.put(2, o.Slots[2])
-	if top := o.highestCarry(); o.Carries != 0 {
-		for place := max(top-2, 0); place <= top; place++ {
-			w.carry(place, o.carried(place))
+	carries := Window{Carries: o.Carries} // read first, since o may be w
+	for k := range w.Slots {
+		var wraps int64
+		if w.Slots[k], wraps = joined(w.Slots[k], o.Slots[k]); wraps != 0 {
+			w.carry(w.place(k), wraps)
+		}
+	}
+	if top := carries.highestCarry(); top != 0 {
+		for place := top - 2; place <= top; place++ {
+			w.carry(place, carries.carried(place))
 		}
 	}
 }
 
-// put adds a tagged sum to slot k, unless that has a higher place.
-func (w *Window) put(k int, tagged int64) {
-	switch old := w.Slots[k]; {
-	case tagged&tagMask > old&tagMask:
-		w.Slots[k] = tagged
-	case tagged&tagMask == old&tagMask:
-		sum := old + tagged&^tagMask
-		w.Slots[k] = sum
-		if wrapped := (old^sum)&(tagged^sum) < 0; wrapped {
-			w.carry(w.place(k), tagged>>63|1)
-		}
+// joined returns the slot that has the higher place, or else the sum of the two,
+// and 1 or −1 if that wraps around. Compilers need no branch for it.
+func joined(a, b int64) (slot, wraps int64) {
+	tag := max(a&tagMask, b&tagMask)
+	if a&tagMask != tag {
+		a = 0
 	}
+	if b&tagMask != tag {
+		b = 0
+	}
+	slot = a&^tagMask + b&^tagMask | tag
+	return slot, (a ^ slot) & (b ^ slot) >> 63 & (a>>63 | 1)
 }
 
 func (w *Window) place(k int) int { return 3*int(w.Slots[k]&tagMask) + k }
@@ -114,7 +120,7 @@ func (w *Window) carried(place int) int64 {
 func (w *Window) carry(place int, times int64) {
 	top := max(w.highestCarry(), place)
 	carries := uint64(top)
-	for p := max(top-2, 0); p <= top; p++ {
+	for p := top - 2; p <= top; p++ {
 		count := w.carried(p)
 		if p == place {
 			count += times
@@ -145,24 +151,26 @@ func (w *Window) leadingBits() (leading int64, exponent int, finite bool) {
 	if top >= 3*special {
 		return 0, 0, false
 	}
-	var sums [4]int64 // from the lowest place up, and one more to carry into
-	for k := range 3 {
-		if below := uint(top - w.place(k)); below <= 2 {
-			sums[2-below] = w.Slots[k] >> tagBits
-		}
+	high, middle, low, above := w.sum(2, top), w.sum(1, top), w.sum(0, top), int64(0)
+	switch top {
+	case w.place(0):
+		high, middle, low = low, high, middle
+	case w.place(1):
+		high, middle, low = middle, low, high
 	}
-	for i := 0; w.Carries != 0 && i < 3; i++ {
-		sums[i+1] += w.carried(top-2+i) << (64 - tagBits - digitBits)
+	if w.Carries != 0 {
+		const shift = 64 - tagBits - digitBits // from a count to units of the next place
+		middle, high, above = middle+w.carried(top-2)<<shift, high+w.carried(top-1)<<shift, w.carried(top)<<shift
 	}
 	const digitMask = 1<<digitBits - 1
-	middle := sums[1] + sums[0]>>digitBits
-	high := sums[2] + middle>>digitBits
-	above := sums[3] + high>>digitBits
+	middle += low >> digitBits
+	high += middle >> digitBits
+	above += high >> digitBits
 
 	// The sum has three words. While the first holds only its sign, the others move up.
 	first := above >> (128 - 3*digitBits)
 	second := uint64(above)<<(3*digitBits-64) | uint64(high&digitMask)<<(2*digitBits-64) | uint64(middle&digitMask)>>(64-digitBits)
-	third := uint64(middle)<<digitBits | uint64(sums[0]&digitMask)
+	third := uint64(middle)<<digitBits | uint64(low&digitMask)
 	exponent = lowestUnit + (top-2)*digitBits + 128
 	for moves := 0; moves < 2 && first == int64(second)>>63; moves++ {
 		first, second, third, exponent = int64(second), third, 0, exponent-64
@@ -173,6 +181,14 @@ func (w *Window) leadingBits() (leading int64, exponent int, finite bool) {
 		leading |= 1
 	}
 	return leading, exponent - int(room), true
+}
+
+// sum returns the sum in slot k, or 0 if the window has left its place behind.
+func (w *Window) sum(k, top int) int64 {
+	if w.place(k) < top-2 {
+		return 0
+	}
+	return w.Slots[k] >> tagBits
 }
 
 func (w *Window) notFinite() float64 {
@@ -207,10 +223,12 @@ func WindowSum[T float32 | float64]() *Operator {
 // which may be dst.
 func AddWindows(dst, x, y unsafe.Pointer, n int) {
 	sums, xs, ys := unsafe.Slice((*Window)(dst), n), unsafe.Slice((*Window)(x), n), unsafe.Slice((*Window)(y), n)
+	if dst == y {
+		xs, ys = ys, xs
+	}
+	copy(sums, xs) // which takes no time if they are the same
 	for i := range sums {
-		sum := xs[i]
-		sum.Merge(&ys[i])
-		sums[i] = sum
+		sums[i].Merge(&ys[i])
 	}
 }
 
@@ -226,7 +244,9 @@ func RoundWindows[T float32 | float64](dst, windows, old unsafe.Pointer, n int) 
 	}
 	for i, term := range unsafe.Slice((*T)(old), n) {
 		sum := sums[i]
-		sum.Add(float64(term))
+		if term != 0 {
+			sum.Add(float64(term))
+		}
 		results[i] = RoundWindow[T](&sum)
 	}
 }
