@@ -68,6 +68,14 @@ func (g *Generator) findRoute(owners, readers side, recognise func(*group) (stri
 // worthADevice is the smallest slice of a block that a further device takes on.
 const worthADevice = 128 << 10
 
+// Windows are several times as large as their elements. So a device combines them
+// in windowSegments, which take turns in the memory for messages, as long as that
+// leaves each block of a segment leastWindowBlock bytes.
+const (
+	windowSegments   = 16
+	leastWindowBlock = 64 << 10
+)
+
 // choose plans a collective among some ranks.
 func (g *Generator) choose(b *buffer, found *group, kind collective.Kind, members []int, root, elemSize int, op *reduce.Operator) (p collective.Problem, plan partition.Plan, note string) {
 	p = collective.Problem{Kind: kind, Nodes: make([]int, len(members)), Bytes: found.region.Count() * elemSize}
@@ -83,8 +91,12 @@ func (g *Generator) choose(b *buffer, found *group, kind collective.Kind, member
 	} else {
 		plan = partition.Plan{Choice: choose(p), Pieces: 1}
 	}
+	devices := g.topology.Devices() / g.topology.Ranks()
+	if op != nil && op.Number.IsWindow() && len(members)*devices > 1 {
+		plan.Segments = max(plan.Segments, ceilDiv(min(windowSegments*devices, p.Bytes/len(members)/leastWindowBlock), plan.Pieces))
+	}
 	// Each segment of a sum is the work of one device, and uses that device's NIC.
-	if devices := g.topology.Devices() / g.topology.Ranks(); kind.Combines() && p.Bytes/len(members)/devices >= worthADevice && slices.Contains(collective.Algorithms, plan.Algorithm) {
+	if kind.Combines() && p.Bytes/len(members)/devices >= worthADevice && slices.Contains(collective.Algorithms, plan.Algorithm) {
 		plan.Segments = ceilDiv(plan.Segments, devices) * devices
 	}
 	if note = fmt.Sprintf("%s of %d ranks, %s", kind, len(members), plan.Algorithm); plan.Pieces > 1 {

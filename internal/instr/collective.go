@@ -21,7 +21,9 @@ type home struct {
 //
 // A value is never changed where it lies: each receive and each sum gets new
 // memory, or the home if it is the last. So the only edges are those of the data,
-// which is what the schedules are proved free of deadlock for.
+// which is what the schedules are proved free of deadlock for. Only a sum of windows uses
+// the memory of one segment again for a later one. That is safe, since every rank
+// has the segments in the same order, and none depends on a later one.
 type lowering struct {
 	*Generator
 	*command.Schedule
@@ -34,6 +36,15 @@ type lowering struct {
 	values []Array // where each cell is; no array while it is as the rank brought it
 	last   []int   // for each cell, the transfer that brings its final value, or -1
 	rows   rows
+
+	segment int    // that is being lowered
+	lent    []lent // the temporaries of a sum of windows, oldest first
+}
+
+// A lent array is a temporary of a segment.
+type lent struct {
+	Array
+	segment int
 }
 
 // collect carries out a Collective command, for the buffer's arrays or a loan's.
@@ -82,7 +93,11 @@ func (g *Generator) newLowering(b *buffer, c *command.Command, homes []home, arr
 
 func (l *lowering) run() {
 	for i := range l.Transfers {
-		switch t := &l.Transfers[i]; {
+		t := &l.Transfers[i]
+		if len(t.Parts) > 0 {
+			l.enter(t.Parts[0].Cells[0])
+		}
+		switch {
 		case t.Vendor != nil:
 			l.callVendor(i, t)
 		case t.Op == collective.Send:
@@ -93,8 +108,22 @@ func (l *lowering) run() {
 	}
 	if l.c.Operator != nil && len(l.Transfers) == 0 { // the rank has every contribution
 		for cell := range l.Cells {
+			l.enter(cell)
 			l.deliver([]int{cell})
 		}
+	}
+	for _, a := range l.lent {
+		l.scratch.release(a.Array)
+	}
+}
+
+// enter moves on to the segment of a cell. Each device keeps the temporaries of
+// two, so that one can travel while the other is summed.
+func (l *lowering) enter(cell int) {
+	l.segment = l.Cells[cell].Segment
+	for len(l.lent) > 0 && l.lent[0].segment <= l.segment-2*l.Devices {
+		l.scratch.releaseAtOnce(l.lent[0].Array, l.horizonCount)
+		l.lent = l.lent[1:]
 	}
 }
 

@@ -78,13 +78,14 @@ func (l *loan) arrive(dev int, r grid.Region) { l.on(dev).arrived = l.on(dev).ar
 func (g *Generator) borrowed(l *loan, dev int) Array {
 	part := l.on(dev)
 	if part.array.Allocation == nil {
-		part.array = g.takeLoan(l.buffer, memoryOf(dev), region.Fit(part.Region), l.buffer.ElemSize)
+		part.array = g.takeLoan(l.buffer, memoryOf(dev), region.Fit(part.Region), l.buffer.ElemSize, loansInFlight)
 		g.loans.released = append(g.loans.released, part.array)
 	}
 	return part.array
 }
 
-func (g *Generator) takeLoan(b *buffer, m device.Memory, layout region.Layout, elemSize int) Array {
+// takeLoan returns a spare array, once there are inFlight of its shape to take turns.
+func (g *Generator) takeLoan(b *buffer, m device.Memory, layout region.Layout, elemSize, inFlight int) Array {
 	p, size := &g.loans, layout.Count()*elemSize
 	full := func() bool { return g.DeviceBytes > 0 && m.Device() >= 0 && g.used[m]+size > g.DeviceBytes }
 	var fitting []int
@@ -93,7 +94,7 @@ func (g *Generator) takeLoan(b *buffer, m device.Memory, layout region.Layout, e
 			fitting = append(fitting, i)
 		}
 	}
-	if len(fitting) >= loansInFlight || len(fitting) > 0 && full() {
+	if len(fitting) >= inFlight || len(fitting) > 0 && full() {
 		a := p.spare[fitting[0]].Array
 		p.spare = slices.Delete(p.spare, fitting[0], fitting[0]+1)
 		return a

@@ -19,9 +19,12 @@ func (g *Generator) startPartial(b *buffer, id command.Partial, op *reduce.Opera
 		return
 	}
 	var a Array
-	if inPieces {
-		a = g.takeLoan(b, device.Of(id.Device), region.Fit(r), op.StateSize)
-	} else {
+	switch {
+	case inPieces && op.Number.IsWindow(): // see discard
+		a = g.takeLoan(b, device.Of(id.Device), region.Fit(r), op.StateSize, 1)
+	case inPieces:
+		a = g.takeLoan(b, device.Of(id.Device), region.Fit(r), op.StateSize, loansInFlight)
+	default:
 		a = g.takeScratch(b, device.Of(id.Device), region.Fit(r), op.StateSize)
 	}
 	g.fill(a, op)

@@ -26,14 +26,18 @@ func (l *lowering) workMemory(cell int) device.Memory {
 	return device.Of(l.Partials[l.Cells[cell].Segment%len(l.Partials)].Device)
 }
 
-// temporary returns contiguous memory for a box, until the end of the task.
+// temporary returns contiguous memory for a box, until the end of the segment.
 func (l *lowering) temporary(box grid.Box, m device.Memory) Array {
 	return l.temporaryOf(box, m, l.elemSize)
 }
 
 func (l *lowering) temporaryOf(box grid.Box, m device.Memory, elemSize int) Array {
 	a := l.takeScratch(l.b, m, region.Layout{Box: box}, elemSize)
-	l.scratch.release(a)
+	if l.c.Operator != nil && l.c.Operator.Number.IsWindow() {
+		l.lent = append(l.lent, lent{a, l.segment})
+	} else {
+		l.scratch.release(a)
+	}
 	return a
 }
 

@@ -131,7 +131,8 @@ func TestFloatArraySumsHaveTheSameBitsWithEveryCollective(t *testing.T) {
 		s.Options = append(s.Options, celerity.WithCollectives(string(how)))
 		on = append(on, s)
 	}
-	sumTerms(t, 5, awkwardTerms[float64](125, 2000, -100, 100), on...)
+	const side = 33 // which makes several segments
+	sumTerms(t, side, awkwardTerms[float64](side*side*side, 20_000, -100, 100), on...)
 }
 
 // The arrays are so large that the threads of a CPU add to one copy of them.
@@ -268,24 +269,32 @@ func TestFastmathSumsAndOthersAccumulateIntoOneArray(t *testing.T) {
 	})
 }
 
-func TestTheWindowsOfASumTakeFourTimesItsArrayAndAQuickSumsStatesOnce(t *testing.T) {
-	const n, arrayBytes = 1 << 16, 8 << 16
-	loop := func(add func(*celerity.Queue, buffer.Buffer1[float64])) func(*celerity.Queue) ([]float64, error) {
+func TestTheWindowsOfASumTakeAtMostFiveTimesItsArray(t *testing.T) {
+	const n, arrayBytes = 1 << 18, 8 << 18
+	loop := func(read rangemapper.Mapper, add func(*celerity.Queue, buffer.Buffer1[float64])) func(*celerity.Queue) ([]float64, error) {
 		return func(q *celerity.Queue) ([]float64, error) {
 			sums, copied := buffer.New1[float64](q, n), buffer.New1[float64](q, n)
-			for range 5 {
+			for range 3 {
 				add(q, sums)
 				add(q, sums) // which replaces the first unread
-				celerity.For1(q, sums.Bounds(), copyFloats{sums.Read(oneToOne), copied.Write(oneToOne)})
+				celerity.For1(q, sums.Bounds(), copyFloats{sums.Read(read), copied.Write(oneToOne)})
 			}
 			return celerity.Fence(q, copied).Wait()
 		}
 	}
+	within := func(ranks, devices int, arrays float64) celeritytest.Split {
+		s := atFullSpeed(ranks, devices)
+		s.Options = append(s.Options, celerity.WithDeviceMemory(int(arrays*arrayBytes)))
+		return s
+	}
 	ones := slices.Repeat([]float64{1}, n)
-	check(t, ones, loop(func(q *celerity.Queue, sums buffer.Buffer1[float64]) {
+	add := func(q *celerity.Queue, sums buffer.Buffer1[float64]) {
 		celerity.For1(q, sums.Bounds(), addInTurns{sums.Reduce(anywhere), 1, 1})
-	}), capped(1, 1, (2+4)*arrayBytes))
-	check(t, ones, loop(func(q *celerity.Queue, sums buffer.Buffer1[float64]) {
+	}
+	check(t, ones, loop(oneToOne, add), within(1, 1, 2+4), within(4, 1, 2.0/4+5), within(1, 2, 2.0/2+5), within(2, 2, 2.0/4+5))
+	check(t, ones, loop(anywhere, add), within(4, 1, 1+1.0/4+5))
+	// A fastmath sum has no windows, and keeps up to three partial results for the sake of overlap.
+	check(t, ones, loop(oneToOne, func(q *celerity.Queue, sums buffer.Buffer1[float64]) {
 		celerity.For1(q, sums.Bounds(), addQuickly{sums.Reduce(anywhere), 1})
-	}), capped(1, 1, (2+3)*arrayBytes))
+	}), within(1, 1, 2+3))
 }
