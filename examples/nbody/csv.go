@@ -104,7 +104,7 @@ func (r *rowReader) read(l line) error {
 	case len(r.bodies) == maxRows:
 		return fmt.Errorf("it has more than %d bodies, which is the limit", maxRows)
 	case len(record) < r.width+extra:
-		return fmt.Errorf("line %d has %d fields, but the header has %d: is the file cut short?", l.number, len(record)-extra, r.width)
+		return fmt.Errorf("line %d has %d fields, but the header has %d: is the file cut short, or is %.40q a note that needs a #?", l.number, len(record)-extra, r.width, l.text)
 	case filled(record) > r.width+extra || r.rowNames && !r.countsOn(l, record[0]):
 		return fmt.Errorf("line %d has %d fields, but the header has %d: name each column, also one of row numbers, quote names with spaces, and quote numbers with a decimal comma",
 			l.number, len(record), r.width)

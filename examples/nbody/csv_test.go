@@ -81,7 +81,7 @@ func TestAFileThatMayEndInsideANumberGetsAWarning(t *testing.T) {
 
 func TestADoubtfulFileIsRefusedWithThePlace(t *testing.T) {
 	for _, c := range []struct{ text, want string }{
-		{"", "no header line"},
+		{"", "the file is empty"},
 		{rows, "no header line"},
 		{"title\n" + heading, "no bodies follow the header on line 2"},
 		{replaced(",vy", ",speed"), "line 1: the header has no column named vy"},

@@ -10,7 +10,10 @@ import (
 	"strings"
 )
 
-const maxTitleLines = 100
+const (
+	maxTitleLines  = 100
+	maxHeaderBytes = 64 << 10 // a longer line is a title
+)
 
 var columnNames = [...]string{"mass", "x", "y", "z", "vx", "vy", "vz"}
 
@@ -54,9 +57,12 @@ func findHeader(lines *lineReader) (header, line, error) {
 		} else if err != nil {
 			return header{}, l, err
 		}
-		h := parseHeader(l)
+		h := header{missing: columnNames[:]}
+		if l.number <= maxTitleLines && len(l.text) <= maxHeaderBytes {
+			h = parseHeader(l)
+		}
 		switch {
-		case len(h.missing) == 0 && lines.number <= maxTitleLines:
+		case len(h.missing) == 0:
 			whole = append(whole, h)
 		case len(whole) > 0 && !l.isComment():
 			h, err := choose(whole, l)
@@ -71,6 +77,8 @@ func findHeader(lines *lineReader) (header, line, error) {
 	}
 	names := strings.Join(columnNames[:], " ")
 	switch {
+	case lines.number == 0:
+		return best, line{}, errors.New("the file is empty")
 	case best.hasUnits:
 		return best, line{}, fmt.Errorf("line %d: the header gives units, and nbody converts none: write the numbers in units with G = 1, and only the names %s", best.number, names)
 	case len(best.missing) > len(columnNames)/2:

@@ -110,15 +110,17 @@ func simulate[T float](q *celerity.Queue, r *app.Run, o *options, bodies []body)
 	if !finite(after) {
 		return fmt.Errorf("the energy at the end is %g: try a smaller -dt, a larger -softening or -precision 64", after)
 	}
-	if bodies, err = s.bodies(q); err != nil {
-		return err
+	if !q.DryRun() {
+		if bodies, err = s.bodies(q); err != nil {
+			return err
+		}
 	}
 	if err := o.checkRange(bodies); err != nil {
 		return fmt.Errorf("at the end, %w", err)
 	}
 	r.Set("energy_start", before)
 	r.Set("energy_end", after)
-	r.Say("The energy of the %d bodies went from %.9f to %.9f, a change of %.2g.", len(bodies), before, after, after-before)
+	r.Say("The energy of the %d bodies went from %s to %s, a change of %.2g.", len(bodies), digits(before), digits(after), after-before)
 	if err := r.WriteFile(o.Out, func(w io.Writer) error { return writeCSV(w, bodies, o.precision) }); err != nil {
 		return err
 	}
@@ -177,6 +179,14 @@ func (s *system[T]) bodies(q *celerity.Queue) ([]body, error) {
 
 func widen[T float](x, y, z T) vector[float64] {
 	return vector[float64]{float64(x), float64(y), float64(z)}
+}
+
+// digits prints an energy in any units legibly.
+func digits(v float64) string {
+	if size := math.Abs(v); size < 1e-5 || size >= 1e6 {
+		return fmt.Sprintf("%.8e", v)
+	}
+	return fmt.Sprintf("%.9f", v)
 }
 
 func finite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
