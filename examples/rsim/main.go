@@ -26,7 +26,7 @@ func main() {
 	a.OutputVar(&plotPath, "plot", "a picture of the decay, as `FILE.png`")
 	var percent atomic.Int64 // of the scene, which any rank of the process may be working out
 	load := sync.OnceValues(func() (*scene, error) {
-		o.steps = a.Steps
+		o.steps, o.dtGiven = a.Steps, a.Given("dt")
 		return newScene(o, func(share float64) { percent.Store(int64(100 * share)) })
 	})
 	a.Main(func(q *celerity.Queue, r *app.Run) error {
@@ -47,7 +47,7 @@ func main() {
 }
 
 func simulate(q *celerity.Queue, r *app.Run, s *scene) ([]float64, error) {
-	if s.meanFreePath < 4*s.stride() {
+	if s.isCoarse() {
 		r.Warn("sound takes only %.2g steps from wall to wall, so rt60 will be too long: lower -dt, or check -scale", s.meanFreePath/s.stride())
 	}
 	f, escaping := newField(q, s)
@@ -84,6 +84,9 @@ func report(r *app.Run, s *scene, response []float64) decay {
 	d := decay{dt: s.dt, response: response, levels: schroeder(response)}
 	r.Say("The room has %.4g m² of surface in %d patches. The source is at %s and the receiver at %s.",
 		s.room.Area(), len(s.room.Patches), format(s.source), format(s.receiver))
+	if s.dt < defaults().dt {
+		r.Say("Sound travels %.3g m from wall to wall, and a step is %g s.", s.meanFreePath, s.dt)
+	}
 	fit, err := fitDecay(response, s.dt)
 	if err != nil {
 		r.Warn("there is no reverberation time: %v", err)

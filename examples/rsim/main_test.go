@@ -151,3 +151,12 @@ func TestBadInputGetsOneMessage(t *testing.T) {
 		apptest.Job{Ranks: 3}.Refuses(t, want, args...)
 	}
 }
+
+// Lengths and times scale together, so a model of a room must ring for that share of the room's time.
+func TestASmallRoomGetsAShorterStep(t *testing.T) {
+	_, room := apptest.Job{}.Output(t, "-patches", "30")
+	_, model := apptest.Job{}.Output(t, "-patches", "30", "-scale", "0.02")
+	if ratio := model["rt60"] / room["rt60"] / 0.02; !(ratio > 0.97 && ratio < 1.03) {
+		t.Errorf("the room rings for %v s, and its model at 1:50 for %v s", room["rt60"], model["rt60"])
+	}
+}

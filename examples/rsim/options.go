@@ -12,13 +12,17 @@ import (
 	"github.com/celerity-go/celerity/examples/rsim/internal/room"
 )
 
-const mostPatches = 200_000
+const (
+	mostPatches  = 200_000
+	shortestStep = 1e-9
+)
 
 type options struct {
 	mesh             string
 	scale            float64
 	patches          int
 	absorption, dt   float64
+	dtGiven          bool // otherwise a small room gets a shorter one
 	source, receiver point
 	steps            int // 0 is as many as the fit needs
 }
@@ -30,7 +34,7 @@ func (o *options) define(f *flag.FlagSet) {
 	f.Float64Var(&o.scale, "scale", o.scale, "`metres` in one unit of the mesh")
 	f.IntVar(&o.patches, "patches", o.patches, "cut the walls into about `N` patches")
 	f.Float64Var(&o.absorption, "absorption", o.absorption, "the `share` of the energy that a wall absorbs")
-	f.Float64Var(&o.dt, "dt", o.dt, "the time step, in `seconds`")
+	f.Float64Var(&o.dt, "dt", o.dt, "the time step, in `seconds`; unless it is given, a small room halves it as often as it needs")
 	f.Var(&o.source, "source", "the source, at `x,y,z` in metres (default: clear of the walls)")
 	f.Var(&o.receiver, "receiver", "the receiver, at `x,y,z` in metres (default: clear of the walls and the source)")
 	f.Lookup("steps").Usage = "run `N` steps (default: enough for the fit, by Sabine's estimate)"
@@ -44,7 +48,7 @@ func (o *options) check() error {
 		return fmt.Errorf("-patches %d is not between 1 and %d", o.patches, mostPatches)
 	case !(o.absorption >= 0 && o.absorption <= 1):
 		return fmt.Errorf("-absorption %v is not between 0 and 1", o.absorption)
-	case !(o.dt >= 1e-9 && o.dt < 1):
+	case !(o.dt >= shortestStep && o.dt < 1):
 		return fmt.Errorf("-dt %v is not between a nanosecond and a second: give it in seconds, such as 0.001", o.dt)
 	case o.absorption == 0 && o.steps == 0:
 		return errors.New("with -absorption 0 the sound never dies away: give -steps")

@@ -30,6 +30,9 @@ type scene struct {
 // stride returns how far sound travels in one step.
 func (s *scene) stride() float64 { return speedOfSound * s.dt }
 
+// isCoarse reports whether delays of whole steps would make the room ring for too long.
+func (s *scene) isCoarse() bool { return s.meanFreePath < 4*s.stride() }
+
 // newScene tells progress the share of its work that is done.
 func newScene(o options, progress func(share float64)) (*scene, error) {
 	if err := o.check(); err != nil {
@@ -45,6 +48,9 @@ func newScene(o options, progress func(share float64)) (*scene, error) {
 		return nil, err
 	}
 	s.meanFreePath = air.MeanFreePath
+	for !o.dtGiven && s.isCoarse() && s.dt > shortestStep {
+		s.dt /= 2
+	}
 	if s.steps == 0 {
 		// Time to cross the room, and to fall by 72 dB if Sabine is right.
 		n := (1.2*sabine(s.meanFreePath, s.absorption) + walls.Diameter()/speedOfSound) / s.dt
