@@ -12,7 +12,6 @@ import (
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
 	"github.com/celerity-go/celerity/examples/internal/app"
-	"github.com/celerity-go/celerity/npy"
 	"github.com/celerity-go/celerity/rangemapper"
 )
 
@@ -21,6 +20,8 @@ const (
 	// testEvery is the number of iterations between tests for convergence, each
 	// of which makes the program wait for the devices.
 	testEvery = 10
+	// stepsPerSide gives the default limit of a large grid. Convergence takes about half as many.
+	stepsPerSide = 7
 )
 
 type options struct {
@@ -54,10 +55,13 @@ func (o *options) solve(q *celerity.Queue, r *app.Run) error {
 	if err != nil {
 		return err
 	}
-	residual := initial
-	err = r.Loop(0, o.Steps, func(step int) error {
+	residual, steps := initial, o.Steps
+	if !o.Given("steps") {
+		steps = max(steps, stepsPerSide*o.size)
+	}
+	err = r.Loop(0, steps, func(step int) error {
 		s.iterate(q)
-		if done := step + 1; done%testEvery != 0 && done != o.Steps {
+		if done := step + 1; done%testEvery != 0 && done != steps {
 			return nil
 		}
 		if residual, err = s.residual(q); err == nil && residual <= o.tolerance*initial {
@@ -68,9 +72,7 @@ func (o *options) solve(q *celerity.Queue, r *app.Run) error {
 	if err != nil {
 		return err
 	}
-	if o.Out != "" {
-		npy.Save(q, o.Out, s.x)
-	}
+	r.SaveArray(s.x)
 	return o.report(q, r, s.x, residual/initial)
 }
 
@@ -100,7 +102,7 @@ func (o *options) report(q *celerity.Queue, r *app.Run, x vector, residual float
 		return err
 	}
 	if residual > o.tolerance {
-		r.Warn("the residual is still above -tolerance %g after -steps %d", o.tolerance, o.Steps)
+		r.Warn("the residual is still above -tolerance %g after -steps %d", o.tolerance, r.Reached())
 	}
 	r.Set("residual", residual)
 	r.Set("max_error", maxError)

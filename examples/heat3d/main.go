@@ -11,7 +11,6 @@ import (
 	"github.com/celerity-go/celerity/celerity"
 	"github.com/celerity-go/celerity/examples/internal/app"
 	"github.com/celerity-go/celerity/kernel"
-	"github.com/celerity-go/celerity/npy"
 	"github.com/celerity-go/celerity/rangemapper"
 )
 
@@ -47,9 +46,7 @@ func (o *options) simulate(q *celerity.Queue, r *app.Run) error {
 	if err := r.Loop(0, o.Steps, func(int) error { c.advance(q); return nil }); err != nil {
 		return err
 	}
-	if o.Out != "" {
-		npy.Save(q, o.Out, c.cur)
-	}
+	r.SaveArray(c.cur)
 
 	amplitude := kernel.Pow(decay(n, o.rate), float64(o.Steps))
 	worst := buffer.NewScalar[float64](q)

@@ -49,9 +49,7 @@ func (o *options) run(q *celerity.Queue, r *app.Run) error {
 			return err
 		}
 	}
-	if o.Out != "" {
-		npy.Save(q, o.Out, c)
-	}
+	r.SaveArray(c)
 	return nil
 }
 

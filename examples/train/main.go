@@ -15,7 +15,6 @@ import (
 	"github.com/celerity-go/celerity/celerity"
 	"github.com/celerity-go/celerity/examples/internal/app"
 	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/npy"
 	rm "github.com/celerity-go/celerity/rangemapper"
 )
 
@@ -124,7 +123,7 @@ func (o *options) run(q *celerity.Queue, r *app.Run) error {
 		}
 	}
 	if o.Out != "" {
-		npy.Save(q, o.Out, allWeights(t))
+		r.SaveArray(allWeights(t))
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/checkpoint"
 	"github.com/celerity-go/celerity/examples/internal/app"
 	"github.com/celerity-go/celerity/npy"
 	"github.com/celerity-go/celerity/rangemapper"
@@ -100,9 +101,7 @@ func (o *options) simulate(q *celerity.Queue, r *app.Run) error {
 	} else if err != nil {
 		return err
 	}
-	if o.Out != "" {
-		npy.Save(q, o.Out, w.u)
-	}
+	r.SaveArray(w.u)
 	if err := describe(q, r, w.u); err != nil {
 		return err
 	}
@@ -163,8 +162,14 @@ func (o *options) evolve(q *celerity.Queue, r *app.Run, w *wave, film *film, fir
 		}
 		return nil
 	})
-	if o.checkpoint != "" && saved != r.Reached() && (err == nil || errors.Is(err, app.ErrStopped)) {
+	if o.checkpoint == "" || err != nil && !errors.Is(err, app.ErrStopped) {
+		return err
+	}
+	if saved != r.Reached() {
 		o.save(q, w, r.Reached())
+	}
+	if !q.DryRun() { // waits for the saves, so that the summary is true
+		err = cmp.Or(checkpoint.Peek(q, o.checkpoint, nil), err)
 	}
 	return err
 }

@@ -120,3 +120,18 @@ func TestAUsedFolderIsRefusedAtTheStartUnlessItIsToBeReplaced(t *testing.T) {
 		t.Errorf("it resumed from step %v, and left %v", summary["resumed_from"], arrays(dir))
 	}
 }
+
+func TestTheTimedLoopLeavesOutTheOutputHoweverShortItIs(t *testing.T) {
+	stats := filepath.Join(t.TempDir(), "stats.json")
+	cmd := apptest.Job{}.Command(t, "-size", "8", "-steps", "2", "-out", filepath.Join(t.TempDir(), "u.npy"))
+	cmd.Env = append(cmd.Environ(), "CELERITY_STATS="+stats)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	var ranks []struct {
+		Tasks int `json:"loop_tasks"`
+	}
+	if text, _ := os.ReadFile(stats); json.Unmarshal(text, &ranks) != nil || ranks[0].Tasks != 2 {
+		t.Errorf("the loop is not the two steps: %s", text)
+	}
+}

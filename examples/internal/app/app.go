@@ -29,7 +29,7 @@ type App struct {
 	// Steps and Out are the values of -steps and -out.
 	Steps int
 	Out   string
-	// ArrayOut says that -out goes to npy.Save. Ranks write their parts of that
+	// ArrayOut says that -out goes to [Run.SaveArray]. Ranks write their parts of that
 	// file in place, so it cannot be a pipe or a device.
 	ArrayOut bool
 	// Options, if set, returns the options of the run that follow from the flags.

@@ -9,6 +9,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/celerity-go/celerity/buffer"
+	"github.com/celerity-go/celerity/npy"
 )
 
 // WriteFile has rank 0 write a file, whole or not at all: an older file of that
@@ -22,6 +25,14 @@ func (r *Run) WriteFile(path string, write func(io.Writer) error) error {
 		return fmt.Errorf("cannot write %s: %w", path, cause(err))
 	}
 	return nil
+}
+
+// SaveArray has all ranks write a buffer to the file of -out, if that is given.
+func (r *Run) SaveArray(b buffer.Any) {
+	if r.app.Out != "" {
+		npy.Save(r.q, r.app.Out, b)
+		r.saving = !r.q.DryRun()
+	}
 }
 
 // CheckFolder has rank 0 make a folder if it is missing, and check that files

@@ -2,6 +2,7 @@ package app
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/npy"
 )
 
 var (
@@ -28,6 +30,7 @@ type Run struct {
 	reached  int // the first step that has not run
 	ran      int // how many steps elapsed covers
 	elapsed  time.Duration
+	saving   bool // tasks write the file of -out
 	fields   []field
 	findings []string
 }
@@ -46,8 +49,14 @@ func (r *Run) run(program func(*celerity.Queue, *Run) error) error {
 	if err := program(r.q, r); err != nil && !errors.Is(err, celerity.ErrDryRun) {
 		return err
 	}
-	// Files that tasks write are whole before the summary says that all is well.
-	if err := r.q.Barrier(); err != nil || !r.speaks() {
+	// Asking about a file waits until it is whole, which it must be before the summary
+	// says that all is well. A barrier would make the output count as part of the loop.
+	if r.saving {
+		if _, err := npy.Shape(r.q, r.app.Out); err != nil {
+			return err
+		}
+	}
+	if err := context.Cause(r.q.Context()); err != nil || !r.speaks() {
 		return err
 	}
 	if r.app.json {
