@@ -103,6 +103,8 @@ func (r *rowReader) read(l line) error {
 	switch {
 	case len(r.bodies) == maxRows:
 		return fmt.Errorf("it has more than %d bodies, which is the limit", maxRows)
+	case len(record) < r.width+extra && len(record) >= len(columnNames) && len(r.bodies) == 0:
+		return fmt.Errorf("line %d has %d fields, but the header on line %d has %d: leave one name for each column in it, and no other words", l.number, len(record), r.number, r.width)
 	case len(record) < r.width+extra:
 		return fmt.Errorf("line %d has %d fields, but the header has %d: is the file cut short, or is %.40q a note that needs a #?", l.number, len(record)-extra, r.width, l.text)
 	case filled(record) > r.width+extra || r.rowNames && !r.countsOn(l, record[0]):

@@ -25,9 +25,12 @@ var (
 		{"velx", "xvel", "velocityx"}, {"vely", "yvel", "velocityy"}, {"velz", "zvel", "velocityz"},
 	}
 	dropMarks = strings.NewReplacer("_", "", ".", "", "-", "", " ", "")
-	// lead matches what may stand before the first name: a comment's mark, and a word such as "Columns:".
-	lead = regexp.MustCompile(`^ *[#%!]+ *(\w+: *)?`)
-	unit = regexp.MustCompile(` *(\[[^\]]*\]|\([^)]*\))`)
+	// lead matches what may stand before the first name: a comment's mark, and words such as "Columns:".
+	lead = regexp.MustCompile(`^ *[` + commentMarks + `]+ *([\w ]+: +|\w+:)?`)
+	// unit matches the ends of "x [m]", "x(m)", "x/m" and "x_m".
+	unit = regexp.MustCompile(` *(\[[^\]]*\]|\([^)]*\))|[/_][^` + delimiters + `]+`)
+	// numbering matches the starts of "2:x" and "(2) x".
+	numbering = regexp.MustCompile(`(?:\b(\d+):|\((\d+)\)) *`)
 )
 
 // A header is the line that names the columns.
@@ -90,12 +93,12 @@ func findHeader(lines *lineReader) (header, line, error) {
 // parseHeader splits a line at the delimiter that gives the most names.
 func parseHeader(l line) header {
 	best := header{missing: columnNames[:]}
-	text := lead.ReplaceAllString(l.text, "")
+	text := lead.ReplaceAllString(unnumbered(l.text), "")
 	for _, delimiter := range delimiters {
 		if h := namesIn(text, delimiter); len(h.missing) < len(best.missing) {
 			best = h
 		}
-		if strings.ContainsAny(text, "[(") && len(namesIn(unit.ReplaceAllString(text, ""), delimiter).missing) == 0 {
+		if unit.MatchString(text) && len(namesIn(unit.ReplaceAllString(text, ""), delimiter).missing) == 0 {
 			// With spaces, "mass [kg]" would pass for two columns.
 			if h := namesIn(text, delimiter); len(best.missing) > 0 || best.delimiter == spaces && slices.ContainsFunc(h.column[:], unitFollows(text)) {
 				return header{line: l, missing: columnNames[:1], hasUnits: true}
@@ -104,6 +107,16 @@ func parseHeader(l line) header {
 	}
 	best.line = l
 	return best
+}
+
+// unnumbered removes the numbers of columns, if they count up from 1 as the columns do.
+func unnumbered(text string) string {
+	for i, number := range numbering.FindAllStringSubmatch(text, -1) {
+		if number[1]+number[2] != strconv.Itoa(i+1) {
+			return text
+		}
+	}
+	return numbering.ReplaceAllString(text, "")
 }
 
 func unitFollows(text string) func(column int) bool {
@@ -195,11 +208,11 @@ func (h *header) isRowName(l line, record []string, delimiter rune) bool {
 // such as #1, or a spreadsheet's #N/A.
 func (h *header) checkComment(l line) error {
 	record, _ := fields(l.text, h.delimiter)
-	if len(record) < h.width || h.delimiter == spaces && (len(record) > h.width || record[0] == "#" || slices.Contains(h.column[:], 0)) {
+	if len(record) < h.width || filled(record) > h.width+1 || h.delimiter == spaces && (len(record) > h.width || len(record[0]) == 1 || slices.Contains(h.column[:], 0)) {
 		return nil
 	}
 	if slices.ContainsFunc(h.column[:], func(at int) bool { return at > 0 && !isNumber(record[at]) }) {
 		return nil
 	}
-	return fmt.Errorf("line %d is as long as a body's, but starts with %.40q: remove the line or the #", l.number, record[0])
+	return fmt.Errorf("line %d is as long as a body's, but starts with %.40q: remove the line or its first character", l.number, record[0])
 }

@@ -26,7 +26,18 @@ type line struct {
 	text   string
 }
 
-func (l line) isComment() bool { return strings.HasPrefix(strings.TrimSpace(l.text), "#") }
+// commentMarks start a comment in NumPy and R, in Fortran, and in Octave.
+const commentMarks = "#!%"
+
+func (l line) isComment() bool { return strings.IndexAny(strings.TrimSpace(l.text), commentMarks) == 0 }
+
+// isBlank reports whether a line is an empty row, or a rule such as the one below a header.
+func isBlank(text []byte) bool {
+	if bytes.Contains(text, []byte("---")) && len(bytes.Trim(text, "-:+"+delimiters)) == 0 {
+		return true
+	}
+	return len(bytes.Trim(text, `"`+delimiters)) == 0 && bytes.Count(text, []byte(`"`))%2 == 0
+}
 
 // A lineReader reads text with any line ends, and follows a byte-order mark.
 type lineReader struct {
@@ -73,7 +84,7 @@ func (r *lineReader) next() (line, error) {
 	var text []byte
 	for open := false; r.Scan(); {
 		if !open {
-			if len(bytes.Trim(r.Bytes(), ` "`+delimiters)) == 0 && bytes.Count(r.Bytes(), []byte(`"`))%2 == 0 {
+			if isBlank(r.Bytes()) {
 				continue
 			}
 			l = line{r.number, r.Text()}
