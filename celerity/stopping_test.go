@@ -86,6 +86,30 @@ func TestStoppingAnswersWithinTwoDearSteps(t *testing.T) {
 	}
 }
 
+// Here nothing that is submitted tells that the steps have turned dear.
+func TestStoppingKeepsFewCheapStepsInFlight(t *testing.T) {
+	const asked, most = 20_000, 256
+	for _, ranks := range []int{1, 2} {
+		ctx, stop := context.WithCancel(t.Context())
+		onDearStep.Store(new(func(step int) {
+			if step == asked {
+				stop()
+			}
+		}))
+		must(t, celerity.Run(ctx, func(q *celerity.Queue) error {
+			u, step := buffer.Zeros2[float32](q, 1, 2), 0
+			for ; !q.Stopping(); step++ {
+				celerity.For2(q, u.Bounds(), otherToil{u.Write(rangemapper.OneToOne()), step})
+			}
+			if step-asked > most {
+				return fmt.Errorf("%d more steps were submitted", step-asked)
+			}
+			return nil
+		}, celerity.WithBackend("go"), celerity.WithRanks(ranks)))
+		stop()
+	}
+}
+
 func TestAFailedRunDoesNotWaitForAKernelThatNeverEnds(t *testing.T) {
 	started, release := make(chan struct{}), make(chan struct{})
 	defer close(release)

@@ -16,8 +16,9 @@ const (
 	// The ranks aim to vote this often on whether to stop.
 	votePeriod = 20 * time.Millisecond
 	// The steps between two votes are at most maxInterval, and at most maxGrowth
-	// times as many as were timed.
-	maxInterval = 1 << 12
+	// times as many as were timed. Steps can turn dear with no sign in their tasks,
+	// and two intervals of them then run. A smaller bound slows the cheapest steps.
+	maxInterval = 128
 	maxGrowth   = 8
 )
 
@@ -77,7 +78,7 @@ func (r *Rank) Stopping() bool {
 	return false
 }
 
-// Thousands of cheap steps lie between two votes. If the steps then turn dear,
+// Many cheap steps lie between two votes. If the steps then turn dear,
 // the clock tells too late: they have been submitted. So when the program does
 // something new, the ranks vote at once, and time the steps afresh. That depends
 // only on the tasks, and so is alike on all of them.
