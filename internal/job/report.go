@@ -1,15 +1,14 @@
 package job
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
 
+	"github.com/celerity-go/celerity/internal/atomicfile"
 	"github.com/celerity-go/celerity/internal/dag"
 	"github.com/celerity-go/celerity/internal/scheduler"
 	"github.com/celerity-go/celerity/internal/task"
@@ -22,26 +21,18 @@ func (s *Settings) checkReports(rank int) error {
 			return fmt.Errorf("%sGRAPHS: %w", prefix, err)
 		}
 	}
-	if s.Stats != "" && rank == 0 {
-		if err := checkWritable(s.Stats); err != nil {
+	if s.Stats != "" && rank == 0 && !isStream(s.Stats) {
+		if err := atomicfile.Check(s.Stats); err != nil {
 			return fmt.Errorf("%sSTATS: %w", prefix, err)
 		}
 	}
 	return nil
 }
 
-// checkWritable changes nothing, and opens nothing that exists: it may be a pipe.
-func checkWritable(path string) error {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return fmt.Errorf("%s is a directory", path)
-	}
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if errors.Is(err, fs.ErrExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return cmp.Or(f.Close(), os.Remove(path))
+// isStream reports whether path is a pipe or a device, such as /dev/stdout, which is written in place.
+func isStream(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.Mode().IsRegular() && !info.IsDir()
 }
 
 // report hands out the graphs and the statistics of a run that has succeeded.
@@ -64,8 +55,10 @@ func (r *Rank) report(gather func(scheduler.Stats) ([]scheduler.Stats, error)) e
 		return err
 	}
 	text, err := json.MarshalIndent(all, "", "  ")
-	if err == nil {
-		err = os.WriteFile(r.job.Stats, append(text, '\n'), 0o666)
+	if text = append(text, '\n'); err == nil && isStream(r.job.Stats) {
+		err = os.WriteFile(r.job.Stats, text, 0o666)
+	} else if err == nil {
+		err = atomicfile.Write(r.job.Stats, text)
 	}
 	if err != nil {
 		return fmt.Errorf("%sSTATS: %w", prefix, err)
@@ -87,7 +80,7 @@ func (r *Rank) writeGraphs(dir string) error {
 	err := os.MkdirAll(dir, 0o777) // the program may have changed its directory
 	write := func(name, text string) {
 		if err == nil {
-			err = os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666)
+			err = atomicfile.Write(filepath.Join(dir, name), []byte(text))
 		}
 	}
 	if r.Rank() == 0 {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strconv"
 	"time"
 
@@ -22,7 +21,7 @@ const viewerOnly = "guide"
 
 // WriteFile replaces the file at path with the trace. It does not wait for the disk.
 func (t *Trace) WriteFile(path string) error {
-	return withDraft(path, func(f *os.File, target string) error {
+	return atomicfile.WithDraft(path, func(f *os.File, target string) error {
 		if err := t.Write(f); err != nil {
 			return err
 		}
@@ -32,28 +31,6 @@ func (t *Trace) WriteFile(path string) error {
 		os.Remove(target) // or ext4 would send the draft to the disk first
 		return os.Rename(f.Name(), target)
 	})
-}
-
-// CheckPath returns the error that WriteFile would meet at once. It changes nothing.
-func CheckPath(path string) error {
-	return withDraft(path, func(*os.File, string) error { return nil })
-}
-
-func withDraft(path string, use func(draft *os.File, target string) error) error {
-	target, err := atomicfile.Resolve(path)
-	var f *os.File
-	if err == nil {
-		f, err = os.Create(atomicfile.NewDraft(filepath.Dir(target)))
-	}
-	if err == nil {
-		err = use(f, target)
-		f.Close()
-		os.Remove(f.Name())
-	}
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, err)
-	}
-	return nil
 }
 
 // Write writes the trace, one event a line.

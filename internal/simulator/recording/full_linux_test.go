@@ -7,9 +7,14 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/celerity-go/celerity/internal/testenv"
 )
 
 func TestAFullDiskLeavesNoFileAndIsNamed(t *testing.T) {
+	if !testenv.InChild(t) {
+		return
+	}
 	var usual syscall.Rlimit
 	if err := syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual); err != nil {
 		t.Fatal(err)

@@ -47,13 +47,13 @@ type Writer struct {
 func Create(path string) (*Writer, error) {
 	target, err := atomicfile.Resolve(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot write %s: %w", path, err)
+		return nil, atomicfile.Explain(path, err)
 	}
 	draft := atomicfile.NewDraft(filepath.Dir(target))
 	f, err := atomicfile.Create(draft, 0, []byte(firstLine))
 	if err != nil {
 		atomicfile.Discard(draft)
-		return nil, fmt.Errorf("cannot write %s: %w", path, err)
+		return nil, atomicfile.Explain(path, err)
 	}
 	return &Writer{path: path, target: target, file: f, out: bufio.NewWriter(f)}, nil
 }
@@ -72,23 +72,15 @@ func (w *Writer) Add(fence int, data []byte) error {
 	defer w.mu.Unlock()
 	_, _ = w.out.Write(head(fence, len(data)))
 	_, _ = w.out.Write(data)
-	return w.explain(binary.Write(w.out, binary.LittleEndian, checksum(fence, data)))
-}
-
-// explain names the user's file in an error, in place of the draft.
-func (w *Writer) explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("cannot write %s: %w", w.path, cmp.Or(errors.Unwrap(err), err))
+	return atomicfile.Explain(w.path, binary.Write(w.out, binary.LittleEndian, checksum(fence, data)))
 }
 
 // Commit completes the file.
 func (w *Writer) Commit(arguments string) error {
-	if err := cmp.Or(w.Add(0, []byte(arguments)), w.explain(w.out.Flush()), w.explain(atomicfile.Finish(w.file))); err != nil {
+	if err := cmp.Or(w.Add(0, []byte(arguments)), atomicfile.Explain(w.path, cmp.Or(w.out.Flush(), atomicfile.Finish(w.file)))); err != nil {
 		return err
 	}
-	return w.explain(atomicfile.Commit(w.file.Name(), w.target))
+	return atomicfile.Explain(w.path, atomicfile.Commit(w.file.Name(), w.target))
 }
 
 // Discard removes what has not been committed.

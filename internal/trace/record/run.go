@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/celerity-go/celerity/internal/atomicfile"
 	"github.com/celerity-go/celerity/internal/machine"
 	"github.com/celerity-go/celerity/internal/trace"
 	"github.com/celerity-go/celerity/internal/transport"
@@ -39,7 +40,7 @@ func Start(net transport.Transport, c Config) (*Run, error) {
 	var err error
 	// The program may change its directory.
 	if r.config.Path, err = filepath.Abs(c.Path); err == nil && r.rank == 0 {
-		err = trace.CheckPath(c.Path)
+		err = atomicfile.Check(c.Path)
 	}
 	if err != nil {
 		return nil, err
