@@ -154,7 +154,9 @@ func TestEveryFailureGivesOneMessage(t *testing.T) {
 		"a node out of memory":              {job(3, "healthy", "CELERITY_TEST_NODE_BYTES=12000000"), `out of memory: the node has 12000000 bytes, and the 3 ranks`},
 		"a fence too large":                 {job(1, "fence-too-large"), `^fence at saving_unix.go:\d+: .*out of memory`},
 		"a goroutine that submits":          {job(3, "submits-elsewhere"), `^the queue is used at field.go:\d+ from another goroutine`},
+		"a fence in a host task":            {job(3, "fences-in-host-task"), `the queue is used at field.go:\d+ from inside the host task onCulprit`},
 		"an error beside an endless kernel": {job(2, "spins-and-fails"), `the input has run out`},
+		"one on a rank that is not stuck":   {job(2, "spins-while-another-fails"), `^the input has run out$`},
 		"signals beside an endless kernel":  {job(2, "spins-through-signals"), `rank 1: stopped by a second signal`},
 		"a deserted collective":             {job(3, "collective-deserted"), `rank 1: .*census.*the file is locked`},
 		"an absent backend":                 {job(3, "healthy", "CELERITY_BACKEND=hip", "HIP_VISIBLE_DEVICES=-1"), `hip`},
@@ -240,6 +242,49 @@ func TestAStallMakesEachRankSayWhatItWaitsFor(t *testing.T) {
 func TestASignalToOneRankStopsAllInGoodOrder(t *testing.T) {
 	t.Parallel()
 	prints(t, job(3, "interrupted"), map[string]int{"stopped in good order": 3})
+}
+
+func TestASignalStopsAllSoonAfterTheStepsTurnDear(t *testing.T) {
+	t.Parallel()
+	prints(t, job(3, "turns-dear"), map[string]int{"stopped in good order": 3})
+}
+
+func TestAFunctionGivenToNotifyGetsALaterFence(t *testing.T) {
+	t.Parallel()
+	prints(t, job(3, "waits-in-notify"), map[string]int{"right in Notify": 3})
+}
+
+func TestOneWarningNamesAStuckRankWithinAProcess(t *testing.T) {
+	t.Parallel()
+	cmd := exec.CommandContext(t.Context(), self, "stalled")
+	cmd.Env = append(os.Environ(), asProgram+"=1", "CELERITY_BACKEND=cpu", "CELERITY_RANKS=4", "CELERITY_STALL=1s")
+	output, err := cmd.CombinedOutput()
+	if err != nil || bytes.Count(output, []byte("WARN")) != 1 || !bytes.Contains(output, []byte("the job is waiting for rank 1,")) {
+		t.Errorf("%v\n%s", err, output)
+	}
+}
+
+func TestNoWholeCheckpointIsLostFromJobToJob(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	inDir := func(ranks int, scenario string) mpitest.Job {
+		j := job(ranks, scenario)
+		j.Dir = dir
+		return j
+	}
+	inDir(2, "checkpoints-twice").MustRun(t)
+	failsOnce(t, inDir(3, "checkpoints-twice"), `holds the checkpoints of another run`)
+	failsOnce(t, inDir(2, "resumes-a-larger-state"), `the program has \["Pairs" "Time"\]`)
+	if err := os.Truncate(filepath.Join(dir, "state", "checkpoint-000002", "field.npy"), 1000); err != nil {
+		t.Fatal(err)
+	}
+	failsOnce(t, inDir(3, "resumes-until-stopped"), `^stopped after 2 pairs$`)
+	for _, kept := range []string{"checkpoint-000001", "checkpoint-000003"} {
+		if _, err := os.Stat(filepath.Join(dir, "state", kept, "manifest")); err != nil {
+			t.Error(err)
+		}
+	}
+	failsOnce(t, inDir(2, "resumes-until-stopped"), `^stopped after 3 pairs$`)
 }
 
 func TestAHostTaskCanCallMPI(t *testing.T) {

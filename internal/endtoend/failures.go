@@ -51,6 +51,12 @@ func init() {
 		running.Wait()
 		return nil
 	}))
+	register("fences-in-host-task", midway(func(f *field) error {
+		celerity.HostEach(f.q, onCulprit{func() error { return f.verify(5) }})
+		return f.q.Barrier()
+	}))
+	register("waits-in-notify", waitsInNotify)
+	register("turns-dear", turnsDear)
 	register("host-task-panics", inHostTask(func() error { panic("the log is corrupt") }))
 	register("host-task-fails", inHostTask(func() error { return errors.New("the disk is full") }))
 	register("killed", inHostTask(func() error { return signalSelf(os.Kill) }))
@@ -136,6 +142,42 @@ func interrupted(q *celerity.Queue) error {
 		fmt.Println("stopped in good order")
 	}
 	return err
+}
+
+// turnsDear gets a signal when its cheap steps have given way to dear ones.
+func turnsDear(q *celerity.Queue) error {
+	const cheapSteps = 5000
+	f, cheap, step := newField(q), buffer.New1[uint8](q, 8), 0
+	for ; !q.Stopping(); step++ {
+		if step == cheapSteps {
+			celerity.HostEach(q, onCulprit{func() error { return signalSelf(os.Interrupt) }})
+		}
+		if step < cheapSteps {
+			celerity.For1(q, cheap.Bounds(), mark{cheap.Overwrite(rangemapper.OneToOne())})
+		} else {
+			f.advance(1)
+			time.Sleep(100 * time.Millisecond)
+		}
+	}
+	if dear := step - cheapSteps; dear > 10 {
+		return fmt.Errorf("%d dear steps have run", dear)
+	}
+	fmt.Println("stopped in good order")
+	return nil
+}
+
+// waitsInNotify has a function given to Notify wait for a later fence.
+func waitsInNotify(q *celerity.Queue) error {
+	f, later := newField(q), make(chan *celerity.Future[[]int], 1)
+	f.advance(1)
+	q.Notify(func() {
+		if values, err := (<-later).Wait(); err == nil && values[0] == 20*(cells+1) {
+			fmt.Println("right in Notify")
+		}
+	})
+	f.advance(19)
+	later <- celerity.Fence(q, f.cur)
+	return q.Barrier()
 }
 
 // runTwice recovers from a failed run, and leaves MPI to the runtime.

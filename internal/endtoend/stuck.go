@@ -12,6 +12,12 @@ import (
 
 func init() {
 	register("spins-and-fails", spinning(func(*celerity.Queue) error { return errors.New("the input has run out") }))
+	register("spins-while-another-fails", spinning(func(q *celerity.Queue) error {
+		if q.Rank() != culprit {
+			return errors.New("the input has run out")
+		}
+		return q.Barrier()
+	}))
 	register("spins-through-signals", spinning(func(q *celerity.Queue) error {
 		for i := 0; i < 2 && q.Rank() == culprit; i++ {
 			if err := signalSelf(os.Interrupt); err != nil {

@@ -19,9 +19,7 @@ const headStart = 300 * time.Millisecond
 // between processes, so that starts with a mark.
 type unplaced struct{ error }
 
-const unplacedMark = "on any rank: "
-
-func (u unplaced) Error() string { return unplacedMark + u.error.Error() }
+func (u unplaced) Error() string { return transport.AnyRank + u.error.Error() }
 
 // closeWith ends a rank's part with an error, or none, and returns the job's
 // verdict. ofProgram says that the error does not stem from executing a task.
@@ -47,7 +45,7 @@ func plain(verdict error) error {
 		if own, ok := f.Err.(unplaced); ok {
 			return own.error
 		}
-		if text, ok := strings.CutPrefix(f.Err.Error(), unplacedMark); ok {
+		if text, ok := strings.CutPrefix(f.Err.Error(), transport.AnyRank); ok {
 			return errors.New(text)
 		}
 	}

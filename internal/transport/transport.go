@@ -3,6 +3,7 @@ package transport
 
 import (
 	"fmt"
+	"strings"
 	"unsafe"
 )
 
@@ -80,5 +81,14 @@ type Failure struct {
 	Err error
 }
 
-func (f *Failure) Error() string { return fmt.Sprintf("rank %d: %v", f.Rank, f.Err) }
+// AnyRank starts the text of an error that is to be reported without a rank.
+const AnyRank = "on any rank: "
+
+func (f *Failure) Error() string {
+	if text, ok := strings.CutPrefix(f.Err.Error(), AnyRank); ok {
+		return text
+	}
+	return fmt.Sprintf("rank %d: %v", f.Rank, f.Err)
+}
+
 func (f *Failure) Unwrap() error { return f.Err }
