@@ -86,7 +86,7 @@ func (x *Read1[T]) Len(axis int) int { return x.a.View.Axes[:1][axis].Extent }
 // Row returns the elements [lo, hi) along the last axis, in place. It is for
 // host tasks, and the slice is valid until the task returns. Do not change it.
 func (x *Read1[T]) Row(lo, hi int) []T {
-	return row(&x.a.View.Axes[0], lo, hi, func(last int) *T { return (*T)(x.a.At1(last, sizeOf[T](), false)) })
+	return row(&x.a, 0, lo, hi, func(last int) *T { return (*T)(x.a.At1(last, sizeOf[T](), false)) })
 }
 
 // Memory says where the mapper's region lies. It is for library tasks.
@@ -104,7 +104,7 @@ func (x *Write1[T]) Len(axis int) int { return x.a.View.Axes[:1][axis].Extent }
 // Row returns the elements [lo, hi) along the last axis, in place. It is for
 // host tasks, and the slice is valid until the task returns.
 func (x *Write1[T]) Row(lo, hi int) []T {
-	return row(&x.a.View.Axes[0], lo, hi, func(last int) *T { return (*T)(x.a.At1(last, sizeOf[T](), false)) })
+	return row(&x.a, 0, lo, hi, func(last int) *T { return (*T)(x.a.At1(last, sizeOf[T](), true)) })
 }
 
 // Memory says where the mapper's region lies. It is for library tasks.
@@ -125,7 +125,7 @@ func (x *ReadWrite1[T]) Len(axis int) int { return x.a.View.Axes[:1][axis].Exten
 // Row returns the elements [lo, hi) along the last axis, in place. It is for
 // host tasks, and the slice is valid until the task returns.
 func (x *ReadWrite1[T]) Row(lo, hi int) []T {
-	return row(&x.a.View.Axes[0], lo, hi, func(last int) *T { return (*T)(x.a.At1(last, sizeOf[T](), false)) })
+	return row(&x.a, 0, lo, hi, func(last int) *T { return (*T)(x.a.At1(last, sizeOf[T](), true)) })
 }
 
 // Memory says where the mapper's region lies. It is for library tasks.

@@ -90,7 +90,7 @@ func (x *Read2[T]) Len(axis int) int { return x.a.View.Axes[:2][axis].Extent }
 // Row returns the elements [lo, hi) along the last axis, in place. It is for
 // host tasks, and the slice is valid until the task returns. Do not change it.
 func (x *Read2[T]) Row(i, lo, hi int) []T {
-	return row(&x.a.View.Axes[1], lo, hi, func(last int) *T { return (*T)(x.a.At2(i, last, sizeOf[T](), false)) })
+	return row(&x.a, 1, lo, hi, func(last int) *T { return (*T)(x.a.At2(i, last, sizeOf[T](), false)) })
 }
 
 // Memory says where the mapper's region lies. It is for library tasks.
@@ -108,7 +108,7 @@ func (x *Write2[T]) Len(axis int) int { return x.a.View.Axes[:2][axis].Extent }
 // Row returns the elements [lo, hi) along the last axis, in place. It is for
 // host tasks, and the slice is valid until the task returns.
 func (x *Write2[T]) Row(i, lo, hi int) []T {
-	return row(&x.a.View.Axes[1], lo, hi, func(last int) *T { return (*T)(x.a.At2(i, last, sizeOf[T](), false)) })
+	return row(&x.a, 1, lo, hi, func(last int) *T { return (*T)(x.a.At2(i, last, sizeOf[T](), true)) })
 }
 
 // Memory says where the mapper's region lies. It is for library tasks.
@@ -129,7 +129,7 @@ func (x *ReadWrite2[T]) Len(axis int) int { return x.a.View.Axes[:2][axis].Exten
 // Row returns the elements [lo, hi) along the last axis, in place. It is for
 // host tasks, and the slice is valid until the task returns.
 func (x *ReadWrite2[T]) Row(i, lo, hi int) []T {
-	return row(&x.a.View.Axes[1], lo, hi, func(last int) *T { return (*T)(x.a.At2(i, last, sizeOf[T](), false)) })
+	return row(&x.a, 1, lo, hi, func(last int) *T { return (*T)(x.a.At2(i, last, sizeOf[T](), true)) })
 }
 
 // Memory says where the mapper's region lies. It is for library tasks.

@@ -90,7 +90,7 @@ func (x *Read3[T]) Len(axis int) int { return x.a.View.Axes[:3][axis].Extent }
 // Row returns the elements [lo, hi) along the last axis, in place. It is for
 // host tasks, and the slice is valid until the task returns. Do not change it.
 func (x *Read3[T]) Row(i, j, lo, hi int) []T {
-	return row(&x.a.View.Axes[2], lo, hi, func(last int) *T { return (*T)(x.a.At3(i, j, last, sizeOf[T](), false)) })
+	return row(&x.a, 2, lo, hi, func(last int) *T { return (*T)(x.a.At3(i, j, last, sizeOf[T](), false)) })
 }
 
 // Memory says where the mapper's region lies. It is for library tasks.
@@ -108,7 +108,7 @@ func (x *Write3[T]) Len(axis int) int { return x.a.View.Axes[:3][axis].Extent }
 // Row returns the elements [lo, hi) along the last axis, in place. It is for
 // host tasks, and the slice is valid until the task returns.
 func (x *Write3[T]) Row(i, j, lo, hi int) []T {
-	return row(&x.a.View.Axes[2], lo, hi, func(last int) *T { return (*T)(x.a.At3(i, j, last, sizeOf[T](), false)) })
+	return row(&x.a, 2, lo, hi, func(last int) *T { return (*T)(x.a.At3(i, j, last, sizeOf[T](), true)) })
 }
 
 // Memory says where the mapper's region lies. It is for library tasks.
@@ -129,7 +129,7 @@ func (x *ReadWrite3[T]) Len(axis int) int { return x.a.View.Axes[:3][axis].Exten
 // Row returns the elements [lo, hi) along the last axis, in place. It is for
 // host tasks, and the slice is valid until the task returns.
 func (x *ReadWrite3[T]) Row(i, j, lo, hi int) []T {
-	return row(&x.a.View.Axes[2], lo, hi, func(last int) *T { return (*T)(x.a.At3(i, j, last, sizeOf[T](), false)) })
+	return row(&x.a, 2, lo, hi, func(last int) *T { return (*T)(x.a.At3(i, j, last, sizeOf[T](), true)) })
 }
 
 // Memory says where the mapper's region lies. It is for library tasks.

@@ -27,6 +27,9 @@ func (m Memory) Stride(axis int) int { return m.strides[axis] }
 func memoryOf(a *access.Accessor) Memory {
 	m := Memory{Box: a.Buffer.Bounds}
 	offset := 0
+	if a.Watch != nil {
+		a.Exposed = true
+	}
 	for d := range m.Box.Dims() {
 		axis := &a.View.Axes[d]
 		mustBeUnbroken(axis, axis.Lo, axis.Hi)
@@ -40,12 +43,15 @@ func memoryOf(a *access.Accessor) Memory {
 }
 
 // row returns the elements [lo, hi) of the last axis; at checks and locates one.
-func row[T any](axis *access.Axis, lo, hi int, at func(int) *T) []T {
+func row[T any](a *access.Accessor, axis, lo, hi int, at func(int) *T) []T {
 	if hi <= lo {
 		return nil
 	}
 	at(hi - 1)
-	mustBeUnbroken(axis, lo, hi)
+	mustBeUnbroken(&a.View.Axes[axis], lo, hi)
+	for i := lo + 1; a.Examined && i < hi-1; i++ { // its ends do not vouch for the rest
+		at(i)
+	}
 	return unsafe.Slice(at(lo), hi-lo)
 }
 

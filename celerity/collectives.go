@@ -91,6 +91,9 @@ func (q *Queue) collective(title string, site storage.Site, rng grid.Box, access
 	if t == nil {
 		t = f.New(nil)
 	}
+	if q.rank.Settings().Check {
+		q.followElements(t) // it sets whole regions, so nothing comes after
+	}
 	q.rank.Submit(t, f.hash)
 }
 

@@ -100,5 +100,8 @@ func (q *Queue) newFence(b *storage.Buffer, box grid.Box, site storage.Site) *ta
 		return nil
 	}
 	t.Accesses = []task.Access{{Buffer: b, Mapper: rangemapper.Fixed(box), Mode: access.Read}}
+	if q.rank.Settings().Check {
+		q.followElements(t) // nothing comes after a read
+	}
 	return t
 }

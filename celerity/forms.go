@@ -9,6 +9,7 @@ import (
 	"github.com/celerity-go/celerity/internal/access"
 	"github.com/celerity-go/celerity/internal/checks"
 	"github.com/celerity-go/celerity/internal/digest"
+	"github.com/celerity-go/celerity/internal/footprint"
 	"github.com/celerity-go/celerity/internal/job"
 	"github.com/celerity-go/celerity/internal/mapping"
 	"github.com/celerity-go/celerity/internal/split"
@@ -21,9 +22,14 @@ import (
 const maxForms = 1 << 13
 
 // A form is a submit of a kernel that has passed every check. One that differs
-// from it only in its plain values needs no check, and no new memory.
+// from it only in its plain values needs no new memory, and no check unless its
+// indices depend on those values.
 type form struct {
-	*task.Form
+	judged        // for the latest verdict
+	settled  bool // no values can lead to another verdict
+	others   []judged
+	study    *footprint.Study
+	model    task.Task // without a verdict, and without Args
 	tt       *taskType
 	site     storage.Site
 	trail    storage.Trail
@@ -36,6 +42,12 @@ type form struct {
 	// an inner loop, or in a function that is called from several places, has several.
 	next  [4]*form
 	habit job.Habit
+}
+
+// judged has the tasks of a form on which its study gives one verdict.
+type judged struct {
+	*task.Form
+	verdict *footprint.Verdict
 }
 
 // declared is an accessor as the program filled it in.
@@ -101,16 +113,17 @@ func (q *Queue) checkedForm(tt *taskType, args unsafe.Pointer, rng grid.Box, opt
 	fs, t := &q.forms, &q.forms.draft
 	fs.forgetOutdated(q.era())
 	*t = task.Task{Kind: taskgraph.Kernel, Site: site, Args: args, Struct: &tt.Struct, Kernel: &tt.Kernel, Accesses: t.Accesses}
-	if err := q.complete(t, tt, rng, opts); err != nil {
+	study, err := q.complete(t, tt, rng, opts)
+	if err != nil {
 		q.rank.Fail(err)
 		return nil
 	}
 	hash := t.Hash(tt.name)
 	key := digest.Mix(hash, uint64(site))
 	f := fs.known[key]
-	if f == nil || f.site != site || !t.SameShape(f.Model()) || !f.fits(args, &rng, opts) {
+	if f == nil || f.site != site || !t.SameShape(&f.model) || !f.fits(args, &rng, opts) {
 		f = newForm(t, tt, opts)
-		f.rng, f.hash = rng, hash
+		f.rng, f.hash, f.study = rng, hash, study
 		fs.known[key] = f
 	}
 	if f.trail = trail; fs.latest != nil && !slices.Contains(fs.latest.next[:], f) {
@@ -123,18 +136,51 @@ func (q *Queue) checkedForm(tt *taskType, args unsafe.Pointer, rng grid.Box, opt
 
 func newForm(draft *task.Task, tt *taskType, opts []TaskOption) *form {
 	t := *draft
-	t.Accesses = slices.Clone(t.Accesses)
+	t.Accesses, t.Args = slices.Clone(t.Accesses), nil
 	all, _ := merge(taskgraph.Kernel, opts) // they have been checked
-	f := &form{Form: task.NewForm(&t), tt: tt, site: t.Site, request: all.request, plain: all.request == split.Request{}, declared: make([]declared, len(tt.Fields))}
+	f := &form{model: t, tt: tt, site: t.Site, request: all.request, plain: all.request == split.Request{}, declared: make([]declared, len(tt.Fields))}
 	for i := range f.declared {
-		a := tt.Accessor(t.Args, i)
+		a := tt.Accessor(draft.Args, i)
 		f.declared[i] = declared{tt.Fields[i].Offset, a.Buffer, a.Mapper, a.Mode}
 	}
 	return f
 }
 
+// judge makes the form's tasks those for the verdict on the kernel at args.
+func (f *form) judge(args unsafe.Pointer) (err error) {
+	var verdict *footprint.Verdict
+	if panicked := task.Guard(func() error { verdict, err = f.study.Judge(&f.model, args); return nil }); panicked != nil {
+		return f.model.Explain(panicked) // in a user's own mapper
+	}
+	if err != nil || verdict == f.verdict {
+		return err
+	}
+	if i := slices.IndexFunc(f.others, func(j judged) bool { return j.verdict == verdict }); i >= 0 {
+		f.judged, f.others[i] = f.others[i], f.judged
+		return nil
+	}
+	if f.verdict != nil {
+		f.others = append(f.others, f.judged)
+	}
+	t := f.model
+	if t.Checks = verdict.Checks; len(verdict.Snapshots) > 0 {
+		t.Accesses = slices.Clone(t.Accesses)
+	}
+	for _, field := range verdict.Snapshots {
+		t.Accesses[field].Snapshot = true
+	}
+	f.judged, f.settled = judged{task.NewForm(&t), verdict}, !f.study.Varies()
+	return nil
+}
+
 // submitAs submits a kernel that has the form f.
 func submitAs[K any](q *Queue, f *form, kernel *K) {
+	if !f.settled {
+		if err := f.judge(unsafe.Pointer(kernel)); err != nil {
+			q.rank.Fail(err)
+			return
+		}
+	}
 	t := f.Reuse()
 	if t != nil {
 		f.tt.values.Copy(t.Args, unsafe.Pointer(kernel))

@@ -52,7 +52,7 @@ func (c *verdictCache) settle(t *task.Task, tt *taskType, i int, a *access.Acces
 	}
 	if v == nil {
 		fresh := &verdict{d, a.Mapper, a.Mode}
-		if err := task.Guard(func() error { return fresh.judge(tt, i, a) }); err != nil {
+		if err := fresh.judge(tt, i, a); err != nil {
 			return err
 		}
 		if c.known == nil || len(c.known) == maxVerdicts {
@@ -71,7 +71,7 @@ func (v *verdict) judge(tt *taskType, i int, a *access.Accessor) error {
 		if generated == nil {
 			return errors.New("rangemapper.Auto needs a kernel with generated code")
 		}
-		v.effective = footprint.Derive(generated.Fields[i].Accesses, v.split.Range, v.bounds)
+		v.effective = footprint.Derive(generated.Fields[i].Forms, v.split.Range, v.bounds)
 	}
 	if err := mapping.Check(v.effective, rangeDims, dims); err != nil {
 		return fmt.Errorf("%s: %w", a.Buffer, err)
@@ -79,33 +79,8 @@ func (v *verdict) judge(tt *taskType, i int, a *access.Accessor) error {
 	if m, ok := v.effective.(mapping.Affine); ok && !m.Tiles(dims) && (v.mode == access.Overwrite || v.mode == access.Reduce) {
 		return fmt.Errorf("the mapper follows one axis twice, so what it discards of %s would depend on the split; use Write or Accumulate", a.Buffer)
 	}
-	if generated == nil {
-		return nil
-	}
-	if v.mode == access.Write && v.effective == mapping.Mapper(mapping.OneToOne) && v.split.Step == [3]int{1, 1, 1} && tt.Code.SetsAll(i) {
+	if generated != nil && v.mode == access.Write && v.effective == mapping.Mapper(mapping.OneToOne) && v.split.Step == [3]int{1, 1, 1} && tt.Code.SetsAll(i) {
 		v.effect = access.Overwrite
-	}
-	return footprint.Check(generated.Fields[i].Accesses, split.Distribution{Split: v.split, Mapper: v.effective}, a.Buffer)
-}
-
-// checkInPlace refuses a kernel whose generated code shows that an item reads what another writes.
-func checkInPlace(t *task.Task, tt *taskType) error {
-	generated := abi.Describe(tt.Code)
-	if generated == nil {
-		return nil
-	}
-	for w, writer := range t.Accesses {
-		if !writer.Mode.Writes() || writer.Mode.Reduces() {
-			continue
-		}
-		for r, reader := range t.Accesses {
-			if reader.Buffer != writer.Buffer {
-				continue
-			}
-			if err := footprint.Race(generated.Fields[r].Accesses, generated.Fields[w].Accesses, t.Split, writer.Buffer); err != nil {
-				return t.Errorf(r, "%w", err)
-			}
-		}
 	}
 	return nil
 }

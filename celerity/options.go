@@ -37,7 +37,7 @@ func WithRanks(n int) Option { return setting("RANKS", strconv.Itoa(n)) }
 // CELERITY_DRY_RUN does.
 func WithDryRun(n int) Option { return setting("DRY_RUN", strconv.Itoa(n)) }
 
-// WithCheck checks every access against its mapper, as CELERITY_CHECK does.
+// WithCheck also looks for races and unset elements, as CELERITY_CHECK does.
 func WithCheck(on bool) Option { return Option{func(s *job.Settings) { s.Check = on }} }
 
 // WithLookahead chooses "auto", "none" or "infinite", as CELERITY_LOOKAHEAD does.

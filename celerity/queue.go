@@ -3,6 +3,7 @@ package celerity
 import (
 	"context"
 
+	"github.com/celerity-go/celerity/internal/footprint"
 	"github.com/celerity-go/celerity/internal/job"
 	"github.com/celerity-go/celerity/internal/split"
 	"github.com/celerity-go/celerity/internal/storage"
@@ -21,10 +22,15 @@ type Queue struct {
 	splits    splitCache
 	uses      map[*taskType]*typeUse
 	forms     forms
+	examiner  footprint.Examiner
+	histories []*history // of a checked run
 }
 
 func newQueue(r *job.Rank) *Queue {
-	return &Queue{owner: storage.NewOwner(r), rank: r, everyRank: split.EveryRank(r.Topology), uses: map[*taskType]*typeUse{}}
+	return &Queue{
+		owner: storage.NewOwner(r), rank: r, everyRank: split.EveryRank(r.Topology),
+		uses: map[*taskType]*typeUse{}, examiner: footprint.Examiner{Rank: r.Rank()},
+	}
 }
 
 // Rank returns this rank's number, from 0. It is for output: which tasks are

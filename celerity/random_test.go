@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -162,21 +163,24 @@ func (s setup) shrunk(batch []*oracle.Program, err error) ([]*oracle.Program, er
 // Starting and ending a run costs half as much as a program, so this many share one.
 const batchSize = 4
 
-func TestRandomProgramsAgreeWithTheInterpreter(t *testing.T) {
-	count := *programs
-	if count == 0 {
-		if count = 800; testenv.Long {
-			count = 100_000
-		}
-		if onGPU() {
-			count = min(count/40, 500)
-		}
+func programCount(usual, long uint64) uint64 {
+	if testenv.Long {
+		usual = long
 	}
+	if onGPU() {
+		usual = min(usual/40, 500)
+	}
+	return cmp.Or(*programs, usual)
+}
+
+func TestRandomProgramsAgreeWithTheInterpreter(t *testing.T) {
+	count := programCount(800, 100_000)
 	defer debug.SetGCPercent(debug.SetGCPercent(800))
 	for seed := *firstSeed; seed < *firstSeed+count; seed += batchSize {
 		s, batch := randomSetup(seed), make([]*oracle.Program, min(batchSize, *firstSeed+count-seed))
 		for i := range batch {
 			batch[i] = oracle.Generate(seed+uint64(i), s.loopOdds())
+			batch[i].SetsAll = s.Check
 		}
 		if err := s.try(*patience, batch...); err != nil {
 			if *shrink {
@@ -190,3 +194,26 @@ func TestRandomProgramsAgreeWithTheInterpreter(t *testing.T) {
 		t.Error("some kinds of collective are not tested")
 	}
 }
+
+func TestRandomWrongMappersAreCaughtOnEverySplit(t *testing.T) {
+	fates := map[oracle.Fate]int{}
+	for seed := *firstSeed; seed < *firstSeed+programCount(200, 20_000); seed++ {
+		random, p := randomSetup(seed), oracle.Generate(seed, 50)
+		p.SetsAll = random.Check
+		fate := p.Spoil(seed)
+		fates[fate]++
+		alone := random
+		alone.Nodes, alone.Devices = []int{0}, 1
+		for _, s := range []setup{alone, random} {
+			s.Record = false // the properties of graphs are those of the right mappers
+			err := s.try(*patience, p)
+			caught := err != nil && strayed.MatchString(err.Error())
+			if err != nil && !caught || fate == oracle.Refused && !caught || fate == oracle.Runs && caught {
+				t.Fatalf("-seed %d -programs 1 with %+v: the fate should be %d, and the error is %v\n%s", seed, s, fate, err, p)
+			}
+		}
+	}
+	t.Logf("%d programs ran, %d were refused, and %d had a mapper of their own", fates[oracle.Runs], fates[oracle.Refused], fates[oracle.NeverWrong])
+}
+
+var strayed = regexp.MustCompile(`item \[.*\] touches index \[.*(the mapper gives it|another item's)`)

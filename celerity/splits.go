@@ -2,7 +2,6 @@ package celerity
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/job"
@@ -78,25 +77,18 @@ func (q *Queue) chooseAxes(t *task.Task, request split.Request) {
 	} else if request.Grid != (split.Grid{}) {
 		t.Split, _ = q.split(rng, request) // a grid makes no request invalid
 	}
-	if q.rank.Settings().Check && usesABufferTwice(t) { // the tasks that check it need its split at once
-		c.chooser.Settle()
-	}
 	if wasOpen || c.chooser.Open() {
 		c.version++
 	}
 	if !wasOpen && c.chooser.Open() {
-		q.rank.Hold(func() {
-			c.chooser.Settle()
-			c.version++
-		})
+		q.rank.Hold(c.settle)
 	}
 }
 
-func usesABufferTwice(t *task.Task) bool {
-	for i := range t.Accesses {
-		if slices.ContainsFunc(t.Accesses[:i], func(a task.Access) bool { return a.Buffer == t.Accesses[i].Buffer }) {
-			return true
-		}
+// settle completes the splits that wait for the choice of their axes.
+func (c *splitCache) settle() {
+	if c.chooser != nil && c.chooser.Open() {
+		c.chooser.Settle()
+		c.version++
 	}
-	return false
 }

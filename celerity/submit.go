@@ -9,6 +9,7 @@ import (
 
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/digest"
+	"github.com/celerity-go/celerity/internal/footprint"
 	"github.com/celerity-go/celerity/internal/launch"
 	"github.com/celerity-go/celerity/internal/task"
 	"github.com/celerity-go/celerity/taskgraph"
@@ -65,7 +66,7 @@ func (q *Queue) submit(t *task.Task, tt *taskType, rng grid.Box, opts []TaskOpti
 		return
 	}
 	t.Struct = &tt.Struct
-	if err := q.complete(t, tt, rng, opts); err != nil {
+	if _, err := q.complete(t, tt, rng, opts); err != nil {
 		q.rank.Fail(err)
 		return
 	}
@@ -73,10 +74,15 @@ func (q *Queue) submit(t *task.Task, tt *taskType, rng grid.Box, opts []TaskOpti
 	if q.rank.Compared() {
 		hash = t.Hash(tt.name)
 	}
+	if q.rank.Settings().Check {
+		defer q.followElements(t)()
+	}
 	q.rank.Submit(t, hash)
 }
 
-func (q *Queue) complete(t *task.Task, tt *taskType, rng grid.Box, opts []TaskOption) error {
+// complete gives a task its split and its accesses, and checks all that does not depend
+// on its plain values.
+func (q *Queue) complete(t *task.Task, tt *taskType, rng grid.Box, opts []TaskOption) (study *footprint.Study, err error) {
 	all, err := merge(t.Kind, opts)
 	if err == nil {
 		t.Lane, t.Dense = all.lane, all.dense
@@ -86,7 +92,7 @@ func (q *Queue) complete(t *task.Task, tt *taskType, rng grid.Box, opts []TaskOp
 		err = q.checkKernel(tt, rng)
 	}
 	if err != nil {
-		return t.Explain(err)
+		return nil, t.Explain(err)
 	}
 	t.Accesses = slices.Grow(t.Accesses[:0], len(tt.Fields))[:len(tt.Fields)]
 	caches := q.useOf(tt).verdicts
@@ -100,12 +106,16 @@ func (q *Queue) complete(t *task.Task, tt *taskType, rng grid.Box, opts []TaskOp
 			err = caches[i].settle(t, tt, i, a)
 		}
 		if err != nil {
-			return t.Errorf(i, "%w", err)
+			return nil, t.Errorf(i, "%w", err)
 		}
 	}
-	if err := checkInPlace(t, tt); err != nil {
-		return err
+	var cuts [3]bool
+	cuts, t.Uncut = all.request.Cuts(t.Split)
+	if panicked := task.Guard(func() error { study, err = q.examiner.Study(t, cuts); return nil }); panicked != nil {
+		err = t.Explain(panicked) // in a user's own mapper
 	}
-	q.chooseAxes(t, all.request)
-	return nil
+	if err == nil {
+		q.chooseAxes(t, all.request)
+	}
+	return study, err
 }

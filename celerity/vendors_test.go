@@ -188,6 +188,7 @@ func (v vendorTrial) randomPrograms(count uint64) error {
 	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
 		s := randomSetup(seed)
 		p := oracle.Generate(seed, s.loopOdds())
+		p.SetsAll = s.Check
 		if s.Nodes, s.Collectives, s.more = v.nodes, v.candidate, v.opts; seed%3 == 0 {
 			s.Nodes = slices.Repeat([]int{0}, len(v.nodes))
 		} else if seed%3 == 1 { // the last rank alone
@@ -312,7 +313,7 @@ func TestRandomProgramsWithATransportThatTakesDeviceMemory(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
 		if s := randomSetup(seed); len(s.Nodes) > 1 {
 			p := oracle.Generate(seed, s.loopOdds())
-			s.more = []celerity.Option{celerity.WithGPUAwareTransport()}
+			p.SetsAll, s.more = s.Check, []celerity.Option{celerity.WithGPUAwareTransport()}
 			if err := s.try(*patience, p); err != nil {
 				t.Fatalf("-seed %d with %+v: %v\n%s", seed, s, err, p)
 			}

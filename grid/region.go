@@ -101,6 +101,29 @@ func (r Region) Count() int {
 	return n
 }
 
+// Contains reports whether the region holds a point. Indices that are left out count as 0.
+func (r Region) Contains(point ...int) bool {
+	var p [maxDims]int
+	copy(p[:], point)
+	// Canonical boxes are slabs within slabs, so they are sorted along each axis in turn.
+	for first, end := 0, r.len(); first < end; {
+		middle := (first + end) / 2
+		b, a := r.box(middle), 0
+		for a < maxDims && b.lo[a] <= p[a] && p[a] < b.hi[a] {
+			a++
+		}
+		switch {
+		case a == maxDims:
+			return true
+		case p[a] < b.lo[a]:
+			end = middle
+		default:
+			first = middle + 1
+		}
+	}
+	return false
+}
+
 // Equal reports whether the regions hold the same points.
 func (r Region) Equal(o Region) bool { return r.one == o.one && slices.Equal(r.many, o.many) }
 

@@ -421,8 +421,8 @@ INLINE void prefetch(const char *p, u64 spacing) {
 	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 
-// These are the runtime's View, Axis and Items.
-typedef struct { i64 lo, hi, extent, origin, stride, gap_at, gap; } axis;
+// These are the runtime's View, Axis and Items, as package abi packs them.
+typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
 
@@ -603,6 +603,118 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 	spill(state, high, ne_f64(high, splat_f64(0))), spill(state, low, ne_f64(low, splat_f64(0)));
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
+
+#define SHARED INLINE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A checker is what the tests of one call have in common. The first stray of a
+// launch is noted in record, as in launch.FaultRecord.
+typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
+
+// A quick is the quick test of a Window, in a form that can stay in registers.
+typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
+
+INLINE quick_test quick_of(const checker *c, int field, int axis) {
+	if (!c->table[field]) return (quick_test){0};
+	const Window *w = windows_of(rule_of(c->table, c->fields, field)) + axis;
+	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
+}
+
+// beyond has the sign bit set in the lanes where i - lo is not in [0, last].
+INLINE vu64 beyond(vu64 i, vu64 lo, u64 last) {
+	vu64 distance = sub_u64(i, lo);
+	return or_u64(distance, sub_u64(splat_u64(last), distance));
+}
+
+// doubts has the sign bit set in the lanes that fail the quick test. The first lane's
+// item is (i0, i1, i2), and step apart from the next on the lane axis.
+INLINE vu64 doubts(const quick_test *q, vu64 i, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	vu64 found = beyond(i, splat_u64(q->lo), q->last);
+	if (!q->moves) return found;
+	return or_u64(found, beyond(i, ramp(q->low + q->slope[0] * i0 + q->slope[1] * i1 + q->slope[2] * i2, q->slope[lane_axis] * step), q->reach));
+}
+
+INLINE vbool signs(vu64 a) { return lt_i32(upper_halves(a), splat_u32(0)); }
+
+// note_stray lets the first thread write the record, and the others wait until it is whole.
+APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
+	i64 unused = 0;
+	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+		for (int a = 0; a < 3; a++) record[1 + a] = item[a], record[4 + a] = index[a];
+		__atomic_store_n(&record[0], (1ll << 31) + site, __ATOMIC_RELEASE);
+	}
+	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
+}
+
+// strays reports whether any lane of m touches an element that its item may not.
+APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
+	vu64 found = splat_u64(0);
+	for (int d = 0; d < dims; d++) {
+		const quick_test q = quick_of(c, field, d);
+		found = or_u64(found, doubts(&q, indices[d], i0, i1, i2, c->lane_axis, step));
+	}
+	ACTIVE(l, m & signs(found)) {
+		i64 item[3] = {i0, i1, i2}, index[3] = {0};
+		item[c->lane_axis] += l * step;
+		for (int d = 0; d < dims; d++) index[d] = LANE(i64, indices[d], l);
+		if (!allows(rule_of(c->table, c->fields, field), dims, item, index)) return note_stray(c->record, site, item, index), 1;
+	}
+	return 0;
+}
+
 
 #include <sched.h>
 
@@ -823,6 +935,7 @@ APART void finish_terms(terms *t) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	vf64 v2 = bitcast_f64(load_u64(a0 + t * step * a0s + 8, step * a0s, m, quick)); \
 	vf64 v3 = bitcast_f64(load_u64(a0 + t * step * a0s + 16, step * a0s, m, quick)); \
@@ -858,23 +971,31 @@ APART void finish_terms(terms *t) {
 	vf64 v33 = mul_f64(v31, v32); \
 	vf64 v34 = sub_f64(splat_f64((0x1p+00)), v30); \
 	vf64 v35 = mul_f64(v33, v34); \
+	if (unproved1 & 0x2ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick1[0], v7, first, 0, 0, 0, step), doubts(&quick1[1], v16, first, 0, 0, 0, step)), doubts(&quick1[2], v25, first, 0, 0, 0, step))))) && strays(&check, 1, 1, 3, (const vu64[]){v7, v16, v25}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v7), offsets(f1.axes[1], !plain, v16)), offsets(f1.axes[2], !plain, v25)), splat_u64(32))), v35, m, quick); \
 	vf64 v36 = mul_f64(v33, v30); \
+	if (unproved1 & 0x4ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick1[0], v7, first, 0, 0, 0, step), doubts(&quick1[1], v16, first, 0, 0, 0, step)), doubts(&quick1[2], v28, first, 0, 0, 0, step))))) && strays(&check, 2, 1, 3, (const vu64[]){v7, v16, v28}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v7), offsets(f1.axes[1], !plain, v16)), offsets(f1.axes[2], !plain, v28)), splat_u64(32))), v36, m, quick); \
 	vf64 v37 = mul_f64(v31, v21); \
 	vf64 v38 = mul_f64(v37, v34); \
+	if (unproved1 & 0x8ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick1[0], v7, first, 0, 0, 0, step), doubts(&quick1[1], v19, first, 0, 0, 0, step)), doubts(&quick1[2], v25, first, 0, 0, 0, step))))) && strays(&check, 3, 1, 3, (const vu64[]){v7, v19, v25}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v7), offsets(f1.axes[1], !plain, v19)), offsets(f1.axes[2], !plain, v25)), splat_u64(32))), v38, m, quick); \
 	vf64 v39 = mul_f64(v37, v30); \
+	if (unproved1 & 0x10ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick1[0], v7, first, 0, 0, 0, step), doubts(&quick1[1], v19, first, 0, 0, 0, step)), doubts(&quick1[2], v28, first, 0, 0, 0, step))))) && strays(&check, 4, 1, 3, (const vu64[]){v7, v19, v28}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v7), offsets(f1.axes[1], !plain, v19)), offsets(f1.axes[2], !plain, v28)), splat_u64(32))), v39, m, quick); \
 	vf64 v40 = mul_f64(v12, v32); \
 	vf64 v41 = mul_f64(v40, v34); \
+	if (unproved1 & 0x20ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick1[0], v10, first, 0, 0, 0, step), doubts(&quick1[1], v16, first, 0, 0, 0, step)), doubts(&quick1[2], v25, first, 0, 0, 0, step))))) && strays(&check, 5, 1, 3, (const vu64[]){v10, v16, v25}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v10), offsets(f1.axes[1], !plain, v16)), offsets(f1.axes[2], !plain, v25)), splat_u64(32))), v41, m, quick); \
 	vf64 v42 = mul_f64(v40, v30); \
+	if (unproved1 & 0x40ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick1[0], v10, first, 0, 0, 0, step), doubts(&quick1[1], v16, first, 0, 0, 0, step)), doubts(&quick1[2], v28, first, 0, 0, 0, step))))) && strays(&check, 6, 1, 3, (const vu64[]){v10, v16, v28}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v10), offsets(f1.axes[1], !plain, v16)), offsets(f1.axes[2], !plain, v28)), splat_u64(32))), v42, m, quick); \
 	vf64 v43 = mul_f64(v12, v21); \
 	vf64 v44 = mul_f64(v43, v34); \
+	if (unproved1 & 0x80ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick1[0], v10, first, 0, 0, 0, step), doubts(&quick1[1], v19, first, 0, 0, 0, step)), doubts(&quick1[2], v25, first, 0, 0, 0, step))))) && strays(&check, 7, 1, 3, (const vu64[]){v10, v19, v25}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v10), offsets(f1.axes[1], !plain, v19)), offsets(f1.axes[2], !plain, v25)), splat_u64(32))), v44, m, quick); \
 	vf64 v45 = mul_f64(v43, v30); \
+	if (unproved1 & 0x100ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick1[0], v10, first, 0, 0, 0, step), doubts(&quick1[1], v19, first, 0, 0, 0, step)), doubts(&quick1[2], v28, first, 0, 0, 0, step))))) && strays(&check, 8, 1, 3, (const vu64[]){v10, v19, v28}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v10), offsets(f1.axes[1], !plain, v19)), offsets(f1.axes[2], !plain, v28)), splat_u64(32))), v45, m, quick); \
 }
 APART int kernel0(char *block, items range) {
@@ -883,10 +1004,15 @@ APART int kernel0(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Density
 	f1.axes[2].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0), quick_of(&check, 1, 1), quick_of(&check, 1, 2)};
 	terms noted;
-	start_terms(&noted, params[0]);
+	start_terms(&noted, ((const char *)record)[-1]);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f1.axes[1].gap && !f1.axes[2].gap;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f1.axes[1].gap && !f1.axes[2].gap && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 87381;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -1287,6 +1413,7 @@ APART int kernel0(char *block, items range) {
 	vf64 v338 = i64_to_f64(v337); \
 	vf64 v339 = f32_to_f64(v319); \
 	vf64 v340 = add_f64(v338, v339); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v332)); \
 	store_u64(a0 + t * step * a0s + 8, step * a0s, m, quick, bitcast_u64(v336)); \
 	store_u64(a0 + t * step * a0s + 16, step * a0s, m, quick, bitcast_u64(v340)); \
@@ -1297,8 +1424,11 @@ APART int kernel1(char *block, items range) {
 	const u64 p1 = AT(i64, params + 1);
 	view f0 = ((const view *)block)[0]; // Particles
 	f0.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 1, 0};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 87381;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -1321,6 +1451,7 @@ APART int kernel1(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	sum1 = accumulate_f64(sum1, f1.data, quick ? v1 : select_f64(m, v1, splat_f64(0))); \
 }
@@ -1330,8 +1461,11 @@ APART int kernel2(char *block, items range) {
 	f0.axes[2].stride = 1;
 	view f1 = ((const view *)block)[1]; // Mass
 	exact sum1 = {splat_f64(0), splat_f64(0)};
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 2};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[2], count = items_on(&range, 2);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o2 = along(f0.axes[2], PLAIN, start, 1 * stride, &n);

@@ -8,6 +8,7 @@
 //   GAPS     a view may have a gap
 //   ALIASED  accessors may share memory
 //   WIDE     indices and offsets may need 64 bits
+//   CHECKED  accesses that are not proved valid are tested
 #ifndef TILED
 #define TILED 0
 #endif
@@ -22,6 +23,9 @@
 #endif
 #ifndef WIDE
 #define WIDE 0
+#endif
+#ifndef CHECKED
+#define CHECKED 0
 #endif
 
 typedef signed char i8;
@@ -192,6 +196,141 @@ template <class T, class P> DEVICE void sweep(T &thread, const P &p) {
 			for (idx x = blockIdx.x * blockDim.x; x < p.h.threads[0]; x += gridDim.x * blockDim.x)
 				visit_tile(thread, p, x + (idx)threadIdx.x, y + (idx)threadIdx.y, z + (idx)threadIdx.z);
 }
+
+#if CHECKED
+#define SHARED DEVICE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A launch that has accesses left to test runs a section of its own, in which each
+// thread has one item.
+
+// Taking the address of a plain parameter would copy all of it to each thread.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700 && __CUDACC_VER_MAJOR__ >= 12
+#define IN_PLACE __grid_constant__
+#else
+#define IN_PLACE
+#endif
+
+struct Upload {
+	char *scratch;
+	i64 at, count, words[448];
+};
+
+// This runs before a launch whose checks do not fit into its parameter.
+ENTRY upload_checks(const Upload p) {
+	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
+}
+
+// A Checker tests the accesses of one item.
+struct Checker {
+	const i64 *table;
+	int fields;
+	i64 item[3];
+};
+
+template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+}
+
+// A Quick is the quick test of one field, narrowed to one item.
+template <int DIMS> struct Quick {
+	u64 unproved;
+	i64 lo[DIMS], hi[DIMS];
+
+	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
+		EACH(d, DIMS) lo[d] = hi[d] = 0;
+		if (!unproved) return;
+		EACH(d, DIMS) {
+			const Window &w = windows_of(rule_of(c.table, c.fields, field))[d];
+			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
+			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
+			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+		}
+	}
+};
+
+// strays_exactly leaves a fault if an item may not touch an element. It is kept
+// apart so that its arrays cost the kernel no registers.
+static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 mark, const Rule *rule, int dims, i64 i0, i64 i1, i64 i2, i64 x0, i64 x1, i64 x2) {
+	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
+	if (allows(rule, dims, item, index)) return false;
+	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
+	return true;
+}
+
+template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	const i64 index[3] = {x0, x1, x2};
+	bool passes = true;
+	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
+	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+	return strays_exactly(h.fault, h.tag + (1u << 31) + site, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+}
+
+// Only the most general variant serves a field with an owner; see access.Check.
+#define OWNERS (WIDE && ALIASED)
+
+// source returns the field through which an item must read an element of another.
+DEVICE int source(const Checker &c, int field, int dims, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	if (!OWNERS || !c.table[c.fields + field]) return field;
+	const int owner = (int)rule_of(c.table, c.fields, field)->owner - 1;
+	const i64 index[3] = {x0, x1, x2};
+	return owner >= 0 && allows(rule_of(c.table, c.fields, owner), dims, c.item, index) ? owner : field;
+}
+#endif
 
 // Reductions into a scalar.
 
@@ -514,6 +653,7 @@ template <class T> DEVICE void settle_cells(const char *scratch, const Cells &ce
 
 //// kernel deposit
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -598,9 +738,109 @@ ENTRY kernel_deposit(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<24>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<32>(p, 1, base, row_of(p, 1, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1) {
+		const Checker check = checker_of(p, 2, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
+		const f64 v2 = *(const f64 *)(at0(p, check, field0, x) + 8);
+		const f64 v3 = *(const f64 *)(at0(p, check, field0, x) + 16);
+		const f64 v4 = fabs(v1);
+		const bool v5 = v4 < 0x1p+63;
+		const i64 v6 = (i64)v1;
+		const i64 v7 = v5 ? v6 : (i64)9223372036854775808ull;
+		const i64 v8 = (i64)((u64)v7 + (u64)1);
+		const bool v9 = v8 == p.view[1].len[0];
+		const i64 v10 = v9 ? 0 : v8;
+		const f64 v11 = (f64)v7;
+		const f64 v12 = v1 - v11;
+		const f64 v13 = fabs(v2);
+		const bool v14 = v13 < 0x1p+63;
+		const i64 v15 = (i64)v2;
+		const i64 v16 = v14 ? v15 : (i64)9223372036854775808ull;
+		const i64 v17 = (i64)((u64)v16 + (u64)1);
+		const bool v18 = v17 == p.view[1].len[0];
+		const i64 v19 = v18 ? 0 : v17;
+		const f64 v20 = (f64)v16;
+		const f64 v21 = v2 - v20;
+		const f64 v22 = fabs(v3);
+		const bool v23 = v22 < 0x1p+63;
+		const i64 v24 = (i64)v3;
+		const i64 v25 = v23 ? v24 : (i64)9223372036854775808ull;
+		const i64 v26 = (i64)((u64)v25 + (u64)1);
+		const bool v27 = v26 == p.view[1].len[0];
+		const i64 v28 = v27 ? 0 : v26;
+		const f64 v29 = (f64)v25;
+		const f64 v30 = v3 - v29;
+		const f64 v31 = 0x1p+00 - v12;
+		const f64 v32 = 0x1p+00 - v21;
+		const f64 v33 = v31 * v32;
+		const f64 v34 = 0x1p+00 - v30;
+		const f64 v35 = v33 * v34;
+		if (strays(p.h, check, Quick<3>(check, 1), 1, 1, v7, v16, v25)) { return; }
+		add_float(at1(p, field1, v7, v16, v25), v35);
+		const f64 v36 = v33 * v30;
+		if (strays(p.h, check, Quick<3>(check, 1), 1, 2, v7, v16, v28)) { return; }
+		add_float(at1(p, field1, v7, v16, v28), v36);
+		const f64 v37 = v31 * v21;
+		const f64 v38 = v37 * v34;
+		if (strays(p.h, check, Quick<3>(check, 1), 1, 3, v7, v19, v25)) { return; }
+		add_float(at1(p, field1, v7, v19, v25), v38);
+		const f64 v39 = v37 * v30;
+		if (strays(p.h, check, Quick<3>(check, 1), 1, 4, v7, v19, v28)) { return; }
+		add_float(at1(p, field1, v7, v19, v28), v39);
+		const f64 v40 = v12 * v32;
+		const f64 v41 = v40 * v34;
+		if (strays(p.h, check, Quick<3>(check, 1), 1, 5, v10, v16, v25)) { return; }
+		add_float(at1(p, field1, v10, v16, v25), v41);
+		const f64 v42 = v40 * v30;
+		if (strays(p.h, check, Quick<3>(check, 1), 1, 6, v10, v16, v28)) { return; }
+		add_float(at1(p, field1, v10, v16, v28), v42);
+		const f64 v43 = v12 * v21;
+		const f64 v44 = v43 * v34;
+		if (strays(p.h, check, Quick<3>(check, 1), 1, 7, v10, v19, v25)) { return; }
+		add_float(at1(p, field1, v10, v19, v25), v44);
+		const f64 v45 = v43 * v30;
+		if (strays(p.h, check, Quick<3>(check, 1), 1, 8, v10, v19, v28)) { return; }
+		add_float(at1(p, field1, v10, v19, v28), v45);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_deposit(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel scatter
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[1];
@@ -943,7 +1183,7 @@ struct Thread {
 		const i64 v319 = w3;
 		const bool v320 = (i64)p.arg1 == 0;
 		if (v320) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const bool v321 = (i64)p.arg1 == (-1);
 		const i64 v322 = v321 ? 1 : (i64)p.arg1;
@@ -951,7 +1191,7 @@ struct Thread {
 		const i64 v324 = (i64)(0 - (u64)v319);
 		const i64 v325 = v321 ? v324 : v323;
 		if (v320) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const i64 v326 = (i64)v325 / v322;
 		const i64 v327 = (i64)(0 - (u64)v325);
@@ -960,17 +1200,17 @@ struct Thread {
 		const f64 v330 = (f64)v176;
 		const f64 v331 = v329 + v330;
 		if (v320) {
-			return fail(p.h, 1);
+			{ fail(p.h, 1); return; }
 		}
 		if (v320) {
-			return fail(p.h, 1);
+			{ fail(p.h, 1); return; }
 		}
 		const i64 v332 = (i64)v325 % v322;
 		const f64 v333 = (f64)v332;
 		const f64 v334 = (f64)v247;
 		const f64 v335 = v333 + v334;
 		if (v320) {
-			return fail(p.h, 2);
+			{ fail(p.h, 2); return; }
 		}
 		const i64 v336 = (i64)v319 % v322;
 		const f64 v337 = (f64)v336;
@@ -990,9 +1230,404 @@ ENTRY kernel_scatter(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[1];
+	i64 arg1;
+	bool arg2;
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<24>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
+		const Checker check = checker_of(p, 1, x);
+		i64 w3;
+		const idx v4 = (idx)x / 4;
+		w3 = v4;
+		if ((bool)p.arg2) {
+		} else {
+			const u64 v5 = (u64)x;
+			const u32 v6 = (u32)v5;
+			const u64 v7 = (u64)v5 >> 32ull;
+			const u32 v8 = (u32)v7;
+			const u32 v9 = (u32)((u64)3u * 3449720151u >> 32);
+			const u32 v10 = (u32)v9 ^ v8;
+			const u32 v11 = (u32)v10 ^ 1u;
+			const u32 v12 = (u32)((u64)v6 * 3528531795u >> 32);
+			const u32 v13 = (u32)((u32)v6 * (u32)3528531795u);
+			const u32 v14 = (u32)((u64)v12 * 3449720151u >> 32);
+			const u32 v15 = (u32)v14 ^ 4142715327u;
+			const u32 v16 = (u32)((u32)v12 * (u32)3449720151u);
+			const u32 v17 = (u32)((u64)v11 * 3528531795u >> 32);
+			const u32 v18 = (u32)v17 ^ v13;
+			const u32 v19 = (u32)v18 ^ 3144134277u;
+			const u32 v20 = (u32)((u32)v11 * (u32)3528531795u);
+			const u32 v21 = (u32)((u64)v19 * 3449720151u >> 32);
+			const u32 v22 = (u32)v21 ^ v16;
+			const u32 v23 = (u32)v22 ^ 1013904243u;
+			const u32 v24 = (u32)((u32)v19 * (u32)3449720151u);
+			const u32 v25 = (u32)((u64)v15 * 3528531795u >> 32);
+			const u32 v26 = (u32)v25 ^ v20;
+			const u32 v27 = (u32)v26 ^ 1993301258u;
+			const u32 v28 = (u32)((u32)v15 * (u32)3528531795u);
+			const u32 v29 = (u32)((u64)v27 * 3449720151u >> 32);
+			const u32 v30 = (u32)v29 ^ v24;
+			const u32 v31 = (u32)v30 ^ 3668340012u;
+			const u32 v32 = (u32)((u32)v27 * (u32)3449720151u);
+			const u32 v33 = (u32)((u64)v23 * 3528531795u >> 32);
+			const u32 v34 = (u32)v33 ^ v28;
+			const u32 v35 = (u32)v34 ^ 842468239u;
+			const u32 v36 = (u32)((u32)v23 * (u32)3528531795u);
+			const u32 v37 = (u32)((u64)v35 * 3449720151u >> 32);
+			const u32 v38 = (u32)v37 ^ v32;
+			const u32 v39 = (u32)v38 ^ 2027808485u;
+			const u32 v40 = (u32)((u32)v35 * (u32)3449720151u);
+			const u32 v41 = (u32)((u64)v31 * 3528531795u >> 32);
+			const u32 v42 = (u32)v41 ^ v36;
+			const u32 v43 = (u32)v42 ^ 3986602516u;
+			const u32 v44 = (u32)((u32)v31 * (u32)3528531795u);
+			const u32 v45 = (u32)((u64)v43 * 3449720151u >> 32);
+			const u32 v46 = (u32)v45 ^ v40;
+			const u32 v47 = (u32)v46 ^ 387276958u;
+			const u32 v48 = (u32)((u32)v43 * (u32)3449720151u);
+			const u32 v49 = (u32)((u64)v39 * 3528531795u >> 32);
+			const u32 v50 = (u32)v49 ^ v44;
+			const u32 v51 = (u32)v50 ^ 2835769497u;
+			const u32 v52 = (u32)((u32)v39 * (u32)3528531795u);
+			const u32 v53 = (u32)((u64)v51 * 3449720151u >> 32);
+			const u32 v54 = (u32)v53 ^ v48;
+			const u32 v55 = (u32)v54 ^ 3041712727u;
+			const u32 v56 = (u32)((u32)v51 * (u32)3449720151u);
+			const u32 v57 = (u32)((u64)v47 * 3528531795u >> 32);
+			const u32 v58 = (u32)v57 ^ v52;
+			const u32 v59 = (u32)v58 ^ 1684936478u;
+			const u32 v60 = (u32)((u32)v47 * (u32)3528531795u);
+			const u32 v61 = (u32)((u64)v59 * 3449720151u >> 32);
+			const u32 v62 = (u32)v61 ^ v56;
+			const u32 v63 = (u32)v62 ^ 1401181200u;
+			const u32 v64 = (u32)((u64)v55 * 3528531795u >> 32);
+			const u32 v65 = (u32)v64 ^ v60;
+			const u32 v66 = (u32)v65 ^ 534103459u;
+			const u32 v67 = (u32)((u32)v55 * (u32)3528531795u);
+			const u32 v68 = (u32)((u32)v66 * (u32)3449720151u);
+			const u32 v69 = (u32)((u64)v63 * 3528531795u >> 32);
+			const u32 v70 = (u32)v69 ^ v67;
+			const u32 v71 = (u32)v70 ^ 3678237736u;
+			const u32 v72 = (u32)((u64)v71 * 3449720151u >> 32);
+			const u32 v73 = (u32)v72 ^ v68;
+			const u32 v74 = (u32)v73 ^ 2415085442u;
+			const u32 v75 = (u32)((u32)v71 * (u32)3449720151u);
+			const u64 v76 = (u64)v75;
+			const u64 v77 = (u64)((u64)v76 << (u64)32ull);
+			const u64 v78 = (u64)v74;
+			const u64 v79 = (u64)v77 | v78;
+			const u64 v80 = (u64)v79 >> 38ull;
+			const i32 v81 = (i32)v80;
+			const f64 v82 = (f64)v81;
+			const u64 v83 = (u64)v79 >> 11ull;
+			const i32 v84 = (i32)v83;
+			const i32 v85 = (i32)v84 & (i32)134217727u;
+			const f64 v86 = (f64)v85;
+			const f64 v87 = v86 * 0x1p-53;
+			const f64 v88 = v82 * 0x1p-26;
+			const f64 v89 = v88 + v87;
+			const i64 v90 = (i64)((u64)(i64)p.arg1 * (u64)(i64)p.arg1);
+			const i64 v91 = (i64)((u64)v90 * (u64)(i64)p.arg1);
+			const f64 v92 = (f64)v91;
+			const f64 v93 = v89 * v92;
+			const f64 v94 = fabs(v93);
+			const bool v95 = v94 < 0x1p+63;
+			const i64 v96 = (i64)v93;
+			const i64 v97 = v95 ? v96 : (i64)9223372036854775808ull;
+			w3 = v97;
+		}
+		const u64 v98 = (u64)x;
+		const u32 v99 = (u32)v98;
+		const u64 v100 = (u64)v98 >> 32ull;
+		const u32 v101 = (u32)v100;
+		const u32 v102 = (u32)((u64)0u * 3449720151u >> 32);
+		const u32 v103 = (u32)v102 ^ v101;
+		const u32 v104 = (u32)v103 ^ 1u;
+		const u32 v105 = (u32)((u64)v99 * 3528531795u >> 32);
+		const u32 v106 = (u32)((u32)v99 * (u32)3528531795u);
+		const u32 v107 = (u32)((u64)v105 * 3449720151u >> 32);
+		const u32 v108 = (u32)v107 ^ 2654435770u;
+		const u32 v109 = (u32)((u32)v105 * (u32)3449720151u);
+		const u32 v110 = (u32)((u64)v104 * 3528531795u >> 32);
+		const u32 v111 = (u32)v110 ^ v106;
+		const u32 v112 = (u32)v111 ^ 3144134277u;
+		const u32 v113 = (u32)((u32)v104 * (u32)3528531795u);
+		const u32 v114 = (u32)((u64)v112 * 3449720151u >> 32);
+		const u32 v115 = (u32)v114 ^ v109;
+		const u32 v116 = (u32)v115 ^ 1013904243u;
+		const u32 v117 = (u32)((u32)v112 * (u32)3449720151u);
+		const u32 v118 = (u32)((u64)v108 * 3528531795u >> 32);
+		const u32 v119 = (u32)v118 ^ v113;
+		const u32 v120 = (u32)v119 ^ 1993301258u;
+		const u32 v121 = (u32)((u32)v108 * (u32)3528531795u);
+		const u32 v122 = (u32)((u64)v120 * 3449720151u >> 32);
+		const u32 v123 = (u32)v122 ^ v117;
+		const u32 v124 = (u32)v123 ^ 3668340012u;
+		const u32 v125 = (u32)((u32)v120 * (u32)3449720151u);
+		const u32 v126 = (u32)((u64)v116 * 3528531795u >> 32);
+		const u32 v127 = (u32)v126 ^ v121;
+		const u32 v128 = (u32)v127 ^ 842468239u;
+		const u32 v129 = (u32)((u32)v116 * (u32)3528531795u);
+		const u32 v130 = (u32)((u64)v128 * 3449720151u >> 32);
+		const u32 v131 = (u32)v130 ^ v125;
+		const u32 v132 = (u32)v131 ^ 2027808485u;
+		const u32 v133 = (u32)((u32)v128 * (u32)3449720151u);
+		const u32 v134 = (u32)((u64)v124 * 3528531795u >> 32);
+		const u32 v135 = (u32)v134 ^ v129;
+		const u32 v136 = (u32)v135 ^ 3986602516u;
+		const u32 v137 = (u32)((u32)v124 * (u32)3528531795u);
+		const u32 v138 = (u32)((u64)v136 * 3449720151u >> 32);
+		const u32 v139 = (u32)v138 ^ v133;
+		const u32 v140 = (u32)v139 ^ 387276958u;
+		const u32 v141 = (u32)((u32)v136 * (u32)3449720151u);
+		const u32 v142 = (u32)((u64)v132 * 3528531795u >> 32);
+		const u32 v143 = (u32)v142 ^ v137;
+		const u32 v144 = (u32)v143 ^ 2835769497u;
+		const u32 v145 = (u32)((u32)v132 * (u32)3528531795u);
+		const u32 v146 = (u32)((u64)v144 * 3449720151u >> 32);
+		const u32 v147 = (u32)v146 ^ v141;
+		const u32 v148 = (u32)v147 ^ 3041712727u;
+		const u32 v149 = (u32)((u32)v144 * (u32)3449720151u);
+		const u32 v150 = (u32)((u64)v140 * 3528531795u >> 32);
+		const u32 v151 = (u32)v150 ^ v145;
+		const u32 v152 = (u32)v151 ^ 1684936478u;
+		const u32 v153 = (u32)((u32)v140 * (u32)3528531795u);
+		const u32 v154 = (u32)((u64)v152 * 3449720151u >> 32);
+		const u32 v155 = (u32)v154 ^ v149;
+		const u32 v156 = (u32)v155 ^ 1401181200u;
+		const u32 v157 = (u32)((u64)v148 * 3528531795u >> 32);
+		const u32 v158 = (u32)v157 ^ v153;
+		const u32 v159 = (u32)v158 ^ 534103459u;
+		const u32 v160 = (u32)((u32)v148 * (u32)3528531795u);
+		const u32 v161 = (u32)((u32)v159 * (u32)3449720151u);
+		const u32 v162 = (u32)((u64)v156 * 3528531795u >> 32);
+		const u32 v163 = (u32)v162 ^ v160;
+		const u32 v164 = (u32)v163 ^ 3678237736u;
+		const u32 v165 = (u32)((u64)v164 * 3449720151u >> 32);
+		const u32 v166 = (u32)v165 ^ v161;
+		const u32 v167 = (u32)v166 ^ 2415085442u;
+		const u32 v168 = (u32)((u32)v164 * (u32)3449720151u);
+		const u64 v169 = (u64)v168;
+		const u64 v170 = (u64)((u64)v169 << (u64)32ull);
+		const u64 v171 = (u64)v167;
+		const u64 v172 = (u64)v170 | v171;
+		const u64 v173 = (u64)v172 >> 40ull;
+		const i32 v174 = (i32)v173;
+		const f32 v175 = (f32)v174;
+		const f32 v176 = v175 * 0x1p-24f;
+		const u32 v177 = (u32)((u64)1u * 3449720151u >> 32);
+		const u32 v178 = (u32)v177 ^ v101;
+		const u32 v179 = (u32)v178 ^ 1u;
+		const u32 v180 = (u32)v107 ^ 1403647213u;
+		const u32 v181 = (u32)((u64)v179 * 3528531795u >> 32);
+		const u32 v182 = (u32)v181 ^ v106;
+		const u32 v183 = (u32)v182 ^ 3144134277u;
+		const u32 v184 = (u32)((u32)v179 * (u32)3528531795u);
+		const u32 v185 = (u32)((u64)v183 * 3449720151u >> 32);
+		const u32 v186 = (u32)v185 ^ v109;
+		const u32 v187 = (u32)v186 ^ 1013904243u;
+		const u32 v188 = (u32)((u32)v183 * (u32)3449720151u);
+		const u32 v189 = (u32)((u64)v180 * 3528531795u >> 32);
+		const u32 v190 = (u32)v189 ^ v184;
+		const u32 v191 = (u32)v190 ^ 1993301258u;
+		const u32 v192 = (u32)((u32)v180 * (u32)3528531795u);
+		const u32 v193 = (u32)((u64)v191 * 3449720151u >> 32);
+		const u32 v194 = (u32)v193 ^ v188;
+		const u32 v195 = (u32)v194 ^ 3668340012u;
+		const u32 v196 = (u32)((u32)v191 * (u32)3449720151u);
+		const u32 v197 = (u32)((u64)v187 * 3528531795u >> 32);
+		const u32 v198 = (u32)v197 ^ v192;
+		const u32 v199 = (u32)v198 ^ 842468239u;
+		const u32 v200 = (u32)((u32)v187 * (u32)3528531795u);
+		const u32 v201 = (u32)((u64)v199 * 3449720151u >> 32);
+		const u32 v202 = (u32)v201 ^ v196;
+		const u32 v203 = (u32)v202 ^ 2027808485u;
+		const u32 v204 = (u32)((u32)v199 * (u32)3449720151u);
+		const u32 v205 = (u32)((u64)v195 * 3528531795u >> 32);
+		const u32 v206 = (u32)v205 ^ v200;
+		const u32 v207 = (u32)v206 ^ 3986602516u;
+		const u32 v208 = (u32)((u32)v195 * (u32)3528531795u);
+		const u32 v209 = (u32)((u64)v207 * 3449720151u >> 32);
+		const u32 v210 = (u32)v209 ^ v204;
+		const u32 v211 = (u32)v210 ^ 387276958u;
+		const u32 v212 = (u32)((u32)v207 * (u32)3449720151u);
+		const u32 v213 = (u32)((u64)v203 * 3528531795u >> 32);
+		const u32 v214 = (u32)v213 ^ v208;
+		const u32 v215 = (u32)v214 ^ 2835769497u;
+		const u32 v216 = (u32)((u32)v203 * (u32)3528531795u);
+		const u32 v217 = (u32)((u64)v215 * 3449720151u >> 32);
+		const u32 v218 = (u32)v217 ^ v212;
+		const u32 v219 = (u32)v218 ^ 3041712727u;
+		const u32 v220 = (u32)((u32)v215 * (u32)3449720151u);
+		const u32 v221 = (u32)((u64)v211 * 3528531795u >> 32);
+		const u32 v222 = (u32)v221 ^ v216;
+		const u32 v223 = (u32)v222 ^ 1684936478u;
+		const u32 v224 = (u32)((u32)v211 * (u32)3528531795u);
+		const u32 v225 = (u32)((u64)v223 * 3449720151u >> 32);
+		const u32 v226 = (u32)v225 ^ v220;
+		const u32 v227 = (u32)v226 ^ 1401181200u;
+		const u32 v228 = (u32)((u64)v219 * 3528531795u >> 32);
+		const u32 v229 = (u32)v228 ^ v224;
+		const u32 v230 = (u32)v229 ^ 534103459u;
+		const u32 v231 = (u32)((u32)v219 * (u32)3528531795u);
+		const u32 v232 = (u32)((u32)v230 * (u32)3449720151u);
+		const u32 v233 = (u32)((u64)v227 * 3528531795u >> 32);
+		const u32 v234 = (u32)v233 ^ v231;
+		const u32 v235 = (u32)v234 ^ 3678237736u;
+		const u32 v236 = (u32)((u64)v235 * 3449720151u >> 32);
+		const u32 v237 = (u32)v236 ^ v232;
+		const u32 v238 = (u32)v237 ^ 2415085442u;
+		const u32 v239 = (u32)((u32)v235 * (u32)3449720151u);
+		const u64 v240 = (u64)v239;
+		const u64 v241 = (u64)((u64)v240 << (u64)32ull);
+		const u64 v242 = (u64)v238;
+		const u64 v243 = (u64)v241 | v242;
+		const u64 v244 = (u64)v243 >> 40ull;
+		const i32 v245 = (i32)v244;
+		const f32 v246 = (f32)v245;
+		const f32 v247 = v246 * 0x1p-24f;
+		const u32 v248 = (u32)((u64)2u * 3449720151u >> 32);
+		const u32 v249 = (u32)v248 ^ v101;
+		const u32 v250 = (u32)v249 ^ 1u;
+		const u32 v251 = (u32)v107 ^ 84566804u;
+		const u32 v252 = (u32)((u64)v250 * 3528531795u >> 32);
+		const u32 v253 = (u32)v252 ^ v106;
+		const u32 v254 = (u32)v253 ^ 3144134277u;
+		const u32 v255 = (u32)((u32)v250 * (u32)3528531795u);
+		const u32 v256 = (u32)((u64)v254 * 3449720151u >> 32);
+		const u32 v257 = (u32)v256 ^ v109;
+		const u32 v258 = (u32)v257 ^ 1013904243u;
+		const u32 v259 = (u32)((u32)v254 * (u32)3449720151u);
+		const u32 v260 = (u32)((u64)v251 * 3528531795u >> 32);
+		const u32 v261 = (u32)v260 ^ v255;
+		const u32 v262 = (u32)v261 ^ 1993301258u;
+		const u32 v263 = (u32)((u32)v251 * (u32)3528531795u);
+		const u32 v264 = (u32)((u64)v262 * 3449720151u >> 32);
+		const u32 v265 = (u32)v264 ^ v259;
+		const u32 v266 = (u32)v265 ^ 3668340012u;
+		const u32 v267 = (u32)((u32)v262 * (u32)3449720151u);
+		const u32 v268 = (u32)((u64)v258 * 3528531795u >> 32);
+		const u32 v269 = (u32)v268 ^ v263;
+		const u32 v270 = (u32)v269 ^ 842468239u;
+		const u32 v271 = (u32)((u32)v258 * (u32)3528531795u);
+		const u32 v272 = (u32)((u64)v270 * 3449720151u >> 32);
+		const u32 v273 = (u32)v272 ^ v267;
+		const u32 v274 = (u32)v273 ^ 2027808485u;
+		const u32 v275 = (u32)((u32)v270 * (u32)3449720151u);
+		const u32 v276 = (u32)((u64)v266 * 3528531795u >> 32);
+		const u32 v277 = (u32)v276 ^ v271;
+		const u32 v278 = (u32)v277 ^ 3986602516u;
+		const u32 v279 = (u32)((u32)v266 * (u32)3528531795u);
+		const u32 v280 = (u32)((u64)v278 * 3449720151u >> 32);
+		const u32 v281 = (u32)v280 ^ v275;
+		const u32 v282 = (u32)v281 ^ 387276958u;
+		const u32 v283 = (u32)((u32)v278 * (u32)3449720151u);
+		const u32 v284 = (u32)((u64)v274 * 3528531795u >> 32);
+		const u32 v285 = (u32)v284 ^ v279;
+		const u32 v286 = (u32)v285 ^ 2835769497u;
+		const u32 v287 = (u32)((u32)v274 * (u32)3528531795u);
+		const u32 v288 = (u32)((u64)v286 * 3449720151u >> 32);
+		const u32 v289 = (u32)v288 ^ v283;
+		const u32 v290 = (u32)v289 ^ 3041712727u;
+		const u32 v291 = (u32)((u32)v286 * (u32)3449720151u);
+		const u32 v292 = (u32)((u64)v282 * 3528531795u >> 32);
+		const u32 v293 = (u32)v292 ^ v287;
+		const u32 v294 = (u32)v293 ^ 1684936478u;
+		const u32 v295 = (u32)((u32)v282 * (u32)3528531795u);
+		const u32 v296 = (u32)((u64)v294 * 3449720151u >> 32);
+		const u32 v297 = (u32)v296 ^ v291;
+		const u32 v298 = (u32)v297 ^ 1401181200u;
+		const u32 v299 = (u32)((u64)v290 * 3528531795u >> 32);
+		const u32 v300 = (u32)v299 ^ v295;
+		const u32 v301 = (u32)v300 ^ 534103459u;
+		const u32 v302 = (u32)((u32)v290 * (u32)3528531795u);
+		const u32 v303 = (u32)((u32)v301 * (u32)3449720151u);
+		const u32 v304 = (u32)((u64)v298 * 3528531795u >> 32);
+		const u32 v305 = (u32)v304 ^ v302;
+		const u32 v306 = (u32)v305 ^ 3678237736u;
+		const u32 v307 = (u32)((u64)v306 * 3449720151u >> 32);
+		const u32 v308 = (u32)v307 ^ v303;
+		const u32 v309 = (u32)v308 ^ 2415085442u;
+		const u32 v310 = (u32)((u32)v306 * (u32)3449720151u);
+		const u64 v311 = (u64)v310;
+		const u64 v312 = (u64)((u64)v311 << (u64)32ull);
+		const u64 v313 = (u64)v309;
+		const u64 v314 = (u64)v312 | v313;
+		const u64 v315 = (u64)v314 >> 40ull;
+		const i32 v316 = (i32)v315;
+		const f32 v317 = (f32)v316;
+		const f32 v318 = v317 * 0x1p-24f;
+		const i64 v319 = w3;
+		const bool v320 = (i64)p.arg1 == 0;
+		if (v320) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v321 = (i64)p.arg1 == (-1);
+		const i64 v322 = v321 ? 1 : (i64)p.arg1;
+		const i64 v323 = (i64)v319 / v322;
+		const i64 v324 = (i64)(0 - (u64)v319);
+		const i64 v325 = v321 ? v324 : v323;
+		if (v320) {
+			{ fail(p.h, 0); return; }
+		}
+		const i64 v326 = (i64)v325 / v322;
+		const i64 v327 = (i64)(0 - (u64)v325);
+		const i64 v328 = v321 ? v327 : v326;
+		const f64 v329 = (f64)v328;
+		const f64 v330 = (f64)v176;
+		const f64 v331 = v329 + v330;
+		if (v320) {
+			{ fail(p.h, 1); return; }
+		}
+		if (v320) {
+			{ fail(p.h, 1); return; }
+		}
+		const i64 v332 = (i64)v325 % v322;
+		const f64 v333 = (f64)v332;
+		const f64 v334 = (f64)v247;
+		const f64 v335 = v333 + v334;
+		if (v320) {
+			{ fail(p.h, 2); return; }
+		}
+		const i64 v336 = (i64)v319 % v322;
+		const f64 v337 = (f64)v336;
+		const f64 v338 = (f64)v318;
+		const f64 v339 = v337 + v338;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		*(f64 *)at0(p, field0, x) = (f64)v331;
+		*(f64 *)(at0(p, field0, x) + 8) = (f64)v335;
+		*(f64 *)(at0(p, field0, x) + 16) = (f64)v339;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_scatter(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel weigh
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -1031,3 +1666,43 @@ SWEEP_ENTRY kernel_weigh(const Params p) {
 	sweep(thread, p);
 	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 0, 3, i, j, k);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	ExactSum sum1;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const Checker check = checker_of(p, 2, z, y, x);
+		if (strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
+		const f64 v1 = *(const f64 *)at0(p, check, field0, z, y, x);
+		sum1.add(v1);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+SWEEP_ENTRY kernel_weigh(const IN_PLACE Params p) {
+	Thread thread;
+	__shared__ u64 accumulator1[ACCUMULATOR];
+	thread.sum1.start(accumulator1);
+	sweep(thread, p);
+	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+}
+#endif

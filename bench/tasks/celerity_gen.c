@@ -421,8 +421,8 @@ INLINE void prefetch(const char *p, u64 spacing) {
 	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 
-// These are the runtime's View, Axis and Items.
-typedef struct { i64 lo, hi, extent, origin, stride, gap_at, gap; } axis;
+// These are the runtime's View, Axis and Items, as package abi packs them.
+typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
 
@@ -604,28 +604,146 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
 
+#define SHARED INLINE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A checker is what the tests of one call have in common. The first stray of a
+// launch is noted in record, as in launch.FaultRecord.
+typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
+
+// A quick is the quick test of a Window, in a form that can stay in registers.
+typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
+
+INLINE quick_test quick_of(const checker *c, int field, int axis) {
+	if (!c->table[field]) return (quick_test){0};
+	const Window *w = windows_of(rule_of(c->table, c->fields, field)) + axis;
+	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
+}
+
+// beyond has the sign bit set in the lanes where i - lo is not in [0, last].
+INLINE vu64 beyond(vu64 i, vu64 lo, u64 last) {
+	vu64 distance = sub_u64(i, lo);
+	return or_u64(distance, sub_u64(splat_u64(last), distance));
+}
+
+// doubts has the sign bit set in the lanes that fail the quick test. The first lane's
+// item is (i0, i1, i2), and step apart from the next on the lane axis.
+INLINE vu64 doubts(const quick_test *q, vu64 i, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	vu64 found = beyond(i, splat_u64(q->lo), q->last);
+	if (!q->moves) return found;
+	return or_u64(found, beyond(i, ramp(q->low + q->slope[0] * i0 + q->slope[1] * i1 + q->slope[2] * i2, q->slope[lane_axis] * step), q->reach));
+}
+
+INLINE vbool signs(vu64 a) { return lt_i32(upper_halves(a), splat_u32(0)); }
+
+// note_stray lets the first thread write the record, and the others wait until it is whole.
+APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
+	i64 unused = 0;
+	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+		for (int a = 0; a < 3; a++) record[1 + a] = item[a], record[4 + a] = index[a];
+		__atomic_store_n(&record[0], (1ll << 31) + site, __ATOMIC_RELEASE);
+	}
+	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
+}
+
+// strays reports whether any lane of m touches an element that its item may not.
+APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
+	vu64 found = splat_u64(0);
+	for (int d = 0; d < dims; d++) {
+		const quick_test q = quick_of(c, field, d);
+		found = or_u64(found, doubts(&q, indices[d], i0, i1, i2, c->lane_axis, step));
+	}
+	ACTIVE(l, m & signs(found)) {
+		i64 item[3] = {i0, i1, i2}, index[3] = {0};
+		item[c->lane_axis] += l * step;
+		for (int d = 0; d < dims; d++) index[d] = LANE(i64, indices[d], l);
+		if (!allows(rule_of(c->table, c->fields, field), dims, item, index)) return note_stray(c->record, site, item, index), 1;
+	}
+	return 0;
+}
+
+
 // column
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vf64 x1; \
-	vf64 v2 = bitcast_f64(load_fringed_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, plain && copy != HEAD, CLAMP, plain ? o0m : lanes_below(o0f.at - t), 8 * o0f.shift - t * step * a0s)); \
-	vf64 v3 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
-	vf64 v4 = bitcast_f64(load_fringed_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, plain && copy != TAIL, CLAMP, plain ? o2m : ~lanes_below(o2f.at - t), 8 * o2f.shift - t * step * a2s)); \
-	vf64 v5 = add_f64(v2, v3); \
-	vf64 v6 = add_f64(v5, v4); \
-	vf64 v7 = div_f64(v6, splat_f64((0x1.8p+01))); \
-	x1 = v7; \
-	for (u64 v8 = 0ull; (i64)v8 < (i64)p0; v8++) { \
-		vf64 v9 = x1; \
-		vf64 v10 = mul_f64(v9, splat_f64((0x1.ffffde7210be9p-01))); \
-		vf64 v11 = add_f64(v10, splat_f64((0x1.0624dd2f1a9fcp-10))); \
-		x1 = v11; \
+	u64 v2 = first + (-1ull), v2s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){clamp(ramp(v2, v2s), f0.axes[0].extent)}, m, first, 0, 0, step)) return -1; \
+	vf64 v3 = bitcast_f64(load_fringed_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, plain && copy != HEAD, CLAMP, plain ? o0m : lanes_below(o0f.at - t), 8 * o0f.shift - t * step * a0s)); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	vf64 v4 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	u64 v5 = first + 1ull, v5s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){clamp(ramp(v5, v5s), f0.axes[0].extent)}, m, first, 0, 0, step)) return -1; \
+	vf64 v6 = bitcast_f64(load_fringed_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, plain && copy != TAIL, CLAMP, plain ? o2m : ~lanes_below(o2f.at - t), 8 * o2f.shift - t * step * a2s)); \
+	vf64 v7 = add_f64(v3, v4); \
+	vf64 v8 = add_f64(v7, v6); \
+	vf64 v9 = div_f64(v8, splat_f64((0x1.8p+01))); \
+	x1 = v9; \
+	for (u64 v10 = 0ull; (i64)v10 < (i64)p0; v10++) { \
+		vf64 v11 = x1; \
+		vf64 v12 = mul_f64(v11, splat_f64((0x1.ffffde7210be9p-01))); \
+		vf64 v13 = add_f64(v12, splat_f64((0x1.0624dd2f1a9fcp-10))); \
+		x1 = v13; \
 	} \
-	end12_##copy:; \
-	vf64 v13 = x1; \
-	store_u64(a3 + t * step * a3s + 0, step * a3s, m, quick, bitcast_u64(v13)); \
+	end14_##copy:; \
+	vf64 v15 = x1; \
+	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	store_u64(a3 + t * step * a3s + 0, step * a3s, m, quick, bitcast_u64(v15)); \
 }
 APART int kernel0(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
@@ -634,8 +752,12 @@ APART int kernel0(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Next
 	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x7ull) && !(unproved1 & 0x8ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		fringe o0f;
@@ -697,11 +819,13 @@ APART int kernel0(char *block, items range) {
 	u32 v2 = (i64)0ull < (i64)p0; \
 	if (v2) { \
 		u64 v3 = p0 + (-1ull); \
+		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v3), splat_u64(0ull)}, m, first, 0, 0, step)) return -1; \
 		f32 v4 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, v3) + offset(f0.axes[1], !plain, 0ull)) + 0); \
 		x1 = v4; \
 	} \
 	f32 v5 = x1; \
 	f32 v6 = v5 + (0x1p+00f); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(p0), ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(splat_f32(v6))); \
 }
 APART int kernel1(char *block, items range) {
@@ -711,8 +835,12 @@ APART int kernel1(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Now
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
@@ -748,16 +876,21 @@ APART int kernel1(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	vf32 v2 = add_f32(v1, splat_f32((0x1p+00f))); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v2)); \
 }
 APART int kernel2(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Counts
 	f0.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 1, 0};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x3ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -792,6 +925,7 @@ APART int kernel2(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(p0), ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(splat_f32((0x1p+00f)))); \
 }
 APART int kernel3(char *block, items range) {
@@ -799,8 +933,11 @@ APART int kernel3(char *block, items range) {
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // Rows
 	f0.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 1, 0};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
@@ -836,11 +973,16 @@ APART int kernel3(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	vf32 v1 = bitcast_f32(load_fringed_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, plain && copy != HEAD, CLAMP, plain ? o1m : lanes_below(o1f.at - t), 4 * o1f.shift - t * step * a1s)); \
-	vf32 v2 = bitcast_f32(load_fringed_u32(a2 + t * step * a2s + 0, step * a2s, m, quick, plain && copy != TAIL, CLAMP, plain ? o2m : ~lanes_below(o2f.at - t), 4 * o2f.shift - t * step * a2s)); \
-	vf32 v3 = add_f32(v1, v2); \
-	vf32 v4 = div_f32(v3, splat_f32((0x1p+01f))); \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v4)); \
+	u64 v1 = first + (-1ull), v1s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){clamp(ramp(v1, v1s), f0.axes[0].extent)}, m, first, 0, 0, step)) return -1; \
+	vf32 v2 = bitcast_f32(load_fringed_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, plain && copy != HEAD, CLAMP, plain ? o1m : lanes_below(o1f.at - t), 4 * o1f.shift - t * step * a1s)); \
+	u64 v3 = first + 1ull, v3s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){clamp(ramp(v3, v3s), f0.axes[0].extent)}, m, first, 0, 0, step)) return -1; \
+	vf32 v4 = bitcast_f32(load_fringed_u32(a2 + t * step * a2s + 0, step * a2s, m, quick, plain && copy != TAIL, CLAMP, plain ? o2m : ~lanes_below(o2f.at - t), 4 * o2f.shift - t * step * a2s)); \
+	vf32 v5 = add_f32(v2, v4); \
+	vf32 v6 = div_f32(v5, splat_f32((0x1p+01f))); \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v6)); \
 }
 APART int kernel4(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
@@ -848,8 +990,12 @@ APART int kernel4(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Next
 	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x3ull) && !(unproved1 & 0x4ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
@@ -907,6 +1053,7 @@ APART int kernel4(char *block, items range) {
 	vu64 v2 = and_u64(v1, splat_u64(1ull)); \
 	vu64 v3 = add_u64(ramp(first, step), v2); \
 	vu64 v4 = shr_i64(v3, splat_u64(1ull)); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(p0), v4}, m, first, 0, 0, step)) return -1; \
 	vu64 x5 = mul_u64(offsets(f0.axes[1], !plain, v4), splat_u64(8)); \
 	ACTIVE(l, m) AT(u64, f0.data + 8 * (offset(f0.axes[0], !plain, p0)) + LANE(u64, x5, l)) += 1ull; \
 }
@@ -915,8 +1062,11 @@ APART int kernel5(char *block, items range) {
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // Rows
 	f0.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 1, 0};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x1ull);
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const cuts cut = cut_run(is_plain, 0, n, n);
 		u64 t = 0, few = 0;

@@ -85,7 +85,7 @@ func TestTheDefaultBackendsAreThoseThatTheBuildHas(t *testing.T) {
 }
 
 func TestAMapperThatIsTooSmallFails(t *testing.T) {
-	mustFail(t, shifted(rangemapper.OneToOne()), asGo, "2 ranks × 2 devices on go", "shift", "mapper")
+	mustFail(t, shifted(rangemapper.OneToOne()), asGo, "1 rank × 1 device on go", "shift", "mapper")
 }
 
 func TestAKernelThatWouldFallBackToGoFails(t *testing.T) {

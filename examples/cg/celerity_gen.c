@@ -421,8 +421,8 @@ INLINE void prefetch(const char *p, u64 spacing) {
 	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 
-// These are the runtime's View, Axis and Items.
-typedef struct { i64 lo, hi, extent, origin, stride, gap_at, gap; } axis;
+// These are the runtime's View, Axis and Items, as package abi packs them.
+typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
 
@@ -604,14 +604,130 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
 
+#define SHARED INLINE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A checker is what the tests of one call have in common. The first stray of a
+// launch is noted in record, as in launch.FaultRecord.
+typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
+
+// A quick is the quick test of a Window, in a form that can stay in registers.
+typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
+
+INLINE quick_test quick_of(const checker *c, int field, int axis) {
+	if (!c->table[field]) return (quick_test){0};
+	const Window *w = windows_of(rule_of(c->table, c->fields, field)) + axis;
+	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
+}
+
+// beyond has the sign bit set in the lanes where i - lo is not in [0, last].
+INLINE vu64 beyond(vu64 i, vu64 lo, u64 last) {
+	vu64 distance = sub_u64(i, lo);
+	return or_u64(distance, sub_u64(splat_u64(last), distance));
+}
+
+// doubts has the sign bit set in the lanes that fail the quick test. The first lane's
+// item is (i0, i1, i2), and step apart from the next on the lane axis.
+INLINE vu64 doubts(const quick_test *q, vu64 i, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	vu64 found = beyond(i, splat_u64(q->lo), q->last);
+	if (!q->moves) return found;
+	return or_u64(found, beyond(i, ramp(q->low + q->slope[0] * i0 + q->slope[1] * i1 + q->slope[2] * i2, q->slope[lane_axis] * step), q->reach));
+}
+
+INLINE vbool signs(vu64 a) { return lt_i32(upper_halves(a), splat_u32(0)); }
+
+// note_stray lets the first thread write the record, and the others wait until it is whole.
+APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
+	i64 unused = 0;
+	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+		for (int a = 0; a < 3; a++) record[1 + a] = item[a], record[4 + a] = index[a];
+		__atomic_store_n(&record[0], (1ll << 31) + site, __ATOMIC_RELEASE);
+	}
+	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
+}
+
+// strays reports whether any lane of m touches an element that its item may not.
+APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
+	vu64 found = splat_u64(0);
+	for (int d = 0; d < dims; d++) {
+		const quick_test q = quick_of(c, field, d);
+		found = or_u64(found, doubts(&q, indices[d], i0, i1, i2, c->lane_axis, step));
+	}
+	ACTIVE(l, m & signs(found)) {
+		i64 item[3] = {i0, i1, i2}, index[3] = {0};
+		item[c->lane_axis] += l * step;
+		for (int d = 0; d < dims; d++) index[d] = LANE(i64, indices[d], l);
+		if (!allows(rule_of(c->table, c->fields, field), dims, item, index)) return note_stray(c->record, site, item, index), 1;
+	}
+	return 0;
+}
+
+
 // begin
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(splat_f64((0x0p+00)))); \
+	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v1)); \
+	if (!plain && RARELY(unproved3 & 0x8ull) && strays(&check, 3, 3, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a3 + t * step * a3s + 0, step * a3s, m, quick, bitcast_u64(v1)); \
 	vf64 v2 = mul_f64(v1, v1); \
 	sum4 = accumulate_f64(sum4, f4.data, quick ? v2 : select_f64(m, v2, splat_f64(0))); \
@@ -628,8 +744,14 @@ APART int kernel0(char *block, items range) {
 	f3.axes[0].stride = 1;
 	view f4 = ((const view *)block)[4]; // RR
 	exact sum4 = {splat_f64(0), splat_f64(0)};
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 5, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	const u64 unproved3 = check.table[3];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved2 & 0x4ull) && !(unproved3 & 0x8ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 131072;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
@@ -677,6 +799,7 @@ APART int kernel0(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	u32 v2 = p0 == 0ull; \
 	if (v2) { \
@@ -741,8 +864,11 @@ APART int kernel1(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Error
 	vf64 x36 = splat_f64(bitcast1_f64(0xfff0000000000000));
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -800,15 +926,21 @@ APART int kernel1(char *block, items range) {
 	u32 v3 = v2 == (0x0p+00); \
 	f64 v4 = v1 / v2; \
 	f64 v5 = v3 ? (0x0p+00) : v4; \
+	if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v6 = bitcast_f64(load_u64(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
+	if (!plain && RARELY(unproved3 & 0x2ull) && strays(&check, 1, 3, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v7 = bitcast_f64(load_u64(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
 	vf64 v8 = mul_f64(splat_f64(v5), v7); \
 	vf64 v9 = sub_f64(v6, v8); \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v10 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	if (!plain && RARELY(unproved2 & 0x8ull) && strays(&check, 3, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v11 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	vf64 v12 = mul_f64(splat_f64(v5), v11); \
 	vf64 v13 = add_f64(v10, v12); \
+	if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v13)); \
+	if (!plain && RARELY(unproved1 & 0x20ull) && strays(&check, 5, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, bitcast_u64(v9)); \
 	vf64 v14 = mul_f64(v9, v9); \
 	sum6 = accumulate_f64(sum6, f6.data, quick ? v14 : select_f64(m, v14, splat_f64(0))); \
@@ -827,8 +959,14 @@ APART int kernel2(char *block, items range) {
 	view f5 = ((const view *)block)[5]; // PAP
 	view f6 = ((const view *)block)[6]; // RR
 	exact sum6 = {splat_f64(0), splat_f64(0)};
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 7, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	const u64 unproved3 = check.table[3];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x14ull) && !(unproved1 & 0x21ull) && !(unproved2 & 0x8ull) && !(unproved3 & 0x2ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 131072;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -879,32 +1017,39 @@ APART int kernel2(char *block, items range) {
 	vf64 x1; \
 	vu64 x2; \
 	x1 = splat_f64((0x0p+00)); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu64 v3 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	x2 = v3; \
 	vbool before4 = m, left5 = NONE; \
 	for (;;) { \
-		vu64 v6 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, 0); \
-		vu64 v7 = x2; \
-		vbool v8 = lt_i64(v7, v6); \
-		left5 |= m & ~v8, m &= v8; \
+		u64 v6 = first + 1ull, v6s = step + 0ull; \
+		if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){ramp(v6, v6s)}, m, first, 0, 0, step)) return -1; \
+		vu64 v7 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, 0); \
+		vu64 v8 = x2; \
+		vbool v9 = lt_i64(v8, v7); \
+		left5 |= m & ~v9, m &= v9; \
 		if (!any(m)) goto end5_##copy; \
-		vu64 v9 = gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v7), splat_u64(16)), m); \
-		vf64 v10 = bitcast_f64(gather_u64(f1.data + 8, mul_u64(offsets(f1.axes[0], !plain, v7), splat_u64(16)), m)); \
-		vf64 v11 = bitcast_f64(gather_u64(f2.data + 0, mul_u64(offsets(f2.axes[0], !plain, v9), splat_u64(8)), m)); \
-		vf64 v12 = mul_f64(v10, v11); \
-		vf64 v13 = x1; \
-		vf64 v14 = add_f64(v13, v12); \
-		x1 = select_f64(m, v14, x1); \
-		vu64 v15 = add_u64(v7, splat_u64(1ull)); \
-		x2 = select_u64(m, v15, x2); \
+		if (unproved1 & 0x8ull && RARELY(any(m & signs(doubts(&quick1[0], v8, first, 0, 0, 0, step)))) && strays(&check, 3, 1, 1, (const vu64[]){v8}, m, first, 0, 0, step)) return -1; \
+		vu64 v10 = gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v8), splat_u64(16)), m); \
+		vf64 v11 = bitcast_f64(gather_u64(f1.data + 8, mul_u64(offsets(f1.axes[0], !plain, v8), splat_u64(16)), m)); \
+		if (unproved2 & 0x10ull && RARELY(any(m & signs(doubts(&quick2[0], v10, first, 0, 0, 0, step)))) && strays(&check, 4, 2, 1, (const vu64[]){v10}, m, first, 0, 0, step)) return -1; \
+		vf64 v12 = bitcast_f64(gather_u64(f2.data + 0, mul_u64(offsets(f2.axes[0], !plain, v10), splat_u64(8)), m)); \
+		vf64 v13 = mul_f64(v11, v12); \
+		vf64 v14 = x1; \
+		vf64 v15 = add_f64(v14, v13); \
+		x1 = select_f64(m, v15, x1); \
+		vu64 v16 = add_u64(v8, splat_u64(1ull)); \
+		x2 = select_u64(m, v16, x2); \
 	} \
 	end5_##copy:; \
 	m = before4; \
-	vf64 v16 = x1; \
-	store_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, bitcast_u64(v16)); \
-	vf64 v17 = bitcast_f64(load_u64(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
-	vf64 v18 = mul_f64(v17, v16); \
-	sum4 = accumulate_f64(sum4, f4.data, quick ? v18 : select_f64(m, v18, splat_f64(0))); \
+	vf64 v17 = x1; \
+	if (!plain && RARELY(unproved3 & 0x20ull) && strays(&check, 5, 3, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	store_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, bitcast_u64(v17)); \
+	if (!plain && RARELY(unproved2 & 0x40ull) && strays(&check, 6, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	vf64 v18 = bitcast_f64(load_u64(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
+	vf64 v19 = mul_f64(v18, v17); \
+	sum4 = accumulate_f64(sum4, f4.data, quick ? v19 : select_f64(m, v19, splat_f64(0))); \
 }
 APART int kernel3(char *block, items range) {
 	const char *params = block + 5 * sizeof(view);
@@ -918,8 +1063,16 @@ APART int kernel3(char *block, items range) {
 	f3.axes[0].stride = 1;
 	view f4 = ((const view *)block)[4]; // Dot
 	exact sum4 = {splat_f64(0), splat_f64(0)};
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 5, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	const u64 unproved2 = check.table[2];
+	const quick_test quick2[] = {quick_of(&check, 2, 0)};
+	const u64 unproved3 = check.table[3];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x6ull) && !(unproved2 & 0x40ull) && !(unproved3 & 0x20ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -966,15 +1119,18 @@ APART int kernel3(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	f64 v2 = AT(f64, f2.data + 0); \
 	f64 v3 = AT(f64, f3.data + 0); \
 	u32 v4 = v3 == (0x0p+00); \
 	f64 v5 = v2 / v3; \
 	f64 v6 = v4 ? (0x0p+00) : v5; \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v7 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	vf64 v8 = mul_f64(splat_f64(v6), v7); \
 	vf64 v9 = add_f64(v1, v8); \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v9)); \
 }
 APART int kernel4(char *block, items range) {
@@ -985,8 +1141,12 @@ APART int kernel4(char *block, items range) {
 	f1.axes[0].stride = 1;
 	view f2 = ((const view *)block)[2]; // RR
 	view f3 = ((const view *)block)[3]; // OldRR
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 4, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x6ull) && !(unproved1 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);

@@ -8,6 +8,7 @@
 //   GAPS     a view may have a gap
 //   ALIASED  accessors may share memory
 //   WIDE     indices and offsets may need 64 bits
+//   CHECKED  accesses that are not proved valid are tested
 #ifndef TILED
 #define TILED 0
 #endif
@@ -22,6 +23,9 @@
 #endif
 #ifndef WIDE
 #define WIDE 0
+#endif
+#ifndef CHECKED
+#define CHECKED 0
 #endif
 
 typedef signed char i8;
@@ -193,6 +197,141 @@ template <class T, class P> DEVICE void sweep(T &thread, const P &p) {
 				visit_tile(thread, p, x + (idx)threadIdx.x, y + (idx)threadIdx.y, z + (idx)threadIdx.z);
 }
 
+#if CHECKED
+#define SHARED DEVICE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A launch that has accesses left to test runs a section of its own, in which each
+// thread has one item.
+
+// Taking the address of a plain parameter would copy all of it to each thread.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700 && __CUDACC_VER_MAJOR__ >= 12
+#define IN_PLACE __grid_constant__
+#else
+#define IN_PLACE
+#endif
+
+struct Upload {
+	char *scratch;
+	i64 at, count, words[448];
+};
+
+// This runs before a launch whose checks do not fit into its parameter.
+ENTRY upload_checks(const Upload p) {
+	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
+}
+
+// A Checker tests the accesses of one item.
+struct Checker {
+	const i64 *table;
+	int fields;
+	i64 item[3];
+};
+
+template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+}
+
+// A Quick is the quick test of one field, narrowed to one item.
+template <int DIMS> struct Quick {
+	u64 unproved;
+	i64 lo[DIMS], hi[DIMS];
+
+	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
+		EACH(d, DIMS) lo[d] = hi[d] = 0;
+		if (!unproved) return;
+		EACH(d, DIMS) {
+			const Window &w = windows_of(rule_of(c.table, c.fields, field))[d];
+			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
+			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
+			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+		}
+	}
+};
+
+// strays_exactly leaves a fault if an item may not touch an element. It is kept
+// apart so that its arrays cost the kernel no registers.
+static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 mark, const Rule *rule, int dims, i64 i0, i64 i1, i64 i2, i64 x0, i64 x1, i64 x2) {
+	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
+	if (allows(rule, dims, item, index)) return false;
+	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
+	return true;
+}
+
+template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	const i64 index[3] = {x0, x1, x2};
+	bool passes = true;
+	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
+	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+	return strays_exactly(h.fault, h.tag + (1u << 31) + site, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+}
+
+// Only the most general variant serves a field with an owner; see access.Check.
+#define OWNERS (WIDE && ALIASED)
+
+// source returns the field through which an item must read an element of another.
+DEVICE int source(const Checker &c, int field, int dims, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	if (!OWNERS || !c.table[c.fields + field]) return field;
+	const int owner = (int)rule_of(c.table, c.fields, field)->owner - 1;
+	const i64 index[3] = {x0, x1, x2};
+	return owner >= 0 && allows(rule_of(c.table, c.fields, owner), dims, c.item, index) ? owner : field;
+}
+#endif
+
 // Reductions into a scalar.
 
 // from_above returns the value that the lane delta further up holds.
@@ -329,6 +468,7 @@ struct ExactSum {
 
 //// kernel begin
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[5];
@@ -398,9 +538,69 @@ SWEEP_ENTRY kernel_begin(const Params p) {
 	sweep(thread, p);
 	thread.sum4.finish((u64 *)p.view[4].base, (int)p.h.lanes);
 }
+#else
+struct Params {
+	Header h;
+	View view[5];
+#if GAPS
+	Gaps gaps[5];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<8>(p, 2, base, 0, 0, i);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i) {
+	return element<8>(p, 3, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	ExactSum sum4;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, char *RESTRICT field2, char *RESTRICT field3) {
+		const Checker check = checker_of(p, 5, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		*(f64 *)at1(p, field1, x) = (f64)0x0p+00;
+		if (strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
+		*(f64 *)at2(p, field2, x) = (f64)v1;
+		if (strays(p.h, check, Quick<1>(check, 3), 3, 3, x)) { return; }
+		*(f64 *)at3(p, field3, x) = (f64)v1;
+		const f64 v2 = v1 * v1;
+		sum4.add(v2);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+SWEEP_ENTRY kernel_begin(const IN_PLACE Params p) {
+	Thread thread;
+	__shared__ u64 accumulator4[ACCUMULATOR];
+	thread.sum4.start(accumulator4);
+	sweep(thread, p);
+	thread.sum4.finish((u64 *)p.view[4].base, (int)p.h.lanes);
+}
+#endif
 
 //// kernel compare
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -459,7 +659,7 @@ struct Thread {
 		}
 		const bool v18 = (i64)p.arg1 == 0;
 		if (v18) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const bool v19 = (i64)p.arg1 == (-1);
 		const i64 v20 = v19 ? 1 : (i64)p.arg1;
@@ -482,7 +682,7 @@ struct Thread {
 			v28[c] = v25[c] / v27;
 		}
 		if (v18) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		i64 v29[C];
 		i64 v30[C];
@@ -576,9 +776,135 @@ SWEEP_ENTRY kernel_compare(const Params p) {
 ENTRY kernel_compare_finish(const Params p) {
 	finish_partials<Partial>(p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+struct alignas(8) Partial {
+	f64 part2;
+	DEVICE void reset() {
+		part2 = from_bits(18442240474082181120ull);
+	}
+	DEVICE void load(const Params &p) {
+		part2 = *(f64 *)(p.view[1].base + 0);
+	}
+	DEVICE void store(const Params &p) {
+		*(f64 *)(p.view[1].base + 0) = part2;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const f64 v3 = right.part2;
+		const f64 v4 = part2;
+		const bool v5 = v4 < v3;
+		const bool v6 = v3 < v4;
+		const bool v7 = v4 == v3;
+		const u64 v8 = to_bits(v4);
+		const u64 v9 = to_bits(v3);
+		const u64 v10 = (u64)v8 & v9;
+		const f64 v11 = from_bits(v10);
+		const f64 v12 = v4 + v3;
+		const f64 v13 = v7 ? v11 : v12;
+		const f64 v14 = v5 ? v3 : v13;
+		const f64 v15 = v6 ? v4 : v14;
+		part2 = v15;
+	}
+};
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Partial partial;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const Checker check = checker_of(p, 2, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f64 v16 = *(const f64 *)at0(p, check, field0, x);
+		const bool v17 = (i64)p.arg1 == 0;
+		if (v17) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v18 = (i64)p.arg1 == (-1);
+		const i64 v19 = v18 ? 1 : (i64)p.arg1;
+		const i64 v20 = (i64)x / v19;
+		const idx v21 = (idx)(0 - (calc)x);
+		const i64 v22 = v18 ? v21 : v20;
+		const i64 v23 = (i64)((u64)v22 + (u64)1);
+		const f64 v24 = (f64)v23;
+		const i64 v25 = (i64)((u64)(i64)p.arg1 + (u64)1);
+		const f64 v26 = (f64)v25;
+		const f64 v27 = v24 / v26;
+		if (v17) {
+			{ fail(p.h, 0); return; }
+		}
+		const i64 v28 = (i64)x % v19;
+		const i64 v29 = (i64)((u64)v28 + (u64)1);
+		const f64 v30 = (f64)v29;
+		const f64 v31 = v30 / v26;
+		const f64 v32 = 0x1p+04 * v27;
+		const f64 v33 = 0x1p+00 - v27;
+		const f64 v34 = v32 * v33;
+		const f64 v35 = v34 * v31;
+		const f64 v36 = 0x1p+00 - v31;
+		const f64 v37 = v35 * v36;
+		const f64 v38 = v16 - v37;
+		const f64 v39 = -v38;
+		const bool v40 = v38 < v39;
+		const bool v41 = v39 < v38;
+		const bool v42 = v38 == v39;
+		const u64 v43 = to_bits(v38);
+		const u64 v44 = to_bits(v39);
+		const u64 v45 = (u64)v43 & v44;
+		const f64 v46 = from_bits(v45);
+		const f64 v47 = v38 + v39;
+		const f64 v48 = v42 ? v46 : v47;
+		const f64 v49 = v40 ? v39 : v48;
+		const f64 v50 = v41 ? v38 : v49;
+		const f64 v51 = partial.part2;
+		const bool v52 = v51 < v50;
+		const bool v53 = v50 < v51;
+		const bool v54 = v51 == v50;
+		const u64 v55 = to_bits(v51);
+		const u64 v56 = to_bits(v50);
+		const u64 v57 = (u64)v55 & v56;
+		const f64 v58 = from_bits(v57);
+		const f64 v59 = v51 + v50;
+		const f64 v60 = v54 ? v58 : v59;
+		const f64 v61 = v52 ? v50 : v60;
+		const f64 v62 = v53 ? v51 : v61;
+		partial.part2 = v62;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+SWEEP_ENTRY kernel_compare(const IN_PLACE Params p) {
+	Thread thread;
+	thread.partial.reset();
+	sweep(thread, p);
+	leave_partial(thread.partial, p);
+}
+
+ENTRY kernel_compare_finish(const Params p) {
+	finish_partials<Partial>(p);
+}
+#endif
 
 //// kernel descend
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[7];
@@ -668,9 +994,84 @@ SWEEP_ENTRY kernel_descend(const Params p) {
 	sweep(thread, p);
 	thread.sum6.finish((u64 *)p.view[6].base, (int)p.h.lanes);
 }
+#else
+struct Params {
+	Header h;
+	View view[7];
+#if GAPS
+	Gaps gaps[7];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 2, 1, i);
+	if (field != 2) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at3(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 3, 1, i);
+	if (field != 3) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	ExactSum sum6;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0, char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, const char *RESTRICT field4, const char *RESTRICT field5) {
+		const Checker check = checker_of(p, 7, x);
+		const f64 v1 = *(const f64 *)field4;
+		const f64 v2 = *(const f64 *)field5;
+		const bool v3 = v2 == 0x0p+00;
+		const f64 v4 = v1 / v2;
+		const f64 v5 = v3 ? 0x0p+00 : v4;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 0, x)) { return; }
+		const f64 v6 = *(const f64 *)at1(p, field1, x);
+		if (strays(p.h, check, Quick<1>(check, 3), 3, 1, x)) { return; }
+		const f64 v7 = *(const f64 *)at3(p, check, field3, x);
+		const f64 v8 = v5 * v7;
+		const f64 v9 = v6 - v8;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, x)) { return; }
+		const f64 v10 = *(const f64 *)at0(p, field0, x);
+		if (strays(p.h, check, Quick<1>(check, 2), 2, 3, x)) { return; }
+		const f64 v11 = *(const f64 *)at2(p, check, field2, x);
+		const f64 v12 = v5 * v11;
+		const f64 v13 = v10 + v12;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 4, x)) { return; }
+		*(f64 *)at0(p, field0, x) = (f64)v13;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 5, x)) { return; }
+		*(f64 *)at1(p, field1, x) = (f64)v9;
+		const f64 v14 = v9 * v9;
+		sum6.add(v14);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base, p.view[4].base, p.view[5].base);
+	}
+};
+
+SWEEP_ENTRY kernel_descend(const IN_PLACE Params p) {
+	Thread thread;
+	__shared__ u64 accumulator6[ACCUMULATOR];
+	thread.sum6.start(accumulator6);
+	sweep(thread, p);
+	thread.sum6.finish((u64 *)p.view[6].base, (int)p.h.lanes);
+}
+#endif
 
 //// kernel multiply
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[5];
@@ -744,9 +1145,102 @@ SWEEP_ENTRY kernel_multiply(const Params p) {
 	sweep(thread, p);
 	thread.sum4.finish((u64 *)p.view[4].base, (int)p.h.lanes);
 }
+#else
+struct Params {
+	Header h;
+	View view[5];
+#if GAPS
+	Gaps gaps[5];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<16>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 2, 1, i);
+	if (field != 2) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i) {
+	return element<8>(p, 3, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	ExactSum sum4;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
+		const Checker check = checker_of(p, 5, x);
+		const Quick<1> quick0(check, 0);
+		const Quick<1> quick1(check, 1);
+		const Quick<1> quick2(check, 2);
+		f64 w1;
+		i64 w2;
+		w1 = 0x0p+00;
+		if (strays(p.h, check, quick0, 0, 1, x)) { return; }
+		const i64 v3 = *(const i64 *)at0(p, check, field0, x);
+		w2 = v3;
+		for (;;) {
+			const idx v5 = (idx)((calc)x + (calc)1);
+			if (strays(p.h, check, quick0, 0, 2, v5)) { return; }
+			const i64 v6 = *(const i64 *)at0(p, check, field0, v5);
+			const i64 v7 = w2;
+			const bool v8 = v7 < v6;
+			if (v8) {
+			} else {
+				goto after4;
+			}
+			if (strays(p.h, check, quick1, 1, 3, v7)) { return; }
+			const i64 v9 = *(const i64 *)at1(p, check, field1, v7);
+			const f64 v10 = *(const f64 *)(at1(p, check, field1, v7) + 8);
+			if (strays(p.h, check, quick2, 2, 4, v9)) { return; }
+			const f64 v11 = *(const f64 *)at2(p, check, field2, v9);
+			const f64 v12 = v10 * v11;
+			const f64 v13 = w1;
+			const f64 v14 = v13 + v12;
+			w1 = v14;
+			const i64 v15 = (i64)((u64)v7 + (u64)1);
+			w2 = v15;
+		}
+		after4:;
+		const f64 v16 = w1;
+		if (strays(p.h, check, Quick<1>(check, 3), 3, 5, x)) { return; }
+		*(f64 *)at3(p, field3, x) = (f64)v16;
+		if (strays(p.h, check, quick2, 2, 6, x)) { return; }
+		const f64 v17 = *(const f64 *)at2(p, check, field2, x);
+		const f64 v18 = v17 * v16;
+		sum4.add(v18);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+SWEEP_ENTRY kernel_multiply(const IN_PLACE Params p) {
+	Thread thread;
+	__shared__ u64 accumulator4[ACCUMULATOR];
+	thread.sum4.start(accumulator4);
+	sweep(thread, p);
+	thread.sum4.finish((u64 *)p.view[4].base, (int)p.h.lanes);
+}
+#endif
 
 //// kernel turn
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[4];
@@ -804,3 +1298,53 @@ ENTRY kernel_turn(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[4];
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3) {
+		const Checker check = checker_of(p, 4, x);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 0, x)) { return; }
+		const f64 v1 = *(const f64 *)at1(p, check, field1, x);
+		const f64 v2 = *(const f64 *)field2;
+		const f64 v3 = *(const f64 *)field3;
+		const bool v4 = v3 == 0x0p+00;
+		const f64 v5 = v2 / v3;
+		const f64 v6 = v4 ? 0x0p+00 : v5;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		const f64 v7 = *(const f64 *)at0(p, field0, x);
+		const f64 v8 = v6 * v7;
+		const f64 v9 = v1 + v8;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, x)) { return; }
+		*(f64 *)at0(p, field0, x) = (f64)v9;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_turn(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif

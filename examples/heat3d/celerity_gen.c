@@ -421,8 +421,8 @@ INLINE void prefetch(const char *p, u64 spacing) {
 	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 
-// These are the runtime's View, Axis and Items.
-typedef struct { i64 lo, hi, extent, origin, stride, gap_at, gap; } axis;
+// These are the runtime's View, Axis and Items, as package abi packs them.
+typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
 
@@ -604,6 +604,118 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
 
+#define SHARED INLINE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A checker is what the tests of one call have in common. The first stray of a
+// launch is noted in record, as in launch.FaultRecord.
+typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
+
+// A quick is the quick test of a Window, in a form that can stay in registers.
+typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
+
+INLINE quick_test quick_of(const checker *c, int field, int axis) {
+	if (!c->table[field]) return (quick_test){0};
+	const Window *w = windows_of(rule_of(c->table, c->fields, field)) + axis;
+	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
+}
+
+// beyond has the sign bit set in the lanes where i - lo is not in [0, last].
+INLINE vu64 beyond(vu64 i, vu64 lo, u64 last) {
+	vu64 distance = sub_u64(i, lo);
+	return or_u64(distance, sub_u64(splat_u64(last), distance));
+}
+
+// doubts has the sign bit set in the lanes that fail the quick test. The first lane's
+// item is (i0, i1, i2), and step apart from the next on the lane axis.
+INLINE vu64 doubts(const quick_test *q, vu64 i, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	vu64 found = beyond(i, splat_u64(q->lo), q->last);
+	if (!q->moves) return found;
+	return or_u64(found, beyond(i, ramp(q->low + q->slope[0] * i0 + q->slope[1] * i1 + q->slope[2] * i2, q->slope[lane_axis] * step), q->reach));
+}
+
+INLINE vbool signs(vu64 a) { return lt_i32(upper_halves(a), splat_u32(0)); }
+
+// note_stray lets the first thread write the record, and the others wait until it is whole.
+APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
+	i64 unused = 0;
+	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+		for (int a = 0; a < 3; a++) record[1 + a] = item[a], record[4 + a] = index[a];
+		__atomic_store_n(&record[0], (1ll << 31) + site, __ATOMIC_RELEASE);
+	}
+	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
+}
+
+// strays reports whether any lane of m touches an element that its item may not.
+APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
+	vu64 found = splat_u64(0);
+	for (int d = 0; d < dims; d++) {
+		const quick_test q = quick_of(c, field, d);
+		found = or_u64(found, doubts(&q, indices[d], i0, i1, i2, c->lane_axis, step));
+	}
+	ACTIVE(l, m & signs(found)) {
+		i64 item[3] = {i0, i1, i2}, index[3] = {0};
+		item[c->lane_axis] += l * step;
+		for (int d = 0; d < dims; d++) index[d] = LANE(i64, indices[d], l);
+		if (!allows(rule_of(c->table, c->fields, field), dims, item, index)) return note_stray(c->record, site, item, index), 1;
+	}
+	return 0;
+}
+
+
 // compare
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
@@ -618,6 +730,7 @@ INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi
 	vu32 x7; \
 	vf64 x8; \
 	vf64 x9; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	vf64 v10 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	u64 v11 = (u64)f0.axes[0].extent + (-1ull); \
 	f64 v12 = (f64)(i64)v11; \
@@ -1776,8 +1889,11 @@ APART int kernel0(char *block, items range) {
 	f0.axes[2].stride = 1;
 	view f1 = ((const view *)block)[1]; // Error
 	vf64 x1110 = splat_f64(bitcast1_f64(0xfff0000000000000));
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 2, 2};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[2], count = items_on(&range, 2);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		const u64 row_step = range.step[1];
@@ -1829,23 +1945,37 @@ APART int kernel0(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
-	vf64 v2 = bitcast_f64(load_u64(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
-	vf64 v3 = bitcast_f64(load_u64(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
-	vf64 v4 = bitcast_f64(load_u64(a4 + t * step * a4s + 0, step * a4s, m, quick)); \
-	vf64 v5 = bitcast_f64(load_u64(a5 + t * step * a5s + 0, step * a5s, m, quick)); \
-	vf64 v6 = bitcast_f64(load_u64(a6 + t * step * a6s + 0, step * a6s, m, quick)); \
-	vf64 v7 = bitcast_f64(load_u64(a7 + t * step * a7s + 0, step * a7s, m, quick)); \
-	vf64 v8 = add_f64(v2, v3); \
-	vf64 v9 = add_f64(v8, v4); \
-	vf64 v10 = add_f64(v9, v5); \
-	vf64 v11 = add_f64(v10, v6); \
-	vf64 v12 = add_f64(v11, v7); \
-	vf64 v13 = mul_f64(splat_f64((0x1.8p+02)), v1); \
-	vf64 v14 = sub_f64(v12, v13); \
-	vf64 v15 = mul_f64(splat_f64(p0), v14); \
-	vf64 v16 = add_f64(v1, v15); \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v16)); \
+	u64 v2 = i0 + (-1ull); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 3, (const vu64[]){splat_u64(v2), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	vf64 v3 = bitcast_f64(load_u64(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
+	u64 v4 = i0 + 1ull; \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 3, (const vu64[]){splat_u64(v4), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	vf64 v5 = bitcast_f64(load_u64(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
+	u64 v6 = i1 + (-1ull); \
+	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(v6), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	vf64 v7 = bitcast_f64(load_u64(a4 + t * step * a4s + 0, step * a4s, m, quick)); \
+	u64 v8 = i1 + 1ull; \
+	if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(v8), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	vf64 v9 = bitcast_f64(load_u64(a5 + t * step * a5s + 0, step * a5s, m, quick)); \
+	u64 v10 = first + (-1ull), v10s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(v10, v10s)}, m, i0, i1, first, step)) return -1; \
+	vf64 v11 = bitcast_f64(load_u64(a6 + t * step * a6s + 0, step * a6s, m, quick)); \
+	u64 v12 = first + 1ull, v12s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(v12, v12s)}, m, i0, i1, first, step)) return -1; \
+	vf64 v13 = bitcast_f64(load_u64(a7 + t * step * a7s + 0, step * a7s, m, quick)); \
+	vf64 v14 = add_f64(v3, v5); \
+	vf64 v15 = add_f64(v14, v7); \
+	vf64 v16 = add_f64(v15, v9); \
+	vf64 v17 = add_f64(v16, v11); \
+	vf64 v18 = add_f64(v17, v13); \
+	vf64 v19 = mul_f64(splat_f64((0x1.8p+02)), v1); \
+	vf64 v20 = sub_f64(v18, v19); \
+	vf64 v21 = mul_f64(splat_f64(p0), v20); \
+	vf64 v22 = add_f64(v1, v21); \
+	if (!plain && RARELY(unproved1 & 0x80ull) && strays(&check, 7, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v22)); \
 }
 APART int kernel1(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
@@ -1854,8 +1984,12 @@ APART int kernel1(char *block, items range) {
 	f0.axes[2].stride = 1;
 	view f1 = ((const view *)block)[1]; // Next
 	f1.axes[2].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 2, 2};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[2], count = items_on(&range, 2);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x7full) && !(unproved1 & 0x80ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o2 = along(f1.axes[2], PLAIN, start, 1 * stride, &n);
@@ -3068,14 +3202,18 @@ APART int kernel1(char *block, items range) {
 	vf64 v1103 = select_f64(v1102, v1101, splat_f64(bitcast1_f64(0x7ff8000000000000))); \
 	f64 v1104 = v375 * v738; \
 	vf64 v1105 = mul_f64(splat_f64(v1104), v1103); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v1105)); \
 }
 APART int kernel2(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Cur
 	f0.axes[2].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 1, 2};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[2], count = items_on(&range, 2);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o2 = along(f0.axes[2], PLAIN, start, 1 * stride, &n);

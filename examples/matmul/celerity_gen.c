@@ -421,8 +421,8 @@ INLINE void prefetch(const char *p, u64 spacing) {
 	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 
-// These are the runtime's View, Axis and Items.
-typedef struct { i64 lo, hi, extent, origin, stride, gap_at, gap; } axis;
+// These are the runtime's View, Axis and Items, as package abi packs them.
+typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
 
@@ -604,6 +604,118 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
 
+#define SHARED INLINE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A checker is what the tests of one call have in common. The first stray of a
+// launch is noted in record, as in launch.FaultRecord.
+typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
+
+// A quick is the quick test of a Window, in a form that can stay in registers.
+typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
+
+INLINE quick_test quick_of(const checker *c, int field, int axis) {
+	if (!c->table[field]) return (quick_test){0};
+	const Window *w = windows_of(rule_of(c->table, c->fields, field)) + axis;
+	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
+}
+
+// beyond has the sign bit set in the lanes where i - lo is not in [0, last].
+INLINE vu64 beyond(vu64 i, vu64 lo, u64 last) {
+	vu64 distance = sub_u64(i, lo);
+	return or_u64(distance, sub_u64(splat_u64(last), distance));
+}
+
+// doubts has the sign bit set in the lanes that fail the quick test. The first lane's
+// item is (i0, i1, i2), and step apart from the next on the lane axis.
+INLINE vu64 doubts(const quick_test *q, vu64 i, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	vu64 found = beyond(i, splat_u64(q->lo), q->last);
+	if (!q->moves) return found;
+	return or_u64(found, beyond(i, ramp(q->low + q->slope[0] * i0 + q->slope[1] * i1 + q->slope[2] * i2, q->slope[lane_axis] * step), q->reach));
+}
+
+INLINE vbool signs(vu64 a) { return lt_i32(upper_halves(a), splat_u32(0)); }
+
+// note_stray lets the first thread write the record, and the others wait until it is whole.
+APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
+	i64 unused = 0;
+	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+		for (int a = 0; a < 3; a++) record[1 + a] = item[a], record[4 + a] = index[a];
+		__atomic_store_n(&record[0], (1ll << 31) + site, __ATOMIC_RELEASE);
+	}
+	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
+}
+
+// strays reports whether any lane of m touches an element that its item may not.
+APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
+	vu64 found = splat_u64(0);
+	for (int d = 0; d < dims; d++) {
+		const quick_test q = quick_of(c, field, d);
+		found = or_u64(found, doubts(&q, indices[d], i0, i1, i2, c->lane_axis, step));
+	}
+	ACTIVE(l, m & signs(found)) {
+		i64 item[3] = {i0, i1, i2}, index[3] = {0};
+		item[c->lane_axis] += l * step;
+		for (int d = 0; d < dims; d++) index[d] = LANE(i64, indices[d], l);
+		if (!allows(rule_of(c->table, c->fields, field), dims, item, index)) return note_stray(c->record, site, item, index), 1;
+	}
+	return 0;
+}
+
+
 // The strides of local memory are constants, so only one way of moving it is left.
 #define LOCAL(T) \
 	INLINE v##T load_local_##T(const char *p, u64 stride, vbool m, int full) { \
@@ -617,6 +729,7 @@ LOCAL(u32) LOCAL(u64)
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	vbool v2 = lt_i64(splat_u64(i0), ramp(first, step)); \
 	vu64 v3 = select_u64(v2, splat_u64(i0), ramp(first, step)); \
@@ -635,8 +748,11 @@ APART int kernel0(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Wrong
 	vu64 x8 = splat_u64(0ull);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	const u64 row_step = range.step[0];
 	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -691,6 +807,11 @@ APART int kernel1(char *block, items range) {
 	f1.axes[1].stride = 1;
 	view f2 = ((const view *)block)[2]; // C
 	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		for (u64 i1 = range.lo[1]; (i64)i1 < range.hi[1]; i1 += range.step[1]) {
 			vbool m = ALL;
@@ -890,26 +1011,34 @@ APART int kernel1(char *block, items range) {
 				u32 v88 = v86 & v87;
 				if (v88) {
 					vu64 v89 = add_u64(splat_u64(i0), v73);
+					if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){v89, v69}, m, i0, i1, 0, 0)) return -1;
 					vf32 v90 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v89), offsets(f0.axes[1], 1, v69)), splat_u64(4)), m));
 					u64 v91 = i1 + v81, v91s = 0ull + v81s;
+					if (RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v77), ramp(v91, v91s)}, m, i0, i1, 0, 0)) return -1;
 					vf32 v92 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v91, v91s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77) + offset(f1.axes[1], 1, v91)) + 0, 4 * f1.axes[1].stride * v91s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v91, v91s)), splat_u64(4)), m));
 					x1 = v90;
 					x5 = v92;
 					vu64 v93 = add_u64(v89, splat_u64(1ull));
+					if (RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){v93, v69}, m, i0, i1, 0, 0)) return -1;
 					vf32 v94 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v93), offsets(f0.axes[1], 1, v69)), splat_u64(4)), m));
 					u64 v95 = v91 + 16ull, v95s = v91s + 0ull;
+					if (RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(v77), ramp(v95, v95s)}, m, i0, i1, 0, 0)) return -1;
 					vf32 v96 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v95, v95s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77) + offset(f1.axes[1], 1, v95)) + 0, 4 * f1.axes[1].stride * v95s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v95, v95s)), splat_u64(4)), m));
 					x2 = v94;
 					x6 = v96;
 					vu64 v97 = add_u64(v89, splat_u64(2ull));
+					if (RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 2, (const vu64[]){v97, v69}, m, i0, i1, 0, 0)) return -1;
 					vf32 v98 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v97), offsets(f0.axes[1], 1, v69)), splat_u64(4)), m));
 					u64 v99 = v91 + 32ull, v99s = v91s + 0ull;
+					if (RARELY(unproved1 & 0x20ull) && strays(&check, 5, 1, 2, (const vu64[]){splat_u64(v77), ramp(v99, v99s)}, m, i0, i1, 0, 0)) return -1;
 					vf32 v100 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v99, v99s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77) + offset(f1.axes[1], 1, v99)) + 0, 4 * f1.axes[1].stride * v99s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v99, v99s)), splat_u64(4)), m));
 					x3 = v98;
 					x7 = v100;
 					vu64 v101 = add_u64(v89, splat_u64(3ull));
+					if (RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 2, (const vu64[]){v101, v69}, m, i0, i1, 0, 0)) return -1;
 					vf32 v102 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v101), offsets(f0.axes[1], 1, v69)), splat_u64(4)), m));
 					u64 v103 = v91 + 48ull, v103s = v91s + 0ull;
+					if (RARELY(unproved1 & 0x80ull) && strays(&check, 7, 1, 2, (const vu64[]){splat_u64(v77), ramp(v103, v103s)}, m, i0, i1, 0, 0)) return -1;
 					vf32 v104 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v103, v103s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77) + offset(f1.axes[1], 1, v103)) + 0, 4 * f1.axes[1].stride * v103s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v103, v103s)), splat_u64(4)), m));
 					x4 = v102;
 					x8 = v104;
@@ -923,6 +1052,7 @@ APART int kernel1(char *block, items range) {
 					vbool before109 = m, done109 = NONE;
 					m = before109 & v108;
 					if (any(m)) {
+						if (RARELY(unproved0 & 0x100ull) && strays(&check, 8, 0, 2, (const vu64[]){v105, v69}, m, i0, i1, 0, 0)) return -1;
 						vf32 v111 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v105), offsets(f0.axes[1], 1, v69)), splat_u64(4)), m));
 						x9 = select_f32(m, v111, x9);
 					}
@@ -939,6 +1069,7 @@ APART int kernel1(char *block, items range) {
 					vbool before117 = m, done117 = NONE;
 					m = before117 & v116;
 					if (any(m)) {
+						if (RARELY(unproved1 & 0x200ull) && strays(&check, 9, 1, 2, (const vu64[]){splat_u64(v77), ramp(v113, v113s)}, m, i0, i1, 0, 0)) return -1;
 						vf32 v119 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v113, v113s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77) + offset(f1.axes[1], 1, v113)) + 0, 4 * f1.axes[1].stride * v113s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v113, v113s)), splat_u64(4)), m));
 						x10 = select_f32(m, v119, x10);
 					}
@@ -956,6 +1087,7 @@ APART int kernel1(char *block, items range) {
 					vbool before124 = m, done124 = NONE;
 					m = before124 & v123;
 					if (any(m)) {
+						if (RARELY(unproved0 & 0x400ull) && strays(&check, 10, 0, 2, (const vu64[]){v121, v69}, m, i0, i1, 0, 0)) return -1;
 						vf32 v126 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v121), offsets(f0.axes[1], 1, v69)), splat_u64(4)), m));
 						x11 = select_f32(m, v126, x11);
 					}
@@ -971,6 +1103,7 @@ APART int kernel1(char *block, items range) {
 					vbool before131 = m, done131 = NONE;
 					m = before131 & v130;
 					if (any(m)) {
+						if (RARELY(unproved1 & 0x800ull) && strays(&check, 11, 1, 2, (const vu64[]){splat_u64(v77), ramp(v128, v128s)}, m, i0, i1, 0, 0)) return -1;
 						vf32 v133 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v128, v128s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77) + offset(f1.axes[1], 1, v128)) + 0, 4 * f1.axes[1].stride * v128s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v128, v128s)), splat_u64(4)), m));
 						x12 = select_f32(m, v133, x12);
 					}
@@ -988,6 +1121,7 @@ APART int kernel1(char *block, items range) {
 					vbool before138 = m, done138 = NONE;
 					m = before138 & v137;
 					if (any(m)) {
+						if (RARELY(unproved0 & 0x1000ull) && strays(&check, 12, 0, 2, (const vu64[]){v135, v69}, m, i0, i1, 0, 0)) return -1;
 						vf32 v140 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v135), offsets(f0.axes[1], 1, v69)), splat_u64(4)), m));
 						x13 = select_f32(m, v140, x13);
 					}
@@ -1003,6 +1137,7 @@ APART int kernel1(char *block, items range) {
 					vbool before145 = m, done145 = NONE;
 					m = before145 & v144;
 					if (any(m)) {
+						if (RARELY(unproved1 & 0x2000ull) && strays(&check, 13, 1, 2, (const vu64[]){splat_u64(v77), ramp(v142, v142s)}, m, i0, i1, 0, 0)) return -1;
 						vf32 v147 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v142, v142s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77) + offset(f1.axes[1], 1, v142)) + 0, 4 * f1.axes[1].stride * v142s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v142, v142s)), splat_u64(4)), m));
 						x14 = select_f32(m, v147, x14);
 					}
@@ -1020,6 +1155,7 @@ APART int kernel1(char *block, items range) {
 					vbool before152 = m, done152 = NONE;
 					m = before152 & v151;
 					if (any(m)) {
+						if (RARELY(unproved0 & 0x4000ull) && strays(&check, 14, 0, 2, (const vu64[]){v149, v69}, m, i0, i1, 0, 0)) return -1;
 						vf32 v154 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v149), offsets(f0.axes[1], 1, v69)), splat_u64(4)), m));
 						x15 = select_f32(m, v154, x15);
 					}
@@ -1035,6 +1171,7 @@ APART int kernel1(char *block, items range) {
 					vbool before159 = m, done159 = NONE;
 					m = before159 & v158;
 					if (any(m)) {
+						if (RARELY(unproved1 & 0x8000ull) && strays(&check, 15, 1, 2, (const vu64[]){splat_u64(v77), ramp(v156, v156s)}, m, i0, i1, 0, 0)) return -1;
 						vf32 v161 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v156, v156s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77) + offset(f1.axes[1], 1, v156)) + 0, 4 * f1.axes[1].stride * v156s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v156, v156s)), splat_u64(4)), m));
 						x16 = select_f32(m, v161, x16);
 					}
@@ -1130,27 +1267,35 @@ APART int kernel1(char *block, items range) {
 					if (v222) {
 						vu64 v223 = add_u64(splat_u64(i0), v206);
 						vu64 v224 = add_u64(splat_u64(v197), v202);
+						if (RARELY(unproved0 & 0x10000ull) && strays(&check, 16, 0, 2, (const vu64[]){v223, v224}, m, i0, i1, 0, 0)) return -1;
 						vf32 v225 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v223), offsets(f0.axes[1], 1, v224)), splat_u64(4)), m));
 						u64 v226 = v197 + v210;
 						u64 v227 = i1 + v214, v227s = 0ull + v214s;
+						if (RARELY(unproved1 & 0x20000ull) && strays(&check, 17, 1, 2, (const vu64[]){splat_u64(v226), ramp(v227, v227s)}, m, i0, i1, 0, 0)) return -1;
 						vf32 v228 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v227, v227s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v226) + offset(f1.axes[1], 1, v227)) + 0, 4 * f1.axes[1].stride * v227s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v226)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v227, v227s)), splat_u64(4)), m));
 						x17 = v225;
 						x21 = v228;
 						vu64 v229 = add_u64(v223, splat_u64(1ull));
+						if (RARELY(unproved0 & 0x40000ull) && strays(&check, 18, 0, 2, (const vu64[]){v229, v224}, m, i0, i1, 0, 0)) return -1;
 						vf32 v230 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v229), offsets(f0.axes[1], 1, v224)), splat_u64(4)), m));
 						u64 v231 = v227 + 16ull, v231s = v227s + 0ull;
+						if (RARELY(unproved1 & 0x80000ull) && strays(&check, 19, 1, 2, (const vu64[]){splat_u64(v226), ramp(v231, v231s)}, m, i0, i1, 0, 0)) return -1;
 						vf32 v232 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v231, v231s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v226) + offset(f1.axes[1], 1, v231)) + 0, 4 * f1.axes[1].stride * v231s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v226)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v231, v231s)), splat_u64(4)), m));
 						x18 = v230;
 						x22 = v232;
 						vu64 v233 = add_u64(v223, splat_u64(2ull));
+						if (RARELY(unproved0 & 0x100000ull) && strays(&check, 20, 0, 2, (const vu64[]){v233, v224}, m, i0, i1, 0, 0)) return -1;
 						vf32 v234 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v233), offsets(f0.axes[1], 1, v224)), splat_u64(4)), m));
 						u64 v235 = v227 + 32ull, v235s = v227s + 0ull;
+						if (RARELY(unproved1 & 0x200000ull) && strays(&check, 21, 1, 2, (const vu64[]){splat_u64(v226), ramp(v235, v235s)}, m, i0, i1, 0, 0)) return -1;
 						vf32 v236 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v235, v235s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v226) + offset(f1.axes[1], 1, v235)) + 0, 4 * f1.axes[1].stride * v235s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v226)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v235, v235s)), splat_u64(4)), m));
 						x19 = v234;
 						x23 = v236;
 						vu64 v237 = add_u64(v223, splat_u64(3ull));
+						if (RARELY(unproved0 & 0x400000ull) && strays(&check, 22, 0, 2, (const vu64[]){v237, v224}, m, i0, i1, 0, 0)) return -1;
 						vf32 v238 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v237), offsets(f0.axes[1], 1, v224)), splat_u64(4)), m));
 						u64 v239 = v227 + 48ull, v239s = v227s + 0ull;
+						if (RARELY(unproved1 & 0x800000ull) && strays(&check, 23, 1, 2, (const vu64[]){splat_u64(v226), ramp(v239, v239s)}, m, i0, i1, 0, 0)) return -1;
 						vf32 v240 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v239, v239s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v226) + offset(f1.axes[1], 1, v239)) + 0, 4 * f1.axes[1].stride * v239s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v226)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v239, v239s)), splat_u64(4)), m));
 						x20 = v238;
 						x24 = v240;
@@ -1165,6 +1310,7 @@ APART int kernel1(char *block, items range) {
 						vbool before246 = m, done246 = NONE;
 						m = before246 & v245;
 						if (any(m)) {
+							if (RARELY(unproved0 & 0x1000000ull) && strays(&check, 24, 0, 2, (const vu64[]){v241, v242}, m, i0, i1, 0, 0)) return -1;
 							vf32 v248 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v241), offsets(f0.axes[1], 1, v242)), splat_u64(4)), m));
 							x25 = select_f32(m, v248, x25);
 						}
@@ -1182,6 +1328,7 @@ APART int kernel1(char *block, items range) {
 						vbool before255 = m, done255 = NONE;
 						m = before255 & v254;
 						if (any(m)) {
+							if (RARELY(unproved1 & 0x2000000ull) && strays(&check, 25, 1, 2, (const vu64[]){splat_u64(v250), ramp(v251, v251s)}, m, i0, i1, 0, 0)) return -1;
 							vf32 v257 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v251, v251s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v250) + offset(f1.axes[1], 1, v251)) + 0, 4 * f1.axes[1].stride * v251s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v250)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v251, v251s)), splat_u64(4)), m));
 							x26 = select_f32(m, v257, x26);
 						}
@@ -1199,6 +1346,7 @@ APART int kernel1(char *block, items range) {
 						vbool before262 = m, done262 = NONE;
 						m = before262 & v261;
 						if (any(m)) {
+							if (RARELY(unproved0 & 0x4000000ull) && strays(&check, 26, 0, 2, (const vu64[]){v259, v242}, m, i0, i1, 0, 0)) return -1;
 							vf32 v264 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v259), offsets(f0.axes[1], 1, v242)), splat_u64(4)), m));
 							x27 = select_f32(m, v264, x27);
 						}
@@ -1214,6 +1362,7 @@ APART int kernel1(char *block, items range) {
 						vbool before269 = m, done269 = NONE;
 						m = before269 & v268;
 						if (any(m)) {
+							if (RARELY(unproved1 & 0x8000000ull) && strays(&check, 27, 1, 2, (const vu64[]){splat_u64(v250), ramp(v266, v266s)}, m, i0, i1, 0, 0)) return -1;
 							vf32 v271 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v266, v266s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v250) + offset(f1.axes[1], 1, v266)) + 0, 4 * f1.axes[1].stride * v266s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v250)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v266, v266s)), splat_u64(4)), m));
 							x28 = select_f32(m, v271, x28);
 						}
@@ -1231,6 +1380,7 @@ APART int kernel1(char *block, items range) {
 						vbool before276 = m, done276 = NONE;
 						m = before276 & v275;
 						if (any(m)) {
+							if (RARELY(unproved0 & 0x10000000ull) && strays(&check, 28, 0, 2, (const vu64[]){v273, v242}, m, i0, i1, 0, 0)) return -1;
 							vf32 v278 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v273), offsets(f0.axes[1], 1, v242)), splat_u64(4)), m));
 							x29 = select_f32(m, v278, x29);
 						}
@@ -1246,6 +1396,7 @@ APART int kernel1(char *block, items range) {
 						vbool before283 = m, done283 = NONE;
 						m = before283 & v282;
 						if (any(m)) {
+							if (RARELY(unproved1 & 0x20000000ull) && strays(&check, 29, 1, 2, (const vu64[]){splat_u64(v250), ramp(v280, v280s)}, m, i0, i1, 0, 0)) return -1;
 							vf32 v285 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v280, v280s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v250) + offset(f1.axes[1], 1, v280)) + 0, 4 * f1.axes[1].stride * v280s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v250)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v280, v280s)), splat_u64(4)), m));
 							x30 = select_f32(m, v285, x30);
 						}
@@ -1263,6 +1414,7 @@ APART int kernel1(char *block, items range) {
 						vbool before290 = m, done290 = NONE;
 						m = before290 & v289;
 						if (any(m)) {
+							if (RARELY(unproved0 & 0x40000000ull) && strays(&check, 30, 0, 2, (const vu64[]){v287, v242}, m, i0, i1, 0, 0)) return -1;
 							vf32 v292 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v287), offsets(f0.axes[1], 1, v242)), splat_u64(4)), m));
 							x31 = select_f32(m, v292, x31);
 						}
@@ -1278,6 +1430,7 @@ APART int kernel1(char *block, items range) {
 						vbool before297 = m, done297 = NONE;
 						m = before297 & v296;
 						if (any(m)) {
+							if (RARELY(unproved1 & 0x80000000ull) && strays(&check, 31, 1, 2, (const vu64[]){splat_u64(v250), ramp(v294, v294s)}, m, i0, i1, 0, 0)) return -1;
 							vf32 v299 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v294, v294s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v250) + offset(f1.axes[1], 1, v294)) + 0, 4 * f1.axes[1].stride * v294s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v250)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v294, v294s)), splat_u64(4)), m));
 							x32 = select_f32(m, v299, x32);
 						}
@@ -1665,6 +1818,7 @@ APART int kernel1(char *block, items range) {
 				m = before594 & v593;
 				if (any(m)) {
 					vf32 v596 = x35[0ull];
+					if (RARELY(unproved2 & 0x100000000ull) && strays(&check, 32, 2, 2, (const vu64[]){splat_u64(v589), ramp(v590, v590s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v590, v590s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589) + offset(f2.axes[1], 1, v590)) + 0, 4 * f2.axes[1].stride * v590s, m, 0, bitcast_u32(v596)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v590, v590s)), splat_u64(4)), m, bitcast_u32(v596));
 				}
 				end595:;
@@ -1679,6 +1833,7 @@ APART int kernel1(char *block, items range) {
 				m = before601 & v600;
 				if (any(m)) {
 					vf32 v603 = x35[1ull];
+					if (RARELY(unproved2 & 0x200000000ull) && strays(&check, 33, 2, 2, (const vu64[]){splat_u64(v589), ramp(v598, v598s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v598, v598s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589) + offset(f2.axes[1], 1, v598)) + 0, 4 * f2.axes[1].stride * v598s, m, 0, bitcast_u32(v603)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v598, v598s)), splat_u64(4)), m, bitcast_u32(v603));
 				}
 				end602:;
@@ -1693,6 +1848,7 @@ APART int kernel1(char *block, items range) {
 				m = before608 & v607;
 				if (any(m)) {
 					vf32 v610 = x35[2ull];
+					if (RARELY(unproved2 & 0x400000000ull) && strays(&check, 34, 2, 2, (const vu64[]){splat_u64(v589), ramp(v605, v605s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v605, v605s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589) + offset(f2.axes[1], 1, v605)) + 0, 4 * f2.axes[1].stride * v605s, m, 0, bitcast_u32(v610)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v605, v605s)), splat_u64(4)), m, bitcast_u32(v610));
 				}
 				end609:;
@@ -1707,6 +1863,7 @@ APART int kernel1(char *block, items range) {
 				m = before615 & v614;
 				if (any(m)) {
 					vf32 v617 = x35[3ull];
+					if (RARELY(unproved2 & 0x800000000ull) && strays(&check, 35, 2, 2, (const vu64[]){splat_u64(v589), ramp(v612, v612s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v612, v612s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589) + offset(f2.axes[1], 1, v612)) + 0, 4 * f2.axes[1].stride * v612s, m, 0, bitcast_u32(v617)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v612, v612s)), splat_u64(4)), m, bitcast_u32(v617));
 				}
 				end616:;
@@ -1721,6 +1878,7 @@ APART int kernel1(char *block, items range) {
 				m = before622 & v621;
 				if (any(m)) {
 					vf32 v624 = x35[4ull];
+					if (RARELY(unproved2 & 0x1000000000ull) && strays(&check, 36, 2, 2, (const vu64[]){splat_u64(v589), ramp(v619, v619s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v619, v619s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589) + offset(f2.axes[1], 1, v619)) + 0, 4 * f2.axes[1].stride * v619s, m, 0, bitcast_u32(v624)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v619, v619s)), splat_u64(4)), m, bitcast_u32(v624));
 				}
 				end623:;
@@ -1735,6 +1893,7 @@ APART int kernel1(char *block, items range) {
 				m = before629 & v628;
 				if (any(m)) {
 					vf32 v631 = x35[5ull];
+					if (RARELY(unproved2 & 0x2000000000ull) && strays(&check, 37, 2, 2, (const vu64[]){splat_u64(v589), ramp(v626, v626s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v626, v626s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589) + offset(f2.axes[1], 1, v626)) + 0, 4 * f2.axes[1].stride * v626s, m, 0, bitcast_u32(v631)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v626, v626s)), splat_u64(4)), m, bitcast_u32(v631));
 				}
 				end630:;
@@ -1749,6 +1908,7 @@ APART int kernel1(char *block, items range) {
 				m = before636 & v635;
 				if (any(m)) {
 					vf32 v638 = x35[6ull];
+					if (RARELY(unproved2 & 0x4000000000ull) && strays(&check, 38, 2, 2, (const vu64[]){splat_u64(v589), ramp(v633, v633s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v633, v633s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589) + offset(f2.axes[1], 1, v633)) + 0, 4 * f2.axes[1].stride * v633s, m, 0, bitcast_u32(v638)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v633, v633s)), splat_u64(4)), m, bitcast_u32(v638));
 				}
 				end637:;
@@ -1763,6 +1923,7 @@ APART int kernel1(char *block, items range) {
 				m = before643 & v642;
 				if (any(m)) {
 					vf32 v645 = x35[7ull];
+					if (RARELY(unproved2 & 0x8000000000ull) && strays(&check, 39, 2, 2, (const vu64[]){splat_u64(v589), ramp(v640, v640s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v640, v640s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589) + offset(f2.axes[1], 1, v640)) + 0, 4 * f2.axes[1].stride * v640s, m, 0, bitcast_u32(v645)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v640, v640s)), splat_u64(4)), m, bitcast_u32(v645));
 				}
 				end644:;
@@ -1777,6 +1938,7 @@ APART int kernel1(char *block, items range) {
 				m = before650 & v649;
 				if (any(m)) {
 					vf32 v652 = x35[8ull];
+					if (RARELY(unproved2 & 0x10000000000ull) && strays(&check, 40, 2, 2, (const vu64[]){splat_u64(v647), ramp(v590, v590s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v590, v590s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647) + offset(f2.axes[1], 1, v590)) + 0, 4 * f2.axes[1].stride * v590s, m, 0, bitcast_u32(v652)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v590, v590s)), splat_u64(4)), m, bitcast_u32(v652));
 				}
 				end651:;
@@ -1788,6 +1950,7 @@ APART int kernel1(char *block, items range) {
 				m = before654 & v653;
 				if (any(m)) {
 					vf32 v656 = x35[9ull];
+					if (RARELY(unproved2 & 0x20000000000ull) && strays(&check, 41, 2, 2, (const vu64[]){splat_u64(v647), ramp(v598, v598s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v598, v598s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647) + offset(f2.axes[1], 1, v598)) + 0, 4 * f2.axes[1].stride * v598s, m, 0, bitcast_u32(v656)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v598, v598s)), splat_u64(4)), m, bitcast_u32(v656));
 				}
 				end655:;
@@ -1799,6 +1962,7 @@ APART int kernel1(char *block, items range) {
 				m = before658 & v657;
 				if (any(m)) {
 					vf32 v660 = x35[10ull];
+					if (RARELY(unproved2 & 0x40000000000ull) && strays(&check, 42, 2, 2, (const vu64[]){splat_u64(v647), ramp(v605, v605s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v605, v605s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647) + offset(f2.axes[1], 1, v605)) + 0, 4 * f2.axes[1].stride * v605s, m, 0, bitcast_u32(v660)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v605, v605s)), splat_u64(4)), m, bitcast_u32(v660));
 				}
 				end659:;
@@ -1810,6 +1974,7 @@ APART int kernel1(char *block, items range) {
 				m = before662 & v661;
 				if (any(m)) {
 					vf32 v664 = x35[11ull];
+					if (RARELY(unproved2 & 0x80000000000ull) && strays(&check, 43, 2, 2, (const vu64[]){splat_u64(v647), ramp(v612, v612s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v612, v612s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647) + offset(f2.axes[1], 1, v612)) + 0, 4 * f2.axes[1].stride * v612s, m, 0, bitcast_u32(v664)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v612, v612s)), splat_u64(4)), m, bitcast_u32(v664));
 				}
 				end663:;
@@ -1821,6 +1986,7 @@ APART int kernel1(char *block, items range) {
 				m = before666 & v665;
 				if (any(m)) {
 					vf32 v668 = x35[12ull];
+					if (RARELY(unproved2 & 0x100000000000ull) && strays(&check, 44, 2, 2, (const vu64[]){splat_u64(v647), ramp(v619, v619s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v619, v619s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647) + offset(f2.axes[1], 1, v619)) + 0, 4 * f2.axes[1].stride * v619s, m, 0, bitcast_u32(v668)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v619, v619s)), splat_u64(4)), m, bitcast_u32(v668));
 				}
 				end667:;
@@ -1832,6 +1998,7 @@ APART int kernel1(char *block, items range) {
 				m = before670 & v669;
 				if (any(m)) {
 					vf32 v672 = x35[13ull];
+					if (RARELY(unproved2 & 0x200000000000ull) && strays(&check, 45, 2, 2, (const vu64[]){splat_u64(v647), ramp(v626, v626s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v626, v626s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647) + offset(f2.axes[1], 1, v626)) + 0, 4 * f2.axes[1].stride * v626s, m, 0, bitcast_u32(v672)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v626, v626s)), splat_u64(4)), m, bitcast_u32(v672));
 				}
 				end671:;
@@ -1843,6 +2010,7 @@ APART int kernel1(char *block, items range) {
 				m = before674 & v673;
 				if (any(m)) {
 					vf32 v676 = x35[14ull];
+					if (RARELY(unproved2 & 0x400000000000ull) && strays(&check, 46, 2, 2, (const vu64[]){splat_u64(v647), ramp(v633, v633s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v633, v633s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647) + offset(f2.axes[1], 1, v633)) + 0, 4 * f2.axes[1].stride * v633s, m, 0, bitcast_u32(v676)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v633, v633s)), splat_u64(4)), m, bitcast_u32(v676));
 				}
 				end675:;
@@ -1854,6 +2022,7 @@ APART int kernel1(char *block, items range) {
 				m = before678 & v677;
 				if (any(m)) {
 					vf32 v680 = x35[15ull];
+					if (RARELY(unproved2 & 0x800000000000ull) && strays(&check, 47, 2, 2, (const vu64[]){splat_u64(v647), ramp(v640, v640s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v640, v640s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647) + offset(f2.axes[1], 1, v640)) + 0, 4 * f2.axes[1].stride * v640s, m, 0, bitcast_u32(v680)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v640, v640s)), splat_u64(4)), m, bitcast_u32(v680));
 				}
 				end679:;
@@ -1868,6 +2037,7 @@ APART int kernel1(char *block, items range) {
 				m = before685 & v684;
 				if (any(m)) {
 					vf32 v687 = x35[16ull];
+					if (RARELY(unproved2 & 0x1000000000000ull) && strays(&check, 48, 2, 2, (const vu64[]){splat_u64(v682), ramp(v590, v590s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v590, v590s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682) + offset(f2.axes[1], 1, v590)) + 0, 4 * f2.axes[1].stride * v590s, m, 0, bitcast_u32(v687)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v590, v590s)), splat_u64(4)), m, bitcast_u32(v687));
 				}
 				end686:;
@@ -1879,6 +2049,7 @@ APART int kernel1(char *block, items range) {
 				m = before689 & v688;
 				if (any(m)) {
 					vf32 v691 = x35[17ull];
+					if (RARELY(unproved2 & 0x2000000000000ull) && strays(&check, 49, 2, 2, (const vu64[]){splat_u64(v682), ramp(v598, v598s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v598, v598s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682) + offset(f2.axes[1], 1, v598)) + 0, 4 * f2.axes[1].stride * v598s, m, 0, bitcast_u32(v691)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v598, v598s)), splat_u64(4)), m, bitcast_u32(v691));
 				}
 				end690:;
@@ -1890,6 +2061,7 @@ APART int kernel1(char *block, items range) {
 				m = before693 & v692;
 				if (any(m)) {
 					vf32 v695 = x35[18ull];
+					if (RARELY(unproved2 & 0x4000000000000ull) && strays(&check, 50, 2, 2, (const vu64[]){splat_u64(v682), ramp(v605, v605s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v605, v605s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682) + offset(f2.axes[1], 1, v605)) + 0, 4 * f2.axes[1].stride * v605s, m, 0, bitcast_u32(v695)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v605, v605s)), splat_u64(4)), m, bitcast_u32(v695));
 				}
 				end694:;
@@ -1901,6 +2073,7 @@ APART int kernel1(char *block, items range) {
 				m = before697 & v696;
 				if (any(m)) {
 					vf32 v699 = x35[19ull];
+					if (RARELY(unproved2 & 0x8000000000000ull) && strays(&check, 51, 2, 2, (const vu64[]){splat_u64(v682), ramp(v612, v612s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v612, v612s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682) + offset(f2.axes[1], 1, v612)) + 0, 4 * f2.axes[1].stride * v612s, m, 0, bitcast_u32(v699)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v612, v612s)), splat_u64(4)), m, bitcast_u32(v699));
 				}
 				end698:;
@@ -1912,6 +2085,7 @@ APART int kernel1(char *block, items range) {
 				m = before701 & v700;
 				if (any(m)) {
 					vf32 v703 = x35[20ull];
+					if (RARELY(unproved2 & 0x10000000000000ull) && strays(&check, 52, 2, 2, (const vu64[]){splat_u64(v682), ramp(v619, v619s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v619, v619s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682) + offset(f2.axes[1], 1, v619)) + 0, 4 * f2.axes[1].stride * v619s, m, 0, bitcast_u32(v703)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v619, v619s)), splat_u64(4)), m, bitcast_u32(v703));
 				}
 				end702:;
@@ -1923,6 +2097,7 @@ APART int kernel1(char *block, items range) {
 				m = before705 & v704;
 				if (any(m)) {
 					vf32 v707 = x35[21ull];
+					if (RARELY(unproved2 & 0x20000000000000ull) && strays(&check, 53, 2, 2, (const vu64[]){splat_u64(v682), ramp(v626, v626s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v626, v626s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682) + offset(f2.axes[1], 1, v626)) + 0, 4 * f2.axes[1].stride * v626s, m, 0, bitcast_u32(v707)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v626, v626s)), splat_u64(4)), m, bitcast_u32(v707));
 				}
 				end706:;
@@ -1934,6 +2109,7 @@ APART int kernel1(char *block, items range) {
 				m = before709 & v708;
 				if (any(m)) {
 					vf32 v711 = x35[22ull];
+					if (RARELY(unproved2 & 0x40000000000000ull) && strays(&check, 54, 2, 2, (const vu64[]){splat_u64(v682), ramp(v633, v633s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v633, v633s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682) + offset(f2.axes[1], 1, v633)) + 0, 4 * f2.axes[1].stride * v633s, m, 0, bitcast_u32(v711)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v633, v633s)), splat_u64(4)), m, bitcast_u32(v711));
 				}
 				end710:;
@@ -1945,6 +2121,7 @@ APART int kernel1(char *block, items range) {
 				m = before713 & v712;
 				if (any(m)) {
 					vf32 v715 = x35[23ull];
+					if (RARELY(unproved2 & 0x80000000000000ull) && strays(&check, 55, 2, 2, (const vu64[]){splat_u64(v682), ramp(v640, v640s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v640, v640s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682) + offset(f2.axes[1], 1, v640)) + 0, 4 * f2.axes[1].stride * v640s, m, 0, bitcast_u32(v715)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v640, v640s)), splat_u64(4)), m, bitcast_u32(v715));
 				}
 				end714:;
@@ -1959,6 +2136,7 @@ APART int kernel1(char *block, items range) {
 				m = before720 & v719;
 				if (any(m)) {
 					vf32 v722 = x35[24ull];
+					if (RARELY(unproved2 & 0x100000000000000ull) && strays(&check, 56, 2, 2, (const vu64[]){splat_u64(v717), ramp(v590, v590s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v590, v590s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717) + offset(f2.axes[1], 1, v590)) + 0, 4 * f2.axes[1].stride * v590s, m, 0, bitcast_u32(v722)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v590, v590s)), splat_u64(4)), m, bitcast_u32(v722));
 				}
 				end721:;
@@ -1970,6 +2148,7 @@ APART int kernel1(char *block, items range) {
 				m = before724 & v723;
 				if (any(m)) {
 					vf32 v726 = x35[25ull];
+					if (RARELY(unproved2 & 0x200000000000000ull) && strays(&check, 57, 2, 2, (const vu64[]){splat_u64(v717), ramp(v598, v598s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v598, v598s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717) + offset(f2.axes[1], 1, v598)) + 0, 4 * f2.axes[1].stride * v598s, m, 0, bitcast_u32(v726)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v598, v598s)), splat_u64(4)), m, bitcast_u32(v726));
 				}
 				end725:;
@@ -1981,6 +2160,7 @@ APART int kernel1(char *block, items range) {
 				m = before728 & v727;
 				if (any(m)) {
 					vf32 v730 = x35[26ull];
+					if (RARELY(unproved2 & 0x400000000000000ull) && strays(&check, 58, 2, 2, (const vu64[]){splat_u64(v717), ramp(v605, v605s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v605, v605s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717) + offset(f2.axes[1], 1, v605)) + 0, 4 * f2.axes[1].stride * v605s, m, 0, bitcast_u32(v730)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v605, v605s)), splat_u64(4)), m, bitcast_u32(v730));
 				}
 				end729:;
@@ -1992,6 +2172,7 @@ APART int kernel1(char *block, items range) {
 				m = before732 & v731;
 				if (any(m)) {
 					vf32 v734 = x35[27ull];
+					if (RARELY(unproved2 & 0x800000000000000ull) && strays(&check, 59, 2, 2, (const vu64[]){splat_u64(v717), ramp(v612, v612s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v612, v612s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717) + offset(f2.axes[1], 1, v612)) + 0, 4 * f2.axes[1].stride * v612s, m, 0, bitcast_u32(v734)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v612, v612s)), splat_u64(4)), m, bitcast_u32(v734));
 				}
 				end733:;
@@ -2003,6 +2184,7 @@ APART int kernel1(char *block, items range) {
 				m = before736 & v735;
 				if (any(m)) {
 					vf32 v738 = x35[28ull];
+					if (RARELY(unproved2 & 0x1000000000000000ull) && strays(&check, 60, 2, 2, (const vu64[]){splat_u64(v717), ramp(v619, v619s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v619, v619s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717) + offset(f2.axes[1], 1, v619)) + 0, 4 * f2.axes[1].stride * v619s, m, 0, bitcast_u32(v738)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v619, v619s)), splat_u64(4)), m, bitcast_u32(v738));
 				}
 				end737:;
@@ -2014,6 +2196,7 @@ APART int kernel1(char *block, items range) {
 				m = before740 & v739;
 				if (any(m)) {
 					vf32 v742 = x35[29ull];
+					if (RARELY(unproved2 & 0x2000000000000000ull) && strays(&check, 61, 2, 2, (const vu64[]){splat_u64(v717), ramp(v626, v626s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v626, v626s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717) + offset(f2.axes[1], 1, v626)) + 0, 4 * f2.axes[1].stride * v626s, m, 0, bitcast_u32(v742)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v626, v626s)), splat_u64(4)), m, bitcast_u32(v742));
 				}
 				end741:;
@@ -2025,6 +2208,7 @@ APART int kernel1(char *block, items range) {
 				m = before744 & v743;
 				if (any(m)) {
 					vf32 v746 = x35[30ull];
+					if (RARELY(unproved2 & 0x4000000000000000ull) && strays(&check, 62, 2, 2, (const vu64[]){splat_u64(v717), ramp(v633, v633s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v633, v633s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717) + offset(f2.axes[1], 1, v633)) + 0, 4 * f2.axes[1].stride * v633s, m, 0, bitcast_u32(v746)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v633, v633s)), splat_u64(4)), m, bitcast_u32(v746));
 				}
 				end745:;
@@ -2036,6 +2220,7 @@ APART int kernel1(char *block, items range) {
 				m = before748 & v747;
 				if (any(m)) {
 					vf32 v750 = x35[31ull];
+					if (RARELY(unproved2 & 0x8000000000000000ull) && strays(&check, 63, 2, 2, (const vu64[]){splat_u64(v717), ramp(v640, v640s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v640, v640s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717) + offset(f2.axes[1], 1, v640)) + 0, 4 * f2.axes[1].stride * v640s, m, 0, bitcast_u32(v750)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v640, v640s)), splat_u64(4)), m, bitcast_u32(v750));
 				}
 				end749:;
@@ -2050,6 +2235,7 @@ APART int kernel1(char *block, items range) {
 				m = before755 & v754;
 				if (any(m)) {
 					vf32 v757 = x35[32ull];
+					if (RARELY(unproved2 & 0x1ull) && strays(&check, 64, 2, 2, (const vu64[]){splat_u64(v752), ramp(v590, v590s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v590, v590s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752) + offset(f2.axes[1], 1, v590)) + 0, 4 * f2.axes[1].stride * v590s, m, 0, bitcast_u32(v757)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v590, v590s)), splat_u64(4)), m, bitcast_u32(v757));
 				}
 				end756:;
@@ -2061,6 +2247,7 @@ APART int kernel1(char *block, items range) {
 				m = before759 & v758;
 				if (any(m)) {
 					vf32 v761 = x35[33ull];
+					if (RARELY(unproved2 & 0x2ull) && strays(&check, 65, 2, 2, (const vu64[]){splat_u64(v752), ramp(v598, v598s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v598, v598s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752) + offset(f2.axes[1], 1, v598)) + 0, 4 * f2.axes[1].stride * v598s, m, 0, bitcast_u32(v761)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v598, v598s)), splat_u64(4)), m, bitcast_u32(v761));
 				}
 				end760:;
@@ -2072,6 +2259,7 @@ APART int kernel1(char *block, items range) {
 				m = before763 & v762;
 				if (any(m)) {
 					vf32 v765 = x35[34ull];
+					if (RARELY(unproved2 & 0x4ull) && strays(&check, 66, 2, 2, (const vu64[]){splat_u64(v752), ramp(v605, v605s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v605, v605s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752) + offset(f2.axes[1], 1, v605)) + 0, 4 * f2.axes[1].stride * v605s, m, 0, bitcast_u32(v765)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v605, v605s)), splat_u64(4)), m, bitcast_u32(v765));
 				}
 				end764:;
@@ -2083,6 +2271,7 @@ APART int kernel1(char *block, items range) {
 				m = before767 & v766;
 				if (any(m)) {
 					vf32 v769 = x35[35ull];
+					if (RARELY(unproved2 & 0x8ull) && strays(&check, 67, 2, 2, (const vu64[]){splat_u64(v752), ramp(v612, v612s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v612, v612s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752) + offset(f2.axes[1], 1, v612)) + 0, 4 * f2.axes[1].stride * v612s, m, 0, bitcast_u32(v769)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v612, v612s)), splat_u64(4)), m, bitcast_u32(v769));
 				}
 				end768:;
@@ -2094,6 +2283,7 @@ APART int kernel1(char *block, items range) {
 				m = before771 & v770;
 				if (any(m)) {
 					vf32 v773 = x35[36ull];
+					if (RARELY(unproved2 & 0x10ull) && strays(&check, 68, 2, 2, (const vu64[]){splat_u64(v752), ramp(v619, v619s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v619, v619s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752) + offset(f2.axes[1], 1, v619)) + 0, 4 * f2.axes[1].stride * v619s, m, 0, bitcast_u32(v773)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v619, v619s)), splat_u64(4)), m, bitcast_u32(v773));
 				}
 				end772:;
@@ -2105,6 +2295,7 @@ APART int kernel1(char *block, items range) {
 				m = before775 & v774;
 				if (any(m)) {
 					vf32 v777 = x35[37ull];
+					if (RARELY(unproved2 & 0x20ull) && strays(&check, 69, 2, 2, (const vu64[]){splat_u64(v752), ramp(v626, v626s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v626, v626s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752) + offset(f2.axes[1], 1, v626)) + 0, 4 * f2.axes[1].stride * v626s, m, 0, bitcast_u32(v777)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v626, v626s)), splat_u64(4)), m, bitcast_u32(v777));
 				}
 				end776:;
@@ -2116,6 +2307,7 @@ APART int kernel1(char *block, items range) {
 				m = before779 & v778;
 				if (any(m)) {
 					vf32 v781 = x35[38ull];
+					if (RARELY(unproved2 & 0x40ull) && strays(&check, 70, 2, 2, (const vu64[]){splat_u64(v752), ramp(v633, v633s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v633, v633s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752) + offset(f2.axes[1], 1, v633)) + 0, 4 * f2.axes[1].stride * v633s, m, 0, bitcast_u32(v781)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v633, v633s)), splat_u64(4)), m, bitcast_u32(v781));
 				}
 				end780:;
@@ -2127,6 +2319,7 @@ APART int kernel1(char *block, items range) {
 				m = before783 & v782;
 				if (any(m)) {
 					vf32 v785 = x35[39ull];
+					if (RARELY(unproved2 & 0x80ull) && strays(&check, 71, 2, 2, (const vu64[]){splat_u64(v752), ramp(v640, v640s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v640, v640s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752) + offset(f2.axes[1], 1, v640)) + 0, 4 * f2.axes[1].stride * v640s, m, 0, bitcast_u32(v785)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v640, v640s)), splat_u64(4)), m, bitcast_u32(v785));
 				}
 				end784:;
@@ -2141,6 +2334,7 @@ APART int kernel1(char *block, items range) {
 				m = before790 & v789;
 				if (any(m)) {
 					vf32 v792 = x35[40ull];
+					if (RARELY(unproved2 & 0x100ull) && strays(&check, 72, 2, 2, (const vu64[]){splat_u64(v787), ramp(v590, v590s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v590, v590s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787) + offset(f2.axes[1], 1, v590)) + 0, 4 * f2.axes[1].stride * v590s, m, 0, bitcast_u32(v792)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v590, v590s)), splat_u64(4)), m, bitcast_u32(v792));
 				}
 				end791:;
@@ -2152,6 +2346,7 @@ APART int kernel1(char *block, items range) {
 				m = before794 & v793;
 				if (any(m)) {
 					vf32 v796 = x35[41ull];
+					if (RARELY(unproved2 & 0x200ull) && strays(&check, 73, 2, 2, (const vu64[]){splat_u64(v787), ramp(v598, v598s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v598, v598s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787) + offset(f2.axes[1], 1, v598)) + 0, 4 * f2.axes[1].stride * v598s, m, 0, bitcast_u32(v796)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v598, v598s)), splat_u64(4)), m, bitcast_u32(v796));
 				}
 				end795:;
@@ -2163,6 +2358,7 @@ APART int kernel1(char *block, items range) {
 				m = before798 & v797;
 				if (any(m)) {
 					vf32 v800 = x35[42ull];
+					if (RARELY(unproved2 & 0x400ull) && strays(&check, 74, 2, 2, (const vu64[]){splat_u64(v787), ramp(v605, v605s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v605, v605s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787) + offset(f2.axes[1], 1, v605)) + 0, 4 * f2.axes[1].stride * v605s, m, 0, bitcast_u32(v800)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v605, v605s)), splat_u64(4)), m, bitcast_u32(v800));
 				}
 				end799:;
@@ -2174,6 +2370,7 @@ APART int kernel1(char *block, items range) {
 				m = before802 & v801;
 				if (any(m)) {
 					vf32 v804 = x35[43ull];
+					if (RARELY(unproved2 & 0x800ull) && strays(&check, 75, 2, 2, (const vu64[]){splat_u64(v787), ramp(v612, v612s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v612, v612s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787) + offset(f2.axes[1], 1, v612)) + 0, 4 * f2.axes[1].stride * v612s, m, 0, bitcast_u32(v804)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v612, v612s)), splat_u64(4)), m, bitcast_u32(v804));
 				}
 				end803:;
@@ -2185,6 +2382,7 @@ APART int kernel1(char *block, items range) {
 				m = before806 & v805;
 				if (any(m)) {
 					vf32 v808 = x35[44ull];
+					if (RARELY(unproved2 & 0x1000ull) && strays(&check, 76, 2, 2, (const vu64[]){splat_u64(v787), ramp(v619, v619s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v619, v619s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787) + offset(f2.axes[1], 1, v619)) + 0, 4 * f2.axes[1].stride * v619s, m, 0, bitcast_u32(v808)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v619, v619s)), splat_u64(4)), m, bitcast_u32(v808));
 				}
 				end807:;
@@ -2196,6 +2394,7 @@ APART int kernel1(char *block, items range) {
 				m = before810 & v809;
 				if (any(m)) {
 					vf32 v812 = x35[45ull];
+					if (RARELY(unproved2 & 0x2000ull) && strays(&check, 77, 2, 2, (const vu64[]){splat_u64(v787), ramp(v626, v626s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v626, v626s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787) + offset(f2.axes[1], 1, v626)) + 0, 4 * f2.axes[1].stride * v626s, m, 0, bitcast_u32(v812)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v626, v626s)), splat_u64(4)), m, bitcast_u32(v812));
 				}
 				end811:;
@@ -2207,6 +2406,7 @@ APART int kernel1(char *block, items range) {
 				m = before814 & v813;
 				if (any(m)) {
 					vf32 v816 = x35[46ull];
+					if (RARELY(unproved2 & 0x4000ull) && strays(&check, 78, 2, 2, (const vu64[]){splat_u64(v787), ramp(v633, v633s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v633, v633s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787) + offset(f2.axes[1], 1, v633)) + 0, 4 * f2.axes[1].stride * v633s, m, 0, bitcast_u32(v816)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v633, v633s)), splat_u64(4)), m, bitcast_u32(v816));
 				}
 				end815:;
@@ -2218,6 +2418,7 @@ APART int kernel1(char *block, items range) {
 				m = before818 & v817;
 				if (any(m)) {
 					vf32 v820 = x35[47ull];
+					if (RARELY(unproved2 & 0x8000ull) && strays(&check, 79, 2, 2, (const vu64[]){splat_u64(v787), ramp(v640, v640s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v640, v640s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787) + offset(f2.axes[1], 1, v640)) + 0, 4 * f2.axes[1].stride * v640s, m, 0, bitcast_u32(v820)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v640, v640s)), splat_u64(4)), m, bitcast_u32(v820));
 				}
 				end819:;
@@ -2232,6 +2433,7 @@ APART int kernel1(char *block, items range) {
 				m = before825 & v824;
 				if (any(m)) {
 					vf32 v827 = x35[48ull];
+					if (RARELY(unproved2 & 0x10000ull) && strays(&check, 80, 2, 2, (const vu64[]){splat_u64(v822), ramp(v590, v590s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v590, v590s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822) + offset(f2.axes[1], 1, v590)) + 0, 4 * f2.axes[1].stride * v590s, m, 0, bitcast_u32(v827)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v590, v590s)), splat_u64(4)), m, bitcast_u32(v827));
 				}
 				end826:;
@@ -2243,6 +2445,7 @@ APART int kernel1(char *block, items range) {
 				m = before829 & v828;
 				if (any(m)) {
 					vf32 v831 = x35[49ull];
+					if (RARELY(unproved2 & 0x20000ull) && strays(&check, 81, 2, 2, (const vu64[]){splat_u64(v822), ramp(v598, v598s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v598, v598s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822) + offset(f2.axes[1], 1, v598)) + 0, 4 * f2.axes[1].stride * v598s, m, 0, bitcast_u32(v831)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v598, v598s)), splat_u64(4)), m, bitcast_u32(v831));
 				}
 				end830:;
@@ -2254,6 +2457,7 @@ APART int kernel1(char *block, items range) {
 				m = before833 & v832;
 				if (any(m)) {
 					vf32 v835 = x35[50ull];
+					if (RARELY(unproved2 & 0x40000ull) && strays(&check, 82, 2, 2, (const vu64[]){splat_u64(v822), ramp(v605, v605s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v605, v605s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822) + offset(f2.axes[1], 1, v605)) + 0, 4 * f2.axes[1].stride * v605s, m, 0, bitcast_u32(v835)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v605, v605s)), splat_u64(4)), m, bitcast_u32(v835));
 				}
 				end834:;
@@ -2265,6 +2469,7 @@ APART int kernel1(char *block, items range) {
 				m = before837 & v836;
 				if (any(m)) {
 					vf32 v839 = x35[51ull];
+					if (RARELY(unproved2 & 0x80000ull) && strays(&check, 83, 2, 2, (const vu64[]){splat_u64(v822), ramp(v612, v612s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v612, v612s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822) + offset(f2.axes[1], 1, v612)) + 0, 4 * f2.axes[1].stride * v612s, m, 0, bitcast_u32(v839)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v612, v612s)), splat_u64(4)), m, bitcast_u32(v839));
 				}
 				end838:;
@@ -2276,6 +2481,7 @@ APART int kernel1(char *block, items range) {
 				m = before841 & v840;
 				if (any(m)) {
 					vf32 v843 = x35[52ull];
+					if (RARELY(unproved2 & 0x100000ull) && strays(&check, 84, 2, 2, (const vu64[]){splat_u64(v822), ramp(v619, v619s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v619, v619s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822) + offset(f2.axes[1], 1, v619)) + 0, 4 * f2.axes[1].stride * v619s, m, 0, bitcast_u32(v843)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v619, v619s)), splat_u64(4)), m, bitcast_u32(v843));
 				}
 				end842:;
@@ -2287,6 +2493,7 @@ APART int kernel1(char *block, items range) {
 				m = before845 & v844;
 				if (any(m)) {
 					vf32 v847 = x35[53ull];
+					if (RARELY(unproved2 & 0x200000ull) && strays(&check, 85, 2, 2, (const vu64[]){splat_u64(v822), ramp(v626, v626s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v626, v626s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822) + offset(f2.axes[1], 1, v626)) + 0, 4 * f2.axes[1].stride * v626s, m, 0, bitcast_u32(v847)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v626, v626s)), splat_u64(4)), m, bitcast_u32(v847));
 				}
 				end846:;
@@ -2298,6 +2505,7 @@ APART int kernel1(char *block, items range) {
 				m = before849 & v848;
 				if (any(m)) {
 					vf32 v851 = x35[54ull];
+					if (RARELY(unproved2 & 0x400000ull) && strays(&check, 86, 2, 2, (const vu64[]){splat_u64(v822), ramp(v633, v633s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v633, v633s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822) + offset(f2.axes[1], 1, v633)) + 0, 4 * f2.axes[1].stride * v633s, m, 0, bitcast_u32(v851)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v633, v633s)), splat_u64(4)), m, bitcast_u32(v851));
 				}
 				end850:;
@@ -2309,6 +2517,7 @@ APART int kernel1(char *block, items range) {
 				m = before853 & v852;
 				if (any(m)) {
 					vf32 v855 = x35[55ull];
+					if (RARELY(unproved2 & 0x800000ull) && strays(&check, 87, 2, 2, (const vu64[]){splat_u64(v822), ramp(v640, v640s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v640, v640s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822) + offset(f2.axes[1], 1, v640)) + 0, 4 * f2.axes[1].stride * v640s, m, 0, bitcast_u32(v855)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v640, v640s)), splat_u64(4)), m, bitcast_u32(v855));
 				}
 				end854:;
@@ -2323,6 +2532,7 @@ APART int kernel1(char *block, items range) {
 				m = before860 & v859;
 				if (any(m)) {
 					vf32 v862 = x35[56ull];
+					if (RARELY(unproved2 & 0x1000000ull) && strays(&check, 88, 2, 2, (const vu64[]){splat_u64(v857), ramp(v590, v590s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v590, v590s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857) + offset(f2.axes[1], 1, v590)) + 0, 4 * f2.axes[1].stride * v590s, m, 0, bitcast_u32(v862)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v590, v590s)), splat_u64(4)), m, bitcast_u32(v862));
 				}
 				end861:;
@@ -2334,6 +2544,7 @@ APART int kernel1(char *block, items range) {
 				m = before864 & v863;
 				if (any(m)) {
 					vf32 v866 = x35[57ull];
+					if (RARELY(unproved2 & 0x2000000ull) && strays(&check, 89, 2, 2, (const vu64[]){splat_u64(v857), ramp(v598, v598s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v598, v598s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857) + offset(f2.axes[1], 1, v598)) + 0, 4 * f2.axes[1].stride * v598s, m, 0, bitcast_u32(v866)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v598, v598s)), splat_u64(4)), m, bitcast_u32(v866));
 				}
 				end865:;
@@ -2345,6 +2556,7 @@ APART int kernel1(char *block, items range) {
 				m = before868 & v867;
 				if (any(m)) {
 					vf32 v870 = x35[58ull];
+					if (RARELY(unproved2 & 0x4000000ull) && strays(&check, 90, 2, 2, (const vu64[]){splat_u64(v857), ramp(v605, v605s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v605, v605s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857) + offset(f2.axes[1], 1, v605)) + 0, 4 * f2.axes[1].stride * v605s, m, 0, bitcast_u32(v870)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v605, v605s)), splat_u64(4)), m, bitcast_u32(v870));
 				}
 				end869:;
@@ -2356,6 +2568,7 @@ APART int kernel1(char *block, items range) {
 				m = before872 & v871;
 				if (any(m)) {
 					vf32 v874 = x35[59ull];
+					if (RARELY(unproved2 & 0x8000000ull) && strays(&check, 91, 2, 2, (const vu64[]){splat_u64(v857), ramp(v612, v612s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v612, v612s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857) + offset(f2.axes[1], 1, v612)) + 0, 4 * f2.axes[1].stride * v612s, m, 0, bitcast_u32(v874)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v612, v612s)), splat_u64(4)), m, bitcast_u32(v874));
 				}
 				end873:;
@@ -2367,6 +2580,7 @@ APART int kernel1(char *block, items range) {
 				m = before876 & v875;
 				if (any(m)) {
 					vf32 v878 = x35[60ull];
+					if (RARELY(unproved2 & 0x10000000ull) && strays(&check, 92, 2, 2, (const vu64[]){splat_u64(v857), ramp(v619, v619s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v619, v619s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857) + offset(f2.axes[1], 1, v619)) + 0, 4 * f2.axes[1].stride * v619s, m, 0, bitcast_u32(v878)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v619, v619s)), splat_u64(4)), m, bitcast_u32(v878));
 				}
 				end877:;
@@ -2378,6 +2592,7 @@ APART int kernel1(char *block, items range) {
 				m = before880 & v879;
 				if (any(m)) {
 					vf32 v882 = x35[61ull];
+					if (RARELY(unproved2 & 0x20000000ull) && strays(&check, 93, 2, 2, (const vu64[]){splat_u64(v857), ramp(v626, v626s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v626, v626s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857) + offset(f2.axes[1], 1, v626)) + 0, 4 * f2.axes[1].stride * v626s, m, 0, bitcast_u32(v882)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v626, v626s)), splat_u64(4)), m, bitcast_u32(v882));
 				}
 				end881:;
@@ -2389,6 +2604,7 @@ APART int kernel1(char *block, items range) {
 				m = before884 & v883;
 				if (any(m)) {
 					vf32 v886 = x35[62ull];
+					if (RARELY(unproved2 & 0x40000000ull) && strays(&check, 94, 2, 2, (const vu64[]){splat_u64(v857), ramp(v633, v633s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v633, v633s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857) + offset(f2.axes[1], 1, v633)) + 0, 4 * f2.axes[1].stride * v633s, m, 0, bitcast_u32(v886)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v633, v633s)), splat_u64(4)), m, bitcast_u32(v886));
 				}
 				end885:;
@@ -2400,6 +2616,7 @@ APART int kernel1(char *block, items range) {
 				m = before888 & v887;
 				if (any(m)) {
 					vf32 v890 = x35[63ull];
+					if (RARELY(unproved2 & 0x80000000ull) && strays(&check, 95, 2, 2, (const vu64[]){splat_u64(v857), ramp(v640, v640s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v640, v640s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857) + offset(f2.axes[1], 1, v640)) + 0, 4 * f2.axes[1].stride * v640s, m, 0, bitcast_u32(v890)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v640, v640s)), splat_u64(4)), m, bitcast_u32(v890));
 				}
 				end889:;
@@ -2422,7 +2639,9 @@ APART int kernel1(char *block, items range) {
 	vf32 v2 = select_f32(v1, splat_f32((0x1p+00f)), splat_f32((0x0p+00f))); \
 	vbool v3 = le_i64(splat_u64(i0), ramp(first, step)); \
 	vf32 v4 = select_f32(v3, splat_f32((0x1p+01f)), splat_f32((0x0p+00f))); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v2)); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v4)); \
 }
 APART int kernel2(char *block, items range) {
@@ -2431,8 +2650,12 @@ APART int kernel2(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // B
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);

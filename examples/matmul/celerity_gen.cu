@@ -8,6 +8,7 @@
 //   GAPS     a view may have a gap
 //   ALIASED  accessors may share memory
 //   WIDE     indices and offsets may need 64 bits
+//   CHECKED  accesses that are not proved valid are tested
 #ifndef TILED
 #define TILED 0
 #endif
@@ -22,6 +23,9 @@
 #endif
 #ifndef WIDE
 #define WIDE 0
+#endif
+#ifndef CHECKED
+#define CHECKED 0
 #endif
 
 typedef signed char i8;
@@ -192,6 +196,141 @@ template <class T, class P> DEVICE void sweep(T &thread, const P &p) {
 			for (idx x = blockIdx.x * blockDim.x; x < p.h.threads[0]; x += gridDim.x * blockDim.x)
 				visit_tile(thread, p, x + (idx)threadIdx.x, y + (idx)threadIdx.y, z + (idx)threadIdx.z);
 }
+
+#if CHECKED
+#define SHARED DEVICE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A launch that has accesses left to test runs a section of its own, in which each
+// thread has one item.
+
+// Taking the address of a plain parameter would copy all of it to each thread.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700 && __CUDACC_VER_MAJOR__ >= 12
+#define IN_PLACE __grid_constant__
+#else
+#define IN_PLACE
+#endif
+
+struct Upload {
+	char *scratch;
+	i64 at, count, words[448];
+};
+
+// This runs before a launch whose checks do not fit into its parameter.
+ENTRY upload_checks(const Upload p) {
+	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
+}
+
+// A Checker tests the accesses of one item.
+struct Checker {
+	const i64 *table;
+	int fields;
+	i64 item[3];
+};
+
+template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+}
+
+// A Quick is the quick test of one field, narrowed to one item.
+template <int DIMS> struct Quick {
+	u64 unproved;
+	i64 lo[DIMS], hi[DIMS];
+
+	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
+		EACH(d, DIMS) lo[d] = hi[d] = 0;
+		if (!unproved) return;
+		EACH(d, DIMS) {
+			const Window &w = windows_of(rule_of(c.table, c.fields, field))[d];
+			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
+			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
+			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+		}
+	}
+};
+
+// strays_exactly leaves a fault if an item may not touch an element. It is kept
+// apart so that its arrays cost the kernel no registers.
+static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 mark, const Rule *rule, int dims, i64 i0, i64 i1, i64 i2, i64 x0, i64 x1, i64 x2) {
+	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
+	if (allows(rule, dims, item, index)) return false;
+	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
+	return true;
+}
+
+template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	const i64 index[3] = {x0, x1, x2};
+	bool passes = true;
+	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
+	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+	return strays_exactly(h.fault, h.tag + (1u << 31) + site, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+}
+
+// Only the most general variant serves a field with an owner; see access.Check.
+#define OWNERS (WIDE && ALIASED)
+
+// source returns the field through which an item must read an element of another.
+DEVICE int source(const Checker &c, int field, int dims, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	if (!OWNERS || !c.table[c.fields + field]) return field;
+	const int owner = (int)rule_of(c.table, c.fields, field)->owner - 1;
+	const i64 index[3] = {x0, x1, x2};
+	return owner >= 0 && allows(rule_of(c.table, c.fields, owner), dims, c.item, index) ? owner : field;
+}
+#endif
 
 // Reductions into a scalar.
 
@@ -372,6 +511,7 @@ DEVICE i64 atomic_max(i64 *to, i64 x) { return atomic_extreme<true>(to, x); }
 
 //// kernel countWrong
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -455,9 +595,81 @@ SWEEP_ENTRY kernel_countWrong(const Params p) {
 ENTRY kernel_countWrong_finish(const Params p) {
 	finish_partials<Partial>(p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+struct alignas(8) Partial {
+	i64 part1;
+	DEVICE void reset() {
+		part1 = 0;
+	}
+	DEVICE void load(const Params &p) {
+		part1 = *(i64 *)(p.view[1].base + 0);
+	}
+	DEVICE void store(const Params &p) {
+		*(i64 *)(p.view[1].base + 0) = part1;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const i64 v2 = right.part1;
+		const i64 v3 = part1;
+		const i64 v4 = (i64)((u64)v3 + (u64)v2);
+		part1 = v4;
+	}
+};
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Partial partial;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const Checker check = checker_of(p, 2, y, x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		const f32 v5 = *(const f32 *)at0(p, check, field0, y, x);
+		const bool v6 = y < x;
+		const idx v7 = v6 ? y : x;
+		const idx v8 = (idx)((calc)v7 + (calc)1);
+		const i64 v9 = (i64)((u64)v8 * (u64)2);
+		const f32 v10 = (f32)v9;
+		const bool v11 = v5 == v10;
+		const i64 v12 = partial.part1;
+		const i64 v13 = (i64)((u64)v12 + (u64)1);
+		const i64 v14 = v11 ? v12 : v13;
+		partial.part1 = v14;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+SWEEP_ENTRY kernel_countWrong(const IN_PLACE Params p) {
+	Thread thread;
+	thread.partial.reset();
+	sweep(thread, p);
+	leave_partial(thread.partial, p);
+}
+
+ENTRY kernel_countWrong_finish(const Params p) {
+	finish_partials<Partial>(p);
+}
+#endif
 
 //// kernel product
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -1670,9 +1882,1341 @@ GROUP_ENTRY(256, 2) kernel_product(const Params p) {
 	Thread thread;
 	visit_groups(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		const Quick<2> quick0(check, 0);
+		const Quick<2> quick1(check, 1);
+		f32 w1;
+		f32 w2;
+		f32 w3;
+		f32 w4;
+		f32 w5;
+		f32 w6;
+		f32 w7;
+		f32 w8;
+		f32 w9;
+		f32 w10;
+		f32 w11;
+		f32 w12;
+		f32 w13;
+		f32 w14;
+		f32 w15;
+		f32 w16;
+		f32 w17;
+		f32 w18;
+		f32 w19;
+		f32 w20;
+		f32 w21;
+		f32 w22;
+		f32 w23;
+		f32 w24;
+		f32 w25;
+		f32 w26;
+		f32 w27;
+		f32 w28;
+		f32 w29;
+		f32 w30;
+		f32 w31;
+		f32 w32;
+		alignas(16) __shared__ f32 w33[2112];
+		alignas(16) __shared__ f32 w34[2112];
+		f32 w35[64];
+		__shared__ volatile u64 failed;
+		u64 phase = 0;
+		if (threadIdx.x == 0) failed = 0;
+		__syncthreads();
+		{
+			const idx v37 = (idx)(threadIdx.x / 16u);
+			const idx v38 = (idx)((calc)v37 * (calc)16);
+			const idx v39 = (idx)(threadIdx.x % 16u);
+			const idx v40 = (idx)((calc)v38 + (calc)v39);
+#pragma unroll 8
+			for (idx i41 = 0; i41 < 8; i41++) {
+				const idx v43 = (idx)((calc)i41 * (calc)256);
+				const idx v44 = (idx)((calc)v43 + (calc)v40);
+				(w33 + v37 * 16 + v39 * 1 + i41 * 256)[0] = 0x0p+00f;
+			}
+			const bool v45 = v40 < 64;
+			if (v45) {
+				const idx v46 = (idx)((calc)v40 + (calc)2048);
+				(w33 + v37 * 16 + v39 * 1)[2048] = 0x0p+00f;
+			}
+		}
+		__syncthreads();
+		{
+			const idx v48 = (idx)(threadIdx.x / 16u);
+			const idx v49 = (idx)((calc)v48 * (calc)16);
+			const idx v50 = (idx)(threadIdx.x % 16u);
+			const idx v51 = (idx)((calc)v49 + (calc)v50);
+#pragma unroll 8
+			for (idx i52 = 0; i52 < 8; i52++) {
+				const idx v54 = (idx)((calc)i52 * (calc)256);
+				const idx v55 = (idx)((calc)v54 + (calc)v51);
+				(w34 + v48 * 16 + v50 * 1 + i52 * 256)[0] = 0x0p+00f;
+			}
+			const bool v56 = v51 < 64;
+			if (v56) {
+				const idx v57 = (idx)((calc)v51 + (calc)2048);
+				(w34 + v48 * 16 + v50 * 1)[2048] = 0x0p+00f;
+			}
+		}
+		__syncthreads();
+		{
+			w35[0] = 0x0p+00f;
+			w35[1] = 0x0p+00f;
+			w35[2] = 0x0p+00f;
+			w35[3] = 0x0p+00f;
+			w35[4] = 0x0p+00f;
+			w35[5] = 0x0p+00f;
+			w35[6] = 0x0p+00f;
+			w35[7] = 0x0p+00f;
+			w35[8] = 0x0p+00f;
+			w35[9] = 0x0p+00f;
+			w35[10] = 0x0p+00f;
+			w35[11] = 0x0p+00f;
+			w35[12] = 0x0p+00f;
+			w35[13] = 0x0p+00f;
+			w35[14] = 0x0p+00f;
+			w35[15] = 0x0p+00f;
+			w35[16] = 0x0p+00f;
+			w35[17] = 0x0p+00f;
+			w35[18] = 0x0p+00f;
+			w35[19] = 0x0p+00f;
+			w35[20] = 0x0p+00f;
+			w35[21] = 0x0p+00f;
+			w35[22] = 0x0p+00f;
+			w35[23] = 0x0p+00f;
+			w35[24] = 0x0p+00f;
+			w35[25] = 0x0p+00f;
+			w35[26] = 0x0p+00f;
+			w35[27] = 0x0p+00f;
+			w35[28] = 0x0p+00f;
+			w35[29] = 0x0p+00f;
+			w35[30] = 0x0p+00f;
+			w35[31] = 0x0p+00f;
+			w35[32] = 0x0p+00f;
+			w35[33] = 0x0p+00f;
+			w35[34] = 0x0p+00f;
+			w35[35] = 0x0p+00f;
+			w35[36] = 0x0p+00f;
+			w35[37] = 0x0p+00f;
+			w35[38] = 0x0p+00f;
+			w35[39] = 0x0p+00f;
+			w35[40] = 0x0p+00f;
+			w35[41] = 0x0p+00f;
+			w35[42] = 0x0p+00f;
+			w35[43] = 0x0p+00f;
+			w35[44] = 0x0p+00f;
+			w35[45] = 0x0p+00f;
+			w35[46] = 0x0p+00f;
+			w35[47] = 0x0p+00f;
+			w35[48] = 0x0p+00f;
+			w35[49] = 0x0p+00f;
+			w35[50] = 0x0p+00f;
+			w35[51] = 0x0p+00f;
+			w35[52] = 0x0p+00f;
+			w35[53] = 0x0p+00f;
+			w35[54] = 0x0p+00f;
+			w35[55] = 0x0p+00f;
+			w35[56] = 0x0p+00f;
+			w35[57] = 0x0p+00f;
+			w35[58] = 0x0p+00f;
+			w35[59] = 0x0p+00f;
+			w35[60] = 0x0p+00f;
+			w35[61] = 0x0p+00f;
+			w35[62] = 0x0p+00f;
+			w35[63] = 0x0p+00f;
+		}
+		__syncthreads();
+		phase++;
+		{
+			const idx v60 = (idx)(threadIdx.x / 16u);
+			const idx v61 = (idx)(threadIdx.x % 16u);
+			const idx v62 = (idx)v61 % 8;
+			const idx v63 = (idx)((calc)v60 * (calc)2);
+			const idx v64 = (idx)v61 / 8;
+			const idx v65 = (idx)((calc)v63 + (calc)v64);
+			const idx v66 = (idx)((calc)v65 * (calc)4);
+			const idx v67 = (idx)v60 / 2;
+			const idx v68 = (idx)v60 % 2;
+			const idx v69 = (idx)((calc)v68 * (calc)64);
+			const idx v70 = (idx)((calc)v69 + (calc)v61);
+			w1 = 0x0p+00f;
+			w2 = 0x0p+00f;
+			w3 = 0x0p+00f;
+			w4 = 0x0p+00f;
+			w5 = 0x0p+00f;
+			w6 = 0x0p+00f;
+			w7 = 0x0p+00f;
+			w8 = 0x0p+00f;
+			const idx v71 = (idx)((calc)y + (calc)128);
+			const bool v72 = v71 <= p.view[0].len[0];
+			const idx v73 = (idx)((calc)x + (calc)128);
+			const bool v74 = v73 <= p.view[1].len[1];
+			const bool v75 = (bool)v72 & v74;
+			const bool v76 = 8 <= p.view[0].len[1];
+			const bool v77 = (bool)v75 & v76;
+			if (v77) {
+				const idx v78 = (idx)((calc)y + (calc)v66);
+				if (strays(p.h, check, quick0, 0, 0, v78, v62)) { failed = phase; goto barrier59; }
+				const f32 v79 = *(const f32 *)at0(p, check, field0, v78, v62);
+				const idx v80 = (idx)((calc)x + (calc)v70);
+				if (strays(p.h, check, quick1, 1, 1, v67, v80)) { failed = phase; goto barrier59; }
+				const f32 v81 = *(const f32 *)at1(p, check, field1, v67, v80);
+				w1 = v79;
+				w5 = v81;
+				const idx v82 = (idx)((calc)v78 + (calc)1);
+				if (strays(p.h, check, quick0, 0, 2, v82, v62)) { failed = phase; goto barrier59; }
+				const f32 v83 = *(const f32 *)at0(p, check, field0, v82, v62);
+				const idx v84 = (idx)((calc)v80 + (calc)16);
+				if (strays(p.h, check, quick1, 1, 3, v67, v84)) { failed = phase; goto barrier59; }
+				const f32 v85 = *(const f32 *)at1(p, check, field1, v67, v84);
+				w2 = v83;
+				w6 = v85;
+				const idx v86 = (idx)((calc)v78 + (calc)2);
+				if (strays(p.h, check, quick0, 0, 4, v86, v62)) { failed = phase; goto barrier59; }
+				const f32 v87 = *(const f32 *)at0(p, check, field0, v86, v62);
+				const idx v88 = (idx)((calc)v80 + (calc)32);
+				if (strays(p.h, check, quick1, 1, 5, v67, v88)) { failed = phase; goto barrier59; }
+				const f32 v89 = *(const f32 *)at1(p, check, field1, v67, v88);
+				w3 = v87;
+				w7 = v89;
+				const idx v90 = (idx)((calc)v78 + (calc)3);
+				if (strays(p.h, check, quick0, 0, 6, v90, v62)) { failed = phase; goto barrier59; }
+				const f32 v91 = *(const f32 *)at0(p, check, field0, v90, v62);
+				const idx v92 = (idx)((calc)v80 + (calc)48);
+				if (strays(p.h, check, quick1, 1, 7, v67, v92)) { failed = phase; goto barrier59; }
+				const f32 v93 = *(const f32 *)at1(p, check, field1, v67, v92);
+				w4 = v91;
+				w8 = v93;
+			} else {
+				const idx v94 = (idx)((calc)y + (calc)v66);
+				w9 = 0x0p+00f;
+				const bool v95 = v94 < p.view[0].len[0];
+				const bool v96 = v62 < p.view[0].len[1];
+				const bool v97 = (bool)v95 & v96;
+				if (v97) {
+					if (strays(p.h, check, quick0, 0, 8, v94, v62)) { failed = phase; goto barrier59; }
+					const f32 v98 = *(const f32 *)at0(p, check, field0, v94, v62);
+					w9 = v98;
+				}
+				const f32 v99 = w9;
+				const idx v100 = (idx)((calc)x + (calc)v70);
+				w10 = 0x0p+00f;
+				const bool v101 = v67 < p.view[1].len[0];
+				const bool v102 = v100 < p.view[1].len[1];
+				const bool v103 = (bool)v101 & v102;
+				if (v103) {
+					if (strays(p.h, check, quick1, 1, 9, v67, v100)) { failed = phase; goto barrier59; }
+					const f32 v104 = *(const f32 *)at1(p, check, field1, v67, v100);
+					w10 = v104;
+				}
+				const f32 v105 = w10;
+				w1 = v99;
+				w5 = v105;
+				const idx v106 = (idx)((calc)v94 + (calc)1);
+				w11 = 0x0p+00f;
+				const bool v107 = v106 < p.view[0].len[0];
+				const bool v108 = (bool)v107 & v96;
+				if (v108) {
+					if (strays(p.h, check, quick0, 0, 10, v106, v62)) { failed = phase; goto barrier59; }
+					const f32 v109 = *(const f32 *)at0(p, check, field0, v106, v62);
+					w11 = v109;
+				}
+				const f32 v110 = w11;
+				const idx v111 = (idx)((calc)v100 + (calc)16);
+				w12 = 0x0p+00f;
+				const bool v112 = v111 < p.view[1].len[1];
+				const bool v113 = (bool)v101 & v112;
+				if (v113) {
+					if (strays(p.h, check, quick1, 1, 11, v67, v111)) { failed = phase; goto barrier59; }
+					const f32 v114 = *(const f32 *)at1(p, check, field1, v67, v111);
+					w12 = v114;
+				}
+				const f32 v115 = w12;
+				w2 = v110;
+				w6 = v115;
+				const idx v116 = (idx)((calc)v94 + (calc)2);
+				w13 = 0x0p+00f;
+				const bool v117 = v116 < p.view[0].len[0];
+				const bool v118 = (bool)v117 & v96;
+				if (v118) {
+					if (strays(p.h, check, quick0, 0, 12, v116, v62)) { failed = phase; goto barrier59; }
+					const f32 v119 = *(const f32 *)at0(p, check, field0, v116, v62);
+					w13 = v119;
+				}
+				const f32 v120 = w13;
+				const idx v121 = (idx)((calc)v100 + (calc)32);
+				w14 = 0x0p+00f;
+				const bool v122 = v121 < p.view[1].len[1];
+				const bool v123 = (bool)v101 & v122;
+				if (v123) {
+					if (strays(p.h, check, quick1, 1, 13, v67, v121)) { failed = phase; goto barrier59; }
+					const f32 v124 = *(const f32 *)at1(p, check, field1, v67, v121);
+					w14 = v124;
+				}
+				const f32 v125 = w14;
+				w3 = v120;
+				w7 = v125;
+				const idx v126 = (idx)((calc)v94 + (calc)3);
+				w15 = 0x0p+00f;
+				const bool v127 = v126 < p.view[0].len[0];
+				const bool v128 = (bool)v127 & v96;
+				if (v128) {
+					if (strays(p.h, check, quick0, 0, 14, v126, v62)) { failed = phase; goto barrier59; }
+					const f32 v129 = *(const f32 *)at0(p, check, field0, v126, v62);
+					w15 = v129;
+				}
+				const f32 v130 = w15;
+				const idx v131 = (idx)((calc)v100 + (calc)48);
+				w16 = 0x0p+00f;
+				const bool v132 = v131 < p.view[1].len[1];
+				const bool v133 = (bool)v101 & v132;
+				if (v133) {
+					if (strays(p.h, check, quick1, 1, 15, v67, v131)) { failed = phase; goto barrier59; }
+					const f32 v134 = *(const f32 *)at1(p, check, field1, v67, v131);
+					w16 = v134;
+				}
+				const f32 v135 = w16;
+				w4 = v130;
+				w8 = v135;
+			}
+			const f32 v136 = w1;
+			const f32 v137 = w2;
+			const f32 v138 = w3;
+			const f32 v139 = w4;
+			const f32 v140 = w5;
+			const f32 v141 = w6;
+			const f32 v142 = w7;
+			const f32 v143 = w8;
+			const idx v144 = (idx)((calc)v62 * (calc)132);
+			const idx v145 = (idx)((calc)v144 + (calc)v66);
+			const idx v146 = (idx)((calc)v67 * (calc)132);
+			const idx v147 = (idx)((calc)v146 + (calc)v70);
+			(w33 + v62 * 132 + v60 * 8 + v64 * 4)[0] = v136;
+			(w34 + v67 * 132 + v68 * 64 + v61 * 1)[0] = v140;
+			const idx v148 = (idx)((calc)v66 + (calc)1);
+			const idx v149 = (idx)((calc)v144 + (calc)v148);
+			const idx v150 = (idx)((calc)v70 + (calc)16);
+			const idx v151 = (idx)((calc)v146 + (calc)v150);
+			(w33 + v62 * 132 + v60 * 8 + v64 * 4)[1] = v137;
+			(w34 + v67 * 132 + v68 * 64 + v61 * 1)[16] = v141;
+			const idx v152 = (idx)((calc)v66 + (calc)2);
+			const idx v153 = (idx)((calc)v144 + (calc)v152);
+			const idx v154 = (idx)((calc)v70 + (calc)32);
+			const idx v155 = (idx)((calc)v146 + (calc)v154);
+			(w33 + v62 * 132 + v60 * 8 + v64 * 4)[2] = v138;
+			(w34 + v67 * 132 + v68 * 64 + v61 * 1)[32] = v142;
+			const idx v156 = (idx)((calc)v66 + (calc)3);
+			const idx v157 = (idx)((calc)v144 + (calc)v156);
+			const idx v158 = (idx)((calc)v70 + (calc)48);
+			const idx v159 = (idx)((calc)v146 + (calc)v158);
+			(w33 + v62 * 132 + v60 * 8 + v64 * 4)[3] = v139;
+			(w34 + v67 * 132 + v68 * 64 + v61 * 1)[48] = v143;
+		}
+		barrier59:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+		const idx v160 = (idx)((calc)p.view[0].len[1] + (calc)7);
+		const idx v161 = (idx)v160 / 8;
+		for (idx i162 = 0; i162 < v161; i162++) {
+			phase++;
+			{
+				const idx v165 = (idx)(threadIdx.x / 16u);
+				const idx v166 = (idx)(threadIdx.x % 16u);
+				const idx v167 = (idx)((calc)i162 + (calc)1);
+				const idx v168 = (idx)((calc)v167 * (calc)8);
+				const idx v169 = (idx)v166 % 8;
+				const idx v170 = (idx)((calc)v165 * (calc)2);
+				const idx v171 = (idx)v166 / 8;
+				const idx v172 = (idx)((calc)v170 + (calc)v171);
+				const idx v173 = (idx)((calc)v172 * (calc)4);
+				const idx v174 = (idx)v165 / 2;
+				const idx v175 = (idx)v165 % 2;
+				const idx v176 = (idx)((calc)v175 * (calc)64);
+				const idx v177 = (idx)((calc)v176 + (calc)v166);
+				w17 = 0x0p+00f;
+				w18 = 0x0p+00f;
+				w19 = 0x0p+00f;
+				w20 = 0x0p+00f;
+				w21 = 0x0p+00f;
+				w22 = 0x0p+00f;
+				w23 = 0x0p+00f;
+				w24 = 0x0p+00f;
+				const idx v178 = (idx)((calc)y + (calc)128);
+				const bool v179 = v178 <= p.view[0].len[0];
+				const idx v180 = (idx)((calc)x + (calc)128);
+				const bool v181 = v180 <= p.view[1].len[1];
+				const bool v182 = (bool)v179 & v181;
+				const idx v183 = (idx)((calc)v168 + (calc)8);
+				const bool v184 = v183 <= p.view[0].len[1];
+				const bool v185 = (bool)v182 & v184;
+				if (v185) {
+					const idx v186 = (idx)((calc)y + (calc)v173);
+					const idx v187 = (idx)((calc)v168 + (calc)v169);
+					if (strays(p.h, check, quick0, 0, 16, v186, v187)) { failed = phase; goto barrier164; }
+					const f32 v188 = *(const f32 *)at0(p, check, field0, v186, v187);
+					const idx v189 = (idx)((calc)v168 + (calc)v174);
+					const idx v190 = (idx)((calc)x + (calc)v177);
+					if (strays(p.h, check, quick1, 1, 17, v189, v190)) { failed = phase; goto barrier164; }
+					const f32 v191 = *(const f32 *)at1(p, check, field1, v189, v190);
+					w17 = v188;
+					w21 = v191;
+					const idx v192 = (idx)((calc)v186 + (calc)1);
+					if (strays(p.h, check, quick0, 0, 18, v192, v187)) { failed = phase; goto barrier164; }
+					const f32 v193 = *(const f32 *)at0(p, check, field0, v192, v187);
+					const idx v194 = (idx)((calc)v190 + (calc)16);
+					if (strays(p.h, check, quick1, 1, 19, v189, v194)) { failed = phase; goto barrier164; }
+					const f32 v195 = *(const f32 *)at1(p, check, field1, v189, v194);
+					w18 = v193;
+					w22 = v195;
+					const idx v196 = (idx)((calc)v186 + (calc)2);
+					if (strays(p.h, check, quick0, 0, 20, v196, v187)) { failed = phase; goto barrier164; }
+					const f32 v197 = *(const f32 *)at0(p, check, field0, v196, v187);
+					const idx v198 = (idx)((calc)v190 + (calc)32);
+					if (strays(p.h, check, quick1, 1, 21, v189, v198)) { failed = phase; goto barrier164; }
+					const f32 v199 = *(const f32 *)at1(p, check, field1, v189, v198);
+					w19 = v197;
+					w23 = v199;
+					const idx v200 = (idx)((calc)v186 + (calc)3);
+					if (strays(p.h, check, quick0, 0, 22, v200, v187)) { failed = phase; goto barrier164; }
+					const f32 v201 = *(const f32 *)at0(p, check, field0, v200, v187);
+					const idx v202 = (idx)((calc)v190 + (calc)48);
+					if (strays(p.h, check, quick1, 1, 23, v189, v202)) { failed = phase; goto barrier164; }
+					const f32 v203 = *(const f32 *)at1(p, check, field1, v189, v202);
+					w20 = v201;
+					w24 = v203;
+				} else {
+					const idx v204 = (idx)((calc)y + (calc)v173);
+					const idx v205 = (idx)((calc)v168 + (calc)v169);
+					w25 = 0x0p+00f;
+					const bool v206 = v204 < p.view[0].len[0];
+					const bool v207 = v205 < p.view[0].len[1];
+					const bool v208 = (bool)v206 & v207;
+					if (v208) {
+						if (strays(p.h, check, quick0, 0, 24, v204, v205)) { failed = phase; goto barrier164; }
+						const f32 v209 = *(const f32 *)at0(p, check, field0, v204, v205);
+						w25 = v209;
+					}
+					const f32 v210 = w25;
+					const idx v211 = (idx)((calc)v168 + (calc)v174);
+					const idx v212 = (idx)((calc)x + (calc)v177);
+					w26 = 0x0p+00f;
+					const bool v213 = v211 < p.view[1].len[0];
+					const bool v214 = v212 < p.view[1].len[1];
+					const bool v215 = (bool)v213 & v214;
+					if (v215) {
+						if (strays(p.h, check, quick1, 1, 25, v211, v212)) { failed = phase; goto barrier164; }
+						const f32 v216 = *(const f32 *)at1(p, check, field1, v211, v212);
+						w26 = v216;
+					}
+					const f32 v217 = w26;
+					w17 = v210;
+					w21 = v217;
+					const idx v218 = (idx)((calc)v204 + (calc)1);
+					w27 = 0x0p+00f;
+					const bool v219 = v218 < p.view[0].len[0];
+					const bool v220 = (bool)v219 & v207;
+					if (v220) {
+						if (strays(p.h, check, quick0, 0, 26, v218, v205)) { failed = phase; goto barrier164; }
+						const f32 v221 = *(const f32 *)at0(p, check, field0, v218, v205);
+						w27 = v221;
+					}
+					const f32 v222 = w27;
+					const idx v223 = (idx)((calc)v212 + (calc)16);
+					w28 = 0x0p+00f;
+					const bool v224 = v223 < p.view[1].len[1];
+					const bool v225 = (bool)v213 & v224;
+					if (v225) {
+						if (strays(p.h, check, quick1, 1, 27, v211, v223)) { failed = phase; goto barrier164; }
+						const f32 v226 = *(const f32 *)at1(p, check, field1, v211, v223);
+						w28 = v226;
+					}
+					const f32 v227 = w28;
+					w18 = v222;
+					w22 = v227;
+					const idx v228 = (idx)((calc)v204 + (calc)2);
+					w29 = 0x0p+00f;
+					const bool v229 = v228 < p.view[0].len[0];
+					const bool v230 = (bool)v229 & v207;
+					if (v230) {
+						if (strays(p.h, check, quick0, 0, 28, v228, v205)) { failed = phase; goto barrier164; }
+						const f32 v231 = *(const f32 *)at0(p, check, field0, v228, v205);
+						w29 = v231;
+					}
+					const f32 v232 = w29;
+					const idx v233 = (idx)((calc)v212 + (calc)32);
+					w30 = 0x0p+00f;
+					const bool v234 = v233 < p.view[1].len[1];
+					const bool v235 = (bool)v213 & v234;
+					if (v235) {
+						if (strays(p.h, check, quick1, 1, 29, v211, v233)) { failed = phase; goto barrier164; }
+						const f32 v236 = *(const f32 *)at1(p, check, field1, v211, v233);
+						w30 = v236;
+					}
+					const f32 v237 = w30;
+					w19 = v232;
+					w23 = v237;
+					const idx v238 = (idx)((calc)v204 + (calc)3);
+					w31 = 0x0p+00f;
+					const bool v239 = v238 < p.view[0].len[0];
+					const bool v240 = (bool)v239 & v207;
+					if (v240) {
+						if (strays(p.h, check, quick0, 0, 30, v238, v205)) { failed = phase; goto barrier164; }
+						const f32 v241 = *(const f32 *)at0(p, check, field0, v238, v205);
+						w31 = v241;
+					}
+					const f32 v242 = w31;
+					const idx v243 = (idx)((calc)v212 + (calc)48);
+					w32 = 0x0p+00f;
+					const bool v244 = v243 < p.view[1].len[1];
+					const bool v245 = (bool)v213 & v244;
+					if (v245) {
+						if (strays(p.h, check, quick1, 1, 31, v211, v243)) { failed = phase; goto barrier164; }
+						const f32 v246 = *(const f32 *)at1(p, check, field1, v211, v243);
+						w32 = v246;
+					}
+					const f32 v247 = w32;
+					w20 = v242;
+					w24 = v247;
+				}
+				const f32 v248 = w17;
+				const f32 v249 = w18;
+				const f32 v250 = w19;
+				const f32 v251 = w20;
+				const f32 v252 = w21;
+				const f32 v253 = w22;
+				const f32 v254 = w23;
+				const f32 v255 = w24;
+				const idx v256 = (idx)i162 % 2;
+#pragma unroll 8
+				for (idx i257 = 0; i257 < 8; i257++) {
+					const idx v259 = (idx)((calc)v165 * (calc)4);
+					const idx v260 = (idx)((calc)v166 * (calc)4);
+					const idx v261 = (idx)((calc)v256 * (calc)8);
+					const idx v262 = (idx)((calc)v261 + (calc)i257);
+					const idx v263 = (idx)((calc)v262 * (calc)132);
+					const idx v264 = (idx)((calc)v263 + (calc)v259);
+					const f32 v265 = (w33 + v256 * 1056 + v165 * 4 + i257 * 132)[0];
+					const idx v266 = (idx)((calc)v263 + (calc)v260);
+					const f32 v267 = (w34 + v256 * 1056 + v166 * 4 + i257 * 132)[0];
+					const idx v268 = (idx)((calc)v259 + (calc)1);
+					const idx v269 = (idx)((calc)v260 + (calc)1);
+					const idx v270 = (idx)((calc)v263 + (calc)v268);
+					const f32 v271 = (w33 + v256 * 1056 + v165 * 4 + i257 * 132)[1];
+					const idx v272 = (idx)((calc)v263 + (calc)v269);
+					const f32 v273 = (w34 + v256 * 1056 + v166 * 4 + i257 * 132)[1];
+					const idx v274 = (idx)((calc)v259 + (calc)2);
+					const idx v275 = (idx)((calc)v260 + (calc)2);
+					const idx v276 = (idx)((calc)v263 + (calc)v274);
+					const f32 v277 = (w33 + v256 * 1056 + v165 * 4 + i257 * 132)[2];
+					const idx v278 = (idx)((calc)v263 + (calc)v275);
+					const f32 v279 = (w34 + v256 * 1056 + v166 * 4 + i257 * 132)[2];
+					const idx v280 = (idx)((calc)v259 + (calc)3);
+					const idx v281 = (idx)((calc)v260 + (calc)3);
+					const idx v282 = (idx)((calc)v263 + (calc)v280);
+					const f32 v283 = (w33 + v256 * 1056 + v165 * 4 + i257 * 132)[3];
+					const idx v284 = (idx)((calc)v263 + (calc)v281);
+					const f32 v285 = (w34 + v256 * 1056 + v166 * 4 + i257 * 132)[3];
+					const idx v286 = (idx)((calc)v259 + (calc)64);
+					const idx v287 = (idx)((calc)v260 + (calc)64);
+					const idx v288 = (idx)((calc)v263 + (calc)v286);
+					const f32 v289 = (w33 + v256 * 1056 + v165 * 4 + i257 * 132)[64];
+					const idx v290 = (idx)((calc)v263 + (calc)v287);
+					const f32 v291 = (w34 + v256 * 1056 + v166 * 4 + i257 * 132)[64];
+					const idx v292 = (idx)((calc)v259 + (calc)65);
+					const idx v293 = (idx)((calc)v260 + (calc)65);
+					const idx v294 = (idx)((calc)v263 + (calc)v292);
+					const f32 v295 = (w33 + v256 * 1056 + v165 * 4 + i257 * 132)[65];
+					const idx v296 = (idx)((calc)v263 + (calc)v293);
+					const f32 v297 = (w34 + v256 * 1056 + v166 * 4 + i257 * 132)[65];
+					const idx v298 = (idx)((calc)v259 + (calc)66);
+					const idx v299 = (idx)((calc)v260 + (calc)66);
+					const idx v300 = (idx)((calc)v263 + (calc)v298);
+					const f32 v301 = (w33 + v256 * 1056 + v165 * 4 + i257 * 132)[66];
+					const idx v302 = (idx)((calc)v263 + (calc)v299);
+					const f32 v303 = (w34 + v256 * 1056 + v166 * 4 + i257 * 132)[66];
+					const idx v304 = (idx)((calc)v259 + (calc)67);
+					const idx v305 = (idx)((calc)v260 + (calc)67);
+					const idx v306 = (idx)((calc)v263 + (calc)v304);
+					const f32 v307 = (w33 + v256 * 1056 + v165 * 4 + i257 * 132)[67];
+					const idx v308 = (idx)((calc)v263 + (calc)v305);
+					const f32 v309 = (w34 + v256 * 1056 + v166 * 4 + i257 * 132)[67];
+					const f32 v310 = v265 * v267;
+					const f32 v311 = w35[0];
+					const f32 v312 = v311 + v310;
+					w35[0] = v312;
+					const f32 v313 = v265 * v273;
+					const f32 v314 = w35[1];
+					const f32 v315 = v314 + v313;
+					w35[1] = v315;
+					const f32 v316 = v265 * v279;
+					const f32 v317 = w35[2];
+					const f32 v318 = v317 + v316;
+					w35[2] = v318;
+					const f32 v319 = v265 * v285;
+					const f32 v320 = w35[3];
+					const f32 v321 = v320 + v319;
+					w35[3] = v321;
+					const f32 v322 = v265 * v291;
+					const f32 v323 = w35[4];
+					const f32 v324 = v323 + v322;
+					w35[4] = v324;
+					const f32 v325 = v265 * v297;
+					const f32 v326 = w35[5];
+					const f32 v327 = v326 + v325;
+					w35[5] = v327;
+					const f32 v328 = v265 * v303;
+					const f32 v329 = w35[6];
+					const f32 v330 = v329 + v328;
+					w35[6] = v330;
+					const f32 v331 = v265 * v309;
+					const f32 v332 = w35[7];
+					const f32 v333 = v332 + v331;
+					w35[7] = v333;
+					const f32 v334 = v271 * v267;
+					const f32 v335 = w35[8];
+					const f32 v336 = v335 + v334;
+					w35[8] = v336;
+					const f32 v337 = v271 * v273;
+					const f32 v338 = w35[9];
+					const f32 v339 = v338 + v337;
+					w35[9] = v339;
+					const f32 v340 = v271 * v279;
+					const f32 v341 = w35[10];
+					const f32 v342 = v341 + v340;
+					w35[10] = v342;
+					const f32 v343 = v271 * v285;
+					const f32 v344 = w35[11];
+					const f32 v345 = v344 + v343;
+					w35[11] = v345;
+					const f32 v346 = v271 * v291;
+					const f32 v347 = w35[12];
+					const f32 v348 = v347 + v346;
+					w35[12] = v348;
+					const f32 v349 = v271 * v297;
+					const f32 v350 = w35[13];
+					const f32 v351 = v350 + v349;
+					w35[13] = v351;
+					const f32 v352 = v271 * v303;
+					const f32 v353 = w35[14];
+					const f32 v354 = v353 + v352;
+					w35[14] = v354;
+					const f32 v355 = v271 * v309;
+					const f32 v356 = w35[15];
+					const f32 v357 = v356 + v355;
+					w35[15] = v357;
+					const f32 v358 = v277 * v267;
+					const f32 v359 = w35[16];
+					const f32 v360 = v359 + v358;
+					w35[16] = v360;
+					const f32 v361 = v277 * v273;
+					const f32 v362 = w35[17];
+					const f32 v363 = v362 + v361;
+					w35[17] = v363;
+					const f32 v364 = v277 * v279;
+					const f32 v365 = w35[18];
+					const f32 v366 = v365 + v364;
+					w35[18] = v366;
+					const f32 v367 = v277 * v285;
+					const f32 v368 = w35[19];
+					const f32 v369 = v368 + v367;
+					w35[19] = v369;
+					const f32 v370 = v277 * v291;
+					const f32 v371 = w35[20];
+					const f32 v372 = v371 + v370;
+					w35[20] = v372;
+					const f32 v373 = v277 * v297;
+					const f32 v374 = w35[21];
+					const f32 v375 = v374 + v373;
+					w35[21] = v375;
+					const f32 v376 = v277 * v303;
+					const f32 v377 = w35[22];
+					const f32 v378 = v377 + v376;
+					w35[22] = v378;
+					const f32 v379 = v277 * v309;
+					const f32 v380 = w35[23];
+					const f32 v381 = v380 + v379;
+					w35[23] = v381;
+					const f32 v382 = v283 * v267;
+					const f32 v383 = w35[24];
+					const f32 v384 = v383 + v382;
+					w35[24] = v384;
+					const f32 v385 = v283 * v273;
+					const f32 v386 = w35[25];
+					const f32 v387 = v386 + v385;
+					w35[25] = v387;
+					const f32 v388 = v283 * v279;
+					const f32 v389 = w35[26];
+					const f32 v390 = v389 + v388;
+					w35[26] = v390;
+					const f32 v391 = v283 * v285;
+					const f32 v392 = w35[27];
+					const f32 v393 = v392 + v391;
+					w35[27] = v393;
+					const f32 v394 = v283 * v291;
+					const f32 v395 = w35[28];
+					const f32 v396 = v395 + v394;
+					w35[28] = v396;
+					const f32 v397 = v283 * v297;
+					const f32 v398 = w35[29];
+					const f32 v399 = v398 + v397;
+					w35[29] = v399;
+					const f32 v400 = v283 * v303;
+					const f32 v401 = w35[30];
+					const f32 v402 = v401 + v400;
+					w35[30] = v402;
+					const f32 v403 = v283 * v309;
+					const f32 v404 = w35[31];
+					const f32 v405 = v404 + v403;
+					w35[31] = v405;
+					const f32 v406 = v289 * v267;
+					const f32 v407 = w35[32];
+					const f32 v408 = v407 + v406;
+					w35[32] = v408;
+					const f32 v409 = v289 * v273;
+					const f32 v410 = w35[33];
+					const f32 v411 = v410 + v409;
+					w35[33] = v411;
+					const f32 v412 = v289 * v279;
+					const f32 v413 = w35[34];
+					const f32 v414 = v413 + v412;
+					w35[34] = v414;
+					const f32 v415 = v289 * v285;
+					const f32 v416 = w35[35];
+					const f32 v417 = v416 + v415;
+					w35[35] = v417;
+					const f32 v418 = v289 * v291;
+					const f32 v419 = w35[36];
+					const f32 v420 = v419 + v418;
+					w35[36] = v420;
+					const f32 v421 = v289 * v297;
+					const f32 v422 = w35[37];
+					const f32 v423 = v422 + v421;
+					w35[37] = v423;
+					const f32 v424 = v289 * v303;
+					const f32 v425 = w35[38];
+					const f32 v426 = v425 + v424;
+					w35[38] = v426;
+					const f32 v427 = v289 * v309;
+					const f32 v428 = w35[39];
+					const f32 v429 = v428 + v427;
+					w35[39] = v429;
+					const f32 v430 = v295 * v267;
+					const f32 v431 = w35[40];
+					const f32 v432 = v431 + v430;
+					w35[40] = v432;
+					const f32 v433 = v295 * v273;
+					const f32 v434 = w35[41];
+					const f32 v435 = v434 + v433;
+					w35[41] = v435;
+					const f32 v436 = v295 * v279;
+					const f32 v437 = w35[42];
+					const f32 v438 = v437 + v436;
+					w35[42] = v438;
+					const f32 v439 = v295 * v285;
+					const f32 v440 = w35[43];
+					const f32 v441 = v440 + v439;
+					w35[43] = v441;
+					const f32 v442 = v295 * v291;
+					const f32 v443 = w35[44];
+					const f32 v444 = v443 + v442;
+					w35[44] = v444;
+					const f32 v445 = v295 * v297;
+					const f32 v446 = w35[45];
+					const f32 v447 = v446 + v445;
+					w35[45] = v447;
+					const f32 v448 = v295 * v303;
+					const f32 v449 = w35[46];
+					const f32 v450 = v449 + v448;
+					w35[46] = v450;
+					const f32 v451 = v295 * v309;
+					const f32 v452 = w35[47];
+					const f32 v453 = v452 + v451;
+					w35[47] = v453;
+					const f32 v454 = v301 * v267;
+					const f32 v455 = w35[48];
+					const f32 v456 = v455 + v454;
+					w35[48] = v456;
+					const f32 v457 = v301 * v273;
+					const f32 v458 = w35[49];
+					const f32 v459 = v458 + v457;
+					w35[49] = v459;
+					const f32 v460 = v301 * v279;
+					const f32 v461 = w35[50];
+					const f32 v462 = v461 + v460;
+					w35[50] = v462;
+					const f32 v463 = v301 * v285;
+					const f32 v464 = w35[51];
+					const f32 v465 = v464 + v463;
+					w35[51] = v465;
+					const f32 v466 = v301 * v291;
+					const f32 v467 = w35[52];
+					const f32 v468 = v467 + v466;
+					w35[52] = v468;
+					const f32 v469 = v301 * v297;
+					const f32 v470 = w35[53];
+					const f32 v471 = v470 + v469;
+					w35[53] = v471;
+					const f32 v472 = v301 * v303;
+					const f32 v473 = w35[54];
+					const f32 v474 = v473 + v472;
+					w35[54] = v474;
+					const f32 v475 = v301 * v309;
+					const f32 v476 = w35[55];
+					const f32 v477 = v476 + v475;
+					w35[55] = v477;
+					const f32 v478 = v307 * v267;
+					const f32 v479 = w35[56];
+					const f32 v480 = v479 + v478;
+					w35[56] = v480;
+					const f32 v481 = v307 * v273;
+					const f32 v482 = w35[57];
+					const f32 v483 = v482 + v481;
+					w35[57] = v483;
+					const f32 v484 = v307 * v279;
+					const f32 v485 = w35[58];
+					const f32 v486 = v485 + v484;
+					w35[58] = v486;
+					const f32 v487 = v307 * v285;
+					const f32 v488 = w35[59];
+					const f32 v489 = v488 + v487;
+					w35[59] = v489;
+					const f32 v490 = v307 * v291;
+					const f32 v491 = w35[60];
+					const f32 v492 = v491 + v490;
+					w35[60] = v492;
+					const f32 v493 = v307 * v297;
+					const f32 v494 = w35[61];
+					const f32 v495 = v494 + v493;
+					w35[61] = v495;
+					const f32 v496 = v307 * v303;
+					const f32 v497 = w35[62];
+					const f32 v498 = v497 + v496;
+					w35[62] = v498;
+					const f32 v499 = v307 * v309;
+					const f32 v500 = w35[63];
+					const f32 v501 = v500 + v499;
+					w35[63] = v501;
+				}
+				const idx v502 = (idx)v167 % 2;
+				const idx v503 = (idx)((calc)v502 * (calc)8);
+				const idx v504 = (idx)((calc)v503 + (calc)v169);
+				const idx v505 = (idx)((calc)v504 * (calc)132);
+				const idx v506 = (idx)((calc)v505 + (calc)v173);
+				const idx v507 = (idx)((calc)v503 + (calc)v174);
+				const idx v508 = (idx)((calc)v507 * (calc)132);
+				const idx v509 = (idx)((calc)v508 + (calc)v177);
+				(w33 + v502 * 1056 + v169 * 132 + v165 * 8 + v171 * 4)[0] = v248;
+				(w34 + v502 * 1056 + v174 * 132 + v175 * 64 + v166 * 1)[0] = v252;
+				const idx v510 = (idx)((calc)v173 + (calc)1);
+				const idx v511 = (idx)((calc)v505 + (calc)v510);
+				const idx v512 = (idx)((calc)v177 + (calc)16);
+				const idx v513 = (idx)((calc)v508 + (calc)v512);
+				(w33 + v502 * 1056 + v169 * 132 + v165 * 8 + v171 * 4)[1] = v249;
+				(w34 + v502 * 1056 + v174 * 132 + v175 * 64 + v166 * 1)[16] = v253;
+				const idx v514 = (idx)((calc)v173 + (calc)2);
+				const idx v515 = (idx)((calc)v505 + (calc)v514);
+				const idx v516 = (idx)((calc)v177 + (calc)32);
+				const idx v517 = (idx)((calc)v508 + (calc)v516);
+				(w33 + v502 * 1056 + v169 * 132 + v165 * 8 + v171 * 4)[2] = v250;
+				(w34 + v502 * 1056 + v174 * 132 + v175 * 64 + v166 * 1)[32] = v254;
+				const idx v518 = (idx)((calc)v173 + (calc)3);
+				const idx v519 = (idx)((calc)v505 + (calc)v518);
+				const idx v520 = (idx)((calc)v177 + (calc)48);
+				const idx v521 = (idx)((calc)v508 + (calc)v520);
+				(w33 + v502 * 1056 + v169 * 132 + v165 * 8 + v171 * 4)[3] = v251;
+				(w34 + v502 * 1056 + v174 * 132 + v175 * 64 + v166 * 1)[48] = v255;
+			}
+			barrier164:;
+			__syncthreads();
+			if (failed == phase) return __syncthreads();
+		}
+		phase++;
+		{
+			const idx v523 = (idx)(threadIdx.x / 16u);
+			const idx v524 = (idx)(threadIdx.x % 16u);
+			const idx v525 = (idx)((calc)v523 * (calc)4);
+			const idx v526 = (idx)((calc)v524 * (calc)4);
+			const idx v527 = (idx)((calc)y + (calc)v525);
+			const idx v528 = (idx)((calc)x + (calc)v526);
+			const bool v529 = v527 < p.view[2].len[0];
+			const bool v530 = v528 < p.view[2].len[1];
+			const bool v531 = (bool)v529 & v530;
+			if (v531) {
+				const f32 v532 = w35[0];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 32, v527, v528)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v527, v528) = (f32)v532;
+			}
+			const idx v533 = (idx)((calc)v526 + (calc)1);
+			const idx v534 = (idx)((calc)x + (calc)v533);
+			const bool v535 = v534 < p.view[2].len[1];
+			const bool v536 = (bool)v529 & v535;
+			if (v536) {
+				const f32 v537 = w35[1];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 33, v527, v534)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v527, v534) = (f32)v537;
+			}
+			const idx v538 = (idx)((calc)v526 + (calc)2);
+			const idx v539 = (idx)((calc)x + (calc)v538);
+			const bool v540 = v539 < p.view[2].len[1];
+			const bool v541 = (bool)v529 & v540;
+			if (v541) {
+				const f32 v542 = w35[2];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 34, v527, v539)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v527, v539) = (f32)v542;
+			}
+			const idx v543 = (idx)((calc)v526 + (calc)3);
+			const idx v544 = (idx)((calc)x + (calc)v543);
+			const bool v545 = v544 < p.view[2].len[1];
+			const bool v546 = (bool)v529 & v545;
+			if (v546) {
+				const f32 v547 = w35[3];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 35, v527, v544)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v527, v544) = (f32)v547;
+			}
+			const idx v548 = (idx)((calc)v526 + (calc)64);
+			const idx v549 = (idx)((calc)x + (calc)v548);
+			const bool v550 = v549 < p.view[2].len[1];
+			const bool v551 = (bool)v529 & v550;
+			if (v551) {
+				const f32 v552 = w35[4];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 36, v527, v549)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v527, v549) = (f32)v552;
+			}
+			const idx v553 = (idx)((calc)v526 + (calc)65);
+			const idx v554 = (idx)((calc)x + (calc)v553);
+			const bool v555 = v554 < p.view[2].len[1];
+			const bool v556 = (bool)v529 & v555;
+			if (v556) {
+				const f32 v557 = w35[5];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 37, v527, v554)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v527, v554) = (f32)v557;
+			}
+			const idx v558 = (idx)((calc)v526 + (calc)66);
+			const idx v559 = (idx)((calc)x + (calc)v558);
+			const bool v560 = v559 < p.view[2].len[1];
+			const bool v561 = (bool)v529 & v560;
+			if (v561) {
+				const f32 v562 = w35[6];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 38, v527, v559)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v527, v559) = (f32)v562;
+			}
+			const idx v563 = (idx)((calc)v526 + (calc)67);
+			const idx v564 = (idx)((calc)x + (calc)v563);
+			const bool v565 = v564 < p.view[2].len[1];
+			const bool v566 = (bool)v529 & v565;
+			if (v566) {
+				const f32 v567 = w35[7];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 39, v527, v564)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v527, v564) = (f32)v567;
+			}
+			const idx v568 = (idx)((calc)v525 + (calc)1);
+			const idx v569 = (idx)((calc)y + (calc)v568);
+			const bool v570 = v569 < p.view[2].len[0];
+			const bool v571 = (bool)v570 & v530;
+			if (v571) {
+				const f32 v572 = w35[8];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 40, v569, v528)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v569, v528) = (f32)v572;
+			}
+			const bool v573 = (bool)v570 & v535;
+			if (v573) {
+				const f32 v574 = w35[9];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 41, v569, v534)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v569, v534) = (f32)v574;
+			}
+			const bool v575 = (bool)v570 & v540;
+			if (v575) {
+				const f32 v576 = w35[10];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 42, v569, v539)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v569, v539) = (f32)v576;
+			}
+			const bool v577 = (bool)v570 & v545;
+			if (v577) {
+				const f32 v578 = w35[11];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 43, v569, v544)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v569, v544) = (f32)v578;
+			}
+			const bool v579 = (bool)v570 & v550;
+			if (v579) {
+				const f32 v580 = w35[12];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 44, v569, v549)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v569, v549) = (f32)v580;
+			}
+			const bool v581 = (bool)v570 & v555;
+			if (v581) {
+				const f32 v582 = w35[13];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 45, v569, v554)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v569, v554) = (f32)v582;
+			}
+			const bool v583 = (bool)v570 & v560;
+			if (v583) {
+				const f32 v584 = w35[14];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 46, v569, v559)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v569, v559) = (f32)v584;
+			}
+			const bool v585 = (bool)v570 & v565;
+			if (v585) {
+				const f32 v586 = w35[15];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 47, v569, v564)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v569, v564) = (f32)v586;
+			}
+			const idx v587 = (idx)((calc)v525 + (calc)2);
+			const idx v588 = (idx)((calc)y + (calc)v587);
+			const bool v589 = v588 < p.view[2].len[0];
+			const bool v590 = (bool)v589 & v530;
+			if (v590) {
+				const f32 v591 = w35[16];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 48, v588, v528)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v588, v528) = (f32)v591;
+			}
+			const bool v592 = (bool)v589 & v535;
+			if (v592) {
+				const f32 v593 = w35[17];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 49, v588, v534)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v588, v534) = (f32)v593;
+			}
+			const bool v594 = (bool)v589 & v540;
+			if (v594) {
+				const f32 v595 = w35[18];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 50, v588, v539)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v588, v539) = (f32)v595;
+			}
+			const bool v596 = (bool)v589 & v545;
+			if (v596) {
+				const f32 v597 = w35[19];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 51, v588, v544)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v588, v544) = (f32)v597;
+			}
+			const bool v598 = (bool)v589 & v550;
+			if (v598) {
+				const f32 v599 = w35[20];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 52, v588, v549)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v588, v549) = (f32)v599;
+			}
+			const bool v600 = (bool)v589 & v555;
+			if (v600) {
+				const f32 v601 = w35[21];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 53, v588, v554)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v588, v554) = (f32)v601;
+			}
+			const bool v602 = (bool)v589 & v560;
+			if (v602) {
+				const f32 v603 = w35[22];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 54, v588, v559)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v588, v559) = (f32)v603;
+			}
+			const bool v604 = (bool)v589 & v565;
+			if (v604) {
+				const f32 v605 = w35[23];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 55, v588, v564)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v588, v564) = (f32)v605;
+			}
+			const idx v606 = (idx)((calc)v525 + (calc)3);
+			const idx v607 = (idx)((calc)y + (calc)v606);
+			const bool v608 = v607 < p.view[2].len[0];
+			const bool v609 = (bool)v608 & v530;
+			if (v609) {
+				const f32 v610 = w35[24];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 56, v607, v528)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v607, v528) = (f32)v610;
+			}
+			const bool v611 = (bool)v608 & v535;
+			if (v611) {
+				const f32 v612 = w35[25];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 57, v607, v534)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v607, v534) = (f32)v612;
+			}
+			const bool v613 = (bool)v608 & v540;
+			if (v613) {
+				const f32 v614 = w35[26];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 58, v607, v539)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v607, v539) = (f32)v614;
+			}
+			const bool v615 = (bool)v608 & v545;
+			if (v615) {
+				const f32 v616 = w35[27];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 59, v607, v544)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v607, v544) = (f32)v616;
+			}
+			const bool v617 = (bool)v608 & v550;
+			if (v617) {
+				const f32 v618 = w35[28];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 60, v607, v549)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v607, v549) = (f32)v618;
+			}
+			const bool v619 = (bool)v608 & v555;
+			if (v619) {
+				const f32 v620 = w35[29];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 61, v607, v554)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v607, v554) = (f32)v620;
+			}
+			const bool v621 = (bool)v608 & v560;
+			if (v621) {
+				const f32 v622 = w35[30];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 62, v607, v559)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v607, v559) = (f32)v622;
+			}
+			const bool v623 = (bool)v608 & v565;
+			if (v623) {
+				const f32 v624 = w35[31];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 63, v607, v564)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v607, v564) = (f32)v624;
+			}
+			const idx v625 = (idx)((calc)v525 + (calc)64);
+			const idx v626 = (idx)((calc)y + (calc)v625);
+			const bool v627 = v626 < p.view[2].len[0];
+			const bool v628 = (bool)v627 & v530;
+			if (v628) {
+				const f32 v629 = w35[32];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 64, v626, v528)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v626, v528) = (f32)v629;
+			}
+			const bool v630 = (bool)v627 & v535;
+			if (v630) {
+				const f32 v631 = w35[33];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 65, v626, v534)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v626, v534) = (f32)v631;
+			}
+			const bool v632 = (bool)v627 & v540;
+			if (v632) {
+				const f32 v633 = w35[34];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 66, v626, v539)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v626, v539) = (f32)v633;
+			}
+			const bool v634 = (bool)v627 & v545;
+			if (v634) {
+				const f32 v635 = w35[35];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 67, v626, v544)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v626, v544) = (f32)v635;
+			}
+			const bool v636 = (bool)v627 & v550;
+			if (v636) {
+				const f32 v637 = w35[36];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 68, v626, v549)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v626, v549) = (f32)v637;
+			}
+			const bool v638 = (bool)v627 & v555;
+			if (v638) {
+				const f32 v639 = w35[37];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 69, v626, v554)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v626, v554) = (f32)v639;
+			}
+			const bool v640 = (bool)v627 & v560;
+			if (v640) {
+				const f32 v641 = w35[38];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 70, v626, v559)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v626, v559) = (f32)v641;
+			}
+			const bool v642 = (bool)v627 & v565;
+			if (v642) {
+				const f32 v643 = w35[39];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 71, v626, v564)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v626, v564) = (f32)v643;
+			}
+			const idx v644 = (idx)((calc)v525 + (calc)65);
+			const idx v645 = (idx)((calc)y + (calc)v644);
+			const bool v646 = v645 < p.view[2].len[0];
+			const bool v647 = (bool)v646 & v530;
+			if (v647) {
+				const f32 v648 = w35[40];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 72, v645, v528)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v645, v528) = (f32)v648;
+			}
+			const bool v649 = (bool)v646 & v535;
+			if (v649) {
+				const f32 v650 = w35[41];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 73, v645, v534)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v645, v534) = (f32)v650;
+			}
+			const bool v651 = (bool)v646 & v540;
+			if (v651) {
+				const f32 v652 = w35[42];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 74, v645, v539)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v645, v539) = (f32)v652;
+			}
+			const bool v653 = (bool)v646 & v545;
+			if (v653) {
+				const f32 v654 = w35[43];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 75, v645, v544)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v645, v544) = (f32)v654;
+			}
+			const bool v655 = (bool)v646 & v550;
+			if (v655) {
+				const f32 v656 = w35[44];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 76, v645, v549)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v645, v549) = (f32)v656;
+			}
+			const bool v657 = (bool)v646 & v555;
+			if (v657) {
+				const f32 v658 = w35[45];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 77, v645, v554)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v645, v554) = (f32)v658;
+			}
+			const bool v659 = (bool)v646 & v560;
+			if (v659) {
+				const f32 v660 = w35[46];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 78, v645, v559)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v645, v559) = (f32)v660;
+			}
+			const bool v661 = (bool)v646 & v565;
+			if (v661) {
+				const f32 v662 = w35[47];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 79, v645, v564)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v645, v564) = (f32)v662;
+			}
+			const idx v663 = (idx)((calc)v525 + (calc)66);
+			const idx v664 = (idx)((calc)y + (calc)v663);
+			const bool v665 = v664 < p.view[2].len[0];
+			const bool v666 = (bool)v665 & v530;
+			if (v666) {
+				const f32 v667 = w35[48];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 80, v664, v528)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v664, v528) = (f32)v667;
+			}
+			const bool v668 = (bool)v665 & v535;
+			if (v668) {
+				const f32 v669 = w35[49];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 81, v664, v534)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v664, v534) = (f32)v669;
+			}
+			const bool v670 = (bool)v665 & v540;
+			if (v670) {
+				const f32 v671 = w35[50];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 82, v664, v539)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v664, v539) = (f32)v671;
+			}
+			const bool v672 = (bool)v665 & v545;
+			if (v672) {
+				const f32 v673 = w35[51];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 83, v664, v544)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v664, v544) = (f32)v673;
+			}
+			const bool v674 = (bool)v665 & v550;
+			if (v674) {
+				const f32 v675 = w35[52];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 84, v664, v549)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v664, v549) = (f32)v675;
+			}
+			const bool v676 = (bool)v665 & v555;
+			if (v676) {
+				const f32 v677 = w35[53];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 85, v664, v554)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v664, v554) = (f32)v677;
+			}
+			const bool v678 = (bool)v665 & v560;
+			if (v678) {
+				const f32 v679 = w35[54];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 86, v664, v559)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v664, v559) = (f32)v679;
+			}
+			const bool v680 = (bool)v665 & v565;
+			if (v680) {
+				const f32 v681 = w35[55];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 87, v664, v564)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v664, v564) = (f32)v681;
+			}
+			const idx v682 = (idx)((calc)v525 + (calc)67);
+			const idx v683 = (idx)((calc)y + (calc)v682);
+			const bool v684 = v683 < p.view[2].len[0];
+			const bool v685 = (bool)v684 & v530;
+			if (v685) {
+				const f32 v686 = w35[56];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 88, v683, v528)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v683, v528) = (f32)v686;
+			}
+			const bool v687 = (bool)v684 & v535;
+			if (v687) {
+				const f32 v688 = w35[57];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 89, v683, v534)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v683, v534) = (f32)v688;
+			}
+			const bool v689 = (bool)v684 & v540;
+			if (v689) {
+				const f32 v690 = w35[58];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 90, v683, v539)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v683, v539) = (f32)v690;
+			}
+			const bool v691 = (bool)v684 & v545;
+			if (v691) {
+				const f32 v692 = w35[59];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 91, v683, v544)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v683, v544) = (f32)v692;
+			}
+			const bool v693 = (bool)v684 & v550;
+			if (v693) {
+				const f32 v694 = w35[60];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 92, v683, v549)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v683, v549) = (f32)v694;
+			}
+			const bool v695 = (bool)v684 & v555;
+			if (v695) {
+				const f32 v696 = w35[61];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 93, v683, v554)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v683, v554) = (f32)v696;
+			}
+			const bool v697 = (bool)v684 & v560;
+			if (v697) {
+				const f32 v698 = w35[62];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 94, v683, v559)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v683, v559) = (f32)v698;
+			}
+			const bool v699 = (bool)v684 & v565;
+			if (v699) {
+				const f32 v700 = w35[63];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 95, v683, v564)) { failed = phase; goto barrier522; }
+				*(f32 *)at2(p, field2, v683, v564) = (f32)v700;
+			}
+		}
+		barrier522:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+GROUP_ENTRY(256, 2) kernel_product(const IN_PLACE Params p) {
+	Thread thread;
+	visit_groups(thread, p);
+}
+#endif
 
 //// kernel triangles
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -1724,3 +3268,46 @@ ENTRY kernel_triangles(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const bool v1 = x <= y;
+		const f32 v2 = v1 ? 0x1p+00f : 0x0p+00f;
+		const bool v3 = y <= x;
+		const f32 v4 = v3 ? 0x1p+01f : 0x0p+00f;
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		*(f32 *)at0(p, field0, y, x) = (f32)v2;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		*(f32 *)at1(p, field1, y, x) = (f32)v4;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_triangles(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif

@@ -421,8 +421,8 @@ INLINE void prefetch(const char *p, u64 spacing) {
 	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 
-// These are the runtime's View, Axis and Items.
-typedef struct { i64 lo, hi, extent, origin, stride, gap_at, gap; } axis;
+// These are the runtime's View, Axis and Items, as package abi packs them.
+typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
 
@@ -604,6 +604,118 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
 
+#define SHARED INLINE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A checker is what the tests of one call have in common. The first stray of a
+// launch is noted in record, as in launch.FaultRecord.
+typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
+
+// A quick is the quick test of a Window, in a form that can stay in registers.
+typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
+
+INLINE quick_test quick_of(const checker *c, int field, int axis) {
+	if (!c->table[field]) return (quick_test){0};
+	const Window *w = windows_of(rule_of(c->table, c->fields, field)) + axis;
+	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
+}
+
+// beyond has the sign bit set in the lanes where i - lo is not in [0, last].
+INLINE vu64 beyond(vu64 i, vu64 lo, u64 last) {
+	vu64 distance = sub_u64(i, lo);
+	return or_u64(distance, sub_u64(splat_u64(last), distance));
+}
+
+// doubts has the sign bit set in the lanes that fail the quick test. The first lane's
+// item is (i0, i1, i2), and step apart from the next on the lane axis.
+INLINE vu64 doubts(const quick_test *q, vu64 i, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	vu64 found = beyond(i, splat_u64(q->lo), q->last);
+	if (!q->moves) return found;
+	return or_u64(found, beyond(i, ramp(q->low + q->slope[0] * i0 + q->slope[1] * i1 + q->slope[2] * i2, q->slope[lane_axis] * step), q->reach));
+}
+
+INLINE vbool signs(vu64 a) { return lt_i32(upper_halves(a), splat_u32(0)); }
+
+// note_stray lets the first thread write the record, and the others wait until it is whole.
+APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
+	i64 unused = 0;
+	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+		for (int a = 0; a < 3; a++) record[1 + a] = item[a], record[4 + a] = index[a];
+		__atomic_store_n(&record[0], (1ll << 31) + site, __ATOMIC_RELEASE);
+	}
+	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
+}
+
+// strays reports whether any lane of m touches an element that its item may not.
+APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
+	vu64 found = splat_u64(0);
+	for (int d = 0; d < dims; d++) {
+		const quick_test q = quick_of(c, field, d);
+		found = or_u64(found, doubts(&q, indices[d], i0, i1, i2, c->lane_axis, step));
+	}
+	ACTIVE(l, m & signs(found)) {
+		i64 item[3] = {i0, i1, i2}, index[3] = {0};
+		item[c->lane_axis] += l * step;
+		for (int d = 0; d < dims; d++) index[d] = LANE(i64, indices[d], l);
+		if (!allows(rule_of(c->table, c->fields, field), dims, item, index)) return note_stray(c->record, site, item, index), 1;
+	}
+	return 0;
+}
+
+
 // compare
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
@@ -615,6 +727,7 @@ INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi
 	vu32 x4; \
 	vf64 x5; \
 	vf64 x6; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf64 v7 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	f64 v8 = (f64)(i64)i0; \
 	f64 v9 = v8 * p0; \
@@ -1396,8 +1509,11 @@ APART int kernel0(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Worst
 	vf64 x741 = splat_f64(bitcast1_f64(0xfff0000000000000));
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	const u64 row_step = range.step[0];
 	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -1446,6 +1562,7 @@ APART int kernel0(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	u64 v2 = (i64)i0 >> (i64)63ull; \
 	u64 v3 = v2 & 1ull; \
@@ -1455,12 +1572,14 @@ APART int kernel0(char *block, items range) {
 	vu64 v7 = and_u64(v6, splat_u64(1ull)); \
 	vu64 v8 = add_u64(ramp(first, step), v7); \
 	vu64 v9 = shr_i64(v8, splat_u64(1ull)); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v5), v9}, m, i0, first, 0, step)) return -1; \
 	vf64 v10 = bitcast_f64(gather_close_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v5)) + 0, mul_u64(offsets(f0.axes[1], !plain, v9), splat_u64(8)), m)); \
 	u64 v11 = first + 1ull, v11s = step + 0ull; \
 	vu64 v12 = shr_i64(ramp(v11, v11s), splat_u64(63ull)); \
 	vu64 v13 = and_u64(v12, splat_u64(1ull)); \
 	vu64 v14 = add_u64(ramp(v11, v11s), v13); \
 	vu64 v15 = shr_i64(v14, splat_u64(1ull)); \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v5), v15}, m, i0, first, 0, step)) return -1; \
 	vf64 v16 = bitcast_f64(gather_close_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v5)) + 0, mul_u64(offsets(f0.axes[1], !plain, v15), splat_u64(8)), m)); \
 	vf64 v17 = add_f64(v10, v16); \
 	u64 v18 = i0 + 1ull; \
@@ -1468,12 +1587,15 @@ APART int kernel0(char *block, items range) {
 	u64 v20 = v19 & 1ull; \
 	u64 v21 = v18 + v20; \
 	u64 v22 = (i64)v21 >> (i64)1ull; \
+	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(v22), v9}, m, i0, first, 0, step)) return -1; \
 	vf64 v23 = bitcast_f64(gather_close_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v22)) + 0, mul_u64(offsets(f0.axes[1], !plain, v9), splat_u64(8)), m)); \
+	if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 2, (const vu64[]){splat_u64(v22), v15}, m, i0, first, 0, step)) return -1; \
 	vf64 v24 = bitcast_f64(gather_close_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v22)) + 0, mul_u64(offsets(f0.axes[1], !plain, v15), splat_u64(8)), m)); \
 	vf64 v25 = add_f64(v23, v24); \
 	vf64 v26 = add_f64(v17, v25); \
 	vf64 v27 = div_f64(v26, splat_f64((0x1p+02))); \
 	vf64 v28 = add_f64(v1, v27); \
+	if (!plain && RARELY(unproved1 & 0x20ull) && strays(&check, 5, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v28)); \
 }
 APART int kernel1(char *block, items range) {
@@ -1482,8 +1604,12 @@ APART int kernel1(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // U
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x1eull) && !(unproved1 & 0x21ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
@@ -1535,18 +1661,28 @@ APART int kernel1(char *block, items range) {
 	vbool before8 = m, done8 = NONE; \
 	m = before8 & v7; \
 	if (any(m)) { \
-		vf64 v10 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, 0)); \
-		vf64 v11 = bitcast_f64(load_u64(a2 + t * step * a2s + 0, step * a2s, m, 0)); \
-		vf64 v12 = bitcast_f64(load_u64(a3 + t * step * a3s + 0, step * a3s, m, 0)); \
-		vf64 v13 = bitcast_f64(load_u64(a4 + t * step * a4s + 0, step * a4s, m, 0)); \
-		vf64 v14 = add_f64(v10, v11); \
-		vf64 v15 = add_f64(v14, v12); \
-		vf64 v16 = add_f64(v15, v13); \
-		vf64 v17 = bitcast_f64(load_u64(a5 + t * step * a5s + 0, step * a5s, m, 0)); \
-		vf64 v18 = mul_f64(splat_f64(p8), v17); \
-		vf64 v19 = add_f64(v16, v18); \
-		vf64 v20 = div_f64(v19, splat_f64((0x1p+02))); \
-		store_u64(a0 + t * step * a0s + 0, step * a0s, m, 0, bitcast_u64(v20)); \
+		u64 v10 = i0 + (-1ull); \
+		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v10), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		vf64 v11 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, 0)); \
+		u64 v12 = i0 + 1ull; \
+		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v12), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		vf64 v13 = bitcast_f64(load_u64(a2 + t * step * a2s + 0, step * a2s, m, 0)); \
+		u64 v14 = first + (-1ull), v14s = step + 0ull; \
+		if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(i0), ramp(v14, v14s)}, m, i0, first, 0, step)) return -1; \
+		vf64 v15 = bitcast_f64(load_u64(a3 + t * step * a3s + 0, step * a3s, m, 0)); \
+		u64 v16 = first + 1ull, v16s = step + 0ull; \
+		if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(i0), ramp(v16, v16s)}, m, i0, first, 0, step)) return -1; \
+		vf64 v17 = bitcast_f64(load_u64(a4 + t * step * a4s + 0, step * a4s, m, 0)); \
+		vf64 v18 = add_f64(v11, v13); \
+		vf64 v19 = add_f64(v18, v15); \
+		vf64 v20 = add_f64(v19, v17); \
+		if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		vf64 v21 = bitcast_f64(load_u64(a5 + t * step * a5s + 0, step * a5s, m, 0)); \
+		vf64 v22 = mul_f64(splat_f64(p8), v21); \
+		vf64 v23 = add_f64(v20, v22); \
+		vf64 v24 = div_f64(v23, splat_f64((0x1p+02))); \
+		if (!plain && RARELY(unproved2 & 0x20ull) && strays(&check, 5, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		store_u64(a0 + t * step * a0s + 0, step * a0s, m, 0, bitcast_u64(v24)); \
 	} \
 	end9_##copy:; \
 	done8 = m; \
@@ -1563,8 +1699,13 @@ APART int kernel2(char *block, items range) {
 	f1.axes[1].stride = 1;
 	view f2 = ((const view *)block)[2]; // New
 	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 24);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0xfull) && !(unproved1 & 0x10ull) && !(unproved2 & 0x20ull);
 	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
@@ -1626,20 +1767,31 @@ APART int kernel2(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
-	vf64 v2 = bitcast_f64(load_u64(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
-	vf64 v3 = bitcast_f64(load_u64(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
-	vf64 v4 = bitcast_f64(load_u64(a4 + t * step * a4s + 0, step * a4s, m, quick)); \
-	vf64 v5 = bitcast_f64(load_u64(a5 + t * step * a5s + 0, step * a5s, m, quick)); \
-	vf64 v6 = add_f64(v2, v3); \
-	vf64 v7 = add_f64(v6, v4); \
-	vf64 v8 = add_f64(v7, v5); \
-	vf64 v9 = bitcast_f64(load_u64(a6 + t * step * a6s + 0, step * a6s, m, quick)); \
-	vf64 v10 = mul_f64(splat_f64((0x1p+02)), v9); \
-	vf64 v11 = sub_f64(v8, v10); \
-	vf64 v12 = mul_f64(splat_f64(p0), v11); \
-	vf64 v13 = add_f64(v1, v12); \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v13)); \
+	u64 v2 = i0 + (-1ull); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v2), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vf64 v3 = bitcast_f64(load_u64(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
+	u64 v4 = i0 + 1ull; \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v4), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vf64 v5 = bitcast_f64(load_u64(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
+	u64 v6 = first + (-1ull), v6s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(i0), ramp(v6, v6s)}, m, i0, first, 0, step)) return -1; \
+	vf64 v7 = bitcast_f64(load_u64(a4 + t * step * a4s + 0, step * a4s, m, quick)); \
+	u64 v8 = first + 1ull, v8s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 2, (const vu64[]){splat_u64(i0), ramp(v8, v8s)}, m, i0, first, 0, step)) return -1; \
+	vf64 v9 = bitcast_f64(load_u64(a5 + t * step * a5s + 0, step * a5s, m, quick)); \
+	vf64 v10 = add_f64(v3, v5); \
+	vf64 v11 = add_f64(v10, v7); \
+	vf64 v12 = add_f64(v11, v9); \
+	if (!plain && RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vf64 v13 = bitcast_f64(load_u64(a6 + t * step * a6s + 0, step * a6s, m, quick)); \
+	vf64 v14 = mul_f64(splat_f64((0x1p+02)), v13); \
+	vf64 v15 = sub_f64(v12, v14); \
+	vf64 v16 = mul_f64(splat_f64(p0), v15); \
+	vf64 v17 = add_f64(v1, v16); \
+	if (!plain && RARELY(unproved2 & 0x40ull) && strays(&check, 6, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v17)); \
 }
 APART int kernel3(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
@@ -1650,8 +1802,13 @@ APART int kernel3(char *block, items range) {
 	f1.axes[1].stride = 1;
 	view f2 = ((const view *)block)[2]; // R
 	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x3eull) && !(unproved1 & 0x1ull) && !(unproved2 & 0x40ull);
 	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
@@ -2479,6 +2636,7 @@ APART int kernel3(char *block, items range) {
 	vf64 v736 = select_f64(v735, v734, splat_f64(bitcast1_f64(0x7ff8000000000000))); \
 	vf64 v737 = mul_f64(splat_f64(v372), v736); \
 	vf64 v738 = mul_f64(splat_f64((0x1.8ac8bfc2dd756p+05)), v737); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v738)); \
 }
 APART int kernel4(char *block, items range) {
@@ -2486,8 +2644,11 @@ APART int kernel4(char *block, items range) {
 	const f64 p0 = AT(f64, params + 0);
 	view f0 = ((const view *)block)[0]; // F
 	f0.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 1, 1};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
@@ -2517,7 +2678,9 @@ APART int kernel4(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf64 v2 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	vf64 v3 = mul_f64(v1, v2); \
 	sum1 = accumulate_f64(sum1, f1.data, quick ? v3 : select_f64(m, v3, splat_f64(0))); \
@@ -2528,8 +2691,11 @@ APART int kernel5(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Sum
 	exact sum1 = {splat_f64(0), splat_f64(0)};
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x3ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
@@ -2572,29 +2738,46 @@ APART int kernel5(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	vf64 v1 = bitcast_f64(load_alternate_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
-	vf64 v2 = bitcast_f64(load_alternate_u64(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
-	vf64 v3 = bitcast_f64(load_alternate_u64(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
-	vf64 v4 = mul_f64(splat_f64((0x1p+01)), v2); \
-	vf64 v5 = add_f64(v1, v4); \
-	vf64 v6 = add_f64(v5, v3); \
-	vf64 v7 = bitcast_f64(load_alternate_u64(a4 + t * step * a4s + 0, step * a4s, m, quick)); \
-	vf64 v8 = bitcast_f64(load_alternate_u64(a5 + t * step * a5s + 0, step * a5s, m, quick)); \
-	vf64 v9 = bitcast_f64(load_alternate_u64(a6 + t * step * a6s + 0, step * a6s, m, quick)); \
-	vf64 v10 = mul_f64(splat_f64((0x1p+01)), v8); \
-	vf64 v11 = add_f64(v7, v10); \
-	vf64 v12 = add_f64(v11, v9); \
-	vf64 v13 = bitcast_f64(load_alternate_u64(a7 + t * step * a7s + 0, step * a7s, m, quick)); \
-	vf64 v14 = bitcast_f64(load_alternate_u64(a8 + t * step * a8s + 0, step * a8s, m, quick)); \
-	vf64 v15 = bitcast_f64(load_alternate_u64(a9 + t * step * a9s + 0, step * a9s, m, quick)); \
-	vf64 v16 = mul_f64(splat_f64((0x1p+01)), v14); \
-	vf64 v17 = add_f64(v13, v16); \
-	vf64 v18 = add_f64(v17, v15); \
-	vf64 v19 = mul_f64(splat_f64((0x1p+01)), v12); \
-	vf64 v20 = add_f64(v6, v19); \
-	vf64 v21 = add_f64(v20, v18); \
-	vf64 v22 = div_f64(v21, splat_f64((0x1p+04))); \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v22)); \
+	u64 v1 = i0 * 2ull; \
+	u64 v2 = v1 + (-1ull); \
+	u64 v3 = first * 2ull, v3s = step * 2ull; \
+	u64 v4 = v3 + (-1ull), v4s = v3s + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v2), ramp(v4, v4s)}, m, i0, first, 0, step)) return -1; \
+	vf64 v5 = bitcast_f64(load_alternate_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v2), ramp(v3, v3s)}, m, i0, first, 0, step)) return -1; \
+	vf64 v6 = bitcast_f64(load_alternate_u64(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
+	u64 v7 = v3 + 1ull, v7s = v3s + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v2), ramp(v7, v7s)}, m, i0, first, 0, step)) return -1; \
+	vf64 v8 = bitcast_f64(load_alternate_u64(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
+	vf64 v9 = mul_f64(splat_f64((0x1p+01)), v6); \
+	vf64 v10 = add_f64(v5, v9); \
+	vf64 v11 = add_f64(v10, v8); \
+	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(v1), ramp(v4, v4s)}, m, i0, first, 0, step)) return -1; \
+	vf64 v12 = bitcast_f64(load_alternate_u64(a4 + t * step * a4s + 0, step * a4s, m, quick)); \
+	if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 2, (const vu64[]){splat_u64(v1), ramp(v3, v3s)}, m, i0, first, 0, step)) return -1; \
+	vf64 v13 = bitcast_f64(load_alternate_u64(a5 + t * step * a5s + 0, step * a5s, m, quick)); \
+	if (!plain && RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 2, (const vu64[]){splat_u64(v1), ramp(v7, v7s)}, m, i0, first, 0, step)) return -1; \
+	vf64 v14 = bitcast_f64(load_alternate_u64(a6 + t * step * a6s + 0, step * a6s, m, quick)); \
+	vf64 v15 = mul_f64(splat_f64((0x1p+01)), v13); \
+	vf64 v16 = add_f64(v12, v15); \
+	vf64 v17 = add_f64(v16, v14); \
+	u64 v18 = v1 + 1ull; \
+	if (!plain && RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 2, (const vu64[]){splat_u64(v18), ramp(v4, v4s)}, m, i0, first, 0, step)) return -1; \
+	vf64 v19 = bitcast_f64(load_alternate_u64(a7 + t * step * a7s + 0, step * a7s, m, quick)); \
+	if (!plain && RARELY(unproved0 & 0x80ull) && strays(&check, 7, 0, 2, (const vu64[]){splat_u64(v18), ramp(v3, v3s)}, m, i0, first, 0, step)) return -1; \
+	vf64 v20 = bitcast_f64(load_alternate_u64(a8 + t * step * a8s + 0, step * a8s, m, quick)); \
+	if (!plain && RARELY(unproved0 & 0x100ull) && strays(&check, 8, 0, 2, (const vu64[]){splat_u64(v18), ramp(v7, v7s)}, m, i0, first, 0, step)) return -1; \
+	vf64 v21 = bitcast_f64(load_alternate_u64(a9 + t * step * a9s + 0, step * a9s, m, quick)); \
+	vf64 v22 = mul_f64(splat_f64((0x1p+01)), v20); \
+	vf64 v23 = add_f64(v19, v22); \
+	vf64 v24 = add_f64(v23, v21); \
+	vf64 v25 = mul_f64(splat_f64((0x1p+01)), v17); \
+	vf64 v26 = add_f64(v11, v25); \
+	vf64 v27 = add_f64(v26, v24); \
+	vf64 v28 = div_f64(v27, splat_f64((0x1p+04))); \
+	if (!plain && RARELY(unproved1 & 0x200ull) && strays(&check, 9, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v28)); \
+	if (!plain && RARELY(unproved2 & 0x400ull) && strays(&check, 10, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a10 + t * step * a10s + 0, step * a10s, m, quick, bitcast_u64(splat_f64((0x0p+00)))); \
 }
 APART int kernel6(char *block, items range) {
@@ -2605,8 +2788,13 @@ APART int kernel6(char *block, items range) {
 	f1.axes[1].stride = 1;
 	view f2 = ((const view *)block)[2]; // U
 	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ffull) && !(unproved1 & 0x200ull) && !(unproved2 & 0x400ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);

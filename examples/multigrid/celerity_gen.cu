@@ -8,6 +8,7 @@
 //   GAPS     a view may have a gap
 //   ALIASED  accessors may share memory
 //   WIDE     indices and offsets may need 64 bits
+//   CHECKED  accesses that are not proved valid are tested
 #ifndef TILED
 #define TILED 0
 #endif
@@ -22,6 +23,9 @@
 #endif
 #ifndef WIDE
 #define WIDE 0
+#endif
+#ifndef CHECKED
+#define CHECKED 0
 #endif
 
 typedef signed char i8;
@@ -193,6 +197,141 @@ template <class T, class P> DEVICE void sweep(T &thread, const P &p) {
 				visit_tile(thread, p, x + (idx)threadIdx.x, y + (idx)threadIdx.y, z + (idx)threadIdx.z);
 }
 
+#if CHECKED
+#define SHARED DEVICE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A launch that has accesses left to test runs a section of its own, in which each
+// thread has one item.
+
+// Taking the address of a plain parameter would copy all of it to each thread.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700 && __CUDACC_VER_MAJOR__ >= 12
+#define IN_PLACE __grid_constant__
+#else
+#define IN_PLACE
+#endif
+
+struct Upload {
+	char *scratch;
+	i64 at, count, words[448];
+};
+
+// This runs before a launch whose checks do not fit into its parameter.
+ENTRY upload_checks(const Upload p) {
+	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
+}
+
+// A Checker tests the accesses of one item.
+struct Checker {
+	const i64 *table;
+	int fields;
+	i64 item[3];
+};
+
+template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+}
+
+// A Quick is the quick test of one field, narrowed to one item.
+template <int DIMS> struct Quick {
+	u64 unproved;
+	i64 lo[DIMS], hi[DIMS];
+
+	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
+		EACH(d, DIMS) lo[d] = hi[d] = 0;
+		if (!unproved) return;
+		EACH(d, DIMS) {
+			const Window &w = windows_of(rule_of(c.table, c.fields, field))[d];
+			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
+			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
+			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+		}
+	}
+};
+
+// strays_exactly leaves a fault if an item may not touch an element. It is kept
+// apart so that its arrays cost the kernel no registers.
+static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 mark, const Rule *rule, int dims, i64 i0, i64 i1, i64 i2, i64 x0, i64 x1, i64 x2) {
+	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
+	if (allows(rule, dims, item, index)) return false;
+	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
+	return true;
+}
+
+template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	const i64 index[3] = {x0, x1, x2};
+	bool passes = true;
+	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
+	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+	return strays_exactly(h.fault, h.tag + (1u << 31) + site, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+}
+
+// Only the most general variant serves a field with an owner; see access.Check.
+#define OWNERS (WIDE && ALIASED)
+
+// source returns the field through which an item must read an element of another.
+DEVICE int source(const Checker &c, int field, int dims, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	if (!OWNERS || !c.table[c.fields + field]) return field;
+	const int owner = (int)rule_of(c.table, c.fields, field)->owner - 1;
+	const i64 index[3] = {x0, x1, x2};
+	return owner >= 0 && allows(rule_of(c.table, c.fields, owner), dims, c.item, index) ? owner : field;
+}
+#endif
+
 // Reductions into a scalar.
 
 // from_above returns the value that the lane delta further up holds.
@@ -329,6 +468,7 @@ struct ExactSum {
 
 //// kernel compare
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -1166,9 +1306,854 @@ SWEEP_ENTRY kernel_compare(const Params p) {
 ENTRY kernel_compare_finish(const Params p) {
 	finish_partials<Partial>(p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+	f64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+struct alignas(8) Partial {
+	f64 part2;
+	DEVICE void reset() {
+		part2 = from_bits(18442240474082181120ull);
+	}
+	DEVICE void load(const Params &p) {
+		part2 = *(f64 *)(p.view[1].base + 0);
+	}
+	DEVICE void store(const Params &p) {
+		*(f64 *)(p.view[1].base + 0) = part2;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const f64 v3 = right.part2;
+		const f64 v4 = part2;
+		const bool v5 = v4 < v3;
+		const bool v6 = v3 < v4;
+		const bool v7 = v4 == v3;
+		const u64 v8 = to_bits(v4);
+		const u64 v9 = to_bits(v3);
+		const u64 v10 = (u64)v8 & v9;
+		const f64 v11 = from_bits(v10);
+		const f64 v12 = v4 + v3;
+		const f64 v13 = v7 ? v11 : v12;
+		const f64 v14 = v5 ? v3 : v13;
+		const f64 v15 = v6 ? v4 : v14;
+		part2 = v15;
+	}
+};
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Partial partial;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const Checker check = checker_of(p, 2, y, x);
+		u32 w16;
+		f64 w17;
+		f64 w18;
+		u32 w19;
+		f64 w20;
+		f64 w21;
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		const f64 v22 = *(const f64 *)at0(p, check, field0, y, x);
+		const f64 v23 = (f64)y;
+		const f64 v24 = v23 * (f64)p.arg1;
+		const f64 v25 = (f64)x;
+		const f64 v26 = v25 * (f64)p.arg1;
+		const f64 v27 = 0x1.921fb54442d18p+01 * v24;
+		const f64 v28 = fabs(v27);
+		w16 = 0u;
+		const f64 v29 = v28 * 0x1.45f306dc9c883p-01;
+		const f64 v30 = v29 + 0x1p-01;
+		const f64 v31 = floor(v30);
+		const f64 v32 = v31 + 0x1p+52;
+		const u64 v33 = to_bits(v32);
+		const u32 v34 = (u32)v33;
+		w16 = v34;
+		const f64 v35 = v31 * (-0x1.921fb544p+00);
+		const f64 v36 = v35 + v28;
+		w17 = v36;
+		w18 = 0x0p+00;
+		const f64 v37 = v31 * (-0x1.0b4611a6p-34);
+		const f64 v38 = v36 + v37;
+		const f64 v39 = v38 - v36;
+		const f64 v40 = v38 - v39;
+		const f64 v41 = v36 - v40;
+		const f64 v42 = v37 - v39;
+		const f64 v43 = v41 + v42;
+		const f64 v44 = v31 * (-0x1.3198a2ep-69);
+		const f64 v45 = v38 + v44;
+		const f64 v46 = v45 - v38;
+		const f64 v47 = v45 - v46;
+		const f64 v48 = v38 - v47;
+		const f64 v49 = v44 - v46;
+		const f64 v50 = v48 + v49;
+		const f64 v51 = v43 + v50;
+		const f64 v52 = v31 * (-0x1.b839a252049c1p-104);
+		const f64 v53 = v52 + v51;
+		const f64 v54 = v45 + v53;
+		const f64 v55 = v54 - v45;
+		const f64 v56 = v53 - v55;
+		w17 = v54;
+		w18 = v56;
+		const bool v57 = 0x1p+20 < v28;
+		if (v57) {
+			const u64 v58 = to_bits(v28);
+			const u64 v59 = (u64)v58 & 4503599627370495ull;
+			const u64 v60 = (u64)v59 | 4503599627370496ull;
+			const u64 v61 = (u64)v58 >> 52ull;
+			const u64 v62 = (u64)((u64)v61 + (u64)18446744073709550603ull);
+			const u64 v63 = (u64)v62 >> 6ull;
+			const u64 v64 = (u64)v62 & 63ull;
+			const u64 v65 = (u64)((u64)v63 + (u64)3ull);
+			const bool v66 = v65 == 1ull;
+			const bool v67 = v65 == 2ull;
+			const bool v68 = v65 == 3ull;
+			const bool v69 = v65 == 4ull;
+			const bool v70 = v65 == 5ull;
+			const bool v71 = v65 == 6ull;
+			const bool v72 = v65 == 7ull;
+			const bool v73 = v65 == 8ull;
+			const bool v74 = v65 == 9ull;
+			const bool v75 = v65 == 10ull;
+			const bool v76 = v65 == 11ull;
+			const bool v77 = v65 == 12ull;
+			const bool v78 = v65 == 13ull;
+			const bool v79 = v65 == 14ull;
+			const bool v80 = v65 == 15ull;
+			const bool v81 = v65 == 16ull;
+			const bool v82 = v65 == 17ull;
+			const bool v83 = v65 == 18ull;
+			const bool v84 = v65 == 19ull;
+			const u64 v85 = v84 ? 6197850593633725355ull : 0ull;
+			const u64 v86 = v83 ? 7780917995555872008ull : v85;
+			const u64 v87 = v82 ? 4397547296490951402ull : v86;
+			const u64 v88 = v81 ? 8441921394348257659ull : v87;
+			const u64 v89 = v80 ? 5712322887342352941ull : v88;
+			const u64 v90 = v79 ? 7869616827067468215ull : v89;
+			const u64 v91 = v78 ? 17235013589178936607ull : v90;
+			const u64 v92 = v77 ? 2303758334597371919ull : v91;
+			const u64 v93 = v76 ? 11278244420634880059ull : v92;
+			const u64 v94 = v75 ? 4148332274289687028ull : v93;
+			const u64 v95 = v74 ? 16833452818741296705ull : v94;
+			const u64 v96 = v73 ? 16754012890938950788ull : v95;
+			const u64 v97 = v72 ? 18311050168422213438ull : v96;
+			const u64 v98 = v71 ? 452944820249399836ull : v97;
+			const u64 v99 = v70 ? 13196794004601950944ull : v98;
+			const u64 v100 = v69 ? 18325537948574664033ull : v99;
+			const u64 v101 = v68 ? 15808362127397457985ull : v100;
+			const u64 v102 = v67 ? 18169587780923219392ull : v101;
+			const u64 v103 = v66 ? 11743562013128004905ull : v102;
+			const u64 v104 = (u64)((u64)v63 + (u64)2ull);
+			const bool v105 = v104 == 1ull;
+			const bool v106 = v104 == 2ull;
+			const bool v107 = v104 == 3ull;
+			const bool v108 = v104 == 4ull;
+			const bool v109 = v104 == 5ull;
+			const bool v110 = v104 == 6ull;
+			const bool v111 = v104 == 7ull;
+			const bool v112 = v104 == 8ull;
+			const bool v113 = v104 == 9ull;
+			const bool v114 = v104 == 10ull;
+			const bool v115 = v104 == 11ull;
+			const bool v116 = v104 == 12ull;
+			const bool v117 = v104 == 13ull;
+			const bool v118 = v104 == 14ull;
+			const bool v119 = v104 == 15ull;
+			const bool v120 = v104 == 16ull;
+			const bool v121 = v104 == 17ull;
+			const bool v122 = v104 == 18ull;
+			const bool v123 = v104 == 19ull;
+			const u64 v124 = v123 ? 6197850593633725355ull : 0ull;
+			const u64 v125 = v122 ? 7780917995555872008ull : v124;
+			const u64 v126 = v121 ? 4397547296490951402ull : v125;
+			const u64 v127 = v120 ? 8441921394348257659ull : v126;
+			const u64 v128 = v119 ? 5712322887342352941ull : v127;
+			const u64 v129 = v118 ? 7869616827067468215ull : v128;
+			const u64 v130 = v117 ? 17235013589178936607ull : v129;
+			const u64 v131 = v116 ? 2303758334597371919ull : v130;
+			const u64 v132 = v115 ? 11278244420634880059ull : v131;
+			const u64 v133 = v114 ? 4148332274289687028ull : v132;
+			const u64 v134 = v113 ? 16833452818741296705ull : v133;
+			const u64 v135 = v112 ? 16754012890938950788ull : v134;
+			const u64 v136 = v111 ? 18311050168422213438ull : v135;
+			const u64 v137 = v110 ? 452944820249399836ull : v136;
+			const u64 v138 = v109 ? 13196794004601950944ull : v137;
+			const u64 v139 = v108 ? 18325537948574664033ull : v138;
+			const u64 v140 = v107 ? 15808362127397457985ull : v139;
+			const u64 v141 = v106 ? 18169587780923219392ull : v140;
+			const u64 v142 = v105 ? 11743562013128004905ull : v141;
+			const u64 v143 = (u64)((u64)v142 << (u64)v64);
+			const u64 v144 = (u64)v103 >> 1ull;
+			const u64 v145 = (u64)((u64)63ull - (u64)v64);
+			const bool v146 = 63ull < v145;
+			const u64 v147 = (u64)v145 & 63ull;
+			const u64 v148 = v146 ? 63ull : v147;
+			const u64 v149 = (u64)v144 >> v148;
+			const u64 v150 = v146 ? 0ull : v149;
+			const u64 v151 = (u64)v143 | v150;
+			const u64 v152 = (u64)v60 >> 32ull;
+			const u64 v153 = (u64)v151 & 4294967295ull;
+			const u64 v154 = (u64)((u64)v152 * (u64)v153);
+			const u64 v155 = (u64)v60 & 4294967295ull;
+			const u64 v156 = (u64)((u64)v155 * (u64)v153);
+			const u64 v157 = (u64)v156 >> 32ull;
+			const u64 v158 = (u64)((u64)v154 + (u64)v157);
+			const u64 v159 = (u64)v151 >> 32ull;
+			const u64 v160 = (u64)((u64)v155 * (u64)v159);
+			const u64 v161 = (u64)v158 & 4294967295ull;
+			const u64 v162 = (u64)((u64)v160 + (u64)v161);
+			const u64 v163 = (u64)((u64)v152 * (u64)v159);
+			const u64 v164 = (u64)v158 >> 32ull;
+			const u64 v165 = (u64)((u64)v163 + (u64)v164);
+			const u64 v166 = (u64)v162 >> 32ull;
+			const u64 v167 = (u64)((u64)v165 + (u64)v166);
+			const u64 v168 = (u64)((u64)v60 * (u64)v151);
+			const bool v169 = v168 < 0ull;
+			const u64 v170 = (u64)((u64)v167 + (u64)1ull);
+			const u64 v171 = v169 ? v170 : v167;
+			const u64 v172 = (u64)((u64)v63 + (u64)1ull);
+			const bool v173 = v172 == 1ull;
+			const bool v174 = v172 == 2ull;
+			const bool v175 = v172 == 3ull;
+			const bool v176 = v172 == 4ull;
+			const bool v177 = v172 == 5ull;
+			const bool v178 = v172 == 6ull;
+			const bool v179 = v172 == 7ull;
+			const bool v180 = v172 == 8ull;
+			const bool v181 = v172 == 9ull;
+			const bool v182 = v172 == 10ull;
+			const bool v183 = v172 == 11ull;
+			const bool v184 = v172 == 12ull;
+			const bool v185 = v172 == 13ull;
+			const bool v186 = v172 == 14ull;
+			const bool v187 = v172 == 15ull;
+			const bool v188 = v172 == 16ull;
+			const bool v189 = v172 == 17ull;
+			const bool v190 = v172 == 18ull;
+			const bool v191 = v172 == 19ull;
+			const u64 v192 = v191 ? 6197850593633725355ull : 0ull;
+			const u64 v193 = v190 ? 7780917995555872008ull : v192;
+			const u64 v194 = v189 ? 4397547296490951402ull : v193;
+			const u64 v195 = v188 ? 8441921394348257659ull : v194;
+			const u64 v196 = v187 ? 5712322887342352941ull : v195;
+			const u64 v197 = v186 ? 7869616827067468215ull : v196;
+			const u64 v198 = v185 ? 17235013589178936607ull : v197;
+			const u64 v199 = v184 ? 2303758334597371919ull : v198;
+			const u64 v200 = v183 ? 11278244420634880059ull : v199;
+			const u64 v201 = v182 ? 4148332274289687028ull : v200;
+			const u64 v202 = v181 ? 16833452818741296705ull : v201;
+			const u64 v203 = v180 ? 16754012890938950788ull : v202;
+			const u64 v204 = v179 ? 18311050168422213438ull : v203;
+			const u64 v205 = v178 ? 452944820249399836ull : v204;
+			const u64 v206 = v177 ? 13196794004601950944ull : v205;
+			const u64 v207 = v176 ? 18325537948574664033ull : v206;
+			const u64 v208 = v175 ? 15808362127397457985ull : v207;
+			const u64 v209 = v174 ? 18169587780923219392ull : v208;
+			const u64 v210 = v173 ? 11743562013128004905ull : v209;
+			const u64 v211 = (u64)((u64)v210 << (u64)v64);
+			const u64 v212 = (u64)v142 >> 1ull;
+			const u64 v213 = (u64)v212 >> v148;
+			const u64 v214 = v146 ? 0ull : v213;
+			const u64 v215 = (u64)v211 | v214;
+			const u64 v216 = (u64)v215 & 4294967295ull;
+			const u64 v217 = (u64)((u64)v152 * (u64)v216);
+			const u64 v218 = (u64)((u64)v155 * (u64)v216);
+			const u64 v219 = (u64)v218 >> 32ull;
+			const u64 v220 = (u64)((u64)v217 + (u64)v219);
+			const u64 v221 = (u64)v215 >> 32ull;
+			const u64 v222 = (u64)((u64)v155 * (u64)v221);
+			const u64 v223 = (u64)v220 & 4294967295ull;
+			const u64 v224 = (u64)((u64)v222 + (u64)v223);
+			const u64 v225 = (u64)((u64)v152 * (u64)v221);
+			const u64 v226 = (u64)v220 >> 32ull;
+			const u64 v227 = (u64)((u64)v225 + (u64)v226);
+			const u64 v228 = (u64)v224 >> 32ull;
+			const u64 v229 = (u64)((u64)v227 + (u64)v228);
+			const u64 v230 = (u64)((u64)v60 * (u64)v215);
+			const u64 v231 = (u64)((u64)v230 + (u64)v171);
+			const bool v232 = v231 < v171;
+			const u64 v233 = (u64)((u64)v229 + (u64)1ull);
+			const u64 v234 = v232 ? v233 : v229;
+			const bool v235 = v63 == 1ull;
+			const bool v236 = v63 == 2ull;
+			const bool v237 = v63 == 3ull;
+			const bool v238 = v63 == 4ull;
+			const bool v239 = v63 == 5ull;
+			const bool v240 = v63 == 6ull;
+			const bool v241 = v63 == 7ull;
+			const bool v242 = v63 == 8ull;
+			const bool v243 = v63 == 9ull;
+			const bool v244 = v63 == 10ull;
+			const bool v245 = v63 == 11ull;
+			const bool v246 = v63 == 12ull;
+			const bool v247 = v63 == 13ull;
+			const bool v248 = v63 == 14ull;
+			const bool v249 = v63 == 15ull;
+			const bool v250 = v63 == 16ull;
+			const bool v251 = v63 == 17ull;
+			const bool v252 = v63 == 18ull;
+			const bool v253 = v63 == 19ull;
+			const u64 v254 = v253 ? 6197850593633725355ull : 0ull;
+			const u64 v255 = v252 ? 7780917995555872008ull : v254;
+			const u64 v256 = v251 ? 4397547296490951402ull : v255;
+			const u64 v257 = v250 ? 8441921394348257659ull : v256;
+			const u64 v258 = v249 ? 5712322887342352941ull : v257;
+			const u64 v259 = v248 ? 7869616827067468215ull : v258;
+			const u64 v260 = v247 ? 17235013589178936607ull : v259;
+			const u64 v261 = v246 ? 2303758334597371919ull : v260;
+			const u64 v262 = v245 ? 11278244420634880059ull : v261;
+			const u64 v263 = v244 ? 4148332274289687028ull : v262;
+			const u64 v264 = v243 ? 16833452818741296705ull : v263;
+			const u64 v265 = v242 ? 16754012890938950788ull : v264;
+			const u64 v266 = v241 ? 18311050168422213438ull : v265;
+			const u64 v267 = v240 ? 452944820249399836ull : v266;
+			const u64 v268 = v239 ? 13196794004601950944ull : v267;
+			const u64 v269 = v238 ? 18325537948574664033ull : v268;
+			const u64 v270 = v237 ? 15808362127397457985ull : v269;
+			const u64 v271 = v236 ? 18169587780923219392ull : v270;
+			const u64 v272 = v235 ? 11743562013128004905ull : v271;
+			const u64 v273 = (u64)((u64)v272 << (u64)v64);
+			const u64 v274 = (u64)v210 >> 1ull;
+			const u64 v275 = (u64)v274 >> v148;
+			const u64 v276 = v146 ? 0ull : v275;
+			const u64 v277 = (u64)v273 | v276;
+			const u64 v278 = (u64)((u64)v60 * (u64)v277);
+			const u64 v279 = (u64)((u64)v278 + (u64)v234);
+			const u64 v280 = (u64)((u64)v279 << (u64)2ull);
+			const i64 v281 = (i64)v280;
+			const i64 v282 = (i64)v281 >> 22;
+			const f64 v283 = (f64)v282;
+			const f64 v284 = v283 * 0x1p-42;
+			const u64 v285 = (u64)((u64)v279 << (u64)22ull);
+			const u64 v286 = (u64)v231 >> 42ull;
+			const u64 v287 = (u64)v285 | v286;
+			const u64 v288 = (u64)v287 & 4398046511103ull;
+			const i64 v289 = (i64)v288;
+			const f64 v290 = (f64)v289;
+			const f64 v291 = v290 * 0x1p-84;
+			const f64 v292 = v284 + v291;
+			const f64 v293 = v292 - v284;
+			const f64 v294 = v292 - v293;
+			const f64 v295 = v284 - v294;
+			const f64 v296 = v291 - v293;
+			const f64 v297 = v295 + v296;
+			const u64 v298 = (u64)v231 & 4398046511103ull;
+			const i64 v299 = (i64)v298;
+			const f64 v300 = (f64)v299;
+			const f64 v301 = v300 * 0x1p-126;
+			const f64 v302 = v301 + v297;
+			const f64 v303 = v292 + v302;
+			const f64 v304 = v303 - v292;
+			const f64 v305 = v303 - v304;
+			const f64 v306 = v292 - v305;
+			const f64 v307 = v302 - v304;
+			const f64 v308 = v306 + v307;
+			const u64 v309 = to_bits(v303);
+			const u64 v310 = (u64)v309 & 18446744073575333888ull;
+			const f64 v311 = from_bits(v310);
+			const f64 v312 = v303 - v311;
+			const f64 v313 = v303 * 0x1.921fb54442d18p+00;
+			const f64 v314 = -v313;
+			const f64 v315 = v311 * 0x1.921fb5p+00;
+			const f64 v316 = v315 + v314;
+			const f64 v317 = v311 * 0x1.110b46p-26;
+			const f64 v318 = v317 + v316;
+			const f64 v319 = v312 * 0x1.921fb5p+00;
+			const f64 v320 = v319 + v318;
+			const f64 v321 = v312 * 0x1.110b46p-26;
+			const f64 v322 = v321 + v320;
+			const f64 v323 = v303 * 0x1.1a62633145c07p-54;
+			const f64 v324 = v323 + v322;
+			const f64 v325 = v308 * 0x1.921fb54442d18p+00;
+			const f64 v326 = v325 + v324;
+			const f64 v327 = v313 + v326;
+			const f64 v328 = v327 - v313;
+			const f64 v329 = v326 - v328;
+			const u64 v330 = (u64)((u64)v279 + (u64)2305843009213693952ull);
+			const u64 v331 = (u64)v330 >> 62ull;
+			const u32 v332 = (u32)v331;
+			w17 = v327;
+			w18 = v329;
+			w16 = v332;
+		}
+		const f64 v333 = w17;
+		const f64 v334 = w18;
+		const u32 v335 = w16;
+		const u64 v336 = to_bits(v27);
+		const i64 v337 = (i64)v336;
+		const bool v338 = v337 < 0;
+		const f64 v339 = v333 * v333;
+		const f64 v340 = (-0x1p-01) * v339;
+		const f64 v341 = 0x1p+00 + v340;
+		const f64 v342 = v341 - 0x1p+00;
+		const f64 v343 = v340 - v342;
+		const f64 v344 = (-0x1.ab179e142676cp-41) * v339;
+		const f64 v345 = v344 + 0x1.61217eaffbfdbp-33;
+		const f64 v346 = v345 * v339;
+		const f64 v347 = v346 + (-0x1.ae64541251e39p-26);
+		const f64 v348 = v347 * v339;
+		const f64 v349 = v348 + 0x1.71de3a5460533p-19;
+		const f64 v350 = v349 * v339;
+		const f64 v351 = v350 + (-0x1.a01a01a019936p-13);
+		const f64 v352 = v351 * v339;
+		const f64 v353 = v352 + 0x1.111111111111p-07;
+		const f64 v354 = v353 * v339;
+		const f64 v355 = v354 + (-0x1.5555555555555p-03);
+		const f64 v356 = v333 * v339;
+		const f64 v357 = v334 * v341;
+		const f64 v358 = v356 * v355;
+		const f64 v359 = v358 + v357;
+		const f64 v360 = (-0x1.907d724680cf5p-37) * v339;
+		const f64 v361 = v360 + 0x1.1eeb68a508534p-29;
+		const f64 v362 = v361 * v339;
+		const f64 v363 = v362 + (-0x1.27e4fa179895fp-22);
+		const f64 v364 = v363 * v339;
+		const f64 v365 = v364 + 0x1.a01a019f4e7d9p-16;
+		const f64 v366 = v365 * v339;
+		const f64 v367 = v366 + (-0x1.6c16c16c16966p-10);
+		const f64 v368 = v367 * v339;
+		const f64 v369 = v368 + 0x1.5555555555555p-05;
+		const f64 v370 = v339 * v339;
+		const f64 v371 = -v333;
+		const f64 v372 = v371 * v334;
+		const f64 v373 = v370 * v369;
+		const f64 v374 = v373 + v372;
+		const f64 v375 = v343 + v374;
+		const u32 v376 = (u32)v335 & 1u;
+		const bool v377 = v376 == 0u;
+		const f64 v378 = v341 + v375;
+		const f64 v379 = v333 + v359;
+		const f64 v380 = v377 ? v379 : v378;
+		const u32 v381 = (u32)v335 & 2u;
+		const bool v382 = v381 == 0u;
+		const f64 v383 = -v380;
+		const f64 v384 = v382 ? v380 : v383;
+		const f64 v385 = -v384;
+		const f64 v386 = v338 ? v385 : v384;
+		const bool v387 = v28 < from_bits(9218868437227405312ull);
+		const f64 v388 = v387 ? v386 : from_bits(9221120237041090560ull);
+		const f64 v389 = 0x1.921fb54442d18p+02 * v26;
+		const f64 v390 = fabs(v389);
+		w19 = 0u;
+		const f64 v391 = v390 * 0x1.45f306dc9c883p-01;
+		const f64 v392 = v391 + 0x1p-01;
+		const f64 v393 = floor(v392);
+		const f64 v394 = v393 + 0x1p+52;
+		const u64 v395 = to_bits(v394);
+		const u32 v396 = (u32)v395;
+		w19 = v396;
+		const f64 v397 = v393 * (-0x1.921fb544p+00);
+		const f64 v398 = v397 + v390;
+		w20 = v398;
+		w21 = 0x0p+00;
+		const f64 v399 = v393 * (-0x1.0b4611a6p-34);
+		const f64 v400 = v398 + v399;
+		const f64 v401 = v400 - v398;
+		const f64 v402 = v400 - v401;
+		const f64 v403 = v398 - v402;
+		const f64 v404 = v399 - v401;
+		const f64 v405 = v403 + v404;
+		const f64 v406 = v393 * (-0x1.3198a2ep-69);
+		const f64 v407 = v400 + v406;
+		const f64 v408 = v407 - v400;
+		const f64 v409 = v407 - v408;
+		const f64 v410 = v400 - v409;
+		const f64 v411 = v406 - v408;
+		const f64 v412 = v410 + v411;
+		const f64 v413 = v405 + v412;
+		const f64 v414 = v393 * (-0x1.b839a252049c1p-104);
+		const f64 v415 = v414 + v413;
+		const f64 v416 = v407 + v415;
+		const f64 v417 = v416 - v407;
+		const f64 v418 = v415 - v417;
+		w20 = v416;
+		w21 = v418;
+		const bool v419 = 0x1p+20 < v390;
+		if (v419) {
+			const u64 v420 = to_bits(v390);
+			const u64 v421 = (u64)v420 & 4503599627370495ull;
+			const u64 v422 = (u64)v421 | 4503599627370496ull;
+			const u64 v423 = (u64)v420 >> 52ull;
+			const u64 v424 = (u64)((u64)v423 + (u64)18446744073709550603ull);
+			const u64 v425 = (u64)v424 >> 6ull;
+			const u64 v426 = (u64)v424 & 63ull;
+			const u64 v427 = (u64)((u64)v425 + (u64)3ull);
+			const bool v428 = v427 == 1ull;
+			const bool v429 = v427 == 2ull;
+			const bool v430 = v427 == 3ull;
+			const bool v431 = v427 == 4ull;
+			const bool v432 = v427 == 5ull;
+			const bool v433 = v427 == 6ull;
+			const bool v434 = v427 == 7ull;
+			const bool v435 = v427 == 8ull;
+			const bool v436 = v427 == 9ull;
+			const bool v437 = v427 == 10ull;
+			const bool v438 = v427 == 11ull;
+			const bool v439 = v427 == 12ull;
+			const bool v440 = v427 == 13ull;
+			const bool v441 = v427 == 14ull;
+			const bool v442 = v427 == 15ull;
+			const bool v443 = v427 == 16ull;
+			const bool v444 = v427 == 17ull;
+			const bool v445 = v427 == 18ull;
+			const bool v446 = v427 == 19ull;
+			const u64 v447 = v446 ? 6197850593633725355ull : 0ull;
+			const u64 v448 = v445 ? 7780917995555872008ull : v447;
+			const u64 v449 = v444 ? 4397547296490951402ull : v448;
+			const u64 v450 = v443 ? 8441921394348257659ull : v449;
+			const u64 v451 = v442 ? 5712322887342352941ull : v450;
+			const u64 v452 = v441 ? 7869616827067468215ull : v451;
+			const u64 v453 = v440 ? 17235013589178936607ull : v452;
+			const u64 v454 = v439 ? 2303758334597371919ull : v453;
+			const u64 v455 = v438 ? 11278244420634880059ull : v454;
+			const u64 v456 = v437 ? 4148332274289687028ull : v455;
+			const u64 v457 = v436 ? 16833452818741296705ull : v456;
+			const u64 v458 = v435 ? 16754012890938950788ull : v457;
+			const u64 v459 = v434 ? 18311050168422213438ull : v458;
+			const u64 v460 = v433 ? 452944820249399836ull : v459;
+			const u64 v461 = v432 ? 13196794004601950944ull : v460;
+			const u64 v462 = v431 ? 18325537948574664033ull : v461;
+			const u64 v463 = v430 ? 15808362127397457985ull : v462;
+			const u64 v464 = v429 ? 18169587780923219392ull : v463;
+			const u64 v465 = v428 ? 11743562013128004905ull : v464;
+			const u64 v466 = (u64)((u64)v425 + (u64)2ull);
+			const bool v467 = v466 == 1ull;
+			const bool v468 = v466 == 2ull;
+			const bool v469 = v466 == 3ull;
+			const bool v470 = v466 == 4ull;
+			const bool v471 = v466 == 5ull;
+			const bool v472 = v466 == 6ull;
+			const bool v473 = v466 == 7ull;
+			const bool v474 = v466 == 8ull;
+			const bool v475 = v466 == 9ull;
+			const bool v476 = v466 == 10ull;
+			const bool v477 = v466 == 11ull;
+			const bool v478 = v466 == 12ull;
+			const bool v479 = v466 == 13ull;
+			const bool v480 = v466 == 14ull;
+			const bool v481 = v466 == 15ull;
+			const bool v482 = v466 == 16ull;
+			const bool v483 = v466 == 17ull;
+			const bool v484 = v466 == 18ull;
+			const bool v485 = v466 == 19ull;
+			const u64 v486 = v485 ? 6197850593633725355ull : 0ull;
+			const u64 v487 = v484 ? 7780917995555872008ull : v486;
+			const u64 v488 = v483 ? 4397547296490951402ull : v487;
+			const u64 v489 = v482 ? 8441921394348257659ull : v488;
+			const u64 v490 = v481 ? 5712322887342352941ull : v489;
+			const u64 v491 = v480 ? 7869616827067468215ull : v490;
+			const u64 v492 = v479 ? 17235013589178936607ull : v491;
+			const u64 v493 = v478 ? 2303758334597371919ull : v492;
+			const u64 v494 = v477 ? 11278244420634880059ull : v493;
+			const u64 v495 = v476 ? 4148332274289687028ull : v494;
+			const u64 v496 = v475 ? 16833452818741296705ull : v495;
+			const u64 v497 = v474 ? 16754012890938950788ull : v496;
+			const u64 v498 = v473 ? 18311050168422213438ull : v497;
+			const u64 v499 = v472 ? 452944820249399836ull : v498;
+			const u64 v500 = v471 ? 13196794004601950944ull : v499;
+			const u64 v501 = v470 ? 18325537948574664033ull : v500;
+			const u64 v502 = v469 ? 15808362127397457985ull : v501;
+			const u64 v503 = v468 ? 18169587780923219392ull : v502;
+			const u64 v504 = v467 ? 11743562013128004905ull : v503;
+			const u64 v505 = (u64)((u64)v504 << (u64)v426);
+			const u64 v506 = (u64)v465 >> 1ull;
+			const u64 v507 = (u64)((u64)63ull - (u64)v426);
+			const bool v508 = 63ull < v507;
+			const u64 v509 = (u64)v507 & 63ull;
+			const u64 v510 = v508 ? 63ull : v509;
+			const u64 v511 = (u64)v506 >> v510;
+			const u64 v512 = v508 ? 0ull : v511;
+			const u64 v513 = (u64)v505 | v512;
+			const u64 v514 = (u64)v422 >> 32ull;
+			const u64 v515 = (u64)v513 & 4294967295ull;
+			const u64 v516 = (u64)((u64)v514 * (u64)v515);
+			const u64 v517 = (u64)v422 & 4294967295ull;
+			const u64 v518 = (u64)((u64)v517 * (u64)v515);
+			const u64 v519 = (u64)v518 >> 32ull;
+			const u64 v520 = (u64)((u64)v516 + (u64)v519);
+			const u64 v521 = (u64)v513 >> 32ull;
+			const u64 v522 = (u64)((u64)v517 * (u64)v521);
+			const u64 v523 = (u64)v520 & 4294967295ull;
+			const u64 v524 = (u64)((u64)v522 + (u64)v523);
+			const u64 v525 = (u64)((u64)v514 * (u64)v521);
+			const u64 v526 = (u64)v520 >> 32ull;
+			const u64 v527 = (u64)((u64)v525 + (u64)v526);
+			const u64 v528 = (u64)v524 >> 32ull;
+			const u64 v529 = (u64)((u64)v527 + (u64)v528);
+			const u64 v530 = (u64)((u64)v422 * (u64)v513);
+			const bool v531 = v530 < 0ull;
+			const u64 v532 = (u64)((u64)v529 + (u64)1ull);
+			const u64 v533 = v531 ? v532 : v529;
+			const u64 v534 = (u64)((u64)v425 + (u64)1ull);
+			const bool v535 = v534 == 1ull;
+			const bool v536 = v534 == 2ull;
+			const bool v537 = v534 == 3ull;
+			const bool v538 = v534 == 4ull;
+			const bool v539 = v534 == 5ull;
+			const bool v540 = v534 == 6ull;
+			const bool v541 = v534 == 7ull;
+			const bool v542 = v534 == 8ull;
+			const bool v543 = v534 == 9ull;
+			const bool v544 = v534 == 10ull;
+			const bool v545 = v534 == 11ull;
+			const bool v546 = v534 == 12ull;
+			const bool v547 = v534 == 13ull;
+			const bool v548 = v534 == 14ull;
+			const bool v549 = v534 == 15ull;
+			const bool v550 = v534 == 16ull;
+			const bool v551 = v534 == 17ull;
+			const bool v552 = v534 == 18ull;
+			const bool v553 = v534 == 19ull;
+			const u64 v554 = v553 ? 6197850593633725355ull : 0ull;
+			const u64 v555 = v552 ? 7780917995555872008ull : v554;
+			const u64 v556 = v551 ? 4397547296490951402ull : v555;
+			const u64 v557 = v550 ? 8441921394348257659ull : v556;
+			const u64 v558 = v549 ? 5712322887342352941ull : v557;
+			const u64 v559 = v548 ? 7869616827067468215ull : v558;
+			const u64 v560 = v547 ? 17235013589178936607ull : v559;
+			const u64 v561 = v546 ? 2303758334597371919ull : v560;
+			const u64 v562 = v545 ? 11278244420634880059ull : v561;
+			const u64 v563 = v544 ? 4148332274289687028ull : v562;
+			const u64 v564 = v543 ? 16833452818741296705ull : v563;
+			const u64 v565 = v542 ? 16754012890938950788ull : v564;
+			const u64 v566 = v541 ? 18311050168422213438ull : v565;
+			const u64 v567 = v540 ? 452944820249399836ull : v566;
+			const u64 v568 = v539 ? 13196794004601950944ull : v567;
+			const u64 v569 = v538 ? 18325537948574664033ull : v568;
+			const u64 v570 = v537 ? 15808362127397457985ull : v569;
+			const u64 v571 = v536 ? 18169587780923219392ull : v570;
+			const u64 v572 = v535 ? 11743562013128004905ull : v571;
+			const u64 v573 = (u64)((u64)v572 << (u64)v426);
+			const u64 v574 = (u64)v504 >> 1ull;
+			const u64 v575 = (u64)v574 >> v510;
+			const u64 v576 = v508 ? 0ull : v575;
+			const u64 v577 = (u64)v573 | v576;
+			const u64 v578 = (u64)v577 & 4294967295ull;
+			const u64 v579 = (u64)((u64)v514 * (u64)v578);
+			const u64 v580 = (u64)((u64)v517 * (u64)v578);
+			const u64 v581 = (u64)v580 >> 32ull;
+			const u64 v582 = (u64)((u64)v579 + (u64)v581);
+			const u64 v583 = (u64)v577 >> 32ull;
+			const u64 v584 = (u64)((u64)v517 * (u64)v583);
+			const u64 v585 = (u64)v582 & 4294967295ull;
+			const u64 v586 = (u64)((u64)v584 + (u64)v585);
+			const u64 v587 = (u64)((u64)v514 * (u64)v583);
+			const u64 v588 = (u64)v582 >> 32ull;
+			const u64 v589 = (u64)((u64)v587 + (u64)v588);
+			const u64 v590 = (u64)v586 >> 32ull;
+			const u64 v591 = (u64)((u64)v589 + (u64)v590);
+			const u64 v592 = (u64)((u64)v422 * (u64)v577);
+			const u64 v593 = (u64)((u64)v592 + (u64)v533);
+			const bool v594 = v593 < v533;
+			const u64 v595 = (u64)((u64)v591 + (u64)1ull);
+			const u64 v596 = v594 ? v595 : v591;
+			const bool v597 = v425 == 1ull;
+			const bool v598 = v425 == 2ull;
+			const bool v599 = v425 == 3ull;
+			const bool v600 = v425 == 4ull;
+			const bool v601 = v425 == 5ull;
+			const bool v602 = v425 == 6ull;
+			const bool v603 = v425 == 7ull;
+			const bool v604 = v425 == 8ull;
+			const bool v605 = v425 == 9ull;
+			const bool v606 = v425 == 10ull;
+			const bool v607 = v425 == 11ull;
+			const bool v608 = v425 == 12ull;
+			const bool v609 = v425 == 13ull;
+			const bool v610 = v425 == 14ull;
+			const bool v611 = v425 == 15ull;
+			const bool v612 = v425 == 16ull;
+			const bool v613 = v425 == 17ull;
+			const bool v614 = v425 == 18ull;
+			const bool v615 = v425 == 19ull;
+			const u64 v616 = v615 ? 6197850593633725355ull : 0ull;
+			const u64 v617 = v614 ? 7780917995555872008ull : v616;
+			const u64 v618 = v613 ? 4397547296490951402ull : v617;
+			const u64 v619 = v612 ? 8441921394348257659ull : v618;
+			const u64 v620 = v611 ? 5712322887342352941ull : v619;
+			const u64 v621 = v610 ? 7869616827067468215ull : v620;
+			const u64 v622 = v609 ? 17235013589178936607ull : v621;
+			const u64 v623 = v608 ? 2303758334597371919ull : v622;
+			const u64 v624 = v607 ? 11278244420634880059ull : v623;
+			const u64 v625 = v606 ? 4148332274289687028ull : v624;
+			const u64 v626 = v605 ? 16833452818741296705ull : v625;
+			const u64 v627 = v604 ? 16754012890938950788ull : v626;
+			const u64 v628 = v603 ? 18311050168422213438ull : v627;
+			const u64 v629 = v602 ? 452944820249399836ull : v628;
+			const u64 v630 = v601 ? 13196794004601950944ull : v629;
+			const u64 v631 = v600 ? 18325537948574664033ull : v630;
+			const u64 v632 = v599 ? 15808362127397457985ull : v631;
+			const u64 v633 = v598 ? 18169587780923219392ull : v632;
+			const u64 v634 = v597 ? 11743562013128004905ull : v633;
+			const u64 v635 = (u64)((u64)v634 << (u64)v426);
+			const u64 v636 = (u64)v572 >> 1ull;
+			const u64 v637 = (u64)v636 >> v510;
+			const u64 v638 = v508 ? 0ull : v637;
+			const u64 v639 = (u64)v635 | v638;
+			const u64 v640 = (u64)((u64)v422 * (u64)v639);
+			const u64 v641 = (u64)((u64)v640 + (u64)v596);
+			const u64 v642 = (u64)((u64)v641 << (u64)2ull);
+			const i64 v643 = (i64)v642;
+			const i64 v644 = (i64)v643 >> 22;
+			const f64 v645 = (f64)v644;
+			const f64 v646 = v645 * 0x1p-42;
+			const u64 v647 = (u64)((u64)v641 << (u64)22ull);
+			const u64 v648 = (u64)v593 >> 42ull;
+			const u64 v649 = (u64)v647 | v648;
+			const u64 v650 = (u64)v649 & 4398046511103ull;
+			const i64 v651 = (i64)v650;
+			const f64 v652 = (f64)v651;
+			const f64 v653 = v652 * 0x1p-84;
+			const f64 v654 = v646 + v653;
+			const f64 v655 = v654 - v646;
+			const f64 v656 = v654 - v655;
+			const f64 v657 = v646 - v656;
+			const f64 v658 = v653 - v655;
+			const f64 v659 = v657 + v658;
+			const u64 v660 = (u64)v593 & 4398046511103ull;
+			const i64 v661 = (i64)v660;
+			const f64 v662 = (f64)v661;
+			const f64 v663 = v662 * 0x1p-126;
+			const f64 v664 = v663 + v659;
+			const f64 v665 = v654 + v664;
+			const f64 v666 = v665 - v654;
+			const f64 v667 = v665 - v666;
+			const f64 v668 = v654 - v667;
+			const f64 v669 = v664 - v666;
+			const f64 v670 = v668 + v669;
+			const u64 v671 = to_bits(v665);
+			const u64 v672 = (u64)v671 & 18446744073575333888ull;
+			const f64 v673 = from_bits(v672);
+			const f64 v674 = v665 - v673;
+			const f64 v675 = v665 * 0x1.921fb54442d18p+00;
+			const f64 v676 = -v675;
+			const f64 v677 = v673 * 0x1.921fb5p+00;
+			const f64 v678 = v677 + v676;
+			const f64 v679 = v673 * 0x1.110b46p-26;
+			const f64 v680 = v679 + v678;
+			const f64 v681 = v674 * 0x1.921fb5p+00;
+			const f64 v682 = v681 + v680;
+			const f64 v683 = v674 * 0x1.110b46p-26;
+			const f64 v684 = v683 + v682;
+			const f64 v685 = v665 * 0x1.1a62633145c07p-54;
+			const f64 v686 = v685 + v684;
+			const f64 v687 = v670 * 0x1.921fb54442d18p+00;
+			const f64 v688 = v687 + v686;
+			const f64 v689 = v675 + v688;
+			const f64 v690 = v689 - v675;
+			const f64 v691 = v688 - v690;
+			const u64 v692 = (u64)((u64)v641 + (u64)2305843009213693952ull);
+			const u64 v693 = (u64)v692 >> 62ull;
+			const u32 v694 = (u32)v693;
+			w20 = v689;
+			w21 = v691;
+			w19 = v694;
+		}
+		const f64 v695 = w20;
+		const f64 v696 = w21;
+		const u32 v697 = w19;
+		const u64 v698 = to_bits(v389);
+		const i64 v699 = (i64)v698;
+		const bool v700 = v699 < 0;
+		const f64 v701 = v695 * v695;
+		const f64 v702 = (-0x1p-01) * v701;
+		const f64 v703 = 0x1p+00 + v702;
+		const f64 v704 = v703 - 0x1p+00;
+		const f64 v705 = v702 - v704;
+		const f64 v706 = (-0x1.ab179e142676cp-41) * v701;
+		const f64 v707 = v706 + 0x1.61217eaffbfdbp-33;
+		const f64 v708 = v707 * v701;
+		const f64 v709 = v708 + (-0x1.ae64541251e39p-26);
+		const f64 v710 = v709 * v701;
+		const f64 v711 = v710 + 0x1.71de3a5460533p-19;
+		const f64 v712 = v711 * v701;
+		const f64 v713 = v712 + (-0x1.a01a01a019936p-13);
+		const f64 v714 = v713 * v701;
+		const f64 v715 = v714 + 0x1.111111111111p-07;
+		const f64 v716 = v715 * v701;
+		const f64 v717 = v716 + (-0x1.5555555555555p-03);
+		const f64 v718 = v695 * v701;
+		const f64 v719 = v696 * v703;
+		const f64 v720 = v718 * v717;
+		const f64 v721 = v720 + v719;
+		const f64 v722 = (-0x1.907d724680cf5p-37) * v701;
+		const f64 v723 = v722 + 0x1.1eeb68a508534p-29;
+		const f64 v724 = v723 * v701;
+		const f64 v725 = v724 + (-0x1.27e4fa179895fp-22);
+		const f64 v726 = v725 * v701;
+		const f64 v727 = v726 + 0x1.a01a019f4e7d9p-16;
+		const f64 v728 = v727 * v701;
+		const f64 v729 = v728 + (-0x1.6c16c16c16966p-10);
+		const f64 v730 = v729 * v701;
+		const f64 v731 = v730 + 0x1.5555555555555p-05;
+		const f64 v732 = v701 * v701;
+		const f64 v733 = -v695;
+		const f64 v734 = v733 * v696;
+		const f64 v735 = v732 * v731;
+		const f64 v736 = v735 + v734;
+		const f64 v737 = v705 + v736;
+		const u32 v738 = (u32)v697 & 1u;
+		const bool v739 = v738 == 0u;
+		const f64 v740 = v703 + v737;
+		const f64 v741 = v695 + v721;
+		const f64 v742 = v739 ? v741 : v740;
+		const u32 v743 = (u32)v697 & 2u;
+		const bool v744 = v743 == 0u;
+		const f64 v745 = -v742;
+		const f64 v746 = v744 ? v742 : v745;
+		const f64 v747 = -v746;
+		const f64 v748 = v700 ? v747 : v746;
+		const bool v749 = v390 < from_bits(9218868437227405312ull);
+		const f64 v750 = v749 ? v748 : from_bits(9221120237041090560ull);
+		const f64 v751 = v388 * v750;
+		const f64 v752 = v22 - v751;
+		const f64 v753 = fabs(v752);
+		const f64 v754 = partial.part2;
+		const bool v755 = v754 < v753;
+		const bool v756 = v753 < v754;
+		const bool v757 = v754 == v753;
+		const u64 v758 = to_bits(v754);
+		const u64 v759 = to_bits(v753);
+		const u64 v760 = (u64)v758 & v759;
+		const f64 v761 = from_bits(v760);
+		const f64 v762 = v754 + v753;
+		const f64 v763 = v757 ? v761 : v762;
+		const f64 v764 = v755 ? v753 : v763;
+		const f64 v765 = v756 ? v754 : v764;
+		partial.part2 = v765;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+SWEEP_ENTRY kernel_compare(const IN_PLACE Params p) {
+	Thread thread;
+	thread.partial.reset();
+	sweep(thread, p);
+	leave_partial(thread.partial, p);
+}
+
+ENTRY kernel_compare_finish(const Params p) {
+	finish_partials<Partial>(p);
+}
+#endif
 
 //// kernel interpolate
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -1255,9 +2240,70 @@ ENTRY kernel_interpolate(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 0, y, x)) { return; }
+		const f64 v1 = *(const f64 *)at1(p, field1, y, x);
+		const idx v2 = (idx)y / 2;
+		const idx v3 = (idx)x / 2;
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v2, v3)) { return; }
+		const f64 v4 = *(const f64 *)at0(p, check, field0, v2, v3);
+		const idx v5 = (idx)((calc)x + (calc)1);
+		const idx v6 = (idx)v5 / 2;
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v2, v6)) { return; }
+		const f64 v7 = *(const f64 *)at0(p, check, field0, v2, v6);
+		const f64 v8 = v4 + v7;
+		const idx v9 = (idx)((calc)y + (calc)1);
+		const idx v10 = (idx)v9 / 2;
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v10, v3)) { return; }
+		const f64 v11 = *(const f64 *)at0(p, check, field0, v10, v3);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 4, v10, v6)) { return; }
+		const f64 v12 = *(const f64 *)at0(p, check, field0, v10, v6);
+		const f64 v13 = v11 + v12;
+		const f64 v14 = v8 + v13;
+		const f64 v15 = v14 / 0x1p+02;
+		const f64 v16 = v1 + v15;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 5, y, x)) { return; }
+		*(f64 *)at1(p, field1, y, x) = (f64)v16;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_interpolate(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel relax
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -1316,9 +2362,82 @@ ENTRY kernel_relax(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+	i64 arg1;
+	f64 arg2;
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		const idx v3 = (idx)((calc)y + (calc)x);
+		const idx v4 = (idx)v3 % 2;
+		const bool v5 = v4 == (i64)p.arg1;
+		if (v5) {
+			const idx v6 = (idx)((calc)y + (calc)(-1));
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v6, x)) { return; }
+			const f64 v7 = *(const f64 *)at0(p, check, field0, v6, x);
+			const idx v8 = (idx)((calc)y + (calc)1);
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v8, x)) { return; }
+			const f64 v9 = *(const f64 *)at0(p, check, field0, v8, x);
+			const idx v10 = (idx)((calc)x + (calc)(-1));
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 2, y, v10)) { return; }
+			const f64 v11 = *(const f64 *)at0(p, check, field0, y, v10);
+			const idx v12 = (idx)((calc)x + (calc)1);
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v12)) { return; }
+			const f64 v13 = *(const f64 *)at0(p, check, field0, y, v12);
+			const f64 v14 = v7 + v9;
+			const f64 v15 = v14 + v11;
+			const f64 v16 = v15 + v13;
+			if (strays(p.h, check, Quick<2>(check, 1), 1, 4, y, x)) { return; }
+			const f64 v17 = *(const f64 *)at1(p, check, field1, y, x);
+			const f64 v18 = (f64)p.arg2 * v17;
+			const f64 v19 = v16 + v18;
+			const f64 v20 = v19 / 0x1p+02;
+			if (strays(p.h, check, Quick<2>(check, 2), 2, 5, y, x)) { return; }
+			*(f64 *)at2(p, field2, y, x) = (f64)v20;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_relax(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel residual
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -1424,9 +2543,79 @@ ENTRY kernel_residual(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+	f64 arg1;
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 0, y, x)) { return; }
+		const f64 v2 = *(const f64 *)at1(p, check, field1, y, x);
+		const idx v3 = (idx)((calc)y + (calc)(-1));
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v3, x)) { return; }
+		const f64 v4 = *(const f64 *)at0(p, check, field0, v3, x);
+		const idx v5 = (idx)((calc)y + (calc)1);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v5, x)) { return; }
+		const f64 v6 = *(const f64 *)at0(p, check, field0, v5, x);
+		const idx v7 = (idx)((calc)x + (calc)(-1));
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v7)) { return; }
+		const f64 v8 = *(const f64 *)at0(p, check, field0, y, v7);
+		const idx v9 = (idx)((calc)x + (calc)1);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 4, y, v9)) { return; }
+		const f64 v10 = *(const f64 *)at0(p, check, field0, y, v9);
+		const f64 v11 = v4 + v6;
+		const f64 v12 = v11 + v8;
+		const f64 v13 = v12 + v10;
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 5, y, x)) { return; }
+		const f64 v14 = *(const f64 *)at0(p, check, field0, y, x);
+		const f64 v15 = 0x1p+02 * v14;
+		const f64 v16 = v13 - v15;
+		const f64 v17 = (f64)p.arg1 * v16;
+		const f64 v18 = v2 + v17;
+		if (strays(p.h, check, Quick<2>(check, 2), 2, 6, y, x)) { return; }
+		*(f64 *)at2(p, field2, y, x) = (f64)v18;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_residual(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel source
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[1];
@@ -2214,9 +3403,802 @@ ENTRY kernel_source(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[1];
+	f64 arg1;
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
+		const Checker check = checker_of(p, 1, y, x);
+		u32 w2;
+		f64 w3;
+		f64 w4;
+		u32 w5;
+		f64 w6;
+		f64 w7;
+		const f64 v8 = (f64)y;
+		const f64 v9 = v8 * (f64)p.arg1;
+		const f64 v10 = (f64)x;
+		const f64 v11 = v10 * (f64)p.arg1;
+		const f64 v12 = 0x1.921fb54442d18p+01 * v9;
+		const f64 v13 = fabs(v12);
+		w2 = 0u;
+		const f64 v14 = v13 * 0x1.45f306dc9c883p-01;
+		const f64 v15 = v14 + 0x1p-01;
+		const f64 v16 = floor(v15);
+		const f64 v17 = v16 + 0x1p+52;
+		const u64 v18 = to_bits(v17);
+		const u32 v19 = (u32)v18;
+		w2 = v19;
+		const f64 v20 = v16 * (-0x1.921fb544p+00);
+		const f64 v21 = v20 + v13;
+		w3 = v21;
+		w4 = 0x0p+00;
+		const f64 v22 = v16 * (-0x1.0b4611a6p-34);
+		const f64 v23 = v21 + v22;
+		const f64 v24 = v23 - v21;
+		const f64 v25 = v23 - v24;
+		const f64 v26 = v21 - v25;
+		const f64 v27 = v22 - v24;
+		const f64 v28 = v26 + v27;
+		const f64 v29 = v16 * (-0x1.3198a2ep-69);
+		const f64 v30 = v23 + v29;
+		const f64 v31 = v30 - v23;
+		const f64 v32 = v30 - v31;
+		const f64 v33 = v23 - v32;
+		const f64 v34 = v29 - v31;
+		const f64 v35 = v33 + v34;
+		const f64 v36 = v28 + v35;
+		const f64 v37 = v16 * (-0x1.b839a252049c1p-104);
+		const f64 v38 = v37 + v36;
+		const f64 v39 = v30 + v38;
+		const f64 v40 = v39 - v30;
+		const f64 v41 = v38 - v40;
+		w3 = v39;
+		w4 = v41;
+		const bool v42 = 0x1p+20 < v13;
+		if (v42) {
+			const u64 v43 = to_bits(v13);
+			const u64 v44 = (u64)v43 & 4503599627370495ull;
+			const u64 v45 = (u64)v44 | 4503599627370496ull;
+			const u64 v46 = (u64)v43 >> 52ull;
+			const u64 v47 = (u64)((u64)v46 + (u64)18446744073709550603ull);
+			const u64 v48 = (u64)v47 >> 6ull;
+			const u64 v49 = (u64)v47 & 63ull;
+			const u64 v50 = (u64)((u64)v48 + (u64)3ull);
+			const bool v51 = v50 == 1ull;
+			const bool v52 = v50 == 2ull;
+			const bool v53 = v50 == 3ull;
+			const bool v54 = v50 == 4ull;
+			const bool v55 = v50 == 5ull;
+			const bool v56 = v50 == 6ull;
+			const bool v57 = v50 == 7ull;
+			const bool v58 = v50 == 8ull;
+			const bool v59 = v50 == 9ull;
+			const bool v60 = v50 == 10ull;
+			const bool v61 = v50 == 11ull;
+			const bool v62 = v50 == 12ull;
+			const bool v63 = v50 == 13ull;
+			const bool v64 = v50 == 14ull;
+			const bool v65 = v50 == 15ull;
+			const bool v66 = v50 == 16ull;
+			const bool v67 = v50 == 17ull;
+			const bool v68 = v50 == 18ull;
+			const bool v69 = v50 == 19ull;
+			const u64 v70 = v69 ? 6197850593633725355ull : 0ull;
+			const u64 v71 = v68 ? 7780917995555872008ull : v70;
+			const u64 v72 = v67 ? 4397547296490951402ull : v71;
+			const u64 v73 = v66 ? 8441921394348257659ull : v72;
+			const u64 v74 = v65 ? 5712322887342352941ull : v73;
+			const u64 v75 = v64 ? 7869616827067468215ull : v74;
+			const u64 v76 = v63 ? 17235013589178936607ull : v75;
+			const u64 v77 = v62 ? 2303758334597371919ull : v76;
+			const u64 v78 = v61 ? 11278244420634880059ull : v77;
+			const u64 v79 = v60 ? 4148332274289687028ull : v78;
+			const u64 v80 = v59 ? 16833452818741296705ull : v79;
+			const u64 v81 = v58 ? 16754012890938950788ull : v80;
+			const u64 v82 = v57 ? 18311050168422213438ull : v81;
+			const u64 v83 = v56 ? 452944820249399836ull : v82;
+			const u64 v84 = v55 ? 13196794004601950944ull : v83;
+			const u64 v85 = v54 ? 18325537948574664033ull : v84;
+			const u64 v86 = v53 ? 15808362127397457985ull : v85;
+			const u64 v87 = v52 ? 18169587780923219392ull : v86;
+			const u64 v88 = v51 ? 11743562013128004905ull : v87;
+			const u64 v89 = (u64)((u64)v48 + (u64)2ull);
+			const bool v90 = v89 == 1ull;
+			const bool v91 = v89 == 2ull;
+			const bool v92 = v89 == 3ull;
+			const bool v93 = v89 == 4ull;
+			const bool v94 = v89 == 5ull;
+			const bool v95 = v89 == 6ull;
+			const bool v96 = v89 == 7ull;
+			const bool v97 = v89 == 8ull;
+			const bool v98 = v89 == 9ull;
+			const bool v99 = v89 == 10ull;
+			const bool v100 = v89 == 11ull;
+			const bool v101 = v89 == 12ull;
+			const bool v102 = v89 == 13ull;
+			const bool v103 = v89 == 14ull;
+			const bool v104 = v89 == 15ull;
+			const bool v105 = v89 == 16ull;
+			const bool v106 = v89 == 17ull;
+			const bool v107 = v89 == 18ull;
+			const bool v108 = v89 == 19ull;
+			const u64 v109 = v108 ? 6197850593633725355ull : 0ull;
+			const u64 v110 = v107 ? 7780917995555872008ull : v109;
+			const u64 v111 = v106 ? 4397547296490951402ull : v110;
+			const u64 v112 = v105 ? 8441921394348257659ull : v111;
+			const u64 v113 = v104 ? 5712322887342352941ull : v112;
+			const u64 v114 = v103 ? 7869616827067468215ull : v113;
+			const u64 v115 = v102 ? 17235013589178936607ull : v114;
+			const u64 v116 = v101 ? 2303758334597371919ull : v115;
+			const u64 v117 = v100 ? 11278244420634880059ull : v116;
+			const u64 v118 = v99 ? 4148332274289687028ull : v117;
+			const u64 v119 = v98 ? 16833452818741296705ull : v118;
+			const u64 v120 = v97 ? 16754012890938950788ull : v119;
+			const u64 v121 = v96 ? 18311050168422213438ull : v120;
+			const u64 v122 = v95 ? 452944820249399836ull : v121;
+			const u64 v123 = v94 ? 13196794004601950944ull : v122;
+			const u64 v124 = v93 ? 18325537948574664033ull : v123;
+			const u64 v125 = v92 ? 15808362127397457985ull : v124;
+			const u64 v126 = v91 ? 18169587780923219392ull : v125;
+			const u64 v127 = v90 ? 11743562013128004905ull : v126;
+			const u64 v128 = (u64)((u64)v127 << (u64)v49);
+			const u64 v129 = (u64)v88 >> 1ull;
+			const u64 v130 = (u64)((u64)63ull - (u64)v49);
+			const bool v131 = 63ull < v130;
+			const u64 v132 = (u64)v130 & 63ull;
+			const u64 v133 = v131 ? 63ull : v132;
+			const u64 v134 = (u64)v129 >> v133;
+			const u64 v135 = v131 ? 0ull : v134;
+			const u64 v136 = (u64)v128 | v135;
+			const u64 v137 = (u64)v45 >> 32ull;
+			const u64 v138 = (u64)v136 & 4294967295ull;
+			const u64 v139 = (u64)((u64)v137 * (u64)v138);
+			const u64 v140 = (u64)v45 & 4294967295ull;
+			const u64 v141 = (u64)((u64)v140 * (u64)v138);
+			const u64 v142 = (u64)v141 >> 32ull;
+			const u64 v143 = (u64)((u64)v139 + (u64)v142);
+			const u64 v144 = (u64)v136 >> 32ull;
+			const u64 v145 = (u64)((u64)v140 * (u64)v144);
+			const u64 v146 = (u64)v143 & 4294967295ull;
+			const u64 v147 = (u64)((u64)v145 + (u64)v146);
+			const u64 v148 = (u64)((u64)v137 * (u64)v144);
+			const u64 v149 = (u64)v143 >> 32ull;
+			const u64 v150 = (u64)((u64)v148 + (u64)v149);
+			const u64 v151 = (u64)v147 >> 32ull;
+			const u64 v152 = (u64)((u64)v150 + (u64)v151);
+			const u64 v153 = (u64)((u64)v45 * (u64)v136);
+			const bool v154 = v153 < 0ull;
+			const u64 v155 = (u64)((u64)v152 + (u64)1ull);
+			const u64 v156 = v154 ? v155 : v152;
+			const u64 v157 = (u64)((u64)v48 + (u64)1ull);
+			const bool v158 = v157 == 1ull;
+			const bool v159 = v157 == 2ull;
+			const bool v160 = v157 == 3ull;
+			const bool v161 = v157 == 4ull;
+			const bool v162 = v157 == 5ull;
+			const bool v163 = v157 == 6ull;
+			const bool v164 = v157 == 7ull;
+			const bool v165 = v157 == 8ull;
+			const bool v166 = v157 == 9ull;
+			const bool v167 = v157 == 10ull;
+			const bool v168 = v157 == 11ull;
+			const bool v169 = v157 == 12ull;
+			const bool v170 = v157 == 13ull;
+			const bool v171 = v157 == 14ull;
+			const bool v172 = v157 == 15ull;
+			const bool v173 = v157 == 16ull;
+			const bool v174 = v157 == 17ull;
+			const bool v175 = v157 == 18ull;
+			const bool v176 = v157 == 19ull;
+			const u64 v177 = v176 ? 6197850593633725355ull : 0ull;
+			const u64 v178 = v175 ? 7780917995555872008ull : v177;
+			const u64 v179 = v174 ? 4397547296490951402ull : v178;
+			const u64 v180 = v173 ? 8441921394348257659ull : v179;
+			const u64 v181 = v172 ? 5712322887342352941ull : v180;
+			const u64 v182 = v171 ? 7869616827067468215ull : v181;
+			const u64 v183 = v170 ? 17235013589178936607ull : v182;
+			const u64 v184 = v169 ? 2303758334597371919ull : v183;
+			const u64 v185 = v168 ? 11278244420634880059ull : v184;
+			const u64 v186 = v167 ? 4148332274289687028ull : v185;
+			const u64 v187 = v166 ? 16833452818741296705ull : v186;
+			const u64 v188 = v165 ? 16754012890938950788ull : v187;
+			const u64 v189 = v164 ? 18311050168422213438ull : v188;
+			const u64 v190 = v163 ? 452944820249399836ull : v189;
+			const u64 v191 = v162 ? 13196794004601950944ull : v190;
+			const u64 v192 = v161 ? 18325537948574664033ull : v191;
+			const u64 v193 = v160 ? 15808362127397457985ull : v192;
+			const u64 v194 = v159 ? 18169587780923219392ull : v193;
+			const u64 v195 = v158 ? 11743562013128004905ull : v194;
+			const u64 v196 = (u64)((u64)v195 << (u64)v49);
+			const u64 v197 = (u64)v127 >> 1ull;
+			const u64 v198 = (u64)v197 >> v133;
+			const u64 v199 = v131 ? 0ull : v198;
+			const u64 v200 = (u64)v196 | v199;
+			const u64 v201 = (u64)v200 & 4294967295ull;
+			const u64 v202 = (u64)((u64)v137 * (u64)v201);
+			const u64 v203 = (u64)((u64)v140 * (u64)v201);
+			const u64 v204 = (u64)v203 >> 32ull;
+			const u64 v205 = (u64)((u64)v202 + (u64)v204);
+			const u64 v206 = (u64)v200 >> 32ull;
+			const u64 v207 = (u64)((u64)v140 * (u64)v206);
+			const u64 v208 = (u64)v205 & 4294967295ull;
+			const u64 v209 = (u64)((u64)v207 + (u64)v208);
+			const u64 v210 = (u64)((u64)v137 * (u64)v206);
+			const u64 v211 = (u64)v205 >> 32ull;
+			const u64 v212 = (u64)((u64)v210 + (u64)v211);
+			const u64 v213 = (u64)v209 >> 32ull;
+			const u64 v214 = (u64)((u64)v212 + (u64)v213);
+			const u64 v215 = (u64)((u64)v45 * (u64)v200);
+			const u64 v216 = (u64)((u64)v215 + (u64)v156);
+			const bool v217 = v216 < v156;
+			const u64 v218 = (u64)((u64)v214 + (u64)1ull);
+			const u64 v219 = v217 ? v218 : v214;
+			const bool v220 = v48 == 1ull;
+			const bool v221 = v48 == 2ull;
+			const bool v222 = v48 == 3ull;
+			const bool v223 = v48 == 4ull;
+			const bool v224 = v48 == 5ull;
+			const bool v225 = v48 == 6ull;
+			const bool v226 = v48 == 7ull;
+			const bool v227 = v48 == 8ull;
+			const bool v228 = v48 == 9ull;
+			const bool v229 = v48 == 10ull;
+			const bool v230 = v48 == 11ull;
+			const bool v231 = v48 == 12ull;
+			const bool v232 = v48 == 13ull;
+			const bool v233 = v48 == 14ull;
+			const bool v234 = v48 == 15ull;
+			const bool v235 = v48 == 16ull;
+			const bool v236 = v48 == 17ull;
+			const bool v237 = v48 == 18ull;
+			const bool v238 = v48 == 19ull;
+			const u64 v239 = v238 ? 6197850593633725355ull : 0ull;
+			const u64 v240 = v237 ? 7780917995555872008ull : v239;
+			const u64 v241 = v236 ? 4397547296490951402ull : v240;
+			const u64 v242 = v235 ? 8441921394348257659ull : v241;
+			const u64 v243 = v234 ? 5712322887342352941ull : v242;
+			const u64 v244 = v233 ? 7869616827067468215ull : v243;
+			const u64 v245 = v232 ? 17235013589178936607ull : v244;
+			const u64 v246 = v231 ? 2303758334597371919ull : v245;
+			const u64 v247 = v230 ? 11278244420634880059ull : v246;
+			const u64 v248 = v229 ? 4148332274289687028ull : v247;
+			const u64 v249 = v228 ? 16833452818741296705ull : v248;
+			const u64 v250 = v227 ? 16754012890938950788ull : v249;
+			const u64 v251 = v226 ? 18311050168422213438ull : v250;
+			const u64 v252 = v225 ? 452944820249399836ull : v251;
+			const u64 v253 = v224 ? 13196794004601950944ull : v252;
+			const u64 v254 = v223 ? 18325537948574664033ull : v253;
+			const u64 v255 = v222 ? 15808362127397457985ull : v254;
+			const u64 v256 = v221 ? 18169587780923219392ull : v255;
+			const u64 v257 = v220 ? 11743562013128004905ull : v256;
+			const u64 v258 = (u64)((u64)v257 << (u64)v49);
+			const u64 v259 = (u64)v195 >> 1ull;
+			const u64 v260 = (u64)v259 >> v133;
+			const u64 v261 = v131 ? 0ull : v260;
+			const u64 v262 = (u64)v258 | v261;
+			const u64 v263 = (u64)((u64)v45 * (u64)v262);
+			const u64 v264 = (u64)((u64)v263 + (u64)v219);
+			const u64 v265 = (u64)((u64)v264 << (u64)2ull);
+			const i64 v266 = (i64)v265;
+			const i64 v267 = (i64)v266 >> 22;
+			const f64 v268 = (f64)v267;
+			const f64 v269 = v268 * 0x1p-42;
+			const u64 v270 = (u64)((u64)v264 << (u64)22ull);
+			const u64 v271 = (u64)v216 >> 42ull;
+			const u64 v272 = (u64)v270 | v271;
+			const u64 v273 = (u64)v272 & 4398046511103ull;
+			const i64 v274 = (i64)v273;
+			const f64 v275 = (f64)v274;
+			const f64 v276 = v275 * 0x1p-84;
+			const f64 v277 = v269 + v276;
+			const f64 v278 = v277 - v269;
+			const f64 v279 = v277 - v278;
+			const f64 v280 = v269 - v279;
+			const f64 v281 = v276 - v278;
+			const f64 v282 = v280 + v281;
+			const u64 v283 = (u64)v216 & 4398046511103ull;
+			const i64 v284 = (i64)v283;
+			const f64 v285 = (f64)v284;
+			const f64 v286 = v285 * 0x1p-126;
+			const f64 v287 = v286 + v282;
+			const f64 v288 = v277 + v287;
+			const f64 v289 = v288 - v277;
+			const f64 v290 = v288 - v289;
+			const f64 v291 = v277 - v290;
+			const f64 v292 = v287 - v289;
+			const f64 v293 = v291 + v292;
+			const u64 v294 = to_bits(v288);
+			const u64 v295 = (u64)v294 & 18446744073575333888ull;
+			const f64 v296 = from_bits(v295);
+			const f64 v297 = v288 - v296;
+			const f64 v298 = v288 * 0x1.921fb54442d18p+00;
+			const f64 v299 = -v298;
+			const f64 v300 = v296 * 0x1.921fb5p+00;
+			const f64 v301 = v300 + v299;
+			const f64 v302 = v296 * 0x1.110b46p-26;
+			const f64 v303 = v302 + v301;
+			const f64 v304 = v297 * 0x1.921fb5p+00;
+			const f64 v305 = v304 + v303;
+			const f64 v306 = v297 * 0x1.110b46p-26;
+			const f64 v307 = v306 + v305;
+			const f64 v308 = v288 * 0x1.1a62633145c07p-54;
+			const f64 v309 = v308 + v307;
+			const f64 v310 = v293 * 0x1.921fb54442d18p+00;
+			const f64 v311 = v310 + v309;
+			const f64 v312 = v298 + v311;
+			const f64 v313 = v312 - v298;
+			const f64 v314 = v311 - v313;
+			const u64 v315 = (u64)((u64)v264 + (u64)2305843009213693952ull);
+			const u64 v316 = (u64)v315 >> 62ull;
+			const u32 v317 = (u32)v316;
+			w3 = v312;
+			w4 = v314;
+			w2 = v317;
+		}
+		const f64 v318 = w3;
+		const f64 v319 = w4;
+		const u32 v320 = w2;
+		const u64 v321 = to_bits(v12);
+		const i64 v322 = (i64)v321;
+		const bool v323 = v322 < 0;
+		const f64 v324 = v318 * v318;
+		const f64 v325 = (-0x1p-01) * v324;
+		const f64 v326 = 0x1p+00 + v325;
+		const f64 v327 = v326 - 0x1p+00;
+		const f64 v328 = v325 - v327;
+		const f64 v329 = (-0x1.ab179e142676cp-41) * v324;
+		const f64 v330 = v329 + 0x1.61217eaffbfdbp-33;
+		const f64 v331 = v330 * v324;
+		const f64 v332 = v331 + (-0x1.ae64541251e39p-26);
+		const f64 v333 = v332 * v324;
+		const f64 v334 = v333 + 0x1.71de3a5460533p-19;
+		const f64 v335 = v334 * v324;
+		const f64 v336 = v335 + (-0x1.a01a01a019936p-13);
+		const f64 v337 = v336 * v324;
+		const f64 v338 = v337 + 0x1.111111111111p-07;
+		const f64 v339 = v338 * v324;
+		const f64 v340 = v339 + (-0x1.5555555555555p-03);
+		const f64 v341 = v318 * v324;
+		const f64 v342 = v319 * v326;
+		const f64 v343 = v341 * v340;
+		const f64 v344 = v343 + v342;
+		const f64 v345 = (-0x1.907d724680cf5p-37) * v324;
+		const f64 v346 = v345 + 0x1.1eeb68a508534p-29;
+		const f64 v347 = v346 * v324;
+		const f64 v348 = v347 + (-0x1.27e4fa179895fp-22);
+		const f64 v349 = v348 * v324;
+		const f64 v350 = v349 + 0x1.a01a019f4e7d9p-16;
+		const f64 v351 = v350 * v324;
+		const f64 v352 = v351 + (-0x1.6c16c16c16966p-10);
+		const f64 v353 = v352 * v324;
+		const f64 v354 = v353 + 0x1.5555555555555p-05;
+		const f64 v355 = v324 * v324;
+		const f64 v356 = -v318;
+		const f64 v357 = v356 * v319;
+		const f64 v358 = v355 * v354;
+		const f64 v359 = v358 + v357;
+		const f64 v360 = v328 + v359;
+		const u32 v361 = (u32)v320 & 1u;
+		const bool v362 = v361 == 0u;
+		const f64 v363 = v326 + v360;
+		const f64 v364 = v318 + v344;
+		const f64 v365 = v362 ? v364 : v363;
+		const u32 v366 = (u32)v320 & 2u;
+		const bool v367 = v366 == 0u;
+		const f64 v368 = -v365;
+		const f64 v369 = v367 ? v365 : v368;
+		const f64 v370 = -v369;
+		const f64 v371 = v323 ? v370 : v369;
+		const bool v372 = v13 < from_bits(9218868437227405312ull);
+		const f64 v373 = v372 ? v371 : from_bits(9221120237041090560ull);
+		const f64 v374 = 0x1.921fb54442d18p+02 * v11;
+		const f64 v375 = fabs(v374);
+		w5 = 0u;
+		const f64 v376 = v375 * 0x1.45f306dc9c883p-01;
+		const f64 v377 = v376 + 0x1p-01;
+		const f64 v378 = floor(v377);
+		const f64 v379 = v378 + 0x1p+52;
+		const u64 v380 = to_bits(v379);
+		const u32 v381 = (u32)v380;
+		w5 = v381;
+		const f64 v382 = v378 * (-0x1.921fb544p+00);
+		const f64 v383 = v382 + v375;
+		w6 = v383;
+		w7 = 0x0p+00;
+		const f64 v384 = v378 * (-0x1.0b4611a6p-34);
+		const f64 v385 = v383 + v384;
+		const f64 v386 = v385 - v383;
+		const f64 v387 = v385 - v386;
+		const f64 v388 = v383 - v387;
+		const f64 v389 = v384 - v386;
+		const f64 v390 = v388 + v389;
+		const f64 v391 = v378 * (-0x1.3198a2ep-69);
+		const f64 v392 = v385 + v391;
+		const f64 v393 = v392 - v385;
+		const f64 v394 = v392 - v393;
+		const f64 v395 = v385 - v394;
+		const f64 v396 = v391 - v393;
+		const f64 v397 = v395 + v396;
+		const f64 v398 = v390 + v397;
+		const f64 v399 = v378 * (-0x1.b839a252049c1p-104);
+		const f64 v400 = v399 + v398;
+		const f64 v401 = v392 + v400;
+		const f64 v402 = v401 - v392;
+		const f64 v403 = v400 - v402;
+		w6 = v401;
+		w7 = v403;
+		const bool v404 = 0x1p+20 < v375;
+		if (v404) {
+			const u64 v405 = to_bits(v375);
+			const u64 v406 = (u64)v405 & 4503599627370495ull;
+			const u64 v407 = (u64)v406 | 4503599627370496ull;
+			const u64 v408 = (u64)v405 >> 52ull;
+			const u64 v409 = (u64)((u64)v408 + (u64)18446744073709550603ull);
+			const u64 v410 = (u64)v409 >> 6ull;
+			const u64 v411 = (u64)v409 & 63ull;
+			const u64 v412 = (u64)((u64)v410 + (u64)3ull);
+			const bool v413 = v412 == 1ull;
+			const bool v414 = v412 == 2ull;
+			const bool v415 = v412 == 3ull;
+			const bool v416 = v412 == 4ull;
+			const bool v417 = v412 == 5ull;
+			const bool v418 = v412 == 6ull;
+			const bool v419 = v412 == 7ull;
+			const bool v420 = v412 == 8ull;
+			const bool v421 = v412 == 9ull;
+			const bool v422 = v412 == 10ull;
+			const bool v423 = v412 == 11ull;
+			const bool v424 = v412 == 12ull;
+			const bool v425 = v412 == 13ull;
+			const bool v426 = v412 == 14ull;
+			const bool v427 = v412 == 15ull;
+			const bool v428 = v412 == 16ull;
+			const bool v429 = v412 == 17ull;
+			const bool v430 = v412 == 18ull;
+			const bool v431 = v412 == 19ull;
+			const u64 v432 = v431 ? 6197850593633725355ull : 0ull;
+			const u64 v433 = v430 ? 7780917995555872008ull : v432;
+			const u64 v434 = v429 ? 4397547296490951402ull : v433;
+			const u64 v435 = v428 ? 8441921394348257659ull : v434;
+			const u64 v436 = v427 ? 5712322887342352941ull : v435;
+			const u64 v437 = v426 ? 7869616827067468215ull : v436;
+			const u64 v438 = v425 ? 17235013589178936607ull : v437;
+			const u64 v439 = v424 ? 2303758334597371919ull : v438;
+			const u64 v440 = v423 ? 11278244420634880059ull : v439;
+			const u64 v441 = v422 ? 4148332274289687028ull : v440;
+			const u64 v442 = v421 ? 16833452818741296705ull : v441;
+			const u64 v443 = v420 ? 16754012890938950788ull : v442;
+			const u64 v444 = v419 ? 18311050168422213438ull : v443;
+			const u64 v445 = v418 ? 452944820249399836ull : v444;
+			const u64 v446 = v417 ? 13196794004601950944ull : v445;
+			const u64 v447 = v416 ? 18325537948574664033ull : v446;
+			const u64 v448 = v415 ? 15808362127397457985ull : v447;
+			const u64 v449 = v414 ? 18169587780923219392ull : v448;
+			const u64 v450 = v413 ? 11743562013128004905ull : v449;
+			const u64 v451 = (u64)((u64)v410 + (u64)2ull);
+			const bool v452 = v451 == 1ull;
+			const bool v453 = v451 == 2ull;
+			const bool v454 = v451 == 3ull;
+			const bool v455 = v451 == 4ull;
+			const bool v456 = v451 == 5ull;
+			const bool v457 = v451 == 6ull;
+			const bool v458 = v451 == 7ull;
+			const bool v459 = v451 == 8ull;
+			const bool v460 = v451 == 9ull;
+			const bool v461 = v451 == 10ull;
+			const bool v462 = v451 == 11ull;
+			const bool v463 = v451 == 12ull;
+			const bool v464 = v451 == 13ull;
+			const bool v465 = v451 == 14ull;
+			const bool v466 = v451 == 15ull;
+			const bool v467 = v451 == 16ull;
+			const bool v468 = v451 == 17ull;
+			const bool v469 = v451 == 18ull;
+			const bool v470 = v451 == 19ull;
+			const u64 v471 = v470 ? 6197850593633725355ull : 0ull;
+			const u64 v472 = v469 ? 7780917995555872008ull : v471;
+			const u64 v473 = v468 ? 4397547296490951402ull : v472;
+			const u64 v474 = v467 ? 8441921394348257659ull : v473;
+			const u64 v475 = v466 ? 5712322887342352941ull : v474;
+			const u64 v476 = v465 ? 7869616827067468215ull : v475;
+			const u64 v477 = v464 ? 17235013589178936607ull : v476;
+			const u64 v478 = v463 ? 2303758334597371919ull : v477;
+			const u64 v479 = v462 ? 11278244420634880059ull : v478;
+			const u64 v480 = v461 ? 4148332274289687028ull : v479;
+			const u64 v481 = v460 ? 16833452818741296705ull : v480;
+			const u64 v482 = v459 ? 16754012890938950788ull : v481;
+			const u64 v483 = v458 ? 18311050168422213438ull : v482;
+			const u64 v484 = v457 ? 452944820249399836ull : v483;
+			const u64 v485 = v456 ? 13196794004601950944ull : v484;
+			const u64 v486 = v455 ? 18325537948574664033ull : v485;
+			const u64 v487 = v454 ? 15808362127397457985ull : v486;
+			const u64 v488 = v453 ? 18169587780923219392ull : v487;
+			const u64 v489 = v452 ? 11743562013128004905ull : v488;
+			const u64 v490 = (u64)((u64)v489 << (u64)v411);
+			const u64 v491 = (u64)v450 >> 1ull;
+			const u64 v492 = (u64)((u64)63ull - (u64)v411);
+			const bool v493 = 63ull < v492;
+			const u64 v494 = (u64)v492 & 63ull;
+			const u64 v495 = v493 ? 63ull : v494;
+			const u64 v496 = (u64)v491 >> v495;
+			const u64 v497 = v493 ? 0ull : v496;
+			const u64 v498 = (u64)v490 | v497;
+			const u64 v499 = (u64)v407 >> 32ull;
+			const u64 v500 = (u64)v498 & 4294967295ull;
+			const u64 v501 = (u64)((u64)v499 * (u64)v500);
+			const u64 v502 = (u64)v407 & 4294967295ull;
+			const u64 v503 = (u64)((u64)v502 * (u64)v500);
+			const u64 v504 = (u64)v503 >> 32ull;
+			const u64 v505 = (u64)((u64)v501 + (u64)v504);
+			const u64 v506 = (u64)v498 >> 32ull;
+			const u64 v507 = (u64)((u64)v502 * (u64)v506);
+			const u64 v508 = (u64)v505 & 4294967295ull;
+			const u64 v509 = (u64)((u64)v507 + (u64)v508);
+			const u64 v510 = (u64)((u64)v499 * (u64)v506);
+			const u64 v511 = (u64)v505 >> 32ull;
+			const u64 v512 = (u64)((u64)v510 + (u64)v511);
+			const u64 v513 = (u64)v509 >> 32ull;
+			const u64 v514 = (u64)((u64)v512 + (u64)v513);
+			const u64 v515 = (u64)((u64)v407 * (u64)v498);
+			const bool v516 = v515 < 0ull;
+			const u64 v517 = (u64)((u64)v514 + (u64)1ull);
+			const u64 v518 = v516 ? v517 : v514;
+			const u64 v519 = (u64)((u64)v410 + (u64)1ull);
+			const bool v520 = v519 == 1ull;
+			const bool v521 = v519 == 2ull;
+			const bool v522 = v519 == 3ull;
+			const bool v523 = v519 == 4ull;
+			const bool v524 = v519 == 5ull;
+			const bool v525 = v519 == 6ull;
+			const bool v526 = v519 == 7ull;
+			const bool v527 = v519 == 8ull;
+			const bool v528 = v519 == 9ull;
+			const bool v529 = v519 == 10ull;
+			const bool v530 = v519 == 11ull;
+			const bool v531 = v519 == 12ull;
+			const bool v532 = v519 == 13ull;
+			const bool v533 = v519 == 14ull;
+			const bool v534 = v519 == 15ull;
+			const bool v535 = v519 == 16ull;
+			const bool v536 = v519 == 17ull;
+			const bool v537 = v519 == 18ull;
+			const bool v538 = v519 == 19ull;
+			const u64 v539 = v538 ? 6197850593633725355ull : 0ull;
+			const u64 v540 = v537 ? 7780917995555872008ull : v539;
+			const u64 v541 = v536 ? 4397547296490951402ull : v540;
+			const u64 v542 = v535 ? 8441921394348257659ull : v541;
+			const u64 v543 = v534 ? 5712322887342352941ull : v542;
+			const u64 v544 = v533 ? 7869616827067468215ull : v543;
+			const u64 v545 = v532 ? 17235013589178936607ull : v544;
+			const u64 v546 = v531 ? 2303758334597371919ull : v545;
+			const u64 v547 = v530 ? 11278244420634880059ull : v546;
+			const u64 v548 = v529 ? 4148332274289687028ull : v547;
+			const u64 v549 = v528 ? 16833452818741296705ull : v548;
+			const u64 v550 = v527 ? 16754012890938950788ull : v549;
+			const u64 v551 = v526 ? 18311050168422213438ull : v550;
+			const u64 v552 = v525 ? 452944820249399836ull : v551;
+			const u64 v553 = v524 ? 13196794004601950944ull : v552;
+			const u64 v554 = v523 ? 18325537948574664033ull : v553;
+			const u64 v555 = v522 ? 15808362127397457985ull : v554;
+			const u64 v556 = v521 ? 18169587780923219392ull : v555;
+			const u64 v557 = v520 ? 11743562013128004905ull : v556;
+			const u64 v558 = (u64)((u64)v557 << (u64)v411);
+			const u64 v559 = (u64)v489 >> 1ull;
+			const u64 v560 = (u64)v559 >> v495;
+			const u64 v561 = v493 ? 0ull : v560;
+			const u64 v562 = (u64)v558 | v561;
+			const u64 v563 = (u64)v562 & 4294967295ull;
+			const u64 v564 = (u64)((u64)v499 * (u64)v563);
+			const u64 v565 = (u64)((u64)v502 * (u64)v563);
+			const u64 v566 = (u64)v565 >> 32ull;
+			const u64 v567 = (u64)((u64)v564 + (u64)v566);
+			const u64 v568 = (u64)v562 >> 32ull;
+			const u64 v569 = (u64)((u64)v502 * (u64)v568);
+			const u64 v570 = (u64)v567 & 4294967295ull;
+			const u64 v571 = (u64)((u64)v569 + (u64)v570);
+			const u64 v572 = (u64)((u64)v499 * (u64)v568);
+			const u64 v573 = (u64)v567 >> 32ull;
+			const u64 v574 = (u64)((u64)v572 + (u64)v573);
+			const u64 v575 = (u64)v571 >> 32ull;
+			const u64 v576 = (u64)((u64)v574 + (u64)v575);
+			const u64 v577 = (u64)((u64)v407 * (u64)v562);
+			const u64 v578 = (u64)((u64)v577 + (u64)v518);
+			const bool v579 = v578 < v518;
+			const u64 v580 = (u64)((u64)v576 + (u64)1ull);
+			const u64 v581 = v579 ? v580 : v576;
+			const bool v582 = v410 == 1ull;
+			const bool v583 = v410 == 2ull;
+			const bool v584 = v410 == 3ull;
+			const bool v585 = v410 == 4ull;
+			const bool v586 = v410 == 5ull;
+			const bool v587 = v410 == 6ull;
+			const bool v588 = v410 == 7ull;
+			const bool v589 = v410 == 8ull;
+			const bool v590 = v410 == 9ull;
+			const bool v591 = v410 == 10ull;
+			const bool v592 = v410 == 11ull;
+			const bool v593 = v410 == 12ull;
+			const bool v594 = v410 == 13ull;
+			const bool v595 = v410 == 14ull;
+			const bool v596 = v410 == 15ull;
+			const bool v597 = v410 == 16ull;
+			const bool v598 = v410 == 17ull;
+			const bool v599 = v410 == 18ull;
+			const bool v600 = v410 == 19ull;
+			const u64 v601 = v600 ? 6197850593633725355ull : 0ull;
+			const u64 v602 = v599 ? 7780917995555872008ull : v601;
+			const u64 v603 = v598 ? 4397547296490951402ull : v602;
+			const u64 v604 = v597 ? 8441921394348257659ull : v603;
+			const u64 v605 = v596 ? 5712322887342352941ull : v604;
+			const u64 v606 = v595 ? 7869616827067468215ull : v605;
+			const u64 v607 = v594 ? 17235013589178936607ull : v606;
+			const u64 v608 = v593 ? 2303758334597371919ull : v607;
+			const u64 v609 = v592 ? 11278244420634880059ull : v608;
+			const u64 v610 = v591 ? 4148332274289687028ull : v609;
+			const u64 v611 = v590 ? 16833452818741296705ull : v610;
+			const u64 v612 = v589 ? 16754012890938950788ull : v611;
+			const u64 v613 = v588 ? 18311050168422213438ull : v612;
+			const u64 v614 = v587 ? 452944820249399836ull : v613;
+			const u64 v615 = v586 ? 13196794004601950944ull : v614;
+			const u64 v616 = v585 ? 18325537948574664033ull : v615;
+			const u64 v617 = v584 ? 15808362127397457985ull : v616;
+			const u64 v618 = v583 ? 18169587780923219392ull : v617;
+			const u64 v619 = v582 ? 11743562013128004905ull : v618;
+			const u64 v620 = (u64)((u64)v619 << (u64)v411);
+			const u64 v621 = (u64)v557 >> 1ull;
+			const u64 v622 = (u64)v621 >> v495;
+			const u64 v623 = v493 ? 0ull : v622;
+			const u64 v624 = (u64)v620 | v623;
+			const u64 v625 = (u64)((u64)v407 * (u64)v624);
+			const u64 v626 = (u64)((u64)v625 + (u64)v581);
+			const u64 v627 = (u64)((u64)v626 << (u64)2ull);
+			const i64 v628 = (i64)v627;
+			const i64 v629 = (i64)v628 >> 22;
+			const f64 v630 = (f64)v629;
+			const f64 v631 = v630 * 0x1p-42;
+			const u64 v632 = (u64)((u64)v626 << (u64)22ull);
+			const u64 v633 = (u64)v578 >> 42ull;
+			const u64 v634 = (u64)v632 | v633;
+			const u64 v635 = (u64)v634 & 4398046511103ull;
+			const i64 v636 = (i64)v635;
+			const f64 v637 = (f64)v636;
+			const f64 v638 = v637 * 0x1p-84;
+			const f64 v639 = v631 + v638;
+			const f64 v640 = v639 - v631;
+			const f64 v641 = v639 - v640;
+			const f64 v642 = v631 - v641;
+			const f64 v643 = v638 - v640;
+			const f64 v644 = v642 + v643;
+			const u64 v645 = (u64)v578 & 4398046511103ull;
+			const i64 v646 = (i64)v645;
+			const f64 v647 = (f64)v646;
+			const f64 v648 = v647 * 0x1p-126;
+			const f64 v649 = v648 + v644;
+			const f64 v650 = v639 + v649;
+			const f64 v651 = v650 - v639;
+			const f64 v652 = v650 - v651;
+			const f64 v653 = v639 - v652;
+			const f64 v654 = v649 - v651;
+			const f64 v655 = v653 + v654;
+			const u64 v656 = to_bits(v650);
+			const u64 v657 = (u64)v656 & 18446744073575333888ull;
+			const f64 v658 = from_bits(v657);
+			const f64 v659 = v650 - v658;
+			const f64 v660 = v650 * 0x1.921fb54442d18p+00;
+			const f64 v661 = -v660;
+			const f64 v662 = v658 * 0x1.921fb5p+00;
+			const f64 v663 = v662 + v661;
+			const f64 v664 = v658 * 0x1.110b46p-26;
+			const f64 v665 = v664 + v663;
+			const f64 v666 = v659 * 0x1.921fb5p+00;
+			const f64 v667 = v666 + v665;
+			const f64 v668 = v659 * 0x1.110b46p-26;
+			const f64 v669 = v668 + v667;
+			const f64 v670 = v650 * 0x1.1a62633145c07p-54;
+			const f64 v671 = v670 + v669;
+			const f64 v672 = v655 * 0x1.921fb54442d18p+00;
+			const f64 v673 = v672 + v671;
+			const f64 v674 = v660 + v673;
+			const f64 v675 = v674 - v660;
+			const f64 v676 = v673 - v675;
+			const u64 v677 = (u64)((u64)v626 + (u64)2305843009213693952ull);
+			const u64 v678 = (u64)v677 >> 62ull;
+			const u32 v679 = (u32)v678;
+			w6 = v674;
+			w7 = v676;
+			w5 = v679;
+		}
+		const f64 v680 = w6;
+		const f64 v681 = w7;
+		const u32 v682 = w5;
+		const u64 v683 = to_bits(v374);
+		const i64 v684 = (i64)v683;
+		const bool v685 = v684 < 0;
+		const f64 v686 = v680 * v680;
+		const f64 v687 = (-0x1p-01) * v686;
+		const f64 v688 = 0x1p+00 + v687;
+		const f64 v689 = v688 - 0x1p+00;
+		const f64 v690 = v687 - v689;
+		const f64 v691 = (-0x1.ab179e142676cp-41) * v686;
+		const f64 v692 = v691 + 0x1.61217eaffbfdbp-33;
+		const f64 v693 = v692 * v686;
+		const f64 v694 = v693 + (-0x1.ae64541251e39p-26);
+		const f64 v695 = v694 * v686;
+		const f64 v696 = v695 + 0x1.71de3a5460533p-19;
+		const f64 v697 = v696 * v686;
+		const f64 v698 = v697 + (-0x1.a01a01a019936p-13);
+		const f64 v699 = v698 * v686;
+		const f64 v700 = v699 + 0x1.111111111111p-07;
+		const f64 v701 = v700 * v686;
+		const f64 v702 = v701 + (-0x1.5555555555555p-03);
+		const f64 v703 = v680 * v686;
+		const f64 v704 = v681 * v688;
+		const f64 v705 = v703 * v702;
+		const f64 v706 = v705 + v704;
+		const f64 v707 = (-0x1.907d724680cf5p-37) * v686;
+		const f64 v708 = v707 + 0x1.1eeb68a508534p-29;
+		const f64 v709 = v708 * v686;
+		const f64 v710 = v709 + (-0x1.27e4fa179895fp-22);
+		const f64 v711 = v710 * v686;
+		const f64 v712 = v711 + 0x1.a01a019f4e7d9p-16;
+		const f64 v713 = v712 * v686;
+		const f64 v714 = v713 + (-0x1.6c16c16c16966p-10);
+		const f64 v715 = v714 * v686;
+		const f64 v716 = v715 + 0x1.5555555555555p-05;
+		const f64 v717 = v686 * v686;
+		const f64 v718 = -v680;
+		const f64 v719 = v718 * v681;
+		const f64 v720 = v717 * v716;
+		const f64 v721 = v720 + v719;
+		const f64 v722 = v690 + v721;
+		const u32 v723 = (u32)v682 & 1u;
+		const bool v724 = v723 == 0u;
+		const f64 v725 = v688 + v722;
+		const f64 v726 = v680 + v706;
+		const f64 v727 = v724 ? v726 : v725;
+		const u32 v728 = (u32)v682 & 2u;
+		const bool v729 = v728 == 0u;
+		const f64 v730 = -v727;
+		const f64 v731 = v729 ? v727 : v730;
+		const f64 v732 = -v731;
+		const f64 v733 = v685 ? v732 : v731;
+		const bool v734 = v375 < from_bits(9218868437227405312ull);
+		const f64 v735 = v734 ? v733 : from_bits(9221120237041090560ull);
+		const f64 v736 = v373 * v735;
+		const f64 v737 = 0x1.8ac8bfc2dd756p+05 * v736;
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		*(f64 *)at0(p, field0, y, x) = (f64)v737;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_source(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel squares
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -2259,9 +4241,53 @@ SWEEP_ENTRY kernel_squares(const Params p) {
 	sweep(thread, p);
 	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	ExactSum sum1;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const Checker check = checker_of(p, 2, y, x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		const f64 v1 = *(const f64 *)at0(p, check, field0, y, x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, x)) { return; }
+		const f64 v2 = *(const f64 *)at0(p, check, field0, y, x);
+		const f64 v3 = v1 * v2;
+		sum1.add(v3);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+SWEEP_ENTRY kernel_squares(const IN_PLACE Params p) {
+	Thread thread;
+	__shared__ u64 accumulator1[ACCUMULATOR];
+	thread.sum1.start(accumulator1);
+	sweep(thread, p);
+	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+}
+#endif
 
 //// kernel weigh
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -2377,3 +4403,85 @@ ENTRY kernel_weigh(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		const idx v1 = (idx)((calc)y * (calc)2);
+		const idx v2 = (idx)((calc)v1 + (calc)(-1));
+		const idx v3 = (idx)((calc)x * (calc)2);
+		const idx v4 = (idx)((calc)v3 + (calc)(-1));
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v2, v4)) { return; }
+		const f64 v5 = *(const f64 *)at0(p, check, field0, v2, v4);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v2, v3)) { return; }
+		const f64 v6 = *(const f64 *)at0(p, check, field0, v2, v3);
+		const idx v7 = (idx)((calc)v3 + (calc)1);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v2, v7)) { return; }
+		const f64 v8 = *(const f64 *)at0(p, check, field0, v2, v7);
+		const f64 v9 = 0x1p+01 * v6;
+		const f64 v10 = v5 + v9;
+		const f64 v11 = v10 + v8;
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v1, v4)) { return; }
+		const f64 v12 = *(const f64 *)at0(p, check, field0, v1, v4);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 4, v1, v3)) { return; }
+		const f64 v13 = *(const f64 *)at0(p, check, field0, v1, v3);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 5, v1, v7)) { return; }
+		const f64 v14 = *(const f64 *)at0(p, check, field0, v1, v7);
+		const f64 v15 = 0x1p+01 * v13;
+		const f64 v16 = v12 + v15;
+		const f64 v17 = v16 + v14;
+		const idx v18 = (idx)((calc)v1 + (calc)1);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 6, v18, v4)) { return; }
+		const f64 v19 = *(const f64 *)at0(p, check, field0, v18, v4);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 7, v18, v3)) { return; }
+		const f64 v20 = *(const f64 *)at0(p, check, field0, v18, v3);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 8, v18, v7)) { return; }
+		const f64 v21 = *(const f64 *)at0(p, check, field0, v18, v7);
+		const f64 v22 = 0x1p+01 * v20;
+		const f64 v23 = v19 + v22;
+		const f64 v24 = v23 + v21;
+		const f64 v25 = 0x1p+01 * v17;
+		const f64 v26 = v11 + v25;
+		const f64 v27 = v26 + v24;
+		const f64 v28 = v27 / 0x1p+04;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 9, y, x)) { return; }
+		*(f64 *)at1(p, field1, y, x) = (f64)v28;
+		if (strays(p.h, check, Quick<2>(check, 2), 2, 10, y, x)) { return; }
+		*(f64 *)at2(p, field2, y, x) = (f64)0x0p+00;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_weigh(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif

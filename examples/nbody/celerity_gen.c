@@ -421,8 +421,8 @@ INLINE void prefetch(const char *p, u64 spacing) {
 	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 
-// These are the runtime's View, Axis and Items.
-typedef struct { i64 lo, hi, extent, origin, stride, gap_at, gap; } axis;
+// These are the runtime's View, Axis and Items, as package abi packs them.
+typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
 
@@ -604,18 +604,132 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
 
+#define SHARED INLINE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A checker is what the tests of one call have in common. The first stray of a
+// launch is noted in record, as in launch.FaultRecord.
+typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
+
+// A quick is the quick test of a Window, in a form that can stay in registers.
+typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
+
+INLINE quick_test quick_of(const checker *c, int field, int axis) {
+	if (!c->table[field]) return (quick_test){0};
+	const Window *w = windows_of(rule_of(c->table, c->fields, field)) + axis;
+	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
+}
+
+// beyond has the sign bit set in the lanes where i - lo is not in [0, last].
+INLINE vu64 beyond(vu64 i, vu64 lo, u64 last) {
+	vu64 distance = sub_u64(i, lo);
+	return or_u64(distance, sub_u64(splat_u64(last), distance));
+}
+
+// doubts has the sign bit set in the lanes that fail the quick test. The first lane's
+// item is (i0, i1, i2), and step apart from the next on the lane axis.
+INLINE vu64 doubts(const quick_test *q, vu64 i, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	vu64 found = beyond(i, splat_u64(q->lo), q->last);
+	if (!q->moves) return found;
+	return or_u64(found, beyond(i, ramp(q->low + q->slope[0] * i0 + q->slope[1] * i1 + q->slope[2] * i2, q->slope[lane_axis] * step), q->reach));
+}
+
+INLINE vbool signs(vu64 a) { return lt_i32(upper_halves(a), splat_u32(0)); }
+
+// note_stray lets the first thread write the record, and the others wait until it is whole.
+APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
+	i64 unused = 0;
+	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+		for (int a = 0; a < 3; a++) record[1 + a] = item[a], record[4 + a] = index[a];
+		__atomic_store_n(&record[0], (1ll << 31) + site, __ATOMIC_RELEASE);
+	}
+	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
+}
+
+// strays reports whether any lane of m touches an element that its item may not.
+APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
+	vu64 found = splat_u64(0);
+	for (int d = 0; d < dims; d++) {
+		const quick_test q = quick_of(c, field, d);
+		found = or_u64(found, doubts(&q, indices[d], i0, i1, i2, c->lane_axis, step));
+	}
+	ACTIVE(l, m & signs(found)) {
+		i64 item[3] = {i0, i1, i2}, index[3] = {0};
+		item[c->lane_axis] += l * step;
+		for (int d = 0; d < dims; d++) index[d] = LANE(i64, indices[d], l);
+		if (!allows(rule_of(c->table, c->fields, field), dims, item, index)) return note_stray(c->record, site, item, index), 1;
+	}
+	return 0;
+}
+
+
 // addEnergy[float32]
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vf64 x1; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu64 pair2 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	vf32 v2 = bitcast_f32(u64_to_u32(pair2)); \
 	vf32 v3 = bitcast_f32(upper_halves(pair2)); \
 	vu64 pair4 = load_u64(a0 + t * step * a0s + 8, step * a0s, m, quick); \
 	vf32 v4 = bitcast_f32(u64_to_u32(pair4)); \
 	vf32 v5 = bitcast_f32(upper_halves(pair4)); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf32 v6 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	vf32 v7 = bitcast_f32(load_u32(a1 + t * step * a1s + 4, step * a1s, m, quick)); \
 	vf32 v8 = bitcast_f32(load_u32(a1 + t * step * a1s + 8, step * a1s, m, quick)); \
@@ -629,6 +743,7 @@ INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi
 			done12 = m; \
 			m = before12 & ~v11; \
 			if (any(m)) { \
+				if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(v9)}, m, first, 0, 0, step)) return -1; \
 				f32 v14 = AT(f32, f0.data + 16 * (offset(f0.axes[0], !plain, v9)) + 0); \
 				f32 v15 = AT(f32, f0.data + 16 * (offset(f0.axes[0], !plain, v9)) + 4); \
 				f32 v16 = AT(f32, f0.data + 16 * (offset(f0.axes[0], !plain, v9)) + 8); \
@@ -660,6 +775,7 @@ INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi
 			m = before12; \
 		} \
 		else { \
+			if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(v9)}, m, first, 0, 0, step)) return -1; \
 			f32 v39 = AT(f32, f0.data + 16 * (offset(f0.axes[0], !plain, v9)) + 0); \
 			f32 v40 = AT(f32, f0.data + 16 * (offset(f0.axes[0], !plain, v9)) + 4); \
 			f32 v41 = AT(f32, f0.data + 16 * (offset(f0.axes[0], !plain, v9)) + 8); \
@@ -713,8 +829,12 @@ APART int kernel0(char *block, items range) {
 	f1.axes[0].stride = 1;
 	view f2 = ((const view *)block)[2]; // Total
 	exact sum2 = {splat_f64(0), splat_f64(0)};
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x5ull) && !(unproved1 & 0x2ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 131072;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -755,10 +875,12 @@ APART int kernel0(char *block, items range) {
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vf64 x1; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v2 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	vf64 v3 = bitcast_f64(load_u64(a0 + t * step * a0s + 8, step * a0s, m, quick)); \
 	vf64 v4 = bitcast_f64(load_u64(a0 + t * step * a0s + 16, step * a0s, m, quick)); \
 	vf64 v5 = bitcast_f64(load_u64(a0 + t * step * a0s + 24, step * a0s, m, quick)); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v6 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	vf64 v7 = bitcast_f64(load_u64(a1 + t * step * a1s + 8, step * a1s, m, quick)); \
 	vf64 v8 = bitcast_f64(load_u64(a1 + t * step * a1s + 16, step * a1s, m, quick)); \
@@ -772,6 +894,7 @@ APART int kernel0(char *block, items range) {
 			done12 = m; \
 			m = before12 & ~v11; \
 			if (any(m)) { \
+				if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(v9)}, m, first, 0, 0, step)) return -1; \
 				f64 v14 = AT(f64, f0.data + 32 * (offset(f0.axes[0], !plain, v9)) + 0); \
 				f64 v15 = AT(f64, f0.data + 32 * (offset(f0.axes[0], !plain, v9)) + 8); \
 				f64 v16 = AT(f64, f0.data + 32 * (offset(f0.axes[0], !plain, v9)) + 16); \
@@ -796,6 +919,7 @@ APART int kernel0(char *block, items range) {
 			m = before12; \
 		} \
 		else { \
+			if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(v9)}, m, first, 0, 0, step)) return -1; \
 			f64 v32 = AT(f64, f0.data + 32 * (offset(f0.axes[0], !plain, v9)) + 0); \
 			f64 v33 = AT(f64, f0.data + 32 * (offset(f0.axes[0], !plain, v9)) + 8); \
 			f64 v34 = AT(f64, f0.data + 32 * (offset(f0.axes[0], !plain, v9)) + 16); \
@@ -838,8 +962,12 @@ APART int kernel1(char *block, items range) {
 	f1.axes[0].stride = 1;
 	view f2 = ((const view *)block)[2]; // Total
 	exact sum2 = {splat_f64(0), splat_f64(0)};
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x5ull) && !(unproved1 & 0x2ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 65536;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -882,6 +1010,7 @@ APART int kernel1(char *block, items range) {
 	vf32 x1; \
 	vf32 x2; \
 	vf32 x3; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu64 pair4 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	vf32 v4 = bitcast_f32(u64_to_u32(pair4)); \
 	vf32 v5 = bitcast_f32(upper_halves(pair4)); \
@@ -900,6 +1029,7 @@ APART int kernel1(char *block, items range) {
 			done11 = m; \
 			m = before11 & ~v10; \
 			if (any(m)) { \
+				if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){splat_u64(v8)}, m, first, 0, 0, step)) return -1; \
 				f32 v13 = AT(f32, f0.data + 16 * (offset(f0.axes[0], !plain, v8)) + 0); \
 				f32 v14 = AT(f32, f0.data + 16 * (offset(f0.axes[0], !plain, v8)) + 4); \
 				f32 v15 = AT(f32, f0.data + 16 * (offset(f0.axes[0], !plain, v8)) + 8); \
@@ -928,6 +1058,7 @@ APART int kernel1(char *block, items range) {
 			m = before11; \
 		} \
 		else { \
+			if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){splat_u64(v8)}, m, first, 0, 0, step)) return -1; \
 			f32 v33 = AT(f32, f0.data + 16 * (offset(f0.axes[0], !plain, v8)) + 0); \
 			f32 v34 = AT(f32, f0.data + 16 * (offset(f0.axes[0], !plain, v8)) + 4); \
 			f32 v35 = AT(f32, f0.data + 16 * (offset(f0.axes[0], !plain, v8)) + 8); \
@@ -954,6 +1085,7 @@ APART int kernel1(char *block, items range) {
 		} \
 	} \
 	end53_##copy:; \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf32 v54 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	vf32 v55 = bitcast_f32(load_u32(a1 + t * step * a1s + 4, step * a1s, m, quick)); \
 	vf32 v56 = bitcast_f32(load_u32(a1 + t * step * a1s + 8, step * a1s, m, quick)); \
@@ -963,12 +1095,14 @@ APART int kernel1(char *block, items range) {
 	vf32 v60 = muladd_f32(v59, splat_f32(p4), v55); \
 	vf32 v61 = x3; \
 	vf32 v62 = muladd_f32(v61, splat_f32(p4), v56); \
+	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v58)); \
 	store_u32(a1 + t * step * a1s + 4, step * a1s, m, quick, bitcast_u32(v60)); \
 	store_u32(a1 + t * step * a1s + 8, step * a1s, m, quick, bitcast_u32(v62)); \
 	vf32 v63 = muladd_f32(v58, splat_f32(p8), v4); \
 	vf32 v64 = muladd_f32(v60, splat_f32(p8), v5); \
 	vf32 v65 = muladd_f32(v62, splat_f32(p8), v6); \
+	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a2 + t * step * a2s + 0, step * a2s, m, quick, bitcast_u32(v63)); \
 	store_u32(a2 + t * step * a2s + 4, step * a2s, m, quick, bitcast_u32(v64)); \
 	store_u32(a2 + t * step * a2s + 8, step * a2s, m, quick, bitcast_u32(v65)); \
@@ -985,8 +1119,13 @@ APART int kernel2(char *block, items range) {
 	f1.axes[0].stride = 1;
 	view f2 = ((const view *)block)[2]; // Step.Next
 	f2.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x3ull) && !(unproved1 & 0xcull) && !(unproved2 & 0x10ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 131072;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -1032,6 +1171,7 @@ APART int kernel2(char *block, items range) {
 	vf64 x1; \
 	vf64 x2; \
 	vf64 x3; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v4 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	vf64 v5 = bitcast_f64(load_u64(a0 + t * step * a0s + 8, step * a0s, m, quick)); \
 	vf64 v6 = bitcast_f64(load_u64(a0 + t * step * a0s + 16, step * a0s, m, quick)); \
@@ -1048,6 +1188,7 @@ APART int kernel2(char *block, items range) {
 			done11 = m; \
 			m = before11 & ~v10; \
 			if (any(m)) { \
+				if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){splat_u64(v8)}, m, first, 0, 0, step)) return -1; \
 				f64 v13 = AT(f64, f0.data + 32 * (offset(f0.axes[0], !plain, v8)) + 0); \
 				f64 v14 = AT(f64, f0.data + 32 * (offset(f0.axes[0], !plain, v8)) + 8); \
 				f64 v15 = AT(f64, f0.data + 32 * (offset(f0.axes[0], !plain, v8)) + 16); \
@@ -1076,6 +1217,7 @@ APART int kernel2(char *block, items range) {
 			m = before11; \
 		} \
 		else { \
+			if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){splat_u64(v8)}, m, first, 0, 0, step)) return -1; \
 			f64 v33 = AT(f64, f0.data + 32 * (offset(f0.axes[0], !plain, v8)) + 0); \
 			f64 v34 = AT(f64, f0.data + 32 * (offset(f0.axes[0], !plain, v8)) + 8); \
 			f64 v35 = AT(f64, f0.data + 32 * (offset(f0.axes[0], !plain, v8)) + 16); \
@@ -1102,6 +1244,7 @@ APART int kernel2(char *block, items range) {
 		} \
 	} \
 	end53_##copy:; \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v54 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	vf64 v55 = bitcast_f64(load_u64(a1 + t * step * a1s + 8, step * a1s, m, quick)); \
 	vf64 v56 = bitcast_f64(load_u64(a1 + t * step * a1s + 16, step * a1s, m, quick)); \
@@ -1111,12 +1254,14 @@ APART int kernel2(char *block, items range) {
 	vf64 v60 = muladd_f64(v59, splat_f64(p8), v55); \
 	vf64 v61 = x3; \
 	vf64 v62 = muladd_f64(v61, splat_f64(p8), v56); \
+	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v58)); \
 	store_u64(a1 + t * step * a1s + 8, step * a1s, m, quick, bitcast_u64(v60)); \
 	store_u64(a1 + t * step * a1s + 16, step * a1s, m, quick, bitcast_u64(v62)); \
 	vf64 v63 = muladd_f64(v58, splat_f64(p16), v4); \
 	vf64 v64 = muladd_f64(v60, splat_f64(p16), v5); \
 	vf64 v65 = muladd_f64(v62, splat_f64(p16), v6); \
+	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, bitcast_u64(v63)); \
 	store_u64(a2 + t * step * a2s + 8, step * a2s, m, quick, bitcast_u64(v64)); \
 	store_u64(a2 + t * step * a2s + 16, step * a2s, m, quick, bitcast_u64(v65)); \
@@ -1133,8 +1278,13 @@ APART int kernel3(char *block, items range) {
 	f1.axes[0].stride = 1;
 	view f2 = ((const view *)block)[2]; // Step.Next
 	f2.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 32);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x3ull) && !(unproved1 & 0xcull) && !(unproved2 & 0x10ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 65536;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -1180,6 +1330,7 @@ APART int kernel3(char *block, items range) {
 	vf32 x1; \
 	vf32 x2; \
 	vf32 x3; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu64 pair4 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	vf32 v4 = bitcast_f32(u64_to_u32(pair4)); \
 	vf32 v5 = bitcast_f32(upper_halves(pair4)); \
@@ -1198,6 +1349,7 @@ APART int kernel3(char *block, items range) {
 			done11 = m; \
 			m = before11 & ~v10; \
 			if (any(m)) { \
+				if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){splat_u64(v8)}, m, first, 0, 0, step)) return -1; \
 				f32 v13 = AT(f32, f0.data + 16 * (offset(f0.axes[0], !plain, v8)) + 0); \
 				f32 v14 = AT(f32, f0.data + 16 * (offset(f0.axes[0], !plain, v8)) + 4); \
 				f32 v15 = AT(f32, f0.data + 16 * (offset(f0.axes[0], !plain, v8)) + 8); \
@@ -1233,6 +1385,7 @@ APART int kernel3(char *block, items range) {
 			m = before11; \
 		} \
 		else { \
+			if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){splat_u64(v8)}, m, first, 0, 0, step)) return -1; \
 			f32 v40 = AT(f32, f0.data + 16 * (offset(f0.axes[0], !plain, v8)) + 0); \
 			f32 v41 = AT(f32, f0.data + 16 * (offset(f0.axes[0], !plain, v8)) + 4); \
 			f32 v42 = AT(f32, f0.data + 16 * (offset(f0.axes[0], !plain, v8)) + 8); \
@@ -1266,6 +1419,7 @@ APART int kernel3(char *block, items range) {
 		} \
 	} \
 	end67_##copy:; \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf32 v68 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	vf32 v69 = bitcast_f32(load_u32(a1 + t * step * a1s + 4, step * a1s, m, quick)); \
 	vf32 v70 = bitcast_f32(load_u32(a1 + t * step * a1s + 8, step * a1s, m, quick)); \
@@ -1278,6 +1432,7 @@ APART int kernel3(char *block, items range) {
 	vf32 v77 = x3; \
 	vf32 v78 = mul_f32(v77, splat_f32(p4)); \
 	vf32 v79 = add_f32(v70, v78); \
+	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v73)); \
 	store_u32(a1 + t * step * a1s + 4, step * a1s, m, quick, bitcast_u32(v76)); \
 	store_u32(a1 + t * step * a1s + 8, step * a1s, m, quick, bitcast_u32(v79)); \
@@ -1287,6 +1442,7 @@ APART int kernel3(char *block, items range) {
 	vf32 v83 = add_f32(v5, v82); \
 	vf32 v84 = mul_f32(v79, splat_f32(p8)); \
 	vf32 v85 = add_f32(v6, v84); \
+	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a2 + t * step * a2s + 0, step * a2s, m, quick, bitcast_u32(v81)); \
 	store_u32(a2 + t * step * a2s + 4, step * a2s, m, quick, bitcast_u32(v83)); \
 	store_u32(a2 + t * step * a2s + 8, step * a2s, m, quick, bitcast_u32(v85)); \
@@ -1303,8 +1459,13 @@ APART int kernel4(char *block, items range) {
 	f1.axes[0].stride = 1;
 	view f2 = ((const view *)block)[2]; // Next
 	f2.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x3ull) && !(unproved1 & 0xcull) && !(unproved2 & 0x10ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 131072;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -1350,6 +1511,7 @@ APART int kernel4(char *block, items range) {
 	vf64 x1; \
 	vf64 x2; \
 	vf64 x3; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v4 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	vf64 v5 = bitcast_f64(load_u64(a0 + t * step * a0s + 8, step * a0s, m, quick)); \
 	vf64 v6 = bitcast_f64(load_u64(a0 + t * step * a0s + 16, step * a0s, m, quick)); \
@@ -1366,6 +1528,7 @@ APART int kernel4(char *block, items range) {
 			done11 = m; \
 			m = before11 & ~v10; \
 			if (any(m)) { \
+				if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){splat_u64(v8)}, m, first, 0, 0, step)) return -1; \
 				f64 v13 = AT(f64, f0.data + 32 * (offset(f0.axes[0], !plain, v8)) + 0); \
 				f64 v14 = AT(f64, f0.data + 32 * (offset(f0.axes[0], !plain, v8)) + 8); \
 				f64 v15 = AT(f64, f0.data + 32 * (offset(f0.axes[0], !plain, v8)) + 16); \
@@ -1401,6 +1564,7 @@ APART int kernel4(char *block, items range) {
 			m = before11; \
 		} \
 		else { \
+			if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){splat_u64(v8)}, m, first, 0, 0, step)) return -1; \
 			f64 v40 = AT(f64, f0.data + 32 * (offset(f0.axes[0], !plain, v8)) + 0); \
 			f64 v41 = AT(f64, f0.data + 32 * (offset(f0.axes[0], !plain, v8)) + 8); \
 			f64 v42 = AT(f64, f0.data + 32 * (offset(f0.axes[0], !plain, v8)) + 16); \
@@ -1434,6 +1598,7 @@ APART int kernel4(char *block, items range) {
 		} \
 	} \
 	end67_##copy:; \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v68 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	vf64 v69 = bitcast_f64(load_u64(a1 + t * step * a1s + 8, step * a1s, m, quick)); \
 	vf64 v70 = bitcast_f64(load_u64(a1 + t * step * a1s + 16, step * a1s, m, quick)); \
@@ -1446,6 +1611,7 @@ APART int kernel4(char *block, items range) {
 	vf64 v77 = x3; \
 	vf64 v78 = mul_f64(v77, splat_f64(p8)); \
 	vf64 v79 = add_f64(v70, v78); \
+	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v73)); \
 	store_u64(a1 + t * step * a1s + 8, step * a1s, m, quick, bitcast_u64(v76)); \
 	store_u64(a1 + t * step * a1s + 16, step * a1s, m, quick, bitcast_u64(v79)); \
@@ -1455,6 +1621,7 @@ APART int kernel4(char *block, items range) {
 	vf64 v83 = add_f64(v5, v82); \
 	vf64 v84 = mul_f64(v79, splat_f64(p16)); \
 	vf64 v85 = add_f64(v6, v84); \
+	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, bitcast_u64(v81)); \
 	store_u64(a2 + t * step * a2s + 8, step * a2s, m, quick, bitcast_u64(v83)); \
 	store_u64(a2 + t * step * a2s + 16, step * a2s, m, quick, bitcast_u64(v85)); \
@@ -1471,8 +1638,13 @@ APART int kernel5(char *block, items range) {
 	f1.axes[0].stride = 1;
 	view f2 = ((const view *)block)[2]; // Next
 	f2.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 32);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x3ull) && !(unproved1 & 0xcull) && !(unproved2 & 0x10ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 65536;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);

@@ -8,6 +8,7 @@
 //   GAPS     a view may have a gap
 //   ALIASED  accessors may share memory
 //   WIDE     indices and offsets may need 64 bits
+//   CHECKED  accesses that are not proved valid are tested
 #ifndef TILED
 #define TILED 0
 #endif
@@ -22,6 +23,9 @@
 #endif
 #ifndef WIDE
 #define WIDE 0
+#endif
+#ifndef CHECKED
+#define CHECKED 0
 #endif
 
 typedef signed char i8;
@@ -193,6 +197,141 @@ template <class T, class P> DEVICE void sweep(T &thread, const P &p) {
 				visit_tile(thread, p, x + (idx)threadIdx.x, y + (idx)threadIdx.y, z + (idx)threadIdx.z);
 }
 
+#if CHECKED
+#define SHARED DEVICE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A launch that has accesses left to test runs a section of its own, in which each
+// thread has one item.
+
+// Taking the address of a plain parameter would copy all of it to each thread.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700 && __CUDACC_VER_MAJOR__ >= 12
+#define IN_PLACE __grid_constant__
+#else
+#define IN_PLACE
+#endif
+
+struct Upload {
+	char *scratch;
+	i64 at, count, words[448];
+};
+
+// This runs before a launch whose checks do not fit into its parameter.
+ENTRY upload_checks(const Upload p) {
+	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
+}
+
+// A Checker tests the accesses of one item.
+struct Checker {
+	const i64 *table;
+	int fields;
+	i64 item[3];
+};
+
+template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+}
+
+// A Quick is the quick test of one field, narrowed to one item.
+template <int DIMS> struct Quick {
+	u64 unproved;
+	i64 lo[DIMS], hi[DIMS];
+
+	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
+		EACH(d, DIMS) lo[d] = hi[d] = 0;
+		if (!unproved) return;
+		EACH(d, DIMS) {
+			const Window &w = windows_of(rule_of(c.table, c.fields, field))[d];
+			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
+			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
+			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+		}
+	}
+};
+
+// strays_exactly leaves a fault if an item may not touch an element. It is kept
+// apart so that its arrays cost the kernel no registers.
+static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 mark, const Rule *rule, int dims, i64 i0, i64 i1, i64 i2, i64 x0, i64 x1, i64 x2) {
+	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
+	if (allows(rule, dims, item, index)) return false;
+	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
+	return true;
+}
+
+template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	const i64 index[3] = {x0, x1, x2};
+	bool passes = true;
+	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
+	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+	return strays_exactly(h.fault, h.tag + (1u << 31) + site, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+}
+
+// Only the most general variant serves a field with an owner; see access.Check.
+#define OWNERS (WIDE && ALIASED)
+
+// source returns the field through which an item must read an element of another.
+DEVICE int source(const Checker &c, int field, int dims, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	if (!OWNERS || !c.table[c.fields + field]) return field;
+	const int owner = (int)rule_of(c.table, c.fields, field)->owner - 1;
+	const i64 index[3] = {x0, x1, x2};
+	return owner >= 0 && allows(rule_of(c.table, c.fields, owner), dims, c.item, index) ? owner : field;
+}
+#endif
+
 // Reductions into a scalar.
 
 // from_above returns the value that the lane delta further up holds.
@@ -329,6 +468,7 @@ struct ExactSum {
 
 //// kernel addEnergy[float32]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -529,9 +669,116 @@ SWEEP_ENTRY kernel_addEnergy_float32(const Params p) {
 	sweep(thread, p);
 	thread.sum2.finish((u64 *)p.view[2].base, (int)p.h.lanes);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+	f64 arg1;
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<16>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<12>(p, field, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	ExactSum sum2;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1) {
+		const Checker check = checker_of(p, 3, x);
+		const Quick<1> quick0(check, 0);
+		f64 w2;
+		if (strays(p.h, check, quick0, 0, 0, x)) { return; }
+		const auto element3 = *(const Element<f32, 4> *)at0(p, check, field0, x);
+		const f32 v4 = element3.at[0];
+		const f32 v5 = element3.at[1];
+		const f32 v6 = element3.at[2];
+		const f32 v7 = element3.at[3];
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		const f32 v8 = *(const f32 *)at1(p, check, field1, x);
+		const f32 v9 = *(const f32 *)(at1(p, check, field1, x) + 4);
+		const f32 v10 = *(const f32 *)(at1(p, check, field1, x) + 8);
+		w2 = 0x0p+00;
+#pragma unroll 4
+		for (idx i11 = 0; i11 < p.view[0].len[0]; i11++) {
+			const bool v13 = i11 == x;
+			if (v13) {
+			} else {
+				if (strays(p.h, check, quick0, 0, 2, i11)) { return; }
+				const auto element14 = *(const Element<f32, 4> *)at0(p, check, field0, i11);
+				const f32 v15 = element14.at[0];
+				const f32 v16 = element14.at[1];
+				const f32 v17 = element14.at[2];
+				const f32 v18 = element14.at[3];
+				const f64 v19 = (f64)v15;
+				const f64 v20 = (f64)v4;
+				const f64 v21 = v19 - v20;
+				const f64 v22 = (f64)v16;
+				const f64 v23 = (f64)v5;
+				const f64 v24 = v22 - v23;
+				const f64 v25 = (f64)v17;
+				const f64 v26 = (f64)v6;
+				const f64 v27 = v25 - v26;
+				const f64 v28 = v21 * v21;
+				const f64 v29 = v24 * v24;
+				const f64 v30 = v28 + v29;
+				const f64 v31 = v27 * v27;
+				const f64 v32 = v30 + v31;
+				const f64 v33 = (f64)p.arg1 * (f64)p.arg1;
+				const f64 v34 = v32 + v33;
+				const f64 v35 = sqrt(v34);
+				const f64 v36 = (f64)v18;
+				const f64 v37 = v36 / v35;
+				const f64 v38 = w2;
+				const f64 v39 = v38 - v37;
+				w2 = v39;
+			}
+		}
+		const f64 v40 = (f64)v8;
+		const f64 v41 = (f64)v9;
+		const f64 v42 = (f64)v10;
+		const f64 v43 = v40 * v40;
+		const f64 v44 = v41 * v41;
+		const f64 v45 = v43 + v44;
+		const f64 v46 = v42 * v42;
+		const f64 v47 = v45 + v46;
+		const f64 v48 = (f64)v7;
+		const f64 v49 = 0x1p-01 * v48;
+		const f64 v50 = w2;
+		const f64 v51 = v47 + v50;
+		const f64 v52 = v49 * v51;
+		sum2.add(v52);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+SWEEP_ENTRY kernel_addEnergy_float32(const IN_PLACE Params p) {
+	Thread thread;
+	__shared__ u64 accumulator2[ACCUMULATOR];
+	thread.sum2.start(accumulator2);
+	sweep(thread, p);
+	thread.sum2.finish((u64 *)p.view[2].base, (int)p.h.lanes);
+}
+#endif
 
 //// kernel addEnergy[float64]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -703,9 +950,105 @@ SWEEP_ENTRY kernel_addEnergy_float64(const Params p) {
 	sweep(thread, p);
 	thread.sum2.finish((u64 *)p.view[2].base, (int)p.h.lanes);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+	f64 arg1;
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<32>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<24>(p, field, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	ExactSum sum2;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1) {
+		const Checker check = checker_of(p, 3, x);
+		const Quick<1> quick0(check, 0);
+		f64 w2;
+		if (strays(p.h, check, quick0, 0, 0, x)) { return; }
+		const auto element3 = *(const Element<f64, 4> *)at0(p, check, field0, x);
+		const f64 v4 = element3.at[0];
+		const f64 v5 = element3.at[1];
+		const f64 v6 = element3.at[2];
+		const f64 v7 = element3.at[3];
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		const f64 v8 = *(const f64 *)at1(p, check, field1, x);
+		const f64 v9 = *(const f64 *)(at1(p, check, field1, x) + 8);
+		const f64 v10 = *(const f64 *)(at1(p, check, field1, x) + 16);
+		w2 = 0x0p+00;
+#pragma unroll 4
+		for (idx i11 = 0; i11 < p.view[0].len[0]; i11++) {
+			const bool v13 = i11 == x;
+			if (v13) {
+			} else {
+				if (strays(p.h, check, quick0, 0, 2, i11)) { return; }
+				const auto element14 = *(const Element<f64, 4> *)at0(p, check, field0, i11);
+				const f64 v15 = element14.at[0];
+				const f64 v16 = element14.at[1];
+				const f64 v17 = element14.at[2];
+				const f64 v18 = element14.at[3];
+				const f64 v19 = v15 - v4;
+				const f64 v20 = v16 - v5;
+				const f64 v21 = v17 - v6;
+				const f64 v22 = v19 * v19;
+				const f64 v23 = v20 * v20;
+				const f64 v24 = v22 + v23;
+				const f64 v25 = v21 * v21;
+				const f64 v26 = v24 + v25;
+				const f64 v27 = (f64)p.arg1 * (f64)p.arg1;
+				const f64 v28 = v26 + v27;
+				const f64 v29 = sqrt(v28);
+				const f64 v30 = v18 / v29;
+				const f64 v31 = w2;
+				const f64 v32 = v31 - v30;
+				w2 = v32;
+			}
+		}
+		const f64 v33 = v8 * v8;
+		const f64 v34 = v9 * v9;
+		const f64 v35 = v33 + v34;
+		const f64 v36 = v10 * v10;
+		const f64 v37 = v35 + v36;
+		const f64 v38 = 0x1p-01 * v7;
+		const f64 v39 = w2;
+		const f64 v40 = v37 + v39;
+		const f64 v41 = v38 * v40;
+		sum2.add(v41);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+SWEEP_ENTRY kernel_addEnergy_float64(const IN_PLACE Params p) {
+	Thread thread;
+	__shared__ u64 accumulator2[ACCUMULATOR];
+	thread.sum2.start(accumulator2);
+	sweep(thread, p);
+	thread.sum2.finish((u64 *)p.view[2].base, (int)p.h.lanes);
+}
+#endif
 
 //// kernel fastStep[float32]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -931,9 +1274,131 @@ ENTRY kernel_fastStep_float32(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+	f32 arg1;
+	f32 arg2;
+	f32 arg3;
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<16>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<12>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<16>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, x);
+		const Quick<1> quick0(check, 0);
+		f32 w4;
+		f32 w5;
+		f32 w6;
+		if (strays(p.h, check, quick0, 0, 0, x)) { return; }
+		const auto element7 = *(const Element<f32, 4> *)at0(p, check, field0, x);
+		const f32 v8 = element7.at[0];
+		const f32 v9 = element7.at[1];
+		const f32 v10 = element7.at[2];
+		const f32 v11 = element7.at[3];
+		w4 = 0x0p+00f;
+		w5 = 0x0p+00f;
+		w6 = 0x0p+00f;
+#pragma unroll 4
+		for (idx i12 = 0; i12 < p.view[0].len[0]; i12++) {
+			const bool v14 = i12 == x;
+			if (v14) {
+			} else {
+				if (strays(p.h, check, quick0, 0, 1, i12)) { return; }
+				const auto element15 = *(const Element<f32, 4> *)at0(p, check, field0, i12);
+				const f32 v16 = element15.at[0];
+				const f32 v17 = element15.at[1];
+				const f32 v18 = element15.at[2];
+				const f32 v19 = element15.at[3];
+				const f32 v20 = v16 - v8;
+				const f32 v21 = v17 - v9;
+				const f32 v22 = v18 - v10;
+				const f32 v23 = v20 * v20;
+				const f32 v24 = (f32)p.arg1 + v23;
+				const f32 v25 = v21 * v21;
+				const f32 v26 = v24 + v25;
+				const f32 v27 = v22 * v22;
+				const f32 v28 = v26 + v27;
+				const f32 v29 = sqrtf(v28);
+				const f32 v30 = 0x1p+00f * rsqrtf(v28);
+				const f32 v31 = v19 * v30;
+				const f32 v32 = v31 * v30;
+				const f32 v33 = v32 * v30;
+				const f32 v34 = v20 * v33;
+				const f32 v35 = w4;
+				const f32 v36 = v35 + v34;
+				w4 = v36;
+				const f32 v37 = v21 * v33;
+				const f32 v38 = w5;
+				const f32 v39 = v38 + v37;
+				w5 = v39;
+				const f32 v40 = v22 * v33;
+				const f32 v41 = w6;
+				const f32 v42 = v41 + v40;
+				w6 = v42;
+			}
+		}
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
+		const f32 v43 = *(const f32 *)at1(p, field1, x);
+		const f32 v44 = *(const f32 *)(at1(p, field1, x) + 4);
+		const f32 v45 = *(const f32 *)(at1(p, field1, x) + 8);
+		const f32 v46 = w4;
+		const f32 v47 = v46 * (f32)p.arg2;
+		const f32 v48 = v43 + v47;
+		const f32 v49 = w5;
+		const f32 v50 = v49 * (f32)p.arg2;
+		const f32 v51 = v44 + v50;
+		const f32 v52 = w6;
+		const f32 v53 = v52 * (f32)p.arg2;
+		const f32 v54 = v45 + v53;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
+		*(f32 *)at1(p, field1, x) = (f32)v48;
+		*(f32 *)(at1(p, field1, x) + 4) = (f32)v51;
+		*(f32 *)(at1(p, field1, x) + 8) = (f32)v54;
+		const f32 v55 = v48 * (f32)p.arg3;
+		const f32 v56 = v8 + v55;
+		const f32 v57 = v51 * (f32)p.arg3;
+		const f32 v58 = v9 + v57;
+		const f32 v59 = v54 * (f32)p.arg3;
+		const f32 v60 = v10 + v59;
+		if (strays(p.h, check, Quick<1>(check, 2), 2, 4, x)) { return; }
+		*(Element<f32, 4> *)at2(p, field2, x) = {{(f32)v56, (f32)v58, (f32)v60, (f32)v11}};
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_fastStep_float32(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel fastStep[float64]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -1159,9 +1624,131 @@ ENTRY kernel_fastStep_float64(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+	f64 arg1;
+	f64 arg2;
+	f64 arg3;
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<32>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<24>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<32>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, x);
+		const Quick<1> quick0(check, 0);
+		f64 w4;
+		f64 w5;
+		f64 w6;
+		if (strays(p.h, check, quick0, 0, 0, x)) { return; }
+		const auto element7 = *(const Element<f64, 4> *)at0(p, check, field0, x);
+		const f64 v8 = element7.at[0];
+		const f64 v9 = element7.at[1];
+		const f64 v10 = element7.at[2];
+		const f64 v11 = element7.at[3];
+		w4 = 0x0p+00;
+		w5 = 0x0p+00;
+		w6 = 0x0p+00;
+#pragma unroll 4
+		for (idx i12 = 0; i12 < p.view[0].len[0]; i12++) {
+			const bool v14 = i12 == x;
+			if (v14) {
+			} else {
+				if (strays(p.h, check, quick0, 0, 1, i12)) { return; }
+				const auto element15 = *(const Element<f64, 4> *)at0(p, check, field0, i12);
+				const f64 v16 = element15.at[0];
+				const f64 v17 = element15.at[1];
+				const f64 v18 = element15.at[2];
+				const f64 v19 = element15.at[3];
+				const f64 v20 = v16 - v8;
+				const f64 v21 = v17 - v9;
+				const f64 v22 = v18 - v10;
+				const f64 v23 = v20 * v20;
+				const f64 v24 = (f64)p.arg1 + v23;
+				const f64 v25 = v21 * v21;
+				const f64 v26 = v24 + v25;
+				const f64 v27 = v22 * v22;
+				const f64 v28 = v26 + v27;
+				const f64 v29 = sqrt(v28);
+				const f64 v30 = 0x1p+00 * rsqrt(v28);
+				const f64 v31 = v19 * v30;
+				const f64 v32 = v31 * v30;
+				const f64 v33 = v32 * v30;
+				const f64 v34 = v20 * v33;
+				const f64 v35 = w4;
+				const f64 v36 = v35 + v34;
+				w4 = v36;
+				const f64 v37 = v21 * v33;
+				const f64 v38 = w5;
+				const f64 v39 = v38 + v37;
+				w5 = v39;
+				const f64 v40 = v22 * v33;
+				const f64 v41 = w6;
+				const f64 v42 = v41 + v40;
+				w6 = v42;
+			}
+		}
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
+		const f64 v43 = *(const f64 *)at1(p, field1, x);
+		const f64 v44 = *(const f64 *)(at1(p, field1, x) + 8);
+		const f64 v45 = *(const f64 *)(at1(p, field1, x) + 16);
+		const f64 v46 = w4;
+		const f64 v47 = v46 * (f64)p.arg2;
+		const f64 v48 = v43 + v47;
+		const f64 v49 = w5;
+		const f64 v50 = v49 * (f64)p.arg2;
+		const f64 v51 = v44 + v50;
+		const f64 v52 = w6;
+		const f64 v53 = v52 * (f64)p.arg2;
+		const f64 v54 = v45 + v53;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
+		*(f64 *)at1(p, field1, x) = (f64)v48;
+		*(f64 *)(at1(p, field1, x) + 8) = (f64)v51;
+		*(f64 *)(at1(p, field1, x) + 16) = (f64)v54;
+		const f64 v55 = v48 * (f64)p.arg3;
+		const f64 v56 = v8 + v55;
+		const f64 v57 = v51 * (f64)p.arg3;
+		const f64 v58 = v9 + v57;
+		const f64 v59 = v54 * (f64)p.arg3;
+		const f64 v60 = v10 + v59;
+		if (strays(p.h, check, Quick<1>(check, 2), 2, 4, x)) { return; }
+		*(Element<f64, 4> *)at2(p, field2, x) = {{(f64)v56, (f64)v58, (f64)v60, (f64)v11}};
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_fastStep_float64(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel step[float32]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -1387,9 +1974,131 @@ ENTRY kernel_step_float32(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+	f32 arg1;
+	f32 arg2;
+	f32 arg3;
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<16>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<12>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<16>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, x);
+		const Quick<1> quick0(check, 0);
+		f32 w4;
+		f32 w5;
+		f32 w6;
+		if (strays(p.h, check, quick0, 0, 0, x)) { return; }
+		const auto element7 = *(const Element<f32, 4> *)at0(p, check, field0, x);
+		const f32 v8 = element7.at[0];
+		const f32 v9 = element7.at[1];
+		const f32 v10 = element7.at[2];
+		const f32 v11 = element7.at[3];
+		w4 = 0x0p+00f;
+		w5 = 0x0p+00f;
+		w6 = 0x0p+00f;
+#pragma unroll 4
+		for (idx i12 = 0; i12 < p.view[0].len[0]; i12++) {
+			const bool v14 = i12 == x;
+			if (v14) {
+			} else {
+				if (strays(p.h, check, quick0, 0, 1, i12)) { return; }
+				const auto element15 = *(const Element<f32, 4> *)at0(p, check, field0, i12);
+				const f32 v16 = element15.at[0];
+				const f32 v17 = element15.at[1];
+				const f32 v18 = element15.at[2];
+				const f32 v19 = element15.at[3];
+				const f32 v20 = v16 - v8;
+				const f32 v21 = v17 - v9;
+				const f32 v22 = v18 - v10;
+				const f32 v23 = v20 * v20;
+				const f32 v24 = (f32)p.arg1 + v23;
+				const f32 v25 = v21 * v21;
+				const f32 v26 = v24 + v25;
+				const f32 v27 = v22 * v22;
+				const f32 v28 = v26 + v27;
+				const f32 v29 = sqrtf(v28);
+				const f32 v30 = 0x1p+00f / v29;
+				const f32 v31 = v19 * v30;
+				const f32 v32 = v31 * v30;
+				const f32 v33 = v32 * v30;
+				const f32 v34 = v20 * v33;
+				const f32 v35 = w4;
+				const f32 v36 = v35 + v34;
+				w4 = v36;
+				const f32 v37 = v21 * v33;
+				const f32 v38 = w5;
+				const f32 v39 = v38 + v37;
+				w5 = v39;
+				const f32 v40 = v22 * v33;
+				const f32 v41 = w6;
+				const f32 v42 = v41 + v40;
+				w6 = v42;
+			}
+		}
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
+		const f32 v43 = *(const f32 *)at1(p, field1, x);
+		const f32 v44 = *(const f32 *)(at1(p, field1, x) + 4);
+		const f32 v45 = *(const f32 *)(at1(p, field1, x) + 8);
+		const f32 v46 = w4;
+		const f32 v47 = v46 * (f32)p.arg2;
+		const f32 v48 = v43 + v47;
+		const f32 v49 = w5;
+		const f32 v50 = v49 * (f32)p.arg2;
+		const f32 v51 = v44 + v50;
+		const f32 v52 = w6;
+		const f32 v53 = v52 * (f32)p.arg2;
+		const f32 v54 = v45 + v53;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
+		*(f32 *)at1(p, field1, x) = (f32)v48;
+		*(f32 *)(at1(p, field1, x) + 4) = (f32)v51;
+		*(f32 *)(at1(p, field1, x) + 8) = (f32)v54;
+		const f32 v55 = v48 * (f32)p.arg3;
+		const f32 v56 = v8 + v55;
+		const f32 v57 = v51 * (f32)p.arg3;
+		const f32 v58 = v9 + v57;
+		const f32 v59 = v54 * (f32)p.arg3;
+		const f32 v60 = v10 + v59;
+		if (strays(p.h, check, Quick<1>(check, 2), 2, 4, x)) { return; }
+		*(Element<f32, 4> *)at2(p, field2, x) = {{(f32)v56, (f32)v58, (f32)v60, (f32)v11}};
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_step_float32(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel step[float64]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -1615,3 +2324,124 @@ ENTRY kernel_step_float64(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+	f64 arg1;
+	f64 arg2;
+	f64 arg3;
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<32>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<24>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<32>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, x);
+		const Quick<1> quick0(check, 0);
+		f64 w4;
+		f64 w5;
+		f64 w6;
+		if (strays(p.h, check, quick0, 0, 0, x)) { return; }
+		const auto element7 = *(const Element<f64, 4> *)at0(p, check, field0, x);
+		const f64 v8 = element7.at[0];
+		const f64 v9 = element7.at[1];
+		const f64 v10 = element7.at[2];
+		const f64 v11 = element7.at[3];
+		w4 = 0x0p+00;
+		w5 = 0x0p+00;
+		w6 = 0x0p+00;
+#pragma unroll 4
+		for (idx i12 = 0; i12 < p.view[0].len[0]; i12++) {
+			const bool v14 = i12 == x;
+			if (v14) {
+			} else {
+				if (strays(p.h, check, quick0, 0, 1, i12)) { return; }
+				const auto element15 = *(const Element<f64, 4> *)at0(p, check, field0, i12);
+				const f64 v16 = element15.at[0];
+				const f64 v17 = element15.at[1];
+				const f64 v18 = element15.at[2];
+				const f64 v19 = element15.at[3];
+				const f64 v20 = v16 - v8;
+				const f64 v21 = v17 - v9;
+				const f64 v22 = v18 - v10;
+				const f64 v23 = v20 * v20;
+				const f64 v24 = (f64)p.arg1 + v23;
+				const f64 v25 = v21 * v21;
+				const f64 v26 = v24 + v25;
+				const f64 v27 = v22 * v22;
+				const f64 v28 = v26 + v27;
+				const f64 v29 = sqrt(v28);
+				const f64 v30 = 0x1p+00 / v29;
+				const f64 v31 = v19 * v30;
+				const f64 v32 = v31 * v30;
+				const f64 v33 = v32 * v30;
+				const f64 v34 = v20 * v33;
+				const f64 v35 = w4;
+				const f64 v36 = v35 + v34;
+				w4 = v36;
+				const f64 v37 = v21 * v33;
+				const f64 v38 = w5;
+				const f64 v39 = v38 + v37;
+				w5 = v39;
+				const f64 v40 = v22 * v33;
+				const f64 v41 = w6;
+				const f64 v42 = v41 + v40;
+				w6 = v42;
+			}
+		}
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
+		const f64 v43 = *(const f64 *)at1(p, field1, x);
+		const f64 v44 = *(const f64 *)(at1(p, field1, x) + 8);
+		const f64 v45 = *(const f64 *)(at1(p, field1, x) + 16);
+		const f64 v46 = w4;
+		const f64 v47 = v46 * (f64)p.arg2;
+		const f64 v48 = v43 + v47;
+		const f64 v49 = w5;
+		const f64 v50 = v49 * (f64)p.arg2;
+		const f64 v51 = v44 + v50;
+		const f64 v52 = w6;
+		const f64 v53 = v52 * (f64)p.arg2;
+		const f64 v54 = v45 + v53;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
+		*(f64 *)at1(p, field1, x) = (f64)v48;
+		*(f64 *)(at1(p, field1, x) + 8) = (f64)v51;
+		*(f64 *)(at1(p, field1, x) + 16) = (f64)v54;
+		const f64 v55 = v48 * (f64)p.arg3;
+		const f64 v56 = v8 + v55;
+		const f64 v57 = v51 * (f64)p.arg3;
+		const f64 v58 = v9 + v57;
+		const f64 v59 = v54 * (f64)p.arg3;
+		const f64 v60 = v10 + v59;
+		if (strays(p.h, check, Quick<1>(check, 2), 2, 4, x)) { return; }
+		*(Element<f64, 4> *)at2(p, field2, x) = {{(f64)v56, (f64)v58, (f64)v60, (f64)v11}};
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_step_float64(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif

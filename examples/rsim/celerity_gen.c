@@ -421,8 +421,8 @@ INLINE void prefetch(const char *p, u64 spacing) {
 	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 
-// These are the runtime's View, Axis and Items.
-typedef struct { i64 lo, hi, extent, origin, stride, gap_at, gap; } axis;
+// These are the runtime's View, Axis and Items, as package abi packs them.
+typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
 
@@ -604,6 +604,118 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
 
+#define SHARED INLINE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A checker is what the tests of one call have in common. The first stray of a
+// launch is noted in record, as in launch.FaultRecord.
+typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
+
+// A quick is the quick test of a Window, in a form that can stay in registers.
+typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
+
+INLINE quick_test quick_of(const checker *c, int field, int axis) {
+	if (!c->table[field]) return (quick_test){0};
+	const Window *w = windows_of(rule_of(c->table, c->fields, field)) + axis;
+	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
+}
+
+// beyond has the sign bit set in the lanes where i - lo is not in [0, last].
+INLINE vu64 beyond(vu64 i, vu64 lo, u64 last) {
+	vu64 distance = sub_u64(i, lo);
+	return or_u64(distance, sub_u64(splat_u64(last), distance));
+}
+
+// doubts has the sign bit set in the lanes that fail the quick test. The first lane's
+// item is (i0, i1, i2), and step apart from the next on the lane axis.
+INLINE vu64 doubts(const quick_test *q, vu64 i, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	vu64 found = beyond(i, splat_u64(q->lo), q->last);
+	if (!q->moves) return found;
+	return or_u64(found, beyond(i, ramp(q->low + q->slope[0] * i0 + q->slope[1] * i1 + q->slope[2] * i2, q->slope[lane_axis] * step), q->reach));
+}
+
+INLINE vbool signs(vu64 a) { return lt_i32(upper_halves(a), splat_u32(0)); }
+
+// note_stray lets the first thread write the record, and the others wait until it is whole.
+APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
+	i64 unused = 0;
+	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+		for (int a = 0; a < 3; a++) record[1 + a] = item[a], record[4 + a] = index[a];
+		__atomic_store_n(&record[0], (1ll << 31) + site, __ATOMIC_RELEASE);
+	}
+	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
+}
+
+// strays reports whether any lane of m touches an element that its item may not.
+APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
+	vu64 found = splat_u64(0);
+	for (int d = 0; d < dims; d++) {
+		const quick_test q = quick_of(c, field, d);
+		found = or_u64(found, doubts(&q, indices[d], i0, i1, i2, c->lane_axis, step));
+	}
+	ACTIVE(l, m & signs(found)) {
+		i64 item[3] = {i0, i1, i2}, index[3] = {0};
+		item[c->lane_axis] += l * step;
+		for (int d = 0; d < dims; d++) index[d] = LANE(i64, indices[d], l);
+		if (!allows(rule_of(c->table, c->fields, field), dims, item, index)) return note_stray(c->record, site, item, index), 1;
+	}
+	return 0;
+}
+
+
 // The strides of local memory are constants, so only one way of moving it is left.
 #define LOCAL(T) \
 	INLINE v##T load_local_##T(const char *p, u64 stride, vbool m, int full) { \
@@ -625,6 +737,13 @@ APART int kernel0(char *block, items range) {
 	f2.axes[1].stride = 1;
 	view f3 = ((const view *)block)[3]; // Now
 	f3.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 4, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	const quick_test quick2[] = {quick_of(&check, 2, 0), quick_of(&check, 2, 1)};
+	const u64 unproved3 = check.table[3];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		vbool m = ALL;
 		vf32 x1;
@@ -660,6 +779,7 @@ APART int kernel0(char *block, items range) {
 				u64 v21 = v20 * 64ull;
 				u64 v22 = v21 + v15, v22s = 0ull + v15s;
 				x2 = splat_f32((0x0p+00f));
+				if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(v22, v22s)}, m, i0, 0, 0, 0)) return -1;
 				vu64 pair23 = even(f0.axes[1], 1, PLAIN, v22, v22s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, i0) + offset(f0.axes[1], 1, v22)) + 0, 8 * f0.axes[1].stride * v22s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, i0)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v22, v22s)), splat_u64(8)), m);
 				vf32 v23 = bitcast_f32(u64_to_u32(pair23));
 				vf32 v24 = bitcast_f32(upper_halves(pair23));
@@ -672,6 +792,7 @@ APART int kernel0(char *block, items range) {
 				m = before30 & v29;
 				if (any(m)) {
 					vu64 v32 = sub_u64(splat_u64(p0), v28);
+					if (unproved2 & 0x2ull && RARELY(any(m & signs(or_u64(doubts(&quick2[0], v32, i0, 0, 0, 0, 0), doubts(&quick2[1], ramp(v22, v22s), i0, 0, 0, 0, 0))))) && strays(&check, 1, 2, 2, (const vu64[]){v32, ramp(v22, v22s)}, m, i0, 0, 0, 0)) return -1;
 					vf32 v33 = bitcast_f32(gather_u32(f2.data + 0, mul_u64(add_u64(offsets(f2.axes[0], 1, v32), offsets(f2.axes[1], 1, ramp(v22, v22s))), splat_u64(4)), m));
 					vf32 v34 = mul_f32(v23, v33);
 					x2 = select_f32(m, v34, x2);
@@ -693,6 +814,7 @@ APART int kernel0(char *block, items range) {
 			m = before42 & v41;
 			if (any(m)) {
 				x3 = splat_f32((0x0p+00f));
+				if (RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(i0), ramp(v40, v40s)}, m, i0, 0, 0, 0)) return -1;
 				vu64 pair44 = even(f0.axes[1], 1, PLAIN, v40, v40s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, i0) + offset(f0.axes[1], 1, v40)) + 0, 8 * f0.axes[1].stride * v40s, m, 0) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, i0)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v40, v40s)), splat_u64(8)), m);
 				vf32 v44 = bitcast_f32(u64_to_u32(pair44));
 				vf32 v45 = bitcast_f32(upper_halves(pair44));
@@ -705,6 +827,7 @@ APART int kernel0(char *block, items range) {
 				m = before51 & v50;
 				if (any(m)) {
 					vu64 v53 = sub_u64(splat_u64(p0), v49);
+					if (unproved2 & 0x8ull && RARELY(any(m & signs(or_u64(doubts(&quick2[0], v53, i0, 0, 0, 0, 0), doubts(&quick2[1], ramp(v40, v40s), i0, 0, 0, 0, 0))))) && strays(&check, 3, 2, 2, (const vu64[]){v53, ramp(v40, v40s)}, m, i0, 0, 0, 0)) return -1;
 					vf32 v54 = bitcast_f32(gather_u32(f2.data + 0, mul_u64(add_u64(offsets(f2.axes[0], 1, v53), offsets(f2.axes[1], 1, ramp(v40, v40s))), splat_u64(4)), m));
 					vf32 v55 = mul_f32(v44, v54);
 					x3 = select_f32(m, v55, x3);
@@ -727,6 +850,7 @@ APART int kernel0(char *block, items range) {
 		}
 		end60:;
 		x4 = (0x0p+00f);
+		if (RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, 0, 0, 0)) return -1;
 		f32 v61 = AT(f32, f1.data + 8 * (offset(f1.axes[0], 1, i0)) + 0);
 		f32 v62 = AT(f32, f1.data + 8 * (offset(f1.axes[0], 1, i0)) + 4);
 		f32 v63 = __builtin_fabsf(v62);
@@ -751,6 +875,7 @@ APART int kernel0(char *block, items range) {
 		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 1; column += W) {
 			enum { quick = 1 % W == 0 };
 			vbool m = quick || column + W <= 1 ? ALL : mask((1 << 1 % W) - 1);
+			if (RARELY(unproved3 & 0x20ull) && strays(&check, 5, 3, 2, (const vu64[]){splat_u64(p0), splat_u64(i0)}, m, i0, 0, 0, 0)) return -1;
 			store_u32(f3.data + 4 * (offset(f3.axes[0], 1, p0) + offset(f3.axes[1], 1, i0)) + 0, 0, m, quick, bitcast_u32(splat_f32(v77)));
 		}
 		end78:;
@@ -776,6 +901,7 @@ APART int kernel0(char *block, items range) {
 	vf64 x11; \
 	vu64 x12; \
 	vu64 x13; \
+	if (!plain && RARELY(unproved5 & 0x1ull) && strays(&check, 0, 5, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu64 pair14 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	vu32 v14 = u64_to_u32(pair14); \
 	vu32 v15 = upper_halves(pair14); \
@@ -798,6 +924,7 @@ APART int kernel0(char *block, items range) {
 		vu64 v30 = f64_to_i64(v27); \
 		vu64 v31 = select_u64(v29, v30, splat_u64((-9223372036854775808ull))); \
 		vu64 v32 = add_u64(v25, v31); \
+		if (unproved4 & 0x2ull && RARELY(any(m & signs(doubts(&quick4[0], v32, first, 0, 0, 0, step)))) && strays(&check, 1, 4, 1, (const vu64[]){v32}, m, first, 0, 0, step)) return -1; \
 		vf64 v33 = bitcast_f64(gather_u64(f4.data + 0, mul_u64(offsets(f4.axes[0], !plain, v32), splat_u64(48)), m)); \
 		vf64 v34 = bitcast_f64(gather_u64(f4.data + 8, mul_u64(offsets(f4.axes[0], !plain, v32), splat_u64(48)), m)); \
 		vf64 v35 = bitcast_f64(gather_u64(f4.data + 16, mul_u64(offsets(f4.axes[0], !plain, v32), splat_u64(48)), m)); \
@@ -1616,6 +1743,7 @@ APART int kernel0(char *block, items range) {
 			vbool v812 = lt_i64(v811, splat_u64((u64)f1.axes[0].extent)); \
 			left810 |= m & ~v812, m &= v812; \
 			if (!any(m)) goto end810_##copy; \
+			if (unproved1 & 0x4ull && RARELY(any(m & signs(doubts(&quick1[0], v811, first, 0, 0, 0, step)))) && strays(&check, 2, 1, 1, (const vu64[]){v811}, m, first, 0, 0, step)) return -1; \
 			vf64 v813 = bitcast_f64(gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v811), splat_u64(64)), m)); \
 			vf64 v814 = bitcast_f64(gather_u64(f1.data + 8, mul_u64(offsets(f1.axes[0], !plain, v811), splat_u64(64)), m)); \
 			vf64 v815 = bitcast_f64(gather_u64(f1.data + 16, mul_u64(offsets(f1.axes[0], !plain, v811), splat_u64(64)), m)); \
@@ -1760,6 +1888,7 @@ APART int kernel0(char *block, items range) {
 					vbool more950 = lt_i64(v952, v949); \
 					left951 |= m & ~more950, m &= more950; \
 					if (!any(m)) goto end951_##copy; \
+					if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 1, (const vu64[]){v952}, m, first, 0, 0, step)) return -1; \
 					vf64 v953 = bitcast_f64(gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v952), splat_u64(72)), m)); \
 					vf64 v954 = bitcast_f64(gather_u64(f0.data + 8, mul_u64(offsets(f0.axes[0], !plain, v952), splat_u64(72)), m)); \
 					vf64 v955 = bitcast_f64(gather_u64(f0.data + 16, mul_u64(offsets(f0.axes[0], !plain, v952), splat_u64(72)), m)); \
@@ -1870,6 +1999,7 @@ APART int kernel0(char *block, items range) {
 			vf64 v1036 = add_f64(v33, v1033); \
 			vf64 v1037 = add_f64(v34, v1034); \
 			vf64 v1038 = add_f64(v35, v1035); \
+			if (unproved0 & 0x10ull && RARELY(any(m & signs(doubts(&quick0[0], v1027, first, 0, 0, 0, step)))) && strays(&check, 4, 0, 1, (const vu64[]){v1027}, m, first, 0, 0, step)) return -1; \
 			vf64 v1039 = bitcast_f64(gather_u64(f0.data + 24, mul_u64(offsets(f0.axes[0], !plain, v1027), splat_u64(72)), m)); \
 			vf64 v1040 = bitcast_f64(gather_u64(f0.data + 32, mul_u64(offsets(f0.axes[0], !plain, v1027), splat_u64(72)), m)); \
 			vf64 v1041 = bitcast_f64(gather_u64(f0.data + 40, mul_u64(offsets(f0.axes[0], !plain, v1027), splat_u64(72)), m)); \
@@ -1924,16 +2054,19 @@ APART int kernel0(char *block, items range) {
 			vu64 v1090 = mul_u64(v1084, splat_u64(2ull)); \
 			vu64 v1091 = add_u64(v1090, splat_u64(1ull)); \
 			vu64 v1092 = select_u64(v1089, v1091, v1090); \
+			if (unproved3 & 0x20ull && RARELY(any(m & signs(doubts(&quick3[0], v1092, first, 0, 0, 0, step)))) && strays(&check, 5, 3, 1, (const vu64[]){v1092}, m, first, 0, 0, step)) return -1; \
 			vu32 v1093 = gather_u32(f3.data + 0, mul_u64(offsets(f3.axes[0], !plain, v1092), splat_u64(4)), m); \
 			vu64 v1094 = i32_to_u64(v1093); \
 			x13 = v1094; \
 			vbool before1095 = m, left1096 = NONE; \
 			for (;;) { \
 				vu64 v1097 = x13; \
+				if (unproved2 & 0x40ull && RARELY(any(m & signs(doubts(&quick2[0], v1097, first, 0, 0, 0, step)))) && strays(&check, 6, 2, 1, (const vu64[]){v1097}, m, first, 0, 0, step)) return -1; \
 				vu32 v1098 = gather_u32(f2.data + 16, mul_u64(offsets(f2.axes[0], !plain, v1097), splat_u64(24)), m); \
 				vbool v1099 = lt_i32(v1098, splat_u32(0u)); \
 				left1096 |= m & ~v1099, m &= v1099; \
 				if (!any(m)) goto end1096_##copy; \
+				if (unproved2 & 0x80ull && RARELY(any(m & signs(doubts(&quick2[0], v1097, first, 0, 0, 0, step)))) && strays(&check, 7, 2, 1, (const vu64[]){v1097}, m, first, 0, 0, step)) return -1; \
 				vf64 v1100 = bitcast_f64(gather_u64(f2.data + 0, mul_u64(offsets(f2.axes[0], !plain, v1097), splat_u64(24)), m)); \
 				vu64 pair1101 = gather_u64(f2.data + 8, mul_u64(offsets(f2.axes[0], !plain, v1097), splat_u64(24)), m); \
 				vu32 v1101 = u64_to_u32(pair1101); \
@@ -1952,6 +2085,7 @@ APART int kernel0(char *block, items range) {
 			end1096_##copy:; \
 			m = before1095; \
 			vu64 v1112 = x13; \
+			if (unproved2 & 0x100ull && RARELY(any(m & signs(doubts(&quick2[0], v1112, first, 0, 0, 0, step)))) && strays(&check, 8, 2, 1, (const vu64[]){v1112}, m, first, 0, 0, step)) return -1; \
 			vu32 v1113 = gather_u32(f2.data + 16, mul_u64(offsets(f2.axes[0], !plain, v1112), splat_u64(24)), m); \
 			vu64 v1114 = i32_to_u64(v1113); \
 			x8 = select_u64(m, v1114, x8); \
@@ -1973,12 +2107,14 @@ APART int kernel0(char *block, items range) {
 		done1118 = m; \
 		m = before1118 & ~v1117; \
 		if (any(m)) { \
+			if (unproved6 & 0x200ull && RARELY(any(m & signs(or_u64(doubts(&quick6[0], ramp(first, step), first, 0, 0, 0, step), doubts(&quick6[1], v1115, first, 0, 0, 0, step))))) && strays(&check, 9, 6, 2, (const vu64[]){ramp(first, step), v1115}, m, first, 0, 0, step)) return -1; \
 			vu64 pair1123 = gather_u64(f6.data + 0, mul_u64(add_u64(offsets(f6.axes[0], !plain, ramp(first, step)), offsets(f6.axes[1], !plain, v1115)), splat_u64(8)), m); \
 			vf32 v1123 = bitcast_f32(u64_to_u32(pair1123)); \
 			vf32 v1124 = bitcast_f32(upper_halves(pair1123)); \
 			vf32 v1125 = add_f32(v1123, splat_f32((0x1p+00f))); \
 			vf32 v1126 = f64_to_f32(v1116); \
 			vf32 v1127 = add_f32(v1124, v1126); \
+			if (unproved6 & 0x400ull && RARELY(any(m & signs(or_u64(doubts(&quick6[0], ramp(first, step), first, 0, 0, 0, step), doubts(&quick6[1], v1115, first, 0, 0, 0, step))))) && strays(&check, 10, 6, 2, (const vu64[]){ramp(first, step), v1115}, m, first, 0, 0, step)) return -1; \
 			scatter_u32(f6.data + 0, mul_u64(add_u64(offsets(f6.axes[0], !plain, ramp(first, step)), offsets(f6.axes[1], !plain, v1115)), splat_u64(8)), m, bitcast_u32(v1125)); \
 			scatter_u32(f6.data + 4, mul_u64(add_u64(offsets(f6.axes[0], !plain, ramp(first, step)), offsets(f6.axes[1], !plain, v1115)), splat_u64(8)), m, bitcast_u32(v1127)); \
 		} \
@@ -1987,6 +2123,7 @@ APART int kernel0(char *block, items range) {
 	} \
 	end1128_##copy:; \
 	for (u64 v1129 = 0ull; (i64)v1129 < (i64)(u64)f6.axes[1].extent; v1129++) { \
+		if (!plain && RARELY(unproved6 & 0x800ull) && strays(&check, 11, 6, 2, (const vu64[]){ramp(first, step), splat_u64(v1129)}, m, first, 0, 0, step)) return -1; \
 		vu64 pair1130 = even(f6.axes[0], !plain, PLAIN, first, step) ? load_u64(f6.data + 8 * (offset(f6.axes[1], !plain, v1129) + offset(f6.axes[0], !plain, first)) + 0, 8 * f6.axes[0].stride * step, m, quick) : gather_u64(f6.data + 8 * (offset(f6.axes[1], !plain, v1129)) + 0, mul_u64(offsets(f6.axes[0], !plain, ramp(first, step)), splat_u64(8)), m); \
 		vf32 v1130 = bitcast_f32(u64_to_u32(pair1130)); \
 		vf32 v1131 = bitcast_f32(upper_halves(pair1130)); \
@@ -2002,6 +2139,7 @@ APART int kernel0(char *block, items range) {
 		vf32 v1141 = f64_to_f32(v1140); \
 		f32 v1142 = (f32)v17; \
 		vf32 v1143 = div_f32(v1130, splat_f32(v1142)); \
+		if (!plain && RARELY(unproved6 & 0x1000ull) && strays(&check, 12, 6, 2, (const vu64[]){ramp(first, step), splat_u64(v1129)}, m, first, 0, 0, step)) return -1; \
 		even(f6.axes[0], !plain, PLAIN, first, step) ? store_u32(f6.data + 8 * (offset(f6.axes[1], !plain, v1129) + offset(f6.axes[0], !plain, first)) + 0, 8 * f6.axes[0].stride * step, m, quick, bitcast_u32(v1143)) : scatter_u32(f6.data + 8 * (offset(f6.axes[1], !plain, v1129)) + 0, mul_u64(offsets(f6.axes[0], !plain, ramp(first, step)), splat_u64(8)), m, bitcast_u32(v1143)); \
 		even(f6.axes[0], !plain, PLAIN, first, step) ? store_u32(f6.data + 8 * (offset(f6.axes[1], !plain, v1129) + offset(f6.axes[0], !plain, first)) + 4, 8 * f6.axes[0].stride * step, m, quick, bitcast_u32(v1141)) : scatter_u32(f6.data + 8 * (offset(f6.axes[1], !plain, v1129)) + 4, mul_u64(offsets(f6.axes[0], !plain, ramp(first, step)), splat_u64(8)), m, bitcast_u32(v1141)); \
 	} \
@@ -2033,8 +2171,23 @@ APART int kernel1(char *block, items range) {
 	f6.axes[1].stride = 1;
 	view f7 = ((const view *)block)[7]; // Leak
 	exact sum7 = {splat_f64(0), splat_f64(0)};
+	i64 *record = (i64 *)(params + 32);
+	const checker check = {record, record + 8, 8, 0};
+	const u64 unproved0 = check.table[0];
+	const quick_test quick0[] = {quick_of(&check, 0, 0)};
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	const u64 unproved2 = check.table[2];
+	const quick_test quick2[] = {quick_of(&check, 2, 0)};
+	const u64 unproved3 = check.table[3];
+	const quick_test quick3[] = {quick_of(&check, 3, 0)};
+	const u64 unproved4 = check.table[4];
+	const quick_test quick4[] = {quick_of(&check, 4, 0)};
+	const u64 unproved5 = check.table[5];
+	const u64 unproved6 = check.table[6];
+	const quick_test quick6[] = {quick_of(&check, 6, 0), quick_of(&check, 6, 1)};
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f4.axes[0].gap && !f1.axes[0].gap && !f0.axes[0].gap && !f3.axes[0].gap && !f2.axes[0].gap && !f6.axes[0].gap && !f6.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f4.axes[0].gap && !f1.axes[0].gap && !f0.axes[0].gap && !f3.axes[0].gap && !f2.axes[0].gap && !f6.axes[0].gap && !f6.axes[1].gap && !(unproved0 & 0x8ull) && !(unproved5 & 0x1ull) && !(unproved6 & 0x1800ull);
 	const int is_large = f5.axes[0].extent * f5.axes[0].stride >= 131072;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f5.axes[0], PLAIN, start, 1 * stride, &n);
@@ -2061,6 +2214,7 @@ APART int kernel1(char *block, items range) {
 	vf64 x1; \
 	x1 = splat_f64((0x0p+00)); \
 	for (u64 v2 = 0ull; (i64)v2 < (i64)(u64)f0.axes[0].extent; v2++) { \
+		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){splat_u64(v2)}, m, first, 0, 0, step)) return -1; \
 		f32 v3 = AT(f32, f0.data + 8 * (offset(f0.axes[0], !plain, v2)) + 0); \
 		f32 v4 = AT(f32, f0.data + 8 * (offset(f0.axes[0], !plain, v2)) + 4); \
 		f32 v5 = __builtin_fabsf(v4); \
@@ -2072,6 +2226,7 @@ APART int kernel1(char *block, items range) {
 		m = before10 & v9; \
 		if (any(m)) { \
 			u64 v12 = first - v8, v12s = step - 0ull; \
+			if (unproved1 & 0x2ull && RARELY(any(m & signs(or_u64(doubts(&quick1[0], ramp(v12, v12s), first, 0, 0, 0, step), doubts(&quick1[1], splat_u64(v2), first, 0, 0, 0, step))))) && strays(&check, 1, 1, 2, (const vu64[]){ramp(v12, v12s), splat_u64(v2)}, m, first, 0, 0, step)) return -1; \
 			vf32 v13 = bitcast_f32(even(f1.axes[0], !plain, PLAIN, v12, v12s) ? load_u32(f1.data + 4 * (offset(f1.axes[1], !plain, v2) + offset(f1.axes[0], !plain, v12)) + 0, 4 * f1.axes[0].stride * v12s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[1], !plain, v2)) + 0, mul_u64(offsets(f1.axes[0], !plain, ramp(v12, v12s)), splat_u64(4)), m)); \
 			f64 v14 = (f64)v3; \
 			vf64 v15 = f32_to_f64(v13); \
@@ -2087,6 +2242,7 @@ APART int kernel1(char *block, items range) {
 	} \
 	end19_##copy:; \
 	vf64 v20 = x1; \
+	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v20)); \
 }
 APART int kernel2(char *block, items range) {
@@ -2097,8 +2253,14 @@ APART int kernel2(char *block, items range) {
 	f1.axes[1].stride = 1;
 	view f2 = ((const view *)block)[2]; // Density
 	f2.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0), quick_of(&check, 1, 1)};
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !f1.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !f1.axes[1].gap && !(unproved0 & 0x1ull) && !(unproved2 & 0x4ull);
 	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);

@@ -8,6 +8,7 @@
 //   GAPS     a view may have a gap
 //   ALIASED  accessors may share memory
 //   WIDE     indices and offsets may need 64 bits
+//   CHECKED  accesses that are not proved valid are tested
 #ifndef TILED
 #define TILED 0
 #endif
@@ -22,6 +23,9 @@
 #endif
 #ifndef WIDE
 #define WIDE 0
+#endif
+#ifndef CHECKED
+#define CHECKED 0
 #endif
 
 typedef signed char i8;
@@ -192,6 +196,141 @@ template <class T, class P> DEVICE void sweep(T &thread, const P &p) {
 			for (idx x = blockIdx.x * blockDim.x; x < p.h.threads[0]; x += gridDim.x * blockDim.x)
 				visit_tile(thread, p, x + (idx)threadIdx.x, y + (idx)threadIdx.y, z + (idx)threadIdx.z);
 }
+
+#if CHECKED
+#define SHARED DEVICE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A launch that has accesses left to test runs a section of its own, in which each
+// thread has one item.
+
+// Taking the address of a plain parameter would copy all of it to each thread.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700 && __CUDACC_VER_MAJOR__ >= 12
+#define IN_PLACE __grid_constant__
+#else
+#define IN_PLACE
+#endif
+
+struct Upload {
+	char *scratch;
+	i64 at, count, words[448];
+};
+
+// This runs before a launch whose checks do not fit into its parameter.
+ENTRY upload_checks(const Upload p) {
+	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
+}
+
+// A Checker tests the accesses of one item.
+struct Checker {
+	const i64 *table;
+	int fields;
+	i64 item[3];
+};
+
+template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+}
+
+// A Quick is the quick test of one field, narrowed to one item.
+template <int DIMS> struct Quick {
+	u64 unproved;
+	i64 lo[DIMS], hi[DIMS];
+
+	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
+		EACH(d, DIMS) lo[d] = hi[d] = 0;
+		if (!unproved) return;
+		EACH(d, DIMS) {
+			const Window &w = windows_of(rule_of(c.table, c.fields, field))[d];
+			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
+			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
+			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+		}
+	}
+};
+
+// strays_exactly leaves a fault if an item may not touch an element. It is kept
+// apart so that its arrays cost the kernel no registers.
+static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 mark, const Rule *rule, int dims, i64 i0, i64 i1, i64 i2, i64 x0, i64 x1, i64 x2) {
+	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
+	if (allows(rule, dims, item, index)) return false;
+	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
+	return true;
+}
+
+template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	const i64 index[3] = {x0, x1, x2};
+	bool passes = true;
+	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
+	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+	return strays_exactly(h.fault, h.tag + (1u << 31) + site, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+}
+
+// Only the most general variant serves a field with an owner; see access.Check.
+#define OWNERS (WIDE && ALIASED)
+
+// source returns the field through which an item must read an element of another.
+DEVICE int source(const Checker &c, int field, int dims, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	if (!OWNERS || !c.table[c.fields + field]) return field;
+	const int owner = (int)rule_of(c.table, c.fields, field)->owner - 1;
+	const i64 index[3] = {x0, x1, x2};
+	return owner >= 0 && allows(rule_of(c.table, c.fields, owner), dims, c.item, index) ? owner : field;
+}
+#endif
 
 // Reductions into a scalar.
 
@@ -372,6 +511,7 @@ DEVICE i64 atomic_max(i64 *to, i64 x) { return atomic_extreme<true>(to, x); }
 
 //// kernel bounce
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[4];
@@ -516,9 +656,182 @@ GROUP_ENTRY(64, 8) kernel_bounce(const Params p) {
 	Thread thread;
 	visit_groups(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[4];
+	i64 arg1;
+	f32 arg2;
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 2, 2, i, j);
+	if (field != 2) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 3, base, row_of(p, 3, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *field3) {
+		const Checker check = checker_of(p, 4, x);
+		const Quick<2> quick0(check, 0);
+		const Quick<2> quick2(check, 2);
+		f32 w3;
+		f32 w4;
+		f32 w5;
+		f32 w6;
+		alignas(16) __shared__ f32 w7[64];
+		__shared__ volatile u64 failed;
+		u64 phase = 0;
+		if (threadIdx.x == 0) failed = 0;
+		__syncthreads();
+		__syncthreads();
+		{
+			const idx v9 = (idx)(threadIdx.x / 64u);
+			const idx v10 = (idx)((calc)v9 * (calc)64);
+			const idx v11 = (idx)(threadIdx.x % 64u);
+			const idx v12 = (idx)((calc)v10 + (calc)v11);
+#pragma unroll 1
+			for (idx i13 = 0; i13 < 1; i13++) {
+				const idx v15 = (idx)((calc)i13 * (calc)64);
+				const idx v16 = (idx)((calc)v15 + (calc)v12);
+				(w7 + v9 * 64 + v11 * 1 + i13 * 64)[0] = 0x0p+00f;
+			}
+		}
+		__syncthreads();
+		__syncthreads();
+		phase++;
+		{
+			const idx v18 = (idx)(threadIdx.x % 64u);
+			w3 = 0x0p+00f;
+			const idx v19 = (idx)p.view[0].len[1] / 64;
+#pragma unroll 4
+			for (idx i20 = 0; i20 < v19; i20++) {
+				const idx v22 = (idx)((calc)i20 * (calc)64);
+				const idx v23 = (idx)((calc)v22 + (calc)v18);
+				w4 = 0x0p+00f;
+				if (strays(p.h, check, quick0, 0, 0, x, v23)) { failed = phase; goto barrier17; }
+				const auto element24 = *(const Element<f32, 2> *)at0(p, check, field0, x, v23);
+				const f32 v25 = element24.at[0];
+				const f32 v26 = element24.at[1];
+				const f32 v27 = fabsf(v26);
+				const bool v28 = v27 < 0x1p+63f;
+				const i64 v29 = (i64)v26;
+				const i64 v30 = v28 ? v29 : (i64)9223372036854775808ull;
+				const bool v31 = v30 <= (idx)p.arg1;
+				if (v31) {
+					const i64 v32 = (i64)((u64)(idx)p.arg1 - (u64)v30);
+					if (strays(p.h, check, quick2, 2, 1, v32, v23)) { failed = phase; goto barrier17; }
+					const f32 v33 = *(const f32 *)at2(p, check, field2, v32, v23);
+					const f32 v34 = v25 * v33;
+					w4 = v34;
+				}
+				const f32 v35 = w4;
+				const f32 v36 = w3;
+				const f32 v37 = v36 + v35;
+				w3 = v37;
+			}
+			const idx v38 = (idx)((calc)v19 * (calc)64);
+			const idx v39 = (idx)((calc)v38 + (calc)v18);
+			const bool v40 = v39 < p.view[0].len[1];
+			if (v40) {
+				w5 = 0x0p+00f;
+				if (strays(p.h, check, quick0, 0, 2, x, v39)) { failed = phase; goto barrier17; }
+				const auto element41 = *(const Element<f32, 2> *)at0(p, check, field0, x, v39);
+				const f32 v42 = element41.at[0];
+				const f32 v43 = element41.at[1];
+				const f32 v44 = fabsf(v43);
+				const bool v45 = v44 < 0x1p+63f;
+				const i64 v46 = (i64)v43;
+				const i64 v47 = v45 ? v46 : (i64)9223372036854775808ull;
+				const bool v48 = v47 <= (idx)p.arg1;
+				if (v48) {
+					const i64 v49 = (i64)((u64)(idx)p.arg1 - (u64)v47);
+					if (strays(p.h, check, quick2, 2, 3, v49, v39)) { failed = phase; goto barrier17; }
+					const f32 v50 = *(const f32 *)at2(p, check, field2, v49, v39);
+					const f32 v51 = v42 * v50;
+					w5 = v51;
+				}
+				const f32 v52 = w5;
+				const f32 v53 = w3;
+				const f32 v54 = v53 + v52;
+				w3 = v54;
+			}
+			const f32 v55 = w3;
+			(w7 + v18 * 1)[0] = v55;
+		}
+		barrier17:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+		w6 = 0x0p+00f;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 4, x)) { return; }
+		const auto element56 = *(const Element<f32, 2> *)at1(p, check, field1, x);
+		const f32 v57 = element56.at[0];
+		const f32 v58 = element56.at[1];
+		const f32 v59 = fabsf(v58);
+		const bool v60 = v59 < 0x1p+63f;
+		const i64 v61 = (i64)v58;
+		const i64 v62 = v60 ? v61 : (i64)9223372036854775808ull;
+		const bool v63 = v62 == (idx)p.arg1;
+		const f32 v64 = v63 ? v57 : 0x0p+00f;
+		w6 = v64;
+		for (idx i65 = 0; i65 < 64; i65++) {
+			const f32 v67 = (w7 + i65 * 1)[0];
+			const f32 v68 = w6;
+			const f32 v69 = v68 + v67;
+			w6 = v69;
+		}
+		const f32 v70 = w6;
+		const bool v71 = v70 < 0x1.4484cp-100f;
+		const f32 v72 = v71 ? 0x0p+00f : v70;
+		w6 = v72;
+		const f32 v73 = (f32)p.arg2 * v72;
+		__syncthreads();
+		phase++;
+		if (threadIdx.x < 1) {
+			if (strays(p.h, check, Quick<2>(check, 3), 3, 5, (idx)p.arg1, x)) { failed = phase; goto barrier74; }
+			*(f32 *)at3(p, field3, (idx)p.arg1, x) = (f32)v73;
+		}
+		barrier74:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+GROUP_ENTRY(64, 8) kernel_bounce(const IN_PLACE Params p) {
+	Thread thread;
+	visit_groups(thread, p);
+}
+#endif
 
 //// kernel formFactors
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[8];
@@ -1780,9 +2093,1306 @@ SWEEP_ENTRY kernel_formFactors(const Params p) {
 	sweep(thread, p);
 	thread.sum7.finish((u64 *)p.view[7].base, (int)p.h.lanes);
 }
+#else
+struct Params {
+	Header h;
+	View view[8];
+	i64 arg1;
+	f64 arg2;
+	f64 arg3;
+#if GAPS
+	Gaps gaps[8];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<72>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<64>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 2, 1, i);
+	if (field != 2) base = p.view[field].base;
+	return element<24>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at3(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 3, 1, i);
+	if (field != 3) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at4(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 4, 1, i);
+	if (field != 4) base = p.view[field].base;
+	return element<48>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at5(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 5, 1, i);
+	if (field != 5) base = p.view[field].base;
+	return element<16>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at6(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 6, base, row_of(p, 6, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	ExactSum sum7;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, const char *RESTRICT field4, const char *RESTRICT field5, char *RESTRICT field6) {
+		const Checker check = checker_of(p, 8, x);
+		const Quick<1> quick4(check, 4);
+		const Quick<1> quick1(check, 1);
+		const Quick<1> quick0(check, 0);
+		const Quick<1> quick3(check, 3);
+		const Quick<1> quick2(check, 2);
+		const Quick<2> quick6(check, 6);
+		f64 w4;
+		u32 w5;
+		f64 w6;
+		f64 w7;
+		u32 w8;
+		f64 w9;
+		f64 w10;
+		i64 w11;
+		f64 w12;
+		i64 w13;
+		f64 w14;
+		i64 w15;
+		i64 w16;
+		if (strays(p.h, check, Quick<1>(check, 5), 5, 0, x)) { return; }
+		const struct { const i32 *at; } element17 = {(const i32 *)at5(p, check, field5, x)};
+		const i32 v18 = element17.at[0];
+		const i32 v19 = element17.at[1];
+		const f64 v20 = *(const f64 *)(at5(p, check, field5, x) + 8);
+		const f64 v21 = (f64)(idx)p.arg1;
+		w4 = 0x0p+00;
+		for (idx i22 = 0; i22 < (idx)p.arg1; i22++) {
+			const i64 v24 = (i64)((u64)x * (u64)(idx)p.arg1);
+			const i64 v25 = (i64)((u64)v24 + (u64)i22);
+			const u32 v26 = (u32)v25;
+			const u32 v27 = (u32)((u32)v26 * (u32)3242174889u);
+			const f64 v28 = (f64)v27;
+			const f64 v29 = v28 / 0x1p+32;
+			const idx v30 = (idx)v18;
+			const f64 v31 = (f64)v19;
+			const f64 v32 = v29 * v31;
+			const f64 v33 = fabs(v32);
+			const bool v34 = v33 < 0x1p+63;
+			const i64 v35 = (i64)v32;
+			const i64 v36 = v34 ? v35 : (i64)9223372036854775808ull;
+			const i64 v37 = (i64)((u64)v30 + (u64)v36);
+			if (strays(p.h, check, quick4, 4, 1, v37)) { return; }
+			const struct { const f64 *at; } element38 = {(const f64 *)at4(p, check, field4, v37)};
+			const f64 v39 = element38.at[0];
+			const f64 v40 = element38.at[1];
+			const f64 v41 = element38.at[2];
+			const f64 v42 = element38.at[3];
+			const f64 v43 = element38.at[4];
+			const f64 v44 = element38.at[5];
+			const u32 v45 = (u32)((u32)v26 * (u32)2447445413u);
+			const f64 v46 = (f64)v45;
+			const f64 v47 = v46 / 0x1p+32;
+			const f64 v48 = (f64)i22;
+			const f64 v49 = v48 + 0x1p-01;
+			const f64 v50 = v49 / v21;
+			const f64 v51 = v42 * v42;
+			const f64 v52 = v43 * v43;
+			const f64 v53 = v44 * v44;
+			const bool v54 = v52 <= v51;
+			const bool v55 = v53 <= v51;
+			const bool v56 = (bool)v54 & v55;
+			const bool v57 = v53 <= v52;
+			const idx v58 = v57 ? 1 : 2;
+			const idx v59 = v56 ? 0 : v58;
+			const bool v60 = v59 == 0;
+			const f64 v61 = v60 ? 0x0p+00 : 0x1p+00;
+			const f64 v62 = v60 ? 0x1p+00 : 0x0p+00;
+			const f64 v63 = v43 * 0x0p+00;
+			const f64 v64 = v44 * v62;
+			const f64 v65 = v63 - v64;
+			const f64 v66 = v44 * v61;
+			const f64 v67 = v42 * 0x0p+00;
+			const f64 v68 = v66 - v67;
+			const f64 v69 = v42 * v62;
+			const f64 v70 = v43 * v61;
+			const f64 v71 = v69 - v70;
+			const f64 v72 = v65 * v65;
+			const f64 v73 = v68 * v68;
+			const f64 v74 = v72 + v73;
+			const f64 v75 = v71 * v71;
+			const f64 v76 = v74 + v75;
+			const f64 v77 = sqrt(v76);
+			const f64 v78 = 0x1p+00 / v77;
+			const f64 v79 = v78 * v65;
+			const f64 v80 = v78 * v68;
+			const f64 v81 = v78 * v71;
+			const f64 v82 = v43 * v81;
+			const f64 v83 = v44 * v80;
+			const f64 v84 = v82 - v83;
+			const f64 v85 = v44 * v79;
+			const f64 v86 = v42 * v81;
+			const f64 v87 = v85 - v86;
+			const f64 v88 = v42 * v80;
+			const f64 v89 = v43 * v79;
+			const f64 v90 = v88 - v89;
+			const f64 v91 = sqrt(v50);
+			const f64 v92 = 0x1.921fb54442d18p+02 * v47;
+			const f64 v93 = fabs(v92);
+			w5 = 0u;
+			const f64 v94 = v93 * 0x1.45f306dc9c883p-01;
+			const f64 v95 = v94 + 0x1p-01;
+			const f64 v96 = floor(v95);
+			const f64 v97 = v96 + 0x1p+52;
+			const u64 v98 = to_bits(v97);
+			const u32 v99 = (u32)v98;
+			w5 = v99;
+			const f64 v100 = v96 * (-0x1.921fb544p+00);
+			const f64 v101 = v100 + v93;
+			w6 = v101;
+			w7 = 0x0p+00;
+			const f64 v102 = v96 * (-0x1.0b4611a6p-34);
+			const f64 v103 = v101 + v102;
+			const f64 v104 = v103 - v101;
+			const f64 v105 = v103 - v104;
+			const f64 v106 = v101 - v105;
+			const f64 v107 = v102 - v104;
+			const f64 v108 = v106 + v107;
+			const f64 v109 = v96 * (-0x1.3198a2ep-69);
+			const f64 v110 = v103 + v109;
+			const f64 v111 = v110 - v103;
+			const f64 v112 = v110 - v111;
+			const f64 v113 = v103 - v112;
+			const f64 v114 = v109 - v111;
+			const f64 v115 = v113 + v114;
+			const f64 v116 = v108 + v115;
+			const f64 v117 = v96 * (-0x1.b839a252049c1p-104);
+			const f64 v118 = v117 + v116;
+			const f64 v119 = v110 + v118;
+			const f64 v120 = v119 - v110;
+			const f64 v121 = v118 - v120;
+			w6 = v119;
+			w7 = v121;
+			const bool v122 = 0x1p+20 < v93;
+			if (v122) {
+				const u64 v123 = to_bits(v93);
+				const u64 v124 = (u64)v123 & 4503599627370495ull;
+				const u64 v125 = (u64)v124 | 4503599627370496ull;
+				const u64 v126 = (u64)v123 >> 52ull;
+				const u64 v127 = (u64)((u64)v126 + (u64)18446744073709550603ull);
+				const u64 v128 = (u64)v127 >> 6ull;
+				const u64 v129 = (u64)v127 & 63ull;
+				const u64 v130 = (u64)((u64)v128 + (u64)3ull);
+				const bool v131 = v130 == 1ull;
+				const bool v132 = v130 == 2ull;
+				const bool v133 = v130 == 3ull;
+				const bool v134 = v130 == 4ull;
+				const bool v135 = v130 == 5ull;
+				const bool v136 = v130 == 6ull;
+				const bool v137 = v130 == 7ull;
+				const bool v138 = v130 == 8ull;
+				const bool v139 = v130 == 9ull;
+				const bool v140 = v130 == 10ull;
+				const bool v141 = v130 == 11ull;
+				const bool v142 = v130 == 12ull;
+				const bool v143 = v130 == 13ull;
+				const bool v144 = v130 == 14ull;
+				const bool v145 = v130 == 15ull;
+				const bool v146 = v130 == 16ull;
+				const bool v147 = v130 == 17ull;
+				const bool v148 = v130 == 18ull;
+				const bool v149 = v130 == 19ull;
+				const u64 v150 = v149 ? 6197850593633725355ull : 0ull;
+				const u64 v151 = v148 ? 7780917995555872008ull : v150;
+				const u64 v152 = v147 ? 4397547296490951402ull : v151;
+				const u64 v153 = v146 ? 8441921394348257659ull : v152;
+				const u64 v154 = v145 ? 5712322887342352941ull : v153;
+				const u64 v155 = v144 ? 7869616827067468215ull : v154;
+				const u64 v156 = v143 ? 17235013589178936607ull : v155;
+				const u64 v157 = v142 ? 2303758334597371919ull : v156;
+				const u64 v158 = v141 ? 11278244420634880059ull : v157;
+				const u64 v159 = v140 ? 4148332274289687028ull : v158;
+				const u64 v160 = v139 ? 16833452818741296705ull : v159;
+				const u64 v161 = v138 ? 16754012890938950788ull : v160;
+				const u64 v162 = v137 ? 18311050168422213438ull : v161;
+				const u64 v163 = v136 ? 452944820249399836ull : v162;
+				const u64 v164 = v135 ? 13196794004601950944ull : v163;
+				const u64 v165 = v134 ? 18325537948574664033ull : v164;
+				const u64 v166 = v133 ? 15808362127397457985ull : v165;
+				const u64 v167 = v132 ? 18169587780923219392ull : v166;
+				const u64 v168 = v131 ? 11743562013128004905ull : v167;
+				const u64 v169 = (u64)((u64)v128 + (u64)2ull);
+				const bool v170 = v169 == 1ull;
+				const bool v171 = v169 == 2ull;
+				const bool v172 = v169 == 3ull;
+				const bool v173 = v169 == 4ull;
+				const bool v174 = v169 == 5ull;
+				const bool v175 = v169 == 6ull;
+				const bool v176 = v169 == 7ull;
+				const bool v177 = v169 == 8ull;
+				const bool v178 = v169 == 9ull;
+				const bool v179 = v169 == 10ull;
+				const bool v180 = v169 == 11ull;
+				const bool v181 = v169 == 12ull;
+				const bool v182 = v169 == 13ull;
+				const bool v183 = v169 == 14ull;
+				const bool v184 = v169 == 15ull;
+				const bool v185 = v169 == 16ull;
+				const bool v186 = v169 == 17ull;
+				const bool v187 = v169 == 18ull;
+				const bool v188 = v169 == 19ull;
+				const u64 v189 = v188 ? 6197850593633725355ull : 0ull;
+				const u64 v190 = v187 ? 7780917995555872008ull : v189;
+				const u64 v191 = v186 ? 4397547296490951402ull : v190;
+				const u64 v192 = v185 ? 8441921394348257659ull : v191;
+				const u64 v193 = v184 ? 5712322887342352941ull : v192;
+				const u64 v194 = v183 ? 7869616827067468215ull : v193;
+				const u64 v195 = v182 ? 17235013589178936607ull : v194;
+				const u64 v196 = v181 ? 2303758334597371919ull : v195;
+				const u64 v197 = v180 ? 11278244420634880059ull : v196;
+				const u64 v198 = v179 ? 4148332274289687028ull : v197;
+				const u64 v199 = v178 ? 16833452818741296705ull : v198;
+				const u64 v200 = v177 ? 16754012890938950788ull : v199;
+				const u64 v201 = v176 ? 18311050168422213438ull : v200;
+				const u64 v202 = v175 ? 452944820249399836ull : v201;
+				const u64 v203 = v174 ? 13196794004601950944ull : v202;
+				const u64 v204 = v173 ? 18325537948574664033ull : v203;
+				const u64 v205 = v172 ? 15808362127397457985ull : v204;
+				const u64 v206 = v171 ? 18169587780923219392ull : v205;
+				const u64 v207 = v170 ? 11743562013128004905ull : v206;
+				const u64 v208 = (u64)((u64)v207 << (u64)v129);
+				const u64 v209 = (u64)v168 >> 1ull;
+				const u64 v210 = (u64)((u64)63ull - (u64)v129);
+				const bool v211 = 63ull < v210;
+				const u64 v212 = (u64)v210 & 63ull;
+				const u64 v213 = v211 ? 63ull : v212;
+				const u64 v214 = (u64)v209 >> v213;
+				const u64 v215 = v211 ? 0ull : v214;
+				const u64 v216 = (u64)v208 | v215;
+				const u64 v217 = (u64)v125 >> 32ull;
+				const u64 v218 = (u64)v216 & 4294967295ull;
+				const u64 v219 = (u64)((u64)v217 * (u64)v218);
+				const u64 v220 = (u64)v125 & 4294967295ull;
+				const u64 v221 = (u64)((u64)v220 * (u64)v218);
+				const u64 v222 = (u64)v221 >> 32ull;
+				const u64 v223 = (u64)((u64)v219 + (u64)v222);
+				const u64 v224 = (u64)v216 >> 32ull;
+				const u64 v225 = (u64)((u64)v220 * (u64)v224);
+				const u64 v226 = (u64)v223 & 4294967295ull;
+				const u64 v227 = (u64)((u64)v225 + (u64)v226);
+				const u64 v228 = (u64)((u64)v217 * (u64)v224);
+				const u64 v229 = (u64)v223 >> 32ull;
+				const u64 v230 = (u64)((u64)v228 + (u64)v229);
+				const u64 v231 = (u64)v227 >> 32ull;
+				const u64 v232 = (u64)((u64)v230 + (u64)v231);
+				const u64 v233 = (u64)((u64)v125 * (u64)v216);
+				const bool v234 = v233 < 0ull;
+				const u64 v235 = (u64)((u64)v232 + (u64)1ull);
+				const u64 v236 = v234 ? v235 : v232;
+				const u64 v237 = (u64)((u64)v128 + (u64)1ull);
+				const bool v238 = v237 == 1ull;
+				const bool v239 = v237 == 2ull;
+				const bool v240 = v237 == 3ull;
+				const bool v241 = v237 == 4ull;
+				const bool v242 = v237 == 5ull;
+				const bool v243 = v237 == 6ull;
+				const bool v244 = v237 == 7ull;
+				const bool v245 = v237 == 8ull;
+				const bool v246 = v237 == 9ull;
+				const bool v247 = v237 == 10ull;
+				const bool v248 = v237 == 11ull;
+				const bool v249 = v237 == 12ull;
+				const bool v250 = v237 == 13ull;
+				const bool v251 = v237 == 14ull;
+				const bool v252 = v237 == 15ull;
+				const bool v253 = v237 == 16ull;
+				const bool v254 = v237 == 17ull;
+				const bool v255 = v237 == 18ull;
+				const bool v256 = v237 == 19ull;
+				const u64 v257 = v256 ? 6197850593633725355ull : 0ull;
+				const u64 v258 = v255 ? 7780917995555872008ull : v257;
+				const u64 v259 = v254 ? 4397547296490951402ull : v258;
+				const u64 v260 = v253 ? 8441921394348257659ull : v259;
+				const u64 v261 = v252 ? 5712322887342352941ull : v260;
+				const u64 v262 = v251 ? 7869616827067468215ull : v261;
+				const u64 v263 = v250 ? 17235013589178936607ull : v262;
+				const u64 v264 = v249 ? 2303758334597371919ull : v263;
+				const u64 v265 = v248 ? 11278244420634880059ull : v264;
+				const u64 v266 = v247 ? 4148332274289687028ull : v265;
+				const u64 v267 = v246 ? 16833452818741296705ull : v266;
+				const u64 v268 = v245 ? 16754012890938950788ull : v267;
+				const u64 v269 = v244 ? 18311050168422213438ull : v268;
+				const u64 v270 = v243 ? 452944820249399836ull : v269;
+				const u64 v271 = v242 ? 13196794004601950944ull : v270;
+				const u64 v272 = v241 ? 18325537948574664033ull : v271;
+				const u64 v273 = v240 ? 15808362127397457985ull : v272;
+				const u64 v274 = v239 ? 18169587780923219392ull : v273;
+				const u64 v275 = v238 ? 11743562013128004905ull : v274;
+				const u64 v276 = (u64)((u64)v275 << (u64)v129);
+				const u64 v277 = (u64)v207 >> 1ull;
+				const u64 v278 = (u64)v277 >> v213;
+				const u64 v279 = v211 ? 0ull : v278;
+				const u64 v280 = (u64)v276 | v279;
+				const u64 v281 = (u64)v280 & 4294967295ull;
+				const u64 v282 = (u64)((u64)v217 * (u64)v281);
+				const u64 v283 = (u64)((u64)v220 * (u64)v281);
+				const u64 v284 = (u64)v283 >> 32ull;
+				const u64 v285 = (u64)((u64)v282 + (u64)v284);
+				const u64 v286 = (u64)v280 >> 32ull;
+				const u64 v287 = (u64)((u64)v220 * (u64)v286);
+				const u64 v288 = (u64)v285 & 4294967295ull;
+				const u64 v289 = (u64)((u64)v287 + (u64)v288);
+				const u64 v290 = (u64)((u64)v217 * (u64)v286);
+				const u64 v291 = (u64)v285 >> 32ull;
+				const u64 v292 = (u64)((u64)v290 + (u64)v291);
+				const u64 v293 = (u64)v289 >> 32ull;
+				const u64 v294 = (u64)((u64)v292 + (u64)v293);
+				const u64 v295 = (u64)((u64)v125 * (u64)v280);
+				const u64 v296 = (u64)((u64)v295 + (u64)v236);
+				const bool v297 = v296 < v236;
+				const u64 v298 = (u64)((u64)v294 + (u64)1ull);
+				const u64 v299 = v297 ? v298 : v294;
+				const bool v300 = v128 == 1ull;
+				const bool v301 = v128 == 2ull;
+				const bool v302 = v128 == 3ull;
+				const bool v303 = v128 == 4ull;
+				const bool v304 = v128 == 5ull;
+				const bool v305 = v128 == 6ull;
+				const bool v306 = v128 == 7ull;
+				const bool v307 = v128 == 8ull;
+				const bool v308 = v128 == 9ull;
+				const bool v309 = v128 == 10ull;
+				const bool v310 = v128 == 11ull;
+				const bool v311 = v128 == 12ull;
+				const bool v312 = v128 == 13ull;
+				const bool v313 = v128 == 14ull;
+				const bool v314 = v128 == 15ull;
+				const bool v315 = v128 == 16ull;
+				const bool v316 = v128 == 17ull;
+				const bool v317 = v128 == 18ull;
+				const bool v318 = v128 == 19ull;
+				const u64 v319 = v318 ? 6197850593633725355ull : 0ull;
+				const u64 v320 = v317 ? 7780917995555872008ull : v319;
+				const u64 v321 = v316 ? 4397547296490951402ull : v320;
+				const u64 v322 = v315 ? 8441921394348257659ull : v321;
+				const u64 v323 = v314 ? 5712322887342352941ull : v322;
+				const u64 v324 = v313 ? 7869616827067468215ull : v323;
+				const u64 v325 = v312 ? 17235013589178936607ull : v324;
+				const u64 v326 = v311 ? 2303758334597371919ull : v325;
+				const u64 v327 = v310 ? 11278244420634880059ull : v326;
+				const u64 v328 = v309 ? 4148332274289687028ull : v327;
+				const u64 v329 = v308 ? 16833452818741296705ull : v328;
+				const u64 v330 = v307 ? 16754012890938950788ull : v329;
+				const u64 v331 = v306 ? 18311050168422213438ull : v330;
+				const u64 v332 = v305 ? 452944820249399836ull : v331;
+				const u64 v333 = v304 ? 13196794004601950944ull : v332;
+				const u64 v334 = v303 ? 18325537948574664033ull : v333;
+				const u64 v335 = v302 ? 15808362127397457985ull : v334;
+				const u64 v336 = v301 ? 18169587780923219392ull : v335;
+				const u64 v337 = v300 ? 11743562013128004905ull : v336;
+				const u64 v338 = (u64)((u64)v337 << (u64)v129);
+				const u64 v339 = (u64)v275 >> 1ull;
+				const u64 v340 = (u64)v339 >> v213;
+				const u64 v341 = v211 ? 0ull : v340;
+				const u64 v342 = (u64)v338 | v341;
+				const u64 v343 = (u64)((u64)v125 * (u64)v342);
+				const u64 v344 = (u64)((u64)v343 + (u64)v299);
+				const u64 v345 = (u64)((u64)v344 << (u64)2ull);
+				const i64 v346 = (i64)v345;
+				const i64 v347 = (i64)v346 >> 22;
+				const f64 v348 = (f64)v347;
+				const f64 v349 = v348 * 0x1p-42;
+				const u64 v350 = (u64)((u64)v344 << (u64)22ull);
+				const u64 v351 = (u64)v296 >> 42ull;
+				const u64 v352 = (u64)v350 | v351;
+				const u64 v353 = (u64)v352 & 4398046511103ull;
+				const i64 v354 = (i64)v353;
+				const f64 v355 = (f64)v354;
+				const f64 v356 = v355 * 0x1p-84;
+				const f64 v357 = v349 + v356;
+				const f64 v358 = v357 - v349;
+				const f64 v359 = v357 - v358;
+				const f64 v360 = v349 - v359;
+				const f64 v361 = v356 - v358;
+				const f64 v362 = v360 + v361;
+				const u64 v363 = (u64)v296 & 4398046511103ull;
+				const i64 v364 = (i64)v363;
+				const f64 v365 = (f64)v364;
+				const f64 v366 = v365 * 0x1p-126;
+				const f64 v367 = v366 + v362;
+				const f64 v368 = v357 + v367;
+				const f64 v369 = v368 - v357;
+				const f64 v370 = v368 - v369;
+				const f64 v371 = v357 - v370;
+				const f64 v372 = v367 - v369;
+				const f64 v373 = v371 + v372;
+				const u64 v374 = to_bits(v368);
+				const u64 v375 = (u64)v374 & 18446744073575333888ull;
+				const f64 v376 = from_bits(v375);
+				const f64 v377 = v368 - v376;
+				const f64 v378 = v368 * 0x1.921fb54442d18p+00;
+				const f64 v379 = -v378;
+				const f64 v380 = v376 * 0x1.921fb5p+00;
+				const f64 v381 = v380 + v379;
+				const f64 v382 = v376 * 0x1.110b46p-26;
+				const f64 v383 = v382 + v381;
+				const f64 v384 = v377 * 0x1.921fb5p+00;
+				const f64 v385 = v384 + v383;
+				const f64 v386 = v377 * 0x1.110b46p-26;
+				const f64 v387 = v386 + v385;
+				const f64 v388 = v368 * 0x1.1a62633145c07p-54;
+				const f64 v389 = v388 + v387;
+				const f64 v390 = v373 * 0x1.921fb54442d18p+00;
+				const f64 v391 = v390 + v389;
+				const f64 v392 = v378 + v391;
+				const f64 v393 = v392 - v378;
+				const f64 v394 = v391 - v393;
+				const u64 v395 = (u64)((u64)v344 + (u64)2305843009213693952ull);
+				const u64 v396 = (u64)v395 >> 62ull;
+				const u32 v397 = (u32)v396;
+				w6 = v392;
+				w7 = v394;
+				w5 = v397;
+			}
+			const f64 v398 = w6;
+			const f64 v399 = w7;
+			const u32 v400 = w5;
+			const u32 v401 = (u32)((u32)v400 + (u32)1u);
+			const f64 v402 = v398 * v398;
+			const f64 v403 = (-0x1p-01) * v402;
+			const f64 v404 = 0x1p+00 + v403;
+			const f64 v405 = v404 - 0x1p+00;
+			const f64 v406 = v403 - v405;
+			const f64 v407 = (-0x1.ab179e142676cp-41) * v402;
+			const f64 v408 = v407 + 0x1.61217eaffbfdbp-33;
+			const f64 v409 = v408 * v402;
+			const f64 v410 = v409 + (-0x1.ae64541251e39p-26);
+			const f64 v411 = v410 * v402;
+			const f64 v412 = v411 + 0x1.71de3a5460533p-19;
+			const f64 v413 = v412 * v402;
+			const f64 v414 = v413 + (-0x1.a01a01a019936p-13);
+			const f64 v415 = v414 * v402;
+			const f64 v416 = v415 + 0x1.111111111111p-07;
+			const f64 v417 = v416 * v402;
+			const f64 v418 = v417 + (-0x1.5555555555555p-03);
+			const f64 v419 = v398 * v402;
+			const f64 v420 = v399 * v404;
+			const f64 v421 = v419 * v418;
+			const f64 v422 = v421 + v420;
+			const f64 v423 = (-0x1.907d724680cf5p-37) * v402;
+			const f64 v424 = v423 + 0x1.1eeb68a508534p-29;
+			const f64 v425 = v424 * v402;
+			const f64 v426 = v425 + (-0x1.27e4fa179895fp-22);
+			const f64 v427 = v426 * v402;
+			const f64 v428 = v427 + 0x1.a01a019f4e7d9p-16;
+			const f64 v429 = v428 * v402;
+			const f64 v430 = v429 + (-0x1.6c16c16c16966p-10);
+			const f64 v431 = v430 * v402;
+			const f64 v432 = v431 + 0x1.5555555555555p-05;
+			const f64 v433 = v402 * v402;
+			const f64 v434 = -v398;
+			const f64 v435 = v434 * v399;
+			const f64 v436 = v433 * v432;
+			const f64 v437 = v436 + v435;
+			const f64 v438 = v406 + v437;
+			const u32 v439 = (u32)v401 & 1u;
+			const bool v440 = v439 == 0u;
+			const f64 v441 = v404 + v438;
+			const f64 v442 = v398 + v422;
+			const f64 v443 = v440 ? v442 : v441;
+			const u32 v444 = (u32)v401 & 2u;
+			const bool v445 = v444 == 0u;
+			const f64 v446 = -v443;
+			const f64 v447 = v445 ? v443 : v446;
+			const bool v448 = v93 < from_bits(9218868437227405312ull);
+			const f64 v449 = v448 ? v447 : from_bits(9221120237041090560ull);
+			const f64 v450 = v91 * v449;
+			const f64 v451 = v450 * v79;
+			const f64 v452 = v450 * v80;
+			const f64 v453 = v450 * v81;
+			w8 = 0u;
+			w8 = v99;
+			w9 = v101;
+			w10 = 0x0p+00;
+			w9 = v119;
+			w10 = v121;
+			if (v122) {
+				const u64 v454 = to_bits(v93);
+				const u64 v455 = (u64)v454 & 4503599627370495ull;
+				const u64 v456 = (u64)v455 | 4503599627370496ull;
+				const u64 v457 = (u64)v454 >> 52ull;
+				const u64 v458 = (u64)((u64)v457 + (u64)18446744073709550603ull);
+				const u64 v459 = (u64)v458 >> 6ull;
+				const u64 v460 = (u64)v458 & 63ull;
+				const u64 v461 = (u64)((u64)v459 + (u64)3ull);
+				const bool v462 = v461 == 1ull;
+				const bool v463 = v461 == 2ull;
+				const bool v464 = v461 == 3ull;
+				const bool v465 = v461 == 4ull;
+				const bool v466 = v461 == 5ull;
+				const bool v467 = v461 == 6ull;
+				const bool v468 = v461 == 7ull;
+				const bool v469 = v461 == 8ull;
+				const bool v470 = v461 == 9ull;
+				const bool v471 = v461 == 10ull;
+				const bool v472 = v461 == 11ull;
+				const bool v473 = v461 == 12ull;
+				const bool v474 = v461 == 13ull;
+				const bool v475 = v461 == 14ull;
+				const bool v476 = v461 == 15ull;
+				const bool v477 = v461 == 16ull;
+				const bool v478 = v461 == 17ull;
+				const bool v479 = v461 == 18ull;
+				const bool v480 = v461 == 19ull;
+				const u64 v481 = v480 ? 6197850593633725355ull : 0ull;
+				const u64 v482 = v479 ? 7780917995555872008ull : v481;
+				const u64 v483 = v478 ? 4397547296490951402ull : v482;
+				const u64 v484 = v477 ? 8441921394348257659ull : v483;
+				const u64 v485 = v476 ? 5712322887342352941ull : v484;
+				const u64 v486 = v475 ? 7869616827067468215ull : v485;
+				const u64 v487 = v474 ? 17235013589178936607ull : v486;
+				const u64 v488 = v473 ? 2303758334597371919ull : v487;
+				const u64 v489 = v472 ? 11278244420634880059ull : v488;
+				const u64 v490 = v471 ? 4148332274289687028ull : v489;
+				const u64 v491 = v470 ? 16833452818741296705ull : v490;
+				const u64 v492 = v469 ? 16754012890938950788ull : v491;
+				const u64 v493 = v468 ? 18311050168422213438ull : v492;
+				const u64 v494 = v467 ? 452944820249399836ull : v493;
+				const u64 v495 = v466 ? 13196794004601950944ull : v494;
+				const u64 v496 = v465 ? 18325537948574664033ull : v495;
+				const u64 v497 = v464 ? 15808362127397457985ull : v496;
+				const u64 v498 = v463 ? 18169587780923219392ull : v497;
+				const u64 v499 = v462 ? 11743562013128004905ull : v498;
+				const u64 v500 = (u64)((u64)v459 + (u64)2ull);
+				const bool v501 = v500 == 1ull;
+				const bool v502 = v500 == 2ull;
+				const bool v503 = v500 == 3ull;
+				const bool v504 = v500 == 4ull;
+				const bool v505 = v500 == 5ull;
+				const bool v506 = v500 == 6ull;
+				const bool v507 = v500 == 7ull;
+				const bool v508 = v500 == 8ull;
+				const bool v509 = v500 == 9ull;
+				const bool v510 = v500 == 10ull;
+				const bool v511 = v500 == 11ull;
+				const bool v512 = v500 == 12ull;
+				const bool v513 = v500 == 13ull;
+				const bool v514 = v500 == 14ull;
+				const bool v515 = v500 == 15ull;
+				const bool v516 = v500 == 16ull;
+				const bool v517 = v500 == 17ull;
+				const bool v518 = v500 == 18ull;
+				const bool v519 = v500 == 19ull;
+				const u64 v520 = v519 ? 6197850593633725355ull : 0ull;
+				const u64 v521 = v518 ? 7780917995555872008ull : v520;
+				const u64 v522 = v517 ? 4397547296490951402ull : v521;
+				const u64 v523 = v516 ? 8441921394348257659ull : v522;
+				const u64 v524 = v515 ? 5712322887342352941ull : v523;
+				const u64 v525 = v514 ? 7869616827067468215ull : v524;
+				const u64 v526 = v513 ? 17235013589178936607ull : v525;
+				const u64 v527 = v512 ? 2303758334597371919ull : v526;
+				const u64 v528 = v511 ? 11278244420634880059ull : v527;
+				const u64 v529 = v510 ? 4148332274289687028ull : v528;
+				const u64 v530 = v509 ? 16833452818741296705ull : v529;
+				const u64 v531 = v508 ? 16754012890938950788ull : v530;
+				const u64 v532 = v507 ? 18311050168422213438ull : v531;
+				const u64 v533 = v506 ? 452944820249399836ull : v532;
+				const u64 v534 = v505 ? 13196794004601950944ull : v533;
+				const u64 v535 = v504 ? 18325537948574664033ull : v534;
+				const u64 v536 = v503 ? 15808362127397457985ull : v535;
+				const u64 v537 = v502 ? 18169587780923219392ull : v536;
+				const u64 v538 = v501 ? 11743562013128004905ull : v537;
+				const u64 v539 = (u64)((u64)v538 << (u64)v460);
+				const u64 v540 = (u64)v499 >> 1ull;
+				const u64 v541 = (u64)((u64)63ull - (u64)v460);
+				const bool v542 = 63ull < v541;
+				const u64 v543 = (u64)v541 & 63ull;
+				const u64 v544 = v542 ? 63ull : v543;
+				const u64 v545 = (u64)v540 >> v544;
+				const u64 v546 = v542 ? 0ull : v545;
+				const u64 v547 = (u64)v539 | v546;
+				const u64 v548 = (u64)v456 >> 32ull;
+				const u64 v549 = (u64)v547 & 4294967295ull;
+				const u64 v550 = (u64)((u64)v548 * (u64)v549);
+				const u64 v551 = (u64)v456 & 4294967295ull;
+				const u64 v552 = (u64)((u64)v551 * (u64)v549);
+				const u64 v553 = (u64)v552 >> 32ull;
+				const u64 v554 = (u64)((u64)v550 + (u64)v553);
+				const u64 v555 = (u64)v547 >> 32ull;
+				const u64 v556 = (u64)((u64)v551 * (u64)v555);
+				const u64 v557 = (u64)v554 & 4294967295ull;
+				const u64 v558 = (u64)((u64)v556 + (u64)v557);
+				const u64 v559 = (u64)((u64)v548 * (u64)v555);
+				const u64 v560 = (u64)v554 >> 32ull;
+				const u64 v561 = (u64)((u64)v559 + (u64)v560);
+				const u64 v562 = (u64)v558 >> 32ull;
+				const u64 v563 = (u64)((u64)v561 + (u64)v562);
+				const u64 v564 = (u64)((u64)v456 * (u64)v547);
+				const bool v565 = v564 < 0ull;
+				const u64 v566 = (u64)((u64)v563 + (u64)1ull);
+				const u64 v567 = v565 ? v566 : v563;
+				const u64 v568 = (u64)((u64)v459 + (u64)1ull);
+				const bool v569 = v568 == 1ull;
+				const bool v570 = v568 == 2ull;
+				const bool v571 = v568 == 3ull;
+				const bool v572 = v568 == 4ull;
+				const bool v573 = v568 == 5ull;
+				const bool v574 = v568 == 6ull;
+				const bool v575 = v568 == 7ull;
+				const bool v576 = v568 == 8ull;
+				const bool v577 = v568 == 9ull;
+				const bool v578 = v568 == 10ull;
+				const bool v579 = v568 == 11ull;
+				const bool v580 = v568 == 12ull;
+				const bool v581 = v568 == 13ull;
+				const bool v582 = v568 == 14ull;
+				const bool v583 = v568 == 15ull;
+				const bool v584 = v568 == 16ull;
+				const bool v585 = v568 == 17ull;
+				const bool v586 = v568 == 18ull;
+				const bool v587 = v568 == 19ull;
+				const u64 v588 = v587 ? 6197850593633725355ull : 0ull;
+				const u64 v589 = v586 ? 7780917995555872008ull : v588;
+				const u64 v590 = v585 ? 4397547296490951402ull : v589;
+				const u64 v591 = v584 ? 8441921394348257659ull : v590;
+				const u64 v592 = v583 ? 5712322887342352941ull : v591;
+				const u64 v593 = v582 ? 7869616827067468215ull : v592;
+				const u64 v594 = v581 ? 17235013589178936607ull : v593;
+				const u64 v595 = v580 ? 2303758334597371919ull : v594;
+				const u64 v596 = v579 ? 11278244420634880059ull : v595;
+				const u64 v597 = v578 ? 4148332274289687028ull : v596;
+				const u64 v598 = v577 ? 16833452818741296705ull : v597;
+				const u64 v599 = v576 ? 16754012890938950788ull : v598;
+				const u64 v600 = v575 ? 18311050168422213438ull : v599;
+				const u64 v601 = v574 ? 452944820249399836ull : v600;
+				const u64 v602 = v573 ? 13196794004601950944ull : v601;
+				const u64 v603 = v572 ? 18325537948574664033ull : v602;
+				const u64 v604 = v571 ? 15808362127397457985ull : v603;
+				const u64 v605 = v570 ? 18169587780923219392ull : v604;
+				const u64 v606 = v569 ? 11743562013128004905ull : v605;
+				const u64 v607 = (u64)((u64)v606 << (u64)v460);
+				const u64 v608 = (u64)v538 >> 1ull;
+				const u64 v609 = (u64)v608 >> v544;
+				const u64 v610 = v542 ? 0ull : v609;
+				const u64 v611 = (u64)v607 | v610;
+				const u64 v612 = (u64)v611 & 4294967295ull;
+				const u64 v613 = (u64)((u64)v548 * (u64)v612);
+				const u64 v614 = (u64)((u64)v551 * (u64)v612);
+				const u64 v615 = (u64)v614 >> 32ull;
+				const u64 v616 = (u64)((u64)v613 + (u64)v615);
+				const u64 v617 = (u64)v611 >> 32ull;
+				const u64 v618 = (u64)((u64)v551 * (u64)v617);
+				const u64 v619 = (u64)v616 & 4294967295ull;
+				const u64 v620 = (u64)((u64)v618 + (u64)v619);
+				const u64 v621 = (u64)((u64)v548 * (u64)v617);
+				const u64 v622 = (u64)v616 >> 32ull;
+				const u64 v623 = (u64)((u64)v621 + (u64)v622);
+				const u64 v624 = (u64)v620 >> 32ull;
+				const u64 v625 = (u64)((u64)v623 + (u64)v624);
+				const u64 v626 = (u64)((u64)v456 * (u64)v611);
+				const u64 v627 = (u64)((u64)v626 + (u64)v567);
+				const bool v628 = v627 < v567;
+				const u64 v629 = (u64)((u64)v625 + (u64)1ull);
+				const u64 v630 = v628 ? v629 : v625;
+				const bool v631 = v459 == 1ull;
+				const bool v632 = v459 == 2ull;
+				const bool v633 = v459 == 3ull;
+				const bool v634 = v459 == 4ull;
+				const bool v635 = v459 == 5ull;
+				const bool v636 = v459 == 6ull;
+				const bool v637 = v459 == 7ull;
+				const bool v638 = v459 == 8ull;
+				const bool v639 = v459 == 9ull;
+				const bool v640 = v459 == 10ull;
+				const bool v641 = v459 == 11ull;
+				const bool v642 = v459 == 12ull;
+				const bool v643 = v459 == 13ull;
+				const bool v644 = v459 == 14ull;
+				const bool v645 = v459 == 15ull;
+				const bool v646 = v459 == 16ull;
+				const bool v647 = v459 == 17ull;
+				const bool v648 = v459 == 18ull;
+				const bool v649 = v459 == 19ull;
+				const u64 v650 = v649 ? 6197850593633725355ull : 0ull;
+				const u64 v651 = v648 ? 7780917995555872008ull : v650;
+				const u64 v652 = v647 ? 4397547296490951402ull : v651;
+				const u64 v653 = v646 ? 8441921394348257659ull : v652;
+				const u64 v654 = v645 ? 5712322887342352941ull : v653;
+				const u64 v655 = v644 ? 7869616827067468215ull : v654;
+				const u64 v656 = v643 ? 17235013589178936607ull : v655;
+				const u64 v657 = v642 ? 2303758334597371919ull : v656;
+				const u64 v658 = v641 ? 11278244420634880059ull : v657;
+				const u64 v659 = v640 ? 4148332274289687028ull : v658;
+				const u64 v660 = v639 ? 16833452818741296705ull : v659;
+				const u64 v661 = v638 ? 16754012890938950788ull : v660;
+				const u64 v662 = v637 ? 18311050168422213438ull : v661;
+				const u64 v663 = v636 ? 452944820249399836ull : v662;
+				const u64 v664 = v635 ? 13196794004601950944ull : v663;
+				const u64 v665 = v634 ? 18325537948574664033ull : v664;
+				const u64 v666 = v633 ? 15808362127397457985ull : v665;
+				const u64 v667 = v632 ? 18169587780923219392ull : v666;
+				const u64 v668 = v631 ? 11743562013128004905ull : v667;
+				const u64 v669 = (u64)((u64)v668 << (u64)v460);
+				const u64 v670 = (u64)v606 >> 1ull;
+				const u64 v671 = (u64)v670 >> v544;
+				const u64 v672 = v542 ? 0ull : v671;
+				const u64 v673 = (u64)v669 | v672;
+				const u64 v674 = (u64)((u64)v456 * (u64)v673);
+				const u64 v675 = (u64)((u64)v674 + (u64)v630);
+				const u64 v676 = (u64)((u64)v675 << (u64)2ull);
+				const i64 v677 = (i64)v676;
+				const i64 v678 = (i64)v677 >> 22;
+				const f64 v679 = (f64)v678;
+				const f64 v680 = v679 * 0x1p-42;
+				const u64 v681 = (u64)((u64)v675 << (u64)22ull);
+				const u64 v682 = (u64)v627 >> 42ull;
+				const u64 v683 = (u64)v681 | v682;
+				const u64 v684 = (u64)v683 & 4398046511103ull;
+				const i64 v685 = (i64)v684;
+				const f64 v686 = (f64)v685;
+				const f64 v687 = v686 * 0x1p-84;
+				const f64 v688 = v680 + v687;
+				const f64 v689 = v688 - v680;
+				const f64 v690 = v688 - v689;
+				const f64 v691 = v680 - v690;
+				const f64 v692 = v687 - v689;
+				const f64 v693 = v691 + v692;
+				const u64 v694 = (u64)v627 & 4398046511103ull;
+				const i64 v695 = (i64)v694;
+				const f64 v696 = (f64)v695;
+				const f64 v697 = v696 * 0x1p-126;
+				const f64 v698 = v697 + v693;
+				const f64 v699 = v688 + v698;
+				const f64 v700 = v699 - v688;
+				const f64 v701 = v699 - v700;
+				const f64 v702 = v688 - v701;
+				const f64 v703 = v698 - v700;
+				const f64 v704 = v702 + v703;
+				const u64 v705 = to_bits(v699);
+				const u64 v706 = (u64)v705 & 18446744073575333888ull;
+				const f64 v707 = from_bits(v706);
+				const f64 v708 = v699 - v707;
+				const f64 v709 = v699 * 0x1.921fb54442d18p+00;
+				const f64 v710 = -v709;
+				const f64 v711 = v707 * 0x1.921fb5p+00;
+				const f64 v712 = v711 + v710;
+				const f64 v713 = v707 * 0x1.110b46p-26;
+				const f64 v714 = v713 + v712;
+				const f64 v715 = v708 * 0x1.921fb5p+00;
+				const f64 v716 = v715 + v714;
+				const f64 v717 = v708 * 0x1.110b46p-26;
+				const f64 v718 = v717 + v716;
+				const f64 v719 = v699 * 0x1.1a62633145c07p-54;
+				const f64 v720 = v719 + v718;
+				const f64 v721 = v704 * 0x1.921fb54442d18p+00;
+				const f64 v722 = v721 + v720;
+				const f64 v723 = v709 + v722;
+				const f64 v724 = v723 - v709;
+				const f64 v725 = v722 - v724;
+				const u64 v726 = (u64)((u64)v675 + (u64)2305843009213693952ull);
+				const u64 v727 = (u64)v726 >> 62ull;
+				const u32 v728 = (u32)v727;
+				w9 = v723;
+				w10 = v725;
+				w8 = v728;
+			}
+			const f64 v729 = w9;
+			const f64 v730 = w10;
+			const u32 v731 = w8;
+			const u64 v732 = to_bits(v92);
+			const i64 v733 = (i64)v732;
+			const bool v734 = v733 < 0;
+			const f64 v735 = v729 * v729;
+			const f64 v736 = (-0x1p-01) * v735;
+			const f64 v737 = 0x1p+00 + v736;
+			const f64 v738 = v737 - 0x1p+00;
+			const f64 v739 = v736 - v738;
+			const f64 v740 = (-0x1.ab179e142676cp-41) * v735;
+			const f64 v741 = v740 + 0x1.61217eaffbfdbp-33;
+			const f64 v742 = v741 * v735;
+			const f64 v743 = v742 + (-0x1.ae64541251e39p-26);
+			const f64 v744 = v743 * v735;
+			const f64 v745 = v744 + 0x1.71de3a5460533p-19;
+			const f64 v746 = v745 * v735;
+			const f64 v747 = v746 + (-0x1.a01a01a019936p-13);
+			const f64 v748 = v747 * v735;
+			const f64 v749 = v748 + 0x1.111111111111p-07;
+			const f64 v750 = v749 * v735;
+			const f64 v751 = v750 + (-0x1.5555555555555p-03);
+			const f64 v752 = v729 * v735;
+			const f64 v753 = v730 * v737;
+			const f64 v754 = v752 * v751;
+			const f64 v755 = v754 + v753;
+			const f64 v756 = (-0x1.907d724680cf5p-37) * v735;
+			const f64 v757 = v756 + 0x1.1eeb68a508534p-29;
+			const f64 v758 = v757 * v735;
+			const f64 v759 = v758 + (-0x1.27e4fa179895fp-22);
+			const f64 v760 = v759 * v735;
+			const f64 v761 = v760 + 0x1.a01a019f4e7d9p-16;
+			const f64 v762 = v761 * v735;
+			const f64 v763 = v762 + (-0x1.6c16c16c16966p-10);
+			const f64 v764 = v763 * v735;
+			const f64 v765 = v764 + 0x1.5555555555555p-05;
+			const f64 v766 = v735 * v735;
+			const f64 v767 = -v729;
+			const f64 v768 = v767 * v730;
+			const f64 v769 = v766 * v765;
+			const f64 v770 = v769 + v768;
+			const f64 v771 = v739 + v770;
+			const u32 v772 = (u32)v731 & 1u;
+			const bool v773 = v772 == 0u;
+			const f64 v774 = v737 + v771;
+			const f64 v775 = v729 + v755;
+			const f64 v776 = v773 ? v775 : v774;
+			const u32 v777 = (u32)v731 & 2u;
+			const bool v778 = v777 == 0u;
+			const f64 v779 = -v776;
+			const f64 v780 = v778 ? v776 : v779;
+			const f64 v781 = -v780;
+			const f64 v782 = v734 ? v781 : v780;
+			const f64 v783 = v448 ? v782 : from_bits(9221120237041090560ull);
+			const f64 v784 = v91 * v783;
+			const f64 v785 = v784 * v84;
+			const f64 v786 = v784 * v87;
+			const f64 v787 = v784 * v90;
+			const f64 v788 = v451 + v785;
+			const f64 v789 = v452 + v786;
+			const f64 v790 = v453 + v787;
+			const f64 v791 = 0x1p+00 - v50;
+			const f64 v792 = sqrt(v791);
+			const f64 v793 = v792 * v42;
+			const f64 v794 = v792 * v43;
+			const f64 v795 = v792 * v44;
+			const f64 v796 = v788 + v793;
+			const f64 v797 = v789 + v794;
+			const f64 v798 = v790 + v795;
+			const f64 v799 = v796 * v796;
+			const bool v800 = v799 < 0x1.87e92154ef7acp-665;
+			const f64 v801 = 0x1p+00 / v796;
+			const f64 v802 = v800 ? 0x1.249ad2594c37dp+332 : v801;
+			const f64 v803 = v797 * v797;
+			const bool v804 = v803 < 0x1.87e92154ef7acp-665;
+			const f64 v805 = 0x1p+00 / v797;
+			const f64 v806 = v804 ? 0x1.249ad2594c37dp+332 : v805;
+			const f64 v807 = v798 * v798;
+			const bool v808 = v807 < 0x1.87e92154ef7acp-665;
+			const f64 v809 = 0x1p+00 / v798;
+			const f64 v810 = v808 ? 0x1.249ad2594c37dp+332 : v809;
+			w11 = 0;
+			w12 = 0x0p+00;
+			w13 = (-1);
+			w14 = 0x1.7e43c8800759cp+996;
+			w15 = 0;
+			for (;;) {
+				const i64 v812 = w15;
+				const bool v813 = v812 < p.view[1].len[0];
+				if (v813) {
+				} else {
+					goto after811;
+				}
+				if (strays(p.h, check, quick1, 1, 2, v812)) { return; }
+				const struct { const f64 *at; } element814 = {(const f64 *)at1(p, check, field1, v812)};
+				const f64 v815 = element814.at[0];
+				const f64 v816 = element814.at[1];
+				const f64 v817 = element814.at[2];
+				const f64 v818 = element814.at[3];
+				const f64 v819 = element814.at[4];
+				const f64 v820 = element814.at[5];
+				const struct { const i32 *at; } element821 = {(const i32 *)at1(p, check, field1, v812)};
+				const i32 v822 = element821.at[12];
+				const i32 v823 = element821.at[13];
+				const i32 v824 = element821.at[14];
+				const f64 v825 = w14;
+				const f64 v826 = v815 - v39;
+				const f64 v827 = v826 * v802;
+				const f64 v828 = v818 - v39;
+				const f64 v829 = v828 * v802;
+				const bool v830 = v827 < v829;
+				const bool v831 = v829 < v827;
+				const bool v832 = v827 == v829;
+				const u64 v833 = to_bits(v827);
+				const u64 v834 = to_bits(v829);
+				const u64 v835 = (u64)v833 | v834;
+				const f64 v836 = from_bits(v835);
+				const f64 v837 = v827 + v829;
+				const f64 v838 = v832 ? v836 : v837;
+				const f64 v839 = v831 ? v829 : v838;
+				const f64 v840 = v830 ? v827 : v839;
+				const bool v841 = 0x0p+00 < v840;
+				const bool v842 = v840 < 0x0p+00;
+				const bool v843 = 0x0p+00 == v840;
+				const f64 v844 = 0x0p+00 + v840;
+				const f64 v845 = v843 ? 0x0p+00 : v844;
+				const f64 v846 = v841 ? v840 : v845;
+				const f64 v847 = v842 ? 0x0p+00 : v846;
+				const u64 v848 = (u64)v833 & v834;
+				const f64 v849 = from_bits(v848);
+				const f64 v850 = v832 ? v849 : v837;
+				const f64 v851 = v830 ? v829 : v850;
+				const f64 v852 = v831 ? v827 : v851;
+				const bool v853 = v825 < v852;
+				const bool v854 = v852 < v825;
+				const bool v855 = v825 == v852;
+				const u64 v856 = to_bits(v825);
+				const u64 v857 = to_bits(v852);
+				const u64 v858 = (u64)v856 | v857;
+				const f64 v859 = from_bits(v858);
+				const f64 v860 = v825 + v852;
+				const f64 v861 = v855 ? v859 : v860;
+				const f64 v862 = v854 ? v852 : v861;
+				const f64 v863 = v853 ? v825 : v862;
+				const f64 v864 = v816 - v40;
+				const f64 v865 = v864 * v806;
+				const f64 v866 = v819 - v40;
+				const f64 v867 = v866 * v806;
+				const bool v868 = v865 < v867;
+				const bool v869 = v867 < v865;
+				const bool v870 = v865 == v867;
+				const u64 v871 = to_bits(v865);
+				const u64 v872 = to_bits(v867);
+				const u64 v873 = (u64)v871 | v872;
+				const f64 v874 = from_bits(v873);
+				const f64 v875 = v865 + v867;
+				const f64 v876 = v870 ? v874 : v875;
+				const f64 v877 = v869 ? v867 : v876;
+				const f64 v878 = v868 ? v865 : v877;
+				const bool v879 = v847 < v878;
+				const bool v880 = v878 < v847;
+				const bool v881 = v847 == v878;
+				const u64 v882 = to_bits(v847);
+				const u64 v883 = to_bits(v878);
+				const u64 v884 = (u64)v882 & v883;
+				const f64 v885 = from_bits(v884);
+				const f64 v886 = v847 + v878;
+				const f64 v887 = v881 ? v885 : v886;
+				const f64 v888 = v879 ? v878 : v887;
+				const f64 v889 = v880 ? v847 : v888;
+				const u64 v890 = (u64)v871 & v872;
+				const f64 v891 = from_bits(v890);
+				const f64 v892 = v870 ? v891 : v875;
+				const f64 v893 = v868 ? v867 : v892;
+				const f64 v894 = v869 ? v865 : v893;
+				const bool v895 = v863 < v894;
+				const bool v896 = v894 < v863;
+				const bool v897 = v863 == v894;
+				const u64 v898 = to_bits(v863);
+				const u64 v899 = to_bits(v894);
+				const u64 v900 = (u64)v898 | v899;
+				const f64 v901 = from_bits(v900);
+				const f64 v902 = v863 + v894;
+				const f64 v903 = v897 ? v901 : v902;
+				const f64 v904 = v896 ? v894 : v903;
+				const f64 v905 = v895 ? v863 : v904;
+				const f64 v906 = v817 - v41;
+				const f64 v907 = v906 * v810;
+				const f64 v908 = v820 - v41;
+				const f64 v909 = v908 * v810;
+				const bool v910 = v907 < v909;
+				const bool v911 = v909 < v907;
+				const bool v912 = v907 == v909;
+				const u64 v913 = to_bits(v907);
+				const u64 v914 = to_bits(v909);
+				const u64 v915 = (u64)v913 | v914;
+				const f64 v916 = from_bits(v915);
+				const f64 v917 = v907 + v909;
+				const f64 v918 = v912 ? v916 : v917;
+				const f64 v919 = v911 ? v909 : v918;
+				const f64 v920 = v910 ? v907 : v919;
+				const bool v921 = v889 < v920;
+				const bool v922 = v920 < v889;
+				const bool v923 = v889 == v920;
+				const u64 v924 = to_bits(v889);
+				const u64 v925 = to_bits(v920);
+				const u64 v926 = (u64)v924 & v925;
+				const f64 v927 = from_bits(v926);
+				const f64 v928 = v889 + v920;
+				const f64 v929 = v923 ? v927 : v928;
+				const f64 v930 = v921 ? v920 : v929;
+				const f64 v931 = v922 ? v889 : v930;
+				const u64 v932 = (u64)v913 & v914;
+				const f64 v933 = from_bits(v932);
+				const f64 v934 = v912 ? v933 : v917;
+				const f64 v935 = v910 ? v909 : v934;
+				const f64 v936 = v911 ? v907 : v935;
+				const bool v937 = v905 < v936;
+				const bool v938 = v936 < v905;
+				const bool v939 = v905 == v936;
+				const u64 v940 = to_bits(v905);
+				const u64 v941 = to_bits(v936);
+				const u64 v942 = (u64)v940 | v941;
+				const f64 v943 = from_bits(v942);
+				const f64 v944 = v905 + v936;
+				const f64 v945 = v939 ? v943 : v944;
+				const f64 v946 = v938 ? v936 : v945;
+				const f64 v947 = v937 ? v905 : v946;
+				const bool v948 = v931 <= v947;
+				if (v948) {
+					const idx v949 = (idx)v822;
+					const idx v950 = (idx)v823;
+					for (idx i951 = v949; i951 < v950; i951++) {
+						if (strays(p.h, check, quick0, 0, 3, i951)) { return; }
+						const f64 v953 = *(const f64 *)at0(p, check, field0, i951);
+						const f64 v954 = *(const f64 *)(at0(p, check, field0, i951) + 8);
+						const f64 v955 = *(const f64 *)(at0(p, check, field0, i951) + 16);
+						const f64 v956 = *(const f64 *)(at0(p, check, field0, i951) + 24);
+						const f64 v957 = *(const f64 *)(at0(p, check, field0, i951) + 32);
+						const f64 v958 = *(const f64 *)(at0(p, check, field0, i951) + 40);
+						const f64 v959 = *(const f64 *)(at0(p, check, field0, i951) + 48);
+						const f64 v960 = *(const f64 *)(at0(p, check, field0, i951) + 56);
+						const f64 v961 = *(const f64 *)(at0(p, check, field0, i951) + 64);
+						const f64 v962 = v39 - v953;
+						const f64 v963 = v40 - v954;
+						const f64 v964 = v41 - v955;
+						const f64 v965 = v797 * v961;
+						const f64 v966 = v798 * v960;
+						const f64 v967 = v965 - v966;
+						const f64 v968 = v798 * v959;
+						const f64 v969 = v796 * v961;
+						const f64 v970 = v968 - v969;
+						const f64 v971 = v796 * v960;
+						const f64 v972 = v797 * v959;
+						const f64 v973 = v971 - v972;
+						const f64 v974 = v963 * v958;
+						const f64 v975 = v964 * v957;
+						const f64 v976 = v974 - v975;
+						const f64 v977 = v964 * v956;
+						const f64 v978 = v962 * v958;
+						const f64 v979 = v977 - v978;
+						const f64 v980 = v962 * v957;
+						const f64 v981 = v963 * v956;
+						const f64 v982 = v980 - v981;
+						const f64 v983 = v956 * v967;
+						const f64 v984 = v957 * v970;
+						const f64 v985 = v983 + v984;
+						const f64 v986 = v958 * v973;
+						const f64 v987 = v985 + v986;
+						const f64 v988 = v987 * v987;
+						const bool v989 = v988 < 0x1.87e92154ef7acp-665;
+						const f64 v990 = 0x1p+00 / v987;
+						const f64 v991 = v989 ? 0x1.249ad2594c37dp+332 : v990;
+						const f64 v992 = v962 * v967;
+						const f64 v993 = v963 * v970;
+						const f64 v994 = v992 + v993;
+						const f64 v995 = v964 * v973;
+						const f64 v996 = v994 + v995;
+						const f64 v997 = v796 * v976;
+						const f64 v998 = v797 * v979;
+						const f64 v999 = v997 + v998;
+						const f64 v1000 = v798 * v982;
+						const f64 v1001 = v999 + v1000;
+						const f64 v1002 = v959 * v976;
+						const f64 v1003 = v960 * v979;
+						const f64 v1004 = v1002 + v1003;
+						const f64 v1005 = v961 * v982;
+						const f64 v1006 = v1004 + v1005;
+						const f64 v1007 = v996 * v991;
+						const f64 v1008 = v1001 * v991;
+						const f64 v1009 = v1006 * v991;
+						const bool v1010 = (-0x1.ad7f29abcaf48p-24) <= v1007;
+						const bool v1011 = (-0x1.ad7f29abcaf48p-24) <= v1008;
+						const bool v1012 = (bool)v1010 & v1011;
+						const f64 v1013 = v1007 + v1008;
+						const bool v1014 = v1013 <= 0x1.000001ad7f29bp+00;
+						const bool v1015 = (bool)v1012 & v1014;
+						const bool v1016 = 0x0p+00 < v1009;
+						const bool v1017 = (bool)v1015 & v1016;
+						const f64 v1018 = v1017 ? v1009 : 0x1.7e43c8800759cp+996;
+						const f64 v1019 = w14;
+						const bool v1020 = v1018 < v1019;
+						const i64 v1021 = w13;
+						const i64 v1022 = v1020 ? i951 : v1021;
+						const f64 v1023 = v1020 ? v1018 : v1019;
+						w13 = v1022;
+						w14 = v1023;
+					}
+					const i64 v1024 = (i64)((u64)v812 + (u64)1);
+					w15 = v1024;
+				} else {
+					const idx v1025 = (idx)v824;
+					w15 = v1025;
+				}
+			}
+			after811:;
+			const i64 v1026 = w13;
+			const f64 v1027 = w14;
+			const bool v1028 = v1026 < 0;
+			if (v1028) {
+				w11 = (-1);
+				w12 = v1027;
+			} else {
+				const f64 v1029 = v1027 * v796;
+				const f64 v1030 = v1027 * v797;
+				const f64 v1031 = v1027 * v798;
+				const f64 v1032 = v39 + v1029;
+				const f64 v1033 = v40 + v1030;
+				const f64 v1034 = v41 + v1031;
+				if (strays(p.h, check, quick0, 0, 4, v1026)) { return; }
+				const f64 v1035 = *(const f64 *)(at0(p, check, field0, v1026) + 24);
+				const f64 v1036 = *(const f64 *)(at0(p, check, field0, v1026) + 32);
+				const f64 v1037 = *(const f64 *)(at0(p, check, field0, v1026) + 40);
+				const f64 v1038 = *(const f64 *)(at0(p, check, field0, v1026) + 48);
+				const f64 v1039 = *(const f64 *)(at0(p, check, field0, v1026) + 56);
+				const f64 v1040 = *(const f64 *)(at0(p, check, field0, v1026) + 64);
+				const f64 v1041 = v1036 * v1040;
+				const f64 v1042 = v1037 * v1039;
+				const f64 v1043 = v1041 - v1042;
+				const f64 v1044 = v1037 * v1038;
+				const f64 v1045 = v1035 * v1040;
+				const f64 v1046 = v1044 - v1045;
+				const f64 v1047 = v1035 * v1039;
+				const f64 v1048 = v1036 * v1038;
+				const f64 v1049 = v1047 - v1048;
+				const f64 v1050 = v1043 * v1043;
+				const f64 v1051 = v1046 * v1046;
+				const f64 v1052 = v1050 + v1051;
+				const f64 v1053 = v1049 * v1049;
+				const f64 v1054 = v1052 + v1053;
+				const f64 v1055 = sqrt(v1054);
+				const f64 v1056 = 0x1p+00 / v1055;
+				const f64 v1057 = v1056 * v1043;
+				const f64 v1058 = v1056 * v1046;
+				const f64 v1059 = v1056 * v1049;
+				const f64 v1060 = v1057 * v796;
+				const f64 v1061 = v1058 * v797;
+				const f64 v1062 = v1060 + v1061;
+				const f64 v1063 = v1059 * v798;
+				const f64 v1064 = v1062 + v1063;
+				const bool v1065 = 0x0p+00 < v1064;
+				const f64 v1066 = (-0x1p+00) * v1057;
+				const f64 v1067 = (-0x1p+00) * v1058;
+				const f64 v1068 = (-0x1p+00) * v1059;
+				const f64 v1069 = v1065 ? v1066 : v1057;
+				const f64 v1070 = v1065 ? v1067 : v1058;
+				const f64 v1071 = v1065 ? v1068 : v1059;
+				const f64 v1072 = v1069 * v1069;
+				const f64 v1073 = v1070 * v1070;
+				const f64 v1074 = v1071 * v1071;
+				const bool v1075 = v1073 <= v1072;
+				const bool v1076 = v1074 <= v1072;
+				const bool v1077 = (bool)v1075 & v1076;
+				const bool v1078 = v1074 <= v1073;
+				const idx v1079 = v1078 ? 1 : 2;
+				const idx v1080 = v1077 ? 0 : v1079;
+				const bool v1081 = v1080 == 0;
+				const bool v1082 = v1080 == 1;
+				const f64 v1083 = v1082 ? v1070 : v1071;
+				const f64 v1084 = v1081 ? v1069 : v1083;
+				const bool v1085 = v1084 < 0x0p+00;
+				const idx v1086 = (idx)((calc)v1080 * (calc)2);
+				const idx v1087 = (idx)((calc)v1086 + (calc)1);
+				const idx v1088 = v1085 ? v1087 : v1086;
+				if (strays(p.h, check, quick3, 3, 5, v1088)) { return; }
+				const i32 v1089 = *(const i32 *)at3(p, check, field3, v1088);
+				const idx v1090 = (idx)v1089;
+				w16 = v1090;
+				for (;;) {
+					const i64 v1092 = w16;
+					if (strays(p.h, check, quick2, 2, 6, v1092)) { return; }
+					const i32 v1093 = *(const i32 *)(at2(p, check, field2, v1092) + 16);
+					const bool v1094 = v1093 < (i32)0u;
+					if (v1094) {
+					} else {
+						goto after1091;
+					}
+					if (strays(p.h, check, quick2, 2, 7, v1092)) { return; }
+					const f64 v1095 = *(const f64 *)at2(p, check, field2, v1092);
+					const struct { const i32 *at; } element1096 = {(const i32 *)at2(p, check, field2, v1092)};
+					const i32 v1097 = element1096.at[2];
+					const i32 v1098 = element1096.at[3];
+					const idx v1099 = (idx)v1097;
+					const bool v1100 = v1099 == 0;
+					const bool v1101 = v1099 == 1;
+					const f64 v1102 = v1101 ? v1033 : v1034;
+					const f64 v1103 = v1100 ? v1032 : v1102;
+					const bool v1104 = v1103 < v1095;
+					const i64 v1105 = (i64)((u64)v1092 + (u64)1);
+					const idx v1106 = (idx)v1098;
+					const i64 v1107 = v1104 ? v1105 : v1106;
+					w16 = v1107;
+				}
+				after1091:;
+				const i64 v1108 = w16;
+				if (strays(p.h, check, quick2, 2, 8, v1108)) { return; }
+				const i32 v1109 = *(const i32 *)(at2(p, check, field2, v1108) + 16);
+				const idx v1110 = (idx)v1109;
+				w11 = v1110;
+				w12 = v1027;
+			}
+			const i64 v1111 = w11;
+			const f64 v1112 = w12;
+			const bool v1113 = v1111 < 0;
+			if (v1113) {
+				const f64 v1114 = w4;
+				const f64 v1115 = v1114 + 0x1p+00;
+				w4 = v1115;
+			} else {
+				if (strays(p.h, check, quick6, 6, 9, x, v1111)) { return; }
+				const struct { const f32 *at; } element1116 = {(const f32 *)at6(p, field6, x, v1111)};
+				const f32 v1117 = element1116.at[0];
+				const f32 v1118 = element1116.at[1];
+				const f32 v1119 = v1117 + 0x1p+00f;
+				const f32 v1120 = (f32)v1112;
+				const f32 v1121 = v1118 + v1120;
+				if (strays(p.h, check, quick6, 6, 10, x, v1111)) { return; }
+				*(Element<f32, 2> *)at6(p, field6, x, v1111) = {{(f32)v1119, (f32)v1121}};
+			}
+		}
+#pragma unroll 4
+		for (idx i1122 = 0; i1122 < p.view[6].len[1]; i1122++) {
+			if (strays(p.h, check, quick6, 6, 11, x, i1122)) { return; }
+			const struct { const f32 *at; } element1124 = {(const f32 *)at6(p, field6, x, i1122)};
+			const f32 v1125 = element1124.at[0];
+			const f32 v1126 = element1124.at[1];
+			const bool v1127 = v1125 < 0x1p+00f;
+			const f32 v1128 = v1127 ? 0x1p+00f : v1125;
+			const f32 v1129 = v1126 / v1128;
+			const f64 v1130 = (f64)v1129;
+			const f64 v1131 = v1130 / (f64)p.arg2;
+			const f64 v1132 = v1131 + 0x1p-01;
+			const f64 v1133 = floor(v1132);
+			const bool v1134 = v1133 < 0x1p+00;
+			const f64 v1135 = v1134 ? 0x1p+00 : v1133;
+			const f32 v1136 = (f32)v1135;
+			const f32 v1137 = (f32)v21;
+			const f32 v1138 = v1125 / v1137;
+			if (strays(p.h, check, quick6, 6, 12, x, i1122)) { return; }
+			*(Element<f32, 2> *)at6(p, field6, x, i1122) = {{(f32)v1138, (f32)v1136}};
+		}
+		const f64 v1139 = w4;
+		const f64 v1140 = v1139 / v21;
+		const f64 v1141 = v1140 * v20;
+		const f64 v1142 = v1141 / (f64)p.arg3;
+		sum7.add(v1142);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base, p.view[4].base, p.view[5].base, p.view[6].base);
+	}
+};
+
+SWEEP_ENTRY kernel_formFactors(const IN_PLACE Params p) {
+	Thread thread;
+	__shared__ u64 accumulator7[ACCUMULATOR];
+	thread.sum7.start(accumulator7);
+	sweep(thread, p);
+	thread.sum7.finish((u64 *)p.view[7].base, (int)p.h.lanes);
+}
+#endif
 
 //// kernel listen
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -1904,3 +3514,76 @@ ENTRY kernel_listen(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<8>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, x);
+		const Quick<1> quick0(check, 0);
+		const Quick<2> quick1(check, 1);
+		f64 w1;
+		w1 = 0x0p+00;
+#pragma unroll 4
+		for (idx i2 = 0; i2 < p.view[0].len[0]; i2++) {
+			if (strays(p.h, check, quick0, 0, 0, i2)) { return; }
+			const auto element4 = *(const Element<f32, 2> *)at0(p, check, field0, i2);
+			const f32 v5 = element4.at[0];
+			const f32 v6 = element4.at[1];
+			const f32 v7 = fabsf(v6);
+			const bool v8 = v7 < 0x1p+63f;
+			const i64 v9 = (i64)v6;
+			const i64 v10 = v8 ? v9 : (i64)9223372036854775808ull;
+			const bool v11 = v10 <= x;
+			if (v11) {
+				const i64 v12 = (i64)((u64)x - (u64)v10);
+				if (strays(p.h, check, quick1, 1, 1, v12, i2)) { return; }
+				const f32 v13 = *(const f32 *)at1(p, check, field1, v12, i2);
+				const f64 v14 = (f64)v5;
+				const f64 v15 = (f64)v13;
+				const f64 v16 = v14 * v15;
+				const f64 v17 = w1;
+				const f64 v18 = v17 + v16;
+				w1 = v18;
+			}
+		}
+		const f64 v19 = w1;
+		if (strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
+		*(f64 *)at2(p, field2, x) = (f64)v19;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_listen(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif

@@ -421,8 +421,8 @@ INLINE void prefetch(const char *p, u64 spacing) {
 	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 
-// These are the runtime's View, Axis and Items.
-typedef struct { i64 lo, hi, extent, origin, stride, gap_at, gap; } axis;
+// These are the runtime's View, Axis and Items, as package abi packs them.
+typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
 
@@ -604,6 +604,118 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
 
+#define SHARED INLINE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A checker is what the tests of one call have in common. The first stray of a
+// launch is noted in record, as in launch.FaultRecord.
+typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
+
+// A quick is the quick test of a Window, in a form that can stay in registers.
+typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
+
+INLINE quick_test quick_of(const checker *c, int field, int axis) {
+	if (!c->table[field]) return (quick_test){0};
+	const Window *w = windows_of(rule_of(c->table, c->fields, field)) + axis;
+	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
+}
+
+// beyond has the sign bit set in the lanes where i - lo is not in [0, last].
+INLINE vu64 beyond(vu64 i, vu64 lo, u64 last) {
+	vu64 distance = sub_u64(i, lo);
+	return or_u64(distance, sub_u64(splat_u64(last), distance));
+}
+
+// doubts has the sign bit set in the lanes that fail the quick test. The first lane's
+// item is (i0, i1, i2), and step apart from the next on the lane axis.
+INLINE vu64 doubts(const quick_test *q, vu64 i, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	vu64 found = beyond(i, splat_u64(q->lo), q->last);
+	if (!q->moves) return found;
+	return or_u64(found, beyond(i, ramp(q->low + q->slope[0] * i0 + q->slope[1] * i1 + q->slope[2] * i2, q->slope[lane_axis] * step), q->reach));
+}
+
+INLINE vbool signs(vu64 a) { return lt_i32(upper_halves(a), splat_u32(0)); }
+
+// note_stray lets the first thread write the record, and the others wait until it is whole.
+APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
+	i64 unused = 0;
+	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+		for (int a = 0; a < 3; a++) record[1 + a] = item[a], record[4 + a] = index[a];
+		__atomic_store_n(&record[0], (1ll << 31) + site, __ATOMIC_RELEASE);
+	}
+	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
+}
+
+// strays reports whether any lane of m touches an element that its item may not.
+APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
+	vu64 found = splat_u64(0);
+	for (int d = 0; d < dims; d++) {
+		const quick_test q = quick_of(c, field, d);
+		found = or_u64(found, doubts(&q, indices[d], i0, i1, i2, c->lane_axis, step));
+	}
+	ACTIVE(l, m & signs(found)) {
+		i64 item[3] = {i0, i1, i2}, index[3] = {0};
+		item[c->lane_axis] += l * step;
+		for (int d = 0; d < dims; d++) index[d] = LANE(i64, indices[d], l);
+		if (!allows(rule_of(c->table, c->fields, field), dims, item, index)) return note_stray(c->record, site, item, index), 1;
+	}
+	return 0;
+}
+
+
 // The strides of local memory are constants, so only one way of moving it is left.
 #define LOCAL(T) \
 	INLINE v##T load_local_##T(const char *p, u64 stride, vbool m, int full) { \
@@ -625,6 +737,12 @@ APART int kernel0(char *block, items range) {
 	f2.axes[2].stride = 1;
 	view f3 = ((const view *)block)[3]; // Below
 	f3.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 24);
+	const checker check = {record, record + 8, 4, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	const u64 unproved3 = check.table[3];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		for (u64 i1 = range.lo[1]; (i64)i1 < range.hi[1]; i1 += range.step[1]) {
 			for (u64 i2 = range.lo[2]; (i64)i2 < range.hi[2]; i2 += range.step[2]) {
@@ -749,48 +867,56 @@ APART int kernel0(char *block, items range) {
 							u64 v78 = v68 + v70, v78s = 0ull + v70s;
 							u64 v79 = i0 + v77;
 							u64 v80 = i1 + v78, v80s = 0ull + v78s;
+							if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v79), ramp(v80, v80s)}, m, i0, i1, i2, 0)) return -1;
 							vf32 v81 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v80, v80s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v79) + offset(f0.axes[1], 1, v80)) + 0, 4 * f0.axes[1].stride * v80s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v79)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v80, v80s)), splat_u64(4)), m));
 							u64 v82 = v69 * 256ull;
 							u64 v83 = v82 + v70, v83s = 0ull + v70s;
 							store_u32((char *)x29 + 4 * v83 + 0, 4 * v83s, m, quick, bitcast_u32(v81));
 							u64 v84 = v77 + 1ull;
 							u64 v85 = i0 + v84;
+							if (RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v85), ramp(v80, v80s)}, m, i0, i1, i2, 0)) return -1;
 							vf32 v86 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v80, v80s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v85) + offset(f0.axes[1], 1, v80)) + 0, 4 * f0.axes[1].stride * v80s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v85)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v80, v80s)), splat_u64(4)), m));
 							u64 v87 = v84 * 32ull;
 							u64 v88 = v87 + v70, v88s = 0ull + v70s;
 							store_u32((char *)x29 + 4 * v88 + 0, 4 * v88s, m, quick, bitcast_u32(v86));
 							u64 v89 = v77 + 2ull;
 							u64 v90 = i0 + v89;
+							if (RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v90), ramp(v80, v80s)}, m, i0, i1, i2, 0)) return -1;
 							vf32 v91 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v80, v80s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v90) + offset(f0.axes[1], 1, v80)) + 0, 4 * f0.axes[1].stride * v80s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v90)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v80, v80s)), splat_u64(4)), m));
 							u64 v92 = v89 * 32ull;
 							u64 v93 = v92 + v70, v93s = 0ull + v70s;
 							store_u32((char *)x29 + 4 * v93 + 0, 4 * v93s, m, quick, bitcast_u32(v91));
 							u64 v94 = v77 + 3ull;
 							u64 v95 = i0 + v94;
+							if (RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(v95), ramp(v80, v80s)}, m, i0, i1, i2, 0)) return -1;
 							vf32 v96 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v80, v80s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v95) + offset(f0.axes[1], 1, v80)) + 0, 4 * f0.axes[1].stride * v80s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v95)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v80, v80s)), splat_u64(4)), m));
 							u64 v97 = v94 * 32ull;
 							u64 v98 = v97 + v70, v98s = 0ull + v70s;
 							store_u32((char *)x29 + 4 * v98 + 0, 4 * v98s, m, quick, bitcast_u32(v96));
 							u64 v99 = v77 + 4ull;
 							u64 v100 = i0 + v99;
+							if (RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 2, (const vu64[]){splat_u64(v100), ramp(v80, v80s)}, m, i0, i1, i2, 0)) return -1;
 							vf32 v101 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v80, v80s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v100) + offset(f0.axes[1], 1, v80)) + 0, 4 * f0.axes[1].stride * v80s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v100)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v80, v80s)), splat_u64(4)), m));
 							u64 v102 = v99 * 32ull;
 							u64 v103 = v102 + v70, v103s = 0ull + v70s;
 							store_u32((char *)x29 + 4 * v103 + 0, 4 * v103s, m, quick, bitcast_u32(v101));
 							u64 v104 = v77 + 5ull;
 							u64 v105 = i0 + v104;
+							if (RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 2, (const vu64[]){splat_u64(v105), ramp(v80, v80s)}, m, i0, i1, i2, 0)) return -1;
 							vf32 v106 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v80, v80s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v105) + offset(f0.axes[1], 1, v80)) + 0, 4 * f0.axes[1].stride * v80s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v105)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v80, v80s)), splat_u64(4)), m));
 							u64 v107 = v104 * 32ull;
 							u64 v108 = v107 + v70, v108s = 0ull + v70s;
 							store_u32((char *)x29 + 4 * v108 + 0, 4 * v108s, m, quick, bitcast_u32(v106));
 							u64 v109 = v77 + 6ull;
 							u64 v110 = i0 + v109;
+							if (RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 2, (const vu64[]){splat_u64(v110), ramp(v80, v80s)}, m, i0, i1, i2, 0)) return -1;
 							vf32 v111 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v80, v80s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v110) + offset(f0.axes[1], 1, v80)) + 0, 4 * f0.axes[1].stride * v80s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v110)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v80, v80s)), splat_u64(4)), m));
 							u64 v112 = v109 * 32ull;
 							u64 v113 = v112 + v70, v113s = 0ull + v70s;
 							store_u32((char *)x29 + 4 * v113 + 0, 4 * v113s, m, quick, bitcast_u32(v111));
 							u64 v114 = v77 + 7ull;
 							u64 v115 = i0 + v114;
+							if (RARELY(unproved0 & 0x80ull) && strays(&check, 7, 0, 2, (const vu64[]){splat_u64(v115), ramp(v80, v80s)}, m, i0, i1, i2, 0)) return -1;
 							vf32 v116 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v80, v80s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v115) + offset(f0.axes[1], 1, v80)) + 0, 4 * f0.axes[1].stride * v80s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v115)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v80, v80s)), splat_u64(4)), m));
 							u64 v117 = v114 * 32ull;
 							u64 v118 = v117 + v70, v118s = 0ull + v70s;
@@ -799,22 +925,26 @@ APART int kernel0(char *block, items range) {
 							u64 v120 = v68 + v119;
 							u64 v121 = i2 + v70, v121s = 0ull + v70s;
 							u64 v122 = i1 + v120;
+							if (RARELY(unproved2 & 0x100ull) && strays(&check, 8, 2, 3, (const vu64[]){splat_u64(v37), ramp(v121, v121s), splat_u64(v122)}, m, i0, i1, i2, 0)) return -1;
 							vf32 v123 = bitcast_f32(even(f2.axes[1], 1, PLAIN, v121, v121s) ? load_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v122) + offset(f2.axes[1], 1, v121)) + 0, 4 * f2.axes[1].stride * v121s, m, quick) : gather_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v122)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v121, v121s)), splat_u64(4)), m));
 							u64 v124 = v69 * 128ull;
 							u64 v125 = v124 + v70, v125s = 0ull + v70s;
 							store_u32((char *)x30 + 4 * v125 + 0, 4 * v125s, m, quick, bitcast_u32(v123));
 							u64 v126 = v70 + 32ull, v126s = v70s + 0ull;
 							u64 v127 = i2 + v126, v127s = 0ull + v126s;
+							if (RARELY(unproved2 & 0x200ull) && strays(&check, 9, 2, 3, (const vu64[]){splat_u64(v37), ramp(v127, v127s), splat_u64(v122)}, m, i0, i1, i2, 0)) return -1;
 							vf32 v128 = bitcast_f32(even(f2.axes[1], 1, PLAIN, v127, v127s) ? load_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v122) + offset(f2.axes[1], 1, v127)) + 0, 4 * f2.axes[1].stride * v127s, m, quick) : gather_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v122)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v127, v127s)), splat_u64(4)), m));
 							u64 v129 = v124 + v126, v129s = 0ull + v126s;
 							store_u32((char *)x30 + 4 * v129 + 0, 4 * v129s, m, quick, bitcast_u32(v128));
 							u64 v130 = v119 + 1ull;
 							u64 v131 = v68 + v130;
 							u64 v132 = i1 + v131;
+							if (RARELY(unproved2 & 0x400ull) && strays(&check, 10, 2, 3, (const vu64[]){splat_u64(v37), ramp(v121, v121s), splat_u64(v132)}, m, i0, i1, i2, 0)) return -1;
 							vf32 v133 = bitcast_f32(even(f2.axes[1], 1, PLAIN, v121, v121s) ? load_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v132) + offset(f2.axes[1], 1, v121)) + 0, 4 * f2.axes[1].stride * v121s, m, quick) : gather_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v132)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v121, v121s)), splat_u64(4)), m));
 							u64 v134 = v130 * 64ull;
 							u64 v135 = v134 + v70, v135s = 0ull + v70s;
 							store_u32((char *)x30 + 4 * v135 + 0, 4 * v135s, m, quick, bitcast_u32(v133));
+							if (RARELY(unproved2 & 0x800ull) && strays(&check, 11, 2, 3, (const vu64[]){splat_u64(v37), ramp(v127, v127s), splat_u64(v132)}, m, i0, i1, i2, 0)) return -1;
 							vf32 v136 = bitcast_f32(even(f2.axes[1], 1, PLAIN, v127, v127s) ? load_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v132) + offset(f2.axes[1], 1, v127)) + 0, 4 * f2.axes[1].stride * v127s, m, quick) : gather_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v132)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v127, v127s)), splat_u64(4)), m));
 							u64 v137 = v134 + v126, v137s = 0ull + v126s;
 							store_u32((char *)x30 + 4 * v137 + 0, 4 * v137s, m, quick, bitcast_u32(v136));
@@ -831,6 +961,7 @@ APART int kernel0(char *block, items range) {
 							if (any(m)) {
 								u64 v145 = i0 + v138;
 								u64 v146 = i1 + v139, v146s = 0ull + v139s;
+								if (RARELY(unproved0 & 0x1000ull) && strays(&check, 12, 0, 2, (const vu64[]){splat_u64(v145), ramp(v146, v146s)}, m, i0, i1, i2, 0)) return -1;
 								vf32 v147 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v146, v146s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v145) + offset(f0.axes[1], 1, v146)) + 0, 4 * f0.axes[1].stride * v146s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v145)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v146, v146s)), splat_u64(4)), m));
 								x1 = select_f32(m, v147, x1);
 							}
@@ -851,6 +982,7 @@ APART int kernel0(char *block, items range) {
 							if (any(m)) {
 								u64 v156 = i0 + v151;
 								u64 v157 = i1 + v139, v157s = 0ull + v139s;
+								if (RARELY(unproved0 & 0x2000ull) && strays(&check, 13, 0, 2, (const vu64[]){splat_u64(v156), ramp(v157, v157s)}, m, i0, i1, i2, 0)) return -1;
 								vf32 v158 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v157, v157s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v156) + offset(f0.axes[1], 1, v157)) + 0, 4 * f0.axes[1].stride * v157s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v156)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v157, v157s)), splat_u64(4)), m));
 								x2 = select_f32(m, v158, x2);
 							}
@@ -871,6 +1003,7 @@ APART int kernel0(char *block, items range) {
 							if (any(m)) {
 								u64 v167 = i0 + v162;
 								u64 v168 = i1 + v139, v168s = 0ull + v139s;
+								if (RARELY(unproved0 & 0x4000ull) && strays(&check, 14, 0, 2, (const vu64[]){splat_u64(v167), ramp(v168, v168s)}, m, i0, i1, i2, 0)) return -1;
 								vf32 v169 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v168, v168s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v167) + offset(f0.axes[1], 1, v168)) + 0, 4 * f0.axes[1].stride * v168s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v167)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v168, v168s)), splat_u64(4)), m));
 								x3 = select_f32(m, v169, x3);
 							}
@@ -891,6 +1024,7 @@ APART int kernel0(char *block, items range) {
 							if (any(m)) {
 								u64 v178 = i0 + v173;
 								u64 v179 = i1 + v139, v179s = 0ull + v139s;
+								if (RARELY(unproved0 & 0x8000ull) && strays(&check, 15, 0, 2, (const vu64[]){splat_u64(v178), ramp(v179, v179s)}, m, i0, i1, i2, 0)) return -1;
 								vf32 v180 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v179, v179s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v178) + offset(f0.axes[1], 1, v179)) + 0, 4 * f0.axes[1].stride * v179s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v178)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v179, v179s)), splat_u64(4)), m));
 								x4 = select_f32(m, v180, x4);
 							}
@@ -911,6 +1045,7 @@ APART int kernel0(char *block, items range) {
 							if (any(m)) {
 								u64 v189 = i0 + v184;
 								u64 v190 = i1 + v139, v190s = 0ull + v139s;
+								if (RARELY(unproved0 & 0x10000ull) && strays(&check, 16, 0, 2, (const vu64[]){splat_u64(v189), ramp(v190, v190s)}, m, i0, i1, i2, 0)) return -1;
 								vf32 v191 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v190, v190s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v189) + offset(f0.axes[1], 1, v190)) + 0, 4 * f0.axes[1].stride * v190s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v189)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v190, v190s)), splat_u64(4)), m));
 								x5 = select_f32(m, v191, x5);
 							}
@@ -931,6 +1066,7 @@ APART int kernel0(char *block, items range) {
 							if (any(m)) {
 								u64 v200 = i0 + v195;
 								u64 v201 = i1 + v139, v201s = 0ull + v139s;
+								if (RARELY(unproved0 & 0x20000ull) && strays(&check, 17, 0, 2, (const vu64[]){splat_u64(v200), ramp(v201, v201s)}, m, i0, i1, i2, 0)) return -1;
 								vf32 v202 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v201, v201s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v200) + offset(f0.axes[1], 1, v201)) + 0, 4 * f0.axes[1].stride * v201s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v200)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v201, v201s)), splat_u64(4)), m));
 								x6 = select_f32(m, v202, x6);
 							}
@@ -951,6 +1087,7 @@ APART int kernel0(char *block, items range) {
 							if (any(m)) {
 								u64 v211 = i0 + v206;
 								u64 v212 = i1 + v139, v212s = 0ull + v139s;
+								if (RARELY(unproved0 & 0x40000ull) && strays(&check, 18, 0, 2, (const vu64[]){splat_u64(v211), ramp(v212, v212s)}, m, i0, i1, i2, 0)) return -1;
 								vf32 v213 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v212, v212s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v211) + offset(f0.axes[1], 1, v212)) + 0, 4 * f0.axes[1].stride * v212s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v211)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v212, v212s)), splat_u64(4)), m));
 								x7 = select_f32(m, v213, x7);
 							}
@@ -971,6 +1108,7 @@ APART int kernel0(char *block, items range) {
 							if (any(m)) {
 								u64 v222 = i0 + v217;
 								u64 v223 = i1 + v139, v223s = 0ull + v139s;
+								if (RARELY(unproved0 & 0x80000ull) && strays(&check, 19, 0, 2, (const vu64[]){splat_u64(v222), ramp(v223, v223s)}, m, i0, i1, i2, 0)) return -1;
 								vf32 v224 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v223, v223s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v222) + offset(f0.axes[1], 1, v223)) + 0, 4 * f0.axes[1].stride * v223s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v222)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v223, v223s)), splat_u64(4)), m));
 								x8 = select_f32(m, v224, x8);
 							}
@@ -993,6 +1131,7 @@ APART int kernel0(char *block, items range) {
 							if (any(m)) {
 								u64 v235 = i2 + v70, v235s = 0ull + v70s;
 								u64 v236 = i1 + v230;
+								if (RARELY(unproved2 & 0x100000ull) && strays(&check, 20, 2, 3, (const vu64[]){splat_u64(v37), ramp(v235, v235s), splat_u64(v236)}, m, i0, i1, i2, 0)) return -1;
 								vf32 v237 = bitcast_f32(even(f2.axes[1], 1, PLAIN, v235, v235s) ? load_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v236) + offset(f2.axes[1], 1, v235)) + 0, 4 * f2.axes[1].stride * v235s, m, 0) : gather_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v236)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v235, v235s)), splat_u64(4)), m));
 								x9 = select_f32(m, v237, x9);
 							}
@@ -1013,6 +1152,7 @@ APART int kernel0(char *block, items range) {
 							if (any(m)) {
 								u64 v246 = i2 + v241, v246s = 0ull + v241s;
 								u64 v247 = i1 + v230;
+								if (RARELY(unproved2 & 0x200000ull) && strays(&check, 21, 2, 3, (const vu64[]){splat_u64(v37), ramp(v246, v246s), splat_u64(v247)}, m, i0, i1, i2, 0)) return -1;
 								vf32 v248 = bitcast_f32(even(f2.axes[1], 1, PLAIN, v246, v246s) ? load_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v247) + offset(f2.axes[1], 1, v246)) + 0, 4 * f2.axes[1].stride * v246s, m, 0) : gather_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v247)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v246, v246s)), splat_u64(4)), m));
 								x10 = select_f32(m, v248, x10);
 							}
@@ -1033,6 +1173,7 @@ APART int kernel0(char *block, items range) {
 							if (any(m)) {
 								u64 v257 = i2 + v70, v257s = 0ull + v70s;
 								u64 v258 = i1 + v252;
+								if (RARELY(unproved2 & 0x400000ull) && strays(&check, 22, 2, 3, (const vu64[]){splat_u64(v37), ramp(v257, v257s), splat_u64(v258)}, m, i0, i1, i2, 0)) return -1;
 								vf32 v259 = bitcast_f32(even(f2.axes[1], 1, PLAIN, v257, v257s) ? load_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v258) + offset(f2.axes[1], 1, v257)) + 0, 4 * f2.axes[1].stride * v257s, m, 0) : gather_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v258)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v257, v257s)), splat_u64(4)), m));
 								x11 = select_f32(m, v259, x11);
 							}
@@ -1051,6 +1192,7 @@ APART int kernel0(char *block, items range) {
 							if (any(m)) {
 								u64 v266 = i2 + v241, v266s = 0ull + v241s;
 								u64 v267 = i1 + v252;
+								if (RARELY(unproved2 & 0x800000ull) && strays(&check, 23, 2, 3, (const vu64[]){splat_u64(v37), ramp(v266, v266s), splat_u64(v267)}, m, i0, i1, i2, 0)) return -1;
 								vf32 v268 = bitcast_f32(even(f2.axes[1], 1, PLAIN, v266, v266s) ? load_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v267) + offset(f2.axes[1], 1, v266)) + 0, 4 * f2.axes[1].stride * v266s, m, 0) : gather_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v267)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v266, v266s)), splat_u64(4)), m));
 								x12 = select_f32(m, v268, x12);
 							}
@@ -1243,6 +1385,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v388 = x31[0ull];
 						u64 v389 = i0 + v382;
 						u64 v390 = i2 + v381, v390s = 0ull + v381s;
+						if (RARELY(unproved1 & 0x1000000ull) && strays(&check, 24, 1, 2, (const vu64[]){splat_u64(v389), ramp(v390, v390s)}, m, i0, i1, i2, 0)) return -1;
 						vf32 v391 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v390, v390s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v389) + offset(f1.axes[1], 1, v390)) + 0, 4 * f1.axes[1].stride * v390s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v389)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v390, v390s)), splat_u64(4)), m));
 						vu32 v392 = bitcast_u32(v391);
 						vu32 v393 = and_u32(v392, splat_u32(2147483647u));
@@ -1250,6 +1393,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v395 = sub_f32(splat_f32((0x1p+00f)), v394);
 						vf32 v396 = mul_f32(v395, v395);
 						vf32 v397 = mul_f32(v388, v396);
+						if (RARELY(unproved3 & 0x2000000ull) && strays(&check, 25, 3, 2, (const vu64[]){splat_u64(v389), ramp(v390, v390s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x398 = mul_u64(offsets(f3.axes[1], 1, ramp(v390, v390s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v389)) + LANE(u64, x398, l)) += LANE(f32, v397, l);
 					}
@@ -1266,6 +1410,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v404 = x31[1ull];
 						u64 v405 = i0 + v382;
 						u64 v406 = i2 + v399, v406s = 0ull + v399s;
+						if (RARELY(unproved1 & 0x4000000ull) && strays(&check, 26, 1, 2, (const vu64[]){splat_u64(v405), ramp(v406, v406s)}, m, i0, i1, i2, 0)) return -1;
 						vf32 v407 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v406, v406s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v405) + offset(f1.axes[1], 1, v406)) + 0, 4 * f1.axes[1].stride * v406s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v405)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v406, v406s)), splat_u64(4)), m));
 						vu32 v408 = bitcast_u32(v407);
 						vu32 v409 = and_u32(v408, splat_u32(2147483647u));
@@ -1273,6 +1418,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v411 = sub_f32(splat_f32((0x1p+00f)), v410);
 						vf32 v412 = mul_f32(v411, v411);
 						vf32 v413 = mul_f32(v404, v412);
+						if (RARELY(unproved3 & 0x8000000ull) && strays(&check, 27, 3, 2, (const vu64[]){splat_u64(v405), ramp(v406, v406s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x414 = mul_u64(offsets(f3.axes[1], 1, ramp(v406, v406s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v405)) + LANE(u64, x414, l)) += LANE(f32, v413, l);
 					}
@@ -1289,6 +1435,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v420 = x31[2ull];
 						u64 v421 = i0 + v415;
 						u64 v422 = i2 + v381, v422s = 0ull + v381s;
+						if (RARELY(unproved1 & 0x10000000ull) && strays(&check, 28, 1, 2, (const vu64[]){splat_u64(v421), ramp(v422, v422s)}, m, i0, i1, i2, 0)) return -1;
 						vf32 v423 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v422, v422s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v421) + offset(f1.axes[1], 1, v422)) + 0, 4 * f1.axes[1].stride * v422s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v421)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v422, v422s)), splat_u64(4)), m));
 						vu32 v424 = bitcast_u32(v423);
 						vu32 v425 = and_u32(v424, splat_u32(2147483647u));
@@ -1296,6 +1443,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v427 = sub_f32(splat_f32((0x1p+00f)), v426);
 						vf32 v428 = mul_f32(v427, v427);
 						vf32 v429 = mul_f32(v420, v428);
+						if (RARELY(unproved3 & 0x20000000ull) && strays(&check, 29, 3, 2, (const vu64[]){splat_u64(v421), ramp(v422, v422s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x430 = mul_u64(offsets(f3.axes[1], 1, ramp(v422, v422s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v421)) + LANE(u64, x430, l)) += LANE(f32, v429, l);
 					}
@@ -1310,6 +1458,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v434 = x31[3ull];
 						u64 v435 = i0 + v415;
 						u64 v436 = i2 + v399, v436s = 0ull + v399s;
+						if (RARELY(unproved1 & 0x40000000ull) && strays(&check, 30, 1, 2, (const vu64[]){splat_u64(v435), ramp(v436, v436s)}, m, i0, i1, i2, 0)) return -1;
 						vf32 v437 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v436, v436s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v435) + offset(f1.axes[1], 1, v436)) + 0, 4 * f1.axes[1].stride * v436s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v435)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v436, v436s)), splat_u64(4)), m));
 						vu32 v438 = bitcast_u32(v437);
 						vu32 v439 = and_u32(v438, splat_u32(2147483647u));
@@ -1317,6 +1466,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v441 = sub_f32(splat_f32((0x1p+00f)), v440);
 						vf32 v442 = mul_f32(v441, v441);
 						vf32 v443 = mul_f32(v434, v442);
+						if (RARELY(unproved3 & 0x80000000ull) && strays(&check, 31, 3, 2, (const vu64[]){splat_u64(v435), ramp(v436, v436s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x444 = mul_u64(offsets(f3.axes[1], 1, ramp(v436, v436s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v435)) + LANE(u64, x444, l)) += LANE(f32, v443, l);
 					}
@@ -1333,6 +1483,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v450 = x31[4ull];
 						u64 v451 = i0 + v445;
 						u64 v452 = i2 + v381, v452s = 0ull + v381s;
+						if (RARELY(unproved1 & 0x100000000ull) && strays(&check, 32, 1, 2, (const vu64[]){splat_u64(v451), ramp(v452, v452s)}, m, i0, i1, i2, 0)) return -1;
 						vf32 v453 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v452, v452s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v451) + offset(f1.axes[1], 1, v452)) + 0, 4 * f1.axes[1].stride * v452s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v451)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v452, v452s)), splat_u64(4)), m));
 						vu32 v454 = bitcast_u32(v453);
 						vu32 v455 = and_u32(v454, splat_u32(2147483647u));
@@ -1340,6 +1491,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v457 = sub_f32(splat_f32((0x1p+00f)), v456);
 						vf32 v458 = mul_f32(v457, v457);
 						vf32 v459 = mul_f32(v450, v458);
+						if (RARELY(unproved3 & 0x200000000ull) && strays(&check, 33, 3, 2, (const vu64[]){splat_u64(v451), ramp(v452, v452s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x460 = mul_u64(offsets(f3.axes[1], 1, ramp(v452, v452s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v451)) + LANE(u64, x460, l)) += LANE(f32, v459, l);
 					}
@@ -1354,6 +1506,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v464 = x31[5ull];
 						u64 v465 = i0 + v445;
 						u64 v466 = i2 + v399, v466s = 0ull + v399s;
+						if (RARELY(unproved1 & 0x400000000ull) && strays(&check, 34, 1, 2, (const vu64[]){splat_u64(v465), ramp(v466, v466s)}, m, i0, i1, i2, 0)) return -1;
 						vf32 v467 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v466, v466s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v465) + offset(f1.axes[1], 1, v466)) + 0, 4 * f1.axes[1].stride * v466s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v465)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v466, v466s)), splat_u64(4)), m));
 						vu32 v468 = bitcast_u32(v467);
 						vu32 v469 = and_u32(v468, splat_u32(2147483647u));
@@ -1361,6 +1514,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v471 = sub_f32(splat_f32((0x1p+00f)), v470);
 						vf32 v472 = mul_f32(v471, v471);
 						vf32 v473 = mul_f32(v464, v472);
+						if (RARELY(unproved3 & 0x800000000ull) && strays(&check, 35, 3, 2, (const vu64[]){splat_u64(v465), ramp(v466, v466s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x474 = mul_u64(offsets(f3.axes[1], 1, ramp(v466, v466s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v465)) + LANE(u64, x474, l)) += LANE(f32, v473, l);
 					}
@@ -1377,6 +1531,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v480 = x31[6ull];
 						u64 v481 = i0 + v475;
 						u64 v482 = i2 + v381, v482s = 0ull + v381s;
+						if (RARELY(unproved1 & 0x1000000000ull) && strays(&check, 36, 1, 2, (const vu64[]){splat_u64(v481), ramp(v482, v482s)}, m, i0, i1, i2, 0)) return -1;
 						vf32 v483 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v482, v482s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v481) + offset(f1.axes[1], 1, v482)) + 0, 4 * f1.axes[1].stride * v482s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v481)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v482, v482s)), splat_u64(4)), m));
 						vu32 v484 = bitcast_u32(v483);
 						vu32 v485 = and_u32(v484, splat_u32(2147483647u));
@@ -1384,6 +1539,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v487 = sub_f32(splat_f32((0x1p+00f)), v486);
 						vf32 v488 = mul_f32(v487, v487);
 						vf32 v489 = mul_f32(v480, v488);
+						if (RARELY(unproved3 & 0x2000000000ull) && strays(&check, 37, 3, 2, (const vu64[]){splat_u64(v481), ramp(v482, v482s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x490 = mul_u64(offsets(f3.axes[1], 1, ramp(v482, v482s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v481)) + LANE(u64, x490, l)) += LANE(f32, v489, l);
 					}
@@ -1398,6 +1554,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v494 = x31[7ull];
 						u64 v495 = i0 + v475;
 						u64 v496 = i2 + v399, v496s = 0ull + v399s;
+						if (RARELY(unproved1 & 0x4000000000ull) && strays(&check, 38, 1, 2, (const vu64[]){splat_u64(v495), ramp(v496, v496s)}, m, i0, i1, i2, 0)) return -1;
 						vf32 v497 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v496, v496s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v495) + offset(f1.axes[1], 1, v496)) + 0, 4 * f1.axes[1].stride * v496s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v495)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v496, v496s)), splat_u64(4)), m));
 						vu32 v498 = bitcast_u32(v497);
 						vu32 v499 = and_u32(v498, splat_u32(2147483647u));
@@ -1405,6 +1562,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v501 = sub_f32(splat_f32((0x1p+00f)), v500);
 						vf32 v502 = mul_f32(v501, v501);
 						vf32 v503 = mul_f32(v494, v502);
+						if (RARELY(unproved3 & 0x8000000000ull) && strays(&check, 39, 3, 2, (const vu64[]){splat_u64(v495), ramp(v496, v496s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x504 = mul_u64(offsets(f3.axes[1], 1, ramp(v496, v496s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v495)) + LANE(u64, x504, l)) += LANE(f32, v503, l);
 					}
@@ -1421,6 +1579,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v510 = x31[8ull];
 						u64 v511 = i0 + v505;
 						u64 v512 = i2 + v381, v512s = 0ull + v381s;
+						if (RARELY(unproved1 & 0x10000000000ull) && strays(&check, 40, 1, 2, (const vu64[]){splat_u64(v511), ramp(v512, v512s)}, m, i0, i1, i2, 0)) return -1;
 						vf32 v513 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v512, v512s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v511) + offset(f1.axes[1], 1, v512)) + 0, 4 * f1.axes[1].stride * v512s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v511)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v512, v512s)), splat_u64(4)), m));
 						vu32 v514 = bitcast_u32(v513);
 						vu32 v515 = and_u32(v514, splat_u32(2147483647u));
@@ -1428,6 +1587,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v517 = sub_f32(splat_f32((0x1p+00f)), v516);
 						vf32 v518 = mul_f32(v517, v517);
 						vf32 v519 = mul_f32(v510, v518);
+						if (RARELY(unproved3 & 0x20000000000ull) && strays(&check, 41, 3, 2, (const vu64[]){splat_u64(v511), ramp(v512, v512s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x520 = mul_u64(offsets(f3.axes[1], 1, ramp(v512, v512s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v511)) + LANE(u64, x520, l)) += LANE(f32, v519, l);
 					}
@@ -1442,6 +1602,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v524 = x31[9ull];
 						u64 v525 = i0 + v505;
 						u64 v526 = i2 + v399, v526s = 0ull + v399s;
+						if (RARELY(unproved1 & 0x40000000000ull) && strays(&check, 42, 1, 2, (const vu64[]){splat_u64(v525), ramp(v526, v526s)}, m, i0, i1, i2, 0)) return -1;
 						vf32 v527 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v526, v526s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v525) + offset(f1.axes[1], 1, v526)) + 0, 4 * f1.axes[1].stride * v526s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v525)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v526, v526s)), splat_u64(4)), m));
 						vu32 v528 = bitcast_u32(v527);
 						vu32 v529 = and_u32(v528, splat_u32(2147483647u));
@@ -1449,6 +1610,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v531 = sub_f32(splat_f32((0x1p+00f)), v530);
 						vf32 v532 = mul_f32(v531, v531);
 						vf32 v533 = mul_f32(v524, v532);
+						if (RARELY(unproved3 & 0x80000000000ull) && strays(&check, 43, 3, 2, (const vu64[]){splat_u64(v525), ramp(v526, v526s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x534 = mul_u64(offsets(f3.axes[1], 1, ramp(v526, v526s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v525)) + LANE(u64, x534, l)) += LANE(f32, v533, l);
 					}
@@ -1465,6 +1627,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v540 = x31[10ull];
 						u64 v541 = i0 + v535;
 						u64 v542 = i2 + v381, v542s = 0ull + v381s;
+						if (RARELY(unproved1 & 0x100000000000ull) && strays(&check, 44, 1, 2, (const vu64[]){splat_u64(v541), ramp(v542, v542s)}, m, i0, i1, i2, 0)) return -1;
 						vf32 v543 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v542, v542s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v541) + offset(f1.axes[1], 1, v542)) + 0, 4 * f1.axes[1].stride * v542s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v541)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v542, v542s)), splat_u64(4)), m));
 						vu32 v544 = bitcast_u32(v543);
 						vu32 v545 = and_u32(v544, splat_u32(2147483647u));
@@ -1472,6 +1635,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v547 = sub_f32(splat_f32((0x1p+00f)), v546);
 						vf32 v548 = mul_f32(v547, v547);
 						vf32 v549 = mul_f32(v540, v548);
+						if (RARELY(unproved3 & 0x200000000000ull) && strays(&check, 45, 3, 2, (const vu64[]){splat_u64(v541), ramp(v542, v542s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x550 = mul_u64(offsets(f3.axes[1], 1, ramp(v542, v542s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v541)) + LANE(u64, x550, l)) += LANE(f32, v549, l);
 					}
@@ -1486,6 +1650,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v554 = x31[11ull];
 						u64 v555 = i0 + v535;
 						u64 v556 = i2 + v399, v556s = 0ull + v399s;
+						if (RARELY(unproved1 & 0x400000000000ull) && strays(&check, 46, 1, 2, (const vu64[]){splat_u64(v555), ramp(v556, v556s)}, m, i0, i1, i2, 0)) return -1;
 						vf32 v557 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v556, v556s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v555) + offset(f1.axes[1], 1, v556)) + 0, 4 * f1.axes[1].stride * v556s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v555)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v556, v556s)), splat_u64(4)), m));
 						vu32 v558 = bitcast_u32(v557);
 						vu32 v559 = and_u32(v558, splat_u32(2147483647u));
@@ -1493,6 +1658,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v561 = sub_f32(splat_f32((0x1p+00f)), v560);
 						vf32 v562 = mul_f32(v561, v561);
 						vf32 v563 = mul_f32(v554, v562);
+						if (RARELY(unproved3 & 0x800000000000ull) && strays(&check, 47, 3, 2, (const vu64[]){splat_u64(v555), ramp(v556, v556s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x564 = mul_u64(offsets(f3.axes[1], 1, ramp(v556, v556s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v555)) + LANE(u64, x564, l)) += LANE(f32, v563, l);
 					}
@@ -1509,6 +1675,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v570 = x31[12ull];
 						u64 v571 = i0 + v565;
 						u64 v572 = i2 + v381, v572s = 0ull + v381s;
+						if (RARELY(unproved1 & 0x1000000000000ull) && strays(&check, 48, 1, 2, (const vu64[]){splat_u64(v571), ramp(v572, v572s)}, m, i0, i1, i2, 0)) return -1;
 						vf32 v573 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v572, v572s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v571) + offset(f1.axes[1], 1, v572)) + 0, 4 * f1.axes[1].stride * v572s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v571)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v572, v572s)), splat_u64(4)), m));
 						vu32 v574 = bitcast_u32(v573);
 						vu32 v575 = and_u32(v574, splat_u32(2147483647u));
@@ -1516,6 +1683,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v577 = sub_f32(splat_f32((0x1p+00f)), v576);
 						vf32 v578 = mul_f32(v577, v577);
 						vf32 v579 = mul_f32(v570, v578);
+						if (RARELY(unproved3 & 0x2000000000000ull) && strays(&check, 49, 3, 2, (const vu64[]){splat_u64(v571), ramp(v572, v572s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x580 = mul_u64(offsets(f3.axes[1], 1, ramp(v572, v572s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v571)) + LANE(u64, x580, l)) += LANE(f32, v579, l);
 					}
@@ -1530,6 +1698,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v584 = x31[13ull];
 						u64 v585 = i0 + v565;
 						u64 v586 = i2 + v399, v586s = 0ull + v399s;
+						if (RARELY(unproved1 & 0x4000000000000ull) && strays(&check, 50, 1, 2, (const vu64[]){splat_u64(v585), ramp(v586, v586s)}, m, i0, i1, i2, 0)) return -1;
 						vf32 v587 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v586, v586s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v585) + offset(f1.axes[1], 1, v586)) + 0, 4 * f1.axes[1].stride * v586s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v585)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v586, v586s)), splat_u64(4)), m));
 						vu32 v588 = bitcast_u32(v587);
 						vu32 v589 = and_u32(v588, splat_u32(2147483647u));
@@ -1537,6 +1706,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v591 = sub_f32(splat_f32((0x1p+00f)), v590);
 						vf32 v592 = mul_f32(v591, v591);
 						vf32 v593 = mul_f32(v584, v592);
+						if (RARELY(unproved3 & 0x8000000000000ull) && strays(&check, 51, 3, 2, (const vu64[]){splat_u64(v585), ramp(v586, v586s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x594 = mul_u64(offsets(f3.axes[1], 1, ramp(v586, v586s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v585)) + LANE(u64, x594, l)) += LANE(f32, v593, l);
 					}
@@ -1553,6 +1723,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v600 = x31[14ull];
 						u64 v601 = i0 + v595;
 						u64 v602 = i2 + v381, v602s = 0ull + v381s;
+						if (RARELY(unproved1 & 0x10000000000000ull) && strays(&check, 52, 1, 2, (const vu64[]){splat_u64(v601), ramp(v602, v602s)}, m, i0, i1, i2, 0)) return -1;
 						vf32 v603 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v602, v602s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v601) + offset(f1.axes[1], 1, v602)) + 0, 4 * f1.axes[1].stride * v602s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v601)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v602, v602s)), splat_u64(4)), m));
 						vu32 v604 = bitcast_u32(v603);
 						vu32 v605 = and_u32(v604, splat_u32(2147483647u));
@@ -1560,6 +1731,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v607 = sub_f32(splat_f32((0x1p+00f)), v606);
 						vf32 v608 = mul_f32(v607, v607);
 						vf32 v609 = mul_f32(v600, v608);
+						if (RARELY(unproved3 & 0x20000000000000ull) && strays(&check, 53, 3, 2, (const vu64[]){splat_u64(v601), ramp(v602, v602s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x610 = mul_u64(offsets(f3.axes[1], 1, ramp(v602, v602s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v601)) + LANE(u64, x610, l)) += LANE(f32, v609, l);
 					}
@@ -1574,6 +1746,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v614 = x31[15ull];
 						u64 v615 = i0 + v595;
 						u64 v616 = i2 + v399, v616s = 0ull + v399s;
+						if (RARELY(unproved1 & 0x40000000000000ull) && strays(&check, 54, 1, 2, (const vu64[]){splat_u64(v615), ramp(v616, v616s)}, m, i0, i1, i2, 0)) return -1;
 						vf32 v617 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v616, v616s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v615) + offset(f1.axes[1], 1, v616)) + 0, 4 * f1.axes[1].stride * v616s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v615)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v616, v616s)), splat_u64(4)), m));
 						vu32 v618 = bitcast_u32(v617);
 						vu32 v619 = and_u32(v618, splat_u32(2147483647u));
@@ -1581,6 +1754,7 @@ APART int kernel0(char *block, items range) {
 						vf32 v621 = sub_f32(splat_f32((0x1p+00f)), v620);
 						vf32 v622 = mul_f32(v621, v621);
 						vf32 v623 = mul_f32(v614, v622);
+						if (RARELY(unproved3 & 0x80000000000000ull) && strays(&check, 55, 3, 2, (const vu64[]){splat_u64(v615), ramp(v616, v616s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x624 = mul_u64(offsets(f3.axes[1], 1, ramp(v616, v616s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v615)) + LANE(u64, x624, l)) += LANE(f32, v623, l);
 					}
@@ -1601,9 +1775,12 @@ APART int kernel0(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	vf32 v2 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	vf32 v3 = sub_f32(v1, v2); \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v3)); \
 }
 APART int kernel1(char *block, items range) {
@@ -1612,8 +1789,12 @@ APART int kernel1(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // W
 	f1.axes[2].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 2};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[2], count = items_on(&range, 2);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x2ull) && !(unproved1 & 0x5ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
 	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o2 = along(f1.axes[2], PLAIN, start, 1 * stride, &n);
@@ -1668,6 +1849,11 @@ APART int kernel2(char *block, items range) {
 	f1.axes[2].stride = 1;
 	view f2 = ((const view *)block)[2]; // Y
 	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		for (u64 i1 = range.lo[1]; (i64)i1 < range.hi[1]; i1 += range.step[1]) {
 			vbool m = ALL;
@@ -1787,48 +1973,56 @@ APART int kernel2(char *block, items range) {
 						u64 v74 = v66 * 8ull;
 						u64 v75 = v65 + v67, v75s = 0ull + v67s;
 						u64 v76 = i0 + v74;
+						if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v76), ramp(v75, v75s)}, m, i0, i1, 0, 0)) return -1;
 						vf32 v77 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v75, v75s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v76) + offset(f0.axes[1], 1, v75)) + 0, 4 * f0.axes[1].stride * v75s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v76)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v75, v75s)), splat_u64(4)), m));
 						u64 v78 = v66 * 256ull;
 						u64 v79 = v78 + v67, v79s = 0ull + v67s;
 						store_u32((char *)x29 + 4 * v79 + 0, 4 * v79s, m, quick, bitcast_u32(v77));
 						u64 v80 = v74 + 1ull;
 						u64 v81 = i0 + v80;
+						if (RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v81), ramp(v75, v75s)}, m, i0, i1, 0, 0)) return -1;
 						vf32 v82 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v75, v75s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v81) + offset(f0.axes[1], 1, v75)) + 0, 4 * f0.axes[1].stride * v75s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v81)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v75, v75s)), splat_u64(4)), m));
 						u64 v83 = v80 * 32ull;
 						u64 v84 = v83 + v67, v84s = 0ull + v67s;
 						store_u32((char *)x29 + 4 * v84 + 0, 4 * v84s, m, quick, bitcast_u32(v82));
 						u64 v85 = v74 + 2ull;
 						u64 v86 = i0 + v85;
+						if (RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v86), ramp(v75, v75s)}, m, i0, i1, 0, 0)) return -1;
 						vf32 v87 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v75, v75s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v86) + offset(f0.axes[1], 1, v75)) + 0, 4 * f0.axes[1].stride * v75s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v86)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v75, v75s)), splat_u64(4)), m));
 						u64 v88 = v85 * 32ull;
 						u64 v89 = v88 + v67, v89s = 0ull + v67s;
 						store_u32((char *)x29 + 4 * v89 + 0, 4 * v89s, m, quick, bitcast_u32(v87));
 						u64 v90 = v74 + 3ull;
 						u64 v91 = i0 + v90;
+						if (RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(v91), ramp(v75, v75s)}, m, i0, i1, 0, 0)) return -1;
 						vf32 v92 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v75, v75s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v91) + offset(f0.axes[1], 1, v75)) + 0, 4 * f0.axes[1].stride * v75s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v91)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v75, v75s)), splat_u64(4)), m));
 						u64 v93 = v90 * 32ull;
 						u64 v94 = v93 + v67, v94s = 0ull + v67s;
 						store_u32((char *)x29 + 4 * v94 + 0, 4 * v94s, m, quick, bitcast_u32(v92));
 						u64 v95 = v74 + 4ull;
 						u64 v96 = i0 + v95;
+						if (RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 2, (const vu64[]){splat_u64(v96), ramp(v75, v75s)}, m, i0, i1, 0, 0)) return -1;
 						vf32 v97 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v75, v75s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v96) + offset(f0.axes[1], 1, v75)) + 0, 4 * f0.axes[1].stride * v75s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v96)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v75, v75s)), splat_u64(4)), m));
 						u64 v98 = v95 * 32ull;
 						u64 v99 = v98 + v67, v99s = 0ull + v67s;
 						store_u32((char *)x29 + 4 * v99 + 0, 4 * v99s, m, quick, bitcast_u32(v97));
 						u64 v100 = v74 + 5ull;
 						u64 v101 = i0 + v100;
+						if (RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 2, (const vu64[]){splat_u64(v101), ramp(v75, v75s)}, m, i0, i1, 0, 0)) return -1;
 						vf32 v102 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v75, v75s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v101) + offset(f0.axes[1], 1, v75)) + 0, 4 * f0.axes[1].stride * v75s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v101)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v75, v75s)), splat_u64(4)), m));
 						u64 v103 = v100 * 32ull;
 						u64 v104 = v103 + v67, v104s = 0ull + v67s;
 						store_u32((char *)x29 + 4 * v104 + 0, 4 * v104s, m, quick, bitcast_u32(v102));
 						u64 v105 = v74 + 6ull;
 						u64 v106 = i0 + v105;
+						if (RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 2, (const vu64[]){splat_u64(v106), ramp(v75, v75s)}, m, i0, i1, 0, 0)) return -1;
 						vf32 v107 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v75, v75s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v106) + offset(f0.axes[1], 1, v75)) + 0, 4 * f0.axes[1].stride * v75s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v106)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v75, v75s)), splat_u64(4)), m));
 						u64 v108 = v105 * 32ull;
 						u64 v109 = v108 + v67, v109s = 0ull + v67s;
 						store_u32((char *)x29 + 4 * v109 + 0, 4 * v109s, m, quick, bitcast_u32(v107));
 						u64 v110 = v74 + 7ull;
 						u64 v111 = i0 + v110;
+						if (RARELY(unproved0 & 0x80ull) && strays(&check, 7, 0, 2, (const vu64[]){splat_u64(v111), ramp(v75, v75s)}, m, i0, i1, 0, 0)) return -1;
 						vf32 v112 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v75, v75s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v111) + offset(f0.axes[1], 1, v75)) + 0, 4 * f0.axes[1].stride * v75s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v111)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v75, v75s)), splat_u64(4)), m));
 						u64 v113 = v110 * 32ull;
 						u64 v114 = v113 + v67, v114s = 0ull + v67s;
@@ -1836,21 +2030,25 @@ APART int kernel2(char *block, items range) {
 						u64 v115 = v66 * 2ull;
 						u64 v116 = v65 + v115;
 						u64 v117 = i1 + v67, v117s = 0ull + v67s;
+						if (RARELY(unproved1 & 0x100ull) && strays(&check, 8, 1, 3, (const vu64[]){splat_u64(v37), splat_u64(v116), ramp(v117, v117s)}, m, i0, i1, 0, 0)) return -1;
 						vf32 v118 = bitcast_f32(even(f1.axes[2], 1, PLAIN, v117, v117s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v116) + offset(f1.axes[2], 1, v117)) + 0, 4 * f1.axes[2].stride * v117s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v116)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v117, v117s)), splat_u64(4)), m));
 						u64 v119 = v66 * 128ull;
 						u64 v120 = v119 + v67, v120s = 0ull + v67s;
 						store_u32((char *)x30 + 4 * v120 + 0, 4 * v120s, m, quick, bitcast_u32(v118));
 						u64 v121 = v67 + 32ull, v121s = v67s + 0ull;
 						u64 v122 = i1 + v121, v122s = 0ull + v121s;
+						if (RARELY(unproved1 & 0x200ull) && strays(&check, 9, 1, 3, (const vu64[]){splat_u64(v37), splat_u64(v116), ramp(v122, v122s)}, m, i0, i1, 0, 0)) return -1;
 						vf32 v123 = bitcast_f32(even(f1.axes[2], 1, PLAIN, v122, v122s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v116) + offset(f1.axes[2], 1, v122)) + 0, 4 * f1.axes[2].stride * v122s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v116)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v122, v122s)), splat_u64(4)), m));
 						u64 v124 = v119 + v121, v124s = 0ull + v121s;
 						store_u32((char *)x30 + 4 * v124 + 0, 4 * v124s, m, quick, bitcast_u32(v123));
 						u64 v125 = v115 + 1ull;
 						u64 v126 = v65 + v125;
+						if (RARELY(unproved1 & 0x400ull) && strays(&check, 10, 1, 3, (const vu64[]){splat_u64(v37), splat_u64(v126), ramp(v117, v117s)}, m, i0, i1, 0, 0)) return -1;
 						vf32 v127 = bitcast_f32(even(f1.axes[2], 1, PLAIN, v117, v117s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v126) + offset(f1.axes[2], 1, v117)) + 0, 4 * f1.axes[2].stride * v117s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v126)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v117, v117s)), splat_u64(4)), m));
 						u64 v128 = v125 * 64ull;
 						u64 v129 = v128 + v67, v129s = 0ull + v67s;
 						store_u32((char *)x30 + 4 * v129 + 0, 4 * v129s, m, quick, bitcast_u32(v127));
+						if (RARELY(unproved1 & 0x800ull) && strays(&check, 11, 1, 3, (const vu64[]){splat_u64(v37), splat_u64(v126), ramp(v122, v122s)}, m, i0, i1, 0, 0)) return -1;
 						vf32 v130 = bitcast_f32(even(f1.axes[2], 1, PLAIN, v122, v122s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v126) + offset(f1.axes[2], 1, v122)) + 0, 4 * f1.axes[2].stride * v122s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v126)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v122, v122s)), splat_u64(4)), m));
 						u64 v131 = v128 + v121, v131s = 0ull + v121s;
 						store_u32((char *)x30 + 4 * v131 + 0, 4 * v131s, m, quick, bitcast_u32(v130));
@@ -1866,6 +2064,7 @@ APART int kernel2(char *block, items range) {
 						m = before137 & v136;
 						if (any(m)) {
 							u64 v139 = i0 + v132;
+							if (RARELY(unproved0 & 0x1000ull) && strays(&check, 12, 0, 2, (const vu64[]){splat_u64(v139), ramp(v133, v133s)}, m, i0, i1, 0, 0)) return -1;
 							vf32 v140 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v133, v133s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v139) + offset(f0.axes[1], 1, v133)) + 0, 4 * f0.axes[1].stride * v133s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v139)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v133, v133s)), splat_u64(4)), m));
 							x1 = select_f32(m, v140, x1);
 						}
@@ -1885,6 +2084,7 @@ APART int kernel2(char *block, items range) {
 						m = before147 & v146;
 						if (any(m)) {
 							u64 v149 = i0 + v144;
+							if (RARELY(unproved0 & 0x2000ull) && strays(&check, 13, 0, 2, (const vu64[]){splat_u64(v149), ramp(v133, v133s)}, m, i0, i1, 0, 0)) return -1;
 							vf32 v150 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v133, v133s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v149) + offset(f0.axes[1], 1, v133)) + 0, 4 * f0.axes[1].stride * v133s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v149)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v133, v133s)), splat_u64(4)), m));
 							x2 = select_f32(m, v150, x2);
 						}
@@ -1904,6 +2104,7 @@ APART int kernel2(char *block, items range) {
 						m = before157 & v156;
 						if (any(m)) {
 							u64 v159 = i0 + v154;
+							if (RARELY(unproved0 & 0x4000ull) && strays(&check, 14, 0, 2, (const vu64[]){splat_u64(v159), ramp(v133, v133s)}, m, i0, i1, 0, 0)) return -1;
 							vf32 v160 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v133, v133s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v159) + offset(f0.axes[1], 1, v133)) + 0, 4 * f0.axes[1].stride * v133s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v159)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v133, v133s)), splat_u64(4)), m));
 							x3 = select_f32(m, v160, x3);
 						}
@@ -1923,6 +2124,7 @@ APART int kernel2(char *block, items range) {
 						m = before167 & v166;
 						if (any(m)) {
 							u64 v169 = i0 + v164;
+							if (RARELY(unproved0 & 0x8000ull) && strays(&check, 15, 0, 2, (const vu64[]){splat_u64(v169), ramp(v133, v133s)}, m, i0, i1, 0, 0)) return -1;
 							vf32 v170 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v133, v133s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v169) + offset(f0.axes[1], 1, v133)) + 0, 4 * f0.axes[1].stride * v133s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v169)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v133, v133s)), splat_u64(4)), m));
 							x4 = select_f32(m, v170, x4);
 						}
@@ -1942,6 +2144,7 @@ APART int kernel2(char *block, items range) {
 						m = before177 & v176;
 						if (any(m)) {
 							u64 v179 = i0 + v174;
+							if (RARELY(unproved0 & 0x10000ull) && strays(&check, 16, 0, 2, (const vu64[]){splat_u64(v179), ramp(v133, v133s)}, m, i0, i1, 0, 0)) return -1;
 							vf32 v180 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v133, v133s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v179) + offset(f0.axes[1], 1, v133)) + 0, 4 * f0.axes[1].stride * v133s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v179)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v133, v133s)), splat_u64(4)), m));
 							x5 = select_f32(m, v180, x5);
 						}
@@ -1961,6 +2164,7 @@ APART int kernel2(char *block, items range) {
 						m = before187 & v186;
 						if (any(m)) {
 							u64 v189 = i0 + v184;
+							if (RARELY(unproved0 & 0x20000ull) && strays(&check, 17, 0, 2, (const vu64[]){splat_u64(v189), ramp(v133, v133s)}, m, i0, i1, 0, 0)) return -1;
 							vf32 v190 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v133, v133s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v189) + offset(f0.axes[1], 1, v133)) + 0, 4 * f0.axes[1].stride * v133s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v189)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v133, v133s)), splat_u64(4)), m));
 							x6 = select_f32(m, v190, x6);
 						}
@@ -1980,6 +2184,7 @@ APART int kernel2(char *block, items range) {
 						m = before197 & v196;
 						if (any(m)) {
 							u64 v199 = i0 + v194;
+							if (RARELY(unproved0 & 0x40000ull) && strays(&check, 18, 0, 2, (const vu64[]){splat_u64(v199), ramp(v133, v133s)}, m, i0, i1, 0, 0)) return -1;
 							vf32 v200 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v133, v133s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v199) + offset(f0.axes[1], 1, v133)) + 0, 4 * f0.axes[1].stride * v133s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v199)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v133, v133s)), splat_u64(4)), m));
 							x7 = select_f32(m, v200, x7);
 						}
@@ -1999,6 +2204,7 @@ APART int kernel2(char *block, items range) {
 						m = before207 & v206;
 						if (any(m)) {
 							u64 v209 = i0 + v204;
+							if (RARELY(unproved0 & 0x80000ull) && strays(&check, 19, 0, 2, (const vu64[]){splat_u64(v209), ramp(v133, v133s)}, m, i0, i1, 0, 0)) return -1;
 							vf32 v210 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v133, v133s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v209) + offset(f0.axes[1], 1, v133)) + 0, 4 * f0.axes[1].stride * v133s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v209)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v133, v133s)), splat_u64(4)), m));
 							x8 = select_f32(m, v210, x8);
 						}
@@ -2020,6 +2226,7 @@ APART int kernel2(char *block, items range) {
 						m = before219 & v218;
 						if (any(m)) {
 							u64 v221 = i1 + v67, v221s = 0ull + v67s;
+							if (RARELY(unproved1 & 0x100000ull) && strays(&check, 20, 1, 3, (const vu64[]){splat_u64(v37), splat_u64(v216), ramp(v221, v221s)}, m, i0, i1, 0, 0)) return -1;
 							vf32 v222 = bitcast_f32(even(f1.axes[2], 1, PLAIN, v221, v221s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v216) + offset(f1.axes[2], 1, v221)) + 0, 4 * f1.axes[2].stride * v221s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v216)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v221, v221s)), splat_u64(4)), m));
 							x9 = select_f32(m, v222, x9);
 						}
@@ -2039,6 +2246,7 @@ APART int kernel2(char *block, items range) {
 						m = before229 & v228;
 						if (any(m)) {
 							u64 v231 = i1 + v226, v231s = 0ull + v226s;
+							if (RARELY(unproved1 & 0x200000ull) && strays(&check, 21, 1, 3, (const vu64[]){splat_u64(v37), splat_u64(v216), ramp(v231, v231s)}, m, i0, i1, 0, 0)) return -1;
 							vf32 v232 = bitcast_f32(even(f1.axes[2], 1, PLAIN, v231, v231s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v216) + offset(f1.axes[2], 1, v231)) + 0, 4 * f1.axes[2].stride * v231s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v216)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v231, v231s)), splat_u64(4)), m));
 							x10 = select_f32(m, v232, x10);
 						}
@@ -2058,6 +2266,7 @@ APART int kernel2(char *block, items range) {
 						m = before239 & v238;
 						if (any(m)) {
 							u64 v241 = i1 + v67, v241s = 0ull + v67s;
+							if (RARELY(unproved1 & 0x400000ull) && strays(&check, 22, 1, 3, (const vu64[]){splat_u64(v37), splat_u64(v236), ramp(v241, v241s)}, m, i0, i1, 0, 0)) return -1;
 							vf32 v242 = bitcast_f32(even(f1.axes[2], 1, PLAIN, v241, v241s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v236) + offset(f1.axes[2], 1, v241)) + 0, 4 * f1.axes[2].stride * v241s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v236)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v241, v241s)), splat_u64(4)), m));
 							x11 = select_f32(m, v242, x11);
 						}
@@ -2075,6 +2284,7 @@ APART int kernel2(char *block, items range) {
 						m = before247 & v246;
 						if (any(m)) {
 							u64 v249 = i1 + v226, v249s = 0ull + v226s;
+							if (RARELY(unproved1 & 0x800000ull) && strays(&check, 23, 1, 3, (const vu64[]){splat_u64(v37), splat_u64(v236), ramp(v249, v249s)}, m, i0, i1, 0, 0)) return -1;
 							vf32 v250 = bitcast_f32(even(f1.axes[2], 1, PLAIN, v249, v249s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v236) + offset(f1.axes[2], 1, v249)) + 0, 4 * f1.axes[2].stride * v249s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v236)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v249, v249s)), splat_u64(4)), m));
 							x12 = select_f32(m, v250, x12);
 						}
@@ -2272,6 +2482,7 @@ APART int kernel2(char *block, items range) {
 					vf32 v375 = div_f32(v370, v374);
 					u64 v376 = i0 + v364;
 					u64 v377 = i1 + v363, v377s = 0ull + v363s;
+					if (RARELY(unproved2 & 0x1000000ull) && strays(&check, 24, 2, 2, (const vu64[]){splat_u64(v376), ramp(v377, v377s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v377, v377s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v376) + offset(f2.axes[1], 1, v377)) + 0, 4 * f2.axes[1].stride * v377s, m, 0, bitcast_u32(v375)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v376)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v377, v377s)), splat_u64(4)), m, bitcast_u32(v375));
 				}
 				end369:;
@@ -2292,6 +2503,7 @@ APART int kernel2(char *block, items range) {
 					vf32 v388 = div_f32(v383, v387);
 					u64 v389 = i0 + v364;
 					u64 v390 = i1 + v378, v390s = 0ull + v378s;
+					if (RARELY(unproved2 & 0x2000000ull) && strays(&check, 25, 2, 2, (const vu64[]){splat_u64(v389), ramp(v390, v390s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v390, v390s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v389) + offset(f2.axes[1], 1, v390)) + 0, 4 * f2.axes[1].stride * v390s, m, 0, bitcast_u32(v388)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v389)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v390, v390s)), splat_u64(4)), m, bitcast_u32(v388));
 				}
 				end382:;
@@ -2312,6 +2524,7 @@ APART int kernel2(char *block, items range) {
 					vf32 v401 = div_f32(v396, v400);
 					u64 v402 = i0 + v391;
 					u64 v403 = i1 + v363, v403s = 0ull + v363s;
+					if (RARELY(unproved2 & 0x4000000ull) && strays(&check, 26, 2, 2, (const vu64[]){splat_u64(v402), ramp(v403, v403s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v403, v403s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v402) + offset(f2.axes[1], 1, v403)) + 0, 4 * f2.axes[1].stride * v403s, m, 0, bitcast_u32(v401)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v402)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v403, v403s)), splat_u64(4)), m, bitcast_u32(v401));
 				}
 				end395:;
@@ -2330,6 +2543,7 @@ APART int kernel2(char *block, items range) {
 					vf32 v412 = div_f32(v407, v411);
 					u64 v413 = i0 + v391;
 					u64 v414 = i1 + v378, v414s = 0ull + v378s;
+					if (RARELY(unproved2 & 0x8000000ull) && strays(&check, 27, 2, 2, (const vu64[]){splat_u64(v413), ramp(v414, v414s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v414, v414s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v413) + offset(f2.axes[1], 1, v414)) + 0, 4 * f2.axes[1].stride * v414s, m, 0, bitcast_u32(v412)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v413)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v414, v414s)), splat_u64(4)), m, bitcast_u32(v412));
 				}
 				end406:;
@@ -2350,6 +2564,7 @@ APART int kernel2(char *block, items range) {
 					vf32 v425 = div_f32(v420, v424);
 					u64 v426 = i0 + v415;
 					u64 v427 = i1 + v363, v427s = 0ull + v363s;
+					if (RARELY(unproved2 & 0x10000000ull) && strays(&check, 28, 2, 2, (const vu64[]){splat_u64(v426), ramp(v427, v427s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v427, v427s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v426) + offset(f2.axes[1], 1, v427)) + 0, 4 * f2.axes[1].stride * v427s, m, 0, bitcast_u32(v425)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v426)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v427, v427s)), splat_u64(4)), m, bitcast_u32(v425));
 				}
 				end419:;
@@ -2368,6 +2583,7 @@ APART int kernel2(char *block, items range) {
 					vf32 v436 = div_f32(v431, v435);
 					u64 v437 = i0 + v415;
 					u64 v438 = i1 + v378, v438s = 0ull + v378s;
+					if (RARELY(unproved2 & 0x20000000ull) && strays(&check, 29, 2, 2, (const vu64[]){splat_u64(v437), ramp(v438, v438s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v438, v438s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v437) + offset(f2.axes[1], 1, v438)) + 0, 4 * f2.axes[1].stride * v438s, m, 0, bitcast_u32(v436)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v437)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v438, v438s)), splat_u64(4)), m, bitcast_u32(v436));
 				}
 				end430:;
@@ -2388,6 +2604,7 @@ APART int kernel2(char *block, items range) {
 					vf32 v449 = div_f32(v444, v448);
 					u64 v450 = i0 + v439;
 					u64 v451 = i1 + v363, v451s = 0ull + v363s;
+					if (RARELY(unproved2 & 0x40000000ull) && strays(&check, 30, 2, 2, (const vu64[]){splat_u64(v450), ramp(v451, v451s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v451, v451s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v450) + offset(f2.axes[1], 1, v451)) + 0, 4 * f2.axes[1].stride * v451s, m, 0, bitcast_u32(v449)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v450)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v451, v451s)), splat_u64(4)), m, bitcast_u32(v449));
 				}
 				end443:;
@@ -2406,6 +2623,7 @@ APART int kernel2(char *block, items range) {
 					vf32 v460 = div_f32(v455, v459);
 					u64 v461 = i0 + v439;
 					u64 v462 = i1 + v378, v462s = 0ull + v378s;
+					if (RARELY(unproved2 & 0x80000000ull) && strays(&check, 31, 2, 2, (const vu64[]){splat_u64(v461), ramp(v462, v462s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v462, v462s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v461) + offset(f2.axes[1], 1, v462)) + 0, 4 * f2.axes[1].stride * v462s, m, 0, bitcast_u32(v460)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v461)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v462, v462s)), splat_u64(4)), m, bitcast_u32(v460));
 				}
 				end454:;
@@ -2426,6 +2644,7 @@ APART int kernel2(char *block, items range) {
 					vf32 v473 = div_f32(v468, v472);
 					u64 v474 = i0 + v463;
 					u64 v475 = i1 + v363, v475s = 0ull + v363s;
+					if (RARELY(unproved2 & 0x100000000ull) && strays(&check, 32, 2, 2, (const vu64[]){splat_u64(v474), ramp(v475, v475s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v475, v475s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v474) + offset(f2.axes[1], 1, v475)) + 0, 4 * f2.axes[1].stride * v475s, m, 0, bitcast_u32(v473)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v474)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v475, v475s)), splat_u64(4)), m, bitcast_u32(v473));
 				}
 				end467:;
@@ -2444,6 +2663,7 @@ APART int kernel2(char *block, items range) {
 					vf32 v484 = div_f32(v479, v483);
 					u64 v485 = i0 + v463;
 					u64 v486 = i1 + v378, v486s = 0ull + v378s;
+					if (RARELY(unproved2 & 0x200000000ull) && strays(&check, 33, 2, 2, (const vu64[]){splat_u64(v485), ramp(v486, v486s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v486, v486s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v485) + offset(f2.axes[1], 1, v486)) + 0, 4 * f2.axes[1].stride * v486s, m, 0, bitcast_u32(v484)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v485)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v486, v486s)), splat_u64(4)), m, bitcast_u32(v484));
 				}
 				end478:;
@@ -2464,6 +2684,7 @@ APART int kernel2(char *block, items range) {
 					vf32 v497 = div_f32(v492, v496);
 					u64 v498 = i0 + v487;
 					u64 v499 = i1 + v363, v499s = 0ull + v363s;
+					if (RARELY(unproved2 & 0x400000000ull) && strays(&check, 34, 2, 2, (const vu64[]){splat_u64(v498), ramp(v499, v499s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v499, v499s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v498) + offset(f2.axes[1], 1, v499)) + 0, 4 * f2.axes[1].stride * v499s, m, 0, bitcast_u32(v497)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v498)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v499, v499s)), splat_u64(4)), m, bitcast_u32(v497));
 				}
 				end491:;
@@ -2482,6 +2703,7 @@ APART int kernel2(char *block, items range) {
 					vf32 v508 = div_f32(v503, v507);
 					u64 v509 = i0 + v487;
 					u64 v510 = i1 + v378, v510s = 0ull + v378s;
+					if (RARELY(unproved2 & 0x800000000ull) && strays(&check, 35, 2, 2, (const vu64[]){splat_u64(v509), ramp(v510, v510s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v510, v510s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v509) + offset(f2.axes[1], 1, v510)) + 0, 4 * f2.axes[1].stride * v510s, m, 0, bitcast_u32(v508)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v509)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v510, v510s)), splat_u64(4)), m, bitcast_u32(v508));
 				}
 				end502:;
@@ -2502,6 +2724,7 @@ APART int kernel2(char *block, items range) {
 					vf32 v521 = div_f32(v516, v520);
 					u64 v522 = i0 + v511;
 					u64 v523 = i1 + v363, v523s = 0ull + v363s;
+					if (RARELY(unproved2 & 0x1000000000ull) && strays(&check, 36, 2, 2, (const vu64[]){splat_u64(v522), ramp(v523, v523s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v523, v523s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v522) + offset(f2.axes[1], 1, v523)) + 0, 4 * f2.axes[1].stride * v523s, m, 0, bitcast_u32(v521)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v522)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v523, v523s)), splat_u64(4)), m, bitcast_u32(v521));
 				}
 				end515:;
@@ -2520,6 +2743,7 @@ APART int kernel2(char *block, items range) {
 					vf32 v532 = div_f32(v527, v531);
 					u64 v533 = i0 + v511;
 					u64 v534 = i1 + v378, v534s = 0ull + v378s;
+					if (RARELY(unproved2 & 0x2000000000ull) && strays(&check, 37, 2, 2, (const vu64[]){splat_u64(v533), ramp(v534, v534s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v534, v534s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v533) + offset(f2.axes[1], 1, v534)) + 0, 4 * f2.axes[1].stride * v534s, m, 0, bitcast_u32(v532)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v533)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v534, v534s)), splat_u64(4)), m, bitcast_u32(v532));
 				}
 				end526:;
@@ -2540,6 +2764,7 @@ APART int kernel2(char *block, items range) {
 					vf32 v545 = div_f32(v540, v544);
 					u64 v546 = i0 + v535;
 					u64 v547 = i1 + v363, v547s = 0ull + v363s;
+					if (RARELY(unproved2 & 0x4000000000ull) && strays(&check, 38, 2, 2, (const vu64[]){splat_u64(v546), ramp(v547, v547s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v547, v547s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v546) + offset(f2.axes[1], 1, v547)) + 0, 4 * f2.axes[1].stride * v547s, m, 0, bitcast_u32(v545)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v546)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v547, v547s)), splat_u64(4)), m, bitcast_u32(v545));
 				}
 				end539:;
@@ -2558,6 +2783,7 @@ APART int kernel2(char *block, items range) {
 					vf32 v556 = div_f32(v551, v555);
 					u64 v557 = i0 + v535;
 					u64 v558 = i1 + v378, v558s = 0ull + v378s;
+					if (RARELY(unproved2 & 0x8000000000ull) && strays(&check, 39, 2, 2, (const vu64[]){splat_u64(v557), ramp(v558, v558s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v558, v558s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v557) + offset(f2.axes[1], 1, v558)) + 0, 4 * f2.axes[1].stride * v558s, m, 0, bitcast_u32(v556)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v557)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v558, v558s)), splat_u64(4)), m, bitcast_u32(v556));
 				}
 				end550:;
@@ -2576,6 +2802,7 @@ APART int kernel2(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	u64 v2 = p0 + i0; \
 	u64 v3 = first + 1ull, v3s = step + 0ull; \
@@ -2608,6 +2835,7 @@ APART int kernel2(char *block, items range) {
 	vf32 v30 = mul_f32(v29, v29); \
 	vf32 v31 = sub_f32(v1, v25); \
 	vf32 v32 = mul_f32(v31, v30); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v32)); \
 }
 APART int kernel3(char *block, items range) {
@@ -2617,8 +2845,12 @@ APART int kernel3(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Delta
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
@@ -2685,6 +2917,7 @@ APART int kernel3(char *block, items range) {
 	vu32 v18 = shr_i32(v17, splat_u32(8u)); \
 	vf32 v19 = i32_to_f32(v18); \
 	vf32 v20 = div_f32(v19, splat_f32((0x1p+23f))); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v20)); \
 }
 APART int kernel4(char *block, items range) {
@@ -2692,8 +2925,11 @@ APART int kernel4(char *block, items range) {
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // X
 	f0.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 1, 1};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
@@ -2735,8 +2971,10 @@ APART int kernel4(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	vf32 v2 = mul_f32(splat_f32(p0), v1); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v2)); \
 }
 APART int kernel5(char *block, items range) {
@@ -2744,8 +2982,11 @@ APART int kernel5(char *block, items range) {
 	const f32 p0 = AT(f32, params + 0);
 	view f0 = ((const view *)block)[0]; // Gradient
 	f0.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 1, 1};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x3ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
@@ -2787,6 +3028,7 @@ APART int kernel5(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	u64 v2 = p0 + i0; \
 	u64 v3 = first + 1ull, v3s = step + 0ull; \
@@ -2824,8 +3066,11 @@ APART int kernel6(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Sum
 	exact sum1 = {splat_f64(0), splat_f64(0)};
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
@@ -2868,7 +3113,9 @@ APART int kernel6(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(0ull), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v1)); \
 }
 APART int kernel7(char *block, items range) {
@@ -2877,8 +3124,12 @@ APART int kernel7(char *block, items range) {
 	f0.axes[2].stride = 1;
 	view f1 = ((const view *)block)[1]; // All
 	f1.axes[2].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 2};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[2], count = items_on(&range, 2);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
 	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o2 = along(f1.axes[2], PLAIN, start, 1 * stride, &n);
@@ -2953,6 +3204,7 @@ APART int kernel7(char *block, items range) {
 	vf32 v22 = i32_to_f32(v21); \
 	vf32 v23 = div_f32(v22, splat_f32((0x1p+23f))); \
 	vf32 v24 = mul_f32(splat_f32(p8), v23); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v24)); \
 }
 APART int kernel8(char *block, items range) {
@@ -2961,8 +3213,11 @@ APART int kernel8(char *block, items range) {
 	const f32 p8 = AT(f32, params + 8);
 	view f0 = ((const view *)block)[0]; // W
 	f0.axes[2].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 1, 2};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[2], count = items_on(&range, 2);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o2 = along(f0.axes[2], PLAIN, start, 1 * stride, &n);
@@ -3012,6 +3267,11 @@ APART int kernel9(char *block, items range) {
 	f1.axes[1].stride = 1;
 	view f2 = ((const view *)block)[2]; // Gradient
 	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		for (u64 i1 = range.lo[1]; (i64)i1 < range.hi[1]; i1 += range.step[1]) {
 			for (u64 i2 = range.lo[2]; (i64)i2 < range.hi[2]; i2 += range.step[2]) {
@@ -3128,6 +3388,7 @@ APART int kernel9(char *block, items range) {
 							u64 v73 = v62 + v72;
 							u64 v74 = i0 + v73;
 							u64 v75 = i1 + v64, v75s = 0ull + v64s;
+							if (RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 2, (const vu64[]){splat_u64(v74), ramp(v75, v75s)}, m, i0, i1, i2, 0)) return -1;
 							vf32 v76 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v75, v75s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v74) + offset(f1.axes[1], 1, v75)) + 0, 4 * f1.axes[1].stride * v75s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v74)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v75, v75s)), splat_u64(4)), m));
 							u64 v77 = v63 * 256ull;
 							u64 v78 = v77 + v64, v78s = 0ull + v64s;
@@ -3135,6 +3396,7 @@ APART int kernel9(char *block, items range) {
 							u64 v79 = v71 + 1ull;
 							u64 v80 = v64 + 32ull, v80s = v64s + 0ull;
 							u64 v81 = i1 + v80, v81s = 0ull + v80s;
+							if (RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v74), ramp(v81, v81s)}, m, i0, i1, i2, 0)) return -1;
 							vf32 v82 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v81, v81s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v74) + offset(f1.axes[1], 1, v81)) + 0, 4 * f1.axes[1].stride * v81s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v74)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v81, v81s)), splat_u64(4)), m));
 							u64 v83 = v79 * 32ull;
 							u64 v84 = v83 + v64, v84s = 0ull + v64s;
@@ -3142,6 +3404,7 @@ APART int kernel9(char *block, items range) {
 							u64 v85 = v71 + 2ull;
 							u64 v86 = v64 + 64ull, v86s = v64s + 0ull;
 							u64 v87 = i1 + v86, v87s = 0ull + v86s;
+							if (RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(v74), ramp(v87, v87s)}, m, i0, i1, i2, 0)) return -1;
 							vf32 v88 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v87, v87s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v74) + offset(f1.axes[1], 1, v87)) + 0, 4 * f1.axes[1].stride * v87s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v74)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v87, v87s)), splat_u64(4)), m));
 							u64 v89 = v85 * 32ull;
 							u64 v90 = v89 + v64, v90s = 0ull + v64s;
@@ -3149,6 +3412,7 @@ APART int kernel9(char *block, items range) {
 							u64 v91 = v71 + 3ull;
 							u64 v92 = v64 + 96ull, v92s = v64s + 0ull;
 							u64 v93 = i1 + v92, v93s = 0ull + v92s;
+							if (RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(v74), ramp(v93, v93s)}, m, i0, i1, i2, 0)) return -1;
 							vf32 v94 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v93, v93s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v74) + offset(f1.axes[1], 1, v93)) + 0, 4 * f1.axes[1].stride * v93s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v74)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v93, v93s)), splat_u64(4)), m));
 							u64 v95 = v91 * 32ull;
 							u64 v96 = v95 + v64, v96s = 0ull + v64s;
@@ -3156,41 +3420,49 @@ APART int kernel9(char *block, items range) {
 							u64 v97 = v71 + 4ull;
 							u64 v98 = v73 + 1ull;
 							u64 v99 = i0 + v98;
+							if (RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 2, (const vu64[]){splat_u64(v99), ramp(v75, v75s)}, m, i0, i1, i2, 0)) return -1;
 							vf32 v100 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v75, v75s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v99) + offset(f1.axes[1], 1, v75)) + 0, 4 * f1.axes[1].stride * v75s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v99)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v75, v75s)), splat_u64(4)), m));
 							u64 v101 = v97 * 32ull;
 							u64 v102 = v101 + v64, v102s = 0ull + v64s;
 							store_u32((char *)x29 + 4 * v102 + 0, 4 * v102s, m, quick, bitcast_u32(v100));
 							u64 v103 = v71 + 5ull;
+							if (RARELY(unproved1 & 0x20ull) && strays(&check, 5, 1, 2, (const vu64[]){splat_u64(v99), ramp(v81, v81s)}, m, i0, i1, i2, 0)) return -1;
 							vf32 v104 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v81, v81s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v99) + offset(f1.axes[1], 1, v81)) + 0, 4 * f1.axes[1].stride * v81s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v99)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v81, v81s)), splat_u64(4)), m));
 							u64 v105 = v103 * 32ull;
 							u64 v106 = v105 + v64, v106s = 0ull + v64s;
 							store_u32((char *)x29 + 4 * v106 + 0, 4 * v106s, m, quick, bitcast_u32(v104));
 							u64 v107 = v71 + 6ull;
+							if (RARELY(unproved1 & 0x40ull) && strays(&check, 6, 1, 2, (const vu64[]){splat_u64(v99), ramp(v87, v87s)}, m, i0, i1, i2, 0)) return -1;
 							vf32 v108 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v87, v87s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v99) + offset(f1.axes[1], 1, v87)) + 0, 4 * f1.axes[1].stride * v87s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v99)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v87, v87s)), splat_u64(4)), m));
 							u64 v109 = v107 * 32ull;
 							u64 v110 = v109 + v64, v110s = 0ull + v64s;
 							store_u32((char *)x29 + 4 * v110 + 0, 4 * v110s, m, quick, bitcast_u32(v108));
 							u64 v111 = v71 + 7ull;
+							if (RARELY(unproved1 & 0x80ull) && strays(&check, 7, 1, 2, (const vu64[]){splat_u64(v99), ramp(v93, v93s)}, m, i0, i1, i2, 0)) return -1;
 							vf32 v112 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v93, v93s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v99) + offset(f1.axes[1], 1, v93)) + 0, 4 * f1.axes[1].stride * v93s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v99)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v93, v93s)), splat_u64(4)), m));
 							u64 v113 = v111 * 32ull;
 							u64 v114 = v113 + v64, v114s = 0ull + v64s;
 							store_u32((char *)x29 + 4 * v114 + 0, 4 * v114s, m, quick, bitcast_u32(v112));
 							u64 v115 = i2 + v64, v115s = 0ull + v64s;
+							if (RARELY(unproved0 & 0x100ull) && strays(&check, 8, 0, 2, (const vu64[]){splat_u64(v74), ramp(v115, v115s)}, m, i0, i1, i2, 0)) return -1;
 							vf32 v116 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v115, v115s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v74) + offset(f0.axes[1], 1, v115)) + 0, 4 * f0.axes[1].stride * v115s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v74)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v115, v115s)), splat_u64(4)), m));
 							u64 v117 = v63 * 128ull;
 							u64 v118 = v117 + v64, v118s = 0ull + v64s;
 							store_u32((char *)x30 + 4 * v118 + 0, 4 * v118s, m, quick, bitcast_u32(v116));
 							u64 v119 = i2 + v80, v119s = 0ull + v80s;
+							if (RARELY(unproved0 & 0x200ull) && strays(&check, 9, 0, 2, (const vu64[]){splat_u64(v74), ramp(v119, v119s)}, m, i0, i1, i2, 0)) return -1;
 							vf32 v120 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v119, v119s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v74) + offset(f0.axes[1], 1, v119)) + 0, 4 * f0.axes[1].stride * v119s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v74)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v119, v119s)), splat_u64(4)), m));
 							u64 v121 = v117 + v80, v121s = 0ull + v80s;
 							store_u32((char *)x30 + 4 * v121 + 0, 4 * v121s, m, quick, bitcast_u32(v120));
 							u64 v122 = v72 + 1ull;
 							u64 v123 = v62 + v122;
 							u64 v124 = i0 + v123;
+							if (RARELY(unproved0 & 0x400ull) && strays(&check, 10, 0, 2, (const vu64[]){splat_u64(v124), ramp(v115, v115s)}, m, i0, i1, i2, 0)) return -1;
 							vf32 v125 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v115, v115s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v124) + offset(f0.axes[1], 1, v115)) + 0, 4 * f0.axes[1].stride * v115s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v124)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v115, v115s)), splat_u64(4)), m));
 							u64 v126 = v122 * 64ull;
 							u64 v127 = v126 + v64, v127s = 0ull + v64s;
 							store_u32((char *)x30 + 4 * v127 + 0, 4 * v127s, m, quick, bitcast_u32(v125));
+							if (RARELY(unproved0 & 0x800ull) && strays(&check, 11, 0, 2, (const vu64[]){splat_u64(v124), ramp(v119, v119s)}, m, i0, i1, i2, 0)) return -1;
 							vf32 v128 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v119, v119s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v124) + offset(f0.axes[1], 1, v119)) + 0, 4 * f0.axes[1].stride * v119s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v124)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v119, v119s)), splat_u64(4)), m));
 							u64 v129 = v126 + v80, v129s = 0ull + v80s;
 							store_u32((char *)x30 + 4 * v129 + 0, 4 * v129s, m, quick, bitcast_u32(v128));
@@ -3208,6 +3480,7 @@ APART int kernel9(char *block, items range) {
 							if (any(m)) {
 								u64 v138 = i0 + v132;
 								u64 v139 = i1 + v64, v139s = 0ull + v64s;
+								if (RARELY(unproved1 & 0x1000ull) && strays(&check, 12, 1, 2, (const vu64[]){splat_u64(v138), ramp(v139, v139s)}, m, i0, i1, i2, 0)) return -1;
 								vf32 v140 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v139, v139s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v138) + offset(f1.axes[1], 1, v139)) + 0, 4 * f1.axes[1].stride * v139s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v138)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v139, v139s)), splat_u64(4)), m));
 								x1 = select_f32(m, v140, x1);
 							}
@@ -3229,6 +3502,7 @@ APART int kernel9(char *block, items range) {
 							if (any(m)) {
 								u64 v150 = i0 + v132;
 								u64 v151 = i1 + v145, v151s = 0ull + v145s;
+								if (RARELY(unproved1 & 0x2000ull) && strays(&check, 13, 1, 2, (const vu64[]){splat_u64(v150), ramp(v151, v151s)}, m, i0, i1, i2, 0)) return -1;
 								vf32 v152 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v151, v151s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v150) + offset(f1.axes[1], 1, v151)) + 0, 4 * f1.axes[1].stride * v151s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v150)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v151, v151s)), splat_u64(4)), m));
 								x2 = select_f32(m, v152, x2);
 							}
@@ -3250,6 +3524,7 @@ APART int kernel9(char *block, items range) {
 							if (any(m)) {
 								u64 v162 = i0 + v132;
 								u64 v163 = i1 + v157, v163s = 0ull + v157s;
+								if (RARELY(unproved1 & 0x4000ull) && strays(&check, 14, 1, 2, (const vu64[]){splat_u64(v162), ramp(v163, v163s)}, m, i0, i1, i2, 0)) return -1;
 								vf32 v164 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v163, v163s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v162) + offset(f1.axes[1], 1, v163)) + 0, 4 * f1.axes[1].stride * v163s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v162)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v163, v163s)), splat_u64(4)), m));
 								x3 = select_f32(m, v164, x3);
 							}
@@ -3271,6 +3546,7 @@ APART int kernel9(char *block, items range) {
 							if (any(m)) {
 								u64 v174 = i0 + v132;
 								u64 v175 = i1 + v169, v175s = 0ull + v169s;
+								if (RARELY(unproved1 & 0x8000ull) && strays(&check, 15, 1, 2, (const vu64[]){splat_u64(v174), ramp(v175, v175s)}, m, i0, i1, i2, 0)) return -1;
 								vf32 v176 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v175, v175s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v174) + offset(f1.axes[1], 1, v175)) + 0, 4 * f1.axes[1].stride * v175s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v174)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v175, v175s)), splat_u64(4)), m));
 								x4 = select_f32(m, v176, x4);
 							}
@@ -3292,6 +3568,7 @@ APART int kernel9(char *block, items range) {
 							if (any(m)) {
 								u64 v186 = i0 + v181;
 								u64 v187 = i1 + v64, v187s = 0ull + v64s;
+								if (RARELY(unproved1 & 0x10000ull) && strays(&check, 16, 1, 2, (const vu64[]){splat_u64(v186), ramp(v187, v187s)}, m, i0, i1, i2, 0)) return -1;
 								vf32 v188 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v187, v187s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v186) + offset(f1.axes[1], 1, v187)) + 0, 4 * f1.axes[1].stride * v187s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v186)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v187, v187s)), splat_u64(4)), m));
 								x5 = select_f32(m, v188, x5);
 							}
@@ -3311,6 +3588,7 @@ APART int kernel9(char *block, items range) {
 							if (any(m)) {
 								u64 v196 = i0 + v181;
 								u64 v197 = i1 + v145, v197s = 0ull + v145s;
+								if (RARELY(unproved1 & 0x20000ull) && strays(&check, 17, 1, 2, (const vu64[]){splat_u64(v196), ramp(v197, v197s)}, m, i0, i1, i2, 0)) return -1;
 								vf32 v198 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v197, v197s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v196) + offset(f1.axes[1], 1, v197)) + 0, 4 * f1.axes[1].stride * v197s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v196)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v197, v197s)), splat_u64(4)), m));
 								x6 = select_f32(m, v198, x6);
 							}
@@ -3330,6 +3608,7 @@ APART int kernel9(char *block, items range) {
 							if (any(m)) {
 								u64 v206 = i0 + v181;
 								u64 v207 = i1 + v157, v207s = 0ull + v157s;
+								if (RARELY(unproved1 & 0x40000ull) && strays(&check, 18, 1, 2, (const vu64[]){splat_u64(v206), ramp(v207, v207s)}, m, i0, i1, i2, 0)) return -1;
 								vf32 v208 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v207, v207s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v206) + offset(f1.axes[1], 1, v207)) + 0, 4 * f1.axes[1].stride * v207s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v206)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v207, v207s)), splat_u64(4)), m));
 								x7 = select_f32(m, v208, x7);
 							}
@@ -3349,6 +3628,7 @@ APART int kernel9(char *block, items range) {
 							if (any(m)) {
 								u64 v216 = i0 + v181;
 								u64 v217 = i1 + v169, v217s = 0ull + v169s;
+								if (RARELY(unproved1 & 0x80000ull) && strays(&check, 19, 1, 2, (const vu64[]){splat_u64(v216), ramp(v217, v217s)}, m, i0, i1, i2, 0)) return -1;
 								vf32 v218 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v217, v217s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v216) + offset(f1.axes[1], 1, v217)) + 0, 4 * f1.axes[1].stride * v217s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v216)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v217, v217s)), splat_u64(4)), m));
 								x8 = select_f32(m, v218, x8);
 							}
@@ -3368,6 +3648,7 @@ APART int kernel9(char *block, items range) {
 							if (any(m)) {
 								u64 v226 = i0 + v132;
 								u64 v227 = i2 + v64, v227s = 0ull + v64s;
+								if (RARELY(unproved0 & 0x100000ull) && strays(&check, 20, 0, 2, (const vu64[]){splat_u64(v226), ramp(v227, v227s)}, m, i0, i1, i2, 0)) return -1;
 								vf32 v228 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v227, v227s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v226) + offset(f0.axes[1], 1, v227)) + 0, 4 * f0.axes[1].stride * v227s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v226)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v227, v227s)), splat_u64(4)), m));
 								x9 = select_f32(m, v228, x9);
 							}
@@ -3387,6 +3668,7 @@ APART int kernel9(char *block, items range) {
 							if (any(m)) {
 								u64 v236 = i0 + v132;
 								u64 v237 = i2 + v145, v237s = 0ull + v145s;
+								if (RARELY(unproved0 & 0x200000ull) && strays(&check, 21, 0, 2, (const vu64[]){splat_u64(v236), ramp(v237, v237s)}, m, i0, i1, i2, 0)) return -1;
 								vf32 v238 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v237, v237s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v236) + offset(f0.axes[1], 1, v237)) + 0, 4 * f0.axes[1].stride * v237s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v236)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v237, v237s)), splat_u64(4)), m));
 								x10 = select_f32(m, v238, x10);
 							}
@@ -3407,6 +3689,7 @@ APART int kernel9(char *block, items range) {
 							if (any(m)) {
 								u64 v247 = i0 + v242;
 								u64 v248 = i2 + v64, v248s = 0ull + v64s;
+								if (RARELY(unproved0 & 0x400000ull) && strays(&check, 22, 0, 2, (const vu64[]){splat_u64(v247), ramp(v248, v248s)}, m, i0, i1, i2, 0)) return -1;
 								vf32 v249 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v248, v248s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v247) + offset(f0.axes[1], 1, v248)) + 0, 4 * f0.axes[1].stride * v248s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v247)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v248, v248s)), splat_u64(4)), m));
 								x11 = select_f32(m, v249, x11);
 							}
@@ -3425,6 +3708,7 @@ APART int kernel9(char *block, items range) {
 							if (any(m)) {
 								u64 v256 = i0 + v242;
 								u64 v257 = i2 + v145, v257s = 0ull + v145s;
+								if (RARELY(unproved0 & 0x800000ull) && strays(&check, 23, 0, 2, (const vu64[]){splat_u64(v256), ramp(v257, v257s)}, m, i0, i1, i2, 0)) return -1;
 								vf32 v258 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v257, v257s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v256) + offset(f0.axes[1], 1, v257)) + 0, 4 * f0.axes[1].stride * v257s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v256)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v257, v257s)), splat_u64(4)), m));
 								x12 = select_f32(m, v258, x12);
 							}
@@ -3610,6 +3894,7 @@ APART int kernel9(char *block, items range) {
 						vf32 v371 = x31[0ull];
 						u64 v372 = i1 + v365;
 						u64 v373 = i2 + v364, v373s = 0ull + v364s;
+						if (RARELY(unproved2 & 0x1000000ull) && strays(&check, 24, 2, 2, (const vu64[]){splat_u64(v372), ramp(v373, v373s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x374 = mul_u64(offsets(f2.axes[1], 1, ramp(v373, v373s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v372)) + LANE(u64, x374, l)) += LANE(f32, v371, l);
 					}
@@ -3626,6 +3911,7 @@ APART int kernel9(char *block, items range) {
 						vf32 v380 = x31[1ull];
 						u64 v381 = i1 + v365;
 						u64 v382 = i2 + v375, v382s = 0ull + v375s;
+						if (RARELY(unproved2 & 0x2000000ull) && strays(&check, 25, 2, 2, (const vu64[]){splat_u64(v381), ramp(v382, v382s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x383 = mul_u64(offsets(f2.axes[1], 1, ramp(v382, v382s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v381)) + LANE(u64, x383, l)) += LANE(f32, v380, l);
 					}
@@ -3642,6 +3928,7 @@ APART int kernel9(char *block, items range) {
 						vf32 v389 = x31[2ull];
 						u64 v390 = i1 + v384;
 						u64 v391 = i2 + v364, v391s = 0ull + v364s;
+						if (RARELY(unproved2 & 0x4000000ull) && strays(&check, 26, 2, 2, (const vu64[]){splat_u64(v390), ramp(v391, v391s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x392 = mul_u64(offsets(f2.axes[1], 1, ramp(v391, v391s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v390)) + LANE(u64, x392, l)) += LANE(f32, v389, l);
 					}
@@ -3656,6 +3943,7 @@ APART int kernel9(char *block, items range) {
 						vf32 v396 = x31[3ull];
 						u64 v397 = i1 + v384;
 						u64 v398 = i2 + v375, v398s = 0ull + v375s;
+						if (RARELY(unproved2 & 0x8000000ull) && strays(&check, 27, 2, 2, (const vu64[]){splat_u64(v397), ramp(v398, v398s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x399 = mul_u64(offsets(f2.axes[1], 1, ramp(v398, v398s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v397)) + LANE(u64, x399, l)) += LANE(f32, v396, l);
 					}
@@ -3672,6 +3960,7 @@ APART int kernel9(char *block, items range) {
 						vf32 v405 = x31[4ull];
 						u64 v406 = i1 + v400;
 						u64 v407 = i2 + v364, v407s = 0ull + v364s;
+						if (RARELY(unproved2 & 0x10000000ull) && strays(&check, 28, 2, 2, (const vu64[]){splat_u64(v406), ramp(v407, v407s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x408 = mul_u64(offsets(f2.axes[1], 1, ramp(v407, v407s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v406)) + LANE(u64, x408, l)) += LANE(f32, v405, l);
 					}
@@ -3686,6 +3975,7 @@ APART int kernel9(char *block, items range) {
 						vf32 v412 = x31[5ull];
 						u64 v413 = i1 + v400;
 						u64 v414 = i2 + v375, v414s = 0ull + v375s;
+						if (RARELY(unproved2 & 0x20000000ull) && strays(&check, 29, 2, 2, (const vu64[]){splat_u64(v413), ramp(v414, v414s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x415 = mul_u64(offsets(f2.axes[1], 1, ramp(v414, v414s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v413)) + LANE(u64, x415, l)) += LANE(f32, v412, l);
 					}
@@ -3702,6 +3992,7 @@ APART int kernel9(char *block, items range) {
 						vf32 v421 = x31[6ull];
 						u64 v422 = i1 + v416;
 						u64 v423 = i2 + v364, v423s = 0ull + v364s;
+						if (RARELY(unproved2 & 0x40000000ull) && strays(&check, 30, 2, 2, (const vu64[]){splat_u64(v422), ramp(v423, v423s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x424 = mul_u64(offsets(f2.axes[1], 1, ramp(v423, v423s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v422)) + LANE(u64, x424, l)) += LANE(f32, v421, l);
 					}
@@ -3716,6 +4007,7 @@ APART int kernel9(char *block, items range) {
 						vf32 v428 = x31[7ull];
 						u64 v429 = i1 + v416;
 						u64 v430 = i2 + v375, v430s = 0ull + v375s;
+						if (RARELY(unproved2 & 0x80000000ull) && strays(&check, 31, 2, 2, (const vu64[]){splat_u64(v429), ramp(v430, v430s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x431 = mul_u64(offsets(f2.axes[1], 1, ramp(v430, v430s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v429)) + LANE(u64, x431, l)) += LANE(f32, v428, l);
 					}
@@ -3732,6 +4024,7 @@ APART int kernel9(char *block, items range) {
 						vf32 v437 = x31[8ull];
 						u64 v438 = i1 + v432;
 						u64 v439 = i2 + v364, v439s = 0ull + v364s;
+						if (RARELY(unproved2 & 0x100000000ull) && strays(&check, 32, 2, 2, (const vu64[]){splat_u64(v438), ramp(v439, v439s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x440 = mul_u64(offsets(f2.axes[1], 1, ramp(v439, v439s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v438)) + LANE(u64, x440, l)) += LANE(f32, v437, l);
 					}
@@ -3746,6 +4039,7 @@ APART int kernel9(char *block, items range) {
 						vf32 v444 = x31[9ull];
 						u64 v445 = i1 + v432;
 						u64 v446 = i2 + v375, v446s = 0ull + v375s;
+						if (RARELY(unproved2 & 0x200000000ull) && strays(&check, 33, 2, 2, (const vu64[]){splat_u64(v445), ramp(v446, v446s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x447 = mul_u64(offsets(f2.axes[1], 1, ramp(v446, v446s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v445)) + LANE(u64, x447, l)) += LANE(f32, v444, l);
 					}
@@ -3762,6 +4056,7 @@ APART int kernel9(char *block, items range) {
 						vf32 v453 = x31[10ull];
 						u64 v454 = i1 + v448;
 						u64 v455 = i2 + v364, v455s = 0ull + v364s;
+						if (RARELY(unproved2 & 0x400000000ull) && strays(&check, 34, 2, 2, (const vu64[]){splat_u64(v454), ramp(v455, v455s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x456 = mul_u64(offsets(f2.axes[1], 1, ramp(v455, v455s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v454)) + LANE(u64, x456, l)) += LANE(f32, v453, l);
 					}
@@ -3776,6 +4071,7 @@ APART int kernel9(char *block, items range) {
 						vf32 v460 = x31[11ull];
 						u64 v461 = i1 + v448;
 						u64 v462 = i2 + v375, v462s = 0ull + v375s;
+						if (RARELY(unproved2 & 0x800000000ull) && strays(&check, 35, 2, 2, (const vu64[]){splat_u64(v461), ramp(v462, v462s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x463 = mul_u64(offsets(f2.axes[1], 1, ramp(v462, v462s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v461)) + LANE(u64, x463, l)) += LANE(f32, v460, l);
 					}
@@ -3792,6 +4088,7 @@ APART int kernel9(char *block, items range) {
 						vf32 v469 = x31[12ull];
 						u64 v470 = i1 + v464;
 						u64 v471 = i2 + v364, v471s = 0ull + v364s;
+						if (RARELY(unproved2 & 0x1000000000ull) && strays(&check, 36, 2, 2, (const vu64[]){splat_u64(v470), ramp(v471, v471s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x472 = mul_u64(offsets(f2.axes[1], 1, ramp(v471, v471s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v470)) + LANE(u64, x472, l)) += LANE(f32, v469, l);
 					}
@@ -3806,6 +4103,7 @@ APART int kernel9(char *block, items range) {
 						vf32 v476 = x31[13ull];
 						u64 v477 = i1 + v464;
 						u64 v478 = i2 + v375, v478s = 0ull + v375s;
+						if (RARELY(unproved2 & 0x2000000000ull) && strays(&check, 37, 2, 2, (const vu64[]){splat_u64(v477), ramp(v478, v478s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x479 = mul_u64(offsets(f2.axes[1], 1, ramp(v478, v478s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v477)) + LANE(u64, x479, l)) += LANE(f32, v476, l);
 					}
@@ -3822,6 +4120,7 @@ APART int kernel9(char *block, items range) {
 						vf32 v485 = x31[14ull];
 						u64 v486 = i1 + v480;
 						u64 v487 = i2 + v364, v487s = 0ull + v364s;
+						if (RARELY(unproved2 & 0x4000000000ull) && strays(&check, 38, 2, 2, (const vu64[]){splat_u64(v486), ramp(v487, v487s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x488 = mul_u64(offsets(f2.axes[1], 1, ramp(v487, v487s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v486)) + LANE(u64, x488, l)) += LANE(f32, v485, l);
 					}
@@ -3836,6 +4135,7 @@ APART int kernel9(char *block, items range) {
 						vf32 v492 = x31[15ull];
 						u64 v493 = i1 + v480;
 						u64 v494 = i2 + v375, v494s = 0ull + v375s;
+						if (RARELY(unproved2 & 0x8000000000ull) && strays(&check, 39, 2, 2, (const vu64[]){splat_u64(v493), ramp(v494, v494s)}, m, i0, i1, i2, 0)) return -1;
 						vu64 x495 = mul_u64(offsets(f2.axes[1], 1, ramp(v494, v494s)), splat_u64(4));
 						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v493)) + LANE(u64, x495, l)) += LANE(f32, v492, l);
 					}

@@ -8,6 +8,7 @@
 //   GAPS     a view may have a gap
 //   ALIASED  accessors may share memory
 //   WIDE     indices and offsets may need 64 bits
+//   CHECKED  accesses that are not proved valid are tested
 #ifndef TILED
 #define TILED 0
 #endif
@@ -22,6 +23,9 @@
 #endif
 #ifndef WIDE
 #define WIDE 0
+#endif
+#ifndef CHECKED
+#define CHECKED 0
 #endif
 
 typedef signed char i8;
@@ -192,6 +196,141 @@ template <class T, class P> DEVICE void sweep(T &thread, const P &p) {
 			for (idx x = blockIdx.x * blockDim.x; x < p.h.threads[0]; x += gridDim.x * blockDim.x)
 				visit_tile(thread, p, x + (idx)threadIdx.x, y + (idx)threadIdx.y, z + (idx)threadIdx.z);
 }
+
+#if CHECKED
+#define SHARED DEVICE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A launch that has accesses left to test runs a section of its own, in which each
+// thread has one item.
+
+// Taking the address of a plain parameter would copy all of it to each thread.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700 && __CUDACC_VER_MAJOR__ >= 12
+#define IN_PLACE __grid_constant__
+#else
+#define IN_PLACE
+#endif
+
+struct Upload {
+	char *scratch;
+	i64 at, count, words[448];
+};
+
+// This runs before a launch whose checks do not fit into its parameter.
+ENTRY upload_checks(const Upload p) {
+	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
+}
+
+// A Checker tests the accesses of one item.
+struct Checker {
+	const i64 *table;
+	int fields;
+	i64 item[3];
+};
+
+template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+}
+
+// A Quick is the quick test of one field, narrowed to one item.
+template <int DIMS> struct Quick {
+	u64 unproved;
+	i64 lo[DIMS], hi[DIMS];
+
+	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
+		EACH(d, DIMS) lo[d] = hi[d] = 0;
+		if (!unproved) return;
+		EACH(d, DIMS) {
+			const Window &w = windows_of(rule_of(c.table, c.fields, field))[d];
+			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
+			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
+			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+		}
+	}
+};
+
+// strays_exactly leaves a fault if an item may not touch an element. It is kept
+// apart so that its arrays cost the kernel no registers.
+static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 mark, const Rule *rule, int dims, i64 i0, i64 i1, i64 i2, i64 x0, i64 x1, i64 x2) {
+	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
+	if (allows(rule, dims, item, index)) return false;
+	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
+	return true;
+}
+
+template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	const i64 index[3] = {x0, x1, x2};
+	bool passes = true;
+	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
+	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+	return strays_exactly(h.fault, h.tag + (1u << 31) + site, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+}
+
+// Only the most general variant serves a field with an owner; see access.Check.
+#define OWNERS (WIDE && ALIASED)
+
+// source returns the field through which an item must read an element of another.
+DEVICE int source(const Checker &c, int field, int dims, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	if (!OWNERS || !c.table[c.fields + field]) return field;
+	const int owner = (int)rule_of(c.table, c.fields, field)->owner - 1;
+	const i64 index[3] = {x0, x1, x2};
+	return owner >= 0 && allows(rule_of(c.table, c.fields, owner), dims, c.item, index) ? owner : field;
+}
+#endif
 
 // Reductions into a scalar.
 
@@ -557,6 +696,7 @@ DEVICE i64 atomic_max(i64 *to, i64 x) { return atomic_extreme<true>(to, x); }
 
 //// kernel backward
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[4];
@@ -625,7 +765,7 @@ struct Thread {
 		__syncthreads();
 		const bool v34 = (idx)p.arg1 == 0;
 		if (v34) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const bool v35 = (idx)p.arg1 == (-1);
 		const idx v36 = v35 ? 1 : (idx)p.arg1;
@@ -1387,9 +1527,911 @@ ENTRY kernel_backward_clear(const Params p) {
 ENTRY kernel_backward_settle(const Params p) {
 	settle_cells<f32>(p.h.scratch, p.cells3);
 }
+#else
+struct Params {
+	Header h;
+	View view[4];
+	Cells cells3;
+	i64 arg1;
+	i64 arg2;
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at2(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 2, 3, i, j, k);
+	if (field != 2) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i, idx j) {
+	return element<32>(p, 3, base, row_of(p, 3, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *field3) {
+		const Checker check = checker_of(p, 4, z, y, x);
+		const Quick<2> quick0(check, 0);
+		const Quick<3> quick2(check, 2);
+		f32 w3;
+		f32 w4;
+		f32 w5;
+		f32 w6;
+		f32 w7;
+		f32 w8;
+		f32 w9;
+		f32 w10;
+		f32 w11;
+		f32 w12;
+		f32 w13;
+		f32 w14;
+		f32 w15;
+		f32 w16;
+		f32 w17;
+		f32 w18;
+		f32 w19;
+		f32 w20;
+		f32 w21;
+		f32 w22;
+		f32 w23;
+		f32 w24;
+		f32 w25;
+		f32 w26;
+		f32 w27;
+		f32 w28;
+		f32 w29;
+		f32 w30;
+		alignas(16) __shared__ f32 w31[4096];
+		alignas(16) __shared__ f32 w32[2048];
+		f32 w33[16];
+		__shared__ volatile u64 failed;
+		u64 phase = 0;
+		if (threadIdx.x == 0) failed = 0;
+		__syncthreads();
+		const bool v34 = (idx)p.arg1 == 0;
+		if (v34) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v35 = (idx)p.arg1 == (-1);
+		const idx v36 = v35 ? 1 : (idx)p.arg1;
+		const idx v37 = (idx)z / v36;
+		const idx v38 = (idx)(0 - (calc)z);
+		const idx v39 = v35 ? v38 : v37;
+		const idx v40 = (idx)((calc)p.view[1].len[1] - (calc)y);
+		const bool v41 = (idx)p.arg2 < v40;
+		const idx v42 = v41 ? (idx)p.arg2 : v40;
+		const idx v43 = (idx)((calc)p.view[1].len[0] - (calc)z);
+		const idx v44 = (idx)((calc)p.view[1].len[1] - (calc)x);
+		{
+			const idx v46 = (idx)(threadIdx.x / 32u);
+			const idx v47 = (idx)((calc)v46 * (calc)32);
+			const idx v48 = (idx)(threadIdx.x % 32u);
+			const idx v49 = (idx)((calc)v47 + (calc)v48);
+#pragma unroll 8
+			for (idx i50 = 0; i50 < 8; i50++) {
+				const idx v52 = (idx)((calc)i50 * (calc)512);
+				const idx v53 = (idx)((calc)v52 + (calc)v49);
+				(w31 + v46 * 32 + v48 * 1 + i50 * 512)[0] = 0x0p+00f;
+			}
+		}
+		__syncthreads();
+		{
+			const idx v55 = (idx)(threadIdx.x / 32u);
+			const idx v56 = (idx)((calc)v55 * (calc)32);
+			const idx v57 = (idx)(threadIdx.x % 32u);
+			const idx v58 = (idx)((calc)v56 + (calc)v57);
+#pragma unroll 4
+			for (idx i59 = 0; i59 < 4; i59++) {
+				const idx v61 = (idx)((calc)i59 * (calc)512);
+				const idx v62 = (idx)((calc)v61 + (calc)v58);
+				(w32 + v55 * 32 + v57 * 1 + i59 * 512)[0] = 0x0p+00f;
+			}
+		}
+		__syncthreads();
+		{
+			w33[0] = 0x0p+00f;
+			w33[1] = 0x0p+00f;
+			w33[2] = 0x0p+00f;
+			w33[3] = 0x0p+00f;
+			w33[4] = 0x0p+00f;
+			w33[5] = 0x0p+00f;
+			w33[6] = 0x0p+00f;
+			w33[7] = 0x0p+00f;
+			w33[8] = 0x0p+00f;
+			w33[9] = 0x0p+00f;
+			w33[10] = 0x0p+00f;
+			w33[11] = 0x0p+00f;
+			w33[12] = 0x0p+00f;
+			w33[13] = 0x0p+00f;
+			w33[14] = 0x0p+00f;
+			w33[15] = 0x0p+00f;
+		}
+		__syncthreads();
+		const idx v64 = (idx)((calc)(idx)p.arg2 + (calc)31);
+		const idx v65 = (idx)v64 / 32;
+		for (idx i66 = 0; i66 < v65; i66++) {
+			const idx v68 = (idx)((calc)i66 * (calc)32);
+			phase++;
+			{
+				const idx v70 = (idx)(threadIdx.x / 32u);
+				const idx v71 = (idx)(threadIdx.x % 32u);
+				const bool v72 = 128 <= v43;
+				const bool v73 = 64 <= v44;
+				const bool v74 = (bool)v72 & v73;
+				const idx v75 = (idx)((calc)v68 + (calc)32);
+				const bool v76 = v75 <= v42;
+				const bool v77 = (bool)v74 & v76;
+				if (v77) {
+					const idx v78 = (idx)((calc)v70 * (calc)8);
+					const idx v79 = (idx)((calc)v68 + (calc)v71);
+					const idx v80 = (idx)((calc)z + (calc)v78);
+					const idx v81 = (idx)((calc)y + (calc)v79);
+					if (strays(p.h, check, quick0, 0, 0, v80, v81)) { failed = phase; goto barrier69; }
+					const f32 v82 = *(const f32 *)at0(p, check, field0, v80, v81);
+					const idx v83 = (idx)((calc)v70 * (calc)256);
+					const idx v84 = (idx)((calc)v83 + (calc)v71);
+					(w31 + v70 * 256 + v71 * 1)[0] = v82;
+					const idx v85 = (idx)((calc)v78 + (calc)1);
+					const idx v86 = (idx)((calc)z + (calc)v85);
+					if (strays(p.h, check, quick0, 0, 1, v86, v81)) { failed = phase; goto barrier69; }
+					const f32 v87 = *(const f32 *)at0(p, check, field0, v86, v81);
+					const idx v88 = (idx)((calc)v85 * (calc)32);
+					const idx v89 = (idx)((calc)v88 + (calc)v71);
+					(w31 + v70 * 256 + v71 * 1)[32] = v87;
+					const idx v90 = (idx)((calc)v78 + (calc)2);
+					const idx v91 = (idx)((calc)z + (calc)v90);
+					if (strays(p.h, check, quick0, 0, 2, v91, v81)) { failed = phase; goto barrier69; }
+					const f32 v92 = *(const f32 *)at0(p, check, field0, v91, v81);
+					const idx v93 = (idx)((calc)v90 * (calc)32);
+					const idx v94 = (idx)((calc)v93 + (calc)v71);
+					(w31 + v70 * 256 + v71 * 1)[64] = v92;
+					const idx v95 = (idx)((calc)v78 + (calc)3);
+					const idx v96 = (idx)((calc)z + (calc)v95);
+					if (strays(p.h, check, quick0, 0, 3, v96, v81)) { failed = phase; goto barrier69; }
+					const f32 v97 = *(const f32 *)at0(p, check, field0, v96, v81);
+					const idx v98 = (idx)((calc)v95 * (calc)32);
+					const idx v99 = (idx)((calc)v98 + (calc)v71);
+					(w31 + v70 * 256 + v71 * 1)[96] = v97;
+					const idx v100 = (idx)((calc)v78 + (calc)4);
+					const idx v101 = (idx)((calc)z + (calc)v100);
+					if (strays(p.h, check, quick0, 0, 4, v101, v81)) { failed = phase; goto barrier69; }
+					const f32 v102 = *(const f32 *)at0(p, check, field0, v101, v81);
+					const idx v103 = (idx)((calc)v100 * (calc)32);
+					const idx v104 = (idx)((calc)v103 + (calc)v71);
+					(w31 + v70 * 256 + v71 * 1)[128] = v102;
+					const idx v105 = (idx)((calc)v78 + (calc)5);
+					const idx v106 = (idx)((calc)z + (calc)v105);
+					if (strays(p.h, check, quick0, 0, 5, v106, v81)) { failed = phase; goto barrier69; }
+					const f32 v107 = *(const f32 *)at0(p, check, field0, v106, v81);
+					const idx v108 = (idx)((calc)v105 * (calc)32);
+					const idx v109 = (idx)((calc)v108 + (calc)v71);
+					(w31 + v70 * 256 + v71 * 1)[160] = v107;
+					const idx v110 = (idx)((calc)v78 + (calc)6);
+					const idx v111 = (idx)((calc)z + (calc)v110);
+					if (strays(p.h, check, quick0, 0, 6, v111, v81)) { failed = phase; goto barrier69; }
+					const f32 v112 = *(const f32 *)at0(p, check, field0, v111, v81);
+					const idx v113 = (idx)((calc)v110 * (calc)32);
+					const idx v114 = (idx)((calc)v113 + (calc)v71);
+					(w31 + v70 * 256 + v71 * 1)[192] = v112;
+					const idx v115 = (idx)((calc)v78 + (calc)7);
+					const idx v116 = (idx)((calc)z + (calc)v115);
+					if (strays(p.h, check, quick0, 0, 7, v116, v81)) { failed = phase; goto barrier69; }
+					const f32 v117 = *(const f32 *)at0(p, check, field0, v116, v81);
+					const idx v118 = (idx)((calc)v115 * (calc)32);
+					const idx v119 = (idx)((calc)v118 + (calc)v71);
+					(w31 + v70 * 256 + v71 * 1)[224] = v117;
+					const idx v120 = (idx)((calc)v70 * (calc)2);
+					const idx v121 = (idx)((calc)v68 + (calc)v120);
+					const idx v122 = (idx)((calc)x + (calc)v71);
+					const idx v123 = (idx)((calc)y + (calc)v121);
+					if (strays(p.h, check, quick2, 2, 8, v39, v122, v123)) { failed = phase; goto barrier69; }
+					const f32 v124 = *(const f32 *)at2(p, check, field2, v39, v122, v123);
+					const idx v125 = (idx)((calc)v70 * (calc)128);
+					const idx v126 = (idx)((calc)v125 + (calc)v71);
+					(w32 + v70 * 128 + v71 * 1)[0] = v124;
+					const idx v127 = (idx)((calc)v71 + (calc)32);
+					const idx v128 = (idx)((calc)x + (calc)v127);
+					if (strays(p.h, check, quick2, 2, 9, v39, v128, v123)) { failed = phase; goto barrier69; }
+					const f32 v129 = *(const f32 *)at2(p, check, field2, v39, v128, v123);
+					const idx v130 = (idx)((calc)v125 + (calc)v127);
+					(w32 + v70 * 128 + v71 * 1)[32] = v129;
+					const idx v131 = (idx)((calc)v120 + (calc)1);
+					const idx v132 = (idx)((calc)v68 + (calc)v131);
+					const idx v133 = (idx)((calc)y + (calc)v132);
+					if (strays(p.h, check, quick2, 2, 10, v39, v122, v133)) { failed = phase; goto barrier69; }
+					const f32 v134 = *(const f32 *)at2(p, check, field2, v39, v122, v133);
+					const idx v135 = (idx)((calc)v131 * (calc)64);
+					const idx v136 = (idx)((calc)v135 + (calc)v71);
+					(w32 + v70 * 128 + v71 * 1)[64] = v134;
+					if (strays(p.h, check, quick2, 2, 11, v39, v128, v133)) { failed = phase; goto barrier69; }
+					const f32 v137 = *(const f32 *)at2(p, check, field2, v39, v128, v133);
+					const idx v138 = (idx)((calc)v135 + (calc)v127);
+					(w32 + v70 * 128 + v71 * 1)[96] = v137;
+				} else {
+					const idx v139 = (idx)((calc)v70 * (calc)8);
+					const idx v140 = (idx)((calc)v68 + (calc)v71);
+					w3 = 0x0p+00f;
+					const bool v141 = v139 < v43;
+					const bool v142 = v140 < v42;
+					const bool v143 = (bool)v141 & v142;
+					if (v143) {
+						const idx v144 = (idx)((calc)z + (calc)v139);
+						const idx v145 = (idx)((calc)y + (calc)v140);
+						if (strays(p.h, check, quick0, 0, 12, v144, v145)) { failed = phase; goto barrier69; }
+						const f32 v146 = *(const f32 *)at0(p, check, field0, v144, v145);
+						w3 = v146;
+					}
+					const idx v147 = (idx)((calc)v70 * (calc)256);
+					const idx v148 = (idx)((calc)v147 + (calc)v71);
+					const f32 v149 = w3;
+					(w31 + v70 * 256 + v71 * 1)[0] = v149;
+					const idx v150 = (idx)((calc)v139 + (calc)1);
+					w4 = 0x0p+00f;
+					const bool v151 = v150 < v43;
+					const bool v152 = (bool)v151 & v142;
+					if (v152) {
+						const idx v153 = (idx)((calc)z + (calc)v150);
+						const idx v154 = (idx)((calc)y + (calc)v140);
+						if (strays(p.h, check, quick0, 0, 13, v153, v154)) { failed = phase; goto barrier69; }
+						const f32 v155 = *(const f32 *)at0(p, check, field0, v153, v154);
+						w4 = v155;
+					}
+					const idx v156 = (idx)((calc)v150 * (calc)32);
+					const idx v157 = (idx)((calc)v156 + (calc)v71);
+					const f32 v158 = w4;
+					(w31 + v70 * 256 + v71 * 1)[32] = v158;
+					const idx v159 = (idx)((calc)v139 + (calc)2);
+					w5 = 0x0p+00f;
+					const bool v160 = v159 < v43;
+					const bool v161 = (bool)v160 & v142;
+					if (v161) {
+						const idx v162 = (idx)((calc)z + (calc)v159);
+						const idx v163 = (idx)((calc)y + (calc)v140);
+						if (strays(p.h, check, quick0, 0, 14, v162, v163)) { failed = phase; goto barrier69; }
+						const f32 v164 = *(const f32 *)at0(p, check, field0, v162, v163);
+						w5 = v164;
+					}
+					const idx v165 = (idx)((calc)v159 * (calc)32);
+					const idx v166 = (idx)((calc)v165 + (calc)v71);
+					const f32 v167 = w5;
+					(w31 + v70 * 256 + v71 * 1)[64] = v167;
+					const idx v168 = (idx)((calc)v139 + (calc)3);
+					w6 = 0x0p+00f;
+					const bool v169 = v168 < v43;
+					const bool v170 = (bool)v169 & v142;
+					if (v170) {
+						const idx v171 = (idx)((calc)z + (calc)v168);
+						const idx v172 = (idx)((calc)y + (calc)v140);
+						if (strays(p.h, check, quick0, 0, 15, v171, v172)) { failed = phase; goto barrier69; }
+						const f32 v173 = *(const f32 *)at0(p, check, field0, v171, v172);
+						w6 = v173;
+					}
+					const idx v174 = (idx)((calc)v168 * (calc)32);
+					const idx v175 = (idx)((calc)v174 + (calc)v71);
+					const f32 v176 = w6;
+					(w31 + v70 * 256 + v71 * 1)[96] = v176;
+					const idx v177 = (idx)((calc)v139 + (calc)4);
+					w7 = 0x0p+00f;
+					const bool v178 = v177 < v43;
+					const bool v179 = (bool)v178 & v142;
+					if (v179) {
+						const idx v180 = (idx)((calc)z + (calc)v177);
+						const idx v181 = (idx)((calc)y + (calc)v140);
+						if (strays(p.h, check, quick0, 0, 16, v180, v181)) { failed = phase; goto barrier69; }
+						const f32 v182 = *(const f32 *)at0(p, check, field0, v180, v181);
+						w7 = v182;
+					}
+					const idx v183 = (idx)((calc)v177 * (calc)32);
+					const idx v184 = (idx)((calc)v183 + (calc)v71);
+					const f32 v185 = w7;
+					(w31 + v70 * 256 + v71 * 1)[128] = v185;
+					const idx v186 = (idx)((calc)v139 + (calc)5);
+					w8 = 0x0p+00f;
+					const bool v187 = v186 < v43;
+					const bool v188 = (bool)v187 & v142;
+					if (v188) {
+						const idx v189 = (idx)((calc)z + (calc)v186);
+						const idx v190 = (idx)((calc)y + (calc)v140);
+						if (strays(p.h, check, quick0, 0, 17, v189, v190)) { failed = phase; goto barrier69; }
+						const f32 v191 = *(const f32 *)at0(p, check, field0, v189, v190);
+						w8 = v191;
+					}
+					const idx v192 = (idx)((calc)v186 * (calc)32);
+					const idx v193 = (idx)((calc)v192 + (calc)v71);
+					const f32 v194 = w8;
+					(w31 + v70 * 256 + v71 * 1)[160] = v194;
+					const idx v195 = (idx)((calc)v139 + (calc)6);
+					w9 = 0x0p+00f;
+					const bool v196 = v195 < v43;
+					const bool v197 = (bool)v196 & v142;
+					if (v197) {
+						const idx v198 = (idx)((calc)z + (calc)v195);
+						const idx v199 = (idx)((calc)y + (calc)v140);
+						if (strays(p.h, check, quick0, 0, 18, v198, v199)) { failed = phase; goto barrier69; }
+						const f32 v200 = *(const f32 *)at0(p, check, field0, v198, v199);
+						w9 = v200;
+					}
+					const idx v201 = (idx)((calc)v195 * (calc)32);
+					const idx v202 = (idx)((calc)v201 + (calc)v71);
+					const f32 v203 = w9;
+					(w31 + v70 * 256 + v71 * 1)[192] = v203;
+					const idx v204 = (idx)((calc)v139 + (calc)7);
+					w10 = 0x0p+00f;
+					const bool v205 = v204 < v43;
+					const bool v206 = (bool)v205 & v142;
+					if (v206) {
+						const idx v207 = (idx)((calc)z + (calc)v204);
+						const idx v208 = (idx)((calc)y + (calc)v140);
+						if (strays(p.h, check, quick0, 0, 19, v207, v208)) { failed = phase; goto barrier69; }
+						const f32 v209 = *(const f32 *)at0(p, check, field0, v207, v208);
+						w10 = v209;
+					}
+					const idx v210 = (idx)((calc)v204 * (calc)32);
+					const idx v211 = (idx)((calc)v210 + (calc)v71);
+					const f32 v212 = w10;
+					(w31 + v70 * 256 + v71 * 1)[224] = v212;
+					const idx v213 = (idx)((calc)v70 * (calc)2);
+					w11 = 0x0p+00f;
+					const bool v214 = v71 < v44;
+					const idx v215 = (idx)((calc)v68 + (calc)v213);
+					const bool v216 = v215 < v42;
+					const bool v217 = (bool)v214 & v216;
+					if (v217) {
+						const idx v218 = (idx)((calc)x + (calc)v71);
+						const idx v219 = (idx)((calc)y + (calc)v215);
+						if (strays(p.h, check, quick2, 2, 20, v39, v218, v219)) { failed = phase; goto barrier69; }
+						const f32 v220 = *(const f32 *)at2(p, check, field2, v39, v218, v219);
+						w11 = v220;
+					}
+					const idx v221 = (idx)((calc)v70 * (calc)128);
+					const idx v222 = (idx)((calc)v221 + (calc)v71);
+					const f32 v223 = w11;
+					(w32 + v70 * 128 + v71 * 1)[0] = v223;
+					const idx v224 = (idx)((calc)v71 + (calc)32);
+					w12 = 0x0p+00f;
+					const bool v225 = v224 < v44;
+					const bool v226 = (bool)v225 & v216;
+					if (v226) {
+						const idx v227 = (idx)((calc)x + (calc)v224);
+						const idx v228 = (idx)((calc)y + (calc)v215);
+						if (strays(p.h, check, quick2, 2, 21, v39, v227, v228)) { failed = phase; goto barrier69; }
+						const f32 v229 = *(const f32 *)at2(p, check, field2, v39, v227, v228);
+						w12 = v229;
+					}
+					const idx v230 = (idx)((calc)v221 + (calc)v224);
+					const f32 v231 = w12;
+					(w32 + v70 * 128 + v71 * 1)[32] = v231;
+					const idx v232 = (idx)((calc)v213 + (calc)1);
+					w13 = 0x0p+00f;
+					const idx v233 = (idx)((calc)v68 + (calc)v232);
+					const bool v234 = v233 < v42;
+					const bool v235 = (bool)v214 & v234;
+					if (v235) {
+						const idx v236 = (idx)((calc)x + (calc)v71);
+						const idx v237 = (idx)((calc)y + (calc)v233);
+						if (strays(p.h, check, quick2, 2, 22, v39, v236, v237)) { failed = phase; goto barrier69; }
+						const f32 v238 = *(const f32 *)at2(p, check, field2, v39, v236, v237);
+						w13 = v238;
+					}
+					const idx v239 = (idx)((calc)v232 * (calc)64);
+					const idx v240 = (idx)((calc)v239 + (calc)v71);
+					const f32 v241 = w13;
+					(w32 + v70 * 128 + v71 * 1)[64] = v241;
+					w14 = 0x0p+00f;
+					const bool v242 = (bool)v225 & v234;
+					if (v242) {
+						const idx v243 = (idx)((calc)x + (calc)v224);
+						const idx v244 = (idx)((calc)y + (calc)v233);
+						if (strays(p.h, check, quick2, 2, 23, v39, v243, v244)) { failed = phase; goto barrier69; }
+						const f32 v245 = *(const f32 *)at2(p, check, field2, v39, v243, v244);
+						w14 = v245;
+					}
+					const idx v246 = (idx)((calc)v239 + (calc)v224);
+					const f32 v247 = w14;
+					(w32 + v70 * 128 + v71 * 1)[96] = v247;
+				}
+			}
+			barrier69:;
+			__syncthreads();
+			if (failed == phase) return __syncthreads();
+			{
+				const idx v249 = (idx)(threadIdx.x / 32u);
+				const idx v250 = (idx)(threadIdx.x % 32u);
+				const f32 v251 = w33[0];
+				const f32 v252 = w33[1];
+				const f32 v253 = w33[2];
+				const f32 v254 = w33[3];
+				const f32 v255 = w33[4];
+				const f32 v256 = w33[5];
+				const f32 v257 = w33[6];
+				const f32 v258 = w33[7];
+				const f32 v259 = w33[8];
+				const f32 v260 = w33[9];
+				const f32 v261 = w33[10];
+				const f32 v262 = w33[11];
+				const f32 v263 = w33[12];
+				const f32 v264 = w33[13];
+				const f32 v265 = w33[14];
+				const f32 v266 = w33[15];
+				w15 = v251;
+				w16 = v252;
+				w17 = v253;
+				w18 = v254;
+				w19 = v255;
+				w20 = v256;
+				w21 = v257;
+				w22 = v258;
+				w23 = v259;
+				w24 = v260;
+				w25 = v261;
+				w26 = v262;
+				w27 = v263;
+				w28 = v264;
+				w29 = v265;
+				w30 = v266;
+#pragma unroll 16
+				for (idx i267 = 0; i267 < 32; i267++) {
+					const idx v269 = (idx)((calc)i267 * (calc)64);
+					const idx v270 = (idx)((calc)v269 + (calc)v250);
+					const f32 v271 = (w32 + v250 * 1 + i267 * 64)[0];
+					const idx v272 = (idx)((calc)v250 + (calc)32);
+					const idx v273 = (idx)((calc)v269 + (calc)v272);
+					const f32 v274 = (w32 + v250 * 1 + i267 * 64)[32];
+					const idx v275 = (idx)((calc)v249 * (calc)256);
+					const idx v276 = (idx)((calc)v275 + (calc)i267);
+					const f32 v277 = (w31 + v249 * 256 + i267 * 1)[0];
+					const f32 v278 = v277 * v271;
+					const f32 v279 = w15;
+					const f32 v280 = v279 + v278;
+					w15 = v280;
+					const f32 v281 = v277 * v274;
+					const f32 v282 = w16;
+					const f32 v283 = v282 + v281;
+					w16 = v283;
+					const idx v284 = (idx)((calc)v249 * (calc)8);
+					const idx v285 = (idx)((calc)v284 + (calc)1);
+					const idx v286 = (idx)((calc)v285 * (calc)32);
+					const idx v287 = (idx)((calc)v286 + (calc)i267);
+					const f32 v288 = (w31 + v249 * 256 + i267 * 1)[32];
+					const f32 v289 = v288 * v271;
+					const f32 v290 = w17;
+					const f32 v291 = v290 + v289;
+					w17 = v291;
+					const f32 v292 = v288 * v274;
+					const f32 v293 = w18;
+					const f32 v294 = v293 + v292;
+					w18 = v294;
+					const idx v295 = (idx)((calc)v284 + (calc)2);
+					const idx v296 = (idx)((calc)v295 * (calc)32);
+					const idx v297 = (idx)((calc)v296 + (calc)i267);
+					const f32 v298 = (w31 + v249 * 256 + i267 * 1)[64];
+					const f32 v299 = v298 * v271;
+					const f32 v300 = w19;
+					const f32 v301 = v300 + v299;
+					w19 = v301;
+					const f32 v302 = v298 * v274;
+					const f32 v303 = w20;
+					const f32 v304 = v303 + v302;
+					w20 = v304;
+					const idx v305 = (idx)((calc)v284 + (calc)3);
+					const idx v306 = (idx)((calc)v305 * (calc)32);
+					const idx v307 = (idx)((calc)v306 + (calc)i267);
+					const f32 v308 = (w31 + v249 * 256 + i267 * 1)[96];
+					const f32 v309 = v308 * v271;
+					const f32 v310 = w21;
+					const f32 v311 = v310 + v309;
+					w21 = v311;
+					const f32 v312 = v308 * v274;
+					const f32 v313 = w22;
+					const f32 v314 = v313 + v312;
+					w22 = v314;
+					const idx v315 = (idx)((calc)v284 + (calc)4);
+					const idx v316 = (idx)((calc)v315 * (calc)32);
+					const idx v317 = (idx)((calc)v316 + (calc)i267);
+					const f32 v318 = (w31 + v249 * 256 + i267 * 1)[128];
+					const f32 v319 = v318 * v271;
+					const f32 v320 = w23;
+					const f32 v321 = v320 + v319;
+					w23 = v321;
+					const f32 v322 = v318 * v274;
+					const f32 v323 = w24;
+					const f32 v324 = v323 + v322;
+					w24 = v324;
+					const idx v325 = (idx)((calc)v284 + (calc)5);
+					const idx v326 = (idx)((calc)v325 * (calc)32);
+					const idx v327 = (idx)((calc)v326 + (calc)i267);
+					const f32 v328 = (w31 + v249 * 256 + i267 * 1)[160];
+					const f32 v329 = v328 * v271;
+					const f32 v330 = w25;
+					const f32 v331 = v330 + v329;
+					w25 = v331;
+					const f32 v332 = v328 * v274;
+					const f32 v333 = w26;
+					const f32 v334 = v333 + v332;
+					w26 = v334;
+					const idx v335 = (idx)((calc)v284 + (calc)6);
+					const idx v336 = (idx)((calc)v335 * (calc)32);
+					const idx v337 = (idx)((calc)v336 + (calc)i267);
+					const f32 v338 = (w31 + v249 * 256 + i267 * 1)[192];
+					const f32 v339 = v338 * v271;
+					const f32 v340 = w27;
+					const f32 v341 = v340 + v339;
+					w27 = v341;
+					const f32 v342 = v338 * v274;
+					const f32 v343 = w28;
+					const f32 v344 = v343 + v342;
+					w28 = v344;
+					const idx v345 = (idx)((calc)v284 + (calc)7);
+					const idx v346 = (idx)((calc)v345 * (calc)32);
+					const idx v347 = (idx)((calc)v346 + (calc)i267);
+					const f32 v348 = (w31 + v249 * 256 + i267 * 1)[224];
+					const f32 v349 = v348 * v271;
+					const f32 v350 = w29;
+					const f32 v351 = v350 + v349;
+					w29 = v351;
+					const f32 v352 = v348 * v274;
+					const f32 v353 = w30;
+					const f32 v354 = v353 + v352;
+					w30 = v354;
+				}
+				const f32 v355 = w15;
+				const f32 v356 = w16;
+				const f32 v357 = w17;
+				const f32 v358 = w18;
+				const f32 v359 = w19;
+				const f32 v360 = w20;
+				const f32 v361 = w21;
+				const f32 v362 = w22;
+				const f32 v363 = w23;
+				const f32 v364 = w24;
+				const f32 v365 = w25;
+				const f32 v366 = w26;
+				const f32 v367 = w27;
+				const f32 v368 = w28;
+				const f32 v369 = w29;
+				const f32 v370 = w30;
+				w33[0] = v355;
+				w33[1] = v356;
+				w33[2] = v357;
+				w33[3] = v358;
+				w33[4] = v359;
+				w33[5] = v360;
+				w33[6] = v361;
+				w33[7] = v362;
+				w33[8] = v363;
+				w33[9] = v364;
+				w33[10] = v365;
+				w33[11] = v366;
+				w33[12] = v367;
+				w33[13] = v368;
+				w33[14] = v369;
+				w33[15] = v370;
+			}
+			__syncthreads();
+		}
+		phase++;
+		{
+			const idx v372 = (idx)(threadIdx.x / 32u);
+			const idx v373 = (idx)(threadIdx.x % 32u);
+			const idx v374 = (idx)((calc)v372 * (calc)8);
+			const bool v375 = v374 < v43;
+			const bool v376 = v373 < v44;
+			const bool v377 = (bool)v375 & v376;
+			if (v377) {
+				const f32 v378 = w33[0];
+				const idx v379 = (idx)((calc)z + (calc)v374);
+				const idx v380 = (idx)((calc)x + (calc)v373);
+				if (strays(p.h, check, Quick<2>(check, 1), 1, 24, v379, v380)) { failed = phase; goto barrier371; }
+				const f32 v381 = *(const f32 *)at1(p, check, field1, v379, v380);
+				const u32 v382 = to_bits(v381);
+				const u32 v383 = (u32)v382 & 2147483647u;
+				const f32 v384 = from_bits(v383);
+				const f32 v385 = 0x1p+00f - v384;
+				const f32 v386 = v385 * v385;
+				const f32 v387 = v378 * v386;
+				if (strays(p.h, check, Quick<2>(check, 3), 3, 25, v379, v380)) { failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v379, v380), v387);
+			}
+			const idx v388 = (idx)((calc)v373 + (calc)32);
+			const bool v389 = v388 < v44;
+			const bool v390 = (bool)v375 & v389;
+			if (v390) {
+				const f32 v391 = w33[1];
+				const idx v392 = (idx)((calc)z + (calc)v374);
+				const idx v393 = (idx)((calc)x + (calc)v388);
+				if (strays(p.h, check, Quick<2>(check, 1), 1, 26, v392, v393)) { failed = phase; goto barrier371; }
+				const f32 v394 = *(const f32 *)at1(p, check, field1, v392, v393);
+				const u32 v395 = to_bits(v394);
+				const u32 v396 = (u32)v395 & 2147483647u;
+				const f32 v397 = from_bits(v396);
+				const f32 v398 = 0x1p+00f - v397;
+				const f32 v399 = v398 * v398;
+				const f32 v400 = v391 * v399;
+				if (strays(p.h, check, Quick<2>(check, 3), 3, 27, v392, v393)) { failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v392, v393), v400);
+			}
+			const idx v401 = (idx)((calc)v374 + (calc)1);
+			const bool v402 = v401 < v43;
+			const bool v403 = (bool)v402 & v376;
+			if (v403) {
+				const f32 v404 = w33[2];
+				const idx v405 = (idx)((calc)z + (calc)v401);
+				const idx v406 = (idx)((calc)x + (calc)v373);
+				if (strays(p.h, check, Quick<2>(check, 1), 1, 28, v405, v406)) { failed = phase; goto barrier371; }
+				const f32 v407 = *(const f32 *)at1(p, check, field1, v405, v406);
+				const u32 v408 = to_bits(v407);
+				const u32 v409 = (u32)v408 & 2147483647u;
+				const f32 v410 = from_bits(v409);
+				const f32 v411 = 0x1p+00f - v410;
+				const f32 v412 = v411 * v411;
+				const f32 v413 = v404 * v412;
+				if (strays(p.h, check, Quick<2>(check, 3), 3, 29, v405, v406)) { failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v405, v406), v413);
+			}
+			const bool v414 = (bool)v402 & v389;
+			if (v414) {
+				const f32 v415 = w33[3];
+				const idx v416 = (idx)((calc)z + (calc)v401);
+				const idx v417 = (idx)((calc)x + (calc)v388);
+				if (strays(p.h, check, Quick<2>(check, 1), 1, 30, v416, v417)) { failed = phase; goto barrier371; }
+				const f32 v418 = *(const f32 *)at1(p, check, field1, v416, v417);
+				const u32 v419 = to_bits(v418);
+				const u32 v420 = (u32)v419 & 2147483647u;
+				const f32 v421 = from_bits(v420);
+				const f32 v422 = 0x1p+00f - v421;
+				const f32 v423 = v422 * v422;
+				const f32 v424 = v415 * v423;
+				if (strays(p.h, check, Quick<2>(check, 3), 3, 31, v416, v417)) { failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v416, v417), v424);
+			}
+			const idx v425 = (idx)((calc)v374 + (calc)2);
+			const bool v426 = v425 < v43;
+			const bool v427 = (bool)v426 & v376;
+			if (v427) {
+				const f32 v428 = w33[4];
+				const idx v429 = (idx)((calc)z + (calc)v425);
+				const idx v430 = (idx)((calc)x + (calc)v373);
+				if (strays(p.h, check, Quick<2>(check, 1), 1, 32, v429, v430)) { failed = phase; goto barrier371; }
+				const f32 v431 = *(const f32 *)at1(p, check, field1, v429, v430);
+				const u32 v432 = to_bits(v431);
+				const u32 v433 = (u32)v432 & 2147483647u;
+				const f32 v434 = from_bits(v433);
+				const f32 v435 = 0x1p+00f - v434;
+				const f32 v436 = v435 * v435;
+				const f32 v437 = v428 * v436;
+				if (strays(p.h, check, Quick<2>(check, 3), 3, 33, v429, v430)) { failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v429, v430), v437);
+			}
+			const bool v438 = (bool)v426 & v389;
+			if (v438) {
+				const f32 v439 = w33[5];
+				const idx v440 = (idx)((calc)z + (calc)v425);
+				const idx v441 = (idx)((calc)x + (calc)v388);
+				if (strays(p.h, check, Quick<2>(check, 1), 1, 34, v440, v441)) { failed = phase; goto barrier371; }
+				const f32 v442 = *(const f32 *)at1(p, check, field1, v440, v441);
+				const u32 v443 = to_bits(v442);
+				const u32 v444 = (u32)v443 & 2147483647u;
+				const f32 v445 = from_bits(v444);
+				const f32 v446 = 0x1p+00f - v445;
+				const f32 v447 = v446 * v446;
+				const f32 v448 = v439 * v447;
+				if (strays(p.h, check, Quick<2>(check, 3), 3, 35, v440, v441)) { failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v440, v441), v448);
+			}
+			const idx v449 = (idx)((calc)v374 + (calc)3);
+			const bool v450 = v449 < v43;
+			const bool v451 = (bool)v450 & v376;
+			if (v451) {
+				const f32 v452 = w33[6];
+				const idx v453 = (idx)((calc)z + (calc)v449);
+				const idx v454 = (idx)((calc)x + (calc)v373);
+				if (strays(p.h, check, Quick<2>(check, 1), 1, 36, v453, v454)) { failed = phase; goto barrier371; }
+				const f32 v455 = *(const f32 *)at1(p, check, field1, v453, v454);
+				const u32 v456 = to_bits(v455);
+				const u32 v457 = (u32)v456 & 2147483647u;
+				const f32 v458 = from_bits(v457);
+				const f32 v459 = 0x1p+00f - v458;
+				const f32 v460 = v459 * v459;
+				const f32 v461 = v452 * v460;
+				if (strays(p.h, check, Quick<2>(check, 3), 3, 37, v453, v454)) { failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v453, v454), v461);
+			}
+			const bool v462 = (bool)v450 & v389;
+			if (v462) {
+				const f32 v463 = w33[7];
+				const idx v464 = (idx)((calc)z + (calc)v449);
+				const idx v465 = (idx)((calc)x + (calc)v388);
+				if (strays(p.h, check, Quick<2>(check, 1), 1, 38, v464, v465)) { failed = phase; goto barrier371; }
+				const f32 v466 = *(const f32 *)at1(p, check, field1, v464, v465);
+				const u32 v467 = to_bits(v466);
+				const u32 v468 = (u32)v467 & 2147483647u;
+				const f32 v469 = from_bits(v468);
+				const f32 v470 = 0x1p+00f - v469;
+				const f32 v471 = v470 * v470;
+				const f32 v472 = v463 * v471;
+				if (strays(p.h, check, Quick<2>(check, 3), 3, 39, v464, v465)) { failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v464, v465), v472);
+			}
+			const idx v473 = (idx)((calc)v374 + (calc)4);
+			const bool v474 = v473 < v43;
+			const bool v475 = (bool)v474 & v376;
+			if (v475) {
+				const f32 v476 = w33[8];
+				const idx v477 = (idx)((calc)z + (calc)v473);
+				const idx v478 = (idx)((calc)x + (calc)v373);
+				if (strays(p.h, check, Quick<2>(check, 1), 1, 40, v477, v478)) { failed = phase; goto barrier371; }
+				const f32 v479 = *(const f32 *)at1(p, check, field1, v477, v478);
+				const u32 v480 = to_bits(v479);
+				const u32 v481 = (u32)v480 & 2147483647u;
+				const f32 v482 = from_bits(v481);
+				const f32 v483 = 0x1p+00f - v482;
+				const f32 v484 = v483 * v483;
+				const f32 v485 = v476 * v484;
+				if (strays(p.h, check, Quick<2>(check, 3), 3, 41, v477, v478)) { failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v477, v478), v485);
+			}
+			const bool v486 = (bool)v474 & v389;
+			if (v486) {
+				const f32 v487 = w33[9];
+				const idx v488 = (idx)((calc)z + (calc)v473);
+				const idx v489 = (idx)((calc)x + (calc)v388);
+				if (strays(p.h, check, Quick<2>(check, 1), 1, 42, v488, v489)) { failed = phase; goto barrier371; }
+				const f32 v490 = *(const f32 *)at1(p, check, field1, v488, v489);
+				const u32 v491 = to_bits(v490);
+				const u32 v492 = (u32)v491 & 2147483647u;
+				const f32 v493 = from_bits(v492);
+				const f32 v494 = 0x1p+00f - v493;
+				const f32 v495 = v494 * v494;
+				const f32 v496 = v487 * v495;
+				if (strays(p.h, check, Quick<2>(check, 3), 3, 43, v488, v489)) { failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v488, v489), v496);
+			}
+			const idx v497 = (idx)((calc)v374 + (calc)5);
+			const bool v498 = v497 < v43;
+			const bool v499 = (bool)v498 & v376;
+			if (v499) {
+				const f32 v500 = w33[10];
+				const idx v501 = (idx)((calc)z + (calc)v497);
+				const idx v502 = (idx)((calc)x + (calc)v373);
+				if (strays(p.h, check, Quick<2>(check, 1), 1, 44, v501, v502)) { failed = phase; goto barrier371; }
+				const f32 v503 = *(const f32 *)at1(p, check, field1, v501, v502);
+				const u32 v504 = to_bits(v503);
+				const u32 v505 = (u32)v504 & 2147483647u;
+				const f32 v506 = from_bits(v505);
+				const f32 v507 = 0x1p+00f - v506;
+				const f32 v508 = v507 * v507;
+				const f32 v509 = v500 * v508;
+				if (strays(p.h, check, Quick<2>(check, 3), 3, 45, v501, v502)) { failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v501, v502), v509);
+			}
+			const bool v510 = (bool)v498 & v389;
+			if (v510) {
+				const f32 v511 = w33[11];
+				const idx v512 = (idx)((calc)z + (calc)v497);
+				const idx v513 = (idx)((calc)x + (calc)v388);
+				if (strays(p.h, check, Quick<2>(check, 1), 1, 46, v512, v513)) { failed = phase; goto barrier371; }
+				const f32 v514 = *(const f32 *)at1(p, check, field1, v512, v513);
+				const u32 v515 = to_bits(v514);
+				const u32 v516 = (u32)v515 & 2147483647u;
+				const f32 v517 = from_bits(v516);
+				const f32 v518 = 0x1p+00f - v517;
+				const f32 v519 = v518 * v518;
+				const f32 v520 = v511 * v519;
+				if (strays(p.h, check, Quick<2>(check, 3), 3, 47, v512, v513)) { failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v512, v513), v520);
+			}
+			const idx v521 = (idx)((calc)v374 + (calc)6);
+			const bool v522 = v521 < v43;
+			const bool v523 = (bool)v522 & v376;
+			if (v523) {
+				const f32 v524 = w33[12];
+				const idx v525 = (idx)((calc)z + (calc)v521);
+				const idx v526 = (idx)((calc)x + (calc)v373);
+				if (strays(p.h, check, Quick<2>(check, 1), 1, 48, v525, v526)) { failed = phase; goto barrier371; }
+				const f32 v527 = *(const f32 *)at1(p, check, field1, v525, v526);
+				const u32 v528 = to_bits(v527);
+				const u32 v529 = (u32)v528 & 2147483647u;
+				const f32 v530 = from_bits(v529);
+				const f32 v531 = 0x1p+00f - v530;
+				const f32 v532 = v531 * v531;
+				const f32 v533 = v524 * v532;
+				if (strays(p.h, check, Quick<2>(check, 3), 3, 49, v525, v526)) { failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v525, v526), v533);
+			}
+			const bool v534 = (bool)v522 & v389;
+			if (v534) {
+				const f32 v535 = w33[13];
+				const idx v536 = (idx)((calc)z + (calc)v521);
+				const idx v537 = (idx)((calc)x + (calc)v388);
+				if (strays(p.h, check, Quick<2>(check, 1), 1, 50, v536, v537)) { failed = phase; goto barrier371; }
+				const f32 v538 = *(const f32 *)at1(p, check, field1, v536, v537);
+				const u32 v539 = to_bits(v538);
+				const u32 v540 = (u32)v539 & 2147483647u;
+				const f32 v541 = from_bits(v540);
+				const f32 v542 = 0x1p+00f - v541;
+				const f32 v543 = v542 * v542;
+				const f32 v544 = v535 * v543;
+				if (strays(p.h, check, Quick<2>(check, 3), 3, 51, v536, v537)) { failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v536, v537), v544);
+			}
+			const idx v545 = (idx)((calc)v374 + (calc)7);
+			const bool v546 = v545 < v43;
+			const bool v547 = (bool)v546 & v376;
+			if (v547) {
+				const f32 v548 = w33[14];
+				const idx v549 = (idx)((calc)z + (calc)v545);
+				const idx v550 = (idx)((calc)x + (calc)v373);
+				if (strays(p.h, check, Quick<2>(check, 1), 1, 52, v549, v550)) { failed = phase; goto barrier371; }
+				const f32 v551 = *(const f32 *)at1(p, check, field1, v549, v550);
+				const u32 v552 = to_bits(v551);
+				const u32 v553 = (u32)v552 & 2147483647u;
+				const f32 v554 = from_bits(v553);
+				const f32 v555 = 0x1p+00f - v554;
+				const f32 v556 = v555 * v555;
+				const f32 v557 = v548 * v556;
+				if (strays(p.h, check, Quick<2>(check, 3), 3, 53, v549, v550)) { failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v549, v550), v557);
+			}
+			const bool v558 = (bool)v546 & v389;
+			if (v558) {
+				const f32 v559 = w33[15];
+				const idx v560 = (idx)((calc)z + (calc)v545);
+				const idx v561 = (idx)((calc)x + (calc)v388);
+				if (strays(p.h, check, Quick<2>(check, 1), 1, 54, v560, v561)) { failed = phase; goto barrier371; }
+				const f32 v562 = *(const f32 *)at1(p, check, field1, v560, v561);
+				const u32 v563 = to_bits(v562);
+				const u32 v564 = (u32)v563 & 2147483647u;
+				const f32 v565 = from_bits(v564);
+				const f32 v566 = 0x1p+00f - v565;
+				const f32 v567 = v566 * v566;
+				const f32 v568 = v559 * v567;
+				if (strays(p.h, check, Quick<2>(check, 3), 3, 55, v560, v561)) { failed = phase; goto barrier371; }
+				add_float(at3(p, field3, v560, v561), v568);
+			}
+		}
+		barrier371:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.h.scratch + (i64)p.view[3].base);
+	}
+};
+
+GROUP_ENTRY(512, 1) kernel_backward(const IN_PLACE Params p) {
+	Thread thread;
+	visit_groups(thread, p);
+}
+
+ENTRY kernel_backward_clear(const Params p) {
+	clear_cells(p.h.scratch, p.cells3);
+}
+
+ENTRY kernel_backward_settle(const Params p) {
+	settle_cells<f32>(p.h.scratch, p.cells3);
+}
+#endif
 
 //// kernel descend
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -1438,9 +2480,54 @@ ENTRY kernel_descend(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<4>(p, 1, base, row_of(p, 1, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, z, y, x);
+		if (strays(p.h, check, Quick<3>(check, 1), 1, 0, z, y, x)) { return; }
+		const f32 v1 = *(const f32 *)at1(p, field1, z, y, x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, x)) { return; }
+		const f32 v2 = *(const f32 *)at0(p, check, field0, y, x);
+		const f32 v3 = v1 - v2;
+		if (strays(p.h, check, Quick<3>(check, 1), 1, 2, z, y, x)) { return; }
+		*(f32 *)at1(p, field1, z, y, x) = (f32)v3;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_descend(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel forward
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -1499,7 +2586,7 @@ struct Thread {
 		f32 w32[16];
 		const bool v33 = (idx)p.arg1 == 0;
 		if (v33) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const bool v34 = (idx)p.arg1 == (-1);
 		const idx v35 = v34 ? 1 : (idx)p.arg1;
@@ -2200,9 +3287,829 @@ GROUP_ENTRY(512, 1) kernel_forward(const Params p) {
 	Thread thread;
 	visit_groups(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 1, 3, i, j, k);
+	if (field != 1) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		const Quick<2> quick0(check, 0);
+		const Quick<3> quick1(check, 1);
+		f32 w2;
+		f32 w3;
+		f32 w4;
+		f32 w5;
+		f32 w6;
+		f32 w7;
+		f32 w8;
+		f32 w9;
+		f32 w10;
+		f32 w11;
+		f32 w12;
+		f32 w13;
+		f32 w14;
+		f32 w15;
+		f32 w16;
+		f32 w17;
+		f32 w18;
+		f32 w19;
+		f32 w20;
+		f32 w21;
+		f32 w22;
+		f32 w23;
+		f32 w24;
+		f32 w25;
+		f32 w26;
+		f32 w27;
+		f32 w28;
+		f32 w29;
+		alignas(16) __shared__ f32 w30[4096];
+		alignas(16) __shared__ f32 w31[2048];
+		f32 w32[16];
+		__shared__ volatile u64 failed;
+		u64 phase = 0;
+		if (threadIdx.x == 0) failed = 0;
+		__syncthreads();
+		const bool v33 = (idx)p.arg1 == 0;
+		if (v33) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v34 = (idx)p.arg1 == (-1);
+		const idx v35 = v34 ? 1 : (idx)p.arg1;
+		const idx v36 = (idx)y / v35;
+		const idx v37 = (idx)(0 - (calc)y);
+		const idx v38 = v34 ? v37 : v36;
+		const idx v39 = (idx)((calc)p.view[0].len[0] - (calc)y);
+		const idx v40 = (idx)((calc)p.view[0].len[1] - (calc)x);
+		{
+			const idx v42 = (idx)(threadIdx.x / 32u);
+			const idx v43 = (idx)((calc)v42 * (calc)32);
+			const idx v44 = (idx)(threadIdx.x % 32u);
+			const idx v45 = (idx)((calc)v43 + (calc)v44);
+#pragma unroll 8
+			for (idx i46 = 0; i46 < 8; i46++) {
+				const idx v48 = (idx)((calc)i46 * (calc)512);
+				const idx v49 = (idx)((calc)v48 + (calc)v45);
+				(w30 + v42 * 32 + v44 * 1 + i46 * 512)[0] = 0x0p+00f;
+			}
+		}
+		__syncthreads();
+		{
+			const idx v51 = (idx)(threadIdx.x / 32u);
+			const idx v52 = (idx)((calc)v51 * (calc)32);
+			const idx v53 = (idx)(threadIdx.x % 32u);
+			const idx v54 = (idx)((calc)v52 + (calc)v53);
+#pragma unroll 4
+			for (idx i55 = 0; i55 < 4; i55++) {
+				const idx v57 = (idx)((calc)i55 * (calc)512);
+				const idx v58 = (idx)((calc)v57 + (calc)v54);
+				(w31 + v51 * 32 + v53 * 1 + i55 * 512)[0] = 0x0p+00f;
+			}
+		}
+		__syncthreads();
+		{
+			w32[0] = 0x0p+00f;
+			w32[1] = 0x0p+00f;
+			w32[2] = 0x0p+00f;
+			w32[3] = 0x0p+00f;
+			w32[4] = 0x0p+00f;
+			w32[5] = 0x0p+00f;
+			w32[6] = 0x0p+00f;
+			w32[7] = 0x0p+00f;
+			w32[8] = 0x0p+00f;
+			w32[9] = 0x0p+00f;
+			w32[10] = 0x0p+00f;
+			w32[11] = 0x0p+00f;
+			w32[12] = 0x0p+00f;
+			w32[13] = 0x0p+00f;
+			w32[14] = 0x0p+00f;
+			w32[15] = 0x0p+00f;
+		}
+		__syncthreads();
+		const idx v60 = (idx)((calc)p.view[0].len[1] + (calc)31);
+		const idx v61 = (idx)v60 / 32;
+		for (idx i62 = 0; i62 < v61; i62++) {
+			const idx v64 = (idx)((calc)i62 * (calc)32);
+			phase++;
+			{
+				const idx v66 = (idx)(threadIdx.x / 32u);
+				const idx v67 = (idx)(threadIdx.x % 32u);
+				const bool v68 = 128 <= v39;
+				const bool v69 = 64 <= v40;
+				const bool v70 = (bool)v68 & v69;
+				const idx v71 = (idx)((calc)v64 + (calc)32);
+				const bool v72 = v71 <= p.view[0].len[1];
+				const bool v73 = (bool)v70 & v72;
+				if (v73) {
+					const idx v74 = (idx)((calc)v66 * (calc)8);
+					const idx v75 = (idx)((calc)v64 + (calc)v67);
+					const idx v76 = (idx)((calc)y + (calc)v74);
+					if (strays(p.h, check, quick0, 0, 0, v76, v75)) { failed = phase; goto barrier65; }
+					const f32 v77 = *(const f32 *)at0(p, check, field0, v76, v75);
+					const idx v78 = (idx)((calc)v66 * (calc)256);
+					const idx v79 = (idx)((calc)v78 + (calc)v67);
+					(w30 + v66 * 256 + v67 * 1)[0] = v77;
+					const idx v80 = (idx)((calc)v74 + (calc)1);
+					const idx v81 = (idx)((calc)y + (calc)v80);
+					if (strays(p.h, check, quick0, 0, 1, v81, v75)) { failed = phase; goto barrier65; }
+					const f32 v82 = *(const f32 *)at0(p, check, field0, v81, v75);
+					const idx v83 = (idx)((calc)v80 * (calc)32);
+					const idx v84 = (idx)((calc)v83 + (calc)v67);
+					(w30 + v66 * 256 + v67 * 1)[32] = v82;
+					const idx v85 = (idx)((calc)v74 + (calc)2);
+					const idx v86 = (idx)((calc)y + (calc)v85);
+					if (strays(p.h, check, quick0, 0, 2, v86, v75)) { failed = phase; goto barrier65; }
+					const f32 v87 = *(const f32 *)at0(p, check, field0, v86, v75);
+					const idx v88 = (idx)((calc)v85 * (calc)32);
+					const idx v89 = (idx)((calc)v88 + (calc)v67);
+					(w30 + v66 * 256 + v67 * 1)[64] = v87;
+					const idx v90 = (idx)((calc)v74 + (calc)3);
+					const idx v91 = (idx)((calc)y + (calc)v90);
+					if (strays(p.h, check, quick0, 0, 3, v91, v75)) { failed = phase; goto barrier65; }
+					const f32 v92 = *(const f32 *)at0(p, check, field0, v91, v75);
+					const idx v93 = (idx)((calc)v90 * (calc)32);
+					const idx v94 = (idx)((calc)v93 + (calc)v67);
+					(w30 + v66 * 256 + v67 * 1)[96] = v92;
+					const idx v95 = (idx)((calc)v74 + (calc)4);
+					const idx v96 = (idx)((calc)y + (calc)v95);
+					if (strays(p.h, check, quick0, 0, 4, v96, v75)) { failed = phase; goto barrier65; }
+					const f32 v97 = *(const f32 *)at0(p, check, field0, v96, v75);
+					const idx v98 = (idx)((calc)v95 * (calc)32);
+					const idx v99 = (idx)((calc)v98 + (calc)v67);
+					(w30 + v66 * 256 + v67 * 1)[128] = v97;
+					const idx v100 = (idx)((calc)v74 + (calc)5);
+					const idx v101 = (idx)((calc)y + (calc)v100);
+					if (strays(p.h, check, quick0, 0, 5, v101, v75)) { failed = phase; goto barrier65; }
+					const f32 v102 = *(const f32 *)at0(p, check, field0, v101, v75);
+					const idx v103 = (idx)((calc)v100 * (calc)32);
+					const idx v104 = (idx)((calc)v103 + (calc)v67);
+					(w30 + v66 * 256 + v67 * 1)[160] = v102;
+					const idx v105 = (idx)((calc)v74 + (calc)6);
+					const idx v106 = (idx)((calc)y + (calc)v105);
+					if (strays(p.h, check, quick0, 0, 6, v106, v75)) { failed = phase; goto barrier65; }
+					const f32 v107 = *(const f32 *)at0(p, check, field0, v106, v75);
+					const idx v108 = (idx)((calc)v105 * (calc)32);
+					const idx v109 = (idx)((calc)v108 + (calc)v67);
+					(w30 + v66 * 256 + v67 * 1)[192] = v107;
+					const idx v110 = (idx)((calc)v74 + (calc)7);
+					const idx v111 = (idx)((calc)y + (calc)v110);
+					if (strays(p.h, check, quick0, 0, 7, v111, v75)) { failed = phase; goto barrier65; }
+					const f32 v112 = *(const f32 *)at0(p, check, field0, v111, v75);
+					const idx v113 = (idx)((calc)v110 * (calc)32);
+					const idx v114 = (idx)((calc)v113 + (calc)v67);
+					(w30 + v66 * 256 + v67 * 1)[224] = v112;
+					const idx v115 = (idx)((calc)v66 * (calc)2);
+					const idx v116 = (idx)((calc)v64 + (calc)v115);
+					const idx v117 = (idx)((calc)x + (calc)v67);
+					if (strays(p.h, check, quick1, 1, 8, v38, v116, v117)) { failed = phase; goto barrier65; }
+					const f32 v118 = *(const f32 *)at1(p, check, field1, v38, v116, v117);
+					const idx v119 = (idx)((calc)v66 * (calc)128);
+					const idx v120 = (idx)((calc)v119 + (calc)v67);
+					(w31 + v66 * 128 + v67 * 1)[0] = v118;
+					const idx v121 = (idx)((calc)v67 + (calc)32);
+					const idx v122 = (idx)((calc)x + (calc)v121);
+					if (strays(p.h, check, quick1, 1, 9, v38, v116, v122)) { failed = phase; goto barrier65; }
+					const f32 v123 = *(const f32 *)at1(p, check, field1, v38, v116, v122);
+					const idx v124 = (idx)((calc)v119 + (calc)v121);
+					(w31 + v66 * 128 + v67 * 1)[32] = v123;
+					const idx v125 = (idx)((calc)v115 + (calc)1);
+					const idx v126 = (idx)((calc)v64 + (calc)v125);
+					if (strays(p.h, check, quick1, 1, 10, v38, v126, v117)) { failed = phase; goto barrier65; }
+					const f32 v127 = *(const f32 *)at1(p, check, field1, v38, v126, v117);
+					const idx v128 = (idx)((calc)v125 * (calc)64);
+					const idx v129 = (idx)((calc)v128 + (calc)v67);
+					(w31 + v66 * 128 + v67 * 1)[64] = v127;
+					if (strays(p.h, check, quick1, 1, 11, v38, v126, v122)) { failed = phase; goto barrier65; }
+					const f32 v130 = *(const f32 *)at1(p, check, field1, v38, v126, v122);
+					const idx v131 = (idx)((calc)v128 + (calc)v121);
+					(w31 + v66 * 128 + v67 * 1)[96] = v130;
+				} else {
+					const idx v132 = (idx)((calc)v66 * (calc)8);
+					const idx v133 = (idx)((calc)v64 + (calc)v67);
+					w2 = 0x0p+00f;
+					const bool v134 = v132 < v39;
+					const bool v135 = v133 < p.view[0].len[1];
+					const bool v136 = (bool)v134 & v135;
+					if (v136) {
+						const idx v137 = (idx)((calc)y + (calc)v132);
+						if (strays(p.h, check, quick0, 0, 12, v137, v133)) { failed = phase; goto barrier65; }
+						const f32 v138 = *(const f32 *)at0(p, check, field0, v137, v133);
+						w2 = v138;
+					}
+					const idx v139 = (idx)((calc)v66 * (calc)256);
+					const idx v140 = (idx)((calc)v139 + (calc)v67);
+					const f32 v141 = w2;
+					(w30 + v66 * 256 + v67 * 1)[0] = v141;
+					const idx v142 = (idx)((calc)v132 + (calc)1);
+					w3 = 0x0p+00f;
+					const bool v143 = v142 < v39;
+					const bool v144 = (bool)v143 & v135;
+					if (v144) {
+						const idx v145 = (idx)((calc)y + (calc)v142);
+						if (strays(p.h, check, quick0, 0, 13, v145, v133)) { failed = phase; goto barrier65; }
+						const f32 v146 = *(const f32 *)at0(p, check, field0, v145, v133);
+						w3 = v146;
+					}
+					const idx v147 = (idx)((calc)v142 * (calc)32);
+					const idx v148 = (idx)((calc)v147 + (calc)v67);
+					const f32 v149 = w3;
+					(w30 + v66 * 256 + v67 * 1)[32] = v149;
+					const idx v150 = (idx)((calc)v132 + (calc)2);
+					w4 = 0x0p+00f;
+					const bool v151 = v150 < v39;
+					const bool v152 = (bool)v151 & v135;
+					if (v152) {
+						const idx v153 = (idx)((calc)y + (calc)v150);
+						if (strays(p.h, check, quick0, 0, 14, v153, v133)) { failed = phase; goto barrier65; }
+						const f32 v154 = *(const f32 *)at0(p, check, field0, v153, v133);
+						w4 = v154;
+					}
+					const idx v155 = (idx)((calc)v150 * (calc)32);
+					const idx v156 = (idx)((calc)v155 + (calc)v67);
+					const f32 v157 = w4;
+					(w30 + v66 * 256 + v67 * 1)[64] = v157;
+					const idx v158 = (idx)((calc)v132 + (calc)3);
+					w5 = 0x0p+00f;
+					const bool v159 = v158 < v39;
+					const bool v160 = (bool)v159 & v135;
+					if (v160) {
+						const idx v161 = (idx)((calc)y + (calc)v158);
+						if (strays(p.h, check, quick0, 0, 15, v161, v133)) { failed = phase; goto barrier65; }
+						const f32 v162 = *(const f32 *)at0(p, check, field0, v161, v133);
+						w5 = v162;
+					}
+					const idx v163 = (idx)((calc)v158 * (calc)32);
+					const idx v164 = (idx)((calc)v163 + (calc)v67);
+					const f32 v165 = w5;
+					(w30 + v66 * 256 + v67 * 1)[96] = v165;
+					const idx v166 = (idx)((calc)v132 + (calc)4);
+					w6 = 0x0p+00f;
+					const bool v167 = v166 < v39;
+					const bool v168 = (bool)v167 & v135;
+					if (v168) {
+						const idx v169 = (idx)((calc)y + (calc)v166);
+						if (strays(p.h, check, quick0, 0, 16, v169, v133)) { failed = phase; goto barrier65; }
+						const f32 v170 = *(const f32 *)at0(p, check, field0, v169, v133);
+						w6 = v170;
+					}
+					const idx v171 = (idx)((calc)v166 * (calc)32);
+					const idx v172 = (idx)((calc)v171 + (calc)v67);
+					const f32 v173 = w6;
+					(w30 + v66 * 256 + v67 * 1)[128] = v173;
+					const idx v174 = (idx)((calc)v132 + (calc)5);
+					w7 = 0x0p+00f;
+					const bool v175 = v174 < v39;
+					const bool v176 = (bool)v175 & v135;
+					if (v176) {
+						const idx v177 = (idx)((calc)y + (calc)v174);
+						if (strays(p.h, check, quick0, 0, 17, v177, v133)) { failed = phase; goto barrier65; }
+						const f32 v178 = *(const f32 *)at0(p, check, field0, v177, v133);
+						w7 = v178;
+					}
+					const idx v179 = (idx)((calc)v174 * (calc)32);
+					const idx v180 = (idx)((calc)v179 + (calc)v67);
+					const f32 v181 = w7;
+					(w30 + v66 * 256 + v67 * 1)[160] = v181;
+					const idx v182 = (idx)((calc)v132 + (calc)6);
+					w8 = 0x0p+00f;
+					const bool v183 = v182 < v39;
+					const bool v184 = (bool)v183 & v135;
+					if (v184) {
+						const idx v185 = (idx)((calc)y + (calc)v182);
+						if (strays(p.h, check, quick0, 0, 18, v185, v133)) { failed = phase; goto barrier65; }
+						const f32 v186 = *(const f32 *)at0(p, check, field0, v185, v133);
+						w8 = v186;
+					}
+					const idx v187 = (idx)((calc)v182 * (calc)32);
+					const idx v188 = (idx)((calc)v187 + (calc)v67);
+					const f32 v189 = w8;
+					(w30 + v66 * 256 + v67 * 1)[192] = v189;
+					const idx v190 = (idx)((calc)v132 + (calc)7);
+					w9 = 0x0p+00f;
+					const bool v191 = v190 < v39;
+					const bool v192 = (bool)v191 & v135;
+					if (v192) {
+						const idx v193 = (idx)((calc)y + (calc)v190);
+						if (strays(p.h, check, quick0, 0, 19, v193, v133)) { failed = phase; goto barrier65; }
+						const f32 v194 = *(const f32 *)at0(p, check, field0, v193, v133);
+						w9 = v194;
+					}
+					const idx v195 = (idx)((calc)v190 * (calc)32);
+					const idx v196 = (idx)((calc)v195 + (calc)v67);
+					const f32 v197 = w9;
+					(w30 + v66 * 256 + v67 * 1)[224] = v197;
+					const idx v198 = (idx)((calc)v66 * (calc)2);
+					w10 = 0x0p+00f;
+					const bool v199 = v67 < v40;
+					const idx v200 = (idx)((calc)v64 + (calc)v198);
+					const bool v201 = v200 < p.view[0].len[1];
+					const bool v202 = (bool)v199 & v201;
+					if (v202) {
+						const idx v203 = (idx)((calc)x + (calc)v67);
+						if (strays(p.h, check, quick1, 1, 20, v38, v200, v203)) { failed = phase; goto barrier65; }
+						const f32 v204 = *(const f32 *)at1(p, check, field1, v38, v200, v203);
+						w10 = v204;
+					}
+					const idx v205 = (idx)((calc)v66 * (calc)128);
+					const idx v206 = (idx)((calc)v205 + (calc)v67);
+					const f32 v207 = w10;
+					(w31 + v66 * 128 + v67 * 1)[0] = v207;
+					const idx v208 = (idx)((calc)v67 + (calc)32);
+					w11 = 0x0p+00f;
+					const bool v209 = v208 < v40;
+					const bool v210 = (bool)v209 & v201;
+					if (v210) {
+						const idx v211 = (idx)((calc)x + (calc)v208);
+						if (strays(p.h, check, quick1, 1, 21, v38, v200, v211)) { failed = phase; goto barrier65; }
+						const f32 v212 = *(const f32 *)at1(p, check, field1, v38, v200, v211);
+						w11 = v212;
+					}
+					const idx v213 = (idx)((calc)v205 + (calc)v208);
+					const f32 v214 = w11;
+					(w31 + v66 * 128 + v67 * 1)[32] = v214;
+					const idx v215 = (idx)((calc)v198 + (calc)1);
+					w12 = 0x0p+00f;
+					const idx v216 = (idx)((calc)v64 + (calc)v215);
+					const bool v217 = v216 < p.view[0].len[1];
+					const bool v218 = (bool)v199 & v217;
+					if (v218) {
+						const idx v219 = (idx)((calc)x + (calc)v67);
+						if (strays(p.h, check, quick1, 1, 22, v38, v216, v219)) { failed = phase; goto barrier65; }
+						const f32 v220 = *(const f32 *)at1(p, check, field1, v38, v216, v219);
+						w12 = v220;
+					}
+					const idx v221 = (idx)((calc)v215 * (calc)64);
+					const idx v222 = (idx)((calc)v221 + (calc)v67);
+					const f32 v223 = w12;
+					(w31 + v66 * 128 + v67 * 1)[64] = v223;
+					w13 = 0x0p+00f;
+					const bool v224 = (bool)v209 & v217;
+					if (v224) {
+						const idx v225 = (idx)((calc)x + (calc)v208);
+						if (strays(p.h, check, quick1, 1, 23, v38, v216, v225)) { failed = phase; goto barrier65; }
+						const f32 v226 = *(const f32 *)at1(p, check, field1, v38, v216, v225);
+						w13 = v226;
+					}
+					const idx v227 = (idx)((calc)v221 + (calc)v208);
+					const f32 v228 = w13;
+					(w31 + v66 * 128 + v67 * 1)[96] = v228;
+				}
+			}
+			barrier65:;
+			__syncthreads();
+			if (failed == phase) return __syncthreads();
+			{
+				const idx v230 = (idx)(threadIdx.x / 32u);
+				const idx v231 = (idx)(threadIdx.x % 32u);
+				const f32 v232 = w32[0];
+				const f32 v233 = w32[1];
+				const f32 v234 = w32[2];
+				const f32 v235 = w32[3];
+				const f32 v236 = w32[4];
+				const f32 v237 = w32[5];
+				const f32 v238 = w32[6];
+				const f32 v239 = w32[7];
+				const f32 v240 = w32[8];
+				const f32 v241 = w32[9];
+				const f32 v242 = w32[10];
+				const f32 v243 = w32[11];
+				const f32 v244 = w32[12];
+				const f32 v245 = w32[13];
+				const f32 v246 = w32[14];
+				const f32 v247 = w32[15];
+				w14 = v232;
+				w15 = v233;
+				w16 = v234;
+				w17 = v235;
+				w18 = v236;
+				w19 = v237;
+				w20 = v238;
+				w21 = v239;
+				w22 = v240;
+				w23 = v241;
+				w24 = v242;
+				w25 = v243;
+				w26 = v244;
+				w27 = v245;
+				w28 = v246;
+				w29 = v247;
+#pragma unroll 16
+				for (idx i248 = 0; i248 < 32; i248++) {
+					const idx v250 = (idx)((calc)i248 * (calc)64);
+					const idx v251 = (idx)((calc)v250 + (calc)v231);
+					const f32 v252 = (w31 + v231 * 1 + i248 * 64)[0];
+					const idx v253 = (idx)((calc)v231 + (calc)32);
+					const idx v254 = (idx)((calc)v250 + (calc)v253);
+					const f32 v255 = (w31 + v231 * 1 + i248 * 64)[32];
+					const idx v256 = (idx)((calc)v230 * (calc)256);
+					const idx v257 = (idx)((calc)v256 + (calc)i248);
+					const f32 v258 = (w30 + v230 * 256 + i248 * 1)[0];
+					const f32 v259 = v258 * v252;
+					const f32 v260 = w14;
+					const f32 v261 = v260 + v259;
+					w14 = v261;
+					const f32 v262 = v258 * v255;
+					const f32 v263 = w15;
+					const f32 v264 = v263 + v262;
+					w15 = v264;
+					const idx v265 = (idx)((calc)v230 * (calc)8);
+					const idx v266 = (idx)((calc)v265 + (calc)1);
+					const idx v267 = (idx)((calc)v266 * (calc)32);
+					const idx v268 = (idx)((calc)v267 + (calc)i248);
+					const f32 v269 = (w30 + v230 * 256 + i248 * 1)[32];
+					const f32 v270 = v269 * v252;
+					const f32 v271 = w16;
+					const f32 v272 = v271 + v270;
+					w16 = v272;
+					const f32 v273 = v269 * v255;
+					const f32 v274 = w17;
+					const f32 v275 = v274 + v273;
+					w17 = v275;
+					const idx v276 = (idx)((calc)v265 + (calc)2);
+					const idx v277 = (idx)((calc)v276 * (calc)32);
+					const idx v278 = (idx)((calc)v277 + (calc)i248);
+					const f32 v279 = (w30 + v230 * 256 + i248 * 1)[64];
+					const f32 v280 = v279 * v252;
+					const f32 v281 = w18;
+					const f32 v282 = v281 + v280;
+					w18 = v282;
+					const f32 v283 = v279 * v255;
+					const f32 v284 = w19;
+					const f32 v285 = v284 + v283;
+					w19 = v285;
+					const idx v286 = (idx)((calc)v265 + (calc)3);
+					const idx v287 = (idx)((calc)v286 * (calc)32);
+					const idx v288 = (idx)((calc)v287 + (calc)i248);
+					const f32 v289 = (w30 + v230 * 256 + i248 * 1)[96];
+					const f32 v290 = v289 * v252;
+					const f32 v291 = w20;
+					const f32 v292 = v291 + v290;
+					w20 = v292;
+					const f32 v293 = v289 * v255;
+					const f32 v294 = w21;
+					const f32 v295 = v294 + v293;
+					w21 = v295;
+					const idx v296 = (idx)((calc)v265 + (calc)4);
+					const idx v297 = (idx)((calc)v296 * (calc)32);
+					const idx v298 = (idx)((calc)v297 + (calc)i248);
+					const f32 v299 = (w30 + v230 * 256 + i248 * 1)[128];
+					const f32 v300 = v299 * v252;
+					const f32 v301 = w22;
+					const f32 v302 = v301 + v300;
+					w22 = v302;
+					const f32 v303 = v299 * v255;
+					const f32 v304 = w23;
+					const f32 v305 = v304 + v303;
+					w23 = v305;
+					const idx v306 = (idx)((calc)v265 + (calc)5);
+					const idx v307 = (idx)((calc)v306 * (calc)32);
+					const idx v308 = (idx)((calc)v307 + (calc)i248);
+					const f32 v309 = (w30 + v230 * 256 + i248 * 1)[160];
+					const f32 v310 = v309 * v252;
+					const f32 v311 = w24;
+					const f32 v312 = v311 + v310;
+					w24 = v312;
+					const f32 v313 = v309 * v255;
+					const f32 v314 = w25;
+					const f32 v315 = v314 + v313;
+					w25 = v315;
+					const idx v316 = (idx)((calc)v265 + (calc)6);
+					const idx v317 = (idx)((calc)v316 * (calc)32);
+					const idx v318 = (idx)((calc)v317 + (calc)i248);
+					const f32 v319 = (w30 + v230 * 256 + i248 * 1)[192];
+					const f32 v320 = v319 * v252;
+					const f32 v321 = w26;
+					const f32 v322 = v321 + v320;
+					w26 = v322;
+					const f32 v323 = v319 * v255;
+					const f32 v324 = w27;
+					const f32 v325 = v324 + v323;
+					w27 = v325;
+					const idx v326 = (idx)((calc)v265 + (calc)7);
+					const idx v327 = (idx)((calc)v326 * (calc)32);
+					const idx v328 = (idx)((calc)v327 + (calc)i248);
+					const f32 v329 = (w30 + v230 * 256 + i248 * 1)[224];
+					const f32 v330 = v329 * v252;
+					const f32 v331 = w28;
+					const f32 v332 = v331 + v330;
+					w28 = v332;
+					const f32 v333 = v329 * v255;
+					const f32 v334 = w29;
+					const f32 v335 = v334 + v333;
+					w29 = v335;
+				}
+				const f32 v336 = w14;
+				const f32 v337 = w15;
+				const f32 v338 = w16;
+				const f32 v339 = w17;
+				const f32 v340 = w18;
+				const f32 v341 = w19;
+				const f32 v342 = w20;
+				const f32 v343 = w21;
+				const f32 v344 = w22;
+				const f32 v345 = w23;
+				const f32 v346 = w24;
+				const f32 v347 = w25;
+				const f32 v348 = w26;
+				const f32 v349 = w27;
+				const f32 v350 = w28;
+				const f32 v351 = w29;
+				w32[0] = v336;
+				w32[1] = v337;
+				w32[2] = v338;
+				w32[3] = v339;
+				w32[4] = v340;
+				w32[5] = v341;
+				w32[6] = v342;
+				w32[7] = v343;
+				w32[8] = v344;
+				w32[9] = v345;
+				w32[10] = v346;
+				w32[11] = v347;
+				w32[12] = v348;
+				w32[13] = v349;
+				w32[14] = v350;
+				w32[15] = v351;
+			}
+			__syncthreads();
+		}
+		phase++;
+		{
+			const idx v353 = (idx)(threadIdx.x / 32u);
+			const idx v354 = (idx)(threadIdx.x % 32u);
+			const idx v355 = (idx)((calc)v353 * (calc)8);
+			const bool v356 = v355 < v39;
+			const bool v357 = v354 < v40;
+			const bool v358 = (bool)v356 & v357;
+			if (v358) {
+				const f32 v359 = w32[0];
+				const u32 v360 = to_bits(v359);
+				const u32 v361 = (u32)v360 & 2147483647u;
+				const f32 v362 = from_bits(v361);
+				const f32 v363 = 0x1p+00f + v362;
+				const f32 v364 = v359 / v363;
+				const idx v365 = (idx)((calc)y + (calc)v355);
+				const idx v366 = (idx)((calc)x + (calc)v354);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 24, v365, v366)) { failed = phase; goto barrier352; }
+				*(f32 *)at2(p, field2, v365, v366) = (f32)v364;
+			}
+			const idx v367 = (idx)((calc)v354 + (calc)32);
+			const bool v368 = v367 < v40;
+			const bool v369 = (bool)v356 & v368;
+			if (v369) {
+				const f32 v370 = w32[1];
+				const u32 v371 = to_bits(v370);
+				const u32 v372 = (u32)v371 & 2147483647u;
+				const f32 v373 = from_bits(v372);
+				const f32 v374 = 0x1p+00f + v373;
+				const f32 v375 = v370 / v374;
+				const idx v376 = (idx)((calc)y + (calc)v355);
+				const idx v377 = (idx)((calc)x + (calc)v367);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 25, v376, v377)) { failed = phase; goto barrier352; }
+				*(f32 *)at2(p, field2, v376, v377) = (f32)v375;
+			}
+			const idx v378 = (idx)((calc)v355 + (calc)1);
+			const bool v379 = v378 < v39;
+			const bool v380 = (bool)v379 & v357;
+			if (v380) {
+				const f32 v381 = w32[2];
+				const u32 v382 = to_bits(v381);
+				const u32 v383 = (u32)v382 & 2147483647u;
+				const f32 v384 = from_bits(v383);
+				const f32 v385 = 0x1p+00f + v384;
+				const f32 v386 = v381 / v385;
+				const idx v387 = (idx)((calc)y + (calc)v378);
+				const idx v388 = (idx)((calc)x + (calc)v354);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 26, v387, v388)) { failed = phase; goto barrier352; }
+				*(f32 *)at2(p, field2, v387, v388) = (f32)v386;
+			}
+			const bool v389 = (bool)v379 & v368;
+			if (v389) {
+				const f32 v390 = w32[3];
+				const u32 v391 = to_bits(v390);
+				const u32 v392 = (u32)v391 & 2147483647u;
+				const f32 v393 = from_bits(v392);
+				const f32 v394 = 0x1p+00f + v393;
+				const f32 v395 = v390 / v394;
+				const idx v396 = (idx)((calc)y + (calc)v378);
+				const idx v397 = (idx)((calc)x + (calc)v367);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 27, v396, v397)) { failed = phase; goto barrier352; }
+				*(f32 *)at2(p, field2, v396, v397) = (f32)v395;
+			}
+			const idx v398 = (idx)((calc)v355 + (calc)2);
+			const bool v399 = v398 < v39;
+			const bool v400 = (bool)v399 & v357;
+			if (v400) {
+				const f32 v401 = w32[4];
+				const u32 v402 = to_bits(v401);
+				const u32 v403 = (u32)v402 & 2147483647u;
+				const f32 v404 = from_bits(v403);
+				const f32 v405 = 0x1p+00f + v404;
+				const f32 v406 = v401 / v405;
+				const idx v407 = (idx)((calc)y + (calc)v398);
+				const idx v408 = (idx)((calc)x + (calc)v354);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 28, v407, v408)) { failed = phase; goto barrier352; }
+				*(f32 *)at2(p, field2, v407, v408) = (f32)v406;
+			}
+			const bool v409 = (bool)v399 & v368;
+			if (v409) {
+				const f32 v410 = w32[5];
+				const u32 v411 = to_bits(v410);
+				const u32 v412 = (u32)v411 & 2147483647u;
+				const f32 v413 = from_bits(v412);
+				const f32 v414 = 0x1p+00f + v413;
+				const f32 v415 = v410 / v414;
+				const idx v416 = (idx)((calc)y + (calc)v398);
+				const idx v417 = (idx)((calc)x + (calc)v367);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 29, v416, v417)) { failed = phase; goto barrier352; }
+				*(f32 *)at2(p, field2, v416, v417) = (f32)v415;
+			}
+			const idx v418 = (idx)((calc)v355 + (calc)3);
+			const bool v419 = v418 < v39;
+			const bool v420 = (bool)v419 & v357;
+			if (v420) {
+				const f32 v421 = w32[6];
+				const u32 v422 = to_bits(v421);
+				const u32 v423 = (u32)v422 & 2147483647u;
+				const f32 v424 = from_bits(v423);
+				const f32 v425 = 0x1p+00f + v424;
+				const f32 v426 = v421 / v425;
+				const idx v427 = (idx)((calc)y + (calc)v418);
+				const idx v428 = (idx)((calc)x + (calc)v354);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 30, v427, v428)) { failed = phase; goto barrier352; }
+				*(f32 *)at2(p, field2, v427, v428) = (f32)v426;
+			}
+			const bool v429 = (bool)v419 & v368;
+			if (v429) {
+				const f32 v430 = w32[7];
+				const u32 v431 = to_bits(v430);
+				const u32 v432 = (u32)v431 & 2147483647u;
+				const f32 v433 = from_bits(v432);
+				const f32 v434 = 0x1p+00f + v433;
+				const f32 v435 = v430 / v434;
+				const idx v436 = (idx)((calc)y + (calc)v418);
+				const idx v437 = (idx)((calc)x + (calc)v367);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 31, v436, v437)) { failed = phase; goto barrier352; }
+				*(f32 *)at2(p, field2, v436, v437) = (f32)v435;
+			}
+			const idx v438 = (idx)((calc)v355 + (calc)4);
+			const bool v439 = v438 < v39;
+			const bool v440 = (bool)v439 & v357;
+			if (v440) {
+				const f32 v441 = w32[8];
+				const u32 v442 = to_bits(v441);
+				const u32 v443 = (u32)v442 & 2147483647u;
+				const f32 v444 = from_bits(v443);
+				const f32 v445 = 0x1p+00f + v444;
+				const f32 v446 = v441 / v445;
+				const idx v447 = (idx)((calc)y + (calc)v438);
+				const idx v448 = (idx)((calc)x + (calc)v354);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 32, v447, v448)) { failed = phase; goto barrier352; }
+				*(f32 *)at2(p, field2, v447, v448) = (f32)v446;
+			}
+			const bool v449 = (bool)v439 & v368;
+			if (v449) {
+				const f32 v450 = w32[9];
+				const u32 v451 = to_bits(v450);
+				const u32 v452 = (u32)v451 & 2147483647u;
+				const f32 v453 = from_bits(v452);
+				const f32 v454 = 0x1p+00f + v453;
+				const f32 v455 = v450 / v454;
+				const idx v456 = (idx)((calc)y + (calc)v438);
+				const idx v457 = (idx)((calc)x + (calc)v367);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 33, v456, v457)) { failed = phase; goto barrier352; }
+				*(f32 *)at2(p, field2, v456, v457) = (f32)v455;
+			}
+			const idx v458 = (idx)((calc)v355 + (calc)5);
+			const bool v459 = v458 < v39;
+			const bool v460 = (bool)v459 & v357;
+			if (v460) {
+				const f32 v461 = w32[10];
+				const u32 v462 = to_bits(v461);
+				const u32 v463 = (u32)v462 & 2147483647u;
+				const f32 v464 = from_bits(v463);
+				const f32 v465 = 0x1p+00f + v464;
+				const f32 v466 = v461 / v465;
+				const idx v467 = (idx)((calc)y + (calc)v458);
+				const idx v468 = (idx)((calc)x + (calc)v354);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 34, v467, v468)) { failed = phase; goto barrier352; }
+				*(f32 *)at2(p, field2, v467, v468) = (f32)v466;
+			}
+			const bool v469 = (bool)v459 & v368;
+			if (v469) {
+				const f32 v470 = w32[11];
+				const u32 v471 = to_bits(v470);
+				const u32 v472 = (u32)v471 & 2147483647u;
+				const f32 v473 = from_bits(v472);
+				const f32 v474 = 0x1p+00f + v473;
+				const f32 v475 = v470 / v474;
+				const idx v476 = (idx)((calc)y + (calc)v458);
+				const idx v477 = (idx)((calc)x + (calc)v367);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 35, v476, v477)) { failed = phase; goto barrier352; }
+				*(f32 *)at2(p, field2, v476, v477) = (f32)v475;
+			}
+			const idx v478 = (idx)((calc)v355 + (calc)6);
+			const bool v479 = v478 < v39;
+			const bool v480 = (bool)v479 & v357;
+			if (v480) {
+				const f32 v481 = w32[12];
+				const u32 v482 = to_bits(v481);
+				const u32 v483 = (u32)v482 & 2147483647u;
+				const f32 v484 = from_bits(v483);
+				const f32 v485 = 0x1p+00f + v484;
+				const f32 v486 = v481 / v485;
+				const idx v487 = (idx)((calc)y + (calc)v478);
+				const idx v488 = (idx)((calc)x + (calc)v354);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 36, v487, v488)) { failed = phase; goto barrier352; }
+				*(f32 *)at2(p, field2, v487, v488) = (f32)v486;
+			}
+			const bool v489 = (bool)v479 & v368;
+			if (v489) {
+				const f32 v490 = w32[13];
+				const u32 v491 = to_bits(v490);
+				const u32 v492 = (u32)v491 & 2147483647u;
+				const f32 v493 = from_bits(v492);
+				const f32 v494 = 0x1p+00f + v493;
+				const f32 v495 = v490 / v494;
+				const idx v496 = (idx)((calc)y + (calc)v478);
+				const idx v497 = (idx)((calc)x + (calc)v367);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 37, v496, v497)) { failed = phase; goto barrier352; }
+				*(f32 *)at2(p, field2, v496, v497) = (f32)v495;
+			}
+			const idx v498 = (idx)((calc)v355 + (calc)7);
+			const bool v499 = v498 < v39;
+			const bool v500 = (bool)v499 & v357;
+			if (v500) {
+				const f32 v501 = w32[14];
+				const u32 v502 = to_bits(v501);
+				const u32 v503 = (u32)v502 & 2147483647u;
+				const f32 v504 = from_bits(v503);
+				const f32 v505 = 0x1p+00f + v504;
+				const f32 v506 = v501 / v505;
+				const idx v507 = (idx)((calc)y + (calc)v498);
+				const idx v508 = (idx)((calc)x + (calc)v354);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 38, v507, v508)) { failed = phase; goto barrier352; }
+				*(f32 *)at2(p, field2, v507, v508) = (f32)v506;
+			}
+			const bool v509 = (bool)v499 & v368;
+			if (v509) {
+				const f32 v510 = w32[15];
+				const u32 v511 = to_bits(v510);
+				const u32 v512 = (u32)v511 & 2147483647u;
+				const f32 v513 = from_bits(v512);
+				const f32 v514 = 0x1p+00f + v513;
+				const f32 v515 = v510 / v514;
+				const idx v516 = (idx)((calc)y + (calc)v498);
+				const idx v517 = (idx)((calc)x + (calc)v367);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 39, v516, v517)) { failed = phase; goto barrier352; }
+				*(f32 *)at2(p, field2, v516, v517) = (f32)v515;
+			}
+		}
+		barrier352:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+GROUP_ENTRY(512, 1) kernel_forward(const IN_PLACE Params p) {
+	Thread thread;
+	visit_groups(thread, p);
+}
+#endif
 
 //// kernel lastDelta
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -2318,9 +4225,83 @@ ENTRY kernel_lastDelta(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		const f32 v2 = *(const f32 *)at0(p, check, field0, y, x);
+		const i64 v3 = (i64)((u64)(i64)p.arg1 + (u64)y);
+		const idx v4 = (idx)((calc)x + (calc)1);
+		const bool v5 = v4 == p.view[0].len[1];
+		const idx v6 = v5 ? 0 : v4;
+		const u32 v7 = (u32)v3;
+		const u32 v8 = (u32)((u32)v7 * (u32)2246822507u);
+		const u32 v9 = (u32)v8 >> 15u;
+		const u32 v10 = (u32)v8 ^ v9;
+		const u32 v11 = (u32)((u32)v10 * (u32)3266489909u);
+		const u32 v12 = (u32)v6;
+		const u32 v13 = (u32)((u32)v11 + (u32)v12);
+		const u32 v14 = (u32)v13 >> 16u;
+		const u32 v15 = (u32)v13 ^ v14;
+		const u32 v16 = (u32)((u32)v15 * (u32)2146121005u);
+		const u32 v17 = (u32)v16 >> 15u;
+		const u32 v18 = (u32)v16 ^ v17;
+		const u32 v19 = (u32)((u32)v18 * (u32)2221713035u);
+		const u32 v20 = (u32)v19 >> 16u;
+		const u32 v21 = (u32)v19 ^ v20;
+		const i32 v22 = (i32)v21;
+		const i32 v23 = (i32)v22 >> (i32)8u;
+		const f32 v24 = (f32)v23;
+		const f32 v25 = v24 / 0x1p+23f;
+		const f32 v26 = v25 / 0x1p+01f;
+		const u32 v27 = to_bits(v2);
+		const u32 v28 = (u32)v27 & 2147483647u;
+		const f32 v29 = from_bits(v28);
+		const f32 v30 = 0x1p+00f - v29;
+		const f32 v31 = v30 * v30;
+		const f32 v32 = v2 - v26;
+		const f32 v33 = v32 * v31;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		*(f32 *)at1(p, field1, y, x) = (f32)v33;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_lastDelta(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel samples
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[1];
@@ -2400,9 +4381,64 @@ ENTRY kernel_samples(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[1];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
+		const Checker check = checker_of(p, 1, y, x);
+		const i64 v2 = (i64)((u64)(i64)p.arg1 + (u64)y);
+		const u32 v3 = (u32)v2;
+		const u32 v4 = (u32)((u32)v3 * (u32)2246822507u);
+		const u32 v5 = (u32)v4 >> 15u;
+		const u32 v6 = (u32)v4 ^ v5;
+		const u32 v7 = (u32)((u32)v6 * (u32)3266489909u);
+		const u32 v8 = (u32)x;
+		const u32 v9 = (u32)((u32)v7 + (u32)v8);
+		const u32 v10 = (u32)v9 >> 16u;
+		const u32 v11 = (u32)v9 ^ v10;
+		const u32 v12 = (u32)((u32)v11 * (u32)2146121005u);
+		const u32 v13 = (u32)v12 >> 15u;
+		const u32 v14 = (u32)v12 ^ v13;
+		const u32 v15 = (u32)((u32)v14 * (u32)2221713035u);
+		const u32 v16 = (u32)v15 >> 16u;
+		const u32 v17 = (u32)v15 ^ v16;
+		const i32 v18 = (i32)v17;
+		const i32 v19 = (i32)v18 >> (i32)8u;
+		const f32 v20 = (f32)v19;
+		const f32 v21 = v20 / 0x1p+23f;
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		*(f32 *)at0(p, field0, y, x) = (f32)v21;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_samples(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel scale
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[1];
@@ -2444,9 +4480,47 @@ ENTRY kernel_scale(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[1];
+	f32 arg1;
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
+		const Checker check = checker_of(p, 1, y, x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		const f32 v2 = *(const f32 *)at0(p, field0, y, x);
+		const f32 v3 = (f32)p.arg1 * v2;
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, x)) { return; }
+		*(f32 *)at0(p, field0, y, x) = (f32)v3;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_scale(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel squaredErrors
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -2550,9 +4624,78 @@ SWEEP_ENTRY kernel_squaredErrors(const Params p) {
 	sweep(thread, p);
 	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	ExactSum sum1;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const Checker check = checker_of(p, 2, y, x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		const f32 v2 = *(const f32 *)at0(p, check, field0, y, x);
+		const i64 v3 = (i64)((u64)(i64)p.arg1 + (u64)y);
+		const idx v4 = (idx)((calc)x + (calc)1);
+		const bool v5 = v4 == p.view[0].len[1];
+		const idx v6 = v5 ? 0 : v4;
+		const u32 v7 = (u32)v3;
+		const u32 v8 = (u32)((u32)v7 * (u32)2246822507u);
+		const u32 v9 = (u32)v8 >> 15u;
+		const u32 v10 = (u32)v8 ^ v9;
+		const u32 v11 = (u32)((u32)v10 * (u32)3266489909u);
+		const u32 v12 = (u32)v6;
+		const u32 v13 = (u32)((u32)v11 + (u32)v12);
+		const u32 v14 = (u32)v13 >> 16u;
+		const u32 v15 = (u32)v13 ^ v14;
+		const u32 v16 = (u32)((u32)v15 * (u32)2146121005u);
+		const u32 v17 = (u32)v16 >> 15u;
+		const u32 v18 = (u32)v16 ^ v17;
+		const u32 v19 = (u32)((u32)v18 * (u32)2221713035u);
+		const u32 v20 = (u32)v19 >> 16u;
+		const u32 v21 = (u32)v19 ^ v20;
+		const i32 v22 = (i32)v21;
+		const i32 v23 = (i32)v22 >> (i32)8u;
+		const f32 v24 = (f32)v23;
+		const f32 v25 = v24 / 0x1p+23f;
+		const f32 v26 = v25 / 0x1p+01f;
+		const f32 v27 = v2 - v26;
+		const f64 v28 = (f64)v27;
+		const f64 v29 = v28 * v28;
+		sum1.add(v29);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+SWEEP_ENTRY kernel_squaredErrors(const IN_PLACE Params p) {
+	Thread thread;
+	__shared__ u64 accumulator1[ACCUMULATOR];
+	thread.sum1.start(accumulator1);
+	sweep(thread, p);
+	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+}
+#endif
 
 //// kernel stack
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -2595,9 +4738,51 @@ ENTRY kernel_stack(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 0, 3, i, j, k);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<4>(p, 1, base, row_of(p, 1, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, z, y, x);
+		if (strays(p.h, check, Quick<3>(check, 0), 0, 0, 0, y, x)) { return; }
+		const f32 v1 = *(const f32 *)at0(p, check, field0, 0, y, x);
+		if (strays(p.h, check, Quick<3>(check, 1), 1, 1, z, y, x)) { return; }
+		*(f32 *)at1(p, field1, z, y, x) = (f32)v1;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_stack(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel startWeights
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[1];
@@ -2683,9 +4868,69 @@ ENTRY kernel_startWeights(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[1];
+	i64 arg1;
+	f32 arg2;
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<4>(p, 0, base, row_of(p, 0, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
+		const Checker check = checker_of(p, 1, z, y, x);
+		const i64 v3 = (i64)((u64)(i64)p.arg1 + (u64)1);
+		const u32 v4 = (u32)v3;
+		const u32 v5 = (u32)((u32)v4 * (u32)2654435769u);
+		const u32 v6 = (u32)y;
+		const u32 v7 = (u32)((u32)v6 * (u32)2246822507u);
+		const u32 v8 = (u32)((u32)v5 + (u32)v7);
+		const u32 v9 = (u32)v8 >> 15u;
+		const u32 v10 = (u32)v8 ^ v9;
+		const u32 v11 = (u32)((u32)v10 * (u32)3266489909u);
+		const u32 v12 = (u32)x;
+		const u32 v13 = (u32)((u32)v11 + (u32)v12);
+		const u32 v14 = (u32)v13 >> 16u;
+		const u32 v15 = (u32)v13 ^ v14;
+		const u32 v16 = (u32)((u32)v15 * (u32)2146121005u);
+		const u32 v17 = (u32)v16 >> 15u;
+		const u32 v18 = (u32)v16 ^ v17;
+		const u32 v19 = (u32)((u32)v18 * (u32)2221713035u);
+		const u32 v20 = (u32)v19 >> 16u;
+		const u32 v21 = (u32)v19 ^ v20;
+		const i32 v22 = (i32)v21;
+		const i32 v23 = (i32)v22 >> (i32)8u;
+		const f32 v24 = (f32)v23;
+		const f32 v25 = v24 / 0x1p+23f;
+		const f32 v26 = (f32)p.arg2 * v25;
+		if (strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
+		*(f32 *)at0(p, field0, z, y, x) = (f32)v26;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_startWeights(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel weightGradient
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -3379,3 +5624,749 @@ ENTRY kernel_weightGradient_clear(const Params p) {
 ENTRY kernel_weightGradient_settle(const Params p) {
 	settle_cells<f32>(p.h.scratch, p.cells2);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+	Cells cells2;
+	i64 arg1;
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<32>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *field2) {
+		const Checker check = checker_of(p, 3, z, y, x);
+		const Quick<2> quick1(check, 1);
+		const Quick<2> quick0(check, 0);
+		f32 w2;
+		f32 w3;
+		f32 w4;
+		f32 w5;
+		f32 w6;
+		f32 w7;
+		f32 w8;
+		f32 w9;
+		f32 w10;
+		f32 w11;
+		f32 w12;
+		f32 w13;
+		f32 w14;
+		f32 w15;
+		f32 w16;
+		f32 w17;
+		f32 w18;
+		f32 w19;
+		f32 w20;
+		f32 w21;
+		f32 w22;
+		f32 w23;
+		f32 w24;
+		f32 w25;
+		f32 w26;
+		f32 w27;
+		f32 w28;
+		f32 w29;
+		alignas(16) __shared__ f32 w30[4096];
+		alignas(16) __shared__ f32 w31[2048];
+		f32 w32[16];
+		__shared__ volatile u64 failed;
+		u64 phase = 0;
+		if (threadIdx.x == 0) failed = 0;
+		__syncthreads();
+		const idx v33 = (idx)((calc)p.view[1].len[0] - (calc)z);
+		const bool v34 = (idx)p.arg1 < v33;
+		const idx v35 = v34 ? (idx)p.arg1 : v33;
+		const idx v36 = (idx)((calc)p.view[1].len[1] - (calc)y);
+		const idx v37 = (idx)((calc)p.view[1].len[1] - (calc)x);
+		{
+			const idx v39 = (idx)(threadIdx.x / 32u);
+			const idx v40 = (idx)((calc)v39 * (calc)32);
+			const idx v41 = (idx)(threadIdx.x % 32u);
+			const idx v42 = (idx)((calc)v40 + (calc)v41);
+#pragma unroll 8
+			for (idx i43 = 0; i43 < 8; i43++) {
+				const idx v45 = (idx)((calc)i43 * (calc)512);
+				const idx v46 = (idx)((calc)v45 + (calc)v42);
+				(w30 + v39 * 32 + v41 * 1 + i43 * 512)[0] = 0x0p+00f;
+			}
+		}
+		__syncthreads();
+		{
+			const idx v48 = (idx)(threadIdx.x / 32u);
+			const idx v49 = (idx)((calc)v48 * (calc)32);
+			const idx v50 = (idx)(threadIdx.x % 32u);
+			const idx v51 = (idx)((calc)v49 + (calc)v50);
+#pragma unroll 4
+			for (idx i52 = 0; i52 < 4; i52++) {
+				const idx v54 = (idx)((calc)i52 * (calc)512);
+				const idx v55 = (idx)((calc)v54 + (calc)v51);
+				(w31 + v48 * 32 + v50 * 1 + i52 * 512)[0] = 0x0p+00f;
+			}
+		}
+		__syncthreads();
+		{
+			w32[0] = 0x0p+00f;
+			w32[1] = 0x0p+00f;
+			w32[2] = 0x0p+00f;
+			w32[3] = 0x0p+00f;
+			w32[4] = 0x0p+00f;
+			w32[5] = 0x0p+00f;
+			w32[6] = 0x0p+00f;
+			w32[7] = 0x0p+00f;
+			w32[8] = 0x0p+00f;
+			w32[9] = 0x0p+00f;
+			w32[10] = 0x0p+00f;
+			w32[11] = 0x0p+00f;
+			w32[12] = 0x0p+00f;
+			w32[13] = 0x0p+00f;
+			w32[14] = 0x0p+00f;
+			w32[15] = 0x0p+00f;
+		}
+		__syncthreads();
+		const idx v57 = (idx)((calc)(idx)p.arg1 + (calc)31);
+		const idx v58 = (idx)v57 / 32;
+		for (idx i59 = 0; i59 < v58; i59++) {
+			const idx v61 = (idx)((calc)i59 * (calc)32);
+			phase++;
+			{
+				const idx v63 = (idx)(threadIdx.x / 32u);
+				const idx v64 = (idx)(threadIdx.x % 32u);
+				const bool v65 = 128 <= v36;
+				const bool v66 = 64 <= v37;
+				const bool v67 = (bool)v65 & v66;
+				const idx v68 = (idx)((calc)v61 + (calc)32);
+				const bool v69 = v68 <= v35;
+				const bool v70 = (bool)v67 & v69;
+				if (v70) {
+					const idx v71 = (idx)((calc)v63 * (calc)8);
+					const idx v72 = (idx)((calc)v63 * (calc)2);
+					const idx v73 = (idx)((calc)v61 + (calc)v72);
+					const idx v74 = (idx)((calc)z + (calc)v73);
+					const idx v75 = (idx)((calc)y + (calc)v64);
+					if (strays(p.h, check, quick1, 1, 0, v74, v75)) { failed = phase; goto barrier62; }
+					const f32 v76 = *(const f32 *)at1(p, check, field1, v74, v75);
+					const idx v77 = (idx)((calc)v63 * (calc)256);
+					const idx v78 = (idx)((calc)v77 + (calc)v64);
+					(w30 + v63 * 256 + v64 * 1)[0] = v76;
+					const idx v79 = (idx)((calc)v71 + (calc)1);
+					const idx v80 = (idx)((calc)v64 + (calc)32);
+					const idx v81 = (idx)((calc)y + (calc)v80);
+					if (strays(p.h, check, quick1, 1, 1, v74, v81)) { failed = phase; goto barrier62; }
+					const f32 v82 = *(const f32 *)at1(p, check, field1, v74, v81);
+					const idx v83 = (idx)((calc)v79 * (calc)32);
+					const idx v84 = (idx)((calc)v83 + (calc)v64);
+					(w30 + v63 * 256 + v64 * 1)[32] = v82;
+					const idx v85 = (idx)((calc)v71 + (calc)2);
+					const idx v86 = (idx)((calc)v64 + (calc)64);
+					const idx v87 = (idx)((calc)y + (calc)v86);
+					if (strays(p.h, check, quick1, 1, 2, v74, v87)) { failed = phase; goto barrier62; }
+					const f32 v88 = *(const f32 *)at1(p, check, field1, v74, v87);
+					const idx v89 = (idx)((calc)v85 * (calc)32);
+					const idx v90 = (idx)((calc)v89 + (calc)v64);
+					(w30 + v63 * 256 + v64 * 1)[64] = v88;
+					const idx v91 = (idx)((calc)v71 + (calc)3);
+					const idx v92 = (idx)((calc)v64 + (calc)96);
+					const idx v93 = (idx)((calc)y + (calc)v92);
+					if (strays(p.h, check, quick1, 1, 3, v74, v93)) { failed = phase; goto barrier62; }
+					const f32 v94 = *(const f32 *)at1(p, check, field1, v74, v93);
+					const idx v95 = (idx)((calc)v91 * (calc)32);
+					const idx v96 = (idx)((calc)v95 + (calc)v64);
+					(w30 + v63 * 256 + v64 * 1)[96] = v94;
+					const idx v97 = (idx)((calc)v71 + (calc)4);
+					const idx v98 = (idx)((calc)v73 + (calc)1);
+					const idx v99 = (idx)((calc)z + (calc)v98);
+					if (strays(p.h, check, quick1, 1, 4, v99, v75)) { failed = phase; goto barrier62; }
+					const f32 v100 = *(const f32 *)at1(p, check, field1, v99, v75);
+					const idx v101 = (idx)((calc)v97 * (calc)32);
+					const idx v102 = (idx)((calc)v101 + (calc)v64);
+					(w30 + v63 * 256 + v64 * 1)[128] = v100;
+					const idx v103 = (idx)((calc)v71 + (calc)5);
+					if (strays(p.h, check, quick1, 1, 5, v99, v81)) { failed = phase; goto barrier62; }
+					const f32 v104 = *(const f32 *)at1(p, check, field1, v99, v81);
+					const idx v105 = (idx)((calc)v103 * (calc)32);
+					const idx v106 = (idx)((calc)v105 + (calc)v64);
+					(w30 + v63 * 256 + v64 * 1)[160] = v104;
+					const idx v107 = (idx)((calc)v71 + (calc)6);
+					if (strays(p.h, check, quick1, 1, 6, v99, v87)) { failed = phase; goto barrier62; }
+					const f32 v108 = *(const f32 *)at1(p, check, field1, v99, v87);
+					const idx v109 = (idx)((calc)v107 * (calc)32);
+					const idx v110 = (idx)((calc)v109 + (calc)v64);
+					(w30 + v63 * 256 + v64 * 1)[192] = v108;
+					const idx v111 = (idx)((calc)v71 + (calc)7);
+					if (strays(p.h, check, quick1, 1, 7, v99, v93)) { failed = phase; goto barrier62; }
+					const f32 v112 = *(const f32 *)at1(p, check, field1, v99, v93);
+					const idx v113 = (idx)((calc)v111 * (calc)32);
+					const idx v114 = (idx)((calc)v113 + (calc)v64);
+					(w30 + v63 * 256 + v64 * 1)[224] = v112;
+					const idx v115 = (idx)((calc)x + (calc)v64);
+					if (strays(p.h, check, quick0, 0, 8, v74, v115)) { failed = phase; goto barrier62; }
+					const f32 v116 = *(const f32 *)at0(p, check, field0, v74, v115);
+					const idx v117 = (idx)((calc)v63 * (calc)128);
+					const idx v118 = (idx)((calc)v117 + (calc)v64);
+					(w31 + v63 * 128 + v64 * 1)[0] = v116;
+					const idx v119 = (idx)((calc)x + (calc)v80);
+					if (strays(p.h, check, quick0, 0, 9, v74, v119)) { failed = phase; goto barrier62; }
+					const f32 v120 = *(const f32 *)at0(p, check, field0, v74, v119);
+					const idx v121 = (idx)((calc)v117 + (calc)v80);
+					(w31 + v63 * 128 + v64 * 1)[32] = v120;
+					const idx v122 = (idx)((calc)v72 + (calc)1);
+					const idx v123 = (idx)((calc)v61 + (calc)v122);
+					const idx v124 = (idx)((calc)z + (calc)v123);
+					if (strays(p.h, check, quick0, 0, 10, v124, v115)) { failed = phase; goto barrier62; }
+					const f32 v125 = *(const f32 *)at0(p, check, field0, v124, v115);
+					const idx v126 = (idx)((calc)v122 * (calc)64);
+					const idx v127 = (idx)((calc)v126 + (calc)v64);
+					(w31 + v63 * 128 + v64 * 1)[64] = v125;
+					if (strays(p.h, check, quick0, 0, 11, v124, v119)) { failed = phase; goto barrier62; }
+					const f32 v128 = *(const f32 *)at0(p, check, field0, v124, v119);
+					const idx v129 = (idx)((calc)v126 + (calc)v80);
+					(w31 + v63 * 128 + v64 * 1)[96] = v128;
+				} else {
+					const idx v130 = (idx)((calc)v63 * (calc)8);
+					w2 = 0x0p+00f;
+					const idx v131 = (idx)((calc)v63 * (calc)2);
+					const idx v132 = (idx)((calc)v61 + (calc)v131);
+					const bool v133 = v64 < v36;
+					const bool v134 = v132 < v35;
+					const bool v135 = (bool)v133 & v134;
+					if (v135) {
+						const idx v136 = (idx)((calc)z + (calc)v132);
+						const idx v137 = (idx)((calc)y + (calc)v64);
+						if (strays(p.h, check, quick1, 1, 12, v136, v137)) { failed = phase; goto barrier62; }
+						const f32 v138 = *(const f32 *)at1(p, check, field1, v136, v137);
+						w2 = v138;
+					}
+					const idx v139 = (idx)((calc)v63 * (calc)256);
+					const idx v140 = (idx)((calc)v139 + (calc)v64);
+					const f32 v141 = w2;
+					(w30 + v63 * 256 + v64 * 1)[0] = v141;
+					const idx v142 = (idx)((calc)v130 + (calc)1);
+					w3 = 0x0p+00f;
+					const idx v143 = (idx)((calc)v64 + (calc)32);
+					const bool v144 = v143 < v36;
+					const bool v145 = (bool)v144 & v134;
+					if (v145) {
+						const idx v146 = (idx)((calc)z + (calc)v132);
+						const idx v147 = (idx)((calc)y + (calc)v143);
+						if (strays(p.h, check, quick1, 1, 13, v146, v147)) { failed = phase; goto barrier62; }
+						const f32 v148 = *(const f32 *)at1(p, check, field1, v146, v147);
+						w3 = v148;
+					}
+					const idx v149 = (idx)((calc)v142 * (calc)32);
+					const idx v150 = (idx)((calc)v149 + (calc)v64);
+					const f32 v151 = w3;
+					(w30 + v63 * 256 + v64 * 1)[32] = v151;
+					const idx v152 = (idx)((calc)v130 + (calc)2);
+					w4 = 0x0p+00f;
+					const idx v153 = (idx)((calc)v64 + (calc)64);
+					const bool v154 = v153 < v36;
+					const bool v155 = (bool)v154 & v134;
+					if (v155) {
+						const idx v156 = (idx)((calc)z + (calc)v132);
+						const idx v157 = (idx)((calc)y + (calc)v153);
+						if (strays(p.h, check, quick1, 1, 14, v156, v157)) { failed = phase; goto barrier62; }
+						const f32 v158 = *(const f32 *)at1(p, check, field1, v156, v157);
+						w4 = v158;
+					}
+					const idx v159 = (idx)((calc)v152 * (calc)32);
+					const idx v160 = (idx)((calc)v159 + (calc)v64);
+					const f32 v161 = w4;
+					(w30 + v63 * 256 + v64 * 1)[64] = v161;
+					const idx v162 = (idx)((calc)v130 + (calc)3);
+					w5 = 0x0p+00f;
+					const idx v163 = (idx)((calc)v64 + (calc)96);
+					const bool v164 = v163 < v36;
+					const bool v165 = (bool)v164 & v134;
+					if (v165) {
+						const idx v166 = (idx)((calc)z + (calc)v132);
+						const idx v167 = (idx)((calc)y + (calc)v163);
+						if (strays(p.h, check, quick1, 1, 15, v166, v167)) { failed = phase; goto barrier62; }
+						const f32 v168 = *(const f32 *)at1(p, check, field1, v166, v167);
+						w5 = v168;
+					}
+					const idx v169 = (idx)((calc)v162 * (calc)32);
+					const idx v170 = (idx)((calc)v169 + (calc)v64);
+					const f32 v171 = w5;
+					(w30 + v63 * 256 + v64 * 1)[96] = v171;
+					const idx v172 = (idx)((calc)v130 + (calc)4);
+					w6 = 0x0p+00f;
+					const idx v173 = (idx)((calc)v132 + (calc)1);
+					const bool v174 = v173 < v35;
+					const bool v175 = (bool)v133 & v174;
+					if (v175) {
+						const idx v176 = (idx)((calc)z + (calc)v173);
+						const idx v177 = (idx)((calc)y + (calc)v64);
+						if (strays(p.h, check, quick1, 1, 16, v176, v177)) { failed = phase; goto barrier62; }
+						const f32 v178 = *(const f32 *)at1(p, check, field1, v176, v177);
+						w6 = v178;
+					}
+					const idx v179 = (idx)((calc)v172 * (calc)32);
+					const idx v180 = (idx)((calc)v179 + (calc)v64);
+					const f32 v181 = w6;
+					(w30 + v63 * 256 + v64 * 1)[128] = v181;
+					const idx v182 = (idx)((calc)v130 + (calc)5);
+					w7 = 0x0p+00f;
+					const bool v183 = (bool)v144 & v174;
+					if (v183) {
+						const idx v184 = (idx)((calc)z + (calc)v173);
+						const idx v185 = (idx)((calc)y + (calc)v143);
+						if (strays(p.h, check, quick1, 1, 17, v184, v185)) { failed = phase; goto barrier62; }
+						const f32 v186 = *(const f32 *)at1(p, check, field1, v184, v185);
+						w7 = v186;
+					}
+					const idx v187 = (idx)((calc)v182 * (calc)32);
+					const idx v188 = (idx)((calc)v187 + (calc)v64);
+					const f32 v189 = w7;
+					(w30 + v63 * 256 + v64 * 1)[160] = v189;
+					const idx v190 = (idx)((calc)v130 + (calc)6);
+					w8 = 0x0p+00f;
+					const bool v191 = (bool)v154 & v174;
+					if (v191) {
+						const idx v192 = (idx)((calc)z + (calc)v173);
+						const idx v193 = (idx)((calc)y + (calc)v153);
+						if (strays(p.h, check, quick1, 1, 18, v192, v193)) { failed = phase; goto barrier62; }
+						const f32 v194 = *(const f32 *)at1(p, check, field1, v192, v193);
+						w8 = v194;
+					}
+					const idx v195 = (idx)((calc)v190 * (calc)32);
+					const idx v196 = (idx)((calc)v195 + (calc)v64);
+					const f32 v197 = w8;
+					(w30 + v63 * 256 + v64 * 1)[192] = v197;
+					const idx v198 = (idx)((calc)v130 + (calc)7);
+					w9 = 0x0p+00f;
+					const bool v199 = (bool)v164 & v174;
+					if (v199) {
+						const idx v200 = (idx)((calc)z + (calc)v173);
+						const idx v201 = (idx)((calc)y + (calc)v163);
+						if (strays(p.h, check, quick1, 1, 19, v200, v201)) { failed = phase; goto barrier62; }
+						const f32 v202 = *(const f32 *)at1(p, check, field1, v200, v201);
+						w9 = v202;
+					}
+					const idx v203 = (idx)((calc)v198 * (calc)32);
+					const idx v204 = (idx)((calc)v203 + (calc)v64);
+					const f32 v205 = w9;
+					(w30 + v63 * 256 + v64 * 1)[224] = v205;
+					w10 = 0x0p+00f;
+					const bool v206 = v64 < v37;
+					const bool v207 = (bool)v206 & v134;
+					if (v207) {
+						const idx v208 = (idx)((calc)z + (calc)v132);
+						const idx v209 = (idx)((calc)x + (calc)v64);
+						if (strays(p.h, check, quick0, 0, 20, v208, v209)) { failed = phase; goto barrier62; }
+						const f32 v210 = *(const f32 *)at0(p, check, field0, v208, v209);
+						w10 = v210;
+					}
+					const idx v211 = (idx)((calc)v63 * (calc)128);
+					const idx v212 = (idx)((calc)v211 + (calc)v64);
+					const f32 v213 = w10;
+					(w31 + v63 * 128 + v64 * 1)[0] = v213;
+					w11 = 0x0p+00f;
+					const bool v214 = v143 < v37;
+					const bool v215 = (bool)v214 & v134;
+					if (v215) {
+						const idx v216 = (idx)((calc)z + (calc)v132);
+						const idx v217 = (idx)((calc)x + (calc)v143);
+						if (strays(p.h, check, quick0, 0, 21, v216, v217)) { failed = phase; goto barrier62; }
+						const f32 v218 = *(const f32 *)at0(p, check, field0, v216, v217);
+						w11 = v218;
+					}
+					const idx v219 = (idx)((calc)v211 + (calc)v143);
+					const f32 v220 = w11;
+					(w31 + v63 * 128 + v64 * 1)[32] = v220;
+					const idx v221 = (idx)((calc)v131 + (calc)1);
+					w12 = 0x0p+00f;
+					const idx v222 = (idx)((calc)v61 + (calc)v221);
+					const bool v223 = v222 < v35;
+					const bool v224 = (bool)v206 & v223;
+					if (v224) {
+						const idx v225 = (idx)((calc)z + (calc)v222);
+						const idx v226 = (idx)((calc)x + (calc)v64);
+						if (strays(p.h, check, quick0, 0, 22, v225, v226)) { failed = phase; goto barrier62; }
+						const f32 v227 = *(const f32 *)at0(p, check, field0, v225, v226);
+						w12 = v227;
+					}
+					const idx v228 = (idx)((calc)v221 * (calc)64);
+					const idx v229 = (idx)((calc)v228 + (calc)v64);
+					const f32 v230 = w12;
+					(w31 + v63 * 128 + v64 * 1)[64] = v230;
+					w13 = 0x0p+00f;
+					const bool v231 = (bool)v214 & v223;
+					if (v231) {
+						const idx v232 = (idx)((calc)z + (calc)v222);
+						const idx v233 = (idx)((calc)x + (calc)v143);
+						if (strays(p.h, check, quick0, 0, 23, v232, v233)) { failed = phase; goto barrier62; }
+						const f32 v234 = *(const f32 *)at0(p, check, field0, v232, v233);
+						w13 = v234;
+					}
+					const idx v235 = (idx)((calc)v228 + (calc)v143);
+					const f32 v236 = w13;
+					(w31 + v63 * 128 + v64 * 1)[96] = v236;
+				}
+			}
+			barrier62:;
+			__syncthreads();
+			if (failed == phase) return __syncthreads();
+			{
+				const idx v238 = (idx)(threadIdx.x / 32u);
+				const idx v239 = (idx)(threadIdx.x % 32u);
+				const f32 v240 = w32[0];
+				const f32 v241 = w32[1];
+				const f32 v242 = w32[2];
+				const f32 v243 = w32[3];
+				const f32 v244 = w32[4];
+				const f32 v245 = w32[5];
+				const f32 v246 = w32[6];
+				const f32 v247 = w32[7];
+				const f32 v248 = w32[8];
+				const f32 v249 = w32[9];
+				const f32 v250 = w32[10];
+				const f32 v251 = w32[11];
+				const f32 v252 = w32[12];
+				const f32 v253 = w32[13];
+				const f32 v254 = w32[14];
+				const f32 v255 = w32[15];
+				w14 = v240;
+				w15 = v241;
+				w16 = v242;
+				w17 = v243;
+				w18 = v244;
+				w19 = v245;
+				w20 = v246;
+				w21 = v247;
+				w22 = v248;
+				w23 = v249;
+				w24 = v250;
+				w25 = v251;
+				w26 = v252;
+				w27 = v253;
+				w28 = v254;
+				w29 = v255;
+#pragma unroll 16
+				for (idx i256 = 0; i256 < 32; i256++) {
+					const idx v258 = (idx)((calc)i256 * (calc)64);
+					const idx v259 = (idx)((calc)v258 + (calc)v239);
+					const f32 v260 = (w31 + v239 * 1 + i256 * 64)[0];
+					const idx v261 = (idx)((calc)v239 + (calc)32);
+					const idx v262 = (idx)((calc)v258 + (calc)v261);
+					const f32 v263 = (w31 + v239 * 1 + i256 * 64)[32];
+					const idx v264 = (idx)((calc)v238 * (calc)8);
+					const idx v265 = (idx)((calc)i256 * (calc)128);
+					const idx v266 = (idx)((calc)v264 + (calc)v265);
+					const f32 v267 = (w30 + v238 * 8 + i256 * 128)[0];
+					const f32 v268 = v267 * v260;
+					const f32 v269 = w14;
+					const f32 v270 = v269 + v268;
+					w14 = v270;
+					const f32 v271 = v267 * v263;
+					const f32 v272 = w15;
+					const f32 v273 = v272 + v271;
+					w15 = v273;
+					const idx v274 = (idx)((calc)v264 + (calc)1);
+					const idx v275 = (idx)((calc)v274 + (calc)v265);
+					const f32 v276 = (w30 + v238 * 8 + i256 * 128)[1];
+					const f32 v277 = v276 * v260;
+					const f32 v278 = w16;
+					const f32 v279 = v278 + v277;
+					w16 = v279;
+					const f32 v280 = v276 * v263;
+					const f32 v281 = w17;
+					const f32 v282 = v281 + v280;
+					w17 = v282;
+					const idx v283 = (idx)((calc)v264 + (calc)2);
+					const idx v284 = (idx)((calc)v283 + (calc)v265);
+					const f32 v285 = (w30 + v238 * 8 + i256 * 128)[2];
+					const f32 v286 = v285 * v260;
+					const f32 v287 = w18;
+					const f32 v288 = v287 + v286;
+					w18 = v288;
+					const f32 v289 = v285 * v263;
+					const f32 v290 = w19;
+					const f32 v291 = v290 + v289;
+					w19 = v291;
+					const idx v292 = (idx)((calc)v264 + (calc)3);
+					const idx v293 = (idx)((calc)v292 + (calc)v265);
+					const f32 v294 = (w30 + v238 * 8 + i256 * 128)[3];
+					const f32 v295 = v294 * v260;
+					const f32 v296 = w20;
+					const f32 v297 = v296 + v295;
+					w20 = v297;
+					const f32 v298 = v294 * v263;
+					const f32 v299 = w21;
+					const f32 v300 = v299 + v298;
+					w21 = v300;
+					const idx v301 = (idx)((calc)v264 + (calc)4);
+					const idx v302 = (idx)((calc)v301 + (calc)v265);
+					const f32 v303 = (w30 + v238 * 8 + i256 * 128)[4];
+					const f32 v304 = v303 * v260;
+					const f32 v305 = w22;
+					const f32 v306 = v305 + v304;
+					w22 = v306;
+					const f32 v307 = v303 * v263;
+					const f32 v308 = w23;
+					const f32 v309 = v308 + v307;
+					w23 = v309;
+					const idx v310 = (idx)((calc)v264 + (calc)5);
+					const idx v311 = (idx)((calc)v310 + (calc)v265);
+					const f32 v312 = (w30 + v238 * 8 + i256 * 128)[5];
+					const f32 v313 = v312 * v260;
+					const f32 v314 = w24;
+					const f32 v315 = v314 + v313;
+					w24 = v315;
+					const f32 v316 = v312 * v263;
+					const f32 v317 = w25;
+					const f32 v318 = v317 + v316;
+					w25 = v318;
+					const idx v319 = (idx)((calc)v264 + (calc)6);
+					const idx v320 = (idx)((calc)v319 + (calc)v265);
+					const f32 v321 = (w30 + v238 * 8 + i256 * 128)[6];
+					const f32 v322 = v321 * v260;
+					const f32 v323 = w26;
+					const f32 v324 = v323 + v322;
+					w26 = v324;
+					const f32 v325 = v321 * v263;
+					const f32 v326 = w27;
+					const f32 v327 = v326 + v325;
+					w27 = v327;
+					const idx v328 = (idx)((calc)v264 + (calc)7);
+					const idx v329 = (idx)((calc)v328 + (calc)v265);
+					const f32 v330 = (w30 + v238 * 8 + i256 * 128)[7];
+					const f32 v331 = v330 * v260;
+					const f32 v332 = w28;
+					const f32 v333 = v332 + v331;
+					w28 = v333;
+					const f32 v334 = v330 * v263;
+					const f32 v335 = w29;
+					const f32 v336 = v335 + v334;
+					w29 = v336;
+				}
+				const f32 v337 = w14;
+				const f32 v338 = w15;
+				const f32 v339 = w16;
+				const f32 v340 = w17;
+				const f32 v341 = w18;
+				const f32 v342 = w19;
+				const f32 v343 = w20;
+				const f32 v344 = w21;
+				const f32 v345 = w22;
+				const f32 v346 = w23;
+				const f32 v347 = w24;
+				const f32 v348 = w25;
+				const f32 v349 = w26;
+				const f32 v350 = w27;
+				const f32 v351 = w28;
+				const f32 v352 = w29;
+				w32[0] = v337;
+				w32[1] = v338;
+				w32[2] = v339;
+				w32[3] = v340;
+				w32[4] = v341;
+				w32[5] = v342;
+				w32[6] = v343;
+				w32[7] = v344;
+				w32[8] = v345;
+				w32[9] = v346;
+				w32[10] = v347;
+				w32[11] = v348;
+				w32[12] = v349;
+				w32[13] = v350;
+				w32[14] = v351;
+				w32[15] = v352;
+			}
+			__syncthreads();
+		}
+		phase++;
+		{
+			const idx v354 = (idx)(threadIdx.x / 32u);
+			const idx v355 = (idx)(threadIdx.x % 32u);
+			const idx v356 = (idx)((calc)v354 * (calc)8);
+			const bool v357 = v356 < v36;
+			const bool v358 = v355 < v37;
+			const bool v359 = (bool)v357 & v358;
+			if (v359) {
+				const f32 v360 = w32[0];
+				const idx v361 = (idx)((calc)y + (calc)v356);
+				const idx v362 = (idx)((calc)x + (calc)v355);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 24, v361, v362)) { failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v361, v362), v360);
+			}
+			const idx v363 = (idx)((calc)v355 + (calc)32);
+			const bool v364 = v363 < v37;
+			const bool v365 = (bool)v357 & v364;
+			if (v365) {
+				const f32 v366 = w32[1];
+				const idx v367 = (idx)((calc)y + (calc)v356);
+				const idx v368 = (idx)((calc)x + (calc)v363);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 25, v367, v368)) { failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v367, v368), v366);
+			}
+			const idx v369 = (idx)((calc)v356 + (calc)1);
+			const bool v370 = v369 < v36;
+			const bool v371 = (bool)v370 & v358;
+			if (v371) {
+				const f32 v372 = w32[2];
+				const idx v373 = (idx)((calc)y + (calc)v369);
+				const idx v374 = (idx)((calc)x + (calc)v355);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 26, v373, v374)) { failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v373, v374), v372);
+			}
+			const bool v375 = (bool)v370 & v364;
+			if (v375) {
+				const f32 v376 = w32[3];
+				const idx v377 = (idx)((calc)y + (calc)v369);
+				const idx v378 = (idx)((calc)x + (calc)v363);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 27, v377, v378)) { failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v377, v378), v376);
+			}
+			const idx v379 = (idx)((calc)v356 + (calc)2);
+			const bool v380 = v379 < v36;
+			const bool v381 = (bool)v380 & v358;
+			if (v381) {
+				const f32 v382 = w32[4];
+				const idx v383 = (idx)((calc)y + (calc)v379);
+				const idx v384 = (idx)((calc)x + (calc)v355);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 28, v383, v384)) { failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v383, v384), v382);
+			}
+			const bool v385 = (bool)v380 & v364;
+			if (v385) {
+				const f32 v386 = w32[5];
+				const idx v387 = (idx)((calc)y + (calc)v379);
+				const idx v388 = (idx)((calc)x + (calc)v363);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 29, v387, v388)) { failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v387, v388), v386);
+			}
+			const idx v389 = (idx)((calc)v356 + (calc)3);
+			const bool v390 = v389 < v36;
+			const bool v391 = (bool)v390 & v358;
+			if (v391) {
+				const f32 v392 = w32[6];
+				const idx v393 = (idx)((calc)y + (calc)v389);
+				const idx v394 = (idx)((calc)x + (calc)v355);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 30, v393, v394)) { failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v393, v394), v392);
+			}
+			const bool v395 = (bool)v390 & v364;
+			if (v395) {
+				const f32 v396 = w32[7];
+				const idx v397 = (idx)((calc)y + (calc)v389);
+				const idx v398 = (idx)((calc)x + (calc)v363);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 31, v397, v398)) { failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v397, v398), v396);
+			}
+			const idx v399 = (idx)((calc)v356 + (calc)4);
+			const bool v400 = v399 < v36;
+			const bool v401 = (bool)v400 & v358;
+			if (v401) {
+				const f32 v402 = w32[8];
+				const idx v403 = (idx)((calc)y + (calc)v399);
+				const idx v404 = (idx)((calc)x + (calc)v355);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 32, v403, v404)) { failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v403, v404), v402);
+			}
+			const bool v405 = (bool)v400 & v364;
+			if (v405) {
+				const f32 v406 = w32[9];
+				const idx v407 = (idx)((calc)y + (calc)v399);
+				const idx v408 = (idx)((calc)x + (calc)v363);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 33, v407, v408)) { failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v407, v408), v406);
+			}
+			const idx v409 = (idx)((calc)v356 + (calc)5);
+			const bool v410 = v409 < v36;
+			const bool v411 = (bool)v410 & v358;
+			if (v411) {
+				const f32 v412 = w32[10];
+				const idx v413 = (idx)((calc)y + (calc)v409);
+				const idx v414 = (idx)((calc)x + (calc)v355);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 34, v413, v414)) { failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v413, v414), v412);
+			}
+			const bool v415 = (bool)v410 & v364;
+			if (v415) {
+				const f32 v416 = w32[11];
+				const idx v417 = (idx)((calc)y + (calc)v409);
+				const idx v418 = (idx)((calc)x + (calc)v363);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 35, v417, v418)) { failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v417, v418), v416);
+			}
+			const idx v419 = (idx)((calc)v356 + (calc)6);
+			const bool v420 = v419 < v36;
+			const bool v421 = (bool)v420 & v358;
+			if (v421) {
+				const f32 v422 = w32[12];
+				const idx v423 = (idx)((calc)y + (calc)v419);
+				const idx v424 = (idx)((calc)x + (calc)v355);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 36, v423, v424)) { failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v423, v424), v422);
+			}
+			const bool v425 = (bool)v420 & v364;
+			if (v425) {
+				const f32 v426 = w32[13];
+				const idx v427 = (idx)((calc)y + (calc)v419);
+				const idx v428 = (idx)((calc)x + (calc)v363);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 37, v427, v428)) { failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v427, v428), v426);
+			}
+			const idx v429 = (idx)((calc)v356 + (calc)7);
+			const bool v430 = v429 < v36;
+			const bool v431 = (bool)v430 & v358;
+			if (v431) {
+				const f32 v432 = w32[14];
+				const idx v433 = (idx)((calc)y + (calc)v429);
+				const idx v434 = (idx)((calc)x + (calc)v355);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 38, v433, v434)) { failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v433, v434), v432);
+			}
+			const bool v435 = (bool)v430 & v364;
+			if (v435) {
+				const f32 v436 = w32[15];
+				const idx v437 = (idx)((calc)y + (calc)v429);
+				const idx v438 = (idx)((calc)x + (calc)v363);
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 39, v437, v438)) { failed = phase; goto barrier353; }
+				add_float(at2(p, field2, v437, v438), v436);
+			}
+		}
+		barrier353:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.h.scratch + (i64)p.view[2].base);
+	}
+};
+
+GROUP_ENTRY(512, 1) kernel_weightGradient(const IN_PLACE Params p) {
+	Thread thread;
+	visit_groups(thread, p);
+}
+
+ENTRY kernel_weightGradient_clear(const Params p) {
+	clear_cells(p.h.scratch, p.cells2);
+}
+
+ENTRY kernel_weightGradient_settle(const Params p) {
+	settle_cells<f32>(p.h.scratch, p.cells2);
+}
+#endif

@@ -421,8 +421,8 @@ INLINE void prefetch(const char *p, u64 spacing) {
 	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 
-// These are the runtime's View, Axis and Items.
-typedef struct { i64 lo, hi, extent, origin, stride, gap_at, gap; } axis;
+// These are the runtime's View, Axis and Items, as package abi packs them.
+typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
 
@@ -604,6 +604,118 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
 
+#define SHARED INLINE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A checker is what the tests of one call have in common. The first stray of a
+// launch is noted in record, as in launch.FaultRecord.
+typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
+
+// A quick is the quick test of a Window, in a form that can stay in registers.
+typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
+
+INLINE quick_test quick_of(const checker *c, int field, int axis) {
+	if (!c->table[field]) return (quick_test){0};
+	const Window *w = windows_of(rule_of(c->table, c->fields, field)) + axis;
+	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
+}
+
+// beyond has the sign bit set in the lanes where i - lo is not in [0, last].
+INLINE vu64 beyond(vu64 i, vu64 lo, u64 last) {
+	vu64 distance = sub_u64(i, lo);
+	return or_u64(distance, sub_u64(splat_u64(last), distance));
+}
+
+// doubts has the sign bit set in the lanes that fail the quick test. The first lane's
+// item is (i0, i1, i2), and step apart from the next on the lane axis.
+INLINE vu64 doubts(const quick_test *q, vu64 i, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	vu64 found = beyond(i, splat_u64(q->lo), q->last);
+	if (!q->moves) return found;
+	return or_u64(found, beyond(i, ramp(q->low + q->slope[0] * i0 + q->slope[1] * i1 + q->slope[2] * i2, q->slope[lane_axis] * step), q->reach));
+}
+
+INLINE vbool signs(vu64 a) { return lt_i32(upper_halves(a), splat_u32(0)); }
+
+// note_stray lets the first thread write the record, and the others wait until it is whole.
+APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
+	i64 unused = 0;
+	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+		for (int a = 0; a < 3; a++) record[1 + a] = item[a], record[4 + a] = index[a];
+		__atomic_store_n(&record[0], (1ll << 31) + site, __ATOMIC_RELEASE);
+	}
+	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
+}
+
+// strays reports whether any lane of m touches an element that its item may not.
+APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
+	vu64 found = splat_u64(0);
+	for (int d = 0; d < dims; d++) {
+		const quick_test q = quick_of(c, field, d);
+		found = or_u64(found, doubts(&q, indices[d], i0, i1, i2, c->lane_axis, step));
+	}
+	ACTIVE(l, m & signs(found)) {
+		i64 item[3] = {i0, i1, i2}, index[3] = {0};
+		item[c->lane_axis] += l * step;
+		for (int d = 0; d < dims; d++) index[d] = LANE(i64, indices[d], l);
+		if (!allows(rule_of(c->table, c->fields, field), dims, item, index)) return note_stray(c->record, site, item, index), 1;
+	}
+	return 0;
+}
+
+
 // average
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
@@ -618,6 +730,7 @@ INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi
 			u64 v6 = first * p0, v6s = step * p0; \
 			u64 v7 = v6 + v3, v7s = v6s + 0ull; \
 			u64 v8 = clamp1(v5, f0.axes[0].extent); \
+			if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v8), clamp(ramp(v7, v7s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 			vf32 v9 = bitcast_f32(even(f0.axes[1], !plain, CLAMP, v7, v7s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v8) + offset(f0.axes[1], !plain, v7)) + 0, 4 * f0.axes[1].stride * v7s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v8)) + 0, mul_u64(offsets(f0.axes[1], !plain, clamp(ramp(v7, v7s), f0.axes[1].extent)), splat_u64(4)), m)); \
 			vf32 v10 = x1; \
 			vf32 v11 = add_f32(v10, v9); \
@@ -630,6 +743,7 @@ INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi
 	u64 v15 = p0 * p0; \
 	f32 v16 = (f32)(i64)v15; \
 	vf32 v17 = div_f32(v14, splat_f32(v16)); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v17)); \
 }
 APART int kernel0(char *block, items range) {
@@ -639,8 +753,12 @@ APART int kernel0(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Mean
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
@@ -685,44 +803,70 @@ APART int kernel0(char *block, items range) {
 	vf32 x1; \
 	x1 = splat_f32((0x0p+00f)); \
 	if (p0) { \
+		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 		vf32 v2 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
-		vf32 v3 = bitcast_f32(load_u32(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
-		vf32 v4 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-		vf32 v5 = sub_f32(v4, v2); \
-		vf32 v6 = sub_f32(v2, v3); \
-		vf32 v7 = sub_f32(v5, v6); \
-		vf32 v8 = bitcast_f32(load_fringed_u32(a4 + t * step * a4s + 0, step * a4s, m, quick, plain && copy != HEAD, WRAP, plain ? o7m : lanes_below(o7f.at - t), 4 * o7f.shift)); \
-		vf32 v9 = bitcast_f32(load_fringed_u32(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != TAIL, WRAP, plain ? o6m : ~lanes_below(o6f.at - t), 4 * o6f.shift)); \
-		vf32 v10 = sub_f32(v9, v2); \
-		vf32 v11 = sub_f32(v2, v8); \
-		vf32 v12 = sub_f32(v10, v11); \
-		vf32 v13 = mul_f32(splat_f32(p1), v7); \
-		vf32 v14 = mul_f32(splat_f32(p1), v12); \
-		vf32 v15 = add_f32(v13, v14); \
-		x1 = v15; \
+		u64 v3 = i0 + (-1ull); \
+		u64 v4 = wrap1(v3, f0.axes[0].extent); \
+		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v4), wrap(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+		vf32 v5 = bitcast_f32(load_u32(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
+		u64 v6 = i0 + 1ull; \
+		u64 v7 = wrap1(v6, f0.axes[0].extent); \
+		if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v7), wrap(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+		vf32 v8 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+		vf32 v9 = sub_f32(v8, v2); \
+		vf32 v10 = sub_f32(v2, v5); \
+		vf32 v11 = sub_f32(v9, v10); \
+		u64 v12 = first + (-1ull), v12s = step + 0ull; \
+		u64 v13 = wrap1(i0, f0.axes[0].extent); \
+		if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(v13), wrap(ramp(v12, v12s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+		vf32 v14 = bitcast_f32(load_fringed_u32(a4 + t * step * a4s + 0, step * a4s, m, quick, plain && copy != HEAD, WRAP, plain ? o7m : lanes_below(o7f.at - t), 4 * o7f.shift)); \
+		u64 v15 = first + 1ull, v15s = step + 0ull; \
+		if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 2, (const vu64[]){splat_u64(v13), wrap(ramp(v15, v15s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+		vf32 v16 = bitcast_f32(load_fringed_u32(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != TAIL, WRAP, plain ? o6m : ~lanes_below(o6f.at - t), 4 * o6f.shift)); \
+		vf32 v17 = sub_f32(v16, v2); \
+		vf32 v18 = sub_f32(v2, v14); \
+		vf32 v19 = sub_f32(v17, v18); \
+		vf32 v20 = mul_f32(splat_f32(p1), v11); \
+		vf32 v21 = mul_f32(splat_f32(p1), v19); \
+		vf32 v22 = add_f32(v20, v21); \
+		x1 = v22; \
 	} \
 	else { \
-		vf32 v16 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
-		vf32 v17 = bitcast_f32(load_u32(a6 + t * step * a6s + 0, step * a6s, m, quick)); \
-		vf32 v18 = bitcast_f32(load_u32(a5 + t * step * a5s + 0, step * a5s, m, quick)); \
-		vf32 v19 = sub_f32(v18, v16); \
-		vf32 v20 = sub_f32(v16, v17); \
-		vf32 v21 = sub_f32(v19, v20); \
-		vf32 v22 = bitcast_f32(load_fringed_u32(a8 + t * step * a8s + 0, step * a8s, m, quick, plain && copy != HEAD, CLAMP, plain ? o13m : lanes_below(o13f.at - t), 4 * o13f.shift - t * step * a8s)); \
-		vf32 v23 = bitcast_f32(load_fringed_u32(a7 + t * step * a7s + 0, step * a7s, m, quick, plain && copy != TAIL, CLAMP, plain ? o12m : ~lanes_below(o12f.at - t), 4 * o12f.shift - t * step * a7s)); \
-		vf32 v24 = sub_f32(v23, v16); \
-		vf32 v25 = sub_f32(v16, v22); \
-		vf32 v26 = sub_f32(v24, v25); \
-		vf32 v27 = mul_f32(splat_f32(p1), v21); \
-		vf32 v28 = mul_f32(splat_f32(p1), v26); \
-		vf32 v29 = add_f32(v27, v28); \
-		x1 = v29; \
+		if (!plain && RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		vf32 v23 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+		u64 v24 = i0 + (-1ull); \
+		u64 v25 = clamp1(v24, f0.axes[0].extent); \
+		if (!plain && RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 2, (const vu64[]){splat_u64(v25), clamp(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+		vf32 v26 = bitcast_f32(load_u32(a6 + t * step * a6s + 0, step * a6s, m, quick)); \
+		u64 v27 = i0 + 1ull; \
+		u64 v28 = clamp1(v27, f0.axes[0].extent); \
+		if (!plain && RARELY(unproved0 & 0x80ull) && strays(&check, 7, 0, 2, (const vu64[]){splat_u64(v28), clamp(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+		vf32 v29 = bitcast_f32(load_u32(a5 + t * step * a5s + 0, step * a5s, m, quick)); \
+		vf32 v30 = sub_f32(v29, v23); \
+		vf32 v31 = sub_f32(v23, v26); \
+		vf32 v32 = sub_f32(v30, v31); \
+		u64 v33 = first + (-1ull), v33s = step + 0ull; \
+		u64 v34 = clamp1(i0, f0.axes[0].extent); \
+		if (!plain && RARELY(unproved0 & 0x100ull) && strays(&check, 8, 0, 2, (const vu64[]){splat_u64(v34), clamp(ramp(v33, v33s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+		vf32 v35 = bitcast_f32(load_fringed_u32(a8 + t * step * a8s + 0, step * a8s, m, quick, plain && copy != HEAD, CLAMP, plain ? o13m : lanes_below(o13f.at - t), 4 * o13f.shift - t * step * a8s)); \
+		u64 v36 = first + 1ull, v36s = step + 0ull; \
+		if (!plain && RARELY(unproved0 & 0x200ull) && strays(&check, 9, 0, 2, (const vu64[]){splat_u64(v34), clamp(ramp(v36, v36s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+		vf32 v37 = bitcast_f32(load_fringed_u32(a7 + t * step * a7s + 0, step * a7s, m, quick, plain && copy != TAIL, CLAMP, plain ? o12m : ~lanes_below(o12f.at - t), 4 * o12f.shift - t * step * a7s)); \
+		vf32 v38 = sub_f32(v37, v23); \
+		vf32 v39 = sub_f32(v23, v35); \
+		vf32 v40 = sub_f32(v38, v39); \
+		vf32 v41 = mul_f32(splat_f32(p1), v32); \
+		vf32 v42 = mul_f32(splat_f32(p1), v40); \
+		vf32 v43 = add_f32(v41, v42); \
+		x1 = v43; \
 	} \
-	vf32 v30 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
-	vf32 v31 = x1; \
-	vf32 v32 = mul_f32(splat_f32((0x1p-01f)), v31); \
-	vf32 v33 = add_f32(v30, v32); \
-	store_u32(a9 + t * step * a9s + 0, step * a9s, m, quick, bitcast_u32(v33)); \
+	if (!plain && RARELY(unproved0 & 0x400ull) && strays(&check, 10, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vf32 v44 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	vf32 v45 = x1; \
+	vf32 v46 = mul_f32(splat_f32((0x1p-01f)), v45); \
+	vf32 v47 = add_f32(v44, v46); \
+	if (!plain && RARELY(unproved1 & 0x800ull) && strays(&check, 11, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u32(a9 + t * step * a9s + 0, step * a9s, m, quick, bitcast_u32(v47)); \
 }
 APART int kernel1(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
@@ -732,8 +876,12 @@ APART int kernel1(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Prev
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x7ffull) && !(unproved1 & 0x800ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], WRAP, start, 1 * stride, &n);
@@ -825,6 +973,7 @@ APART int kernel1(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	vf32 v3 = x2; \
 	vbool v4 = lt_f32(v3, v1); \
@@ -864,8 +1013,11 @@ APART int kernel2(char *block, items range) {
 	vf32 x15 = splat_f32(bitcast1_f32(0xff800000));
 	view f3 = ((const view *)block)[3]; // Volume
 	exact sum3 = {splat_f64(0), splat_f64(0)};
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 4, 1};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	const u64 row_step = range.step[0];
 	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -945,26 +1097,41 @@ APART int kernel2(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf32 v2 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf32 v3 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
-	vf32 v4 = bitcast_f32(load_u32(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
-	vf32 v5 = bitcast_f32(load_u32(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
-	vf32 v6 = sub_f32(v5, v3); \
-	vf32 v7 = sub_f32(v3, v4); \
-	vf32 v8 = sub_f32(v6, v7); \
-	vf32 v9 = bitcast_f32(load_fringed_u32(a5 + t * step * a5s + 0, step * a5s, m, quick, plain && copy != HEAD, WRAP, plain ? o9m : lanes_below(o9f.at - t), 4 * o9f.shift)); \
-	vf32 v10 = bitcast_f32(load_fringed_u32(a4 + t * step * a4s + 0, step * a4s, m, quick, plain && copy != TAIL, WRAP, plain ? o8m : ~lanes_below(o8f.at - t), 4 * o8f.shift)); \
-	vf32 v11 = sub_f32(v10, v3); \
-	vf32 v12 = sub_f32(v3, v9); \
-	vf32 v13 = sub_f32(v11, v12); \
-	vf32 v14 = mul_f32(splat_f32(p0), v8); \
-	vf32 v15 = mul_f32(splat_f32(p0), v13); \
-	vf32 v16 = add_f32(v14, v15); \
-	vf32 v17 = mul_f32(splat_f32((0x1p+01f)), v1); \
-	vf32 v18 = sub_f32(v17, v2); \
-	vf32 v19 = add_f32(v18, v16); \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v19)); \
+	u64 v4 = i0 + (-1ull); \
+	u64 v5 = wrap1(v4, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(v5), wrap(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v6 = bitcast_f32(load_u32(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
+	u64 v7 = i0 + 1ull; \
+	u64 v8 = wrap1(v7, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 2, (const vu64[]){splat_u64(v8), wrap(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v9 = bitcast_f32(load_u32(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
+	vf32 v10 = sub_f32(v9, v3); \
+	vf32 v11 = sub_f32(v3, v6); \
+	vf32 v12 = sub_f32(v10, v11); \
+	u64 v13 = first + (-1ull), v13s = step + 0ull; \
+	u64 v14 = wrap1(i0, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 2, (const vu64[]){splat_u64(v14), wrap(ramp(v13, v13s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v15 = bitcast_f32(load_fringed_u32(a5 + t * step * a5s + 0, step * a5s, m, quick, plain && copy != HEAD, WRAP, plain ? o9m : lanes_below(o9f.at - t), 4 * o9f.shift)); \
+	u64 v16 = first + 1ull, v16s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 2, (const vu64[]){splat_u64(v14), wrap(ramp(v16, v16s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v17 = bitcast_f32(load_fringed_u32(a4 + t * step * a4s + 0, step * a4s, m, quick, plain && copy != TAIL, WRAP, plain ? o8m : ~lanes_below(o8f.at - t), 4 * o8f.shift)); \
+	vf32 v18 = sub_f32(v17, v3); \
+	vf32 v19 = sub_f32(v3, v15); \
+	vf32 v20 = sub_f32(v18, v19); \
+	vf32 v21 = mul_f32(splat_f32(p0), v12); \
+	vf32 v22 = mul_f32(splat_f32(p0), v20); \
+	vf32 v23 = add_f32(v21, v22); \
+	vf32 v24 = mul_f32(splat_f32((0x1p+01f)), v1); \
+	vf32 v25 = sub_f32(v24, v2); \
+	vf32 v26 = add_f32(v25, v23); \
+	if (!plain && RARELY(unproved1 & 0x80ull) && strays(&check, 7, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v26)); \
 }
 APART int kernel3(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
@@ -973,8 +1140,12 @@ APART int kernel3(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Prev
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x7dull) && !(unproved1 & 0x82ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
@@ -1113,6 +1284,7 @@ APART int kernel3(char *block, items range) {
 	vf64 v64 = mul_f64(v63, v62); \
 	vf64 v65 = select_f64(v13, v64, splat_f64(bitcast1_f64(0x7ff8000000000000))); \
 	vf32 v66 = f64_to_f32(v65); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v66)); \
 }
 APART int kernel4(char *block, items range) {
@@ -1121,8 +1293,11 @@ APART int kernel4(char *block, items range) {
 	const f32 p4 = AT(f32, params + 4);
 	view f0 = ((const view *)block)[0]; // U
 	f0.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 1, 1};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
@@ -1164,26 +1339,41 @@ APART int kernel4(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf32 v2 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf32 v3 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
-	vf32 v4 = bitcast_f32(load_u32(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
-	vf32 v5 = bitcast_f32(load_u32(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
-	vf32 v6 = sub_f32(v5, v3); \
-	vf32 v7 = sub_f32(v3, v4); \
-	vf32 v8 = sub_f32(v6, v7); \
-	vf32 v9 = bitcast_f32(load_fringed_u32(a5 + t * step * a5s + 0, step * a5s, m, quick, plain && copy != HEAD, CLAMP, plain ? o9m : lanes_below(o9f.at - t), 4 * o9f.shift - t * step * a5s)); \
-	vf32 v10 = bitcast_f32(load_fringed_u32(a4 + t * step * a4s + 0, step * a4s, m, quick, plain && copy != TAIL, CLAMP, plain ? o8m : ~lanes_below(o8f.at - t), 4 * o8f.shift - t * step * a4s)); \
-	vf32 v11 = sub_f32(v10, v3); \
-	vf32 v12 = sub_f32(v3, v9); \
-	vf32 v13 = sub_f32(v11, v12); \
-	vf32 v14 = mul_f32(splat_f32(p0), v8); \
-	vf32 v15 = mul_f32(splat_f32(p0), v13); \
-	vf32 v16 = add_f32(v14, v15); \
-	vf32 v17 = mul_f32(splat_f32((0x1p+01f)), v1); \
-	vf32 v18 = sub_f32(v17, v2); \
-	vf32 v19 = add_f32(v18, v16); \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v19)); \
+	u64 v4 = i0 + (-1ull); \
+	u64 v5 = clamp1(v4, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(v5), clamp(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v6 = bitcast_f32(load_u32(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
+	u64 v7 = i0 + 1ull; \
+	u64 v8 = clamp1(v7, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 2, (const vu64[]){splat_u64(v8), clamp(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v9 = bitcast_f32(load_u32(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
+	vf32 v10 = sub_f32(v9, v3); \
+	vf32 v11 = sub_f32(v3, v6); \
+	vf32 v12 = sub_f32(v10, v11); \
+	u64 v13 = first + (-1ull), v13s = step + 0ull; \
+	u64 v14 = clamp1(i0, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 2, (const vu64[]){splat_u64(v14), clamp(ramp(v13, v13s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v15 = bitcast_f32(load_fringed_u32(a5 + t * step * a5s + 0, step * a5s, m, quick, plain && copy != HEAD, CLAMP, plain ? o9m : lanes_below(o9f.at - t), 4 * o9f.shift - t * step * a5s)); \
+	u64 v16 = first + 1ull, v16s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 2, (const vu64[]){splat_u64(v14), clamp(ramp(v16, v16s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v17 = bitcast_f32(load_fringed_u32(a4 + t * step * a4s + 0, step * a4s, m, quick, plain && copy != TAIL, CLAMP, plain ? o8m : ~lanes_below(o8f.at - t), 4 * o8f.shift - t * step * a4s)); \
+	vf32 v18 = sub_f32(v17, v3); \
+	vf32 v19 = sub_f32(v3, v15); \
+	vf32 v20 = sub_f32(v18, v19); \
+	vf32 v21 = mul_f32(splat_f32(p0), v12); \
+	vf32 v22 = mul_f32(splat_f32(p0), v20); \
+	vf32 v23 = add_f32(v21, v22); \
+	vf32 v24 = mul_f32(splat_f32((0x1p+01f)), v1); \
+	vf32 v25 = sub_f32(v24, v2); \
+	vf32 v26 = add_f32(v25, v23); \
+	if (!plain && RARELY(unproved1 & 0x80ull) && strays(&check, 7, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v26)); \
 }
 APART int kernel5(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
@@ -1192,8 +1382,12 @@ APART int kernel5(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Prev
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x7dull) && !(unproved1 & 0x82ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);

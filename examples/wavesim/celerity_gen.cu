@@ -8,6 +8,7 @@
 //   GAPS     a view may have a gap
 //   ALIASED  accessors may share memory
 //   WIDE     indices and offsets may need 64 bits
+//   CHECKED  accesses that are not proved valid are tested
 #ifndef TILED
 #define TILED 0
 #endif
@@ -22,6 +23,9 @@
 #endif
 #ifndef WIDE
 #define WIDE 0
+#endif
+#ifndef CHECKED
+#define CHECKED 0
 #endif
 
 typedef signed char i8;
@@ -193,6 +197,141 @@ template <class T, class P> DEVICE void sweep(T &thread, const P &p) {
 				visit_tile(thread, p, x + (idx)threadIdx.x, y + (idx)threadIdx.y, z + (idx)threadIdx.z);
 }
 
+#if CHECKED
+#define SHARED DEVICE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A launch that has accesses left to test runs a section of its own, in which each
+// thread has one item.
+
+// Taking the address of a plain parameter would copy all of it to each thread.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700 && __CUDACC_VER_MAJOR__ >= 12
+#define IN_PLACE __grid_constant__
+#else
+#define IN_PLACE
+#endif
+
+struct Upload {
+	char *scratch;
+	i64 at, count, words[448];
+};
+
+// This runs before a launch whose checks do not fit into its parameter.
+ENTRY upload_checks(const Upload p) {
+	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
+}
+
+// A Checker tests the accesses of one item.
+struct Checker {
+	const i64 *table;
+	int fields;
+	i64 item[3];
+};
+
+template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+}
+
+// A Quick is the quick test of one field, narrowed to one item.
+template <int DIMS> struct Quick {
+	u64 unproved;
+	i64 lo[DIMS], hi[DIMS];
+
+	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
+		EACH(d, DIMS) lo[d] = hi[d] = 0;
+		if (!unproved) return;
+		EACH(d, DIMS) {
+			const Window &w = windows_of(rule_of(c.table, c.fields, field))[d];
+			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
+			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
+			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+		}
+	}
+};
+
+// strays_exactly leaves a fault if an item may not touch an element. It is kept
+// apart so that its arrays cost the kernel no registers.
+static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 mark, const Rule *rule, int dims, i64 i0, i64 i1, i64 i2, i64 x0, i64 x1, i64 x2) {
+	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
+	if (allows(rule, dims, item, index)) return false;
+	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
+	return true;
+}
+
+template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	const i64 index[3] = {x0, x1, x2};
+	bool passes = true;
+	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
+	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+	return strays_exactly(h.fault, h.tag + (1u << 31) + site, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+}
+
+// Only the most general variant serves a field with an owner; see access.Check.
+#define OWNERS (WIDE && ALIASED)
+
+// source returns the field through which an item must read an element of another.
+DEVICE int source(const Checker &c, int field, int dims, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	if (!OWNERS || !c.table[c.fields + field]) return field;
+	const int owner = (int)rule_of(c.table, c.fields, field)->owner - 1;
+	const i64 index[3] = {x0, x1, x2};
+	return owner >= 0 && allows(rule_of(c.table, c.fields, owner), dims, c.item, index) ? owner : field;
+}
+#endif
+
 // Reductions into a scalar.
 
 // from_above returns the value that the lane delta further up holds.
@@ -329,6 +468,7 @@ struct ExactSum {
 
 //// kernel average
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -383,9 +523,73 @@ ENTRY kernel_average(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const Quick<2> quick0(check, 0);
+		f32 w2;
+		w2 = 0x0p+00f;
+		for (idx i3 = 0; i3 < (idx)p.arg1; i3++) {
+#pragma unroll 4
+			for (idx i5 = 0; i5 < (idx)p.arg1; i5++) {
+				const i64 v7 = (i64)((u64)y * (u64)(idx)p.arg1);
+				const i64 v8 = (i64)((u64)v7 + (u64)i3);
+				const i64 v9 = (i64)((u64)x * (u64)(idx)p.arg1);
+				const i64 v10 = (i64)((u64)v9 + (u64)i5);
+				const idx v11 = (idx)clamp_to<i64>(v8, p.view[0].len[0]);
+				const idx v12 = (idx)clamp_to<i64>(v10, p.view[0].len[1]);
+				if (strays(p.h, check, quick0, 0, 0, v11, v12)) { return; }
+				const f32 v13 = *(const f32 *)at0(p, check, field0, v11, v12);
+				const f32 v14 = w2;
+				const f32 v15 = v14 + v13;
+				w2 = v15;
+			}
+		}
+		const f32 v16 = w2;
+		const i64 v17 = (i64)((u64)(idx)p.arg1 * (u64)(idx)p.arg1);
+		const f32 v18 = (f32)v17;
+		const f32 v19 = v16 / v18;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		*(f32 *)at1(p, field1, y, x) = (f32)v19;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_average(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel fromRest
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -609,9 +813,121 @@ ENTRY kernel_fromRest(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+	f32 arg1;
+	bool arg2;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		f32 w3;
+		w3 = 0x0p+00f;
+		if ((bool)p.arg2) {
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+			const f32 v4 = *(const f32 *)at0(p, check, field0, y, x);
+			const idx v5 = (idx)((calc)y + (calc)(-1));
+			const idx v6 = wrap_near(y, 0-1, 1, p.view[0].len[0]);
+			const idx v7 = wrap_near(x, 0+0, 1, p.view[0].len[1]);
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v6, v7)) { return; }
+			const f32 v8 = *(const f32 *)at0(p, check, field0, v6, v7);
+			const idx v9 = (idx)((calc)y + (calc)1);
+			const idx v10 = wrap_near(y, 0+1, 1, p.view[0].len[0]);
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v10, v7)) { return; }
+			const f32 v11 = *(const f32 *)at0(p, check, field0, v10, v7);
+			const f32 v12 = v11 - v4;
+			const f32 v13 = v4 - v8;
+			const f32 v14 = v12 - v13;
+			const idx v15 = (idx)((calc)x + (calc)(-1));
+			const idx v16 = wrap_near(y, 0+0, 1, p.view[0].len[0]);
+			const idx v17 = wrap_near(x, 0-1, 1, p.view[0].len[1]);
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v16, v17)) { return; }
+			const f32 v18 = *(const f32 *)at0(p, check, field0, v16, v17);
+			const idx v19 = (idx)((calc)x + (calc)1);
+			const idx v20 = wrap_near(x, 0+1, 1, p.view[0].len[1]);
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 4, v16, v20)) { return; }
+			const f32 v21 = *(const f32 *)at0(p, check, field0, v16, v20);
+			const f32 v22 = v21 - v4;
+			const f32 v23 = v4 - v18;
+			const f32 v24 = v22 - v23;
+			const f32 v25 = (f32)p.arg1 * v14;
+			const f32 v26 = (f32)p.arg1 * v24;
+			const f32 v27 = v25 + v26;
+			w3 = v27;
+		} else {
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 5, y, x)) { return; }
+			const f32 v28 = *(const f32 *)at0(p, check, field0, y, x);
+			const idx v29 = (idx)((calc)y + (calc)(-1));
+			const idx v30 = clamp_near(y, 0-1, 1, p.view[0].len[0]);
+			const idx v31 = clamp_near(x, 0+0, 1, p.view[0].len[1]);
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 6, v30, v31)) { return; }
+			const f32 v32 = *(const f32 *)at0(p, check, field0, v30, v31);
+			const idx v33 = (idx)((calc)y + (calc)1);
+			const idx v34 = clamp_near(y, 0+1, 1, p.view[0].len[0]);
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 7, v34, v31)) { return; }
+			const f32 v35 = *(const f32 *)at0(p, check, field0, v34, v31);
+			const f32 v36 = v35 - v28;
+			const f32 v37 = v28 - v32;
+			const f32 v38 = v36 - v37;
+			const idx v39 = (idx)((calc)x + (calc)(-1));
+			const idx v40 = clamp_near(y, 0+0, 1, p.view[0].len[0]);
+			const idx v41 = clamp_near(x, 0-1, 1, p.view[0].len[1]);
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 8, v40, v41)) { return; }
+			const f32 v42 = *(const f32 *)at0(p, check, field0, v40, v41);
+			const idx v43 = (idx)((calc)x + (calc)1);
+			const idx v44 = clamp_near(x, 0+1, 1, p.view[0].len[1]);
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 9, v40, v44)) { return; }
+			const f32 v45 = *(const f32 *)at0(p, check, field0, v40, v44);
+			const f32 v46 = v45 - v28;
+			const f32 v47 = v28 - v42;
+			const f32 v48 = v46 - v47;
+			const f32 v49 = (f32)p.arg1 * v38;
+			const f32 v50 = (f32)p.arg1 * v48;
+			const f32 v51 = v49 + v50;
+			w3 = v51;
+		}
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 10, y, x)) { return; }
+		const f32 v52 = *(const f32 *)at0(p, check, field0, y, x);
+		const f32 v53 = w3;
+		const f32 v54 = 0x1p-01f * v53;
+		const f32 v55 = v52 + v54;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 11, y, x)) { return; }
+		*(f32 *)at1(p, field1, y, x) = (f32)v55;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_fromRest(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel measure
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[4];
@@ -759,9 +1075,130 @@ SWEEP_ENTRY kernel_measure(const Params p) {
 ENTRY kernel_measure_finish(const Params p) {
 	finish_partials<Partial>(p);
 }
+#else
+struct Params {
+	Header h;
+	View view[4];
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+struct alignas(8) Partial {
+	f32 part1;
+	f32 part2;
+	DEVICE void reset() {
+		part1 = from_bits(2139095040u);
+		part2 = from_bits(4286578688u);
+	}
+	DEVICE void load(const Params &p) {
+		part1 = *(f32 *)(p.view[1].base + 0);
+		part2 = *(f32 *)(p.view[2].base + 0);
+	}
+	DEVICE void store(const Params &p) {
+		*(f32 *)(p.view[1].base + 0) = part1;
+		*(f32 *)(p.view[2].base + 0) = part2;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const f32 v3 = right.part1;
+		const f32 v4 = part1;
+		const bool v5 = v4 < v3;
+		const bool v6 = v3 < v4;
+		const bool v7 = v4 == v3;
+		const u32 v8 = to_bits(v4);
+		const u32 v9 = to_bits(v3);
+		const u32 v10 = (u32)v8 | v9;
+		const f32 v11 = from_bits(v10);
+		const f32 v12 = v4 + v3;
+		const f32 v13 = v7 ? v11 : v12;
+		const f32 v14 = v6 ? v3 : v13;
+		const f32 v15 = v5 ? v4 : v14;
+		part1 = v15;
+		const f32 v16 = right.part2;
+		const f32 v17 = part2;
+		const bool v18 = v17 < v16;
+		const bool v19 = v16 < v17;
+		const bool v20 = v17 == v16;
+		const u32 v21 = to_bits(v17);
+		const u32 v22 = to_bits(v16);
+		const u32 v23 = (u32)v21 & v22;
+		const f32 v24 = from_bits(v23);
+		const f32 v25 = v17 + v16;
+		const f32 v26 = v20 ? v24 : v25;
+		const f32 v27 = v18 ? v16 : v26;
+		const f32 v28 = v19 ? v17 : v27;
+		part2 = v28;
+	}
+};
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Partial partial;
+	ExactSum sum3;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const Checker check = checker_of(p, 4, y, x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		const f32 v29 = *(const f32 *)at0(p, check, field0, y, x);
+		const f32 v30 = partial.part1;
+		const bool v31 = v30 < v29;
+		const bool v32 = v29 < v30;
+		const bool v33 = v30 == v29;
+		const u32 v34 = to_bits(v30);
+		const u32 v35 = to_bits(v29);
+		const u32 v36 = (u32)v34 | v35;
+		const f32 v37 = from_bits(v36);
+		const f32 v38 = v30 + v29;
+		const f32 v39 = v33 ? v37 : v38;
+		const f32 v40 = v32 ? v29 : v39;
+		const f32 v41 = v31 ? v30 : v40;
+		partial.part1 = v41;
+		const f32 v42 = partial.part2;
+		const bool v43 = v42 < v29;
+		const bool v44 = v29 < v42;
+		const bool v45 = v42 == v29;
+		const u32 v46 = to_bits(v42);
+		const u32 v47 = (u32)v46 & v35;
+		const f32 v48 = from_bits(v47);
+		const f32 v49 = v42 + v29;
+		const f32 v50 = v45 ? v48 : v49;
+		const f32 v51 = v43 ? v29 : v50;
+		const f32 v52 = v44 ? v42 : v51;
+		partial.part2 = v52;
+		const f64 v53 = (f64)v29;
+		sum3.add(v53);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+SWEEP_ENTRY kernel_measure(const IN_PLACE Params p) {
+	Thread thread;
+	thread.partial.reset();
+	__shared__ u64 accumulator3[ACCUMULATOR];
+	thread.sum3.start(accumulator3);
+	sweep(thread, p);
+	leave_partial(thread.partial, p);
+	thread.sum3.finish((u64 *)p.view[3].base, (int)p.h.lanes);
+}
+
+ENTRY kernel_measure_finish(const Params p) {
+	finish_partials<Partial>(p);
+}
+#endif
 
 //// kernel periodicStep
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -893,9 +1330,86 @@ ENTRY kernel_periodicStep(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+	f32 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		const f32 v2 = *(const f32 *)at0(p, check, field0, y, x);
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		const f32 v3 = *(const f32 *)at1(p, field1, y, x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, y, x)) { return; }
+		const f32 v4 = *(const f32 *)at0(p, check, field0, y, x);
+		const idx v5 = (idx)((calc)y + (calc)(-1));
+		const idx v6 = wrap_near(y, 0-1, 1, p.view[0].len[0]);
+		const idx v7 = wrap_near(x, 0+0, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v6, v7)) { return; }
+		const f32 v8 = *(const f32 *)at0(p, check, field0, v6, v7);
+		const idx v9 = (idx)((calc)y + (calc)1);
+		const idx v10 = wrap_near(y, 0+1, 1, p.view[0].len[0]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 4, v10, v7)) { return; }
+		const f32 v11 = *(const f32 *)at0(p, check, field0, v10, v7);
+		const f32 v12 = v11 - v4;
+		const f32 v13 = v4 - v8;
+		const f32 v14 = v12 - v13;
+		const idx v15 = (idx)((calc)x + (calc)(-1));
+		const idx v16 = wrap_near(y, 0+0, 1, p.view[0].len[0]);
+		const idx v17 = wrap_near(x, 0-1, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 5, v16, v17)) { return; }
+		const f32 v18 = *(const f32 *)at0(p, check, field0, v16, v17);
+		const idx v19 = (idx)((calc)x + (calc)1);
+		const idx v20 = wrap_near(x, 0+1, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 6, v16, v20)) { return; }
+		const f32 v21 = *(const f32 *)at0(p, check, field0, v16, v20);
+		const f32 v22 = v21 - v4;
+		const f32 v23 = v4 - v18;
+		const f32 v24 = v22 - v23;
+		const f32 v25 = (f32)p.arg1 * v14;
+		const f32 v26 = (f32)p.arg1 * v24;
+		const f32 v27 = v25 + v26;
+		const f32 v28 = 0x1p+01f * v2;
+		const f32 v29 = v28 - v3;
+		const f32 v30 = v29 + v27;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 7, y, x)) { return; }
+		*(f32 *)at1(p, field1, y, x) = (f32)v30;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_periodicStep(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel pulse
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[1];
@@ -1072,9 +1586,111 @@ ENTRY kernel_pulse(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[1];
+	f32 arg1;
+	f32 arg2;
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
+		const Checker check = checker_of(p, 1, y, x);
+		const f32 v3 = (f32)x;
+		const f32 v4 = v3 - (f32)p.arg1;
+		const f32 v5 = (f32)y;
+		const f32 v6 = v5 - (f32)p.arg1;
+		const f32 v7 = v4 * v4;
+		const f32 v8 = v6 * v6;
+		const f32 v9 = v7 + v8;
+		const f32 v10 = -v9;
+		const f32 v11 = 0x1p+01f * (f32)p.arg2;
+		const f32 v12 = v11 * (f32)p.arg2;
+		const f32 v13 = v10 / v12;
+		const f64 v14 = (f64)v13;
+		const bool v15 = v14 <= from_bits(9218868437227405312ull);
+		const bool v16 = 0x1.7cp+09 < v14;
+		const f64 v17 = v16 ? 0x1.7cp+09 : v14;
+		const bool v18 = v17 < (-0x1.7cp+09);
+		const f64 v19 = v18 ? (-0x1.7cp+09) : v17;
+		const f64 v20 = v19 * 0x1.71547652b82fep+00;
+		const f64 v21 = v20 + 0x1p-01;
+		const f64 v22 = floor(v21);
+		const f64 v23 = -v22;
+		const f64 v24 = v23 * 0x1.62e42fefa38p-01;
+		const f64 v25 = v24 + v19;
+		const f64 v26 = v23 * 0x1.ef35793c7673p-45;
+		const f64 v27 = v26 + 0x0p+00;
+		const f64 v28 = v25 + v27;
+		const f64 v29 = 0x1.1f7350a074034p-29 * v28;
+		const f64 v30 = v29 + 0x1.af4e70dd7207dp-26;
+		const f64 v31 = v30 * v28;
+		const f64 v32 = v31 + 0x1.27e4db3f36203p-22;
+		const f64 v33 = v32 * v28;
+		const f64 v34 = v33 + 0x1.71de01f07539bp-19;
+		const f64 v35 = v34 * v28;
+		const f64 v36 = v35 + 0x1.a01a01a6e448ep-16;
+		const f64 v37 = v36 * v28;
+		const f64 v38 = v37 + 0x1.a01a01abfc8ddp-13;
+		const f64 v39 = v38 * v28;
+		const f64 v40 = v39 + 0x1.6c16c16c162bfp-10;
+		const f64 v41 = v40 * v28;
+		const f64 v42 = v41 + 0x1.11111111100b6p-07;
+		const f64 v43 = v42 * v28;
+		const f64 v44 = v43 + 0x1.5555555555556p-05;
+		const f64 v45 = v44 * v28;
+		const f64 v46 = v45 + 0x1.5555555555557p-03;
+		const f64 v47 = v46 * v28;
+		const f64 v48 = v47 + 0x1p-01;
+		const f64 v49 = v28 * v28;
+		const f64 v50 = v49 * v48;
+		const f64 v51 = v50 + v27;
+		const f64 v52 = v25 + v51;
+		const f64 v53 = 0x1p+00 + v52;
+		const f64 v54 = v22 * 0x1p-01;
+		const f64 v55 = floor(v54);
+		const f64 v56 = v55 + 0x1.00000000003ffp+52;
+		const u64 v57 = to_bits(v56);
+		const u64 v58 = (u64)((u64)v57 << (u64)52ull);
+		const f64 v59 = from_bits(v58);
+		const f64 v60 = v22 - v55;
+		const f64 v61 = v60 + 0x1.00000000003ffp+52;
+		const u64 v62 = to_bits(v61);
+		const u64 v63 = (u64)((u64)v62 << (u64)52ull);
+		const f64 v64 = from_bits(v63);
+		const f64 v65 = v53 * v59;
+		const f64 v66 = v65 * v64;
+		const f64 v67 = v15 ? v66 : from_bits(9221120237041090560ull);
+		const f32 v68 = (f32)v67;
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		*(f32 *)at0(p, field0, y, x) = (f32)v68;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_pulse(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel step
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -1206,3 +1822,79 @@ ENTRY kernel_step(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+	f32 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		const f32 v2 = *(const f32 *)at0(p, check, field0, y, x);
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		const f32 v3 = *(const f32 *)at1(p, field1, y, x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, y, x)) { return; }
+		const f32 v4 = *(const f32 *)at0(p, check, field0, y, x);
+		const idx v5 = (idx)((calc)y + (calc)(-1));
+		const idx v6 = clamp_near(y, 0-1, 1, p.view[0].len[0]);
+		const idx v7 = clamp_near(x, 0+0, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v6, v7)) { return; }
+		const f32 v8 = *(const f32 *)at0(p, check, field0, v6, v7);
+		const idx v9 = (idx)((calc)y + (calc)1);
+		const idx v10 = clamp_near(y, 0+1, 1, p.view[0].len[0]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 4, v10, v7)) { return; }
+		const f32 v11 = *(const f32 *)at0(p, check, field0, v10, v7);
+		const f32 v12 = v11 - v4;
+		const f32 v13 = v4 - v8;
+		const f32 v14 = v12 - v13;
+		const idx v15 = (idx)((calc)x + (calc)(-1));
+		const idx v16 = clamp_near(y, 0+0, 1, p.view[0].len[0]);
+		const idx v17 = clamp_near(x, 0-1, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 5, v16, v17)) { return; }
+		const f32 v18 = *(const f32 *)at0(p, check, field0, v16, v17);
+		const idx v19 = (idx)((calc)x + (calc)1);
+		const idx v20 = clamp_near(x, 0+1, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 6, v16, v20)) { return; }
+		const f32 v21 = *(const f32 *)at0(p, check, field0, v16, v20);
+		const f32 v22 = v21 - v4;
+		const f32 v23 = v4 - v18;
+		const f32 v24 = v22 - v23;
+		const f32 v25 = (f32)p.arg1 * v14;
+		const f32 v26 = (f32)p.arg1 * v24;
+		const f32 v27 = v25 + v26;
+		const f32 v28 = 0x1p+01f * v2;
+		const f32 v29 = v28 - v3;
+		const f32 v30 = v29 + v27;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 7, y, x)) { return; }
+		*(f32 *)at1(p, field1, y, x) = (f32)v30;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_step(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif

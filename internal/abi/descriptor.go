@@ -44,27 +44,22 @@ type Descriptor struct {
 	// Params are the plain values that follow the views in the host's block.
 	Params []Param `json:",omitempty"`
 	// Faults are the messages of the kernel's faults. The host's entry point
-	// returns a position here plus one, or 0.
-	Faults  []string `json:",omitempty"`
-	Work    *Work    `json:",omitempty"`
-	Sources []Source
+	// returns a position here plus one, −1 for a stray access, or 0.
+	Faults   []string `json:",omitempty"`
+	Accesses Accesses `json:",omitzero"`
+	Work     *Work    `json:",omitempty"`
+	Sources  []Source
 	// Device belongs to the device emitter and to Plan.
 	Device json.RawMessage `json:",omitempty"`
 }
 
 // A Field describes an accessor.
 type Field struct {
-	Path     string
-	SetsAll  bool     `json:",omitempty"`
-	Accesses []Access `json:",omitempty"` // the distinct ones
-}
-
-// An Access is a form of At, Clamped, Wrapped, Set or Add.
-type Access struct {
-	Writes bool    `json:",omitempty"`
-	Always bool    `json:",omitempty"` // every item that does not fault makes it
-	When   []Guard `json:",omitempty"` // or else at least those that pass all of these
-	Index  []Index `json:",omitempty"` // one for each axis of the buffer
+	Path    string
+	SetsAll bool `json:",omitempty"`
+	// Forms are the distinct indices of its accesses, each with an Index for each
+	// axis of the buffer. A mapper can be derived from them.
+	Forms [][]Index `json:",omitempty"`
 }
 
 // An Index is Const + Σ Factors[axis] · the item's index on that axis. Unless

@@ -42,6 +42,10 @@ type Device struct {
 	Params  []Param       `json:",omitempty"`
 	// SmallParams are the offsets in the kernel's struct of ints under NarrowLimit.
 	SmallParams []int `json:",omitempty"`
+	// Checked describes the code that tests accesses as it runs. Only that has
+	// CheckWords, the room for a launch's checks in its parameter.
+	Checked    *Device `json:",omitempty"`
+	CheckWords int     `json:",omitempty"`
 }
 
 // A DeviceField says what device code assumes of an accessor.
@@ -69,6 +73,7 @@ const (
 	gaps
 	aliased
 	wide
+	checked
 
 	promises = tiled | aligned       // what a launch must offer
 	general  = gaps | aliased | wide // what it may need
@@ -77,9 +82,11 @@ const (
 // variants are few, since each is a compilation. The first that fits is taken.
 var variants = []variant{tiled | aligned, tiled | aligned | gaps | wide, tiled, 0, gaps | aliased, general}
 
+var checkedVariants = []variant{checked, checked | gaps | aliased, checked | general}
+
 func (v variant) String() string {
 	var defines []string
-	for bit, name := range []string{"TILED", "ALIGNED", "GAPS", "ALIASED", "WIDE"} {
+	for bit, name := range []string{"TILED", "ALIGNED", "GAPS", "ALIASED", "WIDE", "CHECKED"} {
 		if v>>bit&1 != 0 {
 			defines = append(defines, name+"=1")
 		}
@@ -96,6 +103,7 @@ type deviceCode struct {
 	// tag is the upper half of the word that a fault leaves. The lower is its site.
 	tag                   uint64
 	clear, settle, finish string
+	checked               *deviceCode // for launches with checks; nil if the kernel has no index
 }
 
 // lazyDevice returns a function that decodes a kernel's device code once.
@@ -114,6 +122,13 @@ func lazyDevice(d *Descriptor, files fs.FS, entry int) func() *deviceCode {
 		name := fnv.New32a()
 		name.Write([]byte(d.Type))
 		dev.tag = uint64(name.Sum32()|1) << 32
+		if dev.Checked != nil {
+			twin := *dev
+			twin.Device, dev.checked = *dev.Checked, &twin
+			for _, v := range checkedVariants {
+				twin.addVariant(v)
+			}
+		}
 		dev.listVariants()
 		return dev
 	})
@@ -129,19 +144,31 @@ func (d *deviceCode) listVariants() {
 	}
 	for _, v := range variants {
 		if v&^useful == 0 {
-			d.variants, d.defines = append(d.variants, v), append(d.defines, v.String())
+			d.addVariant(v)
 		}
 	}
 }
 
+func (d *deviceCode) addVariant(v variant) {
+	d.variants, d.defines = append(d.variants, v), append(d.defines, v.String())
+}
+
 func (c *code) DeviceSource() string { return c.device().source }
 
-func (c *code) Variants() []string { return slices.Clone(c.device().defines) }
+func (c *code) Variants() []string {
+	d := c.device()
+	if d.checked == nil {
+		return slices.Clone(d.defines)
+	}
+	return slices.Concat(d.defines, d.checked.defines)
+}
 
 func (c *code) Fault(record *launch.FaultRecord) error {
 	switch site := int(uint32(record[0])); {
 	case record[0]&^(1<<32-1) != c.device().tag:
 		return nil
+	case record[0]&strayBit != 0:
+		return c.stray(record)
 	case site < len(c.Faults):
 		return errors.New(c.Faults[site])
 	}

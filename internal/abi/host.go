@@ -58,35 +58,58 @@ func (c *code) Grouped() bool { return c.Groups }
 
 func (c *code) Vectorised() bool { return c.host != nil }
 
-// plainField returns the address in the kernel's struct of a Param's From.
-func plainField(l *launch.Launch, offset int) unsafe.Pointer {
+// plainField returns the address in a kernel's struct of a Param's From.
+func plainField(s *launch.Struct, args unsafe.Pointer, offset int) unsafe.Pointer {
 	const nominalSize = 8
-	for i := 0; i < len(l.Kernel.Fields) && int(l.Kernel.Fields[i].Offset) < offset; i++ {
+	for i := 0; i < len(s.Fields) && int(s.Fields[i].Offset) < offset; i++ {
 		offset += int(unsafe.Sizeof(access.Accessor{})) - nominalSize
 	}
-	return unsafe.Add(l.Args, offset)
+	return unsafe.Add(args, offset)
 }
 
-// Pack lays out each access.View as it is, then the Params, and last a byte for Launch.Shared.
-func (c *code) Pack(l *launch.Launch, block []byte) []byte {
-	views := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(l.Views))), len(l.Views)*int(unsafe.Sizeof(access.View{})))
-	size := len(views)
+// A hostView is the type view of the C prelude.
+type hostView struct {
+	data uintptr
+	axes [3]struct{ extent, origin, stride, gapAt, gap int }
+}
+
+// recordAt returns where the block has its FaultRecord.
+func (c *code) recordAt() int {
+	size := len(c.Fields) * int(unsafe.Sizeof(hostView{}))
 	if n := len(c.Params); n > 0 {
 		size += c.Params[n-1].To + c.Params[n-1].Size
 	}
+	return (size + 8) &^ 7
+}
+
+// Pack lays out a hostView for each field, the Params, a byte for Launch.Shared,
+// a FaultRecord and the checks.
+func (c *code) Pack(l *launch.Launch, block []byte) []byte {
+	record := c.recordAt()
+	size := record + int(unsafe.Sizeof(launch.FaultRecord{}))
 	block = slices.Grow(block[:0], size)[:size]
-	params := block[copy(block, views):]
+	views := unsafe.Slice((*hostView)(unsafe.Pointer(&block[0])), len(l.Views))
+	for i := range views {
+		views[i].data = uintptr(l.Views[i].Data)
+		for d := range l.Kernel.Fields[i].Dims {
+			to, from := &views[i].axes[d], &l.Views[i].Axes[d]
+			to.extent, to.origin, to.stride, to.gapAt, to.gap = from.Extent, from.Origin, from.Stride, from.GapAt, from.Gap
+		}
+	}
+	params := block[len(views)*int(unsafe.Sizeof(hostView{})):]
 	for _, p := range c.Params {
-		copy(params[p.To:], unsafe.Slice((*byte)(plainField(l, p.From)), p.Size))
+		copy(params[p.To:], unsafe.Slice((*byte)(plainField(&l.Kernel.Struct, l.Args, p.From)), p.Size))
 	}
-	if l.Shared {
-		return append(block, 1)
-	}
-	return append(block, 0)
+	block[record-1] = byte(number(l.Shared))
+	clear(block[record:])
+	return appendChecks(block, l)
 }
 
 func (c *code) RunHost(block []byte, items launch.Items) error {
-	if fault := c.host(c.entry, int(c.level), unsafe.SliceData(block), *(*[9]int)(unsafe.Pointer(&items))); fault != 0 {
+	switch fault := c.host(c.entry, int(c.level), unsafe.SliceData(block), *(*[9]int)(unsafe.Pointer(&items))); {
+	case fault < 0:
+		return c.stray((*launch.FaultRecord)(unsafe.Pointer(&block[c.recordAt()])))
+	case fault > 0:
 		return errors.New(c.Faults[fault-1])
 	}
 	return nil

@@ -2,6 +2,7 @@ package abi
 
 import (
 	"encoding/binary"
+	"slices"
 	"unsafe"
 
 	"github.com/celerity-go/celerity/internal/access"
@@ -9,7 +10,7 @@ import (
 
 // appendParams builds the parameter of a dispatch: the prelude's Header, a View
 // for each field, Cells for each float array sum, the plain values, and in some
-// variants the Gaps of each field.
+// variants the Gaps of each field and the checks.
 func (p *planner) appendParams(params []byte) []byte {
 	h := &p.header
 	params = appendWords(params, 0, int(h.fault), int(h.tag)) // the backend fills in the scratch memory
@@ -19,7 +20,7 @@ func (p *planner) appendParams(params []byte) []byte {
 	}
 	params = p.appendViews(p.appendIndices(params, h.lo, h.last[0], h.last[1]))
 	for _, run := range p.Params {
-		params = append(params, unsafe.Slice((*byte)(plainField(p.launch, run.From)), run.Size)...)
+		params = append(params, unsafe.Slice((*byte)(plainField(&p.launch.Kernel.Struct, p.launch.Args, run.From)), run.Size)...)
 	}
 	for len(params)%8 != 0 {
 		params = append(params, 0)
@@ -30,7 +31,32 @@ func (p *planner) appendParams(params []byte) []byte {
 			params = p.appendIndices(params, a[0].GapAt, a[1].GapAt, a[2].GapAt, a[0].Gap, a[1].Gap, a[2].Gap)
 		}
 	}
+	if p.variant&checked != 0 {
+		end := len(params) + 8 + 8*p.CheckWords
+		if params = appendWords(params, p.checksAt); p.checksAt < 0 {
+			params = append(params, p.plan.Checks...)
+		}
+		params = append(params, make([]byte, end-len(params))...)
+	}
 	return params
+}
+
+// placeChecks leaves the launch's checks to go into its parameter if they fit, and
+// otherwise has dispatches of their own write them to the end of the scratch memory.
+func (p *planner) placeChecks() {
+	const uploadWords = 448 // as in the prelude's Upload
+	plan := p.plan
+	if plan.Checks, p.checksAt = appendChecks(plan.Checks[:0], p.launch), -1; len(plan.Checks) <= 8*p.CheckWords {
+		return
+	}
+	p.checksAt = (plan.Scratch + 7) &^ 7
+	plan.Scratch = p.checksAt
+	for part := range slices.Chunk(plan.Checks, 8*uploadWords) {
+		upload := p.next("upload_checks", [3]int{1, 1, 1}, [3]int{maxBlock, 1, 1})
+		upload.Params = append(appendWords(upload.Params, 0, plan.Scratch, len(part)/8), part...)
+		upload.Params = append(upload.Params, make([]byte, 8*uploadWords-len(part))...)
+		plan.Scratch += len(part)
+	}
 }
 
 func (p *planner) appendViews(params []byte) []byte {

@@ -26,6 +26,9 @@ const (
 
 func (c *code) Plan(l *launch.Launch, target *launch.Target, plan *launch.Plan) {
 	d := c.device()
+	if l.Checks != nil && d.checked != nil {
+		d = d.checked
+	}
 	choice := d.choose(l, target)
 	v := d.variants[choice]
 	plan.Defines, plan.FastMath, plan.Dispatches = d.defines[choice], c.FastMath, plan.Dispatches[:0]
@@ -42,9 +45,12 @@ func (c *code) Plan(l *launch.Launch, target *launch.Target, plan *launch.Plan) 
 		grid = shrink(grid, sweepBlocks*max(target.Multiprocessors, 1))
 		header.blocks = grid[0] * grid[1] * grid[2]
 	}
-	p := planner{d, l, v, plan, header, (header.blocks*d.Partial + 15) &^ 15}
+	p := planner{deviceCode: d, launch: l, variant: v, plan: plan, header: header, cellsAt: (header.blocks*d.Partial + 15) &^ 15}
 
 	cells := p.sizeScratch()
+	if v&checked != 0 {
+		p.placeChecks()
+	}
 	cellGrid := [3]int{min(ceilDiv(cells, maxBlock), sweepBlocks*max(target.Multiprocessors, 1), target.MaxGrid[0]), 1, 1}
 	if cells > 0 {
 		p.dispatch(d.clear, cellGrid, [3]int{maxBlock, 1, 1})
@@ -117,11 +123,12 @@ func shrink(grid [3]int, limit int) [3]int {
 // A planner appends the dispatches of one launch.
 type planner struct {
 	*deviceCode
-	launch  *launch.Launch
-	variant variant
-	plan    *launch.Plan
-	header  deviceHeader
-	cellsAt int // in scratch memory, after the blocks' partial results
+	launch   *launch.Launch
+	variant  variant
+	plan     *launch.Plan
+	header   deviceHeader
+	cellsAt  int // in scratch memory, after the blocks' partial results
+	checksAt int // in scratch memory, or −1 if the checks are in the parameter
 }
 
 // sizeScratch returns the number of cells.
@@ -159,8 +166,15 @@ func (p *planner) dispatch(entry string, grid, block [3]int) {
 	if p.Group > 0 && entry == p.Entry {
 		block[0] = p.Group
 	}
+	next := p.next(entry, grid, block)
+	next.Params = p.appendParams(next.Params)
+}
+
+// next appends a dispatch whose Params are empty, and reuses their capacity.
+func (p *planner) next(entry string, grid, block [3]int) *launch.Dispatch {
 	n := len(p.plan.Dispatches)
 	p.plan.Dispatches = slices.Grow(p.plan.Dispatches, 1)[:n+1]
 	next := &p.plan.Dispatches[n]
-	*next = launch.Dispatch{Entry: entry, Grid: grid, Block: block, Params: p.appendParams(next.Params[:0])}
+	*next = launch.Dispatch{Entry: entry, Grid: grid, Block: block, Params: next.Params[:0]}
+	return next
 }

@@ -69,13 +69,16 @@ func (d *deviceCode) needs(l *launch.Launch) (needed variant) {
 		note(l.Items.Hi[axis] - l.Items.Lo[axis])
 	}
 	for _, offset := range d.SmallParams {
-		note(*(*int)(plainField(l, offset)))
+		note(*(*int)(plainField(&l.Kernel.Struct, l.Args, offset)))
 	}
 	for i := range d.Fields {
 		needed |= d.Fields[i].needs(&l.Views[i])
 	}
 	if l.Aliased {
 		needed |= aliased
+	}
+	if l.ReadsOwnWrites() {
+		needed |= general
 	}
 	return needed
 }

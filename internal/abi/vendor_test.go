@@ -84,19 +84,25 @@ func (b *batch) paramBytes(c *code) int {
 }
 
 // forBatches covers every kernel's usual variant on every architecture. A long run
-// does so for the other variants too; a short one only for the examples', and
-// there the architectures take turns.
+// does so for the other variants too; a short one only for the examples', with just the
+// first checked variant, and there the architectures take turns.
 func forBatches(t *testing.T, architectures []string, check func(*testing.T, *batch)) {
 	for dir, kernels := range committedKernels(t) {
 		example := strings.HasPrefix(dir, "examples/")
-		for i, v := range variants {
+		for _, c := range kernels {
+			if twin := c.device().checked; twin != nil && (example || testenv.Long) {
+				kernels = append(kernels, &code{Descriptor: c.Descriptor, device: func() *deviceCode { return twin }})
+			}
+		}
+		for i, v := range slices.Concat(variants, checkedVariants) {
 			for j, arch := range architectures {
 				chosen := slices.DeleteFunc(slices.Clone(kernels), func(c *code) bool {
-					return !testenv.Long && c.device().variants[0] != v && (!example || i%len(architectures) != j)
+					usual, inTurn := c.device().variants[0] == v && v != checked, example && v <= checked && i%len(architectures) == j
+					return !testenv.Long && !usual && !inTurn
 				})
 				for _, fastMath := range []bool{false, true} {
 					if b := newBatch(chosen, v, fastMath, arch); len(b.kernels) > 0 {
-						b.example = example
+						b.example = example && v < checked // the exact test, which is seldom called, may spill
 						t.Run(fmt.Sprintf("%s,%s,%s,fastmath=%v", dir, arch, v, fastMath), func(t *testing.T) {
 							t.Parallel()
 							check(t, b)

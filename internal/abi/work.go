@@ -84,9 +84,9 @@ func (c *Count) eval(l *launch.Launch) float64 {
 		return float64(l.Views[c.Field].Axes[c.Axis].Extent)
 	case "param":
 		if c.Size == 4 {
-			return float64(*(*int32)(plainField(l, c.Value)))
+			return float64(*(*int32)(plainField(&l.Kernel.Struct, l.Args, c.Value)))
 		}
-		return float64(*(*int64)(plainField(l, c.Value)))
+		return float64(*(*int64)(plainField(&l.Kernel.Struct, l.Args, c.Value)))
 	}
 	a, b := c.Args[0].eval(l), c.Args[1].eval(l)
 	switch {

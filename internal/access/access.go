@@ -4,7 +4,6 @@ package access
 
 import (
 	"reflect"
-	"unsafe"
 
 	"github.com/celerity-go/celerity/internal/mapping"
 	"github.com/celerity-go/celerity/internal/reduce"
@@ -46,9 +45,20 @@ type Accessor struct {
 	// Quick is set if the states of an array sum are plain numbers, and not
 	// reduce.Windows. Shared is set if other threads add to those windows meanwhile.
 	Quick, Shared bool
-	// Watch, in a checked run, sees each access and its offset. For an index that
-	// is not valid it returns other memory to use.
-	Watch func(index [3]int, offset int, write bool) (instead unsafe.Pointer)
+
+	// Examined is set where the view's bounds alone do not settle an access.
+	// Only then does the rest matter.
+	Examined bool
+	Field    int32   // the accessor's number in a kernel
+	Item     *[3]int // the index of the kernel's current item; nil in other tasks
+	Rule     *Rule   // nil if the whole of the view's region is allowed
+	// Owner is the accessor through which the item writes the buffer, if this one
+	// reads a snapshot of it and must still see what the item itself has written.
+	Owner *Accessor
+	// Watch, in a checked run, sees each valid access and its offset in the view.
+	Watch func(index [3]int, offset int, write bool)
+	// Exposed is set once the task has asked for the memory itself, where no Watch sees it.
+	Exposed bool
 }
 
 // OperatorOf returns the operator of a public reduction type, or nil for any

@@ -20,7 +20,7 @@ type Touches struct {
 // A Pair is a field that reads a buffer and a field that writes it.
 type Pair struct {
 	Reader, Writer int
-	Contested      []grid.Box // what the task reads through the one and writes through the other
+	Contested      grid.Region // what the task reads through the one and writes through the other
 	// Reads leaves out those that their own chunk has judged.
 	Reads, Writes []Touch
 }

@@ -2,10 +2,11 @@ package access
 
 import (
 	"fmt"
+	"slices"
 	"unsafe"
 
 	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/internal/storage"
+	"github.com/celerity-go/celerity/internal/panics"
 )
 
 // A View locates a buffer's elements in one allocation. The element with index
@@ -17,6 +18,8 @@ import (
 type View struct {
 	Data unsafe.Pointer // host or device memory, outside the Go heap
 	Axes [3]Axis
+	// Region is the mapper's region, or nil if that is the box of the axes' bounds.
+	Region *grid.Region
 }
 
 // An Axis is one axis of a View.
@@ -57,11 +60,12 @@ func (a *Axis) Wrap(i int) int {
 }
 
 // At1 returns the address of an element of the given size, in order to read it
-// or to write it. It panics with OutOfRange if the index is not valid.
+// or to write it. If the index is not valid it panics: with a Stray in a kernel
+// whose items are followed, and otherwise with OutOfRange.
 func (a *Accessor) At1(i int, size uintptr, write bool) unsafe.Pointer {
 	x := &a.View.Axes
-	if x[0].misses(i) {
-		return a.missed([3]int{i}, size, write)
+	if x[0].misses(i) || a.Examined {
+		return a.examine([3]int{i}, size, write)
 	}
 	return unsafe.Add(a.View.Data, x[0].Offset(i)*int(size))
 }
@@ -69,8 +73,8 @@ func (a *Accessor) At1(i int, size uintptr, write bool) unsafe.Pointer {
 // At2 is At1 in two dimensions.
 func (a *Accessor) At2(i, j int, size uintptr, write bool) unsafe.Pointer {
 	x := &a.View.Axes
-	if x[0].misses(i) || x[1].misses(j) {
-		return a.missed([3]int{i, j}, size, write)
+	if x[0].misses(i) || x[1].misses(j) || a.Examined {
+		return a.examine([3]int{i, j}, size, write)
 	}
 	return unsafe.Add(a.View.Data, (x[0].Offset(i)+x[1].Offset(j))*int(size))
 }
@@ -78,8 +82,8 @@ func (a *Accessor) At2(i, j int, size uintptr, write bool) unsafe.Pointer {
 // At3 is At1 in three dimensions.
 func (a *Accessor) At3(i, j, k int, size uintptr, write bool) unsafe.Pointer {
 	x := &a.View.Axes
-	if x[0].misses(i) || x[1].misses(j) || x[2].misses(k) {
-		return a.missed([3]int{i, j, k}, size, write)
+	if x[0].misses(i) || x[1].misses(j) || x[2].misses(k) || a.Examined {
+		return a.examine([3]int{i, j, k}, size, write)
 	}
 	return unsafe.Add(a.View.Data, (x[0].Offset(i)+x[1].Offset(j)+x[2].Offset(k))*int(size))
 }
@@ -89,34 +93,65 @@ type OutOfRange string
 
 func (e OutOfRange) Error() string { return string(e) }
 
-// missed handles an index outside the view's bounds. A watched accessor has
-// empty bounds, so all its accesses come here, at no cost to the others.
-func (a *Accessor) missed(index [3]int, size uintptr, write bool) unsafe.Pointer {
-	x := &a.View.Axes
-	if a.Watch != nil {
-		offset := x[0].Offset(index[0]) + x[1].Offset(index[1]) + x[2].Offset(index[2])
-		if instead := a.Watch(index, offset, write); instead != nil {
-			return instead
-		}
-		return unsafe.Add(a.View.Data, offset*int(size))
-	}
-	if a.Buffer == nil || x[0].Stride == 0 {
+// examine is the slow way to an element.
+func (a *Accessor) examine(index [3]int, size uintptr, write bool) unsafe.Pointer {
+	switch {
+	case a.Buffer == nil && a.Item == nil || a.View.Axes[0].Stride == 0:
 		panic(OutOfRange("an accessor was used outside the task that it was submitted with"))
+	case a.allows(index):
+	case a.Item != nil:
+		panic(panics.Finding{Err: &Stray{Field: int(a.Field), Line: panics.Line(), Item: *a.Item, Index: index}})
+	default:
+		panic(a.outside(index))
 	}
-	region := a.Buffer.Bounds
-	for d := range region.Dims() {
-		region = region.With(d, x[d].Lo, x[d].Hi)
+	view := &a.View
+	if a.Owner != nil && a.Owner.allows(index) {
+		view = &a.Owner.View
 	}
-	panic(Outside(a.Buffer, index, region.Region()))
+	offset := view.Offset(index)
+	if a.Watch != nil {
+		a.Watch(index, offset, write)
+	}
+	return unsafe.Add(view.Data, offset*int(size))
 }
 
-// Outside describes an index that a mapper's region does not hold.
-func Outside(b *storage.Buffer, index [3]int, r grid.Region) OutOfRange {
-	at := index[:b.Bounds.Dims()]
+func (a *Accessor) allows(index [3]int) bool {
+	if a.Rule != nil {
+		return a.Rule.Allows(a.Item, index)
+	}
+	return a.View.holds(index)
+}
+
+// Offset returns how far a valid index lies from Data, in elements.
+func (v *View) Offset(index [3]int) int {
+	return v.Axes[0].Offset(index[0]) + v.Axes[1].Offset(index[1]) + v.Axes[2].Offset(index[2])
+}
+
+func (v *View) holds(index [3]int) bool {
+	if v.Region != nil {
+		return v.Region.Contains(index[:]...)
+	}
+	for d := range v.Axes {
+		if x := &v.Axes[d]; x.Stride != 0 && x.misses(index[d]) { // an unused axis may be left zero
+			return false
+		}
+	}
+	return true
+}
+
+// outside describes an index that the mapper's region does not hold.
+func (a *Accessor) outside(index [3]int) OutOfRange {
+	b, box := a.Buffer, a.Buffer.Bounds
+	at := slices.Clone(index[:box.Dims()])
 	for d, i := range at {
 		if i < 0 || i >= b.Bounds.Hi(d) {
 			return OutOfRange(fmt.Sprintf("index %v is outside %s, whose bounds are %s", at, b, b.Bounds))
 		}
+		box = box.With(d, a.View.Axes[d].Lo, a.View.Axes[d].Hi)
 	}
-	return OutOfRange(fmt.Sprintf("index %v of %s is outside its mapper's region %s", at, b, r))
+	region := box.Region()
+	if a.View.Region != nil {
+		region = *a.View.Region
+	}
+	return OutOfRange(fmt.Sprintf("index %v of %s is outside its mapper's region %s", at, b, region))
 }

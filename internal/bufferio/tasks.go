@@ -59,7 +59,7 @@ func (t *filePart) Run(h *celerity.Host) error {
 		part.Strides[d] = a.View.Axes[d].Stride
 		offset += a.View.Axes[d].Offset(part.Box.Lo(d))
 	}
-	part.First = unsafe.Add(a.View.Data, offset*a.Buffer.ElemSize)
+	part.First, a.Exposed = unsafe.Add(a.View.Data, offset*a.Buffer.ElemSize), true
 	return t.visit(h.Context(), part)
 }
 

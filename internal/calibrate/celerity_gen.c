@@ -421,8 +421,8 @@ INLINE void prefetch(const char *p, u64 spacing) {
 	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 
-// These are the runtime's View, Axis and Items.
-typedef struct { i64 lo, hi, extent, origin, stride, gap_at, gap; } axis;
+// These are the runtime's View, Axis and Items, as package abi packs them.
+typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
 
@@ -604,6 +604,118 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
 
+#define SHARED INLINE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A checker is what the tests of one call have in common. The first stray of a
+// launch is noted in record, as in launch.FaultRecord.
+typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
+
+// A quick is the quick test of a Window, in a form that can stay in registers.
+typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
+
+INLINE quick_test quick_of(const checker *c, int field, int axis) {
+	if (!c->table[field]) return (quick_test){0};
+	const Window *w = windows_of(rule_of(c->table, c->fields, field)) + axis;
+	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
+}
+
+// beyond has the sign bit set in the lanes where i - lo is not in [0, last].
+INLINE vu64 beyond(vu64 i, vu64 lo, u64 last) {
+	vu64 distance = sub_u64(i, lo);
+	return or_u64(distance, sub_u64(splat_u64(last), distance));
+}
+
+// doubts has the sign bit set in the lanes that fail the quick test. The first lane's
+// item is (i0, i1, i2), and step apart from the next on the lane axis.
+INLINE vu64 doubts(const quick_test *q, vu64 i, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	vu64 found = beyond(i, splat_u64(q->lo), q->last);
+	if (!q->moves) return found;
+	return or_u64(found, beyond(i, ramp(q->low + q->slope[0] * i0 + q->slope[1] * i1 + q->slope[2] * i2, q->slope[lane_axis] * step), q->reach));
+}
+
+INLINE vbool signs(vu64 a) { return lt_i32(upper_halves(a), splat_u32(0)); }
+
+// note_stray lets the first thread write the record, and the others wait until it is whole.
+APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
+	i64 unused = 0;
+	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+		for (int a = 0; a < 3; a++) record[1 + a] = item[a], record[4 + a] = index[a];
+		__atomic_store_n(&record[0], (1ll << 31) + site, __ATOMIC_RELEASE);
+	}
+	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
+}
+
+// strays reports whether any lane of m touches an element that its item may not.
+APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
+	vu64 found = splat_u64(0);
+	for (int d = 0; d < dims; d++) {
+		const quick_test q = quick_of(c, field, d);
+		found = or_u64(found, doubts(&q, indices[d], i0, i1, i2, c->lane_axis, step));
+	}
+	ACTIVE(l, m & signs(found)) {
+		i64 item[3] = {i0, i1, i2}, index[3] = {0};
+		item[c->lane_axis] += l * step;
+		for (int d = 0; d < dims; d++) index[d] = LANE(i64, indices[d], l);
+		if (!allows(rule_of(c->table, c->fields, field), dims, item, index)) return note_stray(c->record, site, item, index), 1;
+	}
+	return 0;
+}
+
+
 // arithmetic[float32]
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
@@ -617,6 +729,7 @@ INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi
 	vf32 x6; \
 	vf32 x7; \
 	vf32 x8; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf32 v9 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	x1 = v9; \
 	vf32 v10 = add_f32(v9, splat_f32((0x1p+00f))); \
@@ -684,6 +797,7 @@ INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi
 	vf32 v56 = x8; \
 	vf32 v57 = add_f32(v55, v56); \
 	vf32 v58 = div_f32(v57, splat_f32((0x1p+03f))); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v58)); \
 }
 APART int kernel0(char *block, items range) {
@@ -693,8 +807,11 @@ APART int kernel0(char *block, items range) {
 	const f32 p12 = AT(f32, params + 12);
 	view f0 = ((const view *)block)[0]; // Values
 	f0.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 24);
+	const checker check = {record, record + 8, 1, 0};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x3ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -737,6 +854,7 @@ APART int kernel0(char *block, items range) {
 	vf64 x6; \
 	vf64 x7; \
 	vf64 x8; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v9 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	x1 = v9; \
 	vf64 v10 = add_f64(v9, splat_f64((0x1p+00))); \
@@ -804,6 +922,7 @@ APART int kernel0(char *block, items range) {
 	vf64 v56 = x8; \
 	vf64 v57 = add_f64(v55, v56); \
 	vf64 v58 = div_f64(v57, splat_f64((0x1p+03))); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v58)); \
 }
 APART int kernel1(char *block, items range) {
@@ -813,8 +932,11 @@ APART int kernel1(char *block, items range) {
 	const f64 p16 = AT(f64, params + 16);
 	view f0 = ((const view *)block)[0]; // Values
 	f0.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 32);
+	const checker check = {record, record + 8, 1, 0};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x3ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -850,6 +972,7 @@ APART int kernel1(char *block, items range) {
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vf32 x1; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf32 v2 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	x1 = splat_f32((0x0p+00f)); \
 	for (u64 v3 = 0ull; (i64)v3 < (i64)p0; v3++) { \
@@ -864,6 +987,7 @@ APART int kernel1(char *block, items range) {
 	} \
 	end11_##copy:; \
 	vf32 v12 = x1; \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v12)); \
 }
 APART int kernel2(char *block, items range) {
@@ -871,8 +995,11 @@ APART int kernel2(char *block, items range) {
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // Values
 	f0.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 1, 0};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x3ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -908,14 +1035,17 @@ APART int kernel2(char *block, items range) {
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vf32 x1; \
+	if (!plain && RARELY(unproved2 & 0x1ull) && strays(&check, 0, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf32 v2 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	x1 = v2; \
 	for (u64 v3 = 0ull; (i64)v3 < (i64)(u64)f1.axes[0].extent; v3++) { \
+		if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v3), ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 		vu64 pair4 = even(f1.axes[1], !plain, PLAIN, first, step) ? load_u64(f1.data + 8 * (offset(f1.axes[0], !plain, v3) + offset(f1.axes[1], !plain, first)) + 0, 8 * f1.axes[1].stride * step, m, quick) : gather_u64(f1.data + 8 * (offset(f1.axes[0], !plain, v3)) + 0, mul_u64(offsets(f1.axes[1], !plain, ramp(first, step)), splat_u64(8)), m); \
 		vu32 v4 = u64_to_u32(pair4); \
 		vu32 v5 = upper_halves(pair4); \
 		vu64 v6 = i32_to_u64(v4); \
 		vu64 v7 = i32_to_u64(v5); \
+		if (unproved0 & 0x4ull && RARELY(any(m & signs(or_u64(doubts(&quick0[0], v6, first, 0, 0, 0, step), doubts(&quick0[1], v7, first, 0, 0, 0, step))))) && strays(&check, 2, 0, 2, (const vu64[]){v6, v7}, m, first, 0, 0, step)) return -1; \
 		vf32 v8 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], !plain, v6), offsets(f0.axes[1], !plain, v7)), splat_u64(4)), m)); \
 		vf32 v9 = x1; \
 		vf32 v10 = add_f32(v9, v8); \
@@ -923,6 +1053,7 @@ APART int kernel2(char *block, items range) {
 	} \
 	end11_##copy:; \
 	vf32 v12 = x1; \
+	if (!plain && RARELY(unproved2 & 0x8ull) && strays(&check, 3, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v12)); \
 }
 APART int kernel3(char *block, items range) {
@@ -933,8 +1064,14 @@ APART int kernel3(char *block, items range) {
 	f1.axes[1].stride = 1;
 	view f2 = ((const view *)block)[2]; // Values
 	f2.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const quick_test quick0[] = {quick_of(&check, 0, 0), quick_of(&check, 0, 1)};
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f1.axes[1].gap && !f0.axes[0].gap && !f0.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f1.axes[1].gap && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved1 & 0x2ull) && !(unproved2 & 0x9ull);
 	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
@@ -978,6 +1115,7 @@ APART int kernel3(char *block, items range) {
 	vf32 x7; \
 	vf32 x8; \
 	vf32 x9; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf32 v10 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	x1 = splat_f32((0x0p+00f)); \
 	vf32 v11 = add_f32(v10, splat_f32((0x1p+00f))); \
@@ -1056,6 +1194,7 @@ APART int kernel3(char *block, items range) {
 	vf32 v66 = add_f32(v64, v65); \
 	vf32 v67 = div_f32(v66, splat_f32((0x1p+03f))); \
 	vf32 v68 = add_f32(v51, v67); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v68)); \
 }
 APART int kernel4(char *block, items range) {
@@ -1065,8 +1204,11 @@ APART int kernel4(char *block, items range) {
 	const f32 p12 = AT(f32, params + 12);
 	view f0 = ((const view *)block)[0]; // Values
 	f0.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 24);
+	const checker check = {record, record + 8, 1, 0};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x3ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -1109,74 +1251,78 @@ APART int kernel4(char *block, items range) {
 	vf32 x6; \
 	vf32 x7; \
 	vf32 x8; \
-	vf32 v9 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	x1 = v9; \
-	vf32 v10 = add_f32(v9, splat_f32((0x1p+00f))); \
-	vf32 v11 = add_f32(v9, splat_f32((0x1p+01f))); \
-	vf32 v12 = add_f32(v9, splat_f32((0x1.8p+01f))); \
-	vf32 v13 = add_f32(v9, splat_f32((0x1p+02f))); \
-	vf32 v14 = add_f32(v9, splat_f32((0x1.4p+02f))); \
-	vf32 v15 = add_f32(v9, splat_f32((0x1.8p+02f))); \
-	vf32 v16 = add_f32(v9, splat_f32((0x1.cp+02f))); \
-	x2 = v10; \
-	x3 = v11; \
-	x4 = v12; \
-	x5 = v13; \
-	x6 = v14; \
-	x7 = v15; \
-	x8 = v16; \
-	for (u64 v17 = 0ull; (i64)v17 < (i64)p8; v17++) { \
-		vf32 v18 = x1; \
-		vf32 v19 = mul_f32(v18, splat_f32(p16)); \
-		vf32 v20 = add_f32(v19, splat_f32(p20)); \
-		vf32 v21 = x2; \
-		vf32 v22 = mul_f32(v21, splat_f32(p16)); \
-		vf32 v23 = add_f32(v22, splat_f32(p20)); \
-		vf32 v24 = x3; \
-		vf32 v25 = mul_f32(v24, splat_f32(p16)); \
-		vf32 v26 = add_f32(v25, splat_f32(p20)); \
-		vf32 v27 = x4; \
-		vf32 v28 = mul_f32(v27, splat_f32(p16)); \
-		vf32 v29 = add_f32(v28, splat_f32(p20)); \
-		x1 = v20; \
-		x2 = v23; \
-		x3 = v26; \
-		x4 = v29; \
-		vf32 v30 = x5; \
-		vf32 v31 = mul_f32(v30, splat_f32(p16)); \
-		vf32 v32 = add_f32(v31, splat_f32(p20)); \
-		vf32 v33 = x6; \
-		vf32 v34 = mul_f32(v33, splat_f32(p16)); \
-		vf32 v35 = add_f32(v34, splat_f32(p20)); \
-		vf32 v36 = x7; \
-		vf32 v37 = mul_f32(v36, splat_f32(p16)); \
-		vf32 v38 = add_f32(v37, splat_f32(p20)); \
-		vf32 v39 = x8; \
-		vf32 v40 = mul_f32(v39, splat_f32(p16)); \
-		vf32 v41 = add_f32(v40, splat_f32(p20)); \
-		x5 = v32; \
-		x6 = v35; \
-		x7 = v38; \
-		x8 = v41; \
+	u64 v9 = i0 + p0; \
+	u64 v10 = wrap1(v9, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v10), wrap(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v11 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	x1 = v11; \
+	vf32 v12 = add_f32(v11, splat_f32((0x1p+00f))); \
+	vf32 v13 = add_f32(v11, splat_f32((0x1p+01f))); \
+	vf32 v14 = add_f32(v11, splat_f32((0x1.8p+01f))); \
+	vf32 v15 = add_f32(v11, splat_f32((0x1p+02f))); \
+	vf32 v16 = add_f32(v11, splat_f32((0x1.4p+02f))); \
+	vf32 v17 = add_f32(v11, splat_f32((0x1.8p+02f))); \
+	vf32 v18 = add_f32(v11, splat_f32((0x1.cp+02f))); \
+	x2 = v12; \
+	x3 = v13; \
+	x4 = v14; \
+	x5 = v15; \
+	x6 = v16; \
+	x7 = v17; \
+	x8 = v18; \
+	for (u64 v19 = 0ull; (i64)v19 < (i64)p8; v19++) { \
+		vf32 v20 = x1; \
+		vf32 v21 = mul_f32(v20, splat_f32(p16)); \
+		vf32 v22 = add_f32(v21, splat_f32(p20)); \
+		vf32 v23 = x2; \
+		vf32 v24 = mul_f32(v23, splat_f32(p16)); \
+		vf32 v25 = add_f32(v24, splat_f32(p20)); \
+		vf32 v26 = x3; \
+		vf32 v27 = mul_f32(v26, splat_f32(p16)); \
+		vf32 v28 = add_f32(v27, splat_f32(p20)); \
+		vf32 v29 = x4; \
+		vf32 v30 = mul_f32(v29, splat_f32(p16)); \
+		vf32 v31 = add_f32(v30, splat_f32(p20)); \
+		x1 = v22; \
+		x2 = v25; \
+		x3 = v28; \
+		x4 = v31; \
+		vf32 v32 = x5; \
+		vf32 v33 = mul_f32(v32, splat_f32(p16)); \
+		vf32 v34 = add_f32(v33, splat_f32(p20)); \
+		vf32 v35 = x6; \
+		vf32 v36 = mul_f32(v35, splat_f32(p16)); \
+		vf32 v37 = add_f32(v36, splat_f32(p20)); \
+		vf32 v38 = x7; \
+		vf32 v39 = mul_f32(v38, splat_f32(p16)); \
+		vf32 v40 = add_f32(v39, splat_f32(p20)); \
+		vf32 v41 = x8; \
+		vf32 v42 = mul_f32(v41, splat_f32(p16)); \
+		vf32 v43 = add_f32(v42, splat_f32(p20)); \
+		x5 = v34; \
+		x6 = v37; \
+		x7 = v40; \
+		x8 = v43; \
 	} \
-	end42_##copy:; \
-	vf32 v43 = x1; \
-	vf32 v44 = x2; \
-	vf32 v45 = add_f32(v43, v44); \
-	vf32 v46 = x3; \
+	end44_##copy:; \
+	vf32 v45 = x1; \
+	vf32 v46 = x2; \
 	vf32 v47 = add_f32(v45, v46); \
-	vf32 v48 = x4; \
+	vf32 v48 = x3; \
 	vf32 v49 = add_f32(v47, v48); \
-	vf32 v50 = x5; \
+	vf32 v50 = x4; \
 	vf32 v51 = add_f32(v49, v50); \
-	vf32 v52 = x6; \
+	vf32 v52 = x5; \
 	vf32 v53 = add_f32(v51, v52); \
-	vf32 v54 = x7; \
+	vf32 v54 = x6; \
 	vf32 v55 = add_f32(v53, v54); \
-	vf32 v56 = x8; \
+	vf32 v56 = x7; \
 	vf32 v57 = add_f32(v55, v56); \
-	vf32 v58 = div_f32(v57, splat_f32((0x1p+03f))); \
-	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v58)); \
+	vf32 v58 = x8; \
+	vf32 v59 = add_f32(v57, v58); \
+	vf32 v60 = div_f32(v59, splat_f32((0x1p+03f))); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v60)); \
 }
 APART int kernel5(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
@@ -1188,8 +1334,12 @@ APART int kernel5(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // To
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 32);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], WRAP, start, 1 * stride, &n);
@@ -1236,9 +1386,13 @@ APART int kernel5(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	vf32 v1 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
-	vf32 v2 = add_f32(v1, splat_f32((0x1p+00f))); \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v2)); \
+	u64 v1 = i0 + 1ull; \
+	u64 v2 = wrap1(v1, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v2), wrap(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v3 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	vf32 v4 = add_f32(v3, splat_f32((0x1p+00f))); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v4)); \
 }
 APART int kernel6(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
@@ -1246,8 +1400,12 @@ APART int kernel6(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // To
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
@@ -1294,8 +1452,10 @@ APART int kernel6(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(p0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	vf32 v2 = add_f32(v1, splat_f32((0x1p+00f))); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v2)); \
 }
 APART int kernel7(char *block, items range) {
@@ -1305,8 +1465,12 @@ APART int kernel7(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // To
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
@@ -1353,9 +1517,12 @@ APART int kernel7(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf32 v2 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	vf32 v3 = add_f32(v1, v2); \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v3)); \
 }
 APART int kernel8(char *block, items range) {
@@ -1364,8 +1531,12 @@ APART int kernel8(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // To
 	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x2ull) && !(unproved1 & 0x5ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);

@@ -8,6 +8,7 @@
 //   GAPS     a view may have a gap
 //   ALIASED  accessors may share memory
 //   WIDE     indices and offsets may need 64 bits
+//   CHECKED  accesses that are not proved valid are tested
 #ifndef TILED
 #define TILED 0
 #endif
@@ -22,6 +23,9 @@
 #endif
 #ifndef WIDE
 #define WIDE 0
+#endif
+#ifndef CHECKED
+#define CHECKED 0
 #endif
 
 typedef signed char i8;
@@ -193,8 +197,144 @@ template <class T, class P> DEVICE void sweep(T &thread, const P &p) {
 				visit_tile(thread, p, x + (idx)threadIdx.x, y + (idx)threadIdx.y, z + (idx)threadIdx.z);
 }
 
+#if CHECKED
+#define SHARED DEVICE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A launch that has accesses left to test runs a section of its own, in which each
+// thread has one item.
+
+// Taking the address of a plain parameter would copy all of it to each thread.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700 && __CUDACC_VER_MAJOR__ >= 12
+#define IN_PLACE __grid_constant__
+#else
+#define IN_PLACE
+#endif
+
+struct Upload {
+	char *scratch;
+	i64 at, count, words[448];
+};
+
+// This runs before a launch whose checks do not fit into its parameter.
+ENTRY upload_checks(const Upload p) {
+	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
+}
+
+// A Checker tests the accesses of one item.
+struct Checker {
+	const i64 *table;
+	int fields;
+	i64 item[3];
+};
+
+template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+}
+
+// A Quick is the quick test of one field, narrowed to one item.
+template <int DIMS> struct Quick {
+	u64 unproved;
+	i64 lo[DIMS], hi[DIMS];
+
+	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
+		EACH(d, DIMS) lo[d] = hi[d] = 0;
+		if (!unproved) return;
+		EACH(d, DIMS) {
+			const Window &w = windows_of(rule_of(c.table, c.fields, field))[d];
+			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
+			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
+			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+		}
+	}
+};
+
+// strays_exactly leaves a fault if an item may not touch an element. It is kept
+// apart so that its arrays cost the kernel no registers.
+static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 mark, const Rule *rule, int dims, i64 i0, i64 i1, i64 i2, i64 x0, i64 x1, i64 x2) {
+	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
+	if (allows(rule, dims, item, index)) return false;
+	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
+	return true;
+}
+
+template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	const i64 index[3] = {x0, x1, x2};
+	bool passes = true;
+	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
+	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+	return strays_exactly(h.fault, h.tag + (1u << 31) + site, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+}
+
+// Only the most general variant serves a field with an owner; see access.Check.
+#define OWNERS (WIDE && ALIASED)
+
+// source returns the field through which an item must read an element of another.
+DEVICE int source(const Checker &c, int field, int dims, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	if (!OWNERS || !c.table[c.fields + field]) return field;
+	const int owner = (int)rule_of(c.table, c.fields, field)->owner - 1;
+	const i64 index[3] = {x0, x1, x2};
+	return owner >= 0 && allows(rule_of(c.table, c.fields, owner), dims, c.item, index) ? owner : field;
+}
+#endif
+
 //// kernel arithmetic[float32]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[1];
@@ -300,9 +440,121 @@ ENTRY kernel_arithmetic_float32(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[1];
+	i64 arg1;
+	f32 arg2;
+	f32 arg3;
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<4>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
+		const Checker check = checker_of(p, 1, x);
+		f32 w4;
+		f32 w5;
+		f32 w6;
+		f32 w7;
+		f32 w8;
+		f32 w9;
+		f32 w10;
+		f32 w11;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f32 v12 = *(const f32 *)at0(p, field0, x);
+		w4 = v12;
+		const f32 v13 = v12 + 0x1p+00f;
+		const f32 v14 = v12 + 0x1p+01f;
+		const f32 v15 = v12 + 0x1.8p+01f;
+		const f32 v16 = v12 + 0x1p+02f;
+		const f32 v17 = v12 + 0x1.4p+02f;
+		const f32 v18 = v12 + 0x1.8p+02f;
+		const f32 v19 = v12 + 0x1.cp+02f;
+		w5 = v13;
+		w6 = v14;
+		w7 = v15;
+		w8 = v16;
+		w9 = v17;
+		w10 = v18;
+		w11 = v19;
+		for (idx i20 = 0; i20 < (idx)p.arg1; i20++) {
+			const f32 v22 = w4;
+			const f32 v23 = v22 * (f32)p.arg2;
+			const f32 v24 = v23 + (f32)p.arg3;
+			const f32 v25 = w5;
+			const f32 v26 = v25 * (f32)p.arg2;
+			const f32 v27 = v26 + (f32)p.arg3;
+			const f32 v28 = w6;
+			const f32 v29 = v28 * (f32)p.arg2;
+			const f32 v30 = v29 + (f32)p.arg3;
+			const f32 v31 = w7;
+			const f32 v32 = v31 * (f32)p.arg2;
+			const f32 v33 = v32 + (f32)p.arg3;
+			w4 = v24;
+			w5 = v27;
+			w6 = v30;
+			w7 = v33;
+			const f32 v34 = w8;
+			const f32 v35 = v34 * (f32)p.arg2;
+			const f32 v36 = v35 + (f32)p.arg3;
+			const f32 v37 = w9;
+			const f32 v38 = v37 * (f32)p.arg2;
+			const f32 v39 = v38 + (f32)p.arg3;
+			const f32 v40 = w10;
+			const f32 v41 = v40 * (f32)p.arg2;
+			const f32 v42 = v41 + (f32)p.arg3;
+			const f32 v43 = w11;
+			const f32 v44 = v43 * (f32)p.arg2;
+			const f32 v45 = v44 + (f32)p.arg3;
+			w8 = v36;
+			w9 = v39;
+			w10 = v42;
+			w11 = v45;
+		}
+		const f32 v46 = w4;
+		const f32 v47 = w5;
+		const f32 v48 = v46 + v47;
+		const f32 v49 = w6;
+		const f32 v50 = v48 + v49;
+		const f32 v51 = w7;
+		const f32 v52 = v50 + v51;
+		const f32 v53 = w8;
+		const f32 v54 = v52 + v53;
+		const f32 v55 = w9;
+		const f32 v56 = v54 + v55;
+		const f32 v57 = w10;
+		const f32 v58 = v56 + v57;
+		const f32 v59 = w11;
+		const f32 v60 = v58 + v59;
+		const f32 v61 = v60 / 0x1p+03f;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		*(f32 *)at0(p, field0, x) = (f32)v61;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_arithmetic_float32(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel arithmetic[float64]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[1];
@@ -408,9 +660,121 @@ ENTRY kernel_arithmetic_float64(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[1];
+	i64 arg1;
+	f64 arg2;
+	f64 arg3;
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
+		const Checker check = checker_of(p, 1, x);
+		f64 w4;
+		f64 w5;
+		f64 w6;
+		f64 w7;
+		f64 w8;
+		f64 w9;
+		f64 w10;
+		f64 w11;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f64 v12 = *(const f64 *)at0(p, field0, x);
+		w4 = v12;
+		const f64 v13 = v12 + 0x1p+00;
+		const f64 v14 = v12 + 0x1p+01;
+		const f64 v15 = v12 + 0x1.8p+01;
+		const f64 v16 = v12 + 0x1p+02;
+		const f64 v17 = v12 + 0x1.4p+02;
+		const f64 v18 = v12 + 0x1.8p+02;
+		const f64 v19 = v12 + 0x1.cp+02;
+		w5 = v13;
+		w6 = v14;
+		w7 = v15;
+		w8 = v16;
+		w9 = v17;
+		w10 = v18;
+		w11 = v19;
+		for (idx i20 = 0; i20 < (idx)p.arg1; i20++) {
+			const f64 v22 = w4;
+			const f64 v23 = v22 * (f64)p.arg2;
+			const f64 v24 = v23 + (f64)p.arg3;
+			const f64 v25 = w5;
+			const f64 v26 = v25 * (f64)p.arg2;
+			const f64 v27 = v26 + (f64)p.arg3;
+			const f64 v28 = w6;
+			const f64 v29 = v28 * (f64)p.arg2;
+			const f64 v30 = v29 + (f64)p.arg3;
+			const f64 v31 = w7;
+			const f64 v32 = v31 * (f64)p.arg2;
+			const f64 v33 = v32 + (f64)p.arg3;
+			w4 = v24;
+			w5 = v27;
+			w6 = v30;
+			w7 = v33;
+			const f64 v34 = w8;
+			const f64 v35 = v34 * (f64)p.arg2;
+			const f64 v36 = v35 + (f64)p.arg3;
+			const f64 v37 = w9;
+			const f64 v38 = v37 * (f64)p.arg2;
+			const f64 v39 = v38 + (f64)p.arg3;
+			const f64 v40 = w10;
+			const f64 v41 = v40 * (f64)p.arg2;
+			const f64 v42 = v41 + (f64)p.arg3;
+			const f64 v43 = w11;
+			const f64 v44 = v43 * (f64)p.arg2;
+			const f64 v45 = v44 + (f64)p.arg3;
+			w8 = v36;
+			w9 = v39;
+			w10 = v42;
+			w11 = v45;
+		}
+		const f64 v46 = w4;
+		const f64 v47 = w5;
+		const f64 v48 = v46 + v47;
+		const f64 v49 = w6;
+		const f64 v50 = v48 + v49;
+		const f64 v51 = w7;
+		const f64 v52 = v50 + v51;
+		const f64 v53 = w8;
+		const f64 v54 = v52 + v53;
+		const f64 v55 = w9;
+		const f64 v56 = v54 + v55;
+		const f64 v57 = w10;
+		const f64 v58 = v56 + v57;
+		const f64 v59 = w11;
+		const f64 v60 = v58 + v59;
+		const f64 v61 = v60 / 0x1p+03;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		*(f64 *)at0(p, field0, x) = (f64)v61;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_arithmetic_float64(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel divide
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[1];
@@ -454,9 +818,59 @@ ENTRY kernel_divide(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[1];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<4>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
+		const Checker check = checker_of(p, 1, x);
+		f32 w2;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f32 v3 = *(const f32 *)at0(p, field0, x);
+		w2 = 0x0p+00f;
+		for (idx i4 = 0; i4 < (idx)p.arg1; i4++) {
+			const idx v6 = (idx)((calc)i4 + (calc)1);
+			const f32 v7 = (f32)v6;
+			const f32 v8 = v3 + v7;
+			const f32 v9 = sqrtf(v8);
+			const f32 v10 = 0x1.8p+01f / v9;
+			const f32 v11 = w2;
+			const f32 v12 = v11 + v10;
+			w2 = v12;
+		}
+		const f32 v13 = w2;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		*(f32 *)at0(p, field0, x) = (f32)v13;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_divide(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel lookUp
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -509,9 +923,76 @@ ENTRY kernel_lookUp(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<4>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, x);
+		const Quick<2> quick1(check, 1);
+		const Quick<2> quick0(check, 0);
+		f32 w1;
+		if (strays(p.h, check, Quick<1>(check, 2), 2, 0, x)) { return; }
+		const f32 v2 = *(const f32 *)at2(p, field2, x);
+		w1 = v2;
+#pragma unroll 4
+		for (idx i3 = 0; i3 < p.view[1].len[0]; i3++) {
+			if (strays(p.h, check, quick1, 1, 1, i3, x)) { return; }
+			const auto element5 = *(const Element<i32, 2> *)at1(p, check, field1, i3, x);
+			const i32 v6 = element5.at[0];
+			const i32 v7 = element5.at[1];
+			const idx v8 = (idx)v6;
+			const idx v9 = (idx)v7;
+			if (strays(p.h, check, quick0, 0, 2, v8, v9)) { return; }
+			const f32 v10 = *(const f32 *)at0(p, check, field0, v8, v9);
+			const f32 v11 = w1;
+			const f32 v12 = v11 + v10;
+			w1 = v12;
+		}
+		const f32 v13 = w1;
+		if (strays(p.h, check, Quick<1>(check, 2), 2, 3, x)) { return; }
+		*(f32 *)at2(p, field2, x) = (f32)v13;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_lookUp(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel mix
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[1];
@@ -629,9 +1110,133 @@ ENTRY kernel_mix(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[1];
+	i64 arg1;
+	f32 arg2;
+	f32 arg3;
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<4>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
+		const Checker check = checker_of(p, 1, x);
+		f32 w4;
+		f32 w5;
+		f32 w6;
+		f32 w7;
+		f32 w8;
+		f32 w9;
+		f32 w10;
+		f32 w11;
+		f32 w12;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f32 v13 = *(const f32 *)at0(p, field0, x);
+		w4 = 0x0p+00f;
+		const f32 v14 = v13 + 0x1p+00f;
+		const f32 v15 = v13 + 0x1p+01f;
+		const f32 v16 = v13 + 0x1.8p+01f;
+		const f32 v17 = v13 + 0x1p+02f;
+		const f32 v18 = v13 + 0x1.4p+02f;
+		const f32 v19 = v13 + 0x1.8p+02f;
+		const f32 v20 = v13 + 0x1.cp+02f;
+		w5 = v13;
+		w6 = v14;
+		w7 = v15;
+		w8 = v16;
+		w9 = v17;
+		w10 = v18;
+		w11 = v19;
+		w12 = v20;
+		for (idx i21 = 0; i21 < (idx)p.arg1; i21++) {
+			const f32 v23 = w5;
+			const f32 v24 = v23 * (f32)p.arg2;
+			const f32 v25 = v24 + (f32)p.arg3;
+			const f32 v26 = w6;
+			const f32 v27 = v26 * (f32)p.arg2;
+			const f32 v28 = v27 + (f32)p.arg3;
+			const f32 v29 = w7;
+			const f32 v30 = v29 * (f32)p.arg2;
+			const f32 v31 = v30 + (f32)p.arg3;
+			const f32 v32 = w8;
+			const f32 v33 = v32 * (f32)p.arg2;
+			const f32 v34 = v33 + (f32)p.arg3;
+			w5 = v25;
+			w6 = v28;
+			w7 = v31;
+			w8 = v34;
+			const f32 v35 = w9;
+			const f32 v36 = v35 * (f32)p.arg2;
+			const f32 v37 = v36 + (f32)p.arg3;
+			const f32 v38 = w10;
+			const f32 v39 = v38 * (f32)p.arg2;
+			const f32 v40 = v39 + (f32)p.arg3;
+			const f32 v41 = w11;
+			const f32 v42 = v41 * (f32)p.arg2;
+			const f32 v43 = v42 + (f32)p.arg3;
+			const f32 v44 = w12;
+			const f32 v45 = v44 * (f32)p.arg2;
+			const f32 v46 = v45 + (f32)p.arg3;
+			w9 = v37;
+			w10 = v40;
+			w11 = v43;
+			w12 = v46;
+			const idx v47 = (idx)((calc)i21 + (calc)1);
+			const f32 v48 = (f32)v47;
+			const f32 v49 = v13 + v48;
+			const f32 v50 = sqrtf(v49);
+			const f32 v51 = 0x1.8p+01f / v50;
+			const f32 v52 = w4;
+			const f32 v53 = v52 + v51;
+			w4 = v53;
+		}
+		const f32 v54 = w4;
+		const f32 v55 = w5;
+		const f32 v56 = w6;
+		const f32 v57 = v55 + v56;
+		const f32 v58 = w7;
+		const f32 v59 = v57 + v58;
+		const f32 v60 = w8;
+		const f32 v61 = v59 + v60;
+		const f32 v62 = w9;
+		const f32 v63 = v61 + v62;
+		const f32 v64 = w10;
+		const f32 v65 = v63 + v64;
+		const f32 v66 = w11;
+		const f32 v67 = v65 + v66;
+		const f32 v68 = w12;
+		const f32 v69 = v67 + v68;
+		const f32 v70 = v69 / 0x1p+03f;
+		const f32 v71 = v54 + v70;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		*(f32 *)at0(p, field0, x) = (f32)v71;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_mix(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel ponder
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -745,9 +1350,131 @@ ENTRY kernel_ponder(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+	i64 arg2;
+	f32 arg3;
+	f32 arg4;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		f32 w5;
+		f32 w6;
+		f32 w7;
+		f32 w8;
+		f32 w9;
+		f32 w10;
+		f32 w11;
+		f32 w12;
+		const idx v13 = (idx)((calc)y + (calc)(idx)p.arg1);
+		const idx v14 = (idx)wrap_to<idx>(v13, p.view[0].len[0]);
+		const idx v15 = wrap_near(x, 0+0, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v14, v15)) { return; }
+		const f32 v16 = *(const f32 *)at0(p, check, field0, v14, v15);
+		w5 = v16;
+		const f32 v17 = v16 + 0x1p+00f;
+		const f32 v18 = v16 + 0x1p+01f;
+		const f32 v19 = v16 + 0x1.8p+01f;
+		const f32 v20 = v16 + 0x1p+02f;
+		const f32 v21 = v16 + 0x1.4p+02f;
+		const f32 v22 = v16 + 0x1.8p+02f;
+		const f32 v23 = v16 + 0x1.cp+02f;
+		w6 = v17;
+		w7 = v18;
+		w8 = v19;
+		w9 = v20;
+		w10 = v21;
+		w11 = v22;
+		w12 = v23;
+		for (idx i24 = 0; i24 < (idx)p.arg2; i24++) {
+			const f32 v26 = w5;
+			const f32 v27 = v26 * (f32)p.arg3;
+			const f32 v28 = v27 + (f32)p.arg4;
+			const f32 v29 = w6;
+			const f32 v30 = v29 * (f32)p.arg3;
+			const f32 v31 = v30 + (f32)p.arg4;
+			const f32 v32 = w7;
+			const f32 v33 = v32 * (f32)p.arg3;
+			const f32 v34 = v33 + (f32)p.arg4;
+			const f32 v35 = w8;
+			const f32 v36 = v35 * (f32)p.arg3;
+			const f32 v37 = v36 + (f32)p.arg4;
+			w5 = v28;
+			w6 = v31;
+			w7 = v34;
+			w8 = v37;
+			const f32 v38 = w9;
+			const f32 v39 = v38 * (f32)p.arg3;
+			const f32 v40 = v39 + (f32)p.arg4;
+			const f32 v41 = w10;
+			const f32 v42 = v41 * (f32)p.arg3;
+			const f32 v43 = v42 + (f32)p.arg4;
+			const f32 v44 = w11;
+			const f32 v45 = v44 * (f32)p.arg3;
+			const f32 v46 = v45 + (f32)p.arg4;
+			const f32 v47 = w12;
+			const f32 v48 = v47 * (f32)p.arg3;
+			const f32 v49 = v48 + (f32)p.arg4;
+			w9 = v40;
+			w10 = v43;
+			w11 = v46;
+			w12 = v49;
+		}
+		const f32 v50 = w5;
+		const f32 v51 = w6;
+		const f32 v52 = v50 + v51;
+		const f32 v53 = w7;
+		const f32 v54 = v52 + v53;
+		const f32 v55 = w8;
+		const f32 v56 = v54 + v55;
+		const f32 v57 = w9;
+		const f32 v58 = v56 + v57;
+		const f32 v59 = w10;
+		const f32 v60 = v58 + v59;
+		const f32 v61 = w11;
+		const f32 v62 = v60 + v61;
+		const f32 v63 = w12;
+		const f32 v64 = v62 + v63;
+		const f32 v65 = v64 / 0x1p+03f;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		*(f32 *)at1(p, field1, y, x) = (f32)v65;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_ponder(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel shift
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -802,9 +1529,55 @@ ENTRY kernel_shift(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const idx v1 = (idx)((calc)y + (calc)1);
+		const idx v2 = wrap_near(y, 0+1, 1, p.view[0].len[0]);
+		const idx v3 = wrap_near(x, 0+0, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v2, v3)) { return; }
+		const f32 v4 = *(const f32 *)at0(p, check, field0, v2, v3);
+		const f32 v5 = v4 + 0x1p+00f;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		*(f32 *)at1(p, field1, y, x) = (f32)v5;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_shift(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel spread
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -850,9 +1623,53 @@ ENTRY kernel_spread(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, (idx)p.arg1, x)) { return; }
+		const f32 v2 = *(const f32 *)at0(p, check, field0, (idx)p.arg1, x);
+		const f32 v3 = v2 + 0x1p+00f;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		*(f32 *)at1(p, field1, y, x) = (f32)v3;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_spread(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel stream
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -901,3 +1718,47 @@ ENTRY kernel_stream(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<4>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 0, x)) { return; }
+		const f32 v1 = *(const f32 *)at1(p, field1, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		const f32 v2 = *(const f32 *)at0(p, check, field0, x);
+		const f32 v3 = v1 + v2;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
+		*(f32 *)at1(p, field1, x) = (f32)v3;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_stream(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif

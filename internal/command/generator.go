@@ -176,7 +176,8 @@ func (g *Generator) fence(t *task.Task) {
 }
 
 // checkWrites refuses a task in which one of this rank's chunks writes what
-// any other chunk writes too. Between them, the ranks check every pair.
+// any other chunk writes too. Between them, the ranks check every pair. A submit
+// has tried some cuts already, but a user's own mapper may overlap at just these.
 func (g *Generator) checkWrites(t *task.Task) error {
 	for i, a := range t.Accesses {
 		for j, other := range t.Accesses {
@@ -186,11 +187,7 @@ func (g *Generator) checkWrites(t *task.Task) error {
 			for mine := range t.Split.ChunksOf(g.rank) {
 				written := t.Distribution(i).Of(mine.Box, a.Buffer.Bounds)
 				if theirs, common := overlapping(t.Distribution(j), a.Buffer.Bounds, mine, written); !common.Empty() {
-					advice := "use a narrower mapper, or a reduction"
-					if a.Mode == access.ReadWrite {
-						advice = "to read more than it writes, give the kernel a Read and a Write accessor of the buffer, each with its own mapper"
-					}
-					return t.Errorf(i, "the chunks %s and %s both write %s of %s; %s", mine.Box, theirs.Box, common, a.Buffer, advice)
+					return t.Overlap(i, mine.Box, theirs.Box, common)
 				}
 			}
 		}

@@ -8,6 +8,7 @@
 //   GAPS     a view may have a gap
 //   ALIASED  accessors may share memory
 //   WIDE     indices and offsets may need 64 bits
+//   CHECKED  accesses that are not proved valid are tested
 #ifndef TILED
 #define TILED 0
 #endif
@@ -22,6 +23,9 @@
 #endif
 #ifndef WIDE
 #define WIDE 0
+#endif
+#ifndef CHECKED
+#define CHECKED 0
 #endif
 
 typedef signed char i8;
@@ -193,6 +197,141 @@ template <class T, class P> DEVICE void sweep(T &thread, const P &p) {
 				visit_tile(thread, p, x + (idx)threadIdx.x, y + (idx)threadIdx.y, z + (idx)threadIdx.z);
 }
 
+#if CHECKED
+#define SHARED DEVICE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A launch that has accesses left to test runs a section of its own, in which each
+// thread has one item.
+
+// Taking the address of a plain parameter would copy all of it to each thread.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700 && __CUDACC_VER_MAJOR__ >= 12
+#define IN_PLACE __grid_constant__
+#else
+#define IN_PLACE
+#endif
+
+struct Upload {
+	char *scratch;
+	i64 at, count, words[448];
+};
+
+// This runs before a launch whose checks do not fit into its parameter.
+ENTRY upload_checks(const Upload p) {
+	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
+}
+
+// A Checker tests the accesses of one item.
+struct Checker {
+	const i64 *table;
+	int fields;
+	i64 item[3];
+};
+
+template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+}
+
+// A Quick is the quick test of one field, narrowed to one item.
+template <int DIMS> struct Quick {
+	u64 unproved;
+	i64 lo[DIMS], hi[DIMS];
+
+	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
+		EACH(d, DIMS) lo[d] = hi[d] = 0;
+		if (!unproved) return;
+		EACH(d, DIMS) {
+			const Window &w = windows_of(rule_of(c.table, c.fields, field))[d];
+			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
+			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
+			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+		}
+	}
+};
+
+// strays_exactly leaves a fault if an item may not touch an element. It is kept
+// apart so that its arrays cost the kernel no registers.
+static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 mark, const Rule *rule, int dims, i64 i0, i64 i1, i64 i2, i64 x0, i64 x1, i64 x2) {
+	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
+	if (allows(rule, dims, item, index)) return false;
+	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
+	return true;
+}
+
+template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	const i64 index[3] = {x0, x1, x2};
+	bool passes = true;
+	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
+	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+	return strays_exactly(h.fault, h.tag + (1u << 31) + site, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+}
+
+// Only the most general variant serves a field with an owner; see access.Check.
+#define OWNERS (WIDE && ALIASED)
+
+// source returns the field through which an item must read an element of another.
+DEVICE int source(const Checker &c, int field, int dims, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	if (!OWNERS || !c.table[c.fields + field]) return field;
+	const int owner = (int)rule_of(c.table, c.fields, field)->owner - 1;
+	const i64 index[3] = {x0, x1, x2};
+	return owner >= 0 && allows(rule_of(c.table, c.fields, owner), dims, c.item, index) ? owner : field;
+}
+#endif
+
 // Reductions into a scalar.
 
 // from_above returns the value that the lane delta further up holds.
@@ -329,6 +468,7 @@ struct ExactSum {
 
 //// kernel audit
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -426,9 +566,88 @@ SWEEP_ENTRY kernel_audit(const Params p) {
 ENTRY kernel_audit_finish(const Params p) {
 	finish_partials<Partial>(p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<1>(p, field, base, 0, 0, i);
+}
+
+struct alignas(8) Partial {
+	i64 part1;
+	DEVICE void reset() {
+		part1 = 0;
+	}
+	DEVICE void load(const Params &p) {
+		part1 = *(i64 *)(p.view[1].base + 0);
+	}
+	DEVICE void store(const Params &p) {
+		*(i64 *)(p.view[1].base + 0) = part1;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const i64 v2 = right.part1;
+		const i64 v3 = part1;
+		const i64 v4 = (i64)((u64)v3 + (u64)v2);
+		part1 = v4;
+	}
+};
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Partial partial;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const Checker check = checker_of(p, 2, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const u32 v5 = *(const u8 *)at0(p, check, field0, x);
+		const i64 v6 = (i64)x >> 8;
+		const i64 v7 = (i64)((u64)v6 * (u64)3);
+		const i64 v8 = (i64)((u64)x + (u64)v7);
+		const i64 v9 = (i64)x >> 16;
+		const i64 v10 = (i64)((u64)v9 * (u64)5);
+		const i64 v11 = (i64)((u64)v8 + (u64)v10);
+		const i64 v12 = (i64)x >> 24;
+		const i64 v13 = (i64)((u64)v12 * (u64)7);
+		const i64 v14 = (i64)((u64)v11 + (u64)v13);
+		const u32 v15 = (u32)v14;
+		const u32 v16 = (u32)v15 & 255u;
+		const bool v17 = v5 == v16;
+		const idx v18 = (idx)((calc)x + (calc)1);
+		const i64 v19 = partial.part1;
+		const i64 v20 = (i64)((u64)v19 + (u64)v18);
+		const i64 v21 = v17 ? v20 : v19;
+		partial.part1 = v21;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+SWEEP_ENTRY kernel_audit(const IN_PLACE Params p) {
+	Thread thread;
+	thread.partial.reset();
+	sweep(thread, p);
+	leave_partial(thread.partial, p);
+}
+
+ENTRY kernel_audit_finish(const Params p) {
+	finish_partials<Partial>(p);
+}
+#endif
 
 //// kernel halve
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[1];
@@ -473,9 +692,60 @@ ENTRY kernel_halve(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[1];
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
+		const Checker check = checker_of(p, 1, x);
+		i64 w1;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const i64 v2 = *(const i64 *)at0(p, field0, x);
+		w1 = v2;
+		for (;;) {
+			const i64 v4 = w1;
+			const i64 v5 = (i64)v4 % 2;
+			const bool v6 = v5 == 0;
+			if (v6) {
+			} else {
+				goto after3;
+			}
+			const i64 v7 = (i64)v4 / 2;
+			w1 = v7;
+		}
+		after3:;
+		const i64 v8 = w1;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		*(i64 *)at0(p, field0, x) = (i64)v8;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_halve(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel mark
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[1];
@@ -532,9 +802,54 @@ ENTRY kernel_mark(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[1];
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<1>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
+		const Checker check = checker_of(p, 1, x);
+		const i64 v1 = (i64)x >> 8;
+		const i64 v2 = (i64)((u64)v1 * (u64)3);
+		const i64 v3 = (i64)((u64)x + (u64)v2);
+		const i64 v4 = (i64)x >> 16;
+		const i64 v5 = (i64)((u64)v4 * (u64)5);
+		const i64 v6 = (i64)((u64)v3 + (u64)v5);
+		const i64 v7 = (i64)x >> 24;
+		const i64 v8 = (i64)((u64)v7 * (u64)7);
+		const i64 v9 = (i64)((u64)v6 + (u64)v8);
+		const u32 v10 = (u32)v9;
+		const u32 v11 = (u32)v10 & 255u;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		*(u8 *)at0(p, field0, x) = (u8)v11;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_mark(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel mirror
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -572,7 +887,7 @@ struct Thread {
 		}
 		EACH(c, C) {
 			if (v7[c]) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 		}
 		bool v8[C];
@@ -605,3 +920,59 @@ ENTRY kernel_mirror(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		const idx v2 = (idx)((calc)299999 - (calc)x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, v2)) { return; }
+		const i64 v3 = *(const i64 *)at0(p, check, field0, v2);
+		const i64 v4 = (i64)((u64)v3 + (u64)x);
+		const i64 v5 = (i64)((u64)x - (u64)(i64)p.arg1);
+		const i64 v6 = (i64)((u64)(i64)p.arg1 - (u64)x);
+		const bool v7 = v6 == 0;
+		if (v7) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v8 = v6 == (-1);
+		const i64 v9 = v8 ? 1 : v6;
+		const i64 v10 = (i64)v5 / v9;
+		const i64 v11 = (i64)(0 - (u64)v5);
+		const i64 v12 = v8 ? v11 : v10;
+		const i64 v13 = (i64)((u64)v4 - (u64)v12);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		*(i64 *)at1(p, field1, x) = (i64)v13;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_mirror(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif

@@ -18,6 +18,7 @@ import (
 	"github.com/celerity-go/celerity/internal/clock"
 	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/fifo"
+	"github.com/celerity-go/celerity/internal/footprint"
 	"github.com/celerity-go/celerity/internal/hostmem"
 	"github.com/celerity-go/celerity/internal/pacing"
 	"github.com/celerity-go/celerity/internal/task"
@@ -269,7 +270,7 @@ func (e *Executor) pollBackend() (state device.State, err error) {
 	}
 	if e.doneOps, state, err = e.backend.Poll(e.doneOps[:0]); err != nil {
 		if failed, ok := errors.AsType[*device.OpError](err); ok && failed.Op != nil {
-			err = e.nodes.get(failed.Op.ID).task.Explain(failed.Err)
+			err = footprint.Explain(e.nodes.get(failed.Op.ID).task, failed.Err)
 		}
 		return state, err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/celerity-go/celerity/instrgraph"
 	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/footprint"
 	"github.com/celerity-go/celerity/internal/launch"
 	"github.com/celerity-go/celerity/internal/task"
 	"github.com/celerity-go/celerity/internal/transport"
@@ -58,7 +59,7 @@ func (e *Executor) issue(n *node) error {
 	case instrgraph.Check:
 		l := new(launch.Launch)
 		n.describeLaunch(l)
-		e.inBackground(n, func() error { return watch.Run(e.ctx, l, n.Regions, n.task.Touches) })
+		e.inBackground(n, func() error { return watch.Run(e.ctx, l, n.Regions, n.task) })
 		return nil
 	case instrgraph.Copy:
 		op := e.nodes.giveOp(n, device.KindCopy)
@@ -129,6 +130,7 @@ func (e *Executor) delivered(n *node) error {
 
 func (n *node) describeLaunch(l *launch.Launch) {
 	l.Kernel, l.Args, l.Views, l.Aliased = n.task.Kernel, n.task.Args, n.boundViews(), n.Aliased
+	l.Checks = n.task.Checks
 	chunk, items := n.Chunk, &l.Items
 	items.Lo[0], items.Lo[1], items.Lo[2] = chunk.Lo(0), chunk.Lo(1), chunk.Lo(2)
 	items.Hi[0], items.Hi[1], items.Hi[2] = chunk.Hi(0), chunk.Hi(1), chunk.Hi(2)
@@ -190,7 +192,7 @@ func (e *Executor) inBackground(n *node, f func() error) {
 		err := errors.New("its goroutine exited")
 		defer func() {
 			if err != nil {
-				err = n.task.Explain(err)
+				err = footprint.Explain(n.task, err)
 			}
 			e.inbox.report(result{n, err})
 		}()

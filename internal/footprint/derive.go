@@ -9,8 +9,8 @@ import (
 	"github.com/celerity-go/celerity/internal/mapping"
 )
 
-// Derive returns a built-in mapper that covers all the accesses to a buffer.
-func Derive(accesses []abi.Access, rng, bounds grid.Box) mapping.Affine {
+// Derive returns a built-in mapper that covers all the forms of access to a buffer.
+func Derive(accesses [][]abi.Index, rng, bounds grid.Box) mapping.Affine {
 	rangeDims, bufferDims := rng.Dims(), bounds.Dims()
 	s := mapping.Spec{Dims: bufferDims}
 	if len(accesses) == 0 {
@@ -37,9 +37,9 @@ func Derive(accesses []abi.Access, rng, bounds grid.Box) mapping.Affine {
 	return mapping.New(s)
 }
 
-func offOnTwoAxes(access abi.Access) bool {
+func offOnTwoAxes(access []abi.Index) bool {
 	off := 0
-	for _, index := range access.Index {
+	for _, index := range access {
 		if index.Const != 0 {
 			off++
 		}
@@ -49,8 +49,8 @@ func offOnTwoAxes(access abi.Access) bool {
 
 // deriveAxis covers the indices on axis a, whose length is n. It also reports
 // whether items beyond the buffer's edge are clamped back to it.
-func deriveAxis(accesses []abi.Access, a int, rng grid.Box, n int) (axis mapping.Axis, overhangs bool) {
-	first := accesses[0].Index[a]
+func deriveAxis(accesses [][]abi.Index, a int, rng grid.Box, n int) (axis mapping.Axis, overhangs bool) {
+	first := accesses[0][a]
 	from := slices.IndexFunc(first.Factors[:], func(factor int) bool { return factor != 0 })
 	mul, div := 0, max(first.Divisor, 1)
 	var only [3]int
@@ -64,7 +64,7 @@ func deriveAxis(accesses []abi.Access, a int, rng grid.Box, n int) (axis mapping
 	// The halo, around the indices that Scale(mul, div) gives an item.
 	below, above, clamped, wrapped := math.MinInt, math.MinInt, false, false
 	for _, access := range accesses {
-		index := access.Index[a]
+		index := access[a]
 		if index.Unknown || index.Factors != first.Factors || index.Divisor != first.Divisor {
 			return mapping.Axis{Source: mapping.Whole}, false
 		}

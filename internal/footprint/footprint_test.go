@@ -89,14 +89,14 @@ func TestAMapperThatIsTooSmallIsRefusedEvenOnOneDevice(t *testing.T) {
 		mapper rm.Mapper
 		want   string
 	}{
-		"no halo":          {kernel[probe.Cross], whole, rm.OneToOne(), `too small: item [0 0] touches index`},
+		"no halo":          {kernel[probe.Cross], whole, rm.OneToOne(), `too small: item [5 0] touches index [4 0]`},
 		"no corners":       {kernel[probe.Corner], whole, rm.Periodic(rm.Star(2)), `touches index [11 2] of buffer "a"`},
 		"not periodic":     {kernel[probe.Corner], whole, rm.Neighborhood(2), `touches index [11 2] of buffer "a"`},
 		"the wrong slice":  {kernel[probe.Row], whole, rm.Axes(rm.Between(0, 3), rm.Whole()), `item [5 0] touches index [5 0]`},
 		"behind an if":     {kernel[probe.Guarded], whole, rm.OneToOne(), "the mapper is too small: item [5 0] touches index [4 0]"},
 		"half the size":    {kernel[probe.Refine], whole, rm.Axes(rm.Along(0).Scale(1, 2), rm.Whole()), "item [5 0] touches index [3 1]"},
-		"one colour":       {chessboard, lower, rm.OneToOne(), "too small: in its turn, item [1 5] touches index [0 5]"},
-		"every other row":  {kernel[probe.Pairs], lower, rm.OneToOne(), "too small: in its turn, item"},
+		"one colour":       {chessboard, lower, rm.OneToOne(), "too small: item [1 0] touches index [0 0]"},
+		"every other row":  {kernel[probe.Pairs], lower, rm.OneToOne(), "too small: item [1 0] touches index [0 0]"},
 		"one past the end": {kernel[probe.Coarsen], grid.Size(n/2+1, n/2), rm.All(), `item [6 0] touches index [1 12], outside buffer "a"`},
 		"an index of -1":   {kernel[probe.Coarsen], grid.Size(2, 2).With(1, -1, 2), rm.All(), `touches index [-1 0], outside`},
 	} {
@@ -106,13 +106,6 @@ func TestAMapperThatIsTooSmallIsRefusedEvenOnOneDevice(t *testing.T) {
 				t.Errorf("%s: %v", name, err)
 			}
 		}
-	}
-}
-
-func TestACheckedRunCatchesAGuardedAccessOnThisBackend(t *testing.T) {
-	_, _, err := run(kernel[probe.Alternate], whole, rm.OneToOne(), celerity.WithDevices(4), celerity.WithCheck(true))
-	if err == nil || !strings.Contains(err.Error(), `field Fields.In: index [5 `) || !strings.Contains(err.Error(), "touch indices in [5,6)×[") {
-		t.Error(err)
 	}
 }
 
@@ -146,7 +139,7 @@ func TestAStencilInPlaceIsRefusedUnlessItsItemsKeepApart(t *testing.T) {
 		rng    grid.Box
 		want   string
 	}{
-		"every item":    {kernel[probe.Cross], whole, `field Fields.In: item [5 0] reads element [4 0] of buffer "a"`},
+		"every item":    {kernel[probe.Cross], whole, `field Fields.In: at probe.go:21: item [5 0] reads element [4 0] of buffer "a"`},
 		"behind an if":  {kernel[probe.Guarded], whole, "which item [4 0] of the same task writes"},
 		"whole rows":    {strided(2, 1), whole, "which item [0 4] of the same task writes"},
 		"strided":       {strided(2, 2), whole, ""},

@@ -421,8 +421,8 @@ INLINE void prefetch(const char *p, u64 spacing) {
 	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 
-// These are the runtime's View, Axis and Items.
-typedef struct { i64 lo, hi, extent, origin, stride, gap_at, gap; } axis;
+// These are the runtime's View, Axis and Items, as package abi packs them.
+typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
 
@@ -604,6 +604,118 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
 
+#define SHARED INLINE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A checker is what the tests of one call have in common. The first stray of a
+// launch is noted in record, as in launch.FaultRecord.
+typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
+
+// A quick is the quick test of a Window, in a form that can stay in registers.
+typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
+
+INLINE quick_test quick_of(const checker *c, int field, int axis) {
+	if (!c->table[field]) return (quick_test){0};
+	const Window *w = windows_of(rule_of(c->table, c->fields, field)) + axis;
+	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
+}
+
+// beyond has the sign bit set in the lanes where i - lo is not in [0, last].
+INLINE vu64 beyond(vu64 i, vu64 lo, u64 last) {
+	vu64 distance = sub_u64(i, lo);
+	return or_u64(distance, sub_u64(splat_u64(last), distance));
+}
+
+// doubts has the sign bit set in the lanes that fail the quick test. The first lane's
+// item is (i0, i1, i2), and step apart from the next on the lane axis.
+INLINE vu64 doubts(const quick_test *q, vu64 i, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	vu64 found = beyond(i, splat_u64(q->lo), q->last);
+	if (!q->moves) return found;
+	return or_u64(found, beyond(i, ramp(q->low + q->slope[0] * i0 + q->slope[1] * i1 + q->slope[2] * i2, q->slope[lane_axis] * step), q->reach));
+}
+
+INLINE vbool signs(vu64 a) { return lt_i32(upper_halves(a), splat_u32(0)); }
+
+// note_stray lets the first thread write the record, and the others wait until it is whole.
+APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
+	i64 unused = 0;
+	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+		for (int a = 0; a < 3; a++) record[1 + a] = item[a], record[4 + a] = index[a];
+		__atomic_store_n(&record[0], (1ll << 31) + site, __ATOMIC_RELEASE);
+	}
+	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
+}
+
+// strays reports whether any lane of m touches an element that its item may not.
+APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
+	vu64 found = splat_u64(0);
+	for (int d = 0; d < dims; d++) {
+		const quick_test q = quick_of(c, field, d);
+		found = or_u64(found, doubts(&q, indices[d], i0, i1, i2, c->lane_axis, step));
+	}
+	ACTIVE(l, m & signs(found)) {
+		i64 item[3] = {i0, i1, i2}, index[3] = {0};
+		item[c->lane_axis] += l * step;
+		for (int d = 0; d < dims; d++) index[d] = LANE(i64, indices[d], l);
+		if (!allows(rule_of(c->table, c->fields, field), dims, item, index)) return note_stray(c->record, site, item, index), 1;
+	}
+	return 0;
+}
+
+
 // The strides of local memory are constants, so only one way of moving it is left.
 #define LOCAL(T) \
 	INLINE v##T load_local_##T(const char *p, u64 stride, vbool m, int full) { \
@@ -619,6 +731,10 @@ APART int kernel0(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Rounds
 	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		vbool m = ALL;
 		u32 x1;
@@ -641,6 +757,7 @@ APART int kernel0(char *block, items range) {
 				vbool m = quick || column + W <= 100 ? ALL : mask((1 << 100 % W) - 1);
 				u64 v7 = column, v7s = 1;
 				u64 v8 = i0 + v7, v8s = 0ull + v7s;
+				if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v8, v8s)}, m, i0, 0, 0, 0)) return -1;
 				vu32 v9 = even(f0.axes[0], 1, PLAIN, v8, v8s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v8)) + 0, 4 * f0.axes[0].stride * v8s, m, quick) : gather_u32(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, ramp(v8, v8s)), splat_u64(4)), m);
 				vbool v10 = eq_i32(v9, splat_u32(0u));
 				vbool before11 = m, done11 = NONE;
@@ -671,6 +788,7 @@ APART int kernel0(char *block, items range) {
 		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 1; column += W) {
 			enum { quick = 1 % W == 0 };
 			vbool m = quick || column + W <= 1 ? ALL : mask((1 << 1 % W) - 1);
+			if (RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(v21)}, m, i0, 0, 0, 0)) return -1;
 			store_u32(f1.data + 4 * (offset(f1.axes[0], 1, v21)) + 0, 0, m, quick, splat_u32(v22));
 		}
 		end23:;
@@ -687,6 +805,11 @@ APART int kernel1(char *block, items range) {
 	f1.axes[0].stride = 1;
 	view f2 = ((const view *)block)[2]; // Summaries
 	f2.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		vbool m = ALL;
 		u32 x1[7] __attribute__((aligned(64)));
@@ -755,6 +878,7 @@ APART int kernel1(char *block, items range) {
 			vbool m = quick || column + W <= 100 ? ALL : mask((1 << 100 % W) - 1);
 			u64 v32 = column, v32s = 1;
 			u64 v33 = i0 + v32, v33s = 0ull + v32s;
+			if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v33, v33s)}, m, i0, 0, 0, 0)) return -1;
 			vu32 v34 = even(f0.axes[0], 1, PLAIN, v33, v33s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v33)) + 0, 4 * f0.axes[0].stride * v33s, m, quick) : gather_u32(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, ramp(v33, v33s)), splat_u64(4)), m);
 			vu32 v35 = v34;
 			vu32 v36 = {0};
@@ -821,6 +945,7 @@ APART int kernel1(char *block, items range) {
 				m = before62 & ~v61;
 				m = before62;
 				vu32 v64 = load_local_u32((char *)x1 + 4 * v56 + 0, 4 * v56s, m, 0);
+				if (RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(v56, v56s)}, m, i0, 0, 0, 0)) return -1;
 				vu64 x65 = mul_u64(offsets(f1.axes[0], 1, ramp(v56, v56s)), splat_u64(4));
 				ACTIVE(l, m) AT(u32, f1.data + LANE(u64, x65, l)) += LANE(u32, v64, l);
 			}
@@ -851,6 +976,7 @@ APART int kernel1(char *block, items range) {
 		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 1; column += W) {
 			enum { quick = 1 % W == 0 };
 			vbool m = quick || column + W <= 1 ? ALL : mask((1 << 1 % W) - 1);
+			if (RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){splat_u64(v71)}, m, i0, 0, 0, 0)) return -1;
 			store_u64(f2.data + 40 * (offset(f2.axes[0], 1, v71)) + 0, 0, m, quick, splat_u64(v72));
 			store_u64(f2.data + 40 * (offset(f2.axes[0], 1, v71)) + 8, 0, m, quick, splat_u64(v73));
 			store_u32(f2.data + 40 * (offset(f2.axes[0], 1, v71)) + 16, 0, m, quick, splat_u32(v74));
@@ -870,6 +996,10 @@ APART int kernel2(char *block, items range) {
 	f0.axes[2].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[2].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		for (u64 i1 = range.lo[1]; (i64)i1 < range.hi[1]; i1 += range.step[1]) {
 			for (u64 i2 = range.lo[2]; (i64)i2 < range.hi[2]; i2 += range.step[2]) {
@@ -898,40 +1028,48 @@ APART int kernel2(char *block, items range) {
 					u64 v13 = i2 + v11, v13s = 0ull + v11s;
 					u64 v14 = wrap1(v12, f0.axes[0].extent);
 					u64 v15 = wrap1(i1, f0.axes[1].extent);
+					if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(v14), splat_u64(v15), wrap(ramp(v13, v13s), f0.axes[2].extent)}, m, i0, i1, i2, 0)) return -1;
 					vu32 v16 = even(f0.axes[2], 1, WRAP, v13, v13s) ? load_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v15) + offset(f0.axes[2], 1, v13)) + 0, 1 * f0.axes[2].stride * v13s, m, quick) : gather_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v15)) + 0, mul_u64(offsets(f0.axes[2], 1, wrap(ramp(v13, v13s), f0.axes[2].extent)), splat_u64(1)), m);
 					store_u32((char *)x1 + 4 * v11 + 0, 4 * v11s, m, quick, v16);
 					u64 v17 = i1 + 1ull;
 					u64 v18 = wrap1(v17, f0.axes[1].extent);
+					if (RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 3, (const vu64[]){splat_u64(v14), splat_u64(v18), wrap(ramp(v13, v13s), f0.axes[2].extent)}, m, i0, i1, i2, 0)) return -1;
 					vu32 v19 = even(f0.axes[2], 1, WRAP, v13, v13s) ? load_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v18) + offset(f0.axes[2], 1, v13)) + 0, 1 * f0.axes[2].stride * v13s, m, quick) : gather_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v18)) + 0, mul_u64(offsets(f0.axes[2], 1, wrap(ramp(v13, v13s), f0.axes[2].extent)), splat_u64(1)), m);
 					u64 v20 = v11 + 8ull, v20s = v11s + 0ull;
 					store_u32((char *)x1 + 4 * v20 + 0, 4 * v20s, m, quick, v19);
 					u64 v21 = i1 + 2ull;
 					u64 v22 = wrap1(v21, f0.axes[1].extent);
+					if (RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 3, (const vu64[]){splat_u64(v14), splat_u64(v22), wrap(ramp(v13, v13s), f0.axes[2].extent)}, m, i0, i1, i2, 0)) return -1;
 					vu32 v23 = even(f0.axes[2], 1, WRAP, v13, v13s) ? load_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v22) + offset(f0.axes[2], 1, v13)) + 0, 1 * f0.axes[2].stride * v13s, m, quick) : gather_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v22)) + 0, mul_u64(offsets(f0.axes[2], 1, wrap(ramp(v13, v13s), f0.axes[2].extent)), splat_u64(1)), m);
 					u64 v24 = v11 + 16ull, v24s = v11s + 0ull;
 					store_u32((char *)x1 + 4 * v24 + 0, 4 * v24s, m, quick, v23);
 					u64 v25 = i1 + 3ull;
 					u64 v26 = wrap1(v25, f0.axes[1].extent);
+					if (RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 3, (const vu64[]){splat_u64(v14), splat_u64(v26), wrap(ramp(v13, v13s), f0.axes[2].extent)}, m, i0, i1, i2, 0)) return -1;
 					vu32 v27 = even(f0.axes[2], 1, WRAP, v13, v13s) ? load_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v26) + offset(f0.axes[2], 1, v13)) + 0, 1 * f0.axes[2].stride * v13s, m, quick) : gather_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v26)) + 0, mul_u64(offsets(f0.axes[2], 1, wrap(ramp(v13, v13s), f0.axes[2].extent)), splat_u64(1)), m);
 					u64 v28 = v11 + 24ull, v28s = v11s + 0ull;
 					store_u32((char *)x1 + 4 * v28 + 0, 4 * v28s, m, quick, v27);
 					u64 v29 = i1 + 4ull;
 					u64 v30 = wrap1(v29, f0.axes[1].extent);
+					if (RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 3, (const vu64[]){splat_u64(v14), splat_u64(v30), wrap(ramp(v13, v13s), f0.axes[2].extent)}, m, i0, i1, i2, 0)) return -1;
 					vu32 v31 = even(f0.axes[2], 1, WRAP, v13, v13s) ? load_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v30) + offset(f0.axes[2], 1, v13)) + 0, 1 * f0.axes[2].stride * v13s, m, quick) : gather_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v30)) + 0, mul_u64(offsets(f0.axes[2], 1, wrap(ramp(v13, v13s), f0.axes[2].extent)), splat_u64(1)), m);
 					u64 v32 = v11 + 32ull, v32s = v11s + 0ull;
 					store_u32((char *)x1 + 4 * v32 + 0, 4 * v32s, m, quick, v31);
 					u64 v33 = i1 + 5ull;
 					u64 v34 = wrap1(v33, f0.axes[1].extent);
+					if (RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 3, (const vu64[]){splat_u64(v14), splat_u64(v34), wrap(ramp(v13, v13s), f0.axes[2].extent)}, m, i0, i1, i2, 0)) return -1;
 					vu32 v35 = even(f0.axes[2], 1, WRAP, v13, v13s) ? load_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v34) + offset(f0.axes[2], 1, v13)) + 0, 1 * f0.axes[2].stride * v13s, m, quick) : gather_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v34)) + 0, mul_u64(offsets(f0.axes[2], 1, wrap(ramp(v13, v13s), f0.axes[2].extent)), splat_u64(1)), m);
 					u64 v36 = v11 + 40ull, v36s = v11s + 0ull;
 					store_u32((char *)x1 + 4 * v36 + 0, 4 * v36s, m, quick, v35);
 					u64 v37 = i1 + 6ull;
 					u64 v38 = wrap1(v37, f0.axes[1].extent);
+					if (RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 3, (const vu64[]){splat_u64(v14), splat_u64(v38), wrap(ramp(v13, v13s), f0.axes[2].extent)}, m, i0, i1, i2, 0)) return -1;
 					vu32 v39 = even(f0.axes[2], 1, WRAP, v13, v13s) ? load_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v38) + offset(f0.axes[2], 1, v13)) + 0, 1 * f0.axes[2].stride * v13s, m, quick) : gather_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v38)) + 0, mul_u64(offsets(f0.axes[2], 1, wrap(ramp(v13, v13s), f0.axes[2].extent)), splat_u64(1)), m);
 					u64 v40 = v11 + 48ull, v40s = v11s + 0ull;
 					store_u32((char *)x1 + 4 * v40 + 0, 4 * v40s, m, quick, v39);
 					u64 v41 = i1 + 7ull;
 					u64 v42 = wrap1(v41, f0.axes[1].extent);
+					if (RARELY(unproved0 & 0x80ull) && strays(&check, 7, 0, 3, (const vu64[]){splat_u64(v14), splat_u64(v42), wrap(ramp(v13, v13s), f0.axes[2].extent)}, m, i0, i1, i2, 0)) return -1;
 					vu32 v43 = even(f0.axes[2], 1, WRAP, v13, v13s) ? load_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v42) + offset(f0.axes[2], 1, v13)) + 0, 1 * f0.axes[2].stride * v13s, m, quick) : gather_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v42)) + 0, mul_u64(offsets(f0.axes[2], 1, wrap(ramp(v13, v13s), f0.axes[2].extent)), splat_u64(1)), m);
 					u64 v44 = v11 + 56ull, v44s = v11s + 0ull;
 					store_u32((char *)x1 + 4 * v44 + 0, 4 * v44s, m, quick, v43);
@@ -944,34 +1082,42 @@ APART int kernel2(char *block, items range) {
 					u64 v47 = i2 + v46, v47s = 0ull + v46s;
 					u64 v48 = v46 * 8ull, v48s = v46s * 8ull;
 					vu32 v49 = load_local_u32((char *)x1 + 4 * v48 + 0, 4 * v48s, m, quick);
+					if (RARELY(unproved1 & 0x100ull) && strays(&check, 8, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(v47, v47s)}, m, i0, i1, i2, 0)) return -1;
 					even(f1.axes[2], 1, PLAIN, v47, v47s) ? store_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, i1) + offset(f1.axes[2], 1, v47)) + 0, 1 * f1.axes[2].stride * v47s, m, quick, v49) : scatter_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, i1)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v47, v47s)), splat_u64(1)), m, v49);
 					u64 v50 = i1 + 1ull;
 					u64 v51 = v48 + 1ull, v51s = v48s + 0ull;
 					vu32 v52 = load_local_u32((char *)x1 + 4 * v51 + 0, 4 * v51s, m, quick);
+					if (RARELY(unproved1 & 0x200ull) && strays(&check, 9, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(v50), ramp(v47, v47s)}, m, i0, i1, i2, 0)) return -1;
 					even(f1.axes[2], 1, PLAIN, v47, v47s) ? store_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v50) + offset(f1.axes[2], 1, v47)) + 0, 1 * f1.axes[2].stride * v47s, m, quick, v52) : scatter_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v50)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v47, v47s)), splat_u64(1)), m, v52);
 					u64 v53 = i1 + 2ull;
 					u64 v54 = v48 + 2ull, v54s = v48s + 0ull;
 					vu32 v55 = load_local_u32((char *)x1 + 4 * v54 + 0, 4 * v54s, m, quick);
+					if (RARELY(unproved1 & 0x400ull) && strays(&check, 10, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(v53), ramp(v47, v47s)}, m, i0, i1, i2, 0)) return -1;
 					even(f1.axes[2], 1, PLAIN, v47, v47s) ? store_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v53) + offset(f1.axes[2], 1, v47)) + 0, 1 * f1.axes[2].stride * v47s, m, quick, v55) : scatter_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v53)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v47, v47s)), splat_u64(1)), m, v55);
 					u64 v56 = i1 + 3ull;
 					u64 v57 = v48 + 3ull, v57s = v48s + 0ull;
 					vu32 v58 = load_local_u32((char *)x1 + 4 * v57 + 0, 4 * v57s, m, quick);
+					if (RARELY(unproved1 & 0x800ull) && strays(&check, 11, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(v56), ramp(v47, v47s)}, m, i0, i1, i2, 0)) return -1;
 					even(f1.axes[2], 1, PLAIN, v47, v47s) ? store_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v56) + offset(f1.axes[2], 1, v47)) + 0, 1 * f1.axes[2].stride * v47s, m, quick, v58) : scatter_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v56)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v47, v47s)), splat_u64(1)), m, v58);
 					u64 v59 = i1 + 4ull;
 					u64 v60 = v48 + 4ull, v60s = v48s + 0ull;
 					vu32 v61 = load_local_u32((char *)x1 + 4 * v60 + 0, 4 * v60s, m, quick);
+					if (RARELY(unproved1 & 0x1000ull) && strays(&check, 12, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(v59), ramp(v47, v47s)}, m, i0, i1, i2, 0)) return -1;
 					even(f1.axes[2], 1, PLAIN, v47, v47s) ? store_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v59) + offset(f1.axes[2], 1, v47)) + 0, 1 * f1.axes[2].stride * v47s, m, quick, v61) : scatter_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v59)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v47, v47s)), splat_u64(1)), m, v61);
 					u64 v62 = i1 + 5ull;
 					u64 v63 = v48 + 5ull, v63s = v48s + 0ull;
 					vu32 v64 = load_local_u32((char *)x1 + 4 * v63 + 0, 4 * v63s, m, quick);
+					if (RARELY(unproved1 & 0x2000ull) && strays(&check, 13, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(v62), ramp(v47, v47s)}, m, i0, i1, i2, 0)) return -1;
 					even(f1.axes[2], 1, PLAIN, v47, v47s) ? store_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v62) + offset(f1.axes[2], 1, v47)) + 0, 1 * f1.axes[2].stride * v47s, m, quick, v64) : scatter_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v62)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v47, v47s)), splat_u64(1)), m, v64);
 					u64 v65 = i1 + 6ull;
 					u64 v66 = v48 + 6ull, v66s = v48s + 0ull;
 					vu32 v67 = load_local_u32((char *)x1 + 4 * v66 + 0, 4 * v66s, m, quick);
+					if (RARELY(unproved1 & 0x4000ull) && strays(&check, 14, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(v65), ramp(v47, v47s)}, m, i0, i1, i2, 0)) return -1;
 					even(f1.axes[2], 1, PLAIN, v47, v47s) ? store_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v65) + offset(f1.axes[2], 1, v47)) + 0, 1 * f1.axes[2].stride * v47s, m, quick, v67) : scatter_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v65)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v47, v47s)), splat_u64(1)), m, v67);
 					u64 v68 = i1 + 7ull;
 					u64 v69 = v48 + 7ull, v69s = v48s + 0ull;
 					vu32 v70 = load_local_u32((char *)x1 + 4 * v69 + 0, 4 * v69s, m, quick);
+					if (RARELY(unproved1 & 0x8000ull) && strays(&check, 15, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(v68), ramp(v47, v47s)}, m, i0, i1, i2, 0)) return -1;
 					even(f1.axes[2], 1, PLAIN, v47, v47s) ? store_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v68) + offset(f1.axes[2], 1, v47)) + 0, 1 * f1.axes[2].stride * v47s, m, quick, v70) : scatter_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v68)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v47, v47s)), splat_u64(1)), m, v70);
 				}
 				end71:;
@@ -990,6 +1136,13 @@ APART int kernel3(char *block, items range) {
 	f1.axes[1].stride = 1;
 	view f2 = ((const view *)block)[2]; // C
 	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const quick_test quick0[] = {quick_of(&check, 0, 0), quick_of(&check, 0, 1)};
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0), quick_of(&check, 1, 1)};
+	const u64 unproved2 = check.table[2];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		for (u64 i1 = range.lo[1]; (i64)i1 < range.hi[1]; i1 += range.step[1]) {
 			vbool m = ALL;
@@ -1078,6 +1231,7 @@ APART int kernel3(char *block, items range) {
 					vbool before42 = m, done42 = NONE;
 					m = before42 & v41;
 					if (any(m)) {
+						if (unproved0 & 0x1ull && RARELY(any(m & signs(or_u64(doubts(&quick0[0], splat_u64(v39), i0, i1, 0, 0, 0), doubts(&quick0[1], ramp(v36, v36s), i0, i1, 0, 0, 0))))) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v39), ramp(v36, v36s)}, m, i0, i1, 0, 0)) return -1;
 						vf64 v44 = bitcast_f64(even(f0.axes[1], 1, PLAIN, v36, v36s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v39) + offset(f0.axes[1], 1, v36)) + 0, 8 * f0.axes[1].stride * v36s, m, 0) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, v39)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v36, v36s)), splat_u64(8)), m));
 						u64 v45 = (u64)(i64)v34, v45s = (u64)(i64)v34s;
 						vbool v46 = le_u64(splat_u64(4ull), ramp(v45, v45s));
@@ -1108,6 +1262,7 @@ APART int kernel3(char *block, items range) {
 					vbool before58 = m, done58 = NONE;
 					m = before58 & v57;
 					if (any(m)) {
+						if (unproved1 & 0x2ull && RARELY(any(m & signs(or_u64(doubts(&quick1[0], splat_u64(v52), i0, i1, 0, 0, 0), doubts(&quick1[1], ramp(v55, v55s), i0, i1, 0, 0, 0))))) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v52), ramp(v55, v55s)}, m, i0, i1, 0, 0)) return -1;
 						vf64 v60 = bitcast_f64(even(f1.axes[1], 1, PLAIN, v55, v55s) ? load_u64(f1.data + 8 * (offset(f1.axes[0], 1, v52) + offset(f1.axes[1], 1, v55)) + 0, 8 * f1.axes[1].stride * v55s, m, 0) : gather_u64(f1.data + 8 * (offset(f1.axes[0], 1, v52)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v55, v55s)), splat_u64(8)), m));
 						u64 v61 = (u64)(i64)v33;
 						u32 v62 = 4ull <= v61;
@@ -1184,6 +1339,7 @@ APART int kernel3(char *block, items range) {
 				m = before104 & ~v103;
 				if (any(m)) {
 					vf64 v106 = x2[0ull];
+					if (RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(v99), ramp(v101, v101s)}, m, i0, i1, 0, 0)) return -1;
 					even(f2.axes[1], 1, PLAIN, v101, v101s) ? store_u64(f2.data + 8 * (offset(f2.axes[0], 1, v99) + offset(f2.axes[1], 1, v101)) + 0, 8 * f2.axes[1].stride * v101s, m, 0, bitcast_u64(v106)) : scatter_u64(f2.data + 8 * (offset(f2.axes[0], 1, v99)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v101, v101s)), splat_u64(8)), m, bitcast_u64(v106));
 				}
 				end105:;
@@ -1200,6 +1356,9 @@ APART int kernel4(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Data
 	f0.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 1, 0};
+	const u64 unproved0 = check.table[0];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		vbool m = ALL;
 		u64 x1;
@@ -1237,6 +1396,7 @@ APART int kernel4(char *block, items range) {
 				vbool m = quick || column + W <= 1024 ? ALL : mask((1 << 1024 % W) - 1);
 				u64 v18 = column, v18s = 1;
 				u64 v19 = v17 + v18, v19s = 0ull + v18s;
+				if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v19, v19s)}, m, i0, 0, 0, 0)) return -1;
 				vu64 v20 = even(f0.axes[0], 1, PLAIN, v19, v19s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v19)) + 0, 8 * f0.axes[0].stride * v19s, m, quick) : gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, ramp(v19, v19s)), splat_u64(8)), m);
 				store_u64((char *)x3 + 8 * v18 + 0, 8 * v18s, m, quick, v20);
 			}
@@ -1319,10 +1479,12 @@ APART int kernel4(char *block, items range) {
 				u64 v49 = column, v49s = 1;
 				u64 v50 = v17 + v49, v50s = 0ull + v49s;
 				vu64 v51 = load_local_u64((char *)x3 + 8 * v49 + 0, 8 * v49s, m, quick);
+				if (RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(v50, v50s)}, m, i0, 0, 0, 0)) return -1;
 				even(f0.axes[0], 1, PLAIN, v50, v50s) ? store_u64(f0.data + 8 * (offset(f0.axes[0], 1, v50)) + 0, 8 * f0.axes[0].stride * v50s, m, quick, v51) : scatter_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, ramp(v50, v50s)), splat_u64(8)), m, v51);
 			}
 			end52:;
 			u64 v53 = v17 + 1023ull;
+			if (RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(v53)}, m, i0, 0, 0, 0)) return -1;
 			u64 v54 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v53)) + 0);
 			x1 = v54;
 		}
@@ -1344,6 +1506,10 @@ APART int kernel5(char *block, items range) {
 	exact sum3 = {splat_f64(0), splat_f64(0)};
 	view f4 = ((const view *)block)[4]; // Items
 	vu64 x18 = splat_u64(0ull);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 5, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		vbool m = ALL;
 		u64 x1;
@@ -1372,6 +1538,7 @@ APART int kernel5(char *block, items range) {
 			vbool before15 = m, done15 = NONE;
 			m = before15 & v14;
 			if (any(m)) {
+				if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v13, v13s)}, m, i0, 0, 0, 0)) return -1;
 				vu32 v17 = even(f0.axes[0], 1, PLAIN, v13, v13s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v13)) + 0, 4 * f0.axes[0].stride * v13s, m, 0) : gather_u32(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, ramp(v13, v13s)), splat_u64(4)), m);
 				store_u32((char *)x2 + 4 * v12 + 0, 4 * v12s, m, 0, v17);
 				vu64 v19 = x18;
@@ -1438,6 +1605,7 @@ APART int kernel5(char *block, items range) {
 		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 1; column += W) {
 			enum { quick = 1 % W == 0 };
 			vbool m = quick || column + W <= 1 ? ALL : mask((1 << 1 % W) - 1);
+			if (RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(v44)}, m, i0, 0, 0, 0)) return -1;
 			store_u32(f1.data + 4 * (offset(f1.axes[0], 1, v44)) + 0, 0, m, quick, splat_u32(v45));
 		}
 		end46:;
@@ -1487,6 +1655,9 @@ APART int kernel6(char *block, items range) {
 	static const u32 x45[3] = {0x1, 0xfffffffe, 0x5};
 	view f0 = ((const view *)block)[0]; // Out
 	f0.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 1, 0};
+	const u64 unproved0 = check.table[0];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		vbool m = ALL;
 		u32 x1[4];
@@ -1616,6 +1787,7 @@ APART int kernel6(char *block, items range) {
 				vu32 v61 = x4[0ull];
 				vu32 v62 = x4[1ull];
 				vu32 v63 = x4[2ull];
+				if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v60, v60s)}, m, i0, 0, 0, 0)) return -1;
 				even(f0.axes[0], 1, PLAIN, v60, v60s) ? store_u32(f0.data + 12 * (offset(f0.axes[0], 1, v60)) + 0, 12 * f0.axes[0].stride * v60s, m, quick, v61) : scatter_u32(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, ramp(v60, v60s)), splat_u64(12)), m, v61);
 				even(f0.axes[0], 1, PLAIN, v60, v60s) ? store_u32(f0.data + 12 * (offset(f0.axes[0], 1, v60)) + 4, 12 * f0.axes[0].stride * v60s, m, quick, v62) : scatter_u32(f0.data + 4, mul_u64(offsets(f0.axes[0], 1, ramp(v60, v60s)), splat_u64(12)), m, v62);
 				even(f0.axes[0], 1, PLAIN, v60, v60s) ? store_u32(f0.data + 12 * (offset(f0.axes[0], 1, v60)) + 8, 12 * f0.axes[0].stride * v60s, m, quick, v63) : scatter_u32(f0.data + 8, mul_u64(offsets(f0.axes[0], 1, ramp(v60, v60s)), splat_u64(12)), m, v63);

@@ -136,7 +136,11 @@ func (g *Generator) bind(p *piece, c *command.Command) {
 			if a.Mode.Consumes() {
 				g.refresh(b, p.arrays[i], r)
 			}
-			p.arrays[i] = g.dense(b, p.arrays[i], r, a.Mode)
+			if a.Snapshot && !g.Check { // a checked run refuses the races that a snapshot hides
+				p.arrays[i] = g.temporary(b, p.arrays[i], r, region.Fit(r), a.Mode)
+			} else {
+				p.arrays[i] = g.dense(b, p.arrays[i], r, a.Mode)
+			}
 		}
 	}
 }
@@ -147,7 +151,12 @@ func (g *Generator) dense(b *buffer, a Array, r grid.Region, mode access.Mode) A
 	if box := r.Bounds(); !g.task.Dense || a.Covers(box.Region()) && a.Contiguous(box) {
 		return a
 	}
-	packed := g.takeScratch(b, a.Memory, region.Layout{Box: r.Bounds()}, a.ElemSize)
+	return g.temporary(b, a, r, region.Layout{Box: r.Bounds()}, mode)
+}
+
+// temporary returns an array for this task alone, with a region's contents if the mode needs them.
+func (g *Generator) temporary(b *buffer, a Array, r grid.Region, layout region.Layout, mode access.Mode) Array {
+	packed := g.takeScratch(b, a.Memory, layout, a.ElemSize)
 	g.scratch.release(packed)
 	if mode.Consumes() {
 		for box := range r.Boxes() {
@@ -214,7 +223,7 @@ func (g *Generator) run(p piece) step {
 		}
 	}
 	for i, a := range p.arrays {
-		run.Views[i], run.Allocations[i] = view(a, p.Regions[i].Bounds(), t.Accesses[i].Buffer.Bounds), a.Allocation
+		run.Views[i], run.Allocations[i] = view(a, &p.Regions[i], t.Accesses[i].Buffer.Bounds), a.Allocation
 		if a.Allocation == nil {
 			continue
 		}
@@ -225,8 +234,12 @@ func (g *Generator) run(p piece) step {
 	return s
 }
 
-func view(a Array, allowed, bounds grid.Box) access.View {
+func view(a Array, r *grid.Region, bounds grid.Box) access.View {
 	var v access.View
+	allowed := r.Bounds()
+	if r.Count() < allowed.Count() {
+		v.Region = r
+	}
 	for d, stride := range a.Strides() {
 		v.Axes[d] = access.Axis{
 			Lo: allowed.Lo(d), Hi: allowed.Hi(d), Extent: bounds.Len(d),

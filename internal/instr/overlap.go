@@ -84,7 +84,7 @@ func (g *Generator) edges(c command.Chunk) grid.Region {
 		b := g.buffers[a.Buffer.ID]
 		for box := range b.missing(memoryOf(c.Device), c.Regions[i]).Union(b.arrived.Intersect(c.Regions[i])).Boxes() {
 			for items := range a.Mapper.(mapping.Affine).Preimage(box, b.Bounds, c.Box).Boxes() {
-				edges = append(edges, g.task.Split.Snap(widened(items, c.Box)))
+				edges = append(edges, g.task.Split.Snap(widened(items, c.Box), g.task.Grain()))
 			}
 		}
 	}

@@ -53,7 +53,7 @@ func (g *Generator) itemsOfPieces(chunk grid.Box, cut *command.Cut) []grid.Regio
 		var boxes []grid.Box
 		for box := range piece.Boxes() {
 			for items := range m.Preimage(box, a.Buffer.Bounds, chunk).Boxes() {
-				items = t.Split.Snap(items)
+				items = t.Split.Snap(items, t.Grain())
 				boxes = append(boxes, chunk.With(along.From, items.Lo(along.From), items.Hi(along.From)))
 			}
 		}

@@ -36,6 +36,7 @@ func RankOf(q storage.Queue) *Rank { return storage.RegistryOf(q).(*Rank) }
 
 // Create implements storage.Registry.
 func (r *Rank) Create(b *storage.Buffer, contents storage.Contents, data unsafe.Pointer, elements int) {
+	b.Contents = contents
 	if !r.Accepts() {
 		return
 	}

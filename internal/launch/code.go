@@ -56,6 +56,8 @@ type Plan struct {
 	// themselves. The contents are undefined at first.
 	Scratch    int
 	Dispatches []Dispatch
+	// Checks is where Plan lays out the launch's checks, before they go into Params.
+	Checks []byte
 }
 
 // A Dispatch is one launch of an extern "C" __global__ function with a single

@@ -5,7 +5,9 @@ package launch
 import (
 	"fmt"
 	"reflect"
+	"strconv"
 	"strings"
+	"unicode"
 	"unsafe"
 
 	"github.com/celerity-go/celerity/internal/access"
@@ -28,6 +30,7 @@ type Struct struct {
 type Field struct {
 	Path     string // such as "Cur", "F[3]" or "Op.In"
 	Offset   uintptr
+	Dims     int              // how many indices an access has
 	Operator *reduce.Operator // nil unless it is a reduction
 }
 
@@ -71,7 +74,7 @@ func (s *Struct) walk(t reflect.Type, path string, offset uintptr) {
 	case t.Kind() == reflect.Struct:
 		for f := range t.Fields() {
 			if f.Type == reflect.TypeFor[access.Accessor]() {
-				s.Fields = append(s.Fields, Field{path, offset + f.Offset, access.OperatorOf(t)})
+				s.Fields = append(s.Fields, Field{Path: path, Offset: offset + f.Offset, Dims: indicesOf(t), Operator: access.OperatorOf(t)})
 			} else {
 				s.walk(f.Type, strings.TrimPrefix(path+"."+f.Name, "."), offset+f.Offset)
 			}
@@ -79,6 +82,13 @@ func (s *Struct) walk(t reflect.Type, path string, offset uintptr) {
 	case s.NotPlain == nil:
 		s.NotPlain = fmt.Errorf("field %s: %w", path, storage.CheckPlain(t))
 	}
+}
+
+// indicesOf reads the dimensions from the name of a public accessor type, such as "Read2[int]".
+func indicesOf(t reflect.Type) int {
+	name, _, _ := strings.Cut(t.Name(), "[")
+	dims, _ := strconv.Atoi(strings.TrimLeftFunc(name, unicode.IsLetter)) // a scalar reduction has no digit
+	return dims
 }
 
 // Accessor returns field i of the value at args.
@@ -97,7 +107,8 @@ func (s *Struct) Bind(args unsafe.Pointer, views []access.View) unsafe.Pointer {
 func (s *Struct) Attach(bound unsafe.Pointer, views []access.View, shared bool) {
 	for i, f := range s.Fields {
 		a := s.Accessor(bound, i)
-		a.View, a.Quick, a.Shared = views[i], !f.HasWindows(), shared
+		a.View, a.Examined = views[i], views[i].Region != nil
+		a.Quick, a.Shared = !f.HasWindows(), shared
 	}
 }
 
@@ -150,6 +161,9 @@ type Launch struct {
 	Args   unsafe.Pointer // the submitted value, not bound; read only
 	Views  []access.View  // one for each of Kernel.Fields
 	Items  Items
+	// Checks says, for each field, what to test as the items run. It is nil if
+	// every access is proved valid.
+	Checks []access.Check
 	// Aliased is set if an accessor that writes shares its allocation with
 	// another accessor.
 	Aliased bool

@@ -421,8 +421,8 @@ INLINE void prefetch(const char *p, u64 spacing) {
 	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 
-// These are the runtime's View, Axis and Items.
-typedef struct { i64 lo, hi, extent, origin, stride, gap_at, gap; } axis;
+// These are the runtime's View, Axis and Items, as package abi packs them.
+typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
 
@@ -603,6 +603,126 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 	spill(state, high, ne_f64(high, splat_f64(0))), spill(state, low, ne_f64(low, splat_f64(0)));
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
+
+#define SHARED INLINE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A checker is what the tests of one call have in common. The first stray of a
+// launch is noted in record, as in launch.FaultRecord.
+typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
+
+// A quick is the quick test of a Window, in a form that can stay in registers.
+typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
+
+INLINE quick_test quick_of(const checker *c, int field, int axis) {
+	if (!c->table[field]) return (quick_test){0};
+	const Window *w = windows_of(rule_of(c->table, c->fields, field)) + axis;
+	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
+}
+
+// beyond has the sign bit set in the lanes where i - lo is not in [0, last].
+INLINE vu64 beyond(vu64 i, vu64 lo, u64 last) {
+	vu64 distance = sub_u64(i, lo);
+	return or_u64(distance, sub_u64(splat_u64(last), distance));
+}
+
+// doubts has the sign bit set in the lanes that fail the quick test. The first lane's
+// item is (i0, i1, i2), and step apart from the next on the lane axis.
+INLINE vu64 doubts(const quick_test *q, vu64 i, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	vu64 found = beyond(i, splat_u64(q->lo), q->last);
+	if (!q->moves) return found;
+	return or_u64(found, beyond(i, ramp(q->low + q->slope[0] * i0 + q->slope[1] * i1 + q->slope[2] * i2, q->slope[lane_axis] * step), q->reach));
+}
+
+INLINE vbool signs(vu64 a) { return lt_i32(upper_halves(a), splat_u32(0)); }
+
+// note_stray lets the first thread write the record, and the others wait until it is whole.
+APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
+	i64 unused = 0;
+	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+		for (int a = 0; a < 3; a++) record[1 + a] = item[a], record[4 + a] = index[a];
+		__atomic_store_n(&record[0], (1ll << 31) + site, __ATOMIC_RELEASE);
+	}
+	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
+}
+
+// strays reports whether any lane of m touches an element that its item may not.
+APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
+	vu64 found = splat_u64(0);
+	for (int d = 0; d < dims; d++) {
+		const quick_test q = quick_of(c, field, d);
+		found = or_u64(found, doubts(&q, indices[d], i0, i1, i2, c->lane_axis, step));
+	}
+	ACTIVE(l, m & signs(found)) {
+		i64 item[3] = {i0, i1, i2}, index[3] = {0};
+		item[c->lane_axis] += l * step;
+		for (int d = 0; d < dims; d++) index[d] = LANE(i64, indices[d], l);
+		if (!allows(rule_of(c->table, c->fields, field), dims, item, index)) return note_stray(c->record, site, item, index), 1;
+	}
+	return 0;
+}
+
+
+// The strides of local memory are constants, so only one way of moving it is left.
+#define LOCAL(T) \
+	INLINE v##T load_local_##T(const char *p, u64 stride, vbool m, int full) { \
+		IF_CLOSE(T, return pick_##T(p, k, m)) \
+		return stride == sizeof(T) || LEVEL > 0 ? load_##T(p, stride, m, full) : ({ v##T r = {0}; EACH(l) if (bits(m) >> l & 1) LANE(T, r, l) = AT(T, p + l * stride); r; }); \
+	}
+LOCAL(u32) LOCAL(u64)
 
 #include <sched.h>
 
@@ -823,11 +943,15 @@ APART void finish_terms(terms *t) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(0ull), ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu64 v1 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
-	vu64 v2 = load_u64(a2 + t * step * a2s + 0, step * a2s, m, quick); \
-	vu64 v3 = mul_u64(v2, splat_u64(2ull)); \
-	vu64 v4 = add_u64(v1, v3); \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v4); \
+	u64 v2 = (u64)f0.axes[0].extent + (-1ull); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v2), ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	vu64 v3 = load_u64(a2 + t * step * a2s + 0, step * a2s, m, quick); \
+	vu64 v4 = mul_u64(v3, splat_u64(2ull)); \
+	vu64 v5 = add_u64(v1, v4); \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v5); \
 }
 APART int kernel0(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
@@ -835,8 +959,12 @@ APART int kernel0(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x3ull) && !(unproved1 & 0x4ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
@@ -889,6 +1017,7 @@ APART int kernel0(char *block, items range) {
 	u64 v4 = v3 ? 1ull : (u64)f0.axes[0].extent; \
 	vu64 v5 = reduced(ramp(v1, v1s), v4); \
 	if (!is_remainder(v5, v4, m)) ACTIVE(l, m) LANE(u64, v5, l) = (i64)(v1 + l * v1s) % (i64)v4; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){v5}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f0.data)), mul_u64(offsets(f0.axes[0], !plain, v5), splat_u64(32))), splat_f64(p8), m, quick); \
 }
 APART int kernel1(char *block, items range) {
@@ -897,10 +1026,13 @@ APART int kernel1(char *block, items range) {
 	const f64 p8 = AT(f64, params + 8);
 	view f0 = ((const view *)block)[0]; // Sums
 	f0.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 24);
+	const checker check = {record, record + 8, 1, 0};
+	const u64 unproved0 = check.table[0];
 	terms noted;
-	start_terms(&noted, params[16]);
+	start_terms(&noted, ((const char *)record)[-1]);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x1ull);
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const cuts cut = cut_run(is_plain, 0, n, n);
 		u64 t = 0, few = 0;
@@ -936,6 +1068,7 @@ APART int kernel1(char *block, items range) {
 	u64 v3 = v2 ? 1ull : (u64)f0.axes[0].extent; \
 	vu64 v4 = reduced(ramp(first, step), v3); \
 	if (!is_remainder(v4, v3, m)) ACTIVE(l, m) LANE(u64, v4, l) = (i64)(first + l * step) % (i64)v3; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){v4}, m, first, 0, 0, step)) return -1; \
 	vu64 x5 = mul_u64(offsets(f0.axes[0], !plain, v4), splat_u64(8)); \
 	ACTIVE(l, m) AT(f64, f0.data + LANE(u64, x5, l)) += p0; \
 }
@@ -944,8 +1077,11 @@ APART int kernel2(char *block, items range) {
 	const f64 p0 = AT(f64, params + 0);
 	view f0 = ((const view *)block)[0]; // Sums
 	f0.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 1, 0};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x1ull);
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const cuts cut = cut_run(is_plain, 0, n, n);
 		u64 t = 0, few = 0;
@@ -1174,6 +1310,7 @@ APART int kernel2(char *block, items range) {
 	vu64 v189 = add_u64(ramp(first, step), v188); \
 	vu64 v190 = and_u64(v189, splat_u64((-2ull))); \
 	vu64 v191 = sub_u64(ramp(first, step), v190); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){v191}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f0.data)), mul_u64(offsets(f0.axes[0], !plain, v191), splat_u64(32))), v186, m, quick); \
 }
 APART int kernel3(char *block, items range) {
@@ -1182,10 +1319,13 @@ APART int kernel3(char *block, items range) {
 	const u64 p8 = AT(i64, params + 8);
 	view f0 = ((const view *)block)[0]; // Sums
 	f0.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 24);
+	const checker check = {record, record + 8, 1, 0};
+	const u64 unproved0 = check.table[0];
 	terms noted;
-	start_terms(&noted, params[16]);
+	start_terms(&noted, ((const char *)record)[-1]);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x1ull);
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const cuts cut = cut_run(is_plain, 0, n, n);
 		u64 t = 0, few = 0;
@@ -1205,8 +1345,10 @@ APART int kernel3(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu64 v1 = load_alternate_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	vf64 v2 = bitcast_f64(load_alternate_u64(a0 + t * step * a0s + 8, step * a0s, m, quick)); \
+	if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v1, first, 0, 0, 0, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(offsets(f1.axes[0], !plain, v1), splat_u64(32))), v2, m, quick); \
 	u32 v3 = (u64)f3.axes[0].extent == 0ull; \
 	if (v3) { \
@@ -1223,6 +1365,7 @@ APART int kernel3(char *block, items range) {
 	} \
 	vu64 v9 = reduced(v1, v5); \
 	if (!is_remainder(v9, v5, m)) ACTIVE(l, m) LANE(u64, v9, l) = (i64)LANE(u64, v1, l) % (i64)v5; \
+	if (unproved2 & 0x4ull && RARELY(any(m & signs(or_u64(doubts(&quick2[0], v8, first, 0, 0, 0, step), doubts(&quick2[1], v9, first, 0, 0, 0, step))))) && strays(&check, 2, 2, 2, (const vu64[]){v8, v9}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f2.data)), mul_u64(add_u64(offsets(f2.axes[0], !plain, v8), offsets(f2.axes[1], !plain, v9)), splat_u64(32))), v2, m, quick); \
 	if (v3) { \
 		return 2; \
@@ -1245,6 +1388,7 @@ APART int kernel3(char *block, items range) {
 	if (v3) { \
 		return 2; \
 	} \
+	if (unproved3 & 0x8ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick3[0], v12, first, 0, 0, 0, step), doubts(&quick3[1], v13, first, 0, 0, 0, step)), doubts(&quick3[2], v9, first, 0, 0, 0, step))))) && strays(&check, 3, 3, 3, (const vu64[]){v12, v13, v9}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f3.data)), mul_u64(add_u64(add_u64(offsets(f3.axes[0], !plain, v12), offsets(f3.axes[1], !plain, v13)), offsets(f3.axes[2], !plain, v9)), splat_u64(32))), v2, m, quick); \
 }
 APART int kernel4(char *block, items range) {
@@ -1257,10 +1401,19 @@ APART int kernel4(char *block, items range) {
 	f2.axes[1].stride = 1;
 	view f3 = ((const view *)block)[3]; // Cube
 	f3.axes[2].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 4, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	const u64 unproved2 = check.table[2];
+	const quick_test quick2[] = {quick_of(&check, 2, 0), quick_of(&check, 2, 1)};
+	const u64 unproved3 = check.table[3];
+	const quick_test quick3[] = {quick_of(&check, 3, 0), quick_of(&check, 3, 1), quick_of(&check, 3, 2)};
 	terms noted;
-	start_terms(&noted, params[0]);
+	start_terms(&noted, ((const char *)record)[-1]);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !f2.axes[1].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !f2.axes[1].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 131072;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -1296,8 +1449,10 @@ APART int kernel4(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu64 v1 = load_alternate_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	vf32 v2 = bitcast_f32(load_u32(a0 + t * step * a0s + 8, step * a0s, m, quick)); \
+	if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v1, first, 0, 0, 0, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(offsets(f1.axes[0], !plain, v1), splat_u64(32))), f32_to_f64(v2), m, quick); \
 	u32 v3 = (u64)f3.axes[0].extent == 0ull; \
 	if (v3) { \
@@ -1314,6 +1469,7 @@ APART int kernel4(char *block, items range) {
 	} \
 	vu64 v9 = reduced(v1, v5); \
 	if (!is_remainder(v9, v5, m)) ACTIVE(l, m) LANE(u64, v9, l) = (i64)LANE(u64, v1, l) % (i64)v5; \
+	if (unproved2 & 0x4ull && RARELY(any(m & signs(or_u64(doubts(&quick2[0], v8, first, 0, 0, 0, step), doubts(&quick2[1], v9, first, 0, 0, 0, step))))) && strays(&check, 2, 2, 2, (const vu64[]){v8, v9}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f2.data)), mul_u64(add_u64(offsets(f2.axes[0], !plain, v8), offsets(f2.axes[1], !plain, v9)), splat_u64(32))), f32_to_f64(v2), m, quick); \
 	if (v3) { \
 		return 2; \
@@ -1336,6 +1492,7 @@ APART int kernel4(char *block, items range) {
 	if (v3) { \
 		return 2; \
 	} \
+	if (unproved3 & 0x8ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick3[0], v12, first, 0, 0, 0, step), doubts(&quick3[1], v13, first, 0, 0, 0, step)), doubts(&quick3[2], v9, first, 0, 0, 0, step))))) && strays(&check, 3, 3, 3, (const vu64[]){v12, v13, v9}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f3.data)), mul_u64(add_u64(add_u64(offsets(f3.axes[0], !plain, v12), offsets(f3.axes[1], !plain, v13)), offsets(f3.axes[2], !plain, v9)), splat_u64(32))), f32_to_f64(v2), m, quick); \
 }
 APART int kernel5(char *block, items range) {
@@ -1348,10 +1505,19 @@ APART int kernel5(char *block, items range) {
 	f2.axes[1].stride = 1;
 	view f3 = ((const view *)block)[3]; // Cube
 	f3.axes[2].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 4, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	const u64 unproved2 = check.table[2];
+	const quick_test quick2[] = {quick_of(&check, 2, 0), quick_of(&check, 2, 1)};
+	const u64 unproved3 = check.table[3];
+	const quick_test quick3[] = {quick_of(&check, 3, 0), quick_of(&check, 3, 1), quick_of(&check, 3, 2)};
 	terms noted;
-	start_terms(&noted, params[0]);
+	start_terms(&noted, ((const char *)record)[-1]);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !f2.axes[1].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !f2.axes[1].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 131072;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -1472,16 +1638,20 @@ APART int kernel5(char *block, items range) {
 	vu64 v83 = and_u64(v82, splat_u64((-2ull))); \
 	vu64 v84 = sub_u64(ramp(first, step), v83); \
 	vf32 v85 = add_f32(splat_f32((0x1p+00f)), v79); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){v84}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f0.data)), mul_u64(offsets(f0.axes[0], !plain, v84), splat_u64(32))), f32_to_f64(v85), m, quick); \
 }
 APART int kernel6(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Sums
 	f0.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 1, 0};
+	const u64 unproved0 = check.table[0];
 	terms noted;
-	start_terms(&noted, params[0]);
+	start_terms(&noted, ((const char *)record)[-1]);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x1ull);
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const cuts cut = cut_run(is_plain, 0, n, n);
 		u64 t = 0, few = 0;
@@ -1504,6 +1674,97 @@ APART int kernel6(char *block, items range) {
 }
 #undef ITEMS
 
+// advanceFront
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	u64 v1 = i0 + first, v1s = 0ull + step; \
+	vbool v2 = eq_i64(ramp(v1, v1s), splat_u64(p0)); \
+	vbool before3 = m, done3 = NONE; \
+	m = before3 & v2; \
+	if (any(m)) { \
+		u64 v5 = i0 + (-1ull); \
+		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v5), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		vu64 v6 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, 0); \
+		u64 v7 = first + (-1ull), v7s = step + 0ull; \
+		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), ramp(v7, v7s)}, m, i0, first, 0, step)) return -1; \
+		vu64 v8 = load_u64(a2 + t * step * a2s + 0, step * a2s, m, 0); \
+		if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v5), ramp(v7, v7s)}, m, i0, first, 0, step)) return -1; \
+		vu64 v9 = load_u64(a3 + t * step * a3s + 0, step * a3s, m, 0); \
+		vu64 v10 = mul_u64(v8, splat_u64(2ull)); \
+		vu64 v11 = add_u64(v6, v10); \
+		vu64 v12 = add_u64(v11, v9); \
+		vu64 v13 = reduced(v12, 1009ull); \
+		if (!is_remainder(v13, 1009ull, m)) EACH(l) LANE(u64, v13, l) = (i64)LANE(u64, v12, l) % (i64)1009ull; \
+		if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		store_u64(a0 + t * step * a0s + 0, step * a0s, m, 0, v13); \
+	} \
+	end4_##copy:; \
+	done3 = m; \
+	m = before3 & ~v2; \
+	m = before3; \
+}
+APART int kernel7(char *block, items range) {
+	const char *params = block + 2 * sizeof(view);
+	const u64 p0 = AT(i64, params + 0);
+	view f0 = ((const view *)block)[0]; // inPlace.In
+	f0.axes[1].stride = 1;
+	view f1 = ((const view *)block)[1]; // inPlace.Out
+	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x7ull) && !(unproved1 & 0x8ull);
+	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
+	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
+		const u64 o3 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
+		const u64 o5 = along(f0.axes[1], PLAIN, (u64)(start + (-1ull)), 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		const u64 row_step = range.step[0];
+		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+			u64 i0 = top;
+			const u64 o0 = along(f1.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			const u64 o2 = along(f0.axes[0], PLAIN, (u64)(i0 + (-1ull)), 1 * row_step, &rows);
+			const u64 o4 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			char *a0 = f1.data + 8 * (o0 + o1);
+			const u64 a0s = 8 * f1.axes[1].stride;
+			char *a1 = f0.data + 8 * (o2 + o3);
+			const u64 a1s = 8 * f0.axes[1].stride;
+			char *a2 = f0.data + 8 * (o4 + o5);
+			const u64 a2s = 8 * f0.axes[1].stride;
+			char *a3 = f0.data + 8 * (o2 + o5);
+			const u64 a3s = 8 * f0.axes[1].stride;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[0].stride), a2 += row_step * (8 * f0.axes[0].stride), a3 += row_step * (8 * f0.axes[0].stride)) {
+				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+				for (; t < n; t += few, few = 0) {
+					if (!few && t >= cut.from) while (t < cut.until) {
+						u64 end = cut.until;
+						if (is_large) {
+							prefetch(a0 + t * a0s + 4096, 8);
+							prefetch(a2 + t * a2s + 4096, 8);
+							end = t + 1;
+						}
+						do {
+							ITEMS(INNER, ALL)
+							t += W;
+						}
+						while (t < end);
+					}
+					if (t == n) break;
+					if (!few) few = least(n - t, W);
+					ITEMS(ANY, mask((1 << few) - 1))
+				}
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
 // appendRow
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
@@ -1516,24 +1777,35 @@ APART int kernel6(char *block, items range) {
 		u64 v3 = p0 + (-1ull); \
 		u64 v4 = (u64)f0.axes[1].extent + (-1ull); \
 		u64 v5 = v4 - first, v5s = 0ull - step; \
+		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v3), ramp(v5, v5s)}, m, first, 0, 0, step)) return -1; \
 		vu64 v6 = even(f0.axes[1], !plain, PLAIN, v5, v5s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v3) + offset(f0.axes[1], !plain, v5)) + 0, 8 * f0.axes[1].stride * v5s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v3)) + 0, mul_u64(offsets(f0.axes[1], !plain, ramp(v5, v5s)), splat_u64(8)), m); \
-		vu64 v7 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-		vu64 v8 = mul_u64(v7, splat_u64(3ull)); \
-		vu64 v9 = add_u64(v6, v8); \
-		x1 = v9; \
+		u64 v7 = (i64)p0 >> (i64)63ull; \
+		u64 v8 = v7 & 1ull; \
+		u64 v9 = p0 + v8; \
+		u64 v10 = (i64)v9 >> (i64)1ull; \
+		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v10), ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+		vu64 v11 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+		vu64 v12 = mul_u64(v11, splat_u64(3ull)); \
+		vu64 v13 = add_u64(v6, v12); \
+		x1 = v13; \
 	} \
-	vu64 v10 = x1; \
-	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v10); \
+	vu64 v14 = x1; \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(p0), ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v14); \
 }
-APART int kernel7(char *block, items range) {
+APART int kernel8(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // Past
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Now
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x3ull) && !(unproved1 & 0x4ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
@@ -1600,6 +1872,7 @@ APART int kernel7(char *block, items range) {
 			u64 v11 = i0 + v5; \
 			u64 v12 = first + v8, v12s = step + 0ull; \
 			u64 v13 = wrap1(v11, f0.axes[0].extent); \
+			if (unproved0 & 0x1ull && RARELY(any(m & signs(or_u64(doubts(&quick0[0], splat_u64(v13), i0, first, 0, 1, step), doubts(&quick0[1], wrap(ramp(v12, v12s), f0.axes[1].extent), i0, first, 0, 1, step))))) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v13), wrap(ramp(v12, v12s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 			vu64 v14 = even(f0.axes[1], 1, WRAP, v12, v12s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v13) + offset(f0.axes[1], 1, v12)) + 0, 8 * f0.axes[1].stride * v12s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, v13)) + 0, mul_u64(offsets(f0.axes[1], 1, wrap(ramp(v12, v12s), f0.axes[1].extent)), splat_u64(8)), m); \
 			vu64 v15 = x1; \
 			vu64 v16 = mul_u64(v15, splat_u64(3ull)); \
@@ -1614,17 +1887,23 @@ APART int kernel7(char *block, items range) {
 	} \
 	end7_##copy:; \
 	vu64 v20 = x1; \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v20); \
 }
-APART int kernel8(char *block, items range) {
+APART int kernel9(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const quick_test quick0[] = {quick_of(&check, 0, 0), quick_of(&check, 0, 1)};
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved1 & 0x2ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
@@ -1666,23 +1945,38 @@ APART int kernel8(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	vu64 v1 = load_alternate_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
-	vu64 v2 = load_alternate_u64(a2 + t * step * a2s + 0, step * a2s, m, quick); \
-	vu64 v3 = load_fringed_u64(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != TAIL, CLAMP, plain ? o7m : ~lanes_below(o7f.at - t), 8 * o7f.shift - t * step * a3s); \
-	vu64 v4 = mul_u64(v2, splat_u64(2ull)); \
-	vu64 v5 = add_u64(v1, v4); \
-	vu64 v6 = mul_u64(v3, splat_u64(5ull)); \
-	vu64 v7 = add_u64(v5, v6); \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v7); \
+	u64 v1 = i0 * 2ull; \
+	u64 v2 = v1 + (-1ull); \
+	u64 v3 = first * 2ull, v3s = step * 2ull; \
+	u64 v4 = clamp1(v2, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v4), clamp(ramp(v3, v3s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vu64 v5 = load_alternate_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v1), ramp(v3, v3s)}, m, i0, first, 0, step)) return -1; \
+	vu64 v6 = load_alternate_u64(a2 + t * step * a2s + 0, step * a2s, m, quick); \
+	u64 v7 = v1 + 1ull; \
+	u64 v8 = v3 + 1ull, v8s = v3s + 0ull; \
+	u64 v9 = clamp1(v7, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v9), clamp(ramp(v8, v8s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vu64 v10 = load_fringed_u64(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != TAIL, CLAMP, plain ? o7m : ~lanes_below(o7f.at - t), 8 * o7f.shift - t * step * a3s); \
+	vu64 v11 = mul_u64(v6, splat_u64(2ull)); \
+	vu64 v12 = add_u64(v5, v11); \
+	vu64 v13 = mul_u64(v10, splat_u64(5ull)); \
+	vu64 v14 = add_u64(v12, v13); \
+	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v14); \
 }
-APART int kernel9(char *block, items range) {
+APART int kernel10(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Fine
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Coarse
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x7ull) && !(unproved1 & 0x8ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
@@ -1745,17 +2039,23 @@ APART int kernel9(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v1)); \
 }
-APART int kernel10(char *block, items range) {
+APART int kernel11(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // From
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // To
 	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
@@ -1772,6 +2072,137 @@ APART int kernel10(char *block, items range) {
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 8);
 					prefetch(a1 + t * a1s + 4096, 8);
+					end = t + 1;
+				}
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// countInBins
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	vf64 v2 = mul_f64(splat_f64((0x1p+04)), v1); \
+	vf64 v3 = abs_f64(v2); \
+	vbool v4 = lt_f64(v3, splat_f64((0x1p+63))); \
+	vu64 v5 = f64_to_i64(v2); \
+	vu64 v6 = select_u64(v4, v5, splat_u64((-9223372036854775808ull))); \
+	if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v6, first, 0, 0, 0, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v6}, m, first, 0, 0, step)) return -1; \
+	vu64 x7 = mul_u64(offsets(f1.axes[0], !plain, v6), splat_u64(8)); \
+	ACTIVE(l, m) AT(u64, f1.data + LANE(u64, x7, l)) += 1ull; \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	vf64 v8 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	vf64 v9 = mul_f64(splat_f64((0x1p+04)), v8); \
+	vf64 v10 = abs_f64(v9); \
+	vbool v11 = lt_f64(v10, splat_f64((0x1p+63))); \
+	vu64 v12 = f64_to_i64(v9); \
+	vu64 v13 = select_u64(v11, v12, splat_u64((-9223372036854775808ull))); \
+	if (unproved2 & 0x8ull && RARELY(any(m & signs(doubts(&quick2[0], v13, first, 0, 0, 0, step)))) && strays(&check, 3, 2, 1, (const vu64[]){v13}, m, first, 0, 0, step)) return -1; \
+	note_terms(&noted, add_u64(splat_u64((u64)(f2.data)), mul_u64(offsets(f2.axes[0], !plain, v13), splat_u64(32))), f32_to_f64(splat_f32((0x1p+00f))), m, quick); \
+}
+APART int kernel12(char *block, items range) {
+	const char *params = block + 3 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // X
+	f0.axes[0].stride = 1;
+	view f1 = ((const view *)block)[1]; // Counts
+	f1.axes[0].stride = 1;
+	view f2 = ((const view *)block)[2]; // Masses
+	f2.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	const u64 unproved2 = check.table[2];
+	const quick_test quick2[] = {quick_of(&check, 2, 0)};
+	terms noted;
+	start_terms(&noted, ((const char *)record)[-1]);
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x5ull);
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		char *a0 = f0.data + 8 * (o0);
+		const u64 a0s = 8 * f0.axes[0].stride;
+		u64 t = 0, few = 0;
+		for (; t < n; t += few, few = 0) {
+			if (!few && t >= cut.from) while (t < cut.until) {
+				u64 end = cut.until;
+				if (is_large) {
+					prefetch(a0 + t * a0s + 4096, 8);
+					end = t + 1;
+				}
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	finish_terms(&noted);
+	return 0;
+}
+#undef ITEMS
+
+// countRacily
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	vu64 v1 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	vu64 v2 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	if (unproved1 & 0x4ull && RARELY(any(m & signs(doubts(&quick1[0], v2, first, 0, 0, 0, step)))) && strays(&check, 2, 1, 1, (const vu64[]){v2}, m, first, 0, 0, step)) return -1; \
+	vu64 v3 = gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v2), splat_u64(8)), m); \
+	vu64 v4 = add_u64(v3, splat_u64(1ull)); \
+	if (unproved1 & 0x8ull && RARELY(any(m & signs(doubts(&quick1[0], v1, first, 0, 0, 0, step)))) && strays(&check, 3, 1, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
+	scatter_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v1), splat_u64(8)), m, v4); \
+}
+APART int kernel13(char *block, items range) {
+	const char *params = block + 2 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // Index
+	f0.axes[0].stride = 1;
+	view f1 = ((const view *)block)[1]; // Counts
+	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x3ull);
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		char *a0 = f0.data + 8 * (o0);
+		const u64 a0s = 8 * f0.axes[0].stride;
+		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+		for (; t < n; t += few, few = 0) {
+			if (!few && t >= cut.from) while (t < cut.until) {
+				u64 end = cut.until;
+				if (is_large) {
+					prefetch(a0 + t * a0s + 4096, 8);
 					end = t + 1;
 				}
 				do {
@@ -1835,23 +2266,30 @@ APART int kernel10(char *block, items range) {
 	vf32 v32 = sub_f32(splat_f32((0x1p+00f)), v10); \
 	vf32 v33 = sub_f32(splat_f32((0x1p+00f)), v21); \
 	vf32 v34 = mul_f32(v32, v33); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	note_terms(&noted, ramp((u64)(a0 + t * step * a0s), step * a0s), f32_to_f64(v34), m, quick); \
 	vf32 v35 = mul_f32(v32, v21); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), v31}, m, i0, first, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f0.data + 32 * (offset(f0.axes[0], !plain, i0)))), mul_u64(offsets(f0.axes[1], !plain, v31), splat_u64(32))), f32_to_f64(v35), m, quick); \
 	vf32 v36 = mul_f32(v10, v33); \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v26), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f0.data + 32 * (offset(f0.axes[0], !plain, v26)))), mul_u64(offsets(f0.axes[1], !plain, ramp(first, step)), splat_u64(32))), f32_to_f64(v36), m, quick); \
 	vf32 v37 = mul_f32(v10, v21); \
+	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(v26), v31}, m, i0, first, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f0.data + 32 * (offset(f0.axes[0], !plain, v26)))), mul_u64(offsets(f0.axes[1], !plain, v31), splat_u64(32))), f32_to_f64(v37), m, quick); \
 }
-APART int kernel11(char *block, items range) {
+APART int kernel14(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // Density
 	f0.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 1, 1};
+	const u64 unproved0 = check.table[0];
 	terms noted;
-	start_terms(&noted, params[8]);
+	start_terms(&noted, ((const char *)record)[-1]);
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0xfull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 65536;
 	const u64 row_step = range.step[0];
 	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -1895,18 +2333,23 @@ APART int kernel11(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	f64 v2 = AT(f64, f1.data + 0); \
 	vf64 v3 = div_f64(v1, splat_f64(v2)); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v3)); \
 }
-APART int kernel12(char *block, items range) {
+APART int kernel15(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // X
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // By
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x3ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -2326,17 +2769,21 @@ APART int kernel12(char *block, items range) {
 	vf64 v383 = neg_f64(v380); \
 	vf64 v384 = select_f64(v382, v380, v383); \
 	vf64 v385 = mul_f64(v336, v384); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v97); \
 	store_u32(a0 + t * step * a0s + 8, step * a0s, m, quick, bitcast_u32(v169)); \
 	store_u64(a0 + t * step * a0s + 16, step * a0s, m, quick, bitcast_u64(v385)); \
 }
-APART int kernel13(char *block, items range) {
+APART int kernel16(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(u64, params + 0);
 	view f0 = ((const view *)block)[0]; // Out
 	f0.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 1, 0};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 87381;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -2354,22 +2801,237 @@ APART int kernel13(char *block, items range) {
 }
 #undef ITEMS
 
+// eliminate
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	u32 v1 = (i64)p0 < (i64)i0; \
+	vbool v2 = lt_i64(splat_u64(p0), ramp(first, step)); \
+	vbool v3 = and_bool(splat_bool(v1), v2); \
+	vbool before4 = m, done4 = NONE; \
+	m = before4 & v3; \
+	if (any(m)) { \
+		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		vu64 v6 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, 0); \
+		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), splat_u64(p0)}, m, i0, first, 0, step)) return -1; \
+		u64 v7 = AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, p0)) + 0); \
+		if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(p0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		vu64 v8 = load_u64(a2 + t * step * a2s + 0, step * a2s, m, 0); \
+		vu64 v9 = mul_u64(splat_u64(v7), v8); \
+		vu64 v10 = sub_u64(v6, v9); \
+		vu64 v11 = reduced(v10, 1009ull); \
+		if (!is_remainder(v11, 1009ull, m)) EACH(l) LANE(u64, v11, l) = (i64)LANE(u64, v10, l) % (i64)1009ull; \
+		if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		store_u64(a0 + t * step * a0s + 0, step * a0s, m, 0, v11); \
+	} \
+	end5_##copy:; \
+	done4 = m; \
+	m = before4 & ~v3; \
+	m = before4; \
+}
+APART int kernel17(char *block, items range) {
+	const char *params = block + 2 * sizeof(view);
+	const u64 p0 = AT(i64, params + 0);
+	view f0 = ((const view *)block)[0]; // inPlace.In
+	f0.axes[1].stride = 1;
+	view f1 = ((const view *)block)[1]; // inPlace.Out
+	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x7ull) && !(unproved1 & 0x8ull);
+	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
+	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
+		const u64 o3 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		const u64 row_step = range.step[0];
+		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+			u64 i0 = top;
+			const u64 o0 = along(f1.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			const u64 o2 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			const u64 o4 = offset(f0.axes[0], 1, p0);
+			char *a0 = f1.data + 8 * (o0 + o1);
+			const u64 a0s = 8 * f1.axes[1].stride;
+			char *a1 = f0.data + 8 * (o2 + o3);
+			const u64 a1s = 8 * f0.axes[1].stride;
+			char *a2 = f0.data + 8 * (o4 + o3);
+			const u64 a2s = 8 * f0.axes[1].stride;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[0].stride)) {
+				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+				for (; t < n; t += few, few = 0) {
+					if (!few && t >= cut.from) while (t < cut.until) {
+						u64 end = cut.until;
+						if (is_large) {
+							prefetch(a0 + t * a0s + 4096, 8);
+							prefetch(a1 + t * a1s + 4096, 8);
+							prefetch(a2 + t * a2s + 4096, 8);
+							end = t + 1;
+						}
+						do {
+							ITEMS(INNER, ALL)
+							t += W;
+						}
+						while (t < end);
+					}
+					if (t == n) break;
+					if (!few) few = least(n - t, W);
+					ITEMS(ANY, mask((1 << few) - 1))
+				}
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// followArrows
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	vu32 v1 = load_i16(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	vu32 v2 = load_i16(a0 + t * step * a0s + 2, step * a0s, m, quick); \
+	vu32 v3 = load_i16(a0 + t * step * a0s + 4, step * a0s, m, quick); \
+	vu64 v4 = i32_to_u64(v1); \
+	vu64 v5 = add_u64(splat_u64(i0), v4); \
+	vu64 v6 = i32_to_u64(v2); \
+	vu64 v7 = add_u64(splat_u64(i1), v6); \
+	vu64 v8 = i32_to_u64(v3); \
+	vu64 v9 = add_u64(ramp(first, step), v8); \
+	vu64 v10 = wrap(v5, f1.axes[0].extent); \
+	vu64 v11 = wrap(v7, f1.axes[1].extent); \
+	vu64 v12 = wrap(v9, f1.axes[2].extent); \
+	if (unproved1 & 0x2ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick1[0], v10, i0, i1, first, 2, step), doubts(&quick1[1], v11, i0, i1, first, 2, step)), doubts(&quick1[2], v12, i0, i1, first, 2, step))))) && strays(&check, 1, 1, 3, (const vu64[]){v10, v11, v12}, m, i0, i1, first, step)) return -1; \
+	vu32 v13 = gather_i16(f1.data + 0, mul_u64(add_u64(add_u64(offsets(f1.axes[0], 1, v10), offsets(f1.axes[1], 1, v11)), offsets(f1.axes[2], 1, v12)), splat_u64(6)), m); \
+	vu32 v14 = gather_i16(f1.data + 2, mul_u64(add_u64(add_u64(offsets(f1.axes[0], 1, v10), offsets(f1.axes[1], 1, v11)), offsets(f1.axes[2], 1, v12)), splat_u64(6)), m); \
+	vu32 v15 = gather_i16(f1.data + 4, mul_u64(add_u64(add_u64(offsets(f1.axes[0], 1, v10), offsets(f1.axes[1], 1, v11)), offsets(f1.axes[2], 1, v12)), splat_u64(6)), m); \
+	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	store_i16(a1 + t * step * a1s + 0, step * a1s, m, quick, v13); \
+	store_i16(a1 + t * step * a1s + 2, step * a1s, m, quick, v14); \
+	store_i16(a1 + t * step * a1s + 4, step * a1s, m, quick, v15); \
+}
+APART int kernel18(char *block, items range) {
+	const char *params = block + 3 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // Arrows
+	f0.axes[2].stride = 1;
+	view f1 = ((const view *)block)[1]; // In
+	f1.axes[2].stride = 1;
+	view f2 = ((const view *)block)[2]; // Out
+	f2.axes[2].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 2};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0), quick_of(&check, 1, 1), quick_of(&check, 1, 2)};
+	const u64 unproved2 = check.table[2];
+	const u64 stride = range.step[2], count = items_on(&range, 2);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved2 & 0x4ull);
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 349525;
+	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o2 = along(f0.axes[2], PLAIN, start, 1 * stride, &n);
+		const u64 o5 = along(f2.axes[2], PLAIN, start, 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
+			const u64 row_step = range.step[1];
+			for (u64 top = range.lo[1], below = items_on(&range, 1), rows; (rows = below); below -= rows, top += rows * row_step) {
+				u64 i1 = top;
+				const u64 o0 = offset(f0.axes[0], 1, i0);
+				const u64 o1 = along(f0.axes[1], PLAIN, i1, 1 * row_step, &rows);
+				const u64 o3 = offset(f2.axes[0], 1, i0);
+				const u64 o4 = along(f2.axes[1], PLAIN, i1, 1 * row_step, &rows);
+				char *a0 = f0.data + 6 * (o0 + o1 + o2);
+				const u64 a0s = 6 * f0.axes[2].stride;
+				char *a1 = f2.data + 6 * (o3 + o4 + o5);
+				const u64 a1s = 6 * f2.axes[2].stride;
+				for (u64 i1 = top, left = rows; left; left--, i1 += row_step, a0 += row_step * (6 * f0.axes[1].stride), a1 += row_step * (6 * f2.axes[1].stride)) {
+					u64 t = 0, few = 0;
+					for (; t < n; t += few, few = 0) {
+						if (!few && t >= cut.from) while (t < cut.until) {
+							u64 end = cut.until;
+							if (is_large) {
+								prefetch(a0 + t * a0s + 4096, 6);
+								prefetch(a1 + t * a1s + 4096, 6);
+								end = t + 1;
+							}
+							do {
+								ITEMS(INNER, ALL)
+								t += W;
+							}
+							while (t < end);
+						}
+						if (t == n) break;
+						if (!few) few = least(n - t, W);
+						ITEMS(ANY, mask((1 << few) - 1))
+					}
+				}
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// gatherInGroups
+APART int kernel19(char *block, items range) {
+	const char *params = block + 3 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // Index
+	f0.axes[0].stride = 1;
+	view f1 = ((const view *)block)[1]; // In
+	f1.axes[0].stride = 1;
+	view f2 = ((const view *)block)[2]; // Out
+	f2.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	const u64 unproved2 = check.table[2];
+	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
+		vbool m = ALL;
+		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 8; column += W) {
+			enum { quick = 8 % W == 0 };
+			vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
+			u64 v1 = column, v1s = 1;
+			u64 v2 = i0 + v1, v2s = 0ull + v1s;
+			if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v2, v2s)}, m, i0, 0, 0, 0)) return -1;
+			vu64 v3 = even(f0.axes[0], 1, PLAIN, v2, v2s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v2)) + 0, 8 * f0.axes[0].stride * v2s, m, quick) : gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, ramp(v2, v2s)), splat_u64(8)), m);
+			if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v3, i0, 0, 0, 0, 0)))) && strays(&check, 1, 1, 1, (const vu64[]){v3}, m, i0, 0, 0, 0)) return -1;
+			vu64 v4 = gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], 1, v3), splat_u64(8)), m);
+			if (RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){ramp(v2, v2s)}, m, i0, 0, 0, 0)) return -1;
+			even(f2.axes[0], 1, PLAIN, v2, v2s) ? store_u64(f2.data + 8 * (offset(f2.axes[0], 1, v2)) + 0, 8 * f2.axes[0].stride * v2s, m, quick, v4) : scatter_u64(f2.data + 0, mul_u64(offsets(f2.axes[0], 1, ramp(v2, v2s)), splat_u64(8)), m, v4);
+		}
+		end5:;
+	}
+	return 0;
+}
+
 // gatherTransposed
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){ramp(first, step), splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	vu64 v1 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v1); \
 }
-APART int kernel14(char *block, items range) {
+APART int kernel20(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
@@ -2411,11 +3073,197 @@ APART int kernel14(char *block, items range) {
 }
 #undef ITEMS
 
+// gather[int32]
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	vu32 v1 = load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	vu64 v2 = i32_to_u64(v1); \
+	if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v2, first, 0, 0, 0, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v2}, m, first, 0, 0, step)) return -1; \
+	vu64 v3 = gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v2), splat_u64(8)), m); \
+	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v3); \
+}
+APART int kernel21(char *block, items range) {
+	const char *params = block + 3 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // Index
+	f0.axes[0].stride = 1;
+	view f1 = ((const view *)block)[1]; // In
+	f1.axes[0].stride = 1;
+	view f2 = ((const view *)block)[2]; // Out
+	f2.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	const u64 unproved2 = check.table[2];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull) && !(unproved2 & 0x4ull);
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		char *a0 = f0.data + 4 * (o0);
+		const u64 a0s = 4 * f0.axes[0].stride;
+		char *a1 = f2.data + 8 * (o1);
+		const u64 a1s = 8 * f2.axes[0].stride;
+		u64 t = 0, few = a1s == 8 ? (-(uintptr_t)a1 & cut.align) / 8 : 0;
+		for (; t < n; t += few, few = 0) {
+			if (!few && t >= cut.from) while (t < cut.until) {
+				u64 end = cut.until;
+				if (is_large) {
+					prefetch(a0 + t * a0s + 4096, 4);
+					prefetch(a1 + t * a1s + 4096, 8);
+					end = t + 1;
+				}
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// gather[int]
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	vu64 v1 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v1, first, 0, 0, 0, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
+	vu64 v2 = gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v1), splat_u64(8)), m); \
+	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v2); \
+}
+APART int kernel22(char *block, items range) {
+	const char *params = block + 3 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // Index
+	f0.axes[0].stride = 1;
+	view f1 = ((const view *)block)[1]; // In
+	f1.axes[0].stride = 1;
+	view f2 = ((const view *)block)[2]; // Out
+	f2.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	const u64 unproved2 = check.table[2];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull) && !(unproved2 & 0x4ull);
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		char *a0 = f0.data + 8 * (o0);
+		const u64 a0s = 8 * f0.axes[0].stride;
+		char *a1 = f2.data + 8 * (o1);
+		const u64 a1s = 8 * f2.axes[0].stride;
+		u64 t = 0, few = a1s == 8 ? (-(uintptr_t)a1 & cut.align) / 8 : 0;
+		for (; t < n; t += few, few = 0) {
+			if (!few && t >= cut.from) while (t < cut.until) {
+				u64 end = cut.until;
+				if (is_large) {
+					prefetch(a0 + t * a0s + 4096, 8);
+					prefetch(a1 + t * a1s + 4096, 8);
+					end = t + 1;
+				}
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// gather[uint8]
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	vu32 v1 = load_u8(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	vu64 v2 = u32_to_u64(v1); \
+	if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v2, first, 0, 0, 0, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v2}, m, first, 0, 0, step)) return -1; \
+	vu64 v3 = gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v2), splat_u64(8)), m); \
+	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v3); \
+}
+APART int kernel23(char *block, items range) {
+	const char *params = block + 3 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // Index
+	f0.axes[0].stride = 1;
+	view f1 = ((const view *)block)[1]; // In
+	f1.axes[0].stride = 1;
+	view f2 = ((const view *)block)[2]; // Out
+	f2.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	const u64 unproved2 = check.table[2];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull) && !(unproved2 & 0x4ull);
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 2097152;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		char *a0 = f0.data + 1 * (o0);
+		const u64 a0s = 1 * f0.axes[0].stride;
+		char *a1 = f2.data + 8 * (o1);
+		const u64 a1s = 8 * f2.axes[0].stride;
+		u64 t = 0, few = a1s == 8 ? (-(uintptr_t)a1 & cut.align) / 8 : 0;
+		for (; t < n; t += few, few = 0) {
+			if (!few && t >= cut.from) while (t < cut.until) {
+				u64 end = cut.until;
+				if (is_large) {
+					prefetch(a0 + t * a0s + 4096, 1);
+					prefetch(a1 + t * a1s + 4096, 8);
+					end = t + 1;
+				}
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
 // histogram
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu64 v1 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	u32 v2 = (u64)f1.axes[0].extent == 0ull; \
 	if (v2) { \
@@ -2425,17 +3273,23 @@ APART int kernel14(char *block, items range) {
 	u64 v4 = v3 ? 1ull : (u64)f1.axes[0].extent; \
 	vu64 v5 = reduced(v1, v4); \
 	if (!is_remainder(v5, v4, m)) ACTIVE(l, m) LANE(u64, v5, l) = (i64)LANE(u64, v1, l) % (i64)v4; \
+	if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v5, first, 0, 0, 0, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v5}, m, first, 0, 0, step)) return -1; \
 	vu64 x6 = mul_u64(offsets(f1.axes[0], !plain, v5), splat_u64(4)); \
 	ACTIVE(l, m) AT(u32, f1.data + LANE(u64, x6, l)) += 1u; \
 }
-APART int kernel15(char *block, items range) {
+APART int kernel24(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Bins
 	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0)};
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -2474,6 +3328,7 @@ APART int kernel15(char *block, items range) {
 	vf64 x2; \
 	vf64 x3; \
 	vf64 x4; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v5 = bitcast_f64(load_alternate_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	vf64 v6 = bitcast_f64(load_alternate_u64(a0 + t * step * a0s + 8, step * a0s, m, quick)); \
 	vf64 v7 = mul_f64(v5, v5); \
@@ -2667,8 +3522,10 @@ APART int kernel15(char *block, items range) {
 	m = before47; \
 	vf64 v148 = x1; \
 	vf64 v149 = x2; \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v148)); \
 	store_u64(a0 + t * step * a0s + 8, step * a0s, m, quick, bitcast_u64(v149)); \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu64 pair150 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
 	vf32 v150 = bitcast_f32(u64_to_u32(pair150)); \
 	vf32 v151 = bitcast_f32(upper_halves(pair150)); \
@@ -2873,17 +3730,22 @@ APART int kernel15(char *block, items range) {
 	vf64 v302 = x4; \
 	vf32 v303 = f64_to_f32(v301); \
 	vf32 v304 = f64_to_f32(v302); \
+	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v303)); \
 	store_u32(a1 + t * step * a1s + 4, step * a1s, m, quick, bitcast_u32(v304)); \
 }
-APART int kernel16(char *block, items range) {
+APART int kernel25(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Wide
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Narrow
 	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x3ull) && !(unproved1 & 0xcull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 131072;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -2926,6 +3788,7 @@ APART int kernel16(char *block, items range) {
 		u64 v10 = v9 + first, v10s = 0ull + step; \
 		u64 v11 = v10 + 1ull, v11s = v10s + 0ull; \
 		u64 v12 = -v11, v12s = -v11s; \
+		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 		store_u64(a0 + t * step * a0s + 0, step * a0s, m, 0, ramp(v12, v12s)); \
 	} \
 	end8_##copy:; \
@@ -2933,13 +3796,16 @@ APART int kernel16(char *block, items range) {
 	m = before7 & ~v6; \
 	m = before7; \
 }
-APART int kernel17(char *block, items range) {
+APART int kernel26(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // Out
 	f0.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 1, 1};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
@@ -2981,6 +3847,7 @@ APART int kernel17(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vu64 v1 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	vu32 v2 = u64_to_u32(v1); \
 	vu32 v3 = shl_u32(v2, splat_u32(16u)); \
@@ -2999,7 +3866,7 @@ APART int kernel17(char *block, items range) {
 	vu32 v17 = mul_u32(v16, v14); \
 	x15 = quick ? v17 : select_u32(m, v17, x15); \
 }
-APART int kernel18(char *block, items range) {
+APART int kernel27(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
@@ -3008,8 +3875,11 @@ APART int kernel18(char *block, items range) {
 	vu64 x7 = splat_u64((-9223372036854775808ull));
 	view f2 = ((const view *)block)[2]; // Product
 	vu32 x15 = splat_u32(1u);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	const u64 row_step = range.step[0];
 	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -3071,11 +3941,267 @@ APART int kernel18(char *block, items range) {
 }
 #undef ITEMS
 
+// readOther
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	vu64 x1; \
+	vu64 x2; \
+	vbool x3; \
+	x1 = splat_u64(0ull); \
+	u32 v4 = p0 == 0ull; \
+	if (v4) { \
+		u64 v5 = first + 1ull, v5s = step + 0ull; \
+		vbool v6 = lt_i64(ramp(v5, v5s), splat_u64(p8)); \
+		vbool before7 = m, done7 = NONE; \
+		m = before7 & v6; \
+		if (any(m)) { \
+			if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v5, v5s)}, m, first, 0, 0, step)) return -1; \
+			vu64 v9 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, 0); \
+			x1 = select_u64(m, v9, x1); \
+		} \
+		end8_##copy:; \
+		done7 = m; \
+		m = before7 & ~v6; \
+		m = before7; \
+	} \
+	else { \
+		u32 v10 = p0 == 1ull; \
+		if (v10) { \
+			u64 v11 = first + 1ull, v11s = step + 0ull; \
+			u32 v12 = (u64)f0.axes[0].extent == 0ull; \
+			if (v12) { \
+				return 1; \
+			} \
+			u32 v13 = (u64)f0.axes[0].extent == (-1ull); \
+			u64 v14 = v13 ? 1ull : (u64)f0.axes[0].extent; \
+			vu64 v15 = reduced(ramp(v11, v11s), v14); \
+			if (!is_remainder(v15, v14, m)) ACTIVE(l, m) LANE(u64, v15, l) = (i64)(v11 + l * v11s) % (i64)v14; \
+			if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){v15}, m, first, 0, 0, step)) return -1; \
+			vu64 v16 = consecutive(v15, m) && even(f0.axes[0], 1, PLAIN, v15.lo[0], 1) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v15.lo[0])) + 0, 8 * f0.axes[0].stride * 1, m, quick) : gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, v15), splat_u64(8)), m); \
+			x1 = v16; \
+		} \
+		else { \
+			u32 v17 = p0 == 2ull; \
+			if (v17) { \
+				vu64 v18 = xor_u64(ramp(first, step), splat_u64(1ull)); \
+				if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){v18}, m, first, 0, 0, step)) return -1; \
+				vu64 v19 = gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, v18), splat_u64(8)), m); \
+				x1 = v19; \
+			} \
+			else { \
+				u32 v20 = p0 == 3ull; \
+				if (v20) { \
+					u64 v21 = first + 1ull, v21s = step + 0ull; \
+					u64 v22 = (u64)f0.axes[0].extent + (-1ull); \
+					vbool v23 = lt_i64(ramp(v21, v21s), splat_u64(v22)); \
+					vu64 v24 = select_u64(v23, ramp(v21, v21s), splat_u64(v22)); \
+					if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 1, (const vu64[]){v24}, m, first, 0, 0, step)) return -1; \
+					vu64 v25 = consecutive(v24, m) && even(f0.axes[0], 1, PLAIN, v24.lo[0], 1) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v24.lo[0])) + 0, 8 * f0.axes[0].stride * 1, m, quick) : gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, v24), splat_u64(8)), m); \
+					x1 = v25; \
+				} \
+				else { \
+					u32 v26 = p0 == 4ull; \
+					if (v26) { \
+						u64 v27 = first + p16, v27s = step + 0ull; \
+						if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 1, (const vu64[]){clamp(ramp(v27, v27s), f0.axes[0].extent)}, m, first, 0, 0, step)) return -1; \
+						vu64 v28 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
+						x1 = v28; \
+					} \
+					else { \
+						u32 v29 = p0 == 5ull; \
+						if (v29) { \
+							u64 v30 = first - p16, v30s = step - 0ull; \
+							if (!plain && RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 1, (const vu64[]){wrap(ramp(v30, v30s), f0.axes[0].extent)}, m, first, 0, 0, step)) return -1; \
+							vu64 v31 = load_u64(a2 + t * step * a2s + 0, step * a2s, m, quick); \
+							x1 = v31; \
+						} \
+						else { \
+							u32 v32 = p0 == 6ull; \
+							if (v32) { \
+								u64 v33 = p8 + (-1ull); \
+								u64 v34 = v33 - first, v34s = 0ull - step; \
+								if (!plain && RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 1, (const vu64[]){ramp(v34, v34s)}, m, first, 0, 0, step)) return -1; \
+								vu64 v35 = even(f0.axes[0], 1, PLAIN, v34, v34s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v34)) + 0, 8 * f0.axes[0].stride * v34s, m, quick) : gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, ramp(v34, v34s)), splat_u64(8)), m); \
+								x1 = v35; \
+							} \
+							else { \
+								u32 v36 = p0 == 7ull; \
+								if (v36) { \
+									for (u64 v37 = 0ull; (i64)v37 < (i64)(u64)f0.axes[0].extent; v37++) { \
+										if (!plain && RARELY(unproved0 & 0x80ull) && strays(&check, 7, 0, 1, (const vu64[]){splat_u64(v37)}, m, first, 0, 0, step)) return -1; \
+										u64 v38 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v37)) + 0); \
+										vu64 v39 = x1; \
+										vu64 v40 = add_u64(v39, splat_u64(v38)); \
+										x1 = v40; \
+									} \
+									end41_##copy:; \
+								} \
+								else { \
+									u32 v42 = p0 == 8ull; \
+									if (v42) { \
+										u64 v43 = first - p16, v43s = step - 0ull; \
+										vbool v44 = lt_i64(splat_u64(0ull), ramp(v43, v43s)); \
+										vu64 v45 = select_u64(v44, ramp(v43, v43s), splat_u64(0ull)); \
+										x2 = v45; \
+										vbool before46 = m, left47 = NONE; \
+										for (;;) { \
+											vu64 v48 = x2; \
+											vbool v49 = le_i64(v48, ramp(first, step)); \
+											left47 |= m & ~v49, m &= v49; \
+											if (!any(m)) goto end47_##copy; \
+											if (unproved0 & 0x100ull && RARELY(any(m & signs(doubts(&quick0[0], v48, first, 0, 0, 0, step)))) && strays(&check, 8, 0, 1, (const vu64[]){v48}, m, first, 0, 0, step)) return -1; \
+											vu64 v50 = gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, v48), splat_u64(8)), m); \
+											vu64 v51 = x1; \
+											vu64 v52 = add_u64(v51, v50); \
+											x1 = select_u64(m, v52, x1); \
+											vu64 v53 = add_u64(v48, splat_u64(1ull)); \
+											x2 = select_u64(m, v53, x2); \
+										} \
+										end47_##copy:; \
+										m = before46; \
+									} \
+									else { \
+										u32 v54 = p0 == 9ull; \
+										if (v54) { \
+											x1 = ramp(first, step); \
+											vbool before55 = m, left56 = NONE; \
+											for (;;) { \
+												vu64 v57 = x1; \
+												u64 v58 = p8 + (-1ull); \
+												vbool v59 = lt_i64(v57, splat_u64(v58)); \
+												x3 = v59; \
+												vbool before60 = m, done60 = NONE; \
+												m = before60 & v59; \
+												if (any(m)) { \
+													if (unproved0 & 0x200ull && RARELY(any(m & signs(doubts(&quick0[0], v57, first, 0, 0, 0, step)))) && strays(&check, 9, 0, 1, (const vu64[]){v57}, m, first, 0, 0, step)) return -1; \
+													vu64 v62 = gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, v57), splat_u64(8)), m); \
+													vu64 v63 = shr_i64(v62, splat_u64(63ull)); \
+													vu64 v64 = and_u64(v63, splat_u64(7ull)); \
+													vu64 v65 = add_u64(v62, v64); \
+													vu64 v66 = and_u64(v65, splat_u64((-8ull))); \
+													vu64 v67 = sub_u64(v62, v66); \
+													vbool v68 = eq_i64(v67, splat_u64(0ull)); \
+													vbool v69 = not_bool(v68); \
+													x3 = select_bool(m, v69, x3); \
+												} \
+												end61_##copy:; \
+												done60 = m; \
+												m = before60 & ~v59; \
+												m = before60; \
+												vbool v70 = x3; \
+												left56 |= m & ~v70, m &= v70; \
+												if (!any(m)) goto end56_##copy; \
+												vu64 v71 = add_u64(v57, splat_u64(1ull)); \
+												x1 = select_u64(m, v71, x1); \
+											} \
+											end56_##copy:; \
+											m = before55; \
+										} \
+										else { \
+											u32 v72 = p0 == 10ull; \
+											if (v72) { \
+												u64 v73 = first + 256ull, v73s = step + 0ull; \
+												u64 v74 = v73 + p16, v74s = v73s + 0ull; \
+												vu32 v75 = u64_to_u32(ramp(v74, v74s)); \
+												vu32 v76 = and_u32(v75, splat_u32(255u)); \
+												vu64 v77 = u32_to_u64(v76); \
+												if (!plain && RARELY(unproved0 & 0x400ull) && strays(&check, 10, 0, 1, (const vu64[]){v77}, m, first, 0, 0, step)) return -1; \
+												vu64 v78 = gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, v77), splat_u64(8)), m); \
+												x1 = v78; \
+											} \
+											else { \
+												u32 v79 = p0 == 11ull; \
+												if (v79) { \
+													vf64 v80 = i64_to_f64(ramp(first, step)); \
+													vf64 v81 = mul_f64(splat_f64((0x1p-01)), v80); \
+													vf64 v82 = abs_f64(v81); \
+													vbool v83 = lt_f64(v82, splat_f64((0x1p+63))); \
+													vu64 v84 = f64_to_i64(v81); \
+													vu64 v85 = select_u64(v83, v84, splat_u64((-9223372036854775808ull))); \
+													if (unproved0 & 0x800ull && RARELY(any(m & signs(doubts(&quick0[0], v85, first, 0, 0, 0, step)))) && strays(&check, 11, 0, 1, (const vu64[]){v85}, m, first, 0, 0, step)) return -1; \
+													vu64 v86 = gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, v85), splat_u64(8)), m); \
+													x1 = v86; \
+												} \
+											} \
+										} \
+									} \
+								} \
+							} \
+						} \
+					} \
+				} \
+			} \
+		} \
+	} \
+	vu64 v87 = x1; \
+	if (!plain && RARELY(unproved1 & 0x1000ull) && strays(&check, 12, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	store_u64(a3 + t * step * a3s + 0, step * a3s, m, quick, v87); \
+}
+APART int kernel28(char *block, items range) {
+	const char *params = block + 2 * sizeof(view);
+	const u64 p16 = AT(i64, params + 16);
+	const u64 p8 = AT(i64, params + 8);
+	const u64 p0 = AT(i64, params + 0);
+	view f0 = ((const view *)block)[0]; // In
+	f0.axes[0].stride = 1;
+	view f1 = ((const view *)block)[1]; // Out
+	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 32);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const quick_test quick0[] = {quick_of(&check, 0, 0)};
+	const u64 unproved1 = check.table[1];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x4ffull) && !(unproved1 & 0x1000ull);
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f0.axes[0], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
+		const u64 o1 = along(f0.axes[0], CLAMP, (u64)(start + p16), 1 * stride, &n);
+		const u64 o2 = along(f0.axes[0], WRAP, (u64)(start - p16), 1 * stride, &n);
+		const u64 o3 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		char *a0 = f0.data + 8 * (o0);
+		const u64 a0s = 8 * f0.axes[0].stride;
+		char *a1 = f0.data + 8 * (o1);
+		const u64 a1s = 8 * f0.axes[0].stride;
+		char *a2 = f0.data + 8 * (o2);
+		const u64 a2s = 8 * f0.axes[0].stride;
+		char *a3 = f1.data + 8 * (o3);
+		const u64 a3s = 8 * f1.axes[0].stride;
+		u64 t = 0, few = a3s == 8 ? (-(uintptr_t)a3 & cut.align) / 8 : 0;
+		for (; t < n; t += few, few = 0) {
+			if (!few && t >= cut.from) while (t < cut.until) {
+				u64 end = cut.until;
+				if (is_large) {
+					prefetch(a0 + t * a0s + 4096, 8);
+					prefetch(a1 + t * a1s + 4096, 8);
+					prefetch(a2 + t * a2s + 4096, 8);
+					prefetch(a3 + t * a3s + 4096, 8);
+					end = t + 1;
+				}
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
 // refine
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vu64 v1 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	u64 v2 = (i64)i0 >> (i64)63ull; \
 	u64 v3 = v2 & 1ull; \
@@ -3085,18 +4211,24 @@ APART int kernel18(char *block, items range) {
 	vu64 v7 = and_u64(v6, splat_u64(1ull)); \
 	vu64 v8 = add_u64(ramp(first, step), v7); \
 	vu64 v9 = shr_i64(v8, splat_u64(1ull)); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v5), v9}, m, i0, first, 0, step)) return -1; \
 	vu64 v10 = gather_close_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v5)) + 0, mul_u64(offsets(f0.axes[1], !plain, v9), splat_u64(8)), m); \
 	vu64 v11 = add_u64(v1, v10); \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v11); \
 }
-APART int kernel19(char *block, items range) {
+APART int kernel29(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Coarse
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Fine
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x2ull) && !(unproved1 & 0x5ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
@@ -3138,24 +4270,37 @@ APART int kernel19(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	vf32 v1 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
-	vf32 v2 = bitcast_f32(load_u32(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
-	vf32 v3 = bitcast_f32(load_u32(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
-	vf32 v4 = bitcast_f32(load_u32(a4 + t * step * a4s + 0, step * a4s, m, quick)); \
-	vf32 v5 = add_f32(v1, v2); \
-	vf32 v6 = add_f32(v5, v3); \
-	vf32 v7 = add_f32(v6, v4); \
-	vf32 v8 = div_f32(v7, splat_f32((0x1p+02f))); \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v8)); \
+	u64 v1 = i0 + (-1ull); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v1), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vf32 v2 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	u64 v3 = i0 + 1ull; \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v3), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vf32 v4 = bitcast_f32(load_u32(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
+	u64 v5 = first + (-1ull), v5s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(i0), ramp(v5, v5s)}, m, i0, first, 0, step)) return -1; \
+	vf32 v6 = bitcast_f32(load_u32(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
+	u64 v7 = first + 1ull, v7s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(i0), ramp(v7, v7s)}, m, i0, first, 0, step)) return -1; \
+	vf32 v8 = bitcast_f32(load_u32(a4 + t * step * a4s + 0, step * a4s, m, quick)); \
+	vf32 v9 = add_f32(v2, v4); \
+	vf32 v10 = add_f32(v9, v6); \
+	vf32 v11 = add_f32(v10, v8); \
+	vf32 v12 = div_f32(v11, splat_f32((0x1p+02f))); \
+	if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v12)); \
 }
-APART int kernel20(char *block, items range) {
+APART int kernel30(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Around
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Cell
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0xfull) && !(unproved1 & 0x10ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
@@ -3207,6 +4352,81 @@ APART int kernel20(char *block, items range) {
 }
 #undef ITEMS
 
+// relaxEdges
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	for (u64 v1 = 0ull; (i64)v1 < (i64)(u64)f1.axes[0].extent; v1++) { \
+		if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 1, (const vu64[]){splat_u64(v1)}, m, first, 0, 0, step)) return -1; \
+		u64 v2 = AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, v1)) + 0); \
+		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){ramp(first, step), splat_u64(v1)}, m, first, 0, 0, step)) return -1; \
+		vu64 v3 = even(f0.axes[0], !plain, PLAIN, first, step) ? load_u64(f0.data + 8 * (offset(f0.axes[1], !plain, v1) + offset(f0.axes[0], !plain, first)) + 0, 8 * f0.axes[0].stride * step, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[1], !plain, v1)) + 0, mul_u64(offsets(f0.axes[0], !plain, ramp(first, step)), splat_u64(8)), m); \
+		vu64 v4 = add_u64(splat_u64(v2), v3); \
+		if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+		vu64 v5 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+		vbool v6 = lt_i64(v4, v5); \
+		vbool before7 = m, done7 = NONE; \
+		m = before7 & v6; \
+		if (any(m)) { \
+			if (!plain && RARELY(unproved2 & 0x8ull) && strays(&check, 3, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+			store_u64(a1 + t * step * a1s + 0, step * a1s, m, 0, v4); \
+		} \
+		end8_##copy:; \
+		done7 = m; \
+		m = before7 & ~v6; \
+		m = before7; \
+	} \
+	end9_##copy:; \
+}
+APART int kernel31(char *block, items range) {
+	const char *params = block + 3 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // Lengths
+	f0.axes[1].stride = 1;
+	view f1 = ((const view *)block)[1]; // In
+	f1.axes[0].stride = 1;
+	view f2 = ((const view *)block)[2]; // Out
+	f2.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x2ull) && !(unproved1 & 0x5ull) && !(unproved2 & 0x8ull);
+	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		char *a0 = f1.data + 8 * (o0);
+		const u64 a0s = 8 * f1.axes[0].stride;
+		char *a1 = f2.data + 8 * (o1);
+		const u64 a1s = 8 * f2.axes[0].stride;
+		u64 t = 0, few = a1s == 8 ? (-(uintptr_t)a1 & cut.align) / 8 : 0;
+		for (; t < n; t += few, few = 0) {
+			if (!few && t >= cut.from) while (t < cut.until) {
+				u64 end = cut.until;
+				if (is_large) {
+					prefetch(a0 + t * a0s + 4096, 8);
+					prefetch(a1 + t * a1s + 4096, 8);
+					end = t + 1;
+				}
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
 // scanPencils
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
@@ -3215,10 +4435,13 @@ APART int kernel20(char *block, items range) {
 	u32 v1 = p0 == 0ull; \
 	if (v1) { \
 		for (u64 v2 = 1ull; (i64)v2 < (i64)(u64)f0.axes[0].extent; v2++) { \
+			if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(v2), splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 			vu64 v3 = even(f0.axes[2], !plain, PLAIN, first, step) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v2) + offset(f0.axes[1], !plain, i0) + offset(f0.axes[2], !plain, first)) + 0, 8 * f0.axes[2].stride * step, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v2) + offset(f0.axes[1], !plain, i0)) + 0, mul_u64(offsets(f0.axes[2], !plain, ramp(first, step)), splat_u64(8)), m); \
 			u64 v4 = v2 + (-1ull); \
+			if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 3, (const vu64[]){splat_u64(v4), splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 			vu64 v5 = even(f0.axes[2], !plain, PLAIN, first, step) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v4) + offset(f0.axes[1], !plain, i0) + offset(f0.axes[2], !plain, first)) + 0, 8 * f0.axes[2].stride * step, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v4) + offset(f0.axes[1], !plain, i0)) + 0, mul_u64(offsets(f0.axes[2], !plain, ramp(first, step)), splat_u64(8)), m); \
 			vu64 v6 = add_u64(v3, v5); \
+			if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 3, (const vu64[]){splat_u64(v2), splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 			even(f0.axes[2], !plain, PLAIN, first, step) ? store_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v2) + offset(f0.axes[1], !plain, i0) + offset(f0.axes[2], !plain, first)) + 0, 8 * f0.axes[2].stride * step, m, quick, v6) : scatter_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v2) + offset(f0.axes[1], !plain, i0)) + 0, mul_u64(offsets(f0.axes[2], !plain, ramp(first, step)), splat_u64(8)), m, v6); \
 		} \
 		end7_##copy:; \
@@ -3227,33 +4450,42 @@ APART int kernel20(char *block, items range) {
 		u32 v8 = p0 == 1ull; \
 		if (v8) { \
 			for (u64 v9 = 1ull; (i64)v9 < (i64)(u64)f0.axes[1].extent; v9++) { \
+				if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(v9), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 				vu64 v10 = even(f0.axes[2], !plain, PLAIN, first, step) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v9) + offset(f0.axes[2], !plain, first)) + 0, 8 * f0.axes[2].stride * step, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v9)) + 0, mul_u64(offsets(f0.axes[2], !plain, ramp(first, step)), splat_u64(8)), m); \
 				u64 v11 = v9 + (-1ull); \
+				if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(v11), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 				vu64 v12 = even(f0.axes[2], !plain, PLAIN, first, step) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v11) + offset(f0.axes[2], !plain, first)) + 0, 8 * f0.axes[2].stride * step, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v11)) + 0, mul_u64(offsets(f0.axes[2], !plain, ramp(first, step)), splat_u64(8)), m); \
 				vu64 v13 = add_u64(v10, v12); \
+				if (!plain && RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(v9), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 				even(f0.axes[2], !plain, PLAIN, first, step) ? store_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v9) + offset(f0.axes[2], !plain, first)) + 0, 8 * f0.axes[2].stride * step, m, quick, v13) : scatter_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v9)) + 0, mul_u64(offsets(f0.axes[2], !plain, ramp(first, step)), splat_u64(8)), m, v13); \
 			} \
 			end14_##copy:; \
 		} \
 		else { \
 			for (u64 v15 = 1ull; (i64)v15 < (i64)(u64)f0.axes[2].extent; v15++) { \
+				if (!plain && RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 3, (const vu64[]){splat_u64(i0), ramp(first, step), splat_u64(v15)}, m, i0, first, 0, step)) return -1; \
 				vu64 v16 = even(f0.axes[1], !plain, PLAIN, first, step) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[2], !plain, v15) + offset(f0.axes[1], !plain, first)) + 0, 8 * f0.axes[1].stride * step, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[2], !plain, v15)) + 0, mul_u64(offsets(f0.axes[1], !plain, ramp(first, step)), splat_u64(8)), m); \
 				u64 v17 = v15 + (-1ull); \
+				if (!plain && RARELY(unproved0 & 0x80ull) && strays(&check, 7, 0, 3, (const vu64[]){splat_u64(i0), ramp(first, step), splat_u64(v17)}, m, i0, first, 0, step)) return -1; \
 				vu64 v18 = even(f0.axes[1], !plain, PLAIN, first, step) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[2], !plain, v17) + offset(f0.axes[1], !plain, first)) + 0, 8 * f0.axes[1].stride * step, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[2], !plain, v17)) + 0, mul_u64(offsets(f0.axes[1], !plain, ramp(first, step)), splat_u64(8)), m); \
 				vu64 v19 = add_u64(v16, v18); \
+				if (!plain && RARELY(unproved0 & 0x100ull) && strays(&check, 8, 0, 3, (const vu64[]){splat_u64(i0), ramp(first, step), splat_u64(v15)}, m, i0, first, 0, step)) return -1; \
 				even(f0.axes[1], !plain, PLAIN, first, step) ? store_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[2], !plain, v15) + offset(f0.axes[1], !plain, first)) + 0, 8 * f0.axes[1].stride * step, m, quick, v19) : scatter_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[2], !plain, v15)) + 0, mul_u64(offsets(f0.axes[1], !plain, ramp(first, step)), splat_u64(8)), m, v19); \
 			} \
 			end20_##copy:; \
 		} \
 	} \
 }
-APART int kernel21(char *block, items range) {
+APART int kernel32(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // Field
 	f0.axes[2].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 1, 1};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f0.axes[2].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f0.axes[2].gap && !(unproved0 & 0x1ffull);
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const cuts cut = cut_run(is_plain, 0, n, n);
 		const u64 row_step = range.step[0];
@@ -3281,22 +4513,80 @@ APART int kernel21(char *block, items range) {
 }
 #undef ITEMS
 
+// scatter
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	vu64 v1 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v1, first, 0, 0, 0, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
+	scatter_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v1), splat_u64(8)), m, ramp(first, step)); \
+}
+APART int kernel33(char *block, items range) {
+	const char *params = block + 2 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // Index
+	f0.axes[0].stride = 1;
+	view f1 = ((const view *)block)[1]; // Out
+	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull);
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		char *a0 = f0.data + 8 * (o0);
+		const u64 a0s = 8 * f0.axes[0].stride;
+		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+		for (; t < n; t += few, few = 0) {
+			if (!few && t >= cut.from) while (t < cut.until) {
+				u64 end = cut.until;
+				if (is_large) {
+					prefetch(a0 + t * a0s + 4096, 8);
+					end = t + 1;
+				}
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
 // scatterTransposed
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vu64 v1 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){ramp(first, step), splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v1); \
 }
-APART int kernel22(char *block, items range) {
+APART int kernel34(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
@@ -3338,6 +4628,253 @@ APART int kernel22(char *block, items range) {
 }
 #undef ITEMS
 
+// setInside
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	vbool v1 = lt_i64(splat_u64(0ull), ramp(first, step)); \
+	u64 v2 = (u64)f0.axes[0].extent + (-1ull); \
+	vbool v3 = lt_i64(ramp(first, step), splat_u64(v2)); \
+	vbool v4 = and_bool(v1, v3); \
+	vbool before5 = m, done5 = NONE; \
+	m = before5 & v4; \
+	if (any(m)) { \
+		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+		store_u64(a0 + t * step * a0s + 0, step * a0s, m, 0, splat_u64(p0)); \
+	} \
+	end6_##copy:; \
+	done5 = m; \
+	m = before5 & ~v4; \
+	m = before5; \
+}
+APART int kernel35(char *block, items range) {
+	const char *params = block + 1 * sizeof(view);
+	const u64 p0 = AT(i64, params + 0);
+	view f0 = ((const view *)block)[0]; // Out
+	f0.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 1, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		char *a0 = f0.data + 8 * (o0);
+		const u64 a0s = 8 * f0.axes[0].stride;
+		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+		for (; t < n; t += few, few = 0) {
+			if (!few && t >= cut.from) while (t < cut.until) {
+				u64 end = cut.until;
+				if (is_large) {
+					prefetch(a0 + t * a0s + 4096, 8);
+					end = t + 1;
+				}
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// shiftByField
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	u64 v1 = first - p0, v1s = step - 0ull; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v1, v1s)}, m, first, 0, 0, step)) return -1; \
+	vu64 v2 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v2); \
+}
+APART int kernel36(char *block, items range) {
+	const char *params = block + 2 * sizeof(view);
+	const u64 p0 = AT(i64, params + 0);
+	view f0 = ((const view *)block)[0]; // In
+	f0.axes[0].stride = 1;
+	view f1 = ((const view *)block)[1]; // Out
+	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
+	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o1 = along(f0.axes[0], PLAIN, (u64)(start - p0), 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		char *a0 = f1.data + 8 * (o0);
+		const u64 a0s = 8 * f1.axes[0].stride;
+		char *a1 = f0.data + 8 * (o1);
+		const u64 a1s = 8 * f0.axes[0].stride;
+		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+		for (; t < n; t += few, few = 0) {
+			if (!few && t >= cut.from) while (t < cut.until) {
+				u64 end = cut.until;
+				if (is_large) {
+					prefetch(a0 + t * a0s + 4096, 8);
+					prefetch(a1 + t * a1s + 4096, 8);
+					end = t + 1;
+				}
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// shiftByThree
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	u64 v1 = first + (-3ull), v1s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v1, v1s)}, m, first, 0, 0, step)) return -1; \
+	vu64 v2 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v2); \
+}
+APART int kernel37(char *block, items range) {
+	const char *params = block + 2 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // In
+	f0.axes[0].stride = 1;
+	view f1 = ((const view *)block)[1]; // Out
+	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
+	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o1 = along(f0.axes[0], PLAIN, (u64)(start + (-3ull)), 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		char *a0 = f1.data + 8 * (o0);
+		const u64 a0s = 8 * f1.axes[0].stride;
+		char *a1 = f0.data + 8 * (o1);
+		const u64 a1s = 8 * f0.axes[0].stride;
+		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+		for (; t < n; t += few, few = 0) {
+			if (!few && t >= cut.from) while (t < cut.until) {
+				u64 end = cut.until;
+				if (is_large) {
+					prefetch(a0 + t * a0s + 4096, 8);
+					prefetch(a1 + t * a1s + 4096, 8);
+					end = t + 1;
+				}
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// shortenPaths
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vu64 v1 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), splat_u64(p0)}, m, i0, first, 0, step)) return -1; \
+	u64 v2 = AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, p0)) + 0); \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(p0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vu64 v3 = load_u64(a2 + t * step * a2s + 0, step * a2s, m, quick); \
+	vu64 v4 = add_u64(splat_u64(v2), v3); \
+	vbool v5 = lt_i64(v1, v4); \
+	vu64 v6 = select_u64(v5, v1, v4); \
+	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v6); \
+}
+APART int kernel38(char *block, items range) {
+	const char *params = block + 2 * sizeof(view);
+	const u64 p0 = AT(i64, params + 0);
+	view f0 = ((const view *)block)[0]; // inPlace.In
+	f0.axes[1].stride = 1;
+	view f1 = ((const view *)block)[1]; // inPlace.Out
+	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x7ull) && !(unproved1 & 0x8ull);
+	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
+	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
+		const u64 o3 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		const u64 row_step = range.step[0];
+		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+			u64 i0 = top;
+			const u64 o0 = along(f1.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			const u64 o2 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			const u64 o4 = offset(f0.axes[0], 1, p0);
+			char *a0 = f1.data + 8 * (o0 + o1);
+			const u64 a0s = 8 * f1.axes[1].stride;
+			char *a1 = f0.data + 8 * (o2 + o3);
+			const u64 a1s = 8 * f0.axes[1].stride;
+			char *a2 = f0.data + 8 * (o4 + o3);
+			const u64 a2s = 8 * f0.axes[1].stride;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[0].stride)) {
+				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+				for (; t < n; t += few, few = 0) {
+					if (!few && t >= cut.from) while (t < cut.until) {
+						u64 end = cut.until;
+						if (is_large) {
+							prefetch(a0 + t * a0s + 4096, 8);
+							prefetch(a1 + t * a1s + 4096, 8);
+							prefetch(a2 + t * a2s + 4096, 8);
+							end = t + 1;
+						}
+						do {
+							ITEMS(INNER, ALL)
+							t += W;
+						}
+						while (t < end);
+					}
+					if (t == n) break;
+					if (!few) few = least(n - t, W);
+					ITEMS(ANY, mask((1 << few) - 1))
+				}
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
 // sparseProduct
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
@@ -3346,33 +4883,39 @@ APART int kernel22(char *block, items range) {
 	vu64 x1; \
 	vu64 x2; \
 	x1 = splat_u64(0ull); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu32 v3 = load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	vu64 v4 = i32_to_u64(v3); \
 	x2 = v4; \
 	vbool before5 = m, left6 = NONE; \
 	for (;;) { \
-		vu32 v7 = load_u32(a1 + t * step * a1s + 0, step * a1s, m, 0); \
-		vu64 v8 = x2; \
-		vu64 v9 = i32_to_u64(v7); \
-		vbool v10 = lt_i64(v8, v9); \
-		left6 |= m & ~v10, m &= v10; \
+		u64 v7 = first + 1ull, v7s = step + 0ull; \
+		if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){ramp(v7, v7s)}, m, first, 0, 0, step)) return -1; \
+		vu32 v8 = load_u32(a1 + t * step * a1s + 0, step * a1s, m, 0); \
+		vu64 v9 = x2; \
+		vu64 v10 = i32_to_u64(v8); \
+		vbool v11 = lt_i64(v9, v10); \
+		left6 |= m & ~v11, m &= v11; \
 		if (!any(m)) goto end6_##copy; \
-		vu32 v11 = gather_u32(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v8), splat_u64(4)), m); \
-		vu64 v12 = i32_to_u64(v11); \
-		vu64 v13 = gather_u64(f2.data + 0, mul_u64(offsets(f2.axes[0], !plain, v12), splat_u64(8)), m); \
-		vu64 v14 = add_u64(v8, splat_u64(1ull)); \
-		vu64 v15 = mul_u64(v14, v13); \
-		vu64 v16 = x1; \
-		vu64 v17 = add_u64(v16, v15); \
-		x1 = select_u64(m, v17, x1); \
-		x2 = select_u64(m, v14, x2); \
+		if (unproved1 & 0x8ull && RARELY(any(m & signs(doubts(&quick1[0], v9, first, 0, 0, 0, step)))) && strays(&check, 3, 1, 1, (const vu64[]){v9}, m, first, 0, 0, step)) return -1; \
+		vu32 v12 = gather_u32(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v9), splat_u64(4)), m); \
+		vu64 v13 = i32_to_u64(v12); \
+		if (unproved2 & 0x10ull && RARELY(any(m & signs(doubts(&quick2[0], v13, first, 0, 0, 0, step)))) && strays(&check, 4, 2, 1, (const vu64[]){v13}, m, first, 0, 0, step)) return -1; \
+		vu64 v14 = gather_u64(f2.data + 0, mul_u64(offsets(f2.axes[0], !plain, v13), splat_u64(8)), m); \
+		vu64 v15 = add_u64(v9, splat_u64(1ull)); \
+		vu64 v16 = mul_u64(v15, v14); \
+		vu64 v17 = x1; \
+		vu64 v18 = add_u64(v17, v16); \
+		x1 = select_u64(m, v18, x1); \
+		x2 = select_u64(m, v15, x2); \
 	} \
 	end6_##copy:; \
 	m = before5; \
-	vu64 v18 = x1; \
-	store_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, v18); \
+	vu64 v19 = x1; \
+	if (!plain && RARELY(unproved3 & 0x20ull) && strays(&check, 5, 3, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	store_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, v19); \
 }
-APART int kernel23(char *block, items range) {
+APART int kernel39(char *block, items range) {
 	const char *params = block + 4 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Starts
 	f0.axes[0].stride = 1;
@@ -3382,8 +4925,16 @@ APART int kernel23(char *block, items range) {
 	f2.axes[0].stride = 1;
 	view f3 = ((const view *)block)[3]; // Y
 	f3.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 4, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	const u64 unproved2 = check.table[2];
+	const quick_test quick2[] = {quick_of(&check, 2, 0)};
+	const u64 unproved3 = check.table[3];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x6ull) && !(unproved3 & 0x20ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -3425,6 +4976,7 @@ APART int kernel23(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	u32 v2 = (u64)f1.axes[0].extent == 0ull; \
 	if (v2) { \
@@ -3441,7 +4993,9 @@ APART int kernel23(char *block, items range) {
 	u64 v8 = v7 ? 1ull : (u64)f1.axes[1].extent; \
 	vu64 v9 = reduced(ramp(first, step), v8); \
 	if (!is_remainder(v9, v8, m)) ACTIVE(l, m) LANE(u64, v9, l) = (i64)(first + l * step) % (i64)v8; \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v5), v9}, m, i0, first, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f1.data + 32 * (offset(f1.axes[0], !plain, v5)))), mul_u64(offsets(f1.axes[1], !plain, v9), splat_u64(32))), v1, m, quick); \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf64 v10 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	if (v2) { \
 		return 1; \
@@ -3452,7 +5006,9 @@ APART int kernel23(char *block, items range) {
 	} \
 	vu64 v12 = reduced(ramp(v11, v11s), v8); \
 	if (!is_remainder(v12, v8, m)) ACTIVE(l, m) LANE(u64, v12, l) = (i64)(v11 + l * v11s) % (i64)v8; \
+	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(v5), v12}, m, i0, first, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f1.data + 32 * (offset(f1.axes[0], !plain, v5)))), mul_u64(offsets(f1.axes[1], !plain, v12), splat_u64(32))), v10, m, quick); \
+	if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf64 v13 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	u64 v14 = i0 + 1ull; \
 	if (v2) { \
@@ -3462,7 +5018,9 @@ APART int kernel23(char *block, items range) {
 	if (v6) { \
 		return 1; \
 	} \
+	if (!plain && RARELY(unproved1 & 0x20ull) && strays(&check, 5, 1, 2, (const vu64[]){splat_u64(v15), v9}, m, i0, first, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f1.data + 32 * (offset(f1.axes[0], !plain, v15)))), mul_u64(offsets(f1.axes[1], !plain, v9), splat_u64(32))), v13, m, quick); \
+	if (!plain && RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf64 v16 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	if (v2) { \
 		return 1; \
@@ -3470,18 +5028,23 @@ APART int kernel23(char *block, items range) {
 	if (v6) { \
 		return 1; \
 	} \
+	if (!plain && RARELY(unproved1 & 0x80ull) && strays(&check, 7, 1, 2, (const vu64[]){splat_u64(v15), v12}, m, i0, first, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f1.data + 32 * (offset(f1.axes[0], !plain, v15)))), mul_u64(offsets(f1.axes[1], !plain, v12), splat_u64(32))), v16, m, quick); \
 }
-APART int kernel24(char *block, items range) {
+APART int kernel40(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Values
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Sums
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	terms noted;
-	start_terms(&noted, params[0]);
+	start_terms(&noted, ((const char *)record)[-1]);
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f1.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f1.axes[1].gap && !(unproved0 & 0x55ull) && !(unproved1 & 0xaaull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	const u64 row_step = range.step[0];
 	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -3525,6 +5088,7 @@ APART int kernel24(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	sum1 = accumulate_f32(sum1, f1.data, quick ? v1 : select_f32(m, v1, splat_f32(0))); \
 	vu64 v3 = x2; \
@@ -3618,7 +5182,7 @@ APART int kernel24(char *block, items range) {
 	vbool v91 = or_bool(v90, v41); \
 	x89 = quick ? v91 : select_bool(m, v91, x89); \
 }
-APART int kernel25(char *block, items range) {
+APART int kernel41(char *block, items range) {
 	const char *params = block + 9 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -3640,8 +5204,11 @@ APART int kernel25(char *block, items range) {
 	vbool x86 = splat_bool(1u);
 	view f8 = ((const view *)block)[8]; // AnyNaN
 	vbool x89 = splat_bool(0u);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 9, 0};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -3813,104 +5380,186 @@ APART int kernel25(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	vf32 v1 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
-	vf32 v2 = add_f32(splat_f32((0x0p+00f)), v1); \
-	vf32 v3 = bitcast_f32(load_u32(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
-	vf32 v4 = add_f32(v2, v3); \
-	vf32 v5 = bitcast_f32(load_u32(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
-	vf32 v6 = add_f32(v4, v5); \
-	vf32 v7 = bitcast_f32(load_u32(a4 + t * step * a4s + 0, step * a4s, m, quick)); \
-	vf32 v8 = add_f32(v6, v7); \
-	vf32 v9 = bitcast_f32(load_u32(a5 + t * step * a5s + 0, step * a5s, m, quick)); \
-	vf32 v10 = add_f32(v8, v9); \
-	vf32 v11 = bitcast_f32(load_fringed_u32(a6 + t * step * a6s + 0, step * a6s, m, quick, plain && copy != HEAD, WRAP, plain ? o20m : lanes_below(o20f.at - t), 4 * o20f.shift)); \
-	vf32 v12 = add_f32(v10, v11); \
-	vf32 v13 = bitcast_f32(load_fringed_u32(a7 + t * step * a7s + 0, step * a7s, m, quick, plain && copy != TAIL, WRAP, plain ? o23m : ~lanes_below(o23f.at - t), 4 * o23f.shift)); \
-	vf32 v14 = add_f32(v12, v13); \
-	vf32 v15 = bitcast_f32(load_u32(a8 + t * step * a8s + 0, step * a8s, m, quick)); \
-	vf32 v16 = add_f32(v14, v15); \
-	vf32 v17 = bitcast_f32(load_u32(a9 + t * step * a9s + 0, step * a9s, m, quick)); \
-	vf32 v18 = add_f32(v16, v17); \
-	vf32 v19 = bitcast_f32(load_u32(a10 + t * step * a10s + 0, step * a10s, m, quick)); \
-	vf32 v20 = add_f32(v18, v19); \
-	vf32 v21 = bitcast_f32(load_u32(a11 + t * step * a11s + 0, step * a11s, m, quick)); \
-	vf32 v22 = add_f32(v20, v21); \
-	vf32 v23 = bitcast_f32(load_fringed_u32(a12 + t * step * a12s + 0, step * a12s, m, quick, plain && copy != HEAD, WRAP, plain ? o38m : lanes_below(o38f.at - t), 4 * o38f.shift)); \
-	vf32 v24 = add_f32(v22, v23); \
-	vf32 v25 = bitcast_f32(load_fringed_u32(a13 + t * step * a13s + 0, step * a13s, m, quick, plain && copy != TAIL, WRAP, plain ? o41m : ~lanes_below(o41f.at - t), 4 * o41f.shift)); \
-	vf32 v26 = add_f32(v24, v25); \
-	vf32 v27 = bitcast_f32(load_fringed_u32(a14 + t * step * a14s + 0, step * a14s, m, quick, plain && copy != TAIL, WRAP, plain ? o44m : ~lanes_below(o44f.at - t), 4 * o44f.shift)); \
-	vf32 v28 = add_f32(v26, v27); \
-	vf32 v29 = bitcast_f32(load_fringed_u32(a15 + t * step * a15s + 0, step * a15s, m, quick, plain && copy != HEAD, WRAP, plain ? o47m : lanes_below(o47f.at - t), 4 * o47f.shift)); \
-	vf32 v30 = add_f32(v28, v29); \
-	vf32 v31 = bitcast_f32(load_fringed_u32(a16 + t * step * a16s + 0, step * a16s, m, quick, plain && copy != HEAD, WRAP, plain ? o50m : lanes_below(o50f.at - t), 4 * o50f.shift)); \
-	vf32 v32 = add_f32(v30, v31); \
-	vf32 v33 = bitcast_f32(load_fringed_u32(a17 + t * step * a17s + 0, step * a17s, m, quick, plain && copy != TAIL, WRAP, plain ? o53m : ~lanes_below(o53f.at - t), 4 * o53f.shift)); \
-	vf32 v34 = add_f32(v32, v33); \
-	vf32 v35 = bitcast_f32(load_fringed_u32(a18 + t * step * a18s + 0, step * a18s, m, quick, plain && copy != TAIL, WRAP, plain ? o56m : ~lanes_below(o56f.at - t), 4 * o56f.shift)); \
-	vf32 v36 = add_f32(v34, v35); \
-	vf32 v37 = bitcast_f32(load_fringed_u32(a19 + t * step * a19s + 0, step * a19s, m, quick, plain && copy != HEAD, WRAP, plain ? o59m : lanes_below(o59f.at - t), 4 * o59f.shift)); \
-	vf32 v38 = add_f32(v36, v37); \
-	vf32 v39 = div_f32(v38, splat_f32((0x1p+04f))); \
-	vf32 v40 = add_f32(v1, v39); \
-	vf32 v41 = div_f32(v40, splat_f32((0x1p+01f))); \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v41)); \
-	vf32 v42 = add_f32(v3, v39); \
-	vf32 v43 = div_f32(v42, splat_f32((0x1p+01f))); \
-	store_u32(a20 + t * step * a20s + 0, step * a20s, m, quick, bitcast_u32(v43)); \
-	vf32 v44 = add_f32(v5, v39); \
-	vf32 v45 = div_f32(v44, splat_f32((0x1p+01f))); \
-	store_u32(a21 + t * step * a21s + 0, step * a21s, m, quick, bitcast_u32(v45)); \
-	vf32 v46 = add_f32(v7, v39); \
-	vf32 v47 = div_f32(v46, splat_f32((0x1p+01f))); \
-	store_u32(a22 + t * step * a22s + 0, step * a22s, m, quick, bitcast_u32(v47)); \
-	vf32 v48 = add_f32(v9, v39); \
-	vf32 v49 = div_f32(v48, splat_f32((0x1p+01f))); \
-	store_u32(a23 + t * step * a23s + 0, step * a23s, m, quick, bitcast_u32(v49)); \
-	vf32 v50 = add_f32(v11, v39); \
-	vf32 v51 = div_f32(v50, splat_f32((0x1p+01f))); \
-	store_u32(a24 + t * step * a24s + 0, step * a24s, m, quick, bitcast_u32(v51)); \
-	vf32 v52 = add_f32(v13, v39); \
-	vf32 v53 = div_f32(v52, splat_f32((0x1p+01f))); \
-	store_u32(a25 + t * step * a25s + 0, step * a25s, m, quick, bitcast_u32(v53)); \
-	vf32 v54 = add_f32(v15, v39); \
-	vf32 v55 = div_f32(v54, splat_f32((0x1p+01f))); \
-	store_u32(a26 + t * step * a26s + 0, step * a26s, m, quick, bitcast_u32(v55)); \
-	vf32 v56 = add_f32(v17, v39); \
-	vf32 v57 = div_f32(v56, splat_f32((0x1p+01f))); \
-	store_u32(a27 + t * step * a27s + 0, step * a27s, m, quick, bitcast_u32(v57)); \
-	vf32 v58 = add_f32(v19, v39); \
-	vf32 v59 = div_f32(v58, splat_f32((0x1p+01f))); \
-	store_u32(a28 + t * step * a28s + 0, step * a28s, m, quick, bitcast_u32(v59)); \
-	vf32 v60 = add_f32(v21, v39); \
-	vf32 v61 = div_f32(v60, splat_f32((0x1p+01f))); \
-	store_u32(a29 + t * step * a29s + 0, step * a29s, m, quick, bitcast_u32(v61)); \
-	vf32 v62 = add_f32(v23, v39); \
-	vf32 v63 = div_f32(v62, splat_f32((0x1p+01f))); \
-	store_u32(a30 + t * step * a30s + 0, step * a30s, m, quick, bitcast_u32(v63)); \
-	vf32 v64 = add_f32(v25, v39); \
-	vf32 v65 = div_f32(v64, splat_f32((0x1p+01f))); \
-	store_u32(a31 + t * step * a31s + 0, step * a31s, m, quick, bitcast_u32(v65)); \
-	vf32 v66 = add_f32(v27, v39); \
-	vf32 v67 = div_f32(v66, splat_f32((0x1p+01f))); \
-	store_u32(a32 + t * step * a32s + 0, step * a32s, m, quick, bitcast_u32(v67)); \
-	vf32 v68 = add_f32(v29, v39); \
-	vf32 v69 = div_f32(v68, splat_f32((0x1p+01f))); \
-	store_u32(a33 + t * step * a33s + 0, step * a33s, m, quick, bitcast_u32(v69)); \
-	vf32 v70 = add_f32(v31, v39); \
-	vf32 v71 = div_f32(v70, splat_f32((0x1p+01f))); \
-	store_u32(a34 + t * step * a34s + 0, step * a34s, m, quick, bitcast_u32(v71)); \
-	vf32 v72 = add_f32(v33, v39); \
-	vf32 v73 = div_f32(v72, splat_f32((0x1p+01f))); \
-	store_u32(a35 + t * step * a35s + 0, step * a35s, m, quick, bitcast_u32(v73)); \
-	vf32 v74 = add_f32(v35, v39); \
-	vf32 v75 = div_f32(v74, splat_f32((0x1p+01f))); \
-	store_u32(a36 + t * step * a36s + 0, step * a36s, m, quick, bitcast_u32(v75)); \
-	vf32 v76 = add_f32(v37, v39); \
-	vf32 v77 = div_f32(v76, splat_f32((0x1p+01f))); \
-	store_u32(a37 + t * step * a37s + 0, step * a37s, m, quick, bitcast_u32(v77)); \
+	u64 v1 = wrap1(i0, f0.axes[0].extent); \
+	u64 v2 = wrap1(i1, f0.axes[1].extent); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(v1), splat_u64(v2), wrap(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf32 v3 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	vf32 v4 = add_f32(splat_f32((0x0p+00f)), v3); \
+	u64 v5 = i0 + (-1ull); \
+	u64 v6 = wrap1(v5, f1.axes[0].extent); \
+	u64 v7 = wrap1(i1, f1.axes[1].extent); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 3, (const vu64[]){splat_u64(v6), splat_u64(v7), wrap(ramp(first, step), f1.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf32 v8 = bitcast_f32(load_u32(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
+	vf32 v9 = add_f32(v4, v8); \
+	u64 v10 = i0 + 1ull; \
+	u64 v11 = wrap1(v10, f2.axes[0].extent); \
+	u64 v12 = wrap1(i1, f2.axes[1].extent); \
+	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 3, (const vu64[]){splat_u64(v11), splat_u64(v12), wrap(ramp(first, step), f2.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf32 v13 = bitcast_f32(load_u32(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
+	vf32 v14 = add_f32(v9, v13); \
+	u64 v15 = i1 + (-1ull); \
+	u64 v16 = wrap1(i0, f3.axes[0].extent); \
+	u64 v17 = wrap1(v15, f3.axes[1].extent); \
+	if (!plain && RARELY(unproved3 & 0x8ull) && strays(&check, 3, 3, 3, (const vu64[]){splat_u64(v16), splat_u64(v17), wrap(ramp(first, step), f3.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf32 v18 = bitcast_f32(load_u32(a4 + t * step * a4s + 0, step * a4s, m, quick)); \
+	vf32 v19 = add_f32(v14, v18); \
+	u64 v20 = i1 + 1ull; \
+	u64 v21 = wrap1(i0, f4.axes[0].extent); \
+	u64 v22 = wrap1(v20, f4.axes[1].extent); \
+	if (!plain && RARELY(unproved4 & 0x10ull) && strays(&check, 4, 4, 3, (const vu64[]){splat_u64(v21), splat_u64(v22), wrap(ramp(first, step), f4.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf32 v23 = bitcast_f32(load_u32(a5 + t * step * a5s + 0, step * a5s, m, quick)); \
+	vf32 v24 = add_f32(v19, v23); \
+	u64 v25 = first + (-1ull), v25s = step + 0ull; \
+	u64 v26 = wrap1(i0, f5.axes[0].extent); \
+	u64 v27 = wrap1(i1, f5.axes[1].extent); \
+	if (!plain && RARELY(unproved5 & 0x20ull) && strays(&check, 5, 5, 3, (const vu64[]){splat_u64(v26), splat_u64(v27), wrap(ramp(v25, v25s), f5.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf32 v28 = bitcast_f32(load_fringed_u32(a6 + t * step * a6s + 0, step * a6s, m, quick, plain && copy != HEAD, WRAP, plain ? o20m : lanes_below(o20f.at - t), 4 * o20f.shift)); \
+	vf32 v29 = add_f32(v24, v28); \
+	u64 v30 = first + 1ull, v30s = step + 0ull; \
+	u64 v31 = wrap1(i0, f6.axes[0].extent); \
+	u64 v32 = wrap1(i1, f6.axes[1].extent); \
+	if (!plain && RARELY(unproved6 & 0x40ull) && strays(&check, 6, 6, 3, (const vu64[]){splat_u64(v31), splat_u64(v32), wrap(ramp(v30, v30s), f6.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf32 v33 = bitcast_f32(load_fringed_u32(a7 + t * step * a7s + 0, step * a7s, m, quick, plain && copy != TAIL, WRAP, plain ? o23m : ~lanes_below(o23f.at - t), 4 * o23f.shift)); \
+	vf32 v34 = add_f32(v29, v33); \
+	u64 v35 = wrap1(v5, f7.axes[0].extent); \
+	u64 v36 = wrap1(v15, f7.axes[1].extent); \
+	if (!plain && RARELY(unproved7 & 0x80ull) && strays(&check, 7, 7, 3, (const vu64[]){splat_u64(v35), splat_u64(v36), wrap(ramp(first, step), f7.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf32 v37 = bitcast_f32(load_u32(a8 + t * step * a8s + 0, step * a8s, m, quick)); \
+	vf32 v38 = add_f32(v34, v37); \
+	u64 v39 = wrap1(v10, f8.axes[0].extent); \
+	u64 v40 = wrap1(v20, f8.axes[1].extent); \
+	if (!plain && RARELY(unproved8 & 0x100ull) && strays(&check, 8, 8, 3, (const vu64[]){splat_u64(v39), splat_u64(v40), wrap(ramp(first, step), f8.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf32 v41 = bitcast_f32(load_u32(a9 + t * step * a9s + 0, step * a9s, m, quick)); \
+	vf32 v42 = add_f32(v38, v41); \
+	u64 v43 = wrap1(v5, f9.axes[0].extent); \
+	u64 v44 = wrap1(v20, f9.axes[1].extent); \
+	if (!plain && RARELY(unproved9 & 0x200ull) && strays(&check, 9, 9, 3, (const vu64[]){splat_u64(v43), splat_u64(v44), wrap(ramp(first, step), f9.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf32 v45 = bitcast_f32(load_u32(a10 + t * step * a10s + 0, step * a10s, m, quick)); \
+	vf32 v46 = add_f32(v42, v45); \
+	u64 v47 = wrap1(v10, f10.axes[0].extent); \
+	u64 v48 = wrap1(v15, f10.axes[1].extent); \
+	if (!plain && RARELY(unproved10 & 0x400ull) && strays(&check, 10, 10, 3, (const vu64[]){splat_u64(v47), splat_u64(v48), wrap(ramp(first, step), f10.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf32 v49 = bitcast_f32(load_u32(a11 + t * step * a11s + 0, step * a11s, m, quick)); \
+	vf32 v50 = add_f32(v46, v49); \
+	u64 v51 = wrap1(v5, f11.axes[0].extent); \
+	u64 v52 = wrap1(i1, f11.axes[1].extent); \
+	if (!plain && RARELY(unproved11 & 0x800ull) && strays(&check, 11, 11, 3, (const vu64[]){splat_u64(v51), splat_u64(v52), wrap(ramp(v25, v25s), f11.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf32 v53 = bitcast_f32(load_fringed_u32(a12 + t * step * a12s + 0, step * a12s, m, quick, plain && copy != HEAD, WRAP, plain ? o38m : lanes_below(o38f.at - t), 4 * o38f.shift)); \
+	vf32 v54 = add_f32(v50, v53); \
+	u64 v55 = wrap1(v10, f12.axes[0].extent); \
+	u64 v56 = wrap1(i1, f12.axes[1].extent); \
+	if (!plain && RARELY(unproved12 & 0x1000ull) && strays(&check, 12, 12, 3, (const vu64[]){splat_u64(v55), splat_u64(v56), wrap(ramp(v30, v30s), f12.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf32 v57 = bitcast_f32(load_fringed_u32(a13 + t * step * a13s + 0, step * a13s, m, quick, plain && copy != TAIL, WRAP, plain ? o41m : ~lanes_below(o41f.at - t), 4 * o41f.shift)); \
+	vf32 v58 = add_f32(v54, v57); \
+	u64 v59 = wrap1(v5, f13.axes[0].extent); \
+	u64 v60 = wrap1(i1, f13.axes[1].extent); \
+	if (!plain && RARELY(unproved13 & 0x2000ull) && strays(&check, 13, 13, 3, (const vu64[]){splat_u64(v59), splat_u64(v60), wrap(ramp(v30, v30s), f13.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf32 v61 = bitcast_f32(load_fringed_u32(a14 + t * step * a14s + 0, step * a14s, m, quick, plain && copy != TAIL, WRAP, plain ? o44m : ~lanes_below(o44f.at - t), 4 * o44f.shift)); \
+	vf32 v62 = add_f32(v58, v61); \
+	u64 v63 = wrap1(v10, f14.axes[0].extent); \
+	u64 v64 = wrap1(i1, f14.axes[1].extent); \
+	if (!plain && RARELY(unproved14 & 0x4000ull) && strays(&check, 14, 14, 3, (const vu64[]){splat_u64(v63), splat_u64(v64), wrap(ramp(v25, v25s), f14.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf32 v65 = bitcast_f32(load_fringed_u32(a15 + t * step * a15s + 0, step * a15s, m, quick, plain && copy != HEAD, WRAP, plain ? o47m : lanes_below(o47f.at - t), 4 * o47f.shift)); \
+	vf32 v66 = add_f32(v62, v65); \
+	u64 v67 = wrap1(i0, f15.axes[0].extent); \
+	u64 v68 = wrap1(v15, f15.axes[1].extent); \
+	if (!plain && RARELY(unproved15 & 0x8000ull) && strays(&check, 15, 15, 3, (const vu64[]){splat_u64(v67), splat_u64(v68), wrap(ramp(v25, v25s), f15.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf32 v69 = bitcast_f32(load_fringed_u32(a16 + t * step * a16s + 0, step * a16s, m, quick, plain && copy != HEAD, WRAP, plain ? o50m : lanes_below(o50f.at - t), 4 * o50f.shift)); \
+	vf32 v70 = add_f32(v66, v69); \
+	u64 v71 = wrap1(i0, f16.axes[0].extent); \
+	u64 v72 = wrap1(v20, f16.axes[1].extent); \
+	if (!plain && RARELY(unproved16 & 0x10000ull) && strays(&check, 16, 16, 3, (const vu64[]){splat_u64(v71), splat_u64(v72), wrap(ramp(v30, v30s), f16.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf32 v73 = bitcast_f32(load_fringed_u32(a17 + t * step * a17s + 0, step * a17s, m, quick, plain && copy != TAIL, WRAP, plain ? o53m : ~lanes_below(o53f.at - t), 4 * o53f.shift)); \
+	vf32 v74 = add_f32(v70, v73); \
+	u64 v75 = wrap1(i0, f17.axes[0].extent); \
+	u64 v76 = wrap1(v15, f17.axes[1].extent); \
+	if (!plain && RARELY(unproved17 & 0x20000ull) && strays(&check, 17, 17, 3, (const vu64[]){splat_u64(v75), splat_u64(v76), wrap(ramp(v30, v30s), f17.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf32 v77 = bitcast_f32(load_fringed_u32(a18 + t * step * a18s + 0, step * a18s, m, quick, plain && copy != TAIL, WRAP, plain ? o56m : ~lanes_below(o56f.at - t), 4 * o56f.shift)); \
+	vf32 v78 = add_f32(v74, v77); \
+	u64 v79 = wrap1(i0, f18.axes[0].extent); \
+	u64 v80 = wrap1(v20, f18.axes[1].extent); \
+	if (!plain && RARELY(unproved18 & 0x40000ull) && strays(&check, 18, 18, 3, (const vu64[]){splat_u64(v79), splat_u64(v80), wrap(ramp(v25, v25s), f18.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf32 v81 = bitcast_f32(load_fringed_u32(a19 + t * step * a19s + 0, step * a19s, m, quick, plain && copy != HEAD, WRAP, plain ? o59m : lanes_below(o59f.at - t), 4 * o59f.shift)); \
+	vf32 v82 = add_f32(v78, v81); \
+	vf32 v83 = div_f32(v82, splat_f32((0x1p+04f))); \
+	vf32 v84 = add_f32(v3, v83); \
+	vf32 v85 = div_f32(v84, splat_f32((0x1p+01f))); \
+	if (!plain && RARELY(unproved19 & 0x80000ull) && strays(&check, 19, 19, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v85)); \
+	vf32 v86 = add_f32(v8, v83); \
+	vf32 v87 = div_f32(v86, splat_f32((0x1p+01f))); \
+	if (!plain && RARELY(unproved20 & 0x100000ull) && strays(&check, 20, 20, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	store_u32(a20 + t * step * a20s + 0, step * a20s, m, quick, bitcast_u32(v87)); \
+	vf32 v88 = add_f32(v13, v83); \
+	vf32 v89 = div_f32(v88, splat_f32((0x1p+01f))); \
+	if (!plain && RARELY(unproved21 & 0x200000ull) && strays(&check, 21, 21, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	store_u32(a21 + t * step * a21s + 0, step * a21s, m, quick, bitcast_u32(v89)); \
+	vf32 v90 = add_f32(v18, v83); \
+	vf32 v91 = div_f32(v90, splat_f32((0x1p+01f))); \
+	if (!plain && RARELY(unproved22 & 0x400000ull) && strays(&check, 22, 22, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	store_u32(a22 + t * step * a22s + 0, step * a22s, m, quick, bitcast_u32(v91)); \
+	vf32 v92 = add_f32(v23, v83); \
+	vf32 v93 = div_f32(v92, splat_f32((0x1p+01f))); \
+	if (!plain && RARELY(unproved23 & 0x800000ull) && strays(&check, 23, 23, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	store_u32(a23 + t * step * a23s + 0, step * a23s, m, quick, bitcast_u32(v93)); \
+	vf32 v94 = add_f32(v28, v83); \
+	vf32 v95 = div_f32(v94, splat_f32((0x1p+01f))); \
+	if (!plain && RARELY(unproved24 & 0x1000000ull) && strays(&check, 24, 24, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	store_u32(a24 + t * step * a24s + 0, step * a24s, m, quick, bitcast_u32(v95)); \
+	vf32 v96 = add_f32(v33, v83); \
+	vf32 v97 = div_f32(v96, splat_f32((0x1p+01f))); \
+	if (!plain && RARELY(unproved25 & 0x2000000ull) && strays(&check, 25, 25, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	store_u32(a25 + t * step * a25s + 0, step * a25s, m, quick, bitcast_u32(v97)); \
+	vf32 v98 = add_f32(v37, v83); \
+	vf32 v99 = div_f32(v98, splat_f32((0x1p+01f))); \
+	if (!plain && RARELY(unproved26 & 0x4000000ull) && strays(&check, 26, 26, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	store_u32(a26 + t * step * a26s + 0, step * a26s, m, quick, bitcast_u32(v99)); \
+	vf32 v100 = add_f32(v41, v83); \
+	vf32 v101 = div_f32(v100, splat_f32((0x1p+01f))); \
+	if (!plain && RARELY(unproved27 & 0x8000000ull) && strays(&check, 27, 27, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	store_u32(a27 + t * step * a27s + 0, step * a27s, m, quick, bitcast_u32(v101)); \
+	vf32 v102 = add_f32(v45, v83); \
+	vf32 v103 = div_f32(v102, splat_f32((0x1p+01f))); \
+	if (!plain && RARELY(unproved28 & 0x10000000ull) && strays(&check, 28, 28, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	store_u32(a28 + t * step * a28s + 0, step * a28s, m, quick, bitcast_u32(v103)); \
+	vf32 v104 = add_f32(v49, v83); \
+	vf32 v105 = div_f32(v104, splat_f32((0x1p+01f))); \
+	if (!plain && RARELY(unproved29 & 0x20000000ull) && strays(&check, 29, 29, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	store_u32(a29 + t * step * a29s + 0, step * a29s, m, quick, bitcast_u32(v105)); \
+	vf32 v106 = add_f32(v53, v83); \
+	vf32 v107 = div_f32(v106, splat_f32((0x1p+01f))); \
+	if (!plain && RARELY(unproved30 & 0x40000000ull) && strays(&check, 30, 30, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	store_u32(a30 + t * step * a30s + 0, step * a30s, m, quick, bitcast_u32(v107)); \
+	vf32 v108 = add_f32(v57, v83); \
+	vf32 v109 = div_f32(v108, splat_f32((0x1p+01f))); \
+	if (!plain && RARELY(unproved31 & 0x80000000ull) && strays(&check, 31, 31, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	store_u32(a31 + t * step * a31s + 0, step * a31s, m, quick, bitcast_u32(v109)); \
+	vf32 v110 = add_f32(v61, v83); \
+	vf32 v111 = div_f32(v110, splat_f32((0x1p+01f))); \
+	if (!plain && RARELY(unproved32 & 0x100000000ull) && strays(&check, 32, 32, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	store_u32(a32 + t * step * a32s + 0, step * a32s, m, quick, bitcast_u32(v111)); \
+	vf32 v112 = add_f32(v65, v83); \
+	vf32 v113 = div_f32(v112, splat_f32((0x1p+01f))); \
+	if (!plain && RARELY(unproved33 & 0x200000000ull) && strays(&check, 33, 33, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	store_u32(a33 + t * step * a33s + 0, step * a33s, m, quick, bitcast_u32(v113)); \
+	vf32 v114 = add_f32(v69, v83); \
+	vf32 v115 = div_f32(v114, splat_f32((0x1p+01f))); \
+	if (!plain && RARELY(unproved34 & 0x400000000ull) && strays(&check, 34, 34, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	store_u32(a34 + t * step * a34s + 0, step * a34s, m, quick, bitcast_u32(v115)); \
+	vf32 v116 = add_f32(v73, v83); \
+	vf32 v117 = div_f32(v116, splat_f32((0x1p+01f))); \
+	if (!plain && RARELY(unproved35 & 0x800000000ull) && strays(&check, 35, 35, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	store_u32(a35 + t * step * a35s + 0, step * a35s, m, quick, bitcast_u32(v117)); \
+	vf32 v118 = add_f32(v77, v83); \
+	vf32 v119 = div_f32(v118, splat_f32((0x1p+01f))); \
+	if (!plain && RARELY(unproved36 & 0x1000000000ull) && strays(&check, 36, 36, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	store_u32(a36 + t * step * a36s + 0, step * a36s, m, quick, bitcast_u32(v119)); \
+	vf32 v120 = add_f32(v81, v83); \
+	vf32 v121 = div_f32(v120, splat_f32((0x1p+01f))); \
+	if (!plain && RARELY(unproved37 & 0x2000000000ull) && strays(&check, 37, 37, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	store_u32(a37 + t * step * a37s + 0, step * a37s, m, quick, bitcast_u32(v121)); \
 }
-APART int kernel26(char *block, items range) {
+APART int kernel42(char *block, items range) {
 	const char *params = block + 38 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In[0]
 	f0.axes[2].stride = 1;
@@ -3988,8 +5637,48 @@ APART int kernel26(char *block, items range) {
 	f36.axes[2].stride = 1;
 	view f37 = ((const view *)block)[37]; // Out[18]
 	f37.axes[2].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 38, 2};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	const u64 unproved3 = check.table[3];
+	const u64 unproved4 = check.table[4];
+	const u64 unproved5 = check.table[5];
+	const u64 unproved6 = check.table[6];
+	const u64 unproved7 = check.table[7];
+	const u64 unproved8 = check.table[8];
+	const u64 unproved9 = check.table[9];
+	const u64 unproved10 = check.table[10];
+	const u64 unproved11 = check.table[11];
+	const u64 unproved12 = check.table[12];
+	const u64 unproved13 = check.table[13];
+	const u64 unproved14 = check.table[14];
+	const u64 unproved15 = check.table[15];
+	const u64 unproved16 = check.table[16];
+	const u64 unproved17 = check.table[17];
+	const u64 unproved18 = check.table[18];
+	const u64 unproved19 = check.table[19];
+	const u64 unproved20 = check.table[20];
+	const u64 unproved21 = check.table[21];
+	const u64 unproved22 = check.table[22];
+	const u64 unproved23 = check.table[23];
+	const u64 unproved24 = check.table[24];
+	const u64 unproved25 = check.table[25];
+	const u64 unproved26 = check.table[26];
+	const u64 unproved27 = check.table[27];
+	const u64 unproved28 = check.table[28];
+	const u64 unproved29 = check.table[29];
+	const u64 unproved30 = check.table[30];
+	const u64 unproved31 = check.table[31];
+	const u64 unproved32 = check.table[32];
+	const u64 unproved33 = check.table[33];
+	const u64 unproved34 = check.table[34];
+	const u64 unproved35 = check.table[35];
+	const u64 unproved36 = check.table[36];
+	const u64 unproved37 = check.table[37];
 	const u64 stride = range.step[2], count = items_on(&range, 2);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved2 & 0x4ull) && !(unproved3 & 0x8ull) && !(unproved4 & 0x10ull) && !(unproved5 & 0x20ull) && !(unproved6 & 0x40ull) && !(unproved7 & 0x80ull) && !(unproved8 & 0x100ull) && !(unproved9 & 0x200ull) && !(unproved10 & 0x400ull) && !(unproved11 & 0x800ull) && !(unproved12 & 0x1000ull) && !(unproved13 & 0x2000ull) && !(unproved14 & 0x4000ull) && !(unproved15 & 0x8000ull) && !(unproved16 & 0x10000ull) && !(unproved17 & 0x20000ull) && !(unproved18 & 0x40000ull) && !(unproved19 & 0x80000ull) && !(unproved20 & 0x100000ull) && !(unproved21 & 0x200000ull) && !(unproved22 & 0x400000ull) && !(unproved23 & 0x800000ull) && !(unproved24 & 0x1000000ull) && !(unproved25 & 0x2000000ull) && !(unproved26 & 0x4000000ull) && !(unproved27 & 0x8000000ull) && !(unproved28 & 0x10000000ull) && !(unproved29 & 0x20000000ull) && !(unproved30 & 0x40000000ull) && !(unproved31 & 0x80000000ull) && !(unproved32 & 0x100000000ull) && !(unproved33 & 0x200000000ull) && !(unproved34 & 0x400000000ull) && !(unproved35 & 0x800000000ull) && !(unproved36 & 0x1000000000ull) && !(unproved37 & 0x2000000000ull);
 	const int is_large = f19.axes[0].extent * f19.axes[0].stride >= 27594;
 	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o2 = along(f19.axes[2], PLAIN, start, 1 * stride, &n);
@@ -4278,11 +5967,13 @@ APART int kernel26(char *block, items range) {
 	vbool m = active; \
 	sum0 = accumulate_f32(sum0, f0.data, quick ? splat_f32(p0) : select_f32(m, splat_f32(p0), splat_f32(0))); \
 }
-APART int kernel27(char *block, items range) {
+APART int kernel43(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	const f32 p0 = AT(f32, params + 0);
 	view f0 = ((const view *)block)[0]; // Sum
 	exact sum0 = {splat_f64(0), splat_f64(0)};
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 1, 0};
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
@@ -4312,17 +6003,21 @@ APART int kernel27(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	sum1 = accumulate_f64(sum1, f1.data, quick ? v1 : select_f64(m, v1, splat_f64(0))); \
 }
-APART int kernel28(char *block, items range) {
+APART int kernel44(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Sum
 	exact sum1 = {splat_f64(0), splat_f64(0)};
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -4353,25 +6048,208 @@ APART int kernel28(char *block, items range) {
 }
 #undef ITEMS
 
+// sumRowsRacily
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
+	u64 v1 = AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vu64 v2 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	vu64 v3 = add_u64(splat_u64(v1), v2); \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
+	store_u64(f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0, 0, m, quick, v3); \
+}
+APART int kernel45(char *block, items range) {
+	const char *params = block + 2 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // In
+	f0.axes[1].stride = 1;
+	view f1 = ((const view *)block)[1]; // Sums
+	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x2ull) && !(unproved1 & 0x5ull);
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
+	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		const u64 row_step = range.step[0];
+		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+			u64 i0 = top;
+			const u64 o0 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			char *a0 = f0.data + 8 * (o0 + o1);
+			const u64 a0s = 8 * f0.axes[1].stride;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f0.axes[0].stride)) {
+				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+				for (; t < n; t += few, few = 0) {
+					if (!few && t >= cut.from) while (t < cut.until) {
+						u64 end = cut.until;
+						if (is_large) {
+							prefetch(a0 + t * a0s + 4096, 8);
+							end = t + 1;
+						}
+						do {
+							ITEMS(INNER, ALL)
+							t += W;
+						}
+						while (t < end);
+					}
+					if (t == n) break;
+					if (!few) few = least(n - t, W);
+					ITEMS(ANY, mask((1 << few) - 1))
+				}
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// sweepColour
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	u64 v1 = i0 + first, v1s = 0ull + step; \
+	vu64 v2 = shr_i64(ramp(v1, v1s), splat_u64(63ull)); \
+	vu64 v3 = and_u64(v2, splat_u64(1ull)); \
+	vu64 v4 = add_u64(ramp(v1, v1s), v3); \
+	vu64 v5 = and_u64(v4, splat_u64((-2ull))); \
+	vu64 v6 = sub_u64(ramp(v1, v1s), v5); \
+	u64 v7 = (i64)p0 >> (i64)63ull; \
+	u64 v8 = v7 & 1ull; \
+	u64 v9 = p0 + v8; \
+	u64 v10 = v9 & (-2ull); \
+	u64 v11 = p0 - v10; \
+	vbool v12 = eq_i64(v6, splat_u64(v11)); \
+	vbool before13 = m, done13 = NONE; \
+	m = before13 & v12; \
+	if (any(m)) { \
+		u64 v15 = i0 + (-1ull); \
+		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v15), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		vu64 v16 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, 0); \
+		u64 v17 = i0 + 1ull; \
+		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v17), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		vu64 v18 = load_u64(a2 + t * step * a2s + 0, step * a2s, m, 0); \
+		u64 v19 = first + (-1ull), v19s = step + 0ull; \
+		if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(i0), ramp(v19, v19s)}, m, i0, first, 0, step)) return -1; \
+		vu64 v20 = load_u64(a3 + t * step * a3s + 0, step * a3s, m, 0); \
+		u64 v21 = first + 1ull, v21s = step + 0ull; \
+		if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(i0), ramp(v21, v21s)}, m, i0, first, 0, step)) return -1; \
+		vu64 v22 = load_u64(a4 + t * step * a4s + 0, step * a4s, m, 0); \
+		vu64 v23 = add_u64(v16, v18); \
+		vu64 v24 = add_u64(v23, v20); \
+		vu64 v25 = add_u64(v24, v22); \
+		vu64 v26 = shr_i64(v25, splat_u64(63ull)); \
+		vu64 v27 = and_u64(v26, splat_u64(3ull)); \
+		vu64 v28 = add_u64(v25, v27); \
+		vu64 v29 = shr_i64(v28, splat_u64(2ull)); \
+		if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		store_u64(a0 + t * step * a0s + 0, step * a0s, m, 0, v29); \
+	} \
+	end14_##copy:; \
+	done13 = m; \
+	m = before13 & ~v12; \
+	m = before13; \
+}
+APART int kernel46(char *block, items range) {
+	const char *params = block + 2 * sizeof(view);
+	const u64 p0 = AT(i64, params + 0);
+	view f0 = ((const view *)block)[0]; // inPlace.In
+	f0.axes[1].stride = 1;
+	view f1 = ((const view *)block)[1]; // inPlace.Out
+	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0xfull) && !(unproved1 & 0x10ull);
+	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
+	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
+		const u64 o3 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
+		const u64 o6 = along(f0.axes[1], PLAIN, (u64)(start + (-1ull)), 1 * stride, &n);
+		const u64 o7 = along(f0.axes[1], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		const u64 row_step = range.step[0];
+		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+			u64 i0 = top;
+			const u64 o0 = along(f1.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			const u64 o2 = along(f0.axes[0], PLAIN, (u64)(i0 + (-1ull)), 1 * row_step, &rows);
+			const u64 o4 = along(f0.axes[0], PLAIN, (u64)(i0 + 1ull), 1 * row_step, &rows);
+			const u64 o5 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			char *a0 = f1.data + 8 * (o0 + o1);
+			const u64 a0s = 8 * f1.axes[1].stride;
+			char *a1 = f0.data + 8 * (o2 + o3);
+			const u64 a1s = 8 * f0.axes[1].stride;
+			char *a2 = f0.data + 8 * (o4 + o3);
+			const u64 a2s = 8 * f0.axes[1].stride;
+			char *a3 = f0.data + 8 * (o5 + o6);
+			const u64 a3s = 8 * f0.axes[1].stride;
+			char *a4 = f0.data + 8 * (o5 + o7);
+			const u64 a4s = 8 * f0.axes[1].stride;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[0].stride), a2 += row_step * (8 * f0.axes[0].stride), a3 += row_step * (8 * f0.axes[0].stride), a4 += row_step * (8 * f0.axes[0].stride)) {
+				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+				for (; t < n; t += few, few = 0) {
+					if (!few && t >= cut.from) while (t < cut.until) {
+						u64 end = cut.until;
+						if (is_large) {
+							prefetch(a0 + t * a0s + 4096, 8);
+							prefetch(a2 + t * a2s + 4096, 8);
+							end = t + 1;
+						}
+						do {
+							ITEMS(INNER, ALL)
+							t += W;
+						}
+						while (t < end);
+					}
+					if (t == n) break;
+					if (!few) few = least(n - t, W);
+					ITEMS(ANY, mask((1 << few) - 1))
+				}
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
 // upwind
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	vu64 v1 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
-	vu64 v2 = load_fringed_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, plain && copy != TAIL, CLAMP, plain ? o5m : ~lanes_below(o5f.at - t), 8 * o5f.shift - t * step * a2s); \
-	vu64 v3 = mul_u64(v1, splat_u64(3ull)); \
-	vu64 v4 = sub_u64(v3, v2); \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v4); \
+	u64 v1 = i0 + (-2ull); \
+	u64 v2 = clamp1(v1, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v2), clamp(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vu64 v3 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
+	u64 v4 = first + 1ull, v4s = step + 0ull; \
+	u64 v5 = clamp1(i0, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v5), clamp(ramp(v4, v4s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vu64 v6 = load_fringed_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, plain && copy != TAIL, CLAMP, plain ? o5m : ~lanes_below(o5f.at - t), 8 * o5f.shift - t * step * a2s); \
+	vu64 v7 = mul_u64(v3, splat_u64(3ull)); \
+	vu64 v8 = sub_u64(v7, v6); \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v8); \
 }
-APART int kernel29(char *block, items range) {
+APART int kernel47(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x3ull) && !(unproved1 & 0x4ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
@@ -4431,14 +6309,18 @@ APART int kernel29(char *block, items range) {
 	u64 v1 = i0 * 1000ull; \
 	u64 v2 = v1 + first, v2s = 0ull + step; \
 	u64 v3 = v2 + 1ull, v3s = v2s + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, ramp(v3, v3s)); \
 }
-APART int kernel30(char *block, items range) {
+APART int kernel48(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Out
 	f0.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 1, 1};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
@@ -4509,6 +6391,24 @@ int ENTRY(LEVEL)(int kernel, char *block, const int64_t *range) {
 	if (kernel == 28) return kernel28(block, *(const items *)range);
 	if (kernel == 29) return kernel29(block, *(const items *)range);
 	if (kernel == 30) return kernel30(block, *(const items *)range);
+	if (kernel == 31) return kernel31(block, *(const items *)range);
+	if (kernel == 32) return kernel32(block, *(const items *)range);
+	if (kernel == 33) return kernel33(block, *(const items *)range);
+	if (kernel == 34) return kernel34(block, *(const items *)range);
+	if (kernel == 35) return kernel35(block, *(const items *)range);
+	if (kernel == 36) return kernel36(block, *(const items *)range);
+	if (kernel == 37) return kernel37(block, *(const items *)range);
+	if (kernel == 38) return kernel38(block, *(const items *)range);
+	if (kernel == 39) return kernel39(block, *(const items *)range);
+	if (kernel == 40) return kernel40(block, *(const items *)range);
+	if (kernel == 41) return kernel41(block, *(const items *)range);
+	if (kernel == 42) return kernel42(block, *(const items *)range);
+	if (kernel == 43) return kernel43(block, *(const items *)range);
+	if (kernel == 44) return kernel44(block, *(const items *)range);
+	if (kernel == 45) return kernel45(block, *(const items *)range);
+	if (kernel == 46) return kernel46(block, *(const items *)range);
+	if (kernel == 47) return kernel47(block, *(const items *)range);
+	if (kernel == 48) return kernel48(block, *(const items *)range);
 	return 0;
 }
 

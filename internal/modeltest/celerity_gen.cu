@@ -8,6 +8,7 @@
 //   GAPS     a view may have a gap
 //   ALIASED  accessors may share memory
 //   WIDE     indices and offsets may need 64 bits
+//   CHECKED  accesses that are not proved valid are tested
 #ifndef TILED
 #define TILED 0
 #endif
@@ -22,6 +23,9 @@
 #endif
 #ifndef WIDE
 #define WIDE 0
+#endif
+#ifndef CHECKED
+#define CHECKED 0
 #endif
 
 typedef signed char i8;
@@ -192,6 +196,141 @@ template <class T, class P> DEVICE void sweep(T &thread, const P &p) {
 			for (idx x = blockIdx.x * blockDim.x; x < p.h.threads[0]; x += gridDim.x * blockDim.x)
 				visit_tile(thread, p, x + (idx)threadIdx.x, y + (idx)threadIdx.y, z + (idx)threadIdx.z);
 }
+
+#if CHECKED
+#define SHARED DEVICE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A launch that has accesses left to test runs a section of its own, in which each
+// thread has one item.
+
+// Taking the address of a plain parameter would copy all of it to each thread.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700 && __CUDACC_VER_MAJOR__ >= 12
+#define IN_PLACE __grid_constant__
+#else
+#define IN_PLACE
+#endif
+
+struct Upload {
+	char *scratch;
+	i64 at, count, words[448];
+};
+
+// This runs before a launch whose checks do not fit into its parameter.
+ENTRY upload_checks(const Upload p) {
+	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
+}
+
+// A Checker tests the accesses of one item.
+struct Checker {
+	const i64 *table;
+	int fields;
+	i64 item[3];
+};
+
+template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+}
+
+// A Quick is the quick test of one field, narrowed to one item.
+template <int DIMS> struct Quick {
+	u64 unproved;
+	i64 lo[DIMS], hi[DIMS];
+
+	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
+		EACH(d, DIMS) lo[d] = hi[d] = 0;
+		if (!unproved) return;
+		EACH(d, DIMS) {
+			const Window &w = windows_of(rule_of(c.table, c.fields, field))[d];
+			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
+			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
+			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+		}
+	}
+};
+
+// strays_exactly leaves a fault if an item may not touch an element. It is kept
+// apart so that its arrays cost the kernel no registers.
+static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 mark, const Rule *rule, int dims, i64 i0, i64 i1, i64 i2, i64 x0, i64 x1, i64 x2) {
+	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
+	if (allows(rule, dims, item, index)) return false;
+	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
+	return true;
+}
+
+template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	const i64 index[3] = {x0, x1, x2};
+	bool passes = true;
+	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
+	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+	return strays_exactly(h.fault, h.tag + (1u << 31) + site, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+}
+
+// Only the most general variant serves a field with an owner; see access.Check.
+#define OWNERS (WIDE && ALIASED)
+
+// source returns the field through which an item must read an element of another.
+DEVICE int source(const Checker &c, int field, int dims, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	if (!OWNERS || !c.table[c.fields + field]) return field;
+	const int owner = (int)rule_of(c.table, c.fields, field)->owner - 1;
+	const i64 index[3] = {x0, x1, x2};
+	return owner >= 0 && allows(rule_of(c.table, c.fields, owner), dims, c.item, index) ? owner : field;
+}
+#endif
 
 // Reductions into a scalar.
 
@@ -512,8 +651,52 @@ template <class T> DEVICE void settle_cells(const char *scratch, const Cells &ce
 	}
 }
 
+// Work groups. A block runs a group, and a thread one of its items.
+
+// The usual variant is held to 128 registers a thread, so that one block can
+// compute while another waits at a barrier. HIP reads the hint in another way.
+#if GAPS || defined(__HIP_DEVICE_COMPILE__) || defined(__HIPCC_RTC__)
+#define GROUP_ENTRY(threads, blocks) extern "C" __global__ void __launch_bounds__(threads)
+#else
+#define GROUP_ENTRY(threads, blocks) extern "C" __global__ void __launch_bounds__(threads, blocks)
+#endif
+
+template <class T, class P> DEVICE void run_group(T &thread, const P &p, idx x, idx y, idx z) {
+	const Header &h = p.h;
+	thread.template tile<1, 1>(p, h.first[0] + x * h.step[0], h.first[1] + y * h.step[1], h.first[2] + z * h.step[2], true);
+}
+
+template <class T, class P> DEVICE void visit_groups(T &thread, const P &p) {
+	run_group(thread, p, (idx)blockIdx.x, (idx)blockIdx.y, (idx)blockIdx.z);
+}
+
+template <class T, class P> DEVICE void sweep_groups(T &thread, const P &p) {
+	for (idx z = blockIdx.z; z < p.h.threads[2]; z += gridDim.z)
+		for (idx y = blockIdx.y; y < p.h.threads[1]; y += gridDim.y)
+			for (idx x = blockIdx.x; x < p.h.threads[0]; x += gridDim.x) run_group(thread, p, x, y, z);
+}
+
+template <class T> DEVICE T atomic_add(T *to, T x) { return atomicAdd(to, x); }
+template <class T> DEVICE T atomic_min(T *to, T x) { return atomicMin(to, x); }
+template <class T> DEVICE T atomic_max(T *to, T x) { return atomicMax(to, x); }
+DEVICE i64 atomic_add(i64 *to, i64 x) { return (i64)atomicAdd((u64 *)to, (u64)x); }
+DEVICE i32 atomic_add(i32 *to, i32 x) { return (i32)atomicAdd((u32 *)to, (u32)x); }
+
+// Not every HIP has these for signed 64-bit numbers.
+template <bool MAX> DEVICE i64 atomic_extreme(i64 *to, i64 x) {
+	i64 old = *(volatile i64 *)to;
+	while (MAX ? x > old : x < old) {
+		const i64 expected = old;
+		if ((old = (i64)atomicCAS((u64 *)to, (u64)expected, (u64)x)) == expected) break;
+	}
+	return old;
+}
+DEVICE i64 atomic_min(i64 *to, i64 x) { return atomic_extreme<false>(to, x); }
+DEVICE i64 atomic_max(i64 *to, i64 x) { return atomic_extreme<true>(to, x); }
+
 //// kernel addEnds
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -567,9 +750,56 @@ ENTRY kernel_addEnds(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, 0, x)) { return; }
+		const i64 v1 = *(const i64 *)at0(p, check, field0, 0, x);
+		const idx v2 = (idx)((calc)p.view[0].len[0] + (calc)(-1));
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v2, x)) { return; }
+		const i64 v3 = *(const i64 *)at0(p, check, field0, v2, x);
+		const i64 v4 = (i64)((u64)v3 * (u64)2);
+		const i64 v5 = (i64)((u64)v1 + (u64)v4);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
+		*(i64 *)at1(p, field1, x) = (i64)v5;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_addEnds(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel addInTurns
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[1];
@@ -591,7 +821,7 @@ struct Thread {
 		const i64 v3 = (i64)((u64)x * (u64)(i64)p.arg1);
 		const bool v4 = p.view[0].len[0] == 0;
 		if (v4) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const bool v5 = p.view[0].len[0] == (-1);
 		const idx v6 = v5 ? 1 : p.view[0].len[0];
@@ -608,9 +838,53 @@ ENTRY kernel_addInTurns(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[1];
+	i64 arg1;
+	f64 arg2;
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<32>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *field0) {
+		const Checker check = checker_of(p, 1, x);
+		const i64 v3 = (i64)((u64)x * (u64)(i64)p.arg1);
+		const bool v4 = p.view[0].len[0] == 0;
+		if (v4) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v5 = p.view[0].len[0] == (-1);
+		const idx v6 = v5 ? 1 : p.view[0].len[0];
+		const i64 v7 = (i64)v3 % v6;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, v7)) { return; }
+		add_float(at0(p, field0, v7), (f64)p.arg2);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_addInTurns(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel addQuickly
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[1];
@@ -631,7 +905,7 @@ struct Thread {
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *field0) {
 		const bool v2 = p.view[0].len[0] == 0;
 		if (v2) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const bool v3 = p.view[0].len[0] == (-1);
 		const idx v4 = v3 ? 1 : p.view[0].len[0];
@@ -656,9 +930,60 @@ ENTRY kernel_addQuickly_clear(const Params p) {
 ENTRY kernel_addQuickly_settle(const Params p) {
 	settle_cells<f64>(p.h.scratch, p.cells0);
 }
+#else
+struct Params {
+	Header h;
+	View view[1];
+	Cells cells0;
+	f64 arg1;
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<32>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *field0) {
+		const Checker check = checker_of(p, 1, x);
+		const bool v2 = p.view[0].len[0] == 0;
+		if (v2) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v3 = p.view[0].len[0] == (-1);
+		const idx v4 = v3 ? 1 : p.view[0].len[0];
+		const idx v5 = (idx)x % v4;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, v5)) { return; }
+		add_float(at0(p, field0, v5), (f64)p.arg1);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.h.scratch + (i64)p.view[0].base);
+	}
+};
+
+ENTRY kernel_addQuickly(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+
+ENTRY kernel_addQuickly_clear(const Params p) {
+	clear_cells(p.h.scratch, p.cells0);
+}
+
+ENTRY kernel_addQuickly_settle(const Params p) {
+	settle_cells<f64>(p.h.scratch, p.cells0);
+}
+#endif
 
 //// kernel addRising
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[1];
@@ -843,7 +1168,7 @@ struct Thread {
 		const i64 v165 = (i64)((u64)x * (u64)(i64)p.arg1);
 		const bool v166 = (i64)p.arg2 == 0;
 		if (v166) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const bool v167 = (i64)p.arg2 == (-1);
 		const i64 v168 = v167 ? 1 : (i64)p.arg2;
@@ -877,9 +1202,233 @@ ENTRY kernel_addRising(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[1];
+	i64 arg1;
+	i64 arg2;
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<32>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *field0) {
+		const Checker check = checker_of(p, 1, x);
+		f64 w3;
+		const u64 v4 = (u64)x;
+		const u32 v5 = (u32)v4;
+		const u64 v6 = (u64)v4 >> 32ull;
+		const u32 v7 = (u32)v6;
+		const u32 v8 = (u32)((u64)0u * 3449720151u >> 32);
+		const u32 v9 = (u32)v8 ^ v7;
+		const u32 v10 = (u32)v9 ^ 1u;
+		const u32 v11 = (u32)((u64)v5 * 3528531795u >> 32);
+		const u32 v12 = (u32)((u32)v5 * (u32)3528531795u);
+		const u32 v13 = (u32)((u64)v11 * 3449720151u >> 32);
+		const u32 v14 = (u32)v13 ^ 2654435770u;
+		const u32 v15 = (u32)((u32)v11 * (u32)3449720151u);
+		const u32 v16 = (u32)((u64)v10 * 3528531795u >> 32);
+		const u32 v17 = (u32)v16 ^ v12;
+		const u32 v18 = (u32)v17 ^ 3144134277u;
+		const u32 v19 = (u32)((u32)v10 * (u32)3528531795u);
+		const u32 v20 = (u32)((u64)v18 * 3449720151u >> 32);
+		const u32 v21 = (u32)v20 ^ v15;
+		const u32 v22 = (u32)v21 ^ 1013904243u;
+		const u32 v23 = (u32)((u32)v18 * (u32)3449720151u);
+		const u32 v24 = (u32)((u64)v14 * 3528531795u >> 32);
+		const u32 v25 = (u32)v24 ^ v19;
+		const u32 v26 = (u32)v25 ^ 1993301258u;
+		const u32 v27 = (u32)((u32)v14 * (u32)3528531795u);
+		const u32 v28 = (u32)((u64)v26 * 3449720151u >> 32);
+		const u32 v29 = (u32)v28 ^ v23;
+		const u32 v30 = (u32)v29 ^ 3668340012u;
+		const u32 v31 = (u32)((u32)v26 * (u32)3449720151u);
+		const u32 v32 = (u32)((u64)v22 * 3528531795u >> 32);
+		const u32 v33 = (u32)v32 ^ v27;
+		const u32 v34 = (u32)v33 ^ 842468239u;
+		const u32 v35 = (u32)((u32)v22 * (u32)3528531795u);
+		const u32 v36 = (u32)((u64)v34 * 3449720151u >> 32);
+		const u32 v37 = (u32)v36 ^ v31;
+		const u32 v38 = (u32)v37 ^ 2027808485u;
+		const u32 v39 = (u32)((u32)v34 * (u32)3449720151u);
+		const u32 v40 = (u32)((u64)v30 * 3528531795u >> 32);
+		const u32 v41 = (u32)v40 ^ v35;
+		const u32 v42 = (u32)v41 ^ 3986602516u;
+		const u32 v43 = (u32)((u32)v30 * (u32)3528531795u);
+		const u32 v44 = (u32)((u64)v42 * 3449720151u >> 32);
+		const u32 v45 = (u32)v44 ^ v39;
+		const u32 v46 = (u32)v45 ^ 387276958u;
+		const u32 v47 = (u32)((u32)v42 * (u32)3449720151u);
+		const u32 v48 = (u32)((u64)v38 * 3528531795u >> 32);
+		const u32 v49 = (u32)v48 ^ v43;
+		const u32 v50 = (u32)v49 ^ 2835769497u;
+		const u32 v51 = (u32)((u32)v38 * (u32)3528531795u);
+		const u32 v52 = (u32)((u64)v50 * 3449720151u >> 32);
+		const u32 v53 = (u32)v52 ^ v47;
+		const u32 v54 = (u32)v53 ^ 3041712727u;
+		const u32 v55 = (u32)((u32)v50 * (u32)3449720151u);
+		const u32 v56 = (u32)((u64)v46 * 3528531795u >> 32);
+		const u32 v57 = (u32)v56 ^ v51;
+		const u32 v58 = (u32)v57 ^ 1684936478u;
+		const u32 v59 = (u32)((u32)v46 * (u32)3528531795u);
+		const u32 v60 = (u32)((u64)v58 * 3449720151u >> 32);
+		const u32 v61 = (u32)v60 ^ v55;
+		const u32 v62 = (u32)v61 ^ 1401181200u;
+		const u32 v63 = (u32)((u64)v54 * 3528531795u >> 32);
+		const u32 v64 = (u32)v63 ^ v59;
+		const u32 v65 = (u32)v64 ^ 534103459u;
+		const u32 v66 = (u32)((u32)v54 * (u32)3528531795u);
+		const u32 v67 = (u32)((u32)v65 * (u32)3449720151u);
+		const u32 v68 = (u32)((u64)v62 * 3528531795u >> 32);
+		const u32 v69 = (u32)v68 ^ v66;
+		const u32 v70 = (u32)v69 ^ 3678237736u;
+		const u32 v71 = (u32)((u64)v70 * 3449720151u >> 32);
+		const u32 v72 = (u32)v71 ^ v67;
+		const u32 v73 = (u32)v72 ^ 2415085442u;
+		const u32 v74 = (u32)((u32)v70 * (u32)3449720151u);
+		const u64 v75 = (u64)v74;
+		const u64 v76 = (u64)((u64)v75 << (u64)32ull);
+		const u64 v77 = (u64)v73;
+		const u64 v78 = (u64)v76 | v77;
+		const u64 v79 = (u64)v78 >> 38ull;
+		const i32 v80 = (i32)v79;
+		const f64 v81 = (f64)v80;
+		const u64 v82 = (u64)v78 >> 11ull;
+		const i32 v83 = (i32)v82;
+		const i32 v84 = (i32)v83 & (i32)134217727u;
+		const f64 v85 = (f64)v84;
+		const f64 v86 = v85 * 0x1p-53;
+		const f64 v87 = v81 * 0x1p-26;
+		const f64 v88 = v87 + v86;
+		const f64 v89 = v88 - 0x1p-02;
+		w3 = v89;
+		const u32 v90 = (u32)v9 ^ 2u;
+		const u32 v91 = (u32)v13 ^ 2654435771u;
+		const u32 v92 = (u32)((u64)v90 * 3528531795u >> 32);
+		const u32 v93 = (u32)v92 ^ v12;
+		const u32 v94 = (u32)v93 ^ 3144134277u;
+		const u32 v95 = (u32)((u32)v90 * (u32)3528531795u);
+		const u32 v96 = (u32)((u64)v94 * 3449720151u >> 32);
+		const u32 v97 = (u32)v96 ^ v15;
+		const u32 v98 = (u32)v97 ^ 1013904244u;
+		const u32 v99 = (u32)((u32)v94 * (u32)3449720151u);
+		const u32 v100 = (u32)((u64)v91 * 3528531795u >> 32);
+		const u32 v101 = (u32)v100 ^ v95;
+		const u32 v102 = (u32)v101 ^ 1993301258u;
+		const u32 v103 = (u32)((u32)v91 * (u32)3528531795u);
+		const u32 v104 = (u32)((u64)v102 * 3449720151u >> 32);
+		const u32 v105 = (u32)v104 ^ v99;
+		const u32 v106 = (u32)v105 ^ 3668340013u;
+		const u32 v107 = (u32)((u32)v102 * (u32)3449720151u);
+		const u32 v108 = (u32)((u64)v98 * 3528531795u >> 32);
+		const u32 v109 = (u32)v108 ^ v103;
+		const u32 v110 = (u32)v109 ^ 842468239u;
+		const u32 v111 = (u32)((u32)v98 * (u32)3528531795u);
+		const u32 v112 = (u32)((u64)v110 * 3449720151u >> 32);
+		const u32 v113 = (u32)v112 ^ v107;
+		const u32 v114 = (u32)v113 ^ 2027808486u;
+		const u32 v115 = (u32)((u32)v110 * (u32)3449720151u);
+		const u32 v116 = (u32)((u64)v106 * 3528531795u >> 32);
+		const u32 v117 = (u32)v116 ^ v111;
+		const u32 v118 = (u32)v117 ^ 3986602516u;
+		const u32 v119 = (u32)((u32)v106 * (u32)3528531795u);
+		const u32 v120 = (u32)((u64)v118 * 3449720151u >> 32);
+		const u32 v121 = (u32)v120 ^ v115;
+		const u32 v122 = (u32)v121 ^ 387276959u;
+		const u32 v123 = (u32)((u32)v118 * (u32)3449720151u);
+		const u32 v124 = (u32)((u64)v114 * 3528531795u >> 32);
+		const u32 v125 = (u32)v124 ^ v119;
+		const u32 v126 = (u32)v125 ^ 2835769497u;
+		const u32 v127 = (u32)((u32)v114 * (u32)3528531795u);
+		const u32 v128 = (u32)((u64)v126 * 3449720151u >> 32);
+		const u32 v129 = (u32)v128 ^ v123;
+		const u32 v130 = (u32)v129 ^ 3041712728u;
+		const u32 v131 = (u32)((u32)v126 * (u32)3449720151u);
+		const u32 v132 = (u32)((u64)v122 * 3528531795u >> 32);
+		const u32 v133 = (u32)v132 ^ v127;
+		const u32 v134 = (u32)v133 ^ 1684936478u;
+		const u32 v135 = (u32)((u32)v122 * (u32)3528531795u);
+		const u32 v136 = (u32)((u64)v134 * 3449720151u >> 32);
+		const u32 v137 = (u32)v136 ^ v131;
+		const u32 v138 = (u32)v137 ^ 1401181201u;
+		const u32 v139 = (u32)((u64)v130 * 3528531795u >> 32);
+		const u32 v140 = (u32)v139 ^ v135;
+		const u32 v141 = (u32)v140 ^ 534103459u;
+		const u32 v142 = (u32)((u32)v130 * (u32)3528531795u);
+		const u32 v143 = (u32)((u32)v141 * (u32)3449720151u);
+		const u32 v144 = (u32)((u64)v138 * 3528531795u >> 32);
+		const u32 v145 = (u32)v144 ^ v142;
+		const u32 v146 = (u32)v145 ^ 3678237736u;
+		const u32 v147 = (u32)((u64)v146 * 3449720151u >> 32);
+		const u32 v148 = (u32)v147 ^ v143;
+		const u32 v149 = (u32)v148 ^ 2415085443u;
+		const u32 v150 = (u32)((u32)v146 * (u32)3449720151u);
+		const u64 v151 = (u64)v150;
+		const u64 v152 = (u64)((u64)v151 << (u64)32ull);
+		const u64 v153 = (u64)v149;
+		const u64 v154 = (u64)v152 | v153;
+		const u64 v155 = (u64)v154 >> 38ull;
+		const i32 v156 = (i32)v155;
+		const f64 v157 = (f64)v156;
+		const u64 v158 = (u64)v154 >> 11ull;
+		const i32 v159 = (i32)v158;
+		const i32 v160 = (i32)v159 & (i32)134217727u;
+		const f64 v161 = (f64)v160;
+		const f64 v162 = v161 * 0x1p-53;
+		const f64 v163 = v157 * 0x1p-26;
+		const f64 v164 = v163 + v162;
+		const i64 v165 = (i64)((u64)x * (u64)(i64)p.arg1);
+		const bool v166 = (i64)p.arg2 == 0;
+		if (v166) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v167 = (i64)p.arg2 == (-1);
+		const i64 v168 = v167 ? 1 : (i64)p.arg2;
+		const i64 v169 = (i64)v165 / v168;
+		const i64 v170 = (i64)(0 - (u64)v165);
+		const i64 v171 = v167 ? v170 : v169;
+		const i64 v172 = (i64)v171 / 32;
+		const i64 v173 = (i64)((u64)v172 + (u64)1);
+		const f64 v174 = (f64)v173;
+		const f64 v175 = v164 * v174;
+		const f64 v176 = fabs(v175);
+		const bool v177 = v176 < 0x1p+63;
+		const i64 v178 = (i64)v175;
+		const i64 v179 = v177 ? v178 : (i64)9223372036854775808ull;
+		for (i64 i180 = 0; i180 < v179; i180++) {
+			const f64 v182 = w3;
+			const f64 v183 = v182 * 0x1p+32;
+			w3 = v183;
+		}
+		const f64 v184 = w3;
+		const idx v185 = (idx)x % 2;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, v185)) { return; }
+		add_float(at0(p, field0, v185), v184);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_addRising(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel addTerms[float64]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[4];
@@ -913,7 +1462,7 @@ struct Thread {
 		add_float(at1(p, field1, v1), v2);
 		const bool v3 = p.view[3].len[0] == 0;
 		if (v3) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const bool v4 = p.view[3].len[0] == (-1);
 		const idx v5 = v4 ? 1 : p.view[3].len[0];
@@ -921,28 +1470,28 @@ struct Thread {
 		const i64 v7 = (i64)(0 - (u64)v1);
 		const i64 v8 = v4 ? v7 : v6;
 		if (v3) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const i64 v9 = (i64)v1 % v5;
 		add_float(at2(p, field2, v8, v9), v2);
 		if (v3) {
-			return fail(p.h, 1);
+			{ fail(p.h, 1); return; }
 		}
 		if (v3) {
-			return fail(p.h, 1);
+			{ fail(p.h, 1); return; }
 		}
 		const i64 v10 = (i64)v8 / v5;
 		const i64 v11 = (i64)(0 - (u64)v8);
 		const i64 v12 = v4 ? v11 : v10;
 		if (v3) {
-			return fail(p.h, 1);
+			{ fail(p.h, 1); return; }
 		}
 		if (v3) {
-			return fail(p.h, 1);
+			{ fail(p.h, 1); return; }
 		}
 		const i64 v13 = (i64)v8 % v5;
 		if (v3) {
-			return fail(p.h, 1);
+			{ fail(p.h, 1); return; }
 		}
 		add_float(at3(p, field3, v12, v13, v9), v2);
 	}
@@ -956,9 +1505,96 @@ ENTRY kernel_addTerms_float64(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[4];
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<16>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<32>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<32>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<32>(p, 3, base, row_of(p, 3, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1, char *field2, char *field3) {
+		const Checker check = checker_of(p, 4, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const i64 v1 = *(const i64 *)at0(p, check, field0, x);
+		const f64 v2 = *(const f64 *)(at0(p, check, field0, x) + 8);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v1)) { return; }
+		add_float(at1(p, field1, v1), v2);
+		const bool v3 = p.view[3].len[0] == 0;
+		if (v3) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v4 = p.view[3].len[0] == (-1);
+		const idx v5 = v4 ? 1 : p.view[3].len[0];
+		const i64 v6 = (i64)v1 / v5;
+		const i64 v7 = (i64)(0 - (u64)v1);
+		const i64 v8 = v4 ? v7 : v6;
+		if (v3) {
+			{ fail(p.h, 0); return; }
+		}
+		const i64 v9 = (i64)v1 % v5;
+		if (strays(p.h, check, Quick<2>(check, 2), 2, 2, v8, v9)) { return; }
+		add_float(at2(p, field2, v8, v9), v2);
+		if (v3) {
+			{ fail(p.h, 1); return; }
+		}
+		if (v3) {
+			{ fail(p.h, 1); return; }
+		}
+		const i64 v10 = (i64)v8 / v5;
+		const i64 v11 = (i64)(0 - (u64)v8);
+		const i64 v12 = v4 ? v11 : v10;
+		if (v3) {
+			{ fail(p.h, 1); return; }
+		}
+		if (v3) {
+			{ fail(p.h, 1); return; }
+		}
+		const i64 v13 = (i64)v8 % v5;
+		if (v3) {
+			{ fail(p.h, 1); return; }
+		}
+		if (strays(p.h, check, Quick<3>(check, 3), 3, 3, v12, v13, v9)) { return; }
+		add_float(at3(p, field3, v12, v13, v9), v2);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_addTerms_float64(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel addTerms[mass]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[4];
@@ -992,7 +1628,7 @@ struct Thread {
 		add_float(at1(p, field1, v1), v2);
 		const bool v3 = p.view[3].len[0] == 0;
 		if (v3) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const bool v4 = p.view[3].len[0] == (-1);
 		const idx v5 = v4 ? 1 : p.view[3].len[0];
@@ -1000,28 +1636,28 @@ struct Thread {
 		const i64 v7 = (i64)(0 - (u64)v1);
 		const i64 v8 = v4 ? v7 : v6;
 		if (v3) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const i64 v9 = (i64)v1 % v5;
 		add_float(at2(p, field2, v8, v9), v2);
 		if (v3) {
-			return fail(p.h, 1);
+			{ fail(p.h, 1); return; }
 		}
 		if (v3) {
-			return fail(p.h, 1);
+			{ fail(p.h, 1); return; }
 		}
 		const i64 v10 = (i64)v8 / v5;
 		const i64 v11 = (i64)(0 - (u64)v8);
 		const i64 v12 = v4 ? v11 : v10;
 		if (v3) {
-			return fail(p.h, 1);
+			{ fail(p.h, 1); return; }
 		}
 		if (v3) {
-			return fail(p.h, 1);
+			{ fail(p.h, 1); return; }
 		}
 		const i64 v13 = (i64)v8 % v5;
 		if (v3) {
-			return fail(p.h, 1);
+			{ fail(p.h, 1); return; }
 		}
 		add_float(at3(p, field3, v12, v13, v9), v2);
 	}
@@ -1035,9 +1671,96 @@ ENTRY kernel_addTerms_mass(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[4];
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<16>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<32>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<32>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<32>(p, 3, base, row_of(p, 3, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1, char *field2, char *field3) {
+		const Checker check = checker_of(p, 4, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const i64 v1 = *(const i64 *)at0(p, check, field0, x);
+		const f32 v2 = *(const f32 *)(at0(p, check, field0, x) + 8);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v1)) { return; }
+		add_float(at1(p, field1, v1), v2);
+		const bool v3 = p.view[3].len[0] == 0;
+		if (v3) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v4 = p.view[3].len[0] == (-1);
+		const idx v5 = v4 ? 1 : p.view[3].len[0];
+		const i64 v6 = (i64)v1 / v5;
+		const i64 v7 = (i64)(0 - (u64)v1);
+		const i64 v8 = v4 ? v7 : v6;
+		if (v3) {
+			{ fail(p.h, 0); return; }
+		}
+		const i64 v9 = (i64)v1 % v5;
+		if (strays(p.h, check, Quick<2>(check, 2), 2, 2, v8, v9)) { return; }
+		add_float(at2(p, field2, v8, v9), v2);
+		if (v3) {
+			{ fail(p.h, 1); return; }
+		}
+		if (v3) {
+			{ fail(p.h, 1); return; }
+		}
+		const i64 v10 = (i64)v8 / v5;
+		const i64 v11 = (i64)(0 - (u64)v8);
+		const i64 v12 = v4 ? v11 : v10;
+		if (v3) {
+			{ fail(p.h, 1); return; }
+		}
+		if (v3) {
+			{ fail(p.h, 1); return; }
+		}
+		const i64 v13 = (i64)v8 % v5;
+		if (v3) {
+			{ fail(p.h, 1); return; }
+		}
+		if (strays(p.h, check, Quick<3>(check, 3), 3, 3, v12, v13, v9)) { return; }
+		add_float(at3(p, field3, v12, v13, v9), v2);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_addTerms_mass(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel addUniform
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[1];
@@ -1147,9 +1870,230 @@ ENTRY kernel_addUniform(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[1];
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<32>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *field0) {
+		const Checker check = checker_of(p, 1, x);
+		const u64 v1 = (u64)x;
+		const u32 v2 = (u32)v1;
+		const u64 v3 = (u64)v1 >> 32ull;
+		const u32 v4 = (u32)v3;
+		const u32 v5 = (u32)((u64)0u * 3449720151u >> 32);
+		const u32 v6 = (u32)v5 ^ v4;
+		const u32 v7 = (u32)v6 ^ 1u;
+		const u32 v8 = (u32)((u64)v2 * 3528531795u >> 32);
+		const u32 v9 = (u32)((u32)v2 * (u32)3528531795u);
+		const u32 v10 = (u32)((u64)v8 * 3449720151u >> 32);
+		const u32 v11 = (u32)v10 ^ 2654435770u;
+		const u32 v12 = (u32)((u32)v8 * (u32)3449720151u);
+		const u32 v13 = (u32)((u64)v7 * 3528531795u >> 32);
+		const u32 v14 = (u32)v13 ^ v9;
+		const u32 v15 = (u32)v14 ^ 3144134277u;
+		const u32 v16 = (u32)((u32)v7 * (u32)3528531795u);
+		const u32 v17 = (u32)((u64)v15 * 3449720151u >> 32);
+		const u32 v18 = (u32)v17 ^ v12;
+		const u32 v19 = (u32)v18 ^ 1013904243u;
+		const u32 v20 = (u32)((u32)v15 * (u32)3449720151u);
+		const u32 v21 = (u32)((u64)v11 * 3528531795u >> 32);
+		const u32 v22 = (u32)v21 ^ v16;
+		const u32 v23 = (u32)v22 ^ 1993301258u;
+		const u32 v24 = (u32)((u32)v11 * (u32)3528531795u);
+		const u32 v25 = (u32)((u64)v23 * 3449720151u >> 32);
+		const u32 v26 = (u32)v25 ^ v20;
+		const u32 v27 = (u32)v26 ^ 3668340012u;
+		const u32 v28 = (u32)((u32)v23 * (u32)3449720151u);
+		const u32 v29 = (u32)((u64)v19 * 3528531795u >> 32);
+		const u32 v30 = (u32)v29 ^ v24;
+		const u32 v31 = (u32)v30 ^ 842468239u;
+		const u32 v32 = (u32)((u32)v19 * (u32)3528531795u);
+		const u32 v33 = (u32)((u64)v31 * 3449720151u >> 32);
+		const u32 v34 = (u32)v33 ^ v28;
+		const u32 v35 = (u32)v34 ^ 2027808485u;
+		const u32 v36 = (u32)((u32)v31 * (u32)3449720151u);
+		const u32 v37 = (u32)((u64)v27 * 3528531795u >> 32);
+		const u32 v38 = (u32)v37 ^ v32;
+		const u32 v39 = (u32)v38 ^ 3986602516u;
+		const u32 v40 = (u32)((u32)v27 * (u32)3528531795u);
+		const u32 v41 = (u32)((u64)v39 * 3449720151u >> 32);
+		const u32 v42 = (u32)v41 ^ v36;
+		const u32 v43 = (u32)v42 ^ 387276958u;
+		const u32 v44 = (u32)((u32)v39 * (u32)3449720151u);
+		const u32 v45 = (u32)((u64)v35 * 3528531795u >> 32);
+		const u32 v46 = (u32)v45 ^ v40;
+		const u32 v47 = (u32)v46 ^ 2835769497u;
+		const u32 v48 = (u32)((u32)v35 * (u32)3528531795u);
+		const u32 v49 = (u32)((u64)v47 * 3449720151u >> 32);
+		const u32 v50 = (u32)v49 ^ v44;
+		const u32 v51 = (u32)v50 ^ 3041712727u;
+		const u32 v52 = (u32)((u32)v47 * (u32)3449720151u);
+		const u32 v53 = (u32)((u64)v43 * 3528531795u >> 32);
+		const u32 v54 = (u32)v53 ^ v48;
+		const u32 v55 = (u32)v54 ^ 1684936478u;
+		const u32 v56 = (u32)((u32)v43 * (u32)3528531795u);
+		const u32 v57 = (u32)((u64)v55 * 3449720151u >> 32);
+		const u32 v58 = (u32)v57 ^ v52;
+		const u32 v59 = (u32)v58 ^ 1401181200u;
+		const u32 v60 = (u32)((u64)v51 * 3528531795u >> 32);
+		const u32 v61 = (u32)v60 ^ v56;
+		const u32 v62 = (u32)v61 ^ 534103459u;
+		const u32 v63 = (u32)((u32)v51 * (u32)3528531795u);
+		const u32 v64 = (u32)((u32)v62 * (u32)3449720151u);
+		const u32 v65 = (u32)((u64)v59 * 3528531795u >> 32);
+		const u32 v66 = (u32)v65 ^ v63;
+		const u32 v67 = (u32)v66 ^ 3678237736u;
+		const u32 v68 = (u32)((u64)v67 * 3449720151u >> 32);
+		const u32 v69 = (u32)v68 ^ v64;
+		const u32 v70 = (u32)v69 ^ 2415085442u;
+		const u32 v71 = (u32)((u32)v67 * (u32)3449720151u);
+		const u64 v72 = (u64)v71;
+		const u64 v73 = (u64)((u64)v72 << (u64)32ull);
+		const u64 v74 = (u64)v70;
+		const u64 v75 = (u64)v73 | v74;
+		const u64 v76 = (u64)v75 >> 40ull;
+		const i32 v77 = (i32)v76;
+		const f32 v78 = (f32)v77;
+		const f32 v79 = v78 * 0x1p-24f;
+		const idx v80 = (idx)x % 2;
+		const f32 v81 = 0x1p+00f + v79;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, v80)) { return; }
+		add_float(at0(p, field0, v80), v81);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_addUniform(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel advanceFront
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<8>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const idx v2 = (idx)((calc)y + (calc)x);
+		const bool v3 = v2 == (i64)p.arg1;
+		if (v3) {
+			const idx v4 = (idx)((calc)y + (calc)(-1));
+			const i64 v5 = *(const i64 *)at0(p, field0, v4, x);
+			const idx v6 = (idx)((calc)x + (calc)(-1));
+			const i64 v7 = *(const i64 *)at0(p, field0, y, v6);
+			const i64 v8 = *(const i64 *)at0(p, field0, v4, v6);
+			const i64 v9 = (i64)((u64)v7 * (u64)2);
+			const i64 v10 = (i64)((u64)v5 + (u64)v9);
+			const i64 v11 = (i64)((u64)v10 + (u64)v8);
+			const i64 v12 = (i64)v11 % 1009;
+			*(i64 *)at1(p, field1, y, x) = (i64)v12;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_advanceFront(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const idx v2 = (idx)((calc)y + (calc)x);
+		const bool v3 = v2 == (i64)p.arg1;
+		if (v3) {
+			const idx v4 = (idx)((calc)y + (calc)(-1));
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v4, x)) { return; }
+			const i64 v5 = *(const i64 *)at0(p, check, field0, v4, x);
+			const idx v6 = (idx)((calc)x + (calc)(-1));
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v6)) { return; }
+			const i64 v7 = *(const i64 *)at0(p, check, field0, y, v6);
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v4, v6)) { return; }
+			const i64 v8 = *(const i64 *)at0(p, check, field0, v4, v6);
+			const i64 v9 = (i64)((u64)v7 * (u64)2);
+			const i64 v10 = (i64)((u64)v5 + (u64)v9);
+			const i64 v11 = (i64)((u64)v10 + (u64)v8);
+			const i64 v12 = (i64)v11 % 1009;
+			if (strays(p.h, check, Quick<2>(check, 1), 1, 3, y, x)) { return; }
+			*(i64 *)at1(p, field1, y, x) = (i64)v12;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_advanceFront(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel appendRow
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -1218,9 +2162,67 @@ ENTRY kernel_appendRow(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		i64 w2;
+		w2 = x;
+		const bool v3 = 0 < (idx)p.arg1;
+		if (v3) {
+			const idx v4 = (idx)((calc)(idx)p.arg1 + (calc)(-1));
+			const idx v5 = (idx)((calc)p.view[0].len[1] + (calc)(-1));
+			const idx v6 = (idx)((calc)v5 - (calc)x);
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v4, v6)) { return; }
+			const i64 v7 = *(const i64 *)at0(p, check, field0, v4, v6);
+			const idx v8 = (idx)(idx)p.arg1 / 2;
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v8, x)) { return; }
+			const i64 v9 = *(const i64 *)at0(p, check, field0, v8, x);
+			const i64 v10 = (i64)((u64)v9 * (u64)3);
+			const i64 v11 = (i64)((u64)v7 + (u64)v10);
+			w2 = v11;
+		}
+		const i64 v12 = w2;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, (idx)p.arg1, x)) { return; }
+		*(i64 *)at1(p, field1, (idx)p.arg1, x) = (i64)v12;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_appendRow(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel blend
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -1293,9 +2295,91 @@ ENTRY kernel_blend(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const Quick<2> quick0(check, 0);
+		i64 w2;
+		i64 w3;
+		i64 w4;
+		w2 = 0;
+		const i64 v5 = (i64)(0 - (u64)(i64)p.arg1);
+		w3 = v5;
+		for (;;) {
+			const i64 v7 = w3;
+			const bool v8 = v7 <= (i64)p.arg1;
+			if (v8) {
+			} else {
+				goto after6;
+			}
+			w4 = v5;
+			for (;;) {
+				const i64 v10 = w4;
+				const bool v11 = v10 <= (i64)p.arg1;
+				if (v11) {
+				} else {
+					goto after9;
+				}
+				const i64 v12 = (i64)((u64)y + (u64)v7);
+				const i64 v13 = (i64)((u64)x + (u64)v10);
+				const idx v14 = (idx)wrap_to<i64>(v12, p.view[0].len[0]);
+				const idx v15 = (idx)wrap_to<i64>(v13, p.view[0].len[1]);
+				if (strays(p.h, check, quick0, 0, 0, v14, v15)) { return; }
+				const i64 v16 = *(const i64 *)at0(p, check, field0, v14, v15);
+				const i64 v17 = w2;
+				const i64 v18 = (i64)((u64)v17 * (u64)3);
+				const i64 v19 = (i64)((u64)v18 + (u64)v16);
+				w2 = v19;
+				const i64 v20 = (i64)((u64)v10 + (u64)1);
+				w4 = v20;
+			}
+			after9:;
+			const i64 v21 = (i64)((u64)v7 + (u64)1);
+			w3 = v21;
+		}
+		after6:;
+		const i64 v22 = w2;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		*(i64 *)at1(p, field1, y, x) = (i64)v22;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_blend(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel coarsen
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -1384,9 +2468,68 @@ ENTRY kernel_coarsen(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const idx v1 = (idx)((calc)y * (calc)2);
+		const idx v2 = (idx)((calc)v1 + (calc)(-1));
+		const idx v3 = (idx)((calc)x * (calc)2);
+		const idx v4 = (idx)clamp_to<idx>(v2, p.view[0].len[0]);
+		const idx v5 = (idx)clamp_to<idx>(v3, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v4, v5)) { return; }
+		const i64 v6 = *(const i64 *)at0(p, check, field0, v4, v5);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v1, v3)) { return; }
+		const i64 v7 = *(const i64 *)at0(p, check, field0, v1, v3);
+		const idx v8 = (idx)((calc)v1 + (calc)1);
+		const idx v9 = (idx)((calc)v3 + (calc)1);
+		const idx v10 = (idx)clamp_to<idx>(v8, p.view[0].len[0]);
+		const idx v11 = (idx)clamp_to<idx>(v9, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v10, v11)) { return; }
+		const i64 v12 = *(const i64 *)at0(p, check, field0, v10, v11);
+		const i64 v13 = (i64)((u64)v7 * (u64)2);
+		const i64 v14 = (i64)((u64)v6 + (u64)v13);
+		const i64 v15 = (i64)((u64)v12 * (u64)5);
+		const i64 v16 = (i64)((u64)v14 + (u64)v15);
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 3, y, x)) { return; }
+		*(i64 *)at1(p, field1, y, x) = (i64)v16;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_coarsen(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel copyFloats
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -1429,9 +2572,259 @@ ENTRY kernel_copyFloats(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		*(f64 *)at1(p, field1, x) = (f64)v1;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_copyFloats(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel countInBins
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<32>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1, char *field2) {
+		const f64 v1 = *(const f64 *)at0(p, field0, x);
+		const f64 v2 = 0x1p+04 * v1;
+		const f64 v3 = fabs(v2);
+		const bool v4 = v3 < 0x1p+63;
+		const i64 v5 = (i64)v2;
+		const i64 v6 = v4 ? v5 : (i64)9223372036854775808ull;
+		add_integer(at1(p, field1, v6), (i64)1);
+		const f64 v7 = *(const f64 *)at0(p, field0, x);
+		const f64 v8 = 0x1p+04 * v7;
+		const f64 v9 = fabs(v8);
+		const bool v10 = v9 < 0x1p+63;
+		const i64 v11 = (i64)v8;
+		const i64 v12 = v10 ? v11 : (i64)9223372036854775808ull;
+		add_float(at2(p, field2, v12), 0x1p+00f);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_countInBins(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<32>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1, char *field2) {
+		const Checker check = checker_of(p, 3, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
+		const f64 v2 = 0x1p+04 * v1;
+		const f64 v3 = fabs(v2);
+		const bool v4 = v3 < 0x1p+63;
+		const i64 v5 = (i64)v2;
+		const i64 v6 = v4 ? v5 : (i64)9223372036854775808ull;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v6)) { return; }
+		add_integer(at1(p, field1, v6), (i64)1);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, x)) { return; }
+		const f64 v7 = *(const f64 *)at0(p, check, field0, x);
+		const f64 v8 = 0x1p+04 * v7;
+		const f64 v9 = fabs(v8);
+		const bool v10 = v9 < 0x1p+63;
+		const i64 v11 = (i64)v8;
+		const i64 v12 = v10 ? v11 : (i64)9223372036854775808ull;
+		if (strays(p.h, check, Quick<1>(check, 2), 2, 3, v12)) { return; }
+		add_float(at2(p, field2, v12), 0x1p+00f);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_countInBins(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel countRacily
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		Row<i64, C * 1> row1;
+		row1 = *(const Row<i64, C * 1> *)at0(p, field0, x);
+		i64 v2[C];
+		i64 v3[C];
+		i64 v4[C];
+		i64 v5[C];
+		EACH(c, C) {
+			v2[c] = row1.at[c * 1 + 0];
+			v3[c] = row1.at[c * 1 + 0];
+			v4[c] = *(const i64 *)at1(p, field1, v3[c]);
+			v5[c] = (i64)((u64)v4[c] + (u64)1);
+		}
+		EACH(c, C) {
+			*(i64 *)at1(p, field1, v2[c]) = (i64)v5[c];
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_countRacily(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const i64 v1 = *(const i64 *)at0(p, check, field0, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		const i64 v2 = *(const i64 *)at0(p, check, field0, x);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, v2)) { return; }
+		const i64 v3 = *(const i64 *)at1(p, field1, v2);
+		const i64 v4 = (i64)((u64)v3 + (u64)1);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, v1)) { return; }
+		*(i64 *)at1(p, field1, v1) = (i64)v4;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_countRacily(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel deposit
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[1];
@@ -1465,7 +2858,7 @@ struct Thread {
 		const idx v15 = (idx)((calc)y + (calc)1);
 		const bool v16 = p.view[0].len[0] == 0;
 		if (v16) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const bool v17 = p.view[0].len[0] == (-1);
 		const idx v18 = v17 ? 1 : p.view[0].len[0];
@@ -1473,7 +2866,7 @@ struct Thread {
 		const idx v20 = (idx)((calc)x + (calc)1);
 		const bool v21 = p.view[0].len[1] == 0;
 		if (v21) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const bool v22 = p.view[0].len[1] == (-1);
 		const idx v23 = v22 ? 1 : p.view[0].len[1];
@@ -1499,9 +2892,85 @@ ENTRY kernel_deposit(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[1];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
+	return element<32>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *field0) {
+		const Checker check = checker_of(p, 1, y, x);
+		const i64 v2 = (i64)((u64)y * (u64)3);
+		const i64 v3 = (i64)((u64)v2 + (u64)x);
+		const i64 v4 = (i64)((u64)v3 + (u64)(i64)p.arg1);
+		const i64 v5 = (i64)v4 % 8;
+		const f32 v6 = (f32)v5;
+		const f32 v7 = v6 / 0x1p+03f;
+		const i64 v8 = (i64)((u64)x * (u64)5);
+		const i64 v9 = (i64)((u64)y + (u64)v8);
+		const i64 v10 = (i64)((u64)(i64)p.arg1 * (u64)3);
+		const i64 v11 = (i64)((u64)v9 + (u64)v10);
+		const i64 v12 = (i64)v11 % 8;
+		const f32 v13 = (f32)v12;
+		const f32 v14 = v13 / 0x1p+03f;
+		const idx v15 = (idx)((calc)y + (calc)1);
+		const bool v16 = p.view[0].len[0] == 0;
+		if (v16) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v17 = p.view[0].len[0] == (-1);
+		const idx v18 = v17 ? 1 : p.view[0].len[0];
+		const idx v19 = (idx)v15 % v18;
+		const idx v20 = (idx)((calc)x + (calc)1);
+		const bool v21 = p.view[0].len[1] == 0;
+		if (v21) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v22 = p.view[0].len[1] == (-1);
+		const idx v23 = v22 ? 1 : p.view[0].len[1];
+		const idx v24 = (idx)v20 % v23;
+		const f32 v25 = 0x1p+00f - v7;
+		const f32 v26 = 0x1p+00f - v14;
+		const f32 v27 = v25 * v26;
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		add_float(at0(p, field0, y, x), v27);
+		const f32 v28 = v25 * v14;
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v24)) { return; }
+		add_float(at0(p, field0, y, v24), v28);
+		const f32 v29 = v7 * v26;
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v19, x)) { return; }
+		add_float(at0(p, field0, v19, x), v29);
+		const f32 v30 = v7 * v14;
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v19, v24)) { return; }
+		add_float(at0(p, field0, v19, v24), v30);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_deposit(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel divideBy
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -1545,9 +3014,47 @@ ENTRY kernel_divideBy(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0, const char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f64 v1 = *(const f64 *)at0(p, field0, x);
+		const f64 v2 = *(const f64 *)field1;
+		const f64 v3 = v1 / v2;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		*(f64 *)at0(p, field0, x) = (f64)v3;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_divideBy(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel drawRandom
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[1];
@@ -1964,9 +3471,785 @@ ENTRY kernel_drawRandom(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[1];
+	u64 arg1;
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<24>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
+		const Checker check = checker_of(p, 1, x);
+		const u64 v2 = (u64)x;
+		const u32 v3 = (u32)v2;
+		const u64 v4 = (u64)v2 >> 32ull;
+		const u32 v5 = (u32)v4;
+		const u32 v6 = (u32)(u64)p.arg1;
+		const u64 v7 = (u64)(u64)p.arg1 >> 32ull;
+		const u32 v8 = (u32)v7;
+		const u32 v9 = (u32)((u64)0u * 3449720151u >> 32);
+		const u32 v10 = (u32)v9 ^ v5;
+		const u32 v11 = (u32)v10 ^ v6;
+		const u32 v12 = (u32)((u64)v3 * 3528531795u >> 32);
+		const u32 v13 = (u32)v12 ^ v8;
+		const u32 v14 = (u32)((u32)v3 * (u32)3528531795u);
+		const u32 v15 = (u32)((u32)v6 + (u32)2654435769u);
+		const u32 v16 = (u32)((u32)v8 + (u32)3144134277u);
+		const u32 v17 = (u32)((u64)v13 * 3449720151u >> 32);
+		const u32 v18 = (u32)v17 ^ v15;
+		const u32 v19 = (u32)((u32)v13 * (u32)3449720151u);
+		const u32 v20 = (u32)((u64)v11 * 3528531795u >> 32);
+		const u32 v21 = (u32)v20 ^ v14;
+		const u32 v22 = (u32)v21 ^ v16;
+		const u32 v23 = (u32)((u32)v11 * (u32)3528531795u);
+		const u32 v24 = (u32)((u32)v6 + (u32)1013904242u);
+		const u32 v25 = (u32)((u32)v8 + (u32)1993301258u);
+		const u32 v26 = (u32)((u64)v22 * 3449720151u >> 32);
+		const u32 v27 = (u32)v26 ^ v19;
+		const u32 v28 = (u32)v27 ^ v24;
+		const u32 v29 = (u32)((u32)v22 * (u32)3449720151u);
+		const u32 v30 = (u32)((u64)v18 * 3528531795u >> 32);
+		const u32 v31 = (u32)v30 ^ v23;
+		const u32 v32 = (u32)v31 ^ v25;
+		const u32 v33 = (u32)((u32)v18 * (u32)3528531795u);
+		const u32 v34 = (u32)((u32)v6 + (u32)3668340011u);
+		const u32 v35 = (u32)((u32)v8 + (u32)842468239u);
+		const u32 v36 = (u32)((u64)v32 * 3449720151u >> 32);
+		const u32 v37 = (u32)v36 ^ v29;
+		const u32 v38 = (u32)v37 ^ v34;
+		const u32 v39 = (u32)((u32)v32 * (u32)3449720151u);
+		const u32 v40 = (u32)((u64)v28 * 3528531795u >> 32);
+		const u32 v41 = (u32)v40 ^ v33;
+		const u32 v42 = (u32)v41 ^ v35;
+		const u32 v43 = (u32)((u32)v28 * (u32)3528531795u);
+		const u32 v44 = (u32)((u32)v6 + (u32)2027808484u);
+		const u32 v45 = (u32)((u32)v8 + (u32)3986602516u);
+		const u32 v46 = (u32)((u64)v42 * 3449720151u >> 32);
+		const u32 v47 = (u32)v46 ^ v39;
+		const u32 v48 = (u32)v47 ^ v44;
+		const u32 v49 = (u32)((u32)v42 * (u32)3449720151u);
+		const u32 v50 = (u32)((u64)v38 * 3528531795u >> 32);
+		const u32 v51 = (u32)v50 ^ v43;
+		const u32 v52 = (u32)v51 ^ v45;
+		const u32 v53 = (u32)((u32)v38 * (u32)3528531795u);
+		const u32 v54 = (u32)((u32)v6 + (u32)387276957u);
+		const u32 v55 = (u32)((u32)v8 + (u32)2835769497u);
+		const u32 v56 = (u32)((u64)v52 * 3449720151u >> 32);
+		const u32 v57 = (u32)v56 ^ v49;
+		const u32 v58 = (u32)v57 ^ v54;
+		const u32 v59 = (u32)((u32)v52 * (u32)3449720151u);
+		const u32 v60 = (u32)((u64)v48 * 3528531795u >> 32);
+		const u32 v61 = (u32)v60 ^ v53;
+		const u32 v62 = (u32)v61 ^ v55;
+		const u32 v63 = (u32)((u32)v48 * (u32)3528531795u);
+		const u32 v64 = (u32)((u32)v6 + (u32)3041712726u);
+		const u32 v65 = (u32)((u32)v8 + (u32)1684936478u);
+		const u32 v66 = (u32)((u64)v62 * 3449720151u >> 32);
+		const u32 v67 = (u32)v66 ^ v59;
+		const u32 v68 = (u32)v67 ^ v64;
+		const u32 v69 = (u32)((u32)v62 * (u32)3449720151u);
+		const u32 v70 = (u32)((u64)v58 * 3528531795u >> 32);
+		const u32 v71 = (u32)v70 ^ v63;
+		const u32 v72 = (u32)v71 ^ v65;
+		const u32 v73 = (u32)((u32)v58 * (u32)3528531795u);
+		const u32 v74 = (u32)((u32)v6 + (u32)1401181199u);
+		const u32 v75 = (u32)((u32)v8 + (u32)534103459u);
+		const u32 v76 = (u32)((u64)v72 * 3449720151u >> 32);
+		const u32 v77 = (u32)v76 ^ v69;
+		const u32 v78 = (u32)v77 ^ v74;
+		const u32 v79 = (u32)((u64)v68 * 3528531795u >> 32);
+		const u32 v80 = (u32)v79 ^ v73;
+		const u32 v81 = (u32)v80 ^ v75;
+		const u32 v82 = (u32)((u32)v68 * (u32)3528531795u);
+		const u32 v83 = (u32)((u32)v6 + (u32)4055616968u);
+		const u32 v84 = (u32)((u32)v8 + (u32)3678237736u);
+		const u32 v85 = (u32)((u32)v81 * (u32)3449720151u);
+		const u32 v86 = (u32)((u64)v78 * 3528531795u >> 32);
+		const u32 v87 = (u32)v86 ^ v82;
+		const u32 v88 = (u32)v87 ^ v84;
+		const u32 v89 = (u32)((u32)v6 + (u32)2415085441u);
+		const u32 v90 = (u32)((u32)v8 + (u32)2527404717u);
+		const u32 v91 = (u32)((u64)v88 * 3449720151u >> 32);
+		const u32 v92 = (u32)v91 ^ v85;
+		const u32 v93 = (u32)v92 ^ v89;
+		const u32 v94 = (u32)((u32)v88 * (u32)3449720151u);
+		const u64 v95 = (u64)v94;
+		const u64 v96 = (u64)((u64)v95 << (u64)32ull);
+		const u64 v97 = (u64)v93;
+		const u64 v98 = (u64)v96 | v97;
+		const u32 v99 = (u32)((u64)1u * 3449720151u >> 32);
+		const u32 v100 = (u32)v99 ^ v5;
+		const u32 v101 = (u32)v100 ^ v6;
+		const u32 v102 = (u32)v17 ^ 3449720151u;
+		const u32 v103 = (u32)v102 ^ v15;
+		const u32 v104 = (u32)((u64)v101 * 3528531795u >> 32);
+		const u32 v105 = (u32)v104 ^ v14;
+		const u32 v106 = (u32)v105 ^ v16;
+		const u32 v107 = (u32)((u32)v101 * (u32)3528531795u);
+		const u32 v108 = (u32)((u64)v106 * 3449720151u >> 32);
+		const u32 v109 = (u32)v108 ^ v19;
+		const u32 v110 = (u32)v109 ^ v24;
+		const u32 v111 = (u32)((u32)v106 * (u32)3449720151u);
+		const u32 v112 = (u32)((u64)v103 * 3528531795u >> 32);
+		const u32 v113 = (u32)v112 ^ v107;
+		const u32 v114 = (u32)v113 ^ v25;
+		const u32 v115 = (u32)((u32)v103 * (u32)3528531795u);
+		const u32 v116 = (u32)((u64)v114 * 3449720151u >> 32);
+		const u32 v117 = (u32)v116 ^ v111;
+		const u32 v118 = (u32)v117 ^ v34;
+		const u32 v119 = (u32)((u32)v114 * (u32)3449720151u);
+		const u32 v120 = (u32)((u64)v110 * 3528531795u >> 32);
+		const u32 v121 = (u32)v120 ^ v115;
+		const u32 v122 = (u32)v121 ^ v35;
+		const u32 v123 = (u32)((u32)v110 * (u32)3528531795u);
+		const u32 v124 = (u32)((u64)v122 * 3449720151u >> 32);
+		const u32 v125 = (u32)v124 ^ v119;
+		const u32 v126 = (u32)v125 ^ v44;
+		const u32 v127 = (u32)((u32)v122 * (u32)3449720151u);
+		const u32 v128 = (u32)((u64)v118 * 3528531795u >> 32);
+		const u32 v129 = (u32)v128 ^ v123;
+		const u32 v130 = (u32)v129 ^ v45;
+		const u32 v131 = (u32)((u32)v118 * (u32)3528531795u);
+		const u32 v132 = (u32)((u64)v130 * 3449720151u >> 32);
+		const u32 v133 = (u32)v132 ^ v127;
+		const u32 v134 = (u32)v133 ^ v54;
+		const u32 v135 = (u32)((u32)v130 * (u32)3449720151u);
+		const u32 v136 = (u32)((u64)v126 * 3528531795u >> 32);
+		const u32 v137 = (u32)v136 ^ v131;
+		const u32 v138 = (u32)v137 ^ v55;
+		const u32 v139 = (u32)((u32)v126 * (u32)3528531795u);
+		const u32 v140 = (u32)((u64)v138 * 3449720151u >> 32);
+		const u32 v141 = (u32)v140 ^ v135;
+		const u32 v142 = (u32)v141 ^ v64;
+		const u32 v143 = (u32)((u32)v138 * (u32)3449720151u);
+		const u32 v144 = (u32)((u64)v134 * 3528531795u >> 32);
+		const u32 v145 = (u32)v144 ^ v139;
+		const u32 v146 = (u32)v145 ^ v65;
+		const u32 v147 = (u32)((u32)v134 * (u32)3528531795u);
+		const u32 v148 = (u32)((u64)v146 * 3449720151u >> 32);
+		const u32 v149 = (u32)v148 ^ v143;
+		const u32 v150 = (u32)v149 ^ v74;
+		const u32 v151 = (u32)((u64)v142 * 3528531795u >> 32);
+		const u32 v152 = (u32)v151 ^ v147;
+		const u32 v153 = (u32)v152 ^ v75;
+		const u32 v154 = (u32)((u32)v142 * (u32)3528531795u);
+		const u32 v155 = (u32)((u32)v153 * (u32)3449720151u);
+		const u32 v156 = (u32)((u64)v150 * 3528531795u >> 32);
+		const u32 v157 = (u32)v156 ^ v154;
+		const u32 v158 = (u32)v157 ^ v84;
+		const u32 v159 = (u32)((u64)v158 * 3449720151u >> 32);
+		const u32 v160 = (u32)v159 ^ v155;
+		const u32 v161 = (u32)v160 ^ v89;
+		const u32 v162 = (u32)((u32)v158 * (u32)3449720151u);
+		const u64 v163 = (u64)v162;
+		const u64 v164 = (u64)((u64)v163 << (u64)32ull);
+		const u64 v165 = (u64)v161;
+		const u64 v166 = (u64)v164 | v165;
+		const u64 v167 = (u64)v166 >> 40ull;
+		const i32 v168 = (i32)v167;
+		const f32 v169 = (f32)v168;
+		const f32 v170 = v169 * 0x1p-24f;
+		const u32 v171 = (u32)((u64)2u * 3449720151u >> 32);
+		const u32 v172 = (u32)v171 ^ v5;
+		const u32 v173 = (u32)v172 ^ v6;
+		const u32 v174 = (u32)v17 ^ 2604473006u;
+		const u32 v175 = (u32)v174 ^ v15;
+		const u32 v176 = (u32)((u64)v173 * 3528531795u >> 32);
+		const u32 v177 = (u32)v176 ^ v14;
+		const u32 v178 = (u32)v177 ^ v16;
+		const u32 v179 = (u32)((u32)v173 * (u32)3528531795u);
+		const u32 v180 = (u32)((u64)v178 * 3449720151u >> 32);
+		const u32 v181 = (u32)v180 ^ v19;
+		const u32 v182 = (u32)v181 ^ v24;
+		const u32 v183 = (u32)((u32)v178 * (u32)3449720151u);
+		const u32 v184 = (u32)((u64)v175 * 3528531795u >> 32);
+		const u32 v185 = (u32)v184 ^ v179;
+		const u32 v186 = (u32)v185 ^ v25;
+		const u32 v187 = (u32)((u32)v175 * (u32)3528531795u);
+		const u32 v188 = (u32)((u64)v186 * 3449720151u >> 32);
+		const u32 v189 = (u32)v188 ^ v183;
+		const u32 v190 = (u32)v189 ^ v34;
+		const u32 v191 = (u32)((u32)v186 * (u32)3449720151u);
+		const u32 v192 = (u32)((u64)v182 * 3528531795u >> 32);
+		const u32 v193 = (u32)v192 ^ v187;
+		const u32 v194 = (u32)v193 ^ v35;
+		const u32 v195 = (u32)((u32)v182 * (u32)3528531795u);
+		const u32 v196 = (u32)((u64)v194 * 3449720151u >> 32);
+		const u32 v197 = (u32)v196 ^ v191;
+		const u32 v198 = (u32)v197 ^ v44;
+		const u32 v199 = (u32)((u32)v194 * (u32)3449720151u);
+		const u32 v200 = (u32)((u64)v190 * 3528531795u >> 32);
+		const u32 v201 = (u32)v200 ^ v195;
+		const u32 v202 = (u32)v201 ^ v45;
+		const u32 v203 = (u32)((u32)v190 * (u32)3528531795u);
+		const u32 v204 = (u32)((u64)v202 * 3449720151u >> 32);
+		const u32 v205 = (u32)v204 ^ v199;
+		const u32 v206 = (u32)v205 ^ v54;
+		const u32 v207 = (u32)((u32)v202 * (u32)3449720151u);
+		const u32 v208 = (u32)((u64)v198 * 3528531795u >> 32);
+		const u32 v209 = (u32)v208 ^ v203;
+		const u32 v210 = (u32)v209 ^ v55;
+		const u32 v211 = (u32)((u32)v198 * (u32)3528531795u);
+		const u32 v212 = (u32)((u64)v210 * 3449720151u >> 32);
+		const u32 v213 = (u32)v212 ^ v207;
+		const u32 v214 = (u32)v213 ^ v64;
+		const u32 v215 = (u32)((u32)v210 * (u32)3449720151u);
+		const u32 v216 = (u32)((u64)v206 * 3528531795u >> 32);
+		const u32 v217 = (u32)v216 ^ v211;
+		const u32 v218 = (u32)v217 ^ v65;
+		const u32 v219 = (u32)((u32)v206 * (u32)3528531795u);
+		const u32 v220 = (u32)((u64)v218 * 3449720151u >> 32);
+		const u32 v221 = (u32)v220 ^ v215;
+		const u32 v222 = (u32)v221 ^ v74;
+		const u32 v223 = (u32)((u32)v218 * (u32)3449720151u);
+		const u32 v224 = (u32)((u64)v214 * 3528531795u >> 32);
+		const u32 v225 = (u32)v224 ^ v219;
+		const u32 v226 = (u32)v225 ^ v75;
+		const u32 v227 = (u32)((u32)v214 * (u32)3528531795u);
+		const u32 v228 = (u32)((u64)v226 * 3449720151u >> 32);
+		const u32 v229 = (u32)v228 ^ v223;
+		const u32 v230 = (u32)v229 ^ v83;
+		const u32 v231 = (u32)((u32)v226 * (u32)3449720151u);
+		const u32 v232 = (u32)((u64)v222 * 3528531795u >> 32);
+		const u32 v233 = (u32)v232 ^ v227;
+		const u32 v234 = (u32)v233 ^ v84;
+		const u32 v235 = (u32)((u32)v222 * (u32)3528531795u);
+		const u32 v236 = (u32)((u64)v234 * 3449720151u >> 32);
+		const u32 v237 = (u32)v236 ^ v231;
+		const u32 v238 = (u32)v237 ^ v89;
+		const u32 v239 = (u32)((u32)v234 * (u32)3449720151u);
+		const u32 v240 = (u32)((u64)v230 * 3528531795u >> 32);
+		const u32 v241 = (u32)v240 ^ v235;
+		const u32 v242 = (u32)v241 ^ v90;
+		const u32 v243 = (u32)((u32)v230 * (u32)3528531795u);
+		const u64 v244 = (u64)v239;
+		const u64 v245 = (u64)((u64)v244 << (u64)32ull);
+		const u64 v246 = (u64)v238;
+		const u64 v247 = (u64)v245 | v246;
+		const u64 v248 = (u64)v243;
+		const u64 v249 = (u64)((u64)v248 << (u64)32ull);
+		const u64 v250 = (u64)v242;
+		const u64 v251 = (u64)v249 | v250;
+		const u64 v252 = (u64)((u64)v247 << (u64)24ull);
+		const u64 v253 = (u64)v252 >> 38ull;
+		const i32 v254 = (i32)v253;
+		const f64 v255 = (f64)v254;
+		const u64 v256 = (u64)v252 >> 11ull;
+		const i32 v257 = (i32)v256;
+		const i32 v258 = (i32)v257 & (i32)134217727u;
+		const f64 v259 = (f64)v258;
+		const f64 v260 = v259 * 0x1p-53;
+		const f64 v261 = v255 * 0x1p-26;
+		const f64 v262 = v261 + v260;
+		const u64 v263 = (u64)v247 >> 38ull;
+		const i32 v264 = (i32)v263;
+		const f64 v265 = (f64)v264;
+		const u64 v266 = (u64)v247 >> 11ull;
+		const i32 v267 = (i32)v266;
+		const i32 v268 = (i32)v267 & (i32)134217727u;
+		const f64 v269 = (f64)v268;
+		const f64 v270 = v269 * 0x1p-53;
+		const f64 v271 = v265 * 0x1p-26;
+		const f64 v272 = v271 + v270;
+		const f64 v273 = 0x1p+00 - v262;
+		const f64 v274 = v273 * 0x1p-53;
+		const f64 v275 = v274 + v272;
+		const u64 v276 = (u64)((u64)v251 << (u64)2ull);
+		const u64 v277 = (u64)v276 >> 38ull;
+		const i32 v278 = (i32)v277;
+		const f64 v279 = (f64)v278;
+		const u64 v280 = (u64)v276 >> 11ull;
+		const i32 v281 = (i32)v280;
+		const i32 v282 = (i32)v281 & (i32)134217727u;
+		const f64 v283 = (f64)v282;
+		const f64 v284 = v283 * 0x1p-53;
+		const f64 v285 = v279 * 0x1p-26;
+		const f64 v286 = v285 + v284;
+		const f64 v287 = v286 - 0x1p-01;
+		const f64 v288 = v287 * 0x1.921fb54442d18p+00;
+		const bool v289 = v275 < 0x1p-126;
+		const f64 v290 = v289 ? 0x1p+54 : 0x1p+00;
+		const f64 v291 = v275 * v290;
+		const f64 v292 = v289 ? (-0x1.bp+05) : 0x0p+00;
+		const u64 v293 = to_bits(v291);
+		const u64 v294 = (u64)((u64)v293 + (u64)13842199802491749427ull);
+		const u64 v295 = (u64)v294 & 4503599627370495ull;
+		const u64 v296 = (u64)((u64)v295 + (u64)4604544271217802189ull);
+		const f64 v297 = from_bits(v296);
+		const u64 v298 = (u64)v294 >> 32ull;
+		const i32 v299 = (i32)v298;
+		const i32 v300 = (i32)v299 >> (i32)20u;
+		const f64 v301 = (f64)v300;
+		const f64 v302 = v292 + v301;
+		const f64 v303 = v297 - 0x1p+00;
+		const f64 v304 = 0x1p+01 + v303;
+		const f64 v305 = v303 / v304;
+		const f64 v306 = v305 * v305;
+		const f64 v307 = 0x1p-01 * v303;
+		const f64 v308 = v307 * v303;
+		const f64 v309 = 0x1.2b5f68a51190dp-03 * v306;
+		const f64 v310 = v309 + 0x1.39fdcceb4b524p-03;
+		const f64 v311 = v310 * v306;
+		const f64 v312 = v311 + 0x1.7462b91b8df9fp-03;
+		const f64 v313 = v312 * v306;
+		const f64 v314 = v313 + 0x1.c71c62d5e53dfp-03;
+		const f64 v315 = v314 * v306;
+		const f64 v316 = v315 + 0x1.2492492dfd86cp-02;
+		const f64 v317 = v316 * v306;
+		const f64 v318 = v317 + 0x1.9999999995273p-02;
+		const f64 v319 = v318 * v306;
+		const f64 v320 = v319 + 0x1.5555555555558p-01;
+		const f64 v321 = v306 * v320;
+		const f64 v322 = v321 + v308;
+		const f64 v323 = v302 * 0x1.ef35793c7673p-45;
+		const f64 v324 = v305 * v322;
+		const f64 v325 = v324 + v323;
+		const f64 v326 = v308 - v325;
+		const f64 v327 = v303 - v326;
+		const f64 v328 = v302 * 0x1.62e42fefa38p-01;
+		const f64 v329 = v328 + v327;
+		const bool v330 = v275 == 0x0p+00;
+		const f64 v331 = v330 ? from_bits(18442240474082181120ull) : v329;
+		const bool v332 = v275 == from_bits(9218868437227405312ull);
+		const f64 v333 = v332 ? v275 : v331;
+		const bool v334 = 0x0p+00 <= v275;
+		const f64 v335 = v334 ? v333 : from_bits(9221120237041090560ull);
+		const f64 v336 = (-0x1p+01) * v335;
+		const f64 v337 = sqrt(v336);
+		const u64 v338 = (u64)v251 >> 62ull;
+		const u32 v339 = (u32)v338;
+		const f64 v340 = v288 * v288;
+		const f64 v341 = (-0x1p-01) * v340;
+		const f64 v342 = 0x1p+00 + v341;
+		const f64 v343 = v342 - 0x1p+00;
+		const f64 v344 = v341 - v343;
+		const f64 v345 = (-0x1.ab179e142676cp-41) * v340;
+		const f64 v346 = v345 + 0x1.61217eaffbfdbp-33;
+		const f64 v347 = v346 * v340;
+		const f64 v348 = v347 + (-0x1.ae64541251e39p-26);
+		const f64 v349 = v348 * v340;
+		const f64 v350 = v349 + 0x1.71de3a5460533p-19;
+		const f64 v351 = v350 * v340;
+		const f64 v352 = v351 + (-0x1.a01a01a019936p-13);
+		const f64 v353 = v352 * v340;
+		const f64 v354 = v353 + 0x1.111111111111p-07;
+		const f64 v355 = v354 * v340;
+		const f64 v356 = v355 + (-0x1.5555555555555p-03);
+		const f64 v357 = v288 * v340;
+		const f64 v358 = 0x0p+00 * v342;
+		const f64 v359 = v357 * v356;
+		const f64 v360 = v359 + v358;
+		const f64 v361 = (-0x1.907d724680cf5p-37) * v340;
+		const f64 v362 = v361 + 0x1.1eeb68a508534p-29;
+		const f64 v363 = v362 * v340;
+		const f64 v364 = v363 + (-0x1.27e4fa179895fp-22);
+		const f64 v365 = v364 * v340;
+		const f64 v366 = v365 + 0x1.a01a019f4e7d9p-16;
+		const f64 v367 = v366 * v340;
+		const f64 v368 = v367 + (-0x1.6c16c16c16966p-10);
+		const f64 v369 = v368 * v340;
+		const f64 v370 = v369 + 0x1.5555555555555p-05;
+		const f64 v371 = v340 * v340;
+		const f64 v372 = -v288;
+		const f64 v373 = v372 * 0x0p+00;
+		const f64 v374 = v371 * v370;
+		const f64 v375 = v374 + v373;
+		const f64 v376 = v344 + v375;
+		const u32 v377 = (u32)v339 & 1u;
+		const bool v378 = v377 == 0u;
+		const f64 v379 = v342 + v376;
+		const f64 v380 = v288 + v360;
+		const f64 v381 = v378 ? v380 : v379;
+		const u32 v382 = (u32)v339 & 2u;
+		const bool v383 = v382 == 0u;
+		const f64 v384 = -v381;
+		const f64 v385 = v383 ? v381 : v384;
+		const f64 v386 = v337 * v385;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		*(u64 *)at0(p, field0, x) = (u64)v98;
+		*(f32 *)(at0(p, field0, x) + 8) = (f32)v170;
+		*(f64 *)(at0(p, field0, x) + 16) = (f64)v386;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_drawRandom(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel eliminate
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<8>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const bool v2 = (idx)p.arg1 < y;
+		const bool v3 = (idx)p.arg1 < x;
+		const bool v4 = (bool)v2 & v3;
+		if (v4) {
+			const i64 v5 = *(const i64 *)at0(p, field0, y, x);
+			const i64 v6 = *(const i64 *)at0(p, field0, y, (idx)p.arg1);
+			const i64 v7 = *(const i64 *)at0(p, field0, (idx)p.arg1, x);
+			const i64 v8 = (i64)((u64)v6 * (u64)v7);
+			const i64 v9 = (i64)((u64)v5 - (u64)v8);
+			const i64 v10 = (i64)v9 % 1009;
+			*(i64 *)at1(p, field1, y, x) = (i64)v10;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_eliminate(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const bool v2 = (idx)p.arg1 < y;
+		const bool v3 = (idx)p.arg1 < x;
+		const bool v4 = (bool)v2 & v3;
+		if (v4) {
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+			const i64 v5 = *(const i64 *)at0(p, check, field0, y, x);
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, (idx)p.arg1)) { return; }
+			const i64 v6 = *(const i64 *)at0(p, check, field0, y, (idx)p.arg1);
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 2, (idx)p.arg1, x)) { return; }
+			const i64 v7 = *(const i64 *)at0(p, check, field0, (idx)p.arg1, x);
+			const i64 v8 = (i64)((u64)v6 * (u64)v7);
+			const i64 v9 = (i64)((u64)v5 - (u64)v8);
+			const i64 v10 = (i64)v9 % 1009;
+			if (strays(p.h, check, Quick<2>(check, 1), 1, 3, y, x)) { return; }
+			*(i64 *)at1(p, field1, y, x) = (i64)v10;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_eliminate(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel followArrows
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j, idx k) {
+	return element<6>(p, 0, base, row_of(p, 0, i, j), 2, k);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i, idx j, idx k) {
+	return element<6>(p, 1, base, row_of(p, 1, i, j), 2, k);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<6>(p, 2, base, row_of(p, 2, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 3, ROWS = 2, COLUMNS = 2, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		Row<i16, C * 3> row1[R];
+		EACH(r, R) row1[r] = *(const Row<i16, C * 3> *)at0(p, field0, z, (y + r), x);
+		i32 v2[R][C];
+		i32 v3[R][C];
+		i32 v4[R][C];
+		idx v5[R][C];
+		i64 v6[R][C];
+		idx v7[R][C];
+		i64 v8[R][C];
+		idx v9[R][C];
+		i64 v10[R][C];
+		idx v11[R][C];
+		idx v12[R][C];
+		idx v13[R][C];
+		i32 v14[R][C];
+		i32 v15[R][C];
+		i32 v16[R][C];
+		EACH(r, R) EACH(c, C) {
+			v2[r][c] = row1[r].at[c * 3 + 0];
+			v3[r][c] = row1[r].at[c * 3 + 1];
+			v4[r][c] = row1[r].at[c * 3 + 2];
+			v5[r][c] = (idx)v2[r][c];
+			v6[r][c] = (i64)((u64)z + (u64)v5[r][c]);
+			v7[r][c] = (idx)v3[r][c];
+			v8[r][c] = (i64)((u64)(y + r) + (u64)v7[r][c]);
+			v9[r][c] = (idx)v4[r][c];
+			v10[r][c] = (i64)((u64)(x + c) + (u64)v9[r][c]);
+			v11[r][c] = (idx)wrap_to<i64>(v6[r][c], p.view[1].len[0]);
+			v12[r][c] = (idx)wrap_to<i64>(v8[r][c], p.view[1].len[1]);
+			v13[r][c] = (idx)wrap_to<i64>(v10[r][c], p.view[1].len[2]);
+			v14[r][c] = *(const i16 *)at1(p, field1, v11[r][c], v12[r][c], v13[r][c]);
+			v15[r][c] = *(const i16 *)(at1(p, field1, v11[r][c], v12[r][c], v13[r][c]) + 2);
+			v16[r][c] = *(const i16 *)(at1(p, field1, v11[r][c], v12[r][c], v13[r][c]) + 4);
+		}
+		EACH(r, R) {
+			Row<i16, C * 3> row;
+			EACH(c, C) row.at[c * 3 + 0] = (i16)v14[r][c];
+			EACH(c, C) row.at[c * 3 + 1] = (i16)v15[r][c];
+			EACH(c, C) row.at[c * 3 + 2] = (i16)v16[r][c];
+			*(decltype(row) *)at2(p, field2, z, (y + r), x) = row;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_followArrows(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 0, 3, i, j, k);
+	if (field != 0) base = p.view[field].base;
+	return element<6>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 1, 3, i, j, k);
+	if (field != 1) base = p.view[field].base;
+	return element<6>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<6>(p, 2, base, row_of(p, 2, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, z, y, x);
+		if (strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
+		const i32 v1 = *(const i16 *)at0(p, check, field0, z, y, x);
+		const i32 v2 = *(const i16 *)(at0(p, check, field0, z, y, x) + 2);
+		const i32 v3 = *(const i16 *)(at0(p, check, field0, z, y, x) + 4);
+		const idx v4 = (idx)v1;
+		const i64 v5 = (i64)((u64)z + (u64)v4);
+		const idx v6 = (idx)v2;
+		const i64 v7 = (i64)((u64)y + (u64)v6);
+		const idx v8 = (idx)v3;
+		const i64 v9 = (i64)((u64)x + (u64)v8);
+		const idx v10 = (idx)wrap_to<i64>(v5, p.view[1].len[0]);
+		const idx v11 = (idx)wrap_to<i64>(v7, p.view[1].len[1]);
+		const idx v12 = (idx)wrap_to<i64>(v9, p.view[1].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 1), 1, 1, v10, v11, v12)) { return; }
+		const i32 v13 = *(const i16 *)at1(p, check, field1, v10, v11, v12);
+		const i32 v14 = *(const i16 *)(at1(p, check, field1, v10, v11, v12) + 2);
+		const i32 v15 = *(const i16 *)(at1(p, check, field1, v10, v11, v12) + 4);
+		if (strays(p.h, check, Quick<3>(check, 2), 2, 2, z, y, x)) { return; }
+		*(i16 *)at2(p, field2, z, y, x) = (i16)v13;
+		*(i16 *)(at2(p, field2, z, y, x) + 2) = (i16)v14;
+		*(i16 *)(at2(p, field2, z, y, x) + 4) = (i16)v15;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_followArrows(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel gatherInGroups
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<8>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *field2) {
+		{
+			const idx v2 = (idx)(threadIdx.x % 8u);
+			const idx v3 = (idx)((calc)x + (calc)v2);
+			const i64 v4 = *(const i64 *)at0(p, field0, v3);
+			const i64 v5 = *(const i64 *)at1(p, field1, v4);
+			*(i64 *)at2(p, field2, v3) = (i64)v5;
+		}
+		__syncthreads();
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+GROUP_ENTRY(8, 8) kernel_gatherInGroups(const Params p) {
+	Thread thread;
+	visit_groups(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<8>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *field2) {
+		const Checker check = checker_of(p, 3, x);
+		__shared__ volatile u64 failed;
+		u64 phase = 0;
+		if (threadIdx.x == 0) failed = 0;
+		__syncthreads();
+		phase++;
+		{
+			const idx v2 = (idx)(threadIdx.x % 8u);
+			const idx v3 = (idx)((calc)x + (calc)v2);
+			if (strays(p.h, check, Quick<1>(check, 0), 0, 0, v3)) { failed = phase; goto barrier1; }
+			const i64 v4 = *(const i64 *)at0(p, check, field0, v3);
+			if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v4)) { failed = phase; goto barrier1; }
+			const i64 v5 = *(const i64 *)at1(p, check, field1, v4);
+			if (strays(p.h, check, Quick<1>(check, 2), 2, 2, v3)) { failed = phase; goto barrier1; }
+			*(i64 *)at2(p, field2, v3) = (i64)v5;
+		}
+		barrier1:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+GROUP_ENTRY(8, 8) kernel_gatherInGroups(const IN_PLACE Params p) {
+	Thread thread;
+	visit_groups(thread, p);
+}
+#endif
 
 //// kernel gatherTransposed
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -2007,9 +4290,360 @@ ENTRY kernel_gatherTransposed(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, x, y)) { return; }
+		const i64 v1 = *(const i64 *)at0(p, check, field0, x, y);
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		*(i64 *)at1(p, field1, y, x) = (i64)v1;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_gatherTransposed(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel gather[int32]
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<4>(p, 0, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<8>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 4, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		Row<i32, C * 1> row1;
+		row1 = *(const Row<i32, C * 1> *)at0(p, field0, x);
+		i32 v2[C];
+		idx v3[C];
+		i64 v4[C];
+		EACH(c, C) {
+			v2[c] = row1.at[c * 1 + 0];
+			v3[c] = (idx)v2[c];
+			v4[c] = *(const i64 *)at1(p, field1, v3[c]);
+		}
+		{
+			Row<i64, C * 1> row;
+			EACH(c, C) row.at[c * 1 + 0] = (i64)v4[c];
+			*(decltype(row) *)at2(p, field2, x) = row;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_gather_int32(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<8>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const i32 v1 = *(const i32 *)at0(p, check, field0, x);
+		const idx v2 = (idx)v1;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v2)) { return; }
+		const i64 v3 = *(const i64 *)at1(p, check, field1, v2);
+		if (strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
+		*(i64 *)at2(p, field2, x) = (i64)v3;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_gather_int32(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel gather[int]
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<8>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		Row<i64, C * 1> row1;
+		row1 = *(const Row<i64, C * 1> *)at0(p, field0, x);
+		i64 v2[C];
+		i64 v3[C];
+		EACH(c, C) {
+			v2[c] = row1.at[c * 1 + 0];
+			v3[c] = *(const i64 *)at1(p, field1, v2[c]);
+		}
+		{
+			Row<i64, C * 1> row;
+			EACH(c, C) row.at[c * 1 + 0] = (i64)v3[c];
+			*(decltype(row) *)at2(p, field2, x) = row;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_gather_int(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<8>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const i64 v1 = *(const i64 *)at0(p, check, field0, x);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v1)) { return; }
+		const i64 v2 = *(const i64 *)at1(p, check, field1, v1);
+		if (strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
+		*(i64 *)at2(p, field2, x) = (i64)v2;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_gather_int(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel gather[uint8]
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<1>(p, 0, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<8>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 4, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		Row<u8, C * 1> row1;
+		row1 = *(const Row<u8, C * 1> *)at0(p, field0, x);
+		u32 v2[C];
+		i64 v3[C];
+		i64 v4[C];
+		EACH(c, C) {
+			v2[c] = row1.at[c * 1 + 0];
+			v3[c] = (i64)v2[c];
+			v4[c] = *(const i64 *)at1(p, field1, v3[c]);
+		}
+		{
+			Row<i64, C * 1> row;
+			EACH(c, C) row.at[c * 1 + 0] = (i64)v4[c];
+			*(decltype(row) *)at2(p, field2, x) = row;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_gather_uint8(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<1>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<8>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const u32 v1 = *(const u8 *)at0(p, check, field0, x);
+		const i64 v2 = (i64)v1;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v2)) { return; }
+		const i64 v3 = *(const i64 *)at1(p, check, field1, v2);
+		if (strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
+		*(i64 *)at2(p, field2, x) = (i64)v3;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_gather_uint8(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel histogram
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -2033,7 +4667,7 @@ struct Thread {
 		const i64 v1 = *(const i64 *)at0(p, field0, x);
 		const bool v2 = p.view[1].len[0] == 0;
 		if (v2) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const bool v3 = p.view[1].len[0] == (-1);
 		const idx v4 = v3 ? 1 : p.view[1].len[0];
@@ -2050,9 +4684,58 @@ ENTRY kernel_histogram(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<4>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1) {
+		const Checker check = checker_of(p, 2, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const i64 v1 = *(const i64 *)at0(p, check, field0, x);
+		const bool v2 = p.view[1].len[0] == 0;
+		if (v2) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v3 = p.view[1].len[0] == (-1);
+		const idx v4 = v3 ? 1 : p.view[1].len[0];
+		const i64 v5 = (i64)v1 % v4;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v5)) { return; }
+		add_integer(at1(p, field1, v5), (i32)(i32)1u);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_histogram(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel mapComplex
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -2418,9 +5101,383 @@ ENTRY kernel_mapComplex(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<16>(p, 0, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		f64 w1;
+		f64 w2;
+		f64 w3;
+		f64 w4;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const auto element5 = *(const Element<f64, 2> *)at0(p, field0, x);
+		const f64 v6 = element5.at[0];
+		const f64 v7 = element5.at[1];
+		const f64 v8 = v6 * v6;
+		const f64 v9 = v7 * v7;
+		const f64 v10 = v8 - v9;
+		const f64 v11 = v6 * v7;
+		const f64 v12 = v7 * v6;
+		const f64 v13 = v11 + v12;
+		const f64 v14 = v10 + 0x1.3333333333333p-02;
+		const f64 v15 = v13 + (-0x1.6666666666666p-01);
+		const f64 v16 = v6 - 0x0p+00;
+		const f64 v17 = v7 - 0x1p+00;
+		w1 = 0x0p+00;
+		w2 = 0x0p+00;
+		const f64 v18 = fabs(v16);
+		const f64 v19 = fabs(v17);
+		const bool v20 = v19 <= v18;
+		if (v20) {
+			const f64 v21 = v17 / v16;
+			const f64 v22 = v21 * v17;
+			const f64 v23 = v16 + v22;
+			const f64 v24 = v15 * v21;
+			const f64 v25 = v14 + v24;
+			const f64 v26 = v25 / v23;
+			const f64 v27 = v14 * v21;
+			const f64 v28 = v15 - v27;
+			const f64 v29 = v28 / v23;
+			w1 = v26;
+			w2 = v29;
+		} else {
+			const f64 v30 = v16 / v17;
+			const f64 v31 = v30 * v16;
+			const f64 v32 = v17 + v31;
+			const f64 v33 = v14 * v30;
+			const f64 v34 = v33 + v15;
+			const f64 v35 = v34 / v32;
+			const f64 v36 = v15 * v30;
+			const f64 v37 = v36 - v14;
+			const f64 v38 = v37 / v32;
+			w1 = v35;
+			w2 = v38;
+		}
+		const f64 v39 = w1;
+		const bool v40 = v39 <= from_bits(9218868437227405312ull);
+		const f64 v41 = w2;
+		const bool v42 = v41 <= from_bits(9218868437227405312ull);
+		const bool v43 = (bool)v40 | v42;
+		const bool v44 = true == v43;
+		if (v44) {
+		} else {
+			const bool v45 = v16 == 0x0p+00;
+			const bool v46 = v17 == 0x0p+00;
+			const bool v47 = (bool)v45 & v46;
+			const bool v48 = v14 <= from_bits(9218868437227405312ull);
+			const bool v49 = !v48;
+			const bool v50 = v15 <= from_bits(9218868437227405312ull);
+			const bool v51 = !v50;
+			const bool v52 = v48 ? v49 : v51;
+			const bool v53 = !v52;
+			const bool v54 = (bool)v47 & v53;
+			const bool v55 = true == v54;
+			if (v55) {
+				const u64 v56 = to_bits(v16);
+				const u64 v57 = (u64)v56 & 9223372036854775808ull;
+				const u64 v58 = (u64)v57 | 9218868437227405312ull;
+				const f64 v59 = from_bits(v58);
+				const f64 v60 = v59 * v14;
+				const f64 v61 = v59 * v15;
+				w1 = v60;
+				w2 = v61;
+			} else {
+				const bool v62 = v14 == from_bits(9218868437227405312ull);
+				const bool v63 = (bool)v62 | v62;
+				const bool v64 = v14 == from_bits(18442240474082181120ull);
+				const bool v65 = (bool)v64 | v64;
+				const bool v66 = (bool)v63 | v65;
+				const bool v67 = v15 == from_bits(9218868437227405312ull);
+				const bool v68 = (bool)v67 | v67;
+				const bool v69 = v15 == from_bits(18442240474082181120ull);
+				const bool v70 = (bool)v69 | v69;
+				const bool v71 = (bool)v68 | v70;
+				const bool v72 = (bool)v66 | v71;
+				const bool v73 = v18 < from_bits(9218868437227405312ull);
+				const bool v74 = (bool)v72 & v73;
+				const bool v75 = v19 < from_bits(9218868437227405312ull);
+				const bool v76 = (bool)v74 & v75;
+				const bool v77 = true == v76;
+				if (v77) {
+					const u64 v78 = to_bits(v14);
+					const u64 v79 = (u64)v78 & 9223372036854775808ull;
+					const u64 v80 = (u64)v79 | 4607182418800017408ull;
+					const f64 v81 = from_bits(v80);
+					const f64 v82 = from_bits(v79);
+					const f64 v83 = v66 ? v81 : v82;
+					const u64 v84 = to_bits(v15);
+					const u64 v85 = (u64)v84 & 9223372036854775808ull;
+					const u64 v86 = (u64)v85 | 4607182418800017408ull;
+					const f64 v87 = from_bits(v86);
+					const f64 v88 = from_bits(v85);
+					const f64 v89 = v71 ? v87 : v88;
+					const f64 v90 = v83 * v16;
+					const f64 v91 = v89 * v17;
+					const f64 v92 = v90 + v91;
+					const f64 v93 = from_bits(9218868437227405312ull) * v92;
+					const f64 v94 = v89 * v16;
+					const f64 v95 = v83 * v17;
+					const f64 v96 = v94 - v95;
+					const f64 v97 = from_bits(9218868437227405312ull) * v96;
+					w1 = v93;
+					w2 = v97;
+				} else {
+					const bool v98 = v16 == from_bits(9218868437227405312ull);
+					const bool v99 = (bool)v98 | v98;
+					const bool v100 = v16 == from_bits(18442240474082181120ull);
+					const bool v101 = (bool)v100 | v100;
+					const bool v102 = (bool)v99 | v101;
+					const bool v103 = v17 == from_bits(9218868437227405312ull);
+					const bool v104 = (bool)v103 | v103;
+					const bool v105 = v17 == from_bits(18442240474082181120ull);
+					const bool v106 = (bool)v105 | v105;
+					const bool v107 = (bool)v104 | v106;
+					const bool v108 = (bool)v102 | v107;
+					const f64 v109 = fabs(v14);
+					const bool v110 = v109 < from_bits(9218868437227405312ull);
+					const bool v111 = (bool)v108 & v110;
+					const f64 v112 = fabs(v15);
+					const bool v113 = v112 < from_bits(9218868437227405312ull);
+					const bool v114 = (bool)v111 & v113;
+					const bool v115 = true == v114;
+					if (v115) {
+						const u64 v116 = to_bits(v16);
+						const u64 v117 = (u64)v116 & 9223372036854775808ull;
+						const u64 v118 = (u64)v117 | 4607182418800017408ull;
+						const f64 v119 = from_bits(v118);
+						const f64 v120 = from_bits(v117);
+						const f64 v121 = v102 ? v119 : v120;
+						const u64 v122 = to_bits(v17);
+						const u64 v123 = (u64)v122 & 9223372036854775808ull;
+						const u64 v124 = (u64)v123 | 4607182418800017408ull;
+						const f64 v125 = from_bits(v124);
+						const f64 v126 = from_bits(v123);
+						const f64 v127 = v107 ? v125 : v126;
+						const f64 v128 = v14 * v121;
+						const f64 v129 = v15 * v127;
+						const f64 v130 = v128 + v129;
+						const f64 v131 = 0x0p+00 * v130;
+						const f64 v132 = v15 * v121;
+						const f64 v133 = v14 * v127;
+						const f64 v134 = v132 - v133;
+						const f64 v135 = 0x0p+00 * v134;
+						w1 = v131;
+						w2 = v135;
+					}
+				}
+			}
+		}
+		const f64 v136 = w1;
+		const f64 v137 = w2;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		*(Element<f64, 2> *)at0(p, field0, x) = {{(f64)v136, (f64)v137}};
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
+		const auto element138 = *(const Element<f32, 2> *)at1(p, field1, x);
+		const f32 v139 = element138.at[0];
+		const f32 v140 = element138.at[1];
+		const f64 v141 = (f64)v139;
+		const f64 v142 = (f64)v140;
+		const f64 v143 = v141 * v141;
+		const f64 v144 = v142 * v142;
+		const f64 v145 = v143 - v144;
+		const f64 v146 = v141 * v142;
+		const f64 v147 = v142 * v141;
+		const f64 v148 = v146 + v147;
+		const f32 v149 = (f32)v145;
+		const f32 v150 = (f32)v148;
+		const f32 v151 = v149 + 0x1.333334p-02f;
+		const f32 v152 = v150 + (-0x1.666666p-01f);
+		const f32 v153 = v139 - 0x0p+00f;
+		const f32 v154 = v140 - 0x1p+00f;
+		const f64 v155 = (f64)v151;
+		const f64 v156 = (f64)v152;
+		const f64 v157 = (f64)v153;
+		const f64 v158 = (f64)v154;
+		w3 = 0x0p+00;
+		w4 = 0x0p+00;
+		const f64 v159 = fabs(v157);
+		const f64 v160 = fabs(v158);
+		const bool v161 = v160 <= v159;
+		if (v161) {
+			const f64 v162 = v158 / v157;
+			const f64 v163 = v162 * v158;
+			const f64 v164 = v157 + v163;
+			const f64 v165 = v156 * v162;
+			const f64 v166 = v155 + v165;
+			const f64 v167 = v166 / v164;
+			const f64 v168 = v155 * v162;
+			const f64 v169 = v156 - v168;
+			const f64 v170 = v169 / v164;
+			w3 = v167;
+			w4 = v170;
+		} else {
+			const f64 v171 = v157 / v158;
+			const f64 v172 = v171 * v157;
+			const f64 v173 = v158 + v172;
+			const f64 v174 = v155 * v171;
+			const f64 v175 = v174 + v156;
+			const f64 v176 = v175 / v173;
+			const f64 v177 = v156 * v171;
+			const f64 v178 = v177 - v155;
+			const f64 v179 = v178 / v173;
+			w3 = v176;
+			w4 = v179;
+		}
+		const f64 v180 = w3;
+		const bool v181 = v180 <= from_bits(9218868437227405312ull);
+		const f64 v182 = w4;
+		const bool v183 = v182 <= from_bits(9218868437227405312ull);
+		const bool v184 = (bool)v181 | v183;
+		const bool v185 = true == v184;
+		if (v185) {
+		} else {
+			const bool v186 = v157 == 0x0p+00;
+			const bool v187 = v158 == 0x0p+00;
+			const bool v188 = (bool)v186 & v187;
+			const bool v189 = v155 <= from_bits(9218868437227405312ull);
+			const bool v190 = !v189;
+			const bool v191 = v156 <= from_bits(9218868437227405312ull);
+			const bool v192 = !v191;
+			const bool v193 = v189 ? v190 : v192;
+			const bool v194 = !v193;
+			const bool v195 = (bool)v188 & v194;
+			const bool v196 = true == v195;
+			if (v196) {
+				const u64 v197 = to_bits(v157);
+				const u64 v198 = (u64)v197 & 9223372036854775808ull;
+				const u64 v199 = (u64)v198 | 9218868437227405312ull;
+				const f64 v200 = from_bits(v199);
+				const f64 v201 = v200 * v155;
+				const f64 v202 = v200 * v156;
+				w3 = v201;
+				w4 = v202;
+			} else {
+				const bool v203 = v155 == from_bits(9218868437227405312ull);
+				const bool v204 = (bool)v203 | v203;
+				const bool v205 = v155 == from_bits(18442240474082181120ull);
+				const bool v206 = (bool)v205 | v205;
+				const bool v207 = (bool)v204 | v206;
+				const bool v208 = v156 == from_bits(9218868437227405312ull);
+				const bool v209 = (bool)v208 | v208;
+				const bool v210 = v156 == from_bits(18442240474082181120ull);
+				const bool v211 = (bool)v210 | v210;
+				const bool v212 = (bool)v209 | v211;
+				const bool v213 = (bool)v207 | v212;
+				const bool v214 = v159 < from_bits(9218868437227405312ull);
+				const bool v215 = (bool)v213 & v214;
+				const bool v216 = v160 < from_bits(9218868437227405312ull);
+				const bool v217 = (bool)v215 & v216;
+				const bool v218 = true == v217;
+				if (v218) {
+					const u64 v219 = to_bits(v155);
+					const u64 v220 = (u64)v219 & 9223372036854775808ull;
+					const u64 v221 = (u64)v220 | 4607182418800017408ull;
+					const f64 v222 = from_bits(v221);
+					const f64 v223 = from_bits(v220);
+					const f64 v224 = v207 ? v222 : v223;
+					const u64 v225 = to_bits(v156);
+					const u64 v226 = (u64)v225 & 9223372036854775808ull;
+					const u64 v227 = (u64)v226 | 4607182418800017408ull;
+					const f64 v228 = from_bits(v227);
+					const f64 v229 = from_bits(v226);
+					const f64 v230 = v212 ? v228 : v229;
+					const f64 v231 = v224 * v157;
+					const f64 v232 = v230 * v158;
+					const f64 v233 = v231 + v232;
+					const f64 v234 = from_bits(9218868437227405312ull) * v233;
+					const f64 v235 = v230 * v157;
+					const f64 v236 = v224 * v158;
+					const f64 v237 = v235 - v236;
+					const f64 v238 = from_bits(9218868437227405312ull) * v237;
+					w3 = v234;
+					w4 = v238;
+				} else {
+					const bool v239 = v157 == from_bits(9218868437227405312ull);
+					const bool v240 = (bool)v239 | v239;
+					const bool v241 = v157 == from_bits(18442240474082181120ull);
+					const bool v242 = (bool)v241 | v241;
+					const bool v243 = (bool)v240 | v242;
+					const bool v244 = v158 == from_bits(9218868437227405312ull);
+					const bool v245 = (bool)v244 | v244;
+					const bool v246 = v158 == from_bits(18442240474082181120ull);
+					const bool v247 = (bool)v246 | v246;
+					const bool v248 = (bool)v245 | v247;
+					const bool v249 = (bool)v243 | v248;
+					const f64 v250 = fabs(v155);
+					const bool v251 = v250 < from_bits(9218868437227405312ull);
+					const bool v252 = (bool)v249 & v251;
+					const f64 v253 = fabs(v156);
+					const bool v254 = v253 < from_bits(9218868437227405312ull);
+					const bool v255 = (bool)v252 & v254;
+					const bool v256 = true == v255;
+					if (v256) {
+						const u64 v257 = to_bits(v157);
+						const u64 v258 = (u64)v257 & 9223372036854775808ull;
+						const u64 v259 = (u64)v258 | 4607182418800017408ull;
+						const f64 v260 = from_bits(v259);
+						const f64 v261 = from_bits(v258);
+						const f64 v262 = v243 ? v260 : v261;
+						const u64 v263 = to_bits(v158);
+						const u64 v264 = (u64)v263 & 9223372036854775808ull;
+						const u64 v265 = (u64)v264 | 4607182418800017408ull;
+						const f64 v266 = from_bits(v265);
+						const f64 v267 = from_bits(v264);
+						const f64 v268 = v248 ? v266 : v267;
+						const f64 v269 = v155 * v262;
+						const f64 v270 = v156 * v268;
+						const f64 v271 = v269 + v270;
+						const f64 v272 = 0x0p+00 * v271;
+						const f64 v273 = v156 * v262;
+						const f64 v274 = v155 * v268;
+						const f64 v275 = v273 - v274;
+						const f64 v276 = 0x0p+00 * v275;
+						w3 = v272;
+						w4 = v276;
+					}
+				}
+			}
+		}
+		const f64 v277 = w3;
+		const f64 v278 = w4;
+		const f32 v279 = (f32)v277;
+		const f32 v280 = (f32)v278;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
+		*(Element<f32, 2> *)at1(p, field1, x) = {{(f32)v279, (f32)v280}};
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_mapComplex(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel negateSome
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[1];
@@ -2441,7 +5498,7 @@ struct Thread {
 		const idx v2 = (idx)((calc)y + (calc)x);
 		const bool v3 = (i64)p.arg1 == 0;
 		if (v3) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const bool v4 = (i64)p.arg1 == (-1);
 		const i64 v5 = v4 ? 1 : (i64)p.arg1;
@@ -2465,9 +5522,59 @@ ENTRY kernel_negateSome(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[1];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
+		const Checker check = checker_of(p, 1, y, x);
+		const idx v2 = (idx)((calc)y + (calc)x);
+		const bool v3 = (i64)p.arg1 == 0;
+		if (v3) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v4 = (i64)p.arg1 == (-1);
+		const i64 v5 = v4 ? 1 : (i64)p.arg1;
+		const i64 v6 = (i64)v2 % v5;
+		const bool v7 = v6 == 0;
+		if (v7) {
+			const i64 v8 = (i64)((u64)y * (u64)1000);
+			const i64 v9 = (i64)((u64)v8 + (u64)x);
+			const i64 v10 = (i64)((u64)v9 + (u64)1);
+			const i64 v11 = (i64)(0 - (u64)v10);
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+			*(i64 *)at0(p, field0, y, x) = (i64)v11;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_negateSome(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel ownReductions
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -2579,9 +5686,503 @@ SWEEP_ENTRY kernel_ownReductions(const Params p) {
 ENTRY kernel_ownReductions_finish(const Params p) {
 	finish_partials<Partial>(p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+struct alignas(8) Partial {
+	i64 part2;
+	i32 part1;
+	u32 part3;
+	DEVICE void reset() {
+		part2 = (i64)9223372036854775808ull;
+		part1 = (i32)32767u;
+		part3 = 1u;
+	}
+	DEVICE void load(const Params &p) {
+		part2 = *(i64 *)(p.view[1].base + 8);
+		part1 = *(i16 *)(p.view[1].base + 0);
+		part3 = *(u32 *)(p.view[2].base + 0);
+	}
+	DEVICE void store(const Params &p) {
+		*(i64 *)(p.view[1].base + 8) = part2;
+		*(i16 *)(p.view[1].base + 0) = part1;
+		*(u32 *)(p.view[2].base + 0) = part3;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const i32 v4 = right.part1;
+		const i64 v5 = right.part2;
+		const i32 v6 = part1;
+		const i64 v7 = part2;
+		const bool v8 = v6 < v4;
+		const i32 v9 = v8 ? v6 : v4;
+		const bool v10 = v5 < v7;
+		const i64 v11 = v10 ? v7 : v5;
+		part1 = v9;
+		part2 = v11;
+		const u32 v12 = right.part3;
+		const u32 v13 = part3;
+		const u32 v14 = (u32)((u32)v13 * (u32)v12);
+		part3 = v14;
+	}
+};
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Partial partial;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const Checker check = checker_of(p, 3, y, x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		const i64 v15 = *(const i64 *)at0(p, check, field0, y, x);
+		const i32 v16 = (i32)v15;
+		const i32 v17 = (i32)((u32)v16 << (u32)(i32)16u);
+		const i32 v18 = (i32)v17 >> (i32)16u;
+		const i32 v19 = partial.part1;
+		const i64 v20 = partial.part2;
+		const bool v21 = v19 < v18;
+		const i32 v22 = v21 ? v19 : v18;
+		const bool v23 = v15 < v20;
+		const i64 v24 = v23 ? v20 : v15;
+		partial.part1 = v22;
+		partial.part2 = v24;
+		const u32 v25 = (u32)v15;
+		const u32 v26 = (u32)v25 | 1u;
+		const u32 v27 = partial.part3;
+		const u32 v28 = (u32)((u32)v27 * (u32)v26);
+		partial.part3 = v28;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+SWEEP_ENTRY kernel_ownReductions(const IN_PLACE Params p) {
+	Thread thread;
+	thread.partial.reset();
+	sweep(thread, p);
+	leave_partial(thread.partial, p);
+}
+
+ENTRY kernel_ownReductions_finish(const Params p) {
+	finish_partials<Partial>(p);
+}
+#endif
+
+//// kernel readOther
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+	i64 arg2;
+	i64 arg3;
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		i64 w4;
+		i64 w5;
+		bool w6;
+		w4 = 0;
+		const bool v7 = (i64)p.arg1 == 0;
+		if (v7) {
+			const idx v8 = (idx)((calc)x + (calc)1);
+			const bool v9 = v8 < (idx)p.arg2;
+			if (v9) {
+				const i64 v10 = *(const i64 *)at0(p, field0, v8);
+				w4 = v10;
+			}
+		} else {
+			const bool v11 = (i64)p.arg1 == 1;
+			if (v11) {
+				const idx v12 = (idx)((calc)x + (calc)1);
+				const bool v13 = p.view[0].len[0] == 0;
+				if (v13) {
+					{ fail(p.h, 0); return; }
+				}
+				const bool v14 = p.view[0].len[0] == (-1);
+				const idx v15 = v14 ? 1 : p.view[0].len[0];
+				const idx v16 = (idx)v12 % v15;
+				const i64 v17 = *(const i64 *)at0(p, field0, v16);
+				w4 = v17;
+			} else {
+				const bool v18 = (i64)p.arg1 == 2;
+				if (v18) {
+					const i64 v19 = (i64)x ^ 1;
+					const i64 v20 = *(const i64 *)at0(p, field0, v19);
+					w4 = v20;
+				} else {
+					const bool v21 = (i64)p.arg1 == 3;
+					if (v21) {
+						const idx v22 = (idx)((calc)x + (calc)1);
+						const idx v23 = (idx)((calc)p.view[0].len[0] + (calc)(-1));
+						const bool v24 = v22 < v23;
+						const idx v25 = v24 ? v22 : v23;
+						const i64 v26 = *(const i64 *)at0(p, field0, v25);
+						w4 = v26;
+					} else {
+						const bool v27 = (i64)p.arg1 == 4;
+						if (v27) {
+							const idx v28 = (idx)((calc)x + (calc)(idx)p.arg3);
+							const idx v29 = (idx)clamp_to<idx>(v28, p.view[0].len[0]);
+							const i64 v30 = *(const i64 *)at0(p, field0, v29);
+							w4 = v30;
+						} else {
+							const bool v31 = (i64)p.arg1 == 5;
+							if (v31) {
+								const idx v32 = (idx)((calc)x - (calc)(idx)p.arg3);
+								const idx v33 = (idx)wrap_to<idx>(v32, p.view[0].len[0]);
+								const i64 v34 = *(const i64 *)at0(p, field0, v33);
+								w4 = v34;
+							} else {
+								const bool v35 = (i64)p.arg1 == 6;
+								if (v35) {
+									const idx v36 = (idx)((calc)(idx)p.arg2 + (calc)(-1));
+									const idx v37 = (idx)((calc)v36 - (calc)x);
+									const i64 v38 = *(const i64 *)at0(p, field0, v37);
+									w4 = v38;
+								} else {
+									const bool v39 = (i64)p.arg1 == 7;
+									if (v39) {
+#pragma unroll 4
+										for (idx i40 = 0; i40 < p.view[0].len[0]; i40++) {
+											const i64 v42 = *(const i64 *)at0(p, field0, i40);
+											const i64 v43 = w4;
+											const i64 v44 = (i64)((u64)v43 + (u64)v42);
+											w4 = v44;
+										}
+									} else {
+										const bool v45 = (i64)p.arg1 == 8;
+										if (v45) {
+											const idx v46 = (idx)((calc)x - (calc)(idx)p.arg3);
+											const bool v47 = 0 < v46;
+											const idx v48 = v47 ? v46 : 0;
+											w5 = v48;
+											for (;;) {
+												const i64 v50 = w5;
+												const bool v51 = v50 <= x;
+												if (v51) {
+												} else {
+													goto after49;
+												}
+												const i64 v52 = *(const i64 *)at0(p, field0, v50);
+												const i64 v53 = w4;
+												const i64 v54 = (i64)((u64)v53 + (u64)v52);
+												w4 = v54;
+												const i64 v55 = (i64)((u64)v50 + (u64)1);
+												w5 = v55;
+											}
+											after49:;
+										} else {
+											const bool v56 = (i64)p.arg1 == 9;
+											if (v56) {
+												w4 = x;
+												for (;;) {
+													const i64 v58 = w4;
+													const idx v59 = (idx)((calc)(idx)p.arg2 + (calc)(-1));
+													const bool v60 = v58 < v59;
+													w6 = v60;
+													if (v60) {
+														const i64 v61 = *(const i64 *)at0(p, field0, v58);
+														const i64 v62 = (i64)v61 % 8;
+														const bool v63 = v62 == 0;
+														const bool v64 = !v63;
+														w6 = v64;
+													}
+													const bool v65 = w6;
+													if (v65) {
+													} else {
+														goto after57;
+													}
+													const i64 v66 = (i64)((u64)v58 + (u64)1);
+													w4 = v66;
+												}
+												after57:;
+											} else {
+												const bool v67 = (i64)p.arg1 == 10;
+												if (v67) {
+													const idx v68 = (idx)((calc)x + (calc)256);
+													const i64 v69 = (i64)((u64)v68 + (u64)(idx)p.arg3);
+													const u32 v70 = (u32)v69;
+													const u32 v71 = (u32)v70 & 255u;
+													const i64 v72 = (i64)v71;
+													const i64 v73 = *(const i64 *)at0(p, field0, v72);
+													w4 = v73;
+												} else {
+													const bool v74 = (i64)p.arg1 == 11;
+													if (v74) {
+														const f64 v75 = (f64)x;
+														const f64 v76 = 0x1p-01 * v75;
+														const f64 v77 = fabs(v76);
+														const bool v78 = v77 < 0x1p+63;
+														const i64 v79 = (i64)v76;
+														const i64 v80 = v78 ? v79 : (i64)9223372036854775808ull;
+														const i64 v81 = *(const i64 *)at0(p, field0, v80);
+														w4 = v81;
+													}
+												}
+											}
+										}
+									}
+								}
+							}
+						}
+					}
+				}
+			}
+		}
+		const i64 v82 = w4;
+		*(i64 *)at1(p, field1, x) = (i64)v82;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_readOther(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+	i64 arg2;
+	i64 arg3;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		const Quick<1> quick0(check, 0);
+		i64 w4;
+		i64 w5;
+		bool w6;
+		w4 = 0;
+		const bool v7 = (i64)p.arg1 == 0;
+		if (v7) {
+			const idx v8 = (idx)((calc)x + (calc)1);
+			const bool v9 = v8 < (idx)p.arg2;
+			if (v9) {
+				if (strays(p.h, check, quick0, 0, 0, v8)) { return; }
+				const i64 v10 = *(const i64 *)at0(p, check, field0, v8);
+				w4 = v10;
+			}
+		} else {
+			const bool v11 = (i64)p.arg1 == 1;
+			if (v11) {
+				const idx v12 = (idx)((calc)x + (calc)1);
+				const bool v13 = p.view[0].len[0] == 0;
+				if (v13) {
+					{ fail(p.h, 0); return; }
+				}
+				const bool v14 = p.view[0].len[0] == (-1);
+				const idx v15 = v14 ? 1 : p.view[0].len[0];
+				const idx v16 = (idx)v12 % v15;
+				if (strays(p.h, check, quick0, 0, 1, v16)) { return; }
+				const i64 v17 = *(const i64 *)at0(p, check, field0, v16);
+				w4 = v17;
+			} else {
+				const bool v18 = (i64)p.arg1 == 2;
+				if (v18) {
+					const i64 v19 = (i64)x ^ 1;
+					if (strays(p.h, check, quick0, 0, 2, v19)) { return; }
+					const i64 v20 = *(const i64 *)at0(p, check, field0, v19);
+					w4 = v20;
+				} else {
+					const bool v21 = (i64)p.arg1 == 3;
+					if (v21) {
+						const idx v22 = (idx)((calc)x + (calc)1);
+						const idx v23 = (idx)((calc)p.view[0].len[0] + (calc)(-1));
+						const bool v24 = v22 < v23;
+						const idx v25 = v24 ? v22 : v23;
+						if (strays(p.h, check, quick0, 0, 3, v25)) { return; }
+						const i64 v26 = *(const i64 *)at0(p, check, field0, v25);
+						w4 = v26;
+					} else {
+						const bool v27 = (i64)p.arg1 == 4;
+						if (v27) {
+							const idx v28 = (idx)((calc)x + (calc)(idx)p.arg3);
+							const idx v29 = (idx)clamp_to<idx>(v28, p.view[0].len[0]);
+							if (strays(p.h, check, quick0, 0, 4, v29)) { return; }
+							const i64 v30 = *(const i64 *)at0(p, check, field0, v29);
+							w4 = v30;
+						} else {
+							const bool v31 = (i64)p.arg1 == 5;
+							if (v31) {
+								const idx v32 = (idx)((calc)x - (calc)(idx)p.arg3);
+								const idx v33 = (idx)wrap_to<idx>(v32, p.view[0].len[0]);
+								if (strays(p.h, check, quick0, 0, 5, v33)) { return; }
+								const i64 v34 = *(const i64 *)at0(p, check, field0, v33);
+								w4 = v34;
+							} else {
+								const bool v35 = (i64)p.arg1 == 6;
+								if (v35) {
+									const idx v36 = (idx)((calc)(idx)p.arg2 + (calc)(-1));
+									const idx v37 = (idx)((calc)v36 - (calc)x);
+									if (strays(p.h, check, quick0, 0, 6, v37)) { return; }
+									const i64 v38 = *(const i64 *)at0(p, check, field0, v37);
+									w4 = v38;
+								} else {
+									const bool v39 = (i64)p.arg1 == 7;
+									if (v39) {
+#pragma unroll 4
+										for (idx i40 = 0; i40 < p.view[0].len[0]; i40++) {
+											if (strays(p.h, check, quick0, 0, 7, i40)) { return; }
+											const i64 v42 = *(const i64 *)at0(p, check, field0, i40);
+											const i64 v43 = w4;
+											const i64 v44 = (i64)((u64)v43 + (u64)v42);
+											w4 = v44;
+										}
+									} else {
+										const bool v45 = (i64)p.arg1 == 8;
+										if (v45) {
+											const idx v46 = (idx)((calc)x - (calc)(idx)p.arg3);
+											const bool v47 = 0 < v46;
+											const idx v48 = v47 ? v46 : 0;
+											w5 = v48;
+											for (;;) {
+												const i64 v50 = w5;
+												const bool v51 = v50 <= x;
+												if (v51) {
+												} else {
+													goto after49;
+												}
+												if (strays(p.h, check, quick0, 0, 8, v50)) { return; }
+												const i64 v52 = *(const i64 *)at0(p, check, field0, v50);
+												const i64 v53 = w4;
+												const i64 v54 = (i64)((u64)v53 + (u64)v52);
+												w4 = v54;
+												const i64 v55 = (i64)((u64)v50 + (u64)1);
+												w5 = v55;
+											}
+											after49:;
+										} else {
+											const bool v56 = (i64)p.arg1 == 9;
+											if (v56) {
+												w4 = x;
+												for (;;) {
+													const i64 v58 = w4;
+													const idx v59 = (idx)((calc)(idx)p.arg2 + (calc)(-1));
+													const bool v60 = v58 < v59;
+													w6 = v60;
+													if (v60) {
+														if (strays(p.h, check, quick0, 0, 9, v58)) { return; }
+														const i64 v61 = *(const i64 *)at0(p, check, field0, v58);
+														const i64 v62 = (i64)v61 % 8;
+														const bool v63 = v62 == 0;
+														const bool v64 = !v63;
+														w6 = v64;
+													}
+													const bool v65 = w6;
+													if (v65) {
+													} else {
+														goto after57;
+													}
+													const i64 v66 = (i64)((u64)v58 + (u64)1);
+													w4 = v66;
+												}
+												after57:;
+											} else {
+												const bool v67 = (i64)p.arg1 == 10;
+												if (v67) {
+													const idx v68 = (idx)((calc)x + (calc)256);
+													const i64 v69 = (i64)((u64)v68 + (u64)(idx)p.arg3);
+													const u32 v70 = (u32)v69;
+													const u32 v71 = (u32)v70 & 255u;
+													const i64 v72 = (i64)v71;
+													if (strays(p.h, check, quick0, 0, 10, v72)) { return; }
+													const i64 v73 = *(const i64 *)at0(p, check, field0, v72);
+													w4 = v73;
+												} else {
+													const bool v74 = (i64)p.arg1 == 11;
+													if (v74) {
+														const f64 v75 = (f64)x;
+														const f64 v76 = 0x1p-01 * v75;
+														const f64 v77 = fabs(v76);
+														const bool v78 = v77 < 0x1p+63;
+														const i64 v79 = (i64)v76;
+														const i64 v80 = v78 ? v79 : (i64)9223372036854775808ull;
+														if (strays(p.h, check, quick0, 0, 11, v80)) { return; }
+														const i64 v81 = *(const i64 *)at0(p, check, field0, v80);
+														w4 = v81;
+													}
+												}
+											}
+										}
+									}
+								}
+							}
+						}
+					}
+				}
+			}
+		}
+		const i64 v82 = w4;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 12, x)) { return; }
+		*(i64 *)at1(p, field1, x) = (i64)v82;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_readOther(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel refine
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -2638,9 +6239,56 @@ ENTRY kernel_refine(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 0, y, x)) { return; }
+		const i64 v1 = *(const i64 *)at1(p, field1, y, x);
+		const idx v2 = (idx)y / 2;
+		const idx v3 = (idx)x / 2;
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v2, v3)) { return; }
+		const i64 v4 = *(const i64 *)at0(p, check, field0, v2, v3);
+		const i64 v5 = (i64)((u64)v1 + (u64)v4);
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
+		*(i64 *)at1(p, field1, y, x) = (i64)v5;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_refine(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel relax
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -2725,9 +6373,212 @@ ENTRY kernel_relax(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const idx v1 = (idx)((calc)y + (calc)(-1));
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v1, x)) { return; }
+		const f32 v2 = *(const f32 *)at0(p, check, field0, v1, x);
+		const idx v3 = (idx)((calc)y + (calc)1);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v3, x)) { return; }
+		const f32 v4 = *(const f32 *)at0(p, check, field0, v3, x);
+		const idx v5 = (idx)((calc)x + (calc)(-1));
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, y, v5)) { return; }
+		const f32 v6 = *(const f32 *)at0(p, check, field0, y, v5);
+		const idx v7 = (idx)((calc)x + (calc)1);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v7)) { return; }
+		const f32 v8 = *(const f32 *)at0(p, check, field0, y, v7);
+		const f32 v9 = v2 + v4;
+		const f32 v10 = v9 + v6;
+		const f32 v11 = v10 + v8;
+		const f32 v12 = v11 / 0x1p+02f;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 4, y, x)) { return; }
+		*(f32 *)at1(p, field1, y, x) = (f32)v12;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_relax(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel relaxEdges
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<8>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<8>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 1 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+#if TILED
+		for (idx first = 0; first < p.view[1].len[0]; first += 512) {
+			const int n = p.view[1].len[0] - first < 512 ? (int)(p.view[1].len[0] - first) : 512;
+			__syncthreads();
+			__shared__ u64 chunk1[512];
+			stage<u64, 1>((char *)chunk1, field1, first, n, p.view[1].len[0]);
+			__syncthreads();
+			if (!live) continue;
+			if (n == 512) {
+#pragma unroll 8
+				for (int at = 0; at < 512; at++) {
+					const i64 v1 = *(const i64 *)((const char *)chunk1 + at * 8);
+					const i64 v2 = *(const i64 *)at0(p, field0, x, (first + at));
+					const i64 v3 = (i64)((u64)v1 + (u64)v2);
+					const i64 v4 = *(const i64 *)at1(p, field1, x);
+					const bool v5 = v3 < v4;
+					if (v5) {
+						*(i64 *)at2(p, field2, x) = (i64)v3;
+					}
+				}
+			} else {
+#pragma unroll 2
+				for (int at = 0; at < n; at++) {
+					const i64 v6 = *(const i64 *)((const char *)chunk1 + at * 8);
+					const i64 v7 = *(const i64 *)at0(p, field0, x, (first + at));
+					const i64 v8 = (i64)((u64)v6 + (u64)v7);
+					const i64 v9 = *(const i64 *)at1(p, field1, x);
+					const bool v10 = v8 < v9;
+					if (v10) {
+						*(i64 *)at2(p, field2, x) = (i64)v8;
+					}
+				}
+			}
+		}
+#else
+#pragma unroll 4
+		for (idx i11 = 0; i11 < p.view[1].len[0]; i11++) {
+			const i64 v13 = *(const i64 *)at1(p, field1, i11);
+			const i64 v14 = *(const i64 *)at0(p, field0, x, i11);
+			const i64 v15 = (i64)((u64)v13 + (u64)v14);
+			const i64 v16 = *(const i64 *)at1(p, field1, x);
+			const bool v17 = v15 < v16;
+			if (v17) {
+				*(i64 *)at2(p, field2, x) = (i64)v15;
+			}
+		}
+#endif
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_relaxEdges(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<8>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, x);
+		const Quick<1> quick1(check, 1);
+		const Quick<2> quick0(check, 0);
+		const Quick<1> quick2(check, 2);
+#pragma unroll 4
+		for (idx i1 = 0; i1 < p.view[1].len[0]; i1++) {
+			if (strays(p.h, check, quick1, 1, 0, i1)) { return; }
+			const i64 v3 = *(const i64 *)at1(p, check, field1, i1);
+			if (strays(p.h, check, quick0, 0, 1, x, i1)) { return; }
+			const i64 v4 = *(const i64 *)at0(p, check, field0, x, i1);
+			const i64 v5 = (i64)((u64)v3 + (u64)v4);
+			if (strays(p.h, check, quick1, 1, 2, x)) { return; }
+			const i64 v6 = *(const i64 *)at1(p, check, field1, x);
+			const bool v7 = v5 < v6;
+			if (v7) {
+				if (strays(p.h, check, quick2, 2, 3, x)) { return; }
+				*(i64 *)at2(p, field2, x) = (i64)v5;
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_relaxEdges(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel scanPencils
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[1];
@@ -2788,9 +6639,169 @@ ENTRY kernel_scanPencils(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[1];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<8>(p, 0, base, row_of(p, 0, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
+		const Checker check = checker_of(p, 1, y, x);
+		const Quick<3> quick0(check, 0);
+		const bool v2 = (i64)p.arg1 == 0;
+		if (v2) {
+#pragma unroll 4
+			for (idx i3 = 1; i3 < p.view[0].len[0]; i3++) {
+				if (strays(p.h, check, quick0, 0, 0, i3, y, x)) { return; }
+				const i64 v5 = *(const i64 *)at0(p, field0, i3, y, x);
+				const idx v6 = (idx)((calc)i3 + (calc)(-1));
+				if (strays(p.h, check, quick0, 0, 1, v6, y, x)) { return; }
+				const i64 v7 = *(const i64 *)at0(p, field0, v6, y, x);
+				const i64 v8 = (i64)((u64)v5 + (u64)v7);
+				if (strays(p.h, check, quick0, 0, 2, i3, y, x)) { return; }
+				*(i64 *)at0(p, field0, i3, y, x) = (i64)v8;
+			}
+		} else {
+			const bool v9 = (i64)p.arg1 == 1;
+			if (v9) {
+#pragma unroll 4
+				for (idx i10 = 1; i10 < p.view[0].len[1]; i10++) {
+					if (strays(p.h, check, quick0, 0, 3, y, i10, x)) { return; }
+					const i64 v12 = *(const i64 *)at0(p, field0, y, i10, x);
+					const idx v13 = (idx)((calc)i10 + (calc)(-1));
+					if (strays(p.h, check, quick0, 0, 4, y, v13, x)) { return; }
+					const i64 v14 = *(const i64 *)at0(p, field0, y, v13, x);
+					const i64 v15 = (i64)((u64)v12 + (u64)v14);
+					if (strays(p.h, check, quick0, 0, 5, y, i10, x)) { return; }
+					*(i64 *)at0(p, field0, y, i10, x) = (i64)v15;
+				}
+			} else {
+#pragma unroll 4
+				for (idx i16_ = 1; i16_ < p.view[0].len[2]; i16_++) {
+					if (strays(p.h, check, quick0, 0, 6, y, x, i16_)) { return; }
+					const i64 v18 = *(const i64 *)at0(p, field0, y, x, i16_);
+					const idx v19 = (idx)((calc)i16_ + (calc)(-1));
+					if (strays(p.h, check, quick0, 0, 7, y, x, v19)) { return; }
+					const i64 v20 = *(const i64 *)at0(p, field0, y, x, v19);
+					const i64 v21 = (i64)((u64)v18 + (u64)v20);
+					if (strays(p.h, check, quick0, 0, 8, y, x, i16_)) { return; }
+					*(i64 *)at0(p, field0, y, x, i16_) = (i64)v21;
+				}
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_scanPencils(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel scatter
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		Row<i64, C * 1> row1;
+		row1 = *(const Row<i64, C * 1> *)at0(p, field0, x);
+		i64 v2[C];
+		EACH(c, C) {
+			v2[c] = row1.at[c * 1 + 0];
+		}
+		EACH(c, C) {
+			*(i64 *)at1(p, field1, v2[c]) = (i64)(x + c);
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_scatter(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const i64 v1 = *(const i64 *)at0(p, check, field0, x);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v1)) { return; }
+		*(i64 *)at1(p, field1, v1) = (i64)x;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_scatter(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel scatterTransposed
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -2831,9 +6842,422 @@ ENTRY kernel_scatterTransposed(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		const i64 v1 = *(const i64 *)at0(p, check, field0, y, x);
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, x, y)) { return; }
+		*(i64 *)at1(p, field1, x, y) = (i64)v1;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_scatterTransposed(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel setInside
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[1];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[1];
+#endif
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
+		const bool v2 = 0 < x;
+		const idx v3 = (idx)((calc)p.view[0].len[0] + (calc)(-1));
+		const bool v4 = x < v3;
+		const bool v5 = (bool)v2 & v4;
+		if (v5) {
+			*(i64 *)at0(p, field0, x) = (i64)(i64)p.arg1;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_setInside(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[1];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
+		const Checker check = checker_of(p, 1, x);
+		const bool v2 = 0 < x;
+		const idx v3 = (idx)((calc)p.view[0].len[0] + (calc)(-1));
+		const bool v4 = x < v3;
+		const bool v5 = (bool)v2 & v4;
+		if (v5) {
+			if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+			*(i64 *)at0(p, field0, x) = (i64)(i64)p.arg1;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_setInside(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel shiftByField
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		idx v2[C];
+		i64 v3[C];
+		EACH(c, C) {
+			v2[c] = (idx)((calc)(x + c) - (calc)(idx)p.arg1);
+			v3[c] = *(const i64 *)at0(p, field0, v2[c]);
+		}
+		{
+			Row<i64, C * 1> row;
+			EACH(c, C) row.at[c * 1 + 0] = (i64)v3[c];
+			*(decltype(row) *)at1(p, field1, x) = row;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_shiftByField(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		const idx v2 = (idx)((calc)x - (calc)(idx)p.arg1);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, v2)) { return; }
+		const i64 v3 = *(const i64 *)at0(p, check, field0, v2);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		*(i64 *)at1(p, field1, x) = (i64)v3;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_shiftByField(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel shiftByThree
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		idx v1[C];
+		i64 v2[C];
+		EACH(c, C) {
+			v1[c] = (idx)((calc)(x + c) + (calc)(-3));
+			v2[c] = *(const i64 *)at0(p, field0, v1[c]);
+		}
+		{
+			Row<i64, C * 1> row;
+			EACH(c, C) row.at[c * 1 + 0] = (i64)v2[c];
+			*(decltype(row) *)at1(p, field1, x) = row;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_shiftByThree(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		const idx v1 = (idx)((calc)x + (calc)(-3));
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, v1)) { return; }
+		const i64 v2 = *(const i64 *)at0(p, check, field0, v1);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		*(i64 *)at1(p, field1, x) = (i64)v2;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_shiftByThree(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel shortenPaths
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<8>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 2, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		Row<i64, C * 1> row2[R];
+		EACH(r, R) row2[r] = *(const Row<i64, C * 1> *)at0(p, field0, (y + r), x);
+		i64 v3[R][C];
+		EACH(r, R) EACH(c, C) {
+			v3[r][c] = row2[r].at[c * 1 + 0];
+		}
+		i64 v4[R];
+		EACH(r, R) {
+			v4[r] = *(const i64 *)at0(p, field0, (y + r), (idx)p.arg1);
+		}
+		Row<i64, C * 1> row5;
+		row5 = *(const Row<i64, C * 1> *)at0(p, field0, (idx)p.arg1, x);
+		i64 v6[C];
+		EACH(c, C) {
+			v6[c] = row5.at[c * 1 + 0];
+		}
+		i64 v7[R][C];
+		bool v8[R][C];
+		i64 v9[R][C];
+		EACH(r, R) EACH(c, C) {
+			v7[r][c] = (i64)((u64)v4[r] + (u64)v6[c]);
+			v8[r][c] = v3[r][c] < v7[r][c];
+			v9[r][c] = v8[r][c] ? v3[r][c] : v7[r][c];
+		}
+		EACH(r, R) {
+			Row<i64, C * 1> row;
+			EACH(c, C) row.at[c * 1 + 0] = (i64)v9[r][c];
+			*(decltype(row) *)at1(p, field1, (y + r), x) = row;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_shortenPaths(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		const i64 v2 = *(const i64 *)at0(p, check, field0, y, x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, (idx)p.arg1)) { return; }
+		const i64 v3 = *(const i64 *)at0(p, check, field0, y, (idx)p.arg1);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, (idx)p.arg1, x)) { return; }
+		const i64 v4 = *(const i64 *)at0(p, check, field0, (idx)p.arg1, x);
+		const i64 v5 = (i64)((u64)v3 + (u64)v4);
+		const bool v6 = v2 < v5;
+		const i64 v7 = v6 ? v2 : v5;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 3, y, x)) { return; }
+		*(i64 *)at1(p, field1, y, x) = (i64)v7;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_shortenPaths(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel sparseProduct
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[4];
@@ -2902,9 +7326,96 @@ ENTRY kernel_sparseProduct(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[4];
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 2, 1, i);
+	if (field != 2) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i) {
+	return element<8>(p, 3, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
+		const Checker check = checker_of(p, 4, x);
+		const Quick<1> quick0(check, 0);
+		const Quick<1> quick1(check, 1);
+		const Quick<1> quick2(check, 2);
+		i64 w1;
+		i64 w2;
+		w1 = 0;
+		if (strays(p.h, check, quick0, 0, 1, x)) { return; }
+		const i32 v3 = *(const i32 *)at0(p, check, field0, x);
+		const idx v4 = (idx)v3;
+		w2 = v4;
+		for (;;) {
+			const idx v6 = (idx)((calc)x + (calc)1);
+			if (strays(p.h, check, quick0, 0, 2, v6)) { return; }
+			const i32 v7 = *(const i32 *)at0(p, check, field0, v6);
+			const i64 v8 = w2;
+			const idx v9 = (idx)v7;
+			const bool v10 = v8 < v9;
+			if (v10) {
+			} else {
+				goto after5;
+			}
+			if (strays(p.h, check, quick1, 1, 3, v8)) { return; }
+			const i32 v11 = *(const i32 *)at1(p, check, field1, v8);
+			const idx v12 = (idx)v11;
+			if (strays(p.h, check, quick2, 2, 4, v12)) { return; }
+			const i64 v13 = *(const i64 *)at2(p, check, field2, v12);
+			const i64 v14 = (i64)((u64)v8 + (u64)1);
+			const i64 v15 = (i64)((u64)v14 * (u64)v13);
+			const i64 v16 = w1;
+			const i64 v17 = (i64)((u64)v16 + (u64)v15);
+			w1 = v17;
+			w2 = v14;
+		}
+		after5:;
+		const i64 v18 = w1;
+		if (strays(p.h, check, Quick<1>(check, 3), 3, 5, x)) { return; }
+		*(i64 *)at3(p, field3, x) = (i64)v18;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_sparseProduct(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel spreadOut
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -2928,14 +7439,14 @@ struct Thread {
 		const f64 v1 = *(const f64 *)at0(p, field0, y, x);
 		const bool v2 = p.view[1].len[0] == 0;
 		if (v2) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const bool v3 = p.view[1].len[0] == (-1);
 		const idx v4 = v3 ? 1 : p.view[1].len[0];
 		const idx v5 = (idx)y % v4;
 		const bool v6 = p.view[1].len[1] == 0;
 		if (v6) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const bool v7 = p.view[1].len[1] == (-1);
 		const idx v8 = v7 ? 1 : p.view[1].len[1];
@@ -2943,30 +7454,30 @@ struct Thread {
 		add_float(at1(p, field1, v5, v9), v1);
 		const f64 v10 = *(const f64 *)at0(p, field0, y, x);
 		if (v2) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const idx v11 = (idx)((calc)x + (calc)1);
 		if (v6) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const idx v12 = (idx)v11 % v8;
 		add_float(at1(p, field1, v5, v12), v10);
 		const f64 v13 = *(const f64 *)at0(p, field0, y, x);
 		const idx v14 = (idx)((calc)y + (calc)1);
 		if (v2) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const idx v15 = (idx)v14 % v4;
 		if (v6) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		add_float(at1(p, field1, v15, v9), v13);
 		const f64 v16 = *(const f64 *)at0(p, field0, y, x);
 		if (v2) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		if (v6) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		add_float(at1(p, field1, v15, v12), v16);
 	}
@@ -2980,9 +7491,99 @@ ENTRY kernel_spreadOut(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<32>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		const f64 v1 = *(const f64 *)at0(p, check, field0, y, x);
+		const bool v2 = p.view[1].len[0] == 0;
+		if (v2) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v3 = p.view[1].len[0] == (-1);
+		const idx v4 = v3 ? 1 : p.view[1].len[0];
+		const idx v5 = (idx)y % v4;
+		const bool v6 = p.view[1].len[1] == 0;
+		if (v6) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v7 = p.view[1].len[1] == (-1);
+		const idx v8 = v7 ? 1 : p.view[1].len[1];
+		const idx v9 = (idx)x % v8;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, v5, v9)) { return; }
+		add_float(at1(p, field1, v5, v9), v1);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, y, x)) { return; }
+		const f64 v10 = *(const f64 *)at0(p, check, field0, y, x);
+		if (v2) {
+			{ fail(p.h, 0); return; }
+		}
+		const idx v11 = (idx)((calc)x + (calc)1);
+		if (v6) {
+			{ fail(p.h, 0); return; }
+		}
+		const idx v12 = (idx)v11 % v8;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 3, v5, v12)) { return; }
+		add_float(at1(p, field1, v5, v12), v10);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 4, y, x)) { return; }
+		const f64 v13 = *(const f64 *)at0(p, check, field0, y, x);
+		const idx v14 = (idx)((calc)y + (calc)1);
+		if (v2) {
+			{ fail(p.h, 0); return; }
+		}
+		const idx v15 = (idx)v14 % v4;
+		if (v6) {
+			{ fail(p.h, 0); return; }
+		}
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 5, v15, v9)) { return; }
+		add_float(at1(p, field1, v15, v9), v13);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 6, y, x)) { return; }
+		const f64 v16 = *(const f64 *)at0(p, check, field0, y, x);
+		if (v2) {
+			{ fail(p.h, 0); return; }
+		}
+		if (v6) {
+			{ fail(p.h, 0); return; }
+		}
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 7, v15, v12)) { return; }
+		add_float(at1(p, field1, v15, v12), v16);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_spreadOut(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel statistics
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[9];
@@ -3355,9 +7956,298 @@ SWEEP_ENTRY kernel_statistics(const Params p) {
 ENTRY kernel_statistics_finish(const Params p) {
 	finish_partials<Partial>(p);
 }
+#else
+struct Params {
+	Header h;
+	View view[9];
+#if GAPS
+	Gaps gaps[9];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+struct alignas(8) Partial {
+	i64 part1;
+	i64 part5;
+	i64 part7;
+	f32 part2;
+	f32 part3;
+	f32 part4;
+	f32 part6;
+	bool part8;
+	bool part9;
+	DEVICE void reset() {
+		part1 = 0;
+		part5 = (-1);
+		part7 = (-1);
+		part2 = from_bits(2139095040u);
+		part3 = from_bits(4286578688u);
+		part4 = 0x0p+00f;
+		part6 = 0x0p+00f;
+		part8 = true;
+		part9 = false;
+	}
+	DEVICE void load(const Params &p) {
+		part1 = *(i64 *)(p.view[2].base + 0);
+		part5 = *(i64 *)(p.view[5].base + 8);
+		part7 = *(i64 *)(p.view[6].base + 8);
+		part2 = *(f32 *)(p.view[3].base + 0);
+		part3 = *(f32 *)(p.view[4].base + 0);
+		part4 = *(f32 *)(p.view[5].base + 0);
+		part6 = *(f32 *)(p.view[6].base + 0);
+		part8 = *(u8 *)(p.view[7].base + 0);
+		part9 = *(u8 *)(p.view[8].base + 0);
+	}
+	DEVICE void store(const Params &p) {
+		*(i64 *)(p.view[2].base + 0) = part1;
+		*(i64 *)(p.view[5].base + 8) = part5;
+		*(i64 *)(p.view[6].base + 8) = part7;
+		*(f32 *)(p.view[3].base + 0) = part2;
+		*(f32 *)(p.view[4].base + 0) = part3;
+		*(f32 *)(p.view[5].base + 0) = part4;
+		*(f32 *)(p.view[6].base + 0) = part6;
+		*(u8 *)(p.view[7].base + 0) = part8;
+		*(u8 *)(p.view[8].base + 0) = part9;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const i64 v10 = right.part1;
+		const i64 v11 = part1;
+		const i64 v12 = (i64)((u64)v11 + (u64)v10);
+		part1 = v12;
+		const f32 v13 = right.part2;
+		const f32 v14 = part2;
+		const bool v15 = v14 < v13;
+		const bool v16 = v13 < v14;
+		const bool v17 = v14 == v13;
+		const u32 v18 = to_bits(v14);
+		const u32 v19 = to_bits(v13);
+		const u32 v20 = (u32)v18 | v19;
+		const f32 v21 = from_bits(v20);
+		const f32 v22 = v14 + v13;
+		const f32 v23 = v17 ? v21 : v22;
+		const f32 v24 = v16 ? v13 : v23;
+		const f32 v25 = v15 ? v14 : v24;
+		part2 = v25;
+		const f32 v26 = right.part3;
+		const f32 v27 = part3;
+		const bool v28 = v27 < v26;
+		const bool v29 = v26 < v27;
+		const bool v30 = v27 == v26;
+		const u32 v31 = to_bits(v27);
+		const u32 v32 = to_bits(v26);
+		const u32 v33 = (u32)v31 & v32;
+		const f32 v34 = from_bits(v33);
+		const f32 v35 = v27 + v26;
+		const f32 v36 = v30 ? v34 : v35;
+		const f32 v37 = v28 ? v26 : v36;
+		const f32 v38 = v29 ? v27 : v37;
+		part3 = v38;
+		const f32 v39 = right.part4;
+		const i64 v40 = right.part5;
+		const f32 v41 = part4;
+		const i64 v42 = part5;
+		const bool v43 = v41 < v39;
+		const bool v44 = v39 < v41;
+		const f64 v45 = (f64)v41;
+		const bool v46 = v45 <= from_bits(9218868437227405312ull);
+		const bool v47 = !v46;
+		const f64 v48 = (f64)v39;
+		const bool v49 = v48 <= from_bits(9218868437227405312ull);
+		const bool v50 = !v49;
+		const bool v51 = v40 < 0;
+		const bool v52 = true == v51;
+		const bool v53 = v42 < 0;
+		const bool v54 = (bool)v53 | v44;
+		const bool v55 = v49 ? v50 : v46;
+		const bool v56 = (bool)v54 | v55;
+		const bool v57 = true == v56;
+		const bool v58 = v46 ? v47 : v49;
+		const bool v59 = (bool)v43 | v58;
+		const bool v60 = v42 <= v40;
+		const bool v61 = (bool)v59 | v60;
+		const bool v62 = true == v61;
+		const f32 v63 = v62 ? v41 : v39;
+		const i64 v64 = v62 ? v42 : v40;
+		const f32 v65 = v57 ? v39 : v63;
+		const i64 v66 = v57 ? v40 : v64;
+		const f32 v67 = v52 ? v41 : v65;
+		const i64 v68 = v52 ? v42 : v66;
+		part4 = v67;
+		part5 = v68;
+		const f32 v69 = right.part6;
+		const i64 v70 = right.part7;
+		const f32 v71 = part6;
+		const i64 v72 = part7;
+		const bool v73 = v69 < v71;
+		const bool v74 = v71 < v69;
+		const f64 v75 = (f64)v71;
+		const bool v76 = v75 <= from_bits(9218868437227405312ull);
+		const bool v77 = !v76;
+		const f64 v78 = (f64)v69;
+		const bool v79 = v78 <= from_bits(9218868437227405312ull);
+		const bool v80 = !v79;
+		const bool v81 = v70 < 0;
+		const bool v82 = true == v81;
+		const bool v83 = v72 < 0;
+		const bool v84 = (bool)v83 | v74;
+		const bool v85 = v79 ? v80 : v76;
+		const bool v86 = (bool)v84 | v85;
+		const bool v87 = true == v86;
+		const bool v88 = v76 ? v77 : v79;
+		const bool v89 = (bool)v73 | v88;
+		const bool v90 = v72 <= v70;
+		const bool v91 = (bool)v89 | v90;
+		const bool v92 = true == v91;
+		const f32 v93 = v92 ? v71 : v69;
+		const i64 v94 = v92 ? v72 : v70;
+		const f32 v95 = v87 ? v69 : v93;
+		const i64 v96 = v87 ? v70 : v94;
+		const f32 v97 = v82 ? v71 : v95;
+		const i64 v98 = v82 ? v72 : v96;
+		part6 = v97;
+		part7 = v98;
+		const bool v99 = right.part8;
+		const bool v100 = part8;
+		const bool v101 = (bool)v100 & v99;
+		part8 = v101;
+		const bool v102 = right.part9;
+		const bool v103 = part9;
+		const bool v104 = (bool)v103 | v102;
+		part9 = v104;
+	}
+};
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Partial partial;
+	ExactSum sum1;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const Checker check = checker_of(p, 9, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f32 v105 = *(const f32 *)at0(p, check, field0, x);
+		sum1.add(v105);
+		const i64 v106 = partial.part1;
+		const i64 v107 = (i64)((u64)v106 + (u64)1);
+		partial.part1 = v107;
+		const f32 v108 = partial.part2;
+		const bool v109 = v108 < v105;
+		const bool v110 = v105 < v108;
+		const bool v111 = v108 == v105;
+		const u32 v112 = to_bits(v108);
+		const u32 v113 = to_bits(v105);
+		const u32 v114 = (u32)v112 | v113;
+		const f32 v115 = from_bits(v114);
+		const f32 v116 = v108 + v105;
+		const f32 v117 = v111 ? v115 : v116;
+		const f32 v118 = v110 ? v105 : v117;
+		const f32 v119 = v109 ? v108 : v118;
+		partial.part2 = v119;
+		const f32 v120 = partial.part3;
+		const bool v121 = v120 < v105;
+		const bool v122 = v105 < v120;
+		const bool v123 = v120 == v105;
+		const u32 v124 = to_bits(v120);
+		const u32 v125 = (u32)v124 & v113;
+		const f32 v126 = from_bits(v125);
+		const f32 v127 = v120 + v105;
+		const f32 v128 = v123 ? v126 : v127;
+		const f32 v129 = v121 ? v105 : v128;
+		const f32 v130 = v122 ? v120 : v129;
+		partial.part3 = v130;
+		const f32 v131 = partial.part4;
+		const i64 v132 = partial.part5;
+		const bool v133 = v131 < v105;
+		const bool v134 = v105 < v131;
+		const f64 v135 = (f64)v131;
+		const bool v136 = v135 <= from_bits(9218868437227405312ull);
+		const bool v137 = !v136;
+		const f64 v138 = (f64)v105;
+		const bool v139 = v138 <= from_bits(9218868437227405312ull);
+		const bool v140 = !v139;
+		const bool v141 = x < 0;
+		const bool v142 = true == v141;
+		const bool v143 = v132 < 0;
+		const bool v144 = (bool)v143 | v134;
+		const bool v145 = v139 ? v140 : v136;
+		const bool v146 = (bool)v144 | v145;
+		const bool v147 = true == v146;
+		const bool v148 = v136 ? v137 : v139;
+		const bool v149 = (bool)v133 | v148;
+		const bool v150 = v132 <= x;
+		const bool v151 = (bool)v149 | v150;
+		const bool v152 = true == v151;
+		const f32 v153 = v152 ? v131 : v105;
+		const i64 v154 = v152 ? v132 : x;
+		const f32 v155 = v147 ? v105 : v153;
+		const i64 v156 = v147 ? x : v154;
+		const f32 v157 = v142 ? v131 : v155;
+		const i64 v158 = v142 ? v132 : v156;
+		partial.part4 = v157;
+		partial.part5 = v158;
+		const f32 v159 = partial.part6;
+		const i64 v160 = partial.part7;
+		const bool v161 = v105 < v159;
+		const bool v162 = v159 < v105;
+		const f64 v163 = (f64)v159;
+		const bool v164 = v163 <= from_bits(9218868437227405312ull);
+		const bool v165 = !v164;
+		const bool v166 = v160 < 0;
+		const bool v167 = (bool)v166 | v162;
+		const bool v168 = v139 ? v140 : v164;
+		const bool v169 = (bool)v167 | v168;
+		const bool v170 = true == v169;
+		const bool v171 = v164 ? v165 : v139;
+		const bool v172 = (bool)v161 | v171;
+		const bool v173 = v160 <= x;
+		const bool v174 = (bool)v172 | v173;
+		const bool v175 = true == v174;
+		const f32 v176 = v175 ? v159 : v105;
+		const i64 v177 = v175 ? v160 : x;
+		const f32 v178 = v170 ? v105 : v176;
+		const i64 v179 = v170 ? x : v177;
+		const f32 v180 = v142 ? v159 : v178;
+		const i64 v181 = v142 ? v160 : v179;
+		partial.part6 = v180;
+		partial.part7 = v181;
+		const bool v182 = v105 < 0x0p+00f;
+		const bool v183 = partial.part8;
+		const bool v184 = (bool)v183 & v182;
+		partial.part8 = v184;
+		const bool v185 = partial.part9;
+		const bool v186 = (bool)v185 | v140;
+		partial.part9 = v186;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+SWEEP_ENTRY kernel_statistics(const IN_PLACE Params p) {
+	Thread thread;
+	thread.partial.reset();
+	__shared__ u64 accumulator1[ACCUMULATOR];
+	thread.sum1.start(accumulator1);
+	sweep(thread, p);
+	leave_partial(thread.partial, p);
+	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+}
+
+ENTRY kernel_statistics_finish(const Params p) {
+	finish_partials<Partial>(p);
+}
+#endif
 
 //// kernel streamAndMix
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[38];
@@ -4083,6 +8973,420 @@ ENTRY kernel_streamAndMix(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[38];
+#if GAPS
+	Gaps gaps[38];
+#endif
+	i64 checks_at, checks[1];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 0, 3, i, j, k);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 1, 3, i, j, k);
+	if (field != 1) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE const char *at2(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 2, 3, i, j, k);
+	if (field != 2) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE const char *at3(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 3, 3, i, j, k);
+	if (field != 3) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE const char *at4(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 4, 3, i, j, k);
+	if (field != 4) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE const char *at5(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 5, 3, i, j, k);
+	if (field != 5) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE const char *at6(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 6, 3, i, j, k);
+	if (field != 6) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE const char *at7(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 7, 3, i, j, k);
+	if (field != 7) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE const char *at8(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 8, 3, i, j, k);
+	if (field != 8) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE const char *at9(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 9, 3, i, j, k);
+	if (field != 9) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE const char *at10(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 10, 3, i, j, k);
+	if (field != 10) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE const char *at11(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 11, 3, i, j, k);
+	if (field != 11) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE const char *at12(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 12, 3, i, j, k);
+	if (field != 12) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE const char *at13(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 13, 3, i, j, k);
+	if (field != 13) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE const char *at14(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 14, 3, i, j, k);
+	if (field != 14) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE const char *at15(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 15, 3, i, j, k);
+	if (field != 15) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE const char *at16(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 16, 3, i, j, k);
+	if (field != 16) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE const char *at17(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 17, 3, i, j, k);
+	if (field != 17) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE const char *at18(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 18, 3, i, j, k);
+	if (field != 18) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE char *at19(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<4>(p, 19, base, row_of(p, 19, i, j), 2, k);
+}
+
+DEVICE char *at20(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<4>(p, 20, base, row_of(p, 20, i, j), 2, k);
+}
+
+DEVICE char *at21(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<4>(p, 21, base, row_of(p, 21, i, j), 2, k);
+}
+
+DEVICE char *at22(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<4>(p, 22, base, row_of(p, 22, i, j), 2, k);
+}
+
+DEVICE char *at23(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<4>(p, 23, base, row_of(p, 23, i, j), 2, k);
+}
+
+DEVICE char *at24(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<4>(p, 24, base, row_of(p, 24, i, j), 2, k);
+}
+
+DEVICE char *at25(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<4>(p, 25, base, row_of(p, 25, i, j), 2, k);
+}
+
+DEVICE char *at26(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<4>(p, 26, base, row_of(p, 26, i, j), 2, k);
+}
+
+DEVICE char *at27(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<4>(p, 27, base, row_of(p, 27, i, j), 2, k);
+}
+
+DEVICE char *at28(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<4>(p, 28, base, row_of(p, 28, i, j), 2, k);
+}
+
+DEVICE char *at29(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<4>(p, 29, base, row_of(p, 29, i, j), 2, k);
+}
+
+DEVICE char *at30(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<4>(p, 30, base, row_of(p, 30, i, j), 2, k);
+}
+
+DEVICE char *at31(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<4>(p, 31, base, row_of(p, 31, i, j), 2, k);
+}
+
+DEVICE char *at32(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<4>(p, 32, base, row_of(p, 32, i, j), 2, k);
+}
+
+DEVICE char *at33(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<4>(p, 33, base, row_of(p, 33, i, j), 2, k);
+}
+
+DEVICE char *at34(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<4>(p, 34, base, row_of(p, 34, i, j), 2, k);
+}
+
+DEVICE char *at35(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<4>(p, 35, base, row_of(p, 35, i, j), 2, k);
+}
+
+DEVICE char *at36(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<4>(p, 36, base, row_of(p, 36, i, j), 2, k);
+}
+
+DEVICE char *at37(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<4>(p, 37, base, row_of(p, 37, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, const char *RESTRICT field4, const char *RESTRICT field5, const char *RESTRICT field6, const char *RESTRICT field7, const char *RESTRICT field8, const char *RESTRICT field9, const char *RESTRICT field10, const char *RESTRICT field11, const char *RESTRICT field12, const char *RESTRICT field13, const char *RESTRICT field14, const char *RESTRICT field15, const char *RESTRICT field16, const char *RESTRICT field17, const char *RESTRICT field18, char *RESTRICT field19, char *RESTRICT field20, char *RESTRICT field21, char *RESTRICT field22, char *RESTRICT field23, char *RESTRICT field24, char *RESTRICT field25, char *RESTRICT field26, char *RESTRICT field27, char *RESTRICT field28, char *RESTRICT field29, char *RESTRICT field30, char *RESTRICT field31, char *RESTRICT field32, char *RESTRICT field33, char *RESTRICT field34, char *RESTRICT field35, char *RESTRICT field36, char *RESTRICT field37) {
+		const Checker check = checker_of(p, 38, z, y, x);
+		const idx v1 = wrap_near(z, 0+0, 1, p.view[0].len[0]);
+		const idx v2 = wrap_near(y, 0+0, 1, p.view[0].len[1]);
+		const idx v3 = wrap_near(x, 0+0, 1, p.view[0].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 0), 0, 0, v1, v2, v3)) { return; }
+		const f32 v4 = *(const f32 *)at0(p, check, field0, v1, v2, v3);
+		const f32 v5 = 0x0p+00f + v4;
+		const idx v6 = (idx)((calc)z + (calc)(-1));
+		const idx v7 = wrap_near(z, 0-1, 1, p.view[1].len[0]);
+		const idx v8 = wrap_near(y, 0+0, 1, p.view[1].len[1]);
+		const idx v9 = wrap_near(x, 0+0, 1, p.view[1].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 1), 1, 1, v7, v8, v9)) { return; }
+		const f32 v10 = *(const f32 *)at1(p, check, field1, v7, v8, v9);
+		const f32 v11 = v5 + v10;
+		const idx v12 = (idx)((calc)z + (calc)1);
+		const idx v13 = wrap_near(z, 0+1, 1, p.view[2].len[0]);
+		const idx v14 = wrap_near(y, 0+0, 1, p.view[2].len[1]);
+		const idx v15 = wrap_near(x, 0+0, 1, p.view[2].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 2), 2, 2, v13, v14, v15)) { return; }
+		const f32 v16 = *(const f32 *)at2(p, check, field2, v13, v14, v15);
+		const f32 v17 = v11 + v16;
+		const idx v18 = (idx)((calc)y + (calc)(-1));
+		const idx v19 = wrap_near(z, 0+0, 1, p.view[3].len[0]);
+		const idx v20 = wrap_near(y, 0-1, 1, p.view[3].len[1]);
+		const idx v21 = wrap_near(x, 0+0, 1, p.view[3].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 3), 3, 3, v19, v20, v21)) { return; }
+		const f32 v22 = *(const f32 *)at3(p, check, field3, v19, v20, v21);
+		const f32 v23 = v17 + v22;
+		const idx v24 = (idx)((calc)y + (calc)1);
+		const idx v25 = wrap_near(z, 0+0, 1, p.view[4].len[0]);
+		const idx v26 = wrap_near(y, 0+1, 1, p.view[4].len[1]);
+		const idx v27 = wrap_near(x, 0+0, 1, p.view[4].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 4), 4, 4, v25, v26, v27)) { return; }
+		const f32 v28 = *(const f32 *)at4(p, check, field4, v25, v26, v27);
+		const f32 v29 = v23 + v28;
+		const idx v30 = (idx)((calc)x + (calc)(-1));
+		const idx v31 = wrap_near(z, 0+0, 1, p.view[5].len[0]);
+		const idx v32 = wrap_near(y, 0+0, 1, p.view[5].len[1]);
+		const idx v33 = wrap_near(x, 0-1, 1, p.view[5].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 5), 5, 5, v31, v32, v33)) { return; }
+		const f32 v34 = *(const f32 *)at5(p, check, field5, v31, v32, v33);
+		const f32 v35 = v29 + v34;
+		const idx v36 = (idx)((calc)x + (calc)1);
+		const idx v37 = wrap_near(z, 0+0, 1, p.view[6].len[0]);
+		const idx v38 = wrap_near(y, 0+0, 1, p.view[6].len[1]);
+		const idx v39 = wrap_near(x, 0+1, 1, p.view[6].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 6), 6, 6, v37, v38, v39)) { return; }
+		const f32 v40 = *(const f32 *)at6(p, check, field6, v37, v38, v39);
+		const f32 v41 = v35 + v40;
+		const idx v42 = wrap_near(z, 0-1, 1, p.view[7].len[0]);
+		const idx v43 = wrap_near(y, 0-1, 1, p.view[7].len[1]);
+		const idx v44 = wrap_near(x, 0+0, 1, p.view[7].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 7), 7, 7, v42, v43, v44)) { return; }
+		const f32 v45 = *(const f32 *)at7(p, check, field7, v42, v43, v44);
+		const f32 v46 = v41 + v45;
+		const idx v47 = wrap_near(z, 0+1, 1, p.view[8].len[0]);
+		const idx v48 = wrap_near(y, 0+1, 1, p.view[8].len[1]);
+		const idx v49 = wrap_near(x, 0+0, 1, p.view[8].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 8), 8, 8, v47, v48, v49)) { return; }
+		const f32 v50 = *(const f32 *)at8(p, check, field8, v47, v48, v49);
+		const f32 v51 = v46 + v50;
+		const idx v52 = wrap_near(z, 0-1, 1, p.view[9].len[0]);
+		const idx v53 = wrap_near(y, 0+1, 1, p.view[9].len[1]);
+		const idx v54 = wrap_near(x, 0+0, 1, p.view[9].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 9), 9, 9, v52, v53, v54)) { return; }
+		const f32 v55 = *(const f32 *)at9(p, check, field9, v52, v53, v54);
+		const f32 v56 = v51 + v55;
+		const idx v57 = wrap_near(z, 0+1, 1, p.view[10].len[0]);
+		const idx v58 = wrap_near(y, 0-1, 1, p.view[10].len[1]);
+		const idx v59 = wrap_near(x, 0+0, 1, p.view[10].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 10), 10, 10, v57, v58, v59)) { return; }
+		const f32 v60 = *(const f32 *)at10(p, check, field10, v57, v58, v59);
+		const f32 v61 = v56 + v60;
+		const idx v62 = wrap_near(z, 0-1, 1, p.view[11].len[0]);
+		const idx v63 = wrap_near(y, 0+0, 1, p.view[11].len[1]);
+		const idx v64 = wrap_near(x, 0-1, 1, p.view[11].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 11), 11, 11, v62, v63, v64)) { return; }
+		const f32 v65 = *(const f32 *)at11(p, check, field11, v62, v63, v64);
+		const f32 v66 = v61 + v65;
+		const idx v67 = wrap_near(z, 0+1, 1, p.view[12].len[0]);
+		const idx v68 = wrap_near(y, 0+0, 1, p.view[12].len[1]);
+		const idx v69 = wrap_near(x, 0+1, 1, p.view[12].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 12), 12, 12, v67, v68, v69)) { return; }
+		const f32 v70 = *(const f32 *)at12(p, check, field12, v67, v68, v69);
+		const f32 v71 = v66 + v70;
+		const idx v72 = wrap_near(z, 0-1, 1, p.view[13].len[0]);
+		const idx v73 = wrap_near(y, 0+0, 1, p.view[13].len[1]);
+		const idx v74 = wrap_near(x, 0+1, 1, p.view[13].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 13), 13, 13, v72, v73, v74)) { return; }
+		const f32 v75 = *(const f32 *)at13(p, check, field13, v72, v73, v74);
+		const f32 v76 = v71 + v75;
+		const idx v77 = wrap_near(z, 0+1, 1, p.view[14].len[0]);
+		const idx v78 = wrap_near(y, 0+0, 1, p.view[14].len[1]);
+		const idx v79 = wrap_near(x, 0-1, 1, p.view[14].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 14), 14, 14, v77, v78, v79)) { return; }
+		const f32 v80 = *(const f32 *)at14(p, check, field14, v77, v78, v79);
+		const f32 v81 = v76 + v80;
+		const idx v82 = wrap_near(z, 0+0, 1, p.view[15].len[0]);
+		const idx v83 = wrap_near(y, 0-1, 1, p.view[15].len[1]);
+		const idx v84 = wrap_near(x, 0-1, 1, p.view[15].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 15), 15, 15, v82, v83, v84)) { return; }
+		const f32 v85 = *(const f32 *)at15(p, check, field15, v82, v83, v84);
+		const f32 v86 = v81 + v85;
+		const idx v87 = wrap_near(z, 0+0, 1, p.view[16].len[0]);
+		const idx v88 = wrap_near(y, 0+1, 1, p.view[16].len[1]);
+		const idx v89 = wrap_near(x, 0+1, 1, p.view[16].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 16), 16, 16, v87, v88, v89)) { return; }
+		const f32 v90 = *(const f32 *)at16(p, check, field16, v87, v88, v89);
+		const f32 v91 = v86 + v90;
+		const idx v92 = wrap_near(z, 0+0, 1, p.view[17].len[0]);
+		const idx v93 = wrap_near(y, 0-1, 1, p.view[17].len[1]);
+		const idx v94 = wrap_near(x, 0+1, 1, p.view[17].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 17), 17, 17, v92, v93, v94)) { return; }
+		const f32 v95 = *(const f32 *)at17(p, check, field17, v92, v93, v94);
+		const f32 v96 = v91 + v95;
+		const idx v97 = wrap_near(z, 0+0, 1, p.view[18].len[0]);
+		const idx v98 = wrap_near(y, 0+1, 1, p.view[18].len[1]);
+		const idx v99 = wrap_near(x, 0-1, 1, p.view[18].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 18), 18, 18, v97, v98, v99)) { return; }
+		const f32 v100 = *(const f32 *)at18(p, check, field18, v97, v98, v99);
+		const f32 v101 = v96 + v100;
+		const f32 v102 = v101 / 0x1p+04f;
+		const f32 v103 = v4 + v102;
+		const f32 v104 = v103 / 0x1p+01f;
+		if (strays(p.h, check, Quick<3>(check, 19), 19, 19, z, y, x)) { return; }
+		*(f32 *)at19(p, field19, z, y, x) = (f32)v104;
+		const f32 v105 = v10 + v102;
+		const f32 v106 = v105 / 0x1p+01f;
+		if (strays(p.h, check, Quick<3>(check, 20), 20, 20, z, y, x)) { return; }
+		*(f32 *)at20(p, field20, z, y, x) = (f32)v106;
+		const f32 v107 = v16 + v102;
+		const f32 v108 = v107 / 0x1p+01f;
+		if (strays(p.h, check, Quick<3>(check, 21), 21, 21, z, y, x)) { return; }
+		*(f32 *)at21(p, field21, z, y, x) = (f32)v108;
+		const f32 v109 = v22 + v102;
+		const f32 v110 = v109 / 0x1p+01f;
+		if (strays(p.h, check, Quick<3>(check, 22), 22, 22, z, y, x)) { return; }
+		*(f32 *)at22(p, field22, z, y, x) = (f32)v110;
+		const f32 v111 = v28 + v102;
+		const f32 v112 = v111 / 0x1p+01f;
+		if (strays(p.h, check, Quick<3>(check, 23), 23, 23, z, y, x)) { return; }
+		*(f32 *)at23(p, field23, z, y, x) = (f32)v112;
+		const f32 v113 = v34 + v102;
+		const f32 v114 = v113 / 0x1p+01f;
+		if (strays(p.h, check, Quick<3>(check, 24), 24, 24, z, y, x)) { return; }
+		*(f32 *)at24(p, field24, z, y, x) = (f32)v114;
+		const f32 v115 = v40 + v102;
+		const f32 v116 = v115 / 0x1p+01f;
+		if (strays(p.h, check, Quick<3>(check, 25), 25, 25, z, y, x)) { return; }
+		*(f32 *)at25(p, field25, z, y, x) = (f32)v116;
+		const f32 v117 = v45 + v102;
+		const f32 v118 = v117 / 0x1p+01f;
+		if (strays(p.h, check, Quick<3>(check, 26), 26, 26, z, y, x)) { return; }
+		*(f32 *)at26(p, field26, z, y, x) = (f32)v118;
+		const f32 v119 = v50 + v102;
+		const f32 v120 = v119 / 0x1p+01f;
+		if (strays(p.h, check, Quick<3>(check, 27), 27, 27, z, y, x)) { return; }
+		*(f32 *)at27(p, field27, z, y, x) = (f32)v120;
+		const f32 v121 = v55 + v102;
+		const f32 v122 = v121 / 0x1p+01f;
+		if (strays(p.h, check, Quick<3>(check, 28), 28, 28, z, y, x)) { return; }
+		*(f32 *)at28(p, field28, z, y, x) = (f32)v122;
+		const f32 v123 = v60 + v102;
+		const f32 v124 = v123 / 0x1p+01f;
+		if (strays(p.h, check, Quick<3>(check, 29), 29, 29, z, y, x)) { return; }
+		*(f32 *)at29(p, field29, z, y, x) = (f32)v124;
+		const f32 v125 = v65 + v102;
+		const f32 v126 = v125 / 0x1p+01f;
+		if (strays(p.h, check, Quick<3>(check, 30), 30, 30, z, y, x)) { return; }
+		*(f32 *)at30(p, field30, z, y, x) = (f32)v126;
+		const f32 v127 = v70 + v102;
+		const f32 v128 = v127 / 0x1p+01f;
+		if (strays(p.h, check, Quick<3>(check, 31), 31, 31, z, y, x)) { return; }
+		*(f32 *)at31(p, field31, z, y, x) = (f32)v128;
+		const f32 v129 = v75 + v102;
+		const f32 v130 = v129 / 0x1p+01f;
+		if (strays(p.h, check, Quick<3>(check, 32), 32, 32, z, y, x)) { return; }
+		*(f32 *)at32(p, field32, z, y, x) = (f32)v130;
+		const f32 v131 = v80 + v102;
+		const f32 v132 = v131 / 0x1p+01f;
+		if (strays(p.h, check, Quick<3>(check, 33), 33, 33, z, y, x)) { return; }
+		*(f32 *)at33(p, field33, z, y, x) = (f32)v132;
+		const f32 v133 = v85 + v102;
+		const f32 v134 = v133 / 0x1p+01f;
+		if (strays(p.h, check, Quick<3>(check, 34), 34, 34, z, y, x)) { return; }
+		*(f32 *)at34(p, field34, z, y, x) = (f32)v134;
+		const f32 v135 = v90 + v102;
+		const f32 v136 = v135 / 0x1p+01f;
+		if (strays(p.h, check, Quick<3>(check, 35), 35, 35, z, y, x)) { return; }
+		*(f32 *)at35(p, field35, z, y, x) = (f32)v136;
+		const f32 v137 = v95 + v102;
+		const f32 v138 = v137 / 0x1p+01f;
+		if (strays(p.h, check, Quick<3>(check, 36), 36, 36, z, y, x)) { return; }
+		*(f32 *)at36(p, field36, z, y, x) = (f32)v138;
+		const f32 v139 = v100 + v102;
+		const f32 v140 = v139 / 0x1p+01f;
+		if (strays(p.h, check, Quick<3>(check, 37), 37, 37, z, y, x)) { return; }
+		*(f32 *)at37(p, field37, z, y, x) = (f32)v140;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base, p.view[4].base, p.view[5].base, p.view[6].base, p.view[7].base, p.view[8].base, p.view[9].base, p.view[10].base, p.view[11].base, p.view[12].base, p.view[13].base, p.view[14].base, p.view[15].base, p.view[16].base, p.view[17].base, p.view[18].base, p.view[19].base, p.view[20].base, p.view[21].base, p.view[22].base, p.view[23].base, p.view[24].base, p.view[25].base, p.view[26].base, p.view[27].base, p.view[28].base, p.view[29].base, p.view[30].base, p.view[31].base, p.view[32].base, p.view[33].base, p.view[34].base, p.view[35].base, p.view[36].base, p.view[37].base);
+	}
+};
+
+ENTRY kernel_streamAndMix(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel sumConstant
 
@@ -4118,6 +9422,7 @@ SWEEP_ENTRY kernel_sumConstant(const Params p) {
 
 //// kernel sumDoubles
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -4156,9 +9461,261 @@ SWEEP_ENTRY kernel_sumDoubles(const Params p) {
 	sweep(thread, p);
 	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	ExactSum sum1;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const Checker check = checker_of(p, 2, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
+		sum1.add(v1);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+SWEEP_ENTRY kernel_sumDoubles(const IN_PLACE Params p) {
+	Thread thread;
+	__shared__ u64 accumulator1[ACCUMULATOR];
+	thread.sum1.start(accumulator1);
+	sweep(thread, p);
+	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+}
+#endif
+
+//// kernel sumRowsRacily
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<8>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 2, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		i64 v1[R];
+		EACH(r, R) {
+			v1[r] = *(const i64 *)at1(p, field1, (y + r));
+		}
+		Row<i64, C * 1> row2[R];
+		EACH(r, R) row2[r] = *(const Row<i64, C * 1> *)at0(p, field0, (y + r), x);
+		i64 v3[R][C];
+		i64 v4[R][C];
+		EACH(r, R) EACH(c, C) {
+			v3[r][c] = row2[r].at[c * 1 + 0];
+			v4[r][c] = (i64)((u64)v1[r] + (u64)v3[r][c]);
+		}
+		EACH(r, R) EACH(c, C) {
+			*(i64 *)at1(p, field1, (y + r)) = (i64)v4[r][c];
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_sumRowsRacily(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 0, y)) { return; }
+		const i64 v1 = *(const i64 *)at1(p, field1, y);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, x)) { return; }
+		const i64 v2 = *(const i64 *)at0(p, check, field0, y, x);
+		const i64 v3 = (i64)((u64)v1 + (u64)v2);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, y)) { return; }
+		*(i64 *)at1(p, field1, y) = (i64)v3;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_sumRowsRacily(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel sweepColour
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<8>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const idx v2 = (idx)((calc)y + (calc)x);
+		const idx v3 = (idx)v2 % 2;
+		const i64 v4 = (i64)(i64)p.arg1 % 2;
+		const bool v5 = v3 == v4;
+		if (v5) {
+			const idx v6 = (idx)((calc)y + (calc)(-1));
+			const i64 v7 = *(const i64 *)at0(p, field0, v6, x);
+			const idx v8 = (idx)((calc)y + (calc)1);
+			const i64 v9 = *(const i64 *)at0(p, field0, v8, x);
+			const idx v10 = (idx)((calc)x + (calc)(-1));
+			const i64 v11 = *(const i64 *)at0(p, field0, y, v10);
+			const idx v12 = (idx)((calc)x + (calc)1);
+			const i64 v13 = *(const i64 *)at0(p, field0, y, v12);
+			const i64 v14 = (i64)((u64)v7 + (u64)v9);
+			const i64 v15 = (i64)((u64)v14 + (u64)v11);
+			const i64 v16 = (i64)((u64)v15 + (u64)v13);
+			const i64 v17 = (i64)v16 / 4;
+			*(i64 *)at1(p, field1, y, x) = (i64)v17;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_sweepColour(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const idx v2 = (idx)((calc)y + (calc)x);
+		const idx v3 = (idx)v2 % 2;
+		const i64 v4 = (i64)(i64)p.arg1 % 2;
+		const bool v5 = v3 == v4;
+		if (v5) {
+			const idx v6 = (idx)((calc)y + (calc)(-1));
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v6, x)) { return; }
+			const i64 v7 = *(const i64 *)at0(p, check, field0, v6, x);
+			const idx v8 = (idx)((calc)y + (calc)1);
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v8, x)) { return; }
+			const i64 v9 = *(const i64 *)at0(p, check, field0, v8, x);
+			const idx v10 = (idx)((calc)x + (calc)(-1));
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 2, y, v10)) { return; }
+			const i64 v11 = *(const i64 *)at0(p, check, field0, y, v10);
+			const idx v12 = (idx)((calc)x + (calc)1);
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v12)) { return; }
+			const i64 v13 = *(const i64 *)at0(p, check, field0, y, v12);
+			const i64 v14 = (i64)((u64)v7 + (u64)v9);
+			const i64 v15 = (i64)((u64)v14 + (u64)v11);
+			const i64 v16 = (i64)((u64)v15 + (u64)v13);
+			const i64 v17 = (i64)v16 / 4;
+			if (strays(p.h, check, Quick<2>(check, 1), 1, 4, y, x)) { return; }
+			*(i64 *)at1(p, field1, y, x) = (i64)v17;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_sweepColour(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel upwind
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -4233,9 +9790,61 @@ ENTRY kernel_upwind(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const idx v1 = (idx)((calc)y + (calc)(-2));
+		const idx v2 = clamp_near(y, 0-2, 1, p.view[0].len[0]);
+		const idx v3 = clamp_near(x, 0+0, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v2, v3)) { return; }
+		const i64 v4 = *(const i64 *)at0(p, check, field0, v2, v3);
+		const idx v5 = (idx)((calc)x + (calc)1);
+		const idx v6 = clamp_near(y, 0+0, 1, p.view[0].len[0]);
+		const idx v7 = clamp_near(x, 0+1, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v6, v7)) { return; }
+		const i64 v8 = *(const i64 *)at0(p, check, field0, v6, v7);
+		const i64 v9 = (i64)((u64)v4 * (u64)3);
+		const i64 v10 = (i64)((u64)v9 - (u64)v8);
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
+		*(i64 *)at1(p, field1, y, x) = (i64)v10;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_upwind(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel writeLabels
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[1];
@@ -4278,3 +9887,39 @@ ENTRY kernel_writeLabels(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[1];
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
+		const Checker check = checker_of(p, 1, y, x);
+		const i64 v1 = (i64)((u64)y * (u64)1000);
+		const i64 v2 = (i64)((u64)v1 + (u64)x);
+		const i64 v3 = (i64)((u64)v2 + (u64)1);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		*(i64 *)at0(p, field0, y, x) = (i64)v3;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_writeLabels(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif

@@ -2,7 +2,10 @@ package modeltest
 
 import (
 	"cmp"
+	"fmt"
 	"os"
+	"regexp"
+	"slices"
 	"testing"
 
 	diff "github.com/google/go-cmp/cmp"
@@ -34,6 +37,35 @@ func check[R any](t *testing.T, want R, program func(*celerity.Queue) (R, error)
 	if d := diff.Diff(want, celeritytest.Run(t, program, on...), cmpopts.EquateNaNs(), cmpopts.EquateEmpty()); d != "" {
 		t.Errorf("-want +got:\n%.3000s", d)
 	}
+}
+
+// unchecked returns one and four ranks of each backend, with the default settings.
+func unchecked() (all []celeritytest.Split) {
+	backends := []string{"cpu", "go"}
+	if chosen := os.Getenv("CELERITY_BACKEND"); chosen != "" {
+		backends = []string{chosen}
+	}
+	for _, backend := range backends {
+		for _, ranks := range []int{1, 4} {
+			all = append(all, celeritytest.Split{Ranks: ranks, Devices: 1, Backend: backend, Options: []celerity.Option{celerity.WithCheck(false)}})
+		}
+	}
+	return all
+}
+
+// refused expects an error that matches a pattern on each of those, and returns the errors.
+func refused[R any](t *testing.T, pattern string, program func(*celerity.Queue) (R, error), options ...celerity.Option) (errs []string) {
+	t.Helper()
+	for _, on := range unchecked() {
+		err := celerity.Run(t.Context(), func(q *celerity.Queue) error {
+			_, err := program(q)
+			return err
+		}, slices.Concat(on.Options, options, []celerity.Option{celerity.WithRanks(on.Ranks), celerity.WithDevices(1), celerity.WithBackend(on.Backend)})...)
+		if errs = append(errs, fmt.Sprint(err)); err == nil || !regexp.MustCompile(pattern).MatchString(err.Error()) {
+			t.Errorf("with %v, the error is %v; want one that matches %s", on, err, pattern)
+		}
+	}
+	return errs
 }
 
 // capped gives each device of a split only so much memory.

@@ -30,7 +30,7 @@ func TestAKernelThatSetsOnlySomeElementsKeepsTheRest(t *testing.T) {
 			got = append(got, values...)
 		}
 		return got, nil
-	})
+	}, unchecked()...)
 }
 
 func TestAGrowingBufferMayFillSeventyPercentOfADevice(t *testing.T) {

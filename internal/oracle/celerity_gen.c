@@ -421,8 +421,8 @@ INLINE void prefetch(const char *p, u64 spacing) {
 	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 
-// These are the runtime's View, Axis and Items.
-typedef struct { i64 lo, hi, extent, origin, stride, gap_at, gap; } axis;
+// These are the runtime's View, Axis and Items, as package abi packs them.
+typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
 
@@ -603,6 +603,118 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 	spill(state, high, ne_f64(high, splat_f64(0))), spill(state, low, ne_f64(low, splat_f64(0)));
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
+
+#define SHARED INLINE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A checker is what the tests of one call have in common. The first stray of a
+// launch is noted in record, as in launch.FaultRecord.
+typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
+
+// A quick is the quick test of a Window, in a form that can stay in registers.
+typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
+
+INLINE quick_test quick_of(const checker *c, int field, int axis) {
+	if (!c->table[field]) return (quick_test){0};
+	const Window *w = windows_of(rule_of(c->table, c->fields, field)) + axis;
+	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
+}
+
+// beyond has the sign bit set in the lanes where i - lo is not in [0, last].
+INLINE vu64 beyond(vu64 i, vu64 lo, u64 last) {
+	vu64 distance = sub_u64(i, lo);
+	return or_u64(distance, sub_u64(splat_u64(last), distance));
+}
+
+// doubts has the sign bit set in the lanes that fail the quick test. The first lane's
+// item is (i0, i1, i2), and step apart from the next on the lane axis.
+INLINE vu64 doubts(const quick_test *q, vu64 i, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	vu64 found = beyond(i, splat_u64(q->lo), q->last);
+	if (!q->moves) return found;
+	return or_u64(found, beyond(i, ramp(q->low + q->slope[0] * i0 + q->slope[1] * i1 + q->slope[2] * i2, q->slope[lane_axis] * step), q->reach));
+}
+
+INLINE vbool signs(vu64 a) { return lt_i32(upper_halves(a), splat_u32(0)); }
+
+// note_stray lets the first thread write the record, and the others wait until it is whole.
+APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
+	i64 unused = 0;
+	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+		for (int a = 0; a < 3; a++) record[1 + a] = item[a], record[4 + a] = index[a];
+		__atomic_store_n(&record[0], (1ll << 31) + site, __ATOMIC_RELEASE);
+	}
+	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
+}
+
+// strays reports whether any lane of m touches an element that its item may not.
+APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
+	vu64 found = splat_u64(0);
+	for (int d = 0; d < dims; d++) {
+		const quick_test q = quick_of(c, field, d);
+		found = or_u64(found, doubts(&q, indices[d], i0, i1, i2, c->lane_axis, step));
+	}
+	ACTIVE(l, m & signs(found)) {
+		i64 item[3] = {i0, i1, i2}, index[3] = {0};
+		item[c->lane_axis] += l * step;
+		for (int d = 0; d < dims; d++) index[d] = LANE(i64, indices[d], l);
+		if (!allows(rule_of(c->table, c->fields, field), dims, item, index)) return note_stray(c->record, site, item, index), 1;
+	}
+	return 0;
+}
+
 
 #include <sched.h>
 
@@ -936,6 +1048,7 @@ APART void finish_terms(terms *t) {
 					u64 v85 = p56 + (-1ull); \
 					vu64 v86 = sub_u64(splat_u64(v85), v68); \
 					vu64 v87 = p352 ? v86 : v68; \
+					if (unproved0 & 0x1ull && RARELY(any(m & signs(doubts(&quick0[0], v87, first, 0, 0, 0, step)))) && strays(&check, 0, 0, 1, (const vu64[]){v87}, m, first, 0, 0, step)) return -1; \
 					vf64 v88 = bitcast_f64(gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v87), splat_u64(8)), m)); \
 					vf64 v89 = abs_f64(v88); \
 					vbool v90 = lt_f64(v89, splat_f64((0x1p+63))); \
@@ -1046,6 +1159,7 @@ APART void finish_terms(terms *t) {
 					u64 v159 = p80 + (-1ull); \
 					vu64 v160 = sub_u64(splat_u64(v159), v142); \
 					vu64 v161 = p353 ? v160 : v142; \
+					if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v161, first, 0, 0, 0, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v161}, m, first, 0, 0, step)) return -1; \
 					vf64 v162 = bitcast_f64(gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v161), splat_u64(8)), m)); \
 					vf64 v163 = abs_f64(v162); \
 					vbool v164 = lt_f64(v163, splat_f64((0x1p+63))); \
@@ -1165,6 +1279,7 @@ APART void finish_terms(terms *t) {
 					vu64 v241 = shr_u64(v240, splat_u64(34ull)); \
 					vu64 v242 = v241; \
 					vf64 v243 = i64_to_f64(v242); \
+					if (unproved3 & 0x4ull && RARELY(any(m & signs(doubts(&quick3[0], v235, first, 0, 0, 0, step)))) && strays(&check, 2, 3, 1, (const vu64[]){v235}, m, first, 0, 0, step)) return -1; \
 					note_terms(&noted, add_u64(splat_u64((u64)(f3.data)), mul_u64(offsets(f3.axes[0], !plain, v235), splat_u64(32))), v243, m, 0); \
 				} \
 				end232_##copy:; \
@@ -1219,8 +1334,16 @@ APART int kernel0(char *block, items range) {
 	view f2 = ((const view *)block)[2]; // Body.Scalar
 	view f3 = ((const view *)block)[3]; // Body.To.Sum1
 	f3.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 528);
+	const checker check = {record, record + 8, 4, 0};
+	const u64 unproved0 = check.table[0];
+	const quick_test quick0[] = {quick_of(&check, 0, 0)};
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	const u64 unproved3 = check.table[3];
+	const quick_test quick3[] = {quick_of(&check, 3, 0)};
 	terms noted;
-	start_terms(&noted, params[527]);
+	start_terms(&noted, ((const char *)record)[-1]);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !f3.axes[0].gap;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
@@ -1355,6 +1478,7 @@ APART int kernel0(char *block, items range) {
 					u64 v85 = p56 + (-1ull); \
 					vu64 v86 = sub_u64(splat_u64(v85), v68); \
 					vu64 v87 = p352 ? v86 : v68; \
+					if (unproved0 & 0x1ull && RARELY(any(m & signs(doubts(&quick0[0], v87, first, 0, 0, 0, step)))) && strays(&check, 0, 0, 1, (const vu64[]){v87}, m, first, 0, 0, step)) return -1; \
 					vf64 v88 = bitcast_f64(gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v87), splat_u64(8)), m)); \
 					vf64 v89 = abs_f64(v88); \
 					vbool v90 = lt_f64(v89, splat_f64((0x1p+63))); \
@@ -1465,6 +1589,7 @@ APART int kernel0(char *block, items range) {
 					u64 v159 = p80 + (-1ull); \
 					vu64 v160 = sub_u64(splat_u64(v159), v142); \
 					vu64 v161 = p353 ? v160 : v142; \
+					if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v161, first, 0, 0, 0, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v161}, m, first, 0, 0, step)) return -1; \
 					vf64 v162 = bitcast_f64(gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v161), splat_u64(8)), m)); \
 					vf64 v163 = abs_f64(v162); \
 					vbool v164 = lt_f64(v163, splat_f64((0x1p+63))); \
@@ -1593,6 +1718,7 @@ APART int kernel0(char *block, items range) {
 						vu64 v249 = shr_u64(v240, splat_u64(34ull)); \
 						vu64 v250 = v249; \
 						vf64 v251 = i64_to_f64(v250); \
+						if (unproved3 & 0x4ull && RARELY(any(m & signs(doubts(&quick3[0], v235, first, 0, 0, 0, step)))) && strays(&check, 2, 3, 1, (const vu64[]){v235}, m, first, 0, 0, step)) return -1; \
 						scatter_u64(f3.data + 0, mul_u64(offsets(f3.axes[0], !plain, v235), splat_u64(8)), m, bitcast_u64(v251)); \
 					} \
 					end248_##copy:; \
@@ -1653,6 +1779,14 @@ APART int kernel1(char *block, items range) {
 	view f2 = ((const view *)block)[2]; // Body.Scalar
 	view f3 = ((const view *)block)[3]; // Body.To.Write1
 	f3.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 536);
+	const checker check = {record, record + 8, 4, 0};
+	const u64 unproved0 = check.table[0];
+	const quick_test quick0[] = {quick_of(&check, 0, 0)};
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	const u64 unproved3 = check.table[3];
+	const quick_test quick3[] = {quick_of(&check, 3, 0)};
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !f3.axes[0].gap;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
@@ -1786,6 +1920,7 @@ APART int kernel1(char *block, items range) {
 					u64 v85 = p56 + (-1ull); \
 					vu64 v86 = sub_u64(splat_u64(v85), v68); \
 					vu64 v87 = p352 ? v86 : v68; \
+					if (unproved0 & 0x1ull && RARELY(any(m & signs(doubts(&quick0[0], v87, first, 0, 0, 0, step)))) && strays(&check, 0, 0, 1, (const vu64[]){v87}, m, first, 0, 0, step)) return -1; \
 					vf64 v88 = bitcast_f64(gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v87), splat_u64(8)), m)); \
 					vf64 v89 = abs_f64(v88); \
 					vbool v90 = lt_f64(v89, splat_f64((0x1p+63))); \
@@ -1896,6 +2031,7 @@ APART int kernel1(char *block, items range) {
 					u64 v159 = p80 + (-1ull); \
 					vu64 v160 = sub_u64(splat_u64(v159), v142); \
 					vu64 v161 = p353 ? v160 : v142; \
+					if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v161, first, 0, 0, 0, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v161}, m, first, 0, 0, step)) return -1; \
 					vf64 v162 = bitcast_f64(gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v161), splat_u64(8)), m)); \
 					vf64 v163 = abs_f64(v162); \
 					vbool v164 = lt_f64(v163, splat_f64((0x1p+63))); \
@@ -2065,6 +2201,12 @@ APART int kernel2(char *block, items range) {
 	vu64 x236 = splat_u64(0ull);
 	view f4 = ((const view *)block)[4]; // Body.To.Max
 	vu64 x239 = splat_u64(0ull);
+	i64 *record = (i64 *)(params + 528);
+	const checker check = {record, record + 8, 5, 0};
+	const u64 unproved0 = check.table[0];
+	const quick_test quick0[] = {quick_of(&check, 0, 0)};
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0)};
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
@@ -2215,6 +2357,7 @@ APART int kernel2(char *block, items range) {
 					u64 v85 = p56 + (-1ull); \
 					vu64 v86 = sub_u64(splat_u64(v85), v68); \
 					vu64 v87 = p352 ? v86 : v68; \
+					if (unproved0 & 0x1ull && RARELY(any(m & signs(doubts(&quick0[0], v87, first, 0, 0, 0, step)))) && strays(&check, 0, 0, 1, (const vu64[]){v87}, m, first, 0, 0, step)) return -1; \
 					vf64 v88 = bitcast_f64(gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v87), splat_u64(8)), m)); \
 					vf64 v89 = abs_f64(v88); \
 					vbool v90 = lt_f64(v89, splat_f64((0x1p+63))); \
@@ -2325,6 +2468,7 @@ APART int kernel2(char *block, items range) {
 					u64 v159 = p80 + (-1ull); \
 					vu64 v160 = sub_u64(splat_u64(v159), v142); \
 					vu64 v161 = p353 ? v160 : v142; \
+					if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v161, first, 0, 0, 0, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v161}, m, first, 0, 0, step)) return -1; \
 					vf64 v162 = bitcast_f64(gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v161), splat_u64(8)), m)); \
 					vf64 v163 = abs_f64(v162); \
 					vbool v164 = lt_f64(v163, splat_f64((0x1p+63))); \
@@ -2441,6 +2585,7 @@ APART int kernel2(char *block, items range) {
 					vu64 v239 = mul_u64(v238, splat_u64((-7046029254386353131ull))); \
 					vu64 v240 = add_u64(v239, splat_u64(1ull)); \
 					x1 = select_u64(m, v240, x1); \
+					if (unproved3 & 0x4ull && RARELY(any(m & signs(doubts(&quick3[0], v235, first, 0, 0, 0, step)))) && strays(&check, 2, 3, 1, (const vu64[]){v235}, m, first, 0, 0, step)) return -1; \
 					vf64 v241 = bitcast_f64(gather_u64(f3.data + 0, mul_u64(offsets(f3.axes[0], !plain, v235), splat_u64(8)), m)); \
 					vf64 v242 = abs_f64(v241); \
 					vbool v243 = lt_f64(v242, splat_f64((0x1p+63))); \
@@ -2458,6 +2603,7 @@ APART int kernel2(char *block, items range) {
 					vu64 v255 = shr_u64(v254, splat_u64(34ull)); \
 					vu64 v256 = v255; \
 					vf64 v257 = i64_to_f64(v256); \
+					if (unproved3 & 0x8ull && RARELY(any(m & signs(doubts(&quick3[0], v235, first, 0, 0, 0, step)))) && strays(&check, 3, 3, 1, (const vu64[]){v235}, m, first, 0, 0, step)) return -1; \
 					scatter_u64(f3.data + 0, mul_u64(offsets(f3.axes[0], !plain, v235), splat_u64(8)), m, bitcast_u64(v257)); \
 				} \
 				end232_##copy:; \
@@ -2512,6 +2658,14 @@ APART int kernel3(char *block, items range) {
 	view f2 = ((const view *)block)[2]; // Body.Scalar
 	view f3 = ((const view *)block)[3]; // Body.To.ReadWrite1
 	f3.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 528);
+	const checker check = {record, record + 8, 4, 0};
+	const u64 unproved0 = check.table[0];
+	const quick_test quick0[] = {quick_of(&check, 0, 0)};
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	const u64 unproved3 = check.table[3];
+	const quick_test quick3[] = {quick_of(&check, 3, 0)};
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !f3.axes[0].gap;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
@@ -2724,6 +2878,7 @@ APART int kernel3(char *block, items range) {
 					u64 v140 = p56 + (-1ull); \
 					vu64 v141 = sub_u64(splat_u64(v140), v108); \
 					vu64 v142 = p352 ? v141 : v108; \
+					if (unproved0 & 0x1ull && RARELY(any(m & signs(or_u64(doubts(&quick0[0], v142, i0, first, 0, 1, step), doubts(&quick0[1], v122, i0, first, 0, 1, step))))) && strays(&check, 0, 0, 2, (const vu64[]){v142, v122}, m, i0, first, 0, step)) return -1; \
 					vf32 v143 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], !plain, v142), offsets(f0.axes[1], !plain, v122)), splat_u64(4)), m)); \
 					vf32 v144 = abs_f32(v143); \
 					vbool v145 = lt_f32(v144, splat_f32((0x1p+31f))); \
@@ -2903,6 +3058,7 @@ APART int kernel3(char *block, items range) {
 					u64 v257 = p80 + (-1ull); \
 					vu64 v258 = sub_u64(splat_u64(v257), v225); \
 					vu64 v259 = p353 ? v258 : v225; \
+					if (unproved1 & 0x2ull && RARELY(any(m & signs(or_u64(doubts(&quick1[0], v259, i0, first, 0, 1, step), doubts(&quick1[1], v239, i0, first, 0, 1, step))))) && strays(&check, 1, 1, 2, (const vu64[]){v259, v239}, m, i0, first, 0, step)) return -1; \
 					vf32 v260 = bitcast_f32(gather_u32(f1.data + 0, mul_u64(add_u64(offsets(f1.axes[0], !plain, v259), offsets(f1.axes[1], !plain, v239)), splat_u64(4)), m)); \
 					vf32 v261 = abs_f32(v260); \
 					vbool v262 = lt_f32(v261, splat_f32((0x1p+31f))); \
@@ -3091,6 +3247,7 @@ APART int kernel3(char *block, items range) {
 					vu64 v382 = shr_u64(v381, splat_u64(58ull)); \
 					vu32 v383 = u64_to_u32(v382); \
 					vf32 v384 = i32_to_f32(v383); \
+					if (unproved3 & 0x4ull && RARELY(any(m & signs(or_u64(doubts(&quick3[0], v376, i0, first, 0, 1, step), doubts(&quick3[1], v356, i0, first, 0, 1, step))))) && strays(&check, 2, 3, 2, (const vu64[]){v376, v356}, m, i0, first, 0, step)) return -1; \
 					note_terms(&noted, add_u64(splat_u64((u64)(f3.data)), mul_u64(add_u64(offsets(f3.axes[0], !plain, v376), offsets(f3.axes[1], !plain, v356)), splat_u64(32))), f32_to_f64(v384), m, 0); \
 				} \
 				end373_##copy:; \
@@ -3170,8 +3327,16 @@ APART int kernel4(char *block, items range) {
 	view f2 = ((const view *)block)[2]; // Body.Scalar
 	view f3 = ((const view *)block)[3]; // Body.To.Sum2
 	f3.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 528);
+	const checker check = {record, record + 8, 4, 1};
+	const u64 unproved0 = check.table[0];
+	const quick_test quick0[] = {quick_of(&check, 0, 0), quick_of(&check, 0, 1)};
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0), quick_of(&check, 1, 1)};
+	const u64 unproved3 = check.table[3];
+	const quick_test quick3[] = {quick_of(&check, 3, 0), quick_of(&check, 3, 1)};
 	terms noted;
-	start_terms(&noted, params[527]);
+	start_terms(&noted, ((const char *)record)[-1]);
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f3.axes[0].gap && !f3.axes[1].gap;
 	const u64 row_step = range.step[0];
@@ -3392,6 +3557,7 @@ APART int kernel4(char *block, items range) {
 					u64 v140 = p56 + (-1ull); \
 					vu64 v141 = sub_u64(splat_u64(v140), v108); \
 					vu64 v142 = p352 ? v141 : v108; \
+					if (unproved0 & 0x1ull && RARELY(any(m & signs(or_u64(doubts(&quick0[0], v142, i0, first, 0, 1, step), doubts(&quick0[1], v122, i0, first, 0, 1, step))))) && strays(&check, 0, 0, 2, (const vu64[]){v142, v122}, m, i0, first, 0, step)) return -1; \
 					vf32 v143 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], !plain, v142), offsets(f0.axes[1], !plain, v122)), splat_u64(4)), m)); \
 					vf32 v144 = abs_f32(v143); \
 					vbool v145 = lt_f32(v144, splat_f32((0x1p+31f))); \
@@ -3571,6 +3737,7 @@ APART int kernel4(char *block, items range) {
 					u64 v257 = p80 + (-1ull); \
 					vu64 v258 = sub_u64(splat_u64(v257), v225); \
 					vu64 v259 = p353 ? v258 : v225; \
+					if (unproved1 & 0x2ull && RARELY(any(m & signs(or_u64(doubts(&quick1[0], v259, i0, first, 0, 1, step), doubts(&quick1[1], v239, i0, first, 0, 1, step))))) && strays(&check, 1, 1, 2, (const vu64[]){v259, v239}, m, i0, first, 0, step)) return -1; \
 					vf32 v260 = bitcast_f32(gather_u32(f1.data + 0, mul_u64(add_u64(offsets(f1.axes[0], !plain, v259), offsets(f1.axes[1], !plain, v239)), splat_u64(4)), m)); \
 					vf32 v261 = abs_f32(v260); \
 					vbool v262 = lt_f32(v261, splat_f32((0x1p+31f))); \
@@ -3768,6 +3935,7 @@ APART int kernel4(char *block, items range) {
 						vu64 v390 = shr_u64(v381, splat_u64(58ull)); \
 						vu32 v391 = u64_to_u32(v390); \
 						vf32 v392 = i32_to_f32(v391); \
+						if (unproved3 & 0x4ull && RARELY(any(m & signs(or_u64(doubts(&quick3[0], v376, i0, first, 0, 1, step), doubts(&quick3[1], v356, i0, first, 0, 1, step))))) && strays(&check, 2, 3, 2, (const vu64[]){v376, v356}, m, i0, first, 0, step)) return -1; \
 						scatter_u32(f3.data + 0, mul_u64(add_u64(offsets(f3.axes[0], !plain, v376), offsets(f3.axes[1], !plain, v356)), splat_u64(4)), m, bitcast_u32(v392)); \
 					} \
 					end389_##copy:; \
@@ -3853,6 +4021,14 @@ APART int kernel5(char *block, items range) {
 	view f2 = ((const view *)block)[2]; // Body.Scalar
 	view f3 = ((const view *)block)[3]; // Body.To.Write2
 	f3.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 536);
+	const checker check = {record, record + 8, 4, 1};
+	const u64 unproved0 = check.table[0];
+	const quick_test quick0[] = {quick_of(&check, 0, 0), quick_of(&check, 0, 1)};
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0), quick_of(&check, 1, 1)};
+	const u64 unproved3 = check.table[3];
+	const quick_test quick3[] = {quick_of(&check, 3, 0), quick_of(&check, 3, 1)};
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f3.axes[0].gap && !f3.axes[1].gap;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
@@ -4071,6 +4247,7 @@ APART int kernel5(char *block, items range) {
 					u64 v140 = p56 + (-1ull); \
 					vu64 v141 = sub_u64(splat_u64(v140), v108); \
 					vu64 v142 = p352 ? v141 : v108; \
+					if (unproved0 & 0x1ull && RARELY(any(m & signs(or_u64(doubts(&quick0[0], v142, i0, first, 0, 1, step), doubts(&quick0[1], v122, i0, first, 0, 1, step))))) && strays(&check, 0, 0, 2, (const vu64[]){v142, v122}, m, i0, first, 0, step)) return -1; \
 					vf32 v143 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], !plain, v142), offsets(f0.axes[1], !plain, v122)), splat_u64(4)), m)); \
 					vf32 v144 = abs_f32(v143); \
 					vbool v145 = lt_f32(v144, splat_f32((0x1p+31f))); \
@@ -4250,6 +4427,7 @@ APART int kernel5(char *block, items range) {
 					u64 v257 = p80 + (-1ull); \
 					vu64 v258 = sub_u64(splat_u64(v257), v225); \
 					vu64 v259 = p353 ? v258 : v225; \
+					if (unproved1 & 0x2ull && RARELY(any(m & signs(or_u64(doubts(&quick1[0], v259, i0, first, 0, 1, step), doubts(&quick1[1], v239, i0, first, 0, 1, step))))) && strays(&check, 1, 1, 2, (const vu64[]){v259, v239}, m, i0, first, 0, step)) return -1; \
 					vf32 v260 = bitcast_f32(gather_u32(f1.data + 0, mul_u64(add_u64(offsets(f1.axes[0], !plain, v259), offsets(f1.axes[1], !plain, v239)), splat_u64(4)), m)); \
 					vf32 v261 = abs_f32(v260); \
 					vbool v262 = lt_f32(v261, splat_f32((0x1p+31f))); \
@@ -4513,6 +4691,12 @@ APART int kernel6(char *block, items range) {
 	vu64 x377 = splat_u64(0ull);
 	view f4 = ((const view *)block)[4]; // Body.To.Max
 	vu64 x380 = splat_u64(0ull);
+	i64 *record = (i64 *)(params + 528);
+	const checker check = {record, record + 8, 5, 1};
+	const u64 unproved0 = check.table[0];
+	const quick_test quick0[] = {quick_of(&check, 0, 0), quick_of(&check, 0, 1)};
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0), quick_of(&check, 1, 1)};
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap;
 	const u64 row_step = range.step[0];
@@ -4749,6 +4933,7 @@ APART int kernel6(char *block, items range) {
 					u64 v140 = p56 + (-1ull); \
 					vu64 v141 = sub_u64(splat_u64(v140), v108); \
 					vu64 v142 = p352 ? v141 : v108; \
+					if (unproved0 & 0x1ull && RARELY(any(m & signs(or_u64(doubts(&quick0[0], v142, i0, first, 0, 1, step), doubts(&quick0[1], v122, i0, first, 0, 1, step))))) && strays(&check, 0, 0, 2, (const vu64[]){v142, v122}, m, i0, first, 0, step)) return -1; \
 					vf32 v143 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], !plain, v142), offsets(f0.axes[1], !plain, v122)), splat_u64(4)), m)); \
 					vf32 v144 = abs_f32(v143); \
 					vbool v145 = lt_f32(v144, splat_f32((0x1p+31f))); \
@@ -4928,6 +5113,7 @@ APART int kernel6(char *block, items range) {
 					u64 v257 = p80 + (-1ull); \
 					vu64 v258 = sub_u64(splat_u64(v257), v225); \
 					vu64 v259 = p353 ? v258 : v225; \
+					if (unproved1 & 0x2ull && RARELY(any(m & signs(or_u64(doubts(&quick1[0], v259, i0, first, 0, 1, step), doubts(&quick1[1], v239, i0, first, 0, 1, step))))) && strays(&check, 1, 1, 2, (const vu64[]){v259, v239}, m, i0, first, 0, step)) return -1; \
 					vf32 v260 = bitcast_f32(gather_u32(f1.data + 0, mul_u64(add_u64(offsets(f1.axes[0], !plain, v259), offsets(f1.axes[1], !plain, v239)), splat_u64(4)), m)); \
 					vf32 v261 = abs_f32(v260); \
 					vbool v262 = lt_f32(v261, splat_f32((0x1p+31f))); \
@@ -5113,6 +5299,7 @@ APART int kernel6(char *block, items range) {
 					vu64 v380 = mul_u64(v379, splat_u64((-7046029254386353131ull))); \
 					vu64 v381 = add_u64(v380, splat_u64(1ull)); \
 					x1 = select_u64(m, v381, x1); \
+					if (unproved3 & 0x4ull && RARELY(any(m & signs(or_u64(doubts(&quick3[0], v376, i0, first, 0, 1, step), doubts(&quick3[1], v356, i0, first, 0, 1, step))))) && strays(&check, 2, 3, 2, (const vu64[]){v376, v356}, m, i0, first, 0, step)) return -1; \
 					vf32 v382 = bitcast_f32(gather_u32(f3.data + 0, mul_u64(add_u64(offsets(f3.axes[0], !plain, v376), offsets(f3.axes[1], !plain, v356)), splat_u64(4)), m)); \
 					vf32 v383 = abs_f32(v382); \
 					vbool v384 = lt_f32(v383, splat_f32((0x1p+31f))); \
@@ -5130,6 +5317,7 @@ APART int kernel6(char *block, items range) {
 					vu64 v396 = shr_u64(v395, splat_u64(58ull)); \
 					vu32 v397 = u64_to_u32(v396); \
 					vf32 v398 = i32_to_f32(v397); \
+					if (unproved3 & 0x8ull && RARELY(any(m & signs(or_u64(doubts(&quick3[0], v376, i0, first, 0, 1, step), doubts(&quick3[1], v356, i0, first, 0, 1, step))))) && strays(&check, 3, 3, 2, (const vu64[]){v376, v356}, m, i0, first, 0, step)) return -1; \
 					scatter_u32(f3.data + 0, mul_u64(add_u64(offsets(f3.axes[0], !plain, v376), offsets(f3.axes[1], !plain, v356)), splat_u64(4)), m, bitcast_u32(v398)); \
 				} \
 				end373_##copy:; \
@@ -5209,6 +5397,14 @@ APART int kernel7(char *block, items range) {
 	view f2 = ((const view *)block)[2]; // Body.Scalar
 	view f3 = ((const view *)block)[3]; // Body.To.ReadWrite2
 	f3.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 528);
+	const checker check = {record, record + 8, 4, 1};
+	const u64 unproved0 = check.table[0];
+	const quick_test quick0[] = {quick_of(&check, 0, 0), quick_of(&check, 0, 1)};
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0), quick_of(&check, 1, 1)};
+	const u64 unproved3 = check.table[3];
+	const quick_test quick3[] = {quick_of(&check, 3, 0), quick_of(&check, 3, 1)};
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f3.axes[0].gap && !f3.axes[1].gap;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
@@ -5504,6 +5700,7 @@ APART int kernel7(char *block, items range) {
 					u64 v193 = p56 + (-1ull); \
 					vu64 v194 = sub_u64(splat_u64(v193), v146); \
 					vu64 v195 = p352 ? v194 : v146; \
+					if (unproved0 & 0x1ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick0[0], v195, i0, i1, first, 2, step), doubts(&quick0[1], v160, i0, i1, first, 2, step)), doubts(&quick0[2], v174, i0, i1, first, 2, step))))) && strays(&check, 0, 0, 3, (const vu64[]){v195, v160, v174}, m, i0, i1, first, step)) return -1; \
 					vu64 v196 = gather_u64(f0.data + 0, mul_u64(add_u64(add_u64(offsets(f0.axes[0], !plain, v195), offsets(f0.axes[1], !plain, v160)), offsets(f0.axes[2], !plain, v174)), splat_u64(8)), m); \
 					vu64 v197 = x1; \
 					vu64 v198 = shr_u64(v197, splat_u64(29ull)); \
@@ -5745,6 +5942,7 @@ APART int kernel7(char *block, items range) {
 					u64 v346 = p80 + (-1ull); \
 					vu64 v347 = sub_u64(splat_u64(v346), v299); \
 					vu64 v348 = p353 ? v347 : v299; \
+					if (unproved1 & 0x2ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick1[0], v348, i0, i1, first, 2, step), doubts(&quick1[1], v313, i0, i1, first, 2, step)), doubts(&quick1[2], v327, i0, i1, first, 2, step))))) && strays(&check, 1, 1, 3, (const vu64[]){v348, v313, v327}, m, i0, i1, first, step)) return -1; \
 					vu64 v349 = gather_u64(f1.data + 0, mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v348), offsets(f1.axes[1], !plain, v313)), offsets(f1.axes[2], !plain, v327)), splat_u64(8)), m); \
 					vu64 v350 = x1; \
 					vu64 v351 = shr_u64(v350, splat_u64(29ull)); \
@@ -5992,6 +6190,7 @@ APART int kernel7(char *block, items range) {
 					vu64 v505 = mul_u64(v504, splat_u64((-7046029254386353131ull))); \
 					vu64 v506 = add_u64(v505, splat_u64(1ull)); \
 					x1 = select_u64(m, v506, x1); \
+					if (unproved3 & 0x4ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick3[0], v501, i0, i1, first, 2, step), doubts(&quick3[1], v466, i0, i1, first, 2, step)), doubts(&quick3[2], v480, i0, i1, first, 2, step))))) && strays(&check, 2, 3, 3, (const vu64[]){v501, v466, v480}, m, i0, i1, first, step)) return -1; \
 					vu64 x507 = mul_u64(add_u64(add_u64(offsets(f3.axes[0], !plain, v501), offsets(f3.axes[1], !plain, v466)), offsets(f3.axes[2], !plain, v480)), splat_u64(8)); \
 					ACTIVE(l, m) AT(u64, f3.data + LANE(u64, x507, l)) += LANE(u64, v506, l); \
 				} \
@@ -6097,6 +6296,14 @@ APART int kernel8(char *block, items range) {
 	view f2 = ((const view *)block)[2]; // Body.Scalar
 	view f3 = ((const view *)block)[3]; // Body.To.Sum3
 	f3.axes[2].stride = 1;
+	i64 *record = (i64 *)(params + 528);
+	const checker check = {record, record + 8, 4, 2};
+	const u64 unproved0 = check.table[0];
+	const quick_test quick0[] = {quick_of(&check, 0, 0), quick_of(&check, 0, 1), quick_of(&check, 0, 2)};
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0), quick_of(&check, 1, 1), quick_of(&check, 1, 2)};
+	const u64 unproved3 = check.table[3];
+	const quick_test quick3[] = {quick_of(&check, 3, 0), quick_of(&check, 3, 1), quick_of(&check, 3, 2)};
 	const u64 stride = range.step[2], count = items_on(&range, 2);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f0.axes[2].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f1.axes[2].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap;
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
@@ -6395,6 +6602,7 @@ APART int kernel8(char *block, items range) {
 					u64 v193 = p56 + (-1ull); \
 					vu64 v194 = sub_u64(splat_u64(v193), v146); \
 					vu64 v195 = p352 ? v194 : v146; \
+					if (unproved0 & 0x1ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick0[0], v195, i0, i1, first, 2, step), doubts(&quick0[1], v160, i0, i1, first, 2, step)), doubts(&quick0[2], v174, i0, i1, first, 2, step))))) && strays(&check, 0, 0, 3, (const vu64[]){v195, v160, v174}, m, i0, i1, first, step)) return -1; \
 					vu64 v196 = gather_u64(f0.data + 0, mul_u64(add_u64(add_u64(offsets(f0.axes[0], !plain, v195), offsets(f0.axes[1], !plain, v160)), offsets(f0.axes[2], !plain, v174)), splat_u64(8)), m); \
 					vu64 v197 = x1; \
 					vu64 v198 = shr_u64(v197, splat_u64(29ull)); \
@@ -6636,6 +6844,7 @@ APART int kernel8(char *block, items range) {
 					u64 v346 = p80 + (-1ull); \
 					vu64 v347 = sub_u64(splat_u64(v346), v299); \
 					vu64 v348 = p353 ? v347 : v299; \
+					if (unproved1 & 0x2ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick1[0], v348, i0, i1, first, 2, step), doubts(&quick1[1], v313, i0, i1, first, 2, step)), doubts(&quick1[2], v327, i0, i1, first, 2, step))))) && strays(&check, 1, 1, 3, (const vu64[]){v348, v313, v327}, m, i0, i1, first, step)) return -1; \
 					vu64 v349 = gather_u64(f1.data + 0, mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v348), offsets(f1.axes[1], !plain, v313)), offsets(f1.axes[2], !plain, v327)), splat_u64(8)), m); \
 					vu64 v350 = x1; \
 					vu64 v351 = shr_u64(v350, splat_u64(29ull)); \
@@ -6892,6 +7101,7 @@ APART int kernel8(char *block, items range) {
 					vbool before513 = m, done513 = NONE; \
 					m = before513 & v512; \
 					if (any(m)) { \
+						if (unproved3 & 0x4ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick3[0], v501, i0, i1, first, 2, step), doubts(&quick3[1], v466, i0, i1, first, 2, step)), doubts(&quick3[2], v480, i0, i1, first, 2, step))))) && strays(&check, 2, 3, 3, (const vu64[]){v501, v466, v480}, m, i0, i1, first, step)) return -1; \
 						scatter_u64(f3.data + 0, mul_u64(add_u64(add_u64(offsets(f3.axes[0], !plain, v501), offsets(f3.axes[1], !plain, v466)), offsets(f3.axes[2], !plain, v480)), splat_u64(8)), m, v506); \
 					} \
 					end514_##copy:; \
@@ -7002,6 +7212,14 @@ APART int kernel9(char *block, items range) {
 	view f2 = ((const view *)block)[2]; // Body.Scalar
 	view f3 = ((const view *)block)[3]; // Body.To.Write3
 	f3.axes[2].stride = 1;
+	i64 *record = (i64 *)(params + 536);
+	const checker check = {record, record + 8, 4, 2};
+	const u64 unproved0 = check.table[0];
+	const quick_test quick0[] = {quick_of(&check, 0, 0), quick_of(&check, 0, 1), quick_of(&check, 0, 2)};
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0), quick_of(&check, 1, 1), quick_of(&check, 1, 2)};
+	const u64 unproved3 = check.table[3];
+	const quick_test quick3[] = {quick_of(&check, 3, 0), quick_of(&check, 3, 1), quick_of(&check, 3, 2)};
 	const u64 stride = range.step[2], count = items_on(&range, 2);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f0.axes[2].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f1.axes[2].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap;
 	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
@@ -7299,6 +7517,7 @@ APART int kernel9(char *block, items range) {
 					u64 v193 = p56 + (-1ull); \
 					vu64 v194 = sub_u64(splat_u64(v193), v146); \
 					vu64 v195 = p352 ? v194 : v146; \
+					if (unproved0 & 0x1ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick0[0], v195, i0, i1, first, 2, step), doubts(&quick0[1], v160, i0, i1, first, 2, step)), doubts(&quick0[2], v174, i0, i1, first, 2, step))))) && strays(&check, 0, 0, 3, (const vu64[]){v195, v160, v174}, m, i0, i1, first, step)) return -1; \
 					vu64 v196 = gather_u64(f0.data + 0, mul_u64(add_u64(add_u64(offsets(f0.axes[0], !plain, v195), offsets(f0.axes[1], !plain, v160)), offsets(f0.axes[2], !plain, v174)), splat_u64(8)), m); \
 					vu64 v197 = x1; \
 					vu64 v198 = shr_u64(v197, splat_u64(29ull)); \
@@ -7540,6 +7759,7 @@ APART int kernel9(char *block, items range) {
 					u64 v346 = p80 + (-1ull); \
 					vu64 v347 = sub_u64(splat_u64(v346), v299); \
 					vu64 v348 = p353 ? v347 : v299; \
+					if (unproved1 & 0x2ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick1[0], v348, i0, i1, first, 2, step), doubts(&quick1[1], v313, i0, i1, first, 2, step)), doubts(&quick1[2], v327, i0, i1, first, 2, step))))) && strays(&check, 1, 1, 3, (const vu64[]){v348, v313, v327}, m, i0, i1, first, step)) return -1; \
 					vu64 v349 = gather_u64(f1.data + 0, mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v348), offsets(f1.axes[1], !plain, v313)), offsets(f1.axes[2], !plain, v327)), splat_u64(8)), m); \
 					vu64 v350 = x1; \
 					vu64 v351 = shr_u64(v350, splat_u64(29ull)); \
@@ -7890,6 +8110,12 @@ APART int kernel10(char *block, items range) {
 	vu64 x502 = splat_u64(0ull);
 	view f4 = ((const view *)block)[4]; // Body.To.Max
 	vu64 x505 = splat_u64(0ull);
+	i64 *record = (i64 *)(params + 528);
+	const checker check = {record, record + 8, 5, 2};
+	const u64 unproved0 = check.table[0];
+	const quick_test quick0[] = {quick_of(&check, 0, 0), quick_of(&check, 0, 1), quick_of(&check, 0, 2)};
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0), quick_of(&check, 1, 1), quick_of(&check, 1, 2)};
 	const u64 stride = range.step[2], count = items_on(&range, 2);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f0.axes[2].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f1.axes[2].gap;
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
@@ -8205,6 +8431,7 @@ APART int kernel10(char *block, items range) {
 					u64 v193 = p56 + (-1ull); \
 					vu64 v194 = sub_u64(splat_u64(v193), v146); \
 					vu64 v195 = p352 ? v194 : v146; \
+					if (unproved0 & 0x1ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick0[0], v195, i0, i1, first, 2, step), doubts(&quick0[1], v160, i0, i1, first, 2, step)), doubts(&quick0[2], v174, i0, i1, first, 2, step))))) && strays(&check, 0, 0, 3, (const vu64[]){v195, v160, v174}, m, i0, i1, first, step)) return -1; \
 					vu64 v196 = gather_u64(f0.data + 0, mul_u64(add_u64(add_u64(offsets(f0.axes[0], !plain, v195), offsets(f0.axes[1], !plain, v160)), offsets(f0.axes[2], !plain, v174)), splat_u64(8)), m); \
 					vu64 v197 = x1; \
 					vu64 v198 = shr_u64(v197, splat_u64(29ull)); \
@@ -8446,6 +8673,7 @@ APART int kernel10(char *block, items range) {
 					u64 v346 = p80 + (-1ull); \
 					vu64 v347 = sub_u64(splat_u64(v346), v299); \
 					vu64 v348 = p353 ? v347 : v299; \
+					if (unproved1 & 0x2ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick1[0], v348, i0, i1, first, 2, step), doubts(&quick1[1], v313, i0, i1, first, 2, step)), doubts(&quick1[2], v327, i0, i1, first, 2, step))))) && strays(&check, 1, 1, 3, (const vu64[]){v348, v313, v327}, m, i0, i1, first, step)) return -1; \
 					vu64 v349 = gather_u64(f1.data + 0, mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v348), offsets(f1.axes[1], !plain, v313)), offsets(f1.axes[2], !plain, v327)), splat_u64(8)), m); \
 					vu64 v350 = x1; \
 					vu64 v351 = shr_u64(v350, splat_u64(29ull)); \
@@ -8693,6 +8921,7 @@ APART int kernel10(char *block, items range) {
 					vu64 v505 = mul_u64(v504, splat_u64((-7046029254386353131ull))); \
 					vu64 v506 = add_u64(v505, splat_u64(1ull)); \
 					x1 = select_u64(m, v506, x1); \
+					if (unproved3 & 0x4ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick3[0], v501, i0, i1, first, 2, step), doubts(&quick3[1], v466, i0, i1, first, 2, step)), doubts(&quick3[2], v480, i0, i1, first, 2, step))))) && strays(&check, 2, 3, 3, (const vu64[]){v501, v466, v480}, m, i0, i1, first, step)) return -1; \
 					vu64 v507 = gather_u64(f3.data + 0, mul_u64(add_u64(add_u64(offsets(f3.axes[0], !plain, v501), offsets(f3.axes[1], !plain, v466)), offsets(f3.axes[2], !plain, v480)), splat_u64(8)), m); \
 					vu64 v508 = shr_u64(v506, splat_u64(29ull)); \
 					vu64 v509 = xor_u64(v506, v508); \
@@ -8702,6 +8931,7 @@ APART int kernel10(char *block, items range) {
 					vu64 v513 = xor_u64(v511, v512); \
 					vu64 v514 = mul_u64(v513, splat_u64((-7046029254386353131ull))); \
 					vu64 v515 = add_u64(v514, splat_u64(1ull)); \
+					if (unproved3 & 0x8ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick3[0], v501, i0, i1, first, 2, step), doubts(&quick3[1], v466, i0, i1, first, 2, step)), doubts(&quick3[2], v480, i0, i1, first, 2, step))))) && strays(&check, 3, 3, 3, (const vu64[]){v501, v466, v480}, m, i0, i1, first, step)) return -1; \
 					scatter_u64(f3.data + 0, mul_u64(add_u64(add_u64(offsets(f3.axes[0], !plain, v501), offsets(f3.axes[1], !plain, v466)), offsets(f3.axes[2], !plain, v480)), splat_u64(8)), m, v515); \
 				} \
 				end498_##copy:; \
@@ -8806,6 +9036,14 @@ APART int kernel11(char *block, items range) {
 	view f2 = ((const view *)block)[2]; // Body.Scalar
 	view f3 = ((const view *)block)[3]; // Body.To.ReadWrite3
 	f3.axes[2].stride = 1;
+	i64 *record = (i64 *)(params + 528);
+	const checker check = {record, record + 8, 4, 2};
+	const u64 unproved0 = check.table[0];
+	const quick_test quick0[] = {quick_of(&check, 0, 0), quick_of(&check, 0, 1), quick_of(&check, 0, 2)};
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0), quick_of(&check, 1, 1), quick_of(&check, 1, 2)};
+	const u64 unproved3 = check.table[3];
+	const quick_test quick3[] = {quick_of(&check, 3, 0), quick_of(&check, 3, 1), quick_of(&check, 3, 2)};
 	const u64 stride = range.step[2], count = items_on(&range, 2);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f0.axes[2].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f1.axes[2].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap;
 	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {

@@ -8,6 +8,7 @@
 //   GAPS     a view may have a gap
 //   ALIASED  accessors may share memory
 //   WIDE     indices and offsets may need 64 bits
+//   CHECKED  accesses that are not proved valid are tested
 #ifndef TILED
 #define TILED 0
 #endif
@@ -22,6 +23,9 @@
 #endif
 #ifndef WIDE
 #define WIDE 0
+#endif
+#ifndef CHECKED
+#define CHECKED 0
 #endif
 
 typedef signed char i8;
@@ -192,6 +196,141 @@ template <class T, class P> DEVICE void sweep(T &thread, const P &p) {
 			for (idx x = blockIdx.x * blockDim.x; x < p.h.threads[0]; x += gridDim.x * blockDim.x)
 				visit_tile(thread, p, x + (idx)threadIdx.x, y + (idx)threadIdx.y, z + (idx)threadIdx.z);
 }
+
+#if CHECKED
+#define SHARED DEVICE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A launch that has accesses left to test runs a section of its own, in which each
+// thread has one item.
+
+// Taking the address of a plain parameter would copy all of it to each thread.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700 && __CUDACC_VER_MAJOR__ >= 12
+#define IN_PLACE __grid_constant__
+#else
+#define IN_PLACE
+#endif
+
+struct Upload {
+	char *scratch;
+	i64 at, count, words[448];
+};
+
+// This runs before a launch whose checks do not fit into its parameter.
+ENTRY upload_checks(const Upload p) {
+	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
+}
+
+// A Checker tests the accesses of one item.
+struct Checker {
+	const i64 *table;
+	int fields;
+	i64 item[3];
+};
+
+template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+}
+
+// A Quick is the quick test of one field, narrowed to one item.
+template <int DIMS> struct Quick {
+	u64 unproved;
+	i64 lo[DIMS], hi[DIMS];
+
+	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
+		EACH(d, DIMS) lo[d] = hi[d] = 0;
+		if (!unproved) return;
+		EACH(d, DIMS) {
+			const Window &w = windows_of(rule_of(c.table, c.fields, field))[d];
+			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
+			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
+			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+		}
+	}
+};
+
+// strays_exactly leaves a fault if an item may not touch an element. It is kept
+// apart so that its arrays cost the kernel no registers.
+static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 mark, const Rule *rule, int dims, i64 i0, i64 i1, i64 i2, i64 x0, i64 x1, i64 x2) {
+	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
+	if (allows(rule, dims, item, index)) return false;
+	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
+	return true;
+}
+
+template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	const i64 index[3] = {x0, x1, x2};
+	bool passes = true;
+	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
+	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+	return strays_exactly(h.fault, h.tag + (1u << 31) + site, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+}
+
+// Only the most general variant serves a field with an owner; see access.Check.
+#define OWNERS (WIDE && ALIASED)
+
+// source returns the field through which an item must read an element of another.
+DEVICE int source(const Checker &c, int field, int dims, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	if (!OWNERS || !c.table[c.fields + field]) return field;
+	const int owner = (int)rule_of(c.table, c.fields, field)->owner - 1;
+	const i64 index[3] = {x0, x1, x2};
+	return owner >= 0 && allows(rule_of(c.table, c.fields, owner), dims, c.item, index) ? owner : field;
+}
+#endif
 
 // Reductions into a scalar.
 
@@ -514,6 +653,7 @@ template <class T> DEVICE void settle_cells(const char *scratch, const Cells &ce
 
 //// kernel over1[add1, *add1]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[4];
@@ -877,9 +1017,387 @@ ENTRY kernel_over1_add1_add1(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[4];
+	u64 arg1;
+	i64 arg2[6];
+	i64 arg3[6];
+	i64 arg4[6];
+	i64 arg5[6];
+	i64 arg6[6];
+	i64 arg7[6];
+	i64 arg8[6];
+	i64 arg9[3];
+	i64 arg10[3];
+	i64 arg11[3];
+	i64 arg12[3];
+	i64 arg13[3];
+	i64 arg14[3];
+	i64 arg15[3];
+	bool arg16[6];
+	bool arg17[2];
+	bool arg18[2];
+	bool arg19[3];
+	bool arg20;
+	bool arg21;
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i) {
+	return element<32>(p, 3, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *field3) {
+		const Checker check = checker_of(p, 4, x);
+		const Quick<1> quick0(check, 0);
+		const Quick<1> quick1(check, 1);
+		const Quick<1> quick3(check, 3);
+		u64 w22;
+		i64 w23;
+		i64 w24;
+		i64 w25;
+		i64 w26;
+		i64 w27;
+		i64 w28;
+		i64 w29;
+		i64 w30;
+		i64 w31;
+		const u64 v32 = *(const u64 *)field2;
+		const u64 v33 = (u64)(u64)p.arg1 >> 29ull;
+		const u64 v34 = (u64)(u64)p.arg1 ^ v33;
+		const u64 v35 = (u64)((u64)v34 * (u64)11400714819323198485ull);
+		const u64 v36 = (u64)((u64)v35 + (u64)v32);
+		const u64 v37 = (u64)x;
+		const u64 v38 = (u64)v36 >> 29ull;
+		const u64 v39 = (u64)v36 ^ v38;
+		const u64 v40 = (u64)((u64)v39 * (u64)11400714819323198485ull);
+		const u64 v41 = (u64)((u64)v40 + (u64)v37);
+		const u64 v42 = (u64)v41 >> 29ull;
+		const u64 v43 = (u64)v41 ^ v42;
+		const u64 v44 = (u64)((u64)v43 * (u64)11400714819323198485ull);
+		const u64 v45 = (u64)v44 >> 29ull;
+		const u64 v46 = (u64)v44 ^ v45;
+		const u64 v47 = (u64)((u64)v46 * (u64)11400714819323198485ull);
+		w22 = v47;
+		w23 = 0;
+		w24 = 0;
+		const bool v48 = (i64)p.arg2[0] == 1;
+		const bool v49 = true == v48;
+		if (v49) {
+			w24 = (i64)p.arg3[0];
+		} else {
+			const bool v50 = (i64)p.arg2[0] == 2;
+			const bool v51 = true == v50;
+			if (v51) {
+				w23 = (i64)p.arg4[0];
+				w24 = (i64)p.arg5[0];
+			} else {
+				const bool v52 = (i64)p.arg6[0] == 0;
+				const idx v53 = v52 ? x : 0;
+				const i64 v54 = (i64)((u64)v53 * (u64)(i64)p.arg7[0]);
+				const bool v55 = (i64)p.arg8[0] == 3;
+				const i64 v56 = (i64)((u64)3 - (u64)(i64)p.arg8[0]);
+				const i64 v57 = (i64)((u64)v56 << (u64)15);
+				const i64 v58 = v55 ? 21846 : v57;
+				const i64 v59 = (i64)((u64)v54 * (u64)v58);
+				const i64 v60 = (i64)v59 >> 16;
+				const idx v61 = (idx)((calc)v53 + (calc)1);
+				const i64 v62 = (i64)((u64)v61 * (u64)(i64)p.arg7[0]);
+				const i64 v63 = (i64)((u64)v62 + (u64)(i64)p.arg8[0]);
+				const i64 v64 = (i64)((u64)v63 + (u64)(-1));
+				const i64 v65 = (i64)((u64)v64 * (u64)v58);
+				const i64 v66 = (i64)v65 >> 16;
+				const i64 v67 = (i64)((u64)v60 - (u64)(i64)p.arg4[0]);
+				const i64 v68 = (i64)((u64)v66 + (u64)(i64)p.arg5[0]);
+				w23 = v67;
+				w24 = v68;
+			}
+		}
+		const i64 v69 = w23;
+		const i64 v70 = w24;
+		for (i64 i71 = v69; i71 < v70; i71++) {
+			for (idx i73 = 0; i73 < 1; i73++) {
+				for (idx i75 = 0; i75 < 1; i75++) {
+					w25 = i71;
+					for (;;) {
+						const i64 v78 = w25;
+						const u64 v79 = (u64)v78;
+						const u64 v80 = (u64)(i64)p.arg3[0];
+						const bool v81 = v80 <= v79;
+						const bool v82 = (bool)(bool)p.arg16[0] & v81;
+						if (v82) {
+						} else {
+							goto after77;
+						}
+						const bool v83 = v78 < 0;
+						const i64 v84 = (i64)(0 - (u64)(i64)p.arg3[0]);
+						const i64 v85 = v83 ? (i64)p.arg3[0] : v84;
+						const i64 v86 = (i64)((u64)v78 + (u64)v85);
+						w25 = v86;
+					}
+					after77:;
+					const i64 v87 = w25;
+					const bool v88 = v87 < (i64)p.arg3[0];
+					const i64 v89 = v88 ? v87 : (-1);
+					const bool v90 = i71 == x;
+					const bool v91 = !v90;
+					const bool v92 = i73 == 0;
+					const bool v93 = !v92;
+					const bool v94 = i75 == 0;
+					const bool v95 = !v94;
+					const bool v96 = v92 ? v95 : v93;
+					const bool v97 = v90 ? v91 : v96;
+					const bool v98 = v92 ? v93 : v95;
+					const bool v99 = (bool)v97 | v98;
+					const bool v100 = 0 <= v89;
+					const bool v101 = (bool)(bool)p.arg17[0] & v99;
+					const bool v102 = !v101;
+					const bool v103 = (bool)v100 & v102;
+					if (v103) {
+						const i64 v104 = (i64)((u64)(i64)p.arg3[0] + (u64)(-1));
+						const i64 v105 = (i64)((u64)v104 - (u64)v89);
+						const i64 v106 = (bool)p.arg18[0] ? v105 : v89;
+						if (strays(p.h, check, quick0, 0, 0, v106)) { return; }
+						const f64 v107 = *(const f64 *)at0(p, check, field0, v106);
+						const f64 v108 = fabs(v107);
+						const bool v109 = v108 < 0x1p+63;
+						const i64 v110 = (i64)v107;
+						const i64 v111 = v109 ? v110 : (i64)9223372036854775808ull;
+						const u64 v112 = (u64)v111;
+						const u64 v113 = w22;
+						const u64 v114 = (u64)v113 >> 29ull;
+						const u64 v115 = (u64)v113 ^ v114;
+						const u64 v116 = (u64)((u64)v115 * (u64)11400714819323198485ull);
+						const u64 v117 = (u64)((u64)v116 + (u64)v112);
+						w22 = v117;
+					}
+				}
+			}
+		}
+		w26 = 0;
+		w27 = 0;
+		const bool v118 = (i64)p.arg2[3] == 1;
+		const bool v119 = true == v118;
+		if (v119) {
+			w27 = (i64)p.arg3[3];
+		} else {
+			const bool v120 = (i64)p.arg2[3] == 2;
+			const bool v121 = true == v120;
+			if (v121) {
+				w26 = (i64)p.arg4[3];
+				w27 = (i64)p.arg5[3];
+			} else {
+				const bool v122 = (i64)p.arg6[3] == 0;
+				const idx v123 = v122 ? x : 0;
+				const i64 v124 = (i64)((u64)v123 * (u64)(i64)p.arg7[3]);
+				const bool v125 = (i64)p.arg8[3] == 3;
+				const i64 v126 = (i64)((u64)3 - (u64)(i64)p.arg8[3]);
+				const i64 v127 = (i64)((u64)v126 << (u64)15);
+				const i64 v128 = v125 ? 21846 : v127;
+				const i64 v129 = (i64)((u64)v124 * (u64)v128);
+				const i64 v130 = (i64)v129 >> 16;
+				const idx v131 = (idx)((calc)v123 + (calc)1);
+				const i64 v132 = (i64)((u64)v131 * (u64)(i64)p.arg7[3]);
+				const i64 v133 = (i64)((u64)v132 + (u64)(i64)p.arg8[3]);
+				const i64 v134 = (i64)((u64)v133 + (u64)(-1));
+				const i64 v135 = (i64)((u64)v134 * (u64)v128);
+				const i64 v136 = (i64)v135 >> 16;
+				const i64 v137 = (i64)((u64)v130 - (u64)(i64)p.arg4[3]);
+				const i64 v138 = (i64)((u64)v136 + (u64)(i64)p.arg5[3]);
+				w26 = v137;
+				w27 = v138;
+			}
+		}
+		const i64 v139 = w26;
+		const i64 v140 = w27;
+		for (i64 i141 = v139; i141 < v140; i141++) {
+			for (idx i143 = 0; i143 < 1; i143++) {
+				for (idx i145 = 0; i145 < 1; i145++) {
+					w28 = i141;
+					for (;;) {
+						const i64 v148 = w28;
+						const u64 v149 = (u64)v148;
+						const u64 v150 = (u64)(i64)p.arg3[3];
+						const bool v151 = v150 <= v149;
+						const bool v152 = (bool)(bool)p.arg16[3] & v151;
+						if (v152) {
+						} else {
+							goto after147;
+						}
+						const bool v153 = v148 < 0;
+						const i64 v154 = (i64)(0 - (u64)(i64)p.arg3[3]);
+						const i64 v155 = v153 ? (i64)p.arg3[3] : v154;
+						const i64 v156 = (i64)((u64)v148 + (u64)v155);
+						w28 = v156;
+					}
+					after147:;
+					const i64 v157 = w28;
+					const bool v158 = v157 < (i64)p.arg3[3];
+					const i64 v159 = v158 ? v157 : (-1);
+					const bool v160 = i141 == x;
+					const bool v161 = !v160;
+					const bool v162 = i143 == 0;
+					const bool v163 = !v162;
+					const bool v164 = i145 == 0;
+					const bool v165 = !v164;
+					const bool v166 = v162 ? v165 : v163;
+					const bool v167 = v160 ? v161 : v166;
+					const bool v168 = v162 ? v163 : v165;
+					const bool v169 = (bool)v167 | v168;
+					const bool v170 = 0 <= v159;
+					const bool v171 = (bool)(bool)p.arg17[1] & v169;
+					const bool v172 = !v171;
+					const bool v173 = (bool)v170 & v172;
+					if (v173) {
+						const i64 v174 = (i64)((u64)(i64)p.arg3[3] + (u64)(-1));
+						const i64 v175 = (i64)((u64)v174 - (u64)v159);
+						const i64 v176 = (bool)p.arg18[1] ? v175 : v159;
+						if (strays(p.h, check, quick1, 1, 1, v176)) { return; }
+						const f64 v177 = *(const f64 *)at1(p, check, field1, v176);
+						const f64 v178 = fabs(v177);
+						const bool v179 = v178 < 0x1p+63;
+						const i64 v180 = (i64)v177;
+						const i64 v181 = v179 ? v180 : (i64)9223372036854775808ull;
+						const u64 v182 = (u64)v181;
+						const u64 v183 = w22;
+						const u64 v184 = (u64)v183 >> 29ull;
+						const u64 v185 = (u64)v183 ^ v184;
+						const u64 v186 = (u64)((u64)v185 * (u64)11400714819323198485ull);
+						const u64 v187 = (u64)((u64)v186 + (u64)v182);
+						w22 = v187;
+					}
+				}
+			}
+		}
+		w29 = 0;
+		w30 = 0;
+		const bool v188 = (i64)p.arg9[0] == 1;
+		const bool v189 = true == v188;
+		if (v189) {
+			w30 = (i64)p.arg10[0];
+		} else {
+			const bool v190 = (i64)p.arg9[0] == 2;
+			const bool v191 = true == v190;
+			if (v191) {
+				w29 = (i64)p.arg11[0];
+				w30 = (i64)p.arg12[0];
+			} else {
+				const bool v192 = (i64)p.arg13[0] == 0;
+				const idx v193 = v192 ? x : 0;
+				const i64 v194 = (i64)((u64)v193 * (u64)(i64)p.arg14[0]);
+				const bool v195 = (i64)p.arg15[0] == 3;
+				const i64 v196 = (i64)((u64)3 - (u64)(i64)p.arg15[0]);
+				const i64 v197 = (i64)((u64)v196 << (u64)15);
+				const i64 v198 = v195 ? 21846 : v197;
+				const i64 v199 = (i64)((u64)v194 * (u64)v198);
+				const i64 v200 = (i64)v199 >> 16;
+				const idx v201 = (idx)((calc)v193 + (calc)1);
+				const i64 v202 = (i64)((u64)v201 * (u64)(i64)p.arg14[0]);
+				const i64 v203 = (i64)((u64)v202 + (u64)(i64)p.arg15[0]);
+				const i64 v204 = (i64)((u64)v203 + (u64)(-1));
+				const i64 v205 = (i64)((u64)v204 * (u64)v198);
+				const i64 v206 = (i64)v205 >> 16;
+				const i64 v207 = (i64)((u64)v200 - (u64)(i64)p.arg11[0]);
+				const i64 v208 = (i64)((u64)v206 + (u64)(i64)p.arg12[0]);
+				w29 = v207;
+				w30 = v208;
+			}
+		}
+		const i64 v209 = w29;
+		const i64 v210 = w30;
+		for (i64 i211 = v209; i211 < v210; i211++) {
+			for (idx i213 = 0; i213 < 1; i213++) {
+				for (idx i215 = 0; i215 < 1; i215++) {
+					w31 = i211;
+					for (;;) {
+						const i64 v218 = w31;
+						const u64 v219 = (u64)v218;
+						const u64 v220 = (u64)(i64)p.arg10[0];
+						const bool v221 = v220 <= v219;
+						const bool v222 = (bool)(bool)p.arg19[0] & v221;
+						if (v222) {
+						} else {
+							goto after217;
+						}
+						const bool v223 = v218 < 0;
+						const i64 v224 = (i64)(0 - (u64)(i64)p.arg10[0]);
+						const i64 v225 = v223 ? (i64)p.arg10[0] : v224;
+						const i64 v226 = (i64)((u64)v218 + (u64)v225);
+						w31 = v226;
+					}
+					after217:;
+					const i64 v227 = w31;
+					const bool v228 = v227 < (i64)p.arg10[0];
+					const i64 v229 = v228 ? v227 : (-1);
+					const bool v230 = i211 == x;
+					const bool v231 = !v230;
+					const bool v232 = i213 == 0;
+					const bool v233 = !v232;
+					const bool v234 = i215 == 0;
+					const bool v235 = !v234;
+					const bool v236 = v232 ? v235 : v233;
+					const bool v237 = v230 ? v231 : v236;
+					const bool v238 = v232 ? v233 : v235;
+					const bool v239 = (bool)v237 | v238;
+					const bool v240 = 0 <= v229;
+					const bool v241 = (bool)(bool)p.arg20 & v239;
+					const bool v242 = !v241;
+					const bool v243 = (bool)v240 & v242;
+					if (v243) {
+						const i64 v244 = (i64)((u64)(i64)p.arg10[0] + (u64)(-1));
+						const i64 v245 = (i64)((u64)v244 - (u64)v229);
+						const i64 v246 = (bool)p.arg21 ? v245 : v229;
+						const u64 v247 = w22;
+						const u64 v248 = (u64)v247 >> 29ull;
+						const u64 v249 = (u64)v247 ^ v248;
+						const u64 v250 = (u64)((u64)v249 * (u64)11400714819323198485ull);
+						const u64 v251 = (u64)((u64)v250 + (u64)1ull);
+						w22 = v251;
+						const u64 v252 = (u64)v251 >> 34ull;
+						const i64 v253 = (i64)v252;
+						const f64 v254 = (f64)v253;
+						if (strays(p.h, check, quick3, 3, 2, v246)) { return; }
+						add_float(at3(p, field3, v246), v254);
+					}
+				}
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_over1_add1_add1(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel over1[store1, *store1]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[4];
@@ -1252,9 +1770,396 @@ ENTRY kernel_over1_store1_store1(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[4];
+	u64 arg1;
+	i64 arg2[6];
+	i64 arg3[6];
+	i64 arg4[6];
+	i64 arg5[6];
+	i64 arg6[6];
+	i64 arg7[6];
+	i64 arg8[6];
+	i64 arg9[3];
+	i64 arg10[3];
+	i64 arg11[3];
+	i64 arg12[3];
+	i64 arg13[3];
+	i64 arg14[3];
+	i64 arg15[3];
+	bool arg16[6];
+	bool arg17[2];
+	bool arg18[2];
+	bool arg19[3];
+	bool arg20;
+	bool arg21;
+	bool arg22;
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i) {
+	return element<8>(p, 3, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
+		const Checker check = checker_of(p, 4, x);
+		const Quick<1> quick0(check, 0);
+		const Quick<1> quick1(check, 1);
+		const Quick<1> quick3(check, 3);
+		u64 w23;
+		i64 w24;
+		i64 w25;
+		i64 w26;
+		i64 w27;
+		i64 w28;
+		i64 w29;
+		i64 w30;
+		i64 w31;
+		i64 w32;
+		const u64 v33 = *(const u64 *)field2;
+		const u64 v34 = (u64)(u64)p.arg1 >> 29ull;
+		const u64 v35 = (u64)(u64)p.arg1 ^ v34;
+		const u64 v36 = (u64)((u64)v35 * (u64)11400714819323198485ull);
+		const u64 v37 = (u64)((u64)v36 + (u64)v33);
+		const u64 v38 = (u64)x;
+		const u64 v39 = (u64)v37 >> 29ull;
+		const u64 v40 = (u64)v37 ^ v39;
+		const u64 v41 = (u64)((u64)v40 * (u64)11400714819323198485ull);
+		const u64 v42 = (u64)((u64)v41 + (u64)v38);
+		const u64 v43 = (u64)v42 >> 29ull;
+		const u64 v44 = (u64)v42 ^ v43;
+		const u64 v45 = (u64)((u64)v44 * (u64)11400714819323198485ull);
+		const u64 v46 = (u64)v45 >> 29ull;
+		const u64 v47 = (u64)v45 ^ v46;
+		const u64 v48 = (u64)((u64)v47 * (u64)11400714819323198485ull);
+		w23 = v48;
+		w24 = 0;
+		w25 = 0;
+		const bool v49 = (i64)p.arg2[0] == 1;
+		const bool v50 = true == v49;
+		if (v50) {
+			w25 = (i64)p.arg3[0];
+		} else {
+			const bool v51 = (i64)p.arg2[0] == 2;
+			const bool v52 = true == v51;
+			if (v52) {
+				w24 = (i64)p.arg4[0];
+				w25 = (i64)p.arg5[0];
+			} else {
+				const bool v53 = (i64)p.arg6[0] == 0;
+				const idx v54 = v53 ? x : 0;
+				const i64 v55 = (i64)((u64)v54 * (u64)(i64)p.arg7[0]);
+				const bool v56 = (i64)p.arg8[0] == 3;
+				const i64 v57 = (i64)((u64)3 - (u64)(i64)p.arg8[0]);
+				const i64 v58 = (i64)((u64)v57 << (u64)15);
+				const i64 v59 = v56 ? 21846 : v58;
+				const i64 v60 = (i64)((u64)v55 * (u64)v59);
+				const i64 v61 = (i64)v60 >> 16;
+				const idx v62 = (idx)((calc)v54 + (calc)1);
+				const i64 v63 = (i64)((u64)v62 * (u64)(i64)p.arg7[0]);
+				const i64 v64 = (i64)((u64)v63 + (u64)(i64)p.arg8[0]);
+				const i64 v65 = (i64)((u64)v64 + (u64)(-1));
+				const i64 v66 = (i64)((u64)v65 * (u64)v59);
+				const i64 v67 = (i64)v66 >> 16;
+				const i64 v68 = (i64)((u64)v61 - (u64)(i64)p.arg4[0]);
+				const i64 v69 = (i64)((u64)v67 + (u64)(i64)p.arg5[0]);
+				w24 = v68;
+				w25 = v69;
+			}
+		}
+		const i64 v70 = w24;
+		const i64 v71 = w25;
+		for (i64 i72 = v70; i72 < v71; i72++) {
+			for (idx i74 = 0; i74 < 1; i74++) {
+				for (idx i76 = 0; i76 < 1; i76++) {
+					w26 = i72;
+					for (;;) {
+						const i64 v79 = w26;
+						const u64 v80 = (u64)v79;
+						const u64 v81 = (u64)(i64)p.arg3[0];
+						const bool v82 = v81 <= v80;
+						const bool v83 = (bool)(bool)p.arg16[0] & v82;
+						if (v83) {
+						} else {
+							goto after78;
+						}
+						const bool v84 = v79 < 0;
+						const i64 v85 = (i64)(0 - (u64)(i64)p.arg3[0]);
+						const i64 v86 = v84 ? (i64)p.arg3[0] : v85;
+						const i64 v87 = (i64)((u64)v79 + (u64)v86);
+						w26 = v87;
+					}
+					after78:;
+					const i64 v88 = w26;
+					const bool v89 = v88 < (i64)p.arg3[0];
+					const i64 v90 = v89 ? v88 : (-1);
+					const bool v91 = i72 == x;
+					const bool v92 = !v91;
+					const bool v93 = i74 == 0;
+					const bool v94 = !v93;
+					const bool v95 = i76 == 0;
+					const bool v96 = !v95;
+					const bool v97 = v93 ? v96 : v94;
+					const bool v98 = v91 ? v92 : v97;
+					const bool v99 = v93 ? v94 : v96;
+					const bool v100 = (bool)v98 | v99;
+					const bool v101 = 0 <= v90;
+					const bool v102 = (bool)(bool)p.arg17[0] & v100;
+					const bool v103 = !v102;
+					const bool v104 = (bool)v101 & v103;
+					if (v104) {
+						const i64 v105 = (i64)((u64)(i64)p.arg3[0] + (u64)(-1));
+						const i64 v106 = (i64)((u64)v105 - (u64)v90);
+						const i64 v107 = (bool)p.arg18[0] ? v106 : v90;
+						if (strays(p.h, check, quick0, 0, 0, v107)) { return; }
+						const f64 v108 = *(const f64 *)at0(p, check, field0, v107);
+						const f64 v109 = fabs(v108);
+						const bool v110 = v109 < 0x1p+63;
+						const i64 v111 = (i64)v108;
+						const i64 v112 = v110 ? v111 : (i64)9223372036854775808ull;
+						const u64 v113 = (u64)v112;
+						const u64 v114 = w23;
+						const u64 v115 = (u64)v114 >> 29ull;
+						const u64 v116 = (u64)v114 ^ v115;
+						const u64 v117 = (u64)((u64)v116 * (u64)11400714819323198485ull);
+						const u64 v118 = (u64)((u64)v117 + (u64)v113);
+						w23 = v118;
+					}
+				}
+			}
+		}
+		w27 = 0;
+		w28 = 0;
+		const bool v119 = (i64)p.arg2[3] == 1;
+		const bool v120 = true == v119;
+		if (v120) {
+			w28 = (i64)p.arg3[3];
+		} else {
+			const bool v121 = (i64)p.arg2[3] == 2;
+			const bool v122 = true == v121;
+			if (v122) {
+				w27 = (i64)p.arg4[3];
+				w28 = (i64)p.arg5[3];
+			} else {
+				const bool v123 = (i64)p.arg6[3] == 0;
+				const idx v124 = v123 ? x : 0;
+				const i64 v125 = (i64)((u64)v124 * (u64)(i64)p.arg7[3]);
+				const bool v126 = (i64)p.arg8[3] == 3;
+				const i64 v127 = (i64)((u64)3 - (u64)(i64)p.arg8[3]);
+				const i64 v128 = (i64)((u64)v127 << (u64)15);
+				const i64 v129 = v126 ? 21846 : v128;
+				const i64 v130 = (i64)((u64)v125 * (u64)v129);
+				const i64 v131 = (i64)v130 >> 16;
+				const idx v132 = (idx)((calc)v124 + (calc)1);
+				const i64 v133 = (i64)((u64)v132 * (u64)(i64)p.arg7[3]);
+				const i64 v134 = (i64)((u64)v133 + (u64)(i64)p.arg8[3]);
+				const i64 v135 = (i64)((u64)v134 + (u64)(-1));
+				const i64 v136 = (i64)((u64)v135 * (u64)v129);
+				const i64 v137 = (i64)v136 >> 16;
+				const i64 v138 = (i64)((u64)v131 - (u64)(i64)p.arg4[3]);
+				const i64 v139 = (i64)((u64)v137 + (u64)(i64)p.arg5[3]);
+				w27 = v138;
+				w28 = v139;
+			}
+		}
+		const i64 v140 = w27;
+		const i64 v141 = w28;
+		for (i64 i142 = v140; i142 < v141; i142++) {
+			for (idx i144 = 0; i144 < 1; i144++) {
+				for (idx i146 = 0; i146 < 1; i146++) {
+					w29 = i142;
+					for (;;) {
+						const i64 v149 = w29;
+						const u64 v150 = (u64)v149;
+						const u64 v151 = (u64)(i64)p.arg3[3];
+						const bool v152 = v151 <= v150;
+						const bool v153 = (bool)(bool)p.arg16[3] & v152;
+						if (v153) {
+						} else {
+							goto after148;
+						}
+						const bool v154 = v149 < 0;
+						const i64 v155 = (i64)(0 - (u64)(i64)p.arg3[3]);
+						const i64 v156 = v154 ? (i64)p.arg3[3] : v155;
+						const i64 v157 = (i64)((u64)v149 + (u64)v156);
+						w29 = v157;
+					}
+					after148:;
+					const i64 v158 = w29;
+					const bool v159 = v158 < (i64)p.arg3[3];
+					const i64 v160 = v159 ? v158 : (-1);
+					const bool v161 = i142 == x;
+					const bool v162 = !v161;
+					const bool v163 = i144 == 0;
+					const bool v164 = !v163;
+					const bool v165 = i146 == 0;
+					const bool v166 = !v165;
+					const bool v167 = v163 ? v166 : v164;
+					const bool v168 = v161 ? v162 : v167;
+					const bool v169 = v163 ? v164 : v166;
+					const bool v170 = (bool)v168 | v169;
+					const bool v171 = 0 <= v160;
+					const bool v172 = (bool)(bool)p.arg17[1] & v170;
+					const bool v173 = !v172;
+					const bool v174 = (bool)v171 & v173;
+					if (v174) {
+						const i64 v175 = (i64)((u64)(i64)p.arg3[3] + (u64)(-1));
+						const i64 v176 = (i64)((u64)v175 - (u64)v160);
+						const i64 v177 = (bool)p.arg18[1] ? v176 : v160;
+						if (strays(p.h, check, quick1, 1, 1, v177)) { return; }
+						const f64 v178 = *(const f64 *)at1(p, check, field1, v177);
+						const f64 v179 = fabs(v178);
+						const bool v180 = v179 < 0x1p+63;
+						const i64 v181 = (i64)v178;
+						const i64 v182 = v180 ? v181 : (i64)9223372036854775808ull;
+						const u64 v183 = (u64)v182;
+						const u64 v184 = w23;
+						const u64 v185 = (u64)v184 >> 29ull;
+						const u64 v186 = (u64)v184 ^ v185;
+						const u64 v187 = (u64)((u64)v186 * (u64)11400714819323198485ull);
+						const u64 v188 = (u64)((u64)v187 + (u64)v183);
+						w23 = v188;
+					}
+				}
+			}
+		}
+		w30 = 0;
+		w31 = 0;
+		const bool v189 = (i64)p.arg9[0] == 1;
+		const bool v190 = true == v189;
+		if (v190) {
+			w31 = (i64)p.arg10[0];
+		} else {
+			const bool v191 = (i64)p.arg9[0] == 2;
+			const bool v192 = true == v191;
+			if (v192) {
+				w30 = (i64)p.arg11[0];
+				w31 = (i64)p.arg12[0];
+			} else {
+				const bool v193 = (i64)p.arg13[0] == 0;
+				const idx v194 = v193 ? x : 0;
+				const i64 v195 = (i64)((u64)v194 * (u64)(i64)p.arg14[0]);
+				const bool v196 = (i64)p.arg15[0] == 3;
+				const i64 v197 = (i64)((u64)3 - (u64)(i64)p.arg15[0]);
+				const i64 v198 = (i64)((u64)v197 << (u64)15);
+				const i64 v199 = v196 ? 21846 : v198;
+				const i64 v200 = (i64)((u64)v195 * (u64)v199);
+				const i64 v201 = (i64)v200 >> 16;
+				const idx v202 = (idx)((calc)v194 + (calc)1);
+				const i64 v203 = (i64)((u64)v202 * (u64)(i64)p.arg14[0]);
+				const i64 v204 = (i64)((u64)v203 + (u64)(i64)p.arg15[0]);
+				const i64 v205 = (i64)((u64)v204 + (u64)(-1));
+				const i64 v206 = (i64)((u64)v205 * (u64)v199);
+				const i64 v207 = (i64)v206 >> 16;
+				const i64 v208 = (i64)((u64)v201 - (u64)(i64)p.arg11[0]);
+				const i64 v209 = (i64)((u64)v207 + (u64)(i64)p.arg12[0]);
+				w30 = v208;
+				w31 = v209;
+			}
+		}
+		const i64 v210 = w30;
+		const i64 v211 = w31;
+		for (i64 i212 = v210; i212 < v211; i212++) {
+			for (idx i214 = 0; i214 < 1; i214++) {
+				for (idx i216 = 0; i216 < 1; i216++) {
+					w32 = i212;
+					for (;;) {
+						const i64 v219 = w32;
+						const u64 v220 = (u64)v219;
+						const u64 v221 = (u64)(i64)p.arg10[0];
+						const bool v222 = v221 <= v220;
+						const bool v223 = (bool)(bool)p.arg19[0] & v222;
+						if (v223) {
+						} else {
+							goto after218;
+						}
+						const bool v224 = v219 < 0;
+						const i64 v225 = (i64)(0 - (u64)(i64)p.arg10[0]);
+						const i64 v226 = v224 ? (i64)p.arg10[0] : v225;
+						const i64 v227 = (i64)((u64)v219 + (u64)v226);
+						w32 = v227;
+					}
+					after218:;
+					const i64 v228 = w32;
+					const bool v229 = v228 < (i64)p.arg10[0];
+					const i64 v230 = v229 ? v228 : (-1);
+					const bool v231 = i212 == x;
+					const bool v232 = !v231;
+					const bool v233 = i214 == 0;
+					const bool v234 = !v233;
+					const bool v235 = i216 == 0;
+					const bool v236 = !v235;
+					const bool v237 = v233 ? v236 : v234;
+					const bool v238 = v231 ? v232 : v237;
+					const bool v239 = v233 ? v234 : v236;
+					const bool v240 = (bool)v238 | v239;
+					const bool v241 = 0 <= v230;
+					const bool v242 = (bool)(bool)p.arg20 & v240;
+					const bool v243 = !v242;
+					const bool v244 = (bool)v241 & v243;
+					if (v244) {
+						const i64 v245 = (i64)((u64)(i64)p.arg10[0] + (u64)(-1));
+						const i64 v246 = (i64)((u64)v245 - (u64)v230);
+						const i64 v247 = (bool)p.arg21 ? v246 : v230;
+						const u64 v248 = w23;
+						const u64 v249 = (u64)v248 >> 29ull;
+						const u64 v250 = (u64)v248 ^ v249;
+						const u64 v251 = (u64)((u64)v250 * (u64)11400714819323198485ull);
+						const u64 v252 = (u64)((u64)v251 + (u64)1ull);
+						w23 = v252;
+						const bool v253 = !(bool)p.arg22;
+						const u64 v254 = (u64)v252 >> 20ull;
+						const u64 v255 = (u64)v254 & 3ull;
+						const bool v256 = v255 == 0ull;
+						const bool v257 = !v256;
+						const bool v258 = (bool)p.arg22 ? v257 : v253;
+						if (v258) {
+							const u64 v259 = (u64)v252 >> 34ull;
+							const i64 v260 = (i64)v259;
+							const f64 v261 = (f64)v260;
+							if (strays(p.h, check, quick3, 3, 2, v247)) { return; }
+							*(f64 *)at3(p, field3, v247) = (f64)v261;
+						}
+					}
+				}
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_over1_store1_store1(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel over1[totals, *totals]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[5];
@@ -1649,9 +2554,416 @@ SWEEP_ENTRY kernel_over1_totals_totals(const Params p) {
 ENTRY kernel_over1_totals_totals_finish(const Params p) {
 	finish_partials<Partial>(p);
 }
+#else
+struct Params {
+	Header h;
+	View view[5];
+	u64 arg1;
+	i64 arg2[6];
+	i64 arg3[6];
+	i64 arg4[6];
+	i64 arg5[6];
+	i64 arg6[6];
+	i64 arg7[6];
+	i64 arg8[6];
+	i64 arg9[3];
+	i64 arg10[3];
+	i64 arg11[3];
+	i64 arg12[3];
+	i64 arg13[3];
+	i64 arg14[3];
+	i64 arg15[3];
+	bool arg16[6];
+	bool arg17[2];
+	bool arg18[2];
+	bool arg19[3];
+	bool arg20;
+#if GAPS
+	Gaps gaps[5];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+struct alignas(8) Partial {
+	u64 part21;
+	u64 part22;
+	DEVICE void reset() {
+		part21 = 0ull;
+		part22 = 0ull;
+	}
+	DEVICE void load(const Params &p) {
+		part21 = *(u64 *)(p.view[3].base + 0);
+		part22 = *(u64 *)(p.view[4].base + 0);
+	}
+	DEVICE void store(const Params &p) {
+		*(u64 *)(p.view[3].base + 0) = part21;
+		*(u64 *)(p.view[4].base + 0) = part22;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const u64 v23 = right.part21;
+		const u64 v24 = part21;
+		const u64 v25 = (u64)((u64)v24 + (u64)v23);
+		part21 = v25;
+		const u64 v26 = right.part22;
+		const u64 v27 = part22;
+		const bool v28 = v26 < v27;
+		const u64 v29 = v28 ? v27 : v26;
+		part22 = v29;
+	}
+};
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Partial partial;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2) {
+		const Checker check = checker_of(p, 5, x);
+		const Quick<1> quick0(check, 0);
+		const Quick<1> quick1(check, 1);
+		u64 w30;
+		i64 w31;
+		i64 w32;
+		i64 w33;
+		i64 w34;
+		i64 w35;
+		i64 w36;
+		i64 w37;
+		i64 w38;
+		i64 w39;
+		const u64 v40 = *(const u64 *)field2;
+		const u64 v41 = (u64)(u64)p.arg1 >> 29ull;
+		const u64 v42 = (u64)(u64)p.arg1 ^ v41;
+		const u64 v43 = (u64)((u64)v42 * (u64)11400714819323198485ull);
+		const u64 v44 = (u64)((u64)v43 + (u64)v40);
+		const u64 v45 = (u64)x;
+		const u64 v46 = (u64)v44 >> 29ull;
+		const u64 v47 = (u64)v44 ^ v46;
+		const u64 v48 = (u64)((u64)v47 * (u64)11400714819323198485ull);
+		const u64 v49 = (u64)((u64)v48 + (u64)v45);
+		const u64 v50 = (u64)v49 >> 29ull;
+		const u64 v51 = (u64)v49 ^ v50;
+		const u64 v52 = (u64)((u64)v51 * (u64)11400714819323198485ull);
+		const u64 v53 = (u64)v52 >> 29ull;
+		const u64 v54 = (u64)v52 ^ v53;
+		const u64 v55 = (u64)((u64)v54 * (u64)11400714819323198485ull);
+		w30 = v55;
+		w31 = 0;
+		w32 = 0;
+		const bool v56 = (i64)p.arg2[0] == 1;
+		const bool v57 = true == v56;
+		if (v57) {
+			w32 = (i64)p.arg3[0];
+		} else {
+			const bool v58 = (i64)p.arg2[0] == 2;
+			const bool v59 = true == v58;
+			if (v59) {
+				w31 = (i64)p.arg4[0];
+				w32 = (i64)p.arg5[0];
+			} else {
+				const bool v60 = (i64)p.arg6[0] == 0;
+				const idx v61 = v60 ? x : 0;
+				const i64 v62 = (i64)((u64)v61 * (u64)(i64)p.arg7[0]);
+				const bool v63 = (i64)p.arg8[0] == 3;
+				const i64 v64 = (i64)((u64)3 - (u64)(i64)p.arg8[0]);
+				const i64 v65 = (i64)((u64)v64 << (u64)15);
+				const i64 v66 = v63 ? 21846 : v65;
+				const i64 v67 = (i64)((u64)v62 * (u64)v66);
+				const i64 v68 = (i64)v67 >> 16;
+				const idx v69 = (idx)((calc)v61 + (calc)1);
+				const i64 v70 = (i64)((u64)v69 * (u64)(i64)p.arg7[0]);
+				const i64 v71 = (i64)((u64)v70 + (u64)(i64)p.arg8[0]);
+				const i64 v72 = (i64)((u64)v71 + (u64)(-1));
+				const i64 v73 = (i64)((u64)v72 * (u64)v66);
+				const i64 v74 = (i64)v73 >> 16;
+				const i64 v75 = (i64)((u64)v68 - (u64)(i64)p.arg4[0]);
+				const i64 v76 = (i64)((u64)v74 + (u64)(i64)p.arg5[0]);
+				w31 = v75;
+				w32 = v76;
+			}
+		}
+		const i64 v77 = w31;
+		const i64 v78 = w32;
+		for (i64 i79 = v77; i79 < v78; i79++) {
+			for (idx i81 = 0; i81 < 1; i81++) {
+				for (idx i83 = 0; i83 < 1; i83++) {
+					w33 = i79;
+					for (;;) {
+						const i64 v86 = w33;
+						const u64 v87 = (u64)v86;
+						const u64 v88 = (u64)(i64)p.arg3[0];
+						const bool v89 = v88 <= v87;
+						const bool v90 = (bool)(bool)p.arg16[0] & v89;
+						if (v90) {
+						} else {
+							goto after85;
+						}
+						const bool v91 = v86 < 0;
+						const i64 v92 = (i64)(0 - (u64)(i64)p.arg3[0]);
+						const i64 v93 = v91 ? (i64)p.arg3[0] : v92;
+						const i64 v94 = (i64)((u64)v86 + (u64)v93);
+						w33 = v94;
+					}
+					after85:;
+					const i64 v95 = w33;
+					const bool v96 = v95 < (i64)p.arg3[0];
+					const i64 v97 = v96 ? v95 : (-1);
+					const bool v98 = i79 == x;
+					const bool v99 = !v98;
+					const bool v100 = i81 == 0;
+					const bool v101 = !v100;
+					const bool v102 = i83 == 0;
+					const bool v103 = !v102;
+					const bool v104 = v100 ? v103 : v101;
+					const bool v105 = v98 ? v99 : v104;
+					const bool v106 = v100 ? v101 : v103;
+					const bool v107 = (bool)v105 | v106;
+					const bool v108 = 0 <= v97;
+					const bool v109 = (bool)(bool)p.arg17[0] & v107;
+					const bool v110 = !v109;
+					const bool v111 = (bool)v108 & v110;
+					if (v111) {
+						const i64 v112 = (i64)((u64)(i64)p.arg3[0] + (u64)(-1));
+						const i64 v113 = (i64)((u64)v112 - (u64)v97);
+						const i64 v114 = (bool)p.arg18[0] ? v113 : v97;
+						if (strays(p.h, check, quick0, 0, 0, v114)) { return; }
+						const f64 v115 = *(const f64 *)at0(p, check, field0, v114);
+						const f64 v116 = fabs(v115);
+						const bool v117 = v116 < 0x1p+63;
+						const i64 v118 = (i64)v115;
+						const i64 v119 = v117 ? v118 : (i64)9223372036854775808ull;
+						const u64 v120 = (u64)v119;
+						const u64 v121 = w30;
+						const u64 v122 = (u64)v121 >> 29ull;
+						const u64 v123 = (u64)v121 ^ v122;
+						const u64 v124 = (u64)((u64)v123 * (u64)11400714819323198485ull);
+						const u64 v125 = (u64)((u64)v124 + (u64)v120);
+						w30 = v125;
+					}
+				}
+			}
+		}
+		w34 = 0;
+		w35 = 0;
+		const bool v126 = (i64)p.arg2[3] == 1;
+		const bool v127 = true == v126;
+		if (v127) {
+			w35 = (i64)p.arg3[3];
+		} else {
+			const bool v128 = (i64)p.arg2[3] == 2;
+			const bool v129 = true == v128;
+			if (v129) {
+				w34 = (i64)p.arg4[3];
+				w35 = (i64)p.arg5[3];
+			} else {
+				const bool v130 = (i64)p.arg6[3] == 0;
+				const idx v131 = v130 ? x : 0;
+				const i64 v132 = (i64)((u64)v131 * (u64)(i64)p.arg7[3]);
+				const bool v133 = (i64)p.arg8[3] == 3;
+				const i64 v134 = (i64)((u64)3 - (u64)(i64)p.arg8[3]);
+				const i64 v135 = (i64)((u64)v134 << (u64)15);
+				const i64 v136 = v133 ? 21846 : v135;
+				const i64 v137 = (i64)((u64)v132 * (u64)v136);
+				const i64 v138 = (i64)v137 >> 16;
+				const idx v139 = (idx)((calc)v131 + (calc)1);
+				const i64 v140 = (i64)((u64)v139 * (u64)(i64)p.arg7[3]);
+				const i64 v141 = (i64)((u64)v140 + (u64)(i64)p.arg8[3]);
+				const i64 v142 = (i64)((u64)v141 + (u64)(-1));
+				const i64 v143 = (i64)((u64)v142 * (u64)v136);
+				const i64 v144 = (i64)v143 >> 16;
+				const i64 v145 = (i64)((u64)v138 - (u64)(i64)p.arg4[3]);
+				const i64 v146 = (i64)((u64)v144 + (u64)(i64)p.arg5[3]);
+				w34 = v145;
+				w35 = v146;
+			}
+		}
+		const i64 v147 = w34;
+		const i64 v148 = w35;
+		for (i64 i149 = v147; i149 < v148; i149++) {
+			for (idx i151 = 0; i151 < 1; i151++) {
+				for (idx i153 = 0; i153 < 1; i153++) {
+					w36 = i149;
+					for (;;) {
+						const i64 v156 = w36;
+						const u64 v157 = (u64)v156;
+						const u64 v158 = (u64)(i64)p.arg3[3];
+						const bool v159 = v158 <= v157;
+						const bool v160 = (bool)(bool)p.arg16[3] & v159;
+						if (v160) {
+						} else {
+							goto after155;
+						}
+						const bool v161 = v156 < 0;
+						const i64 v162 = (i64)(0 - (u64)(i64)p.arg3[3]);
+						const i64 v163 = v161 ? (i64)p.arg3[3] : v162;
+						const i64 v164 = (i64)((u64)v156 + (u64)v163);
+						w36 = v164;
+					}
+					after155:;
+					const i64 v165 = w36;
+					const bool v166 = v165 < (i64)p.arg3[3];
+					const i64 v167 = v166 ? v165 : (-1);
+					const bool v168 = i149 == x;
+					const bool v169 = !v168;
+					const bool v170 = i151 == 0;
+					const bool v171 = !v170;
+					const bool v172 = i153 == 0;
+					const bool v173 = !v172;
+					const bool v174 = v170 ? v173 : v171;
+					const bool v175 = v168 ? v169 : v174;
+					const bool v176 = v170 ? v171 : v173;
+					const bool v177 = (bool)v175 | v176;
+					const bool v178 = 0 <= v167;
+					const bool v179 = (bool)(bool)p.arg17[1] & v177;
+					const bool v180 = !v179;
+					const bool v181 = (bool)v178 & v180;
+					if (v181) {
+						const i64 v182 = (i64)((u64)(i64)p.arg3[3] + (u64)(-1));
+						const i64 v183 = (i64)((u64)v182 - (u64)v167);
+						const i64 v184 = (bool)p.arg18[1] ? v183 : v167;
+						if (strays(p.h, check, quick1, 1, 1, v184)) { return; }
+						const f64 v185 = *(const f64 *)at1(p, check, field1, v184);
+						const f64 v186 = fabs(v185);
+						const bool v187 = v186 < 0x1p+63;
+						const i64 v188 = (i64)v185;
+						const i64 v189 = v187 ? v188 : (i64)9223372036854775808ull;
+						const u64 v190 = (u64)v189;
+						const u64 v191 = w30;
+						const u64 v192 = (u64)v191 >> 29ull;
+						const u64 v193 = (u64)v191 ^ v192;
+						const u64 v194 = (u64)((u64)v193 * (u64)11400714819323198485ull);
+						const u64 v195 = (u64)((u64)v194 + (u64)v190);
+						w30 = v195;
+					}
+				}
+			}
+		}
+		w37 = 0;
+		w38 = 0;
+		const bool v196 = (i64)p.arg9[0] == 1;
+		const bool v197 = true == v196;
+		if (v197) {
+			w38 = (i64)p.arg10[0];
+		} else {
+			const bool v198 = (i64)p.arg9[0] == 2;
+			const bool v199 = true == v198;
+			if (v199) {
+				w37 = (i64)p.arg11[0];
+				w38 = (i64)p.arg12[0];
+			} else {
+				const bool v200 = (i64)p.arg13[0] == 0;
+				const idx v201 = v200 ? x : 0;
+				const i64 v202 = (i64)((u64)v201 * (u64)(i64)p.arg14[0]);
+				const bool v203 = (i64)p.arg15[0] == 3;
+				const i64 v204 = (i64)((u64)3 - (u64)(i64)p.arg15[0]);
+				const i64 v205 = (i64)((u64)v204 << (u64)15);
+				const i64 v206 = v203 ? 21846 : v205;
+				const i64 v207 = (i64)((u64)v202 * (u64)v206);
+				const i64 v208 = (i64)v207 >> 16;
+				const idx v209 = (idx)((calc)v201 + (calc)1);
+				const i64 v210 = (i64)((u64)v209 * (u64)(i64)p.arg14[0]);
+				const i64 v211 = (i64)((u64)v210 + (u64)(i64)p.arg15[0]);
+				const i64 v212 = (i64)((u64)v211 + (u64)(-1));
+				const i64 v213 = (i64)((u64)v212 * (u64)v206);
+				const i64 v214 = (i64)v213 >> 16;
+				const i64 v215 = (i64)((u64)v208 - (u64)(i64)p.arg11[0]);
+				const i64 v216 = (i64)((u64)v214 + (u64)(i64)p.arg12[0]);
+				w37 = v215;
+				w38 = v216;
+			}
+		}
+		const i64 v217 = w37;
+		const i64 v218 = w38;
+		for (i64 i219 = v217; i219 < v218; i219++) {
+			for (idx i221 = 0; i221 < 1; i221++) {
+				for (idx i223 = 0; i223 < 1; i223++) {
+					w39 = i219;
+					for (;;) {
+						const i64 v226 = w39;
+						const u64 v227 = (u64)v226;
+						const u64 v228 = (u64)(i64)p.arg10[0];
+						const bool v229 = v228 <= v227;
+						const bool v230 = (bool)(bool)p.arg19[0] & v229;
+						if (v230) {
+						} else {
+							goto after225;
+						}
+						const bool v231 = v226 < 0;
+						const i64 v232 = (i64)(0 - (u64)(i64)p.arg10[0]);
+						const i64 v233 = v231 ? (i64)p.arg10[0] : v232;
+						const i64 v234 = (i64)((u64)v226 + (u64)v233);
+						w39 = v234;
+					}
+					after225:;
+					const i64 v235 = w39;
+					const bool v236 = v235 < (i64)p.arg10[0];
+					const i64 v237 = v236 ? v235 : (-1);
+					const bool v238 = i219 == x;
+					const bool v239 = !v238;
+					const bool v240 = i221 == 0;
+					const bool v241 = !v240;
+					const bool v242 = i223 == 0;
+					const bool v243 = !v242;
+					const bool v244 = v240 ? v243 : v241;
+					const bool v245 = v238 ? v239 : v244;
+					const bool v246 = v240 ? v241 : v243;
+					const bool v247 = (bool)v245 | v246;
+					const bool v248 = 0 <= v237;
+					const bool v249 = (bool)(bool)p.arg20 & v247;
+					const bool v250 = !v249;
+					const bool v251 = (bool)v248 & v250;
+					const u64 v252 = w30;
+					const u64 v253 = (u64)v252 >> 29ull;
+					const u64 v254 = (u64)v252 ^ v253;
+					const u64 v255 = (u64)((u64)v254 * (u64)11400714819323198485ull);
+					const u64 v256 = (u64)((u64)v255 + (u64)1ull);
+					const u64 v257 = partial.part21;
+					const u64 v258 = (u64)((u64)v257 + (u64)v256);
+					const u64 v259 = partial.part22;
+					const bool v260 = v256 < v259;
+					const u64 v261 = v260 ? v259 : v256;
+					const u64 v262 = v251 ? v256 : v252;
+					const u64 v263 = v251 ? v258 : v257;
+					const u64 v264 = v251 ? v261 : v259;
+					w30 = v262;
+					partial.part21 = v263;
+					partial.part22 = v264;
+				}
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+SWEEP_ENTRY kernel_over1_totals_totals(const IN_PLACE Params p) {
+	Thread thread;
+	thread.partial.reset();
+	sweep(thread, p);
+	leave_partial(thread.partial, p);
+}
+
+ENTRY kernel_over1_totals_totals_finish(const Params p) {
+	finish_partials<Partial>(p);
+}
+#endif
 
 //// kernel over1[update1, *update1]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[4];
@@ -2029,9 +3341,402 @@ ENTRY kernel_over1_update1_update1(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[4];
+	u64 arg1;
+	i64 arg2[6];
+	i64 arg3[6];
+	i64 arg4[6];
+	i64 arg5[6];
+	i64 arg6[6];
+	i64 arg7[6];
+	i64 arg8[6];
+	i64 arg9[3];
+	i64 arg10[3];
+	i64 arg11[3];
+	i64 arg12[3];
+	i64 arg13[3];
+	i64 arg14[3];
+	i64 arg15[3];
+	bool arg16[6];
+	bool arg17[2];
+	bool arg18[2];
+	bool arg19[3];
+	bool arg20;
+	bool arg21;
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i) {
+	return element<8>(p, 3, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
+		const Checker check = checker_of(p, 4, x);
+		const Quick<1> quick0(check, 0);
+		const Quick<1> quick1(check, 1);
+		const Quick<1> quick3(check, 3);
+		u64 w22;
+		i64 w23;
+		i64 w24;
+		i64 w25;
+		i64 w26;
+		i64 w27;
+		i64 w28;
+		i64 w29;
+		i64 w30;
+		i64 w31;
+		const u64 v32 = *(const u64 *)field2;
+		const u64 v33 = (u64)(u64)p.arg1 >> 29ull;
+		const u64 v34 = (u64)(u64)p.arg1 ^ v33;
+		const u64 v35 = (u64)((u64)v34 * (u64)11400714819323198485ull);
+		const u64 v36 = (u64)((u64)v35 + (u64)v32);
+		const u64 v37 = (u64)x;
+		const u64 v38 = (u64)v36 >> 29ull;
+		const u64 v39 = (u64)v36 ^ v38;
+		const u64 v40 = (u64)((u64)v39 * (u64)11400714819323198485ull);
+		const u64 v41 = (u64)((u64)v40 + (u64)v37);
+		const u64 v42 = (u64)v41 >> 29ull;
+		const u64 v43 = (u64)v41 ^ v42;
+		const u64 v44 = (u64)((u64)v43 * (u64)11400714819323198485ull);
+		const u64 v45 = (u64)v44 >> 29ull;
+		const u64 v46 = (u64)v44 ^ v45;
+		const u64 v47 = (u64)((u64)v46 * (u64)11400714819323198485ull);
+		w22 = v47;
+		w23 = 0;
+		w24 = 0;
+		const bool v48 = (i64)p.arg2[0] == 1;
+		const bool v49 = true == v48;
+		if (v49) {
+			w24 = (i64)p.arg3[0];
+		} else {
+			const bool v50 = (i64)p.arg2[0] == 2;
+			const bool v51 = true == v50;
+			if (v51) {
+				w23 = (i64)p.arg4[0];
+				w24 = (i64)p.arg5[0];
+			} else {
+				const bool v52 = (i64)p.arg6[0] == 0;
+				const idx v53 = v52 ? x : 0;
+				const i64 v54 = (i64)((u64)v53 * (u64)(i64)p.arg7[0]);
+				const bool v55 = (i64)p.arg8[0] == 3;
+				const i64 v56 = (i64)((u64)3 - (u64)(i64)p.arg8[0]);
+				const i64 v57 = (i64)((u64)v56 << (u64)15);
+				const i64 v58 = v55 ? 21846 : v57;
+				const i64 v59 = (i64)((u64)v54 * (u64)v58);
+				const i64 v60 = (i64)v59 >> 16;
+				const idx v61 = (idx)((calc)v53 + (calc)1);
+				const i64 v62 = (i64)((u64)v61 * (u64)(i64)p.arg7[0]);
+				const i64 v63 = (i64)((u64)v62 + (u64)(i64)p.arg8[0]);
+				const i64 v64 = (i64)((u64)v63 + (u64)(-1));
+				const i64 v65 = (i64)((u64)v64 * (u64)v58);
+				const i64 v66 = (i64)v65 >> 16;
+				const i64 v67 = (i64)((u64)v60 - (u64)(i64)p.arg4[0]);
+				const i64 v68 = (i64)((u64)v66 + (u64)(i64)p.arg5[0]);
+				w23 = v67;
+				w24 = v68;
+			}
+		}
+		const i64 v69 = w23;
+		const i64 v70 = w24;
+		for (i64 i71 = v69; i71 < v70; i71++) {
+			for (idx i73 = 0; i73 < 1; i73++) {
+				for (idx i75 = 0; i75 < 1; i75++) {
+					w25 = i71;
+					for (;;) {
+						const i64 v78 = w25;
+						const u64 v79 = (u64)v78;
+						const u64 v80 = (u64)(i64)p.arg3[0];
+						const bool v81 = v80 <= v79;
+						const bool v82 = (bool)(bool)p.arg16[0] & v81;
+						if (v82) {
+						} else {
+							goto after77;
+						}
+						const bool v83 = v78 < 0;
+						const i64 v84 = (i64)(0 - (u64)(i64)p.arg3[0]);
+						const i64 v85 = v83 ? (i64)p.arg3[0] : v84;
+						const i64 v86 = (i64)((u64)v78 + (u64)v85);
+						w25 = v86;
+					}
+					after77:;
+					const i64 v87 = w25;
+					const bool v88 = v87 < (i64)p.arg3[0];
+					const i64 v89 = v88 ? v87 : (-1);
+					const bool v90 = i71 == x;
+					const bool v91 = !v90;
+					const bool v92 = i73 == 0;
+					const bool v93 = !v92;
+					const bool v94 = i75 == 0;
+					const bool v95 = !v94;
+					const bool v96 = v92 ? v95 : v93;
+					const bool v97 = v90 ? v91 : v96;
+					const bool v98 = v92 ? v93 : v95;
+					const bool v99 = (bool)v97 | v98;
+					const bool v100 = 0 <= v89;
+					const bool v101 = (bool)(bool)p.arg17[0] & v99;
+					const bool v102 = !v101;
+					const bool v103 = (bool)v100 & v102;
+					if (v103) {
+						const i64 v104 = (i64)((u64)(i64)p.arg3[0] + (u64)(-1));
+						const i64 v105 = (i64)((u64)v104 - (u64)v89);
+						const i64 v106 = (bool)p.arg18[0] ? v105 : v89;
+						if (strays(p.h, check, quick0, 0, 0, v106)) { return; }
+						const f64 v107 = *(const f64 *)at0(p, check, field0, v106);
+						const f64 v108 = fabs(v107);
+						const bool v109 = v108 < 0x1p+63;
+						const i64 v110 = (i64)v107;
+						const i64 v111 = v109 ? v110 : (i64)9223372036854775808ull;
+						const u64 v112 = (u64)v111;
+						const u64 v113 = w22;
+						const u64 v114 = (u64)v113 >> 29ull;
+						const u64 v115 = (u64)v113 ^ v114;
+						const u64 v116 = (u64)((u64)v115 * (u64)11400714819323198485ull);
+						const u64 v117 = (u64)((u64)v116 + (u64)v112);
+						w22 = v117;
+					}
+				}
+			}
+		}
+		w26 = 0;
+		w27 = 0;
+		const bool v118 = (i64)p.arg2[3] == 1;
+		const bool v119 = true == v118;
+		if (v119) {
+			w27 = (i64)p.arg3[3];
+		} else {
+			const bool v120 = (i64)p.arg2[3] == 2;
+			const bool v121 = true == v120;
+			if (v121) {
+				w26 = (i64)p.arg4[3];
+				w27 = (i64)p.arg5[3];
+			} else {
+				const bool v122 = (i64)p.arg6[3] == 0;
+				const idx v123 = v122 ? x : 0;
+				const i64 v124 = (i64)((u64)v123 * (u64)(i64)p.arg7[3]);
+				const bool v125 = (i64)p.arg8[3] == 3;
+				const i64 v126 = (i64)((u64)3 - (u64)(i64)p.arg8[3]);
+				const i64 v127 = (i64)((u64)v126 << (u64)15);
+				const i64 v128 = v125 ? 21846 : v127;
+				const i64 v129 = (i64)((u64)v124 * (u64)v128);
+				const i64 v130 = (i64)v129 >> 16;
+				const idx v131 = (idx)((calc)v123 + (calc)1);
+				const i64 v132 = (i64)((u64)v131 * (u64)(i64)p.arg7[3]);
+				const i64 v133 = (i64)((u64)v132 + (u64)(i64)p.arg8[3]);
+				const i64 v134 = (i64)((u64)v133 + (u64)(-1));
+				const i64 v135 = (i64)((u64)v134 * (u64)v128);
+				const i64 v136 = (i64)v135 >> 16;
+				const i64 v137 = (i64)((u64)v130 - (u64)(i64)p.arg4[3]);
+				const i64 v138 = (i64)((u64)v136 + (u64)(i64)p.arg5[3]);
+				w26 = v137;
+				w27 = v138;
+			}
+		}
+		const i64 v139 = w26;
+		const i64 v140 = w27;
+		for (i64 i141 = v139; i141 < v140; i141++) {
+			for (idx i143 = 0; i143 < 1; i143++) {
+				for (idx i145 = 0; i145 < 1; i145++) {
+					w28 = i141;
+					for (;;) {
+						const i64 v148 = w28;
+						const u64 v149 = (u64)v148;
+						const u64 v150 = (u64)(i64)p.arg3[3];
+						const bool v151 = v150 <= v149;
+						const bool v152 = (bool)(bool)p.arg16[3] & v151;
+						if (v152) {
+						} else {
+							goto after147;
+						}
+						const bool v153 = v148 < 0;
+						const i64 v154 = (i64)(0 - (u64)(i64)p.arg3[3]);
+						const i64 v155 = v153 ? (i64)p.arg3[3] : v154;
+						const i64 v156 = (i64)((u64)v148 + (u64)v155);
+						w28 = v156;
+					}
+					after147:;
+					const i64 v157 = w28;
+					const bool v158 = v157 < (i64)p.arg3[3];
+					const i64 v159 = v158 ? v157 : (-1);
+					const bool v160 = i141 == x;
+					const bool v161 = !v160;
+					const bool v162 = i143 == 0;
+					const bool v163 = !v162;
+					const bool v164 = i145 == 0;
+					const bool v165 = !v164;
+					const bool v166 = v162 ? v165 : v163;
+					const bool v167 = v160 ? v161 : v166;
+					const bool v168 = v162 ? v163 : v165;
+					const bool v169 = (bool)v167 | v168;
+					const bool v170 = 0 <= v159;
+					const bool v171 = (bool)(bool)p.arg17[1] & v169;
+					const bool v172 = !v171;
+					const bool v173 = (bool)v170 & v172;
+					if (v173) {
+						const i64 v174 = (i64)((u64)(i64)p.arg3[3] + (u64)(-1));
+						const i64 v175 = (i64)((u64)v174 - (u64)v159);
+						const i64 v176 = (bool)p.arg18[1] ? v175 : v159;
+						if (strays(p.h, check, quick1, 1, 1, v176)) { return; }
+						const f64 v177 = *(const f64 *)at1(p, check, field1, v176);
+						const f64 v178 = fabs(v177);
+						const bool v179 = v178 < 0x1p+63;
+						const i64 v180 = (i64)v177;
+						const i64 v181 = v179 ? v180 : (i64)9223372036854775808ull;
+						const u64 v182 = (u64)v181;
+						const u64 v183 = w22;
+						const u64 v184 = (u64)v183 >> 29ull;
+						const u64 v185 = (u64)v183 ^ v184;
+						const u64 v186 = (u64)((u64)v185 * (u64)11400714819323198485ull);
+						const u64 v187 = (u64)((u64)v186 + (u64)v182);
+						w22 = v187;
+					}
+				}
+			}
+		}
+		w29 = 0;
+		w30 = 0;
+		const bool v188 = (i64)p.arg9[0] == 1;
+		const bool v189 = true == v188;
+		if (v189) {
+			w30 = (i64)p.arg10[0];
+		} else {
+			const bool v190 = (i64)p.arg9[0] == 2;
+			const bool v191 = true == v190;
+			if (v191) {
+				w29 = (i64)p.arg11[0];
+				w30 = (i64)p.arg12[0];
+			} else {
+				const bool v192 = (i64)p.arg13[0] == 0;
+				const idx v193 = v192 ? x : 0;
+				const i64 v194 = (i64)((u64)v193 * (u64)(i64)p.arg14[0]);
+				const bool v195 = (i64)p.arg15[0] == 3;
+				const i64 v196 = (i64)((u64)3 - (u64)(i64)p.arg15[0]);
+				const i64 v197 = (i64)((u64)v196 << (u64)15);
+				const i64 v198 = v195 ? 21846 : v197;
+				const i64 v199 = (i64)((u64)v194 * (u64)v198);
+				const i64 v200 = (i64)v199 >> 16;
+				const idx v201 = (idx)((calc)v193 + (calc)1);
+				const i64 v202 = (i64)((u64)v201 * (u64)(i64)p.arg14[0]);
+				const i64 v203 = (i64)((u64)v202 + (u64)(i64)p.arg15[0]);
+				const i64 v204 = (i64)((u64)v203 + (u64)(-1));
+				const i64 v205 = (i64)((u64)v204 * (u64)v198);
+				const i64 v206 = (i64)v205 >> 16;
+				const i64 v207 = (i64)((u64)v200 - (u64)(i64)p.arg11[0]);
+				const i64 v208 = (i64)((u64)v206 + (u64)(i64)p.arg12[0]);
+				w29 = v207;
+				w30 = v208;
+			}
+		}
+		const i64 v209 = w29;
+		const i64 v210 = w30;
+		for (i64 i211 = v209; i211 < v210; i211++) {
+			for (idx i213 = 0; i213 < 1; i213++) {
+				for (idx i215 = 0; i215 < 1; i215++) {
+					w31 = i211;
+					for (;;) {
+						const i64 v218 = w31;
+						const u64 v219 = (u64)v218;
+						const u64 v220 = (u64)(i64)p.arg10[0];
+						const bool v221 = v220 <= v219;
+						const bool v222 = (bool)(bool)p.arg19[0] & v221;
+						if (v222) {
+						} else {
+							goto after217;
+						}
+						const bool v223 = v218 < 0;
+						const i64 v224 = (i64)(0 - (u64)(i64)p.arg10[0]);
+						const i64 v225 = v223 ? (i64)p.arg10[0] : v224;
+						const i64 v226 = (i64)((u64)v218 + (u64)v225);
+						w31 = v226;
+					}
+					after217:;
+					const i64 v227 = w31;
+					const bool v228 = v227 < (i64)p.arg10[0];
+					const i64 v229 = v228 ? v227 : (-1);
+					const bool v230 = i211 == x;
+					const bool v231 = !v230;
+					const bool v232 = i213 == 0;
+					const bool v233 = !v232;
+					const bool v234 = i215 == 0;
+					const bool v235 = !v234;
+					const bool v236 = v232 ? v235 : v233;
+					const bool v237 = v230 ? v231 : v236;
+					const bool v238 = v232 ? v233 : v235;
+					const bool v239 = (bool)v237 | v238;
+					const bool v240 = 0 <= v229;
+					const bool v241 = (bool)(bool)p.arg20 & v239;
+					const bool v242 = !v241;
+					const bool v243 = (bool)v240 & v242;
+					if (v243) {
+						const i64 v244 = (i64)((u64)(i64)p.arg10[0] + (u64)(-1));
+						const i64 v245 = (i64)((u64)v244 - (u64)v229);
+						const i64 v246 = (bool)p.arg21 ? v245 : v229;
+						const u64 v247 = w22;
+						const u64 v248 = (u64)v247 >> 29ull;
+						const u64 v249 = (u64)v247 ^ v248;
+						const u64 v250 = (u64)((u64)v249 * (u64)11400714819323198485ull);
+						const u64 v251 = (u64)((u64)v250 + (u64)1ull);
+						w22 = v251;
+						if (strays(p.h, check, quick3, 3, 2, v246)) { return; }
+						const f64 v252 = *(const f64 *)at3(p, field3, v246);
+						const f64 v253 = fabs(v252);
+						const bool v254 = v253 < 0x1p+63;
+						const i64 v255 = (i64)v252;
+						const i64 v256 = v254 ? v255 : (i64)9223372036854775808ull;
+						const u64 v257 = (u64)v256;
+						const u64 v258 = (u64)v251 >> 29ull;
+						const u64 v259 = (u64)v251 ^ v258;
+						const u64 v260 = (u64)((u64)v259 * (u64)11400714819323198485ull);
+						const u64 v261 = (u64)((u64)v260 + (u64)v257);
+						const u64 v262 = (u64)v261 >> 29ull;
+						const u64 v263 = (u64)v261 ^ v262;
+						const u64 v264 = (u64)((u64)v263 * (u64)11400714819323198485ull);
+						const u64 v265 = (u64)((u64)v264 + (u64)1ull);
+						const u64 v266 = (u64)v265 >> 34ull;
+						const i64 v267 = (i64)v266;
+						const f64 v268 = (f64)v267;
+						if (strays(p.h, check, quick3, 3, 3, v246)) { return; }
+						*(f64 *)at3(p, field3, v246) = (f64)v268;
+					}
+				}
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_over1_update1_update1(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel over2[add2, *add2]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[4];
@@ -2592,9 +4297,584 @@ ENTRY kernel_over2_add2_add2(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[4];
+	u64 arg1;
+	i64 arg2[6];
+	i64 arg3[6];
+	i64 arg4[6];
+	i64 arg5[6];
+	i64 arg6[6];
+	i64 arg7[6];
+	i64 arg8[6];
+	i64 arg9[3];
+	i64 arg10[3];
+	i64 arg11[3];
+	i64 arg12[3];
+	i64 arg13[3];
+	i64 arg14[3];
+	i64 arg15[3];
+	bool arg16[6];
+	bool arg17[2];
+	bool arg18[2];
+	bool arg19[3];
+	bool arg20;
+	bool arg21;
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i, idx j) {
+	return element<32>(p, 3, base, row_of(p, 3, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *field3) {
+		const Checker check = checker_of(p, 4, y, x);
+		const Quick<2> quick0(check, 0);
+		const Quick<2> quick1(check, 1);
+		const Quick<2> quick3(check, 3);
+		u64 w22;
+		i64 w23;
+		i64 w24;
+		i64 w25;
+		i64 w26;
+		i64 w27;
+		i64 w28;
+		i64 w29;
+		i64 w30;
+		i64 w31;
+		i64 w32;
+		i64 w33;
+		i64 w34;
+		i64 w35;
+		i64 w36;
+		i64 w37;
+		i64 w38;
+		i64 w39;
+		i64 w40;
+		const u64 v41 = *(const u64 *)field2;
+		const u64 v42 = (u64)(u64)p.arg1 >> 29ull;
+		const u64 v43 = (u64)(u64)p.arg1 ^ v42;
+		const u64 v44 = (u64)((u64)v43 * (u64)11400714819323198485ull);
+		const u64 v45 = (u64)((u64)v44 + (u64)v41);
+		const u64 v46 = (u64)y;
+		const u64 v47 = (u64)v45 >> 29ull;
+		const u64 v48 = (u64)v45 ^ v47;
+		const u64 v49 = (u64)((u64)v48 * (u64)11400714819323198485ull);
+		const u64 v50 = (u64)((u64)v49 + (u64)v46);
+		const u64 v51 = (u64)x;
+		const u64 v52 = (u64)v50 >> 29ull;
+		const u64 v53 = (u64)v50 ^ v52;
+		const u64 v54 = (u64)((u64)v53 * (u64)11400714819323198485ull);
+		const u64 v55 = (u64)((u64)v54 + (u64)v51);
+		const u64 v56 = (u64)v55 >> 29ull;
+		const u64 v57 = (u64)v55 ^ v56;
+		const u64 v58 = (u64)((u64)v57 * (u64)11400714819323198485ull);
+		w22 = v58;
+		w23 = 0;
+		w24 = 0;
+		const bool v59 = (i64)p.arg2[0] == 1;
+		const bool v60 = true == v59;
+		if (v60) {
+			w24 = (i64)p.arg3[0];
+		} else {
+			const bool v61 = (i64)p.arg2[0] == 2;
+			const bool v62 = true == v61;
+			if (v62) {
+				w23 = (i64)p.arg4[0];
+				w24 = (i64)p.arg5[0];
+			} else {
+				const bool v63 = (i64)p.arg6[0] == 1;
+				const idx v64 = v63 ? x : 0;
+				const bool v65 = (i64)p.arg6[0] == 0;
+				const idx v66 = v65 ? y : v64;
+				const i64 v67 = (i64)((u64)v66 * (u64)(i64)p.arg7[0]);
+				const bool v68 = (i64)p.arg8[0] == 3;
+				const i64 v69 = (i64)((u64)3 - (u64)(i64)p.arg8[0]);
+				const i64 v70 = (i64)((u64)v69 << (u64)15);
+				const i64 v71 = v68 ? 21846 : v70;
+				const i64 v72 = (i64)((u64)v67 * (u64)v71);
+				const i64 v73 = (i64)v72 >> 16;
+				const idx v74 = (idx)((calc)v66 + (calc)1);
+				const i64 v75 = (i64)((u64)v74 * (u64)(i64)p.arg7[0]);
+				const i64 v76 = (i64)((u64)v75 + (u64)(i64)p.arg8[0]);
+				const i64 v77 = (i64)((u64)v76 + (u64)(-1));
+				const i64 v78 = (i64)((u64)v77 * (u64)v71);
+				const i64 v79 = (i64)v78 >> 16;
+				const i64 v80 = (i64)((u64)v73 - (u64)(i64)p.arg4[0]);
+				const i64 v81 = (i64)((u64)v79 + (u64)(i64)p.arg5[0]);
+				w23 = v80;
+				w24 = v81;
+			}
+		}
+		const i64 v82 = w23;
+		const i64 v83 = w24;
+		w25 = 0;
+		w26 = 0;
+		const bool v84 = (i64)p.arg2[1] == 1;
+		const bool v85 = true == v84;
+		if (v85) {
+			w26 = (i64)p.arg3[1];
+		} else {
+			const bool v86 = (i64)p.arg2[1] == 2;
+			const bool v87 = true == v86;
+			if (v87) {
+				w25 = (i64)p.arg4[1];
+				w26 = (i64)p.arg5[1];
+			} else {
+				const bool v88 = (i64)p.arg6[1] == 1;
+				const idx v89 = v88 ? x : 0;
+				const bool v90 = (i64)p.arg6[1] == 0;
+				const idx v91 = v90 ? y : v89;
+				const i64 v92 = (i64)((u64)v91 * (u64)(i64)p.arg7[1]);
+				const bool v93 = (i64)p.arg8[1] == 3;
+				const i64 v94 = (i64)((u64)3 - (u64)(i64)p.arg8[1]);
+				const i64 v95 = (i64)((u64)v94 << (u64)15);
+				const i64 v96 = v93 ? 21846 : v95;
+				const i64 v97 = (i64)((u64)v92 * (u64)v96);
+				const i64 v98 = (i64)v97 >> 16;
+				const idx v99 = (idx)((calc)v91 + (calc)1);
+				const i64 v100 = (i64)((u64)v99 * (u64)(i64)p.arg7[1]);
+				const i64 v101 = (i64)((u64)v100 + (u64)(i64)p.arg8[1]);
+				const i64 v102 = (i64)((u64)v101 + (u64)(-1));
+				const i64 v103 = (i64)((u64)v102 * (u64)v96);
+				const i64 v104 = (i64)v103 >> 16;
+				const i64 v105 = (i64)((u64)v98 - (u64)(i64)p.arg4[1]);
+				const i64 v106 = (i64)((u64)v104 + (u64)(i64)p.arg5[1]);
+				w25 = v105;
+				w26 = v106;
+			}
+		}
+		const i64 v107 = w25;
+		const i64 v108 = w26;
+		for (i64 i109 = v82; i109 < v83; i109++) {
+			for (i64 i111 = v107; i111 < v108; i111++) {
+				for (idx i113 = 0; i113 < 1; i113++) {
+					w27 = i109;
+					for (;;) {
+						const i64 v116 = w27;
+						const u64 v117 = (u64)v116;
+						const u64 v118 = (u64)(i64)p.arg3[0];
+						const bool v119 = v118 <= v117;
+						const bool v120 = (bool)(bool)p.arg16[0] & v119;
+						if (v120) {
+						} else {
+							goto after115;
+						}
+						const bool v121 = v116 < 0;
+						const i64 v122 = (i64)(0 - (u64)(i64)p.arg3[0]);
+						const i64 v123 = v121 ? (i64)p.arg3[0] : v122;
+						const i64 v124 = (i64)((u64)v116 + (u64)v123);
+						w27 = v124;
+					}
+					after115:;
+					const i64 v125 = w27;
+					const bool v126 = v125 < (i64)p.arg3[0];
+					const i64 v127 = v126 ? v125 : (-1);
+					w28 = i111;
+					for (;;) {
+						const i64 v129 = w28;
+						const u64 v130 = (u64)v129;
+						const u64 v131 = (u64)(i64)p.arg3[1];
+						const bool v132 = v131 <= v130;
+						const bool v133 = (bool)(bool)p.arg16[1] & v132;
+						if (v133) {
+						} else {
+							goto after128;
+						}
+						const bool v134 = v129 < 0;
+						const i64 v135 = (i64)(0 - (u64)(i64)p.arg3[1]);
+						const i64 v136 = v134 ? (i64)p.arg3[1] : v135;
+						const i64 v137 = (i64)((u64)v129 + (u64)v136);
+						w28 = v137;
+					}
+					after128:;
+					const i64 v138 = w28;
+					const bool v139 = v138 < (i64)p.arg3[1];
+					const i64 v140 = v139 ? v138 : (-1);
+					const bool v141 = i109 == y;
+					const bool v142 = !v141;
+					const bool v143 = i111 == x;
+					const bool v144 = !v143;
+					const bool v145 = i113 == 0;
+					const bool v146 = !v145;
+					const bool v147 = v143 ? v146 : v144;
+					const bool v148 = v141 ? v142 : v147;
+					const bool v149 = v143 ? v144 : v146;
+					const bool v150 = (bool)v148 | v149;
+					const i64 v151 = (i64)v127 | v140;
+					const bool v152 = 0 <= v151;
+					const bool v153 = (bool)(bool)p.arg17[0] & v150;
+					const bool v154 = !v153;
+					const bool v155 = (bool)v152 & v154;
+					if (v155) {
+						const i64 v156 = (i64)((u64)(i64)p.arg3[0] + (u64)(-1));
+						const i64 v157 = (i64)((u64)v156 - (u64)v127);
+						const i64 v158 = (bool)p.arg18[0] ? v157 : v127;
+						if (strays(p.h, check, quick0, 0, 0, v158, v140)) { return; }
+						const f32 v159 = *(const f32 *)at0(p, check, field0, v158, v140);
+						const f32 v160 = fabsf(v159);
+						const bool v161 = v160 < 0x1p+31f;
+						const i32 v162 = (i32)v159;
+						const i32 v163 = v161 ? v162 : (i32)2147483648u;
+						const u64 v164 = (u64)v163;
+						const u64 v165 = w22;
+						const u64 v166 = (u64)v165 >> 29ull;
+						const u64 v167 = (u64)v165 ^ v166;
+						const u64 v168 = (u64)((u64)v167 * (u64)11400714819323198485ull);
+						const u64 v169 = (u64)((u64)v168 + (u64)v164);
+						w22 = v169;
+					}
+				}
+			}
+		}
+		w29 = 0;
+		w30 = 0;
+		const bool v170 = (i64)p.arg2[3] == 1;
+		const bool v171 = true == v170;
+		if (v171) {
+			w30 = (i64)p.arg3[3];
+		} else {
+			const bool v172 = (i64)p.arg2[3] == 2;
+			const bool v173 = true == v172;
+			if (v173) {
+				w29 = (i64)p.arg4[3];
+				w30 = (i64)p.arg5[3];
+			} else {
+				const bool v174 = (i64)p.arg6[3] == 1;
+				const idx v175 = v174 ? x : 0;
+				const bool v176 = (i64)p.arg6[3] == 0;
+				const idx v177 = v176 ? y : v175;
+				const i64 v178 = (i64)((u64)v177 * (u64)(i64)p.arg7[3]);
+				const bool v179 = (i64)p.arg8[3] == 3;
+				const i64 v180 = (i64)((u64)3 - (u64)(i64)p.arg8[3]);
+				const i64 v181 = (i64)((u64)v180 << (u64)15);
+				const i64 v182 = v179 ? 21846 : v181;
+				const i64 v183 = (i64)((u64)v178 * (u64)v182);
+				const i64 v184 = (i64)v183 >> 16;
+				const idx v185 = (idx)((calc)v177 + (calc)1);
+				const i64 v186 = (i64)((u64)v185 * (u64)(i64)p.arg7[3]);
+				const i64 v187 = (i64)((u64)v186 + (u64)(i64)p.arg8[3]);
+				const i64 v188 = (i64)((u64)v187 + (u64)(-1));
+				const i64 v189 = (i64)((u64)v188 * (u64)v182);
+				const i64 v190 = (i64)v189 >> 16;
+				const i64 v191 = (i64)((u64)v184 - (u64)(i64)p.arg4[3]);
+				const i64 v192 = (i64)((u64)v190 + (u64)(i64)p.arg5[3]);
+				w29 = v191;
+				w30 = v192;
+			}
+		}
+		const i64 v193 = w29;
+		const i64 v194 = w30;
+		w31 = 0;
+		w32 = 0;
+		const bool v195 = (i64)p.arg2[4] == 1;
+		const bool v196 = true == v195;
+		if (v196) {
+			w32 = (i64)p.arg3[4];
+		} else {
+			const bool v197 = (i64)p.arg2[4] == 2;
+			const bool v198 = true == v197;
+			if (v198) {
+				w31 = (i64)p.arg4[4];
+				w32 = (i64)p.arg5[4];
+			} else {
+				const bool v199 = (i64)p.arg6[4] == 1;
+				const idx v200 = v199 ? x : 0;
+				const bool v201 = (i64)p.arg6[4] == 0;
+				const idx v202 = v201 ? y : v200;
+				const i64 v203 = (i64)((u64)v202 * (u64)(i64)p.arg7[4]);
+				const bool v204 = (i64)p.arg8[4] == 3;
+				const i64 v205 = (i64)((u64)3 - (u64)(i64)p.arg8[4]);
+				const i64 v206 = (i64)((u64)v205 << (u64)15);
+				const i64 v207 = v204 ? 21846 : v206;
+				const i64 v208 = (i64)((u64)v203 * (u64)v207);
+				const i64 v209 = (i64)v208 >> 16;
+				const idx v210 = (idx)((calc)v202 + (calc)1);
+				const i64 v211 = (i64)((u64)v210 * (u64)(i64)p.arg7[4]);
+				const i64 v212 = (i64)((u64)v211 + (u64)(i64)p.arg8[4]);
+				const i64 v213 = (i64)((u64)v212 + (u64)(-1));
+				const i64 v214 = (i64)((u64)v213 * (u64)v207);
+				const i64 v215 = (i64)v214 >> 16;
+				const i64 v216 = (i64)((u64)v209 - (u64)(i64)p.arg4[4]);
+				const i64 v217 = (i64)((u64)v215 + (u64)(i64)p.arg5[4]);
+				w31 = v216;
+				w32 = v217;
+			}
+		}
+		const i64 v218 = w31;
+		const i64 v219 = w32;
+		for (i64 i220 = v193; i220 < v194; i220++) {
+			for (i64 i222 = v218; i222 < v219; i222++) {
+				for (idx i224 = 0; i224 < 1; i224++) {
+					w33 = i220;
+					for (;;) {
+						const i64 v227 = w33;
+						const u64 v228 = (u64)v227;
+						const u64 v229 = (u64)(i64)p.arg3[3];
+						const bool v230 = v229 <= v228;
+						const bool v231 = (bool)(bool)p.arg16[3] & v230;
+						if (v231) {
+						} else {
+							goto after226;
+						}
+						const bool v232 = v227 < 0;
+						const i64 v233 = (i64)(0 - (u64)(i64)p.arg3[3]);
+						const i64 v234 = v232 ? (i64)p.arg3[3] : v233;
+						const i64 v235 = (i64)((u64)v227 + (u64)v234);
+						w33 = v235;
+					}
+					after226:;
+					const i64 v236 = w33;
+					const bool v237 = v236 < (i64)p.arg3[3];
+					const i64 v238 = v237 ? v236 : (-1);
+					w34 = i222;
+					for (;;) {
+						const i64 v240 = w34;
+						const u64 v241 = (u64)v240;
+						const u64 v242 = (u64)(i64)p.arg3[4];
+						const bool v243 = v242 <= v241;
+						const bool v244 = (bool)(bool)p.arg16[4] & v243;
+						if (v244) {
+						} else {
+							goto after239;
+						}
+						const bool v245 = v240 < 0;
+						const i64 v246 = (i64)(0 - (u64)(i64)p.arg3[4]);
+						const i64 v247 = v245 ? (i64)p.arg3[4] : v246;
+						const i64 v248 = (i64)((u64)v240 + (u64)v247);
+						w34 = v248;
+					}
+					after239:;
+					const i64 v249 = w34;
+					const bool v250 = v249 < (i64)p.arg3[4];
+					const i64 v251 = v250 ? v249 : (-1);
+					const bool v252 = i220 == y;
+					const bool v253 = !v252;
+					const bool v254 = i222 == x;
+					const bool v255 = !v254;
+					const bool v256 = i224 == 0;
+					const bool v257 = !v256;
+					const bool v258 = v254 ? v257 : v255;
+					const bool v259 = v252 ? v253 : v258;
+					const bool v260 = v254 ? v255 : v257;
+					const bool v261 = (bool)v259 | v260;
+					const i64 v262 = (i64)v238 | v251;
+					const bool v263 = 0 <= v262;
+					const bool v264 = (bool)(bool)p.arg17[1] & v261;
+					const bool v265 = !v264;
+					const bool v266 = (bool)v263 & v265;
+					if (v266) {
+						const i64 v267 = (i64)((u64)(i64)p.arg3[3] + (u64)(-1));
+						const i64 v268 = (i64)((u64)v267 - (u64)v238);
+						const i64 v269 = (bool)p.arg18[1] ? v268 : v238;
+						if (strays(p.h, check, quick1, 1, 1, v269, v251)) { return; }
+						const f32 v270 = *(const f32 *)at1(p, check, field1, v269, v251);
+						const f32 v271 = fabsf(v270);
+						const bool v272 = v271 < 0x1p+31f;
+						const i32 v273 = (i32)v270;
+						const i32 v274 = v272 ? v273 : (i32)2147483648u;
+						const u64 v275 = (u64)v274;
+						const u64 v276 = w22;
+						const u64 v277 = (u64)v276 >> 29ull;
+						const u64 v278 = (u64)v276 ^ v277;
+						const u64 v279 = (u64)((u64)v278 * (u64)11400714819323198485ull);
+						const u64 v280 = (u64)((u64)v279 + (u64)v275);
+						w22 = v280;
+					}
+				}
+			}
+		}
+		w35 = 0;
+		w36 = 0;
+		const bool v281 = (i64)p.arg9[0] == 1;
+		const bool v282 = true == v281;
+		if (v282) {
+			w36 = (i64)p.arg10[0];
+		} else {
+			const bool v283 = (i64)p.arg9[0] == 2;
+			const bool v284 = true == v283;
+			if (v284) {
+				w35 = (i64)p.arg11[0];
+				w36 = (i64)p.arg12[0];
+			} else {
+				const bool v285 = (i64)p.arg13[0] == 1;
+				const idx v286 = v285 ? x : 0;
+				const bool v287 = (i64)p.arg13[0] == 0;
+				const idx v288 = v287 ? y : v286;
+				const i64 v289 = (i64)((u64)v288 * (u64)(i64)p.arg14[0]);
+				const bool v290 = (i64)p.arg15[0] == 3;
+				const i64 v291 = (i64)((u64)3 - (u64)(i64)p.arg15[0]);
+				const i64 v292 = (i64)((u64)v291 << (u64)15);
+				const i64 v293 = v290 ? 21846 : v292;
+				const i64 v294 = (i64)((u64)v289 * (u64)v293);
+				const i64 v295 = (i64)v294 >> 16;
+				const idx v296 = (idx)((calc)v288 + (calc)1);
+				const i64 v297 = (i64)((u64)v296 * (u64)(i64)p.arg14[0]);
+				const i64 v298 = (i64)((u64)v297 + (u64)(i64)p.arg15[0]);
+				const i64 v299 = (i64)((u64)v298 + (u64)(-1));
+				const i64 v300 = (i64)((u64)v299 * (u64)v293);
+				const i64 v301 = (i64)v300 >> 16;
+				const i64 v302 = (i64)((u64)v295 - (u64)(i64)p.arg11[0]);
+				const i64 v303 = (i64)((u64)v301 + (u64)(i64)p.arg12[0]);
+				w35 = v302;
+				w36 = v303;
+			}
+		}
+		const i64 v304 = w35;
+		const i64 v305 = w36;
+		w37 = 0;
+		w38 = 0;
+		const bool v306 = (i64)p.arg9[1] == 1;
+		const bool v307 = true == v306;
+		if (v307) {
+			w38 = (i64)p.arg10[1];
+		} else {
+			const bool v308 = (i64)p.arg9[1] == 2;
+			const bool v309 = true == v308;
+			if (v309) {
+				w37 = (i64)p.arg11[1];
+				w38 = (i64)p.arg12[1];
+			} else {
+				const bool v310 = (i64)p.arg13[1] == 1;
+				const idx v311 = v310 ? x : 0;
+				const bool v312 = (i64)p.arg13[1] == 0;
+				const idx v313 = v312 ? y : v311;
+				const i64 v314 = (i64)((u64)v313 * (u64)(i64)p.arg14[1]);
+				const bool v315 = (i64)p.arg15[1] == 3;
+				const i64 v316 = (i64)((u64)3 - (u64)(i64)p.arg15[1]);
+				const i64 v317 = (i64)((u64)v316 << (u64)15);
+				const i64 v318 = v315 ? 21846 : v317;
+				const i64 v319 = (i64)((u64)v314 * (u64)v318);
+				const i64 v320 = (i64)v319 >> 16;
+				const idx v321 = (idx)((calc)v313 + (calc)1);
+				const i64 v322 = (i64)((u64)v321 * (u64)(i64)p.arg14[1]);
+				const i64 v323 = (i64)((u64)v322 + (u64)(i64)p.arg15[1]);
+				const i64 v324 = (i64)((u64)v323 + (u64)(-1));
+				const i64 v325 = (i64)((u64)v324 * (u64)v318);
+				const i64 v326 = (i64)v325 >> 16;
+				const i64 v327 = (i64)((u64)v320 - (u64)(i64)p.arg11[1]);
+				const i64 v328 = (i64)((u64)v326 + (u64)(i64)p.arg12[1]);
+				w37 = v327;
+				w38 = v328;
+			}
+		}
+		const i64 v329 = w37;
+		const i64 v330 = w38;
+		for (i64 i331 = v304; i331 < v305; i331++) {
+			for (i64 i333 = v329; i333 < v330; i333++) {
+				for (idx i335 = 0; i335 < 1; i335++) {
+					w39 = i331;
+					for (;;) {
+						const i64 v338 = w39;
+						const u64 v339 = (u64)v338;
+						const u64 v340 = (u64)(i64)p.arg10[0];
+						const bool v341 = v340 <= v339;
+						const bool v342 = (bool)(bool)p.arg19[0] & v341;
+						if (v342) {
+						} else {
+							goto after337;
+						}
+						const bool v343 = v338 < 0;
+						const i64 v344 = (i64)(0 - (u64)(i64)p.arg10[0]);
+						const i64 v345 = v343 ? (i64)p.arg10[0] : v344;
+						const i64 v346 = (i64)((u64)v338 + (u64)v345);
+						w39 = v346;
+					}
+					after337:;
+					const i64 v347 = w39;
+					const bool v348 = v347 < (i64)p.arg10[0];
+					const i64 v349 = v348 ? v347 : (-1);
+					w40 = i333;
+					for (;;) {
+						const i64 v351 = w40;
+						const u64 v352 = (u64)v351;
+						const u64 v353 = (u64)(i64)p.arg10[1];
+						const bool v354 = v353 <= v352;
+						const bool v355 = (bool)(bool)p.arg19[1] & v354;
+						if (v355) {
+						} else {
+							goto after350;
+						}
+						const bool v356 = v351 < 0;
+						const i64 v357 = (i64)(0 - (u64)(i64)p.arg10[1]);
+						const i64 v358 = v356 ? (i64)p.arg10[1] : v357;
+						const i64 v359 = (i64)((u64)v351 + (u64)v358);
+						w40 = v359;
+					}
+					after350:;
+					const i64 v360 = w40;
+					const bool v361 = v360 < (i64)p.arg10[1];
+					const i64 v362 = v361 ? v360 : (-1);
+					const bool v363 = i331 == y;
+					const bool v364 = !v363;
+					const bool v365 = i333 == x;
+					const bool v366 = !v365;
+					const bool v367 = i335 == 0;
+					const bool v368 = !v367;
+					const bool v369 = v365 ? v368 : v366;
+					const bool v370 = v363 ? v364 : v369;
+					const bool v371 = v365 ? v366 : v368;
+					const bool v372 = (bool)v370 | v371;
+					const i64 v373 = (i64)v349 | v362;
+					const bool v374 = 0 <= v373;
+					const bool v375 = (bool)(bool)p.arg20 & v372;
+					const bool v376 = !v375;
+					const bool v377 = (bool)v374 & v376;
+					if (v377) {
+						const i64 v378 = (i64)((u64)(i64)p.arg10[0] + (u64)(-1));
+						const i64 v379 = (i64)((u64)v378 - (u64)v349);
+						const i64 v380 = (bool)p.arg21 ? v379 : v349;
+						const u64 v381 = w22;
+						const u64 v382 = (u64)v381 >> 29ull;
+						const u64 v383 = (u64)v381 ^ v382;
+						const u64 v384 = (u64)((u64)v383 * (u64)11400714819323198485ull);
+						const u64 v385 = (u64)((u64)v384 + (u64)1ull);
+						w22 = v385;
+						const u64 v386 = (u64)v385 >> 58ull;
+						const i32 v387 = (i32)v386;
+						const f32 v388 = (f32)v387;
+						if (strays(p.h, check, quick3, 3, 2, v380, v362)) { return; }
+						add_float(at3(p, field3, v380, v362), v388);
+					}
+				}
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_over2_add2_add2(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel over2[store2, *store2]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[4];
@@ -3164,9 +5444,593 @@ ENTRY kernel_over2_store2_store2(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[4];
+	u64 arg1;
+	i64 arg2[6];
+	i64 arg3[6];
+	i64 arg4[6];
+	i64 arg5[6];
+	i64 arg6[6];
+	i64 arg7[6];
+	i64 arg8[6];
+	i64 arg9[3];
+	i64 arg10[3];
+	i64 arg11[3];
+	i64 arg12[3];
+	i64 arg13[3];
+	i64 arg14[3];
+	i64 arg15[3];
+	bool arg16[6];
+	bool arg17[2];
+	bool arg18[2];
+	bool arg19[3];
+	bool arg20;
+	bool arg21;
+	bool arg22;
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 3, base, row_of(p, 3, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
+		const Checker check = checker_of(p, 4, y, x);
+		const Quick<2> quick0(check, 0);
+		const Quick<2> quick1(check, 1);
+		const Quick<2> quick3(check, 3);
+		u64 w23;
+		i64 w24;
+		i64 w25;
+		i64 w26;
+		i64 w27;
+		i64 w28;
+		i64 w29;
+		i64 w30;
+		i64 w31;
+		i64 w32;
+		i64 w33;
+		i64 w34;
+		i64 w35;
+		i64 w36;
+		i64 w37;
+		i64 w38;
+		i64 w39;
+		i64 w40;
+		i64 w41;
+		const u64 v42 = *(const u64 *)field2;
+		const u64 v43 = (u64)(u64)p.arg1 >> 29ull;
+		const u64 v44 = (u64)(u64)p.arg1 ^ v43;
+		const u64 v45 = (u64)((u64)v44 * (u64)11400714819323198485ull);
+		const u64 v46 = (u64)((u64)v45 + (u64)v42);
+		const u64 v47 = (u64)y;
+		const u64 v48 = (u64)v46 >> 29ull;
+		const u64 v49 = (u64)v46 ^ v48;
+		const u64 v50 = (u64)((u64)v49 * (u64)11400714819323198485ull);
+		const u64 v51 = (u64)((u64)v50 + (u64)v47);
+		const u64 v52 = (u64)x;
+		const u64 v53 = (u64)v51 >> 29ull;
+		const u64 v54 = (u64)v51 ^ v53;
+		const u64 v55 = (u64)((u64)v54 * (u64)11400714819323198485ull);
+		const u64 v56 = (u64)((u64)v55 + (u64)v52);
+		const u64 v57 = (u64)v56 >> 29ull;
+		const u64 v58 = (u64)v56 ^ v57;
+		const u64 v59 = (u64)((u64)v58 * (u64)11400714819323198485ull);
+		w23 = v59;
+		w24 = 0;
+		w25 = 0;
+		const bool v60 = (i64)p.arg2[0] == 1;
+		const bool v61 = true == v60;
+		if (v61) {
+			w25 = (i64)p.arg3[0];
+		} else {
+			const bool v62 = (i64)p.arg2[0] == 2;
+			const bool v63 = true == v62;
+			if (v63) {
+				w24 = (i64)p.arg4[0];
+				w25 = (i64)p.arg5[0];
+			} else {
+				const bool v64 = (i64)p.arg6[0] == 1;
+				const idx v65 = v64 ? x : 0;
+				const bool v66 = (i64)p.arg6[0] == 0;
+				const idx v67 = v66 ? y : v65;
+				const i64 v68 = (i64)((u64)v67 * (u64)(i64)p.arg7[0]);
+				const bool v69 = (i64)p.arg8[0] == 3;
+				const i64 v70 = (i64)((u64)3 - (u64)(i64)p.arg8[0]);
+				const i64 v71 = (i64)((u64)v70 << (u64)15);
+				const i64 v72 = v69 ? 21846 : v71;
+				const i64 v73 = (i64)((u64)v68 * (u64)v72);
+				const i64 v74 = (i64)v73 >> 16;
+				const idx v75 = (idx)((calc)v67 + (calc)1);
+				const i64 v76 = (i64)((u64)v75 * (u64)(i64)p.arg7[0]);
+				const i64 v77 = (i64)((u64)v76 + (u64)(i64)p.arg8[0]);
+				const i64 v78 = (i64)((u64)v77 + (u64)(-1));
+				const i64 v79 = (i64)((u64)v78 * (u64)v72);
+				const i64 v80 = (i64)v79 >> 16;
+				const i64 v81 = (i64)((u64)v74 - (u64)(i64)p.arg4[0]);
+				const i64 v82 = (i64)((u64)v80 + (u64)(i64)p.arg5[0]);
+				w24 = v81;
+				w25 = v82;
+			}
+		}
+		const i64 v83 = w24;
+		const i64 v84 = w25;
+		w26 = 0;
+		w27 = 0;
+		const bool v85 = (i64)p.arg2[1] == 1;
+		const bool v86 = true == v85;
+		if (v86) {
+			w27 = (i64)p.arg3[1];
+		} else {
+			const bool v87 = (i64)p.arg2[1] == 2;
+			const bool v88 = true == v87;
+			if (v88) {
+				w26 = (i64)p.arg4[1];
+				w27 = (i64)p.arg5[1];
+			} else {
+				const bool v89 = (i64)p.arg6[1] == 1;
+				const idx v90 = v89 ? x : 0;
+				const bool v91 = (i64)p.arg6[1] == 0;
+				const idx v92 = v91 ? y : v90;
+				const i64 v93 = (i64)((u64)v92 * (u64)(i64)p.arg7[1]);
+				const bool v94 = (i64)p.arg8[1] == 3;
+				const i64 v95 = (i64)((u64)3 - (u64)(i64)p.arg8[1]);
+				const i64 v96 = (i64)((u64)v95 << (u64)15);
+				const i64 v97 = v94 ? 21846 : v96;
+				const i64 v98 = (i64)((u64)v93 * (u64)v97);
+				const i64 v99 = (i64)v98 >> 16;
+				const idx v100 = (idx)((calc)v92 + (calc)1);
+				const i64 v101 = (i64)((u64)v100 * (u64)(i64)p.arg7[1]);
+				const i64 v102 = (i64)((u64)v101 + (u64)(i64)p.arg8[1]);
+				const i64 v103 = (i64)((u64)v102 + (u64)(-1));
+				const i64 v104 = (i64)((u64)v103 * (u64)v97);
+				const i64 v105 = (i64)v104 >> 16;
+				const i64 v106 = (i64)((u64)v99 - (u64)(i64)p.arg4[1]);
+				const i64 v107 = (i64)((u64)v105 + (u64)(i64)p.arg5[1]);
+				w26 = v106;
+				w27 = v107;
+			}
+		}
+		const i64 v108 = w26;
+		const i64 v109 = w27;
+		for (i64 i110 = v83; i110 < v84; i110++) {
+			for (i64 i112 = v108; i112 < v109; i112++) {
+				for (idx i114 = 0; i114 < 1; i114++) {
+					w28 = i110;
+					for (;;) {
+						const i64 v117 = w28;
+						const u64 v118 = (u64)v117;
+						const u64 v119 = (u64)(i64)p.arg3[0];
+						const bool v120 = v119 <= v118;
+						const bool v121 = (bool)(bool)p.arg16[0] & v120;
+						if (v121) {
+						} else {
+							goto after116;
+						}
+						const bool v122 = v117 < 0;
+						const i64 v123 = (i64)(0 - (u64)(i64)p.arg3[0]);
+						const i64 v124 = v122 ? (i64)p.arg3[0] : v123;
+						const i64 v125 = (i64)((u64)v117 + (u64)v124);
+						w28 = v125;
+					}
+					after116:;
+					const i64 v126 = w28;
+					const bool v127 = v126 < (i64)p.arg3[0];
+					const i64 v128 = v127 ? v126 : (-1);
+					w29 = i112;
+					for (;;) {
+						const i64 v130 = w29;
+						const u64 v131 = (u64)v130;
+						const u64 v132 = (u64)(i64)p.arg3[1];
+						const bool v133 = v132 <= v131;
+						const bool v134 = (bool)(bool)p.arg16[1] & v133;
+						if (v134) {
+						} else {
+							goto after129;
+						}
+						const bool v135 = v130 < 0;
+						const i64 v136 = (i64)(0 - (u64)(i64)p.arg3[1]);
+						const i64 v137 = v135 ? (i64)p.arg3[1] : v136;
+						const i64 v138 = (i64)((u64)v130 + (u64)v137);
+						w29 = v138;
+					}
+					after129:;
+					const i64 v139 = w29;
+					const bool v140 = v139 < (i64)p.arg3[1];
+					const i64 v141 = v140 ? v139 : (-1);
+					const bool v142 = i110 == y;
+					const bool v143 = !v142;
+					const bool v144 = i112 == x;
+					const bool v145 = !v144;
+					const bool v146 = i114 == 0;
+					const bool v147 = !v146;
+					const bool v148 = v144 ? v147 : v145;
+					const bool v149 = v142 ? v143 : v148;
+					const bool v150 = v144 ? v145 : v147;
+					const bool v151 = (bool)v149 | v150;
+					const i64 v152 = (i64)v128 | v141;
+					const bool v153 = 0 <= v152;
+					const bool v154 = (bool)(bool)p.arg17[0] & v151;
+					const bool v155 = !v154;
+					const bool v156 = (bool)v153 & v155;
+					if (v156) {
+						const i64 v157 = (i64)((u64)(i64)p.arg3[0] + (u64)(-1));
+						const i64 v158 = (i64)((u64)v157 - (u64)v128);
+						const i64 v159 = (bool)p.arg18[0] ? v158 : v128;
+						if (strays(p.h, check, quick0, 0, 0, v159, v141)) { return; }
+						const f32 v160 = *(const f32 *)at0(p, check, field0, v159, v141);
+						const f32 v161 = fabsf(v160);
+						const bool v162 = v161 < 0x1p+31f;
+						const i32 v163 = (i32)v160;
+						const i32 v164 = v162 ? v163 : (i32)2147483648u;
+						const u64 v165 = (u64)v164;
+						const u64 v166 = w23;
+						const u64 v167 = (u64)v166 >> 29ull;
+						const u64 v168 = (u64)v166 ^ v167;
+						const u64 v169 = (u64)((u64)v168 * (u64)11400714819323198485ull);
+						const u64 v170 = (u64)((u64)v169 + (u64)v165);
+						w23 = v170;
+					}
+				}
+			}
+		}
+		w30 = 0;
+		w31 = 0;
+		const bool v171 = (i64)p.arg2[3] == 1;
+		const bool v172 = true == v171;
+		if (v172) {
+			w31 = (i64)p.arg3[3];
+		} else {
+			const bool v173 = (i64)p.arg2[3] == 2;
+			const bool v174 = true == v173;
+			if (v174) {
+				w30 = (i64)p.arg4[3];
+				w31 = (i64)p.arg5[3];
+			} else {
+				const bool v175 = (i64)p.arg6[3] == 1;
+				const idx v176 = v175 ? x : 0;
+				const bool v177 = (i64)p.arg6[3] == 0;
+				const idx v178 = v177 ? y : v176;
+				const i64 v179 = (i64)((u64)v178 * (u64)(i64)p.arg7[3]);
+				const bool v180 = (i64)p.arg8[3] == 3;
+				const i64 v181 = (i64)((u64)3 - (u64)(i64)p.arg8[3]);
+				const i64 v182 = (i64)((u64)v181 << (u64)15);
+				const i64 v183 = v180 ? 21846 : v182;
+				const i64 v184 = (i64)((u64)v179 * (u64)v183);
+				const i64 v185 = (i64)v184 >> 16;
+				const idx v186 = (idx)((calc)v178 + (calc)1);
+				const i64 v187 = (i64)((u64)v186 * (u64)(i64)p.arg7[3]);
+				const i64 v188 = (i64)((u64)v187 + (u64)(i64)p.arg8[3]);
+				const i64 v189 = (i64)((u64)v188 + (u64)(-1));
+				const i64 v190 = (i64)((u64)v189 * (u64)v183);
+				const i64 v191 = (i64)v190 >> 16;
+				const i64 v192 = (i64)((u64)v185 - (u64)(i64)p.arg4[3]);
+				const i64 v193 = (i64)((u64)v191 + (u64)(i64)p.arg5[3]);
+				w30 = v192;
+				w31 = v193;
+			}
+		}
+		const i64 v194 = w30;
+		const i64 v195 = w31;
+		w32 = 0;
+		w33 = 0;
+		const bool v196 = (i64)p.arg2[4] == 1;
+		const bool v197 = true == v196;
+		if (v197) {
+			w33 = (i64)p.arg3[4];
+		} else {
+			const bool v198 = (i64)p.arg2[4] == 2;
+			const bool v199 = true == v198;
+			if (v199) {
+				w32 = (i64)p.arg4[4];
+				w33 = (i64)p.arg5[4];
+			} else {
+				const bool v200 = (i64)p.arg6[4] == 1;
+				const idx v201 = v200 ? x : 0;
+				const bool v202 = (i64)p.arg6[4] == 0;
+				const idx v203 = v202 ? y : v201;
+				const i64 v204 = (i64)((u64)v203 * (u64)(i64)p.arg7[4]);
+				const bool v205 = (i64)p.arg8[4] == 3;
+				const i64 v206 = (i64)((u64)3 - (u64)(i64)p.arg8[4]);
+				const i64 v207 = (i64)((u64)v206 << (u64)15);
+				const i64 v208 = v205 ? 21846 : v207;
+				const i64 v209 = (i64)((u64)v204 * (u64)v208);
+				const i64 v210 = (i64)v209 >> 16;
+				const idx v211 = (idx)((calc)v203 + (calc)1);
+				const i64 v212 = (i64)((u64)v211 * (u64)(i64)p.arg7[4]);
+				const i64 v213 = (i64)((u64)v212 + (u64)(i64)p.arg8[4]);
+				const i64 v214 = (i64)((u64)v213 + (u64)(-1));
+				const i64 v215 = (i64)((u64)v214 * (u64)v208);
+				const i64 v216 = (i64)v215 >> 16;
+				const i64 v217 = (i64)((u64)v210 - (u64)(i64)p.arg4[4]);
+				const i64 v218 = (i64)((u64)v216 + (u64)(i64)p.arg5[4]);
+				w32 = v217;
+				w33 = v218;
+			}
+		}
+		const i64 v219 = w32;
+		const i64 v220 = w33;
+		for (i64 i221 = v194; i221 < v195; i221++) {
+			for (i64 i223 = v219; i223 < v220; i223++) {
+				for (idx i225 = 0; i225 < 1; i225++) {
+					w34 = i221;
+					for (;;) {
+						const i64 v228 = w34;
+						const u64 v229 = (u64)v228;
+						const u64 v230 = (u64)(i64)p.arg3[3];
+						const bool v231 = v230 <= v229;
+						const bool v232 = (bool)(bool)p.arg16[3] & v231;
+						if (v232) {
+						} else {
+							goto after227;
+						}
+						const bool v233 = v228 < 0;
+						const i64 v234 = (i64)(0 - (u64)(i64)p.arg3[3]);
+						const i64 v235 = v233 ? (i64)p.arg3[3] : v234;
+						const i64 v236 = (i64)((u64)v228 + (u64)v235);
+						w34 = v236;
+					}
+					after227:;
+					const i64 v237 = w34;
+					const bool v238 = v237 < (i64)p.arg3[3];
+					const i64 v239 = v238 ? v237 : (-1);
+					w35 = i223;
+					for (;;) {
+						const i64 v241 = w35;
+						const u64 v242 = (u64)v241;
+						const u64 v243 = (u64)(i64)p.arg3[4];
+						const bool v244 = v243 <= v242;
+						const bool v245 = (bool)(bool)p.arg16[4] & v244;
+						if (v245) {
+						} else {
+							goto after240;
+						}
+						const bool v246 = v241 < 0;
+						const i64 v247 = (i64)(0 - (u64)(i64)p.arg3[4]);
+						const i64 v248 = v246 ? (i64)p.arg3[4] : v247;
+						const i64 v249 = (i64)((u64)v241 + (u64)v248);
+						w35 = v249;
+					}
+					after240:;
+					const i64 v250 = w35;
+					const bool v251 = v250 < (i64)p.arg3[4];
+					const i64 v252 = v251 ? v250 : (-1);
+					const bool v253 = i221 == y;
+					const bool v254 = !v253;
+					const bool v255 = i223 == x;
+					const bool v256 = !v255;
+					const bool v257 = i225 == 0;
+					const bool v258 = !v257;
+					const bool v259 = v255 ? v258 : v256;
+					const bool v260 = v253 ? v254 : v259;
+					const bool v261 = v255 ? v256 : v258;
+					const bool v262 = (bool)v260 | v261;
+					const i64 v263 = (i64)v239 | v252;
+					const bool v264 = 0 <= v263;
+					const bool v265 = (bool)(bool)p.arg17[1] & v262;
+					const bool v266 = !v265;
+					const bool v267 = (bool)v264 & v266;
+					if (v267) {
+						const i64 v268 = (i64)((u64)(i64)p.arg3[3] + (u64)(-1));
+						const i64 v269 = (i64)((u64)v268 - (u64)v239);
+						const i64 v270 = (bool)p.arg18[1] ? v269 : v239;
+						if (strays(p.h, check, quick1, 1, 1, v270, v252)) { return; }
+						const f32 v271 = *(const f32 *)at1(p, check, field1, v270, v252);
+						const f32 v272 = fabsf(v271);
+						const bool v273 = v272 < 0x1p+31f;
+						const i32 v274 = (i32)v271;
+						const i32 v275 = v273 ? v274 : (i32)2147483648u;
+						const u64 v276 = (u64)v275;
+						const u64 v277 = w23;
+						const u64 v278 = (u64)v277 >> 29ull;
+						const u64 v279 = (u64)v277 ^ v278;
+						const u64 v280 = (u64)((u64)v279 * (u64)11400714819323198485ull);
+						const u64 v281 = (u64)((u64)v280 + (u64)v276);
+						w23 = v281;
+					}
+				}
+			}
+		}
+		w36 = 0;
+		w37 = 0;
+		const bool v282 = (i64)p.arg9[0] == 1;
+		const bool v283 = true == v282;
+		if (v283) {
+			w37 = (i64)p.arg10[0];
+		} else {
+			const bool v284 = (i64)p.arg9[0] == 2;
+			const bool v285 = true == v284;
+			if (v285) {
+				w36 = (i64)p.arg11[0];
+				w37 = (i64)p.arg12[0];
+			} else {
+				const bool v286 = (i64)p.arg13[0] == 1;
+				const idx v287 = v286 ? x : 0;
+				const bool v288 = (i64)p.arg13[0] == 0;
+				const idx v289 = v288 ? y : v287;
+				const i64 v290 = (i64)((u64)v289 * (u64)(i64)p.arg14[0]);
+				const bool v291 = (i64)p.arg15[0] == 3;
+				const i64 v292 = (i64)((u64)3 - (u64)(i64)p.arg15[0]);
+				const i64 v293 = (i64)((u64)v292 << (u64)15);
+				const i64 v294 = v291 ? 21846 : v293;
+				const i64 v295 = (i64)((u64)v290 * (u64)v294);
+				const i64 v296 = (i64)v295 >> 16;
+				const idx v297 = (idx)((calc)v289 + (calc)1);
+				const i64 v298 = (i64)((u64)v297 * (u64)(i64)p.arg14[0]);
+				const i64 v299 = (i64)((u64)v298 + (u64)(i64)p.arg15[0]);
+				const i64 v300 = (i64)((u64)v299 + (u64)(-1));
+				const i64 v301 = (i64)((u64)v300 * (u64)v294);
+				const i64 v302 = (i64)v301 >> 16;
+				const i64 v303 = (i64)((u64)v296 - (u64)(i64)p.arg11[0]);
+				const i64 v304 = (i64)((u64)v302 + (u64)(i64)p.arg12[0]);
+				w36 = v303;
+				w37 = v304;
+			}
+		}
+		const i64 v305 = w36;
+		const i64 v306 = w37;
+		w38 = 0;
+		w39 = 0;
+		const bool v307 = (i64)p.arg9[1] == 1;
+		const bool v308 = true == v307;
+		if (v308) {
+			w39 = (i64)p.arg10[1];
+		} else {
+			const bool v309 = (i64)p.arg9[1] == 2;
+			const bool v310 = true == v309;
+			if (v310) {
+				w38 = (i64)p.arg11[1];
+				w39 = (i64)p.arg12[1];
+			} else {
+				const bool v311 = (i64)p.arg13[1] == 1;
+				const idx v312 = v311 ? x : 0;
+				const bool v313 = (i64)p.arg13[1] == 0;
+				const idx v314 = v313 ? y : v312;
+				const i64 v315 = (i64)((u64)v314 * (u64)(i64)p.arg14[1]);
+				const bool v316 = (i64)p.arg15[1] == 3;
+				const i64 v317 = (i64)((u64)3 - (u64)(i64)p.arg15[1]);
+				const i64 v318 = (i64)((u64)v317 << (u64)15);
+				const i64 v319 = v316 ? 21846 : v318;
+				const i64 v320 = (i64)((u64)v315 * (u64)v319);
+				const i64 v321 = (i64)v320 >> 16;
+				const idx v322 = (idx)((calc)v314 + (calc)1);
+				const i64 v323 = (i64)((u64)v322 * (u64)(i64)p.arg14[1]);
+				const i64 v324 = (i64)((u64)v323 + (u64)(i64)p.arg15[1]);
+				const i64 v325 = (i64)((u64)v324 + (u64)(-1));
+				const i64 v326 = (i64)((u64)v325 * (u64)v319);
+				const i64 v327 = (i64)v326 >> 16;
+				const i64 v328 = (i64)((u64)v321 - (u64)(i64)p.arg11[1]);
+				const i64 v329 = (i64)((u64)v327 + (u64)(i64)p.arg12[1]);
+				w38 = v328;
+				w39 = v329;
+			}
+		}
+		const i64 v330 = w38;
+		const i64 v331 = w39;
+		for (i64 i332 = v305; i332 < v306; i332++) {
+			for (i64 i334 = v330; i334 < v331; i334++) {
+				for (idx i336 = 0; i336 < 1; i336++) {
+					w40 = i332;
+					for (;;) {
+						const i64 v339 = w40;
+						const u64 v340 = (u64)v339;
+						const u64 v341 = (u64)(i64)p.arg10[0];
+						const bool v342 = v341 <= v340;
+						const bool v343 = (bool)(bool)p.arg19[0] & v342;
+						if (v343) {
+						} else {
+							goto after338;
+						}
+						const bool v344 = v339 < 0;
+						const i64 v345 = (i64)(0 - (u64)(i64)p.arg10[0]);
+						const i64 v346 = v344 ? (i64)p.arg10[0] : v345;
+						const i64 v347 = (i64)((u64)v339 + (u64)v346);
+						w40 = v347;
+					}
+					after338:;
+					const i64 v348 = w40;
+					const bool v349 = v348 < (i64)p.arg10[0];
+					const i64 v350 = v349 ? v348 : (-1);
+					w41 = i334;
+					for (;;) {
+						const i64 v352 = w41;
+						const u64 v353 = (u64)v352;
+						const u64 v354 = (u64)(i64)p.arg10[1];
+						const bool v355 = v354 <= v353;
+						const bool v356 = (bool)(bool)p.arg19[1] & v355;
+						if (v356) {
+						} else {
+							goto after351;
+						}
+						const bool v357 = v352 < 0;
+						const i64 v358 = (i64)(0 - (u64)(i64)p.arg10[1]);
+						const i64 v359 = v357 ? (i64)p.arg10[1] : v358;
+						const i64 v360 = (i64)((u64)v352 + (u64)v359);
+						w41 = v360;
+					}
+					after351:;
+					const i64 v361 = w41;
+					const bool v362 = v361 < (i64)p.arg10[1];
+					const i64 v363 = v362 ? v361 : (-1);
+					const bool v364 = i332 == y;
+					const bool v365 = !v364;
+					const bool v366 = i334 == x;
+					const bool v367 = !v366;
+					const bool v368 = i336 == 0;
+					const bool v369 = !v368;
+					const bool v370 = v366 ? v369 : v367;
+					const bool v371 = v364 ? v365 : v370;
+					const bool v372 = v366 ? v367 : v369;
+					const bool v373 = (bool)v371 | v372;
+					const i64 v374 = (i64)v350 | v363;
+					const bool v375 = 0 <= v374;
+					const bool v376 = (bool)(bool)p.arg20 & v373;
+					const bool v377 = !v376;
+					const bool v378 = (bool)v375 & v377;
+					if (v378) {
+						const i64 v379 = (i64)((u64)(i64)p.arg10[0] + (u64)(-1));
+						const i64 v380 = (i64)((u64)v379 - (u64)v350);
+						const i64 v381 = (bool)p.arg21 ? v380 : v350;
+						const u64 v382 = w23;
+						const u64 v383 = (u64)v382 >> 29ull;
+						const u64 v384 = (u64)v382 ^ v383;
+						const u64 v385 = (u64)((u64)v384 * (u64)11400714819323198485ull);
+						const u64 v386 = (u64)((u64)v385 + (u64)1ull);
+						w23 = v386;
+						const bool v387 = !(bool)p.arg22;
+						const u64 v388 = (u64)v386 >> 20ull;
+						const u64 v389 = (u64)v388 & 3ull;
+						const bool v390 = v389 == 0ull;
+						const bool v391 = !v390;
+						const bool v392 = (bool)p.arg22 ? v391 : v387;
+						if (v392) {
+							const u64 v393 = (u64)v386 >> 58ull;
+							const i32 v394 = (i32)v393;
+							const f32 v395 = (f32)v394;
+							if (strays(p.h, check, quick3, 3, 2, v381, v363)) { return; }
+							*(f32 *)at3(p, field3, v381, v363) = (f32)v395;
+						}
+					}
+				}
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_over2_store2_store2(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel over2[totals, *totals]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[5];
@@ -3758,9 +6622,613 @@ SWEEP_ENTRY kernel_over2_totals_totals(const Params p) {
 ENTRY kernel_over2_totals_totals_finish(const Params p) {
 	finish_partials<Partial>(p);
 }
+#else
+struct Params {
+	Header h;
+	View view[5];
+	u64 arg1;
+	i64 arg2[6];
+	i64 arg3[6];
+	i64 arg4[6];
+	i64 arg5[6];
+	i64 arg6[6];
+	i64 arg7[6];
+	i64 arg8[6];
+	i64 arg9[3];
+	i64 arg10[3];
+	i64 arg11[3];
+	i64 arg12[3];
+	i64 arg13[3];
+	i64 arg14[3];
+	i64 arg15[3];
+	bool arg16[6];
+	bool arg17[2];
+	bool arg18[2];
+	bool arg19[3];
+	bool arg20;
+#if GAPS
+	Gaps gaps[5];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+struct alignas(8) Partial {
+	u64 part21;
+	u64 part22;
+	DEVICE void reset() {
+		part21 = 0ull;
+		part22 = 0ull;
+	}
+	DEVICE void load(const Params &p) {
+		part21 = *(u64 *)(p.view[3].base + 0);
+		part22 = *(u64 *)(p.view[4].base + 0);
+	}
+	DEVICE void store(const Params &p) {
+		*(u64 *)(p.view[3].base + 0) = part21;
+		*(u64 *)(p.view[4].base + 0) = part22;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const u64 v23 = right.part21;
+		const u64 v24 = part21;
+		const u64 v25 = (u64)((u64)v24 + (u64)v23);
+		part21 = v25;
+		const u64 v26 = right.part22;
+		const u64 v27 = part22;
+		const bool v28 = v26 < v27;
+		const u64 v29 = v28 ? v27 : v26;
+		part22 = v29;
+	}
+};
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Partial partial;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2) {
+		const Checker check = checker_of(p, 5, y, x);
+		const Quick<2> quick0(check, 0);
+		const Quick<2> quick1(check, 1);
+		u64 w30;
+		i64 w31;
+		i64 w32;
+		i64 w33;
+		i64 w34;
+		i64 w35;
+		i64 w36;
+		i64 w37;
+		i64 w38;
+		i64 w39;
+		i64 w40;
+		i64 w41;
+		i64 w42;
+		i64 w43;
+		i64 w44;
+		i64 w45;
+		i64 w46;
+		i64 w47;
+		i64 w48;
+		const u64 v49 = *(const u64 *)field2;
+		const u64 v50 = (u64)(u64)p.arg1 >> 29ull;
+		const u64 v51 = (u64)(u64)p.arg1 ^ v50;
+		const u64 v52 = (u64)((u64)v51 * (u64)11400714819323198485ull);
+		const u64 v53 = (u64)((u64)v52 + (u64)v49);
+		const u64 v54 = (u64)y;
+		const u64 v55 = (u64)v53 >> 29ull;
+		const u64 v56 = (u64)v53 ^ v55;
+		const u64 v57 = (u64)((u64)v56 * (u64)11400714819323198485ull);
+		const u64 v58 = (u64)((u64)v57 + (u64)v54);
+		const u64 v59 = (u64)x;
+		const u64 v60 = (u64)v58 >> 29ull;
+		const u64 v61 = (u64)v58 ^ v60;
+		const u64 v62 = (u64)((u64)v61 * (u64)11400714819323198485ull);
+		const u64 v63 = (u64)((u64)v62 + (u64)v59);
+		const u64 v64 = (u64)v63 >> 29ull;
+		const u64 v65 = (u64)v63 ^ v64;
+		const u64 v66 = (u64)((u64)v65 * (u64)11400714819323198485ull);
+		w30 = v66;
+		w31 = 0;
+		w32 = 0;
+		const bool v67 = (i64)p.arg2[0] == 1;
+		const bool v68 = true == v67;
+		if (v68) {
+			w32 = (i64)p.arg3[0];
+		} else {
+			const bool v69 = (i64)p.arg2[0] == 2;
+			const bool v70 = true == v69;
+			if (v70) {
+				w31 = (i64)p.arg4[0];
+				w32 = (i64)p.arg5[0];
+			} else {
+				const bool v71 = (i64)p.arg6[0] == 1;
+				const idx v72 = v71 ? x : 0;
+				const bool v73 = (i64)p.arg6[0] == 0;
+				const idx v74 = v73 ? y : v72;
+				const i64 v75 = (i64)((u64)v74 * (u64)(i64)p.arg7[0]);
+				const bool v76 = (i64)p.arg8[0] == 3;
+				const i64 v77 = (i64)((u64)3 - (u64)(i64)p.arg8[0]);
+				const i64 v78 = (i64)((u64)v77 << (u64)15);
+				const i64 v79 = v76 ? 21846 : v78;
+				const i64 v80 = (i64)((u64)v75 * (u64)v79);
+				const i64 v81 = (i64)v80 >> 16;
+				const idx v82 = (idx)((calc)v74 + (calc)1);
+				const i64 v83 = (i64)((u64)v82 * (u64)(i64)p.arg7[0]);
+				const i64 v84 = (i64)((u64)v83 + (u64)(i64)p.arg8[0]);
+				const i64 v85 = (i64)((u64)v84 + (u64)(-1));
+				const i64 v86 = (i64)((u64)v85 * (u64)v79);
+				const i64 v87 = (i64)v86 >> 16;
+				const i64 v88 = (i64)((u64)v81 - (u64)(i64)p.arg4[0]);
+				const i64 v89 = (i64)((u64)v87 + (u64)(i64)p.arg5[0]);
+				w31 = v88;
+				w32 = v89;
+			}
+		}
+		const i64 v90 = w31;
+		const i64 v91 = w32;
+		w33 = 0;
+		w34 = 0;
+		const bool v92 = (i64)p.arg2[1] == 1;
+		const bool v93 = true == v92;
+		if (v93) {
+			w34 = (i64)p.arg3[1];
+		} else {
+			const bool v94 = (i64)p.arg2[1] == 2;
+			const bool v95 = true == v94;
+			if (v95) {
+				w33 = (i64)p.arg4[1];
+				w34 = (i64)p.arg5[1];
+			} else {
+				const bool v96 = (i64)p.arg6[1] == 1;
+				const idx v97 = v96 ? x : 0;
+				const bool v98 = (i64)p.arg6[1] == 0;
+				const idx v99 = v98 ? y : v97;
+				const i64 v100 = (i64)((u64)v99 * (u64)(i64)p.arg7[1]);
+				const bool v101 = (i64)p.arg8[1] == 3;
+				const i64 v102 = (i64)((u64)3 - (u64)(i64)p.arg8[1]);
+				const i64 v103 = (i64)((u64)v102 << (u64)15);
+				const i64 v104 = v101 ? 21846 : v103;
+				const i64 v105 = (i64)((u64)v100 * (u64)v104);
+				const i64 v106 = (i64)v105 >> 16;
+				const idx v107 = (idx)((calc)v99 + (calc)1);
+				const i64 v108 = (i64)((u64)v107 * (u64)(i64)p.arg7[1]);
+				const i64 v109 = (i64)((u64)v108 + (u64)(i64)p.arg8[1]);
+				const i64 v110 = (i64)((u64)v109 + (u64)(-1));
+				const i64 v111 = (i64)((u64)v110 * (u64)v104);
+				const i64 v112 = (i64)v111 >> 16;
+				const i64 v113 = (i64)((u64)v106 - (u64)(i64)p.arg4[1]);
+				const i64 v114 = (i64)((u64)v112 + (u64)(i64)p.arg5[1]);
+				w33 = v113;
+				w34 = v114;
+			}
+		}
+		const i64 v115 = w33;
+		const i64 v116 = w34;
+		for (i64 i117 = v90; i117 < v91; i117++) {
+			for (i64 i119 = v115; i119 < v116; i119++) {
+				for (idx i121 = 0; i121 < 1; i121++) {
+					w35 = i117;
+					for (;;) {
+						const i64 v124 = w35;
+						const u64 v125 = (u64)v124;
+						const u64 v126 = (u64)(i64)p.arg3[0];
+						const bool v127 = v126 <= v125;
+						const bool v128 = (bool)(bool)p.arg16[0] & v127;
+						if (v128) {
+						} else {
+							goto after123;
+						}
+						const bool v129 = v124 < 0;
+						const i64 v130 = (i64)(0 - (u64)(i64)p.arg3[0]);
+						const i64 v131 = v129 ? (i64)p.arg3[0] : v130;
+						const i64 v132 = (i64)((u64)v124 + (u64)v131);
+						w35 = v132;
+					}
+					after123:;
+					const i64 v133 = w35;
+					const bool v134 = v133 < (i64)p.arg3[0];
+					const i64 v135 = v134 ? v133 : (-1);
+					w36 = i119;
+					for (;;) {
+						const i64 v137 = w36;
+						const u64 v138 = (u64)v137;
+						const u64 v139 = (u64)(i64)p.arg3[1];
+						const bool v140 = v139 <= v138;
+						const bool v141 = (bool)(bool)p.arg16[1] & v140;
+						if (v141) {
+						} else {
+							goto after136;
+						}
+						const bool v142 = v137 < 0;
+						const i64 v143 = (i64)(0 - (u64)(i64)p.arg3[1]);
+						const i64 v144 = v142 ? (i64)p.arg3[1] : v143;
+						const i64 v145 = (i64)((u64)v137 + (u64)v144);
+						w36 = v145;
+					}
+					after136:;
+					const i64 v146 = w36;
+					const bool v147 = v146 < (i64)p.arg3[1];
+					const i64 v148 = v147 ? v146 : (-1);
+					const bool v149 = i117 == y;
+					const bool v150 = !v149;
+					const bool v151 = i119 == x;
+					const bool v152 = !v151;
+					const bool v153 = i121 == 0;
+					const bool v154 = !v153;
+					const bool v155 = v151 ? v154 : v152;
+					const bool v156 = v149 ? v150 : v155;
+					const bool v157 = v151 ? v152 : v154;
+					const bool v158 = (bool)v156 | v157;
+					const i64 v159 = (i64)v135 | v148;
+					const bool v160 = 0 <= v159;
+					const bool v161 = (bool)(bool)p.arg17[0] & v158;
+					const bool v162 = !v161;
+					const bool v163 = (bool)v160 & v162;
+					if (v163) {
+						const i64 v164 = (i64)((u64)(i64)p.arg3[0] + (u64)(-1));
+						const i64 v165 = (i64)((u64)v164 - (u64)v135);
+						const i64 v166 = (bool)p.arg18[0] ? v165 : v135;
+						if (strays(p.h, check, quick0, 0, 0, v166, v148)) { return; }
+						const f32 v167 = *(const f32 *)at0(p, check, field0, v166, v148);
+						const f32 v168 = fabsf(v167);
+						const bool v169 = v168 < 0x1p+31f;
+						const i32 v170 = (i32)v167;
+						const i32 v171 = v169 ? v170 : (i32)2147483648u;
+						const u64 v172 = (u64)v171;
+						const u64 v173 = w30;
+						const u64 v174 = (u64)v173 >> 29ull;
+						const u64 v175 = (u64)v173 ^ v174;
+						const u64 v176 = (u64)((u64)v175 * (u64)11400714819323198485ull);
+						const u64 v177 = (u64)((u64)v176 + (u64)v172);
+						w30 = v177;
+					}
+				}
+			}
+		}
+		w37 = 0;
+		w38 = 0;
+		const bool v178 = (i64)p.arg2[3] == 1;
+		const bool v179 = true == v178;
+		if (v179) {
+			w38 = (i64)p.arg3[3];
+		} else {
+			const bool v180 = (i64)p.arg2[3] == 2;
+			const bool v181 = true == v180;
+			if (v181) {
+				w37 = (i64)p.arg4[3];
+				w38 = (i64)p.arg5[3];
+			} else {
+				const bool v182 = (i64)p.arg6[3] == 1;
+				const idx v183 = v182 ? x : 0;
+				const bool v184 = (i64)p.arg6[3] == 0;
+				const idx v185 = v184 ? y : v183;
+				const i64 v186 = (i64)((u64)v185 * (u64)(i64)p.arg7[3]);
+				const bool v187 = (i64)p.arg8[3] == 3;
+				const i64 v188 = (i64)((u64)3 - (u64)(i64)p.arg8[3]);
+				const i64 v189 = (i64)((u64)v188 << (u64)15);
+				const i64 v190 = v187 ? 21846 : v189;
+				const i64 v191 = (i64)((u64)v186 * (u64)v190);
+				const i64 v192 = (i64)v191 >> 16;
+				const idx v193 = (idx)((calc)v185 + (calc)1);
+				const i64 v194 = (i64)((u64)v193 * (u64)(i64)p.arg7[3]);
+				const i64 v195 = (i64)((u64)v194 + (u64)(i64)p.arg8[3]);
+				const i64 v196 = (i64)((u64)v195 + (u64)(-1));
+				const i64 v197 = (i64)((u64)v196 * (u64)v190);
+				const i64 v198 = (i64)v197 >> 16;
+				const i64 v199 = (i64)((u64)v192 - (u64)(i64)p.arg4[3]);
+				const i64 v200 = (i64)((u64)v198 + (u64)(i64)p.arg5[3]);
+				w37 = v199;
+				w38 = v200;
+			}
+		}
+		const i64 v201 = w37;
+		const i64 v202 = w38;
+		w39 = 0;
+		w40 = 0;
+		const bool v203 = (i64)p.arg2[4] == 1;
+		const bool v204 = true == v203;
+		if (v204) {
+			w40 = (i64)p.arg3[4];
+		} else {
+			const bool v205 = (i64)p.arg2[4] == 2;
+			const bool v206 = true == v205;
+			if (v206) {
+				w39 = (i64)p.arg4[4];
+				w40 = (i64)p.arg5[4];
+			} else {
+				const bool v207 = (i64)p.arg6[4] == 1;
+				const idx v208 = v207 ? x : 0;
+				const bool v209 = (i64)p.arg6[4] == 0;
+				const idx v210 = v209 ? y : v208;
+				const i64 v211 = (i64)((u64)v210 * (u64)(i64)p.arg7[4]);
+				const bool v212 = (i64)p.arg8[4] == 3;
+				const i64 v213 = (i64)((u64)3 - (u64)(i64)p.arg8[4]);
+				const i64 v214 = (i64)((u64)v213 << (u64)15);
+				const i64 v215 = v212 ? 21846 : v214;
+				const i64 v216 = (i64)((u64)v211 * (u64)v215);
+				const i64 v217 = (i64)v216 >> 16;
+				const idx v218 = (idx)((calc)v210 + (calc)1);
+				const i64 v219 = (i64)((u64)v218 * (u64)(i64)p.arg7[4]);
+				const i64 v220 = (i64)((u64)v219 + (u64)(i64)p.arg8[4]);
+				const i64 v221 = (i64)((u64)v220 + (u64)(-1));
+				const i64 v222 = (i64)((u64)v221 * (u64)v215);
+				const i64 v223 = (i64)v222 >> 16;
+				const i64 v224 = (i64)((u64)v217 - (u64)(i64)p.arg4[4]);
+				const i64 v225 = (i64)((u64)v223 + (u64)(i64)p.arg5[4]);
+				w39 = v224;
+				w40 = v225;
+			}
+		}
+		const i64 v226 = w39;
+		const i64 v227 = w40;
+		for (i64 i228 = v201; i228 < v202; i228++) {
+			for (i64 i230 = v226; i230 < v227; i230++) {
+				for (idx i232 = 0; i232 < 1; i232++) {
+					w41 = i228;
+					for (;;) {
+						const i64 v235 = w41;
+						const u64 v236 = (u64)v235;
+						const u64 v237 = (u64)(i64)p.arg3[3];
+						const bool v238 = v237 <= v236;
+						const bool v239 = (bool)(bool)p.arg16[3] & v238;
+						if (v239) {
+						} else {
+							goto after234;
+						}
+						const bool v240 = v235 < 0;
+						const i64 v241 = (i64)(0 - (u64)(i64)p.arg3[3]);
+						const i64 v242 = v240 ? (i64)p.arg3[3] : v241;
+						const i64 v243 = (i64)((u64)v235 + (u64)v242);
+						w41 = v243;
+					}
+					after234:;
+					const i64 v244 = w41;
+					const bool v245 = v244 < (i64)p.arg3[3];
+					const i64 v246 = v245 ? v244 : (-1);
+					w42 = i230;
+					for (;;) {
+						const i64 v248 = w42;
+						const u64 v249 = (u64)v248;
+						const u64 v250 = (u64)(i64)p.arg3[4];
+						const bool v251 = v250 <= v249;
+						const bool v252 = (bool)(bool)p.arg16[4] & v251;
+						if (v252) {
+						} else {
+							goto after247;
+						}
+						const bool v253 = v248 < 0;
+						const i64 v254 = (i64)(0 - (u64)(i64)p.arg3[4]);
+						const i64 v255 = v253 ? (i64)p.arg3[4] : v254;
+						const i64 v256 = (i64)((u64)v248 + (u64)v255);
+						w42 = v256;
+					}
+					after247:;
+					const i64 v257 = w42;
+					const bool v258 = v257 < (i64)p.arg3[4];
+					const i64 v259 = v258 ? v257 : (-1);
+					const bool v260 = i228 == y;
+					const bool v261 = !v260;
+					const bool v262 = i230 == x;
+					const bool v263 = !v262;
+					const bool v264 = i232 == 0;
+					const bool v265 = !v264;
+					const bool v266 = v262 ? v265 : v263;
+					const bool v267 = v260 ? v261 : v266;
+					const bool v268 = v262 ? v263 : v265;
+					const bool v269 = (bool)v267 | v268;
+					const i64 v270 = (i64)v246 | v259;
+					const bool v271 = 0 <= v270;
+					const bool v272 = (bool)(bool)p.arg17[1] & v269;
+					const bool v273 = !v272;
+					const bool v274 = (bool)v271 & v273;
+					if (v274) {
+						const i64 v275 = (i64)((u64)(i64)p.arg3[3] + (u64)(-1));
+						const i64 v276 = (i64)((u64)v275 - (u64)v246);
+						const i64 v277 = (bool)p.arg18[1] ? v276 : v246;
+						if (strays(p.h, check, quick1, 1, 1, v277, v259)) { return; }
+						const f32 v278 = *(const f32 *)at1(p, check, field1, v277, v259);
+						const f32 v279 = fabsf(v278);
+						const bool v280 = v279 < 0x1p+31f;
+						const i32 v281 = (i32)v278;
+						const i32 v282 = v280 ? v281 : (i32)2147483648u;
+						const u64 v283 = (u64)v282;
+						const u64 v284 = w30;
+						const u64 v285 = (u64)v284 >> 29ull;
+						const u64 v286 = (u64)v284 ^ v285;
+						const u64 v287 = (u64)((u64)v286 * (u64)11400714819323198485ull);
+						const u64 v288 = (u64)((u64)v287 + (u64)v283);
+						w30 = v288;
+					}
+				}
+			}
+		}
+		w43 = 0;
+		w44 = 0;
+		const bool v289 = (i64)p.arg9[0] == 1;
+		const bool v290 = true == v289;
+		if (v290) {
+			w44 = (i64)p.arg10[0];
+		} else {
+			const bool v291 = (i64)p.arg9[0] == 2;
+			const bool v292 = true == v291;
+			if (v292) {
+				w43 = (i64)p.arg11[0];
+				w44 = (i64)p.arg12[0];
+			} else {
+				const bool v293 = (i64)p.arg13[0] == 1;
+				const idx v294 = v293 ? x : 0;
+				const bool v295 = (i64)p.arg13[0] == 0;
+				const idx v296 = v295 ? y : v294;
+				const i64 v297 = (i64)((u64)v296 * (u64)(i64)p.arg14[0]);
+				const bool v298 = (i64)p.arg15[0] == 3;
+				const i64 v299 = (i64)((u64)3 - (u64)(i64)p.arg15[0]);
+				const i64 v300 = (i64)((u64)v299 << (u64)15);
+				const i64 v301 = v298 ? 21846 : v300;
+				const i64 v302 = (i64)((u64)v297 * (u64)v301);
+				const i64 v303 = (i64)v302 >> 16;
+				const idx v304 = (idx)((calc)v296 + (calc)1);
+				const i64 v305 = (i64)((u64)v304 * (u64)(i64)p.arg14[0]);
+				const i64 v306 = (i64)((u64)v305 + (u64)(i64)p.arg15[0]);
+				const i64 v307 = (i64)((u64)v306 + (u64)(-1));
+				const i64 v308 = (i64)((u64)v307 * (u64)v301);
+				const i64 v309 = (i64)v308 >> 16;
+				const i64 v310 = (i64)((u64)v303 - (u64)(i64)p.arg11[0]);
+				const i64 v311 = (i64)((u64)v309 + (u64)(i64)p.arg12[0]);
+				w43 = v310;
+				w44 = v311;
+			}
+		}
+		const i64 v312 = w43;
+		const i64 v313 = w44;
+		w45 = 0;
+		w46 = 0;
+		const bool v314 = (i64)p.arg9[1] == 1;
+		const bool v315 = true == v314;
+		if (v315) {
+			w46 = (i64)p.arg10[1];
+		} else {
+			const bool v316 = (i64)p.arg9[1] == 2;
+			const bool v317 = true == v316;
+			if (v317) {
+				w45 = (i64)p.arg11[1];
+				w46 = (i64)p.arg12[1];
+			} else {
+				const bool v318 = (i64)p.arg13[1] == 1;
+				const idx v319 = v318 ? x : 0;
+				const bool v320 = (i64)p.arg13[1] == 0;
+				const idx v321 = v320 ? y : v319;
+				const i64 v322 = (i64)((u64)v321 * (u64)(i64)p.arg14[1]);
+				const bool v323 = (i64)p.arg15[1] == 3;
+				const i64 v324 = (i64)((u64)3 - (u64)(i64)p.arg15[1]);
+				const i64 v325 = (i64)((u64)v324 << (u64)15);
+				const i64 v326 = v323 ? 21846 : v325;
+				const i64 v327 = (i64)((u64)v322 * (u64)v326);
+				const i64 v328 = (i64)v327 >> 16;
+				const idx v329 = (idx)((calc)v321 + (calc)1);
+				const i64 v330 = (i64)((u64)v329 * (u64)(i64)p.arg14[1]);
+				const i64 v331 = (i64)((u64)v330 + (u64)(i64)p.arg15[1]);
+				const i64 v332 = (i64)((u64)v331 + (u64)(-1));
+				const i64 v333 = (i64)((u64)v332 * (u64)v326);
+				const i64 v334 = (i64)v333 >> 16;
+				const i64 v335 = (i64)((u64)v328 - (u64)(i64)p.arg11[1]);
+				const i64 v336 = (i64)((u64)v334 + (u64)(i64)p.arg12[1]);
+				w45 = v335;
+				w46 = v336;
+			}
+		}
+		const i64 v337 = w45;
+		const i64 v338 = w46;
+		for (i64 i339 = v312; i339 < v313; i339++) {
+			for (i64 i341 = v337; i341 < v338; i341++) {
+				for (idx i343 = 0; i343 < 1; i343++) {
+					w47 = i339;
+					for (;;) {
+						const i64 v346 = w47;
+						const u64 v347 = (u64)v346;
+						const u64 v348 = (u64)(i64)p.arg10[0];
+						const bool v349 = v348 <= v347;
+						const bool v350 = (bool)(bool)p.arg19[0] & v349;
+						if (v350) {
+						} else {
+							goto after345;
+						}
+						const bool v351 = v346 < 0;
+						const i64 v352 = (i64)(0 - (u64)(i64)p.arg10[0]);
+						const i64 v353 = v351 ? (i64)p.arg10[0] : v352;
+						const i64 v354 = (i64)((u64)v346 + (u64)v353);
+						w47 = v354;
+					}
+					after345:;
+					const i64 v355 = w47;
+					const bool v356 = v355 < (i64)p.arg10[0];
+					const i64 v357 = v356 ? v355 : (-1);
+					w48 = i341;
+					for (;;) {
+						const i64 v359 = w48;
+						const u64 v360 = (u64)v359;
+						const u64 v361 = (u64)(i64)p.arg10[1];
+						const bool v362 = v361 <= v360;
+						const bool v363 = (bool)(bool)p.arg19[1] & v362;
+						if (v363) {
+						} else {
+							goto after358;
+						}
+						const bool v364 = v359 < 0;
+						const i64 v365 = (i64)(0 - (u64)(i64)p.arg10[1]);
+						const i64 v366 = v364 ? (i64)p.arg10[1] : v365;
+						const i64 v367 = (i64)((u64)v359 + (u64)v366);
+						w48 = v367;
+					}
+					after358:;
+					const i64 v368 = w48;
+					const bool v369 = v368 < (i64)p.arg10[1];
+					const i64 v370 = v369 ? v368 : (-1);
+					const bool v371 = i339 == y;
+					const bool v372 = !v371;
+					const bool v373 = i341 == x;
+					const bool v374 = !v373;
+					const bool v375 = i343 == 0;
+					const bool v376 = !v375;
+					const bool v377 = v373 ? v376 : v374;
+					const bool v378 = v371 ? v372 : v377;
+					const bool v379 = v373 ? v374 : v376;
+					const bool v380 = (bool)v378 | v379;
+					const i64 v381 = (i64)v357 | v370;
+					const bool v382 = 0 <= v381;
+					const bool v383 = (bool)(bool)p.arg20 & v380;
+					const bool v384 = !v383;
+					const bool v385 = (bool)v382 & v384;
+					const u64 v386 = w30;
+					const u64 v387 = (u64)v386 >> 29ull;
+					const u64 v388 = (u64)v386 ^ v387;
+					const u64 v389 = (u64)((u64)v388 * (u64)11400714819323198485ull);
+					const u64 v390 = (u64)((u64)v389 + (u64)1ull);
+					const u64 v391 = partial.part21;
+					const u64 v392 = (u64)((u64)v391 + (u64)v390);
+					const u64 v393 = partial.part22;
+					const bool v394 = v390 < v393;
+					const u64 v395 = v394 ? v393 : v390;
+					const u64 v396 = v385 ? v390 : v386;
+					const u64 v397 = v385 ? v392 : v391;
+					const u64 v398 = v385 ? v395 : v393;
+					w30 = v396;
+					partial.part21 = v397;
+					partial.part22 = v398;
+				}
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+SWEEP_ENTRY kernel_over2_totals_totals(const IN_PLACE Params p) {
+	Thread thread;
+	thread.partial.reset();
+	sweep(thread, p);
+	leave_partial(thread.partial, p);
+}
+
+ENTRY kernel_over2_totals_totals_finish(const Params p) {
+	finish_partials<Partial>(p);
+}
+#endif
 
 //// kernel over2[update2, *update2]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[4];
@@ -4335,9 +7803,599 @@ ENTRY kernel_over2_update2_update2(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[4];
+	u64 arg1;
+	i64 arg2[6];
+	i64 arg3[6];
+	i64 arg4[6];
+	i64 arg5[6];
+	i64 arg6[6];
+	i64 arg7[6];
+	i64 arg8[6];
+	i64 arg9[3];
+	i64 arg10[3];
+	i64 arg11[3];
+	i64 arg12[3];
+	i64 arg13[3];
+	i64 arg14[3];
+	i64 arg15[3];
+	bool arg16[6];
+	bool arg17[2];
+	bool arg18[2];
+	bool arg19[3];
+	bool arg20;
+	bool arg21;
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 3, base, row_of(p, 3, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
+		const Checker check = checker_of(p, 4, y, x);
+		const Quick<2> quick0(check, 0);
+		const Quick<2> quick1(check, 1);
+		const Quick<2> quick3(check, 3);
+		u64 w22;
+		i64 w23;
+		i64 w24;
+		i64 w25;
+		i64 w26;
+		i64 w27;
+		i64 w28;
+		i64 w29;
+		i64 w30;
+		i64 w31;
+		i64 w32;
+		i64 w33;
+		i64 w34;
+		i64 w35;
+		i64 w36;
+		i64 w37;
+		i64 w38;
+		i64 w39;
+		i64 w40;
+		const u64 v41 = *(const u64 *)field2;
+		const u64 v42 = (u64)(u64)p.arg1 >> 29ull;
+		const u64 v43 = (u64)(u64)p.arg1 ^ v42;
+		const u64 v44 = (u64)((u64)v43 * (u64)11400714819323198485ull);
+		const u64 v45 = (u64)((u64)v44 + (u64)v41);
+		const u64 v46 = (u64)y;
+		const u64 v47 = (u64)v45 >> 29ull;
+		const u64 v48 = (u64)v45 ^ v47;
+		const u64 v49 = (u64)((u64)v48 * (u64)11400714819323198485ull);
+		const u64 v50 = (u64)((u64)v49 + (u64)v46);
+		const u64 v51 = (u64)x;
+		const u64 v52 = (u64)v50 >> 29ull;
+		const u64 v53 = (u64)v50 ^ v52;
+		const u64 v54 = (u64)((u64)v53 * (u64)11400714819323198485ull);
+		const u64 v55 = (u64)((u64)v54 + (u64)v51);
+		const u64 v56 = (u64)v55 >> 29ull;
+		const u64 v57 = (u64)v55 ^ v56;
+		const u64 v58 = (u64)((u64)v57 * (u64)11400714819323198485ull);
+		w22 = v58;
+		w23 = 0;
+		w24 = 0;
+		const bool v59 = (i64)p.arg2[0] == 1;
+		const bool v60 = true == v59;
+		if (v60) {
+			w24 = (i64)p.arg3[0];
+		} else {
+			const bool v61 = (i64)p.arg2[0] == 2;
+			const bool v62 = true == v61;
+			if (v62) {
+				w23 = (i64)p.arg4[0];
+				w24 = (i64)p.arg5[0];
+			} else {
+				const bool v63 = (i64)p.arg6[0] == 1;
+				const idx v64 = v63 ? x : 0;
+				const bool v65 = (i64)p.arg6[0] == 0;
+				const idx v66 = v65 ? y : v64;
+				const i64 v67 = (i64)((u64)v66 * (u64)(i64)p.arg7[0]);
+				const bool v68 = (i64)p.arg8[0] == 3;
+				const i64 v69 = (i64)((u64)3 - (u64)(i64)p.arg8[0]);
+				const i64 v70 = (i64)((u64)v69 << (u64)15);
+				const i64 v71 = v68 ? 21846 : v70;
+				const i64 v72 = (i64)((u64)v67 * (u64)v71);
+				const i64 v73 = (i64)v72 >> 16;
+				const idx v74 = (idx)((calc)v66 + (calc)1);
+				const i64 v75 = (i64)((u64)v74 * (u64)(i64)p.arg7[0]);
+				const i64 v76 = (i64)((u64)v75 + (u64)(i64)p.arg8[0]);
+				const i64 v77 = (i64)((u64)v76 + (u64)(-1));
+				const i64 v78 = (i64)((u64)v77 * (u64)v71);
+				const i64 v79 = (i64)v78 >> 16;
+				const i64 v80 = (i64)((u64)v73 - (u64)(i64)p.arg4[0]);
+				const i64 v81 = (i64)((u64)v79 + (u64)(i64)p.arg5[0]);
+				w23 = v80;
+				w24 = v81;
+			}
+		}
+		const i64 v82 = w23;
+		const i64 v83 = w24;
+		w25 = 0;
+		w26 = 0;
+		const bool v84 = (i64)p.arg2[1] == 1;
+		const bool v85 = true == v84;
+		if (v85) {
+			w26 = (i64)p.arg3[1];
+		} else {
+			const bool v86 = (i64)p.arg2[1] == 2;
+			const bool v87 = true == v86;
+			if (v87) {
+				w25 = (i64)p.arg4[1];
+				w26 = (i64)p.arg5[1];
+			} else {
+				const bool v88 = (i64)p.arg6[1] == 1;
+				const idx v89 = v88 ? x : 0;
+				const bool v90 = (i64)p.arg6[1] == 0;
+				const idx v91 = v90 ? y : v89;
+				const i64 v92 = (i64)((u64)v91 * (u64)(i64)p.arg7[1]);
+				const bool v93 = (i64)p.arg8[1] == 3;
+				const i64 v94 = (i64)((u64)3 - (u64)(i64)p.arg8[1]);
+				const i64 v95 = (i64)((u64)v94 << (u64)15);
+				const i64 v96 = v93 ? 21846 : v95;
+				const i64 v97 = (i64)((u64)v92 * (u64)v96);
+				const i64 v98 = (i64)v97 >> 16;
+				const idx v99 = (idx)((calc)v91 + (calc)1);
+				const i64 v100 = (i64)((u64)v99 * (u64)(i64)p.arg7[1]);
+				const i64 v101 = (i64)((u64)v100 + (u64)(i64)p.arg8[1]);
+				const i64 v102 = (i64)((u64)v101 + (u64)(-1));
+				const i64 v103 = (i64)((u64)v102 * (u64)v96);
+				const i64 v104 = (i64)v103 >> 16;
+				const i64 v105 = (i64)((u64)v98 - (u64)(i64)p.arg4[1]);
+				const i64 v106 = (i64)((u64)v104 + (u64)(i64)p.arg5[1]);
+				w25 = v105;
+				w26 = v106;
+			}
+		}
+		const i64 v107 = w25;
+		const i64 v108 = w26;
+		for (i64 i109 = v82; i109 < v83; i109++) {
+			for (i64 i111 = v107; i111 < v108; i111++) {
+				for (idx i113 = 0; i113 < 1; i113++) {
+					w27 = i109;
+					for (;;) {
+						const i64 v116 = w27;
+						const u64 v117 = (u64)v116;
+						const u64 v118 = (u64)(i64)p.arg3[0];
+						const bool v119 = v118 <= v117;
+						const bool v120 = (bool)(bool)p.arg16[0] & v119;
+						if (v120) {
+						} else {
+							goto after115;
+						}
+						const bool v121 = v116 < 0;
+						const i64 v122 = (i64)(0 - (u64)(i64)p.arg3[0]);
+						const i64 v123 = v121 ? (i64)p.arg3[0] : v122;
+						const i64 v124 = (i64)((u64)v116 + (u64)v123);
+						w27 = v124;
+					}
+					after115:;
+					const i64 v125 = w27;
+					const bool v126 = v125 < (i64)p.arg3[0];
+					const i64 v127 = v126 ? v125 : (-1);
+					w28 = i111;
+					for (;;) {
+						const i64 v129 = w28;
+						const u64 v130 = (u64)v129;
+						const u64 v131 = (u64)(i64)p.arg3[1];
+						const bool v132 = v131 <= v130;
+						const bool v133 = (bool)(bool)p.arg16[1] & v132;
+						if (v133) {
+						} else {
+							goto after128;
+						}
+						const bool v134 = v129 < 0;
+						const i64 v135 = (i64)(0 - (u64)(i64)p.arg3[1]);
+						const i64 v136 = v134 ? (i64)p.arg3[1] : v135;
+						const i64 v137 = (i64)((u64)v129 + (u64)v136);
+						w28 = v137;
+					}
+					after128:;
+					const i64 v138 = w28;
+					const bool v139 = v138 < (i64)p.arg3[1];
+					const i64 v140 = v139 ? v138 : (-1);
+					const bool v141 = i109 == y;
+					const bool v142 = !v141;
+					const bool v143 = i111 == x;
+					const bool v144 = !v143;
+					const bool v145 = i113 == 0;
+					const bool v146 = !v145;
+					const bool v147 = v143 ? v146 : v144;
+					const bool v148 = v141 ? v142 : v147;
+					const bool v149 = v143 ? v144 : v146;
+					const bool v150 = (bool)v148 | v149;
+					const i64 v151 = (i64)v127 | v140;
+					const bool v152 = 0 <= v151;
+					const bool v153 = (bool)(bool)p.arg17[0] & v150;
+					const bool v154 = !v153;
+					const bool v155 = (bool)v152 & v154;
+					if (v155) {
+						const i64 v156 = (i64)((u64)(i64)p.arg3[0] + (u64)(-1));
+						const i64 v157 = (i64)((u64)v156 - (u64)v127);
+						const i64 v158 = (bool)p.arg18[0] ? v157 : v127;
+						if (strays(p.h, check, quick0, 0, 0, v158, v140)) { return; }
+						const f32 v159 = *(const f32 *)at0(p, check, field0, v158, v140);
+						const f32 v160 = fabsf(v159);
+						const bool v161 = v160 < 0x1p+31f;
+						const i32 v162 = (i32)v159;
+						const i32 v163 = v161 ? v162 : (i32)2147483648u;
+						const u64 v164 = (u64)v163;
+						const u64 v165 = w22;
+						const u64 v166 = (u64)v165 >> 29ull;
+						const u64 v167 = (u64)v165 ^ v166;
+						const u64 v168 = (u64)((u64)v167 * (u64)11400714819323198485ull);
+						const u64 v169 = (u64)((u64)v168 + (u64)v164);
+						w22 = v169;
+					}
+				}
+			}
+		}
+		w29 = 0;
+		w30 = 0;
+		const bool v170 = (i64)p.arg2[3] == 1;
+		const bool v171 = true == v170;
+		if (v171) {
+			w30 = (i64)p.arg3[3];
+		} else {
+			const bool v172 = (i64)p.arg2[3] == 2;
+			const bool v173 = true == v172;
+			if (v173) {
+				w29 = (i64)p.arg4[3];
+				w30 = (i64)p.arg5[3];
+			} else {
+				const bool v174 = (i64)p.arg6[3] == 1;
+				const idx v175 = v174 ? x : 0;
+				const bool v176 = (i64)p.arg6[3] == 0;
+				const idx v177 = v176 ? y : v175;
+				const i64 v178 = (i64)((u64)v177 * (u64)(i64)p.arg7[3]);
+				const bool v179 = (i64)p.arg8[3] == 3;
+				const i64 v180 = (i64)((u64)3 - (u64)(i64)p.arg8[3]);
+				const i64 v181 = (i64)((u64)v180 << (u64)15);
+				const i64 v182 = v179 ? 21846 : v181;
+				const i64 v183 = (i64)((u64)v178 * (u64)v182);
+				const i64 v184 = (i64)v183 >> 16;
+				const idx v185 = (idx)((calc)v177 + (calc)1);
+				const i64 v186 = (i64)((u64)v185 * (u64)(i64)p.arg7[3]);
+				const i64 v187 = (i64)((u64)v186 + (u64)(i64)p.arg8[3]);
+				const i64 v188 = (i64)((u64)v187 + (u64)(-1));
+				const i64 v189 = (i64)((u64)v188 * (u64)v182);
+				const i64 v190 = (i64)v189 >> 16;
+				const i64 v191 = (i64)((u64)v184 - (u64)(i64)p.arg4[3]);
+				const i64 v192 = (i64)((u64)v190 + (u64)(i64)p.arg5[3]);
+				w29 = v191;
+				w30 = v192;
+			}
+		}
+		const i64 v193 = w29;
+		const i64 v194 = w30;
+		w31 = 0;
+		w32 = 0;
+		const bool v195 = (i64)p.arg2[4] == 1;
+		const bool v196 = true == v195;
+		if (v196) {
+			w32 = (i64)p.arg3[4];
+		} else {
+			const bool v197 = (i64)p.arg2[4] == 2;
+			const bool v198 = true == v197;
+			if (v198) {
+				w31 = (i64)p.arg4[4];
+				w32 = (i64)p.arg5[4];
+			} else {
+				const bool v199 = (i64)p.arg6[4] == 1;
+				const idx v200 = v199 ? x : 0;
+				const bool v201 = (i64)p.arg6[4] == 0;
+				const idx v202 = v201 ? y : v200;
+				const i64 v203 = (i64)((u64)v202 * (u64)(i64)p.arg7[4]);
+				const bool v204 = (i64)p.arg8[4] == 3;
+				const i64 v205 = (i64)((u64)3 - (u64)(i64)p.arg8[4]);
+				const i64 v206 = (i64)((u64)v205 << (u64)15);
+				const i64 v207 = v204 ? 21846 : v206;
+				const i64 v208 = (i64)((u64)v203 * (u64)v207);
+				const i64 v209 = (i64)v208 >> 16;
+				const idx v210 = (idx)((calc)v202 + (calc)1);
+				const i64 v211 = (i64)((u64)v210 * (u64)(i64)p.arg7[4]);
+				const i64 v212 = (i64)((u64)v211 + (u64)(i64)p.arg8[4]);
+				const i64 v213 = (i64)((u64)v212 + (u64)(-1));
+				const i64 v214 = (i64)((u64)v213 * (u64)v207);
+				const i64 v215 = (i64)v214 >> 16;
+				const i64 v216 = (i64)((u64)v209 - (u64)(i64)p.arg4[4]);
+				const i64 v217 = (i64)((u64)v215 + (u64)(i64)p.arg5[4]);
+				w31 = v216;
+				w32 = v217;
+			}
+		}
+		const i64 v218 = w31;
+		const i64 v219 = w32;
+		for (i64 i220 = v193; i220 < v194; i220++) {
+			for (i64 i222 = v218; i222 < v219; i222++) {
+				for (idx i224 = 0; i224 < 1; i224++) {
+					w33 = i220;
+					for (;;) {
+						const i64 v227 = w33;
+						const u64 v228 = (u64)v227;
+						const u64 v229 = (u64)(i64)p.arg3[3];
+						const bool v230 = v229 <= v228;
+						const bool v231 = (bool)(bool)p.arg16[3] & v230;
+						if (v231) {
+						} else {
+							goto after226;
+						}
+						const bool v232 = v227 < 0;
+						const i64 v233 = (i64)(0 - (u64)(i64)p.arg3[3]);
+						const i64 v234 = v232 ? (i64)p.arg3[3] : v233;
+						const i64 v235 = (i64)((u64)v227 + (u64)v234);
+						w33 = v235;
+					}
+					after226:;
+					const i64 v236 = w33;
+					const bool v237 = v236 < (i64)p.arg3[3];
+					const i64 v238 = v237 ? v236 : (-1);
+					w34 = i222;
+					for (;;) {
+						const i64 v240 = w34;
+						const u64 v241 = (u64)v240;
+						const u64 v242 = (u64)(i64)p.arg3[4];
+						const bool v243 = v242 <= v241;
+						const bool v244 = (bool)(bool)p.arg16[4] & v243;
+						if (v244) {
+						} else {
+							goto after239;
+						}
+						const bool v245 = v240 < 0;
+						const i64 v246 = (i64)(0 - (u64)(i64)p.arg3[4]);
+						const i64 v247 = v245 ? (i64)p.arg3[4] : v246;
+						const i64 v248 = (i64)((u64)v240 + (u64)v247);
+						w34 = v248;
+					}
+					after239:;
+					const i64 v249 = w34;
+					const bool v250 = v249 < (i64)p.arg3[4];
+					const i64 v251 = v250 ? v249 : (-1);
+					const bool v252 = i220 == y;
+					const bool v253 = !v252;
+					const bool v254 = i222 == x;
+					const bool v255 = !v254;
+					const bool v256 = i224 == 0;
+					const bool v257 = !v256;
+					const bool v258 = v254 ? v257 : v255;
+					const bool v259 = v252 ? v253 : v258;
+					const bool v260 = v254 ? v255 : v257;
+					const bool v261 = (bool)v259 | v260;
+					const i64 v262 = (i64)v238 | v251;
+					const bool v263 = 0 <= v262;
+					const bool v264 = (bool)(bool)p.arg17[1] & v261;
+					const bool v265 = !v264;
+					const bool v266 = (bool)v263 & v265;
+					if (v266) {
+						const i64 v267 = (i64)((u64)(i64)p.arg3[3] + (u64)(-1));
+						const i64 v268 = (i64)((u64)v267 - (u64)v238);
+						const i64 v269 = (bool)p.arg18[1] ? v268 : v238;
+						if (strays(p.h, check, quick1, 1, 1, v269, v251)) { return; }
+						const f32 v270 = *(const f32 *)at1(p, check, field1, v269, v251);
+						const f32 v271 = fabsf(v270);
+						const bool v272 = v271 < 0x1p+31f;
+						const i32 v273 = (i32)v270;
+						const i32 v274 = v272 ? v273 : (i32)2147483648u;
+						const u64 v275 = (u64)v274;
+						const u64 v276 = w22;
+						const u64 v277 = (u64)v276 >> 29ull;
+						const u64 v278 = (u64)v276 ^ v277;
+						const u64 v279 = (u64)((u64)v278 * (u64)11400714819323198485ull);
+						const u64 v280 = (u64)((u64)v279 + (u64)v275);
+						w22 = v280;
+					}
+				}
+			}
+		}
+		w35 = 0;
+		w36 = 0;
+		const bool v281 = (i64)p.arg9[0] == 1;
+		const bool v282 = true == v281;
+		if (v282) {
+			w36 = (i64)p.arg10[0];
+		} else {
+			const bool v283 = (i64)p.arg9[0] == 2;
+			const bool v284 = true == v283;
+			if (v284) {
+				w35 = (i64)p.arg11[0];
+				w36 = (i64)p.arg12[0];
+			} else {
+				const bool v285 = (i64)p.arg13[0] == 1;
+				const idx v286 = v285 ? x : 0;
+				const bool v287 = (i64)p.arg13[0] == 0;
+				const idx v288 = v287 ? y : v286;
+				const i64 v289 = (i64)((u64)v288 * (u64)(i64)p.arg14[0]);
+				const bool v290 = (i64)p.arg15[0] == 3;
+				const i64 v291 = (i64)((u64)3 - (u64)(i64)p.arg15[0]);
+				const i64 v292 = (i64)((u64)v291 << (u64)15);
+				const i64 v293 = v290 ? 21846 : v292;
+				const i64 v294 = (i64)((u64)v289 * (u64)v293);
+				const i64 v295 = (i64)v294 >> 16;
+				const idx v296 = (idx)((calc)v288 + (calc)1);
+				const i64 v297 = (i64)((u64)v296 * (u64)(i64)p.arg14[0]);
+				const i64 v298 = (i64)((u64)v297 + (u64)(i64)p.arg15[0]);
+				const i64 v299 = (i64)((u64)v298 + (u64)(-1));
+				const i64 v300 = (i64)((u64)v299 * (u64)v293);
+				const i64 v301 = (i64)v300 >> 16;
+				const i64 v302 = (i64)((u64)v295 - (u64)(i64)p.arg11[0]);
+				const i64 v303 = (i64)((u64)v301 + (u64)(i64)p.arg12[0]);
+				w35 = v302;
+				w36 = v303;
+			}
+		}
+		const i64 v304 = w35;
+		const i64 v305 = w36;
+		w37 = 0;
+		w38 = 0;
+		const bool v306 = (i64)p.arg9[1] == 1;
+		const bool v307 = true == v306;
+		if (v307) {
+			w38 = (i64)p.arg10[1];
+		} else {
+			const bool v308 = (i64)p.arg9[1] == 2;
+			const bool v309 = true == v308;
+			if (v309) {
+				w37 = (i64)p.arg11[1];
+				w38 = (i64)p.arg12[1];
+			} else {
+				const bool v310 = (i64)p.arg13[1] == 1;
+				const idx v311 = v310 ? x : 0;
+				const bool v312 = (i64)p.arg13[1] == 0;
+				const idx v313 = v312 ? y : v311;
+				const i64 v314 = (i64)((u64)v313 * (u64)(i64)p.arg14[1]);
+				const bool v315 = (i64)p.arg15[1] == 3;
+				const i64 v316 = (i64)((u64)3 - (u64)(i64)p.arg15[1]);
+				const i64 v317 = (i64)((u64)v316 << (u64)15);
+				const i64 v318 = v315 ? 21846 : v317;
+				const i64 v319 = (i64)((u64)v314 * (u64)v318);
+				const i64 v320 = (i64)v319 >> 16;
+				const idx v321 = (idx)((calc)v313 + (calc)1);
+				const i64 v322 = (i64)((u64)v321 * (u64)(i64)p.arg14[1]);
+				const i64 v323 = (i64)((u64)v322 + (u64)(i64)p.arg15[1]);
+				const i64 v324 = (i64)((u64)v323 + (u64)(-1));
+				const i64 v325 = (i64)((u64)v324 * (u64)v318);
+				const i64 v326 = (i64)v325 >> 16;
+				const i64 v327 = (i64)((u64)v320 - (u64)(i64)p.arg11[1]);
+				const i64 v328 = (i64)((u64)v326 + (u64)(i64)p.arg12[1]);
+				w37 = v327;
+				w38 = v328;
+			}
+		}
+		const i64 v329 = w37;
+		const i64 v330 = w38;
+		for (i64 i331 = v304; i331 < v305; i331++) {
+			for (i64 i333 = v329; i333 < v330; i333++) {
+				for (idx i335 = 0; i335 < 1; i335++) {
+					w39 = i331;
+					for (;;) {
+						const i64 v338 = w39;
+						const u64 v339 = (u64)v338;
+						const u64 v340 = (u64)(i64)p.arg10[0];
+						const bool v341 = v340 <= v339;
+						const bool v342 = (bool)(bool)p.arg19[0] & v341;
+						if (v342) {
+						} else {
+							goto after337;
+						}
+						const bool v343 = v338 < 0;
+						const i64 v344 = (i64)(0 - (u64)(i64)p.arg10[0]);
+						const i64 v345 = v343 ? (i64)p.arg10[0] : v344;
+						const i64 v346 = (i64)((u64)v338 + (u64)v345);
+						w39 = v346;
+					}
+					after337:;
+					const i64 v347 = w39;
+					const bool v348 = v347 < (i64)p.arg10[0];
+					const i64 v349 = v348 ? v347 : (-1);
+					w40 = i333;
+					for (;;) {
+						const i64 v351 = w40;
+						const u64 v352 = (u64)v351;
+						const u64 v353 = (u64)(i64)p.arg10[1];
+						const bool v354 = v353 <= v352;
+						const bool v355 = (bool)(bool)p.arg19[1] & v354;
+						if (v355) {
+						} else {
+							goto after350;
+						}
+						const bool v356 = v351 < 0;
+						const i64 v357 = (i64)(0 - (u64)(i64)p.arg10[1]);
+						const i64 v358 = v356 ? (i64)p.arg10[1] : v357;
+						const i64 v359 = (i64)((u64)v351 + (u64)v358);
+						w40 = v359;
+					}
+					after350:;
+					const i64 v360 = w40;
+					const bool v361 = v360 < (i64)p.arg10[1];
+					const i64 v362 = v361 ? v360 : (-1);
+					const bool v363 = i331 == y;
+					const bool v364 = !v363;
+					const bool v365 = i333 == x;
+					const bool v366 = !v365;
+					const bool v367 = i335 == 0;
+					const bool v368 = !v367;
+					const bool v369 = v365 ? v368 : v366;
+					const bool v370 = v363 ? v364 : v369;
+					const bool v371 = v365 ? v366 : v368;
+					const bool v372 = (bool)v370 | v371;
+					const i64 v373 = (i64)v349 | v362;
+					const bool v374 = 0 <= v373;
+					const bool v375 = (bool)(bool)p.arg20 & v372;
+					const bool v376 = !v375;
+					const bool v377 = (bool)v374 & v376;
+					if (v377) {
+						const i64 v378 = (i64)((u64)(i64)p.arg10[0] + (u64)(-1));
+						const i64 v379 = (i64)((u64)v378 - (u64)v349);
+						const i64 v380 = (bool)p.arg21 ? v379 : v349;
+						const u64 v381 = w22;
+						const u64 v382 = (u64)v381 >> 29ull;
+						const u64 v383 = (u64)v381 ^ v382;
+						const u64 v384 = (u64)((u64)v383 * (u64)11400714819323198485ull);
+						const u64 v385 = (u64)((u64)v384 + (u64)1ull);
+						w22 = v385;
+						if (strays(p.h, check, quick3, 3, 2, v380, v362)) { return; }
+						const f32 v386 = *(const f32 *)at3(p, field3, v380, v362);
+						const f32 v387 = fabsf(v386);
+						const bool v388 = v387 < 0x1p+31f;
+						const i32 v389 = (i32)v386;
+						const i32 v390 = v388 ? v389 : (i32)2147483648u;
+						const u64 v391 = (u64)v390;
+						const u64 v392 = (u64)v385 >> 29ull;
+						const u64 v393 = (u64)v385 ^ v392;
+						const u64 v394 = (u64)((u64)v393 * (u64)11400714819323198485ull);
+						const u64 v395 = (u64)((u64)v394 + (u64)v391);
+						const u64 v396 = (u64)v395 >> 29ull;
+						const u64 v397 = (u64)v395 ^ v396;
+						const u64 v398 = (u64)((u64)v397 * (u64)11400714819323198485ull);
+						const u64 v399 = (u64)((u64)v398 + (u64)1ull);
+						const u64 v400 = (u64)v399 >> 58ull;
+						const i32 v401 = (i32)v400;
+						const f32 v402 = (f32)v401;
+						if (strays(p.h, check, quick3, 3, 3, v380, v362)) { return; }
+						*(f32 *)at3(p, field3, v380, v362) = (f32)v402;
+					}
+				}
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_over2_update2_update2(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel over3[add3, *add3]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[4];
@@ -5076,9 +9134,762 @@ ENTRY kernel_over3_add3_add3(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[4];
+	u64 arg1;
+	i64 arg2[6];
+	i64 arg3[6];
+	i64 arg4[6];
+	i64 arg5[6];
+	i64 arg6[6];
+	i64 arg7[6];
+	i64 arg8[6];
+	i64 arg9[3];
+	i64 arg10[3];
+	i64 arg11[3];
+	i64 arg12[3];
+	i64 arg13[3];
+	i64 arg14[3];
+	i64 arg15[3];
+	bool arg16[6];
+	bool arg17[2];
+	bool arg18[2];
+	bool arg19[3];
+	bool arg20;
+	bool arg21;
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 0, 3, i, j, k);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 1, 3, i, j, k);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<8>(p, 3, base, row_of(p, 3, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *field3) {
+		const Checker check = checker_of(p, 4, z, y, x);
+		const Quick<3> quick0(check, 0);
+		const Quick<3> quick1(check, 1);
+		const Quick<3> quick3(check, 3);
+		u64 w22;
+		i64 w23;
+		i64 w24;
+		i64 w25;
+		i64 w26;
+		i64 w27;
+		i64 w28;
+		i64 w29;
+		i64 w30;
+		i64 w31;
+		i64 w32;
+		i64 w33;
+		i64 w34;
+		i64 w35;
+		i64 w36;
+		i64 w37;
+		i64 w38;
+		i64 w39;
+		i64 w40;
+		i64 w41;
+		i64 w42;
+		i64 w43;
+		i64 w44;
+		i64 w45;
+		i64 w46;
+		i64 w47;
+		i64 w48;
+		i64 w49;
+		const u64 v50 = *(const u64 *)field2;
+		const u64 v51 = (u64)(u64)p.arg1 >> 29ull;
+		const u64 v52 = (u64)(u64)p.arg1 ^ v51;
+		const u64 v53 = (u64)((u64)v52 * (u64)11400714819323198485ull);
+		const u64 v54 = (u64)((u64)v53 + (u64)v50);
+		const u64 v55 = (u64)z;
+		const u64 v56 = (u64)v54 >> 29ull;
+		const u64 v57 = (u64)v54 ^ v56;
+		const u64 v58 = (u64)((u64)v57 * (u64)11400714819323198485ull);
+		const u64 v59 = (u64)((u64)v58 + (u64)v55);
+		const u64 v60 = (u64)y;
+		const u64 v61 = (u64)v59 >> 29ull;
+		const u64 v62 = (u64)v59 ^ v61;
+		const u64 v63 = (u64)((u64)v62 * (u64)11400714819323198485ull);
+		const u64 v64 = (u64)((u64)v63 + (u64)v60);
+		const u64 v65 = (u64)x;
+		const u64 v66 = (u64)v64 >> 29ull;
+		const u64 v67 = (u64)v64 ^ v66;
+		const u64 v68 = (u64)((u64)v67 * (u64)11400714819323198485ull);
+		const u64 v69 = (u64)((u64)v68 + (u64)v65);
+		w22 = v69;
+		w23 = 0;
+		w24 = 0;
+		const bool v70 = (i64)p.arg2[0] == 1;
+		const bool v71 = true == v70;
+		if (v71) {
+			w24 = (i64)p.arg3[0];
+		} else {
+			const bool v72 = (i64)p.arg2[0] == 2;
+			const bool v73 = true == v72;
+			if (v73) {
+				w23 = (i64)p.arg4[0];
+				w24 = (i64)p.arg5[0];
+			} else {
+				const bool v74 = (i64)p.arg6[0] == 1;
+				const idx v75 = v74 ? y : x;
+				const bool v76 = (i64)p.arg6[0] == 0;
+				const idx v77 = v76 ? z : v75;
+				const i64 v78 = (i64)((u64)v77 * (u64)(i64)p.arg7[0]);
+				const bool v79 = (i64)p.arg8[0] == 3;
+				const i64 v80 = (i64)((u64)3 - (u64)(i64)p.arg8[0]);
+				const i64 v81 = (i64)((u64)v80 << (u64)15);
+				const i64 v82 = v79 ? 21846 : v81;
+				const i64 v83 = (i64)((u64)v78 * (u64)v82);
+				const i64 v84 = (i64)v83 >> 16;
+				const idx v85 = (idx)((calc)v77 + (calc)1);
+				const i64 v86 = (i64)((u64)v85 * (u64)(i64)p.arg7[0]);
+				const i64 v87 = (i64)((u64)v86 + (u64)(i64)p.arg8[0]);
+				const i64 v88 = (i64)((u64)v87 + (u64)(-1));
+				const i64 v89 = (i64)((u64)v88 * (u64)v82);
+				const i64 v90 = (i64)v89 >> 16;
+				const i64 v91 = (i64)((u64)v84 - (u64)(i64)p.arg4[0]);
+				const i64 v92 = (i64)((u64)v90 + (u64)(i64)p.arg5[0]);
+				w23 = v91;
+				w24 = v92;
+			}
+		}
+		const i64 v93 = w23;
+		const i64 v94 = w24;
+		w25 = 0;
+		w26 = 0;
+		const bool v95 = (i64)p.arg2[1] == 1;
+		const bool v96 = true == v95;
+		if (v96) {
+			w26 = (i64)p.arg3[1];
+		} else {
+			const bool v97 = (i64)p.arg2[1] == 2;
+			const bool v98 = true == v97;
+			if (v98) {
+				w25 = (i64)p.arg4[1];
+				w26 = (i64)p.arg5[1];
+			} else {
+				const bool v99 = (i64)p.arg6[1] == 1;
+				const idx v100 = v99 ? y : x;
+				const bool v101 = (i64)p.arg6[1] == 0;
+				const idx v102 = v101 ? z : v100;
+				const i64 v103 = (i64)((u64)v102 * (u64)(i64)p.arg7[1]);
+				const bool v104 = (i64)p.arg8[1] == 3;
+				const i64 v105 = (i64)((u64)3 - (u64)(i64)p.arg8[1]);
+				const i64 v106 = (i64)((u64)v105 << (u64)15);
+				const i64 v107 = v104 ? 21846 : v106;
+				const i64 v108 = (i64)((u64)v103 * (u64)v107);
+				const i64 v109 = (i64)v108 >> 16;
+				const idx v110 = (idx)((calc)v102 + (calc)1);
+				const i64 v111 = (i64)((u64)v110 * (u64)(i64)p.arg7[1]);
+				const i64 v112 = (i64)((u64)v111 + (u64)(i64)p.arg8[1]);
+				const i64 v113 = (i64)((u64)v112 + (u64)(-1));
+				const i64 v114 = (i64)((u64)v113 * (u64)v107);
+				const i64 v115 = (i64)v114 >> 16;
+				const i64 v116 = (i64)((u64)v109 - (u64)(i64)p.arg4[1]);
+				const i64 v117 = (i64)((u64)v115 + (u64)(i64)p.arg5[1]);
+				w25 = v116;
+				w26 = v117;
+			}
+		}
+		const i64 v118 = w25;
+		const i64 v119 = w26;
+		w27 = 0;
+		w28 = 0;
+		const bool v120 = (i64)p.arg2[2] == 1;
+		const bool v121 = true == v120;
+		if (v121) {
+			w28 = (i64)p.arg3[2];
+		} else {
+			const bool v122 = (i64)p.arg2[2] == 2;
+			const bool v123 = true == v122;
+			if (v123) {
+				w27 = (i64)p.arg4[2];
+				w28 = (i64)p.arg5[2];
+			} else {
+				const bool v124 = (i64)p.arg6[2] == 1;
+				const idx v125 = v124 ? y : x;
+				const bool v126 = (i64)p.arg6[2] == 0;
+				const idx v127 = v126 ? z : v125;
+				const i64 v128 = (i64)((u64)v127 * (u64)(i64)p.arg7[2]);
+				const bool v129 = (i64)p.arg8[2] == 3;
+				const i64 v130 = (i64)((u64)3 - (u64)(i64)p.arg8[2]);
+				const i64 v131 = (i64)((u64)v130 << (u64)15);
+				const i64 v132 = v129 ? 21846 : v131;
+				const i64 v133 = (i64)((u64)v128 * (u64)v132);
+				const i64 v134 = (i64)v133 >> 16;
+				const idx v135 = (idx)((calc)v127 + (calc)1);
+				const i64 v136 = (i64)((u64)v135 * (u64)(i64)p.arg7[2]);
+				const i64 v137 = (i64)((u64)v136 + (u64)(i64)p.arg8[2]);
+				const i64 v138 = (i64)((u64)v137 + (u64)(-1));
+				const i64 v139 = (i64)((u64)v138 * (u64)v132);
+				const i64 v140 = (i64)v139 >> 16;
+				const i64 v141 = (i64)((u64)v134 - (u64)(i64)p.arg4[2]);
+				const i64 v142 = (i64)((u64)v140 + (u64)(i64)p.arg5[2]);
+				w27 = v141;
+				w28 = v142;
+			}
+		}
+		const i64 v143 = w27;
+		const i64 v144 = w28;
+		for (i64 i145 = v93; i145 < v94; i145++) {
+			for (i64 i147 = v118; i147 < v119; i147++) {
+				for (i64 i149 = v143; i149 < v144; i149++) {
+					w29 = i145;
+					for (;;) {
+						const i64 v152 = w29;
+						const u64 v153 = (u64)v152;
+						const u64 v154 = (u64)(i64)p.arg3[0];
+						const bool v155 = v154 <= v153;
+						const bool v156 = (bool)(bool)p.arg16[0] & v155;
+						if (v156) {
+						} else {
+							goto after151;
+						}
+						const bool v157 = v152 < 0;
+						const i64 v158 = (i64)(0 - (u64)(i64)p.arg3[0]);
+						const i64 v159 = v157 ? (i64)p.arg3[0] : v158;
+						const i64 v160 = (i64)((u64)v152 + (u64)v159);
+						w29 = v160;
+					}
+					after151:;
+					const i64 v161 = w29;
+					const bool v162 = v161 < (i64)p.arg3[0];
+					const i64 v163 = v162 ? v161 : (-1);
+					w30 = i147;
+					for (;;) {
+						const i64 v165 = w30;
+						const u64 v166 = (u64)v165;
+						const u64 v167 = (u64)(i64)p.arg3[1];
+						const bool v168 = v167 <= v166;
+						const bool v169 = (bool)(bool)p.arg16[1] & v168;
+						if (v169) {
+						} else {
+							goto after164;
+						}
+						const bool v170 = v165 < 0;
+						const i64 v171 = (i64)(0 - (u64)(i64)p.arg3[1]);
+						const i64 v172 = v170 ? (i64)p.arg3[1] : v171;
+						const i64 v173 = (i64)((u64)v165 + (u64)v172);
+						w30 = v173;
+					}
+					after164:;
+					const i64 v174 = w30;
+					const bool v175 = v174 < (i64)p.arg3[1];
+					const i64 v176 = v175 ? v174 : (-1);
+					w31 = i149;
+					for (;;) {
+						const i64 v178 = w31;
+						const u64 v179 = (u64)v178;
+						const u64 v180 = (u64)(i64)p.arg3[2];
+						const bool v181 = v180 <= v179;
+						const bool v182 = (bool)(bool)p.arg16[2] & v181;
+						if (v182) {
+						} else {
+							goto after177;
+						}
+						const bool v183 = v178 < 0;
+						const i64 v184 = (i64)(0 - (u64)(i64)p.arg3[2]);
+						const i64 v185 = v183 ? (i64)p.arg3[2] : v184;
+						const i64 v186 = (i64)((u64)v178 + (u64)v185);
+						w31 = v186;
+					}
+					after177:;
+					const i64 v187 = w31;
+					const bool v188 = v187 < (i64)p.arg3[2];
+					const i64 v189 = v188 ? v187 : (-1);
+					const bool v190 = i145 == z;
+					const bool v191 = !v190;
+					const bool v192 = i147 == y;
+					const bool v193 = !v192;
+					const bool v194 = i149 == x;
+					const bool v195 = !v194;
+					const bool v196 = v192 ? v195 : v193;
+					const bool v197 = v190 ? v191 : v196;
+					const bool v198 = v192 ? v193 : v195;
+					const bool v199 = (bool)v197 | v198;
+					const i64 v200 = (i64)v163 | v176;
+					const i64 v201 = (i64)v200 | v189;
+					const bool v202 = 0 <= v201;
+					const bool v203 = (bool)(bool)p.arg17[0] & v199;
+					const bool v204 = !v203;
+					const bool v205 = (bool)v202 & v204;
+					if (v205) {
+						const i64 v206 = (i64)((u64)(i64)p.arg3[0] + (u64)(-1));
+						const i64 v207 = (i64)((u64)v206 - (u64)v163);
+						const i64 v208 = (bool)p.arg18[0] ? v207 : v163;
+						if (strays(p.h, check, quick0, 0, 0, v208, v176, v189)) { return; }
+						const u64 v209 = *(const u64 *)at0(p, check, field0, v208, v176, v189);
+						const u64 v210 = w22;
+						const u64 v211 = (u64)v210 >> 29ull;
+						const u64 v212 = (u64)v210 ^ v211;
+						const u64 v213 = (u64)((u64)v212 * (u64)11400714819323198485ull);
+						const u64 v214 = (u64)((u64)v213 + (u64)v209);
+						w22 = v214;
+					}
+				}
+			}
+		}
+		w32 = 0;
+		w33 = 0;
+		const bool v215 = (i64)p.arg2[3] == 1;
+		const bool v216 = true == v215;
+		if (v216) {
+			w33 = (i64)p.arg3[3];
+		} else {
+			const bool v217 = (i64)p.arg2[3] == 2;
+			const bool v218 = true == v217;
+			if (v218) {
+				w32 = (i64)p.arg4[3];
+				w33 = (i64)p.arg5[3];
+			} else {
+				const bool v219 = (i64)p.arg6[3] == 1;
+				const idx v220 = v219 ? y : x;
+				const bool v221 = (i64)p.arg6[3] == 0;
+				const idx v222 = v221 ? z : v220;
+				const i64 v223 = (i64)((u64)v222 * (u64)(i64)p.arg7[3]);
+				const bool v224 = (i64)p.arg8[3] == 3;
+				const i64 v225 = (i64)((u64)3 - (u64)(i64)p.arg8[3]);
+				const i64 v226 = (i64)((u64)v225 << (u64)15);
+				const i64 v227 = v224 ? 21846 : v226;
+				const i64 v228 = (i64)((u64)v223 * (u64)v227);
+				const i64 v229 = (i64)v228 >> 16;
+				const idx v230 = (idx)((calc)v222 + (calc)1);
+				const i64 v231 = (i64)((u64)v230 * (u64)(i64)p.arg7[3]);
+				const i64 v232 = (i64)((u64)v231 + (u64)(i64)p.arg8[3]);
+				const i64 v233 = (i64)((u64)v232 + (u64)(-1));
+				const i64 v234 = (i64)((u64)v233 * (u64)v227);
+				const i64 v235 = (i64)v234 >> 16;
+				const i64 v236 = (i64)((u64)v229 - (u64)(i64)p.arg4[3]);
+				const i64 v237 = (i64)((u64)v235 + (u64)(i64)p.arg5[3]);
+				w32 = v236;
+				w33 = v237;
+			}
+		}
+		const i64 v238 = w32;
+		const i64 v239 = w33;
+		w34 = 0;
+		w35 = 0;
+		const bool v240 = (i64)p.arg2[4] == 1;
+		const bool v241 = true == v240;
+		if (v241) {
+			w35 = (i64)p.arg3[4];
+		} else {
+			const bool v242 = (i64)p.arg2[4] == 2;
+			const bool v243 = true == v242;
+			if (v243) {
+				w34 = (i64)p.arg4[4];
+				w35 = (i64)p.arg5[4];
+			} else {
+				const bool v244 = (i64)p.arg6[4] == 1;
+				const idx v245 = v244 ? y : x;
+				const bool v246 = (i64)p.arg6[4] == 0;
+				const idx v247 = v246 ? z : v245;
+				const i64 v248 = (i64)((u64)v247 * (u64)(i64)p.arg7[4]);
+				const bool v249 = (i64)p.arg8[4] == 3;
+				const i64 v250 = (i64)((u64)3 - (u64)(i64)p.arg8[4]);
+				const i64 v251 = (i64)((u64)v250 << (u64)15);
+				const i64 v252 = v249 ? 21846 : v251;
+				const i64 v253 = (i64)((u64)v248 * (u64)v252);
+				const i64 v254 = (i64)v253 >> 16;
+				const idx v255 = (idx)((calc)v247 + (calc)1);
+				const i64 v256 = (i64)((u64)v255 * (u64)(i64)p.arg7[4]);
+				const i64 v257 = (i64)((u64)v256 + (u64)(i64)p.arg8[4]);
+				const i64 v258 = (i64)((u64)v257 + (u64)(-1));
+				const i64 v259 = (i64)((u64)v258 * (u64)v252);
+				const i64 v260 = (i64)v259 >> 16;
+				const i64 v261 = (i64)((u64)v254 - (u64)(i64)p.arg4[4]);
+				const i64 v262 = (i64)((u64)v260 + (u64)(i64)p.arg5[4]);
+				w34 = v261;
+				w35 = v262;
+			}
+		}
+		const i64 v263 = w34;
+		const i64 v264 = w35;
+		w36 = 0;
+		w37 = 0;
+		const bool v265 = (i64)p.arg2[5] == 1;
+		const bool v266 = true == v265;
+		if (v266) {
+			w37 = (i64)p.arg3[5];
+		} else {
+			const bool v267 = (i64)p.arg2[5] == 2;
+			const bool v268 = true == v267;
+			if (v268) {
+				w36 = (i64)p.arg4[5];
+				w37 = (i64)p.arg5[5];
+			} else {
+				const bool v269 = (i64)p.arg6[5] == 1;
+				const idx v270 = v269 ? y : x;
+				const bool v271 = (i64)p.arg6[5] == 0;
+				const idx v272 = v271 ? z : v270;
+				const i64 v273 = (i64)((u64)v272 * (u64)(i64)p.arg7[5]);
+				const bool v274 = (i64)p.arg8[5] == 3;
+				const i64 v275 = (i64)((u64)3 - (u64)(i64)p.arg8[5]);
+				const i64 v276 = (i64)((u64)v275 << (u64)15);
+				const i64 v277 = v274 ? 21846 : v276;
+				const i64 v278 = (i64)((u64)v273 * (u64)v277);
+				const i64 v279 = (i64)v278 >> 16;
+				const idx v280 = (idx)((calc)v272 + (calc)1);
+				const i64 v281 = (i64)((u64)v280 * (u64)(i64)p.arg7[5]);
+				const i64 v282 = (i64)((u64)v281 + (u64)(i64)p.arg8[5]);
+				const i64 v283 = (i64)((u64)v282 + (u64)(-1));
+				const i64 v284 = (i64)((u64)v283 * (u64)v277);
+				const i64 v285 = (i64)v284 >> 16;
+				const i64 v286 = (i64)((u64)v279 - (u64)(i64)p.arg4[5]);
+				const i64 v287 = (i64)((u64)v285 + (u64)(i64)p.arg5[5]);
+				w36 = v286;
+				w37 = v287;
+			}
+		}
+		const i64 v288 = w36;
+		const i64 v289 = w37;
+		for (i64 i290 = v238; i290 < v239; i290++) {
+			for (i64 i292 = v263; i292 < v264; i292++) {
+				for (i64 i294 = v288; i294 < v289; i294++) {
+					w38 = i290;
+					for (;;) {
+						const i64 v297 = w38;
+						const u64 v298 = (u64)v297;
+						const u64 v299 = (u64)(i64)p.arg3[3];
+						const bool v300 = v299 <= v298;
+						const bool v301 = (bool)(bool)p.arg16[3] & v300;
+						if (v301) {
+						} else {
+							goto after296;
+						}
+						const bool v302 = v297 < 0;
+						const i64 v303 = (i64)(0 - (u64)(i64)p.arg3[3]);
+						const i64 v304 = v302 ? (i64)p.arg3[3] : v303;
+						const i64 v305 = (i64)((u64)v297 + (u64)v304);
+						w38 = v305;
+					}
+					after296:;
+					const i64 v306 = w38;
+					const bool v307 = v306 < (i64)p.arg3[3];
+					const i64 v308 = v307 ? v306 : (-1);
+					w39 = i292;
+					for (;;) {
+						const i64 v310 = w39;
+						const u64 v311 = (u64)v310;
+						const u64 v312 = (u64)(i64)p.arg3[4];
+						const bool v313 = v312 <= v311;
+						const bool v314 = (bool)(bool)p.arg16[4] & v313;
+						if (v314) {
+						} else {
+							goto after309;
+						}
+						const bool v315 = v310 < 0;
+						const i64 v316 = (i64)(0 - (u64)(i64)p.arg3[4]);
+						const i64 v317 = v315 ? (i64)p.arg3[4] : v316;
+						const i64 v318 = (i64)((u64)v310 + (u64)v317);
+						w39 = v318;
+					}
+					after309:;
+					const i64 v319 = w39;
+					const bool v320 = v319 < (i64)p.arg3[4];
+					const i64 v321 = v320 ? v319 : (-1);
+					w40 = i294;
+					for (;;) {
+						const i64 v323 = w40;
+						const u64 v324 = (u64)v323;
+						const u64 v325 = (u64)(i64)p.arg3[5];
+						const bool v326 = v325 <= v324;
+						const bool v327 = (bool)(bool)p.arg16[5] & v326;
+						if (v327) {
+						} else {
+							goto after322;
+						}
+						const bool v328 = v323 < 0;
+						const i64 v329 = (i64)(0 - (u64)(i64)p.arg3[5]);
+						const i64 v330 = v328 ? (i64)p.arg3[5] : v329;
+						const i64 v331 = (i64)((u64)v323 + (u64)v330);
+						w40 = v331;
+					}
+					after322:;
+					const i64 v332 = w40;
+					const bool v333 = v332 < (i64)p.arg3[5];
+					const i64 v334 = v333 ? v332 : (-1);
+					const bool v335 = i290 == z;
+					const bool v336 = !v335;
+					const bool v337 = i292 == y;
+					const bool v338 = !v337;
+					const bool v339 = i294 == x;
+					const bool v340 = !v339;
+					const bool v341 = v337 ? v340 : v338;
+					const bool v342 = v335 ? v336 : v341;
+					const bool v343 = v337 ? v338 : v340;
+					const bool v344 = (bool)v342 | v343;
+					const i64 v345 = (i64)v308 | v321;
+					const i64 v346 = (i64)v345 | v334;
+					const bool v347 = 0 <= v346;
+					const bool v348 = (bool)(bool)p.arg17[1] & v344;
+					const bool v349 = !v348;
+					const bool v350 = (bool)v347 & v349;
+					if (v350) {
+						const i64 v351 = (i64)((u64)(i64)p.arg3[3] + (u64)(-1));
+						const i64 v352 = (i64)((u64)v351 - (u64)v308);
+						const i64 v353 = (bool)p.arg18[1] ? v352 : v308;
+						if (strays(p.h, check, quick1, 1, 1, v353, v321, v334)) { return; }
+						const u64 v354 = *(const u64 *)at1(p, check, field1, v353, v321, v334);
+						const u64 v355 = w22;
+						const u64 v356 = (u64)v355 >> 29ull;
+						const u64 v357 = (u64)v355 ^ v356;
+						const u64 v358 = (u64)((u64)v357 * (u64)11400714819323198485ull);
+						const u64 v359 = (u64)((u64)v358 + (u64)v354);
+						w22 = v359;
+					}
+				}
+			}
+		}
+		w41 = 0;
+		w42 = 0;
+		const bool v360 = (i64)p.arg9[0] == 1;
+		const bool v361 = true == v360;
+		if (v361) {
+			w42 = (i64)p.arg10[0];
+		} else {
+			const bool v362 = (i64)p.arg9[0] == 2;
+			const bool v363 = true == v362;
+			if (v363) {
+				w41 = (i64)p.arg11[0];
+				w42 = (i64)p.arg12[0];
+			} else {
+				const bool v364 = (i64)p.arg13[0] == 1;
+				const idx v365 = v364 ? y : x;
+				const bool v366 = (i64)p.arg13[0] == 0;
+				const idx v367 = v366 ? z : v365;
+				const i64 v368 = (i64)((u64)v367 * (u64)(i64)p.arg14[0]);
+				const bool v369 = (i64)p.arg15[0] == 3;
+				const i64 v370 = (i64)((u64)3 - (u64)(i64)p.arg15[0]);
+				const i64 v371 = (i64)((u64)v370 << (u64)15);
+				const i64 v372 = v369 ? 21846 : v371;
+				const i64 v373 = (i64)((u64)v368 * (u64)v372);
+				const i64 v374 = (i64)v373 >> 16;
+				const idx v375 = (idx)((calc)v367 + (calc)1);
+				const i64 v376 = (i64)((u64)v375 * (u64)(i64)p.arg14[0]);
+				const i64 v377 = (i64)((u64)v376 + (u64)(i64)p.arg15[0]);
+				const i64 v378 = (i64)((u64)v377 + (u64)(-1));
+				const i64 v379 = (i64)((u64)v378 * (u64)v372);
+				const i64 v380 = (i64)v379 >> 16;
+				const i64 v381 = (i64)((u64)v374 - (u64)(i64)p.arg11[0]);
+				const i64 v382 = (i64)((u64)v380 + (u64)(i64)p.arg12[0]);
+				w41 = v381;
+				w42 = v382;
+			}
+		}
+		const i64 v383 = w41;
+		const i64 v384 = w42;
+		w43 = 0;
+		w44 = 0;
+		const bool v385 = (i64)p.arg9[1] == 1;
+		const bool v386 = true == v385;
+		if (v386) {
+			w44 = (i64)p.arg10[1];
+		} else {
+			const bool v387 = (i64)p.arg9[1] == 2;
+			const bool v388 = true == v387;
+			if (v388) {
+				w43 = (i64)p.arg11[1];
+				w44 = (i64)p.arg12[1];
+			} else {
+				const bool v389 = (i64)p.arg13[1] == 1;
+				const idx v390 = v389 ? y : x;
+				const bool v391 = (i64)p.arg13[1] == 0;
+				const idx v392 = v391 ? z : v390;
+				const i64 v393 = (i64)((u64)v392 * (u64)(i64)p.arg14[1]);
+				const bool v394 = (i64)p.arg15[1] == 3;
+				const i64 v395 = (i64)((u64)3 - (u64)(i64)p.arg15[1]);
+				const i64 v396 = (i64)((u64)v395 << (u64)15);
+				const i64 v397 = v394 ? 21846 : v396;
+				const i64 v398 = (i64)((u64)v393 * (u64)v397);
+				const i64 v399 = (i64)v398 >> 16;
+				const idx v400 = (idx)((calc)v392 + (calc)1);
+				const i64 v401 = (i64)((u64)v400 * (u64)(i64)p.arg14[1]);
+				const i64 v402 = (i64)((u64)v401 + (u64)(i64)p.arg15[1]);
+				const i64 v403 = (i64)((u64)v402 + (u64)(-1));
+				const i64 v404 = (i64)((u64)v403 * (u64)v397);
+				const i64 v405 = (i64)v404 >> 16;
+				const i64 v406 = (i64)((u64)v399 - (u64)(i64)p.arg11[1]);
+				const i64 v407 = (i64)((u64)v405 + (u64)(i64)p.arg12[1]);
+				w43 = v406;
+				w44 = v407;
+			}
+		}
+		const i64 v408 = w43;
+		const i64 v409 = w44;
+		w45 = 0;
+		w46 = 0;
+		const bool v410 = (i64)p.arg9[2] == 1;
+		const bool v411 = true == v410;
+		if (v411) {
+			w46 = (i64)p.arg10[2];
+		} else {
+			const bool v412 = (i64)p.arg9[2] == 2;
+			const bool v413 = true == v412;
+			if (v413) {
+				w45 = (i64)p.arg11[2];
+				w46 = (i64)p.arg12[2];
+			} else {
+				const bool v414 = (i64)p.arg13[2] == 1;
+				const idx v415 = v414 ? y : x;
+				const bool v416 = (i64)p.arg13[2] == 0;
+				const idx v417 = v416 ? z : v415;
+				const i64 v418 = (i64)((u64)v417 * (u64)(i64)p.arg14[2]);
+				const bool v419 = (i64)p.arg15[2] == 3;
+				const i64 v420 = (i64)((u64)3 - (u64)(i64)p.arg15[2]);
+				const i64 v421 = (i64)((u64)v420 << (u64)15);
+				const i64 v422 = v419 ? 21846 : v421;
+				const i64 v423 = (i64)((u64)v418 * (u64)v422);
+				const i64 v424 = (i64)v423 >> 16;
+				const idx v425 = (idx)((calc)v417 + (calc)1);
+				const i64 v426 = (i64)((u64)v425 * (u64)(i64)p.arg14[2]);
+				const i64 v427 = (i64)((u64)v426 + (u64)(i64)p.arg15[2]);
+				const i64 v428 = (i64)((u64)v427 + (u64)(-1));
+				const i64 v429 = (i64)((u64)v428 * (u64)v422);
+				const i64 v430 = (i64)v429 >> 16;
+				const i64 v431 = (i64)((u64)v424 - (u64)(i64)p.arg11[2]);
+				const i64 v432 = (i64)((u64)v430 + (u64)(i64)p.arg12[2]);
+				w45 = v431;
+				w46 = v432;
+			}
+		}
+		const i64 v433 = w45;
+		const i64 v434 = w46;
+		for (i64 i435 = v383; i435 < v384; i435++) {
+			for (i64 i437 = v408; i437 < v409; i437++) {
+				for (i64 i439 = v433; i439 < v434; i439++) {
+					w47 = i435;
+					for (;;) {
+						const i64 v442 = w47;
+						const u64 v443 = (u64)v442;
+						const u64 v444 = (u64)(i64)p.arg10[0];
+						const bool v445 = v444 <= v443;
+						const bool v446 = (bool)(bool)p.arg19[0] & v445;
+						if (v446) {
+						} else {
+							goto after441;
+						}
+						const bool v447 = v442 < 0;
+						const i64 v448 = (i64)(0 - (u64)(i64)p.arg10[0]);
+						const i64 v449 = v447 ? (i64)p.arg10[0] : v448;
+						const i64 v450 = (i64)((u64)v442 + (u64)v449);
+						w47 = v450;
+					}
+					after441:;
+					const i64 v451 = w47;
+					const bool v452 = v451 < (i64)p.arg10[0];
+					const i64 v453 = v452 ? v451 : (-1);
+					w48 = i437;
+					for (;;) {
+						const i64 v455 = w48;
+						const u64 v456 = (u64)v455;
+						const u64 v457 = (u64)(i64)p.arg10[1];
+						const bool v458 = v457 <= v456;
+						const bool v459 = (bool)(bool)p.arg19[1] & v458;
+						if (v459) {
+						} else {
+							goto after454;
+						}
+						const bool v460 = v455 < 0;
+						const i64 v461 = (i64)(0 - (u64)(i64)p.arg10[1]);
+						const i64 v462 = v460 ? (i64)p.arg10[1] : v461;
+						const i64 v463 = (i64)((u64)v455 + (u64)v462);
+						w48 = v463;
+					}
+					after454:;
+					const i64 v464 = w48;
+					const bool v465 = v464 < (i64)p.arg10[1];
+					const i64 v466 = v465 ? v464 : (-1);
+					w49 = i439;
+					for (;;) {
+						const i64 v468 = w49;
+						const u64 v469 = (u64)v468;
+						const u64 v470 = (u64)(i64)p.arg10[2];
+						const bool v471 = v470 <= v469;
+						const bool v472 = (bool)(bool)p.arg19[2] & v471;
+						if (v472) {
+						} else {
+							goto after467;
+						}
+						const bool v473 = v468 < 0;
+						const i64 v474 = (i64)(0 - (u64)(i64)p.arg10[2]);
+						const i64 v475 = v473 ? (i64)p.arg10[2] : v474;
+						const i64 v476 = (i64)((u64)v468 + (u64)v475);
+						w49 = v476;
+					}
+					after467:;
+					const i64 v477 = w49;
+					const bool v478 = v477 < (i64)p.arg10[2];
+					const i64 v479 = v478 ? v477 : (-1);
+					const bool v480 = i435 == z;
+					const bool v481 = !v480;
+					const bool v482 = i437 == y;
+					const bool v483 = !v482;
+					const bool v484 = i439 == x;
+					const bool v485 = !v484;
+					const bool v486 = v482 ? v485 : v483;
+					const bool v487 = v480 ? v481 : v486;
+					const bool v488 = v482 ? v483 : v485;
+					const bool v489 = (bool)v487 | v488;
+					const i64 v490 = (i64)v453 | v466;
+					const i64 v491 = (i64)v490 | v479;
+					const bool v492 = 0 <= v491;
+					const bool v493 = (bool)(bool)p.arg20 & v489;
+					const bool v494 = !v493;
+					const bool v495 = (bool)v492 & v494;
+					if (v495) {
+						const i64 v496 = (i64)((u64)(i64)p.arg10[0] + (u64)(-1));
+						const i64 v497 = (i64)((u64)v496 - (u64)v453);
+						const i64 v498 = (bool)p.arg21 ? v497 : v453;
+						const u64 v499 = w22;
+						const u64 v500 = (u64)v499 >> 29ull;
+						const u64 v501 = (u64)v499 ^ v500;
+						const u64 v502 = (u64)((u64)v501 * (u64)11400714819323198485ull);
+						const u64 v503 = (u64)((u64)v502 + (u64)1ull);
+						w22 = v503;
+						if (strays(p.h, check, quick3, 3, 2, v498, v466, v479)) { return; }
+						add_integer(at3(p, field3, v498, v466, v479), (u64)v503);
+					}
+				}
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_over3_add3_add3(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel over3[store3, *store3]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[4];
@@ -5826,9 +10637,771 @@ ENTRY kernel_over3_store3_store3(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[4];
+	u64 arg1;
+	i64 arg2[6];
+	i64 arg3[6];
+	i64 arg4[6];
+	i64 arg5[6];
+	i64 arg6[6];
+	i64 arg7[6];
+	i64 arg8[6];
+	i64 arg9[3];
+	i64 arg10[3];
+	i64 arg11[3];
+	i64 arg12[3];
+	i64 arg13[3];
+	i64 arg14[3];
+	i64 arg15[3];
+	bool arg16[6];
+	bool arg17[2];
+	bool arg18[2];
+	bool arg19[3];
+	bool arg20;
+	bool arg21;
+	bool arg22;
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 0, 3, i, j, k);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 1, 3, i, j, k);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<8>(p, 3, base, row_of(p, 3, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
+		const Checker check = checker_of(p, 4, z, y, x);
+		const Quick<3> quick0(check, 0);
+		const Quick<3> quick1(check, 1);
+		const Quick<3> quick3(check, 3);
+		u64 w23;
+		i64 w24;
+		i64 w25;
+		i64 w26;
+		i64 w27;
+		i64 w28;
+		i64 w29;
+		i64 w30;
+		i64 w31;
+		i64 w32;
+		i64 w33;
+		i64 w34;
+		i64 w35;
+		i64 w36;
+		i64 w37;
+		i64 w38;
+		i64 w39;
+		i64 w40;
+		i64 w41;
+		i64 w42;
+		i64 w43;
+		i64 w44;
+		i64 w45;
+		i64 w46;
+		i64 w47;
+		i64 w48;
+		i64 w49;
+		i64 w50;
+		const u64 v51 = *(const u64 *)field2;
+		const u64 v52 = (u64)(u64)p.arg1 >> 29ull;
+		const u64 v53 = (u64)(u64)p.arg1 ^ v52;
+		const u64 v54 = (u64)((u64)v53 * (u64)11400714819323198485ull);
+		const u64 v55 = (u64)((u64)v54 + (u64)v51);
+		const u64 v56 = (u64)z;
+		const u64 v57 = (u64)v55 >> 29ull;
+		const u64 v58 = (u64)v55 ^ v57;
+		const u64 v59 = (u64)((u64)v58 * (u64)11400714819323198485ull);
+		const u64 v60 = (u64)((u64)v59 + (u64)v56);
+		const u64 v61 = (u64)y;
+		const u64 v62 = (u64)v60 >> 29ull;
+		const u64 v63 = (u64)v60 ^ v62;
+		const u64 v64 = (u64)((u64)v63 * (u64)11400714819323198485ull);
+		const u64 v65 = (u64)((u64)v64 + (u64)v61);
+		const u64 v66 = (u64)x;
+		const u64 v67 = (u64)v65 >> 29ull;
+		const u64 v68 = (u64)v65 ^ v67;
+		const u64 v69 = (u64)((u64)v68 * (u64)11400714819323198485ull);
+		const u64 v70 = (u64)((u64)v69 + (u64)v66);
+		w23 = v70;
+		w24 = 0;
+		w25 = 0;
+		const bool v71 = (i64)p.arg2[0] == 1;
+		const bool v72 = true == v71;
+		if (v72) {
+			w25 = (i64)p.arg3[0];
+		} else {
+			const bool v73 = (i64)p.arg2[0] == 2;
+			const bool v74 = true == v73;
+			if (v74) {
+				w24 = (i64)p.arg4[0];
+				w25 = (i64)p.arg5[0];
+			} else {
+				const bool v75 = (i64)p.arg6[0] == 1;
+				const idx v76 = v75 ? y : x;
+				const bool v77 = (i64)p.arg6[0] == 0;
+				const idx v78 = v77 ? z : v76;
+				const i64 v79 = (i64)((u64)v78 * (u64)(i64)p.arg7[0]);
+				const bool v80 = (i64)p.arg8[0] == 3;
+				const i64 v81 = (i64)((u64)3 - (u64)(i64)p.arg8[0]);
+				const i64 v82 = (i64)((u64)v81 << (u64)15);
+				const i64 v83 = v80 ? 21846 : v82;
+				const i64 v84 = (i64)((u64)v79 * (u64)v83);
+				const i64 v85 = (i64)v84 >> 16;
+				const idx v86 = (idx)((calc)v78 + (calc)1);
+				const i64 v87 = (i64)((u64)v86 * (u64)(i64)p.arg7[0]);
+				const i64 v88 = (i64)((u64)v87 + (u64)(i64)p.arg8[0]);
+				const i64 v89 = (i64)((u64)v88 + (u64)(-1));
+				const i64 v90 = (i64)((u64)v89 * (u64)v83);
+				const i64 v91 = (i64)v90 >> 16;
+				const i64 v92 = (i64)((u64)v85 - (u64)(i64)p.arg4[0]);
+				const i64 v93 = (i64)((u64)v91 + (u64)(i64)p.arg5[0]);
+				w24 = v92;
+				w25 = v93;
+			}
+		}
+		const i64 v94 = w24;
+		const i64 v95 = w25;
+		w26 = 0;
+		w27 = 0;
+		const bool v96 = (i64)p.arg2[1] == 1;
+		const bool v97 = true == v96;
+		if (v97) {
+			w27 = (i64)p.arg3[1];
+		} else {
+			const bool v98 = (i64)p.arg2[1] == 2;
+			const bool v99 = true == v98;
+			if (v99) {
+				w26 = (i64)p.arg4[1];
+				w27 = (i64)p.arg5[1];
+			} else {
+				const bool v100 = (i64)p.arg6[1] == 1;
+				const idx v101 = v100 ? y : x;
+				const bool v102 = (i64)p.arg6[1] == 0;
+				const idx v103 = v102 ? z : v101;
+				const i64 v104 = (i64)((u64)v103 * (u64)(i64)p.arg7[1]);
+				const bool v105 = (i64)p.arg8[1] == 3;
+				const i64 v106 = (i64)((u64)3 - (u64)(i64)p.arg8[1]);
+				const i64 v107 = (i64)((u64)v106 << (u64)15);
+				const i64 v108 = v105 ? 21846 : v107;
+				const i64 v109 = (i64)((u64)v104 * (u64)v108);
+				const i64 v110 = (i64)v109 >> 16;
+				const idx v111 = (idx)((calc)v103 + (calc)1);
+				const i64 v112 = (i64)((u64)v111 * (u64)(i64)p.arg7[1]);
+				const i64 v113 = (i64)((u64)v112 + (u64)(i64)p.arg8[1]);
+				const i64 v114 = (i64)((u64)v113 + (u64)(-1));
+				const i64 v115 = (i64)((u64)v114 * (u64)v108);
+				const i64 v116 = (i64)v115 >> 16;
+				const i64 v117 = (i64)((u64)v110 - (u64)(i64)p.arg4[1]);
+				const i64 v118 = (i64)((u64)v116 + (u64)(i64)p.arg5[1]);
+				w26 = v117;
+				w27 = v118;
+			}
+		}
+		const i64 v119 = w26;
+		const i64 v120 = w27;
+		w28 = 0;
+		w29 = 0;
+		const bool v121 = (i64)p.arg2[2] == 1;
+		const bool v122 = true == v121;
+		if (v122) {
+			w29 = (i64)p.arg3[2];
+		} else {
+			const bool v123 = (i64)p.arg2[2] == 2;
+			const bool v124 = true == v123;
+			if (v124) {
+				w28 = (i64)p.arg4[2];
+				w29 = (i64)p.arg5[2];
+			} else {
+				const bool v125 = (i64)p.arg6[2] == 1;
+				const idx v126 = v125 ? y : x;
+				const bool v127 = (i64)p.arg6[2] == 0;
+				const idx v128 = v127 ? z : v126;
+				const i64 v129 = (i64)((u64)v128 * (u64)(i64)p.arg7[2]);
+				const bool v130 = (i64)p.arg8[2] == 3;
+				const i64 v131 = (i64)((u64)3 - (u64)(i64)p.arg8[2]);
+				const i64 v132 = (i64)((u64)v131 << (u64)15);
+				const i64 v133 = v130 ? 21846 : v132;
+				const i64 v134 = (i64)((u64)v129 * (u64)v133);
+				const i64 v135 = (i64)v134 >> 16;
+				const idx v136 = (idx)((calc)v128 + (calc)1);
+				const i64 v137 = (i64)((u64)v136 * (u64)(i64)p.arg7[2]);
+				const i64 v138 = (i64)((u64)v137 + (u64)(i64)p.arg8[2]);
+				const i64 v139 = (i64)((u64)v138 + (u64)(-1));
+				const i64 v140 = (i64)((u64)v139 * (u64)v133);
+				const i64 v141 = (i64)v140 >> 16;
+				const i64 v142 = (i64)((u64)v135 - (u64)(i64)p.arg4[2]);
+				const i64 v143 = (i64)((u64)v141 + (u64)(i64)p.arg5[2]);
+				w28 = v142;
+				w29 = v143;
+			}
+		}
+		const i64 v144 = w28;
+		const i64 v145 = w29;
+		for (i64 i146 = v94; i146 < v95; i146++) {
+			for (i64 i148 = v119; i148 < v120; i148++) {
+				for (i64 i150 = v144; i150 < v145; i150++) {
+					w30 = i146;
+					for (;;) {
+						const i64 v153 = w30;
+						const u64 v154 = (u64)v153;
+						const u64 v155 = (u64)(i64)p.arg3[0];
+						const bool v156 = v155 <= v154;
+						const bool v157 = (bool)(bool)p.arg16[0] & v156;
+						if (v157) {
+						} else {
+							goto after152;
+						}
+						const bool v158 = v153 < 0;
+						const i64 v159 = (i64)(0 - (u64)(i64)p.arg3[0]);
+						const i64 v160 = v158 ? (i64)p.arg3[0] : v159;
+						const i64 v161 = (i64)((u64)v153 + (u64)v160);
+						w30 = v161;
+					}
+					after152:;
+					const i64 v162 = w30;
+					const bool v163 = v162 < (i64)p.arg3[0];
+					const i64 v164 = v163 ? v162 : (-1);
+					w31 = i148;
+					for (;;) {
+						const i64 v166 = w31;
+						const u64 v167 = (u64)v166;
+						const u64 v168 = (u64)(i64)p.arg3[1];
+						const bool v169 = v168 <= v167;
+						const bool v170 = (bool)(bool)p.arg16[1] & v169;
+						if (v170) {
+						} else {
+							goto after165;
+						}
+						const bool v171 = v166 < 0;
+						const i64 v172 = (i64)(0 - (u64)(i64)p.arg3[1]);
+						const i64 v173 = v171 ? (i64)p.arg3[1] : v172;
+						const i64 v174 = (i64)((u64)v166 + (u64)v173);
+						w31 = v174;
+					}
+					after165:;
+					const i64 v175 = w31;
+					const bool v176 = v175 < (i64)p.arg3[1];
+					const i64 v177 = v176 ? v175 : (-1);
+					w32 = i150;
+					for (;;) {
+						const i64 v179 = w32;
+						const u64 v180 = (u64)v179;
+						const u64 v181 = (u64)(i64)p.arg3[2];
+						const bool v182 = v181 <= v180;
+						const bool v183 = (bool)(bool)p.arg16[2] & v182;
+						if (v183) {
+						} else {
+							goto after178;
+						}
+						const bool v184 = v179 < 0;
+						const i64 v185 = (i64)(0 - (u64)(i64)p.arg3[2]);
+						const i64 v186 = v184 ? (i64)p.arg3[2] : v185;
+						const i64 v187 = (i64)((u64)v179 + (u64)v186);
+						w32 = v187;
+					}
+					after178:;
+					const i64 v188 = w32;
+					const bool v189 = v188 < (i64)p.arg3[2];
+					const i64 v190 = v189 ? v188 : (-1);
+					const bool v191 = i146 == z;
+					const bool v192 = !v191;
+					const bool v193 = i148 == y;
+					const bool v194 = !v193;
+					const bool v195 = i150 == x;
+					const bool v196 = !v195;
+					const bool v197 = v193 ? v196 : v194;
+					const bool v198 = v191 ? v192 : v197;
+					const bool v199 = v193 ? v194 : v196;
+					const bool v200 = (bool)v198 | v199;
+					const i64 v201 = (i64)v164 | v177;
+					const i64 v202 = (i64)v201 | v190;
+					const bool v203 = 0 <= v202;
+					const bool v204 = (bool)(bool)p.arg17[0] & v200;
+					const bool v205 = !v204;
+					const bool v206 = (bool)v203 & v205;
+					if (v206) {
+						const i64 v207 = (i64)((u64)(i64)p.arg3[0] + (u64)(-1));
+						const i64 v208 = (i64)((u64)v207 - (u64)v164);
+						const i64 v209 = (bool)p.arg18[0] ? v208 : v164;
+						if (strays(p.h, check, quick0, 0, 0, v209, v177, v190)) { return; }
+						const u64 v210 = *(const u64 *)at0(p, check, field0, v209, v177, v190);
+						const u64 v211 = w23;
+						const u64 v212 = (u64)v211 >> 29ull;
+						const u64 v213 = (u64)v211 ^ v212;
+						const u64 v214 = (u64)((u64)v213 * (u64)11400714819323198485ull);
+						const u64 v215 = (u64)((u64)v214 + (u64)v210);
+						w23 = v215;
+					}
+				}
+			}
+		}
+		w33 = 0;
+		w34 = 0;
+		const bool v216 = (i64)p.arg2[3] == 1;
+		const bool v217 = true == v216;
+		if (v217) {
+			w34 = (i64)p.arg3[3];
+		} else {
+			const bool v218 = (i64)p.arg2[3] == 2;
+			const bool v219 = true == v218;
+			if (v219) {
+				w33 = (i64)p.arg4[3];
+				w34 = (i64)p.arg5[3];
+			} else {
+				const bool v220 = (i64)p.arg6[3] == 1;
+				const idx v221 = v220 ? y : x;
+				const bool v222 = (i64)p.arg6[3] == 0;
+				const idx v223 = v222 ? z : v221;
+				const i64 v224 = (i64)((u64)v223 * (u64)(i64)p.arg7[3]);
+				const bool v225 = (i64)p.arg8[3] == 3;
+				const i64 v226 = (i64)((u64)3 - (u64)(i64)p.arg8[3]);
+				const i64 v227 = (i64)((u64)v226 << (u64)15);
+				const i64 v228 = v225 ? 21846 : v227;
+				const i64 v229 = (i64)((u64)v224 * (u64)v228);
+				const i64 v230 = (i64)v229 >> 16;
+				const idx v231 = (idx)((calc)v223 + (calc)1);
+				const i64 v232 = (i64)((u64)v231 * (u64)(i64)p.arg7[3]);
+				const i64 v233 = (i64)((u64)v232 + (u64)(i64)p.arg8[3]);
+				const i64 v234 = (i64)((u64)v233 + (u64)(-1));
+				const i64 v235 = (i64)((u64)v234 * (u64)v228);
+				const i64 v236 = (i64)v235 >> 16;
+				const i64 v237 = (i64)((u64)v230 - (u64)(i64)p.arg4[3]);
+				const i64 v238 = (i64)((u64)v236 + (u64)(i64)p.arg5[3]);
+				w33 = v237;
+				w34 = v238;
+			}
+		}
+		const i64 v239 = w33;
+		const i64 v240 = w34;
+		w35 = 0;
+		w36 = 0;
+		const bool v241 = (i64)p.arg2[4] == 1;
+		const bool v242 = true == v241;
+		if (v242) {
+			w36 = (i64)p.arg3[4];
+		} else {
+			const bool v243 = (i64)p.arg2[4] == 2;
+			const bool v244 = true == v243;
+			if (v244) {
+				w35 = (i64)p.arg4[4];
+				w36 = (i64)p.arg5[4];
+			} else {
+				const bool v245 = (i64)p.arg6[4] == 1;
+				const idx v246 = v245 ? y : x;
+				const bool v247 = (i64)p.arg6[4] == 0;
+				const idx v248 = v247 ? z : v246;
+				const i64 v249 = (i64)((u64)v248 * (u64)(i64)p.arg7[4]);
+				const bool v250 = (i64)p.arg8[4] == 3;
+				const i64 v251 = (i64)((u64)3 - (u64)(i64)p.arg8[4]);
+				const i64 v252 = (i64)((u64)v251 << (u64)15);
+				const i64 v253 = v250 ? 21846 : v252;
+				const i64 v254 = (i64)((u64)v249 * (u64)v253);
+				const i64 v255 = (i64)v254 >> 16;
+				const idx v256 = (idx)((calc)v248 + (calc)1);
+				const i64 v257 = (i64)((u64)v256 * (u64)(i64)p.arg7[4]);
+				const i64 v258 = (i64)((u64)v257 + (u64)(i64)p.arg8[4]);
+				const i64 v259 = (i64)((u64)v258 + (u64)(-1));
+				const i64 v260 = (i64)((u64)v259 * (u64)v253);
+				const i64 v261 = (i64)v260 >> 16;
+				const i64 v262 = (i64)((u64)v255 - (u64)(i64)p.arg4[4]);
+				const i64 v263 = (i64)((u64)v261 + (u64)(i64)p.arg5[4]);
+				w35 = v262;
+				w36 = v263;
+			}
+		}
+		const i64 v264 = w35;
+		const i64 v265 = w36;
+		w37 = 0;
+		w38 = 0;
+		const bool v266 = (i64)p.arg2[5] == 1;
+		const bool v267 = true == v266;
+		if (v267) {
+			w38 = (i64)p.arg3[5];
+		} else {
+			const bool v268 = (i64)p.arg2[5] == 2;
+			const bool v269 = true == v268;
+			if (v269) {
+				w37 = (i64)p.arg4[5];
+				w38 = (i64)p.arg5[5];
+			} else {
+				const bool v270 = (i64)p.arg6[5] == 1;
+				const idx v271 = v270 ? y : x;
+				const bool v272 = (i64)p.arg6[5] == 0;
+				const idx v273 = v272 ? z : v271;
+				const i64 v274 = (i64)((u64)v273 * (u64)(i64)p.arg7[5]);
+				const bool v275 = (i64)p.arg8[5] == 3;
+				const i64 v276 = (i64)((u64)3 - (u64)(i64)p.arg8[5]);
+				const i64 v277 = (i64)((u64)v276 << (u64)15);
+				const i64 v278 = v275 ? 21846 : v277;
+				const i64 v279 = (i64)((u64)v274 * (u64)v278);
+				const i64 v280 = (i64)v279 >> 16;
+				const idx v281 = (idx)((calc)v273 + (calc)1);
+				const i64 v282 = (i64)((u64)v281 * (u64)(i64)p.arg7[5]);
+				const i64 v283 = (i64)((u64)v282 + (u64)(i64)p.arg8[5]);
+				const i64 v284 = (i64)((u64)v283 + (u64)(-1));
+				const i64 v285 = (i64)((u64)v284 * (u64)v278);
+				const i64 v286 = (i64)v285 >> 16;
+				const i64 v287 = (i64)((u64)v280 - (u64)(i64)p.arg4[5]);
+				const i64 v288 = (i64)((u64)v286 + (u64)(i64)p.arg5[5]);
+				w37 = v287;
+				w38 = v288;
+			}
+		}
+		const i64 v289 = w37;
+		const i64 v290 = w38;
+		for (i64 i291 = v239; i291 < v240; i291++) {
+			for (i64 i293 = v264; i293 < v265; i293++) {
+				for (i64 i295 = v289; i295 < v290; i295++) {
+					w39 = i291;
+					for (;;) {
+						const i64 v298 = w39;
+						const u64 v299 = (u64)v298;
+						const u64 v300 = (u64)(i64)p.arg3[3];
+						const bool v301 = v300 <= v299;
+						const bool v302 = (bool)(bool)p.arg16[3] & v301;
+						if (v302) {
+						} else {
+							goto after297;
+						}
+						const bool v303 = v298 < 0;
+						const i64 v304 = (i64)(0 - (u64)(i64)p.arg3[3]);
+						const i64 v305 = v303 ? (i64)p.arg3[3] : v304;
+						const i64 v306 = (i64)((u64)v298 + (u64)v305);
+						w39 = v306;
+					}
+					after297:;
+					const i64 v307 = w39;
+					const bool v308 = v307 < (i64)p.arg3[3];
+					const i64 v309 = v308 ? v307 : (-1);
+					w40 = i293;
+					for (;;) {
+						const i64 v311 = w40;
+						const u64 v312 = (u64)v311;
+						const u64 v313 = (u64)(i64)p.arg3[4];
+						const bool v314 = v313 <= v312;
+						const bool v315 = (bool)(bool)p.arg16[4] & v314;
+						if (v315) {
+						} else {
+							goto after310;
+						}
+						const bool v316 = v311 < 0;
+						const i64 v317 = (i64)(0 - (u64)(i64)p.arg3[4]);
+						const i64 v318 = v316 ? (i64)p.arg3[4] : v317;
+						const i64 v319 = (i64)((u64)v311 + (u64)v318);
+						w40 = v319;
+					}
+					after310:;
+					const i64 v320 = w40;
+					const bool v321 = v320 < (i64)p.arg3[4];
+					const i64 v322 = v321 ? v320 : (-1);
+					w41 = i295;
+					for (;;) {
+						const i64 v324 = w41;
+						const u64 v325 = (u64)v324;
+						const u64 v326 = (u64)(i64)p.arg3[5];
+						const bool v327 = v326 <= v325;
+						const bool v328 = (bool)(bool)p.arg16[5] & v327;
+						if (v328) {
+						} else {
+							goto after323;
+						}
+						const bool v329 = v324 < 0;
+						const i64 v330 = (i64)(0 - (u64)(i64)p.arg3[5]);
+						const i64 v331 = v329 ? (i64)p.arg3[5] : v330;
+						const i64 v332 = (i64)((u64)v324 + (u64)v331);
+						w41 = v332;
+					}
+					after323:;
+					const i64 v333 = w41;
+					const bool v334 = v333 < (i64)p.arg3[5];
+					const i64 v335 = v334 ? v333 : (-1);
+					const bool v336 = i291 == z;
+					const bool v337 = !v336;
+					const bool v338 = i293 == y;
+					const bool v339 = !v338;
+					const bool v340 = i295 == x;
+					const bool v341 = !v340;
+					const bool v342 = v338 ? v341 : v339;
+					const bool v343 = v336 ? v337 : v342;
+					const bool v344 = v338 ? v339 : v341;
+					const bool v345 = (bool)v343 | v344;
+					const i64 v346 = (i64)v309 | v322;
+					const i64 v347 = (i64)v346 | v335;
+					const bool v348 = 0 <= v347;
+					const bool v349 = (bool)(bool)p.arg17[1] & v345;
+					const bool v350 = !v349;
+					const bool v351 = (bool)v348 & v350;
+					if (v351) {
+						const i64 v352 = (i64)((u64)(i64)p.arg3[3] + (u64)(-1));
+						const i64 v353 = (i64)((u64)v352 - (u64)v309);
+						const i64 v354 = (bool)p.arg18[1] ? v353 : v309;
+						if (strays(p.h, check, quick1, 1, 1, v354, v322, v335)) { return; }
+						const u64 v355 = *(const u64 *)at1(p, check, field1, v354, v322, v335);
+						const u64 v356 = w23;
+						const u64 v357 = (u64)v356 >> 29ull;
+						const u64 v358 = (u64)v356 ^ v357;
+						const u64 v359 = (u64)((u64)v358 * (u64)11400714819323198485ull);
+						const u64 v360 = (u64)((u64)v359 + (u64)v355);
+						w23 = v360;
+					}
+				}
+			}
+		}
+		w42 = 0;
+		w43 = 0;
+		const bool v361 = (i64)p.arg9[0] == 1;
+		const bool v362 = true == v361;
+		if (v362) {
+			w43 = (i64)p.arg10[0];
+		} else {
+			const bool v363 = (i64)p.arg9[0] == 2;
+			const bool v364 = true == v363;
+			if (v364) {
+				w42 = (i64)p.arg11[0];
+				w43 = (i64)p.arg12[0];
+			} else {
+				const bool v365 = (i64)p.arg13[0] == 1;
+				const idx v366 = v365 ? y : x;
+				const bool v367 = (i64)p.arg13[0] == 0;
+				const idx v368 = v367 ? z : v366;
+				const i64 v369 = (i64)((u64)v368 * (u64)(i64)p.arg14[0]);
+				const bool v370 = (i64)p.arg15[0] == 3;
+				const i64 v371 = (i64)((u64)3 - (u64)(i64)p.arg15[0]);
+				const i64 v372 = (i64)((u64)v371 << (u64)15);
+				const i64 v373 = v370 ? 21846 : v372;
+				const i64 v374 = (i64)((u64)v369 * (u64)v373);
+				const i64 v375 = (i64)v374 >> 16;
+				const idx v376 = (idx)((calc)v368 + (calc)1);
+				const i64 v377 = (i64)((u64)v376 * (u64)(i64)p.arg14[0]);
+				const i64 v378 = (i64)((u64)v377 + (u64)(i64)p.arg15[0]);
+				const i64 v379 = (i64)((u64)v378 + (u64)(-1));
+				const i64 v380 = (i64)((u64)v379 * (u64)v373);
+				const i64 v381 = (i64)v380 >> 16;
+				const i64 v382 = (i64)((u64)v375 - (u64)(i64)p.arg11[0]);
+				const i64 v383 = (i64)((u64)v381 + (u64)(i64)p.arg12[0]);
+				w42 = v382;
+				w43 = v383;
+			}
+		}
+		const i64 v384 = w42;
+		const i64 v385 = w43;
+		w44 = 0;
+		w45 = 0;
+		const bool v386 = (i64)p.arg9[1] == 1;
+		const bool v387 = true == v386;
+		if (v387) {
+			w45 = (i64)p.arg10[1];
+		} else {
+			const bool v388 = (i64)p.arg9[1] == 2;
+			const bool v389 = true == v388;
+			if (v389) {
+				w44 = (i64)p.arg11[1];
+				w45 = (i64)p.arg12[1];
+			} else {
+				const bool v390 = (i64)p.arg13[1] == 1;
+				const idx v391 = v390 ? y : x;
+				const bool v392 = (i64)p.arg13[1] == 0;
+				const idx v393 = v392 ? z : v391;
+				const i64 v394 = (i64)((u64)v393 * (u64)(i64)p.arg14[1]);
+				const bool v395 = (i64)p.arg15[1] == 3;
+				const i64 v396 = (i64)((u64)3 - (u64)(i64)p.arg15[1]);
+				const i64 v397 = (i64)((u64)v396 << (u64)15);
+				const i64 v398 = v395 ? 21846 : v397;
+				const i64 v399 = (i64)((u64)v394 * (u64)v398);
+				const i64 v400 = (i64)v399 >> 16;
+				const idx v401 = (idx)((calc)v393 + (calc)1);
+				const i64 v402 = (i64)((u64)v401 * (u64)(i64)p.arg14[1]);
+				const i64 v403 = (i64)((u64)v402 + (u64)(i64)p.arg15[1]);
+				const i64 v404 = (i64)((u64)v403 + (u64)(-1));
+				const i64 v405 = (i64)((u64)v404 * (u64)v398);
+				const i64 v406 = (i64)v405 >> 16;
+				const i64 v407 = (i64)((u64)v400 - (u64)(i64)p.arg11[1]);
+				const i64 v408 = (i64)((u64)v406 + (u64)(i64)p.arg12[1]);
+				w44 = v407;
+				w45 = v408;
+			}
+		}
+		const i64 v409 = w44;
+		const i64 v410 = w45;
+		w46 = 0;
+		w47 = 0;
+		const bool v411 = (i64)p.arg9[2] == 1;
+		const bool v412 = true == v411;
+		if (v412) {
+			w47 = (i64)p.arg10[2];
+		} else {
+			const bool v413 = (i64)p.arg9[2] == 2;
+			const bool v414 = true == v413;
+			if (v414) {
+				w46 = (i64)p.arg11[2];
+				w47 = (i64)p.arg12[2];
+			} else {
+				const bool v415 = (i64)p.arg13[2] == 1;
+				const idx v416 = v415 ? y : x;
+				const bool v417 = (i64)p.arg13[2] == 0;
+				const idx v418 = v417 ? z : v416;
+				const i64 v419 = (i64)((u64)v418 * (u64)(i64)p.arg14[2]);
+				const bool v420 = (i64)p.arg15[2] == 3;
+				const i64 v421 = (i64)((u64)3 - (u64)(i64)p.arg15[2]);
+				const i64 v422 = (i64)((u64)v421 << (u64)15);
+				const i64 v423 = v420 ? 21846 : v422;
+				const i64 v424 = (i64)((u64)v419 * (u64)v423);
+				const i64 v425 = (i64)v424 >> 16;
+				const idx v426 = (idx)((calc)v418 + (calc)1);
+				const i64 v427 = (i64)((u64)v426 * (u64)(i64)p.arg14[2]);
+				const i64 v428 = (i64)((u64)v427 + (u64)(i64)p.arg15[2]);
+				const i64 v429 = (i64)((u64)v428 + (u64)(-1));
+				const i64 v430 = (i64)((u64)v429 * (u64)v423);
+				const i64 v431 = (i64)v430 >> 16;
+				const i64 v432 = (i64)((u64)v425 - (u64)(i64)p.arg11[2]);
+				const i64 v433 = (i64)((u64)v431 + (u64)(i64)p.arg12[2]);
+				w46 = v432;
+				w47 = v433;
+			}
+		}
+		const i64 v434 = w46;
+		const i64 v435 = w47;
+		for (i64 i436 = v384; i436 < v385; i436++) {
+			for (i64 i438 = v409; i438 < v410; i438++) {
+				for (i64 i440 = v434; i440 < v435; i440++) {
+					w48 = i436;
+					for (;;) {
+						const i64 v443 = w48;
+						const u64 v444 = (u64)v443;
+						const u64 v445 = (u64)(i64)p.arg10[0];
+						const bool v446 = v445 <= v444;
+						const bool v447 = (bool)(bool)p.arg19[0] & v446;
+						if (v447) {
+						} else {
+							goto after442;
+						}
+						const bool v448 = v443 < 0;
+						const i64 v449 = (i64)(0 - (u64)(i64)p.arg10[0]);
+						const i64 v450 = v448 ? (i64)p.arg10[0] : v449;
+						const i64 v451 = (i64)((u64)v443 + (u64)v450);
+						w48 = v451;
+					}
+					after442:;
+					const i64 v452 = w48;
+					const bool v453 = v452 < (i64)p.arg10[0];
+					const i64 v454 = v453 ? v452 : (-1);
+					w49 = i438;
+					for (;;) {
+						const i64 v456 = w49;
+						const u64 v457 = (u64)v456;
+						const u64 v458 = (u64)(i64)p.arg10[1];
+						const bool v459 = v458 <= v457;
+						const bool v460 = (bool)(bool)p.arg19[1] & v459;
+						if (v460) {
+						} else {
+							goto after455;
+						}
+						const bool v461 = v456 < 0;
+						const i64 v462 = (i64)(0 - (u64)(i64)p.arg10[1]);
+						const i64 v463 = v461 ? (i64)p.arg10[1] : v462;
+						const i64 v464 = (i64)((u64)v456 + (u64)v463);
+						w49 = v464;
+					}
+					after455:;
+					const i64 v465 = w49;
+					const bool v466 = v465 < (i64)p.arg10[1];
+					const i64 v467 = v466 ? v465 : (-1);
+					w50 = i440;
+					for (;;) {
+						const i64 v469 = w50;
+						const u64 v470 = (u64)v469;
+						const u64 v471 = (u64)(i64)p.arg10[2];
+						const bool v472 = v471 <= v470;
+						const bool v473 = (bool)(bool)p.arg19[2] & v472;
+						if (v473) {
+						} else {
+							goto after468;
+						}
+						const bool v474 = v469 < 0;
+						const i64 v475 = (i64)(0 - (u64)(i64)p.arg10[2]);
+						const i64 v476 = v474 ? (i64)p.arg10[2] : v475;
+						const i64 v477 = (i64)((u64)v469 + (u64)v476);
+						w50 = v477;
+					}
+					after468:;
+					const i64 v478 = w50;
+					const bool v479 = v478 < (i64)p.arg10[2];
+					const i64 v480 = v479 ? v478 : (-1);
+					const bool v481 = i436 == z;
+					const bool v482 = !v481;
+					const bool v483 = i438 == y;
+					const bool v484 = !v483;
+					const bool v485 = i440 == x;
+					const bool v486 = !v485;
+					const bool v487 = v483 ? v486 : v484;
+					const bool v488 = v481 ? v482 : v487;
+					const bool v489 = v483 ? v484 : v486;
+					const bool v490 = (bool)v488 | v489;
+					const i64 v491 = (i64)v454 | v467;
+					const i64 v492 = (i64)v491 | v480;
+					const bool v493 = 0 <= v492;
+					const bool v494 = (bool)(bool)p.arg20 & v490;
+					const bool v495 = !v494;
+					const bool v496 = (bool)v493 & v495;
+					if (v496) {
+						const i64 v497 = (i64)((u64)(i64)p.arg10[0] + (u64)(-1));
+						const i64 v498 = (i64)((u64)v497 - (u64)v454);
+						const i64 v499 = (bool)p.arg21 ? v498 : v454;
+						const u64 v500 = w23;
+						const u64 v501 = (u64)v500 >> 29ull;
+						const u64 v502 = (u64)v500 ^ v501;
+						const u64 v503 = (u64)((u64)v502 * (u64)11400714819323198485ull);
+						const u64 v504 = (u64)((u64)v503 + (u64)1ull);
+						w23 = v504;
+						const bool v505 = !(bool)p.arg22;
+						const u64 v506 = (u64)v504 >> 20ull;
+						const u64 v507 = (u64)v506 & 3ull;
+						const bool v508 = v507 == 0ull;
+						const bool v509 = !v508;
+						const bool v510 = (bool)p.arg22 ? v509 : v505;
+						if (v510) {
+							if (strays(p.h, check, quick3, 3, 2, v499, v467, v480)) { return; }
+							*(u64 *)at3(p, field3, v499, v467, v480) = (u64)v504;
+						}
+					}
+				}
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_over3_store3_store3(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel over3[totals, *totals]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[5];
@@ -6601,9 +12174,794 @@ SWEEP_ENTRY kernel_over3_totals_totals(const Params p) {
 ENTRY kernel_over3_totals_totals_finish(const Params p) {
 	finish_partials<Partial>(p);
 }
+#else
+struct Params {
+	Header h;
+	View view[5];
+	u64 arg1;
+	i64 arg2[6];
+	i64 arg3[6];
+	i64 arg4[6];
+	i64 arg5[6];
+	i64 arg6[6];
+	i64 arg7[6];
+	i64 arg8[6];
+	i64 arg9[3];
+	i64 arg10[3];
+	i64 arg11[3];
+	i64 arg12[3];
+	i64 arg13[3];
+	i64 arg14[3];
+	i64 arg15[3];
+	bool arg16[6];
+	bool arg17[2];
+	bool arg18[2];
+	bool arg19[3];
+	bool arg20;
+#if GAPS
+	Gaps gaps[5];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 0, 3, i, j, k);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 1, 3, i, j, k);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+struct alignas(8) Partial {
+	u64 part21;
+	u64 part22;
+	DEVICE void reset() {
+		part21 = 0ull;
+		part22 = 0ull;
+	}
+	DEVICE void load(const Params &p) {
+		part21 = *(u64 *)(p.view[3].base + 0);
+		part22 = *(u64 *)(p.view[4].base + 0);
+	}
+	DEVICE void store(const Params &p) {
+		*(u64 *)(p.view[3].base + 0) = part21;
+		*(u64 *)(p.view[4].base + 0) = part22;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const u64 v23 = right.part21;
+		const u64 v24 = part21;
+		const u64 v25 = (u64)((u64)v24 + (u64)v23);
+		part21 = v25;
+		const u64 v26 = right.part22;
+		const u64 v27 = part22;
+		const bool v28 = v26 < v27;
+		const u64 v29 = v28 ? v27 : v26;
+		part22 = v29;
+	}
+};
+
+struct Thread {
+	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Partial partial;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2) {
+		const Checker check = checker_of(p, 5, z, y, x);
+		const Quick<3> quick0(check, 0);
+		const Quick<3> quick1(check, 1);
+		u64 w30;
+		i64 w31;
+		i64 w32;
+		i64 w33;
+		i64 w34;
+		i64 w35;
+		i64 w36;
+		i64 w37;
+		i64 w38;
+		i64 w39;
+		i64 w40;
+		i64 w41;
+		i64 w42;
+		i64 w43;
+		i64 w44;
+		i64 w45;
+		i64 w46;
+		i64 w47;
+		i64 w48;
+		i64 w49;
+		i64 w50;
+		i64 w51;
+		i64 w52;
+		i64 w53;
+		i64 w54;
+		i64 w55;
+		i64 w56;
+		i64 w57;
+		const u64 v58 = *(const u64 *)field2;
+		const u64 v59 = (u64)(u64)p.arg1 >> 29ull;
+		const u64 v60 = (u64)(u64)p.arg1 ^ v59;
+		const u64 v61 = (u64)((u64)v60 * (u64)11400714819323198485ull);
+		const u64 v62 = (u64)((u64)v61 + (u64)v58);
+		const u64 v63 = (u64)z;
+		const u64 v64 = (u64)v62 >> 29ull;
+		const u64 v65 = (u64)v62 ^ v64;
+		const u64 v66 = (u64)((u64)v65 * (u64)11400714819323198485ull);
+		const u64 v67 = (u64)((u64)v66 + (u64)v63);
+		const u64 v68 = (u64)y;
+		const u64 v69 = (u64)v67 >> 29ull;
+		const u64 v70 = (u64)v67 ^ v69;
+		const u64 v71 = (u64)((u64)v70 * (u64)11400714819323198485ull);
+		const u64 v72 = (u64)((u64)v71 + (u64)v68);
+		const u64 v73 = (u64)x;
+		const u64 v74 = (u64)v72 >> 29ull;
+		const u64 v75 = (u64)v72 ^ v74;
+		const u64 v76 = (u64)((u64)v75 * (u64)11400714819323198485ull);
+		const u64 v77 = (u64)((u64)v76 + (u64)v73);
+		w30 = v77;
+		w31 = 0;
+		w32 = 0;
+		const bool v78 = (i64)p.arg2[0] == 1;
+		const bool v79 = true == v78;
+		if (v79) {
+			w32 = (i64)p.arg3[0];
+		} else {
+			const bool v80 = (i64)p.arg2[0] == 2;
+			const bool v81 = true == v80;
+			if (v81) {
+				w31 = (i64)p.arg4[0];
+				w32 = (i64)p.arg5[0];
+			} else {
+				const bool v82 = (i64)p.arg6[0] == 1;
+				const idx v83 = v82 ? y : x;
+				const bool v84 = (i64)p.arg6[0] == 0;
+				const idx v85 = v84 ? z : v83;
+				const i64 v86 = (i64)((u64)v85 * (u64)(i64)p.arg7[0]);
+				const bool v87 = (i64)p.arg8[0] == 3;
+				const i64 v88 = (i64)((u64)3 - (u64)(i64)p.arg8[0]);
+				const i64 v89 = (i64)((u64)v88 << (u64)15);
+				const i64 v90 = v87 ? 21846 : v89;
+				const i64 v91 = (i64)((u64)v86 * (u64)v90);
+				const i64 v92 = (i64)v91 >> 16;
+				const idx v93 = (idx)((calc)v85 + (calc)1);
+				const i64 v94 = (i64)((u64)v93 * (u64)(i64)p.arg7[0]);
+				const i64 v95 = (i64)((u64)v94 + (u64)(i64)p.arg8[0]);
+				const i64 v96 = (i64)((u64)v95 + (u64)(-1));
+				const i64 v97 = (i64)((u64)v96 * (u64)v90);
+				const i64 v98 = (i64)v97 >> 16;
+				const i64 v99 = (i64)((u64)v92 - (u64)(i64)p.arg4[0]);
+				const i64 v100 = (i64)((u64)v98 + (u64)(i64)p.arg5[0]);
+				w31 = v99;
+				w32 = v100;
+			}
+		}
+		const i64 v101 = w31;
+		const i64 v102 = w32;
+		w33 = 0;
+		w34 = 0;
+		const bool v103 = (i64)p.arg2[1] == 1;
+		const bool v104 = true == v103;
+		if (v104) {
+			w34 = (i64)p.arg3[1];
+		} else {
+			const bool v105 = (i64)p.arg2[1] == 2;
+			const bool v106 = true == v105;
+			if (v106) {
+				w33 = (i64)p.arg4[1];
+				w34 = (i64)p.arg5[1];
+			} else {
+				const bool v107 = (i64)p.arg6[1] == 1;
+				const idx v108 = v107 ? y : x;
+				const bool v109 = (i64)p.arg6[1] == 0;
+				const idx v110 = v109 ? z : v108;
+				const i64 v111 = (i64)((u64)v110 * (u64)(i64)p.arg7[1]);
+				const bool v112 = (i64)p.arg8[1] == 3;
+				const i64 v113 = (i64)((u64)3 - (u64)(i64)p.arg8[1]);
+				const i64 v114 = (i64)((u64)v113 << (u64)15);
+				const i64 v115 = v112 ? 21846 : v114;
+				const i64 v116 = (i64)((u64)v111 * (u64)v115);
+				const i64 v117 = (i64)v116 >> 16;
+				const idx v118 = (idx)((calc)v110 + (calc)1);
+				const i64 v119 = (i64)((u64)v118 * (u64)(i64)p.arg7[1]);
+				const i64 v120 = (i64)((u64)v119 + (u64)(i64)p.arg8[1]);
+				const i64 v121 = (i64)((u64)v120 + (u64)(-1));
+				const i64 v122 = (i64)((u64)v121 * (u64)v115);
+				const i64 v123 = (i64)v122 >> 16;
+				const i64 v124 = (i64)((u64)v117 - (u64)(i64)p.arg4[1]);
+				const i64 v125 = (i64)((u64)v123 + (u64)(i64)p.arg5[1]);
+				w33 = v124;
+				w34 = v125;
+			}
+		}
+		const i64 v126 = w33;
+		const i64 v127 = w34;
+		w35 = 0;
+		w36 = 0;
+		const bool v128 = (i64)p.arg2[2] == 1;
+		const bool v129 = true == v128;
+		if (v129) {
+			w36 = (i64)p.arg3[2];
+		} else {
+			const bool v130 = (i64)p.arg2[2] == 2;
+			const bool v131 = true == v130;
+			if (v131) {
+				w35 = (i64)p.arg4[2];
+				w36 = (i64)p.arg5[2];
+			} else {
+				const bool v132 = (i64)p.arg6[2] == 1;
+				const idx v133 = v132 ? y : x;
+				const bool v134 = (i64)p.arg6[2] == 0;
+				const idx v135 = v134 ? z : v133;
+				const i64 v136 = (i64)((u64)v135 * (u64)(i64)p.arg7[2]);
+				const bool v137 = (i64)p.arg8[2] == 3;
+				const i64 v138 = (i64)((u64)3 - (u64)(i64)p.arg8[2]);
+				const i64 v139 = (i64)((u64)v138 << (u64)15);
+				const i64 v140 = v137 ? 21846 : v139;
+				const i64 v141 = (i64)((u64)v136 * (u64)v140);
+				const i64 v142 = (i64)v141 >> 16;
+				const idx v143 = (idx)((calc)v135 + (calc)1);
+				const i64 v144 = (i64)((u64)v143 * (u64)(i64)p.arg7[2]);
+				const i64 v145 = (i64)((u64)v144 + (u64)(i64)p.arg8[2]);
+				const i64 v146 = (i64)((u64)v145 + (u64)(-1));
+				const i64 v147 = (i64)((u64)v146 * (u64)v140);
+				const i64 v148 = (i64)v147 >> 16;
+				const i64 v149 = (i64)((u64)v142 - (u64)(i64)p.arg4[2]);
+				const i64 v150 = (i64)((u64)v148 + (u64)(i64)p.arg5[2]);
+				w35 = v149;
+				w36 = v150;
+			}
+		}
+		const i64 v151 = w35;
+		const i64 v152 = w36;
+		for (i64 i153 = v101; i153 < v102; i153++) {
+			for (i64 i155 = v126; i155 < v127; i155++) {
+				for (i64 i157 = v151; i157 < v152; i157++) {
+					w37 = i153;
+					for (;;) {
+						const i64 v160 = w37;
+						const u64 v161 = (u64)v160;
+						const u64 v162 = (u64)(i64)p.arg3[0];
+						const bool v163 = v162 <= v161;
+						const bool v164 = (bool)(bool)p.arg16[0] & v163;
+						if (v164) {
+						} else {
+							goto after159;
+						}
+						const bool v165 = v160 < 0;
+						const i64 v166 = (i64)(0 - (u64)(i64)p.arg3[0]);
+						const i64 v167 = v165 ? (i64)p.arg3[0] : v166;
+						const i64 v168 = (i64)((u64)v160 + (u64)v167);
+						w37 = v168;
+					}
+					after159:;
+					const i64 v169 = w37;
+					const bool v170 = v169 < (i64)p.arg3[0];
+					const i64 v171 = v170 ? v169 : (-1);
+					w38 = i155;
+					for (;;) {
+						const i64 v173 = w38;
+						const u64 v174 = (u64)v173;
+						const u64 v175 = (u64)(i64)p.arg3[1];
+						const bool v176 = v175 <= v174;
+						const bool v177 = (bool)(bool)p.arg16[1] & v176;
+						if (v177) {
+						} else {
+							goto after172;
+						}
+						const bool v178 = v173 < 0;
+						const i64 v179 = (i64)(0 - (u64)(i64)p.arg3[1]);
+						const i64 v180 = v178 ? (i64)p.arg3[1] : v179;
+						const i64 v181 = (i64)((u64)v173 + (u64)v180);
+						w38 = v181;
+					}
+					after172:;
+					const i64 v182 = w38;
+					const bool v183 = v182 < (i64)p.arg3[1];
+					const i64 v184 = v183 ? v182 : (-1);
+					w39 = i157;
+					for (;;) {
+						const i64 v186 = w39;
+						const u64 v187 = (u64)v186;
+						const u64 v188 = (u64)(i64)p.arg3[2];
+						const bool v189 = v188 <= v187;
+						const bool v190 = (bool)(bool)p.arg16[2] & v189;
+						if (v190) {
+						} else {
+							goto after185;
+						}
+						const bool v191 = v186 < 0;
+						const i64 v192 = (i64)(0 - (u64)(i64)p.arg3[2]);
+						const i64 v193 = v191 ? (i64)p.arg3[2] : v192;
+						const i64 v194 = (i64)((u64)v186 + (u64)v193);
+						w39 = v194;
+					}
+					after185:;
+					const i64 v195 = w39;
+					const bool v196 = v195 < (i64)p.arg3[2];
+					const i64 v197 = v196 ? v195 : (-1);
+					const bool v198 = i153 == z;
+					const bool v199 = !v198;
+					const bool v200 = i155 == y;
+					const bool v201 = !v200;
+					const bool v202 = i157 == x;
+					const bool v203 = !v202;
+					const bool v204 = v200 ? v203 : v201;
+					const bool v205 = v198 ? v199 : v204;
+					const bool v206 = v200 ? v201 : v203;
+					const bool v207 = (bool)v205 | v206;
+					const i64 v208 = (i64)v171 | v184;
+					const i64 v209 = (i64)v208 | v197;
+					const bool v210 = 0 <= v209;
+					const bool v211 = (bool)(bool)p.arg17[0] & v207;
+					const bool v212 = !v211;
+					const bool v213 = (bool)v210 & v212;
+					if (v213) {
+						const i64 v214 = (i64)((u64)(i64)p.arg3[0] + (u64)(-1));
+						const i64 v215 = (i64)((u64)v214 - (u64)v171);
+						const i64 v216 = (bool)p.arg18[0] ? v215 : v171;
+						if (strays(p.h, check, quick0, 0, 0, v216, v184, v197)) { return; }
+						const u64 v217 = *(const u64 *)at0(p, check, field0, v216, v184, v197);
+						const u64 v218 = w30;
+						const u64 v219 = (u64)v218 >> 29ull;
+						const u64 v220 = (u64)v218 ^ v219;
+						const u64 v221 = (u64)((u64)v220 * (u64)11400714819323198485ull);
+						const u64 v222 = (u64)((u64)v221 + (u64)v217);
+						w30 = v222;
+					}
+				}
+			}
+		}
+		w40 = 0;
+		w41 = 0;
+		const bool v223 = (i64)p.arg2[3] == 1;
+		const bool v224 = true == v223;
+		if (v224) {
+			w41 = (i64)p.arg3[3];
+		} else {
+			const bool v225 = (i64)p.arg2[3] == 2;
+			const bool v226 = true == v225;
+			if (v226) {
+				w40 = (i64)p.arg4[3];
+				w41 = (i64)p.arg5[3];
+			} else {
+				const bool v227 = (i64)p.arg6[3] == 1;
+				const idx v228 = v227 ? y : x;
+				const bool v229 = (i64)p.arg6[3] == 0;
+				const idx v230 = v229 ? z : v228;
+				const i64 v231 = (i64)((u64)v230 * (u64)(i64)p.arg7[3]);
+				const bool v232 = (i64)p.arg8[3] == 3;
+				const i64 v233 = (i64)((u64)3 - (u64)(i64)p.arg8[3]);
+				const i64 v234 = (i64)((u64)v233 << (u64)15);
+				const i64 v235 = v232 ? 21846 : v234;
+				const i64 v236 = (i64)((u64)v231 * (u64)v235);
+				const i64 v237 = (i64)v236 >> 16;
+				const idx v238 = (idx)((calc)v230 + (calc)1);
+				const i64 v239 = (i64)((u64)v238 * (u64)(i64)p.arg7[3]);
+				const i64 v240 = (i64)((u64)v239 + (u64)(i64)p.arg8[3]);
+				const i64 v241 = (i64)((u64)v240 + (u64)(-1));
+				const i64 v242 = (i64)((u64)v241 * (u64)v235);
+				const i64 v243 = (i64)v242 >> 16;
+				const i64 v244 = (i64)((u64)v237 - (u64)(i64)p.arg4[3]);
+				const i64 v245 = (i64)((u64)v243 + (u64)(i64)p.arg5[3]);
+				w40 = v244;
+				w41 = v245;
+			}
+		}
+		const i64 v246 = w40;
+		const i64 v247 = w41;
+		w42 = 0;
+		w43 = 0;
+		const bool v248 = (i64)p.arg2[4] == 1;
+		const bool v249 = true == v248;
+		if (v249) {
+			w43 = (i64)p.arg3[4];
+		} else {
+			const bool v250 = (i64)p.arg2[4] == 2;
+			const bool v251 = true == v250;
+			if (v251) {
+				w42 = (i64)p.arg4[4];
+				w43 = (i64)p.arg5[4];
+			} else {
+				const bool v252 = (i64)p.arg6[4] == 1;
+				const idx v253 = v252 ? y : x;
+				const bool v254 = (i64)p.arg6[4] == 0;
+				const idx v255 = v254 ? z : v253;
+				const i64 v256 = (i64)((u64)v255 * (u64)(i64)p.arg7[4]);
+				const bool v257 = (i64)p.arg8[4] == 3;
+				const i64 v258 = (i64)((u64)3 - (u64)(i64)p.arg8[4]);
+				const i64 v259 = (i64)((u64)v258 << (u64)15);
+				const i64 v260 = v257 ? 21846 : v259;
+				const i64 v261 = (i64)((u64)v256 * (u64)v260);
+				const i64 v262 = (i64)v261 >> 16;
+				const idx v263 = (idx)((calc)v255 + (calc)1);
+				const i64 v264 = (i64)((u64)v263 * (u64)(i64)p.arg7[4]);
+				const i64 v265 = (i64)((u64)v264 + (u64)(i64)p.arg8[4]);
+				const i64 v266 = (i64)((u64)v265 + (u64)(-1));
+				const i64 v267 = (i64)((u64)v266 * (u64)v260);
+				const i64 v268 = (i64)v267 >> 16;
+				const i64 v269 = (i64)((u64)v262 - (u64)(i64)p.arg4[4]);
+				const i64 v270 = (i64)((u64)v268 + (u64)(i64)p.arg5[4]);
+				w42 = v269;
+				w43 = v270;
+			}
+		}
+		const i64 v271 = w42;
+		const i64 v272 = w43;
+		w44 = 0;
+		w45 = 0;
+		const bool v273 = (i64)p.arg2[5] == 1;
+		const bool v274 = true == v273;
+		if (v274) {
+			w45 = (i64)p.arg3[5];
+		} else {
+			const bool v275 = (i64)p.arg2[5] == 2;
+			const bool v276 = true == v275;
+			if (v276) {
+				w44 = (i64)p.arg4[5];
+				w45 = (i64)p.arg5[5];
+			} else {
+				const bool v277 = (i64)p.arg6[5] == 1;
+				const idx v278 = v277 ? y : x;
+				const bool v279 = (i64)p.arg6[5] == 0;
+				const idx v280 = v279 ? z : v278;
+				const i64 v281 = (i64)((u64)v280 * (u64)(i64)p.arg7[5]);
+				const bool v282 = (i64)p.arg8[5] == 3;
+				const i64 v283 = (i64)((u64)3 - (u64)(i64)p.arg8[5]);
+				const i64 v284 = (i64)((u64)v283 << (u64)15);
+				const i64 v285 = v282 ? 21846 : v284;
+				const i64 v286 = (i64)((u64)v281 * (u64)v285);
+				const i64 v287 = (i64)v286 >> 16;
+				const idx v288 = (idx)((calc)v280 + (calc)1);
+				const i64 v289 = (i64)((u64)v288 * (u64)(i64)p.arg7[5]);
+				const i64 v290 = (i64)((u64)v289 + (u64)(i64)p.arg8[5]);
+				const i64 v291 = (i64)((u64)v290 + (u64)(-1));
+				const i64 v292 = (i64)((u64)v291 * (u64)v285);
+				const i64 v293 = (i64)v292 >> 16;
+				const i64 v294 = (i64)((u64)v287 - (u64)(i64)p.arg4[5]);
+				const i64 v295 = (i64)((u64)v293 + (u64)(i64)p.arg5[5]);
+				w44 = v294;
+				w45 = v295;
+			}
+		}
+		const i64 v296 = w44;
+		const i64 v297 = w45;
+		for (i64 i298 = v246; i298 < v247; i298++) {
+			for (i64 i300 = v271; i300 < v272; i300++) {
+				for (i64 i302 = v296; i302 < v297; i302++) {
+					w46 = i298;
+					for (;;) {
+						const i64 v305 = w46;
+						const u64 v306 = (u64)v305;
+						const u64 v307 = (u64)(i64)p.arg3[3];
+						const bool v308 = v307 <= v306;
+						const bool v309 = (bool)(bool)p.arg16[3] & v308;
+						if (v309) {
+						} else {
+							goto after304;
+						}
+						const bool v310 = v305 < 0;
+						const i64 v311 = (i64)(0 - (u64)(i64)p.arg3[3]);
+						const i64 v312 = v310 ? (i64)p.arg3[3] : v311;
+						const i64 v313 = (i64)((u64)v305 + (u64)v312);
+						w46 = v313;
+					}
+					after304:;
+					const i64 v314 = w46;
+					const bool v315 = v314 < (i64)p.arg3[3];
+					const i64 v316 = v315 ? v314 : (-1);
+					w47 = i300;
+					for (;;) {
+						const i64 v318 = w47;
+						const u64 v319 = (u64)v318;
+						const u64 v320 = (u64)(i64)p.arg3[4];
+						const bool v321 = v320 <= v319;
+						const bool v322 = (bool)(bool)p.arg16[4] & v321;
+						if (v322) {
+						} else {
+							goto after317;
+						}
+						const bool v323 = v318 < 0;
+						const i64 v324 = (i64)(0 - (u64)(i64)p.arg3[4]);
+						const i64 v325 = v323 ? (i64)p.arg3[4] : v324;
+						const i64 v326 = (i64)((u64)v318 + (u64)v325);
+						w47 = v326;
+					}
+					after317:;
+					const i64 v327 = w47;
+					const bool v328 = v327 < (i64)p.arg3[4];
+					const i64 v329 = v328 ? v327 : (-1);
+					w48 = i302;
+					for (;;) {
+						const i64 v331 = w48;
+						const u64 v332 = (u64)v331;
+						const u64 v333 = (u64)(i64)p.arg3[5];
+						const bool v334 = v333 <= v332;
+						const bool v335 = (bool)(bool)p.arg16[5] & v334;
+						if (v335) {
+						} else {
+							goto after330;
+						}
+						const bool v336 = v331 < 0;
+						const i64 v337 = (i64)(0 - (u64)(i64)p.arg3[5]);
+						const i64 v338 = v336 ? (i64)p.arg3[5] : v337;
+						const i64 v339 = (i64)((u64)v331 + (u64)v338);
+						w48 = v339;
+					}
+					after330:;
+					const i64 v340 = w48;
+					const bool v341 = v340 < (i64)p.arg3[5];
+					const i64 v342 = v341 ? v340 : (-1);
+					const bool v343 = i298 == z;
+					const bool v344 = !v343;
+					const bool v345 = i300 == y;
+					const bool v346 = !v345;
+					const bool v347 = i302 == x;
+					const bool v348 = !v347;
+					const bool v349 = v345 ? v348 : v346;
+					const bool v350 = v343 ? v344 : v349;
+					const bool v351 = v345 ? v346 : v348;
+					const bool v352 = (bool)v350 | v351;
+					const i64 v353 = (i64)v316 | v329;
+					const i64 v354 = (i64)v353 | v342;
+					const bool v355 = 0 <= v354;
+					const bool v356 = (bool)(bool)p.arg17[1] & v352;
+					const bool v357 = !v356;
+					const bool v358 = (bool)v355 & v357;
+					if (v358) {
+						const i64 v359 = (i64)((u64)(i64)p.arg3[3] + (u64)(-1));
+						const i64 v360 = (i64)((u64)v359 - (u64)v316);
+						const i64 v361 = (bool)p.arg18[1] ? v360 : v316;
+						if (strays(p.h, check, quick1, 1, 1, v361, v329, v342)) { return; }
+						const u64 v362 = *(const u64 *)at1(p, check, field1, v361, v329, v342);
+						const u64 v363 = w30;
+						const u64 v364 = (u64)v363 >> 29ull;
+						const u64 v365 = (u64)v363 ^ v364;
+						const u64 v366 = (u64)((u64)v365 * (u64)11400714819323198485ull);
+						const u64 v367 = (u64)((u64)v366 + (u64)v362);
+						w30 = v367;
+					}
+				}
+			}
+		}
+		w49 = 0;
+		w50 = 0;
+		const bool v368 = (i64)p.arg9[0] == 1;
+		const bool v369 = true == v368;
+		if (v369) {
+			w50 = (i64)p.arg10[0];
+		} else {
+			const bool v370 = (i64)p.arg9[0] == 2;
+			const bool v371 = true == v370;
+			if (v371) {
+				w49 = (i64)p.arg11[0];
+				w50 = (i64)p.arg12[0];
+			} else {
+				const bool v372 = (i64)p.arg13[0] == 1;
+				const idx v373 = v372 ? y : x;
+				const bool v374 = (i64)p.arg13[0] == 0;
+				const idx v375 = v374 ? z : v373;
+				const i64 v376 = (i64)((u64)v375 * (u64)(i64)p.arg14[0]);
+				const bool v377 = (i64)p.arg15[0] == 3;
+				const i64 v378 = (i64)((u64)3 - (u64)(i64)p.arg15[0]);
+				const i64 v379 = (i64)((u64)v378 << (u64)15);
+				const i64 v380 = v377 ? 21846 : v379;
+				const i64 v381 = (i64)((u64)v376 * (u64)v380);
+				const i64 v382 = (i64)v381 >> 16;
+				const idx v383 = (idx)((calc)v375 + (calc)1);
+				const i64 v384 = (i64)((u64)v383 * (u64)(i64)p.arg14[0]);
+				const i64 v385 = (i64)((u64)v384 + (u64)(i64)p.arg15[0]);
+				const i64 v386 = (i64)((u64)v385 + (u64)(-1));
+				const i64 v387 = (i64)((u64)v386 * (u64)v380);
+				const i64 v388 = (i64)v387 >> 16;
+				const i64 v389 = (i64)((u64)v382 - (u64)(i64)p.arg11[0]);
+				const i64 v390 = (i64)((u64)v388 + (u64)(i64)p.arg12[0]);
+				w49 = v389;
+				w50 = v390;
+			}
+		}
+		const i64 v391 = w49;
+		const i64 v392 = w50;
+		w51 = 0;
+		w52 = 0;
+		const bool v393 = (i64)p.arg9[1] == 1;
+		const bool v394 = true == v393;
+		if (v394) {
+			w52 = (i64)p.arg10[1];
+		} else {
+			const bool v395 = (i64)p.arg9[1] == 2;
+			const bool v396 = true == v395;
+			if (v396) {
+				w51 = (i64)p.arg11[1];
+				w52 = (i64)p.arg12[1];
+			} else {
+				const bool v397 = (i64)p.arg13[1] == 1;
+				const idx v398 = v397 ? y : x;
+				const bool v399 = (i64)p.arg13[1] == 0;
+				const idx v400 = v399 ? z : v398;
+				const i64 v401 = (i64)((u64)v400 * (u64)(i64)p.arg14[1]);
+				const bool v402 = (i64)p.arg15[1] == 3;
+				const i64 v403 = (i64)((u64)3 - (u64)(i64)p.arg15[1]);
+				const i64 v404 = (i64)((u64)v403 << (u64)15);
+				const i64 v405 = v402 ? 21846 : v404;
+				const i64 v406 = (i64)((u64)v401 * (u64)v405);
+				const i64 v407 = (i64)v406 >> 16;
+				const idx v408 = (idx)((calc)v400 + (calc)1);
+				const i64 v409 = (i64)((u64)v408 * (u64)(i64)p.arg14[1]);
+				const i64 v410 = (i64)((u64)v409 + (u64)(i64)p.arg15[1]);
+				const i64 v411 = (i64)((u64)v410 + (u64)(-1));
+				const i64 v412 = (i64)((u64)v411 * (u64)v405);
+				const i64 v413 = (i64)v412 >> 16;
+				const i64 v414 = (i64)((u64)v407 - (u64)(i64)p.arg11[1]);
+				const i64 v415 = (i64)((u64)v413 + (u64)(i64)p.arg12[1]);
+				w51 = v414;
+				w52 = v415;
+			}
+		}
+		const i64 v416 = w51;
+		const i64 v417 = w52;
+		w53 = 0;
+		w54 = 0;
+		const bool v418 = (i64)p.arg9[2] == 1;
+		const bool v419 = true == v418;
+		if (v419) {
+			w54 = (i64)p.arg10[2];
+		} else {
+			const bool v420 = (i64)p.arg9[2] == 2;
+			const bool v421 = true == v420;
+			if (v421) {
+				w53 = (i64)p.arg11[2];
+				w54 = (i64)p.arg12[2];
+			} else {
+				const bool v422 = (i64)p.arg13[2] == 1;
+				const idx v423 = v422 ? y : x;
+				const bool v424 = (i64)p.arg13[2] == 0;
+				const idx v425 = v424 ? z : v423;
+				const i64 v426 = (i64)((u64)v425 * (u64)(i64)p.arg14[2]);
+				const bool v427 = (i64)p.arg15[2] == 3;
+				const i64 v428 = (i64)((u64)3 - (u64)(i64)p.arg15[2]);
+				const i64 v429 = (i64)((u64)v428 << (u64)15);
+				const i64 v430 = v427 ? 21846 : v429;
+				const i64 v431 = (i64)((u64)v426 * (u64)v430);
+				const i64 v432 = (i64)v431 >> 16;
+				const idx v433 = (idx)((calc)v425 + (calc)1);
+				const i64 v434 = (i64)((u64)v433 * (u64)(i64)p.arg14[2]);
+				const i64 v435 = (i64)((u64)v434 + (u64)(i64)p.arg15[2]);
+				const i64 v436 = (i64)((u64)v435 + (u64)(-1));
+				const i64 v437 = (i64)((u64)v436 * (u64)v430);
+				const i64 v438 = (i64)v437 >> 16;
+				const i64 v439 = (i64)((u64)v432 - (u64)(i64)p.arg11[2]);
+				const i64 v440 = (i64)((u64)v438 + (u64)(i64)p.arg12[2]);
+				w53 = v439;
+				w54 = v440;
+			}
+		}
+		const i64 v441 = w53;
+		const i64 v442 = w54;
+		for (i64 i443 = v391; i443 < v392; i443++) {
+			for (i64 i445 = v416; i445 < v417; i445++) {
+				for (i64 i447 = v441; i447 < v442; i447++) {
+					w55 = i443;
+					for (;;) {
+						const i64 v450 = w55;
+						const u64 v451 = (u64)v450;
+						const u64 v452 = (u64)(i64)p.arg10[0];
+						const bool v453 = v452 <= v451;
+						const bool v454 = (bool)(bool)p.arg19[0] & v453;
+						if (v454) {
+						} else {
+							goto after449;
+						}
+						const bool v455 = v450 < 0;
+						const i64 v456 = (i64)(0 - (u64)(i64)p.arg10[0]);
+						const i64 v457 = v455 ? (i64)p.arg10[0] : v456;
+						const i64 v458 = (i64)((u64)v450 + (u64)v457);
+						w55 = v458;
+					}
+					after449:;
+					const i64 v459 = w55;
+					const bool v460 = v459 < (i64)p.arg10[0];
+					const i64 v461 = v460 ? v459 : (-1);
+					w56 = i445;
+					for (;;) {
+						const i64 v463 = w56;
+						const u64 v464 = (u64)v463;
+						const u64 v465 = (u64)(i64)p.arg10[1];
+						const bool v466 = v465 <= v464;
+						const bool v467 = (bool)(bool)p.arg19[1] & v466;
+						if (v467) {
+						} else {
+							goto after462;
+						}
+						const bool v468 = v463 < 0;
+						const i64 v469 = (i64)(0 - (u64)(i64)p.arg10[1]);
+						const i64 v470 = v468 ? (i64)p.arg10[1] : v469;
+						const i64 v471 = (i64)((u64)v463 + (u64)v470);
+						w56 = v471;
+					}
+					after462:;
+					const i64 v472 = w56;
+					const bool v473 = v472 < (i64)p.arg10[1];
+					const i64 v474 = v473 ? v472 : (-1);
+					w57 = i447;
+					for (;;) {
+						const i64 v476 = w57;
+						const u64 v477 = (u64)v476;
+						const u64 v478 = (u64)(i64)p.arg10[2];
+						const bool v479 = v478 <= v477;
+						const bool v480 = (bool)(bool)p.arg19[2] & v479;
+						if (v480) {
+						} else {
+							goto after475;
+						}
+						const bool v481 = v476 < 0;
+						const i64 v482 = (i64)(0 - (u64)(i64)p.arg10[2]);
+						const i64 v483 = v481 ? (i64)p.arg10[2] : v482;
+						const i64 v484 = (i64)((u64)v476 + (u64)v483);
+						w57 = v484;
+					}
+					after475:;
+					const i64 v485 = w57;
+					const bool v486 = v485 < (i64)p.arg10[2];
+					const i64 v487 = v486 ? v485 : (-1);
+					const bool v488 = i443 == z;
+					const bool v489 = !v488;
+					const bool v490 = i445 == y;
+					const bool v491 = !v490;
+					const bool v492 = i447 == x;
+					const bool v493 = !v492;
+					const bool v494 = v490 ? v493 : v491;
+					const bool v495 = v488 ? v489 : v494;
+					const bool v496 = v490 ? v491 : v493;
+					const bool v497 = (bool)v495 | v496;
+					const i64 v498 = (i64)v461 | v474;
+					const i64 v499 = (i64)v498 | v487;
+					const bool v500 = 0 <= v499;
+					const bool v501 = (bool)(bool)p.arg20 & v497;
+					const bool v502 = !v501;
+					const bool v503 = (bool)v500 & v502;
+					const u64 v504 = w30;
+					const u64 v505 = (u64)v504 >> 29ull;
+					const u64 v506 = (u64)v504 ^ v505;
+					const u64 v507 = (u64)((u64)v506 * (u64)11400714819323198485ull);
+					const u64 v508 = (u64)((u64)v507 + (u64)1ull);
+					const u64 v509 = partial.part21;
+					const u64 v510 = (u64)((u64)v509 + (u64)v508);
+					const u64 v511 = partial.part22;
+					const bool v512 = v508 < v511;
+					const u64 v513 = v512 ? v511 : v508;
+					const u64 v514 = v503 ? v508 : v504;
+					const u64 v515 = v503 ? v510 : v509;
+					const u64 v516 = v503 ? v513 : v511;
+					w30 = v514;
+					partial.part21 = v515;
+					partial.part22 = v516;
+				}
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+SWEEP_ENTRY kernel_over3_totals_totals(const IN_PLACE Params p) {
+	Thread thread;
+	thread.partial.reset();
+	sweep(thread, p);
+	leave_partial(thread.partial, p);
+}
+
+ENTRY kernel_over3_totals_totals_finish(const Params p) {
+	finish_partials<Partial>(p);
+}
+#endif
 
 //// kernel over3[update3, *update3]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[4];
@@ -7351,3 +13709,765 @@ ENTRY kernel_over3_update3_update3(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[4];
+	u64 arg1;
+	i64 arg2[6];
+	i64 arg3[6];
+	i64 arg4[6];
+	i64 arg5[6];
+	i64 arg6[6];
+	i64 arg7[6];
+	i64 arg8[6];
+	i64 arg9[3];
+	i64 arg10[3];
+	i64 arg11[3];
+	i64 arg12[3];
+	i64 arg13[3];
+	i64 arg14[3];
+	i64 arg15[3];
+	bool arg16[6];
+	bool arg17[2];
+	bool arg18[2];
+	bool arg19[3];
+	bool arg20;
+	bool arg21;
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 0, 3, i, j, k);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 1, 3, i, j, k);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<8>(p, 3, base, row_of(p, 3, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
+		const Checker check = checker_of(p, 4, z, y, x);
+		const Quick<3> quick0(check, 0);
+		const Quick<3> quick1(check, 1);
+		const Quick<3> quick3(check, 3);
+		u64 w22;
+		i64 w23;
+		i64 w24;
+		i64 w25;
+		i64 w26;
+		i64 w27;
+		i64 w28;
+		i64 w29;
+		i64 w30;
+		i64 w31;
+		i64 w32;
+		i64 w33;
+		i64 w34;
+		i64 w35;
+		i64 w36;
+		i64 w37;
+		i64 w38;
+		i64 w39;
+		i64 w40;
+		i64 w41;
+		i64 w42;
+		i64 w43;
+		i64 w44;
+		i64 w45;
+		i64 w46;
+		i64 w47;
+		i64 w48;
+		i64 w49;
+		const u64 v50 = *(const u64 *)field2;
+		const u64 v51 = (u64)(u64)p.arg1 >> 29ull;
+		const u64 v52 = (u64)(u64)p.arg1 ^ v51;
+		const u64 v53 = (u64)((u64)v52 * (u64)11400714819323198485ull);
+		const u64 v54 = (u64)((u64)v53 + (u64)v50);
+		const u64 v55 = (u64)z;
+		const u64 v56 = (u64)v54 >> 29ull;
+		const u64 v57 = (u64)v54 ^ v56;
+		const u64 v58 = (u64)((u64)v57 * (u64)11400714819323198485ull);
+		const u64 v59 = (u64)((u64)v58 + (u64)v55);
+		const u64 v60 = (u64)y;
+		const u64 v61 = (u64)v59 >> 29ull;
+		const u64 v62 = (u64)v59 ^ v61;
+		const u64 v63 = (u64)((u64)v62 * (u64)11400714819323198485ull);
+		const u64 v64 = (u64)((u64)v63 + (u64)v60);
+		const u64 v65 = (u64)x;
+		const u64 v66 = (u64)v64 >> 29ull;
+		const u64 v67 = (u64)v64 ^ v66;
+		const u64 v68 = (u64)((u64)v67 * (u64)11400714819323198485ull);
+		const u64 v69 = (u64)((u64)v68 + (u64)v65);
+		w22 = v69;
+		w23 = 0;
+		w24 = 0;
+		const bool v70 = (i64)p.arg2[0] == 1;
+		const bool v71 = true == v70;
+		if (v71) {
+			w24 = (i64)p.arg3[0];
+		} else {
+			const bool v72 = (i64)p.arg2[0] == 2;
+			const bool v73 = true == v72;
+			if (v73) {
+				w23 = (i64)p.arg4[0];
+				w24 = (i64)p.arg5[0];
+			} else {
+				const bool v74 = (i64)p.arg6[0] == 1;
+				const idx v75 = v74 ? y : x;
+				const bool v76 = (i64)p.arg6[0] == 0;
+				const idx v77 = v76 ? z : v75;
+				const i64 v78 = (i64)((u64)v77 * (u64)(i64)p.arg7[0]);
+				const bool v79 = (i64)p.arg8[0] == 3;
+				const i64 v80 = (i64)((u64)3 - (u64)(i64)p.arg8[0]);
+				const i64 v81 = (i64)((u64)v80 << (u64)15);
+				const i64 v82 = v79 ? 21846 : v81;
+				const i64 v83 = (i64)((u64)v78 * (u64)v82);
+				const i64 v84 = (i64)v83 >> 16;
+				const idx v85 = (idx)((calc)v77 + (calc)1);
+				const i64 v86 = (i64)((u64)v85 * (u64)(i64)p.arg7[0]);
+				const i64 v87 = (i64)((u64)v86 + (u64)(i64)p.arg8[0]);
+				const i64 v88 = (i64)((u64)v87 + (u64)(-1));
+				const i64 v89 = (i64)((u64)v88 * (u64)v82);
+				const i64 v90 = (i64)v89 >> 16;
+				const i64 v91 = (i64)((u64)v84 - (u64)(i64)p.arg4[0]);
+				const i64 v92 = (i64)((u64)v90 + (u64)(i64)p.arg5[0]);
+				w23 = v91;
+				w24 = v92;
+			}
+		}
+		const i64 v93 = w23;
+		const i64 v94 = w24;
+		w25 = 0;
+		w26 = 0;
+		const bool v95 = (i64)p.arg2[1] == 1;
+		const bool v96 = true == v95;
+		if (v96) {
+			w26 = (i64)p.arg3[1];
+		} else {
+			const bool v97 = (i64)p.arg2[1] == 2;
+			const bool v98 = true == v97;
+			if (v98) {
+				w25 = (i64)p.arg4[1];
+				w26 = (i64)p.arg5[1];
+			} else {
+				const bool v99 = (i64)p.arg6[1] == 1;
+				const idx v100 = v99 ? y : x;
+				const bool v101 = (i64)p.arg6[1] == 0;
+				const idx v102 = v101 ? z : v100;
+				const i64 v103 = (i64)((u64)v102 * (u64)(i64)p.arg7[1]);
+				const bool v104 = (i64)p.arg8[1] == 3;
+				const i64 v105 = (i64)((u64)3 - (u64)(i64)p.arg8[1]);
+				const i64 v106 = (i64)((u64)v105 << (u64)15);
+				const i64 v107 = v104 ? 21846 : v106;
+				const i64 v108 = (i64)((u64)v103 * (u64)v107);
+				const i64 v109 = (i64)v108 >> 16;
+				const idx v110 = (idx)((calc)v102 + (calc)1);
+				const i64 v111 = (i64)((u64)v110 * (u64)(i64)p.arg7[1]);
+				const i64 v112 = (i64)((u64)v111 + (u64)(i64)p.arg8[1]);
+				const i64 v113 = (i64)((u64)v112 + (u64)(-1));
+				const i64 v114 = (i64)((u64)v113 * (u64)v107);
+				const i64 v115 = (i64)v114 >> 16;
+				const i64 v116 = (i64)((u64)v109 - (u64)(i64)p.arg4[1]);
+				const i64 v117 = (i64)((u64)v115 + (u64)(i64)p.arg5[1]);
+				w25 = v116;
+				w26 = v117;
+			}
+		}
+		const i64 v118 = w25;
+		const i64 v119 = w26;
+		w27 = 0;
+		w28 = 0;
+		const bool v120 = (i64)p.arg2[2] == 1;
+		const bool v121 = true == v120;
+		if (v121) {
+			w28 = (i64)p.arg3[2];
+		} else {
+			const bool v122 = (i64)p.arg2[2] == 2;
+			const bool v123 = true == v122;
+			if (v123) {
+				w27 = (i64)p.arg4[2];
+				w28 = (i64)p.arg5[2];
+			} else {
+				const bool v124 = (i64)p.arg6[2] == 1;
+				const idx v125 = v124 ? y : x;
+				const bool v126 = (i64)p.arg6[2] == 0;
+				const idx v127 = v126 ? z : v125;
+				const i64 v128 = (i64)((u64)v127 * (u64)(i64)p.arg7[2]);
+				const bool v129 = (i64)p.arg8[2] == 3;
+				const i64 v130 = (i64)((u64)3 - (u64)(i64)p.arg8[2]);
+				const i64 v131 = (i64)((u64)v130 << (u64)15);
+				const i64 v132 = v129 ? 21846 : v131;
+				const i64 v133 = (i64)((u64)v128 * (u64)v132);
+				const i64 v134 = (i64)v133 >> 16;
+				const idx v135 = (idx)((calc)v127 + (calc)1);
+				const i64 v136 = (i64)((u64)v135 * (u64)(i64)p.arg7[2]);
+				const i64 v137 = (i64)((u64)v136 + (u64)(i64)p.arg8[2]);
+				const i64 v138 = (i64)((u64)v137 + (u64)(-1));
+				const i64 v139 = (i64)((u64)v138 * (u64)v132);
+				const i64 v140 = (i64)v139 >> 16;
+				const i64 v141 = (i64)((u64)v134 - (u64)(i64)p.arg4[2]);
+				const i64 v142 = (i64)((u64)v140 + (u64)(i64)p.arg5[2]);
+				w27 = v141;
+				w28 = v142;
+			}
+		}
+		const i64 v143 = w27;
+		const i64 v144 = w28;
+		for (i64 i145 = v93; i145 < v94; i145++) {
+			for (i64 i147 = v118; i147 < v119; i147++) {
+				for (i64 i149 = v143; i149 < v144; i149++) {
+					w29 = i145;
+					for (;;) {
+						const i64 v152 = w29;
+						const u64 v153 = (u64)v152;
+						const u64 v154 = (u64)(i64)p.arg3[0];
+						const bool v155 = v154 <= v153;
+						const bool v156 = (bool)(bool)p.arg16[0] & v155;
+						if (v156) {
+						} else {
+							goto after151;
+						}
+						const bool v157 = v152 < 0;
+						const i64 v158 = (i64)(0 - (u64)(i64)p.arg3[0]);
+						const i64 v159 = v157 ? (i64)p.arg3[0] : v158;
+						const i64 v160 = (i64)((u64)v152 + (u64)v159);
+						w29 = v160;
+					}
+					after151:;
+					const i64 v161 = w29;
+					const bool v162 = v161 < (i64)p.arg3[0];
+					const i64 v163 = v162 ? v161 : (-1);
+					w30 = i147;
+					for (;;) {
+						const i64 v165 = w30;
+						const u64 v166 = (u64)v165;
+						const u64 v167 = (u64)(i64)p.arg3[1];
+						const bool v168 = v167 <= v166;
+						const bool v169 = (bool)(bool)p.arg16[1] & v168;
+						if (v169) {
+						} else {
+							goto after164;
+						}
+						const bool v170 = v165 < 0;
+						const i64 v171 = (i64)(0 - (u64)(i64)p.arg3[1]);
+						const i64 v172 = v170 ? (i64)p.arg3[1] : v171;
+						const i64 v173 = (i64)((u64)v165 + (u64)v172);
+						w30 = v173;
+					}
+					after164:;
+					const i64 v174 = w30;
+					const bool v175 = v174 < (i64)p.arg3[1];
+					const i64 v176 = v175 ? v174 : (-1);
+					w31 = i149;
+					for (;;) {
+						const i64 v178 = w31;
+						const u64 v179 = (u64)v178;
+						const u64 v180 = (u64)(i64)p.arg3[2];
+						const bool v181 = v180 <= v179;
+						const bool v182 = (bool)(bool)p.arg16[2] & v181;
+						if (v182) {
+						} else {
+							goto after177;
+						}
+						const bool v183 = v178 < 0;
+						const i64 v184 = (i64)(0 - (u64)(i64)p.arg3[2]);
+						const i64 v185 = v183 ? (i64)p.arg3[2] : v184;
+						const i64 v186 = (i64)((u64)v178 + (u64)v185);
+						w31 = v186;
+					}
+					after177:;
+					const i64 v187 = w31;
+					const bool v188 = v187 < (i64)p.arg3[2];
+					const i64 v189 = v188 ? v187 : (-1);
+					const bool v190 = i145 == z;
+					const bool v191 = !v190;
+					const bool v192 = i147 == y;
+					const bool v193 = !v192;
+					const bool v194 = i149 == x;
+					const bool v195 = !v194;
+					const bool v196 = v192 ? v195 : v193;
+					const bool v197 = v190 ? v191 : v196;
+					const bool v198 = v192 ? v193 : v195;
+					const bool v199 = (bool)v197 | v198;
+					const i64 v200 = (i64)v163 | v176;
+					const i64 v201 = (i64)v200 | v189;
+					const bool v202 = 0 <= v201;
+					const bool v203 = (bool)(bool)p.arg17[0] & v199;
+					const bool v204 = !v203;
+					const bool v205 = (bool)v202 & v204;
+					if (v205) {
+						const i64 v206 = (i64)((u64)(i64)p.arg3[0] + (u64)(-1));
+						const i64 v207 = (i64)((u64)v206 - (u64)v163);
+						const i64 v208 = (bool)p.arg18[0] ? v207 : v163;
+						if (strays(p.h, check, quick0, 0, 0, v208, v176, v189)) { return; }
+						const u64 v209 = *(const u64 *)at0(p, check, field0, v208, v176, v189);
+						const u64 v210 = w22;
+						const u64 v211 = (u64)v210 >> 29ull;
+						const u64 v212 = (u64)v210 ^ v211;
+						const u64 v213 = (u64)((u64)v212 * (u64)11400714819323198485ull);
+						const u64 v214 = (u64)((u64)v213 + (u64)v209);
+						w22 = v214;
+					}
+				}
+			}
+		}
+		w32 = 0;
+		w33 = 0;
+		const bool v215 = (i64)p.arg2[3] == 1;
+		const bool v216 = true == v215;
+		if (v216) {
+			w33 = (i64)p.arg3[3];
+		} else {
+			const bool v217 = (i64)p.arg2[3] == 2;
+			const bool v218 = true == v217;
+			if (v218) {
+				w32 = (i64)p.arg4[3];
+				w33 = (i64)p.arg5[3];
+			} else {
+				const bool v219 = (i64)p.arg6[3] == 1;
+				const idx v220 = v219 ? y : x;
+				const bool v221 = (i64)p.arg6[3] == 0;
+				const idx v222 = v221 ? z : v220;
+				const i64 v223 = (i64)((u64)v222 * (u64)(i64)p.arg7[3]);
+				const bool v224 = (i64)p.arg8[3] == 3;
+				const i64 v225 = (i64)((u64)3 - (u64)(i64)p.arg8[3]);
+				const i64 v226 = (i64)((u64)v225 << (u64)15);
+				const i64 v227 = v224 ? 21846 : v226;
+				const i64 v228 = (i64)((u64)v223 * (u64)v227);
+				const i64 v229 = (i64)v228 >> 16;
+				const idx v230 = (idx)((calc)v222 + (calc)1);
+				const i64 v231 = (i64)((u64)v230 * (u64)(i64)p.arg7[3]);
+				const i64 v232 = (i64)((u64)v231 + (u64)(i64)p.arg8[3]);
+				const i64 v233 = (i64)((u64)v232 + (u64)(-1));
+				const i64 v234 = (i64)((u64)v233 * (u64)v227);
+				const i64 v235 = (i64)v234 >> 16;
+				const i64 v236 = (i64)((u64)v229 - (u64)(i64)p.arg4[3]);
+				const i64 v237 = (i64)((u64)v235 + (u64)(i64)p.arg5[3]);
+				w32 = v236;
+				w33 = v237;
+			}
+		}
+		const i64 v238 = w32;
+		const i64 v239 = w33;
+		w34 = 0;
+		w35 = 0;
+		const bool v240 = (i64)p.arg2[4] == 1;
+		const bool v241 = true == v240;
+		if (v241) {
+			w35 = (i64)p.arg3[4];
+		} else {
+			const bool v242 = (i64)p.arg2[4] == 2;
+			const bool v243 = true == v242;
+			if (v243) {
+				w34 = (i64)p.arg4[4];
+				w35 = (i64)p.arg5[4];
+			} else {
+				const bool v244 = (i64)p.arg6[4] == 1;
+				const idx v245 = v244 ? y : x;
+				const bool v246 = (i64)p.arg6[4] == 0;
+				const idx v247 = v246 ? z : v245;
+				const i64 v248 = (i64)((u64)v247 * (u64)(i64)p.arg7[4]);
+				const bool v249 = (i64)p.arg8[4] == 3;
+				const i64 v250 = (i64)((u64)3 - (u64)(i64)p.arg8[4]);
+				const i64 v251 = (i64)((u64)v250 << (u64)15);
+				const i64 v252 = v249 ? 21846 : v251;
+				const i64 v253 = (i64)((u64)v248 * (u64)v252);
+				const i64 v254 = (i64)v253 >> 16;
+				const idx v255 = (idx)((calc)v247 + (calc)1);
+				const i64 v256 = (i64)((u64)v255 * (u64)(i64)p.arg7[4]);
+				const i64 v257 = (i64)((u64)v256 + (u64)(i64)p.arg8[4]);
+				const i64 v258 = (i64)((u64)v257 + (u64)(-1));
+				const i64 v259 = (i64)((u64)v258 * (u64)v252);
+				const i64 v260 = (i64)v259 >> 16;
+				const i64 v261 = (i64)((u64)v254 - (u64)(i64)p.arg4[4]);
+				const i64 v262 = (i64)((u64)v260 + (u64)(i64)p.arg5[4]);
+				w34 = v261;
+				w35 = v262;
+			}
+		}
+		const i64 v263 = w34;
+		const i64 v264 = w35;
+		w36 = 0;
+		w37 = 0;
+		const bool v265 = (i64)p.arg2[5] == 1;
+		const bool v266 = true == v265;
+		if (v266) {
+			w37 = (i64)p.arg3[5];
+		} else {
+			const bool v267 = (i64)p.arg2[5] == 2;
+			const bool v268 = true == v267;
+			if (v268) {
+				w36 = (i64)p.arg4[5];
+				w37 = (i64)p.arg5[5];
+			} else {
+				const bool v269 = (i64)p.arg6[5] == 1;
+				const idx v270 = v269 ? y : x;
+				const bool v271 = (i64)p.arg6[5] == 0;
+				const idx v272 = v271 ? z : v270;
+				const i64 v273 = (i64)((u64)v272 * (u64)(i64)p.arg7[5]);
+				const bool v274 = (i64)p.arg8[5] == 3;
+				const i64 v275 = (i64)((u64)3 - (u64)(i64)p.arg8[5]);
+				const i64 v276 = (i64)((u64)v275 << (u64)15);
+				const i64 v277 = v274 ? 21846 : v276;
+				const i64 v278 = (i64)((u64)v273 * (u64)v277);
+				const i64 v279 = (i64)v278 >> 16;
+				const idx v280 = (idx)((calc)v272 + (calc)1);
+				const i64 v281 = (i64)((u64)v280 * (u64)(i64)p.arg7[5]);
+				const i64 v282 = (i64)((u64)v281 + (u64)(i64)p.arg8[5]);
+				const i64 v283 = (i64)((u64)v282 + (u64)(-1));
+				const i64 v284 = (i64)((u64)v283 * (u64)v277);
+				const i64 v285 = (i64)v284 >> 16;
+				const i64 v286 = (i64)((u64)v279 - (u64)(i64)p.arg4[5]);
+				const i64 v287 = (i64)((u64)v285 + (u64)(i64)p.arg5[5]);
+				w36 = v286;
+				w37 = v287;
+			}
+		}
+		const i64 v288 = w36;
+		const i64 v289 = w37;
+		for (i64 i290 = v238; i290 < v239; i290++) {
+			for (i64 i292 = v263; i292 < v264; i292++) {
+				for (i64 i294 = v288; i294 < v289; i294++) {
+					w38 = i290;
+					for (;;) {
+						const i64 v297 = w38;
+						const u64 v298 = (u64)v297;
+						const u64 v299 = (u64)(i64)p.arg3[3];
+						const bool v300 = v299 <= v298;
+						const bool v301 = (bool)(bool)p.arg16[3] & v300;
+						if (v301) {
+						} else {
+							goto after296;
+						}
+						const bool v302 = v297 < 0;
+						const i64 v303 = (i64)(0 - (u64)(i64)p.arg3[3]);
+						const i64 v304 = v302 ? (i64)p.arg3[3] : v303;
+						const i64 v305 = (i64)((u64)v297 + (u64)v304);
+						w38 = v305;
+					}
+					after296:;
+					const i64 v306 = w38;
+					const bool v307 = v306 < (i64)p.arg3[3];
+					const i64 v308 = v307 ? v306 : (-1);
+					w39 = i292;
+					for (;;) {
+						const i64 v310 = w39;
+						const u64 v311 = (u64)v310;
+						const u64 v312 = (u64)(i64)p.arg3[4];
+						const bool v313 = v312 <= v311;
+						const bool v314 = (bool)(bool)p.arg16[4] & v313;
+						if (v314) {
+						} else {
+							goto after309;
+						}
+						const bool v315 = v310 < 0;
+						const i64 v316 = (i64)(0 - (u64)(i64)p.arg3[4]);
+						const i64 v317 = v315 ? (i64)p.arg3[4] : v316;
+						const i64 v318 = (i64)((u64)v310 + (u64)v317);
+						w39 = v318;
+					}
+					after309:;
+					const i64 v319 = w39;
+					const bool v320 = v319 < (i64)p.arg3[4];
+					const i64 v321 = v320 ? v319 : (-1);
+					w40 = i294;
+					for (;;) {
+						const i64 v323 = w40;
+						const u64 v324 = (u64)v323;
+						const u64 v325 = (u64)(i64)p.arg3[5];
+						const bool v326 = v325 <= v324;
+						const bool v327 = (bool)(bool)p.arg16[5] & v326;
+						if (v327) {
+						} else {
+							goto after322;
+						}
+						const bool v328 = v323 < 0;
+						const i64 v329 = (i64)(0 - (u64)(i64)p.arg3[5]);
+						const i64 v330 = v328 ? (i64)p.arg3[5] : v329;
+						const i64 v331 = (i64)((u64)v323 + (u64)v330);
+						w40 = v331;
+					}
+					after322:;
+					const i64 v332 = w40;
+					const bool v333 = v332 < (i64)p.arg3[5];
+					const i64 v334 = v333 ? v332 : (-1);
+					const bool v335 = i290 == z;
+					const bool v336 = !v335;
+					const bool v337 = i292 == y;
+					const bool v338 = !v337;
+					const bool v339 = i294 == x;
+					const bool v340 = !v339;
+					const bool v341 = v337 ? v340 : v338;
+					const bool v342 = v335 ? v336 : v341;
+					const bool v343 = v337 ? v338 : v340;
+					const bool v344 = (bool)v342 | v343;
+					const i64 v345 = (i64)v308 | v321;
+					const i64 v346 = (i64)v345 | v334;
+					const bool v347 = 0 <= v346;
+					const bool v348 = (bool)(bool)p.arg17[1] & v344;
+					const bool v349 = !v348;
+					const bool v350 = (bool)v347 & v349;
+					if (v350) {
+						const i64 v351 = (i64)((u64)(i64)p.arg3[3] + (u64)(-1));
+						const i64 v352 = (i64)((u64)v351 - (u64)v308);
+						const i64 v353 = (bool)p.arg18[1] ? v352 : v308;
+						if (strays(p.h, check, quick1, 1, 1, v353, v321, v334)) { return; }
+						const u64 v354 = *(const u64 *)at1(p, check, field1, v353, v321, v334);
+						const u64 v355 = w22;
+						const u64 v356 = (u64)v355 >> 29ull;
+						const u64 v357 = (u64)v355 ^ v356;
+						const u64 v358 = (u64)((u64)v357 * (u64)11400714819323198485ull);
+						const u64 v359 = (u64)((u64)v358 + (u64)v354);
+						w22 = v359;
+					}
+				}
+			}
+		}
+		w41 = 0;
+		w42 = 0;
+		const bool v360 = (i64)p.arg9[0] == 1;
+		const bool v361 = true == v360;
+		if (v361) {
+			w42 = (i64)p.arg10[0];
+		} else {
+			const bool v362 = (i64)p.arg9[0] == 2;
+			const bool v363 = true == v362;
+			if (v363) {
+				w41 = (i64)p.arg11[0];
+				w42 = (i64)p.arg12[0];
+			} else {
+				const bool v364 = (i64)p.arg13[0] == 1;
+				const idx v365 = v364 ? y : x;
+				const bool v366 = (i64)p.arg13[0] == 0;
+				const idx v367 = v366 ? z : v365;
+				const i64 v368 = (i64)((u64)v367 * (u64)(i64)p.arg14[0]);
+				const bool v369 = (i64)p.arg15[0] == 3;
+				const i64 v370 = (i64)((u64)3 - (u64)(i64)p.arg15[0]);
+				const i64 v371 = (i64)((u64)v370 << (u64)15);
+				const i64 v372 = v369 ? 21846 : v371;
+				const i64 v373 = (i64)((u64)v368 * (u64)v372);
+				const i64 v374 = (i64)v373 >> 16;
+				const idx v375 = (idx)((calc)v367 + (calc)1);
+				const i64 v376 = (i64)((u64)v375 * (u64)(i64)p.arg14[0]);
+				const i64 v377 = (i64)((u64)v376 + (u64)(i64)p.arg15[0]);
+				const i64 v378 = (i64)((u64)v377 + (u64)(-1));
+				const i64 v379 = (i64)((u64)v378 * (u64)v372);
+				const i64 v380 = (i64)v379 >> 16;
+				const i64 v381 = (i64)((u64)v374 - (u64)(i64)p.arg11[0]);
+				const i64 v382 = (i64)((u64)v380 + (u64)(i64)p.arg12[0]);
+				w41 = v381;
+				w42 = v382;
+			}
+		}
+		const i64 v383 = w41;
+		const i64 v384 = w42;
+		w43 = 0;
+		w44 = 0;
+		const bool v385 = (i64)p.arg9[1] == 1;
+		const bool v386 = true == v385;
+		if (v386) {
+			w44 = (i64)p.arg10[1];
+		} else {
+			const bool v387 = (i64)p.arg9[1] == 2;
+			const bool v388 = true == v387;
+			if (v388) {
+				w43 = (i64)p.arg11[1];
+				w44 = (i64)p.arg12[1];
+			} else {
+				const bool v389 = (i64)p.arg13[1] == 1;
+				const idx v390 = v389 ? y : x;
+				const bool v391 = (i64)p.arg13[1] == 0;
+				const idx v392 = v391 ? z : v390;
+				const i64 v393 = (i64)((u64)v392 * (u64)(i64)p.arg14[1]);
+				const bool v394 = (i64)p.arg15[1] == 3;
+				const i64 v395 = (i64)((u64)3 - (u64)(i64)p.arg15[1]);
+				const i64 v396 = (i64)((u64)v395 << (u64)15);
+				const i64 v397 = v394 ? 21846 : v396;
+				const i64 v398 = (i64)((u64)v393 * (u64)v397);
+				const i64 v399 = (i64)v398 >> 16;
+				const idx v400 = (idx)((calc)v392 + (calc)1);
+				const i64 v401 = (i64)((u64)v400 * (u64)(i64)p.arg14[1]);
+				const i64 v402 = (i64)((u64)v401 + (u64)(i64)p.arg15[1]);
+				const i64 v403 = (i64)((u64)v402 + (u64)(-1));
+				const i64 v404 = (i64)((u64)v403 * (u64)v397);
+				const i64 v405 = (i64)v404 >> 16;
+				const i64 v406 = (i64)((u64)v399 - (u64)(i64)p.arg11[1]);
+				const i64 v407 = (i64)((u64)v405 + (u64)(i64)p.arg12[1]);
+				w43 = v406;
+				w44 = v407;
+			}
+		}
+		const i64 v408 = w43;
+		const i64 v409 = w44;
+		w45 = 0;
+		w46 = 0;
+		const bool v410 = (i64)p.arg9[2] == 1;
+		const bool v411 = true == v410;
+		if (v411) {
+			w46 = (i64)p.arg10[2];
+		} else {
+			const bool v412 = (i64)p.arg9[2] == 2;
+			const bool v413 = true == v412;
+			if (v413) {
+				w45 = (i64)p.arg11[2];
+				w46 = (i64)p.arg12[2];
+			} else {
+				const bool v414 = (i64)p.arg13[2] == 1;
+				const idx v415 = v414 ? y : x;
+				const bool v416 = (i64)p.arg13[2] == 0;
+				const idx v417 = v416 ? z : v415;
+				const i64 v418 = (i64)((u64)v417 * (u64)(i64)p.arg14[2]);
+				const bool v419 = (i64)p.arg15[2] == 3;
+				const i64 v420 = (i64)((u64)3 - (u64)(i64)p.arg15[2]);
+				const i64 v421 = (i64)((u64)v420 << (u64)15);
+				const i64 v422 = v419 ? 21846 : v421;
+				const i64 v423 = (i64)((u64)v418 * (u64)v422);
+				const i64 v424 = (i64)v423 >> 16;
+				const idx v425 = (idx)((calc)v417 + (calc)1);
+				const i64 v426 = (i64)((u64)v425 * (u64)(i64)p.arg14[2]);
+				const i64 v427 = (i64)((u64)v426 + (u64)(i64)p.arg15[2]);
+				const i64 v428 = (i64)((u64)v427 + (u64)(-1));
+				const i64 v429 = (i64)((u64)v428 * (u64)v422);
+				const i64 v430 = (i64)v429 >> 16;
+				const i64 v431 = (i64)((u64)v424 - (u64)(i64)p.arg11[2]);
+				const i64 v432 = (i64)((u64)v430 + (u64)(i64)p.arg12[2]);
+				w45 = v431;
+				w46 = v432;
+			}
+		}
+		const i64 v433 = w45;
+		const i64 v434 = w46;
+		for (i64 i435 = v383; i435 < v384; i435++) {
+			for (i64 i437 = v408; i437 < v409; i437++) {
+				for (i64 i439 = v433; i439 < v434; i439++) {
+					w47 = i435;
+					for (;;) {
+						const i64 v442 = w47;
+						const u64 v443 = (u64)v442;
+						const u64 v444 = (u64)(i64)p.arg10[0];
+						const bool v445 = v444 <= v443;
+						const bool v446 = (bool)(bool)p.arg19[0] & v445;
+						if (v446) {
+						} else {
+							goto after441;
+						}
+						const bool v447 = v442 < 0;
+						const i64 v448 = (i64)(0 - (u64)(i64)p.arg10[0]);
+						const i64 v449 = v447 ? (i64)p.arg10[0] : v448;
+						const i64 v450 = (i64)((u64)v442 + (u64)v449);
+						w47 = v450;
+					}
+					after441:;
+					const i64 v451 = w47;
+					const bool v452 = v451 < (i64)p.arg10[0];
+					const i64 v453 = v452 ? v451 : (-1);
+					w48 = i437;
+					for (;;) {
+						const i64 v455 = w48;
+						const u64 v456 = (u64)v455;
+						const u64 v457 = (u64)(i64)p.arg10[1];
+						const bool v458 = v457 <= v456;
+						const bool v459 = (bool)(bool)p.arg19[1] & v458;
+						if (v459) {
+						} else {
+							goto after454;
+						}
+						const bool v460 = v455 < 0;
+						const i64 v461 = (i64)(0 - (u64)(i64)p.arg10[1]);
+						const i64 v462 = v460 ? (i64)p.arg10[1] : v461;
+						const i64 v463 = (i64)((u64)v455 + (u64)v462);
+						w48 = v463;
+					}
+					after454:;
+					const i64 v464 = w48;
+					const bool v465 = v464 < (i64)p.arg10[1];
+					const i64 v466 = v465 ? v464 : (-1);
+					w49 = i439;
+					for (;;) {
+						const i64 v468 = w49;
+						const u64 v469 = (u64)v468;
+						const u64 v470 = (u64)(i64)p.arg10[2];
+						const bool v471 = v470 <= v469;
+						const bool v472 = (bool)(bool)p.arg19[2] & v471;
+						if (v472) {
+						} else {
+							goto after467;
+						}
+						const bool v473 = v468 < 0;
+						const i64 v474 = (i64)(0 - (u64)(i64)p.arg10[2]);
+						const i64 v475 = v473 ? (i64)p.arg10[2] : v474;
+						const i64 v476 = (i64)((u64)v468 + (u64)v475);
+						w49 = v476;
+					}
+					after467:;
+					const i64 v477 = w49;
+					const bool v478 = v477 < (i64)p.arg10[2];
+					const i64 v479 = v478 ? v477 : (-1);
+					const bool v480 = i435 == z;
+					const bool v481 = !v480;
+					const bool v482 = i437 == y;
+					const bool v483 = !v482;
+					const bool v484 = i439 == x;
+					const bool v485 = !v484;
+					const bool v486 = v482 ? v485 : v483;
+					const bool v487 = v480 ? v481 : v486;
+					const bool v488 = v482 ? v483 : v485;
+					const bool v489 = (bool)v487 | v488;
+					const i64 v490 = (i64)v453 | v466;
+					const i64 v491 = (i64)v490 | v479;
+					const bool v492 = 0 <= v491;
+					const bool v493 = (bool)(bool)p.arg20 & v489;
+					const bool v494 = !v493;
+					const bool v495 = (bool)v492 & v494;
+					if (v495) {
+						const i64 v496 = (i64)((u64)(i64)p.arg10[0] + (u64)(-1));
+						const i64 v497 = (i64)((u64)v496 - (u64)v453);
+						const i64 v498 = (bool)p.arg21 ? v497 : v453;
+						const u64 v499 = w22;
+						const u64 v500 = (u64)v499 >> 29ull;
+						const u64 v501 = (u64)v499 ^ v500;
+						const u64 v502 = (u64)((u64)v501 * (u64)11400714819323198485ull);
+						const u64 v503 = (u64)((u64)v502 + (u64)1ull);
+						w22 = v503;
+						if (strays(p.h, check, quick3, 3, 2, v498, v466, v479)) { return; }
+						const u64 v504 = *(const u64 *)at3(p, field3, v498, v466, v479);
+						const u64 v505 = (u64)v503 >> 29ull;
+						const u64 v506 = (u64)v503 ^ v505;
+						const u64 v507 = (u64)((u64)v506 * (u64)11400714819323198485ull);
+						const u64 v508 = (u64)((u64)v507 + (u64)v504);
+						const u64 v509 = (u64)v508 >> 29ull;
+						const u64 v510 = (u64)v508 ^ v509;
+						const u64 v511 = (u64)((u64)v510 * (u64)11400714819323198485ull);
+						const u64 v512 = (u64)((u64)v511 + (u64)1ull);
+						if (strays(p.h, check, quick3, 3, 3, v498, v466, v479)) { return; }
+						*(u64 *)at3(p, field3, v498, v466, v479) = (u64)v512;
+					}
+				}
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_over3_update3_update3(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif

@@ -88,7 +88,7 @@ func (g generator) task(kind opKind, slot int) op {
 	o := op{Kind: kind, On: onKernel, Range: g.box(g.shapes[slot]), Step: everyItem, Scalar: g.IntN(scalarSlots), Mode: g.IntN(4), Hints: g.hints()}
 	for i := range o.In {
 		from := (slot + 1 + g.IntN(fieldSlots-1)) % fieldSlots
-		o.In[i] = source{from, g.reading(g.shapes[from]), g.oneIn(6)}
+		o.In[i] = source{Slot: from, Pattern: g.reading(g.shapes[from]), Transient: g.oneIn(6)}
 	}
 	if g.oneIn(3) {
 		o.In[1] = source{Slot: o.In[0].Slot, Pattern: nothing(o.In[0].Pattern.Extent)}
@@ -172,7 +172,7 @@ func (g generator) exchange(slot int) []op {
 
 	consumer := plain([]opKind{opStore, opStore, opStore, opUpdate, opFold}[g.IntN(5)], slot^1)
 	in := &consumer.In[0]
-	*in = source{slot, fixed(shape, part), g.oneIn(3)}
+	*in = source{Slot: slot, Pattern: fixed(shape, part), Transient: g.oneIn(3)}
 	switch g.IntN(9) {
 	case 0:
 		return []op{producer, {Kind: opFence, Out: source{Slot: slot}, Range: part, Mode: g.IntN(2)}}

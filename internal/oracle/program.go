@@ -76,6 +76,14 @@ type source struct {
 	Slot      int
 	Pattern   pattern
 	Transient bool
+	Mapper    *pattern // unless nil, what the mapper is made from in place of Pattern
+}
+
+func (s *source) mapped() pattern {
+	if s.Mapper != nil {
+		return *s.Mapper
+	}
+	return s.Pattern
 }
 
 type op struct {
@@ -109,6 +117,8 @@ type Program struct {
 	shapes [fieldSlots][3]int
 	first  int // chooses how each buffer is made at first
 	ops    []op
+	// SetsAll keeps the program from reading an element that it never set, which a checked run refuses.
+	SetsAll bool
 }
 
 func (p *Program) String() string {
@@ -124,7 +134,8 @@ func listing(ops []op) string {
 }
 
 func (s source) String() string {
-	return fmt.Sprintf("%sbuffer %d %s", either(s.Transient, "transient ", ""), s.Slot, s.Pattern)
+	text := fmt.Sprintf("%sbuffer %d %s", either(s.Transient, "transient ", ""), s.Slot, s.Pattern)
+	return text + either(s.Mapper != nil, " under the mapper "+s.mapped().String(), "")
 }
 
 func (o op) String() string {
@@ -206,7 +217,7 @@ func (u *unroller) renew(slot, mode int) {
 	if shape := u.shapes[slot]; mode == renewSparse {
 		none := source{Slot: slot, Pattern: nothing(shape)}
 		u.steps = append(u.steps, &op{
-			Kind: opStore, On: onKernel, Mode: storeSparse, Range: grid.Size(shape[:]...), Step: everyItem,
+			Kind: opStore, On: onKernel, Mode: either(u.SetsAll, storeAll, storeSparse), Range: grid.Size(shape[:]...), Step: everyItem,
 			In: [2]source{none, none}, Out: source{Slot: slot, Pattern: oneToOne(shape)},
 		})
 	}
@@ -215,7 +226,7 @@ func (u *unroller) renew(slot, mode int) {
 // Shrink returns a program, with as few operations as it can find, that still fails.
 func (p *Program) Shrink(fails func(*Program) bool) *Program {
 	for smaller := range simpler(p.ops) {
-		if candidate := (&Program{p.dims, p.shapes, p.first, smaller}); fails(candidate) {
+		if candidate := (&Program{p.dims, p.shapes, p.first, smaller, p.SetsAll}); fails(candidate) {
 			return candidate.Shrink(fails)
 		}
 	}

@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -52,7 +53,8 @@ func (t *Trial) Run(q *celerity.Queue) error {
 				return err
 			}
 			if !slices.Equal(got, s.want[i]) {
-				return fmt.Errorf("fence %d of %d is\n%x, not\n%x", i+1, len(s.waits), got, s.want[i])
+				// A fence does not wait for a chunk whose mapper gives it nothing, and which may yet fail.
+				return cmp.Or(q.Barrier(), fmt.Errorf("fence %d of %d is\n%x, not\n%x", i+1, len(s.waits), got, s.want[i]))
 			}
 		}
 	}
@@ -173,8 +175,8 @@ func (s *submitter) task(salt int, o *op) {
 	c := call{op: *o, q: s.q, rng: cut(o.Range, dims), scalar: s.scalar(o.Scalar).Read(), meeting: &s.meetings[salt]}
 	c.recipe = recipe{[2]pattern{o.In[0].Pattern, o.In[1].Pattern}, o.Out.Pattern, uint64(salt)}
 	for i, in := range o.In {
-		c.from[i], c.reads[i] = s.fields[in.Slot], in.Pattern.mapper(dims)
-		if in.Transient && !in.Pattern.Mirrored {
+		c.from[i], c.reads[i] = s.fields[in.Slot], in.mapped().mapper(dims)
+		if in.Transient && !in.mapped().Mirrored {
 			c.reads[i] = rangemapper.Transient(c.reads[i])
 		}
 	}
@@ -189,7 +191,7 @@ func (s *submitter) task(salt int, o *op) {
 		c.from[0].submit(&c)
 		return
 	}
-	c.writes = o.Out.Pattern.mapper(dims)
+	c.writes = o.Out.mapped().mapper(dims)
 	s.fields[o.Out.Slot].submit(&c)
 }
 

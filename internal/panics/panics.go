@@ -24,18 +24,24 @@ type Finding struct{ Err error }
 // Explain returns the error for a recovered value. The deferred function must
 // call it directly, while the frames of the panic are still on the stack.
 func Explain(recovered any) error {
+	const own = 4 // Callers, line, Explain and the deferred function
 	switch value := recovered.(type) {
 	case Finding:
-		return fmt.Errorf("at %s: %w", site(), value.Err)
+		return fmt.Errorf("at %s: %w", line(own), value.Err)
 	case error:
-		return fmt.Errorf("panic at %s: %w", site(), value)
+		return fmt.Errorf("panic at %s: %w", line(own), value)
 	}
-	return fmt.Errorf("panic at %s: %v", site(), recovered)
+	return fmt.Errorf("panic at %s: %v", line(own), recovered)
 }
 
-func site() string {
+// Line returns the file and line of the user's code that has led to its caller.
+func Line() string {
+	const own = 3 // Callers, line and Line
+	return line(own)
+}
+
+func line(own int) string {
 	var stack [32]uintptr
-	const own = 4 // Callers, site, Explain and the deferred function
 	frames := runtime.CallersFrames(stack[:runtime.Callers(own, stack[:])])
 	for more := true; more; {
 		var f runtime.Frame

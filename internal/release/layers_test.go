@@ -30,10 +30,10 @@ var layers = []struct{ name, packages string }{
 		internal/pacing internal/trace/record internal/watch`},
 	{"the instruction graph", `instrgraph internal/instr`},
 	{"the command graph", `commandgraph internal/command internal/partition`},
-	{"the task graph", `taskgraph internal/task`},
+	{"the task graph", `taskgraph internal/task internal/footprint`},
 	{"buffers and backends", `buffer internal/backend/... internal/gpu/...`},
 	{"parts", `rangemapper kernel internal/compiler/... internal/collective/... internal/device internal/transport/...
-		internal/abi internal/access internal/agreement internal/dag internal/footprint internal/launch
+		internal/abi internal/access internal/agreement internal/dag internal/launch
 		internal/machinefile internal/mapping internal/npyfile internal/reduce internal/split internal/storage
 		internal/trace internal/vendors`},
 	{"foundations", `grid internal/region internal/machine

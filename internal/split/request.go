@@ -34,6 +34,23 @@ func New(t *machine.Topology, rng grid.Box, r Request) (Split, error) {
 	return s, err
 }
 
+// Cuts says what a request that gave the split s means for a job of any size: the
+// axes that are cut whatever the task touches, and those that are never cut. The
+// runtime cuts the others only where it sees that the task's writes allow it.
+func (r Request) Cuts(s *Split) (always, never [3]bool) {
+	placed := r.Mesh != Mesh{}
+	for a := range s.Range.Dims() {
+		always[a] = r.Mesh.Stride[a] > 0 || !placed && r.Axes == 2 && a < 2
+	}
+	if !placed && r.Axes != 2 || r.Chunks > 1 {
+		always[s.firstLongAxis()] = true
+	}
+	for a := range s.Range.Dims() {
+		never[a] = !always[a] && (placed || r.Axes != 0)
+	}
+	return always, never
+}
+
 func (s *Split) setHash() {
 	s.Hash = digest.Flag(digest.Ints(digest.Box(0, s.Range), s.First, s.Chunks), s.OnHost)
 	for a := range s.Parts {
@@ -60,7 +77,7 @@ func shape(t *machine.Topology, rng grid.Box, r Request) (Split, error) {
 	case r.Axes == 2 && rng.Dims() > 1:
 		s.cutTwoAxes(workers)
 	default:
-		axis := s.firstLongAxis(rng)
+		axis := s.firstLongAxis()
 		s.Parts[axis], s.Stride[axis] = min(workers, s.units(axis)), 1
 	}
 	return s, nil

@@ -108,7 +108,7 @@ func (s *Split) ChunksOf(rank int) iter.Seq[Chunk] {
 			if share.Empty() {
 				continue
 			}
-			axis := s.firstLongAxis(share)
+			axis := s.firstLongAxis()
 			n := min(s.Chunks, (share.Len(axis)+s.Unit[axis]-1)/s.Unit[axis])
 			for i := range n {
 				if !yield(Chunk{s.part(share, axis, i, n), worker}) {
@@ -119,10 +119,10 @@ func (s *Split) ChunksOf(rank int) iter.Seq[Chunk] {
 	}
 }
 
-// firstLongAxis returns the first axis on which a box can be cut, or 0.
-func (s *Split) firstLongAxis(b grid.Box) int {
-	for a := range b.Dims() {
-		if b.Len(a) > s.Unit[a] {
+// firstLongAxis returns the first axis on which the range can be cut, or 0.
+func (s *Split) firstLongAxis() int {
+	for a := range s.Range.Dims() {
+		if s.Range.Len(a) > s.Unit[a] {
 			return a
 		}
 	}
@@ -170,12 +170,26 @@ func (s *Split) ReachesEveryRank() bool {
 	return shares == workers
 }
 
-// Snap returns the smallest box around a part of the range that begins and
-// ends where cuts may fall.
-func (s *Split) Snap(b grid.Box) grid.Box {
+// Snap returns the smallest box around a part of the range that begins and ends at
+// multiples of a grain, such as Unit.
+func (s *Split) Snap(b grid.Box, grain [3]int) grid.Box {
 	for a := range b.Dims() {
-		origin, unit := s.Range.Lo(a), s.Unit[a]
+		origin, unit := s.Range.Lo(a), grain[a]
 		b = b.With(a, origin+(b.Lo(a)-origin)/unit*unit, min(origin+(b.Hi(a)-origin+unit-1)/unit*unit, s.Range.Hi(a)))
 	}
 	return b
+}
+
+// ChunkAround returns the chunk that has an item of the range.
+func (s *Split) ChunkAround(item [3]int) grid.Box {
+	at := s.Range
+	for a := range at.Dims() {
+		at = at.With(a, item[a], item[a]+1)
+	}
+	for c := range s.ChunksOf(s.appendRanks(nil, at)[0]) {
+		if c.Box.Covers(at) {
+			return c.Box
+		}
+	}
+	return at
 }

@@ -21,6 +21,7 @@ type Buffer struct {
 	Bounds   grid.Box
 	Elem     reflect.Type
 	ElemSize int
+	Contents Contents // that it was made with
 	Freed    bool
 }
 

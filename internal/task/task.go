@@ -3,6 +3,7 @@ package task
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -29,7 +30,8 @@ type Task struct {
 	Unfinished int32
 	Args       unsafe.Pointer // the submitted value of a kernel, host task or library task
 	Kernel     *launch.Kernel
-	Split      *split.Split // of those, and of a fence
+	Split      *split.Split   // how the range is divided; nil for horizons and epochs
+	Checks     []access.Check // what a kernel's launches must test; see launch.Launch
 
 	Kind  taskgraph.Kind
 	Site  storage.Site
@@ -40,11 +42,14 @@ type Task struct {
 	Struct   *launch.Struct
 	// Call runs a chunk of a host or library task on a bound copy of Args.
 	Call       func(bound unsafe.Pointer, chunk grid.Box, stream unsafe.Pointer) error
-	Lane       string // of a host task
-	Collective bool   // a host task that runs even where its chunk is empty
-	Dense      bool   // a library task whose regions must each be contiguous
+	Lane       string  // of a host task
+	Collective bool    // a host task that runs even where its chunk is empty
+	Uncut      [3]bool // the axes of the range that the options keep whole
+	Dense      bool    // a library task whose regions must each be contiguous
 	// Touches, in a checked run, collects what chunks cannot judge alone. It may be nil.
 	Touches *access.Touches
+	// Marks, in a checked run, has for each access the elements that were never set, or nil.
+	Marks []*access.Marks
 
 	// Making and freeing a buffer:
 	Buffer   *storage.Buffer
@@ -71,11 +76,24 @@ type Access struct {
 	Mode     access.Mode
 	Operator *reduce.Operator
 	Region   grid.Region // of all chunks together, given by the Generator
+	// Snapshot has a kernel read a copy of its region, so that no item sees what another writes.
+	Snapshot bool
 }
 
 // Distribution returns the regions of one of the task's accesses.
 func (t *Task) Distribution(i int) split.Distribution {
 	return split.Distribution{Split: t.Split, Mapper: t.Accesses[i].Mapper}
+}
+
+// Grain returns the lengths of the smallest chunk that the task's options allow.
+func (t *Task) Grain() [3]int {
+	grain := t.Split.Unit
+	for a, uncut := range t.Uncut {
+		if uncut {
+			grain[a] *= max(mapping.CeilDiv(t.Split.Range.Len(a), grain[a]), 1)
+		}
+	}
+	return grain
 }
 
 // Items returns the indices that a chunk of the task runs.
@@ -99,7 +117,7 @@ func (t *Task) Hash(hash uint64) uint64 {
 
 // Shape returns a copy of the task that holds only what the generators look at.
 func (t *Task) Shape() *Task {
-	return &Task{form: t.form, Kind: t.Kind, Site: t.Site, Split: t.Split, Accesses: t.Accesses, Struct: t.Struct, Lane: t.Lane, Collective: t.Collective, Dense: t.Dense}
+	return &Task{form: t.form, Kind: t.Kind, Site: t.Site, Split: t.Split, Accesses: t.Accesses, Struct: t.Struct, Lane: t.Lane, Collective: t.Collective, Dense: t.Dense, Uncut: t.Uncut}
 }
 
 // SameShape reports whether two tasks with splits differ in nothing but their
@@ -109,12 +127,12 @@ func (t *Task) SameShape(o *Task) bool {
 }
 
 func (t *Task) sameShape(o *Task) bool {
-	if t.Kind != o.Kind || t.Struct != o.Struct || t.Lane != o.Lane || t.Collective != o.Collective || t.Dense != o.Dense ||
+	if t.Kind != o.Kind || t.Struct != o.Struct || t.Lane != o.Lane || t.Collective != o.Collective || t.Dense != o.Dense || t.Uncut != o.Uncut ||
 		t.Split != o.Split && *t.Split != *o.Split {
 		return false
 	}
 	for i := range t.Accesses {
-		if a, b := &t.Accesses[i], &o.Accesses[i]; a.Buffer != b.Buffer || a.Mapper != b.Mapper || a.Mode != b.Mode {
+		if a, b := &t.Accesses[i], &o.Accesses[i]; a.Buffer != b.Buffer || a.Mapper != b.Mapper || a.Mode != b.Mode || a.Snapshot != b.Snapshot {
 			return false
 		}
 	}
@@ -165,4 +183,20 @@ func (t *Task) Errorf(i int, format string, args ...any) error {
 		who += ": field " + t.Struct.Fields[i].Path
 	}
 	return fmt.Errorf("%s: %w", who, fmt.Errorf(format, args...))
+}
+
+// Overlap returns the error for two chunks that write the same elements through an access.
+// A narrower mapper would only make the writes themselves invalid, so it advises none.
+func (t *Task) Overlap(i int, first, second grid.Box, common grid.Region) error {
+	a := &t.Accesses[i]
+	advice := "let each item read what it needs and write elements of its own, or add with Reduce or Accumulate"
+	switch m, builtIn := a.Mapper.(mapping.Affine); {
+	case t.Kind != taskgraph.Kernel:
+		advice = "let each chunk write its own part, or give the task a range of one item"
+	case builtIn && slices.ContainsFunc(new(m.Spec()).Axes[:], func(axis mapping.Axis) bool { return axis.Div > 1 }):
+		advice = "keep the items that share an element in one chunk with Multiple, or " + advice
+	case a.Mode == access.ReadWrite:
+		advice = "to read more than it writes, give the kernel a Read and a Write accessor of the buffer, each with its own mapper; to let several items add to one element, use Reduce or Accumulate"
+	}
+	return t.Errorf(i, "on a job with several devices, the chunks %s and %s both write %s of %s; %s", first, second, common, a.Buffer, advice)
 }

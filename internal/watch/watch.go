@@ -5,7 +5,6 @@ package watch
 import (
 	"context"
 	"fmt"
-	"slices"
 	"unsafe"
 
 	"github.com/celerity-go/celerity/grid"
@@ -16,11 +15,21 @@ import (
 	"github.com/celerity-go/celerity/internal/task"
 )
 
-// Run runs a launch whose views lie in host memory. It fails if an access is
-// outside the accessor's region, or if one item writes an element that another
-// reads or writes. What only other chunks can judge goes to touches, unless nil.
-func Run(ctx context.Context, l *launch.Launch, regions []grid.Region, touches *access.Touches) error {
-	w := &watcher{launch: l, regions: regions}
+// Run runs a launch of a task whose views lie in host memory. It fails if an access is
+// not allowed, if one item writes an element that another reads or writes, if an item
+// reads what was never set, or if an Overwrite leaves an element out. What only other
+// chunks can judge goes to the task's Touches.
+func Run(ctx context.Context, l *launch.Launch, regions []grid.Region, t *task.Task) error {
+	w, touches := &watcher{launch: l, regions: regions, marks: t.Marks}, t.Touches
+	for _, m := range t.Marks {
+		if m != nil {
+			select {
+			case <-m.Ready:
+			case <-ctx.Done():
+				return nil
+			}
+		}
+	}
 	if touches != nil {
 		for i := range touches.Pairs {
 			p := &touches.Pairs[i]
@@ -33,40 +42,52 @@ func Run(ctx context.Context, l *launch.Launch, regions []grid.Region, touches *
 			if w.item%4096 == 0 && ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
-			runItem(l, w.bound, w.item)
+			w.at = indexOf(&l.Items, w.item)
+			l.Kernel.RunGo(w.bound, launch.Single(w.at))
 		}
 		return nil
 	})
 	switch {
 	case ctx.Err() != nil:
 		return nil
-	case w.strayed:
-		return fmt.Errorf("item %v: %w%s", w.name(w.item), err, survey(l, regions, w.item))
 	case err != nil:
 		return fmt.Errorf("item %v: %w", w.name(w.item), err)
 	case touches != nil:
 		touches.Add(l.Items.Count(), w.pairs)
 	}
+	return w.findLeftOut()
+}
+
+func (w *watcher) findLeftOut() error {
+	for i, r := range w.regions {
+		a := w.launch.Kernel.Accessor(w.bound, i)
+		if a.Mode != access.Overwrite {
+			continue
+		}
+		touched := w.histories[a.View.Data]
+		for index := range access.Elements(r) {
+			if touched[a.View.Offset(index)].writer == 0 {
+				return access.LeftOut(w.launch.Kernel.Fields[i].Path, a.Buffer, index)
+			}
+		}
+	}
 	return nil
 }
 
 type watcher struct {
-	launch  *launch.Launch
-	regions []grid.Region
-	bound   unsafe.Pointer // a copy of the kernel whose accessors report to the watcher
-	item    int            // the number of the current one
-	strayed bool           // it has left a region
-	pairs   []access.Pair
+	launch    *launch.Launch
+	regions   []grid.Region
+	bound     unsafe.Pointer // a copy of the kernel whose accessors report to the watcher
+	item      int            // the number of the current one
+	at        [3]int         // its index
+	marks     []*access.Marks
+	histories map[unsafe.Pointer][]history // of the arrays that are written
+	pairs     []access.Pair
 }
 
 // A history is who has touched an element: item numbers plus one. Items run in
 // order, so the first reader is another item than the current one if any is.
 type history struct{ writer, firstReader int }
-
-func runItem(l *launch.Launch, bound unsafe.Pointer, item int) {
-	lo := indexOf(&l.Items, item)
-	l.Kernel.RunGo(bound, launch.Items{Lo: lo, Hi: [3]int{lo[0] + 1, lo[1] + 1, lo[2] + 1}, Step: [3]int{1, 1, 1}})
-}
 
 func indexOf(it *launch.Items, item int) (index [3]int) {
 	for a := 2; a > 0; a-- {
@@ -84,44 +105,41 @@ func (w *watcher) name(item int) []int {
 	return index[:w.launch.Kernel.Dims]
 }
 
-// intercept sends all of an accessor's accesses to f.
-func intercept(a *access.Accessor, f func(index [3]int, offset int, write bool) unsafe.Pointer) {
-	a.View.Axes[0].Hi, a.Watch = a.View.Axes[0].Lo, f
-}
-
 func (w *watcher) bind() {
 	kernel := w.launch.Kernel
 	w.bound = kernel.Bind(w.launch.Args, w.launch.Views)
-	histories := map[unsafe.Pointer][]history{} // of the arrays that are written
+	w.launch.Follow(w.bound, &w.at)
+	w.histories = map[unsafe.Pointer][]history{}
 	for i, r := range w.regions {
 		if a := kernel.Accessor(w.bound, i); a.Mode.Writes() && !r.Empty() {
 			last := 0
 			for d := range a.View.Axes {
 				last += a.View.Axes[d].Offset(r.Bounds().Hi(d) - 1)
 			}
-			if last >= len(histories[a.View.Data]) {
-				histories[a.View.Data] = make([]history, last+1)
+			if last >= len(w.histories[a.View.Data]) {
+				w.histories[a.View.Data] = make([]history, last+1)
 			}
 		}
 	}
-	for i, r := range w.regions {
+	for i := range w.regions {
 		a := kernel.Accessor(w.bound, i)
-		boxes, touched, path, record := slices.Collect(r.Boxes()), histories[a.View.Data], kernel.Fields[i].Path, w.recorders(i)
-		intercept(a, func(index [3]int, offset int, write bool) unsafe.Pointer {
-			if !holds(boxes, index) {
-				w.strayed = true
-				panic(panics.Finding{Err: fmt.Errorf("field %s: %w", path, access.Outside(a.Buffer, index, r))})
-			}
+		touched, path, record := w.histories[a.View.Data], kernel.Fields[i].Path, w.recorders(i)
+		a.Examined, a.Owner = true, nil
+		a.Watch = func(index [3]int, offset int, write bool) {
 			if offset < len(touched) {
 				if other, wrote := touched[offset].add(w.item+1, write); other != 0 {
 					panic(panics.Finding{Err: Race(path, a.Buffer, index, write, w.name(other-1), wrote)})
 				}
 			}
+			if w.marks != nil && w.marks[i] != nil {
+				if err := w.marks[i].Note(a.Buffer, index, write); err != nil {
+					panic(panics.Finding{Err: fmt.Errorf("field %s: %w", path, err)})
+				}
+			}
 			for _, f := range record {
 				f(index, write)
 			}
-			return nil
-		})
+		}
 	}
 }
 
@@ -130,34 +148,25 @@ func (w *watcher) bind() {
 func (w *watcher) recorders(field int) (all []func(index [3]int, write bool)) {
 	for i := range w.pairs {
 		p := &w.pairs[i]
-		var judged []grid.Box // by the histories
+		var judged grid.Region // by the histories
 		list, writes := &p.Writes, field == p.Writer
 		switch {
 		case writes:
 		case field != p.Reader:
 			continue
 		case w.launch.Views[field].Data == w.launch.Views[p.Writer].Data:
-			judged = slices.Collect(w.regions[p.Writer].Boxes())
+			judged = w.regions[p.Writer]
 			fallthrough
 		default:
 			list = &p.Reads
 		}
 		all = append(all, func(index [3]int, write bool) {
-			if write == writes && holds(p.Contested, index) && !holds(judged, index) {
-				*list = append(*list, access.Touch{Item: indexOf(&w.launch.Items, w.item), Element: index})
+			if write == writes && p.Contested.Contains(index[:]...) && !judged.Contains(index[:]...) {
+				*list = append(*list, access.Touch{Item: w.at, Element: index})
 			}
 		})
 	}
 	return all
-}
-
-func holds(boxes []grid.Box, i [3]int) bool {
-	for n := range boxes {
-		if b := &boxes[n]; i[0] >= b.Lo(0) && i[0] < b.Hi(0) && i[1] >= b.Lo(1) && i[1] < b.Hi(1) && i[2] >= b.Lo(2) && i[2] < b.Hi(2) {
-			return true
-		}
-	}
-	return false
 }
 
 // add notes an access. It returns another item that conflicts with it, or 0.
@@ -178,12 +187,5 @@ func (h *history) add(item int, write bool) (other int, wrote bool) {
 // Race describes an item's access to an element that another item touches too.
 func Race(field string, b *storage.Buffer, element [3]int, write bool, other []int, otherWrites bool) error {
 	return fmt.Errorf("field %s: it %s element %v of %s, which item %v of the same task %s; items run in no order, so use a second buffer or a reduction",
-		field, verb(write), element[:b.Bounds.Dims()], b, other, verb(otherWrites))
-}
-
-func verb(write bool) string {
-	if write {
-		return "writes"
-	}
-	return "reads"
+		field, access.Verb(write), element[:b.Bounds.Dims()], b, other, access.Verb(otherWrites))
 }

@@ -64,11 +64,12 @@ func (b *backend) launchBrief(l *launch.Launch) (err error) {
 	if k.untimed--; k.untimed < 0 {
 		start = now()
 	}
-	if k.native {
+	if k.runsNatively(l) {
 		k.block = l.Kernel.Code.Pack(l, k.block[:0])
 		err = l.Kernel.Code.RunHost(k.block, l.Items)
 	} else {
-		l.Kernel.RunGo(b.threads[0].bind(l), l.Items)
+		t := b.threads[0]
+		l.RunGo(t.bind(l), l.Items, &t.item)
 	}
 	if k.steady++; k.untimed < 0 {
 		took := now() - start

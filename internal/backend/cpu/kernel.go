@@ -36,6 +36,8 @@ func (b *backend) kernelOf(of *launch.Kernel) *kernel {
 	return b.latest
 }
 
+func (k *kernel) runsNatively(l *launch.Launch) bool { return k.native && !l.ReadsOwnWrites() }
+
 func (j *job) planLaunch(b *backend, l *launch.Launch) {
 	k := l.Kernel
 	j.kernel = b.kernelOf(k)
@@ -54,6 +56,7 @@ func (j *job) planLaunch(b *backend, l *launch.Launch) {
 // compute runs a slice of a launch.
 func (j *job) compute(t *thread, s slice) error {
 	l, block := &j.op.Launch, j.block
+	native := j.kernel.runsNatively(l)
 	if j.reduces {
 		owner := t.index
 		if j.piece > 0 {
@@ -67,7 +70,7 @@ func (j *job) compute(t *thread, s slice) error {
 		l, block = &p.launch, p.block
 	}
 	var bound unsafe.Pointer
-	if !j.kernel.native {
+	if !native {
 		bound = t.bind(l)
 	}
 	start := now()
@@ -77,8 +80,8 @@ func (j *job) compute(t *thread, s slice) error {
 		}
 		var box launch.Items
 		box, from = j.space.box(from, to)
-		if !j.kernel.native {
-			l.Kernel.RunGo(bound, box)
+		if !native {
+			l.RunGo(bound, box, &t.item)
 		} else if err := l.Kernel.Code.RunHost(block, box); err != nil {
 			return err
 		}

@@ -29,6 +29,7 @@ type thread struct {
 	index   int
 	queue   queue[*job]
 	bound   map[*launch.Kernel]unsafe.Pointer // its own value of each kernel that runs as Go
+	item    [3]int                            // the current item of such a kernel
 
 	// The executor reaches a worker through these. An inbox each, rather than
 	// one shared queue, keeps a hundred workers from meeting at one lock.

@@ -22,6 +22,8 @@ func (e *emitter) block(block ir.Block) {
 			}
 		case *ir.Set:
 			e.set(s)
+		case *ir.Touch:
+			e.touch(s)
 		case *ir.Store:
 			e.store(s)
 		case *ir.Accumulate:

@@ -27,6 +27,8 @@ var (
 	vectors string
 	//go:embed prelude/memory.h
 	memory string
+	//go:embed prelude/checks.h
+	checks string
 )
 
 // Emit returns the C of some kernels, and what each needs in its argument block.
@@ -37,6 +39,7 @@ func Emit(symbol string, kernels []*ir.Kernel) (source string, params [][]abi.Pa
 	var all text
 	for i, k := range kernels {
 		e := &emitter{kernel: k, names: names{}, needed: map[*ir.Value]bool{}, wrapped: map[string]bool{}, paramsRead: map[string]bool{}}
+		e.checks, e.ofData = make([]fieldChecks, len(k.Fields)), map[*ir.Value]bool{}
 		params = append(params, e.layOutParams())
 		all.lines = append(all.lines, e.emit(i)...)
 	}
@@ -49,7 +52,8 @@ func Emit(symbol string, kernels []*ir.Kernel) (source string, params [][]abi.Pa
 		all.line("return 0;")
 	})
 	all.line("\n#if LEVEL > 0 && defined(__clang__)\n#pragma clang attribute pop\n#endif")
-	return vectors + memory + groupPrelude(kernels) + windowPrelude(kernels) + "\n" + strings.Join(all.lines, "\n") + "\n", params
+	prelude := vectors + memory + "\n#define SHARED INLINE\n" + abi.RulesSource + "\n" + checks + groupPrelude(kernels) + windowPrelude(kernels)
+	return prelude + "\n" + strings.Join(all.lines, "\n") + "\n", params
 }
 
 // An emitter writes one kernel.
@@ -65,22 +69,24 @@ type emitter struct {
 	labelSuffix string
 
 	params                map[*ir.Var]int // where each lies after the views
+	paramsSize            int
 	paramsRead            map[string]bool
 	prologue              text
 	streams               []*stream
 	terms                 []*term
-	wrapped               map[string]bool // the axes with a Wrap
-	innerCopy, edgeCopies bool            // which plain copies there are
-	plainIf               []string        // when those may run
+	wrapped               map[string]bool    // the axes with a Wrap
+	innerCopy, edgeCopies bool               // which plain copies there are
+	plainIf               []string           // when those may run
+	checks                []fieldChecks      // by field
+	ofData                map[*ir.Value]bool // see fromData
 }
 
 // planCopies gives plain copies to a body that does so little for each access that
 // masks would slow it down. A long one takes long to compile, and gains nothing.
 func (e *emitter) planCopies(body ir.Block) {
 	const short, perAccess = 150, 12
-	size, accesses := 0, 0
+	size, accesses := body.Size(), 0
 	body.Walk(func(s ir.Stmt) {
-		size++
 		if v, ok := s.(*ir.Value); ok && v.Op == ir.Load {
 			accesses++
 		}
@@ -102,6 +108,7 @@ func (e *emitter) layOutParams() (runs []abi.Param) {
 			size += v.Type.Size()
 		}
 	}
+	e.paramsSize = size
 	return runs
 }
 
@@ -137,6 +144,7 @@ func (e *emitter) function(number int, body ir.Block, loops func()) {
 		for _, f := range e.kernel.Fields {
 			e.begin(f)
 		}
+		e.beginChecks()
 		e.withTerms(loops)
 		for _, f := range e.kernel.Fields {
 			e.finish(f)

@@ -32,12 +32,8 @@ func (e *emitter) withTerms(loops func()) {
 		loops()
 		return
 	}
-	shared := 0 // follows the parameters
-	for v := range e.params {
-		shared += len(v.Offsets) * v.Type.Size()
-	}
 	e.line("terms noted;")
-	e.line("start_terms(&noted, params[%d]);", shared)
+	e.line("start_terms(&noted, ((const char *)record)[-1]);") // Launch.Shared
 	loops()
 	e.line("finish_terms(&noted);")
 }

@@ -30,7 +30,7 @@ func TestCellListsGiveShortCodeAndEveryNeighbour(t *testing.T) {
 	fieldsOf := func(kernel string) []abi.Field {
 		return unit.Kernels[slices.IndexFunc(unit.Kernels, func(d abi.Descriptor) bool { return strings.HasSuffix(d.Type, kernel) })].Fields
 	}
-	if loads := fieldsOf("yoyo")[0].Accesses; len(loads) != 3 {
+	if loads := fieldsOf("yoyo")[0].Forms; len(loads) != 3 {
 		t.Errorf("the loads of three turns are described as %+v", loads)
 	}
 	fields := fieldsOf("yonder")
@@ -43,8 +43,8 @@ func TestCellListsGiveShortCodeAndEveryNeighbour(t *testing.T) {
 			want = append(want, abi.Index{Const: offset - 1, Wrapped: true})
 			want[axis].Factors[axis] = 1
 		}
-		if !slices.ContainsFunc(fields[0].Accesses, func(a abi.Access) bool { return a.Always && slices.Equal(a.Index, want) }) {
-			t.Errorf("no item is sure to read %+v", want)
+		if !slices.ContainsFunc(fields[0].Forms, func(form []abi.Index) bool { return slices.Equal(form, want) }) {
+			t.Errorf("no item reads %+v", want)
 		}
 	}
 }

@@ -61,35 +61,12 @@ func TestDescriptorsSayWhatIsSetAndAccessed(t *testing.T) {
 			t.Errorf("SetsAll of %s is %t", f.Path, f.SetsAll)
 		}
 	}
-	want := []abi.Access{
-		{Always: true, Index: []abi.Index{{Factors: [3]int{2}, Const: -1, Clamped: true}, {Factors: [3]int{0, 1}, Clamped: true}}},
-		{Index: []abi.Index{{Unknown: true, Wrapped: true}, {Factors: [3]int{1, -1}, Wrapped: true}}},
+	want := [][]abi.Index{
+		{{Factors: [3]int{2}, Const: -1, Clamped: true}, {Factors: [3]int{0, 1}, Clamped: true}},
+		{{Unknown: true, Wrapped: true}, {Factors: [3]int{1, -1}, Wrapped: true}},
 	}
-	if diff := cmp.Diff(want, fields[0].Accesses); diff != "" {
+	if diff := cmp.Diff(want, fields[0].Forms); diff != "" {
 		t.Error(diff)
-	}
-
-	const n = 9
-	never := func(_, _ int) bool { return false } // since data decides
-	makes := []func(i, j int) bool{
-		func(_, _ int) bool { return true },
-		func(i, j int) bool { return i > 0 && 2*j <= n-1 },
-		func(i, j int) bool { return i == j },
-		func(i, j int) bool { return i != j && j > 3 },
-		never,
-		func(i, j int) bool { return i >= 2 && j < n-2 },
-		never,
-	}
-	guarded := unit.Kernels[1].Fields[0].Accesses
-	if len(guarded) != len(makes) {
-		t.Fatalf("the guarded accesses are %+v", guarded)
-	}
-	for _, a := range guarded {
-		for item := range n * n {
-			if i, j := item/n, item%n; a.SurelyMadeBy([3]int{i, j}, [3]int{1, n}) != makes[a.Index[1].Const](i, j) {
-				t.Fatalf("%+v is wrong for the item (%d, %d)", a, i, j)
-			}
-		}
 	}
 }
 

@@ -29,7 +29,7 @@ func unrolled(k *ir.Kernel) *ir.Kernel {
 		return k
 	}
 	copied := *k
-	copied.Body = r.Rewrite(k.Body) // not pruned: the code makes a load even in a turn that has no use for it
+	copied.Body = r.Rewrite(k.Body)
 	return &copied
 }
 
@@ -45,13 +45,8 @@ func turns(loop *ir.Loop) int {
 // counter and the item's index.
 func movesAnIndex(loop *ir.Loop) bool {
 	return loop.Body.Contains(func(s ir.Stmt) bool {
-		var indices []*ir.Value
-		if v, ok := s.(*ir.Value); ok && v.Op == ir.Load {
-			indices, _ = v.Field.Split(v.Args)
-		} else if store, ok := s.(*ir.Store); ok {
-			indices, _ = store.Field.Split(store.Index)
-		}
-		return slices.ContainsFunc(indices, func(index *ir.Value) bool {
+		touch, ok := s.(*ir.Touch)
+		return ok && slices.ContainsFunc(touch.Index, func(index *ir.Value) bool {
 			parts := map[*ir.Value]bool{}
 			return collect(index, parts) && parts[loop.Counter]
 		})

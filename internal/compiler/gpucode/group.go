@@ -35,7 +35,7 @@ func (e *emitter) groupEntry() {
 	if private <= maxPrivate {
 		blocks = min(max(residentThreads/e.device.Group, 1), 8)
 	}
-	e.line("GROUP_ENTRY(%d, %d) %s(const Params p) {", e.device.Group, blocks, e.device.Entry)
+	e.line("GROUP_ENTRY(%d, %d) %s(%s) {", e.device.Group, blocks, e.device.Entry, e.parameter())
 	e.line("Thread thread;")
 	e.startReductions()
 	e.line("%s_groups(thread, p);", map[bool]string{true: "sweep", false: "visit"}[e.device.Sweeps])
@@ -47,7 +47,7 @@ func (e *emitter) groupEntry() {
 func mayFail(s ir.Stmt) bool {
 	_, faults := s.(*ir.Fault)
 	store, stores := s.(*ir.Store)
-	return faults || stores && store.Add && store.Mem.Float()
+	return faults || isTouch(s) || stores && store.Add && store.Mem.Float()
 }
 
 func (e *emitter) groupBody(body ir.Block) {
@@ -107,11 +107,14 @@ func (e *emitter) itemLoop(loop *ir.Loop) {
 }
 
 // failure returns the statement that ends an item with a fault.
-func (e *emitter) failure(site int) string {
+func (e *emitter) failure(site int) string { return e.leave(fmt.Sprintf("fail(p.h, %d); ", site)) }
+
+// leave returns the statement that ends a failed item, after some last ones.
+func (e *emitter) leave(last string) string {
 	if e.itemEnd != "" {
-		return fmt.Sprintf("{ fail(p.h, %d); failed = phase; goto %s; }", site, e.itemEnd)
+		return fmt.Sprintf("{ %sfailed = phase; goto %s; }", last, e.itemEnd)
 	}
-	return fmt.Sprintf("return fail(p.h, %d);", site)
+	return fmt.Sprintf("{ %sreturn; }", last)
 }
 
 func (e *emitter) groupExpression(v *ir.Value) string {

@@ -33,6 +33,9 @@ func (e *emitter) address(f *ir.Field, indices []*ir.Value) string {
 // addressInRow is address with other text for the last index.
 func (e *emitter) addressInRow(f *ir.Field, indices []*ir.Value, last string) string {
 	texts := append(e.refs(indices[:len(indices)-1]), last)
+	if e.mayHaveOwner(f) {
+		return fmt.Sprintf("at%d(p, check, field%[1]d, %s)", f.Index, strings.Join(texts, ", "))
+	}
 	return fmt.Sprintf("at%d(p, field%[1]d, %s)", f.Index, strings.Join(texts, ", "))
 }
 

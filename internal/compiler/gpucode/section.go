@@ -88,6 +88,9 @@ func (e *emitter) params() {
 		e.line("Gaps gaps[%d];", len(e.k.Fields))
 		e.line("#endif")
 	}
+	if e.checked {
+		e.checksInParams(size)
+	}
 	e.line("};\n")
 }
 
@@ -138,14 +141,23 @@ func (e *emitter) addressFunction(f *ir.Field) {
 	if described.Slots > 0 {
 		size = 8 * described.Slots
 	}
-	indices, row := []string{"i", "j", "k"}[:f.Dims], "0"
-	if f.Dims > 1 {
-		row = fmt.Sprintf("row_of(p, %d, %s)", f.Index, strings.Join(indices[:f.Dims-1], ", "))
+	indices, row, field := []string{"i", "j", "k"}[:f.Dims], "0", fmt.Sprint(f.Index)
+	if e.mayHaveOwner(f) {
+		e.line("DEVICE const char *at%d(const Params &p, const Checker &check, const char *base, idx %s) {", f.Index, strings.Join(indices, ", idx "))
+		e.line("const int field = source(check, %d, %d, %s);", f.Index, f.Dims, strings.Join(indices, ", "))
+		e.line("if (field != %d) base = p.view[field].base;", f.Index)
+		field = "field"
+	} else {
+		e.line("DEVICE %sat%d(const Params &p, %[1]sbase, idx %[3]s) {", pointerType(f), f.Index, strings.Join(indices, ", idx "))
 	}
-	e.line("DEVICE %sat%d(const Params &p, %[1]sbase, idx %[3]s) {", pointerType(f), f.Index, strings.Join(indices, ", idx "))
-	e.line("return element<%d>(p, %d, base, %s, %d, %s);", size, f.Index, row, f.Dims-1, indices[f.Dims-1])
+	if f.Dims > 1 {
+		row = fmt.Sprintf("row_of(p, %s, %s)", field, strings.Join(indices[:f.Dims-1], ", "))
+	}
+	e.line("return element<%d>(p, %s, base, %s, %d, %s);", size, field, row, f.Dims-1, indices[f.Dims-1])
 	e.line("}\n")
 }
+
+func (e *emitter) mayHaveOwner(f *ir.Field) bool { return e.checked && f.Kind == ir.Read }
 
 // thread writes the type that the prelude's visit and sweep drive.
 func (e *emitter) thread() {
@@ -173,6 +185,9 @@ func (e *emitter) thread() {
 	const heading = "template <int R, int C> DEVICE void %s(const Params &p, idx x, idx y, idx z, bool live%s) {"
 	e.line("")
 	e.line(heading, "items", pointers)
+	if e.checked {
+		e.beginChecks()
+	}
 	e.locals(e.k.Body)
 	switch {
 	case hasGroups(e.k):
@@ -206,7 +221,7 @@ func (e *emitter) entries() {
 		e.groupEntry()
 		return
 	}
-	e.line("%sENTRY %s(const Params p) {", map[bool]string{true: "SWEEP_"}[e.device.Sweeps], e.device.Entry)
+	e.line("%sENTRY %s(%s) {", map[bool]string{true: "SWEEP_"}[e.device.Sweeps], e.device.Entry, e.parameter())
 	e.line("Thread thread;")
 	e.startReductions()
 	e.line("%s(thread, p);", map[bool]string{true: "sweep", false: "visit"}[e.device.Sweeps])

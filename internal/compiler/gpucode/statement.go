@@ -85,6 +85,8 @@ func (e *emitter) statement(s ir.Stmt) {
 		e.line("const %s %s = %s;", e.typeOf(s), e.values[s], e.expression(s))
 	case *ir.Set:
 		e.line("%s = %s;", e.variable(s.Var, s.Index), e.ref(s.Value))
+	case *ir.Touch:
+		e.touch(s)
 	case *ir.Store:
 		e.store(s)
 	case *ir.Accumulate:

@@ -40,7 +40,7 @@ const (
 // of 16 bytes if the kernel streams through memory, and otherwise a single item.
 func chooseTiling(k *ir.Kernel) *tiling {
 	single := &tiling{dims: k.Dims, rows: 1, columns: 1}
-	if hasGroups(k) || has(k, ir.ArraySum) || slices.ContainsFunc(k.Body.Vars(), isLocalArray) || k.Body.Contains(indexesElement) {
+	if hasGroups(k) || has(k, ir.ArraySum) || k.Body.Contains(isTouch) || slices.ContainsFunc(k.Body.Vars(), isLocalArray) || k.Body.Contains(indexesElement) {
 		return single
 	}
 	if size := count(k.Body, anything); size > maxStreamStatements || count(k.Body, isLoad) > maxStreamLoads {
@@ -68,7 +68,8 @@ func chooseTiling(k *ir.Kernel) *tiling {
 	return t
 }
 
-func anything(ir.Stmt) bool { return true }
+// anything matches the statements that count towards the size of a block.
+func anything(s ir.Stmt) bool { return !isTouch(s) }
 
 func isLocalArray(v *ir.Var) bool { return v.Class == ir.Local && v.Len > 0 }
 

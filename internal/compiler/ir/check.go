@@ -57,6 +57,9 @@ func (c *checker) statement(s Stmt) {
 	case *Set:
 		c.require(s.Var.Class != Param && s.Var.Class != Table, s, "read-only variable")
 		c.require(s.Value.Type == s.Var.Type && (s.Index != nil) == (s.Var.Len > 0), s, "wrong types")
+	case *Touch:
+		c.require(len(s.Index) == s.Field.Dims && allAre(I64, s.Index...), s, "wrong types")
+		c.require(s.Site < len(c.kernel.Sites) && c.kernel.Sites[s.Site].Field == s.Field, s, "unknown site")
 	case *Store:
 		c.require(s.Value.Type == s.Mem.Wide() && locates(s.Field, s.Index), s, "wrong types")
 		c.require(s.Add == (s.Field.Kind == ArraySum) && s.Field.Kind != Read, s, "wrong kind of field")

@@ -22,8 +22,15 @@ type Kernel struct {
 	FastMath bool
 	Fields   []*Field // every accessor, in the order of launch.Struct.Fields
 	Faults   []string // what each Fault says, its position included
+	Sites    []Site   // where each Touch stands in the source
 	Group    Group    // zero without work groups
 	Body     Block
+}
+
+// A Site is one inlined call of an accessor's At, Clamped, Wrapped, Set or Add.
+type Site struct {
+	Field *Field
+	Line  string // such as "wave.go:31"
 }
 
 // A Field is an accessor.
@@ -109,7 +116,7 @@ const (
 // A Block is a sequence of statements.
 type Block []Stmt
 
-// A Stmt is a *Value, *Set, *Store, *Accumulate, *If, *Loop, *Scope, *Break or *Fault.
+// A Stmt is a *Value, *Set, *Touch, *Store, *Accumulate, *If, *Loop, *Scope, *Break or *Fault.
 type Stmt interface{ stmt() }
 
 // A Value is the result of an operation. Only an atomic one has an effect.
@@ -142,6 +149,16 @@ func (v *Value) Free() bool {
 type Set struct {
 	Var          *Var
 	Index, Value *Value
+}
+
+// Touch comes before the Loads or Stores of one element, and fails the launch if
+// the item may not use that element. It stays where the Loads are pruned, since Go
+// would fail there too. Each launch says which sites need the test; see access.Check.
+type Touch struct {
+	Field  *Field
+	Index  []*Value // an I64 for each axis of the buffer
+	Site   int      // in Kernel.Sites
+	Writes bool
 }
 
 // Store writes one scalar of an element, cut down to Mem if that is narrow.
@@ -194,6 +211,7 @@ type Fault struct{ Site int }
 
 func (*Value) stmt()      {}
 func (*Set) stmt()        {}
+func (*Touch) stmt()      {}
 func (*Store) stmt()      {}
 func (*Accumulate) stmt() {}
 func (*If) stmt()         {}

@@ -15,6 +15,13 @@ func Optimise(body Block) Block {
 	return body
 }
 
+// Unchecked returns the kernel as it runs once all its accesses are proved valid.
+func (k *Kernel) Unchecked() *Kernel {
+	unchecked := *k
+	unchecked.Body = Optimise((&Rewriter{DropTouches: true}).Rewrite(k.Body))
+	return &unchecked
+}
+
 // Prune removes, in place, the values and variables that nothing needs.
 func Prune(body Block) Block {
 	live := liveness{values: map[*Value]bool{}, vars: map[*Var]bool{}}

@@ -58,6 +58,8 @@ func (p *printer) statement(s Stmt) {
 		p.line("%s %s = %s", p.list(s), s.Type, p.operation(s))
 	case *Set:
 		p.line("%s = %s", p.element(s.Var, s.Index), p.list(s.Value))
+	case *Touch:
+		p.line("touch %s[%s] at site %d", s.Field.Path, p.list(s.Index...), s.Site)
 	case *Store:
 		p.line("%s[%s]+%d %s %s", s.Field.Path, p.list(s.Index...), s.Offset, map[bool]string{false: "=", true: "+="}[s.Add], p.list(s.Value))
 	case *Accumulate:

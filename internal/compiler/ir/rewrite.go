@@ -17,6 +17,8 @@ type Rewriter struct {
 	LoopBody func(loop *Loop)
 	// Unroll has loops with constant bounds, to be copied once for each turn.
 	Unroll map[*Loop]bool
+	// DropTouches leaves every Touch out of the copy.
+	DropTouches bool
 
 	copies map[*Value]*Value
 	labels map[*Label]*Label
@@ -120,6 +122,10 @@ func (r *Rewriter) Copy(block Block) {
 				r.set(v, r.Of(s.Value))
 			} else {
 				r.Append(&Set{v, r.Of(s.Index), r.Of(s.Value)})
+			}
+		case *Touch:
+			if !r.DropTouches {
+				r.Append(&Touch{s.Field, r.all(s.Index), s.Site, s.Writes})
 			}
 		case *Store:
 			r.Append(&Store{s.Field, r.all(s.Index), s.Offset, s.Mem, r.Of(s.Value), s.Add})

@@ -25,6 +25,8 @@ func Operands(s Stmt) []*Value {
 			return []*Value{s.Index, s.Value}
 		}
 		return []*Value{s.Value}
+	case *Touch:
+		return s.Index
 	case *Store:
 		return append(slices.Clip(s.Index), s.Value)
 	case *Accumulate:
@@ -54,6 +56,17 @@ func (b Block) Contains(match func(Stmt) bool) bool {
 	found := false
 	b.Walk(func(s Stmt) { found = found || match(s) })
 	return found
+}
+
+// Size counts the statements at any depth, for judging how much code they make.
+// A Touch does not count, since it usually makes none that runs.
+func (b Block) Size() (n int) {
+	b.Walk(func(s Stmt) {
+		if _, touch := s.(*Touch); !touch {
+			n++
+		}
+	})
+	return n
 }
 
 // Vars returns the variables that the block mentions, in order of appearance.

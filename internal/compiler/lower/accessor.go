@@ -247,8 +247,10 @@ func (l *lowerer) access(f *accessor, method string, args []value) []value {
 		}
 		l.combineInto(f, state, value{t: f.elem, scalars: scalars})
 	case args[f.Dims].held != nil:
+		l.touch(f, scalars[:f.Dims], true)
 		l.copyColumns(f.elem, l.elementSites(f, scalars), l.sites(*args[f.Dims].held))
 	default:
+		l.touch(f, scalars[:f.Dims], true)
 		for i, leaf := range l.leaves(f.elem) {
 			l.Append(&ir.Store{
 				Field: f.Field, Index: scalars[:f.Dims], Offset: leaf.offset, Mem: leaf.mem, Value: scalars[f.Dims+i], Add: method == "Add",
@@ -258,12 +260,21 @@ func (l *lowerer) access(f *accessor, method string, args []value) []value {
 	return nil
 }
 
+// touch announces an access to an element. A scalar has no index that could be wrong.
+func (l *lowerer) touch(f *accessor, index []*ir.Value, writes bool) {
+	if f.Dims > 0 {
+		l.Append(&ir.Touch{Field: f.Field, Index: index, Site: len(l.kernel.Sites), Writes: writes})
+		l.kernel.Sites = append(l.kernel.Sites, ir.Site{Field: f.Field, Line: l.line()})
+	}
+}
+
 func (l *lowerer) read(f *accessor, method string, index []*ir.Value) value {
 	if op, moves := map[string]ir.Op{"Clamped": ir.Clamp, "Wrapped": ir.Wrap}[method]; moves {
 		for axis, i := range index {
 			index[axis] = l.Value(ir.Value{Op: op, Type: ir.I64, Field: f.Field, Axis: axis, Args: []*ir.Value{i}})
 		}
 	}
+	l.touch(f, index, false)
 	if l.isLarge(f.elem) {
 		return l.snapshot(f.elem, l.elementSites(f, index))
 	}

@@ -50,19 +50,20 @@ func (l *lowerer) worthUnrolling(from, to int64, body *ast.BlockStmt, once func(
 	if from >= to || uint64(to-from) > maxTrips {
 		return from >= to
 	}
-	budget, size, calls := plainBudget, 0, l.calls
+	budget, calls, sites := plainBudget, l.calls, len(l.kernel.Sites)
 	for n := range ast.Preorder(body) {
 		if index, ok := n.(*ast.IndexExpr); ok && !l.program.Info.Types[index.Index].IsType() {
 			budget = arrayBudget
 		}
 	}
-	l.Nested(func() { once(l.Int(int(from))) }).Walk(func(s ir.Stmt) {
+	trial := l.Nested(func() { once(l.Int(int(from))) })
+	size := trial.Size()
+	trial.Walk(func(s ir.Stmt) {
 		if _, loop := s.(*ir.Loop); loop {
 			size += loopCost
 		}
-		size++
 	})
-	l.calls = calls
+	l.calls, l.kernel.Sites = calls, l.kernel.Sites[:sites]
 	return size*int(to-from) <= budget
 }
 

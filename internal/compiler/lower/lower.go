@@ -114,11 +114,16 @@ func (l *lowerer) refusal(format string, args ...any) refusal {
 	return refusal{err}
 }
 
+// line names what is being lowered as Go's tracebacks do, but without the folder.
+func (l *lowerer) line() string {
+	position := l.program.Fset.Position(l.pos)
+	return fmt.Sprintf("%s:%d", filepath.Base(position.Filename), position.Line)
+}
+
 // faultIf ends the item where Go would panic.
 func (l *lowerer) faultIf(cond *ir.Value, message string) {
 	l.If(cond, func() {
-		position := l.program.Fset.Position(l.pos)
-		message = fmt.Sprintf("panic at %s:%d: %s", filepath.Base(position.Filename), position.Line, message)
+		message = fmt.Sprintf("panic at %s: %s", l.line(), message)
 		if !slices.Contains(l.kernel.Faults, message) {
 			l.kernel.Faults = append(l.kernel.Faults, message)
 		}

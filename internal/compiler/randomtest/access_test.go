@@ -47,7 +47,7 @@ func (w *writer) fields(body string) string {
 		lines = append(lines, m[0][len("k."):]+" "+strings.NewReplacer("#", m[2], "@", elem).Replace(roles[m[1]])+"\n")
 	}
 	slices.Sort(lines)
-	return "Safe, Row int\n" + strings.Join(slices.Compact(lines), "") + "First [3]int\n"
+	return "Safe, Row, Wild int\n" + strings.Join(slices.Compact(lines), "") + "First [3]int\n"
 }
 
 func (w *writer) own() string { return strings.Join(w.axes, ", ") }
@@ -91,6 +91,9 @@ func (w *writer) far(t string) string {
 	for a := range indices {
 		indices[a] = w.fill(t, 0, forms...)
 	}
+	if w.oneIn(4) { // Wild is 0 unless the trial has mappers
+		return fieldName("Far", len(indices), t) + ".At(k.Wild*(" + strings.Join(indices, "), k.Wild*(") + "))"
+	}
 	return fieldName("Far", len(indices), t) + pick(w, ".Clamped(", ".Wrapped(") + strings.Join(indices, ", ") + ")"
 }
 
@@ -125,7 +128,8 @@ func (w *writer) output() string {
 		first := fmt.Sprintf("[%d]int{%s} == [%[1]d]int{%[3]s}", len(w.axes), w.own(), strings.Join([]string{"k.First[0]", "k.First[1]", "k.First[2]"}[:len(w.axes)], ", "))
 		return "if (" + first + ") {\n" + fieldName("Once", 0, t) + w.fill(t, 1, ".Set(?)\n}\n")
 	}
-	return w.fill(t, 2, set, set, w.field("Set", t)+".Set("+w.own()+", ?)\n", mix(t, get), mix(t, "$"))
+	astray := pick(w, "", "", "", " + 1000*k.Wild", " - 1000*k.Wild*(`&1)")
+	return w.fill(t, 2, set, set, w.field("Set", t)+".Set("+w.own()+astray+", ?)\n", mix(t, get), mix(t, "$"))
 }
 
 func (w *writer) reduction() string {
@@ -152,7 +156,7 @@ func (w *writer) reduction() string {
 	dims := 1 + w.IntN(3)
 	bins, arguments := fieldName("Bins", dims, t), ""
 	for a := range dims {
-		arguments += fmt.Sprintf("%s, ", w.fill(t, 0, "0", fmt.Sprintf("int(uint(%s) %% uint(%s.Len(%d)))", pick(w, "j", "i", "`"), bins, a)))
+		arguments += fmt.Sprintf("%s, ", w.fill(t, 0, "0", "k.Wild*(`%4)", fmt.Sprintf("int(uint(%s) %% uint(%s.Len(%d)))", pick(w, "j", "i", "`"), bins, a)))
 	}
 	return bins + ".Add(" + arguments + term + ")\n"
 }

@@ -146,7 +146,8 @@ func (b *batch) buildC(compiler string, part int, level abi.Level) {
 	}
 }
 
-// compare runs the program, again after each crash, and counts the seeds that pass.
+// compare runs the program, again after each crash, and counts the seeds that pass on
+// each target, and the trials with mappers by their outcomes.
 func (b *batch) compare(targets []string, passed map[string]int) {
 	// Random kernels are of no use in the user's cache of device code.
 	cache := b.TempDir()
@@ -161,7 +162,9 @@ func (b *batch) compare(targets []string, passed map[string]int) {
 				continue
 			}
 			seed, target, outcome, rest = must(strconv.Atoi(m[1]))(b.T), m[2], m[3], ""
-			if outcome == "passes" && seed >= b.from && seed < b.to {
+			if target == "mappers" {
+				passed[outcome]++
+			} else if outcome == "passes" && seed >= b.from && seed < b.to {
 				passed[target]++
 			} else if strings.HasPrefix(outcome, "fails") {
 				b.fail(seed, target+" "+outcome)
@@ -178,7 +181,7 @@ func (b *batch) compare(targets []string, passed map[string]int) {
 	}
 }
 
-var report = regexp.MustCompile(`^(\d+) (\w+) (starts|passes|fails.*)`)
+var report = regexp.MustCompile(`^(\d+) (\w+) (starts|passes|fails.*|proved|tested|refused|caught)`)
 
 func (b *batch) fail(seed int, message string) {
 	if *kernels == 1 && seed == b.from {

@@ -69,6 +69,8 @@ func TestRandomKernelsGiveTheBitsOfGo(t *testing.T) {
 			t.Fail()
 		}
 	}
+	t.Logf("with mappers, %d right trials were proved and %d tested as they ran; %d wrong ones were refused and caught, and %d only caught",
+		passed["proved"], passed["tested"], passed["refused"], passed["caught"])
 	if t.Failed() && count > 1 {
 		t.Log("To see a seed's kernel, run it alone: -first SEED -kernels 1 -every")
 	}

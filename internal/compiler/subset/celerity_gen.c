@@ -421,8 +421,8 @@ INLINE void prefetch(const char *p, u64 spacing) {
 	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 
-// These are the runtime's View, Axis and Items.
-typedef struct { i64 lo, hi, extent, origin, stride, gap_at, gap; } axis;
+// These are the runtime's View, Axis and Items, as package abi packs them.
+typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
 
@@ -603,6 +603,118 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 	spill(state, high, ne_f64(high, splat_f64(0))), spill(state, low, ne_f64(low, splat_f64(0)));
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
+
+#define SHARED INLINE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A checker is what the tests of one call have in common. The first stray of a
+// launch is noted in record, as in launch.FaultRecord.
+typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
+
+// A quick is the quick test of a Window, in a form that can stay in registers.
+typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
+
+INLINE quick_test quick_of(const checker *c, int field, int axis) {
+	if (!c->table[field]) return (quick_test){0};
+	const Window *w = windows_of(rule_of(c->table, c->fields, field)) + axis;
+	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
+}
+
+// beyond has the sign bit set in the lanes where i - lo is not in [0, last].
+INLINE vu64 beyond(vu64 i, vu64 lo, u64 last) {
+	vu64 distance = sub_u64(i, lo);
+	return or_u64(distance, sub_u64(splat_u64(last), distance));
+}
+
+// doubts has the sign bit set in the lanes that fail the quick test. The first lane's
+// item is (i0, i1, i2), and step apart from the next on the lane axis.
+INLINE vu64 doubts(const quick_test *q, vu64 i, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	vu64 found = beyond(i, splat_u64(q->lo), q->last);
+	if (!q->moves) return found;
+	return or_u64(found, beyond(i, ramp(q->low + q->slope[0] * i0 + q->slope[1] * i1 + q->slope[2] * i2, q->slope[lane_axis] * step), q->reach));
+}
+
+INLINE vbool signs(vu64 a) { return lt_i32(upper_halves(a), splat_u32(0)); }
+
+// note_stray lets the first thread write the record, and the others wait until it is whole.
+APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
+	i64 unused = 0;
+	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+		for (int a = 0; a < 3; a++) record[1 + a] = item[a], record[4 + a] = index[a];
+		__atomic_store_n(&record[0], (1ll << 31) + site, __ATOMIC_RELEASE);
+	}
+	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
+}
+
+// strays reports whether any lane of m touches an element that its item may not.
+APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
+	vu64 found = splat_u64(0);
+	for (int d = 0; d < dims; d++) {
+		const quick_test q = quick_of(c, field, d);
+		found = or_u64(found, doubts(&q, indices[d], i0, i1, i2, c->lane_axis, step));
+	}
+	ACTIVE(l, m & signs(found)) {
+		i64 item[3] = {i0, i1, i2}, index[3] = {0};
+		item[c->lane_axis] += l * step;
+		for (int d = 0; d < dims; d++) index[d] = LANE(i64, indices[d], l);
+		if (!allows(rule_of(c->table, c->fields, field), dims, item, index)) return note_stray(c->record, site, item, index), 1;
+	}
+	return 0;
+}
+
 
 // The strides of local memory are constants, so only one way of moving it is left.
 #define LOCAL(T) \
@@ -846,6 +958,7 @@ APART void finish_terms(terms *t) {
 	vf32 x13[4]; \
 	vbool x14; \
 	u32 x15[7]; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vu32 v16 = load_u8(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	vu32 v17 = load_u8(a0 + t * step * a0s + 1, step * a0s, m, quick); \
 	vu32 v18 = load_u8(a0 + t * step * a0s + 2, step * a0s, m, quick); \
@@ -1623,6 +1736,7 @@ APART void finish_terms(terms *t) {
 	vbool before376 = m, done376 = NONE; \
 	m = before376 & v375; \
 	if (any(m)) { \
+		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 		if (v255) { \
 			return 11; \
 		} \
@@ -1709,6 +1823,7 @@ APART void finish_terms(terms *t) {
 	vbool v421 = x12[1ull]; \
 	vf32 v422 = x13[2ull]; \
 	vf32 v423 = x13[3ull]; \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_i16(a1 + t * step * a1s + 0, step * a1s, m, quick, v416); \
 	store_u8(a1 + t * step * a1s + 2, step * a1s, m, quick, select_u32(v417, splat_u32(1), splat_u32(0))); \
 	store_u32(a1 + t * step * a1s + 4, step * a1s, m, quick, bitcast_u32(v418)); \
@@ -1729,8 +1844,12 @@ APART int kernel0(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 32);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x3ull) && !(unproved1 & 0x4ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 419430;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
@@ -1764,7 +1883,9 @@ APART int kernel0(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vu64 v1 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	u64 v2 = AT(u64, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	vu64 v3 = {0}; \
 	EACH(l) LANE(u64, v3, l) = (unsigned __int128)LANE(u64, v1, l) * v2 >> 64; \
@@ -1896,6 +2017,7 @@ APART int kernel0(char *block, items range) {
 	vu64 v126 = u32_to_u64(v70); \
 	u64 v127 = (u64)v118; \
 	vu64 v128 = add_u64(v100, splat_u64(v127)); \
+	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v3); \
 	store_u64(a0 + t * step * a0s + 8, step * a0s, m, quick, v4); \
 	store_u64(a0 + t * step * a0s + 16, step * a0s, m, quick, v122); \
@@ -1915,8 +2037,13 @@ APART int kernel1(char *block, items range) {
 	f1.axes[0].stride = 1;
 	view f2 = ((const view *)block)[2]; // Out
 	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved2 & 0x4ull);
 	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 26214;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
@@ -1978,10 +2105,12 @@ APART int kernel1(char *block, items range) {
 		u64 v7 = i0 + v4; \
 		u64 v8 = first - v4, v8s = step - 0ull; \
 		u64 v9 = clamp1(v7, f0.axes[0].extent); \
+		if (unproved0 & 0x1ull && RARELY(any(m & signs(or_u64(doubts(&quick0[0], splat_u64(v9), i0, first, 0, 1, step), doubts(&quick0[1], clamp(ramp(v8, v8s), f0.axes[1].extent), i0, first, 0, 1, step))))) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v9), clamp(ramp(v8, v8s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 		vu32 v10 = even(f0.axes[1], !plain, CLAMP, v8, v8s) ? load_i16(f0.data + 2 * (offset(f0.axes[0], !plain, v9) + offset(f0.axes[1], !plain, v8)) + 0, 2 * f0.axes[1].stride * v8s, m, quick) : gather_i16(f0.data + 2 * (offset(f0.axes[0], !plain, v9)) + 0, mul_u64(offsets(f0.axes[1], !plain, clamp(ramp(v8, v8s), f0.axes[1].extent)), splat_u64(2)), m); \
 		u64 v11 = i0 - v4; \
 		u64 v12 = first + v4, v12s = step + 0ull; \
 		u64 v13 = wrap1(v11, f1.axes[0].extent); \
+		if (unproved1 & 0x2ull && RARELY(any(m & signs(or_u64(doubts(&quick1[0], splat_u64(v13), i0, first, 0, 1, step), doubts(&quick1[1], wrap(ramp(v12, v12s), f1.axes[1].extent), i0, first, 0, 1, step))))) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v13), wrap(ramp(v12, v12s), f1.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 		vu64 v14 = even(f1.axes[1], 1, WRAP, v12, v12s) ? load_u64(f1.data + 8 * (offset(f1.axes[0], 1, v13) + offset(f1.axes[1], 1, v12)) + 0, 8 * f1.axes[1].stride * v12s, m, quick) : gather_u64(f1.data + 8 * (offset(f1.axes[0], 1, v13)) + 0, mul_u64(offsets(f1.axes[1], 1, wrap(ramp(v12, v12s), f1.axes[1].extent)), splat_u64(8)), m); \
 		vu64 v15 = x1; \
 		vu64 v16 = shr_i64(v15, splat_u64(63ull)); \
@@ -1992,6 +2121,7 @@ APART int kernel1(char *block, items range) {
 		vu64 v21 = add_u64(ramp(first, step), v20); \
 		u64 v22 = wrap1(i0, f1.axes[0].extent); \
 		vu64 v23 = wrap(v21, f1.axes[1].extent); \
+		if (unproved1 & 0x4ull && RARELY(any(m & signs(or_u64(doubts(&quick1[0], splat_u64(v22), i0, first, 0, 1, step), doubts(&quick1[1], v23, i0, first, 0, 1, step))))) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(v22), v23}, m, i0, first, 0, step)) return -1; \
 		vu64 v24 = consecutive(v23, m) && even(f1.axes[1], 1, PLAIN, v23.lo[0], 1) ? load_u64(f1.data + 8 * (offset(f1.axes[0], 1, v22) + offset(f1.axes[1], 1, v23.lo[0])) + 0, 8 * f1.axes[1].stride * 1, m, quick) : gather_u64(f1.data + 8 * (offset(f1.axes[0], 1, v22)) + 0, mul_u64(offsets(f1.axes[1], 1, v23), splat_u64(8)), m); \
 		vu64 v25 = mul_u64(v15, splat_u64(3ull)); \
 		vu64 v26 = i32_to_u64(v10); \
@@ -2005,6 +2135,7 @@ APART int kernel1(char *block, items range) {
 		vbool before33 = m, done33 = NONE; \
 		m = before33 & v32; \
 		if (any(m)) { \
+			if (unproved1 & 0x8ull && RARELY(any(m & signs(or_u64(doubts(&quick1[0], splat_u64(i0), i0, first, 0, 1, step), doubts(&quick1[1], ramp(v12, v12s), i0, first, 0, 1, step))))) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(i0), ramp(v12, v12s)}, m, i0, first, 0, step)) return -1; \
 			vu64 v35 = even(f1.axes[1], 1, PLAIN, v12, v12s) ? load_u64(f1.data + 8 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v12)) + 0, 8 * f1.axes[1].stride * v12s, m, 0) : gather_u64(f1.data + 8 * (offset(f1.axes[0], 1, i0)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v12, v12s)), splat_u64(8)), m); \
 			vu64 v36 = add_u64(v29, v35); \
 			x1 = select_u64(m, v36, x1); \
@@ -2018,6 +2149,7 @@ APART int kernel1(char *block, items range) {
 	} \
 	end6_##copy:; \
 	vu64 v38 = x1; \
+	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v38); \
 }
 APART int kernel2(char *block, items range) {
@@ -2029,8 +2161,15 @@ APART int kernel2(char *block, items range) {
 	f1.axes[1].stride = 1;
 	view f2 = ((const view *)block)[2]; // Out
 	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
+	const quick_test quick0[] = {quick_of(&check, 0, 0), quick_of(&check, 0, 1)};
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0), quick_of(&check, 1, 1)};
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved2 & 0x10ull);
 	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
@@ -2081,6 +2220,7 @@ APART int kernel2(char *block, items range) {
 	u32 x7; \
 	vbool before8 = m, left9 = NONE; \
 	{ \
+		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 		vu32 v10 = load_u8(a0 + t * step * a0s + 0, step * a0s, m, 0); \
 		vu64 v11 = u32_to_u64(v10); \
 		vu64 v12 = reduced(v11, 11ull); \
@@ -2179,6 +2319,7 @@ APART int kernel2(char *block, items range) {
 				left64 |= m & ~more63, m &= more63; \
 				if (!any(m)) goto end64_##copy; \
 				u64 v66 = clamp1(i0, f0.axes[0].extent); \
+				if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v66), clamp(ramp(v65, v65s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 				vu32 v67 = even(f0.axes[1], !plain, CLAMP, v65, v65s) ? load_u8(f0.data + 1 * (offset(f0.axes[0], !plain, v66) + offset(f0.axes[1], !plain, v65)) + 0, 1 * f0.axes[1].stride * v65s, m, 0) : gather_u8(f0.data + 1 * (offset(f0.axes[0], !plain, v66)) + 0, mul_u64(offsets(f0.axes[1], !plain, clamp(ramp(v65, v65s), f0.axes[1].extent)), splat_u64(1)), m); \
 				vu64 v68 = u32_to_u64(v67); \
 				vu64 v69 = x1; \
@@ -2311,6 +2452,7 @@ APART int kernel2(char *block, items range) {
 			vu32 v124 = x6; \
 			vu64 v125 = x1; \
 			vu32 v126 = u64_to_u32(v125); \
+			if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 			store_u32(a1 + t * step * a1s + 0, step * a1s, m, 0, v126); \
 			store_u32(a1 + t * step * a1s + 4, step * a1s, m, 0, v97); \
 			store_u32(a1 + t * step * a1s + 8, step * a1s, m, 0, v124); \
@@ -2329,8 +2471,12 @@ APART int kernel3(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x3ull) && !(unproved1 & 0x4ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 2097152;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
@@ -2382,6 +2528,7 @@ APART int kernel3(char *block, items range) {
 	vbool v3 = lt_i64(ramp(v2, v2s), splat_u64(0ull)); \
 	u64 v4 = v2 + (u64)f0.axes[1].extent, v4s = v2s + 0ull; \
 	vu64 v5 = select_u64(v3, ramp(v4, v4s), ramp(v2, v2s)); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), v5}, m, i0, first, 0, step)) return -1; \
 	vu64 v6 = consecutive(v5, m) && even(f0.axes[1], !plain, PLAIN, v5.lo[0], 1) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v5.lo[0])) + 0, 8 * f0.axes[1].stride * 1, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0)) + 0, mul_u64(offsets(f0.axes[1], !plain, v5), splat_u64(8)), m); \
 	u32 v7 = (u64)f0.axes[1].extent == 0ull; \
 	if (v7) { \
@@ -2397,11 +2544,13 @@ APART int kernel3(char *block, items range) {
 	} \
 	vu64 v12 = reduced(v11, v9); \
 	if (!is_remainder(v12, v9, m)) ACTIVE(l, m) LANE(u64, v12, l) = (i64)LANE(u64, v11, l) % (i64)v9; \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), v12}, m, i0, first, 0, step)) return -1; \
 	vu64 v13 = consecutive(v12, m) && even(f0.axes[1], !plain, PLAIN, v12.lo[0], 1) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v12.lo[0])) + 0, 8 * f0.axes[1].stride * 1, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0)) + 0, mul_u64(offsets(f0.axes[1], !plain, v12), splat_u64(8)), m); \
 	u64 v14 = first + 1ull, v14s = step + 0ull; \
 	u64 v15 = (u64)f0.axes[1].extent + (-1ull); \
 	vbool v16 = lt_i64(ramp(v14, v14s), splat_u64(v15)); \
 	vu64 v17 = select_u64(v16, ramp(v14, v14s), splat_u64(v15)); \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), v17}, m, i0, first, 0, step)) return -1; \
 	vu32 v18 = consecutive(v17, m) && even(f1.axes[1], !plain, PLAIN, v17.lo[0], 1) ? load_u8(f1.data + 1 * (offset(f1.axes[0], !plain, i0) + offset(f1.axes[1], !plain, v17.lo[0])) + 0, 1 * f1.axes[1].stride * 1, m, quick) : gather_u8(f1.data + 1 * (offset(f1.axes[0], !plain, i0)) + 0, mul_u64(offsets(f1.axes[1], !plain, v17), splat_u64(1)), m); \
 	vu64 v19 = mul_u64(v13, splat_u64(3ull)); \
 	vu64 v20 = add_u64(v6, v19); \
@@ -2422,6 +2571,7 @@ APART int kernel3(char *block, items range) {
 		} \
 		vu64 v28 = reduced(ramp(v14, v14s), v9); \
 		if (!is_remainder(v28, v9, m)) ACTIVE(l, m) LANE(u64, v28, l) = (i64)(v14 + l * v14s) % (i64)v9; \
+		if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(i0), v28}, m, i0, first, 0, step)) return -1; \
 		vu64 v29 = consecutive(v28, m) && even(f0.axes[1], !plain, PLAIN, v28.lo[0], 1) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v28.lo[0])) + 0, 8 * f0.axes[1].stride * 1, m, 0) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0)) + 0, mul_u64(offsets(f0.axes[1], !plain, v28), splat_u64(8)), m); \
 		vu64 v30 = add_u64(v23, v29); \
 		x1 = select_u64(m, v30, x1); \
@@ -2451,6 +2601,7 @@ APART int kernel3(char *block, items range) {
 	vu64 v43 = v42; \
 	vu64 v44 = mul_u64(v43, splat_u64(11ull)); \
 	vu64 v45 = add_u64(v38, v44); \
+	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v45); \
 }
 APART int kernel4(char *block, items range) {
@@ -2462,8 +2613,13 @@ APART int kernel4(char *block, items range) {
 	f1.axes[1].stride = 1;
 	view f2 = ((const view *)block)[2]; // Out
 	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap && !(unproved0 & 0xbull) && !(unproved1 & 0x4ull) && !(unproved2 & 0x10ull);
 	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
@@ -2505,18 +2661,32 @@ APART int kernel4(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	vf32 v1 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
-	vf32 v2 = bitcast_f32(load_u32(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
-	vf32 v3 = bitcast_f32(load_fringed_u32(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != HEAD, CLAMP, plain ? o6m : lanes_below(o6f.at - t), 4 * o6f.shift - t * step * a3s)); \
-	vf32 v4 = bitcast_f32(load_fringed_u32(a4 + t * step * a4s + 0, step * a4s, m, quick, plain && copy != TAIL, CLAMP, plain ? o7m : ~lanes_below(o7f.at - t), 4 * o7f.shift - t * step * a4s)); \
-	vf32 v5 = add_f32(v1, v2); \
-	vf32 v6 = add_f32(v5, v3); \
-	vf32 v7 = add_f32(v6, v4); \
-	vf32 v8 = bitcast_f32(load_u32(a5 + t * step * a5s + 0, step * a5s, m, quick)); \
-	vf32 v9 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	vf32 v10 = sub_f32(v7, v8); \
-	vf32 v11 = sub_f32(v10, v9); \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v11)); \
+	u64 v1 = i0 + (-1ull); \
+	u64 v2 = clamp1(v1, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v2), clamp(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v3 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	u64 v4 = i0 + 1ull; \
+	u64 v5 = clamp1(v4, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v5), clamp(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v6 = bitcast_f32(load_u32(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
+	u64 v7 = first + (-1ull), v7s = step + 0ull; \
+	u64 v8 = clamp1(i0, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v8), clamp(ramp(v7, v7s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v9 = bitcast_f32(load_fringed_u32(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != HEAD, CLAMP, plain ? o6m : lanes_below(o6f.at - t), 4 * o6f.shift - t * step * a3s)); \
+	u64 v10 = first + 1ull, v10s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(v8), clamp(ramp(v10, v10s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v11 = bitcast_f32(load_fringed_u32(a4 + t * step * a4s + 0, step * a4s, m, quick, plain && copy != TAIL, CLAMP, plain ? o7m : ~lanes_below(o7f.at - t), 4 * o7f.shift - t * step * a4s)); \
+	vf32 v12 = add_f32(v3, v6); \
+	vf32 v13 = add_f32(v12, v9); \
+	vf32 v14 = add_f32(v13, v11); \
+	if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vf32 v15 = bitcast_f32(load_u32(a5 + t * step * a5s + 0, step * a5s, m, quick)); \
+	if (!plain && RARELY(unproved1 & 0x20ull) && strays(&check, 5, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vf32 v16 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	vf32 v17 = sub_f32(v14, v15); \
+	vf32 v18 = sub_f32(v17, v16); \
+	if (!plain && RARELY(unproved1 & 0x40ull) && strays(&check, 6, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v18)); \
 }
 APART int kernel5(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
@@ -2524,8 +2694,12 @@ APART int kernel5(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1full) && !(unproved1 & 0x60ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
@@ -2600,8 +2774,10 @@ APART int kernel5(char *block, items range) {
 	vbool m = active; \
 	vf64 x1; \
 	vf64 x2; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf64 v3 = bitcast_f64(load_alternate_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	vf64 v4 = bitcast_f64(load_alternate_u64(a0 + t * step * a0s + 8, step * a0s, m, quick)); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	f64 v5 = AT(f64, f1.data + 16 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	f64 v6 = AT(f64, f1.data + 16 * (offset(f1.axes[0], !plain, i0)) + 8); \
 	vbool v7 = eq_f64(v3, splat_f64(v5)); \
@@ -2797,6 +2973,7 @@ APART int kernel5(char *block, items range) {
 	vf64 v153 = add_f64(v151, splat_f64(v6)); \
 	vf64 v154 = sub_f64(v152, splat_f64((0x0p+00))); \
 	vf64 v155 = sub_f64(v153, splat_f64((0x1p+01))); \
+	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v16)); \
 	store_u64(a1 + t * step * a1s + 8, step * a1s, m, quick, bitcast_u64(v19)); \
 	store_u64(a1 + t * step * a1s + 16, step * a1s, m, quick, bitcast_u64(v148)); \
@@ -2814,8 +2991,13 @@ APART int kernel6(char *block, items range) {
 	f1.axes[0].stride = 1;
 	view f2 = ((const view *)block)[2]; // Out
 	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved2 & 0x4ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 131072;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -2863,9 +3045,11 @@ APART int kernel6(char *block, items range) {
 	vbool m = active; \
 	vf64 x1; \
 	vf64 x2; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vu64 pair3 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	vf32 v3 = bitcast_f32(u64_to_u32(pair3)); \
 	vf32 v4 = bitcast_f32(upper_halves(pair3)); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	f32 v5 = AT(f32, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	f32 v6 = AT(f32, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 4); \
 	vf64 v7 = f32_to_f64(v3); \
@@ -3071,6 +3255,7 @@ APART int kernel6(char *block, items range) {
 	vf32 v163 = sub_f32(v161, splat_f32((0x1p+01f))); \
 	vf32 v164 = f64_to_f32(v15); \
 	vf32 v165 = f64_to_f32(v14); \
+	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v24)); \
 	store_u32(a1 + t * step * a1s + 4, step * a1s, m, quick, bitcast_u32(v25)); \
 	store_u32(a1 + t * step * a1s + 8, step * a1s, m, quick, bitcast_u32(v156)); \
@@ -3088,8 +3273,13 @@ APART int kernel7(char *block, items range) {
 	f1.axes[0].stride = 1;
 	view f2 = ((const view *)block)[2]; // Out
 	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved2 & 0x4ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -3141,6 +3331,7 @@ APART int kernel7(char *block, items range) {
 	vu32 x4; \
 	vu32 x5[4]; \
 	vu32 x6[51]; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu32 v7 = load_u8(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	for (u64 v8 = 0ull; (i64)v8 < (i64)51ull; v8++) { \
 		u64 v9 = (i64)v8 / (i64)3ull; \
@@ -3152,6 +3343,7 @@ APART int kernel7(char *block, items range) {
 		x1[v8] = v14; \
 	} \
 	end15_##copy:; \
+	if (!plain && RARELY(unproved2 & 0x2ull) && strays(&check, 1, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu32 v16 = load_i16(a1 + t * step * a1s + 0, step * a1s, m, quick); \
 	vu32 v17 = load_i16(a1 + t * step * a1s + 2, step * a1s, m, quick); \
 	vu32 v18 = load_i16(a1 + t * step * a1s + 4, step * a1s, m, quick); \
@@ -3219,6 +3411,7 @@ APART int kernel7(char *block, items range) {
 		vu32 v53 = x6[v52]; \
 		vu32 v54 = add_u32(v44, v53); \
 		x4 = select_u32(m, v54, x4); \
+		if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 		store_u8(a2 + t * step * a2s + 0, step * a2s, m, 0, v7); \
 		for (u64 v55 = 0ull; (i64)v55 < (i64)51ull; v55++) { \
 			vu32 v56 = x2[v55]; \
@@ -3238,6 +3431,7 @@ APART int kernel7(char *block, items range) {
 		end66_##copy:; \
 		vu32 v67 = shl_u32(v54, splat_u32(16u)); \
 		vu32 v68 = shr_i32(v67, splat_u32(16u)); \
+		if (!plain && RARELY(unproved2 & 0x8ull) && strays(&check, 3, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 		store_i16(a1 + t * step * a1s + 0, step * a1s, m, 0, v68); \
 		store_i16(a1 + t * step * a1s + 2, step * a1s, m, 0, splat_u32(0u)); \
 		store_i16(a1 + t * step * a1s + 4, step * a1s, m, 0, splat_u32(0u)); \
@@ -3287,6 +3481,7 @@ APART int kernel7(char *block, items range) {
 	end76_##copy:; \
 	m = before75; \
 	vu32 v90 = x4; \
+	if (!plain && RARELY(unproved3 & 0x10ull) && strays(&check, 4, 3, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a3 + t * step * a3s + 0, step * a3s, m, quick, v90); \
 }
 APART int kernel8(char *block, items range) {
@@ -3299,8 +3494,14 @@ APART int kernel8(char *block, items range) {
 	f2.axes[0].stride = 1;
 	view f3 = ((const view *)block)[3]; // Out
 	f3.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 4, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	const u64 unproved3 = check.table[3];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x4ull) && !(unproved2 & 0xaull) && !(unproved3 & 0x10ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 3799;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -3347,11 +3548,13 @@ APART int kernel8(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu32 v1 = load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick); \
 	vu32 v2 = shr_i32(v1, splat_u32(1u)); \
 	vu32 v3 = shl_u32(v1, splat_u32(2u)); \
 	vu32 v4 = shr_i32(v1, splat_u32(10u)); \
 	vu32 v5 = shl_u32(v1, splat_u32(1u)); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, v3); \
 	store_u32(a0 + t * step * a0s + 4, step * a0s, m, quick, v4); \
 	store_u32(a0 + t * step * a0s + 8, step * a0s, m, quick, v5); \
@@ -3363,8 +3566,12 @@ APART int kernel9(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 131072;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
@@ -3407,6 +3614,11 @@ APART int kernel10(char *block, items range) {
 	f1.axes[0].stride = 1;
 	view f2 = ((const view *)block)[2]; // Out
 	f2.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		vbool m = ALL;
 		u32 x1[51];
@@ -3414,7 +3626,9 @@ APART int kernel10(char *block, items range) {
 		vu32 x3;
 		u32 x4[51] __attribute__((aligned(64)));
 		u32 x5[17] __attribute__((aligned(64)));
+		if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){splat_u64(i0)}, m, i0, 0, 0, 0)) return -1;
 		u32 v6 = AT(u8, f0.data + 276 * (offset(f0.axes[0], 1, i0)) + 0);
+		if (RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, 0, 0, 0)) return -1;
 		for (u64 v7 = 0ull; (i64)v7 < (i64)51ull; v7++) {
 			x1[v7] = 0u;
 		}
@@ -3449,6 +3663,7 @@ APART int kernel10(char *block, items range) {
 			u64 v19 = column, v19s = 1;
 			u64 v20 = i0 + 1ull;
 			u64 v21 = clamp1(v20, f0.axes[0].extent);
+			if (RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(v21)}, m, i0, 0, 0, 0)) return -1;
 			u32 v22 = AT(u8, f0.data + 276 * (offset(f0.axes[0], 1, v21)) + 0);
 			u64 v23 = v19 * 3ull, v23s = v19s * 3ull;
 			vu64 v24 = {0};
@@ -3514,6 +3729,7 @@ APART int kernel10(char *block, items range) {
 		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 1; column += W) {
 			enum { quick = 1 % W == 0 };
 			vbool m = quick || column + W <= 1 ? ALL : mask((1 << 1 % W) - 1);
+			if (RARELY(unproved2 & 0x8ull) && strays(&check, 3, 2, 1, (const vu64[]){splat_u64(i0)}, m, i0, 0, 0, 0)) return -1;
 			store_u8(f2.data + 276 * (offset(f2.axes[0], 1, i0)) + 0, 0, m, quick, splat_u32(v6));
 			for (u64 v67 = 0ull; (i64)v67 < (i64)51ull; v67++) {
 				u32 v68 = AT(i32, (char *)x4 + 4 * v67);
@@ -3542,19 +3758,40 @@ APART int kernel10(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	vf64 v1 = bitcast_f64(load_fringed_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, plain && copy != TAIL, WRAP, plain ? o5m : ~lanes_below(o5f.at - t), 8 * o5f.shift)); \
-	vf64 v2 = bitcast_f64(load_u64(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
-	vf64 v3 = sub_f64(v1, v2); \
-	vf64 v4 = add_f64(splat_f64((0x0p+00)), v3); \
-	vf64 v5 = bitcast_f64(load_u64(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
-	vf64 v6 = bitcast_f64(load_u64(a4 + t * step * a4s + 0, step * a4s, m, quick)); \
-	vf64 v7 = sub_f64(v5, v6); \
-	vf64 v8 = add_f64(v4, v7); \
-	vf64 v9 = bitcast_f64(load_fringed_u64(a5 + t * step * a5s + 0, step * a5s, m, quick, plain && copy != HEAD, WRAP, plain ? o13m : lanes_below(o13f.at - t), 8 * o13f.shift)); \
-	vf64 v10 = bitcast_f64(load_u64(a6 + t * step * a6s + 0, step * a6s, m, quick)); \
-	vf64 v11 = sub_f64(v9, v10); \
-	vf64 v12 = add_f64(v8, v11); \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v12)); \
+	u64 v1 = i0 + (-1ull); \
+	u64 v2 = first + 1ull, v2s = step + 0ull; \
+	u64 v3 = wrap1(v1, f0.axes[0].extent); \
+	u64 v4 = wrap1(i1, f0.axes[1].extent); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(v3), splat_u64(v4), wrap(ramp(v2, v2s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v5 = bitcast_f64(load_fringed_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, plain && copy != TAIL, WRAP, plain ? o5m : ~lanes_below(o5f.at - t), 8 * o5f.shift)); \
+	u64 v6 = i1 + (-1ull); \
+	u64 v7 = clamp1(i0, f0.axes[0].extent); \
+	u64 v8 = clamp1(v6, f0.axes[1].extent); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 3, (const vu64[]){splat_u64(v7), splat_u64(v8), clamp(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v9 = bitcast_f64(load_u64(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
+	vf64 v10 = sub_f64(v5, v9); \
+	vf64 v11 = add_f64(splat_f64((0x0p+00)), v10); \
+	u64 v12 = wrap1(i0, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 3, (const vu64[]){splat_u64(v12), splat_u64(v4), wrap(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v13 = bitcast_f64(load_u64(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
+	u64 v14 = clamp1(i1, f0.axes[1].extent); \
+	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 3, (const vu64[]){splat_u64(v7), splat_u64(v14), clamp(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v15 = bitcast_f64(load_u64(a4 + t * step * a4s + 0, step * a4s, m, quick)); \
+	vf64 v16 = sub_f64(v13, v15); \
+	vf64 v17 = add_f64(v11, v16); \
+	u64 v18 = i0 + 1ull; \
+	u64 v19 = first + (-1ull), v19s = step + 0ull; \
+	u64 v20 = wrap1(v18, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 3, (const vu64[]){splat_u64(v20), splat_u64(v4), wrap(ramp(v19, v19s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v21 = bitcast_f64(load_fringed_u64(a5 + t * step * a5s + 0, step * a5s, m, quick, plain && copy != HEAD, WRAP, plain ? o13m : lanes_below(o13f.at - t), 8 * o13f.shift)); \
+	u64 v22 = i1 + 1ull; \
+	u64 v23 = clamp1(v22, f0.axes[1].extent); \
+	if (!plain && RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 3, (const vu64[]){splat_u64(v7), splat_u64(v23), clamp(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v24 = bitcast_f64(load_u64(a6 + t * step * a6s + 0, step * a6s, m, quick)); \
+	vf64 v25 = sub_f64(v21, v24); \
+	vf64 v26 = add_f64(v17, v25); \
+	if (!plain && RARELY(unproved1 & 0x40ull) && strays(&check, 6, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v26)); \
 }
 APART int kernel11(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
@@ -3562,8 +3799,12 @@ APART int kernel11(char *block, items range) {
 	f0.axes[2].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[2].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 2};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[2], count = items_on(&range, 2);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x3full) && !(unproved1 & 0x40ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o2 = along(f1.axes[2], PLAIN, start, 1 * stride, &n);
@@ -3649,6 +3890,7 @@ APART int kernel11(char *block, items range) {
 	vbool m = active; \
 	vu32 x1; \
 	vf64 x2; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf32 v3 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	f32 v4 = (f32)(i64)i0; \
 	vf32 v5 = mul_f32(v3, splat_f32(v4)); \
@@ -4217,6 +4459,7 @@ APART int kernel11(char *block, items range) {
 	vu32 v556 = u64_to_u32(v555); \
 	vf32 v557 = i32_to_f32(v556); \
 	vf32 v558 = mul_f32(v557, splat_f32((0x1p-24f))); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v46)); \
 	store_u32(a1 + t * step * a1s + 4, step * a1s, m, quick, bitcast_u32(v84)); \
 	store_u32(a1 + t * step * a1s + 8, step * a1s, m, quick, bitcast_u32(v422)); \
@@ -4229,8 +4472,12 @@ APART int kernel12(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -4266,6 +4513,7 @@ APART int kernel12(char *block, items range) {
 	vu32 x1; \
 	vf64 x2; \
 	vf64 x3; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf64 v4 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	f64 v5 = (f64)(i64)i0; \
 	vf64 v6 = mul_f64(v4, splat_f64(v5)); \
@@ -4903,6 +5151,7 @@ APART int kernel12(char *block, items range) {
 	vf64 v623 = mul_f64(v622, splat_f64((0x1p-53))); \
 	vf64 v624 = mul_f64(v618, splat_f64((0x1p-26))); \
 	vf64 v625 = add_f64(v624, v623); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v59)); \
 	store_u64(a1 + t * step * a1s + 8, step * a1s, m, quick, bitcast_u64(v106)); \
 	store_u64(a1 + t * step * a1s + 16, step * a1s, m, quick, bitcast_u64(v469)); \
@@ -4915,8 +5164,12 @@ APART int kernel13(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -4957,6 +5210,7 @@ APART int kernel13(char *block, items range) {
 	vbool before6 = m, done6 = NONE; \
 	m = before6 & v5; \
 	if (any(m)) { \
+		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 		vu32 v8 = load_u32(a0 + t * step * a0s + 0, step * a0s, m, 0); \
 		x1 = v8; \
 		for (u64 v9 = 0ull; (i64)v9 < (i64)p0; v9++) { \
@@ -4970,6 +5224,7 @@ APART int kernel13(char *block, items range) {
 			u64 v14 = -v9; \
 			u64 v15 = v11 ? v14 : v13; \
 			u64 v16 = first + v15, v16s = step + 0ull; \
+			if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), ramp(v16, v16s)}, m, i0, first, 0, step)) return -1; \
 			vu32 v17 = even(f0.axes[1], !plain, PLAIN, v16, v16s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v16)) + 0, 4 * f0.axes[1].stride * v16s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], !plain, i0)) + 0, mul_u64(offsets(f0.axes[1], !plain, ramp(v16, v16s)), splat_u64(4)), m); \
 			vu32 v18 = x1; \
 			vu32 v19 = add_u32(v18, v17); \
@@ -4977,6 +5232,7 @@ APART int kernel13(char *block, items range) {
 		} \
 		end20_##copy:; \
 		vu32 v21 = x1; \
+		if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 		store_u32(a1 + t * step * a1s + 0, step * a1s, m, 0, v21); \
 	} \
 	end7_##copy:; \
@@ -4991,8 +5247,12 @@ APART int kernel14(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x3ull) && !(unproved1 & 0x4ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
@@ -5039,6 +5299,7 @@ APART int kernel14(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	vbool v2 = le_f32(v1, splat_f32(bitcast1_f32(0x7f800000))); \
 	vbool v3 = lt_f32(splat_f32((0x1.b8p+06f)), v1); \
@@ -5081,6 +5342,7 @@ APART int kernel14(char *block, items range) {
 	vf32 v40 = mul_f32(v28, v34); \
 	vf32 v41 = mul_f32(v40, v39); \
 	vf32 v42 = select_f32(v2, v41, splat_f32(bitcast1_f32(0x7fc00000))); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v42)); \
 }
 APART int kernel15(char *block, items range) {
@@ -5089,8 +5351,12 @@ APART int kernel15(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
@@ -5131,6 +5397,7 @@ APART int kernel15(char *block, items range) {
 	vbool m = active; \
 	vf32 x1; \
 	x1 = splat_f32((0x0p+00f)); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu64 pair2 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	vf32 v2 = bitcast_f32(u64_to_u32(pair2)); \
 	vf32 v3 = bitcast_f32(upper_halves(pair2)); \
@@ -5143,7 +5410,9 @@ APART int kernel15(char *block, items range) {
 			done7 = m; \
 			m = before7 & ~v6; \
 			if (any(m)) { \
+				if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){splat_u64(v4)}, m, first, 0, 0, step)) return -1; \
 				f32 v9 = AT(f32, f0.data + 8 * (offset(f0.axes[0], !plain, v4)) + 0); \
+				if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(v4)}, m, first, 0, 0, step)) return -1; \
 				f32 v10 = AT(f32, f0.data + 8 * (offset(f0.axes[0], !plain, v4)) + 4); \
 				vf32 v11 = sub_f32(splat_f32(v9), v2); \
 				vf32 v12 = sub_f32(splat_f32(v10), v3); \
@@ -5158,7 +5427,9 @@ APART int kernel15(char *block, items range) {
 			m = before7; \
 		} \
 		else { \
+			if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){splat_u64(v4)}, m, first, 0, 0, step)) return -1; \
 			f32 v18 = AT(f32, f0.data + 8 * (offset(f0.axes[0], !plain, v4)) + 0); \
+			if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(v4)}, m, first, 0, 0, step)) return -1; \
 			f32 v19 = AT(f32, f0.data + 8 * (offset(f0.axes[0], !plain, v4)) + 4); \
 			vf32 v20 = sub_f32(splat_f32(v18), v2); \
 			vf32 v21 = sub_f32(splat_f32(v19), v3); \
@@ -5172,6 +5443,7 @@ APART int kernel15(char *block, items range) {
 	} \
 	end27_##copy:; \
 	vf32 v28 = x1; \
+	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v28)); \
 }
 APART int kernel16(char *block, items range) {
@@ -5180,8 +5452,12 @@ APART int kernel16(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Pairs.Pull
 	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x7ull) && !(unproved1 & 0x8ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -5222,6 +5498,7 @@ APART int kernel16(char *block, items range) {
 	vbool m = active; \
 	vf64 x1; \
 	x1 = splat_f64((0x0p+00)); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v2 = bitcast_f64(load_alternate_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	vf64 v3 = bitcast_f64(load_alternate_u64(a0 + t * step * a0s + 8, step * a0s, m, quick)); \
 	for (u64 v4 = 0ull; (i64)v4 < (i64)(u64)f0.axes[0].extent; v4++) { \
@@ -5233,7 +5510,9 @@ APART int kernel16(char *block, items range) {
 			done7 = m; \
 			m = before7 & ~v6; \
 			if (any(m)) { \
+				if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){splat_u64(v4)}, m, first, 0, 0, step)) return -1; \
 				f64 v9 = AT(f64, f0.data + 16 * (offset(f0.axes[0], !plain, v4)) + 0); \
+				if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(v4)}, m, first, 0, 0, step)) return -1; \
 				f64 v10 = AT(f64, f0.data + 16 * (offset(f0.axes[0], !plain, v4)) + 8); \
 				vf64 v11 = sub_f64(splat_f64(v9), v2); \
 				vf64 v12 = sub_f64(splat_f64(v10), v3); \
@@ -5248,7 +5527,9 @@ APART int kernel16(char *block, items range) {
 			m = before7; \
 		} \
 		else { \
+			if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){splat_u64(v4)}, m, first, 0, 0, step)) return -1; \
 			f64 v18 = AT(f64, f0.data + 16 * (offset(f0.axes[0], !plain, v4)) + 0); \
+			if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(v4)}, m, first, 0, 0, step)) return -1; \
 			f64 v19 = AT(f64, f0.data + 16 * (offset(f0.axes[0], !plain, v4)) + 8); \
 			vf64 v20 = sub_f64(splat_f64(v18), v2); \
 			vf64 v21 = sub_f64(splat_f64(v19), v3); \
@@ -5262,6 +5543,7 @@ APART int kernel16(char *block, items range) {
 	} \
 	end27_##copy:; \
 	vf64 v28 = x1; \
+	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v28)); \
 }
 APART int kernel17(char *block, items range) {
@@ -5270,8 +5552,12 @@ APART int kernel17(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Pairs.Pull
 	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x7ull) && !(unproved1 & 0x8ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 131072;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -5328,6 +5614,7 @@ APART int kernel17(char *block, items range) {
 		vu64 v8 = {0}; \
 		ACTIVE(l, m) LANE(u64, v8, l) = (i64)1000ull / (i64)LANE(u64, v7, l); \
 		vu64 v9 = select_u64(v6, splat_u64((-1000ull)), v8); \
+		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 		store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v9); \
 	} \
 	else { \
@@ -5350,6 +5637,7 @@ APART int kernel17(char *block, items range) {
 			m = before17; \
 			vu32 v20 = gather_u32((char *)x19, mul_u64(v14, splat_u64(4)), m); \
 			vu64 v21 = u32_to_u64(v20); \
+			if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 			store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v21); \
 		} \
 		else { \
@@ -5372,6 +5660,7 @@ APART int kernel17(char *block, items range) {
 				vu64 v30 = select_u64(v28, splat_u64(63ull), v29); \
 				vu64 v31 = shl_u64(splat_u64(1ull), v30); \
 				vu64 v32 = select_u64(v28, splat_u64(0ull), v31); \
+				if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 				store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v32); \
 			} \
 			else { \
@@ -5420,6 +5709,7 @@ APART int kernel17(char *block, items range) {
 							} \
 							u32 v53 = AT(u32, (char *)x19 + 4 * v50); \
 							u64 v54 = (i64)v53; \
+							if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 							store_u64(a0 + t * step * a0s + 0, step * a0s, m, 0, splat_u64(v54)); \
 						} \
 						end49_##copy:; \
@@ -5437,8 +5727,11 @@ APART int kernel18(char *block, items range) {
 	static const u32 x19[6] = {0x2, 0x3, 0x5, 0x7, 0xb, 0xd};
 	view f0 = ((const view *)block)[0]; // Out
 	f0.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 24);
+	const checker check = {record, record + 8, 1, 0};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0xfull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -5473,7 +5766,9 @@ APART int kernel18(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	f32 v2 = AT(f32, f1.data + 4 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	vf64 v3 = f32_to_f64(v1); \
 	f64 v4 = (f64)v2; \
@@ -5637,7 +5932,9 @@ APART int kernel18(char *block, items range) {
 	vu64 v162 = select_u64(v160, v161, splat_u64((-9223372036854775808ull))); \
 	vu64 v163 = select_u64(v158, v162, v157); \
 	vu64 v164 = v163; \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	f32 v165 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, i0)) + 0); \
+	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	f32 v166 = AT(f32, f1.data + 4 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	f64 v167 = (f64)v165; \
 	f64 v168 = (f64)v166; \
@@ -5801,6 +6098,7 @@ APART int kernel18(char *block, items range) {
 	u64 v326 = v324 ? v325 : (-9223372036854775808ull); \
 	u64 v327 = v322 ? v326 : v321; \
 	u64 v328 = (u64)(i64)v327; \
+	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v126)); \
 	store_u32(a0 + t * step * a0s + 4, step * a0s, m, quick, bitcast_u32(v127)); \
 	store_u32(a0 + t * step * a0s + 8, step * a0s, m, quick, bitcast_u32(v129)); \
@@ -5866,8 +6164,13 @@ APART int kernel19(char *block, items range) {
 	f1.axes[0].stride = 1;
 	view f2 = ((const view *)block)[2]; // Out
 	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f0.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f0.axes[0].gap && !(unproved0 & 0x5ull) && !(unproved1 & 0xaull) && !(unproved2 & 0x10ull);
 	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 7281;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
@@ -5900,7 +6203,9 @@ APART int kernel19(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	f64 v2 = AT(f64, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	vbool v3 = lt_f64(v1, splat_f64(v2)); \
 	vbool v4 = lt_f64(splat_f64(v2), v1); \
@@ -6047,7 +6352,9 @@ APART int kernel19(char *block, items range) {
 	vu64 v145 = select_u64(v140, v144, v139); \
 	vu64 v146 = v145; \
 	vf32 v147 = f64_to_f32(v1); \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	f64 v148 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, i0)) + 0); \
+	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	f64 v149 = AT(f64, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	u32 v150 = v148 < v149; \
 	u32 v151 = v149 < v148; \
@@ -6194,6 +6501,7 @@ APART int kernel19(char *block, items range) {
 	u64 v292 = v287 ? v291 : v286; \
 	u64 v293 = (u64)(i64)v292; \
 	f32 v294 = (f32)v148; \
+	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v110)); \
 	store_u64(a0 + t * step * a0s + 8, step * a0s, m, quick, bitcast_u64(v111)); \
 	store_u64(a0 + t * step * a0s + 16, step * a0s, m, quick, bitcast_u64(v112)); \
@@ -6259,8 +6567,13 @@ APART int kernel20(char *block, items range) {
 	f1.axes[0].stride = 1;
 	view f2 = ((const view *)block)[2]; // Out
 	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f0.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f0.axes[0].gap && !(unproved0 & 0x5ull) && !(unproved1 & 0xaull) && !(unproved2 & 0x10ull);
 	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 5698;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
@@ -6294,31 +6607,46 @@ APART int kernel20(char *block, items range) {
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vu64 x1; \
-	vu32 v2 = load_fringed_i8(a0 + t * step * a0s + 0, step * a0s, m, quick, plain && copy != HEAD, CLAMP, plain ? o1m : lanes_below(o1f.at - t), 1 * o1f.shift - t * step * a0s); \
-	vu32 v3 = load_fringed_u16(a1 + t * step * a1s + 0, step * a1s, m, quick, plain && copy != TAIL, WRAP, plain ? o3m : ~lanes_below(o3f.at - t), 2 * o3f.shift); \
-	vu64 v4 = load_fringed_u64(a2 + t * step * a2s + 8, step * a2s, m, quick, plain && copy != TAIL, CLAMP, plain ? o5m : ~lanes_below(o5f.at - t), 16 * o5f.shift - t * step * a2s); \
-	vu64 v5 = i32_to_u64(v2); \
-	vu64 v6 = u32_to_u64(v3); \
-	vu64 v7 = mul_u64(v6, splat_u64(3ull)); \
-	vu64 v8 = add_u64(v5, v7); \
-	vu64 v9 = mul_u64(v4, splat_u64(5ull)); \
-	vu64 v10 = add_u64(v8, v9); \
-	x1 = v10; \
-	vu32 v11 = load_i8(a3 + t * step * a3s + 0, step * a3s, m, quick); \
-	vbool v12 = lt_i32(splat_u32(0u), v11); \
-	vbool before13 = m, done13 = NONE; \
-	m = before13 & v12; \
+	u64 v2 = first + (-3ull), v2s = step + 0ull; \
+	u64 v3 = clamp1(i0, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v3), clamp(ramp(v2, v2s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vu32 v4 = load_fringed_i8(a0 + t * step * a0s + 0, step * a0s, m, quick, plain && copy != HEAD, CLAMP, plain ? o1m : lanes_below(o1f.at - t), 1 * o1f.shift - t * step * a0s); \
+	u64 v5 = i0 + 2ull; \
+	u64 v6 = first + 3ull, v6s = step + 0ull; \
+	u64 v7 = wrap1(v5, f1.axes[0].extent); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v7), wrap(ramp(v6, v6s), f1.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vu32 v8 = load_fringed_u16(a1 + t * step * a1s + 0, step * a1s, m, quick, plain && copy != TAIL, WRAP, plain ? o3m : ~lanes_below(o3f.at - t), 2 * o3f.shift); \
+	u64 v9 = i0 + (-3ull); \
+	u64 v10 = first + 2ull, v10s = step + 0ull; \
+	u64 v11 = clamp1(v9, f2.axes[0].extent); \
+	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(v11), clamp(ramp(v10, v10s), f2.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vu64 v12 = load_fringed_u64(a2 + t * step * a2s + 8, step * a2s, m, quick, plain && copy != TAIL, CLAMP, plain ? o5m : ~lanes_below(o5f.at - t), 16 * o5f.shift - t * step * a2s); \
+	vu64 v13 = i32_to_u64(v4); \
+	vu64 v14 = u32_to_u64(v8); \
+	vu64 v15 = mul_u64(v14, splat_u64(3ull)); \
+	vu64 v16 = add_u64(v13, v15); \
+	vu64 v17 = mul_u64(v12, splat_u64(5ull)); \
+	vu64 v18 = add_u64(v16, v17); \
+	x1 = v18; \
+	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vu32 v19 = load_i8(a3 + t * step * a3s + 0, step * a3s, m, quick); \
+	vbool v20 = lt_i32(splat_u32(0u), v19); \
+	vbool before21 = m, done21 = NONE; \
+	m = before21 & v20; \
 	if (any(m)) { \
-		vu64 v15 = load_fringed_u64(a4 + t * step * a4s + 0, step * a4s, m, 0, plain && copy != HEAD, WRAP, plain ? o9m : lanes_below(o9f.at - t), 16 * o9f.shift); \
-		vu64 v16 = add_u64(v10, v15); \
-		x1 = select_u64(m, v16, x1); \
+		u64 v23 = wrap1(i0, f2.axes[0].extent); \
+		if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(v23), wrap(ramp(v2, v2s), f2.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+		vu64 v24 = load_fringed_u64(a4 + t * step * a4s + 0, step * a4s, m, 0, plain && copy != HEAD, WRAP, plain ? o9m : lanes_below(o9f.at - t), 16 * o9f.shift); \
+		vu64 v25 = add_u64(v18, v24); \
+		x1 = select_u64(m, v25, x1); \
 	} \
-	end14_##copy:; \
-	done13 = m; \
-	m = before13 & ~v12; \
-	m = before13; \
-	vu64 v17 = x1; \
-	store_u64(a5 + t * step * a5s + 0, step * a5s, m, quick, v17); \
+	end22_##copy:; \
+	done21 = m; \
+	m = before21 & ~v20; \
+	m = before21; \
+	vu64 v26 = x1; \
+	if (!plain && RARELY(unproved3 & 0x20ull) && strays(&check, 5, 3, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u64(a5 + t * step * a5s + 0, step * a5s, m, quick, v26); \
 }
 APART int kernel21(char *block, items range) {
 	const char *params = block + 4 * sizeof(view);
@@ -6330,8 +6658,14 @@ APART int kernel21(char *block, items range) {
 	f2.axes[1].stride = 1;
 	view f3 = ((const view *)block)[3]; // Out
 	f3.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 4, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	const u64 unproved3 = check.table[3];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x9ull) && !(unproved1 & 0x2ull) && !(unproved2 & 0x14ull) && !(unproved3 & 0x20ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 1048576;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		fringe o1f;
@@ -6427,6 +6761,7 @@ APART int kernel21(char *block, items range) {
 	u64 x12; \
 	f32 x13[3]; \
 	f32 x14[3]; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu64 pair15 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	vf32 v15 = bitcast_f32(u64_to_u32(pair15)); \
 	vf32 v16 = bitcast_f32(upper_halves(pair15)); \
@@ -6651,6 +6986,7 @@ APART int kernel21(char *block, items range) {
 	vu64 v107 = mul_u64(v106, splat_u64(2ull)); \
 	vu64 v108 = add_u64(v105, v107); \
 	vf32 v109 = i64_to_f32(v108); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v103)); \
 	store_u32(a1 + t * step * a1s + 4, step * a1s, m, quick, bitcast_u32(v42)); \
 	store_u32(a1 + t * step * a1s + 8, step * a1s, m, quick, bitcast_u32(v102)); \
@@ -6667,8 +7003,12 @@ APART int kernel22(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 24);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -6707,6 +7047,7 @@ APART int kernel22(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vu32 v1 = load_u8(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	vu64 v2 = u32_to_u64(v1); \
 	u32 v3 = (u64)f1.axes[0].extent == 0ull; \
@@ -6717,11 +7058,14 @@ APART int kernel22(char *block, items range) {
 	u64 v5 = v4 ? 1ull : (u64)f1.axes[0].extent; \
 	vu64 v6 = reduced(v2, v5); \
 	if (!is_remainder(v6, v5, m)) ACTIVE(l, m) LANE(u64, v6, l) = (i64)LANE(u64, v2, l) % (i64)v5; \
+	if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v6, i0, first, 0, 1, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v6}, m, i0, first, 0, step)) return -1; \
 	vu64 x7 = mul_u64(offsets(f1.axes[0], !plain, v6), splat_u64(4)); \
 	ACTIVE(l, m) AT(u32, f1.data + LANE(u64, x7, l)) += 4294967295u; \
 	vf64 v8 = {0}; \
 	EACH(l) LANE(f64, v8, l) = (f64)LANE(u32, v1, l); \
+	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	note_terms(&noted, ramp((u64)(f2.data + 32 * (offset(f2.axes[0], !plain, i0))), 0), v8, m, quick); \
+	if (!plain && RARELY(unproved3 & 0x8ull) && strays(&check, 3, 3, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	note_terms(&noted, ramp((u64)(a1 + t * step * a1s), step * a1s), f32_to_f64(splat_f32((0x1p-02f))), m, quick); \
 	vbool v9 = lt_u32(splat_u32(100u), v1); \
 	vbool before10 = m, done10 = NONE; \
@@ -6737,7 +7081,9 @@ APART int kernel22(char *block, items range) {
 		vu64 v19 = shr_i64(v18, splat_u64(1ull)); \
 		vf32 v20 = {0}; \
 		EACH(l) LANE(f32, v20, l) = (f32)LANE(u32, v1, l); \
+		if (!plain && RARELY(unproved3 & 0x10ull) && strays(&check, 4, 3, 2, (const vu64[]){splat_u64(v15), v19}, m, i0, first, 0, step)) return -1; \
 		note_terms(&noted, add_u64(splat_u64((u64)(f3.data + 32 * (offset(f3.axes[0], !plain, v15)))), mul_u64(offsets(f3.axes[1], !plain, v19), splat_u64(32))), f32_to_f64(v20), m, 0); \
+		if (!plain && RARELY(unproved4 & 0x20ull) && strays(&check, 5, 4, 3, (const vu64[]){splat_u64(0ull), splat_u64(1ull), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 		ACTIVE(l, m) AT(u8, a2 + t * step * a2s + l * (u64)(step * a2s)) += LANE(u32, v1, l); \
 	} \
 	end11_##copy:; \
@@ -6757,10 +7103,18 @@ APART int kernel23(char *block, items range) {
 	f3.axes[1].stride = 1;
 	view f4 = ((const view *)block)[4]; // Small
 	f4.axes[2].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 5, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	const u64 unproved2 = check.table[2];
+	const u64 unproved3 = check.table[3];
+	const u64 unproved4 = check.table[4];
 	terms noted;
-	start_terms(&noted, params[0]);
+	start_terms(&noted, ((const char *)record)[-1]);
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !f3.axes[0].gap && !f3.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !f3.axes[0].gap && !f3.axes[1].gap && !(unproved0 & 0x1ull) && !(unproved2 & 0x4ull) && !(unproved3 & 0x18ull) && !(unproved4 & 0x20ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 2097152;
 	const u64 row_step = range.step[0];
 	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -6819,7 +7173,9 @@ APART int kernel23(char *block, items range) {
 	vu32 x2; \
 	u32 x3; \
 	u32 x4; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vu32 v5 = load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	u32 v6 = AT(i32, f1.data + 4 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	x1 = splat_u32(0u); \
 	x2 = splat_u32(0u); \
@@ -6913,7 +7269,9 @@ APART int kernel23(char *block, items range) {
 	vf64 v69 = i32_to_f64(v5); \
 	vu32 v70 = x1; \
 	vu32 v71 = x2; \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	u32 v72 = AT(i32, f0.data + 4 * (offset(f0.axes[0], !plain, i0)) + 0); \
+	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	u32 v73 = AT(i32, f1.data + 4 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	x3 = 0u; \
 	x4 = 0u; \
@@ -6988,6 +7346,7 @@ APART int kernel23(char *block, items range) {
 	f64 v130 = (f64)(i32)v72; \
 	u32 v131 = x3; \
 	u32 v132 = x4; \
+	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, v14); \
 	store_u32(a1 + t * step * a1s + 4, step * a1s, m, quick, v15); \
 	store_u32(a1 + t * step * a1s + 8, step * a1s, m, quick, v17); \
@@ -7035,8 +7394,13 @@ APART int kernel24(char *block, items range) {
 	f1.axes[0].stride = 1;
 	view f2 = ((const view *)block)[2]; // Out
 	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f0.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f0.axes[0].gap && !(unproved0 & 0x5ull) && !(unproved1 & 0xaull) && !(unproved2 & 0x10ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -7086,7 +7450,9 @@ APART int kernel24(char *block, items range) {
 	vu32 x2; \
 	u32 x3; \
 	u32 x4; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vu32 v5 = load_i8(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	u32 v6 = AT(i8, f1.data + 1 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	x1 = splat_u32(0u); \
 	x2 = splat_u32(0u); \
@@ -7223,7 +7589,9 @@ APART int kernel24(char *block, items range) {
 	vf64 v109 = i32_to_f64(v5); \
 	vu32 v110 = x1; \
 	vu32 v111 = x2; \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	u32 v112 = AT(i8, f0.data + 1 * (offset(f0.axes[0], !plain, i0)) + 0); \
+	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	u32 v113 = AT(i8, f1.data + 1 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	x3 = 0u; \
 	x4 = 0u; \
@@ -7341,6 +7709,7 @@ APART int kernel24(char *block, items range) {
 	f64 v210 = (f64)(i32)v112; \
 	u32 v211 = x3; \
 	u32 v212 = x4; \
+	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_i8(a1 + t * step * a1s + 0, step * a1s, m, quick, v18); \
 	store_i8(a1 + t * step * a1s + 1, step * a1s, m, quick, v21); \
 	store_i8(a1 + t * step * a1s + 2, step * a1s, m, quick, v27); \
@@ -7388,8 +7757,13 @@ APART int kernel25(char *block, items range) {
 	f1.axes[0].stride = 1;
 	view f2 = ((const view *)block)[2]; // Out
 	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f0.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f0.axes[0].gap && !(unproved0 & 0x5ull) && !(unproved1 & 0xaull) && !(unproved2 & 0x10ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 2097152;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -7426,7 +7800,9 @@ APART int kernel25(char *block, items range) {
 	vu64 x2; \
 	u64 x3; \
 	u64 x4; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vu64 v5 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	u64 v6 = AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	x1 = splat_u64(0ull); \
 	x2 = splat_u64(0ull); \
@@ -7520,7 +7896,9 @@ APART int kernel25(char *block, items range) {
 	vf64 v69 = i64_to_f64(v5); \
 	vu64 v70 = x1; \
 	vu64 v71 = x2; \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	u64 v72 = AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, i0)) + 0); \
+	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	u64 v73 = AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	x3 = 0ull; \
 	x4 = 0ull; \
@@ -7595,6 +7973,7 @@ APART int kernel25(char *block, items range) {
 	f64 v130 = (f64)(i64)v72; \
 	u64 v131 = x3; \
 	u64 v132 = x4; \
+	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v14); \
 	store_u64(a1 + t * step * a1s + 8, step * a1s, m, quick, v15); \
 	store_u64(a1 + t * step * a1s + 16, step * a1s, m, quick, v17); \
@@ -7642,8 +8021,13 @@ APART int kernel26(char *block, items range) {
 	f1.axes[0].stride = 1;
 	view f2 = ((const view *)block)[2]; // Out
 	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f0.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f0.axes[0].gap && !(unproved0 & 0x5ull) && !(unproved1 & 0xaull) && !(unproved2 & 0x10ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -7693,7 +8077,9 @@ APART int kernel26(char *block, items range) {
 	vu32 x2; \
 	u32 x3; \
 	u32 x4; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vu32 v5 = load_u16(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	u32 v6 = AT(u16, f1.data + 2 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	x1 = splat_u32(0u); \
 	x2 = splat_u32(0u); \
@@ -7793,7 +8179,9 @@ APART int kernel26(char *block, items range) {
 	EACH(l) LANE(f64, v73, l) = (f64)LANE(u32, v5, l); \
 	vu32 v74 = x1; \
 	vu32 v75 = x2; \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	u32 v76 = AT(u16, f0.data + 2 * (offset(f0.axes[0], !plain, i0)) + 0); \
+	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	u32 v77 = AT(u16, f1.data + 2 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	x3 = 0u; \
 	x4 = 0u; \
@@ -7872,6 +8260,7 @@ APART int kernel26(char *block, items range) {
 	f64 v138 = (f64)v76; \
 	u32 v139 = x3; \
 	u32 v140 = x4; \
+	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u16(a1 + t * step * a1s + 0, step * a1s, m, quick, v16); \
 	store_u16(a1 + t * step * a1s + 2, step * a1s, m, quick, v18); \
 	store_u16(a1 + t * step * a1s + 4, step * a1s, m, quick, v22); \
@@ -7919,8 +8308,13 @@ APART int kernel27(char *block, items range) {
 	f1.axes[0].stride = 1;
 	view f2 = ((const view *)block)[2]; // Out
 	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f0.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f0.axes[0].gap && !(unproved0 & 0x5ull) && !(unproved1 & 0xaull) && !(unproved2 & 0x10ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 1048576;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -7970,7 +8364,9 @@ APART int kernel27(char *block, items range) {
 	vu32 x2; \
 	u32 x3; \
 	u32 x4; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vu32 v5 = load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	u32 v6 = AT(u32, f1.data + 4 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	x1 = splat_u32(0u); \
 	x2 = splat_u32(0u); \
@@ -8055,7 +8451,9 @@ APART int kernel27(char *block, items range) {
 	EACH(l) LANE(f64, v58, l) = (f64)LANE(u32, v5, l); \
 	vu32 v59 = x1; \
 	vu32 v60 = x2; \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	u32 v61 = AT(u32, f0.data + 4 * (offset(f0.axes[0], !plain, i0)) + 0); \
+	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	u32 v62 = AT(u32, f1.data + 4 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	x3 = 0u; \
 	x4 = 0u; \
@@ -8119,6 +8517,7 @@ APART int kernel27(char *block, items range) {
 	f64 v108 = (f64)v61; \
 	u32 v109 = x3; \
 	u32 v110 = x4; \
+	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, v14); \
 	store_u32(a1 + t * step * a1s + 4, step * a1s, m, quick, v15); \
 	store_u32(a1 + t * step * a1s + 8, step * a1s, m, quick, v17); \
@@ -8166,8 +8565,13 @@ APART int kernel28(char *block, items range) {
 	f1.axes[0].stride = 1;
 	view f2 = ((const view *)block)[2]; // Out
 	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f0.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f0.axes[0].gap && !(unproved0 & 0x5ull) && !(unproved1 & 0xaull) && !(unproved2 & 0x10ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -8217,7 +8621,9 @@ APART int kernel28(char *block, items range) {
 	vu64 x2; \
 	u64 x3; \
 	u64 x4; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vu64 v5 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	u64 v6 = AT(u64, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	x1 = splat_u64(0ull); \
 	x2 = splat_u64(0ull); \
@@ -8306,7 +8712,9 @@ APART int kernel28(char *block, items range) {
 	EACH(l) LANE(f64, v62, l) = (f64)LANE(u64, v5, l); \
 	vu64 v63 = x1; \
 	vu64 v64 = x2; \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	u64 v65 = AT(u64, f0.data + 8 * (offset(f0.axes[0], !plain, i0)) + 0); \
+	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	u64 v66 = AT(u64, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	x3 = 0ull; \
 	x4 = 0ull; \
@@ -8374,6 +8782,7 @@ APART int kernel28(char *block, items range) {
 	f64 v116 = (f64)v65; \
 	u64 v117 = x3; \
 	u64 v118 = x4; \
+	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v14); \
 	store_u64(a1 + t * step * a1s + 8, step * a1s, m, quick, v15); \
 	store_u64(a1 + t * step * a1s + 16, step * a1s, m, quick, v17); \
@@ -8421,8 +8830,13 @@ APART int kernel29(char *block, items range) {
 	f1.axes[0].stride = 1;
 	view f2 = ((const view *)block)[2]; // Out
 	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f0.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f0.axes[0].gap && !(unproved0 & 0x5ull) && !(unproved1 & 0xaull) && !(unproved2 & 0x10ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -8469,166 +8883,196 @@ APART int kernel29(char *block, items range) {
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vf32 x1; \
-	vf32 v2 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v2)); \
-	vf32 v3 = bitcast_f32(load_fringed_u32(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != HEAD, WRAP, plain ? o7m : lanes_below(o7f.at - t), 4 * o7f.shift)); \
-	store_u32(a2 + t * step * a2s + 0, step * a2s, m, quick, bitcast_u32(v3)); \
-	vf32 v4 = bitcast_f32(load_u32(a5 + t * step * a5s + 0, step * a5s, m, quick)); \
-	store_u32(a4 + t * step * a4s + 0, step * a4s, m, quick, bitcast_u32(v4)); \
-	vf32 v5 = bitcast_f32(load_fringed_u32(a7 + t * step * a7s + 0, step * a7s, m, quick, plain && copy != TAIL, WRAP, plain ? o15m : ~lanes_below(o15f.at - t), 4 * o15f.shift)); \
-	store_u32(a6 + t * step * a6s + 0, step * a6s, m, quick, bitcast_u32(v5)); \
-	vf32 v6 = bitcast_f32(load_u32(a9 + t * step * a9s + 0, step * a9s, m, quick)); \
-	store_u32(a8 + t * step * a8s + 0, step * a8s, m, quick, bitcast_u32(v6)); \
-	vu32 v7 = load_u8(a10 + t * step * a10s + 0, step * a10s, m, quick); \
-	vbool v8 = lt_u32(v7, splat_u32(5u)); \
-	vbool before9 = m, done9 = NONE; \
-	m = before9 & v8; \
+	u64 v2 = wrap1(i0, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v2), wrap(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v3 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	if (!plain && RARELY(unproved6 & 0x2ull) && strays(&check, 1, 6, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v3)); \
+	u64 v4 = first + (-1ull), v4s = step + 0ull; \
+	u64 v5 = wrap1(i0, f1.axes[0].extent); \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(v5), wrap(ramp(v4, v4s), f1.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v6 = bitcast_f32(load_fringed_u32(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != HEAD, WRAP, plain ? o7m : lanes_below(o7f.at - t), 4 * o7f.shift)); \
+	if (!plain && RARELY(unproved7 & 0x8ull) && strays(&check, 3, 7, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u32(a2 + t * step * a2s + 0, step * a2s, m, quick, bitcast_u32(v6)); \
+	u64 v7 = i0 + (-1ull); \
+	u64 v8 = wrap1(v7, f2.axes[0].extent); \
+	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(v8), wrap(ramp(first, step), f2.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v9 = bitcast_f32(load_u32(a5 + t * step * a5s + 0, step * a5s, m, quick)); \
+	if (!plain && RARELY(unproved8 & 0x20ull) && strays(&check, 5, 8, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u32(a4 + t * step * a4s + 0, step * a4s, m, quick, bitcast_u32(v9)); \
+	u64 v10 = first + 1ull, v10s = step + 0ull; \
+	u64 v11 = wrap1(i0, f3.axes[0].extent); \
+	if (!plain && RARELY(unproved3 & 0x40ull) && strays(&check, 6, 3, 2, (const vu64[]){splat_u64(v11), wrap(ramp(v10, v10s), f3.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v12 = bitcast_f32(load_fringed_u32(a7 + t * step * a7s + 0, step * a7s, m, quick, plain && copy != TAIL, WRAP, plain ? o15m : ~lanes_below(o15f.at - t), 4 * o15f.shift)); \
+	if (!plain && RARELY(unproved9 & 0x80ull) && strays(&check, 7, 9, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u32(a6 + t * step * a6s + 0, step * a6s, m, quick, bitcast_u32(v12)); \
+	u64 v13 = i0 + 1ull; \
+	u64 v14 = wrap1(v13, f4.axes[0].extent); \
+	if (!plain && RARELY(unproved4 & 0x100ull) && strays(&check, 8, 4, 2, (const vu64[]){splat_u64(v14), wrap(ramp(first, step), f4.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v15 = bitcast_f32(load_u32(a9 + t * step * a9s + 0, step * a9s, m, quick)); \
+	if (!plain && RARELY(unproved10 & 0x200ull) && strays(&check, 9, 10, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u32(a8 + t * step * a8s + 0, step * a8s, m, quick, bitcast_u32(v15)); \
+	if (!plain && RARELY(unproved5 & 0x400ull) && strays(&check, 10, 5, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vu32 v16 = load_u8(a10 + t * step * a10s + 0, step * a10s, m, quick); \
+	vbool v17 = lt_u32(v16, splat_u32(5u)); \
+	vbool before18 = m, done18 = NONE; \
+	m = before18 & v17; \
 	if (any(m)) { \
-		vu32 v11 = sub_u32(splat_u32(4u), v7); \
-		vu32 v12 = and_u32(v11, splat_u32(255u)); \
-		vu64 v13 = u32_to_u64(v12); \
-		vu64 v14 = v13; \
-		vbool v15 = le_u64(splat_u64(5ull), v14); \
-		vbool before16 = m, done16 = NONE; \
-		m = before16 & v15; \
-		if (any(m)) { \
-			return 1; \
-		} \
-		end17_##copy:; \
-		done16 = m; \
-		m = before16 & ~v15; \
-		m = before16; \
-		vu64 v19 = gather_u64((char *)x18, mul_u64(v13, splat_u64(8)), m); \
-		x1 = splat_f32((0x0p+00f)); \
-		vbool v20 = eq_i64(v19, splat_u64(0ull)); \
-		vbool before21 = m, done21 = NONE; \
-		m = before21 & v20; \
-		if (any(m)) { \
-			vf32 v23 = bitcast_f32(load_u32(a11 + t * step * a11s + 0, step * a11s, m, 0)); \
-			x1 = select_f32(m, v23, x1); \
-		} \
-		end22_##copy:; \
-		done21 = m; \
-		m = before21 & ~v20; \
-		m = before21; \
-		vbool v24 = eq_i64(v19, splat_u64(1ull)); \
+		vu32 v20 = sub_u32(splat_u32(4u), v16); \
+		vu32 v21 = and_u32(v20, splat_u32(255u)); \
+		vu64 v22 = u32_to_u64(v21); \
+		vu64 v23 = v22; \
+		vbool v24 = le_u64(splat_u64(5ull), v23); \
 		vbool before25 = m, done25 = NONE; \
 		m = before25 & v24; \
 		if (any(m)) { \
-			vf32 v27 = bitcast_f32(load_u32(a12 + t * step * a12s + 0, step * a12s, m, 0)); \
-			x1 = select_f32(m, v27, x1); \
+			return 1; \
 		} \
 		end26_##copy:; \
 		done25 = m; \
 		m = before25 & ~v24; \
 		m = before25; \
-		vbool v28 = eq_i64(v19, splat_u64(2ull)); \
-		vbool before29 = m, done29 = NONE; \
-		m = before29 & v28; \
+		vu64 v28 = gather_u64((char *)x27, mul_u64(v22, splat_u64(8)), m); \
+		x1 = splat_f32((0x0p+00f)); \
+		vbool v29 = eq_i64(v28, splat_u64(0ull)); \
+		vbool before30 = m, done30 = NONE; \
+		m = before30 & v29; \
 		if (any(m)) { \
-			vf32 v31 = bitcast_f32(load_u32(a13 + t * step * a13s + 0, step * a13s, m, 0)); \
-			x1 = select_f32(m, v31, x1); \
+			if (!plain && RARELY(unproved0 & 0x800ull) && strays(&check, 11, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf32 v32 = bitcast_f32(load_u32(a11 + t * step * a11s + 0, step * a11s, m, 0)); \
+			x1 = select_f32(m, v32, x1); \
 		} \
-		end30_##copy:; \
-		done29 = m; \
-		m = before29 & ~v28; \
-		m = before29; \
-		vbool v32 = eq_i64(v19, splat_u64(3ull)); \
-		vbool before33 = m, done33 = NONE; \
-		m = before33 & v32; \
+		end31_##copy:; \
+		done30 = m; \
+		m = before30 & ~v29; \
+		m = before30; \
+		vbool v33 = eq_i64(v28, splat_u64(1ull)); \
+		vbool before34 = m, done34 = NONE; \
+		m = before34 & v33; \
 		if (any(m)) { \
-			vf32 v35 = bitcast_f32(load_u32(a14 + t * step * a14s + 0, step * a14s, m, 0)); \
-			x1 = select_f32(m, v35, x1); \
+			if (!plain && RARELY(unproved1 & 0x1000ull) && strays(&check, 12, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf32 v36 = bitcast_f32(load_u32(a12 + t * step * a12s + 0, step * a12s, m, 0)); \
+			x1 = select_f32(m, v36, x1); \
 		} \
-		end34_##copy:; \
-		done33 = m; \
-		m = before33 & ~v32; \
-		m = before33; \
-		vbool v36 = eq_i64(v19, splat_u64(4ull)); \
-		vbool before37 = m, done37 = NONE; \
-		m = before37 & v36; \
+		end35_##copy:; \
+		done34 = m; \
+		m = before34 & ~v33; \
+		m = before34; \
+		vbool v37 = eq_i64(v28, splat_u64(2ull)); \
+		vbool before38 = m, done38 = NONE; \
+		m = before38 & v37; \
 		if (any(m)) { \
-			vf32 v39 = bitcast_f32(load_u32(a15 + t * step * a15s + 0, step * a15s, m, 0)); \
-			x1 = select_f32(m, v39, x1); \
+			if (!plain && RARELY(unproved2 & 0x2000ull) && strays(&check, 13, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf32 v40 = bitcast_f32(load_u32(a13 + t * step * a13s + 0, step * a13s, m, 0)); \
+			x1 = select_f32(m, v40, x1); \
 		} \
-		end38_##copy:; \
-		done37 = m; \
-		m = before37 & ~v36; \
-		m = before37; \
-		vf32 v40 = x1; \
-		vu64 v41 = u32_to_u64(v7); \
-		vu64 v42 = v41; \
-		vbool v43 = le_u64(splat_u64(5ull), v42); \
-		vbool before44 = m, done44 = NONE; \
-		m = before44 & v43; \
+		end39_##copy:; \
+		done38 = m; \
+		m = before38 & ~v37; \
+		m = before38; \
+		vbool v41 = eq_i64(v28, splat_u64(3ull)); \
+		vbool before42 = m, done42 = NONE; \
+		m = before42 & v41; \
+		if (any(m)) { \
+			if (!plain && RARELY(unproved3 & 0x4000ull) && strays(&check, 14, 3, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf32 v44 = bitcast_f32(load_u32(a14 + t * step * a14s + 0, step * a14s, m, 0)); \
+			x1 = select_f32(m, v44, x1); \
+		} \
+		end43_##copy:; \
+		done42 = m; \
+		m = before42 & ~v41; \
+		m = before42; \
+		vbool v45 = eq_i64(v28, splat_u64(4ull)); \
+		vbool before46 = m, done46 = NONE; \
+		m = before46 & v45; \
+		if (any(m)) { \
+			if (!plain && RARELY(unproved4 & 0x8000ull) && strays(&check, 15, 4, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf32 v48 = bitcast_f32(load_u32(a15 + t * step * a15s + 0, step * a15s, m, 0)); \
+			x1 = select_f32(m, v48, x1); \
+		} \
+		end47_##copy:; \
+		done46 = m; \
+		m = before46 & ~v45; \
+		m = before46; \
+		vf32 v49 = x1; \
+		vu64 v50 = u32_to_u64(v16); \
+		vu64 v51 = v50; \
+		vbool v52 = le_u64(splat_u64(5ull), v51); \
+		vbool before53 = m, done53 = NONE; \
+		m = before53 & v52; \
 		if (any(m)) { \
 			return 2; \
 		} \
-		end45_##copy:; \
-		done44 = m; \
-		m = before44 & ~v43; \
-		m = before44; \
-		vu64 v47 = gather_u64((char *)x46, mul_u64(v41, splat_u64(8)), m); \
-		vbool v48 = eq_i64(v47, splat_u64(6ull)); \
-		vbool before49 = m, done49 = NONE; \
-		m = before49 & v48; \
-		if (any(m)) { \
-			store_u32(a0 + t * step * a0s + 0, step * a0s, m, 0, bitcast_u32(v40)); \
-		} \
-		end50_##copy:; \
-		done49 = m; \
-		m = before49 & ~v48; \
-		m = before49; \
-		vbool v51 = eq_i64(v47, splat_u64(7ull)); \
-		vbool before52 = m, done52 = NONE; \
-		m = before52 & v51; \
-		if (any(m)) { \
-			store_u32(a2 + t * step * a2s + 0, step * a2s, m, 0, bitcast_u32(v40)); \
-		} \
-		end53_##copy:; \
-		done52 = m; \
-		m = before52 & ~v51; \
-		m = before52; \
-		vbool v54 = eq_i64(v47, splat_u64(8ull)); \
-		vbool before55 = m, done55 = NONE; \
-		m = before55 & v54; \
-		if (any(m)) { \
-			store_u32(a4 + t * step * a4s + 0, step * a4s, m, 0, bitcast_u32(v40)); \
-		} \
-		end56_##copy:; \
-		done55 = m; \
-		m = before55 & ~v54; \
-		m = before55; \
-		vbool v57 = eq_i64(v47, splat_u64(9ull)); \
+		end54_##copy:; \
+		done53 = m; \
+		m = before53 & ~v52; \
+		m = before53; \
+		vu64 v56 = gather_u64((char *)x55, mul_u64(v50, splat_u64(8)), m); \
+		vbool v57 = eq_i64(v56, splat_u64(6ull)); \
 		vbool before58 = m, done58 = NONE; \
 		m = before58 & v57; \
 		if (any(m)) { \
-			store_u32(a6 + t * step * a6s + 0, step * a6s, m, 0, bitcast_u32(v40)); \
+			if (!plain && RARELY(unproved6 & 0x10000ull) && strays(&check, 16, 6, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			store_u32(a0 + t * step * a0s + 0, step * a0s, m, 0, bitcast_u32(v49)); \
 		} \
 		end59_##copy:; \
 		done58 = m; \
 		m = before58 & ~v57; \
 		m = before58; \
-		vbool v60 = eq_i64(v47, splat_u64(10ull)); \
+		vbool v60 = eq_i64(v56, splat_u64(7ull)); \
 		vbool before61 = m, done61 = NONE; \
 		m = before61 & v60; \
 		if (any(m)) { \
-			store_u32(a8 + t * step * a8s + 0, step * a8s, m, 0, bitcast_u32(v40)); \
+			if (!plain && RARELY(unproved7 & 0x20000ull) && strays(&check, 17, 7, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			store_u32(a2 + t * step * a2s + 0, step * a2s, m, 0, bitcast_u32(v49)); \
 		} \
 		end62_##copy:; \
 		done61 = m; \
 		m = before61 & ~v60; \
 		m = before61; \
+		vbool v63 = eq_i64(v56, splat_u64(8ull)); \
+		vbool before64 = m, done64 = NONE; \
+		m = before64 & v63; \
+		if (any(m)) { \
+			if (!plain && RARELY(unproved8 & 0x40000ull) && strays(&check, 18, 8, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			store_u32(a4 + t * step * a4s + 0, step * a4s, m, 0, bitcast_u32(v49)); \
+		} \
+		end65_##copy:; \
+		done64 = m; \
+		m = before64 & ~v63; \
+		m = before64; \
+		vbool v66 = eq_i64(v56, splat_u64(9ull)); \
+		vbool before67 = m, done67 = NONE; \
+		m = before67 & v66; \
+		if (any(m)) { \
+			if (!plain && RARELY(unproved9 & 0x80000ull) && strays(&check, 19, 9, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			store_u32(a6 + t * step * a6s + 0, step * a6s, m, 0, bitcast_u32(v49)); \
+		} \
+		end68_##copy:; \
+		done67 = m; \
+		m = before67 & ~v66; \
+		m = before67; \
+		vbool v69 = eq_i64(v56, splat_u64(10ull)); \
+		vbool before70 = m, done70 = NONE; \
+		m = before70 & v69; \
+		if (any(m)) { \
+			if (!plain && RARELY(unproved10 & 0x100000ull) && strays(&check, 20, 10, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			store_u32(a8 + t * step * a8s + 0, step * a8s, m, 0, bitcast_u32(v49)); \
+		} \
+		end71_##copy:; \
+		done70 = m; \
+		m = before70 & ~v69; \
+		m = before70; \
 	} \
-	end10_##copy:; \
-	done9 = m; \
-	m = before9 & ~v8; \
-	m = before9; \
+	end19_##copy:; \
+	done18 = m; \
+	m = before18 & ~v17; \
+	m = before18; \
 }
 APART int kernel30(char *block, items range) {
 	const char *params = block + 11 * sizeof(view);
-	static const u64 x18[5] = {0x0, 0x1, 0x2, 0x3, 0x4};
-	static const u64 x46[5] = {0x6, 0x7, 0x8, 0x9, 0xa};
+	static const u64 x27[5] = {0x0, 0x1, 0x2, 0x3, 0x4};
+	static const u64 x55[5] = {0x6, 0x7, 0x8, 0x9, 0xa};
 	view f0 = ((const view *)block)[0]; // From.F[0]
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // From.F[1]
@@ -8651,8 +9095,21 @@ APART int kernel30(char *block, items range) {
 	f9.axes[1].stride = 1;
 	view f10 = ((const view *)block)[10]; // To[4]
 	f10.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 11, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	const u64 unproved3 = check.table[3];
+	const u64 unproved4 = check.table[4];
+	const u64 unproved5 = check.table[5];
+	const u64 unproved6 = check.table[6];
+	const u64 unproved7 = check.table[7];
+	const u64 unproved8 = check.table[8];
+	const u64 unproved9 = check.table[9];
+	const u64 unproved10 = check.table[10];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x801ull) && !(unproved1 & 0x1004ull) && !(unproved2 & 0x2010ull) && !(unproved3 & 0x4040ull) && !(unproved4 & 0x8100ull) && !(unproved5 & 0x400ull) && !(unproved6 & 0x10002ull) && !(unproved7 & 0x20008ull) && !(unproved8 & 0x40020ull) && !(unproved9 & 0x80080ull) && !(unproved10 & 0x100200ull);
 	const int is_large = f6.axes[0].extent * f6.axes[0].stride >= 104857;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f6.axes[1], PLAIN, start, 1 * stride, &n);
@@ -8781,12 +9238,14 @@ APART int kernel30(char *block, items range) {
 	vu64 v2 = and_u64(v1, splat_u64(1ull)); \
 	vu64 v3 = add_u64(ramp(first, step), v2); \
 	vu64 v4 = shr_i64(v3, splat_u64(1ull)); \
+	if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 2, (const vu64[]){splat_u64(i0), v4}, m, i0, first, 0, step)) return -1; \
 	vu64 v5 = gather_close_u64(f1.data + 8 * (offset(f1.axes[0], 1, i0)) + 0, mul_u64(offsets(f1.axes[1], 1, v4), splat_u64(8)), m); \
 	u64 v6 = first + 1ull, v6s = step + 0ull; \
 	vu64 v7 = shr_i64(ramp(v6, v6s), splat_u64(63ull)); \
 	vu64 v8 = and_u64(v7, splat_u64(1ull)); \
 	vu64 v9 = add_u64(ramp(v6, v6s), v8); \
 	vu64 v10 = shr_i64(v9, splat_u64(1ull)); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), v10}, m, i0, first, 0, step)) return -1; \
 	vu32 v11 = gather_close_u32(f0.data + 4 * (offset(f0.axes[0], 1, i0)) + 0, mul_u64(offsets(f0.axes[1], 1, v10), splat_u64(4)), m); \
 	u64 v12 = first + 9ull, v12s = step + 0ull; \
 	u32 v13 = (u64)f1.axes[1].extent == 0ull; \
@@ -8799,6 +9258,7 @@ APART int kernel30(char *block, items range) {
 	if (!is_remainder(v16, v15, m)) ACTIVE(l, m) LANE(u64, v16, l) = (i64)(v12 + l * v12s) % (i64)v15; \
 	vu64 v17 = {0}; \
 	EACH(l) LANE(u64, v17, l) = (i64)LANE(u64, v16, l) / (i64)3ull; \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), v17}, m, i0, first, 0, step)) return -1; \
 	vu64 v18 = gather_close_u64(f1.data + 8 * (offset(f1.axes[0], 1, i0)) + 0, mul_u64(offsets(f1.axes[1], 1, v17), splat_u64(8)), m); \
 	u64 v19 = (u64)f1.axes[1].extent + (-1ull); \
 	u64 v20 = v19 - first, v20s = 0ull - step; \
@@ -8806,6 +9266,7 @@ APART int kernel30(char *block, items range) {
 	vu64 v22 = and_u64(v21, splat_u64(1ull)); \
 	vu64 v23 = add_u64(ramp(v20, v20s), v22); \
 	vu64 v24 = shr_i64(v23, splat_u64(1ull)); \
+	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(i0), v24}, m, i0, first, 0, step)) return -1; \
 	vu64 v25 = gather_close_u64(f1.data + 8 * (offset(f1.axes[0], 1, i0)) + 0, mul_u64(offsets(f1.axes[1], 1, v24), splat_u64(8)), m); \
 	vu64 v26 = i32_to_u64(v11); \
 	vu64 v27 = mul_u64(v26, splat_u64(3ull)); \
@@ -8814,14 +9275,20 @@ APART int kernel30(char *block, items range) {
 	vu64 v30 = add_u64(v28, v29); \
 	vu64 v31 = mul_u64(v25, splat_u64(7ull)); \
 	vu64 v32 = add_u64(v30, v31); \
-	vu64 v33 = load_alternate_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
-	vu32 v34 = load_alternate_u32(a2 + t * step * a2s + 0, step * a2s, m, quick); \
-	vu64 v35 = mul_u64(v33, splat_u64(11ull)); \
-	vu64 v36 = add_u64(v32, v35); \
-	vu64 v37 = i32_to_u64(v34); \
-	vu64 v38 = mul_u64(v37, splat_u64(13ull)); \
-	vu64 v39 = add_u64(v36, v38); \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v39); \
+	u64 v33 = first * 2ull, v33s = step * 2ull; \
+	u64 v34 = wrap1(i0, f1.axes[0].extent); \
+	if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 2, (const vu64[]){splat_u64(v34), wrap(ramp(v33, v33s), f1.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vu64 v35 = load_alternate_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
+	u64 v36 = wrap1(i0, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 2, (const vu64[]){splat_u64(v36), wrap(ramp(v33, v33s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vu32 v37 = load_alternate_u32(a2 + t * step * a2s + 0, step * a2s, m, quick); \
+	vu64 v38 = mul_u64(v35, splat_u64(11ull)); \
+	vu64 v39 = add_u64(v32, v38); \
+	vu64 v40 = i32_to_u64(v37); \
+	vu64 v41 = mul_u64(v40, splat_u64(13ull)); \
+	vu64 v42 = add_u64(v39, v41); \
+	if (!plain && RARELY(unproved2 & 0x40ull) && strays(&check, 6, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v42); \
 }
 APART int kernel31(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
@@ -8831,8 +9298,13 @@ APART int kernel31(char *block, items range) {
 	f1.axes[1].stride = 1;
 	view f2 = ((const view *)block)[2]; // Out
 	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x22ull) && !(unproved1 & 0x1dull) && !(unproved2 & 0x40ull);
 	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
@@ -8884,6 +9356,7 @@ APART int kernel31(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	vf64 v2 = abs_f64(v1); \
 	vbool v3 = lt_f64(v2, splat_f64((0x1p+63))); \
@@ -8916,6 +9389,7 @@ APART int kernel31(char *block, items range) {
 	vu32 v30 = v29; \
 	vu32 v31 = and_u32(v30, splat_u32(255u)); \
 	vu64 v32 = u32_to_u64(v31); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v6); \
 	store_u64(a0 + t * step * a0s + 8, step * a0s, m, quick, v10); \
 	store_u64(a0 + t * step * a0s + 16, step * a0s, m, quick, v12); \
@@ -8929,8 +9403,12 @@ APART int kernel32(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 43690;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
@@ -8971,6 +9449,7 @@ APART int kernel32(char *block, items range) {
 	vbool m = active; \
 	vf32 x1; \
 	x1 = splat_f32((0x0p+00f)); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu64 pair2 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	vf32 v2 = bitcast_f32(u64_to_u32(pair2)); \
 	vf32 v3 = bitcast_f32(upper_halves(pair2)); \
@@ -8983,7 +9462,9 @@ APART int kernel32(char *block, items range) {
 			done7 = m; \
 			m = before7 & ~v6; \
 			if (any(m)) { \
+				if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){splat_u64(v4)}, m, first, 0, 0, step)) return -1; \
 				f32 v9 = AT(f32, f0.data + 8 * (offset(f0.axes[0], !plain, v4)) + 0); \
+				if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(v4)}, m, first, 0, 0, step)) return -1; \
 				f32 v10 = AT(f32, f0.data + 8 * (offset(f0.axes[0], !plain, v4)) + 4); \
 				vf32 v11 = sub_f32(splat_f32(v9), v2); \
 				vf32 v12 = sub_f32(splat_f32(v10), v3); \
@@ -9000,7 +9481,9 @@ APART int kernel32(char *block, items range) {
 			m = before7; \
 		} \
 		else { \
+			if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){splat_u64(v4)}, m, first, 0, 0, step)) return -1; \
 			f32 v20 = AT(f32, f0.data + 8 * (offset(f0.axes[0], !plain, v4)) + 0); \
+			if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(v4)}, m, first, 0, 0, step)) return -1; \
 			f32 v21 = AT(f32, f0.data + 8 * (offset(f0.axes[0], !plain, v4)) + 4); \
 			vf32 v22 = sub_f32(splat_f32(v20), v2); \
 			vf32 v23 = sub_f32(splat_f32(v21), v3); \
@@ -9016,6 +9499,7 @@ APART int kernel32(char *block, items range) {
 	} \
 	end31_##copy:; \
 	vf32 v32 = x1; \
+	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v32)); \
 }
 APART int kernel33(char *block, items range) {
@@ -9024,8 +9508,12 @@ APART int kernel33(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Pull
 	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x7ull) && !(unproved1 & 0x8ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -9066,6 +9554,7 @@ APART int kernel33(char *block, items range) {
 	vbool m = active; \
 	vf64 x1; \
 	x1 = splat_f64((0x0p+00)); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v2 = bitcast_f64(load_alternate_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	vf64 v3 = bitcast_f64(load_alternate_u64(a0 + t * step * a0s + 8, step * a0s, m, quick)); \
 	for (u64 v4 = 0ull; (i64)v4 < (i64)(u64)f0.axes[0].extent; v4++) { \
@@ -9077,7 +9566,9 @@ APART int kernel33(char *block, items range) {
 			done7 = m; \
 			m = before7 & ~v6; \
 			if (any(m)) { \
+				if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){splat_u64(v4)}, m, first, 0, 0, step)) return -1; \
 				f64 v9 = AT(f64, f0.data + 16 * (offset(f0.axes[0], !plain, v4)) + 0); \
+				if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(v4)}, m, first, 0, 0, step)) return -1; \
 				f64 v10 = AT(f64, f0.data + 16 * (offset(f0.axes[0], !plain, v4)) + 8); \
 				vf64 v11 = sub_f64(splat_f64(v9), v2); \
 				vf64 v12 = sub_f64(splat_f64(v10), v3); \
@@ -9094,7 +9585,9 @@ APART int kernel33(char *block, items range) {
 			m = before7; \
 		} \
 		else { \
+			if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){splat_u64(v4)}, m, first, 0, 0, step)) return -1; \
 			f64 v20 = AT(f64, f0.data + 16 * (offset(f0.axes[0], !plain, v4)) + 0); \
+			if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(v4)}, m, first, 0, 0, step)) return -1; \
 			f64 v21 = AT(f64, f0.data + 16 * (offset(f0.axes[0], !plain, v4)) + 8); \
 			vf64 v22 = sub_f64(splat_f64(v20), v2); \
 			vf64 v23 = sub_f64(splat_f64(v21), v3); \
@@ -9110,6 +9603,7 @@ APART int kernel33(char *block, items range) {
 	} \
 	end31_##copy:; \
 	vf64 v32 = x1; \
+	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v32)); \
 }
 APART int kernel34(char *block, items range) {
@@ -9118,8 +9612,12 @@ APART int kernel34(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Pull
 	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x7ull) && !(unproved1 & 0x8ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 131072;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -9161,7 +9659,9 @@ APART int kernel34(char *block, items range) {
 	vf32 x1; \
 	x1 = splat_f32((0x0p+00f)); \
 	for (u64 v2 = 0ull; (i64)v2 < (i64)(u64)f1.axes[0].extent; v2++) { \
+		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), splat_u64(v2)}, m, i0, first, 0, step)) return -1; \
 		f32 v3 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v2)) + 0); \
+		if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v2), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 		vf32 v4 = bitcast_f32(even(f1.axes[1], !plain, PLAIN, first, step) ? load_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v2) + offset(f1.axes[1], !plain, first)) + 0, 4 * f1.axes[1].stride * step, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v2)) + 0, mul_u64(offsets(f1.axes[1], !plain, ramp(first, step)), splat_u64(4)), m)); \
 		vf32 v5 = mul_f32(splat_f32(v3), v4); \
 		vf32 v6 = x1; \
@@ -9170,6 +9670,7 @@ APART int kernel34(char *block, items range) {
 	} \
 	end8_##copy:; \
 	vf32 v9 = x1; \
+	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v9)); \
 }
 APART int kernel35(char *block, items range) {
@@ -9180,8 +9681,13 @@ APART int kernel35(char *block, items range) {
 	f1.axes[1].stride = 1;
 	view f2 = ((const view *)block)[2]; // C
 	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved2 & 0x4ull);
 	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
@@ -9260,6 +9766,7 @@ APART int kernel35(char *block, items range) {
 		} \
 		u64 v21 = first + v18, v21s = step + 0ull; \
 		vu64 v22 = wrap(ramp(v21, v21s), f0.axes[0].extent); \
+		if (unproved0 & 0x1ull && RARELY(any(m & signs(doubts(&quick0[0], v22, first, 0, 0, 0, step)))) && strays(&check, 0, 0, 1, (const vu64[]){v22}, m, first, 0, 0, step)) return -1; \
 		vu32 v23 = even(f0.axes[0], 1, WRAP, v21, v21s) ? load_u8(f0.data + 276 * (offset(f0.axes[0], 1, v21)) + 0, 276 * f0.axes[0].stride * v21s, m, quick) : gather_u8(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, v22), splat_u64(276)), m); \
 		vu32 v24 = shr_u32(v23, splat_u32(5u)); \
 		vu32 v25 = and_u32(v24, splat_u32(255u)); \
@@ -9424,6 +9931,7 @@ APART int kernel35(char *block, items range) {
 	} \
 	end20_##copy:; \
 	vu32 v121 = x3; \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u8(a0 + t * step * a0s + 0, step * a0s, m, quick, v121); \
 	for (u64 v122 = 0ull; (i64)v122 < (i64)51ull; v122++) { \
 		vu32 v123 = x4[v122]; \
@@ -9448,8 +9956,13 @@ APART int kernel36(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const quick_test quick0[] = {quick_of(&check, 0, 0)};
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved1 & 0x2ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 7598;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
@@ -9499,13 +10012,20 @@ APART int kernel36(char *block, items range) {
 	vbool before13 = m, done13 = NONE; \
 	m = before13 & v12; \
 	if (any(m)) { \
-		vf32 v15 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, 0)); \
-		vf32 v16 = bitcast_f32(load_u32(a2 + t * step * a2s + 0, step * a2s, m, 0)); \
-		vf32 v17 = sub_f32(v15, v16); \
-		store_u32(a0 + t * step * a0s + 0, step * a0s, m, 0, bitcast_u32(v17)); \
-		vf32 v18 = bitcast_f32(load_u32(a3 + t * step * a3s + 0, step * a3s, m, 0)); \
-		vf32 v19 = mul_f32(splat_f32((0x1p+01f)), v18); \
+		u64 v15 = first + (-1ull), v15s = step + 0ull; \
+		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(v15, v15s)}, m, i0, first, 0, step)) return -1; \
+		vf32 v16 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, 0)); \
+		u64 v17 = first + 1ull, v17s = step + 0ull; \
+		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), ramp(v17, v17s)}, m, i0, first, 0, step)) return -1; \
+		vf32 v18 = bitcast_f32(load_u32(a2 + t * step * a2s + 0, step * a2s, m, 0)); \
+		vf32 v19 = sub_f32(v16, v18); \
+		if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 		store_u32(a0 + t * step * a0s + 0, step * a0s, m, 0, bitcast_u32(v19)); \
+		if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		vf32 v20 = bitcast_f32(load_u32(a3 + t * step * a3s + 0, step * a3s, m, 0)); \
+		vf32 v21 = mul_f32(splat_f32((0x1p+01f)), v20); \
+		if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		store_u32(a0 + t * step * a0s + 0, step * a0s, m, 0, bitcast_u32(v21)); \
 	} \
 	end14_##copy:; \
 	done13 = m; \
@@ -9518,8 +10038,12 @@ APART int kernel37(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0xbull) && !(unproved1 & 0x14ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
@@ -9572,7 +10096,9 @@ APART int kernel37(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vu32 v2 = load_i16(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	vu32 v3 = shl_u32(v2, splat_u32(24u)); \
 	vu32 v4 = shr_i32(v3, splat_u32(24u)); \
@@ -9781,8 +10307,12 @@ APART int kernel38(char *block, items range) {
 	vu32 x149 = splat_u32(4294934528u);
 	vu32 x151 = splat_u32(0u);
 	vbool x158 = splat_bool(0u);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 14, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 1048576;
 	const u64 row_step = range.step[0];
 	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -10026,47 +10556,64 @@ APART int kernel38(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	vf64 v1 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
-	u64 v2 = (u64)f0.axes[1].extent + (-1ull); \
-	u64 v3 = v2 - first, v3s = 0ull - step; \
-	vf64 v4 = bitcast_f64(even(f0.axes[1], 1, PLAIN, v3, v3s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, i0) + offset(f0.axes[1], 1, v3)) + 0, 8 * f0.axes[1].stride * v3s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, i0)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v3, v3s)), splat_u64(8)), m)); \
-	vf64 v5 = bitcast_f64(load_fringed_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, plain && copy != HEAD, CLAMP, plain ? o5m : lanes_below(o5f.at - t), 8 * o5f.shift - t * step * a2s)); \
-	vf64 v6 = bitcast_f64(load_u64(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
-	u64 v7 = i0 * (u64)f0.axes[1].extent; \
-	vu64 v8 = shr_i64(ramp(first, step), splat_u64(63ull)); \
-	vu64 v9 = and_u64(v8, splat_u64(1ull)); \
-	vu64 v10 = add_u64(ramp(first, step), v9); \
-	vu64 v11 = shr_i64(v10, splat_u64(1ull)); \
-	vu64 v12 = add_u64(splat_u64(v7), v11); \
-	vu64 v13 = wrap(v12, f1.axes[0].extent); \
-	vu32 v14 = gather_close_u32(f1.data + 0, mul_u64(offsets(f1.axes[0], 1, v13), splat_u64(4)), m); \
-	u32 v15 = AT(i8, f2.data + 0); \
-	u64 v16 = (i64)(i32)v15; \
-	u64 v17 = first + v16, v17s = step + 0ull; \
-	u64 v18 = clamp1(i0, f0.axes[0].extent); \
-	vf64 v19 = bitcast_f64(even(f0.axes[1], 1, CLAMP, v17, v17s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v18) + offset(f0.axes[1], 1, v17)) + 0, 8 * f0.axes[1].stride * v17s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, v18)) + 0, mul_u64(offsets(f0.axes[1], 1, clamp(ramp(v17, v17s), f0.axes[1].extent)), splat_u64(8)), m)); \
-	vf64 v20 = {0}; \
-	EACH(l) LANE(f64, v20, l) = (f64)LANE(u32, v14, l); \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v1)); \
-	store_u64(a0 + t * step * a0s + 8, step * a0s, m, quick, bitcast_u64(v4)); \
-	store_u64(a0 + t * step * a0s + 16, step * a0s, m, quick, bitcast_u64(v5)); \
-	store_u64(a0 + t * step * a0s + 24, step * a0s, m, quick, bitcast_u64(v6)); \
-	store_u64(a0 + t * step * a0s + 32, step * a0s, m, quick, bitcast_u64(v20)); \
-	store_u64(a0 + t * step * a0s + 40, step * a0s, m, quick, bitcast_u64(v19)); \
-	u32 v21 = i0 == 6ull; \
-	vbool v22 = eq_i64(ramp(first, step), splat_u64(21ull)); \
-	vbool v23 = and_bool(splat_bool(v21), v22); \
-	vbool before24 = m, done24 = NONE; \
-	m = before24 & v23; \
+	u64 v1 = clamp1(i0, f0.axes[1].extent); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){clamp(ramp(first, step), f0.axes[0].extent), splat_u64(v1)}, m, i0, first, 0, step)) return -1; \
+	vf64 v2 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	u64 v3 = (u64)f0.axes[1].extent + (-1ull); \
+	u64 v4 = v3 - first, v4s = 0ull - step; \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), ramp(v4, v4s)}, m, i0, first, 0, step)) return -1; \
+	vf64 v5 = bitcast_f64(even(f0.axes[1], 1, PLAIN, v4, v4s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, i0) + offset(f0.axes[1], 1, v4)) + 0, 8 * f0.axes[1].stride * v4s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, i0)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v4, v4s)), splat_u64(8)), m)); \
+	u64 v6 = i0 * 2ull; \
+	u64 v7 = v6 + (-9ull); \
+	u64 v8 = first * 2ull, v8s = step * 2ull; \
+	u64 v9 = v8 + (-9ull), v9s = v8s + 0ull; \
+	u64 v10 = clamp1(v7, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v10), clamp(ramp(v9, v9s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf64 v11 = bitcast_f64(load_fringed_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, plain && copy != HEAD, CLAMP, plain ? o5m : lanes_below(o5f.at - t), 8 * o5f.shift - t * step * a2s)); \
+	u64 v12 = first + (-1000ull), v12s = step + 0ull; \
+	u64 v13 = first * 3ull, v13s = step * 3ull; \
+	u64 v14 = v13 + 1000ull, v14s = v13s + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){wrap(ramp(v12, v12s), f0.axes[0].extent), wrap(ramp(v14, v14s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf64 v15 = bitcast_f64(load_u64(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
+	u64 v16 = i0 * (u64)f0.axes[1].extent; \
+	vu64 v17 = shr_i64(ramp(first, step), splat_u64(63ull)); \
+	vu64 v18 = and_u64(v17, splat_u64(1ull)); \
+	vu64 v19 = add_u64(ramp(first, step), v18); \
+	vu64 v20 = shr_i64(v19, splat_u64(1ull)); \
+	vu64 v21 = add_u64(splat_u64(v16), v20); \
+	vu64 v22 = wrap(v21, f1.axes[0].extent); \
+	if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 1, (const vu64[]){v22}, m, i0, first, 0, step)) return -1; \
+	vu32 v23 = gather_close_u32(f1.data + 0, mul_u64(offsets(f1.axes[0], 1, v22), splat_u64(4)), m); \
+	u32 v24 = AT(i8, f2.data + 0); \
+	u64 v25 = (i64)(i32)v24; \
+	u64 v26 = first + v25, v26s = step + 0ull; \
+	u64 v27 = clamp1(i0, f0.axes[0].extent); \
+	if (unproved0 & 0x20ull && RARELY(any(m & signs(or_u64(doubts(&quick0[0], splat_u64(v27), i0, first, 0, 1, step), doubts(&quick0[1], clamp(ramp(v26, v26s), f0.axes[1].extent), i0, first, 0, 1, step))))) && strays(&check, 5, 0, 2, (const vu64[]){splat_u64(v27), clamp(ramp(v26, v26s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf64 v28 = bitcast_f64(even(f0.axes[1], 1, CLAMP, v26, v26s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v27) + offset(f0.axes[1], 1, v26)) + 0, 8 * f0.axes[1].stride * v26s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, v27)) + 0, mul_u64(offsets(f0.axes[1], 1, clamp(ramp(v26, v26s), f0.axes[1].extent)), splat_u64(8)), m)); \
+	vf64 v29 = {0}; \
+	EACH(l) LANE(f64, v29, l) = (f64)LANE(u32, v23, l); \
+	if (!plain && RARELY(unproved3 & 0x40ull) && strays(&check, 6, 3, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v2)); \
+	store_u64(a0 + t * step * a0s + 8, step * a0s, m, quick, bitcast_u64(v5)); \
+	store_u64(a0 + t * step * a0s + 16, step * a0s, m, quick, bitcast_u64(v11)); \
+	store_u64(a0 + t * step * a0s + 24, step * a0s, m, quick, bitcast_u64(v15)); \
+	store_u64(a0 + t * step * a0s + 32, step * a0s, m, quick, bitcast_u64(v29)); \
+	store_u64(a0 + t * step * a0s + 40, step * a0s, m, quick, bitcast_u64(v28)); \
+	u32 v30 = i0 == 6ull; \
+	vbool v31 = eq_i64(ramp(first, step), splat_u64(21ull)); \
+	vbool v32 = and_bool(splat_bool(v30), v31); \
+	vbool before33 = m, done33 = NONE; \
+	m = before33 & v32; \
 	if (any(m)) { \
-		vu32 v26 = load_u32(a4 + t * step * a4s + 0, step * a4s, m, 0); \
-		vbool v27 = lt_u32(splat_u32(9u), v26); \
-		store_u8(f4.data + 0, 0, m, 0, select_u32(v27, splat_u32(1), splat_u32(0))); \
+		if (!plain && RARELY(unproved1 & 0x80ull) && strays(&check, 7, 1, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		vu32 v35 = load_u32(a4 + t * step * a4s + 0, step * a4s, m, 0); \
+		vbool v36 = lt_u32(splat_u32(9u), v35); \
+		store_u8(f4.data + 0, 0, m, 0, select_u32(v36, splat_u32(1), splat_u32(0))); \
 	} \
-	end25_##copy:; \
-	done24 = m; \
-	m = before24 & ~v23; \
-	m = before24; \
+	end34_##copy:; \
+	done33 = m; \
+	m = before33 & ~v32; \
+	m = before33; \
 }
 APART int kernel39(char *block, items range) {
 	const char *params = block + 5 * sizeof(view);
@@ -10078,8 +10625,14 @@ APART int kernel39(char *block, items range) {
 	view f3 = ((const view *)block)[3]; // Out
 	f3.axes[1].stride = 1;
 	view f4 = ((const view *)block)[4]; // Corner
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 5, 1};
+	const u64 unproved0 = check.table[0];
+	const quick_test quick0[] = {quick_of(&check, 0, 0), quick_of(&check, 0, 1)};
+	const u64 unproved1 = check.table[1];
+	const u64 unproved3 = check.table[3];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0xfull) && !(unproved1 & 0x90ull) && !(unproved3 & 0x40ull);
 	const int is_large = f3.axes[0].extent * f3.axes[0].stride >= 43690;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f3.axes[1], PLAIN, start, 1 * stride, &n);
@@ -10150,6 +10703,7 @@ APART int kernel39(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	vf32 v3 = x2; \
 	vf32 v4 = add_f32(v3, v1); \
@@ -10161,8 +10715,11 @@ APART int kernel40(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Total
 	vf32 x2 = splat_f32((0x0p+00f));
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -10205,6 +10762,7 @@ APART int kernel40(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	vf64 v3 = x2; \
 	vf64 v4 = add_f64(v3, v1); \
@@ -10216,8 +10774,11 @@ APART int kernel41(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Total
 	vf64 x2 = splat_f64((0x0p+00));
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -10270,6 +10831,7 @@ APART int kernel41(char *block, items range) {
 	x2 = v6; \
 	vbool before7 = m, left8 = NONE; \
 	for (;;) { \
+		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 		vu32 v9 = load_u8(a0 + t * step * a0s + 0, step * a0s, m, 0); \
 		vu64 v10 = x2; \
 		vu32 v11 = and_u32(v9, splat_u32(4294967288u)); \
@@ -10280,6 +10842,7 @@ APART int kernel41(char *block, items range) {
 		vbool v16 = lt_i64(v10, v15); \
 		left8 |= m & ~v16, m &= v16; \
 		if (!any(m)) goto end8_##copy; \
+		if (unproved1 & 0x4ull && RARELY(any(m & signs(doubts(&quick1[0], v10, first, 0, 0, 0, step)))) && strays(&check, 2, 1, 1, (const vu64[]){v10}, m, first, 0, 0, step)) return -1; \
 		vu32 v17 = gather_u8(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v10), splat_u64(1)), m); \
 		vu64 v18 = u32_to_u64(v17); \
 		u32 v19 = (u64)f2.axes[0].extent == 0ull; \
@@ -10290,6 +10853,7 @@ APART int kernel41(char *block, items range) {
 		u64 v21 = v20 ? 1ull : (u64)f2.axes[0].extent; \
 		vu64 v22 = reduced(v18, v21); \
 		if (!is_remainder(v22, v21, m)) ACTIVE(l, m) LANE(u64, v22, l) = (i64)LANE(u64, v18, l) % (i64)v21; \
+		if (unproved2 & 0x8ull && RARELY(any(m & signs(doubts(&quick2[0], v22, first, 0, 0, 0, step)))) && strays(&check, 3, 2, 1, (const vu64[]){v22}, m, first, 0, 0, step)) return -1; \
 		vf64 v23 = bitcast_f64(gather_u64(f2.data + 0, mul_u64(offsets(f2.axes[0], !plain, v22), splat_u64(8)), m)); \
 		vf64 v24 = x1; \
 		vf64 v25 = add_f64(v24, v23); \
@@ -10300,6 +10864,7 @@ APART int kernel41(char *block, items range) {
 	end8_##copy:; \
 	m = before7; \
 	vf64 v27 = x1; \
+	if (!plain && RARELY(unproved3 & 0x10ull) && strays(&check, 4, 3, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v27)); \
 }
 APART int kernel42(char *block, items range) {
@@ -10312,8 +10877,16 @@ APART int kernel42(char *block, items range) {
 	f2.axes[0].stride = 1;
 	view f3 = ((const view *)block)[3]; // Y
 	f3.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 4, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	const u64 unproved2 = check.table[2];
+	const quick_test quick2[] = {quick_of(&check, 2, 0)};
+	const u64 unproved3 = check.table[3];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x2ull) && !(unproved3 & 0x10ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 2097152;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -10352,6 +10925,7 @@ APART int kernel42(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	sum1 = accumulate_f32(sum1, f1.data, quick ? v1 : select_f32(m, v1, splat_f32(0))); \
 }
@@ -10361,8 +10935,11 @@ APART int kernel43(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Total
 	exact sum1 = {splat_f64(0), splat_f64(0)};
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -10398,6 +10975,7 @@ APART int kernel43(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	sum1 = accumulate_f64(sum1, f1.data, quick ? v1 : select_f64(m, v1, splat_f64(0))); \
 }
@@ -10407,8 +10985,11 @@ APART int kernel44(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Total
 	exact sum1 = {splat_f64(0), splat_f64(0)};
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -10444,20 +11025,24 @@ APART int kernel44(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	vf64 v2 = mul_f64(v1, splat_f64(p0)); \
 	vu64 v3 = reduced(ramp(first, step), 5ull); \
 	if (!is_remainder(v3, 5ull, m)) EACH(l) LANE(u64, v3, l) = (i64)(first + l * step) % (i64)5ull; \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){v3}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(offsets(f1.axes[0], !plain, v3), splat_u64(32))), v2, m, quick); \
 	vu64 v4 = {0}; \
 	EACH(l) LANE(u64, v4, l) = (i64)(first + l * step) / (i64)3ull; \
 	vf32 v5 = f64_to_f32(v2); \
+	if (!plain && RARELY(unproved3 & 0x4ull) && strays(&check, 2, 3, 1, (const vu64[]){v4}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f3.data)), mul_u64(offsets(f3.axes[0], !plain, v4), splat_u64(32))), f32_to_f64(v5), m, quick); \
 	vbool v6 = lt_f64(splat_f64((0x0p+00)), v2); \
 	vbool before7 = m, done7 = NONE; \
 	m = before7 & v6; \
 	if (any(m)) { \
 		vf64 v9 = div_f64(v2, splat_f64((0x1.8p+01))); \
+		if (!plain && RARELY(unproved2 & 0x8ull) && strays(&check, 3, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 		note_terms(&noted, ramp((u64)(a1 + t * step * a1s), step * a1s), v9, m, 0); \
 		vu64 v10 = shr_i64(ramp(first, step), splat_u64(63ull)); \
 		vu64 v11 = and_u64(v10, splat_u64(1ull)); \
@@ -10465,6 +11050,7 @@ APART int kernel44(char *block, items range) {
 		vu64 v13 = shr_i64(v12, splat_u64(1ull)); \
 		vf64 v14 = neg_f64(v2); \
 		vf64 v15 = div_f64(v14, splat_f64((0x1.f4p+09))); \
+		if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 1, (const vu64[]){v13}, m, first, 0, 0, step)) return -1; \
 		note_terms(&noted, add_u64(splat_u64((u64)(f2.data)), mul_u64(offsets(f2.axes[0], !plain, v13), splat_u64(32))), v15, m, 0); \
 	} \
 	end8_##copy:; \
@@ -10483,10 +11069,16 @@ APART int kernel45(char *block, items range) {
 	f2.axes[0].stride = 1;
 	view f3 = ((const view *)block)[3]; // Narrow
 	f3.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 4, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	const u64 unproved3 = check.table[3];
 	terms noted;
-	start_terms(&noted, params[8]);
+	start_terms(&noted, ((const char *)record)[-1]);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f3.axes[0].gap && !f2.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f3.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved2 & 0x18ull) && !(unproved3 & 0x4ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -10526,18 +11118,32 @@ APART int kernel45(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	vf32 v1 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
-	vf32 v2 = bitcast_f32(load_u32(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
-	vf32 v3 = bitcast_f32(load_fringed_u32(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != HEAD, WRAP, plain ? o6m : lanes_below(o6f.at - t), 4 * o6f.shift)); \
-	vf32 v4 = bitcast_f32(load_fringed_u32(a4 + t * step * a4s + 0, step * a4s, m, quick, plain && copy != TAIL, WRAP, plain ? o7m : ~lanes_below(o7f.at - t), 4 * o7f.shift)); \
-	vf32 v5 = add_f32(v1, v2); \
-	vf32 v6 = add_f32(v5, v3); \
-	vf32 v7 = add_f32(v6, v4); \
-	vf32 v8 = bitcast_f32(load_u32(a5 + t * step * a5s + 0, step * a5s, m, quick)); \
-	vf32 v9 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	vf32 v10 = sub_f32(v7, v8); \
-	vf32 v11 = sub_f32(v10, v9); \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v11)); \
+	u64 v1 = i0 + (-1ull); \
+	u64 v2 = wrap1(v1, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v2), wrap(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v3 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	u64 v4 = i0 + 1ull; \
+	u64 v5 = wrap1(v4, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v5), wrap(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v6 = bitcast_f32(load_u32(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
+	u64 v7 = first + (-1ull), v7s = step + 0ull; \
+	u64 v8 = wrap1(i0, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v8), wrap(ramp(v7, v7s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v9 = bitcast_f32(load_fringed_u32(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != HEAD, WRAP, plain ? o6m : lanes_below(o6f.at - t), 4 * o6f.shift)); \
+	u64 v10 = first + 1ull, v10s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(v8), wrap(ramp(v10, v10s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v11 = bitcast_f32(load_fringed_u32(a4 + t * step * a4s + 0, step * a4s, m, quick, plain && copy != TAIL, WRAP, plain ? o7m : ~lanes_below(o7f.at - t), 4 * o7f.shift)); \
+	vf32 v12 = add_f32(v3, v6); \
+	vf32 v13 = add_f32(v12, v9); \
+	vf32 v14 = add_f32(v13, v11); \
+	if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vf32 v15 = bitcast_f32(load_u32(a5 + t * step * a5s + 0, step * a5s, m, quick)); \
+	if (!plain && RARELY(unproved1 & 0x20ull) && strays(&check, 5, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vf32 v16 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	vf32 v17 = sub_f32(v14, v15); \
+	vf32 v18 = sub_f32(v17, v16); \
+	if (!plain && RARELY(unproved1 & 0x40ull) && strays(&check, 6, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v18)); \
 }
 APART int kernel46(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
@@ -10545,8 +11151,12 @@ APART int kernel46(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1full) && !(unproved1 & 0x60ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);

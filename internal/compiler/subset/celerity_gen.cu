@@ -8,6 +8,7 @@
 //   GAPS     a view may have a gap
 //   ALIASED  accessors may share memory
 //   WIDE     indices and offsets may need 64 bits
+//   CHECKED  accesses that are not proved valid are tested
 #ifndef TILED
 #define TILED 0
 #endif
@@ -22,6 +23,9 @@
 #endif
 #ifndef WIDE
 #define WIDE 0
+#endif
+#ifndef CHECKED
+#define CHECKED 0
 #endif
 
 typedef signed char i8;
@@ -192,6 +196,141 @@ template <class T, class P> DEVICE void sweep(T &thread, const P &p) {
 			for (idx x = blockIdx.x * blockDim.x; x < p.h.threads[0]; x += gridDim.x * blockDim.x)
 				visit_tile(thread, p, x + (idx)threadIdx.x, y + (idx)threadIdx.y, z + (idx)threadIdx.z);
 }
+
+#if CHECKED
+#define SHARED DEVICE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A launch that has accesses left to test runs a section of its own, in which each
+// thread has one item.
+
+// Taking the address of a plain parameter would copy all of it to each thread.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700 && __CUDACC_VER_MAJOR__ >= 12
+#define IN_PLACE __grid_constant__
+#else
+#define IN_PLACE
+#endif
+
+struct Upload {
+	char *scratch;
+	i64 at, count, words[448];
+};
+
+// This runs before a launch whose checks do not fit into its parameter.
+ENTRY upload_checks(const Upload p) {
+	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
+}
+
+// A Checker tests the accesses of one item.
+struct Checker {
+	const i64 *table;
+	int fields;
+	i64 item[3];
+};
+
+template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+}
+
+// A Quick is the quick test of one field, narrowed to one item.
+template <int DIMS> struct Quick {
+	u64 unproved;
+	i64 lo[DIMS], hi[DIMS];
+
+	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
+		EACH(d, DIMS) lo[d] = hi[d] = 0;
+		if (!unproved) return;
+		EACH(d, DIMS) {
+			const Window &w = windows_of(rule_of(c.table, c.fields, field))[d];
+			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
+			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
+			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+		}
+	}
+};
+
+// strays_exactly leaves a fault if an item may not touch an element. It is kept
+// apart so that its arrays cost the kernel no registers.
+static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 mark, const Rule *rule, int dims, i64 i0, i64 i1, i64 i2, i64 x0, i64 x1, i64 x2) {
+	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
+	if (allows(rule, dims, item, index)) return false;
+	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
+	return true;
+}
+
+template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	const i64 index[3] = {x0, x1, x2};
+	bool passes = true;
+	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
+	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+	return strays_exactly(h.fault, h.tag + (1u << 31) + site, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+}
+
+// Only the most general variant serves a field with an owner; see access.Check.
+#define OWNERS (WIDE && ALIASED)
+
+// source returns the field through which an item must read an element of another.
+DEVICE int source(const Checker &c, int field, int dims, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	if (!OWNERS || !c.table[c.fields + field]) return field;
+	const int owner = (int)rule_of(c.table, c.fields, field)->owner - 1;
+	const i64 index[3] = {x0, x1, x2};
+	return owner >= 0 && allows(rule_of(c.table, c.fields, owner), dims, c.item, index) ? owner : field;
+}
+#endif
 
 // Reductions into a scalar.
 
@@ -557,6 +696,7 @@ DEVICE i64 atomic_max(i64 *to, i64 x) { return atomic_extreme<true>(to, x); }
 
 //// kernel Arrays
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -633,14 +773,14 @@ struct Thread {
 				const u64 v31 = (u64)v29;
 				const bool v32 = 5ull <= v31;
 				if (v32) {
-					return fail(p.h, 0);
+					{ fail(p.h, 0); return; }
 				}
 				const u32 v33 = w8[v29];
 				const i64 v34 = (i64)((u64)v29 + (u64)(-1));
 				const u64 v35 = (u64)v34;
 				const bool v36 = 5ull <= v35;
 				if (v36) {
-					return fail(p.h, 0);
+					{ fail(p.h, 0); return; }
 				}
 				const u32 v37 = w8[v34];
 				const bool v38 = v33 < v37;
@@ -654,20 +794,20 @@ struct Thread {
 			const u64 v40 = (u64)v29;
 			const bool v41 = 5ull <= v40;
 			if (v41) {
-				return fail(p.h, 1);
+				{ fail(p.h, 1); return; }
 			}
 			const i64 v42 = (i64)((u64)v29 + (u64)(-1));
 			const u64 v43 = (u64)v42;
 			const bool v44 = 5ull <= v43;
 			if (v44) {
-				return fail(p.h, 1);
+				{ fail(p.h, 1); return; }
 			}
 			if (v44) {
-				return fail(p.h, 1);
+				{ fail(p.h, 1); return; }
 			}
 			const u32 v45 = w8[v42];
 			if (v41) {
-				return fail(p.h, 1);
+				{ fail(p.h, 1); return; }
 			}
 			const u32 v46 = w8[v29];
 			w8[v29] = v45;
@@ -684,14 +824,14 @@ struct Thread {
 				const u64 v50 = (u64)v48;
 				const bool v51 = 5ull <= v50;
 				if (v51) {
-					return fail(p.h, 0);
+					{ fail(p.h, 0); return; }
 				}
 				const u32 v52 = w8[v48];
 				const i64 v53 = (i64)((u64)v48 + (u64)(-1));
 				const u64 v54 = (u64)v53;
 				const bool v55 = 5ull <= v54;
 				if (v55) {
-					return fail(p.h, 0);
+					{ fail(p.h, 0); return; }
 				}
 				const u32 v56 = w8[v53];
 				const bool v57 = v52 < v56;
@@ -705,20 +845,20 @@ struct Thread {
 			const u64 v59 = (u64)v48;
 			const bool v60 = 5ull <= v59;
 			if (v60) {
-				return fail(p.h, 1);
+				{ fail(p.h, 1); return; }
 			}
 			const i64 v61 = (i64)((u64)v48 + (u64)(-1));
 			const u64 v62 = (u64)v61;
 			const bool v63 = 5ull <= v62;
 			if (v63) {
-				return fail(p.h, 1);
+				{ fail(p.h, 1); return; }
 			}
 			if (v63) {
-				return fail(p.h, 1);
+				{ fail(p.h, 1); return; }
 			}
 			const u32 v64 = w8[v61];
 			if (v60) {
-				return fail(p.h, 1);
+				{ fail(p.h, 1); return; }
 			}
 			const u32 v65 = w8[v48];
 			w8[v48] = v64;
@@ -735,14 +875,14 @@ struct Thread {
 				const u64 v69 = (u64)v67;
 				const bool v70 = 5ull <= v69;
 				if (v70) {
-					return fail(p.h, 0);
+					{ fail(p.h, 0); return; }
 				}
 				const u32 v71 = w8[v67];
 				const i64 v72 = (i64)((u64)v67 + (u64)(-1));
 				const u64 v73 = (u64)v72;
 				const bool v74 = 5ull <= v73;
 				if (v74) {
-					return fail(p.h, 0);
+					{ fail(p.h, 0); return; }
 				}
 				const u32 v75 = w8[v72];
 				const bool v76 = v71 < v75;
@@ -756,20 +896,20 @@ struct Thread {
 			const u64 v78 = (u64)v67;
 			const bool v79 = 5ull <= v78;
 			if (v79) {
-				return fail(p.h, 1);
+				{ fail(p.h, 1); return; }
 			}
 			const i64 v80 = (i64)((u64)v67 + (u64)(-1));
 			const u64 v81 = (u64)v80;
 			const bool v82 = 5ull <= v81;
 			if (v82) {
-				return fail(p.h, 1);
+				{ fail(p.h, 1); return; }
 			}
 			if (v82) {
-				return fail(p.h, 1);
+				{ fail(p.h, 1); return; }
 			}
 			const u32 v83 = w8[v80];
 			if (v79) {
-				return fail(p.h, 1);
+				{ fail(p.h, 1); return; }
 			}
 			const u32 v84 = w8[v67];
 			w8[v67] = v83;
@@ -786,14 +926,14 @@ struct Thread {
 				const u64 v88 = (u64)v86;
 				const bool v89 = 5ull <= v88;
 				if (v89) {
-					return fail(p.h, 0);
+					{ fail(p.h, 0); return; }
 				}
 				const u32 v90 = w8[v86];
 				const i64 v91 = (i64)((u64)v86 + (u64)(-1));
 				const u64 v92 = (u64)v91;
 				const bool v93 = 5ull <= v92;
 				if (v93) {
-					return fail(p.h, 0);
+					{ fail(p.h, 0); return; }
 				}
 				const u32 v94 = w8[v91];
 				const bool v95 = v90 < v94;
@@ -807,20 +947,20 @@ struct Thread {
 			const u64 v97 = (u64)v86;
 			const bool v98 = 5ull <= v97;
 			if (v98) {
-				return fail(p.h, 1);
+				{ fail(p.h, 1); return; }
 			}
 			const i64 v99 = (i64)((u64)v86 + (u64)(-1));
 			const u64 v100 = (u64)v99;
 			const bool v101 = 5ull <= v100;
 			if (v101) {
-				return fail(p.h, 1);
+				{ fail(p.h, 1); return; }
 			}
 			if (v101) {
-				return fail(p.h, 1);
+				{ fail(p.h, 1); return; }
 			}
 			const u32 v102 = w8[v99];
 			if (v98) {
-				return fail(p.h, 1);
+				{ fail(p.h, 1); return; }
 			}
 			const u32 v103 = w8[v86];
 			w8[v86] = v102;
@@ -872,7 +1012,7 @@ struct Thread {
 		const u64 v131 = (u64)v130;
 		const bool v132 = 100ull <= v131;
 		if (v132) {
-			return fail(p.h, 2);
+			{ fail(p.h, 2); return; }
 		}
 		const u32 v133 = (u32)v126 % 6u;
 		const u32 v134 = (u32)v133 & 255u;
@@ -880,7 +1020,7 @@ struct Thread {
 		const u64 v136 = (u64)v135;
 		const bool v137 = 6ull <= v136;
 		if (v137) {
-			return fail(p.h, 3);
+			{ fail(p.h, 3); return; }
 		}
 		const u32 v138 = table3[v135];
 		const i32 v139 = (i32)v138;
@@ -899,11 +1039,11 @@ struct Thread {
 		const u64 v151 = (u64)v150;
 		const bool v152 = 2ull <= v151;
 		if (v152) {
-			return fail(p.h, 4);
+			{ fail(p.h, 4); return; }
 		}
 		const i32 v153 = w18[v150];
 		if (v132) {
-			return fail(p.h, 5);
+			{ fail(p.h, 5); return; }
 		}
 		const i32 v154 = w17[v130];
 		const i32 v155 = (i32)((u32)v153 + (u32)v154);
@@ -920,7 +1060,7 @@ struct Thread {
 		const u64 v164 = (u64)v163;
 		const bool v165 = 2ull <= v164;
 		if (v165) {
-			return fail(p.h, 6);
+			{ fail(p.h, 6); return; }
 		}
 		const i64 v166 = (i64)((u64)v150 * (u64)2);
 		const i64 v167 = (i64)((u64)v166 + (u64)v163);
@@ -928,13 +1068,13 @@ struct Thread {
 		const u64 v169 = (u64)v168;
 		const bool v170 = 3ull <= v169;
 		if (v170) {
-			return fail(p.h, 7);
+			{ fail(p.h, 7); return; }
 		}
 		const idx v171 = (idx)y % 2;
 		const u64 v172 = (u64)v171;
 		const bool v173 = 2ull <= v172;
 		if (v173) {
-			return fail(p.h, 6);
+			{ fail(p.h, 6); return; }
 		}
 		const i64 v174 = (i64)((u64)v168 * (u64)2);
 		const i64 v175 = (i64)((u64)v174 + (u64)v171);
@@ -945,7 +1085,7 @@ struct Thread {
 		const u64 v180 = (u64)v179;
 		const bool v181 = 8ull <= v180;
 		if (v181) {
-			return fail(p.h, 8);
+			{ fail(p.h, 8); return; }
 		}
 		const f64 v182 = from_bits(table4[v179]);
 		const f32 v183 = (f32)v182;
@@ -959,7 +1099,7 @@ struct Thread {
 		const u64 v190 = (u64)v189;
 		const bool v191 = 100ull <= v190;
 		if (v191) {
-			return fail(p.h, 2);
+			{ fail(p.h, 2); return; }
 		}
 		const u32 v192 = (u32)v127 % 6u;
 		const u32 v193 = (u32)v192 & 255u;
@@ -967,7 +1107,7 @@ struct Thread {
 		const u64 v195 = (u64)v194;
 		const bool v196 = 6ull <= v195;
 		if (v196) {
-			return fail(p.h, 3);
+			{ fail(p.h, 3); return; }
 		}
 		const u32 v197 = table3[v194];
 		const i32 v198 = (i32)v197;
@@ -986,11 +1126,11 @@ struct Thread {
 		const u64 v210 = (u64)v209;
 		const bool v211 = 2ull <= v210;
 		if (v211) {
-			return fail(p.h, 4);
+			{ fail(p.h, 4); return; }
 		}
 		const i32 v212 = w18[v209];
 		if (v191) {
-			return fail(p.h, 5);
+			{ fail(p.h, 5); return; }
 		}
 		const i32 v213 = w17[v189];
 		const i32 v214 = (i32)((u32)v212 + (u32)v213);
@@ -1008,7 +1148,7 @@ struct Thread {
 		const u64 v224 = (u64)v223;
 		const bool v225 = 2ull <= v224;
 		if (v225) {
-			return fail(p.h, 6);
+			{ fail(p.h, 6); return; }
 		}
 		const i64 v226 = (i64)((u64)v209 * (u64)2);
 		const i64 v227 = (i64)((u64)v226 + (u64)v223);
@@ -1016,10 +1156,10 @@ struct Thread {
 		const u64 v229 = (u64)v228;
 		const bool v230 = 3ull <= v229;
 		if (v230) {
-			return fail(p.h, 7);
+			{ fail(p.h, 7); return; }
 		}
 		if (v173) {
-			return fail(p.h, 6);
+			{ fail(p.h, 6); return; }
 		}
 		const i64 v231 = (i64)((u64)v228 * (u64)2);
 		const i64 v232 = (i64)((u64)v231 + (u64)v171);
@@ -1030,7 +1170,7 @@ struct Thread {
 		const u64 v237 = (u64)v236;
 		const bool v238 = 8ull <= v237;
 		if (v238) {
-			return fail(p.h, 8);
+			{ fail(p.h, 8); return; }
 		}
 		const f64 v239 = from_bits(table4[v236]);
 		const f32 v240 = (f32)v239;
@@ -1061,7 +1201,7 @@ struct Thread {
 			const u64 v261 = (u64)v260;
 			const bool v262 = 3ull <= v261;
 			if (v262) {
-				return fail(p.h, 9);
+				{ fail(p.h, 9); return; }
 			}
 			const bool v263 = p.arg2[v260];
 			w21 = v263;
@@ -1069,13 +1209,13 @@ struct Thread {
 		const bool v264 = w21;
 		if (v264) {
 			if (v173) {
-				return fail(p.h, 10);
+				{ fail(p.h, 10); return; }
 			}
 			const idx v265 = (idx)y % 5;
 			const u64 v266 = (u64)v265;
 			const bool v267 = 5ull <= v266;
 			if (v267) {
-				return fail(p.h, 11);
+				{ fail(p.h, 11); return; }
 			}
 			const u32 v268 = *(const u8 *)(at0(p, field0, y, x) + v265 + 0);
 			const u32 v269 = (u32)v268 % 3u;
@@ -1084,7 +1224,7 @@ struct Thread {
 			const u64 v272 = (u64)v271;
 			const bool v273 = 3ull <= v272;
 			if (v273) {
-				return fail(p.h, 12);
+				{ fail(p.h, 12); return; }
 			}
 			const i32 v274 = table5[v271];
 			const bool v275 = table6[v271];
@@ -1110,7 +1250,7 @@ struct Thread {
 		const u64 v283 = (u64)v282;
 		const bool v284 = 7ull <= v283;
 		if (v284) {
-			return fail(p.h, 13);
+			{ fail(p.h, 13); return; }
 		}
 		const i32 v285 = (i32)y;
 		const i32 v286 = (i32)((u32)v285 << (u32)(i32)16u);
@@ -1120,7 +1260,7 @@ struct Thread {
 		const u64 v289 = (u64)v288;
 		const bool v290 = 7ull <= v289;
 		if (v290) {
-			return fail(p.h, 14);
+			{ fail(p.h, 14); return; }
 		}
 		const i32 v291 = w22[v288];
 		const i32 v292 = w18[1];
@@ -1155,9 +1295,617 @@ ENTRY kernel_Arrays(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+	f32 arg1[6];
+	bool arg2[3];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+static __device__ const u32 table3[] = {
+	2u, 3u, 5u, 7u, 11u, 13u,
+};
+
+static __device__ const u64 table4[] = {
+	0ull, 4607182418800017408ull, 4616189618054758400ull, 4621256167635550208ull, 4625196817309499392ull, 4627730092099895296ull, 4630263366890291200ull, 4632092954238910464ull,
+};
+
+static __device__ const i32 table5[] = {
+	(i32)4294967292u, (i32)0u, (i32)7u,
+};
+
+static __device__ const bool table6[] = {
+	true, false, false,
+};
+
+static __device__ const u32 table7[] = {
+	0u, 0u, 0u, 0u, 1051372203u, 3221225472u,
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<5>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<24>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		u32 w8[5];
+		i64 w9;
+		bool w10;
+		i64 w11;
+		bool w12;
+		i64 w13;
+		bool w14;
+		i64 w15;
+		bool w16;
+		i32 w17[100];
+		i32 w18[2];
+		bool w19[2];
+		f32 w20[4];
+		bool w21;
+		i32 w22[7];
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		const u32 v23 = *(const u8 *)at0(p, check, field0, y, x);
+		const u32 v24 = *(const u8 *)(at0(p, check, field0, y, x) + 1);
+		const u32 v25 = *(const u8 *)(at0(p, check, field0, y, x) + 2);
+		const u32 v26 = *(const u8 *)(at0(p, check, field0, y, x) + 3);
+		const u32 v27 = *(const u8 *)(at0(p, check, field0, y, x) + 4);
+		w8[0] = v23;
+		w8[1] = v24;
+		w8[2] = v25;
+		w8[3] = v26;
+		w8[4] = v27;
+		w9 = 1;
+		for (;;) {
+			const i64 v29 = w9;
+			const bool v30 = 0 < v29;
+			w10 = v30;
+			if (v30) {
+				const u64 v31 = (u64)v29;
+				const bool v32 = 5ull <= v31;
+				if (v32) {
+					{ fail(p.h, 0); return; }
+				}
+				const u32 v33 = w8[v29];
+				const i64 v34 = (i64)((u64)v29 + (u64)(-1));
+				const u64 v35 = (u64)v34;
+				const bool v36 = 5ull <= v35;
+				if (v36) {
+					{ fail(p.h, 0); return; }
+				}
+				const u32 v37 = w8[v34];
+				const bool v38 = v33 < v37;
+				w10 = v38;
+			}
+			const bool v39 = w10;
+			if (v39) {
+			} else {
+				goto after28;
+			}
+			const u64 v40 = (u64)v29;
+			const bool v41 = 5ull <= v40;
+			if (v41) {
+				{ fail(p.h, 1); return; }
+			}
+			const i64 v42 = (i64)((u64)v29 + (u64)(-1));
+			const u64 v43 = (u64)v42;
+			const bool v44 = 5ull <= v43;
+			if (v44) {
+				{ fail(p.h, 1); return; }
+			}
+			if (v44) {
+				{ fail(p.h, 1); return; }
+			}
+			const u32 v45 = w8[v42];
+			if (v41) {
+				{ fail(p.h, 1); return; }
+			}
+			const u32 v46 = w8[v29];
+			w8[v29] = v45;
+			w8[v42] = v46;
+			w9 = v42;
+		}
+		after28:;
+		w11 = 2;
+		for (;;) {
+			const i64 v48 = w11;
+			const bool v49 = 0 < v48;
+			w12 = v49;
+			if (v49) {
+				const u64 v50 = (u64)v48;
+				const bool v51 = 5ull <= v50;
+				if (v51) {
+					{ fail(p.h, 0); return; }
+				}
+				const u32 v52 = w8[v48];
+				const i64 v53 = (i64)((u64)v48 + (u64)(-1));
+				const u64 v54 = (u64)v53;
+				const bool v55 = 5ull <= v54;
+				if (v55) {
+					{ fail(p.h, 0); return; }
+				}
+				const u32 v56 = w8[v53];
+				const bool v57 = v52 < v56;
+				w12 = v57;
+			}
+			const bool v58 = w12;
+			if (v58) {
+			} else {
+				goto after47;
+			}
+			const u64 v59 = (u64)v48;
+			const bool v60 = 5ull <= v59;
+			if (v60) {
+				{ fail(p.h, 1); return; }
+			}
+			const i64 v61 = (i64)((u64)v48 + (u64)(-1));
+			const u64 v62 = (u64)v61;
+			const bool v63 = 5ull <= v62;
+			if (v63) {
+				{ fail(p.h, 1); return; }
+			}
+			if (v63) {
+				{ fail(p.h, 1); return; }
+			}
+			const u32 v64 = w8[v61];
+			if (v60) {
+				{ fail(p.h, 1); return; }
+			}
+			const u32 v65 = w8[v48];
+			w8[v48] = v64;
+			w8[v61] = v65;
+			w11 = v61;
+		}
+		after47:;
+		w13 = 3;
+		for (;;) {
+			const i64 v67 = w13;
+			const bool v68 = 0 < v67;
+			w14 = v68;
+			if (v68) {
+				const u64 v69 = (u64)v67;
+				const bool v70 = 5ull <= v69;
+				if (v70) {
+					{ fail(p.h, 0); return; }
+				}
+				const u32 v71 = w8[v67];
+				const i64 v72 = (i64)((u64)v67 + (u64)(-1));
+				const u64 v73 = (u64)v72;
+				const bool v74 = 5ull <= v73;
+				if (v74) {
+					{ fail(p.h, 0); return; }
+				}
+				const u32 v75 = w8[v72];
+				const bool v76 = v71 < v75;
+				w14 = v76;
+			}
+			const bool v77 = w14;
+			if (v77) {
+			} else {
+				goto after66;
+			}
+			const u64 v78 = (u64)v67;
+			const bool v79 = 5ull <= v78;
+			if (v79) {
+				{ fail(p.h, 1); return; }
+			}
+			const i64 v80 = (i64)((u64)v67 + (u64)(-1));
+			const u64 v81 = (u64)v80;
+			const bool v82 = 5ull <= v81;
+			if (v82) {
+				{ fail(p.h, 1); return; }
+			}
+			if (v82) {
+				{ fail(p.h, 1); return; }
+			}
+			const u32 v83 = w8[v80];
+			if (v79) {
+				{ fail(p.h, 1); return; }
+			}
+			const u32 v84 = w8[v67];
+			w8[v67] = v83;
+			w8[v80] = v84;
+			w13 = v80;
+		}
+		after66:;
+		w15 = 4;
+		for (;;) {
+			const i64 v86 = w15;
+			const bool v87 = 0 < v86;
+			w16 = v87;
+			if (v87) {
+				const u64 v88 = (u64)v86;
+				const bool v89 = 5ull <= v88;
+				if (v89) {
+					{ fail(p.h, 0); return; }
+				}
+				const u32 v90 = w8[v86];
+				const i64 v91 = (i64)((u64)v86 + (u64)(-1));
+				const u64 v92 = (u64)v91;
+				const bool v93 = 5ull <= v92;
+				if (v93) {
+					{ fail(p.h, 0); return; }
+				}
+				const u32 v94 = w8[v91];
+				const bool v95 = v90 < v94;
+				w16 = v95;
+			}
+			const bool v96 = w16;
+			if (v96) {
+			} else {
+				goto after85;
+			}
+			const u64 v97 = (u64)v86;
+			const bool v98 = 5ull <= v97;
+			if (v98) {
+				{ fail(p.h, 1); return; }
+			}
+			const i64 v99 = (i64)((u64)v86 + (u64)(-1));
+			const u64 v100 = (u64)v99;
+			const bool v101 = 5ull <= v100;
+			if (v101) {
+				{ fail(p.h, 1); return; }
+			}
+			if (v101) {
+				{ fail(p.h, 1); return; }
+			}
+			const u32 v102 = w8[v99];
+			if (v98) {
+				{ fail(p.h, 1); return; }
+			}
+			const u32 v103 = w8[v86];
+			w8[v86] = v102;
+			w8[v99] = v103;
+			w15 = v99;
+		}
+		after85:;
+		const u32 v104 = w8[0];
+		const u32 v105 = w8[1];
+		const u32 v106 = w8[2];
+		const u32 v107 = w8[3];
+		const u32 v108 = w8[4];
+		const u32 v109 = w8[3];
+		const u32 v110 = (u32)((u32)v109 + (u32)v104);
+		const u32 v111 = (u32)v110 & 255u;
+		w8[3] = v111;
+		const u32 v112 = w8[3];
+		const u32 v113 = (u32)((u32)v112 + (u32)v105);
+		const u32 v114 = (u32)v113 & 255u;
+		w8[3] = v114;
+		const u32 v115 = w8[3];
+		const u32 v116 = (u32)((u32)v115 + (u32)v106);
+		const u32 v117 = (u32)v116 & 255u;
+		w8[3] = v117;
+		const u32 v118 = w8[3];
+		const u32 v119 = (u32)((u32)v118 + (u32)v107);
+		const u32 v120 = (u32)v119 & 255u;
+		w8[3] = v120;
+		const u32 v121 = w8[3];
+		const u32 v122 = (u32)((u32)v121 + (u32)v108);
+		const u32 v123 = (u32)v122 & 255u;
+		w8[3] = v123;
+		for (idx i124 = 0; i124 < 100; i124++) {
+			w17[i124] = (i32)0u;
+		}
+		w18[0] = (i32)0u;
+		w18[1] = (i32)0u;
+		w19[0] = false;
+		w19[1] = false;
+		w20[0] = 0x0p+00f;
+		w20[1] = 0x0p+00f;
+		w20[2] = 0x0p+00f;
+		w20[3] = 0x0p+00f;
+		const u32 v126 = w8[1];
+		const u32 v127 = w8[3];
+		const u32 v128 = (u32)v126 % 100u;
+		const u32 v129 = (u32)v128 & 255u;
+		const i64 v130 = (i64)v129;
+		const u64 v131 = (u64)v130;
+		const bool v132 = 100ull <= v131;
+		if (v132) {
+			{ fail(p.h, 2); return; }
+		}
+		const u32 v133 = (u32)v126 % 6u;
+		const u32 v134 = (u32)v133 & 255u;
+		const i64 v135 = (i64)v134;
+		const u64 v136 = (u64)v135;
+		const bool v137 = 6ull <= v136;
+		if (v137) {
+			{ fail(p.h, 3); return; }
+		}
+		const u32 v138 = table3[v135];
+		const i32 v139 = (i32)v138;
+		const i32 v140 = (i32)((u32)v139 << (u32)(i32)16u);
+		const i32 v141 = (i32)v140 >> (i32)16u;
+		const i32 v142 = w17[v130];
+		const i32 v143 = (i32)((u32)v142 + (u32)v141);
+		const i32 v144 = (i32)((u32)v143 << (u32)(i32)16u);
+		const i32 v145 = (i32)v144 >> (i32)16u;
+		w17[v130] = v145;
+		const u32 v146 = (u32)v126 % 3u;
+		const u32 v147 = (u32)v146 & 255u;
+		const u32 v148 = (u32)v147 % 2u;
+		const u32 v149 = (u32)v148 & 255u;
+		const i64 v150 = (i64)v149;
+		const u64 v151 = (u64)v150;
+		const bool v152 = 2ull <= v151;
+		if (v152) {
+			{ fail(p.h, 4); return; }
+		}
+		const i32 v153 = w18[v150];
+		if (v132) {
+			{ fail(p.h, 5); return; }
+		}
+		const i32 v154 = w17[v130];
+		const i32 v155 = (i32)((u32)v153 + (u32)v154);
+		const i32 v156 = (i32)((u32)v155 << (u32)(i32)16u);
+		const i32 v157 = (i32)v156 >> (i32)16u;
+		const i32 v158 = (i32)((u32)v157 << (u32)(i32)16u);
+		const i32 v159 = (i32)v158 >> (i32)16u;
+		const bool v160 = w19[v150];
+		const bool v161 = !v160;
+		w18[v150] = v159;
+		w19[v150] = v161;
+		const u32 v162 = (u32)v126 & 1u;
+		const i64 v163 = (i64)v162;
+		const u64 v164 = (u64)v163;
+		const bool v165 = 2ull <= v164;
+		if (v165) {
+			{ fail(p.h, 6); return; }
+		}
+		const i64 v166 = (i64)((u64)v150 * (u64)2);
+		const i64 v167 = (i64)((u64)v166 + (u64)v163);
+		const i64 v168 = (i64)v147;
+		const u64 v169 = (u64)v168;
+		const bool v170 = 3ull <= v169;
+		if (v170) {
+			{ fail(p.h, 7); return; }
+		}
+		const idx v171 = (idx)y % 2;
+		const u64 v172 = (u64)v171;
+		const bool v173 = 2ull <= v172;
+		if (v173) {
+			{ fail(p.h, 6); return; }
+		}
+		const i64 v174 = (i64)((u64)v168 * (u64)2);
+		const i64 v175 = (i64)((u64)v174 + (u64)v171);
+		const f32 v176 = p.arg1[v175];
+		const u32 v177 = (u32)v126 % 8u;
+		const u32 v178 = (u32)v177 & 255u;
+		const i64 v179 = (i64)v178;
+		const u64 v180 = (u64)v179;
+		const bool v181 = 8ull <= v180;
+		if (v181) {
+			{ fail(p.h, 8); return; }
+		}
+		const f64 v182 = from_bits(table4[v179]);
+		const f32 v183 = (f32)v182;
+		const f32 v184 = v176 + v183;
+		const f32 v185 = w20[v167];
+		const f32 v186 = v185 + v184;
+		w20[v167] = v186;
+		const u32 v187 = (u32)v127 % 100u;
+		const u32 v188 = (u32)v187 & 255u;
+		const i64 v189 = (i64)v188;
+		const u64 v190 = (u64)v189;
+		const bool v191 = 100ull <= v190;
+		if (v191) {
+			{ fail(p.h, 2); return; }
+		}
+		const u32 v192 = (u32)v127 % 6u;
+		const u32 v193 = (u32)v192 & 255u;
+		const i64 v194 = (i64)v193;
+		const u64 v195 = (u64)v194;
+		const bool v196 = 6ull <= v195;
+		if (v196) {
+			{ fail(p.h, 3); return; }
+		}
+		const u32 v197 = table3[v194];
+		const i32 v198 = (i32)v197;
+		const i32 v199 = (i32)((u32)v198 << (u32)(i32)16u);
+		const i32 v200 = (i32)v199 >> (i32)16u;
+		const i32 v201 = w17[v189];
+		const i32 v202 = (i32)((u32)v201 + (u32)v200);
+		const i32 v203 = (i32)((u32)v202 << (u32)(i32)16u);
+		const i32 v204 = (i32)v203 >> (i32)16u;
+		w17[v189] = v204;
+		const u32 v205 = (u32)v127 % 3u;
+		const u32 v206 = (u32)v205 & 255u;
+		const u32 v207 = (u32)v206 % 2u;
+		const u32 v208 = (u32)v207 & 255u;
+		const i64 v209 = (i64)v208;
+		const u64 v210 = (u64)v209;
+		const bool v211 = 2ull <= v210;
+		if (v211) {
+			{ fail(p.h, 4); return; }
+		}
+		const i32 v212 = w18[v209];
+		if (v191) {
+			{ fail(p.h, 5); return; }
+		}
+		const i32 v213 = w17[v189];
+		const i32 v214 = (i32)((u32)v212 + (u32)v213);
+		const i32 v215 = (i32)((u32)v214 << (u32)(i32)16u);
+		const i32 v216 = (i32)v215 >> (i32)16u;
+		const i32 v217 = (i32)((u32)v216 + (u32)(i32)1u);
+		const i32 v218 = (i32)((u32)v217 << (u32)(i32)16u);
+		const i32 v219 = (i32)v218 >> (i32)16u;
+		const bool v220 = w19[v209];
+		const bool v221 = !v220;
+		w18[v209] = v219;
+		w19[v209] = v221;
+		const u32 v222 = (u32)v127 & 1u;
+		const i64 v223 = (i64)v222;
+		const u64 v224 = (u64)v223;
+		const bool v225 = 2ull <= v224;
+		if (v225) {
+			{ fail(p.h, 6); return; }
+		}
+		const i64 v226 = (i64)((u64)v209 * (u64)2);
+		const i64 v227 = (i64)((u64)v226 + (u64)v223);
+		const i64 v228 = (i64)v206;
+		const u64 v229 = (u64)v228;
+		const bool v230 = 3ull <= v229;
+		if (v230) {
+			{ fail(p.h, 7); return; }
+		}
+		if (v173) {
+			{ fail(p.h, 6); return; }
+		}
+		const i64 v231 = (i64)((u64)v228 * (u64)2);
+		const i64 v232 = (i64)((u64)v231 + (u64)v171);
+		const f32 v233 = p.arg1[v232];
+		const u32 v234 = (u32)v127 % 8u;
+		const u32 v235 = (u32)v234 & 255u;
+		const i64 v236 = (i64)v235;
+		const u64 v237 = (u64)v236;
+		const bool v238 = 8ull <= v237;
+		if (v238) {
+			{ fail(p.h, 8); return; }
+		}
+		const f64 v239 = from_bits(table4[v236]);
+		const f32 v240 = (f32)v239;
+		const f32 v241 = v233 + v240;
+		const f32 v242 = w20[v227];
+		const f32 v243 = v242 + v241;
+		w20[v227] = v243;
+		const i32 v244 = w18[0];
+		const bool v245 = w19[0];
+		const f32 v246 = w20[0];
+		const f32 v247 = w20[1];
+		const i32 v248 = w18[1];
+		const bool v249 = w19[1];
+		const f32 v250 = w20[2];
+		const f32 v251 = w20[3];
+		const bool v252 = v244 == v248;
+		const bool v253 = v245 == v249;
+		const bool v254 = (bool)v252 & v253;
+		const bool v255 = v246 == v250;
+		const bool v256 = (bool)v254 & v255;
+		const bool v257 = v247 == v251;
+		const bool v258 = (bool)v256 & v257;
+		const bool v259 = !v258;
+		w21 = v259;
+		if (v258) {
+		} else {
+			const idx v260 = (idx)x % 3;
+			const u64 v261 = (u64)v260;
+			const bool v262 = 3ull <= v261;
+			if (v262) {
+				{ fail(p.h, 9); return; }
+			}
+			const bool v263 = p.arg2[v260];
+			w21 = v263;
+		}
+		const bool v264 = w21;
+		if (v264) {
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, x)) { return; }
+			if (v173) {
+				{ fail(p.h, 10); return; }
+			}
+			const idx v265 = (idx)y % 5;
+			const u64 v266 = (u64)v265;
+			const bool v267 = 5ull <= v266;
+			if (v267) {
+				{ fail(p.h, 11); return; }
+			}
+			const u32 v268 = *(const u8 *)(at0(p, check, field0, y, x) + v265 + 0);
+			const u32 v269 = (u32)v268 % 3u;
+			const u32 v270 = (u32)v269 & 255u;
+			const i64 v271 = (i64)v270;
+			const u64 v272 = (u64)v271;
+			const bool v273 = 3ull <= v272;
+			if (v273) {
+				{ fail(p.h, 12); return; }
+			}
+			const i32 v274 = table5[v271];
+			const bool v275 = table6[v271];
+			const i64 v276 = (i64)((u64)v271 * (u64)2);
+			const f32 v277 = from_bits(table7[v276]);
+			const i64 v278 = (i64)((u64)v276 + (u64)1);
+			const f32 v279 = from_bits(table7[v278]);
+			w18[v171] = v274;
+			w19[v171] = v275;
+			const idx v280 = (idx)((calc)v171 * (calc)2);
+			w20[v280] = v277;
+			const idx v281 = (idx)((calc)v280 + (calc)1);
+			w20[v281] = v279;
+		}
+		w22[0] = (i32)0u;
+		w22[1] = (i32)0u;
+		w22[2] = (i32)0u;
+		w22[3] = (i32)0u;
+		w22[4] = (i32)0u;
+		w22[5] = (i32)0u;
+		w22[6] = (i32)0u;
+		const idx v282 = (idx)y % 7;
+		const u64 v283 = (u64)v282;
+		const bool v284 = 7ull <= v283;
+		if (v284) {
+			{ fail(p.h, 13); return; }
+		}
+		const i32 v285 = (i32)y;
+		const i32 v286 = (i32)((u32)v285 << (u32)(i32)16u);
+		const i32 v287 = (i32)v286 >> (i32)16u;
+		w22[v282] = v287;
+		const idx v288 = (idx)x % 7;
+		const u64 v289 = (u64)v288;
+		const bool v290 = 7ull <= v289;
+		if (v290) {
+			{ fail(p.h, 14); return; }
+		}
+		const i32 v291 = w22[v288];
+		const i32 v292 = w18[1];
+		const i32 v293 = (i32)((u32)v292 + (u32)v291);
+		const i32 v294 = (i32)((u32)v293 << (u32)(i32)16u);
+		const i32 v295 = (i32)v294 >> (i32)16u;
+		w18[1] = v295;
+		const i32 v296 = w18[0];
+		const bool v297 = w19[0];
+		const f32 v298 = w20[0];
+		const f32 v299 = w20[1];
+		const i32 v300 = w18[1];
+		const bool v301 = w19[1];
+		const f32 v302 = w20[2];
+		const f32 v303 = w20[3];
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
+		*(i16 *)at1(p, field1, y, x) = (i16)v296;
+		*(u8 *)(at1(p, field1, y, x) + 2) = (u8)v297;
+		*(f32 *)(at1(p, field1, y, x) + 4) = (f32)v298;
+		*(f32 *)(at1(p, field1, y, x) + 8) = (f32)v299;
+		*(i16 *)(at1(p, field1, y, x) + 12) = (i16)v300;
+		*(u8 *)(at1(p, field1, y, x) + 14) = (u8)v301;
+		*(f32 *)(at1(p, field1, y, x) + 16) = (f32)v302;
+		*(f32 *)(at1(p, field1, y, x) + 20) = (f32)v303;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Arrays(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Bits
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -1551,9 +2299,194 @@ ENTRY kernel_Bits(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<80>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const u64 v1 = *(const u64 *)at0(p, check, field0, x);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
+		const u64 v2 = *(const u64 *)at1(p, check, field1, y);
+		const u64 v3 = __umul64hi(v1, v2);
+		const u64 v4 = (u64)((u64)v1 * (u64)v2);
+		const u32 v5 = (u32)v1;
+		const u32 v6 = (u32)v2;
+		const u32 v7 = (u32)((u64)v5 * v6 >> 32);
+		const u32 v8 = (u32)((u32)v5 * (u32)v6);
+		const u64 v9 = (u64)v1 >> 5ull;
+		const u64 v10 = (u64)v9 & 1ull;
+		const u64 v11 = (u64)((u64)v1 + (u64)v2);
+		const u64 v12 = (u64)((u64)v11 + (u64)v10);
+		const u64 v13 = (u64)v1 >> 1ull;
+		const u64 v14 = (u64)v2 >> 1ull;
+		const u64 v15 = (u64)((u64)v13 + (u64)v14);
+		const u64 v16 = (u64)v1 & 1ull;
+		const u64 v17 = (u64)v2 & 1ull;
+		const u64 v18 = (u64)((u64)v16 + (u64)v17);
+		const u64 v19 = (u64)((u64)v18 + (u64)v10);
+		const u64 v20 = (u64)v19 >> 1ull;
+		const u64 v21 = (u64)((u64)v15 + (u64)v20);
+		const u64 v22 = (u64)v21 >> 63ull;
+		const u64 v23 = (u64)v2 >> 5ull;
+		const u64 v24 = (u64)v23 & 1ull;
+		const u64 v25 = ~v2;
+		const u64 v26 = (u64)((u64)1ull - (u64)v24);
+		const u64 v27 = (u64)((u64)v1 + (u64)v25);
+		const u64 v28 = (u64)((u64)v27 + (u64)v26);
+		const u64 v29 = (u64)v25 >> 1ull;
+		const u64 v30 = (u64)((u64)v13 + (u64)v29);
+		const u64 v31 = (u64)v25 & 1ull;
+		const u64 v32 = (u64)((u64)v16 + (u64)v31);
+		const u64 v33 = (u64)((u64)v32 + (u64)v26);
+		const u64 v34 = (u64)v33 >> 1ull;
+		const u64 v35 = (u64)((u64)v30 + (u64)v34);
+		const u64 v36 = (u64)v35 >> 63ull;
+		const u64 v37 = (u64)((u64)1ull - (u64)v36);
+		const u64 v38 = (u64)__clzll((i64)v1);
+		const i64 v39 = (i64)v38;
+		const u32 v40 = ~v5;
+		const u32 v41 = (u32)((u32)v5 + (u32)4294967295u);
+		const u32 v42 = (u32)v40 & v41;
+		const u64 v43 = (u64)v42;
+		const u64 v44 = ones_count(v43);
+		const i64 v45 = (i64)v44;
+		const u64 v46 = ones_count(v1);
+		const i64 v47 = (i64)v46;
+		const u32 v48 = (u32)v6 & 65535u;
+		const u64 v49 = (u64)v48;
+		const u64 v50 = (u64)__clzll((i64)v49);
+		const i64 v51 = (i64)v50;
+		const i64 v52 = (i64)((u64)64 - (u64)v51);
+		const i64 v53 = (i64)((u64)v45 << (u64)8);
+		const i64 v54 = (i64)v39 | v53;
+		const i64 v55 = (i64)((u64)v47 << (u64)16);
+		const i64 v56 = (i64)v54 | v55;
+		const i64 v57 = (i64)((u64)v52 << (u64)24);
+		const i64 v58 = (i64)v56 | v57;
+		const i64 v59 = (i64)v2;
+		const u64 v60 = (u64)v59;
+		const u64 v61 = (u64)v60 & 63ull;
+		const u64 v62 = (u64)((u64)v1 << (u64)v61);
+		const i64 v63 = (i64)(0 - (u64)v59);
+		const u64 v64 = (u64)v63;
+		const u64 v65 = (u64)v64 & 63ull;
+		const u64 v66 = (u64)v1 >> v65;
+		const u64 v67 = (u64)v62 | v66;
+		const u32 v68 = (u32)((u32)v5 << (u32)25u);
+		const u32 v69 = (u32)v5 >> 7u;
+		const u32 v70 = (u32)v68 | v69;
+		const u64 v71 = (u64)v1 & 4294967295ull;
+		const u64 v72 = (u64)((u64)v71 << (u64)32ull);
+		const u64 v73 = (u64)v1 >> 32ull;
+		const u64 v74 = (u64)v73 & 4294967295ull;
+		const u64 v75 = (u64)v72 | v74;
+		const u64 v76 = (u64)v75 & 281470681808895ull;
+		const u64 v77 = (u64)((u64)v76 << (u64)16ull);
+		const u64 v78 = (u64)v75 >> 16ull;
+		const u64 v79 = (u64)v78 & 281470681808895ull;
+		const u64 v80 = (u64)v77 | v79;
+		const u64 v81 = (u64)v80 & 71777214294589695ull;
+		const u64 v82 = (u64)((u64)v81 << (u64)8ull);
+		const u64 v83 = (u64)v80 >> 8ull;
+		const u64 v84 = (u64)v83 & 71777214294589695ull;
+		const u64 v85 = (u64)v82 | v84;
+		const u64 v86 = (u64)v85 & 1085102592571150095ull;
+		const u64 v87 = (u64)((u64)v86 << (u64)4ull);
+		const u64 v88 = (u64)v85 >> 4ull;
+		const u64 v89 = (u64)v88 & 1085102592571150095ull;
+		const u64 v90 = (u64)v87 | v89;
+		const u64 v91 = (u64)v90 & 3689348814741910323ull;
+		const u64 v92 = (u64)((u64)v91 << (u64)2ull);
+		const u64 v93 = (u64)v90 >> 2ull;
+		const u64 v94 = (u64)v93 & 3689348814741910323ull;
+		const u64 v95 = (u64)v92 | v94;
+		const u64 v96 = (u64)v95 & 6148914691236517205ull;
+		const u64 v97 = (u64)((u64)v96 << (u64)1ull);
+		const u64 v98 = (u64)v95 >> 1ull;
+		const u64 v99 = (u64)v98 & 6148914691236517205ull;
+		const u64 v100 = (u64)v97 | v99;
+		const u64 v101 = (u64)v6;
+		const u64 v102 = (u64)v101 & 4294967295ull;
+		const u64 v103 = (u64)((u64)v102 << (u64)32ull);
+		const u64 v104 = (u64)v101 >> 32ull;
+		const u64 v105 = (u64)v104 & 4294967295ull;
+		const u64 v106 = (u64)v103 | v105;
+		const u64 v107 = (u64)v106 & 281470681808895ull;
+		const u64 v108 = (u64)((u64)v107 << (u64)16ull);
+		const u64 v109 = (u64)v106 >> 16ull;
+		const u64 v110 = (u64)v109 & 281470681808895ull;
+		const u64 v111 = (u64)v108 | v110;
+		const u64 v112 = (u64)v111 & 71777214294589695ull;
+		const u64 v113 = (u64)((u64)v112 << (u64)8ull);
+		const u64 v114 = (u64)v111 >> 8ull;
+		const u64 v115 = (u64)v114 & 71777214294589695ull;
+		const u64 v116 = (u64)v113 | v115;
+		const u64 v117 = (u64)v116 >> 32ull;
+		const u32 v118 = (u32)v117;
+		const u64 v119 = (u64)v7;
+		const u64 v120 = (u64)((u64)v119 << (u64)32ull);
+		const u64 v121 = (u64)v8;
+		const u64 v122 = (u64)v120 | v121;
+		const u64 v123 = (u64)((u64)v37 * (u64)2ull);
+		const u64 v124 = (u64)((u64)v22 + (u64)v123);
+		const u64 v125 = (u64)v58;
+		const u64 v126 = (u64)v70;
+		const u64 v127 = (u64)v118;
+		const u64 v128 = (u64)((u64)v100 + (u64)v127);
+		if (strays(p.h, check, Quick<2>(check, 2), 2, 2, y, x)) { return; }
+		*(u64 *)at2(p, field2, y, x) = (u64)v3;
+		*(u64 *)(at2(p, field2, y, x) + 8) = (u64)v4;
+		*(u64 *)(at2(p, field2, y, x) + 16) = (u64)v122;
+		*(u64 *)(at2(p, field2, y, x) + 24) = (u64)v12;
+		*(u64 *)(at2(p, field2, y, x) + 32) = (u64)v28;
+		*(u64 *)(at2(p, field2, y, x) + 40) = (u64)v124;
+		*(u64 *)(at2(p, field2, y, x) + 48) = (u64)v125;
+		*(u64 *)(at2(p, field2, y, x) + 56) = (u64)v67;
+		*(u64 *)(at2(p, field2, y, x) + 64) = (u64)v126;
+		*(u64 *)(at2(p, field2, y, x) + 72) = (u64)v128;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_Bits(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Blur
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -1638,9 +2571,109 @@ ENTRY kernel_Blur(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<2>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		const Quick<2> quick0(check, 0);
+		const Quick<2> quick1(check, 1);
+		i64 w2;
+		i64 w3;
+		w2 = 0;
+		const i64 v4 = (i64)(0 - (u64)(i64)p.arg1);
+		w3 = v4;
+		for (;;) {
+			const i64 v6 = w3;
+			const bool v7 = v6 <= (i64)p.arg1;
+			if (v7) {
+			} else {
+				goto after5;
+			}
+			const i64 v8 = (i64)((u64)y + (u64)v6);
+			const i64 v9 = (i64)((u64)x - (u64)v6);
+			const idx v10 = (idx)clamp_to<i64>(v8, p.view[0].len[0]);
+			const idx v11 = (idx)clamp_to<i64>(v9, p.view[0].len[1]);
+			if (strays(p.h, check, quick0, 0, 0, v10, v11)) { return; }
+			const i32 v12 = *(const i16 *)at0(p, check, field0, v10, v11);
+			const i64 v13 = (i64)((u64)y - (u64)v6);
+			const i64 v14 = (i64)((u64)x + (u64)v6);
+			const idx v15 = (idx)wrap_to<i64>(v13, p.view[1].len[0]);
+			const idx v16 = (idx)wrap_to<i64>(v14, p.view[1].len[1]);
+			if (strays(p.h, check, quick1, 1, 1, v15, v16)) { return; }
+			const i64 v17 = *(const i64 *)at1(p, check, field1, v15, v16);
+			const i64 v18 = w2;
+			const i64 v19 = (i64)v18 % 2;
+			const i64 v20 = (i64)((u64)x + (u64)v19);
+			const idx v21 = wrap_near(y, 0+0, 1, p.view[1].len[0]);
+			const idx v22 = (idx)wrap_to<i64>(v20, p.view[1].len[1]);
+			if (strays(p.h, check, quick1, 1, 2, v21, v22)) { return; }
+			const i64 v23 = *(const i64 *)at1(p, check, field1, v21, v22);
+			const i64 v24 = (i64)((u64)v18 * (u64)3);
+			const idx v25 = (idx)v12;
+			const i64 v26 = (i64)((u64)v24 + (u64)v25);
+			const i64 v27 = (i64)((u64)v26 + (u64)v17);
+			const i64 v28 = (i64)((u64)v27 + (u64)v23);
+			w2 = v28;
+			const bool v29 = 0 <= v14;
+			const bool v30 = v14 < p.view[1].len[1];
+			const bool v31 = (bool)v29 & v30;
+			if (v31) {
+				if (strays(p.h, check, quick1, 1, 3, y, v14)) { return; }
+				const i64 v32 = *(const i64 *)at1(p, check, field1, y, v14);
+				const i64 v33 = (i64)((u64)v28 + (u64)v32);
+				w2 = v33;
+			}
+			const i64 v34 = (i64)((u64)v6 + (u64)1);
+			w3 = v34;
+		}
+		after5:;
+		const i64 v35 = w2;
+		if (strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
+		*(i64 *)at2(p, field2, y, x) = (i64)v35;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_Blur(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Branches
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -1838,9 +2871,217 @@ ENTRY kernel_Branches(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+	i16 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<1>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<12>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const Quick<2> quick0(check, 0);
+		i64 w2;
+		i64 w3;
+		i32 w4;
+		i64 w5;
+		i64 w6;
+		i32 w7;
+		i32 w8;
+		{
+			if (strays(p.h, check, quick0, 0, 0, y, x)) { return; }
+			const u32 v10 = *(const u8 *)at0(p, check, field0, y, x);
+			const i64 v11 = (i64)v10;
+			const i64 v12 = (i64)v11 % 11;
+			const bool v13 = v12 == 3;
+			if (v13) {
+			} else {
+				w2 = 0;
+				const i64 v14 = (i64)v11 % 3;
+				const i64 v15 = (i64)v11 % 7;
+				for (i64 i16_ = v14; i16_ < v15; i16_++) {
+					{
+						const idx v19 = (idx)y % 5;
+						for (idx i20 = 0; i20 < v19; i20++) {
+							const i64 v22 = (i64)((u64)i16_ * (u64)i20);
+							const i64 v23 = (i64)((u64)v22 + (u64)v11);
+							const i64 v24 = (i64)v23 % 5;
+							const bool v25 = v24 == 0;
+							const bool v26 = true == v25;
+							if (v26) {
+							} else {
+								const i64 v27 = (i64)v23 % 7;
+								const bool v28 = v27 == 0;
+								const bool v29 = true == v28;
+								if (v29) {
+									goto after18;
+								}
+								const i64 v30 = (i64)v23 % 13;
+								const bool v31 = v30 == 0;
+								const bool v32 = true == v31;
+								if (v32) {
+									goto after17;
+								}
+								const i64 v33 = (i64)v23 % 17;
+								const bool v34 = v33 == 0;
+								const bool v35 = true == v34;
+								if (v35) {
+									goto after9;
+								}
+								const i64 v36 = (i64)v23 % 2;
+								const bool v37 = v36 == 0;
+								const bool v38 = true == v37;
+								const i64 v39 = w2;
+								const i64 v40 = (i64)((u64)v39 + (u64)100);
+								const idx v41 = (idx)(i32)p.arg1;
+								const bool v42 = v41 < v40;
+								const i64 v43 = (i64)((u64)v40 + (u64)v23);
+								const i64 v44 = v42 ? v40 : v43;
+								const i64 v45 = (i64)((u64)v39 + (u64)v23);
+								const i64 v46 = v38 ? v44 : v45;
+								w2 = v46;
+								const i64 v47 = (i64)((u64)v46 + (u64)1);
+								w2 = v47;
+							}
+						}
+						const i64 v48 = w2;
+						const i64 v49 = (i64)((u64)v48 * (u64)2);
+						w2 = v49;
+					}
+					after18:;
+				}
+				after17:;
+				const idx v50 = (idx)((calc)x + (calc)(-2));
+				const idx v51 = (idx)y % 3;
+				const idx v52 = (idx)((calc)x + (calc)v51);
+#pragma unroll 4
+				for (idx i53 = v50; i53 < v52; i53++) {
+					const idx v55 = clamp_near(y, 0+0, 1, p.view[0].len[0]);
+					const idx v56 = (idx)clamp_to<idx>(i53, p.view[0].len[1]);
+					if (strays(p.h, check, quick0, 0, 1, v55, v56)) { return; }
+					const u32 v57 = *(const u8 *)at0(p, check, field0, v55, v56);
+					const i64 v58 = (i64)v57;
+					const i64 v59 = w2;
+					const i64 v60 = (i64)((u64)v59 + (u64)v58);
+					w2 = v60;
+				}
+				w3 = v11;
+				w4 = (i32)0u;
+				w5 = 0;
+				{
+					for (;;) {
+						const i64 v63 = w3;
+						const bool v64 = 1 < v63;
+						if (v64) {
+						} else {
+							goto after62;
+						}
+						const i64 v65 = w5;
+						const bool v66 = v63 < v65;
+						const i64 v67 = v66 ? v65 : v63;
+						w5 = v67;
+						const bool v68 = 3000 < v67;
+						if (v68) {
+							const i32 v69 = w4;
+							const i32 v70 = (i32)(0 - (u32)v69);
+							w4 = v70;
+							goto after61;
+						}
+						const i64 v71 = (i64)v63 % 2;
+						const bool v72 = v71 == 0;
+						const i64 v73 = (i64)v63 / 2;
+						const i64 v74 = (i64)((u64)v63 * (u64)3);
+						const i64 v75 = (i64)((u64)v74 + (u64)1);
+						const i64 v76 = v72 ? v73 : v75;
+						w3 = v76;
+						const i32 v77 = w4;
+						const i32 v78 = (i32)((u32)v77 + (u32)(i32)1u);
+						w4 = v78;
+					}
+					after62:;
+				}
+				after61:;
+				const i32 v79 = w4;
+				const i64 v80 = w5;
+				w6 = v80;
+				w7 = (i32)0u;
+				{
+					const i64 v82 = (i64)v80 % 9;
+					const bool v83 = v82 == 1;
+					const bool v84 = v82 == 4;
+					const i64 v85 = (i64)v80 / 100;
+					const bool v86 = v82 == v85;
+					const bool v87 = (bool)v84 | v86;
+					const bool v88 = (bool)v83 | v87;
+					if (v88) {
+						w7 = (i32)14u;
+					} else {
+						const bool v89 = v82 == 7;
+						if (v89) {
+							w8 = (i32)0u;
+							for (;;) {
+								const i64 v91 = w6;
+								const i64 v92 = (i64)v91 / 3;
+								w6 = v92;
+								const bool v93 = v92 == 0;
+								if (v93) {
+									const i32 v94 = w8;
+									w7 = v94;
+									goto after81;
+								}
+								const i32 v95 = w8;
+								const i32 v96 = (i32)((u32)v95 + (u32)(i32)1u);
+								w8 = v96;
+							}
+						} else {
+							w7 = (i32)4294967295u;
+						}
+					}
+				}
+				after81:;
+				const i32 v97 = w7;
+				const i64 v98 = w2;
+				const i32 v99 = (i32)v98;
+				if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
+				*(i32 *)at1(p, field1, y, x) = (i32)v99;
+				*(i32 *)(at1(p, field1, y, x) + 4) = (i32)v79;
+				*(i32 *)(at1(p, field1, y, x) + 8) = (i32)v97;
+			}
+		}
+		after9:;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Branches(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel ByHand
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -1883,7 +3124,7 @@ struct Thread {
 		}
 		const bool v8 = p.view[0].len[1] == 0;
 		if (v8) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const bool v9 = p.view[0].len[1] == (-1);
 		const idx v10 = v9 ? 1 : p.view[0].len[1];
@@ -1894,7 +3135,7 @@ struct Thread {
 			v12[c] = (idx)((calc)v11[c] + (calc)p.view[0].len[1]);
 		}
 		if (v8) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		idx v13[C];
 		EACH(c, C) {
@@ -1940,7 +3181,7 @@ struct Thread {
 			if (v26[c]) {
 			} else {
 				if (v8) {
-					return fail(p.h, 1);
+					{ fail(p.h, 1); return; }
 				}
 				const idx v27 = (idx)v15[c] % v10;
 				const i64 v28 = *(const i64 *)at0(p, field0, (y + r), v27);
@@ -1958,7 +3199,7 @@ struct Thread {
 		}
 		const bool v32 = (i64)p.arg1 == 0;
 		if (v32) {
-			return fail(p.h, 2);
+			{ fail(p.h, 2); return; }
 		}
 		const bool v33 = (i64)p.arg1 == (-1);
 		const i64 v34 = v33 ? 1 : (i64)p.arg1;
@@ -1979,7 +3220,7 @@ struct Thread {
 		const u64 v39 = (u64)(i64)p.arg1;
 		const bool v40 = v39 == 0ull;
 		if (v40) {
-			return fail(p.h, 2);
+			{ fail(p.h, 2); return; }
 		}
 		u64 v41[C];
 		i64 v42[C];
@@ -2009,9 +3250,123 @@ ENTRY kernel_ByHand(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<1>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		i64 w2;
+		const idx v3 = (idx)((calc)x + (calc)(-1));
+		const bool v4 = v3 < 0;
+		const idx v5 = (idx)((calc)v3 + (calc)p.view[0].len[1]);
+		const idx v6 = v4 ? v5 : v3;
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, v6)) { return; }
+		const i64 v7 = *(const i64 *)at0(p, check, field0, y, v6);
+		const bool v8 = p.view[0].len[1] == 0;
+		if (v8) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v9 = p.view[0].len[1] == (-1);
+		const idx v10 = v9 ? 1 : p.view[0].len[1];
+		const idx v11 = (idx)v3 % v10;
+		const idx v12 = (idx)((calc)v11 + (calc)p.view[0].len[1]);
+		if (v8) {
+			{ fail(p.h, 0); return; }
+		}
+		const idx v13 = (idx)v12 % v10;
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v13)) { return; }
+		const i64 v14 = *(const i64 *)at0(p, check, field0, y, v13);
+		const idx v15 = (idx)((calc)x + (calc)1);
+		const idx v16 = (idx)((calc)p.view[0].len[1] + (calc)(-1));
+		const bool v17 = v15 < v16;
+		const idx v18 = v17 ? v15 : v16;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, v18)) { return; }
+		const u32 v19 = *(const u8 *)at1(p, check, field1, y, v18);
+		const i64 v20 = (i64)((u64)v14 * (u64)3);
+		const i64 v21 = (i64)((u64)v7 + (u64)v20);
+		const i64 v22 = (i64)v19;
+		const i64 v23 = (i64)((u64)v22 * (u64)5);
+		const i64 v24 = (i64)((u64)v21 + (u64)v23);
+		w2 = v24;
+		const idx v25 = (idx)x % 3;
+		const bool v26 = v25 == 0;
+		if (v26) {
+		} else {
+			if (v8) {
+				{ fail(p.h, 1); return; }
+			}
+			const idx v27 = (idx)v15 % v10;
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v27)) { return; }
+			const i64 v28 = *(const i64 *)at0(p, check, field0, y, v27);
+			const i64 v29 = (i64)((u64)v24 + (u64)v28);
+			w2 = v29;
+		}
+		const i64 v30 = w2;
+		const idx v31 = (idx)((calc)x + (calc)(-20));
+		const bool v32 = (i64)p.arg1 == 0;
+		if (v32) {
+			{ fail(p.h, 2); return; }
+		}
+		const bool v33 = (i64)p.arg1 == (-1);
+		const i64 v34 = v33 ? 1 : (i64)p.arg1;
+		const i64 v35 = (i64)v31 % v34;
+		const i64 v36 = (i64)((u64)v35 * (u64)7);
+		const i64 v37 = (i64)((u64)v30 + (u64)v36);
+		const u64 v38 = (u64)v31;
+		const u64 v39 = (u64)(i64)p.arg1;
+		const bool v40 = v39 == 0ull;
+		if (v40) {
+			{ fail(p.h, 2); return; }
+		}
+		const u64 v41 = (u64)v38 % v39;
+		const i64 v42 = (i64)v41;
+		const i64 v43 = (i64)((u64)v42 * (u64)11);
+		const i64 v44 = (i64)((u64)v37 + (u64)v43);
+		if (strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
+		*(i64 *)at2(p, field2, y, x) = (i64)v44;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_ByHand(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Clamped
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -2124,9 +3479,76 @@ ENTRY kernel_Clamped(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const idx v1 = (idx)((calc)y + (calc)(-1));
+		const idx v2 = clamp_near(y, 0-1, 1, p.view[0].len[0]);
+		const idx v3 = clamp_near(x, 0+0, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v2, v3)) { return; }
+		const f32 v4 = *(const f32 *)at0(p, check, field0, v2, v3);
+		const idx v5 = (idx)((calc)y + (calc)1);
+		const idx v6 = clamp_near(y, 0+1, 1, p.view[0].len[0]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v6, v3)) { return; }
+		const f32 v7 = *(const f32 *)at0(p, check, field0, v6, v3);
+		const idx v8 = (idx)((calc)x + (calc)(-1));
+		const idx v9 = clamp_near(y, 0+0, 1, p.view[0].len[0]);
+		const idx v10 = clamp_near(x, 0-1, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v9, v10)) { return; }
+		const f32 v11 = *(const f32 *)at0(p, check, field0, v9, v10);
+		const idx v12 = (idx)((calc)x + (calc)1);
+		const idx v13 = clamp_near(x, 0+1, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v9, v13)) { return; }
+		const f32 v14 = *(const f32 *)at0(p, check, field0, v9, v13);
+		const f32 v15 = v4 + v7;
+		const f32 v16 = v15 + v11;
+		const f32 v17 = v16 + v14;
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 4, y, x)) { return; }
+		const f32 v18 = *(const f32 *)at0(p, check, field0, y, x);
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 5, y, x)) { return; }
+		const f32 v19 = *(const f32 *)at1(p, field1, y, x);
+		const f32 v20 = v17 - v18;
+		const f32 v21 = v20 - v19;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 6, y, x)) { return; }
+		*(f32 *)at1(p, field1, y, x) = (f32)v21;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Clamped(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Complex[complex128]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -2336,9 +3758,230 @@ ENTRY kernel_Complex_complex128(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<16>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<16>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<64>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		f64 w1;
+		f64 w2;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const auto element3 = *(const Element<f64, 2> *)at0(p, check, field0, x);
+		const f64 v4 = element3.at[0];
+		const f64 v5 = element3.at[1];
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
+		const auto element6 = *(const Element<f64, 2> *)at1(p, check, field1, y);
+		const f64 v7 = element6.at[0];
+		const f64 v8 = element6.at[1];
+		const bool v9 = v4 == v7;
+		const bool v10 = v5 == v8;
+		const bool v11 = (bool)v9 & v10;
+		const f64 v12 = v4 + 0x1p+00;
+		const f64 v13 = v5 + 0x0p+00;
+		const f64 v14 = v11 ? v12 : v4;
+		const f64 v15 = v11 ? v13 : v5;
+		const f64 v16 = v4 * v7;
+		const f64 v17 = v5 * v8;
+		const f64 v18 = v16 - v17;
+		const f64 v19 = v4 * v8;
+		const f64 v20 = v5 * v7;
+		const f64 v21 = v19 + v20;
+		w1 = 0x0p+00;
+		w2 = 0x0p+00;
+		const f64 v22 = fabs(v7);
+		const f64 v23 = fabs(v8);
+		const bool v24 = v23 <= v22;
+		if (v24) {
+			const f64 v25 = v8 / v7;
+			const f64 v26 = v25 * v8;
+			const f64 v27 = v7 + v26;
+			const f64 v28 = v5 * v25;
+			const f64 v29 = v4 + v28;
+			const f64 v30 = v29 / v27;
+			const f64 v31 = v4 * v25;
+			const f64 v32 = v5 - v31;
+			const f64 v33 = v32 / v27;
+			w1 = v30;
+			w2 = v33;
+		} else {
+			const f64 v34 = v7 / v8;
+			const f64 v35 = v34 * v7;
+			const f64 v36 = v8 + v35;
+			const f64 v37 = v4 * v34;
+			const f64 v38 = v37 + v5;
+			const f64 v39 = v38 / v36;
+			const f64 v40 = v5 * v34;
+			const f64 v41 = v40 - v4;
+			const f64 v42 = v41 / v36;
+			w1 = v39;
+			w2 = v42;
+		}
+		const f64 v43 = w1;
+		const bool v44 = v43 <= from_bits(9218868437227405312ull);
+		const f64 v45 = w2;
+		const bool v46 = v45 <= from_bits(9218868437227405312ull);
+		const bool v47 = (bool)v44 | v46;
+		const bool v48 = true == v47;
+		if (v48) {
+		} else {
+			const bool v49 = v7 == 0x0p+00;
+			const bool v50 = v8 == 0x0p+00;
+			const bool v51 = (bool)v49 & v50;
+			const bool v52 = v4 <= from_bits(9218868437227405312ull);
+			const bool v53 = !v52;
+			const bool v54 = v5 <= from_bits(9218868437227405312ull);
+			const bool v55 = !v54;
+			const bool v56 = v52 ? v53 : v55;
+			const bool v57 = !v56;
+			const bool v58 = (bool)v51 & v57;
+			const bool v59 = true == v58;
+			if (v59) {
+				const u64 v60 = to_bits(v7);
+				const u64 v61 = (u64)v60 & 9223372036854775808ull;
+				const u64 v62 = (u64)v61 | 9218868437227405312ull;
+				const f64 v63 = from_bits(v62);
+				const f64 v64 = v63 * v4;
+				const f64 v65 = v63 * v5;
+				w1 = v64;
+				w2 = v65;
+			} else {
+				const bool v66 = v4 == from_bits(9218868437227405312ull);
+				const bool v67 = (bool)v66 | v66;
+				const bool v68 = v4 == from_bits(18442240474082181120ull);
+				const bool v69 = (bool)v68 | v68;
+				const bool v70 = (bool)v67 | v69;
+				const bool v71 = v5 == from_bits(9218868437227405312ull);
+				const bool v72 = (bool)v71 | v71;
+				const bool v73 = v5 == from_bits(18442240474082181120ull);
+				const bool v74 = (bool)v73 | v73;
+				const bool v75 = (bool)v72 | v74;
+				const bool v76 = (bool)v70 | v75;
+				const bool v77 = v22 < from_bits(9218868437227405312ull);
+				const bool v78 = (bool)v76 & v77;
+				const bool v79 = v23 < from_bits(9218868437227405312ull);
+				const bool v80 = (bool)v78 & v79;
+				const bool v81 = true == v80;
+				if (v81) {
+					const u64 v82 = to_bits(v4);
+					const u64 v83 = (u64)v82 & 9223372036854775808ull;
+					const u64 v84 = (u64)v83 | 4607182418800017408ull;
+					const f64 v85 = from_bits(v84);
+					const f64 v86 = from_bits(v83);
+					const f64 v87 = v70 ? v85 : v86;
+					const u64 v88 = to_bits(v5);
+					const u64 v89 = (u64)v88 & 9223372036854775808ull;
+					const u64 v90 = (u64)v89 | 4607182418800017408ull;
+					const f64 v91 = from_bits(v90);
+					const f64 v92 = from_bits(v89);
+					const f64 v93 = v75 ? v91 : v92;
+					const f64 v94 = v87 * v7;
+					const f64 v95 = v93 * v8;
+					const f64 v96 = v94 + v95;
+					const f64 v97 = from_bits(9218868437227405312ull) * v96;
+					const f64 v98 = v93 * v7;
+					const f64 v99 = v87 * v8;
+					const f64 v100 = v98 - v99;
+					const f64 v101 = from_bits(9218868437227405312ull) * v100;
+					w1 = v97;
+					w2 = v101;
+				} else {
+					const bool v102 = v7 == from_bits(9218868437227405312ull);
+					const bool v103 = (bool)v102 | v102;
+					const bool v104 = v7 == from_bits(18442240474082181120ull);
+					const bool v105 = (bool)v104 | v104;
+					const bool v106 = (bool)v103 | v105;
+					const bool v107 = v8 == from_bits(9218868437227405312ull);
+					const bool v108 = (bool)v107 | v107;
+					const bool v109 = v8 == from_bits(18442240474082181120ull);
+					const bool v110 = (bool)v109 | v109;
+					const bool v111 = (bool)v108 | v110;
+					const bool v112 = (bool)v106 | v111;
+					const f64 v113 = fabs(v4);
+					const bool v114 = v113 < from_bits(9218868437227405312ull);
+					const bool v115 = (bool)v112 & v114;
+					const f64 v116 = fabs(v5);
+					const bool v117 = v116 < from_bits(9218868437227405312ull);
+					const bool v118 = (bool)v115 & v117;
+					const bool v119 = true == v118;
+					if (v119) {
+						const u64 v120 = to_bits(v7);
+						const u64 v121 = (u64)v120 & 9223372036854775808ull;
+						const u64 v122 = (u64)v121 | 4607182418800017408ull;
+						const f64 v123 = from_bits(v122);
+						const f64 v124 = from_bits(v121);
+						const f64 v125 = v106 ? v123 : v124;
+						const u64 v126 = to_bits(v8);
+						const u64 v127 = (u64)v126 & 9223372036854775808ull;
+						const u64 v128 = (u64)v127 | 4607182418800017408ull;
+						const f64 v129 = from_bits(v128);
+						const f64 v130 = from_bits(v127);
+						const f64 v131 = v111 ? v129 : v130;
+						const f64 v132 = v4 * v125;
+						const f64 v133 = v5 * v131;
+						const f64 v134 = v132 + v133;
+						const f64 v135 = 0x0p+00 * v134;
+						const f64 v136 = v5 * v125;
+						const f64 v137 = v4 * v131;
+						const f64 v138 = v136 - v137;
+						const f64 v139 = 0x0p+00 * v138;
+						w1 = v135;
+						w2 = v139;
+					}
+				}
+			}
+		}
+		const f64 v140 = w1;
+		const f64 v141 = w2;
+		const f64 v142 = -v4;
+		const f64 v143 = -v5;
+		const f64 v144 = v142 + v7;
+		const f64 v145 = v143 + v8;
+		const f64 v146 = v144 - 0x0p+00;
+		const f64 v147 = v145 - 0x1p+01;
+		if (strays(p.h, check, Quick<2>(check, 2), 2, 2, y, x)) { return; }
+		*(Element<f64, 8> *)at2(p, field2, y, x) = {{(f64)v18, (f64)v21, (f64)v140, (f64)v141, (f64)v146, (f64)v147, (f64)v15, (f64)v14}};
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_Complex_complex128(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Complex[complex64]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -2558,9 +4201,240 @@ ENTRY kernel_Complex_complex64(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<32>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		f64 w1;
+		f64 w2;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const auto element3 = *(const Element<f32, 2> *)at0(p, check, field0, x);
+		const f32 v4 = element3.at[0];
+		const f32 v5 = element3.at[1];
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
+		const auto element6 = *(const Element<f32, 2> *)at1(p, check, field1, y);
+		const f32 v7 = element6.at[0];
+		const f32 v8 = element6.at[1];
+		const f64 v9 = (f64)v4;
+		const f64 v10 = (f64)v5;
+		const bool v11 = v4 == v7;
+		const bool v12 = v5 == v8;
+		const bool v13 = (bool)v11 & v12;
+		const f64 v14 = v9 + 0x1p+00;
+		const f64 v15 = v10 + 0x0p+00;
+		const f64 v16 = v13 ? v14 : v9;
+		const f64 v17 = v13 ? v15 : v10;
+		const f64 v18 = (f64)v7;
+		const f64 v19 = (f64)v8;
+		const f64 v20 = v9 * v18;
+		const f64 v21 = v10 * v19;
+		const f64 v22 = v20 - v21;
+		const f64 v23 = v9 * v19;
+		const f64 v24 = v10 * v18;
+		const f64 v25 = v23 + v24;
+		const f32 v26 = (f32)v22;
+		const f32 v27 = (f32)v25;
+		w1 = 0x0p+00;
+		w2 = 0x0p+00;
+		const f64 v28 = fabs(v18);
+		const f64 v29 = fabs(v19);
+		const bool v30 = v29 <= v28;
+		if (v30) {
+			const f64 v31 = v19 / v18;
+			const f64 v32 = v31 * v19;
+			const f64 v33 = v18 + v32;
+			const f64 v34 = v10 * v31;
+			const f64 v35 = v9 + v34;
+			const f64 v36 = v35 / v33;
+			const f64 v37 = v9 * v31;
+			const f64 v38 = v10 - v37;
+			const f64 v39 = v38 / v33;
+			w1 = v36;
+			w2 = v39;
+		} else {
+			const f64 v40 = v18 / v19;
+			const f64 v41 = v40 * v18;
+			const f64 v42 = v19 + v41;
+			const f64 v43 = v9 * v40;
+			const f64 v44 = v43 + v10;
+			const f64 v45 = v44 / v42;
+			const f64 v46 = v10 * v40;
+			const f64 v47 = v46 - v9;
+			const f64 v48 = v47 / v42;
+			w1 = v45;
+			w2 = v48;
+		}
+		const f64 v49 = w1;
+		const bool v50 = v49 <= from_bits(9218868437227405312ull);
+		const f64 v51 = w2;
+		const bool v52 = v51 <= from_bits(9218868437227405312ull);
+		const bool v53 = (bool)v50 | v52;
+		const bool v54 = true == v53;
+		if (v54) {
+		} else {
+			const bool v55 = v18 == 0x0p+00;
+			const bool v56 = v19 == 0x0p+00;
+			const bool v57 = (bool)v55 & v56;
+			const bool v58 = v9 <= from_bits(9218868437227405312ull);
+			const bool v59 = !v58;
+			const bool v60 = v10 <= from_bits(9218868437227405312ull);
+			const bool v61 = !v60;
+			const bool v62 = v58 ? v59 : v61;
+			const bool v63 = !v62;
+			const bool v64 = (bool)v57 & v63;
+			const bool v65 = true == v64;
+			if (v65) {
+				const u64 v66 = to_bits(v18);
+				const u64 v67 = (u64)v66 & 9223372036854775808ull;
+				const u64 v68 = (u64)v67 | 9218868437227405312ull;
+				const f64 v69 = from_bits(v68);
+				const f64 v70 = v69 * v9;
+				const f64 v71 = v69 * v10;
+				w1 = v70;
+				w2 = v71;
+			} else {
+				const bool v72 = v9 == from_bits(9218868437227405312ull);
+				const bool v73 = (bool)v72 | v72;
+				const bool v74 = v9 == from_bits(18442240474082181120ull);
+				const bool v75 = (bool)v74 | v74;
+				const bool v76 = (bool)v73 | v75;
+				const bool v77 = v10 == from_bits(9218868437227405312ull);
+				const bool v78 = (bool)v77 | v77;
+				const bool v79 = v10 == from_bits(18442240474082181120ull);
+				const bool v80 = (bool)v79 | v79;
+				const bool v81 = (bool)v78 | v80;
+				const bool v82 = (bool)v76 | v81;
+				const bool v83 = v28 < from_bits(9218868437227405312ull);
+				const bool v84 = (bool)v82 & v83;
+				const bool v85 = v29 < from_bits(9218868437227405312ull);
+				const bool v86 = (bool)v84 & v85;
+				const bool v87 = true == v86;
+				if (v87) {
+					const u64 v88 = to_bits(v9);
+					const u64 v89 = (u64)v88 & 9223372036854775808ull;
+					const u64 v90 = (u64)v89 | 4607182418800017408ull;
+					const f64 v91 = from_bits(v90);
+					const f64 v92 = from_bits(v89);
+					const f64 v93 = v76 ? v91 : v92;
+					const u64 v94 = to_bits(v10);
+					const u64 v95 = (u64)v94 & 9223372036854775808ull;
+					const u64 v96 = (u64)v95 | 4607182418800017408ull;
+					const f64 v97 = from_bits(v96);
+					const f64 v98 = from_bits(v95);
+					const f64 v99 = v81 ? v97 : v98;
+					const f64 v100 = v93 * v18;
+					const f64 v101 = v99 * v19;
+					const f64 v102 = v100 + v101;
+					const f64 v103 = from_bits(9218868437227405312ull) * v102;
+					const f64 v104 = v99 * v18;
+					const f64 v105 = v93 * v19;
+					const f64 v106 = v104 - v105;
+					const f64 v107 = from_bits(9218868437227405312ull) * v106;
+					w1 = v103;
+					w2 = v107;
+				} else {
+					const bool v108 = v18 == from_bits(9218868437227405312ull);
+					const bool v109 = (bool)v108 | v108;
+					const bool v110 = v18 == from_bits(18442240474082181120ull);
+					const bool v111 = (bool)v110 | v110;
+					const bool v112 = (bool)v109 | v111;
+					const bool v113 = v19 == from_bits(9218868437227405312ull);
+					const bool v114 = (bool)v113 | v113;
+					const bool v115 = v19 == from_bits(18442240474082181120ull);
+					const bool v116 = (bool)v115 | v115;
+					const bool v117 = (bool)v114 | v116;
+					const bool v118 = (bool)v112 | v117;
+					const f64 v119 = fabs(v9);
+					const bool v120 = v119 < from_bits(9218868437227405312ull);
+					const bool v121 = (bool)v118 & v120;
+					const f64 v122 = fabs(v10);
+					const bool v123 = v122 < from_bits(9218868437227405312ull);
+					const bool v124 = (bool)v121 & v123;
+					const bool v125 = true == v124;
+					if (v125) {
+						const u64 v126 = to_bits(v18);
+						const u64 v127 = (u64)v126 & 9223372036854775808ull;
+						const u64 v128 = (u64)v127 | 4607182418800017408ull;
+						const f64 v129 = from_bits(v128);
+						const f64 v130 = from_bits(v127);
+						const f64 v131 = v112 ? v129 : v130;
+						const u64 v132 = to_bits(v19);
+						const u64 v133 = (u64)v132 & 9223372036854775808ull;
+						const u64 v134 = (u64)v133 | 4607182418800017408ull;
+						const f64 v135 = from_bits(v134);
+						const f64 v136 = from_bits(v133);
+						const f64 v137 = v117 ? v135 : v136;
+						const f64 v138 = v9 * v131;
+						const f64 v139 = v10 * v137;
+						const f64 v140 = v138 + v139;
+						const f64 v141 = 0x0p+00 * v140;
+						const f64 v142 = v10 * v131;
+						const f64 v143 = v9 * v137;
+						const f64 v144 = v142 - v143;
+						const f64 v145 = 0x0p+00 * v144;
+						w1 = v141;
+						w2 = v145;
+					}
+				}
+			}
+		}
+		const f64 v146 = w1;
+		const f64 v147 = w2;
+		const f32 v148 = (f32)v146;
+		const f32 v149 = (f32)v147;
+		const f32 v150 = -v4;
+		const f32 v151 = -v5;
+		const f32 v152 = v150 + v7;
+		const f32 v153 = v151 + v8;
+		const f32 v154 = v152 - 0x0p+00f;
+		const f32 v155 = v153 - 0x1p+01f;
+		const f32 v156 = (f32)v17;
+		const f32 v157 = (f32)v16;
+		if (strays(p.h, check, Quick<2>(check, 2), 2, 2, y, x)) { return; }
+		*(Element<f32, 8> *)at2(p, field2, y, x) = {{(f32)v26, (f32)v27, (f32)v148, (f32)v149, (f32)v154, (f32)v155, (f32)v156, (f32)v157}};
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_Complex_complex64(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Copies
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[4];
@@ -2629,7 +4503,7 @@ struct Thread {
 			const u64 v34 = (u64)i30;
 			const bool v35 = 17ull <= v34;
 			if (v35) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const i64 v36 = (i64)((u64)i30 * (u64)3);
 			const i64 v37 = (i64)((u64)v36 + (u64)1);
@@ -2639,7 +4513,7 @@ struct Thread {
 			const u64 v41 = (u64)v40;
 			const bool v42 = 4ull <= v41;
 			if (v42) {
-				return fail(p.h, 1);
+				{ fail(p.h, 1); return; }
 			}
 			w5[0] = v17;
 			w5[1] = v18;
@@ -2656,13 +4530,13 @@ struct Thread {
 			const u64 v49 = (u64)v48;
 			const bool v50 = 17ull <= v49;
 			if (v50) {
-				return fail(p.h, 2);
+				{ fail(p.h, 2); return; }
 			}
 			const i64 v51 = (i64)((u64)v48 * (u64)3);
 			const i64 v52 = (i64)((u64)v51 + (u64)2);
 			w2[v52] = v44;
 			if (v50) {
-				return fail(p.h, 3);
+				{ fail(p.h, 3); return; }
 			}
 			const i32 v53 = w6[v52];
 			const i32 v54 = (i32)((u32)v44 + (u32)v53);
@@ -2692,13 +4566,13 @@ struct Thread {
 		const bool v71 = v69 < 0ull;
 		const bool v72 = (bool)v70 | v71;
 		if (v72) {
-			return fail(p.h, 4);
+			{ fail(p.h, 4); return; }
 		}
 		for (i64 i73 = 0; i73 < v29; i73++) {
 			const u64 v75 = (u64)i73;
 			const bool v76 = 17ull <= v75;
 			if (v76) {
-				return fail(p.h, 5);
+				{ fail(p.h, 5); return; }
 			}
 			const i64 v77 = (i64)((u64)i73 * (u64)3);
 			const i32 v78 = w2[v77];
@@ -2706,7 +4580,7 @@ struct Thread {
 			const u64 v80 = (u64)v79;
 			const bool v81 = 17ull <= v80;
 			if (v81) {
-				return fail(p.h, 6);
+				{ fail(p.h, 6); return; }
 			}
 			const i64 v82 = (i64)((u64)v79 * (u64)3);
 			const i32 v83 = w2[v82];
@@ -2729,9 +4603,191 @@ ENTRY kernel_Copies(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[4];
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<276>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<276>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<8>(p, 2, base, 0, 0, i);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i) {
+	return element<4>(p, 3, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, char *RESTRICT field2, char *RESTRICT field3) {
+		const Checker check = checker_of(p, 4, x);
+		const Quick<1> quick1(check, 1);
+		const Quick<1> quick2(check, 2);
+		i32 w1[51];
+		i32 w2[51];
+		bool w3[17];
+		i32 w4;
+		i32 w5[4];
+		i32 w6[51];
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const u32 v7 = *(const u8 *)at0(p, check, field0, x);
+		for (idx i8_ = 0; i8_ < 51; i8_++) {
+			const idx v10 = (idx)i8_ / 3;
+			const idx v11 = (idx)((calc)v10 * (calc)16);
+			const idx v12 = (idx)i8_ % 3;
+			const idx v13 = (idx)((calc)v12 * (calc)4);
+			const idx v14 = (idx)((calc)v11 + (calc)v13);
+			const i32 v15 = *(const i32 *)(at0(p, check, field0, x) + v14 + 4);
+			w1[i8_] = v15;
+		}
+		if (strays(p.h, check, quick2, 2, 1, x)) { return; }
+		const auto element16 = *(const Element<i16, 4> *)at2(p, field2, x);
+		const i32 v17 = element16.at[0];
+		const i32 v18 = element16.at[1];
+		const i32 v19 = element16.at[2];
+		const i32 v20 = element16.at[3];
+		for (idx i21 = 0; i21 < 51; i21++) {
+			const i32 v23 = w1[i21];
+			w2[i21] = v23;
+		}
+#pragma unroll
+		for (idx i24 = 0; i24 < 17; i24++) {
+			const idx v26 = (idx)((calc)i24 * (calc)16);
+			const bool v27 = *(const u8 *)(at0(p, check, field0, x) + v26 + 16);
+			w3[i24] = v27;
+		}
+		w4 = (i32)0u;
+		const u32 v28 = (u32)v7 & 15u;
+		const i64 v29 = (i64)v28;
+		for (i64 i30 = 0; i30 < v29; i30++) {
+			const i32 v32 = w4;
+			const i32 v33 = (i32)((u32)v32 * (u32)(i32)3u);
+			const u64 v34 = (u64)i30;
+			const bool v35 = 17ull <= v34;
+			if (v35) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v36 = (i64)((u64)i30 * (u64)3);
+			const i64 v37 = (i64)((u64)v36 + (u64)1);
+			const i32 v38 = w1[v37];
+			const i32 v39 = (i32)((u32)v33 + (u32)v38);
+			const i64 v40 = (i64)i30 & 3;
+			const u64 v41 = (u64)v40;
+			const bool v42 = 4ull <= v41;
+			if (v42) {
+				{ fail(p.h, 1); return; }
+			}
+			w5[0] = v17;
+			w5[1] = v18;
+			w5[2] = v19;
+			w5[3] = v20;
+			const i32 v43 = w5[v40];
+			const i32 v44 = (i32)((u32)v39 + (u32)v43);
+			w4 = v44;
+			for (idx i45 = 0; i45 < 51; i45++) {
+				const i32 v47 = w2[i45];
+				w6[i45] = v47;
+			}
+			const i64 v48 = (i64)((u64)i30 + (u64)1);
+			const u64 v49 = (u64)v48;
+			const bool v50 = 17ull <= v49;
+			if (v50) {
+				{ fail(p.h, 2); return; }
+			}
+			const i64 v51 = (i64)((u64)v48 * (u64)3);
+			const i64 v52 = (i64)((u64)v51 + (u64)2);
+			w2[v52] = v44;
+			if (v50) {
+				{ fail(p.h, 3); return; }
+			}
+			const i32 v53 = w6[v52];
+			const i32 v54 = (i32)((u32)v44 + (u32)v53);
+			w4 = v54;
+			if (strays(p.h, check, quick1, 1, 2, x)) { return; }
+			*(u8 *)at1(p, field1, x) = (u8)v7;
+			for (idx i55 = 0; i55 < 51; i55++) {
+				const i32 v57 = w2[i55];
+				const idx v58 = (idx)i55 / 3;
+				const idx v59 = (idx)((calc)v58 * (calc)16);
+				const idx v60 = (idx)i55 % 3;
+				const idx v61 = (idx)((calc)v60 * (calc)4);
+				const idx v62 = (idx)((calc)v59 + (calc)v61);
+				*(i32 *)(at1(p, field1, x) + v62 + 4) = (i32)v57;
+			}
+#pragma unroll
+			for (idx i63 = 0; i63 < 17; i63++) {
+				const bool v65 = w3[i63];
+				const idx v66 = (idx)((calc)i63 * (calc)16);
+				*(u8 *)(at1(p, field1, x) + v66 + 16) = (u8)v65;
+			}
+			const i32 v67 = (i32)((u32)v54 << (u32)(i32)16u);
+			const i32 v68 = (i32)v67 >> (i32)16u;
+			if (strays(p.h, check, quick2, 2, 3, x)) { return; }
+			*(Element<i16, 4> *)at2(p, field2, x) = {{(i16)v68, (i16)(i32)0u, (i16)(i32)0u, (i16)(i32)0u}};
+		}
+		const u64 v69 = (u64)v29;
+		const bool v70 = 17ull < v69;
+		const bool v71 = v69 < 0ull;
+		const bool v72 = (bool)v70 | v71;
+		if (v72) {
+			{ fail(p.h, 4); return; }
+		}
+		for (i64 i73 = 0; i73 < v29; i73++) {
+			const u64 v75 = (u64)i73;
+			const bool v76 = 17ull <= v75;
+			if (v76) {
+				{ fail(p.h, 5); return; }
+			}
+			const i64 v77 = (i64)((u64)i73 * (u64)3);
+			const i32 v78 = w2[v77];
+			const i64 v79 = (i64)((u64)i73 + (u64)1);
+			const u64 v80 = (u64)v79;
+			const bool v81 = 17ull <= v80;
+			if (v81) {
+				{ fail(p.h, 6); return; }
+			}
+			const i64 v82 = (i64)((u64)v79 * (u64)3);
+			const i32 v83 = w2[v82];
+			const i32 v84 = (i32)((u32)v83 + (u32)v78);
+			w2[v82] = v84;
+			const i32 v85 = w4;
+			const i32 v86 = (i32)((u32)v85 + (u32)v78);
+			w4 = v86;
+		}
+		const i32 v87 = w4;
+		if (strays(p.h, check, Quick<1>(check, 3), 3, 4, x)) { return; }
+		*(i32 *)at3(p, field3, x) = (i32)v87;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_Copies(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Counts
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -2785,9 +4841,55 @@ ENTRY kernel_Counts(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<16>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const i32 v1 = *(const i32 *)at0(p, check, field0, x);
+		const i32 v2 = (i32)v1 >> (i32)1u;
+		const i32 v3 = (i32)((u32)v1 << (u32)(i32)2u);
+		const i32 v4 = (i32)v1 >> (i32)10u;
+		const i32 v5 = (i32)((u32)v1 << (u32)(i32)1u);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		*(Element<i32, 4> *)at1(p, field1, x) = {{(i32)v3, (i32)v4, (i32)v5, (i32)v2}};
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Counts(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Crowd
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -2942,9 +5044,179 @@ GROUP_ENTRY(17, 8) kernel_Crowd(const Params p) {
 	Thread thread;
 	visit_groups(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<276>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<276>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *field2) {
+		const Checker check = checker_of(p, 3, x);
+		i32 w1[51];
+		bool w2[17];
+		i32 w3;
+		alignas(16) __shared__ i32 w4[51];
+		alignas(16) __shared__ bool w5[17];
+		__shared__ volatile u64 failed;
+		u64 phase = 0;
+		if (threadIdx.x == 0) failed = 0;
+		__syncthreads();
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const u32 v6 = *(const u8 *)at0(p, check, field0, x);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		for (idx i7 = 0; i7 < 51; i7++) {
+			w1[i7] = (i32)0u;
+		}
+#pragma unroll
+		for (idx i9 = 0; i9 < 17; i9++) {
+			w2[i9] = false;
+		}
+		for (idx i11 = 0; i11 < 51; i11++) {
+			const i32 v13 = w1[i11];
+			if (ALIASED) __syncthreads();
+			if (threadIdx.x < 1) {
+				(w4 + i11 * 1)[0] = v13;
+			}
+			__syncthreads();
+		}
+#pragma unroll
+		for (idx i15 = 0; i15 < 17; i15++) {
+			const bool v17 = w2[i15];
+			if (ALIASED) __syncthreads();
+			if (threadIdx.x < 1) {
+				(w5 + i15 * 1)[0] = v17;
+			}
+			__syncthreads();
+		}
+		if (ALIASED) __syncthreads();
+		phase++;
+		{
+			const idx v20 = (idx)(threadIdx.x % 17u);
+			const idx v21 = (idx)((calc)x + (calc)1);
+			const idx v22 = clamp_near(x, 0+1, 1, p.view[0].len[0]);
+			if (strays(p.h, check, Quick<1>(check, 0), 0, 2, v22)) { failed = phase; goto barrier19; }
+			const u32 v23 = *(const u8 *)at0(p, check, field0, v22);
+			const idx v24 = (idx)((calc)v20 * (calc)3);
+			const idx v25 = (idx)v24 / 3;
+			const idx v26 = (idx)((calc)v25 * (calc)16);
+			const idx v27 = (idx)v24 % 3;
+			const idx v28 = (idx)((calc)v27 * (calc)4);
+			const idx v29 = (idx)((calc)v26 + (calc)v28);
+			const i32 v30 = *(const i32 *)(at0(p, check, field0, x) + v29 + 4);
+			const idx v31 = (idx)((calc)v24 + (calc)1);
+			const idx v32 = (idx)v31 / 3;
+			const idx v33 = (idx)((calc)v32 * (calc)16);
+			const idx v34 = (idx)v31 % 3;
+			const idx v35 = (idx)((calc)v34 * (calc)4);
+			const idx v36 = (idx)((calc)v33 + (calc)v35);
+			const i32 v37 = *(const i32 *)(at0(p, check, field0, x) + v36 + 4);
+			const idx v38 = (idx)((calc)v24 + (calc)2);
+			const idx v39 = (idx)v38 / 3;
+			const idx v40 = (idx)((calc)v39 * (calc)16);
+			const idx v41 = (idx)v38 % 3;
+			const idx v42 = (idx)((calc)v41 * (calc)4);
+			const idx v43 = (idx)((calc)v40 + (calc)v42);
+			const i32 v44 = *(const i32 *)(at0(p, check, field0, x) + v43 + 4);
+			const idx v45 = (idx)((calc)v20 * (calc)16);
+			const bool v46 = *(const u8 *)(at0(p, check, field0, x) + v45 + 16);
+			w3 = v37;
+			const u32 v47 = (u32)v23 & 3u;
+			const i64 v48 = (i64)v47;
+#pragma unroll 4
+			for (i64 i49 = 0; i49 < v48; i49++) {
+				const u64 v51 = (u64)i49;
+				const bool v52 = 17ull <= v51;
+				if (v52) {
+					{ fail(p.h, 0); failed = phase; goto barrier19; }
+				}
+				const i64 v53 = (i64)((u64)i49 * (u64)3);
+				const i64 v54 = (i64)v53 / 3;
+				const i64 v55 = (i64)((u64)v54 * (u64)16);
+				const i64 v56 = (i64)v53 % 3;
+				const i64 v57 = (i64)((u64)v56 * (u64)4);
+				const i64 v58 = (i64)((u64)v55 + (u64)v57);
+				const i32 v59 = *(const i32 *)(at0(p, check, field0, v22) + v58 + 4);
+				const i64 v60 = (i64)v20 & 3;
+				const i64 v61 = (i64)((u64)v60 * (u64)2);
+				const i32 v62 = *(const i16 *)(at1(p, check, field1, x) + v61 + 0);
+				const i32 v63 = (i32)((u32)v59 * (u32)v62);
+				const i32 v64 = w3;
+				const i32 v65 = (i32)((u32)v64 + (u32)v63);
+				w3 = v65;
+			}
+			const i32 v66 = w3;
+			(w4 + v20 * 3)[0] = v30;
+			(w4 + v20 * 3)[1] = v66;
+			(w4 + v20 * 3)[2] = v44;
+			(w5 + v20 * 1)[0] = v46;
+		}
+		barrier19:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+		if (ALIASED) __syncthreads();
+		phase++;
+		if (threadIdx.x < 1) {
+			if (strays(p.h, check, Quick<1>(check, 2), 2, 3, x)) { failed = phase; goto barrier67; }
+			*(u8 *)at2(p, field2, x) = (u8)v6;
+#pragma unroll 32
+			for (idx i68 = 0; i68 < 51; i68++) {
+				const i32 v70 = (w4 + i68 * 1)[0];
+				const idx v71 = (idx)i68 / 3;
+				const idx v72 = (idx)((calc)v71 * (calc)16);
+				const idx v73 = (idx)i68 % 3;
+				const idx v74 = (idx)((calc)v73 * (calc)4);
+				const idx v75 = (idx)((calc)v72 + (calc)v74);
+				*(i32 *)(at2(p, field2, x) + v75 + 4) = (i32)v70;
+			}
+#pragma unroll 16
+			for (idx i76 = 0; i76 < 17; i76++) {
+				const bool v78 = (w5 + i76 * 1)[0];
+				const idx v79 = (idx)((calc)i76 * (calc)16);
+				*(u8 *)(at2(p, field2, x) + v79 + 16) = (u8)v78;
+			}
+		}
+		barrier67:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+GROUP_ENTRY(17, 8) kernel_Crowd(const IN_PLACE Params p) {
+	Thread thread;
+	visit_groups(thread, p);
+}
+#endif
 
 //// kernel Cube
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -3081,9 +5353,85 @@ ENTRY kernel_Cube(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 0, 3, i, j, k);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<8>(p, 1, base, row_of(p, 1, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, z, y, x);
+		const idx v1 = (idx)((calc)z + (calc)(-1));
+		const idx v2 = (idx)((calc)x + (calc)1);
+		const idx v3 = wrap_near(z, 0-1, 1, p.view[0].len[0]);
+		const idx v4 = wrap_near(y, 0+0, 1, p.view[0].len[1]);
+		const idx v5 = wrap_near(x, 0+1, 1, p.view[0].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 0), 0, 0, v3, v4, v5)) { return; }
+		const f64 v6 = *(const f64 *)at0(p, check, field0, v3, v4, v5);
+		const idx v7 = (idx)((calc)y + (calc)(-1));
+		const idx v8 = clamp_near(z, 0+0, 1, p.view[0].len[0]);
+		const idx v9 = clamp_near(y, 0-1, 1, p.view[0].len[1]);
+		const idx v10 = clamp_near(x, 0+0, 1, p.view[0].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 0), 0, 1, v8, v9, v10)) { return; }
+		const f64 v11 = *(const f64 *)at0(p, check, field0, v8, v9, v10);
+		const f64 v12 = v6 - v11;
+		const f64 v13 = 0x0p+00 + v12;
+		const idx v14 = wrap_near(z, 0+0, 1, p.view[0].len[0]);
+		const idx v15 = wrap_near(x, 0+0, 1, p.view[0].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 0), 0, 2, v14, v4, v15)) { return; }
+		const f64 v16 = *(const f64 *)at0(p, check, field0, v14, v4, v15);
+		const idx v17 = clamp_near(y, 0+0, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<3>(check, 0), 0, 3, v8, v17, v10)) { return; }
+		const f64 v18 = *(const f64 *)at0(p, check, field0, v8, v17, v10);
+		const f64 v19 = v16 - v18;
+		const f64 v20 = v13 + v19;
+		const idx v21 = (idx)((calc)z + (calc)1);
+		const idx v22 = (idx)((calc)x + (calc)(-1));
+		const idx v23 = wrap_near(z, 0+1, 1, p.view[0].len[0]);
+		const idx v24 = wrap_near(x, 0-1, 1, p.view[0].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 0), 0, 4, v23, v4, v24)) { return; }
+		const f64 v25 = *(const f64 *)at0(p, check, field0, v23, v4, v24);
+		const idx v26 = (idx)((calc)y + (calc)1);
+		const idx v27 = clamp_near(y, 0+1, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<3>(check, 0), 0, 5, v8, v27, v10)) { return; }
+		const f64 v28 = *(const f64 *)at0(p, check, field0, v8, v27, v10);
+		const f64 v29 = v25 - v28;
+		const f64 v30 = v20 + v29;
+		if (strays(p.h, check, Quick<3>(check, 1), 1, 6, z, y, x)) { return; }
+		*(f64 *)at1(p, field1, z, y, x) = (f64)v30;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Cube(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Elementary[float32]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -3684,9 +6032,618 @@ ENTRY kernel_Elementary_float32(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<20>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		u32 w1;
+		f64 w2;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f32 v3 = *(const f32 *)at0(p, check, field0, x);
+		const f32 v4 = (f32)y;
+		const f32 v5 = v3 * v4;
+		const bool v6 = v5 <= from_bits(2139095040u);
+		const bool v7 = 0x1.b8p+06f < v5;
+		const f32 v8 = v7 ? 0x1.b8p+06f : v5;
+		const bool v9 = v8 < (-0x1.b8p+06f);
+		const f32 v10 = v9 ? (-0x1.b8p+06f) : v8;
+		const f32 v11 = v10 * 0x1.715476p+00f;
+		const f32 v12 = v11 + 0x1p-01f;
+		const f32 v13 = floorf(v12);
+		const f32 v14 = -v13;
+		const f32 v15 = v14 * 0x1.62e4p-01f;
+		const f32 v16 = v15 + v10;
+		const f32 v17 = v14 * 0x1.7f7d1cp-20f;
+		const f32 v18 = v17 + 0x0p+00f;
+		const f32 v19 = v16 + v18;
+		const f32 v20 = 0x1.6d119ap-10f * v19;
+		const f32 v21 = v20 + 0x1.120cp-07f;
+		const f32 v22 = v21 * v19;
+		const f32 v23 = v22 + 0x1.555518p-05f;
+		const f32 v24 = v23 * v19;
+		const f32 v25 = v24 + 0x1.5554dcp-03f;
+		const f32 v26 = v25 * v19;
+		const f32 v27 = v26 + 0x1p-01f;
+		const f32 v28 = v19 * v19;
+		const f32 v29 = v28 * v27;
+		const f32 v30 = v29 + v18;
+		const f32 v31 = v16 + v30;
+		const f32 v32 = 0x1p+00f + v31;
+		const f32 v33 = v13 * 0x1p-01f;
+		const f32 v34 = floorf(v33);
+		const f32 v35 = v34 + 0x1.0000fep+23f;
+		const u32 v36 = to_bits(v35);
+		const u32 v37 = (u32)((u32)v36 << (u32)23u);
+		const f32 v38 = from_bits(v37);
+		const f32 v39 = v13 - v34;
+		const f32 v40 = v39 + 0x1.0000fep+23f;
+		const u32 v41 = to_bits(v40);
+		const u32 v42 = (u32)((u32)v41 << (u32)23u);
+		const f32 v43 = from_bits(v42);
+		const f32 v44 = v32 * v38;
+		const f32 v45 = v44 * v43;
+		const f32 v46 = v6 ? v45 : from_bits(2143289344u);
+		const bool v47 = v5 < 0x1p-126f;
+		const f32 v48 = v47 ? 0x1p+54f : 0x1p+00f;
+		const f32 v49 = v5 * v48;
+		const f32 v50 = v47 ? (-0x1.bp+05f) : 0x0p+00f;
+		const u32 v51 = to_bits(v49);
+		const u32 v52 = (u32)((u32)v51 + (u32)3234528013u);
+		const u32 v53 = (u32)v52 & 8388607u;
+		const u32 v54 = (u32)((u32)v53 + (u32)1060439283u);
+		const f32 v55 = from_bits(v54);
+		const i32 v56 = (i32)v52;
+		const i32 v57 = (i32)v56 >> (i32)23u;
+		const f32 v58 = (f32)v57;
+		const f32 v59 = v50 + v58;
+		const f32 v60 = v55 - 0x1p+00f;
+		const f32 v61 = 0x1p+01f + v60;
+		const f32 v62 = v60 / v61;
+		const f32 v63 = v62 * v62;
+		const f32 v64 = 0x1p-01f * v60;
+		const f32 v65 = v64 * v60;
+		const f32 v66 = 0x1.2ee8c8p-02f * v63;
+		const f32 v67 = v66 + 0x1.997c22p-02f;
+		const f32 v68 = v67 * v63;
+		const f32 v69 = v68 + 0x1.55555cp-01f;
+		const f32 v70 = v63 * v69;
+		const f32 v71 = v70 + v65;
+		const f32 v72 = v59 * 0x1.7f7d1cp-20f;
+		const f32 v73 = v62 * v71;
+		const f32 v74 = v73 + v72;
+		const f32 v75 = v65 - v74;
+		const f32 v76 = v60 - v75;
+		const f32 v77 = v59 * 0x1.62e4p-01f;
+		const f32 v78 = v77 + v76;
+		const bool v79 = v5 == 0x0p+00f;
+		const f32 v80 = v79 ? from_bits(4286578688u) : v78;
+		const bool v81 = v5 == from_bits(2139095040u);
+		const f32 v82 = v81 ? v5 : v80;
+		const bool v83 = 0x0p+00f <= v5;
+		const f32 v84 = v83 ? v82 : from_bits(2143289344u);
+		const u32 v85 = to_bits(v5);
+		const u32 v86 = (u32)v85 & 2147483647u;
+		const f32 v87 = from_bits(v86);
+		w1 = 0u;
+		const f64 v88 = (f64)v87;
+		const f64 v89 = v88 * 0x1.45f306dc9c883p-01;
+		const f64 v90 = v89 + 0x1p-01;
+		const f64 v91 = floor(v90);
+		const f64 v92 = v91 + 0x1p+52;
+		const u64 v93 = to_bits(v92);
+		const u32 v94 = (u32)v93;
+		w1 = v94;
+		const f64 v95 = v91 * (-0x1.921fb544p+00);
+		const f64 v96 = v95 + v88;
+		w2 = v96;
+		const f64 v97 = v91 * (-0x1.0b4611a6p-34);
+		const f64 v98 = v97 + v96;
+		const f64 v99 = v91 * (-0x1.3198a2e037073p-69);
+		const f64 v100 = v99 + v98;
+		w2 = v100;
+		const bool v101 = 0x1p+20f < v87;
+		if (v101) {
+			const u64 v102 = to_bits(v88);
+			const u64 v103 = (u64)v102 & 4503599627370495ull;
+			const u64 v104 = (u64)v103 | 4503599627370496ull;
+			const u64 v105 = (u64)v102 >> 52ull;
+			const u64 v106 = (u64)((u64)v105 + (u64)18446744073709550603ull);
+			const u64 v107 = (u64)v106 >> 6ull;
+			const u64 v108 = (u64)v106 & 63ull;
+			const u64 v109 = (u64)((u64)v107 + (u64)3ull);
+			const bool v110 = v109 == 1ull;
+			const bool v111 = v109 == 2ull;
+			const bool v112 = v109 == 3ull;
+			const bool v113 = v109 == 4ull;
+			const bool v114 = v109 == 5ull;
+			const bool v115 = v109 == 6ull;
+			const bool v116 = v109 == 7ull;
+			const bool v117 = v109 == 8ull;
+			const bool v118 = v109 == 9ull;
+			const bool v119 = v109 == 10ull;
+			const bool v120 = v109 == 11ull;
+			const bool v121 = v109 == 12ull;
+			const bool v122 = v109 == 13ull;
+			const bool v123 = v109 == 14ull;
+			const bool v124 = v109 == 15ull;
+			const bool v125 = v109 == 16ull;
+			const bool v126 = v109 == 17ull;
+			const bool v127 = v109 == 18ull;
+			const bool v128 = v109 == 19ull;
+			const u64 v129 = v128 ? 6197850593633725355ull : 0ull;
+			const u64 v130 = v127 ? 7780917995555872008ull : v129;
+			const u64 v131 = v126 ? 4397547296490951402ull : v130;
+			const u64 v132 = v125 ? 8441921394348257659ull : v131;
+			const u64 v133 = v124 ? 5712322887342352941ull : v132;
+			const u64 v134 = v123 ? 7869616827067468215ull : v133;
+			const u64 v135 = v122 ? 17235013589178936607ull : v134;
+			const u64 v136 = v121 ? 2303758334597371919ull : v135;
+			const u64 v137 = v120 ? 11278244420634880059ull : v136;
+			const u64 v138 = v119 ? 4148332274289687028ull : v137;
+			const u64 v139 = v118 ? 16833452818741296705ull : v138;
+			const u64 v140 = v117 ? 16754012890938950788ull : v139;
+			const u64 v141 = v116 ? 18311050168422213438ull : v140;
+			const u64 v142 = v115 ? 452944820249399836ull : v141;
+			const u64 v143 = v114 ? 13196794004601950944ull : v142;
+			const u64 v144 = v113 ? 18325537948574664033ull : v143;
+			const u64 v145 = v112 ? 15808362127397457985ull : v144;
+			const u64 v146 = v111 ? 18169587780923219392ull : v145;
+			const u64 v147 = v110 ? 11743562013128004905ull : v146;
+			const u64 v148 = (u64)((u64)v107 + (u64)2ull);
+			const bool v149 = v148 == 1ull;
+			const bool v150 = v148 == 2ull;
+			const bool v151 = v148 == 3ull;
+			const bool v152 = v148 == 4ull;
+			const bool v153 = v148 == 5ull;
+			const bool v154 = v148 == 6ull;
+			const bool v155 = v148 == 7ull;
+			const bool v156 = v148 == 8ull;
+			const bool v157 = v148 == 9ull;
+			const bool v158 = v148 == 10ull;
+			const bool v159 = v148 == 11ull;
+			const bool v160 = v148 == 12ull;
+			const bool v161 = v148 == 13ull;
+			const bool v162 = v148 == 14ull;
+			const bool v163 = v148 == 15ull;
+			const bool v164 = v148 == 16ull;
+			const bool v165 = v148 == 17ull;
+			const bool v166 = v148 == 18ull;
+			const bool v167 = v148 == 19ull;
+			const u64 v168 = v167 ? 6197850593633725355ull : 0ull;
+			const u64 v169 = v166 ? 7780917995555872008ull : v168;
+			const u64 v170 = v165 ? 4397547296490951402ull : v169;
+			const u64 v171 = v164 ? 8441921394348257659ull : v170;
+			const u64 v172 = v163 ? 5712322887342352941ull : v171;
+			const u64 v173 = v162 ? 7869616827067468215ull : v172;
+			const u64 v174 = v161 ? 17235013589178936607ull : v173;
+			const u64 v175 = v160 ? 2303758334597371919ull : v174;
+			const u64 v176 = v159 ? 11278244420634880059ull : v175;
+			const u64 v177 = v158 ? 4148332274289687028ull : v176;
+			const u64 v178 = v157 ? 16833452818741296705ull : v177;
+			const u64 v179 = v156 ? 16754012890938950788ull : v178;
+			const u64 v180 = v155 ? 18311050168422213438ull : v179;
+			const u64 v181 = v154 ? 452944820249399836ull : v180;
+			const u64 v182 = v153 ? 13196794004601950944ull : v181;
+			const u64 v183 = v152 ? 18325537948574664033ull : v182;
+			const u64 v184 = v151 ? 15808362127397457985ull : v183;
+			const u64 v185 = v150 ? 18169587780923219392ull : v184;
+			const u64 v186 = v149 ? 11743562013128004905ull : v185;
+			const u64 v187 = (u64)((u64)v186 << (u64)v108);
+			const u64 v188 = (u64)v147 >> 1ull;
+			const u64 v189 = (u64)((u64)63ull - (u64)v108);
+			const bool v190 = 63ull < v189;
+			const u64 v191 = (u64)v189 & 63ull;
+			const u64 v192 = v190 ? 63ull : v191;
+			const u64 v193 = (u64)v188 >> v192;
+			const u64 v194 = v190 ? 0ull : v193;
+			const u64 v195 = (u64)v187 | v194;
+			const u64 v196 = (u64)v104 >> 32ull;
+			const u64 v197 = (u64)v195 & 4294967295ull;
+			const u64 v198 = (u64)((u64)v196 * (u64)v197);
+			const u64 v199 = (u64)v104 & 4294967295ull;
+			const u64 v200 = (u64)((u64)v199 * (u64)v197);
+			const u64 v201 = (u64)v200 >> 32ull;
+			const u64 v202 = (u64)((u64)v198 + (u64)v201);
+			const u64 v203 = (u64)v195 >> 32ull;
+			const u64 v204 = (u64)((u64)v199 * (u64)v203);
+			const u64 v205 = (u64)v202 & 4294967295ull;
+			const u64 v206 = (u64)((u64)v204 + (u64)v205);
+			const u64 v207 = (u64)((u64)v196 * (u64)v203);
+			const u64 v208 = (u64)v202 >> 32ull;
+			const u64 v209 = (u64)((u64)v207 + (u64)v208);
+			const u64 v210 = (u64)v206 >> 32ull;
+			const u64 v211 = (u64)((u64)v209 + (u64)v210);
+			const u64 v212 = (u64)((u64)v104 * (u64)v195);
+			const bool v213 = v212 < 0ull;
+			const u64 v214 = (u64)((u64)v211 + (u64)1ull);
+			const u64 v215 = v213 ? v214 : v211;
+			const u64 v216 = (u64)((u64)v107 + (u64)1ull);
+			const bool v217 = v216 == 1ull;
+			const bool v218 = v216 == 2ull;
+			const bool v219 = v216 == 3ull;
+			const bool v220 = v216 == 4ull;
+			const bool v221 = v216 == 5ull;
+			const bool v222 = v216 == 6ull;
+			const bool v223 = v216 == 7ull;
+			const bool v224 = v216 == 8ull;
+			const bool v225 = v216 == 9ull;
+			const bool v226 = v216 == 10ull;
+			const bool v227 = v216 == 11ull;
+			const bool v228 = v216 == 12ull;
+			const bool v229 = v216 == 13ull;
+			const bool v230 = v216 == 14ull;
+			const bool v231 = v216 == 15ull;
+			const bool v232 = v216 == 16ull;
+			const bool v233 = v216 == 17ull;
+			const bool v234 = v216 == 18ull;
+			const bool v235 = v216 == 19ull;
+			const u64 v236 = v235 ? 6197850593633725355ull : 0ull;
+			const u64 v237 = v234 ? 7780917995555872008ull : v236;
+			const u64 v238 = v233 ? 4397547296490951402ull : v237;
+			const u64 v239 = v232 ? 8441921394348257659ull : v238;
+			const u64 v240 = v231 ? 5712322887342352941ull : v239;
+			const u64 v241 = v230 ? 7869616827067468215ull : v240;
+			const u64 v242 = v229 ? 17235013589178936607ull : v241;
+			const u64 v243 = v228 ? 2303758334597371919ull : v242;
+			const u64 v244 = v227 ? 11278244420634880059ull : v243;
+			const u64 v245 = v226 ? 4148332274289687028ull : v244;
+			const u64 v246 = v225 ? 16833452818741296705ull : v245;
+			const u64 v247 = v224 ? 16754012890938950788ull : v246;
+			const u64 v248 = v223 ? 18311050168422213438ull : v247;
+			const u64 v249 = v222 ? 452944820249399836ull : v248;
+			const u64 v250 = v221 ? 13196794004601950944ull : v249;
+			const u64 v251 = v220 ? 18325537948574664033ull : v250;
+			const u64 v252 = v219 ? 15808362127397457985ull : v251;
+			const u64 v253 = v218 ? 18169587780923219392ull : v252;
+			const u64 v254 = v217 ? 11743562013128004905ull : v253;
+			const u64 v255 = (u64)((u64)v254 << (u64)v108);
+			const u64 v256 = (u64)v186 >> 1ull;
+			const u64 v257 = (u64)v256 >> v192;
+			const u64 v258 = v190 ? 0ull : v257;
+			const u64 v259 = (u64)v255 | v258;
+			const u64 v260 = (u64)v259 & 4294967295ull;
+			const u64 v261 = (u64)((u64)v196 * (u64)v260);
+			const u64 v262 = (u64)((u64)v199 * (u64)v260);
+			const u64 v263 = (u64)v262 >> 32ull;
+			const u64 v264 = (u64)((u64)v261 + (u64)v263);
+			const u64 v265 = (u64)v259 >> 32ull;
+			const u64 v266 = (u64)((u64)v199 * (u64)v265);
+			const u64 v267 = (u64)v264 & 4294967295ull;
+			const u64 v268 = (u64)((u64)v266 + (u64)v267);
+			const u64 v269 = (u64)((u64)v196 * (u64)v265);
+			const u64 v270 = (u64)v264 >> 32ull;
+			const u64 v271 = (u64)((u64)v269 + (u64)v270);
+			const u64 v272 = (u64)v268 >> 32ull;
+			const u64 v273 = (u64)((u64)v271 + (u64)v272);
+			const u64 v274 = (u64)((u64)v104 * (u64)v259);
+			const u64 v275 = (u64)((u64)v274 + (u64)v215);
+			const bool v276 = v275 < v215;
+			const u64 v277 = (u64)((u64)v273 + (u64)1ull);
+			const u64 v278 = v276 ? v277 : v273;
+			const bool v279 = v107 == 1ull;
+			const bool v280 = v107 == 2ull;
+			const bool v281 = v107 == 3ull;
+			const bool v282 = v107 == 4ull;
+			const bool v283 = v107 == 5ull;
+			const bool v284 = v107 == 6ull;
+			const bool v285 = v107 == 7ull;
+			const bool v286 = v107 == 8ull;
+			const bool v287 = v107 == 9ull;
+			const bool v288 = v107 == 10ull;
+			const bool v289 = v107 == 11ull;
+			const bool v290 = v107 == 12ull;
+			const bool v291 = v107 == 13ull;
+			const bool v292 = v107 == 14ull;
+			const bool v293 = v107 == 15ull;
+			const bool v294 = v107 == 16ull;
+			const bool v295 = v107 == 17ull;
+			const bool v296 = v107 == 18ull;
+			const bool v297 = v107 == 19ull;
+			const u64 v298 = v297 ? 6197850593633725355ull : 0ull;
+			const u64 v299 = v296 ? 7780917995555872008ull : v298;
+			const u64 v300 = v295 ? 4397547296490951402ull : v299;
+			const u64 v301 = v294 ? 8441921394348257659ull : v300;
+			const u64 v302 = v293 ? 5712322887342352941ull : v301;
+			const u64 v303 = v292 ? 7869616827067468215ull : v302;
+			const u64 v304 = v291 ? 17235013589178936607ull : v303;
+			const u64 v305 = v290 ? 2303758334597371919ull : v304;
+			const u64 v306 = v289 ? 11278244420634880059ull : v305;
+			const u64 v307 = v288 ? 4148332274289687028ull : v306;
+			const u64 v308 = v287 ? 16833452818741296705ull : v307;
+			const u64 v309 = v286 ? 16754012890938950788ull : v308;
+			const u64 v310 = v285 ? 18311050168422213438ull : v309;
+			const u64 v311 = v284 ? 452944820249399836ull : v310;
+			const u64 v312 = v283 ? 13196794004601950944ull : v311;
+			const u64 v313 = v282 ? 18325537948574664033ull : v312;
+			const u64 v314 = v281 ? 15808362127397457985ull : v313;
+			const u64 v315 = v280 ? 18169587780923219392ull : v314;
+			const u64 v316 = v279 ? 11743562013128004905ull : v315;
+			const u64 v317 = (u64)((u64)v316 << (u64)v108);
+			const u64 v318 = (u64)v254 >> 1ull;
+			const u64 v319 = (u64)v318 >> v192;
+			const u64 v320 = v190 ? 0ull : v319;
+			const u64 v321 = (u64)v317 | v320;
+			const u64 v322 = (u64)((u64)v104 * (u64)v321);
+			const u64 v323 = (u64)((u64)v322 + (u64)v278);
+			const u64 v324 = (u64)((u64)v323 << (u64)2ull);
+			const i64 v325 = (i64)v324;
+			const i64 v326 = (i64)v325 >> 22;
+			const f64 v327 = (f64)v326;
+			const f64 v328 = v327 * 0x1p-42;
+			const u64 v329 = (u64)((u64)v323 << (u64)22ull);
+			const u64 v330 = (u64)v275 >> 42ull;
+			const u64 v331 = (u64)v329 | v330;
+			const u64 v332 = (u64)v331 & 4398046511103ull;
+			const i64 v333 = (i64)v332;
+			const f64 v334 = (f64)v333;
+			const f64 v335 = v334 * 0x1p-84;
+			const f64 v336 = v328 + v335;
+			const f64 v337 = v336 - v328;
+			const f64 v338 = v336 - v337;
+			const f64 v339 = v328 - v338;
+			const f64 v340 = v335 - v337;
+			const f64 v341 = v339 + v340;
+			const u64 v342 = (u64)v275 & 4398046511103ull;
+			const i64 v343 = (i64)v342;
+			const f64 v344 = (f64)v343;
+			const f64 v345 = v344 * 0x1p-126;
+			const f64 v346 = v345 + v341;
+			const f64 v347 = v336 + v346;
+			const f64 v348 = v347 - v336;
+			const f64 v349 = v347 - v348;
+			const f64 v350 = v336 - v349;
+			const f64 v351 = v346 - v348;
+			const f64 v352 = v350 + v351;
+			const u64 v353 = to_bits(v347);
+			const u64 v354 = (u64)v353 & 18446744073575333888ull;
+			const f64 v355 = from_bits(v354);
+			const f64 v356 = v347 - v355;
+			const f64 v357 = v347 * 0x1.921fb54442d18p+00;
+			const f64 v358 = -v357;
+			const f64 v359 = v355 * 0x1.921fb5p+00;
+			const f64 v360 = v359 + v358;
+			const f64 v361 = v355 * 0x1.110b46p-26;
+			const f64 v362 = v361 + v360;
+			const f64 v363 = v356 * 0x1.921fb5p+00;
+			const f64 v364 = v363 + v362;
+			const f64 v365 = v356 * 0x1.110b46p-26;
+			const f64 v366 = v365 + v364;
+			const f64 v367 = v347 * 0x1.1a62633145c07p-54;
+			const f64 v368 = v367 + v366;
+			const f64 v369 = v352 * 0x1.921fb54442d18p+00;
+			const f64 v370 = v369 + v368;
+			const f64 v371 = v357 + v370;
+			const u64 v372 = (u64)((u64)v323 + (u64)2305843009213693952ull);
+			const u64 v373 = (u64)v372 >> 62ull;
+			const u32 v374 = (u32)v373;
+			w2 = v371;
+			w1 = v374;
+		}
+		const f64 v375 = w2;
+		const f32 v376 = (f32)v375;
+		const f64 v377 = (f64)v376;
+		const f64 v378 = v375 - v377;
+		const f32 v379 = (f32)v378;
+		const u32 v380 = w1;
+		const i32 v381 = (i32)v85;
+		const bool v382 = v381 < (i32)0u;
+		const f32 v383 = v376 * v376;
+		const f32 v384 = (-0x1p-01f) * v383;
+		const f32 v385 = 0x1p+00f + v384;
+		const f32 v386 = v385 - 0x1p+00f;
+		const f32 v387 = v384 - v386;
+		const f32 v388 = 0x1.6dbdc6p-19f * v383;
+		const f32 v389 = v388 + (-0x1.a013a6p-13f);
+		const f32 v390 = v389 * v383;
+		const f32 v391 = v390 + 0x1.11110ep-07f;
+		const f32 v392 = v391 * v383;
+		const f32 v393 = v392 + (-0x1.555556p-03f);
+		const f32 v394 = v376 * v383;
+		const f32 v395 = v379 * v385;
+		const f32 v396 = v394 * v393;
+		const f32 v397 = v396 + v395;
+		const f32 v398 = 0x1.9bd858p-16f * v383;
+		const f32 v399 = v398 + (-0x1.6c12d2p-10f);
+		const f32 v400 = v399 * v383;
+		const f32 v401 = v400 + 0x1.555554p-05f;
+		const f32 v402 = v383 * v383;
+		const f32 v403 = -v376;
+		const f32 v404 = v403 * v379;
+		const f32 v405 = v402 * v401;
+		const f32 v406 = v405 + v404;
+		const f32 v407 = v387 + v406;
+		const u32 v408 = (u32)v380 & 1u;
+		const bool v409 = v408 == 0u;
+		const f32 v410 = v385 + v407;
+		const f32 v411 = v376 + v397;
+		const f32 v412 = v409 ? v411 : v410;
+		const u32 v413 = (u32)v380 & 2u;
+		const bool v414 = v413 == 0u;
+		const f32 v415 = -v412;
+		const f32 v416 = v414 ? v412 : v415;
+		const f32 v417 = -v416;
+		const f32 v418 = v382 ? v417 : v416;
+		const bool v419 = v87 < from_bits(2139095040u);
+		const f32 v420 = v419 ? v418 : from_bits(2143289344u);
+		const bool v421 = 0x1p+00f < v87;
+		const f32 v422 = v421 ? 0x1p+00f : v87;
+		const f32 v423 = v421 ? v87 : 0x1p+00f;
+		const bool v424 = v423 == 0x0p+00f;
+		const f32 v425 = v424 ? 0x1p+00f : v423;
+		const bool v426 = v422 == from_bits(2139095040u);
+		const f32 v427 = v426 ? 0x1p+00f : v422;
+		const f32 v428 = v426 ? 0x1p+00f : v425;
+		const f32 v429 = v427 + v427;
+		const bool v430 = v428 < v429;
+		const bool v431 = 0x1p+00f < v428;
+		const f32 v432 = v431 ? 0x1p-01f : 0x1p+00f;
+		const f32 v433 = v427 - v428;
+		const f32 v434 = v433 * v432;
+		const f32 v435 = v430 ? v434 : v427;
+		const f32 v436 = v428 * v432;
+		const f32 v437 = v427 * v432;
+		const f32 v438 = v437 + v436;
+		const f32 v439 = v430 ? v438 : v428;
+		const f32 v440 = v435 / v439;
+		const f32 v441 = v430 ? 0x1p+00f : 0x0p+00f;
+		const f32 v442 = 0x1p+01f - v441;
+		const f32 v443 = v421 ? v442 : v441;
+		const bool v444 = v421 == false;
+		const f32 v445 = -v440;
+		const f32 v446 = v444 ? v440 : v445;
+		const f32 v447 = v446 * v446;
+		const f32 v448 = 0x1.5a2b0ep-05f * v447;
+		const f32 v449 = v448 + (-0x1.51538ap-04f);
+		const f32 v450 = v449 * v447;
+		const f32 v451 = v450 + 0x1.c2d782p-04f;
+		const f32 v452 = v451 * v447;
+		const f32 v453 = v452 + (-0x1.247348p-03f);
+		const f32 v454 = v453 * v447;
+		const f32 v455 = v454 + 0x1.9998f2p-03f;
+		const f32 v456 = v455 * v447;
+		const f32 v457 = v456 + (-0x1.555556p-02f);
+		const f32 v458 = v446 * v447;
+		const f32 v459 = v458 * v457;
+		const f32 v460 = v443 * 0x1.921fbp-01f;
+		const f32 v461 = v460 + v446;
+		const f32 v462 = v461 - v460;
+		const f32 v463 = v446 - v462;
+		const f32 v464 = v443 * 0x1.5110b4p-23f;
+		const f32 v465 = v464 + v459;
+		const f32 v466 = v463 + v465;
+		const f32 v467 = v461 + v466;
+		const f32 v468 = -v467;
+		const f32 v469 = v382 ? v468 : v467;
+		const f32 v470 = v6 ? v469 : from_bits(2143289344u);
+		const u64 v471 = (u64)x;
+		const u64 v472 = (u64)y;
+		const u32 v473 = (u32)v471;
+		const u64 v474 = (u64)v471 >> 32ull;
+		const u32 v475 = (u32)v474;
+		const u32 v476 = (u32)v472;
+		const u64 v477 = (u64)v472 >> 32ull;
+		const u32 v478 = (u32)v477;
+		const u32 v479 = (u32)((u64)v476 * 3449720151u >> 32);
+		const u32 v480 = (u32)v479 ^ v475;
+		const u32 v481 = (u32)v480 ^ 7u;
+		const u32 v482 = (u32)((u32)v476 * (u32)3449720151u);
+		const u32 v483 = (u32)((u64)v473 * 3528531795u >> 32);
+		const u32 v484 = (u32)v483 ^ v478;
+		const u32 v485 = (u32)((u32)v473 * (u32)3528531795u);
+		const u32 v486 = (u32)((u64)v484 * 3449720151u >> 32);
+		const u32 v487 = (u32)v486 ^ v482;
+		const u32 v488 = (u32)v487 ^ 2654435776u;
+		const u32 v489 = (u32)((u32)v484 * (u32)3449720151u);
+		const u32 v490 = (u32)((u64)v481 * 3528531795u >> 32);
+		const u32 v491 = (u32)v490 ^ v485;
+		const u32 v492 = (u32)v491 ^ 3144134277u;
+		const u32 v493 = (u32)((u32)v481 * (u32)3528531795u);
+		const u32 v494 = (u32)((u64)v492 * 3449720151u >> 32);
+		const u32 v495 = (u32)v494 ^ v489;
+		const u32 v496 = (u32)v495 ^ 1013904249u;
+		const u32 v497 = (u32)((u32)v492 * (u32)3449720151u);
+		const u32 v498 = (u32)((u64)v488 * 3528531795u >> 32);
+		const u32 v499 = (u32)v498 ^ v493;
+		const u32 v500 = (u32)v499 ^ 1993301258u;
+		const u32 v501 = (u32)((u32)v488 * (u32)3528531795u);
+		const u32 v502 = (u32)((u64)v500 * 3449720151u >> 32);
+		const u32 v503 = (u32)v502 ^ v497;
+		const u32 v504 = (u32)v503 ^ 3668340018u;
+		const u32 v505 = (u32)((u32)v500 * (u32)3449720151u);
+		const u32 v506 = (u32)((u64)v496 * 3528531795u >> 32);
+		const u32 v507 = (u32)v506 ^ v501;
+		const u32 v508 = (u32)v507 ^ 842468239u;
+		const u32 v509 = (u32)((u32)v496 * (u32)3528531795u);
+		const u32 v510 = (u32)((u64)v508 * 3449720151u >> 32);
+		const u32 v511 = (u32)v510 ^ v505;
+		const u32 v512 = (u32)v511 ^ 2027808491u;
+		const u32 v513 = (u32)((u32)v508 * (u32)3449720151u);
+		const u32 v514 = (u32)((u64)v504 * 3528531795u >> 32);
+		const u32 v515 = (u32)v514 ^ v509;
+		const u32 v516 = (u32)v515 ^ 3986602516u;
+		const u32 v517 = (u32)((u32)v504 * (u32)3528531795u);
+		const u32 v518 = (u32)((u64)v516 * 3449720151u >> 32);
+		const u32 v519 = (u32)v518 ^ v513;
+		const u32 v520 = (u32)v519 ^ 387276964u;
+		const u32 v521 = (u32)((u32)v516 * (u32)3449720151u);
+		const u32 v522 = (u32)((u64)v512 * 3528531795u >> 32);
+		const u32 v523 = (u32)v522 ^ v517;
+		const u32 v524 = (u32)v523 ^ 2835769497u;
+		const u32 v525 = (u32)((u32)v512 * (u32)3528531795u);
+		const u32 v526 = (u32)((u64)v524 * 3449720151u >> 32);
+		const u32 v527 = (u32)v526 ^ v521;
+		const u32 v528 = (u32)v527 ^ 3041712733u;
+		const u32 v529 = (u32)((u32)v524 * (u32)3449720151u);
+		const u32 v530 = (u32)((u64)v520 * 3528531795u >> 32);
+		const u32 v531 = (u32)v530 ^ v525;
+		const u32 v532 = (u32)v531 ^ 1684936478u;
+		const u32 v533 = (u32)((u32)v520 * (u32)3528531795u);
+		const u32 v534 = (u32)((u64)v532 * 3449720151u >> 32);
+		const u32 v535 = (u32)v534 ^ v529;
+		const u32 v536 = (u32)v535 ^ 1401181206u;
+		const u32 v537 = (u32)((u64)v528 * 3528531795u >> 32);
+		const u32 v538 = (u32)v537 ^ v533;
+		const u32 v539 = (u32)v538 ^ 534103459u;
+		const u32 v540 = (u32)((u32)v528 * (u32)3528531795u);
+		const u32 v541 = (u32)((u32)v539 * (u32)3449720151u);
+		const u32 v542 = (u32)((u64)v536 * 3528531795u >> 32);
+		const u32 v543 = (u32)v542 ^ v540;
+		const u32 v544 = (u32)v543 ^ 3678237736u;
+		const u32 v545 = (u32)((u64)v544 * 3449720151u >> 32);
+		const u32 v546 = (u32)v545 ^ v541;
+		const u32 v547 = (u32)v546 ^ 2415085448u;
+		const u32 v548 = (u32)((u32)v544 * (u32)3449720151u);
+		const u64 v549 = (u64)v548;
+		const u64 v550 = (u64)((u64)v549 << (u64)32ull);
+		const u64 v551 = (u64)v547;
+		const u64 v552 = (u64)v550 | v551;
+		const u64 v553 = (u64)v552 >> 40ull;
+		const i32 v554 = (i32)v553;
+		const f32 v555 = (f32)v554;
+		const f32 v556 = v555 * 0x1p-24f;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		*(f32 *)at1(p, field1, y, x) = (f32)v46;
+		*(f32 *)(at1(p, field1, y, x) + 4) = (f32)v84;
+		*(f32 *)(at1(p, field1, y, x) + 8) = (f32)v420;
+		*(f32 *)(at1(p, field1, y, x) + 12) = (f32)v470;
+		*(f32 *)(at1(p, field1, y, x) + 16) = (f32)v556;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Elementary_float32(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Elementary[float64]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -4357,9 +7314,688 @@ ENTRY kernel_Elementary_float64(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<40>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		u32 w1;
+		f64 w2;
+		f64 w3;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f64 v4 = *(const f64 *)at0(p, check, field0, x);
+		const f64 v5 = (f64)y;
+		const f64 v6 = v4 * v5;
+		const bool v7 = v6 <= from_bits(9218868437227405312ull);
+		const bool v8 = 0x1.7cp+09 < v6;
+		const f64 v9 = v8 ? 0x1.7cp+09 : v6;
+		const bool v10 = v9 < (-0x1.7cp+09);
+		const f64 v11 = v10 ? (-0x1.7cp+09) : v9;
+		const f64 v12 = v11 * 0x1.71547652b82fep+00;
+		const f64 v13 = v12 + 0x1p-01;
+		const f64 v14 = floor(v13);
+		const f64 v15 = -v14;
+		const f64 v16 = v15 * 0x1.62e42fefa38p-01;
+		const f64 v17 = v16 + v11;
+		const f64 v18 = v15 * 0x1.ef35793c7673p-45;
+		const f64 v19 = v18 + 0x0p+00;
+		const f64 v20 = v17 + v19;
+		const f64 v21 = 0x1.1f7350a074034p-29 * v20;
+		const f64 v22 = v21 + 0x1.af4e70dd7207dp-26;
+		const f64 v23 = v22 * v20;
+		const f64 v24 = v23 + 0x1.27e4db3f36203p-22;
+		const f64 v25 = v24 * v20;
+		const f64 v26 = v25 + 0x1.71de01f07539bp-19;
+		const f64 v27 = v26 * v20;
+		const f64 v28 = v27 + 0x1.a01a01a6e448ep-16;
+		const f64 v29 = v28 * v20;
+		const f64 v30 = v29 + 0x1.a01a01abfc8ddp-13;
+		const f64 v31 = v30 * v20;
+		const f64 v32 = v31 + 0x1.6c16c16c162bfp-10;
+		const f64 v33 = v32 * v20;
+		const f64 v34 = v33 + 0x1.11111111100b6p-07;
+		const f64 v35 = v34 * v20;
+		const f64 v36 = v35 + 0x1.5555555555556p-05;
+		const f64 v37 = v36 * v20;
+		const f64 v38 = v37 + 0x1.5555555555557p-03;
+		const f64 v39 = v38 * v20;
+		const f64 v40 = v39 + 0x1p-01;
+		const f64 v41 = v20 * v20;
+		const f64 v42 = v41 * v40;
+		const f64 v43 = v42 + v19;
+		const f64 v44 = v17 + v43;
+		const f64 v45 = 0x1p+00 + v44;
+		const f64 v46 = v14 * 0x1p-01;
+		const f64 v47 = floor(v46);
+		const f64 v48 = v47 + 0x1.00000000003ffp+52;
+		const u64 v49 = to_bits(v48);
+		const u64 v50 = (u64)((u64)v49 << (u64)52ull);
+		const f64 v51 = from_bits(v50);
+		const f64 v52 = v14 - v47;
+		const f64 v53 = v52 + 0x1.00000000003ffp+52;
+		const u64 v54 = to_bits(v53);
+		const u64 v55 = (u64)((u64)v54 << (u64)52ull);
+		const f64 v56 = from_bits(v55);
+		const f64 v57 = v45 * v51;
+		const f64 v58 = v57 * v56;
+		const f64 v59 = v7 ? v58 : from_bits(9221120237041090560ull);
+		const bool v60 = v6 < 0x1p-126;
+		const f64 v61 = v60 ? 0x1p+54 : 0x1p+00;
+		const f64 v62 = v6 * v61;
+		const f64 v63 = v60 ? (-0x1.bp+05) : 0x0p+00;
+		const u64 v64 = to_bits(v62);
+		const u64 v65 = (u64)((u64)v64 + (u64)13842199802491749427ull);
+		const u64 v66 = (u64)v65 & 4503599627370495ull;
+		const u64 v67 = (u64)((u64)v66 + (u64)4604544271217802189ull);
+		const f64 v68 = from_bits(v67);
+		const u64 v69 = (u64)v65 >> 32ull;
+		const i32 v70 = (i32)v69;
+		const i32 v71 = (i32)v70 >> (i32)20u;
+		const f64 v72 = (f64)v71;
+		const f64 v73 = v63 + v72;
+		const f64 v74 = v68 - 0x1p+00;
+		const f64 v75 = 0x1p+01 + v74;
+		const f64 v76 = v74 / v75;
+		const f64 v77 = v76 * v76;
+		const f64 v78 = 0x1p-01 * v74;
+		const f64 v79 = v78 * v74;
+		const f64 v80 = 0x1.2b5f68a51190dp-03 * v77;
+		const f64 v81 = v80 + 0x1.39fdcceb4b524p-03;
+		const f64 v82 = v81 * v77;
+		const f64 v83 = v82 + 0x1.7462b91b8df9fp-03;
+		const f64 v84 = v83 * v77;
+		const f64 v85 = v84 + 0x1.c71c62d5e53dfp-03;
+		const f64 v86 = v85 * v77;
+		const f64 v87 = v86 + 0x1.2492492dfd86cp-02;
+		const f64 v88 = v87 * v77;
+		const f64 v89 = v88 + 0x1.9999999995273p-02;
+		const f64 v90 = v89 * v77;
+		const f64 v91 = v90 + 0x1.5555555555558p-01;
+		const f64 v92 = v77 * v91;
+		const f64 v93 = v92 + v79;
+		const f64 v94 = v73 * 0x1.ef35793c7673p-45;
+		const f64 v95 = v76 * v93;
+		const f64 v96 = v95 + v94;
+		const f64 v97 = v79 - v96;
+		const f64 v98 = v74 - v97;
+		const f64 v99 = v73 * 0x1.62e42fefa38p-01;
+		const f64 v100 = v99 + v98;
+		const bool v101 = v6 == 0x0p+00;
+		const f64 v102 = v101 ? from_bits(18442240474082181120ull) : v100;
+		const bool v103 = v6 == from_bits(9218868437227405312ull);
+		const f64 v104 = v103 ? v6 : v102;
+		const bool v105 = 0x0p+00 <= v6;
+		const f64 v106 = v105 ? v104 : from_bits(9221120237041090560ull);
+		const f64 v107 = fabs(v6);
+		w1 = 0u;
+		const f64 v108 = v107 * 0x1.45f306dc9c883p-01;
+		const f64 v109 = v108 + 0x1p-01;
+		const f64 v110 = floor(v109);
+		const f64 v111 = v110 + 0x1p+52;
+		const u64 v112 = to_bits(v111);
+		const u32 v113 = (u32)v112;
+		w1 = v113;
+		const f64 v114 = v110 * (-0x1.921fb544p+00);
+		const f64 v115 = v114 + v107;
+		w2 = v115;
+		w3 = 0x0p+00;
+		const f64 v116 = v110 * (-0x1.0b4611a6p-34);
+		const f64 v117 = v115 + v116;
+		const f64 v118 = v117 - v115;
+		const f64 v119 = v117 - v118;
+		const f64 v120 = v115 - v119;
+		const f64 v121 = v116 - v118;
+		const f64 v122 = v120 + v121;
+		const f64 v123 = v110 * (-0x1.3198a2ep-69);
+		const f64 v124 = v117 + v123;
+		const f64 v125 = v124 - v117;
+		const f64 v126 = v124 - v125;
+		const f64 v127 = v117 - v126;
+		const f64 v128 = v123 - v125;
+		const f64 v129 = v127 + v128;
+		const f64 v130 = v122 + v129;
+		const f64 v131 = v110 * (-0x1.b839a252049c1p-104);
+		const f64 v132 = v131 + v130;
+		const f64 v133 = v124 + v132;
+		const f64 v134 = v133 - v124;
+		const f64 v135 = v132 - v134;
+		w2 = v133;
+		w3 = v135;
+		const bool v136 = 0x1p+20 < v107;
+		if (v136) {
+			const u64 v137 = to_bits(v107);
+			const u64 v138 = (u64)v137 & 4503599627370495ull;
+			const u64 v139 = (u64)v138 | 4503599627370496ull;
+			const u64 v140 = (u64)v137 >> 52ull;
+			const u64 v141 = (u64)((u64)v140 + (u64)18446744073709550603ull);
+			const u64 v142 = (u64)v141 >> 6ull;
+			const u64 v143 = (u64)v141 & 63ull;
+			const u64 v144 = (u64)((u64)v142 + (u64)3ull);
+			const bool v145 = v144 == 1ull;
+			const bool v146 = v144 == 2ull;
+			const bool v147 = v144 == 3ull;
+			const bool v148 = v144 == 4ull;
+			const bool v149 = v144 == 5ull;
+			const bool v150 = v144 == 6ull;
+			const bool v151 = v144 == 7ull;
+			const bool v152 = v144 == 8ull;
+			const bool v153 = v144 == 9ull;
+			const bool v154 = v144 == 10ull;
+			const bool v155 = v144 == 11ull;
+			const bool v156 = v144 == 12ull;
+			const bool v157 = v144 == 13ull;
+			const bool v158 = v144 == 14ull;
+			const bool v159 = v144 == 15ull;
+			const bool v160 = v144 == 16ull;
+			const bool v161 = v144 == 17ull;
+			const bool v162 = v144 == 18ull;
+			const bool v163 = v144 == 19ull;
+			const u64 v164 = v163 ? 6197850593633725355ull : 0ull;
+			const u64 v165 = v162 ? 7780917995555872008ull : v164;
+			const u64 v166 = v161 ? 4397547296490951402ull : v165;
+			const u64 v167 = v160 ? 8441921394348257659ull : v166;
+			const u64 v168 = v159 ? 5712322887342352941ull : v167;
+			const u64 v169 = v158 ? 7869616827067468215ull : v168;
+			const u64 v170 = v157 ? 17235013589178936607ull : v169;
+			const u64 v171 = v156 ? 2303758334597371919ull : v170;
+			const u64 v172 = v155 ? 11278244420634880059ull : v171;
+			const u64 v173 = v154 ? 4148332274289687028ull : v172;
+			const u64 v174 = v153 ? 16833452818741296705ull : v173;
+			const u64 v175 = v152 ? 16754012890938950788ull : v174;
+			const u64 v176 = v151 ? 18311050168422213438ull : v175;
+			const u64 v177 = v150 ? 452944820249399836ull : v176;
+			const u64 v178 = v149 ? 13196794004601950944ull : v177;
+			const u64 v179 = v148 ? 18325537948574664033ull : v178;
+			const u64 v180 = v147 ? 15808362127397457985ull : v179;
+			const u64 v181 = v146 ? 18169587780923219392ull : v180;
+			const u64 v182 = v145 ? 11743562013128004905ull : v181;
+			const u64 v183 = (u64)((u64)v142 + (u64)2ull);
+			const bool v184 = v183 == 1ull;
+			const bool v185 = v183 == 2ull;
+			const bool v186 = v183 == 3ull;
+			const bool v187 = v183 == 4ull;
+			const bool v188 = v183 == 5ull;
+			const bool v189 = v183 == 6ull;
+			const bool v190 = v183 == 7ull;
+			const bool v191 = v183 == 8ull;
+			const bool v192 = v183 == 9ull;
+			const bool v193 = v183 == 10ull;
+			const bool v194 = v183 == 11ull;
+			const bool v195 = v183 == 12ull;
+			const bool v196 = v183 == 13ull;
+			const bool v197 = v183 == 14ull;
+			const bool v198 = v183 == 15ull;
+			const bool v199 = v183 == 16ull;
+			const bool v200 = v183 == 17ull;
+			const bool v201 = v183 == 18ull;
+			const bool v202 = v183 == 19ull;
+			const u64 v203 = v202 ? 6197850593633725355ull : 0ull;
+			const u64 v204 = v201 ? 7780917995555872008ull : v203;
+			const u64 v205 = v200 ? 4397547296490951402ull : v204;
+			const u64 v206 = v199 ? 8441921394348257659ull : v205;
+			const u64 v207 = v198 ? 5712322887342352941ull : v206;
+			const u64 v208 = v197 ? 7869616827067468215ull : v207;
+			const u64 v209 = v196 ? 17235013589178936607ull : v208;
+			const u64 v210 = v195 ? 2303758334597371919ull : v209;
+			const u64 v211 = v194 ? 11278244420634880059ull : v210;
+			const u64 v212 = v193 ? 4148332274289687028ull : v211;
+			const u64 v213 = v192 ? 16833452818741296705ull : v212;
+			const u64 v214 = v191 ? 16754012890938950788ull : v213;
+			const u64 v215 = v190 ? 18311050168422213438ull : v214;
+			const u64 v216 = v189 ? 452944820249399836ull : v215;
+			const u64 v217 = v188 ? 13196794004601950944ull : v216;
+			const u64 v218 = v187 ? 18325537948574664033ull : v217;
+			const u64 v219 = v186 ? 15808362127397457985ull : v218;
+			const u64 v220 = v185 ? 18169587780923219392ull : v219;
+			const u64 v221 = v184 ? 11743562013128004905ull : v220;
+			const u64 v222 = (u64)((u64)v221 << (u64)v143);
+			const u64 v223 = (u64)v182 >> 1ull;
+			const u64 v224 = (u64)((u64)63ull - (u64)v143);
+			const bool v225 = 63ull < v224;
+			const u64 v226 = (u64)v224 & 63ull;
+			const u64 v227 = v225 ? 63ull : v226;
+			const u64 v228 = (u64)v223 >> v227;
+			const u64 v229 = v225 ? 0ull : v228;
+			const u64 v230 = (u64)v222 | v229;
+			const u64 v231 = (u64)v139 >> 32ull;
+			const u64 v232 = (u64)v230 & 4294967295ull;
+			const u64 v233 = (u64)((u64)v231 * (u64)v232);
+			const u64 v234 = (u64)v139 & 4294967295ull;
+			const u64 v235 = (u64)((u64)v234 * (u64)v232);
+			const u64 v236 = (u64)v235 >> 32ull;
+			const u64 v237 = (u64)((u64)v233 + (u64)v236);
+			const u64 v238 = (u64)v230 >> 32ull;
+			const u64 v239 = (u64)((u64)v234 * (u64)v238);
+			const u64 v240 = (u64)v237 & 4294967295ull;
+			const u64 v241 = (u64)((u64)v239 + (u64)v240);
+			const u64 v242 = (u64)((u64)v231 * (u64)v238);
+			const u64 v243 = (u64)v237 >> 32ull;
+			const u64 v244 = (u64)((u64)v242 + (u64)v243);
+			const u64 v245 = (u64)v241 >> 32ull;
+			const u64 v246 = (u64)((u64)v244 + (u64)v245);
+			const u64 v247 = (u64)((u64)v139 * (u64)v230);
+			const bool v248 = v247 < 0ull;
+			const u64 v249 = (u64)((u64)v246 + (u64)1ull);
+			const u64 v250 = v248 ? v249 : v246;
+			const u64 v251 = (u64)((u64)v142 + (u64)1ull);
+			const bool v252 = v251 == 1ull;
+			const bool v253 = v251 == 2ull;
+			const bool v254 = v251 == 3ull;
+			const bool v255 = v251 == 4ull;
+			const bool v256 = v251 == 5ull;
+			const bool v257 = v251 == 6ull;
+			const bool v258 = v251 == 7ull;
+			const bool v259 = v251 == 8ull;
+			const bool v260 = v251 == 9ull;
+			const bool v261 = v251 == 10ull;
+			const bool v262 = v251 == 11ull;
+			const bool v263 = v251 == 12ull;
+			const bool v264 = v251 == 13ull;
+			const bool v265 = v251 == 14ull;
+			const bool v266 = v251 == 15ull;
+			const bool v267 = v251 == 16ull;
+			const bool v268 = v251 == 17ull;
+			const bool v269 = v251 == 18ull;
+			const bool v270 = v251 == 19ull;
+			const u64 v271 = v270 ? 6197850593633725355ull : 0ull;
+			const u64 v272 = v269 ? 7780917995555872008ull : v271;
+			const u64 v273 = v268 ? 4397547296490951402ull : v272;
+			const u64 v274 = v267 ? 8441921394348257659ull : v273;
+			const u64 v275 = v266 ? 5712322887342352941ull : v274;
+			const u64 v276 = v265 ? 7869616827067468215ull : v275;
+			const u64 v277 = v264 ? 17235013589178936607ull : v276;
+			const u64 v278 = v263 ? 2303758334597371919ull : v277;
+			const u64 v279 = v262 ? 11278244420634880059ull : v278;
+			const u64 v280 = v261 ? 4148332274289687028ull : v279;
+			const u64 v281 = v260 ? 16833452818741296705ull : v280;
+			const u64 v282 = v259 ? 16754012890938950788ull : v281;
+			const u64 v283 = v258 ? 18311050168422213438ull : v282;
+			const u64 v284 = v257 ? 452944820249399836ull : v283;
+			const u64 v285 = v256 ? 13196794004601950944ull : v284;
+			const u64 v286 = v255 ? 18325537948574664033ull : v285;
+			const u64 v287 = v254 ? 15808362127397457985ull : v286;
+			const u64 v288 = v253 ? 18169587780923219392ull : v287;
+			const u64 v289 = v252 ? 11743562013128004905ull : v288;
+			const u64 v290 = (u64)((u64)v289 << (u64)v143);
+			const u64 v291 = (u64)v221 >> 1ull;
+			const u64 v292 = (u64)v291 >> v227;
+			const u64 v293 = v225 ? 0ull : v292;
+			const u64 v294 = (u64)v290 | v293;
+			const u64 v295 = (u64)v294 & 4294967295ull;
+			const u64 v296 = (u64)((u64)v231 * (u64)v295);
+			const u64 v297 = (u64)((u64)v234 * (u64)v295);
+			const u64 v298 = (u64)v297 >> 32ull;
+			const u64 v299 = (u64)((u64)v296 + (u64)v298);
+			const u64 v300 = (u64)v294 >> 32ull;
+			const u64 v301 = (u64)((u64)v234 * (u64)v300);
+			const u64 v302 = (u64)v299 & 4294967295ull;
+			const u64 v303 = (u64)((u64)v301 + (u64)v302);
+			const u64 v304 = (u64)((u64)v231 * (u64)v300);
+			const u64 v305 = (u64)v299 >> 32ull;
+			const u64 v306 = (u64)((u64)v304 + (u64)v305);
+			const u64 v307 = (u64)v303 >> 32ull;
+			const u64 v308 = (u64)((u64)v306 + (u64)v307);
+			const u64 v309 = (u64)((u64)v139 * (u64)v294);
+			const u64 v310 = (u64)((u64)v309 + (u64)v250);
+			const bool v311 = v310 < v250;
+			const u64 v312 = (u64)((u64)v308 + (u64)1ull);
+			const u64 v313 = v311 ? v312 : v308;
+			const bool v314 = v142 == 1ull;
+			const bool v315 = v142 == 2ull;
+			const bool v316 = v142 == 3ull;
+			const bool v317 = v142 == 4ull;
+			const bool v318 = v142 == 5ull;
+			const bool v319 = v142 == 6ull;
+			const bool v320 = v142 == 7ull;
+			const bool v321 = v142 == 8ull;
+			const bool v322 = v142 == 9ull;
+			const bool v323 = v142 == 10ull;
+			const bool v324 = v142 == 11ull;
+			const bool v325 = v142 == 12ull;
+			const bool v326 = v142 == 13ull;
+			const bool v327 = v142 == 14ull;
+			const bool v328 = v142 == 15ull;
+			const bool v329 = v142 == 16ull;
+			const bool v330 = v142 == 17ull;
+			const bool v331 = v142 == 18ull;
+			const bool v332 = v142 == 19ull;
+			const u64 v333 = v332 ? 6197850593633725355ull : 0ull;
+			const u64 v334 = v331 ? 7780917995555872008ull : v333;
+			const u64 v335 = v330 ? 4397547296490951402ull : v334;
+			const u64 v336 = v329 ? 8441921394348257659ull : v335;
+			const u64 v337 = v328 ? 5712322887342352941ull : v336;
+			const u64 v338 = v327 ? 7869616827067468215ull : v337;
+			const u64 v339 = v326 ? 17235013589178936607ull : v338;
+			const u64 v340 = v325 ? 2303758334597371919ull : v339;
+			const u64 v341 = v324 ? 11278244420634880059ull : v340;
+			const u64 v342 = v323 ? 4148332274289687028ull : v341;
+			const u64 v343 = v322 ? 16833452818741296705ull : v342;
+			const u64 v344 = v321 ? 16754012890938950788ull : v343;
+			const u64 v345 = v320 ? 18311050168422213438ull : v344;
+			const u64 v346 = v319 ? 452944820249399836ull : v345;
+			const u64 v347 = v318 ? 13196794004601950944ull : v346;
+			const u64 v348 = v317 ? 18325537948574664033ull : v347;
+			const u64 v349 = v316 ? 15808362127397457985ull : v348;
+			const u64 v350 = v315 ? 18169587780923219392ull : v349;
+			const u64 v351 = v314 ? 11743562013128004905ull : v350;
+			const u64 v352 = (u64)((u64)v351 << (u64)v143);
+			const u64 v353 = (u64)v289 >> 1ull;
+			const u64 v354 = (u64)v353 >> v227;
+			const u64 v355 = v225 ? 0ull : v354;
+			const u64 v356 = (u64)v352 | v355;
+			const u64 v357 = (u64)((u64)v139 * (u64)v356);
+			const u64 v358 = (u64)((u64)v357 + (u64)v313);
+			const u64 v359 = (u64)((u64)v358 << (u64)2ull);
+			const i64 v360 = (i64)v359;
+			const i64 v361 = (i64)v360 >> 22;
+			const f64 v362 = (f64)v361;
+			const f64 v363 = v362 * 0x1p-42;
+			const u64 v364 = (u64)((u64)v358 << (u64)22ull);
+			const u64 v365 = (u64)v310 >> 42ull;
+			const u64 v366 = (u64)v364 | v365;
+			const u64 v367 = (u64)v366 & 4398046511103ull;
+			const i64 v368 = (i64)v367;
+			const f64 v369 = (f64)v368;
+			const f64 v370 = v369 * 0x1p-84;
+			const f64 v371 = v363 + v370;
+			const f64 v372 = v371 - v363;
+			const f64 v373 = v371 - v372;
+			const f64 v374 = v363 - v373;
+			const f64 v375 = v370 - v372;
+			const f64 v376 = v374 + v375;
+			const u64 v377 = (u64)v310 & 4398046511103ull;
+			const i64 v378 = (i64)v377;
+			const f64 v379 = (f64)v378;
+			const f64 v380 = v379 * 0x1p-126;
+			const f64 v381 = v380 + v376;
+			const f64 v382 = v371 + v381;
+			const f64 v383 = v382 - v371;
+			const f64 v384 = v382 - v383;
+			const f64 v385 = v371 - v384;
+			const f64 v386 = v381 - v383;
+			const f64 v387 = v385 + v386;
+			const u64 v388 = to_bits(v382);
+			const u64 v389 = (u64)v388 & 18446744073575333888ull;
+			const f64 v390 = from_bits(v389);
+			const f64 v391 = v382 - v390;
+			const f64 v392 = v382 * 0x1.921fb54442d18p+00;
+			const f64 v393 = -v392;
+			const f64 v394 = v390 * 0x1.921fb5p+00;
+			const f64 v395 = v394 + v393;
+			const f64 v396 = v390 * 0x1.110b46p-26;
+			const f64 v397 = v396 + v395;
+			const f64 v398 = v391 * 0x1.921fb5p+00;
+			const f64 v399 = v398 + v397;
+			const f64 v400 = v391 * 0x1.110b46p-26;
+			const f64 v401 = v400 + v399;
+			const f64 v402 = v382 * 0x1.1a62633145c07p-54;
+			const f64 v403 = v402 + v401;
+			const f64 v404 = v387 * 0x1.921fb54442d18p+00;
+			const f64 v405 = v404 + v403;
+			const f64 v406 = v392 + v405;
+			const f64 v407 = v406 - v392;
+			const f64 v408 = v405 - v407;
+			const u64 v409 = (u64)((u64)v358 + (u64)2305843009213693952ull);
+			const u64 v410 = (u64)v409 >> 62ull;
+			const u32 v411 = (u32)v410;
+			w2 = v406;
+			w3 = v408;
+			w1 = v411;
+		}
+		const f64 v412 = w2;
+		const f64 v413 = w3;
+		const u32 v414 = w1;
+		const u64 v415 = to_bits(v6);
+		const i64 v416 = (i64)v415;
+		const bool v417 = v416 < 0;
+		const f64 v418 = v412 * v412;
+		const f64 v419 = (-0x1p-01) * v418;
+		const f64 v420 = 0x1p+00 + v419;
+		const f64 v421 = v420 - 0x1p+00;
+		const f64 v422 = v419 - v421;
+		const f64 v423 = (-0x1.ab179e142676cp-41) * v418;
+		const f64 v424 = v423 + 0x1.61217eaffbfdbp-33;
+		const f64 v425 = v424 * v418;
+		const f64 v426 = v425 + (-0x1.ae64541251e39p-26);
+		const f64 v427 = v426 * v418;
+		const f64 v428 = v427 + 0x1.71de3a5460533p-19;
+		const f64 v429 = v428 * v418;
+		const f64 v430 = v429 + (-0x1.a01a01a019936p-13);
+		const f64 v431 = v430 * v418;
+		const f64 v432 = v431 + 0x1.111111111111p-07;
+		const f64 v433 = v432 * v418;
+		const f64 v434 = v433 + (-0x1.5555555555555p-03);
+		const f64 v435 = v412 * v418;
+		const f64 v436 = v413 * v420;
+		const f64 v437 = v435 * v434;
+		const f64 v438 = v437 + v436;
+		const f64 v439 = (-0x1.907d724680cf5p-37) * v418;
+		const f64 v440 = v439 + 0x1.1eeb68a508534p-29;
+		const f64 v441 = v440 * v418;
+		const f64 v442 = v441 + (-0x1.27e4fa179895fp-22);
+		const f64 v443 = v442 * v418;
+		const f64 v444 = v443 + 0x1.a01a019f4e7d9p-16;
+		const f64 v445 = v444 * v418;
+		const f64 v446 = v445 + (-0x1.6c16c16c16966p-10);
+		const f64 v447 = v446 * v418;
+		const f64 v448 = v447 + 0x1.5555555555555p-05;
+		const f64 v449 = v418 * v418;
+		const f64 v450 = -v412;
+		const f64 v451 = v450 * v413;
+		const f64 v452 = v449 * v448;
+		const f64 v453 = v452 + v451;
+		const f64 v454 = v422 + v453;
+		const u32 v455 = (u32)v414 & 1u;
+		const bool v456 = v455 == 0u;
+		const f64 v457 = v420 + v454;
+		const f64 v458 = v412 + v438;
+		const f64 v459 = v456 ? v458 : v457;
+		const u32 v460 = (u32)v414 & 2u;
+		const bool v461 = v460 == 0u;
+		const f64 v462 = -v459;
+		const f64 v463 = v461 ? v459 : v462;
+		const f64 v464 = -v463;
+		const f64 v465 = v417 ? v464 : v463;
+		const bool v466 = v107 < from_bits(9218868437227405312ull);
+		const f64 v467 = v466 ? v465 : from_bits(9221120237041090560ull);
+		const bool v468 = 0x1p+00 < v107;
+		const f64 v469 = v468 ? 0x1p+00 : v107;
+		const f64 v470 = v468 ? v107 : 0x1p+00;
+		const bool v471 = v470 == 0x0p+00;
+		const f64 v472 = v471 ? 0x1p+00 : v470;
+		const bool v473 = v469 == from_bits(9218868437227405312ull);
+		const f64 v474 = v473 ? 0x1p+00 : v469;
+		const f64 v475 = v473 ? 0x1p+00 : v472;
+		const f64 v476 = v474 + v474;
+		const bool v477 = v475 < v476;
+		const bool v478 = 0x1p+00 < v475;
+		const f64 v479 = v478 ? 0x1p-01 : 0x1p+00;
+		const f64 v480 = v474 - v475;
+		const f64 v481 = v480 * v479;
+		const f64 v482 = v477 ? v481 : v474;
+		const f64 v483 = v475 * v479;
+		const f64 v484 = v474 * v479;
+		const f64 v485 = v484 + v483;
+		const f64 v486 = v477 ? v485 : v475;
+		const f64 v487 = v482 / v486;
+		const f64 v488 = v477 ? 0x1p+00 : 0x0p+00;
+		const f64 v489 = 0x1p+01 - v488;
+		const f64 v490 = v468 ? v489 : v488;
+		const bool v491 = v468 == false;
+		const f64 v492 = -v487;
+		const f64 v493 = v491 ? v487 : v492;
+		const f64 v494 = v493 * v493;
+		const f64 v495 = (-0x1.2dfbaab9710b4p-07) * v494;
+		const f64 v496 = v495 + 0x1.99b4e0c0525b8p-06;
+		const f64 v497 = v496 * v494;
+		const f64 v498 = v497 + (-0x1.37d750492bdb7p-05);
+		const f64 v499 = v498 * v494;
+		const f64 v500 = v499 + 0x1.7b20b751c89b3p-05;
+		const f64 v501 = v500 * v494;
+		const f64 v502 = v501 + (-0x1.ad44da04adb64p-05);
+		const f64 v503 = v502 * v494;
+		const f64 v504 = v503 + 0x1.e1a7b2562ef37p-05;
+		const f64 v505 = v504 * v494;
+		const f64 v506 = v505 + (-0x1.110ea50256ab7p-04);
+		const f64 v507 = v506 * v494;
+		const f64 v508 = v507 + 0x1.3b138e6372dc9p-04;
+		const f64 v509 = v508 * v494;
+		const f64 v510 = v509 + (-0x1.745d16026efd7p-04);
+		const f64 v511 = v510 * v494;
+		const f64 v512 = v511 + 0x1.c71c71c01b24cp-04;
+		const f64 v513 = v512 * v494;
+		const f64 v514 = v513 + (-0x1.2492492488296p-03);
+		const f64 v515 = v514 * v494;
+		const f64 v516 = v515 + 0x1.99999999998e1p-03;
+		const f64 v517 = v516 * v494;
+		const f64 v518 = v517 + (-0x1.5555555555555p-02);
+		const f64 v519 = v493 * v494;
+		const f64 v520 = v519 * v518;
+		const f64 v521 = v490 * 0x1.921fb54442d18p-01;
+		const f64 v522 = v521 + v493;
+		const f64 v523 = v522 - v521;
+		const f64 v524 = v493 - v523;
+		const f64 v525 = v490 * 0x1.1a62633145c07p-55;
+		const f64 v526 = v525 + v520;
+		const f64 v527 = v524 + v526;
+		const f64 v528 = v522 + v527;
+		const f64 v529 = -v528;
+		const f64 v530 = v417 ? v529 : v528;
+		const f64 v531 = v7 ? v530 : from_bits(9221120237041090560ull);
+		const u64 v532 = (u64)x;
+		const u64 v533 = (u64)y;
+		const u32 v534 = (u32)v532;
+		const u64 v535 = (u64)v532 >> 32ull;
+		const u32 v536 = (u32)v535;
+		const u32 v537 = (u32)v533;
+		const u64 v538 = (u64)v533 >> 32ull;
+		const u32 v539 = (u32)v538;
+		const u32 v540 = (u32)((u64)v537 * 3449720151u >> 32);
+		const u32 v541 = (u32)v540 ^ v536;
+		const u32 v542 = (u32)v541 ^ 7u;
+		const u32 v543 = (u32)((u32)v537 * (u32)3449720151u);
+		const u32 v544 = (u32)((u64)v534 * 3528531795u >> 32);
+		const u32 v545 = (u32)v544 ^ v539;
+		const u32 v546 = (u32)((u32)v534 * (u32)3528531795u);
+		const u32 v547 = (u32)((u64)v545 * 3449720151u >> 32);
+		const u32 v548 = (u32)v547 ^ v543;
+		const u32 v549 = (u32)v548 ^ 2654435776u;
+		const u32 v550 = (u32)((u32)v545 * (u32)3449720151u);
+		const u32 v551 = (u32)((u64)v542 * 3528531795u >> 32);
+		const u32 v552 = (u32)v551 ^ v546;
+		const u32 v553 = (u32)v552 ^ 3144134277u;
+		const u32 v554 = (u32)((u32)v542 * (u32)3528531795u);
+		const u32 v555 = (u32)((u64)v553 * 3449720151u >> 32);
+		const u32 v556 = (u32)v555 ^ v550;
+		const u32 v557 = (u32)v556 ^ 1013904249u;
+		const u32 v558 = (u32)((u32)v553 * (u32)3449720151u);
+		const u32 v559 = (u32)((u64)v549 * 3528531795u >> 32);
+		const u32 v560 = (u32)v559 ^ v554;
+		const u32 v561 = (u32)v560 ^ 1993301258u;
+		const u32 v562 = (u32)((u32)v549 * (u32)3528531795u);
+		const u32 v563 = (u32)((u64)v561 * 3449720151u >> 32);
+		const u32 v564 = (u32)v563 ^ v558;
+		const u32 v565 = (u32)v564 ^ 3668340018u;
+		const u32 v566 = (u32)((u32)v561 * (u32)3449720151u);
+		const u32 v567 = (u32)((u64)v557 * 3528531795u >> 32);
+		const u32 v568 = (u32)v567 ^ v562;
+		const u32 v569 = (u32)v568 ^ 842468239u;
+		const u32 v570 = (u32)((u32)v557 * (u32)3528531795u);
+		const u32 v571 = (u32)((u64)v569 * 3449720151u >> 32);
+		const u32 v572 = (u32)v571 ^ v566;
+		const u32 v573 = (u32)v572 ^ 2027808491u;
+		const u32 v574 = (u32)((u32)v569 * (u32)3449720151u);
+		const u32 v575 = (u32)((u64)v565 * 3528531795u >> 32);
+		const u32 v576 = (u32)v575 ^ v570;
+		const u32 v577 = (u32)v576 ^ 3986602516u;
+		const u32 v578 = (u32)((u32)v565 * (u32)3528531795u);
+		const u32 v579 = (u32)((u64)v577 * 3449720151u >> 32);
+		const u32 v580 = (u32)v579 ^ v574;
+		const u32 v581 = (u32)v580 ^ 387276964u;
+		const u32 v582 = (u32)((u32)v577 * (u32)3449720151u);
+		const u32 v583 = (u32)((u64)v573 * 3528531795u >> 32);
+		const u32 v584 = (u32)v583 ^ v578;
+		const u32 v585 = (u32)v584 ^ 2835769497u;
+		const u32 v586 = (u32)((u32)v573 * (u32)3528531795u);
+		const u32 v587 = (u32)((u64)v585 * 3449720151u >> 32);
+		const u32 v588 = (u32)v587 ^ v582;
+		const u32 v589 = (u32)v588 ^ 3041712733u;
+		const u32 v590 = (u32)((u32)v585 * (u32)3449720151u);
+		const u32 v591 = (u32)((u64)v581 * 3528531795u >> 32);
+		const u32 v592 = (u32)v591 ^ v586;
+		const u32 v593 = (u32)v592 ^ 1684936478u;
+		const u32 v594 = (u32)((u32)v581 * (u32)3528531795u);
+		const u32 v595 = (u32)((u64)v593 * 3449720151u >> 32);
+		const u32 v596 = (u32)v595 ^ v590;
+		const u32 v597 = (u32)v596 ^ 1401181206u;
+		const u32 v598 = (u32)((u64)v589 * 3528531795u >> 32);
+		const u32 v599 = (u32)v598 ^ v594;
+		const u32 v600 = (u32)v599 ^ 534103459u;
+		const u32 v601 = (u32)((u32)v589 * (u32)3528531795u);
+		const u32 v602 = (u32)((u32)v600 * (u32)3449720151u);
+		const u32 v603 = (u32)((u64)v597 * 3528531795u >> 32);
+		const u32 v604 = (u32)v603 ^ v601;
+		const u32 v605 = (u32)v604 ^ 3678237736u;
+		const u32 v606 = (u32)((u64)v605 * 3449720151u >> 32);
+		const u32 v607 = (u32)v606 ^ v602;
+		const u32 v608 = (u32)v607 ^ 2415085448u;
+		const u32 v609 = (u32)((u32)v605 * (u32)3449720151u);
+		const u64 v610 = (u64)v609;
+		const u64 v611 = (u64)((u64)v610 << (u64)32ull);
+		const u64 v612 = (u64)v608;
+		const u64 v613 = (u64)v611 | v612;
+		const u64 v614 = (u64)v613 >> 38ull;
+		const i32 v615 = (i32)v614;
+		const f64 v616 = (f64)v615;
+		const u64 v617 = (u64)v613 >> 11ull;
+		const i32 v618 = (i32)v617;
+		const i32 v619 = (i32)v618 & (i32)134217727u;
+		const f64 v620 = (f64)v619;
+		const f64 v621 = v620 * 0x1p-53;
+		const f64 v622 = v616 * 0x1p-26;
+		const f64 v623 = v622 + v621;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		*(f64 *)at1(p, field1, y, x) = (f64)v59;
+		*(f64 *)(at1(p, field1, y, x) + 8) = (f64)v106;
+		*(f64 *)(at1(p, field1, y, x) + 16) = (f64)v467;
+		*(f64 *)(at1(p, field1, y, x) + 24) = (f64)v531;
+		*(f64 *)(at1(p, field1, y, x) + 32) = (f64)v623;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Elementary_float64(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Ends
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -4393,7 +8029,7 @@ struct Thread {
 			for (idx i8_ = 0; i8_ < (idx)p.arg1; i8_++) {
 				const bool v10 = (idx)p.arg1 == 0;
 				if (v10) {
-					return fail(p.h, 0);
+					{ fail(p.h, 0); return; }
 				}
 				const bool v11 = (idx)p.arg1 == (-1);
 				const idx v12 = v11 ? 1 : (idx)p.arg1;
@@ -4420,9 +8056,80 @@ ENTRY kernel_Ends(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const Quick<2> quick0(check, 0);
+		i32 w2;
+		const bool v3 = x < 5;
+		const idx v4 = (idx)((calc)p.view[0].len[1] + (calc)(-5));
+		const bool v5 = v4 <= x;
+		const bool v6 = (bool)v3 | v5;
+		if (v6) {
+			if (strays(p.h, check, quick0, 0, 0, y, x)) { return; }
+			const i32 v7 = *(const i32 *)at0(p, check, field0, y, x);
+			w2 = v7;
+#pragma unroll 4
+			for (idx i8_ = 0; i8_ < (idx)p.arg1; i8_++) {
+				const bool v10 = (idx)p.arg1 == 0;
+				if (v10) {
+					{ fail(p.h, 0); return; }
+				}
+				const bool v11 = (idx)p.arg1 == (-1);
+				const idx v12 = v11 ? 1 : (idx)p.arg1;
+				const idx v13 = (idx)i8_ / v12;
+				const idx v14 = (idx)(0 - (calc)i8_);
+				const idx v15 = v11 ? v14 : v13;
+				const idx v16 = (idx)((calc)x + (calc)v15);
+				if (strays(p.h, check, quick0, 0, 1, y, v16)) { return; }
+				const i32 v17 = *(const i32 *)at0(p, check, field0, y, v16);
+				const i32 v18 = w2;
+				const i32 v19 = (i32)((u32)v18 + (u32)v17);
+				w2 = v19;
+			}
+			const i32 v20 = w2;
+			if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
+			*(i32 *)at1(p, field1, y, x) = (i32)v20;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Ends(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Exp
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -4547,9 +8254,92 @@ ENTRY kernel_Exp(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<4>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f32 v1 = *(const f32 *)at0(p, check, field0, x);
+		const bool v2 = v1 <= from_bits(2139095040u);
+		const bool v3 = 0x1.b8p+06f < v1;
+		const f32 v4 = v3 ? 0x1.b8p+06f : v1;
+		const bool v5 = v4 < (-0x1.b8p+06f);
+		const f32 v6 = v5 ? (-0x1.b8p+06f) : v4;
+		const f32 v7 = v6 * 0x1.715476p+00f;
+		const f32 v8 = v7 + 0x1p-01f;
+		const f32 v9 = floorf(v8);
+		const f32 v10 = -v9;
+		const f32 v11 = v10 * 0x1.62e4p-01f;
+		const f32 v12 = v11 + v6;
+		const f32 v13 = v10 * 0x1.7f7d1cp-20f;
+		const f32 v14 = v13 + 0x0p+00f;
+		const f32 v15 = v12 + v14;
+		const f32 v16 = 0x1.6d119ap-10f * v15;
+		const f32 v17 = v16 + 0x1.120cp-07f;
+		const f32 v18 = v17 * v15;
+		const f32 v19 = v18 + 0x1.555518p-05f;
+		const f32 v20 = v19 * v15;
+		const f32 v21 = v20 + 0x1.5554dcp-03f;
+		const f32 v22 = v21 * v15;
+		const f32 v23 = v22 + 0x1p-01f;
+		const f32 v24 = v15 * v15;
+		const f32 v25 = v24 * v23;
+		const f32 v26 = v25 + v14;
+		const f32 v27 = v12 + v26;
+		const f32 v28 = 0x1p+00f + v27;
+		const f32 v29 = v9 * 0x1p-01f;
+		const f32 v30 = floorf(v29);
+		const f32 v31 = v30 + 0x1.0000fep+23f;
+		const u32 v32 = to_bits(v31);
+		const u32 v33 = (u32)((u32)v32 << (u32)23u);
+		const f32 v34 = from_bits(v33);
+		const f32 v35 = v9 - v30;
+		const f32 v36 = v35 + 0x1.0000fep+23f;
+		const u32 v37 = to_bits(v36);
+		const u32 v38 = (u32)((u32)v37 << (u32)23u);
+		const f32 v39 = from_bits(v38);
+		const f32 v40 = v28 * v34;
+		const f32 v41 = v40 * v39;
+		const f32 v42 = v2 ? v41 : from_bits(2143289344u);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		*(f32 *)at1(p, field1, x) = (f32)v42;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Exp(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel FastPairs[float32]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -4669,9 +8459,78 @@ ENTRY kernel_FastPairs_float32(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<4>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		const Quick<1> quick0(check, 0);
+		f32 w1;
+		w1 = 0x0p+00f;
+		if (strays(p.h, check, quick0, 0, 0, x)) { return; }
+		const auto element2 = *(const Element<f32, 2> *)at0(p, check, field0, x);
+		const f32 v3 = element2.at[0];
+		const f32 v4 = element2.at[1];
+#pragma unroll 4
+		for (idx i5 = 0; i5 < p.view[0].len[0]; i5++) {
+			const bool v7 = i5 == x;
+			if (v7) {
+			} else {
+				if (strays(p.h, check, quick0, 0, 1, i5)) { return; }
+				const f32 v8 = *(const f32 *)at0(p, check, field0, i5);
+				if (strays(p.h, check, quick0, 0, 2, i5)) { return; }
+				const f32 v9 = *(const f32 *)(at0(p, check, field0, i5) + 4);
+				const f32 v10 = v8 - v3;
+				const f32 v11 = v9 - v4;
+				const f32 v12 = v10 * v10;
+				const f32 v13 = v11 * v11;
+				const f32 v14 = v12 + v13;
+				const f32 v15 = sqrtf(v14);
+				const f32 v16 = 0x1p+00f * rsqrtf(v14);
+				const f32 v17 = w1;
+				const f32 v18 = v17 + v16;
+				w1 = v18;
+			}
+		}
+		const f32 v19 = w1;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
+		*(f32 *)at1(p, field1, x) = (f32)v19;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_FastPairs_float32(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel FastPairs[float64]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -4791,9 +8650,78 @@ ENTRY kernel_FastPairs_float64(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<16>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		const Quick<1> quick0(check, 0);
+		f64 w1;
+		w1 = 0x0p+00;
+		if (strays(p.h, check, quick0, 0, 0, x)) { return; }
+		const auto element2 = *(const Element<f64, 2> *)at0(p, check, field0, x);
+		const f64 v3 = element2.at[0];
+		const f64 v4 = element2.at[1];
+#pragma unroll 4
+		for (idx i5 = 0; i5 < p.view[0].len[0]; i5++) {
+			const bool v7 = i5 == x;
+			if (v7) {
+			} else {
+				if (strays(p.h, check, quick0, 0, 1, i5)) { return; }
+				const f64 v8 = *(const f64 *)at0(p, check, field0, i5);
+				if (strays(p.h, check, quick0, 0, 2, i5)) { return; }
+				const f64 v9 = *(const f64 *)(at0(p, check, field0, i5) + 8);
+				const f64 v10 = v8 - v3;
+				const f64 v11 = v9 - v4;
+				const f64 v12 = v10 * v10;
+				const f64 v13 = v11 * v11;
+				const f64 v14 = v12 + v13;
+				const f64 v15 = sqrt(v14);
+				const f64 v16 = 0x1p+00 * rsqrt(v14);
+				const f64 v17 = w1;
+				const f64 v18 = v17 + v16;
+				w1 = v18;
+			}
+		}
+		const f64 v19 = w1;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
+		*(f64 *)at1(p, field1, x) = (f64)v19;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_FastPairs_float64(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Faulty
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[1];
@@ -4821,7 +8749,7 @@ struct Thread {
 		if (v5) {
 			const bool v6 = v4 == 0;
 			if (v6) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const bool v7 = v4 == (-1);
 			const i64 v8 = v7 ? 1 : v4;
@@ -4838,7 +8766,7 @@ struct Thread {
 				const u64 v16 = (u64)v15;
 				const bool v17 = 6ull <= v16;
 				if (v17) {
-					return fail(p.h, 1);
+					{ fail(p.h, 1); return; }
 				}
 				const u32 v18 = table3[v15];
 				const i64 v19 = (i64)v18;
@@ -4850,7 +8778,7 @@ struct Thread {
 					const i64 v22 = (i64)((u64)v21 + (u64)(-1));
 					const bool v23 = v22 < 0;
 					if (v23) {
-						return fail(p.h, 2);
+						{ fail(p.h, 2); return; }
 					}
 					const bool v24 = 63 < v22;
 					const i64 v25 = (i64)v22 & 63;
@@ -4863,7 +8791,7 @@ struct Thread {
 					if (v29) {
 						const bool v30 = v4 == 0;
 						if (v30) {
-							return fail(p.h, 3);
+							{ fail(p.h, 3); return; }
 						}
 					} else {
 						const bool v31 = (i64)p.arg2 == 4;
@@ -4877,13 +8805,13 @@ struct Thread {
 							const bool v38 = v36 < 0ull;
 							const bool v39 = (bool)v37 | v38;
 							if (v39) {
-								return fail(p.h, 4);
+								{ fail(p.h, 4); return; }
 							}
 							for (i64 i40 = 0; i40 < v35; i40++) {
 								const u64 v42 = (u64)i40;
 								const bool v43 = 6ull <= v42;
 								if (v43) {
-									return fail(p.h, 5);
+									{ fail(p.h, 5); return; }
 								}
 								const u32 v44 = table3[i40];
 								const i64 v45 = (i64)v44;
@@ -4905,9 +8833,130 @@ ENTRY kernel_Faulty(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[1];
+	i64 arg1;
+	i64 arg2;
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+static __device__ const u32 table3[] = {
+	2u, 3u, 5u, 7u, 11u, 13u,
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
+		const Checker check = checker_of(p, 1, x);
+		const Quick<1> quick0(check, 0);
+		const i64 v4 = (i64)((u64)x - (u64)(i64)p.arg1);
+		const bool v5 = (i64)p.arg2 == 0;
+		if (v5) {
+			const bool v6 = v4 == 0;
+			if (v6) {
+				{ fail(p.h, 0); return; }
+			}
+			const bool v7 = v4 == (-1);
+			const i64 v8 = v7 ? 1 : v4;
+			const i64 v9 = (i64)1000 / v8;
+			const i64 v10 = v7 ? (-1000) : v9;
+			if (strays(p.h, check, quick0, 0, 0, x)) { return; }
+			*(i64 *)at0(p, field0, x) = (i64)v10;
+		} else {
+			const bool v11 = (i64)p.arg2 == 1;
+			if (v11) {
+				const i64 v12 = (i64)((u64)v4 * (u64)v4);
+				const bool v13 = v12 < 3;
+				const i64 v14 = v13 ? v12 : 3;
+				const i64 v15 = (i64)((u64)v14 + (u64)(-1));
+				const u64 v16 = (u64)v15;
+				const bool v17 = 6ull <= v16;
+				if (v17) {
+					{ fail(p.h, 1); return; }
+				}
+				const u32 v18 = table3[v15];
+				const i64 v19 = (i64)v18;
+				if (strays(p.h, check, quick0, 0, 1, x)) { return; }
+				*(i64 *)at0(p, field0, x) = (i64)v19;
+			} else {
+				const bool v20 = (i64)p.arg2 == 2;
+				if (v20) {
+					const i64 v21 = (i64)((u64)v4 * (u64)v4);
+					const i64 v22 = (i64)((u64)v21 + (u64)(-1));
+					const bool v23 = v22 < 0;
+					if (v23) {
+						{ fail(p.h, 2); return; }
+					}
+					const bool v24 = 63 < v22;
+					const i64 v25 = (i64)v22 & 63;
+					const i64 v26 = v24 ? 63 : v25;
+					const i64 v27 = (i64)((u64)1 << (u64)v26);
+					const i64 v28 = v24 ? 0 : v27;
+					if (strays(p.h, check, quick0, 0, 2, x)) { return; }
+					*(i64 *)at0(p, field0, x) = (i64)v28;
+				} else {
+					const bool v29 = (i64)p.arg2 == 3;
+					if (v29) {
+						const bool v30 = v4 == 0;
+						if (v30) {
+							{ fail(p.h, 3); return; }
+						}
+					} else {
+						const bool v31 = (i64)p.arg2 == 4;
+						if (v31) {
+							const i64 v32 = (i64)((u64)v4 * (u64)v4);
+							const bool v33 = v32 < 3;
+							const i64 v34 = v33 ? v32 : 3;
+							const i64 v35 = (i64)((u64)v34 + (u64)(-1));
+							const u64 v36 = (u64)v35;
+							const bool v37 = 6ull < v36;
+							const bool v38 = v36 < 0ull;
+							const bool v39 = (bool)v37 | v38;
+							if (v39) {
+								{ fail(p.h, 4); return; }
+							}
+							for (i64 i40 = 0; i40 < v35; i40++) {
+								const u64 v42 = (u64)i40;
+								const bool v43 = 6ull <= v42;
+								if (v43) {
+									{ fail(p.h, 5); return; }
+								}
+								const u32 v44 = table3[i40];
+								const i64 v45 = (i64)v44;
+								if (strays(p.h, check, quick0, 0, 3, x)) { return; }
+								*(i64 *)at0(p, field0, x) = (i64)v45;
+							}
+						}
+					}
+				}
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_Faulty(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Floats[float32]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -5327,9 +9376,442 @@ ENTRY kernel_Floats_float32(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<288>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f32 v1 = *(const f32 *)at0(p, check, field0, x);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
+		const f32 v2 = *(const f32 *)at1(p, check, field1, y);
+		const f64 v3 = (f64)v1;
+		const f64 v4 = (f64)v2;
+		const bool v5 = v1 < v2;
+		const bool v6 = v2 < v1;
+		const bool v7 = v1 == v2;
+		const u32 v8 = to_bits(v1);
+		const u32 v9 = to_bits(v2);
+		const u32 v10 = (u32)v8 | v9;
+		const f32 v11 = from_bits(v10);
+		const f32 v12 = v1 + v2;
+		const f32 v13 = v7 ? v11 : v12;
+		const f32 v14 = v6 ? v2 : v13;
+		const f32 v15 = v5 ? v1 : v14;
+		const u32 v16 = (u32)v8 & v9;
+		const f32 v17 = from_bits(v16);
+		const f32 v18 = v7 ? v17 : v12;
+		const f32 v19 = v5 ? v2 : v18;
+		const f32 v20 = v6 ? v1 : v19;
+		const bool v21 = v1 < 0x0p+00f;
+		const bool v22 = 0x0p+00f < v1;
+		const bool v23 = v1 == 0x0p+00f;
+		const f32 v24 = v1 + 0x0p+00f;
+		const f32 v25 = v23 ? 0x0p+00f : v24;
+		const f32 v26 = v21 ? 0x0p+00f : v25;
+		const f32 v27 = v22 ? v1 : v26;
+		const bool v28 = 0x1.8p+00f < v1;
+		const f32 v29 = v28 ? 0x1.8p+00f : v1;
+		const f32 v30 = sqrtf(v1);
+		const f32 v31 = 0x1p+00f / v30;
+		const f32 v32 = floorf(v1);
+		const f64 v33 = trunc(v3);
+		const f64 v34 = v3 - v33;
+		const f64 v35 = fabs(v34);
+		const bool v36 = 0x1p-01 <= v35;
+		const u64 v37 = to_bits(v3);
+		const u64 v38 = (u64)v37 & 9223372036854775808ull;
+		const u64 v39 = (u64)v38 | 4607182418800017408ull;
+		const f64 v40 = from_bits(v39);
+		const f64 v41 = v33 + v40;
+		const f64 v42 = v36 ? v41 : v33;
+		const f64 v43 = rint(v3);
+		const f64 v44 = fma(v3, v4, 0x1.5555555555555p-02);
+		const bool v45 = v3 == from_bits(18442240474082181120ull);
+		const bool v46 = (bool)v45 | v45;
+		const bool v47 = v4 == from_bits(18442240474082181120ull);
+		const bool v48 = (bool)v47 | v47;
+		const bool v49 = (bool)v46 | v48;
+		const bool v50 = v3 < v4;
+		const bool v51 = v4 < v3;
+		const bool v52 = v3 == v4;
+		const u64 v53 = to_bits(v4);
+		const u64 v54 = (u64)v37 | v53;
+		const f64 v55 = from_bits(v54);
+		const f64 v56 = v3 + v4;
+		const f64 v57 = v52 ? v55 : v56;
+		const f64 v58 = v51 ? v4 : v57;
+		const f64 v59 = v50 ? v3 : v58;
+		const f64 v60 = v49 ? from_bits(18442240474082181120ull) : v59;
+		const f64 v61 = -v3;
+		const f64 v62 = -v4;
+		const bool v63 = v61 == from_bits(18442240474082181120ull);
+		const bool v64 = (bool)v63 | v63;
+		const bool v65 = v62 == from_bits(18442240474082181120ull);
+		const bool v66 = (bool)v65 | v65;
+		const bool v67 = (bool)v64 | v66;
+		const bool v68 = v61 < v62;
+		const bool v69 = v62 < v61;
+		const bool v70 = v61 == v62;
+		const u64 v71 = to_bits(v61);
+		const u64 v72 = to_bits(v62);
+		const u64 v73 = (u64)v71 | v72;
+		const f64 v74 = from_bits(v73);
+		const f64 v75 = v61 + v62;
+		const f64 v76 = v70 ? v74 : v75;
+		const f64 v77 = v69 ? v62 : v76;
+		const f64 v78 = v68 ? v61 : v77;
+		const f64 v79 = v67 ? from_bits(18442240474082181120ull) : v78;
+		const f64 v80 = -v79;
+		const f64 v81 = v3 - v4;
+		const bool v82 = v81 < 0x0p+00;
+		const bool v83 = 0x0p+00 < v81;
+		const bool v84 = v81 == 0x0p+00;
+		const f64 v85 = v81 + 0x0p+00;
+		const f64 v86 = v84 ? 0x0p+00 : v85;
+		const f64 v87 = v82 ? 0x0p+00 : v86;
+		const f64 v88 = v83 ? v81 : v87;
+		const u64 v89 = (u64)v37 & 9223372036854775807ull;
+		const u64 v90 = (u64)v53 & 9223372036854775808ull;
+		const u64 v91 = (u64)v89 | v90;
+		const f64 v92 = from_bits(v91);
+		const bool v93 = (bool)v5 | v23;
+		const bool v94 = v3 <= from_bits(9218868437227405312ull);
+		const bool v95 = !v94;
+		const bool v96 = v94 ? v46 : v95;
+		const bool v97 = 9223372036854775808ull <= v53;
+		const bool v98 = (bool)v96 | v97;
+		const bool v99 = (-0x1.bc16d6p+59f) <= v1;
+		const bool v100 = v1 <= 0x1.bc16d6p+59f;
+		const bool v101 = (bool)v99 & v100;
+		const f32 v102 = v101 ? v1 : 0x0p+00f;
+		const bool v103 = (-0x1.dcd65p+30f) <= v1;
+		const bool v104 = v1 <= 0x1.dcd65p+30f;
+		const bool v105 = (bool)v103 & v104;
+		const f32 v106 = v105 ? v1 : 0x0p+00f;
+		const bool v107 = (-0x1.9p+06f) <= v1;
+		const bool v108 = v1 <= 0x1.9p+06f;
+		const bool v109 = (bool)v107 & v108;
+		const f32 v110 = v109 ? v1 : 0x0p+00f;
+		const bool v111 = (-0x1.dcd65p+31f) <= v1;
+		const bool v112 = v1 <= 0x1.dcd65p+31f;
+		const bool v113 = (bool)v111 & v112;
+		const f32 v114 = v113 ? v1 : 0x0p+00f;
+		const u32 v115 = to_bits(v114);
+		const u32 v116 = (u32)v115 & 2147483647u;
+		const f32 v117 = from_bits(v116);
+		const bool v118 = (-0x1.f399b2p+63f) <= v1;
+		const bool v119 = v1 <= 0x1.f399b2p+63f;
+		const bool v120 = (bool)v118 & v119;
+		const f32 v121 = v120 ? v1 : 0x0p+00f;
+		const u32 v122 = to_bits(v121);
+		const u32 v123 = (u32)v122 & 2147483647u;
+		const f32 v124 = from_bits(v123);
+		const f32 v125 = v1 * v2;
+		const f32 v126 = v125 + 0x1.99999ap-04f;
+		const f32 v127 = v1 / v2;
+		const f32 v128 = -v1;
+		const f32 v129 = v128 - v2;
+		const f32 v130 = ceilf(v1);
+		const bool v131 = !v7;
+		const bool v132 = v2 <= v1;
+		const f32 v133 = fabsf(v102);
+		const bool v134 = v133 < 0x1p+63f;
+		const i64 v135 = (i64)v102;
+		const i64 v136 = v134 ? v135 : (i64)9223372036854775808ull;
+		const f32 v137 = fabsf(v106);
+		const bool v138 = v137 < 0x1p+31f;
+		const i32 v139 = (i32)v106;
+		const i32 v140 = v138 ? v139 : (i32)2147483648u;
+		const f32 v141 = fabsf(v110);
+		const bool v142 = v141 < 0x1p+31f;
+		const i32 v143 = (i32)v110;
+		const i32 v144 = v142 ? v143 : (i32)2147483648u;
+		const i32 v145 = (i32)((u32)v144 << (u32)(i32)24u);
+		const i32 v146 = (i32)v145 >> (i32)24u;
+		const f32 v147 = fabsf(v117);
+		const bool v148 = v147 < 0x1p+63f;
+		const i64 v149 = (i64)v117;
+		const i64 v150 = v148 ? v149 : (i64)9223372036854775808ull;
+		const u32 v151 = (u32)v150;
+		const f32 v152 = v124 - 0x1p+63f;
+		const f32 v153 = fabsf(v152);
+		const bool v154 = v153 < 0x1p+63f;
+		const i64 v155 = (i64)v152;
+		const i64 v156 = v154 ? v155 : (i64)9223372036854775808ull;
+		const i64 v157 = (i64)v156 | (i64)9223372036854775808ull;
+		const bool v158 = v124 < 0x1p+63f;
+		const f32 v159 = fabsf(v124);
+		const bool v160 = v159 < 0x1p+63f;
+		const i64 v161 = (i64)v124;
+		const i64 v162 = v160 ? v161 : (i64)9223372036854775808ull;
+		const i64 v163 = v158 ? v162 : v157;
+		const u64 v164 = (u64)v163;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, y)) { return; }
+		const f32 v165 = *(const f32 *)at0(p, check, field0, y);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, y)) { return; }
+		const f32 v166 = *(const f32 *)at1(p, check, field1, y);
+		const f64 v167 = (f64)v165;
+		const f64 v168 = (f64)v166;
+		const bool v169 = v165 < v166;
+		const bool v170 = v166 < v165;
+		const bool v171 = v165 == v166;
+		const u32 v172 = to_bits(v165);
+		const u32 v173 = to_bits(v166);
+		const u32 v174 = (u32)v172 | v173;
+		const f32 v175 = from_bits(v174);
+		const f32 v176 = v165 + v166;
+		const f32 v177 = v171 ? v175 : v176;
+		const f32 v178 = v170 ? v166 : v177;
+		const f32 v179 = v169 ? v165 : v178;
+		const u32 v180 = (u32)v172 & v173;
+		const f32 v181 = from_bits(v180);
+		const f32 v182 = v171 ? v181 : v176;
+		const f32 v183 = v169 ? v166 : v182;
+		const f32 v184 = v170 ? v165 : v183;
+		const bool v185 = v165 < 0x0p+00f;
+		const bool v186 = 0x0p+00f < v165;
+		const bool v187 = v165 == 0x0p+00f;
+		const f32 v188 = v165 + 0x0p+00f;
+		const f32 v189 = v187 ? 0x0p+00f : v188;
+		const f32 v190 = v185 ? 0x0p+00f : v189;
+		const f32 v191 = v186 ? v165 : v190;
+		const bool v192 = 0x1.8p+00f < v165;
+		const f32 v193 = v192 ? 0x1.8p+00f : v165;
+		const f32 v194 = sqrtf(v165);
+		const f32 v195 = 0x1p+00f / v194;
+		const f32 v196 = floorf(v165);
+		const f64 v197 = trunc(v167);
+		const f64 v198 = v167 - v197;
+		const f64 v199 = fabs(v198);
+		const bool v200 = 0x1p-01 <= v199;
+		const u64 v201 = to_bits(v167);
+		const u64 v202 = (u64)v201 & 9223372036854775808ull;
+		const u64 v203 = (u64)v202 | 4607182418800017408ull;
+		const f64 v204 = from_bits(v203);
+		const f64 v205 = v197 + v204;
+		const f64 v206 = v200 ? v205 : v197;
+		const f64 v207 = rint(v167);
+		const f64 v208 = fma(v167, v168, 0x1.5555555555555p-02);
+		const bool v209 = v167 == from_bits(18442240474082181120ull);
+		const bool v210 = (bool)v209 | v209;
+		const bool v211 = v168 == from_bits(18442240474082181120ull);
+		const bool v212 = (bool)v211 | v211;
+		const bool v213 = (bool)v210 | v212;
+		const bool v214 = v167 < v168;
+		const bool v215 = v168 < v167;
+		const bool v216 = v167 == v168;
+		const u64 v217 = to_bits(v168);
+		const u64 v218 = (u64)v201 | v217;
+		const f64 v219 = from_bits(v218);
+		const f64 v220 = v167 + v168;
+		const f64 v221 = v216 ? v219 : v220;
+		const f64 v222 = v215 ? v168 : v221;
+		const f64 v223 = v214 ? v167 : v222;
+		const f64 v224 = v213 ? from_bits(18442240474082181120ull) : v223;
+		const f64 v225 = -v167;
+		const f64 v226 = -v168;
+		const bool v227 = v225 == from_bits(18442240474082181120ull);
+		const bool v228 = (bool)v227 | v227;
+		const bool v229 = v226 == from_bits(18442240474082181120ull);
+		const bool v230 = (bool)v229 | v229;
+		const bool v231 = (bool)v228 | v230;
+		const bool v232 = v225 < v226;
+		const bool v233 = v226 < v225;
+		const bool v234 = v225 == v226;
+		const u64 v235 = to_bits(v225);
+		const u64 v236 = to_bits(v226);
+		const u64 v237 = (u64)v235 | v236;
+		const f64 v238 = from_bits(v237);
+		const f64 v239 = v225 + v226;
+		const f64 v240 = v234 ? v238 : v239;
+		const f64 v241 = v233 ? v226 : v240;
+		const f64 v242 = v232 ? v225 : v241;
+		const f64 v243 = v231 ? from_bits(18442240474082181120ull) : v242;
+		const f64 v244 = -v243;
+		const f64 v245 = v167 - v168;
+		const bool v246 = v245 < 0x0p+00;
+		const bool v247 = 0x0p+00 < v245;
+		const bool v248 = v245 == 0x0p+00;
+		const f64 v249 = v245 + 0x0p+00;
+		const f64 v250 = v248 ? 0x0p+00 : v249;
+		const f64 v251 = v246 ? 0x0p+00 : v250;
+		const f64 v252 = v247 ? v245 : v251;
+		const u64 v253 = (u64)v201 & 9223372036854775807ull;
+		const u64 v254 = (u64)v217 & 9223372036854775808ull;
+		const u64 v255 = (u64)v253 | v254;
+		const f64 v256 = from_bits(v255);
+		const bool v257 = (bool)v169 | v187;
+		const bool v258 = v167 <= from_bits(9218868437227405312ull);
+		const bool v259 = !v258;
+		const bool v260 = v258 ? v210 : v259;
+		const bool v261 = 9223372036854775808ull <= v217;
+		const bool v262 = (bool)v260 | v261;
+		const bool v263 = (-0x1.bc16d6p+59f) <= v165;
+		const bool v264 = v165 <= 0x1.bc16d6p+59f;
+		const bool v265 = (bool)v263 & v264;
+		const f32 v266 = v265 ? v165 : 0x0p+00f;
+		const bool v267 = (-0x1.dcd65p+30f) <= v165;
+		const bool v268 = v165 <= 0x1.dcd65p+30f;
+		const bool v269 = (bool)v267 & v268;
+		const f32 v270 = v269 ? v165 : 0x0p+00f;
+		const bool v271 = (-0x1.9p+06f) <= v165;
+		const bool v272 = v165 <= 0x1.9p+06f;
+		const bool v273 = (bool)v271 & v272;
+		const f32 v274 = v273 ? v165 : 0x0p+00f;
+		const bool v275 = (-0x1.dcd65p+31f) <= v165;
+		const bool v276 = v165 <= 0x1.dcd65p+31f;
+		const bool v277 = (bool)v275 & v276;
+		const f32 v278 = v277 ? v165 : 0x0p+00f;
+		const u32 v279 = to_bits(v278);
+		const u32 v280 = (u32)v279 & 2147483647u;
+		const f32 v281 = from_bits(v280);
+		const bool v282 = (-0x1.f399b2p+63f) <= v165;
+		const bool v283 = v165 <= 0x1.f399b2p+63f;
+		const bool v284 = (bool)v282 & v283;
+		const f32 v285 = v284 ? v165 : 0x0p+00f;
+		const u32 v286 = to_bits(v285);
+		const u32 v287 = (u32)v286 & 2147483647u;
+		const f32 v288 = from_bits(v287);
+		const f32 v289 = v165 * v166;
+		const f32 v290 = v289 + 0x1.99999ap-04f;
+		const f32 v291 = v165 / v166;
+		const f32 v292 = -v165;
+		const f32 v293 = v292 - v166;
+		const f32 v294 = ceilf(v165);
+		const bool v295 = !v171;
+		const bool v296 = v166 <= v165;
+		const f32 v297 = fabsf(v266);
+		const bool v298 = v297 < 0x1p+63f;
+		const i64 v299 = (i64)v266;
+		const i64 v300 = v298 ? v299 : (i64)9223372036854775808ull;
+		const f32 v301 = fabsf(v270);
+		const bool v302 = v301 < 0x1p+31f;
+		const i32 v303 = (i32)v270;
+		const i32 v304 = v302 ? v303 : (i32)2147483648u;
+		const f32 v305 = fabsf(v274);
+		const bool v306 = v305 < 0x1p+31f;
+		const i32 v307 = (i32)v274;
+		const i32 v308 = v306 ? v307 : (i32)2147483648u;
+		const i32 v309 = (i32)((u32)v308 << (u32)(i32)24u);
+		const i32 v310 = (i32)v309 >> (i32)24u;
+		const f32 v311 = fabsf(v281);
+		const bool v312 = v311 < 0x1p+63f;
+		const i64 v313 = (i64)v281;
+		const i64 v314 = v312 ? v313 : (i64)9223372036854775808ull;
+		const u32 v315 = (u32)v314;
+		const f32 v316 = v288 - 0x1p+63f;
+		const f32 v317 = fabsf(v316);
+		const bool v318 = v317 < 0x1p+63f;
+		const i64 v319 = (i64)v316;
+		const i64 v320 = v318 ? v319 : (i64)9223372036854775808ull;
+		const i64 v321 = (i64)v320 | (i64)9223372036854775808ull;
+		const bool v322 = v288 < 0x1p+63f;
+		const f32 v323 = fabsf(v288);
+		const bool v324 = v323 < 0x1p+63f;
+		const i64 v325 = (i64)v288;
+		const i64 v326 = v324 ? v325 : (i64)9223372036854775808ull;
+		const i64 v327 = v322 ? v326 : v321;
+		const u64 v328 = (u64)v327;
+		if (strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
+		*(f32 *)at2(p, field2, y, x) = (f32)v126;
+		*(f32 *)(at2(p, field2, y, x) + 4) = (f32)v127;
+		*(f32 *)(at2(p, field2, y, x) + 8) = (f32)v129;
+		*(f32 *)(at2(p, field2, y, x) + 12) = (f32)v15;
+		*(f32 *)(at2(p, field2, y, x) + 16) = (f32)v20;
+		*(f32 *)(at2(p, field2, y, x) + 20) = (f32)v27;
+		*(f32 *)(at2(p, field2, y, x) + 24) = (f32)v29;
+		*(f32 *)(at2(p, field2, y, x) + 28) = (f32)v31;
+		*(f32 *)(at2(p, field2, y, x) + 32) = (f32)v32;
+		*(f32 *)(at2(p, field2, y, x) + 36) = (f32)v130;
+		*(f64 *)(at2(p, field2, y, x) + 40) = (f64)v33;
+		*(f64 *)(at2(p, field2, y, x) + 48) = (f64)v42;
+		*(f64 *)(at2(p, field2, y, x) + 56) = (f64)v43;
+		*(f64 *)(at2(p, field2, y, x) + 64) = (f64)v44;
+		*(f64 *)(at2(p, field2, y, x) + 72) = (f64)v60;
+		*(f64 *)(at2(p, field2, y, x) + 80) = (f64)v80;
+		*(f64 *)(at2(p, field2, y, x) + 88) = (f64)v88;
+		*(f64 *)(at2(p, field2, y, x) + 96) = (f64)v92;
+		*(u8 *)(at2(p, field2, y, x) + 104) = (u8)v93;
+		*(u8 *)(at2(p, field2, y, x) + 105) = (u8)v131;
+		*(u8 *)(at2(p, field2, y, x) + 106) = (u8)v132;
+		*(u8 *)(at2(p, field2, y, x) + 107) = (u8)v98;
+		*(i64 *)(at2(p, field2, y, x) + 112) = (i64)v136;
+		*(i32 *)(at2(p, field2, y, x) + 120) = (i32)v140;
+		*(u32 *)(at2(p, field2, y, x) + 124) = (u32)v151;
+		*(u64 *)(at2(p, field2, y, x) + 128) = (u64)v164;
+		*(i8 *)(at2(p, field2, y, x) + 136) = (i8)v146;
+		*(f32 *)(at2(p, field2, y, x) + 140) = (f32)v1;
+		*(f32 *)(at2(p, field2, y, x) + 144) = (f32)v290;
+		*(f32 *)(at2(p, field2, y, x) + 148) = (f32)v291;
+		*(f32 *)(at2(p, field2, y, x) + 152) = (f32)v293;
+		*(f32 *)(at2(p, field2, y, x) + 156) = (f32)v179;
+		*(f32 *)(at2(p, field2, y, x) + 160) = (f32)v184;
+		*(f32 *)(at2(p, field2, y, x) + 164) = (f32)v191;
+		*(f32 *)(at2(p, field2, y, x) + 168) = (f32)v193;
+		*(f32 *)(at2(p, field2, y, x) + 172) = (f32)v195;
+		*(f32 *)(at2(p, field2, y, x) + 176) = (f32)v196;
+		*(f32 *)(at2(p, field2, y, x) + 180) = (f32)v294;
+		*(f64 *)(at2(p, field2, y, x) + 184) = (f64)v197;
+		*(f64 *)(at2(p, field2, y, x) + 192) = (f64)v206;
+		*(f64 *)(at2(p, field2, y, x) + 200) = (f64)v207;
+		*(f64 *)(at2(p, field2, y, x) + 208) = (f64)v208;
+		*(f64 *)(at2(p, field2, y, x) + 216) = (f64)v224;
+		*(f64 *)(at2(p, field2, y, x) + 224) = (f64)v244;
+		*(f64 *)(at2(p, field2, y, x) + 232) = (f64)v252;
+		*(f64 *)(at2(p, field2, y, x) + 240) = (f64)v256;
+		*(u8 *)(at2(p, field2, y, x) + 248) = (u8)v257;
+		*(u8 *)(at2(p, field2, y, x) + 249) = (u8)v295;
+		*(u8 *)(at2(p, field2, y, x) + 250) = (u8)v296;
+		*(u8 *)(at2(p, field2, y, x) + 251) = (u8)v262;
+		*(i64 *)(at2(p, field2, y, x) + 256) = (i64)v300;
+		*(i32 *)(at2(p, field2, y, x) + 264) = (i32)v304;
+		*(u32 *)(at2(p, field2, y, x) + 268) = (u32)v315;
+		*(u64 *)(at2(p, field2, y, x) + 272) = (u64)v328;
+		*(i8 *)(at2(p, field2, y, x) + 280) = (i8)v310;
+		*(f32 *)(at2(p, field2, y, x) + 284) = (f32)v165;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_Floats_float32(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Floats[float64]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -5715,9 +10197,408 @@ ENTRY kernel_Floats_float64(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<368>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
+		const f64 v2 = *(const f64 *)at1(p, check, field1, y);
+		const bool v3 = v1 < v2;
+		const bool v4 = v2 < v1;
+		const bool v5 = v1 == v2;
+		const u64 v6 = to_bits(v1);
+		const u64 v7 = to_bits(v2);
+		const u64 v8 = (u64)v6 | v7;
+		const f64 v9 = from_bits(v8);
+		const f64 v10 = v1 + v2;
+		const f64 v11 = v5 ? v9 : v10;
+		const f64 v12 = v4 ? v2 : v11;
+		const f64 v13 = v3 ? v1 : v12;
+		const u64 v14 = (u64)v6 & v7;
+		const f64 v15 = from_bits(v14);
+		const f64 v16 = v5 ? v15 : v10;
+		const f64 v17 = v3 ? v2 : v16;
+		const f64 v18 = v4 ? v1 : v17;
+		const bool v19 = v1 < 0x0p+00;
+		const bool v20 = 0x0p+00 < v1;
+		const bool v21 = v1 == 0x0p+00;
+		const f64 v22 = v1 + 0x0p+00;
+		const f64 v23 = v21 ? 0x0p+00 : v22;
+		const f64 v24 = v19 ? 0x0p+00 : v23;
+		const f64 v25 = v20 ? v1 : v24;
+		const bool v26 = 0x1.8p+00 < v1;
+		const f64 v27 = v26 ? 0x1.8p+00 : v1;
+		const f64 v28 = sqrt(v1);
+		const f64 v29 = 0x1p+00 / v28;
+		const f64 v30 = floor(v1);
+		const f64 v31 = ceil(v1);
+		const f64 v32 = trunc(v1);
+		const f64 v33 = v1 - v32;
+		const f64 v34 = fabs(v33);
+		const bool v35 = 0x1p-01 <= v34;
+		const u64 v36 = (u64)v6 & 9223372036854775808ull;
+		const u64 v37 = (u64)v36 | 4607182418800017408ull;
+		const f64 v38 = from_bits(v37);
+		const f64 v39 = v32 + v38;
+		const f64 v40 = v35 ? v39 : v32;
+		const f64 v41 = rint(v1);
+		const f64 v42 = fma(v1, v2, 0x1.5555555555555p-02);
+		const bool v43 = v1 == from_bits(18442240474082181120ull);
+		const bool v44 = (bool)v43 | v43;
+		const bool v45 = v2 == from_bits(18442240474082181120ull);
+		const bool v46 = (bool)v45 | v45;
+		const bool v47 = (bool)v44 | v46;
+		const f64 v48 = v47 ? from_bits(18442240474082181120ull) : v13;
+		const f64 v49 = -v1;
+		const f64 v50 = -v2;
+		const bool v51 = v49 == from_bits(18442240474082181120ull);
+		const bool v52 = (bool)v51 | v51;
+		const bool v53 = v50 == from_bits(18442240474082181120ull);
+		const bool v54 = (bool)v53 | v53;
+		const bool v55 = (bool)v52 | v54;
+		const bool v56 = v49 < v50;
+		const bool v57 = v50 < v49;
+		const bool v58 = v49 == v50;
+		const u64 v59 = to_bits(v49);
+		const u64 v60 = to_bits(v50);
+		const u64 v61 = (u64)v59 | v60;
+		const f64 v62 = from_bits(v61);
+		const f64 v63 = v49 + v50;
+		const f64 v64 = v58 ? v62 : v63;
+		const f64 v65 = v57 ? v50 : v64;
+		const f64 v66 = v56 ? v49 : v65;
+		const f64 v67 = v55 ? from_bits(18442240474082181120ull) : v66;
+		const f64 v68 = -v67;
+		const f64 v69 = v1 - v2;
+		const bool v70 = v69 < 0x0p+00;
+		const bool v71 = 0x0p+00 < v69;
+		const bool v72 = v69 == 0x0p+00;
+		const f64 v73 = v69 + 0x0p+00;
+		const f64 v74 = v72 ? 0x0p+00 : v73;
+		const f64 v75 = v70 ? 0x0p+00 : v74;
+		const f64 v76 = v71 ? v69 : v75;
+		const u64 v77 = (u64)v6 & 9223372036854775807ull;
+		const u64 v78 = (u64)v7 & 9223372036854775808ull;
+		const u64 v79 = (u64)v77 | v78;
+		const f64 v80 = from_bits(v79);
+		const bool v81 = (bool)v3 | v21;
+		const bool v82 = v1 <= from_bits(9218868437227405312ull);
+		const bool v83 = !v82;
+		const bool v84 = v82 ? v44 : v83;
+		const bool v85 = 9223372036854775808ull <= v7;
+		const bool v86 = (bool)v84 | v85;
+		const bool v87 = (-0x1.bc16d674ec8p+59) <= v1;
+		const bool v88 = v1 <= 0x1.bc16d674ec8p+59;
+		const bool v89 = (bool)v87 & v88;
+		const f64 v90 = v89 ? v1 : 0x0p+00;
+		const bool v91 = (-0x1.dcd65p+30) <= v1;
+		const bool v92 = v1 <= 0x1.dcd65p+30;
+		const bool v93 = (bool)v91 & v92;
+		const f64 v94 = v93 ? v1 : 0x0p+00;
+		const bool v95 = (-0x1.9p+06) <= v1;
+		const bool v96 = v1 <= 0x1.9p+06;
+		const bool v97 = (bool)v95 & v96;
+		const f64 v98 = v97 ? v1 : 0x0p+00;
+		const bool v99 = (-0x1.dcd65p+31) <= v1;
+		const bool v100 = v1 <= 0x1.dcd65p+31;
+		const bool v101 = (bool)v99 & v100;
+		const f64 v102 = v101 ? v1 : 0x0p+00;
+		const f64 v103 = fabs(v102);
+		const bool v104 = (-0x1.f399b1438a1p+63) <= v1;
+		const bool v105 = v1 <= 0x1.f399b1438a1p+63;
+		const bool v106 = (bool)v104 & v105;
+		const f64 v107 = v106 ? v1 : 0x0p+00;
+		const f64 v108 = fabs(v107);
+		const f64 v109 = v1 * v2;
+		const f64 v110 = v109 + 0x1.999999999999ap-04;
+		const f64 v111 = v1 / v2;
+		const f64 v112 = v49 - v2;
+		const bool v113 = !v5;
+		const bool v114 = v2 <= v1;
+		const f64 v115 = fabs(v90);
+		const bool v116 = v115 < 0x1p+63;
+		const i64 v117 = (i64)v90;
+		const i64 v118 = v116 ? v117 : (i64)9223372036854775808ull;
+		const f64 v119 = fabs(v94);
+		const bool v120 = v119 < 0x1p+31;
+		const i32 v121 = (i32)v94;
+		const i32 v122 = v120 ? v121 : (i32)2147483648u;
+		const f64 v123 = fabs(v98);
+		const bool v124 = v123 < 0x1p+31;
+		const i32 v125 = (i32)v98;
+		const i32 v126 = v124 ? v125 : (i32)2147483648u;
+		const i32 v127 = (i32)((u32)v126 << (u32)(i32)24u);
+		const i32 v128 = (i32)v127 >> (i32)24u;
+		const f64 v129 = fabs(v103);
+		const bool v130 = v129 < 0x1p+63;
+		const i64 v131 = (i64)v103;
+		const i64 v132 = v130 ? v131 : (i64)9223372036854775808ull;
+		const u32 v133 = (u32)v132;
+		const f64 v134 = v108 - 0x1p+63;
+		const f64 v135 = fabs(v134);
+		const bool v136 = v135 < 0x1p+63;
+		const i64 v137 = (i64)v134;
+		const i64 v138 = v136 ? v137 : (i64)9223372036854775808ull;
+		const i64 v139 = (i64)v138 | (i64)9223372036854775808ull;
+		const bool v140 = v108 < 0x1p+63;
+		const f64 v141 = fabs(v108);
+		const bool v142 = v141 < 0x1p+63;
+		const i64 v143 = (i64)v108;
+		const i64 v144 = v142 ? v143 : (i64)9223372036854775808ull;
+		const i64 v145 = v140 ? v144 : v139;
+		const u64 v146 = (u64)v145;
+		const f32 v147 = (f32)v1;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, y)) { return; }
+		const f64 v148 = *(const f64 *)at0(p, check, field0, y);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, y)) { return; }
+		const f64 v149 = *(const f64 *)at1(p, check, field1, y);
+		const bool v150 = v148 < v149;
+		const bool v151 = v149 < v148;
+		const bool v152 = v148 == v149;
+		const u64 v153 = to_bits(v148);
+		const u64 v154 = to_bits(v149);
+		const u64 v155 = (u64)v153 | v154;
+		const f64 v156 = from_bits(v155);
+		const f64 v157 = v148 + v149;
+		const f64 v158 = v152 ? v156 : v157;
+		const f64 v159 = v151 ? v149 : v158;
+		const f64 v160 = v150 ? v148 : v159;
+		const u64 v161 = (u64)v153 & v154;
+		const f64 v162 = from_bits(v161);
+		const f64 v163 = v152 ? v162 : v157;
+		const f64 v164 = v150 ? v149 : v163;
+		const f64 v165 = v151 ? v148 : v164;
+		const bool v166 = v148 < 0x0p+00;
+		const bool v167 = 0x0p+00 < v148;
+		const bool v168 = v148 == 0x0p+00;
+		const f64 v169 = v148 + 0x0p+00;
+		const f64 v170 = v168 ? 0x0p+00 : v169;
+		const f64 v171 = v166 ? 0x0p+00 : v170;
+		const f64 v172 = v167 ? v148 : v171;
+		const bool v173 = 0x1.8p+00 < v148;
+		const f64 v174 = v173 ? 0x1.8p+00 : v148;
+		const f64 v175 = sqrt(v148);
+		const f64 v176 = 0x1p+00 / v175;
+		const f64 v177 = floor(v148);
+		const f64 v178 = ceil(v148);
+		const f64 v179 = trunc(v148);
+		const f64 v180 = v148 - v179;
+		const f64 v181 = fabs(v180);
+		const bool v182 = 0x1p-01 <= v181;
+		const u64 v183 = (u64)v153 & 9223372036854775808ull;
+		const u64 v184 = (u64)v183 | 4607182418800017408ull;
+		const f64 v185 = from_bits(v184);
+		const f64 v186 = v179 + v185;
+		const f64 v187 = v182 ? v186 : v179;
+		const f64 v188 = rint(v148);
+		const f64 v189 = fma(v148, v149, 0x1.5555555555555p-02);
+		const bool v190 = v148 == from_bits(18442240474082181120ull);
+		const bool v191 = (bool)v190 | v190;
+		const bool v192 = v149 == from_bits(18442240474082181120ull);
+		const bool v193 = (bool)v192 | v192;
+		const bool v194 = (bool)v191 | v193;
+		const f64 v195 = v194 ? from_bits(18442240474082181120ull) : v160;
+		const f64 v196 = -v148;
+		const f64 v197 = -v149;
+		const bool v198 = v196 == from_bits(18442240474082181120ull);
+		const bool v199 = (bool)v198 | v198;
+		const bool v200 = v197 == from_bits(18442240474082181120ull);
+		const bool v201 = (bool)v200 | v200;
+		const bool v202 = (bool)v199 | v201;
+		const bool v203 = v196 < v197;
+		const bool v204 = v197 < v196;
+		const bool v205 = v196 == v197;
+		const u64 v206 = to_bits(v196);
+		const u64 v207 = to_bits(v197);
+		const u64 v208 = (u64)v206 | v207;
+		const f64 v209 = from_bits(v208);
+		const f64 v210 = v196 + v197;
+		const f64 v211 = v205 ? v209 : v210;
+		const f64 v212 = v204 ? v197 : v211;
+		const f64 v213 = v203 ? v196 : v212;
+		const f64 v214 = v202 ? from_bits(18442240474082181120ull) : v213;
+		const f64 v215 = -v214;
+		const f64 v216 = v148 - v149;
+		const bool v217 = v216 < 0x0p+00;
+		const bool v218 = 0x0p+00 < v216;
+		const bool v219 = v216 == 0x0p+00;
+		const f64 v220 = v216 + 0x0p+00;
+		const f64 v221 = v219 ? 0x0p+00 : v220;
+		const f64 v222 = v217 ? 0x0p+00 : v221;
+		const f64 v223 = v218 ? v216 : v222;
+		const u64 v224 = (u64)v153 & 9223372036854775807ull;
+		const u64 v225 = (u64)v154 & 9223372036854775808ull;
+		const u64 v226 = (u64)v224 | v225;
+		const f64 v227 = from_bits(v226);
+		const bool v228 = (bool)v150 | v168;
+		const bool v229 = v148 <= from_bits(9218868437227405312ull);
+		const bool v230 = !v229;
+		const bool v231 = v229 ? v191 : v230;
+		const bool v232 = 9223372036854775808ull <= v154;
+		const bool v233 = (bool)v231 | v232;
+		const bool v234 = (-0x1.bc16d674ec8p+59) <= v148;
+		const bool v235 = v148 <= 0x1.bc16d674ec8p+59;
+		const bool v236 = (bool)v234 & v235;
+		const f64 v237 = v236 ? v148 : 0x0p+00;
+		const bool v238 = (-0x1.dcd65p+30) <= v148;
+		const bool v239 = v148 <= 0x1.dcd65p+30;
+		const bool v240 = (bool)v238 & v239;
+		const f64 v241 = v240 ? v148 : 0x0p+00;
+		const bool v242 = (-0x1.9p+06) <= v148;
+		const bool v243 = v148 <= 0x1.9p+06;
+		const bool v244 = (bool)v242 & v243;
+		const f64 v245 = v244 ? v148 : 0x0p+00;
+		const bool v246 = (-0x1.dcd65p+31) <= v148;
+		const bool v247 = v148 <= 0x1.dcd65p+31;
+		const bool v248 = (bool)v246 & v247;
+		const f64 v249 = v248 ? v148 : 0x0p+00;
+		const f64 v250 = fabs(v249);
+		const bool v251 = (-0x1.f399b1438a1p+63) <= v148;
+		const bool v252 = v148 <= 0x1.f399b1438a1p+63;
+		const bool v253 = (bool)v251 & v252;
+		const f64 v254 = v253 ? v148 : 0x0p+00;
+		const f64 v255 = fabs(v254);
+		const f64 v256 = v148 * v149;
+		const f64 v257 = v256 + 0x1.999999999999ap-04;
+		const f64 v258 = v148 / v149;
+		const f64 v259 = v196 - v149;
+		const bool v260 = !v152;
+		const bool v261 = v149 <= v148;
+		const f64 v262 = fabs(v237);
+		const bool v263 = v262 < 0x1p+63;
+		const i64 v264 = (i64)v237;
+		const i64 v265 = v263 ? v264 : (i64)9223372036854775808ull;
+		const f64 v266 = fabs(v241);
+		const bool v267 = v266 < 0x1p+31;
+		const i32 v268 = (i32)v241;
+		const i32 v269 = v267 ? v268 : (i32)2147483648u;
+		const f64 v270 = fabs(v245);
+		const bool v271 = v270 < 0x1p+31;
+		const i32 v272 = (i32)v245;
+		const i32 v273 = v271 ? v272 : (i32)2147483648u;
+		const i32 v274 = (i32)((u32)v273 << (u32)(i32)24u);
+		const i32 v275 = (i32)v274 >> (i32)24u;
+		const f64 v276 = fabs(v250);
+		const bool v277 = v276 < 0x1p+63;
+		const i64 v278 = (i64)v250;
+		const i64 v279 = v277 ? v278 : (i64)9223372036854775808ull;
+		const u32 v280 = (u32)v279;
+		const f64 v281 = v255 - 0x1p+63;
+		const f64 v282 = fabs(v281);
+		const bool v283 = v282 < 0x1p+63;
+		const i64 v284 = (i64)v281;
+		const i64 v285 = v283 ? v284 : (i64)9223372036854775808ull;
+		const i64 v286 = (i64)v285 | (i64)9223372036854775808ull;
+		const bool v287 = v255 < 0x1p+63;
+		const f64 v288 = fabs(v255);
+		const bool v289 = v288 < 0x1p+63;
+		const i64 v290 = (i64)v255;
+		const i64 v291 = v289 ? v290 : (i64)9223372036854775808ull;
+		const i64 v292 = v287 ? v291 : v286;
+		const u64 v293 = (u64)v292;
+		const f32 v294 = (f32)v148;
+		if (strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
+		*(f64 *)at2(p, field2, y, x) = (f64)v110;
+		*(f64 *)(at2(p, field2, y, x) + 8) = (f64)v111;
+		*(f64 *)(at2(p, field2, y, x) + 16) = (f64)v112;
+		*(f64 *)(at2(p, field2, y, x) + 24) = (f64)v13;
+		*(f64 *)(at2(p, field2, y, x) + 32) = (f64)v18;
+		*(f64 *)(at2(p, field2, y, x) + 40) = (f64)v25;
+		*(f64 *)(at2(p, field2, y, x) + 48) = (f64)v27;
+		*(f64 *)(at2(p, field2, y, x) + 56) = (f64)v29;
+		*(f64 *)(at2(p, field2, y, x) + 64) = (f64)v30;
+		*(f64 *)(at2(p, field2, y, x) + 72) = (f64)v31;
+		*(f64 *)(at2(p, field2, y, x) + 80) = (f64)v32;
+		*(f64 *)(at2(p, field2, y, x) + 88) = (f64)v40;
+		*(f64 *)(at2(p, field2, y, x) + 96) = (f64)v41;
+		*(f64 *)(at2(p, field2, y, x) + 104) = (f64)v42;
+		*(f64 *)(at2(p, field2, y, x) + 112) = (f64)v48;
+		*(f64 *)(at2(p, field2, y, x) + 120) = (f64)v68;
+		*(f64 *)(at2(p, field2, y, x) + 128) = (f64)v76;
+		*(f64 *)(at2(p, field2, y, x) + 136) = (f64)v80;
+		*(u8 *)(at2(p, field2, y, x) + 144) = (u8)v81;
+		*(u8 *)(at2(p, field2, y, x) + 145) = (u8)v113;
+		*(u8 *)(at2(p, field2, y, x) + 146) = (u8)v114;
+		*(u8 *)(at2(p, field2, y, x) + 147) = (u8)v86;
+		*(i64 *)(at2(p, field2, y, x) + 152) = (i64)v118;
+		*(i32 *)(at2(p, field2, y, x) + 160) = (i32)v122;
+		*(u32 *)(at2(p, field2, y, x) + 164) = (u32)v133;
+		*(u64 *)(at2(p, field2, y, x) + 168) = (u64)v146;
+		*(i8 *)(at2(p, field2, y, x) + 176) = (i8)v128;
+		*(f32 *)(at2(p, field2, y, x) + 180) = (f32)v147;
+		*(f64 *)(at2(p, field2, y, x) + 184) = (f64)v257;
+		*(f64 *)(at2(p, field2, y, x) + 192) = (f64)v258;
+		*(f64 *)(at2(p, field2, y, x) + 200) = (f64)v259;
+		*(f64 *)(at2(p, field2, y, x) + 208) = (f64)v160;
+		*(f64 *)(at2(p, field2, y, x) + 216) = (f64)v165;
+		*(f64 *)(at2(p, field2, y, x) + 224) = (f64)v172;
+		*(f64 *)(at2(p, field2, y, x) + 232) = (f64)v174;
+		*(f64 *)(at2(p, field2, y, x) + 240) = (f64)v176;
+		*(f64 *)(at2(p, field2, y, x) + 248) = (f64)v177;
+		*(f64 *)(at2(p, field2, y, x) + 256) = (f64)v178;
+		*(f64 *)(at2(p, field2, y, x) + 264) = (f64)v179;
+		*(f64 *)(at2(p, field2, y, x) + 272) = (f64)v187;
+		*(f64 *)(at2(p, field2, y, x) + 280) = (f64)v188;
+		*(f64 *)(at2(p, field2, y, x) + 288) = (f64)v189;
+		*(f64 *)(at2(p, field2, y, x) + 296) = (f64)v195;
+		*(f64 *)(at2(p, field2, y, x) + 304) = (f64)v215;
+		*(f64 *)(at2(p, field2, y, x) + 312) = (f64)v223;
+		*(f64 *)(at2(p, field2, y, x) + 320) = (f64)v227;
+		*(u8 *)(at2(p, field2, y, x) + 328) = (u8)v228;
+		*(u8 *)(at2(p, field2, y, x) + 329) = (u8)v260;
+		*(u8 *)(at2(p, field2, y, x) + 330) = (u8)v261;
+		*(u8 *)(at2(p, field2, y, x) + 331) = (u8)v233;
+		*(i64 *)(at2(p, field2, y, x) + 336) = (i64)v265;
+		*(i32 *)(at2(p, field2, y, x) + 344) = (i32)v269;
+		*(u32 *)(at2(p, field2, y, x) + 348) = (u32)v280;
+		*(u64 *)(at2(p, field2, y, x) + 352) = (u64)v293;
+		*(i8 *)(at2(p, field2, y, x) + 360) = (i8)v275;
+		*(f32 *)(at2(p, field2, y, x) + 364) = (f32)v294;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_Floats_float64(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Fringes
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[4];
@@ -5855,9 +10736,98 @@ ENTRY kernel_Fringes(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[4];
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<1>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<2>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at2(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 2, 2, i, j);
+	if (field != 2) base = p.view[field].base;
+	return element<16>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 3, base, row_of(p, 3, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
+		const Checker check = checker_of(p, 4, y, x);
+		i64 w1;
+		const idx v2 = (idx)((calc)x + (calc)(-3));
+		const idx v3 = clamp_near(y, 0+0, 1, p.view[0].len[0]);
+		const idx v4 = clamp_near(x, 0-3, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v3, v4)) { return; }
+		const i32 v5 = *(const i8 *)at0(p, check, field0, v3, v4);
+		const idx v6 = (idx)((calc)y + (calc)2);
+		const idx v7 = (idx)((calc)x + (calc)3);
+		const idx v8 = wrap_near(y, 0+2, 1, p.view[1].len[0]);
+		const idx v9 = wrap_near(x, 0+3, 1, p.view[1].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, v8, v9)) { return; }
+		const u32 v10 = *(const u16 *)at1(p, check, field1, v8, v9);
+		const idx v11 = (idx)((calc)y + (calc)(-3));
+		const idx v12 = (idx)((calc)x + (calc)2);
+		const idx v13 = clamp_near(y, 0-3, 1, p.view[2].len[0]);
+		const idx v14 = clamp_near(x, 0+2, 1, p.view[2].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 2), 2, 2, v13, v14)) { return; }
+		const i64 v15 = *(const i64 *)(at2(p, check, field2, v13, v14) + 8);
+		const idx v16 = (idx)v5;
+		const i64 v17 = (i64)v10;
+		const i64 v18 = (i64)((u64)v17 * (u64)3);
+		const i64 v19 = (i64)((u64)v16 + (u64)v18);
+		const i64 v20 = (i64)((u64)v15 * (u64)5);
+		const i64 v21 = (i64)((u64)v19 + (u64)v20);
+		w1 = v21;
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, y, x)) { return; }
+		const i32 v22 = *(const i8 *)at0(p, check, field0, y, x);
+		const bool v23 = (i32)0u < v22;
+		if (v23) {
+			const idx v24 = wrap_near(y, 0+0, 1, p.view[2].len[0]);
+			const idx v25 = wrap_near(x, 0-3, 1, p.view[2].len[1]);
+			if (strays(p.h, check, Quick<2>(check, 2), 2, 4, v24, v25)) { return; }
+			const i64 v26 = *(const i64 *)at2(p, check, field2, v24, v25);
+			const i64 v27 = (i64)((u64)v21 + (u64)v26);
+			w1 = v27;
+		}
+		const i64 v28 = w1;
+		if (strays(p.h, check, Quick<2>(check, 3), 3, 5, y, x)) { return; }
+		*(i64 *)at3(p, field3, y, x) = (i64)v28;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_Fringes(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Helpers[Ramp]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -5915,7 +10885,7 @@ struct Thread {
 				const u64 v29 = (u64)v27;
 				const bool v30 = 3ull <= v29;
 				if (v30) {
-					return fail(p.h, 0);
+					{ fail(p.h, 0); return; }
 				}
 				w5[0] = (f32)p.arg1[0];
 				w5[1] = (f32)p.arg1[1];
@@ -5924,7 +10894,7 @@ struct Thread {
 				const bool v32 = v31 < v18;
 				if (v32) {
 					if (v30) {
-						return fail(p.h, 1);
+						{ fail(p.h, 1); return; }
 					}
 					w6[0] = (f32)p.arg1[0];
 					w6[1] = (f32)p.arg1[1];
@@ -5956,7 +10926,7 @@ struct Thread {
 		const u64 v45 = (u64)v38;
 		const bool v46 = 3ull <= v45;
 		if (v46) {
-			return fail(p.h, 2);
+			{ fail(p.h, 2); return; }
 		}
 		const idx v47 = (idx)((calc)v38 + (calc)1);
 		w7[v38] = v47;
@@ -5983,7 +10953,7 @@ struct Thread {
 					const u64 v59 = (u64)v57;
 					const bool v60 = 3ull <= v59;
 					if (v60) {
-						return fail(p.h, 0);
+						{ fail(p.h, 0); return; }
 					}
 					w11[0] = (f32)p.arg1[0];
 					w11[1] = (f32)p.arg1[1];
@@ -5992,7 +10962,7 @@ struct Thread {
 					const bool v62 = v61 < v43;
 					if (v62) {
 						if (v60) {
-							return fail(p.h, 1);
+							{ fail(p.h, 1); return; }
 						}
 						w12[0] = (f32)p.arg1[0];
 						w12[1] = (f32)p.arg1[1];
@@ -6024,7 +10994,7 @@ struct Thread {
 					const u64 v72 = (u64)v70;
 					const bool v73 = 3ull <= v72;
 					if (v73) {
-						return fail(p.h, 0);
+						{ fail(p.h, 0); return; }
 					}
 					w15[0] = (f32)p.arg1[0];
 					w15[1] = (f32)p.arg1[1];
@@ -6033,7 +11003,7 @@ struct Thread {
 					const bool v75 = v74 < v67;
 					if (v75) {
 						if (v73) {
-							return fail(p.h, 1);
+							{ fail(p.h, 1); return; }
 						}
 						w16[0] = (f32)p.arg1[0];
 						w16[1] = (f32)p.arg1[1];
@@ -6084,9 +11054,244 @@ ENTRY kernel_Helpers_Ramp(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+	f32 arg1[3];
+	f32 arg2;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<20>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		f32 w3;
+		i64 w4;
+		f32 w5[3];
+		f32 w6[3];
+		i64 w7[3];
+		bool w8;
+		f32 w9;
+		i64 w10;
+		f32 w11[3];
+		f32 w12[3];
+		f32 w13;
+		i64 w14;
+		f32 w15[3];
+		f32 w16[3];
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const auto element17 = *(const Element<f32, 2> *)at0(p, check, field0, x);
+		const f32 v18 = element17.at[0];
+		const f32 v19 = element17.at[1];
+		const i32 v20 = (i32)x;
+		const i32 v21 = (i32)((u32)v20 + (u32)(i32)3u);
+		const i32 v22 = (i32)((u32)v20 + (u32)(i32)6u);
+		const i32 v23 = (i32)((u32)v21 * (u32)v22);
+		const i32 v24 = (i32)((u32)v22 + (u32)v23);
+		w3 = 0x0p+00f;
+		{
+			w4 = 2;
+			for (;;) {
+				const i64 v27 = w4;
+				const bool v28 = 0 <= v27;
+				if (v28) {
+				} else {
+					goto after26;
+				}
+				const u64 v29 = (u64)v27;
+				const bool v30 = 3ull <= v29;
+				if (v30) {
+					{ fail(p.h, 0); return; }
+				}
+				w5[0] = (f32)p.arg1[0];
+				w5[1] = (f32)p.arg1[1];
+				w5[2] = (f32)p.arg1[2];
+				const f32 v31 = w5[v27];
+				const bool v32 = v31 < v18;
+				if (v32) {
+					if (v30) {
+						{ fail(p.h, 1); return; }
+					}
+					w6[0] = (f32)p.arg1[0];
+					w6[1] = (f32)p.arg1[1];
+					w6[2] = (f32)p.arg1[2];
+					const f32 v33 = w6[v27];
+					const f32 v34 = v18 - v33;
+					const f32 v35 = (f32)p.arg2 * v34;
+					w3 = v35;
+					goto after25;
+				}
+				const i64 v36 = (i64)((u64)v27 + (u64)(-1));
+				w4 = v36;
+			}
+			after26:;
+			w3 = 0x0p+00f;
+		}
+		after25:;
+		const f32 v37 = w3;
+		const idx v38 = (idx)x % 3;
+		const bool v39 = v38 == 0;
+		const f32 v40 = v18 * 0x1p-01f;
+		const f32 v41 = v37 * 0x1p-01f;
+		const f32 v42 = v39 ? v37 : v19;
+		const f32 v43 = v39 ? v19 : v41;
+		const f32 v44 = v39 ? v18 : v40;
+		w7[0] = 0;
+		w7[1] = 0;
+		w7[2] = 0;
+		const u64 v45 = (u64)v38;
+		const bool v46 = 3ull <= v45;
+		if (v46) {
+			{ fail(p.h, 2); return; }
+		}
+		const idx v47 = (idx)((calc)v38 + (calc)1);
+		w7[v38] = v47;
+		const idx v48 = (idx)x % 2;
+		const bool v49 = v48 == 0;
+		const f32 v50 = 0x1p+00f + v42;
+		const f32 v51 = v50 + v42;
+		const bool v52 = 0x0p+00f < v51;
+		const idx v53 = v49 ? 2 : 0;
+		const bool v54 = (bool)v49 & v52;
+		w8 = v54;
+		if (v54) {
+		} else {
+			w9 = 0x0p+00f;
+			{
+				w10 = 2;
+				for (;;) {
+					const i64 v57 = w10;
+					const bool v58 = 0 <= v57;
+					if (v58) {
+					} else {
+						goto after56;
+					}
+					const u64 v59 = (u64)v57;
+					const bool v60 = 3ull <= v59;
+					if (v60) {
+						{ fail(p.h, 0); return; }
+					}
+					w11[0] = (f32)p.arg1[0];
+					w11[1] = (f32)p.arg1[1];
+					w11[2] = (f32)p.arg1[2];
+					const f32 v61 = w11[v57];
+					const bool v62 = v61 < v43;
+					if (v62) {
+						if (v60) {
+							{ fail(p.h, 1); return; }
+						}
+						w12[0] = (f32)p.arg1[0];
+						w12[1] = (f32)p.arg1[1];
+						w12[2] = (f32)p.arg1[2];
+						const f32 v63 = w12[v57];
+						const f32 v64 = v43 - v63;
+						const f32 v65 = (f32)p.arg2 * v64;
+						w9 = v65;
+						goto after55;
+					}
+					const i64 v66 = (i64)((u64)v57 + (u64)(-1));
+					w10 = v66;
+				}
+				after56:;
+				w9 = 0x0p+00f;
+			}
+			after55:;
+			const f32 v67 = w9;
+			w13 = 0x0p+00f;
+			{
+				w14 = 2;
+				for (;;) {
+					const i64 v70 = w14;
+					const bool v71 = 0 <= v70;
+					if (v71) {
+					} else {
+						goto after69;
+					}
+					const u64 v72 = (u64)v70;
+					const bool v73 = 3ull <= v72;
+					if (v73) {
+						{ fail(p.h, 0); return; }
+					}
+					w15[0] = (f32)p.arg1[0];
+					w15[1] = (f32)p.arg1[1];
+					w15[2] = (f32)p.arg1[2];
+					const f32 v74 = w15[v70];
+					const bool v75 = v74 < v67;
+					if (v75) {
+						if (v73) {
+							{ fail(p.h, 1); return; }
+						}
+						w16[0] = (f32)p.arg1[0];
+						w16[1] = (f32)p.arg1[1];
+						w16[2] = (f32)p.arg1[2];
+						const f32 v76 = w16[v70];
+						const f32 v77 = v67 - v76;
+						const f32 v78 = (f32)p.arg2 * v77;
+						w13 = v78;
+						goto after68;
+					}
+					const i64 v79 = (i64)((u64)v70 + (u64)(-1));
+					w14 = v79;
+				}
+				after69:;
+				w13 = 0x0p+00f;
+			}
+			after68:;
+			const f32 v80 = w13;
+			const bool v81 = 0x1p+00f < v80;
+			w8 = v81;
+		}
+		const bool v82 = w8;
+		const idx v83 = (idx)((calc)v53 + (calc)10);
+		const idx v84 = v82 ? v83 : v53;
+		const f32 v85 = v44 * v44;
+		const f32 v86 = v43 * v43;
+		const f32 v87 = v85 + v86;
+		const f32 v88 = (f32)v24;
+		const f32 v89 = (f32)v84;
+		const i64 v90 = w7[0];
+		const i64 v91 = w7[2];
+		const i64 v92 = (i64)((u64)v91 * (u64)2);
+		const i64 v93 = (i64)((u64)v90 + (u64)v92);
+		const f32 v94 = (f32)v93;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		*(f32 *)at1(p, field1, x) = (f32)v88;
+		*(f32 *)(at1(p, field1, x) + 4) = (f32)v42;
+		*(f32 *)(at1(p, field1, x) + 8) = (f32)v87;
+		*(f32 *)(at1(p, field1, x) + 12) = (f32)v89;
+		*(f32 *)(at1(p, field1, x) + 16) = (f32)v94;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Helpers_Ramp(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Histogram
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[5];
@@ -6123,7 +11328,7 @@ struct Thread {
 		const i64 v2 = (i64)v1;
 		const bool v3 = p.view[1].len[0] == 0;
 		if (v3) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const bool v4 = p.view[1].len[0] == (-1);
 		const idx v5 = v4 ? 1 : p.view[1].len[0];
@@ -6151,9 +11356,86 @@ ENTRY kernel_Histogram(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[5];
+#if GAPS
+	Gaps gaps[5];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<1>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<4>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<32>(p, 2, base, 0, 0, i);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i, idx j) {
+	return element<32>(p, 3, base, row_of(p, 3, i), 1, j);
+}
+
+DEVICE char *at4(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<1>(p, 4, base, row_of(p, 4, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1, char *field2, char *field3, char *field4) {
+		const Checker check = checker_of(p, 5, y, x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		const u32 v1 = *(const u8 *)at0(p, check, field0, y, x);
+		const i64 v2 = (i64)v1;
+		const bool v3 = p.view[1].len[0] == 0;
+		if (v3) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v4 = p.view[1].len[0] == (-1);
+		const idx v5 = v4 ? 1 : p.view[1].len[0];
+		const i64 v6 = (i64)v2 % v5;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v6)) { return; }
+		add_integer(at1(p, field1, v6), (i32)(i32)4294967295u);
+		const f64 v7 = (f64)v1;
+		if (strays(p.h, check, Quick<1>(check, 2), 2, 2, y)) { return; }
+		add_float(at2(p, field2, y), v7);
+		if (strays(p.h, check, Quick<2>(check, 3), 3, 3, y, x)) { return; }
+		add_float(at3(p, field3, y, x), 0x1p-02f);
+		const bool v8 = 100u < v1;
+		if (v8) {
+			const idx v9 = (idx)y / 2;
+			const idx v10 = (idx)x / 2;
+			const f32 v11 = (f32)v1;
+			if (strays(p.h, check, Quick<2>(check, 3), 3, 4, v9, v10)) { return; }
+			add_float(at3(p, field3, v9, v10), v11);
+			if (strays(p.h, check, Quick<3>(check, 4), 4, 5, 0, 1, x)) { return; }
+			add_integer(at4(p, field4, 0, 1, x), (u8)v1);
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base, p.view[4].base);
+	}
+};
+
+ENTRY kernel_Histogram(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Integers[int32]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -6226,7 +11508,7 @@ struct Thread {
 		if (v43) {
 		} else {
 			if (v43) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const bool v44 = v5 == (i32)4294967295u;
 			const i32 v45 = v44 ? (i32)1u : v5;
@@ -6234,7 +11516,7 @@ struct Thread {
 			const i32 v47 = (i32)(0 - (u32)v6);
 			const i32 v48 = v44 ? v47 : v46;
 			if (v43) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const i32 v49 = (i32)v6 % v45;
 			w1 = v48;
@@ -6294,7 +11576,7 @@ struct Thread {
 		if (v98) {
 		} else {
 			if (v98) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const bool v99 = v60 == (i32)4294967295u;
 			const i32 v100 = v99 ? (i32)1u : v60;
@@ -6302,7 +11584,7 @@ struct Thread {
 			const i32 v102 = (i32)(0 - (u32)v61);
 			const i32 v103 = v99 ? v102 : v101;
 			if (v98) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const i32 v104 = (i32)v61 % v100;
 			w3 = v103;
@@ -6367,9 +11649,236 @@ ENTRY kernel_Integers_int32(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<176>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		i32 w1;
+		i32 w2;
+		i32 w3;
+		i32 w4;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const i32 v5 = *(const i32 *)at0(p, check, field0, x);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
+		const i32 v6 = *(const i32 *)at1(p, check, field1, y);
+		w1 = (i32)0u;
+		w2 = (i32)0u;
+		const bool v7 = v5 < v6;
+		const bool v8 = v6 < v5;
+		const i32 v9 = v7 ? v5 : v6;
+		const bool v10 = v9 < (i32)9u;
+		const i32 v11 = v10 ? v9 : (i32)9u;
+		const i32 v12 = v8 ? v5 : v6;
+		const i32 v13 = (i32)((u32)v5 + (u32)v6);
+		const i32 v14 = (i32)((u32)v13 + (u32)(i32)4294967196u);
+		const i32 v15 = (i32)((u32)v5 * (u32)v6);
+		const i32 v16 = (i32)(0 - (u32)v5);
+		const i32 v17 = (i32)v16 ^ v6;
+		const i32 v18 = ~v6;
+		const i32 v19 = (i32)v5 & v18;
+		const i32 v20 = (i32)v18 & (i32)3u;
+		const i32 v21 = (i32)v19 | v20;
+		const u32 v22 = (u32)v6;
+		const u32 v23 = (u32)v22 & 255u;
+		const bool v24 = 31u < v23;
+		const i32 v25 = (i32)v23;
+		const i32 v26 = (i32)v25 & (i32)31u;
+		const i32 v27 = v24 ? (i32)31u : v26;
+		const i32 v28 = (i32)((u32)v5 << (u32)v27);
+		const i32 v29 = v24 ? (i32)0u : v28;
+		const u32 v30 = (u32)v5;
+		const u32 v31 = (u32)v30 & 255u;
+		const bool v32 = 31u < v31;
+		const i32 v33 = (i32)v31;
+		const i32 v34 = (i32)v33 & (i32)31u;
+		const i32 v35 = v32 ? (i32)31u : v34;
+		const i32 v36 = (i32)v6 >> v35;
+		const i32 v37 = (i32)v6 & (i32)7u;
+		const i32 v38 = (i32)v5 >> v37;
+		const i32 v39 = (i32)v5 / (i32)8u;
+		const i32 v40 = (i32)v5 % (i32)4u;
+		const i32 v41 = (i32)((u32)v39 + (u32)v40);
+		const i32 v42 = (i32)v5 / (i32)7u;
+		const bool v43 = v5 == (i32)0u;
+		if (v43) {
+		} else {
+			if (v43) {
+				{ fail(p.h, 0); return; }
+			}
+			const bool v44 = v5 == (i32)4294967295u;
+			const i32 v45 = v44 ? (i32)1u : v5;
+			const i32 v46 = (i32)v6 / v45;
+			const i32 v47 = (i32)(0 - (u32)v6);
+			const i32 v48 = v44 ? v47 : v46;
+			if (v43) {
+				{ fail(p.h, 0); return; }
+			}
+			const i32 v49 = (i32)v6 % v45;
+			w1 = v48;
+			w2 = v49;
+		}
+		const bool v50 = (i32)5u <= v5;
+		const bool v51 = v7 == v50;
+		const bool v52 = !v51;
+		const i32 v53 = (i32)((u32)v5 << (u32)(i32)16u);
+		const i32 v54 = (i32)v53 >> (i32)16u;
+		const idx v55 = (idx)v5;
+		const f32 v56 = (f32)v5;
+		const f64 v57 = (f64)v5;
+		const i32 v58 = w1;
+		const i32 v59 = w2;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, y)) { return; }
+		const i32 v60 = *(const i32 *)at0(p, check, field0, y);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, y)) { return; }
+		const i32 v61 = *(const i32 *)at1(p, check, field1, y);
+		w3 = (i32)0u;
+		w4 = (i32)0u;
+		const bool v62 = v60 < v61;
+		const bool v63 = v61 < v60;
+		const i32 v64 = v62 ? v60 : v61;
+		const bool v65 = v64 < (i32)9u;
+		const i32 v66 = v65 ? v64 : (i32)9u;
+		const i32 v67 = v63 ? v60 : v61;
+		const i32 v68 = (i32)((u32)v60 + (u32)v61);
+		const i32 v69 = (i32)((u32)v68 + (u32)(i32)4294967196u);
+		const i32 v70 = (i32)((u32)v60 * (u32)v61);
+		const i32 v71 = (i32)(0 - (u32)v60);
+		const i32 v72 = (i32)v71 ^ v61;
+		const i32 v73 = ~v61;
+		const i32 v74 = (i32)v60 & v73;
+		const i32 v75 = (i32)v73 & (i32)3u;
+		const i32 v76 = (i32)v74 | v75;
+		const u32 v77 = (u32)v61;
+		const u32 v78 = (u32)v77 & 255u;
+		const bool v79 = 31u < v78;
+		const i32 v80 = (i32)v78;
+		const i32 v81 = (i32)v80 & (i32)31u;
+		const i32 v82 = v79 ? (i32)31u : v81;
+		const i32 v83 = (i32)((u32)v60 << (u32)v82);
+		const i32 v84 = v79 ? (i32)0u : v83;
+		const u32 v85 = (u32)v60;
+		const u32 v86 = (u32)v85 & 255u;
+		const bool v87 = 31u < v86;
+		const i32 v88 = (i32)v86;
+		const i32 v89 = (i32)v88 & (i32)31u;
+		const i32 v90 = v87 ? (i32)31u : v89;
+		const i32 v91 = (i32)v61 >> v90;
+		const i32 v92 = (i32)v61 & (i32)7u;
+		const i32 v93 = (i32)v60 >> v92;
+		const i32 v94 = (i32)v60 / (i32)8u;
+		const i32 v95 = (i32)v60 % (i32)4u;
+		const i32 v96 = (i32)((u32)v94 + (u32)v95);
+		const i32 v97 = (i32)v60 / (i32)7u;
+		const bool v98 = v60 == (i32)0u;
+		if (v98) {
+		} else {
+			if (v98) {
+				{ fail(p.h, 0); return; }
+			}
+			const bool v99 = v60 == (i32)4294967295u;
+			const i32 v100 = v99 ? (i32)1u : v60;
+			const i32 v101 = (i32)v61 / v100;
+			const i32 v102 = (i32)(0 - (u32)v61);
+			const i32 v103 = v99 ? v102 : v101;
+			if (v98) {
+				{ fail(p.h, 0); return; }
+			}
+			const i32 v104 = (i32)v61 % v100;
+			w3 = v103;
+			w4 = v104;
+		}
+		const bool v105 = (i32)5u <= v60;
+		const bool v106 = v62 == v105;
+		const bool v107 = !v106;
+		const i32 v108 = (i32)((u32)v60 << (u32)(i32)16u);
+		const i32 v109 = (i32)v108 >> (i32)16u;
+		const idx v110 = (idx)v60;
+		const f32 v111 = (f32)v60;
+		const f64 v112 = (f64)v60;
+		const i32 v113 = w3;
+		const i32 v114 = w4;
+		if (strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
+		*(i32 *)at2(p, field2, y, x) = (i32)v14;
+		*(i32 *)(at2(p, field2, y, x) + 4) = (i32)v15;
+		*(i32 *)(at2(p, field2, y, x) + 8) = (i32)v17;
+		*(i32 *)(at2(p, field2, y, x) + 12) = (i32)v21;
+		*(i32 *)(at2(p, field2, y, x) + 16) = (i32)v29;
+		*(i32 *)(at2(p, field2, y, x) + 20) = (i32)v36;
+		*(i32 *)(at2(p, field2, y, x) + 24) = (i32)v38;
+		*(i32 *)(at2(p, field2, y, x) + 28) = (i32)v11;
+		*(i32 *)(at2(p, field2, y, x) + 32) = (i32)v12;
+		*(i32 *)(at2(p, field2, y, x) + 36) = (i32)v41;
+		*(i32 *)(at2(p, field2, y, x) + 40) = (i32)v42;
+		*(i32 *)(at2(p, field2, y, x) + 44) = (i32)v58;
+		*(i32 *)(at2(p, field2, y, x) + 48) = (i32)v59;
+		*(u8 *)(at2(p, field2, y, x) + 52) = (u8)v52;
+		*(i16 *)(at2(p, field2, y, x) + 54) = (i16)v54;
+		*(i64 *)(at2(p, field2, y, x) + 56) = (i64)v55;
+		*(f32 *)(at2(p, field2, y, x) + 64) = (f32)v56;
+		*(f64 *)(at2(p, field2, y, x) + 72) = (f64)v57;
+		*(u8 *)(at2(p, field2, y, x) + 80) = (u8)v31;
+		*(i32 *)(at2(p, field2, y, x) + 88) = (i32)v69;
+		*(i32 *)(at2(p, field2, y, x) + 92) = (i32)v70;
+		*(i32 *)(at2(p, field2, y, x) + 96) = (i32)v72;
+		*(i32 *)(at2(p, field2, y, x) + 100) = (i32)v76;
+		*(i32 *)(at2(p, field2, y, x) + 104) = (i32)v84;
+		*(i32 *)(at2(p, field2, y, x) + 108) = (i32)v91;
+		*(i32 *)(at2(p, field2, y, x) + 112) = (i32)v93;
+		*(i32 *)(at2(p, field2, y, x) + 116) = (i32)v66;
+		*(i32 *)(at2(p, field2, y, x) + 120) = (i32)v67;
+		*(i32 *)(at2(p, field2, y, x) + 124) = (i32)v96;
+		*(i32 *)(at2(p, field2, y, x) + 128) = (i32)v97;
+		*(i32 *)(at2(p, field2, y, x) + 132) = (i32)v113;
+		*(i32 *)(at2(p, field2, y, x) + 136) = (i32)v114;
+		*(u8 *)(at2(p, field2, y, x) + 140) = (u8)v107;
+		*(i16 *)(at2(p, field2, y, x) + 142) = (i16)v109;
+		*(i64 *)(at2(p, field2, y, x) + 144) = (i64)v110;
+		*(f32 *)(at2(p, field2, y, x) + 152) = (f32)v111;
+		*(f64 *)(at2(p, field2, y, x) + 160) = (f64)v112;
+		*(u8 *)(at2(p, field2, y, x) + 168) = (u8)v86;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_Integers_int32(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Integers[int8]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -6457,7 +11966,7 @@ struct Thread {
 		const i32 v59 = (i32)v58 >> (i32)24u;
 		const bool v60 = v59 < (i32)0u;
 		if (v60) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const bool v61 = (i32)31u < v59;
 		const i32 v62 = (i32)v59 & (i32)31u;
@@ -6481,7 +11990,7 @@ struct Thread {
 		if (v79) {
 		} else {
 			if (v79) {
-				return fail(p.h, 1);
+				{ fail(p.h, 1); return; }
 			}
 			const bool v80 = v5 == (i32)4294967295u;
 			const i32 v81 = v80 ? (i32)1u : v5;
@@ -6491,7 +12000,7 @@ struct Thread {
 			const i32 v85 = (i32)((u32)v84 << (u32)(i32)24u);
 			const i32 v86 = (i32)v85 >> (i32)24u;
 			if (v79) {
-				return fail(p.h, 1);
+				{ fail(p.h, 1); return; }
 			}
 			const i32 v87 = (i32)v6 % v81;
 			const i32 v88 = (i32)((u32)v87 << (u32)(i32)24u);
@@ -6568,7 +12077,7 @@ struct Thread {
 		const i32 v154 = (i32)v153 >> (i32)24u;
 		const bool v155 = v154 < (i32)0u;
 		if (v155) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const bool v156 = (i32)31u < v154;
 		const i32 v157 = (i32)v154 & (i32)31u;
@@ -6592,7 +12101,7 @@ struct Thread {
 		if (v174) {
 		} else {
 			if (v174) {
-				return fail(p.h, 1);
+				{ fail(p.h, 1); return; }
 			}
 			const bool v175 = v100 == (i32)4294967295u;
 			const i32 v176 = v175 ? (i32)1u : v100;
@@ -6602,7 +12111,7 @@ struct Thread {
 			const i32 v180 = (i32)((u32)v179 << (u32)(i32)24u);
 			const i32 v181 = (i32)v180 >> (i32)24u;
 			if (v174) {
-				return fail(p.h, 1);
+				{ fail(p.h, 1); return; }
 			}
 			const i32 v182 = (i32)v101 % v176;
 			const i32 v183 = (i32)((u32)v182 << (u32)(i32)24u);
@@ -6669,9 +12178,322 @@ ENTRY kernel_Integers_int8(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<1>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<1>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<96>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		i32 w1;
+		i32 w2;
+		i32 w3;
+		i32 w4;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const i32 v5 = *(const i8 *)at0(p, check, field0, x);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
+		const i32 v6 = *(const i8 *)at1(p, check, field1, y);
+		w1 = (i32)0u;
+		w2 = (i32)0u;
+		const bool v7 = v5 < v6;
+		const bool v8 = v6 < v5;
+		const i32 v9 = v7 ? v5 : v6;
+		const bool v10 = v9 < (i32)9u;
+		const i32 v11 = v10 ? v9 : (i32)9u;
+		const i32 v12 = v8 ? v5 : v6;
+		const i32 v13 = (i32)((u32)v5 + (u32)v6);
+		const i32 v14 = (i32)((u32)v13 << (u32)(i32)24u);
+		const i32 v15 = (i32)v14 >> (i32)24u;
+		const i32 v16 = (i32)((u32)v15 + (u32)(i32)4294967196u);
+		const i32 v17 = (i32)((u32)v16 << (u32)(i32)24u);
+		const i32 v18 = (i32)v17 >> (i32)24u;
+		const i32 v19 = (i32)((u32)v5 * (u32)v6);
+		const i32 v20 = (i32)((u32)v19 << (u32)(i32)24u);
+		const i32 v21 = (i32)v20 >> (i32)24u;
+		const i32 v22 = (i32)(0 - (u32)v5);
+		const i32 v23 = (i32)((u32)v22 << (u32)(i32)24u);
+		const i32 v24 = (i32)v23 >> (i32)24u;
+		const i32 v25 = (i32)v24 ^ v6;
+		const i32 v26 = (i32)((u32)v25 << (u32)(i32)24u);
+		const i32 v27 = (i32)v26 >> (i32)24u;
+		const i32 v28 = ~v6;
+		const i32 v29 = (i32)v5 & v28;
+		const i32 v30 = (i32)((u32)v28 << (u32)(i32)24u);
+		const i32 v31 = (i32)v30 >> (i32)24u;
+		const i32 v32 = (i32)v31 & (i32)3u;
+		const i32 v33 = (i32)((u32)v32 << (u32)(i32)24u);
+		const i32 v34 = (i32)v33 >> (i32)24u;
+		const i32 v35 = (i32)v29 | v34;
+		const i32 v36 = (i32)((u32)v35 << (u32)(i32)24u);
+		const i32 v37 = (i32)v36 >> (i32)24u;
+		const u32 v38 = (u32)v6;
+		const u32 v39 = (u32)v38 & 255u;
+		const bool v40 = 31u < v39;
+		const i32 v41 = (i32)v39;
+		const i32 v42 = (i32)v41 & (i32)31u;
+		const i32 v43 = v40 ? (i32)31u : v42;
+		const i32 v44 = (i32)((u32)v5 << (u32)v43);
+		const i32 v45 = v40 ? (i32)0u : v44;
+		const i32 v46 = (i32)((u32)v45 << (u32)(i32)24u);
+		const i32 v47 = (i32)v46 >> (i32)24u;
+		const u32 v48 = (u32)v5;
+		const u32 v49 = (u32)v48 & 255u;
+		const bool v50 = 31u < v49;
+		const i32 v51 = (i32)v49;
+		const i32 v52 = (i32)v51 & (i32)31u;
+		const i32 v53 = v50 ? (i32)31u : v52;
+		const i32 v54 = (i32)v6 >> v53;
+		const i32 v55 = (i32)((u32)v54 << (u32)(i32)24u);
+		const i32 v56 = (i32)v55 >> (i32)24u;
+		const i32 v57 = (i32)v6 & (i32)7u;
+		const i32 v58 = (i32)((u32)v57 << (u32)(i32)24u);
+		const i32 v59 = (i32)v58 >> (i32)24u;
+		const bool v60 = v59 < (i32)0u;
+		if (v60) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v61 = (i32)31u < v59;
+		const i32 v62 = (i32)v59 & (i32)31u;
+		const i32 v63 = v61 ? (i32)31u : v62;
+		const i32 v64 = (i32)v5 >> v63;
+		const i32 v65 = (i32)((u32)v64 << (u32)(i32)24u);
+		const i32 v66 = (i32)v65 >> (i32)24u;
+		const i32 v67 = (i32)v5 / (i32)8u;
+		const i32 v68 = (i32)((u32)v67 << (u32)(i32)24u);
+		const i32 v69 = (i32)v68 >> (i32)24u;
+		const i32 v70 = (i32)v5 % (i32)4u;
+		const i32 v71 = (i32)((u32)v70 << (u32)(i32)24u);
+		const i32 v72 = (i32)v71 >> (i32)24u;
+		const i32 v73 = (i32)((u32)v69 + (u32)v72);
+		const i32 v74 = (i32)((u32)v73 << (u32)(i32)24u);
+		const i32 v75 = (i32)v74 >> (i32)24u;
+		const i32 v76 = (i32)v5 / (i32)7u;
+		const i32 v77 = (i32)((u32)v76 << (u32)(i32)24u);
+		const i32 v78 = (i32)v77 >> (i32)24u;
+		const bool v79 = v5 == (i32)0u;
+		if (v79) {
+		} else {
+			if (v79) {
+				{ fail(p.h, 1); return; }
+			}
+			const bool v80 = v5 == (i32)4294967295u;
+			const i32 v81 = v80 ? (i32)1u : v5;
+			const i32 v82 = (i32)v6 / v81;
+			const i32 v83 = (i32)(0 - (u32)v6);
+			const i32 v84 = v80 ? v83 : v82;
+			const i32 v85 = (i32)((u32)v84 << (u32)(i32)24u);
+			const i32 v86 = (i32)v85 >> (i32)24u;
+			if (v79) {
+				{ fail(p.h, 1); return; }
+			}
+			const i32 v87 = (i32)v6 % v81;
+			const i32 v88 = (i32)((u32)v87 << (u32)(i32)24u);
+			const i32 v89 = (i32)v88 >> (i32)24u;
+			w1 = v86;
+			w2 = v89;
+		}
+		const bool v90 = (i32)5u <= v5;
+		const bool v91 = v7 == v90;
+		const bool v92 = !v91;
+		const i32 v93 = (i32)((u32)v5 << (u32)(i32)16u);
+		const i32 v94 = (i32)v93 >> (i32)16u;
+		const idx v95 = (idx)v5;
+		const f32 v96 = (f32)v5;
+		const f64 v97 = (f64)v5;
+		const i32 v98 = w1;
+		const i32 v99 = w2;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, y)) { return; }
+		const i32 v100 = *(const i8 *)at0(p, check, field0, y);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, y)) { return; }
+		const i32 v101 = *(const i8 *)at1(p, check, field1, y);
+		w3 = (i32)0u;
+		w4 = (i32)0u;
+		const bool v102 = v100 < v101;
+		const bool v103 = v101 < v100;
+		const i32 v104 = v102 ? v100 : v101;
+		const bool v105 = v104 < (i32)9u;
+		const i32 v106 = v105 ? v104 : (i32)9u;
+		const i32 v107 = v103 ? v100 : v101;
+		const i32 v108 = (i32)((u32)v100 + (u32)v101);
+		const i32 v109 = (i32)((u32)v108 << (u32)(i32)24u);
+		const i32 v110 = (i32)v109 >> (i32)24u;
+		const i32 v111 = (i32)((u32)v110 + (u32)(i32)4294967196u);
+		const i32 v112 = (i32)((u32)v111 << (u32)(i32)24u);
+		const i32 v113 = (i32)v112 >> (i32)24u;
+		const i32 v114 = (i32)((u32)v100 * (u32)v101);
+		const i32 v115 = (i32)((u32)v114 << (u32)(i32)24u);
+		const i32 v116 = (i32)v115 >> (i32)24u;
+		const i32 v117 = (i32)(0 - (u32)v100);
+		const i32 v118 = (i32)((u32)v117 << (u32)(i32)24u);
+		const i32 v119 = (i32)v118 >> (i32)24u;
+		const i32 v120 = (i32)v119 ^ v101;
+		const i32 v121 = (i32)((u32)v120 << (u32)(i32)24u);
+		const i32 v122 = (i32)v121 >> (i32)24u;
+		const i32 v123 = ~v101;
+		const i32 v124 = (i32)v100 & v123;
+		const i32 v125 = (i32)((u32)v123 << (u32)(i32)24u);
+		const i32 v126 = (i32)v125 >> (i32)24u;
+		const i32 v127 = (i32)v126 & (i32)3u;
+		const i32 v128 = (i32)((u32)v127 << (u32)(i32)24u);
+		const i32 v129 = (i32)v128 >> (i32)24u;
+		const i32 v130 = (i32)v124 | v129;
+		const i32 v131 = (i32)((u32)v130 << (u32)(i32)24u);
+		const i32 v132 = (i32)v131 >> (i32)24u;
+		const u32 v133 = (u32)v101;
+		const u32 v134 = (u32)v133 & 255u;
+		const bool v135 = 31u < v134;
+		const i32 v136 = (i32)v134;
+		const i32 v137 = (i32)v136 & (i32)31u;
+		const i32 v138 = v135 ? (i32)31u : v137;
+		const i32 v139 = (i32)((u32)v100 << (u32)v138);
+		const i32 v140 = v135 ? (i32)0u : v139;
+		const i32 v141 = (i32)((u32)v140 << (u32)(i32)24u);
+		const i32 v142 = (i32)v141 >> (i32)24u;
+		const u32 v143 = (u32)v100;
+		const u32 v144 = (u32)v143 & 255u;
+		const bool v145 = 31u < v144;
+		const i32 v146 = (i32)v144;
+		const i32 v147 = (i32)v146 & (i32)31u;
+		const i32 v148 = v145 ? (i32)31u : v147;
+		const i32 v149 = (i32)v101 >> v148;
+		const i32 v150 = (i32)((u32)v149 << (u32)(i32)24u);
+		const i32 v151 = (i32)v150 >> (i32)24u;
+		const i32 v152 = (i32)v101 & (i32)7u;
+		const i32 v153 = (i32)((u32)v152 << (u32)(i32)24u);
+		const i32 v154 = (i32)v153 >> (i32)24u;
+		const bool v155 = v154 < (i32)0u;
+		if (v155) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v156 = (i32)31u < v154;
+		const i32 v157 = (i32)v154 & (i32)31u;
+		const i32 v158 = v156 ? (i32)31u : v157;
+		const i32 v159 = (i32)v100 >> v158;
+		const i32 v160 = (i32)((u32)v159 << (u32)(i32)24u);
+		const i32 v161 = (i32)v160 >> (i32)24u;
+		const i32 v162 = (i32)v100 / (i32)8u;
+		const i32 v163 = (i32)((u32)v162 << (u32)(i32)24u);
+		const i32 v164 = (i32)v163 >> (i32)24u;
+		const i32 v165 = (i32)v100 % (i32)4u;
+		const i32 v166 = (i32)((u32)v165 << (u32)(i32)24u);
+		const i32 v167 = (i32)v166 >> (i32)24u;
+		const i32 v168 = (i32)((u32)v164 + (u32)v167);
+		const i32 v169 = (i32)((u32)v168 << (u32)(i32)24u);
+		const i32 v170 = (i32)v169 >> (i32)24u;
+		const i32 v171 = (i32)v100 / (i32)7u;
+		const i32 v172 = (i32)((u32)v171 << (u32)(i32)24u);
+		const i32 v173 = (i32)v172 >> (i32)24u;
+		const bool v174 = v100 == (i32)0u;
+		if (v174) {
+		} else {
+			if (v174) {
+				{ fail(p.h, 1); return; }
+			}
+			const bool v175 = v100 == (i32)4294967295u;
+			const i32 v176 = v175 ? (i32)1u : v100;
+			const i32 v177 = (i32)v101 / v176;
+			const i32 v178 = (i32)(0 - (u32)v101);
+			const i32 v179 = v175 ? v178 : v177;
+			const i32 v180 = (i32)((u32)v179 << (u32)(i32)24u);
+			const i32 v181 = (i32)v180 >> (i32)24u;
+			if (v174) {
+				{ fail(p.h, 1); return; }
+			}
+			const i32 v182 = (i32)v101 % v176;
+			const i32 v183 = (i32)((u32)v182 << (u32)(i32)24u);
+			const i32 v184 = (i32)v183 >> (i32)24u;
+			w3 = v181;
+			w4 = v184;
+		}
+		const bool v185 = (i32)5u <= v100;
+		const bool v186 = v102 == v185;
+		const bool v187 = !v186;
+		const i32 v188 = (i32)((u32)v100 << (u32)(i32)16u);
+		const i32 v189 = (i32)v188 >> (i32)16u;
+		const idx v190 = (idx)v100;
+		const f32 v191 = (f32)v100;
+		const f64 v192 = (f64)v100;
+		const i32 v193 = w3;
+		const i32 v194 = w4;
+		if (strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
+		*(i8 *)at2(p, field2, y, x) = (i8)v18;
+		*(i8 *)(at2(p, field2, y, x) + 1) = (i8)v21;
+		*(i8 *)(at2(p, field2, y, x) + 2) = (i8)v27;
+		*(i8 *)(at2(p, field2, y, x) + 3) = (i8)v37;
+		*(i8 *)(at2(p, field2, y, x) + 4) = (i8)v47;
+		*(i8 *)(at2(p, field2, y, x) + 5) = (i8)v56;
+		*(i8 *)(at2(p, field2, y, x) + 6) = (i8)v66;
+		*(i8 *)(at2(p, field2, y, x) + 7) = (i8)v11;
+		*(i8 *)(at2(p, field2, y, x) + 8) = (i8)v12;
+		*(i8 *)(at2(p, field2, y, x) + 9) = (i8)v75;
+		*(i8 *)(at2(p, field2, y, x) + 10) = (i8)v78;
+		*(i8 *)(at2(p, field2, y, x) + 11) = (i8)v98;
+		*(i8 *)(at2(p, field2, y, x) + 12) = (i8)v99;
+		*(u8 *)(at2(p, field2, y, x) + 13) = (u8)v92;
+		*(i16 *)(at2(p, field2, y, x) + 14) = (i16)v94;
+		*(i64 *)(at2(p, field2, y, x) + 16) = (i64)v95;
+		*(f32 *)(at2(p, field2, y, x) + 24) = (f32)v96;
+		*(f64 *)(at2(p, field2, y, x) + 32) = (f64)v97;
+		*(u8 *)(at2(p, field2, y, x) + 40) = (u8)v49;
+		*(i8 *)(at2(p, field2, y, x) + 48) = (i8)v113;
+		*(i8 *)(at2(p, field2, y, x) + 49) = (i8)v116;
+		*(i8 *)(at2(p, field2, y, x) + 50) = (i8)v122;
+		*(i8 *)(at2(p, field2, y, x) + 51) = (i8)v132;
+		*(i8 *)(at2(p, field2, y, x) + 52) = (i8)v142;
+		*(i8 *)(at2(p, field2, y, x) + 53) = (i8)v151;
+		*(i8 *)(at2(p, field2, y, x) + 54) = (i8)v161;
+		*(i8 *)(at2(p, field2, y, x) + 55) = (i8)v106;
+		*(i8 *)(at2(p, field2, y, x) + 56) = (i8)v107;
+		*(i8 *)(at2(p, field2, y, x) + 57) = (i8)v170;
+		*(i8 *)(at2(p, field2, y, x) + 58) = (i8)v173;
+		*(i8 *)(at2(p, field2, y, x) + 59) = (i8)v193;
+		*(i8 *)(at2(p, field2, y, x) + 60) = (i8)v194;
+		*(u8 *)(at2(p, field2, y, x) + 61) = (u8)v187;
+		*(i16 *)(at2(p, field2, y, x) + 62) = (i16)v189;
+		*(i64 *)(at2(p, field2, y, x) + 64) = (i64)v190;
+		*(f32 *)(at2(p, field2, y, x) + 72) = (f32)v191;
+		*(f64 *)(at2(p, field2, y, x) + 80) = (f64)v192;
+		*(u8 *)(at2(p, field2, y, x) + 88) = (u8)v144;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_Integers_int8(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Integers[int]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -6744,7 +12566,7 @@ struct Thread {
 		if (v43) {
 		} else {
 			if (v43) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const bool v44 = v5 == (-1);
 			const i64 v45 = v44 ? 1 : v5;
@@ -6752,7 +12574,7 @@ struct Thread {
 			const i64 v47 = (i64)(0 - (u64)v6);
 			const i64 v48 = v44 ? v47 : v46;
 			if (v43) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const i64 v49 = (i64)v6 % v45;
 			w1 = v48;
@@ -6812,7 +12634,7 @@ struct Thread {
 		if (v98) {
 		} else {
 			if (v98) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const bool v99 = v60 == (-1);
 			const i64 v100 = v99 ? 1 : v60;
@@ -6820,7 +12642,7 @@ struct Thread {
 			const i64 v102 = (i64)(0 - (u64)v61);
 			const i64 v103 = v99 ? v102 : v101;
 			if (v98) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const i64 v104 = (i64)v61 % v100;
 			w3 = v103;
@@ -6885,9 +12707,236 @@ ENTRY kernel_Integers_int(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<288>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		i64 w1;
+		i64 w2;
+		i64 w3;
+		i64 w4;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const i64 v5 = *(const i64 *)at0(p, check, field0, x);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
+		const i64 v6 = *(const i64 *)at1(p, check, field1, y);
+		w1 = 0;
+		w2 = 0;
+		const bool v7 = v5 < v6;
+		const bool v8 = v6 < v5;
+		const i64 v9 = v7 ? v5 : v6;
+		const bool v10 = v9 < 9;
+		const i64 v11 = v10 ? v9 : 9;
+		const i64 v12 = v8 ? v5 : v6;
+		const i64 v13 = (i64)((u64)v5 + (u64)v6);
+		const i64 v14 = (i64)((u64)v13 + (u64)(-100));
+		const i64 v15 = (i64)((u64)v5 * (u64)v6);
+		const i64 v16 = (i64)(0 - (u64)v5);
+		const i64 v17 = (i64)v16 ^ v6;
+		const i64 v18 = ~v6;
+		const i64 v19 = (i64)v5 & v18;
+		const i64 v20 = (i64)v18 & 3;
+		const i64 v21 = (i64)v19 | v20;
+		const u32 v22 = (u32)v6;
+		const u32 v23 = (u32)v22 & 255u;
+		const bool v24 = 63u < v23;
+		const i64 v25 = (i64)v23;
+		const i64 v26 = (i64)v25 & 63;
+		const i64 v27 = v24 ? 63 : v26;
+		const i64 v28 = (i64)((u64)v5 << (u64)v27);
+		const i64 v29 = v24 ? 0 : v28;
+		const u32 v30 = (u32)v5;
+		const u32 v31 = (u32)v30 & 255u;
+		const bool v32 = 63u < v31;
+		const i64 v33 = (i64)v31;
+		const i64 v34 = (i64)v33 & 63;
+		const i64 v35 = v32 ? 63 : v34;
+		const i64 v36 = (i64)v6 >> v35;
+		const i64 v37 = (i64)v6 & 7;
+		const i64 v38 = (i64)v5 >> v37;
+		const i64 v39 = (i64)v5 / 8;
+		const i64 v40 = (i64)v5 % 4;
+		const i64 v41 = (i64)((u64)v39 + (u64)v40);
+		const i64 v42 = (i64)v5 / 7;
+		const bool v43 = v5 == 0;
+		if (v43) {
+		} else {
+			if (v43) {
+				{ fail(p.h, 0); return; }
+			}
+			const bool v44 = v5 == (-1);
+			const i64 v45 = v44 ? 1 : v5;
+			const i64 v46 = (i64)v6 / v45;
+			const i64 v47 = (i64)(0 - (u64)v6);
+			const i64 v48 = v44 ? v47 : v46;
+			if (v43) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v49 = (i64)v6 % v45;
+			w1 = v48;
+			w2 = v49;
+		}
+		const bool v50 = 5 <= v5;
+		const bool v51 = v7 == v50;
+		const bool v52 = !v51;
+		const i32 v53 = (i32)v5;
+		const i32 v54 = (i32)((u32)v53 << (u32)(i32)16u);
+		const i32 v55 = (i32)v54 >> (i32)16u;
+		const f32 v56 = (f32)v5;
+		const f64 v57 = (f64)v5;
+		const i64 v58 = w1;
+		const i64 v59 = w2;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, y)) { return; }
+		const i64 v60 = *(const i64 *)at0(p, check, field0, y);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, y)) { return; }
+		const i64 v61 = *(const i64 *)at1(p, check, field1, y);
+		w3 = 0;
+		w4 = 0;
+		const bool v62 = v60 < v61;
+		const bool v63 = v61 < v60;
+		const i64 v64 = v62 ? v60 : v61;
+		const bool v65 = v64 < 9;
+		const i64 v66 = v65 ? v64 : 9;
+		const i64 v67 = v63 ? v60 : v61;
+		const i64 v68 = (i64)((u64)v60 + (u64)v61);
+		const i64 v69 = (i64)((u64)v68 + (u64)(-100));
+		const i64 v70 = (i64)((u64)v60 * (u64)v61);
+		const i64 v71 = (i64)(0 - (u64)v60);
+		const i64 v72 = (i64)v71 ^ v61;
+		const i64 v73 = ~v61;
+		const i64 v74 = (i64)v60 & v73;
+		const i64 v75 = (i64)v73 & 3;
+		const i64 v76 = (i64)v74 | v75;
+		const u32 v77 = (u32)v61;
+		const u32 v78 = (u32)v77 & 255u;
+		const bool v79 = 63u < v78;
+		const i64 v80 = (i64)v78;
+		const i64 v81 = (i64)v80 & 63;
+		const i64 v82 = v79 ? 63 : v81;
+		const i64 v83 = (i64)((u64)v60 << (u64)v82);
+		const i64 v84 = v79 ? 0 : v83;
+		const u32 v85 = (u32)v60;
+		const u32 v86 = (u32)v85 & 255u;
+		const bool v87 = 63u < v86;
+		const i64 v88 = (i64)v86;
+		const i64 v89 = (i64)v88 & 63;
+		const i64 v90 = v87 ? 63 : v89;
+		const i64 v91 = (i64)v61 >> v90;
+		const i64 v92 = (i64)v61 & 7;
+		const i64 v93 = (i64)v60 >> v92;
+		const i64 v94 = (i64)v60 / 8;
+		const i64 v95 = (i64)v60 % 4;
+		const i64 v96 = (i64)((u64)v94 + (u64)v95);
+		const i64 v97 = (i64)v60 / 7;
+		const bool v98 = v60 == 0;
+		if (v98) {
+		} else {
+			if (v98) {
+				{ fail(p.h, 0); return; }
+			}
+			const bool v99 = v60 == (-1);
+			const i64 v100 = v99 ? 1 : v60;
+			const i64 v101 = (i64)v61 / v100;
+			const i64 v102 = (i64)(0 - (u64)v61);
+			const i64 v103 = v99 ? v102 : v101;
+			if (v98) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v104 = (i64)v61 % v100;
+			w3 = v103;
+			w4 = v104;
+		}
+		const bool v105 = 5 <= v60;
+		const bool v106 = v62 == v105;
+		const bool v107 = !v106;
+		const i32 v108 = (i32)v60;
+		const i32 v109 = (i32)((u32)v108 << (u32)(i32)16u);
+		const i32 v110 = (i32)v109 >> (i32)16u;
+		const f32 v111 = (f32)v60;
+		const f64 v112 = (f64)v60;
+		const i64 v113 = w3;
+		const i64 v114 = w4;
+		if (strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
+		*(i64 *)at2(p, field2, y, x) = (i64)v14;
+		*(i64 *)(at2(p, field2, y, x) + 8) = (i64)v15;
+		*(i64 *)(at2(p, field2, y, x) + 16) = (i64)v17;
+		*(i64 *)(at2(p, field2, y, x) + 24) = (i64)v21;
+		*(i64 *)(at2(p, field2, y, x) + 32) = (i64)v29;
+		*(i64 *)(at2(p, field2, y, x) + 40) = (i64)v36;
+		*(i64 *)(at2(p, field2, y, x) + 48) = (i64)v38;
+		*(i64 *)(at2(p, field2, y, x) + 56) = (i64)v11;
+		*(i64 *)(at2(p, field2, y, x) + 64) = (i64)v12;
+		*(i64 *)(at2(p, field2, y, x) + 72) = (i64)v41;
+		*(i64 *)(at2(p, field2, y, x) + 80) = (i64)v42;
+		*(i64 *)(at2(p, field2, y, x) + 88) = (i64)v58;
+		*(i64 *)(at2(p, field2, y, x) + 96) = (i64)v59;
+		*(u8 *)(at2(p, field2, y, x) + 104) = (u8)v52;
+		*(i16 *)(at2(p, field2, y, x) + 106) = (i16)v55;
+		*(i64 *)(at2(p, field2, y, x) + 112) = (i64)v5;
+		*(f32 *)(at2(p, field2, y, x) + 120) = (f32)v56;
+		*(f64 *)(at2(p, field2, y, x) + 128) = (f64)v57;
+		*(u8 *)(at2(p, field2, y, x) + 136) = (u8)v31;
+		*(i64 *)(at2(p, field2, y, x) + 144) = (i64)v69;
+		*(i64 *)(at2(p, field2, y, x) + 152) = (i64)v70;
+		*(i64 *)(at2(p, field2, y, x) + 160) = (i64)v72;
+		*(i64 *)(at2(p, field2, y, x) + 168) = (i64)v76;
+		*(i64 *)(at2(p, field2, y, x) + 176) = (i64)v84;
+		*(i64 *)(at2(p, field2, y, x) + 184) = (i64)v91;
+		*(i64 *)(at2(p, field2, y, x) + 192) = (i64)v93;
+		*(i64 *)(at2(p, field2, y, x) + 200) = (i64)v66;
+		*(i64 *)(at2(p, field2, y, x) + 208) = (i64)v67;
+		*(i64 *)(at2(p, field2, y, x) + 216) = (i64)v96;
+		*(i64 *)(at2(p, field2, y, x) + 224) = (i64)v97;
+		*(i64 *)(at2(p, field2, y, x) + 232) = (i64)v113;
+		*(i64 *)(at2(p, field2, y, x) + 240) = (i64)v114;
+		*(u8 *)(at2(p, field2, y, x) + 248) = (u8)v107;
+		*(i16 *)(at2(p, field2, y, x) + 250) = (i16)v110;
+		*(i64 *)(at2(p, field2, y, x) + 256) = (i64)v60;
+		*(f32 *)(at2(p, field2, y, x) + 264) = (f32)v111;
+		*(f64 *)(at2(p, field2, y, x) + 272) = (f64)v112;
+		*(u8 *)(at2(p, field2, y, x) + 280) = (u8)v86;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_Integers_int(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Integers[uint16]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -6970,12 +13019,12 @@ struct Thread {
 		if (v53) {
 		} else {
 			if (v53) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const u32 v54 = (u32)v6 / v5;
 			const u32 v55 = (u32)v54 & 65535u;
 			if (v53) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const u32 v56 = (u32)v6 % v5;
 			const u32 v57 = (u32)v56 & 65535u;
@@ -7047,12 +13096,12 @@ struct Thread {
 		if (v117) {
 		} else {
 			if (v117) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const u32 v118 = (u32)v70 / v69;
 			const u32 v119 = (u32)v118 & 65535u;
 			if (v117) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const u32 v120 = (u32)v70 % v69;
 			const u32 v121 = (u32)v120 & 65535u;
@@ -7119,9 +13168,254 @@ ENTRY kernel_Integers_uint16(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<2>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<2>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<128>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		u32 w1;
+		u32 w2;
+		u32 w3;
+		u32 w4;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const u32 v5 = *(const u16 *)at0(p, check, field0, x);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
+		const u32 v6 = *(const u16 *)at1(p, check, field1, y);
+		w1 = 0u;
+		w2 = 0u;
+		const bool v7 = v5 < v6;
+		const bool v8 = v6 < v5;
+		const u32 v9 = v7 ? v5 : v6;
+		const bool v10 = v9 < 9u;
+		const u32 v11 = v10 ? v9 : 9u;
+		const u32 v12 = v8 ? v5 : v6;
+		const u32 v13 = (u32)((u32)v5 + (u32)v6);
+		const u32 v14 = (u32)v13 & 65535u;
+		const u32 v15 = (u32)((u32)v14 + (u32)4294967196u);
+		const u32 v16 = (u32)v15 & 65535u;
+		const u32 v17 = (u32)((u32)v5 * (u32)v6);
+		const u32 v18 = (u32)v17 & 65535u;
+		const u32 v19 = (u32)(0 - (u32)v5);
+		const u32 v20 = (u32)v19 & 65535u;
+		const u32 v21 = (u32)v20 ^ v6;
+		const u32 v22 = (u32)v21 & 65535u;
+		const u32 v23 = ~v6;
+		const u32 v24 = (u32)v5 & v23;
+		const u32 v25 = (u32)v23 & 3u;
+		const u32 v26 = (u32)v24 | v25;
+		const u32 v27 = (u32)v26 & 65535u;
+		const u32 v28 = (u32)v6 & 255u;
+		const bool v29 = 31u < v28;
+		const u32 v30 = (u32)v6 & 31u;
+		const u32 v31 = v29 ? 31u : v30;
+		const u32 v32 = (u32)((u32)v5 << (u32)v31);
+		const u32 v33 = v29 ? 0u : v32;
+		const u32 v34 = (u32)v33 & 65535u;
+		const u32 v35 = (u32)v5 & 255u;
+		const bool v36 = 31u < v35;
+		const u32 v37 = (u32)v5 & 31u;
+		const u32 v38 = v36 ? 31u : v37;
+		const u32 v39 = (u32)v6 >> v38;
+		const u32 v40 = v36 ? 0u : v39;
+		const u32 v41 = (u32)v40 & 65535u;
+		const u32 v42 = (u32)v6 & 7u;
+		const u32 v43 = (u32)v5 >> v42;
+		const u32 v44 = (u32)v43 & 65535u;
+		const u32 v45 = (u32)v5 / 8u;
+		const u32 v46 = (u32)v45 & 65535u;
+		const u32 v47 = (u32)v5 % 4u;
+		const u32 v48 = (u32)v47 & 65535u;
+		const u32 v49 = (u32)((u32)v46 + (u32)v48);
+		const u32 v50 = (u32)v49 & 65535u;
+		const u32 v51 = (u32)v5 / 7u;
+		const u32 v52 = (u32)v51 & 65535u;
+		const bool v53 = v5 == 0u;
+		if (v53) {
+		} else {
+			if (v53) {
+				{ fail(p.h, 0); return; }
+			}
+			const u32 v54 = (u32)v6 / v5;
+			const u32 v55 = (u32)v54 & 65535u;
+			if (v53) {
+				{ fail(p.h, 0); return; }
+			}
+			const u32 v56 = (u32)v6 % v5;
+			const u32 v57 = (u32)v56 & 65535u;
+			w1 = v55;
+			w2 = v57;
+		}
+		const bool v58 = 5u <= v5;
+		const bool v59 = v7 == v58;
+		const bool v60 = !v59;
+		const i32 v61 = (i32)v5;
+		const i32 v62 = (i32)((u32)v61 << (u32)(i32)16u);
+		const i32 v63 = (i32)v62 >> (i32)16u;
+		const i64 v64 = (i64)v5;
+		const f32 v65 = (f32)v5;
+		const f64 v66 = (f64)v5;
+		const u32 v67 = w1;
+		const u32 v68 = w2;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, y)) { return; }
+		const u32 v69 = *(const u16 *)at0(p, check, field0, y);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, y)) { return; }
+		const u32 v70 = *(const u16 *)at1(p, check, field1, y);
+		w3 = 0u;
+		w4 = 0u;
+		const bool v71 = v69 < v70;
+		const bool v72 = v70 < v69;
+		const u32 v73 = v71 ? v69 : v70;
+		const bool v74 = v73 < 9u;
+		const u32 v75 = v74 ? v73 : 9u;
+		const u32 v76 = v72 ? v69 : v70;
+		const u32 v77 = (u32)((u32)v69 + (u32)v70);
+		const u32 v78 = (u32)v77 & 65535u;
+		const u32 v79 = (u32)((u32)v78 + (u32)4294967196u);
+		const u32 v80 = (u32)v79 & 65535u;
+		const u32 v81 = (u32)((u32)v69 * (u32)v70);
+		const u32 v82 = (u32)v81 & 65535u;
+		const u32 v83 = (u32)(0 - (u32)v69);
+		const u32 v84 = (u32)v83 & 65535u;
+		const u32 v85 = (u32)v84 ^ v70;
+		const u32 v86 = (u32)v85 & 65535u;
+		const u32 v87 = ~v70;
+		const u32 v88 = (u32)v69 & v87;
+		const u32 v89 = (u32)v87 & 3u;
+		const u32 v90 = (u32)v88 | v89;
+		const u32 v91 = (u32)v90 & 65535u;
+		const u32 v92 = (u32)v70 & 255u;
+		const bool v93 = 31u < v92;
+		const u32 v94 = (u32)v70 & 31u;
+		const u32 v95 = v93 ? 31u : v94;
+		const u32 v96 = (u32)((u32)v69 << (u32)v95);
+		const u32 v97 = v93 ? 0u : v96;
+		const u32 v98 = (u32)v97 & 65535u;
+		const u32 v99 = (u32)v69 & 255u;
+		const bool v100 = 31u < v99;
+		const u32 v101 = (u32)v69 & 31u;
+		const u32 v102 = v100 ? 31u : v101;
+		const u32 v103 = (u32)v70 >> v102;
+		const u32 v104 = v100 ? 0u : v103;
+		const u32 v105 = (u32)v104 & 65535u;
+		const u32 v106 = (u32)v70 & 7u;
+		const u32 v107 = (u32)v69 >> v106;
+		const u32 v108 = (u32)v107 & 65535u;
+		const u32 v109 = (u32)v69 / 8u;
+		const u32 v110 = (u32)v109 & 65535u;
+		const u32 v111 = (u32)v69 % 4u;
+		const u32 v112 = (u32)v111 & 65535u;
+		const u32 v113 = (u32)((u32)v110 + (u32)v112);
+		const u32 v114 = (u32)v113 & 65535u;
+		const u32 v115 = (u32)v69 / 7u;
+		const u32 v116 = (u32)v115 & 65535u;
+		const bool v117 = v69 == 0u;
+		if (v117) {
+		} else {
+			if (v117) {
+				{ fail(p.h, 0); return; }
+			}
+			const u32 v118 = (u32)v70 / v69;
+			const u32 v119 = (u32)v118 & 65535u;
+			if (v117) {
+				{ fail(p.h, 0); return; }
+			}
+			const u32 v120 = (u32)v70 % v69;
+			const u32 v121 = (u32)v120 & 65535u;
+			w3 = v119;
+			w4 = v121;
+		}
+		const bool v122 = 5u <= v69;
+		const bool v123 = v71 == v122;
+		const bool v124 = !v123;
+		const i32 v125 = (i32)v69;
+		const i32 v126 = (i32)((u32)v125 << (u32)(i32)16u);
+		const i32 v127 = (i32)v126 >> (i32)16u;
+		const i64 v128 = (i64)v69;
+		const f32 v129 = (f32)v69;
+		const f64 v130 = (f64)v69;
+		const u32 v131 = w3;
+		const u32 v132 = w4;
+		if (strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
+		*(u16 *)at2(p, field2, y, x) = (u16)v16;
+		*(u16 *)(at2(p, field2, y, x) + 2) = (u16)v18;
+		*(u16 *)(at2(p, field2, y, x) + 4) = (u16)v22;
+		*(u16 *)(at2(p, field2, y, x) + 6) = (u16)v27;
+		*(u16 *)(at2(p, field2, y, x) + 8) = (u16)v34;
+		*(u16 *)(at2(p, field2, y, x) + 10) = (u16)v41;
+		*(u16 *)(at2(p, field2, y, x) + 12) = (u16)v44;
+		*(u16 *)(at2(p, field2, y, x) + 14) = (u16)v11;
+		*(u16 *)(at2(p, field2, y, x) + 16) = (u16)v12;
+		*(u16 *)(at2(p, field2, y, x) + 18) = (u16)v50;
+		*(u16 *)(at2(p, field2, y, x) + 20) = (u16)v52;
+		*(u16 *)(at2(p, field2, y, x) + 22) = (u16)v67;
+		*(u16 *)(at2(p, field2, y, x) + 24) = (u16)v68;
+		*(u8 *)(at2(p, field2, y, x) + 26) = (u8)v60;
+		*(i16 *)(at2(p, field2, y, x) + 28) = (i16)v63;
+		*(i64 *)(at2(p, field2, y, x) + 32) = (i64)v64;
+		*(f32 *)(at2(p, field2, y, x) + 40) = (f32)v65;
+		*(f64 *)(at2(p, field2, y, x) + 48) = (f64)v66;
+		*(u8 *)(at2(p, field2, y, x) + 56) = (u8)v35;
+		*(u16 *)(at2(p, field2, y, x) + 64) = (u16)v80;
+		*(u16 *)(at2(p, field2, y, x) + 66) = (u16)v82;
+		*(u16 *)(at2(p, field2, y, x) + 68) = (u16)v86;
+		*(u16 *)(at2(p, field2, y, x) + 70) = (u16)v91;
+		*(u16 *)(at2(p, field2, y, x) + 72) = (u16)v98;
+		*(u16 *)(at2(p, field2, y, x) + 74) = (u16)v105;
+		*(u16 *)(at2(p, field2, y, x) + 76) = (u16)v108;
+		*(u16 *)(at2(p, field2, y, x) + 78) = (u16)v75;
+		*(u16 *)(at2(p, field2, y, x) + 80) = (u16)v76;
+		*(u16 *)(at2(p, field2, y, x) + 82) = (u16)v114;
+		*(u16 *)(at2(p, field2, y, x) + 84) = (u16)v116;
+		*(u16 *)(at2(p, field2, y, x) + 86) = (u16)v131;
+		*(u16 *)(at2(p, field2, y, x) + 88) = (u16)v132;
+		*(u8 *)(at2(p, field2, y, x) + 90) = (u8)v124;
+		*(i16 *)(at2(p, field2, y, x) + 92) = (i16)v127;
+		*(i64 *)(at2(p, field2, y, x) + 96) = (i64)v128;
+		*(f32 *)(at2(p, field2, y, x) + 104) = (f32)v129;
+		*(f64 *)(at2(p, field2, y, x) + 112) = (f64)v130;
+		*(u8 *)(at2(p, field2, y, x) + 120) = (u8)v99;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_Integers_uint16(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Integers[uint32]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -7234,11 +13528,11 @@ struct Thread {
 			if (v41[c]) {
 			} else {
 				if (v41[c]) {
-					return fail(p.h, 0);
+					{ fail(p.h, 0); return; }
 				}
 				const u32 v42 = (u32)v7 / v6[c];
 				if (v41[c]) {
-					return fail(p.h, 0);
+					{ fail(p.h, 0); return; }
 				}
 				const u32 v43 = (u32)v7 % v6[c];
 				w1[c] = v42;
@@ -7310,11 +13604,11 @@ struct Thread {
 		if (v90) {
 		} else {
 			if (v90) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const u32 v91 = (u32)v56 / v55;
 			if (v90) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const u32 v92 = (u32)v56 % v55;
 			w3 = v91;
@@ -7456,9 +13750,224 @@ ENTRY kernel_Integers_uint32(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<176>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		u32 w1;
+		u32 w2;
+		u32 w3;
+		u32 w4;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const u32 v5 = *(const u32 *)at0(p, check, field0, x);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
+		const u32 v6 = *(const u32 *)at1(p, check, field1, y);
+		w1 = 0u;
+		w2 = 0u;
+		const bool v7 = v5 < v6;
+		const bool v8 = v6 < v5;
+		const u32 v9 = v7 ? v5 : v6;
+		const bool v10 = v9 < 9u;
+		const u32 v11 = v10 ? v9 : 9u;
+		const u32 v12 = v8 ? v5 : v6;
+		const u32 v13 = (u32)((u32)v5 + (u32)v6);
+		const u32 v14 = (u32)((u32)v13 + (u32)4294967196u);
+		const u32 v15 = (u32)((u32)v5 * (u32)v6);
+		const u32 v16 = (u32)(0 - (u32)v5);
+		const u32 v17 = (u32)v16 ^ v6;
+		const u32 v18 = ~v6;
+		const u32 v19 = (u32)v5 & v18;
+		const u32 v20 = (u32)v18 & 3u;
+		const u32 v21 = (u32)v19 | v20;
+		const u32 v22 = (u32)v6 & 255u;
+		const bool v23 = 31u < v22;
+		const u32 v24 = (u32)v6 & 31u;
+		const u32 v25 = v23 ? 31u : v24;
+		const u32 v26 = (u32)((u32)v5 << (u32)v25);
+		const u32 v27 = v23 ? 0u : v26;
+		const u32 v28 = (u32)v5 & 255u;
+		const bool v29 = 31u < v28;
+		const u32 v30 = (u32)v5 & 31u;
+		const u32 v31 = v29 ? 31u : v30;
+		const u32 v32 = (u32)v6 >> v31;
+		const u32 v33 = v29 ? 0u : v32;
+		const u32 v34 = (u32)v6 & 7u;
+		const u32 v35 = (u32)v5 >> v34;
+		const u32 v36 = (u32)v5 / 8u;
+		const u32 v37 = (u32)v5 % 4u;
+		const u32 v38 = (u32)((u32)v36 + (u32)v37);
+		const u32 v39 = (u32)v5 / 7u;
+		const bool v40 = v5 == 0u;
+		if (v40) {
+		} else {
+			if (v40) {
+				{ fail(p.h, 0); return; }
+			}
+			const u32 v41 = (u32)v6 / v5;
+			if (v40) {
+				{ fail(p.h, 0); return; }
+			}
+			const u32 v42 = (u32)v6 % v5;
+			w1 = v41;
+			w2 = v42;
+		}
+		const bool v43 = 5u <= v5;
+		const bool v44 = v7 == v43;
+		const bool v45 = !v44;
+		const i32 v46 = (i32)v5;
+		const i32 v47 = (i32)((u32)v46 << (u32)(i32)16u);
+		const i32 v48 = (i32)v47 >> (i32)16u;
+		const i64 v49 = (i64)v5;
+		const f32 v50 = (f32)v5;
+		const f64 v51 = (f64)v5;
+		const u32 v52 = w1;
+		const u32 v53 = w2;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, y)) { return; }
+		const u32 v54 = *(const u32 *)at0(p, check, field0, y);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, y)) { return; }
+		const u32 v55 = *(const u32 *)at1(p, check, field1, y);
+		w3 = 0u;
+		w4 = 0u;
+		const bool v56 = v54 < v55;
+		const bool v57 = v55 < v54;
+		const u32 v58 = v56 ? v54 : v55;
+		const bool v59 = v58 < 9u;
+		const u32 v60 = v59 ? v58 : 9u;
+		const u32 v61 = v57 ? v54 : v55;
+		const u32 v62 = (u32)((u32)v54 + (u32)v55);
+		const u32 v63 = (u32)((u32)v62 + (u32)4294967196u);
+		const u32 v64 = (u32)((u32)v54 * (u32)v55);
+		const u32 v65 = (u32)(0 - (u32)v54);
+		const u32 v66 = (u32)v65 ^ v55;
+		const u32 v67 = ~v55;
+		const u32 v68 = (u32)v54 & v67;
+		const u32 v69 = (u32)v67 & 3u;
+		const u32 v70 = (u32)v68 | v69;
+		const u32 v71 = (u32)v55 & 255u;
+		const bool v72 = 31u < v71;
+		const u32 v73 = (u32)v55 & 31u;
+		const u32 v74 = v72 ? 31u : v73;
+		const u32 v75 = (u32)((u32)v54 << (u32)v74);
+		const u32 v76 = v72 ? 0u : v75;
+		const u32 v77 = (u32)v54 & 255u;
+		const bool v78 = 31u < v77;
+		const u32 v79 = (u32)v54 & 31u;
+		const u32 v80 = v78 ? 31u : v79;
+		const u32 v81 = (u32)v55 >> v80;
+		const u32 v82 = v78 ? 0u : v81;
+		const u32 v83 = (u32)v55 & 7u;
+		const u32 v84 = (u32)v54 >> v83;
+		const u32 v85 = (u32)v54 / 8u;
+		const u32 v86 = (u32)v54 % 4u;
+		const u32 v87 = (u32)((u32)v85 + (u32)v86);
+		const u32 v88 = (u32)v54 / 7u;
+		const bool v89 = v54 == 0u;
+		if (v89) {
+		} else {
+			if (v89) {
+				{ fail(p.h, 0); return; }
+			}
+			const u32 v90 = (u32)v55 / v54;
+			if (v89) {
+				{ fail(p.h, 0); return; }
+			}
+			const u32 v91 = (u32)v55 % v54;
+			w3 = v90;
+			w4 = v91;
+		}
+		const bool v92 = 5u <= v54;
+		const bool v93 = v56 == v92;
+		const bool v94 = !v93;
+		const i32 v95 = (i32)v54;
+		const i32 v96 = (i32)((u32)v95 << (u32)(i32)16u);
+		const i32 v97 = (i32)v96 >> (i32)16u;
+		const i64 v98 = (i64)v54;
+		const f32 v99 = (f32)v54;
+		const f64 v100 = (f64)v54;
+		const u32 v101 = w3;
+		const u32 v102 = w4;
+		if (strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
+		*(u32 *)at2(p, field2, y, x) = (u32)v14;
+		*(u32 *)(at2(p, field2, y, x) + 4) = (u32)v15;
+		*(u32 *)(at2(p, field2, y, x) + 8) = (u32)v17;
+		*(u32 *)(at2(p, field2, y, x) + 12) = (u32)v21;
+		*(u32 *)(at2(p, field2, y, x) + 16) = (u32)v27;
+		*(u32 *)(at2(p, field2, y, x) + 20) = (u32)v33;
+		*(u32 *)(at2(p, field2, y, x) + 24) = (u32)v35;
+		*(u32 *)(at2(p, field2, y, x) + 28) = (u32)v11;
+		*(u32 *)(at2(p, field2, y, x) + 32) = (u32)v12;
+		*(u32 *)(at2(p, field2, y, x) + 36) = (u32)v38;
+		*(u32 *)(at2(p, field2, y, x) + 40) = (u32)v39;
+		*(u32 *)(at2(p, field2, y, x) + 44) = (u32)v52;
+		*(u32 *)(at2(p, field2, y, x) + 48) = (u32)v53;
+		*(u8 *)(at2(p, field2, y, x) + 52) = (u8)v45;
+		*(i16 *)(at2(p, field2, y, x) + 54) = (i16)v48;
+		*(i64 *)(at2(p, field2, y, x) + 56) = (i64)v49;
+		*(f32 *)(at2(p, field2, y, x) + 64) = (f32)v50;
+		*(f64 *)(at2(p, field2, y, x) + 72) = (f64)v51;
+		*(u8 *)(at2(p, field2, y, x) + 80) = (u8)v28;
+		*(u32 *)(at2(p, field2, y, x) + 88) = (u32)v63;
+		*(u32 *)(at2(p, field2, y, x) + 92) = (u32)v64;
+		*(u32 *)(at2(p, field2, y, x) + 96) = (u32)v66;
+		*(u32 *)(at2(p, field2, y, x) + 100) = (u32)v70;
+		*(u32 *)(at2(p, field2, y, x) + 104) = (u32)v76;
+		*(u32 *)(at2(p, field2, y, x) + 108) = (u32)v82;
+		*(u32 *)(at2(p, field2, y, x) + 112) = (u32)v84;
+		*(u32 *)(at2(p, field2, y, x) + 116) = (u32)v60;
+		*(u32 *)(at2(p, field2, y, x) + 120) = (u32)v61;
+		*(u32 *)(at2(p, field2, y, x) + 124) = (u32)v87;
+		*(u32 *)(at2(p, field2, y, x) + 128) = (u32)v88;
+		*(u32 *)(at2(p, field2, y, x) + 132) = (u32)v101;
+		*(u32 *)(at2(p, field2, y, x) + 136) = (u32)v102;
+		*(u8 *)(at2(p, field2, y, x) + 140) = (u8)v94;
+		*(i16 *)(at2(p, field2, y, x) + 142) = (i16)v97;
+		*(i64 *)(at2(p, field2, y, x) + 144) = (i64)v98;
+		*(f32 *)(at2(p, field2, y, x) + 152) = (f32)v99;
+		*(f64 *)(at2(p, field2, y, x) + 160) = (f64)v100;
+		*(u8 *)(at2(p, field2, y, x) + 168) = (u8)v77;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_Integers_uint32(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Integers[uint64]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -7532,11 +14041,11 @@ struct Thread {
 		if (v44) {
 		} else {
 			if (v44) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const u64 v45 = (u64)v6 / v5;
 			if (v44) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const u64 v46 = (u64)v6 % v5;
 			w1 = v45;
@@ -7598,11 +14107,11 @@ struct Thread {
 		if (v97) {
 		} else {
 			if (v97) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const u64 v98 = (u64)v59 / v58;
 			if (v97) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const u64 v99 = (u64)v59 % v58;
 			w3 = v98;
@@ -7668,9 +14177,232 @@ ENTRY kernel_Integers_uint64(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<288>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		u64 w1;
+		u64 w2;
+		u64 w3;
+		u64 w4;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const u64 v5 = *(const u64 *)at0(p, check, field0, x);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
+		const u64 v6 = *(const u64 *)at1(p, check, field1, y);
+		w1 = 0ull;
+		w2 = 0ull;
+		const bool v7 = v5 < v6;
+		const bool v8 = v6 < v5;
+		const u64 v9 = v7 ? v5 : v6;
+		const bool v10 = v9 < 9ull;
+		const u64 v11 = v10 ? v9 : 9ull;
+		const u64 v12 = v8 ? v5 : v6;
+		const u64 v13 = (u64)((u64)v5 + (u64)v6);
+		const u64 v14 = (u64)((u64)v13 + (u64)18446744073709551516ull);
+		const u64 v15 = (u64)((u64)v5 * (u64)v6);
+		const u64 v16 = (u64)(0 - (u64)v5);
+		const u64 v17 = (u64)v16 ^ v6;
+		const u64 v18 = ~v6;
+		const u64 v19 = (u64)v5 & v18;
+		const u64 v20 = (u64)v18 & 3ull;
+		const u64 v21 = (u64)v19 | v20;
+		const u32 v22 = (u32)v6;
+		const u32 v23 = (u32)v22 & 255u;
+		const bool v24 = 63u < v23;
+		const u64 v25 = (u64)v23;
+		const u64 v26 = (u64)v25 & 63ull;
+		const u64 v27 = v24 ? 63ull : v26;
+		const u64 v28 = (u64)((u64)v5 << (u64)v27);
+		const u64 v29 = v24 ? 0ull : v28;
+		const u32 v30 = (u32)v5;
+		const u32 v31 = (u32)v30 & 255u;
+		const bool v32 = 63u < v31;
+		const u64 v33 = (u64)v31;
+		const u64 v34 = (u64)v33 & 63ull;
+		const u64 v35 = v32 ? 63ull : v34;
+		const u64 v36 = (u64)v6 >> v35;
+		const u64 v37 = v32 ? 0ull : v36;
+		const u64 v38 = (u64)v6 & 7ull;
+		const u64 v39 = (u64)v5 >> v38;
+		const u64 v40 = (u64)v5 / 8ull;
+		const u64 v41 = (u64)v5 % 4ull;
+		const u64 v42 = (u64)((u64)v40 + (u64)v41);
+		const u64 v43 = (u64)v5 / 7ull;
+		const bool v44 = v5 == 0ull;
+		if (v44) {
+		} else {
+			if (v44) {
+				{ fail(p.h, 0); return; }
+			}
+			const u64 v45 = (u64)v6 / v5;
+			if (v44) {
+				{ fail(p.h, 0); return; }
+			}
+			const u64 v46 = (u64)v6 % v5;
+			w1 = v45;
+			w2 = v46;
+		}
+		const bool v47 = 5ull <= v5;
+		const bool v48 = v7 == v47;
+		const bool v49 = !v48;
+		const i32 v50 = (i32)v5;
+		const i32 v51 = (i32)((u32)v50 << (u32)(i32)16u);
+		const i32 v52 = (i32)v51 >> (i32)16u;
+		const i64 v53 = (i64)v5;
+		const f32 v54 = (f32)v5;
+		const f64 v55 = (f64)v5;
+		const u64 v56 = w1;
+		const u64 v57 = w2;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, y)) { return; }
+		const u64 v58 = *(const u64 *)at0(p, check, field0, y);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, y)) { return; }
+		const u64 v59 = *(const u64 *)at1(p, check, field1, y);
+		w3 = 0ull;
+		w4 = 0ull;
+		const bool v60 = v58 < v59;
+		const bool v61 = v59 < v58;
+		const u64 v62 = v60 ? v58 : v59;
+		const bool v63 = v62 < 9ull;
+		const u64 v64 = v63 ? v62 : 9ull;
+		const u64 v65 = v61 ? v58 : v59;
+		const u64 v66 = (u64)((u64)v58 + (u64)v59);
+		const u64 v67 = (u64)((u64)v66 + (u64)18446744073709551516ull);
+		const u64 v68 = (u64)((u64)v58 * (u64)v59);
+		const u64 v69 = (u64)(0 - (u64)v58);
+		const u64 v70 = (u64)v69 ^ v59;
+		const u64 v71 = ~v59;
+		const u64 v72 = (u64)v58 & v71;
+		const u64 v73 = (u64)v71 & 3ull;
+		const u64 v74 = (u64)v72 | v73;
+		const u32 v75 = (u32)v59;
+		const u32 v76 = (u32)v75 & 255u;
+		const bool v77 = 63u < v76;
+		const u64 v78 = (u64)v76;
+		const u64 v79 = (u64)v78 & 63ull;
+		const u64 v80 = v77 ? 63ull : v79;
+		const u64 v81 = (u64)((u64)v58 << (u64)v80);
+		const u64 v82 = v77 ? 0ull : v81;
+		const u32 v83 = (u32)v58;
+		const u32 v84 = (u32)v83 & 255u;
+		const bool v85 = 63u < v84;
+		const u64 v86 = (u64)v84;
+		const u64 v87 = (u64)v86 & 63ull;
+		const u64 v88 = v85 ? 63ull : v87;
+		const u64 v89 = (u64)v59 >> v88;
+		const u64 v90 = v85 ? 0ull : v89;
+		const u64 v91 = (u64)v59 & 7ull;
+		const u64 v92 = (u64)v58 >> v91;
+		const u64 v93 = (u64)v58 / 8ull;
+		const u64 v94 = (u64)v58 % 4ull;
+		const u64 v95 = (u64)((u64)v93 + (u64)v94);
+		const u64 v96 = (u64)v58 / 7ull;
+		const bool v97 = v58 == 0ull;
+		if (v97) {
+		} else {
+			if (v97) {
+				{ fail(p.h, 0); return; }
+			}
+			const u64 v98 = (u64)v59 / v58;
+			if (v97) {
+				{ fail(p.h, 0); return; }
+			}
+			const u64 v99 = (u64)v59 % v58;
+			w3 = v98;
+			w4 = v99;
+		}
+		const bool v100 = 5ull <= v58;
+		const bool v101 = v60 == v100;
+		const bool v102 = !v101;
+		const i32 v103 = (i32)v58;
+		const i32 v104 = (i32)((u32)v103 << (u32)(i32)16u);
+		const i32 v105 = (i32)v104 >> (i32)16u;
+		const i64 v106 = (i64)v58;
+		const f32 v107 = (f32)v58;
+		const f64 v108 = (f64)v58;
+		const u64 v109 = w3;
+		const u64 v110 = w4;
+		if (strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
+		*(u64 *)at2(p, field2, y, x) = (u64)v14;
+		*(u64 *)(at2(p, field2, y, x) + 8) = (u64)v15;
+		*(u64 *)(at2(p, field2, y, x) + 16) = (u64)v17;
+		*(u64 *)(at2(p, field2, y, x) + 24) = (u64)v21;
+		*(u64 *)(at2(p, field2, y, x) + 32) = (u64)v29;
+		*(u64 *)(at2(p, field2, y, x) + 40) = (u64)v37;
+		*(u64 *)(at2(p, field2, y, x) + 48) = (u64)v39;
+		*(u64 *)(at2(p, field2, y, x) + 56) = (u64)v11;
+		*(u64 *)(at2(p, field2, y, x) + 64) = (u64)v12;
+		*(u64 *)(at2(p, field2, y, x) + 72) = (u64)v42;
+		*(u64 *)(at2(p, field2, y, x) + 80) = (u64)v43;
+		*(u64 *)(at2(p, field2, y, x) + 88) = (u64)v56;
+		*(u64 *)(at2(p, field2, y, x) + 96) = (u64)v57;
+		*(u8 *)(at2(p, field2, y, x) + 104) = (u8)v49;
+		*(i16 *)(at2(p, field2, y, x) + 106) = (i16)v52;
+		*(i64 *)(at2(p, field2, y, x) + 112) = (i64)v53;
+		*(f32 *)(at2(p, field2, y, x) + 120) = (f32)v54;
+		*(f64 *)(at2(p, field2, y, x) + 128) = (f64)v55;
+		*(u8 *)(at2(p, field2, y, x) + 136) = (u8)v31;
+		*(u64 *)(at2(p, field2, y, x) + 144) = (u64)v67;
+		*(u64 *)(at2(p, field2, y, x) + 152) = (u64)v68;
+		*(u64 *)(at2(p, field2, y, x) + 160) = (u64)v70;
+		*(u64 *)(at2(p, field2, y, x) + 168) = (u64)v74;
+		*(u64 *)(at2(p, field2, y, x) + 176) = (u64)v82;
+		*(u64 *)(at2(p, field2, y, x) + 184) = (u64)v90;
+		*(u64 *)(at2(p, field2, y, x) + 192) = (u64)v92;
+		*(u64 *)(at2(p, field2, y, x) + 200) = (u64)v64;
+		*(u64 *)(at2(p, field2, y, x) + 208) = (u64)v65;
+		*(u64 *)(at2(p, field2, y, x) + 216) = (u64)v95;
+		*(u64 *)(at2(p, field2, y, x) + 224) = (u64)v96;
+		*(u64 *)(at2(p, field2, y, x) + 232) = (u64)v109;
+		*(u64 *)(at2(p, field2, y, x) + 240) = (u64)v110;
+		*(u8 *)(at2(p, field2, y, x) + 248) = (u8)v102;
+		*(i16 *)(at2(p, field2, y, x) + 250) = (i16)v105;
+		*(i64 *)(at2(p, field2, y, x) + 256) = (i64)v106;
+		*(f32 *)(at2(p, field2, y, x) + 264) = (f32)v107;
+		*(f64 *)(at2(p, field2, y, x) + 272) = (f64)v108;
+		*(u8 *)(at2(p, field2, y, x) + 280) = (u8)v84;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_Integers_uint64(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Lattice
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[11];
@@ -7859,7 +14591,7 @@ struct Thread {
 				const u64 v34 = (u64)v33;
 				const bool v35 = 5ull <= v34;
 				if (v35) {
-					return fail(p.h, 0);
+					{ fail(p.h, 0); return; }
 				}
 				const i64 v36 = table1[v33];
 				w3[r][c] = 0x0p+00f;
@@ -7893,7 +14625,7 @@ struct Thread {
 				const u64 v49 = (u64)v48;
 				const bool v50 = 5ull <= v49;
 				if (v50) {
-					return fail(p.h, 1);
+					{ fail(p.h, 1); return; }
 				}
 				const i64 v51 = table2[v48];
 				const bool v52 = v51 == 6;
@@ -7929,9 +14661,214 @@ ENTRY kernel_Lattice(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[11];
+#if GAPS
+	Gaps gaps[11];
+#endif
+	i64 checks_at, checks[96];
+};
+
+static __device__ const i64 table1[] = {
+	(i64)0ull, (i64)1ull, (i64)2ull, (i64)3ull, (i64)4ull,
+};
+
+static __device__ const i64 table2[] = {
+	(i64)6ull, (i64)7ull, (i64)8ull, (i64)9ull, (i64)10ull,
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at2(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 2, 2, i, j);
+	if (field != 2) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at3(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 3, 2, i, j);
+	if (field != 3) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at4(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 4, 2, i, j);
+	if (field != 4) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at5(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 5, 2, i, j);
+	if (field != 5) base = p.view[field].base;
+	return element<1>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at6(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 6, base, row_of(p, 6, i), 1, j);
+}
+
+DEVICE char *at7(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 7, base, row_of(p, 7, i), 1, j);
+}
+
+DEVICE char *at8(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 8, base, row_of(p, 8, i), 1, j);
+}
+
+DEVICE char *at9(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 9, base, row_of(p, 9, i), 1, j);
+}
+
+DEVICE char *at10(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 10, base, row_of(p, 10, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, const char *RESTRICT field4, const char *RESTRICT field5, char *RESTRICT field6, char *RESTRICT field7, char *RESTRICT field8, char *RESTRICT field9, char *RESTRICT field10) {
+		const Checker check = checker_of(p, 11, y, x);
+		f32 w3;
+		const idx v4 = wrap_near(y, 0+0, 1, p.view[0].len[0]);
+		const idx v5 = wrap_near(x, 0+0, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v4, v5)) { return; }
+		const f32 v6 = *(const f32 *)at0(p, check, field0, v4, v5);
+		if (strays(p.h, check, Quick<2>(check, 6), 6, 1, y, x)) { return; }
+		*(f32 *)at6(p, field6, y, x) = (f32)v6;
+		const idx v7 = (idx)((calc)x + (calc)(-1));
+		const idx v8 = wrap_near(y, 0+0, 1, p.view[1].len[0]);
+		const idx v9 = wrap_near(x, 0-1, 1, p.view[1].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, v8, v9)) { return; }
+		const f32 v10 = *(const f32 *)at1(p, check, field1, v8, v9);
+		if (strays(p.h, check, Quick<2>(check, 7), 7, 3, y, x)) { return; }
+		*(f32 *)at7(p, field7, y, x) = (f32)v10;
+		const idx v11 = (idx)((calc)y + (calc)(-1));
+		const idx v12 = wrap_near(y, 0-1, 1, p.view[2].len[0]);
+		const idx v13 = wrap_near(x, 0+0, 1, p.view[2].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 2), 2, 4, v12, v13)) { return; }
+		const f32 v14 = *(const f32 *)at2(p, check, field2, v12, v13);
+		if (strays(p.h, check, Quick<2>(check, 8), 8, 5, y, x)) { return; }
+		*(f32 *)at8(p, field8, y, x) = (f32)v14;
+		const idx v15 = (idx)((calc)x + (calc)1);
+		const idx v16 = wrap_near(y, 0+0, 1, p.view[3].len[0]);
+		const idx v17 = wrap_near(x, 0+1, 1, p.view[3].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 3), 3, 6, v16, v17)) { return; }
+		const f32 v18 = *(const f32 *)at3(p, check, field3, v16, v17);
+		if (strays(p.h, check, Quick<2>(check, 9), 9, 7, y, x)) { return; }
+		*(f32 *)at9(p, field9, y, x) = (f32)v18;
+		const idx v19 = (idx)((calc)y + (calc)1);
+		const idx v20 = wrap_near(y, 0+1, 1, p.view[4].len[0]);
+		const idx v21 = wrap_near(x, 0+0, 1, p.view[4].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 4), 4, 8, v20, v21)) { return; }
+		const f32 v22 = *(const f32 *)at4(p, check, field4, v20, v21);
+		if (strays(p.h, check, Quick<2>(check, 10), 10, 9, y, x)) { return; }
+		*(f32 *)at10(p, field10, y, x) = (f32)v22;
+		if (strays(p.h, check, Quick<2>(check, 5), 5, 10, y, x)) { return; }
+		const u32 v23 = *(const u8 *)at5(p, check, field5, y, x);
+		const bool v24 = v23 < 5u;
+		if (v24) {
+			const u32 v25 = (u32)((u32)4u - (u32)v23);
+			const u32 v26 = (u32)v25 & 255u;
+			const i64 v27 = (i64)v26;
+			const u64 v28 = (u64)v27;
+			const bool v29 = 5ull <= v28;
+			if (v29) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v30 = table1[v27];
+			w3 = 0x0p+00f;
+			const bool v31 = v30 == 0;
+			if (v31) {
+				if (strays(p.h, check, Quick<2>(check, 0), 0, 11, y, x)) { return; }
+				const f32 v32 = *(const f32 *)at0(p, check, field0, y, x);
+				w3 = v32;
+			}
+			const bool v33 = v30 == 1;
+			if (v33) {
+				if (strays(p.h, check, Quick<2>(check, 1), 1, 12, y, x)) { return; }
+				const f32 v34 = *(const f32 *)at1(p, check, field1, y, x);
+				w3 = v34;
+			}
+			const bool v35 = v30 == 2;
+			if (v35) {
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 13, y, x)) { return; }
+				const f32 v36 = *(const f32 *)at2(p, check, field2, y, x);
+				w3 = v36;
+			}
+			const bool v37 = v30 == 3;
+			if (v37) {
+				if (strays(p.h, check, Quick<2>(check, 3), 3, 14, y, x)) { return; }
+				const f32 v38 = *(const f32 *)at3(p, check, field3, y, x);
+				w3 = v38;
+			}
+			const bool v39 = v30 == 4;
+			if (v39) {
+				if (strays(p.h, check, Quick<2>(check, 4), 4, 15, y, x)) { return; }
+				const f32 v40 = *(const f32 *)at4(p, check, field4, y, x);
+				w3 = v40;
+			}
+			const f32 v41 = w3;
+			const i64 v42 = (i64)v23;
+			const u64 v43 = (u64)v42;
+			const bool v44 = 5ull <= v43;
+			if (v44) {
+				{ fail(p.h, 1); return; }
+			}
+			const i64 v45 = table2[v42];
+			const bool v46 = v45 == 6;
+			if (v46) {
+				if (strays(p.h, check, Quick<2>(check, 6), 6, 16, y, x)) { return; }
+				*(f32 *)at6(p, field6, y, x) = (f32)v41;
+			}
+			const bool v47 = v45 == 7;
+			if (v47) {
+				if (strays(p.h, check, Quick<2>(check, 7), 7, 17, y, x)) { return; }
+				*(f32 *)at7(p, field7, y, x) = (f32)v41;
+			}
+			const bool v48 = v45 == 8;
+			if (v48) {
+				if (strays(p.h, check, Quick<2>(check, 8), 8, 18, y, x)) { return; }
+				*(f32 *)at8(p, field8, y, x) = (f32)v41;
+			}
+			const bool v49 = v45 == 9;
+			if (v49) {
+				if (strays(p.h, check, Quick<2>(check, 9), 9, 19, y, x)) { return; }
+				*(f32 *)at9(p, field9, y, x) = (f32)v41;
+			}
+			const bool v50 = v45 == 10;
+			if (v50) {
+				if (strays(p.h, check, Quick<2>(check, 10), 10, 20, y, x)) { return; }
+				*(f32 *)at10(p, field10, y, x) = (f32)v41;
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base, p.view[4].base, p.view[5].base, p.view[6].base, p.view[7].base, p.view[8].base, p.view[9].base, p.view[10].base);
+	}
+};
+
+ENTRY kernel_Lattice(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Levels
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -7980,7 +14917,7 @@ struct Thread {
 		}
 		const bool v7 = p.view[1].len[1] == 0;
 		if (v7) {
-			return fail(p.h, 0);
+			{ fail(p.h, 0); return; }
 		}
 		const bool v8 = p.view[1].len[1] == (-1);
 		const idx v9 = v8 ? 1 : p.view[1].len[1];
@@ -8073,9 +15010,99 @@ ENTRY kernel_Levels(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		const idx v1 = (idx)x / 2;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 0, y, v1)) { return; }
+		const i64 v2 = *(const i64 *)at1(p, check, field1, y, v1);
+		const idx v3 = (idx)((calc)x + (calc)1);
+		const idx v4 = (idx)v3 / 2;
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v4)) { return; }
+		const i32 v5 = *(const i32 *)at0(p, check, field0, y, v4);
+		const idx v6 = (idx)((calc)x + (calc)9);
+		const bool v7 = p.view[1].len[1] == 0;
+		if (v7) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v8 = p.view[1].len[1] == (-1);
+		const idx v9 = v8 ? 1 : p.view[1].len[1];
+		const idx v10 = (idx)v6 % v9;
+		const idx v11 = (idx)v10 / 3;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, v11)) { return; }
+		const i64 v12 = *(const i64 *)at1(p, check, field1, y, v11);
+		const idx v13 = (idx)((calc)p.view[1].len[1] + (calc)(-1));
+		const idx v14 = (idx)((calc)v13 - (calc)x);
+		const idx v15 = (idx)v14 / 2;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 3, y, v15)) { return; }
+		const i64 v16 = *(const i64 *)at1(p, check, field1, y, v15);
+		const idx v17 = (idx)v5;
+		const i64 v18 = (i64)((u64)v17 * (u64)3);
+		const i64 v19 = (i64)((u64)v2 + (u64)v18);
+		const i64 v20 = (i64)((u64)v12 * (u64)5);
+		const i64 v21 = (i64)((u64)v19 + (u64)v20);
+		const i64 v22 = (i64)((u64)v16 * (u64)7);
+		const i64 v23 = (i64)((u64)v21 + (u64)v22);
+		const idx v24 = (idx)((calc)x * (calc)2);
+		const idx v25 = wrap_near(y, 0+0, 1, p.view[1].len[0]);
+		const idx v26 = (idx)wrap_to<idx>(v24, p.view[1].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 4, v25, v26)) { return; }
+		const i64 v27 = *(const i64 *)at1(p, check, field1, v25, v26);
+		const idx v28 = wrap_near(y, 0+0, 1, p.view[0].len[0]);
+		const idx v29 = (idx)wrap_to<idx>(v24, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 5, v28, v29)) { return; }
+		const i32 v30 = *(const i32 *)at0(p, check, field0, v28, v29);
+		const i64 v31 = (i64)((u64)v27 * (u64)11);
+		const i64 v32 = (i64)((u64)v23 + (u64)v31);
+		const idx v33 = (idx)v30;
+		const i64 v34 = (i64)((u64)v33 * (u64)13);
+		const i64 v35 = (i64)((u64)v32 + (u64)v34);
+		if (strays(p.h, check, Quick<2>(check, 2), 2, 6, y, x)) { return; }
+		*(i64 *)at2(p, field2, y, x) = (i64)v35;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_Levels(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Overflow
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -8185,9 +15212,82 @@ ENTRY kernel_Overflow(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<48>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
+		const f64 v2 = fabs(v1);
+		const bool v3 = v2 < 0x1p+63;
+		const i64 v4 = (i64)v1;
+		const i64 v5 = v3 ? v4 : (i64)9223372036854775808ull;
+		const u64 v6 = (u64)v5;
+		const bool v7 = v2 < 0x1p+31;
+		const i32 v8 = (i32)v1;
+		const i32 v9 = v7 ? v8 : (i32)2147483648u;
+		const u64 v10 = (u64)v9;
+		const u32 v11 = (u32)v5;
+		const u64 v12 = (u64)v11;
+		const f64 v13 = v1 - 0x1p+63;
+		const f64 v14 = fabs(v13);
+		const bool v15 = v14 < 0x1p+63;
+		const i64 v16 = (i64)v13;
+		const i64 v17 = v15 ? v16 : (i64)9223372036854775808ull;
+		const i64 v18 = (i64)v17 | (i64)9223372036854775808ull;
+		const bool v19 = v1 < 0x1p+63;
+		const i64 v20 = v19 ? v5 : v18;
+		const u64 v21 = (u64)v20;
+		const i32 v22 = (i32)((u32)v9 << (u32)(i32)16u);
+		const i32 v23 = (i32)v22 >> (i32)16u;
+		const u64 v24 = (u64)v23;
+		const f32 v25 = (f32)v1;
+		const f32 v26 = fabsf(v25);
+		const bool v27 = v26 < 0x1p+31f;
+		const i32 v28 = (i32)v25;
+		const i32 v29 = v27 ? v28 : (i32)2147483648u;
+		const u32 v30 = (u32)v29;
+		const u32 v31 = (u32)v30 & 255u;
+		const u64 v32 = (u64)v31;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		*(Element<u64, 6> *)at1(p, field1, x) = {{(u64)v6, (u64)v10, (u64)v12, (u64)v21, (u64)v24, (u64)v32}};
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Overflow(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Pairs[float32]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -8307,9 +15407,78 @@ ENTRY kernel_Pairs_float32(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<4>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		const Quick<1> quick0(check, 0);
+		f32 w1;
+		w1 = 0x0p+00f;
+		if (strays(p.h, check, quick0, 0, 0, x)) { return; }
+		const auto element2 = *(const Element<f32, 2> *)at0(p, check, field0, x);
+		const f32 v3 = element2.at[0];
+		const f32 v4 = element2.at[1];
+#pragma unroll 4
+		for (idx i5 = 0; i5 < p.view[0].len[0]; i5++) {
+			const bool v7 = i5 == x;
+			if (v7) {
+			} else {
+				if (strays(p.h, check, quick0, 0, 1, i5)) { return; }
+				const f32 v8 = *(const f32 *)at0(p, check, field0, i5);
+				if (strays(p.h, check, quick0, 0, 2, i5)) { return; }
+				const f32 v9 = *(const f32 *)(at0(p, check, field0, i5) + 4);
+				const f32 v10 = v8 - v3;
+				const f32 v11 = v9 - v4;
+				const f32 v12 = v10 * v10;
+				const f32 v13 = v11 * v11;
+				const f32 v14 = v12 + v13;
+				const f32 v15 = sqrtf(v14);
+				const f32 v16 = 0x1p+00f / v15;
+				const f32 v17 = w1;
+				const f32 v18 = v17 + v16;
+				w1 = v18;
+			}
+		}
+		const f32 v19 = w1;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
+		*(f32 *)at1(p, field1, x) = (f32)v19;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Pairs_float32(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Pairs[float64]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -8429,9 +15598,78 @@ ENTRY kernel_Pairs_float64(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<16>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		const Quick<1> quick0(check, 0);
+		f64 w1;
+		w1 = 0x0p+00;
+		if (strays(p.h, check, quick0, 0, 0, x)) { return; }
+		const auto element2 = *(const Element<f64, 2> *)at0(p, check, field0, x);
+		const f64 v3 = element2.at[0];
+		const f64 v4 = element2.at[1];
+#pragma unroll 4
+		for (idx i5 = 0; i5 < p.view[0].len[0]; i5++) {
+			const bool v7 = i5 == x;
+			if (v7) {
+			} else {
+				if (strays(p.h, check, quick0, 0, 1, i5)) { return; }
+				const f64 v8 = *(const f64 *)at0(p, check, field0, i5);
+				if (strays(p.h, check, quick0, 0, 2, i5)) { return; }
+				const f64 v9 = *(const f64 *)(at0(p, check, field0, i5) + 8);
+				const f64 v10 = v8 - v3;
+				const f64 v11 = v9 - v4;
+				const f64 v12 = v10 * v10;
+				const f64 v13 = v11 * v11;
+				const f64 v14 = v12 + v13;
+				const f64 v15 = sqrt(v14);
+				const f64 v16 = 0x1p+00 / v15;
+				const f64 v17 = w1;
+				const f64 v18 = v17 + v16;
+				w1 = v18;
+			}
+		}
+		const f64 v19 = w1;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
+		*(f64 *)at1(p, field1, x) = (f64)v19;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Pairs_float64(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Product
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -8530,9 +15768,71 @@ ENTRY kernel_Product(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		const Quick<2> quick0(check, 0);
+		const Quick<2> quick1(check, 1);
+		f32 w1;
+		w1 = 0x0p+00f;
+#pragma unroll 4
+		for (idx i2 = 0; i2 < p.view[1].len[0]; i2++) {
+			if (strays(p.h, check, quick0, 0, 0, y, i2)) { return; }
+			const f32 v4 = *(const f32 *)at0(p, check, field0, y, i2);
+			if (strays(p.h, check, quick1, 1, 1, i2, x)) { return; }
+			const f32 v5 = *(const f32 *)at1(p, check, field1, i2, x);
+			const f32 v6 = v4 * v5;
+			const f32 v7 = w1;
+			const f32 v8 = v7 + v6;
+			w1 = v8;
+		}
+		const f32 v9 = w1;
+		if (strays(p.h, check, Quick<2>(check, 2), 2, 2, y, x)) { return; }
+		*(f32 *)at2(p, field2, y, x) = (f32)v9;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_Product(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Rebin
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -8601,7 +15901,7 @@ struct Thread {
 			const bool v34 = v31 < v33;
 			const bool v35 = (bool)v32 | v34;
 			if (v35) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const i64 v36 = (i64)((u64)v30 - (u64)v26);
 			for (i64 i37 = 0; i37 < v36; i37++) {
@@ -8609,7 +15909,7 @@ struct Thread {
 				const u64 v40 = (u64)v39;
 				const bool v41 = 17ull <= v40;
 				if (v41) {
-					return fail(p.h, 1);
+					{ fail(p.h, 1); return; }
 				}
 				const i64 v42 = (i64)((u64)v39 * (u64)3);
 				const i64 v43 = (i64)v42 / 3;
@@ -8641,7 +15941,7 @@ struct Thread {
 					const u64 v68 = (u64)v67;
 					const bool v69 = 17ull <= v68;
 					if (v69) {
-						return fail(p.h, 2);
+						{ fail(p.h, 2); return; }
 					}
 					const i64 v70 = (i64)((u64)v67 * (u64)3);
 					const i64 v71 = (i64)v70 / 3;
@@ -8668,7 +15968,7 @@ struct Thread {
 					const u64 v92 = (u64)v91;
 					const bool v93 = 3ull <= v92;
 					if (v93) {
-						return fail(p.h, 3);
+						{ fail(p.h, 3); return; }
 					}
 					w7[0] = v76;
 					w7[1] = v83;
@@ -8680,7 +15980,7 @@ struct Thread {
 					const u64 v98 = (u64)v97;
 					const bool v99 = 17ull <= v98;
 					if (v99) {
-						return fail(p.h, 4);
+						{ fail(p.h, 4); return; }
 					}
 					const i64 v100 = (i64)((u64)v97 * (u64)3);
 					w4[v100] = v95;
@@ -8726,9 +16026,212 @@ ENTRY kernel_Rebin(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<276>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<276>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		const Quick<1> quick0(check, 0);
+		i32 w1[51];
+		bool w2[17];
+		u32 w3;
+		i32 w4[51];
+		bool w5[17];
+		i64 w6;
+		i32 w7[3];
+		for (idx i8_ = 0; i8_ < 51; i8_++) {
+			w1[i8_] = (i32)0u;
+		}
+#pragma unroll
+		for (idx i10 = 0; i10 < 17; i10++) {
+			w2[i10] = false;
+		}
+		w3 = 1u;
+		for (idx i12 = 0; i12 < 51; i12++) {
+			const i32 v14 = w1[i12];
+			w4[i12] = v14;
+		}
+#pragma unroll
+		for (idx i15 = 0; i15 < 17; i15++) {
+			const bool v17 = w2[i15];
+			w5[i15] = v17;
+		}
+		w6 = (-1);
+		for (;;) {
+			const i64 v19 = w6;
+			const bool v20 = v19 <= 1;
+			if (v20) {
+			} else {
+				goto after18;
+			}
+			const i64 v21 = (i64)((u64)x + (u64)v19);
+			const idx v22 = (idx)wrap_to<i64>(v21, p.view[0].len[0]);
+			if (strays(p.h, check, quick0, 0, 0, v22)) { return; }
+			const u32 v23 = *(const u8 *)at0(p, check, field0, v22);
+			const u32 v24 = (u32)v23 >> 5u;
+			const u32 v25 = (u32)v24 & 255u;
+			const i64 v26 = (i64)v25;
+			const u32 v27 = (u32)v23 & 1u;
+			const u32 v28 = (u32)((u32)v27 + (u32)7u);
+			const u32 v29 = (u32)v28 & 255u;
+			const i64 v30 = (i64)v29;
+			const u64 v31 = (u64)v30;
+			const bool v32 = 17ull < v31;
+			const u64 v33 = (u64)v26;
+			const bool v34 = v31 < v33;
+			const bool v35 = (bool)v32 | v34;
+			if (v35) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v36 = (i64)((u64)v30 - (u64)v26);
+			for (i64 i37 = 0; i37 < v36; i37++) {
+				const i64 v39 = (i64)((u64)v26 + (u64)i37);
+				const u64 v40 = (u64)v39;
+				const bool v41 = 17ull <= v40;
+				if (v41) {
+					{ fail(p.h, 1); return; }
+				}
+				const i64 v42 = (i64)((u64)v39 * (u64)3);
+				const i64 v43 = (i64)v42 / 3;
+				const i64 v44 = (i64)((u64)v43 * (u64)16);
+				const i64 v45 = (i64)v42 % 3;
+				const i64 v46 = (i64)((u64)v45 * (u64)4);
+				const i64 v47 = (i64)((u64)v44 + (u64)v46);
+				const i32 v48 = *(const i32 *)(at0(p, check, field0, v22) + v47 + 4);
+				const i64 v49 = (i64)((u64)v42 + (u64)1);
+				const i64 v50 = (i64)v49 / 3;
+				const i64 v51 = (i64)((u64)v50 * (u64)16);
+				const i64 v52 = (i64)v49 % 3;
+				const i64 v53 = (i64)((u64)v52 * (u64)4);
+				const i64 v54 = (i64)((u64)v51 + (u64)v53);
+				const i32 v55 = *(const i32 *)(at0(p, check, field0, v22) + v54 + 4);
+				const i64 v56 = (i64)((u64)v42 + (u64)2);
+				const i64 v57 = (i64)v56 / 3;
+				const i64 v58 = (i64)((u64)v57 * (u64)16);
+				const i64 v59 = (i64)v56 % 3;
+				const i64 v60 = (i64)((u64)v59 * (u64)4);
+				const i64 v61 = (i64)((u64)v58 + (u64)v60);
+				const i32 v62 = *(const i32 *)(at0(p, check, field0, v22) + v61 + 4);
+				const i64 v63 = (i64)((u64)v39 * (u64)16);
+				const bool v64 = *(const u8 *)(at0(p, check, field0, v22) + v63 + 16);
+				if (v64) {
+					const u32 v65 = (u32)v23 >> 4u;
+					const u32 v66 = (u32)v65 & 255u;
+					const i64 v67 = (i64)v66;
+					const u64 v68 = (u64)v67;
+					const bool v69 = 17ull <= v68;
+					if (v69) {
+						{ fail(p.h, 2); return; }
+					}
+					const i64 v70 = (i64)((u64)v67 * (u64)3);
+					const i64 v71 = (i64)v70 / 3;
+					const i64 v72 = (i64)((u64)v71 * (u64)16);
+					const i64 v73 = (i64)v70 % 3;
+					const i64 v74 = (i64)((u64)v73 * (u64)4);
+					const i64 v75 = (i64)((u64)v72 + (u64)v74);
+					const i32 v76 = *(const i32 *)(at0(p, check, field0, v22) + v75 + 4);
+					const i64 v77 = (i64)((u64)v70 + (u64)1);
+					const i64 v78 = (i64)v77 / 3;
+					const i64 v79 = (i64)((u64)v78 * (u64)16);
+					const i64 v80 = (i64)v77 % 3;
+					const i64 v81 = (i64)((u64)v80 * (u64)4);
+					const i64 v82 = (i64)((u64)v79 + (u64)v81);
+					const i32 v83 = *(const i32 *)(at0(p, check, field0, v22) + v82 + 4);
+					const i64 v84 = (i64)((u64)v70 + (u64)2);
+					const i64 v85 = (i64)v84 / 3;
+					const i64 v86 = (i64)((u64)v85 * (u64)16);
+					const i64 v87 = (i64)v84 % 3;
+					const i64 v88 = (i64)((u64)v87 * (u64)4);
+					const i64 v89 = (i64)((u64)v86 + (u64)v88);
+					const i32 v90 = *(const i32 *)(at0(p, check, field0, v22) + v89 + 4);
+					const i64 v91 = (i64)i37 & 1;
+					const u64 v92 = (u64)v91;
+					const bool v93 = 3ull <= v92;
+					if (v93) {
+						{ fail(p.h, 3); return; }
+					}
+					w7[0] = v76;
+					w7[1] = v83;
+					w7[2] = v90;
+					const i32 v94 = w7[v91];
+					const i32 v95 = (i32)((u32)v48 + (u32)v94);
+					const u32 v96 = w3;
+					const i64 v97 = (i64)v96;
+					const u64 v98 = (u64)v97;
+					const bool v99 = 17ull <= v98;
+					if (v99) {
+						{ fail(p.h, 4); return; }
+					}
+					const i64 v100 = (i64)((u64)v97 * (u64)3);
+					w4[v100] = v95;
+					const i64 v101 = (i64)((u64)v100 + (u64)1);
+					w4[v101] = v55;
+					const i64 v102 = (i64)((u64)v100 + (u64)2);
+					w4[v102] = v62;
+					w5[v97] = v64;
+					const u32 v103 = (u32)((u32)v96 + (u32)1u);
+					const u32 v104 = (u32)v103 & 255u;
+					w3 = v104;
+				}
+			}
+			const i64 v105 = (i64)((u64)v19 + (u64)2);
+			w6 = v105;
+		}
+		after18:;
+		const u32 v106 = w3;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		*(u8 *)at1(p, field1, x) = (u8)v106;
+		for (idx i107 = 0; i107 < 51; i107++) {
+			const i32 v109 = w4[i107];
+			const idx v110 = (idx)i107 / 3;
+			const idx v111 = (idx)((calc)v110 * (calc)16);
+			const idx v112 = (idx)i107 % 3;
+			const idx v113 = (idx)((calc)v112 * (calc)4);
+			const idx v114 = (idx)((calc)v111 + (calc)v113);
+			*(i32 *)(at1(p, field1, x) + v114 + 4) = (i32)v109;
+		}
+#pragma unroll
+		for (idx i115 = 0; i115 < 17; i115++) {
+			const bool v117 = w5[i115];
+			const idx v118 = (idx)((calc)i115 * (calc)16);
+			*(u8 *)(at1(p, field1, x) + v118 + 16) = (u8)v117;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Rebin(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel RedBlack
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -8779,9 +16282,71 @@ ENTRY kernel_RedBlack(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const idx v1 = (idx)((calc)y + (calc)x);
+		const idx v2 = (idx)v1 % 2;
+		const bool v3 = v2 == 0;
+		const bool v4 = 0 < x;
+		const bool v5 = (bool)v3 & v4;
+		const idx v6 = (idx)((calc)p.view[0].len[1] + (calc)(-1));
+		const bool v7 = x < v6;
+		const bool v8 = (bool)v5 & v7;
+		if (v8) {
+			const idx v9 = (idx)((calc)x + (calc)(-1));
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, v9)) { return; }
+			const f32 v10 = *(const f32 *)at0(p, check, field0, y, v9);
+			const idx v11 = (idx)((calc)x + (calc)1);
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v11)) { return; }
+			const f32 v12 = *(const f32 *)at0(p, check, field0, y, v11);
+			const f32 v13 = v10 - v12;
+			if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
+			*(f32 *)at1(p, field1, y, x) = (f32)v13;
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 3, y, x)) { return; }
+			const f32 v14 = *(const f32 *)at0(p, check, field0, y, x);
+			const f32 v15 = 0x1p+01f * v14;
+			if (strays(p.h, check, Quick<2>(check, 1), 1, 4, y, x)) { return; }
+			*(f32 *)at1(p, field1, y, x) = (f32)v15;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_RedBlack(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Reductions
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[14];
@@ -9196,9 +16761,434 @@ SWEEP_ENTRY kernel_Reductions(const Params p) {
 ENTRY kernel_Reductions_finish(const Params p) {
 	finish_partials<Partial>(p);
 }
+#else
+struct Params {
+	Header h;
+	View view[14];
+#if GAPS
+	Gaps gaps[14];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<2>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+struct alignas(8) Partial {
+	f64 part3;
+	u64 part4;
+	i64 part7;
+	i64 part9;
+	i32 part1;
+	f32 part2;
+	i32 part5;
+	f32 part6;
+	i32 part8;
+	i32 part13;
+	i32 part14;
+	u32 part15;
+	bool part10;
+	bool part11;
+	bool part12;
+	bool part16;
+	DEVICE void reset() {
+		part3 = from_bits(18442240474082181120ull);
+		part4 = 18446744073709551615ull;
+		part7 = (-1);
+		part9 = (-1);
+		part1 = (i32)0u;
+		part2 = from_bits(2139095040u);
+		part5 = (i32)4294934528u;
+		part6 = 0x0p+00f;
+		part8 = (i32)0u;
+		part13 = (i32)32767u;
+		part14 = (i32)4294934528u;
+		part15 = 0u;
+		part10 = true;
+		part11 = true;
+		part12 = false;
+		part16 = false;
+	}
+	DEVICE void load(const Params &p) {
+		part3 = *(f64 *)(p.view[5].base + 0);
+		part4 = *(u64 *)(p.view[6].base + 0);
+		part7 = *(i64 *)(p.view[8].base + 8);
+		part9 = *(i64 *)(p.view[9].base + 8);
+		part1 = *(i8 *)(p.view[3].base + 0);
+		part2 = *(f32 *)(p.view[4].base + 0);
+		part5 = *(i16 *)(p.view[7].base + 0);
+		part6 = *(f32 *)(p.view[8].base + 0);
+		part8 = *(i16 *)(p.view[9].base + 0);
+		part13 = *(i16 *)(p.view[13].base + 0);
+		part14 = *(i16 *)(p.view[13].base + 2);
+		part15 = *(u32 *)(p.view[13].base + 4);
+		part10 = *(u8 *)(p.view[10].base + 0);
+		part11 = *(u8 *)(p.view[11].base + 0);
+		part12 = *(u8 *)(p.view[12].base + 0);
+		part16 = *(u8 *)(p.view[13].base + 8);
+	}
+	DEVICE void store(const Params &p) {
+		*(f64 *)(p.view[5].base + 0) = part3;
+		*(u64 *)(p.view[6].base + 0) = part4;
+		*(i64 *)(p.view[8].base + 8) = part7;
+		*(i64 *)(p.view[9].base + 8) = part9;
+		*(i8 *)(p.view[3].base + 0) = part1;
+		*(f32 *)(p.view[4].base + 0) = part2;
+		*(i16 *)(p.view[7].base + 0) = part5;
+		*(f32 *)(p.view[8].base + 0) = part6;
+		*(i16 *)(p.view[9].base + 0) = part8;
+		*(i16 *)(p.view[13].base + 0) = part13;
+		*(i16 *)(p.view[13].base + 2) = part14;
+		*(u32 *)(p.view[13].base + 4) = part15;
+		*(u8 *)(p.view[10].base + 0) = part10;
+		*(u8 *)(p.view[11].base + 0) = part11;
+		*(u8 *)(p.view[12].base + 0) = part12;
+		*(u8 *)(p.view[13].base + 8) = part16;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const i32 v17 = right.part1;
+		const i32 v18 = part1;
+		const i32 v19 = (i32)((u32)v18 + (u32)v17);
+		const i32 v20 = (i32)((u32)v19 << (u32)(i32)24u);
+		const i32 v21 = (i32)v20 >> (i32)24u;
+		part1 = v21;
+		const f32 v22 = right.part2;
+		const f32 v23 = part2;
+		const bool v24 = v23 < v22;
+		const bool v25 = v22 < v23;
+		const bool v26 = v23 == v22;
+		const u32 v27 = to_bits(v23);
+		const u32 v28 = to_bits(v22);
+		const u32 v29 = (u32)v27 | v28;
+		const f32 v30 = from_bits(v29);
+		const f32 v31 = v23 + v22;
+		const f32 v32 = v26 ? v30 : v31;
+		const f32 v33 = v25 ? v22 : v32;
+		const f32 v34 = v24 ? v23 : v33;
+		part2 = v34;
+		const f64 v35 = right.part3;
+		const f64 v36 = part3;
+		const bool v37 = v36 < v35;
+		const bool v38 = v35 < v36;
+		const bool v39 = v36 == v35;
+		const u64 v40 = to_bits(v36);
+		const u64 v41 = to_bits(v35);
+		const u64 v42 = (u64)v40 & v41;
+		const f64 v43 = from_bits(v42);
+		const f64 v44 = v36 + v35;
+		const f64 v45 = v39 ? v43 : v44;
+		const f64 v46 = v37 ? v35 : v45;
+		const f64 v47 = v38 ? v36 : v46;
+		part3 = v47;
+		const u64 v48 = right.part4;
+		const u64 v49 = part4;
+		const bool v50 = v49 < v48;
+		const u64 v51 = v50 ? v49 : v48;
+		part4 = v51;
+		const i32 v52 = right.part5;
+		const i32 v53 = part5;
+		const bool v54 = v52 < v53;
+		const i32 v55 = v54 ? v53 : v52;
+		part5 = v55;
+		const f32 v56 = right.part6;
+		const i64 v57 = right.part7;
+		const f32 v58 = part6;
+		const i64 v59 = part7;
+		const bool v60 = v58 < v56;
+		const bool v61 = v56 < v58;
+		const f64 v62 = (f64)v58;
+		const bool v63 = v62 <= from_bits(9218868437227405312ull);
+		const bool v64 = !v63;
+		const f64 v65 = (f64)v56;
+		const bool v66 = v65 <= from_bits(9218868437227405312ull);
+		const bool v67 = !v66;
+		const bool v68 = v57 < 0;
+		const bool v69 = true == v68;
+		const bool v70 = v59 < 0;
+		const bool v71 = (bool)v70 | v61;
+		const bool v72 = v66 ? v67 : v63;
+		const bool v73 = (bool)v71 | v72;
+		const bool v74 = true == v73;
+		const bool v75 = v63 ? v64 : v66;
+		const bool v76 = (bool)v60 | v75;
+		const bool v77 = v59 <= v57;
+		const bool v78 = (bool)v76 | v77;
+		const bool v79 = true == v78;
+		const f32 v80 = v79 ? v58 : v56;
+		const i64 v81 = v79 ? v59 : v57;
+		const f32 v82 = v74 ? v56 : v80;
+		const i64 v83 = v74 ? v57 : v81;
+		const f32 v84 = v69 ? v58 : v82;
+		const i64 v85 = v69 ? v59 : v83;
+		part6 = v84;
+		part7 = v85;
+		const i32 v86 = right.part8;
+		const i64 v87 = right.part9;
+		const i32 v88 = part8;
+		const i64 v89 = part9;
+		const bool v90 = v86 < v88;
+		const bool v91 = v88 < v86;
+		const f64 v92 = (f64)v88;
+		const bool v93 = v92 <= from_bits(9218868437227405312ull);
+		const bool v94 = !v93;
+		const f64 v95 = (f64)v86;
+		const bool v96 = v95 <= from_bits(9218868437227405312ull);
+		const bool v97 = !v96;
+		const bool v98 = v87 < 0;
+		const bool v99 = true == v98;
+		const bool v100 = v89 < 0;
+		const bool v101 = (bool)v100 | v91;
+		const bool v102 = v96 ? v97 : v93;
+		const bool v103 = (bool)v101 | v102;
+		const bool v104 = true == v103;
+		const bool v105 = v93 ? v94 : v96;
+		const bool v106 = (bool)v90 | v105;
+		const bool v107 = v89 <= v87;
+		const bool v108 = (bool)v106 | v107;
+		const bool v109 = true == v108;
+		const i32 v110 = v109 ? v88 : v86;
+		const i64 v111 = v109 ? v89 : v87;
+		const i32 v112 = v104 ? v86 : v110;
+		const i64 v113 = v104 ? v87 : v111;
+		const i32 v114 = v99 ? v88 : v112;
+		const i64 v115 = v99 ? v89 : v113;
+		part8 = v114;
+		part9 = v115;
+		const bool v116 = right.part10;
+		const bool v117 = part10;
+		const bool v118 = (bool)v117 & v116;
+		part10 = v118;
+		const bool v119 = right.part11;
+		const bool v120 = part11;
+		const bool v121 = (bool)v120 & v119;
+		part11 = v121;
+		const bool v122 = right.part12;
+		const bool v123 = part12;
+		const bool v124 = (bool)v123 | v122;
+		part12 = v124;
+		const i32 v125 = right.part13;
+		const i32 v126 = right.part14;
+		const u32 v127 = right.part15;
+		const bool v128 = right.part16;
+		const i32 v129 = part13;
+		const i32 v130 = part14;
+		const u32 v131 = part15;
+		const bool v132 = part16;
+		const bool v133 = v129 < v125;
+		const i32 v134 = v133 ? v129 : v125;
+		const bool v135 = v126 < v130;
+		const i32 v136 = v135 ? v130 : v126;
+		const u32 v137 = (u32)((u32)v131 + (u32)v127);
+		const i32 v138 = v128 ? v134 : v129;
+		const i32 v139 = v128 ? v136 : v130;
+		const u32 v140 = v128 ? v137 : v131;
+		const bool v141 = (bool)v128 | v132;
+		part13 = v138;
+		part14 = v139;
+		part15 = v140;
+		part16 = v141;
+	}
+};
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Partial partial;
+	ExactSum sum2;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1) {
+		const Checker check = checker_of(p, 14, y, x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		const f32 v142 = *(const f32 *)at0(p, check, field0, y, x);
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		const i32 v143 = *(const i16 *)at1(p, check, field1, y, x);
+		const i32 v144 = (i32)((u32)v143 << (u32)(i32)24u);
+		const i32 v145 = (i32)v144 >> (i32)24u;
+		const i32 v146 = partial.part1;
+		const i32 v147 = (i32)((u32)v146 + (u32)v145);
+		const i32 v148 = (i32)((u32)v147 << (u32)(i32)24u);
+		const i32 v149 = (i32)v148 >> (i32)24u;
+		partial.part1 = v149;
+		const i64 v150 = (i64)((u64)y * (u64)1000);
+		const i64 v151 = (i64)((u64)v150 + (u64)x);
+		const i32 v152 = (i32)v143 % (i32)50u;
+		const i32 v153 = (i32)((u32)v152 << (u32)(i32)16u);
+		const i32 v154 = (i32)v153 >> (i32)16u;
+		const i32 v155 = partial.part8;
+		const i64 v156 = partial.part9;
+		const bool v157 = v154 < v155;
+		const bool v158 = v155 < v154;
+		const f64 v159 = (f64)v155;
+		const bool v160 = v159 <= from_bits(9218868437227405312ull);
+		const bool v161 = !v160;
+		const f64 v162 = (f64)v154;
+		const bool v163 = v162 <= from_bits(9218868437227405312ull);
+		const bool v164 = !v163;
+		const bool v165 = v151 < 0;
+		const bool v166 = true == v165;
+		const bool v167 = v156 < 0;
+		const bool v168 = (bool)v167 | v158;
+		const bool v169 = v163 ? v164 : v160;
+		const bool v170 = (bool)v168 | v169;
+		const bool v171 = true == v170;
+		const bool v172 = v160 ? v161 : v163;
+		const bool v173 = (bool)v157 | v172;
+		const bool v174 = v156 <= v151;
+		const bool v175 = (bool)v173 | v174;
+		const bool v176 = true == v175;
+		const i32 v177 = v176 ? v155 : v154;
+		const i64 v178 = v176 ? v156 : v151;
+		const i32 v179 = v171 ? v154 : v177;
+		const i64 v180 = v171 ? v151 : v178;
+		const i32 v181 = v166 ? v155 : v179;
+		const i64 v182 = v166 ? v156 : v180;
+		partial.part8 = v181;
+		partial.part9 = v182;
+		const bool v183 = 0 <= x;
+		const bool v184 = partial.part10;
+		const bool v185 = (bool)v184 & v183;
+		partial.part10 = v185;
+		const bool v186 = x == 21;
+		const bool v187 = !v186;
+		const bool v188 = partial.part11;
+		const bool v189 = (bool)v188 & v187;
+		partial.part11 = v189;
+		const bool v190 = v143 == (i32)3u;
+		const bool v191 = partial.part12;
+		const bool v192 = (bool)v191 | v190;
+		partial.part12 = v192;
+		const i32 v193 = (i32)v143 % (i32)3u;
+		const i32 v194 = (i32)((u32)v193 << (u32)(i32)16u);
+		const i32 v195 = (i32)v194 >> (i32)16u;
+		const idx v196 = (idx)v195;
+		for (idx i197 = 0; i197 < v196; i197++) {
+			const f64 v199 = (f64)v142;
+			const f64 v200 = v199 / 0x1.8p+01;
+			sum2.add(v200);
+			sum2.add(0x1.999999999999ap-04);
+		}
+		const i32 v201 = (i32)v143 % (i32)2u;
+		const i32 v202 = (i32)((u32)v201 << (u32)(i32)16u);
+		const i32 v203 = (i32)v202 >> (i32)16u;
+		const bool v204 = v203 == (i32)0u;
+		if (v204) {
+		} else {
+			const f32 v205 = partial.part2;
+			const bool v206 = v205 < v142;
+			const bool v207 = v142 < v205;
+			const bool v208 = v205 == v142;
+			const u32 v209 = to_bits(v205);
+			const u32 v210 = to_bits(v142);
+			const u32 v211 = (u32)v209 | v210;
+			const f32 v212 = from_bits(v211);
+			const f32 v213 = v205 + v142;
+			const f32 v214 = v208 ? v212 : v213;
+			const f32 v215 = v207 ? v142 : v214;
+			const f32 v216 = v206 ? v205 : v215;
+			partial.part2 = v216;
+			const u32 v217 = (u32)v210 & 2147483647u;
+			const f32 v218 = from_bits(v217);
+			const f64 v219 = (f64)v218;
+			const f64 v220 = -v219;
+			const f64 v221 = partial.part3;
+			const bool v222 = v221 < v220;
+			const bool v223 = v220 < v221;
+			const bool v224 = v221 == v220;
+			const u64 v225 = to_bits(v221);
+			const u64 v226 = to_bits(v220);
+			const u64 v227 = (u64)v225 & v226;
+			const f64 v228 = from_bits(v227);
+			const f64 v229 = v221 + v220;
+			const f64 v230 = v224 ? v228 : v229;
+			const f64 v231 = v222 ? v220 : v230;
+			const f64 v232 = v223 ? v221 : v231;
+			partial.part3 = v232;
+			const u64 v233 = (u64)v143;
+			const u64 v234 = partial.part4;
+			const bool v235 = v234 < v233;
+			const u64 v236 = v235 ? v234 : v233;
+			partial.part4 = v236;
+			const i32 v237 = (i32)v143 / (i32)2u;
+			const i32 v238 = (i32)((u32)v237 << (u32)(i32)16u);
+			const i32 v239 = (i32)v238 >> (i32)16u;
+			const i32 v240 = partial.part5;
+			const bool v241 = v239 < v240;
+			const i32 v242 = v241 ? v240 : v239;
+			partial.part5 = v242;
+			const f32 v243 = partial.part6;
+			const i64 v244 = partial.part7;
+			const bool v245 = v243 < v142;
+			const bool v246 = v142 < v243;
+			const f64 v247 = (f64)v243;
+			const bool v248 = v247 <= from_bits(9218868437227405312ull);
+			const bool v249 = !v248;
+			const f64 v250 = (f64)v142;
+			const bool v251 = v250 <= from_bits(9218868437227405312ull);
+			const bool v252 = !v251;
+			const bool v253 = v244 < 0;
+			const bool v254 = (bool)v253 | v246;
+			const bool v255 = v251 ? v252 : v248;
+			const bool v256 = (bool)v254 | v255;
+			const bool v257 = true == v256;
+			const bool v258 = v248 ? v249 : v251;
+			const bool v259 = (bool)v245 | v258;
+			const bool v260 = v244 <= v151;
+			const bool v261 = (bool)v259 | v260;
+			const bool v262 = true == v261;
+			const f32 v263 = v262 ? v243 : v142;
+			const i64 v264 = v262 ? v244 : v151;
+			const f32 v265 = v257 ? v142 : v263;
+			const i64 v266 = v257 ? v151 : v264;
+			const f32 v267 = v166 ? v243 : v265;
+			const i64 v268 = v166 ? v244 : v266;
+			partial.part6 = v267;
+			partial.part7 = v268;
+			const i32 v269 = partial.part13;
+			const i32 v270 = partial.part14;
+			const u32 v271 = partial.part15;
+			const bool v272 = v269 < v143;
+			const i32 v273 = v272 ? v269 : v143;
+			const bool v274 = v143 < v270;
+			const i32 v275 = v274 ? v270 : v143;
+			const u32 v276 = (u32)((u32)v271 + (u32)1u);
+			partial.part13 = v273;
+			partial.part14 = v275;
+			partial.part15 = v276;
+			partial.part16 = true;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+SWEEP_ENTRY kernel_Reductions(const IN_PLACE Params p) {
+	Thread thread;
+	thread.partial.reset();
+	__shared__ u64 accumulator2[ACCUMULATOR];
+	thread.sum2.start(accumulator2);
+	sweep(thread, p);
+	leave_partial(thread.partial, p);
+	thread.sum2.finish((u64 *)p.view[2].base, (int)p.h.lanes);
+}
+
+ENTRY kernel_Reductions_finish(const Params p) {
+	finish_partials<Partial>(p);
+}
+#endif
 
 //// kernel Reshape
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[5];
@@ -9274,9 +17264,101 @@ ENTRY kernel_Reshape(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[5];
+#if GAPS
+	Gaps gaps[5];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i, idx j) {
+	return element<48>(p, 3, base, row_of(p, 3, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3, char *RESTRICT field4) {
+		const Checker check = checker_of(p, 5, y, x);
+		const idx v1 = clamp_near(x, 0+0, 1, p.view[0].len[0]);
+		const idx v2 = clamp_near(y, 0+0, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v1, v2)) { return; }
+		const f64 v3 = *(const f64 *)at0(p, check, field0, v1, v2);
+		const idx v4 = (idx)((calc)p.view[0].len[1] + (calc)(-1));
+		const idx v5 = (idx)((calc)v4 - (calc)x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v5)) { return; }
+		const f64 v6 = *(const f64 *)at0(p, check, field0, y, v5);
+		const idx v7 = (idx)((calc)y * (calc)2);
+		const i64 v8 = (i64)((u64)v7 + (u64)(-9));
+		const idx v9 = (idx)((calc)x * (calc)2);
+		const i64 v10 = (i64)((u64)v9 + (u64)(-9));
+		const idx v11 = (idx)clamp_to<i64>(v8, p.view[0].len[0]);
+		const idx v12 = (idx)clamp_to<i64>(v10, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v11, v12)) { return; }
+		const f64 v13 = *(const f64 *)at0(p, check, field0, v11, v12);
+		const idx v14 = (idx)((calc)x + (calc)(-1000));
+		const i64 v15 = (i64)((u64)x * (u64)3);
+		const i64 v16 = (i64)((u64)v15 + (u64)1000);
+		const idx v17 = (idx)wrap_to<idx>(v14, p.view[0].len[0]);
+		const idx v18 = (idx)wrap_to<i64>(v16, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v17, v18)) { return; }
+		const f64 v19 = *(const f64 *)at0(p, check, field0, v17, v18);
+		const i64 v20 = (i64)((u64)y * (u64)p.view[0].len[1]);
+		const idx v21 = (idx)x / 2;
+		const i64 v22 = (i64)((u64)v20 + (u64)v21);
+		const idx v23 = (idx)wrap_to<i64>(v22, p.view[1].len[0]);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 4, v23)) { return; }
+		const u32 v24 = *(const u32 *)at1(p, check, field1, v23);
+		const i32 v25 = *(const i8 *)field2;
+		const idx v26 = (idx)v25;
+		const i64 v27 = (i64)((u64)x + (u64)v26);
+		const idx v28 = clamp_near(y, 0+0, 1, p.view[0].len[0]);
+		const idx v29 = (idx)clamp_to<i64>(v27, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 5, v28, v29)) { return; }
+		const f64 v30 = *(const f64 *)at0(p, check, field0, v28, v29);
+		const f64 v31 = (f64)v24;
+		if (strays(p.h, check, Quick<2>(check, 3), 3, 6, y, x)) { return; }
+		*(Element<f64, 6> *)at3(p, field3, y, x) = {{(f64)v3, (f64)v6, (f64)v13, (f64)v19, (f64)v31, (f64)v30}};
+		const bool v32 = y == 6;
+		const bool v33 = x == 21;
+		const bool v34 = (bool)v32 & v33;
+		if (v34) {
+			if (strays(p.h, check, Quick<1>(check, 1), 1, 7, x)) { return; }
+			const u32 v35 = *(const u32 *)at1(p, check, field1, x);
+			const bool v36 = 9u < v35;
+			*(u8 *)field4 = (u8)v36;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base, p.view[4].base);
+	}
+};
+
+ENTRY kernel_Reshape(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel RoundedSum[float32]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -9346,9 +17428,74 @@ SWEEP_ENTRY kernel_RoundedSum_float32(const Params p) {
 ENTRY kernel_RoundedSum_float32_finish(const Params p) {
 	finish_partials<Partial>(p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+struct alignas(8) Partial {
+	f32 part1;
+	DEVICE void reset() {
+		part1 = 0x0p+00f;
+	}
+	DEVICE void load(const Params &p) {
+		part1 = *(f32 *)(p.view[1].base + 0);
+	}
+	DEVICE void store(const Params &p) {
+		*(f32 *)(p.view[1].base + 0) = part1;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const f32 v2 = right.part1;
+		const f32 v3 = part1;
+		const f32 v4 = v3 + v2;
+		part1 = v4;
+	}
+};
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Partial partial;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const Checker check = checker_of(p, 2, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f32 v5 = *(const f32 *)at0(p, check, field0, x);
+		const f32 v6 = partial.part1;
+		const f32 v7 = v6 + v5;
+		partial.part1 = v7;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+SWEEP_ENTRY kernel_RoundedSum_float32(const IN_PLACE Params p) {
+	Thread thread;
+	thread.partial.reset();
+	sweep(thread, p);
+	leave_partial(thread.partial, p);
+}
+
+ENTRY kernel_RoundedSum_float32_finish(const Params p) {
+	finish_partials<Partial>(p);
+}
+#endif
 
 //// kernel RoundedSum[float64]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -9418,9 +17565,74 @@ SWEEP_ENTRY kernel_RoundedSum_float64(const Params p) {
 ENTRY kernel_RoundedSum_float64_finish(const Params p) {
 	finish_partials<Partial>(p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+struct alignas(8) Partial {
+	f64 part1;
+	DEVICE void reset() {
+		part1 = 0x0p+00;
+	}
+	DEVICE void load(const Params &p) {
+		part1 = *(f64 *)(p.view[1].base + 0);
+	}
+	DEVICE void store(const Params &p) {
+		*(f64 *)(p.view[1].base + 0) = part1;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const f64 v2 = right.part1;
+		const f64 v3 = part1;
+		const f64 v4 = v3 + v2;
+		part1 = v4;
+	}
+};
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Partial partial;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const Checker check = checker_of(p, 2, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f64 v5 = *(const f64 *)at0(p, check, field0, x);
+		const f64 v6 = partial.part1;
+		const f64 v7 = v6 + v5;
+		partial.part1 = v7;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+SWEEP_ENTRY kernel_RoundedSum_float64(const IN_PLACE Params p) {
+	Thread thread;
+	thread.partial.reset();
+	sweep(thread, p);
+	leave_partial(thread.partial, p);
+}
+
+ENTRY kernel_RoundedSum_float64_finish(const Params p) {
+	finish_partials<Partial>(p);
+}
+#endif
 
 //// kernel Sparse
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[4];
@@ -9470,7 +17682,7 @@ struct Thread {
 			const i64 v13 = (i64)v12;
 			const bool v14 = p.view[2].len[0] == 0;
 			if (v14) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const bool v15 = p.view[2].len[0] == (-1);
 			const idx v16 = v15 ? 1 : p.view[2].len[0];
@@ -9496,9 +17708,102 @@ ENTRY kernel_Sparse(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[4];
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<1>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<1>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 2, 1, i);
+	if (field != 2) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i) {
+	return element<8>(p, 3, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
+		const Checker check = checker_of(p, 4, x);
+		const Quick<1> quick0(check, 0);
+		const Quick<1> quick1(check, 1);
+		const Quick<1> quick2(check, 2);
+		f64 w1;
+		i64 w2;
+		w1 = 0x0p+00;
+		const idx v3 = (idx)x / 2;
+		w2 = v3;
+		for (;;) {
+			if (strays(p.h, check, quick0, 0, 1, x)) { return; }
+			const u32 v5 = *(const u8 *)at0(p, check, field0, x);
+			const i64 v6 = w2;
+			const u32 v7 = (u32)v5 % 8u;
+			const u32 v8 = (u32)v7 & 255u;
+			const i64 v9 = (i64)v8;
+			const i64 v10 = (i64)((u64)v3 + (u64)v9);
+			const bool v11 = v6 < v10;
+			if (v11) {
+			} else {
+				goto after4;
+			}
+			if (strays(p.h, check, quick1, 1, 2, v6)) { return; }
+			const u32 v12 = *(const u8 *)at1(p, check, field1, v6);
+			const i64 v13 = (i64)v12;
+			const bool v14 = p.view[2].len[0] == 0;
+			if (v14) {
+				{ fail(p.h, 0); return; }
+			}
+			const bool v15 = p.view[2].len[0] == (-1);
+			const idx v16 = v15 ? 1 : p.view[2].len[0];
+			const i64 v17 = (i64)v13 % v16;
+			if (strays(p.h, check, quick2, 2, 3, v17)) { return; }
+			const f64 v18 = *(const f64 *)at2(p, check, field2, v17);
+			const f64 v19 = w1;
+			const f64 v20 = v19 + v18;
+			w1 = v20;
+			const i64 v21 = (i64)((u64)v6 + (u64)1);
+			w2 = v21;
+		}
+		after4:;
+		const f64 v22 = w1;
+		if (strays(p.h, check, Quick<1>(check, 3), 3, 4, x)) { return; }
+		*(f64 *)at3(p, field3, x) = (f64)v22;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_Sparse(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Sum[float32]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -9537,9 +17842,50 @@ SWEEP_ENTRY kernel_Sum_float32(const Params p) {
 	sweep(thread, p);
 	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	ExactSum sum1;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const Checker check = checker_of(p, 2, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f32 v1 = *(const f32 *)at0(p, check, field0, x);
+		sum1.add(v1);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+SWEEP_ENTRY kernel_Sum_float32(const IN_PLACE Params p) {
+	Thread thread;
+	__shared__ u64 accumulator1[ACCUMULATOR];
+	thread.sum1.start(accumulator1);
+	sweep(thread, p);
+	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+}
+#endif
 
 //// kernel Sum[float64]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -9578,9 +17924,50 @@ SWEEP_ENTRY kernel_Sum_float64(const Params p) {
 	sweep(thread, p);
 	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	ExactSum sum1;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const Checker check = checker_of(p, 2, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
+		sum1.add(v1);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+SWEEP_ENTRY kernel_Sum_float64(const IN_PLACE Params p) {
+	Thread thread;
+	__shared__ u64 accumulator1[ACCUMULATOR];
+	thread.sum1.start(accumulator1);
+	sweep(thread, p);
+	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+}
+#endif
 
 //// kernel Tally
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[4];
@@ -9637,9 +18024,77 @@ ENTRY kernel_Tally(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[4];
+	f64 arg1;
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<32>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<32>(p, 2, base, 0, 0, i);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i) {
+	return element<32>(p, 3, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1, char *field2, char *field3) {
+		const Checker check = checker_of(p, 4, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f64 v2 = *(const f64 *)at0(p, check, field0, x);
+		const f64 v3 = v2 * (f64)p.arg1;
+		const idx v4 = (idx)x % 5;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v4)) { return; }
+		add_float(at1(p, field1, v4), v3);
+		const idx v5 = (idx)x / 3;
+		const f32 v6 = (f32)v3;
+		if (strays(p.h, check, Quick<1>(check, 3), 3, 2, v5)) { return; }
+		add_float(at3(p, field3, v5), v6);
+		const bool v7 = 0x0p+00 < v3;
+		if (v7) {
+			const f64 v8 = v3 / 0x1.8p+01;
+			if (strays(p.h, check, Quick<1>(check, 2), 2, 3, x)) { return; }
+			add_float(at2(p, field2, x), v8);
+			const idx v9 = (idx)x / 2;
+			const f64 v10 = -v3;
+			const f64 v11 = v10 / 0x1.f4p+09;
+			if (strays(p.h, check, Quick<1>(check, 2), 2, 4, v9)) { return; }
+			add_float(at2(p, field2, v9), v11);
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_Tally(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Wrapped
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -9752,3 +18207,69 @@ ENTRY kernel_Wrapped(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const idx v1 = (idx)((calc)y + (calc)(-1));
+		const idx v2 = wrap_near(y, 0-1, 1, p.view[0].len[0]);
+		const idx v3 = wrap_near(x, 0+0, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v2, v3)) { return; }
+		const f32 v4 = *(const f32 *)at0(p, check, field0, v2, v3);
+		const idx v5 = (idx)((calc)y + (calc)1);
+		const idx v6 = wrap_near(y, 0+1, 1, p.view[0].len[0]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v6, v3)) { return; }
+		const f32 v7 = *(const f32 *)at0(p, check, field0, v6, v3);
+		const idx v8 = (idx)((calc)x + (calc)(-1));
+		const idx v9 = wrap_near(y, 0+0, 1, p.view[0].len[0]);
+		const idx v10 = wrap_near(x, 0-1, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v9, v10)) { return; }
+		const f32 v11 = *(const f32 *)at0(p, check, field0, v9, v10);
+		const idx v12 = (idx)((calc)x + (calc)1);
+		const idx v13 = wrap_near(x, 0+1, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v9, v13)) { return; }
+		const f32 v14 = *(const f32 *)at0(p, check, field0, v9, v13);
+		const f32 v15 = v4 + v7;
+		const f32 v16 = v15 + v11;
+		const f32 v17 = v16 + v14;
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 4, y, x)) { return; }
+		const f32 v18 = *(const f32 *)at0(p, check, field0, y, x);
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 5, y, x)) { return; }
+		const f32 v19 = *(const f32 *)at1(p, field1, y, x);
+		const f32 v20 = v17 - v18;
+		const f32 v21 = v20 - v19;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 6, y, x)) { return; }
+		*(f32 *)at1(p, field1, y, x) = (f32)v21;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Wrapped(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif

@@ -421,8 +421,8 @@ INLINE void prefetch(const char *p, u64 spacing) {
 	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 
-// These are the runtime's View, Axis and Items.
-typedef struct { i64 lo, hi, extent, origin, stride, gap_at, gap; } axis;
+// These are the runtime's View, Axis and Items, as package abi packs them.
+typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
 
@@ -604,6 +604,118 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
 
+#define SHARED INLINE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A checker is what the tests of one call have in common. The first stray of a
+// launch is noted in record, as in launch.FaultRecord.
+typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
+
+// A quick is the quick test of a Window, in a form that can stay in registers.
+typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
+
+INLINE quick_test quick_of(const checker *c, int field, int axis) {
+	if (!c->table[field]) return (quick_test){0};
+	const Window *w = windows_of(rule_of(c->table, c->fields, field)) + axis;
+	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
+}
+
+// beyond has the sign bit set in the lanes where i - lo is not in [0, last].
+INLINE vu64 beyond(vu64 i, vu64 lo, u64 last) {
+	vu64 distance = sub_u64(i, lo);
+	return or_u64(distance, sub_u64(splat_u64(last), distance));
+}
+
+// doubts has the sign bit set in the lanes that fail the quick test. The first lane's
+// item is (i0, i1, i2), and step apart from the next on the lane axis.
+INLINE vu64 doubts(const quick_test *q, vu64 i, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	vu64 found = beyond(i, splat_u64(q->lo), q->last);
+	if (!q->moves) return found;
+	return or_u64(found, beyond(i, ramp(q->low + q->slope[0] * i0 + q->slope[1] * i1 + q->slope[2] * i2, q->slope[lane_axis] * step), q->reach));
+}
+
+INLINE vbool signs(vu64 a) { return lt_i32(upper_halves(a), splat_u32(0)); }
+
+// note_stray lets the first thread write the record, and the others wait until it is whole.
+APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
+	i64 unused = 0;
+	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+		for (int a = 0; a < 3; a++) record[1 + a] = item[a], record[4 + a] = index[a];
+		__atomic_store_n(&record[0], (1ll << 31) + site, __ATOMIC_RELEASE);
+	}
+	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
+}
+
+// strays reports whether any lane of m touches an element that its item may not.
+APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
+	vu64 found = splat_u64(0);
+	for (int d = 0; d < dims; d++) {
+		const quick_test q = quick_of(c, field, d);
+		found = or_u64(found, doubts(&q, indices[d], i0, i1, i2, c->lane_axis, step));
+	}
+	ACTIVE(l, m & signs(found)) {
+		i64 item[3] = {i0, i1, i2}, index[3] = {0};
+		item[c->lane_axis] += l * step;
+		for (int d = 0; d < dims; d++) index[d] = LANE(i64, indices[d], l);
+		if (!allows(rule_of(c->table, c->fields, field), dims, item, index)) return note_stray(c->record, site, item, index), 1;
+	}
+	return 0;
+}
+
+
 // Alternate
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
@@ -615,6 +727,7 @@ INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi
 	u32 v3 = (i64)0ull < (i64)i0; \
 	x2 = splat_bool(v3); \
 	if (v3) { \
+		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 		vu64 v4 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 		vu64 v5 = shr_i64(v4, splat_u64(63ull)); \
 		vu64 v6 = and_u64(v5, splat_u64(1ull)); \
@@ -628,15 +741,18 @@ INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi
 	vbool before12 = m, done12 = NONE; \
 	m = before12 & v11; \
 	if (any(m)) { \
-		vu64 v14 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, 0); \
-		x1 = select_u64(m, v14, x1); \
+		u64 v14 = i0 + (-1ull); \
+		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v14), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		vu64 v15 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, 0); \
+		x1 = select_u64(m, v15, x1); \
 	} \
 	end13_##copy:; \
 	done12 = m; \
 	m = before12 & ~v11; \
 	m = before12; \
-	vu64 v15 = x1; \
-	store_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, v15); \
+	vu64 v16 = x1; \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, v16); \
 }
 APART int kernel0(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
@@ -644,8 +760,12 @@ APART int kernel0(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Fields.Out
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x3ull) && !(unproved1 & 0x4ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
@@ -705,8 +825,11 @@ APART int kernel0(char *block, items range) {
 	vbool before8 = m, done8 = NONE; \
 	m = before8 & v7; \
 	if (any(m)) { \
-		vu64 v10 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, 0); \
-		store_u64(a0 + t * step * a0s + 0, step * a0s, m, 0, v10); \
+		u64 v10 = i0 + (-1ull); \
+		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v10), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		vu64 v11 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, 0); \
+		if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		store_u64(a0 + t * step * a0s + 0, step * a0s, m, 0, v11); \
 	} \
 	end9_##copy:; \
 	done8 = m; \
@@ -720,8 +843,12 @@ APART int kernel1(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Fields.Out
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
@@ -768,8 +895,13 @@ APART int kernel1(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	vu64 v1 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v1); \
+	u64 v1 = first * 2ull, v1s = step * 2ull; \
+	u64 v2 = v1 + 1ull, v2s = v1s + 0ull; \
+	u64 v3 = i0 * 2ull; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){ramp(v2, v2s), splat_u64(v3)}, m, i0, first, 0, step)) return -1; \
+	vu64 v4 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v4); \
 }
 APART int kernel2(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
@@ -777,8 +909,12 @@ APART int kernel2(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Fields.Out
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
@@ -825,11 +961,17 @@ APART int kernel2(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vu64 v1 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
-	vu64 v2 = load_fringed_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, plain && copy != TAIL, WRAP, plain ? o5m : ~lanes_below(o5f.at - t), 8 * o5f.shift); \
-	vu64 v3 = mul_u64(v2, splat_u64(2ull)); \
-	vu64 v4 = add_u64(v1, v3); \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v4); \
+	u64 v2 = i0 + (-1ull); \
+	u64 v3 = first + 2ull, v3s = step + 0ull; \
+	u64 v4 = wrap1(v2, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v4), wrap(ramp(v3, v3s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vu64 v5 = load_fringed_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, plain && copy != TAIL, WRAP, plain ? o5m : ~lanes_below(o5f.at - t), 8 * o5f.shift); \
+	vu64 v6 = mul_u64(v5, splat_u64(2ull)); \
+	vu64 v7 = add_u64(v1, v6); \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v7); \
 }
 APART int kernel3(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
@@ -837,8 +979,12 @@ APART int kernel3(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Fields.Out
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x3ull) && !(unproved1 & 0x4ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
@@ -895,17 +1041,29 @@ APART int kernel3(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	vu64 v1 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
-	vu64 v2 = load_u64(a2 + t * step * a2s + 0, step * a2s, m, quick); \
-	vu64 v3 = load_fringed_u64(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != HEAD, CLAMP, plain ? o6m : lanes_below(o6f.at - t), 8 * o6f.shift - t * step * a3s); \
-	vu64 v4 = load_fringed_u64(a4 + t * step * a4s + 0, step * a4s, m, quick, plain && copy != TAIL, CLAMP, plain ? o7m : ~lanes_below(o7f.at - t), 8 * o7f.shift - t * step * a4s); \
-	vu64 v5 = mul_u64(v2, splat_u64(2ull)); \
-	vu64 v6 = add_u64(v1, v5); \
-	vu64 v7 = mul_u64(v3, splat_u64(3ull)); \
-	vu64 v8 = add_u64(v6, v7); \
-	vu64 v9 = mul_u64(v4, splat_u64(5ull)); \
-	vu64 v10 = add_u64(v8, v9); \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v10); \
+	u64 v1 = i0 + (-1ull); \
+	u64 v2 = clamp1(v1, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v2), clamp(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vu64 v3 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
+	u64 v4 = i0 + 1ull; \
+	u64 v5 = clamp1(v4, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v5), clamp(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vu64 v6 = load_u64(a2 + t * step * a2s + 0, step * a2s, m, quick); \
+	u64 v7 = first + (-1ull), v7s = step + 0ull; \
+	u64 v8 = clamp1(i0, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v8), clamp(ramp(v7, v7s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vu64 v9 = load_fringed_u64(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != HEAD, CLAMP, plain ? o6m : lanes_below(o6f.at - t), 8 * o6f.shift - t * step * a3s); \
+	u64 v10 = first + 1ull, v10s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(v8), clamp(ramp(v10, v10s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vu64 v11 = load_fringed_u64(a4 + t * step * a4s + 0, step * a4s, m, quick, plain && copy != TAIL, CLAMP, plain ? o7m : ~lanes_below(o7f.at - t), 8 * o7f.shift - t * step * a4s); \
+	vu64 v12 = mul_u64(v6, splat_u64(2ull)); \
+	vu64 v13 = add_u64(v3, v12); \
+	vu64 v14 = mul_u64(v9, splat_u64(3ull)); \
+	vu64 v15 = add_u64(v13, v14); \
+	vu64 v16 = mul_u64(v11, splat_u64(5ull)); \
+	vu64 v17 = add_u64(v15, v16); \
+	if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v17); \
 }
 APART int kernel4(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
@@ -913,8 +1071,12 @@ APART int kernel4(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Fields.Out
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0xfull) && !(unproved1 & 0x10ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
@@ -987,11 +1149,14 @@ APART int kernel4(char *block, items range) {
 	x1 = splat_u64(0ull); \
 	u32 v2 = (i64)0ull < (i64)i0; \
 	if (v2) { \
-		vu64 v3 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-		x1 = v3; \
+		u64 v3 = i0 + (-1ull); \
+		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v3), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		vu64 v4 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+		x1 = v4; \
 	} \
-	vu64 v4 = x1; \
-	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v4); \
+	vu64 v5 = x1; \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v5); \
 }
 APART int kernel5(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
@@ -999,8 +1164,12 @@ APART int kernel5(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Fields.Out
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
@@ -1052,8 +1221,11 @@ APART int kernel5(char *block, items range) {
 	if (v2) { \
 	} \
 	else { \
-		vu64 v3 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
-		store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v3); \
+		u64 v3 = i0 + (-1ull); \
+		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v3), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		vu64 v4 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
+		if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v4); \
 	} \
 }
 APART int kernel6(char *block, items range) {
@@ -1062,8 +1234,12 @@ APART int kernel6(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Fields.Out
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
@@ -1115,6 +1291,7 @@ APART int kernel6(char *block, items range) {
 	u64 v3 = i0 + v2; \
 	u64 v4 = (i64)v3 >> (i64)1ull; \
 	vu64 v5 = shr_i64(ramp(first, step), splat_u64(1ull)); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v4), v5}, m, i0, first, 0, step)) return -1; \
 	vu64 v6 = gather_close_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v4)) + 0, mul_u64(offsets(f0.axes[1], !plain, v5), splat_u64(8)), m); \
 	u64 v7 = i0 + 1ull; \
 	u64 v8 = (i64)v7 >> (i64)63ull; \
@@ -1122,9 +1299,11 @@ APART int kernel6(char *block, items range) {
 	u64 v10 = v7 + v9; \
 	u64 v11 = (i64)v10 >> (i64)1ull; \
 	vu64 v12 = add_u64(v5, splat_u64(1ull)); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v11), v12}, m, i0, first, 0, step)) return -1; \
 	vu64 v13 = gather_close_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v11)) + 0, mul_u64(offsets(f0.axes[1], !plain, v12), splat_u64(8)), m); \
 	vu64 v14 = mul_u64(v13, splat_u64(2ull)); \
 	vu64 v15 = add_u64(v6, v14); \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v15); \
 }
 APART int kernel7(char *block, items range) {
@@ -1133,8 +1312,12 @@ APART int kernel7(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Fields.Out
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x3ull) && !(unproved1 & 0x4ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
@@ -1177,9 +1360,11 @@ APART int kernel7(char *block, items range) {
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vu64 x1; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vu64 v2 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	x1 = v2; \
 	for (u64 v3 = 0ull; (i64)v3 < (i64)(u64)f0.axes[1].extent; v3++) { \
+		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), splat_u64(v3)}, m, i0, first, 0, step)) return -1; \
 		u64 v4 = AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v3)) + 0); \
 		vu64 v5 = x1; \
 		vu64 v6 = add_u64(v5, splat_u64(v4)); \
@@ -1187,6 +1372,7 @@ APART int kernel7(char *block, items range) {
 	} \
 	end7_##copy:; \
 	vu64 v8 = x1; \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v8); \
 }
 APART int kernel8(char *block, items range) {
@@ -1195,8 +1381,12 @@ APART int kernel8(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Fields.Out
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x3ull) && !(unproved1 & 0x4ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
@@ -1253,7 +1443,9 @@ APART int kernel8(char *block, items range) {
 	EACH(l) LANE(u64, v7, l) = (i64)(v6 + l * v6s) / (i64)3ull; \
 	u64 v8 = clamp1(v4, f0.axes[0].extent); \
 	vu64 v9 = clamp(v7, f0.axes[1].extent); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v8), v9}, m, i0, first, 0, step)) return -1; \
 	vu64 v10 = gather_close_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v8)) + 0, mul_u64(offsets(f0.axes[1], !plain, v9), splat_u64(8)), m); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v10); \
 }
 APART int kernel9(char *block, items range) {
@@ -1262,8 +1454,12 @@ APART int kernel9(char *block, items range) {
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Fields.Out
 	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);

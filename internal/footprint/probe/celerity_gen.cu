@@ -8,6 +8,7 @@
 //   GAPS     a view may have a gap
 //   ALIASED  accessors may share memory
 //   WIDE     indices and offsets may need 64 bits
+//   CHECKED  accesses that are not proved valid are tested
 #ifndef TILED
 #define TILED 0
 #endif
@@ -22,6 +23,9 @@
 #endif
 #ifndef WIDE
 #define WIDE 0
+#endif
+#ifndef CHECKED
+#define CHECKED 0
 #endif
 
 typedef signed char i8;
@@ -193,8 +197,144 @@ template <class T, class P> DEVICE void sweep(T &thread, const P &p) {
 				visit_tile(thread, p, x + (idx)threadIdx.x, y + (idx)threadIdx.y, z + (idx)threadIdx.z);
 }
 
+#if CHECKED
+#define SHARED DEVICE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A launch that has accesses left to test runs a section of its own, in which each
+// thread has one item.
+
+// Taking the address of a plain parameter would copy all of it to each thread.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700 && __CUDACC_VER_MAJOR__ >= 12
+#define IN_PLACE __grid_constant__
+#else
+#define IN_PLACE
+#endif
+
+struct Upload {
+	char *scratch;
+	i64 at, count, words[448];
+};
+
+// This runs before a launch whose checks do not fit into its parameter.
+ENTRY upload_checks(const Upload p) {
+	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
+}
+
+// A Checker tests the accesses of one item.
+struct Checker {
+	const i64 *table;
+	int fields;
+	i64 item[3];
+};
+
+template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+}
+
+// A Quick is the quick test of one field, narrowed to one item.
+template <int DIMS> struct Quick {
+	u64 unproved;
+	i64 lo[DIMS], hi[DIMS];
+
+	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
+		EACH(d, DIMS) lo[d] = hi[d] = 0;
+		if (!unproved) return;
+		EACH(d, DIMS) {
+			const Window &w = windows_of(rule_of(c.table, c.fields, field))[d];
+			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
+			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
+			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+		}
+	}
+};
+
+// strays_exactly leaves a fault if an item may not touch an element. It is kept
+// apart so that its arrays cost the kernel no registers.
+static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 mark, const Rule *rule, int dims, i64 i0, i64 i1, i64 i2, i64 x0, i64 x1, i64 x2) {
+	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
+	if (allows(rule, dims, item, index)) return false;
+	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
+	return true;
+}
+
+template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	const i64 index[3] = {x0, x1, x2};
+	bool passes = true;
+	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
+	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+	return strays_exactly(h.fault, h.tag + (1u << 31) + site, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+}
+
+// Only the most general variant serves a field with an owner; see access.Check.
+#define OWNERS (WIDE && ALIASED)
+
+// source returns the field through which an item must read an element of another.
+DEVICE int source(const Checker &c, int field, int dims, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	if (!OWNERS || !c.table[c.fields + field]) return field;
+	const int owner = (int)rule_of(c.table, c.fields, field)->owner - 1;
+	const i64 index[3] = {x0, x1, x2};
+	return owner >= 0 && allows(rule_of(c.table, c.fields, owner), dims, c.item, index) ? owner : field;
+}
+#endif
+
 //// kernel Alternate
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -268,9 +408,69 @@ ENTRY kernel_Alternate(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		i64 w1;
+		bool w2;
+		w1 = 0;
+		const bool v3 = 0 < y;
+		w2 = v3;
+		if (v3) {
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+			const i64 v4 = *(const i64 *)at0(p, check, field0, y, x);
+			const i64 v5 = (i64)v4 % 2;
+			const bool v6 = v5 == 0;
+			w2 = v6;
+		}
+		const bool v7 = w2;
+		if (v7) {
+			const idx v8 = (idx)((calc)y + (calc)(-1));
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v8, x)) { return; }
+			const i64 v9 = *(const i64 *)at0(p, check, field0, v8, x);
+			w1 = v9;
+		}
+		const i64 v10 = w1;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
+		*(i64 *)at1(p, field1, y, x) = (i64)v10;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Alternate(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Chessboard
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -311,9 +511,58 @@ ENTRY kernel_Chessboard(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const idx v2 = (idx)((calc)y + (calc)x);
+		const idx v3 = (idx)v2 % 2;
+		const bool v4 = v3 == (i64)p.arg1;
+		if (v4) {
+			const idx v5 = (idx)((calc)y + (calc)(-1));
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v5, x)) { return; }
+			const i64 v6 = *(const i64 *)at0(p, check, field0, v5, x);
+			if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+			*(i64 *)at1(p, field1, y, x) = (i64)v6;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Chessboard(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Coarsen
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -364,9 +613,54 @@ ENTRY kernel_Coarsen(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const idx v1 = (idx)((calc)x * (calc)2);
+		const idx v2 = (idx)((calc)v1 + (calc)1);
+		const idx v3 = (idx)((calc)y * (calc)2);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v2, v3)) { return; }
+		const i64 v4 = *(const i64 *)at0(p, check, field0, v2, v3);
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		*(i64 *)at1(p, field1, y, x) = (i64)v4;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Coarsen(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Corner
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -433,9 +727,59 @@ ENTRY kernel_Corner(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		const i64 v1 = *(const i64 *)at0(p, check, field0, y, x);
+		const idx v2 = (idx)((calc)y + (calc)(-1));
+		const idx v3 = (idx)((calc)x + (calc)2);
+		const idx v4 = wrap_near(y, 0-1, 1, p.view[0].len[0]);
+		const idx v5 = wrap_near(x, 0+2, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v4, v5)) { return; }
+		const i64 v6 = *(const i64 *)at0(p, check, field0, v4, v5);
+		const i64 v7 = (i64)((u64)v6 * (u64)2);
+		const i64 v8 = (i64)((u64)v1 + (u64)v7);
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
+		*(i64 *)at1(p, field1, y, x) = (i64)v8;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Corner(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Cross
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -542,9 +886,73 @@ ENTRY kernel_Cross(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const idx v1 = (idx)((calc)y + (calc)(-1));
+		const idx v2 = clamp_near(y, 0-1, 1, p.view[0].len[0]);
+		const idx v3 = clamp_near(x, 0+0, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v2, v3)) { return; }
+		const i64 v4 = *(const i64 *)at0(p, check, field0, v2, v3);
+		const idx v5 = (idx)((calc)y + (calc)1);
+		const idx v6 = clamp_near(y, 0+1, 1, p.view[0].len[0]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v6, v3)) { return; }
+		const i64 v7 = *(const i64 *)at0(p, check, field0, v6, v3);
+		const idx v8 = (idx)((calc)x + (calc)(-1));
+		const idx v9 = clamp_near(y, 0+0, 1, p.view[0].len[0]);
+		const idx v10 = clamp_near(x, 0-1, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v9, v10)) { return; }
+		const i64 v11 = *(const i64 *)at0(p, check, field0, v9, v10);
+		const idx v12 = (idx)((calc)x + (calc)1);
+		const idx v13 = clamp_near(x, 0+1, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v9, v13)) { return; }
+		const i64 v14 = *(const i64 *)at0(p, check, field0, v9, v13);
+		const i64 v15 = (i64)((u64)v7 * (u64)2);
+		const i64 v16 = (i64)((u64)v4 + (u64)v15);
+		const i64 v17 = (i64)((u64)v11 * (u64)3);
+		const i64 v18 = (i64)((u64)v16 + (u64)v17);
+		const i64 v19 = (i64)((u64)v14 * (u64)5);
+		const i64 v20 = (i64)((u64)v18 + (u64)v19);
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 4, y, x)) { return; }
+		*(i64 *)at1(p, field1, y, x) = (i64)v20;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Cross(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Guarded
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -600,9 +1008,59 @@ ENTRY kernel_Guarded(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		i64 w1;
+		w1 = 0;
+		const bool v2 = 0 < y;
+		if (v2) {
+			const idx v3 = (idx)((calc)y + (calc)(-1));
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v3, x)) { return; }
+			const i64 v4 = *(const i64 *)at0(p, check, field0, v3, x);
+			w1 = v4;
+		}
+		const i64 v5 = w1;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		*(i64 *)at1(p, field1, y, x) = (i64)v5;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Guarded(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Pairs
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -651,9 +1109,57 @@ ENTRY kernel_Pairs(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const i64 v1 = (i64)y & 1;
+		const bool v2 = v1 == 0;
+		if (v2) {
+		} else {
+			const idx v3 = (idx)((calc)y + (calc)(-1));
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v3, x)) { return; }
+			const i64 v4 = *(const i64 *)at0(p, check, field0, v3, x);
+			if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+			*(i64 *)at1(p, field1, y, x) = (i64)v4;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Pairs(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Refine
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -720,9 +1226,60 @@ ENTRY kernel_Refine(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const idx v1 = (idx)y / 2;
+		const i64 v2 = (i64)x >> 1;
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v1, v2)) { return; }
+		const i64 v3 = *(const i64 *)at0(p, check, field0, v1, v2);
+		const idx v4 = (idx)((calc)y + (calc)1);
+		const idx v5 = (idx)v4 / 2;
+		const i64 v6 = (i64)((u64)v2 + (u64)1);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v5, v6)) { return; }
+		const i64 v7 = *(const i64 *)at0(p, check, field0, v5, v6);
+		const i64 v8 = (i64)((u64)v7 * (u64)2);
+		const i64 v9 = (i64)((u64)v3 + (u64)v8);
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
+		*(i64 *)at1(p, field1, y, x) = (i64)v9;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Refine(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Row
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -766,9 +1323,63 @@ ENTRY kernel_Row(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const Quick<2> quick0(check, 0);
+		i64 w1;
+		if (strays(p.h, check, quick0, 0, 0, y, x)) { return; }
+		const i64 v2 = *(const i64 *)at0(p, check, field0, y, x);
+		w1 = v2;
+#pragma unroll 4
+		for (idx i3 = 0; i3 < p.view[0].len[1]; i3++) {
+			if (strays(p.h, check, quick0, 0, 1, y, i3)) { return; }
+			const i64 v5 = *(const i64 *)at0(p, check, field0, y, i3);
+			const i64 v6 = w1;
+			const i64 v7 = (i64)((u64)v6 + (u64)v5);
+			w1 = v7;
+		}
+		const i64 v8 = w1;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
+		*(i64 *)at1(p, field1, y, x) = (i64)v8;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Row(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Thirds
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -835,3 +1446,53 @@ ENTRY kernel_Thirds(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const idx v1 = (idx)((calc)y * (calc)2);
+		const i64 v2 = (i64)((u64)v1 + (u64)(-4));
+		const i64 v3 = (i64)v2 / 3;
+		const i64 v4 = (i64)((u64)v3 + (u64)1);
+		const i64 v5 = (i64)((u64)x * (u64)5);
+		const i64 v6 = (i64)((u64)v5 + (u64)2);
+		const i64 v7 = (i64)v6 / 3;
+		const idx v8 = (idx)clamp_to<i64>(v4, p.view[0].len[0]);
+		const idx v9 = (idx)clamp_to<i64>(v7, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v8, v9)) { return; }
+		const i64 v10 = *(const i64 *)at0(p, check, field0, v8, v9);
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		*(i64 *)at1(p, field1, y, x) = (i64)v10;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Thirds(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif

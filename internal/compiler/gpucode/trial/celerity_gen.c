@@ -421,8 +421,8 @@ INLINE void prefetch(const char *p, u64 spacing) {
 	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 
-// These are the runtime's View, Axis and Items.
-typedef struct { i64 lo, hi, extent, origin, stride, gap_at, gap; } axis;
+// These are the runtime's View, Axis and Items, as package abi packs them.
+typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
 
@@ -603,6 +603,118 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 	spill(state, high, ne_f64(high, splat_f64(0))), spill(state, low, ne_f64(low, splat_f64(0)));
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
+
+#define SHARED INLINE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A checker is what the tests of one call have in common. The first stray of a
+// launch is noted in record, as in launch.FaultRecord.
+typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
+
+// A quick is the quick test of a Window, in a form that can stay in registers.
+typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
+
+INLINE quick_test quick_of(const checker *c, int field, int axis) {
+	if (!c->table[field]) return (quick_test){0};
+	const Window *w = windows_of(rule_of(c->table, c->fields, field)) + axis;
+	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
+}
+
+// beyond has the sign bit set in the lanes where i - lo is not in [0, last].
+INLINE vu64 beyond(vu64 i, vu64 lo, u64 last) {
+	vu64 distance = sub_u64(i, lo);
+	return or_u64(distance, sub_u64(splat_u64(last), distance));
+}
+
+// doubts has the sign bit set in the lanes that fail the quick test. The first lane's
+// item is (i0, i1, i2), and step apart from the next on the lane axis.
+INLINE vu64 doubts(const quick_test *q, vu64 i, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	vu64 found = beyond(i, splat_u64(q->lo), q->last);
+	if (!q->moves) return found;
+	return or_u64(found, beyond(i, ramp(q->low + q->slope[0] * i0 + q->slope[1] * i1 + q->slope[2] * i2, q->slope[lane_axis] * step), q->reach));
+}
+
+INLINE vbool signs(vu64 a) { return lt_i32(upper_halves(a), splat_u32(0)); }
+
+// note_stray lets the first thread write the record, and the others wait until it is whole.
+APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
+	i64 unused = 0;
+	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+		for (int a = 0; a < 3; a++) record[1 + a] = item[a], record[4 + a] = index[a];
+		__atomic_store_n(&record[0], (1ll << 31) + site, __ATOMIC_RELEASE);
+	}
+	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
+}
+
+// strays reports whether any lane of m touches an element that its item may not.
+APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
+	vu64 found = splat_u64(0);
+	for (int d = 0; d < dims; d++) {
+		const quick_test q = quick_of(c, field, d);
+		found = or_u64(found, doubts(&q, indices[d], i0, i1, i2, c->lane_axis, step));
+	}
+	ACTIVE(l, m & signs(found)) {
+		i64 item[3] = {i0, i1, i2}, index[3] = {0};
+		item[c->lane_axis] += l * step;
+		for (int d = 0; d < dims; d++) index[d] = LANE(i64, indices[d], l);
+		if (!allows(rule_of(c->table, c->fields, field), dims, item, index)) return note_stray(c->record, site, item, index), 1;
+	}
+	return 0;
+}
+
 
 #include <sched.h>
 
@@ -836,6 +948,8 @@ APART int kernel0(char *block, items range) {
 	vu64 x1 = splat_u64(0ull);
 	view f1 = ((const view *)block)[1]; // Indices
 	vu64 x4 = splat_u64(0ull);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
@@ -880,22 +994,27 @@ APART int kernel0(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	vu64 v2 = reduced(ramp(first, step), 7ull); \
 	if (!is_remainder(v2, 7ull, m)) EACH(l) LANE(u64, v2, l) = (i64)(first + l * step) % (i64)7ull; \
 	vu64 v3 = add_u64(splat_u64(p0), v2); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){v3}, m, first, 0, 0, step)) return -1; \
 	vu64 x4 = mul_u64(offsets(f1.axes[0], !plain, v3), splat_u64(8)); \
 	ACTIVE(l, m) AT(u64, f1.data + LANE(u64, x4, l)) += (first + l * step); \
 	vu32 v5 = u64_to_u32(ramp(first, step)); \
 	vu32 v6 = shl_u32(v5, splat_u32(24u)); \
 	vu32 v7 = shr_i32(v6, splat_u32(24u)); \
+	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){v3}, m, first, 0, 0, step)) return -1; \
 	vu64 x8 = mul_u64(offsets(f2.axes[0], !plain, v3), splat_u64(1)); \
 	ACTIVE(l, m) AT(u8, f2.data + LANE(u64, x8, l)) += LANE(u32, v7, l); \
 	vu64 v9 = reduced(ramp(first, step), 3ull); \
 	if (!is_remainder(v9, 3ull, m)) EACH(l) LANE(u64, v9, l) = (i64)(first + l * step) % (i64)3ull; \
 	vu64 v10 = add_u64(splat_u64(p0), v9); \
 	vf32 v11 = f64_to_f32(v1); \
+	if (!plain && RARELY(unproved3 & 0x8ull) && strays(&check, 3, 3, 2, (const vu64[]){v3, v10}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f3.data)), mul_u64(add_u64(offsets(f3.axes[0], !plain, v3), offsets(f3.axes[1], !plain, v10)), splat_u64(32))), f32_to_f64(v11), m, quick); \
+	if (!plain && RARELY(unproved4 & 0x10ull) && strays(&check, 4, 4, 1, (const vu64[]){v3}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f4.data)), mul_u64(offsets(f4.axes[0], !plain, v3), splat_u64(32))), v1, m, quick); \
 }
 APART int kernel1(char *block, items range) {
@@ -911,10 +1030,17 @@ APART int kernel1(char *block, items range) {
 	f3.axes[1].stride = 1;
 	view f4 = ((const view *)block)[4]; // Wide
 	f4.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 5, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	const u64 unproved3 = check.table[3];
+	const u64 unproved4 = check.table[4];
 	terms noted;
-	start_terms(&noted, params[8]);
+	start_terms(&noted, ((const char *)record)[-1]);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f4.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f4.axes[0].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved2 & 0x4ull) && !(unproved3 & 0x8ull) && !(unproved4 & 0x10ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -950,6 +1076,7 @@ APART int kernel1(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu32 v1 = load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	vbool v2 = eq_i32(v1, splat_u32(0u)); \
 	vbool before3 = m, done3 = NONE; \
@@ -975,8 +1102,11 @@ APART int kernel2(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Total
 	exact sum1 = {splat_f64(0), splat_f64(0)};
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -1018,9 +1148,10 @@ APART int kernel2(char *block, items range) {
 	vf64 x4; \
 	vu32 x5; \
 	vf64 x6; \
-	vu64 pair7 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	vf32 v7 = bitcast_f32(u64_to_u32(pair7)); \
-	vf32 v8 = bitcast_f32(upper_halves(pair7)); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	vf32 v7 = bitcast_f32(load_alternate_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	vf32 v8 = bitcast_f32(load_alternate_u32(a0 + t * step * a0s + 4, step * a0s, m, quick)); \
 	vu32 v9 = bitcast_u32(v7); \
 	vu32 v10 = and_u32(v9, splat_u32(2147483647u)); \
 	vf32 v11 = bitcast_f32(v10); \
@@ -2751,6 +2882,7 @@ APART int kernel2(char *block, items range) {
 	vf32 v1700 = neg_f32(v1697); \
 	vf32 v1701 = select_f32(v1699, v1697, v1700); \
 	vf32 v1702 = mul_f32(v1665, v1701); \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v12)); \
 	store_u32(a1 + t * step * a1s + 4, step * a1s, m, quick, bitcast_u32(v13)); \
 	store_u32(a1 + t * step * a1s + 8, step * a1s, m, quick, bitcast_u32(v14)); \
@@ -2774,8 +2906,12 @@ APART int kernel3(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x3ull) && !(unproved1 & 0x4ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -2810,7 +2946,9 @@ APART int kernel3(char *block, items range) {
 	vu32 x7; \
 	vf64 x8; \
 	vf64 x9; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v10 = bitcast_f64(load_alternate_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v11 = bitcast_f64(load_alternate_u64(a0 + t * step * a0s + 8, step * a0s, m, quick)); \
 	vf64 v12 = abs_f64(v10); \
 	vf64 v13 = sqrt_f64(v12); \
@@ -4844,6 +4982,7 @@ APART int kernel3(char *block, items range) {
 	vf64 v1996 = neg_f64(v1993); \
 	vf64 v1997 = select_f64(v1995, v1993, v1996); \
 	vf64 v1998 = mul_f64(v1949, v1997); \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v13)); \
 	store_u64(a1 + t * step * a1s + 8, step * a1s, m, quick, bitcast_u64(v14)); \
 	store_u64(a1 + t * step * a1s + 16, step * a1s, m, quick, bitcast_u64(v15)); \
@@ -4867,8 +5006,12 @@ APART int kernel4(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x3ull) && !(unproved1 & 0x4ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 131072;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -4894,6 +5037,7 @@ APART int kernel4(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	u64 v2 = i0 - i1; \
 	u64 v3 = v2 + first, v3s = 0ull + step; \
@@ -4994,8 +5138,11 @@ APART int kernel5(char *block, items range) {
 	vu32 x71 = splat_u32(1u);
 	vu32 x73 = splat_u32(0u);
 	vu32 x75 = splat_u32(0u);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 6, 2};
+	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[2], count = items_on(&range, 2);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		const u64 row_step = range.step[1];
@@ -5136,17 +5283,24 @@ APART int kernel5(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	vf64 v2 = bitcast_f64(load_fringed_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, plain && copy != HEAD, WRAP, plain ? o1m : lanes_below(o1f.at - t), 8 * o1f.shift)); \
-	u64 v3 = first + 1ull, v3s = step + 0ull; \
-	vf64 v4 = bitcast_f64(load_fringed_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, plain && copy != TAIL, CLAMP, plain ? o2m : ~lanes_below(o2f.at - t), 8 * o2f.shift - t * step * a2s)); \
-	vf64 v5 = bitcast_f64(load_fringed_u64(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != TAIL, WRAP, plain ? o3m : ~lanes_below(o3f.at - t), 8 * o3f.shift)); \
-	vf64 v6 = add_f64(v1, v2); \
-	vf64 v7 = sub_f64(v6, v4); \
-	vf64 v8 = i64_to_f64(ramp(v3, v3s)); \
-	vf64 v9 = div_f64(v5, v8); \
-	vf64 v10 = add_f64(v7, v9); \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v10)); \
+	u64 v2 = first + (-2ull), v2s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){wrap(ramp(v2, v2s), f0.axes[0].extent)}, m, first, 0, 0, step)) return -1; \
+	vf64 v3 = bitcast_f64(load_fringed_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, plain && copy != HEAD, WRAP, plain ? o1m : lanes_below(o1f.at - t), 8 * o1f.shift)); \
+	u64 v4 = first + 1ull, v4s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){clamp(ramp(v4, v4s), f0.axes[0].extent)}, m, first, 0, 0, step)) return -1; \
+	vf64 v5 = bitcast_f64(load_fringed_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, plain && copy != TAIL, CLAMP, plain ? o2m : ~lanes_below(o2f.at - t), 8 * o2f.shift - t * step * a2s)); \
+	u64 v6 = first + 2ull, v6s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 1, (const vu64[]){wrap(ramp(v6, v6s), f0.axes[0].extent)}, m, first, 0, 0, step)) return -1; \
+	vf64 v7 = bitcast_f64(load_fringed_u64(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != TAIL, WRAP, plain ? o3m : ~lanes_below(o3f.at - t), 8 * o3f.shift)); \
+	vf64 v8 = add_f64(v1, v3); \
+	vf64 v9 = sub_f64(v8, v5); \
+	vf64 v10 = i64_to_f64(ramp(v4, v4s)); \
+	vf64 v11 = div_f64(v7, v10); \
+	vf64 v12 = add_f64(v9, v11); \
+	if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v12)); \
 }
 APART int kernel6(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
@@ -5154,8 +5308,12 @@ APART int kernel6(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0xeull) && !(unproved1 & 0x11ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
@@ -5215,6 +5373,7 @@ APART int kernel6(char *block, items range) {
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vf64 x1; \
+	if (!plain && RARELY(unproved2 & 0x1ull) && strays(&check, 0, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v2 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	x1 = v2; \
 	for (u64 v3 = p0; (i64)v3 < (i64)p8; v3++) { \
@@ -5230,9 +5389,11 @@ APART int kernel6(char *block, items range) {
 			done10 = m; \
 			m = before10 & ~v9; \
 			if (any(m)) { \
+				if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){splat_u64(v3)}, m, first, 0, 0, step)) return -1; \
 				f32 v12 = AT(f32, f0.data + 12 * (offset(f0.axes[0], !plain, v3)) + 0); \
 				f32 v13 = AT(f32, f0.data + 12 * (offset(f0.axes[0], !plain, v3)) + 4); \
 				f32 v14 = AT(f32, f0.data + 12 * (offset(f0.axes[0], !plain, v3)) + 8); \
+				if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){splat_u64(v3)}, m, first, 0, 0, step)) return -1; \
 				f64 v15 = AT(f64, f1.data + 8 * (offset(f1.axes[0], !plain, v3)) + 0); \
 				vf32 v16 = i64_to_f32(ramp(first, step)); \
 				vf32 v17 = sub_f32(splat_f32(v12), v16); \
@@ -5254,9 +5415,11 @@ APART int kernel6(char *block, items range) {
 			if (v26) { \
 			} \
 			else { \
+				if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){splat_u64(v3)}, m, first, 0, 0, step)) return -1; \
 				f32 v27 = AT(f32, f0.data + 12 * (offset(f0.axes[0], !plain, v3)) + 0); \
 				f32 v28 = AT(f32, f0.data + 12 * (offset(f0.axes[0], !plain, v3)) + 4); \
 				f32 v29 = AT(f32, f0.data + 12 * (offset(f0.axes[0], !plain, v3)) + 8); \
+				if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){splat_u64(v3)}, m, first, 0, 0, step)) return -1; \
 				f64 v30 = AT(f64, f1.data + 8 * (offset(f1.axes[0], !plain, v3)) + 0); \
 				vf32 v31 = i64_to_f32(ramp(first, step)); \
 				vf32 v32 = sub_f32(splat_f32(v27), v31); \
@@ -5272,6 +5435,7 @@ APART int kernel6(char *block, items range) {
 	} \
 	end39_##copy:; \
 	vf64 v40 = x1; \
+	if (!plain && RARELY(unproved2 & 0x8ull) && strays(&check, 3, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v40)); \
 	sum3 = accumulate_f64(sum3, f3.data, quick ? v40 : select_f64(m, v40, splat_f64(0))); \
 }
@@ -5287,8 +5451,13 @@ APART int kernel7(char *block, items range) {
 	f2.axes[0].stride = 1;
 	view f3 = ((const view *)block)[3]; // Total
 	exact sum3 = {splat_f64(0), splat_f64(0)};
+	i64 *record = (i64 *)(params + 24);
+	const checker check = {record, record + 8, 4, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !(unproved0 & 0x2ull) && !(unproved1 & 0x4ull) && !(unproved2 & 0x9ull);
 	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
@@ -5325,49 +5494,66 @@ APART int kernel7(char *block, items range) {
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vf32 x1; \
-	vf32 v2 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	vf32 v3 = bitcast_f32(load_fringed_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, plain && copy != HEAD, CLAMP, plain ? o3m : lanes_below(o3f.at - t), 4 * o3f.shift - t * step * a1s)); \
-	vf32 v4 = bitcast_f32(load_fringed_u32(a2 + t * step * a2s + 0, step * a2s, m, quick, plain && copy != TAIL, WRAP, plain ? o5m : ~lanes_below(o5f.at - t), 4 * o5f.shift)); \
-	vf32 v5 = sub_f32(v2, v3); \
-	vf32 v6 = add_f32(v5, v4); \
-	x1 = v6; \
+	u64 v2 = i0 + (-1ull); \
+	u64 v3 = wrap1(v2, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v3), wrap(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v4 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	u64 v5 = i0 + 1ull; \
+	u64 v6 = first + (-1ull), v6s = step + 0ull; \
+	u64 v7 = clamp1(v5, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v7), clamp(ramp(v6, v6s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v8 = bitcast_f32(load_fringed_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, plain && copy != HEAD, CLAMP, plain ? o3m : lanes_below(o3f.at - t), 4 * o3f.shift - t * step * a1s)); \
+	u64 v9 = first + 1ull, v9s = step + 0ull; \
+	u64 v10 = wrap1(i0, f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v10), wrap(ramp(v9, v9s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v11 = bitcast_f32(load_fringed_u32(a2 + t * step * a2s + 0, step * a2s, m, quick, plain && copy != TAIL, WRAP, plain ? o5m : ~lanes_below(o5f.at - t), 4 * o5f.shift)); \
+	vf32 v12 = sub_f32(v4, v8); \
+	vf32 v13 = add_f32(v12, v11); \
+	x1 = v13; \
 	if (p0) { \
-		vf32 v7 = bitcast_f32(load_fringed_u32(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != HEAD, WRAP, plain ? o7m : lanes_below(o7f.at - t), 4 * o7f.shift)); \
-		vf32 v8 = sub_f32(v6, v7); \
-		x1 = v8; \
+		u64 v14 = i0 + 2ull; \
+		u64 v15 = first + (-2ull), v15s = step + 0ull; \
+		u64 v16 = wrap1(v14, f0.axes[0].extent); \
+		if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(v16), wrap(ramp(v15, v15s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+		vf32 v17 = bitcast_f32(load_fringed_u32(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != HEAD, WRAP, plain ? o7m : lanes_below(o7f.at - t), 4 * o7f.shift)); \
+		vf32 v18 = sub_f32(v13, v17); \
+		x1 = v18; \
 	} \
-	vf32 v9 = x1; \
-	vbool v10 = lt_f32(splat_f32((0x0p+00f)), v9); \
-	vbool before11 = m, done11 = NONE; \
-	m = before11 & v10; \
+	vf32 v19 = x1; \
+	vbool v20 = lt_f32(splat_f32((0x0p+00f)), v19); \
+	vbool before21 = m, done21 = NONE; \
+	m = before21 & v20; \
 	if (any(m)) { \
-		u64 v13 = i0 - first, v13s = 0ull - step; \
-		vu32 v14 = u64_to_u32(ramp(v13, v13s)); \
-		vu32 v15 = and_u32(v14, splat_u32(255u)); \
-		store_u8(a4 + t * step * a4s + 0, step * a4s, m, 0, v15); \
-		vf32 v16 = bitcast_f32(load_u32(a5 + t * step * a5s + 0, step * a5s, m, 0)); \
-		vu64 v17 = and_u64(ramp(first, step), splat_u64(1ull)); \
-		vu64 v18 = v17; \
-		vbool v19 = le_u64(splat_u64(2ull), v18); \
-		vbool before20 = m, done20 = NONE; \
-		m = before20 & v19; \
+		u64 v23 = i0 - first, v23s = 0ull - step; \
+		vu32 v24 = u64_to_u32(ramp(v23, v23s)); \
+		vu32 v25 = and_u32(v24, splat_u32(255u)); \
+		if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		store_u8(a4 + t * step * a4s + 0, step * a4s, m, 0, v25); \
+		if (!plain && RARELY(unproved1 & 0x20ull) && strays(&check, 5, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		vf32 v26 = bitcast_f32(load_u32(a5 + t * step * a5s + 0, step * a5s, m, 0)); \
+		vu64 v27 = and_u64(ramp(first, step), splat_u64(1ull)); \
+		vu64 v28 = v27; \
+		vbool v29 = le_u64(splat_u64(2ull), v28); \
+		vbool before30 = m, done30 = NONE; \
+		m = before30 & v29; \
 		if (any(m)) { \
 			return 1; \
 		} \
-		end21_##copy:; \
-		done20 = m; \
-		m = before20 & ~v19; \
-		m = before20; \
-		vf32 v22 = bitcast_f32(gather_u32(params + 1, mul_u64(v17, splat_u64(4)), m)); \
-		vf32 v23 = mul_f32(v16, v22); \
-		x1 = select_f32(m, v23, x1); \
+		end31_##copy:; \
+		done30 = m; \
+		m = before30 & ~v29; \
+		m = before30; \
+		vf32 v32 = bitcast_f32(gather_u32(params + 1, mul_u64(v27, splat_u64(4)), m)); \
+		vf32 v33 = mul_f32(v26, v32); \
+		x1 = select_f32(m, v33, x1); \
 	} \
-	end12_##copy:; \
-	done11 = m; \
-	m = before11 & ~v10; \
-	m = before11; \
-	vf32 v24 = x1; \
-	store_u32(a5 + t * step * a5s + 0, step * a5s, m, quick, bitcast_u32(v24)); \
+	end22_##copy:; \
+	done21 = m; \
+	m = before21 & ~v20; \
+	m = before21; \
+	vf32 v34 = x1; \
+	if (!plain && RARELY(unproved1 & 0x40ull) && strays(&check, 6, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u32(a5 + t * step * a5s + 0, step * a5s, m, quick, bitcast_u32(v34)); \
 }
 APART int kernel8(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
@@ -5378,8 +5564,13 @@ APART int kernel8(char *block, items range) {
 	f1.axes[1].stride = 1;
 	view f2 = ((const view *)block)[2]; // Marks
 	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0xfull) && !(unproved1 & 0x60ull) && !(unproved2 & 0x10ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], WRAP, start, 1 * stride, &n);
@@ -5461,7 +5652,9 @@ APART int kernel8(char *block, items range) {
 	f32 v2 = (f32)(i64)i0; \
 	x1 = splat_f32(v2); \
 	for (u64 v3 = 0ull; (i64)v3 < (i64)p0; v3++) { \
+		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), splat_u64(v3)}, m, i0, first, 0, step)) return -1; \
 		f32 v4 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v3)) + 0); \
+		if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v3), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 		vf32 v5 = bitcast_f32(even(f1.axes[1], !plain, PLAIN, first, step) ? load_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v3) + offset(f1.axes[1], !plain, first)) + 0, 4 * f1.axes[1].stride * step, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v3)) + 0, mul_u64(offsets(f1.axes[1], !plain, ramp(first, step)), splat_u64(4)), m)); \
 		vf32 v6 = mul_f32(splat_f32(v4), v5); \
 		vf32 v7 = x1; \
@@ -5470,6 +5663,7 @@ APART int kernel8(char *block, items range) {
 	} \
 	end9_##copy:; \
 	vf32 v10 = x1; \
+	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v10)); \
 }
 APART int kernel9(char *block, items range) {
@@ -5481,8 +5675,13 @@ APART int kernel9(char *block, items range) {
 	f1.axes[1].stride = 1;
 	view f2 = ((const view *)block)[2]; // C
 	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved2 & 0x4ull);
 	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
@@ -5524,11 +5723,15 @@ APART int kernel9(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu32 v1 = load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick); \
 	vu32 v2 = add_u32(v1, splat_u32(1u)); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, v2); \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu32 v3 = load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick); \
 	vu32 v4 = mul_u32(v3, splat_u32(3u)); \
+	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, v4); \
 }
 APART int kernel10(char *block, items range) {
@@ -5537,8 +5740,12 @@ APART int kernel10(char *block, items range) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x5ull) && !(unproved1 & 0xaull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
@@ -5577,16 +5784,29 @@ APART int kernel10(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	vu32 v1 = load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick); \
-	vu32 v2 = load_u32(a2 + t * step * a2s + 0, step * a2s, m, quick); \
-	vu32 v3 = load_fringed_u32(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != HEAD, CLAMP, plain ? o10m : lanes_below(o10f.at - t), 4 * o10f.shift - t * step * a3s); \
-	vu32 v4 = mul_u32(v1, v2); \
-	vu32 v5 = sub_u32(v4, v3); \
-	u64 v6 = i0 + i1; \
-	u64 v7 = v6 + first, v7s = 0ull + step; \
-	vu32 v8 = u64_to_u32(ramp(v7, v7s)); \
-	vu32 v9 = add_u32(v5, v8); \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, v9); \
+	u64 v1 = i0 + (-1ull); \
+	u64 v2 = wrap1(v1, f0.axes[0].extent); \
+	u64 v3 = wrap1(i1, f0.axes[1].extent); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(v2), splat_u64(v3), wrap(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vu32 v4 = load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick); \
+	u64 v5 = i1 + 1ull; \
+	u64 v6 = wrap1(i0, f0.axes[0].extent); \
+	u64 v7 = wrap1(v5, f0.axes[1].extent); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 3, (const vu64[]){splat_u64(v6), splat_u64(v7), wrap(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vu32 v8 = load_u32(a2 + t * step * a2s + 0, step * a2s, m, quick); \
+	u64 v9 = first + (-1ull), v9s = step + 0ull; \
+	u64 v10 = clamp1(i0, f0.axes[0].extent); \
+	u64 v11 = clamp1(i1, f0.axes[1].extent); \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 3, (const vu64[]){splat_u64(v10), splat_u64(v11), clamp(ramp(v9, v9s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vu32 v12 = load_fringed_u32(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != HEAD, CLAMP, plain ? o10m : lanes_below(o10f.at - t), 4 * o10f.shift - t * step * a3s); \
+	vu32 v13 = mul_u32(v4, v8); \
+	vu32 v14 = sub_u32(v13, v12); \
+	u64 v15 = i0 + i1; \
+	u64 v16 = v15 + first, v16s = 0ull + step; \
+	vu32 v17 = u64_to_u32(ramp(v16, v16s)); \
+	vu32 v18 = add_u32(v14, v17); \
+	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, v18); \
 }
 APART int kernel11(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
@@ -5594,8 +5814,12 @@ APART int kernel11(char *block, items range) {
 	f0.axes[2].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[2].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 2};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[2], count = items_on(&range, 2);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x7ull) && !(unproved1 & 0x8ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
 	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o2 = along(f1.axes[2], PLAIN, start, 1 * stride, &n);
@@ -5666,8 +5890,10 @@ APART int kernel11(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	sum2 = accumulate_f32(sum2, f2.data, quick ? v1 : select_f32(m, v1, splat_f32(0))); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v2 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	sum3 = accumulate_f64(sum3, f3.data, quick ? v2 : select_f64(m, v2, splat_f64(0))); \
 }
@@ -5681,8 +5907,12 @@ APART int kernel12(char *block, items range) {
 	exact sum2 = {splat_f64(0), splat_f64(0)};
 	view f3 = ((const view *)block)[3]; // WideTotal
 	exact sum3 = {splat_f64(0), splat_f64(0)};
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 4, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);

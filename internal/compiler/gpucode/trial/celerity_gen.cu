@@ -8,6 +8,7 @@
 //   GAPS     a view may have a gap
 //   ALIASED  accessors may share memory
 //   WIDE     indices and offsets may need 64 bits
+//   CHECKED  accesses that are not proved valid are tested
 #ifndef TILED
 #define TILED 0
 #endif
@@ -22,6 +23,9 @@
 #endif
 #ifndef WIDE
 #define WIDE 0
+#endif
+#ifndef CHECKED
+#define CHECKED 0
 #endif
 
 typedef signed char i8;
@@ -192,6 +196,141 @@ template <class T, class P> DEVICE void sweep(T &thread, const P &p) {
 			for (idx x = blockIdx.x * blockDim.x; x < p.h.threads[0]; x += gridDim.x * blockDim.x)
 				visit_tile(thread, p, x + (idx)threadIdx.x, y + (idx)threadIdx.y, z + (idx)threadIdx.z);
 }
+
+#if CHECKED
+#define SHARED DEVICE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A launch that has accesses left to test runs a section of its own, in which each
+// thread has one item.
+
+// Taking the address of a plain parameter would copy all of it to each thread.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700 && __CUDACC_VER_MAJOR__ >= 12
+#define IN_PLACE __grid_constant__
+#else
+#define IN_PLACE
+#endif
+
+struct Upload {
+	char *scratch;
+	i64 at, count, words[448];
+};
+
+// This runs before a launch whose checks do not fit into its parameter.
+ENTRY upload_checks(const Upload p) {
+	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
+}
+
+// A Checker tests the accesses of one item.
+struct Checker {
+	const i64 *table;
+	int fields;
+	i64 item[3];
+};
+
+template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+}
+
+// A Quick is the quick test of one field, narrowed to one item.
+template <int DIMS> struct Quick {
+	u64 unproved;
+	i64 lo[DIMS], hi[DIMS];
+
+	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
+		EACH(d, DIMS) lo[d] = hi[d] = 0;
+		if (!unproved) return;
+		EACH(d, DIMS) {
+			const Window &w = windows_of(rule_of(c.table, c.fields, field))[d];
+			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
+			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
+			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+		}
+	}
+};
+
+// strays_exactly leaves a fault if an item may not touch an element. It is kept
+// apart so that its arrays cost the kernel no registers.
+static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 mark, const Rule *rule, int dims, i64 i0, i64 i1, i64 i2, i64 x0, i64 x1, i64 x2) {
+	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
+	if (allows(rule, dims, item, index)) return false;
+	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
+	return true;
+}
+
+template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	const i64 index[3] = {x0, x1, x2};
+	bool passes = true;
+	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
+	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+	return strays_exactly(h.fault, h.tag + (1u << 31) + site, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+}
+
+// Only the most general variant serves a field with an owner; see access.Check.
+#define OWNERS (WIDE && ALIASED)
+
+// source returns the field through which an item must read an element of another.
+DEVICE int source(const Checker &c, int field, int dims, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	if (!OWNERS || !c.table[c.fields + field]) return field;
+	const int owner = (int)rule_of(c.table, c.fields, field)->owner - 1;
+	const i64 index[3] = {x0, x1, x2};
+	return owner >= 0 && allows(rule_of(c.table, c.fields, owner), dims, c.item, index) ? owner : field;
+}
+#endif
 
 // Reductions into a scalar.
 
@@ -580,6 +719,7 @@ ENTRY kernel_Census_finish(const Params p) {
 
 //// kernel Deposit
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[5];
@@ -637,9 +777,78 @@ ENTRY kernel_Deposit(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[5];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[5];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<1>(p, 2, base, 0, 0, i);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i, idx j) {
+	return element<32>(p, 3, base, row_of(p, 3, i), 1, j);
+}
+
+DEVICE char *at4(const Params &p, char *base, idx i) {
+	return element<32>(p, 4, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1, char *field2, char *field3, char *field4) {
+		const Checker check = checker_of(p, 5, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f64 v2 = *(const f64 *)at0(p, check, field0, x);
+		const idx v3 = (idx)x % 7;
+		const idx v4 = (idx)((calc)(idx)p.arg1 + (calc)v3);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v4)) { return; }
+		add_integer(at1(p, field1, v4), (i64)x);
+		const i32 v5 = (i32)x;
+		const i32 v6 = (i32)((u32)v5 << (u32)(i32)24u);
+		const i32 v7 = (i32)v6 >> (i32)24u;
+		if (strays(p.h, check, Quick<1>(check, 2), 2, 2, v4)) { return; }
+		add_integer(at2(p, field2, v4), (i8)v7);
+		const idx v8 = (idx)x % 3;
+		const idx v9 = (idx)((calc)(idx)p.arg1 + (calc)v8);
+		const f32 v10 = (f32)v2;
+		if (strays(p.h, check, Quick<2>(check, 3), 3, 3, v4, v9)) { return; }
+		add_float(at3(p, field3, v4, v9), v10);
+		if (strays(p.h, check, Quick<1>(check, 4), 4, 4, v4)) { return; }
+		add_float(at4(p, field4, v4), v2);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base, p.view[4].base);
+	}
+};
+
+ENTRY kernel_Deposit(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Divide
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -667,7 +876,7 @@ struct Thread {
 		}
 		EACH(c, C) {
 			if (v3[c]) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 		}
 		bool v4[C];
@@ -697,9 +906,59 @@ SWEEP_ENTRY kernel_Divide(const Params p) {
 	sweep(thread, p);
 	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	ExactSum sum1;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const Checker check = checker_of(p, 2, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const i32 v1 = *(const i32 *)at0(p, check, field0, x);
+		const bool v2 = v1 == (i32)0u;
+		if (v2) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v3 = v1 == (i32)4294967295u;
+		const i32 v4 = v3 ? (i32)1u : v1;
+		const i32 v5 = (i32)(i32)1000u / v4;
+		const i32 v6 = v3 ? (i32)4294966296u : v5;
+		const f32 v7 = (f32)v6;
+		sum1.add(v7);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+SWEEP_ENTRY kernel_Divide(const IN_PLACE Params p) {
+	Thread thread;
+	__shared__ u64 accumulator1[ACCUMULATOR];
+	thread.sum1.start(accumulator1);
+	sweep(thread, p);
+	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+}
+#endif
 
 //// kernel Elementary[float32]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -2453,9 +2712,1771 @@ ENTRY kernel_Elementary_float32(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<64>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		u32 w1;
+		f64 w2;
+		u32 w3;
+		f64 w4;
+		u32 w5;
+		f64 w6;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f32 v7 = *(const f32 *)at0(p, check, field0, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		const f32 v8 = *(const f32 *)(at0(p, check, field0, x) + 4);
+		const u32 v9 = to_bits(v7);
+		const u32 v10 = (u32)v9 & 2147483647u;
+		const f32 v11 = from_bits(v10);
+		const f32 v12 = sqrtf(v11);
+		const f32 v13 = 0x1p+00f / v12;
+		const f32 v14 = floorf(v7);
+		const bool v15 = v7 <= from_bits(2139095040u);
+		const bool v16 = !v15;
+		const bool v17 = 0x1.b8p+06f < v7;
+		const f32 v18 = v17 ? 0x1.b8p+06f : v7;
+		const bool v19 = v18 < (-0x1.b8p+06f);
+		const f32 v20 = v19 ? (-0x1.b8p+06f) : v18;
+		const f32 v21 = v20 * 0x1.715476p+00f;
+		const f32 v22 = v21 + 0x1p-01f;
+		const f32 v23 = floorf(v22);
+		const f32 v24 = -v23;
+		const f32 v25 = v24 * 0x1.62e4p-01f;
+		const f32 v26 = v25 + v20;
+		const f32 v27 = v24 * 0x1.7f7d1cp-20f;
+		const f32 v28 = v27 + 0x0p+00f;
+		const f32 v29 = v26 + v28;
+		const f32 v30 = 0x1.6d119ap-10f * v29;
+		const f32 v31 = v30 + 0x1.120cp-07f;
+		const f32 v32 = v31 * v29;
+		const f32 v33 = v32 + 0x1.555518p-05f;
+		const f32 v34 = v33 * v29;
+		const f32 v35 = v34 + 0x1.5554dcp-03f;
+		const f32 v36 = v35 * v29;
+		const f32 v37 = v36 + 0x1p-01f;
+		const f32 v38 = v29 * v29;
+		const f32 v39 = v38 * v37;
+		const f32 v40 = v39 + v28;
+		const f32 v41 = v26 + v40;
+		const f32 v42 = 0x1p+00f + v41;
+		const f32 v43 = v23 * 0x1p-01f;
+		const f32 v44 = floorf(v43);
+		const f32 v45 = v44 + 0x1.0000fep+23f;
+		const u32 v46 = to_bits(v45);
+		const u32 v47 = (u32)((u32)v46 << (u32)23u);
+		const f32 v48 = from_bits(v47);
+		const f32 v49 = v23 - v44;
+		const f32 v50 = v49 + 0x1.0000fep+23f;
+		const u32 v51 = to_bits(v50);
+		const u32 v52 = (u32)((u32)v51 << (u32)23u);
+		const f32 v53 = from_bits(v52);
+		const f32 v54 = v42 * v48;
+		const f32 v55 = v54 * v53;
+		const f32 v56 = v15 ? v55 : from_bits(2143289344u);
+		const bool v57 = v7 < 0x1p-126f;
+		const f32 v58 = v57 ? 0x1p+54f : 0x1p+00f;
+		const f32 v59 = v7 * v58;
+		const f32 v60 = v57 ? (-0x1.bp+05f) : 0x0p+00f;
+		const u32 v61 = to_bits(v59);
+		const u32 v62 = (u32)((u32)v61 + (u32)3234528013u);
+		const u32 v63 = (u32)v62 & 8388607u;
+		const u32 v64 = (u32)((u32)v63 + (u32)1060439283u);
+		const f32 v65 = from_bits(v64);
+		const i32 v66 = (i32)v62;
+		const i32 v67 = (i32)v66 >> (i32)23u;
+		const f32 v68 = (f32)v67;
+		const f32 v69 = v60 + v68;
+		const f32 v70 = v65 - 0x1p+00f;
+		const f32 v71 = 0x1p+01f + v70;
+		const f32 v72 = v70 / v71;
+		const f32 v73 = v72 * v72;
+		const f32 v74 = 0x1p-01f * v70;
+		const f32 v75 = v74 * v70;
+		const f32 v76 = 0x1.2ee8c8p-02f * v73;
+		const f32 v77 = v76 + 0x1.997c22p-02f;
+		const f32 v78 = v77 * v73;
+		const f32 v79 = v78 + 0x1.55555cp-01f;
+		const f32 v80 = v73 * v79;
+		const f32 v81 = v80 + v75;
+		const f32 v82 = v69 * 0x1.7f7d1cp-20f;
+		const f32 v83 = v72 * v81;
+		const f32 v84 = v83 + v82;
+		const f32 v85 = v75 - v84;
+		const f32 v86 = v70 - v85;
+		const f32 v87 = v69 * 0x1.62e4p-01f;
+		const f32 v88 = v87 + v86;
+		const bool v89 = v7 == 0x0p+00f;
+		const f32 v90 = v89 ? from_bits(4286578688u) : v88;
+		const bool v91 = v7 == from_bits(2139095040u);
+		const f32 v92 = v91 ? v7 : v90;
+		const bool v93 = 0x0p+00f <= v7;
+		const f32 v94 = v93 ? v92 : from_bits(2143289344u);
+		const f32 v95 = v11 * v11;
+		const f32 v96 = 0x1.ce20bp-10f * v95;
+		const f32 v97 = v96 + (-0x1.fae2c2p-08f);
+		const f32 v98 = v97 * v95;
+		const f32 v99 = v98 + 0x1.609b1cp-06f;
+		const f32 v100 = v99 * v95;
+		const f32 v101 = v100 + (-0x1.b9b23ap-05f);
+		const f32 v102 = v101 * v95;
+		const f32 v103 = v102 + 0x1.110fa6p-03f;
+		const f32 v104 = v103 * v95;
+		const f32 v105 = v104 + (-0x1.555554p-02f);
+		const f32 v106 = v95 * v105;
+		const f32 v107 = v11 * v106;
+		const f32 v108 = v107 + v11;
+		const f32 v109 = v11 + v11;
+		const bool v110 = 0x1.b8p+06f < v109;
+		const f32 v111 = v110 ? 0x1.b8p+06f : v109;
+		const bool v112 = v111 < (-0x1.b8p+06f);
+		const f32 v113 = v112 ? (-0x1.b8p+06f) : v111;
+		const f32 v114 = v113 * 0x1.715476p+00f;
+		const f32 v115 = v114 + 0x1p-01f;
+		const f32 v116 = floorf(v115);
+		const f32 v117 = -v116;
+		const f32 v118 = v117 * 0x1.62e4p-01f;
+		const f32 v119 = v118 + v113;
+		const f32 v120 = v117 * 0x1.7f7d1cp-20f;
+		const f32 v121 = v120 + 0x0p+00f;
+		const f32 v122 = v119 + v121;
+		const f32 v123 = 0x1.6d119ap-10f * v122;
+		const f32 v124 = v123 + 0x1.120cp-07f;
+		const f32 v125 = v124 * v122;
+		const f32 v126 = v125 + 0x1.555518p-05f;
+		const f32 v127 = v126 * v122;
+		const f32 v128 = v127 + 0x1.5554dcp-03f;
+		const f32 v129 = v128 * v122;
+		const f32 v130 = v129 + 0x1p-01f;
+		const f32 v131 = v122 * v122;
+		const f32 v132 = v131 * v130;
+		const f32 v133 = v132 + v121;
+		const f32 v134 = v119 + v133;
+		const f32 v135 = 0x1p+00f + v134;
+		const f32 v136 = v116 * 0x1p-01f;
+		const f32 v137 = floorf(v136);
+		const f32 v138 = v137 + 0x1.0000fep+23f;
+		const u32 v139 = to_bits(v138);
+		const u32 v140 = (u32)((u32)v139 << (u32)23u);
+		const f32 v141 = from_bits(v140);
+		const f32 v142 = v116 - v137;
+		const f32 v143 = v142 + 0x1.0000fep+23f;
+		const u32 v144 = to_bits(v143);
+		const u32 v145 = (u32)((u32)v144 << (u32)23u);
+		const f32 v146 = from_bits(v145);
+		const f32 v147 = v135 * v141;
+		const f32 v148 = v147 * v146;
+		const f32 v149 = v148 + 0x1p+00f;
+		const f32 v150 = 0x1p+01f / v149;
+		const f32 v151 = 0x1p+00f - v150;
+		const i32 v152 = (i32)v9;
+		const bool v153 = v152 < (i32)0u;
+		const bool v154 = v11 < 0x1.99999ap-01f;
+		const f32 v155 = v154 ? v108 : v151;
+		const f32 v156 = -v155;
+		const f32 v157 = v153 ? v156 : v155;
+		const f32 v158 = v15 ? v157 : from_bits(2143289344u);
+		w1 = 0u;
+		const f64 v159 = (f64)v11;
+		const f64 v160 = v159 * 0x1.45f306dc9c883p-01;
+		const f64 v161 = v160 + 0x1p-01;
+		const f64 v162 = floor(v161);
+		const f64 v163 = v162 + 0x1p+52;
+		const u64 v164 = to_bits(v163);
+		const u32 v165 = (u32)v164;
+		w1 = v165;
+		const f64 v166 = v162 * (-0x1.921fb544p+00);
+		const f64 v167 = v166 + v159;
+		w2 = v167;
+		const f64 v168 = v162 * (-0x1.0b4611a6p-34);
+		const f64 v169 = v168 + v167;
+		const f64 v170 = v162 * (-0x1.3198a2e037073p-69);
+		const f64 v171 = v170 + v169;
+		w2 = v171;
+		const bool v172 = 0x1p+20f < v11;
+		if (v172) {
+			const u64 v173 = to_bits(v159);
+			const u64 v174 = (u64)v173 & 4503599627370495ull;
+			const u64 v175 = (u64)v174 | 4503599627370496ull;
+			const u64 v176 = (u64)v173 >> 52ull;
+			const u64 v177 = (u64)((u64)v176 + (u64)18446744073709550603ull);
+			const u64 v178 = (u64)v177 >> 6ull;
+			const u64 v179 = (u64)v177 & 63ull;
+			const u64 v180 = (u64)((u64)v178 + (u64)3ull);
+			const bool v181 = v180 == 1ull;
+			const bool v182 = v180 == 2ull;
+			const bool v183 = v180 == 3ull;
+			const bool v184 = v180 == 4ull;
+			const bool v185 = v180 == 5ull;
+			const bool v186 = v180 == 6ull;
+			const bool v187 = v180 == 7ull;
+			const bool v188 = v180 == 8ull;
+			const bool v189 = v180 == 9ull;
+			const bool v190 = v180 == 10ull;
+			const bool v191 = v180 == 11ull;
+			const bool v192 = v180 == 12ull;
+			const bool v193 = v180 == 13ull;
+			const bool v194 = v180 == 14ull;
+			const bool v195 = v180 == 15ull;
+			const bool v196 = v180 == 16ull;
+			const bool v197 = v180 == 17ull;
+			const bool v198 = v180 == 18ull;
+			const bool v199 = v180 == 19ull;
+			const u64 v200 = v199 ? 6197850593633725355ull : 0ull;
+			const u64 v201 = v198 ? 7780917995555872008ull : v200;
+			const u64 v202 = v197 ? 4397547296490951402ull : v201;
+			const u64 v203 = v196 ? 8441921394348257659ull : v202;
+			const u64 v204 = v195 ? 5712322887342352941ull : v203;
+			const u64 v205 = v194 ? 7869616827067468215ull : v204;
+			const u64 v206 = v193 ? 17235013589178936607ull : v205;
+			const u64 v207 = v192 ? 2303758334597371919ull : v206;
+			const u64 v208 = v191 ? 11278244420634880059ull : v207;
+			const u64 v209 = v190 ? 4148332274289687028ull : v208;
+			const u64 v210 = v189 ? 16833452818741296705ull : v209;
+			const u64 v211 = v188 ? 16754012890938950788ull : v210;
+			const u64 v212 = v187 ? 18311050168422213438ull : v211;
+			const u64 v213 = v186 ? 452944820249399836ull : v212;
+			const u64 v214 = v185 ? 13196794004601950944ull : v213;
+			const u64 v215 = v184 ? 18325537948574664033ull : v214;
+			const u64 v216 = v183 ? 15808362127397457985ull : v215;
+			const u64 v217 = v182 ? 18169587780923219392ull : v216;
+			const u64 v218 = v181 ? 11743562013128004905ull : v217;
+			const u64 v219 = (u64)((u64)v178 + (u64)2ull);
+			const bool v220 = v219 == 1ull;
+			const bool v221 = v219 == 2ull;
+			const bool v222 = v219 == 3ull;
+			const bool v223 = v219 == 4ull;
+			const bool v224 = v219 == 5ull;
+			const bool v225 = v219 == 6ull;
+			const bool v226 = v219 == 7ull;
+			const bool v227 = v219 == 8ull;
+			const bool v228 = v219 == 9ull;
+			const bool v229 = v219 == 10ull;
+			const bool v230 = v219 == 11ull;
+			const bool v231 = v219 == 12ull;
+			const bool v232 = v219 == 13ull;
+			const bool v233 = v219 == 14ull;
+			const bool v234 = v219 == 15ull;
+			const bool v235 = v219 == 16ull;
+			const bool v236 = v219 == 17ull;
+			const bool v237 = v219 == 18ull;
+			const bool v238 = v219 == 19ull;
+			const u64 v239 = v238 ? 6197850593633725355ull : 0ull;
+			const u64 v240 = v237 ? 7780917995555872008ull : v239;
+			const u64 v241 = v236 ? 4397547296490951402ull : v240;
+			const u64 v242 = v235 ? 8441921394348257659ull : v241;
+			const u64 v243 = v234 ? 5712322887342352941ull : v242;
+			const u64 v244 = v233 ? 7869616827067468215ull : v243;
+			const u64 v245 = v232 ? 17235013589178936607ull : v244;
+			const u64 v246 = v231 ? 2303758334597371919ull : v245;
+			const u64 v247 = v230 ? 11278244420634880059ull : v246;
+			const u64 v248 = v229 ? 4148332274289687028ull : v247;
+			const u64 v249 = v228 ? 16833452818741296705ull : v248;
+			const u64 v250 = v227 ? 16754012890938950788ull : v249;
+			const u64 v251 = v226 ? 18311050168422213438ull : v250;
+			const u64 v252 = v225 ? 452944820249399836ull : v251;
+			const u64 v253 = v224 ? 13196794004601950944ull : v252;
+			const u64 v254 = v223 ? 18325537948574664033ull : v253;
+			const u64 v255 = v222 ? 15808362127397457985ull : v254;
+			const u64 v256 = v221 ? 18169587780923219392ull : v255;
+			const u64 v257 = v220 ? 11743562013128004905ull : v256;
+			const u64 v258 = (u64)((u64)v257 << (u64)v179);
+			const u64 v259 = (u64)v218 >> 1ull;
+			const u64 v260 = (u64)((u64)63ull - (u64)v179);
+			const bool v261 = 63ull < v260;
+			const u64 v262 = (u64)v260 & 63ull;
+			const u64 v263 = v261 ? 63ull : v262;
+			const u64 v264 = (u64)v259 >> v263;
+			const u64 v265 = v261 ? 0ull : v264;
+			const u64 v266 = (u64)v258 | v265;
+			const u64 v267 = (u64)v175 >> 32ull;
+			const u64 v268 = (u64)v266 & 4294967295ull;
+			const u64 v269 = (u64)((u64)v267 * (u64)v268);
+			const u64 v270 = (u64)v175 & 4294967295ull;
+			const u64 v271 = (u64)((u64)v270 * (u64)v268);
+			const u64 v272 = (u64)v271 >> 32ull;
+			const u64 v273 = (u64)((u64)v269 + (u64)v272);
+			const u64 v274 = (u64)v266 >> 32ull;
+			const u64 v275 = (u64)((u64)v270 * (u64)v274);
+			const u64 v276 = (u64)v273 & 4294967295ull;
+			const u64 v277 = (u64)((u64)v275 + (u64)v276);
+			const u64 v278 = (u64)((u64)v267 * (u64)v274);
+			const u64 v279 = (u64)v273 >> 32ull;
+			const u64 v280 = (u64)((u64)v278 + (u64)v279);
+			const u64 v281 = (u64)v277 >> 32ull;
+			const u64 v282 = (u64)((u64)v280 + (u64)v281);
+			const u64 v283 = (u64)((u64)v175 * (u64)v266);
+			const bool v284 = v283 < 0ull;
+			const u64 v285 = (u64)((u64)v282 + (u64)1ull);
+			const u64 v286 = v284 ? v285 : v282;
+			const u64 v287 = (u64)((u64)v178 + (u64)1ull);
+			const bool v288 = v287 == 1ull;
+			const bool v289 = v287 == 2ull;
+			const bool v290 = v287 == 3ull;
+			const bool v291 = v287 == 4ull;
+			const bool v292 = v287 == 5ull;
+			const bool v293 = v287 == 6ull;
+			const bool v294 = v287 == 7ull;
+			const bool v295 = v287 == 8ull;
+			const bool v296 = v287 == 9ull;
+			const bool v297 = v287 == 10ull;
+			const bool v298 = v287 == 11ull;
+			const bool v299 = v287 == 12ull;
+			const bool v300 = v287 == 13ull;
+			const bool v301 = v287 == 14ull;
+			const bool v302 = v287 == 15ull;
+			const bool v303 = v287 == 16ull;
+			const bool v304 = v287 == 17ull;
+			const bool v305 = v287 == 18ull;
+			const bool v306 = v287 == 19ull;
+			const u64 v307 = v306 ? 6197850593633725355ull : 0ull;
+			const u64 v308 = v305 ? 7780917995555872008ull : v307;
+			const u64 v309 = v304 ? 4397547296490951402ull : v308;
+			const u64 v310 = v303 ? 8441921394348257659ull : v309;
+			const u64 v311 = v302 ? 5712322887342352941ull : v310;
+			const u64 v312 = v301 ? 7869616827067468215ull : v311;
+			const u64 v313 = v300 ? 17235013589178936607ull : v312;
+			const u64 v314 = v299 ? 2303758334597371919ull : v313;
+			const u64 v315 = v298 ? 11278244420634880059ull : v314;
+			const u64 v316 = v297 ? 4148332274289687028ull : v315;
+			const u64 v317 = v296 ? 16833452818741296705ull : v316;
+			const u64 v318 = v295 ? 16754012890938950788ull : v317;
+			const u64 v319 = v294 ? 18311050168422213438ull : v318;
+			const u64 v320 = v293 ? 452944820249399836ull : v319;
+			const u64 v321 = v292 ? 13196794004601950944ull : v320;
+			const u64 v322 = v291 ? 18325537948574664033ull : v321;
+			const u64 v323 = v290 ? 15808362127397457985ull : v322;
+			const u64 v324 = v289 ? 18169587780923219392ull : v323;
+			const u64 v325 = v288 ? 11743562013128004905ull : v324;
+			const u64 v326 = (u64)((u64)v325 << (u64)v179);
+			const u64 v327 = (u64)v257 >> 1ull;
+			const u64 v328 = (u64)v327 >> v263;
+			const u64 v329 = v261 ? 0ull : v328;
+			const u64 v330 = (u64)v326 | v329;
+			const u64 v331 = (u64)v330 & 4294967295ull;
+			const u64 v332 = (u64)((u64)v267 * (u64)v331);
+			const u64 v333 = (u64)((u64)v270 * (u64)v331);
+			const u64 v334 = (u64)v333 >> 32ull;
+			const u64 v335 = (u64)((u64)v332 + (u64)v334);
+			const u64 v336 = (u64)v330 >> 32ull;
+			const u64 v337 = (u64)((u64)v270 * (u64)v336);
+			const u64 v338 = (u64)v335 & 4294967295ull;
+			const u64 v339 = (u64)((u64)v337 + (u64)v338);
+			const u64 v340 = (u64)((u64)v267 * (u64)v336);
+			const u64 v341 = (u64)v335 >> 32ull;
+			const u64 v342 = (u64)((u64)v340 + (u64)v341);
+			const u64 v343 = (u64)v339 >> 32ull;
+			const u64 v344 = (u64)((u64)v342 + (u64)v343);
+			const u64 v345 = (u64)((u64)v175 * (u64)v330);
+			const u64 v346 = (u64)((u64)v345 + (u64)v286);
+			const bool v347 = v346 < v286;
+			const u64 v348 = (u64)((u64)v344 + (u64)1ull);
+			const u64 v349 = v347 ? v348 : v344;
+			const bool v350 = v178 == 1ull;
+			const bool v351 = v178 == 2ull;
+			const bool v352 = v178 == 3ull;
+			const bool v353 = v178 == 4ull;
+			const bool v354 = v178 == 5ull;
+			const bool v355 = v178 == 6ull;
+			const bool v356 = v178 == 7ull;
+			const bool v357 = v178 == 8ull;
+			const bool v358 = v178 == 9ull;
+			const bool v359 = v178 == 10ull;
+			const bool v360 = v178 == 11ull;
+			const bool v361 = v178 == 12ull;
+			const bool v362 = v178 == 13ull;
+			const bool v363 = v178 == 14ull;
+			const bool v364 = v178 == 15ull;
+			const bool v365 = v178 == 16ull;
+			const bool v366 = v178 == 17ull;
+			const bool v367 = v178 == 18ull;
+			const bool v368 = v178 == 19ull;
+			const u64 v369 = v368 ? 6197850593633725355ull : 0ull;
+			const u64 v370 = v367 ? 7780917995555872008ull : v369;
+			const u64 v371 = v366 ? 4397547296490951402ull : v370;
+			const u64 v372 = v365 ? 8441921394348257659ull : v371;
+			const u64 v373 = v364 ? 5712322887342352941ull : v372;
+			const u64 v374 = v363 ? 7869616827067468215ull : v373;
+			const u64 v375 = v362 ? 17235013589178936607ull : v374;
+			const u64 v376 = v361 ? 2303758334597371919ull : v375;
+			const u64 v377 = v360 ? 11278244420634880059ull : v376;
+			const u64 v378 = v359 ? 4148332274289687028ull : v377;
+			const u64 v379 = v358 ? 16833452818741296705ull : v378;
+			const u64 v380 = v357 ? 16754012890938950788ull : v379;
+			const u64 v381 = v356 ? 18311050168422213438ull : v380;
+			const u64 v382 = v355 ? 452944820249399836ull : v381;
+			const u64 v383 = v354 ? 13196794004601950944ull : v382;
+			const u64 v384 = v353 ? 18325537948574664033ull : v383;
+			const u64 v385 = v352 ? 15808362127397457985ull : v384;
+			const u64 v386 = v351 ? 18169587780923219392ull : v385;
+			const u64 v387 = v350 ? 11743562013128004905ull : v386;
+			const u64 v388 = (u64)((u64)v387 << (u64)v179);
+			const u64 v389 = (u64)v325 >> 1ull;
+			const u64 v390 = (u64)v389 >> v263;
+			const u64 v391 = v261 ? 0ull : v390;
+			const u64 v392 = (u64)v388 | v391;
+			const u64 v393 = (u64)((u64)v175 * (u64)v392);
+			const u64 v394 = (u64)((u64)v393 + (u64)v349);
+			const u64 v395 = (u64)((u64)v394 << (u64)2ull);
+			const i64 v396 = (i64)v395;
+			const i64 v397 = (i64)v396 >> 22;
+			const f64 v398 = (f64)v397;
+			const f64 v399 = v398 * 0x1p-42;
+			const u64 v400 = (u64)((u64)v394 << (u64)22ull);
+			const u64 v401 = (u64)v346 >> 42ull;
+			const u64 v402 = (u64)v400 | v401;
+			const u64 v403 = (u64)v402 & 4398046511103ull;
+			const i64 v404 = (i64)v403;
+			const f64 v405 = (f64)v404;
+			const f64 v406 = v405 * 0x1p-84;
+			const f64 v407 = v399 + v406;
+			const f64 v408 = v407 - v399;
+			const f64 v409 = v407 - v408;
+			const f64 v410 = v399 - v409;
+			const f64 v411 = v406 - v408;
+			const f64 v412 = v410 + v411;
+			const u64 v413 = (u64)v346 & 4398046511103ull;
+			const i64 v414 = (i64)v413;
+			const f64 v415 = (f64)v414;
+			const f64 v416 = v415 * 0x1p-126;
+			const f64 v417 = v416 + v412;
+			const f64 v418 = v407 + v417;
+			const f64 v419 = v418 - v407;
+			const f64 v420 = v418 - v419;
+			const f64 v421 = v407 - v420;
+			const f64 v422 = v417 - v419;
+			const f64 v423 = v421 + v422;
+			const u64 v424 = to_bits(v418);
+			const u64 v425 = (u64)v424 & 18446744073575333888ull;
+			const f64 v426 = from_bits(v425);
+			const f64 v427 = v418 - v426;
+			const f64 v428 = v418 * 0x1.921fb54442d18p+00;
+			const f64 v429 = -v428;
+			const f64 v430 = v426 * 0x1.921fb5p+00;
+			const f64 v431 = v430 + v429;
+			const f64 v432 = v426 * 0x1.110b46p-26;
+			const f64 v433 = v432 + v431;
+			const f64 v434 = v427 * 0x1.921fb5p+00;
+			const f64 v435 = v434 + v433;
+			const f64 v436 = v427 * 0x1.110b46p-26;
+			const f64 v437 = v436 + v435;
+			const f64 v438 = v418 * 0x1.1a62633145c07p-54;
+			const f64 v439 = v438 + v437;
+			const f64 v440 = v423 * 0x1.921fb54442d18p+00;
+			const f64 v441 = v440 + v439;
+			const f64 v442 = v428 + v441;
+			const u64 v443 = (u64)((u64)v394 + (u64)2305843009213693952ull);
+			const u64 v444 = (u64)v443 >> 62ull;
+			const u32 v445 = (u32)v444;
+			w2 = v442;
+			w1 = v445;
+		}
+		const f64 v446 = w2;
+		const f32 v447 = (f32)v446;
+		const f64 v448 = (f64)v447;
+		const f64 v449 = v446 - v448;
+		const f32 v450 = (f32)v449;
+		const u32 v451 = w1;
+		const f32 v452 = v447 * v447;
+		const f32 v453 = (-0x1p-01f) * v452;
+		const f32 v454 = 0x1p+00f + v453;
+		const f32 v455 = v454 - 0x1p+00f;
+		const f32 v456 = v453 - v455;
+		const f32 v457 = 0x1.6dbdc6p-19f * v452;
+		const f32 v458 = v457 + (-0x1.a013a6p-13f);
+		const f32 v459 = v458 * v452;
+		const f32 v460 = v459 + 0x1.11110ep-07f;
+		const f32 v461 = v460 * v452;
+		const f32 v462 = v461 + (-0x1.555556p-03f);
+		const f32 v463 = v447 * v452;
+		const f32 v464 = v450 * v454;
+		const f32 v465 = v463 * v462;
+		const f32 v466 = v465 + v464;
+		const f32 v467 = 0x1.9bd858p-16f * v452;
+		const f32 v468 = v467 + (-0x1.6c12d2p-10f);
+		const f32 v469 = v468 * v452;
+		const f32 v470 = v469 + 0x1.555554p-05f;
+		const f32 v471 = v452 * v452;
+		const f32 v472 = -v447;
+		const f32 v473 = v472 * v450;
+		const f32 v474 = v471 * v470;
+		const f32 v475 = v474 + v473;
+		const f32 v476 = v456 + v475;
+		const u32 v477 = (u32)v451 & 1u;
+		const bool v478 = v477 == 0u;
+		const f32 v479 = v454 + v476;
+		const f32 v480 = v447 + v466;
+		const f32 v481 = v478 ? v480 : v479;
+		const u32 v482 = (u32)v451 & 2u;
+		const bool v483 = v482 == 0u;
+		const f32 v484 = -v481;
+		const f32 v485 = v483 ? v481 : v484;
+		const f32 v486 = -v485;
+		const f32 v487 = v153 ? v486 : v485;
+		const bool v488 = v11 < from_bits(2139095040u);
+		const f32 v489 = v488 ? v487 : from_bits(2143289344u);
+		w3 = 0u;
+		w3 = v165;
+		w4 = v167;
+		w4 = v171;
+		if (v172) {
+			const u64 v490 = to_bits(v159);
+			const u64 v491 = (u64)v490 & 4503599627370495ull;
+			const u64 v492 = (u64)v491 | 4503599627370496ull;
+			const u64 v493 = (u64)v490 >> 52ull;
+			const u64 v494 = (u64)((u64)v493 + (u64)18446744073709550603ull);
+			const u64 v495 = (u64)v494 >> 6ull;
+			const u64 v496 = (u64)v494 & 63ull;
+			const u64 v497 = (u64)((u64)v495 + (u64)3ull);
+			const bool v498 = v497 == 1ull;
+			const bool v499 = v497 == 2ull;
+			const bool v500 = v497 == 3ull;
+			const bool v501 = v497 == 4ull;
+			const bool v502 = v497 == 5ull;
+			const bool v503 = v497 == 6ull;
+			const bool v504 = v497 == 7ull;
+			const bool v505 = v497 == 8ull;
+			const bool v506 = v497 == 9ull;
+			const bool v507 = v497 == 10ull;
+			const bool v508 = v497 == 11ull;
+			const bool v509 = v497 == 12ull;
+			const bool v510 = v497 == 13ull;
+			const bool v511 = v497 == 14ull;
+			const bool v512 = v497 == 15ull;
+			const bool v513 = v497 == 16ull;
+			const bool v514 = v497 == 17ull;
+			const bool v515 = v497 == 18ull;
+			const bool v516 = v497 == 19ull;
+			const u64 v517 = v516 ? 6197850593633725355ull : 0ull;
+			const u64 v518 = v515 ? 7780917995555872008ull : v517;
+			const u64 v519 = v514 ? 4397547296490951402ull : v518;
+			const u64 v520 = v513 ? 8441921394348257659ull : v519;
+			const u64 v521 = v512 ? 5712322887342352941ull : v520;
+			const u64 v522 = v511 ? 7869616827067468215ull : v521;
+			const u64 v523 = v510 ? 17235013589178936607ull : v522;
+			const u64 v524 = v509 ? 2303758334597371919ull : v523;
+			const u64 v525 = v508 ? 11278244420634880059ull : v524;
+			const u64 v526 = v507 ? 4148332274289687028ull : v525;
+			const u64 v527 = v506 ? 16833452818741296705ull : v526;
+			const u64 v528 = v505 ? 16754012890938950788ull : v527;
+			const u64 v529 = v504 ? 18311050168422213438ull : v528;
+			const u64 v530 = v503 ? 452944820249399836ull : v529;
+			const u64 v531 = v502 ? 13196794004601950944ull : v530;
+			const u64 v532 = v501 ? 18325537948574664033ull : v531;
+			const u64 v533 = v500 ? 15808362127397457985ull : v532;
+			const u64 v534 = v499 ? 18169587780923219392ull : v533;
+			const u64 v535 = v498 ? 11743562013128004905ull : v534;
+			const u64 v536 = (u64)((u64)v495 + (u64)2ull);
+			const bool v537 = v536 == 1ull;
+			const bool v538 = v536 == 2ull;
+			const bool v539 = v536 == 3ull;
+			const bool v540 = v536 == 4ull;
+			const bool v541 = v536 == 5ull;
+			const bool v542 = v536 == 6ull;
+			const bool v543 = v536 == 7ull;
+			const bool v544 = v536 == 8ull;
+			const bool v545 = v536 == 9ull;
+			const bool v546 = v536 == 10ull;
+			const bool v547 = v536 == 11ull;
+			const bool v548 = v536 == 12ull;
+			const bool v549 = v536 == 13ull;
+			const bool v550 = v536 == 14ull;
+			const bool v551 = v536 == 15ull;
+			const bool v552 = v536 == 16ull;
+			const bool v553 = v536 == 17ull;
+			const bool v554 = v536 == 18ull;
+			const bool v555 = v536 == 19ull;
+			const u64 v556 = v555 ? 6197850593633725355ull : 0ull;
+			const u64 v557 = v554 ? 7780917995555872008ull : v556;
+			const u64 v558 = v553 ? 4397547296490951402ull : v557;
+			const u64 v559 = v552 ? 8441921394348257659ull : v558;
+			const u64 v560 = v551 ? 5712322887342352941ull : v559;
+			const u64 v561 = v550 ? 7869616827067468215ull : v560;
+			const u64 v562 = v549 ? 17235013589178936607ull : v561;
+			const u64 v563 = v548 ? 2303758334597371919ull : v562;
+			const u64 v564 = v547 ? 11278244420634880059ull : v563;
+			const u64 v565 = v546 ? 4148332274289687028ull : v564;
+			const u64 v566 = v545 ? 16833452818741296705ull : v565;
+			const u64 v567 = v544 ? 16754012890938950788ull : v566;
+			const u64 v568 = v543 ? 18311050168422213438ull : v567;
+			const u64 v569 = v542 ? 452944820249399836ull : v568;
+			const u64 v570 = v541 ? 13196794004601950944ull : v569;
+			const u64 v571 = v540 ? 18325537948574664033ull : v570;
+			const u64 v572 = v539 ? 15808362127397457985ull : v571;
+			const u64 v573 = v538 ? 18169587780923219392ull : v572;
+			const u64 v574 = v537 ? 11743562013128004905ull : v573;
+			const u64 v575 = (u64)((u64)v574 << (u64)v496);
+			const u64 v576 = (u64)v535 >> 1ull;
+			const u64 v577 = (u64)((u64)63ull - (u64)v496);
+			const bool v578 = 63ull < v577;
+			const u64 v579 = (u64)v577 & 63ull;
+			const u64 v580 = v578 ? 63ull : v579;
+			const u64 v581 = (u64)v576 >> v580;
+			const u64 v582 = v578 ? 0ull : v581;
+			const u64 v583 = (u64)v575 | v582;
+			const u64 v584 = (u64)v492 >> 32ull;
+			const u64 v585 = (u64)v583 & 4294967295ull;
+			const u64 v586 = (u64)((u64)v584 * (u64)v585);
+			const u64 v587 = (u64)v492 & 4294967295ull;
+			const u64 v588 = (u64)((u64)v587 * (u64)v585);
+			const u64 v589 = (u64)v588 >> 32ull;
+			const u64 v590 = (u64)((u64)v586 + (u64)v589);
+			const u64 v591 = (u64)v583 >> 32ull;
+			const u64 v592 = (u64)((u64)v587 * (u64)v591);
+			const u64 v593 = (u64)v590 & 4294967295ull;
+			const u64 v594 = (u64)((u64)v592 + (u64)v593);
+			const u64 v595 = (u64)((u64)v584 * (u64)v591);
+			const u64 v596 = (u64)v590 >> 32ull;
+			const u64 v597 = (u64)((u64)v595 + (u64)v596);
+			const u64 v598 = (u64)v594 >> 32ull;
+			const u64 v599 = (u64)((u64)v597 + (u64)v598);
+			const u64 v600 = (u64)((u64)v492 * (u64)v583);
+			const bool v601 = v600 < 0ull;
+			const u64 v602 = (u64)((u64)v599 + (u64)1ull);
+			const u64 v603 = v601 ? v602 : v599;
+			const u64 v604 = (u64)((u64)v495 + (u64)1ull);
+			const bool v605 = v604 == 1ull;
+			const bool v606 = v604 == 2ull;
+			const bool v607 = v604 == 3ull;
+			const bool v608 = v604 == 4ull;
+			const bool v609 = v604 == 5ull;
+			const bool v610 = v604 == 6ull;
+			const bool v611 = v604 == 7ull;
+			const bool v612 = v604 == 8ull;
+			const bool v613 = v604 == 9ull;
+			const bool v614 = v604 == 10ull;
+			const bool v615 = v604 == 11ull;
+			const bool v616 = v604 == 12ull;
+			const bool v617 = v604 == 13ull;
+			const bool v618 = v604 == 14ull;
+			const bool v619 = v604 == 15ull;
+			const bool v620 = v604 == 16ull;
+			const bool v621 = v604 == 17ull;
+			const bool v622 = v604 == 18ull;
+			const bool v623 = v604 == 19ull;
+			const u64 v624 = v623 ? 6197850593633725355ull : 0ull;
+			const u64 v625 = v622 ? 7780917995555872008ull : v624;
+			const u64 v626 = v621 ? 4397547296490951402ull : v625;
+			const u64 v627 = v620 ? 8441921394348257659ull : v626;
+			const u64 v628 = v619 ? 5712322887342352941ull : v627;
+			const u64 v629 = v618 ? 7869616827067468215ull : v628;
+			const u64 v630 = v617 ? 17235013589178936607ull : v629;
+			const u64 v631 = v616 ? 2303758334597371919ull : v630;
+			const u64 v632 = v615 ? 11278244420634880059ull : v631;
+			const u64 v633 = v614 ? 4148332274289687028ull : v632;
+			const u64 v634 = v613 ? 16833452818741296705ull : v633;
+			const u64 v635 = v612 ? 16754012890938950788ull : v634;
+			const u64 v636 = v611 ? 18311050168422213438ull : v635;
+			const u64 v637 = v610 ? 452944820249399836ull : v636;
+			const u64 v638 = v609 ? 13196794004601950944ull : v637;
+			const u64 v639 = v608 ? 18325537948574664033ull : v638;
+			const u64 v640 = v607 ? 15808362127397457985ull : v639;
+			const u64 v641 = v606 ? 18169587780923219392ull : v640;
+			const u64 v642 = v605 ? 11743562013128004905ull : v641;
+			const u64 v643 = (u64)((u64)v642 << (u64)v496);
+			const u64 v644 = (u64)v574 >> 1ull;
+			const u64 v645 = (u64)v644 >> v580;
+			const u64 v646 = v578 ? 0ull : v645;
+			const u64 v647 = (u64)v643 | v646;
+			const u64 v648 = (u64)v647 & 4294967295ull;
+			const u64 v649 = (u64)((u64)v584 * (u64)v648);
+			const u64 v650 = (u64)((u64)v587 * (u64)v648);
+			const u64 v651 = (u64)v650 >> 32ull;
+			const u64 v652 = (u64)((u64)v649 + (u64)v651);
+			const u64 v653 = (u64)v647 >> 32ull;
+			const u64 v654 = (u64)((u64)v587 * (u64)v653);
+			const u64 v655 = (u64)v652 & 4294967295ull;
+			const u64 v656 = (u64)((u64)v654 + (u64)v655);
+			const u64 v657 = (u64)((u64)v584 * (u64)v653);
+			const u64 v658 = (u64)v652 >> 32ull;
+			const u64 v659 = (u64)((u64)v657 + (u64)v658);
+			const u64 v660 = (u64)v656 >> 32ull;
+			const u64 v661 = (u64)((u64)v659 + (u64)v660);
+			const u64 v662 = (u64)((u64)v492 * (u64)v647);
+			const u64 v663 = (u64)((u64)v662 + (u64)v603);
+			const bool v664 = v663 < v603;
+			const u64 v665 = (u64)((u64)v661 + (u64)1ull);
+			const u64 v666 = v664 ? v665 : v661;
+			const bool v667 = v495 == 1ull;
+			const bool v668 = v495 == 2ull;
+			const bool v669 = v495 == 3ull;
+			const bool v670 = v495 == 4ull;
+			const bool v671 = v495 == 5ull;
+			const bool v672 = v495 == 6ull;
+			const bool v673 = v495 == 7ull;
+			const bool v674 = v495 == 8ull;
+			const bool v675 = v495 == 9ull;
+			const bool v676 = v495 == 10ull;
+			const bool v677 = v495 == 11ull;
+			const bool v678 = v495 == 12ull;
+			const bool v679 = v495 == 13ull;
+			const bool v680 = v495 == 14ull;
+			const bool v681 = v495 == 15ull;
+			const bool v682 = v495 == 16ull;
+			const bool v683 = v495 == 17ull;
+			const bool v684 = v495 == 18ull;
+			const bool v685 = v495 == 19ull;
+			const u64 v686 = v685 ? 6197850593633725355ull : 0ull;
+			const u64 v687 = v684 ? 7780917995555872008ull : v686;
+			const u64 v688 = v683 ? 4397547296490951402ull : v687;
+			const u64 v689 = v682 ? 8441921394348257659ull : v688;
+			const u64 v690 = v681 ? 5712322887342352941ull : v689;
+			const u64 v691 = v680 ? 7869616827067468215ull : v690;
+			const u64 v692 = v679 ? 17235013589178936607ull : v691;
+			const u64 v693 = v678 ? 2303758334597371919ull : v692;
+			const u64 v694 = v677 ? 11278244420634880059ull : v693;
+			const u64 v695 = v676 ? 4148332274289687028ull : v694;
+			const u64 v696 = v675 ? 16833452818741296705ull : v695;
+			const u64 v697 = v674 ? 16754012890938950788ull : v696;
+			const u64 v698 = v673 ? 18311050168422213438ull : v697;
+			const u64 v699 = v672 ? 452944820249399836ull : v698;
+			const u64 v700 = v671 ? 13196794004601950944ull : v699;
+			const u64 v701 = v670 ? 18325537948574664033ull : v700;
+			const u64 v702 = v669 ? 15808362127397457985ull : v701;
+			const u64 v703 = v668 ? 18169587780923219392ull : v702;
+			const u64 v704 = v667 ? 11743562013128004905ull : v703;
+			const u64 v705 = (u64)((u64)v704 << (u64)v496);
+			const u64 v706 = (u64)v642 >> 1ull;
+			const u64 v707 = (u64)v706 >> v580;
+			const u64 v708 = v578 ? 0ull : v707;
+			const u64 v709 = (u64)v705 | v708;
+			const u64 v710 = (u64)((u64)v492 * (u64)v709);
+			const u64 v711 = (u64)((u64)v710 + (u64)v666);
+			const u64 v712 = (u64)((u64)v711 << (u64)2ull);
+			const i64 v713 = (i64)v712;
+			const i64 v714 = (i64)v713 >> 22;
+			const f64 v715 = (f64)v714;
+			const f64 v716 = v715 * 0x1p-42;
+			const u64 v717 = (u64)((u64)v711 << (u64)22ull);
+			const u64 v718 = (u64)v663 >> 42ull;
+			const u64 v719 = (u64)v717 | v718;
+			const u64 v720 = (u64)v719 & 4398046511103ull;
+			const i64 v721 = (i64)v720;
+			const f64 v722 = (f64)v721;
+			const f64 v723 = v722 * 0x1p-84;
+			const f64 v724 = v716 + v723;
+			const f64 v725 = v724 - v716;
+			const f64 v726 = v724 - v725;
+			const f64 v727 = v716 - v726;
+			const f64 v728 = v723 - v725;
+			const f64 v729 = v727 + v728;
+			const u64 v730 = (u64)v663 & 4398046511103ull;
+			const i64 v731 = (i64)v730;
+			const f64 v732 = (f64)v731;
+			const f64 v733 = v732 * 0x1p-126;
+			const f64 v734 = v733 + v729;
+			const f64 v735 = v724 + v734;
+			const f64 v736 = v735 - v724;
+			const f64 v737 = v735 - v736;
+			const f64 v738 = v724 - v737;
+			const f64 v739 = v734 - v736;
+			const f64 v740 = v738 + v739;
+			const u64 v741 = to_bits(v735);
+			const u64 v742 = (u64)v741 & 18446744073575333888ull;
+			const f64 v743 = from_bits(v742);
+			const f64 v744 = v735 - v743;
+			const f64 v745 = v735 * 0x1.921fb54442d18p+00;
+			const f64 v746 = -v745;
+			const f64 v747 = v743 * 0x1.921fb5p+00;
+			const f64 v748 = v747 + v746;
+			const f64 v749 = v743 * 0x1.110b46p-26;
+			const f64 v750 = v749 + v748;
+			const f64 v751 = v744 * 0x1.921fb5p+00;
+			const f64 v752 = v751 + v750;
+			const f64 v753 = v744 * 0x1.110b46p-26;
+			const f64 v754 = v753 + v752;
+			const f64 v755 = v735 * 0x1.1a62633145c07p-54;
+			const f64 v756 = v755 + v754;
+			const f64 v757 = v740 * 0x1.921fb54442d18p+00;
+			const f64 v758 = v757 + v756;
+			const f64 v759 = v745 + v758;
+			const u64 v760 = (u64)((u64)v711 + (u64)2305843009213693952ull);
+			const u64 v761 = (u64)v760 >> 62ull;
+			const u32 v762 = (u32)v761;
+			w4 = v759;
+			w3 = v762;
+		}
+		const f64 v763 = w4;
+		const f32 v764 = (f32)v763;
+		const f64 v765 = (f64)v764;
+		const f64 v766 = v763 - v765;
+		const f32 v767 = (f32)v766;
+		const u32 v768 = w3;
+		const u32 v769 = (u32)((u32)v768 + (u32)1u);
+		const f32 v770 = v764 * v764;
+		const f32 v771 = (-0x1p-01f) * v770;
+		const f32 v772 = 0x1p+00f + v771;
+		const f32 v773 = v772 - 0x1p+00f;
+		const f32 v774 = v771 - v773;
+		const f32 v775 = 0x1.6dbdc6p-19f * v770;
+		const f32 v776 = v775 + (-0x1.a013a6p-13f);
+		const f32 v777 = v776 * v770;
+		const f32 v778 = v777 + 0x1.11110ep-07f;
+		const f32 v779 = v778 * v770;
+		const f32 v780 = v779 + (-0x1.555556p-03f);
+		const f32 v781 = v764 * v770;
+		const f32 v782 = v767 * v772;
+		const f32 v783 = v781 * v780;
+		const f32 v784 = v783 + v782;
+		const f32 v785 = 0x1.9bd858p-16f * v770;
+		const f32 v786 = v785 + (-0x1.6c12d2p-10f);
+		const f32 v787 = v786 * v770;
+		const f32 v788 = v787 + 0x1.555554p-05f;
+		const f32 v789 = v770 * v770;
+		const f32 v790 = -v764;
+		const f32 v791 = v790 * v767;
+		const f32 v792 = v789 * v788;
+		const f32 v793 = v792 + v791;
+		const f32 v794 = v774 + v793;
+		const u32 v795 = (u32)v769 & 1u;
+		const bool v796 = v795 == 0u;
+		const f32 v797 = v772 + v794;
+		const f32 v798 = v764 + v784;
+		const f32 v799 = v796 ? v798 : v797;
+		const u32 v800 = (u32)v769 & 2u;
+		const bool v801 = v800 == 0u;
+		const f32 v802 = -v799;
+		const f32 v803 = v801 ? v799 : v802;
+		const f32 v804 = v488 ? v803 : from_bits(2143289344u);
+		w5 = 0u;
+		w5 = v165;
+		w6 = v167;
+		w6 = v171;
+		if (v172) {
+			const u64 v805 = to_bits(v159);
+			const u64 v806 = (u64)v805 & 4503599627370495ull;
+			const u64 v807 = (u64)v806 | 4503599627370496ull;
+			const u64 v808 = (u64)v805 >> 52ull;
+			const u64 v809 = (u64)((u64)v808 + (u64)18446744073709550603ull);
+			const u64 v810 = (u64)v809 >> 6ull;
+			const u64 v811 = (u64)v809 & 63ull;
+			const u64 v812 = (u64)((u64)v810 + (u64)3ull);
+			const bool v813 = v812 == 1ull;
+			const bool v814 = v812 == 2ull;
+			const bool v815 = v812 == 3ull;
+			const bool v816 = v812 == 4ull;
+			const bool v817 = v812 == 5ull;
+			const bool v818 = v812 == 6ull;
+			const bool v819 = v812 == 7ull;
+			const bool v820 = v812 == 8ull;
+			const bool v821 = v812 == 9ull;
+			const bool v822 = v812 == 10ull;
+			const bool v823 = v812 == 11ull;
+			const bool v824 = v812 == 12ull;
+			const bool v825 = v812 == 13ull;
+			const bool v826 = v812 == 14ull;
+			const bool v827 = v812 == 15ull;
+			const bool v828 = v812 == 16ull;
+			const bool v829 = v812 == 17ull;
+			const bool v830 = v812 == 18ull;
+			const bool v831 = v812 == 19ull;
+			const u64 v832 = v831 ? 6197850593633725355ull : 0ull;
+			const u64 v833 = v830 ? 7780917995555872008ull : v832;
+			const u64 v834 = v829 ? 4397547296490951402ull : v833;
+			const u64 v835 = v828 ? 8441921394348257659ull : v834;
+			const u64 v836 = v827 ? 5712322887342352941ull : v835;
+			const u64 v837 = v826 ? 7869616827067468215ull : v836;
+			const u64 v838 = v825 ? 17235013589178936607ull : v837;
+			const u64 v839 = v824 ? 2303758334597371919ull : v838;
+			const u64 v840 = v823 ? 11278244420634880059ull : v839;
+			const u64 v841 = v822 ? 4148332274289687028ull : v840;
+			const u64 v842 = v821 ? 16833452818741296705ull : v841;
+			const u64 v843 = v820 ? 16754012890938950788ull : v842;
+			const u64 v844 = v819 ? 18311050168422213438ull : v843;
+			const u64 v845 = v818 ? 452944820249399836ull : v844;
+			const u64 v846 = v817 ? 13196794004601950944ull : v845;
+			const u64 v847 = v816 ? 18325537948574664033ull : v846;
+			const u64 v848 = v815 ? 15808362127397457985ull : v847;
+			const u64 v849 = v814 ? 18169587780923219392ull : v848;
+			const u64 v850 = v813 ? 11743562013128004905ull : v849;
+			const u64 v851 = (u64)((u64)v810 + (u64)2ull);
+			const bool v852 = v851 == 1ull;
+			const bool v853 = v851 == 2ull;
+			const bool v854 = v851 == 3ull;
+			const bool v855 = v851 == 4ull;
+			const bool v856 = v851 == 5ull;
+			const bool v857 = v851 == 6ull;
+			const bool v858 = v851 == 7ull;
+			const bool v859 = v851 == 8ull;
+			const bool v860 = v851 == 9ull;
+			const bool v861 = v851 == 10ull;
+			const bool v862 = v851 == 11ull;
+			const bool v863 = v851 == 12ull;
+			const bool v864 = v851 == 13ull;
+			const bool v865 = v851 == 14ull;
+			const bool v866 = v851 == 15ull;
+			const bool v867 = v851 == 16ull;
+			const bool v868 = v851 == 17ull;
+			const bool v869 = v851 == 18ull;
+			const bool v870 = v851 == 19ull;
+			const u64 v871 = v870 ? 6197850593633725355ull : 0ull;
+			const u64 v872 = v869 ? 7780917995555872008ull : v871;
+			const u64 v873 = v868 ? 4397547296490951402ull : v872;
+			const u64 v874 = v867 ? 8441921394348257659ull : v873;
+			const u64 v875 = v866 ? 5712322887342352941ull : v874;
+			const u64 v876 = v865 ? 7869616827067468215ull : v875;
+			const u64 v877 = v864 ? 17235013589178936607ull : v876;
+			const u64 v878 = v863 ? 2303758334597371919ull : v877;
+			const u64 v879 = v862 ? 11278244420634880059ull : v878;
+			const u64 v880 = v861 ? 4148332274289687028ull : v879;
+			const u64 v881 = v860 ? 16833452818741296705ull : v880;
+			const u64 v882 = v859 ? 16754012890938950788ull : v881;
+			const u64 v883 = v858 ? 18311050168422213438ull : v882;
+			const u64 v884 = v857 ? 452944820249399836ull : v883;
+			const u64 v885 = v856 ? 13196794004601950944ull : v884;
+			const u64 v886 = v855 ? 18325537948574664033ull : v885;
+			const u64 v887 = v854 ? 15808362127397457985ull : v886;
+			const u64 v888 = v853 ? 18169587780923219392ull : v887;
+			const u64 v889 = v852 ? 11743562013128004905ull : v888;
+			const u64 v890 = (u64)((u64)v889 << (u64)v811);
+			const u64 v891 = (u64)v850 >> 1ull;
+			const u64 v892 = (u64)((u64)63ull - (u64)v811);
+			const bool v893 = 63ull < v892;
+			const u64 v894 = (u64)v892 & 63ull;
+			const u64 v895 = v893 ? 63ull : v894;
+			const u64 v896 = (u64)v891 >> v895;
+			const u64 v897 = v893 ? 0ull : v896;
+			const u64 v898 = (u64)v890 | v897;
+			const u64 v899 = (u64)v807 >> 32ull;
+			const u64 v900 = (u64)v898 & 4294967295ull;
+			const u64 v901 = (u64)((u64)v899 * (u64)v900);
+			const u64 v902 = (u64)v807 & 4294967295ull;
+			const u64 v903 = (u64)((u64)v902 * (u64)v900);
+			const u64 v904 = (u64)v903 >> 32ull;
+			const u64 v905 = (u64)((u64)v901 + (u64)v904);
+			const u64 v906 = (u64)v898 >> 32ull;
+			const u64 v907 = (u64)((u64)v902 * (u64)v906);
+			const u64 v908 = (u64)v905 & 4294967295ull;
+			const u64 v909 = (u64)((u64)v907 + (u64)v908);
+			const u64 v910 = (u64)((u64)v899 * (u64)v906);
+			const u64 v911 = (u64)v905 >> 32ull;
+			const u64 v912 = (u64)((u64)v910 + (u64)v911);
+			const u64 v913 = (u64)v909 >> 32ull;
+			const u64 v914 = (u64)((u64)v912 + (u64)v913);
+			const u64 v915 = (u64)((u64)v807 * (u64)v898);
+			const bool v916 = v915 < 0ull;
+			const u64 v917 = (u64)((u64)v914 + (u64)1ull);
+			const u64 v918 = v916 ? v917 : v914;
+			const u64 v919 = (u64)((u64)v810 + (u64)1ull);
+			const bool v920 = v919 == 1ull;
+			const bool v921 = v919 == 2ull;
+			const bool v922 = v919 == 3ull;
+			const bool v923 = v919 == 4ull;
+			const bool v924 = v919 == 5ull;
+			const bool v925 = v919 == 6ull;
+			const bool v926 = v919 == 7ull;
+			const bool v927 = v919 == 8ull;
+			const bool v928 = v919 == 9ull;
+			const bool v929 = v919 == 10ull;
+			const bool v930 = v919 == 11ull;
+			const bool v931 = v919 == 12ull;
+			const bool v932 = v919 == 13ull;
+			const bool v933 = v919 == 14ull;
+			const bool v934 = v919 == 15ull;
+			const bool v935 = v919 == 16ull;
+			const bool v936 = v919 == 17ull;
+			const bool v937 = v919 == 18ull;
+			const bool v938 = v919 == 19ull;
+			const u64 v939 = v938 ? 6197850593633725355ull : 0ull;
+			const u64 v940 = v937 ? 7780917995555872008ull : v939;
+			const u64 v941 = v936 ? 4397547296490951402ull : v940;
+			const u64 v942 = v935 ? 8441921394348257659ull : v941;
+			const u64 v943 = v934 ? 5712322887342352941ull : v942;
+			const u64 v944 = v933 ? 7869616827067468215ull : v943;
+			const u64 v945 = v932 ? 17235013589178936607ull : v944;
+			const u64 v946 = v931 ? 2303758334597371919ull : v945;
+			const u64 v947 = v930 ? 11278244420634880059ull : v946;
+			const u64 v948 = v929 ? 4148332274289687028ull : v947;
+			const u64 v949 = v928 ? 16833452818741296705ull : v948;
+			const u64 v950 = v927 ? 16754012890938950788ull : v949;
+			const u64 v951 = v926 ? 18311050168422213438ull : v950;
+			const u64 v952 = v925 ? 452944820249399836ull : v951;
+			const u64 v953 = v924 ? 13196794004601950944ull : v952;
+			const u64 v954 = v923 ? 18325537948574664033ull : v953;
+			const u64 v955 = v922 ? 15808362127397457985ull : v954;
+			const u64 v956 = v921 ? 18169587780923219392ull : v955;
+			const u64 v957 = v920 ? 11743562013128004905ull : v956;
+			const u64 v958 = (u64)((u64)v957 << (u64)v811);
+			const u64 v959 = (u64)v889 >> 1ull;
+			const u64 v960 = (u64)v959 >> v895;
+			const u64 v961 = v893 ? 0ull : v960;
+			const u64 v962 = (u64)v958 | v961;
+			const u64 v963 = (u64)v962 & 4294967295ull;
+			const u64 v964 = (u64)((u64)v899 * (u64)v963);
+			const u64 v965 = (u64)((u64)v902 * (u64)v963);
+			const u64 v966 = (u64)v965 >> 32ull;
+			const u64 v967 = (u64)((u64)v964 + (u64)v966);
+			const u64 v968 = (u64)v962 >> 32ull;
+			const u64 v969 = (u64)((u64)v902 * (u64)v968);
+			const u64 v970 = (u64)v967 & 4294967295ull;
+			const u64 v971 = (u64)((u64)v969 + (u64)v970);
+			const u64 v972 = (u64)((u64)v899 * (u64)v968);
+			const u64 v973 = (u64)v967 >> 32ull;
+			const u64 v974 = (u64)((u64)v972 + (u64)v973);
+			const u64 v975 = (u64)v971 >> 32ull;
+			const u64 v976 = (u64)((u64)v974 + (u64)v975);
+			const u64 v977 = (u64)((u64)v807 * (u64)v962);
+			const u64 v978 = (u64)((u64)v977 + (u64)v918);
+			const bool v979 = v978 < v918;
+			const u64 v980 = (u64)((u64)v976 + (u64)1ull);
+			const u64 v981 = v979 ? v980 : v976;
+			const bool v982 = v810 == 1ull;
+			const bool v983 = v810 == 2ull;
+			const bool v984 = v810 == 3ull;
+			const bool v985 = v810 == 4ull;
+			const bool v986 = v810 == 5ull;
+			const bool v987 = v810 == 6ull;
+			const bool v988 = v810 == 7ull;
+			const bool v989 = v810 == 8ull;
+			const bool v990 = v810 == 9ull;
+			const bool v991 = v810 == 10ull;
+			const bool v992 = v810 == 11ull;
+			const bool v993 = v810 == 12ull;
+			const bool v994 = v810 == 13ull;
+			const bool v995 = v810 == 14ull;
+			const bool v996 = v810 == 15ull;
+			const bool v997 = v810 == 16ull;
+			const bool v998 = v810 == 17ull;
+			const bool v999 = v810 == 18ull;
+			const bool v1000 = v810 == 19ull;
+			const u64 v1001 = v1000 ? 6197850593633725355ull : 0ull;
+			const u64 v1002 = v999 ? 7780917995555872008ull : v1001;
+			const u64 v1003 = v998 ? 4397547296490951402ull : v1002;
+			const u64 v1004 = v997 ? 8441921394348257659ull : v1003;
+			const u64 v1005 = v996 ? 5712322887342352941ull : v1004;
+			const u64 v1006 = v995 ? 7869616827067468215ull : v1005;
+			const u64 v1007 = v994 ? 17235013589178936607ull : v1006;
+			const u64 v1008 = v993 ? 2303758334597371919ull : v1007;
+			const u64 v1009 = v992 ? 11278244420634880059ull : v1008;
+			const u64 v1010 = v991 ? 4148332274289687028ull : v1009;
+			const u64 v1011 = v990 ? 16833452818741296705ull : v1010;
+			const u64 v1012 = v989 ? 16754012890938950788ull : v1011;
+			const u64 v1013 = v988 ? 18311050168422213438ull : v1012;
+			const u64 v1014 = v987 ? 452944820249399836ull : v1013;
+			const u64 v1015 = v986 ? 13196794004601950944ull : v1014;
+			const u64 v1016 = v985 ? 18325537948574664033ull : v1015;
+			const u64 v1017 = v984 ? 15808362127397457985ull : v1016;
+			const u64 v1018 = v983 ? 18169587780923219392ull : v1017;
+			const u64 v1019 = v982 ? 11743562013128004905ull : v1018;
+			const u64 v1020 = (u64)((u64)v1019 << (u64)v811);
+			const u64 v1021 = (u64)v957 >> 1ull;
+			const u64 v1022 = (u64)v1021 >> v895;
+			const u64 v1023 = v893 ? 0ull : v1022;
+			const u64 v1024 = (u64)v1020 | v1023;
+			const u64 v1025 = (u64)((u64)v807 * (u64)v1024);
+			const u64 v1026 = (u64)((u64)v1025 + (u64)v981);
+			const u64 v1027 = (u64)((u64)v1026 << (u64)2ull);
+			const i64 v1028 = (i64)v1027;
+			const i64 v1029 = (i64)v1028 >> 22;
+			const f64 v1030 = (f64)v1029;
+			const f64 v1031 = v1030 * 0x1p-42;
+			const u64 v1032 = (u64)((u64)v1026 << (u64)22ull);
+			const u64 v1033 = (u64)v978 >> 42ull;
+			const u64 v1034 = (u64)v1032 | v1033;
+			const u64 v1035 = (u64)v1034 & 4398046511103ull;
+			const i64 v1036 = (i64)v1035;
+			const f64 v1037 = (f64)v1036;
+			const f64 v1038 = v1037 * 0x1p-84;
+			const f64 v1039 = v1031 + v1038;
+			const f64 v1040 = v1039 - v1031;
+			const f64 v1041 = v1039 - v1040;
+			const f64 v1042 = v1031 - v1041;
+			const f64 v1043 = v1038 - v1040;
+			const f64 v1044 = v1042 + v1043;
+			const u64 v1045 = (u64)v978 & 4398046511103ull;
+			const i64 v1046 = (i64)v1045;
+			const f64 v1047 = (f64)v1046;
+			const f64 v1048 = v1047 * 0x1p-126;
+			const f64 v1049 = v1048 + v1044;
+			const f64 v1050 = v1039 + v1049;
+			const f64 v1051 = v1050 - v1039;
+			const f64 v1052 = v1050 - v1051;
+			const f64 v1053 = v1039 - v1052;
+			const f64 v1054 = v1049 - v1051;
+			const f64 v1055 = v1053 + v1054;
+			const u64 v1056 = to_bits(v1050);
+			const u64 v1057 = (u64)v1056 & 18446744073575333888ull;
+			const f64 v1058 = from_bits(v1057);
+			const f64 v1059 = v1050 - v1058;
+			const f64 v1060 = v1050 * 0x1.921fb54442d18p+00;
+			const f64 v1061 = -v1060;
+			const f64 v1062 = v1058 * 0x1.921fb5p+00;
+			const f64 v1063 = v1062 + v1061;
+			const f64 v1064 = v1058 * 0x1.110b46p-26;
+			const f64 v1065 = v1064 + v1063;
+			const f64 v1066 = v1059 * 0x1.921fb5p+00;
+			const f64 v1067 = v1066 + v1065;
+			const f64 v1068 = v1059 * 0x1.110b46p-26;
+			const f64 v1069 = v1068 + v1067;
+			const f64 v1070 = v1050 * 0x1.1a62633145c07p-54;
+			const f64 v1071 = v1070 + v1069;
+			const f64 v1072 = v1055 * 0x1.921fb54442d18p+00;
+			const f64 v1073 = v1072 + v1071;
+			const f64 v1074 = v1060 + v1073;
+			const u64 v1075 = (u64)((u64)v1026 + (u64)2305843009213693952ull);
+			const u64 v1076 = (u64)v1075 >> 62ull;
+			const u32 v1077 = (u32)v1076;
+			w6 = v1074;
+			w5 = v1077;
+		}
+		const f64 v1078 = w6;
+		const f32 v1079 = (f32)v1078;
+		const f64 v1080 = (f64)v1079;
+		const f64 v1081 = v1078 - v1080;
+		const f32 v1082 = (f32)v1081;
+		const u32 v1083 = w5;
+		const u32 v1084 = (u32)v1083 & 1u;
+		const bool v1085 = v1084 == 0u;
+		const bool v1086 = !v1085;
+		const f32 v1087 = v1079 * v1079;
+		const f32 v1088 = (-0x1p-01f) * v1087;
+		const f32 v1089 = 0x1p+00f + v1088;
+		const f32 v1090 = v1089 - 0x1p+00f;
+		const f32 v1091 = v1088 - v1090;
+		const f32 v1092 = 0x1.6dbdc6p-19f * v1087;
+		const f32 v1093 = v1092 + (-0x1.a013a6p-13f);
+		const f32 v1094 = v1093 * v1087;
+		const f32 v1095 = v1094 + 0x1.11110ep-07f;
+		const f32 v1096 = v1095 * v1087;
+		const f32 v1097 = v1096 + (-0x1.555556p-03f);
+		const f32 v1098 = v1079 * v1087;
+		const f32 v1099 = v1082 * v1089;
+		const f32 v1100 = v1098 * v1097;
+		const f32 v1101 = v1100 + v1099;
+		const f32 v1102 = 0x1.9bd858p-16f * v1087;
+		const f32 v1103 = v1102 + (-0x1.6c12d2p-10f);
+		const f32 v1104 = v1103 * v1087;
+		const f32 v1105 = v1104 + 0x1.555554p-05f;
+		const f32 v1106 = v1087 * v1087;
+		const f32 v1107 = -v1079;
+		const f32 v1108 = v1107 * v1082;
+		const f32 v1109 = v1106 * v1105;
+		const f32 v1110 = v1109 + v1108;
+		const f32 v1111 = v1091 + v1110;
+		const f32 v1112 = v1085 ? v1079 : v1089;
+		const f32 v1113 = v1085 ? v1101 : v1111;
+		const f32 v1114 = v1112 + v1113;
+		const f32 v1115 = v1114 - v1112;
+		const f32 v1116 = v1113 - v1115;
+		const f32 v1117 = v1085 ? v1089 : v1079;
+		const f32 v1118 = v1085 ? v1111 : v1101;
+		const f32 v1119 = v1117 + v1118;
+		const f32 v1120 = v1119 - v1117;
+		const f32 v1121 = v1118 - v1120;
+		const f32 v1122 = v1114 / v1119;
+		const u32 v1123 = to_bits(v1122);
+		const u32 v1124 = (u32)v1123 & 4294963200u;
+		const f32 v1125 = from_bits(v1124);
+		const u32 v1126 = to_bits(v1119);
+		const u32 v1127 = (u32)v1126 & 4294963200u;
+		const f32 v1128 = from_bits(v1127);
+		const f32 v1129 = v1122 - v1125;
+		const f32 v1130 = v1119 - v1128;
+		const f32 v1131 = v1122 * v1119;
+		const f32 v1132 = -v1131;
+		const f32 v1133 = v1125 * v1128;
+		const f32 v1134 = v1133 + v1132;
+		const f32 v1135 = v1125 * v1130;
+		const f32 v1136 = v1135 + v1134;
+		const f32 v1137 = v1129 * v1128;
+		const f32 v1138 = v1137 + v1136;
+		const f32 v1139 = v1129 * v1130;
+		const f32 v1140 = v1139 + v1138;
+		const f32 v1141 = -v1122;
+		const f32 v1142 = v1114 - v1131;
+		const f32 v1143 = v1142 - v1140;
+		const f32 v1144 = v1143 + v1116;
+		const f32 v1145 = v1141 * v1121;
+		const f32 v1146 = v1145 + v1144;
+		const f32 v1147 = v1146 / v1119;
+		const bool v1148 = v1086 == v153;
+		const f32 v1149 = v1122 + v1147;
+		const f32 v1150 = -v1149;
+		const f32 v1151 = v1148 ? v1149 : v1150;
+		const f32 v1152 = v488 ? v1151 : from_bits(2143289344u);
+		const bool v1153 = 0x1p+00f < v11;
+		const f32 v1154 = v1153 ? 0x1p+00f : v11;
+		const f32 v1155 = v1153 ? v11 : 0x1p+00f;
+		const bool v1156 = v1155 == 0x0p+00f;
+		const f32 v1157 = v1156 ? 0x1p+00f : v1155;
+		const bool v1158 = v1154 == from_bits(2139095040u);
+		const f32 v1159 = v1158 ? 0x1p+00f : v1154;
+		const f32 v1160 = v1158 ? 0x1p+00f : v1157;
+		const f32 v1161 = v1159 + v1159;
+		const bool v1162 = v1160 < v1161;
+		const bool v1163 = 0x1p+00f < v1160;
+		const f32 v1164 = v1163 ? 0x1p-01f : 0x1p+00f;
+		const f32 v1165 = v1159 - v1160;
+		const f32 v1166 = v1165 * v1164;
+		const f32 v1167 = v1162 ? v1166 : v1159;
+		const f32 v1168 = v1160 * v1164;
+		const f32 v1169 = v1159 * v1164;
+		const f32 v1170 = v1169 + v1168;
+		const f32 v1171 = v1162 ? v1170 : v1160;
+		const f32 v1172 = v1167 / v1171;
+		const f32 v1173 = v1162 ? 0x1p+00f : 0x0p+00f;
+		const f32 v1174 = 0x1p+01f - v1173;
+		const f32 v1175 = v1153 ? v1174 : v1173;
+		const bool v1176 = v1153 == false;
+		const f32 v1177 = -v1172;
+		const f32 v1178 = v1176 ? v1172 : v1177;
+		const f32 v1179 = v1178 * v1178;
+		const f32 v1180 = 0x1.5a2b0ep-05f * v1179;
+		const f32 v1181 = v1180 + (-0x1.51538ap-04f);
+		const f32 v1182 = v1181 * v1179;
+		const f32 v1183 = v1182 + 0x1.c2d782p-04f;
+		const f32 v1184 = v1183 * v1179;
+		const f32 v1185 = v1184 + (-0x1.247348p-03f);
+		const f32 v1186 = v1185 * v1179;
+		const f32 v1187 = v1186 + 0x1.9998f2p-03f;
+		const f32 v1188 = v1187 * v1179;
+		const f32 v1189 = v1188 + (-0x1.555556p-02f);
+		const f32 v1190 = v1178 * v1179;
+		const f32 v1191 = v1190 * v1189;
+		const f32 v1192 = v1175 * 0x1.921fbp-01f;
+		const f32 v1193 = v1192 + v1178;
+		const f32 v1194 = v1193 - v1192;
+		const f32 v1195 = v1178 - v1194;
+		const f32 v1196 = v1175 * 0x1.5110b4p-23f;
+		const f32 v1197 = v1196 + v1191;
+		const f32 v1198 = v1195 + v1197;
+		const f32 v1199 = v1193 + v1198;
+		const f32 v1200 = -v1199;
+		const f32 v1201 = v153 ? v1200 : v1199;
+		const f32 v1202 = v15 ? v1201 : from_bits(2143289344u);
+		const bool v1203 = 0x1p-01f < v11;
+		const f32 v1204 = 0x1p+00f - v11;
+		const f32 v1205 = 0x1p-01f * v1204;
+		const f32 v1206 = v1203 ? v1205 : v95;
+		const f32 v1207 = sqrtf(v1206);
+		const f32 v1208 = 0x1p+01f * v1207;
+		const f32 v1209 = v1203 ? v1208 : v11;
+		const f32 v1210 = 0x1.13fed4p-05f * v1206;
+		const f32 v1211 = v1210 + 0x1.18f91ep-06f;
+		const f32 v1212 = v1211 * v1206;
+		const f32 v1213 = v1212 + 0x1.fd8da2p-06f;
+		const f32 v1214 = v1213 * v1206;
+		const f32 v1215 = v1214 + 0x1.6d5bbap-05f;
+		const f32 v1216 = v1215 * v1206;
+		const f32 v1217 = v1216 + 0x1.33343p-04f;
+		const f32 v1218 = v1217 * v1206;
+		const f32 v1219 = v1218 + 0x1.555554p-03f;
+		const f32 v1220 = v1209 * v1206;
+		const f32 v1221 = v1220 * v1219;
+		const f32 v1222 = v1203 ? 0x1p+01f : 0x0p+00f;
+		const f32 v1223 = -v1209;
+		const f32 v1224 = v1203 ? v1223 : v1209;
+		const f32 v1225 = -v1221;
+		const f32 v1226 = v1203 ? v1225 : v1221;
+		const f32 v1227 = v1222 * 0x1.921fbp-01f;
+		const f32 v1228 = v1227 + v1224;
+		const f32 v1229 = v1228 - v1227;
+		const f32 v1230 = v1224 - v1229;
+		const f32 v1231 = v1222 * 0x1.5110b4p-23f;
+		const f32 v1232 = v1231 + v1226;
+		const f32 v1233 = v1230 + v1232;
+		const f32 v1234 = v1228 + v1233;
+		const f32 v1235 = -v1234;
+		const f32 v1236 = v153 ? v1235 : v1234;
+		const bool v1237 = v11 <= 0x1p+00f;
+		const f32 v1238 = v1237 ? v1236 : from_bits(2143289344u);
+		const bool v1239 = v7 < 0x0p+00f;
+		const f32 v1240 = v1239 ? 0x1p+02f : 0x0p+00f;
+		const f32 v1241 = v1203 ? v1240 : 0x1p+01f;
+		const bool v1242 = v1203 == v1239;
+		const f32 v1243 = v1242 ? v1223 : v1209;
+		const f32 v1244 = v1242 ? v1225 : v1221;
+		const f32 v1245 = v1241 * 0x1.921fbp-01f;
+		const f32 v1246 = v1245 + v1243;
+		const f32 v1247 = v1246 - v1245;
+		const f32 v1248 = v1243 - v1247;
+		const f32 v1249 = v1241 * 0x1.5110b4p-23f;
+		const f32 v1250 = v1249 + v1244;
+		const f32 v1251 = v1248 + v1250;
+		const f32 v1252 = v1246 + v1251;
+		const f32 v1253 = v1237 ? v1252 : from_bits(2143289344u);
+		const bool v1254 = 0x1p+70f < v8;
+		const f32 v1255 = v1254 ? 0x1p+70f : v8;
+		const bool v1256 = v1255 < (-0x1p+70f);
+		const f32 v1257 = v1256 ? (-0x1p+70f) : v1255;
+		const bool v1258 = v159 < 0x1p-126;
+		const f64 v1259 = v1258 ? 0x1p+54 : 0x1p+00;
+		const f64 v1260 = v159 * v1259;
+		const f64 v1261 = v1258 ? (-0x1.bp+05) : 0x0p+00;
+		const u64 v1262 = to_bits(v1260);
+		const u64 v1263 = (u64)((u64)v1262 + (u64)13842199802491749427ull);
+		const u64 v1264 = (u64)v1263 & 4503599627370495ull;
+		const u64 v1265 = (u64)((u64)v1264 + (u64)4604544271217802189ull);
+		const f64 v1266 = from_bits(v1265);
+		const u64 v1267 = (u64)v1263 >> 32ull;
+		const i32 v1268 = (i32)v1267;
+		const i32 v1269 = (i32)v1268 >> (i32)20u;
+		const f64 v1270 = (f64)v1269;
+		const f64 v1271 = v1261 + v1270;
+		const f64 v1272 = v1266 - 0x1p+00;
+		const f64 v1273 = 0x1p+01 + v1272;
+		const f64 v1274 = v1272 / v1273;
+		const f64 v1275 = v1274 * v1274;
+		const f64 v1276 = 0x1p-01 * v1272;
+		const f64 v1277 = v1276 * v1272;
+		const f64 v1278 = 0x1.2b5f68a51190dp-03 * v1275;
+		const f64 v1279 = v1278 + 0x1.39fdcceb4b524p-03;
+		const f64 v1280 = v1279 * v1275;
+		const f64 v1281 = v1280 + 0x1.7462b91b8df9fp-03;
+		const f64 v1282 = v1281 * v1275;
+		const f64 v1283 = v1282 + 0x1.c71c62d5e53dfp-03;
+		const f64 v1284 = v1283 * v1275;
+		const f64 v1285 = v1284 + 0x1.2492492dfd86cp-02;
+		const f64 v1286 = v1285 * v1275;
+		const f64 v1287 = v1286 + 0x1.9999999995273p-02;
+		const f64 v1288 = v1287 * v1275;
+		const f64 v1289 = v1288 + 0x1.5555555555558p-01;
+		const f64 v1290 = v1275 * v1289;
+		const f64 v1291 = v1290 + v1277;
+		const f64 v1292 = v1271 * 0x1.ef35793c7673p-45;
+		const f64 v1293 = v1274 * v1291;
+		const f64 v1294 = v1293 + v1292;
+		const f64 v1295 = v1277 - v1294;
+		const f64 v1296 = v1272 - v1295;
+		const f64 v1297 = v1271 * 0x1.62e42fefa38p-01;
+		const f64 v1298 = v1297 + v1296;
+		const bool v1299 = v159 == 0x0p+00;
+		const f64 v1300 = v1299 ? from_bits(18442240474082181120ull) : v1298;
+		const bool v1301 = v159 == from_bits(9218868437227405312ull);
+		const f64 v1302 = v1301 ? v159 : v1300;
+		const bool v1303 = 0x0p+00 <= v159;
+		const f64 v1304 = v1303 ? v1302 : from_bits(9221120237041090560ull);
+		const f64 v1305 = (f64)v1257;
+		const f64 v1306 = v1305 * v1304;
+		const bool v1307 = 0x1.7cp+09 < v1306;
+		const f64 v1308 = v1307 ? 0x1.7cp+09 : v1306;
+		const bool v1309 = v1308 < (-0x1.7cp+09);
+		const f64 v1310 = v1309 ? (-0x1.7cp+09) : v1308;
+		const f64 v1311 = v1310 * 0x1.71547652b82fep+00;
+		const f64 v1312 = v1311 + 0x1p-01;
+		const f64 v1313 = floor(v1312);
+		const f64 v1314 = -v1313;
+		const f64 v1315 = v1314 * 0x1.62e42fefa38p-01;
+		const f64 v1316 = v1315 + v1310;
+		const f64 v1317 = v1314 * 0x1.ef35793c7673p-45;
+		const f64 v1318 = v1317 + 0x0p+00;
+		const f64 v1319 = v1316 + v1318;
+		const f64 v1320 = 0x1.1f7350a074034p-29 * v1319;
+		const f64 v1321 = v1320 + 0x1.af4e70dd7207dp-26;
+		const f64 v1322 = v1321 * v1319;
+		const f64 v1323 = v1322 + 0x1.27e4db3f36203p-22;
+		const f64 v1324 = v1323 * v1319;
+		const f64 v1325 = v1324 + 0x1.71de01f07539bp-19;
+		const f64 v1326 = v1325 * v1319;
+		const f64 v1327 = v1326 + 0x1.a01a01a6e448ep-16;
+		const f64 v1328 = v1327 * v1319;
+		const f64 v1329 = v1328 + 0x1.a01a01abfc8ddp-13;
+		const f64 v1330 = v1329 * v1319;
+		const f64 v1331 = v1330 + 0x1.6c16c16c162bfp-10;
+		const f64 v1332 = v1331 * v1319;
+		const f64 v1333 = v1332 + 0x1.11111111100b6p-07;
+		const f64 v1334 = v1333 * v1319;
+		const f64 v1335 = v1334 + 0x1.5555555555556p-05;
+		const f64 v1336 = v1335 * v1319;
+		const f64 v1337 = v1336 + 0x1.5555555555557p-03;
+		const f64 v1338 = v1337 * v1319;
+		const f64 v1339 = v1338 + 0x1p-01;
+		const f64 v1340 = v1319 * v1319;
+		const f64 v1341 = v1340 * v1339;
+		const f64 v1342 = v1341 + v1318;
+		const f64 v1343 = v1316 + v1342;
+		const f64 v1344 = 0x1p+00 + v1343;
+		const f64 v1345 = v1313 * 0x1p-01;
+		const f64 v1346 = floor(v1345);
+		const f64 v1347 = v1346 + 0x1.00000000003ffp+52;
+		const u64 v1348 = to_bits(v1347);
+		const u64 v1349 = (u64)((u64)v1348 << (u64)52ull);
+		const f64 v1350 = from_bits(v1349);
+		const f64 v1351 = v1313 - v1346;
+		const f64 v1352 = v1351 + 0x1.00000000003ffp+52;
+		const u64 v1353 = to_bits(v1352);
+		const u64 v1354 = (u64)((u64)v1353 << (u64)52ull);
+		const f64 v1355 = from_bits(v1354);
+		const f64 v1356 = v1344 * v1350;
+		const f64 v1357 = v1356 * v1355;
+		const f32 v1358 = (f32)v1357;
+		const f32 v1359 = v8 * 0x1p-01f;
+		const f32 v1360 = floorf(v8);
+		const bool v1361 = v1360 == v8;
+		const f32 v1362 = floorf(v1359);
+		const bool v1363 = v1362 == v1359;
+		const bool v1364 = !v1363;
+		const bool v1365 = (bool)v1361 & v1364;
+		const u32 v1366 = to_bits(v8);
+		const u32 v1367 = (u32)v1366 & 2147483647u;
+		const f32 v1368 = from_bits(v1367);
+		const bool v1369 = 0x1p+00f <= v1368;
+		const bool v1370 = (bool)v1365 & v1369;
+		const bool v1371 = (bool)v1370 & v153;
+		const f32 v1372 = -v1358;
+		const f32 v1373 = v1371 ? v1372 : v1358;
+		const bool v1374 = v8 <= from_bits(2139095040u);
+		const bool v1375 = !v1374;
+		const bool v1376 = v15 ? v1375 : v16;
+		const bool v1377 = from_bits(4286578688u) < v7;
+		const bool v1378 = (bool)v1239 & v1377;
+		const bool v1379 = !v1361;
+		const bool v1380 = (bool)v1378 & v1379;
+		const bool v1381 = (bool)v1376 | v1380;
+		const f32 v1382 = v1381 ? from_bits(2143289344u) : v1373;
+		const bool v1383 = v7 == 0x1p+00f;
+		const bool v1384 = v8 == 0x0p+00f;
+		const bool v1385 = (bool)v1383 | v1384;
+		const f32 v1386 = v1385 ? 0x1p+00f : v1382;
+		const bool v1387 = v1368 < v11;
+		const f32 v1388 = v1387 ? v1368 : v11;
+		const f32 v1389 = v1387 ? v11 : v1368;
+		const bool v1390 = v1389 == 0x0p+00f;
+		const f32 v1391 = v1390 ? 0x1p+00f : v1389;
+		const bool v1392 = v1388 == from_bits(2139095040u);
+		const f32 v1393 = v1392 ? 0x1p+00f : v1388;
+		const f32 v1394 = v1392 ? 0x1p+00f : v1391;
+		const f32 v1395 = v1393 + v1393;
+		const bool v1396 = v1394 < v1395;
+		const bool v1397 = 0x1p+00f < v1394;
+		const f32 v1398 = v1397 ? 0x1p-01f : 0x1p+00f;
+		const f32 v1399 = v1393 - v1394;
+		const f32 v1400 = v1399 * v1398;
+		const f32 v1401 = v1396 ? v1400 : v1393;
+		const f32 v1402 = v1394 * v1398;
+		const f32 v1403 = v1393 * v1398;
+		const f32 v1404 = v1403 + v1402;
+		const f32 v1405 = v1396 ? v1404 : v1394;
+		const f32 v1406 = v1401 / v1405;
+		const f32 v1407 = v1396 ? 0x1p+00f : 0x0p+00f;
+		const f32 v1408 = 0x1p+01f - v1407;
+		const f32 v1409 = v1387 ? v1408 : v1407;
+		const i32 v1410 = (i32)v1366;
+		const bool v1411 = v1410 < (i32)0u;
+		const f32 v1412 = 0x1p+02f - v1409;
+		const f32 v1413 = v1411 ? v1412 : v1409;
+		const bool v1414 = v1387 == v1411;
+		const f32 v1415 = -v1406;
+		const f32 v1416 = v1414 ? v1406 : v1415;
+		const f32 v1417 = v1416 * v1416;
+		const f32 v1418 = 0x1.5a2b0ep-05f * v1417;
+		const f32 v1419 = v1418 + (-0x1.51538ap-04f);
+		const f32 v1420 = v1419 * v1417;
+		const f32 v1421 = v1420 + 0x1.c2d782p-04f;
+		const f32 v1422 = v1421 * v1417;
+		const f32 v1423 = v1422 + (-0x1.247348p-03f);
+		const f32 v1424 = v1423 * v1417;
+		const f32 v1425 = v1424 + 0x1.9998f2p-03f;
+		const f32 v1426 = v1425 * v1417;
+		const f32 v1427 = v1426 + (-0x1.555556p-02f);
+		const f32 v1428 = v1416 * v1417;
+		const f32 v1429 = v1428 * v1427;
+		const f32 v1430 = v1413 * 0x1.921fbp-01f;
+		const f32 v1431 = v1430 + v1416;
+		const f32 v1432 = v1431 - v1430;
+		const f32 v1433 = v1416 - v1432;
+		const f32 v1434 = v1413 * 0x1.5110b4p-23f;
+		const f32 v1435 = v1434 + v1429;
+		const f32 v1436 = v1433 + v1435;
+		const f32 v1437 = v1431 + v1436;
+		const bool v1438 = v1374 ? v16 : v1375;
+		const f32 v1439 = -v1437;
+		const f32 v1440 = v153 ? v1439 : v1437;
+		const f32 v1441 = v1438 ? from_bits(2143289344u) : v1440;
+		const u64 v1442 = (u64)x;
+		const u32 v1443 = (u32)v1442;
+		const u64 v1444 = (u64)v1442 >> 32ull;
+		const u32 v1445 = (u32)v1444;
+		const u32 v1446 = (u32)((u64)1u * 3449720151u >> 32);
+		const u32 v1447 = (u32)v1446 ^ v1445;
+		const u32 v1448 = (u32)v1447 ^ 7u;
+		const u32 v1449 = (u32)((u64)v1443 * 3528531795u >> 32);
+		const u32 v1450 = (u32)((u32)v1443 * (u32)3528531795u);
+		const u32 v1451 = (u32)((u64)v1449 * 3449720151u >> 32);
+		const u32 v1452 = (u32)v1451 ^ 1403647127u;
+		const u32 v1453 = (u32)((u32)v1449 * (u32)3449720151u);
+		const u32 v1454 = (u32)((u64)v1448 * 3528531795u >> 32);
+		const u32 v1455 = (u32)v1454 ^ v1450;
+		const u32 v1456 = (u32)v1455 ^ 3144134277u;
+		const u32 v1457 = (u32)((u32)v1448 * (u32)3528531795u);
+		const u32 v1458 = (u32)((u64)v1456 * 3449720151u >> 32);
+		const u32 v1459 = (u32)v1458 ^ v1453;
+		const u32 v1460 = (u32)v1459 ^ 1013904249u;
+		const u32 v1461 = (u32)((u32)v1456 * (u32)3449720151u);
+		const u32 v1462 = (u32)((u64)v1452 * 3528531795u >> 32);
+		const u32 v1463 = (u32)v1462 ^ v1457;
+		const u32 v1464 = (u32)v1463 ^ 1993301258u;
+		const u32 v1465 = (u32)((u32)v1452 * (u32)3528531795u);
+		const u32 v1466 = (u32)((u64)v1464 * 3449720151u >> 32);
+		const u32 v1467 = (u32)v1466 ^ v1461;
+		const u32 v1468 = (u32)v1467 ^ 3668340018u;
+		const u32 v1469 = (u32)((u32)v1464 * (u32)3449720151u);
+		const u32 v1470 = (u32)((u64)v1460 * 3528531795u >> 32);
+		const u32 v1471 = (u32)v1470 ^ v1465;
+		const u32 v1472 = (u32)v1471 ^ 842468239u;
+		const u32 v1473 = (u32)((u32)v1460 * (u32)3528531795u);
+		const u32 v1474 = (u32)((u64)v1472 * 3449720151u >> 32);
+		const u32 v1475 = (u32)v1474 ^ v1469;
+		const u32 v1476 = (u32)v1475 ^ 2027808491u;
+		const u32 v1477 = (u32)((u32)v1472 * (u32)3449720151u);
+		const u32 v1478 = (u32)((u64)v1468 * 3528531795u >> 32);
+		const u32 v1479 = (u32)v1478 ^ v1473;
+		const u32 v1480 = (u32)v1479 ^ 3986602516u;
+		const u32 v1481 = (u32)((u32)v1468 * (u32)3528531795u);
+		const u32 v1482 = (u32)((u64)v1480 * 3449720151u >> 32);
+		const u32 v1483 = (u32)v1482 ^ v1477;
+		const u32 v1484 = (u32)v1483 ^ 387276964u;
+		const u32 v1485 = (u32)((u32)v1480 * (u32)3449720151u);
+		const u32 v1486 = (u32)((u64)v1476 * 3528531795u >> 32);
+		const u32 v1487 = (u32)v1486 ^ v1481;
+		const u32 v1488 = (u32)v1487 ^ 2835769497u;
+		const u32 v1489 = (u32)((u32)v1476 * (u32)3528531795u);
+		const u32 v1490 = (u32)((u64)v1488 * 3449720151u >> 32);
+		const u32 v1491 = (u32)v1490 ^ v1485;
+		const u32 v1492 = (u32)v1491 ^ 3041712733u;
+		const u32 v1493 = (u32)((u32)v1488 * (u32)3449720151u);
+		const u32 v1494 = (u32)((u64)v1484 * 3528531795u >> 32);
+		const u32 v1495 = (u32)v1494 ^ v1489;
+		const u32 v1496 = (u32)v1495 ^ 1684936478u;
+		const u32 v1497 = (u32)((u32)v1484 * (u32)3528531795u);
+		const u32 v1498 = (u32)((u64)v1496 * 3449720151u >> 32);
+		const u32 v1499 = (u32)v1498 ^ v1493;
+		const u32 v1500 = (u32)v1499 ^ 1401181206u;
+		const u32 v1501 = (u32)((u64)v1492 * 3528531795u >> 32);
+		const u32 v1502 = (u32)v1501 ^ v1497;
+		const u32 v1503 = (u32)v1502 ^ 534103459u;
+		const u32 v1504 = (u32)((u32)v1492 * (u32)3528531795u);
+		const u32 v1505 = (u32)((u32)v1503 * (u32)3449720151u);
+		const u32 v1506 = (u32)((u64)v1500 * 3528531795u >> 32);
+		const u32 v1507 = (u32)v1506 ^ v1504;
+		const u32 v1508 = (u32)v1507 ^ 3678237736u;
+		const u32 v1509 = (u32)((u64)v1508 * 3449720151u >> 32);
+		const u32 v1510 = (u32)v1509 ^ v1505;
+		const u32 v1511 = (u32)v1510 ^ 2415085448u;
+		const u32 v1512 = (u32)((u32)v1508 * (u32)3449720151u);
+		const u64 v1513 = (u64)v1512;
+		const u64 v1514 = (u64)((u64)v1513 << (u64)32ull);
+		const u64 v1515 = (u64)v1511;
+		const u64 v1516 = (u64)v1514 | v1515;
+		const u64 v1517 = (u64)v1516 >> 40ull;
+		const i32 v1518 = (i32)v1517;
+		const f32 v1519 = (f32)v1518;
+		const f32 v1520 = v1519 * 0x1p-24f;
+		const u32 v1521 = (u32)((u64)2u * 3449720151u >> 32);
+		const u32 v1522 = (u32)v1521 ^ v1445;
+		const u32 v1523 = (u32)v1522 ^ 7u;
+		const u32 v1524 = (u32)v1451 ^ 84566894u;
+		const u32 v1525 = (u32)((u64)v1523 * 3528531795u >> 32);
+		const u32 v1526 = (u32)v1525 ^ v1450;
+		const u32 v1527 = (u32)v1526 ^ 3144134277u;
+		const u32 v1528 = (u32)((u32)v1523 * (u32)3528531795u);
+		const u32 v1529 = (u32)((u64)v1527 * 3449720151u >> 32);
+		const u32 v1530 = (u32)v1529 ^ v1453;
+		const u32 v1531 = (u32)v1530 ^ 1013904249u;
+		const u32 v1532 = (u32)((u32)v1527 * (u32)3449720151u);
+		const u32 v1533 = (u32)((u64)v1524 * 3528531795u >> 32);
+		const u32 v1534 = (u32)v1533 ^ v1528;
+		const u32 v1535 = (u32)v1534 ^ 1993301258u;
+		const u32 v1536 = (u32)((u32)v1524 * (u32)3528531795u);
+		const u32 v1537 = (u32)((u64)v1535 * 3449720151u >> 32);
+		const u32 v1538 = (u32)v1537 ^ v1532;
+		const u32 v1539 = (u32)v1538 ^ 3668340018u;
+		const u32 v1540 = (u32)((u32)v1535 * (u32)3449720151u);
+		const u32 v1541 = (u32)((u64)v1531 * 3528531795u >> 32);
+		const u32 v1542 = (u32)v1541 ^ v1536;
+		const u32 v1543 = (u32)v1542 ^ 842468239u;
+		const u32 v1544 = (u32)((u32)v1531 * (u32)3528531795u);
+		const u32 v1545 = (u32)((u64)v1543 * 3449720151u >> 32);
+		const u32 v1546 = (u32)v1545 ^ v1540;
+		const u32 v1547 = (u32)v1546 ^ 2027808491u;
+		const u32 v1548 = (u32)((u32)v1543 * (u32)3449720151u);
+		const u32 v1549 = (u32)((u64)v1539 * 3528531795u >> 32);
+		const u32 v1550 = (u32)v1549 ^ v1544;
+		const u32 v1551 = (u32)v1550 ^ 3986602516u;
+		const u32 v1552 = (u32)((u32)v1539 * (u32)3528531795u);
+		const u32 v1553 = (u32)((u64)v1551 * 3449720151u >> 32);
+		const u32 v1554 = (u32)v1553 ^ v1548;
+		const u32 v1555 = (u32)v1554 ^ 387276964u;
+		const u32 v1556 = (u32)((u32)v1551 * (u32)3449720151u);
+		const u32 v1557 = (u32)((u64)v1547 * 3528531795u >> 32);
+		const u32 v1558 = (u32)v1557 ^ v1552;
+		const u32 v1559 = (u32)v1558 ^ 2835769497u;
+		const u32 v1560 = (u32)((u32)v1547 * (u32)3528531795u);
+		const u32 v1561 = (u32)((u64)v1559 * 3449720151u >> 32);
+		const u32 v1562 = (u32)v1561 ^ v1556;
+		const u32 v1563 = (u32)v1562 ^ 3041712733u;
+		const u32 v1564 = (u32)((u32)v1559 * (u32)3449720151u);
+		const u32 v1565 = (u32)((u64)v1555 * 3528531795u >> 32);
+		const u32 v1566 = (u32)v1565 ^ v1560;
+		const u32 v1567 = (u32)v1566 ^ 1684936478u;
+		const u32 v1568 = (u32)((u32)v1555 * (u32)3528531795u);
+		const u32 v1569 = (u32)((u64)v1567 * 3449720151u >> 32);
+		const u32 v1570 = (u32)v1569 ^ v1564;
+		const u32 v1571 = (u32)v1570 ^ 1401181206u;
+		const u32 v1572 = (u32)((u32)v1567 * (u32)3449720151u);
+		const u32 v1573 = (u32)((u64)v1563 * 3528531795u >> 32);
+		const u32 v1574 = (u32)v1573 ^ v1568;
+		const u32 v1575 = (u32)v1574 ^ 534103459u;
+		const u32 v1576 = (u32)((u32)v1563 * (u32)3528531795u);
+		const u32 v1577 = (u32)((u64)v1575 * 3449720151u >> 32);
+		const u32 v1578 = (u32)v1577 ^ v1572;
+		const u32 v1579 = (u32)v1578 ^ 4055616975u;
+		const u32 v1580 = (u32)((u32)v1575 * (u32)3449720151u);
+		const u32 v1581 = (u32)((u64)v1571 * 3528531795u >> 32);
+		const u32 v1582 = (u32)v1581 ^ v1576;
+		const u32 v1583 = (u32)v1582 ^ 3678237736u;
+		const u32 v1584 = (u32)((u32)v1571 * (u32)3528531795u);
+		const u32 v1585 = (u32)((u64)v1583 * 3449720151u >> 32);
+		const u32 v1586 = (u32)v1585 ^ v1580;
+		const u32 v1587 = (u32)v1586 ^ 2415085448u;
+		const u32 v1588 = (u32)((u32)v1583 * (u32)3449720151u);
+		const u32 v1589 = (u32)((u64)v1579 * 3528531795u >> 32);
+		const u32 v1590 = (u32)v1589 ^ v1584;
+		const u32 v1591 = (u32)v1590 ^ 2527404717u;
+		const u32 v1592 = (u32)((u32)v1579 * (u32)3528531795u);
+		const u64 v1593 = (u64)v1588;
+		const u64 v1594 = (u64)((u64)v1593 << (u64)32ull);
+		const u64 v1595 = (u64)v1587;
+		const u64 v1596 = (u64)v1594 | v1595;
+		const u64 v1597 = (u64)v1592;
+		const u64 v1598 = (u64)((u64)v1597 << (u64)32ull);
+		const u64 v1599 = (u64)v1591;
+		const u64 v1600 = (u64)v1598 | v1599;
+		const u64 v1601 = (u64)((u64)v1596 << (u64)24ull);
+		const u64 v1602 = (u64)v1601 >> 40ull;
+		const i32 v1603 = (i32)v1602;
+		const f32 v1604 = (f32)v1603;
+		const f32 v1605 = v1604 * 0x1p-24f;
+		const u64 v1606 = (u64)v1596 >> 40ull;
+		const i32 v1607 = (i32)v1606;
+		const f32 v1608 = (f32)v1607;
+		const f32 v1609 = v1608 * 0x1p-24f;
+		const f32 v1610 = 0x1p+00f - v1605;
+		const f32 v1611 = v1610 * 0x1p-24f;
+		const f32 v1612 = v1611 + v1609;
+		const u64 v1613 = (u64)((u64)v1600 << (u64)2ull);
+		const u64 v1614 = (u64)v1613 >> 40ull;
+		const i32 v1615 = (i32)v1614;
+		const f32 v1616 = (f32)v1615;
+		const f32 v1617 = v1616 * 0x1p-24f;
+		const f32 v1618 = v1617 - 0x1p-01f;
+		const f32 v1619 = v1618 * 0x1.921fb6p+00f;
+		const bool v1620 = v1612 < 0x1p-126f;
+		const f32 v1621 = v1620 ? 0x1p+54f : 0x1p+00f;
+		const f32 v1622 = v1612 * v1621;
+		const f32 v1623 = v1620 ? (-0x1.bp+05f) : 0x0p+00f;
+		const u32 v1624 = to_bits(v1622);
+		const u32 v1625 = (u32)((u32)v1624 + (u32)3234528013u);
+		const u32 v1626 = (u32)v1625 & 8388607u;
+		const u32 v1627 = (u32)((u32)v1626 + (u32)1060439283u);
+		const f32 v1628 = from_bits(v1627);
+		const i32 v1629 = (i32)v1625;
+		const i32 v1630 = (i32)v1629 >> (i32)23u;
+		const f32 v1631 = (f32)v1630;
+		const f32 v1632 = v1623 + v1631;
+		const f32 v1633 = v1628 - 0x1p+00f;
+		const f32 v1634 = 0x1p+01f + v1633;
+		const f32 v1635 = v1633 / v1634;
+		const f32 v1636 = v1635 * v1635;
+		const f32 v1637 = 0x1p-01f * v1633;
+		const f32 v1638 = v1637 * v1633;
+		const f32 v1639 = 0x1.2ee8c8p-02f * v1636;
+		const f32 v1640 = v1639 + 0x1.997c22p-02f;
+		const f32 v1641 = v1640 * v1636;
+		const f32 v1642 = v1641 + 0x1.55555cp-01f;
+		const f32 v1643 = v1636 * v1642;
+		const f32 v1644 = v1643 + v1638;
+		const f32 v1645 = v1632 * 0x1.7f7d1cp-20f;
+		const f32 v1646 = v1635 * v1644;
+		const f32 v1647 = v1646 + v1645;
+		const f32 v1648 = v1638 - v1647;
+		const f32 v1649 = v1633 - v1648;
+		const f32 v1650 = v1632 * 0x1.62e4p-01f;
+		const f32 v1651 = v1650 + v1649;
+		const bool v1652 = v1612 == 0x0p+00f;
+		const f32 v1653 = v1652 ? from_bits(4286578688u) : v1651;
+		const bool v1654 = v1612 == from_bits(2139095040u);
+		const f32 v1655 = v1654 ? v1612 : v1653;
+		const bool v1656 = 0x0p+00f <= v1612;
+		const f32 v1657 = v1656 ? v1655 : from_bits(2143289344u);
+		const f32 v1658 = (-0x1p+01f) * v1657;
+		const f32 v1659 = sqrtf(v1658);
+		const u64 v1660 = (u64)v1600 >> 62ull;
+		const u32 v1661 = (u32)v1660;
+		const f32 v1662 = v1619 * v1619;
+		const f32 v1663 = (-0x1p-01f) * v1662;
+		const f32 v1664 = 0x1p+00f + v1663;
+		const f32 v1665 = v1664 - 0x1p+00f;
+		const f32 v1666 = v1663 - v1665;
+		const f32 v1667 = 0x1.6dbdc6p-19f * v1662;
+		const f32 v1668 = v1667 + (-0x1.a013a6p-13f);
+		const f32 v1669 = v1668 * v1662;
+		const f32 v1670 = v1669 + 0x1.11110ep-07f;
+		const f32 v1671 = v1670 * v1662;
+		const f32 v1672 = v1671 + (-0x1.555556p-03f);
+		const f32 v1673 = v1619 * v1662;
+		const f32 v1674 = 0x0p+00f * v1664;
+		const f32 v1675 = v1673 * v1672;
+		const f32 v1676 = v1675 + v1674;
+		const f32 v1677 = 0x1.9bd858p-16f * v1662;
+		const f32 v1678 = v1677 + (-0x1.6c12d2p-10f);
+		const f32 v1679 = v1678 * v1662;
+		const f32 v1680 = v1679 + 0x1.555554p-05f;
+		const f32 v1681 = v1662 * v1662;
+		const f32 v1682 = -v1619;
+		const f32 v1683 = v1682 * 0x0p+00f;
+		const f32 v1684 = v1681 * v1680;
+		const f32 v1685 = v1684 + v1683;
+		const f32 v1686 = v1666 + v1685;
+		const u32 v1687 = (u32)v1661 & 1u;
+		const bool v1688 = v1687 == 0u;
+		const f32 v1689 = v1664 + v1686;
+		const f32 v1690 = v1619 + v1676;
+		const f32 v1691 = v1688 ? v1690 : v1689;
+		const u32 v1692 = (u32)v1661 & 2u;
+		const bool v1693 = v1692 == 0u;
+		const f32 v1694 = -v1691;
+		const f32 v1695 = v1693 ? v1691 : v1694;
+		const f32 v1696 = v1659 * v1695;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
+		*(Element<f32, 16> *)at1(p, field1, x) = {{(f32)v12, (f32)v13, (f32)v14, (f32)v56, (f32)v94, (f32)v158, (f32)v489, (f32)v804, (f32)v1152, (f32)v1202, (f32)v1238, (f32)v1253, (f32)v1386, (f32)v1441, (f32)v1520, (f32)v1696}};
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Elementary_float32(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Elementary[float64]
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -4529,9 +6550,2091 @@ ENTRY kernel_Elementary_float64(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<16>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<128>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		u32 w1;
+		f64 w2;
+		f64 w3;
+		u32 w4;
+		f64 w5;
+		f64 w6;
+		u32 w7;
+		f64 w8;
+		f64 w9;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f64 v10 = *(const f64 *)at0(p, check, field0, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		const f64 v11 = *(const f64 *)(at0(p, check, field0, x) + 8);
+		const f64 v12 = fabs(v10);
+		const f64 v13 = sqrt(v12);
+		const f64 v14 = 0x1p+00 / v13;
+		const f64 v15 = floor(v10);
+		const bool v16 = v10 <= from_bits(9218868437227405312ull);
+		const bool v17 = !v16;
+		const bool v18 = 0x1.7cp+09 < v10;
+		const f64 v19 = v18 ? 0x1.7cp+09 : v10;
+		const bool v20 = v19 < (-0x1.7cp+09);
+		const f64 v21 = v20 ? (-0x1.7cp+09) : v19;
+		const f64 v22 = v21 * 0x1.71547652b82fep+00;
+		const f64 v23 = v22 + 0x1p-01;
+		const f64 v24 = floor(v23);
+		const f64 v25 = -v24;
+		const f64 v26 = v25 * 0x1.62e42fefa38p-01;
+		const f64 v27 = v26 + v21;
+		const f64 v28 = v25 * 0x1.ef35793c7673p-45;
+		const f64 v29 = v28 + 0x0p+00;
+		const f64 v30 = v27 + v29;
+		const f64 v31 = 0x1.1f7350a074034p-29 * v30;
+		const f64 v32 = v31 + 0x1.af4e70dd7207dp-26;
+		const f64 v33 = v32 * v30;
+		const f64 v34 = v33 + 0x1.27e4db3f36203p-22;
+		const f64 v35 = v34 * v30;
+		const f64 v36 = v35 + 0x1.71de01f07539bp-19;
+		const f64 v37 = v36 * v30;
+		const f64 v38 = v37 + 0x1.a01a01a6e448ep-16;
+		const f64 v39 = v38 * v30;
+		const f64 v40 = v39 + 0x1.a01a01abfc8ddp-13;
+		const f64 v41 = v40 * v30;
+		const f64 v42 = v41 + 0x1.6c16c16c162bfp-10;
+		const f64 v43 = v42 * v30;
+		const f64 v44 = v43 + 0x1.11111111100b6p-07;
+		const f64 v45 = v44 * v30;
+		const f64 v46 = v45 + 0x1.5555555555556p-05;
+		const f64 v47 = v46 * v30;
+		const f64 v48 = v47 + 0x1.5555555555557p-03;
+		const f64 v49 = v48 * v30;
+		const f64 v50 = v49 + 0x1p-01;
+		const f64 v51 = v30 * v30;
+		const f64 v52 = v51 * v50;
+		const f64 v53 = v52 + v29;
+		const f64 v54 = v27 + v53;
+		const f64 v55 = 0x1p+00 + v54;
+		const f64 v56 = v24 * 0x1p-01;
+		const f64 v57 = floor(v56);
+		const f64 v58 = v57 + 0x1.00000000003ffp+52;
+		const u64 v59 = to_bits(v58);
+		const u64 v60 = (u64)((u64)v59 << (u64)52ull);
+		const f64 v61 = from_bits(v60);
+		const f64 v62 = v24 - v57;
+		const f64 v63 = v62 + 0x1.00000000003ffp+52;
+		const u64 v64 = to_bits(v63);
+		const u64 v65 = (u64)((u64)v64 << (u64)52ull);
+		const f64 v66 = from_bits(v65);
+		const f64 v67 = v55 * v61;
+		const f64 v68 = v67 * v66;
+		const f64 v69 = v16 ? v68 : from_bits(9221120237041090560ull);
+		const bool v70 = v10 < 0x1p-126;
+		const f64 v71 = v70 ? 0x1p+54 : 0x1p+00;
+		const f64 v72 = v10 * v71;
+		const f64 v73 = v70 ? (-0x1.bp+05) : 0x0p+00;
+		const u64 v74 = to_bits(v72);
+		const u64 v75 = (u64)((u64)v74 + (u64)13842199802491749427ull);
+		const u64 v76 = (u64)v75 & 4503599627370495ull;
+		const u64 v77 = (u64)((u64)v76 + (u64)4604544271217802189ull);
+		const f64 v78 = from_bits(v77);
+		const u64 v79 = (u64)v75 >> 32ull;
+		const i32 v80 = (i32)v79;
+		const i32 v81 = (i32)v80 >> (i32)20u;
+		const f64 v82 = (f64)v81;
+		const f64 v83 = v73 + v82;
+		const f64 v84 = v78 - 0x1p+00;
+		const f64 v85 = 0x1p+01 + v84;
+		const f64 v86 = v84 / v85;
+		const f64 v87 = v86 * v86;
+		const f64 v88 = 0x1p-01 * v84;
+		const f64 v89 = v88 * v84;
+		const f64 v90 = 0x1.2b5f68a51190dp-03 * v87;
+		const f64 v91 = v90 + 0x1.39fdcceb4b524p-03;
+		const f64 v92 = v91 * v87;
+		const f64 v93 = v92 + 0x1.7462b91b8df9fp-03;
+		const f64 v94 = v93 * v87;
+		const f64 v95 = v94 + 0x1.c71c62d5e53dfp-03;
+		const f64 v96 = v95 * v87;
+		const f64 v97 = v96 + 0x1.2492492dfd86cp-02;
+		const f64 v98 = v97 * v87;
+		const f64 v99 = v98 + 0x1.9999999995273p-02;
+		const f64 v100 = v99 * v87;
+		const f64 v101 = v100 + 0x1.5555555555558p-01;
+		const f64 v102 = v87 * v101;
+		const f64 v103 = v102 + v89;
+		const f64 v104 = v83 * 0x1.ef35793c7673p-45;
+		const f64 v105 = v86 * v103;
+		const f64 v106 = v105 + v104;
+		const f64 v107 = v89 - v106;
+		const f64 v108 = v84 - v107;
+		const f64 v109 = v83 * 0x1.62e42fefa38p-01;
+		const f64 v110 = v109 + v108;
+		const bool v111 = v10 == 0x0p+00;
+		const f64 v112 = v111 ? from_bits(18442240474082181120ull) : v110;
+		const bool v113 = v10 == from_bits(9218868437227405312ull);
+		const f64 v114 = v113 ? v10 : v112;
+		const bool v115 = 0x0p+00 <= v10;
+		const f64 v116 = v115 ? v114 : from_bits(9221120237041090560ull);
+		const f64 v117 = v12 * v12;
+		const f64 v118 = 0x1.0aafaf7c250dap-21 * v117;
+		const f64 v119 = v118 + (-0x1.cf31b21aaabc6p-19);
+		const f64 v120 = v119 * v117;
+		const f64 v121 = v120 + 0x1.b310d3fe07a48p-17;
+		const f64 v122 = v121 * v117;
+		const f64 v123 = v122 + (-0x1.38565ec5a315ep-15);
+		const f64 v124 = v123 * v117;
+		const f64 v125 = v124 + 0x1.924211c5e4525p-14;
+		const f64 v126 = v125 * v117;
+		const f64 v127 = v126 + (-0x1.f4bd9f218eeccp-13);
+		const f64 v128 = v127 * v117;
+		const f64 v129 = v128 + 0x1.354c06481b463p-11;
+		const f64 v130 = v129 * v117;
+		const f64 v131 = v130 + (-0x1.7da250cc19f6dp-10);
+		const f64 v132 = v131 * v117;
+		const f64 v133 = v132 + 0x1.d6d3c02ac5bc8p-09;
+		const f64 v134 = v133 * v117;
+		const f64 v135 = v134 + (-0x1.226e3509f6e77p-07);
+		const f64 v136 = v135 * v117;
+		const f64 v137 = v136 + 0x1.664f4880bfdfcp-06;
+		const f64 v138 = v137 * v117;
+		const f64 v139 = v138 + (-0x1.ba1ba1ba15419p-05);
+		const f64 v140 = v139 * v117;
+		const f64 v141 = v140 + 0x1.11111111110d1p-03;
+		const f64 v142 = v141 * v117;
+		const f64 v143 = v142 + (-0x1.5555555555555p-02);
+		const f64 v144 = v117 * v143;
+		const f64 v145 = v12 * v144;
+		const f64 v146 = v145 + v12;
+		const f64 v147 = v12 + v12;
+		const bool v148 = 0x1.7cp+09 < v147;
+		const f64 v149 = v148 ? 0x1.7cp+09 : v147;
+		const bool v150 = v149 < (-0x1.7cp+09);
+		const f64 v151 = v150 ? (-0x1.7cp+09) : v149;
+		const f64 v152 = v151 * 0x1.71547652b82fep+00;
+		const f64 v153 = v152 + 0x1p-01;
+		const f64 v154 = floor(v153);
+		const f64 v155 = -v154;
+		const f64 v156 = v155 * 0x1.62e42fefa38p-01;
+		const f64 v157 = v156 + v151;
+		const f64 v158 = v155 * 0x1.ef35793c7673p-45;
+		const f64 v159 = v158 + 0x0p+00;
+		const f64 v160 = v157 + v159;
+		const f64 v161 = 0x1.1f7350a074034p-29 * v160;
+		const f64 v162 = v161 + 0x1.af4e70dd7207dp-26;
+		const f64 v163 = v162 * v160;
+		const f64 v164 = v163 + 0x1.27e4db3f36203p-22;
+		const f64 v165 = v164 * v160;
+		const f64 v166 = v165 + 0x1.71de01f07539bp-19;
+		const f64 v167 = v166 * v160;
+		const f64 v168 = v167 + 0x1.a01a01a6e448ep-16;
+		const f64 v169 = v168 * v160;
+		const f64 v170 = v169 + 0x1.a01a01abfc8ddp-13;
+		const f64 v171 = v170 * v160;
+		const f64 v172 = v171 + 0x1.6c16c16c162bfp-10;
+		const f64 v173 = v172 * v160;
+		const f64 v174 = v173 + 0x1.11111111100b6p-07;
+		const f64 v175 = v174 * v160;
+		const f64 v176 = v175 + 0x1.5555555555556p-05;
+		const f64 v177 = v176 * v160;
+		const f64 v178 = v177 + 0x1.5555555555557p-03;
+		const f64 v179 = v178 * v160;
+		const f64 v180 = v179 + 0x1p-01;
+		const f64 v181 = v160 * v160;
+		const f64 v182 = v181 * v180;
+		const f64 v183 = v182 + v159;
+		const f64 v184 = v157 + v183;
+		const f64 v185 = 0x1p+00 + v184;
+		const f64 v186 = v154 * 0x1p-01;
+		const f64 v187 = floor(v186);
+		const f64 v188 = v187 + 0x1.00000000003ffp+52;
+		const u64 v189 = to_bits(v188);
+		const u64 v190 = (u64)((u64)v189 << (u64)52ull);
+		const f64 v191 = from_bits(v190);
+		const f64 v192 = v154 - v187;
+		const f64 v193 = v192 + 0x1.00000000003ffp+52;
+		const u64 v194 = to_bits(v193);
+		const u64 v195 = (u64)((u64)v194 << (u64)52ull);
+		const f64 v196 = from_bits(v195);
+		const f64 v197 = v185 * v191;
+		const f64 v198 = v197 * v196;
+		const f64 v199 = v198 + 0x1p+00;
+		const f64 v200 = 0x1p+01 / v199;
+		const f64 v201 = 0x1p+00 - v200;
+		const u64 v202 = to_bits(v10);
+		const i64 v203 = (i64)v202;
+		const bool v204 = v203 < 0;
+		const bool v205 = v12 < 0x1.999999999999ap-01;
+		const f64 v206 = v205 ? v146 : v201;
+		const f64 v207 = -v206;
+		const f64 v208 = v204 ? v207 : v206;
+		const f64 v209 = v16 ? v208 : from_bits(9221120237041090560ull);
+		w1 = 0u;
+		const f64 v210 = v12 * 0x1.45f306dc9c883p-01;
+		const f64 v211 = v210 + 0x1p-01;
+		const f64 v212 = floor(v211);
+		const f64 v213 = v212 + 0x1p+52;
+		const u64 v214 = to_bits(v213);
+		const u32 v215 = (u32)v214;
+		w1 = v215;
+		const f64 v216 = v212 * (-0x1.921fb544p+00);
+		const f64 v217 = v216 + v12;
+		w2 = v217;
+		w3 = 0x0p+00;
+		const f64 v218 = v212 * (-0x1.0b4611a6p-34);
+		const f64 v219 = v217 + v218;
+		const f64 v220 = v219 - v217;
+		const f64 v221 = v219 - v220;
+		const f64 v222 = v217 - v221;
+		const f64 v223 = v218 - v220;
+		const f64 v224 = v222 + v223;
+		const f64 v225 = v212 * (-0x1.3198a2ep-69);
+		const f64 v226 = v219 + v225;
+		const f64 v227 = v226 - v219;
+		const f64 v228 = v226 - v227;
+		const f64 v229 = v219 - v228;
+		const f64 v230 = v225 - v227;
+		const f64 v231 = v229 + v230;
+		const f64 v232 = v224 + v231;
+		const f64 v233 = v212 * (-0x1.b839a252049c1p-104);
+		const f64 v234 = v233 + v232;
+		const f64 v235 = v226 + v234;
+		const f64 v236 = v235 - v226;
+		const f64 v237 = v234 - v236;
+		w2 = v235;
+		w3 = v237;
+		const bool v238 = 0x1p+20 < v12;
+		if (v238) {
+			const u64 v239 = to_bits(v12);
+			const u64 v240 = (u64)v239 & 4503599627370495ull;
+			const u64 v241 = (u64)v240 | 4503599627370496ull;
+			const u64 v242 = (u64)v239 >> 52ull;
+			const u64 v243 = (u64)((u64)v242 + (u64)18446744073709550603ull);
+			const u64 v244 = (u64)v243 >> 6ull;
+			const u64 v245 = (u64)v243 & 63ull;
+			const u64 v246 = (u64)((u64)v244 + (u64)3ull);
+			const bool v247 = v246 == 1ull;
+			const bool v248 = v246 == 2ull;
+			const bool v249 = v246 == 3ull;
+			const bool v250 = v246 == 4ull;
+			const bool v251 = v246 == 5ull;
+			const bool v252 = v246 == 6ull;
+			const bool v253 = v246 == 7ull;
+			const bool v254 = v246 == 8ull;
+			const bool v255 = v246 == 9ull;
+			const bool v256 = v246 == 10ull;
+			const bool v257 = v246 == 11ull;
+			const bool v258 = v246 == 12ull;
+			const bool v259 = v246 == 13ull;
+			const bool v260 = v246 == 14ull;
+			const bool v261 = v246 == 15ull;
+			const bool v262 = v246 == 16ull;
+			const bool v263 = v246 == 17ull;
+			const bool v264 = v246 == 18ull;
+			const bool v265 = v246 == 19ull;
+			const u64 v266 = v265 ? 6197850593633725355ull : 0ull;
+			const u64 v267 = v264 ? 7780917995555872008ull : v266;
+			const u64 v268 = v263 ? 4397547296490951402ull : v267;
+			const u64 v269 = v262 ? 8441921394348257659ull : v268;
+			const u64 v270 = v261 ? 5712322887342352941ull : v269;
+			const u64 v271 = v260 ? 7869616827067468215ull : v270;
+			const u64 v272 = v259 ? 17235013589178936607ull : v271;
+			const u64 v273 = v258 ? 2303758334597371919ull : v272;
+			const u64 v274 = v257 ? 11278244420634880059ull : v273;
+			const u64 v275 = v256 ? 4148332274289687028ull : v274;
+			const u64 v276 = v255 ? 16833452818741296705ull : v275;
+			const u64 v277 = v254 ? 16754012890938950788ull : v276;
+			const u64 v278 = v253 ? 18311050168422213438ull : v277;
+			const u64 v279 = v252 ? 452944820249399836ull : v278;
+			const u64 v280 = v251 ? 13196794004601950944ull : v279;
+			const u64 v281 = v250 ? 18325537948574664033ull : v280;
+			const u64 v282 = v249 ? 15808362127397457985ull : v281;
+			const u64 v283 = v248 ? 18169587780923219392ull : v282;
+			const u64 v284 = v247 ? 11743562013128004905ull : v283;
+			const u64 v285 = (u64)((u64)v244 + (u64)2ull);
+			const bool v286 = v285 == 1ull;
+			const bool v287 = v285 == 2ull;
+			const bool v288 = v285 == 3ull;
+			const bool v289 = v285 == 4ull;
+			const bool v290 = v285 == 5ull;
+			const bool v291 = v285 == 6ull;
+			const bool v292 = v285 == 7ull;
+			const bool v293 = v285 == 8ull;
+			const bool v294 = v285 == 9ull;
+			const bool v295 = v285 == 10ull;
+			const bool v296 = v285 == 11ull;
+			const bool v297 = v285 == 12ull;
+			const bool v298 = v285 == 13ull;
+			const bool v299 = v285 == 14ull;
+			const bool v300 = v285 == 15ull;
+			const bool v301 = v285 == 16ull;
+			const bool v302 = v285 == 17ull;
+			const bool v303 = v285 == 18ull;
+			const bool v304 = v285 == 19ull;
+			const u64 v305 = v304 ? 6197850593633725355ull : 0ull;
+			const u64 v306 = v303 ? 7780917995555872008ull : v305;
+			const u64 v307 = v302 ? 4397547296490951402ull : v306;
+			const u64 v308 = v301 ? 8441921394348257659ull : v307;
+			const u64 v309 = v300 ? 5712322887342352941ull : v308;
+			const u64 v310 = v299 ? 7869616827067468215ull : v309;
+			const u64 v311 = v298 ? 17235013589178936607ull : v310;
+			const u64 v312 = v297 ? 2303758334597371919ull : v311;
+			const u64 v313 = v296 ? 11278244420634880059ull : v312;
+			const u64 v314 = v295 ? 4148332274289687028ull : v313;
+			const u64 v315 = v294 ? 16833452818741296705ull : v314;
+			const u64 v316 = v293 ? 16754012890938950788ull : v315;
+			const u64 v317 = v292 ? 18311050168422213438ull : v316;
+			const u64 v318 = v291 ? 452944820249399836ull : v317;
+			const u64 v319 = v290 ? 13196794004601950944ull : v318;
+			const u64 v320 = v289 ? 18325537948574664033ull : v319;
+			const u64 v321 = v288 ? 15808362127397457985ull : v320;
+			const u64 v322 = v287 ? 18169587780923219392ull : v321;
+			const u64 v323 = v286 ? 11743562013128004905ull : v322;
+			const u64 v324 = (u64)((u64)v323 << (u64)v245);
+			const u64 v325 = (u64)v284 >> 1ull;
+			const u64 v326 = (u64)((u64)63ull - (u64)v245);
+			const bool v327 = 63ull < v326;
+			const u64 v328 = (u64)v326 & 63ull;
+			const u64 v329 = v327 ? 63ull : v328;
+			const u64 v330 = (u64)v325 >> v329;
+			const u64 v331 = v327 ? 0ull : v330;
+			const u64 v332 = (u64)v324 | v331;
+			const u64 v333 = (u64)v241 >> 32ull;
+			const u64 v334 = (u64)v332 & 4294967295ull;
+			const u64 v335 = (u64)((u64)v333 * (u64)v334);
+			const u64 v336 = (u64)v241 & 4294967295ull;
+			const u64 v337 = (u64)((u64)v336 * (u64)v334);
+			const u64 v338 = (u64)v337 >> 32ull;
+			const u64 v339 = (u64)((u64)v335 + (u64)v338);
+			const u64 v340 = (u64)v332 >> 32ull;
+			const u64 v341 = (u64)((u64)v336 * (u64)v340);
+			const u64 v342 = (u64)v339 & 4294967295ull;
+			const u64 v343 = (u64)((u64)v341 + (u64)v342);
+			const u64 v344 = (u64)((u64)v333 * (u64)v340);
+			const u64 v345 = (u64)v339 >> 32ull;
+			const u64 v346 = (u64)((u64)v344 + (u64)v345);
+			const u64 v347 = (u64)v343 >> 32ull;
+			const u64 v348 = (u64)((u64)v346 + (u64)v347);
+			const u64 v349 = (u64)((u64)v241 * (u64)v332);
+			const bool v350 = v349 < 0ull;
+			const u64 v351 = (u64)((u64)v348 + (u64)1ull);
+			const u64 v352 = v350 ? v351 : v348;
+			const u64 v353 = (u64)((u64)v244 + (u64)1ull);
+			const bool v354 = v353 == 1ull;
+			const bool v355 = v353 == 2ull;
+			const bool v356 = v353 == 3ull;
+			const bool v357 = v353 == 4ull;
+			const bool v358 = v353 == 5ull;
+			const bool v359 = v353 == 6ull;
+			const bool v360 = v353 == 7ull;
+			const bool v361 = v353 == 8ull;
+			const bool v362 = v353 == 9ull;
+			const bool v363 = v353 == 10ull;
+			const bool v364 = v353 == 11ull;
+			const bool v365 = v353 == 12ull;
+			const bool v366 = v353 == 13ull;
+			const bool v367 = v353 == 14ull;
+			const bool v368 = v353 == 15ull;
+			const bool v369 = v353 == 16ull;
+			const bool v370 = v353 == 17ull;
+			const bool v371 = v353 == 18ull;
+			const bool v372 = v353 == 19ull;
+			const u64 v373 = v372 ? 6197850593633725355ull : 0ull;
+			const u64 v374 = v371 ? 7780917995555872008ull : v373;
+			const u64 v375 = v370 ? 4397547296490951402ull : v374;
+			const u64 v376 = v369 ? 8441921394348257659ull : v375;
+			const u64 v377 = v368 ? 5712322887342352941ull : v376;
+			const u64 v378 = v367 ? 7869616827067468215ull : v377;
+			const u64 v379 = v366 ? 17235013589178936607ull : v378;
+			const u64 v380 = v365 ? 2303758334597371919ull : v379;
+			const u64 v381 = v364 ? 11278244420634880059ull : v380;
+			const u64 v382 = v363 ? 4148332274289687028ull : v381;
+			const u64 v383 = v362 ? 16833452818741296705ull : v382;
+			const u64 v384 = v361 ? 16754012890938950788ull : v383;
+			const u64 v385 = v360 ? 18311050168422213438ull : v384;
+			const u64 v386 = v359 ? 452944820249399836ull : v385;
+			const u64 v387 = v358 ? 13196794004601950944ull : v386;
+			const u64 v388 = v357 ? 18325537948574664033ull : v387;
+			const u64 v389 = v356 ? 15808362127397457985ull : v388;
+			const u64 v390 = v355 ? 18169587780923219392ull : v389;
+			const u64 v391 = v354 ? 11743562013128004905ull : v390;
+			const u64 v392 = (u64)((u64)v391 << (u64)v245);
+			const u64 v393 = (u64)v323 >> 1ull;
+			const u64 v394 = (u64)v393 >> v329;
+			const u64 v395 = v327 ? 0ull : v394;
+			const u64 v396 = (u64)v392 | v395;
+			const u64 v397 = (u64)v396 & 4294967295ull;
+			const u64 v398 = (u64)((u64)v333 * (u64)v397);
+			const u64 v399 = (u64)((u64)v336 * (u64)v397);
+			const u64 v400 = (u64)v399 >> 32ull;
+			const u64 v401 = (u64)((u64)v398 + (u64)v400);
+			const u64 v402 = (u64)v396 >> 32ull;
+			const u64 v403 = (u64)((u64)v336 * (u64)v402);
+			const u64 v404 = (u64)v401 & 4294967295ull;
+			const u64 v405 = (u64)((u64)v403 + (u64)v404);
+			const u64 v406 = (u64)((u64)v333 * (u64)v402);
+			const u64 v407 = (u64)v401 >> 32ull;
+			const u64 v408 = (u64)((u64)v406 + (u64)v407);
+			const u64 v409 = (u64)v405 >> 32ull;
+			const u64 v410 = (u64)((u64)v408 + (u64)v409);
+			const u64 v411 = (u64)((u64)v241 * (u64)v396);
+			const u64 v412 = (u64)((u64)v411 + (u64)v352);
+			const bool v413 = v412 < v352;
+			const u64 v414 = (u64)((u64)v410 + (u64)1ull);
+			const u64 v415 = v413 ? v414 : v410;
+			const bool v416 = v244 == 1ull;
+			const bool v417 = v244 == 2ull;
+			const bool v418 = v244 == 3ull;
+			const bool v419 = v244 == 4ull;
+			const bool v420 = v244 == 5ull;
+			const bool v421 = v244 == 6ull;
+			const bool v422 = v244 == 7ull;
+			const bool v423 = v244 == 8ull;
+			const bool v424 = v244 == 9ull;
+			const bool v425 = v244 == 10ull;
+			const bool v426 = v244 == 11ull;
+			const bool v427 = v244 == 12ull;
+			const bool v428 = v244 == 13ull;
+			const bool v429 = v244 == 14ull;
+			const bool v430 = v244 == 15ull;
+			const bool v431 = v244 == 16ull;
+			const bool v432 = v244 == 17ull;
+			const bool v433 = v244 == 18ull;
+			const bool v434 = v244 == 19ull;
+			const u64 v435 = v434 ? 6197850593633725355ull : 0ull;
+			const u64 v436 = v433 ? 7780917995555872008ull : v435;
+			const u64 v437 = v432 ? 4397547296490951402ull : v436;
+			const u64 v438 = v431 ? 8441921394348257659ull : v437;
+			const u64 v439 = v430 ? 5712322887342352941ull : v438;
+			const u64 v440 = v429 ? 7869616827067468215ull : v439;
+			const u64 v441 = v428 ? 17235013589178936607ull : v440;
+			const u64 v442 = v427 ? 2303758334597371919ull : v441;
+			const u64 v443 = v426 ? 11278244420634880059ull : v442;
+			const u64 v444 = v425 ? 4148332274289687028ull : v443;
+			const u64 v445 = v424 ? 16833452818741296705ull : v444;
+			const u64 v446 = v423 ? 16754012890938950788ull : v445;
+			const u64 v447 = v422 ? 18311050168422213438ull : v446;
+			const u64 v448 = v421 ? 452944820249399836ull : v447;
+			const u64 v449 = v420 ? 13196794004601950944ull : v448;
+			const u64 v450 = v419 ? 18325537948574664033ull : v449;
+			const u64 v451 = v418 ? 15808362127397457985ull : v450;
+			const u64 v452 = v417 ? 18169587780923219392ull : v451;
+			const u64 v453 = v416 ? 11743562013128004905ull : v452;
+			const u64 v454 = (u64)((u64)v453 << (u64)v245);
+			const u64 v455 = (u64)v391 >> 1ull;
+			const u64 v456 = (u64)v455 >> v329;
+			const u64 v457 = v327 ? 0ull : v456;
+			const u64 v458 = (u64)v454 | v457;
+			const u64 v459 = (u64)((u64)v241 * (u64)v458);
+			const u64 v460 = (u64)((u64)v459 + (u64)v415);
+			const u64 v461 = (u64)((u64)v460 << (u64)2ull);
+			const i64 v462 = (i64)v461;
+			const i64 v463 = (i64)v462 >> 22;
+			const f64 v464 = (f64)v463;
+			const f64 v465 = v464 * 0x1p-42;
+			const u64 v466 = (u64)((u64)v460 << (u64)22ull);
+			const u64 v467 = (u64)v412 >> 42ull;
+			const u64 v468 = (u64)v466 | v467;
+			const u64 v469 = (u64)v468 & 4398046511103ull;
+			const i64 v470 = (i64)v469;
+			const f64 v471 = (f64)v470;
+			const f64 v472 = v471 * 0x1p-84;
+			const f64 v473 = v465 + v472;
+			const f64 v474 = v473 - v465;
+			const f64 v475 = v473 - v474;
+			const f64 v476 = v465 - v475;
+			const f64 v477 = v472 - v474;
+			const f64 v478 = v476 + v477;
+			const u64 v479 = (u64)v412 & 4398046511103ull;
+			const i64 v480 = (i64)v479;
+			const f64 v481 = (f64)v480;
+			const f64 v482 = v481 * 0x1p-126;
+			const f64 v483 = v482 + v478;
+			const f64 v484 = v473 + v483;
+			const f64 v485 = v484 - v473;
+			const f64 v486 = v484 - v485;
+			const f64 v487 = v473 - v486;
+			const f64 v488 = v483 - v485;
+			const f64 v489 = v487 + v488;
+			const u64 v490 = to_bits(v484);
+			const u64 v491 = (u64)v490 & 18446744073575333888ull;
+			const f64 v492 = from_bits(v491);
+			const f64 v493 = v484 - v492;
+			const f64 v494 = v484 * 0x1.921fb54442d18p+00;
+			const f64 v495 = -v494;
+			const f64 v496 = v492 * 0x1.921fb5p+00;
+			const f64 v497 = v496 + v495;
+			const f64 v498 = v492 * 0x1.110b46p-26;
+			const f64 v499 = v498 + v497;
+			const f64 v500 = v493 * 0x1.921fb5p+00;
+			const f64 v501 = v500 + v499;
+			const f64 v502 = v493 * 0x1.110b46p-26;
+			const f64 v503 = v502 + v501;
+			const f64 v504 = v484 * 0x1.1a62633145c07p-54;
+			const f64 v505 = v504 + v503;
+			const f64 v506 = v489 * 0x1.921fb54442d18p+00;
+			const f64 v507 = v506 + v505;
+			const f64 v508 = v494 + v507;
+			const f64 v509 = v508 - v494;
+			const f64 v510 = v507 - v509;
+			const u64 v511 = (u64)((u64)v460 + (u64)2305843009213693952ull);
+			const u64 v512 = (u64)v511 >> 62ull;
+			const u32 v513 = (u32)v512;
+			w2 = v508;
+			w3 = v510;
+			w1 = v513;
+		}
+		const f64 v514 = w2;
+		const f64 v515 = w3;
+		const u32 v516 = w1;
+		const f64 v517 = v514 * v514;
+		const f64 v518 = (-0x1p-01) * v517;
+		const f64 v519 = 0x1p+00 + v518;
+		const f64 v520 = v519 - 0x1p+00;
+		const f64 v521 = v518 - v520;
+		const f64 v522 = (-0x1.ab179e142676cp-41) * v517;
+		const f64 v523 = v522 + 0x1.61217eaffbfdbp-33;
+		const f64 v524 = v523 * v517;
+		const f64 v525 = v524 + (-0x1.ae64541251e39p-26);
+		const f64 v526 = v525 * v517;
+		const f64 v527 = v526 + 0x1.71de3a5460533p-19;
+		const f64 v528 = v527 * v517;
+		const f64 v529 = v528 + (-0x1.a01a01a019936p-13);
+		const f64 v530 = v529 * v517;
+		const f64 v531 = v530 + 0x1.111111111111p-07;
+		const f64 v532 = v531 * v517;
+		const f64 v533 = v532 + (-0x1.5555555555555p-03);
+		const f64 v534 = v514 * v517;
+		const f64 v535 = v515 * v519;
+		const f64 v536 = v534 * v533;
+		const f64 v537 = v536 + v535;
+		const f64 v538 = (-0x1.907d724680cf5p-37) * v517;
+		const f64 v539 = v538 + 0x1.1eeb68a508534p-29;
+		const f64 v540 = v539 * v517;
+		const f64 v541 = v540 + (-0x1.27e4fa179895fp-22);
+		const f64 v542 = v541 * v517;
+		const f64 v543 = v542 + 0x1.a01a019f4e7d9p-16;
+		const f64 v544 = v543 * v517;
+		const f64 v545 = v544 + (-0x1.6c16c16c16966p-10);
+		const f64 v546 = v545 * v517;
+		const f64 v547 = v546 + 0x1.5555555555555p-05;
+		const f64 v548 = v517 * v517;
+		const f64 v549 = -v514;
+		const f64 v550 = v549 * v515;
+		const f64 v551 = v548 * v547;
+		const f64 v552 = v551 + v550;
+		const f64 v553 = v521 + v552;
+		const u32 v554 = (u32)v516 & 1u;
+		const bool v555 = v554 == 0u;
+		const f64 v556 = v519 + v553;
+		const f64 v557 = v514 + v537;
+		const f64 v558 = v555 ? v557 : v556;
+		const u32 v559 = (u32)v516 & 2u;
+		const bool v560 = v559 == 0u;
+		const f64 v561 = -v558;
+		const f64 v562 = v560 ? v558 : v561;
+		const f64 v563 = -v562;
+		const f64 v564 = v204 ? v563 : v562;
+		const bool v565 = v12 < from_bits(9218868437227405312ull);
+		const f64 v566 = v565 ? v564 : from_bits(9221120237041090560ull);
+		w4 = 0u;
+		w4 = v215;
+		w5 = v217;
+		w6 = 0x0p+00;
+		w5 = v235;
+		w6 = v237;
+		if (v238) {
+			const u64 v567 = to_bits(v12);
+			const u64 v568 = (u64)v567 & 4503599627370495ull;
+			const u64 v569 = (u64)v568 | 4503599627370496ull;
+			const u64 v570 = (u64)v567 >> 52ull;
+			const u64 v571 = (u64)((u64)v570 + (u64)18446744073709550603ull);
+			const u64 v572 = (u64)v571 >> 6ull;
+			const u64 v573 = (u64)v571 & 63ull;
+			const u64 v574 = (u64)((u64)v572 + (u64)3ull);
+			const bool v575 = v574 == 1ull;
+			const bool v576 = v574 == 2ull;
+			const bool v577 = v574 == 3ull;
+			const bool v578 = v574 == 4ull;
+			const bool v579 = v574 == 5ull;
+			const bool v580 = v574 == 6ull;
+			const bool v581 = v574 == 7ull;
+			const bool v582 = v574 == 8ull;
+			const bool v583 = v574 == 9ull;
+			const bool v584 = v574 == 10ull;
+			const bool v585 = v574 == 11ull;
+			const bool v586 = v574 == 12ull;
+			const bool v587 = v574 == 13ull;
+			const bool v588 = v574 == 14ull;
+			const bool v589 = v574 == 15ull;
+			const bool v590 = v574 == 16ull;
+			const bool v591 = v574 == 17ull;
+			const bool v592 = v574 == 18ull;
+			const bool v593 = v574 == 19ull;
+			const u64 v594 = v593 ? 6197850593633725355ull : 0ull;
+			const u64 v595 = v592 ? 7780917995555872008ull : v594;
+			const u64 v596 = v591 ? 4397547296490951402ull : v595;
+			const u64 v597 = v590 ? 8441921394348257659ull : v596;
+			const u64 v598 = v589 ? 5712322887342352941ull : v597;
+			const u64 v599 = v588 ? 7869616827067468215ull : v598;
+			const u64 v600 = v587 ? 17235013589178936607ull : v599;
+			const u64 v601 = v586 ? 2303758334597371919ull : v600;
+			const u64 v602 = v585 ? 11278244420634880059ull : v601;
+			const u64 v603 = v584 ? 4148332274289687028ull : v602;
+			const u64 v604 = v583 ? 16833452818741296705ull : v603;
+			const u64 v605 = v582 ? 16754012890938950788ull : v604;
+			const u64 v606 = v581 ? 18311050168422213438ull : v605;
+			const u64 v607 = v580 ? 452944820249399836ull : v606;
+			const u64 v608 = v579 ? 13196794004601950944ull : v607;
+			const u64 v609 = v578 ? 18325537948574664033ull : v608;
+			const u64 v610 = v577 ? 15808362127397457985ull : v609;
+			const u64 v611 = v576 ? 18169587780923219392ull : v610;
+			const u64 v612 = v575 ? 11743562013128004905ull : v611;
+			const u64 v613 = (u64)((u64)v572 + (u64)2ull);
+			const bool v614 = v613 == 1ull;
+			const bool v615 = v613 == 2ull;
+			const bool v616 = v613 == 3ull;
+			const bool v617 = v613 == 4ull;
+			const bool v618 = v613 == 5ull;
+			const bool v619 = v613 == 6ull;
+			const bool v620 = v613 == 7ull;
+			const bool v621 = v613 == 8ull;
+			const bool v622 = v613 == 9ull;
+			const bool v623 = v613 == 10ull;
+			const bool v624 = v613 == 11ull;
+			const bool v625 = v613 == 12ull;
+			const bool v626 = v613 == 13ull;
+			const bool v627 = v613 == 14ull;
+			const bool v628 = v613 == 15ull;
+			const bool v629 = v613 == 16ull;
+			const bool v630 = v613 == 17ull;
+			const bool v631 = v613 == 18ull;
+			const bool v632 = v613 == 19ull;
+			const u64 v633 = v632 ? 6197850593633725355ull : 0ull;
+			const u64 v634 = v631 ? 7780917995555872008ull : v633;
+			const u64 v635 = v630 ? 4397547296490951402ull : v634;
+			const u64 v636 = v629 ? 8441921394348257659ull : v635;
+			const u64 v637 = v628 ? 5712322887342352941ull : v636;
+			const u64 v638 = v627 ? 7869616827067468215ull : v637;
+			const u64 v639 = v626 ? 17235013589178936607ull : v638;
+			const u64 v640 = v625 ? 2303758334597371919ull : v639;
+			const u64 v641 = v624 ? 11278244420634880059ull : v640;
+			const u64 v642 = v623 ? 4148332274289687028ull : v641;
+			const u64 v643 = v622 ? 16833452818741296705ull : v642;
+			const u64 v644 = v621 ? 16754012890938950788ull : v643;
+			const u64 v645 = v620 ? 18311050168422213438ull : v644;
+			const u64 v646 = v619 ? 452944820249399836ull : v645;
+			const u64 v647 = v618 ? 13196794004601950944ull : v646;
+			const u64 v648 = v617 ? 18325537948574664033ull : v647;
+			const u64 v649 = v616 ? 15808362127397457985ull : v648;
+			const u64 v650 = v615 ? 18169587780923219392ull : v649;
+			const u64 v651 = v614 ? 11743562013128004905ull : v650;
+			const u64 v652 = (u64)((u64)v651 << (u64)v573);
+			const u64 v653 = (u64)v612 >> 1ull;
+			const u64 v654 = (u64)((u64)63ull - (u64)v573);
+			const bool v655 = 63ull < v654;
+			const u64 v656 = (u64)v654 & 63ull;
+			const u64 v657 = v655 ? 63ull : v656;
+			const u64 v658 = (u64)v653 >> v657;
+			const u64 v659 = v655 ? 0ull : v658;
+			const u64 v660 = (u64)v652 | v659;
+			const u64 v661 = (u64)v569 >> 32ull;
+			const u64 v662 = (u64)v660 & 4294967295ull;
+			const u64 v663 = (u64)((u64)v661 * (u64)v662);
+			const u64 v664 = (u64)v569 & 4294967295ull;
+			const u64 v665 = (u64)((u64)v664 * (u64)v662);
+			const u64 v666 = (u64)v665 >> 32ull;
+			const u64 v667 = (u64)((u64)v663 + (u64)v666);
+			const u64 v668 = (u64)v660 >> 32ull;
+			const u64 v669 = (u64)((u64)v664 * (u64)v668);
+			const u64 v670 = (u64)v667 & 4294967295ull;
+			const u64 v671 = (u64)((u64)v669 + (u64)v670);
+			const u64 v672 = (u64)((u64)v661 * (u64)v668);
+			const u64 v673 = (u64)v667 >> 32ull;
+			const u64 v674 = (u64)((u64)v672 + (u64)v673);
+			const u64 v675 = (u64)v671 >> 32ull;
+			const u64 v676 = (u64)((u64)v674 + (u64)v675);
+			const u64 v677 = (u64)((u64)v569 * (u64)v660);
+			const bool v678 = v677 < 0ull;
+			const u64 v679 = (u64)((u64)v676 + (u64)1ull);
+			const u64 v680 = v678 ? v679 : v676;
+			const u64 v681 = (u64)((u64)v572 + (u64)1ull);
+			const bool v682 = v681 == 1ull;
+			const bool v683 = v681 == 2ull;
+			const bool v684 = v681 == 3ull;
+			const bool v685 = v681 == 4ull;
+			const bool v686 = v681 == 5ull;
+			const bool v687 = v681 == 6ull;
+			const bool v688 = v681 == 7ull;
+			const bool v689 = v681 == 8ull;
+			const bool v690 = v681 == 9ull;
+			const bool v691 = v681 == 10ull;
+			const bool v692 = v681 == 11ull;
+			const bool v693 = v681 == 12ull;
+			const bool v694 = v681 == 13ull;
+			const bool v695 = v681 == 14ull;
+			const bool v696 = v681 == 15ull;
+			const bool v697 = v681 == 16ull;
+			const bool v698 = v681 == 17ull;
+			const bool v699 = v681 == 18ull;
+			const bool v700 = v681 == 19ull;
+			const u64 v701 = v700 ? 6197850593633725355ull : 0ull;
+			const u64 v702 = v699 ? 7780917995555872008ull : v701;
+			const u64 v703 = v698 ? 4397547296490951402ull : v702;
+			const u64 v704 = v697 ? 8441921394348257659ull : v703;
+			const u64 v705 = v696 ? 5712322887342352941ull : v704;
+			const u64 v706 = v695 ? 7869616827067468215ull : v705;
+			const u64 v707 = v694 ? 17235013589178936607ull : v706;
+			const u64 v708 = v693 ? 2303758334597371919ull : v707;
+			const u64 v709 = v692 ? 11278244420634880059ull : v708;
+			const u64 v710 = v691 ? 4148332274289687028ull : v709;
+			const u64 v711 = v690 ? 16833452818741296705ull : v710;
+			const u64 v712 = v689 ? 16754012890938950788ull : v711;
+			const u64 v713 = v688 ? 18311050168422213438ull : v712;
+			const u64 v714 = v687 ? 452944820249399836ull : v713;
+			const u64 v715 = v686 ? 13196794004601950944ull : v714;
+			const u64 v716 = v685 ? 18325537948574664033ull : v715;
+			const u64 v717 = v684 ? 15808362127397457985ull : v716;
+			const u64 v718 = v683 ? 18169587780923219392ull : v717;
+			const u64 v719 = v682 ? 11743562013128004905ull : v718;
+			const u64 v720 = (u64)((u64)v719 << (u64)v573);
+			const u64 v721 = (u64)v651 >> 1ull;
+			const u64 v722 = (u64)v721 >> v657;
+			const u64 v723 = v655 ? 0ull : v722;
+			const u64 v724 = (u64)v720 | v723;
+			const u64 v725 = (u64)v724 & 4294967295ull;
+			const u64 v726 = (u64)((u64)v661 * (u64)v725);
+			const u64 v727 = (u64)((u64)v664 * (u64)v725);
+			const u64 v728 = (u64)v727 >> 32ull;
+			const u64 v729 = (u64)((u64)v726 + (u64)v728);
+			const u64 v730 = (u64)v724 >> 32ull;
+			const u64 v731 = (u64)((u64)v664 * (u64)v730);
+			const u64 v732 = (u64)v729 & 4294967295ull;
+			const u64 v733 = (u64)((u64)v731 + (u64)v732);
+			const u64 v734 = (u64)((u64)v661 * (u64)v730);
+			const u64 v735 = (u64)v729 >> 32ull;
+			const u64 v736 = (u64)((u64)v734 + (u64)v735);
+			const u64 v737 = (u64)v733 >> 32ull;
+			const u64 v738 = (u64)((u64)v736 + (u64)v737);
+			const u64 v739 = (u64)((u64)v569 * (u64)v724);
+			const u64 v740 = (u64)((u64)v739 + (u64)v680);
+			const bool v741 = v740 < v680;
+			const u64 v742 = (u64)((u64)v738 + (u64)1ull);
+			const u64 v743 = v741 ? v742 : v738;
+			const bool v744 = v572 == 1ull;
+			const bool v745 = v572 == 2ull;
+			const bool v746 = v572 == 3ull;
+			const bool v747 = v572 == 4ull;
+			const bool v748 = v572 == 5ull;
+			const bool v749 = v572 == 6ull;
+			const bool v750 = v572 == 7ull;
+			const bool v751 = v572 == 8ull;
+			const bool v752 = v572 == 9ull;
+			const bool v753 = v572 == 10ull;
+			const bool v754 = v572 == 11ull;
+			const bool v755 = v572 == 12ull;
+			const bool v756 = v572 == 13ull;
+			const bool v757 = v572 == 14ull;
+			const bool v758 = v572 == 15ull;
+			const bool v759 = v572 == 16ull;
+			const bool v760 = v572 == 17ull;
+			const bool v761 = v572 == 18ull;
+			const bool v762 = v572 == 19ull;
+			const u64 v763 = v762 ? 6197850593633725355ull : 0ull;
+			const u64 v764 = v761 ? 7780917995555872008ull : v763;
+			const u64 v765 = v760 ? 4397547296490951402ull : v764;
+			const u64 v766 = v759 ? 8441921394348257659ull : v765;
+			const u64 v767 = v758 ? 5712322887342352941ull : v766;
+			const u64 v768 = v757 ? 7869616827067468215ull : v767;
+			const u64 v769 = v756 ? 17235013589178936607ull : v768;
+			const u64 v770 = v755 ? 2303758334597371919ull : v769;
+			const u64 v771 = v754 ? 11278244420634880059ull : v770;
+			const u64 v772 = v753 ? 4148332274289687028ull : v771;
+			const u64 v773 = v752 ? 16833452818741296705ull : v772;
+			const u64 v774 = v751 ? 16754012890938950788ull : v773;
+			const u64 v775 = v750 ? 18311050168422213438ull : v774;
+			const u64 v776 = v749 ? 452944820249399836ull : v775;
+			const u64 v777 = v748 ? 13196794004601950944ull : v776;
+			const u64 v778 = v747 ? 18325537948574664033ull : v777;
+			const u64 v779 = v746 ? 15808362127397457985ull : v778;
+			const u64 v780 = v745 ? 18169587780923219392ull : v779;
+			const u64 v781 = v744 ? 11743562013128004905ull : v780;
+			const u64 v782 = (u64)((u64)v781 << (u64)v573);
+			const u64 v783 = (u64)v719 >> 1ull;
+			const u64 v784 = (u64)v783 >> v657;
+			const u64 v785 = v655 ? 0ull : v784;
+			const u64 v786 = (u64)v782 | v785;
+			const u64 v787 = (u64)((u64)v569 * (u64)v786);
+			const u64 v788 = (u64)((u64)v787 + (u64)v743);
+			const u64 v789 = (u64)((u64)v788 << (u64)2ull);
+			const i64 v790 = (i64)v789;
+			const i64 v791 = (i64)v790 >> 22;
+			const f64 v792 = (f64)v791;
+			const f64 v793 = v792 * 0x1p-42;
+			const u64 v794 = (u64)((u64)v788 << (u64)22ull);
+			const u64 v795 = (u64)v740 >> 42ull;
+			const u64 v796 = (u64)v794 | v795;
+			const u64 v797 = (u64)v796 & 4398046511103ull;
+			const i64 v798 = (i64)v797;
+			const f64 v799 = (f64)v798;
+			const f64 v800 = v799 * 0x1p-84;
+			const f64 v801 = v793 + v800;
+			const f64 v802 = v801 - v793;
+			const f64 v803 = v801 - v802;
+			const f64 v804 = v793 - v803;
+			const f64 v805 = v800 - v802;
+			const f64 v806 = v804 + v805;
+			const u64 v807 = (u64)v740 & 4398046511103ull;
+			const i64 v808 = (i64)v807;
+			const f64 v809 = (f64)v808;
+			const f64 v810 = v809 * 0x1p-126;
+			const f64 v811 = v810 + v806;
+			const f64 v812 = v801 + v811;
+			const f64 v813 = v812 - v801;
+			const f64 v814 = v812 - v813;
+			const f64 v815 = v801 - v814;
+			const f64 v816 = v811 - v813;
+			const f64 v817 = v815 + v816;
+			const u64 v818 = to_bits(v812);
+			const u64 v819 = (u64)v818 & 18446744073575333888ull;
+			const f64 v820 = from_bits(v819);
+			const f64 v821 = v812 - v820;
+			const f64 v822 = v812 * 0x1.921fb54442d18p+00;
+			const f64 v823 = -v822;
+			const f64 v824 = v820 * 0x1.921fb5p+00;
+			const f64 v825 = v824 + v823;
+			const f64 v826 = v820 * 0x1.110b46p-26;
+			const f64 v827 = v826 + v825;
+			const f64 v828 = v821 * 0x1.921fb5p+00;
+			const f64 v829 = v828 + v827;
+			const f64 v830 = v821 * 0x1.110b46p-26;
+			const f64 v831 = v830 + v829;
+			const f64 v832 = v812 * 0x1.1a62633145c07p-54;
+			const f64 v833 = v832 + v831;
+			const f64 v834 = v817 * 0x1.921fb54442d18p+00;
+			const f64 v835 = v834 + v833;
+			const f64 v836 = v822 + v835;
+			const f64 v837 = v836 - v822;
+			const f64 v838 = v835 - v837;
+			const u64 v839 = (u64)((u64)v788 + (u64)2305843009213693952ull);
+			const u64 v840 = (u64)v839 >> 62ull;
+			const u32 v841 = (u32)v840;
+			w5 = v836;
+			w6 = v838;
+			w4 = v841;
+		}
+		const f64 v842 = w5;
+		const f64 v843 = w6;
+		const u32 v844 = w4;
+		const u32 v845 = (u32)((u32)v844 + (u32)1u);
+		const f64 v846 = v842 * v842;
+		const f64 v847 = (-0x1p-01) * v846;
+		const f64 v848 = 0x1p+00 + v847;
+		const f64 v849 = v848 - 0x1p+00;
+		const f64 v850 = v847 - v849;
+		const f64 v851 = (-0x1.ab179e142676cp-41) * v846;
+		const f64 v852 = v851 + 0x1.61217eaffbfdbp-33;
+		const f64 v853 = v852 * v846;
+		const f64 v854 = v853 + (-0x1.ae64541251e39p-26);
+		const f64 v855 = v854 * v846;
+		const f64 v856 = v855 + 0x1.71de3a5460533p-19;
+		const f64 v857 = v856 * v846;
+		const f64 v858 = v857 + (-0x1.a01a01a019936p-13);
+		const f64 v859 = v858 * v846;
+		const f64 v860 = v859 + 0x1.111111111111p-07;
+		const f64 v861 = v860 * v846;
+		const f64 v862 = v861 + (-0x1.5555555555555p-03);
+		const f64 v863 = v842 * v846;
+		const f64 v864 = v843 * v848;
+		const f64 v865 = v863 * v862;
+		const f64 v866 = v865 + v864;
+		const f64 v867 = (-0x1.907d724680cf5p-37) * v846;
+		const f64 v868 = v867 + 0x1.1eeb68a508534p-29;
+		const f64 v869 = v868 * v846;
+		const f64 v870 = v869 + (-0x1.27e4fa179895fp-22);
+		const f64 v871 = v870 * v846;
+		const f64 v872 = v871 + 0x1.a01a019f4e7d9p-16;
+		const f64 v873 = v872 * v846;
+		const f64 v874 = v873 + (-0x1.6c16c16c16966p-10);
+		const f64 v875 = v874 * v846;
+		const f64 v876 = v875 + 0x1.5555555555555p-05;
+		const f64 v877 = v846 * v846;
+		const f64 v878 = -v842;
+		const f64 v879 = v878 * v843;
+		const f64 v880 = v877 * v876;
+		const f64 v881 = v880 + v879;
+		const f64 v882 = v850 + v881;
+		const u32 v883 = (u32)v845 & 1u;
+		const bool v884 = v883 == 0u;
+		const f64 v885 = v848 + v882;
+		const f64 v886 = v842 + v866;
+		const f64 v887 = v884 ? v886 : v885;
+		const u32 v888 = (u32)v845 & 2u;
+		const bool v889 = v888 == 0u;
+		const f64 v890 = -v887;
+		const f64 v891 = v889 ? v887 : v890;
+		const f64 v892 = v565 ? v891 : from_bits(9221120237041090560ull);
+		w7 = 0u;
+		w7 = v215;
+		w8 = v217;
+		w9 = 0x0p+00;
+		w8 = v235;
+		w9 = v237;
+		if (v238) {
+			const u64 v893 = to_bits(v12);
+			const u64 v894 = (u64)v893 & 4503599627370495ull;
+			const u64 v895 = (u64)v894 | 4503599627370496ull;
+			const u64 v896 = (u64)v893 >> 52ull;
+			const u64 v897 = (u64)((u64)v896 + (u64)18446744073709550603ull);
+			const u64 v898 = (u64)v897 >> 6ull;
+			const u64 v899 = (u64)v897 & 63ull;
+			const u64 v900 = (u64)((u64)v898 + (u64)3ull);
+			const bool v901 = v900 == 1ull;
+			const bool v902 = v900 == 2ull;
+			const bool v903 = v900 == 3ull;
+			const bool v904 = v900 == 4ull;
+			const bool v905 = v900 == 5ull;
+			const bool v906 = v900 == 6ull;
+			const bool v907 = v900 == 7ull;
+			const bool v908 = v900 == 8ull;
+			const bool v909 = v900 == 9ull;
+			const bool v910 = v900 == 10ull;
+			const bool v911 = v900 == 11ull;
+			const bool v912 = v900 == 12ull;
+			const bool v913 = v900 == 13ull;
+			const bool v914 = v900 == 14ull;
+			const bool v915 = v900 == 15ull;
+			const bool v916 = v900 == 16ull;
+			const bool v917 = v900 == 17ull;
+			const bool v918 = v900 == 18ull;
+			const bool v919 = v900 == 19ull;
+			const u64 v920 = v919 ? 6197850593633725355ull : 0ull;
+			const u64 v921 = v918 ? 7780917995555872008ull : v920;
+			const u64 v922 = v917 ? 4397547296490951402ull : v921;
+			const u64 v923 = v916 ? 8441921394348257659ull : v922;
+			const u64 v924 = v915 ? 5712322887342352941ull : v923;
+			const u64 v925 = v914 ? 7869616827067468215ull : v924;
+			const u64 v926 = v913 ? 17235013589178936607ull : v925;
+			const u64 v927 = v912 ? 2303758334597371919ull : v926;
+			const u64 v928 = v911 ? 11278244420634880059ull : v927;
+			const u64 v929 = v910 ? 4148332274289687028ull : v928;
+			const u64 v930 = v909 ? 16833452818741296705ull : v929;
+			const u64 v931 = v908 ? 16754012890938950788ull : v930;
+			const u64 v932 = v907 ? 18311050168422213438ull : v931;
+			const u64 v933 = v906 ? 452944820249399836ull : v932;
+			const u64 v934 = v905 ? 13196794004601950944ull : v933;
+			const u64 v935 = v904 ? 18325537948574664033ull : v934;
+			const u64 v936 = v903 ? 15808362127397457985ull : v935;
+			const u64 v937 = v902 ? 18169587780923219392ull : v936;
+			const u64 v938 = v901 ? 11743562013128004905ull : v937;
+			const u64 v939 = (u64)((u64)v898 + (u64)2ull);
+			const bool v940 = v939 == 1ull;
+			const bool v941 = v939 == 2ull;
+			const bool v942 = v939 == 3ull;
+			const bool v943 = v939 == 4ull;
+			const bool v944 = v939 == 5ull;
+			const bool v945 = v939 == 6ull;
+			const bool v946 = v939 == 7ull;
+			const bool v947 = v939 == 8ull;
+			const bool v948 = v939 == 9ull;
+			const bool v949 = v939 == 10ull;
+			const bool v950 = v939 == 11ull;
+			const bool v951 = v939 == 12ull;
+			const bool v952 = v939 == 13ull;
+			const bool v953 = v939 == 14ull;
+			const bool v954 = v939 == 15ull;
+			const bool v955 = v939 == 16ull;
+			const bool v956 = v939 == 17ull;
+			const bool v957 = v939 == 18ull;
+			const bool v958 = v939 == 19ull;
+			const u64 v959 = v958 ? 6197850593633725355ull : 0ull;
+			const u64 v960 = v957 ? 7780917995555872008ull : v959;
+			const u64 v961 = v956 ? 4397547296490951402ull : v960;
+			const u64 v962 = v955 ? 8441921394348257659ull : v961;
+			const u64 v963 = v954 ? 5712322887342352941ull : v962;
+			const u64 v964 = v953 ? 7869616827067468215ull : v963;
+			const u64 v965 = v952 ? 17235013589178936607ull : v964;
+			const u64 v966 = v951 ? 2303758334597371919ull : v965;
+			const u64 v967 = v950 ? 11278244420634880059ull : v966;
+			const u64 v968 = v949 ? 4148332274289687028ull : v967;
+			const u64 v969 = v948 ? 16833452818741296705ull : v968;
+			const u64 v970 = v947 ? 16754012890938950788ull : v969;
+			const u64 v971 = v946 ? 18311050168422213438ull : v970;
+			const u64 v972 = v945 ? 452944820249399836ull : v971;
+			const u64 v973 = v944 ? 13196794004601950944ull : v972;
+			const u64 v974 = v943 ? 18325537948574664033ull : v973;
+			const u64 v975 = v942 ? 15808362127397457985ull : v974;
+			const u64 v976 = v941 ? 18169587780923219392ull : v975;
+			const u64 v977 = v940 ? 11743562013128004905ull : v976;
+			const u64 v978 = (u64)((u64)v977 << (u64)v899);
+			const u64 v979 = (u64)v938 >> 1ull;
+			const u64 v980 = (u64)((u64)63ull - (u64)v899);
+			const bool v981 = 63ull < v980;
+			const u64 v982 = (u64)v980 & 63ull;
+			const u64 v983 = v981 ? 63ull : v982;
+			const u64 v984 = (u64)v979 >> v983;
+			const u64 v985 = v981 ? 0ull : v984;
+			const u64 v986 = (u64)v978 | v985;
+			const u64 v987 = (u64)v895 >> 32ull;
+			const u64 v988 = (u64)v986 & 4294967295ull;
+			const u64 v989 = (u64)((u64)v987 * (u64)v988);
+			const u64 v990 = (u64)v895 & 4294967295ull;
+			const u64 v991 = (u64)((u64)v990 * (u64)v988);
+			const u64 v992 = (u64)v991 >> 32ull;
+			const u64 v993 = (u64)((u64)v989 + (u64)v992);
+			const u64 v994 = (u64)v986 >> 32ull;
+			const u64 v995 = (u64)((u64)v990 * (u64)v994);
+			const u64 v996 = (u64)v993 & 4294967295ull;
+			const u64 v997 = (u64)((u64)v995 + (u64)v996);
+			const u64 v998 = (u64)((u64)v987 * (u64)v994);
+			const u64 v999 = (u64)v993 >> 32ull;
+			const u64 v1000 = (u64)((u64)v998 + (u64)v999);
+			const u64 v1001 = (u64)v997 >> 32ull;
+			const u64 v1002 = (u64)((u64)v1000 + (u64)v1001);
+			const u64 v1003 = (u64)((u64)v895 * (u64)v986);
+			const bool v1004 = v1003 < 0ull;
+			const u64 v1005 = (u64)((u64)v1002 + (u64)1ull);
+			const u64 v1006 = v1004 ? v1005 : v1002;
+			const u64 v1007 = (u64)((u64)v898 + (u64)1ull);
+			const bool v1008 = v1007 == 1ull;
+			const bool v1009 = v1007 == 2ull;
+			const bool v1010 = v1007 == 3ull;
+			const bool v1011 = v1007 == 4ull;
+			const bool v1012 = v1007 == 5ull;
+			const bool v1013 = v1007 == 6ull;
+			const bool v1014 = v1007 == 7ull;
+			const bool v1015 = v1007 == 8ull;
+			const bool v1016 = v1007 == 9ull;
+			const bool v1017 = v1007 == 10ull;
+			const bool v1018 = v1007 == 11ull;
+			const bool v1019 = v1007 == 12ull;
+			const bool v1020 = v1007 == 13ull;
+			const bool v1021 = v1007 == 14ull;
+			const bool v1022 = v1007 == 15ull;
+			const bool v1023 = v1007 == 16ull;
+			const bool v1024 = v1007 == 17ull;
+			const bool v1025 = v1007 == 18ull;
+			const bool v1026 = v1007 == 19ull;
+			const u64 v1027 = v1026 ? 6197850593633725355ull : 0ull;
+			const u64 v1028 = v1025 ? 7780917995555872008ull : v1027;
+			const u64 v1029 = v1024 ? 4397547296490951402ull : v1028;
+			const u64 v1030 = v1023 ? 8441921394348257659ull : v1029;
+			const u64 v1031 = v1022 ? 5712322887342352941ull : v1030;
+			const u64 v1032 = v1021 ? 7869616827067468215ull : v1031;
+			const u64 v1033 = v1020 ? 17235013589178936607ull : v1032;
+			const u64 v1034 = v1019 ? 2303758334597371919ull : v1033;
+			const u64 v1035 = v1018 ? 11278244420634880059ull : v1034;
+			const u64 v1036 = v1017 ? 4148332274289687028ull : v1035;
+			const u64 v1037 = v1016 ? 16833452818741296705ull : v1036;
+			const u64 v1038 = v1015 ? 16754012890938950788ull : v1037;
+			const u64 v1039 = v1014 ? 18311050168422213438ull : v1038;
+			const u64 v1040 = v1013 ? 452944820249399836ull : v1039;
+			const u64 v1041 = v1012 ? 13196794004601950944ull : v1040;
+			const u64 v1042 = v1011 ? 18325537948574664033ull : v1041;
+			const u64 v1043 = v1010 ? 15808362127397457985ull : v1042;
+			const u64 v1044 = v1009 ? 18169587780923219392ull : v1043;
+			const u64 v1045 = v1008 ? 11743562013128004905ull : v1044;
+			const u64 v1046 = (u64)((u64)v1045 << (u64)v899);
+			const u64 v1047 = (u64)v977 >> 1ull;
+			const u64 v1048 = (u64)v1047 >> v983;
+			const u64 v1049 = v981 ? 0ull : v1048;
+			const u64 v1050 = (u64)v1046 | v1049;
+			const u64 v1051 = (u64)v1050 & 4294967295ull;
+			const u64 v1052 = (u64)((u64)v987 * (u64)v1051);
+			const u64 v1053 = (u64)((u64)v990 * (u64)v1051);
+			const u64 v1054 = (u64)v1053 >> 32ull;
+			const u64 v1055 = (u64)((u64)v1052 + (u64)v1054);
+			const u64 v1056 = (u64)v1050 >> 32ull;
+			const u64 v1057 = (u64)((u64)v990 * (u64)v1056);
+			const u64 v1058 = (u64)v1055 & 4294967295ull;
+			const u64 v1059 = (u64)((u64)v1057 + (u64)v1058);
+			const u64 v1060 = (u64)((u64)v987 * (u64)v1056);
+			const u64 v1061 = (u64)v1055 >> 32ull;
+			const u64 v1062 = (u64)((u64)v1060 + (u64)v1061);
+			const u64 v1063 = (u64)v1059 >> 32ull;
+			const u64 v1064 = (u64)((u64)v1062 + (u64)v1063);
+			const u64 v1065 = (u64)((u64)v895 * (u64)v1050);
+			const u64 v1066 = (u64)((u64)v1065 + (u64)v1006);
+			const bool v1067 = v1066 < v1006;
+			const u64 v1068 = (u64)((u64)v1064 + (u64)1ull);
+			const u64 v1069 = v1067 ? v1068 : v1064;
+			const bool v1070 = v898 == 1ull;
+			const bool v1071 = v898 == 2ull;
+			const bool v1072 = v898 == 3ull;
+			const bool v1073 = v898 == 4ull;
+			const bool v1074 = v898 == 5ull;
+			const bool v1075 = v898 == 6ull;
+			const bool v1076 = v898 == 7ull;
+			const bool v1077 = v898 == 8ull;
+			const bool v1078 = v898 == 9ull;
+			const bool v1079 = v898 == 10ull;
+			const bool v1080 = v898 == 11ull;
+			const bool v1081 = v898 == 12ull;
+			const bool v1082 = v898 == 13ull;
+			const bool v1083 = v898 == 14ull;
+			const bool v1084 = v898 == 15ull;
+			const bool v1085 = v898 == 16ull;
+			const bool v1086 = v898 == 17ull;
+			const bool v1087 = v898 == 18ull;
+			const bool v1088 = v898 == 19ull;
+			const u64 v1089 = v1088 ? 6197850593633725355ull : 0ull;
+			const u64 v1090 = v1087 ? 7780917995555872008ull : v1089;
+			const u64 v1091 = v1086 ? 4397547296490951402ull : v1090;
+			const u64 v1092 = v1085 ? 8441921394348257659ull : v1091;
+			const u64 v1093 = v1084 ? 5712322887342352941ull : v1092;
+			const u64 v1094 = v1083 ? 7869616827067468215ull : v1093;
+			const u64 v1095 = v1082 ? 17235013589178936607ull : v1094;
+			const u64 v1096 = v1081 ? 2303758334597371919ull : v1095;
+			const u64 v1097 = v1080 ? 11278244420634880059ull : v1096;
+			const u64 v1098 = v1079 ? 4148332274289687028ull : v1097;
+			const u64 v1099 = v1078 ? 16833452818741296705ull : v1098;
+			const u64 v1100 = v1077 ? 16754012890938950788ull : v1099;
+			const u64 v1101 = v1076 ? 18311050168422213438ull : v1100;
+			const u64 v1102 = v1075 ? 452944820249399836ull : v1101;
+			const u64 v1103 = v1074 ? 13196794004601950944ull : v1102;
+			const u64 v1104 = v1073 ? 18325537948574664033ull : v1103;
+			const u64 v1105 = v1072 ? 15808362127397457985ull : v1104;
+			const u64 v1106 = v1071 ? 18169587780923219392ull : v1105;
+			const u64 v1107 = v1070 ? 11743562013128004905ull : v1106;
+			const u64 v1108 = (u64)((u64)v1107 << (u64)v899);
+			const u64 v1109 = (u64)v1045 >> 1ull;
+			const u64 v1110 = (u64)v1109 >> v983;
+			const u64 v1111 = v981 ? 0ull : v1110;
+			const u64 v1112 = (u64)v1108 | v1111;
+			const u64 v1113 = (u64)((u64)v895 * (u64)v1112);
+			const u64 v1114 = (u64)((u64)v1113 + (u64)v1069);
+			const u64 v1115 = (u64)((u64)v1114 << (u64)2ull);
+			const i64 v1116 = (i64)v1115;
+			const i64 v1117 = (i64)v1116 >> 22;
+			const f64 v1118 = (f64)v1117;
+			const f64 v1119 = v1118 * 0x1p-42;
+			const u64 v1120 = (u64)((u64)v1114 << (u64)22ull);
+			const u64 v1121 = (u64)v1066 >> 42ull;
+			const u64 v1122 = (u64)v1120 | v1121;
+			const u64 v1123 = (u64)v1122 & 4398046511103ull;
+			const i64 v1124 = (i64)v1123;
+			const f64 v1125 = (f64)v1124;
+			const f64 v1126 = v1125 * 0x1p-84;
+			const f64 v1127 = v1119 + v1126;
+			const f64 v1128 = v1127 - v1119;
+			const f64 v1129 = v1127 - v1128;
+			const f64 v1130 = v1119 - v1129;
+			const f64 v1131 = v1126 - v1128;
+			const f64 v1132 = v1130 + v1131;
+			const u64 v1133 = (u64)v1066 & 4398046511103ull;
+			const i64 v1134 = (i64)v1133;
+			const f64 v1135 = (f64)v1134;
+			const f64 v1136 = v1135 * 0x1p-126;
+			const f64 v1137 = v1136 + v1132;
+			const f64 v1138 = v1127 + v1137;
+			const f64 v1139 = v1138 - v1127;
+			const f64 v1140 = v1138 - v1139;
+			const f64 v1141 = v1127 - v1140;
+			const f64 v1142 = v1137 - v1139;
+			const f64 v1143 = v1141 + v1142;
+			const u64 v1144 = to_bits(v1138);
+			const u64 v1145 = (u64)v1144 & 18446744073575333888ull;
+			const f64 v1146 = from_bits(v1145);
+			const f64 v1147 = v1138 - v1146;
+			const f64 v1148 = v1138 * 0x1.921fb54442d18p+00;
+			const f64 v1149 = -v1148;
+			const f64 v1150 = v1146 * 0x1.921fb5p+00;
+			const f64 v1151 = v1150 + v1149;
+			const f64 v1152 = v1146 * 0x1.110b46p-26;
+			const f64 v1153 = v1152 + v1151;
+			const f64 v1154 = v1147 * 0x1.921fb5p+00;
+			const f64 v1155 = v1154 + v1153;
+			const f64 v1156 = v1147 * 0x1.110b46p-26;
+			const f64 v1157 = v1156 + v1155;
+			const f64 v1158 = v1138 * 0x1.1a62633145c07p-54;
+			const f64 v1159 = v1158 + v1157;
+			const f64 v1160 = v1143 * 0x1.921fb54442d18p+00;
+			const f64 v1161 = v1160 + v1159;
+			const f64 v1162 = v1148 + v1161;
+			const f64 v1163 = v1162 - v1148;
+			const f64 v1164 = v1161 - v1163;
+			const u64 v1165 = (u64)((u64)v1114 + (u64)2305843009213693952ull);
+			const u64 v1166 = (u64)v1165 >> 62ull;
+			const u32 v1167 = (u32)v1166;
+			w8 = v1162;
+			w9 = v1164;
+			w7 = v1167;
+		}
+		const f64 v1168 = w8;
+		const f64 v1169 = w9;
+		const u32 v1170 = w7;
+		const u32 v1171 = (u32)v1170 & 1u;
+		const bool v1172 = v1171 == 0u;
+		const bool v1173 = !v1172;
+		const f64 v1174 = v1168 * v1168;
+		const f64 v1175 = (-0x1p-01) * v1174;
+		const f64 v1176 = 0x1p+00 + v1175;
+		const f64 v1177 = v1176 - 0x1p+00;
+		const f64 v1178 = v1175 - v1177;
+		const f64 v1179 = (-0x1.ab179e142676cp-41) * v1174;
+		const f64 v1180 = v1179 + 0x1.61217eaffbfdbp-33;
+		const f64 v1181 = v1180 * v1174;
+		const f64 v1182 = v1181 + (-0x1.ae64541251e39p-26);
+		const f64 v1183 = v1182 * v1174;
+		const f64 v1184 = v1183 + 0x1.71de3a5460533p-19;
+		const f64 v1185 = v1184 * v1174;
+		const f64 v1186 = v1185 + (-0x1.a01a01a019936p-13);
+		const f64 v1187 = v1186 * v1174;
+		const f64 v1188 = v1187 + 0x1.111111111111p-07;
+		const f64 v1189 = v1188 * v1174;
+		const f64 v1190 = v1189 + (-0x1.5555555555555p-03);
+		const f64 v1191 = v1168 * v1174;
+		const f64 v1192 = v1169 * v1176;
+		const f64 v1193 = v1191 * v1190;
+		const f64 v1194 = v1193 + v1192;
+		const f64 v1195 = (-0x1.907d724680cf5p-37) * v1174;
+		const f64 v1196 = v1195 + 0x1.1eeb68a508534p-29;
+		const f64 v1197 = v1196 * v1174;
+		const f64 v1198 = v1197 + (-0x1.27e4fa179895fp-22);
+		const f64 v1199 = v1198 * v1174;
+		const f64 v1200 = v1199 + 0x1.a01a019f4e7d9p-16;
+		const f64 v1201 = v1200 * v1174;
+		const f64 v1202 = v1201 + (-0x1.6c16c16c16966p-10);
+		const f64 v1203 = v1202 * v1174;
+		const f64 v1204 = v1203 + 0x1.5555555555555p-05;
+		const f64 v1205 = v1174 * v1174;
+		const f64 v1206 = -v1168;
+		const f64 v1207 = v1206 * v1169;
+		const f64 v1208 = v1205 * v1204;
+		const f64 v1209 = v1208 + v1207;
+		const f64 v1210 = v1178 + v1209;
+		const f64 v1211 = v1172 ? v1168 : v1176;
+		const f64 v1212 = v1172 ? v1194 : v1210;
+		const f64 v1213 = v1211 + v1212;
+		const f64 v1214 = v1213 - v1211;
+		const f64 v1215 = v1212 - v1214;
+		const f64 v1216 = v1172 ? v1176 : v1168;
+		const f64 v1217 = v1172 ? v1210 : v1194;
+		const f64 v1218 = v1216 + v1217;
+		const f64 v1219 = v1218 - v1216;
+		const f64 v1220 = v1217 - v1219;
+		const f64 v1221 = v1213 / v1218;
+		const u64 v1222 = to_bits(v1221);
+		const u64 v1223 = (u64)v1222 & 18446744073575333888ull;
+		const f64 v1224 = from_bits(v1223);
+		const u64 v1225 = to_bits(v1218);
+		const u64 v1226 = (u64)v1225 & 18446744073575333888ull;
+		const f64 v1227 = from_bits(v1226);
+		const f64 v1228 = v1221 - v1224;
+		const f64 v1229 = v1218 - v1227;
+		const f64 v1230 = v1221 * v1218;
+		const f64 v1231 = -v1230;
+		const f64 v1232 = v1224 * v1227;
+		const f64 v1233 = v1232 + v1231;
+		const f64 v1234 = v1224 * v1229;
+		const f64 v1235 = v1234 + v1233;
+		const f64 v1236 = v1228 * v1227;
+		const f64 v1237 = v1236 + v1235;
+		const f64 v1238 = v1228 * v1229;
+		const f64 v1239 = v1238 + v1237;
+		const f64 v1240 = -v1221;
+		const f64 v1241 = v1213 - v1230;
+		const f64 v1242 = v1241 - v1239;
+		const f64 v1243 = v1242 + v1215;
+		const f64 v1244 = v1240 * v1220;
+		const f64 v1245 = v1244 + v1243;
+		const f64 v1246 = v1245 / v1218;
+		const bool v1247 = v1173 == v204;
+		const f64 v1248 = v1221 + v1246;
+		const f64 v1249 = -v1248;
+		const f64 v1250 = v1247 ? v1248 : v1249;
+		const f64 v1251 = v565 ? v1250 : from_bits(9221120237041090560ull);
+		const bool v1252 = 0x1p+00 < v12;
+		const f64 v1253 = v1252 ? 0x1p+00 : v12;
+		const f64 v1254 = v1252 ? v12 : 0x1p+00;
+		const bool v1255 = v1254 == 0x0p+00;
+		const f64 v1256 = v1255 ? 0x1p+00 : v1254;
+		const bool v1257 = v1253 == from_bits(9218868437227405312ull);
+		const f64 v1258 = v1257 ? 0x1p+00 : v1253;
+		const f64 v1259 = v1257 ? 0x1p+00 : v1256;
+		const f64 v1260 = v1258 + v1258;
+		const bool v1261 = v1259 < v1260;
+		const bool v1262 = 0x1p+00 < v1259;
+		const f64 v1263 = v1262 ? 0x1p-01 : 0x1p+00;
+		const f64 v1264 = v1258 - v1259;
+		const f64 v1265 = v1264 * v1263;
+		const f64 v1266 = v1261 ? v1265 : v1258;
+		const f64 v1267 = v1259 * v1263;
+		const f64 v1268 = v1258 * v1263;
+		const f64 v1269 = v1268 + v1267;
+		const f64 v1270 = v1261 ? v1269 : v1259;
+		const f64 v1271 = v1266 / v1270;
+		const f64 v1272 = v1261 ? 0x1p+00 : 0x0p+00;
+		const f64 v1273 = 0x1p+01 - v1272;
+		const f64 v1274 = v1252 ? v1273 : v1272;
+		const bool v1275 = v1252 == false;
+		const f64 v1276 = -v1271;
+		const f64 v1277 = v1275 ? v1271 : v1276;
+		const f64 v1278 = v1277 * v1277;
+		const f64 v1279 = (-0x1.2dfbaab9710b4p-07) * v1278;
+		const f64 v1280 = v1279 + 0x1.99b4e0c0525b8p-06;
+		const f64 v1281 = v1280 * v1278;
+		const f64 v1282 = v1281 + (-0x1.37d750492bdb7p-05);
+		const f64 v1283 = v1282 * v1278;
+		const f64 v1284 = v1283 + 0x1.7b20b751c89b3p-05;
+		const f64 v1285 = v1284 * v1278;
+		const f64 v1286 = v1285 + (-0x1.ad44da04adb64p-05);
+		const f64 v1287 = v1286 * v1278;
+		const f64 v1288 = v1287 + 0x1.e1a7b2562ef37p-05;
+		const f64 v1289 = v1288 * v1278;
+		const f64 v1290 = v1289 + (-0x1.110ea50256ab7p-04);
+		const f64 v1291 = v1290 * v1278;
+		const f64 v1292 = v1291 + 0x1.3b138e6372dc9p-04;
+		const f64 v1293 = v1292 * v1278;
+		const f64 v1294 = v1293 + (-0x1.745d16026efd7p-04);
+		const f64 v1295 = v1294 * v1278;
+		const f64 v1296 = v1295 + 0x1.c71c71c01b24cp-04;
+		const f64 v1297 = v1296 * v1278;
+		const f64 v1298 = v1297 + (-0x1.2492492488296p-03);
+		const f64 v1299 = v1298 * v1278;
+		const f64 v1300 = v1299 + 0x1.99999999998e1p-03;
+		const f64 v1301 = v1300 * v1278;
+		const f64 v1302 = v1301 + (-0x1.5555555555555p-02);
+		const f64 v1303 = v1277 * v1278;
+		const f64 v1304 = v1303 * v1302;
+		const f64 v1305 = v1274 * 0x1.921fb54442d18p-01;
+		const f64 v1306 = v1305 + v1277;
+		const f64 v1307 = v1306 - v1305;
+		const f64 v1308 = v1277 - v1307;
+		const f64 v1309 = v1274 * 0x1.1a62633145c07p-55;
+		const f64 v1310 = v1309 + v1304;
+		const f64 v1311 = v1308 + v1310;
+		const f64 v1312 = v1306 + v1311;
+		const f64 v1313 = -v1312;
+		const f64 v1314 = v204 ? v1313 : v1312;
+		const f64 v1315 = v16 ? v1314 : from_bits(9221120237041090560ull);
+		const bool v1316 = 0x1p-01 < v12;
+		const f64 v1317 = 0x1p+00 - v12;
+		const f64 v1318 = 0x1p-01 * v1317;
+		const f64 v1319 = v1316 ? v1318 : v117;
+		const f64 v1320 = sqrt(v1319);
+		const f64 v1321 = 0x1p+01 * v1320;
+		const f64 v1322 = v1316 ? v1321 : v12;
+		const f64 v1323 = 0x1.d72b2bc82217dp-06 * v1319;
+		const f64 v1324 = v1323 + (-0x1.e6aaa8a0c7f26p-07);
+		const f64 v1325 = v1324 * v1319;
+		const f64 v1326 = v1325 + 0x1.1d1894083ee6p-06;
+		const f64 v1327 = v1326 * v1319;
+		const f64 v1328 = v1327 + 0x1.65a9c4dfb9fd4p-08;
+		const f64 v1329 = v1328 * v1319;
+		const f64 v1330 = v1329 + 0x1.52420b04b6379p-07;
+		const f64 v1331 = v1330 * v1319;
+		const f64 v1332 = v1331 + 0x1.782651caa5ddfp-07;
+		const f64 v1333 = v1332 * v1319;
+		const f64 v1334 = v1333 + 0x1.c9cf076747444p-07;
+		const f64 v1335 = v1334 * v1319;
+		const f64 v1336 = v1335 + 0x1.1c4d35cf95419p-06;
+		const f64 v1337 = v1336 * v1319;
+		const f64 v1338 = v1337 + 0x1.6e8bb1c8209a2p-06;
+		const f64 v1339 = v1338 * v1319;
+		const f64 v1340 = v1339 + 0x1.f1c71c1db0623p-06;
+		const f64 v1341 = v1340 * v1319;
+		const f64 v1342 = v1341 + 0x1.6db6db6e31f13p-05;
+		const f64 v1343 = v1342 * v1319;
+		const f64 v1344 = v1343 + 0x1.3333333332ecap-04;
+		const f64 v1345 = v1344 * v1319;
+		const f64 v1346 = v1345 + 0x1.5555555555556p-03;
+		const f64 v1347 = v1322 * v1319;
+		const f64 v1348 = v1347 * v1346;
+		const f64 v1349 = v1316 ? 0x1p+01 : 0x0p+00;
+		const f64 v1350 = -v1322;
+		const f64 v1351 = v1316 ? v1350 : v1322;
+		const f64 v1352 = -v1348;
+		const f64 v1353 = v1316 ? v1352 : v1348;
+		const f64 v1354 = v1349 * 0x1.921fb54442d18p-01;
+		const f64 v1355 = v1354 + v1351;
+		const f64 v1356 = v1355 - v1354;
+		const f64 v1357 = v1351 - v1356;
+		const f64 v1358 = v1349 * 0x1.1a62633145c07p-55;
+		const f64 v1359 = v1358 + v1353;
+		const f64 v1360 = v1357 + v1359;
+		const f64 v1361 = v1355 + v1360;
+		const f64 v1362 = -v1361;
+		const f64 v1363 = v204 ? v1362 : v1361;
+		const bool v1364 = v12 <= 0x1p+00;
+		const f64 v1365 = v1364 ? v1363 : from_bits(9221120237041090560ull);
+		const bool v1366 = v10 < 0x0p+00;
+		const f64 v1367 = v1366 ? 0x1p+02 : 0x0p+00;
+		const f64 v1368 = v1316 ? v1367 : 0x1p+01;
+		const bool v1369 = v1316 == v1366;
+		const f64 v1370 = v1369 ? v1350 : v1322;
+		const f64 v1371 = v1369 ? v1352 : v1348;
+		const f64 v1372 = v1368 * 0x1.921fb54442d18p-01;
+		const f64 v1373 = v1372 + v1370;
+		const f64 v1374 = v1373 - v1372;
+		const f64 v1375 = v1370 - v1374;
+		const f64 v1376 = v1368 * 0x1.1a62633145c07p-55;
+		const f64 v1377 = v1376 + v1371;
+		const f64 v1378 = v1375 + v1377;
+		const f64 v1379 = v1373 + v1378;
+		const f64 v1380 = v1364 ? v1379 : from_bits(9221120237041090560ull);
+		const bool v1381 = 0x1p+70 < v11;
+		const f64 v1382 = v1381 ? 0x1p+70 : v11;
+		const bool v1383 = v1382 < (-0x1p+70);
+		const f64 v1384 = v1383 ? (-0x1p+70) : v1382;
+		const bool v1385 = v12 < 0x1p-126;
+		const f64 v1386 = v1385 ? 0x1p+54 : 0x1p+00;
+		const f64 v1387 = v12 * v1386;
+		const f64 v1388 = v1385 ? (-0x1.bp+05) : 0x0p+00;
+		const u64 v1389 = to_bits(v1387);
+		const u64 v1390 = (u64)((u64)v1389 + (u64)13842199802491749427ull);
+		const u64 v1391 = (u64)v1390 & 4503599627370495ull;
+		const u64 v1392 = (u64)((u64)v1391 + (u64)4604544271217802189ull);
+		const f64 v1393 = from_bits(v1392);
+		const u64 v1394 = (u64)v1390 >> 32ull;
+		const i32 v1395 = (i32)v1394;
+		const i32 v1396 = (i32)v1395 >> (i32)20u;
+		const f64 v1397 = (f64)v1396;
+		const f64 v1398 = v1388 + v1397;
+		const f64 v1399 = v1393 - 0x1p+00;
+		const f64 v1400 = 0x1p+01 + v1399;
+		const f64 v1401 = v1400 - 0x1p+01;
+		const f64 v1402 = v1399 - v1401;
+		const f64 v1403 = v1399 / v1400;
+		const u64 v1404 = to_bits(v1403);
+		const u64 v1405 = (u64)v1404 & 18446744073575333888ull;
+		const f64 v1406 = from_bits(v1405);
+		const u64 v1407 = to_bits(v1400);
+		const u64 v1408 = (u64)v1407 & 18446744073575333888ull;
+		const f64 v1409 = from_bits(v1408);
+		const f64 v1410 = v1403 - v1406;
+		const f64 v1411 = v1400 - v1409;
+		const f64 v1412 = v1403 * v1400;
+		const f64 v1413 = -v1412;
+		const f64 v1414 = v1406 * v1409;
+		const f64 v1415 = v1414 + v1413;
+		const f64 v1416 = v1406 * v1411;
+		const f64 v1417 = v1416 + v1415;
+		const f64 v1418 = v1410 * v1409;
+		const f64 v1419 = v1418 + v1417;
+		const f64 v1420 = v1410 * v1411;
+		const f64 v1421 = v1420 + v1419;
+		const f64 v1422 = -v1403;
+		const f64 v1423 = v1399 - v1412;
+		const f64 v1424 = v1423 - v1421;
+		const f64 v1425 = v1424 + 0x0p+00;
+		const f64 v1426 = v1422 * v1402;
+		const f64 v1427 = v1426 + v1425;
+		const f64 v1428 = v1427 / v1400;
+		const f64 v1429 = v1403 * v1403;
+		const f64 v1430 = -v1429;
+		const f64 v1431 = v1406 * v1406;
+		const f64 v1432 = v1431 + v1430;
+		const f64 v1433 = v1406 * v1410;
+		const f64 v1434 = v1433 + v1432;
+		const f64 v1435 = v1410 * v1406;
+		const f64 v1436 = v1435 + v1434;
+		const f64 v1437 = v1410 * v1410;
+		const f64 v1438 = v1437 + v1436;
+		const u64 v1439 = to_bits(v1429);
+		const u64 v1440 = (u64)v1439 & 18446744073575333888ull;
+		const f64 v1441 = from_bits(v1440);
+		const f64 v1442 = v1429 - v1441;
+		const f64 v1443 = v1429 * v1403;
+		const f64 v1444 = -v1443;
+		const f64 v1445 = v1441 * v1406;
+		const f64 v1446 = v1445 + v1444;
+		const f64 v1447 = v1441 * v1410;
+		const f64 v1448 = v1447 + v1446;
+		const f64 v1449 = v1442 * v1406;
+		const f64 v1450 = v1449 + v1448;
+		const f64 v1451 = v1442 * v1410;
+		const f64 v1452 = v1451 + v1450;
+		const f64 v1453 = v1438 * v1403;
+		const f64 v1454 = v1453 + v1452;
+		const f64 v1455 = 0x1.e03a7acf0f7e3p-04 * v1429;
+		const f64 v1456 = v1455 + 0x1.df7ba1f47fc77p-04;
+		const f64 v1457 = v1456 * v1429;
+		const f64 v1458 = v1457 + 0x1.1118cd672521p-03;
+		const f64 v1459 = v1458 * v1429;
+		const f64 v1460 = v1459 + 0x1.3b1395b82701cp-03;
+		const f64 v1461 = v1460 * v1429;
+		const f64 v1462 = v1461 + 0x1.745d177ad436ap-03;
+		const f64 v1463 = v1462 * v1429;
+		const f64 v1464 = v1463 + 0x1.c71c71c6ea5acp-03;
+		const f64 v1465 = v1464 * v1429;
+		const f64 v1466 = v1465 + 0x1.2492492492522p-02;
+		const f64 v1467 = v1466 * v1429;
+		const f64 v1468 = v1467 + 0x1.999999999999ap-02;
+		const f64 v1469 = v1438 * 0x1.999999999999ap-02;
+		const f64 v1470 = v1469 + 0x1.5555555555555p-55;
+		const f64 v1471 = v1429 * v1468;
+		const f64 v1472 = v1471 + v1470;
+		const f64 v1473 = 0x1.5555555555555p-01 + v1472;
+		const f64 v1474 = v1473 - 0x1.5555555555555p-01;
+		const f64 v1475 = v1472 - v1474;
+		const u64 v1476 = to_bits(v1443);
+		const u64 v1477 = (u64)v1476 & 18446744073575333888ull;
+		const f64 v1478 = from_bits(v1477);
+		const u64 v1479 = to_bits(v1473);
+		const u64 v1480 = (u64)v1479 & 18446744073575333888ull;
+		const f64 v1481 = from_bits(v1480);
+		const f64 v1482 = v1443 - v1478;
+		const f64 v1483 = v1473 - v1481;
+		const f64 v1484 = v1443 * v1473;
+		const f64 v1485 = -v1484;
+		const f64 v1486 = v1478 * v1481;
+		const f64 v1487 = v1486 + v1485;
+		const f64 v1488 = v1478 * v1483;
+		const f64 v1489 = v1488 + v1487;
+		const f64 v1490 = v1482 * v1481;
+		const f64 v1491 = v1490 + v1489;
+		const f64 v1492 = v1482 * v1483;
+		const f64 v1493 = v1492 + v1491;
+		const f64 v1494 = v1454 * v1473;
+		const f64 v1495 = v1494 + v1493;
+		const f64 v1496 = v1443 * v1475;
+		const f64 v1497 = v1496 + v1495;
+		const f64 v1498 = 0x1p+00 - v1429;
+		const f64 v1499 = 0x1p+01 / v1498;
+		const f64 v1500 = v1428 * v1499;
+		const f64 v1501 = v1500 + v1497;
+		const f64 v1502 = v1403 + v1403;
+		const f64 v1503 = v1502 + v1484;
+		const f64 v1504 = v1503 - v1502;
+		const f64 v1505 = v1484 - v1504;
+		const f64 v1506 = v1398 * 0x1.62e42fefa38p-01;
+		const f64 v1507 = v1506 + v1503;
+		const f64 v1508 = v1507 - v1506;
+		const f64 v1509 = v1503 - v1508;
+		const f64 v1510 = v1505 + v1501;
+		const f64 v1511 = v1509 + v1510;
+		const f64 v1512 = v1398 * 0x1.ef35793c7673p-45;
+		const f64 v1513 = v1512 + v1511;
+		const f64 v1514 = v1507 + v1513;
+		const f64 v1515 = v1514 - v1507;
+		const f64 v1516 = v1513 - v1515;
+		const bool v1517 = v12 == 0x0p+00;
+		const f64 v1518 = v1517 ? from_bits(18442240474082181120ull) : v1514;
+		const bool v1519 = v12 == from_bits(9218868437227405312ull);
+		const f64 v1520 = v1519 ? v12 : v1518;
+		const bool v1521 = 0x0p+00 <= v12;
+		const f64 v1522 = v1521 ? v1520 : from_bits(9221120237041090560ull);
+		const u64 v1523 = to_bits(v1384);
+		const u64 v1524 = (u64)v1523 & 18446744073575333888ull;
+		const f64 v1525 = from_bits(v1524);
+		const u64 v1526 = to_bits(v1522);
+		const u64 v1527 = (u64)v1526 & 18446744073575333888ull;
+		const f64 v1528 = from_bits(v1527);
+		const f64 v1529 = v1384 - v1525;
+		const f64 v1530 = v1522 - v1528;
+		const f64 v1531 = v1384 * v1522;
+		const f64 v1532 = -v1531;
+		const f64 v1533 = v1525 * v1528;
+		const f64 v1534 = v1533 + v1532;
+		const f64 v1535 = v1525 * v1530;
+		const f64 v1536 = v1535 + v1534;
+		const f64 v1537 = v1529 * v1528;
+		const f64 v1538 = v1537 + v1536;
+		const f64 v1539 = v1529 * v1530;
+		const f64 v1540 = v1539 + v1538;
+		const f64 v1541 = fabs(v1531);
+		const f64 v1542 = v1384 * v1516;
+		const f64 v1543 = v1542 + v1540;
+		const bool v1544 = v1541 < 0x1.77p+09;
+		const f64 v1545 = v1544 ? v1543 : 0x0p+00;
+		const bool v1546 = 0x1.7cp+09 < v1531;
+		const f64 v1547 = v1546 ? 0x1.7cp+09 : v1531;
+		const bool v1548 = v1547 < (-0x1.7cp+09);
+		const f64 v1549 = v1548 ? (-0x1.7cp+09) : v1547;
+		const f64 v1550 = v1549 * 0x1.71547652b82fep+00;
+		const f64 v1551 = v1550 + 0x1p-01;
+		const f64 v1552 = floor(v1551);
+		const f64 v1553 = -v1552;
+		const f64 v1554 = v1553 * 0x1.62e42fefa38p-01;
+		const f64 v1555 = v1554 + v1549;
+		const f64 v1556 = v1553 * 0x1.ef35793c7673p-45;
+		const f64 v1557 = v1556 + v1545;
+		const f64 v1558 = v1555 + v1557;
+		const f64 v1559 = 0x1.1f7350a074034p-29 * v1558;
+		const f64 v1560 = v1559 + 0x1.af4e70dd7207dp-26;
+		const f64 v1561 = v1560 * v1558;
+		const f64 v1562 = v1561 + 0x1.27e4db3f36203p-22;
+		const f64 v1563 = v1562 * v1558;
+		const f64 v1564 = v1563 + 0x1.71de01f07539bp-19;
+		const f64 v1565 = v1564 * v1558;
+		const f64 v1566 = v1565 + 0x1.a01a01a6e448ep-16;
+		const f64 v1567 = v1566 * v1558;
+		const f64 v1568 = v1567 + 0x1.a01a01abfc8ddp-13;
+		const f64 v1569 = v1568 * v1558;
+		const f64 v1570 = v1569 + 0x1.6c16c16c162bfp-10;
+		const f64 v1571 = v1570 * v1558;
+		const f64 v1572 = v1571 + 0x1.11111111100b6p-07;
+		const f64 v1573 = v1572 * v1558;
+		const f64 v1574 = v1573 + 0x1.5555555555556p-05;
+		const f64 v1575 = v1574 * v1558;
+		const f64 v1576 = v1575 + 0x1.5555555555557p-03;
+		const f64 v1577 = v1576 * v1558;
+		const f64 v1578 = v1577 + 0x1p-01;
+		const f64 v1579 = v1558 * v1558;
+		const f64 v1580 = v1579 * v1578;
+		const f64 v1581 = v1580 + v1557;
+		const f64 v1582 = v1555 + v1581;
+		const f64 v1583 = 0x1p+00 + v1582;
+		const f64 v1584 = v1552 * 0x1p-01;
+		const f64 v1585 = floor(v1584);
+		const f64 v1586 = v1585 + 0x1.00000000003ffp+52;
+		const u64 v1587 = to_bits(v1586);
+		const u64 v1588 = (u64)((u64)v1587 << (u64)52ull);
+		const f64 v1589 = from_bits(v1588);
+		const f64 v1590 = v1552 - v1585;
+		const f64 v1591 = v1590 + 0x1.00000000003ffp+52;
+		const u64 v1592 = to_bits(v1591);
+		const u64 v1593 = (u64)((u64)v1592 << (u64)52ull);
+		const f64 v1594 = from_bits(v1593);
+		const f64 v1595 = v1583 * v1589;
+		const f64 v1596 = v1595 * v1594;
+		const f64 v1597 = v11 * 0x1p-01;
+		const f64 v1598 = floor(v11);
+		const bool v1599 = v1598 == v11;
+		const f64 v1600 = floor(v1597);
+		const bool v1601 = v1600 == v1597;
+		const bool v1602 = !v1601;
+		const bool v1603 = (bool)v1599 & v1602;
+		const f64 v1604 = fabs(v11);
+		const bool v1605 = 0x1p+00 <= v1604;
+		const bool v1606 = (bool)v1603 & v1605;
+		const bool v1607 = (bool)v1606 & v204;
+		const f64 v1608 = -v1596;
+		const f64 v1609 = v1607 ? v1608 : v1596;
+		const bool v1610 = v11 <= from_bits(9218868437227405312ull);
+		const bool v1611 = !v1610;
+		const bool v1612 = v16 ? v1611 : v17;
+		const bool v1613 = from_bits(18442240474082181120ull) < v10;
+		const bool v1614 = (bool)v1366 & v1613;
+		const bool v1615 = !v1599;
+		const bool v1616 = (bool)v1614 & v1615;
+		const bool v1617 = (bool)v1612 | v1616;
+		const f64 v1618 = v1617 ? from_bits(9221120237041090560ull) : v1609;
+		const bool v1619 = v10 == 0x1p+00;
+		const bool v1620 = v11 == 0x0p+00;
+		const bool v1621 = (bool)v1619 | v1620;
+		const f64 v1622 = v1621 ? 0x1p+00 : v1618;
+		const bool v1623 = v1604 < v12;
+		const f64 v1624 = v1623 ? v1604 : v12;
+		const f64 v1625 = v1623 ? v12 : v1604;
+		const bool v1626 = v1625 == 0x0p+00;
+		const f64 v1627 = v1626 ? 0x1p+00 : v1625;
+		const bool v1628 = v1624 == from_bits(9218868437227405312ull);
+		const f64 v1629 = v1628 ? 0x1p+00 : v1624;
+		const f64 v1630 = v1628 ? 0x1p+00 : v1627;
+		const f64 v1631 = v1629 + v1629;
+		const bool v1632 = v1630 < v1631;
+		const bool v1633 = 0x1p+00 < v1630;
+		const f64 v1634 = v1633 ? 0x1p-01 : 0x1p+00;
+		const f64 v1635 = v1629 - v1630;
+		const f64 v1636 = v1635 * v1634;
+		const f64 v1637 = v1632 ? v1636 : v1629;
+		const f64 v1638 = v1630 * v1634;
+		const f64 v1639 = v1629 * v1634;
+		const f64 v1640 = v1639 + v1638;
+		const f64 v1641 = v1632 ? v1640 : v1630;
+		const f64 v1642 = v1637 / v1641;
+		const f64 v1643 = v1632 ? 0x1p+00 : 0x0p+00;
+		const f64 v1644 = 0x1p+01 - v1643;
+		const f64 v1645 = v1623 ? v1644 : v1643;
+		const u64 v1646 = to_bits(v11);
+		const i64 v1647 = (i64)v1646;
+		const bool v1648 = v1647 < 0;
+		const f64 v1649 = 0x1p+02 - v1645;
+		const f64 v1650 = v1648 ? v1649 : v1645;
+		const bool v1651 = v1623 == v1648;
+		const f64 v1652 = -v1642;
+		const f64 v1653 = v1651 ? v1642 : v1652;
+		const f64 v1654 = v1653 * v1653;
+		const f64 v1655 = (-0x1.2dfbaab9710b4p-07) * v1654;
+		const f64 v1656 = v1655 + 0x1.99b4e0c0525b8p-06;
+		const f64 v1657 = v1656 * v1654;
+		const f64 v1658 = v1657 + (-0x1.37d750492bdb7p-05);
+		const f64 v1659 = v1658 * v1654;
+		const f64 v1660 = v1659 + 0x1.7b20b751c89b3p-05;
+		const f64 v1661 = v1660 * v1654;
+		const f64 v1662 = v1661 + (-0x1.ad44da04adb64p-05);
+		const f64 v1663 = v1662 * v1654;
+		const f64 v1664 = v1663 + 0x1.e1a7b2562ef37p-05;
+		const f64 v1665 = v1664 * v1654;
+		const f64 v1666 = v1665 + (-0x1.110ea50256ab7p-04);
+		const f64 v1667 = v1666 * v1654;
+		const f64 v1668 = v1667 + 0x1.3b138e6372dc9p-04;
+		const f64 v1669 = v1668 * v1654;
+		const f64 v1670 = v1669 + (-0x1.745d16026efd7p-04);
+		const f64 v1671 = v1670 * v1654;
+		const f64 v1672 = v1671 + 0x1.c71c71c01b24cp-04;
+		const f64 v1673 = v1672 * v1654;
+		const f64 v1674 = v1673 + (-0x1.2492492488296p-03);
+		const f64 v1675 = v1674 * v1654;
+		const f64 v1676 = v1675 + 0x1.99999999998e1p-03;
+		const f64 v1677 = v1676 * v1654;
+		const f64 v1678 = v1677 + (-0x1.5555555555555p-02);
+		const f64 v1679 = v1653 * v1654;
+		const f64 v1680 = v1679 * v1678;
+		const f64 v1681 = v1650 * 0x1.921fb54442d18p-01;
+		const f64 v1682 = v1681 + v1653;
+		const f64 v1683 = v1682 - v1681;
+		const f64 v1684 = v1653 - v1683;
+		const f64 v1685 = v1650 * 0x1.1a62633145c07p-55;
+		const f64 v1686 = v1685 + v1680;
+		const f64 v1687 = v1684 + v1686;
+		const f64 v1688 = v1682 + v1687;
+		const bool v1689 = v1610 ? v17 : v1611;
+		const f64 v1690 = -v1688;
+		const f64 v1691 = v204 ? v1690 : v1688;
+		const f64 v1692 = v1689 ? from_bits(9221120237041090560ull) : v1691;
+		const u64 v1693 = (u64)x;
+		const u32 v1694 = (u32)v1693;
+		const u64 v1695 = (u64)v1693 >> 32ull;
+		const u32 v1696 = (u32)v1695;
+		const u32 v1697 = (u32)((u64)1u * 3449720151u >> 32);
+		const u32 v1698 = (u32)v1697 ^ v1696;
+		const u32 v1699 = (u32)v1698 ^ 7u;
+		const u32 v1700 = (u32)((u64)v1694 * 3528531795u >> 32);
+		const u32 v1701 = (u32)((u32)v1694 * (u32)3528531795u);
+		const u32 v1702 = (u32)((u64)v1700 * 3449720151u >> 32);
+		const u32 v1703 = (u32)v1702 ^ 1403647127u;
+		const u32 v1704 = (u32)((u32)v1700 * (u32)3449720151u);
+		const u32 v1705 = (u32)((u64)v1699 * 3528531795u >> 32);
+		const u32 v1706 = (u32)v1705 ^ v1701;
+		const u32 v1707 = (u32)v1706 ^ 3144134277u;
+		const u32 v1708 = (u32)((u32)v1699 * (u32)3528531795u);
+		const u32 v1709 = (u32)((u64)v1707 * 3449720151u >> 32);
+		const u32 v1710 = (u32)v1709 ^ v1704;
+		const u32 v1711 = (u32)v1710 ^ 1013904249u;
+		const u32 v1712 = (u32)((u32)v1707 * (u32)3449720151u);
+		const u32 v1713 = (u32)((u64)v1703 * 3528531795u >> 32);
+		const u32 v1714 = (u32)v1713 ^ v1708;
+		const u32 v1715 = (u32)v1714 ^ 1993301258u;
+		const u32 v1716 = (u32)((u32)v1703 * (u32)3528531795u);
+		const u32 v1717 = (u32)((u64)v1715 * 3449720151u >> 32);
+		const u32 v1718 = (u32)v1717 ^ v1712;
+		const u32 v1719 = (u32)v1718 ^ 3668340018u;
+		const u32 v1720 = (u32)((u32)v1715 * (u32)3449720151u);
+		const u32 v1721 = (u32)((u64)v1711 * 3528531795u >> 32);
+		const u32 v1722 = (u32)v1721 ^ v1716;
+		const u32 v1723 = (u32)v1722 ^ 842468239u;
+		const u32 v1724 = (u32)((u32)v1711 * (u32)3528531795u);
+		const u32 v1725 = (u32)((u64)v1723 * 3449720151u >> 32);
+		const u32 v1726 = (u32)v1725 ^ v1720;
+		const u32 v1727 = (u32)v1726 ^ 2027808491u;
+		const u32 v1728 = (u32)((u32)v1723 * (u32)3449720151u);
+		const u32 v1729 = (u32)((u64)v1719 * 3528531795u >> 32);
+		const u32 v1730 = (u32)v1729 ^ v1724;
+		const u32 v1731 = (u32)v1730 ^ 3986602516u;
+		const u32 v1732 = (u32)((u32)v1719 * (u32)3528531795u);
+		const u32 v1733 = (u32)((u64)v1731 * 3449720151u >> 32);
+		const u32 v1734 = (u32)v1733 ^ v1728;
+		const u32 v1735 = (u32)v1734 ^ 387276964u;
+		const u32 v1736 = (u32)((u32)v1731 * (u32)3449720151u);
+		const u32 v1737 = (u32)((u64)v1727 * 3528531795u >> 32);
+		const u32 v1738 = (u32)v1737 ^ v1732;
+		const u32 v1739 = (u32)v1738 ^ 2835769497u;
+		const u32 v1740 = (u32)((u32)v1727 * (u32)3528531795u);
+		const u32 v1741 = (u32)((u64)v1739 * 3449720151u >> 32);
+		const u32 v1742 = (u32)v1741 ^ v1736;
+		const u32 v1743 = (u32)v1742 ^ 3041712733u;
+		const u32 v1744 = (u32)((u32)v1739 * (u32)3449720151u);
+		const u32 v1745 = (u32)((u64)v1735 * 3528531795u >> 32);
+		const u32 v1746 = (u32)v1745 ^ v1740;
+		const u32 v1747 = (u32)v1746 ^ 1684936478u;
+		const u32 v1748 = (u32)((u32)v1735 * (u32)3528531795u);
+		const u32 v1749 = (u32)((u64)v1747 * 3449720151u >> 32);
+		const u32 v1750 = (u32)v1749 ^ v1744;
+		const u32 v1751 = (u32)v1750 ^ 1401181206u;
+		const u32 v1752 = (u32)((u64)v1743 * 3528531795u >> 32);
+		const u32 v1753 = (u32)v1752 ^ v1748;
+		const u32 v1754 = (u32)v1753 ^ 534103459u;
+		const u32 v1755 = (u32)((u32)v1743 * (u32)3528531795u);
+		const u32 v1756 = (u32)((u32)v1754 * (u32)3449720151u);
+		const u32 v1757 = (u32)((u64)v1751 * 3528531795u >> 32);
+		const u32 v1758 = (u32)v1757 ^ v1755;
+		const u32 v1759 = (u32)v1758 ^ 3678237736u;
+		const u32 v1760 = (u32)((u64)v1759 * 3449720151u >> 32);
+		const u32 v1761 = (u32)v1760 ^ v1756;
+		const u32 v1762 = (u32)v1761 ^ 2415085448u;
+		const u32 v1763 = (u32)((u32)v1759 * (u32)3449720151u);
+		const u64 v1764 = (u64)v1763;
+		const u64 v1765 = (u64)((u64)v1764 << (u64)32ull);
+		const u64 v1766 = (u64)v1762;
+		const u64 v1767 = (u64)v1765 | v1766;
+		const u64 v1768 = (u64)v1767 >> 38ull;
+		const i32 v1769 = (i32)v1768;
+		const f64 v1770 = (f64)v1769;
+		const u64 v1771 = (u64)v1767 >> 11ull;
+		const i32 v1772 = (i32)v1771;
+		const i32 v1773 = (i32)v1772 & (i32)134217727u;
+		const f64 v1774 = (f64)v1773;
+		const f64 v1775 = v1774 * 0x1p-53;
+		const f64 v1776 = v1770 * 0x1p-26;
+		const f64 v1777 = v1776 + v1775;
+		const u32 v1778 = (u32)((u64)2u * 3449720151u >> 32);
+		const u32 v1779 = (u32)v1778 ^ v1696;
+		const u32 v1780 = (u32)v1779 ^ 7u;
+		const u32 v1781 = (u32)v1702 ^ 84566894u;
+		const u32 v1782 = (u32)((u64)v1780 * 3528531795u >> 32);
+		const u32 v1783 = (u32)v1782 ^ v1701;
+		const u32 v1784 = (u32)v1783 ^ 3144134277u;
+		const u32 v1785 = (u32)((u32)v1780 * (u32)3528531795u);
+		const u32 v1786 = (u32)((u64)v1784 * 3449720151u >> 32);
+		const u32 v1787 = (u32)v1786 ^ v1704;
+		const u32 v1788 = (u32)v1787 ^ 1013904249u;
+		const u32 v1789 = (u32)((u32)v1784 * (u32)3449720151u);
+		const u32 v1790 = (u32)((u64)v1781 * 3528531795u >> 32);
+		const u32 v1791 = (u32)v1790 ^ v1785;
+		const u32 v1792 = (u32)v1791 ^ 1993301258u;
+		const u32 v1793 = (u32)((u32)v1781 * (u32)3528531795u);
+		const u32 v1794 = (u32)((u64)v1792 * 3449720151u >> 32);
+		const u32 v1795 = (u32)v1794 ^ v1789;
+		const u32 v1796 = (u32)v1795 ^ 3668340018u;
+		const u32 v1797 = (u32)((u32)v1792 * (u32)3449720151u);
+		const u32 v1798 = (u32)((u64)v1788 * 3528531795u >> 32);
+		const u32 v1799 = (u32)v1798 ^ v1793;
+		const u32 v1800 = (u32)v1799 ^ 842468239u;
+		const u32 v1801 = (u32)((u32)v1788 * (u32)3528531795u);
+		const u32 v1802 = (u32)((u64)v1800 * 3449720151u >> 32);
+		const u32 v1803 = (u32)v1802 ^ v1797;
+		const u32 v1804 = (u32)v1803 ^ 2027808491u;
+		const u32 v1805 = (u32)((u32)v1800 * (u32)3449720151u);
+		const u32 v1806 = (u32)((u64)v1796 * 3528531795u >> 32);
+		const u32 v1807 = (u32)v1806 ^ v1801;
+		const u32 v1808 = (u32)v1807 ^ 3986602516u;
+		const u32 v1809 = (u32)((u32)v1796 * (u32)3528531795u);
+		const u32 v1810 = (u32)((u64)v1808 * 3449720151u >> 32);
+		const u32 v1811 = (u32)v1810 ^ v1805;
+		const u32 v1812 = (u32)v1811 ^ 387276964u;
+		const u32 v1813 = (u32)((u32)v1808 * (u32)3449720151u);
+		const u32 v1814 = (u32)((u64)v1804 * 3528531795u >> 32);
+		const u32 v1815 = (u32)v1814 ^ v1809;
+		const u32 v1816 = (u32)v1815 ^ 2835769497u;
+		const u32 v1817 = (u32)((u32)v1804 * (u32)3528531795u);
+		const u32 v1818 = (u32)((u64)v1816 * 3449720151u >> 32);
+		const u32 v1819 = (u32)v1818 ^ v1813;
+		const u32 v1820 = (u32)v1819 ^ 3041712733u;
+		const u32 v1821 = (u32)((u32)v1816 * (u32)3449720151u);
+		const u32 v1822 = (u32)((u64)v1812 * 3528531795u >> 32);
+		const u32 v1823 = (u32)v1822 ^ v1817;
+		const u32 v1824 = (u32)v1823 ^ 1684936478u;
+		const u32 v1825 = (u32)((u32)v1812 * (u32)3528531795u);
+		const u32 v1826 = (u32)((u64)v1824 * 3449720151u >> 32);
+		const u32 v1827 = (u32)v1826 ^ v1821;
+		const u32 v1828 = (u32)v1827 ^ 1401181206u;
+		const u32 v1829 = (u32)((u32)v1824 * (u32)3449720151u);
+		const u32 v1830 = (u32)((u64)v1820 * 3528531795u >> 32);
+		const u32 v1831 = (u32)v1830 ^ v1825;
+		const u32 v1832 = (u32)v1831 ^ 534103459u;
+		const u32 v1833 = (u32)((u32)v1820 * (u32)3528531795u);
+		const u32 v1834 = (u32)((u64)v1832 * 3449720151u >> 32);
+		const u32 v1835 = (u32)v1834 ^ v1829;
+		const u32 v1836 = (u32)v1835 ^ 4055616975u;
+		const u32 v1837 = (u32)((u32)v1832 * (u32)3449720151u);
+		const u32 v1838 = (u32)((u64)v1828 * 3528531795u >> 32);
+		const u32 v1839 = (u32)v1838 ^ v1833;
+		const u32 v1840 = (u32)v1839 ^ 3678237736u;
+		const u32 v1841 = (u32)((u32)v1828 * (u32)3528531795u);
+		const u32 v1842 = (u32)((u64)v1840 * 3449720151u >> 32);
+		const u32 v1843 = (u32)v1842 ^ v1837;
+		const u32 v1844 = (u32)v1843 ^ 2415085448u;
+		const u32 v1845 = (u32)((u32)v1840 * (u32)3449720151u);
+		const u32 v1846 = (u32)((u64)v1836 * 3528531795u >> 32);
+		const u32 v1847 = (u32)v1846 ^ v1841;
+		const u32 v1848 = (u32)v1847 ^ 2527404717u;
+		const u32 v1849 = (u32)((u32)v1836 * (u32)3528531795u);
+		const u64 v1850 = (u64)v1845;
+		const u64 v1851 = (u64)((u64)v1850 << (u64)32ull);
+		const u64 v1852 = (u64)v1844;
+		const u64 v1853 = (u64)v1851 | v1852;
+		const u64 v1854 = (u64)v1849;
+		const u64 v1855 = (u64)((u64)v1854 << (u64)32ull);
+		const u64 v1856 = (u64)v1848;
+		const u64 v1857 = (u64)v1855 | v1856;
+		const u64 v1858 = (u64)((u64)v1853 << (u64)24ull);
+		const u64 v1859 = (u64)v1858 >> 38ull;
+		const i32 v1860 = (i32)v1859;
+		const f64 v1861 = (f64)v1860;
+		const u64 v1862 = (u64)v1858 >> 11ull;
+		const i32 v1863 = (i32)v1862;
+		const i32 v1864 = (i32)v1863 & (i32)134217727u;
+		const f64 v1865 = (f64)v1864;
+		const f64 v1866 = v1865 * 0x1p-53;
+		const f64 v1867 = v1861 * 0x1p-26;
+		const f64 v1868 = v1867 + v1866;
+		const u64 v1869 = (u64)v1853 >> 38ull;
+		const i32 v1870 = (i32)v1869;
+		const f64 v1871 = (f64)v1870;
+		const u64 v1872 = (u64)v1853 >> 11ull;
+		const i32 v1873 = (i32)v1872;
+		const i32 v1874 = (i32)v1873 & (i32)134217727u;
+		const f64 v1875 = (f64)v1874;
+		const f64 v1876 = v1875 * 0x1p-53;
+		const f64 v1877 = v1871 * 0x1p-26;
+		const f64 v1878 = v1877 + v1876;
+		const f64 v1879 = 0x1p+00 - v1868;
+		const f64 v1880 = v1879 * 0x1p-53;
+		const f64 v1881 = v1880 + v1878;
+		const u64 v1882 = (u64)((u64)v1857 << (u64)2ull);
+		const u64 v1883 = (u64)v1882 >> 38ull;
+		const i32 v1884 = (i32)v1883;
+		const f64 v1885 = (f64)v1884;
+		const u64 v1886 = (u64)v1882 >> 11ull;
+		const i32 v1887 = (i32)v1886;
+		const i32 v1888 = (i32)v1887 & (i32)134217727u;
+		const f64 v1889 = (f64)v1888;
+		const f64 v1890 = v1889 * 0x1p-53;
+		const f64 v1891 = v1885 * 0x1p-26;
+		const f64 v1892 = v1891 + v1890;
+		const f64 v1893 = v1892 - 0x1p-01;
+		const f64 v1894 = v1893 * 0x1.921fb54442d18p+00;
+		const bool v1895 = v1881 < 0x1p-126;
+		const f64 v1896 = v1895 ? 0x1p+54 : 0x1p+00;
+		const f64 v1897 = v1881 * v1896;
+		const f64 v1898 = v1895 ? (-0x1.bp+05) : 0x0p+00;
+		const u64 v1899 = to_bits(v1897);
+		const u64 v1900 = (u64)((u64)v1899 + (u64)13842199802491749427ull);
+		const u64 v1901 = (u64)v1900 & 4503599627370495ull;
+		const u64 v1902 = (u64)((u64)v1901 + (u64)4604544271217802189ull);
+		const f64 v1903 = from_bits(v1902);
+		const u64 v1904 = (u64)v1900 >> 32ull;
+		const i32 v1905 = (i32)v1904;
+		const i32 v1906 = (i32)v1905 >> (i32)20u;
+		const f64 v1907 = (f64)v1906;
+		const f64 v1908 = v1898 + v1907;
+		const f64 v1909 = v1903 - 0x1p+00;
+		const f64 v1910 = 0x1p+01 + v1909;
+		const f64 v1911 = v1909 / v1910;
+		const f64 v1912 = v1911 * v1911;
+		const f64 v1913 = 0x1p-01 * v1909;
+		const f64 v1914 = v1913 * v1909;
+		const f64 v1915 = 0x1.2b5f68a51190dp-03 * v1912;
+		const f64 v1916 = v1915 + 0x1.39fdcceb4b524p-03;
+		const f64 v1917 = v1916 * v1912;
+		const f64 v1918 = v1917 + 0x1.7462b91b8df9fp-03;
+		const f64 v1919 = v1918 * v1912;
+		const f64 v1920 = v1919 + 0x1.c71c62d5e53dfp-03;
+		const f64 v1921 = v1920 * v1912;
+		const f64 v1922 = v1921 + 0x1.2492492dfd86cp-02;
+		const f64 v1923 = v1922 * v1912;
+		const f64 v1924 = v1923 + 0x1.9999999995273p-02;
+		const f64 v1925 = v1924 * v1912;
+		const f64 v1926 = v1925 + 0x1.5555555555558p-01;
+		const f64 v1927 = v1912 * v1926;
+		const f64 v1928 = v1927 + v1914;
+		const f64 v1929 = v1908 * 0x1.ef35793c7673p-45;
+		const f64 v1930 = v1911 * v1928;
+		const f64 v1931 = v1930 + v1929;
+		const f64 v1932 = v1914 - v1931;
+		const f64 v1933 = v1909 - v1932;
+		const f64 v1934 = v1908 * 0x1.62e42fefa38p-01;
+		const f64 v1935 = v1934 + v1933;
+		const bool v1936 = v1881 == 0x0p+00;
+		const f64 v1937 = v1936 ? from_bits(18442240474082181120ull) : v1935;
+		const bool v1938 = v1881 == from_bits(9218868437227405312ull);
+		const f64 v1939 = v1938 ? v1881 : v1937;
+		const bool v1940 = 0x0p+00 <= v1881;
+		const f64 v1941 = v1940 ? v1939 : from_bits(9221120237041090560ull);
+		const f64 v1942 = (-0x1p+01) * v1941;
+		const f64 v1943 = sqrt(v1942);
+		const u64 v1944 = (u64)v1857 >> 62ull;
+		const u32 v1945 = (u32)v1944;
+		const f64 v1946 = v1894 * v1894;
+		const f64 v1947 = (-0x1p-01) * v1946;
+		const f64 v1948 = 0x1p+00 + v1947;
+		const f64 v1949 = v1948 - 0x1p+00;
+		const f64 v1950 = v1947 - v1949;
+		const f64 v1951 = (-0x1.ab179e142676cp-41) * v1946;
+		const f64 v1952 = v1951 + 0x1.61217eaffbfdbp-33;
+		const f64 v1953 = v1952 * v1946;
+		const f64 v1954 = v1953 + (-0x1.ae64541251e39p-26);
+		const f64 v1955 = v1954 * v1946;
+		const f64 v1956 = v1955 + 0x1.71de3a5460533p-19;
+		const f64 v1957 = v1956 * v1946;
+		const f64 v1958 = v1957 + (-0x1.a01a01a019936p-13);
+		const f64 v1959 = v1958 * v1946;
+		const f64 v1960 = v1959 + 0x1.111111111111p-07;
+		const f64 v1961 = v1960 * v1946;
+		const f64 v1962 = v1961 + (-0x1.5555555555555p-03);
+		const f64 v1963 = v1894 * v1946;
+		const f64 v1964 = 0x0p+00 * v1948;
+		const f64 v1965 = v1963 * v1962;
+		const f64 v1966 = v1965 + v1964;
+		const f64 v1967 = (-0x1.907d724680cf5p-37) * v1946;
+		const f64 v1968 = v1967 + 0x1.1eeb68a508534p-29;
+		const f64 v1969 = v1968 * v1946;
+		const f64 v1970 = v1969 + (-0x1.27e4fa179895fp-22);
+		const f64 v1971 = v1970 * v1946;
+		const f64 v1972 = v1971 + 0x1.a01a019f4e7d9p-16;
+		const f64 v1973 = v1972 * v1946;
+		const f64 v1974 = v1973 + (-0x1.6c16c16c16966p-10);
+		const f64 v1975 = v1974 * v1946;
+		const f64 v1976 = v1975 + 0x1.5555555555555p-05;
+		const f64 v1977 = v1946 * v1946;
+		const f64 v1978 = -v1894;
+		const f64 v1979 = v1978 * 0x0p+00;
+		const f64 v1980 = v1977 * v1976;
+		const f64 v1981 = v1980 + v1979;
+		const f64 v1982 = v1950 + v1981;
+		const u32 v1983 = (u32)v1945 & 1u;
+		const bool v1984 = v1983 == 0u;
+		const f64 v1985 = v1948 + v1982;
+		const f64 v1986 = v1894 + v1966;
+		const f64 v1987 = v1984 ? v1986 : v1985;
+		const u32 v1988 = (u32)v1945 & 2u;
+		const bool v1989 = v1988 == 0u;
+		const f64 v1990 = -v1987;
+		const f64 v1991 = v1989 ? v1987 : v1990;
+		const f64 v1992 = v1943 * v1991;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
+		*(f64 *)at1(p, field1, x) = (f64)v13;
+		*(f64 *)(at1(p, field1, x) + 8) = (f64)v14;
+		*(f64 *)(at1(p, field1, x) + 16) = (f64)v15;
+		*(f64 *)(at1(p, field1, x) + 24) = (f64)v69;
+		*(f64 *)(at1(p, field1, x) + 32) = (f64)v116;
+		*(f64 *)(at1(p, field1, x) + 40) = (f64)v209;
+		*(f64 *)(at1(p, field1, x) + 48) = (f64)v566;
+		*(f64 *)(at1(p, field1, x) + 56) = (f64)v892;
+		*(f64 *)(at1(p, field1, x) + 64) = (f64)v1251;
+		*(f64 *)(at1(p, field1, x) + 72) = (f64)v1315;
+		*(f64 *)(at1(p, field1, x) + 80) = (f64)v1365;
+		*(f64 *)(at1(p, field1, x) + 88) = (f64)v1380;
+		*(f64 *)(at1(p, field1, x) + 96) = (f64)v1622;
+		*(f64 *)(at1(p, field1, x) + 104) = (f64)v1692;
+		*(f64 *)(at1(p, field1, x) + 112) = (f64)v1777;
+		*(f64 *)(at1(p, field1, x) + 120) = (f64)v1992;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Elementary_float64(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Folds
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[6];
@@ -4853,9 +8956,245 @@ SWEEP_ENTRY kernel_Folds(const Params p) {
 ENTRY kernel_Folds_finish(const Params p) {
 	finish_partials<Partial>(p);
 }
+#else
+struct Params {
+	Header h;
+	View view[6];
+#if GAPS
+	Gaps gaps[6];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 0, 3, i, j, k);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+struct alignas(8) Partial {
+	i64 part1;
+	i64 part4;
+	f32 part2;
+	f32 part3;
+	u32 part6;
+	u32 part7;
+	u32 part8;
+	bool part5;
+	DEVICE void reset() {
+		part1 = 0;
+		part4 = (-1);
+		part2 = from_bits(2139095040u);
+		part3 = 0x0p+00f;
+		part6 = 1u;
+		part7 = 0u;
+		part8 = 0u;
+		part5 = false;
+	}
+	DEVICE void load(const Params &p) {
+		part1 = *(i64 *)(p.view[1].base + 0);
+		part4 = *(i64 *)(p.view[3].base + 8);
+		part2 = *(f32 *)(p.view[2].base + 0);
+		part3 = *(f32 *)(p.view[3].base + 0);
+		part6 = *(u16 *)(p.view[5].base + 0);
+		part7 = *(u16 *)(p.view[5].base + 2);
+		part8 = *(u16 *)(p.view[5].base + 4);
+		part5 = *(u8 *)(p.view[4].base + 0);
+	}
+	DEVICE void store(const Params &p) {
+		*(i64 *)(p.view[1].base + 0) = part1;
+		*(i64 *)(p.view[3].base + 8) = part4;
+		*(f32 *)(p.view[2].base + 0) = part2;
+		*(f32 *)(p.view[3].base + 0) = part3;
+		*(u16 *)(p.view[5].base + 0) = part6;
+		*(u16 *)(p.view[5].base + 2) = part7;
+		*(u16 *)(p.view[5].base + 4) = part8;
+		*(u8 *)(p.view[4].base + 0) = part5;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const i64 v9 = right.part1;
+		const i64 v10 = part1;
+		const i64 v11 = (i64)((u64)v10 + (u64)v9);
+		part1 = v11;
+		const f32 v12 = right.part2;
+		const f32 v13 = part2;
+		const bool v14 = v13 < v12;
+		const bool v15 = v12 < v13;
+		const bool v16 = v13 == v12;
+		const u32 v17 = to_bits(v13);
+		const u32 v18 = to_bits(v12);
+		const u32 v19 = (u32)v17 | v18;
+		const f32 v20 = from_bits(v19);
+		const f32 v21 = v13 + v12;
+		const f32 v22 = v16 ? v20 : v21;
+		const f32 v23 = v15 ? v12 : v22;
+		const f32 v24 = v14 ? v13 : v23;
+		part2 = v24;
+		const f32 v25 = right.part3;
+		const i64 v26 = right.part4;
+		const f32 v27 = part3;
+		const i64 v28 = part4;
+		const bool v29 = v25 < v27;
+		const bool v30 = v27 < v25;
+		const f64 v31 = (f64)v27;
+		const bool v32 = v31 <= from_bits(9218868437227405312ull);
+		const bool v33 = !v32;
+		const f64 v34 = (f64)v25;
+		const bool v35 = v34 <= from_bits(9218868437227405312ull);
+		const bool v36 = !v35;
+		const bool v37 = v26 < 0;
+		const bool v38 = true == v37;
+		const bool v39 = v28 < 0;
+		const bool v40 = (bool)v39 | v30;
+		const bool v41 = v35 ? v36 : v32;
+		const bool v42 = (bool)v40 | v41;
+		const bool v43 = true == v42;
+		const bool v44 = v32 ? v33 : v35;
+		const bool v45 = (bool)v29 | v44;
+		const bool v46 = v28 <= v26;
+		const bool v47 = (bool)v45 | v46;
+		const bool v48 = true == v47;
+		const f32 v49 = v48 ? v27 : v25;
+		const i64 v50 = v48 ? v28 : v26;
+		const f32 v51 = v43 ? v25 : v49;
+		const i64 v52 = v43 ? v26 : v50;
+		const f32 v53 = v38 ? v27 : v51;
+		const i64 v54 = v38 ? v28 : v52;
+		part3 = v53;
+		part4 = v54;
+		const bool v55 = right.part5;
+		const bool v56 = part5;
+		const bool v57 = (bool)v56 | v55;
+		part5 = v57;
+		const u32 v58 = right.part6;
+		const u32 v59 = right.part7;
+		const u32 v60 = right.part8;
+		const u32 v61 = part6;
+		const u32 v62 = part7;
+		const u32 v63 = part8;
+		const u32 v64 = (u32)((u32)v61 * (u32)v58);
+		const u32 v65 = (u32)v64 & 65535u;
+		const u32 v66 = (u32)v62 ^ v59;
+		const u32 v67 = (u32)v66 & 65535u;
+		const u32 v68 = (u32)((u32)v63 + (u32)v60);
+		const u32 v69 = (u32)v68 & 65535u;
+		part6 = v65;
+		part7 = v67;
+		part8 = v69;
+	}
+};
+
+struct Thread {
+	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Partial partial;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const Checker check = checker_of(p, 6, z, y, x);
+		if (strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
+		const f32 v70 = *(const f32 *)at0(p, check, field0, z, y, x);
+		const idx v71 = (idx)((calc)z - (calc)y);
+		const i64 v72 = (i64)((u64)v71 + (u64)x);
+		const i64 v73 = partial.part1;
+		const i64 v74 = (i64)((u64)v73 + (u64)v72);
+		partial.part1 = v74;
+		const f32 v75 = partial.part2;
+		const bool v76 = v75 < v70;
+		const bool v77 = v70 < v75;
+		const bool v78 = v75 == v70;
+		const u32 v79 = to_bits(v75);
+		const u32 v80 = to_bits(v70);
+		const u32 v81 = (u32)v79 | v80;
+		const f32 v82 = from_bits(v81);
+		const f32 v83 = v75 + v70;
+		const f32 v84 = v78 ? v82 : v83;
+		const f32 v85 = v77 ? v70 : v84;
+		const f32 v86 = v76 ? v75 : v85;
+		partial.part2 = v86;
+		const f32 v87 = 0x1p+02f * v70;
+		const f32 v88 = floorf(v87);
+		const i64 v89 = (i64)z & 63;
+		const i64 v90 = (i64)((u64)v89 << (u64)12);
+		const i64 v91 = (i64)y & 63;
+		const i64 v92 = (i64)((u64)v91 << (u64)6);
+		const i64 v93 = (i64)((u64)v90 + (u64)v92);
+		const i64 v94 = (i64)x & 63;
+		const i64 v95 = (i64)((u64)v93 + (u64)v94);
+		const f32 v96 = partial.part3;
+		const i64 v97 = partial.part4;
+		const bool v98 = v88 < v96;
+		const bool v99 = v96 < v88;
+		const f64 v100 = (f64)v96;
+		const bool v101 = v100 <= from_bits(9218868437227405312ull);
+		const bool v102 = !v101;
+		const f64 v103 = (f64)v88;
+		const bool v104 = v103 <= from_bits(9218868437227405312ull);
+		const bool v105 = !v104;
+		const bool v106 = v95 < 0;
+		const bool v107 = true == v106;
+		const bool v108 = v97 < 0;
+		const bool v109 = (bool)v108 | v99;
+		const bool v110 = v104 ? v105 : v101;
+		const bool v111 = (bool)v109 | v110;
+		const bool v112 = true == v111;
+		const bool v113 = v101 ? v102 : v104;
+		const bool v114 = (bool)v98 | v113;
+		const bool v115 = v97 <= v95;
+		const bool v116 = (bool)v114 | v115;
+		const bool v117 = true == v116;
+		const f32 v118 = v117 ? v96 : v88;
+		const i64 v119 = v117 ? v97 : v95;
+		const f32 v120 = v112 ? v88 : v118;
+		const i64 v121 = v112 ? v95 : v119;
+		const f32 v122 = v107 ? v96 : v120;
+		const i64 v123 = v107 ? v97 : v121;
+		partial.part3 = v122;
+		partial.part4 = v123;
+		const bool v124 = 0x1.fae148p-01f < v70;
+		const bool v125 = partial.part5;
+		const bool v126 = (bool)v125 | v124;
+		partial.part5 = v126;
+		const idx v127 = (idx)((calc)z * (calc)2);
+		const idx v128 = (idx)((calc)v127 + (calc)1);
+		const u32 v129 = (u32)v128;
+		const u32 v130 = (u32)v129 & 65535u;
+		const u32 v131 = (u32)y;
+		const u32 v132 = (u32)v131 & 65535u;
+		const u32 v133 = (u32)x;
+		const u32 v134 = (u32)v133 & 65535u;
+		const u32 v135 = partial.part6;
+		const u32 v136 = partial.part7;
+		const u32 v137 = partial.part8;
+		const u32 v138 = (u32)((u32)v135 * (u32)v130);
+		const u32 v139 = (u32)v138 & 65535u;
+		const u32 v140 = (u32)v136 ^ v132;
+		const u32 v141 = (u32)v140 & 65535u;
+		const u32 v142 = (u32)((u32)v137 + (u32)v134);
+		const u32 v143 = (u32)v142 & 65535u;
+		partial.part6 = v139;
+		partial.part7 = v141;
+		partial.part8 = v143;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+SWEEP_ENTRY kernel_Folds(const IN_PLACE Params p) {
+	Thread thread;
+	thread.partial.reset();
+	sweep(thread, p);
+	leave_partial(thread.partial, p);
+}
+
+ENTRY kernel_Folds_finish(const Params p) {
+	finish_partials<Partial>(p);
+}
+#endif
 
 //// kernel Line
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -4928,9 +9267,68 @@ ENTRY kernel_Line(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 0, x)) { return; }
+		const f64 v1 = *(const f64 *)at1(p, field1, x);
+		const idx v2 = (idx)((calc)x + (calc)(-2));
+		const idx v3 = wrap_near(x, 0-2, 1, p.view[0].len[0]);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, v3)) { return; }
+		const f64 v4 = *(const f64 *)at0(p, check, field0, v3);
+		const idx v5 = (idx)((calc)x + (calc)1);
+		const idx v6 = clamp_near(x, 0+1, 1, p.view[0].len[0]);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, v6)) { return; }
+		const f64 v7 = *(const f64 *)at0(p, check, field0, v6);
+		const idx v8 = (idx)((calc)x + (calc)2);
+		const idx v9 = wrap_near(x, 0+2, 1, p.view[0].len[0]);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 3, v9)) { return; }
+		const f64 v10 = *(const f64 *)at0(p, check, field0, v9);
+		const f64 v11 = v1 + v4;
+		const f64 v12 = v11 - v7;
+		const f64 v13 = (f64)v5;
+		const f64 v14 = v10 / v13;
+		const f64 v15 = v12 + v14;
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 4, x)) { return; }
+		*(f64 *)at1(p, field1, x) = (f64)v15;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Line(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Pairs
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[4];
@@ -5072,9 +9470,95 @@ SWEEP_ENTRY kernel_Pairs(const Params p) {
 	sweep(thread, p);
 	thread.sum3.finish((u64 *)p.view[3].base, (int)p.h.lanes);
 }
+#else
+struct Params {
+	Header h;
+	View view[4];
+	i64 arg1;
+	i64 arg2;
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<12>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<8>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	ExactSum sum3;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 4, x);
+		const Quick<1> quick0(check, 0);
+		const Quick<1> quick1(check, 1);
+		f64 w3;
+		if (strays(p.h, check, Quick<1>(check, 2), 2, 0, x)) { return; }
+		const f64 v4 = *(const f64 *)at2(p, field2, x);
+		w3 = v4;
+#pragma unroll 4
+		for (idx i5 = (idx)p.arg1; i5 < (idx)p.arg2; i5++) {
+			const bool v7 = i5 == x;
+			const bool v8 = i5 < 0;
+			const bool v9 = (bool)v7 | v8;
+			const bool v10 = p.view[0].len[0] <= i5;
+			const bool v11 = (bool)v9 | v10;
+			if (v11) {
+			} else {
+				if (strays(p.h, check, quick0, 0, 1, i5)) { return; }
+				const f32 v12 = *(const f32 *)at0(p, check, field0, i5);
+				const f32 v13 = *(const f32 *)(at0(p, check, field0, i5) + 4);
+				const f32 v14 = *(const f32 *)(at0(p, check, field0, i5) + 8);
+				if (strays(p.h, check, quick1, 1, 2, i5)) { return; }
+				const f64 v15 = *(const f64 *)at1(p, check, field1, i5);
+				const f32 v16 = (f32)x;
+				const f32 v17 = v12 - v16;
+				const f32 v18 = v14 / v17;
+				const f32 v19 = v18 + v13;
+				const f64 v20 = (f64)v19;
+				const f64 v21 = v20 / v15;
+				const f64 v22 = w3;
+				const f64 v23 = v22 + v21;
+				w3 = v23;
+			}
+		}
+		const f64 v24 = w3;
+		if (strays(p.h, check, Quick<1>(check, 2), 2, 3, x)) { return; }
+		*(f64 *)at2(p, field2, x) = (f64)v24;
+		sum3.add(v24);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+SWEEP_ENTRY kernel_Pairs(const IN_PLACE Params p) {
+	Thread thread;
+	__shared__ u64 accumulator3[ACCUMULATOR];
+	thread.sum3.start(accumulator3);
+	sweep(thread, p);
+	thread.sum3.finish((u64 *)p.view[3].base, (int)p.h.lanes);
+}
+#endif
 
 //// kernel Plane
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -5207,7 +9691,7 @@ struct Thread {
 				const u64 v36 = (u64)v35;
 				const bool v37 = 2ull <= v36;
 				if (v37) {
-					return fail(p.h, 0);
+					{ fail(p.h, 0); return; }
 				}
 				const f32 v38 = p.arg1[v35];
 				const f32 v39 = v34 * v38;
@@ -5234,9 +9718,106 @@ ENTRY kernel_Plane(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+	f32 arg1[2];
+	bool arg2;
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<1>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		f32 w3;
+		const idx v4 = (idx)((calc)y + (calc)(-1));
+		const idx v5 = wrap_near(y, 0-1, 1, p.view[0].len[0]);
+		const idx v6 = wrap_near(x, 0+0, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v5, v6)) { return; }
+		const f32 v7 = *(const f32 *)at0(p, check, field0, v5, v6);
+		const idx v8 = (idx)((calc)y + (calc)1);
+		const idx v9 = (idx)((calc)x + (calc)(-1));
+		const idx v10 = clamp_near(y, 0+1, 1, p.view[0].len[0]);
+		const idx v11 = clamp_near(x, 0-1, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v10, v11)) { return; }
+		const f32 v12 = *(const f32 *)at0(p, check, field0, v10, v11);
+		const idx v13 = (idx)((calc)x + (calc)1);
+		const idx v14 = wrap_near(y, 0+0, 1, p.view[0].len[0]);
+		const idx v15 = wrap_near(x, 0+1, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v14, v15)) { return; }
+		const f32 v16 = *(const f32 *)at0(p, check, field0, v14, v15);
+		const f32 v17 = v7 - v12;
+		const f32 v18 = v17 + v16;
+		w3 = v18;
+		if ((bool)p.arg2) {
+			const idx v19 = (idx)((calc)y + (calc)2);
+			const idx v20 = (idx)((calc)x + (calc)(-2));
+			const idx v21 = wrap_near(y, 0+2, 1, p.view[0].len[0]);
+			const idx v22 = wrap_near(x, 0-2, 1, p.view[0].len[1]);
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v21, v22)) { return; }
+			const f32 v23 = *(const f32 *)at0(p, check, field0, v21, v22);
+			const f32 v24 = v18 - v23;
+			w3 = v24;
+		}
+		const f32 v25 = w3;
+		const bool v26 = 0x0p+00f < v25;
+		if (v26) {
+			const idx v27 = (idx)((calc)y - (calc)x);
+			const u32 v28 = (u32)v27;
+			const u32 v29 = (u32)v28 & 255u;
+			if (strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
+			*(u8 *)at2(p, field2, y, x) = (u8)v29;
+			if (strays(p.h, check, Quick<2>(check, 1), 1, 5, y, x)) { return; }
+			const f32 v30 = *(const f32 *)at1(p, field1, y, x);
+			const i64 v31 = (i64)x & 1;
+			const u64 v32 = (u64)v31;
+			const bool v33 = 2ull <= v32;
+			if (v33) {
+				{ fail(p.h, 0); return; }
+			}
+			const f32 v34 = p.arg1[v31];
+			const f32 v35 = v30 * v34;
+			w3 = v35;
+		}
+		const f32 v36 = w3;
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 6, y, x)) { return; }
+		*(f32 *)at1(p, field1, y, x) = (f32)v36;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_Plane(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Product
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[3];
@@ -5340,9 +9921,73 @@ ENTRY kernel_Product(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[3];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		const Quick<2> quick0(check, 0);
+		const Quick<2> quick1(check, 1);
+		f32 w2;
+		const f32 v3 = (f32)y;
+		w2 = v3;
+#pragma unroll 4
+		for (idx i4 = 0; i4 < (idx)p.arg1; i4++) {
+			if (strays(p.h, check, quick0, 0, 0, y, i4)) { return; }
+			const f32 v6 = *(const f32 *)at0(p, check, field0, y, i4);
+			if (strays(p.h, check, quick1, 1, 1, i4, x)) { return; }
+			const f32 v7 = *(const f32 *)at1(p, check, field1, i4, x);
+			const f32 v8 = v6 * v7;
+			const f32 v9 = w2;
+			const f32 v10 = v9 + v8;
+			w2 = v10;
+		}
+		const f32 v11 = w2;
+		if (strays(p.h, check, Quick<2>(check, 2), 2, 2, y, x)) { return; }
+		*(f32 *)at2(p, field2, y, x) = (f32)v11;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_Product(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Reread
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -5400,9 +10045,57 @@ ENTRY kernel_Reread(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<4>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const i32 v1 = *(const i32 *)at0(p, check, field0, x);
+		const i32 v2 = (i32)((u32)v1 + (u32)(i32)1u);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		*(i32 *)at1(p, field1, x) = (i32)v2;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, x)) { return; }
+		const i32 v3 = *(const i32 *)at0(p, check, field0, x);
+		const i32 v4 = (i32)((u32)v3 * (u32)(i32)3u);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
+		*(i32 *)at1(p, field1, x) = (i32)v4;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Reread(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Space
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -5505,9 +10198,72 @@ ENTRY kernel_Space(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 0, 3, i, j, k);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<4>(p, 1, base, row_of(p, 1, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, z, y, x);
+		const idx v1 = (idx)((calc)z + (calc)(-1));
+		const idx v2 = wrap_near(z, 0-1, 1, p.view[0].len[0]);
+		const idx v3 = wrap_near(y, 0+0, 1, p.view[0].len[1]);
+		const idx v4 = wrap_near(x, 0+0, 1, p.view[0].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 0), 0, 0, v2, v3, v4)) { return; }
+		const i32 v5 = *(const i32 *)at0(p, check, field0, v2, v3, v4);
+		const idx v6 = (idx)((calc)y + (calc)1);
+		const idx v7 = wrap_near(z, 0+0, 1, p.view[0].len[0]);
+		const idx v8 = wrap_near(y, 0+1, 1, p.view[0].len[1]);
+		if (strays(p.h, check, Quick<3>(check, 0), 0, 1, v7, v8, v4)) { return; }
+		const i32 v9 = *(const i32 *)at0(p, check, field0, v7, v8, v4);
+		const idx v10 = (idx)((calc)x + (calc)(-1));
+		const idx v11 = clamp_near(z, 0+0, 1, p.view[0].len[0]);
+		const idx v12 = clamp_near(y, 0+0, 1, p.view[0].len[1]);
+		const idx v13 = clamp_near(x, 0-1, 1, p.view[0].len[2]);
+		if (strays(p.h, check, Quick<3>(check, 0), 0, 2, v11, v12, v13)) { return; }
+		const i32 v14 = *(const i32 *)at0(p, check, field0, v11, v12, v13);
+		const i32 v15 = (i32)((u32)v5 * (u32)v9);
+		const i32 v16 = (i32)((u32)v15 - (u32)v14);
+		const idx v17 = (idx)((calc)z + (calc)y);
+		const i64 v18 = (i64)((u64)v17 + (u64)x);
+		const i32 v19 = (i32)v18;
+		const i32 v20 = (i32)((u32)v16 + (u32)v19);
+		if (strays(p.h, check, Quick<3>(check, 1), 1, 3, z, y, x)) { return; }
+		*(i32 *)at1(p, field1, z, y, x) = (i32)v20;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Space(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
 
 //// kernel Sums
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[4];
@@ -5559,3 +10315,56 @@ SWEEP_ENTRY kernel_Sums(const Params p) {
 	thread.sum2.finish((u64 *)p.view[2].base, (int)p.h.lanes);
 	thread.sum3.finish((u64 *)p.view[3].base, (int)p.h.lanes);
 }
+#else
+struct Params {
+	Header h;
+	View view[4];
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	ExactSum sum2;
+	ExactSum sum3;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1) {
+		const Checker check = checker_of(p, 4, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f32 v1 = *(const f32 *)at0(p, check, field0, x);
+		sum2.add(v1);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		const f64 v2 = *(const f64 *)at1(p, check, field1, x);
+		sum3.add(v2);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+SWEEP_ENTRY kernel_Sums(const IN_PLACE Params p) {
+	Thread thread;
+	__shared__ u64 accumulator2[ACCUMULATOR];
+	thread.sum2.start(accumulator2);
+	__shared__ u64 accumulator3[ACCUMULATOR];
+	thread.sum3.start(accumulator3);
+	sweep(thread, p);
+	thread.sum2.finish((u64 *)p.view[2].base, (int)p.h.lanes);
+	thread.sum3.finish((u64 *)p.view[3].base, (int)p.h.lanes);
+}
+#endif

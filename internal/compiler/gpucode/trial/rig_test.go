@@ -4,6 +4,7 @@ package trial
 
 import (
 	"bytes"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -22,6 +23,8 @@ type rig[K any] struct {
 	*rand.Rand
 	kernel *launch.Kernel
 	code   *watchedCode
+	// checked has a launch test every access against its view.
+	checked bool
 }
 
 // watchedCode notes which variants run, and can make the GPU seem tiny.
@@ -84,7 +87,9 @@ func (r *rig[K]) onDevice(k K, items launch.Items, arrays ...*array) ([]*array, 
 		}
 		copies, memory = append(copies, private), append(memory, private.bytes)
 	}
-	l.Views = viewsOf(copies)
+	if l.Views = viewsOf(copies); r.checked {
+		l.Checks = slices.Repeat([]access.Check{{Unproved: math.MaxUint64}}, len(arrays))
+	}
 	return copies, r.Launch(&l, memory)
 }
 

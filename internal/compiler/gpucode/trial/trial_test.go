@@ -20,7 +20,7 @@ func (r *rig[K]) chunks(n, longest int, try func(chunk)) {
 		n *= 5
 	}
 	for range n {
-		r.code.tiny = r.IntN(2) == 0
+		r.code.tiny, r.checked = r.IntN(2) == 0, r.IntN(5) == 0
 		try(anyChunk(r.Rand, r.kernel.Dims, longest))
 	}
 }

@@ -421,8 +421,8 @@ INLINE void prefetch(const char *p, u64 spacing) {
 	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 
-// These are the runtime's View, Axis and Items.
-typedef struct { i64 lo, hi, extent, origin, stride, gap_at, gap; } axis;
+// These are the runtime's View, Axis and Items, as package abi packs them.
+typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
 
@@ -604,6 +604,118 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
 
+#define SHARED INLINE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A checker is what the tests of one call have in common. The first stray of a
+// launch is noted in record, as in launch.FaultRecord.
+typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
+
+// A quick is the quick test of a Window, in a form that can stay in registers.
+typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
+
+INLINE quick_test quick_of(const checker *c, int field, int axis) {
+	if (!c->table[field]) return (quick_test){0};
+	const Window *w = windows_of(rule_of(c->table, c->fields, field)) + axis;
+	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
+}
+
+// beyond has the sign bit set in the lanes where i - lo is not in [0, last].
+INLINE vu64 beyond(vu64 i, vu64 lo, u64 last) {
+	vu64 distance = sub_u64(i, lo);
+	return or_u64(distance, sub_u64(splat_u64(last), distance));
+}
+
+// doubts has the sign bit set in the lanes that fail the quick test. The first lane's
+// item is (i0, i1, i2), and step apart from the next on the lane axis.
+INLINE vu64 doubts(const quick_test *q, vu64 i, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	vu64 found = beyond(i, splat_u64(q->lo), q->last);
+	if (!q->moves) return found;
+	return or_u64(found, beyond(i, ramp(q->low + q->slope[0] * i0 + q->slope[1] * i1 + q->slope[2] * i2, q->slope[lane_axis] * step), q->reach));
+}
+
+INLINE vbool signs(vu64 a) { return lt_i32(upper_halves(a), splat_u32(0)); }
+
+// note_stray lets the first thread write the record, and the others wait until it is whole.
+APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
+	i64 unused = 0;
+	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+		for (int a = 0; a < 3; a++) record[1 + a] = item[a], record[4 + a] = index[a];
+		__atomic_store_n(&record[0], (1ll << 31) + site, __ATOMIC_RELEASE);
+	}
+	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
+}
+
+// strays reports whether any lane of m touches an element that its item may not.
+APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
+	vu64 found = splat_u64(0);
+	for (int d = 0; d < dims; d++) {
+		const quick_test q = quick_of(c, field, d);
+		found = or_u64(found, doubts(&q, indices[d], i0, i1, i2, c->lane_axis, step));
+	}
+	ACTIVE(l, m & signs(found)) {
+		i64 item[3] = {i0, i1, i2}, index[3] = {0};
+		item[c->lane_axis] += l * step;
+		for (int d = 0; d < dims; d++) index[d] = LANE(i64, indices[d], l);
+		if (!allows(rule_of(c->table, c->fields, field), dims, item, index)) return note_stray(c->record, site, item, index), 1;
+	}
+	return 0;
+}
+
+
 // The strides of local memory are constants, so only one way of moving it is left.
 #define LOCAL(T) \
 	INLINE v##T load_local_##T(const char *p, u64 stride, vbool m, int full) { \
@@ -637,6 +749,10 @@ APART int inner0(char *block, items range, arrays0 *restrict heap) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		vbool m = ALL;
 		u64 x1[3] __attribute__((aligned(64)));
@@ -659,6 +775,7 @@ APART int inner0(char *block, items range, arrays0 *restrict heap) {
 			enum { quick = 3 % W == 0 };
 			vbool m = quick || column + W <= 3 ? ALL : mask((1 << 3 % W) - 1);
 			u64 v11 = column, v11s = 1;
+			if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){splat_u64(i0)}, m, i0, 0, 0, 0)) return -1;
 			u64 v12 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, i0)) + 0);
 			u64 v13 = v12 + v11, v13s = 0ull + v11s;
 			for (u64 v14 = 0ull; (i64)v14 < (i64)512ull; v14++) {
@@ -787,6 +904,7 @@ APART int inner0(char *block, items range, arrays0 *restrict heap) {
 		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 1; column += W) {
 			enum { quick = 1 % W == 0 };
 			vbool m = quick || column + W <= 1 ? ALL : mask((1 << 1 % W) - 1);
+			if (RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, 0, 0, 0)) return -1;
 			store_u64(f1.data + 24 * (offset(f1.axes[0], 1, i0)) + 0, 0, m, quick, splat_u64(v106));
 			store_u64(f1.data + 24 * (offset(f1.axes[0], 1, i0)) + 8, 0, m, quick, splat_u64(v107));
 			store_u64(f1.data + 24 * (offset(f1.axes[0], 1, i0)) + 16, 0, m, quick, splat_u64(v108));
@@ -808,6 +926,7 @@ APART int kernel0(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu64 v1 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	for (u64 v2 = 0ull; (i64)v2 < (i64)512ull; v2++) { \
 		heap->x3[v2] = 0ull; \
@@ -1051,6 +1170,7 @@ APART int kernel0(char *block, items range) {
 	vu64 v107 = {0}; \
 	ACTIVE(l, m) LANE(u64, v107, l) = LANE(u64, heap->x74[LANE(u64, v91, l)], l); \
 	vu64 v108 = add_u64(v104, v107); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v108); \
 }
 typedef struct {
@@ -1077,8 +1197,12 @@ APART int inner1(char *block, items range, arrays1 *restrict heap) {
 	f0.axes[0].stride = 1;
 	view f1 = ((const view *)block)[1]; // Out
 	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);

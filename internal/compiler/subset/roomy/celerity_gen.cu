@@ -8,6 +8,7 @@
 //   GAPS     a view may have a gap
 //   ALIASED  accessors may share memory
 //   WIDE     indices and offsets may need 64 bits
+//   CHECKED  accesses that are not proved valid are tested
 #ifndef TILED
 #define TILED 0
 #endif
@@ -22,6 +23,9 @@
 #endif
 #ifndef WIDE
 #define WIDE 0
+#endif
+#ifndef CHECKED
+#define CHECKED 0
 #endif
 
 typedef signed char i8;
@@ -193,6 +197,141 @@ template <class T, class P> DEVICE void sweep(T &thread, const P &p) {
 				visit_tile(thread, p, x + (idx)threadIdx.x, y + (idx)threadIdx.y, z + (idx)threadIdx.z);
 }
 
+#if CHECKED
+#define SHARED DEVICE
+// A launch's checks are a table of words: for each field the sites that it must
+// test, as in access.Check, and then, if there are any, the place of each field's Rule.
+
+// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
+// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
+typedef struct {
+	i64 lo, last, low, reach, slope[3];
+	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
+} Window;
+
+// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
+typedef struct { i64 boxes, star, owner; } Rule;
+
+SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
+SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+
+SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
+
+SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+	if (i < 0 || i >= w->length) return 0;
+	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
+	return lo <= i && i < hi;
+}
+
+SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
+	for (i64 first = 0; first < count;) {
+		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
+		int d = 0;
+		while (d < dims && box[2 * d] <= index[d] && index[d] < box[2 * d + 1]) d++;
+		if (d == dims) return 1;
+		if (index[d] < box[2 * d]) count = middle;
+		else first = middle + 1;
+	}
+	return 0;
+}
+
+// allows is the exact test.
+SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
+	const Window *windows = windows_of(rule);
+	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
+	int arms = 0;
+	for (int d = 0; d < dims; d++) {
+		const Window *w = windows + d;
+		i64 start = item[w->from];
+		if (w->unit > 1) start -= (start - w->origin) % w->unit;
+		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
+		const i64 lo = floor_div(start * w->mul, w->div), hi = -floor_div(-stop * w->mul, w->div);
+		if (!covers(w, lo - w->below, hi + w->above, index[d])) return 0;
+		arms += rule->star && !covers(w, lo, hi, index[d]);
+	}
+	return arms <= 1;
+}
+
+// A launch that has accesses left to test runs a section of its own, in which each
+// thread has one item.
+
+// Taking the address of a plain parameter would copy all of it to each thread.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700 && __CUDACC_VER_MAJOR__ >= 12
+#define IN_PLACE __grid_constant__
+#else
+#define IN_PLACE
+#endif
+
+struct Upload {
+	char *scratch;
+	i64 at, count, words[448];
+};
+
+// This runs before a launch whose checks do not fit into its parameter.
+ENTRY upload_checks(const Upload p) {
+	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
+}
+
+// A Checker tests the accesses of one item.
+struct Checker {
+	const i64 *table;
+	int fields;
+	i64 item[3];
+};
+
+template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+}
+
+// A Quick is the quick test of one field, narrowed to one item.
+template <int DIMS> struct Quick {
+	u64 unproved;
+	i64 lo[DIMS], hi[DIMS];
+
+	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
+		EACH(d, DIMS) lo[d] = hi[d] = 0;
+		if (!unproved) return;
+		EACH(d, DIMS) {
+			const Window &w = windows_of(rule_of(c.table, c.fields, field))[d];
+			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
+			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
+			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+		}
+	}
+};
+
+// strays_exactly leaves a fault if an item may not touch an element. It is kept
+// apart so that its arrays cost the kernel no registers.
+static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 mark, const Rule *rule, int dims, i64 i0, i64 i1, i64 i2, i64 x0, i64 x1, i64 x2) {
+	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
+	if (allows(rule, dims, item, index)) return false;
+	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
+	return true;
+}
+
+template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	const i64 index[3] = {x0, x1, x2};
+	bool passes = true;
+	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
+	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+	return strays_exactly(h.fault, h.tag + (1u << 31) + site, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+}
+
+// Only the most general variant serves a field with an owner; see access.Check.
+#define OWNERS (WIDE && ALIASED)
+
+// source returns the field through which an item must read an element of another.
+DEVICE int source(const Checker &c, int field, int dims, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	if (!OWNERS || !c.table[c.fields + field]) return field;
+	const int owner = (int)rule_of(c.table, c.fields, field)->owner - 1;
+	const i64 index[3] = {x0, x1, x2};
+	return owner >= 0 && allows(rule_of(c.table, c.fields, owner), dims, c.item, index) ? owner : field;
+}
+#endif
+
 // Work groups. A block runs a group, and a thread one of its items.
 
 // The usual variant is held to 128 registers a thread, so that one block can
@@ -238,6 +377,7 @@ DEVICE i64 atomic_max(i64 *to, i64 x) { return atomic_extreme<true>(to, x); }
 
 //// kernel Groups
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -431,9 +571,221 @@ GROUP_ENTRY(3, 8) kernel_Groups(const Params p) {
 	Thread thread;
 	visit_groups(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<24>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1) {
+		const Checker check = checker_of(p, 2, x);
+		i64 w1[512];
+		i64 w2[512];
+		i64 w3[512];
+		i64 w4[512];
+		i64 w5[512];
+		i64 w6[512];
+		i64 w7[512];
+		i64 w8[512];
+		i64 w9[512];
+		i64 w10[512];
+		i64 w11[512];
+		i64 w12[512];
+		i64 w13[512];
+		i64 w14[512];
+		i64 w15[512];
+		i64 w16[512];
+		alignas(16) __shared__ i64 w17[3];
+		__shared__ volatile u64 failed;
+		u64 phase = 0;
+		if (threadIdx.x == 0) failed = 0;
+		__syncthreads();
+		__syncthreads();
+		{
+			const idx v19 = (idx)(threadIdx.x / 3u);
+			const idx v20 = (idx)((calc)v19 * (calc)3);
+			const idx v21 = (idx)(threadIdx.x % 3u);
+			const idx v22 = (idx)((calc)v20 + (calc)v21);
+#pragma unroll 1
+			for (idx i23 = 0; i23 < 1; i23++) {
+				const idx v25 = (idx)((calc)i23 * (calc)3);
+				const idx v26 = (idx)((calc)v25 + (calc)v22);
+				(w17 + v19 * 3 + v21 * 1 + i23 * 3)[0] = 0;
+			}
+		}
+		__syncthreads();
+		__syncthreads();
+		phase++;
+		{
+			const idx v28 = (idx)(threadIdx.x % 3u);
+			if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { failed = phase; goto barrier27; }
+			const i64 v29 = *(const i64 *)at0(p, check, field0, x);
+			const i64 v30 = (i64)((u64)v29 + (u64)v28);
+#pragma unroll 32
+			for (idx i31 = 0; i31 < 512; i31++) {
+				w1[i31] = 0;
+			}
+#pragma unroll 32
+			for (idx i33 = 0; i33 < 512; i33++) {
+				w2[i33] = 0;
+			}
+#pragma unroll 32
+			for (idx i35 = 0; i35 < 512; i35++) {
+				w3[i35] = 0;
+			}
+#pragma unroll 32
+			for (idx i37 = 0; i37 < 512; i37++) {
+				w4[i37] = 0;
+			}
+#pragma unroll 32
+			for (idx i39 = 0; i39 < 512; i39++) {
+				const i64 v41 = w1[i39];
+				const i64 v42 = w2[i39];
+				const i64 v43 = w3[i39];
+				const i64 v44 = w4[i39];
+				w5[i39] = v41;
+				w6[i39] = v42;
+				w7[i39] = v43;
+				w8[i39] = v44;
+			}
+#pragma unroll 32
+			for (idx i45 = 0; i45 < 512; i45++) {
+				const i64 v47 = w6[i45];
+				const i64 v48 = (i64)((u64)v47 + (u64)v30);
+				const i64 v49 = w7[i45];
+				const i64 v50 = (i64)v49 ^ i45;
+				const i64 v51 = w8[i45];
+				const i64 v52 = w5[i45];
+				const i64 v53 = (i64)((u64)v51 + (u64)v52);
+				const i64 v54 = w5[i45];
+				const i64 v55 = (i64)((u64)v54 * (u64)3);
+				const i64 v56 = (i64)((u64)v30 * (u64)i45);
+				const i64 v57 = (i64)((u64)v55 + (u64)v56);
+				w5[i45] = v48;
+				w6[i45] = v50;
+				w7[i45] = v53;
+				w8[i45] = v57;
+			}
+			const i64 v58 = (i64)v30 >> 12;
+#pragma unroll 32
+			for (idx i59 = 0; i59 < 512; i59++) {
+				const i64 v61 = w5[i59];
+				const i64 v62 = w6[i59];
+				const i64 v63 = w7[i59];
+				const i64 v64 = w8[i59];
+				w9[i59] = v61;
+				w10[i59] = v62;
+				w11[i59] = v63;
+				w12[i59] = v64;
+			}
+#pragma unroll 32
+			for (idx i65 = 0; i65 < 512; i65++) {
+				const i64 v67 = w10[i65];
+				const i64 v68 = (i64)((u64)v67 + (u64)v58);
+				const i64 v69 = w11[i65];
+				const i64 v70 = (i64)v69 ^ i65;
+				const i64 v71 = w12[i65];
+				const i64 v72 = w9[i65];
+				const i64 v73 = (i64)((u64)v71 + (u64)v72);
+				const i64 v74 = w9[i65];
+				const i64 v75 = (i64)((u64)v74 * (u64)3);
+				const i64 v76 = (i64)((u64)v58 * (u64)i65);
+				const i64 v77 = (i64)((u64)v75 + (u64)v76);
+				w9[i65] = v68;
+				w10[i65] = v70;
+				w11[i65] = v73;
+				w12[i65] = v77;
+			}
+			const i64 v78 = (i64)v30 >> 24;
+#pragma unroll 32
+			for (idx i79 = 0; i79 < 512; i79++) {
+				const i64 v81 = w9[i79];
+				const i64 v82 = w10[i79];
+				const i64 v83 = w11[i79];
+				const i64 v84 = w12[i79];
+				w13[i79] = v81;
+				w14[i79] = v82;
+				w15[i79] = v83;
+				w16[i79] = v84;
+			}
+#pragma unroll 32
+			for (idx i85 = 0; i85 < 512; i85++) {
+				const i64 v87 = w14[i85];
+				const i64 v88 = (i64)((u64)v87 + (u64)v78);
+				const i64 v89 = w15[i85];
+				const i64 v90 = (i64)v89 ^ i85;
+				const i64 v91 = w16[i85];
+				const i64 v92 = w13[i85];
+				const i64 v93 = (i64)((u64)v91 + (u64)v92);
+				const i64 v94 = w13[i85];
+				const i64 v95 = (i64)((u64)v94 * (u64)3);
+				const i64 v96 = (i64)((u64)v78 * (u64)i85);
+				const i64 v97 = (i64)((u64)v95 + (u64)v96);
+				w13[i85] = v88;
+				w14[i85] = v90;
+				w15[i85] = v93;
+				w16[i85] = v97;
+			}
+			const i64 v98 = (i64)v30 & 511;
+			const i64 v99 = w13[v98];
+			const i64 v100 = w14[v98];
+			const i64 v101 = (i64)((u64)v99 + (u64)v100);
+			const i64 v102 = w15[v98];
+			const i64 v103 = (i64)((u64)v101 + (u64)v102);
+			const i64 v104 = w16[v98];
+			const i64 v105 = (i64)((u64)v103 + (u64)v104);
+			(w17 + v28 * 1)[0] = v105;
+		}
+		barrier27:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+		const i64 v106 = (w17)[0];
+		const i64 v107 = (w17)[1];
+		const i64 v108 = (w17)[2];
+		__syncthreads();
+		phase++;
+		if (threadIdx.x < 1) {
+			if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { failed = phase; goto barrier109; }
+			*(i64 *)at1(p, field1, x) = (i64)v106;
+			*(i64 *)(at1(p, field1, x) + 8) = (i64)v107;
+			*(i64 *)(at1(p, field1, x) + 16) = (i64)v108;
+		}
+		barrier109:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+GROUP_ENTRY(3, 8) kernel_Groups(const IN_PLACE Params p) {
+	Thread thread;
+	visit_groups(thread, p);
+}
+#endif
 
 //// kernel Items
 
+#if !CHECKED
 struct Params {
 	Header h;
 	View view[2];
@@ -497,38 +849,38 @@ struct Thread {
 			const u64 v34 = (u64)i32_;
 			const bool v35 = 512ull <= v34;
 			if (v35) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			if (v35) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			if (v35) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			if (v35) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			if (v35) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const i64 v36 = w6[i32_];
 			const i64 v37 = (i64)((u64)v36 + (u64)v17);
 			if (v35) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const i64 v38 = w7[i32_];
 			const i64 v39 = (i64)v38 ^ i32_;
 			if (v35) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const i64 v40 = w8[i32_];
 			if (v35) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const i64 v41 = w5[i32_];
 			const i64 v42 = (i64)((u64)v40 + (u64)v41);
 			if (v35) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const i64 v43 = w5[i32_];
 			const i64 v44 = (i64)((u64)v43 * (u64)3);
@@ -554,38 +906,38 @@ struct Thread {
 			const u64 v56 = (u64)i54;
 			const bool v57 = 512ull <= v56;
 			if (v57) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			if (v57) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			if (v57) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			if (v57) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			if (v57) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const i64 v58 = w10[i54];
 			const i64 v59 = (i64)((u64)v58 + (u64)v47);
 			if (v57) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const i64 v60 = w11[i54];
 			const i64 v61 = (i64)v60 ^ i54;
 			if (v57) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const i64 v62 = w12[i54];
 			if (v57) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const i64 v63 = w9[i54];
 			const i64 v64 = (i64)((u64)v62 + (u64)v63);
 			if (v57) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const i64 v65 = w9[i54];
 			const i64 v66 = (i64)((u64)v65 * (u64)3);
@@ -611,38 +963,38 @@ struct Thread {
 			const u64 v78 = (u64)i76;
 			const bool v79 = 512ull <= v78;
 			if (v79) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			if (v79) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			if (v79) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			if (v79) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			if (v79) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const i64 v80 = w14[i76];
 			const i64 v81 = (i64)((u64)v80 + (u64)v69);
 			if (v79) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const i64 v82 = w15[i76];
 			const i64 v83 = (i64)v82 ^ i76;
 			if (v79) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const i64 v84 = w16[i76];
 			if (v79) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const i64 v85 = w13[i76];
 			const i64 v86 = (i64)((u64)v84 + (u64)v85);
 			if (v79) {
-				return fail(p.h, 0);
+				{ fail(p.h, 0); return; }
 			}
 			const i64 v87 = w13[i76];
 			const i64 v88 = (i64)((u64)v87 * (u64)3);
@@ -657,21 +1009,21 @@ struct Thread {
 		const u64 v92 = (u64)v91;
 		const bool v93 = 512ull <= v92;
 		if (v93) {
-			return fail(p.h, 1);
+			{ fail(p.h, 1); return; }
 		}
 		const i64 v94 = w13[v91];
 		if (v93) {
-			return fail(p.h, 1);
+			{ fail(p.h, 1); return; }
 		}
 		const i64 v95 = w14[v91];
 		const i64 v96 = (i64)((u64)v94 + (u64)v95);
 		if (v93) {
-			return fail(p.h, 1);
+			{ fail(p.h, 1); return; }
 		}
 		const i64 v97 = w15[v91];
 		const i64 v98 = (i64)((u64)v96 + (u64)v97);
 		if (v93) {
-			return fail(p.h, 1);
+			{ fail(p.h, 1); return; }
 		}
 		const i64 v99 = w16[v91];
 		const i64 v100 = (i64)((u64)v98 + (u64)v99);
@@ -687,3 +1039,264 @@ ENTRY kernel_Items(const Params p) {
 	Thread thread;
 	visit(thread, p);
 }
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		i64 w1[512];
+		i64 w2[512];
+		i64 w3[512];
+		i64 w4[512];
+		i64 w5[512];
+		i64 w6[512];
+		i64 w7[512];
+		i64 w8[512];
+		i64 w9[512];
+		i64 w10[512];
+		i64 w11[512];
+		i64 w12[512];
+		i64 w13[512];
+		i64 w14[512];
+		i64 w15[512];
+		i64 w16[512];
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const i64 v17 = *(const i64 *)at0(p, check, field0, x);
+		for (idx i18 = 0; i18 < 512; i18++) {
+			w1[i18] = 0;
+		}
+		for (idx i20 = 0; i20 < 512; i20++) {
+			w2[i20] = 0;
+		}
+		for (idx i22 = 0; i22 < 512; i22++) {
+			w3[i22] = 0;
+		}
+		for (idx i24 = 0; i24 < 512; i24++) {
+			w4[i24] = 0;
+		}
+		for (idx i26 = 0; i26 < 512; i26++) {
+			const i64 v28 = w1[i26];
+			const i64 v29 = w2[i26];
+			const i64 v30 = w3[i26];
+			const i64 v31 = w4[i26];
+			w5[i26] = v28;
+			w6[i26] = v29;
+			w7[i26] = v30;
+			w8[i26] = v31;
+		}
+		for (idx i32_ = 0; i32_ < 512; i32_++) {
+			const u64 v34 = (u64)i32_;
+			const bool v35 = 512ull <= v34;
+			if (v35) {
+				{ fail(p.h, 0); return; }
+			}
+			if (v35) {
+				{ fail(p.h, 0); return; }
+			}
+			if (v35) {
+				{ fail(p.h, 0); return; }
+			}
+			if (v35) {
+				{ fail(p.h, 0); return; }
+			}
+			if (v35) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v36 = w6[i32_];
+			const i64 v37 = (i64)((u64)v36 + (u64)v17);
+			if (v35) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v38 = w7[i32_];
+			const i64 v39 = (i64)v38 ^ i32_;
+			if (v35) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v40 = w8[i32_];
+			if (v35) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v41 = w5[i32_];
+			const i64 v42 = (i64)((u64)v40 + (u64)v41);
+			if (v35) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v43 = w5[i32_];
+			const i64 v44 = (i64)((u64)v43 * (u64)3);
+			const i64 v45 = (i64)((u64)v17 * (u64)i32_);
+			const i64 v46 = (i64)((u64)v44 + (u64)v45);
+			w5[i32_] = v37;
+			w6[i32_] = v39;
+			w7[i32_] = v42;
+			w8[i32_] = v46;
+		}
+		const i64 v47 = (i64)v17 >> 12;
+		for (idx i48 = 0; i48 < 512; i48++) {
+			const i64 v50 = w5[i48];
+			const i64 v51 = w6[i48];
+			const i64 v52 = w7[i48];
+			const i64 v53 = w8[i48];
+			w9[i48] = v50;
+			w10[i48] = v51;
+			w11[i48] = v52;
+			w12[i48] = v53;
+		}
+		for (idx i54 = 0; i54 < 512; i54++) {
+			const u64 v56 = (u64)i54;
+			const bool v57 = 512ull <= v56;
+			if (v57) {
+				{ fail(p.h, 0); return; }
+			}
+			if (v57) {
+				{ fail(p.h, 0); return; }
+			}
+			if (v57) {
+				{ fail(p.h, 0); return; }
+			}
+			if (v57) {
+				{ fail(p.h, 0); return; }
+			}
+			if (v57) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v58 = w10[i54];
+			const i64 v59 = (i64)((u64)v58 + (u64)v47);
+			if (v57) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v60 = w11[i54];
+			const i64 v61 = (i64)v60 ^ i54;
+			if (v57) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v62 = w12[i54];
+			if (v57) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v63 = w9[i54];
+			const i64 v64 = (i64)((u64)v62 + (u64)v63);
+			if (v57) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v65 = w9[i54];
+			const i64 v66 = (i64)((u64)v65 * (u64)3);
+			const i64 v67 = (i64)((u64)v47 * (u64)i54);
+			const i64 v68 = (i64)((u64)v66 + (u64)v67);
+			w9[i54] = v59;
+			w10[i54] = v61;
+			w11[i54] = v64;
+			w12[i54] = v68;
+		}
+		const i64 v69 = (i64)v17 >> 24;
+		for (idx i70 = 0; i70 < 512; i70++) {
+			const i64 v72 = w9[i70];
+			const i64 v73 = w10[i70];
+			const i64 v74 = w11[i70];
+			const i64 v75 = w12[i70];
+			w13[i70] = v72;
+			w14[i70] = v73;
+			w15[i70] = v74;
+			w16[i70] = v75;
+		}
+		for (idx i76 = 0; i76 < 512; i76++) {
+			const u64 v78 = (u64)i76;
+			const bool v79 = 512ull <= v78;
+			if (v79) {
+				{ fail(p.h, 0); return; }
+			}
+			if (v79) {
+				{ fail(p.h, 0); return; }
+			}
+			if (v79) {
+				{ fail(p.h, 0); return; }
+			}
+			if (v79) {
+				{ fail(p.h, 0); return; }
+			}
+			if (v79) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v80 = w14[i76];
+			const i64 v81 = (i64)((u64)v80 + (u64)v69);
+			if (v79) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v82 = w15[i76];
+			const i64 v83 = (i64)v82 ^ i76;
+			if (v79) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v84 = w16[i76];
+			if (v79) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v85 = w13[i76];
+			const i64 v86 = (i64)((u64)v84 + (u64)v85);
+			if (v79) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v87 = w13[i76];
+			const i64 v88 = (i64)((u64)v87 * (u64)3);
+			const i64 v89 = (i64)((u64)v69 * (u64)i76);
+			const i64 v90 = (i64)((u64)v88 + (u64)v89);
+			w13[i76] = v81;
+			w14[i76] = v83;
+			w15[i76] = v86;
+			w16[i76] = v90;
+		}
+		const i64 v91 = (i64)v17 & 511;
+		const u64 v92 = (u64)v91;
+		const bool v93 = 512ull <= v92;
+		if (v93) {
+			{ fail(p.h, 1); return; }
+		}
+		const i64 v94 = w13[v91];
+		if (v93) {
+			{ fail(p.h, 1); return; }
+		}
+		const i64 v95 = w14[v91];
+		const i64 v96 = (i64)((u64)v94 + (u64)v95);
+		if (v93) {
+			{ fail(p.h, 1); return; }
+		}
+		const i64 v97 = w15[v91];
+		const i64 v98 = (i64)((u64)v96 + (u64)v97);
+		if (v93) {
+			{ fail(p.h, 1); return; }
+		}
+		const i64 v99 = w16[v91];
+		const i64 v100 = (i64)((u64)v98 + (u64)v99);
+		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		*(i64 *)at1(p, field1, x) = (i64)v100;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_Items(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif

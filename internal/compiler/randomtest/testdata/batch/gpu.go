@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/celerity-go/celerity/internal/compiler/launchtest"
 	"github.com/celerity-go/celerity/internal/device"
@@ -24,6 +25,9 @@ func (c onSmallGPU) Plan(l *launch.Launch, target *launch.Target, plan *launch.P
 // variant returns which one a trial needs, given that device memory is aligned.
 func (t *trial) variant() string {
 	l := t.before.Launch(t.args.UnsafePointer(), t.items)
+	if t.mapped != nil {
+		l = t.mapped.launch(t.before, t.mapped.chunks[0])
+	}
 	l.Views = slices.Clone(l.Views)
 	for i := range l.Views {
 		l.Views[i].Data = nil
@@ -33,7 +37,7 @@ func (t *trial) variant() string {
 	return plan.Defines
 }
 
-// compareOnGPU runs the trials of one variant, since each is a compilation.
+// compareOnGPU runs the trials of two variants, one of them checked, since each is a compilation.
 func compareOnGPU(seed int, trials []*trial) error {
 	if open == nil {
 		return errNothing
@@ -43,19 +47,22 @@ func compareOnGPU(seed int, trials []*trial) error {
 		variants = append(variants, t.variant())
 	}
 	distinct := slices.Compact(slices.Sorted(slices.Values(variants)))
-	chosen := distinct[seed%len(distinct)]
+	chosen := []string{distinct[seed%len(distinct)]}
+	if checked := slices.DeleteFunc(distinct, func(v string) bool { return !strings.Contains(v, "CHECKED") }); len(checked) > 0 {
+		chosen = append(chosen, checked[seed%len(checked)])
+	}
 
 	kernel := *trials[0].kernel
 	kernel.Code = onSmallGPU{kernel.Code}
 	for n, t := range trials {
-		if variants[n] != chosen && !*every {
+		if !slices.Contains(chosen, variants[n]) && !*every {
 			continue
 		}
-		card, err := launchtest.OpenCard(open)
-		if err != nil {
-			return err
-		}
-		err = t.compare(func(l *launch.Launch, memory [][]byte) error {
+		err := t.compare(func(l *launch.Launch, memory [][]byte) error {
+			card, err := launchtest.OpenCard(open)
+			if err != nil {
+				return err
+			}
 			l.Kernel = &kernel
 			return errors.Join(card.Launch(l, memory), card.Close())
 		})

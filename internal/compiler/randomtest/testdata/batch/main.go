@@ -33,6 +33,7 @@ type trial struct {
 	args          reflect.Value // a pointer to the kernel
 	before, after *launchtest.World
 	faults        []string // where items panic, as file:line
+	mapped        *mapped  // nil if it has no mappers
 }
 
 func newTrials(k part0.Seeded) (trials []*trial) {
@@ -47,12 +48,24 @@ func newTrials(k part0.Seeded) (trials []*trial) {
 	if k.Faults {
 		kinds = append(kinds, risky, risky, risky)
 	}
+	unmapped := len(kinds)
+	kinds = append(kinds, whole, box, box, strided, strided, tiny, tiny)
+	if slices.Contains(kinds, huge) && kernel.Dims == 1 {
+		kinds = append(kinds, huge)
+	}
 	for n, kind := range kinds {
 		random := rand.New(rand.NewPCG(uint64(k.Seed), uint64(n)))
 		t := &trial{scene: newScene(kernel, k.Tile, kind, random), args: reflect.New(kernel.Type)}
 		data := launchtest.Data{Tame: random.IntN(3) == 0}
 		t.setPlainFields(data)
 		t.before = launchtest.NewWorld(kernel, t.layout, data, random)
+		if n >= unmapped {
+			if wild := t.args.Elem().FieldByName("Wild"); wild.IsValid() {
+				wild.SetInt([]int64{0, 0, 0, 1, -1, 1 << 32, 1 << 45}[t.IntN(7)])
+			}
+			t.chooseMappers()
+			fmt.Println(k.Seed, "mappers", t.mapped.outcome())
+		}
 		t.runGo()
 		trials = append(trials, t)
 	}
@@ -79,21 +92,18 @@ func (t *trial) setPlainFields(data launchtest.Data) {
 func (t *trial) runGo() {
 	t.after = t.before.Clone(launchtest.OnHeap)
 	bound := t.kernel.Bind(t.args.UnsafePointer(), t.after.Views)
-	if t.kind != risky {
+	switch {
+	case t.mapped != nil:
+		t.runGoItemByItem()
+	case t.kind != risky:
 		t.kernel.RunGo(bound, t.items)
-		return
-	}
-	for n := range t.items.Count() {
-		item := t.items
-		for axis := range item.Lo {
-			length := t.items.Len(axis)
-			item.Lo[axis] += n % length * item.Step[axis]
-			item.Hi[axis], n = item.Lo[axis]+1, n/length
+	default:
+		for item := range t.eachItem {
+			func() {
+				defer t.notePanic()
+				t.kernel.RunGo(bound, launch.Single(item))
+			}()
 		}
-		func() {
-			defer t.notePanic()
-			t.kernel.RunGo(bound, item)
-		}()
 	}
 }
 
@@ -114,9 +124,20 @@ func (t *trial) notePanic() {
 	}
 }
 
-// compare expects Go's bits, or the fault of some item. Go ends a work group at its
-// first fault, so there it does not know them all.
 func (t *trial) compare(run launchtest.Runner) error {
+	compare := t.compareUnmapped
+	if t.mapped != nil {
+		compare = t.compareMapped
+	}
+	if err := compare(run); err != nil {
+		return fmt.Errorf("over %s, %+v of %v: %w", t.kind, t.items, t.extents, err)
+	}
+	return nil
+}
+
+// compareUnmapped expects Go's bits, or the fault of some item. Go ends a work group at its
+// first fault, so there it does not know them all.
+func (t *trial) compareUnmapped(run launchtest.Runner) error {
 	got := t.before.Clone(t.besideGuard)
 	err := run(got.Launch(t.args.UnsafePointer(), t.items), got.Memory)
 	switch {
@@ -130,10 +151,7 @@ func (t *trial) compare(run launchtest.Runner) error {
 	default:
 		err = fmt.Errorf("the fault is %v, and Go panics at %v", err, t.faults)
 	}
-	if err != nil {
-		return fmt.Errorf("over %s, %+v of %v: %w", t.kind, t.items, t.extents, err)
-	}
-	return nil
+	return err
 }
 
 func main() {

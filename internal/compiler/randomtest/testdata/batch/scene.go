@@ -61,13 +61,32 @@ func newScene(k *launch.Kernel, tile [3]int, kind string, random *rand.Rand) *sc
 	return s
 }
 
+func (s *scene) eachItem(yield func([3]int) bool) {
+	for n := range s.items.Count() {
+		item := s.items.Lo
+		for axis := range item {
+			length := s.items.Len(axis)
+			item[axis], n = item[axis]+n%length*s.items.Step[axis], n/length
+		}
+		if !yield(item) {
+			return
+		}
+	}
+}
+
+// ownerOf returns the field whose buffer another has too, or -1.
+func (s *scene) ownerOf(path string) int {
+	rest, same := strings.CutPrefix(path, "Same")
+	return slices.IndexFunc(s.kernel.Fields, func(f launch.Field) bool { return same && f.Path == "Out"+rest })
+}
+
 var role = regexp.MustCompile(`^[A-Za-z]+`)
 
 // layout gives a field no more than the kernel may touch; see roles in the test.
 func (s *scene) layout(field, dims int) (view access.View, count, owner int) {
 	path := s.kernel.Fields[field].Path
-	if rest, ok := strings.CutPrefix(path, "Same"); ok {
-		return view, 0, slices.IndexFunc(s.kernel.Fields, func(f launch.Field) bool { return f.Path == "Out"+rest })
+	if owner := s.ownerOf(path); owner >= 0 {
+		return view, 0, owner
 	}
 	view.Axes[0] = access.Axis{Hi: 1, Extent: 1, Stride: 1}
 	count, stride := 1, 1

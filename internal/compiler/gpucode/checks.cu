@@ -1,0 +1,76 @@
+// A launch that has accesses left to test runs a section of its own, in which each
+// thread has one item.
+
+// Taking the address of a plain parameter would copy all of it to each thread.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700 && __CUDACC_VER_MAJOR__ >= 12
+#define IN_PLACE __grid_constant__
+#else
+#define IN_PLACE
+#endif
+
+struct Upload {
+	char *scratch;
+	i64 at, count, words[448];
+};
+
+// This runs before a launch whose checks do not fit into its parameter.
+ENTRY upload_checks(const Upload p) {
+	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
+}
+
+// A Checker tests the accesses of one item.
+struct Checker {
+	const i64 *table;
+	int fields;
+	i64 item[3];
+};
+
+template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+}
+
+// A Quick is the quick test of one field, narrowed to one item.
+template <int DIMS> struct Quick {
+	u64 unproved;
+	i64 lo[DIMS], hi[DIMS];
+
+	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
+		EACH(d, DIMS) lo[d] = hi[d] = 0;
+		if (!unproved) return;
+		EACH(d, DIMS) {
+			const Window &w = windows_of(rule_of(c.table, c.fields, field))[d];
+			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
+			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
+			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+		}
+	}
+};
+
+// strays_exactly leaves a fault if an item may not touch an element. It is kept
+// apart so that its arrays cost the kernel no registers.
+static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 mark, const Rule *rule, int dims, i64 i0, i64 i1, i64 i2, i64 x0, i64 x1, i64 x2) {
+	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
+	if (allows(rule, dims, item, index)) return false;
+	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
+	return true;
+}
+
+template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	const i64 index[3] = {x0, x1, x2};
+	bool passes = true;
+	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
+	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+	return strays_exactly(h.fault, h.tag + (1u << 31) + site, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+}
+
+// Only the most general variant serves a field with an owner; see access.Check.
+#define OWNERS (WIDE && ALIASED)
+
+// source returns the field through which an item must read an element of another.
+DEVICE int source(const Checker &c, int field, int dims, i64 x0, i64 x1 = 0, i64 x2 = 0) {
+	if (!OWNERS || !c.table[c.fields + field]) return field;
+	const int owner = (int)rule_of(c.table, c.fields, field)->owner - 1;
+	const i64 index[3] = {x0, x1, x2};
+	return owner >= 0 && allows(rule_of(c.table, c.fields, owner), dims, c.item, index) ? owner : field;
+}
