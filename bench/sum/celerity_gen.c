@@ -608,24 +608,24 @@ INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi
 // A launch's checks are a table of words: for each field the sites that it must
 // test, as in access.Check, and then, if there are any, the place of each field's Rule.
 
-// A Window is one axis of a Rule. An index i passes the quick test, which is enough
+// A RuleAxis is one axis of a Rule. An index i passes the quick test, which is enough
 // for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
 // i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
 typedef struct {
 	i64 lo, last, low, reach, slope[3];
 	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
-} Window;
+} RuleAxis;
 
-// A Rule has a Window for each axis of the buffer after it. Unless boxes is -1, the
+// A Rule has a RuleAxis for each axis of the buffer after it. Unless boxes is -1, the
 // exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
 typedef struct { i64 boxes, star, owner; } Rule;
 
 SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
-SHARED const Window *windows_of(const Rule *rule) { return (const Window *)(rule + 1); }
+SHARED const RuleAxis *axes_of(const Rule *rule) { return (const RuleAxis *)(rule + 1); }
 
 SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
 
-SHARED int covers(const Window *w, i64 lo, i64 hi, i64 i) {
+SHARED int covers(const RuleAxis *w, i64 lo, i64 hi, i64 i) {
 	if (i < 0 || i >= w->length) return 0;
 	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
 	return lo <= i && i < hi;
@@ -645,11 +645,11 @@ SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
 
 // allows is the exact test.
 SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
-	const Window *windows = windows_of(rule);
+	const RuleAxis *windows = axes_of(rule);
 	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
 	int arms = 0;
 	for (int d = 0; d < dims; d++) {
-		const Window *w = windows + d;
+		const RuleAxis *w = windows + d;
 		i64 start = item[w->from];
 		if (w->unit > 1) start -= (start - w->origin) % w->unit;
 		const i64 stop = start + w->unit < w->end ? start + w->unit : w->end;
@@ -664,12 +664,12 @@ SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index)
 // launch is noted in record, as in launch.FaultRecord.
 typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
 
-// A quick is the quick test of a Window, in a form that can stay in registers.
+// A quick is the quick test of a RuleAxis, in a form that can stay in registers.
 typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
 
 INLINE quick_test quick_of(const checker *c, int field, int axis) {
 	if (!c->table[field]) return (quick_test){0};
-	const Window *w = windows_of(rule_of(c->table, c->fields, field)) + axis;
+	const RuleAxis *w = axes_of(rule_of(c->table, c->fields, field)) + axis;
 	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
 }
 

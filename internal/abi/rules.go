@@ -100,7 +100,7 @@ func appendBoxes(table []byte, view *access.View, dims int) []byte {
 	}
 	table = appendWords(table, count, 0, 0)
 	for d := range dims {
-		const unused = 15 // the rest of a Window
+		const unused = 15 // the rest of a RuleAxis
 		table = append(appendWords(table, largest.Lo(d), largest.Len(d)-1), make([]byte, 8*unused)...)
 	}
 	for box := range region.Boxes() {

@@ -38,7 +38,7 @@ template <int DIMS> struct Quick {
 		EACH(d, DIMS) lo[d] = hi[d] = 0;
 		if (!unproved) return;
 		EACH(d, DIMS) {
-			const Window &w = windows_of(rule_of(c.table, c.fields, field))[d];
+			const RuleAxis &w = axes_of(rule_of(c.table, c.fields, field))[d];
 			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
 			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
 			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;

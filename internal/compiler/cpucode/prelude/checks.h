@@ -2,12 +2,12 @@
 // launch is noted in record, as in launch.FaultRecord.
 typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
 
-// A quick is the quick test of a Window, in a form that can stay in registers.
+// A quick is the quick test of a RuleAxis, in a form that can stay in registers.
 typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
 
 INLINE quick_test quick_of(const checker *c, int field, int axis) {
 	if (!c->table[field]) return (quick_test){0};
-	const Window *w = windows_of(rule_of(c->table, c->fields, field)) + axis;
+	const RuleAxis *w = axes_of(rule_of(c->table, c->fields, field)) + axis;
 	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
 }
 
