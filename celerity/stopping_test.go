@@ -86,27 +86,41 @@ func TestStoppingAnswersWithinTwoDearSteps(t *testing.T) {
 	}
 }
 
-// Here nothing that is submitted tells that the steps have turned dear.
+// Here nothing that is submitted would tell that the steps have turned dear.
 func TestStoppingKeepsFewCheapStepsInFlight(t *testing.T) {
-	const asked, most = 20_000, 256
-	for _, ranks := range []int{1, 2} {
-		ctx, stop := context.WithCancel(t.Context())
-		onDearStep.Store(new(func(step int) {
-			if step == asked {
-				stop()
-			}
-		}))
-		must(t, celerity.Run(ctx, func(q *celerity.Queue) error {
-			u, step := buffer.Zeros2[float32](q, 1, 2), 0
-			for ; !q.Stopping(); step++ {
-				celerity.For2(q, u.Bounds(), otherToil{u.Write(rangemapper.OneToOne()), step})
-			}
-			if step-asked > most {
-				return fmt.Errorf("%d more steps were submitted", step-asked)
-			}
-			return nil
-		}, celerity.WithBackend("go"), celerity.WithRanks(ranks)))
-		stop()
+	const asked = 5000
+	for name, c := range map[string]struct {
+		submit func(q *celerity.Queue, u buffer.Buffer2[float32], step int)
+		after  int
+	}{
+		"kernels": {func(q *celerity.Queue, u buffer.Buffer2[float32], step int) {
+			celerity.For2(q, u.Bounds(), otherToil{u.Write(rangemapper.OneToOne()), step})
+		}, 256},
+		"host tasks": {func(q *celerity.Queue, _ buffer.Buffer2[float32], step int) {
+			celerity.HostOnce(q, call{func(*celerity.Host) error { (*onDearStep.Load())(step); return nil }})
+		}, 16},
+	} {
+		for _, ranks := range []int{1, 2} {
+			t.Run(fmt.Sprint(name, " on ", ranks), func(t *testing.T) {
+				ctx, stop := context.WithCancel(t.Context())
+				defer stop()
+				onDearStep.Store(new(func(step int) {
+					if step == asked {
+						stop()
+					}
+				}))
+				must(t, celerity.Run(ctx, func(q *celerity.Queue) error {
+					u, step := buffer.Zeros2[float32](q, 1, 2), 0
+					for ; !q.Stopping(); step++ {
+						c.submit(q, u, step)
+					}
+					if step-asked > c.after {
+						return fmt.Errorf("%d more steps were submitted", step-asked)
+					}
+					return nil
+				}, celerity.WithBackend("go"), celerity.WithRanks(ranks)))
+			})
+		}
 	}
 }
 

@@ -190,6 +190,7 @@ func (r *Rank) Submit(t *task.Task, hash uint64) (fenced *agreement.Agreement) {
 	switch r.submits++; t.Kind {
 	case taskgraph.Host:
 		t.Agreement = a
+		r.stopping.left -= hostSteps
 		fallthrough
 	case taskgraph.Library:
 		r.stopping.happensAt(t.Site)

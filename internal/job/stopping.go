@@ -20,6 +20,9 @@ const (
 	// and two intervals of them then run. A smaller bound slows the cheapest steps.
 	maxInterval = 128
 	maxGrowth   = 8
+	// A host task counts as this many steps. It may take any time, and the ranks
+	// talk before it in any case, so more votes cost little.
+	hostSteps = 32
 )
 
 // stopping makes Stopping both cheap and prompt. A step is the tasks between two
