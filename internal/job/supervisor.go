@@ -77,7 +77,8 @@ func (s *supervisor) abandon() (connected bool, _ error) {
 	var stuck *Rank
 	judged := true
 	for _, r := range s.ranks {
-		if judged = judged && r.verdict != nil; r.executing {
+		// If the rank that failed is stuck, the others have not heard of it, and only wait.
+		if judged = judged && r.verdict != nil; r.executing && (stuck == nil || r.ctx.Err() != nil) {
 			stuck = r.Rank
 		}
 	}
