@@ -664,30 +664,58 @@ SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index)
 // launch is noted in record, as in launch.FaultRecord.
 typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
 
-// A quick is the quick test of a RuleAxis, in a form that can stay in registers.
-typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
+// A span is the quick test of one axis for a vector of items: an index passes if
+// it lies less than width above lo. AVX2 compares only signed numbers, so there
+// both have their top bits flipped.
+typedef struct { vu64 lo, width; } span;
+#define FLIP(a) (LEVEL == 1 ? xor_u64(a, splat_u64(1ull << 63)) : a)
 
-INLINE quick_test quick_of(const checker *c, int field, int axis) {
-	if (!c->table[field]) return (quick_test){0};
-	const RuleAxis *w = axes_of(rule_of(c->table, c->fields, field)) + axis;
-	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
+INLINE const RuleAxis *axis_of(const checker *c, int field, int axis) { return axes_of(rule_of(c->table, c->fields, field)) + axis; }
+
+OP2_64(greater_i64, u64, ((ri64)a > (ri64)b & a) | ((ri64)a <= (ri64)b & b))
+
+// span_of is for the vector whose first item is (i0, i1, i2), and step before the next on the lane axis.
+APART void span_of(span *s, const RuleAxis *w, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	vu64 lo = splat_u64(w->lo), end = splat_u64(w->lo + w->last + 1);
+	if (w->slope[0] | w->slope[1] | w->slope[2]) {
+		const vu64 low = ramp(w->low + w->slope[0] * i0 + w->slope[1] * i1 + w->slope[2] * i2, w->slope[lane_axis] * step);
+		lo = greater_i64(lo, low), end = neg_u64(greater_i64(neg_u64(end), sub_u64(splat_u64(-w->reach - 1), low)));
+	}
+	*s = (span){FLIP(lo), FLIP(greater_i64(sub_u64(end, lo), splat_u64(0)))};
 }
 
-// beyond has the sign bit set in the lanes where i - lo is not in [0, last].
-INLINE vu64 beyond(vu64 i, vu64 lo, u64 last) {
-	vu64 distance = sub_u64(i, lo);
-	return or_u64(distance, sub_u64(splat_u64(last), distance));
+// A slide moves a span with the items. Away from the ends of the chunk's region that
+// is a shift, by up to room, of the span that starts at the region's first index.
+typedef struct { span first; const RuleAxis *moving; u64 offset, room; } slide;
+
+INLINE void start_slide(slide *to, span *s, const checker *c, int field, int axis, u64 step) {
+	*to = (slide){0}, *s = (span){0};
+	if (!c->table[field]) return;
+	const RuleAxis *w = axis_of(c, field, axis);
+	const i64 apart = w->slope[c->lane_axis] * step, room = w->last - w->reach - (W - 1) * apart + 1;
+	span_of(s, w, 0, 0, 0, 0, 0);
+	if (w->slope[0] | w->slope[1] | w->slope[2])
+		*to = (slide){{FLIP(ramp(w->lo, apart)), FLIP(splat_u64(w->reach + 1))}, w, w->low - w->lo, room > 0 ? room : 0};
 }
 
-// doubts has the sign bit set in the lanes that fail the quick test. The first lane's
-// item is (i0, i1, i2), and step apart from the next on the lane axis.
-INLINE vu64 doubts(const quick_test *q, vu64 i, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
-	vu64 found = beyond(i, splat_u64(q->lo), q->last);
-	if (!q->moves) return found;
-	return or_u64(found, beyond(i, ramp(q->low + q->slope[0] * i0 + q->slope[1] * i1 + q->slope[2] * i2, q->slope[lane_axis] * step), q->reach));
+INLINE void move_span(span *s, const slide *by, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	if (!by->moving) return;
+	const u64 shift = by->offset + by->moving->slope[0] * i0 + by->moving->slope[1] * i1 + by->moving->slope[2] * i2;
+	if (RARELY(shift >= by->room)) span_of(s, by->moving, i0, i1, i2, lane_axis, step);
+	else *s = (span){add_u64(by->first.lo, splat_u64(shift)), by->first.width};
 }
 
-INLINE vbool signs(vu64 a) { return lt_i32(upper_halves(a), splat_u32(0)); }
+// doubtful reports whether any lane of m fails the quick test.
+INLINE int doubtful(const span *s, vu64 i, vbool m) {
+	const vu64 distance = sub_u64(i, s->lo);
+#if LEVEL == 1
+	const vu64 active = i32_to_u64(m);
+	return !_mm256_testc_pd((rf64)((ri64)s->width.lo > (ri64)distance.lo), (rf64)active.lo) ||
+		!_mm256_testc_pd((rf64)((ri64)s->width.hi > (ri64)distance.hi), (rf64)active.hi);
+#else
+	return any(m & le_u64(s->width, distance));
+#endif
+}
 
 // note_stray lets the first thread write the record, and the others wait until it is whole.
 APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
@@ -701,12 +729,13 @@ APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) 
 
 // strays reports whether any lane of m touches an element that its item may not.
 APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
-	vu64 found = splat_u64(0);
+	int doubts = 0;
 	for (int d = 0; d < dims; d++) {
-		const quick_test q = quick_of(c, field, d);
-		found = or_u64(found, doubts(&q, indices[d], i0, i1, i2, c->lane_axis, step));
+		span s;
+		span_of(&s, axis_of(c, field, d), i0, i1, i2, c->lane_axis, step);
+		doubts |= doubtful(&s, indices[d], m);
 	}
-	ACTIVE(l, m & signs(found)) {
+	if (doubts) ACTIVE(l, m) {
 		i64 item[3] = {i0, i1, i2}, index[3] = {0};
 		item[c->lane_axis] += l * step;
 		for (int d = 0; d < dims; d++) index[d] = LANE(i64, indices[d], l);

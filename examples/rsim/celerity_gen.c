@@ -664,30 +664,58 @@ SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index)
 // launch is noted in record, as in launch.FaultRecord.
 typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
 
-// A quick is the quick test of a RuleAxis, in a form that can stay in registers.
-typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
+// A span is the quick test of one axis for a vector of items: an index passes if
+// it lies less than width above lo. AVX2 compares only signed numbers, so there
+// both have their top bits flipped.
+typedef struct { vu64 lo, width; } span;
+#define FLIP(a) (LEVEL == 1 ? xor_u64(a, splat_u64(1ull << 63)) : a)
 
-INLINE quick_test quick_of(const checker *c, int field, int axis) {
-	if (!c->table[field]) return (quick_test){0};
-	const RuleAxis *w = axes_of(rule_of(c->table, c->fields, field)) + axis;
-	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
+INLINE const RuleAxis *axis_of(const checker *c, int field, int axis) { return axes_of(rule_of(c->table, c->fields, field)) + axis; }
+
+OP2_64(greater_i64, u64, ((ri64)a > (ri64)b & a) | ((ri64)a <= (ri64)b & b))
+
+// span_of is for the vector whose first item is (i0, i1, i2), and step before the next on the lane axis.
+APART void span_of(span *s, const RuleAxis *w, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	vu64 lo = splat_u64(w->lo), end = splat_u64(w->lo + w->last + 1);
+	if (w->slope[0] | w->slope[1] | w->slope[2]) {
+		const vu64 low = ramp(w->low + w->slope[0] * i0 + w->slope[1] * i1 + w->slope[2] * i2, w->slope[lane_axis] * step);
+		lo = greater_i64(lo, low), end = neg_u64(greater_i64(neg_u64(end), sub_u64(splat_u64(-w->reach - 1), low)));
+	}
+	*s = (span){FLIP(lo), FLIP(greater_i64(sub_u64(end, lo), splat_u64(0)))};
 }
 
-// beyond has the sign bit set in the lanes where i - lo is not in [0, last].
-INLINE vu64 beyond(vu64 i, vu64 lo, u64 last) {
-	vu64 distance = sub_u64(i, lo);
-	return or_u64(distance, sub_u64(splat_u64(last), distance));
+// A slide moves a span with the items. Away from the ends of the chunk's region that
+// is a shift, by up to room, of the span that starts at the region's first index.
+typedef struct { span first; const RuleAxis *moving; u64 offset, room; } slide;
+
+INLINE void start_slide(slide *to, span *s, const checker *c, int field, int axis, u64 step) {
+	*to = (slide){0}, *s = (span){0};
+	if (!c->table[field]) return;
+	const RuleAxis *w = axis_of(c, field, axis);
+	const i64 apart = w->slope[c->lane_axis] * step, room = w->last - w->reach - (W - 1) * apart + 1;
+	span_of(s, w, 0, 0, 0, 0, 0);
+	if (w->slope[0] | w->slope[1] | w->slope[2])
+		*to = (slide){{FLIP(ramp(w->lo, apart)), FLIP(splat_u64(w->reach + 1))}, w, w->low - w->lo, room > 0 ? room : 0};
 }
 
-// doubts has the sign bit set in the lanes that fail the quick test. The first lane's
-// item is (i0, i1, i2), and step apart from the next on the lane axis.
-INLINE vu64 doubts(const quick_test *q, vu64 i, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
-	vu64 found = beyond(i, splat_u64(q->lo), q->last);
-	if (!q->moves) return found;
-	return or_u64(found, beyond(i, ramp(q->low + q->slope[0] * i0 + q->slope[1] * i1 + q->slope[2] * i2, q->slope[lane_axis] * step), q->reach));
+INLINE void move_span(span *s, const slide *by, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	if (!by->moving) return;
+	const u64 shift = by->offset + by->moving->slope[0] * i0 + by->moving->slope[1] * i1 + by->moving->slope[2] * i2;
+	if (RARELY(shift >= by->room)) span_of(s, by->moving, i0, i1, i2, lane_axis, step);
+	else *s = (span){add_u64(by->first.lo, splat_u64(shift)), by->first.width};
 }
 
-INLINE vbool signs(vu64 a) { return lt_i32(upper_halves(a), splat_u32(0)); }
+// doubtful reports whether any lane of m fails the quick test.
+INLINE int doubtful(const span *s, vu64 i, vbool m) {
+	const vu64 distance = sub_u64(i, s->lo);
+#if LEVEL == 1
+	const vu64 active = i32_to_u64(m);
+	return !_mm256_testc_pd((rf64)((ri64)s->width.lo > (ri64)distance.lo), (rf64)active.lo) ||
+		!_mm256_testc_pd((rf64)((ri64)s->width.hi > (ri64)distance.hi), (rf64)active.hi);
+#else
+	return any(m & le_u64(s->width, distance));
+#endif
+}
 
 // note_stray lets the first thread write the record, and the others wait until it is whole.
 APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
@@ -701,12 +729,13 @@ APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) 
 
 // strays reports whether any lane of m touches an element that its item may not.
 APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
-	vu64 found = splat_u64(0);
+	int doubts = 0;
 	for (int d = 0; d < dims; d++) {
-		const quick_test q = quick_of(c, field, d);
-		found = or_u64(found, doubts(&q, indices[d], i0, i1, i2, c->lane_axis, step));
+		span s;
+		span_of(&s, axis_of(c, field, d), i0, i1, i2, c->lane_axis, step);
+		doubts |= doubtful(&s, indices[d], m);
 	}
-	ACTIVE(l, m & signs(found)) {
+	if (doubts) ACTIVE(l, m) {
 		i64 item[3] = {i0, i1, i2}, index[3] = {0};
 		item[c->lane_axis] += l * step;
 		for (int d = 0; d < dims; d++) index[d] = LANE(i64, indices[d], l);
@@ -742,10 +771,17 @@ APART int kernel0(char *block, items range) {
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
 	const u64 unproved2 = check.table[2];
-	const quick_test quick2[] = {quick_of(&check, 2, 0), quick_of(&check, 2, 1)};
+	span span2_0;
+	slide slide2_0;
+	start_slide(&slide2_0, &span2_0, &check, 2, 0, 0);
+	span span2_1;
+	slide slide2_1;
+	start_slide(&slide2_1, &span2_1, &check, 2, 1, 0);
 	const u64 unproved3 = check.table[3];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		vbool m = ALL;
+		move_span(&span2_0, &slide2_0, i0, 0, 0, 0, 0);
+		move_span(&span2_1, &slide2_1, i0, 0, 0, 0, 0);
 		vf32 x1;
 		vf32 x2;
 		vf32 x3;
@@ -792,7 +828,7 @@ APART int kernel0(char *block, items range) {
 				m = before30 & v29;
 				if (any(m)) {
 					vu64 v32 = sub_u64(splat_u64(p0), v28);
-					if (unproved2 & 0x2ull && RARELY(any(m & signs(or_u64(doubts(&quick2[0], v32, i0, 0, 0, 0, 0), doubts(&quick2[1], ramp(v22, v22s), i0, 0, 0, 0, 0))))) && strays(&check, 1, 2, 2, (const vu64[]){v32, ramp(v22, v22s)}, m, i0, 0, 0, 0)) return -1;
+					if (unproved2 & 0x2ull && RARELY(doubtful(&span2_0, v32, m) || doubtful(&span2_1, ramp(v22, v22s), m)) && strays(&check, 1, 2, 2, (const vu64[]){v32, ramp(v22, v22s)}, m, i0, 0, 0, 0)) return -1;
 					vf32 v33 = bitcast_f32(gather_u32(f2.data + 0, mul_u64(add_u64(offsets(f2.axes[0], 1, v32), offsets(f2.axes[1], 1, ramp(v22, v22s))), splat_u64(4)), m));
 					vf32 v34 = mul_f32(v23, v33);
 					x2 = select_f32(m, v34, x2);
@@ -827,7 +863,7 @@ APART int kernel0(char *block, items range) {
 				m = before51 & v50;
 				if (any(m)) {
 					vu64 v53 = sub_u64(splat_u64(p0), v49);
-					if (unproved2 & 0x8ull && RARELY(any(m & signs(or_u64(doubts(&quick2[0], v53, i0, 0, 0, 0, 0), doubts(&quick2[1], ramp(v40, v40s), i0, 0, 0, 0, 0))))) && strays(&check, 3, 2, 2, (const vu64[]){v53, ramp(v40, v40s)}, m, i0, 0, 0, 0)) return -1;
+					if (unproved2 & 0x8ull && RARELY(doubtful(&span2_0, v53, m) || doubtful(&span2_1, ramp(v40, v40s), m)) && strays(&check, 3, 2, 2, (const vu64[]){v53, ramp(v40, v40s)}, m, i0, 0, 0, 0)) return -1;
 					vf32 v54 = bitcast_f32(gather_u32(f2.data + 0, mul_u64(add_u64(offsets(f2.axes[0], 1, v53), offsets(f2.axes[1], 1, ramp(v40, v40s))), splat_u64(4)), m));
 					vf32 v55 = mul_f32(v44, v54);
 					x3 = select_f32(m, v55, x3);
@@ -888,6 +924,13 @@ APART int kernel0(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span4_0, &slide4_0, first, 0, 0, 0, step); \
+	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
+	move_span(&span0_0, &slide0_0, first, 0, 0, 0, step); \
+	move_span(&span3_0, &slide3_0, first, 0, 0, 0, step); \
+	move_span(&span2_0, &slide2_0, first, 0, 0, 0, step); \
+	move_span(&span6_0, &slide6_0, first, 0, 0, 0, step); \
+	move_span(&span6_1, &slide6_1, first, 0, 0, 0, step); \
 	vf64 x1; \
 	vu32 x2; \
 	vf64 x3; \
@@ -924,7 +967,7 @@ APART int kernel0(char *block, items range) {
 		vu64 v30 = f64_to_i64(v27); \
 		vu64 v31 = select_u64(v29, v30, splat_u64((-9223372036854775808ull))); \
 		vu64 v32 = add_u64(v25, v31); \
-		if (unproved4 & 0x2ull && RARELY(any(m & signs(doubts(&quick4[0], v32, first, 0, 0, 0, step)))) && strays(&check, 1, 4, 1, (const vu64[]){v32}, m, first, 0, 0, step)) return -1; \
+		if (unproved4 & 0x2ull && RARELY(doubtful(&span4_0, v32, m)) && strays(&check, 1, 4, 1, (const vu64[]){v32}, m, first, 0, 0, step)) return -1; \
 		vf64 v33 = bitcast_f64(gather_u64(f4.data + 0, mul_u64(offsets(f4.axes[0], !plain, v32), splat_u64(48)), m)); \
 		vf64 v34 = bitcast_f64(gather_u64(f4.data + 8, mul_u64(offsets(f4.axes[0], !plain, v32), splat_u64(48)), m)); \
 		vf64 v35 = bitcast_f64(gather_u64(f4.data + 16, mul_u64(offsets(f4.axes[0], !plain, v32), splat_u64(48)), m)); \
@@ -1743,7 +1786,7 @@ APART int kernel0(char *block, items range) {
 			vbool v812 = lt_i64(v811, splat_u64((u64)f1.axes[0].extent)); \
 			left810 |= m & ~v812, m &= v812; \
 			if (!any(m)) goto end810_##copy; \
-			if (unproved1 & 0x4ull && RARELY(any(m & signs(doubts(&quick1[0], v811, first, 0, 0, 0, step)))) && strays(&check, 2, 1, 1, (const vu64[]){v811}, m, first, 0, 0, step)) return -1; \
+			if (unproved1 & 0x4ull && RARELY(doubtful(&span1_0, v811, m)) && strays(&check, 2, 1, 1, (const vu64[]){v811}, m, first, 0, 0, step)) return -1; \
 			vf64 v813 = bitcast_f64(gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v811), splat_u64(64)), m)); \
 			vf64 v814 = bitcast_f64(gather_u64(f1.data + 8, mul_u64(offsets(f1.axes[0], !plain, v811), splat_u64(64)), m)); \
 			vf64 v815 = bitcast_f64(gather_u64(f1.data + 16, mul_u64(offsets(f1.axes[0], !plain, v811), splat_u64(64)), m)); \
@@ -1999,7 +2042,7 @@ APART int kernel0(char *block, items range) {
 			vf64 v1036 = add_f64(v33, v1033); \
 			vf64 v1037 = add_f64(v34, v1034); \
 			vf64 v1038 = add_f64(v35, v1035); \
-			if (unproved0 & 0x10ull && RARELY(any(m & signs(doubts(&quick0[0], v1027, first, 0, 0, 0, step)))) && strays(&check, 4, 0, 1, (const vu64[]){v1027}, m, first, 0, 0, step)) return -1; \
+			if (unproved0 & 0x10ull && RARELY(doubtful(&span0_0, v1027, m)) && strays(&check, 4, 0, 1, (const vu64[]){v1027}, m, first, 0, 0, step)) return -1; \
 			vf64 v1039 = bitcast_f64(gather_u64(f0.data + 24, mul_u64(offsets(f0.axes[0], !plain, v1027), splat_u64(72)), m)); \
 			vf64 v1040 = bitcast_f64(gather_u64(f0.data + 32, mul_u64(offsets(f0.axes[0], !plain, v1027), splat_u64(72)), m)); \
 			vf64 v1041 = bitcast_f64(gather_u64(f0.data + 40, mul_u64(offsets(f0.axes[0], !plain, v1027), splat_u64(72)), m)); \
@@ -2054,19 +2097,19 @@ APART int kernel0(char *block, items range) {
 			vu64 v1090 = mul_u64(v1084, splat_u64(2ull)); \
 			vu64 v1091 = add_u64(v1090, splat_u64(1ull)); \
 			vu64 v1092 = select_u64(v1089, v1091, v1090); \
-			if (unproved3 & 0x20ull && RARELY(any(m & signs(doubts(&quick3[0], v1092, first, 0, 0, 0, step)))) && strays(&check, 5, 3, 1, (const vu64[]){v1092}, m, first, 0, 0, step)) return -1; \
+			if (unproved3 & 0x20ull && RARELY(doubtful(&span3_0, v1092, m)) && strays(&check, 5, 3, 1, (const vu64[]){v1092}, m, first, 0, 0, step)) return -1; \
 			vu32 v1093 = gather_u32(f3.data + 0, mul_u64(offsets(f3.axes[0], !plain, v1092), splat_u64(4)), m); \
 			vu64 v1094 = i32_to_u64(v1093); \
 			x13 = v1094; \
 			vbool before1095 = m, left1096 = NONE; \
 			for (;;) { \
 				vu64 v1097 = x13; \
-				if (unproved2 & 0x40ull && RARELY(any(m & signs(doubts(&quick2[0], v1097, first, 0, 0, 0, step)))) && strays(&check, 6, 2, 1, (const vu64[]){v1097}, m, first, 0, 0, step)) return -1; \
+				if (unproved2 & 0x40ull && RARELY(doubtful(&span2_0, v1097, m)) && strays(&check, 6, 2, 1, (const vu64[]){v1097}, m, first, 0, 0, step)) return -1; \
 				vu32 v1098 = gather_u32(f2.data + 16, mul_u64(offsets(f2.axes[0], !plain, v1097), splat_u64(24)), m); \
 				vbool v1099 = lt_i32(v1098, splat_u32(0u)); \
 				left1096 |= m & ~v1099, m &= v1099; \
 				if (!any(m)) goto end1096_##copy; \
-				if (unproved2 & 0x80ull && RARELY(any(m & signs(doubts(&quick2[0], v1097, first, 0, 0, 0, step)))) && strays(&check, 7, 2, 1, (const vu64[]){v1097}, m, first, 0, 0, step)) return -1; \
+				if (unproved2 & 0x80ull && RARELY(doubtful(&span2_0, v1097, m)) && strays(&check, 7, 2, 1, (const vu64[]){v1097}, m, first, 0, 0, step)) return -1; \
 				vf64 v1100 = bitcast_f64(gather_u64(f2.data + 0, mul_u64(offsets(f2.axes[0], !plain, v1097), splat_u64(24)), m)); \
 				vu64 pair1101 = gather_u64(f2.data + 8, mul_u64(offsets(f2.axes[0], !plain, v1097), splat_u64(24)), m); \
 				vu32 v1101 = u64_to_u32(pair1101); \
@@ -2085,7 +2128,7 @@ APART int kernel0(char *block, items range) {
 			end1096_##copy:; \
 			m = before1095; \
 			vu64 v1112 = x13; \
-			if (unproved2 & 0x100ull && RARELY(any(m & signs(doubts(&quick2[0], v1112, first, 0, 0, 0, step)))) && strays(&check, 8, 2, 1, (const vu64[]){v1112}, m, first, 0, 0, step)) return -1; \
+			if (unproved2 & 0x100ull && RARELY(doubtful(&span2_0, v1112, m)) && strays(&check, 8, 2, 1, (const vu64[]){v1112}, m, first, 0, 0, step)) return -1; \
 			vu32 v1113 = gather_u32(f2.data + 16, mul_u64(offsets(f2.axes[0], !plain, v1112), splat_u64(24)), m); \
 			vu64 v1114 = i32_to_u64(v1113); \
 			x8 = select_u64(m, v1114, x8); \
@@ -2107,14 +2150,14 @@ APART int kernel0(char *block, items range) {
 		done1118 = m; \
 		m = before1118 & ~v1117; \
 		if (any(m)) { \
-			if (unproved6 & 0x200ull && RARELY(any(m & signs(or_u64(doubts(&quick6[0], ramp(first, step), first, 0, 0, 0, step), doubts(&quick6[1], v1115, first, 0, 0, 0, step))))) && strays(&check, 9, 6, 2, (const vu64[]){ramp(first, step), v1115}, m, first, 0, 0, step)) return -1; \
+			if (unproved6 & 0x200ull && RARELY(doubtful(&span6_0, ramp(first, step), m) || doubtful(&span6_1, v1115, m)) && strays(&check, 9, 6, 2, (const vu64[]){ramp(first, step), v1115}, m, first, 0, 0, step)) return -1; \
 			vu64 pair1123 = gather_u64(f6.data + 0, mul_u64(add_u64(offsets(f6.axes[0], !plain, ramp(first, step)), offsets(f6.axes[1], !plain, v1115)), splat_u64(8)), m); \
 			vf32 v1123 = bitcast_f32(u64_to_u32(pair1123)); \
 			vf32 v1124 = bitcast_f32(upper_halves(pair1123)); \
 			vf32 v1125 = add_f32(v1123, splat_f32((0x1p+00f))); \
 			vf32 v1126 = f64_to_f32(v1116); \
 			vf32 v1127 = add_f32(v1124, v1126); \
-			if (unproved6 & 0x400ull && RARELY(any(m & signs(or_u64(doubts(&quick6[0], ramp(first, step), first, 0, 0, 0, step), doubts(&quick6[1], v1115, first, 0, 0, 0, step))))) && strays(&check, 10, 6, 2, (const vu64[]){ramp(first, step), v1115}, m, first, 0, 0, step)) return -1; \
+			if (unproved6 & 0x400ull && RARELY(doubtful(&span6_0, ramp(first, step), m) || doubtful(&span6_1, v1115, m)) && strays(&check, 10, 6, 2, (const vu64[]){ramp(first, step), v1115}, m, first, 0, 0, step)) return -1; \
 			scatter_u32(f6.data + 0, mul_u64(add_u64(offsets(f6.axes[0], !plain, ramp(first, step)), offsets(f6.axes[1], !plain, v1115)), splat_u64(8)), m, bitcast_u32(v1125)); \
 			scatter_u32(f6.data + 4, mul_u64(add_u64(offsets(f6.axes[0], !plain, ramp(first, step)), offsets(f6.axes[1], !plain, v1115)), splat_u64(8)), m, bitcast_u32(v1127)); \
 		} \
@@ -2174,18 +2217,33 @@ APART int kernel1(char *block, items range) {
 	i64 *record = (i64 *)(params + 32);
 	const checker check = {record, record + 8, 8, 0};
 	const u64 unproved0 = check.table[0];
-	const quick_test quick0[] = {quick_of(&check, 0, 0)};
+	span span0_0;
+	slide slide0_0;
+	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[0]);
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
 	const u64 unproved2 = check.table[2];
-	const quick_test quick2[] = {quick_of(&check, 2, 0)};
+	span span2_0;
+	slide slide2_0;
+	start_slide(&slide2_0, &span2_0, &check, 2, 0, range.step[0]);
 	const u64 unproved3 = check.table[3];
-	const quick_test quick3[] = {quick_of(&check, 3, 0)};
+	span span3_0;
+	slide slide3_0;
+	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[0]);
 	const u64 unproved4 = check.table[4];
-	const quick_test quick4[] = {quick_of(&check, 4, 0)};
+	span span4_0;
+	slide slide4_0;
+	start_slide(&slide4_0, &span4_0, &check, 4, 0, range.step[0]);
 	const u64 unproved5 = check.table[5];
 	const u64 unproved6 = check.table[6];
-	const quick_test quick6[] = {quick_of(&check, 6, 0), quick_of(&check, 6, 1)};
+	span span6_0;
+	slide slide6_0;
+	start_slide(&slide6_0, &span6_0, &check, 6, 0, range.step[0]);
+	span span6_1;
+	slide slide6_1;
+	start_slide(&slide6_1, &span6_1, &check, 6, 1, range.step[0]);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f4.axes[0].gap && !f1.axes[0].gap && !f0.axes[0].gap && !f3.axes[0].gap && !f2.axes[0].gap && !f6.axes[0].gap && !f6.axes[1].gap && !(unproved0 & 0x8ull) && !(unproved5 & 0x1ull) && !(unproved6 & 0x1800ull);
 	const int is_large = f5.axes[0].extent * f5.axes[0].stride >= 131072;
@@ -2211,6 +2269,8 @@ APART int kernel1(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
+	move_span(&span1_1, &slide1_1, first, 0, 0, 0, step); \
 	vf64 x1; \
 	x1 = splat_f64((0x0p+00)); \
 	for (u64 v2 = 0ull; (i64)v2 < (i64)(u64)f0.axes[0].extent; v2++) { \
@@ -2226,7 +2286,7 @@ APART int kernel1(char *block, items range) {
 		m = before10 & v9; \
 		if (any(m)) { \
 			u64 v12 = first - v8, v12s = step - 0ull; \
-			if (unproved1 & 0x2ull && RARELY(any(m & signs(or_u64(doubts(&quick1[0], ramp(v12, v12s), first, 0, 0, 0, step), doubts(&quick1[1], splat_u64(v2), first, 0, 0, 0, step))))) && strays(&check, 1, 1, 2, (const vu64[]){ramp(v12, v12s), splat_u64(v2)}, m, first, 0, 0, step)) return -1; \
+			if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, ramp(v12, v12s), m) || doubtful(&span1_1, splat_u64(v2), m)) && strays(&check, 1, 1, 2, (const vu64[]){ramp(v12, v12s), splat_u64(v2)}, m, first, 0, 0, step)) return -1; \
 			vf32 v13 = bitcast_f32(even(f1.axes[0], !plain, PLAIN, v12, v12s) ? load_u32(f1.data + 4 * (offset(f1.axes[1], !plain, v2) + offset(f1.axes[0], !plain, v12)) + 0, 4 * f1.axes[0].stride * v12s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[1], !plain, v2)) + 0, mul_u64(offsets(f1.axes[0], !plain, ramp(v12, v12s)), splat_u64(4)), m)); \
 			f64 v14 = (f64)v3; \
 			vf64 v15 = f32_to_f64(v13); \
@@ -2257,7 +2317,12 @@ APART int kernel2(char *block, items range) {
 	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0), quick_of(&check, 1, 1)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
+	span span1_1;
+	slide slide1_1;
+	start_slide(&slide1_1, &span1_1, &check, 1, 1, range.step[0]);
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !f1.axes[1].gap && !(unproved0 & 0x1ull) && !(unproved2 & 0x4ull);

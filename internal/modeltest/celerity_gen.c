@@ -664,30 +664,58 @@ SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index)
 // launch is noted in record, as in launch.FaultRecord.
 typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
 
-// A quick is the quick test of a RuleAxis, in a form that can stay in registers.
-typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
+// A span is the quick test of one axis for a vector of items: an index passes if
+// it lies less than width above lo. AVX2 compares only signed numbers, so there
+// both have their top bits flipped.
+typedef struct { vu64 lo, width; } span;
+#define FLIP(a) (LEVEL == 1 ? xor_u64(a, splat_u64(1ull << 63)) : a)
 
-INLINE quick_test quick_of(const checker *c, int field, int axis) {
-	if (!c->table[field]) return (quick_test){0};
-	const RuleAxis *w = axes_of(rule_of(c->table, c->fields, field)) + axis;
-	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
+INLINE const RuleAxis *axis_of(const checker *c, int field, int axis) { return axes_of(rule_of(c->table, c->fields, field)) + axis; }
+
+OP2_64(greater_i64, u64, ((ri64)a > (ri64)b & a) | ((ri64)a <= (ri64)b & b))
+
+// span_of is for the vector whose first item is (i0, i1, i2), and step before the next on the lane axis.
+APART void span_of(span *s, const RuleAxis *w, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	vu64 lo = splat_u64(w->lo), end = splat_u64(w->lo + w->last + 1);
+	if (w->slope[0] | w->slope[1] | w->slope[2]) {
+		const vu64 low = ramp(w->low + w->slope[0] * i0 + w->slope[1] * i1 + w->slope[2] * i2, w->slope[lane_axis] * step);
+		lo = greater_i64(lo, low), end = neg_u64(greater_i64(neg_u64(end), sub_u64(splat_u64(-w->reach - 1), low)));
+	}
+	*s = (span){FLIP(lo), FLIP(greater_i64(sub_u64(end, lo), splat_u64(0)))};
 }
 
-// beyond has the sign bit set in the lanes where i - lo is not in [0, last].
-INLINE vu64 beyond(vu64 i, vu64 lo, u64 last) {
-	vu64 distance = sub_u64(i, lo);
-	return or_u64(distance, sub_u64(splat_u64(last), distance));
+// A slide moves a span with the items. Away from the ends of the chunk's region that
+// is a shift, by up to room, of the span that starts at the region's first index.
+typedef struct { span first; const RuleAxis *moving; u64 offset, room; } slide;
+
+INLINE void start_slide(slide *to, span *s, const checker *c, int field, int axis, u64 step) {
+	*to = (slide){0}, *s = (span){0};
+	if (!c->table[field]) return;
+	const RuleAxis *w = axis_of(c, field, axis);
+	const i64 apart = w->slope[c->lane_axis] * step, room = w->last - w->reach - (W - 1) * apart + 1;
+	span_of(s, w, 0, 0, 0, 0, 0);
+	if (w->slope[0] | w->slope[1] | w->slope[2])
+		*to = (slide){{FLIP(ramp(w->lo, apart)), FLIP(splat_u64(w->reach + 1))}, w, w->low - w->lo, room > 0 ? room : 0};
 }
 
-// doubts has the sign bit set in the lanes that fail the quick test. The first lane's
-// item is (i0, i1, i2), and step apart from the next on the lane axis.
-INLINE vu64 doubts(const quick_test *q, vu64 i, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
-	vu64 found = beyond(i, splat_u64(q->lo), q->last);
-	if (!q->moves) return found;
-	return or_u64(found, beyond(i, ramp(q->low + q->slope[0] * i0 + q->slope[1] * i1 + q->slope[2] * i2, q->slope[lane_axis] * step), q->reach));
+INLINE void move_span(span *s, const slide *by, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	if (!by->moving) return;
+	const u64 shift = by->offset + by->moving->slope[0] * i0 + by->moving->slope[1] * i1 + by->moving->slope[2] * i2;
+	if (RARELY(shift >= by->room)) span_of(s, by->moving, i0, i1, i2, lane_axis, step);
+	else *s = (span){add_u64(by->first.lo, splat_u64(shift)), by->first.width};
 }
 
-INLINE vbool signs(vu64 a) { return lt_i32(upper_halves(a), splat_u32(0)); }
+// doubtful reports whether any lane of m fails the quick test.
+INLINE int doubtful(const span *s, vu64 i, vbool m) {
+	const vu64 distance = sub_u64(i, s->lo);
+#if LEVEL == 1
+	const vu64 active = i32_to_u64(m);
+	return !_mm256_testc_pd((rf64)((ri64)s->width.lo > (ri64)distance.lo), (rf64)active.lo) ||
+		!_mm256_testc_pd((rf64)((ri64)s->width.hi > (ri64)distance.hi), (rf64)active.hi);
+#else
+	return any(m & le_u64(s->width, distance));
+#endif
+}
 
 // note_stray lets the first thread write the record, and the others wait until it is whole.
 APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
@@ -701,12 +729,13 @@ APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) 
 
 // strays reports whether any lane of m touches an element that its item may not.
 APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
-	vu64 found = splat_u64(0);
+	int doubts = 0;
 	for (int d = 0; d < dims; d++) {
-		const quick_test q = quick_of(c, field, d);
-		found = or_u64(found, doubts(&q, indices[d], i0, i1, i2, c->lane_axis, step));
+		span s;
+		span_of(&s, axis_of(c, field, d), i0, i1, i2, c->lane_axis, step);
+		doubts |= doubtful(&s, indices[d], m);
 	}
-	ACTIVE(l, m & signs(found)) {
+	if (doubts) ACTIVE(l, m) {
 		i64 item[3] = {i0, i1, i2}, index[3] = {0};
 		item[c->lane_axis] += l * step;
 		for (int d = 0; d < dims; d++) index[d] = LANE(i64, indices[d], l);
@@ -1345,10 +1374,16 @@ APART int kernel3(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
+	move_span(&span2_0, &slide2_0, first, 0, 0, 0, step); \
+	move_span(&span2_1, &slide2_1, first, 0, 0, 0, step); \
+	move_span(&span3_0, &slide3_0, first, 0, 0, 0, step); \
+	move_span(&span3_1, &slide3_1, first, 0, 0, 0, step); \
+	move_span(&span3_2, &slide3_2, first, 0, 0, 0, step); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu64 v1 = load_alternate_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	vf64 v2 = bitcast_f64(load_alternate_u64(a0 + t * step * a0s + 8, step * a0s, m, quick)); \
-	if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v1, first, 0, 0, 0, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
+	if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v1, m)) && strays(&check, 1, 1, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(offsets(f1.axes[0], !plain, v1), splat_u64(32))), v2, m, quick); \
 	u32 v3 = (u64)f3.axes[0].extent == 0ull; \
 	if (v3) { \
@@ -1365,7 +1400,7 @@ APART int kernel3(char *block, items range) {
 	} \
 	vu64 v9 = reduced(v1, v5); \
 	if (!is_remainder(v9, v5, m)) ACTIVE(l, m) LANE(u64, v9, l) = (i64)LANE(u64, v1, l) % (i64)v5; \
-	if (unproved2 & 0x4ull && RARELY(any(m & signs(or_u64(doubts(&quick2[0], v8, first, 0, 0, 0, step), doubts(&quick2[1], v9, first, 0, 0, 0, step))))) && strays(&check, 2, 2, 2, (const vu64[]){v8, v9}, m, first, 0, 0, step)) return -1; \
+	if (unproved2 & 0x4ull && RARELY(doubtful(&span2_0, v8, m) || doubtful(&span2_1, v9, m)) && strays(&check, 2, 2, 2, (const vu64[]){v8, v9}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f2.data)), mul_u64(add_u64(offsets(f2.axes[0], !plain, v8), offsets(f2.axes[1], !plain, v9)), splat_u64(32))), v2, m, quick); \
 	if (v3) { \
 		return 2; \
@@ -1388,7 +1423,7 @@ APART int kernel3(char *block, items range) {
 	if (v3) { \
 		return 2; \
 	} \
-	if (unproved3 & 0x8ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick3[0], v12, first, 0, 0, 0, step), doubts(&quick3[1], v13, first, 0, 0, 0, step)), doubts(&quick3[2], v9, first, 0, 0, 0, step))))) && strays(&check, 3, 3, 3, (const vu64[]){v12, v13, v9}, m, first, 0, 0, step)) return -1; \
+	if (unproved3 & 0x8ull && RARELY(doubtful(&span3_0, v12, m) || doubtful(&span3_1, v13, m) || doubtful(&span3_2, v9, m)) && strays(&check, 3, 3, 3, (const vu64[]){v12, v13, v9}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f3.data)), mul_u64(add_u64(add_u64(offsets(f3.axes[0], !plain, v12), offsets(f3.axes[1], !plain, v13)), offsets(f3.axes[2], !plain, v9)), splat_u64(32))), v2, m, quick); \
 }
 APART int kernel4(char *block, items range) {
@@ -1405,11 +1440,26 @@ APART int kernel4(char *block, items range) {
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
 	const u64 unproved2 = check.table[2];
-	const quick_test quick2[] = {quick_of(&check, 2, 0), quick_of(&check, 2, 1)};
+	span span2_0;
+	slide slide2_0;
+	start_slide(&slide2_0, &span2_0, &check, 2, 0, range.step[0]);
+	span span2_1;
+	slide slide2_1;
+	start_slide(&slide2_1, &span2_1, &check, 2, 1, range.step[0]);
 	const u64 unproved3 = check.table[3];
-	const quick_test quick3[] = {quick_of(&check, 3, 0), quick_of(&check, 3, 1), quick_of(&check, 3, 2)};
+	span span3_0;
+	slide slide3_0;
+	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[0]);
+	span span3_1;
+	slide slide3_1;
+	start_slide(&slide3_1, &span3_1, &check, 3, 1, range.step[0]);
+	span span3_2;
+	slide slide3_2;
+	start_slide(&slide3_2, &span3_2, &check, 3, 2, range.step[0]);
 	terms noted;
 	start_terms(&noted, ((const char *)record)[-1]);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
@@ -1449,10 +1499,16 @@ APART int kernel4(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
+	move_span(&span2_0, &slide2_0, first, 0, 0, 0, step); \
+	move_span(&span2_1, &slide2_1, first, 0, 0, 0, step); \
+	move_span(&span3_0, &slide3_0, first, 0, 0, 0, step); \
+	move_span(&span3_1, &slide3_1, first, 0, 0, 0, step); \
+	move_span(&span3_2, &slide3_2, first, 0, 0, 0, step); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu64 v1 = load_alternate_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	vf32 v2 = bitcast_f32(load_u32(a0 + t * step * a0s + 8, step * a0s, m, quick)); \
-	if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v1, first, 0, 0, 0, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
+	if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v1, m)) && strays(&check, 1, 1, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(offsets(f1.axes[0], !plain, v1), splat_u64(32))), f32_to_f64(v2), m, quick); \
 	u32 v3 = (u64)f3.axes[0].extent == 0ull; \
 	if (v3) { \
@@ -1469,7 +1525,7 @@ APART int kernel4(char *block, items range) {
 	} \
 	vu64 v9 = reduced(v1, v5); \
 	if (!is_remainder(v9, v5, m)) ACTIVE(l, m) LANE(u64, v9, l) = (i64)LANE(u64, v1, l) % (i64)v5; \
-	if (unproved2 & 0x4ull && RARELY(any(m & signs(or_u64(doubts(&quick2[0], v8, first, 0, 0, 0, step), doubts(&quick2[1], v9, first, 0, 0, 0, step))))) && strays(&check, 2, 2, 2, (const vu64[]){v8, v9}, m, first, 0, 0, step)) return -1; \
+	if (unproved2 & 0x4ull && RARELY(doubtful(&span2_0, v8, m) || doubtful(&span2_1, v9, m)) && strays(&check, 2, 2, 2, (const vu64[]){v8, v9}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f2.data)), mul_u64(add_u64(offsets(f2.axes[0], !plain, v8), offsets(f2.axes[1], !plain, v9)), splat_u64(32))), f32_to_f64(v2), m, quick); \
 	if (v3) { \
 		return 2; \
@@ -1492,7 +1548,7 @@ APART int kernel4(char *block, items range) {
 	if (v3) { \
 		return 2; \
 	} \
-	if (unproved3 & 0x8ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick3[0], v12, first, 0, 0, 0, step), doubts(&quick3[1], v13, first, 0, 0, 0, step)), doubts(&quick3[2], v9, first, 0, 0, 0, step))))) && strays(&check, 3, 3, 3, (const vu64[]){v12, v13, v9}, m, first, 0, 0, step)) return -1; \
+	if (unproved3 & 0x8ull && RARELY(doubtful(&span3_0, v12, m) || doubtful(&span3_1, v13, m) || doubtful(&span3_2, v9, m)) && strays(&check, 3, 3, 3, (const vu64[]){v12, v13, v9}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f3.data)), mul_u64(add_u64(add_u64(offsets(f3.axes[0], !plain, v12), offsets(f3.axes[1], !plain, v13)), offsets(f3.axes[2], !plain, v9)), splat_u64(32))), f32_to_f64(v2), m, quick); \
 }
 APART int kernel5(char *block, items range) {
@@ -1509,11 +1565,26 @@ APART int kernel5(char *block, items range) {
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
 	const u64 unproved2 = check.table[2];
-	const quick_test quick2[] = {quick_of(&check, 2, 0), quick_of(&check, 2, 1)};
+	span span2_0;
+	slide slide2_0;
+	start_slide(&slide2_0, &span2_0, &check, 2, 0, range.step[0]);
+	span span2_1;
+	slide slide2_1;
+	start_slide(&slide2_1, &span2_1, &check, 2, 1, range.step[0]);
 	const u64 unproved3 = check.table[3];
-	const quick_test quick3[] = {quick_of(&check, 3, 0), quick_of(&check, 3, 1), quick_of(&check, 3, 2)};
+	span span3_0;
+	slide slide3_0;
+	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[0]);
+	span span3_1;
+	slide slide3_1;
+	start_slide(&slide3_1, &span3_1, &check, 3, 1, range.step[0]);
+	span span3_2;
+	slide slide3_2;
+	start_slide(&slide3_2, &span3_2, &check, 3, 2, range.step[0]);
 	terms noted;
 	start_terms(&noted, ((const char *)record)[-1]);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
@@ -1846,6 +1917,8 @@ APART int kernel8(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span0_0, &slide0_0, i0, first, 0, 1, step); \
+	move_span(&span0_1, &slide0_1, i0, first, 0, 1, step); \
 	vu64 x1; \
 	u64 x2; \
 	u64 x3; \
@@ -1872,7 +1945,7 @@ APART int kernel8(char *block, items range) {
 			u64 v11 = i0 + v5; \
 			u64 v12 = first + v8, v12s = step + 0ull; \
 			u64 v13 = wrap1(v11, f0.axes[0].extent); \
-			if (unproved0 & 0x1ull && RARELY(any(m & signs(or_u64(doubts(&quick0[0], splat_u64(v13), i0, first, 0, 1, step), doubts(&quick0[1], wrap(ramp(v12, v12s), f0.axes[1].extent), i0, first, 0, 1, step))))) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v13), wrap(ramp(v12, v12s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+			if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, splat_u64(v13), m) || doubtful(&span0_1, wrap(ramp(v12, v12s), f0.axes[1].extent), m)) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v13), wrap(ramp(v12, v12s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 			vu64 v14 = even(f0.axes[1], 1, WRAP, v12, v12s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v13) + offset(f0.axes[1], 1, v12)) + 0, 8 * f0.axes[1].stride * v12s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, v13)) + 0, mul_u64(offsets(f0.axes[1], 1, wrap(ramp(v12, v12s), f0.axes[1].extent)), splat_u64(8)), m); \
 			vu64 v15 = x1; \
 			vu64 v16 = mul_u64(v15, splat_u64(3ull)); \
@@ -1900,7 +1973,12 @@ APART int kernel9(char *block, items range) {
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 2, 1};
 	const u64 unproved0 = check.table[0];
-	const quick_test quick0[] = {quick_of(&check, 0, 0), quick_of(&check, 0, 1)};
+	span span0_0;
+	slide slide0_0;
+	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[1]);
+	span span0_1;
+	slide slide0_1;
+	start_slide(&slide0_1, &span0_1, &check, 0, 1, range.step[1]);
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !(unproved1 & 0x2ull);
@@ -2094,6 +2172,8 @@ APART int kernel11(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
+	move_span(&span2_0, &slide2_0, first, 0, 0, 0, step); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	vf64 v2 = mul_f64(splat_f64((0x1p+04)), v1); \
@@ -2101,7 +2181,7 @@ APART int kernel11(char *block, items range) {
 	vbool v4 = lt_f64(v3, splat_f64((0x1p+63))); \
 	vu64 v5 = f64_to_i64(v2); \
 	vu64 v6 = select_u64(v4, v5, splat_u64((-9223372036854775808ull))); \
-	if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v6, first, 0, 0, 0, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v6}, m, first, 0, 0, step)) return -1; \
+	if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v6, m)) && strays(&check, 1, 1, 1, (const vu64[]){v6}, m, first, 0, 0, step)) return -1; \
 	vu64 x7 = mul_u64(offsets(f1.axes[0], !plain, v6), splat_u64(8)); \
 	ACTIVE(l, m) AT(u64, f1.data + LANE(u64, x7, l)) += 1ull; \
 	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
@@ -2111,7 +2191,7 @@ APART int kernel11(char *block, items range) {
 	vbool v11 = lt_f64(v10, splat_f64((0x1p+63))); \
 	vu64 v12 = f64_to_i64(v9); \
 	vu64 v13 = select_u64(v11, v12, splat_u64((-9223372036854775808ull))); \
-	if (unproved2 & 0x8ull && RARELY(any(m & signs(doubts(&quick2[0], v13, first, 0, 0, 0, step)))) && strays(&check, 3, 2, 1, (const vu64[]){v13}, m, first, 0, 0, step)) return -1; \
+	if (unproved2 & 0x8ull && RARELY(doubtful(&span2_0, v13, m)) && strays(&check, 3, 2, 1, (const vu64[]){v13}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f2.data)), mul_u64(offsets(f2.axes[0], !plain, v13), splat_u64(32))), f32_to_f64(splat_f32((0x1p+00f))), m, quick); \
 }
 APART int kernel12(char *block, items range) {
@@ -2126,9 +2206,13 @@ APART int kernel12(char *block, items range) {
 	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
 	const u64 unproved2 = check.table[2];
-	const quick_test quick2[] = {quick_of(&check, 2, 0)};
+	span span2_0;
+	slide slide2_0;
+	start_slide(&slide2_0, &span2_0, &check, 2, 0, range.step[0]);
 	terms noted;
 	start_terms(&noted, ((const char *)record)[-1]);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
@@ -2168,14 +2252,15 @@ APART int kernel12(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu64 v1 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu64 v2 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	if (unproved1 & 0x4ull && RARELY(any(m & signs(doubts(&quick1[0], v2, first, 0, 0, 0, step)))) && strays(&check, 2, 1, 1, (const vu64[]){v2}, m, first, 0, 0, step)) return -1; \
+	if (unproved1 & 0x4ull && RARELY(doubtful(&span1_0, v2, m)) && strays(&check, 2, 1, 1, (const vu64[]){v2}, m, first, 0, 0, step)) return -1; \
 	vu64 v3 = gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v2), splat_u64(8)), m); \
 	vu64 v4 = add_u64(v3, splat_u64(1ull)); \
-	if (unproved1 & 0x8ull && RARELY(any(m & signs(doubts(&quick1[0], v1, first, 0, 0, 0, step)))) && strays(&check, 3, 1, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
+	if (unproved1 & 0x8ull && RARELY(doubtful(&span1_0, v1, m)) && strays(&check, 3, 1, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
 	scatter_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v1), splat_u64(8)), m, v4); \
 }
 APART int kernel13(char *block, items range) {
@@ -2188,7 +2273,9 @@ APART int kernel13(char *block, items range) {
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x3ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
@@ -2893,6 +2980,9 @@ APART int kernel17(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span1_0, &slide1_0, i0, i1, first, 2, step); \
+	move_span(&span1_1, &slide1_1, i0, i1, first, 2, step); \
+	move_span(&span1_2, &slide1_2, i0, i1, first, 2, step); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	vu32 v1 = load_i16(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	vu32 v2 = load_i16(a0 + t * step * a0s + 2, step * a0s, m, quick); \
@@ -2906,7 +2996,7 @@ APART int kernel17(char *block, items range) {
 	vu64 v10 = wrap(v5, f1.axes[0].extent); \
 	vu64 v11 = wrap(v7, f1.axes[1].extent); \
 	vu64 v12 = wrap(v9, f1.axes[2].extent); \
-	if (unproved1 & 0x2ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick1[0], v10, i0, i1, first, 2, step), doubts(&quick1[1], v11, i0, i1, first, 2, step)), doubts(&quick1[2], v12, i0, i1, first, 2, step))))) && strays(&check, 1, 1, 3, (const vu64[]){v10, v11, v12}, m, i0, i1, first, step)) return -1; \
+	if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v10, m) || doubtful(&span1_1, v11, m) || doubtful(&span1_2, v12, m)) && strays(&check, 1, 1, 3, (const vu64[]){v10, v11, v12}, m, i0, i1, first, step)) return -1; \
 	vu32 v13 = gather_i16(f1.data + 0, mul_u64(add_u64(add_u64(offsets(f1.axes[0], 1, v10), offsets(f1.axes[1], 1, v11)), offsets(f1.axes[2], 1, v12)), splat_u64(6)), m); \
 	vu32 v14 = gather_i16(f1.data + 2, mul_u64(add_u64(add_u64(offsets(f1.axes[0], 1, v10), offsets(f1.axes[1], 1, v11)), offsets(f1.axes[2], 1, v12)), splat_u64(6)), m); \
 	vu32 v15 = gather_i16(f1.data + 4, mul_u64(add_u64(add_u64(offsets(f1.axes[0], 1, v10), offsets(f1.axes[1], 1, v11)), offsets(f1.axes[2], 1, v12)), splat_u64(6)), m); \
@@ -2927,7 +3017,15 @@ APART int kernel18(char *block, items range) {
 	const checker check = {record, record + 8, 3, 2};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0), quick_of(&check, 1, 1), quick_of(&check, 1, 2)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[2]);
+	span span1_1;
+	slide slide1_1;
+	start_slide(&slide1_1, &span1_1, &check, 1, 1, range.step[2]);
+	span span1_2;
+	slide slide1_2;
+	start_slide(&slide1_2, &span1_2, &check, 1, 2, range.step[2]);
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[2], count = items_on(&range, 2);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved2 & 0x4ull);
@@ -2989,10 +3087,13 @@ APART int kernel19(char *block, items range) {
 	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, 0);
 	const u64 unproved2 = check.table[2];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		vbool m = ALL;
+		move_span(&span1_0, &slide1_0, i0, 0, 0, 0, 0);
 		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 8; column += W) {
 			enum { quick = 8 % W == 0 };
 			vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
@@ -3000,7 +3101,7 @@ APART int kernel19(char *block, items range) {
 			u64 v2 = i0 + v1, v2s = 0ull + v1s;
 			if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v2, v2s)}, m, i0, 0, 0, 0)) return -1;
 			vu64 v3 = even(f0.axes[0], 1, PLAIN, v2, v2s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v2)) + 0, 8 * f0.axes[0].stride * v2s, m, quick) : gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, ramp(v2, v2s)), splat_u64(8)), m);
-			if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v3, i0, 0, 0, 0, 0)))) && strays(&check, 1, 1, 1, (const vu64[]){v3}, m, i0, 0, 0, 0)) return -1;
+			if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v3, m)) && strays(&check, 1, 1, 1, (const vu64[]){v3}, m, i0, 0, 0, 0)) return -1;
 			vu64 v4 = gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], 1, v3), splat_u64(8)), m);
 			if (RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){ramp(v2, v2s)}, m, i0, 0, 0, 0)) return -1;
 			even(f2.axes[0], 1, PLAIN, v2, v2s) ? store_u64(f2.data + 8 * (offset(f2.axes[0], 1, v2)) + 0, 8 * f2.axes[0].stride * v2s, m, quick, v4) : scatter_u64(f2.data + 0, mul_u64(offsets(f2.axes[0], 1, ramp(v2, v2s)), splat_u64(8)), m, v4);
@@ -3078,10 +3179,11 @@ APART int kernel20(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu32 v1 = load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	vu64 v2 = i32_to_u64(v1); \
-	if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v2, first, 0, 0, 0, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v2}, m, first, 0, 0, step)) return -1; \
+	if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v2, m)) && strays(&check, 1, 1, 1, (const vu64[]){v2}, m, first, 0, 0, step)) return -1; \
 	vu64 v3 = gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v2), splat_u64(8)), m); \
 	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v3); \
@@ -3098,7 +3200,9 @@ APART int kernel21(char *block, items range) {
 	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull) && !(unproved2 & 0x4ull);
@@ -3140,9 +3244,10 @@ APART int kernel21(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu64 v1 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v1, first, 0, 0, 0, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
+	if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v1, m)) && strays(&check, 1, 1, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
 	vu64 v2 = gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v1), splat_u64(8)), m); \
 	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v2); \
@@ -3159,7 +3264,9 @@ APART int kernel22(char *block, items range) {
 	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull) && !(unproved2 & 0x4ull);
@@ -3201,10 +3308,11 @@ APART int kernel22(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu32 v1 = load_u8(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	vu64 v2 = u32_to_u64(v1); \
-	if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v2, first, 0, 0, 0, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v2}, m, first, 0, 0, step)) return -1; \
+	if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v2, m)) && strays(&check, 1, 1, 1, (const vu64[]){v2}, m, first, 0, 0, step)) return -1; \
 	vu64 v3 = gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v2), splat_u64(8)), m); \
 	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v3); \
@@ -3221,7 +3329,9 @@ APART int kernel23(char *block, items range) {
 	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull) && !(unproved2 & 0x4ull);
@@ -3263,6 +3373,7 @@ APART int kernel23(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu64 v1 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	u32 v2 = (u64)f1.axes[0].extent == 0ull; \
@@ -3273,7 +3384,7 @@ APART int kernel23(char *block, items range) {
 	u64 v4 = v3 ? 1ull : (u64)f1.axes[0].extent; \
 	vu64 v5 = reduced(v1, v4); \
 	if (!is_remainder(v5, v4, m)) ACTIVE(l, m) LANE(u64, v5, l) = (i64)LANE(u64, v1, l) % (i64)v4; \
-	if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v5, first, 0, 0, 0, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v5}, m, first, 0, 0, step)) return -1; \
+	if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v5, m)) && strays(&check, 1, 1, 1, (const vu64[]){v5}, m, first, 0, 0, step)) return -1; \
 	vu64 x6 = mul_u64(offsets(f1.axes[0], !plain, v5), splat_u64(4)); \
 	ACTIVE(l, m) AT(u32, f1.data + LANE(u64, x6, l)) += 1u; \
 }
@@ -3287,7 +3398,9 @@ APART int kernel24(char *block, items range) {
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
@@ -3946,6 +4059,7 @@ APART int kernel27(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span0_0, &slide0_0, first, 0, 0, 0, step); \
 	vu64 x1; \
 	vu64 x2; \
 	vbool x3; \
@@ -4051,7 +4165,7 @@ APART int kernel27(char *block, items range) {
 											vbool v49 = le_i64(v48, ramp(first, step)); \
 											left47 |= m & ~v49, m &= v49; \
 											if (!any(m)) goto end47_##copy; \
-											if (unproved0 & 0x100ull && RARELY(any(m & signs(doubts(&quick0[0], v48, first, 0, 0, 0, step)))) && strays(&check, 8, 0, 1, (const vu64[]){v48}, m, first, 0, 0, step)) return -1; \
+											if (unproved0 & 0x100ull && RARELY(doubtful(&span0_0, v48, m)) && strays(&check, 8, 0, 1, (const vu64[]){v48}, m, first, 0, 0, step)) return -1; \
 											vu64 v50 = gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, v48), splat_u64(8)), m); \
 											vu64 v51 = x1; \
 											vu64 v52 = add_u64(v51, v50); \
@@ -4075,7 +4189,7 @@ APART int kernel27(char *block, items range) {
 												vbool before60 = m, done60 = NONE; \
 												m = before60 & v59; \
 												if (any(m)) { \
-													if (unproved0 & 0x200ull && RARELY(any(m & signs(doubts(&quick0[0], v57, first, 0, 0, 0, step)))) && strays(&check, 9, 0, 1, (const vu64[]){v57}, m, first, 0, 0, step)) return -1; \
+													if (unproved0 & 0x200ull && RARELY(doubtful(&span0_0, v57, m)) && strays(&check, 9, 0, 1, (const vu64[]){v57}, m, first, 0, 0, step)) return -1; \
 													vu64 v62 = gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, v57), splat_u64(8)), m); \
 													vu64 v63 = shr_i64(v62, splat_u64(63ull)); \
 													vu64 v64 = and_u64(v63, splat_u64(7ull)); \
@@ -4120,7 +4234,7 @@ APART int kernel27(char *block, items range) {
 													vbool v83 = lt_f64(v82, splat_f64((0x1p+63))); \
 													vu64 v84 = f64_to_i64(v81); \
 													vu64 v85 = select_u64(v83, v84, splat_u64((-9223372036854775808ull))); \
-													if (unproved0 & 0x800ull && RARELY(any(m & signs(doubts(&quick0[0], v85, first, 0, 0, 0, step)))) && strays(&check, 11, 0, 1, (const vu64[]){v85}, m, first, 0, 0, step)) return -1; \
+													if (unproved0 & 0x800ull && RARELY(doubtful(&span0_0, v85, m)) && strays(&check, 11, 0, 1, (const vu64[]){v85}, m, first, 0, 0, step)) return -1; \
 													vu64 v86 = gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, v85), splat_u64(8)), m); \
 													x1 = v86; \
 												} \
@@ -4151,7 +4265,9 @@ APART int kernel28(char *block, items range) {
 	i64 *record = (i64 *)(params + 32);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
-	const quick_test quick0[] = {quick_of(&check, 0, 0)};
+	span span0_0;
+	slide slide0_0;
+	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[0]);
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x4ffull) && !(unproved1 & 0x1000ull);
@@ -4518,9 +4634,10 @@ APART int kernel32(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu64 v1 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v1, first, 0, 0, 0, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
+	if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v1, m)) && strays(&check, 1, 1, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
 	scatter_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v1), splat_u64(8)), m, ramp(first, step)); \
 }
 APART int kernel33(char *block, items range) {
@@ -4533,7 +4650,9 @@ APART int kernel33(char *block, items range) {
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
@@ -4880,6 +4999,8 @@ APART int kernel38(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
+	move_span(&span2_0, &slide2_0, first, 0, 0, 0, step); \
 	vu64 x1; \
 	vu64 x2; \
 	x1 = splat_u64(0ull); \
@@ -4897,10 +5018,10 @@ APART int kernel38(char *block, items range) {
 		vbool v11 = lt_i64(v9, v10); \
 		left6 |= m & ~v11, m &= v11; \
 		if (!any(m)) goto end6_##copy; \
-		if (unproved1 & 0x8ull && RARELY(any(m & signs(doubts(&quick1[0], v9, first, 0, 0, 0, step)))) && strays(&check, 3, 1, 1, (const vu64[]){v9}, m, first, 0, 0, step)) return -1; \
+		if (unproved1 & 0x8ull && RARELY(doubtful(&span1_0, v9, m)) && strays(&check, 3, 1, 1, (const vu64[]){v9}, m, first, 0, 0, step)) return -1; \
 		vu32 v12 = gather_u32(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v9), splat_u64(4)), m); \
 		vu64 v13 = i32_to_u64(v12); \
-		if (unproved2 & 0x10ull && RARELY(any(m & signs(doubts(&quick2[0], v13, first, 0, 0, 0, step)))) && strays(&check, 4, 2, 1, (const vu64[]){v13}, m, first, 0, 0, step)) return -1; \
+		if (unproved2 & 0x10ull && RARELY(doubtful(&span2_0, v13, m)) && strays(&check, 4, 2, 1, (const vu64[]){v13}, m, first, 0, 0, step)) return -1; \
 		vu64 v14 = gather_u64(f2.data + 0, mul_u64(offsets(f2.axes[0], !plain, v13), splat_u64(8)), m); \
 		vu64 v15 = add_u64(v9, splat_u64(1ull)); \
 		vu64 v16 = mul_u64(v15, v14); \
@@ -4929,9 +5050,13 @@ APART int kernel39(char *block, items range) {
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
 	const u64 unproved2 = check.table[2];
-	const quick_test quick2[] = {quick_of(&check, 2, 0)};
+	span span2_0;
+	slide slide2_0;
+	start_slide(&slide2_0, &span2_0, &check, 2, 0, range.step[0]);
 	const u64 unproved3 = check.table[3];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x6ull) && !(unproved3 & 0x20ull);

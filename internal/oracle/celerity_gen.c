@@ -664,30 +664,58 @@ SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index)
 // launch is noted in record, as in launch.FaultRecord.
 typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
 
-// A quick is the quick test of a RuleAxis, in a form that can stay in registers.
-typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
+// A span is the quick test of one axis for a vector of items: an index passes if
+// it lies less than width above lo. AVX2 compares only signed numbers, so there
+// both have their top bits flipped.
+typedef struct { vu64 lo, width; } span;
+#define FLIP(a) (LEVEL == 1 ? xor_u64(a, splat_u64(1ull << 63)) : a)
 
-INLINE quick_test quick_of(const checker *c, int field, int axis) {
-	if (!c->table[field]) return (quick_test){0};
-	const RuleAxis *w = axes_of(rule_of(c->table, c->fields, field)) + axis;
-	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
+INLINE const RuleAxis *axis_of(const checker *c, int field, int axis) { return axes_of(rule_of(c->table, c->fields, field)) + axis; }
+
+OP2_64(greater_i64, u64, ((ri64)a > (ri64)b & a) | ((ri64)a <= (ri64)b & b))
+
+// span_of is for the vector whose first item is (i0, i1, i2), and step before the next on the lane axis.
+APART void span_of(span *s, const RuleAxis *w, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	vu64 lo = splat_u64(w->lo), end = splat_u64(w->lo + w->last + 1);
+	if (w->slope[0] | w->slope[1] | w->slope[2]) {
+		const vu64 low = ramp(w->low + w->slope[0] * i0 + w->slope[1] * i1 + w->slope[2] * i2, w->slope[lane_axis] * step);
+		lo = greater_i64(lo, low), end = neg_u64(greater_i64(neg_u64(end), sub_u64(splat_u64(-w->reach - 1), low)));
+	}
+	*s = (span){FLIP(lo), FLIP(greater_i64(sub_u64(end, lo), splat_u64(0)))};
 }
 
-// beyond has the sign bit set in the lanes where i - lo is not in [0, last].
-INLINE vu64 beyond(vu64 i, vu64 lo, u64 last) {
-	vu64 distance = sub_u64(i, lo);
-	return or_u64(distance, sub_u64(splat_u64(last), distance));
+// A slide moves a span with the items. Away from the ends of the chunk's region that
+// is a shift, by up to room, of the span that starts at the region's first index.
+typedef struct { span first; const RuleAxis *moving; u64 offset, room; } slide;
+
+INLINE void start_slide(slide *to, span *s, const checker *c, int field, int axis, u64 step) {
+	*to = (slide){0}, *s = (span){0};
+	if (!c->table[field]) return;
+	const RuleAxis *w = axis_of(c, field, axis);
+	const i64 apart = w->slope[c->lane_axis] * step, room = w->last - w->reach - (W - 1) * apart + 1;
+	span_of(s, w, 0, 0, 0, 0, 0);
+	if (w->slope[0] | w->slope[1] | w->slope[2])
+		*to = (slide){{FLIP(ramp(w->lo, apart)), FLIP(splat_u64(w->reach + 1))}, w, w->low - w->lo, room > 0 ? room : 0};
 }
 
-// doubts has the sign bit set in the lanes that fail the quick test. The first lane's
-// item is (i0, i1, i2), and step apart from the next on the lane axis.
-INLINE vu64 doubts(const quick_test *q, vu64 i, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
-	vu64 found = beyond(i, splat_u64(q->lo), q->last);
-	if (!q->moves) return found;
-	return or_u64(found, beyond(i, ramp(q->low + q->slope[0] * i0 + q->slope[1] * i1 + q->slope[2] * i2, q->slope[lane_axis] * step), q->reach));
+INLINE void move_span(span *s, const slide *by, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	if (!by->moving) return;
+	const u64 shift = by->offset + by->moving->slope[0] * i0 + by->moving->slope[1] * i1 + by->moving->slope[2] * i2;
+	if (RARELY(shift >= by->room)) span_of(s, by->moving, i0, i1, i2, lane_axis, step);
+	else *s = (span){add_u64(by->first.lo, splat_u64(shift)), by->first.width};
 }
 
-INLINE vbool signs(vu64 a) { return lt_i32(upper_halves(a), splat_u32(0)); }
+// doubtful reports whether any lane of m fails the quick test.
+INLINE int doubtful(const span *s, vu64 i, vbool m) {
+	const vu64 distance = sub_u64(i, s->lo);
+#if LEVEL == 1
+	const vu64 active = i32_to_u64(m);
+	return !_mm256_testc_pd((rf64)((ri64)s->width.lo > (ri64)distance.lo), (rf64)active.lo) ||
+		!_mm256_testc_pd((rf64)((ri64)s->width.hi > (ri64)distance.hi), (rf64)active.hi);
+#else
+	return any(m & le_u64(s->width, distance));
+#endif
+}
 
 // note_stray lets the first thread write the record, and the others wait until it is whole.
 APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
@@ -701,12 +729,13 @@ APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) 
 
 // strays reports whether any lane of m touches an element that its item may not.
 APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
-	vu64 found = splat_u64(0);
+	int doubts = 0;
 	for (int d = 0; d < dims; d++) {
-		const quick_test q = quick_of(c, field, d);
-		found = or_u64(found, doubts(&q, indices[d], i0, i1, i2, c->lane_axis, step));
+		span s;
+		span_of(&s, axis_of(c, field, d), i0, i1, i2, c->lane_axis, step);
+		doubts |= doubtful(&s, indices[d], m);
 	}
-	ACTIVE(l, m & signs(found)) {
+	if (doubts) ACTIVE(l, m) {
 		i64 item[3] = {i0, i1, i2}, index[3] = {0};
 		item[c->lane_axis] += l * step;
 		for (int d = 0; d < dims; d++) index[d] = LANE(i64, indices[d], l);
@@ -935,6 +964,9 @@ APART void finish_terms(terms *t) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span0_0, &slide0_0, first, 0, 0, 0, step); \
+	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
+	move_span(&span3_0, &slide3_0, first, 0, 0, 0, step); \
 	vu64 x1; \
 	vu64 x2; \
 	vu64 x3; \
@@ -1048,7 +1080,7 @@ APART void finish_terms(terms *t) {
 					u64 v85 = p56 + (-1ull); \
 					vu64 v86 = sub_u64(splat_u64(v85), v68); \
 					vu64 v87 = p352 ? v86 : v68; \
-					if (unproved0 & 0x1ull && RARELY(any(m & signs(doubts(&quick0[0], v87, first, 0, 0, 0, step)))) && strays(&check, 0, 0, 1, (const vu64[]){v87}, m, first, 0, 0, step)) return -1; \
+					if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v87, m)) && strays(&check, 0, 0, 1, (const vu64[]){v87}, m, first, 0, 0, step)) return -1; \
 					vf64 v88 = bitcast_f64(gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v87), splat_u64(8)), m)); \
 					vf64 v89 = abs_f64(v88); \
 					vbool v90 = lt_f64(v89, splat_f64((0x1p+63))); \
@@ -1159,7 +1191,7 @@ APART void finish_terms(terms *t) {
 					u64 v159 = p80 + (-1ull); \
 					vu64 v160 = sub_u64(splat_u64(v159), v142); \
 					vu64 v161 = p353 ? v160 : v142; \
-					if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v161, first, 0, 0, 0, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v161}, m, first, 0, 0, step)) return -1; \
+					if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v161, m)) && strays(&check, 1, 1, 1, (const vu64[]){v161}, m, first, 0, 0, step)) return -1; \
 					vf64 v162 = bitcast_f64(gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v161), splat_u64(8)), m)); \
 					vf64 v163 = abs_f64(v162); \
 					vbool v164 = lt_f64(v163, splat_f64((0x1p+63))); \
@@ -1279,7 +1311,7 @@ APART void finish_terms(terms *t) {
 					vu64 v241 = shr_u64(v240, splat_u64(34ull)); \
 					vu64 v242 = v241; \
 					vf64 v243 = i64_to_f64(v242); \
-					if (unproved3 & 0x4ull && RARELY(any(m & signs(doubts(&quick3[0], v235, first, 0, 0, 0, step)))) && strays(&check, 2, 3, 1, (const vu64[]){v235}, m, first, 0, 0, step)) return -1; \
+					if (unproved3 & 0x4ull && RARELY(doubtful(&span3_0, v235, m)) && strays(&check, 2, 3, 1, (const vu64[]){v235}, m, first, 0, 0, step)) return -1; \
 					note_terms(&noted, add_u64(splat_u64((u64)(f3.data)), mul_u64(offsets(f3.axes[0], !plain, v235), splat_u64(32))), v243, m, 0); \
 				} \
 				end232_##copy:; \
@@ -1337,11 +1369,17 @@ APART int kernel0(char *block, items range) {
 	i64 *record = (i64 *)(params + 528);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
-	const quick_test quick0[] = {quick_of(&check, 0, 0)};
+	span span0_0;
+	slide slide0_0;
+	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[0]);
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
 	const u64 unproved3 = check.table[3];
-	const quick_test quick3[] = {quick_of(&check, 3, 0)};
+	span span3_0;
+	slide slide3_0;
+	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[0]);
 	terms noted;
 	start_terms(&noted, ((const char *)record)[-1]);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
@@ -1365,6 +1403,9 @@ APART int kernel0(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span0_0, &slide0_0, first, 0, 0, 0, step); \
+	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
+	move_span(&span3_0, &slide3_0, first, 0, 0, 0, step); \
 	vu64 x1; \
 	vu64 x2; \
 	vu64 x3; \
@@ -1478,7 +1519,7 @@ APART int kernel0(char *block, items range) {
 					u64 v85 = p56 + (-1ull); \
 					vu64 v86 = sub_u64(splat_u64(v85), v68); \
 					vu64 v87 = p352 ? v86 : v68; \
-					if (unproved0 & 0x1ull && RARELY(any(m & signs(doubts(&quick0[0], v87, first, 0, 0, 0, step)))) && strays(&check, 0, 0, 1, (const vu64[]){v87}, m, first, 0, 0, step)) return -1; \
+					if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v87, m)) && strays(&check, 0, 0, 1, (const vu64[]){v87}, m, first, 0, 0, step)) return -1; \
 					vf64 v88 = bitcast_f64(gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v87), splat_u64(8)), m)); \
 					vf64 v89 = abs_f64(v88); \
 					vbool v90 = lt_f64(v89, splat_f64((0x1p+63))); \
@@ -1589,7 +1630,7 @@ APART int kernel0(char *block, items range) {
 					u64 v159 = p80 + (-1ull); \
 					vu64 v160 = sub_u64(splat_u64(v159), v142); \
 					vu64 v161 = p353 ? v160 : v142; \
-					if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v161, first, 0, 0, 0, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v161}, m, first, 0, 0, step)) return -1; \
+					if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v161, m)) && strays(&check, 1, 1, 1, (const vu64[]){v161}, m, first, 0, 0, step)) return -1; \
 					vf64 v162 = bitcast_f64(gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v161), splat_u64(8)), m)); \
 					vf64 v163 = abs_f64(v162); \
 					vbool v164 = lt_f64(v163, splat_f64((0x1p+63))); \
@@ -1718,7 +1759,7 @@ APART int kernel0(char *block, items range) {
 						vu64 v249 = shr_u64(v240, splat_u64(34ull)); \
 						vu64 v250 = v249; \
 						vf64 v251 = i64_to_f64(v250); \
-						if (unproved3 & 0x4ull && RARELY(any(m & signs(doubts(&quick3[0], v235, first, 0, 0, 0, step)))) && strays(&check, 2, 3, 1, (const vu64[]){v235}, m, first, 0, 0, step)) return -1; \
+						if (unproved3 & 0x4ull && RARELY(doubtful(&span3_0, v235, m)) && strays(&check, 2, 3, 1, (const vu64[]){v235}, m, first, 0, 0, step)) return -1; \
 						scatter_u64(f3.data + 0, mul_u64(offsets(f3.axes[0], !plain, v235), splat_u64(8)), m, bitcast_u64(v251)); \
 					} \
 					end248_##copy:; \
@@ -1782,11 +1823,17 @@ APART int kernel1(char *block, items range) {
 	i64 *record = (i64 *)(params + 536);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
-	const quick_test quick0[] = {quick_of(&check, 0, 0)};
+	span span0_0;
+	slide slide0_0;
+	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[0]);
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
 	const u64 unproved3 = check.table[3];
-	const quick_test quick3[] = {quick_of(&check, 3, 0)};
+	span span3_0;
+	slide slide3_0;
+	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[0]);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !f3.axes[0].gap;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
@@ -1807,6 +1854,8 @@ APART int kernel1(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span0_0, &slide0_0, first, 0, 0, 0, step); \
+	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
 	vu64 x1; \
 	vu64 x2; \
 	vu64 x3; \
@@ -1920,7 +1969,7 @@ APART int kernel1(char *block, items range) {
 					u64 v85 = p56 + (-1ull); \
 					vu64 v86 = sub_u64(splat_u64(v85), v68); \
 					vu64 v87 = p352 ? v86 : v68; \
-					if (unproved0 & 0x1ull && RARELY(any(m & signs(doubts(&quick0[0], v87, first, 0, 0, 0, step)))) && strays(&check, 0, 0, 1, (const vu64[]){v87}, m, first, 0, 0, step)) return -1; \
+					if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v87, m)) && strays(&check, 0, 0, 1, (const vu64[]){v87}, m, first, 0, 0, step)) return -1; \
 					vf64 v88 = bitcast_f64(gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v87), splat_u64(8)), m)); \
 					vf64 v89 = abs_f64(v88); \
 					vbool v90 = lt_f64(v89, splat_f64((0x1p+63))); \
@@ -2031,7 +2080,7 @@ APART int kernel1(char *block, items range) {
 					u64 v159 = p80 + (-1ull); \
 					vu64 v160 = sub_u64(splat_u64(v159), v142); \
 					vu64 v161 = p353 ? v160 : v142; \
-					if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v161, first, 0, 0, 0, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v161}, m, first, 0, 0, step)) return -1; \
+					if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v161, m)) && strays(&check, 1, 1, 1, (const vu64[]){v161}, m, first, 0, 0, step)) return -1; \
 					vf64 v162 = bitcast_f64(gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v161), splat_u64(8)), m)); \
 					vf64 v163 = abs_f64(v162); \
 					vbool v164 = lt_f64(v163, splat_f64((0x1p+63))); \
@@ -2204,9 +2253,13 @@ APART int kernel2(char *block, items range) {
 	i64 *record = (i64 *)(params + 528);
 	const checker check = {record, record + 8, 5, 0};
 	const u64 unproved0 = check.table[0];
-	const quick_test quick0[] = {quick_of(&check, 0, 0)};
+	span span0_0;
+	slide slide0_0;
+	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[0]);
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
@@ -2244,6 +2297,9 @@ APART int kernel2(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span0_0, &slide0_0, first, 0, 0, 0, step); \
+	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
+	move_span(&span3_0, &slide3_0, first, 0, 0, 0, step); \
 	vu64 x1; \
 	vu64 x2; \
 	vu64 x3; \
@@ -2357,7 +2413,7 @@ APART int kernel2(char *block, items range) {
 					u64 v85 = p56 + (-1ull); \
 					vu64 v86 = sub_u64(splat_u64(v85), v68); \
 					vu64 v87 = p352 ? v86 : v68; \
-					if (unproved0 & 0x1ull && RARELY(any(m & signs(doubts(&quick0[0], v87, first, 0, 0, 0, step)))) && strays(&check, 0, 0, 1, (const vu64[]){v87}, m, first, 0, 0, step)) return -1; \
+					if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v87, m)) && strays(&check, 0, 0, 1, (const vu64[]){v87}, m, first, 0, 0, step)) return -1; \
 					vf64 v88 = bitcast_f64(gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v87), splat_u64(8)), m)); \
 					vf64 v89 = abs_f64(v88); \
 					vbool v90 = lt_f64(v89, splat_f64((0x1p+63))); \
@@ -2468,7 +2524,7 @@ APART int kernel2(char *block, items range) {
 					u64 v159 = p80 + (-1ull); \
 					vu64 v160 = sub_u64(splat_u64(v159), v142); \
 					vu64 v161 = p353 ? v160 : v142; \
-					if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v161, first, 0, 0, 0, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v161}, m, first, 0, 0, step)) return -1; \
+					if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v161, m)) && strays(&check, 1, 1, 1, (const vu64[]){v161}, m, first, 0, 0, step)) return -1; \
 					vf64 v162 = bitcast_f64(gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v161), splat_u64(8)), m)); \
 					vf64 v163 = abs_f64(v162); \
 					vbool v164 = lt_f64(v163, splat_f64((0x1p+63))); \
@@ -2585,7 +2641,7 @@ APART int kernel2(char *block, items range) {
 					vu64 v239 = mul_u64(v238, splat_u64((-7046029254386353131ull))); \
 					vu64 v240 = add_u64(v239, splat_u64(1ull)); \
 					x1 = select_u64(m, v240, x1); \
-					if (unproved3 & 0x4ull && RARELY(any(m & signs(doubts(&quick3[0], v235, first, 0, 0, 0, step)))) && strays(&check, 2, 3, 1, (const vu64[]){v235}, m, first, 0, 0, step)) return -1; \
+					if (unproved3 & 0x4ull && RARELY(doubtful(&span3_0, v235, m)) && strays(&check, 2, 3, 1, (const vu64[]){v235}, m, first, 0, 0, step)) return -1; \
 					vf64 v241 = bitcast_f64(gather_u64(f3.data + 0, mul_u64(offsets(f3.axes[0], !plain, v235), splat_u64(8)), m)); \
 					vf64 v242 = abs_f64(v241); \
 					vbool v243 = lt_f64(v242, splat_f64((0x1p+63))); \
@@ -2603,7 +2659,7 @@ APART int kernel2(char *block, items range) {
 					vu64 v255 = shr_u64(v254, splat_u64(34ull)); \
 					vu64 v256 = v255; \
 					vf64 v257 = i64_to_f64(v256); \
-					if (unproved3 & 0x8ull && RARELY(any(m & signs(doubts(&quick3[0], v235, first, 0, 0, 0, step)))) && strays(&check, 3, 3, 1, (const vu64[]){v235}, m, first, 0, 0, step)) return -1; \
+					if (unproved3 & 0x8ull && RARELY(doubtful(&span3_0, v235, m)) && strays(&check, 3, 3, 1, (const vu64[]){v235}, m, first, 0, 0, step)) return -1; \
 					scatter_u64(f3.data + 0, mul_u64(offsets(f3.axes[0], !plain, v235), splat_u64(8)), m, bitcast_u64(v257)); \
 				} \
 				end232_##copy:; \
@@ -2661,11 +2717,17 @@ APART int kernel3(char *block, items range) {
 	i64 *record = (i64 *)(params + 528);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
-	const quick_test quick0[] = {quick_of(&check, 0, 0)};
+	span span0_0;
+	slide slide0_0;
+	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[0]);
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
 	const u64 unproved3 = check.table[3];
-	const quick_test quick3[] = {quick_of(&check, 3, 0)};
+	span span3_0;
+	slide slide3_0;
+	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[0]);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !f3.axes[0].gap;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
@@ -2686,6 +2748,12 @@ APART int kernel3(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span0_0, &slide0_0, i0, first, 0, 1, step); \
+	move_span(&span0_1, &slide0_1, i0, first, 0, 1, step); \
+	move_span(&span1_0, &slide1_0, i0, first, 0, 1, step); \
+	move_span(&span1_1, &slide1_1, i0, first, 0, 1, step); \
+	move_span(&span3_0, &slide3_0, i0, first, 0, 1, step); \
+	move_span(&span3_1, &slide3_1, i0, first, 0, 1, step); \
 	vu64 x1; \
 	vu64 x2; \
 	vu64 x3; \
@@ -2878,7 +2946,7 @@ APART int kernel3(char *block, items range) {
 					u64 v140 = p56 + (-1ull); \
 					vu64 v141 = sub_u64(splat_u64(v140), v108); \
 					vu64 v142 = p352 ? v141 : v108; \
-					if (unproved0 & 0x1ull && RARELY(any(m & signs(or_u64(doubts(&quick0[0], v142, i0, first, 0, 1, step), doubts(&quick0[1], v122, i0, first, 0, 1, step))))) && strays(&check, 0, 0, 2, (const vu64[]){v142, v122}, m, i0, first, 0, step)) return -1; \
+					if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v142, m) || doubtful(&span0_1, v122, m)) && strays(&check, 0, 0, 2, (const vu64[]){v142, v122}, m, i0, first, 0, step)) return -1; \
 					vf32 v143 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], !plain, v142), offsets(f0.axes[1], !plain, v122)), splat_u64(4)), m)); \
 					vf32 v144 = abs_f32(v143); \
 					vbool v145 = lt_f32(v144, splat_f32((0x1p+31f))); \
@@ -3058,7 +3126,7 @@ APART int kernel3(char *block, items range) {
 					u64 v257 = p80 + (-1ull); \
 					vu64 v258 = sub_u64(splat_u64(v257), v225); \
 					vu64 v259 = p353 ? v258 : v225; \
-					if (unproved1 & 0x2ull && RARELY(any(m & signs(or_u64(doubts(&quick1[0], v259, i0, first, 0, 1, step), doubts(&quick1[1], v239, i0, first, 0, 1, step))))) && strays(&check, 1, 1, 2, (const vu64[]){v259, v239}, m, i0, first, 0, step)) return -1; \
+					if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v259, m) || doubtful(&span1_1, v239, m)) && strays(&check, 1, 1, 2, (const vu64[]){v259, v239}, m, i0, first, 0, step)) return -1; \
 					vf32 v260 = bitcast_f32(gather_u32(f1.data + 0, mul_u64(add_u64(offsets(f1.axes[0], !plain, v259), offsets(f1.axes[1], !plain, v239)), splat_u64(4)), m)); \
 					vf32 v261 = abs_f32(v260); \
 					vbool v262 = lt_f32(v261, splat_f32((0x1p+31f))); \
@@ -3247,7 +3315,7 @@ APART int kernel3(char *block, items range) {
 					vu64 v382 = shr_u64(v381, splat_u64(58ull)); \
 					vu32 v383 = u64_to_u32(v382); \
 					vf32 v384 = i32_to_f32(v383); \
-					if (unproved3 & 0x4ull && RARELY(any(m & signs(or_u64(doubts(&quick3[0], v376, i0, first, 0, 1, step), doubts(&quick3[1], v356, i0, first, 0, 1, step))))) && strays(&check, 2, 3, 2, (const vu64[]){v376, v356}, m, i0, first, 0, step)) return -1; \
+					if (unproved3 & 0x4ull && RARELY(doubtful(&span3_0, v376, m) || doubtful(&span3_1, v356, m)) && strays(&check, 2, 3, 2, (const vu64[]){v376, v356}, m, i0, first, 0, step)) return -1; \
 					note_terms(&noted, add_u64(splat_u64((u64)(f3.data)), mul_u64(add_u64(offsets(f3.axes[0], !plain, v376), offsets(f3.axes[1], !plain, v356)), splat_u64(32))), f32_to_f64(v384), m, 0); \
 				} \
 				end373_##copy:; \
@@ -3330,11 +3398,26 @@ APART int kernel4(char *block, items range) {
 	i64 *record = (i64 *)(params + 528);
 	const checker check = {record, record + 8, 4, 1};
 	const u64 unproved0 = check.table[0];
-	const quick_test quick0[] = {quick_of(&check, 0, 0), quick_of(&check, 0, 1)};
+	span span0_0;
+	slide slide0_0;
+	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[1]);
+	span span0_1;
+	slide slide0_1;
+	start_slide(&slide0_1, &span0_1, &check, 0, 1, range.step[1]);
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0), quick_of(&check, 1, 1)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[1]);
+	span span1_1;
+	slide slide1_1;
+	start_slide(&slide1_1, &span1_1, &check, 1, 1, range.step[1]);
 	const u64 unproved3 = check.table[3];
-	const quick_test quick3[] = {quick_of(&check, 3, 0), quick_of(&check, 3, 1)};
+	span span3_0;
+	slide slide3_0;
+	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[1]);
+	span span3_1;
+	slide slide3_1;
+	start_slide(&slide3_1, &span3_1, &check, 3, 1, range.step[1]);
 	terms noted;
 	start_terms(&noted, ((const char *)record)[-1]);
 	const u64 stride = range.step[1], count = items_on(&range, 1);
@@ -3365,6 +3448,12 @@ APART int kernel4(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span0_0, &slide0_0, i0, first, 0, 1, step); \
+	move_span(&span0_1, &slide0_1, i0, first, 0, 1, step); \
+	move_span(&span1_0, &slide1_0, i0, first, 0, 1, step); \
+	move_span(&span1_1, &slide1_1, i0, first, 0, 1, step); \
+	move_span(&span3_0, &slide3_0, i0, first, 0, 1, step); \
+	move_span(&span3_1, &slide3_1, i0, first, 0, 1, step); \
 	vu64 x1; \
 	vu64 x2; \
 	vu64 x3; \
@@ -3557,7 +3646,7 @@ APART int kernel4(char *block, items range) {
 					u64 v140 = p56 + (-1ull); \
 					vu64 v141 = sub_u64(splat_u64(v140), v108); \
 					vu64 v142 = p352 ? v141 : v108; \
-					if (unproved0 & 0x1ull && RARELY(any(m & signs(or_u64(doubts(&quick0[0], v142, i0, first, 0, 1, step), doubts(&quick0[1], v122, i0, first, 0, 1, step))))) && strays(&check, 0, 0, 2, (const vu64[]){v142, v122}, m, i0, first, 0, step)) return -1; \
+					if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v142, m) || doubtful(&span0_1, v122, m)) && strays(&check, 0, 0, 2, (const vu64[]){v142, v122}, m, i0, first, 0, step)) return -1; \
 					vf32 v143 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], !plain, v142), offsets(f0.axes[1], !plain, v122)), splat_u64(4)), m)); \
 					vf32 v144 = abs_f32(v143); \
 					vbool v145 = lt_f32(v144, splat_f32((0x1p+31f))); \
@@ -3737,7 +3826,7 @@ APART int kernel4(char *block, items range) {
 					u64 v257 = p80 + (-1ull); \
 					vu64 v258 = sub_u64(splat_u64(v257), v225); \
 					vu64 v259 = p353 ? v258 : v225; \
-					if (unproved1 & 0x2ull && RARELY(any(m & signs(or_u64(doubts(&quick1[0], v259, i0, first, 0, 1, step), doubts(&quick1[1], v239, i0, first, 0, 1, step))))) && strays(&check, 1, 1, 2, (const vu64[]){v259, v239}, m, i0, first, 0, step)) return -1; \
+					if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v259, m) || doubtful(&span1_1, v239, m)) && strays(&check, 1, 1, 2, (const vu64[]){v259, v239}, m, i0, first, 0, step)) return -1; \
 					vf32 v260 = bitcast_f32(gather_u32(f1.data + 0, mul_u64(add_u64(offsets(f1.axes[0], !plain, v259), offsets(f1.axes[1], !plain, v239)), splat_u64(4)), m)); \
 					vf32 v261 = abs_f32(v260); \
 					vbool v262 = lt_f32(v261, splat_f32((0x1p+31f))); \
@@ -3935,7 +4024,7 @@ APART int kernel4(char *block, items range) {
 						vu64 v390 = shr_u64(v381, splat_u64(58ull)); \
 						vu32 v391 = u64_to_u32(v390); \
 						vf32 v392 = i32_to_f32(v391); \
-						if (unproved3 & 0x4ull && RARELY(any(m & signs(or_u64(doubts(&quick3[0], v376, i0, first, 0, 1, step), doubts(&quick3[1], v356, i0, first, 0, 1, step))))) && strays(&check, 2, 3, 2, (const vu64[]){v376, v356}, m, i0, first, 0, step)) return -1; \
+						if (unproved3 & 0x4ull && RARELY(doubtful(&span3_0, v376, m) || doubtful(&span3_1, v356, m)) && strays(&check, 2, 3, 2, (const vu64[]){v376, v356}, m, i0, first, 0, step)) return -1; \
 						scatter_u32(f3.data + 0, mul_u64(add_u64(offsets(f3.axes[0], !plain, v376), offsets(f3.axes[1], !plain, v356)), splat_u64(4)), m, bitcast_u32(v392)); \
 					} \
 					end389_##copy:; \
@@ -4024,11 +4113,26 @@ APART int kernel5(char *block, items range) {
 	i64 *record = (i64 *)(params + 536);
 	const checker check = {record, record + 8, 4, 1};
 	const u64 unproved0 = check.table[0];
-	const quick_test quick0[] = {quick_of(&check, 0, 0), quick_of(&check, 0, 1)};
+	span span0_0;
+	slide slide0_0;
+	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[1]);
+	span span0_1;
+	slide slide0_1;
+	start_slide(&slide0_1, &span0_1, &check, 0, 1, range.step[1]);
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0), quick_of(&check, 1, 1)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[1]);
+	span span1_1;
+	slide slide1_1;
+	start_slide(&slide1_1, &span1_1, &check, 1, 1, range.step[1]);
 	const u64 unproved3 = check.table[3];
-	const quick_test quick3[] = {quick_of(&check, 3, 0), quick_of(&check, 3, 1)};
+	span span3_0;
+	slide slide3_0;
+	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[1]);
+	span span3_1;
+	slide slide3_1;
+	start_slide(&slide3_1, &span3_1, &check, 3, 1, range.step[1]);
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f3.axes[0].gap && !f3.axes[1].gap;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
@@ -4055,6 +4159,10 @@ APART int kernel5(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span0_0, &slide0_0, i0, first, 0, 1, step); \
+	move_span(&span0_1, &slide0_1, i0, first, 0, 1, step); \
+	move_span(&span1_0, &slide1_0, i0, first, 0, 1, step); \
+	move_span(&span1_1, &slide1_1, i0, first, 0, 1, step); \
 	vu64 x1; \
 	vu64 x2; \
 	vu64 x3; \
@@ -4247,7 +4355,7 @@ APART int kernel5(char *block, items range) {
 					u64 v140 = p56 + (-1ull); \
 					vu64 v141 = sub_u64(splat_u64(v140), v108); \
 					vu64 v142 = p352 ? v141 : v108; \
-					if (unproved0 & 0x1ull && RARELY(any(m & signs(or_u64(doubts(&quick0[0], v142, i0, first, 0, 1, step), doubts(&quick0[1], v122, i0, first, 0, 1, step))))) && strays(&check, 0, 0, 2, (const vu64[]){v142, v122}, m, i0, first, 0, step)) return -1; \
+					if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v142, m) || doubtful(&span0_1, v122, m)) && strays(&check, 0, 0, 2, (const vu64[]){v142, v122}, m, i0, first, 0, step)) return -1; \
 					vf32 v143 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], !plain, v142), offsets(f0.axes[1], !plain, v122)), splat_u64(4)), m)); \
 					vf32 v144 = abs_f32(v143); \
 					vbool v145 = lt_f32(v144, splat_f32((0x1p+31f))); \
@@ -4427,7 +4535,7 @@ APART int kernel5(char *block, items range) {
 					u64 v257 = p80 + (-1ull); \
 					vu64 v258 = sub_u64(splat_u64(v257), v225); \
 					vu64 v259 = p353 ? v258 : v225; \
-					if (unproved1 & 0x2ull && RARELY(any(m & signs(or_u64(doubts(&quick1[0], v259, i0, first, 0, 1, step), doubts(&quick1[1], v239, i0, first, 0, 1, step))))) && strays(&check, 1, 1, 2, (const vu64[]){v259, v239}, m, i0, first, 0, step)) return -1; \
+					if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v259, m) || doubtful(&span1_1, v239, m)) && strays(&check, 1, 1, 2, (const vu64[]){v259, v239}, m, i0, first, 0, step)) return -1; \
 					vf32 v260 = bitcast_f32(gather_u32(f1.data + 0, mul_u64(add_u64(offsets(f1.axes[0], !plain, v259), offsets(f1.axes[1], !plain, v239)), splat_u64(4)), m)); \
 					vf32 v261 = abs_f32(v260); \
 					vbool v262 = lt_f32(v261, splat_f32((0x1p+31f))); \
@@ -4694,9 +4802,19 @@ APART int kernel6(char *block, items range) {
 	i64 *record = (i64 *)(params + 528);
 	const checker check = {record, record + 8, 5, 1};
 	const u64 unproved0 = check.table[0];
-	const quick_test quick0[] = {quick_of(&check, 0, 0), quick_of(&check, 0, 1)};
+	span span0_0;
+	slide slide0_0;
+	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[1]);
+	span span0_1;
+	slide slide0_1;
+	start_slide(&slide0_1, &span0_1, &check, 0, 1, range.step[1]);
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0), quick_of(&check, 1, 1)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[1]);
+	span span1_1;
+	slide slide1_1;
+	start_slide(&slide1_1, &span1_1, &check, 1, 1, range.step[1]);
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap;
 	const u64 row_step = range.step[0];
@@ -4741,6 +4859,12 @@ APART int kernel6(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span0_0, &slide0_0, i0, first, 0, 1, step); \
+	move_span(&span0_1, &slide0_1, i0, first, 0, 1, step); \
+	move_span(&span1_0, &slide1_0, i0, first, 0, 1, step); \
+	move_span(&span1_1, &slide1_1, i0, first, 0, 1, step); \
+	move_span(&span3_0, &slide3_0, i0, first, 0, 1, step); \
+	move_span(&span3_1, &slide3_1, i0, first, 0, 1, step); \
 	vu64 x1; \
 	vu64 x2; \
 	vu64 x3; \
@@ -4933,7 +5057,7 @@ APART int kernel6(char *block, items range) {
 					u64 v140 = p56 + (-1ull); \
 					vu64 v141 = sub_u64(splat_u64(v140), v108); \
 					vu64 v142 = p352 ? v141 : v108; \
-					if (unproved0 & 0x1ull && RARELY(any(m & signs(or_u64(doubts(&quick0[0], v142, i0, first, 0, 1, step), doubts(&quick0[1], v122, i0, first, 0, 1, step))))) && strays(&check, 0, 0, 2, (const vu64[]){v142, v122}, m, i0, first, 0, step)) return -1; \
+					if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v142, m) || doubtful(&span0_1, v122, m)) && strays(&check, 0, 0, 2, (const vu64[]){v142, v122}, m, i0, first, 0, step)) return -1; \
 					vf32 v143 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], !plain, v142), offsets(f0.axes[1], !plain, v122)), splat_u64(4)), m)); \
 					vf32 v144 = abs_f32(v143); \
 					vbool v145 = lt_f32(v144, splat_f32((0x1p+31f))); \
@@ -5113,7 +5237,7 @@ APART int kernel6(char *block, items range) {
 					u64 v257 = p80 + (-1ull); \
 					vu64 v258 = sub_u64(splat_u64(v257), v225); \
 					vu64 v259 = p353 ? v258 : v225; \
-					if (unproved1 & 0x2ull && RARELY(any(m & signs(or_u64(doubts(&quick1[0], v259, i0, first, 0, 1, step), doubts(&quick1[1], v239, i0, first, 0, 1, step))))) && strays(&check, 1, 1, 2, (const vu64[]){v259, v239}, m, i0, first, 0, step)) return -1; \
+					if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v259, m) || doubtful(&span1_1, v239, m)) && strays(&check, 1, 1, 2, (const vu64[]){v259, v239}, m, i0, first, 0, step)) return -1; \
 					vf32 v260 = bitcast_f32(gather_u32(f1.data + 0, mul_u64(add_u64(offsets(f1.axes[0], !plain, v259), offsets(f1.axes[1], !plain, v239)), splat_u64(4)), m)); \
 					vf32 v261 = abs_f32(v260); \
 					vbool v262 = lt_f32(v261, splat_f32((0x1p+31f))); \
@@ -5299,7 +5423,7 @@ APART int kernel6(char *block, items range) {
 					vu64 v380 = mul_u64(v379, splat_u64((-7046029254386353131ull))); \
 					vu64 v381 = add_u64(v380, splat_u64(1ull)); \
 					x1 = select_u64(m, v381, x1); \
-					if (unproved3 & 0x4ull && RARELY(any(m & signs(or_u64(doubts(&quick3[0], v376, i0, first, 0, 1, step), doubts(&quick3[1], v356, i0, first, 0, 1, step))))) && strays(&check, 2, 3, 2, (const vu64[]){v376, v356}, m, i0, first, 0, step)) return -1; \
+					if (unproved3 & 0x4ull && RARELY(doubtful(&span3_0, v376, m) || doubtful(&span3_1, v356, m)) && strays(&check, 2, 3, 2, (const vu64[]){v376, v356}, m, i0, first, 0, step)) return -1; \
 					vf32 v382 = bitcast_f32(gather_u32(f3.data + 0, mul_u64(add_u64(offsets(f3.axes[0], !plain, v376), offsets(f3.axes[1], !plain, v356)), splat_u64(4)), m)); \
 					vf32 v383 = abs_f32(v382); \
 					vbool v384 = lt_f32(v383, splat_f32((0x1p+31f))); \
@@ -5317,7 +5441,7 @@ APART int kernel6(char *block, items range) {
 					vu64 v396 = shr_u64(v395, splat_u64(58ull)); \
 					vu32 v397 = u64_to_u32(v396); \
 					vf32 v398 = i32_to_f32(v397); \
-					if (unproved3 & 0x8ull && RARELY(any(m & signs(or_u64(doubts(&quick3[0], v376, i0, first, 0, 1, step), doubts(&quick3[1], v356, i0, first, 0, 1, step))))) && strays(&check, 3, 3, 2, (const vu64[]){v376, v356}, m, i0, first, 0, step)) return -1; \
+					if (unproved3 & 0x8ull && RARELY(doubtful(&span3_0, v376, m) || doubtful(&span3_1, v356, m)) && strays(&check, 3, 3, 2, (const vu64[]){v376, v356}, m, i0, first, 0, step)) return -1; \
 					scatter_u32(f3.data + 0, mul_u64(add_u64(offsets(f3.axes[0], !plain, v376), offsets(f3.axes[1], !plain, v356)), splat_u64(4)), m, bitcast_u32(v398)); \
 				} \
 				end373_##copy:; \
@@ -5400,11 +5524,26 @@ APART int kernel7(char *block, items range) {
 	i64 *record = (i64 *)(params + 528);
 	const checker check = {record, record + 8, 4, 1};
 	const u64 unproved0 = check.table[0];
-	const quick_test quick0[] = {quick_of(&check, 0, 0), quick_of(&check, 0, 1)};
+	span span0_0;
+	slide slide0_0;
+	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[1]);
+	span span0_1;
+	slide slide0_1;
+	start_slide(&slide0_1, &span0_1, &check, 0, 1, range.step[1]);
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0), quick_of(&check, 1, 1)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[1]);
+	span span1_1;
+	slide slide1_1;
+	start_slide(&slide1_1, &span1_1, &check, 1, 1, range.step[1]);
 	const u64 unproved3 = check.table[3];
-	const quick_test quick3[] = {quick_of(&check, 3, 0), quick_of(&check, 3, 1)};
+	span span3_0;
+	slide slide3_0;
+	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[1]);
+	span span3_1;
+	slide slide3_1;
+	start_slide(&slide3_1, &span3_1, &check, 3, 1, range.step[1]);
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f3.axes[0].gap && !f3.axes[1].gap;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
@@ -5431,6 +5570,15 @@ APART int kernel7(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span0_0, &slide0_0, i0, i1, first, 2, step); \
+	move_span(&span0_1, &slide0_1, i0, i1, first, 2, step); \
+	move_span(&span0_2, &slide0_2, i0, i1, first, 2, step); \
+	move_span(&span1_0, &slide1_0, i0, i1, first, 2, step); \
+	move_span(&span1_1, &slide1_1, i0, i1, first, 2, step); \
+	move_span(&span1_2, &slide1_2, i0, i1, first, 2, step); \
+	move_span(&span3_0, &slide3_0, i0, i1, first, 2, step); \
+	move_span(&span3_1, &slide3_1, i0, i1, first, 2, step); \
+	move_span(&span3_2, &slide3_2, i0, i1, first, 2, step); \
 	vu64 x1; \
 	vu64 x2; \
 	vu64 x3; \
@@ -5700,7 +5848,7 @@ APART int kernel7(char *block, items range) {
 					u64 v193 = p56 + (-1ull); \
 					vu64 v194 = sub_u64(splat_u64(v193), v146); \
 					vu64 v195 = p352 ? v194 : v146; \
-					if (unproved0 & 0x1ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick0[0], v195, i0, i1, first, 2, step), doubts(&quick0[1], v160, i0, i1, first, 2, step)), doubts(&quick0[2], v174, i0, i1, first, 2, step))))) && strays(&check, 0, 0, 3, (const vu64[]){v195, v160, v174}, m, i0, i1, first, step)) return -1; \
+					if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v195, m) || doubtful(&span0_1, v160, m) || doubtful(&span0_2, v174, m)) && strays(&check, 0, 0, 3, (const vu64[]){v195, v160, v174}, m, i0, i1, first, step)) return -1; \
 					vu64 v196 = gather_u64(f0.data + 0, mul_u64(add_u64(add_u64(offsets(f0.axes[0], !plain, v195), offsets(f0.axes[1], !plain, v160)), offsets(f0.axes[2], !plain, v174)), splat_u64(8)), m); \
 					vu64 v197 = x1; \
 					vu64 v198 = shr_u64(v197, splat_u64(29ull)); \
@@ -5942,7 +6090,7 @@ APART int kernel7(char *block, items range) {
 					u64 v346 = p80 + (-1ull); \
 					vu64 v347 = sub_u64(splat_u64(v346), v299); \
 					vu64 v348 = p353 ? v347 : v299; \
-					if (unproved1 & 0x2ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick1[0], v348, i0, i1, first, 2, step), doubts(&quick1[1], v313, i0, i1, first, 2, step)), doubts(&quick1[2], v327, i0, i1, first, 2, step))))) && strays(&check, 1, 1, 3, (const vu64[]){v348, v313, v327}, m, i0, i1, first, step)) return -1; \
+					if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v348, m) || doubtful(&span1_1, v313, m) || doubtful(&span1_2, v327, m)) && strays(&check, 1, 1, 3, (const vu64[]){v348, v313, v327}, m, i0, i1, first, step)) return -1; \
 					vu64 v349 = gather_u64(f1.data + 0, mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v348), offsets(f1.axes[1], !plain, v313)), offsets(f1.axes[2], !plain, v327)), splat_u64(8)), m); \
 					vu64 v350 = x1; \
 					vu64 v351 = shr_u64(v350, splat_u64(29ull)); \
@@ -6190,7 +6338,7 @@ APART int kernel7(char *block, items range) {
 					vu64 v505 = mul_u64(v504, splat_u64((-7046029254386353131ull))); \
 					vu64 v506 = add_u64(v505, splat_u64(1ull)); \
 					x1 = select_u64(m, v506, x1); \
-					if (unproved3 & 0x4ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick3[0], v501, i0, i1, first, 2, step), doubts(&quick3[1], v466, i0, i1, first, 2, step)), doubts(&quick3[2], v480, i0, i1, first, 2, step))))) && strays(&check, 2, 3, 3, (const vu64[]){v501, v466, v480}, m, i0, i1, first, step)) return -1; \
+					if (unproved3 & 0x4ull && RARELY(doubtful(&span3_0, v501, m) || doubtful(&span3_1, v466, m) || doubtful(&span3_2, v480, m)) && strays(&check, 2, 3, 3, (const vu64[]){v501, v466, v480}, m, i0, i1, first, step)) return -1; \
 					vu64 x507 = mul_u64(add_u64(add_u64(offsets(f3.axes[0], !plain, v501), offsets(f3.axes[1], !plain, v466)), offsets(f3.axes[2], !plain, v480)), splat_u64(8)); \
 					ACTIVE(l, m) AT(u64, f3.data + LANE(u64, x507, l)) += LANE(u64, v506, l); \
 				} \
@@ -6299,11 +6447,35 @@ APART int kernel8(char *block, items range) {
 	i64 *record = (i64 *)(params + 528);
 	const checker check = {record, record + 8, 4, 2};
 	const u64 unproved0 = check.table[0];
-	const quick_test quick0[] = {quick_of(&check, 0, 0), quick_of(&check, 0, 1), quick_of(&check, 0, 2)};
+	span span0_0;
+	slide slide0_0;
+	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[2]);
+	span span0_1;
+	slide slide0_1;
+	start_slide(&slide0_1, &span0_1, &check, 0, 1, range.step[2]);
+	span span0_2;
+	slide slide0_2;
+	start_slide(&slide0_2, &span0_2, &check, 0, 2, range.step[2]);
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0), quick_of(&check, 1, 1), quick_of(&check, 1, 2)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[2]);
+	span span1_1;
+	slide slide1_1;
+	start_slide(&slide1_1, &span1_1, &check, 1, 1, range.step[2]);
+	span span1_2;
+	slide slide1_2;
+	start_slide(&slide1_2, &span1_2, &check, 1, 2, range.step[2]);
 	const u64 unproved3 = check.table[3];
-	const quick_test quick3[] = {quick_of(&check, 3, 0), quick_of(&check, 3, 1), quick_of(&check, 3, 2)};
+	span span3_0;
+	slide slide3_0;
+	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[2]);
+	span span3_1;
+	slide slide3_1;
+	start_slide(&slide3_1, &span3_1, &check, 3, 1, range.step[2]);
+	span span3_2;
+	slide slide3_2;
+	start_slide(&slide3_2, &span3_2, &check, 3, 2, range.step[2]);
 	const u64 stride = range.step[2], count = items_on(&range, 2);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f0.axes[2].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f1.axes[2].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap;
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
@@ -6333,6 +6505,15 @@ APART int kernel8(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span0_0, &slide0_0, i0, i1, first, 2, step); \
+	move_span(&span0_1, &slide0_1, i0, i1, first, 2, step); \
+	move_span(&span0_2, &slide0_2, i0, i1, first, 2, step); \
+	move_span(&span1_0, &slide1_0, i0, i1, first, 2, step); \
+	move_span(&span1_1, &slide1_1, i0, i1, first, 2, step); \
+	move_span(&span1_2, &slide1_2, i0, i1, first, 2, step); \
+	move_span(&span3_0, &slide3_0, i0, i1, first, 2, step); \
+	move_span(&span3_1, &slide3_1, i0, i1, first, 2, step); \
+	move_span(&span3_2, &slide3_2, i0, i1, first, 2, step); \
 	vu64 x1; \
 	vu64 x2; \
 	vu64 x3; \
@@ -6602,7 +6783,7 @@ APART int kernel8(char *block, items range) {
 					u64 v193 = p56 + (-1ull); \
 					vu64 v194 = sub_u64(splat_u64(v193), v146); \
 					vu64 v195 = p352 ? v194 : v146; \
-					if (unproved0 & 0x1ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick0[0], v195, i0, i1, first, 2, step), doubts(&quick0[1], v160, i0, i1, first, 2, step)), doubts(&quick0[2], v174, i0, i1, first, 2, step))))) && strays(&check, 0, 0, 3, (const vu64[]){v195, v160, v174}, m, i0, i1, first, step)) return -1; \
+					if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v195, m) || doubtful(&span0_1, v160, m) || doubtful(&span0_2, v174, m)) && strays(&check, 0, 0, 3, (const vu64[]){v195, v160, v174}, m, i0, i1, first, step)) return -1; \
 					vu64 v196 = gather_u64(f0.data + 0, mul_u64(add_u64(add_u64(offsets(f0.axes[0], !plain, v195), offsets(f0.axes[1], !plain, v160)), offsets(f0.axes[2], !plain, v174)), splat_u64(8)), m); \
 					vu64 v197 = x1; \
 					vu64 v198 = shr_u64(v197, splat_u64(29ull)); \
@@ -6844,7 +7025,7 @@ APART int kernel8(char *block, items range) {
 					u64 v346 = p80 + (-1ull); \
 					vu64 v347 = sub_u64(splat_u64(v346), v299); \
 					vu64 v348 = p353 ? v347 : v299; \
-					if (unproved1 & 0x2ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick1[0], v348, i0, i1, first, 2, step), doubts(&quick1[1], v313, i0, i1, first, 2, step)), doubts(&quick1[2], v327, i0, i1, first, 2, step))))) && strays(&check, 1, 1, 3, (const vu64[]){v348, v313, v327}, m, i0, i1, first, step)) return -1; \
+					if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v348, m) || doubtful(&span1_1, v313, m) || doubtful(&span1_2, v327, m)) && strays(&check, 1, 1, 3, (const vu64[]){v348, v313, v327}, m, i0, i1, first, step)) return -1; \
 					vu64 v349 = gather_u64(f1.data + 0, mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v348), offsets(f1.axes[1], !plain, v313)), offsets(f1.axes[2], !plain, v327)), splat_u64(8)), m); \
 					vu64 v350 = x1; \
 					vu64 v351 = shr_u64(v350, splat_u64(29ull)); \
@@ -7101,7 +7282,7 @@ APART int kernel8(char *block, items range) {
 					vbool before513 = m, done513 = NONE; \
 					m = before513 & v512; \
 					if (any(m)) { \
-						if (unproved3 & 0x4ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick3[0], v501, i0, i1, first, 2, step), doubts(&quick3[1], v466, i0, i1, first, 2, step)), doubts(&quick3[2], v480, i0, i1, first, 2, step))))) && strays(&check, 2, 3, 3, (const vu64[]){v501, v466, v480}, m, i0, i1, first, step)) return -1; \
+						if (unproved3 & 0x4ull && RARELY(doubtful(&span3_0, v501, m) || doubtful(&span3_1, v466, m) || doubtful(&span3_2, v480, m)) && strays(&check, 2, 3, 3, (const vu64[]){v501, v466, v480}, m, i0, i1, first, step)) return -1; \
 						scatter_u64(f3.data + 0, mul_u64(add_u64(add_u64(offsets(f3.axes[0], !plain, v501), offsets(f3.axes[1], !plain, v466)), offsets(f3.axes[2], !plain, v480)), splat_u64(8)), m, v506); \
 					} \
 					end514_##copy:; \
@@ -7215,11 +7396,35 @@ APART int kernel9(char *block, items range) {
 	i64 *record = (i64 *)(params + 536);
 	const checker check = {record, record + 8, 4, 2};
 	const u64 unproved0 = check.table[0];
-	const quick_test quick0[] = {quick_of(&check, 0, 0), quick_of(&check, 0, 1), quick_of(&check, 0, 2)};
+	span span0_0;
+	slide slide0_0;
+	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[2]);
+	span span0_1;
+	slide slide0_1;
+	start_slide(&slide0_1, &span0_1, &check, 0, 1, range.step[2]);
+	span span0_2;
+	slide slide0_2;
+	start_slide(&slide0_2, &span0_2, &check, 0, 2, range.step[2]);
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0), quick_of(&check, 1, 1), quick_of(&check, 1, 2)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[2]);
+	span span1_1;
+	slide slide1_1;
+	start_slide(&slide1_1, &span1_1, &check, 1, 1, range.step[2]);
+	span span1_2;
+	slide slide1_2;
+	start_slide(&slide1_2, &span1_2, &check, 1, 2, range.step[2]);
 	const u64 unproved3 = check.table[3];
-	const quick_test quick3[] = {quick_of(&check, 3, 0), quick_of(&check, 3, 1), quick_of(&check, 3, 2)};
+	span span3_0;
+	slide slide3_0;
+	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[2]);
+	span span3_1;
+	slide slide3_1;
+	start_slide(&slide3_1, &span3_1, &check, 3, 1, range.step[2]);
+	span span3_2;
+	slide slide3_2;
+	start_slide(&slide3_2, &span3_2, &check, 3, 2, range.step[2]);
 	const u64 stride = range.step[2], count = items_on(&range, 2);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f0.axes[2].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f1.axes[2].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap;
 	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
@@ -7248,6 +7453,12 @@ APART int kernel9(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span0_0, &slide0_0, i0, i1, first, 2, step); \
+	move_span(&span0_1, &slide0_1, i0, i1, first, 2, step); \
+	move_span(&span0_2, &slide0_2, i0, i1, first, 2, step); \
+	move_span(&span1_0, &slide1_0, i0, i1, first, 2, step); \
+	move_span(&span1_1, &slide1_1, i0, i1, first, 2, step); \
+	move_span(&span1_2, &slide1_2, i0, i1, first, 2, step); \
 	vu64 x1; \
 	vu64 x2; \
 	vu64 x3; \
@@ -7517,7 +7728,7 @@ APART int kernel9(char *block, items range) {
 					u64 v193 = p56 + (-1ull); \
 					vu64 v194 = sub_u64(splat_u64(v193), v146); \
 					vu64 v195 = p352 ? v194 : v146; \
-					if (unproved0 & 0x1ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick0[0], v195, i0, i1, first, 2, step), doubts(&quick0[1], v160, i0, i1, first, 2, step)), doubts(&quick0[2], v174, i0, i1, first, 2, step))))) && strays(&check, 0, 0, 3, (const vu64[]){v195, v160, v174}, m, i0, i1, first, step)) return -1; \
+					if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v195, m) || doubtful(&span0_1, v160, m) || doubtful(&span0_2, v174, m)) && strays(&check, 0, 0, 3, (const vu64[]){v195, v160, v174}, m, i0, i1, first, step)) return -1; \
 					vu64 v196 = gather_u64(f0.data + 0, mul_u64(add_u64(add_u64(offsets(f0.axes[0], !plain, v195), offsets(f0.axes[1], !plain, v160)), offsets(f0.axes[2], !plain, v174)), splat_u64(8)), m); \
 					vu64 v197 = x1; \
 					vu64 v198 = shr_u64(v197, splat_u64(29ull)); \
@@ -7759,7 +7970,7 @@ APART int kernel9(char *block, items range) {
 					u64 v346 = p80 + (-1ull); \
 					vu64 v347 = sub_u64(splat_u64(v346), v299); \
 					vu64 v348 = p353 ? v347 : v299; \
-					if (unproved1 & 0x2ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick1[0], v348, i0, i1, first, 2, step), doubts(&quick1[1], v313, i0, i1, first, 2, step)), doubts(&quick1[2], v327, i0, i1, first, 2, step))))) && strays(&check, 1, 1, 3, (const vu64[]){v348, v313, v327}, m, i0, i1, first, step)) return -1; \
+					if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v348, m) || doubtful(&span1_1, v313, m) || doubtful(&span1_2, v327, m)) && strays(&check, 1, 1, 3, (const vu64[]){v348, v313, v327}, m, i0, i1, first, step)) return -1; \
 					vu64 v349 = gather_u64(f1.data + 0, mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v348), offsets(f1.axes[1], !plain, v313)), offsets(f1.axes[2], !plain, v327)), splat_u64(8)), m); \
 					vu64 v350 = x1; \
 					vu64 v351 = shr_u64(v350, splat_u64(29ull)); \
@@ -8113,9 +8324,25 @@ APART int kernel10(char *block, items range) {
 	i64 *record = (i64 *)(params + 528);
 	const checker check = {record, record + 8, 5, 2};
 	const u64 unproved0 = check.table[0];
-	const quick_test quick0[] = {quick_of(&check, 0, 0), quick_of(&check, 0, 1), quick_of(&check, 0, 2)};
+	span span0_0;
+	slide slide0_0;
+	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[2]);
+	span span0_1;
+	slide slide0_1;
+	start_slide(&slide0_1, &span0_1, &check, 0, 1, range.step[2]);
+	span span0_2;
+	slide slide0_2;
+	start_slide(&slide0_2, &span0_2, &check, 0, 2, range.step[2]);
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0), quick_of(&check, 1, 1), quick_of(&check, 1, 2)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[2]);
+	span span1_1;
+	slide slide1_1;
+	start_slide(&slide1_1, &span1_1, &check, 1, 1, range.step[2]);
+	span span1_2;
+	slide slide1_2;
+	start_slide(&slide1_2, &span1_2, &check, 1, 2, range.step[2]);
 	const u64 stride = range.step[2], count = items_on(&range, 2);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f0.axes[2].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f1.axes[2].gap;
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
@@ -8162,6 +8389,15 @@ APART int kernel10(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span0_0, &slide0_0, i0, i1, first, 2, step); \
+	move_span(&span0_1, &slide0_1, i0, i1, first, 2, step); \
+	move_span(&span0_2, &slide0_2, i0, i1, first, 2, step); \
+	move_span(&span1_0, &slide1_0, i0, i1, first, 2, step); \
+	move_span(&span1_1, &slide1_1, i0, i1, first, 2, step); \
+	move_span(&span1_2, &slide1_2, i0, i1, first, 2, step); \
+	move_span(&span3_0, &slide3_0, i0, i1, first, 2, step); \
+	move_span(&span3_1, &slide3_1, i0, i1, first, 2, step); \
+	move_span(&span3_2, &slide3_2, i0, i1, first, 2, step); \
 	vu64 x1; \
 	vu64 x2; \
 	vu64 x3; \
@@ -8431,7 +8667,7 @@ APART int kernel10(char *block, items range) {
 					u64 v193 = p56 + (-1ull); \
 					vu64 v194 = sub_u64(splat_u64(v193), v146); \
 					vu64 v195 = p352 ? v194 : v146; \
-					if (unproved0 & 0x1ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick0[0], v195, i0, i1, first, 2, step), doubts(&quick0[1], v160, i0, i1, first, 2, step)), doubts(&quick0[2], v174, i0, i1, first, 2, step))))) && strays(&check, 0, 0, 3, (const vu64[]){v195, v160, v174}, m, i0, i1, first, step)) return -1; \
+					if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v195, m) || doubtful(&span0_1, v160, m) || doubtful(&span0_2, v174, m)) && strays(&check, 0, 0, 3, (const vu64[]){v195, v160, v174}, m, i0, i1, first, step)) return -1; \
 					vu64 v196 = gather_u64(f0.data + 0, mul_u64(add_u64(add_u64(offsets(f0.axes[0], !plain, v195), offsets(f0.axes[1], !plain, v160)), offsets(f0.axes[2], !plain, v174)), splat_u64(8)), m); \
 					vu64 v197 = x1; \
 					vu64 v198 = shr_u64(v197, splat_u64(29ull)); \
@@ -8673,7 +8909,7 @@ APART int kernel10(char *block, items range) {
 					u64 v346 = p80 + (-1ull); \
 					vu64 v347 = sub_u64(splat_u64(v346), v299); \
 					vu64 v348 = p353 ? v347 : v299; \
-					if (unproved1 & 0x2ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick1[0], v348, i0, i1, first, 2, step), doubts(&quick1[1], v313, i0, i1, first, 2, step)), doubts(&quick1[2], v327, i0, i1, first, 2, step))))) && strays(&check, 1, 1, 3, (const vu64[]){v348, v313, v327}, m, i0, i1, first, step)) return -1; \
+					if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v348, m) || doubtful(&span1_1, v313, m) || doubtful(&span1_2, v327, m)) && strays(&check, 1, 1, 3, (const vu64[]){v348, v313, v327}, m, i0, i1, first, step)) return -1; \
 					vu64 v349 = gather_u64(f1.data + 0, mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v348), offsets(f1.axes[1], !plain, v313)), offsets(f1.axes[2], !plain, v327)), splat_u64(8)), m); \
 					vu64 v350 = x1; \
 					vu64 v351 = shr_u64(v350, splat_u64(29ull)); \
@@ -8921,7 +9157,7 @@ APART int kernel10(char *block, items range) {
 					vu64 v505 = mul_u64(v504, splat_u64((-7046029254386353131ull))); \
 					vu64 v506 = add_u64(v505, splat_u64(1ull)); \
 					x1 = select_u64(m, v506, x1); \
-					if (unproved3 & 0x4ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick3[0], v501, i0, i1, first, 2, step), doubts(&quick3[1], v466, i0, i1, first, 2, step)), doubts(&quick3[2], v480, i0, i1, first, 2, step))))) && strays(&check, 2, 3, 3, (const vu64[]){v501, v466, v480}, m, i0, i1, first, step)) return -1; \
+					if (unproved3 & 0x4ull && RARELY(doubtful(&span3_0, v501, m) || doubtful(&span3_1, v466, m) || doubtful(&span3_2, v480, m)) && strays(&check, 2, 3, 3, (const vu64[]){v501, v466, v480}, m, i0, i1, first, step)) return -1; \
 					vu64 v507 = gather_u64(f3.data + 0, mul_u64(add_u64(add_u64(offsets(f3.axes[0], !plain, v501), offsets(f3.axes[1], !plain, v466)), offsets(f3.axes[2], !plain, v480)), splat_u64(8)), m); \
 					vu64 v508 = shr_u64(v506, splat_u64(29ull)); \
 					vu64 v509 = xor_u64(v506, v508); \
@@ -8931,7 +9167,7 @@ APART int kernel10(char *block, items range) {
 					vu64 v513 = xor_u64(v511, v512); \
 					vu64 v514 = mul_u64(v513, splat_u64((-7046029254386353131ull))); \
 					vu64 v515 = add_u64(v514, splat_u64(1ull)); \
-					if (unproved3 & 0x8ull && RARELY(any(m & signs(or_u64(or_u64(doubts(&quick3[0], v501, i0, i1, first, 2, step), doubts(&quick3[1], v466, i0, i1, first, 2, step)), doubts(&quick3[2], v480, i0, i1, first, 2, step))))) && strays(&check, 3, 3, 3, (const vu64[]){v501, v466, v480}, m, i0, i1, first, step)) return -1; \
+					if (unproved3 & 0x8ull && RARELY(doubtful(&span3_0, v501, m) || doubtful(&span3_1, v466, m) || doubtful(&span3_2, v480, m)) && strays(&check, 3, 3, 3, (const vu64[]){v501, v466, v480}, m, i0, i1, first, step)) return -1; \
 					scatter_u64(f3.data + 0, mul_u64(add_u64(add_u64(offsets(f3.axes[0], !plain, v501), offsets(f3.axes[1], !plain, v466)), offsets(f3.axes[2], !plain, v480)), splat_u64(8)), m, v515); \
 				} \
 				end498_##copy:; \
@@ -9039,11 +9275,35 @@ APART int kernel11(char *block, items range) {
 	i64 *record = (i64 *)(params + 528);
 	const checker check = {record, record + 8, 4, 2};
 	const u64 unproved0 = check.table[0];
-	const quick_test quick0[] = {quick_of(&check, 0, 0), quick_of(&check, 0, 1), quick_of(&check, 0, 2)};
+	span span0_0;
+	slide slide0_0;
+	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[2]);
+	span span0_1;
+	slide slide0_1;
+	start_slide(&slide0_1, &span0_1, &check, 0, 1, range.step[2]);
+	span span0_2;
+	slide slide0_2;
+	start_slide(&slide0_2, &span0_2, &check, 0, 2, range.step[2]);
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0), quick_of(&check, 1, 1), quick_of(&check, 1, 2)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[2]);
+	span span1_1;
+	slide slide1_1;
+	start_slide(&slide1_1, &span1_1, &check, 1, 1, range.step[2]);
+	span span1_2;
+	slide slide1_2;
+	start_slide(&slide1_2, &span1_2, &check, 1, 2, range.step[2]);
 	const u64 unproved3 = check.table[3];
-	const quick_test quick3[] = {quick_of(&check, 3, 0), quick_of(&check, 3, 1), quick_of(&check, 3, 2)};
+	span span3_0;
+	slide slide3_0;
+	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[2]);
+	span span3_1;
+	slide slide3_1;
+	start_slide(&slide3_1, &span3_1, &check, 3, 1, range.step[2]);
+	span span3_2;
+	slide slide3_2;
+	start_slide(&slide3_2, &span3_2, &check, 3, 2, range.step[2]);
 	const u64 stride = range.step[2], count = items_on(&range, 2);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f0.axes[2].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f1.axes[2].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap;
 	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {

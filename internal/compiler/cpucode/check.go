@@ -19,35 +19,50 @@ type fieldChecks struct {
 	inLine bool   // some site is tested in every copy
 }
 
-func (e *emitter) touch(s *ir.Touch) {
-	item, step, laneAxis := []string{"0", "0", "0"}, "step", e.laneAxis
+// lanes returns the C of the first lane's item, the axis along which the others
+// follow, and their step. The lanes of a group all have its index.
+func (e *emitter) lanes() (item string, axis int, step string) {
+	indices := []string{"0", "0", "0"}
 	for axis := range e.kernel.Dims {
-		item[axis] = e.scalar(&ir.Value{Op: ir.Index, Type: ir.I64, Axis: axis})
+		indices[axis] = e.scalar(&ir.Value{Op: ir.Index, Type: ir.I64, Axis: axis})
 	}
-	if laneAxis < 0 { // the lanes of a group all have its index
-		step, laneAxis = "0", 0
+	if e.laneAxis < 0 {
+		return strings.Join(indices, ", "), 0, "0"
 	}
-	f, bit, checks := s.Field.Index, uint64(1)<<(s.Site%64), &e.checks[s.Field.Index]
-	items, indices := strings.Join(item, ", "), apply(e.vector, s.Index)
+	return strings.Join(indices, ", "), e.laneAxis, "step"
+}
+
+// moveSpans starts a body with the quick tests that its sites will have in line.
+func (e *emitter) moveSpans(body ir.Block) {
+	item, laneAxis, step := e.lanes()
+	body.Walk(func(s ir.Stmt) {
+		if s, ok := s.(*ir.Touch); ok && !e.checks[s.Field.Index].inLine && slices.ContainsFunc(s.Index, e.fromData) {
+			e.checks[s.Field.Index].inLine = true
+			for axis := range s.Index {
+				e.line("move_span(&span%d_%d, &slide%[1]d_%d, %s, %d, %s);", s.Field.Index, axis, item, laneAxis, step)
+			}
+		}
+	})
+}
+
+func (e *emitter) touch(s *ir.Touch) {
+	item, _, step := e.lanes()
+	f, bit, indices := s.Field.Index, uint64(1)<<(s.Site%64), apply(e.vector, s.Index)
 	needed := fmt.Sprintf("unproved%d & %#xull", f, bit)
 	switch {
 	case slices.ContainsFunc(s.Index, e.fromData):
-		found := ""
+		var doubts []string
 		for axis, index := range indices {
-			if doubts := fmt.Sprintf("doubts(&quick%d[%d], %s, %s, %d, %s)", f, axis, index, items, laneAxis, step); axis == 0 {
-				found = doubts
-			} else {
-				found = fmt.Sprintf("or_u64(%s, %s)", found, doubts)
-			}
+			doubts = append(doubts, fmt.Sprintf("doubtful(&span%d_%d, %s, m)", f, axis, index))
 		}
-		checks.inLine, needed = true, fmt.Sprintf("%s && RARELY(any(m & signs(%s)))", needed, found)
+		needed = fmt.Sprintf("%s && RARELY(%s)", needed, strings.Join(doubts, " || "))
 	case e.laneAxis < 0:
 		needed = fmt.Sprintf("RARELY(%s)", needed)
 	default:
-		checks.inAny, needed = checks.inAny|bit, fmt.Sprintf("!plain && RARELY(%s)", needed)
+		e.checks[f].inAny, needed = e.checks[f].inAny|bit, fmt.Sprintf("!plain && RARELY(%s)", needed)
 	}
 	e.line("if (%s && strays(&check, %d, %d, %d, (const vu64[]){%s}, m, %s, %s)) return -1;",
-		needed, s.Site, f, len(indices), strings.Join(indices, ", "), items, step)
+		needed, s.Site, f, len(indices), strings.Join(indices, ", "), item, step)
 }
 
 // fromData reports whether a value depends on memory or on a variable.
@@ -64,6 +79,10 @@ func (e *emitter) fromData(v *ir.Value) bool {
 func (e *emitter) beginChecks() {
 	e.line("i64 *record = (i64 *)(params + %d);", (e.paramsSize+8)&^7)
 	e.line("const checker check = {record, record + 8, %d, %d};", len(e.kernel.Fields), max(e.laneAxis, 0))
+	step := "0"
+	if e.laneAxis >= 0 {
+		step = fmt.Sprintf("range.step[%d]", e.laneAxis)
+	}
 	for i, checks := range e.checks {
 		if e.kernel.Fields[i].Dims > 0 {
 			e.line("const u64 unproved%d = check.table[%[1]d];", i)
@@ -71,12 +90,10 @@ func (e *emitter) beginChecks() {
 		if checks.inAny != 0 {
 			e.plainIf = append(e.plainIf, fmt.Sprintf("!(unproved%d & %#xull)", i, checks.inAny))
 		}
-		if checks.inLine {
-			var axes []string
-			for axis := range e.kernel.Fields[i].Dims {
-				axes = append(axes, fmt.Sprintf("quick_of(&check, %d, %d)", i, axis))
-			}
-			e.line("const quick_test quick%d[] = {%s};", i, strings.Join(axes, ", "))
+		for axis := 0; checks.inLine && axis < e.kernel.Fields[i].Dims; axis++ {
+			e.line("span span%d_%d;", i, axis)
+			e.line("slide slide%d_%d;", i, axis)
+			e.line("start_slide(&slide%d_%d, &span%[1]d_%d, &check, %[1]d, %d, %s);", i, axis, step)
 		}
 	}
 }

@@ -126,6 +126,7 @@ func (e *emitter) emit(number int) []string {
 		e.line("enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD };")
 		e.line("const u64 step = plain ? 1 : stride, first = start + t * step;")
 		e.line("vbool m = active;")
+		e.moveSpans(body)
 		e.declare(body, ir.Local)
 		e.block(body)
 	})

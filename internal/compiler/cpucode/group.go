@@ -48,6 +48,7 @@ func (e *emitter) eachGroup(axis int, body ir.Block) {
 		return
 	}
 	e.line("vbool m = ALL;")
+	e.moveSpans(body)
 	e.declare(body, ir.Local)
 	for _, v := range body.Vars() {
 		switch g := e.kernel.Group; v.Class {

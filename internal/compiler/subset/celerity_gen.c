@@ -664,30 +664,58 @@ SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index)
 // launch is noted in record, as in launch.FaultRecord.
 typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
 
-// A quick is the quick test of a RuleAxis, in a form that can stay in registers.
-typedef struct { u64 lo, last, low, reach, slope[3], moves; } quick_test;
+// A span is the quick test of one axis for a vector of items: an index passes if
+// it lies less than width above lo. AVX2 compares only signed numbers, so there
+// both have their top bits flipped.
+typedef struct { vu64 lo, width; } span;
+#define FLIP(a) (LEVEL == 1 ? xor_u64(a, splat_u64(1ull << 63)) : a)
 
-INLINE quick_test quick_of(const checker *c, int field, int axis) {
-	if (!c->table[field]) return (quick_test){0};
-	const RuleAxis *w = axes_of(rule_of(c->table, c->fields, field)) + axis;
-	return (quick_test){w->lo, w->last, w->low, w->reach, {w->slope[0], w->slope[1], w->slope[2]}, w->slope[0] | w->slope[1] | w->slope[2]};
+INLINE const RuleAxis *axis_of(const checker *c, int field, int axis) { return axes_of(rule_of(c->table, c->fields, field)) + axis; }
+
+OP2_64(greater_i64, u64, ((ri64)a > (ri64)b & a) | ((ri64)a <= (ri64)b & b))
+
+// span_of is for the vector whose first item is (i0, i1, i2), and step before the next on the lane axis.
+APART void span_of(span *s, const RuleAxis *w, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	vu64 lo = splat_u64(w->lo), end = splat_u64(w->lo + w->last + 1);
+	if (w->slope[0] | w->slope[1] | w->slope[2]) {
+		const vu64 low = ramp(w->low + w->slope[0] * i0 + w->slope[1] * i1 + w->slope[2] * i2, w->slope[lane_axis] * step);
+		lo = greater_i64(lo, low), end = neg_u64(greater_i64(neg_u64(end), sub_u64(splat_u64(-w->reach - 1), low)));
+	}
+	*s = (span){FLIP(lo), FLIP(greater_i64(sub_u64(end, lo), splat_u64(0)))};
 }
 
-// beyond has the sign bit set in the lanes where i - lo is not in [0, last].
-INLINE vu64 beyond(vu64 i, vu64 lo, u64 last) {
-	vu64 distance = sub_u64(i, lo);
-	return or_u64(distance, sub_u64(splat_u64(last), distance));
+// A slide moves a span with the items. Away from the ends of the chunk's region that
+// is a shift, by up to room, of the span that starts at the region's first index.
+typedef struct { span first; const RuleAxis *moving; u64 offset, room; } slide;
+
+INLINE void start_slide(slide *to, span *s, const checker *c, int field, int axis, u64 step) {
+	*to = (slide){0}, *s = (span){0};
+	if (!c->table[field]) return;
+	const RuleAxis *w = axis_of(c, field, axis);
+	const i64 apart = w->slope[c->lane_axis] * step, room = w->last - w->reach - (W - 1) * apart + 1;
+	span_of(s, w, 0, 0, 0, 0, 0);
+	if (w->slope[0] | w->slope[1] | w->slope[2])
+		*to = (slide){{FLIP(ramp(w->lo, apart)), FLIP(splat_u64(w->reach + 1))}, w, w->low - w->lo, room > 0 ? room : 0};
 }
 
-// doubts has the sign bit set in the lanes that fail the quick test. The first lane's
-// item is (i0, i1, i2), and step apart from the next on the lane axis.
-INLINE vu64 doubts(const quick_test *q, vu64 i, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
-	vu64 found = beyond(i, splat_u64(q->lo), q->last);
-	if (!q->moves) return found;
-	return or_u64(found, beyond(i, ramp(q->low + q->slope[0] * i0 + q->slope[1] * i1 + q->slope[2] * i2, q->slope[lane_axis] * step), q->reach));
+INLINE void move_span(span *s, const slide *by, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
+	if (!by->moving) return;
+	const u64 shift = by->offset + by->moving->slope[0] * i0 + by->moving->slope[1] * i1 + by->moving->slope[2] * i2;
+	if (RARELY(shift >= by->room)) span_of(s, by->moving, i0, i1, i2, lane_axis, step);
+	else *s = (span){add_u64(by->first.lo, splat_u64(shift)), by->first.width};
 }
 
-INLINE vbool signs(vu64 a) { return lt_i32(upper_halves(a), splat_u32(0)); }
+// doubtful reports whether any lane of m fails the quick test.
+INLINE int doubtful(const span *s, vu64 i, vbool m) {
+	const vu64 distance = sub_u64(i, s->lo);
+#if LEVEL == 1
+	const vu64 active = i32_to_u64(m);
+	return !_mm256_testc_pd((rf64)((ri64)s->width.lo > (ri64)distance.lo), (rf64)active.lo) ||
+		!_mm256_testc_pd((rf64)((ri64)s->width.hi > (ri64)distance.hi), (rf64)active.hi);
+#else
+	return any(m & le_u64(s->width, distance));
+#endif
+}
 
 // note_stray lets the first thread write the record, and the others wait until it is whole.
 APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
@@ -701,12 +729,13 @@ APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) 
 
 // strays reports whether any lane of m touches an element that its item may not.
 APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
-	vu64 found = splat_u64(0);
+	int doubts = 0;
 	for (int d = 0; d < dims; d++) {
-		const quick_test q = quick_of(c, field, d);
-		found = or_u64(found, doubts(&q, indices[d], i0, i1, i2, c->lane_axis, step));
+		span s;
+		span_of(&s, axis_of(c, field, d), i0, i1, i2, c->lane_axis, step);
+		doubts |= doubtful(&s, indices[d], m);
 	}
-	ACTIVE(l, m & signs(found)) {
+	if (doubts) ACTIVE(l, m) {
 		i64 item[3] = {i0, i1, i2}, index[3] = {0};
 		item[c->lane_axis] += l * step;
 		for (int d = 0; d < dims; d++) index[d] = LANE(i64, indices[d], l);
@@ -2089,6 +2118,10 @@ APART int kernel1(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span0_0, &slide0_0, i0, first, 0, 1, step); \
+	move_span(&span0_1, &slide0_1, i0, first, 0, 1, step); \
+	move_span(&span1_0, &slide1_0, i0, first, 0, 1, step); \
+	move_span(&span1_1, &slide1_1, i0, first, 0, 1, step); \
 	vu64 x1; \
 	u64 x2; \
 	x1 = splat_u64(0ull); \
@@ -2105,12 +2138,12 @@ APART int kernel1(char *block, items range) {
 		u64 v7 = i0 + v4; \
 		u64 v8 = first - v4, v8s = step - 0ull; \
 		u64 v9 = clamp1(v7, f0.axes[0].extent); \
-		if (unproved0 & 0x1ull && RARELY(any(m & signs(or_u64(doubts(&quick0[0], splat_u64(v9), i0, first, 0, 1, step), doubts(&quick0[1], clamp(ramp(v8, v8s), f0.axes[1].extent), i0, first, 0, 1, step))))) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v9), clamp(ramp(v8, v8s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+		if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, splat_u64(v9), m) || doubtful(&span0_1, clamp(ramp(v8, v8s), f0.axes[1].extent), m)) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v9), clamp(ramp(v8, v8s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 		vu32 v10 = even(f0.axes[1], !plain, CLAMP, v8, v8s) ? load_i16(f0.data + 2 * (offset(f0.axes[0], !plain, v9) + offset(f0.axes[1], !plain, v8)) + 0, 2 * f0.axes[1].stride * v8s, m, quick) : gather_i16(f0.data + 2 * (offset(f0.axes[0], !plain, v9)) + 0, mul_u64(offsets(f0.axes[1], !plain, clamp(ramp(v8, v8s), f0.axes[1].extent)), splat_u64(2)), m); \
 		u64 v11 = i0 - v4; \
 		u64 v12 = first + v4, v12s = step + 0ull; \
 		u64 v13 = wrap1(v11, f1.axes[0].extent); \
-		if (unproved1 & 0x2ull && RARELY(any(m & signs(or_u64(doubts(&quick1[0], splat_u64(v13), i0, first, 0, 1, step), doubts(&quick1[1], wrap(ramp(v12, v12s), f1.axes[1].extent), i0, first, 0, 1, step))))) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v13), wrap(ramp(v12, v12s), f1.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+		if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, splat_u64(v13), m) || doubtful(&span1_1, wrap(ramp(v12, v12s), f1.axes[1].extent), m)) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v13), wrap(ramp(v12, v12s), f1.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 		vu64 v14 = even(f1.axes[1], 1, WRAP, v12, v12s) ? load_u64(f1.data + 8 * (offset(f1.axes[0], 1, v13) + offset(f1.axes[1], 1, v12)) + 0, 8 * f1.axes[1].stride * v12s, m, quick) : gather_u64(f1.data + 8 * (offset(f1.axes[0], 1, v13)) + 0, mul_u64(offsets(f1.axes[1], 1, wrap(ramp(v12, v12s), f1.axes[1].extent)), splat_u64(8)), m); \
 		vu64 v15 = x1; \
 		vu64 v16 = shr_i64(v15, splat_u64(63ull)); \
@@ -2121,7 +2154,7 @@ APART int kernel1(char *block, items range) {
 		vu64 v21 = add_u64(ramp(first, step), v20); \
 		u64 v22 = wrap1(i0, f1.axes[0].extent); \
 		vu64 v23 = wrap(v21, f1.axes[1].extent); \
-		if (unproved1 & 0x4ull && RARELY(any(m & signs(or_u64(doubts(&quick1[0], splat_u64(v22), i0, first, 0, 1, step), doubts(&quick1[1], v23, i0, first, 0, 1, step))))) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(v22), v23}, m, i0, first, 0, step)) return -1; \
+		if (unproved1 & 0x4ull && RARELY(doubtful(&span1_0, splat_u64(v22), m) || doubtful(&span1_1, v23, m)) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(v22), v23}, m, i0, first, 0, step)) return -1; \
 		vu64 v24 = consecutive(v23, m) && even(f1.axes[1], 1, PLAIN, v23.lo[0], 1) ? load_u64(f1.data + 8 * (offset(f1.axes[0], 1, v22) + offset(f1.axes[1], 1, v23.lo[0])) + 0, 8 * f1.axes[1].stride * 1, m, quick) : gather_u64(f1.data + 8 * (offset(f1.axes[0], 1, v22)) + 0, mul_u64(offsets(f1.axes[1], 1, v23), splat_u64(8)), m); \
 		vu64 v25 = mul_u64(v15, splat_u64(3ull)); \
 		vu64 v26 = i32_to_u64(v10); \
@@ -2135,7 +2168,7 @@ APART int kernel1(char *block, items range) {
 		vbool before33 = m, done33 = NONE; \
 		m = before33 & v32; \
 		if (any(m)) { \
-			if (unproved1 & 0x8ull && RARELY(any(m & signs(or_u64(doubts(&quick1[0], splat_u64(i0), i0, first, 0, 1, step), doubts(&quick1[1], ramp(v12, v12s), i0, first, 0, 1, step))))) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(i0), ramp(v12, v12s)}, m, i0, first, 0, step)) return -1; \
+			if (unproved1 & 0x8ull && RARELY(doubtful(&span1_0, splat_u64(i0), m) || doubtful(&span1_1, ramp(v12, v12s), m)) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(i0), ramp(v12, v12s)}, m, i0, first, 0, step)) return -1; \
 			vu64 v35 = even(f1.axes[1], 1, PLAIN, v12, v12s) ? load_u64(f1.data + 8 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v12)) + 0, 8 * f1.axes[1].stride * v12s, m, 0) : gather_u64(f1.data + 8 * (offset(f1.axes[0], 1, i0)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v12, v12s)), splat_u64(8)), m); \
 			vu64 v36 = add_u64(v29, v35); \
 			x1 = select_u64(m, v36, x1); \
@@ -2164,9 +2197,19 @@ APART int kernel2(char *block, items range) {
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 3, 1};
 	const u64 unproved0 = check.table[0];
-	const quick_test quick0[] = {quick_of(&check, 0, 0), quick_of(&check, 0, 1)};
+	span span0_0;
+	slide slide0_0;
+	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[1]);
+	span span0_1;
+	slide slide0_1;
+	start_slide(&slide0_1, &span0_1, &check, 0, 1, range.step[1]);
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0), quick_of(&check, 1, 1)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[1]);
+	span span1_1;
+	slide slide1_1;
+	start_slide(&slide1_1, &span1_1, &check, 1, 1, range.step[1]);
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved2 & 0x10ull);
@@ -7047,6 +7090,7 @@ APART int kernel22(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span1_0, &slide1_0, i0, first, 0, 1, step); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vu32 v1 = load_u8(a0 + t * step * a0s + 0, step * a0s, m, quick); \
 	vu64 v2 = u32_to_u64(v1); \
@@ -7058,7 +7102,7 @@ APART int kernel22(char *block, items range) {
 	u64 v5 = v4 ? 1ull : (u64)f1.axes[0].extent; \
 	vu64 v6 = reduced(v2, v5); \
 	if (!is_remainder(v6, v5, m)) ACTIVE(l, m) LANE(u64, v6, l) = (i64)LANE(u64, v2, l) % (i64)v5; \
-	if (unproved1 & 0x2ull && RARELY(any(m & signs(doubts(&quick1[0], v6, i0, first, 0, 1, step)))) && strays(&check, 1, 1, 1, (const vu64[]){v6}, m, i0, first, 0, step)) return -1; \
+	if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v6, m)) && strays(&check, 1, 1, 1, (const vu64[]){v6}, m, i0, first, 0, step)) return -1; \
 	vu64 x7 = mul_u64(offsets(f1.axes[0], !plain, v6), splat_u64(4)); \
 	ACTIVE(l, m) AT(u32, f1.data + LANE(u64, x7, l)) += 4294967295u; \
 	vf64 v8 = {0}; \
@@ -7107,7 +7151,9 @@ APART int kernel23(char *block, items range) {
 	const checker check = {record, record + 8, 5, 1};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[1]);
 	const u64 unproved2 = check.table[2];
 	const u64 unproved3 = check.table[3];
 	const u64 unproved4 = check.table[4];
@@ -9729,6 +9775,7 @@ APART int kernel35(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span0_0, &slide0_0, first, 0, 0, 0, step); \
 	u32 x1[51]; \
 	u32 x2[17]; \
 	vu32 x3; \
@@ -9766,7 +9813,7 @@ APART int kernel35(char *block, items range) {
 		} \
 		u64 v21 = first + v18, v21s = step + 0ull; \
 		vu64 v22 = wrap(ramp(v21, v21s), f0.axes[0].extent); \
-		if (unproved0 & 0x1ull && RARELY(any(m & signs(doubts(&quick0[0], v22, first, 0, 0, 0, step)))) && strays(&check, 0, 0, 1, (const vu64[]){v22}, m, first, 0, 0, step)) return -1; \
+		if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v22, m)) && strays(&check, 0, 0, 1, (const vu64[]){v22}, m, first, 0, 0, step)) return -1; \
 		vu32 v23 = even(f0.axes[0], 1, WRAP, v21, v21s) ? load_u8(f0.data + 276 * (offset(f0.axes[0], 1, v21)) + 0, 276 * f0.axes[0].stride * v21s, m, quick) : gather_u8(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, v22), splat_u64(276)), m); \
 		vu32 v24 = shr_u32(v23, splat_u32(5u)); \
 		vu32 v25 = and_u32(v24, splat_u32(255u)); \
@@ -9959,7 +10006,9 @@ APART int kernel36(char *block, items range) {
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
-	const quick_test quick0[] = {quick_of(&check, 0, 0)};
+	span span0_0;
+	slide slide0_0;
+	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[0]);
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved1 & 0x2ull);
@@ -10556,6 +10605,8 @@ APART int kernel38(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span0_0, &slide0_0, i0, first, 0, 1, step); \
+	move_span(&span0_1, &slide0_1, i0, first, 0, 1, step); \
 	u64 v1 = clamp1(i0, f0.axes[1].extent); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){clamp(ramp(first, step), f0.axes[0].extent), splat_u64(v1)}, m, i0, first, 0, step)) return -1; \
 	vf64 v2 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
@@ -10588,7 +10639,7 @@ APART int kernel38(char *block, items range) {
 	u64 v25 = (i64)(i32)v24; \
 	u64 v26 = first + v25, v26s = step + 0ull; \
 	u64 v27 = clamp1(i0, f0.axes[0].extent); \
-	if (unproved0 & 0x20ull && RARELY(any(m & signs(or_u64(doubts(&quick0[0], splat_u64(v27), i0, first, 0, 1, step), doubts(&quick0[1], clamp(ramp(v26, v26s), f0.axes[1].extent), i0, first, 0, 1, step))))) && strays(&check, 5, 0, 2, (const vu64[]){splat_u64(v27), clamp(ramp(v26, v26s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	if (unproved0 & 0x20ull && RARELY(doubtful(&span0_0, splat_u64(v27), m) || doubtful(&span0_1, clamp(ramp(v26, v26s), f0.axes[1].extent), m)) && strays(&check, 5, 0, 2, (const vu64[]){splat_u64(v27), clamp(ramp(v26, v26s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 	vf64 v28 = bitcast_f64(even(f0.axes[1], 1, CLAMP, v26, v26s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v27) + offset(f0.axes[1], 1, v26)) + 0, 8 * f0.axes[1].stride * v26s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, v27)) + 0, mul_u64(offsets(f0.axes[1], 1, clamp(ramp(v26, v26s), f0.axes[1].extent)), splat_u64(8)), m)); \
 	vf64 v29 = {0}; \
 	EACH(l) LANE(f64, v29, l) = (f64)LANE(u32, v23, l); \
@@ -10628,7 +10679,12 @@ APART int kernel39(char *block, items range) {
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 5, 1};
 	const u64 unproved0 = check.table[0];
-	const quick_test quick0[] = {quick_of(&check, 0, 0), quick_of(&check, 0, 1)};
+	span span0_0;
+	slide slide0_0;
+	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[1]);
+	span span0_1;
+	slide slide0_1;
+	start_slide(&slide0_1, &span0_1, &check, 0, 1, range.step[1]);
 	const u64 unproved1 = check.table[1];
 	const u64 unproved3 = check.table[3];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
@@ -10821,6 +10877,8 @@ APART int kernel41(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
+	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
+	move_span(&span2_0, &slide2_0, first, 0, 0, 0, step); \
 	vf64 x1; \
 	vu64 x2; \
 	x1 = splat_f64((0x0p+00)); \
@@ -10842,7 +10900,7 @@ APART int kernel41(char *block, items range) {
 		vbool v16 = lt_i64(v10, v15); \
 		left8 |= m & ~v16, m &= v16; \
 		if (!any(m)) goto end8_##copy; \
-		if (unproved1 & 0x4ull && RARELY(any(m & signs(doubts(&quick1[0], v10, first, 0, 0, 0, step)))) && strays(&check, 2, 1, 1, (const vu64[]){v10}, m, first, 0, 0, step)) return -1; \
+		if (unproved1 & 0x4ull && RARELY(doubtful(&span1_0, v10, m)) && strays(&check, 2, 1, 1, (const vu64[]){v10}, m, first, 0, 0, step)) return -1; \
 		vu32 v17 = gather_u8(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v10), splat_u64(1)), m); \
 		vu64 v18 = u32_to_u64(v17); \
 		u32 v19 = (u64)f2.axes[0].extent == 0ull; \
@@ -10853,7 +10911,7 @@ APART int kernel41(char *block, items range) {
 		u64 v21 = v20 ? 1ull : (u64)f2.axes[0].extent; \
 		vu64 v22 = reduced(v18, v21); \
 		if (!is_remainder(v22, v21, m)) ACTIVE(l, m) LANE(u64, v22, l) = (i64)LANE(u64, v18, l) % (i64)v21; \
-		if (unproved2 & 0x8ull && RARELY(any(m & signs(doubts(&quick2[0], v22, first, 0, 0, 0, step)))) && strays(&check, 3, 2, 1, (const vu64[]){v22}, m, first, 0, 0, step)) return -1; \
+		if (unproved2 & 0x8ull && RARELY(doubtful(&span2_0, v22, m)) && strays(&check, 3, 2, 1, (const vu64[]){v22}, m, first, 0, 0, step)) return -1; \
 		vf64 v23 = bitcast_f64(gather_u64(f2.data + 0, mul_u64(offsets(f2.axes[0], !plain, v22), splat_u64(8)), m)); \
 		vf64 v24 = x1; \
 		vf64 v25 = add_f64(v24, v23); \
@@ -10881,9 +10939,13 @@ APART int kernel42(char *block, items range) {
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	const quick_test quick1[] = {quick_of(&check, 1, 0)};
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
 	const u64 unproved2 = check.table[2];
-	const quick_test quick2[] = {quick_of(&check, 2, 0)};
+	span span2_0;
+	slide slide2_0;
+	start_slide(&slide2_0, &span2_0, &check, 2, 0, range.step[0]);
 	const u64 unproved3 = check.table[3];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x2ull) && !(unproved3 & 0x10ull);
