@@ -42,7 +42,9 @@ func (j *Job) runRank(inbox *executor.Inbox, net transport.Transport) error {
 		return closeWith(net, err, true)
 	}
 	config, err := j.share(net)
-	defer config.tallyFile.Close()
+	if config.tallyFile != nil {
+		defer config.tallyFile.Close()
+	}
 	if err != nil {
 		_, relayed := errors.AsType[*transport.Failure](err)
 		return closeWith(net, err, !relayed)

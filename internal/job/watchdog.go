@@ -26,8 +26,10 @@ type watchdog struct {
 	net         transport.Transport
 	limit, tick time.Duration
 
-	heard    time.Time // from the rank before
-	reported bool      // the current stall has been, for CELERITY_STALL
+	// silence is how long no pulse has come from the rank before. It counts ticks,
+	// or a rank that was itself stopped would wake up to blame that one.
+	silence  time.Duration
+	reported bool // the current stall has been, for CELERITY_STALL
 	warned   bool
 }
 
@@ -40,7 +42,7 @@ type finding struct {
 // watchOver looks at the executor now and then, until the run ends.
 func (r *Rank) watchOver(exec *executor.Executor, net transport.Transport) {
 	limit := cmp.Or(r.job.Stall, stallTime)
-	w := watchdog{Rank: r, exec: exec, net: net, limit: limit, tick: min(max(limit/10, time.Millisecond), time.Second), heard: time.Now()}
+	w := watchdog{Rank: r, exec: exec, net: net, limit: limit, tick: min(max(limit/10, time.Millisecond), time.Second)}
 	ticker := time.NewTicker(w.tick)
 	defer ticker.Stop()
 	findings := make(chan finding, 1)
@@ -53,6 +55,7 @@ func (r *Rank) watchOver(exec *executor.Executor, net transport.Transport) {
 			unanswered = 0
 			w.judge(f)
 		case <-ticker.C:
+			w.silence += w.tick
 			if unanswered++; unanswered == 1 {
 				r.inbox.Visit(look)
 			} else { // counting ticks leaves out the time for which the process was stopped
@@ -78,7 +81,7 @@ func (w *watchdog) look() finding {
 
 func (w *watchdog) judge(f finding) {
 	if f.heard {
-		w.heard = time.Now()
+		w.silence = 0
 	}
 	if f.Stalled < w.limit {
 		w.reported = false
@@ -93,7 +96,7 @@ func (w *watchdog) judge(f finding) {
 	case w.warned:
 	case w.rank == 0 && f.OwnWork:
 		w.warn(f, "the job is waiting for rank 0, which is stuck or slow")
-	case f.Peers && ranks > 1 && time.Since(w.heard) > w.limit*3/4:
+	case f.Peers && ranks > 1 && w.silence > w.limit*3/4:
 		w.warn(f, fmt.Sprintf("the job is waiting for rank %d, which is stopped, stuck or slow", (w.rank+ranks-1)%ranks))
 	case w.rank == 0 && f.Peers && f.Stalled > 5*w.limit:
 		w.warn(f, "rank 0 is waiting, and every rank is at work or waiting too")
