@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "binding.h"
 
@@ -42,11 +43,21 @@ static void await_flag(const int *flag) {
 	pthread_mutex_unlock(&mutex);
 }
 
+// await_all sleeps until every rank is about to finalise. One whose host task is
+// stuck exits instead, and Open MPI 4's launcher may hang or crash if it then has
+// to kill a rank that is inside MPI_Finalize.
+static void await_all(void) {
+	MPI_Request all;
+	int done = MPI_Ibarrier(MPI_COMM_WORLD, &all) != MPI_SUCCESS;
+	while (!done && MPI_Test(&all, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS) usleep(1000);
+}
+
 static void *keep(void *unused) {
 	int provided;
 	start_error = MPI_Init_thread(NULL, NULL, thread_level, &provided);
 	raise_flag(&started);
 	await_flag(&stopping);
+	await_all();
 	MPI_Finalize();
 	return unused;
 }
