@@ -5,7 +5,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/celerity-go/celerity/internal/tune"
+	"github.com/celerity-go/celerity/internal/tool/tune"
 )
 
 // collectiveLines compare Celerity with MPI's own in-place collectives.

@@ -23,13 +23,13 @@ func (w *workshop) variantFlags(p program, binary string) ([]string, error) {
 	var flags []string
 	if p.counted {
 		// The counters are written only if the main package has some too.
-		flags = append(flags, "-covermode=atomic", "-coverpkg=./grid,./internal/region,./"+p.path)
+		flags = append(flags, "-covermode=atomic", "-coverpkg=./grid,./internal/model/region,./"+p.path)
 	}
 	if p.without == "" {
 		return flags, nil
 	}
 	source, overlay := binary+".go", binary+".json"
-	text, err := json.Marshal(map[string]map[string]string{"Replace": {filepath.Join(w.root, "internal/checks/checks.go"): source}})
+	text, err := json.Marshal(map[string]map[string]string{"Replace": {filepath.Join(w.root, "internal/base/checks/checks.go"): source}})
 	if err == nil {
 		err = os.WriteFile(overlay, text, 0o666)
 	}

@@ -18,8 +18,8 @@ import (
 	"unsafe"
 
 	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/internal/access"
-	"github.com/celerity-go/celerity/internal/storage"
+	"github.com/celerity-go/celerity/internal/model/access"
+	"github.com/celerity-go/celerity/internal/model/storage"
 	"github.com/celerity-go/celerity/rangemapper"
 )
 

@@ -4,9 +4,9 @@ package buffer
 
 import (
 	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/internal/access"
-	"github.com/celerity-go/celerity/internal/reduce"
-	"github.com/celerity-go/celerity/internal/storage"
+	"github.com/celerity-go/celerity/internal/model/access"
+	"github.com/celerity-go/celerity/internal/model/reduce"
+	"github.com/celerity-go/celerity/internal/model/storage"
 	"github.com/celerity-go/celerity/rangemapper"
 )
 

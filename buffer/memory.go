@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/internal/access"
+	"github.com/celerity-go/celerity/internal/model/access"
 )
 
 // Memory describes the storage behind an accessor, for handing it to C or to a

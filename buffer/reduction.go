@@ -6,8 +6,8 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/celerity-go/celerity/internal/access"
-	"github.com/celerity-go/celerity/internal/reduce"
+	"github.com/celerity-go/celerity/internal/model/access"
+	"github.com/celerity-go/celerity/internal/model/reduce"
 )
 
 // A Number is an integer or a float.

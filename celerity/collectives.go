@@ -8,12 +8,12 @@ import (
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/internal/access"
-	"github.com/celerity-go/celerity/internal/mapping"
-	"github.com/celerity-go/celerity/internal/reduce"
-	"github.com/celerity-go/celerity/internal/split"
-	"github.com/celerity-go/celerity/internal/storage"
-	"github.com/celerity-go/celerity/internal/task"
+	"github.com/celerity-go/celerity/internal/model/access"
+	"github.com/celerity-go/celerity/internal/model/mapping"
+	"github.com/celerity-go/celerity/internal/model/reduce"
+	"github.com/celerity-go/celerity/internal/model/split"
+	"github.com/celerity-go/celerity/internal/model/storage"
+	"github.com/celerity-go/celerity/internal/plan/task"
 	"github.com/celerity-go/celerity/rangemapper"
 	"github.com/celerity-go/celerity/taskgraph"
 )

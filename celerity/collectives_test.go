@@ -10,7 +10,7 @@ import (
 	"github.com/celerity-go/celerity/celerity"
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/instrgraph"
-	"github.com/celerity-go/celerity/internal/collective"
+	"github.com/celerity-go/celerity/internal/transport/collective"
 	rm "github.com/celerity-go/celerity/rangemapper"
 )
 

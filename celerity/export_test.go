@@ -3,8 +3,8 @@ package celerity
 import (
 	"context"
 
-	"github.com/celerity-go/celerity/internal/job"
-	"github.com/celerity-go/celerity/internal/scheduler"
+	"github.com/celerity-go/celerity/internal/plan/scheduler"
+	"github.com/celerity-go/celerity/internal/run/job"
 )
 
 // WithShuffledMessages delays and reorders the messages between in-process ranks.

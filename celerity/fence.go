@@ -6,12 +6,12 @@ import (
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/internal/access"
-	"github.com/celerity-go/celerity/internal/agreement"
-	"github.com/celerity-go/celerity/internal/hostmem"
-	"github.com/celerity-go/celerity/internal/job"
-	"github.com/celerity-go/celerity/internal/storage"
-	"github.com/celerity-go/celerity/internal/task"
+	"github.com/celerity-go/celerity/internal/device/hostmem"
+	"github.com/celerity-go/celerity/internal/model/access"
+	"github.com/celerity-go/celerity/internal/model/storage"
+	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/internal/run/job"
+	"github.com/celerity-go/celerity/internal/transport/agreement"
 	"github.com/celerity-go/celerity/rangemapper"
 	"github.com/celerity-go/celerity/taskgraph"
 )

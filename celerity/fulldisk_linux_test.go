@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/celerity-go/celerity/celerity"
-	"github.com/celerity-go/celerity/internal/testenv"
+	"github.com/celerity-go/celerity/internal/test/testenv"
 )
 
 // A limit on the size of files stands in for the full disk.

@@ -14,7 +14,7 @@ import (
 	"github.com/celerity-go/celerity/commandgraph"
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/instrgraph"
-	"github.com/celerity-go/celerity/internal/dag"
+	"github.com/celerity-go/celerity/internal/plan/dag"
 	"github.com/celerity-go/celerity/rangemapper"
 	"github.com/celerity-go/celerity/taskgraph"
 	"github.com/google/go-cmp/cmp"

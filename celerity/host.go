@@ -5,9 +5,9 @@ import (
 	"unsafe"
 
 	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/internal/job"
-	"github.com/celerity-go/celerity/internal/storage"
-	"github.com/celerity-go/celerity/internal/task"
+	"github.com/celerity-go/celerity/internal/model/storage"
+	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/internal/run/job"
 	"github.com/celerity-go/celerity/taskgraph"
 )
 

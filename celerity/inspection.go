@@ -3,8 +3,8 @@ package celerity
 import (
 	"github.com/celerity-go/celerity/commandgraph"
 	"github.com/celerity-go/celerity/instrgraph"
-	"github.com/celerity-go/celerity/internal/job"
-	"github.com/celerity-go/celerity/internal/scheduler"
+	"github.com/celerity-go/celerity/internal/plan/scheduler"
+	"github.com/celerity-go/celerity/internal/run/job"
 	"github.com/celerity-go/celerity/taskgraph"
 )
 

@@ -7,12 +7,12 @@ import (
 	"unsafe"
 
 	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/internal/abi"
-	"github.com/celerity-go/celerity/internal/access"
-	"github.com/celerity-go/celerity/internal/checks"
-	"github.com/celerity-go/celerity/internal/digest"
-	"github.com/celerity-go/celerity/internal/launch"
-	"github.com/celerity-go/celerity/internal/storage"
+	"github.com/celerity-go/celerity/internal/base/checks"
+	"github.com/celerity-go/celerity/internal/base/digest"
+	"github.com/celerity-go/celerity/internal/device/abi"
+	"github.com/celerity-go/celerity/internal/model/access"
+	"github.com/celerity-go/celerity/internal/model/launch"
+	"github.com/celerity-go/celerity/internal/model/storage"
 )
 
 // For1 submits a kernel: Run is called once for each index of a range, on all

@@ -4,8 +4,8 @@ import (
 	"unsafe"
 
 	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/internal/storage"
-	"github.com/celerity-go/celerity/internal/task"
+	"github.com/celerity-go/celerity/internal/model/storage"
+	"github.com/celerity-go/celerity/internal/plan/task"
 	"github.com/celerity-go/celerity/taskgraph"
 )
 

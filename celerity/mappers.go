@@ -5,12 +5,12 @@ import (
 	"fmt"
 
 	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/internal/abi"
-	"github.com/celerity-go/celerity/internal/access"
-	"github.com/celerity-go/celerity/internal/footprint"
-	"github.com/celerity-go/celerity/internal/mapping"
-	"github.com/celerity-go/celerity/internal/split"
-	"github.com/celerity-go/celerity/internal/task"
+	"github.com/celerity-go/celerity/internal/device/abi"
+	"github.com/celerity-go/celerity/internal/model/access"
+	"github.com/celerity-go/celerity/internal/model/mapping"
+	"github.com/celerity-go/celerity/internal/model/split"
+	"github.com/celerity-go/celerity/internal/plan/footprint"
+	"github.com/celerity-go/celerity/internal/plan/task"
 )
 
 // A declaration is all that decides whether an access is valid, and what it means.

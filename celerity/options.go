@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/celerity-go/celerity/internal/job"
+	"github.com/celerity-go/celerity/internal/run/job"
 )
 
 // An Option changes how a program is run. It overrides the environment.

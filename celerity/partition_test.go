@@ -7,7 +7,7 @@ import (
 	"github.com/celerity-go/celerity/celerity"
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/instrgraph"
-	"github.com/celerity-go/celerity/internal/dag"
+	"github.com/celerity-go/celerity/internal/plan/dag"
 	rm "github.com/celerity-go/celerity/rangemapper"
 )
 

@@ -3,10 +3,10 @@ package celerity
 import (
 	"context"
 
-	"github.com/celerity-go/celerity/internal/footprint"
-	"github.com/celerity-go/celerity/internal/job"
-	"github.com/celerity-go/celerity/internal/split"
-	"github.com/celerity-go/celerity/internal/storage"
+	"github.com/celerity-go/celerity/internal/model/split"
+	"github.com/celerity-go/celerity/internal/model/storage"
+	"github.com/celerity-go/celerity/internal/plan/footprint"
+	"github.com/celerity-go/celerity/internal/run/job"
 )
 
 type owner = storage.Owner

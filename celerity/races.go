@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/celerity-go/celerity/internal/access"
-	"github.com/celerity-go/celerity/internal/task"
-	"github.com/celerity-go/celerity/internal/watch"
+	"github.com/celerity-go/celerity/internal/model/access"
+	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/internal/run/watch"
 )
 
 // This file finds, in a checked run, an item that reads an element which an item

@@ -17,10 +17,10 @@ import (
 
 	"github.com/celerity-go/celerity/celerity"
 	"github.com/celerity-go/celerity/instrgraph"
-	"github.com/celerity-go/celerity/internal/collective"
-	"github.com/celerity-go/celerity/internal/oracle"
-	"github.com/celerity-go/celerity/internal/scheduler"
-	"github.com/celerity-go/celerity/internal/testenv"
+	"github.com/celerity-go/celerity/internal/plan/scheduler"
+	"github.com/celerity-go/celerity/internal/test/oracle"
+	"github.com/celerity-go/celerity/internal/test/testenv"
+	"github.com/celerity-go/celerity/internal/transport/collective"
 )
 
 var (

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/celerity-go/celerity/internal/job"
+	"github.com/celerity-go/celerity/internal/run/job"
 )
 
 // ErrDryRun is what [Future.Wait] returns in a dry run, which computes no data.

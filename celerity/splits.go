@@ -4,9 +4,9 @@ import (
 	"errors"
 
 	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/internal/job"
-	"github.com/celerity-go/celerity/internal/split"
-	"github.com/celerity-go/celerity/internal/task"
+	"github.com/celerity-go/celerity/internal/model/split"
+	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/internal/run/job"
 	"github.com/celerity-go/celerity/taskgraph"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/celerity-go/celerity/internal/split"
+	"github.com/celerity-go/celerity/internal/model/split"
 	"github.com/celerity-go/celerity/taskgraph"
 )
 

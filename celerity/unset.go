@@ -6,12 +6,12 @@ import (
 	"unsafe"
 
 	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/internal/access"
-	"github.com/celerity-go/celerity/internal/mapping"
-	"github.com/celerity-go/celerity/internal/panics"
-	"github.com/celerity-go/celerity/internal/split"
-	"github.com/celerity-go/celerity/internal/storage"
-	"github.com/celerity-go/celerity/internal/task"
+	"github.com/celerity-go/celerity/internal/base/panics"
+	"github.com/celerity-go/celerity/internal/model/access"
+	"github.com/celerity-go/celerity/internal/model/mapping"
+	"github.com/celerity-go/celerity/internal/model/split"
+	"github.com/celerity-go/celerity/internal/model/storage"
+	"github.com/celerity-go/celerity/internal/plan/task"
 	"github.com/celerity-go/celerity/taskgraph"
 )
 

@@ -1,6 +1,6 @@
 package celerity
 
-import "github.com/celerity-go/celerity/internal/job"
+import "github.com/celerity-go/celerity/internal/run/job"
 
 // WithGPUAwareTransport sends from and into device memory. It needs STANDIN_GPU_AWARE=1.
 func WithGPUAwareTransport() Option {

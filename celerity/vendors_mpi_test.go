@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/celerity-go/celerity/celerity"
-	"github.com/celerity-go/celerity/internal/scheduler"
-	"github.com/celerity-go/celerity/internal/trace"
+	"github.com/celerity-go/celerity/internal/plan/scheduler"
+	"github.com/celerity-go/celerity/internal/run/trace"
 	"github.com/celerity-go/celerity/internal/transport/mpitest"
 )
 

@@ -17,12 +17,12 @@ import (
 	"github.com/celerity-go/celerity/celerity"
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/instrgraph"
-	"github.com/celerity-go/celerity/internal/collective"
-	"github.com/celerity-go/celerity/internal/machinefile"
-	"github.com/celerity-go/celerity/internal/oracle"
-	"github.com/celerity-go/celerity/internal/scheduler"
-	"github.com/celerity-go/celerity/internal/simulator"
-	"github.com/celerity-go/celerity/internal/testenv"
+	"github.com/celerity-go/celerity/internal/files/machinefile"
+	"github.com/celerity-go/celerity/internal/plan/scheduler"
+	"github.com/celerity-go/celerity/internal/run/simulator"
+	"github.com/celerity-go/celerity/internal/test/oracle"
+	"github.com/celerity-go/celerity/internal/test/testenv"
+	"github.com/celerity-go/celerity/internal/transport/collective"
 	rm "github.com/celerity-go/celerity/rangemapper"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/celerity-go/celerity/celerity"
 	"github.com/celerity-go/celerity/checkpoint"
-	"github.com/celerity-go/celerity/internal/testenv"
+	"github.com/celerity-go/celerity/internal/test/testenv"
 )
 
 // damages returns a file cut at, and altered in, every few bytes or every one.

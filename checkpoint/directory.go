@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/celerity-go/celerity/internal/atomicfile"
+	"github.com/celerity-go/celerity/internal/files/atomicfile"
 )
 
 // A directory holds numbered checkpoints. Only rank 0 lists or changes it.

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/celerity-go/celerity/celerity"
-	"github.com/celerity-go/celerity/internal/bufferio"
+	"github.com/celerity-go/celerity/internal/files/bufferio"
 )
 
 // A ledger holds the checkpoints that belong to a run, by their resolved paths:

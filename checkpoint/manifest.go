@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"github.com/celerity-go/celerity/internal/bufferio"
+	"github.com/celerity-go/celerity/internal/files/bufferio"
 )
 
 // A manifest file is a line with the format's version, a body, and a line with

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/celerity-go/celerity/celerity"
-	"github.com/celerity-go/celerity/internal/bufferio"
-	"github.com/celerity-go/celerity/internal/npyfile"
+	"github.com/celerity-go/celerity/internal/files/bufferio"
+	"github.com/celerity-go/celerity/internal/files/npyfile"
 )
 
 // ErrNone is the error, wrapped, when the directory does not exist or holds no

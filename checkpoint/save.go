@@ -22,8 +22,8 @@ import (
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
-	"github.com/celerity-go/celerity/internal/bufferio"
-	"github.com/celerity-go/celerity/internal/npyfile"
+	"github.com/celerity-go/celerity/internal/files/bufferio"
+	"github.com/celerity-go/celerity/internal/files/npyfile"
 )
 
 // Buffers names the buffers and scalars of a checkpoint. The names become those

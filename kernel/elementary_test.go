@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/celerity-go/celerity/internal/testenv"
+	"github.com/celerity-go/celerity/internal/test/testenv"
 )
 
 func effort(usual, long int) int {

@@ -3,7 +3,7 @@ package kernel
 import (
 	"io/fs"
 
-	"github.com/celerity-go/celerity/internal/abi"
+	"github.com/celerity-go/celerity/internal/device/abi"
 )
 
 // Register is for generated code alone. It records the files that kernels come

@@ -16,7 +16,7 @@ import (
 	"testing"
 
 	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/internal/abi"
+	"github.com/celerity-go/celerity/internal/device/abi"
 )
 
 // Generated code holds its own copy of what it uses from this package, and an

@@ -16,10 +16,10 @@ import (
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
-	"github.com/celerity-go/celerity/internal/atomicfile"
-	"github.com/celerity-go/celerity/internal/bufferio"
-	"github.com/celerity-go/celerity/internal/npyfile"
-	"github.com/celerity-go/celerity/internal/storage"
+	"github.com/celerity-go/celerity/internal/files/atomicfile"
+	"github.com/celerity-go/celerity/internal/files/bufferio"
+	"github.com/celerity-go/celerity/internal/files/npyfile"
+	"github.com/celerity-go/celerity/internal/model/storage"
 )
 
 // Save writes the buffer, as it is after the tasks submitted so far, to a file.

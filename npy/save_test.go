@@ -17,7 +17,7 @@ import (
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
 	"github.com/celerity-go/celerity/celerity/celeritytest"
-	"github.com/celerity-go/celerity/internal/testenv"
+	"github.com/celerity-go/celerity/internal/test/testenv"
 	"github.com/celerity-go/celerity/npy"
 	"github.com/celerity-go/celerity/rangemapper"
 )

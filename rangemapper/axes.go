@@ -1,6 +1,6 @@
 package rangemapper
 
-import "github.com/celerity-go/celerity/internal/mapping"
+import "github.com/celerity-go/celerity/internal/model/mapping"
 
 // An Axis says which indices of one buffer axis a chunk touches. See [Axes].
 type Axis struct {

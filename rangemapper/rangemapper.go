@@ -14,7 +14,7 @@ import (
 	"math"
 
 	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/internal/mapping"
+	"github.com/celerity-go/celerity/internal/model/mapping"
 )
 
 // A Mapper gives the region of a buffer that the items of a chunk may touch.

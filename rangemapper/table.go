@@ -1,8 +1,8 @@
 package rangemapper
 
 import (
-	"github.com/celerity-go/celerity/internal/digest"
-	"github.com/celerity-go/celerity/internal/mapping"
+	"github.com/celerity-go/celerity/internal/base/digest"
+	"github.com/celerity-go/celerity/internal/model/mapping"
 )
 
 // A Table is an immutable list of integers for a mapper of your own, such as

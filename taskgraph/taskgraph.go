@@ -5,7 +5,7 @@
 // CELERITY_GRAPHS. The shape of the graph may change between releases.
 package taskgraph
 
-import "github.com/celerity-go/celerity/internal/dag"
+import "github.com/celerity-go/celerity/internal/plan/dag"
 
 // A Graph is read-only, and has these methods:
 //

@@ -14,8 +14,8 @@ import (
 	"os"
 
 	"github.com/celerity-go/celerity/celerity"
-	"github.com/celerity-go/celerity/internal/tune"
-	"github.com/celerity-go/celerity/internal/tune/exercise"
+	"github.com/celerity-go/celerity/internal/tool/tune"
+	"github.com/celerity-go/celerity/internal/tool/tune/exercise"
 )
 
 var (

@@ -17,10 +17,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/celerity-go/celerity/internal/machinefile"
-	"github.com/celerity-go/celerity/internal/partition"
-	"github.com/celerity-go/celerity/internal/simulator"
-	"github.com/celerity-go/celerity/internal/simulator/study"
+	"github.com/celerity-go/celerity/internal/files/machinefile"
+	"github.com/celerity-go/celerity/internal/plan/partition"
+	"github.com/celerity-go/celerity/internal/run/simulator"
+	"github.com/celerity-go/celerity/internal/tool/study"
 )
 
 const (

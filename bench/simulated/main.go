@@ -16,7 +16,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/celerity-go/celerity/internal/subprocess"
+	"github.com/celerity-go/celerity/internal/tool/subprocess"
 )
 
 var (

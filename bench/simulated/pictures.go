@@ -7,11 +7,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/celerity-go/celerity/internal/atomicfile"
-	"github.com/celerity-go/celerity/internal/machinefile"
-	"github.com/celerity-go/celerity/internal/scaling"
-	"github.com/celerity-go/celerity/internal/simulator"
-	"github.com/celerity-go/celerity/internal/simulator/study"
+	"github.com/celerity-go/celerity/internal/files/atomicfile"
+	"github.com/celerity-go/celerity/internal/files/machinefile"
+	"github.com/celerity-go/celerity/internal/run/simulator"
+	"github.com/celerity-go/celerity/internal/tool/scaling"
+	"github.com/celerity-go/celerity/internal/tool/study"
 )
 
 var pictured = []string{"wavesim -size 16384 -steps 100", "nbody -bodies 1048576 -steps 16", "rsim -patches 10000 -steps 30"}

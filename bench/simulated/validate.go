@@ -11,10 +11,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/celerity-go/celerity/internal/machinefile"
-	"github.com/celerity-go/celerity/internal/simulator"
-	"github.com/celerity-go/celerity/internal/simulator/study"
-	"github.com/celerity-go/celerity/internal/stopwatch"
+	"github.com/celerity-go/celerity/internal/files/machinefile"
+	"github.com/celerity-go/celerity/internal/model/stopwatch"
+	"github.com/celerity-go/celerity/internal/run/simulator"
+	"github.com/celerity-go/celerity/internal/tool/study"
 )
 
 var validated = []string{"wavesim -size 4096 -steps 100", "nbody -bodies 12000 -steps 20", "rsim -patches 1000 -steps 400"}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
-	"github.com/celerity-go/celerity/internal/footprint/probe"
+	"github.com/celerity-go/celerity/internal/test/probe"
 	"github.com/celerity-go/celerity/rangemapper"
 )
 

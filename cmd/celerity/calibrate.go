@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/celerity-go/celerity/internal/atomicfile"
-	"github.com/celerity-go/celerity/internal/calibrate/plan"
-	"github.com/celerity-go/celerity/internal/machinefile"
+	"github.com/celerity-go/celerity/internal/files/atomicfile"
+	"github.com/celerity-go/celerity/internal/files/machinefile"
+	"github.com/celerity-go/celerity/internal/tool/calibrate/plan"
 )
 
 type calibrateFlags struct {

@@ -8,7 +8,7 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
-	"github.com/celerity-go/celerity/internal/doctor"
+	"github.com/celerity-go/celerity/internal/tool/doctor"
 )
 
 func doctorCommand() *cobra.Command {

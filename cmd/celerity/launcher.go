@@ -8,7 +8,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/celerity-go/celerity/internal/scaling/measure"
+	"github.com/celerity-go/celerity/internal/tool/scaling/measure"
 )
 
 // launcherFlag returns the command that -launcher stands for, or nil for "none".

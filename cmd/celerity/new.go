@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/celerity-go/celerity/internal/scaffold"
-	"github.com/celerity-go/celerity/internal/shell"
+	"github.com/celerity-go/celerity/internal/tool/scaffold"
+	"github.com/celerity-go/celerity/internal/tool/shell"
 )
 
 func newCommand() *cobra.Command {

@@ -16,8 +16,8 @@ import (
 	xmodule "golang.org/x/mod/module"
 	"golang.org/x/mod/zip"
 
-	"github.com/celerity-go/celerity/internal/gobuild"
-	"github.com/celerity-go/celerity/internal/testenv"
+	"github.com/celerity-go/celerity/internal/test/testenv"
+	"github.com/celerity-go/celerity/internal/tool/gobuild"
 	"github.com/celerity-go/celerity/internal/transport/mpi"
 	"github.com/celerity-go/celerity/internal/transport/mpitest"
 )

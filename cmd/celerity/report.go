@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/celerity-go/celerity/internal/atomicfile"
-	"github.com/celerity-go/celerity/internal/report"
-	"github.com/celerity-go/celerity/internal/trace"
+	"github.com/celerity-go/celerity/internal/files/atomicfile"
+	"github.com/celerity-go/celerity/internal/run/trace"
+	"github.com/celerity-go/celerity/internal/tool/report"
 )
 
 func reportCommand() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 )
 
 func newReportDesk(t *testing.T) (d *desk, trace string) {
-	text, err := os.ReadFile("../../internal/trace/testdata/version1.json")
+	text, err := os.ReadFile("../../internal/run/trace/testdata/version1.json")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
-	"github.com/celerity-go/celerity/internal/scaling"
-	"github.com/celerity-go/celerity/internal/scaling/measure"
-	"github.com/celerity-go/celerity/internal/shell"
+	"github.com/celerity-go/celerity/internal/tool/scaling"
+	"github.com/celerity-go/celerity/internal/tool/scaling/measure"
+	"github.com/celerity-go/celerity/internal/tool/shell"
 )
 
 type scaleFlags struct {

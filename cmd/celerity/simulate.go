@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/celerity-go/celerity/internal/machinefile"
-	"github.com/celerity-go/celerity/internal/scaling"
-	"github.com/celerity-go/celerity/internal/simulator/study"
+	"github.com/celerity-go/celerity/internal/files/machinefile"
+	"github.com/celerity-go/celerity/internal/tool/scaling"
+	"github.com/celerity-go/celerity/internal/tool/study"
 )
 
 type simulateFlags struct {

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/celerity-go/celerity/internal/collective"
-	"github.com/celerity-go/celerity/internal/machinefile"
-	"github.com/celerity-go/celerity/internal/scaling"
-	"github.com/celerity-go/celerity/internal/tune"
+	"github.com/celerity-go/celerity/internal/files/machinefile"
+	"github.com/celerity-go/celerity/internal/tool/scaling"
+	"github.com/celerity-go/celerity/internal/tool/tune"
+	"github.com/celerity-go/celerity/internal/transport/collective"
 )
 
 type tuneFlags struct {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/celerity-go/celerity/examples/internal/apptest"
 	"github.com/celerity-go/celerity/examples/rsim/internal/shapes"
-	"github.com/celerity-go/celerity/internal/testenv"
+	"github.com/celerity-go/celerity/internal/test/testenv"
 )
 
 func TestMain(m *testing.M) { apptest.Main(m, main) }

@@ -11,7 +11,7 @@ import (
 	"github.com/celerity-go/celerity/celerity"
 	"github.com/celerity-go/celerity/examples/rsim/internal/geom"
 	"github.com/celerity-go/celerity/examples/rsim/internal/shapes"
-	"github.com/celerity-go/celerity/internal/testenv"
+	"github.com/celerity-go/celerity/internal/test/testenv"
 )
 
 var shoebox = shapes.Box(0, 0, 0, 6, 4, 3)

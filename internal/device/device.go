@@ -6,8 +6,8 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/celerity-go/celerity/internal/launch"
-	"github.com/celerity-go/celerity/internal/reduce"
+	"github.com/celerity-go/celerity/internal/model/launch"
+	"github.com/celerity-go/celerity/internal/model/reduce"
 )
 
 // A Memory is an address space of one rank.

@@ -14,31 +14,31 @@ import (
 // layer above its own, except in its tests. An entry that ends in /... also
 // covers the packages below it, unless one of those has a longer entry.
 var layers = []struct{ name, packages string }{
-	{"test support", `examples/internal/apptest internal/release/... internal/testenv
-		internal/endtoend internal/grouptest internal/modeltest internal/mutation internal/oracle
-		internal/collective/collectivetest internal/device/devicetest internal/footprint/probe
-		internal/compiler/gpucode/trial internal/compiler/launchtest internal/compiler/randomtest
-		internal/compiler/subset/... internal/compiler/subsettest
-		internal/gpu/programtest internal/gpu/gputest internal/gpu/rtc/rtctest internal/gpu/streamtest internal/trace/tracetest
-		internal/transport/mpitest internal/transport/transporttest internal/vendors/vendorstest`},
+	{"test support", `examples/internal/apptest internal/release/... internal/test/testenv
+		internal/test/endtoend internal/test/grouptest internal/test/modeltest internal/test/mutation internal/test/oracle
+		internal/transport/collective/collectivetest internal/device/devicetest internal/test/probe
+		internal/test/trial internal/test/launchtest internal/test/randomtest
+		internal/test/subset/... internal/test/subsettest
+		internal/test/programtest internal/device/gpu/gputest internal/device/gpu/rtc/rtctest internal/device/gpu/streamtest internal/run/trace/tracetest
+		internal/transport/mpitest internal/transport/transporttest internal/transport/offload/offloadtest`},
 	{"programs", `examples/... bench/... cmd/celerity buffer/internal/mkdims`},
-	{"the tool's commands", `internal/calibrate/... internal/doctor internal/report internal/scaffold
-		internal/scaling/... internal/simulator/study internal/tune/...`},
-	{"files", `npy checkpoint internal/bufferio`},
-	{"the queue", `celerity celerity/celeritytest internal/job`},
-	{"scheduling and execution", `internal/scheduler internal/executor internal/simulator/...
-		internal/pacing internal/trace/record internal/watch`},
-	{"the instruction graph", `instrgraph internal/instr`},
-	{"the command graph", `commandgraph internal/command internal/partition`},
-	{"the task graph", `taskgraph internal/task internal/footprint`},
-	{"buffers and backends", `buffer internal/backend/... internal/gpu/...`},
-	{"parts", `rangemapper kernel internal/compiler/... internal/collective/... internal/device internal/transport/...
-		internal/abi internal/access internal/agreement internal/dag internal/launch
-		internal/machinefile internal/mapping internal/npyfile internal/reduce internal/split internal/storage
-		internal/trace internal/vendors`},
-	{"foundations", `grid internal/region internal/machine
-		internal/atomicfile internal/bell internal/checks internal/clock internal/digest internal/fifo
-		internal/gobuild internal/hostmem internal/panics internal/shell internal/stopwatch internal/subprocess internal/textfile`},
+	{"the tool's commands", `internal/tool/calibrate/... internal/tool/doctor internal/tool/report internal/tool/scaffold
+		internal/tool/scaling/... internal/tool/study internal/tool/tune/...`},
+	{"files", `npy checkpoint internal/files/bufferio`},
+	{"the queue", `celerity celerity/celeritytest internal/run/job`},
+	{"scheduling and execution", `internal/plan/scheduler internal/run/executor internal/run/simulator/...
+		internal/run/pacing internal/run/trace/record internal/run/watch`},
+	{"the instruction graph", `instrgraph internal/plan/instr`},
+	{"the command graph", `commandgraph internal/plan/command internal/plan/partition`},
+	{"the task graph", `taskgraph internal/plan/task internal/plan/footprint`},
+	{"buffers and backends", `buffer internal/backend/... internal/device/gpu/...`},
+	{"parts", `rangemapper kernel internal/compiler/... internal/transport/collective/... internal/device internal/transport/...
+		internal/device/abi internal/model/access internal/transport/agreement internal/plan/dag internal/model/launch
+		internal/files/machinefile internal/model/mapping internal/files/npyfile internal/model/reduce internal/model/split internal/model/storage
+		internal/run/trace internal/transport/offload`},
+	{"foundations", `grid internal/model/region internal/model/machine
+		internal/files/atomicfile internal/base/bell internal/base/checks internal/base/clock internal/base/digest internal/base/fifo
+		internal/tool/gobuild internal/device/hostmem internal/base/panics internal/tool/shell internal/model/stopwatch internal/tool/subprocess internal/files/textfile`},
 }
 
 // place returns the layer of a package and the entry that puts it there, or -1.
@@ -105,12 +105,12 @@ func TestTheExamplesUseOnlyThePublicAPI(t *testing.T) {
 
 func TestTheGraphsAndTheirGeneratorsUseNoClocksOrFiles(t *testing.T) {
 	all := sources(t)
-	for _, dir := range []string{"taskgraph", "commandgraph", "instrgraph", "internal/dag", "internal/task", "internal/command", "internal/instr"} {
+	for _, dir := range []string{"taskgraph", "commandgraph", "instrgraph", "internal/plan/dag", "internal/plan/task", "internal/plan/command", "internal/plan/instr"} {
 		if len(all[dir]) == 0 {
 			t.Errorf("there is no package %s", dir)
 		}
 		eachImport(t, all[dir], func(file, imported string) {
-			if target, _ := folder(imported); within(target, "os", "time", "net", "syscall", "internal/clock", "internal/stopwatch") {
+			if target, _ := folder(imported); within(target, "os", "time", "net", "syscall", "internal/base/clock", "internal/model/stopwatch") {
 				t.Errorf("%s imports %s", file, imported)
 			}
 		})

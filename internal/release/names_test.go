@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/celerity-go/celerity/internal/job"
-	"github.com/celerity-go/celerity/internal/machinefile"
+	"github.com/celerity-go/celerity/internal/files/machinefile"
+	"github.com/celerity-go/celerity/internal/run/job"
 )
 
 func sortedLines(lines []string) string {

@@ -20,7 +20,7 @@ import (
 
 	"golang.org/x/exp/apidiff"
 
-	"github.com/celerity-go/celerity/internal/gobuild"
+	"github.com/celerity-go/celerity/internal/tool/gobuild"
 )
 
 var update = flag.Bool("update", false, "write additions to the record in api/")
@@ -169,7 +169,7 @@ func checkSource(config *types.Config, dir, name, source string) (*types.Package
 
 func TestABreakingChangeIsToldFromAHarmlessOne(t *testing.T) {
 	const source = `package p
-		import "github.com/celerity-go/celerity/internal/gobuild"
+		import "github.com/celerity-go/celerity/internal/tool/gobuild"
 		const Most = 62
 		type Float interface{ ~float32 | ~float64 }
 		type Mapper interface{ Map(chunk int) int }
@@ -184,9 +184,9 @@ func TestABreakingChangeIsToldFromAHarmlessOne(t *testing.T) {
 		func (Node) Edges() []Edge { return nil }
 		type Edge struct{ To Node }`
 	recordOf := func(from, to string) record {
-		internal, err := checkSource(&types.Config{}, "internal/gobuild", "hidden.go", strings.ReplaceAll(hidden, from, to))
+		internal, err := checkSource(&types.Config{}, "internal/tool/gobuild", "hidden.go", strings.ReplaceAll(hidden, from, to))
 		must(t, err)
-		imports := &stubImporter{checked: map[string]*types.Package{"internal/gobuild": internal}}
+		imports := &stubImporter{checked: map[string]*types.Package{"internal/tool/gobuild": internal}}
 		pkg, err := checkSource(&types.Config{Importer: imports}, "p", "p.go", strings.ReplaceAll(source, from, to))
 		must(t, err)
 		return record{"p" + stubSuffix: stubOf(pkg), "commands.txt": strings.ReplaceAll("heat -size\n", from, to)}

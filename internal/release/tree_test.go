@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/celerity-go/celerity/internal/compiler/load"
-	"github.com/celerity-go/celerity/internal/gobuild"
+	"github.com/celerity-go/celerity/internal/tool/gobuild"
 )
 
 const root = "../.."

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/celerity-go/celerity/internal/abi"
 	"github.com/celerity-go/celerity/internal/compiler/ir"
+	"github.com/celerity-go/celerity/internal/device/abi"
 )
 
 // A tracer follows a kernel's body with terms for numbers, and lists its accesses.

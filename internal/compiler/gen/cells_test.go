@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/celerity-go/celerity/internal/abi"
+	"github.com/celerity-go/celerity/internal/device/abi"
 )
 
 func TestCellListsGiveShortCodeAndEveryNeighbour(t *testing.T) {

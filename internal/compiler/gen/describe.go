@@ -3,8 +3,8 @@ package gen
 import (
 	"slices"
 
-	"github.com/celerity-go/celerity/internal/abi"
 	"github.com/celerity-go/celerity/internal/compiler/ir"
+	"github.com/celerity-go/celerity/internal/device/abi"
 )
 
 func describe(name string, k *ir.Kernel, sources []abi.Source) abi.Descriptor {

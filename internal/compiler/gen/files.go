@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/celerity-go/celerity/internal/abi"
 	"github.com/celerity-go/celerity/internal/compiler/cpucode"
 	"github.com/celerity-go/celerity/internal/compiler/gpucode"
 	"github.com/celerity-go/celerity/internal/compiler/ir"
 	"github.com/celerity-go/celerity/internal/compiler/load"
 	"github.com/celerity-go/celerity/internal/compiler/lower"
+	"github.com/celerity-go/celerity/internal/device/abi"
 )
 
 const (

@@ -16,10 +16,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/celerity-go/celerity/internal/abi"
 	"github.com/celerity-go/celerity/internal/compiler/ir"
 	"github.com/celerity-go/celerity/internal/compiler/load"
 	"github.com/celerity-go/celerity/internal/compiler/lower"
+	"github.com/celerity-go/celerity/internal/device/abi"
 )
 
 // Files maps paths to what they should hold. Nil means that there should be no file.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/celerity-go/celerity/internal/abi"
+	"github.com/celerity-go/celerity/internal/device/abi"
 )
 
 func TestRefusalsSayWhereAndWhatToWrite(t *testing.T) {
@@ -72,7 +72,7 @@ func TestDescriptorsSayWhatIsSetAndAccessed(t *testing.T) {
 
 // This also shows that generating again gives the same bytes.
 func TestTheSubsetsGeneratedCodeIsUpToDate(t *testing.T) {
-	files, err := Generate("", "../subset/...")
+	files, err := Generate("", "../../test/subset/...")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/celerity-go/celerity/internal/abi"
 	"github.com/celerity-go/celerity/internal/compiler/load"
 	"github.com/celerity-go/celerity/internal/compiler/lower"
+	"github.com/celerity-go/celerity/internal/device/abi"
 )
 
 // A need is what the kernels of one package, the client, need another package or

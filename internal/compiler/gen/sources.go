@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/celerity-go/celerity/internal/abi"
 	"github.com/celerity-go/celerity/internal/compiler/load"
 	"github.com/celerity-go/celerity/internal/compiler/lower"
+	"github.com/celerity-go/celerity/internal/device/abi"
 )
 
 const gridPath = "github.com/celerity-go/celerity/grid"

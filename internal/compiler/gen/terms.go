@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/celerity-go/celerity/internal/abi"
 	"github.com/celerity-go/celerity/internal/compiler/ir"
+	"github.com/celerity-go/celerity/internal/device/abi"
 )
 
 // A term is an abi.Term whose operands are not yet numbered. Equal terms are one

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/celerity-go/celerity/internal/abi"
 	"github.com/celerity-go/celerity/internal/compiler/ir"
+	"github.com/celerity-go/celerity/internal/device/abi"
 )
 
 // Each kernel is written twice. The usual section is for launches whose accesses

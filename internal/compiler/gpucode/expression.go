@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/celerity-go/celerity/internal/abi"
 	"github.com/celerity-go/celerity/internal/compiler/ir"
+	"github.com/celerity-go/celerity/internal/device/abi"
 )
 
 // typeOf returns a value's C++ type. The prelude gives each IR type its name.

@@ -20,9 +20,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/celerity-go/celerity/internal/abi"
 	"github.com/celerity-go/celerity/internal/compiler/ir"
-	"github.com/celerity-go/celerity/internal/reduce"
+	"github.com/celerity-go/celerity/internal/device/abi"
+	"github.com/celerity-go/celerity/internal/model/reduce"
 )
 
 var (

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/celerity-go/celerity/internal/abi"
 	"github.com/celerity-go/celerity/internal/compiler/ir"
+	"github.com/celerity-go/celerity/internal/device/abi"
 )
 
 func (e *emitter) folded() []*ir.Field {

@@ -3,8 +3,8 @@ package gpucode
 import (
 	"math"
 
-	"github.com/celerity-go/celerity/internal/abi"
 	"github.com/celerity-go/celerity/internal/compiler/ir"
+	"github.com/celerity-go/celerity/internal/device/abi"
 )
 
 // smallInts finds the I64s that fit 32 bits in a launch that is not wide. GPUs

@@ -19,7 +19,7 @@ import (
 
 	"golang.org/x/tools/go/packages"
 
-	"github.com/celerity-go/celerity/internal/abi"
+	"github.com/celerity-go/celerity/internal/device/abi"
 )
 
 // Sizes is the layout of Go's types on every 64-bit platform.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/celerity-go/celerity/internal/compiler/ir"
 	"github.com/celerity-go/celerity/internal/compiler/load"
-	"github.com/celerity-go/celerity/internal/reduce"
+	"github.com/celerity-go/celerity/internal/model/reduce"
 )
 
 // An accessor is the Go side of an ir.Field.

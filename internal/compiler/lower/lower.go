@@ -15,9 +15,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/celerity-go/celerity/internal/abi"
 	"github.com/celerity-go/celerity/internal/compiler/ir"
 	"github.com/celerity-go/celerity/internal/compiler/load"
+	"github.com/celerity-go/celerity/internal/device/abi"
 )
 
 // A lowerer lowers one kernel.

@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/celerity-go/celerity/internal/device"
-	"github.com/celerity-go/celerity/internal/reduce"
+	"github.com/celerity-go/celerity/internal/model/reduce"
 )
 
 func sums(r *rig) {

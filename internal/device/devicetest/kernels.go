@@ -6,8 +6,8 @@ import (
 	"unsafe"
 
 	"github.com/celerity-go/celerity/buffer"
-	"github.com/celerity-go/celerity/internal/access"
-	"github.com/celerity-go/celerity/internal/launch"
+	"github.com/celerity-go/celerity/internal/model/access"
+	"github.com/celerity-go/celerity/internal/model/launch"
 )
 
 //go:embed kernels.cu.txt

@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/celerity-go/celerity/internal/device"
-	"github.com/celerity-go/celerity/internal/hostmem"
+	"github.com/celerity-go/celerity/internal/device/hostmem"
 )
 
 func freshMemory(r *rig) {

@@ -11,7 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/celerity-go/celerity/internal/device"
-	"github.com/celerity-go/celerity/internal/hostmem"
+	"github.com/celerity-go/celerity/internal/device/hostmem"
 )
 
 const patience = time.Minute

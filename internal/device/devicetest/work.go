@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/celerity-go/celerity/internal/access"
 	"github.com/celerity-go/celerity/internal/device"
-	"github.com/celerity-go/celerity/internal/launch"
+	"github.com/celerity-go/celerity/internal/model/access"
+	"github.com/celerity-go/celerity/internal/model/launch"
 )
 
 // A field is a box of int64 in some memory, and what it ought to hold.

@@ -16,10 +16,10 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/celerity-go/celerity/internal/collective"
-	"github.com/celerity-go/celerity/internal/reduce"
+	"github.com/celerity-go/celerity/internal/model/reduce"
 	"github.com/celerity-go/celerity/internal/transport"
-	"github.com/celerity-go/celerity/internal/vendors"
+	"github.com/celerity-go/celerity/internal/transport/collective"
+	"github.com/celerity-go/celerity/internal/transport/offload"
 )
 
 // Integers are added as unsigned ones, whose overflow is defined.
@@ -32,14 +32,14 @@ var kinds = [...]struct{ whole, piece C.int }{
 	collective.AllReduce:     {C.CEL_ALL_REDUCE, C.CEL_ALL_REDUCE},
 }
 
-// A team is a vendors.Communicator.
+// A team is a offload.Communicator.
 type team struct {
 	c *C.cel_team
 	// mostBytes keeps counts and offsets within an int, also inside the library.
 	mostBytes int
 	started   int
-	call      *vendors.Call
-	left      []vendors.Piece // of that call, not started yet
+	call      *offload.Call
+	left      []offload.Piece // of that call, not started yet
 	broken    error
 }
 
@@ -54,7 +54,7 @@ func HasCollectives(net transport.Transport) error {
 
 // Collectives returns a communicator of the ranks that give the same colour, in
 // their order. It is called by every rank or by none, before any host task runs.
-func Collectives(net transport.Transport, colour int) (vendors.Communicator, error) {
+func Collectives(net transport.Transport, colour int) (offload.Communicator, error) {
 	t := &team{mostBytes: transport.MaxBytes}
 	if err := check(C.cel_team_open(net.(*link).c.lent, C.int(colour), &t.c)); err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func Collectives(net transport.Transport, colour int) (vendors.Communicator, err
 	return t, nil
 }
 
-func (t *team) Start(p vendors.Posting) error {
+func (t *team) Start(p offload.Posting) error {
 	t.started++
 	t.call = p.Call
 	if most := t.mostBytes / p.Number.Size(); p.Count() > most {
@@ -73,7 +73,7 @@ func (t *team) Start(p vendors.Posting) error {
 	for m, count := range p.Counts {
 		counts[m] = C.int(count)
 	}
-	return t.start(kinds[p.Kind].whole, vendors.Piece{Count: p.Counts[0], Src: p.Src, Dst: p.Dst})
+	return t.start(kinds[p.Kind].whole, offload.Piece{Count: p.Counts[0], Src: p.Src, Dst: p.Dst})
 }
 
 func (t *team) startPiece() error {
@@ -82,7 +82,7 @@ func (t *team) startPiece() error {
 	return t.start(kinds[t.call.Kind].piece, next)
 }
 
-func (t *team) start(kind C.int, p vendors.Piece) error {
+func (t *team) start(kind C.int, p offload.Piece) error {
 	return t.check(C.cel_team_start(t.c, kind, types[t.call.Number], C.uintptr_t(uintptr(p.Src)), C.uintptr_t(uintptr(p.Dst)), C.int(p.Count), C.int(p.Root)))
 }
 
@@ -103,7 +103,7 @@ func (t *team) Done() (bool, error) {
 
 // Close finishes a call that any member has started, since MPI cannot cancel it.
 // If that fails or takes too long, the job is aborted.
-func (t *team) Close(offered vendors.Posting, failure error) error {
+func (t *team) Close(offered offload.Posting, failure error) error {
 	if failure != nil {
 		start := time.Now()
 		await := func(condition func() (bool, error)) {

@@ -4,7 +4,7 @@ package mpi
 
 import (
 	"github.com/celerity-go/celerity/internal/transport"
-	"github.com/celerity-go/celerity/internal/vendors"
+	"github.com/celerity-go/celerity/internal/transport/offload"
 )
 
 // HasCollectives says how to build with MPI.
@@ -14,6 +14,6 @@ func HasCollectives(transport.Transport) error {
 }
 
 // Collectives fails likewise.
-func Collectives(net transport.Transport, _ int) (vendors.Communicator, error) {
+func Collectives(net transport.Transport, _ int) (offload.Communicator, error) {
 	return nil, HasCollectives(net)
 }

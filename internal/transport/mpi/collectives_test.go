@@ -13,14 +13,14 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/celerity-go/celerity/internal/collective"
-	"github.com/celerity-go/celerity/internal/hostmem"
-	"github.com/celerity-go/celerity/internal/reduce"
-	"github.com/celerity-go/celerity/internal/testenv"
+	"github.com/celerity-go/celerity/internal/device/hostmem"
+	"github.com/celerity-go/celerity/internal/model/reduce"
+	"github.com/celerity-go/celerity/internal/test/testenv"
 	"github.com/celerity-go/celerity/internal/transport"
+	"github.com/celerity-go/celerity/internal/transport/collective"
 	"github.com/celerity-go/celerity/internal/transport/mpitest"
-	"github.com/celerity-go/celerity/internal/vendors"
-	"github.com/celerity-go/celerity/internal/vendors/vendorstest"
+	"github.com/celerity-go/celerity/internal/transport/offload"
+	"github.com/celerity-go/celerity/internal/transport/offload/offloadtest"
 )
 
 // onRanks runs the calling test again under mpirun, where it is program.
@@ -42,7 +42,7 @@ func onRanks(t *testing.T, ranks int, program func(transport.Transport) error) {
 	Exit(0)
 }
 
-func finish(c vendors.Communicator, p vendors.Posting) error {
+func finish(c offload.Communicator, p offload.Posting) error {
 	err := c.Start(p)
 	for done := false; err == nil && !done; runtime.Gosched() {
 		done, err = c.Done()
@@ -51,8 +51,8 @@ func finish(c vendors.Communicator, p vendors.Posting) error {
 }
 
 // try gives run a call to carry out, and checks what it leaves.
-func try(info transport.Info, call *vendors.Call, run func(vendors.Posting) error) error {
-	k, p := vendorstest.CaseOf(call, info.Rank, info.Ranks), vendors.Posting{Call: call}
+func try(info transport.Info, call *offload.Call, run func(offload.Posting) error) error {
+	k, p := offloadtest.CaseOf(call, info.Rank, info.Ranks), offload.Posting{Call: call}
 	p.Src, p.Dst = unsafe.Pointer(unsafe.SliceData(k.Src)), unsafe.Pointer(unsafe.SliceData(k.Dst))
 	var pinner runtime.Pinner
 	defer pinner.Unpin()
@@ -66,7 +66,7 @@ func try(info transport.Info, call *vendors.Call, run func(vendors.Posting) erro
 
 func TestMPIsCollectivesAreRightWholeAndInPiecesAndAreFinishedAfterAFailure(t *testing.T) {
 	onRanks(t, 3, func(net transport.Transport) error {
-		info, calls := net.Info(), vendorstest.Calls(vendors.MPI, 3)
+		info, calls := net.Info(), offloadtest.Calls(offload.MPI, 3)
 		for i, most := range []int{transport.MaxBytes, 2000} {
 			c, err := Collectives(net, 0)
 			if err != nil {
@@ -74,17 +74,17 @@ func TestMPIsCollectivesAreRightWholeAndInPiecesAndAreFinishedAfterAFailure(t *t
 			}
 			c.(*team).mostBytes = most
 			for _, call := range calls {
-				if err := try(info, call, func(p vendors.Posting) error { return finish(c, p) }); err != nil {
+				if err := try(info, call, func(p offload.Posting) error { return finish(c, p) }); err != nil {
 					return err
 				}
 			}
 			// One rank fails between confirming a call and starting it.
-			if err := try(info, calls[1-i], func(p vendors.Posting) error {
+			if err := try(info, calls[1-i], func(p offload.Posting) error {
 				if info.Rank == i {
 					time.Sleep(10 * time.Millisecond)
 					return c.Close(p, errors.New("a mishap"))
 				}
-				return errors.Join(c.Start(p), c.Close(vendors.Posting{}, errors.New("a mishap")))
+				return errors.Join(c.Start(p), c.Close(offload.Posting{}, errors.New("a mishap")))
 			}); err != nil {
 				return err
 			}
@@ -118,7 +118,7 @@ func TestAnAllGatherMayExceedTheRangeOfAnInt(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		err = finish(c, vendors.Posting{Call: &vendors.Call{Kind: collective.AllGather, Number: reduce.Int8, Counts: []int{first, all - first}}, Dst: p})
+		err = finish(c, offload.Posting{Call: &offload.Call{Kind: collective.AllGather, Number: reduce.Int8, Counts: []int{first, all - first}}, Dst: p})
 		right := bytes.Equal(data[first:], rest)
 		for run := range slices.Chunk(data[:first], len(pattern)) {
 			right = right && bytes.HasPrefix(pattern, run)
@@ -126,6 +126,6 @@ func TestAnAllGatherMayExceedTheRangeOfAnInt(t *testing.T) {
 		if !right {
 			err = errors.Join(err, errors.New("the bytes are wrong"))
 		}
-		return errors.Join(err, c.Close(vendors.Posting{}, nil))
+		return errors.Join(err, c.Close(offload.Posting{}, nil))
 	})
 }

@@ -13,7 +13,7 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/celerity-go/celerity/internal/hostmem"
+	"github.com/celerity-go/celerity/internal/device/hostmem"
 	"github.com/celerity-go/celerity/internal/transport"
 	"github.com/celerity-go/celerity/internal/transport/launcher"
 	"github.com/celerity-go/celerity/internal/transport/mpi"

@@ -19,7 +19,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/celerity-go/celerity/internal/testenv"
+	"github.com/celerity-go/celerity/internal/test/testenv"
 )
 
 // A Job is a program to run on several ranks.

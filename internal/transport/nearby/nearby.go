@@ -11,7 +11,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/celerity-go/celerity/internal/fifo"
+	"github.com/celerity-go/celerity/internal/base/fifo"
 	"github.com/celerity-go/celerity/internal/transport"
 )
 

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/celerity-go/celerity/internal/hostmem"
+	"github.com/celerity-go/celerity/internal/device/hostmem"
 	"github.com/celerity-go/celerity/internal/transport"
 )
 

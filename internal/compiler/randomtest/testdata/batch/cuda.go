@@ -1,7 +1,0 @@
-//go:build cuda
-
-package main
-
-import "github.com/celerity-go/celerity/internal/backend/cuda"
-
-func init() { open = cuda.Open }

@@ -1,0 +1,122 @@
+// Package gputest tests package gpu on one binding of a driver, and tests the
+// stand-in under it. What needs the stand-in is skipped on a real GPU.
+package gputest
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"testing"
+
+	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/device/devicetest"
+	"github.com/celerity-go/celerity/internal/device/gpu"
+	"github.com/celerity-go/celerity/internal/test/testenv"
+)
+
+// A Binding makes a fresh driver.
+type Binding func() gpu.Driver
+
+// Run runs every test as a subtest.
+func Run(t *testing.T, bind Binding) {
+	if name := os.Getenv(childVariable); name != "" {
+		runChild(t, bind, name)
+		return
+	}
+	require(t, bind)
+	for _, test := range []struct {
+		name        string
+		run         func(*testing.T, Binding)
+		standinOnly bool
+	}{
+		{"Conformance", conformance, false},
+		{"DataPassesThroughEveryLane", relayWorks, false},
+		{"BlocksSynchroniseAndWarpsShuffle", cooperation, false},
+		{"TimedOpsSayWhenAndWhereTheyRan", timedOps, false},
+		{"ASteadyLaunchAllocatesNothing", steadyLaunch, false},
+		{"MoreLaunchesThanAStreamHoldsKeepTheirOrder", deepQueue, false},
+		{"CopiesWorkWithHugePitchesAndManyRows", extremeCopies, false},
+		{"NothingThatFollowsAFaultIsReportedDone", faultStopsSuccessors, false},
+		{"AKernelWithoutGeneratedCodeIsAnError", noCode, false},
+		{"ACompileErrorHoldsTheLog", badSource, false},
+		{"ChurnNeverLosesAContext", churn, false},
+		{"TheFirstGPUIsActiveBetweenCalls", firstGPUStaysActive, false},
+		{"AProgramStartsWithoutADriver", withoutDriver, false},
+		{"HiddenGPUsAreAbsent", hiddenGPUs, false},
+		{"TheRealROCmHasEveryFunction", realROCm, true},
+		{"TheRealNVRTCIsLoadedWithItsBuiltins", realNVRTC, true},
+		{"RanksTakeTheirShareOfTheVisibleGPUs", visibleGPUs, true},
+		{"FreedMemoryMakesRoomAndTooMuchIsAnError", memoryPressure, true},
+		{"EveryKindOfWaitIsNeeded", everyWaitIsNeeded, true},
+		{"EveryDriverErrorEndsCleanly", everyError, true},
+		{"TheStandInCatches", misuses, true},
+		{"TheStandInPoisonsFreshMemory", poison, true},
+		{"TheStandInPoisonsSharedMemoryForEachBlock", sharedPoison, true},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			if test.standinOnly && !onStandIn() {
+				t.Skip("needs scripts/standin")
+			}
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			test.run(t, bind)
+		})
+	}
+}
+
+func onStandIn() bool { return os.Getenv("STANDIN") != "" }
+
+// require skips the test if there is no GPU.
+func require(t testing.TB, bind Binding) {
+	d := bind()
+	_, err := d.Start()
+	if errors.Is(err, gpu.ErrAbsent) {
+		testenv.Missing(t, "%v\nuse scripts/standin %s", err, d.Name())
+	}
+	must(t, err)
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// seeds returns how many orders of the streams a test tries.
+func seeds(usual int) int {
+	if testenv.Long {
+		return max(usual, 50)
+	}
+	return usual
+}
+
+// conformance gives the stand-in's two devices a link, no link, one card to
+// share, and a pitch limit that most copies exceed.
+func conformance(t *testing.T, bind Binding) {
+	if !onStandIn() {
+		devicetest.Run(t, func(c device.Config) (device.Backend, error) { return gpu.Open(bind(), c) })
+		return
+	}
+	layouts := []struct {
+		name, peers, pitch string
+		ranks              int
+	}{
+		{"Peers", "all", "2147483647", 1},
+		{"Staged", "none", "2147483647", 1},
+		{"OneCard", "none", "100", 4},
+	}
+	for seed := range seeds(len(layouts)) {
+		layout := layouts[seed%len(layouts)]
+		t.Run(fmt.Sprint(layout.name, seed), func(t *testing.T) {
+			t.Setenv("STANDIN_SEED", fmt.Sprint(seed))
+			t.Setenv("STANDIN_PEERS", layout.peers)
+			t.Setenv("STANDIN_MAX_PITCH", layout.pitch)
+			devicetest.Run(t, func(c device.Config) (device.Backend, error) {
+				c.LocalRanks = layout.ranks
+				return gpu.Open(bind(), c)
+			})
+		})
+	}
+}

@@ -1,0 +1,132 @@
+// Package bufferio moves buffers between the ranks and shared .npy files, for
+// packages npy and checkpoint.
+//
+// Everything happens in host tasks on one lane, so a rank's tasks run in the
+// order of their submits, and may hand each other state in ordinary variables.
+// Between ranks, order and data go through small buffers: rank 0 announces, or
+// collects. Only rank 0 judges what it finds on the disk, and all ranks get its
+// verdict, so a file that looks different to two ranks cannot make them submit
+// different tasks.
+package bufferio
+
+import (
+	"context"
+	"unsafe"
+
+	"github.com/celerity-go/celerity/buffer"
+	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/internal/files/npyfile"
+	"github.com/celerity-go/celerity/internal/model/access"
+	"github.com/celerity-go/celerity/internal/model/storage"
+	"github.com/celerity-go/celerity/rangemapper"
+)
+
+// A Call is the user's call that tasks are submitted for.
+type Call struct {
+	*celerity.Queue
+	origin
+}
+
+// NewCall describes the call of the exported function that calls NewCall.
+func NewCall(q *celerity.Queue, function string) Call {
+	return Call{q, origin{function, storage.Caller(2)}}
+}
+
+// An origin makes a task that embeds it a task.Proxy.
+type origin struct {
+	function string
+	site     storage.Site
+}
+
+func (o origin) Origin() (string, storage.Site) { return o.function, o.site }
+
+func onLane() celerity.TaskOption { return celerity.Lane("celerity files") }
+
+// An untyped is an accessor to a buffer of any element type and dimension.
+type untyped struct{ a access.Accessor }
+
+type filePart struct {
+	origin
+	Data  untyped
+	visit func(context.Context, npyfile.Part) error
+}
+
+func (t *filePart) Run(h *celerity.Host) error {
+	a := &t.Data.a
+	part := npyfile.Part{Elem: a.Buffer.Elem, Box: h.Chunk()}
+	offset := 0
+	for d := range part.Box.Dims() {
+		part.Strides[d] = a.View.Axes[d].Stride
+		offset += a.View.Axes[d].Offset(part.Box.Lo(d))
+	}
+	part.First, a.Exposed = unsafe.Add(a.View.Data, offset*a.Buffer.ElemSize), true
+	return t.visit(h.Context(), part)
+}
+
+// forParts has each rank that gets a part of the buffer visit it.
+func forParts(q Call, b *storage.Buffer, mode access.Mode, visit func(context.Context, npyfile.Part) error) {
+	if !b.Bounds.Empty() {
+		data := untyped{access.Accessor{Buffer: b, Mapper: rangemapper.OneToOne(), Mode: mode}}
+		celerity.HostFor(q.Queue, b.Bounds, filePart{q.origin, data, visit}, onLane())
+	}
+}
+
+// A fileStep makes values for other ranks.
+type fileStep[V any] struct {
+	origin
+	Out  buffer.Write1[V]
+	fill func(out []V) error
+}
+
+func (t *fileStep[V]) Run(*celerity.Host) error {
+	m := t.Out.Memory()
+	return t.fill(t.Out.Row(m.Box.Lo(0), m.Box.Hi(0)))
+}
+
+// A fileNews takes all the values that a fileStep made.
+type fileNews[V any] struct {
+	origin
+	In   buffer.Read1[V]
+	take func(in []V) error
+}
+
+func (t *fileNews[V]) Run(*celerity.Host) error { return t.take(t.In.Row(0, t.In.Len(0))) }
+
+// produce returns a buffer of n values that rank 0 fills. The caller frees it.
+func produce[V any](q Call, n int, fill func([]V) error) buffer.Buffer1[V] {
+	values := buffer.New1[V](q.Queue, n).Named("file notice")
+	celerity.HostOnce(q.Queue, fileStep[V]{q.origin, values.Overwrite(rangemapper.All()), fill}, onLane())
+	return values
+}
+
+// announce has rank 0 make a value, and then every rank take it.
+func announce[V any](q Call, give func() (V, error), take func(V)) {
+	value := produce(q, 1, func(out []V) (err error) {
+		out[0], err = give()
+		return err
+	})
+	celerity.HostEach(q.Queue, fileNews[V]{q.origin, value.Read(rangemapper.All()), func(in []V) error {
+		take(in[0])
+		return nil
+	}}, onLane())
+	value.Free()
+}
+
+// collect has every rank make n values, and then rank 0 take all, rank by rank.
+func collect[V any](q Call, n int, give, take func([]V) error) {
+	values := buffer.New1[V](q.Queue, q.Ranks()*n).Named("file receipts")
+	own := rangemapper.Axes(rangemapper.Along(0).Scale(n, 1))
+	celerity.HostEach(q.Queue, fileStep[V]{q.origin, values.Overwrite(own), give}, onLane())
+	celerity.HostOnce(q.Queue, fileNews[V]{q.origin, values.Read(rangemapper.All()), take}, onLane())
+	values.Free()
+}
+
+type fileFailure struct {
+	origin
+	err error
+}
+
+func (t *fileFailure) Run(*celerity.Host) error { return t.err }
+
+// Fail ends the run with an error, for a submit that cannot return one.
+func Fail(q Call, err error) { celerity.HostOnce(q.Queue, fileFailure{q.origin, err}, onLane()) }

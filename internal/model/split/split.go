@@ -1,0 +1,195 @@
+// Package split describes, without listing them, the chunks that a task is cut
+// into and the ranks that they go to.
+package split
+
+import (
+	"iter"
+	"math/bits"
+	"slices"
+
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/model/machine"
+)
+
+// A Split cuts a range into a grid of shares, one for each of some workers, and
+// each share into chunks. A worker is a device of the job or, for a host task, a
+// rank. Chunks tile the range, also where it is strided. Splits are comparable.
+type Split struct {
+	Topology *machine.Topology
+	Range    grid.Box
+	Step     [3]int // between items
+	Unit     [3]int // cuts fall a multiple of this, itself one of Step, after Range.Lo
+	Parts    [3]int // shares on each axis; a share may be empty
+	// The share at c goes to worker First + Σ c[a]·Stride[a]. Each stride is more
+	// than the smaller ones can add up to.
+	First  int
+	Stride [3]int
+	Chunks int  // the most that a share is cut into
+	OnHost bool // the workers are ranks
+
+	Hash uint64 // of all the above but the topology
+}
+
+// A Chunk is a part of a task's range, and where it runs.
+type Chunk struct {
+	Box    grid.Box
+	Worker int
+}
+
+// EveryRank returns the split that gives each rank its own number.
+func EveryRank(t *machine.Topology) *Split {
+	s, _ := New(t, grid.Size(t.Ranks()), Request{OnHost: true})
+	return &s
+}
+
+func (s *Split) units(axis int) int { return (s.Range.Len(axis) + s.Unit[axis] - 1) / s.Unit[axis] }
+
+// cut returns where part i of n begins, in units, without overflow.
+func cut(units, i, n int) int {
+	hi, lo := bits.Mul64(uint64(units), uint64(i))
+	if hi == 0 {
+		return int(lo / uint64(n))
+	}
+	q, _ := bits.Div64(hi, lo, uint64(n))
+	return int(q)
+}
+
+// part returns part i of n of a box along an axis.
+func (s *Split) part(b grid.Box, axis, i, n int) grid.Box {
+	if n == 1 {
+		return b
+	}
+	unit := s.Unit[axis]
+	units := (b.Len(axis) + unit - 1) / unit
+	return b.With(axis, b.Lo(axis)+cut(units, i, n)*unit, min(b.Lo(axis)+cut(units, i+1, n)*unit, b.Hi(axis)))
+}
+
+// Share returns all of a worker's part of the range. It may be empty.
+func (s *Split) Share(worker int) grid.Box {
+	axes := [3]int{0, 1, 2}
+	if s.Stride[0] < s.Stride[1] || s.Stride[1] < s.Stride[2] {
+		slices.SortFunc(axes[:], func(a, b int) int { return s.Stride[b] - s.Stride[a] })
+	}
+	share, rest := s.Range, worker-s.First
+	for _, a := range axes {
+		if s.Parts[a] > 1 && rest >= 0 {
+			c := min(rest/s.Stride[a], s.Parts[a]-1)
+			share, rest = s.part(share, a, c, s.Parts[a]), rest-c*s.Stride[a]
+		}
+	}
+	if rest != 0 {
+		return s.Range.With(0, s.Range.Lo(0), s.Range.Lo(0))
+	}
+	return share
+}
+
+// WorkersOf returns the workers [lo, hi) of a rank.
+func (s *Split) WorkersOf(rank int) (lo, hi int) {
+	if s.OnHost {
+		return rank, rank + 1
+	}
+	return s.Topology.DevicesOf(rank)
+}
+
+// RankOf returns the rank of a worker.
+func (s *Split) RankOf(worker int) int {
+	if s.OnHost {
+		return worker
+	}
+	return s.Topology.RankOf(worker)
+}
+
+// ChunksOf yields the chunks of a rank. None is empty.
+func (s *Split) ChunksOf(rank int) iter.Seq[Chunk] {
+	return func(yield func(Chunk) bool) {
+		lo, hi := s.WorkersOf(rank)
+		for worker := lo; worker < hi; worker++ {
+			share := s.Share(worker)
+			if share.Empty() {
+				continue
+			}
+			axis := s.firstLongAxis()
+			n := min(s.Chunks, (share.Len(axis)+s.Unit[axis]-1)/s.Unit[axis])
+			for i := range n {
+				if !yield(Chunk{s.part(share, axis, i, n), worker}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// firstLongAxis returns the first axis on which the range can be cut, or 0.
+func (s *Split) firstLongAxis() int {
+	for a := range s.Range.Dims() {
+		if s.Range.Len(a) > s.Unit[a] {
+			return a
+		}
+	}
+	return 0
+}
+
+// shareOf returns which share of an axis holds an index of the range: the last
+// whose cut is not beyond it.
+func (s *Split) shareOf(axis, index int) int {
+	unit := (index - s.Range.Lo(axis)) / s.Unit[axis]
+	hi, lo := bits.Mul64(uint64(unit+1), uint64(s.Parts[axis]))
+	lo, borrow := bits.Sub64(lo, 1, 0)
+	share, _ := bits.Div64(hi-borrow, lo, uint64(s.units(axis)))
+	return int(share)
+}
+
+// appendRanks appends the ranks whose shares may meet a part of the range that is not empty.
+func (s *Split) appendRanks(ranks []int, b grid.Box) []int {
+	var lo, hi [3]int
+	for a, parts := range s.Parts {
+		if hi[a] = 1; parts > 1 {
+			lo[a], hi[a] = s.shareOf(a, b.Lo(a)), s.shareOf(a, b.Hi(a)-1)+1
+		}
+	}
+	for i := lo[0]; i < hi[0]; i++ {
+		for j := lo[1]; j < hi[1]; j++ {
+			for k := lo[2]; k < hi[2]; k++ {
+				ranks = append(ranks, s.RankOf(s.First+i*s.Stride[0]+j*s.Stride[1]+k*s.Stride[2]))
+			}
+		}
+	}
+	return ranks
+}
+
+// ReachesEveryRank reports whether each rank is sure to have a chunk.
+func (s *Split) ReachesEveryRank() bool {
+	shares := 1
+	for a, parts := range s.Parts {
+		if s.units(a) < parts {
+			return false
+		}
+		shares *= parts
+	}
+	_, workers := s.WorkersOf(s.Topology.Ranks() - 1)
+	return shares == workers
+}
+
+// Snap returns the smallest box around a part of the range that begins and ends at
+// multiples of a grain, such as Unit.
+func (s *Split) Snap(b grid.Box, grain [3]int) grid.Box {
+	for a := range b.Dims() {
+		origin, unit := s.Range.Lo(a), grain[a]
+		b = b.With(a, origin+(b.Lo(a)-origin)/unit*unit, min(origin+(b.Hi(a)-origin+unit-1)/unit*unit, s.Range.Hi(a)))
+	}
+	return b
+}
+
+// ChunkAround returns the chunk that has an item of the range.
+func (s *Split) ChunkAround(item [3]int) grid.Box {
+	at := s.Range
+	for a := range at.Dims() {
+		at = at.With(a, item[a], item[a]+1)
+	}
+	for c := range s.ChunksOf(s.appendRanks(nil, at)[0]) {
+		if c.Box.Covers(at) {
+			return c.Box
+		}
+	}
+	return at
+}

@@ -1,0 +1,208 @@
+package command
+
+import (
+	"slices"
+
+	"github.com/celerity-go/celerity/commandgraph"
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/model/access"
+	"github.com/celerity-go/celerity/internal/model/machine"
+	"github.com/celerity-go/celerity/internal/model/split"
+	"github.com/celerity-go/celerity/internal/plan/partition"
+	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/taskgraph"
+)
+
+// A Generator derives the commands of one rank. It is a pure function of the
+// tasks that it is given.
+type Generator struct {
+	Dispatcher Dispatcher         // nil keeps every transfer point to point
+	Planner    *partition.Planner // nil keeps collectives and kernels whole
+
+	topology  *machine.Topology
+	rank      int
+	buffers   map[int]*buffer
+	out       []Command // of the current task
+	pipelines pipelines
+}
+
+// NewGenerator returns the generator of a rank.
+func NewGenerator(topology *machine.Topology, rank int) *Generator {
+	return &Generator{topology: topology, rank: rank, buffers: map[int]*buffer{}}
+}
+
+// Generate returns the rank's commands for the next task. It has some even
+// where it has no chunk: it may hold data that others need, or that goes stale.
+func (g *Generator) Generate(t *task.Task) (Batch, error) {
+	g.out = g.out[:0]
+	switch t.Kind {
+	case taskgraph.Create:
+		g.buffers[t.Buffer.ID] = newBuffer(t.Buffer)
+		g.emit(Command{Kind: commandgraph.Create, Buffer: t.Buffer})
+	case taskgraph.Free:
+		for _, id := range g.buffers[t.Buffer.ID].partials {
+			g.emit(Command{Kind: commandgraph.Discard, Buffer: t.Buffer, Partial: Partial{ID: id}})
+		}
+		g.emit(Command{Kind: commandgraph.Free, Buffer: t.Buffer})
+		delete(g.buffers, t.Buffer.ID)
+	case taskgraph.Horizon:
+		g.emit(Command{Kind: commandgraph.Horizon})
+	case taskgraph.Epoch:
+		g.emit(Command{Kind: commandgraph.Epoch})
+	case taskgraph.Fence:
+		g.fence(t)
+	default:
+		if err := g.execute(t); err != nil {
+			return Batch{}, err
+		}
+	}
+	return Batch{Task: t, Commands: slices.Clone(g.out)}, nil
+}
+
+func (g *Generator) emit(c Command) { g.out = append(g.out, c) }
+
+// device returns the rank's own number for one of its workers.
+func (g *Generator) device(s *split.Split, worker int) int {
+	if s.OnHost {
+		return OnHost
+	}
+	first, _ := s.WorkersOf(g.rank)
+	return worker - first
+}
+
+func (g *Generator) execute(t *task.Task) error {
+	if err := g.checkWrites(t); err != nil {
+		return err
+	}
+	run := Command{Kind: commandgraph.Execute, Chunks: g.chunks(t)}
+	g.beginPipelines(t)
+	defer g.pipelines.leave()
+	for i, a := range t.Accesses {
+		b := g.buffers[a.Buffer.ID]
+		if _, transient := kept(t.Distribution(i)); transient && a.Mode != access.Read {
+			return t.Errorf(i, "only a read can be transient")
+		}
+		switch {
+		case a.Mode.Consumes():
+			readers, transient := kept(t.Distribution(i))
+			g.pipelines.consumer.access = i
+			g.resolve(b, readers, a.Region)
+			if transient && soleUse(t, i) {
+				run.Borrowed = append(run.Borrowed, i)
+				g.borrow(b, readers, a.Region)
+			} else {
+				g.replicate(b, readers, a.Region)
+			}
+		case a.Mode.Reduces():
+			if run.Partials == nil {
+				run.Partials = make([]int, len(t.Accesses))
+			}
+			g.pipelines.consumer.access = i
+			run.Partials[i] = g.contribute(b, t.Distribution(i), &t.Accesses[i])
+			if a.Operator.Number.IsWindow() && soleUse(t, i) {
+				g.discardUnused(b) // so that the task can have the memory of the windows that it replaces
+			}
+		}
+	}
+	g.endPipelines(t, &run)
+	if len(run.Chunks) > 0 {
+		g.emit(run)
+	}
+	for i, a := range t.Accesses {
+		b := g.buffers[a.Buffer.ID]
+		if a.Mode.Writes() {
+			b.set(a.Region, g.written(t.Distribution(i), b, false))
+			g.invalidate(b, a.Region.Subtract(writtenHere(t, run.Chunks, a)))
+		}
+		if a.Mode != access.Read {
+			g.discardUnused(b)
+		}
+	}
+	return nil
+}
+
+// writtenHere returns what the rank's chunks write of the buffer of an access.
+func writtenHere(t *task.Task, chunks []Chunk, of task.Access) grid.Region {
+	var r grid.Region
+	for i, a := range t.Accesses {
+		if a.Buffer == of.Buffer && a.Mode.Writes() {
+			for _, c := range chunks {
+				r = r.Union(c.Regions[i])
+			}
+		}
+	}
+	return r
+}
+
+func (g *Generator) chunks(t *task.Task) []Chunk {
+	var chunks []Chunk
+	for c := range t.Split.ChunksOf(g.rank) {
+		regions := make([]grid.Region, len(t.Accesses))
+		for i, a := range t.Accesses {
+			regions[i] = t.Distribution(i).Of(c.Box, a.Buffer.Bounds)
+		}
+		chunks = append(chunks, Chunk{c.Box, g.device(t.Split, c.Worker), regions})
+	}
+	if t.Collective && len(chunks) == 0 {
+		chunks = []Chunk{{t.Split.Share(g.rank), OnHost, make([]grid.Region, len(t.Accesses))}}
+	}
+	return chunks
+}
+
+func (g *Generator) invalidate(b *buffer, r grid.Region) {
+	if !r.Empty() {
+		g.emit(Command{Kind: commandgraph.Invalidate, Buffer: b.Buffer, Region: r})
+	}
+}
+
+// fence gathers a box on every rank. The copies go to the program, so they are
+// not recorded, and take no memory afterwards.
+func (g *Generator) fence(t *task.Task) {
+	a, readers := t.Accesses[0], t.Distribution(0)
+	b := g.buffers[a.Buffer.ID]
+	g.resolve(b, readers, a.Region)
+	fence := Command{Kind: commandgraph.Fence, Buffer: b.Buffer}
+	var incoming []grid.Box
+	for box, h := range b.holdings.In(a.Region) {
+		gathering := g.exchange(b, box, h, readers, func(c Command) {
+			fence.Sources, incoming = append(fence.Sources, Source{Message: c.Message}), append(incoming, c.Box)
+		})
+		for _, c := range gathering {
+			fence.Gathering, incoming = append(fence.Gathering, c), slices.AppendSeq(incoming, c.Region.Boxes())
+		}
+	}
+	fence.Region = a.Region.Subtract(grid.Union(incoming...))
+	g.emit(fence)
+}
+
+// checkWrites refuses a task in which one of this rank's chunks writes what
+// any other chunk writes too. Between them, the ranks check every pair. A submit
+// has tried some cuts already, but a user's own mapper may overlap at just these.
+func (g *Generator) checkWrites(t *task.Task) error {
+	for i, a := range t.Accesses {
+		for j, other := range t.Accesses {
+			if a.Buffer != other.Buffer || !a.Mode.Writes() || !other.Mode.Writes() || disjointByDesign(a, other) {
+				continue
+			}
+			for mine := range t.Split.ChunksOf(g.rank) {
+				written := t.Distribution(i).Of(mine.Box, a.Buffer.Bounds)
+				if theirs, common := overlapping(t.Distribution(j), a.Buffer.Bounds, mine, written); !common.Empty() {
+					return t.Overlap(i, mine.Box, theirs.Box, common)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// overlapping finds a chunk other than mine whose region meets r.
+func overlapping(d split.Distribution, bounds grid.Box, mine split.Chunk, r grid.Region) (split.Chunk, grid.Region) {
+	for _, rank := range d.Ranks(r, bounds) {
+		for c := range d.Split.ChunksOf(rank) {
+			if common := r.Intersect(d.Of(c.Box, bounds)); c != mine && !common.Empty() {
+				return c, common
+			}
+		}
+	}
+	return split.Chunk{}, grid.Region{}
+}

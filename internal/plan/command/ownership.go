@@ -1,0 +1,107 @@
+package command
+
+import (
+	"slices"
+
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/model/mapping"
+	"github.com/celerity-go/celerity/internal/model/region"
+	"github.com/celerity-go/celerity/internal/model/split"
+	"github.com/celerity-go/celerity/internal/model/storage"
+	"github.com/celerity-go/celerity/internal/plan/task"
+)
+
+// maxCopies bounds the copies that are remembered of one region. Forgetting one
+// is safe, since every rank forgets alike: the data is merely sent again.
+const maxCopies = 8
+
+type buffer struct {
+	*storage.Buffer
+	holdings region.Map[*holding]
+	partials []int // the IDs that some holding may still refer to, in order
+	// A history may have thousands of those, so only the doubtful ones are looked
+	// for, and only in the region that each was reduced into (by ID − 1).
+	doubtful    []int
+	reducedInto []grid.Region
+	history     history
+}
+
+// A holding says which ranks have the latest value of a part of a buffer. It
+// never changes, and is the same on every rank.
+type holding struct {
+	// writer produced the value, and alone sends it. If its Split is nil, every
+	// rank has the value, or there is none.
+	writer split.Distribution
+	// shared is set if several ranks may have produced the same element. The
+	// lowest of them then sends it.
+	shared bool
+	copies []split.Distribution
+	// pending is set while the latest value is still scattered over partial
+	// results. The other fields then describe the value before those.
+	pending *pending
+}
+
+var everywhere = &holding{}
+
+func newBuffer(b *storage.Buffer) *buffer {
+	return &buffer{Buffer: b, holdings: region.NewMap(b.Bounds, everywhere, (*holding).equal)}
+}
+
+func (h *holding) equal(o *holding) bool {
+	return h == o || h.writer.Equal(o.writer) && h.shared == o.shared && h.pending.equal(o.pending) &&
+		slices.EqualFunc(h.copies, o.copies, split.Distribution.Equal)
+}
+
+// serves reports whether it is plain that a distribution needs nothing sent.
+func (h *holding) serves(d split.Distribution) bool {
+	return h.writer.Split == nil || h.writer.Equal(d) || slices.ContainsFunc(h.copies, d.Equal)
+}
+
+// heldBy returns the part of a buffer that a rank has, wherever h applies.
+func (h *holding) heldBy(rank int, bounds grid.Box) grid.Region {
+	r := h.writer.OfRank(rank, bounds)
+	for _, d := range h.copies {
+		r = r.Union(d.OfRank(rank, bounds))
+	}
+	return r
+}
+
+// recorded returns a distribution in the form that is kept for its own region.
+func recorded(d split.Distribution, b *buffer) split.Distribution {
+	if d.Split.Topology.Ranks() == 1 {
+		return d // nothing is recorded
+	}
+	return d.General(b.Bounds)
+}
+
+func (g *Generator) reachesEveryRank(d split.Distribution, b *buffer) bool {
+	return g.topology.Ranks() == 1 || d.Uniform(b.Bounds) && d.Split.ReachesEveryRank()
+}
+
+// written returns the holding of what a distribution has just produced.
+func (g *Generator) written(d split.Distribution, b *buffer, shared bool) *holding {
+	if g.reachesEveryRank(d, b) {
+		return everywhere
+	}
+	return &holding{writer: recorded(d, b), shared: shared}
+}
+
+func disjointByDesign(a, b task.Access) bool {
+	return a.Mapper == mapping.Mapper(mapping.OneToOne) && a.Mapper == b.Mapper
+}
+
+// replicate brings a region to the ranks that are about to read it.
+func (g *Generator) replicate(b *buffer, readers split.Distribution, r grid.Region) {
+	g.bring(b, readers, r)
+	everyRank, copied := g.reachesEveryRank(readers, b), recorded(readers, b)
+	b.holdings.Update(r, func(h *holding) *holding {
+		if everyRank {
+			return everywhere
+		}
+		if h.serves(copied) {
+			return h
+		}
+		kept := h.copies[max(len(h.copies)-maxCopies+1, 0):]
+		return &holding{writer: h.writer, shared: h.shared, copies: append(slices.Clip(kept), copied)}
+	})
+}

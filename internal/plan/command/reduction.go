@@ -1,0 +1,234 @@
+package command
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/celerity-go/celerity/commandgraph"
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/model/access"
+	"github.com/celerity-go/celerity/internal/model/mapping"
+	"github.com/celerity-go/celerity/internal/model/reduce"
+	"github.com/celerity-go/celerity/internal/model/split"
+	"github.com/celerity-go/celerity/internal/plan/task"
+)
+
+// maxContributions bounds the partial results that wait for one element. The next
+// reduction has them combined, and so rounded. That must happen at the same task on
+// any split, so contributions that differ only in their splits count as one.
+const maxContributions = 8
+
+// A pending value is the result of reductions that nothing has read yet. It
+// stays where it was computed, so that further reductions add to it locally,
+// and one that is overwritten costs no message.
+type pending struct {
+	operator      *reduce.Operator
+	keepsOld      bool
+	contributions []contribution
+}
+
+// A contribution is a set of partial results, one on each device with a chunk.
+type contribution struct {
+	id int // unique among those of the buffer that are alive
+	split.Distribution
+	repeats bool // an earlier one has its range and mapper, so it does not count
+}
+
+func (p *pending) full() bool {
+	count := 0
+	for _, c := range p.contributions {
+		if !c.repeats {
+			count++
+		}
+	}
+	return count == maxContributions
+}
+
+func (p *pending) equal(o *pending) bool {
+	return p == o || p != nil && o != nil && p.operator == o.operator && p.keepsOld == o.keepsOld &&
+		slices.EqualFunc(p.contributions, o.contributions, func(a, b contribution) bool { return a.id == b.id })
+}
+
+// contribute records a reduction, and returns the ID of the partial results
+// that its chunks add to.
+func (g *Generator) contribute(b *buffer, d split.Distribution, a *task.Access) int {
+	if a.Mode == access.Reduce {
+		c := b.newContribution(d, a.Region)
+		b.set(a.Region, &holding{pending: &pending{a.Operator, false, []contribution{c}}})
+		g.invalidate(b, a.Region)
+		return c.id
+	}
+	if id := b.continued(d, a); id != 0 {
+		return id
+	}
+	repeats := b.repeated(d, a)
+	inTheWay := b.holdings.Where(a.Region, func(h *holding) bool {
+		return h.pending != nil && (h.pending.operator != a.Operator || !repeats && h.pending.full())
+	})
+	if d.Split.Range.Empty() {
+		g.resolve(b, split.Distribution{Split: split.EveryRank(g.topology), Mapper: mapping.All}, inTheWay)
+	} else {
+		g.resolve(b, d, inTheWay)
+	}
+	c := b.newContribution(d, a.Region)
+	c.repeats = repeats
+	b.holdings.Update(a.Region, func(h *holding) *holding {
+		next := *h
+		next.pending = &pending{operator: a.Operator, keepsOld: true}
+		if h.pending != nil {
+			*next.pending = *h.pending
+		}
+		next.pending.contributions = append(slices.Clip(next.pending.contributions), c)
+		return &next
+	})
+	return c.id
+}
+
+// newContribution gives the lowest free ID to a contribution to a region.
+func (b *buffer) newContribution(d split.Distribution, r grid.Region) contribution {
+	id := 1 + sort.Search(len(b.partials), func(i int) bool { return b.partials[i] != i+1 })
+	b.partials, b.doubtful = slices.Insert(b.partials, id-1, id), append(b.doubtful, id)
+	if id > len(b.reducedInto) {
+		b.reducedInto = append(b.reducedInto, r)
+	}
+	b.reducedInto[id-1] = r
+	return contribution{id: id, Distribution: d}
+}
+
+// set gives a region a holding, and notes the partial results that may be unused then.
+func (b *buffer) set(r grid.Region, h *holding) {
+	if len(b.partials) > 0 {
+		for _, old := range b.holdings.In(r) {
+			if old.pending != nil {
+				for _, c := range old.pending.contributions {
+					b.doubtful = append(b.doubtful, c.id)
+				}
+			}
+		}
+	}
+	b.holdings.Set(r, h)
+}
+
+// continued returns the partial results of an earlier reduction that this one
+// can go on adding to, or 0. If any still cover all of the region, the latest do.
+func (b *buffer) continued(d split.Distribution, a *task.Access) (id int) {
+	for _, h := range b.holdings.In(a.Region) {
+		if h.pending == nil || h.pending.operator != a.Operator {
+			return 0
+		}
+		latest := 0
+		for _, c := range h.pending.contributions {
+			if c.Equal(d) {
+				latest = c.id
+			}
+		}
+		if latest == 0 || id != 0 && latest != id {
+			return 0
+		}
+		id = latest
+	}
+	return id
+}
+
+// repeated reports whether all of a reduction's region waits for others with its
+// operator, range and mapper.
+func (b *buffer) repeated(d split.Distribution, a *task.Access) bool {
+	alike := func(c contribution) bool { return c.Mapper == d.Mapper && c.Split.Range == d.Split.Range }
+	for _, h := range b.holdings.In(a.Region) {
+		if h.pending == nil || h.pending.operator != a.Operator || !slices.ContainsFunc(h.pending.contributions, alike) {
+			return false
+		}
+	}
+	return true
+}
+
+// resolve turns the pending values in a region into elements. Each rank that
+// reads an element combines it, all of them in the same order.
+func (g *Generator) resolve(b *buffer, readers split.Distribution, r grid.Region) {
+	if len(b.partials) == 0 {
+		return
+	}
+	r = b.holdings.Where(r, func(h *holding) bool { return h.pending != nil })
+	for box, h := range b.holdings.In(r) {
+		mine := readers.OfRank(g.rank, b.Bounds).Intersect(box.Region())
+		if h.pending.keepsOld {
+			collectives := g.exchange(b, box, h, readers, func(c Command) {
+				c.Device = OnHost
+				g.emit(c)
+			})
+			g.out = append(g.out, collectives...)
+		}
+		route := g.routePartials(b, box, h.pending, readers)
+		combine := Command{Kind: commandgraph.Resolve, Buffer: b.Buffer, Region: mine, Operator: h.pending.operator, KeepsOld: h.pending.keepsOld, Note: route.in.note}
+		for _, c := range h.pending.contributions {
+			if !route.out.scheduled {
+				g.pushPartials(b, box, c, readers, route.out.note)
+			}
+			if !route.in.scheduled {
+				combine.Sources = g.appendSources(combine.Sources, b, mine, c)
+			}
+		}
+		if !mine.Empty() && !route.in.scheduled {
+			g.emit(combine)
+		}
+		g.out = append(g.out, route.collectives...)
+		g.invalidate(b, box.Region().Subtract(mine))
+	}
+	b.set(r, g.written(readers, b, true))
+	g.discardUnused(b)
+}
+
+// pushPartials sends this rank's part of a contribution to the ranks that read it.
+func (g *Generator) pushPartials(b *buffer, box grid.Box, c contribution, readers split.Distribution, note string) {
+	lo, hi := c.Split.WorkersOf(g.rank)
+	for worker := lo; worker < hi; worker++ {
+		have := c.OfWorker(worker, b.Bounds).Intersect(box.Region())
+		for _, peer := range readers.Ranks(have, b.Bounds) {
+			if peer == g.rank {
+				continue
+			}
+			for part := range have.Intersect(readers.OfRank(peer, b.Bounds)).Boxes() {
+				g.emit(Command{Kind: commandgraph.Push, Buffer: b.Buffer, Message: Message{peer, part}, Partial: Partial{c.id, worker - lo}, Note: note})
+			}
+		}
+	}
+}
+
+// appendSources appends the parts of a contribution to a region, by device.
+func (g *Generator) appendSources(sources []Source, b *buffer, r grid.Region, c contribution) []Source {
+	for _, rank := range c.Ranks(r, b.Bounds) {
+		lo, hi := c.Split.WorkersOf(rank)
+		for worker := lo; worker < hi; worker++ {
+			for part := range c.OfWorker(worker, b.Bounds).Intersect(r).Boxes() {
+				s := Source{Message: Message{rank, part}}
+				if rank == g.rank {
+					s.Partial = Partial{c.id, worker - lo}
+				}
+				sources = append(sources, s)
+			}
+		}
+	}
+	return sources
+}
+
+// discardUnused drops the partial results that no element waits for any more.
+func (g *Generator) discardUnused(b *buffer) {
+	slices.Sort(b.doubtful)
+	for _, id := range slices.Compact(b.doubtful) {
+		if !b.awaits(id) {
+			g.emit(Command{Kind: commandgraph.Discard, Buffer: b.Buffer, Partial: Partial{ID: id}})
+			i, _ := slices.BinarySearch(b.partials, id)
+			b.partials = slices.Delete(b.partials, i, i+1)
+		}
+	}
+	b.doubtful = b.doubtful[:0]
+}
+
+func (b *buffer) awaits(id int) bool {
+	for _, h := range b.holdings.In(b.reducedInto[id-1]) {
+		if h.pending != nil && slices.ContainsFunc(h.pending.contributions, func(c contribution) bool { return c.id == id }) {
+			return true
+		}
+	}
+	return false
+}

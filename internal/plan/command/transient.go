@@ -1,0 +1,48 @@
+package command
+
+import (
+	"github.com/celerity-go/celerity/commandgraph"
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/model/mapping"
+	"github.com/celerity-go/celerity/internal/model/split"
+	"github.com/celerity-go/celerity/internal/plan/task"
+)
+
+// kept returns a distribution without the mark of a transient read, and whether it had one.
+func kept(d split.Distribution) (_ split.Distribution, transient bool) {
+	m, builtIn := d.Mapper.(mapping.Affine)
+	if !builtIn || !m.Spec().Transient {
+		return d, false
+	}
+	s := m.Spec()
+	s.Transient = false
+	return split.Distribution{Split: d.Split, Mapper: mapping.New(s)}, true
+}
+
+// soleUse reports whether no other access of a task has the buffer of access i.
+// Accesses of one buffer must share its memory, so none of them borrows any.
+func soleUse(t *task.Task, i int) bool {
+	for j := range t.Accesses {
+		if j != i && t.Accesses[j].Buffer == t.Accesses[i].Buffer {
+			return false
+		}
+	}
+	return true
+}
+
+// borrow brings a region to its readers for one task, and records no copy.
+func (g *Generator) borrow(b *buffer, readers split.Distribution, r grid.Region) {
+	g.emit(Command{Kind: commandgraph.Borrow, Buffer: b.Buffer, Needs: g.needs(b, readers, r)})
+	g.bring(b, readers, r)
+}
+
+// needs returns what each of this rank's devices reads of a region.
+func (g *Generator) needs(b *buffer, readers split.Distribution, r grid.Region) (needs []Need) {
+	lo, hi := readers.Split.WorkersOf(g.rank)
+	for worker := lo; worker < hi; worker++ {
+		if part := readers.OfWorker(worker, b.Bounds).Intersect(r); !part.Empty() {
+			needs = append(needs, Need{part, g.device(readers.Split, worker)})
+		}
+	}
+	return needs
+}

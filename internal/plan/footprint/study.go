@@ -1,0 +1,252 @@
+package footprint
+
+import (
+	"math/bits"
+	"slices"
+	"unsafe"
+
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/base/digest"
+	"github.com/celerity-go/celerity/internal/device/abi"
+	"github.com/celerity-go/celerity/internal/model/access"
+	"github.com/celerity-go/celerity/internal/model/launch"
+	"github.com/celerity-go/celerity/internal/model/mapping"
+	"github.com/celerity-go/celerity/internal/model/split"
+	"github.com/celerity-go/celerity/internal/plan/task"
+)
+
+// maxStudies is enough for the kernels of a loop on every level of a hierarchy of grids.
+const maxStudies = 1 << 10
+
+// An Examiner makes and remembers the studies of one rank's tasks. It belongs to the
+// program's goroutine.
+type Examiner struct {
+	Rank int
+
+	prover  prover
+	codes   map[*launch.Kernel]*code
+	studies map[studyKey]*Study
+	inputs  []int64 // of the kernel that is being judged
+	draft   Verdict
+}
+
+type studyKey struct {
+	of   *launch.Struct
+	hash uint64
+}
+
+// A Study is what is known of the tasks that differ only in their plain values, and in
+// which buffers of the same shapes they use.
+type Study struct {
+	*Examiner
+	code  *code // nil without generated code
+	split *split.Split
+	cuts  [3]bool // the axes that some job would cut
+	grain [3]int  // the lengths of the smallest chunk that the options allow
+	uses  []use
+
+	// These could not be settled without the values of the inputs.
+	unproved []*abi.Access
+	rivals   []rivalry
+	readers  []reader
+	depends  uint64 // the bits of the inputs that they depend on
+
+	verdicts []*Verdict
+	recent   [32]judged // by the last bits of their keys
+}
+
+type judged struct {
+	key     uint64 // a hash of the inputs
+	verdict *Verdict
+}
+
+// A use is a task's access to a buffer.
+type use struct {
+	mapper   mapping.Mapper
+	mode     access.Mode
+	bounds   grid.Box
+	first    int          // the first field that has the same buffer
+	rule     *access.Rule // nil under a user's own mapper
+	itemRule *access.Rule // see confined
+	shares   []share      // under a user's own mapper
+	shared   sharing      // of a writer
+}
+
+// A Verdict says how a kernel must run. Equal verdicts of a study are one pointer.
+type Verdict struct {
+	Checks    []access.Check // as in a launch
+	Snapshots []int          // the fields that must read a copy of their regions
+}
+
+// Study returns the study of a task, or the reason why no job could run it. It calls
+// the task's mappers, which may panic.
+func (e *Examiner) Study(t *task.Task, cuts [3]bool) (*Study, error) {
+	key := studyKey{t.Struct, t.Split.Hash}
+	for a := range cuts {
+		key.hash = digest.Flag(digest.Flag(key.hash, cuts[a]), t.Uncut[a])
+	}
+	for i := range t.Accesses {
+		a := &t.Accesses[i]
+		key.hash = digest.Box(digest.Ints(digest.Mix(key.hash, mapping.Hash(a.Mapper)), int(a.Mode), firstUse(t, i)), a.Buffer.Bounds)
+	}
+	if s := e.studies[key]; s != nil {
+		return s, nil
+	}
+	s := e.newStudy(t)
+	if s.cuts = cuts; !t.Split.Range.Empty() {
+		if err := s.begin(t); err != nil {
+			return nil, err
+		}
+	}
+	if e.studies == nil || len(e.studies) == maxStudies {
+		e.studies = map[studyKey]*Study{}
+	}
+	e.studies[key] = s
+	return s, nil
+}
+
+func firstUse(t *task.Task, field int) int {
+	return slices.IndexFunc(t.Accesses, func(a task.Access) bool { return a.Buffer == t.Accesses[field].Buffer })
+}
+
+func (e *Examiner) newStudy(t *task.Task) *Study {
+	s := &Study{Examiner: e, code: e.codeOf(t.Kernel), split: t.Split, grain: t.Grain(), uses: make([]use, len(t.Accesses))}
+	for i, a := range t.Accesses {
+		s.uses[i] = use{mapper: a.Mapper, mode: a.Mode, bounds: a.Buffer.Bounds, first: firstUse(t, i)}
+		if m, builtIn := a.Mapper.(mapping.Affine); builtIn && t.Kernel != nil {
+			s.uses[i].rule = s.ruleOf(m, a.Buffer.Bounds)
+		}
+	}
+	return s
+}
+
+func (s *Study) ruleOf(m mapping.Affine, bounds grid.Box) *access.Rule {
+	return access.NewRule(m, s.split.Range, s.split.Step, s.grain, bounds)
+}
+
+func (e *Examiner) codeOf(k *launch.Kernel) *code {
+	if k == nil || abi.Describe(k.Code) == nil {
+		return nil
+	}
+	if e.codes == nil {
+		e.codes = map[*launch.Kernel]*code{}
+	}
+	if e.codes[k] == nil {
+		e.codes[k] = newCode(&abi.Describe(k.Code).Accesses)
+	}
+	return e.codes[k]
+}
+
+// begin settles all that holds whatever the kernel's values are.
+func (s *Study) begin(t *task.Task) error {
+	if err := s.checkCuts(t); err != nil || t.Kernel == nil {
+		return err
+	}
+	if s.code != nil {
+		s.prover.use(s.code, s.uses, nil)
+		s.studyReach()
+	}
+	s.studyWrites()
+	s.studyReaders()
+	return nil
+}
+
+// Varies reports whether the verdict depends on the kernel's values.
+func (s *Study) Varies() bool { return s.depends != 0 }
+
+// Judge returns the verdict on the kernel at args, which is a task like t. It allocates
+// only for a verdict that it has not given before.
+func (s *Study) Judge(t *task.Task, args unsafe.Pointer) (*Verdict, error) {
+	var key uint64
+	for rest := s.depends; rest != 0; rest &= rest - 1 {
+		key = digest.Ints(key, s.code.Inputs[bits.TrailingZeros64(rest)].Read(t.Struct, args))
+	}
+	recent := &s.recent[key%uint64(len(s.recent))]
+	if recent.verdict != nil && recent.key == key {
+		return recent.verdict, nil
+	}
+	s.readInputs(t, args)
+	v := &s.draft
+	v.Checks, v.Snapshots = v.Checks[:0], v.Snapshots[:0]
+	for i := range s.uses {
+		v.Checks = append(v.Checks, access.Check{Rule: s.uses[i].rule})
+	}
+	if err := s.judgeReach(t, v); err != nil {
+		return nil, err
+	}
+	if err := s.judgeWrites(t, v); err != nil {
+		return nil, err
+	}
+	if err := s.judgeReaders(t, v); err != nil {
+		return nil, err
+	}
+	*recent = judged{key, s.intern(*v)}
+	return recent.verdict, nil
+}
+
+func (s *Study) readInputs(t *task.Task, args unsafe.Pointer) {
+	if s.code == nil {
+		return
+	}
+	s.inputs = slices.Grow(s.inputs[:0], 1) // not nil, which would mean any values
+	for _, input := range s.code.Inputs {
+		s.inputs = append(s.inputs, int64(input.Read(t.Struct, args)))
+	}
+	s.prover.use(s.code, s.uses, s.inputs)
+}
+
+func (s *Study) intern(v Verdict) *Verdict {
+	if !slices.ContainsFunc(v.Checks, func(c access.Check) bool { return c.Unproved != 0 || c.Owner != 0 }) {
+		v.Checks = nil
+	}
+	for _, old := range s.verdicts {
+		if slices.Equal(old.Checks, v.Checks) && slices.Equal(old.Snapshots, v.Snapshots) {
+			return old
+		}
+	}
+	s.verdicts = append(s.verdicts, &Verdict{slices.Clone(v.Checks), slices.Clone(v.Snapshots)})
+	return s.verdicts[len(s.verdicts)-1]
+}
+
+// eachWitness visits the items that stand for all of the range: those at the ends of
+// each axis, and on both sides of a cut in the middle. It stops when visit returns false.
+func (s *Study) eachWitness(visit func(item [3]int) bool) {
+	var room [3][4]int
+	is, js, ks := s.witnesses(room[0][:0], 0), s.witnesses(room[1][:0], 1), s.witnesses(room[2][:0], 2)
+	for _, i := range is {
+		for _, j := range js {
+			for _, k := range ks {
+				if !visit([3]int{i, j, k}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s *Study) witnesses(items []int, axis int) []int {
+	step, count := s.split.Step[axis], s.count(axis)
+	perChunk := s.split.Unit[axis] / step
+	seam := max(count/2/perChunk, 1) * perChunk
+	for _, n := range [...]int{0, seam - 1, seam, count - 1} {
+		if i := s.split.Range.Lo(axis) + n*step; n >= 0 && n < count && (len(items) == 0 || i > items[len(items)-1]) {
+			items = append(items, i)
+		}
+	}
+	return items
+}
+
+// count returns the number of items along an axis.
+func (s *Study) count(axis int) int {
+	return mapping.CeilDiv(s.split.Range.Len(axis), s.split.Step[axis])
+}
+
+// turnsOf returns the turns of its loops in which to try an access.
+func turnsOf(a *abi.Access) []int64 {
+	if a.Loops == nil {
+		return someTurns[:1]
+	}
+	return someTurns
+}
+
+var someTurns = []int64{0, lastTurn, 1}

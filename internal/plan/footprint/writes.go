@@ -1,0 +1,278 @@
+package footprint
+
+import (
+	"math"
+	"slices"
+
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/device/abi"
+	"github.com/celerity-go/celerity/internal/model/access"
+	"github.com/celerity-go/celerity/internal/model/mapping"
+	"github.com/celerity-go/celerity/internal/plan/task"
+)
+
+// A sharing says how far the mappers alone keep a writer's items apart.
+type sharing uint8
+
+const (
+	exclusive sharing = iota // each item has elements of its own
+	// trusted is a user's own mapper, under which an item may touch all of its chunk's region.
+	trusted
+	// separable means that the items of a smallest chunk share a region, because an
+	// option such as Split1D or Multiple has made the chunk larger than an item.
+	separable
+	// declared is the same, under a mapper that would not keep single items apart either.
+	declared
+	// undeclared means that items share a region because the runtime will not cut an
+	// axis along which regions overlap, as with Slice(1) over a range of rows and columns.
+	undeclared
+)
+
+// eachWriterPair visits the pairs of fields that write one buffer, each with itself too.
+func (s *Study) eachWriterPair(visit func(i, j int)) {
+	for i := range s.uses {
+		for j, other := range s.uses[:i+1] {
+			if u := &s.uses[i]; u.mode.Writes() && other.mode.Writes() && u.first == other.first {
+				visit(i, j)
+			}
+		}
+	}
+}
+
+// checkCuts refuses a task in which two chunks of some job would write the same element.
+func (s *Study) checkCuts(t *task.Task) (err error) {
+	s.eachWriterPair(func(i, j int) {
+		for axis, cut := range s.cuts {
+			if cut && err == nil {
+				if o := s.findOverlap(i, j, axis, s.split.Unit[axis]); !o.common.Empty() {
+					err = t.Overlap(i, o.chunks[0], o.chunks[1], o.common)
+				}
+			}
+		}
+	})
+	return err
+}
+
+type overlap struct {
+	chunks [2]grid.Box
+	common grid.Region
+}
+
+// findOverlap cuts the range along an axis, and looks for two chunks that have an
+// element in common, one through field i and one through field j.
+func (s *Study) findOverlap(i, j, axis, unit int) overlap {
+	rng, bounds := s.split.Range, s.uses[i].bounds
+	if m, builtIn := s.uses[i].mapper.(mapping.Affine); builtIn && s.uses[j].mapper == mapping.Mapper(m) && m.Separates(rng.Dims(), bounds.Dims()) {
+		return overlap{}
+	}
+	var chunks []grid.Box
+	var regions [2][]grid.Region
+	for cuts := probingCuts(mapping.CeilDiv(rng.Len(axis), unit)); len(cuts) > 1; cuts = cuts[1:] {
+		chunk := rng.With(axis, rng.Lo(axis)+cuts[0]*unit, min(rng.Lo(axis)+cuts[1]*unit, rng.Hi(axis)))
+		own := [2]grid.Region{s.distribution(i).Of(chunk, bounds)}
+		if own[1] = own[0]; i != j {
+			own[1] = s.distribution(j).Of(chunk, bounds)
+		}
+		for n, earlier := range chunks {
+			for side := range own {
+				if common := own[side].Intersect(regions[1-side][n]); !common.Empty() {
+					return overlap{[2]grid.Box{earlier, chunk}, common}
+				}
+			}
+		}
+		chunks, regions[0], regions[1] = append(chunks, chunk), append(regions[0], own[0]), append(regions[1], own[1])
+	}
+	return overlap{}
+}
+
+// probingCuts returns where to cut so many units, with both ends. Neighbouring cuts find
+// halos and mappers that round, and the long parts between them all that reaches far.
+// For a built-in mapper that is every overlap; what a user's own does at other cuts is
+// refused in the jobs that have them.
+func probingCuts(units int) []int {
+	cuts := []int{0, 1, 2, 3, units / 4, units/2 - 1, units / 2, units/2 + 1, units - units/4, units - 2, units - 1, units}
+	slices.Sort(cuts)
+	return slices.DeleteFunc(slices.Compact(cuts), func(cut int) bool { return cut < 0 || cut > units })
+}
+
+func (s *Study) sharingOf(i, j int) sharing {
+	overlaps := func(unit [3]int) bool {
+		for axis := range s.split.Range.Dims() {
+			if !s.findOverlap(i, j, axis, unit[axis]).common.Empty() {
+				return true
+			}
+		}
+		return false
+	}
+	switch {
+	case s.uses[i].rule == nil || s.uses[j].rule == nil:
+		return trusted
+	case overlaps(s.grain):
+		return undeclared
+	case overlaps(s.split.Step):
+		return declared
+	}
+	for axis, unit := range s.grain {
+		if unit > s.split.Step[axis] && s.count(axis) > 1 {
+			return separable
+		}
+	}
+	return exclusive
+}
+
+// A rivalry is a store and another access, through accessors that write, by which two
+// items might meet at one element.
+type rivalry struct {
+	store, other *abi.Access
+	sharing
+}
+
+func (s *Study) studyWrites() {
+	s.eachWriterPair(func(i, j int) {
+		shared := s.sharingOf(i, j)
+		s.uses[i].shared, s.uses[j].shared = max(s.uses[i].shared, shared), max(s.uses[j].shared, shared)
+		if shared == exclusive || s.code == nil {
+			return
+		}
+		for _, store := range s.accessesOf(true, i, j) {
+			for _, other := range s.accessesOf(false, i+j-s.code.fieldOf(store)) {
+				if !s.keepApart(other, store) {
+					s.rivals = append(s.rivals, rivalry{store, other, shared})
+					s.depends |= s.code.inputsOf(store) | s.code.inputsOf(other)
+				}
+			}
+		}
+	})
+}
+
+// accessesOf returns the accesses through some fields, or just the stores.
+func (s *Study) accessesOf(onlyStores bool, fields ...int) (all []*abi.Access) {
+	for i := range s.code.List {
+		if a := &s.code.List[i]; (a.Writes || !onlyStores) && slices.Contains(fields, s.code.fieldOf(a)) {
+			all = append(all, a)
+		}
+	}
+	return all
+}
+
+// keepApart reports whether two different items never meet at an element, one by each access.
+func (s *Study) keepApart(a, b *abi.Access) bool {
+	p := &s.prover
+	return p.refutes(func() {
+		p.anyItem(0, s.split.Range, s.split.Step)
+		p.anyItem(1, s.split.Range, s.split.Step)
+		s.assumeMeeting(a, b, 1, func() {
+			x, y := &p.items[0], &p.items[1]
+			p.requireAny(-1, p.excess(x[0], y[0]), p.excess(y[0], x[0]), p.excess(x[1], y[1]), p.excess(y[1], x[1]), p.excess(x[2], y[2]), p.excess(y[2], x[2]))
+		})
+	})
+}
+
+// assumeMeeting assumes that the access a in frame 0 and b in another have the same
+// element, and what else the caller adds.
+func (s *Study) assumeMeeting(a, b *abi.Access, f frame, more func()) {
+	p, varying := &s.prover, itemBits|s.code.sourcesOf(a.Index).varying|s.code.sourcesOf(b.Index).varying
+	first, second := p.assumeMade(0, a, varying), p.assumeMade(f, b, varying)
+	for d := range a.Index {
+		p.requireZero(p.plus(p.value(0, a.Index[d]), -1, p.value(f, b.Index[d])))
+	}
+	more()
+	p.resume(first)
+	p.resume(second)
+}
+
+// judgeWrites refuses two items that are sure to write one element, or to read and
+// write it through one accessor. Where that is only possible, and the options do not say
+// that it is meant, it holds each item to its own elements, or refuses if it has none.
+func (s *Study) judgeWrites(t *task.Task, v *Verdict) error {
+	for _, r := range s.rivals {
+		if s.code.inputsOf(r.store)|s.code.inputsOf(r.other) != 0 && s.keepApart(r.other, r.store) {
+			continue
+		}
+		field, wary := s.code.fieldOf(r.other), r.sharing == undeclared || r.sharing != trusted && !r.other.Writes
+		advice := ownElements
+		if r.other.Writes && r.sharing == undeclared {
+			advice += "; if no two items ever write the same element, say so with Split1D()"
+		}
+		m, met := s.sampleMeeting(r.other, r.store)
+		switch {
+		case met && m.surely:
+			return s.race(t, r.other, m, advice)
+		case !wary || !met && !s.code.sourcesOf(r.store.Index).unknown && !s.code.sourcesOf(r.other.Index).unknown:
+		case r.sharing == separable:
+			v.Checks[field], v.Checks[s.code.fieldOf(r.store)] = s.confined(field), s.confined(s.code.fieldOf(r.store))
+		case met:
+			return s.race(t, r.other, m, advice)
+		default:
+			return t.Errorf(field, "at %s: several items share a region of %s under this mapper, and an index that comes from data may take two of them to one element; items run in no order, so %s",
+				s.code.Sites[r.other.Site].Line, t.Accesses[field].Buffer, advice)
+		}
+	}
+	return nil
+}
+
+const ownElements = "let each item write elements of its own, or add with Reduce or Accumulate"
+
+// confined returns the check that allows an item only what the mapper would give it alone.
+func (s *Study) confined(field int) access.Check {
+	u := &s.uses[field]
+	if u.itemRule == nil {
+		u.itemRule = access.NewRule(u.mapper.(mapping.Affine), s.split.Range, s.split.Step, s.split.Step, u.bounds)
+	}
+	return access.Check{Unproved: math.MaxUint64, Rule: u.itemRule}
+}
+
+// A meeting is an item that touches an element, and another item that writes it.
+type meeting struct {
+	item, writer [3]int
+	element
+	surely bool // or else only if conditions on data allow it
+}
+
+// sampleMeeting tries the first items of the range, and prefers a meeting that is sure.
+func (s *Study) sampleMeeting(a, store *abi.Access) (m meeting, ok bool) {
+	stores := map[[3]int]meeting{}
+	s.eachSample(store, func(by meeting) {
+		if old, seen := stores[by.index]; !seen || by.surely && !old.surely {
+			stores[by.index] = by
+		}
+	})
+	s.eachSample(a, func(touch meeting) {
+		if by, seen := stores[touch.index]; seen && by.item != touch.item && !m.surely {
+			m, ok = meeting{touch.item, by.item, touch.element, touch.surely && by.surely}, true
+		}
+	})
+	return m, ok
+}
+
+func (s *Study) eachSample(a *abi.Access, visit func(meeting)) {
+	p, side := &s.prover, [...]int{512, 24, 8}[s.split.Range.Dims()-1]
+	for n := range side * side * side {
+		var item [3]int
+		for axis := range item {
+			count := min(s.count(axis), side)
+			item[axis], n = s.split.Range.Lo(axis)+n%count*s.split.Step[axis], n/count
+		}
+		if n > 0 || s.code.sourcesOf(a.Index).unknown {
+			return
+		}
+		for _, turn := range turnsOf(a) {
+			p.pin(item, turn)
+			if surely, maybe := p.made(a); maybe {
+				if e := p.element(a); e.exact() {
+					visit(meeting{item: item, element: e, surely: surely})
+				}
+			}
+		}
+	}
+}
+
+// race describes a meeting at an access.
+func (s *Study) race(t *task.Task, a *abi.Access, m meeting, advice string) error {
+	field, dims, verb := s.code.fieldOf(a), s.split.Range.Dims(), access.Verb(a.Writes)
+	if !m.surely {
+		verb = "perhaps " + verb
+	}
+	return t.Errorf(field, "at %s: item %v %s element %s of %s, which item %v of the same task writes; items run in no order, so %s",
+		s.code.Sites[a.Site].Line, m.item[:dims], verb, m.format(len(a.Index)), t.Accesses[field].Buffer, m.writer[:dims], advice)
+}

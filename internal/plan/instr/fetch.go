@@ -1,0 +1,41 @@
+package instr
+
+import (
+	"github.com/celerity-go/celerity/internal/model/region"
+	"github.com/celerity-go/celerity/internal/plan/command"
+)
+
+// fetch carries out a task that runs no code. It brings the regions of its first
+// access to the devices. If it has a second, their rows are summed into that.
+//
+// A device's only row serves as its partial result, with no copy. That is sound
+// because the next task reads all of the sum.
+func (g *Generator) fetch(c *command.Command) {
+	b := g.buffers[g.task.Accesses[0].Buffer.ID]
+	for dev, chunks := range byDevice(c.Chunks) {
+		r := regionOf(chunks, 0)
+		if r.Empty() {
+			continue
+		}
+		array := g.ensure(b, memoryOf(dev), r)
+		g.refresh(b, array, r)
+		if len(g.task.Accesses) == 1 {
+			continue
+		}
+		sum, rows := &g.task.Accesses[1], r.Bounds()
+		row := func(i int) Array {
+			box := rows.With(0, i, i+1)
+			return windowAt(array.At(box), box.Region(), sum.Buffer.Bounds, b.ElemSize)
+		}
+		total := row(rows.Lo(0))
+		for i := rows.Lo(0) + 1; i < rows.Hi(0); i++ {
+			into := total
+			if total.window != nil {
+				into = g.takeScratch(b, array.Memory, region.Layout{Box: total.Box}, b.ElemSize)
+			}
+			g.add(into, total, row(i), total.Box, sum.Operator.Number)
+			total = into
+		}
+		g.buffers[sum.Buffer.ID].setPartial(command.Partial{ID: c.Partials[1], Device: dev}, total)
+	}
+}

@@ -1,0 +1,147 @@
+// Package instr turns a rank's commands into instructions: single allocations,
+// frees, copies, sends, receives and launches, whose edges alone order execution.
+//
+// Everything here is local. How a rank allocates, stages or cuts its chunks
+// never changes what goes on the wire.
+package instr
+
+import (
+	"unsafe"
+
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/instrgraph"
+	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/device/hostmem"
+	"github.com/celerity-go/celerity/internal/model/access"
+	"github.com/celerity-go/celerity/internal/model/launch"
+	"github.com/celerity-go/celerity/internal/model/reduce"
+	"github.com/celerity-go/celerity/internal/model/region"
+	"github.com/celerity-go/celerity/internal/model/storage"
+	"github.com/celerity-go/celerity/internal/transport/offload"
+)
+
+// An Instruction is one operation. Kind says which fields count.
+//
+// It never changes, and holds neither its own number nor its task's values, so
+// one Instruction may be carried out for many tasks of the same shape.
+type Instruction struct {
+	Kind instrgraph.Kind
+	// Deps says how many instructions before this one each dependency comes.
+	Deps []int
+	// Urgent marks work that a message, or another device, is waiting for.
+	Urgent bool
+	// Paced marks a send that may wait while older ones to its peer are in flight.
+	Paced bool
+	// EndsTask marks the instruction that completes a fence, horizon or epoch.
+	EndsTask bool
+	// Note names the collective that the instruction is a part of, if any.
+	Note string
+	// For is the buffer that a transfer is for: scratch memory serves many.
+	For *storage.Buffer
+
+	// Dst is what is allocated, freed, filled, received into, copied into or
+	// combined into. Src is what is sent or copied.
+	Dst, Src Place
+	Copy     device.Copy // without the addresses
+	Peer     int
+	Bytes    int // of a message or a sum; a Free that has some gives up only those first pages
+	Fill     device.Fill
+	// Unreturned is the bytes of the earlier frees that an Alloc does not wait for.
+	Unreturned int
+	// An Add sets Dst to Src + Addend; see device.Add.
+	Addend Place
+	Number reduce.Number
+	Rounds bool
+	// Vendor works on Bytes in all, at Src and Dst where it needs them.
+	Vendor *offload.Call
+
+	*Run
+	*Combine
+}
+
+// A Place is an address that the executor will know.
+type Place struct {
+	*Allocation
+	Offset int
+}
+
+// An Allocation is a block of one memory.
+type Allocation struct {
+	ID     int
+	Memory device.Memory
+	Size   int
+	Buffer *storage.Buffer // that it was first made for
+	Given  *hostmem.Block  // set if the program made it
+	Result bool            // it stands for the Result of the task at hand
+	// Moved is set on an array whose pages go as those of its successor come. Of
+	// that one's Size, Inherited bytes therefore take no more memory.
+	Moved     bool
+	Inherited int
+
+	// Data is the address. It belongs to the executor, and the rest to the generator.
+	Data unsafe.Pointer
+
+	scratch bool // it is tracked as a whole, since it holds one thing after another
+	tracker region.Tracker
+	recent  bool // the tracker names instructions after the horizon in effect
+	window  *window
+	pooled  bool           // it is scratch memory or a loan
+	user    *launch.Struct // see poolUser
+}
+
+// A window makes an Allocation stand for a run of another one's bytes. No
+// instruction names it.
+type window struct {
+	Place
+	tracked grid.Region // the run, as the other's tracker knows it
+}
+
+// windowAt returns an array for a box whose elements lie at a place.
+func windowAt(p Place, tracked grid.Region, box grid.Box, elemSize int) Array {
+	a := &Allocation{Memory: p.Memory, Buffer: p.Buffer, window: &window{p, tracked}}
+	return Array{a, region.Layout{Box: box}, elemSize}
+}
+
+// An Array is an allocation seen as a part of a buffer.
+type Array struct {
+	*Allocation
+	region.Layout
+	ElemSize int
+}
+
+// At returns where a box of the array starts.
+func (a Array) At(box grid.Box) Place {
+	if w := a.window; w != nil {
+		return Place{w.Allocation, w.Offset + a.Offset(box)*a.ElemSize}
+	}
+	return Place{a.Allocation, a.Offset(box) * a.ElemSize}
+}
+
+// A Run is a chunk of a kernel, a host task or a library task.
+type Run struct {
+	Device int
+	Chunk  grid.Box
+	// For each access, the view without its address, and the allocation that has
+	// the address: nil where the region is empty.
+	Views       []access.View
+	Allocations []*Allocation
+	Aliased     bool
+	Regions     []grid.Region
+}
+
+// A Combine turns partial results into the elements of a box, in host memory.
+type Combine struct {
+	Operator *reduce.Operator
+	Into     Array
+	Box      grid.Box
+	KeepsOld bool
+	Sources  []Source // in the order of combining
+	// Unfinished says that Into takes the combined states, not elements.
+	Unfinished bool
+}
+
+// A Source is a box of partial states.
+type Source struct {
+	Array Array
+	Box   grid.Box
+}

@@ -1,0 +1,152 @@
+package scheduler
+
+import (
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/celerity-go/celerity/internal/plan/command"
+	"github.com/celerity-go/celerity/taskgraph"
+)
+
+// Lookahead says how long commands are held back, so that an allocation can be
+// made once at its final size instead of being resized as a buffer's use grows.
+type Lookahead string
+
+const (
+	Auto     Lookahead = "auto"     // from a command that allocates until growth has stopped
+	None     Lookahead = "none"     // not at all
+	Infinite Lookahead = "infinite" // until the program waits
+)
+
+const (
+	// Growth has stopped when this many horizons pass without it.
+	quietHorizons = 2
+	// One buffer's has when this many do, whatever the others'. Otherwise a loop
+	// that makes a buffer in each step would be held for ever.
+	settledHorizons = 16
+	// No more commands than this are held, whatever the mode.
+	maxHeld = 100_000
+	// Held commands go once the program has submitted nothing for this long. It
+	// may be waiting for a host task, on this rank or on one that needs our data.
+	patience         = 250 * time.Millisecond
+	patienceHostTask = 20 * time.Millisecond
+)
+
+// EarlyVotes is how many votes of Stopping may overtake tasks that are held. The
+// steps between them show which buffers grow in every step.
+const EarlyVotes = 3
+
+type lookahead struct {
+	mode      Lookahead
+	held      []heldBatch
+	commands  int
+	hostTasks int
+	growing   bool
+	horizons  int         // so far
+	grew      int         // how many horizons had passed at the last growth
+	grewAt    map[int]int // the same for each buffer that a held batch grows
+	votes     int         // that have overtaken held batches, since there were none
+}
+
+type heldBatch struct {
+	command.Batch
+	grown []int // IDs of buffers
+	votes int   // that had overtaken others when it came
+}
+
+// add holds a batch. It returns how many of the held batches must go now, and
+// whether that is although their allocations have not stopped growing.
+func (l *lookahead) add(b command.Batch, grown []int) (due int, stillGrowing bool) {
+	l.held = append(l.held, heldBatch{b, grown, l.votes})
+	l.count(b, 1)
+	for _, id := range grown {
+		l.growing, l.grew, l.grewAt[id] = true, l.horizons, l.horizons
+	}
+	kind := b.Task.Kind
+	if kind == taskgraph.Horizon {
+		l.horizons++
+		l.growing = l.growing && l.horizons-l.grew < quietHorizons
+	}
+	switch {
+	case l.mode == None || b.Task.Last || l.mode == Auto && !l.growing:
+		return len(l.held), false
+	case kind == taskgraph.Fence || kind == taskgraph.Epoch || l.commands >= maxHeld:
+		return len(l.held), l.growing
+	case l.mode == Auto && kind == taskgraph.Horizon:
+		return l.settled(), false
+	}
+	return 0, false
+}
+
+// settled returns how many batches come before the first whose buffers may grow further.
+func (l *lookahead) settled() int {
+	for i, b := range l.held {
+		for _, id := range b.grown {
+			if at, ok := l.grewAt[id]; ok && l.horizons-at < settledHorizons {
+				return i
+			}
+		}
+	}
+	return len(l.held)
+}
+
+// vote reports whether the held batches must go ahead of a vote. If so, it returns
+// the buffers that have grown after each of the earlier ones.
+func (l *lookahead) vote() (growing []int, due bool) {
+	if len(l.held) == 0 || l.mode != Auto {
+		return nil, false
+	}
+	if l.votes < EarlyVotes {
+		l.votes++
+		return nil, false
+	}
+	streaks := map[int]int{}
+	for _, b := range l.held {
+		for _, id := range b.grown {
+			if b.votes == streaks[id]+1 {
+				if streaks[id]++; b.votes == EarlyVotes {
+					growing = append(growing, id)
+				}
+			}
+		}
+	}
+	return growing, true
+}
+
+func (l *lookahead) count(b command.Batch, sign int) {
+	l.commands += sign * max(len(b.Commands), 1)
+	if b.Task.Kind == taskgraph.Host {
+		l.hostTasks += sign
+	}
+}
+
+// drain yields the first n held batches, and forgets them.
+func (l *lookahead) drain(n int) iter.Seq[command.Batch] {
+	return func(yield func(command.Batch) bool) {
+		for i, b := range l.held[:n] {
+			l.count(b.Batch, -1)
+			for _, id := range b.grown {
+				delete(l.grewAt, id)
+			}
+			if l.held[i] = (heldBatch{}); !yield(b.Batch) {
+				break
+			}
+		}
+		l.held = slices.Delete(l.held, 0, n)
+		if len(l.held) == 0 {
+			l.growing, l.votes = false, 0
+		}
+	}
+}
+
+// patience returns how long to wait for the next task, or 0 for ever.
+func (l *lookahead) patience() time.Duration {
+	switch {
+	case len(l.held) == 0:
+		return 0
+	case l.hostTasks > 0:
+		return patienceHostTask
+	}
+	return patience
+}

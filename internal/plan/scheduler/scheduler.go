@@ -1,0 +1,253 @@
+// Package scheduler drives the three generators, on a goroutine of its own
+// between the program and the executor, and plans ahead.
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/celerity-go/celerity/commandgraph"
+	"github.com/celerity-go/celerity/instrgraph"
+	"github.com/celerity-go/celerity/internal/base/clock"
+	"github.com/celerity-go/celerity/internal/model/machine"
+	"github.com/celerity-go/celerity/internal/plan/command"
+	"github.com/celerity-go/celerity/internal/plan/dag"
+	"github.com/celerity-go/celerity/internal/plan/instr"
+	"github.com/celerity-go/celerity/internal/plan/partition"
+	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/internal/run/executor"
+	"github.com/celerity-go/celerity/internal/transport/agreement"
+	"github.com/celerity-go/celerity/taskgraph"
+)
+
+// Config describes the rank to schedule for.
+type Config struct {
+	Topology  *machine.Topology
+	Rank      int
+	Memory    instr.Config // but for its Graph
+	Lookahead Lookahead
+	Replay    bool    // but not while Graphs are recorded
+	Graphs    *Graphs // filled in, unless nil
+	// Collectives chooses their algorithms. With nil, all stays point to point.
+	Collectives command.Dispatcher
+	Planner     *partition.Planner // cuts them, unless nil
+	// Scheduled, unless nil, is told of each stretch of work, by package clock.
+	Scheduled func(began, ended time.Duration, tasks int)
+}
+
+// Graphs is the record of a rank's three graphs.
+type Graphs struct {
+	Tasks        taskgraph.Graph
+	Commands     commandgraph.Graph
+	Instructions instrgraph.Graph
+}
+
+// Check looks for races in the graphs. It takes quadratic time.
+func (g *Graphs) Check() error {
+	return cmp.Or(dag.CheckRaces(&g.Tasks), dag.CheckRaces(&g.Commands), dag.CheckRaces(&g.Instructions))
+}
+
+// A Request is one thing that the program asks for. One field is set.
+type Request struct {
+	Task   *task.Task
+	Vote   *agreement.Agreement // overtakes what lookahead holds, or releases it
+	Notify func()
+	Flush  bool
+}
+
+// A Sink takes the instructions. It may block, and must not keep the slice.
+type Sink func(ctx context.Context, work []executor.Work) error
+
+// A Scheduler turns one rank's tasks into instructions.
+type Scheduler struct {
+	tasks        *task.Generator
+	commands     *command.Generator
+	recorder     *command.Recorder
+	instructions *instr.Generator
+	lookahead    lookahead
+	replay       *replayer // nil if it is off
+	notify       []func()  // for the next horizon
+
+	sink      Sink
+	scheduled func(began, ended time.Duration, tasks int)
+	out       []executor.Work
+	stats     Stats
+	// The current stretch of work, which a call of the sink ends.
+	began   time.Duration
+	handled int
+}
+
+// New returns a scheduler that feeds sink.
+func New(c Config, sink Sink) *Scheduler {
+	s := &Scheduler{sink: sink, scheduled: c.Scheduled, commands: command.NewGenerator(c.Topology, c.Rank), lookahead: lookahead{mode: c.Lookahead, grewAt: map[int]int{}}, stats: Stats{Rank: c.Rank}}
+	s.commands.Dispatcher, s.commands.Planner = c.Collectives, c.Planner
+	var tasks *taskgraph.Graph
+	if c.Graphs != nil {
+		tasks, s.recorder, c.Memory.Graph = &c.Graphs.Tasks, command.NewRecorder(&c.Graphs.Commands), &c.Graphs.Instructions
+	}
+	if c.Replay && c.Graphs == nil {
+		s.replay = new(replayer)
+	}
+	s.tasks, s.instructions = task.NewGenerator(tasks), instr.NewGenerator(c.Memory)
+	return s
+}
+
+// Run schedules the requests of a queue up to the program's last epoch.
+func (s *Scheduler) Run(ctx context.Context, queue *Queue) error {
+	var requests []Request
+	var quietSince time.Duration // the latest task; votes do not count, since a program may poll
+	for last := false; !last; {
+		var err error
+		patience := s.lookahead.patience()
+		if requests, err = queue.take(ctx, requests, patience); err != nil {
+			return err
+		}
+		quiet := !slices.ContainsFunc(requests, func(r Request) bool { return r.Task != nil })
+		if len(requests) == 0 || quiet && patience > 0 && clock.Now()-quietSince >= patience {
+			// The program is busy, or waits for something that it has submitted.
+			requests = append(requests, Request{Flush: true})
+		}
+		if err := s.Schedule(ctx, requests...); err != nil {
+			return err
+		}
+		if !quiet && s.lookahead.patience() > 0 {
+			quietSince = clock.Now()
+		}
+		t := requests[len(requests)-1].Task
+		last = t != nil && t.Last
+	}
+	return nil
+}
+
+// Schedule handles some requests, and hands on what lookahead does not hold back.
+func (s *Scheduler) Schedule(ctx context.Context, requests ...Request) error {
+	s.began = clock.Now()
+	var current Request
+	err := task.Guard(func() error { // it calls the user's mappers
+		for _, current = range requests {
+			s.handled++
+			if err := s.handle(ctx, current); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err == nil {
+		err = s.deliver(ctx)
+	} else if task.IsPanic(err) && current.Task != nil {
+		err = current.Task.Explain(err)
+	}
+	s.endStretch()
+	return err
+}
+
+func (s *Scheduler) endStretch() {
+	end := clock.Now()
+	if s.stats.SchedulerSeconds += (end - s.began).Seconds(); s.scheduled != nil {
+		s.scheduled(s.began, end, s.handled)
+	}
+	s.handled = 0
+}
+
+func (s *Scheduler) handle(ctx context.Context, r Request) error {
+	switch {
+	case r.Vote != nil:
+		return s.vote(ctx, r.Vote)
+	case r.Notify != nil:
+		s.notify = append(s.notify, r.Notify)
+		return nil
+	case r.Flush:
+		return s.release(ctx, len(s.lookahead.held), true)
+	}
+	s.stats.Tasks++
+	if replayed, err := s.tryReplay(ctx, r.Task); replayed || err != nil {
+		return err
+	}
+	horizon, err := s.tasks.Add(r.Task)
+	if err == nil {
+		err = s.generate(ctx, r.Task)
+	}
+	if err == nil && horizon != nil {
+		if err = s.generate(ctx, horizon); err == nil && s.replay != nil && len(s.lookahead.held) == 0 {
+			s.replay.atHorizon(s.stats.Tasks, s.state)
+		}
+	}
+	return err
+}
+
+// vote hands a vote on. All that is held must run before a program can stop, so
+// only the first few overtake it. Lookahead then has to guess the rest.
+func (s *Scheduler) vote(ctx context.Context, v *agreement.Agreement) error {
+	if growing, due := s.lookahead.vote(); due {
+		s.instructions.Extrapolate(growing)
+		if err := s.release(ctx, len(s.lookahead.held), true); err != nil {
+			return err
+		}
+	}
+	v.Early = v.Early || len(s.lookahead.held) > 0
+	s.out = append(s.out, executor.Work{Vote: v})
+	return nil
+}
+
+func (s *Scheduler) generate(ctx context.Context, t *task.Task) error {
+	if t.Kind == taskgraph.Horizon || t.Kind == taskgraph.Epoch {
+		t.Notify, s.notify = s.notify, nil
+	}
+	batch, err := s.commands.Generate(t)
+	if err == nil && s.recorder != nil {
+		err = s.recorder.Record(batch)
+	}
+	if err != nil {
+		return err
+	}
+	if due, stillGrowing := s.lookahead.add(batch, s.instructions.Anticipate(batch)); due > 0 {
+		return s.release(ctx, due, stillGrowing)
+	}
+	return nil
+}
+
+// release compiles the first n batches that lookahead has held.
+func (s *Scheduler) release(ctx context.Context, n int, stillGrowing bool) error {
+	for batch := range s.lookahead.drain(n) {
+		instructions, err := s.instructions.Compile(batch, stillGrowing)
+		if err != nil {
+			return err
+		}
+		s.replay.record(batch, instructions)
+		if err := s.emit(ctx, batch.Task, instructions); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deliverEvery is how many tasks' instructions are handed over at once, at most.
+const deliverEvery = 32
+
+func (s *Scheduler) emit(ctx context.Context, t *task.Task, instructions []*instr.Instruction) error {
+	s.stats.count(instructions)
+	if s.out = append(s.out, executor.Work{Task: t, Instructions: instructions}); len(s.out) < deliverEvery {
+		return nil
+	}
+	return s.deliver(ctx)
+}
+
+func (s *Scheduler) deliver(ctx context.Context) error {
+	if len(s.out) == 0 {
+		return nil
+	}
+	s.endStretch()
+	err := s.sink(ctx, s.out)
+	s.began = clock.Now()
+	clear(s.out)
+	s.out = s.out[:0]
+	return err
+}
+
+// Stats returns the totals so far. It must not be called while Run is running.
+func (s *Scheduler) Stats() Stats {
+	s.stats.Resizes = s.instructions.Resizes()
+	return s.stats
+}

@@ -1,0 +1,202 @@
+// Package task holds what a program submits, and derives the task graph from it.
+package task
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/base/digest"
+	"github.com/celerity-go/celerity/internal/device/hostmem"
+	"github.com/celerity-go/celerity/internal/model/access"
+	"github.com/celerity-go/celerity/internal/model/launch"
+	"github.com/celerity-go/celerity/internal/model/mapping"
+	"github.com/celerity-go/celerity/internal/model/reduce"
+	"github.com/celerity-go/celerity/internal/model/split"
+	"github.com/celerity-go/celerity/internal/model/storage"
+	"github.com/celerity-go/celerity/internal/transport/agreement"
+	"github.com/celerity-go/celerity/taskgraph"
+)
+
+// A Task is one step of a program. It is the same on every rank.
+type Task struct {
+	// What a steady step touches comes first, to share a cache line.
+	ID       int   // from 1, given by the Generator; 0 if the task is replayed
+	form     *Form // nil unless it is a kernel that may be recycled
+	released uint32
+	// Unfinished is the executor's count of the task's instructions.
+	Unfinished int32
+	Args       unsafe.Pointer // the submitted value of a kernel, host task or library task
+	Kernel     *launch.Kernel
+	Split      *split.Split   // how the range is divided; nil for horizons and epochs
+	Checks     []access.Check // what a kernel's launches must test; see launch.Launch
+
+	Kind  taskgraph.Kind
+	Site  storage.Site
+	Title string // of a Proxy
+
+	// Kernels, host tasks, library tasks and fences:
+	Accesses []Access // one for each of Struct.Fields; a fence has one. A Form's tasks share them.
+	Struct   *launch.Struct
+	// Call runs a chunk of a host or library task on a bound copy of Args.
+	Call       func(bound unsafe.Pointer, chunk grid.Box, stream unsafe.Pointer) error
+	Lane       string  // of a host task
+	Collective bool    // a host task that runs even where its chunk is empty
+	Uncut      [3]bool // the axes of the range that the options keep whole
+	Dense      bool    // a library task whose regions must each be contiguous
+	// Touches, in a checked run, collects what chunks cannot judge alone. It may be nil.
+	Touches *access.Touches
+	// Marks, in a checked run, has for each access the elements that were never set, or nil.
+	Marks []*access.Marks
+
+	// Making and freeing a buffer:
+	Buffer   *storage.Buffer
+	Contents storage.Contents
+	Given    *hostmem.Block
+
+	// Fences and epochs:
+	Done   chan struct{}  // closed when the task has run
+	Result unsafe.Pointer // Go memory that a fence fills
+	Last   bool           // the epoch that ends the program
+
+	// Agreement, on a host task, must be reached before the task runs. On an
+	// epoch it is entered once the epoch has run. It may be nil.
+	Agreement *agreement.Agreement
+
+	// Notify is called, on this rank alone, when a horizon or epoch has run.
+	Notify []func()
+}
+
+// An Access is a task's use of one buffer.
+type Access struct {
+	Buffer   *storage.Buffer
+	Mapper   mapping.Mapper
+	Mode     access.Mode
+	Operator *reduce.Operator
+	Region   grid.Region // of all chunks together, given by the Generator
+	// Snapshot has a kernel read a copy of its region, so that no item sees what another writes.
+	Snapshot bool
+}
+
+// Distribution returns the regions of one of the task's accesses.
+func (t *Task) Distribution(i int) split.Distribution {
+	return split.Distribution{Split: t.Split, Mapper: t.Accesses[i].Mapper}
+}
+
+// Grain returns the lengths of the smallest chunk that the task's options allow.
+func (t *Task) Grain() [3]int {
+	grain := t.Split.Unit
+	for a, uncut := range t.Uncut {
+		if uncut {
+			grain[a] *= max(mapping.CeilDiv(t.Split.Range.Len(a), grain[a]), 1)
+		}
+	}
+	return grain
+}
+
+// Items returns the indices that a chunk of the task runs.
+func (t *Task) Items(chunk grid.Box) launch.Items {
+	items := launch.Items{Step: t.Split.Step}
+	for a := range items.Step {
+		items.Lo[a], items.Hi[a] = chunk.Lo(a), chunk.Hi(a)
+	}
+	return items
+}
+
+// Hash adds all that decides which messages a task with a split causes to a hash.
+func (t *Task) Hash(hash uint64) uint64 {
+	hash = digest.Mix(hash, t.Split.Hash)
+	for i := range t.Accesses {
+		a := &t.Accesses[i]
+		hash = digest.Mix(digest.Mix(hash, uint64(a.Buffer.ID)<<8|uint64(a.Mode)), mapping.Hash(a.Mapper))
+	}
+	return hash
+}
+
+// Shape returns a copy of the task that holds only what the generators look at.
+func (t *Task) Shape() *Task {
+	return &Task{form: t.form, Kind: t.Kind, Site: t.Site, Split: t.Split, Accesses: t.Accesses, Struct: t.Struct, Lane: t.Lane, Collective: t.Collective, Dense: t.Dense, Uncut: t.Uncut}
+}
+
+// SameShape reports whether two tasks with splits differ in nothing but their
+// plain values, so that in the same state they cause the same instructions.
+func (t *Task) SameShape(o *Task) bool {
+	return t.form == o.form && t.form != nil || t.sameShape(o)
+}
+
+func (t *Task) sameShape(o *Task) bool {
+	if t.Kind != o.Kind || t.Struct != o.Struct || t.Lane != o.Lane || t.Collective != o.Collective || t.Dense != o.Dense || t.Uncut != o.Uncut ||
+		t.Split != o.Split && *t.Split != *o.Split {
+		return false
+	}
+	for i := range t.Accesses {
+		if a, b := &t.Accesses[i], &o.Accesses[i]; a.Buffer != b.Buffer || a.Mapper != b.Mapper || a.Mode != b.Mode || a.Snapshot != b.Snapshot {
+			return false
+		}
+	}
+	return true
+}
+
+// Name returns what graphs call the task.
+func (t *Task) Name() string {
+	switch {
+	case t.Struct != nil:
+		return t.Struct.Name
+	case t.Buffer != nil:
+		return t.Buffer.Label()
+	}
+	return ""
+}
+
+// A Proxy is a host task that one of this module's packages submits for the
+// user. Messages name the user's call, such as "npy.Save", instead of the task.
+type Proxy interface {
+	Origin() (title string, site storage.Site)
+}
+
+// String names the task in messages, such as "kernel step at wave.go:31".
+func (t *Task) String() string {
+	if t.Title != "" {
+		return fmt.Sprintf("%s at %s", t.Title, t.Site)
+	}
+	kind := string(t.Kind)
+	switch t.Kind {
+	case taskgraph.Host, taskgraph.Library:
+		kind += " task"
+	case taskgraph.Epoch:
+		if kind = "barrier"; t.Last {
+			return "the end of the program"
+		}
+	}
+	return fmt.Sprintf("%s at %s", strings.TrimSpace(kind+" "+t.Name()), t.Site)
+}
+
+// Explain adds the task's name and site to an error.
+func (t *Task) Explain(err error) error { return fmt.Errorf("%s: %w", t, err) }
+
+// Errorf returns an error about one of the task's accesses.
+func (t *Task) Errorf(i int, format string, args ...any) error {
+	who := t.String()
+	if t.Struct != nil {
+		who += ": field " + t.Struct.Fields[i].Path
+	}
+	return fmt.Errorf("%s: %w", who, fmt.Errorf(format, args...))
+}
+
+// Overlap returns the error for two chunks that write the same elements through an access.
+// A narrower mapper would only make the writes themselves invalid, so it advises none.
+func (t *Task) Overlap(i int, first, second grid.Box, common grid.Region) error {
+	a := &t.Accesses[i]
+	advice := "let each item read what it needs and write elements of its own, or add with Reduce or Accumulate"
+	switch m, builtIn := a.Mapper.(mapping.Affine); {
+	case t.Kind != taskgraph.Kernel:
+		advice = "let each chunk write its own part, or give the task a range of one item"
+	case builtIn && slices.ContainsFunc(new(m.Spec()).Axes[:], func(axis mapping.Axis) bool { return axis.Div > 1 }):
+		advice = "keep the items that share an element in one chunk with Multiple, or " + advice
+	case a.Mode == access.ReadWrite:
+		advice = "to read more than it writes, give the kernel a Read and a Write accessor of the buffer, each with its own mapper; to let several items add to one element, use Reduce or Accumulate"
+	}
+	return t.Errorf(i, "on a job with several devices, the chunks %s and %s both write %s of %s; %s", first, second, common, a.Buffer, advice)
+}

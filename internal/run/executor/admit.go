@@ -1,0 +1,129 @@
+package executor
+
+import (
+	"github.com/celerity-go/celerity/instrgraph"
+	"github.com/celerity-go/celerity/internal/plan/instr"
+	"github.com/celerity-go/celerity/internal/transport/agreement"
+)
+
+// admitUpTo admits work until as many instructions are in flight.
+func (e *Executor) admitUpTo(instructions int) error {
+	for e.backlog.Len() > 0 && e.nodes.count < instructions {
+		if err := e.admit(e.backlog.Pop()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// admit links new instructions to those that are still in flight.
+func (e *Executor) admit(w Work) error {
+	if w.Vote != nil {
+		return e.admitVote(w.Vote)
+	}
+	if e.tasks++; len(w.Instructions) == 0 {
+		w.Task.Release()
+		return nil
+	}
+	w.Task.Unfinished += int32(len(w.Instructions))
+	for _, in := range w.Instructions {
+		n := e.nodes.add(in, w.Task)
+		n.admittedAt = w.arrived
+		n.eager = e.orders && onDevice(in)
+		for _, distance := range in.Deps {
+			e.follow(n, e.nodes.get(n.id-distance))
+		}
+		switch in.Kind {
+		case instrgraph.Send, instrgraph.Receive:
+			e.follow(n, e.channels.assign(n, &e.nodes))
+		case instrgraph.Horizon:
+			if in.EndsTask && w.Task.Last {
+				e.last = w.Task
+			}
+		}
+		if n.blockers == 0 {
+			e.ready = append(e.ready, n)
+		}
+	}
+	return nil
+}
+
+func onDevice(in *instr.Instruction) bool {
+	return in.Kind == instrgraph.Launch || in.Kind == instrgraph.Copy || in.Kind == instrgraph.Fill || in.Kind == instrgraph.Library || in.Kind == instrgraph.Add
+}
+
+// follow makes n wait for before, which is nil if it has finished. Where the
+// backend orders its own work, n waits only until before has been issued: that
+// is what keeps a GPU busy.
+func (e *Executor) follow(n, before *node) {
+	if before != nil && !(n.eager && before.eager && before.issued) {
+		e.nodes.link(before, n)
+	}
+}
+
+// release lets the successors of n stop waiting for it: all, or the eager ones.
+func (e *Executor) release(n *node, eagerOnly bool) {
+	next := n.successors.first
+	n.successors.first = nil
+	for edge := next; edge != nil; edge = next {
+		s := edge.to
+		if next = edge.next; eagerOnly && !s.eager {
+			n.successors.append(edge)
+			continue
+		}
+		edge.next, e.nodes.spareEdges = e.nodes.spareEdges, edge
+		if s.blockers--; s.blockers == 0 {
+			e.ready = append(e.ready, s)
+		}
+	}
+}
+
+// chained reports whether n is a launch that only launches like it wait for.
+func (n *node) chained() bool {
+	if n.Kind != instrgraph.Launch {
+		return false
+	}
+	for edge := n.successors.first; edge != nil; edge = edge.next {
+		if s := edge.to; s.Kind != instrgraph.Launch || s.Device != n.Device || s.Urgent != n.Urgent {
+			return false
+		}
+	}
+	return n.successors.first != nil
+}
+
+// issued releases the successors that the backend can order after n itself.
+func (e *Executor) issued(n *node) {
+	if n.issued = true; n.eager {
+		e.release(n, true)
+	}
+}
+
+func (e *Executor) complete(n *node) error {
+	if e.observer != nil {
+		e.observe(n)
+	}
+	e.release(n, false)
+	t := n.task
+	var entered *agreement.Agreement
+	if n.EndsTask {
+		for _, notify := range t.Notify {
+			notify()
+		}
+		if t.Done != nil {
+			close(t.Done)
+		}
+		entered = t.Agreement
+	}
+	e.nodes.remove(n)
+	e.finished++
+	if t.Unfinished--; t.Unfinished == 0 {
+		t.Release()
+	}
+	switch {
+	case entered != nil:
+		return e.protocol.Enter(entered)
+	case n == e.vote.behind:
+		return e.advanceVote(n.id)
+	}
+	return nil
+}

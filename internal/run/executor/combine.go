@@ -1,0 +1,65 @@
+package executor
+
+import (
+	"unsafe"
+
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/model/region"
+	"github.com/celerity-go/celerity/internal/plan/instr"
+	"github.com/celerity-go/celerity/internal/plan/task"
+)
+
+// combineBytes is about how many bytes of states are merged at a time, so that
+// they stay in the cache from one source to the next.
+const combineBytes = 128 << 10
+
+// A combiner holds the states of one Combine at a time.
+type combiner struct {
+	words  []uint64
+	memory instr.Allocation
+}
+
+// run merges the sources in their planned order, and stores the elements.
+func (b *combiner) run(c *instr.Combine) error {
+	return task.Guard(func() error { b.merge(c); return nil }) // the operator may be the user's
+}
+
+func (b *combiner) merge(c *instr.Combine) {
+	op := c.Operator
+	slabs := max(combineBytes/(op.StateSize*c.Box.Count()/c.Box.Len(0)), 1)
+	if words := (min(slabs, c.Box.Len(0))*(c.Box.Count()/c.Box.Len(0))*op.StateSize + 7) / 8; words > len(b.words) {
+		b.words = make([]uint64, words)
+	}
+	memory := &b.memory
+	memory.Data = unsafe.Pointer(&b.words[0])
+	for lo := c.Box.Lo(0); lo < c.Box.Hi(0); lo += slabs {
+		box := c.Box.With(0, lo, min(lo+slabs, c.Box.Hi(0)))
+		states := instr.Array{Allocation: memory, Layout: region.Layout{Box: box}, ElemSize: op.StateSize}
+		op.Reset(memory.Data, box.Count())
+		if c.KeepsOld {
+			eachRun(states, c.Into, box, op.Include)
+		}
+		for _, s := range c.Sources {
+			if part := s.Box.Intersect(box); !part.Empty() {
+				eachRun(states, s.Array, part, op.Combine)
+			}
+		}
+		if c.Unfinished {
+			eachRun(c.Into, states, box, op.Move)
+		} else {
+			eachRun(c.Into, states, box, op.Finish)
+		}
+	}
+}
+
+// eachRun calls f for each run of a box that is contiguous in both arrays.
+func eachRun(dst, src instr.Array, box grid.Box, f func(dst, src unsafe.Pointer, n int)) {
+	// The shape is worked out in elements, since their sizes differ.
+	shape := instr.Shape(instr.Array{Allocation: dst.Allocation, Layout: dst.Layout, ElemSize: 1}, instr.Array{Allocation: src.Allocation, Layout: src.Layout, ElemSize: 1}, box)
+	side := func(a instr.Array, s device.Side) device.Side {
+		return device.Side{Data: unsafe.Add(a.Data, a.At(box).Offset), RowPitch: s.RowPitch * a.ElemSize, PlanePitch: s.PlanePitch * a.ElemSize}
+	}
+	shape.Dst, shape.Src = side(dst, shape.Dst), side(src, shape.Src)
+	shape.EachRow(func(d, s unsafe.Pointer) { f(d, s, shape.Width) })
+}

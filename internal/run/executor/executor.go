@@ -1,0 +1,284 @@
+// Package executor carries out a rank's instructions, each as soon as those
+// that it depends on allow, on one goroutine that never blocks on any of them.
+//
+// That goroutine polls the transport, issues instructions, and runs its share
+// of CPU kernels in slices between polls. Handing work to another goroutine was
+// rejected: waking one takes longer than a small message does.
+package executor
+
+import (
+	"context"
+	"errors"
+	"math"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/celerity-go/celerity/internal/base/clock"
+	"github.com/celerity-go/celerity/internal/base/fifo"
+	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/device/hostmem"
+	"github.com/celerity-go/celerity/internal/plan/footprint"
+	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/internal/run/pacing"
+	"github.com/celerity-go/celerity/internal/transport"
+	"github.com/celerity-go/celerity/internal/transport/agreement"
+)
+
+// maxOps bounds the work that is queued on the devices: a driver whose queue
+// is full blocks the caller.
+const maxOps = 256
+
+// While short steps flow, only about window instructions are admitted, so that
+// their nodes stay in the cache. Later work may be independent of theirs, though.
+// So one more task is admitted for every admitTime spent waiting for a message,
+// a window more for each slice of a long kernel, and all during a host task or
+// before sleeping.
+const (
+	window    = 16
+	admitTime = 4 * time.Microsecond
+)
+
+// Where the process has one core, and neither the backend nor the transport minds,
+// the executor gives up its thread: a switch to or from a locked goroutine is a
+// system call or two. It then lets the program and the scheduler run after every turnTasks
+// tasks. All ranks count the same tasks, so they pause together, instead of each
+// waiting through the others' pauses too.
+const turnTasks = 128
+
+// An Executor belongs to the goroutine that opened its backend and transport.
+type Executor struct {
+	ctx       context.Context
+	inbox     *Inbox
+	backend   device.Backend
+	account   *hostmem.Account
+	onHost    bool // the devices' memories are the host's
+	orders    bool
+	fenceNew  bool // the transport may touch device memory, so its zeroing must be awaited
+	net       transport.Transport
+	ranks     int
+	window    int
+	protocol  *agreement.Protocol
+	channels  channels
+	pacer     pacing.Pacer
+	waiter    waiter
+	combiner  combiner
+	hostTasks sync.WaitGroup
+	observer  Observer
+	event     Event
+
+	backlog    fifo.Queue[Work] // not admitted yet
+	nodes      table
+	ready      []*node
+	deferred   fifo.Queue[*node] // ready, but for maxOps
+	gated      []*node           // host tasks that are ready, but for their agreements
+	ops        int               // in flight
+	messages   int
+	background int  // host tasks, and other work on goroutines of its own
+	posted     bool // a send has been, in this turn
+	unpolled   bool // the transport was left alone in this turn
+	finished   int  // since the inbox was last told
+	tasks      int  // admitted since the program last had its turn
+	vote       heldVote
+	last       *task.Task
+
+	receives []*node
+	doneOps  []*device.Op
+	doneIDs  []int
+	mail     mail
+}
+
+// Config is what an executor needs beside its backend and transport.
+type Config struct {
+	SpareCore bool             // it may spin
+	Account   *hostmem.Account // of the host's memory; may be nil
+	Observer  Observer         // may be nil
+}
+
+// New returns an executor that takes its work from inbox.
+func New(inbox *Inbox, backend device.Backend, net transport.Transport, c Config) (*Executor, error) {
+	protocol, err := agreement.NewProtocol(net)
+	if err != nil {
+		return nil, err
+	}
+	info := backend.Info()
+	admitted := window
+	if info.Orders { // a GPU's queue must be full
+		admitted = math.MaxInt
+	}
+	return &Executor{
+		inbox: inbox, backend: backend, orders: info.Orders, net: net, ranks: net.Info().Ranks, window: admitted, protocol: protocol,
+		account: c.Account, onHost: info.HostAddressable, fenceNew: !info.HostAddressable && touchesDevices(net, info.Name),
+		channels: newChannels(net.Info()), waiter: newWaiter(inbox, info, net.Info(), c), nodes: newTable(), observer: c.Observer,
+	}, nil
+}
+
+// Run works until every rank has finished the program's last epoch, something
+// fails, or ctx is cancelled.
+func (e *Executor) Run(ctx context.Context) error {
+	e.ctx = ctx
+	defer context.AfterFunc(ctx, e.inbox.Wake)()
+	if e.waiter.inTurns {
+		runtime.UnlockOSThread()
+		defer runtime.LockOSThread()
+	}
+	for !e.ended() {
+		state, err := e.turn()
+		switch {
+		case err != nil:
+		case e.finished > 0 || len(e.doneIDs) > 0 || len(e.ready) > 0 || e.unpolled:
+			e.inbox.retire(e.finished)
+			e.finished = 0
+			e.waiter.reset()
+			if e.waiter.inTurns && e.tasks >= turnTasks {
+				e.tasks %= turnTasks
+				e.inbox.room.Ring()
+				e.waiter.giveTurn()
+			}
+		case state == device.Working:
+			e.waiter.reset()
+			if err = e.admitUpTo(e.nodes.count + window); e.waiter.inTurns {
+				e.waiter.giveTurn() // or Go's monitor would step in, which costs far more
+			}
+		case !e.ended():
+			err = e.idle(state)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Executor) ended() bool { return e.last != nil && e.last.Agreement.Reached }
+
+// turn does all that there is to do, but for running only one slice of a CPU kernel.
+func (e *Executor) turn() (state device.State, err error) {
+	if e.inbox.woken.Load() {
+		err = e.readMail()
+	}
+	// Sends leave before anything else is done.
+	if e.posted = false; err == nil && len(e.ready) > 0 && e.ranks > 1 {
+		err = e.issueReady()
+	}
+	if err == nil && e.backlog.Len() > 0 && e.nodes.count < e.window/2 {
+		err = e.admitUpTo(e.window)
+	}
+	// Messages before kernels, so that an edge whose halo has arrived goes ahead of an interior.
+	// But right after a send, with a kernel waiting, there is seldom any news.
+	e.doneIDs = e.doneIDs[:0]
+	if e.unpolled = e.posted && e.ops > 0 && !e.unpolled; err == nil && e.ranks > 1 && !e.unpolled {
+		err = e.pollNet()
+	}
+	if err == nil {
+		err = e.issueReady()
+	}
+	if err != nil {
+		return state, err
+	}
+	return e.pollBackend()
+}
+
+// idle passes the time after a turn in which nothing happened.
+func (e *Executor) idle(state device.State) error {
+	netBusy := e.messages > 0 || e.protocol.Busy()
+	waited := e.waiter.waited()
+	if e.backlog.Len() > 0 {
+		if !netBusy || e.background > 0 || e.waiter.sleeps(waited, state == device.Waiting, netBusy) {
+			return e.admitUpTo(math.MaxInt)
+		}
+		if waited-e.waiter.admitted >= admitTime {
+			e.waiter.admitted = waited
+			return e.admit(e.backlog.Pop())
+		}
+	}
+	e.waiter.wait(waited, state == device.Waiting, netBusy)
+	return nil
+}
+
+// WaitForHostTasks returns once no host task is running.
+func (e *Executor) WaitForHostTasks() { e.hostTasks.Wait() }
+
+// Close releases what is left, once the transport and the backend are closed.
+func (e *Executor) Close() error { return e.protocol.Close() }
+
+func (e *Executor) readMail() error {
+	e.inbox.take(&e.mail)
+	if e.ctx.Err() != nil {
+		return context.Cause(e.ctx)
+	}
+	var now time.Duration
+	if e.observer != nil {
+		now = clock.Now()
+	}
+	for _, r := range e.mail.results {
+		if e.background--; r.err != nil {
+			return r.err
+		}
+		if err := e.complete(r.node); err != nil {
+			return err
+		}
+	}
+	for _, a := range e.mail.agreements {
+		if err := e.protocol.Enter(a); err != nil {
+			return err
+		}
+	}
+	for _, w := range e.mail.work {
+		w.arrived = now
+		e.backlog.Push(w)
+	}
+	if e.mail.visit == nil {
+		return nil
+	}
+	e.mail.visit()
+	if e.vote.behind != nil && e.background > 0 && e.waiter.stalled() > votePatience {
+		return e.advanceVote(0)
+	}
+	return nil
+}
+
+func (e *Executor) pollNet() (err error) {
+	if e.doneIDs, err = e.net.Poll(e.doneIDs[:0]); err != nil {
+		return err
+	}
+	for _, id := range e.doneIDs {
+		if id < 0 {
+			err = e.protocol.Delivered(id)
+		} else {
+			err = e.delivered(e.nodes.get(id))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	waiting := e.gated[:0]
+	for _, n := range e.gated {
+		if n.task.Agreement.Reached {
+			e.ready = append(e.ready, n)
+		} else {
+			waiting = append(waiting, n)
+		}
+	}
+	e.gated = waiting
+	return nil
+}
+
+func (e *Executor) pollBackend() (state device.State, err error) {
+	if e.ops == 0 {
+		return device.Quiet, nil
+	}
+	if e.doneOps, state, err = e.backend.Poll(e.doneOps[:0]); err != nil {
+		if failed, ok := errors.AsType[*device.OpError](err); ok && failed.Op != nil {
+			err = footprint.Explain(e.nodes.get(failed.Op.ID).task, failed.Err)
+		}
+		return state, err
+	}
+	for _, op := range e.doneOps {
+		e.ops--
+		if err := e.complete(e.nodes.get(op.ID)); err != nil {
+			return state, err
+		}
+	}
+	return state, nil
+}

@@ -1,0 +1,147 @@
+package executor
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/celerity-go/celerity/internal/base/bell"
+	"github.com/celerity-go/celerity/internal/plan/instr"
+	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/internal/transport/agreement"
+)
+
+// The scheduler stops when this many instructions are unfinished, and goes on
+// when half are left: on a shared core, switching often would cost more than
+// either side's work.
+const runAhead = 2048
+
+// RunAhead returns that bound for a rank. Under a budget it spans many turns of a loop.
+func RunAhead(budget int) int {
+	if budget > 0 {
+		return 64 * runAhead
+	}
+	return runAhead
+}
+
+// Work is all the instructions of one task or, instead, a vote that is cast once
+// the kernels before it have run.
+type Work struct {
+	Task         *task.Task
+	Instructions []*instr.Instruction
+	Vote         *agreement.Agreement
+
+	arrived time.Duration // only if observed
+}
+
+// An Inbox is how other goroutines reach an executor.
+type Inbox struct {
+	woken atomic.Bool // set whenever there is mail; the executor clears it
+	bell  bell.Bell
+
+	mu   sync.Mutex
+	mail mail
+
+	unfinished atomic.Int64
+	most       int64 // of those
+	room       bell.Bell
+}
+
+type mail struct {
+	work       []Work
+	agreements []*agreement.Agreement
+	results    []result
+	visit      func()
+}
+
+type result struct {
+	node *node
+	err  error
+}
+
+// NewInbox returns an empty inbox.
+func NewInbox() *Inbox {
+	return &Inbox{bell: bell.New(), room: bell.New(), most: runAhead}
+}
+
+// SetBudget comes before any work, if the rank has a budget.
+func (in *Inbox) SetBudget(bytes int) { in.most = int64(RunAhead(bytes)) }
+
+// Wake makes the executor look for news. It does not block.
+func (in *Inbox) Wake() {
+	if !in.woken.Swap(true) {
+		in.bell.Ring()
+	}
+}
+
+// Submit hands over work, and then waits while the executor has too much.
+//
+// That cannot deadlock. The instructions of a task go together, and depend only
+// on those of the same or earlier tasks, so the rank that is furthest behind
+// always has all that it needs from the others.
+func (in *Inbox) Submit(ctx context.Context, work []Work) error {
+	count := 0
+	for _, w := range work {
+		count += len(w.Instructions)
+	}
+	unfinished := in.unfinished.Add(int64(count))
+	in.mu.Lock()
+	in.mail.work = append(in.mail.work, work...)
+	in.mu.Unlock()
+	in.Wake()
+	for unfinished > in.most {
+		select {
+		case <-in.room:
+			unfinished = in.unfinished.Load()
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+// Enter starts an agreement, whatever work is waiting.
+func (in *Inbox) Enter(a *agreement.Agreement) {
+	in.mu.Lock()
+	in.mail.agreements = append(in.mail.agreements, a)
+	in.mu.Unlock()
+	in.Wake()
+}
+
+// Visit has the executor call f between two turns. Only one call may be waiting.
+func (in *Inbox) Visit(f func()) {
+	in.mu.Lock()
+	in.mail.visit = f
+	in.mu.Unlock()
+	in.Wake()
+}
+
+func (in *Inbox) report(r result) {
+	in.mu.Lock()
+	in.mail.results = append(in.mail.results, r)
+	in.mu.Unlock()
+	in.Wake()
+}
+
+// take swaps the mail for the executor's, which it has read.
+func (in *Inbox) take(m *mail) {
+	clear(m.work)
+	clear(m.agreements)
+	in.woken.Store(false)
+	in.mu.Lock()
+	*m, in.mail = in.mail, mail{m.work[:0], m.agreements[:0], m.results[:0], nil}
+	in.mu.Unlock()
+}
+
+func (in *Inbox) retire(instructions int) {
+	if instructions == 0 {
+		return
+	}
+	if left := in.unfinished.Add(-int64(instructions)); left <= in.most/2 && left+int64(instructions) > in.most/2 {
+		in.room.Ring()
+	}
+}
+
+// hungry reports whether the scheduler is free to add work.
+func (in *Inbox) hungry() bool { return in.unfinished.Load() <= in.most/2 }

@@ -1,0 +1,201 @@
+package executor
+
+import (
+	"errors"
+	"unsafe"
+
+	"github.com/celerity-go/celerity/instrgraph"
+	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/model/launch"
+	"github.com/celerity-go/celerity/internal/plan/footprint"
+	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/internal/run/watch"
+	"github.com/celerity-go/celerity/internal/transport"
+)
+
+// A combine of more bytes of states than this leaves the polling goroutine.
+const inlineCombineBytes = 64 << 10
+
+func (e *Executor) issueReady() error {
+	for e.deferred.Len() > 0 && e.ops < maxOps {
+		if err := e.issue(e.deferred.Pop()); err != nil {
+			return err
+		}
+	}
+	for i := 0; i < len(e.ready); i++ { // issuing makes more of them ready
+		if n := e.ready[i]; e.ops >= maxOps && onDevice(n.Instruction) && !n.Urgent {
+			e.deferred.Push(n)
+		} else if n.Kind == instrgraph.Receive {
+			e.receives = append(e.receives, n)
+		} else if err := e.issue(n); err != nil {
+			return err
+		}
+	}
+	e.ready = e.ready[:0]
+	// Receives come last. MPI may copy a message inside the call, and no peer should wait for that.
+	for _, n := range e.receives {
+		if err := e.issue(n); err != nil {
+			return err
+		}
+	}
+	e.receives = e.receives[:0]
+	return nil
+}
+
+// issue starts an instruction, and completes it too if that takes no time.
+func (e *Executor) issue(n *node) error {
+	if e.observer != nil {
+		n.issuedAt = timeOf(n)
+	}
+	switch n.Kind {
+	case instrgraph.Launch:
+		if err := n.task.Kernel.CheckTables(); err != nil {
+			return err
+		}
+		op := e.nodes.giveOp(n, device.KindLaunch)
+		op.Device = n.Device
+		n.describeLaunch(&op.Launch)
+		return e.submit(n)
+	case instrgraph.Check:
+		l := new(launch.Launch)
+		n.describeLaunch(l)
+		e.inBackground(n, func() error { return watch.Run(e.ctx, l, n.Regions, n.task) })
+		return nil
+	case instrgraph.Copy:
+		op := e.nodes.giveOp(n, device.KindCopy)
+		op.Copy = n.Copy
+		op.Copy.Dst.Data, op.Copy.Src.Data = n.address(n.Dst), n.address(n.Src)
+		return e.submit(n)
+	case instrgraph.Fill:
+		op := e.nodes.giveOp(n, device.KindFill)
+		op.Fill = n.Fill
+		op.Fill.Data = n.address(n.Dst)
+		return e.submit(n)
+	case instrgraph.Add:
+		op := e.nodes.giveOp(n, device.KindAdd)
+		op.Add = device.Add{Memory: n.Dst.Memory, Dst: n.address(n.Dst), X: n.address(n.Src), Number: n.Number, Count: n.Bytes / n.Number.Size(), Rounds: n.Rounds}
+		if n.Addend.Allocation != nil {
+			op.Add.Y = n.address(n.Addend)
+		}
+		return e.submit(n)
+	case instrgraph.Library:
+		op := e.nodes.giveOp(n, device.KindCall)
+		op.Device, op.Call = n.Device, n.call()
+		return e.submit(n)
+	case instrgraph.Send:
+		if n.Paced && !e.pacer.Ready(n.Peer, n.id) {
+			return nil
+		}
+		return e.send(n)
+	case instrgraph.Receive:
+		e.messages++
+		return e.net.Receive(transport.Message{ID: n.id, Peer: n.Peer, Tag: e.channels.tag(n), Data: n.address(n.Dst), Bytes: n.Bytes})
+	case instrgraph.Vendor:
+		return e.callVendor(n)
+	case instrgraph.Host:
+		e.startHostTask(n)
+		return nil
+	case instrgraph.Combine:
+		return e.combine(n)
+	case instrgraph.Alloc:
+		return e.alloc(n)
+	case instrgraph.Free:
+		if err := e.free(n); err != nil {
+			return err
+		}
+	}
+	return e.complete(n)
+}
+
+func (e *Executor) send(n *node) error {
+	e.messages++
+	e.posted = true
+	return e.net.Send(transport.Message{ID: n.id, Peer: n.Peer, Tag: e.channels.tag(n), Data: n.address(n.Src), Bytes: n.Bytes})
+}
+
+// delivered completes a message, and starts the send that was held behind it.
+func (e *Executor) delivered(n *node) error {
+	if e.messages--; n.Paced {
+		if next := e.nodes.get(e.pacer.Done(n.Peer, n.id)); next != nil {
+			if e.observer != nil {
+				next.issuedAt = timeOf(next)
+			}
+			if err := e.send(next); err != nil {
+				return err
+			}
+		}
+	}
+	return e.complete(n)
+}
+
+func (n *node) describeLaunch(l *launch.Launch) {
+	l.Kernel, l.Args, l.Views, l.Aliased = n.task.Kernel, n.task.Args, n.boundViews(), n.Aliased
+	l.Checks = n.task.Checks
+	chunk, items := n.Chunk, &l.Items
+	items.Lo[0], items.Lo[1], items.Lo[2] = chunk.Lo(0), chunk.Lo(1), chunk.Lo(2)
+	items.Hi[0], items.Hi[1], items.Hi[2] = chunk.Hi(0), chunk.Hi(1), chunk.Hi(2)
+	items.Step = n.task.Split.Step
+}
+
+func (e *Executor) submit(n *node) error {
+	op := n.op
+	op.ID, op.Urgent, op.After, op.Chained = n.id, n.Urgent, op.After[:0], false
+	if n.eager {
+		op.Chained = n.chained()
+		for _, distance := range n.Deps {
+			if before := e.nodes.get(n.id - distance); before != nil {
+				op.After = append(op.After, before.op)
+			}
+		}
+	}
+	if err := e.backend.Submit(op); err != nil {
+		return n.task.Explain(err)
+	}
+	e.ops++
+	e.issued(n)
+	return nil
+}
+
+// call returns the function that runs a chunk of a host or library task.
+func (n *node) call() func(stream unsafe.Pointer) error {
+	t, chunk, bound := n.task, n.Chunk, n.task.Struct.Bind(n.task.Args, n.boundViews())
+	return func(stream unsafe.Pointer) error {
+		return task.Guard(func() error { return t.Call(bound, chunk, stream) })
+	}
+}
+
+func (e *Executor) startHostTask(n *node) {
+	if a := n.task.Agreement; a != nil && !a.Reached {
+		e.gated = append(e.gated, n)
+		return
+	}
+	call := n.call()
+	e.inBackground(n, func() error { return call(nil) })
+}
+
+func (e *Executor) combine(n *node) error {
+	c := n.Combine
+	if c.Box.Count()*c.Operator.StateSize*len(c.Sources) > inlineCombineBytes {
+		e.inBackground(n, func() error { return new(combiner).run(c) })
+		return nil
+	}
+	if err := e.combiner.run(c); err != nil {
+		return n.task.Explain(err)
+	}
+	return e.complete(n)
+}
+
+// inBackground completes a node once f has returned on another goroutine.
+func (e *Executor) inBackground(n *node, f func() error) {
+	e.background++
+	e.hostTasks.Go(func() {
+		err := errors.New("its goroutine exited")
+		defer func() {
+			if err != nil {
+				err = footprint.Explain(n.task, err)
+			}
+			e.inbox.report(result{n, err})
+		}()
+		err = f()
+	})
+}

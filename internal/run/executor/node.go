@@ -1,0 +1,149 @@
+package executor
+
+import (
+	"time"
+	"unsafe"
+
+	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/model/access"
+	"github.com/celerity-go/celerity/internal/plan/instr"
+	"github.com/celerity-go/celerity/internal/plan/task"
+)
+
+// A node is an instruction in flight. Nodes are recycled.
+type node struct {
+	*instr.Instruction
+	id   int
+	task *task.Task
+
+	blockers   int
+	successors edges
+	eager      bool // the backend can order it after other such nodes
+	issued     bool
+	sequence   int
+	op         *device.Op // once it is issued, if it needs one
+
+	admittedAt, issuedAt time.Duration // only if observed
+}
+
+// edges are a list of the nodes that wait for one. A slice in each node would go
+// on growing for a long time, since a recycled node takes on every role in turn.
+type edges struct{ first, last *edge }
+
+type edge struct {
+	to   *node
+	next *edge
+}
+
+func (l *edges) append(e *edge) {
+	if e.next = nil; l.first == nil {
+		l.first = e
+	} else {
+		l.last.next = e
+	}
+	l.last = e
+}
+
+// address returns where a place is.
+func (n *node) address(p instr.Place) unsafe.Pointer {
+	if p.Result {
+		return unsafe.Add(n.task.Result, p.Offset)
+	}
+	return unsafe.Add(p.Data, p.Offset)
+}
+
+// boundViews returns the views of a Run, with their addresses. An allocation
+// never moves, so they are filled in once however often the Run is replayed.
+func (n *node) boundViews() []access.View {
+	for i, a := range n.Allocations {
+		if v := &n.Views[i]; a != nil && v.Data == nil {
+			v.Data = a.Data
+		}
+	}
+	return n.Views
+}
+
+// A table finds the nodes in flight by their IDs, which count from 1.
+type table struct {
+	ring           []*node // its length is a power of two
+	oldest, newest int     // no node before oldest is in flight
+	count          int     // in flight
+	spare          []*node
+	spareEdges     *edge
+	spareOps       []*device.Op
+}
+
+// slab is how many nodes, or edges, are allocated at once.
+const slab = 128
+
+func newTable() table { return table{ring: make([]*node, 1024), oldest: 1} }
+
+// get returns nil for a node that has finished.
+func (t *table) get(id int) *node {
+	if id < t.oldest {
+		return nil
+	}
+	return t.ring[id&(len(t.ring)-1)]
+}
+
+func (t *table) add(in *instr.Instruction, of *task.Task) *node {
+	if t.newest-t.oldest+1 == len(t.ring) {
+		ring := make([]*node, 2*len(t.ring))
+		for id := t.oldest; id <= t.newest; id++ {
+			ring[id&(len(ring)-1)] = t.get(id)
+		}
+		t.ring = ring
+	}
+	if len(t.spare) == 0 {
+		nodes := make([]node, slab)
+		for i := range nodes {
+			t.spare = append(t.spare, &nodes[i])
+		}
+	}
+	n := t.spare[len(t.spare)-1]
+	t.spare = t.spare[:len(t.spare)-1]
+	t.newest++
+	t.count++
+	n.Instruction, n.id, n.task = in, t.newest, of
+	t.ring[n.id&(len(t.ring)-1)] = n
+	return n
+}
+
+func (t *table) link(from, to *node) {
+	if t.spareEdges == nil {
+		edges := make([]edge, slab)
+		for i := range edges {
+			edges[i].next, t.spareEdges = t.spareEdges, &edges[i]
+		}
+	}
+	e := t.spareEdges
+	t.spareEdges, e.to = e.next, to
+	from.successors.append(e)
+	to.blockers++
+}
+
+// giveOp gives a node an op of a kind, whose other fields are stale.
+func (t *table) giveOp(n *node, kind device.Kind) *device.Op {
+	if last := len(t.spareOps) - 1; last >= 0 {
+		n.op, t.spareOps = t.spareOps[last], t.spareOps[:last]
+	} else {
+		n.op = new(device.Op)
+	}
+	n.op.Kind = kind
+	return n.op
+}
+
+func (t *table) remove(n *node) {
+	t.ring[n.id&(len(t.ring)-1)] = nil
+	for t.oldest <= t.newest && t.get(t.oldest) == nil {
+		t.oldest++
+	}
+	if op := n.op; op != nil {
+		op.Call, op.Launch.Args = nil, nil
+		t.spareOps = append(t.spareOps, op)
+	}
+	n.Instruction, n.task, n.op = nil, nil, nil
+	n.issued = false
+	t.spare = append(t.spare, n)
+	t.count--
+}

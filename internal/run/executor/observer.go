@@ -1,0 +1,44 @@
+package executor
+
+import (
+	"time"
+
+	"github.com/celerity-go/celerity/instrgraph"
+	"github.com/celerity-go/celerity/internal/base/clock"
+	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/plan/instr"
+	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/taskgraph"
+)
+
+// An Observer is told of each instruction that has finished, on the executor's
+// goroutine. It keeps neither the Event, nor its Task, nor its Op.
+type Observer func(*Event)
+
+// An Event is the life of one instruction. Its times are those of package clock.
+type Event struct {
+	ID int // from 1; Deps count back from it
+	*instr.Instruction
+	Task *task.Task
+	// Admitted is when the scheduler's work reached the executor. Issued and Finished
+	// are 0 for work on a device, whose Op has its times, and for a horizon.
+	Admitted, Issued, Finished time.Duration
+	Sequence                   int        // of a message, among those from its sender to its receiver
+	Op                         *device.Op // of work on a device
+}
+
+// timeOf reads the clock for an instruction whose Event has Issued and Finished.
+func timeOf(n *node) time.Duration {
+	if onDevice(n.Instruction) || n.Kind == instrgraph.Horizon && n.task.Kind != taskgraph.Epoch {
+		return 0
+	}
+	return clock.Now()
+}
+
+func (e *Executor) observe(n *node) {
+	e.event = Event{ID: n.id, Instruction: n.Instruction, Task: n.task, Admitted: n.admittedAt, Issued: n.issuedAt, Finished: timeOf(n), Sequence: n.sequence}
+	if onDevice(n.Instruction) {
+		e.event.Op = n.op
+	}
+	e.observer(&e.event)
+}

@@ -1,0 +1,104 @@
+package job
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"unsafe"
+
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/base/digest"
+	"github.com/celerity-go/celerity/internal/model/storage"
+	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/taskgraph"
+)
+
+// maxBufferBytes leaves room to multiply sizes without overflow.
+const maxBufferBytes = math.MaxInt >> 8
+
+// CheckSize refuses a box whose elements, at the given size, cannot be counted.
+func CheckSize(b grid.Box, elemSize int) error {
+	bytes := float64(elemSize)
+	for a := range b.Dims() {
+		if max(math.Abs(float64(b.Lo(a))), math.Abs(float64(b.Hi(a)))) > maxBufferBytes {
+			bytes = math.Inf(1)
+		}
+		bytes *= float64(max(b.Len(a), 1))
+	}
+	if bytes > maxBufferBytes {
+		return fmt.Errorf("the size of %s overflows", b)
+	}
+	return nil
+}
+
+// RankOf returns the rank behind a *celerity.Queue.
+func RankOf(q storage.Queue) *Rank { return storage.RegistryOf(q).(*Rank) }
+
+// Create implements storage.Registry.
+func (r *Rank) Create(b *storage.Buffer, contents storage.Contents, data unsafe.Pointer, elements int) {
+	b.Contents = contents
+	if !r.Accepts() {
+		return
+	}
+	b.ID = r.buffers
+	r.buffers++
+	t := &task.Task{Kind: taskgraph.Create, Site: b.Site, Buffer: b, Contents: contents}
+	hash := digest.Box(digest.Mix(uint64(contents), uint64(b.ElemSize)), b.Bounds)
+	err := checkBuffer(b, contents, elements)
+	if err == nil && elements > 0 {
+		t.Given, err = r.keep(b, data)
+		if r.Compared() {
+			hash = digest.FieldsOf(b.Elem).HashArray(hash, data, b.ElemSize, elements)
+		}
+	}
+	if err != nil {
+		r.Fail(fmt.Errorf("%s: %w", b, err))
+		return
+	}
+	r.Submit(t, hash)
+}
+
+func checkBuffer(b *storage.Buffer, contents storage.Contents, elements int) error {
+	for a := range b.Bounds.Dims() {
+		if b.Bounds.Hi(a) < 0 {
+			return fmt.Errorf("the length %d is negative", b.Bounds.Hi(a))
+		}
+	}
+	if b.ElemSize == 0 {
+		return fmt.Errorf("its elements, of type %s, have no size", b.Elem)
+	}
+	if err := errors.Join(storage.CheckPlain(b.Elem), CheckSize(b.Bounds, b.ElemSize)); err != nil {
+		return err
+	}
+	if contents == storage.Given && elements != b.Bounds.Count() {
+		return fmt.Errorf("it has %d elements, and was given %d", b.Bounds.Count(), elements)
+	}
+	return nil
+}
+
+// Free implements storage.Registry.
+func (r *Rank) Free(b *storage.Buffer, at storage.Site) {
+	if !r.Accepts() {
+		return
+	}
+	if b.Freed {
+		r.Fail(fmt.Errorf("Free at %s: %s has been freed already", at, b))
+		return
+	}
+	b.Freed = true
+	r.backlog.note(b)
+	r.Submit(&task.Task{Kind: taskgraph.Free, Site: at, Buffer: b}, uint64(b.ID))
+}
+
+// CheckUsable reports why a task of this rank cannot use a buffer.
+func (r *Rank) CheckUsable(b *storage.Buffer) error {
+	switch {
+	case b == nil:
+		return errors.New("it has no buffer; set it with a method of a buffer that package buffer has made")
+	case b.Owner != storage.Registry(r):
+		return fmt.Errorf("%s belongs to another rank or another Run", b)
+	case b.Freed:
+		return fmt.Errorf("%s is used after Free", b)
+	}
+	return nil
+}

@@ -1,0 +1,215 @@
+package job
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/celerity-go/celerity/internal/files/machinefile"
+	"github.com/celerity-go/celerity/internal/model/machine"
+	"github.com/celerity-go/celerity/internal/plan/instr"
+	"github.com/celerity-go/celerity/internal/plan/partition"
+	"github.com/celerity-go/celerity/internal/plan/scheduler"
+	"github.com/celerity-go/celerity/internal/transport/collective"
+)
+
+// Settings say how a program is run.
+type Settings struct {
+	Backend   string
+	Devices   int // 0 leaves the choice to the backend
+	Threads   int // 0 shares out the node's cores
+	Ranks     int // in this process; 0 leaves it to the launcher
+	DryRun    int
+	Check     bool
+	Lookahead scheduler.Lookahead
+	Overlap   bool
+	Replay    bool
+	// Collectives is "auto", "off" or an algorithm. With "auto", a Model may choose.
+	Collectives string
+	Model       *collective.Model
+
+	Schedule string         // "serial", "overlap" or "partitioned"
+	Machine  *machine.Model // whose costs plans go by, or nil
+	Explain  io.Writer      // gets the plans of collectives, unless nil
+
+	GPUAware      string // "auto", "on" or "off"
+	MPISerialized bool   // ask MPI for less than MPI_THREAD_MULTIPLE
+
+	Stats  string
+	Graphs string
+	Trace  string
+	Log    slog.Level
+	Stall  time.Duration
+
+	// Simulate is the file in which `celerity simulate` says what to predict, and
+	// Record the file that gets the results of a real run's fences.
+	Simulate, Record string
+
+	DeviceBytes      int
+	Budget           int
+	RequireGenerated bool
+	Communicator     *int
+	Inspect          func(rank int, g *scheduler.Graphs)
+	// Shuffle, unless 0, seeds a delay and reordering of in-process messages.
+	Shuffle uint64
+	// Nodes, in tests, gives each rank a node other than its real one.
+	Nodes []int
+	// In tests every collective is cut into Pieces along with its kernels, and each
+	// piece into Segments.
+	Pieces, Segments int
+	// Without, in studies, switches parts of the partitioned schedule off.
+	Without partition.Parts
+	// NodeBytes, in tests, stands in for the memory of the node.
+	NodeBytes int
+	// EagerTiles, in tests, cuts two axes wherever a stencil allows it.
+	EagerTiles bool
+	// HostTouchesDevices, in tests on the stand-in, has any transport take device memory.
+	HostTouchesDevices bool
+	// OverlapItems is lowered by tests, so that small chunks are cut too.
+	OverlapItems int
+
+	// Err is the first thing that was wrong with them. Under MPI it is reported
+	// only once the ranks are connected, so that it is printed once.
+	Err error
+}
+
+const prefix = "CELERITY_"
+
+// A variable is a setting that the environment can give.
+type variable struct {
+	name  string
+	parse func(s *Settings, value string) error
+}
+
+var variables = []variable{
+	{"BACKEND", func(s *Settings, v string) error { return oneOf(&s.Backend, v, "auto", "cpu", "go", "cuda", "hip") }},
+	{"DEVICES", func(s *Settings, v string) error { return count(&s.Devices, v, instr.MaxDevices) }},
+	{"THREADS", func(s *Settings, v string) error { return count(&s.Threads, v, 1<<12) }},
+	{"RANKS", func(s *Settings, v string) error { return count(&s.Ranks, v, 1<<12) }},
+	{"DRY_RUN", func(s *Settings, v string) error { return count(&s.DryRun, v, 1<<24) }},
+	{"CHECK", func(s *Settings, v string) error { return either(&s.Check, v, "0", "1") }},
+	{"LOOKAHEAD", func(s *Settings, v string) error {
+		return oneOf(&s.Lookahead, v, scheduler.Auto, scheduler.None, scheduler.Infinite)
+	}},
+	{"OVERLAP", func(s *Settings, v string) error { return either(&s.Overlap, v, "off", "on") }},
+	{"REPLAY", func(s *Settings, v string) error { return either(&s.Replay, v, "off", "on") }},
+	{"COLLECTIVES", func(s *Settings, v string) error { return oneOf(&s.Collectives, v, collectiveSettings()...) }},
+	{"DISPATCHER", func(s *Settings, v string) (err error) { s.Model, err = collective.ReadModel(v); return err }},
+	{"SCHEDULE", func(s *Settings, v string) error { return oneOf(&s.Schedule, v, "serial", "overlap", "partitioned") }},
+	{"MACHINE", func(s *Settings, v string) (err error) { s.Machine, err = machinefile.Load(v); return err }},
+	{"GPU_AWARE", func(s *Settings, v string) error { return oneOf(&s.GPUAware, v, "auto", "on", "off") }},
+	{"MPI_THREADS", func(s *Settings, v string) error { return either(&s.MPISerialized, v, "multiple", "serialized") }},
+	{"STATS", func(s *Settings, v string) error { s.Stats = v; return nil }},
+	{"GRAPHS", func(s *Settings, v string) error { s.Graphs = v; return nil }},
+	{"TRACE", func(s *Settings, v string) error { s.Trace = v; return nil }},
+	{"SIMULATE", func(s *Settings, v string) error { s.Simulate = v; return nil }},
+	{"RECORD", func(s *Settings, v string) error { s.Record = v; return nil }},
+	{"STALL", func(s *Settings, v string) (err error) {
+		if s.Stall, err = time.ParseDuration(v); err != nil || s.Stall <= 0 {
+			return errors.New("the valid values are times such as 30s or 5m")
+		}
+		return nil
+	}},
+	{"LOG", func(s *Settings, v string) error {
+		if s.Log.UnmarshalText([]byte(v)) != nil {
+			return errors.New("the valid values are debug, info, warn, error")
+		}
+		return nil
+	}},
+}
+
+// FromEnvironment returns the defaults, changed by the CELERITY_ variables.
+// An empty variable counts as unset. Names with CELERITY_TEST_ belong to tests.
+func FromEnvironment(environ []string) Settings {
+	s := Settings{Backend: "auto", Lookahead: scheduler.Auto, Overlap: true, Replay: true, Collectives: "auto", Schedule: "partitioned", GPUAware: "auto", Log: slog.LevelWarn, OverlapItems: instr.WorthOverlapping}
+	for _, entry := range environ {
+		name, value, _ := strings.Cut(entry, "=")
+		if name, ours := strings.CutPrefix(name, prefix); ours && value != "" && !strings.HasPrefix(name, "TEST_") {
+			s.Set(name, value)
+		} else if ours && name == "TEST_WITHOUT" {
+			s.Fail(s.Without.Set(value))
+		} else if ours && name == "TEST_NODE_BYTES" {
+			s.Fail(count(&s.NodeBytes, value, math.MaxInt))
+		}
+	}
+	return s
+}
+
+// Set changes a setting as its variable, without the prefix, would.
+func (s *Settings) Set(name, value string) {
+	i := slices.IndexFunc(variables, func(v variable) bool { return v.name == name })
+	if i < 0 {
+		names := make([]string, len(variables))
+		for i, v := range variables {
+			names[i] = prefix + v.name
+		}
+		s.Fail(fmt.Errorf("%s%s is not a setting; the settings are %s", prefix, name, strings.Join(names, ", ")))
+	} else if err := variables[i].parse(s, value); err != nil {
+		s.Fail(fmt.Errorf("%s%s=%s: %w", prefix, name, value, err))
+	}
+}
+
+// Fail notes a mistake, unless there has been one.
+func (s *Settings) Fail(err error) {
+	if s.Err == nil {
+		s.Err = err
+	}
+}
+
+// shared returns the settings that must be the same on every rank.
+func (s *Settings) shared() []string {
+	return []string{
+		prefix + "BACKEND=" + s.Backend,
+		prefix + "CHECK=" + word(s.Check, "0", "1"),
+		prefix + "LOOKAHEAD=" + string(s.Lookahead),
+		prefix + "OVERLAP=" + word(s.Overlap, "off", "on"),
+		prefix + "COLLECTIVES=" + s.Collectives,
+		prefix + "DISPATCHER=" + cmp.Or(s.Model.Hash(), "(no model)"),
+		prefix + "SCHEDULE=" + s.Schedule,
+		prefix + "TEST_WITHOUT=" + s.Without.String(),
+		prefix + "MACHINE=" + s.costs().String(),
+		prefix + "GPU_AWARE=" + s.GPUAware,
+		prefix + "STATS=" + s.Stats,
+		prefix + "TRACE=" + s.Trace,
+	}
+}
+
+func word(b bool, no, yes string) string {
+	if b {
+		return yes
+	}
+	return no
+}
+
+func oneOf[S ~string](dst *S, value string, valid ...S) error {
+	if !slices.Contains(valid, S(value)) {
+		names := make([]string, len(valid))
+		for i, v := range valid {
+			names[i] = string(v)
+		}
+		return errors.New("the valid values are " + strings.Join(names, ", "))
+	}
+	*dst = S(value)
+	return nil
+}
+
+func either(dst *bool, value, no, yes string) error {
+	*dst = value == yes
+	return oneOf(&value, value, no, yes)
+}
+
+func count(dst *int, value string, most int) error {
+	n, err := strconv.Atoi(value)
+	if err != nil || n < 1 || n > most {
+		return fmt.Errorf("the valid values are the whole numbers from 1 to %d", most)
+	}
+	*dst = n
+	return nil
+}

@@ -1,0 +1,144 @@
+package job
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"runtime"
+
+	"github.com/celerity-go/celerity/internal/base/digest"
+	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/device/gpu"
+	"github.com/celerity-go/celerity/internal/device/hostmem"
+	"github.com/celerity-go/celerity/internal/model/machine"
+	"github.com/celerity-go/celerity/internal/plan/instr"
+	"github.com/celerity-go/celerity/internal/transport"
+)
+
+func lockThread(f func()) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	f()
+}
+
+// exchange returns every rank's value, by rank.
+func exchange[T any](net transport.Transport, mine T) ([]T, error) {
+	if net.Info().Ranks == 1 {
+		return []T{mine}, nil
+	}
+	encoded, err := json.Marshal(mine)
+	if err != nil {
+		return nil, err
+	}
+	all, err := net.Exchange(encoded)
+	values := make([]T, len(all))
+	for i := 0; i < len(all) && err == nil; i++ {
+		err = json.Unmarshal(all[i], &values[i])
+	}
+	return values, err
+}
+
+// A greeting is what a rank tells the others before it opens its devices.
+type greeting struct {
+	Settings []string
+	Node     int
+	// Ranks of a node with equal values share their cores, or their GPUs.
+	Cores, GPUs uint64
+	Limits      []hostmem.Limit
+	Tally       *hostmem.FileName // from the first process of a node
+}
+
+// A portion is a rank's part of its node.
+type portion struct {
+	device.Config
+	spareCore bool // the node has a core for each rank
+	account   *hostmem.Account
+	tallyFile *os.File // to be closed once all ranks have started; may be nil
+}
+
+// share finds out which part of its node is this rank's.
+func (j *Job) share(net transport.Transport) (c portion, err error) {
+	me, ranks := net.Info().Rank, net.Info().Ranks
+	mine := greeting{Settings: j.shared(), Node: net.Info().Node, Cores: affinity(), Limits: hostmem.Limits()}
+	if j.NodeBytes > 0 {
+		mine.Limits = []hostmem.Limit{{Bytes: j.NodeBytes}}
+	}
+	if j.tally == nil && mine.Node == me {
+		if c.tallyFile, mine.Tally = hostmem.CreateFile(); c.tallyFile.Truncate(int64(8*ranks)) != nil {
+			mine.Tally = nil
+		}
+	}
+	if j.Backend != "cpu" && j.Backend != "go" {
+		mine.GPUs = digest.String(gpu.Visibility())
+	}
+	all, err := exchange(net, mine)
+	if err != nil {
+		return c, err
+	}
+	onCores, limits := 0, map[int][]hostmem.Limit{}
+	for rank, g := range all {
+		for i, setting := range g.Settings[:min(len(g.Settings), len(all[0].Settings))] {
+			if setting != all[0].Settings[i] {
+				return c, fmt.Errorf("the ranks' settings differ: rank 0 has %s and rank %d has %s; the launcher may need telling to pass the variable on, as with mpirun -x",
+					all[0].Settings[i], rank, setting)
+			}
+		}
+		if g.Node == mine.Node {
+			limits[rank] = g.Limits
+		}
+		if g.Node == mine.Node && g.Cores == mine.Cores {
+			onCores++
+		}
+		if g.Node == mine.Node && g.GPUs == mine.GPUs {
+			if c.LocalRanks++; rank < me {
+				c.LocalRank++
+			}
+		}
+	}
+	c.Devices, c.Threads = j.Devices, j.Threads
+	if c.Threads == 0 {
+		c.Threads = max(min(runtime.NumCPU()/onCores, runtime.GOMAXPROCS(0)/max(j.Ranks, 1)), 1)
+	}
+	c.spareCore, c.account = onCores <= runtime.NumCPU(), j.tallyOf(all[mine.Node].Tally, ranks).Account(me, limits)
+	return c, nil
+}
+
+// tallyOf returns the node's tally. A process that cannot share memory with the
+// others, as in a container of its own, counts only its own.
+func (j *Job) tallyOf(file *hostmem.FileName, ranks int) *hostmem.Tally {
+	if j.tally != nil {
+		return j.tally
+	}
+	if file != nil {
+		if tally, err := hostmem.SharedTally(file, ranks); err == nil {
+			return tally
+		}
+	}
+	return hostmem.NewTally(ranks)
+}
+
+// survey tells every rank what devices the others have.
+func (j *Job) survey(net transport.Transport, info device.Info) (*machine.Topology, error) {
+	type report struct {
+		machine.Rank
+		Backend string
+	}
+	if info.Devices > instr.MaxDevices {
+		return nil, fmt.Errorf("a rank can drive at most %d devices, not %d", instr.MaxDevices, info.Devices)
+	}
+	node := net.Info().Node
+	if j.Nodes != nil {
+		node = j.Nodes[net.Info().Rank%len(j.Nodes)]
+	}
+	all, err := exchange(net, report{machine.Rank{Node: node, Devices: info.Devices}, info.Name})
+	if err != nil {
+		return nil, err
+	}
+	ranks := make([]machine.Rank, len(all))
+	for rank, r := range all {
+		if ranks[rank] = r.Rank; r.Backend != all[0].Backend {
+			return nil, fmt.Errorf("rank 0 found the backend %s and rank %d found %s; give every rank a GPU, or set %sBACKEND", all[0].Backend, rank, r.Backend, prefix)
+		}
+	}
+	return machine.NewTopology(ranks), nil
+}

@@ -1,0 +1,117 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/celerity-go/celerity/internal/base/bell"
+	"github.com/celerity-go/celerity/internal/transport"
+)
+
+// Nothing can interrupt a kernel. If one is still running this long after a
+// failure, the run ends without it.
+const kernelGrace = 2500 * time.Millisecond
+
+// A supervisor ends a failed run in which one of the process's ranks is stuck:
+// its executor, which runs kernels too, or its backend, which waits for them
+// before it frees their memory. That memory stays until the kernel does end.
+type supervisor struct {
+	failed bell.Bell
+
+	mu    sync.Mutex
+	ranks []supervised
+}
+
+type supervised struct {
+	*Rank
+	executing bool
+	verdict   error // set once only the backend is left to close
+}
+
+// add is called just before a rank's executor runs. It returns a function for
+// each later stage.
+func (s *supervisor) add(r *Rank) (executed func(), judged func(verdict error)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	i := len(s.ranks)
+	s.ranks = append(s.ranks, supervised{Rank: r, executing: true})
+	context.AfterFunc(r.ctx, func() {
+		if context.Cause(r.ctx) != errEnded {
+			s.failed.Ring()
+		}
+	})
+	advance := func(verdict error) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.ranks[i].executing, s.ranks[i].verdict = false, verdict
+	}
+	return func() { advance(nil) }, advance
+}
+
+// await returns the result that comes through ended, unless the run fails and a
+// rank is stuck. It sets connected if that rank has not closed its transport.
+func (s *supervisor) await(ended <-chan error, patience time.Duration) (connected bool, _ error) {
+	var look <-chan time.Time
+	for failed := s.failed; ; {
+		select {
+		case err := <-ended:
+			return false, err
+		case <-failed:
+			failed, look = nil, time.After(patience)
+		case <-look:
+			if connected, err := s.abandon(); err != nil {
+				return connected, err
+			}
+			look = time.After(100 * time.Millisecond)
+		}
+	}
+}
+
+// abandon returns nil while the ranks are busy closing, which has limits of its own.
+func (s *supervisor) abandon() (connected bool, _ error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var stuck *Rank
+	judged := true
+	for _, r := range s.ranks {
+		// If the rank that failed is stuck, the others have not heard of it, and only wait.
+		if judged = judged && r.verdict != nil; r.executing && (stuck == nil || r.ctx.Err() != nil) {
+			stuck = r.Rank
+		}
+	}
+	switch {
+	case judged:
+		return false, s.ranks[0].verdict
+	case stuck == nil:
+		return false, nil
+	}
+	failure := s.firstFailure()
+	err := fmt.Errorf("%w; a kernel on rank %d has not ended", failure, stuck.rank)
+	for _, r := range s.ranks {
+		r.Fail(failure)
+		err = plain(r.discardDrafts(err))
+	}
+	return true, err
+}
+
+// firstFailure returns the error of the lowest rank that has one of its own.
+func (s *supervisor) firstFailure() error {
+	var first *transport.Failure
+	for _, r := range s.ranks {
+		cause := context.Cause(r.ctx)
+		f, relayed := errors.AsType[*transport.Failure](cause)
+		if !relayed {
+			f = &transport.Failure{Rank: r.rank, Err: cause}
+		}
+		if cause != nil && (first == nil || f.Rank < first.Rank) {
+			first = f
+		}
+	}
+	if first.Rank == 0 {
+		return plain(first.Err)
+	}
+	return plain(first)
+}

@@ -1,0 +1,113 @@
+package job
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/celerity-go/celerity/internal/run/executor"
+	"github.com/celerity-go/celerity/internal/transport"
+)
+
+// stallTime is how long a job may stand still before it says why, by default.
+const stallTime = time.Minute
+
+// A watchdog finds the rank that holds a job up.
+//
+// What a rank waits for does not tell: its peer may be waiting for a third. So
+// each rank that is making progress, or only waiting for others, keeps sending
+// a pulse to the next. One that is stopped or stuck falls silent, and only its
+// neighbour warns of it, however large the job is. Rank 0 also speaks for
+// itself, since all ranks may be stuck alike.
+type watchdog struct {
+	*Rank
+	exec        *executor.Executor
+	net         transport.Transport
+	limit, tick time.Duration
+
+	// silence is how long no pulse has come from the rank before. It counts ticks,
+	// or a rank that was itself stopped would wake up to blame that one.
+	silence  time.Duration
+	reported bool // the current stall has been, for CELERITY_STALL
+	warned   bool
+}
+
+// A finding is what the executor's goroutine has found at a tick.
+type finding struct {
+	executor.Status
+	heard bool
+}
+
+// watchOver looks at the executor now and then, until the run ends.
+func (r *Rank) watchOver(exec *executor.Executor, net transport.Transport) {
+	limit := cmp.Or(r.job.Stall, stallTime)
+	w := watchdog{Rank: r, exec: exec, net: net, limit: limit, tick: min(max(limit/10, time.Millisecond), time.Second)}
+	ticker := time.NewTicker(w.tick)
+	defer ticker.Stop()
+	findings := make(chan finding, 1)
+	look := func() { findings <- w.look() }
+	for unanswered := 0; ; {
+		select {
+		case <-r.ctx.Done():
+			return
+		case f := <-findings:
+			unanswered = 0
+			w.judge(f)
+		case <-ticker.C:
+			w.silence += w.tick
+			if unanswered++; unanswered == 1 {
+				r.inbox.Visit(look)
+			} else { // counting ticks leaves out the time for which the process was stopped
+				w.judge(finding{Status: executor.Status{Stalled: time.Duration(unanswered) * w.tick, OwnWork: true, Awaited: "a kernel to finish"}})
+			}
+		}
+	}
+}
+
+// look runs on the executor's goroutine.
+func (w *watchdog) look() finding {
+	f := finding{Status: w.exec.Status(w.tick)}
+	if w.Topology.Ranks() == 1 {
+		return f
+	}
+	blameless := f.Stalled < w.tick || f.Peers && !f.OwnWork
+	var err error
+	if f.heard, err = w.net.Pulse(blameless || w.rank == 0 && f.OwnWork); err != nil {
+		w.Fail(err)
+	}
+	return f
+}
+
+func (w *watchdog) judge(f finding) {
+	if f.heard {
+		w.silence = 0
+	}
+	if f.Stalled < w.limit {
+		w.reported = false
+		return
+	}
+	if w.job.Stall > 0 && !w.reported {
+		w.reported = true
+		fmt.Fprintf(os.Stderr, "rank %d has waited %s for %s\n", w.rank, w.limit, f.Awaited)
+	}
+	ranks := w.Topology.Ranks()
+	switch {
+	case w.warned:
+	case w.rank == 0 && f.OwnWork:
+		w.warn(f, "the job is waiting for rank 0, which is stuck or slow")
+	case f.Peers && ranks > 1 && w.silence > w.limit*3/4:
+		w.warn(f, fmt.Sprintf("the job is waiting for rank %d, which is stopped, stuck or slow", (w.rank+ranks-1)%ranks))
+	case w.rank == 0 && f.Peers && f.Stalled > 5*w.limit:
+		w.warn(f, "rank 0 is waiting, and every rank is at work or waiting too")
+	}
+	// What the saves wait for may itself be waiting for the run to fail.
+	if err := w.saves.heldBack(); err != nil && f.OwnWork && !f.Saving {
+		w.Fail(err)
+	}
+}
+
+func (w *watchdog) warn(f finding, message string) {
+	w.warned = true
+	w.Log.Warn(fmt.Sprintf("no progress for %s: %s", f.Stalled.Truncate(w.tick), message), "awaited", f.Awaited)
+}

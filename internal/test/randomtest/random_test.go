@@ -1,0 +1,90 @@
+//go:build cgo && unix && amd64
+
+package randomtest
+
+import (
+	"flag"
+	"maps"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/celerity-go/celerity/internal/device/abi"
+	"github.com/celerity-go/celerity/internal/test/testenv"
+)
+
+var (
+	first   = flag.Int("first", 0, "the first seed")
+	kernels = flag.Int("kernels", 0, "how many seeds to run (default 12, or 240 with CELERITY_TEST_LONG=1)")
+	targets = flag.String("targets", "", "some of gcc, clang and gpu, with commas (default gcc,clang, or gpu with the tag cuda or hip)")
+	every   = flag.Bool("every", false, "try each kernel at every vector width, and in every variant of device code")
+	keep    = flag.String("keep", "", "a folder in which to leave the kernels and their generated code")
+)
+
+// gpu is the backend that a build tag chooses, if any.
+var gpu string
+
+func chosenTargets(t *testing.T) []string {
+	switch {
+	case *targets != "":
+		return strings.Split(*targets, ",")
+	case gpu != "":
+		return []string{"gpu"}
+	}
+	if _, err := exec.LookPath("clang"); err != nil && !testenv.NoSkip {
+		t.Run("clang", func(t *testing.T) { t.Skip(err) })
+		return []string{"gcc"}
+	}
+	return []string{"gcc", "clang"}
+}
+
+func TestRandomKernelsGiveTheBitsOfGo(t *testing.T) {
+	const perBatch = 150
+	count := 12
+	if *kernels > 0 {
+		count = *kernels
+	} else if testenv.Long {
+		count = 240
+	}
+	targets, passed := chosenTargets(t), map[string]int{}
+	for from, end := *first, *first+count; from < end; from += perBatch {
+		t.Run("from "+strconv.Itoa(from), func(t *testing.T) {
+			b := newBatch(t, from, min(from+perBatch, end))
+			b.buildGo()
+			for _, compiler := range slices.DeleteFunc(slices.Clone(targets), func(target string) bool { return target == "gpu" }) {
+				for _, part := range slices.Sorted(maps.Keys(b.c)) {
+					for _, level := range levels(compiler, part) {
+						b.buildC(compiler, part, level)
+					}
+				}
+			}
+			b.compare(targets, passed)
+		})
+	}
+	for _, target := range targets {
+		t.Logf("%d of %d kernels pass on %s", passed[target], count, target)
+		if passed[target] != count {
+			t.Fail()
+		}
+	}
+	t.Logf("with mappers, %d right trials were proved and %d tested as they ran; %d wrong ones were refused and caught, and %d only caught",
+		passed["proved"], passed["tested"], passed["refused"], passed["caught"])
+	if t.Failed() && count > 1 {
+		t.Log("To see a seed's kernel, run it alone: -first SEED -kernels 1 -every")
+	}
+}
+
+// levels returns the vector widths at which a compiler builds a part. The two
+// compilers take different ones.
+func levels(compiler string, part int) []abi.Level {
+	all := []abi.Level{abi.Baseline, abi.AVX2, abi.AVX512}[:abi.BestLevel()+1]
+	if *every {
+		return all
+	}
+	if compiler == "clang" {
+		part++
+	}
+	return all[part%len(all):][:1]
+}

@@ -1,0 +1,7 @@
+//go:build cuda
+
+package main
+
+import "github.com/celerity-go/celerity/backend/cuda"
+
+func init() { open = cuda.Open }

@@ -1,0 +1,7 @@
+//go:build hip
+
+package main
+
+import "github.com/celerity-go/celerity/backend/hip"
+
+func init() { open = hip.Open }

@@ -1,0 +1,156 @@
+// Package doctor is `celerity doctor`: it tries out the tools that a program
+// needs, and says how to get what is missing.
+//
+// It builds small C programs with the compiler and the flags that cgo would use,
+// and runs them, since only that shows whether the pieces fit together.
+package doctor
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/celerity-go/celerity/internal/run/job"
+	"github.com/celerity-go/celerity/internal/tool/subprocess"
+)
+
+// A Verdict says how much a finding matters.
+type Verdict string
+
+const (
+	Fine Verdict = "ok"
+	// Note is for what works, but may not do what the user expects.
+	Note Verdict = "note"
+	// Missing is for what a program can do without.
+	Missing Verdict = "missing"
+	// Problem is for what is there and does not work.
+	Problem Verdict = "PROBLEM"
+)
+
+// A Finding is one line of the report.
+type Finding struct {
+	Verdict     Verdict
+	Topic, Text string
+	Fix         string // a command, if there is one
+}
+
+// String formats the finding for a terminal.
+func (f Finding) String() string {
+	text := strings.TrimSpace(f.Text)
+	if f.Fix != "" {
+		text += "\nfix: " + f.Fix
+	}
+	return fmt.Sprintf("%-8s %-11s %s", f.Verdict, f.Topic, strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", 21)))
+}
+
+// Options say what to examine beside the machine.
+type Options struct {
+	Launcher []string // by default mpirun, or srun inside a Slurm job
+	Program  string   // optional
+	// Limit is how long any one command may take.
+	Limit time.Duration
+}
+
+type examination struct {
+	Options
+	ctx     context.Context
+	scratch string
+	report  func(Finding)
+
+	compiler *compiler // nil if none works
+	mpiProbe string    // empty if it could not be built
+	gpuTags  []string  // of the GPUs that were found
+	gpuAware *bool     // nil if MPI has not run
+}
+
+// Examine reports each finding as soon as it has it.
+func Examine(ctx context.Context, o Options, report func(Finding)) error {
+	// A launcher may start the probe on another node, which has its own /tmp.
+	base := ""
+	if os.Getenv("SLURM_JOB_ID") != "" || len(o.Launcher) > 0 {
+		base = sharedFolder()
+	}
+	scratch, err := os.MkdirTemp(base, "celerity-doctor-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	e := &examination{Options: o, ctx: ctx, scratch: scratch, report: report}
+	for _, check := range []func(){e.checkToolchain, e.checkMPI, e.checkGPUs, e.checkProgram, e.checkSettings} {
+		check()
+	}
+	return context.Cause(ctx)
+}
+
+// sharedFolder returns the user's cache, or "" if that cannot be written.
+func sharedFolder() string {
+	dir, err := os.UserCacheDir()
+	if err != nil || os.MkdirAll(dir, 0o777) != nil {
+		return ""
+	}
+	return dir
+}
+
+func (e *examination) say(v Verdict, topic, text, fix string) {
+	if e.ctx.Err() == nil {
+		e.report(Finding{v, topic, text, fix})
+	}
+}
+
+// run returns a command's standard output. Its error quotes what the command said.
+func (e *examination) run(env []string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(e.ctx, e.Limit)
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	command := subprocess.Command(ctx, args...)
+	command.Env, command.Stdout, command.Stderr = append(os.Environ(), env...), &stdout, &stderr
+	err := command.Run()
+	if ctx.Err() != nil {
+		err = fmt.Errorf("it had not ended after %v", e.Limit)
+	} else if said := opening(stderr.String()+stdout.String(), 6); err != nil && said != "" {
+		err = errors.New(said)
+	}
+	return stdout.String(), err
+}
+
+// opening returns the first lines that say something.
+func opening(text string, most int) string {
+	var lines []string
+	for line := range strings.Lines(text) {
+		if strings.Trim(line, "-=*^~| \t\r\n") != "" && len(lines) < most {
+			lines = append(lines, strings.Join(strings.Fields(line), " "))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (e *examination) checkSettings() {
+	var set []string
+	for _, entry := range os.Environ() {
+		if strings.HasPrefix(entry, "CELERITY_") && !strings.HasPrefix(entry, "CELERITY_TEST_") && !strings.HasSuffix(entry, "=") {
+			name, _, _ := strings.Cut(entry, "=")
+			if err := job.FromEnvironment([]string{entry}).Err; err != nil {
+				e.say(Problem, "Settings", err.Error(), "unset "+name)
+			} else {
+				set = append(set, entry)
+			}
+		}
+	}
+	if len(set) > 0 {
+		e.say(Fine, "Settings", strings.Join(set, " "), "")
+	}
+}
+
+func cores(n int) string {
+	if n == 1 {
+		return "1 core"
+	}
+	return fmt.Sprintf("%d cores", n)
+}
+
+func platform() string { return runtime.GOOS + "/" + runtime.GOARCH + ", " + cores(runtime.NumCPU()) }

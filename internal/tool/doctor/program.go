@@ -1,0 +1,59 @@
+package doctor
+
+import (
+	"debug/buildinfo"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/celerity-go/celerity/internal/tool/gobuild"
+)
+
+// checkProgram compares how a binary was built with what the machine has. It
+// does not run it.
+func (e *examination) checkProgram() {
+	const topic = "Program"
+	if e.Program == "" {
+		return
+	}
+	path := e.Program
+	if found, err := exec.LookPath(path); err == nil && !exists(path) {
+		path = found
+	}
+	build, err := buildinfo.ReadFile(path)
+	if err != nil {
+		e.say(Problem, topic, err.Error(), "")
+		return
+	}
+	if gobuild.Library(build) == nil {
+		e.say(Problem, topic, e.Program+" is a Go program that does not use Celerity", "")
+		return
+	}
+	has := slices.DeleteFunc([]string{"mpi", "cuda", "hip"}, func(tag string) bool { return !gobuild.HasTag(build, tag) })
+	could := slices.Clone(e.gpuTags)
+	if e.mpiProbe != "" {
+		could = slices.Insert(could, 0, "mpi")
+	}
+	lacks := slices.DeleteFunc(could, func(tag string) bool { return slices.Contains(has, tag) })
+	tags := strings.Join(slices.Concat(has, lacks), ",")
+
+	var own, machines string
+	if slices.Contains(has, "mpi") {
+		if own = e.mpiLibrary(path); e.mpiProbe != "" {
+			machines = e.mpiLibrary(e.mpiProbe)
+		}
+	}
+	switch {
+	case own == "not found":
+		e.say(Problem, topic, e.Program+" cannot find the MPI library that it was built with", "go build -a -tags "+tags)
+	case own != "" && machines != "" && own != machines:
+		e.say(Problem, topic, fmt.Sprintf("%s loads %s, which is not the MPI above", e.Program, own), "go build -a -tags "+tags)
+	case len(lacks) > 0:
+		e.say(Note, topic, fmt.Sprintf("%s was built without %s, which this machine has", e.Program, strings.Join(lacks, " and ")), "go build -tags "+tags)
+	case len(has) == 0:
+		e.say(Fine, topic, e.Program+" was built for one process on the CPU", "")
+	default:
+		e.say(Fine, topic, e.Program+" was built with "+strings.Join(has, " and "), "")
+	}
+}
