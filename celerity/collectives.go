@@ -8,6 +8,7 @@ import (
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/model/access"
 	"github.com/celerity-go/celerity/internal/model/mapping"
 	"github.com/celerity-go/celerity/internal/model/reduce"
@@ -21,7 +22,7 @@ import (
 // AllGather copies all of a buffer to every device. No program needs it to be
 // right: a kernel that reads all of the buffer causes the same transfers.
 func AllGather(q *Queue, b buffer.Any) {
-	q.collective("AllGather", storage.Caller(1), grid.Size(q.AllDevices()), task.Access{Buffer: storage.Of(b), Mapper: mapping.All, Mode: access.Read})
+	q.collective("AllGather", callsite.Caller(1), grid.Size(q.AllDevices()), task.Access{Buffer: storage.Of(b), Mapper: mapping.All, Mode: access.Read})
 }
 
 // ReduceScatter sets element j of sum to the sum of column j of parts, and
@@ -43,7 +44,7 @@ var wholeRows = rangemapper.Axes(rangemapper.Along(0), rangemapper.Whole())
 // sumRows submits the sum, and at once the read that ends it: until then the
 // rows themselves stand for its partial results.
 func sumRows[T buffer.Number](q *Queue, title string, sum buffer.Buffer1[T], parts buffer.Buffer2[T], readers grid.Box, read mapping.Mapper) {
-	site, rows := storage.Caller(2), parts.Bounds()
+	site, rows := callsite.Caller(2), parts.Bounds()
 	add := reduce.Once[buffer.Buffer1[T]](func() *reduce.Operator { return access.OperatorOf(reflect.TypeFor[buffer.Sum1[T]]()) })
 	add = cmp.Or(add.Quick, add)
 	q.collective(title, site, grid.Size(rows.Len(0)),
@@ -55,7 +56,7 @@ func sumRows[T buffer.Number](q *Queue, title string, sum buffer.Buffer1[T], par
 // A collectiveCall is all that a task of the functions above depends on.
 type collectiveCall struct {
 	title       string
-	site        storage.Site
+	site        callsite.Site
 	first, last *storage.Buffer
 }
 
@@ -67,7 +68,7 @@ type collectiveForm struct {
 
 // collective submits a task that only brings its first access to the devices,
 // and sums its rows into the second if there is one.
-func (q *Queue) collective(title string, site storage.Site, rng grid.Box, accesses ...task.Access) {
+func (q *Queue) collective(title string, site callsite.Site, rng grid.Box, accesses ...task.Access) {
 	if !q.rank.Accepts() {
 		return
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/device/hostmem"
 	"github.com/celerity-go/celerity/internal/model/access"
 	"github.com/celerity-go/celerity/internal/model/storage"
@@ -56,7 +57,7 @@ func FenceBox[T any](q *Queue, b buffer.Of[T], box grid.Box) *Future[[]T] { retu
 // FenceValue is [Fence] for a scalar.
 func FenceValue[T any](q *Queue, s buffer.Scalar[T]) *Future[T] {
 	f := &Future[T]{rank: q.rank}
-	if t := q.newFence(storage.Of(s), s.Bounds(), storage.Caller(1)); t != nil {
+	if t := q.newFence(storage.Of(s), s.Bounds(), callsite.Caller(1)); t != nil {
 		value := new(T)
 		t.Result, f.done, f.pointer = unsafe.Pointer(value), t.Done, value
 		f.fence = q.rank.NewFence(t, int(unsafe.Sizeof(*value)))
@@ -67,7 +68,7 @@ func FenceValue[T any](q *Queue, s buffer.Scalar[T]) *Future[T] {
 
 func fenceBox[T any](q *Queue, b buffer.Of[T], box grid.Box) *Future[[]T] {
 	f := &Future[[]T]{rank: q.rank, pointer: new([]T)}
-	if t := q.newFence(storage.Of(b), box, storage.Caller(2)); t != nil {
+	if t := q.newFence(storage.Of(b), box, callsite.Caller(2)); t != nil {
 		if q.rank.FencesHaveData() {
 			var err error
 			if *f.pointer, err = hostmem.Make[T](q.rank.Account, box.Count()); err != nil {
@@ -84,7 +85,7 @@ func fenceBox[T any](q *Queue, b buffer.Of[T], box grid.Box) *Future[[]T] {
 }
 
 // newFence returns a fence that lacks its Result, or nil if the run has failed.
-func (q *Queue) newFence(b *storage.Buffer, box grid.Box, site storage.Site) *task.Task {
+func (q *Queue) newFence(b *storage.Buffer, box grid.Box, site callsite.Site) *task.Task {
 	if !q.rank.Accepts() {
 		return nil
 	}

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/base/checks"
 	"github.com/celerity-go/celerity/internal/base/digest"
 	"github.com/celerity-go/celerity/internal/model/access"
@@ -31,8 +32,8 @@ type form struct {
 	study    *footprint.Study
 	model    task.Task // without a verdict, and without Args
 	tt       *taskType
-	site     storage.Site
-	trail    storage.Trail
+	site     callsite.Site
+	frames   callsite.Frames
 	rng      grid.Box
 	request  split.Request
 	plain    bool // it has no options
@@ -79,12 +80,12 @@ func (fs *forms) forgetOutdated(era int) {
 }
 
 // expectedForm returns the form of this submit, if it has followed the latest one before.
-func (q *Queue) expectedForm(kernelType reflect.Type, args unsafe.Pointer, rng *grid.Box, opts []TaskOption, trail *storage.Trail) *form {
+func (q *Queue) expectedForm(kernelType reflect.Type, args unsafe.Pointer, rng *grid.Box, opts []TaskOption, frames *callsite.Frames) *form {
 	if q.forms.latest == nil || q.forms.era != q.era() {
 		return nil
 	}
 	for _, f := range &q.forms.latest.next {
-		if f != nil && (!checks.Misuse || f.trail.LeadsAlike(trail, f.site)) && f.tt.Type == kernelType && f.fits(args, rng, opts) {
+		if f != nil && (!checks.Misuse || f.frames.LeadsAlike(frames, f.site)) && f.tt.Type == kernelType && f.fits(args, rng, opts) {
 			return f
 		}
 	}
@@ -109,7 +110,7 @@ func (f *form) fits(args unsafe.Pointer, rng *grid.Box, opts []TaskOption) bool 
 
 // checkedForm checks the submit of the kernel at args, and returns its form. If
 // there is a mistake, it fails the run and returns nil.
-func (q *Queue) checkedForm(tt *taskType, args unsafe.Pointer, rng grid.Box, opts []TaskOption, site storage.Site, trail storage.Trail) *form {
+func (q *Queue) checkedForm(tt *taskType, args unsafe.Pointer, rng grid.Box, opts []TaskOption, site callsite.Site, frames callsite.Frames) *form {
 	fs, t := &q.forms, &q.forms.draft
 	fs.forgetOutdated(q.era())
 	*t = task.Task{Kind: taskgraph.Kernel, Site: site, Args: args, Struct: &tt.Struct, Kernel: &tt.Kernel, Accesses: t.Accesses}
@@ -126,7 +127,7 @@ func (q *Queue) checkedForm(tt *taskType, args unsafe.Pointer, rng grid.Box, opt
 		f.rng, f.hash, f.study = rng, hash, study
 		fs.known[key] = f
 	}
-	if f.trail = trail; fs.latest != nil && !slices.Contains(fs.latest.next[:], f) {
+	if f.frames = frames; fs.latest != nil && !slices.Contains(fs.latest.next[:], f) {
 		next := &fs.latest.next
 		copy(next[1:], next[:])
 		next[0] = f

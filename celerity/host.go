@@ -5,7 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/internal/model/storage"
+	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/plan/task"
 	"github.com/celerity-go/celerity/internal/run/job"
 	"github.com/celerity-go/celerity/taskgraph"
@@ -85,7 +85,7 @@ func submitHost[H any, P interface {
 	*H
 	Run(*Host) error
 }](q *Queue, rng grid.Box, value *H, opts []TaskOption, collective bool) {
-	t := &task.Task{Kind: taskgraph.Host, Site: storage.Caller(2), Args: unsafe.Pointer(value), Collective: collective}
+	t := &task.Task{Kind: taskgraph.Host, Site: callsite.Caller(2), Args: unsafe.Pointer(value), Collective: collective}
 	if proxy, ok := any(value).(task.Proxy); ok {
 		t.Title, t.Site = proxy.Origin()
 	}

@@ -7,12 +7,12 @@ import (
 	"unsafe"
 
 	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/base/checks"
 	"github.com/celerity-go/celerity/internal/base/digest"
 	"github.com/celerity-go/celerity/internal/device/abi"
 	"github.com/celerity-go/celerity/internal/model/access"
 	"github.com/celerity-go/celerity/internal/model/launch"
-	"github.com/celerity-go/celerity/internal/model/storage"
 )
 
 // For1 submits a kernel: Run is called once for each index of a range, on all
@@ -82,16 +82,16 @@ func For3[K any, P interface {
 type runner = func(bound unsafe.Pointer, items launch.Items)
 
 // submitKernel is called by For1, For2 and For3. They are not inlined, so that
-// the user's call is on the trail.
+// the user's call is on the frames.
 func submitKernel[K any](q *Queue, rng *grid.Box, kernel *K, opts []TaskOption, dims int, makeRunner func() runner) {
 	if !q.rank.Accepts() {
 		return
 	}
-	var trail storage.Trail
+	var frames callsite.Frames
 	if checks.Misuse {
-		storage.ReadTrail(&trail)
+		callsite.ReadFrames(&frames)
 	}
-	f := q.expectedForm(reflect.TypeFor[K](), unsafe.Pointer(kernel), rng, opts, &trail)
+	f := q.expectedForm(reflect.TypeFor[K](), unsafe.Pointer(kernel), rng, opts, &frames)
 	if f == nil {
 		tt := typeOf[K](func(tt *taskType) {
 			tt.Dims, tt.RunGo = dims, makeRunner()
@@ -107,7 +107,7 @@ func submitKernel[K any](q *Queue, rng *grid.Box, kernel *K, opts []TaskOption, 
 			use.draft = unsafe.Pointer(new(K))
 		}
 		*(*K)(use.draft) = *kernel
-		if f = q.checkedForm(tt, use.draft, *rng, opts, storage.Caller(2), trail); f == nil {
+		if f = q.checkedForm(tt, use.draft, *rng, opts, callsite.Caller(2), frames); f == nil {
 			return
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/internal/model/storage"
+	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/plan/task"
 	"github.com/celerity-go/celerity/taskgraph"
 )
@@ -43,5 +43,5 @@ func Library[L any, P interface {
 		}
 		return P((*L)(bound)).RunHost(&Host{rank: q.rank, chunk: chunk})
 	}
-	q.submit(&task.Task{Kind: taskgraph.Library, Site: storage.Caller(1), Args: unsafe.Pointer(&t), Call: call}, typeOf[L](nil), rng, opts)
+	q.submit(&task.Task{Kind: taskgraph.Library, Site: callsite.Caller(1), Args: unsafe.Pointer(&t), Call: call}, typeOf[L](nil), rng, opts)
 }

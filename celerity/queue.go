@@ -3,6 +3,7 @@ package celerity
 import (
 	"context"
 
+	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/model/split"
 	"github.com/celerity-go/celerity/internal/model/storage"
 	"github.com/celerity-go/celerity/internal/plan/footprint"
@@ -57,7 +58,7 @@ func (q *Queue) Context() context.Context { return q.rank.Context() }
 
 // Barrier waits until every rank has finished all the tasks submitted so far.
 // Every rank must call it. It is for timing: no program needs it to be right.
-func (q *Queue) Barrier() error { return q.rank.Barrier(storage.Caller(1)) }
+func (q *Queue) Barrier() error { return q.rank.Barrier(callsite.Caller(1)) }
 
 // Flush starts the tasks that lookahead is holding back. They start without it
 // too, at the latest a quarter of a second after the last submit. But the first

@@ -16,7 +16,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/celerity-go/celerity/internal/tool/subprocess"
+	"github.com/celerity-go/celerity/internal/tool/process"
 )
 
 var (
@@ -71,7 +71,7 @@ func commandOf(dir, line string) []string {
 func wanted(line string) bool { return *only == "" || strings.Fields(line)[0] == *only }
 
 func execute(ctx context.Context, env []string, words ...string) error {
-	command := subprocess.Command(ctx, words...)
+	command := process.Command(ctx, words...)
 	command.Env = append(os.Environ(), env...)
 	if out, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s: %w\n%s", strings.Join(words, " "), err, bytes.TrimSpace(out))

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/celerity-go/celerity/internal/tool/process"
 	"github.com/celerity-go/celerity/internal/tool/scaffold"
-	"github.com/celerity-go/celerity/internal/tool/shell"
 )
 
 func newCommand() *cobra.Command {
@@ -37,7 +37,7 @@ this tool was built from.`,
 				return err
 			}
 			_, err = fmt.Printf("Made the module %s, which uses %v. Try:\n  cd %s\n  go test ./...\n  go run .\n  go build -tags mpi && mpirun -n 2 ./%s\n",
-				module, library, shell.Quote(dir), scaffold.ProgramName(module))
+				module, library, process.Quote(dir), scaffold.ProgramName(module))
 			return err
 		},
 	}

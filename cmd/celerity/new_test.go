@@ -17,7 +17,7 @@ import (
 	"golang.org/x/mod/zip"
 
 	"github.com/celerity-go/celerity/internal/test/testenv"
-	"github.com/celerity-go/celerity/internal/tool/gobuild"
+	"github.com/celerity-go/celerity/internal/tool/process"
 	"github.com/celerity-go/celerity/internal/transport/mpi"
 	"github.com/celerity-go/celerity/internal/transport/mpitest"
 )
@@ -55,7 +55,7 @@ func TestNewMakesAModuleWithCurrentGeneratedCode(t *testing.T) {
 	m := d.inside("my heat")
 	m.equal(m.read(".gitignore"), "mine\n")
 	m.contains(m.read("go.mod"), "module example.com/my-heat")
-	m.equal(m.run(true, "go", "list", "-m", "-f", "{{.Dir}}", gobuild.Module), checkout()+"\n")
+	m.equal(m.run(true, "go", "list", "-m", "-f", "{{.Dir}}", process.Module), checkout()+"\n")
 	m.celerity(true, "gen -check")
 	m.equal(m.run(true, "gofmt", "-l", "."), "")
 	if testenv.Long {
@@ -99,12 +99,12 @@ func TestAnInstalledVersionMakesAModuleThatUsesIt(t *testing.T) {
 			downloads := filepath.Join(strings.TrimSpace(d.run(true, "go", "env", "GOMODCACHE")), "cache/download")
 			d.set("GOPROXY=file://"+downloads, "GOSUMDB=off", "GOMODCACHE="+modules, "GOFLAGS=-modcacherw", "GOBIN="+d.path("bin"))
 			way.publish(d, copyOfCheckout(t), way.version)
-			library := gobuild.Module + "@" + way.version
-			d.run(true, "go", "install", gobuild.Module+"/cmd/celerity@"+way.version)
+			library := process.Module + "@" + way.version
+			d.run(true, "go", "install", process.Module+"/cmd/celerity@"+way.version)
 			d.contains(d.run(true, d.path("bin/celerity"), "new", "heat"), "uses "+library)
 
 			m := d.inside("heat")
-			m.equal(m.run(true, "go", "list", "-m", gobuild.Module), gobuild.Module+" "+way.version+"\n")
+			m.equal(m.run(true, "go", "list", "-m", process.Module), process.Module+" "+way.version+"\n")
 			m.tryModule("heat")
 			m.contains(m.run(true, "go", "tool", "celerity", "new", "../second"), "uses "+library)
 		})
@@ -130,11 +130,11 @@ func (w withoutOutput) ReadDir(dir string) ([]fs.DirEntry, error) {
 // publishZip serves the source from a module proxy in a folder.
 func (d *desk) publishZip(source, version string) {
 	var archive bytes.Buffer
-	if err := zip.CreateFromDir(&archive, xmodule.Version{Path: gobuild.Module, Version: version}, source); err != nil {
+	if err := zip.CreateFromDir(&archive, xmodule.Version{Path: process.Module, Version: version}, source); err != nil {
 		d.Fatal(err)
 	}
 	proxy := &desk{T: d.T, dir: d.TempDir()}
-	versions := gobuild.Module + "/@v/"
+	versions := process.Module + "/@v/"
 	proxy.write(versions+version+".zip", archive.String())
 	proxy.write(versions+version+".mod", (&desk{T: d.T, dir: source}).read("go.mod"))
 	proxy.write(versions+version+".info", `{"Version": "`+version+`"}`)
@@ -147,8 +147,8 @@ func (d *desk) publishGit(source, version string) {
 	if _, err := exec.LookPath("git"); err != nil {
 		testenv.Missing(d.T, "%v", err)
 	}
-	d.write("gitconfig", fmt.Sprintf("[user]\nname = test\nemail = test@example.com\n[url %q]\ninsteadOf = https://%s\n", "file://"+source, gobuild.Module))
-	d.set("GIT_CONFIG_GLOBAL="+d.path("gitconfig"), "GIT_CONFIG_NOSYSTEM=1", "GIT_ALLOW_PROTOCOL=file", "GOPRIVATE="+gobuild.Module)
+	d.write("gitconfig", fmt.Sprintf("[user]\nname = test\nemail = test@example.com\n[url %q]\ninsteadOf = https://%s\n", "file://"+source, process.Module))
+	d.set("GIT_CONFIG_GLOBAL="+d.path("gitconfig"), "GIT_CONFIG_NOSYSTEM=1", "GIT_ALLOW_PROTOCOL=file", "GOPRIVATE="+process.Module)
 	for _, line := range []string{"init", "add .", "commit -m release", "tag " + version} {
 		d.run(true, "git", append([]string{"-C", source}, strings.Fields(line)...)...)
 	}

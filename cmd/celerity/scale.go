@@ -12,9 +12,9 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
+	"github.com/celerity-go/celerity/internal/tool/process"
 	"github.com/celerity-go/celerity/internal/tool/scaling"
 	"github.com/celerity-go/celerity/internal/tool/scaling/measure"
-	"github.com/celerity-go/celerity/internal/tool/shell"
 )
 
 type scaleFlags struct {
@@ -164,7 +164,7 @@ func (f *scaleFlags) start(program []string) (err error) {
 	submit, err := plan.WriteScripts(f.directives)
 	if err == nil {
 		fmt.Printf("Wrote a batch script for each number of ranks. Submit them, and plot what has finished at any time:\n  %s\n  celerity scale -collect %s\n",
-			shell.Quote(submit), shell.Quote(f.out))
+			process.Quote(submit), process.Quote(f.out))
 	}
 	return err
 }
@@ -179,7 +179,7 @@ func (f *scaleFlags) measure(plan *measure.Plan) error {
 	failure := runner.Run(ctx)
 	err := f.show(plan)
 	if failure != nil && err == nil {
-		return fmt.Errorf("%w\nThe finished runs are kept. For the rest: celerity scale -resume %s", failure, shell.Quote(f.study))
+		return fmt.Errorf("%w\nThe finished runs are kept. For the rest: celerity scale -resume %s", failure, process.Quote(f.study))
 	}
 	return cmp.Or(failure, err)
 }

@@ -20,7 +20,7 @@ import (
 
 	"golang.org/x/exp/apidiff"
 
-	"github.com/celerity-go/celerity/internal/tool/gobuild"
+	"github.com/celerity-go/celerity/internal/tool/process"
 )
 
 var update = flag.Bool("update", false, "write additions to the record in api/")
@@ -124,10 +124,10 @@ func breaks(t *testing.T, std types.Importer, before, after record) (broken []st
 // module type-checks the stubs.
 func (r record) module(t *testing.T, std types.Importer) *apidiff.Module {
 	stubs := &stubImporter{record: r, std: std, checked: map[string]*types.Package{}}
-	m := &apidiff.Module{Path: gobuild.Module}
+	m := &apidiff.Module{Path: process.Module}
 	for name := range r {
 		if dir, ok := strings.CutSuffix(name, stubSuffix); ok {
-			pkg, err := stubs.Import(path.Join(gobuild.Module, dir))
+			pkg, err := stubs.Import(path.Join(process.Module, dir))
 			must(t, err)
 			m.Packages = append(m.Packages, pkg)
 		}
@@ -163,13 +163,13 @@ func checkSource(config *types.Config, dir, name, source string) (*types.Package
 			err = problem
 		}
 	}
-	pkg, _ := config.Check(path.Join(gobuild.Module, dir), fset, []*ast.File{file}, nil)
+	pkg, _ := config.Check(path.Join(process.Module, dir), fset, []*ast.File{file}, nil)
 	return pkg, err
 }
 
 func TestABreakingChangeIsToldFromAHarmlessOne(t *testing.T) {
 	const source = `package p
-		import "github.com/celerity-go/celerity/internal/tool/gobuild"
+		import "github.com/celerity-go/celerity/internal/tool/process"
 		const Most = 62
 		type Float interface{ ~float32 | ~float64 }
 		type Mapper interface{ Map(chunk int) int }
@@ -178,15 +178,15 @@ func TestABreakingChangeIsToldFromAHarmlessOne(t *testing.T) {
 		type Buffer[T any] struct{ handle[T]; Name string }
 		func New[T Float](rows int) Buffer[T] { return Buffer[T]{} }
 		func Flush() {}
-		type Node = gobuild.Node`
+		type Node = process.Node`
 	const hidden = `package gobuild
 		type Node struct{ id int }
 		func (Node) Edges() []Edge { return nil }
 		type Edge struct{ To Node }`
 	recordOf := func(from, to string) record {
-		internal, err := checkSource(&types.Config{}, "internal/tool/gobuild", "hidden.go", strings.ReplaceAll(hidden, from, to))
+		internal, err := checkSource(&types.Config{}, "internal/tool/process", "hidden.go", strings.ReplaceAll(hidden, from, to))
 		must(t, err)
-		imports := &stubImporter{checked: map[string]*types.Package{"internal/tool/gobuild": internal}}
+		imports := &stubImporter{checked: map[string]*types.Package{"internal/tool/process": internal}}
 		pkg, err := checkSource(&types.Config{Importer: imports}, "p", "p.go", strings.ReplaceAll(source, from, to))
 		must(t, err)
 		return record{"p" + stubSuffix: stubOf(pkg), "commands.txt": strings.ReplaceAll("heat -size\n", from, to)}

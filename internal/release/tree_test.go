@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/celerity-go/celerity/internal/compiler/load"
-	"github.com/celerity-go/celerity/internal/tool/gobuild"
+	"github.com/celerity-go/celerity/internal/tool/process"
 )
 
 const root = "../.."
@@ -53,7 +53,7 @@ func isTest(file string) bool { return strings.HasSuffix(file, "_test.go") }
 
 // folder returns where a package lies, if it is one of this module's.
 func folder(importPath string) (dir string, ours bool) {
-	return strings.CutPrefix(importPath, gobuild.Module+"/")
+	return strings.CutPrefix(importPath, process.Module+"/")
 }
 
 // within reports whether a path is one of the given ones, or below it.
@@ -88,7 +88,7 @@ func loadLibrary(t *testing.T) library {
 	var paths []string
 	for _, dir := range slices.Sorted(maps.Keys(sources(t))) {
 		if isPublic(dir) {
-			paths = append(paths, gobuild.Module+"/"+dir)
+			paths = append(paths, process.Module+"/"+dir)
 		}
 	}
 	loaded.Do(func() { loaded.program, loaded.err = load.Load(root, slices.Concat(paths, standard)...) })

@@ -15,6 +15,7 @@ import (
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/files/npyfile"
 	"github.com/celerity-go/celerity/internal/model/access"
 	"github.com/celerity-go/celerity/internal/model/storage"
@@ -29,16 +30,16 @@ type Call struct {
 
 // NewCall describes the call of the exported function that calls NewCall.
 func NewCall(q *celerity.Queue, function string) Call {
-	return Call{q, origin{function, storage.Caller(2)}}
+	return Call{q, origin{function, callsite.Caller(2)}}
 }
 
 // An origin makes a task that embeds it a task.Proxy.
 type origin struct {
 	function string
-	site     storage.Site
+	site     callsite.Site
 }
 
-func (o origin) Origin() (string, storage.Site) { return o.function, o.site }
+func (o origin) Origin() (string, callsite.Site) { return o.function, o.site }
 
 func onLane() celerity.TaskOption { return celerity.Lane("celerity files") }
 

@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/base/callsite"
 )
 
 // A Buffer describes a buffer. It holds no data. Only the program's goroutine
@@ -17,7 +18,7 @@ type Buffer struct {
 	Owner    Registry
 	ID       int // in order of creation, so the same on every rank
 	Name     atomic.Pointer[string]
-	Site     Site // where it was made
+	Site     callsite.Site // where it was made
 	Bounds   grid.Box
 	Elem     reflect.Type
 	ElemSize int
@@ -55,5 +56,5 @@ type Registry interface {
 	// Create numbers the buffer. Given contents are copied from data, which has
 	// the given number of elements, before it returns.
 	Create(b *Buffer, contents Contents, data unsafe.Pointer, elements int)
-	Free(b *Buffer, at Site)
+	Free(b *Buffer, at callsite.Site)
 }

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/base/digest"
 	"github.com/celerity-go/celerity/internal/device/hostmem"
 	"github.com/celerity-go/celerity/internal/model/access"
@@ -34,7 +35,7 @@ type Task struct {
 	Checks     []access.Check // what a kernel's launches must test; see launch.Launch
 
 	Kind  taskgraph.Kind
-	Site  storage.Site
+	Site  callsite.Site
 	Title string // of a Proxy
 
 	// Kernels, host tasks, library tasks and fences:
@@ -153,7 +154,7 @@ func (t *Task) Name() string {
 // A Proxy is a host task that one of this module's packages submits for the
 // user. Messages name the user's call, such as "npy.Save", instead of the task.
 type Proxy interface {
-	Origin() (title string, site storage.Site)
+	Origin() (title string, site callsite.Site)
 }
 
 // String names the task in messages, such as "kernel step at wave.go:31".

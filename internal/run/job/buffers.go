@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/base/digest"
 	"github.com/celerity-go/celerity/internal/model/storage"
 	"github.com/celerity-go/celerity/internal/plan/task"
@@ -77,7 +78,7 @@ func checkBuffer(b *storage.Buffer, contents storage.Contents, elements int) err
 }
 
 // Free implements storage.Registry.
-func (r *Rank) Free(b *storage.Buffer, at storage.Site) {
+func (r *Rank) Free(b *storage.Buffer, at callsite.Site) {
 	if !r.Accepts() {
 		return
 	}

@@ -9,8 +9,8 @@ import (
 	"unsafe"
 
 	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/base/checks"
-	"github.com/celerity-go/celerity/internal/model/storage"
 	"github.com/celerity-go/celerity/internal/plan/task"
 )
 
@@ -19,7 +19,7 @@ import (
 // goroutine. A lock would not do: the order of the tasks would then depend on
 // timing, and differ between the ranks.
 func (r *Rank) Accepts() bool {
-	if checks.Misuse && storage.Goroutine() != r.goroutine {
+	if checks.Misuse && callsite.Goroutine() != r.goroutine {
 		r.refuseStranger()
 	}
 	return !r.Failed()
@@ -41,8 +41,8 @@ type runningTask struct {
 
 // runningTask returns the task that the calling goroutine runs, if there is one.
 func (r *Rank) runningTask() (runningTask, bool) {
-	t, ok := r.runningTasks.Load(storage.Goroutine())
-	if !ok || storage.Goroutine() == 0 {
+	t, ok := r.runningTasks.Load(callsite.Goroutine())
+	if !ok || callsite.Goroutine() == 0 {
 		return runningTask{}, false
 	}
 	return t.(runningTask), true
@@ -52,8 +52,8 @@ func (r *Rank) runningTask() (runningTask, bool) {
 func (r *Rank) track(t *task.Task) {
 	call, running := t.Call, runningTask{t.String, r.submits}
 	t.Call = func(bound unsafe.Pointer, chunk grid.Box, stream unsafe.Pointer) error {
-		r.runningTasks.Store(storage.Goroutine(), running)
-		defer r.runningTasks.Delete(storage.Goroutine())
+		r.runningTasks.Store(callsite.Goroutine(), running)
+		defer r.runningTasks.Delete(callsite.Goroutine())
 		return call(bound, chunk, stream)
 	}
 }
@@ -64,7 +64,7 @@ func (r *Rank) Position() int { return r.submits }
 // CheckWait fails the run if a task is about to wait for a fence that comes after
 // it, at a position. The fence may in turn be waiting for the task.
 func (r *Rank) CheckWait(fence int) {
-	if storage.Goroutine() == r.goroutine {
+	if callsite.Goroutine() == r.goroutine {
 		return
 	}
 	if t, ok := r.runningTask(); ok && t.position < fence {

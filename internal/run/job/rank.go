@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/celerity-go/celerity/internal/base/bell"
+	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/base/checks"
 	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/device/hostmem"
 	"github.com/celerity-go/celerity/internal/model/machine"
 	"github.com/celerity-go/celerity/internal/model/stopwatch"
-	"github.com/celerity-go/celerity/internal/model/storage"
 	"github.com/celerity-go/celerity/internal/plan/scheduler"
 	"github.com/celerity-go/celerity/internal/plan/task"
 	"github.com/celerity-go/celerity/internal/run/executor"
@@ -93,7 +93,7 @@ func newRank(j *Job, topology *machine.Topology, rank int, info device.Info) *Ra
 		Topology: topology, Backend: info.Name, Devices: info.Devices, job: j, rank: rank,
 		Log:   j.logger(rank),
 		queue: scheduler.NewQueue(), ledger: agreement.NewLedger(stepNames), backlog: backlog{alive: map[int]*hostmem.Block{}},
-		saves: saves{finished: bell.New()}, stopping: stopping{sites: map[storage.Site]int{}},
+		saves: saves{finished: bell.New()}, stopping: stopping{sites: map[callsite.Site]int{}},
 	}
 	r.ctx, r.cancel = context.WithCancelCause(context.WithoutCancel(j.Stop))
 	return r
@@ -172,7 +172,7 @@ func (r *Rank) note(s agreement.Step, now bool) (a *agreement.Agreement) {
 
 // SubmitKernel is Submit for a kernel. It does not look into the task, which is
 // seldom in the cache.
-func (r *Rank) SubmitKernel(t *task.Task, site storage.Site, hash uint64) {
+func (r *Rank) SubmitKernel(t *task.Task, site callsite.Site, hash uint64) {
 	r.watch.Task()
 	r.note(agreement.Step{Hash: hash, What: stepKernel, Site: site}, false)
 	r.request(scheduler.Request{Task: t})
@@ -217,7 +217,7 @@ func (r *Rank) Await(done <-chan struct{}) error {
 }
 
 // Barrier waits until every rank has finished all that was submitted.
-func (r *Rank) Barrier(site storage.Site) error {
+func (r *Rank) Barrier(site callsite.Site) error {
 	if !r.Accepts() {
 		return context.Cause(r.ctx)
 	}
@@ -234,7 +234,7 @@ func (r *Rank) Barrier(site storage.Site) error {
 	return r.awaitNotifier()
 }
 
-func (r *Rank) epoch(site storage.Site, last bool) *task.Task {
+func (r *Rank) epoch(site callsite.Site, last bool) *task.Task {
 	step := agreement.Step{What: stepBarrier, Site: site}
 	if last {
 		step.What = stepEnd

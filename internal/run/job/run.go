@@ -7,10 +7,10 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/device/hostmem"
 	"github.com/celerity-go/celerity/internal/model/machine"
-	"github.com/celerity-go/celerity/internal/model/storage"
 	"github.com/celerity-go/celerity/internal/plan/scheduler"
 	"github.com/celerity-go/celerity/internal/plan/task"
 	"github.com/celerity-go/celerity/internal/run/executor"
@@ -164,7 +164,7 @@ func (r *Rank) start() (wait func()) {
 		})
 	}
 	r.running.Go(func() {
-		r.goroutine = storage.Goroutine()
+		r.goroutine = callsite.Goroutine()
 		err := errors.New("the program's goroutine exited")
 		defer func() {
 			if r.DryRun() && errors.Is(err, ErrDryRun) {

@@ -5,9 +5,9 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/base/clock"
 	"github.com/celerity-go/celerity/internal/base/digest"
-	"github.com/celerity-go/celerity/internal/model/storage"
 	"github.com/celerity-go/celerity/internal/plan/scheduler"
 	"github.com/celerity-go/celerity/internal/transport/agreement"
 )
@@ -42,8 +42,8 @@ type stopping struct {
 	vote      *agreement.Agreement
 	cast      time.Duration // when the latest vote was; it belongs to the executor
 
-	lastChange int                  // a step
-	sites      map[storage.Site]int // the step in which each last had a host task or a barrier
+	lastChange int                   // a step
+	sites      map[callsite.Site]int // the step in which each last had a host task or a barrier
 }
 
 // Stopping reports, at the same call on every rank, that one was asked to stop.
@@ -57,7 +57,7 @@ func (r *Rank) Stopping() bool {
 		return false
 	}
 	s.listening.Store(true)
-	r.note(agreement.Step{What: stepStopping, Site: storage.Caller(2)}, true)
+	r.note(agreement.Step{What: stepStopping, Site: callsite.Caller(2)}, true)
 	timed, next := s.interval, 1
 	if s.vote != nil {
 		if s.stopped = r.Await(s.vote.Done) != nil || s.vote.Outcome().Stop; s.stopped {
@@ -106,7 +106,7 @@ func (s *stopping) happens(last *int) {
 }
 
 // happensAt is happens for a task that is known only by its site.
-func (s *stopping) happensAt(site storage.Site) {
+func (s *stopping) happensAt(site callsite.Site) {
 	if s.steps > 0 {
 		last := s.sites[site]
 		s.happens(&last)

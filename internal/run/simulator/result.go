@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/model/launch"
 	"github.com/celerity-go/celerity/internal/model/stopwatch"
-	"github.com/celerity-go/celerity/internal/model/storage"
 	"github.com/celerity-go/celerity/internal/plan/task"
 	"github.com/celerity-go/celerity/taskgraph"
 )
@@ -110,7 +110,7 @@ func (s *Simulator) warn(t *task.Task, problem string) {
 }
 
 // Unanswered notes that the program has waited for a fence whose data is unknown.
-func (s *Simulator) Unanswered(site storage.Site) {
+func (s *Simulator) Unanswered(site callsite.Site) {
 	if n := len(s.unanswered); n == 0 || s.unanswered[n-1].barriers != s.barriers {
 		s.unanswered = append(s.unanswered, blindWait{site: site, barriers: s.barriers})
 	}
@@ -118,7 +118,7 @@ func (s *Simulator) Unanswered(site storage.Site) {
 
 // A blindWait is the first unanswered fence after some barriers.
 type blindWait struct {
-	site     storage.Site
+	site     callsite.Site
 	barriers int
 	ignored  bool // the program went on to submit kernels before the next
 }

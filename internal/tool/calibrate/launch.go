@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/celerity-go/celerity/internal/tool/subprocess"
+	"github.com/celerity-go/celerity/internal/tool/process"
 )
 
 // ServeFlag is the first argument of a launch, before the order.
@@ -37,7 +37,7 @@ func (l *Launcher) measure(ctx context.Context, o order, ranks int, apart bool) 
 	}
 	command = append(command, l.Program, ServeFlag, string(text))
 	var messages bytes.Buffer
-	launch := subprocess.Command(ctx, command...)
+	launch := process.Command(ctx, command...)
 	launch.Stderr = &messages
 	out, err := launch.Output()
 	if err != nil {

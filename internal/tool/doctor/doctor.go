@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/celerity-go/celerity/internal/run/job"
-	"github.com/celerity-go/celerity/internal/tool/subprocess"
+	"github.com/celerity-go/celerity/internal/tool/process"
 )
 
 // A Verdict says how much a finding matters.
@@ -107,7 +107,7 @@ func (e *examination) run(env []string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(e.ctx, e.Limit)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
-	command := subprocess.Command(ctx, args...)
+	command := process.Command(ctx, args...)
 	command.Env, command.Stdout, command.Stderr = append(os.Environ(), env...), &stdout, &stderr
 	err := command.Run()
 	if ctx.Err() != nil {

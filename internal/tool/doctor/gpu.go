@@ -9,8 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/celerity-go/celerity/internal/tool/gobuild"
-	"github.com/celerity-go/celerity/internal/tool/shell"
+	"github.com/celerity-go/celerity/internal/tool/process"
 )
 
 // A vendor says where its backend looks for what it needs; see docs/gpus.md.
@@ -153,9 +152,9 @@ func (e *examination) checkToolkit(v vendor, loader string) {
 	if _, err := e.build(e.compiler, v.tag, v.source, v.flags...); err != nil {
 		fix := install(v.packages)
 		if v.root != "" {
-			fix = `export CGO_CPPFLAGS="$CGO_CPPFLAGS "` + shell.Quote("-I"+v.root+"/include")
+			fix = `export CGO_CPPFLAGS="$CGO_CPPFLAGS "` + process.Quote("-I"+v.root+"/include")
 			if v.tag == "cuda" {
-				fix += ` CGO_LDFLAGS="$CGO_LDFLAGS "` + shell.Quote("-L"+v.root+"/lib64/stubs")
+				fix += ` CGO_LDFLAGS="$CGO_LDFLAGS "` + process.Quote("-L"+v.root+"/lib64/stubs")
 			}
 		}
 		e.say(Problem, topic, "`go build -tags "+v.tag+"` will fail: "+opening(err.Error(), 1), fix)
@@ -164,7 +163,7 @@ func (e *examination) checkToolkit(v vendor, loader string) {
 	if v.tag == "cuda" {
 		if _, err := e.build(e.compiler, v.tag, needsCompat, v.flags...); err != nil {
 			e.say(Problem, topic, "CUDA 13's headers need the library's compat folder before them",
-				`export CGO_CPPFLAGS="-I$(go list -m -f '{{.Dir}}' `+gobuild.Module+`)/internal/backend/cuda/compat $CGO_CPPFLAGS"`)
+				`export CGO_CPPFLAGS="-I$(go list -m -f '{{.Dir}}' `+process.Module+`)/internal/backend/cuda/compat $CGO_CPPFLAGS"`)
 			return
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/celerity-go/celerity/internal/tool/shell"
+	"github.com/celerity-go/celerity/internal/tool/process"
 )
 
 // A sighting is what one rank of the probe prints.
@@ -42,7 +42,7 @@ func (e *examination) launch(launcher []string, probe string) (sighting, error) 
 	}
 	out, err := e.run(env, append(slices.Clone(launcher), "-n", "2", probe)...)
 	if err != nil {
-		return sighting{}, fmt.Errorf("%s -n 2 failed:\n%w", shell.Join(launcher...), err)
+		return sighting{}, fmt.Errorf("%s -n 2 failed:\n%w", process.Join(launcher...), err)
 	}
 	var s sighting
 	for line := range strings.Lines(out) {
@@ -53,7 +53,7 @@ func (e *examination) launch(launcher []string, probe string) (sighting, error) 
 	if s.Ranks == 1 {
 		return s, fmt.Errorf("%s does not match this MPI: it started 2 ranks, and each took itself for the only one", launcher[0])
 	}
-	return s, fmt.Errorf("%s -n 2 did not run the test program on 2 ranks\n%s", shell.Join(launcher...), opening(out, 6))
+	return s, fmt.Errorf("%s -n 2 did not run the test program on 2 ranks\n%s", process.Join(launcher...), opening(out, 6))
 }
 
 func (e *examination) checkLauncher(launcher []string) {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/celerity-go/celerity/internal/tool/shell"
+	"github.com/celerity-go/celerity/internal/tool/process"
 	"github.com/celerity-go/celerity/internal/transport/mpi"
 )
 
@@ -57,7 +57,7 @@ func (e *examination) buildMPI(c *compiler, name string) (string, error) {
 func (e *examination) loaderFix() string {
 	for _, flag := range e.compiler.linkFlags {
 		if dir, ok := strings.CutPrefix(flag, "-L"); ok && dir != "" {
-			return `export CGO_LDFLAGS="$CGO_LDFLAGS "` + shell.Quote("-Wl,-rpath,"+dir)
+			return `export CGO_LDFLAGS="$CGO_LDFLAGS "` + process.Quote("-Wl,-rpath,"+dir)
 		}
 	}
 	return "export LD_LIBRARY_PATH=FOLDER/OF/LIBMPI:$LD_LIBRARY_PATH"
@@ -76,13 +76,13 @@ func (e *examination) wrapperFix(launcher []string) (fix, probe string) {
 	for _, candidate := range candidates {
 		if wrapper, err := exec.LookPath(candidate); err == nil {
 			if probe, err := e.buildMPI(&compiler{[]string{wrapper}, e.compiler.flags, e.compiler.linkFlags}, "wrapped"); err == nil {
-				return "export CC=" + shell.Quote(wrapper), probe
+				return "export CC=" + process.Quote(wrapper), probe
 			}
 			// A wrapper may name a compiler that is not installed, beside a sound library.
 			root := filepath.Dir(filepath.Dir(wrapper))
 			flags, linkFlags := []string{"-O2", "-I" + root + "/include"}, []string{"-L" + root + "/lib", "-Wl,-rpath," + root + "/lib"}
 			if probe, err := e.buildMPI(&compiler{e.compiler.command, flags, linkFlags}, "wrapped"); err == nil && exists(root+"/include/mpi.h") {
-				return "export CGO_CFLAGS=" + shell.Quote(shell.Join(flags...)) + " CGO_LDFLAGS=" + shell.Quote(shell.Join(linkFlags...)), probe
+				return "export CGO_CFLAGS=" + process.Quote(process.Join(flags...)) + " CGO_LDFLAGS=" + process.Quote(process.Join(linkFlags...)), probe
 			}
 		}
 	}

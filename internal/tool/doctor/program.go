@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/celerity-go/celerity/internal/tool/gobuild"
+	"github.com/celerity-go/celerity/internal/tool/process"
 )
 
 // checkProgram compares how a binary was built with what the machine has. It
@@ -26,11 +26,11 @@ func (e *examination) checkProgram() {
 		e.say(Problem, topic, err.Error(), "")
 		return
 	}
-	if gobuild.Library(build) == nil {
+	if process.Library(build) == nil {
 		e.say(Problem, topic, e.Program+" is a Go program that does not use Celerity", "")
 		return
 	}
-	has := slices.DeleteFunc([]string{"mpi", "cuda", "hip"}, func(tag string) bool { return !gobuild.HasTag(build, tag) })
+	has := slices.DeleteFunc([]string{"mpi", "cuda", "hip"}, func(tag string) bool { return !process.HasTag(build, tag) })
 	could := slices.Clone(e.gpuTags)
 	if e.mpiProbe != "" {
 		could = slices.Insert(could, 0, "mpi")

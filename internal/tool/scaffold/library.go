@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/celerity-go/celerity/internal/tool/gobuild"
+	"github.com/celerity-go/celerity/internal/tool/process"
 )
 
 // A Library is a copy of Celerity that a module can depend on. The fields are
@@ -41,8 +41,8 @@ func Checkout(dir string) (Library, error) {
 	if _, err := exec.LookPath("go"); err != nil {
 		return Library{}, errNoGo
 	}
-	if file, err := readGoMod(whole); err != nil || file.Module.Path != gobuild.Module {
-		return Library{}, fmt.Errorf("%s is not a checkout of Celerity: it has no go.mod for %s", dir, gobuild.Module)
+	if file, err := readGoMod(whole); err != nil || file.Module.Path != process.Module {
+		return Library{}, fmt.Errorf("%s is not a checkout of Celerity: it has no go.mod for %s", dir, process.Module)
 	}
 	return Library{Dir: whole}, nil
 }
@@ -73,7 +73,7 @@ func Origin() (Library, error) {
 			Dir, Version string
 			Replace      *struct{ Version string }
 		}
-		err := goJSON(dir, &m, "list", "-mod=readonly", "-m", "-json", gobuild.Module)
+		err := goJSON(dir, &m, "list", "-mod=readonly", "-m", "-json", process.Module)
 		if err == nil && m.Dir != "" && (m.Version == "" || m.Replace != nil && m.Replace.Version == "") {
 			return Library{Dir: m.Dir}, nil
 		}
@@ -84,7 +84,7 @@ func Origin() (Library, error) {
 // published returns the module version that a binary has the library from, or nil
 // if it has it from a directory.
 func published(build *debug.BuildInfo) *debug.Module {
-	m := gobuild.Library(build)
+	m := process.Library(build)
 	if m != nil && m.Replace != nil {
 		m = m.Replace
 	}
@@ -140,7 +140,7 @@ func (l Library) wire(dir, module string) error {
 	switch l.Path {
 	case "":
 		replacement = strconv.Quote(l.Dir)
-	case gobuild.Module:
+	case process.Module:
 		version = l.Version
 	default:
 		replacement = l.Path + " " + l.Version
@@ -148,12 +148,12 @@ func (l Library) wire(dir, module string) error {
 	if l.Version != "" {
 		sums = fmt.Appendf(sums, "%s %s %s\n%[1]s %[2]s/go.mod %[4]s\n", l.Path, l.Version, l.Sum, l.GoModSum)
 	}
-	text := fmt.Sprintf("module %q\n\ngo %s\n\ntool %s/cmd/celerity\n\nrequire %[3]s %s\n\nrequire (\n", module, file.Go, gobuild.Module, version)
+	text := fmt.Sprintf("module %q\n\ngo %s\n\ntool %s/cmd/celerity\n\nrequire %[3]s %s\n\nrequire (\n", module, file.Go, process.Module, version)
 	for _, r := range file.Require {
 		text += fmt.Sprintf("\t%s %s // indirect\n", r.Path, r.Version)
 	}
 	if text += ")\n"; replacement != "" {
-		text += fmt.Sprintf("\nreplace %s => %s\n", gobuild.Module, replacement)
+		text += fmt.Sprintf("\nreplace %s => %s\n", process.Module, replacement)
 	}
 	// This is only for the go command's verdict on the module's path.
 	if _, err := goCommand(dir, "mod", "init", "--", module); err != nil {

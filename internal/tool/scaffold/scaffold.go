@@ -16,7 +16,7 @@ import (
 	"text/template"
 
 	"github.com/celerity-go/celerity/internal/compiler/gen"
-	"github.com/celerity-go/celerity/internal/tool/gobuild"
+	"github.com/celerity-go/celerity/internal/tool/process"
 )
 
 //go:embed all:template
@@ -105,7 +105,7 @@ func writeSources(dir, module string) error {
 			continue // a .gitignore of the user's
 		}
 		var text bytes.Buffer
-		if err := t.Execute(&text, struct{ Name, Library string }{ProgramName(module), gobuild.Module}); err != nil {
+		if err := t.Execute(&text, struct{ Name, Library string }{ProgramName(module), process.Module}); err != nil {
 			return err
 		}
 		if err := os.WriteFile(target, text.Bytes(), 0o666); err != nil {

@@ -13,8 +13,8 @@ import (
 	"text/tabwriter"
 
 	"github.com/celerity-go/celerity/internal/files/atomicfile"
+	"github.com/celerity-go/celerity/internal/tool/process"
 	"github.com/celerity-go/celerity/internal/tool/scaling"
-	"github.com/celerity-go/celerity/internal/tool/shell"
 )
 
 // The files that Run writes beside those of package scaling.
@@ -28,7 +28,7 @@ const tableFormat = 1
 
 // Study returns the points as package scaling takes them.
 func (p *Plan) Study(points []Point) *scaling.Study {
-	title := fmt.Sprintf("%s on %s", shell.Join(slices.Concat([]string{filepath.Base(p.Command[0])}, p.Command[1:])...), p.Machine.Name)
+	title := fmt.Sprintf("%s on %s", process.Join(slices.Concat([]string{filepath.Base(p.Command[0])}, p.Command[1:])...), p.Machine.Name)
 	s := &scaling.Study{Title: cmp.Or(p.Title, title), GPUs: !p.Machine.OnCPU(), Weak: p.Weak, OneBaseline: true}
 	for i, point := range points {
 		if i == 0 || point.Series != points[i-1].Series {

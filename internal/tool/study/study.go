@@ -15,8 +15,8 @@ import (
 	"strings"
 
 	"github.com/celerity-go/celerity/internal/run/simulator"
+	"github.com/celerity-go/celerity/internal/tool/process"
 	"github.com/celerity-go/celerity/internal/tool/scaling"
-	"github.com/celerity-go/celerity/internal/tool/shell"
 )
 
 // A Plan says what to simulate.
@@ -102,7 +102,7 @@ func (p *Plan) simulate(ctx context.Context, dir string, series, devices int) (p
 			return point, err
 		}
 	}
-	point = Point{Series: series, Devices: devices, Command: strings.TrimSpace(strings.Join(settings, " ") + " " + shell.Join(command...))}
+	point = Point{Series: series, Devices: devices, Command: strings.TrimSpace(strings.Join(settings, " ") + " " + process.Join(command...))}
 	if p.Traced {
 		name := fmt.Sprintf("simulated-%d.json", devices)
 		if series > 0 {

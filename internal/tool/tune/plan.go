@@ -13,8 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/celerity-go/celerity/internal/tool/gobuild"
-	"github.com/celerity-go/celerity/internal/tool/subprocess"
+	"github.com/celerity-go/celerity/internal/tool/process"
 )
 
 // A Plan is an Order for several numbers of ranks.
@@ -37,7 +36,7 @@ func (p *Plan) Run(ctx context.Context, dir string, progress io.Writer) (timings
 		return nil, err
 	}
 	fmt.Fprintf(progress, "Building the probe with -tags %q.\n", p.Tags)
-	if out, err := exec.CommandContext(ctx, "go", "build", "-tags", p.Tags, "-o", probe, gobuild.Module+"/internal/tool/tune/probe").CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(ctx, "go", "build", "-tags", p.Tags, "-o", probe, process.Module+"/internal/tool/tune/probe").CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("cannot build the probe (%w); run this in a module that uses Celerity, and see `celerity doctor`\n%s", err, bytes.TrimSpace(out))
 	}
 	for _, ranks := range p.Counts {
@@ -69,7 +68,7 @@ func (p *Plan) time(ctx context.Context, probe string, ranks int, stderr io.Writ
 	} else if order.Machine == nil {
 		env = append(env, fmt.Sprint("CELERITY_RANKS=", ranks))
 	}
-	run := subprocess.Command(ctx, words...)
+	run := process.Command(ctx, words...)
 	run.Env, run.Stderr = env, stderr
 	out, err := run.Output()
 	if err != nil {

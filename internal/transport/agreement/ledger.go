@@ -14,8 +14,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/base/digest"
-	"github.com/celerity-go/celerity/internal/model/storage"
 )
 
 // Window is the most steps that one agreement covers. It is no more than the
@@ -30,7 +30,7 @@ var ErrDiverged = errors.New("the ranks diverge")
 type Step struct {
 	Hash uint64
 	What int // a position in the names given to NewLedger
-	Site storage.Site
+	Site callsite.Site
 }
 
 // A ballot is the message that ranks exchange.
@@ -137,7 +137,7 @@ func (a *Agreement) divergence(rank, peer int, theirs *ballot) error {
 		i++
 	}
 	describe := func(rank int, e entry) string {
-		return fmt.Sprintf("rank %d has %s at %s", rank, a.names[e.what()%len(a.names)], storage.Site(int64(e.site)+anchor))
+		return fmt.Sprintf("rank %d has %s at %s", rank, a.names[e.what()%len(a.names)], callsite.Site(int64(e.site)+anchor))
 	}
 	lower, higher := describe(rank, mine.steps[i]), describe(peer, theirs.steps[i])
 	if peer < rank {

@@ -13,6 +13,7 @@ import (
 	"unsafe"
 
 	"github.com/celerity-go/celerity/instrgraph"
+	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/model/launch"
 	"github.com/celerity-go/celerity/internal/model/storage"
 	"github.com/celerity-go/celerity/internal/plan/instr"
@@ -121,7 +122,7 @@ func (r *Recorder) Rank(node, devices int) trace.Rank {
 // A shortcut finds the label of a replayed instruction without hashing.
 type shortcut struct {
 	*instr.Instruction
-	site  storage.Site
+	site  callsite.Site
 	lane  int
 	label *trace.Label
 }
@@ -131,7 +132,7 @@ type labelKey struct {
 	task         *launch.Struct
 	title, note  string
 	buffer       *storage.Buffer
-	site         storage.Site
+	site         callsite.Site
 	device, lane int
 }
 

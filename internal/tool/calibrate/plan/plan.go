@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"github.com/celerity-go/celerity/internal/model/machine"
-	"github.com/celerity-go/celerity/internal/tool/subprocess"
+	"github.com/celerity-go/celerity/internal/tool/process"
 )
 
 // A Plan has the fields of calibrate.Calibration and calibrate.Launcher.
@@ -48,7 +48,7 @@ func (p *Plan) Run(ctx context.Context, dir, tags string, progress io.Writer) ([
 	if err != nil {
 		return nil, err
 	}
-	run := subprocess.Command(ctx, program, string(text))
+	run := process.Command(ctx, program, string(text))
 	run.Stderr = progress
 	// Of the settings, only the backend says what is to be measured.
 	for _, v := range os.Environ() {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/celerity-go/celerity/internal/tool/process"
 	"github.com/celerity-go/celerity/internal/tool/scaling"
-	"github.com/celerity-go/celerity/internal/tool/shell"
 )
 
 // Collect reads the runs that have finished, and makes one series of each plan.
@@ -54,7 +54,7 @@ func (p *Plan) collect() (series scaling.Series, notes []string, err error) {
 	}
 	for _, ranks := range p.Ranks {
 		program, _ := p.program(ranks) // check has tried it
-		point := scaling.Point{Count: ranks, Command: shell.Join(slices.Concat(p.Settings, program)...)}
+		point := scaling.Point{Count: ranks, Command: process.Join(slices.Concat(p.Settings, program)...)}
 		on := plural(ranks, "rank")
 		_, timed := p.runs(ranks)
 		for _, r := range timed {

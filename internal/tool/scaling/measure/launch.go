@@ -12,8 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/celerity-go/celerity/internal/tool/gobuild"
-	"github.com/celerity-go/celerity/internal/tool/shell"
+	"github.com/celerity-go/celerity/internal/tool/process"
 )
 
 // DefaultLauncher is srun for Slurm, and otherwise mpirun.
@@ -70,7 +69,7 @@ func (p *Plan) checkProgram() error {
 	}
 	// A script, or a tool that starts the program, cannot be judged in advance.
 	build, err := buildinfo.ReadFile(path)
-	if err == nil && gobuild.Library(build) != nil && !gobuild.HasTag(build, "mpi") && len(p.Launcher) > 0 && slices.Max(p.Ranks) > 1 {
+	if err == nil && process.Library(build) != nil && !process.HasTag(build, "mpi") && len(p.Launcher) > 0 && slices.Max(p.Ranks) > 1 {
 		return fmt.Errorf("%s was built without MPI: build it with -tags mpi, or give -launcher none to run the ranks in one process", p.Command[0])
 	}
 	return nil
@@ -137,7 +136,7 @@ func (p *Plan) invocation(r run) (command, env []string, err error) {
 	}
 	// A shell on each rank sets the variables, which not every launcher passes on. It
 	// also hides the arguments: launchers take a lone colon, for one, as their own.
-	script := "export " + shell.Join(settings...) + "; exec " + shell.Join(program...)
+	script := "export " + process.Join(settings...) + "; exec " + process.Join(program...)
 	return append(command, "/bin/sh", "-c", script), p.openMPIDefaults(), err
 }
 

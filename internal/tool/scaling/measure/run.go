@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/celerity-go/celerity/internal/tool/subprocess"
+	"github.com/celerity-go/celerity/internal/tool/process"
 )
 
 // A Runner does the runs of a plan that have not finished yet.
@@ -101,7 +101,7 @@ func (rn *Runner) launch(ctx context.Context, r run) error {
 		return err
 	}
 	defer stderr.Close()
-	command := subprocess.Command(ctx, args...)
+	command := process.Command(ctx, args...)
 	command.Dir, command.Stdout, command.Stderr = rn.Plan.WorkDir, stdout, stderr
 	// A resumed study keeps its own settings, whatever the shell has now.
 	command.Env = append(slices.DeleteFunc(command.Environ(), isSetting), env...)

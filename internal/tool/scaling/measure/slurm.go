@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/celerity-go/celerity/internal/tool/shell"
+	"github.com/celerity-go/celerity/internal/tool/process"
 )
 
 // CheckDirectives refuses what cannot stand on an #SBATCH line.
@@ -23,7 +23,7 @@ func CheckDirectives(directives []string) error {
 // WriteScripts writes a batch script for each point, with an #SBATCH line for
 // each directive. It returns the path of a script that submits them all.
 func (p *Plan) WriteScripts(directives []string) (string, error) {
-	submit := "#!/bin/sh\n# Submits every point of the study. Arguments go to sbatch.\nset -e\ncd " + shell.Quote(p.dir) + "\n"
+	submit := "#!/bin/sh\n# Submits every point of the study. Arguments go to sbatch.\nset -e\ncd " + process.Quote(p.dir) + "\n"
 	for _, ranks := range p.Ranks {
 		script, err := p.script(ranks, directives)
 		if err != nil {
@@ -64,13 +64,13 @@ measure() {
 	mv "$run%[3]s" "$run%[6]s"
 }
 
-`, shell.Quote(p.WorkDir), shell.Quote(p.pointDir(ranks)), pendingEnding, outEnding, errEnding, statsEnding)
+`, process.Quote(p.WorkDir), process.Quote(p.pointDir(ranks)), pendingEnding, outEnding, errEnding, statsEnding)
 	for _, r := range slices.Concat(p.runs(ranks)) {
 		command, _, err := p.invocation(r)
 		if err != nil {
 			return "", err
 		}
-		fmt.Fprintf(&s, "measure %s \\\n\t%s\n", shell.Quote(r.path), shell.Join(command...))
+		fmt.Fprintf(&s, "measure %s \\\n\t%s\n", process.Quote(r.path), process.Join(command...))
 	}
 	return s.String(), nil
 }

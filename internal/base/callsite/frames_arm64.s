@@ -2,8 +2,8 @@
 
 #include "textflag.h"
 
-// func ReadTrail(t *Trail)
-TEXT ·ReadTrail(SB), NOSPLIT|NOFRAME, $0-8
+// func ReadFrames(t *Frames)
+TEXT ·ReadFrames(SB), NOSPLIT|NOFRAME, $0-8
 	MOVD t+0(FP), R0
 	MOVD 8(R29), R1
 	MOVD R1, 0(R0)

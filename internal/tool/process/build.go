@@ -1,5 +1,4 @@
-// Package gobuild tells how a Go binary was built with this library.
-package gobuild
+package process
 
 import (
 	"runtime/debug"

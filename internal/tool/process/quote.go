@@ -1,5 +1,4 @@
-// Package shell writes words so that a POSIX shell reads them back unchanged.
-package shell
+package process
 
 import (
 	"regexp"
@@ -8,7 +7,7 @@ import (
 
 var plain = regexp.MustCompile(`^[\w@%+:,./-][\w@%+:,./=-]*$`)
 
-// Quote returns one word. Unlike go-shellquote, it also protects a leading #.
+// Quote returns one word that a POSIX shell reads back unchanged. Unlike go-shellquote, it also protects a leading #.
 func Quote(word string) string {
 	if plain.MatchString(word) {
 		return word

@@ -1,6 +1,6 @@
 //go:build gc && (amd64 || arm64)
 
-package storage
+package callsite
 
 import (
 	"runtime"
@@ -8,23 +8,23 @@ import (
 )
 
 //go:noinline
-func inner() (trail, unwound Trail, site Site) {
-	ReadTrail(&trail)
+func inner() (frames, unwound Frames, site Site) {
+	ReadFrames(&frames)
 	runtime.Callers(2, unwound[:])
-	return trail, unwound, Caller(2)
+	return frames, unwound, Caller(2)
 }
 
 //go:noinline
-func submit() (trail, unwound Trail, site Site) { return inner() }
+func submit() (frames, unwound Frames, site Site) { return inner() }
 
 func TestATrailHoldsTheAddressesThatTheRuntimeFinds(t *testing.T) {
-	if trail, unwound, _ := submit(); trail != unwound {
-		t.Errorf("the frame pointers give %x, and runtime.Callers %x", trail, unwound)
+	if frames, unwound, _ := submit(); frames != unwound {
+		t.Errorf("the frame pointers give %x, and runtime.Callers %x", frames, unwound)
 	}
 }
 
 func TestATrailTellsOneCallFromAnother(t *testing.T) {
-	var trails [2]Trail
+	var trails [2]Frames
 	var site Site
 	for i := range trails {
 		trails[i], _, site = submit()

@@ -2,8 +2,8 @@
 
 #include "textflag.h"
 
-// func ReadTrail(t *Trail)
-TEXT ·ReadTrail(SB), NOSPLIT|NOFRAME, $0-8
+// func ReadFrames(t *Frames)
+TEXT ·ReadFrames(SB), NOSPLIT|NOFRAME, $0-8
 	MOVQ t+0(FP), DI
 	MOVQ 8(BP), AX
 	MOVQ AX, 0(DI)

@@ -1,5 +1,6 @@
-// Package subprocess starts launchers so that they can be stopped cleanly.
-package subprocess
+// Package process is how the tool deals with other programs: it starts them so that they
+// can be stopped cleanly, writes their command lines, and tells how they were built.
+package process
 
 import (
 	"context"

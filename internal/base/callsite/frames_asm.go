@@ -1,12 +1,12 @@
 //go:build gc && (amd64 || arm64)
 
-package storage
+package callsite
 
-// ReadTrail fills in the trail of its caller, which must be at least three
+// ReadFrames fills in the frames of its caller, which must be at least three
 // frames from the start of its goroutine.
 //
 //go:noescape
-func ReadTrail(t *Trail)
+func ReadFrames(t *Frames)
 
 // Goroutine returns a number that no other living goroutine has.
 func Goroutine() uintptr

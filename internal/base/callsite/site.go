@@ -1,4 +1,6 @@
-package storage
+// Package callsite finds the place in a user's program from which the library was called,
+// for error messages.
+package callsite
 
 import (
 	"fmt"
