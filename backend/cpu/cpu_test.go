@@ -14,6 +14,8 @@ import (
 
 	"go.uber.org/goleak"
 
+	features "golang.org/x/sys/cpu"
+
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/device/devicetest"
@@ -31,14 +33,14 @@ func TestTheBackendsConform(t *testing.T) {
 		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
 			devicetest.Run(t, func(config device.Config) (device.Backend, error) {
 				config.Threads = c.threads
-				return Open(config, c.vectorised)
+				return start(config, c.vectorised)
 			})
 		})
 	}
 }
 
 func open(t testing.TB, threads int) device.Backend {
-	b, err := Open(device.Config{Threads: threads, LocalRanks: 1}, true)
+	b, err := start(device.Config{Threads: threads, LocalRanks: 1}, true)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -267,5 +269,17 @@ func BenchmarkLaunch(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+func TestLanesAreThoseOfTheProcessorsVectors(t *testing.T) {
+	want := 4
+	if x := &features.X86; x.HasAVX512F && x.HasAVX512DQ && x.HasAVX512BW && x.HasAVX512VL {
+		want = 16
+	} else if x.HasAVX2 && x.HasFMA {
+		want = 8
+	}
+	if got := Lanes(); got != want {
+		t.Errorf("got %d lanes, want %d", got, want)
 	}
 }

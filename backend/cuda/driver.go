@@ -27,11 +27,11 @@ import (
 	"github.com/celerity-go/celerity/internal/model/launch"
 )
 
-// DeviceFile exists on a machine with such a GPU.
-const DeviceFile = "/dev/nvidiactl"
+func init() { device.Register("cuda", device.Provider{Open: open, File: "/dev/nvidiactl"}) }
 
-// Open starts the backend for one rank.
-func Open(config device.Config) (device.Backend, error) { return gpu.Open(new(driver), config) }
+func list() ([]GPU, error) { return gpu.List[GPU](new(driver)) }
+
+func open(config device.Config) (device.Backend, error) { return gpu.Open(new(driver), config) }
 
 // driver uses primary contexts, which the CUDA runtime and its libraries share.
 type driver struct {
@@ -74,14 +74,14 @@ func (*driver) Name() string { return "cuda" }
 
 func (d *driver) Start() (int, error) {
 	if why := C.celerity_cuda_load(); why != nil {
-		return 0, fmt.Errorf("%w: NVIDIA's driver is not installed, or not on LD_LIBRARY_PATH (%s)", gpu.ErrAbsent, C.GoString(why))
+		return 0, fmt.Errorf("%w: NVIDIA's driver is not installed, or not on LD_LIBRARY_PATH (%s)", device.ErrAbsent, C.GoString(why))
 	}
 	switch result := C.celerity_cuda_start(); result {
 	case C.CUDA_SUCCESS:
 	case C.CUDA_ERROR_NO_DEVICE:
 		return 0, errNoGPU
 	case C.CUDA_ERROR_STUB_LIBRARY:
-		return 0, fmt.Errorf("%w: libcuda.so.1 is the toolkit's stub; take its folder off LD_LIBRARY_PATH", gpu.ErrAbsent)
+		return 0, fmt.Errorf("%w: libcuda.so.1 is the toolkit's stub; take its folder off LD_LIBRARY_PATH", device.ErrAbsent)
 	default:
 		return 0, fmt.Errorf("%w; see whether nvidia-smi works, or set CELERITY_BACKEND=cpu", check("cuInit", result))
 	}
@@ -93,7 +93,7 @@ func (d *driver) Start() (int, error) {
 	return count, explain("cuDeviceGetCount", err)
 }
 
-var errNoGPU = fmt.Errorf("%w: NVIDIA's driver finds none; check nvidia-smi and CUDA_VISIBLE_DEVICES", gpu.ErrAbsent)
+var errNoGPU = fmt.Errorf("%w: NVIDIA's driver finds none; check nvidia-smi and CUDA_VISIBLE_DEVICES", device.ErrAbsent)
 
 // Compiler finds an NVRTC whose code the driver can load: one of its own major
 // version or the one before.
@@ -124,18 +124,19 @@ func (*driver) Compiler() (*rtc.Compiler, error) {
 	return compiler, nil
 }
 
-func (d *driver) Retain(ordinal int) (p gpu.Properties, err error) {
+func (d *driver) Retain(ordinal int) (err error) {
 	if d.gpus[ordinal], err = cu.GetDevice(ordinal); err != nil {
-		return p, explain("cuDeviceGet", err)
-	}
-	if p, err = describe(d.gpus[ordinal]); err != nil {
-		return p, err
+		return explain("cuDeviceGet", err)
 	}
 	d.contexts[ordinal], err = d.gpus[ordinal].RetainPrimaryCtx()
-	return p, explain("cuDevicePrimaryCtxRetain", err)
+	return explain("cuDevicePrimaryCtxRetain", err)
 }
 
-func describe(g cu.Device) (gpu.Properties, error) {
+func (*driver) Describe(ordinal int) (gpu.Properties, error) {
+	g, err := cu.GetDevice(ordinal)
+	if err != nil {
+		return gpu.Properties{}, explain("cuDeviceGet", err)
+	}
 	var failure error
 	attribute := func(a cu.DeviceAttribute) int {
 		value, err := g.Attribute(a)

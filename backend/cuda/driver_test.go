@@ -13,3 +13,8 @@ func bind() gpu.Driver { return new(driver) }
 
 func TestBackend(t *testing.T)      { gputest.Run(t, bind) }
 func BenchmarkBackend(b *testing.B) { gputest.Benchmark(b, bind) }
+
+func TestGPUsAreTheCardsThatARunGets(t *testing.T) {
+	gpus, err := GPUs()
+	gputest.CheckList(t, bind, gpus, err)
+}

@@ -23,11 +23,11 @@ import (
 	"github.com/celerity-go/celerity/internal/model/launch"
 )
 
-// DeviceFile exists on a machine with such a GPU.
-const DeviceFile = "/dev/kfd"
+func init() { device.Register("hip", device.Provider{Open: open, File: "/dev/kfd"}) }
 
-// Open starts the backend for one rank.
-func Open(config device.Config) (device.Backend, error) { return gpu.Open(new(driver), config) }
+func list() ([]GPU, error) { return gpu.List[GPU](new(driver)) }
+
+func open(config device.Config) (device.Backend, error) { return gpu.Open(new(driver), config) }
 
 type driver struct {
 	active C.int
@@ -53,7 +53,7 @@ func (*driver) Name() string { return "hip" }
 
 func (d *driver) Start() (int, error) {
 	if why := C.celerity_hip_load(); why != nil {
-		return 0, fmt.Errorf("%w: ROCm is not installed, or neither ROCM_PATH nor LD_LIBRARY_PATH leads to it (%s)", gpu.ErrAbsent, C.GoString(why))
+		return 0, fmt.Errorf("%w: ROCm is not installed, or neither ROCM_PATH nor LD_LIBRARY_PATH leads to it (%s)", device.ErrAbsent, C.GoString(why))
 	}
 	d.images = map[gpu.Module]unsafe.Pointer{}
 	var count C.int
@@ -63,7 +63,7 @@ func (d *driver) Start() (int, error) {
 	}
 	// ROCm 5 calls having no GPU an invalid device.
 	if result == C.hipErrorNoDevice || result == C.hipErrorInvalidDevice || result == C.hipSuccess && count == 0 {
-		return 0, fmt.Errorf("%w: ROCm finds none; check rocminfo, ROCR_VISIBLE_DEVICES and the permissions of /dev/kfd", gpu.ErrAbsent)
+		return 0, fmt.Errorf("%w: ROCm finds none; check rocminfo, ROCR_VISIBLE_DEVICES and the permissions of /dev/kfd", device.ErrAbsent)
 	}
 	return int(count), check(call, result)
 }
@@ -79,7 +79,10 @@ func (*driver) Compiler() (*rtc.Compiler, error) {
 	return compiler, nil
 }
 
-func (*driver) Retain(ordinal int) (gpu.Properties, error) {
+// Retain has nothing to do, since HIP keeps every GPU ready.
+func (*driver) Retain(int) error { return nil }
+
+func (*driver) Describe(ordinal int) (gpu.Properties, error) {
 	var p C.properties
 	if err := check("hipGetDeviceProperties", C.celerity_hipGetDeviceProperties(&p, C.int(ordinal))); err != nil {
 		return gpu.Properties{}, err

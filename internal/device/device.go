@@ -1,5 +1,3 @@
-// Package device is the interface between the executor and a backend: the
-// memories of one rank's devices, and asynchronous work on them.
 package device
 
 import (

@@ -179,7 +179,7 @@ func TestABreakingChangeIsToldFromAHarmlessOne(t *testing.T) {
 		func New[T Float](rows int) Buffer[T] { return Buffer[T]{} }
 		func Flush() {}
 		type Node = process.Node`
-	const hidden = `package gobuild
+	const hidden = `package process
 		type Node struct{ id int }
 		func (Node) Edges() []Edge { return nil }
 		type Edge struct{ To Node }`

@@ -1,4 +1,3 @@
-// Package transport is the interface between the executor and the network.
 package transport
 
 import (

@@ -125,7 +125,10 @@ func (b *backend) use(c *card) error {
 }
 
 func (b *backend) retain(ordinal int) error {
-	properties, err := b.driver.Retain(ordinal)
+	properties, err := b.driver.Describe(ordinal)
+	if err == nil {
+		err = b.driver.Retain(ordinal)
+	}
 	if err != nil {
 		return err
 	}

@@ -18,26 +18,22 @@ type (
 	Function unsafe.Pointer
 )
 
-var (
-	// ErrAbsent is wrapped by the error of a backend that this program or machine
-	// does not have: its build tag, its driver or a GPU is missing.
-	ErrAbsent = errors.New("no GPU is available")
-	// ErrOutOfMemory is wrapped by the error of an allocation that did not fit.
-	ErrOutOfMemory = errors.New("out of memory")
-)
+// ErrOutOfMemory is wrapped by the error of an allocation that did not fit.
+var ErrOutOfMemory = errors.New("out of memory")
 
 // A Driver is a thin binding of one vendor's driver, for one backend. GPUs are
 // named by their ordinals. The methods from Activate on apply to the active GPU.
 type Driver interface {
 	Name() string
-	// Start returns how many GPUs are visible, or an error that wraps ErrAbsent.
+	// Start returns how many GPUs are visible, or an error that wraps device.ErrAbsent.
 	Start() (visible int, err error)
 	Compiler() (*rtc.Compiler, error)
+	Describe(ordinal int) (Properties, error)
 
 	// Retain readies a GPU for as long as the process lives: a GPU-aware MPI keeps
 	// streams in its context, and may crash in MPI_Finalize if that has gone.
 	// Other code in the process may be using the GPU too.
-	Retain(ordinal int) (Properties, error)
+	Retain(ordinal int) error
 
 	// Activate makes a GPU the calling thread's active one.
 	Activate(ordinal int) error

@@ -17,7 +17,6 @@ import (
 	"github.com/celerity-go/celerity/internal/plan/instr"
 	"github.com/celerity-go/celerity/internal/plan/partition"
 	"github.com/celerity-go/celerity/internal/plan/task"
-	"github.com/celerity-go/celerity/internal/run/executor"
 	"github.com/celerity-go/celerity/internal/transport/agreement"
 	"github.com/celerity-go/celerity/taskgraph"
 )
@@ -57,8 +56,18 @@ type Request struct {
 	Flush  bool
 }
 
+// Work is all the instructions of one task or, instead, a vote that is cast once
+// the kernels before it have run.
+type Work struct {
+	Task         *task.Task
+	Instructions []*instr.Instruction
+	Vote         *agreement.Agreement
+	// Arrived is free for the Sink, which notes in its own copy when the work came.
+	Arrived time.Duration
+}
+
 // A Sink takes the instructions. It may block, and must not keep the slice.
-type Sink func(ctx context.Context, work []executor.Work) error
+type Sink func(ctx context.Context, work []Work) error
 
 // A Scheduler turns one rank's tasks into instructions.
 type Scheduler struct {
@@ -72,7 +81,7 @@ type Scheduler struct {
 
 	sink      Sink
 	scheduled func(began, ended time.Duration, tasks int)
-	out       []executor.Work
+	out       []Work
 	stats     Stats
 	// The current stretch of work, which a call of the sink ends.
 	began   time.Duration
@@ -187,7 +196,7 @@ func (s *Scheduler) vote(ctx context.Context, v *agreement.Agreement) error {
 		}
 	}
 	v.Early = v.Early || len(s.lookahead.held) > 0
-	s.out = append(s.out, executor.Work{Vote: v})
+	s.out = append(s.out, Work{Vote: v})
 	return nil
 }
 
@@ -228,7 +237,7 @@ const deliverEvery = 32
 
 func (s *Scheduler) emit(ctx context.Context, t *task.Task, instructions []*instr.Instruction) error {
 	s.stats.count(instructions)
-	if s.out = append(s.out, executor.Work{Task: t, Instructions: instructions}); len(s.out) < deliverEvery {
+	if s.out = append(s.out, Work{Task: t, Instructions: instructions}); len(s.out) < deliverEvery {
 		return nil
 	}
 	return s.deliver(ctx)

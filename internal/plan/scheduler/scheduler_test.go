@@ -15,7 +15,6 @@ import (
 	"github.com/celerity-go/celerity/internal/plan/instr"
 	"github.com/celerity-go/celerity/internal/plan/scheduler"
 	"github.com/celerity-go/celerity/internal/plan/task"
-	"github.com/celerity-go/celerity/internal/run/executor"
 	"github.com/celerity-go/celerity/internal/transport"
 	"github.com/celerity-go/celerity/rangemapper"
 	"github.com/celerity-go/celerity/taskgraph"
@@ -33,7 +32,7 @@ func messages(t *testing.T, bounds grid.Box, read rangemapper.Mapper, gpuAware b
 		return scheduler.Request{Task: &task.Task{Kind: taskgraph.Kernel, Split: &chunks, Struct: &launch.Struct{}, Accesses: []task.Access{{Buffer: b, Mapper: m, Mode: mode}}}}
 	}
 	s := scheduler.New(scheduler.Config{Topology: topology, Lookahead: scheduler.Auto, Memory: instr.Config{Devices: 1, Sendable: gpuAware}},
-		func(_ context.Context, work []executor.Work) error {
+		func(_ context.Context, work []scheduler.Work) error {
 			for _, w := range work {
 				for _, in := range w.Instructions {
 					if in.Kind == instrgraph.Send || in.Kind == instrgraph.Receive {

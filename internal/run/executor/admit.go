@@ -3,6 +3,7 @@ package executor
 import (
 	"github.com/celerity-go/celerity/instrgraph"
 	"github.com/celerity-go/celerity/internal/plan/instr"
+	"github.com/celerity-go/celerity/internal/plan/scheduler"
 	"github.com/celerity-go/celerity/internal/transport/agreement"
 )
 
@@ -17,7 +18,7 @@ func (e *Executor) admitUpTo(instructions int) error {
 }
 
 // admit links new instructions to those that are still in flight.
-func (e *Executor) admit(w Work) error {
+func (e *Executor) admit(w scheduler.Work) error {
 	if w.Vote != nil {
 		return e.admitVote(w.Vote)
 	}
@@ -28,7 +29,7 @@ func (e *Executor) admit(w Work) error {
 	w.Task.Unfinished += int32(len(w.Instructions))
 	for _, in := range w.Instructions {
 		n := e.nodes.add(in, w.Task)
-		n.admittedAt = w.arrived
+		n.admittedAt = w.Arrived
 		n.eager = e.orders && onDevice(in)
 		for _, distance := range in.Deps {
 			e.follow(n, e.nodes.get(n.id-distance))

@@ -19,6 +19,7 @@ import (
 	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/device/hostmem"
 	"github.com/celerity-go/celerity/internal/plan/footprint"
+	"github.com/celerity-go/celerity/internal/plan/scheduler"
 	"github.com/celerity-go/celerity/internal/plan/task"
 	"github.com/celerity-go/celerity/internal/run/pacing"
 	"github.com/celerity-go/celerity/internal/transport"
@@ -67,7 +68,7 @@ type Executor struct {
 	observer  Observer
 	event     Event
 
-	backlog    fifo.Queue[Work] // not admitted yet
+	backlog    fifo.Queue[scheduler.Work] // not admitted yet
 	nodes      table
 	ready      []*node
 	deferred   fifo.Queue[*node] // ready, but for maxOps
@@ -225,7 +226,7 @@ func (e *Executor) readMail() error {
 		}
 	}
 	for _, w := range e.mail.work {
-		w.arrived = now
+		w.Arrived = now
 		e.backlog.Push(w)
 	}
 	if e.mail.visit == nil {

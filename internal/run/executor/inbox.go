@@ -4,11 +4,9 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/celerity-go/celerity/internal/base/bell"
-	"github.com/celerity-go/celerity/internal/plan/instr"
-	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/internal/plan/scheduler"
 	"github.com/celerity-go/celerity/internal/transport/agreement"
 )
 
@@ -25,16 +23,6 @@ func RunAhead(budget int) int {
 	return runAhead
 }
 
-// Work is all the instructions of one task or, instead, a vote that is cast once
-// the kernels before it have run.
-type Work struct {
-	Task         *task.Task
-	Instructions []*instr.Instruction
-	Vote         *agreement.Agreement
-
-	arrived time.Duration // only if observed
-}
-
 // An Inbox is how other goroutines reach an executor.
 type Inbox struct {
 	woken atomic.Bool // set whenever there is mail; the executor clears it
@@ -49,7 +37,7 @@ type Inbox struct {
 }
 
 type mail struct {
-	work       []Work
+	work       []scheduler.Work
 	agreements []*agreement.Agreement
 	results    []result
 	visit      func()
@@ -80,7 +68,7 @@ func (in *Inbox) Wake() {
 // That cannot deadlock. The instructions of a task go together, and depend only
 // on those of the same or earlier tasks, so the rank that is furthest behind
 // always has all that it needs from the others.
-func (in *Inbox) Submit(ctx context.Context, work []Work) error {
+func (in *Inbox) Submit(ctx context.Context, work []scheduler.Work) error {
 	count := 0
 	for _, w := range work {
 		count += len(w.Instructions)

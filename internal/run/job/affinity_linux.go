@@ -3,8 +3,9 @@ package job
 import (
 	"os"
 
-	"github.com/celerity-go/celerity/internal/base/digest"
 	"golang.org/x/sys/unix"
+
+	"github.com/celerity-go/celerity/internal/base/digest"
 )
 
 // affinity returns a hash of the cores that the process may run on.

@@ -7,7 +7,6 @@ import (
 	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/model/machine"
 	"github.com/celerity-go/celerity/internal/plan/scheduler"
-	"github.com/celerity-go/celerity/internal/run/executor"
 )
 
 // runDry schedules the program as the middle rank of a job, and executes nothing.
@@ -30,7 +29,7 @@ func (j *Job) runDry() error {
 	return cmp.Or(err, r.given.free())
 }
 
-func finishAtOnce(_ context.Context, work []executor.Work) error {
+func finishAtOnce(_ context.Context, work []scheduler.Work) error {
 	for _, w := range work {
 		for _, notify := range w.Task.Notify {
 			notify()

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/celerity-go/celerity/backend/cpu"
-	"github.com/celerity-go/celerity/backend/cuda"
-	"github.com/celerity-go/celerity/backend/hip"
+	_ "github.com/celerity-go/celerity/backend/cpu"
+	_ "github.com/celerity-go/celerity/backend/cuda"
+	_ "github.com/celerity-go/celerity/backend/hip"
 	"github.com/celerity-go/celerity/internal/base/digest"
 	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/device/gpu"
@@ -15,39 +15,29 @@ import (
 )
 
 func openBackend(name string, c device.Config) (device.Backend, error) {
-	switch name {
-	case "cuda":
-		return cuda.Open(c)
-	case "hip":
-		return hip.Open(c)
-	case "auto":
-		return openBest(c, gpuBackend{cuda.Open, cuda.DeviceFile}, gpuBackend{hip.Open, hip.DeviceFile})
+	if name == "auto" {
+		return openBest(c, device.ProviderOf("cuda"), device.ProviderOf("hip"))
 	}
-	return cpu.Open(c, name != "go")
-}
-
-type gpuBackend struct {
-	open       func(device.Config) (device.Backend, error)
-	deviceFile string // exists on a machine with such a GPU; empty if the backend is not built in
+	return device.ProviderOf(name).Open(c)
 }
 
 // openBest takes the CPU only if the machine has no GPU that the program was built
 // for. One forgotten `module load` would otherwise spend a whole allocation on CPUs.
-func openBest(c device.Config, candidates ...gpuBackend) (device.Backend, error) {
+func openBest(c device.Config, candidates ...device.Provider) (device.Backend, error) {
 	var unusable error
 	for _, candidate := range candidates {
-		backend, err := candidate.open(c)
-		if !errors.Is(err, gpu.ErrAbsent) {
+		backend, err := candidate.Open(c)
+		if !errors.Is(err, device.ErrAbsent) {
 			return backend, err
 		}
-		if _, missing := os.Stat(candidate.deviceFile); missing == nil {
-			unusable = fmt.Errorf("this machine has %s, but %w; set %sBACKEND=cpu to run without one", candidate.deviceFile, err, prefix)
+		if _, missing := os.Stat(candidate.File); missing == nil {
+			unusable = fmt.Errorf("this machine has %s, but %w; set %sBACKEND=cpu to run without one", candidate.File, err, prefix)
 		}
 	}
 	if unusable != nil {
 		return nil, unusable
 	}
-	return cpu.Open(c, true)
+	return device.ProviderOf("cpu").Open(c)
 }
 
 // routeMessages returns a transport whose TakesDevicePointers gives the job's

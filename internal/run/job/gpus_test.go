@@ -7,19 +7,18 @@ import (
 	"testing"
 
 	"github.com/celerity-go/celerity/internal/device"
-	"github.com/celerity-go/celerity/internal/device/gpu"
 )
 
 func TestTheCPUStandsInOnlyWhereThereIsNoGPU(t *testing.T) {
 	absent := func(device.Config) (device.Backend, error) {
-		return nil, fmt.Errorf("%w: the driver is not installed", gpu.ErrAbsent)
+		return nil, fmt.Errorf("%w: the driver is not installed", device.ErrAbsent)
 	}
 	config, present := device.Config{Threads: 1, Wake: func() {}}, t.TempDir()
-	backend, err := openBest(config, gpuBackend{absent, ""}, gpuBackend{absent, filepath.Join(present, "missing")})
+	backend, err := openBest(config, device.Provider{Open: absent, File: ""}, device.Provider{Open: absent, File: filepath.Join(present, "missing")})
 	if err != nil || backend.Info().Name != "cpu" || backend.Close() != nil {
 		t.Errorf("without a GPU: %v", err)
 	}
-	_, err = openBest(config, gpuBackend{absent, present}, gpuBackend{absent, ""})
+	_, err = openBest(config, device.Provider{Open: absent, File: present}, device.Provider{Open: absent, File: ""})
 	for _, want := range []string{present, "the driver is not installed", "CELERITY_BACKEND=cpu"} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("with a GPU: got %v, want an error that says %q", err, want)

@@ -67,7 +67,7 @@ func (s *Simulator) newRank(number int, config scheduler.Config) *rank {
 	if r.planner, r.executor = r.devices[0], r.devices[0]; !s.Machine.OnCPU() {
 		r.planner, r.executor = s.newProcessor(), s.newProcessor()
 	}
-	r.scheduler = scheduler.New(config, func(_ context.Context, work []executor.Work) error {
+	r.scheduler = scheduler.New(config, func(_ context.Context, work []scheduler.Work) error {
 		for _, w := range work {
 			for _, in := range w.Instructions {
 				r.admit(in, w.Task)

@@ -14,7 +14,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/celerity-go/celerity/backend/cuda"
+	_ "github.com/celerity-go/celerity/backend/cuda"
+	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/test/testenv"
 	"github.com/celerity-go/celerity/internal/transport/mpitest"
 )
@@ -33,7 +34,7 @@ func build(t *testing.T) (wavesim, backend string) {
 	if os.Getenv("STANDIN") == "" {
 		testenv.Missing(t, "needs scripts/standin")
 	}
-	if backend = "cuda"; cuda.DeviceFile == "" {
+	if backend = "cuda"; device.ProviderOf("cuda").File == "" {
 		backend = "hip"
 	}
 	wavesim = filepath.Join(t.TempDir(), "wavesim")

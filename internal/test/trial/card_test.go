@@ -6,7 +6,7 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/celerity-go/celerity/internal/device/gpu"
+	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/model/launch"
 	"github.com/celerity-go/celerity/internal/test/launchtest"
 	"github.com/celerity-go/celerity/internal/test/subsettest"
@@ -15,7 +15,7 @@ import (
 // cardFor returns a card that is open until the test ends.
 func cardFor(t *testing.T) launchtest.Card {
 	c, err := launchtest.OpenCard(open)
-	if errors.Is(err, gpu.ErrAbsent) {
+	if errors.Is(err, device.ErrAbsent) {
 		t.Skip(err)
 	} else if err != nil {
 		t.Fatal(err)

@@ -2,6 +2,9 @@
 
 package trial
 
-import "github.com/celerity-go/celerity/backend/hip"
+import (
+	_ "github.com/celerity-go/celerity/backend/hip"
+	"github.com/celerity-go/celerity/internal/device"
+)
 
-var open = hip.Open
+var open = device.ProviderOf("hip").Open

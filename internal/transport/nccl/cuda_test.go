@@ -2,6 +2,9 @@
 
 package nccl
 
-import "github.com/celerity-go/celerity/backend/cuda"
+import (
+	_ "github.com/celerity-go/celerity/backend/cuda"
+	"github.com/celerity-go/celerity/internal/device"
+)
 
-var open = cuda.Open
+var open = device.ProviderOf("cuda").Open

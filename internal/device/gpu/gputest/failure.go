@@ -60,7 +60,7 @@ func realNVRTC(t *testing.T, bind Binding) {
 
 func absent(t *testing.T, bind Binding) {
 	_, err := gpu.Open(bind(), oneDevice)
-	if fmt.Println(err); !errors.Is(err, gpu.ErrAbsent) {
+	if fmt.Println(err); !errors.Is(err, device.ErrAbsent) {
 		t.Fail()
 	}
 }
@@ -116,7 +116,7 @@ func everyError(t *testing.T, bind Binding) {
 			switch err := relay(bind(), 100); {
 			case err == nil:
 				survived++
-			case errors.Is(err, errWrong) || errors.Is(err, gpu.ErrAbsent):
+			case errors.Is(err, errWrong) || errors.Is(err, device.ErrAbsent):
 				t.Fatalf("error %d in call %d: %v", result, n, err)
 			case survived > 0 && result != outOfMemory: // which may be cured by freeing spare blocks
 				t.Fatalf("error %d in a call shortly before call %d went unnoticed", result, n)

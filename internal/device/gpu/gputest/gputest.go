@@ -71,7 +71,7 @@ func onStandIn() bool { return os.Getenv("STANDIN") != "" }
 func require(t testing.TB, bind Binding) {
 	d := bind()
 	_, err := d.Start()
-	if errors.Is(err, gpu.ErrAbsent) {
+	if errors.Is(err, device.ErrAbsent) {
 		testenv.Missing(t, "%v\nuse scripts/standin %s", err, d.Name())
 	}
 	must(t, err)
@@ -119,4 +119,18 @@ func conformance(t *testing.T, bind Binding) {
 			})
 		})
 	}
+}
+
+// CheckList compares a backend's public list of GPUs with what a rank gets by default.
+func CheckList[C ~gpu.Card](t *testing.T, bind Binding, cards []C, err error) {
+	require(t, bind)
+	must(t, err)
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	b, err := gpu.Open(bind(), device.Config{LocalRanks: 1, Wake: func() {}})
+	must(t, err)
+	if len(cards) != b.Info().GPUs || gpu.Card(cards[0]).Model == "" || gpu.Card(cards[0]).Memory <= 0 {
+		t.Errorf("the list is %+v, and a rank gets %+v", cards, b.Info())
+	}
+	must(t, b.Close())
 }

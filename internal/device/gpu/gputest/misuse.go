@@ -71,8 +71,8 @@ func got[T any](value T, err error) T {
 func newBench(t *testing.T, bind Binding) *bench {
 	b := &bench{Driver: bind(), t: t}
 	got(b.Start())
-	got(b.Retain(0))
-	got(b.Retain(1))
+	must(t, b.Retain(0))
+	must(t, b.Retain(1))
 	must(t, b.Activate(1))
 	b.other = got(b.Alloc(benchBytes))
 	must(t, b.Activate(0))

@@ -2,6 +2,9 @@
 
 package main
 
-import "github.com/celerity-go/celerity/backend/cuda"
+import (
+	_ "github.com/celerity-go/celerity/backend/cuda"
+	"github.com/celerity-go/celerity/internal/device"
+)
 
-func init() { open = cuda.Open }
+func init() { open = device.ProviderOf("cuda").Open }

@@ -2,6 +2,9 @@
 
 package main
 
-import "github.com/celerity-go/celerity/backend/hip"
+import (
+	_ "github.com/celerity-go/celerity/backend/hip"
+	"github.com/celerity-go/celerity/internal/device"
+)
 
-func init() { open = hip.Open }
+func init() { open = device.ProviderOf("hip").Open }

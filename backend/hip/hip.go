@@ -1,0 +1,20 @@
+// Package hip runs kernels on AMD GPUs.
+//
+// A program need not import it. Build with the tag hip, on Linux and with cgo, and
+// package celerity uses the GPUs that it finds; CELERITY_BACKEND=hip insists on them.
+// Kernels are compiled for the card at their first launch, and kept in a cache.
+// docs/gpus.md has the toolkit's requirements, and how ranks share out the cards.
+//
+// Import it to see which GPUs there are before a run.
+package hip
+
+// A GPU is one card.
+type GPU struct {
+	Model        string
+	Architecture string // such as "gfx90a"
+	Memory       int    // in bytes
+}
+
+// GPUs lists the cards that this process may use, which ROCR_VISIBLE_DEVICES can narrow down.
+// If there are none, or the program was built without the tag, the error says why.
+func GPUs() ([]GPU, error) { return list() }
