@@ -67,9 +67,17 @@ func (l *lowering) contribution(box grid.Box, work device.Memory) Array {
 // merge combines the rank's value of a stretch with one that has just been
 // received, which nothing else reads, and returns where the result is.
 func (l *lowering) merge(mine stretch, theirs Array, theirsFirst bool) Array {
+	work := l.workMemory(mine.Cells[0])
+	if l.onDevices() && (theirs.Memory.Device() < 0 || !theirs.Contiguous(mine.Box)) {
+		// A message that came through the host must be copied to the device. The
+		// sum overwrites that copy, so a GPU needs no more memory than a CPU does.
+		copied := l.temporary(mine.Box, work)
+		l.copy(copied, theirs, mine.Box, true)
+		theirs = copied
+	}
 	into := theirs
-	if !l.onDevices() || theirs.Memory.Device() < 0 || !theirs.Contiguous(mine.Box) {
-		into = l.temporary(mine.Box, l.workMemory(mine.Cells[0]))
+	if !l.onDevices() {
+		into = l.temporary(mine.Box, work)
 	}
 	if theirsFirst {
 		l.sum(into, theirs, mine.array, mine.Box)
