@@ -15,6 +15,9 @@ func WithShuffledMessages(seed uint64) Option {
 // WithEagerOverlap cuts chunks of any size into edges and an interior.
 func WithEagerOverlap() Option { return Option{func(s *job.Settings) { s.OverlapItems = 1 }} }
 
+// WithAuditedReplay plans every task afresh too, and fails if replay has changed a plan.
+func WithAuditedReplay() Option { return Option{func(s *job.Settings) { s.AuditReplay = true }} }
+
 // WithSanityChecks reports the races in each rank's three graphs.
 func WithSanityChecks(report func(error)) Option {
 	return Option{func(s *job.Settings) {

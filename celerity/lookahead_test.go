@@ -23,10 +23,15 @@ type stats struct {
 	PeakBytes    int `json:"peak_bytes"`
 }
 
-func statsOf(t *testing.T, program func(*celerity.Queue) error, opts ...celerity.Option) (all []stats) {
+func statsOf(t *testing.T, program func(*celerity.Queue) error, opts ...celerity.Option) []stats {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "stats.json")
 	must(t, asGo(program, append(opts, celerity.WithStats(path))...))
+	return readStats(t, path)
+}
+
+func readStats(t *testing.T, path string) (all []stats) {
+	t.Helper()
 	text, err := os.ReadFile(path)
 	must(t, err)
 	must(t, json.Unmarshal(text, &all))

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"path/filepath"
 	"regexp"
 	"runtime/debug"
 	"slices"
@@ -97,7 +98,7 @@ func (s setup) try(limit time.Duration, batch ...*oracle.Program) error {
 	flaws := make([]error, len(s.Nodes))
 	opts := []celerity.Option{
 		celerity.WithNodes(s.Nodes), celerity.WithDevices(s.Devices), celerity.WithThreads(s.Threads), celerity.WithLookahead(s.Lookahead),
-		celerity.WithOverlap(s.Overlap), celerity.WithEagerOverlap(), celerity.WithReplay(s.Replay),
+		celerity.WithOverlap(s.Overlap), celerity.WithEagerOverlap(), celerity.WithReplay(s.Replay), celerity.WithAuditedReplay(),
 		celerity.WithShuffledMessages(s.Shuffle), celerity.WithLog(slog.LevelError), celerity.WithCheck(s.Check), celerity.WithEagerTiles(s.Tiles),
 		celerity.WithCollectives(s.Collectives), celerity.WithSegments(s.Segments), celerity.WithSchedule(s.Schedule), celerity.WithPieces(s.Pieces),
 	}
@@ -192,6 +193,35 @@ func TestRandomProgramsAgreeWithTheInterpreter(t *testing.T) {
 	t.Logf("%d programs; of the runs that were recorded, so many had each collective: %v", count, collectivesSeen)
 	if count >= 10_000 && *algorithm != "off" && len(collectivesSeen) < len(collective.Kinds) {
 		t.Error("some kinds of collective are not tested")
+	}
+}
+
+// Every random run audits its replays. These runs have the most to audit.
+func TestRandomLoopsAreReplayedAsTheyWouldBePlannedAfresh(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(800))
+	var tasks, replayed int
+	path, count := filepath.Join(t.TempDir(), "stats.json"), programCount(20, 2000)
+	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
+		s, p := randomSetup(seed), oracle.GenerateLoops(seed)
+		s.Nodes, s.Devices = s.Nodes[:min(len(s.Nodes), 3)], min(s.Devices, 2)
+		s.Replay, s.Record, s.Check, s.Budget, s.Shuffle = true, false, false, 0, 0
+		if s.Lookahead == "infinite" { // which would hold the loops, and so never replay them
+			s.Lookahead = "auto"
+		}
+		s.more = []celerity.Option{celerity.WithStats(path)}
+		if err := s.try(*patience, p); err != nil {
+			batch := []*oracle.Program{p}
+			if *shrink {
+				batch, err = s.shrunk(batch, err)
+			}
+			t.Fatalf("-seed %d -programs 1 with %+v: %v\n%s", seed, s, err, batch)
+		}
+		first := readStats(t, path)[0]
+		tasks, replayed = tasks+first.Tasks, replayed+first.Replayed
+	}
+	t.Logf("%d of %d tasks were replayed", replayed, tasks)
+	if count >= 20 && replayed < tasks/5 {
+		t.Error("too few tasks were replayed to test it")
 	}
 }
 

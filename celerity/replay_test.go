@@ -63,7 +63,7 @@ func TestLoopsAreReplayedWithTheSameResultsAndMessages(t *testing.T) {
 						results[i] = append(values, last)
 					}
 					return err
-				}, celerity.WithReplay(replay), celerity.WithRanks(2), celerity.WithDevices(2))
+				}, celerity.WithReplay(replay), celerity.WithAuditedReplay(), celerity.WithRanks(2), celerity.WithDevices(2))
 			}
 			if !slices.Equal(results[0], results[1]) {
 				t.Errorf("%v afresh, and %v replayed", results[0], results[1])

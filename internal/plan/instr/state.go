@@ -32,7 +32,7 @@ func (g *Generator) State(hash uint64, buffers []int, lanes []string) uint64 {
 		tracked(s.Allocation)
 	}
 	for _, l := range g.loans.spare {
-		hash = digest.Ints(hash, g.horizonCount-l.since)
+		hash = digest.Ints(hash, g.horizonCount-l.since, g.loans.tasks-l.task)
 		tracked(l.Allocation)
 	}
 	for _, a := range g.recent {
@@ -49,15 +49,22 @@ func (g *Generator) State(hash uint64, buffers []int, lanes []string) uint64 {
 	return digest.Ints(hash, g.passed, g.scratch.ripe, g.last-g.devices.applied, g.last-g.all.applied)
 }
 
-// Skip takes note that the latest period instructions, which left the State as
-// they found it, have been carried out again some times.
-func (g *Generator) Skip(period, times int) {
-	n := period * times
+// A Period is a stretch of tasks, from one horizon to another, that leaves the State
+// of its buffers as it found it.
+type Period struct {
+	Instructions, Horizons int
+	Buffers                []int // their IDs, in order
+}
+
+// Skip takes note that the latest period has been carried out again some times.
+func (g *Generator) Skip(period Period, times int) {
+	g.skipHorizons(period.Horizons*times, period.Buffers)
+	n := period.Instructions * times
 	for _, a := range g.recent {
 		a.tracker.Shift(n)
 	}
 	for lane, id := range g.lanes {
-		if id > g.last-period {
+		if id > g.last-period.Instructions {
 			g.lanes[lane] += n
 		}
 	}
@@ -67,4 +74,23 @@ func (g *Generator) Skip(period, times int) {
 		h.applied += n
 	}
 	g.last += n
+}
+
+// skipHorizons lets n horizons pass. What the State covers keeps its age, and all else grows older.
+func (g *Generator) skipHorizons(n int, buffers []int) {
+	g.horizonCount += n
+	for i := range g.scratch.free {
+		g.scratch.free[i].since += n
+	}
+	for i := range g.loans.spare {
+		g.loans.spare[i].since += n
+	}
+	for _, b := range g.inHostMemory {
+		b.hostUsed += n
+	}
+	for _, id := range buffers {
+		if g.inHostMemory[id] == nil {
+			g.buffers[id].hostUsed += n
+		}
+	}
 }

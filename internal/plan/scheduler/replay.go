@@ -157,28 +157,44 @@ func (s *Scheduler) tryReplay(ctx context.Context, t *task.Task) (replayed bool,
 	}
 	s.stats.Replayed++
 	t.ID = 0
-	err = s.emit(ctx, t, r.loop[r.next].instructions)
-	if r.next++; err == nil && r.loop[r.next].Task.Kind == taskgraph.Horizon {
-		horizon := r.loop[r.next].Task
-		if s.notify != nil {
-			horizon, s.notify = &task.Task{Kind: taskgraph.Horizon, Notify: s.notify}, nil
-		}
-		err = s.emit(ctx, horizon, r.loop[r.next].instructions)
-		if r.next++; r.next == len(r.loop) {
-			r.next = 0
-			r.turns++
-		}
+	if err := s.replayNext(ctx, t); err != nil || r.loop[r.next].Task.Kind != taskgraph.Horizon {
+		return true, err
+	}
+	horizon := r.loop[r.next].Task
+	if s.notify != nil {
+		horizon, s.notify = &task.Task{Kind: taskgraph.Horizon, Notify: s.notify}, nil
+	}
+	err = s.replayNext(ctx, horizon)
+	if r.next == len(r.loop) { // a loop ends with a horizon
+		r.next = 0
+		r.turns++
 	}
 	return true, err
+}
+
+// replayNext hands on the next instructions of the loop, as those of t.
+func (s *Scheduler) replayNext(ctx context.Context, t *task.Task) error {
+	logged := &s.replay.loop[s.replay.next]
+	s.replay.next++
+	if s.audit != nil {
+		if err := s.audit.replay(t, *logged); err != nil {
+			return err
+		}
+	}
+	return s.emit(ctx, t, logged.instructions)
 }
 
 // catchUp ends a replay, and brings the generators to where it stopped. The task
 // generator is left as it is: it has seen all that these tasks write, and its
 // horizons may fall anywhere.
 func (s *Scheduler) catchUp() error {
-	r, period := s.replay, 0
+	r := s.replay
+	period := instr.Period{Buffers: r.buffers}
 	for _, e := range r.loop {
-		period += len(e.instructions)
+		period.Instructions += len(e.instructions)
+		if e.Task.Kind == taskgraph.Horizon {
+			period.Horizons++
+		}
 	}
 	s.instructions.Skip(period, r.turns)
 	for _, e := range r.loop[:r.next] {

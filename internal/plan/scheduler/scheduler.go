@@ -27,13 +27,21 @@ type Config struct {
 	Rank      int
 	Memory    instr.Config // but for its Graph
 	Lookahead Lookahead
-	Replay    bool    // but not while Graphs are recorded
-	Graphs    *Graphs // filled in, unless nil
+	Replay    bool // but not while Graphs are recorded
+	// Audit, in tests, plans every task afresh too, and fails if replay has changed a plan.
+	Audit  bool
+	Graphs *Graphs // filled in, unless nil
 	// Collectives chooses their algorithms. With nil, all stays point to point.
 	Collectives command.Dispatcher
 	Planner     *partition.Planner // cuts them, unless nil
 	// Scheduled, unless nil, is told of each stretch of work, by package clock.
 	Scheduled func(began, ended time.Duration, tasks int)
+}
+
+func (c *Config) newCommandGenerator() *command.Generator {
+	g := command.NewGenerator(c.Topology, c.Rank)
+	g.Dispatcher, g.Planner = c.Collectives, c.Planner
+	return g
 }
 
 // Graphs is the record of a rank's three graphs.
@@ -77,6 +85,7 @@ type Scheduler struct {
 	instructions *instr.Generator
 	lookahead    lookahead
 	replay       *replayer // nil if it is off
+	audit        *auditor  // nil unless Config.Audit is set
 	notify       []func()  // for the next horizon
 
 	sink      Sink
@@ -90,14 +99,16 @@ type Scheduler struct {
 
 // New returns a scheduler that feeds sink.
 func New(c Config, sink Sink) *Scheduler {
-	s := &Scheduler{sink: sink, scheduled: c.Scheduled, commands: command.NewGenerator(c.Topology, c.Rank), lookahead: lookahead{mode: c.Lookahead, grewAt: map[int]int{}}, stats: Stats{Rank: c.Rank}}
-	s.commands.Dispatcher, s.commands.Planner = c.Collectives, c.Planner
+	s := &Scheduler{sink: sink, scheduled: c.Scheduled, commands: c.newCommandGenerator(), lookahead: lookahead{mode: c.Lookahead, grewAt: map[int]int{}}, stats: Stats{Rank: c.Rank}}
 	var tasks *taskgraph.Graph
 	if c.Graphs != nil {
 		tasks, s.recorder, c.Memory.Graph = &c.Graphs.Tasks, command.NewRecorder(&c.Graphs.Commands), &c.Graphs.Instructions
 	}
 	if c.Replay && c.Graphs == nil {
 		s.replay = new(replayer)
+		if c.Audit {
+			s.audit = newAuditor(c)
+		}
 	}
 	s.tasks, s.instructions = task.NewGenerator(tasks), instr.NewGenerator(c.Memory)
 	return s
@@ -191,6 +202,9 @@ func (s *Scheduler) handle(ctx context.Context, r Request) error {
 func (s *Scheduler) vote(ctx context.Context, v *agreement.Agreement) error {
 	if growing, due := s.lookahead.vote(); due {
 		s.instructions.Extrapolate(growing)
+		if s.audit != nil {
+			s.audit.instructions.Extrapolate(growing)
+		}
 		if err := s.release(ctx, len(s.lookahead.held), true); err != nil {
 			return err
 		}
@@ -208,6 +222,9 @@ func (s *Scheduler) generate(ctx context.Context, t *task.Task) error {
 	if err == nil && s.recorder != nil {
 		err = s.recorder.Record(batch)
 	}
+	if err == nil && s.audit != nil {
+		err = s.audit.generate(t)
+	}
 	if err != nil {
 		return err
 	}
@@ -221,6 +238,9 @@ func (s *Scheduler) generate(ctx context.Context, t *task.Task) error {
 func (s *Scheduler) release(ctx context.Context, n int, stillGrowing bool) error {
 	for batch := range s.lookahead.drain(n) {
 		instructions, err := s.instructions.Compile(batch, stillGrowing)
+		if err == nil && s.audit != nil {
+			err = s.audit.compile(instructions, stillGrowing)
+		}
 		if err != nil {
 			return err
 		}

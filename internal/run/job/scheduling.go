@@ -19,7 +19,7 @@ func (s *Settings) scheduling(topology *machine.Topology, rank int, info device.
 		memory.OverlapItems = s.OverlapItems
 	}
 	return scheduler.Config{
-		Topology: topology, Rank: rank, Memory: memory, Lookahead: s.Lookahead, Replay: s.Replay,
+		Topology: topology, Rank: rank, Memory: memory, Lookahead: s.Lookahead, Replay: s.Replay, Audit: s.AuditReplay,
 		Collectives: s.dispatcher(), Planner: s.planner(info, rank == 0 || s.DryRun > 0),
 	}
 }

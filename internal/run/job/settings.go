@@ -72,6 +72,8 @@ type Settings struct {
 	EagerTiles bool
 	// HostTouchesDevices, in tests on the stand-in, has any transport take device memory.
 	HostTouchesDevices bool
+	// AuditReplay, in tests, fails a run in which replay changes a plan.
+	AuditReplay bool
 	// OverlapItems is lowered by tests, so that small chunks are cut too.
 	OverlapItems int
 

@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -34,6 +35,19 @@ func Generate(seed uint64, loopOdds int) *Program {
 		outer := op{Kind: opLoop, Body: append(loop, g.block(2)...), Times: 1 + g.IntN(4)/3}
 		g.ops = slices.Concat(g.ops[:g.IntN(len(g.ops))/2], []op{outer}, g.ops[len(g.ops)/2:])
 	}
+	return g.Program
+}
+
+// GenerateLoops returns a program that spends its time in long loops, which take turns.
+// So it is replayed, and it meets again what lay unused during a replay.
+func GenerateLoops(seed uint64) *Program {
+	g := generator{rand.New(rand.NewPCG(seed, 2)), Generate(seed, math.MaxInt)}
+	var loops []op
+	for range 2 {
+		body := g.block(1 + g.IntN(2))
+		loops = append(append(loops, op{Kind: opLoop, Body: body, Times: (60 + g.IntN(60)) / len(body)}), g.block(g.IntN(2))...)
+	}
+	g.ops = append(g.ops, op{Kind: opLoop, Body: loops, Times: 2})
 	return g.Program
 }
 
