@@ -127,9 +127,8 @@ func (e *Executor) Run(ctx context.Context) error {
 		state, err := e.turn()
 		switch {
 		case err != nil:
-		case e.finished > 0 || len(e.doneIDs) > 0 || len(e.ready) > 0 || e.unpolled:
-			e.inbox.retire(e.finished)
-			e.finished = 0
+		case e.progressed():
+			e.retire()
 			e.waiter.reset()
 			if e.waiter.inTurns && e.tasks >= turnTasks {
 				e.tasks %= turnTasks
@@ -149,6 +148,17 @@ func (e *Executor) Run(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// progressed reports whether the latest turn has finished something, or left something to do at once.
+func (e *Executor) progressed() bool {
+	return e.finished > 0 || len(e.doneIDs) > 0 || len(e.ready) > 0 || e.unpolled
+}
+
+// retire tells the inbox of the instructions that have finished, which makes room for more.
+func (e *Executor) retire() {
+	e.inbox.retire(e.finished)
+	e.finished = 0
 }
 
 func (e *Executor) ended() bool { return e.last != nil && e.last.Agreement.Reached }
