@@ -113,6 +113,9 @@ type Op struct {
 	Fill   Fill
 	Add    Add
 	Launch launch.Launch
+	// Plan, unless nil, is where a GPU keeps the plan of a launch. All the ops that
+	// share one differ only in their kernel's plain values and in their Checks.
+	Plan *launch.Plan
 	// Call enqueues a library's work on the stream that it is given, with the
 	// device's context current. On the CPU it does the work itself, off the
 	// polling goroutine, and the stream is nil.

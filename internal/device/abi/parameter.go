@@ -3,24 +3,25 @@ package abi
 import (
 	"encoding/binary"
 	"slices"
-	"unsafe"
 
 	"github.com/celerity-go/celerity/internal/model/access"
+	"github.com/celerity-go/celerity/internal/model/launch"
 )
 
-// appendParams builds the parameter of a dispatch: the prelude's Header, a View
+// setParams builds the parameter of a dispatch: the prelude's Header, a View
 // for each field, Cells for each float array sum, the plain values, and in some
 // variants the Gaps of each field and the checks.
-func (p *planner) appendParams(params []byte) []byte {
+func (p *planner) setParams(d *launch.Dispatch) {
 	h := &p.header
-	params = appendWords(params, 0, int(h.fault), int(h.tag)) // the backend fills in the scratch memory
+	params := appendWords(d.Params, 0, int(h.fault), int(h.tag)) // the backend fills in the scratch memory
 	params = p.appendIndices(params, h.lanes, h.blocks)
 	for _, axes := range [...]*[3]int{&h.first, &h.step, &h.threads} {
 		params = p.appendIndices(params, axes[:]...)
 	}
 	params = p.appendViews(p.appendIndices(params, h.lo, h.last[0], h.last[1]))
+	d.ValuesAt = len(params)
 	for _, run := range p.Params {
-		params = append(params, unsafe.Slice((*byte)(plainField(&p.launch.Kernel.Struct, p.launch.Args, run.From)), run.Size)...)
+		params = append(params, run.bytes(p.launch)...)
 	}
 	for len(params)%8 != 0 {
 		params = append(params, 0)
@@ -34,11 +35,11 @@ func (p *planner) appendParams(params []byte) []byte {
 	if p.variant&checked != 0 {
 		end := len(params) + 8 + 8*p.CheckWords
 		if params = appendWords(params, p.checksAt); p.checksAt < 0 {
-			params = append(params, p.plan.Checks...)
+			params = append(params, p.plan.Table...)
 		}
 		params = append(params, make([]byte, end-len(params))...)
 	}
-	return params
+	d.Params = params
 }
 
 // placeChecks leaves the launch's checks to go into its parameter if they fit, and
@@ -46,12 +47,12 @@ func (p *planner) appendParams(params []byte) []byte {
 func (p *planner) placeChecks() {
 	const uploadWords = 448 // as in the prelude's Upload
 	plan := p.plan
-	if plan.Checks, p.checksAt = appendChecks(plan.Checks[:0], p.launch), -1; len(plan.Checks) <= 8*p.CheckWords {
+	if plan.Table, p.checksAt = appendChecks(plan.Table[:0], p.launch), -1; len(plan.Table) <= 8*p.CheckWords {
 		return
 	}
 	p.checksAt = (plan.Scratch + 7) &^ 7
 	plan.Scratch = p.checksAt
-	for part := range slices.Chunk(plan.Checks, 8*uploadWords) {
+	for part := range slices.Chunk(plan.Table, 8*uploadWords) {
 		upload := p.next("upload_checks", [3]int{1, 1, 1}, [3]int{maxBlock, 1, 1})
 		upload.Params = append(appendWords(upload.Params, 0, plan.Scratch, len(part)/8), part...)
 		upload.Params = append(upload.Params, make([]byte, 8*uploadWords-len(part))...)

@@ -25,13 +25,11 @@ const (
 )
 
 func (c *code) Plan(l *launch.Launch, target *launch.Target, plan *launch.Plan) {
-	d := c.device()
-	if l.Checks != nil && d.checked != nil {
-		d = d.checked
-	}
+	d := c.deviceFor(l)
 	choice := d.choose(l, target)
 	v := d.variants[choice]
 	plan.Defines, plan.FastMath, plan.Dispatches = d.defines[choice], c.FastMath, plan.Dispatches[:0]
+	plan.Checks = l.Checks
 
 	header := d.header(l, v)
 	header.fault, header.tag, header.lanes = uint64(uintptr(target.Fault)), d.tag, target.Lanes
@@ -66,6 +64,15 @@ func (c *code) Plan(l *launch.Launch, target *launch.Target, plan *launch.Plan) 
 	if d.Partial > 0 {
 		p.dispatch(d.finish, [3]int{1, 1, 1}, [3]int{maxBlock, 1, 1})
 	}
+}
+
+// deviceFor returns the section of the device code that runs a launch.
+func (c *code) deviceFor(l *launch.Launch) *deviceCode {
+	d := c.device()
+	if l.Checks != nil && d.checked != nil {
+		return d.checked
+	}
+	return d
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
@@ -166,8 +173,7 @@ func (p *planner) dispatch(entry string, grid, block [3]int) {
 	if p.Group > 0 && entry == p.Entry {
 		block[0] = p.Group
 	}
-	next := p.next(entry, grid, block)
-	next.Params = p.appendParams(next.Params)
+	p.setParams(p.next(entry, grid, block))
 }
 
 // next appends a dispatch whose Params are empty, and reuses their capacity.

@@ -2,6 +2,7 @@ package abi
 
 import (
 	"encoding/json"
+	"reflect"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -97,5 +98,49 @@ func TestAKernelExplainsOnlyItsOwnFaults(t *testing.T) {
 	}
 	if other.Fault(record) != nil || ours.Fault(new(launch.FaultRecord)) != nil {
 		t.Error("it explained a fault that was not its own")
+	}
+}
+
+func TestAPatchedPlanIsTheOneThatPlanningAfreshGives(t *testing.T) {
+	type values struct {
+		Shift int
+		_     int32
+		Scale float32
+	}
+	unproved := []access.Check{{Unproved: 1}}
+	for _, c := range []struct {
+		name          string
+		checks, other []access.Check
+		room          int
+	}{
+		{"proved", nil, unproved, 0},
+		{"checks in the parameter", unproved, nil, 96},
+		{"uploaded checks", unproved, []access.Check{{Unproved: 3}}, 1},
+	} {
+		code, kept := stencilCode(t, "k"), new(launch.Plan)
+		d := code.device()
+		d.Params, d.SmallParams = []Param{{From: 0, To: 0, Size: 8}, {From: 12, To: 8, Size: 4}}, []int{0}
+		twin := *d
+		twin.variants, twin.defines, twin.CheckWords, d.checked = nil, nil, c.room, &twin
+		twin.addVariant(checked | general)
+
+		l, target := overPlane(1<<22, 16), largeGPU
+		target.MaxGrid[1] = 1000 // for several dispatches
+		l.Kernel.Fields = []launch.Field{{Offset: unsafe.Sizeof(values{}), Dims: 2}}
+		l.Args, l.Checks = unsafe.Pointer(&values{Shift: 1, Scale: 2}), c.checks
+		code.Plan(l, &target, kept)
+
+		l.Args, target.Fault = unsafe.Pointer(&values{Shift: -3, Scale: 4}), unsafe.Pointer(new(launch.FaultRecord))
+		fresh := new(launch.Plan)
+		code.Plan(l, &target, fresh)
+		if !code.Patch(l, &target, kept) || len(kept.Dispatches) < 2 || !reflect.DeepEqual(kept, fresh) {
+			t.Errorf("%s: patching gives %v, and planning %v", c.name, kept.Dispatches[0], fresh.Dispatches[0])
+		}
+		if l.Checks = c.other; code.Patch(l, &target, kept) {
+			t.Errorf("%s: the plan was kept for other checks", c.name)
+		}
+		if l.Args, l.Checks = unsafe.Pointer(&values{Shift: 1 << 40}), c.checks; code.Patch(l, &target, kept) {
+			t.Errorf("%s: a plan for 32-bit indices was kept for a shift of 2⁴⁰", c.name)
+		}
 	}
 }

@@ -68,8 +68,8 @@ func (d *deviceCode) needs(l *launch.Launch) (needed variant) {
 		note(l.Items.Hi[axis])
 		note(l.Items.Hi[axis] - l.Items.Lo[axis])
 	}
-	for _, offset := range d.SmallParams {
-		note(*(*int)(plainField(&l.Kernel.Struct, l.Args, offset)))
+	if d.hasLargeValue(l) {
+		needed |= wide
 	}
 	for i := range d.Fields {
 		needed |= d.Fields[i].needs(&l.Views[i])

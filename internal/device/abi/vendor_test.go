@@ -80,7 +80,9 @@ func newBatch(kernels []*code, v variant, fastMath bool, arch string) *batch {
 func (b *batch) paramBytes(c *code) int {
 	args := make([]uint64, 1<<16)
 	l := &launch.Launch{Kernel: new(launch.Kernel), Args: unsafe.Pointer(&args[0]), Views: make([]access.View, len(c.Fields))}
-	return len((&planner{deviceCode: c.device(), launch: l, variant: b.variant}).appendParams(nil))
+	var d launch.Dispatch
+	(&planner{deviceCode: c.device(), launch: l, variant: b.variant}).setParams(&d)
+	return len(d.Params)
 }
 
 // forBatches covers every kernel's usual variant on every architecture. A long run

@@ -102,6 +102,8 @@ func (code) Grouped() bool        { return false }
 func (code) Vectorised() bool     { return true }
 func (code) DeviceSource() string { return deviceSource }
 
+func (code) Patch(*launch.Launch, *launch.Target, *launch.Plan) bool { return false }
+
 func (c code) Variants() []string {
 	if c.sums {
 		return []string{"SUMS=1 PARTIALS=96"}

@@ -34,7 +34,7 @@ type backend struct {
 	stirred  []*lane // those that may be able to issue a step
 
 	images map[digest][]byte
-	plan   launch.Plan // reused by every launch
+	plan   launch.Plan // reused by every launch that keeps none
 }
 
 // A card is a GPU that the backend has retained.

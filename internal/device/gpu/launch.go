@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"unsafe"
@@ -10,7 +11,7 @@ import (
 )
 
 func (b *backend) enqueueLaunch(s *step) error {
-	l, job, plan := s.lane, &s.op.Launch, &b.plan
+	l, job, plan := s.lane, &s.op.Launch, cmp.Or(s.op.Plan, &b.plan)
 	if l.faults == nil {
 		if err := b.allocFaults(l); err != nil {
 			return err
@@ -18,7 +19,9 @@ func (b *backend) enqueueLaunch(s *step) error {
 	}
 	target := &l.device.Target
 	target.Fault = unsafe.Pointer(&l.faults[s.slot])
-	job.Kernel.Code.Plan(job, target, plan)
+	if plan == &b.plan || len(plan.Dispatches) == 0 || !job.Kernel.Code.Patch(job, target, plan) {
+		job.Kernel.Code.Plan(job, target, plan)
+	}
 
 	m, err := b.module(l.device.card, variant{job.Kernel, plan.Defines, plan.FastMath})
 	if err != nil {

@@ -1,6 +1,10 @@
 package launch
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/celerity-go/celerity/internal/model/access"
+)
 
 // Code is what `celerity gen` made of a kernel. It is safe for concurrent use.
 type Code interface {
@@ -25,6 +29,9 @@ type Code interface {
 	Variants() []string
 	// Plan works out how a GPU runs a launch, reusing the capacity of plan.
 	Plan(l *Launch, target *Target, plan *Plan)
+	// Patch updates the plan of a launch that differed from l only in its plain values,
+	// its Checks and its FaultRecord. If it reports false, the launch needs a new plan.
+	Patch(l *Launch, target *Target, plan *Plan) bool
 	// Fault explains a record that device code left, or returns nil if the
 	// record is still zero or belongs to another kernel.
 	Fault(record *FaultRecord) error
@@ -56,8 +63,10 @@ type Plan struct {
 	// themselves. The contents are undefined at first.
 	Scratch    int
 	Dispatches []Dispatch
-	// Checks is where Plan lays out the launch's checks, before they go into Params.
-	Checks []byte
+	// Checks are those of the launch that was planned. Table is where Plan lays them
+	// out, before they go into Params.
+	Checks []access.Check
+	Table  []byte
 }
 
 // A Dispatch is one launch of an extern "C" __global__ function with a single
@@ -69,4 +78,7 @@ type Dispatch struct {
 	// ScratchAt is where in Params the backend must store the scratch memory's
 	// 8-byte address, if the plan has any.
 	ScratchAt int
+	// ValuesAt is where in Params the kernel's plain values start. It is 0 if the
+	// dispatch has neither those nor a FaultRecord, as one that uploads checks.
+	ValuesAt int
 }

@@ -127,6 +127,10 @@ type Run struct {
 	Allocations []*Allocation
 	Aliased     bool
 	Regions     []grid.Region
+	// Launched and Plan belong to the executor. A GPU's plan is kept from the
+	// second launch on, which shows that the Run is being replayed.
+	Launched bool
+	Plan     *launch.Plan
 }
 
 // A Combine turns partial results into the elements of a box, in host memory.

@@ -55,6 +55,10 @@ func (e *Executor) issue(n *node) error {
 		op := e.nodes.giveOp(n, device.KindLaunch)
 		op.Device = n.Device
 		n.describeLaunch(&op.Launch)
+		if e.orders && n.Launched && n.Plan == nil {
+			n.Plan = new(launch.Plan)
+		}
+		op.Plan, n.Launched = n.Plan, true
 		return e.submit(n)
 	case instrgraph.Check:
 		l := new(launch.Launch)

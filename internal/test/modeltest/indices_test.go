@@ -99,6 +99,20 @@ func TestAFieldIsJudgedAnewInEachTurnOfALoop(t *testing.T) {
 	})
 }
 
+func TestALoopThatIsReplayedStillGetsTheTestsOfItsLastTurn(t *testing.T) {
+	refused(t, `too small: item \[\d+\] touches`, func(q *celerity.Queue) ([]int, error) {
+		in, out := counting(q), zeros(q)
+		for turn := range 200 {
+			how := minimum // is proved at submit
+			if turn == 199 {
+				how = searched // can only be tested as it runs
+			}
+			celerity.For1(q, out.Bounds(), readOther{in.Read(halo(0, 6)), out.Write(oneToOne), how, 2, length})
+		}
+		return celerity.Fence(q, out).Wait()
+	})
+}
+
 // indicesWith returns the items' own indices, but for that of item 200.
 func indicesWith[I int | int32 | uint8](q *celerity.Queue, wrong I) buffer.Read1[I] {
 	indices := sequence(length, func(i int) I { return I(i) })
