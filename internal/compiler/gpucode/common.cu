@@ -5,6 +5,7 @@
 //   ALIASED  accessors may share memory
 //   WIDE     indices and offsets may need 64 bits
 //   CHECKED  accesses that are not proved valid are tested
+//   QUICK    those tests lie in the parameter, and need only their quick part
 #ifndef TILED
 #define TILED 0
 #endif
@@ -22,6 +23,9 @@
 #endif
 #ifndef CHECKED
 #define CHECKED 0
+#endif
+#ifndef QUICK
+#define QUICK 0
 #endif
 
 typedef signed char i8;

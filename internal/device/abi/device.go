@@ -74,6 +74,7 @@ const (
 	aliased
 	wide
 	checked
+	quick
 
 	promises = tiled | aligned       // what a launch must offer
 	general  = gaps | aliased | wide // what it may need
@@ -82,11 +83,11 @@ const (
 // variants are few, since each is a compilation. The first that fits is taken.
 var variants = []variant{tiled | aligned, tiled | aligned | gaps | wide, tiled, 0, gaps | aliased, general}
 
-var checkedVariants = []variant{checked, checked | gaps | aliased, checked | general}
+var checkedVariants = []variant{checked | quick, checked, checked | gaps | aliased, checked | general}
 
 func (v variant) String() string {
 	var defines []string
-	for bit, name := range []string{"TILED", "ALIGNED", "GAPS", "ALIASED", "WIDE", "CHECKED"} {
+	for bit, name := range []string{"TILED", "ALIGNED", "GAPS", "ALIASED", "WIDE", "CHECKED", "QUICK"} {
 		if v>>bit&1 != 0 {
 			defines = append(defines, name+"=1")
 		}

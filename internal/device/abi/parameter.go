@@ -42,12 +42,15 @@ func (p *planner) setParams(d *launch.Dispatch) {
 	d.Params = params
 }
 
+// holds reports whether the parameter has room for a table of checks.
+func (d *deviceCode) holds(table []byte) bool { return len(table) <= 8*d.CheckWords }
+
 // placeChecks leaves the launch's checks to go into its parameter if they fit, and
 // otherwise has dispatches of their own write them to the end of the scratch memory.
 func (p *planner) placeChecks() {
 	const uploadWords = 448 // as in the prelude's Upload
 	plan := p.plan
-	if plan.Table, p.checksAt = appendChecks(plan.Table[:0], p.launch), -1; len(plan.Table) <= 8*p.CheckWords {
+	if p.checksAt = -1; p.holds(plan.Table) {
 		return
 	}
 	p.checksAt = (plan.Scratch + 7) &^ 7

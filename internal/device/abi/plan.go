@@ -26,10 +26,13 @@ const (
 
 func (c *code) Plan(l *launch.Launch, target *launch.Target, plan *launch.Plan) {
 	d := c.deviceFor(l)
-	choice := d.choose(l, target)
+	plan.Checks, plan.Table = l.Checks, plan.Table[:0]
+	if d.CheckWords > 0 {
+		plan.Table = appendChecks(plan.Table, l)
+	}
+	choice := d.choose(l, target, plan.Table)
 	v := d.variants[choice]
 	plan.Defines, plan.FastMath, plan.Dispatches = d.defines[choice], c.FastMath, plan.Dispatches[:0]
-	plan.Checks = l.Checks
 
 	header := d.header(l, v)
 	header.fault, header.tag, header.lanes = uint64(uintptr(target.Fault)), d.tag, target.Lanes

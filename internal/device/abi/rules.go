@@ -2,6 +2,7 @@ package abi
 
 import (
 	_ "embed"
+	"slices"
 
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/model/access"
@@ -66,7 +67,7 @@ func appendQuickTest(table []byte, w *access.Window, star bool, lo, hi int) []by
 	var slopes [3]int
 	var low, width int
 	switch {
-	case w.Mul == 0 || w.End-w.Origin <= w.Unit:
+	case standsStill(w):
 		from, to := w.Core(w.Origin)
 		lo, hi = max(lo, from-below), min(hi, to+above)
 	case w.Div > 1:
@@ -82,6 +83,28 @@ func appendQuickTest(table []byte, w *access.Window, star bool, lo, hi int) []by
 	}
 	return appendWords(table, lo, max(hi-lo, 0)-1, low, max(width, 0)-1, slopes[0], slopes[1], slopes[2])
 }
+
+// quickTestsSuffice reports whether the quick tests of a launch pass all that the
+// exact ones do, so that an index that fails one is a stray.
+func quickTestsSuffice(l *launch.Launch) bool {
+	for i, c := range l.Checks {
+		switch {
+		case c.Unproved == 0:
+		case c.Rule == nil && l.Views[i].Region != nil: // several boxes
+			return false
+		case c.Rule != nil && (c.Rule.Star || slices.ContainsFunc(c.Rule.Windows, isUneven)):
+			return false
+		}
+	}
+	return true
+}
+
+// isUneven reports whether a window wraps around, or moves in jumps from item to item.
+func isUneven(w access.Window) bool {
+	return w.Periodic || !standsStill(&w) && (w.Div > 1 || w.Unit > w.Step)
+}
+
+func standsStill(w *access.Window) bool { return w.Mul == 0 || w.End-w.Origin <= w.Unit }
 
 // appendBoxes appends the rule that allows a view's region. The quick test is its largest box.
 func appendBoxes(table []byte, view *access.View, dims int) []byte {

@@ -9,9 +9,13 @@ import (
 )
 
 // choose returns the position of the fastest variant that is right for a launch.
-func (d *deviceCode) choose(l *launch.Launch, target *launch.Target) int {
+// The table is that of the launch's checks, or empty.
+func (d *deviceCode) choose(l *launch.Launch, target *launch.Target, table []byte) int {
 	has := d.offers(l, target) | d.needs(l)
-	return slices.IndexFunc(d.variants, func(v variant) bool { return v&promises&^has == 0 && has&general&^v == 0 })
+	if len(table) > 0 && d.holds(table) && quickTestsSuffice(l) {
+		has |= quick
+	}
+	return slices.IndexFunc(d.variants, func(v variant) bool { return v&(promises|quick)&^has == 0 && has&general&^v == 0 })
 }
 
 func (d *deviceCode) offers(l *launch.Launch, target *launch.Target) variant {

@@ -87,7 +87,7 @@ func (b *batch) paramBytes(c *code) int {
 
 // forBatches covers every kernel's usual variant on every architecture. A long run
 // does so for the other variants too; a short one only for the examples', with just the
-// first checked variant, and there the architectures take turns.
+// first two checked variants, and there the architectures take turns.
 func forBatches(t *testing.T, architectures []string, check func(*testing.T, *batch)) {
 	for dir, kernels := range committedKernels(t) {
 		example := strings.HasPrefix(dir, "examples/")
@@ -99,12 +99,12 @@ func forBatches(t *testing.T, architectures []string, check func(*testing.T, *ba
 		for i, v := range slices.Concat(variants, checkedVariants) {
 			for j, arch := range architectures {
 				chosen := slices.DeleteFunc(slices.Clone(kernels), func(c *code) bool {
-					usual, inTurn := c.device().variants[0] == v && v != checked, example && v <= checked && i%len(architectures) == j
+					usual, inTurn := c.device().variants[0] == v && v&checked == 0, example && v&^quick <= checked && i%len(architectures) == j
 					return !testenv.Long && !usual && !inTurn
 				})
 				for _, fastMath := range []bool{false, true} {
 					if b := newBatch(chosen, v, fastMath, arch); len(b.kernels) > 0 {
-						b.example = example && v < checked // the exact test, which is seldom called, may spill
+						b.example = example && v < checked // a kernel that tests its accesses may spill
 						t.Run(fmt.Sprintf("%s,%s,%s,fastmath=%v", dir, arch, v, fastMath), func(t *testing.T) {
 							t.Parallel()
 							check(t, b)

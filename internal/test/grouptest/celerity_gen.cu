@@ -9,6 +9,7 @@
 //   ALIASED  accessors may share memory
 //   WIDE     indices and offsets may need 64 bits
 //   CHECKED  accesses that are not proved valid are tested
+//   QUICK    those tests lie in the parameter, and need only their quick part
 #ifndef TILED
 #define TILED 0
 #endif
@@ -26,6 +27,9 @@
 #endif
 #ifndef CHECKED
 #define CHECKED 0
+#endif
+#ifndef QUICK
+#define QUICK 0
 #endif
 
 typedef signed char i8;
@@ -282,7 +286,7 @@ struct Checker {
 };
 
 template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
-	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+	return {QUICK || p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
 }
 
 // A Quick is the quick test of one field, narrowed to one item.
@@ -303,12 +307,16 @@ template <int DIMS> struct Quick {
 	}
 };
 
-// strays_exactly leaves a fault if an item may not touch an element. It is kept
-// apart so that its arrays cost the kernel no registers.
+DEVICE void leave_stray(u64 *fault, u64 mark, const i64 *item, const i64 *index) {
+	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
+}
+
+// strays_exactly leaves a fault if an item may not touch an element. Even as a call
+// it costs the kernel some 30 registers, which is why there is a variant without it.
 static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 mark, const Rule *rule, int dims, i64 i0, i64 i1, i64 i2, i64 x0, i64 x1, i64 x2) {
 	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
 	if (allows(rule, dims, item, index)) return false;
-	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
+	leave_stray(fault, mark, item, index);
 	return true;
 }
 
@@ -317,7 +325,10 @@ template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const 
 	bool passes = true;
 	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
 	if (passes || !(q.unproved >> site % 64 & 1)) return false;
-	return strays_exactly(h.fault, h.tag + (1u << 31) + site, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+	const u64 mark = h.tag + (1u << 31) + site;
+	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+	leave_stray(h.fault, mark, c.item, index);
+	return true;
 }
 
 // Only the most general variant serves a field with an owner; see access.Check.
