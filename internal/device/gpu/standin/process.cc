@@ -174,7 +174,17 @@ static int run_call(const char *name, const std::function<int()> &body, bool reg
 	return failure ? failure : result;
 }
 
-int call(const char *name, const std::function<int()> &body) { return run_call(name, body, false); }
+// Under STANDIN_IDLE=1 the calls that concern a stream's work succeed at once, and do nothing.
+static bool skipped(const char *name) {
+	static const bool idle = variable("STANDIN_IDLE", "0") != "0";
+	if (!idle) return false;
+	for (const char *part : {"Launch", "EventRecord", "EventQuery", "WaitEvent", "Async"}) {
+		if (strstr(name, part)) return true;
+	}
+	return false;
+}
+
+int call(const char *name, const std::function<int()> &body) { return skipped(name) ? success : run_call(name, body, false); }
 int cleanup(const char *name, const std::function<int()> &body) { return run_call(name, body, true); }
 
 // A test may change the variables between backends.
