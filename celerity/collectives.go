@@ -2,9 +2,7 @@ package celerity
 
 import (
 	"cmp"
-	"fmt"
 	"reflect"
-	"slices"
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/grid"
@@ -12,17 +10,15 @@ import (
 	"github.com/celerity-go/celerity/internal/model/access"
 	"github.com/celerity-go/celerity/internal/model/mapping"
 	"github.com/celerity-go/celerity/internal/model/reduce"
-	"github.com/celerity-go/celerity/internal/model/split"
 	"github.com/celerity-go/celerity/internal/model/storage"
 	"github.com/celerity-go/celerity/internal/plan/task"
 	"github.com/celerity-go/celerity/rangemapper"
-	"github.com/celerity-go/celerity/taskgraph"
 )
 
 // AllGather copies all of a buffer to every device. No program needs it to be
 // right: a kernel that reads all of the buffer causes the same transfers.
 func AllGather(q *Queue, b buffer.Any) {
-	q.collective("AllGather", callsite.Caller(1), grid.Size(q.AllDevices()), task.Access{Buffer: storage.Of(b), Mapper: mapping.All, Mode: access.Read})
+	q.stream.Collective("AllGather", callsite.Caller(1), grid.Size(q.AllDevices()), task.Access{Buffer: storage.Of(b), Mapper: mapping.All, Mode: access.Read})
 }
 
 // ReduceScatter sets element j of sum to the sum of column j of parts, and
@@ -47,65 +43,8 @@ func sumRows[T buffer.Number](q *Queue, title string, sum buffer.Buffer1[T], par
 	site, rows := callsite.Caller(2), parts.Bounds()
 	add := reduce.Once[buffer.Buffer1[T]](func() *reduce.Operator { return access.OperatorOf(reflect.TypeFor[buffer.Sum1[T]]()) })
 	add = cmp.Or(add.Quick, add)
-	q.collective(title, site, grid.Size(rows.Len(0)),
+	q.stream.Collective(title, site, grid.Size(rows.Len(0)),
 		task.Access{Buffer: storage.Of(parts), Mapper: wholeRows, Mode: access.Read},
 		task.Access{Buffer: storage.Of(sum), Mapper: mapping.All, Mode: access.Reduce, Operator: add})
-	q.collective(title, site, readers, task.Access{Buffer: storage.Of(sum), Mapper: read, Mode: access.Read})
-}
-
-// A collectiveCall is all that a task of the functions above depends on.
-type collectiveCall struct {
-	title       string
-	site        callsite.Site
-	first, last *storage.Buffer
-}
-
-// A collectiveForm is such a call that has passed every check.
-type collectiveForm struct {
-	*task.Form
-	hash uint64
-}
-
-// collective submits a task that only brings its first access to the devices,
-// and sums its rows into the second if there is one.
-func (q *Queue) collective(title string, site callsite.Site, rng grid.Box, accesses ...task.Access) {
-	if !q.rank.Accepts() {
-		return
-	}
-	q.forms.forgetOutdated(q.era())
-	call := collectiveCall{title, site, accesses[0].Buffer, accesses[len(accesses)-1].Buffer}
-	f, known := q.forms.collectives[call]
-	if !known {
-		model := task.Task{Kind: taskgraph.Collective, Site: site, Title: title, Accesses: slices.Clone(accesses), Split: new(split.Split)}
-		err := q.checkCollective(model.Accesses)
-		if err == nil {
-			*model.Split, err = split.New(q.rank.Topology, rng, split.Request{})
-		}
-		if err != nil {
-			q.rank.Fail(model.Explain(err))
-			return
-		}
-		f = collectiveForm{task.NewForm(&model), model.Hash(0)}
-		q.forms.collectives[call] = f
-	}
-	t := f.Reuse()
-	if t == nil {
-		t = f.New(nil)
-	}
-	if q.rank.Settings().Check {
-		q.followElements(t) // it sets whole regions, so nothing comes after
-	}
-	q.rank.Submit(t, f.hash)
-}
-
-func (q *Queue) checkCollective(accesses []task.Access) error {
-	for _, a := range accesses {
-		if err := q.rank.CheckUsable(a.Buffer); err != nil {
-			return err
-		}
-	}
-	if parts, sum := accesses[0].Buffer, accesses[len(accesses)-1].Buffer; parts != sum && parts.Bounds.Len(1) != sum.Bounds.Len(0) {
-		return fmt.Errorf("%s has %d columns, and %s has %d elements", parts, parts.Bounds.Len(1), sum, sum.Bounds.Len(0))
-	}
-	return nil
+	q.stream.Collective(title, site, readers, task.Access{Buffer: storage.Of(sum), Mapper: read, Mode: access.Read})
 }

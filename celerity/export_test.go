@@ -4,23 +4,25 @@ import (
 	"context"
 
 	"github.com/celerity-go/celerity/internal/plan/scheduler"
-	"github.com/celerity-go/celerity/internal/run/job"
+	"github.com/celerity-go/celerity/internal/run/settings"
 )
 
 // WithShuffledMessages delays and reorders the messages between in-process ranks.
 func WithShuffledMessages(seed uint64) Option {
-	return Option{func(s *job.Settings) { s.Shuffle = seed }}
+	return Option{func(s *settings.Settings) { s.Test.Shuffle = seed }}
 }
 
 // WithEagerOverlap cuts chunks of any size into edges and an interior.
-func WithEagerOverlap() Option { return Option{func(s *job.Settings) { s.OverlapItems = 1 }} }
+func WithEagerOverlap() Option { return Option{func(s *settings.Settings) { s.Test.OverlapItems = 1 }} }
 
 // WithAuditedReplay plans every task afresh too, and fails if replay has changed a plan.
-func WithAuditedReplay() Option { return Option{func(s *job.Settings) { s.AuditReplay = true }} }
+func WithAuditedReplay() Option {
+	return Option{func(s *settings.Settings) { s.Test.AuditReplay = true }}
+}
 
 // WithSanityChecks reports the races in each rank's three graphs.
 func WithSanityChecks(report func(error)) Option {
-	return Option{func(s *job.Settings) {
+	return Option{func(s *settings.Settings) {
 		s.Inspect = func(_ int, g *scheduler.Graphs) {
 			if err := g.Check(); err != nil {
 				report(err)
@@ -31,12 +33,12 @@ func WithSanityChecks(report func(error)) Option {
 
 // WithRecord hands each rank's graphs to f.
 func WithRecord(f func(rank int, g *scheduler.Graphs)) Option {
-	return Option{func(s *job.Settings) { s.Inspect = f }}
+	return Option{func(s *settings.Settings) { s.Inspect = f }}
 }
 
 // WithNodes runs a rank on each of the given nodes, all inside this process.
 func WithNodes(nodes []int) Option {
-	return Option{func(s *job.Settings) { s.Ranks, s.Nodes = len(nodes), nodes }}
+	return Option{func(s *settings.Settings) { s.Ranks, s.Test.Nodes = len(nodes), nodes }}
 }
 
 // RunUntil is Run that fails when abort is cancelled, even if the program calls Stopping.
@@ -45,13 +47,17 @@ func RunUntil(abort context.Context, program func(*Queue) error, opts ...Option)
 }
 
 // WithPieces cuts every collective and its kernels into n pieces, unless n is 0.
-func WithPieces(n int) Option { return Option{func(s *job.Settings) { s.Pieces = n }} }
+func WithPieces(n int) Option { return Option{func(s *settings.Settings) { s.Test.Pieces = n }} }
 
 // WithSegments cuts every block of a collective into n slices, unless n is 0.
-func WithSegments(n int) Option { return Option{func(s *job.Settings) { s.Segments = n }} }
+func WithSegments(n int) Option { return Option{func(s *settings.Settings) { s.Test.Segments = n }} }
 
 // WithEagerTiles cuts two axes wherever a stencil allows it, whatever its size.
-func WithEagerTiles(on bool) Option { return Option{func(s *job.Settings) { s.EagerTiles = on }} }
+func WithEagerTiles(on bool) Option {
+	return Option{func(s *settings.Settings) { s.Test.EagerTiles = on }}
+}
 
 // WithNodeMemory stands in for the size of the node's memory.
-func WithNodeMemory(bytes int) Option { return Option{func(s *job.Settings) { s.NodeBytes = bytes }} }
+func WithNodeMemory(bytes int) Option {
+	return Option{func(s *settings.Settings) { s.Test.NodeBytes = bytes }}
+}

@@ -7,19 +7,19 @@ import (
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/plan/task"
-	"github.com/celerity-go/celerity/internal/run/job"
+	"github.com/celerity-go/celerity/internal/run/submit"
 	"github.com/celerity-go/celerity/taskgraph"
 )
 
 // A Host tells a task that runs on the CPU where it is.
 type Host struct {
-	rank       *job.Rank
+	rank       *submit.Rank
 	chunk      grid.Box
 	collective bool
 }
 
 // Rank returns the rank that the task runs on.
-func (h *Host) Rank() int { return h.rank.Rank() }
+func (h *Host) Rank() int { return h.rank.Number }
 
 // Ranks returns the number of ranks.
 func (h *Host) Ranks() int { return h.rank.Topology.Ranks() }
@@ -29,15 +29,15 @@ func (h *Host) Chunk() grid.Box { return h.chunk }
 
 // Context returns a context that is cancelled when the run fails. A task that
 // blocks must watch it.
-func (h *Host) Context() context.Context { return h.rank.Context() }
+func (h *Host) Context() context.Context { return h.rank.Context }
 
 // Communicator returns, in a task of [HostCollective] that runs under MPI, the
 // Fortran handle (for MPI_Comm_f2c) of a communicator over all ranks.
 func (h *Host) Communicator() (handle int, ok bool) {
-	if !h.collective {
+	if !h.collective || h.rank.Communicator == nil {
 		return 0, false
 	}
-	return h.rank.Communicator()
+	return *h.rank.Communicator, true
 }
 
 // HostOnce submits a host task that runs on rank 0. Its range is [0, 1).
@@ -85,12 +85,14 @@ func submitHost[H any, P interface {
 	*H
 	Run(*Host) error
 }](q *Queue, rng grid.Box, value *H, opts []TaskOption, collective bool) {
-	t := &task.Task{Kind: taskgraph.Host, Site: callsite.Caller(2), Args: unsafe.Pointer(value), Collective: collective}
+	t := &task.Task{Kind: taskgraph.Host, Site: callsite.Caller(2), Collective: collective}
 	if proxy, ok := any(value).(task.Proxy); ok {
 		t.Title, t.Site = proxy.Origin()
 	}
 	t.Call = func(bound unsafe.Pointer, chunk grid.Box, _ unsafe.Pointer) error {
-		return P((*H)(bound)).Run(&Host{q.rank, chunk, collective})
+		return P((*H)(bound)).Run(&Host{q.stream.Rank, chunk, collective})
 	}
-	q.submit(t, typeOf[H](nil), rng, opts)
+	var options submit.Options
+	merge(&options, taskgraph.Host, opts)
+	submit.Call(q.stream, t, value, rng, &options)
 }

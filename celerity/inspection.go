@@ -4,7 +4,7 @@ import (
 	"github.com/celerity-go/celerity/commandgraph"
 	"github.com/celerity-go/celerity/instrgraph"
 	"github.com/celerity-go/celerity/internal/plan/scheduler"
-	"github.com/celerity-go/celerity/internal/run/job"
+	"github.com/celerity-go/celerity/internal/run/settings"
 	"github.com/celerity-go/celerity/taskgraph"
 )
 
@@ -20,7 +20,7 @@ type Graphs struct {
 // a run that succeeds. Ranks that share a process call it concurrently.
 // Recording turns replay off, and takes memory for every task.
 func WithInspection(f func(Graphs)) Option {
-	return Option{func(s *job.Settings) {
+	return Option{func(s *settings.Settings) {
 		s.Inspect = func(rank int, g *scheduler.Graphs) { f(Graphs{rank, &g.Tasks, &g.Commands, &g.Instructions}) }
 	}}
 }

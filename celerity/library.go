@@ -6,6 +6,7 @@ import (
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/internal/run/submit"
 	"github.com/celerity-go/celerity/taskgraph"
 )
 
@@ -38,10 +39,12 @@ func Library[L any, P interface {
 	RunHost(*Host) error
 }](q *Queue, rng grid.Box, t L, opts ...TaskOption) {
 	call := func(bound unsafe.Pointer, chunk grid.Box, stream unsafe.Pointer) error {
-		if backend := q.Backend(); backend == "cuda" || backend == "hip" {
-			return P((*L)(bound)).RunDevice(&Device{backend, chunk, stream})
+		if q.stream.OnGPUs() {
+			return P((*L)(bound)).RunDevice(&Device{q.Backend(), chunk, stream})
 		}
-		return P((*L)(bound)).RunHost(&Host{rank: q.rank, chunk: chunk})
+		return P((*L)(bound)).RunHost(&Host{rank: q.stream.Rank, chunk: chunk})
 	}
-	q.submit(&task.Task{Kind: taskgraph.Library, Site: callsite.Caller(1), Args: unsafe.Pointer(&t), Call: call}, typeOf[L](nil), rng, opts)
+	var options submit.Options
+	merge(&options, taskgraph.Library, opts)
+	submit.Call(q.stream, &task.Task{Kind: taskgraph.Library, Site: callsite.Caller(1), Call: call}, &t, rng, &options)
 }

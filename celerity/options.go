@@ -7,14 +7,14 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/celerity-go/celerity/internal/run/job"
+	"github.com/celerity-go/celerity/internal/run/settings"
 )
 
 // An Option changes how a program is run. It overrides the environment.
-type Option struct{ apply func(*job.Settings) }
+type Option struct{ apply func(*settings.Settings) }
 
 func setting(name, value string) Option {
-	return Option{func(s *job.Settings) { s.Set(name, value) }}
+	return Option{func(s *settings.Settings) { s.Set(name, value) }}
 }
 
 // WithBackend chooses "auto" (a GPU if there is one), "cpu", "go", "cuda" or
@@ -38,18 +38,18 @@ func WithRanks(n int) Option { return setting("RANKS", strconv.Itoa(n)) }
 func WithDryRun(n int) Option { return setting("DRY_RUN", strconv.Itoa(n)) }
 
 // WithCheck also looks for races and unset elements, as CELERITY_CHECK does.
-func WithCheck(on bool) Option { return Option{func(s *job.Settings) { s.Check = on }} }
+func WithCheck(on bool) Option { return Option{func(s *settings.Settings) { s.Check = on }} }
 
 // WithLookahead chooses "auto", "none" or "infinite", as CELERITY_LOOKAHEAD does.
 func WithLookahead(mode string) Option { return setting("LOOKAHEAD", mode) }
 
 // WithOverlap says whether the edges of a chunk may run apart from its
 // interior, to hide transfers, as CELERITY_OVERLAP does. It is on by default.
-func WithOverlap(on bool) Option { return Option{func(s *job.Settings) { s.Overlap = on }} }
+func WithOverlap(on bool) Option { return Option{func(s *settings.Settings) { s.Overlap = on }} }
 
 // WithReplay says whether the plan of a repeating stream of tasks is reused, as
 // CELERITY_REPLAY does. It is on by default.
-func WithReplay(on bool) Option { return Option{func(s *job.Settings) { s.Replay = on }} }
+func WithReplay(on bool) Option { return Option{func(s *settings.Settings) { s.Replay = on }} }
 
 // WithCollectives chooses how transfers that form a collective travel, as
 // CELERITY_COLLECTIVES does: "auto", "off" for point to point, or one algorithm.
@@ -71,7 +71,7 @@ func WithMachine(nameOrPath string) Option { return setting("MACHINE", nameOrPat
 
 // WithExplanation has rank 0 write the plan of each of its collectives and the
 // predicted costs to w, once. The wording may change.
-func WithExplanation(w io.Writer) Option { return Option{func(s *job.Settings) { s.Explain = w }} }
+func WithExplanation(w io.Writer) Option { return Option{func(s *settings.Settings) { s.Explain = w }} }
 
 // WithStats writes each rank's totals to a JSON file, as CELERITY_STATS does.
 func WithStats(path string) Option { return setting("STATS", path) }
@@ -90,13 +90,14 @@ func WithTrace(path string) Option { return setting("TRACE", path) }
 func WithStallReport(after time.Duration) Option { return setting("STALL", after.String()) }
 
 // WithLog sets the level of the runtime's log, as CELERITY_LOG does.
-func WithLog(level slog.Level) Option { return Option{func(s *job.Settings) { s.Log = level }} }
+func WithLog(level slog.Level) Option { return Option{func(s *settings.Settings) { s.Log = level }} }
 
 // WithDeviceMemory makes it an error to need more bytes than this on a device.
 // It tries out on a laptop, or in a dry run, whether a problem fits a GPU.
 func WithDeviceMemory(bytes int) Option {
-	return Option{func(s *job.Settings) {
-		if s.DeviceBytes = bytes; bytes < 1 {
+	return Option{func(s *settings.Settings) {
+		s.DeviceBytes = bytes
+		if bytes < 1 {
 			s.Fail(fmt.Errorf("WithDeviceMemory(%d): the size must be positive", bytes))
 		}
 	}}
@@ -108,8 +109,9 @@ func WithDeviceMemory(bytes int) Option {
 // Buffers that were made before them do not count. Without a budget, or if one
 // turn exceeds it, each waits for the memory of the one before.
 func WithMemoryBudget(bytes int) Option {
-	return Option{func(s *job.Settings) {
-		if s.Budget = bytes; bytes < 1 {
+	return Option{func(s *settings.Settings) {
+		s.Budget = bytes
+		if bytes < 1 {
 			s.Fail(fmt.Errorf("WithMemoryBudget(%d): the size must be positive", bytes))
 		}
 	}}
@@ -118,11 +120,11 @@ func WithMemoryBudget(bytes int) Option {
 // WithRequireGenerated makes it an error, not a warning, that the backend cpu
 // has to run a kernel as plain Go.
 func WithRequireGenerated(on bool) Option {
-	return Option{func(s *job.Settings) { s.RequireGenerated = on }}
+	return Option{func(s *settings.Settings) { s.RequireGenerated = on }}
 }
 
 // WithCommunicator runs on the ranks of an MPI communicator of the caller's,
 // given by its Fortran handle (MPI_Comm_c2f). The runtime works on duplicates.
 func WithCommunicator(handle int) Option {
-	return Option{func(s *job.Settings) { s.Communicator = &handle }}
+	return Option{func(s *settings.Settings) { s.Communicator = &handle }}
 }

@@ -4,12 +4,11 @@ import (
 	"context"
 
 	"github.com/celerity-go/celerity/internal/base/callsite"
-	"github.com/celerity-go/celerity/internal/model/split"
 	"github.com/celerity-go/celerity/internal/model/storage"
-	"github.com/celerity-go/celerity/internal/plan/footprint"
-	"github.com/celerity-go/celerity/internal/run/job"
+	"github.com/celerity-go/celerity/internal/run/submit"
 )
 
+// owner is embedded in a Queue, so that package buffer finds the stream behind it.
 type owner = storage.Owner
 
 // A Queue takes the buffers and tasks of one rank. It belongs to the goroutine
@@ -17,65 +16,55 @@ type owner = storage.Owner
 // Backend, DryRun and Context may be called from others. Any other use from
 // another goroutine, such as that of a host task, ends the run with an error.
 type Queue struct {
+	_ [0]func() // queues are not comparable
 	owner
-	rank      *job.Rank
-	everyRank *split.Split
-	splits    splitCache
-	uses      map[*taskType]*typeUse
-	forms     forms
-	examiner  footprint.Examiner
-	histories []*history // of a checked run
+	stream *submit.Stream
 }
 
-func newQueue(r *job.Rank) *Queue {
-	return &Queue{
-		owner: storage.NewOwner(r), rank: r, everyRank: split.EveryRank(r.Topology),
-		uses: map[*taskType]*typeUse{}, examiner: footprint.Examiner{Rank: r.Rank()},
-	}
-}
+func newQueue(s *submit.Stream) *Queue { return &Queue{owner: storage.NewOwner(s), stream: s} }
 
 // Rank returns this rank's number, from 0. It is for output: which tasks are
 // submitted must not depend on it. In a dry run it is 0.
-func (q *Queue) Rank() int { return q.rank.Rank() }
+func (q *Queue) Rank() int { return q.stream.Number }
 
 // Ranks returns the number of ranks.
-func (q *Queue) Ranks() int { return q.rank.Topology.Ranks() }
+func (q *Queue) Ranks() int { return q.stream.Topology.Ranks() }
 
 // Devices returns the number of this rank's devices.
-func (q *Queue) Devices() int { return q.rank.Devices }
+func (q *Queue) Devices() int { return q.stream.Devices }
 
 // AllDevices returns the number of devices of all ranks together.
-func (q *Queue) AllDevices() int { return q.rank.Topology.Devices() }
+func (q *Queue) AllDevices() int { return q.stream.Topology.Devices() }
 
 // Backend returns "cpu", "go", "cuda" or "hip".
-func (q *Queue) Backend() string { return q.rank.Backend }
+func (q *Queue) Backend() string { return q.stream.Backend }
 
 // DryRun reports whether tasks are only scheduled, and not executed.
-func (q *Queue) DryRun() bool { return q.rank.DryRun() }
+func (q *Queue) DryRun() bool { return q.stream.DryRun }
 
 // Context returns a context that is cancelled when the run fails or ends.
-func (q *Queue) Context() context.Context { return q.rank.Context() }
+func (q *Queue) Context() context.Context { return q.stream.Context }
 
 // Barrier waits until every rank has finished all the tasks submitted so far.
 // Every rank must call it. It is for timing: no program needs it to be right.
-func (q *Queue) Barrier() error { return q.rank.Barrier(callsite.Caller(1)) }
+func (q *Queue) Barrier() error { return q.stream.Barrier(callsite.Caller(1)) }
 
 // Flush starts the tasks that lookahead is holding back. They start without it
 // too, at the latest a quarter of a second after the last submit. But the first
 // kernels on a new shape of buffer may wait, for the choice of its split, until
 // 64 tasks or a task of another kind have come.
-func (q *Queue) Flush() { q.rank.Flush() }
+func (q *Queue) Flush() { q.stream.Flush() }
 
 // Stopping reports whether the job has been asked to stop, or has failed. It
 // turns true at the same call on every rank, so that they can write a checkpoint
 // and return. Every rank must call it alike; once a time step is cheap. It keeps
 // the program about 40 ms ahead of the devices at most, or two steps. If cheap
 // steps turn dear while their tasks stay alike, up to 256 of them may run first.
-func (q *Queue) Stopping() bool { return q.rank.Stopping() }
+func (q *Queue) Stopping() bool { return q.stream.Stopping() }
 
 // Notify calls f after the tasks submitted so far have finished on this rank: a
 // few tasks later, or at the next barrier. It is for showing progress, and not
 // for waiting: it adds no task, and ranks need not call it alike. The functions
 // run in turn on a goroutine of their own, and should not block it: a barrier
 // waits up to 5 s for them.
-func (q *Queue) Notify(f func()) { q.rank.Notify(f) }
+func (q *Queue) Notify(f func()) { q.stream.Notify(f) }

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/celerity-go/celerity/internal/run/job"
+	"github.com/celerity-go/celerity/internal/run/settings"
+	"github.com/celerity-go/celerity/internal/run/submit"
 )
 
 // ErrDryRun is what [Future.Wait] returns in a dry run, which computes no data.
@@ -35,8 +37,8 @@ func Run(ctx context.Context, program func(*Queue) error, opts ...Option) error 
 
 func run(stop, abort context.Context, program func(*Queue) error, opts []Option) job.Outcome {
 	j := &job.Job{
-		Settings: job.FromEnvironment(os.Environ()), Stop: stop, Abort: abort,
-		Program: func(r *job.Rank) error { return program(newQueue(r)) },
+		Settings: settings.FromEnvironment(os.Environ()), Stop: stop, Abort: abort,
+		Program: func(s *submit.Stream) error { return program(newQueue(s)) },
 	}
 	for _, o := range opts {
 		if o.apply != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/celerity-go/celerity/internal/model/split"
+	"github.com/celerity-go/celerity/internal/run/submit"
 	"github.com/celerity-go/celerity/taskgraph"
 )
 
@@ -12,7 +13,7 @@ import (
 // Only [Stride] changes what it computes.
 type TaskOption struct {
 	name    string
-	kinds   []taskgraph.Kind // that it applies to
+	kinds   []taskgraph.Kind // the kinds of task that it applies to
 	request split.Request
 	lane    string
 	dense   bool
@@ -81,27 +82,29 @@ func perAxis(values []int) (all [3]int, err error) {
 	return all, nil
 }
 
-// merge combines the options of a task of the given kind.
-func merge(kind taskgraph.Kind, opts []TaskOption) (all TaskOption, err error) {
-	for _, o := range opts {
+// merge adds up the options of a task of the given kind in all, which starts out empty.
+func merge(all *submit.Options, kind taskgraph.Kind, opts []TaskOption) {
+	all.Request.OnHost = kind == taskgraph.Host
+	for i := range opts {
+		o := &opts[i]
 		switch {
 		case o.name == "":
 			continue
 		case o.err != nil:
-			return all, fmt.Errorf("%s: %w", o.name, o.err)
+			all.Err = fmt.Errorf("%s: %w", o.name, o.err)
+			return
 		case !slices.Contains(o.kinds, kind):
-			return all, fmt.Errorf("%s does not apply to this kind of task", o.name)
+			all.Err = fmt.Errorf("%s does not apply to this kind of task", o.name)
+			return
 		}
-		override(&all.request.Step, o.request.Step)
-		override(&all.request.Multiple, o.request.Multiple)
-		override(&all.request.Axes, o.request.Axes)
-		override(&all.request.Chunks, o.request.Chunks)
-		override(&all.request.Mesh, o.request.Mesh)
-		override(&all.lane, o.lane)
-		override(&all.dense, o.dense)
+		override(&all.Request.Step, o.request.Step)
+		override(&all.Request.Multiple, o.request.Multiple)
+		override(&all.Request.Axes, o.request.Axes)
+		override(&all.Request.Chunks, o.request.Chunks)
+		override(&all.Request.Mesh, o.request.Mesh)
+		override(&all.Lane, o.lane)
+		override(&all.Dense, o.dense)
 	}
-	all.request.OnHost = kind == taskgraph.Host
-	return all, nil
 }
 
 func override[T comparable](dst *T, value T) {

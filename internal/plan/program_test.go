@@ -124,7 +124,10 @@ func (p *program) run(kind taskgraph.Kind, name string, items grid.Box, accesses
 	p.submit(t)
 }
 
-func (p *program) submit(t *task.Task) { p.requests = append(p.requests, scheduler.Request{Task: t}) }
+func (p *program) submit(t *task.Task) {
+	t.ResolveRegions()
+	p.requests = append(p.requests, scheduler.Request{Task: t})
+}
 
 func (p *program) number(text string) int {
 	n, err := strconv.Atoi(text)

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/celerity-go/celerity/internal/files/machinefile"
-	"github.com/celerity-go/celerity/internal/run/job"
+	runsettings "github.com/celerity-go/celerity/internal/run/settings"
 )
 
 func sortedLines(lines []string) string {
@@ -69,7 +69,7 @@ var choices = regexp.MustCompile(`the valid values are ([\w-]+(?:, [\w-]+)+)$`)
 
 // settings lists the CELERITY_ variables and their words, as the errors for wrong ones give them.
 func settings(t *testing.T) string {
-	complaint := func(name string) string { return fmt.Sprint(job.FromEnvironment([]string{name + "=?"}).Err) }
+	complaint := func(name string) string { return fmt.Sprint(runsettings.FromEnvironment([]string{name + "=?"}).Err) }
 	lines := regexp.MustCompile(`CELERITY_\w+`).FindAllString(complaint("CELERITY_?"), -1)
 	if len(lines) == 0 {
 		t.Fatalf("no settings are listed in %q", complaint("CELERITY_?"))

@@ -15,7 +15,7 @@ import (
 	"github.com/celerity-go/celerity/internal/files/npyfile"
 	"github.com/celerity-go/celerity/internal/model/access"
 	"github.com/celerity-go/celerity/internal/model/storage"
-	"github.com/celerity-go/celerity/internal/run/job"
+	"github.com/celerity-go/celerity/internal/run/submit"
 )
 
 // A File is a buffer and its place in a draft.
@@ -66,7 +66,7 @@ type saving struct {
 func (s Save) Submit(q Call) {
 	v := &saving{Save: s, run: q.Context(), open: make([]atomic.Pointer[os.File], len(s.Files)), sums: make([]npyfile.Checksum, len(s.Files))}
 	// Every rank cleans up, since the one that fails may be the only one that gets to.
-	v.finished = job.RankOf(q.Queue).BeginSave(s.Path, v.discard)
+	v.finished = submit.Of(q.Queue).Saves.Begin(s.Path, v.discard)
 	announce(q, func() (line, error) {
 		draft, err := v.begin()
 		return lineOf(draft), v.explain(err)

@@ -17,20 +17,14 @@ const maxShapes = 1 << 12
 // after it rows, and whole buffers would move in each step. So the choice is
 // made for all buffers of a shape, once, and their tasks follow it. The kernel
 // that fills a buffer comes before the stencil that matters, so the choice stays
-// open for some kernels, whose splits are filled in when it is settled.
+// open for some kernels, until the caller settles it.
 type Chooser struct {
 	eager   bool
 	packing float64
 	grids   []Grid
 	uniform bool // the ranks have equally many devices
 	chosen  map[grid.Box]Grid
-	waiting []waiting
-}
-
-type waiting struct {
-	split    *Split
-	request  Request
-	stencils []stencil
+	waiting [][]stencil // of each kernel whose grid is not decided
 }
 
 // NewChooser returns the chooser for a job, or nil if its devices make no grid. An
@@ -53,17 +47,14 @@ func NewChooser(t *machine.Topology, onGPUs, eager bool) *Chooser {
 	return c
 }
 
-// Open reports whether any split waits for Settle.
-func (c *Chooser) Open() bool { return len(c.waiting) > 0 }
-
-// Choose returns the grid for a task whose request gives the split s. If that
-// is still open, it returns a copy of s instead, which Settle may change.
-func (c *Chooser) Choose(s *Split, r Request, uses []Use) (g Grid, later *Split) {
+// Choose returns the grid for a task over a range. If that is not decided yet, it notes
+// what the task uses, and is to be asked again after Settle.
+func (c *Chooser) Choose(rng grid.Box, r Request, uses []Use) (g Grid, decided bool) {
 	var stack [8]stencil
-	stencils, free := appendStencils(stack[:0], s.Range, uses)
+	stencils, free := appendStencils(stack[:0], rng, uses)
 	if !free || r.Axes != 0 || r.Mesh != (Mesh{}) {
-		c.keepWhole(s.Range, uses)
-		return Grid{}, nil
+		c.keepWhole(rng, uses)
+		return Grid{}, true
 	}
 	if r.OnHost { // it cannot wait
 		c.Settle()
@@ -71,16 +62,15 @@ func (c *Chooser) Choose(s *Split, r Request, uses []Use) (g Grid, later *Split)
 	g, known := c.follow(stencils)
 	switch {
 	case r.OnHost && !c.uniform:
-		return Grid{}, nil
+		return Grid{}, true
 	case known || len(stencils) == 0:
-		return g, nil
-	case r.OnHost || !c.Open() && !c.mayPay(stencils):
+		return g, true
+	case r.OnHost || len(c.waiting) == 0 && !c.mayPay(stencils):
 		c.decide(stencils, Grid{})
-		return Grid{}, nil
+		return Grid{}, true
 	}
-	later = new(*s)
-	c.waiting = append(c.waiting, waiting{later, r, slices.Clone(stencils)})
-	return Grid{}, later
+	c.waiting = append(c.waiting, slices.Clone(stencils))
+	return Grid{}, false
 }
 
 // appendStencils appends the uses that lie as the range does, and reports
@@ -159,14 +149,12 @@ func (c *Chooser) mayPay(stencils []stencil) bool {
 	})
 }
 
-// Settle makes the choices that are open, and completes the splits that wait for them.
+// Settle makes the choices that are open.
 func (c *Chooser) Settle() {
 	for len(c.waiting) > 0 {
 		before := len(c.waiting)
-		c.waiting = slices.DeleteFunc(c.waiting, func(w waiting) (known bool) {
-			if w.request.Grid, known = c.follow(w.stencils); known {
-				*w.split, _ = New(w.split.Topology, w.split.Range, w.request)
-			}
+		c.waiting = slices.DeleteFunc(c.waiting, func(stencils []stencil) bool {
+			_, known := c.follow(stencils)
 			return known
 		})
 		if len(c.waiting) < before {
@@ -182,9 +170,9 @@ func (c *Chooser) Settle() {
 }
 
 func (c *Chooser) largestOpen() grid.Box {
-	shape := c.waiting[0].stencils[0].bounds
-	for _, w := range c.waiting {
-		for _, s := range w.stencils {
+	shape := c.waiting[0][0].bounds
+	for _, stencils := range c.waiting {
+		for _, s := range stencils {
 			if s.bounds.Count() > shape.Count() {
 				shape = s.bounds
 			}
@@ -201,9 +189,9 @@ func (c *Chooser) best(shape grid.Box) Grid {
 		}
 	}
 	var uses []stencil
-	for _, w := range c.waiting {
-		if slices.ContainsFunc(w.stencils, func(s stencil) bool { return s.bounds == shape }) {
-			uses = append(uses, w.stencils...)
+	for _, stencils := range c.waiting {
+		if slices.ContainsFunc(stencils, func(s stencil) bool { return s.bounds == shape }) {
+			uses = append(uses, stencils...)
 		}
 	}
 	if !slices.ContainsFunc(uses, func(s stencil) bool { return s.hasHalo() }) {

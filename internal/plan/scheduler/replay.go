@@ -162,7 +162,7 @@ func (s *Scheduler) tryReplay(ctx context.Context, t *task.Task) (replayed bool,
 	}
 	horizon := r.loop[r.next].Task
 	if s.notify != nil {
-		horizon, s.notify = &task.Task{Kind: taskgraph.Horizon, Notify: s.notify}, nil
+		horizon, s.notify = &task.Task{Kind: taskgraph.Horizon, SchedulerNotes: task.SchedulerNotes{Notify: s.notify}}, nil
 	}
 	err = s.replayNext(ctx, horizon)
 	if r.next == len(r.loop) { // a loop ends with a horizon

@@ -29,7 +29,9 @@ func messages(t *testing.T, bounds grid.Box, read rangemapper.Mapper, gpuAware b
 		t.Fatal(err)
 	}
 	kernel := func(m rangemapper.Mapper, mode access.Mode) scheduler.Request {
-		return scheduler.Request{Task: &task.Task{Kind: taskgraph.Kernel, Split: &chunks, Struct: &launch.Struct{}, Accesses: []task.Access{{Buffer: b, Mapper: m, Mode: mode}}}}
+		k := &task.Task{Kind: taskgraph.Kernel, Split: &chunks, Struct: &launch.Struct{}, Accesses: []task.Access{{Buffer: b, Mapper: m, Mode: mode}}}
+		k.ResolveRegions()
+		return scheduler.Request{Task: k}
 	}
 	s := scheduler.New(scheduler.Config{Topology: topology, Lookahead: scheduler.Auto, Memory: instr.Config{Devices: 1, Sendable: gpuAware}},
 		func(_ context.Context, work []scheduler.Work) error {

@@ -18,13 +18,13 @@ const (
 	horizonBreadth = 64
 )
 
-// A Generator numbers tasks, works out their regions and dependencies, and
+// A Generator numbers tasks, works out their dependencies, and
 // places horizons between them. It is a pure function of the tasks that it is given.
 type Generator struct {
 	graph   *taskgraph.Graph // nil unless recording
 	buffers map[int]*bufferState
-	recent  []*bufferState // those whose trackers name tasks after applied
-	lanes   map[string]int // the last host task of each
+	recent  []*bufferState // the buffers whose trackers name tasks after applied
+	lanes   map[string]int // the last host task of each lane
 	front   dag.Front
 	deps    []int
 
@@ -45,7 +45,8 @@ func NewGenerator(graph *taskgraph.Graph) *Generator {
 	return &Generator{graph: graph, buffers: map[int]*bufferState{}, lanes: map[string]int{}}
 }
 
-// Add appends a task to the graph. It returns the horizon that follows it, if one is due.
+// Add appends a task, whose regions have been resolved, to the graph. It returns the
+// horizon that follows it, if one is due.
 func (g *Generator) Add(t *Task) (horizon *Task, err error) {
 	g.deps = g.deps[:0]
 	switch t.Kind {
@@ -65,7 +66,7 @@ func (g *Generator) Add(t *Task) (horizon *Task, err error) {
 		g.deps = append(g.deps, g.lanes[t.Lane])
 		g.lanes[t.Lane] = g.last + 1
 	}
-	if err := g.resolveRegions(t); err != nil {
+	if err := g.checkRegions(t); err != nil {
 		return nil, err
 	}
 	g.track(t)
@@ -86,16 +87,11 @@ func (g *Generator) Add(t *Task) (horizon *Task, err error) {
 	return horizon, nil
 }
 
-// resolveRegions fills in the regions of a task's accesses, and checks them.
-func (g *Generator) resolveRegions(t *Task) error {
+// checkRegions refuses a task that reads what nothing has written, or that uses the
+// target of one of its reductions in another way too.
+func (g *Generator) checkRegions(t *Task) error {
 	for i := range t.Accesses {
-		a, d := &t.Accesses[i], t.Distribution(i)
-		if a.Mode.Reduces() && d.Uniform(a.Buffer.Bounds) {
-			// Even a kernel without items has a result: the identity.
-			a.Region = d.Of(grid.Size(1), a.Buffer.Bounds)
-		} else {
-			a.Region = d.Total(a.Buffer.Bounds)
-		}
+		a := &t.Accesses[i]
 		if a.Mode == access.Read || a.Mode == access.ReadWrite || a.Mode == access.Accumulate {
 			if missing := a.Region.Subtract(g.buffers[a.Buffer.ID].written); !missing.Empty() {
 				return t.Errorf(i, "reads %s of %s, which nothing has written; write it first, narrow the mapper, or make the buffer with Zeros", missing, a.Buffer)
@@ -138,7 +134,8 @@ func (g *Generator) addHorizon(t *Task) {
 	}
 	recent := g.recent[:0]
 	for _, b := range g.recent {
-		if b.recent = b.tracker.Forget(g.applied); b.recent {
+		b.recent = b.tracker.Forget(g.applied)
+		if b.recent {
 			recent = append(recent, b)
 		}
 	}

@@ -22,52 +22,75 @@ import (
 )
 
 // A Task is one step of a program. It is the same on every rank.
+//
+// Package submit fills a task in, on the program's goroutine. Once it has gone down to
+// the scheduler nothing changes it, except that the scheduler and the executor each keep
+// notes in a part of their own. Those lie here, and not in tables beside the tasks,
+// because a steady step cannot afford a lookup.
 type Task struct {
-	// What a steady step touches comes first, to share a cache line.
-	ID       int   // from 1, given by the Generator; 0 if the task is replayed
-	form     *Form // nil unless it is a kernel that may be recycled
-	released uint32
-	// Unfinished is the executor's count of the task's instructions.
-	Unfinished int32
-	Args       unsafe.Pointer // the submitted value of a kernel, host task or library task
-	Kernel     *launch.Kernel
-	Split      *split.Split   // how the range is divided; nil for horizons and epochs
-	Checks     []access.Check // what a kernel's launches must test; see launch.Launch
+	// The fields that a steady step touches come first, to lie close together.
+	SchedulerNotes
+	ExecutorNotes
+	template *Template // nil unless the task is recycled
+	// Args is the submitted value of a kernel, host task or library task.
+	Args   unsafe.Pointer
+	Kernel *launch.Kernel
+	// Split is how the range is divided. It is nil for horizons and epochs, and for
+	// making and freeing a buffer.
+	Split *split.Split
+	// Checks are what a kernel's launches must test; see launch.Launch.
+	Checks []access.Check
 
-	Kind  taskgraph.Kind
-	Site  callsite.Site
-	Title string // of a Proxy
+	Kind taskgraph.Kind
+	Site callsite.Site
+	// Title, unless empty, is what messages call the task; see Proxy.
+	Title string
 
-	// Kernels, host tasks, library tasks and fences:
-	Accesses []Access // one for each of Struct.Fields; a fence has one. A Form's tasks share them.
+	// Accesses has one access for each of Struct.Fields. A fence has one, and no Struct.
+	// The tasks of a Template share them.
+	Accesses []Access
 	Struct   *launch.Struct
 	// Call runs a chunk of a host or library task on a bound copy of Args.
 	Call       func(bound unsafe.Pointer, chunk grid.Box, stream unsafe.Pointer) error
-	Lane       string  // of a host task
-	Collective bool    // a host task that runs even where its chunk is empty
+	Lane       string  // the host tasks of one lane run in turn
+	Collective bool    // the task is a host task that runs even where its chunk is empty
 	Uncut      [3]bool // the axes of the range that the options keep whole
-	Dense      bool    // a library task whose regions must each be contiguous
+	Dense      bool    // the task is a library task whose regions must each be contiguous
 	// Touches, in a checked run, collects what chunks cannot judge alone. It may be nil.
 	Touches *access.Touches
 	// Marks, in a checked run, has for each access the elements that were never set, or nil.
 	Marks []*access.Marks
 
-	// Making and freeing a buffer:
+	// Buffer is the buffer that the task makes or frees. Given is its initial data, if
+	// Contents says that it has any.
 	Buffer   *storage.Buffer
 	Contents storage.Contents
 	Given    *hostmem.Block
 
-	// Fences and epochs:
-	Done   chan struct{}  // closed when the task has run
-	Result unsafe.Pointer // Go memory that a fence fills
-	Last   bool           // the epoch that ends the program
+	Done   chan struct{}  // is closed when a fence or an epoch has run
+	Result unsafe.Pointer // the Go memory that a fence fills
+	Last   bool           // the task is the epoch that ends the program
 
 	// Agreement, on a host task, must be reached before the task runs. On an
 	// epoch it is entered once the epoch has run. It may be nil.
 	Agreement *agreement.Agreement
+}
 
+// SchedulerNotes is the part of a task that the scheduler's goroutine writes, before it
+// hands the task's instructions to the executor.
+type SchedulerNotes struct {
 	// Notify is called, on this rank alone, when a horizon or epoch has run.
 	Notify []func()
+	// ID is the task's number in the task graph, from 1. It is 0 if the task is replayed.
+	ID int
+}
+
+// ExecutorNotes is the part of a task that the executor's goroutine writes.
+type ExecutorNotes struct {
+	// Unfinished counts the task's instructions that have yet to finish.
+	Unfinished int32
+	// released is set by Release, and cleared when the task's template reuses it.
+	released uint32
 }
 
 // An Access is a task's use of one buffer.
@@ -76,7 +99,8 @@ type Access struct {
 	Mapper   mapping.Mapper
 	Mode     access.Mode
 	Operator *reduce.Operator
-	Region   grid.Region // of all chunks together, given by the Generator
+	// Region is what all chunks together touch; see ResolveRegions.
+	Region grid.Region
 	// Snapshot has a kernel read a copy of its region, so that no item sees what another writes.
 	Snapshot bool
 }
@@ -84,6 +108,20 @@ type Access struct {
 // Distribution returns the regions of one of the task's accesses.
 func (t *Task) Distribution(i int) split.Distribution {
 	return split.Distribution{Split: t.Split, Mapper: t.Accesses[i].Mapper}
+}
+
+// ResolveRegions fills in the Region of each access, which a task needs before it goes
+// down. It calls the task's mappers, which may panic.
+func (t *Task) ResolveRegions() {
+	for i := range t.Accesses {
+		a, d := &t.Accesses[i], t.Distribution(i)
+		if a.Mode.Reduces() && d.Uniform(a.Buffer.Bounds) {
+			// Even a kernel without items has a result: the identity.
+			a.Region = d.Of(grid.Size(1), a.Buffer.Bounds)
+		} else {
+			a.Region = d.Total(a.Buffer.Bounds)
+		}
+	}
 }
 
 // Grain returns the lengths of the smallest chunk that the task's options allow.
@@ -118,13 +156,13 @@ func (t *Task) Hash(hash uint64) uint64 {
 
 // Shape returns a copy of the task that holds only what the generators look at.
 func (t *Task) Shape() *Task {
-	return &Task{form: t.form, Kind: t.Kind, Site: t.Site, Split: t.Split, Accesses: t.Accesses, Struct: t.Struct, Lane: t.Lane, Collective: t.Collective, Dense: t.Dense, Uncut: t.Uncut}
+	return &Task{template: t.template, Kind: t.Kind, Site: t.Site, Split: t.Split, Accesses: t.Accesses, Struct: t.Struct, Lane: t.Lane, Collective: t.Collective, Dense: t.Dense, Uncut: t.Uncut}
 }
 
 // SameShape reports whether two tasks with splits differ in nothing but their
 // plain values, so that in the same state they cause the same instructions.
 func (t *Task) SameShape(o *Task) bool {
-	return t.form == o.form && t.form != nil || t.sameShape(o)
+	return t.template == o.template && t.template != nil || t.sameShape(o)
 }
 
 func (t *Task) sameShape(o *Task) bool {
@@ -167,9 +205,10 @@ func (t *Task) String() string {
 	case taskgraph.Host, taskgraph.Library:
 		kind += " task"
 	case taskgraph.Epoch:
-		if kind = "barrier"; t.Last {
+		if t.Last {
 			return "the end of the program"
 		}
+		kind = "barrier"
 	}
 	return fmt.Sprintf("%s at %s", strings.TrimSpace(kind+" "+t.Name()), t.Site)
 }

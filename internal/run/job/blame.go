@@ -1,7 +1,6 @@
 package job
 
 import (
-	"context"
 	"errors"
 	"strings"
 	"time"
@@ -12,11 +11,11 @@ import (
 
 // A mistake of the program, such as a bad flag or a use after Free, is usually
 // made on every rank, and naming one would mislead. So rank 0 reports it without
-// a rank, and the others wait this long for it to before they report their own.
+// a rank. headStart is how long the others wait for that before they report their own.
 const headStart = 300 * time.Millisecond
 
-// unplaced is an error that is reported without a rank. Only its text travels
-// between processes, so that starts with a mark.
+// unplaced is an error that is reported without a rank. Only the text of an error
+// travels between processes, so the text starts with a mark.
 type unplaced struct{ error }
 
 func (u unplaced) Error() string { return transport.AnyRank + u.error.Error() }
@@ -51,6 +50,3 @@ func plain(verdict error) error {
 	}
 	return verdict
 }
-
-// failedWith reports whether the executor's error is one that was given to Fail.
-func (r *Rank) failedWith(err error) bool { return r.Failed() && errors.Is(err, context.Cause(r.ctx)) }

@@ -3,35 +3,23 @@ package job
 import (
 	"github.com/celerity-go/celerity/internal/plan/command"
 	"github.com/celerity-go/celerity/internal/transport/collective"
-	"github.com/celerity-go/celerity/internal/transport/offload"
 )
-
-func collectiveSettings() []string {
-	valid := []string{"auto", "off"}
-	for _, a := range collective.Algorithms {
-		valid = append(valid, string(a))
-	}
-	for _, v := range offload.Candidates {
-		valid = append(valid, string(v.Name))
-	}
-	return valid
-}
 
 // dispatcher returns what chooses the algorithms of collectives, or nil if they are
 // off. A model may choose the vendors' candidates that are available.
-func (s *Settings) dispatcher(available ...collective.Algorithm) command.Dispatcher {
-	d := &dispatcher{segments: s.Segments}
-	if c := s.costs(); c != nil {
+func (j *Job) dispatcher(available ...collective.Algorithm) command.Dispatcher {
+	d := &dispatcher{segments: j.Test.Segments}
+	if c := j.Costs(); c != nil {
 		d.formula.Links = &c.Links
 	}
 	d.first = d.formula
-	switch s.Collectives {
+	switch j.Collectives {
 	case "off":
 		return nil
 	case "auto":
-		d.first.Model, d.first.Extra = s.Model, available
-	default: // a real run does not start without it
-		d.first.Forced = collective.Algorithm(s.Collectives)
+		d.first.Model, d.first.Extra = j.Model, available
+	default: // a real run does not start unless the forced algorithm is available
+		d.first.Forced = collective.Algorithm(j.Collectives)
 		d.first.Extra = []collective.Algorithm{d.first.Forced}
 	}
 	return d

@@ -11,6 +11,7 @@ import (
 	"github.com/celerity-go/celerity/internal/base/digest"
 	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/device/gpu"
+	"github.com/celerity-go/celerity/internal/run/settings"
 	"github.com/celerity-go/celerity/internal/transport"
 )
 
@@ -31,7 +32,7 @@ func openBest(c device.Config, candidates ...device.Provider) (device.Backend, e
 			return backend, err
 		}
 		if _, missing := os.Stat(candidate.File); missing == nil {
-			unusable = fmt.Errorf("this machine has %s, but %w; set %sBACKEND=cpu to run without one", candidate.File, err, prefix)
+			unusable = fmt.Errorf("this machine has %s, but %w; set %sBACKEND=cpu to run without one", candidate.File, err, settings.Prefix)
 		}
 	}
 	if unusable != nil {
@@ -43,13 +44,13 @@ func openBest(c device.Config, candidates ...device.Provider) (device.Backend, e
 // routeMessages returns a transport whose TakesDevicePointers gives the job's
 // decision, and not just MPI's claim. The result replaces net even after an error.
 func (j *Job) routeMessages(net transport.Transport, info device.Info) (transport.Transport, error) {
-	if j.HostTouchesDevices {
+	if j.Test.HostTouchesDevices {
 		return routed{net, true}, nil
 	}
 	if sharesProcess := net.Info().Wakes; sharesProcess || info.HostAddressable {
 		return net, nil
 	}
-	direct, reason := j.GPUAware == "on", prefix+"GPU_AWARE="+j.GPUAware
+	direct, reason := j.GPUAware == "on", settings.Prefix+"GPU_AWARE="+j.GPUAware
 	if j.GPUAware == "auto" {
 		all, err := exchange(net, gpuAccess{net.Info().Node, net.TakesDevicePointers(info.Name), info.GPUs, digest.String(gpu.DeviceFiles())})
 		if err != nil {
@@ -76,7 +77,7 @@ func (r routed) TakesDevicePointers(string) bool { return r.direct }
 // A gpuAccess is what decides whether MPI may be given one rank's GPU memory.
 type gpuAccess struct {
 	Node  int
-	Aware bool // its MPI says so
+	Aware bool // the rank's MPI says that it takes GPU memory
 	GPUs  int
 	Files uint64 // a hash of the GPUs' device files that it may open
 }

@@ -1,5 +1,3 @@
-// Package job starts and ends a run: it connects the ranks, opens their
-// devices, and joins each one's program, scheduler and executor.
 package job
 
 import (
@@ -14,7 +12,9 @@ import (
 	"github.com/celerity-go/celerity/internal/device/hostmem"
 	"github.com/celerity-go/celerity/internal/files/recording"
 	"github.com/celerity-go/celerity/internal/run/executor"
+	"github.com/celerity-go/celerity/internal/run/settings"
 	"github.com/celerity-go/celerity/internal/run/simulator"
+	"github.com/celerity-go/celerity/internal/run/submit"
 	"github.com/celerity-go/celerity/internal/transport"
 	"github.com/celerity-go/celerity/internal/transport/inproc"
 	"github.com/celerity-go/celerity/internal/transport/launcher"
@@ -23,18 +23,15 @@ import (
 
 // A Job is a program and how to run it.
 type Job struct {
-	Settings
-	Program func(*Rank) error
+	settings.Settings
+	Program func(*submit.Stream) error
 	// Stop asks the program to end: through Stopping if it calls that, and
 	// otherwise by failing the run. Abort always fails it.
 	Stop, Abort context.Context
 
-	warned     sync.Map // the warnings given in this process
 	supervisor supervisor
-	tally      *hostmem.Tally // of the ranks, if they share this process
-	simulation *simulation
-	recorder   *recording.Writer // of rank 0's fences
-	fences     int               // that rank 0 has submitted, if they are recorded or simulated
+	tally      *hostmem.Tally    // counts the ranks' memory, if they share this process
+	recorder   *recording.Writer // records rank 0's fences, unless nil
 }
 
 // An Outcome is how a job ended, as one process sees it.
@@ -52,7 +49,7 @@ func (j *Job) Run() Outcome {
 	launched, ok := launcher.Detect()
 	simulated := j.Simulate != "" || simulator.Requested(j.Stop) != nil
 	if j.Record != "" && (simulated || j.DryRun > 0) {
-		j.Fail(fmt.Errorf("%sRECORD needs a real run, not a dry or a simulated one", prefix))
+		j.Fail(fmt.Errorf("%sRECORD needs a real run, not a dry or a simulated one", settings.Prefix))
 	}
 	if !simulated && (j.Communicator != nil || ok && launched.Ranks != 1) {
 		return j.runUnderMPI(launched)
@@ -83,8 +80,8 @@ func (j *Job) runInProcess() error {
 func (j *Job) runRanks(ranks int) error {
 	j.tally = hostmem.NewTally(ranks)
 	network := inproc.New(ranks)
-	if j.Shuffle != 0 {
-		network = inproc.NewShuffled(ranks, j.Shuffle)
+	if j.Test.Shuffle != 0 {
+		network = inproc.NewShuffled(ranks, j.Test.Shuffle)
 	}
 	verdicts := make([]error, ranks)
 	var running sync.WaitGroup
@@ -102,7 +99,7 @@ func (j *Job) runRanks(ranks int) error {
 
 func (j *Job) runUnderMPI(launched launcher.Job) (o Outcome) {
 	if j.Ranks > 0 || j.DryRun > 0 {
-		j.Fail(fmt.Errorf("%sRANKS and %sDRY_RUN run in one process, and cannot be used under an MPI launcher", prefix, prefix))
+		j.Fail(fmt.Errorf("%sRANKS and %sDRY_RUN run in one process, and cannot be used under an MPI launcher", settings.Prefix, settings.Prefix))
 	}
 	lockThread(func() {
 		net, err := mpi.Open(j.Communicator, j.MPISerialized)

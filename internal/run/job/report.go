@@ -12,18 +12,19 @@ import (
 	"github.com/celerity-go/celerity/internal/plan/dag"
 	"github.com/celerity-go/celerity/internal/plan/scheduler"
 	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/internal/run/settings"
 )
 
 // checkReports finds out at the start what would otherwise fail only at the end.
-func (s *Settings) checkReports(rank int) error {
-	if s.Graphs != "" {
-		if err := os.MkdirAll(s.Graphs, 0o777); err != nil {
-			return fmt.Errorf("%sGRAPHS: %w", prefix, err)
+func (j *Job) checkReports(rank int) error {
+	if j.Graphs != "" {
+		if err := os.MkdirAll(j.Graphs, 0o777); err != nil {
+			return fmt.Errorf("%sGRAPHS: %w", settings.Prefix, err)
 		}
 	}
-	if s.Stats != "" && rank == 0 && !isStream(s.Stats) {
-		if err := atomicfile.Check(s.Stats); err != nil {
-			return fmt.Errorf("%sSTATS: %w", prefix, err)
+	if j.Stats != "" && rank == 0 && !isStream(j.Stats) {
+		if err := atomicfile.Check(j.Stats); err != nil {
+			return fmt.Errorf("%sSTATS: %w", settings.Prefix, err)
 		}
 	}
 	return nil
@@ -36,62 +37,69 @@ func isStream(path string) bool {
 }
 
 // report hands out the graphs and the statistics of a run that has succeeded.
-func (r *Rank) report(gather func(scheduler.Stats) ([]scheduler.Stats, error)) error {
-	if r.job.Inspect != nil {
-		if err := r.inspect(); err != nil {
+func (p *planning) report(gather func(scheduler.Stats) ([]scheduler.Stats, error)) error {
+	asked := p.rank.Settings
+	if asked.Inspect != nil {
+		if err := p.inspect(); err != nil {
 			return fmt.Errorf("the function given to WithInspection: %w", err)
 		}
 	}
-	if r.job.Graphs != "" {
-		if err := r.writeGraphs(r.job.Graphs); err != nil {
-			return fmt.Errorf("%sGRAPHS: %w", prefix, err)
+	if asked.Graphs != "" {
+		if err := p.writeGraphs(asked.Graphs); err != nil {
+			return fmt.Errorf("%sGRAPHS: %w", settings.Prefix, err)
 		}
 	}
-	if r.job.Stats == "" {
+	if asked.Stats == "" {
 		return nil
 	}
-	all, err := gather(r.scheduler.Stats())
-	if err != nil || r.Rank() != 0 {
+	all, err := gather(p.scheduler.Stats())
+	if err != nil || p.rank.Number != 0 {
 		return err
 	}
-	text, err := json.MarshalIndent(all, "", "  ")
-	if text = append(text, '\n'); err == nil && isStream(r.job.Stats) {
-		err = os.WriteFile(r.job.Stats, text, 0o666)
-	} else if err == nil {
-		err = atomicfile.Write(r.job.Stats, text)
-	}
-	if err != nil {
-		return fmt.Errorf("%sSTATS: %w", prefix, err)
+	if err := writeStats(asked.Stats, all); err != nil {
+		return fmt.Errorf("%sSTATS: %w", settings.Prefix, err)
 	}
 	return nil
 }
 
+func writeStats(path string, all []scheduler.Stats) error {
+	text, err := json.MarshalIndent(all, "", "  ")
+	if err != nil {
+		return err
+	}
+	text = append(text, '\n')
+	if isStream(path) {
+		return os.WriteFile(path, text, 0o666)
+	}
+	return atomicfile.Write(path, text)
+}
+
 // inspect gives the user's function a goroutine of its own, which a test's Fatal
 // may end: the other ranks are waiting for this one.
-func (r *Rank) inspect() error {
+func (p *planning) inspect() error {
 	err := errors.New("its goroutine exited")
 	var running sync.WaitGroup
-	running.Go(func() { err = task.Guard(func() error { r.job.Inspect(r.rank, r.graphs); return nil }) })
+	running.Go(func() { err = task.Guard(func() error { p.rank.Settings.Inspect(p.number, p.graphs); return nil }) })
 	running.Wait()
 	return err
 }
 
-func (r *Rank) writeGraphs(dir string) error {
+func (p *planning) writeGraphs(dir string) error {
 	err := os.MkdirAll(dir, 0o777) // the program may have changed its directory
 	write := func(name, text string) {
 		if err == nil {
 			err = atomicfile.Write(filepath.Join(dir, name), []byte(text))
 		}
 	}
-	if r.Rank() == 0 {
-		writeGraph(write, &r.graphs.Tasks, "tasks", "Tasks")
+	if p.rank.Number == 0 {
+		writeGraph(write, &p.graphs.Tasks, "tasks", "Tasks")
 	}
-	writeGraph(write, &r.graphs.Commands, fmt.Sprintf("commands-%d", r.rank), fmt.Sprintf("Commands of rank %d", r.rank))
-	writeGraph(write, &r.graphs.Instructions, fmt.Sprintf("instructions-%d", r.rank), fmt.Sprintf("Instructions of rank %d", r.rank))
+	writeGraph(write, &p.graphs.Commands, fmt.Sprintf("commands-%d", p.number), fmt.Sprintf("Commands of rank %d", p.number))
+	writeGraph(write, &p.graphs.Instructions, fmt.Sprintf("instructions-%d", p.number), fmt.Sprintf("Instructions of rank %d", p.number))
 	return err
 }
 
-// drawnNodes is about as many as a reader can follow, and Graphviz lays out at once.
+// drawnNodes is about as many nodes as a reader can follow, and Graphviz lays out at once.
 const drawnNodes = 300
 
 // writeGraph draws the start of a graph, and lists all of it.

@@ -7,18 +7,26 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"unsafe"
 
+	"github.com/celerity-go/celerity/internal/device/hostmem"
 	"github.com/celerity-go/celerity/internal/files/recording"
 	"github.com/celerity-go/celerity/internal/plan/scheduler"
+	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/internal/run/settings"
 	"github.com/celerity-go/celerity/internal/run/simulator"
+	"github.com/celerity-go/celerity/internal/run/submit"
 )
 
-// A simulation is a dry run whose requests go to the simulator, in place of one
-// rank's scheduler.
+// A simulation is the submit.Runner of a simulated run. It gives the program's requests
+// to the simulator, which has a scheduler for every rank.
 type simulation struct {
-	mu sync.Mutex // a Future may be awaited on any goroutine
+	rank     *submit.Rank
+	recorded *recording.Reader // has the results of a real run's fences, unless nil
+	fences   int               // how many have been submitted
+
+	mu sync.Mutex // guards the simulator, since a fence may be awaited on any goroutine
 	*simulator.Simulator
-	recorded *recording.Reader // or nil
 }
 
 // runSimulated answers the request of the context, or that of the tool's file.
@@ -28,7 +36,7 @@ func (j *Job) runSimulated() error {
 	}
 	request, err := simulator.ReadRequest(j.Simulate)
 	if err != nil {
-		return fmt.Errorf("%sSIMULATE: %w", prefix, err)
+		return fmt.Errorf("%sSIMULATE: %w", settings.Prefix, err)
 	}
 	err = j.simulate(request)
 	if request.Result == nil {
@@ -42,32 +50,29 @@ func (j *Job) simulate(request *simulator.Request) (err error) {
 	request.Result = nil
 	laidOut, s := *request, new(simulation)
 	laidOut.DevicesPerRank = min(cmp.Or(request.DevicesPerRank, j.Devices, 1), request.Devices)
-	if s.Simulator, err = simulator.New(&laidOut); err != nil {
+	s.Simulator, err = simulator.New(&laidOut)
+	if err != nil {
 		return err
 	}
 	if request.Recorded != "" {
-		if s.recorded, err = recording.Open(request.Recorded); err != nil {
+		s.recorded, err = recording.Open(request.Recorded)
+		if err != nil {
 			return err
 		}
 		defer s.recorded.Close()
 	}
-	j.simulation, j.DryRun, j.Backend = s, s.Topology.Ranks(), s.Info.Name
 	j.Machine = cmp.Or(j.Machine, request.Machine)
-	r := newRank(j, s.Topology, 0, s.Info)
-	s.Start(r.ctx, func(rank int) scheduler.Config {
-		settings := j.Settings
-		if rank > 0 { // the first speaks for all
-			settings.Explain = nil
-		}
-		return settings.scheduling(s.Topology, rank, s.Info, request.Machine.Node.GPUAwareMPI)
+	s.rank = j.describe(0, s.Topology, s.Info)
+	s.rank.DryRun = true
+	defer s.rank.Fail(errEnded)
+	s.Start(s.rank.Context, func(rank int) scheduler.Config {
+		return j.scheduling(s.Topology, rank, s.Info, request.Machine.Node.GPUAwareMPI, rank == 0)
 	}, j.Trace != "")
-	r.start()()
-	if err = cmp.Or(r.awaitNotifier(), context.Cause(r.ctx)); err == nil {
-		request.Result, err = s.finish(j.Trace)
+	if _, err := j.newRank(s.rank, s, nil).runWithoutData(); err != nil {
+		return err
 	}
-	r.Fail(errEnded)
-	r.saves.discard()
-	return cmp.Or(err, r.given.free())
+	request.Result, err = s.finish(j.Trace)
+	return err
 }
 
 func (s *simulation) finish(tracePath string) (*simulator.Result, error) {
@@ -84,8 +89,8 @@ func (s *simulation) finish(tracePath string) (*simulator.Result, error) {
 	return result, nil
 }
 
-// submit plays a request. To the program, all is finished at once.
-func (s *simulation) submit(r *Rank, request scheduler.Request) {
+// Take plays a request. To the program, all is finished at once.
+func (s *simulation) Take(request scheduler.Request) {
 	if request.Notify != nil {
 		request.Notify()
 		return
@@ -93,32 +98,43 @@ func (s *simulation) submit(r *Rank, request scheduler.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.Submit(request); err != nil {
-		r.Fail(err)
+		s.rank.Fail(err)
 	} else if t := request.Task; t != nil && t.Done != nil {
 		close(t.Done)
 	}
 }
 
+func (*simulation) Keep(data unsafe.Pointer, bytes int) (*hostmem.Block, error) {
+	return freedBlock(data, bytes)
+}
+
+func (s *simulation) HasResults() bool { return s.recorded != nil }
+
+func (s *simulation) Fence(t *task.Task, bytes int) func() error {
+	s.fences++
+	number := s.fences
+	return sync.OnceValue(func() error { return s.await(t, number, bytes) })
+}
+
 // await makes the simulated ranks wait for a fence, and fetches its recorded result.
-func (s *simulation) await(r *Rank, f *Fence) error {
+func (s *simulation) await(fence *task.Task, number, bytes int) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if r.Failed() {
-		return context.Cause(r.ctx)
+	if s.rank.Failed() {
+		return context.Cause(s.rank.Context)
 	}
-	err := s.Await(f.number)
-	switch {
-	case err != nil:
-	case s.recorded == nil:
-		s.Unanswered(f.task.Site)
+	if err := s.Await(number); err != nil {
+		s.rank.Fail(err)
+		return err
+	}
+	if s.recorded == nil {
+		s.Unanswered(fence.Site)
 		return ErrDryRun
-	default:
-		if err = s.recorded.Read(f.number, f.data()); err != nil {
-			err = f.task.Explain(err)
-		}
 	}
-	if err != nil {
-		r.Fail(err)
+	if err := s.recorded.Read(number, unsafe.Slice((*byte)(fence.Result), bytes)); err != nil {
+		err = fence.Explain(err)
+		s.rank.Fail(err)
+		return err
 	}
-	return err
+	return nil
 }

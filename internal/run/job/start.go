@@ -12,6 +12,7 @@ import (
 	"github.com/celerity-go/celerity/internal/device/hostmem"
 	"github.com/celerity-go/celerity/internal/model/machine"
 	"github.com/celerity-go/celerity/internal/plan/instr"
+	"github.com/celerity-go/celerity/internal/run/settings"
 	"github.com/celerity-go/celerity/internal/transport"
 )
 
@@ -45,7 +46,7 @@ type greeting struct {
 	// Ranks of a node with equal values share their cores, or their GPUs.
 	Cores, GPUs uint64
 	Limits      []hostmem.Limit
-	Tally       *hostmem.FileName // from the first process of a node
+	Tally       *hostmem.FileName // is set by the first process of a node
 }
 
 // A portion is a rank's part of its node.
@@ -53,18 +54,19 @@ type portion struct {
 	device.Config
 	spareCore bool // the node has a core for each rank
 	account   *hostmem.Account
-	tallyFile *os.File // to be closed once all ranks have started; may be nil
+	tallyFile *os.File // is to be closed once all ranks have started, unless it is nil
 }
 
 // share finds out which part of its node is this rank's.
 func (j *Job) share(net transport.Transport) (c portion, err error) {
 	me, ranks := net.Info().Rank, net.Info().Ranks
-	mine := greeting{Settings: j.shared(), Node: net.Info().Node, Cores: affinity(), Limits: hostmem.Limits()}
-	if j.NodeBytes > 0 {
-		mine.Limits = []hostmem.Limit{{Bytes: j.NodeBytes}}
+	mine := greeting{Settings: j.Shared(), Node: net.Info().Node, Cores: affinity(), Limits: hostmem.Limits()}
+	if j.Test.NodeBytes > 0 {
+		mine.Limits = []hostmem.Limit{{Bytes: j.Test.NodeBytes}}
 	}
 	if j.tally == nil && mine.Node == me {
-		if c.tallyFile, mine.Tally = hostmem.CreateFile(); c.tallyFile.Truncate(int64(8*ranks)) != nil {
+		c.tallyFile, mine.Tally = hostmem.CreateFile()
+		if c.tallyFile.Truncate(int64(8*ranks)) != nil {
 			mine.Tally = nil
 		}
 	}
@@ -90,7 +92,8 @@ func (j *Job) share(net transport.Transport) (c portion, err error) {
 			onCores++
 		}
 		if g.Node == mine.Node && g.GPUs == mine.GPUs {
-			if c.LocalRanks++; rank < me {
+			c.LocalRanks++
+			if rank < me {
 				c.LocalRank++
 			}
 		}
@@ -127,8 +130,8 @@ func (j *Job) survey(net transport.Transport, info device.Info) (*machine.Topolo
 		return nil, fmt.Errorf("a rank can drive at most %d devices, not %d", instr.MaxDevices, info.Devices)
 	}
 	node := net.Info().Node
-	if j.Nodes != nil {
-		node = j.Nodes[net.Info().Rank%len(j.Nodes)]
+	if j.Test.Nodes != nil {
+		node = j.Test.Nodes[net.Info().Rank%len(j.Test.Nodes)]
 	}
 	all, err := exchange(net, report{machine.Rank{Node: node, Devices: info.Devices}, info.Name})
 	if err != nil {
@@ -136,8 +139,9 @@ func (j *Job) survey(net transport.Transport, info device.Info) (*machine.Topolo
 	}
 	ranks := make([]machine.Rank, len(all))
 	for rank, r := range all {
-		if ranks[rank] = r.Rank; r.Backend != all[0].Backend {
-			return nil, fmt.Errorf("rank 0 found the backend %s and rank %d found %s; give every rank a GPU, or set %sBACKEND", all[0].Backend, rank, r.Backend, prefix)
+		ranks[rank] = r.Rank
+		if r.Backend != all[0].Backend {
+			return nil, fmt.Errorf("rank 0 found the backend %s and rank %d found %s; give every rank a GPU, or set %sBACKEND", all[0].Backend, rank, r.Backend, settings.Prefix)
 		}
 	}
 	return machine.NewTopology(ranks), nil

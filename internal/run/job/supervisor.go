@@ -11,7 +11,7 @@ import (
 	"github.com/celerity-go/celerity/internal/transport"
 )
 
-// Nothing can interrupt a kernel. If one is still running this long after a
+// Nothing can interrupt a kernel. If one is still running kernelGrace after a
 // failure, the run ends without it.
 const kernelGrace = 2500 * time.Millisecond
 
@@ -26,20 +26,20 @@ type supervisor struct {
 }
 
 type supervised struct {
-	*Rank
+	*rank
 	executing bool
 	verdict   error // set once only the backend is left to close
 }
 
 // add is called just before a rank's executor runs. It returns a function for
 // each later stage.
-func (s *supervisor) add(r *Rank) (executed func(), judged func(verdict error)) {
+func (s *supervisor) add(r *rank) (executed func(), judged func(verdict error)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	i := len(s.ranks)
-	s.ranks = append(s.ranks, supervised{Rank: r, executing: true})
-	context.AfterFunc(r.ctx, func() {
-		if context.Cause(r.ctx) != errEnded {
+	s.ranks = append(s.ranks, supervised{rank: r, executing: true})
+	context.AfterFunc(r.Context, func() {
+		if context.Cause(r.Context) != errEnded {
 			s.failed.Ring()
 		}
 	})
@@ -70,16 +70,18 @@ func (s *supervisor) await(ended <-chan error, patience time.Duration) (connecte
 	}
 }
 
-// abandon returns nil while the ranks are busy closing, which has limits of its own.
+// abandon gives up on a stuck rank, and returns the run's error. It returns nil while the
+// ranks are busy closing, which has limits of its own.
 func (s *supervisor) abandon() (connected bool, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var stuck *Rank
+	var stuck *rank
 	judged := true
 	for _, r := range s.ranks {
+		judged = judged && r.verdict != nil
 		// If the rank that failed is stuck, the others have not heard of it, and only wait.
-		if judged = judged && r.verdict != nil; r.executing && (stuck == nil || r.ctx.Err() != nil) {
-			stuck = r.Rank
+		if r.executing && (stuck == nil || r.Failed()) {
+			stuck = r.rank
 		}
 	}
 	switch {
@@ -89,7 +91,7 @@ func (s *supervisor) abandon() (connected bool, _ error) {
 		return false, nil
 	}
 	failure := s.firstFailure()
-	err := fmt.Errorf("%w; a kernel on rank %d has not ended", failure, stuck.rank)
+	err := fmt.Errorf("%w; a kernel on rank %d has not ended", failure, stuck.Number)
 	for _, r := range s.ranks {
 		r.Fail(failure)
 		err = plain(r.discardDrafts(err))
@@ -101,10 +103,10 @@ func (s *supervisor) abandon() (connected bool, _ error) {
 func (s *supervisor) firstFailure() error {
 	var first *transport.Failure
 	for _, r := range s.ranks {
-		cause := context.Cause(r.ctx)
+		cause := context.Cause(r.Context)
 		f, relayed := errors.AsType[*transport.Failure](cause)
 		if !relayed {
-			f = &transport.Failure{Rank: r.rank, Err: cause}
+			f = &transport.Failure{Rank: r.Number, Err: cause}
 		}
 		if cause != nil && (first == nil || f.Rank < first.Rank) {
 			first = f

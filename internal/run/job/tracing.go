@@ -10,6 +10,7 @@ import (
 	"github.com/celerity-go/celerity/internal/device/gpu"
 	"github.com/celerity-go/celerity/internal/model/machine"
 	"github.com/celerity-go/celerity/internal/run/executor"
+	"github.com/celerity-go/celerity/internal/run/settings"
 	"github.com/celerity-go/celerity/internal/run/trace/record"
 	"github.com/celerity-go/celerity/internal/transport"
 )
@@ -66,5 +67,5 @@ func traceError(err error) error {
 	if _, remote := errors.AsType[*transport.Failure](err); remote || err == nil {
 		return err
 	}
-	return fmt.Errorf("%sTRACE: %w", prefix, err)
+	return fmt.Errorf("%sTRACE: %w", settings.Prefix, err)
 }

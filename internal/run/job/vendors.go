@@ -8,6 +8,7 @@ import (
 
 	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/model/machine"
+	"github.com/celerity-go/celerity/internal/run/settings"
 	"github.com/celerity-go/celerity/internal/transport"
 	"github.com/celerity-go/celerity/internal/transport/collective"
 	"github.com/celerity-go/celerity/internal/transport/mpi"
@@ -17,10 +18,10 @@ import (
 
 // wantedVendors returns the candidates of a library that the dispatcher may
 // choose. No other is opened: NCCL takes seconds to connect.
-func (s *Settings) wantedVendors(library offload.Library) (wanted []offload.Candidate) {
+func (j *Job) wantedVendors(library offload.Library) (wanted []offload.Candidate) {
 	for _, v := range offload.Candidates {
 		learned := func(c collective.Classifier) bool { return slices.Contains(c.Classes, v.Name) }
-		if v.Library == library && (s.Collectives == string(v.Name) || s.Collectives == "auto" && s.Model != nil && slices.ContainsFunc(s.Model.Classifiers, learned)) {
+		if v.Library == library && (j.Collectives == string(v.Name) || j.Collectives == "auto" && j.Model != nil && slices.ContainsFunc(j.Model.Classifiers, learned)) {
 			wanted = append(wanted, v)
 		}
 	}
@@ -52,7 +53,7 @@ func (j *Job) openVendors(opened, net transport.Transport, topology *machine.Top
 		}
 		err := open(o.scopes(wanted))
 		if why, absent := errors.AsType[absence](err); absent && j.Collectives != "auto" {
-			return net, nil, fmt.Errorf("%sCOLLECTIVES=%s: %s cannot be used: %w", prefix, j.Collectives, offload.Library(library), why.error)
+			return net, nil, fmt.Errorf("%sCOLLECTIVES=%s: %s cannot be used: %w", settings.Prefix, j.Collectives, offload.Library(library), why.error)
 		} else if absent {
 			if net.Info().Rank == 0 {
 				j.logger(0).Warn("the dispatcher's model names a library that cannot be used, so the formula stands in", "library", offload.Library(library), "reason", why.error)
@@ -72,10 +73,10 @@ type opener struct {
 	net, opened transport.Transport
 	link        *offload.Link
 	backend     device.Backend
-	nodes       []int // of each rank
+	nodes       []int // the node of each rank
 }
 
-// scopes returns those that some candidates use on any rank.
+// scopes returns the scopes that some candidates use on any rank.
 func (o *opener) scopes(wanted []offload.Candidate) (scopes []offload.Scope) {
 	nodes := len(slices.Compact(slices.Sorted(slices.Values(o.nodes))))
 	if nodes > 1 && slices.ContainsFunc(wanted, func(v offload.Candidate) bool { return !v.TwoLevel }) {
@@ -103,7 +104,8 @@ func agree[T any](net transport.Transport, mine T, problem error) ([]T, error) {
 	}
 	values := make([]T, len(all))
 	for rank, w := range all {
-		switch values[rank] = w.Value; {
+		values[rank] = w.Value
+		switch {
 		case w.Problem == "":
 		case slices.ContainsFunc(all, func(other word) bool { return other.Problem != w.Problem }):
 			return nil, absence{fmt.Errorf("on rank %d, %s", rank, w.Problem)}

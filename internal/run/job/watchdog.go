@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/celerity-go/celerity/internal/run/executor"
-	"github.com/celerity-go/celerity/internal/transport"
 )
 
 // stallTime is how long a job may stand still before it says why, by default.
@@ -21,42 +20,41 @@ const stallTime = time.Minute
 // neighbour warns of it, however large the job is. Rank 0 also speaks for
 // itself, since all ranks may be stuck alike.
 type watchdog struct {
-	*Rank
-	exec        *executor.Executor
-	net         transport.Transport
+	*liveRank
 	limit, tick time.Duration
 
 	// silence is how long no pulse has come from the rank before. It counts ticks,
 	// or a rank that was itself stopped would wake up to blame that one.
 	silence  time.Duration
-	reported bool // the current stall has been, for CELERITY_STALL
+	reported bool // CELERITY_STALL has printed its report of the current stall
 	warned   bool
 }
 
 // A finding is what the executor's goroutine has found at a tick.
 type finding struct {
 	executor.Status
-	heard bool
+	heard bool // a pulse has come from the rank before
 }
 
 // watchOver looks at the executor now and then, until the run ends.
-func (r *Rank) watchOver(exec *executor.Executor, net transport.Transport) {
+func (r *liveRank) watchOver() {
 	limit := cmp.Or(r.job.Stall, stallTime)
-	w := watchdog{Rank: r, exec: exec, net: net, limit: limit, tick: min(max(limit/10, time.Millisecond), time.Second)}
+	w := watchdog{liveRank: r, limit: limit, tick: min(max(limit/10, time.Millisecond), time.Second)}
 	ticker := time.NewTicker(w.tick)
 	defer ticker.Stop()
 	findings := make(chan finding, 1)
 	look := func() { findings <- w.look() }
 	for unanswered := 0; ; {
 		select {
-		case <-r.ctx.Done():
+		case <-r.Context.Done():
 			return
 		case f := <-findings:
 			unanswered = 0
 			w.judge(f)
 		case <-ticker.C:
 			w.silence += w.tick
-			if unanswered++; unanswered == 1 {
+			unanswered++
+			if unanswered == 1 {
 				r.inbox.Visit(look)
 			} else { // counting ticks leaves out the time for which the process was stopped
 				w.judge(finding{Status: executor.Status{Stalled: time.Duration(unanswered) * w.tick, OwnWork: true, Awaited: "a kernel to finish"}})
@@ -65,17 +63,18 @@ func (r *Rank) watchOver(exec *executor.Executor, net transport.Transport) {
 	}
 }
 
-// look runs on the executor's goroutine.
+// look exchanges pulses and sees what the executor is doing. It runs on the executor's goroutine.
 func (w *watchdog) look() finding {
-	f := finding{Status: w.exec.Status(w.tick)}
+	f := finding{Status: w.executor.Status(w.tick)}
 	if w.Topology.Ranks() == 1 {
 		return f
 	}
 	blameless := f.Stalled < w.tick || f.Peers && !f.OwnWork
-	var err error
-	if f.heard, err = w.net.Pulse(blameless || w.rank == 0 && f.OwnWork); err != nil {
+	heard, err := w.net.Pulse(blameless || w.Number == 0 && f.OwnWork)
+	if err != nil {
 		w.Fail(err)
 	}
+	f.heard = heard
 	return f
 }
 
@@ -89,20 +88,20 @@ func (w *watchdog) judge(f finding) {
 	}
 	if w.job.Stall > 0 && !w.reported {
 		w.reported = true
-		fmt.Fprintf(os.Stderr, "rank %d has waited %s for %s\n", w.rank, w.limit, f.Awaited)
+		fmt.Fprintf(os.Stderr, "rank %d has waited %s for %s\n", w.Number, w.limit, f.Awaited)
 	}
 	ranks := w.Topology.Ranks()
 	switch {
 	case w.warned:
-	case w.rank == 0 && f.OwnWork:
+	case w.Number == 0 && f.OwnWork:
 		w.warn(f, "the job is waiting for rank 0, which is stuck or slow")
 	case f.Peers && ranks > 1 && w.silence > w.limit*3/4:
-		w.warn(f, fmt.Sprintf("the job is waiting for rank %d, which is stopped, stuck or slow", (w.rank+ranks-1)%ranks))
-	case w.rank == 0 && f.Peers && f.Stalled > 5*w.limit:
+		w.warn(f, fmt.Sprintf("the job is waiting for rank %d, which is stopped, stuck or slow", (w.Number+ranks-1)%ranks))
+	case w.Number == 0 && f.Peers && f.Stalled > 5*w.limit:
 		w.warn(f, "rank 0 is waiting, and every rank is at work or waiting too")
 	}
 	// What the saves wait for may itself be waiting for the run to fail.
-	if err := w.saves.heldBack(); err != nil && f.OwnWork && !f.Saving {
+	if err := w.stream.Saves.HeldBack(); err != nil && f.OwnWork && !f.Saving {
 		w.Fail(err)
 	}
 }

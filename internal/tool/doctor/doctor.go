@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/celerity-go/celerity/internal/run/job"
+	"github.com/celerity-go/celerity/internal/run/settings"
 	"github.com/celerity-go/celerity/internal/tool/process"
 )
 
@@ -134,7 +134,7 @@ func (e *examination) checkSettings() {
 	for _, entry := range os.Environ() {
 		if strings.HasPrefix(entry, "CELERITY_") && !strings.HasPrefix(entry, "CELERITY_TEST_") && !strings.HasSuffix(entry, "=") {
 			name, _, _ := strings.Cut(entry, "=")
-			if err := job.FromEnvironment([]string{entry}).Err; err != nil {
+			if err := settings.FromEnvironment([]string{entry}).Err; err != nil {
 				e.say(Problem, "Settings", err.Error(), "unset "+name)
 			} else {
 				set = append(set, entry)

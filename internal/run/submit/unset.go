@@ -1,4 +1,4 @@
-package celerity
+package submit
 
 import (
 	"fmt"
@@ -23,53 +23,49 @@ import (
 // does. Before a task, each rank turns its part of the shadow into access.Marks, and
 // afterwards it enters what the task has set.
 
-// A history says how the elements of a buffer that was made without contents got theirs.
-type history struct {
+// A coverage says which elements of a buffer that was made without contents have been set.
+type coverage struct {
 	buffer   *storage.Buffer
-	set      grid.Region     // by tasks that set every element of their regions
-	doubtful grid.Region     // what only other tasks have written
-	shadow   *storage.Buffer // of bools; nil until anything is doubtful
+	set      grid.Region     // written by tasks that set every element of their regions
+	doubtful grid.Region     // written only by tasks that may leave elements out
+	shadow   *storage.Buffer // has a bool for each element; nil until anything is doubtful
 }
 
 func isSet(shadow *access.Accessor, i [3]int) *bool {
 	return (*bool)(shadow.At3(i[0], i[1], i[2], 1, false))
 }
 
-// historyOf returns nil for a buffer that was made with contents.
-func (q *Queue) historyOf(b *storage.Buffer) *history {
+// coverageOf returns nil for a buffer that was made with contents.
+func (c *checker) coverageOf(b *storage.Buffer) *coverage {
 	if b.Contents != storage.Unwritten {
 		return nil
 	}
-	q.histories = slices.DeleteFunc(q.histories, func(h *history) bool {
-		if h.buffer.Freed && h.shadow != nil {
-			q.rank.Free(h.shadow, h.buffer.Site)
+	c.coverages = slices.DeleteFunc(c.coverages, func(cov *coverage) bool {
+		if cov.buffer.Freed && cov.shadow != nil {
+			c.Free(cov.shadow, cov.buffer.Site)
 		}
-		return h.buffer.Freed
+		return cov.buffer.Freed
 	})
-	if i := slices.IndexFunc(q.histories, func(h *history) bool { return h.buffer == b }); i >= 0 {
-		return q.histories[i]
+	if i := slices.IndexFunc(c.coverages, func(cov *coverage) bool { return cov.buffer == b }); i >= 0 {
+		return c.coverages[i]
 	}
-	q.histories = append(q.histories, &history{buffer: b})
-	return q.histories[len(q.histories)-1]
+	c.coverages = append(c.coverages, &coverage{buffer: b})
+	return c.coverages[len(c.coverages)-1]
 }
 
 // followElements submits what must come before a task in a checked run, and gives the
 // task its Marks. It returns a function that submits what must come after.
-func (q *Queue) followElements(t *task.Task) (after func()) {
-	shape, marks := t.Shape(), make([]*access.Marks, len(t.Accesses))
-	shape.Title = t.Title
+func (c *checker) followElements(t *task.Task) (after func()) {
+	marks := make([]*access.Marks, len(t.Accesses))
 	var entries []func()
-	// A mapper that panics does so again in the scheduler, which explains it.
-	_ = task.Guard(func() error {
-		for i, a := range t.Accesses {
-			if h := q.historyOf(a.Buffer); h != nil && firstUse(t, i) {
-				entries = append(entries, q.followBuffer(shape, h, marks)...)
-			}
+	for i, a := range t.Accesses {
+		if cov := c.coverageOf(a.Buffer); cov != nil && firstUse(t, i) {
+			entries = append(entries, c.followBuffer(t, cov, marks)...)
 		}
-		return nil
-	})
-	if t.Marks = marks; t.Kind == taskgraph.Host {
-		q.watchHostTask(t)
+	}
+	t.Marks = marks
+	if t.Kind == taskgraph.Host {
+		c.watchHostTask(t)
 	}
 	return func() {
 		for _, enter := range entries {
@@ -82,9 +78,10 @@ func firstUse(t *task.Task, field int) bool {
 	return !slices.ContainsFunc(t.Accesses[:field], func(a task.Access) bool { return a.Buffer == t.Accesses[field].Buffer })
 }
 
-// followBuffer does followElements' work for the fields that have one buffer.
-func (q *Queue) followBuffer(t *task.Task, h *history, marks []*access.Marks) (entries []func()) {
-	b := h.buffer
+// followBuffer does followElements' work for the fields that use one buffer. It returns
+// the functions that submit what enters the task's writes in the shadow.
+func (c *checker) followBuffer(t *task.Task, cov *coverage, marks []*access.Marks) (entries []func()) {
+	b := cov.buffer
 	byElement := t.Kind == taskgraph.Kernel || t.Kind == taskgraph.Host
 	var followed []int
 	var settled grid.Region
@@ -92,51 +89,51 @@ func (q *Queue) followBuffer(t *task.Task, h *history, marks []*access.Marks) (e
 		if a.Buffer != b {
 			continue
 		}
-		r := t.Distribution(i).Total(b.Bounds)
+		r := a.Region
 		if a.Mode == access.Write && byElement {
-			h.doubtful = h.doubtful.Union(r.Subtract(h.set))
+			cov.doubtful = cov.doubtful.Union(r.Subtract(cov.set))
 		} else if a.Mode != access.Read && (a.Mode != access.ReadWrite || !byElement) {
 			settled = settled.Union(r)
 		}
-		switch doubtful := r.Intersect(h.doubtful); {
+		switch doubtful := r.Intersect(cov.doubtful); {
 		case doubtful.Empty():
 		case t.Kind == taskgraph.Fence || a.Mode == access.Accumulate:
-			q.requireSet(t, h, doubtful)
+			c.requireSet(t, cov, doubtful)
 		case byElement && !a.Mode.Reduces():
 			followed = append(followed, i)
 		}
 	}
 	if slices.ContainsFunc(followed, func(i int) bool { return t.Accesses[i].Mode.Consumes() }) {
-		entries = q.markElements(t, h, followed, marks)
+		entries = c.markElements(t, cov, followed, marks)
 	}
-	h.set, h.doubtful = h.set.Union(settled), h.doubtful.Subtract(settled)
+	cov.set, cov.doubtful = cov.set.Union(settled), cov.doubtful.Subtract(settled)
 	return entries
 }
 
-func (q *Queue) shadowOf(h *history) *storage.Buffer {
-	if h.shadow == nil {
-		h.shadow = newShadow[bool](q, h.buffer.Bounds, "set elements of "+h.buffer.Label())
+func (c *checker) shadowOf(cov *coverage) *storage.Buffer {
+	if cov.shadow == nil {
+		cov.shadow = newShadow[bool](c, cov.buffer, "set elements of "+cov.buffer.Label())
 	}
-	return h.shadow
+	return cov.shadow
 }
 
 // markElements gives some fields of a task, which have one buffer, the same Marks.
-func (q *Queue) markElements(t *task.Task, h *history, fields []int, marks []*access.Marks) (entries []func()) {
-	q.splits.settle() // which rank has which element must be known now
-	b, shadow := h.buffer, q.shadowOf(h)
+func (c *checker) markElements(t *task.Task, cov *coverage, fields []int, marks []*access.Marks) (entries []func()) {
+	c.window.close() // which rank has which element must be known now
+	b, shadow := cov.buffer, c.shadowOf(cov)
 	own := make([]grid.Region, len(fields))
 	var all grid.Region
 	for n, i := range fields {
-		own[n] = t.Distribution(i).OfRank(q.Rank(), b.Bounds).Intersect(h.doubtful)
+		own[n] = t.Distribution(i).OfRank(c.Number, b.Bounds).Intersect(cov.doubtful)
 		all = all.Union(own[n])
 	}
 	m := access.NewMarks(all.Bounds())
 	for n, i := range fields {
 		d := t.Distribution(i)
 		marks[i] = m
-		submitCheck(q, t, b, func(c *withShadow) error {
+		submitCheck(c, t, b, func(h *withShadow) error {
 			for index := range access.Elements(own[n]) {
-				m.Mark(index, *isSet(&c.Shadow, index))
+				m.Mark(index, *isSet(&h.Shadow, index))
 			}
 			if n == len(fields)-1 {
 				close(m.Ready)
@@ -147,9 +144,9 @@ func (q *Queue) markElements(t *task.Task, h *history, fields []int, marks []*ac
 			continue
 		}
 		entries = append(entries, func() {
-			submitCheck(q, t, b, func(c *withShadowAndData) error {
+			submitCheck(c, t, b, func(h *withShadowAndData) error {
 				for index := range access.Elements(own[n]) {
-					*isSet(&c.Shadow, index) = !m.Unset(index)
+					*isSet(&h.Shadow, index) = !m.Unset(index)
 				}
 				return nil
 			}, onRanks(d, shadow, access.Write), onRanks(d, b, access.Read))
@@ -159,25 +156,25 @@ func (q *Queue) markElements(t *task.Task, h *history, fields []int, marks []*ac
 }
 
 // requireSet fails the run, before a task that reads all of a region, if any of it is unset.
-func (q *Queue) requireSet(t *task.Task, h *history, r grid.Region) {
+func (c *checker) requireSet(t *task.Task, cov *coverage, r grid.Region) {
 	for box := range r.Boxes() {
-		shares, _ := q.split(box, split.Request{OnHost: true}) // a part of a buffer is a valid range
-		d, b := split.Distribution{Split: shares, Mapper: mapping.OneToOne}, h.buffer
-		own := d.OfRank(q.Rank(), b.Bounds)
-		submitCheck(q, t, b, func(c *withShadowAndData) error {
+		shares, _ := c.splitter.split(box, split.Request{OnHost: true}) // a part of a buffer is a valid range
+		d, b := split.Distribution{Split: shares, Mapper: mapping.OneToOne}, cov.buffer
+		own := d.OfRank(c.Number, b.Bounds)
+		submitCheck(c, t, b, func(h *withShadowAndData) error {
 			for index := range access.Elements(own) {
-				if !*isSet(&c.Shadow, index) {
+				if !*isSet(&h.Shadow, index) {
 					return access.NeverSet(b, index)
 				}
 			}
 			return nil
-		}, onRanks(d, q.shadowOf(h), access.Read), onRanks(d, b, access.Write))
+		}, onRanks(d, c.shadowOf(cov), access.Read), onRanks(d, b, access.Write))
 	}
 }
 
 // watchHostTask does for a host task what package watch does for a kernel's Marks and
 // its Overwrites.
-func (q *Queue) watchHostTask(t *task.Task) {
+func (c *checker) watchHostTask(t *task.Task) {
 	call := t.Call
 	t.Call = func(bound unsafe.Pointer, chunk grid.Box, stream unsafe.Pointer) error {
 		pending := make([]*access.Marks, len(t.Accesses)) // what each Overwrite has yet to set
@@ -185,7 +182,7 @@ func (q *Queue) watchHostTask(t *task.Task) {
 		for i, m := range t.Marks {
 			a, path := t.Struct.Accessor(bound, i), t.Struct.Fields[i].Path
 			if m != nil {
-				if err := q.rank.Await(m.Ready); err != nil {
+				if err := c.await(m.Ready); err != nil {
 					return err
 				}
 			}

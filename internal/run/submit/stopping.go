@@ -1,4 +1,4 @@
-package job
+package submit
 
 import (
 	"sync/atomic"
@@ -25,7 +25,7 @@ const (
 	hostSteps = 32
 )
 
-// stopping makes Stopping both cheap and prompt. A step is the tasks between two
+// A stopper makes Stopping both cheap and prompt. A step is the tasks between two
 // of its calls.
 //
 // Every so many steps a call submits a vote, which is cast when the devices have
@@ -33,7 +33,12 @@ const (
 // more than two intervals ahead of the devices, and all that it has submitted
 // when it hears of a stop is soon done. The interval depends on the clock, so the
 // ranks agree on it with each vote.
-type stopping struct {
+type stopper struct {
+	rank       *Rank
+	peers      *Peers // nil if there is nobody to vote with
+	agreements *agreements
+	window     *window
+
 	listening atomic.Bool
 	stopped   bool
 	steps     int // so far
@@ -47,38 +52,52 @@ type stopping struct {
 }
 
 // Stopping reports, at the same call on every rank, that one was asked to stop.
-func (r *Rank) Stopping() bool {
-	s := &r.stopping
-	if !r.Accepts() || s.stopped {
+func (s *Stream) Stopping() bool {
+	if !s.accepts() || s.stopper.stopped {
 		return true
 	}
-	s.steps++
-	if s.left--; s.left > 0 || r.DryRun() {
-		return false
+	if s.stopper.endStep() {
+		s.stopper.castVote(callsite.Caller(2))
 	}
+	return s.stopper.stopped
+}
+
+// Listening reports whether the program has called Stopping, and so will hear of a
+// request to stop. Any goroutine may call it.
+func (s *Stream) Listening() bool { return s.stopper.listening.Load() }
+
+// endStep counts a step, and reports whether a vote is due.
+func (s *stopper) endStep() bool {
+	s.steps++
+	s.left--
+	return s.left <= 0 && s.peers != nil
+}
+
+// castVote waits for the outcome of the previous vote and, unless that is to stop, submits the next.
+func (s *stopper) castVote(site callsite.Site) {
 	s.listening.Store(true)
-	r.note(agreement.Step{What: stepStopping, Site: callsite.Caller(2)}, true)
+	s.agreements.noteAndAgree(agreement.Step{What: stepStopping, Site: site})
 	timed, next := s.interval, 1
 	if s.vote != nil {
-		if s.stopped = r.Await(s.vote.Done) != nil || s.vote.Outcome().Stop; s.stopped {
-			return true
+		s.stopped = s.rank.await(s.vote.Done) != nil || s.vote.Outcome().Stop
+		if s.stopped {
+			return
 		}
 		if timed > 0 {
 			next = int(s.vote.Outcome().Interval)
 		}
 	}
-	vote := r.ledger.Close()
+	vote := s.agreements.prepare()
 	vote.Cast = func() agreement.Vote {
 		now, wish := clock.Now(), next
 		if !vote.Early {
 			wish = min(int(time.Duration(timed)*votePeriod/max(now-s.cast, 1)), maxGrowth*timed, maxInterval)
 		}
 		s.cast = now
-		return agreement.Vote{Stop: r.job.Stop.Err() != nil, Interval: int32(max(wish, 1))}
+		return agreement.Vote{Stop: s.peers.Stop.Err() != nil, Interval: int32(max(wish, 1))}
 	}
 	s.vote, s.left, s.interval = vote, next, next
-	r.request(scheduler.Request{Vote: vote})
-	return false
+	s.window.add(scheduler.Request{Vote: vote})
 }
 
 // Many cheap steps lie between two votes. If the steps then turn dear,
@@ -95,7 +114,7 @@ const (
 
 // happens notes an event, and updates the step in which it was last seen, which
 // is 0 for never.
-func (s *stopping) happens(last *int) {
+func (s *stopper) happens(last *int) {
 	if *last == 0 || s.steps-*last >= forgottenAfter {
 		if s.steps-s.lastChange >= calmSteps {
 			s.left, s.interval = 0, 0
@@ -105,31 +124,34 @@ func (s *stopping) happens(last *int) {
 	*last = s.steps
 }
 
-// happensAt is happens for a task that is known only by its site.
-func (s *stopping) happensAt(site callsite.Site) {
+// noteSite is happens for a task that is known only by its site.
+func (s *stopper) noteSite(site callsite.Site) {
 	if s.steps > 0 {
 		last := s.sites[site]
 		s.happens(&last)
+		if s.sites == nil {
+			s.sites = map[callsite.Site]int{}
+		}
 		s.sites[site] = last
 	}
 }
 
-// A Habit is how one kernel has been submitted at one place.
-type Habit struct {
+// A valueHistory is how one kernel has been submitted at one place.
+type valueHistory struct {
 	submitted    int // the latest step
 	values, next []uint32
 	changed      []int // for each of the values, the latest step in which it did
 }
 
-// NoteHabit is told of each kernel, with its plain values. One of those may well
+// noteKernel is told of each kernel, with its plain values. One of those may well
 // be the number of its iterations.
-func (r *Rank) NoteHabit(h *Habit, values digest.Fields, kernel unsafe.Pointer) {
-	if r.stopping.steps > 0 {
-		r.stopping.compare(h, values, kernel)
+func (s *stopper) noteKernel(h *valueHistory, values digest.Fields, kernel unsafe.Pointer) {
+	if s.steps > 0 {
+		s.compare(h, values, kernel)
 	}
 }
 
-func (s *stopping) compare(h *Habit, values digest.Fields, kernel unsafe.Pointer) {
+func (s *stopper) compare(h *valueHistory, values digest.Fields, kernel unsafe.Pointer) {
 	h.next = values.AppendWords(h.next[:0], kernel)
 	if h.submitted == 0 {
 		h.values, h.changed = append(h.values, h.next...), make([]int, len(h.next))

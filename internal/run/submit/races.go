@@ -1,4 +1,4 @@
-package celerity
+package submit
 
 import (
 	"fmt"
@@ -17,25 +17,24 @@ import (
 // that buffer, and then looks its reads up there. The shadow travels as any
 // buffer does, so no rank holds more of it than its chunks touch.
 
-// submitChecked submits a kernel, and the host tasks that judge it.
-func (q *Queue) submitChecked(t *task.Task, hash uint64) {
-	var pairs []access.Pair
-	// A mapper that panics does so again in the scheduler, which explains it.
-	_ = task.Guard(func() error { pairs = contestedPairs(t); return nil })
-	defer q.followElements(t)()
-	if t.Touches = nil; pairs == nil {
-		q.rank.SubmitKernel(t, t.Site, hash)
-		return
+// sendCheckedKernel sends a kernel, and the host tasks that judge it.
+func (c *checker) sendCheckedKernel(t *task.Task, hash uint64) {
+	pairs := contestedPairs(t)
+	after := c.followElements(t)
+	defer after()
+	var touches *access.Touches
+	if pairs != nil {
+		c.window.close() // which rank has which element must be known now
+		touches = access.NewTouches(pairs, itemsOf(t, c.Number))
 	}
-	q.splits.settle() // which rank has which element must be known now
-	kernel, touches := t.Shape(), access.NewTouches(pairs, itemsOf(t, q.Rank()))
 	t.Touches = touches
-	q.rank.SubmitKernel(t, t.Site, hash)
+	c.sendKernel(t, t.Site, hash)
 	for i := range pairs {
-		q.judge(kernel, touches, &pairs[i])
+		c.findRaces(t, touches, &pairs[i])
 	}
 }
 
+// contestedPairs returns the pairs of a reading and a writing access whose regions overlap.
 func contestedPairs(t *task.Task) (pairs []access.Pair) {
 	for r := range t.Accesses {
 		for w := range t.Accesses {
@@ -44,8 +43,7 @@ func contestedPairs(t *task.Task) (pairs []access.Pair) {
 			if reader.Mode != access.Read || !writer.Mode.Writes() || reader.Buffer != writer.Buffer || reader.Mapper == writer.Mapper {
 				continue
 			}
-			bounds := reader.Buffer.Bounds
-			if both := t.Distribution(r).Total(bounds).Intersect(t.Distribution(w).Total(bounds)); !both.Empty() {
+			if both := reader.Region.Intersect(writer.Region); !both.Empty() {
 				pairs = append(pairs, access.Pair{Reader: r, Writer: w, Contested: both})
 			}
 		}
@@ -53,6 +51,7 @@ func contestedPairs(t *task.Task) (pairs []access.Pair) {
 	return pairs
 }
 
+// itemsOf counts the items of a kernel that a rank runs.
 func itemsOf(t *task.Task, rank int) (count int) {
 	for c := range t.Split.ChunksOf(rank) {
 		items := t.Items(c.Box)
@@ -61,7 +60,7 @@ func itemsOf(t *task.Task, rank int) (count int) {
 	return count
 }
 
-// A writer is an element of a shadow.
+// A writer is an element of a shadow: the item that wrote the buffer's element, if one did.
 type writer struct {
 	item   [3]int
 	exists bool
@@ -71,29 +70,30 @@ func writerOf(shadow *access.Accessor, i [3]int) *writer {
 	return (*writer)(shadow.At3(i[0], i[1], i[2], unsafe.Sizeof(writer{}), false))
 }
 
-func (q *Queue) judge(kernel *task.Task, touches *access.Touches, p *access.Pair) {
+// findRaces submits the two host tasks that compare the reads and the writes of a pair.
+func (c *checker) findRaces(kernel *task.Task, touches *access.Touches, p *access.Pair) {
 	b := kernel.Accesses[p.Writer].Buffer
-	shadow := newShadow[writer](q, b.Bounds, "writers of a checked kernel")
+	shadow := newShadow[writer](c, b, "writers of a checked kernel")
 	reads, writes := kernel.Distribution(p.Reader), kernel.Distribution(p.Writer)
-	submitCheck(q, kernel, b, func(t *withShadow) error {
-		if err := q.rank.Await(touches.Complete); err != nil {
+	submitCheck(c, kernel, b, func(h *withShadow) error {
+		if err := c.await(touches.Complete); err != nil {
 			return err
 		}
 		for _, w := range p.Writes {
-			*writerOf(&t.Shadow, w.Element) = writer{w.Item, true}
+			*writerOf(&h.Shadow, w.Element) = writer{w.Item, true}
 		}
 		return nil
 	}, onRanks(writes, shadow, access.Write))
-	// This claims the kernel's results, so that nothing reads them before its verdict.
-	submitCheck(q, kernel, b, func(t *withShadowAndData) error {
+	// The second task claims the kernel's results, so that nothing reads them before it has run.
+	submitCheck(c, kernel, b, func(h *withShadowAndData) error {
 		dims := kernel.Split.Range.Dims()
 		for _, r := range p.Reads {
-			if w := writerOf(&t.Shadow, r.Element); w.exists && w.item != r.Item {
+			if w := writerOf(&h.Shadow, r.Element); w.exists && w.item != r.Item {
 				return fmt.Errorf("item %v: %w", r.Item[:dims], watch.Race(kernel.Struct.Fields[p.Reader].Path, b, r.Element, false, w.item[:dims], true))
 			}
 		}
 		p.Reads, p.Writes = nil, nil
 		return nil
 	}, onRanks(reads, shadow, access.Read), onRanks(writes, b, access.Write))
-	q.rank.Free(shadow, kernel.Site)
+	c.Free(shadow, kernel.Site)
 }

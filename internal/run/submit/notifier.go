@@ -1,4 +1,4 @@
-package job
+package submit
 
 import (
 	"errors"
@@ -7,14 +7,15 @@ import (
 	"time"
 
 	"github.com/celerity-go/celerity/internal/base/fifo"
-	"github.com/celerity-go/celerity/internal/plan/scheduler"
 	"github.com/celerity-go/celerity/internal/plan/task"
 )
 
-// A notifier calls the functions given to Notify, in order. It has a goroutine of
-// its own while there are some: on the executor's, one that waits for a fence, or
-// for a terminal, would stop the rank.
+// A notifier calls the functions given to Notify, in order. It has a goroutine of its
+// own while there are some: on the executor's, one that waits for a fence, or for a
+// terminal, would stop the rank. Any goroutine may call its methods.
 type notifier struct {
+	rank *Rank
+
 	mu      sync.Mutex
 	due     fifo.Queue[func()]
 	idle    chan struct{} // closed when the goroutine ends; nil while there is none
@@ -25,25 +26,18 @@ type notifier struct {
 // notifyPatience is how long a barrier, or the end of the run, waits for the notifier.
 const notifyPatience = 5 * time.Second
 
-// Notify calls f some time after the tasks submitted so far have finished here.
-func (r *Rank) Notify(f func()) {
-	if r.Accepts() {
-		r.request(scheduler.Request{Notify: func() { r.notifySoon(f) }})
-	}
-}
-
-func (r *Rank) notifySoon(f func()) {
-	n := &r.notifier
+// add has f called soon.
+func (n *notifier) add(f func()) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.due.Push(f); n.idle == nil {
+	n.due.Push(f)
+	if n.idle == nil {
 		n.idle = make(chan struct{})
-		go r.notifyAll()
+		go n.callAll()
 	}
 }
 
-func (r *Rank) notifyAll() {
-	n := &r.notifier
+func (n *notifier) callAll() {
 	err := errors.New("its goroutine exited")
 	defer func() {
 		if err == nil {
@@ -52,12 +46,12 @@ func (r *Rank) notifyAll() {
 		n.mu.Lock()
 		defer n.mu.Unlock()
 		n.err = fmt.Errorf("the function given to Notify: %w", err)
-		r.Fail(n.err)
+		n.rank.Fail(n.err)
 		close(n.idle)
 	}()
 	err = task.Guard(func() error {
 		for f, ok := n.next(); ok; f, ok = n.next() {
-			if !r.Failed() {
+			if !n.rank.Failed() {
 				f()
 			}
 		}
@@ -77,10 +71,8 @@ func (n *notifier) next() (f func(), ok bool) {
 	return nil, false
 }
 
-// awaitNotifier waits for the functions that are due, and returns the error of
-// one that has panicked.
-func (r *Rank) awaitNotifier() error {
-	n := &r.notifier
+// wait waits for the functions that are due, and returns the error of one that has panicked.
+func (n *notifier) wait() error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	idle := n.idle
@@ -88,9 +80,12 @@ func (r *Rank) awaitNotifier() error {
 		return n.err
 	}
 	n.mu.Unlock()
-	ended := endsWithin(notifyPatience, func() { <-idle })
-	if !ended {
-		r.Log.Warn("a function given to Notify blocks, which it must not, so the run goes on without it")
+	ended := false
+	select {
+	case <-idle:
+		ended = true
+	case <-time.After(notifyPatience):
+		n.rank.Log.Warn("a function given to Notify blocks, which it must not, so the run goes on without it")
 	}
 	n.mu.Lock()
 	n.overdue = !ended && n.idle == idle

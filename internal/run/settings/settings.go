@@ -1,4 +1,6 @@
-package job
+// Package settings holds how a program is to be run: what the CELERITY_ variables and the
+// options of celerity.Run say. The knobs that only tests turn are apart, in knobs.go.
+package settings
 
 import (
 	"cmp"
@@ -6,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +19,7 @@ import (
 	"github.com/celerity-go/celerity/internal/plan/partition"
 	"github.com/celerity-go/celerity/internal/plan/scheduler"
 	"github.com/celerity-go/celerity/internal/transport/collective"
+	"github.com/celerity-go/celerity/internal/transport/offload"
 )
 
 // Settings say how a program is run.
@@ -25,8 +27,8 @@ type Settings struct {
 	Backend   string
 	Devices   int // 0 leaves the choice to the backend
 	Threads   int // 0 shares out the node's cores
-	Ranks     int // in this process; 0 leaves it to the launcher
-	DryRun    int
+	Ranks     int // how many ranks this process runs; 0 leaves that to the launcher
+	DryRun    int // the ranks of the job that a dry run plans for; 0 in a real run
 	Check     bool
 	Lookahead scheduler.Lookahead
 	Overlap   bool
@@ -36,12 +38,13 @@ type Settings struct {
 	Model       *collective.Model
 
 	Schedule string         // "serial", "overlap" or "partitioned"
-	Machine  *machine.Model // whose costs plans go by, or nil
+	Machine  *machine.Model // the machine by whose costs collectives are planned, or nil
 	Explain  io.Writer      // gets the plans of collectives, unless nil
 
 	GPUAware      string // "auto", "on" or "off"
 	MPISerialized bool   // ask MPI for less than MPI_THREAD_MULTIPLE
 
+	// Stats, Graphs and Trace are where those reports go. An empty one is not made.
 	Stats  string
 	Graphs string
 	Trace  string
@@ -52,37 +55,22 @@ type Settings struct {
 	// Record the file that gets the results of a real run's fences.
 	Simulate, Record string
 
-	DeviceBytes      int
-	Budget           int
-	RequireGenerated bool
-	Communicator     *int
-	Inspect          func(rank int, g *scheduler.Graphs)
-	// Shuffle, unless 0, seeds a delay and reordering of in-process messages.
-	Shuffle uint64
-	// Nodes, in tests, gives each rank a node other than its real one.
-	Nodes []int
-	// In tests every collective is cut into Pieces along with its kernels, and each
-	// piece into Segments.
-	Pieces, Segments int
-	// Without, in studies, switches parts of the partitioned schedule off.
-	Without partition.Parts
-	// NodeBytes, in tests, stands in for the memory of the node.
-	NodeBytes int
-	// EagerTiles, in tests, cuts two axes wherever a stencil allows it.
-	EagerTiles bool
-	// HostTouchesDevices, in tests on the stand-in, has any transport take device memory.
-	HostTouchesDevices bool
-	// AuditReplay, in tests, fails a run in which replay changes a plan.
-	AuditReplay bool
-	// OverlapItems is lowered by tests, so that small chunks are cut too.
-	OverlapItems int
+	DeviceBytes      int  // the most memory that a device may need, unless 0
+	Budget           int  // see celerity.WithMemoryBudget
+	RequireGenerated bool // a kernel that would run as plain Go is an error
+	Communicator     *int // the Fortran handle of the caller's MPI communicator, or nil
+	// Inspect, unless nil, is given each rank's graphs at the end of the run.
+	Inspect func(rank int, g *scheduler.Graphs)
 
-	// Err is the first thing that was wrong with them. Under MPI it is reported
+	Test Knobs
+
+	// Err is the first mistake in the settings. Under MPI it is reported
 	// only once the ranks are connected, so that it is printed once.
 	Err error
 }
 
-const prefix = "CELERITY_"
+// Prefix starts the name of every variable.
+const Prefix = "CELERITY_"
 
 // A variable is a setting that the environment can give.
 type variable struct {
@@ -114,7 +102,8 @@ var variables = []variable{
 	{"SIMULATE", func(s *Settings, v string) error { s.Simulate = v; return nil }},
 	{"RECORD", func(s *Settings, v string) error { s.Record = v; return nil }},
 	{"STALL", func(s *Settings, v string) (err error) {
-		if s.Stall, err = time.ParseDuration(v); err != nil || s.Stall <= 0 {
+		s.Stall, err = time.ParseDuration(v)
+		if err != nil || s.Stall <= 0 {
 			return errors.New("the valid values are times such as 30s or 5m")
 		}
 		return nil
@@ -130,15 +119,16 @@ var variables = []variable{
 // FromEnvironment returns the defaults, changed by the CELERITY_ variables.
 // An empty variable counts as unset. Names with CELERITY_TEST_ belong to tests.
 func FromEnvironment(environ []string) Settings {
-	s := Settings{Backend: "auto", Lookahead: scheduler.Auto, Overlap: true, Replay: true, Collectives: "auto", Schedule: "partitioned", GPUAware: "auto", Log: slog.LevelWarn, OverlapItems: instr.WorthOverlapping}
+	s := Settings{Backend: "auto", Lookahead: scheduler.Auto, Overlap: true, Replay: true, Collectives: "auto", Schedule: "partitioned", GPUAware: "auto", Log: slog.LevelWarn, Test: defaultKnobs}
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
-		if name, ours := strings.CutPrefix(name, prefix); ours && value != "" && !strings.HasPrefix(name, "TEST_") {
+		name, ours := strings.CutPrefix(name, Prefix)
+		knob, ofTests := strings.CutPrefix(name, "TEST_")
+		switch {
+		case ours && ofTests:
+			s.Fail(s.Test.set(knob, value))
+		case ours && value != "":
 			s.Set(name, value)
-		} else if ours && name == "TEST_WITHOUT" {
-			s.Fail(s.Without.Set(value))
-		} else if ours && name == "TEST_NODE_BYTES" {
-			s.Fail(count(&s.NodeBytes, value, math.MaxInt))
 		}
 	}
 	return s
@@ -150,11 +140,11 @@ func (s *Settings) Set(name, value string) {
 	if i < 0 {
 		names := make([]string, len(variables))
 		for i, v := range variables {
-			names[i] = prefix + v.name
+			names[i] = Prefix + v.name
 		}
-		s.Fail(fmt.Errorf("%s%s is not a setting; the settings are %s", prefix, name, strings.Join(names, ", ")))
+		s.Fail(fmt.Errorf("%s%s is not a setting; the settings are %s", Prefix, name, strings.Join(names, ", ")))
 	} else if err := variables[i].parse(s, value); err != nil {
-		s.Fail(fmt.Errorf("%s%s=%s: %w", prefix, name, value, err))
+		s.Fail(fmt.Errorf("%s%s=%s: %w", Prefix, name, value, err))
 	}
 }
 
@@ -165,22 +155,42 @@ func (s *Settings) Fail(err error) {
 	}
 }
 
-// shared returns the settings that must be the same on every rank.
-func (s *Settings) shared() []string {
+// Shared returns the settings that must be the same on every rank.
+func (s *Settings) Shared() []string {
 	return []string{
-		prefix + "BACKEND=" + s.Backend,
-		prefix + "CHECK=" + word(s.Check, "0", "1"),
-		prefix + "LOOKAHEAD=" + string(s.Lookahead),
-		prefix + "OVERLAP=" + word(s.Overlap, "off", "on"),
-		prefix + "COLLECTIVES=" + s.Collectives,
-		prefix + "DISPATCHER=" + cmp.Or(s.Model.Hash(), "(no model)"),
-		prefix + "SCHEDULE=" + s.Schedule,
-		prefix + "TEST_WITHOUT=" + s.Without.String(),
-		prefix + "MACHINE=" + s.costs().String(),
-		prefix + "GPU_AWARE=" + s.GPUAware,
-		prefix + "STATS=" + s.Stats,
-		prefix + "TRACE=" + s.Trace,
+		Prefix + "BACKEND=" + s.Backend,
+		Prefix + "CHECK=" + word(s.Check, "0", "1"),
+		Prefix + "LOOKAHEAD=" + string(s.Lookahead),
+		Prefix + "OVERLAP=" + word(s.Overlap, "off", "on"),
+		Prefix + "COLLECTIVES=" + s.Collectives,
+		Prefix + "DISPATCHER=" + cmp.Or(s.Model.Hash(), "(no model)"),
+		Prefix + "SCHEDULE=" + s.Schedule,
+		Prefix + "TEST_WITHOUT=" + s.Test.Without.String(),
+		Prefix + "MACHINE=" + s.Costs().String(),
+		Prefix + "GPU_AWARE=" + s.GPUAware,
+		Prefix + "STATS=" + s.Stats,
+		Prefix + "TRACE=" + s.Trace,
 	}
+}
+
+// Costs returns the costs of the machine, or nil if none is set.
+func (s *Settings) Costs() *partition.Costs {
+	if s.Machine == nil {
+		return nil
+	}
+	return partition.CostsOf(s.Machine)
+}
+
+// collectiveSettings returns the values that CELERITY_COLLECTIVES may have.
+func collectiveSettings() []string {
+	valid := []string{"auto", "off"}
+	for _, a := range collective.Algorithms {
+		valid = append(valid, string(a))
+	}
+	for _, v := range offload.Candidates {
+		valid = append(valid, string(v.Name))
+	}
+	return valid
 }
 
 func word(b bool, no, yes string) string {

@@ -1,4 +1,4 @@
-package job
+package submit
 
 import (
 	"errors"
@@ -17,8 +17,8 @@ import (
 // maxBufferBytes leaves room to multiply sizes without overflow.
 const maxBufferBytes = math.MaxInt >> 8
 
-// CheckSize refuses a box whose elements, at the given size, cannot be counted.
-func CheckSize(b grid.Box, elemSize int) error {
+// checkSize refuses a box whose elements, at the given size, cannot be counted.
+func checkSize(b grid.Box, elemSize int) error {
 	bytes := float64(elemSize)
 	for a := range b.Dims() {
 		if max(math.Abs(float64(b.Lo(a))), math.Abs(float64(b.Hi(a)))) > maxBufferBytes {
@@ -32,31 +32,28 @@ func CheckSize(b grid.Box, elemSize int) error {
 	return nil
 }
 
-// RankOf returns the rank behind a *celerity.Queue.
-func RankOf(q storage.Queue) *Rank { return storage.RegistryOf(q).(*Rank) }
-
 // Create implements storage.Registry.
-func (r *Rank) Create(b *storage.Buffer, contents storage.Contents, data unsafe.Pointer, elements int) {
+func (s *Stream) Create(b *storage.Buffer, contents storage.Contents, data unsafe.Pointer, elements int) {
 	b.Contents = contents
-	if !r.Accepts() {
+	if !s.accepts() {
 		return
 	}
-	b.ID = r.buffers
-	r.buffers++
+	b.ID = s.buffers
+	s.buffers++
 	t := &task.Task{Kind: taskgraph.Create, Site: b.Site, Buffer: b, Contents: contents}
 	hash := digest.Box(digest.Mix(uint64(contents), uint64(b.ElemSize)), b.Bounds)
 	err := checkBuffer(b, contents, elements)
 	if err == nil && elements > 0 {
-		t.Given, err = r.keep(b, data)
-		if r.Compared() {
+		t.Given, err = s.keep(b, data)
+		if s.agreements.compared {
 			hash = digest.FieldsOf(b.Elem).HashArray(hash, data, b.ElemSize, elements)
 		}
 	}
 	if err != nil {
-		r.Fail(fmt.Errorf("%s: %w", b, err))
+		s.Fail(fmt.Errorf("%s: %w", b, err))
 		return
 	}
-	r.Submit(t, hash)
+	s.send(t, hash)
 }
 
 func checkBuffer(b *storage.Buffer, contents storage.Contents, elements int) error {
@@ -68,7 +65,7 @@ func checkBuffer(b *storage.Buffer, contents storage.Contents, elements int) err
 	if b.ElemSize == 0 {
 		return fmt.Errorf("its elements, of type %s, have no size", b.Elem)
 	}
-	if err := errors.Join(storage.CheckPlain(b.Elem), CheckSize(b.Bounds, b.ElemSize)); err != nil {
+	if err := errors.Join(storage.CheckPlain(b.Elem), checkSize(b.Bounds, b.ElemSize)); err != nil {
 		return err
 	}
 	if contents == storage.Given && elements != b.Bounds.Count() {
@@ -78,25 +75,26 @@ func checkBuffer(b *storage.Buffer, contents storage.Contents, elements int) err
 }
 
 // Free implements storage.Registry.
-func (r *Rank) Free(b *storage.Buffer, at callsite.Site) {
-	if !r.Accepts() {
+func (s *Stream) Free(b *storage.Buffer, at callsite.Site) {
+	if !s.accepts() {
 		return
 	}
 	if b.Freed {
-		r.Fail(fmt.Errorf("Free at %s: %s has been freed already", at, b))
+		s.Fail(fmt.Errorf("Free at %s: %s has been freed already", at, b))
 		return
 	}
 	b.Freed = true
-	r.backlog.note(b)
-	r.Submit(&task.Task{Kind: taskgraph.Free, Site: at, Buffer: b}, uint64(b.ID))
+	s.templates.forget()
+	s.backlog.noteFree(b)
+	s.send(&task.Task{Kind: taskgraph.Free, Site: at, Buffer: b}, uint64(b.ID))
 }
 
-// CheckUsable reports why a task of this rank cannot use a buffer.
-func (r *Rank) CheckUsable(b *storage.Buffer) error {
+// checkUsable reports why a task of this rank cannot use a buffer.
+func (s *Stream) checkUsable(b *storage.Buffer) error {
 	switch {
 	case b == nil:
 		return errors.New("it has no buffer; set it with a method of a buffer that package buffer has made")
-	case b.Owner != storage.Registry(r):
+	case b.Owner != storage.Registry(s):
 		return fmt.Errorf("%s belongs to another rank or another Run", b)
 	case b.Freed:
 		return fmt.Errorf("%s is used after Free", b)

@@ -1,0 +1,49 @@
+package settings
+
+import (
+	"math"
+
+	"github.com/celerity-go/celerity/internal/plan/instr"
+	"github.com/celerity-go/celerity/internal/plan/partition"
+)
+
+// Knobs are what only tests and studies change. They make small problems take the paths
+// of large ones, or stand in for hardware. Users can set none, and none is promised.
+type Knobs struct {
+	// Shuffle, unless 0, seeds a delay and reordering of in-process messages.
+	Shuffle uint64
+	// Nodes, unless nil, gives each rank a node other than its real one.
+	Nodes []int
+	// NodeBytes, unless 0, stands in for the memory of the node.
+	NodeBytes int
+	// HostTouchesDevices has any transport take device memory, which works on the
+	// stand-in for a GPU.
+	HostTouchesDevices bool
+
+	// Pieces, unless 0, is how many pieces every collective is cut into along with its
+	// kernels, and Segments is how many segments each piece is cut into.
+	Pieces, Segments int
+	// Without switches parts of the partitioned schedule off.
+	Without partition.Parts
+	// EagerTiles cuts two axes wherever a stencil allows it, whatever that costs.
+	EagerTiles bool
+	// OverlapItems is the size from which a chunk is cut into edges and an interior.
+	OverlapItems int
+
+	// AuditReplay plans every task afresh too, and fails a run in which replay changes a plan.
+	AuditReplay bool
+}
+
+var defaultKnobs = Knobs{OverlapItems: instr.WorthOverlapping}
+
+// set turns the knob of the variable CELERITY_TEST_name. It passes over other names, which
+// tests use for their own ends.
+func (k *Knobs) set(name, value string) error {
+	switch name {
+	case "WITHOUT":
+		return k.Without.Set(value)
+	case "NODE_BYTES":
+		return count(&k.NodeBytes, value, math.MaxInt)
+	}
+	return nil
+}

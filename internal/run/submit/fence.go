@@ -1,0 +1,100 @@
+package submit
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/base/callsite"
+	"github.com/celerity-go/celerity/internal/device/hostmem"
+	"github.com/celerity-go/celerity/internal/model/access"
+	"github.com/celerity-go/celerity/internal/model/storage"
+	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/internal/transport/agreement"
+	"github.com/celerity-go/celerity/rangemapper"
+	"github.com/celerity-go/celerity/taskgraph"
+)
+
+// A Fence is a fence that the program has submitted, and may wait for. One that could
+// not be submitted has only its stream, whose run has failed.
+type Fence struct {
+	stream   *Stream
+	done     chan struct{}
+	agreed   *agreement.Agreement // nil unless ranks are compared
+	fetch    func() error         // from Runner.Fence; may be nil
+	position int                  // see goroutines.position
+}
+
+// FenceValue submits a fence that copies a scalar to value.
+func FenceValue[T any](s *Stream, scalar *storage.Buffer, bounds grid.Box, site callsite.Site, value *T) *Fence {
+	t := s.newFence(scalar, bounds, site)
+	if t == nil {
+		return &Fence{stream: s}
+	}
+	return s.sendFence(t, unsafe.Pointer(value), scalar.ElemSize)
+}
+
+// FenceBox submits a fence that copies a box of a buffer to a new slice.
+func FenceBox[T any](s *Stream, b *storage.Buffer, box grid.Box, site callsite.Site) (*Fence, []T) {
+	t := s.newFence(b, box, site)
+	if t == nil {
+		return &Fence{stream: s}, nil
+	}
+	if !s.runner.HasResults() {
+		return s.sendFence(t, nil, 0), nil
+	}
+	bytes := box.Count() * b.ElemSize
+	result, err := hostmem.Make[T](s.Account, box.Count())
+	if err != nil {
+		s.Fail(t.Explain(fmt.Errorf("each rank's copy of %s needs %d bytes: %w", b, bytes, err)))
+		return &Fence{stream: s}, nil
+	}
+	return s.sendFence(t, unsafe.Pointer(unsafe.SliceData(result)), bytes), result
+}
+
+// newFence returns the task of a fence, which lacks its Result, or nil if the run has failed.
+func (s *Stream) newFence(b *storage.Buffer, box grid.Box, site callsite.Site) *task.Task {
+	if !s.accepts() {
+		return nil
+	}
+	t := &task.Task{Kind: taskgraph.Fence, Site: site, Split: s.splitter.everyRank, Done: make(chan struct{})}
+	err := s.checkUsable(b)
+	if err == nil && (box.Dims() != b.Bounds.Dims() || !b.Bounds.Covers(box)) {
+		err = fmt.Errorf("the box %s is not a part of %s, whose bounds are %s", box, b, b.Bounds)
+	}
+	if err != nil {
+		s.Fail(t.Explain(err))
+		return nil
+	}
+	t.Accesses = []task.Access{{Buffer: b, Mapper: rangemapper.Fixed(box), Mode: access.Read}}
+	t.ResolveRegions()
+	if s.checker != nil {
+		s.checker.followElements(t) // nothing comes after a read
+	}
+	return t
+}
+
+func (s *Stream) sendFence(t *task.Task, result unsafe.Pointer, bytes int) *Fence {
+	t.Result = result
+	f := &Fence{stream: s, done: t.Done, fetch: s.runner.Fence(t, bytes)}
+	f.agreed = s.send(t, t.Hash(0))
+	f.position = s.goroutines.position
+	return f
+}
+
+// Wait returns once the fence's result is there, or says why it never will be. Any
+// goroutine may call it.
+func (f *Fence) Wait() error {
+	s := f.stream
+	if err := s.goroutines.checkWait(f.position); err != nil {
+		s.Fail(err)
+	}
+	err := s.await(f.done)
+	if err == nil && f.agreed != nil {
+		err = s.await(f.agreed.Done)
+	}
+	if err == nil && f.fetch != nil {
+		err = f.fetch()
+	}
+	return err
+}

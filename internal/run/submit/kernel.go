@@ -1,0 +1,77 @@
+package submit
+
+import (
+	"reflect"
+	"unsafe"
+
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/base/callsite"
+	"github.com/celerity-go/celerity/internal/base/checks"
+	"github.com/celerity-go/celerity/internal/model/launch"
+	"github.com/celerity-go/celerity/internal/plan/task"
+)
+
+// A Loop runs some items of a kernel as plain Go, on a copy of the kernel whose
+// accessors are bound to memory.
+type Loop = func(bound unsafe.Pointer, items launch.Items)
+
+// Kernel submits a kernel over a range with dims axes. Making its Loop allocates, so
+// makeLoop is called only for the first kernel of a type.
+//
+// The user must have called Kernel's caller, and that must not be inlined: the return
+// addresses on the stack are what tells one line of the program from another.
+func Kernel[K any](s *Stream, rng *grid.Box, kernel *K, opts *Options, dims int, makeLoop func() Loop) {
+	if !s.accepts() {
+		return
+	}
+	var frames callsite.Frames
+	if checks.Misuse {
+		callsite.ReadFrames(&frames)
+	}
+	tp := s.templates.predict(reflect.TypeFor[K](), unsafe.Pointer(kernel), rng, opts, &frames)
+	if tp == nil {
+		// The checks see a copy, or the kernel would move to the heap in every submit.
+		tt := kernelTypeOf[K](dims, makeLoop)
+		use := s.useOf(tt)
+		if use.copy == nil {
+			use.copy = unsafe.Pointer(new(K))
+		}
+		*(*K)(use.copy) = *kernel
+		var err error
+		tp, err = s.templateOf(tt, use.copy, *rng, opts, callsite.Caller(2), frames)
+		if err != nil {
+			s.Fail(err)
+			return
+		}
+	}
+	if err := tp.checkValues(unsafe.Pointer(kernel)); err != nil {
+		s.Fail(err)
+		return
+	}
+	t := tp.current.tasks.Reuse()
+	if t != nil {
+		tp.typ.values.Copy(t.Args, unsafe.Pointer(kernel))
+	} else {
+		args := *kernel
+		t = tp.current.tasks.New(unsafe.Pointer(&args))
+	}
+	s.submitKernel(t, tp)
+}
+
+// submitKernel submits a task that has been taken from a template, and has its values.
+func (s *Stream) submitKernel(t *task.Task, tp *template) {
+	var hash uint64
+	if s.agreements.compared {
+		hash = tp.typ.values.Hash(tp.hash, t.Args)
+	}
+	s.templates.latest = tp
+	s.stopper.noteKernel(&tp.history, tp.typ.values, t.Args)
+	if tp.undecided {
+		s.window.postpone(t, tp.request)
+	}
+	if s.checker != nil {
+		s.checker.sendCheckedKernel(t, hash)
+		return
+	}
+	s.sendKernel(t, tp.site, hash)
+}

@@ -1,0 +1,153 @@
+package submit
+
+import (
+	"context"
+	"time"
+
+	"github.com/celerity-go/celerity/internal/base/bell"
+	"github.com/celerity-go/celerity/internal/base/callsite"
+	"github.com/celerity-go/celerity/internal/device/hostmem"
+	"github.com/celerity-go/celerity/internal/model/stopwatch"
+	"github.com/celerity-go/celerity/internal/model/storage"
+	"github.com/celerity-go/celerity/internal/plan/footprint"
+	"github.com/celerity-go/celerity/internal/plan/scheduler"
+	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/internal/transport/agreement"
+	"github.com/celerity-go/celerity/taskgraph"
+)
+
+// A Stream takes the submits of one rank's program.
+type Stream struct {
+	*Rank
+	Saves Saves
+
+	runner     Runner
+	goroutines goroutines
+	types      map[*taskType]*typeUse
+	templates  templates
+	examiner   footprint.Examiner
+	splitter   *splitter
+	checker    *checker // nil unless the run is a checked one
+	agreements agreements
+	stopper    stopper
+	window     window
+	notifier   notifier
+	buffers    int // how many have been made
+	backlog    backlog
+
+	began time.Time
+	watch stopwatch.Watch
+}
+
+// NewStream returns the stream of a rank. Peers is nil if the rank stands in for a whole
+// job, as in a dry run: it then compares no tasks, and casts no votes.
+func NewStream(r *Rank, runner Runner, peers *Peers) *Stream {
+	s := &Stream{
+		Rank: r, runner: runner, began: time.Now(),
+		Saves:      Saves{finished: bell.New()},
+		types:      map[*taskType]*typeUse{},
+		examiner:   footprint.Examiner{Rank: r.Number},
+		splitter:   newSplitter(r),
+		agreements: newAgreements(r, peers),
+		notifier:   notifier{rank: r},
+		backlog:    backlog{alive: map[int]*hostmem.Block{}},
+	}
+	s.window = window{rank: r, runner: runner, splitter: s.splitter}
+	s.stopper = stopper{rank: r, peers: peers, agreements: &s.agreements, window: &s.window}
+	if r.Settings.Check {
+		s.checker = &checker{Stream: s}
+	}
+	return s
+}
+
+// Of returns the stream behind a *celerity.Queue.
+func Of(q storage.Queue) *Stream { return storage.RegistryOf(q).(*Stream) }
+
+// Begin makes the calling goroutine the program's. No other may submit.
+func (s *Stream) Begin() { s.goroutines.program = callsite.Goroutine() }
+
+// End submits the epoch that ends the program.
+func (s *Stream) End() { s.epoch(0, true) }
+
+// Times returns the timing of a program whose last task has just finished.
+func (s *Stream) Times() stopwatch.Times { return s.watch.Times(time.Since(s.began).Seconds()) }
+
+// sendKernel is send for a kernel. It does not look into the task, which is seldom in
+// the processor's cache.
+func (s *Stream) sendKernel(t *task.Task, site callsite.Site, hash uint64) {
+	s.watch.Task()
+	s.agreements.note(agreement.Step{Hash: hash, What: stepKernel, Site: site})
+	s.window.add(scheduler.Request{Task: t})
+}
+
+// send passes a finished task on to the window. The ranks compare its hash.
+//
+// Host tasks and fences are how data leaves the runtime, so neither may go ahead unless
+// the ranks agree up to there. For those two, send returns that agreement, if there are
+// ranks to compare.
+func (s *Stream) send(t *task.Task, hash uint64) (agreed *agreement.Agreement) {
+	s.watch.Task()
+	s.goroutines.position++
+	step := agreement.Step{Hash: hash, What: stepOf[t.Kind], Site: t.Site}
+	if t.Kind == taskgraph.Host || t.Kind == taskgraph.Fence {
+		agreed = s.agreements.noteAndAgree(step)
+	} else {
+		s.agreements.note(step)
+	}
+	if t.Kind == taskgraph.Host {
+		t.Agreement = agreed
+		s.stopper.left -= hostSteps
+	}
+	if t.Call != nil {
+		s.stopper.noteSite(t.Site)
+		s.goroutines.track(t)
+	}
+	s.window.add(scheduler.Request{Task: t})
+	return agreed
+}
+
+// Barrier waits until every rank has finished all that was submitted.
+func (s *Stream) Barrier(site callsite.Site) error {
+	if !s.accepts() {
+		return context.Cause(s.Context)
+	}
+	defer func() { s.watch.Barrier(time.Since(s.began).Seconds()) }()
+	s.stopper.noteSite(site)
+	if err := s.await(s.epoch(site, false)); err != nil {
+		return err
+	}
+	return s.notifier.wait()
+}
+
+// epoch submits an epoch, and returns a channel that is closed when every rank has run it.
+func (s *Stream) epoch(site callsite.Site, last bool) <-chan struct{} {
+	step := agreement.Step{What: stepBarrier, Site: site}
+	if last {
+		step.What = stepEnd
+	}
+	s.agreements.noteAndAgree(step)
+	t := &task.Task{Kind: taskgraph.Epoch, Site: site, Last: last, Done: make(chan struct{}), Agreement: s.agreements.prepare()}
+	s.window.add(scheduler.Request{Task: t})
+	if t.Agreement == nil {
+		return t.Done
+	}
+	return t.Agreement.Done
+}
+
+// Flush releases what lookahead holds.
+func (s *Stream) Flush() {
+	if s.accepts() {
+		s.window.add(scheduler.Request{Flush: true})
+	}
+}
+
+// Notify calls f some time after the tasks submitted so far have finished on this rank.
+func (s *Stream) Notify(f func()) {
+	if s.accepts() {
+		s.window.add(scheduler.Request{Notify: func() { s.notifier.add(f) }})
+	}
+}
+
+// AwaitNotified waits for the functions given to Notify that are due, and returns the
+// error of one that has panicked. Any goroutine may call it.
+func (s *Stream) AwaitNotified() error { return s.notifier.wait() }
