@@ -95,6 +95,9 @@ func (j *job) plan(b *backend, op *device.Op) (threads int) {
 		j.space = space{count: 1, row: 1}
 	}
 	threads = j.threadsWorthUsing(b)
+	if op.Kind == device.KindLaunch && op.Launch.InOrder() {
+		threads = 1
+	}
 	parts := threads
 	if j.reduces && j.kernel.rounds {
 		parts = j.planPieces(len(b.threads))

@@ -95,6 +95,8 @@ type Check struct {
 	Rule *Rule
 	// Owner is 0, or 1 + the number of the field that is the Accessor's Owner.
 	Owner int
+	// InOrder has the items of a kernel without generated code run one after another.
+	InOrder bool
 }
 
 // Verb returns "writes" or "reads", for messages.

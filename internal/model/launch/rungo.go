@@ -50,3 +50,8 @@ func (l *Launch) Follow(bound unsafe.Pointer, at *[3]int) {
 func Single(item [3]int) Items {
 	return Items{Lo: item, Hi: [3]int{item[0] + 1, item[1] + 1, item[2] + 1}, Step: [3]int{1, 1, 1}}
 }
+
+// InOrder reports whether the items must run one after another, in row-major order.
+func (l *Launch) InOrder() bool {
+	return slices.ContainsFunc(l.Checks, func(c access.Check) bool { return c.InOrder })
+}

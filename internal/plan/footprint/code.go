@@ -6,6 +6,9 @@ import "github.com/celerity-go/celerity/internal/device/abi"
 type code struct {
 	*abi.Accesses
 	sources []sources // by term
+	// searched counts the proofs that have gone into searches for meetings in regions
+	// which the program has let its items share.
+	searched int
 }
 
 // sources says what a term, or several, are made from.
@@ -25,7 +28,7 @@ func (s *sources) add(other sources) {
 }
 
 func newCode(accesses *abi.Accesses) *code {
-	c := &code{accesses, make([]sources, len(accesses.Terms))}
+	c := &code{Accesses: accesses, sources: make([]sources, len(accesses.Terms))}
 	for i := range c.Terms {
 		t, s := &c.Terms[i], &c.sources[i]
 		switch t.Op {

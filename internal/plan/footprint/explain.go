@@ -54,11 +54,15 @@ func (s *Study) explain(t *task.Task, found stray) error {
 	if found.exact() && found.allowed.Contains(found.index[:]...) { // the item was confined
 		return t.Errorf(found.field, "at %s: %s of %s, which is another item's; items run in no order, so %s", found.line, finding, b, ownElements)
 	}
+	advice := s.advise(found)
+	if t.Kernel.Code != nil && t.Kernel.Code.Grouped() && s.split.Step == [3]int{1, 1, 1} {
+		advice = "if each group covers a tile of the range, give the tile's size with Stride; otherwise " + advice
+	}
 	given := "nothing"
 	if !found.allowed.Empty() {
 		given = "only " + abridged(found.allowed)
 	}
-	return t.Errorf(found.field, "at %s: the mapper is too small: %s of %s, and the mapper gives it %s; %s", found.line, finding, b, given, s.advise(found))
+	return t.Errorf(found.field, "at %s: the mapper is too small: %s of %s, and the mapper gives it %s; %s", found.line, finding, b, given, advice)
 }
 
 func (e element) format(dims int) string {

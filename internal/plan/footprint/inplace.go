@@ -79,6 +79,9 @@ func (s *Study) judgeReaders(t *task.Task, v *Verdict) error {
 		case s.code != nil && s.rereading(r) == nil:
 		case len(r.writers) == 1 && writer.shared == exclusive:
 			v.Checks[r.field].Owner = r.writers[0] + 1
+		case len(r.writers) == 1 && s.code == nil && writer.shared == separable:
+			// In order, the items of a smallest chunk see the same writes on every split.
+			v.Checks[r.field].Owner, v.Checks[r.field].InOrder = r.writers[0]+1, true
 		case s.code == nil || writer.shared == trusted && writer.mapper == s.uses[r.field].mapper:
 			continue // nothing says which elements are an item's own, so only a checked run can judge
 		default:

@@ -17,6 +17,8 @@ type prover struct {
 	code   *code
 	uses   []use   // for the lengths of the buffers
 	inputs []int64 // the values of the code's Inputs, or nil to prove for any values
+	// onlyCounts narrows "any values" to those from 0 to maxCount.
+	onlyCounts bool
 
 	items  [2][3]number // of each frame
 	pinned bool         // the items are constants, and the counters at their turn

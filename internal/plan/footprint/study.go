@@ -52,13 +52,21 @@ type Study struct {
 	depends  uint64 // the bits of the inputs that they depend on
 
 	verdicts []*Verdict
-	recent   [32]judged // by the last bits of their keys
+	recent   map[uint64]*Verdict // by a hash of the inputs
+	latest   uint64              // the hash whose verdict was given last, and that verdict
+	given    *Verdict
+
+	// A count of steps gives an input a new value each time. So once there have been
+	// several values, forCounts is the study of any that are not negative or huge.
+	forCounts  *Study
+	onlyCounts bool // this is such a study
 }
 
-type judged struct {
-	key     uint64 // a hash of the inputs
-	verdict *Verdict
-}
+const (
+	fewValues = 8
+	maxRecent = 1 << 10
+	maxCount  = 1 << 40
+)
 
 // A use is a task's access to a buffer.
 type use struct {
@@ -144,6 +152,7 @@ func (s *Study) begin(t *task.Task) error {
 	}
 	if s.code != nil {
 		s.prover.use(s.code, s.uses, nil)
+		s.prover.onlyCounts = s.onlyCounts
 		s.studyReach()
 	}
 	s.studyWrites()
@@ -157,14 +166,48 @@ func (s *Study) Varies() bool { return s.depends != 0 }
 // Judge returns the verdict on the kernel at args, which is a task like t. It allocates
 // only for a verdict that it has not given before.
 func (s *Study) Judge(t *task.Task, args unsafe.Pointer) (*Verdict, error) {
-	var key uint64
+	key, counts := uint64(0), true
 	for rest := s.depends; rest != 0; rest &= rest - 1 {
-		key = digest.Ints(key, s.code.Inputs[bits.TrailingZeros64(rest)].Read(t.Struct, args))
+		input := s.code.Inputs[bits.TrailingZeros64(rest)].Read(t.Struct, args)
+		key, counts = digest.Ints(key, input), counts && input >= 0 && int64(input) <= maxCount
 	}
-	recent := &s.recent[key%uint64(len(s.recent))]
-	if recent.verdict != nil && recent.key == key {
-		return recent.verdict, nil
+	if counts && s.forCounts != nil {
+		return s.forCounts.Judge(t, args)
 	}
+	if s.given != nil && key == s.latest {
+		return s.given, nil
+	}
+	v := s.recent[key]
+	if v == nil {
+		if err := s.draftVerdict(t, args); err != nil {
+			return nil, err
+		}
+		v = s.intern(s.draft)
+		s.remember(t, key, v)
+	}
+	s.latest, s.given = key, v
+	return v, nil
+}
+
+func (s *Study) remember(t *task.Task, key uint64, v *Verdict) {
+	switch {
+	case !s.Varies():
+		return
+	case s.recent == nil:
+		s.recent = map[uint64]*Verdict{}
+	case len(s.recent) == maxRecent:
+		clear(s.recent)
+	case len(s.recent) == fewValues && s.forCounts == nil && !s.onlyCounts:
+		general := s.newStudy(t)
+		general.cuts, general.onlyCounts, general.verdicts = s.cuts, true, slices.Clip(s.verdicts)
+		if general.begin(t) == nil {
+			s.forCounts = general
+		}
+	}
+	s.recent[key] = v
+}
+
+func (s *Study) draftVerdict(t *task.Task, args unsafe.Pointer) error {
 	s.readInputs(t, args)
 	v := &s.draft
 	v.Checks, v.Snapshots = v.Checks[:0], v.Snapshots[:0]
@@ -172,16 +215,12 @@ func (s *Study) Judge(t *task.Task, args unsafe.Pointer) (*Verdict, error) {
 		v.Checks = append(v.Checks, access.Check{Rule: s.uses[i].rule})
 	}
 	if err := s.judgeReach(t, v); err != nil {
-		return nil, err
+		return err
 	}
 	if err := s.judgeWrites(t, v); err != nil {
-		return nil, err
+		return err
 	}
-	if err := s.judgeReaders(t, v); err != nil {
-		return nil, err
-	}
-	*recent = judged{key, s.intern(*v)}
-	return recent.verdict, nil
+	return s.judgeReaders(t, v)
 }
 
 func (s *Study) readInputs(t *task.Task, args unsafe.Pointer) {

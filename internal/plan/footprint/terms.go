@@ -49,10 +49,7 @@ func (p *prover) evaluate(f frame, term int) number {
 	case abi.Length:
 		return constant(int64(p.uses[t.A].bounds.Len(t.B)))
 	case abi.Value:
-		if p.inputs == nil {
-			return p.variable(-infinity, infinity)
-		}
-		return constant(p.inputs[t.A])
+		return p.input(t.A)
 	case abi.Unknown:
 		return p.variable(int64(t.A), int64(t.B))
 	case abi.Counter:
@@ -73,6 +70,16 @@ func (p *prover) evaluate(f frame, term int) number {
 		}
 		return anyNumber // it may have wrapped around
 	}
+}
+
+func (p *prover) input(i int) number {
+	switch {
+	case p.inputs != nil:
+		return constant(p.inputs[i])
+	case p.onlyCounts:
+		return p.variable(0, maxCount)
+	}
+	return p.variable(-infinity, infinity)
 }
 
 func (p *prover) counter(from, to number) number {

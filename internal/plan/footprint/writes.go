@@ -155,60 +155,57 @@ func (s *Study) accessesOf(onlyStores bool, fields ...int) (all []*abi.Access) {
 	return all
 }
 
-// keepApart reports whether two different items never meet at an element, one by each access.
-func (s *Study) keepApart(a, b *abi.Access) bool {
-	p := &s.prover
-	return p.refutes(func() {
-		p.anyItem(0, s.split.Range, s.split.Step)
-		p.anyItem(1, s.split.Range, s.split.Step)
-		s.assumeMeeting(a, b, 1, func() {
-			x, y := &p.items[0], &p.items[1]
-			p.requireAny(-1, p.excess(x[0], y[0]), p.excess(y[0], x[0]), p.excess(x[1], y[1]), p.excess(y[1], x[1]), p.excess(x[2], y[2]), p.excess(y[2], x[2]))
-		})
-	})
-}
-
-// assumeMeeting assumes that the access a in frame 0 and b in another have the same
-// element, and what else the caller adds.
-func (s *Study) assumeMeeting(a, b *abi.Access, f frame, more func()) {
-	p, varying := &s.prover, itemBits|s.code.sourcesOf(a.Index).varying|s.code.sourcesOf(b.Index).varying
-	first, second := p.assumeMade(0, a, varying), p.assumeMade(f, b, varying)
-	for d := range a.Index {
-		p.requireZero(p.plus(p.value(0, a.Index[d]), -1, p.value(f, b.Index[d])))
-	}
-	more()
-	p.resume(first)
-	p.resume(second)
-}
-
 // judgeWrites refuses two items that are sure to write one element, or to read and
 // write it through one accessor. Where that is only possible, and the options do not say
 // that it is meant, it holds each item to its own elements, or refuses if it has none.
 func (s *Study) judgeWrites(t *task.Task, v *Verdict) error {
+	for i, u := range s.uses {
+		// Nothing can be proved of a kernel without generated code, so its items take turns.
+		v.Checks[i].InOrder = s.code == nil && u.shared == undeclared
+	}
 	for _, r := range s.rivals {
 		if s.code.inputsOf(r.store)|s.code.inputsOf(r.other) != 0 && s.keepApart(r.other, r.store) {
 			continue
 		}
 		field, wary := s.code.fieldOf(r.other), r.sharing == undeclared || r.sharing != trusted && !r.other.Writes
-		advice := ownElements
-		if r.other.Writes && r.sharing == undeclared {
-			advice += "; if no two items ever write the same element, say so with Split1D()"
+		fromData := s.code.sourcesOf(r.store.Index).unknown || s.code.sourcesOf(r.other.Index).unknown
+		var m meeting
+		var met bool
+		if !fromData {
+			m, met = s.searchMeeting(r)
 		}
-		m, met := s.sampleMeeting(r.other, r.store)
 		switch {
 		case met && m.surely:
-			return s.race(t, r.other, m, advice)
-		case !wary || !met && !s.code.sourcesOf(r.store.Index).unknown && !s.code.sourcesOf(r.other.Index).unknown:
+			return s.race(t, r.other, m, r.advice())
+		case !wary || !met && !fromData || met && s.readsPivot(r):
 		case r.sharing == separable:
 			v.Checks[field], v.Checks[s.code.fieldOf(r.store)] = s.confined(field), s.confined(s.code.fieldOf(r.store))
 		case met:
-			return s.race(t, r.other, m, advice)
+			return s.race(t, r.other, m, r.advice())
 		default:
 			return t.Errorf(field, "at %s: several items share a region of %s under this mapper, and an index that comes from data may take two of them to one element; items run in no order, so %s",
-				s.code.Sites[r.other.Site].Line, t.Accesses[field].Buffer, advice)
+				s.code.Sites[r.other.Site].Line, t.Accesses[field].Buffer, r.advice())
 		}
 	}
 	return nil
+}
+
+// readsPivot reports whether a rival loads from a place that the kernel's values pick, as
+// Floyd and Warshall's items do. Their stores depend on data, and leave the pivot alone.
+func (s *Study) readsPivot(r rivalry) bool {
+	return !r.other.Writes && slices.ContainsFunc(r.other.Index, func(term int) bool {
+		return s.code.sources[term].inputs != 0 && s.code.sources[term].varying == 0
+	})
+}
+
+func (r *rivalry) advice() string {
+	switch {
+	case !r.other.Writes:
+		return "read the values from before the task through a second accessor, " + ownElements
+	case r.sharing == undeclared:
+		return ownElements + "; if no two items ever write the same element, say so with Split1D()"
+	}
+	return ownElements
 }
 
 const ownElements = "let each item write elements of its own, or add with Reduce or Accumulate"
@@ -220,59 +217,4 @@ func (s *Study) confined(field int) access.Check {
 		u.itemRule = access.NewRule(u.mapper.(mapping.Affine), s.split.Range, s.split.Step, s.split.Step, u.bounds)
 	}
 	return access.Check{Unproved: math.MaxUint64, Rule: u.itemRule}
-}
-
-// A meeting is an item that touches an element, and another item that writes it.
-type meeting struct {
-	item, writer [3]int
-	element
-	surely bool // or else only if conditions on data allow it
-}
-
-// sampleMeeting tries the first items of the range, and prefers a meeting that is sure.
-func (s *Study) sampleMeeting(a, store *abi.Access) (m meeting, ok bool) {
-	stores := map[[3]int]meeting{}
-	s.eachSample(store, func(by meeting) {
-		if old, seen := stores[by.index]; !seen || by.surely && !old.surely {
-			stores[by.index] = by
-		}
-	})
-	s.eachSample(a, func(touch meeting) {
-		if by, seen := stores[touch.index]; seen && by.item != touch.item && !m.surely {
-			m, ok = meeting{touch.item, by.item, touch.element, touch.surely && by.surely}, true
-		}
-	})
-	return m, ok
-}
-
-func (s *Study) eachSample(a *abi.Access, visit func(meeting)) {
-	p, side := &s.prover, [...]int{512, 24, 8}[s.split.Range.Dims()-1]
-	for n := range side * side * side {
-		var item [3]int
-		for axis := range item {
-			count := min(s.count(axis), side)
-			item[axis], n = s.split.Range.Lo(axis)+n%count*s.split.Step[axis], n/count
-		}
-		if n > 0 || s.code.sourcesOf(a.Index).unknown {
-			return
-		}
-		for _, turn := range turnsOf(a) {
-			p.pin(item, turn)
-			if surely, maybe := p.made(a); maybe {
-				if e := p.element(a); e.exact() {
-					visit(meeting{item: item, element: e, surely: surely})
-				}
-			}
-		}
-	}
-}
-
-// race describes a meeting at an access.
-func (s *Study) race(t *task.Task, a *abi.Access, m meeting, advice string) error {
-	field, dims, verb := s.code.fieldOf(a), s.split.Range.Dims(), access.Verb(a.Writes)
-	if !m.surely {
-		verb = "perhaps " + verb
-	}
-	return t.Errorf(field, "at %s: item %v %s element %s of %s, which item %v of the same task writes; items run in no order, so %s",
-		s.code.Sites[a.Site].Line, m.item[:dims], verb, m.format(len(a.Index)), t.Accesses[field].Buffer, m.writer[:dims], advice)
 }

@@ -158,9 +158,19 @@ func (k *gatherInGroups) Run(first int) {
 type sumRowsRacily struct {
 	In   buffer.Read2[int]
 	Sums buffer.ReadWrite1[int]
+	From int
 }
 
-func (k *sumRowsRacily) Run(i, j int) { k.Sums.Set(i, k.Sums.At(i)+k.In.At(i, j)) }
+func (k *sumRowsRacily) Run(i, j int) {
+	if j >= k.From && j < k.From+2 {
+		k.Sums.Set(i, k.Sums.At(i)+k.In.At(i, j))
+	}
+}
+
+//celerity:kernel
+type mirrorRacily struct{ Rows buffer.ReadWrite2[int] }
+
+func (k *mirrorRacily) Run(i, j int) { k.Rows.Set(i, j, k.Rows.At(i, k.Rows.Len(1)-1-j)) }
 
 // setInside leaves out the first and the last element.
 //

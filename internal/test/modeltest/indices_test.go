@@ -89,6 +89,18 @@ func TestAnOffsetInAFieldGetsTheErrorsOfAConstant(t *testing.T) {
 	}
 }
 
+func TestAFieldThatCountsStepsIsStillJudged(t *testing.T) {
+	for _, last := range []int{201, -1} {
+		refused(t, `item \[\d+\] touches`, func(q *celerity.Queue) ([]int, error) {
+			in, out := counting(q), zeros(q)
+			for _, by := range append(sequence(201, func(turn int) int { return turn }), last) {
+				celerity.For1(q, grid.Span(200, length), shiftByField{in.Read(rm.All()), out.Write(oneToOne), by})
+			}
+			return celerity.Fence(q, out).Wait()
+		})
+	}
+}
+
 func TestAFieldIsJudgedAnewInEachTurnOfALoop(t *testing.T) {
 	refused(t, `too small: item \[\d+\] touches`, func(q *celerity.Queue) ([]int, error) {
 		in, out := counting(q), zeros(q)
@@ -215,9 +227,13 @@ func TestWritesThatCouldMeetAreRefusedOnOneRankToo(t *testing.T) {
 			celerity.For1(q, out.Bounds(), countRacily{indicesWith(q, 201), out.ReadWrite(oneToOne)}, celerity.Multiple(8))
 		}, `item \[200\] touches index \[201\] of buffer "out", which is another item's`},
 		"a sum along an axis that is not cut": {func(q *celerity.Queue, out buffer.Buffer1[int]) {
-			in := labelled(q, length, 4)
-			celerity.For2(q, in.Bounds(), sumRowsRacily{in.Read(oneToOne), out.ReadWrite(rm.Axes(rm.Along(0)))})
-		}, `of the same task writes`},
+			in := labelled(q, length, 1000)
+			celerity.For2(q, in.Bounds(), sumRowsRacily{in.Read(oneToOne), out.ReadWrite(rm.Axes(rm.Along(0))), 731})
+		}, `item \[0 731\] reads element \[0\].*which item \[0 732\] of the same task writes`},
+		"a row that is mirrored in place": {func(q *celerity.Queue, _ buffer.Buffer1[int]) {
+			rows := labelled(q, 4, 1000)
+			celerity.For2(q, rows.Bounds(), mirrorRacily{rows.ReadWrite(rm.Auto())})
+		}, `item \[0 0\] reads element \[0 999\].*through a second accessor`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			errs := refused(t, c.want, func(q *celerity.Queue) ([]int, error) {

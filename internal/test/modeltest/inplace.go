@@ -62,3 +62,35 @@ func (k *relaxEdges) Run(to int) {
 		}
 	}
 }
+
+// shortenRows is a step of Floyd and Warshall in which items share their rows.
+//
+//celerity:kernel
+type shortenRows struct {
+	Pivots buffer.Read2[int]
+	Rows   buffer.ReadWrite2[int]
+	Turn   int
+}
+
+func (k *shortenRows) Run(i, j int) {
+	if d := k.Rows.At(i, k.Turn) + k.Pivots.At(k.Turn, j); d < k.Rows.At(i, j) {
+		k.Rows.Set(i, j, d)
+	}
+}
+
+// orderPairs is a step of a bitonic sort.
+//
+//celerity:kernel
+type orderPairs struct {
+	Keys         buffer.ReadWrite1[int]
+	Apart, Block int
+}
+
+func (k *orderPairs) Run(i int) {
+	if other := i ^ k.Apart; other > i {
+		if a, b := k.Keys.At(i), k.Keys.At(other); (a > b) == (i&k.Block == 0) {
+			k.Keys.Set(i, b)
+			k.Keys.Set(other, a)
+		}
+	}
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/celerity/celeritytest"
 	"github.com/celerity-go/celerity/grid"
 	rm "github.com/celerity-go/celerity/rangemapper"
 )
@@ -95,4 +96,61 @@ func TestAPermutationInPlaceReadsTheValuesFromBefore(t *testing.T) {
 		celerity.For1(q, a.Bounds(), gather[int]{buffer.From1(q, want).Read(oneToOne), a.Read(rm.All()), a.Write(oneToOne)})
 		return celerity.Fence(q, a).Wait()
 	}, unchecked()...)
+}
+
+func TestItemsThatShareARegionMayWorkInIt(t *testing.T) {
+	paths := edges()
+	for via := range nodes {
+		for n := range paths.values {
+			paths.values[n] = min(paths.values[n], paths.at(n/nodes, via)+paths.at(via, n%nodes))
+		}
+	}
+	check(t, paths.values, func(q *celerity.Queue) ([]int, error) {
+		a := buffer.From2(q, edges().values, nodes, nodes)
+		for via := range nodes {
+			celerity.For2(q, a.Bounds(), shortenRows{a.Read(rm.Axes(rm.Between(via, via+1), rm.Whole())), a.ReadWrite(rm.Slice(1)), via})
+		}
+		return celerity.Fence(q, a).Wait()
+	}, unchecked()...)
+
+	check(t, sequence(length, func(i int) int { return i }), func(q *celerity.Queue) ([]int, error) {
+		keys := buffer.From1(q, sequence(length, func(i int) int { return (77*i + 5) % length }))
+		for block := 2; block <= length; block *= 2 {
+			for apart := block / 2; apart > 0; apart /= 2 {
+				celerity.For1(q, keys.Bounds(), orderPairs{keys.ReadWrite(oneToOne), apart, block}, celerity.Multiple(2*apart))
+			}
+		}
+		return celerity.Fence(q, keys).Wait()
+	}, unchecked()...)
+}
+
+// These two have no generated code, being in a test file.
+type (
+	addUpRows struct{ Sums buffer.ReadWrite1[int] }
+	addLeft   struct {
+		In  buffer.Read1[int]
+		Out buffer.Write1[int]
+	}
+)
+
+func (k *addUpRows) Run(i, j int) { k.Sums.Set(i, k.Sums.At(i)+j) }
+
+func (k *addLeft) Run(i int) { k.Out.Set(i, k.In.At(i)+k.In.Clamped(i-1)) }
+
+func TestWithoutGeneratedCodeItemsThatShareARegionRunInOrder(t *testing.T) {
+	const n, block = 1 << 17, 1 << 15
+	var splits []celeritytest.Split
+	for _, ranks := range []int{1, 4} {
+		splits = append(splits, celeritytest.Split{Ranks: ranks, Backend: "go", Options: []celerity.Option{celerity.WithCheck(false), celerity.WithThreads(4)}})
+	}
+	check(t, []int{n * (n - 1) / 2, n * (n - 1) / 2}, func(q *celerity.Queue) ([]int, error) {
+		sums := buffer.Zeros1[int](q, 2)
+		celerity.For2(q, grid.Size(2, n), addUpRows{sums.ReadWrite(rm.Axes(rm.Along(0)))})
+		return celerity.Fence(q, sums).Wait()
+	}, splits...)
+	check(t, sequence(n, func(i int) int { return i%block + 2 }), func(q *celerity.Queue) ([]int, error) {
+		a := buffer.From1(q, slices.Repeat([]int{1}, n))
+		celerity.For1(q, a.Bounds(), addLeft{a.Read(rm.All()), a.Write(oneToOne)}, celerity.Multiple(block))
+		return celerity.Fence(q, a).Wait()
+	}, splits...)
 }
