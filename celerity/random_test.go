@@ -168,6 +168,9 @@ func programCount(usual, long uint64) uint64 {
 	if testenv.Long {
 		usual = long
 	}
+	if testing.Short() { // as under the race detector
+		usual /= 5
+	}
 	if onGPU() {
 		usual = min(usual/40, 500)
 	}

@@ -14,3 +14,6 @@ use_ccache() {
 	[[ -d /usr/lib/ccache ]] || return 0
 	export PATH=/usr/lib/ccache:$PATH CCACHE_DIR=$cache/ccache CCACHE_SLOPPINESS=random_seed CCACHE_NOHASHDIR=1
 }
+
+# compile_without_cgo [FLAG...] compiles every package. Unlike `go build`, it links no program.
+compile_without_cgo() { CGO_ENABLED=0 go list -export "$@" ./... >/dev/null; }

@@ -200,7 +200,7 @@ import "github.com/celerity-go/celerity/kernel"
 func init() { kernel.RegisterHost("example.com/user.v2", func(kernel, level int, block *byte, items [9]int) int { panic("ran") }) }
 `)
 	m.expect(false, "has version 1, and this Celerity needs version 2: run `go generate ./...`", "go", "run", ".")
-	m.expect(true, "", "go", "generate", "./...")
+	m.expect(true, "", "env", "CGO_ENABLED=0", "go", "generate", "./...") // the tool builds sooner so
 	m.expect(true, "result [1 11 21]", "go", "run", ".")
 }
 

@@ -7,7 +7,6 @@ import (
 	"image/png"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -21,18 +20,10 @@ func TestMain(m *testing.M) { apptest.Main(m, main) }
 
 var roofless = strings.Join(shapes.Sides(0, 0, 0, 6, 4, 3)[:5], "")
 
-// someSplits thins out the usual jobs, since each has its rays to cast.
-func someSplits() []apptest.Job {
-	return slices.DeleteFunc(apptest.Splits(), func(j apptest.Job) bool {
-		usual := j.Backend != "go" && slices.Contains([][2]int{{1, 1}, {3, 2}, {2, 4}, {5, 4}}, [2]int{j.Ranks, j.Devices})
-		return !usual && !testenv.Long
-	})
-}
-
 func TestTheOutputHasTheSameBytesOnEverySplit(t *testing.T) {
 	// Open, with a table in it, and with fewer patches than some jobs have devices.
 	room := meshFile(t, roofless+shapes.Box(3, 1, 0, 5, 3, 1))
-	_, summary := apptest.SameEverywhere(t, someSplits(), "-mesh", room, "-patches", "17", "-steps", "250")
+	_, summary := apptest.SameEverywhere(t, apptest.Splits(), "-mesh", room, "-patches", "17", "-steps", "250")
 	if summary["rt60"] == 0 || summary["leak"] == 0 {
 		t.Errorf("the summary is %v", summary)
 	}

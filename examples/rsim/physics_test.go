@@ -117,12 +117,16 @@ func TestReverberationTimesMatchTheKnownAnswers(t *testing.T) {
 	if os.Getenv("STANDIN") != "" && !testenv.Long {
 		t.Skip("it takes a minute on the stand-in, which runs it with CELERITY_TEST_LONG=1")
 	}
+	patches := 400
+	if testenv.Long {
+		patches = 1000
+	}
 	for _, c := range []struct {
 		name, obj string
 		want      float64
 	}{{"sphere", shapes.Sphere(5, 24), 1.220}, {"shoebox", shoebox, 0.503}} {
 		o := defaults()
-		o.mesh, o.patches, o.source = meshFile(t, c.obj), 1000, at(2, 1.5, 1.2)
+		o.mesh, o.patches, o.source = meshFile(t, c.obj), patches, at(2, 1.5, 1.2)
 		_, response := inScene(t, o, hear)
 		within(t, 0.03, c.name, rt60(t, response), c.want)
 	}

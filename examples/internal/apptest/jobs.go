@@ -48,37 +48,64 @@ func Cluster(ranks int) Job {
 	return job
 }
 
-// Splits returns the jobs whose results must all be the same: 1, 2, 3 and 5
-// ranks with 1, 2 and 4 devices. Where a run is slow to start, under mpirun and
-// on GPUs, it returns a few of them unless CELERITY_TEST_LONG is 1.
+// Splits returns the jobs whose results must all be the same. With CELERITY_TEST_LONG
+// they have 1, 2, 3 and 5 ranks with 1, 2 and 4 devices, on each backend, in one
+// process and under mpirun. Otherwise they are a few of those.
 func Splits() []Job {
-	var jobs []Job
 	backends := gpus()
 	if len(backends) == 0 {
 		backends = slices.Compact([]string{"go", Job{}.backend()})
 	}
+	var jobs []Job
 	for _, backend := range backends {
-		gpu := slices.Contains(gpus(), backend)
-		for _, ranks := range []int{1, 2, 3, 5} {
-			for _, devices := range []int{1, 2, 4} {
-				few := slices.Contains([][2]int{{1, 1}, {3, 2}, {5, 1}}, [2]int{ranks, devices})
-				if !gpu || few || testenv.Long {
-					jobs = append(jobs, Job{Ranks: ranks, Devices: devices, Backend: backend})
-				}
-				if tagged("mpi") && (testenv.Long || !gpu && backend != "go" && ranks == 3 && devices == 2) {
-					job := Job{Ranks: ranks, Devices: devices, Backend: backend, MPI: true}
-					if devices == 2 { // naming MPI's transports sends even small messages through it
-						job.Env = []string{"OMPI_MCA_btl=self,vader"}
-					}
-					jobs = append(jobs, job)
-				}
-			}
+		if testenv.Long {
+			jobs = append(jobs, allSplits(backend)...)
+		} else {
+			jobs = append(jobs, fewSplits(backend)...)
 		}
-		if gpu {
-			jobs = append(jobs, streamOrders(backend)...)
+	}
+	for _, backend := range gpus() {
+		jobs = append(jobs, streamOrders(backend)...)
+	}
+	return jobs
+}
+
+func allSplits(backend string) (jobs []Job) {
+	for _, ranks := range []int{1, 2, 3, 5} {
+		for _, devices := range []int{1, 2, 4} {
+			job := Job{Ranks: ranks, Devices: devices, Backend: backend}
+			jobs = append(jobs, job)
+			if tagged("mpi") {
+				jobs = append(jobs, underMPI(job))
+			}
 		}
 	}
 	return jobs
+}
+
+func fewSplits(backend string) []Job {
+	on := func(ranks, devices int) Job { return Job{Ranks: ranks, Devices: devices, Backend: backend} }
+	switch {
+	case backend == "go":
+		return []Job{on(3, 2)}
+	case backend == "cpu" && tagged("mpi"):
+		return []Job{on(1, 1), underMPI(on(3, 2)), on(5, 4)}
+	case backend == "cpu":
+		return []Job{on(1, 1), on(3, 2), on(5, 4)}
+	case onStandIn():
+		return []Job{on(3, 2)}
+	}
+	return []Job{on(1, 1), on(3, 2), on(5, 1)}
+}
+
+func onStandIn() bool { return os.Getenv("STANDIN") != "" }
+
+func underMPI(job Job) Job {
+	job.MPI = true
+	if job.Devices == 2 { // naming MPI's transports sends even small messages through it
+		job.Env = []string{"OMPI_MCA_btl=self,vader"}
+	}
+	return job
 }
 
 // OtherCollectives returns jobs whose collectives travel in other ways than by default.
@@ -116,6 +143,8 @@ func streamOrders(backend string) []Job {
 	jobs := make([]Job, 2, 50)
 	if testenv.Long {
 		jobs = jobs[:cap(jobs)]
+	} else if onStandIn() {
+		jobs = jobs[:1]
 	}
 	for seed := range jobs {
 		jobs[seed] = Job{Ranks: 2, Devices: 4, Backend: backend, MPI: tagged("mpi"), Env: []string{fmt.Sprint("STANDIN_SEED=", seed+1)}}

@@ -85,26 +85,35 @@ func (b *batch) paramBytes(c *code) int {
 	return len(d.Params)
 }
 
-// forBatches covers every kernel's usual variant on every architecture. A long run
-// does so for the other variants too; a short one only for the examples', with just the
-// first two checked variants, and there the architectures take turns.
+// inShortRun reports whether a short run compiles a variant of a kernel. It takes the
+// usual variant of the examples and of the kernels that cover the subset, and for
+// wavesim also the others, up to the first two checked ones.
+func inShortRun(dir string, c *code, v variant) bool {
+	if dir == "examples/wavesim" {
+		return v&^quick <= checked
+	}
+	usual := c.device().variants[0] == v && v&checked == 0
+	return usual && (strings.HasPrefix(dir, "examples/") || dir == "internal/test/subset")
+}
+
+// forBatches covers every variant of every kernel on every architecture in a long
+// run. A short one has fewer kernels and variants, and only the last architecture.
 func forBatches(t *testing.T, architectures []string, check func(*testing.T, *batch)) {
+	if !testenv.Long {
+		architectures = architectures[len(architectures)-1:]
+	}
 	for dir, kernels := range committedKernels(t) {
-		example := strings.HasPrefix(dir, "examples/")
 		for _, c := range kernels {
-			if twin := c.device().checked; twin != nil && (example || testenv.Long) {
+			if twin := c.device().checked; twin != nil {
 				kernels = append(kernels, &code{Descriptor: c.Descriptor, device: func() *deviceCode { return twin }})
 			}
 		}
-		for i, v := range slices.Concat(variants, checkedVariants) {
-			for j, arch := range architectures {
-				chosen := slices.DeleteFunc(slices.Clone(kernels), func(c *code) bool {
-					usual, inTurn := c.device().variants[0] == v && v&checked == 0, example && v&^quick <= checked && i%len(architectures) == j
-					return !testenv.Long && !usual && !inTurn
-				})
+		for _, v := range slices.Concat(variants, checkedVariants) {
+			chosen := slices.DeleteFunc(slices.Clone(kernels), func(c *code) bool { return !testenv.Long && !inShortRun(dir, c, v) })
+			for _, arch := range architectures {
 				for _, fastMath := range []bool{false, true} {
 					if b := newBatch(chosen, v, fastMath, arch); len(b.kernels) > 0 {
-						b.example = example && v < checked // a kernel that tests its accesses may spill
+						b.example = strings.HasPrefix(dir, "examples/") && v < checked // a kernel that tests its accesses may spill
 						t.Run(fmt.Sprintf("%s,%s,%s,fastmath=%v", dir, arch, v, fastMath), func(t *testing.T) {
 							t.Parallel()
 							check(t, b)

@@ -14,6 +14,7 @@ import (
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
 	"github.com/celerity-go/celerity/celerity/celeritytest"
+	"github.com/celerity-go/celerity/internal/test/testenv"
 	"github.com/celerity-go/celerity/rangemapper"
 )
 
@@ -21,6 +22,12 @@ var oneToOne = rangemapper.OneToOne()
 
 // splits have from one device to more than most ranges here have rows.
 var splits = []celeritytest.Split{{Ranks: 1, Devices: 1}, {Ranks: 1, Devices: 3}, {Ranks: 2, Devices: 2}, {Ranks: 5, Devices: 1}, {Ranks: 3, Devices: 4}}
+
+func init() {
+	if os.Getenv("STANDIN") != "" && !testenv.Long { // it compiles the variants that each split needs
+		splits = []celeritytest.Split{{Ranks: 1, Devices: 3}, {Ranks: 2, Devices: 2}}
+	}
+}
 
 // atFullSpeed is a split for work that would take too long as Go, or checked.
 func atFullSpeed(ranks, devices int) celeritytest.Split {

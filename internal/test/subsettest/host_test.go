@@ -30,6 +30,9 @@ func TestGeneratedCGivesTheBitsOfGo(t *testing.T) {
 }
 
 func TestClangGivesTheSameBits(t *testing.T) {
+	if !testenv.Long {
+		t.Skip("builds every package again, while the random kernels already use clang; set CELERITY_TEST_LONG=1")
+	}
 	if _, err := exec.LookPath("clang"); err != nil {
 		testenv.Missing(t, "%v", err)
 	}
