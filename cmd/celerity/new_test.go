@@ -54,6 +54,7 @@ func TestNewMakesAModuleWithCurrentGeneratedCode(t *testing.T) {
 	}
 	m := d.inside("my heat")
 	m.equal(m.read(".gitignore"), "mine\n")
+	m.contains(m.read(".gitattributes"), "celerity_gen* linguist-generated")
 	m.contains(m.read("go.mod"), "module example.com/my-heat")
 	m.equal(m.run(true, "go", "list", "-m", "-f", "{{.Dir}}", process.Module), checkout()+"\n")
 	m.celerity(true, "gen -check")

@@ -745,791 +745,807 @@ APART int strays(const checker *c, int site, int field, int dims, const vu64 *in
 }
 
 
+INLINE f64 Sin_f64_s(f64 x1) {
+	f64 x2;
+	u32 x3;
+	f64 x4;
+	f64 x5;
+	f64 v6 = x1;
+	f64 v7 = __builtin_fabs(v6);
+	x3 = 0u;
+	f64 v8 = v7 * (0x1.45f306dc9c883p-01);
+	f64 v9 = v8 + (0x1p-01);
+	f64 v10 = __builtin_floor(v9);
+	f64 v11 = v10 + (0x1p+52);
+	u64 v12 = bitcast1_u64(v11);
+	u32 v13 = (u32)v12;
+	x3 = v13;
+	f64 v14 = v10 * (-0x1.921fb544p+00);
+	f64 v15 = v14 + v7;
+	x4 = v15;
+	x5 = (0x0p+00);
+	f64 v16 = v10 * (-0x1.0b4611a6p-34);
+	f64 v17 = v15 + v16;
+	f64 v18 = v17 - v15;
+	f64 v19 = v17 - v18;
+	f64 v20 = v15 - v19;
+	f64 v21 = v16 - v18;
+	f64 v22 = v20 + v21;
+	f64 v23 = v10 * (-0x1.3198a2ep-69);
+	f64 v24 = v17 + v23;
+	f64 v25 = v24 - v17;
+	f64 v26 = v24 - v25;
+	f64 v27 = v17 - v26;
+	f64 v28 = v23 - v25;
+	f64 v29 = v27 + v28;
+	f64 v30 = v22 + v29;
+	f64 v31 = v10 * (-0x1.b839a252049c1p-104);
+	f64 v32 = v31 + v30;
+	f64 v33 = v24 + v32;
+	f64 v34 = v33 - v24;
+	f64 v35 = v32 - v34;
+	x4 = v33;
+	x5 = v35;
+	u32 v36 = (0x1p+20) < v7;
+	if (v36) {
+		u64 v37 = bitcast1_u64(v7);
+		u64 v38 = v37 & 4503599627370495ull;
+		u64 v39 = v38 | 4503599627370496ull;
+		u64 v40 = v37 >> 52ull;
+		u64 v41 = v40 + (-1013ull);
+		u64 v42 = v41 >> 6ull;
+		u64 v43 = v41 & 63ull;
+		u64 v44 = v42 + 3ull;
+		u32 v45 = v44 == 1ull;
+		u32 v46 = v44 == 2ull;
+		u32 v47 = v44 == 3ull;
+		u32 v48 = v44 == 4ull;
+		u32 v49 = v44 == 5ull;
+		u32 v50 = v44 == 6ull;
+		u32 v51 = v44 == 7ull;
+		u32 v52 = v44 == 8ull;
+		u32 v53 = v44 == 9ull;
+		u32 v54 = v44 == 10ull;
+		u32 v55 = v44 == 11ull;
+		u32 v56 = v44 == 12ull;
+		u32 v57 = v44 == 13ull;
+		u32 v58 = v44 == 14ull;
+		u32 v59 = v44 == 15ull;
+		u32 v60 = v44 == 16ull;
+		u32 v61 = v44 == 17ull;
+		u32 v62 = v44 == 18ull;
+		u32 v63 = v44 == 19ull;
+		u64 v64 = v63 ? 6197850593633725355ull : 0ull;
+		u64 v65 = v62 ? 7780917995555872008ull : v64;
+		u64 v66 = v61 ? 4397547296490951402ull : v65;
+		u64 v67 = v60 ? 8441921394348257659ull : v66;
+		u64 v68 = v59 ? 5712322887342352941ull : v67;
+		u64 v69 = v58 ? 7869616827067468215ull : v68;
+		u64 v70 = v57 ? (-1211730484530615009ull) : v69;
+		u64 v71 = v56 ? 2303758334597371919ull : v70;
+		u64 v72 = v55 ? (-7168499653074671557ull) : v71;
+		u64 v73 = v54 ? 4148332274289687028ull : v72;
+		u64 v74 = v53 ? (-1613291254968254911ull) : v73;
+		u64 v75 = v52 ? (-1692731182770600828ull) : v74;
+		u64 v76 = v51 ? (-135693905287338178ull) : v75;
+		u64 v77 = v50 ? 452944820249399836ull : v76;
+		u64 v78 = v49 ? (-5249950069107600672ull) : v77;
+		u64 v79 = v48 ? (-121206125134887583ull) : v78;
+		u64 v80 = v47 ? (-2638381946312093631ull) : v79;
+		u64 v81 = v46 ? (-277156292786332224ull) : v80;
+		u64 v82 = v45 ? (-6703182060581546711ull) : v81;
+		u64 v83 = v42 + 2ull;
+		u32 v84 = v83 == 1ull;
+		u32 v85 = v83 == 2ull;
+		u32 v86 = v83 == 3ull;
+		u32 v87 = v83 == 4ull;
+		u32 v88 = v83 == 5ull;
+		u32 v89 = v83 == 6ull;
+		u32 v90 = v83 == 7ull;
+		u32 v91 = v83 == 8ull;
+		u32 v92 = v83 == 9ull;
+		u32 v93 = v83 == 10ull;
+		u32 v94 = v83 == 11ull;
+		u32 v95 = v83 == 12ull;
+		u32 v96 = v83 == 13ull;
+		u32 v97 = v83 == 14ull;
+		u32 v98 = v83 == 15ull;
+		u32 v99 = v83 == 16ull;
+		u32 v100 = v83 == 17ull;
+		u32 v101 = v83 == 18ull;
+		u32 v102 = v83 == 19ull;
+		u64 v103 = v102 ? 6197850593633725355ull : 0ull;
+		u64 v104 = v101 ? 7780917995555872008ull : v103;
+		u64 v105 = v100 ? 4397547296490951402ull : v104;
+		u64 v106 = v99 ? 8441921394348257659ull : v105;
+		u64 v107 = v98 ? 5712322887342352941ull : v106;
+		u64 v108 = v97 ? 7869616827067468215ull : v107;
+		u64 v109 = v96 ? (-1211730484530615009ull) : v108;
+		u64 v110 = v95 ? 2303758334597371919ull : v109;
+		u64 v111 = v94 ? (-7168499653074671557ull) : v110;
+		u64 v112 = v93 ? 4148332274289687028ull : v111;
+		u64 v113 = v92 ? (-1613291254968254911ull) : v112;
+		u64 v114 = v91 ? (-1692731182770600828ull) : v113;
+		u64 v115 = v90 ? (-135693905287338178ull) : v114;
+		u64 v116 = v89 ? 452944820249399836ull : v115;
+		u64 v117 = v88 ? (-5249950069107600672ull) : v116;
+		u64 v118 = v87 ? (-121206125134887583ull) : v117;
+		u64 v119 = v86 ? (-2638381946312093631ull) : v118;
+		u64 v120 = v85 ? (-277156292786332224ull) : v119;
+		u64 v121 = v84 ? (-6703182060581546711ull) : v120;
+		u64 v122 = v121 << v43;
+		u64 v123 = v82 >> 1ull;
+		u64 v124 = 63ull - v43;
+		u32 v125 = 63ull < v124;
+		u64 v126 = v124 & 63ull;
+		u64 v127 = v125 ? 63ull : v126;
+		u64 v128 = v123 >> v127;
+		u64 v129 = v125 ? 0ull : v128;
+		u64 v130 = v122 | v129;
+		u64 v131 = v39 >> 32ull;
+		u64 v132 = v130 & 4294967295ull;
+		u64 v133 = v131 * v132;
+		u64 v134 = v39 & 4294967295ull;
+		u64 v135 = v134 * v132;
+		u64 v136 = v135 >> 32ull;
+		u64 v137 = v133 + v136;
+		u64 v138 = v130 >> 32ull;
+		u64 v139 = v134 * v138;
+		u64 v140 = v137 & 4294967295ull;
+		u64 v141 = v139 + v140;
+		u64 v142 = v131 * v138;
+		u64 v143 = v137 >> 32ull;
+		u64 v144 = v142 + v143;
+		u64 v145 = v141 >> 32ull;
+		u64 v146 = v144 + v145;
+		u64 v147 = v39 * v130;
+		u32 v148 = v147 < 0ull;
+		u64 v149 = v146 + 1ull;
+		u64 v150 = v148 ? v149 : v146;
+		u64 v151 = v42 + 1ull;
+		u32 v152 = v151 == 1ull;
+		u32 v153 = v151 == 2ull;
+		u32 v154 = v151 == 3ull;
+		u32 v155 = v151 == 4ull;
+		u32 v156 = v151 == 5ull;
+		u32 v157 = v151 == 6ull;
+		u32 v158 = v151 == 7ull;
+		u32 v159 = v151 == 8ull;
+		u32 v160 = v151 == 9ull;
+		u32 v161 = v151 == 10ull;
+		u32 v162 = v151 == 11ull;
+		u32 v163 = v151 == 12ull;
+		u32 v164 = v151 == 13ull;
+		u32 v165 = v151 == 14ull;
+		u32 v166 = v151 == 15ull;
+		u32 v167 = v151 == 16ull;
+		u32 v168 = v151 == 17ull;
+		u32 v169 = v151 == 18ull;
+		u32 v170 = v151 == 19ull;
+		u64 v171 = v170 ? 6197850593633725355ull : 0ull;
+		u64 v172 = v169 ? 7780917995555872008ull : v171;
+		u64 v173 = v168 ? 4397547296490951402ull : v172;
+		u64 v174 = v167 ? 8441921394348257659ull : v173;
+		u64 v175 = v166 ? 5712322887342352941ull : v174;
+		u64 v176 = v165 ? 7869616827067468215ull : v175;
+		u64 v177 = v164 ? (-1211730484530615009ull) : v176;
+		u64 v178 = v163 ? 2303758334597371919ull : v177;
+		u64 v179 = v162 ? (-7168499653074671557ull) : v178;
+		u64 v180 = v161 ? 4148332274289687028ull : v179;
+		u64 v181 = v160 ? (-1613291254968254911ull) : v180;
+		u64 v182 = v159 ? (-1692731182770600828ull) : v181;
+		u64 v183 = v158 ? (-135693905287338178ull) : v182;
+		u64 v184 = v157 ? 452944820249399836ull : v183;
+		u64 v185 = v156 ? (-5249950069107600672ull) : v184;
+		u64 v186 = v155 ? (-121206125134887583ull) : v185;
+		u64 v187 = v154 ? (-2638381946312093631ull) : v186;
+		u64 v188 = v153 ? (-277156292786332224ull) : v187;
+		u64 v189 = v152 ? (-6703182060581546711ull) : v188;
+		u64 v190 = v189 << v43;
+		u64 v191 = v121 >> 1ull;
+		u64 v192 = v191 >> v127;
+		u64 v193 = v125 ? 0ull : v192;
+		u64 v194 = v190 | v193;
+		u64 v195 = v194 & 4294967295ull;
+		u64 v196 = v131 * v195;
+		u64 v197 = v134 * v195;
+		u64 v198 = v197 >> 32ull;
+		u64 v199 = v196 + v198;
+		u64 v200 = v194 >> 32ull;
+		u64 v201 = v134 * v200;
+		u64 v202 = v199 & 4294967295ull;
+		u64 v203 = v201 + v202;
+		u64 v204 = v131 * v200;
+		u64 v205 = v199 >> 32ull;
+		u64 v206 = v204 + v205;
+		u64 v207 = v203 >> 32ull;
+		u64 v208 = v206 + v207;
+		u64 v209 = v39 * v194;
+		u64 v210 = v209 + v150;
+		u32 v211 = v210 < v150;
+		u64 v212 = v208 + 1ull;
+		u64 v213 = v211 ? v212 : v208;
+		u32 v214 = v42 == 1ull;
+		u32 v215 = v42 == 2ull;
+		u32 v216 = v42 == 3ull;
+		u32 v217 = v42 == 4ull;
+		u32 v218 = v42 == 5ull;
+		u32 v219 = v42 == 6ull;
+		u32 v220 = v42 == 7ull;
+		u32 v221 = v42 == 8ull;
+		u32 v222 = v42 == 9ull;
+		u32 v223 = v42 == 10ull;
+		u32 v224 = v42 == 11ull;
+		u32 v225 = v42 == 12ull;
+		u32 v226 = v42 == 13ull;
+		u32 v227 = v42 == 14ull;
+		u32 v228 = v42 == 15ull;
+		u32 v229 = v42 == 16ull;
+		u32 v230 = v42 == 17ull;
+		u32 v231 = v42 == 18ull;
+		u32 v232 = v42 == 19ull;
+		u64 v233 = v232 ? 6197850593633725355ull : 0ull;
+		u64 v234 = v231 ? 7780917995555872008ull : v233;
+		u64 v235 = v230 ? 4397547296490951402ull : v234;
+		u64 v236 = v229 ? 8441921394348257659ull : v235;
+		u64 v237 = v228 ? 5712322887342352941ull : v236;
+		u64 v238 = v227 ? 7869616827067468215ull : v237;
+		u64 v239 = v226 ? (-1211730484530615009ull) : v238;
+		u64 v240 = v225 ? 2303758334597371919ull : v239;
+		u64 v241 = v224 ? (-7168499653074671557ull) : v240;
+		u64 v242 = v223 ? 4148332274289687028ull : v241;
+		u64 v243 = v222 ? (-1613291254968254911ull) : v242;
+		u64 v244 = v221 ? (-1692731182770600828ull) : v243;
+		u64 v245 = v220 ? (-135693905287338178ull) : v244;
+		u64 v246 = v219 ? 452944820249399836ull : v245;
+		u64 v247 = v218 ? (-5249950069107600672ull) : v246;
+		u64 v248 = v217 ? (-121206125134887583ull) : v247;
+		u64 v249 = v216 ? (-2638381946312093631ull) : v248;
+		u64 v250 = v215 ? (-277156292786332224ull) : v249;
+		u64 v251 = v214 ? (-6703182060581546711ull) : v250;
+		u64 v252 = v251 << v43;
+		u64 v253 = v189 >> 1ull;
+		u64 v254 = v253 >> v127;
+		u64 v255 = v125 ? 0ull : v254;
+		u64 v256 = v252 | v255;
+		u64 v257 = v39 * v256;
+		u64 v258 = v257 + v213;
+		u64 v259 = v258 << 2ull;
+		u64 v260 = (i64)v259;
+		u64 v261 = (i64)v260 >> (i64)22ull;
+		f64 v262 = (f64)(i64)v261;
+		f64 v263 = v262 * (0x1p-42);
+		u64 v264 = v258 << 22ull;
+		u64 v265 = v210 >> 42ull;
+		u64 v266 = v264 | v265;
+		u64 v267 = v266 & 4398046511103ull;
+		u64 v268 = (i64)v267;
+		f64 v269 = (f64)(i64)v268;
+		f64 v270 = v269 * (0x1p-84);
+		f64 v271 = v263 + v270;
+		f64 v272 = v271 - v263;
+		f64 v273 = v271 - v272;
+		f64 v274 = v263 - v273;
+		f64 v275 = v270 - v272;
+		f64 v276 = v274 + v275;
+		u64 v277 = v210 & 4398046511103ull;
+		u64 v278 = (i64)v277;
+		f64 v279 = (f64)(i64)v278;
+		f64 v280 = v279 * (0x1p-126);
+		f64 v281 = v280 + v276;
+		f64 v282 = v271 + v281;
+		f64 v283 = v282 - v271;
+		f64 v284 = v282 - v283;
+		f64 v285 = v271 - v284;
+		f64 v286 = v281 - v283;
+		f64 v287 = v285 + v286;
+		u64 v288 = bitcast1_u64(v282);
+		u64 v289 = v288 & (-134217728ull);
+		f64 v290 = bitcast1_f64(v289);
+		f64 v291 = v282 - v290;
+		f64 v292 = v282 * (0x1.921fb54442d18p+00);
+		f64 v293 = -v292;
+		f64 v294 = v290 * (0x1.921fb5p+00);
+		f64 v295 = v294 + v293;
+		f64 v296 = v290 * (0x1.110b46p-26);
+		f64 v297 = v296 + v295;
+		f64 v298 = v291 * (0x1.921fb5p+00);
+		f64 v299 = v298 + v297;
+		f64 v300 = v291 * (0x1.110b46p-26);
+		f64 v301 = v300 + v299;
+		f64 v302 = v282 * (0x1.1a62633145c07p-54);
+		f64 v303 = v302 + v301;
+		f64 v304 = v287 * (0x1.921fb54442d18p+00);
+		f64 v305 = v304 + v303;
+		f64 v306 = v292 + v305;
+		f64 v307 = v306 - v292;
+		f64 v308 = v305 - v307;
+		u64 v309 = v258 + 2305843009213693952ull;
+		u64 v310 = v309 >> 62ull;
+		u32 v311 = (u32)v310;
+		x4 = v306;
+		x5 = v308;
+		x3 = v311;
+	}
+	f64 v312 = x4;
+	f64 v313 = x5;
+	u32 v314 = x3;
+	u64 v315 = bitcast1_u64(v6);
+	u64 v316 = (i64)v315;
+	u32 v317 = (i64)v316 < (i64)0ull;
+	f64 v318 = v312 * v312;
+	f64 v319 = (-0x1p-01) * v318;
+	f64 v320 = (0x1p+00) + v319;
+	f64 v321 = v320 - (0x1p+00);
+	f64 v322 = v319 - v321;
+	f64 v323 = (-0x1.ab179e142676cp-41) * v318;
+	f64 v324 = v323 + (0x1.61217eaffbfdbp-33);
+	f64 v325 = v324 * v318;
+	f64 v326 = v325 + (-0x1.ae64541251e39p-26);
+	f64 v327 = v326 * v318;
+	f64 v328 = v327 + (0x1.71de3a5460533p-19);
+	f64 v329 = v328 * v318;
+	f64 v330 = v329 + (-0x1.a01a01a019936p-13);
+	f64 v331 = v330 * v318;
+	f64 v332 = v331 + (0x1.111111111111p-07);
+	f64 v333 = v332 * v318;
+	f64 v334 = v333 + (-0x1.5555555555555p-03);
+	f64 v335 = v312 * v318;
+	f64 v336 = v313 * v320;
+	f64 v337 = v335 * v334;
+	f64 v338 = v337 + v336;
+	f64 v339 = (-0x1.907d724680cf5p-37) * v318;
+	f64 v340 = v339 + (0x1.1eeb68a508534p-29);
+	f64 v341 = v340 * v318;
+	f64 v342 = v341 + (-0x1.27e4fa179895fp-22);
+	f64 v343 = v342 * v318;
+	f64 v344 = v343 + (0x1.a01a019f4e7d9p-16);
+	f64 v345 = v344 * v318;
+	f64 v346 = v345 + (-0x1.6c16c16c16966p-10);
+	f64 v347 = v346 * v318;
+	f64 v348 = v347 + (0x1.5555555555555p-05);
+	f64 v349 = v318 * v318;
+	f64 v350 = -v312;
+	f64 v351 = v350 * v313;
+	f64 v352 = v349 * v348;
+	f64 v353 = v352 + v351;
+	f64 v354 = v322 + v353;
+	u32 v355 = v314 & 1u;
+	u32 v356 = v355 == 0u;
+	f64 v357 = v320 + v354;
+	f64 v358 = v312 + v338;
+	f64 v359 = v356 ? v358 : v357;
+	u32 v360 = v314 & 2u;
+	u32 v361 = v360 == 0u;
+	f64 v362 = -v359;
+	f64 v363 = v361 ? v359 : v362;
+	f64 v364 = -v363;
+	f64 v365 = v317 ? v364 : v363;
+	u32 v366 = v7 < bitcast1_f64(0x7ff0000000000000);
+	f64 v367 = v366 ? v365 : bitcast1_f64(0x7ff8000000000000);
+	x2 = v367;
+	return x2;
+}
+
+INLINE vf64 Sin_f64_v(vf64 x1, vbool m) {
+	vf64 x2;
+	vu32 x3;
+	vf64 x4;
+	vf64 x5;
+	vf64 v6 = x1;
+	vf64 v7 = abs_f64(v6);
+	x3 = splat_u32(0u);
+	vf64 v8 = mul_f64(v7, splat_f64((0x1.45f306dc9c883p-01)));
+	vf64 v9 = add_f64(v8, splat_f64((0x1p-01)));
+	vf64 v10 = floor_f64(v9);
+	vf64 v11 = add_f64(v10, splat_f64((0x1p+52)));
+	vu64 v12 = bitcast_u64(v11);
+	vu32 v13 = u64_to_u32(v12);
+	x3 = v13;
+	vf64 v14 = mul_f64(v10, splat_f64((-0x1.921fb544p+00)));
+	vf64 v15 = add_f64(v14, v7);
+	x4 = v15;
+	x5 = splat_f64((0x0p+00));
+	vf64 v16 = mul_f64(v10, splat_f64((-0x1.0b4611a6p-34)));
+	vf64 v17 = add_f64(v15, v16);
+	vf64 v18 = sub_f64(v17, v15);
+	vf64 v19 = sub_f64(v17, v18);
+	vf64 v20 = sub_f64(v15, v19);
+	vf64 v21 = sub_f64(v16, v18);
+	vf64 v22 = add_f64(v20, v21);
+	vf64 v23 = mul_f64(v10, splat_f64((-0x1.3198a2ep-69)));
+	vf64 v24 = add_f64(v17, v23);
+	vf64 v25 = sub_f64(v24, v17);
+	vf64 v26 = sub_f64(v24, v25);
+	vf64 v27 = sub_f64(v17, v26);
+	vf64 v28 = sub_f64(v23, v25);
+	vf64 v29 = add_f64(v27, v28);
+	vf64 v30 = add_f64(v22, v29);
+	vf64 v31 = mul_f64(v10, splat_f64((-0x1.b839a252049c1p-104)));
+	vf64 v32 = add_f64(v31, v30);
+	vf64 v33 = add_f64(v24, v32);
+	vf64 v34 = sub_f64(v33, v24);
+	vf64 v35 = sub_f64(v32, v34);
+	x4 = v33;
+	x5 = v35;
+	vbool v36 = lt_f64(splat_f64((0x1p+20)), v7);
+	vbool before37 = m, done37 = NONE;
+	m = before37 & v36;
+	if (any(m)) {
+		vu64 v39 = bitcast_u64(v7);
+		vu64 v40 = and_u64(v39, splat_u64(4503599627370495ull));
+		vu64 v41 = or_u64(v40, splat_u64(4503599627370496ull));
+		vu64 v42 = shr_u64(v39, splat_u64(52ull));
+		vu64 v43 = add_u64(v42, splat_u64((-1013ull)));
+		vu64 v44 = shr_u64(v43, splat_u64(6ull));
+		vu64 v45 = and_u64(v43, splat_u64(63ull));
+		vu64 v46 = add_u64(v44, splat_u64(3ull));
+		vbool v47 = eq_u64(v46, splat_u64(1ull));
+		vbool v48 = eq_u64(v46, splat_u64(2ull));
+		vbool v49 = eq_u64(v46, splat_u64(3ull));
+		vbool v50 = eq_u64(v46, splat_u64(4ull));
+		vbool v51 = eq_u64(v46, splat_u64(5ull));
+		vbool v52 = eq_u64(v46, splat_u64(6ull));
+		vbool v53 = eq_u64(v46, splat_u64(7ull));
+		vbool v54 = eq_u64(v46, splat_u64(8ull));
+		vbool v55 = eq_u64(v46, splat_u64(9ull));
+		vbool v56 = eq_u64(v46, splat_u64(10ull));
+		vbool v57 = eq_u64(v46, splat_u64(11ull));
+		vbool v58 = eq_u64(v46, splat_u64(12ull));
+		vbool v59 = eq_u64(v46, splat_u64(13ull));
+		vbool v60 = eq_u64(v46, splat_u64(14ull));
+		vbool v61 = eq_u64(v46, splat_u64(15ull));
+		vbool v62 = eq_u64(v46, splat_u64(16ull));
+		vbool v63 = eq_u64(v46, splat_u64(17ull));
+		vbool v64 = eq_u64(v46, splat_u64(18ull));
+		vbool v65 = eq_u64(v46, splat_u64(19ull));
+		vu64 v66 = select_u64(v65, splat_u64(6197850593633725355ull), splat_u64(0ull));
+		vu64 v67 = select_u64(v64, splat_u64(7780917995555872008ull), v66);
+		vu64 v68 = select_u64(v63, splat_u64(4397547296490951402ull), v67);
+		vu64 v69 = select_u64(v62, splat_u64(8441921394348257659ull), v68);
+		vu64 v70 = select_u64(v61, splat_u64(5712322887342352941ull), v69);
+		vu64 v71 = select_u64(v60, splat_u64(7869616827067468215ull), v70);
+		vu64 v72 = select_u64(v59, splat_u64((-1211730484530615009ull)), v71);
+		vu64 v73 = select_u64(v58, splat_u64(2303758334597371919ull), v72);
+		vu64 v74 = select_u64(v57, splat_u64((-7168499653074671557ull)), v73);
+		vu64 v75 = select_u64(v56, splat_u64(4148332274289687028ull), v74);
+		vu64 v76 = select_u64(v55, splat_u64((-1613291254968254911ull)), v75);
+		vu64 v77 = select_u64(v54, splat_u64((-1692731182770600828ull)), v76);
+		vu64 v78 = select_u64(v53, splat_u64((-135693905287338178ull)), v77);
+		vu64 v79 = select_u64(v52, splat_u64(452944820249399836ull), v78);
+		vu64 v80 = select_u64(v51, splat_u64((-5249950069107600672ull)), v79);
+		vu64 v81 = select_u64(v50, splat_u64((-121206125134887583ull)), v80);
+		vu64 v82 = select_u64(v49, splat_u64((-2638381946312093631ull)), v81);
+		vu64 v83 = select_u64(v48, splat_u64((-277156292786332224ull)), v82);
+		vu64 v84 = select_u64(v47, splat_u64((-6703182060581546711ull)), v83);
+		vu64 v85 = add_u64(v44, splat_u64(2ull));
+		vbool v86 = eq_u64(v85, splat_u64(1ull));
+		vbool v87 = eq_u64(v85, splat_u64(2ull));
+		vbool v88 = eq_u64(v85, splat_u64(3ull));
+		vbool v89 = eq_u64(v85, splat_u64(4ull));
+		vbool v90 = eq_u64(v85, splat_u64(5ull));
+		vbool v91 = eq_u64(v85, splat_u64(6ull));
+		vbool v92 = eq_u64(v85, splat_u64(7ull));
+		vbool v93 = eq_u64(v85, splat_u64(8ull));
+		vbool v94 = eq_u64(v85, splat_u64(9ull));
+		vbool v95 = eq_u64(v85, splat_u64(10ull));
+		vbool v96 = eq_u64(v85, splat_u64(11ull));
+		vbool v97 = eq_u64(v85, splat_u64(12ull));
+		vbool v98 = eq_u64(v85, splat_u64(13ull));
+		vbool v99 = eq_u64(v85, splat_u64(14ull));
+		vbool v100 = eq_u64(v85, splat_u64(15ull));
+		vbool v101 = eq_u64(v85, splat_u64(16ull));
+		vbool v102 = eq_u64(v85, splat_u64(17ull));
+		vbool v103 = eq_u64(v85, splat_u64(18ull));
+		vbool v104 = eq_u64(v85, splat_u64(19ull));
+		vu64 v105 = select_u64(v104, splat_u64(6197850593633725355ull), splat_u64(0ull));
+		vu64 v106 = select_u64(v103, splat_u64(7780917995555872008ull), v105);
+		vu64 v107 = select_u64(v102, splat_u64(4397547296490951402ull), v106);
+		vu64 v108 = select_u64(v101, splat_u64(8441921394348257659ull), v107);
+		vu64 v109 = select_u64(v100, splat_u64(5712322887342352941ull), v108);
+		vu64 v110 = select_u64(v99, splat_u64(7869616827067468215ull), v109);
+		vu64 v111 = select_u64(v98, splat_u64((-1211730484530615009ull)), v110);
+		vu64 v112 = select_u64(v97, splat_u64(2303758334597371919ull), v111);
+		vu64 v113 = select_u64(v96, splat_u64((-7168499653074671557ull)), v112);
+		vu64 v114 = select_u64(v95, splat_u64(4148332274289687028ull), v113);
+		vu64 v115 = select_u64(v94, splat_u64((-1613291254968254911ull)), v114);
+		vu64 v116 = select_u64(v93, splat_u64((-1692731182770600828ull)), v115);
+		vu64 v117 = select_u64(v92, splat_u64((-135693905287338178ull)), v116);
+		vu64 v118 = select_u64(v91, splat_u64(452944820249399836ull), v117);
+		vu64 v119 = select_u64(v90, splat_u64((-5249950069107600672ull)), v118);
+		vu64 v120 = select_u64(v89, splat_u64((-121206125134887583ull)), v119);
+		vu64 v121 = select_u64(v88, splat_u64((-2638381946312093631ull)), v120);
+		vu64 v122 = select_u64(v87, splat_u64((-277156292786332224ull)), v121);
+		vu64 v123 = select_u64(v86, splat_u64((-6703182060581546711ull)), v122);
+		vu64 v124 = shl_u64(v123, v45);
+		vu64 v125 = shr_u64(v84, splat_u64(1ull));
+		vu64 v126 = sub_u64(splat_u64(63ull), v45);
+		vbool v127 = lt_u64(splat_u64(63ull), v126);
+		vu64 v128 = and_u64(v126, splat_u64(63ull));
+		vu64 v129 = select_u64(v127, splat_u64(63ull), v128);
+		vu64 v130 = shr_u64(v125, v129);
+		vu64 v131 = select_u64(v127, splat_u64(0ull), v130);
+		vu64 v132 = or_u64(v124, v131);
+		vu64 v133 = shr_u64(v41, splat_u64(32ull));
+		vu64 v134 = and_u64(v132, splat_u64(4294967295ull));
+		vu64 v135 = mul_u64(v133, v134);
+		vu64 v136 = and_u64(v41, splat_u64(4294967295ull));
+		vu64 v137 = mul_u64(v136, v134);
+		vu64 v138 = shr_u64(v137, splat_u64(32ull));
+		vu64 v139 = add_u64(v135, v138);
+		vu64 v140 = shr_u64(v132, splat_u64(32ull));
+		vu64 v141 = mul_u64(v136, v140);
+		vu64 v142 = and_u64(v139, splat_u64(4294967295ull));
+		vu64 v143 = add_u64(v141, v142);
+		vu64 v144 = mul_u64(v133, v140);
+		vu64 v145 = shr_u64(v139, splat_u64(32ull));
+		vu64 v146 = add_u64(v144, v145);
+		vu64 v147 = shr_u64(v143, splat_u64(32ull));
+		vu64 v148 = add_u64(v146, v147);
+		vu64 v149 = mul_u64(v41, v132);
+		vbool v150 = lt_u64(v149, splat_u64(0ull));
+		vu64 v151 = add_u64(v148, splat_u64(1ull));
+		vu64 v152 = select_u64(v150, v151, v148);
+		vu64 v153 = add_u64(v44, splat_u64(1ull));
+		vbool v154 = eq_u64(v153, splat_u64(1ull));
+		vbool v155 = eq_u64(v153, splat_u64(2ull));
+		vbool v156 = eq_u64(v153, splat_u64(3ull));
+		vbool v157 = eq_u64(v153, splat_u64(4ull));
+		vbool v158 = eq_u64(v153, splat_u64(5ull));
+		vbool v159 = eq_u64(v153, splat_u64(6ull));
+		vbool v160 = eq_u64(v153, splat_u64(7ull));
+		vbool v161 = eq_u64(v153, splat_u64(8ull));
+		vbool v162 = eq_u64(v153, splat_u64(9ull));
+		vbool v163 = eq_u64(v153, splat_u64(10ull));
+		vbool v164 = eq_u64(v153, splat_u64(11ull));
+		vbool v165 = eq_u64(v153, splat_u64(12ull));
+		vbool v166 = eq_u64(v153, splat_u64(13ull));
+		vbool v167 = eq_u64(v153, splat_u64(14ull));
+		vbool v168 = eq_u64(v153, splat_u64(15ull));
+		vbool v169 = eq_u64(v153, splat_u64(16ull));
+		vbool v170 = eq_u64(v153, splat_u64(17ull));
+		vbool v171 = eq_u64(v153, splat_u64(18ull));
+		vbool v172 = eq_u64(v153, splat_u64(19ull));
+		vu64 v173 = select_u64(v172, splat_u64(6197850593633725355ull), splat_u64(0ull));
+		vu64 v174 = select_u64(v171, splat_u64(7780917995555872008ull), v173);
+		vu64 v175 = select_u64(v170, splat_u64(4397547296490951402ull), v174);
+		vu64 v176 = select_u64(v169, splat_u64(8441921394348257659ull), v175);
+		vu64 v177 = select_u64(v168, splat_u64(5712322887342352941ull), v176);
+		vu64 v178 = select_u64(v167, splat_u64(7869616827067468215ull), v177);
+		vu64 v179 = select_u64(v166, splat_u64((-1211730484530615009ull)), v178);
+		vu64 v180 = select_u64(v165, splat_u64(2303758334597371919ull), v179);
+		vu64 v181 = select_u64(v164, splat_u64((-7168499653074671557ull)), v180);
+		vu64 v182 = select_u64(v163, splat_u64(4148332274289687028ull), v181);
+		vu64 v183 = select_u64(v162, splat_u64((-1613291254968254911ull)), v182);
+		vu64 v184 = select_u64(v161, splat_u64((-1692731182770600828ull)), v183);
+		vu64 v185 = select_u64(v160, splat_u64((-135693905287338178ull)), v184);
+		vu64 v186 = select_u64(v159, splat_u64(452944820249399836ull), v185);
+		vu64 v187 = select_u64(v158, splat_u64((-5249950069107600672ull)), v186);
+		vu64 v188 = select_u64(v157, splat_u64((-121206125134887583ull)), v187);
+		vu64 v189 = select_u64(v156, splat_u64((-2638381946312093631ull)), v188);
+		vu64 v190 = select_u64(v155, splat_u64((-277156292786332224ull)), v189);
+		vu64 v191 = select_u64(v154, splat_u64((-6703182060581546711ull)), v190);
+		vu64 v192 = shl_u64(v191, v45);
+		vu64 v193 = shr_u64(v123, splat_u64(1ull));
+		vu64 v194 = shr_u64(v193, v129);
+		vu64 v195 = select_u64(v127, splat_u64(0ull), v194);
+		vu64 v196 = or_u64(v192, v195);
+		vu64 v197 = and_u64(v196, splat_u64(4294967295ull));
+		vu64 v198 = mul_u64(v133, v197);
+		vu64 v199 = mul_u64(v136, v197);
+		vu64 v200 = shr_u64(v199, splat_u64(32ull));
+		vu64 v201 = add_u64(v198, v200);
+		vu64 v202 = shr_u64(v196, splat_u64(32ull));
+		vu64 v203 = mul_u64(v136, v202);
+		vu64 v204 = and_u64(v201, splat_u64(4294967295ull));
+		vu64 v205 = add_u64(v203, v204);
+		vu64 v206 = mul_u64(v133, v202);
+		vu64 v207 = shr_u64(v201, splat_u64(32ull));
+		vu64 v208 = add_u64(v206, v207);
+		vu64 v209 = shr_u64(v205, splat_u64(32ull));
+		vu64 v210 = add_u64(v208, v209);
+		vu64 v211 = mul_u64(v41, v196);
+		vu64 v212 = add_u64(v211, v152);
+		vbool v213 = lt_u64(v212, v152);
+		vu64 v214 = add_u64(v210, splat_u64(1ull));
+		vu64 v215 = select_u64(v213, v214, v210);
+		vbool v216 = eq_u64(v44, splat_u64(1ull));
+		vbool v217 = eq_u64(v44, splat_u64(2ull));
+		vbool v218 = eq_u64(v44, splat_u64(3ull));
+		vbool v219 = eq_u64(v44, splat_u64(4ull));
+		vbool v220 = eq_u64(v44, splat_u64(5ull));
+		vbool v221 = eq_u64(v44, splat_u64(6ull));
+		vbool v222 = eq_u64(v44, splat_u64(7ull));
+		vbool v223 = eq_u64(v44, splat_u64(8ull));
+		vbool v224 = eq_u64(v44, splat_u64(9ull));
+		vbool v225 = eq_u64(v44, splat_u64(10ull));
+		vbool v226 = eq_u64(v44, splat_u64(11ull));
+		vbool v227 = eq_u64(v44, splat_u64(12ull));
+		vbool v228 = eq_u64(v44, splat_u64(13ull));
+		vbool v229 = eq_u64(v44, splat_u64(14ull));
+		vbool v230 = eq_u64(v44, splat_u64(15ull));
+		vbool v231 = eq_u64(v44, splat_u64(16ull));
+		vbool v232 = eq_u64(v44, splat_u64(17ull));
+		vbool v233 = eq_u64(v44, splat_u64(18ull));
+		vbool v234 = eq_u64(v44, splat_u64(19ull));
+		vu64 v235 = select_u64(v234, splat_u64(6197850593633725355ull), splat_u64(0ull));
+		vu64 v236 = select_u64(v233, splat_u64(7780917995555872008ull), v235);
+		vu64 v237 = select_u64(v232, splat_u64(4397547296490951402ull), v236);
+		vu64 v238 = select_u64(v231, splat_u64(8441921394348257659ull), v237);
+		vu64 v239 = select_u64(v230, splat_u64(5712322887342352941ull), v238);
+		vu64 v240 = select_u64(v229, splat_u64(7869616827067468215ull), v239);
+		vu64 v241 = select_u64(v228, splat_u64((-1211730484530615009ull)), v240);
+		vu64 v242 = select_u64(v227, splat_u64(2303758334597371919ull), v241);
+		vu64 v243 = select_u64(v226, splat_u64((-7168499653074671557ull)), v242);
+		vu64 v244 = select_u64(v225, splat_u64(4148332274289687028ull), v243);
+		vu64 v245 = select_u64(v224, splat_u64((-1613291254968254911ull)), v244);
+		vu64 v246 = select_u64(v223, splat_u64((-1692731182770600828ull)), v245);
+		vu64 v247 = select_u64(v222, splat_u64((-135693905287338178ull)), v246);
+		vu64 v248 = select_u64(v221, splat_u64(452944820249399836ull), v247);
+		vu64 v249 = select_u64(v220, splat_u64((-5249950069107600672ull)), v248);
+		vu64 v250 = select_u64(v219, splat_u64((-121206125134887583ull)), v249);
+		vu64 v251 = select_u64(v218, splat_u64((-2638381946312093631ull)), v250);
+		vu64 v252 = select_u64(v217, splat_u64((-277156292786332224ull)), v251);
+		vu64 v253 = select_u64(v216, splat_u64((-6703182060581546711ull)), v252);
+		vu64 v254 = shl_u64(v253, v45);
+		vu64 v255 = shr_u64(v191, splat_u64(1ull));
+		vu64 v256 = shr_u64(v255, v129);
+		vu64 v257 = select_u64(v127, splat_u64(0ull), v256);
+		vu64 v258 = or_u64(v254, v257);
+		vu64 v259 = mul_u64(v41, v258);
+		vu64 v260 = add_u64(v259, v215);
+		vu64 v261 = shl_u64(v260, splat_u64(2ull));
+		vu64 v262 = v261;
+		vu64 v263 = shr_i64(v262, splat_u64(22ull));
+		vf64 v264 = i64_to_f64(v263);
+		vf64 v265 = mul_f64(v264, splat_f64((0x1p-42)));
+		vu64 v266 = shl_u64(v260, splat_u64(22ull));
+		vu64 v267 = shr_u64(v212, splat_u64(42ull));
+		vu64 v268 = or_u64(v266, v267);
+		vu64 v269 = and_u64(v268, splat_u64(4398046511103ull));
+		vu64 v270 = v269;
+		vf64 v271 = i64_to_f64(v270);
+		vf64 v272 = mul_f64(v271, splat_f64((0x1p-84)));
+		vf64 v273 = add_f64(v265, v272);
+		vf64 v274 = sub_f64(v273, v265);
+		vf64 v275 = sub_f64(v273, v274);
+		vf64 v276 = sub_f64(v265, v275);
+		vf64 v277 = sub_f64(v272, v274);
+		vf64 v278 = add_f64(v276, v277);
+		vu64 v279 = and_u64(v212, splat_u64(4398046511103ull));
+		vu64 v280 = v279;
+		vf64 v281 = i64_to_f64(v280);
+		vf64 v282 = mul_f64(v281, splat_f64((0x1p-126)));
+		vf64 v283 = add_f64(v282, v278);
+		vf64 v284 = add_f64(v273, v283);
+		vf64 v285 = sub_f64(v284, v273);
+		vf64 v286 = sub_f64(v284, v285);
+		vf64 v287 = sub_f64(v273, v286);
+		vf64 v288 = sub_f64(v283, v285);
+		vf64 v289 = add_f64(v287, v288);
+		vu64 v290 = bitcast_u64(v284);
+		vu64 v291 = and_u64(v290, splat_u64((-134217728ull)));
+		vf64 v292 = bitcast_f64(v291);
+		vf64 v293 = sub_f64(v284, v292);
+		vf64 v294 = mul_f64(v284, splat_f64((0x1.921fb54442d18p+00)));
+		vf64 v295 = neg_f64(v294);
+		vf64 v296 = mul_f64(v292, splat_f64((0x1.921fb5p+00)));
+		vf64 v297 = add_f64(v296, v295);
+		vf64 v298 = mul_f64(v292, splat_f64((0x1.110b46p-26)));
+		vf64 v299 = add_f64(v298, v297);
+		vf64 v300 = mul_f64(v293, splat_f64((0x1.921fb5p+00)));
+		vf64 v301 = add_f64(v300, v299);
+		vf64 v302 = mul_f64(v293, splat_f64((0x1.110b46p-26)));
+		vf64 v303 = add_f64(v302, v301);
+		vf64 v304 = mul_f64(v284, splat_f64((0x1.1a62633145c07p-54)));
+		vf64 v305 = add_f64(v304, v303);
+		vf64 v306 = mul_f64(v289, splat_f64((0x1.921fb54442d18p+00)));
+		vf64 v307 = add_f64(v306, v305);
+		vf64 v308 = add_f64(v294, v307);
+		vf64 v309 = sub_f64(v308, v294);
+		vf64 v310 = sub_f64(v307, v309);
+		vu64 v311 = add_u64(v260, splat_u64(2305843009213693952ull));
+		vu64 v312 = shr_u64(v311, splat_u64(62ull));
+		vu32 v313 = u64_to_u32(v312);
+		x4 = select_f64(m, v308, x4);
+		x5 = select_f64(m, v310, x5);
+		x3 = select_u32(m, v313, x3);
+	}
+	end38:;
+	done37 = m;
+	m = before37 & ~v36;
+	m = before37;
+	vf64 v314 = x4;
+	vf64 v315 = x5;
+	vu32 v316 = x3;
+	vu64 v317 = bitcast_u64(v6);
+	vu64 v318 = v317;
+	vbool v319 = lt_i64(v318, splat_u64(0ull));
+	vf64 v320 = mul_f64(v314, v314);
+	vf64 v321 = mul_f64(splat_f64((-0x1p-01)), v320);
+	vf64 v322 = add_f64(splat_f64((0x1p+00)), v321);
+	vf64 v323 = sub_f64(v322, splat_f64((0x1p+00)));
+	vf64 v324 = sub_f64(v321, v323);
+	vf64 v325 = mul_f64(splat_f64((-0x1.ab179e142676cp-41)), v320);
+	vf64 v326 = add_f64(v325, splat_f64((0x1.61217eaffbfdbp-33)));
+	vf64 v327 = mul_f64(v326, v320);
+	vf64 v328 = add_f64(v327, splat_f64((-0x1.ae64541251e39p-26)));
+	vf64 v329 = mul_f64(v328, v320);
+	vf64 v330 = add_f64(v329, splat_f64((0x1.71de3a5460533p-19)));
+	vf64 v331 = mul_f64(v330, v320);
+	vf64 v332 = add_f64(v331, splat_f64((-0x1.a01a01a019936p-13)));
+	vf64 v333 = mul_f64(v332, v320);
+	vf64 v334 = add_f64(v333, splat_f64((0x1.111111111111p-07)));
+	vf64 v335 = mul_f64(v334, v320);
+	vf64 v336 = add_f64(v335, splat_f64((-0x1.5555555555555p-03)));
+	vf64 v337 = mul_f64(v314, v320);
+	vf64 v338 = mul_f64(v315, v322);
+	vf64 v339 = mul_f64(v337, v336);
+	vf64 v340 = add_f64(v339, v338);
+	vf64 v341 = mul_f64(splat_f64((-0x1.907d724680cf5p-37)), v320);
+	vf64 v342 = add_f64(v341, splat_f64((0x1.1eeb68a508534p-29)));
+	vf64 v343 = mul_f64(v342, v320);
+	vf64 v344 = add_f64(v343, splat_f64((-0x1.27e4fa179895fp-22)));
+	vf64 v345 = mul_f64(v344, v320);
+	vf64 v346 = add_f64(v345, splat_f64((0x1.a01a019f4e7d9p-16)));
+	vf64 v347 = mul_f64(v346, v320);
+	vf64 v348 = add_f64(v347, splat_f64((-0x1.6c16c16c16966p-10)));
+	vf64 v349 = mul_f64(v348, v320);
+	vf64 v350 = add_f64(v349, splat_f64((0x1.5555555555555p-05)));
+	vf64 v351 = mul_f64(v320, v320);
+	vf64 v352 = neg_f64(v314);
+	vf64 v353 = mul_f64(v352, v315);
+	vf64 v354 = mul_f64(v351, v350);
+	vf64 v355 = add_f64(v354, v353);
+	vf64 v356 = add_f64(v324, v355);
+	vu32 v357 = and_u32(v316, splat_u32(1u));
+	vbool v358 = eq_u32(v357, splat_u32(0u));
+	vf64 v359 = add_f64(v322, v356);
+	vf64 v360 = add_f64(v314, v340);
+	vf64 v361 = select_f64(v358, v360, v359);
+	vu32 v362 = and_u32(v316, splat_u32(2u));
+	vbool v363 = eq_u32(v362, splat_u32(0u));
+	vf64 v364 = neg_f64(v361);
+	vf64 v365 = select_f64(v363, v361, v364);
+	vf64 v366 = neg_f64(v365);
+	vf64 v367 = select_f64(v319, v366, v365);
+	vbool v368 = lt_f64(v7, splat_f64(bitcast1_f64(0x7ff0000000000000)));
+	vf64 v369 = select_f64(v368, v367, splat_f64(bitcast1_f64(0x7ff8000000000000)));
+	x2 = v369;
+	return x2;
+}
+
 // compare
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	u32 x1; \
-	f64 x2; \
-	f64 x3; \
-	vu32 x4; \
-	vf64 x5; \
-	vf64 x6; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	vf64 v7 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	f64 v8 = (f64)(i64)i0; \
-	f64 v9 = v8 * p0; \
-	vf64 v10 = i64_to_f64(ramp(first, step)); \
-	vf64 v11 = mul_f64(v10, splat_f64(p0)); \
-	f64 v12 = (0x1.921fb54442d18p+01) * v9; \
-	f64 v13 = __builtin_fabs(v12); \
-	x1 = 0u; \
-	f64 v14 = v13 * (0x1.45f306dc9c883p-01); \
-	f64 v15 = v14 + (0x1p-01); \
-	f64 v16 = __builtin_floor(v15); \
-	f64 v17 = v16 + (0x1p+52); \
-	u64 v18 = bitcast1_u64(v17); \
-	u32 v19 = (u32)v18; \
-	x1 = v19; \
-	f64 v20 = v16 * (-0x1.921fb544p+00); \
-	f64 v21 = v20 + v13; \
-	x2 = v21; \
-	x3 = (0x0p+00); \
-	f64 v22 = v16 * (-0x1.0b4611a6p-34); \
-	f64 v23 = v21 + v22; \
-	f64 v24 = v23 - v21; \
-	f64 v25 = v23 - v24; \
-	f64 v26 = v21 - v25; \
-	f64 v27 = v22 - v24; \
-	f64 v28 = v26 + v27; \
-	f64 v29 = v16 * (-0x1.3198a2ep-69); \
-	f64 v30 = v23 + v29; \
-	f64 v31 = v30 - v23; \
-	f64 v32 = v30 - v31; \
-	f64 v33 = v23 - v32; \
-	f64 v34 = v29 - v31; \
-	f64 v35 = v33 + v34; \
-	f64 v36 = v28 + v35; \
-	f64 v37 = v16 * (-0x1.b839a252049c1p-104); \
-	f64 v38 = v37 + v36; \
-	f64 v39 = v30 + v38; \
-	f64 v40 = v39 - v30; \
-	f64 v41 = v38 - v40; \
-	x2 = v39; \
-	x3 = v41; \
-	u32 v42 = (0x1p+20) < v13; \
-	if (v42) { \
-		u64 v43 = bitcast1_u64(v13); \
-		u64 v44 = v43 & 4503599627370495ull; \
-		u64 v45 = v44 | 4503599627370496ull; \
-		u64 v46 = v43 >> 52ull; \
-		u64 v47 = v46 + (-1013ull); \
-		u64 v48 = v47 >> 6ull; \
-		u64 v49 = v47 & 63ull; \
-		u64 v50 = v48 + 3ull; \
-		u32 v51 = v50 == 1ull; \
-		u32 v52 = v50 == 2ull; \
-		u32 v53 = v50 == 3ull; \
-		u32 v54 = v50 == 4ull; \
-		u32 v55 = v50 == 5ull; \
-		u32 v56 = v50 == 6ull; \
-		u32 v57 = v50 == 7ull; \
-		u32 v58 = v50 == 8ull; \
-		u32 v59 = v50 == 9ull; \
-		u32 v60 = v50 == 10ull; \
-		u32 v61 = v50 == 11ull; \
-		u32 v62 = v50 == 12ull; \
-		u32 v63 = v50 == 13ull; \
-		u32 v64 = v50 == 14ull; \
-		u32 v65 = v50 == 15ull; \
-		u32 v66 = v50 == 16ull; \
-		u32 v67 = v50 == 17ull; \
-		u32 v68 = v50 == 18ull; \
-		u32 v69 = v50 == 19ull; \
-		u64 v70 = v69 ? 6197850593633725355ull : 0ull; \
-		u64 v71 = v68 ? 7780917995555872008ull : v70; \
-		u64 v72 = v67 ? 4397547296490951402ull : v71; \
-		u64 v73 = v66 ? 8441921394348257659ull : v72; \
-		u64 v74 = v65 ? 5712322887342352941ull : v73; \
-		u64 v75 = v64 ? 7869616827067468215ull : v74; \
-		u64 v76 = v63 ? (-1211730484530615009ull) : v75; \
-		u64 v77 = v62 ? 2303758334597371919ull : v76; \
-		u64 v78 = v61 ? (-7168499653074671557ull) : v77; \
-		u64 v79 = v60 ? 4148332274289687028ull : v78; \
-		u64 v80 = v59 ? (-1613291254968254911ull) : v79; \
-		u64 v81 = v58 ? (-1692731182770600828ull) : v80; \
-		u64 v82 = v57 ? (-135693905287338178ull) : v81; \
-		u64 v83 = v56 ? 452944820249399836ull : v82; \
-		u64 v84 = v55 ? (-5249950069107600672ull) : v83; \
-		u64 v85 = v54 ? (-121206125134887583ull) : v84; \
-		u64 v86 = v53 ? (-2638381946312093631ull) : v85; \
-		u64 v87 = v52 ? (-277156292786332224ull) : v86; \
-		u64 v88 = v51 ? (-6703182060581546711ull) : v87; \
-		u64 v89 = v48 + 2ull; \
-		u32 v90 = v89 == 1ull; \
-		u32 v91 = v89 == 2ull; \
-		u32 v92 = v89 == 3ull; \
-		u32 v93 = v89 == 4ull; \
-		u32 v94 = v89 == 5ull; \
-		u32 v95 = v89 == 6ull; \
-		u32 v96 = v89 == 7ull; \
-		u32 v97 = v89 == 8ull; \
-		u32 v98 = v89 == 9ull; \
-		u32 v99 = v89 == 10ull; \
-		u32 v100 = v89 == 11ull; \
-		u32 v101 = v89 == 12ull; \
-		u32 v102 = v89 == 13ull; \
-		u32 v103 = v89 == 14ull; \
-		u32 v104 = v89 == 15ull; \
-		u32 v105 = v89 == 16ull; \
-		u32 v106 = v89 == 17ull; \
-		u32 v107 = v89 == 18ull; \
-		u32 v108 = v89 == 19ull; \
-		u64 v109 = v108 ? 6197850593633725355ull : 0ull; \
-		u64 v110 = v107 ? 7780917995555872008ull : v109; \
-		u64 v111 = v106 ? 4397547296490951402ull : v110; \
-		u64 v112 = v105 ? 8441921394348257659ull : v111; \
-		u64 v113 = v104 ? 5712322887342352941ull : v112; \
-		u64 v114 = v103 ? 7869616827067468215ull : v113; \
-		u64 v115 = v102 ? (-1211730484530615009ull) : v114; \
-		u64 v116 = v101 ? 2303758334597371919ull : v115; \
-		u64 v117 = v100 ? (-7168499653074671557ull) : v116; \
-		u64 v118 = v99 ? 4148332274289687028ull : v117; \
-		u64 v119 = v98 ? (-1613291254968254911ull) : v118; \
-		u64 v120 = v97 ? (-1692731182770600828ull) : v119; \
-		u64 v121 = v96 ? (-135693905287338178ull) : v120; \
-		u64 v122 = v95 ? 452944820249399836ull : v121; \
-		u64 v123 = v94 ? (-5249950069107600672ull) : v122; \
-		u64 v124 = v93 ? (-121206125134887583ull) : v123; \
-		u64 v125 = v92 ? (-2638381946312093631ull) : v124; \
-		u64 v126 = v91 ? (-277156292786332224ull) : v125; \
-		u64 v127 = v90 ? (-6703182060581546711ull) : v126; \
-		u64 v128 = v127 << v49; \
-		u64 v129 = v88 >> 1ull; \
-		u64 v130 = 63ull - v49; \
-		u32 v131 = 63ull < v130; \
-		u64 v132 = v130 & 63ull; \
-		u64 v133 = v131 ? 63ull : v132; \
-		u64 v134 = v129 >> v133; \
-		u64 v135 = v131 ? 0ull : v134; \
-		u64 v136 = v128 | v135; \
-		u64 v137 = v45 >> 32ull; \
-		u64 v138 = v136 & 4294967295ull; \
-		u64 v139 = v137 * v138; \
-		u64 v140 = v45 & 4294967295ull; \
-		u64 v141 = v140 * v138; \
-		u64 v142 = v141 >> 32ull; \
-		u64 v143 = v139 + v142; \
-		u64 v144 = v136 >> 32ull; \
-		u64 v145 = v140 * v144; \
-		u64 v146 = v143 & 4294967295ull; \
-		u64 v147 = v145 + v146; \
-		u64 v148 = v137 * v144; \
-		u64 v149 = v143 >> 32ull; \
-		u64 v150 = v148 + v149; \
-		u64 v151 = v147 >> 32ull; \
-		u64 v152 = v150 + v151; \
-		u64 v153 = v45 * v136; \
-		u32 v154 = v153 < 0ull; \
-		u64 v155 = v152 + 1ull; \
-		u64 v156 = v154 ? v155 : v152; \
-		u64 v157 = v48 + 1ull; \
-		u32 v158 = v157 == 1ull; \
-		u32 v159 = v157 == 2ull; \
-		u32 v160 = v157 == 3ull; \
-		u32 v161 = v157 == 4ull; \
-		u32 v162 = v157 == 5ull; \
-		u32 v163 = v157 == 6ull; \
-		u32 v164 = v157 == 7ull; \
-		u32 v165 = v157 == 8ull; \
-		u32 v166 = v157 == 9ull; \
-		u32 v167 = v157 == 10ull; \
-		u32 v168 = v157 == 11ull; \
-		u32 v169 = v157 == 12ull; \
-		u32 v170 = v157 == 13ull; \
-		u32 v171 = v157 == 14ull; \
-		u32 v172 = v157 == 15ull; \
-		u32 v173 = v157 == 16ull; \
-		u32 v174 = v157 == 17ull; \
-		u32 v175 = v157 == 18ull; \
-		u32 v176 = v157 == 19ull; \
-		u64 v177 = v176 ? 6197850593633725355ull : 0ull; \
-		u64 v178 = v175 ? 7780917995555872008ull : v177; \
-		u64 v179 = v174 ? 4397547296490951402ull : v178; \
-		u64 v180 = v173 ? 8441921394348257659ull : v179; \
-		u64 v181 = v172 ? 5712322887342352941ull : v180; \
-		u64 v182 = v171 ? 7869616827067468215ull : v181; \
-		u64 v183 = v170 ? (-1211730484530615009ull) : v182; \
-		u64 v184 = v169 ? 2303758334597371919ull : v183; \
-		u64 v185 = v168 ? (-7168499653074671557ull) : v184; \
-		u64 v186 = v167 ? 4148332274289687028ull : v185; \
-		u64 v187 = v166 ? (-1613291254968254911ull) : v186; \
-		u64 v188 = v165 ? (-1692731182770600828ull) : v187; \
-		u64 v189 = v164 ? (-135693905287338178ull) : v188; \
-		u64 v190 = v163 ? 452944820249399836ull : v189; \
-		u64 v191 = v162 ? (-5249950069107600672ull) : v190; \
-		u64 v192 = v161 ? (-121206125134887583ull) : v191; \
-		u64 v193 = v160 ? (-2638381946312093631ull) : v192; \
-		u64 v194 = v159 ? (-277156292786332224ull) : v193; \
-		u64 v195 = v158 ? (-6703182060581546711ull) : v194; \
-		u64 v196 = v195 << v49; \
-		u64 v197 = v127 >> 1ull; \
-		u64 v198 = v197 >> v133; \
-		u64 v199 = v131 ? 0ull : v198; \
-		u64 v200 = v196 | v199; \
-		u64 v201 = v200 & 4294967295ull; \
-		u64 v202 = v137 * v201; \
-		u64 v203 = v140 * v201; \
-		u64 v204 = v203 >> 32ull; \
-		u64 v205 = v202 + v204; \
-		u64 v206 = v200 >> 32ull; \
-		u64 v207 = v140 * v206; \
-		u64 v208 = v205 & 4294967295ull; \
-		u64 v209 = v207 + v208; \
-		u64 v210 = v137 * v206; \
-		u64 v211 = v205 >> 32ull; \
-		u64 v212 = v210 + v211; \
-		u64 v213 = v209 >> 32ull; \
-		u64 v214 = v212 + v213; \
-		u64 v215 = v45 * v200; \
-		u64 v216 = v215 + v156; \
-		u32 v217 = v216 < v156; \
-		u64 v218 = v214 + 1ull; \
-		u64 v219 = v217 ? v218 : v214; \
-		u32 v220 = v48 == 1ull; \
-		u32 v221 = v48 == 2ull; \
-		u32 v222 = v48 == 3ull; \
-		u32 v223 = v48 == 4ull; \
-		u32 v224 = v48 == 5ull; \
-		u32 v225 = v48 == 6ull; \
-		u32 v226 = v48 == 7ull; \
-		u32 v227 = v48 == 8ull; \
-		u32 v228 = v48 == 9ull; \
-		u32 v229 = v48 == 10ull; \
-		u32 v230 = v48 == 11ull; \
-		u32 v231 = v48 == 12ull; \
-		u32 v232 = v48 == 13ull; \
-		u32 v233 = v48 == 14ull; \
-		u32 v234 = v48 == 15ull; \
-		u32 v235 = v48 == 16ull; \
-		u32 v236 = v48 == 17ull; \
-		u32 v237 = v48 == 18ull; \
-		u32 v238 = v48 == 19ull; \
-		u64 v239 = v238 ? 6197850593633725355ull : 0ull; \
-		u64 v240 = v237 ? 7780917995555872008ull : v239; \
-		u64 v241 = v236 ? 4397547296490951402ull : v240; \
-		u64 v242 = v235 ? 8441921394348257659ull : v241; \
-		u64 v243 = v234 ? 5712322887342352941ull : v242; \
-		u64 v244 = v233 ? 7869616827067468215ull : v243; \
-		u64 v245 = v232 ? (-1211730484530615009ull) : v244; \
-		u64 v246 = v231 ? 2303758334597371919ull : v245; \
-		u64 v247 = v230 ? (-7168499653074671557ull) : v246; \
-		u64 v248 = v229 ? 4148332274289687028ull : v247; \
-		u64 v249 = v228 ? (-1613291254968254911ull) : v248; \
-		u64 v250 = v227 ? (-1692731182770600828ull) : v249; \
-		u64 v251 = v226 ? (-135693905287338178ull) : v250; \
-		u64 v252 = v225 ? 452944820249399836ull : v251; \
-		u64 v253 = v224 ? (-5249950069107600672ull) : v252; \
-		u64 v254 = v223 ? (-121206125134887583ull) : v253; \
-		u64 v255 = v222 ? (-2638381946312093631ull) : v254; \
-		u64 v256 = v221 ? (-277156292786332224ull) : v255; \
-		u64 v257 = v220 ? (-6703182060581546711ull) : v256; \
-		u64 v258 = v257 << v49; \
-		u64 v259 = v195 >> 1ull; \
-		u64 v260 = v259 >> v133; \
-		u64 v261 = v131 ? 0ull : v260; \
-		u64 v262 = v258 | v261; \
-		u64 v263 = v45 * v262; \
-		u64 v264 = v263 + v219; \
-		u64 v265 = v264 << 2ull; \
-		u64 v266 = (i64)v265; \
-		u64 v267 = (i64)v266 >> (i64)22ull; \
-		f64 v268 = (f64)(i64)v267; \
-		f64 v269 = v268 * (0x1p-42); \
-		u64 v270 = v264 << 22ull; \
-		u64 v271 = v216 >> 42ull; \
-		u64 v272 = v270 | v271; \
-		u64 v273 = v272 & 4398046511103ull; \
-		u64 v274 = (i64)v273; \
-		f64 v275 = (f64)(i64)v274; \
-		f64 v276 = v275 * (0x1p-84); \
-		f64 v277 = v269 + v276; \
-		f64 v278 = v277 - v269; \
-		f64 v279 = v277 - v278; \
-		f64 v280 = v269 - v279; \
-		f64 v281 = v276 - v278; \
-		f64 v282 = v280 + v281; \
-		u64 v283 = v216 & 4398046511103ull; \
-		u64 v284 = (i64)v283; \
-		f64 v285 = (f64)(i64)v284; \
-		f64 v286 = v285 * (0x1p-126); \
-		f64 v287 = v286 + v282; \
-		f64 v288 = v277 + v287; \
-		f64 v289 = v288 - v277; \
-		f64 v290 = v288 - v289; \
-		f64 v291 = v277 - v290; \
-		f64 v292 = v287 - v289; \
-		f64 v293 = v291 + v292; \
-		u64 v294 = bitcast1_u64(v288); \
-		u64 v295 = v294 & (-134217728ull); \
-		f64 v296 = bitcast1_f64(v295); \
-		f64 v297 = v288 - v296; \
-		f64 v298 = v288 * (0x1.921fb54442d18p+00); \
-		f64 v299 = -v298; \
-		f64 v300 = v296 * (0x1.921fb5p+00); \
-		f64 v301 = v300 + v299; \
-		f64 v302 = v296 * (0x1.110b46p-26); \
-		f64 v303 = v302 + v301; \
-		f64 v304 = v297 * (0x1.921fb5p+00); \
-		f64 v305 = v304 + v303; \
-		f64 v306 = v297 * (0x1.110b46p-26); \
-		f64 v307 = v306 + v305; \
-		f64 v308 = v288 * (0x1.1a62633145c07p-54); \
-		f64 v309 = v308 + v307; \
-		f64 v310 = v293 * (0x1.921fb54442d18p+00); \
-		f64 v311 = v310 + v309; \
-		f64 v312 = v298 + v311; \
-		f64 v313 = v312 - v298; \
-		f64 v314 = v311 - v313; \
-		u64 v315 = v264 + 2305843009213693952ull; \
-		u64 v316 = v315 >> 62ull; \
-		u32 v317 = (u32)v316; \
-		x2 = v312; \
-		x3 = v314; \
-		x1 = v317; \
-	} \
-	f64 v318 = x2; \
-	f64 v319 = x3; \
-	u32 v320 = x1; \
-	u64 v321 = bitcast1_u64(v12); \
-	u64 v322 = (i64)v321; \
-	u32 v323 = (i64)v322 < (i64)0ull; \
-	f64 v324 = v318 * v318; \
-	f64 v325 = (-0x1p-01) * v324; \
-	f64 v326 = (0x1p+00) + v325; \
-	f64 v327 = v326 - (0x1p+00); \
-	f64 v328 = v325 - v327; \
-	f64 v329 = (-0x1.ab179e142676cp-41) * v324; \
-	f64 v330 = v329 + (0x1.61217eaffbfdbp-33); \
-	f64 v331 = v330 * v324; \
-	f64 v332 = v331 + (-0x1.ae64541251e39p-26); \
-	f64 v333 = v332 * v324; \
-	f64 v334 = v333 + (0x1.71de3a5460533p-19); \
-	f64 v335 = v334 * v324; \
-	f64 v336 = v335 + (-0x1.a01a01a019936p-13); \
-	f64 v337 = v336 * v324; \
-	f64 v338 = v337 + (0x1.111111111111p-07); \
-	f64 v339 = v338 * v324; \
-	f64 v340 = v339 + (-0x1.5555555555555p-03); \
-	f64 v341 = v318 * v324; \
-	f64 v342 = v319 * v326; \
-	f64 v343 = v341 * v340; \
-	f64 v344 = v343 + v342; \
-	f64 v345 = (-0x1.907d724680cf5p-37) * v324; \
-	f64 v346 = v345 + (0x1.1eeb68a508534p-29); \
-	f64 v347 = v346 * v324; \
-	f64 v348 = v347 + (-0x1.27e4fa179895fp-22); \
-	f64 v349 = v348 * v324; \
-	f64 v350 = v349 + (0x1.a01a019f4e7d9p-16); \
-	f64 v351 = v350 * v324; \
-	f64 v352 = v351 + (-0x1.6c16c16c16966p-10); \
-	f64 v353 = v352 * v324; \
-	f64 v354 = v353 + (0x1.5555555555555p-05); \
-	f64 v355 = v324 * v324; \
-	f64 v356 = -v318; \
-	f64 v357 = v356 * v319; \
-	f64 v358 = v355 * v354; \
-	f64 v359 = v358 + v357; \
-	f64 v360 = v328 + v359; \
-	u32 v361 = v320 & 1u; \
-	u32 v362 = v361 == 0u; \
-	f64 v363 = v326 + v360; \
-	f64 v364 = v318 + v344; \
-	f64 v365 = v362 ? v364 : v363; \
-	u32 v366 = v320 & 2u; \
-	u32 v367 = v366 == 0u; \
-	f64 v368 = -v365; \
-	f64 v369 = v367 ? v365 : v368; \
-	f64 v370 = -v369; \
-	f64 v371 = v323 ? v370 : v369; \
-	u32 v372 = v13 < bitcast1_f64(0x7ff0000000000000); \
-	f64 v373 = v372 ? v371 : bitcast1_f64(0x7ff8000000000000); \
-	vf64 v374 = mul_f64(splat_f64((0x1.921fb54442d18p+02)), v11); \
-	vf64 v375 = abs_f64(v374); \
-	x4 = splat_u32(0u); \
-	vf64 v376 = mul_f64(v375, splat_f64((0x1.45f306dc9c883p-01))); \
-	vf64 v377 = add_f64(v376, splat_f64((0x1p-01))); \
-	vf64 v378 = floor_f64(v377); \
-	vf64 v379 = add_f64(v378, splat_f64((0x1p+52))); \
-	vu64 v380 = bitcast_u64(v379); \
-	vu32 v381 = u64_to_u32(v380); \
-	x4 = v381; \
-	vf64 v382 = mul_f64(v378, splat_f64((-0x1.921fb544p+00))); \
-	vf64 v383 = add_f64(v382, v375); \
-	x5 = v383; \
-	x6 = splat_f64((0x0p+00)); \
-	vf64 v384 = mul_f64(v378, splat_f64((-0x1.0b4611a6p-34))); \
-	vf64 v385 = add_f64(v383, v384); \
-	vf64 v386 = sub_f64(v385, v383); \
-	vf64 v387 = sub_f64(v385, v386); \
-	vf64 v388 = sub_f64(v383, v387); \
-	vf64 v389 = sub_f64(v384, v386); \
-	vf64 v390 = add_f64(v388, v389); \
-	vf64 v391 = mul_f64(v378, splat_f64((-0x1.3198a2ep-69))); \
-	vf64 v392 = add_f64(v385, v391); \
-	vf64 v393 = sub_f64(v392, v385); \
-	vf64 v394 = sub_f64(v392, v393); \
-	vf64 v395 = sub_f64(v385, v394); \
-	vf64 v396 = sub_f64(v391, v393); \
-	vf64 v397 = add_f64(v395, v396); \
-	vf64 v398 = add_f64(v390, v397); \
-	vf64 v399 = mul_f64(v378, splat_f64((-0x1.b839a252049c1p-104))); \
-	vf64 v400 = add_f64(v399, v398); \
-	vf64 v401 = add_f64(v392, v400); \
-	vf64 v402 = sub_f64(v401, v392); \
-	vf64 v403 = sub_f64(v400, v402); \
-	x5 = v401; \
-	x6 = v403; \
-	vbool v404 = lt_f64(splat_f64((0x1p+20)), v375); \
-	vbool before405 = m, done405 = NONE; \
-	m = before405 & v404; \
-	if (any(m)) { \
-		vu64 v407 = bitcast_u64(v375); \
-		vu64 v408 = and_u64(v407, splat_u64(4503599627370495ull)); \
-		vu64 v409 = or_u64(v408, splat_u64(4503599627370496ull)); \
-		vu64 v410 = shr_u64(v407, splat_u64(52ull)); \
-		vu64 v411 = add_u64(v410, splat_u64((-1013ull))); \
-		vu64 v412 = shr_u64(v411, splat_u64(6ull)); \
-		vu64 v413 = and_u64(v411, splat_u64(63ull)); \
-		vu64 v414 = add_u64(v412, splat_u64(3ull)); \
-		vbool v415 = eq_u64(v414, splat_u64(1ull)); \
-		vbool v416 = eq_u64(v414, splat_u64(2ull)); \
-		vbool v417 = eq_u64(v414, splat_u64(3ull)); \
-		vbool v418 = eq_u64(v414, splat_u64(4ull)); \
-		vbool v419 = eq_u64(v414, splat_u64(5ull)); \
-		vbool v420 = eq_u64(v414, splat_u64(6ull)); \
-		vbool v421 = eq_u64(v414, splat_u64(7ull)); \
-		vbool v422 = eq_u64(v414, splat_u64(8ull)); \
-		vbool v423 = eq_u64(v414, splat_u64(9ull)); \
-		vbool v424 = eq_u64(v414, splat_u64(10ull)); \
-		vbool v425 = eq_u64(v414, splat_u64(11ull)); \
-		vbool v426 = eq_u64(v414, splat_u64(12ull)); \
-		vbool v427 = eq_u64(v414, splat_u64(13ull)); \
-		vbool v428 = eq_u64(v414, splat_u64(14ull)); \
-		vbool v429 = eq_u64(v414, splat_u64(15ull)); \
-		vbool v430 = eq_u64(v414, splat_u64(16ull)); \
-		vbool v431 = eq_u64(v414, splat_u64(17ull)); \
-		vbool v432 = eq_u64(v414, splat_u64(18ull)); \
-		vbool v433 = eq_u64(v414, splat_u64(19ull)); \
-		vu64 v434 = select_u64(v433, splat_u64(6197850593633725355ull), splat_u64(0ull)); \
-		vu64 v435 = select_u64(v432, splat_u64(7780917995555872008ull), v434); \
-		vu64 v436 = select_u64(v431, splat_u64(4397547296490951402ull), v435); \
-		vu64 v437 = select_u64(v430, splat_u64(8441921394348257659ull), v436); \
-		vu64 v438 = select_u64(v429, splat_u64(5712322887342352941ull), v437); \
-		vu64 v439 = select_u64(v428, splat_u64(7869616827067468215ull), v438); \
-		vu64 v440 = select_u64(v427, splat_u64((-1211730484530615009ull)), v439); \
-		vu64 v441 = select_u64(v426, splat_u64(2303758334597371919ull), v440); \
-		vu64 v442 = select_u64(v425, splat_u64((-7168499653074671557ull)), v441); \
-		vu64 v443 = select_u64(v424, splat_u64(4148332274289687028ull), v442); \
-		vu64 v444 = select_u64(v423, splat_u64((-1613291254968254911ull)), v443); \
-		vu64 v445 = select_u64(v422, splat_u64((-1692731182770600828ull)), v444); \
-		vu64 v446 = select_u64(v421, splat_u64((-135693905287338178ull)), v445); \
-		vu64 v447 = select_u64(v420, splat_u64(452944820249399836ull), v446); \
-		vu64 v448 = select_u64(v419, splat_u64((-5249950069107600672ull)), v447); \
-		vu64 v449 = select_u64(v418, splat_u64((-121206125134887583ull)), v448); \
-		vu64 v450 = select_u64(v417, splat_u64((-2638381946312093631ull)), v449); \
-		vu64 v451 = select_u64(v416, splat_u64((-277156292786332224ull)), v450); \
-		vu64 v452 = select_u64(v415, splat_u64((-6703182060581546711ull)), v451); \
-		vu64 v453 = add_u64(v412, splat_u64(2ull)); \
-		vbool v454 = eq_u64(v453, splat_u64(1ull)); \
-		vbool v455 = eq_u64(v453, splat_u64(2ull)); \
-		vbool v456 = eq_u64(v453, splat_u64(3ull)); \
-		vbool v457 = eq_u64(v453, splat_u64(4ull)); \
-		vbool v458 = eq_u64(v453, splat_u64(5ull)); \
-		vbool v459 = eq_u64(v453, splat_u64(6ull)); \
-		vbool v460 = eq_u64(v453, splat_u64(7ull)); \
-		vbool v461 = eq_u64(v453, splat_u64(8ull)); \
-		vbool v462 = eq_u64(v453, splat_u64(9ull)); \
-		vbool v463 = eq_u64(v453, splat_u64(10ull)); \
-		vbool v464 = eq_u64(v453, splat_u64(11ull)); \
-		vbool v465 = eq_u64(v453, splat_u64(12ull)); \
-		vbool v466 = eq_u64(v453, splat_u64(13ull)); \
-		vbool v467 = eq_u64(v453, splat_u64(14ull)); \
-		vbool v468 = eq_u64(v453, splat_u64(15ull)); \
-		vbool v469 = eq_u64(v453, splat_u64(16ull)); \
-		vbool v470 = eq_u64(v453, splat_u64(17ull)); \
-		vbool v471 = eq_u64(v453, splat_u64(18ull)); \
-		vbool v472 = eq_u64(v453, splat_u64(19ull)); \
-		vu64 v473 = select_u64(v472, splat_u64(6197850593633725355ull), splat_u64(0ull)); \
-		vu64 v474 = select_u64(v471, splat_u64(7780917995555872008ull), v473); \
-		vu64 v475 = select_u64(v470, splat_u64(4397547296490951402ull), v474); \
-		vu64 v476 = select_u64(v469, splat_u64(8441921394348257659ull), v475); \
-		vu64 v477 = select_u64(v468, splat_u64(5712322887342352941ull), v476); \
-		vu64 v478 = select_u64(v467, splat_u64(7869616827067468215ull), v477); \
-		vu64 v479 = select_u64(v466, splat_u64((-1211730484530615009ull)), v478); \
-		vu64 v480 = select_u64(v465, splat_u64(2303758334597371919ull), v479); \
-		vu64 v481 = select_u64(v464, splat_u64((-7168499653074671557ull)), v480); \
-		vu64 v482 = select_u64(v463, splat_u64(4148332274289687028ull), v481); \
-		vu64 v483 = select_u64(v462, splat_u64((-1613291254968254911ull)), v482); \
-		vu64 v484 = select_u64(v461, splat_u64((-1692731182770600828ull)), v483); \
-		vu64 v485 = select_u64(v460, splat_u64((-135693905287338178ull)), v484); \
-		vu64 v486 = select_u64(v459, splat_u64(452944820249399836ull), v485); \
-		vu64 v487 = select_u64(v458, splat_u64((-5249950069107600672ull)), v486); \
-		vu64 v488 = select_u64(v457, splat_u64((-121206125134887583ull)), v487); \
-		vu64 v489 = select_u64(v456, splat_u64((-2638381946312093631ull)), v488); \
-		vu64 v490 = select_u64(v455, splat_u64((-277156292786332224ull)), v489); \
-		vu64 v491 = select_u64(v454, splat_u64((-6703182060581546711ull)), v490); \
-		vu64 v492 = shl_u64(v491, v413); \
-		vu64 v493 = shr_u64(v452, splat_u64(1ull)); \
-		vu64 v494 = sub_u64(splat_u64(63ull), v413); \
-		vbool v495 = lt_u64(splat_u64(63ull), v494); \
-		vu64 v496 = and_u64(v494, splat_u64(63ull)); \
-		vu64 v497 = select_u64(v495, splat_u64(63ull), v496); \
-		vu64 v498 = shr_u64(v493, v497); \
-		vu64 v499 = select_u64(v495, splat_u64(0ull), v498); \
-		vu64 v500 = or_u64(v492, v499); \
-		vu64 v501 = shr_u64(v409, splat_u64(32ull)); \
-		vu64 v502 = and_u64(v500, splat_u64(4294967295ull)); \
-		vu64 v503 = mul_u64(v501, v502); \
-		vu64 v504 = and_u64(v409, splat_u64(4294967295ull)); \
-		vu64 v505 = mul_u64(v504, v502); \
-		vu64 v506 = shr_u64(v505, splat_u64(32ull)); \
-		vu64 v507 = add_u64(v503, v506); \
-		vu64 v508 = shr_u64(v500, splat_u64(32ull)); \
-		vu64 v509 = mul_u64(v504, v508); \
-		vu64 v510 = and_u64(v507, splat_u64(4294967295ull)); \
-		vu64 v511 = add_u64(v509, v510); \
-		vu64 v512 = mul_u64(v501, v508); \
-		vu64 v513 = shr_u64(v507, splat_u64(32ull)); \
-		vu64 v514 = add_u64(v512, v513); \
-		vu64 v515 = shr_u64(v511, splat_u64(32ull)); \
-		vu64 v516 = add_u64(v514, v515); \
-		vu64 v517 = mul_u64(v409, v500); \
-		vbool v518 = lt_u64(v517, splat_u64(0ull)); \
-		vu64 v519 = add_u64(v516, splat_u64(1ull)); \
-		vu64 v520 = select_u64(v518, v519, v516); \
-		vu64 v521 = add_u64(v412, splat_u64(1ull)); \
-		vbool v522 = eq_u64(v521, splat_u64(1ull)); \
-		vbool v523 = eq_u64(v521, splat_u64(2ull)); \
-		vbool v524 = eq_u64(v521, splat_u64(3ull)); \
-		vbool v525 = eq_u64(v521, splat_u64(4ull)); \
-		vbool v526 = eq_u64(v521, splat_u64(5ull)); \
-		vbool v527 = eq_u64(v521, splat_u64(6ull)); \
-		vbool v528 = eq_u64(v521, splat_u64(7ull)); \
-		vbool v529 = eq_u64(v521, splat_u64(8ull)); \
-		vbool v530 = eq_u64(v521, splat_u64(9ull)); \
-		vbool v531 = eq_u64(v521, splat_u64(10ull)); \
-		vbool v532 = eq_u64(v521, splat_u64(11ull)); \
-		vbool v533 = eq_u64(v521, splat_u64(12ull)); \
-		vbool v534 = eq_u64(v521, splat_u64(13ull)); \
-		vbool v535 = eq_u64(v521, splat_u64(14ull)); \
-		vbool v536 = eq_u64(v521, splat_u64(15ull)); \
-		vbool v537 = eq_u64(v521, splat_u64(16ull)); \
-		vbool v538 = eq_u64(v521, splat_u64(17ull)); \
-		vbool v539 = eq_u64(v521, splat_u64(18ull)); \
-		vbool v540 = eq_u64(v521, splat_u64(19ull)); \
-		vu64 v541 = select_u64(v540, splat_u64(6197850593633725355ull), splat_u64(0ull)); \
-		vu64 v542 = select_u64(v539, splat_u64(7780917995555872008ull), v541); \
-		vu64 v543 = select_u64(v538, splat_u64(4397547296490951402ull), v542); \
-		vu64 v544 = select_u64(v537, splat_u64(8441921394348257659ull), v543); \
-		vu64 v545 = select_u64(v536, splat_u64(5712322887342352941ull), v544); \
-		vu64 v546 = select_u64(v535, splat_u64(7869616827067468215ull), v545); \
-		vu64 v547 = select_u64(v534, splat_u64((-1211730484530615009ull)), v546); \
-		vu64 v548 = select_u64(v533, splat_u64(2303758334597371919ull), v547); \
-		vu64 v549 = select_u64(v532, splat_u64((-7168499653074671557ull)), v548); \
-		vu64 v550 = select_u64(v531, splat_u64(4148332274289687028ull), v549); \
-		vu64 v551 = select_u64(v530, splat_u64((-1613291254968254911ull)), v550); \
-		vu64 v552 = select_u64(v529, splat_u64((-1692731182770600828ull)), v551); \
-		vu64 v553 = select_u64(v528, splat_u64((-135693905287338178ull)), v552); \
-		vu64 v554 = select_u64(v527, splat_u64(452944820249399836ull), v553); \
-		vu64 v555 = select_u64(v526, splat_u64((-5249950069107600672ull)), v554); \
-		vu64 v556 = select_u64(v525, splat_u64((-121206125134887583ull)), v555); \
-		vu64 v557 = select_u64(v524, splat_u64((-2638381946312093631ull)), v556); \
-		vu64 v558 = select_u64(v523, splat_u64((-277156292786332224ull)), v557); \
-		vu64 v559 = select_u64(v522, splat_u64((-6703182060581546711ull)), v558); \
-		vu64 v560 = shl_u64(v559, v413); \
-		vu64 v561 = shr_u64(v491, splat_u64(1ull)); \
-		vu64 v562 = shr_u64(v561, v497); \
-		vu64 v563 = select_u64(v495, splat_u64(0ull), v562); \
-		vu64 v564 = or_u64(v560, v563); \
-		vu64 v565 = and_u64(v564, splat_u64(4294967295ull)); \
-		vu64 v566 = mul_u64(v501, v565); \
-		vu64 v567 = mul_u64(v504, v565); \
-		vu64 v568 = shr_u64(v567, splat_u64(32ull)); \
-		vu64 v569 = add_u64(v566, v568); \
-		vu64 v570 = shr_u64(v564, splat_u64(32ull)); \
-		vu64 v571 = mul_u64(v504, v570); \
-		vu64 v572 = and_u64(v569, splat_u64(4294967295ull)); \
-		vu64 v573 = add_u64(v571, v572); \
-		vu64 v574 = mul_u64(v501, v570); \
-		vu64 v575 = shr_u64(v569, splat_u64(32ull)); \
-		vu64 v576 = add_u64(v574, v575); \
-		vu64 v577 = shr_u64(v573, splat_u64(32ull)); \
-		vu64 v578 = add_u64(v576, v577); \
-		vu64 v579 = mul_u64(v409, v564); \
-		vu64 v580 = add_u64(v579, v520); \
-		vbool v581 = lt_u64(v580, v520); \
-		vu64 v582 = add_u64(v578, splat_u64(1ull)); \
-		vu64 v583 = select_u64(v581, v582, v578); \
-		vbool v584 = eq_u64(v412, splat_u64(1ull)); \
-		vbool v585 = eq_u64(v412, splat_u64(2ull)); \
-		vbool v586 = eq_u64(v412, splat_u64(3ull)); \
-		vbool v587 = eq_u64(v412, splat_u64(4ull)); \
-		vbool v588 = eq_u64(v412, splat_u64(5ull)); \
-		vbool v589 = eq_u64(v412, splat_u64(6ull)); \
-		vbool v590 = eq_u64(v412, splat_u64(7ull)); \
-		vbool v591 = eq_u64(v412, splat_u64(8ull)); \
-		vbool v592 = eq_u64(v412, splat_u64(9ull)); \
-		vbool v593 = eq_u64(v412, splat_u64(10ull)); \
-		vbool v594 = eq_u64(v412, splat_u64(11ull)); \
-		vbool v595 = eq_u64(v412, splat_u64(12ull)); \
-		vbool v596 = eq_u64(v412, splat_u64(13ull)); \
-		vbool v597 = eq_u64(v412, splat_u64(14ull)); \
-		vbool v598 = eq_u64(v412, splat_u64(15ull)); \
-		vbool v599 = eq_u64(v412, splat_u64(16ull)); \
-		vbool v600 = eq_u64(v412, splat_u64(17ull)); \
-		vbool v601 = eq_u64(v412, splat_u64(18ull)); \
-		vbool v602 = eq_u64(v412, splat_u64(19ull)); \
-		vu64 v603 = select_u64(v602, splat_u64(6197850593633725355ull), splat_u64(0ull)); \
-		vu64 v604 = select_u64(v601, splat_u64(7780917995555872008ull), v603); \
-		vu64 v605 = select_u64(v600, splat_u64(4397547296490951402ull), v604); \
-		vu64 v606 = select_u64(v599, splat_u64(8441921394348257659ull), v605); \
-		vu64 v607 = select_u64(v598, splat_u64(5712322887342352941ull), v606); \
-		vu64 v608 = select_u64(v597, splat_u64(7869616827067468215ull), v607); \
-		vu64 v609 = select_u64(v596, splat_u64((-1211730484530615009ull)), v608); \
-		vu64 v610 = select_u64(v595, splat_u64(2303758334597371919ull), v609); \
-		vu64 v611 = select_u64(v594, splat_u64((-7168499653074671557ull)), v610); \
-		vu64 v612 = select_u64(v593, splat_u64(4148332274289687028ull), v611); \
-		vu64 v613 = select_u64(v592, splat_u64((-1613291254968254911ull)), v612); \
-		vu64 v614 = select_u64(v591, splat_u64((-1692731182770600828ull)), v613); \
-		vu64 v615 = select_u64(v590, splat_u64((-135693905287338178ull)), v614); \
-		vu64 v616 = select_u64(v589, splat_u64(452944820249399836ull), v615); \
-		vu64 v617 = select_u64(v588, splat_u64((-5249950069107600672ull)), v616); \
-		vu64 v618 = select_u64(v587, splat_u64((-121206125134887583ull)), v617); \
-		vu64 v619 = select_u64(v586, splat_u64((-2638381946312093631ull)), v618); \
-		vu64 v620 = select_u64(v585, splat_u64((-277156292786332224ull)), v619); \
-		vu64 v621 = select_u64(v584, splat_u64((-6703182060581546711ull)), v620); \
-		vu64 v622 = shl_u64(v621, v413); \
-		vu64 v623 = shr_u64(v559, splat_u64(1ull)); \
-		vu64 v624 = shr_u64(v623, v497); \
-		vu64 v625 = select_u64(v495, splat_u64(0ull), v624); \
-		vu64 v626 = or_u64(v622, v625); \
-		vu64 v627 = mul_u64(v409, v626); \
-		vu64 v628 = add_u64(v627, v583); \
-		vu64 v629 = shl_u64(v628, splat_u64(2ull)); \
-		vu64 v630 = v629; \
-		vu64 v631 = shr_i64(v630, splat_u64(22ull)); \
-		vf64 v632 = i64_to_f64(v631); \
-		vf64 v633 = mul_f64(v632, splat_f64((0x1p-42))); \
-		vu64 v634 = shl_u64(v628, splat_u64(22ull)); \
-		vu64 v635 = shr_u64(v580, splat_u64(42ull)); \
-		vu64 v636 = or_u64(v634, v635); \
-		vu64 v637 = and_u64(v636, splat_u64(4398046511103ull)); \
-		vu64 v638 = v637; \
-		vf64 v639 = i64_to_f64(v638); \
-		vf64 v640 = mul_f64(v639, splat_f64((0x1p-84))); \
-		vf64 v641 = add_f64(v633, v640); \
-		vf64 v642 = sub_f64(v641, v633); \
-		vf64 v643 = sub_f64(v641, v642); \
-		vf64 v644 = sub_f64(v633, v643); \
-		vf64 v645 = sub_f64(v640, v642); \
-		vf64 v646 = add_f64(v644, v645); \
-		vu64 v647 = and_u64(v580, splat_u64(4398046511103ull)); \
-		vu64 v648 = v647; \
-		vf64 v649 = i64_to_f64(v648); \
-		vf64 v650 = mul_f64(v649, splat_f64((0x1p-126))); \
-		vf64 v651 = add_f64(v650, v646); \
-		vf64 v652 = add_f64(v641, v651); \
-		vf64 v653 = sub_f64(v652, v641); \
-		vf64 v654 = sub_f64(v652, v653); \
-		vf64 v655 = sub_f64(v641, v654); \
-		vf64 v656 = sub_f64(v651, v653); \
-		vf64 v657 = add_f64(v655, v656); \
-		vu64 v658 = bitcast_u64(v652); \
-		vu64 v659 = and_u64(v658, splat_u64((-134217728ull))); \
-		vf64 v660 = bitcast_f64(v659); \
-		vf64 v661 = sub_f64(v652, v660); \
-		vf64 v662 = mul_f64(v652, splat_f64((0x1.921fb54442d18p+00))); \
-		vf64 v663 = neg_f64(v662); \
-		vf64 v664 = mul_f64(v660, splat_f64((0x1.921fb5p+00))); \
-		vf64 v665 = add_f64(v664, v663); \
-		vf64 v666 = mul_f64(v660, splat_f64((0x1.110b46p-26))); \
-		vf64 v667 = add_f64(v666, v665); \
-		vf64 v668 = mul_f64(v661, splat_f64((0x1.921fb5p+00))); \
-		vf64 v669 = add_f64(v668, v667); \
-		vf64 v670 = mul_f64(v661, splat_f64((0x1.110b46p-26))); \
-		vf64 v671 = add_f64(v670, v669); \
-		vf64 v672 = mul_f64(v652, splat_f64((0x1.1a62633145c07p-54))); \
-		vf64 v673 = add_f64(v672, v671); \
-		vf64 v674 = mul_f64(v657, splat_f64((0x1.921fb54442d18p+00))); \
-		vf64 v675 = add_f64(v674, v673); \
-		vf64 v676 = add_f64(v662, v675); \
-		vf64 v677 = sub_f64(v676, v662); \
-		vf64 v678 = sub_f64(v675, v677); \
-		vu64 v679 = add_u64(v628, splat_u64(2305843009213693952ull)); \
-		vu64 v680 = shr_u64(v679, splat_u64(62ull)); \
-		vu32 v681 = u64_to_u32(v680); \
-		x5 = select_f64(m, v676, x5); \
-		x6 = select_f64(m, v678, x6); \
-		x4 = select_u32(m, v681, x4); \
-	} \
-	end406_##copy:; \
-	done405 = m; \
-	m = before405 & ~v404; \
-	m = before405; \
-	vf64 v682 = x5; \
-	vf64 v683 = x6; \
-	vu32 v684 = x4; \
-	vu64 v685 = bitcast_u64(v374); \
-	vu64 v686 = v685; \
-	vbool v687 = lt_i64(v686, splat_u64(0ull)); \
-	vf64 v688 = mul_f64(v682, v682); \
-	vf64 v689 = mul_f64(splat_f64((-0x1p-01)), v688); \
-	vf64 v690 = add_f64(splat_f64((0x1p+00)), v689); \
-	vf64 v691 = sub_f64(v690, splat_f64((0x1p+00))); \
-	vf64 v692 = sub_f64(v689, v691); \
-	vf64 v693 = mul_f64(splat_f64((-0x1.ab179e142676cp-41)), v688); \
-	vf64 v694 = add_f64(v693, splat_f64((0x1.61217eaffbfdbp-33))); \
-	vf64 v695 = mul_f64(v694, v688); \
-	vf64 v696 = add_f64(v695, splat_f64((-0x1.ae64541251e39p-26))); \
-	vf64 v697 = mul_f64(v696, v688); \
-	vf64 v698 = add_f64(v697, splat_f64((0x1.71de3a5460533p-19))); \
-	vf64 v699 = mul_f64(v698, v688); \
-	vf64 v700 = add_f64(v699, splat_f64((-0x1.a01a01a019936p-13))); \
-	vf64 v701 = mul_f64(v700, v688); \
-	vf64 v702 = add_f64(v701, splat_f64((0x1.111111111111p-07))); \
-	vf64 v703 = mul_f64(v702, v688); \
-	vf64 v704 = add_f64(v703, splat_f64((-0x1.5555555555555p-03))); \
-	vf64 v705 = mul_f64(v682, v688); \
-	vf64 v706 = mul_f64(v683, v690); \
-	vf64 v707 = mul_f64(v705, v704); \
-	vf64 v708 = add_f64(v707, v706); \
-	vf64 v709 = mul_f64(splat_f64((-0x1.907d724680cf5p-37)), v688); \
-	vf64 v710 = add_f64(v709, splat_f64((0x1.1eeb68a508534p-29))); \
-	vf64 v711 = mul_f64(v710, v688); \
-	vf64 v712 = add_f64(v711, splat_f64((-0x1.27e4fa179895fp-22))); \
-	vf64 v713 = mul_f64(v712, v688); \
-	vf64 v714 = add_f64(v713, splat_f64((0x1.a01a019f4e7d9p-16))); \
-	vf64 v715 = mul_f64(v714, v688); \
-	vf64 v716 = add_f64(v715, splat_f64((-0x1.6c16c16c16966p-10))); \
-	vf64 v717 = mul_f64(v716, v688); \
-	vf64 v718 = add_f64(v717, splat_f64((0x1.5555555555555p-05))); \
-	vf64 v719 = mul_f64(v688, v688); \
-	vf64 v720 = neg_f64(v682); \
-	vf64 v721 = mul_f64(v720, v683); \
-	vf64 v722 = mul_f64(v719, v718); \
-	vf64 v723 = add_f64(v722, v721); \
-	vf64 v724 = add_f64(v692, v723); \
-	vu32 v725 = and_u32(v684, splat_u32(1u)); \
-	vbool v726 = eq_u32(v725, splat_u32(0u)); \
-	vf64 v727 = add_f64(v690, v724); \
-	vf64 v728 = add_f64(v682, v708); \
-	vf64 v729 = select_f64(v726, v728, v727); \
-	vu32 v730 = and_u32(v684, splat_u32(2u)); \
-	vbool v731 = eq_u32(v730, splat_u32(0u)); \
-	vf64 v732 = neg_f64(v729); \
-	vf64 v733 = select_f64(v731, v729, v732); \
-	vf64 v734 = neg_f64(v733); \
-	vf64 v735 = select_f64(v687, v734, v733); \
-	vbool v736 = lt_f64(v375, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-	vf64 v737 = select_f64(v736, v735, splat_f64(bitcast1_f64(0x7ff8000000000000))); \
-	vf64 v738 = mul_f64(splat_f64(v373), v737); \
-	vf64 v739 = sub_f64(v7, v738); \
-	vf64 v740 = abs_f64(v739); \
-	vf64 v742 = x741; \
-	vbool v743 = lt_f64(v742, v740); \
-	vbool v744 = lt_f64(v740, v742); \
-	vbool v745 = eq_f64(v742, v740); \
-	vu64 v746 = bitcast_u64(v742); \
-	vu64 v747 = bitcast_u64(v740); \
-	vu64 v748 = and_u64(v746, v747); \
-	vf64 v749 = bitcast_f64(v748); \
-	vf64 v750 = add_f64(v742, v740); \
-	vf64 v751 = select_f64(v745, v749, v750); \
-	vf64 v752 = select_f64(v743, v740, v751); \
-	vf64 v753 = select_f64(v744, v742, v752); \
-	x741 = quick ? v753 : select_f64(m, v753, x741); \
+	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	f64 v2 = (f64)(i64)i0; \
+	f64 v3 = v2 * p0; \
+	vf64 v4 = i64_to_f64(ramp(first, step)); \
+	vf64 v5 = mul_f64(v4, splat_f64(p0)); \
+	f64 v6 = (0x1.921fb54442d18p+01) * v3; \
+	f64 v7 = Sin_f64_s(v6); \
+	vf64 v8 = mul_f64(splat_f64((0x1.921fb54442d18p+02)), v5); \
+	vf64 v9 = Sin_f64_v(v8, m); \
+	vf64 v10 = mul_f64(splat_f64(v7), v9); \
+	vf64 v11 = sub_f64(v1, v10); \
+	vf64 v12 = abs_f64(v11); \
+	vf64 v14 = x13; \
+	vbool v15 = lt_f64(v14, v12); \
+	vbool v16 = lt_f64(v12, v14); \
+	vbool v17 = eq_f64(v14, v12); \
+	vu64 v18 = bitcast_u64(v14); \
+	vu64 v19 = bitcast_u64(v12); \
+	vu64 v20 = and_u64(v18, v19); \
+	vf64 v21 = bitcast_f64(v20); \
+	vf64 v22 = add_f64(v14, v12); \
+	vf64 v23 = select_f64(v17, v21, v22); \
+	vf64 v24 = select_f64(v15, v12, v23); \
+	vf64 v25 = select_f64(v16, v14, v24); \
+	x13 = quick ? v25 : select_f64(m, v25, x13); \
 }
 APART int kernel0(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
@@ -1537,7 +1553,7 @@ APART int kernel0(char *block, items range) {
 	view f0 = ((const view *)block)[0]; // U
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Worst
-	vf64 x741 = splat_f64(bitcast1_f64(0xfff0000000000000));
+	vf64 x13 = splat_f64(bitcast1_f64(0xfff0000000000000));
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 2, 1};
 	const u64 unproved0 = check.table[0];
@@ -1565,22 +1581,22 @@ APART int kernel0(char *block, items range) {
 		}
 	}
 	EACH(l) {
-		f64 x754 = AT(f64, f1.data + 0), x755 = ({ vf64 copy = x741; LANE(f64, copy, l); });
-		f64 v756 = x755;
-		f64 v757 = x754;
-		u32 v758 = v757 < v756;
-		u32 v759 = v756 < v757;
-		u32 v760 = v757 == v756;
-		u64 v761 = bitcast1_u64(v757);
-		u64 v762 = bitcast1_u64(v756);
-		u64 v763 = v761 & v762;
-		f64 v764 = bitcast1_f64(v763);
-		f64 v765 = v757 + v756;
-		f64 v766 = v760 ? v764 : v765;
-		f64 v767 = v758 ? v756 : v766;
-		f64 v768 = v759 ? v757 : v767;
-		x754 = v768;
-		AT(f64, f1.data + 0) = x754;
+		f64 x26 = AT(f64, f1.data + 0), x27 = ({ vf64 copy = x13; LANE(f64, copy, l); });
+		f64 v28 = x27;
+		f64 v29 = x26;
+		u32 v30 = v29 < v28;
+		u32 v31 = v28 < v29;
+		u32 v32 = v29 == v28;
+		u64 v33 = bitcast1_u64(v29);
+		u64 v34 = bitcast1_u64(v28);
+		u64 v35 = v33 & v34;
+		f64 v36 = bitcast1_f64(v35);
+		f64 v37 = v29 + v28;
+		f64 v38 = v32 ? v36 : v37;
+		f64 v39 = v30 ? v28 : v38;
+		f64 v40 = v31 ? v29 : v39;
+		x26 = v40;
+		AT(f64, f1.data + 0) = x26;
 	}
 	return 0;
 }
@@ -1901,772 +1917,18 @@ APART int kernel3(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	u32 x1; \
-	f64 x2; \
-	f64 x3; \
-	vu32 x4; \
-	vf64 x5; \
-	vf64 x6; \
-	f64 v7 = (f64)(i64)i0; \
-	f64 v8 = v7 * p0; \
-	vf64 v9 = i64_to_f64(ramp(first, step)); \
-	vf64 v10 = mul_f64(v9, splat_f64(p0)); \
-	f64 v11 = (0x1.921fb54442d18p+01) * v8; \
-	f64 v12 = __builtin_fabs(v11); \
-	x1 = 0u; \
-	f64 v13 = v12 * (0x1.45f306dc9c883p-01); \
-	f64 v14 = v13 + (0x1p-01); \
-	f64 v15 = __builtin_floor(v14); \
-	f64 v16 = v15 + (0x1p+52); \
-	u64 v17 = bitcast1_u64(v16); \
-	u32 v18 = (u32)v17; \
-	x1 = v18; \
-	f64 v19 = v15 * (-0x1.921fb544p+00); \
-	f64 v20 = v19 + v12; \
-	x2 = v20; \
-	x3 = (0x0p+00); \
-	f64 v21 = v15 * (-0x1.0b4611a6p-34); \
-	f64 v22 = v20 + v21; \
-	f64 v23 = v22 - v20; \
-	f64 v24 = v22 - v23; \
-	f64 v25 = v20 - v24; \
-	f64 v26 = v21 - v23; \
-	f64 v27 = v25 + v26; \
-	f64 v28 = v15 * (-0x1.3198a2ep-69); \
-	f64 v29 = v22 + v28; \
-	f64 v30 = v29 - v22; \
-	f64 v31 = v29 - v30; \
-	f64 v32 = v22 - v31; \
-	f64 v33 = v28 - v30; \
-	f64 v34 = v32 + v33; \
-	f64 v35 = v27 + v34; \
-	f64 v36 = v15 * (-0x1.b839a252049c1p-104); \
-	f64 v37 = v36 + v35; \
-	f64 v38 = v29 + v37; \
-	f64 v39 = v38 - v29; \
-	f64 v40 = v37 - v39; \
-	x2 = v38; \
-	x3 = v40; \
-	u32 v41 = (0x1p+20) < v12; \
-	if (v41) { \
-		u64 v42 = bitcast1_u64(v12); \
-		u64 v43 = v42 & 4503599627370495ull; \
-		u64 v44 = v43 | 4503599627370496ull; \
-		u64 v45 = v42 >> 52ull; \
-		u64 v46 = v45 + (-1013ull); \
-		u64 v47 = v46 >> 6ull; \
-		u64 v48 = v46 & 63ull; \
-		u64 v49 = v47 + 3ull; \
-		u32 v50 = v49 == 1ull; \
-		u32 v51 = v49 == 2ull; \
-		u32 v52 = v49 == 3ull; \
-		u32 v53 = v49 == 4ull; \
-		u32 v54 = v49 == 5ull; \
-		u32 v55 = v49 == 6ull; \
-		u32 v56 = v49 == 7ull; \
-		u32 v57 = v49 == 8ull; \
-		u32 v58 = v49 == 9ull; \
-		u32 v59 = v49 == 10ull; \
-		u32 v60 = v49 == 11ull; \
-		u32 v61 = v49 == 12ull; \
-		u32 v62 = v49 == 13ull; \
-		u32 v63 = v49 == 14ull; \
-		u32 v64 = v49 == 15ull; \
-		u32 v65 = v49 == 16ull; \
-		u32 v66 = v49 == 17ull; \
-		u32 v67 = v49 == 18ull; \
-		u32 v68 = v49 == 19ull; \
-		u64 v69 = v68 ? 6197850593633725355ull : 0ull; \
-		u64 v70 = v67 ? 7780917995555872008ull : v69; \
-		u64 v71 = v66 ? 4397547296490951402ull : v70; \
-		u64 v72 = v65 ? 8441921394348257659ull : v71; \
-		u64 v73 = v64 ? 5712322887342352941ull : v72; \
-		u64 v74 = v63 ? 7869616827067468215ull : v73; \
-		u64 v75 = v62 ? (-1211730484530615009ull) : v74; \
-		u64 v76 = v61 ? 2303758334597371919ull : v75; \
-		u64 v77 = v60 ? (-7168499653074671557ull) : v76; \
-		u64 v78 = v59 ? 4148332274289687028ull : v77; \
-		u64 v79 = v58 ? (-1613291254968254911ull) : v78; \
-		u64 v80 = v57 ? (-1692731182770600828ull) : v79; \
-		u64 v81 = v56 ? (-135693905287338178ull) : v80; \
-		u64 v82 = v55 ? 452944820249399836ull : v81; \
-		u64 v83 = v54 ? (-5249950069107600672ull) : v82; \
-		u64 v84 = v53 ? (-121206125134887583ull) : v83; \
-		u64 v85 = v52 ? (-2638381946312093631ull) : v84; \
-		u64 v86 = v51 ? (-277156292786332224ull) : v85; \
-		u64 v87 = v50 ? (-6703182060581546711ull) : v86; \
-		u64 v88 = v47 + 2ull; \
-		u32 v89 = v88 == 1ull; \
-		u32 v90 = v88 == 2ull; \
-		u32 v91 = v88 == 3ull; \
-		u32 v92 = v88 == 4ull; \
-		u32 v93 = v88 == 5ull; \
-		u32 v94 = v88 == 6ull; \
-		u32 v95 = v88 == 7ull; \
-		u32 v96 = v88 == 8ull; \
-		u32 v97 = v88 == 9ull; \
-		u32 v98 = v88 == 10ull; \
-		u32 v99 = v88 == 11ull; \
-		u32 v100 = v88 == 12ull; \
-		u32 v101 = v88 == 13ull; \
-		u32 v102 = v88 == 14ull; \
-		u32 v103 = v88 == 15ull; \
-		u32 v104 = v88 == 16ull; \
-		u32 v105 = v88 == 17ull; \
-		u32 v106 = v88 == 18ull; \
-		u32 v107 = v88 == 19ull; \
-		u64 v108 = v107 ? 6197850593633725355ull : 0ull; \
-		u64 v109 = v106 ? 7780917995555872008ull : v108; \
-		u64 v110 = v105 ? 4397547296490951402ull : v109; \
-		u64 v111 = v104 ? 8441921394348257659ull : v110; \
-		u64 v112 = v103 ? 5712322887342352941ull : v111; \
-		u64 v113 = v102 ? 7869616827067468215ull : v112; \
-		u64 v114 = v101 ? (-1211730484530615009ull) : v113; \
-		u64 v115 = v100 ? 2303758334597371919ull : v114; \
-		u64 v116 = v99 ? (-7168499653074671557ull) : v115; \
-		u64 v117 = v98 ? 4148332274289687028ull : v116; \
-		u64 v118 = v97 ? (-1613291254968254911ull) : v117; \
-		u64 v119 = v96 ? (-1692731182770600828ull) : v118; \
-		u64 v120 = v95 ? (-135693905287338178ull) : v119; \
-		u64 v121 = v94 ? 452944820249399836ull : v120; \
-		u64 v122 = v93 ? (-5249950069107600672ull) : v121; \
-		u64 v123 = v92 ? (-121206125134887583ull) : v122; \
-		u64 v124 = v91 ? (-2638381946312093631ull) : v123; \
-		u64 v125 = v90 ? (-277156292786332224ull) : v124; \
-		u64 v126 = v89 ? (-6703182060581546711ull) : v125; \
-		u64 v127 = v126 << v48; \
-		u64 v128 = v87 >> 1ull; \
-		u64 v129 = 63ull - v48; \
-		u32 v130 = 63ull < v129; \
-		u64 v131 = v129 & 63ull; \
-		u64 v132 = v130 ? 63ull : v131; \
-		u64 v133 = v128 >> v132; \
-		u64 v134 = v130 ? 0ull : v133; \
-		u64 v135 = v127 | v134; \
-		u64 v136 = v44 >> 32ull; \
-		u64 v137 = v135 & 4294967295ull; \
-		u64 v138 = v136 * v137; \
-		u64 v139 = v44 & 4294967295ull; \
-		u64 v140 = v139 * v137; \
-		u64 v141 = v140 >> 32ull; \
-		u64 v142 = v138 + v141; \
-		u64 v143 = v135 >> 32ull; \
-		u64 v144 = v139 * v143; \
-		u64 v145 = v142 & 4294967295ull; \
-		u64 v146 = v144 + v145; \
-		u64 v147 = v136 * v143; \
-		u64 v148 = v142 >> 32ull; \
-		u64 v149 = v147 + v148; \
-		u64 v150 = v146 >> 32ull; \
-		u64 v151 = v149 + v150; \
-		u64 v152 = v44 * v135; \
-		u32 v153 = v152 < 0ull; \
-		u64 v154 = v151 + 1ull; \
-		u64 v155 = v153 ? v154 : v151; \
-		u64 v156 = v47 + 1ull; \
-		u32 v157 = v156 == 1ull; \
-		u32 v158 = v156 == 2ull; \
-		u32 v159 = v156 == 3ull; \
-		u32 v160 = v156 == 4ull; \
-		u32 v161 = v156 == 5ull; \
-		u32 v162 = v156 == 6ull; \
-		u32 v163 = v156 == 7ull; \
-		u32 v164 = v156 == 8ull; \
-		u32 v165 = v156 == 9ull; \
-		u32 v166 = v156 == 10ull; \
-		u32 v167 = v156 == 11ull; \
-		u32 v168 = v156 == 12ull; \
-		u32 v169 = v156 == 13ull; \
-		u32 v170 = v156 == 14ull; \
-		u32 v171 = v156 == 15ull; \
-		u32 v172 = v156 == 16ull; \
-		u32 v173 = v156 == 17ull; \
-		u32 v174 = v156 == 18ull; \
-		u32 v175 = v156 == 19ull; \
-		u64 v176 = v175 ? 6197850593633725355ull : 0ull; \
-		u64 v177 = v174 ? 7780917995555872008ull : v176; \
-		u64 v178 = v173 ? 4397547296490951402ull : v177; \
-		u64 v179 = v172 ? 8441921394348257659ull : v178; \
-		u64 v180 = v171 ? 5712322887342352941ull : v179; \
-		u64 v181 = v170 ? 7869616827067468215ull : v180; \
-		u64 v182 = v169 ? (-1211730484530615009ull) : v181; \
-		u64 v183 = v168 ? 2303758334597371919ull : v182; \
-		u64 v184 = v167 ? (-7168499653074671557ull) : v183; \
-		u64 v185 = v166 ? 4148332274289687028ull : v184; \
-		u64 v186 = v165 ? (-1613291254968254911ull) : v185; \
-		u64 v187 = v164 ? (-1692731182770600828ull) : v186; \
-		u64 v188 = v163 ? (-135693905287338178ull) : v187; \
-		u64 v189 = v162 ? 452944820249399836ull : v188; \
-		u64 v190 = v161 ? (-5249950069107600672ull) : v189; \
-		u64 v191 = v160 ? (-121206125134887583ull) : v190; \
-		u64 v192 = v159 ? (-2638381946312093631ull) : v191; \
-		u64 v193 = v158 ? (-277156292786332224ull) : v192; \
-		u64 v194 = v157 ? (-6703182060581546711ull) : v193; \
-		u64 v195 = v194 << v48; \
-		u64 v196 = v126 >> 1ull; \
-		u64 v197 = v196 >> v132; \
-		u64 v198 = v130 ? 0ull : v197; \
-		u64 v199 = v195 | v198; \
-		u64 v200 = v199 & 4294967295ull; \
-		u64 v201 = v136 * v200; \
-		u64 v202 = v139 * v200; \
-		u64 v203 = v202 >> 32ull; \
-		u64 v204 = v201 + v203; \
-		u64 v205 = v199 >> 32ull; \
-		u64 v206 = v139 * v205; \
-		u64 v207 = v204 & 4294967295ull; \
-		u64 v208 = v206 + v207; \
-		u64 v209 = v136 * v205; \
-		u64 v210 = v204 >> 32ull; \
-		u64 v211 = v209 + v210; \
-		u64 v212 = v208 >> 32ull; \
-		u64 v213 = v211 + v212; \
-		u64 v214 = v44 * v199; \
-		u64 v215 = v214 + v155; \
-		u32 v216 = v215 < v155; \
-		u64 v217 = v213 + 1ull; \
-		u64 v218 = v216 ? v217 : v213; \
-		u32 v219 = v47 == 1ull; \
-		u32 v220 = v47 == 2ull; \
-		u32 v221 = v47 == 3ull; \
-		u32 v222 = v47 == 4ull; \
-		u32 v223 = v47 == 5ull; \
-		u32 v224 = v47 == 6ull; \
-		u32 v225 = v47 == 7ull; \
-		u32 v226 = v47 == 8ull; \
-		u32 v227 = v47 == 9ull; \
-		u32 v228 = v47 == 10ull; \
-		u32 v229 = v47 == 11ull; \
-		u32 v230 = v47 == 12ull; \
-		u32 v231 = v47 == 13ull; \
-		u32 v232 = v47 == 14ull; \
-		u32 v233 = v47 == 15ull; \
-		u32 v234 = v47 == 16ull; \
-		u32 v235 = v47 == 17ull; \
-		u32 v236 = v47 == 18ull; \
-		u32 v237 = v47 == 19ull; \
-		u64 v238 = v237 ? 6197850593633725355ull : 0ull; \
-		u64 v239 = v236 ? 7780917995555872008ull : v238; \
-		u64 v240 = v235 ? 4397547296490951402ull : v239; \
-		u64 v241 = v234 ? 8441921394348257659ull : v240; \
-		u64 v242 = v233 ? 5712322887342352941ull : v241; \
-		u64 v243 = v232 ? 7869616827067468215ull : v242; \
-		u64 v244 = v231 ? (-1211730484530615009ull) : v243; \
-		u64 v245 = v230 ? 2303758334597371919ull : v244; \
-		u64 v246 = v229 ? (-7168499653074671557ull) : v245; \
-		u64 v247 = v228 ? 4148332274289687028ull : v246; \
-		u64 v248 = v227 ? (-1613291254968254911ull) : v247; \
-		u64 v249 = v226 ? (-1692731182770600828ull) : v248; \
-		u64 v250 = v225 ? (-135693905287338178ull) : v249; \
-		u64 v251 = v224 ? 452944820249399836ull : v250; \
-		u64 v252 = v223 ? (-5249950069107600672ull) : v251; \
-		u64 v253 = v222 ? (-121206125134887583ull) : v252; \
-		u64 v254 = v221 ? (-2638381946312093631ull) : v253; \
-		u64 v255 = v220 ? (-277156292786332224ull) : v254; \
-		u64 v256 = v219 ? (-6703182060581546711ull) : v255; \
-		u64 v257 = v256 << v48; \
-		u64 v258 = v194 >> 1ull; \
-		u64 v259 = v258 >> v132; \
-		u64 v260 = v130 ? 0ull : v259; \
-		u64 v261 = v257 | v260; \
-		u64 v262 = v44 * v261; \
-		u64 v263 = v262 + v218; \
-		u64 v264 = v263 << 2ull; \
-		u64 v265 = (i64)v264; \
-		u64 v266 = (i64)v265 >> (i64)22ull; \
-		f64 v267 = (f64)(i64)v266; \
-		f64 v268 = v267 * (0x1p-42); \
-		u64 v269 = v263 << 22ull; \
-		u64 v270 = v215 >> 42ull; \
-		u64 v271 = v269 | v270; \
-		u64 v272 = v271 & 4398046511103ull; \
-		u64 v273 = (i64)v272; \
-		f64 v274 = (f64)(i64)v273; \
-		f64 v275 = v274 * (0x1p-84); \
-		f64 v276 = v268 + v275; \
-		f64 v277 = v276 - v268; \
-		f64 v278 = v276 - v277; \
-		f64 v279 = v268 - v278; \
-		f64 v280 = v275 - v277; \
-		f64 v281 = v279 + v280; \
-		u64 v282 = v215 & 4398046511103ull; \
-		u64 v283 = (i64)v282; \
-		f64 v284 = (f64)(i64)v283; \
-		f64 v285 = v284 * (0x1p-126); \
-		f64 v286 = v285 + v281; \
-		f64 v287 = v276 + v286; \
-		f64 v288 = v287 - v276; \
-		f64 v289 = v287 - v288; \
-		f64 v290 = v276 - v289; \
-		f64 v291 = v286 - v288; \
-		f64 v292 = v290 + v291; \
-		u64 v293 = bitcast1_u64(v287); \
-		u64 v294 = v293 & (-134217728ull); \
-		f64 v295 = bitcast1_f64(v294); \
-		f64 v296 = v287 - v295; \
-		f64 v297 = v287 * (0x1.921fb54442d18p+00); \
-		f64 v298 = -v297; \
-		f64 v299 = v295 * (0x1.921fb5p+00); \
-		f64 v300 = v299 + v298; \
-		f64 v301 = v295 * (0x1.110b46p-26); \
-		f64 v302 = v301 + v300; \
-		f64 v303 = v296 * (0x1.921fb5p+00); \
-		f64 v304 = v303 + v302; \
-		f64 v305 = v296 * (0x1.110b46p-26); \
-		f64 v306 = v305 + v304; \
-		f64 v307 = v287 * (0x1.1a62633145c07p-54); \
-		f64 v308 = v307 + v306; \
-		f64 v309 = v292 * (0x1.921fb54442d18p+00); \
-		f64 v310 = v309 + v308; \
-		f64 v311 = v297 + v310; \
-		f64 v312 = v311 - v297; \
-		f64 v313 = v310 - v312; \
-		u64 v314 = v263 + 2305843009213693952ull; \
-		u64 v315 = v314 >> 62ull; \
-		u32 v316 = (u32)v315; \
-		x2 = v311; \
-		x3 = v313; \
-		x1 = v316; \
-	} \
-	f64 v317 = x2; \
-	f64 v318 = x3; \
-	u32 v319 = x1; \
-	u64 v320 = bitcast1_u64(v11); \
-	u64 v321 = (i64)v320; \
-	u32 v322 = (i64)v321 < (i64)0ull; \
-	f64 v323 = v317 * v317; \
-	f64 v324 = (-0x1p-01) * v323; \
-	f64 v325 = (0x1p+00) + v324; \
-	f64 v326 = v325 - (0x1p+00); \
-	f64 v327 = v324 - v326; \
-	f64 v328 = (-0x1.ab179e142676cp-41) * v323; \
-	f64 v329 = v328 + (0x1.61217eaffbfdbp-33); \
-	f64 v330 = v329 * v323; \
-	f64 v331 = v330 + (-0x1.ae64541251e39p-26); \
-	f64 v332 = v331 * v323; \
-	f64 v333 = v332 + (0x1.71de3a5460533p-19); \
-	f64 v334 = v333 * v323; \
-	f64 v335 = v334 + (-0x1.a01a01a019936p-13); \
-	f64 v336 = v335 * v323; \
-	f64 v337 = v336 + (0x1.111111111111p-07); \
-	f64 v338 = v337 * v323; \
-	f64 v339 = v338 + (-0x1.5555555555555p-03); \
-	f64 v340 = v317 * v323; \
-	f64 v341 = v318 * v325; \
-	f64 v342 = v340 * v339; \
-	f64 v343 = v342 + v341; \
-	f64 v344 = (-0x1.907d724680cf5p-37) * v323; \
-	f64 v345 = v344 + (0x1.1eeb68a508534p-29); \
-	f64 v346 = v345 * v323; \
-	f64 v347 = v346 + (-0x1.27e4fa179895fp-22); \
-	f64 v348 = v347 * v323; \
-	f64 v349 = v348 + (0x1.a01a019f4e7d9p-16); \
-	f64 v350 = v349 * v323; \
-	f64 v351 = v350 + (-0x1.6c16c16c16966p-10); \
-	f64 v352 = v351 * v323; \
-	f64 v353 = v352 + (0x1.5555555555555p-05); \
-	f64 v354 = v323 * v323; \
-	f64 v355 = -v317; \
-	f64 v356 = v355 * v318; \
-	f64 v357 = v354 * v353; \
-	f64 v358 = v357 + v356; \
-	f64 v359 = v327 + v358; \
-	u32 v360 = v319 & 1u; \
-	u32 v361 = v360 == 0u; \
-	f64 v362 = v325 + v359; \
-	f64 v363 = v317 + v343; \
-	f64 v364 = v361 ? v363 : v362; \
-	u32 v365 = v319 & 2u; \
-	u32 v366 = v365 == 0u; \
-	f64 v367 = -v364; \
-	f64 v368 = v366 ? v364 : v367; \
-	f64 v369 = -v368; \
-	f64 v370 = v322 ? v369 : v368; \
-	u32 v371 = v12 < bitcast1_f64(0x7ff0000000000000); \
-	f64 v372 = v371 ? v370 : bitcast1_f64(0x7ff8000000000000); \
-	vf64 v373 = mul_f64(splat_f64((0x1.921fb54442d18p+02)), v10); \
-	vf64 v374 = abs_f64(v373); \
-	x4 = splat_u32(0u); \
-	vf64 v375 = mul_f64(v374, splat_f64((0x1.45f306dc9c883p-01))); \
-	vf64 v376 = add_f64(v375, splat_f64((0x1p-01))); \
-	vf64 v377 = floor_f64(v376); \
-	vf64 v378 = add_f64(v377, splat_f64((0x1p+52))); \
-	vu64 v379 = bitcast_u64(v378); \
-	vu32 v380 = u64_to_u32(v379); \
-	x4 = v380; \
-	vf64 v381 = mul_f64(v377, splat_f64((-0x1.921fb544p+00))); \
-	vf64 v382 = add_f64(v381, v374); \
-	x5 = v382; \
-	x6 = splat_f64((0x0p+00)); \
-	vf64 v383 = mul_f64(v377, splat_f64((-0x1.0b4611a6p-34))); \
-	vf64 v384 = add_f64(v382, v383); \
-	vf64 v385 = sub_f64(v384, v382); \
-	vf64 v386 = sub_f64(v384, v385); \
-	vf64 v387 = sub_f64(v382, v386); \
-	vf64 v388 = sub_f64(v383, v385); \
-	vf64 v389 = add_f64(v387, v388); \
-	vf64 v390 = mul_f64(v377, splat_f64((-0x1.3198a2ep-69))); \
-	vf64 v391 = add_f64(v384, v390); \
-	vf64 v392 = sub_f64(v391, v384); \
-	vf64 v393 = sub_f64(v391, v392); \
-	vf64 v394 = sub_f64(v384, v393); \
-	vf64 v395 = sub_f64(v390, v392); \
-	vf64 v396 = add_f64(v394, v395); \
-	vf64 v397 = add_f64(v389, v396); \
-	vf64 v398 = mul_f64(v377, splat_f64((-0x1.b839a252049c1p-104))); \
-	vf64 v399 = add_f64(v398, v397); \
-	vf64 v400 = add_f64(v391, v399); \
-	vf64 v401 = sub_f64(v400, v391); \
-	vf64 v402 = sub_f64(v399, v401); \
-	x5 = v400; \
-	x6 = v402; \
-	vbool v403 = lt_f64(splat_f64((0x1p+20)), v374); \
-	vbool before404 = m, done404 = NONE; \
-	m = before404 & v403; \
-	if (any(m)) { \
-		vu64 v406 = bitcast_u64(v374); \
-		vu64 v407 = and_u64(v406, splat_u64(4503599627370495ull)); \
-		vu64 v408 = or_u64(v407, splat_u64(4503599627370496ull)); \
-		vu64 v409 = shr_u64(v406, splat_u64(52ull)); \
-		vu64 v410 = add_u64(v409, splat_u64((-1013ull))); \
-		vu64 v411 = shr_u64(v410, splat_u64(6ull)); \
-		vu64 v412 = and_u64(v410, splat_u64(63ull)); \
-		vu64 v413 = add_u64(v411, splat_u64(3ull)); \
-		vbool v414 = eq_u64(v413, splat_u64(1ull)); \
-		vbool v415 = eq_u64(v413, splat_u64(2ull)); \
-		vbool v416 = eq_u64(v413, splat_u64(3ull)); \
-		vbool v417 = eq_u64(v413, splat_u64(4ull)); \
-		vbool v418 = eq_u64(v413, splat_u64(5ull)); \
-		vbool v419 = eq_u64(v413, splat_u64(6ull)); \
-		vbool v420 = eq_u64(v413, splat_u64(7ull)); \
-		vbool v421 = eq_u64(v413, splat_u64(8ull)); \
-		vbool v422 = eq_u64(v413, splat_u64(9ull)); \
-		vbool v423 = eq_u64(v413, splat_u64(10ull)); \
-		vbool v424 = eq_u64(v413, splat_u64(11ull)); \
-		vbool v425 = eq_u64(v413, splat_u64(12ull)); \
-		vbool v426 = eq_u64(v413, splat_u64(13ull)); \
-		vbool v427 = eq_u64(v413, splat_u64(14ull)); \
-		vbool v428 = eq_u64(v413, splat_u64(15ull)); \
-		vbool v429 = eq_u64(v413, splat_u64(16ull)); \
-		vbool v430 = eq_u64(v413, splat_u64(17ull)); \
-		vbool v431 = eq_u64(v413, splat_u64(18ull)); \
-		vbool v432 = eq_u64(v413, splat_u64(19ull)); \
-		vu64 v433 = select_u64(v432, splat_u64(6197850593633725355ull), splat_u64(0ull)); \
-		vu64 v434 = select_u64(v431, splat_u64(7780917995555872008ull), v433); \
-		vu64 v435 = select_u64(v430, splat_u64(4397547296490951402ull), v434); \
-		vu64 v436 = select_u64(v429, splat_u64(8441921394348257659ull), v435); \
-		vu64 v437 = select_u64(v428, splat_u64(5712322887342352941ull), v436); \
-		vu64 v438 = select_u64(v427, splat_u64(7869616827067468215ull), v437); \
-		vu64 v439 = select_u64(v426, splat_u64((-1211730484530615009ull)), v438); \
-		vu64 v440 = select_u64(v425, splat_u64(2303758334597371919ull), v439); \
-		vu64 v441 = select_u64(v424, splat_u64((-7168499653074671557ull)), v440); \
-		vu64 v442 = select_u64(v423, splat_u64(4148332274289687028ull), v441); \
-		vu64 v443 = select_u64(v422, splat_u64((-1613291254968254911ull)), v442); \
-		vu64 v444 = select_u64(v421, splat_u64((-1692731182770600828ull)), v443); \
-		vu64 v445 = select_u64(v420, splat_u64((-135693905287338178ull)), v444); \
-		vu64 v446 = select_u64(v419, splat_u64(452944820249399836ull), v445); \
-		vu64 v447 = select_u64(v418, splat_u64((-5249950069107600672ull)), v446); \
-		vu64 v448 = select_u64(v417, splat_u64((-121206125134887583ull)), v447); \
-		vu64 v449 = select_u64(v416, splat_u64((-2638381946312093631ull)), v448); \
-		vu64 v450 = select_u64(v415, splat_u64((-277156292786332224ull)), v449); \
-		vu64 v451 = select_u64(v414, splat_u64((-6703182060581546711ull)), v450); \
-		vu64 v452 = add_u64(v411, splat_u64(2ull)); \
-		vbool v453 = eq_u64(v452, splat_u64(1ull)); \
-		vbool v454 = eq_u64(v452, splat_u64(2ull)); \
-		vbool v455 = eq_u64(v452, splat_u64(3ull)); \
-		vbool v456 = eq_u64(v452, splat_u64(4ull)); \
-		vbool v457 = eq_u64(v452, splat_u64(5ull)); \
-		vbool v458 = eq_u64(v452, splat_u64(6ull)); \
-		vbool v459 = eq_u64(v452, splat_u64(7ull)); \
-		vbool v460 = eq_u64(v452, splat_u64(8ull)); \
-		vbool v461 = eq_u64(v452, splat_u64(9ull)); \
-		vbool v462 = eq_u64(v452, splat_u64(10ull)); \
-		vbool v463 = eq_u64(v452, splat_u64(11ull)); \
-		vbool v464 = eq_u64(v452, splat_u64(12ull)); \
-		vbool v465 = eq_u64(v452, splat_u64(13ull)); \
-		vbool v466 = eq_u64(v452, splat_u64(14ull)); \
-		vbool v467 = eq_u64(v452, splat_u64(15ull)); \
-		vbool v468 = eq_u64(v452, splat_u64(16ull)); \
-		vbool v469 = eq_u64(v452, splat_u64(17ull)); \
-		vbool v470 = eq_u64(v452, splat_u64(18ull)); \
-		vbool v471 = eq_u64(v452, splat_u64(19ull)); \
-		vu64 v472 = select_u64(v471, splat_u64(6197850593633725355ull), splat_u64(0ull)); \
-		vu64 v473 = select_u64(v470, splat_u64(7780917995555872008ull), v472); \
-		vu64 v474 = select_u64(v469, splat_u64(4397547296490951402ull), v473); \
-		vu64 v475 = select_u64(v468, splat_u64(8441921394348257659ull), v474); \
-		vu64 v476 = select_u64(v467, splat_u64(5712322887342352941ull), v475); \
-		vu64 v477 = select_u64(v466, splat_u64(7869616827067468215ull), v476); \
-		vu64 v478 = select_u64(v465, splat_u64((-1211730484530615009ull)), v477); \
-		vu64 v479 = select_u64(v464, splat_u64(2303758334597371919ull), v478); \
-		vu64 v480 = select_u64(v463, splat_u64((-7168499653074671557ull)), v479); \
-		vu64 v481 = select_u64(v462, splat_u64(4148332274289687028ull), v480); \
-		vu64 v482 = select_u64(v461, splat_u64((-1613291254968254911ull)), v481); \
-		vu64 v483 = select_u64(v460, splat_u64((-1692731182770600828ull)), v482); \
-		vu64 v484 = select_u64(v459, splat_u64((-135693905287338178ull)), v483); \
-		vu64 v485 = select_u64(v458, splat_u64(452944820249399836ull), v484); \
-		vu64 v486 = select_u64(v457, splat_u64((-5249950069107600672ull)), v485); \
-		vu64 v487 = select_u64(v456, splat_u64((-121206125134887583ull)), v486); \
-		vu64 v488 = select_u64(v455, splat_u64((-2638381946312093631ull)), v487); \
-		vu64 v489 = select_u64(v454, splat_u64((-277156292786332224ull)), v488); \
-		vu64 v490 = select_u64(v453, splat_u64((-6703182060581546711ull)), v489); \
-		vu64 v491 = shl_u64(v490, v412); \
-		vu64 v492 = shr_u64(v451, splat_u64(1ull)); \
-		vu64 v493 = sub_u64(splat_u64(63ull), v412); \
-		vbool v494 = lt_u64(splat_u64(63ull), v493); \
-		vu64 v495 = and_u64(v493, splat_u64(63ull)); \
-		vu64 v496 = select_u64(v494, splat_u64(63ull), v495); \
-		vu64 v497 = shr_u64(v492, v496); \
-		vu64 v498 = select_u64(v494, splat_u64(0ull), v497); \
-		vu64 v499 = or_u64(v491, v498); \
-		vu64 v500 = shr_u64(v408, splat_u64(32ull)); \
-		vu64 v501 = and_u64(v499, splat_u64(4294967295ull)); \
-		vu64 v502 = mul_u64(v500, v501); \
-		vu64 v503 = and_u64(v408, splat_u64(4294967295ull)); \
-		vu64 v504 = mul_u64(v503, v501); \
-		vu64 v505 = shr_u64(v504, splat_u64(32ull)); \
-		vu64 v506 = add_u64(v502, v505); \
-		vu64 v507 = shr_u64(v499, splat_u64(32ull)); \
-		vu64 v508 = mul_u64(v503, v507); \
-		vu64 v509 = and_u64(v506, splat_u64(4294967295ull)); \
-		vu64 v510 = add_u64(v508, v509); \
-		vu64 v511 = mul_u64(v500, v507); \
-		vu64 v512 = shr_u64(v506, splat_u64(32ull)); \
-		vu64 v513 = add_u64(v511, v512); \
-		vu64 v514 = shr_u64(v510, splat_u64(32ull)); \
-		vu64 v515 = add_u64(v513, v514); \
-		vu64 v516 = mul_u64(v408, v499); \
-		vbool v517 = lt_u64(v516, splat_u64(0ull)); \
-		vu64 v518 = add_u64(v515, splat_u64(1ull)); \
-		vu64 v519 = select_u64(v517, v518, v515); \
-		vu64 v520 = add_u64(v411, splat_u64(1ull)); \
-		vbool v521 = eq_u64(v520, splat_u64(1ull)); \
-		vbool v522 = eq_u64(v520, splat_u64(2ull)); \
-		vbool v523 = eq_u64(v520, splat_u64(3ull)); \
-		vbool v524 = eq_u64(v520, splat_u64(4ull)); \
-		vbool v525 = eq_u64(v520, splat_u64(5ull)); \
-		vbool v526 = eq_u64(v520, splat_u64(6ull)); \
-		vbool v527 = eq_u64(v520, splat_u64(7ull)); \
-		vbool v528 = eq_u64(v520, splat_u64(8ull)); \
-		vbool v529 = eq_u64(v520, splat_u64(9ull)); \
-		vbool v530 = eq_u64(v520, splat_u64(10ull)); \
-		vbool v531 = eq_u64(v520, splat_u64(11ull)); \
-		vbool v532 = eq_u64(v520, splat_u64(12ull)); \
-		vbool v533 = eq_u64(v520, splat_u64(13ull)); \
-		vbool v534 = eq_u64(v520, splat_u64(14ull)); \
-		vbool v535 = eq_u64(v520, splat_u64(15ull)); \
-		vbool v536 = eq_u64(v520, splat_u64(16ull)); \
-		vbool v537 = eq_u64(v520, splat_u64(17ull)); \
-		vbool v538 = eq_u64(v520, splat_u64(18ull)); \
-		vbool v539 = eq_u64(v520, splat_u64(19ull)); \
-		vu64 v540 = select_u64(v539, splat_u64(6197850593633725355ull), splat_u64(0ull)); \
-		vu64 v541 = select_u64(v538, splat_u64(7780917995555872008ull), v540); \
-		vu64 v542 = select_u64(v537, splat_u64(4397547296490951402ull), v541); \
-		vu64 v543 = select_u64(v536, splat_u64(8441921394348257659ull), v542); \
-		vu64 v544 = select_u64(v535, splat_u64(5712322887342352941ull), v543); \
-		vu64 v545 = select_u64(v534, splat_u64(7869616827067468215ull), v544); \
-		vu64 v546 = select_u64(v533, splat_u64((-1211730484530615009ull)), v545); \
-		vu64 v547 = select_u64(v532, splat_u64(2303758334597371919ull), v546); \
-		vu64 v548 = select_u64(v531, splat_u64((-7168499653074671557ull)), v547); \
-		vu64 v549 = select_u64(v530, splat_u64(4148332274289687028ull), v548); \
-		vu64 v550 = select_u64(v529, splat_u64((-1613291254968254911ull)), v549); \
-		vu64 v551 = select_u64(v528, splat_u64((-1692731182770600828ull)), v550); \
-		vu64 v552 = select_u64(v527, splat_u64((-135693905287338178ull)), v551); \
-		vu64 v553 = select_u64(v526, splat_u64(452944820249399836ull), v552); \
-		vu64 v554 = select_u64(v525, splat_u64((-5249950069107600672ull)), v553); \
-		vu64 v555 = select_u64(v524, splat_u64((-121206125134887583ull)), v554); \
-		vu64 v556 = select_u64(v523, splat_u64((-2638381946312093631ull)), v555); \
-		vu64 v557 = select_u64(v522, splat_u64((-277156292786332224ull)), v556); \
-		vu64 v558 = select_u64(v521, splat_u64((-6703182060581546711ull)), v557); \
-		vu64 v559 = shl_u64(v558, v412); \
-		vu64 v560 = shr_u64(v490, splat_u64(1ull)); \
-		vu64 v561 = shr_u64(v560, v496); \
-		vu64 v562 = select_u64(v494, splat_u64(0ull), v561); \
-		vu64 v563 = or_u64(v559, v562); \
-		vu64 v564 = and_u64(v563, splat_u64(4294967295ull)); \
-		vu64 v565 = mul_u64(v500, v564); \
-		vu64 v566 = mul_u64(v503, v564); \
-		vu64 v567 = shr_u64(v566, splat_u64(32ull)); \
-		vu64 v568 = add_u64(v565, v567); \
-		vu64 v569 = shr_u64(v563, splat_u64(32ull)); \
-		vu64 v570 = mul_u64(v503, v569); \
-		vu64 v571 = and_u64(v568, splat_u64(4294967295ull)); \
-		vu64 v572 = add_u64(v570, v571); \
-		vu64 v573 = mul_u64(v500, v569); \
-		vu64 v574 = shr_u64(v568, splat_u64(32ull)); \
-		vu64 v575 = add_u64(v573, v574); \
-		vu64 v576 = shr_u64(v572, splat_u64(32ull)); \
-		vu64 v577 = add_u64(v575, v576); \
-		vu64 v578 = mul_u64(v408, v563); \
-		vu64 v579 = add_u64(v578, v519); \
-		vbool v580 = lt_u64(v579, v519); \
-		vu64 v581 = add_u64(v577, splat_u64(1ull)); \
-		vu64 v582 = select_u64(v580, v581, v577); \
-		vbool v583 = eq_u64(v411, splat_u64(1ull)); \
-		vbool v584 = eq_u64(v411, splat_u64(2ull)); \
-		vbool v585 = eq_u64(v411, splat_u64(3ull)); \
-		vbool v586 = eq_u64(v411, splat_u64(4ull)); \
-		vbool v587 = eq_u64(v411, splat_u64(5ull)); \
-		vbool v588 = eq_u64(v411, splat_u64(6ull)); \
-		vbool v589 = eq_u64(v411, splat_u64(7ull)); \
-		vbool v590 = eq_u64(v411, splat_u64(8ull)); \
-		vbool v591 = eq_u64(v411, splat_u64(9ull)); \
-		vbool v592 = eq_u64(v411, splat_u64(10ull)); \
-		vbool v593 = eq_u64(v411, splat_u64(11ull)); \
-		vbool v594 = eq_u64(v411, splat_u64(12ull)); \
-		vbool v595 = eq_u64(v411, splat_u64(13ull)); \
-		vbool v596 = eq_u64(v411, splat_u64(14ull)); \
-		vbool v597 = eq_u64(v411, splat_u64(15ull)); \
-		vbool v598 = eq_u64(v411, splat_u64(16ull)); \
-		vbool v599 = eq_u64(v411, splat_u64(17ull)); \
-		vbool v600 = eq_u64(v411, splat_u64(18ull)); \
-		vbool v601 = eq_u64(v411, splat_u64(19ull)); \
-		vu64 v602 = select_u64(v601, splat_u64(6197850593633725355ull), splat_u64(0ull)); \
-		vu64 v603 = select_u64(v600, splat_u64(7780917995555872008ull), v602); \
-		vu64 v604 = select_u64(v599, splat_u64(4397547296490951402ull), v603); \
-		vu64 v605 = select_u64(v598, splat_u64(8441921394348257659ull), v604); \
-		vu64 v606 = select_u64(v597, splat_u64(5712322887342352941ull), v605); \
-		vu64 v607 = select_u64(v596, splat_u64(7869616827067468215ull), v606); \
-		vu64 v608 = select_u64(v595, splat_u64((-1211730484530615009ull)), v607); \
-		vu64 v609 = select_u64(v594, splat_u64(2303758334597371919ull), v608); \
-		vu64 v610 = select_u64(v593, splat_u64((-7168499653074671557ull)), v609); \
-		vu64 v611 = select_u64(v592, splat_u64(4148332274289687028ull), v610); \
-		vu64 v612 = select_u64(v591, splat_u64((-1613291254968254911ull)), v611); \
-		vu64 v613 = select_u64(v590, splat_u64((-1692731182770600828ull)), v612); \
-		vu64 v614 = select_u64(v589, splat_u64((-135693905287338178ull)), v613); \
-		vu64 v615 = select_u64(v588, splat_u64(452944820249399836ull), v614); \
-		vu64 v616 = select_u64(v587, splat_u64((-5249950069107600672ull)), v615); \
-		vu64 v617 = select_u64(v586, splat_u64((-121206125134887583ull)), v616); \
-		vu64 v618 = select_u64(v585, splat_u64((-2638381946312093631ull)), v617); \
-		vu64 v619 = select_u64(v584, splat_u64((-277156292786332224ull)), v618); \
-		vu64 v620 = select_u64(v583, splat_u64((-6703182060581546711ull)), v619); \
-		vu64 v621 = shl_u64(v620, v412); \
-		vu64 v622 = shr_u64(v558, splat_u64(1ull)); \
-		vu64 v623 = shr_u64(v622, v496); \
-		vu64 v624 = select_u64(v494, splat_u64(0ull), v623); \
-		vu64 v625 = or_u64(v621, v624); \
-		vu64 v626 = mul_u64(v408, v625); \
-		vu64 v627 = add_u64(v626, v582); \
-		vu64 v628 = shl_u64(v627, splat_u64(2ull)); \
-		vu64 v629 = v628; \
-		vu64 v630 = shr_i64(v629, splat_u64(22ull)); \
-		vf64 v631 = i64_to_f64(v630); \
-		vf64 v632 = mul_f64(v631, splat_f64((0x1p-42))); \
-		vu64 v633 = shl_u64(v627, splat_u64(22ull)); \
-		vu64 v634 = shr_u64(v579, splat_u64(42ull)); \
-		vu64 v635 = or_u64(v633, v634); \
-		vu64 v636 = and_u64(v635, splat_u64(4398046511103ull)); \
-		vu64 v637 = v636; \
-		vf64 v638 = i64_to_f64(v637); \
-		vf64 v639 = mul_f64(v638, splat_f64((0x1p-84))); \
-		vf64 v640 = add_f64(v632, v639); \
-		vf64 v641 = sub_f64(v640, v632); \
-		vf64 v642 = sub_f64(v640, v641); \
-		vf64 v643 = sub_f64(v632, v642); \
-		vf64 v644 = sub_f64(v639, v641); \
-		vf64 v645 = add_f64(v643, v644); \
-		vu64 v646 = and_u64(v579, splat_u64(4398046511103ull)); \
-		vu64 v647 = v646; \
-		vf64 v648 = i64_to_f64(v647); \
-		vf64 v649 = mul_f64(v648, splat_f64((0x1p-126))); \
-		vf64 v650 = add_f64(v649, v645); \
-		vf64 v651 = add_f64(v640, v650); \
-		vf64 v652 = sub_f64(v651, v640); \
-		vf64 v653 = sub_f64(v651, v652); \
-		vf64 v654 = sub_f64(v640, v653); \
-		vf64 v655 = sub_f64(v650, v652); \
-		vf64 v656 = add_f64(v654, v655); \
-		vu64 v657 = bitcast_u64(v651); \
-		vu64 v658 = and_u64(v657, splat_u64((-134217728ull))); \
-		vf64 v659 = bitcast_f64(v658); \
-		vf64 v660 = sub_f64(v651, v659); \
-		vf64 v661 = mul_f64(v651, splat_f64((0x1.921fb54442d18p+00))); \
-		vf64 v662 = neg_f64(v661); \
-		vf64 v663 = mul_f64(v659, splat_f64((0x1.921fb5p+00))); \
-		vf64 v664 = add_f64(v663, v662); \
-		vf64 v665 = mul_f64(v659, splat_f64((0x1.110b46p-26))); \
-		vf64 v666 = add_f64(v665, v664); \
-		vf64 v667 = mul_f64(v660, splat_f64((0x1.921fb5p+00))); \
-		vf64 v668 = add_f64(v667, v666); \
-		vf64 v669 = mul_f64(v660, splat_f64((0x1.110b46p-26))); \
-		vf64 v670 = add_f64(v669, v668); \
-		vf64 v671 = mul_f64(v651, splat_f64((0x1.1a62633145c07p-54))); \
-		vf64 v672 = add_f64(v671, v670); \
-		vf64 v673 = mul_f64(v656, splat_f64((0x1.921fb54442d18p+00))); \
-		vf64 v674 = add_f64(v673, v672); \
-		vf64 v675 = add_f64(v661, v674); \
-		vf64 v676 = sub_f64(v675, v661); \
-		vf64 v677 = sub_f64(v674, v676); \
-		vu64 v678 = add_u64(v627, splat_u64(2305843009213693952ull)); \
-		vu64 v679 = shr_u64(v678, splat_u64(62ull)); \
-		vu32 v680 = u64_to_u32(v679); \
-		x5 = select_f64(m, v675, x5); \
-		x6 = select_f64(m, v677, x6); \
-		x4 = select_u32(m, v680, x4); \
-	} \
-	end405_##copy:; \
-	done404 = m; \
-	m = before404 & ~v403; \
-	m = before404; \
-	vf64 v681 = x5; \
-	vf64 v682 = x6; \
-	vu32 v683 = x4; \
-	vu64 v684 = bitcast_u64(v373); \
-	vu64 v685 = v684; \
-	vbool v686 = lt_i64(v685, splat_u64(0ull)); \
-	vf64 v687 = mul_f64(v681, v681); \
-	vf64 v688 = mul_f64(splat_f64((-0x1p-01)), v687); \
-	vf64 v689 = add_f64(splat_f64((0x1p+00)), v688); \
-	vf64 v690 = sub_f64(v689, splat_f64((0x1p+00))); \
-	vf64 v691 = sub_f64(v688, v690); \
-	vf64 v692 = mul_f64(splat_f64((-0x1.ab179e142676cp-41)), v687); \
-	vf64 v693 = add_f64(v692, splat_f64((0x1.61217eaffbfdbp-33))); \
-	vf64 v694 = mul_f64(v693, v687); \
-	vf64 v695 = add_f64(v694, splat_f64((-0x1.ae64541251e39p-26))); \
-	vf64 v696 = mul_f64(v695, v687); \
-	vf64 v697 = add_f64(v696, splat_f64((0x1.71de3a5460533p-19))); \
-	vf64 v698 = mul_f64(v697, v687); \
-	vf64 v699 = add_f64(v698, splat_f64((-0x1.a01a01a019936p-13))); \
-	vf64 v700 = mul_f64(v699, v687); \
-	vf64 v701 = add_f64(v700, splat_f64((0x1.111111111111p-07))); \
-	vf64 v702 = mul_f64(v701, v687); \
-	vf64 v703 = add_f64(v702, splat_f64((-0x1.5555555555555p-03))); \
-	vf64 v704 = mul_f64(v681, v687); \
-	vf64 v705 = mul_f64(v682, v689); \
-	vf64 v706 = mul_f64(v704, v703); \
-	vf64 v707 = add_f64(v706, v705); \
-	vf64 v708 = mul_f64(splat_f64((-0x1.907d724680cf5p-37)), v687); \
-	vf64 v709 = add_f64(v708, splat_f64((0x1.1eeb68a508534p-29))); \
-	vf64 v710 = mul_f64(v709, v687); \
-	vf64 v711 = add_f64(v710, splat_f64((-0x1.27e4fa179895fp-22))); \
-	vf64 v712 = mul_f64(v711, v687); \
-	vf64 v713 = add_f64(v712, splat_f64((0x1.a01a019f4e7d9p-16))); \
-	vf64 v714 = mul_f64(v713, v687); \
-	vf64 v715 = add_f64(v714, splat_f64((-0x1.6c16c16c16966p-10))); \
-	vf64 v716 = mul_f64(v715, v687); \
-	vf64 v717 = add_f64(v716, splat_f64((0x1.5555555555555p-05))); \
-	vf64 v718 = mul_f64(v687, v687); \
-	vf64 v719 = neg_f64(v681); \
-	vf64 v720 = mul_f64(v719, v682); \
-	vf64 v721 = mul_f64(v718, v717); \
-	vf64 v722 = add_f64(v721, v720); \
-	vf64 v723 = add_f64(v691, v722); \
-	vu32 v724 = and_u32(v683, splat_u32(1u)); \
-	vbool v725 = eq_u32(v724, splat_u32(0u)); \
-	vf64 v726 = add_f64(v689, v723); \
-	vf64 v727 = add_f64(v681, v707); \
-	vf64 v728 = select_f64(v725, v727, v726); \
-	vu32 v729 = and_u32(v683, splat_u32(2u)); \
-	vbool v730 = eq_u32(v729, splat_u32(0u)); \
-	vf64 v731 = neg_f64(v728); \
-	vf64 v732 = select_f64(v730, v728, v731); \
-	vf64 v733 = neg_f64(v732); \
-	vf64 v734 = select_f64(v686, v733, v732); \
-	vbool v735 = lt_f64(v374, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-	vf64 v736 = select_f64(v735, v734, splat_f64(bitcast1_f64(0x7ff8000000000000))); \
-	vf64 v737 = mul_f64(splat_f64(v372), v736); \
-	vf64 v738 = mul_f64(splat_f64((0x1.8ac8bfc2dd756p+05)), v737); \
+	f64 v1 = (f64)(i64)i0; \
+	f64 v2 = v1 * p0; \
+	vf64 v3 = i64_to_f64(ramp(first, step)); \
+	vf64 v4 = mul_f64(v3, splat_f64(p0)); \
+	f64 v5 = (0x1.921fb54442d18p+01) * v2; \
+	f64 v6 = Sin_f64_s(v5); \
+	vf64 v7 = mul_f64(splat_f64((0x1.921fb54442d18p+02)), v4); \
+	vf64 v8 = Sin_f64_v(v7, m); \
+	vf64 v9 = mul_f64(splat_f64(v6), v8); \
+	vf64 v10 = mul_f64(splat_f64((0x1.8ac8bfc2dd756p+05)), v9); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v738)); \
+	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v10)); \
 }
 APART int kernel4(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);

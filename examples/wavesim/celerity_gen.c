@@ -745,6 +745,66 @@ APART int strays(const checker *c, int site, int field, int dims, const vu64 *in
 }
 
 
+INLINE vf64 Exp_f64_v(vf64 x1, vbool m) {
+	vf64 x2;
+	vf64 v3 = x1;
+	vbool v4 = le_f64(v3, splat_f64(bitcast1_f64(0x7ff0000000000000)));
+	vbool v5 = lt_f64(splat_f64((0x1.7cp+09)), v3);
+	vf64 v6 = select_f64(v5, splat_f64((0x1.7cp+09)), v3);
+	vbool v7 = lt_f64(v6, splat_f64((-0x1.7cp+09)));
+	vf64 v8 = select_f64(v7, splat_f64((-0x1.7cp+09)), v6);
+	vf64 v9 = mul_f64(v8, splat_f64((0x1.71547652b82fep+00)));
+	vf64 v10 = add_f64(v9, splat_f64((0x1p-01)));
+	vf64 v11 = floor_f64(v10);
+	vf64 v12 = neg_f64(v11);
+	vf64 v13 = mul_f64(v12, splat_f64((0x1.62e42fefa38p-01)));
+	vf64 v14 = add_f64(v13, v8);
+	vf64 v15 = mul_f64(v12, splat_f64((0x1.ef35793c7673p-45)));
+	vf64 v16 = add_f64(v15, splat_f64((0x0p+00)));
+	vf64 v17 = add_f64(v14, v16);
+	vf64 v18 = mul_f64(splat_f64((0x1.1f7350a074034p-29)), v17);
+	vf64 v19 = add_f64(v18, splat_f64((0x1.af4e70dd7207dp-26)));
+	vf64 v20 = mul_f64(v19, v17);
+	vf64 v21 = add_f64(v20, splat_f64((0x1.27e4db3f36203p-22)));
+	vf64 v22 = mul_f64(v21, v17);
+	vf64 v23 = add_f64(v22, splat_f64((0x1.71de01f07539bp-19)));
+	vf64 v24 = mul_f64(v23, v17);
+	vf64 v25 = add_f64(v24, splat_f64((0x1.a01a01a6e448ep-16)));
+	vf64 v26 = mul_f64(v25, v17);
+	vf64 v27 = add_f64(v26, splat_f64((0x1.a01a01abfc8ddp-13)));
+	vf64 v28 = mul_f64(v27, v17);
+	vf64 v29 = add_f64(v28, splat_f64((0x1.6c16c16c162bfp-10)));
+	vf64 v30 = mul_f64(v29, v17);
+	vf64 v31 = add_f64(v30, splat_f64((0x1.11111111100b6p-07)));
+	vf64 v32 = mul_f64(v31, v17);
+	vf64 v33 = add_f64(v32, splat_f64((0x1.5555555555556p-05)));
+	vf64 v34 = mul_f64(v33, v17);
+	vf64 v35 = add_f64(v34, splat_f64((0x1.5555555555557p-03)));
+	vf64 v36 = mul_f64(v35, v17);
+	vf64 v37 = add_f64(v36, splat_f64((0x1p-01)));
+	vf64 v38 = mul_f64(v17, v17);
+	vf64 v39 = mul_f64(v38, v37);
+	vf64 v40 = add_f64(v39, v16);
+	vf64 v41 = add_f64(v14, v40);
+	vf64 v42 = add_f64(splat_f64((0x1p+00)), v41);
+	vf64 v43 = mul_f64(v11, splat_f64((0x1p-01)));
+	vf64 v44 = floor_f64(v43);
+	vf64 v45 = add_f64(v44, splat_f64((0x1.00000000003ffp+52)));
+	vu64 v46 = bitcast_u64(v45);
+	vu64 v47 = shl_u64(v46, splat_u64(52ull));
+	vf64 v48 = bitcast_f64(v47);
+	vf64 v49 = sub_f64(v11, v44);
+	vf64 v50 = add_f64(v49, splat_f64((0x1.00000000003ffp+52)));
+	vu64 v51 = bitcast_u64(v50);
+	vu64 v52 = shl_u64(v51, splat_u64(52ull));
+	vf64 v53 = bitcast_f64(v52);
+	vf64 v54 = mul_f64(v42, v48);
+	vf64 v55 = mul_f64(v54, v53);
+	vf64 v56 = select_f64(v4, v55, splat_f64(bitcast1_f64(0x7ff8000000000000)));
+	x2 = v56;
+	return x2;
+}
+
 // average
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
@@ -1259,62 +1319,10 @@ APART int kernel3(char *block, items range) {
 	f32 v10 = v9 * p4; \
 	vf32 v11 = div_f32(v8, splat_f32(v10)); \
 	vf64 v12 = f32_to_f64(v11); \
-	vbool v13 = le_f64(v12, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-	vbool v14 = lt_f64(splat_f64((0x1.7cp+09)), v12); \
-	vf64 v15 = select_f64(v14, splat_f64((0x1.7cp+09)), v12); \
-	vbool v16 = lt_f64(v15, splat_f64((-0x1.7cp+09))); \
-	vf64 v17 = select_f64(v16, splat_f64((-0x1.7cp+09)), v15); \
-	vf64 v18 = mul_f64(v17, splat_f64((0x1.71547652b82fep+00))); \
-	vf64 v19 = add_f64(v18, splat_f64((0x1p-01))); \
-	vf64 v20 = floor_f64(v19); \
-	vf64 v21 = neg_f64(v20); \
-	vf64 v22 = mul_f64(v21, splat_f64((0x1.62e42fefa38p-01))); \
-	vf64 v23 = add_f64(v22, v17); \
-	vf64 v24 = mul_f64(v21, splat_f64((0x1.ef35793c7673p-45))); \
-	vf64 v25 = add_f64(v24, splat_f64((0x0p+00))); \
-	vf64 v26 = add_f64(v23, v25); \
-	vf64 v27 = mul_f64(splat_f64((0x1.1f7350a074034p-29)), v26); \
-	vf64 v28 = add_f64(v27, splat_f64((0x1.af4e70dd7207dp-26))); \
-	vf64 v29 = mul_f64(v28, v26); \
-	vf64 v30 = add_f64(v29, splat_f64((0x1.27e4db3f36203p-22))); \
-	vf64 v31 = mul_f64(v30, v26); \
-	vf64 v32 = add_f64(v31, splat_f64((0x1.71de01f07539bp-19))); \
-	vf64 v33 = mul_f64(v32, v26); \
-	vf64 v34 = add_f64(v33, splat_f64((0x1.a01a01a6e448ep-16))); \
-	vf64 v35 = mul_f64(v34, v26); \
-	vf64 v36 = add_f64(v35, splat_f64((0x1.a01a01abfc8ddp-13))); \
-	vf64 v37 = mul_f64(v36, v26); \
-	vf64 v38 = add_f64(v37, splat_f64((0x1.6c16c16c162bfp-10))); \
-	vf64 v39 = mul_f64(v38, v26); \
-	vf64 v40 = add_f64(v39, splat_f64((0x1.11111111100b6p-07))); \
-	vf64 v41 = mul_f64(v40, v26); \
-	vf64 v42 = add_f64(v41, splat_f64((0x1.5555555555556p-05))); \
-	vf64 v43 = mul_f64(v42, v26); \
-	vf64 v44 = add_f64(v43, splat_f64((0x1.5555555555557p-03))); \
-	vf64 v45 = mul_f64(v44, v26); \
-	vf64 v46 = add_f64(v45, splat_f64((0x1p-01))); \
-	vf64 v47 = mul_f64(v26, v26); \
-	vf64 v48 = mul_f64(v47, v46); \
-	vf64 v49 = add_f64(v48, v25); \
-	vf64 v50 = add_f64(v23, v49); \
-	vf64 v51 = add_f64(splat_f64((0x1p+00)), v50); \
-	vf64 v52 = mul_f64(v20, splat_f64((0x1p-01))); \
-	vf64 v53 = floor_f64(v52); \
-	vf64 v54 = add_f64(v53, splat_f64((0x1.00000000003ffp+52))); \
-	vu64 v55 = bitcast_u64(v54); \
-	vu64 v56 = shl_u64(v55, splat_u64(52ull)); \
-	vf64 v57 = bitcast_f64(v56); \
-	vf64 v58 = sub_f64(v20, v53); \
-	vf64 v59 = add_f64(v58, splat_f64((0x1.00000000003ffp+52))); \
-	vu64 v60 = bitcast_u64(v59); \
-	vu64 v61 = shl_u64(v60, splat_u64(52ull)); \
-	vf64 v62 = bitcast_f64(v61); \
-	vf64 v63 = mul_f64(v51, v57); \
-	vf64 v64 = mul_f64(v63, v62); \
-	vf64 v65 = select_f64(v13, v64, splat_f64(bitcast1_f64(0x7ff8000000000000))); \
-	vf32 v66 = f64_to_f32(v65); \
+	vf64 v13 = Exp_f64_v(v12, m); \
+	vf32 v14 = f64_to_f32(v13); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v66)); \
+	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v14)); \
 }
 APART int kernel4(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);

@@ -37,9 +37,9 @@ var (
 //	int <symbol><level>(int kernel, char *block, const int64_t items[9])
 func Emit(symbol string, kernels []*ir.Kernel) (source string, params [][]abi.Param) {
 	var all text
+	functions := &library{written: map[string]bool{}}
 	for i, k := range kernels {
-		e := &emitter{kernel: k, names: names{}, needed: map[*ir.Value]bool{}, wrapped: map[string]bool{}, paramsRead: map[string]bool{}}
-		e.checks, e.ofData = make([]fieldChecks, len(k.Fields)), map[*ir.Value]bool{}
+		e := newEmitter(k, functions)
 		params = append(params, e.layOutParams())
 		all.lines = append(all.lines, e.emit(i)...)
 	}
@@ -53,7 +53,7 @@ func Emit(symbol string, kernels []*ir.Kernel) (source string, params [][]abi.Pa
 	})
 	all.line("\n#if LEVEL > 0 && defined(__clang__)\n#pragma clang attribute pop\n#endif")
 	prelude := vectors + memory + "\n#define SHARED INLINE\n" + abi.RulesSource + "\n" + checks + groupPrelude(kernels) + windowPrelude(kernels)
-	return prelude + "\n" + strings.Join(all.lines, "\n") + "\n", params
+	return prelude + "\n" + strings.Join(slices.Concat(functions.lines, all.lines), "\n") + "\n", params
 }
 
 // An emitter writes one kernel.
@@ -61,6 +61,7 @@ type emitter struct {
 	text
 	*analysis
 	kernel      *ir.Kernel
+	library     *library
 	names       names
 	needed      map[*ir.Value]bool
 	gathered    []*ir.Value // the indices of loads from an array inside an element
@@ -79,6 +80,13 @@ type emitter struct {
 	plainIf               []string           // when those may run
 	checks                []fieldChecks      // by field
 	ofData                map[*ir.Value]bool // see fromData
+}
+
+func newEmitter(k *ir.Kernel, functions *library) *emitter {
+	return &emitter{
+		kernel: k, library: functions, names: names{}, needed: map[*ir.Value]bool{}, wrapped: map[string]bool{}, paramsRead: map[string]bool{},
+		checks: make([]fieldChecks, len(k.Fields)), ofData: map[*ir.Value]bool{},
+	}
 }
 
 // planCopies gives plain copies to a body that does so little for each access that
@@ -185,7 +193,7 @@ func (e *emitter) finish(f *ir.Field) {
 	if f.Kind != ir.Folded {
 		return
 	}
-	e.analysis, e.labelSuffix = analyse(f.Fold.Merge, -1), ""
+	e.analysis, e.labelSuffix = analyse(f.Fold.Merge, noAxis), ""
 	e.findNeeded(f.Fold.Merge)
 	state := func(part ir.FoldPart) string {
 		return fmt.Sprintf("AT(%s, %s.data + %d)", stored(part.Mem), viewOf(f), part.Offset)

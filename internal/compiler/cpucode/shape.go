@@ -36,10 +36,17 @@ type analysis struct {
 	changed bool
 }
 
-func analyse(body ir.Block, laneAxis int) *analysis {
+// noAxis is the laneAxis of code in which no index differs between the lanes.
+const noAxis = -1
+
+// analyse takes the variables that are vectors whatever the body does.
+func analyse(body ir.Block, laneAxis int, vectors ...*ir.Var) *analysis {
 	a := &analysis{
 		laneAxis: laneAxis, shapes: map[*ir.Value]shape{}, vectors: map[*ir.Var]bool{},
 		splits: map[ir.Stmt]bool{}, partial: map[ir.Stmt]bool{}, homes: map[*ir.Var][]nest{},
+	}
+	for _, v := range vectors {
+		a.vectors[v] = true
 	}
 	walkNested(body, nil, a.findHome)
 	for a.changed = true; a.changed; {

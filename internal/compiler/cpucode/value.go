@@ -109,6 +109,8 @@ func (e *emitter) value(v *ir.Value) {
 		e.define(v, e.load(v))
 	case v.Op == ir.Get:
 		e.get(v)
+	case v.Op == ir.Call:
+		e.define(v, e.call(v))
 	case v.Op == ir.Near && e.shape(v.Args[1]) != uniform:
 		e.define(v, "1")
 	case v.Op == ir.Near:

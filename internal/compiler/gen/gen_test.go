@@ -70,6 +70,22 @@ func TestDescriptorsSayWhatIsSetAndAccessed(t *testing.T) {
 	}
 }
 
+func TestALongFunctionIsWrittenOnceHoweverOftenItIsCalled(t *testing.T) {
+	const dir = "../../../examples/heat3d" // which takes six sines, in two kernels
+	files, err := Generate(dir, ".")
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The C has one version for vectors, and one for what all lanes share.
+	for name, want := range map[string]int{abi.DeviceFile: 1, cFile: 2} {
+		path, _ := filepath.Abs(filepath.Join(dir, name))
+		const twoOverPi = "0x1.45f306dc9c883p-01"
+		if got := strings.Count(string(files[path]), twoOverPi); got != want {
+			t.Errorf("%s holds the sine %d times, want %d", name, got, want)
+		}
+	}
+}
+
 // This also shows that generating again gives the same bytes.
 func TestTheSubsetsGeneratedCodeIsUpToDate(t *testing.T) {
 	files, err := Generate("", "../../test/subset/...")

@@ -15,14 +15,19 @@ type counter struct {
 }
 
 func countWork(k *ir.Kernel) *abi.Work {
-	c := counter{k, map[*ir.Value]bool{}, map[*ir.Var]bool{}}
+	w := &abi.Work{Threads: k.Group.Size()}
+	newCounter(k, k.Body, map[*ir.Var]bool{}).block(k.Body, 1, w)
+	return w
+}
+
+// newCounter finds all that varies in a body, given the variables that do at its start.
+func newCounter(k *ir.Kernel, body ir.Block, vars map[*ir.Var]bool) *counter {
+	c := &counter{k, map[*ir.Value]bool{}, vars}
 	for known := -1; known != len(c.varies)+len(c.vars); {
 		known = len(c.varies) + len(c.vars)
-		c.spread(k.Body, false)
+		c.spread(body, false)
 	}
-	w := &abi.Work{Threads: k.Group.Size()}
-	c.block(k.Body, 1, w)
-	return w
+	return c
 }
 
 func (c *counter) varying(v *ir.Value) bool {
@@ -76,6 +81,14 @@ func (c *counter) block(b ir.Block, times int, w *abi.Work) {
 func (c *counter) value(v *ir.Value, times int, w *abi.Work) {
 	if v.Op == ir.Load {
 		c.access(v.Field, v.Args, v.Mem, times, w)
+		return
+	}
+	if f := v.Function; f != nil {
+		params := map[*ir.Var]bool{}
+		for i, arg := range v.Args {
+			params[f.Params[i]] = c.varying(arg)
+		}
+		newCounter(c.kernel, f.Body, params).block(f.Body, times, w)
 		return
 	}
 	if _, isIndex := c.stride(v); isIndex || v.Op == ir.Get && len(v.Args) == 0 || v.Op == ir.Bitcast {

@@ -139,6 +139,8 @@ func (e *emitter) expression(v *ir.Value) string {
 		return e.variable(v.Var, v.Args...)
 	case ir.Load:
 		return e.load(v)
+	case ir.Call:
+		return fmt.Sprintf("%s(%s)", v.Function.Name, strings.Join(args, ", "))
 	case ir.Clamp, ir.Wrap:
 		return e.boundary(v)
 	case ir.Eq, ir.Ne, ir.Lt, ir.Le:

@@ -1,8 +1,9 @@
 // Package gpucode turns kernels into one C++ source for NVRTC and hipRTC.
 //
-// The source has a prelude, made of the .cu files here, and then a section for
-// each kernel. Package abi compiles the prelude with one section, in the
-// variant that suits a launch; common.cu lists the macros that choose it.
+// The source has a prelude, made of the .cu files here and the functions that the
+// kernels call, and then a section for each kernel. Package abi compiles the prelude
+// with one section, in the variant that suits a launch; common.cu lists the macros
+// that choose it.
 //
 // A thread runs a tile of neighbouring items, often just one. The kernel's body
 // is a template over the tile's shape, in which a value that the items share is
@@ -47,6 +48,13 @@ func Emit(kernels []*ir.Kernel) (source string, device []json.RawMessage, err er
 	}
 	if slices.ContainsFunc(kernels, hasGroups) {
 		text.WriteString("\n" + groupPrelude)
+	}
+	for _, f := range ir.Functions(kernels) {
+		function, err := functionText(f)
+		if err != nil {
+			return "", nil, fmt.Errorf("device code of %s: %w", f.Name, err)
+		}
+		text.WriteString("\n" + function)
 	}
 	for _, k := range kernels {
 		section, description, err := sectionOf(k)
@@ -113,12 +121,18 @@ type emitter struct {
 	nearby map[*ir.Value]string
 }
 
-func newEmitter(k *ir.Kernel) *emitter {
-	e := &emitter{
-		k: k, small: findSmallInts(k), tiling: chooseTiling(k), checked: k.Body.Contains(isTouch),
+// plainEmitter returns an emitter that has not yet chosen how to run the items.
+func plainEmitter(k *ir.Kernel) *emitter {
+	return &emitter{
+		k: k, small: findSmallInts(k), checked: k.Body.Contains(isTouch),
 		values: map[*ir.Value]string{}, vars: map[*ir.Var]string{}, labels: map[*ir.Label]string{},
 		known: map[*ir.Value]string{}, nearby: map[*ir.Value]string{},
 	}
+}
+
+func newEmitter(k *ir.Kernel) *emitter {
+	e := plainEmitter(k)
+	e.tiling = chooseTiling(k)
 	if e.tiling.axes == 0 && !hasGroups(k) && !e.checked {
 		e.stages = findStages(k, e.small)
 	}

@@ -169,7 +169,7 @@ func (e *emitter) unrollInItem(loop *ir.Loop) {
 		return v != nil && (v.Class == ir.Private || isLocalArray(v)) && v.Len > 0 && ir.Operands(s)[0].Op != ir.Const
 	})
 	times := 1
-	for 2*times <= min(trips, maxTrips) && 2*times*count(loop.Body, anything) <= budget {
+	for 2*times <= min(trips, maxTrips) && 2*times*loop.Body.Size() <= budget {
 		times *= 2
 	}
 	if indexed && trips <= maxTrips {

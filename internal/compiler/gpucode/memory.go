@@ -100,7 +100,7 @@ func (e *emitter) loadElement(b ir.Block) {
 	}
 	name, size := e.fresh("element"), first.Mem.Size()
 	t, address := memoryType(first.Mem), e.address(first.Field, first.Args)
-	if count(e.k.Body, anything) <= maxWideLoadStatements {
+	if e.k.Body.Size() <= maxWideLoadStatements {
 		e.line("const auto %s = *(const Element<%s, %d> *)%s;", name, t, first.Field.ElemSize/size, address)
 	} else {
 		e.line("const struct { const %s *at; } %s = {(const %[1]s *)%[3]s};", t, name, address)

@@ -169,12 +169,12 @@ func (e *emitter) productLoop(loop *ir.Loop) {
 }
 
 func indexesLocalArray(b ir.Block) bool {
-	return count(b, anything) <= 64 && b.Contains(func(s ir.Stmt) bool { return ir.VarOf(s) != nil && isLocalArray(ir.VarOf(s)) })
+	return b.Size() <= 64 && b.Contains(func(s ir.Stmt) bool { return ir.VarOf(s) != nil && isLocalArray(ir.VarOf(s)) })
 }
 
 // unroll lets several loads of a short inner loop be in flight at once.
 func (e *emitter) unroll(loop *ir.Loop, times int) {
-	if !loop.Body.Contains(isLoop) && loop.Body.Contains(isLoad) && count(loop.Body, anything) <= 64 {
+	if !loop.Body.Contains(isLoop) && loop.Body.Contains(isLoad) && loop.Body.Size() <= 64 {
 		e.line("#pragma unroll %d", times)
 	}
 }

@@ -39,11 +39,11 @@ const (
 // chooseTiling picks a shape: a tall tile if a loop pairs rows with columns, one
 // of 16 bytes if the kernel streams through memory, and otherwise a single item.
 func chooseTiling(k *ir.Kernel) *tiling {
-	single := &tiling{dims: k.Dims, rows: 1, columns: 1}
+	single := untiled(k)
 	if hasGroups(k) || has(k, ir.ArraySum) || k.Body.Contains(isTouch) || slices.ContainsFunc(k.Body.Vars(), isLocalArray) || k.Body.Contains(indexesElement) {
 		return single
 	}
-	if size := count(k.Body, anything); size > maxStreamStatements || count(k.Body, isLoad) > maxStreamLoads {
+	if size := k.Body.Size(); size > maxStreamStatements || count(k.Body, isLoad) > maxStreamLoads {
 		return single
 	}
 	t := analyse(k, byColumn)
@@ -68,8 +68,7 @@ func chooseTiling(k *ir.Kernel) *tiling {
 	return t
 }
 
-// anything matches the statements that count towards the size of a block.
-func anything(s ir.Stmt) bool { return !isTouch(s) }
+func untiled(k *ir.Kernel) *tiling { return &tiling{dims: k.Dims, rows: 1, columns: 1} }
 
 func isLocalArray(v *ir.Var) bool { return v.Class == ir.Local && v.Len > 0 }
 
@@ -104,7 +103,7 @@ func (t *tiling) isProduct(body ir.Block) bool {
 		return inner.Contains(func(s ir.Stmt) bool { return isLoad(s) && t.of(s.(*ir.Value)) == by })
 	}
 	carried := slices.DeleteFunc(inner.Vars(), func(v *ir.Var) bool { return t.vars[v] != t.axes })
-	return loads(byRow) && loads(byColumn) && len(carried) <= 2 && count(inner, anything) <= maxProductStatements
+	return loads(byRow) && loads(byColumn) && len(carried) <= 2 && inner.Size() <= maxProductStatements
 }
 
 // together visits the statements that the items run side by side.

@@ -19,6 +19,7 @@ type key struct {
 	v     *Var
 	field *Field
 	axis  int
+	call  *Function
 }
 
 // Nested returns the statements that build appends, instead of appending them.
@@ -74,7 +75,7 @@ func (b *Builder) Value(v Value) *Value {
 	if b.free == nil {
 		b.free, b.made = map[key]*Value{}, map[key]*Value{}
 	}
-	k := key{op: v.Op, t: v.Type, bits: v.Bits, v: v.Var, field: v.Field, axis: v.Axis}
+	k := key{op: v.Op, t: v.Type, bits: v.Bits, v: v.Var, field: v.Field, axis: v.Axis, call: v.Function}
 	copy(k.args[:], v.Args)
 	switch {
 	case v.Free():

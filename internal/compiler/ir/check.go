@@ -14,6 +14,9 @@ func Check(k *Kernel) error {
 			c.block(f.Fold.Merge)
 		}
 	}
+	for _, f := range Functions([]*Kernel{k}) {
+		c.function(f)
+	}
 	return c.err
 }
 
@@ -83,6 +86,20 @@ func (c *checker) statement(s Stmt) {
 	}
 }
 
+func (c *checker) function(f *Function) {
+	f.Body.Walk(func(s Stmt) {
+		switch s := s.(type) {
+		case *Value:
+			c.require(s.Field == nil, s, "an accessor in a function")
+		case *Touch, *Store, *Accumulate, *Fault:
+			c.require(false, s, "an effect in a function")
+		}
+		v := VarOf(s)
+		c.require(v == nil || v.Class == Local || v.Class == Operand, s, "a kernel's variable in a function")
+	})
+	c.block(f.Body)
+}
+
 func (c *checker) labelled(label *Label, body Block) {
 	c.open[label] = true
 	c.block(body)
@@ -103,6 +120,9 @@ func wellTyped(v *Value) bool {
 		return v.Type == v.Var.Type.Wide() && len(v.Args) == min(v.Var.Len, 1) && allAre(I64, v.Args...)
 	case AtomicAdd, AtomicMin, AtomicMax:
 		return v.Var.Class == Shared && v.Args[0].Type == I64 && allAre(v.Var.Type, v, v.Args[1])
+	case Call:
+		fits := func(arg *Value, param *Var) bool { return arg.Type == param.Type }
+		return v.Type == v.Function.Result.Type && len(v.Args) <= len(key{}.args) && slices.EqualFunc(v.Args, v.Function.Params, fits)
 	case Load:
 		return v.Type == v.Mem.Wide() && locates(v.Field, v.Args)
 	case Eq, Ne, Lt, Le, Near:

@@ -1,9 +1,10 @@
 // Package ir is the form that a kernel has between Go and the emitters.
 //
 // A [Kernel] is the work of one item. Nothing of Go is left in it: calls are
-// inlined, structs and complex numbers are split into scalars, and whatever Go
-// defines but C does not (long shifts, division by −1, min of a NaN, a float
-// out of an integer's range) is spelt out in operations that both define.
+// inlined (but for those of a [Function]), structs and complex numbers are split
+// into scalars, and whatever Go defines but C does not (long shifts, division by
+// −1, min of a NaN, a float out of an integer's range) is spelt out in operations
+// that both define.
 //
 // A [Value] is computed once, where it stands in its [Block], and is visible
 // in the rest of that block and the blocks inside it. Values that are
@@ -108,7 +109,7 @@ const (
 	Param                // a plain field of the kernel; read only
 	Table                // constants; read only
 	Partial              // see Fold
-	Operand              // see Fold
+	Operand              // see Fold and Function
 	Shared               // an array of a whole Group
 	Private              // an array of one item, which lasts from one item loop to the next
 )
@@ -133,6 +134,8 @@ type Value struct {
 	Axis   int    // of Index, Len, Clamp and Wrap
 	Offset int    // of Load: bytes into the element
 	Mem    Type   // of Load: how it is stored
+
+	Function *Function // of Call
 }
 
 // Free reports whether the value stands in no block, because it is the same

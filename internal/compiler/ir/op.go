@@ -95,6 +95,8 @@ const (
 	LeadingZeros // U64; 64 for 0
 	OnesCount    // U64
 
+	Call // the result of Function, whose Params are Args
+
 	Item      // the row (Axis 0) or column of the item whose loop has the Counter Args[0]; I64
 	AtomicAdd // combines Args[1] into the Shared Var[Args[0]], and is its old value
 	AtomicMin // the same, for integers
@@ -114,7 +116,7 @@ var opNames = [...]string{
 	"add", "sub", "mul", "div", "rem", "neg", "and", "or", "xor", "not", "shl", "shr",
 	"eq", "ne", "lt", "le", "select", "convert", "bitcast",
 	"sqrt", "abs", "floor", "ceil", "trunc", "roundeven", "fma",
-	"mulhigh", "leadingzeros", "onescount", "item", "atomicadd", "atomicmin", "atomicmax", "muladd", "invsqrt", "near",
+	"mulhigh", "leadingzeros", "onescount", "call", "item", "atomicadd", "atomicmin", "atomicmax", "muladd", "invsqrt", "near",
 }
 
 func (op Op) String() string { return opNames[op] }

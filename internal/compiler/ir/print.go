@@ -112,6 +112,8 @@ func (p *printer) operation(v *Value) string {
 			return p.element(v.Var, nil)
 		}
 		return p.element(v.Var, v.Args[0])
+	case Call:
+		return fmt.Sprintf("%s(%s)", v.Function.Name, p.list(v.Args...))
 	case Item:
 		return fmt.Sprintf("item%d %s", v.Axis, p.list(v.Args...))
 	case AtomicAdd, AtomicMin, AtomicMax:

@@ -39,6 +39,7 @@ func (r *Rewriter) cost(arm Block) (total int) {
 }
 
 // Harmless reports whether a value may be computed where its guards do not hold.
+// A Call may not: it is dear, and its code expects an active lane.
 func (v *Value) Harmless() bool {
 	switch v.Op {
 	case Get:
@@ -46,7 +47,7 @@ func (v *Value) Harmless() bool {
 	case Div, Rem:
 		return v.Type.Float() || v.Args[1].Op == Const && !v.Args[1].Is(0) && !v.Args[1].Is(^uint64(0))
 	}
-	return v.Op != Load && !v.Op.Atomic()
+	return v.Op != Load && v.Op != Call && !v.Op.Atomic()
 }
 
 // selectBetween computes both arms, and returns the assignments that have the

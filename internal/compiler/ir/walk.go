@@ -61,7 +61,7 @@ func (b Block) Contains(match func(Stmt) bool) bool {
 // Size counts the statements at any depth, for judging how much code they make.
 // A Touch does not count, since it usually makes none that runs.
 func (b Block) Size() (n int) {
-	b.Walk(func(s Stmt) {
+	b.WalkInlined(func(s Stmt) {
 		if _, touch := s.(*Touch); !touch {
 			n++
 		}

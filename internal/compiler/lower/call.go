@@ -58,7 +58,8 @@ func (l *lowerer) function(f *types.Func, typeArgs []types.Type) function {
 	if l.program.Decl(f) == nil {
 		return l.standard(f)
 	}
-	return l.atomic(f, l.declared(f, load.Bind(f.Signature().TypeParams(), typeArgs)))
+	binding := load.Bind(f.Signature().TypeParams(), typeArgs)
+	return l.atomic(f, l.outlined(f, binding, l.declared(f, binding)))
 }
 
 func (l *lowerer) declared(f *types.Func, binding load.Binding, receiver ...value) function {

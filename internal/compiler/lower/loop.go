@@ -58,7 +58,7 @@ func (l *lowerer) worthUnrolling(from, to int64, body *ast.BlockStmt, once func(
 	}
 	trial := l.Nested(func() { once(l.Int(int(from))) })
 	size := trial.Size()
-	trial.Walk(func(s ir.Stmt) {
+	trial.WalkInlined(func(s ir.Stmt) {
 		if _, loop := s.(*ir.Loop); loop {
 			size += loopCost
 		}

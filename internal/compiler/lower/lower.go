@@ -32,6 +32,9 @@ type lowerer struct {
 	tables  map[types.Object]place
 	used    load.Uses
 	copies  map[*ir.Var]copied
+	// functions has those that the kernel calls, by name. It gets no more while inlineAll is set.
+	functions map[string]*ir.Function
+	inlineAll bool
 	// scalarsOnly is set where no value counts as large.
 	scalarsOnly bool
 	calls       int // inlined so far
@@ -47,6 +50,7 @@ func lowerAs(program *load.Program, k load.Kernel, g *group) (kernel *ir.Kernel,
 	l := &lowerer{program: program, pos: k.Type.Obj().Pos(), frame: &frame{}, tables: map[types.Object]place{}, wholeProgram: k.InCommand}
 	l.used.Tables = map[*types.Var]uint64{}
 	l.copies = map[*ir.Var]copied{}
+	l.functions = map[string]*ir.Function{}
 	l.kernel = &ir.Kernel{Name: typeName(k.Type), FastMath: k.FastMath}
 	defer func() {
 		switch r := recover().(type) {
@@ -193,16 +197,15 @@ func (l *lowerer) useType(t types.Type) {
 // constants returns the scalars of a value, if they are known now.
 func (l *lowerer) constants(compute func() value) (scalars []*ir.Value, ok bool) {
 	defer l.onlyScalars()()
-	outer, g := l.Builder, l.group
-	l.Builder, l.group = ir.Builder{}, nil
+	defer func(outer bool) { l.inlineAll = outer }(l.inlineAll)
+	l.inlineAll = true // a Call is not folded
 	count := 0
-	block := ir.Optimise(l.Nested(func() {
+	block := l.apart(func() {
 		for _, s := range compute().scalars {
 			l.Append(&ir.Set{Var: &ir.Var{Class: ir.Operand, Type: s.Type}, Value: s})
 			count++
 		}
-	}))
-	l.Builder, l.group = outer, g
+	})
 	for _, s := range block {
 		set, ok := s.(*ir.Set)
 		if !ok || set.Value.Op != ir.Const {

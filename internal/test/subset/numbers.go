@@ -150,6 +150,24 @@ func (k *Elementary[T]) Run(i, j int) {
 	k.Out.Set(i, j, [...]T{kernel.Exp(x), kernel.Log(x), kernel.Sin(x), kernel.Atan(x), kernel.Uniform[T](7, j, i)})
 }
 
+// Calls passes each kind of argument to the functions that are written once: one that
+// all lanes share, one that steps from lane to lane, and any other. Some lanes are idle.
+//
+//celerity:kernel
+type Calls struct {
+	In  buffer.Read1[float32]
+	Out buffer.Write2[[4]float32]
+}
+
+func (k *Calls) Run(i, j int) {
+	x, shared := k.In.At(j), float32(i)+0.5
+	out := [4]float32{kernel.Pow(x, shared), kernel.Pow(shared, x), kernel.Cos(shared * 1e7)}
+	if j%3 != 0 {
+		out[3] = kernel.Cos(x) + kernel.Normal[float32](7, j, i)
+	}
+	k.Out.Set(i, j, out)
+}
+
 // Counts shifts by untyped constants whose default type is not an integer.
 //
 //celerity:kernel

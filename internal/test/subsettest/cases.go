@@ -20,7 +20,7 @@ func cases(t *testing.T) []testCase {
 		of(t, subset.IntegersInt32{}, plain), of(t, subset.IntegersUint32{}, plain),
 		of(t, subset.IntegersInt{}, plain), of(t, subset.IntegersUint64{}, plain),
 		of(t, subset.FloatsFloat32{}, plain), of(t, subset.FloatsFloat64{}, plain), of(t, subset.Bits{}, plain),
-		of(t, subset.ElementaryFloat32{}, plain), of(t, subset.ElementaryFloat64{}, plain), of(t, subset.Exp{}, plain),
+		of(t, subset.ElementaryFloat32{}, plain), of(t, subset.ElementaryFloat64{}, plain), of(t, subset.Exp{}, plain), of(t, subset.Calls{}, plain),
 
 		of(t, subset.Branches{Limit: 300}, testCase{reach: 2}), of(t, arrays, testCase{tame: true}),
 		of(t, subset.HelpersRamp{Shape: shapes.Ramp{Slope: 1.5, Knots: [3]float32{-2, 0, 1}}}, tame),

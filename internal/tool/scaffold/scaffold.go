@@ -102,7 +102,7 @@ func writeSources(dir, module string) error {
 	for _, t := range all.Templates() {
 		target := filepath.Join(dir, strings.TrimSuffix(t.Name(), ".tmpl"))
 		if _, err := os.Lstat(target); err == nil {
-			continue // a .gitignore of the user's
+			continue // a .gitignore or .gitattributes of the user's
 		}
 		var text bytes.Buffer
 		if err := t.Execute(&text, struct{ Name, Library string }{ProgramName(module), process.Module}); err != nil {
