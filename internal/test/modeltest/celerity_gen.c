@@ -967,6 +967,60 @@ APART void finish_terms(terms *t) {
 		if (t->sorted[stripe]) add_batch(t, stripe);
 }
 
+INLINE vf64 Log_f64_v(vf64 x1, vbool m) {
+	vf64 x2;
+	vf64 v3 = x1;
+	vbool v4 = lt_f64(v3, splat_f64((0x1p-126)));
+	vf64 v5 = select_f64(v4, splat_f64((0x1p+54)), splat_f64((0x1p+00)));
+	vf64 v6 = mul_f64(v3, v5);
+	vf64 v7 = select_f64(v4, splat_f64((-0x1.bp+05)), splat_f64((0x0p+00)));
+	vu64 v8 = bitcast_u64(v6);
+	vu64 v9 = add_u64(v8, splat_u64((-4604544271217802189ull)));
+	vu64 v10 = and_u64(v9, splat_u64(4503599627370495ull));
+	vu64 v11 = add_u64(v10, splat_u64(4604544271217802189ull));
+	vf64 v12 = bitcast_f64(v11);
+	vu64 v13 = shr_u64(v9, splat_u64(32ull));
+	vu32 v14 = u64_to_u32(v13);
+	vu32 v15 = shr_i32(v14, splat_u32(20u));
+	vf64 v16 = i32_to_f64(v15);
+	vf64 v17 = add_f64(v7, v16);
+	vf64 v18 = sub_f64(v12, splat_f64((0x1p+00)));
+	vf64 v19 = add_f64(splat_f64((0x1p+01)), v18);
+	vf64 v20 = div_f64(v18, v19);
+	vf64 v21 = mul_f64(v20, v20);
+	vf64 v22 = mul_f64(splat_f64((0x1p-01)), v18);
+	vf64 v23 = mul_f64(v22, v18);
+	vf64 v24 = mul_f64(splat_f64((0x1.2b5f68a51190dp-03)), v21);
+	vf64 v25 = add_f64(v24, splat_f64((0x1.39fdcceb4b524p-03)));
+	vf64 v26 = mul_f64(v25, v21);
+	vf64 v27 = add_f64(v26, splat_f64((0x1.7462b91b8df9fp-03)));
+	vf64 v28 = mul_f64(v27, v21);
+	vf64 v29 = add_f64(v28, splat_f64((0x1.c71c62d5e53dfp-03)));
+	vf64 v30 = mul_f64(v29, v21);
+	vf64 v31 = add_f64(v30, splat_f64((0x1.2492492dfd86cp-02)));
+	vf64 v32 = mul_f64(v31, v21);
+	vf64 v33 = add_f64(v32, splat_f64((0x1.9999999995273p-02)));
+	vf64 v34 = mul_f64(v33, v21);
+	vf64 v35 = add_f64(v34, splat_f64((0x1.5555555555558p-01)));
+	vf64 v36 = mul_f64(v21, v35);
+	vf64 v37 = add_f64(v36, v23);
+	vf64 v38 = mul_f64(v17, splat_f64((0x1.ef35793c7673p-45)));
+	vf64 v39 = mul_f64(v20, v37);
+	vf64 v40 = add_f64(v39, v38);
+	vf64 v41 = sub_f64(v23, v40);
+	vf64 v42 = sub_f64(v18, v41);
+	vf64 v43 = mul_f64(v17, splat_f64((0x1.62e42fefa38p-01)));
+	vf64 v44 = add_f64(v43, v42);
+	vbool v45 = eq_f64(v3, splat_f64((0x0p+00)));
+	vf64 v46 = select_f64(v45, splat_f64(bitcast1_f64(0xfff0000000000000)), v44);
+	vbool v47 = eq_f64(v3, splat_f64(bitcast1_f64(0x7ff0000000000000)));
+	vf64 v48 = select_f64(v47, v3, v46);
+	vbool v49 = le_f64(splat_f64((0x0p+00)), v3);
+	vf64 v50 = select_f64(v49, v48, splat_f64(bitcast1_f64(0x7ff8000000000000)));
+	x2 = v50;
+	return x2;
+}
+
 INLINE vf64 Normal_f64_svs(u64 x1, vu64 x2, u64 x3, vbool m) {
 	vf64 x4;
 	u64 v5 = x1;
@@ -1126,105 +1180,59 @@ INLINE vf64 Normal_f64_svs(u64 x1, vu64 x2, u64 x3, vbool m) {
 	vf64 v159 = add_f64(v158, v157);
 	vf64 v160 = sub_f64(v159, splat_f64((0x1p-01)));
 	vf64 v161 = mul_f64(v160, splat_f64((0x1.921fb54442d18p+00)));
-	vbool v162 = lt_f64(v148, splat_f64((0x1p-126)));
-	vf64 v163 = select_f64(v162, splat_f64((0x1p+54)), splat_f64((0x1p+00)));
-	vf64 v164 = mul_f64(v148, v163);
-	vf64 v165 = select_f64(v162, splat_f64((-0x1.bp+05)), splat_f64((0x0p+00)));
-	vu64 v166 = bitcast_u64(v164);
-	vu64 v167 = add_u64(v166, splat_u64((-4604544271217802189ull)));
-	vu64 v168 = and_u64(v167, splat_u64(4503599627370495ull));
-	vu64 v169 = add_u64(v168, splat_u64(4604544271217802189ull));
-	vf64 v170 = bitcast_f64(v169);
-	vu64 v171 = shr_u64(v167, splat_u64(32ull));
-	vu32 v172 = u64_to_u32(v171);
-	vu32 v173 = shr_i32(v172, splat_u32(20u));
-	vf64 v174 = i32_to_f64(v173);
-	vf64 v175 = add_f64(v165, v174);
-	vf64 v176 = sub_f64(v170, splat_f64((0x1p+00)));
-	vf64 v177 = add_f64(splat_f64((0x1p+01)), v176);
-	vf64 v178 = div_f64(v176, v177);
-	vf64 v179 = mul_f64(v178, v178);
-	vf64 v180 = mul_f64(splat_f64((0x1p-01)), v176);
-	vf64 v181 = mul_f64(v180, v176);
-	vf64 v182 = mul_f64(splat_f64((0x1.2b5f68a51190dp-03)), v179);
-	vf64 v183 = add_f64(v182, splat_f64((0x1.39fdcceb4b524p-03)));
-	vf64 v184 = mul_f64(v183, v179);
-	vf64 v185 = add_f64(v184, splat_f64((0x1.7462b91b8df9fp-03)));
-	vf64 v186 = mul_f64(v185, v179);
-	vf64 v187 = add_f64(v186, splat_f64((0x1.c71c62d5e53dfp-03)));
-	vf64 v188 = mul_f64(v187, v179);
-	vf64 v189 = add_f64(v188, splat_f64((0x1.2492492dfd86cp-02)));
-	vf64 v190 = mul_f64(v189, v179);
-	vf64 v191 = add_f64(v190, splat_f64((0x1.9999999995273p-02)));
-	vf64 v192 = mul_f64(v191, v179);
-	vf64 v193 = add_f64(v192, splat_f64((0x1.5555555555558p-01)));
-	vf64 v194 = mul_f64(v179, v193);
-	vf64 v195 = add_f64(v194, v181);
-	vf64 v196 = mul_f64(v175, splat_f64((0x1.ef35793c7673p-45)));
-	vf64 v197 = mul_f64(v178, v195);
-	vf64 v198 = add_f64(v197, v196);
-	vf64 v199 = sub_f64(v181, v198);
-	vf64 v200 = sub_f64(v176, v199);
-	vf64 v201 = mul_f64(v175, splat_f64((0x1.62e42fefa38p-01)));
+	vf64 v162 = Log_f64_v(v148, m);
+	vf64 v163 = mul_f64(splat_f64((-0x1p+01)), v162);
+	vf64 v164 = sqrt_f64(v163);
+	vu64 v165 = shr_u64(v124, splat_u64(62ull));
+	vu32 v166 = u64_to_u32(v165);
+	vf64 v167 = mul_f64(v161, v161);
+	vf64 v168 = mul_f64(splat_f64((-0x1p-01)), v167);
+	vf64 v169 = add_f64(splat_f64((0x1p+00)), v168);
+	vf64 v170 = sub_f64(v169, splat_f64((0x1p+00)));
+	vf64 v171 = sub_f64(v168, v170);
+	vf64 v172 = mul_f64(splat_f64((-0x1.ab179e142676cp-41)), v167);
+	vf64 v173 = add_f64(v172, splat_f64((0x1.61217eaffbfdbp-33)));
+	vf64 v174 = mul_f64(v173, v167);
+	vf64 v175 = add_f64(v174, splat_f64((-0x1.ae64541251e39p-26)));
+	vf64 v176 = mul_f64(v175, v167);
+	vf64 v177 = add_f64(v176, splat_f64((0x1.71de3a5460533p-19)));
+	vf64 v178 = mul_f64(v177, v167);
+	vf64 v179 = add_f64(v178, splat_f64((-0x1.a01a01a019936p-13)));
+	vf64 v180 = mul_f64(v179, v167);
+	vf64 v181 = add_f64(v180, splat_f64((0x1.111111111111p-07)));
+	vf64 v182 = mul_f64(v181, v167);
+	vf64 v183 = add_f64(v182, splat_f64((-0x1.5555555555555p-03)));
+	vf64 v184 = mul_f64(v161, v167);
+	vf64 v185 = mul_f64(splat_f64((0x0p+00)), v169);
+	vf64 v186 = mul_f64(v184, v183);
+	vf64 v187 = add_f64(v186, v185);
+	vf64 v188 = mul_f64(splat_f64((-0x1.907d724680cf5p-37)), v167);
+	vf64 v189 = add_f64(v188, splat_f64((0x1.1eeb68a508534p-29)));
+	vf64 v190 = mul_f64(v189, v167);
+	vf64 v191 = add_f64(v190, splat_f64((-0x1.27e4fa179895fp-22)));
+	vf64 v192 = mul_f64(v191, v167);
+	vf64 v193 = add_f64(v192, splat_f64((0x1.a01a019f4e7d9p-16)));
+	vf64 v194 = mul_f64(v193, v167);
+	vf64 v195 = add_f64(v194, splat_f64((-0x1.6c16c16c16966p-10)));
+	vf64 v196 = mul_f64(v195, v167);
+	vf64 v197 = add_f64(v196, splat_f64((0x1.5555555555555p-05)));
+	vf64 v198 = mul_f64(v167, v167);
+	vf64 v199 = neg_f64(v161);
+	vf64 v200 = mul_f64(v199, splat_f64((0x0p+00)));
+	vf64 v201 = mul_f64(v198, v197);
 	vf64 v202 = add_f64(v201, v200);
-	vbool v203 = eq_f64(v148, splat_f64((0x0p+00)));
-	vf64 v204 = select_f64(v203, splat_f64(bitcast1_f64(0xfff0000000000000)), v202);
-	vbool v205 = eq_f64(v148, splat_f64(bitcast1_f64(0x7ff0000000000000)));
-	vf64 v206 = select_f64(v205, v148, v204);
-	vbool v207 = le_f64(splat_f64((0x0p+00)), v148);
-	vf64 v208 = select_f64(v207, v206, splat_f64(bitcast1_f64(0x7ff8000000000000)));
-	vf64 v209 = mul_f64(splat_f64((-0x1p+01)), v208);
-	vf64 v210 = sqrt_f64(v209);
-	vu64 v211 = shr_u64(v124, splat_u64(62ull));
-	vu32 v212 = u64_to_u32(v211);
-	vf64 v213 = mul_f64(v161, v161);
-	vf64 v214 = mul_f64(splat_f64((-0x1p-01)), v213);
-	vf64 v215 = add_f64(splat_f64((0x1p+00)), v214);
-	vf64 v216 = sub_f64(v215, splat_f64((0x1p+00)));
-	vf64 v217 = sub_f64(v214, v216);
-	vf64 v218 = mul_f64(splat_f64((-0x1.ab179e142676cp-41)), v213);
-	vf64 v219 = add_f64(v218, splat_f64((0x1.61217eaffbfdbp-33)));
-	vf64 v220 = mul_f64(v219, v213);
-	vf64 v221 = add_f64(v220, splat_f64((-0x1.ae64541251e39p-26)));
-	vf64 v222 = mul_f64(v221, v213);
-	vf64 v223 = add_f64(v222, splat_f64((0x1.71de3a5460533p-19)));
-	vf64 v224 = mul_f64(v223, v213);
-	vf64 v225 = add_f64(v224, splat_f64((-0x1.a01a01a019936p-13)));
-	vf64 v226 = mul_f64(v225, v213);
-	vf64 v227 = add_f64(v226, splat_f64((0x1.111111111111p-07)));
-	vf64 v228 = mul_f64(v227, v213);
-	vf64 v229 = add_f64(v228, splat_f64((-0x1.5555555555555p-03)));
-	vf64 v230 = mul_f64(v161, v213);
-	vf64 v231 = mul_f64(splat_f64((0x0p+00)), v215);
-	vf64 v232 = mul_f64(v230, v229);
-	vf64 v233 = add_f64(v232, v231);
-	vf64 v234 = mul_f64(splat_f64((-0x1.907d724680cf5p-37)), v213);
-	vf64 v235 = add_f64(v234, splat_f64((0x1.1eeb68a508534p-29)));
-	vf64 v236 = mul_f64(v235, v213);
-	vf64 v237 = add_f64(v236, splat_f64((-0x1.27e4fa179895fp-22)));
-	vf64 v238 = mul_f64(v237, v213);
-	vf64 v239 = add_f64(v238, splat_f64((0x1.a01a019f4e7d9p-16)));
-	vf64 v240 = mul_f64(v239, v213);
-	vf64 v241 = add_f64(v240, splat_f64((-0x1.6c16c16c16966p-10)));
-	vf64 v242 = mul_f64(v241, v213);
-	vf64 v243 = add_f64(v242, splat_f64((0x1.5555555555555p-05)));
-	vf64 v244 = mul_f64(v213, v213);
-	vf64 v245 = neg_f64(v161);
-	vf64 v246 = mul_f64(v245, splat_f64((0x0p+00)));
-	vf64 v247 = mul_f64(v244, v243);
-	vf64 v248 = add_f64(v247, v246);
-	vf64 v249 = add_f64(v217, v248);
-	vu32 v250 = and_u32(v212, splat_u32(1u));
-	vbool v251 = eq_u32(v250, splat_u32(0u));
-	vf64 v252 = add_f64(v215, v249);
-	vf64 v253 = add_f64(v161, v233);
-	vf64 v254 = select_f64(v251, v253, v252);
-	vu32 v255 = and_u32(v212, splat_u32(2u));
-	vbool v256 = eq_u32(v255, splat_u32(0u));
-	vf64 v257 = neg_f64(v254);
-	vf64 v258 = select_f64(v256, v254, v257);
-	vf64 v259 = mul_f64(v210, v258);
-	x4 = v259;
+	vf64 v203 = add_f64(v171, v202);
+	vu32 v204 = and_u32(v166, splat_u32(1u));
+	vbool v205 = eq_u32(v204, splat_u32(0u));
+	vf64 v206 = add_f64(v169, v203);
+	vf64 v207 = add_f64(v161, v187);
+	vf64 v208 = select_f64(v205, v207, v206);
+	vu32 v209 = and_u32(v166, splat_u32(2u));
+	vbool v210 = eq_u32(v209, splat_u32(0u));
+	vf64 v211 = neg_f64(v208);
+	vf64 v212 = select_f64(v210, v208, v211);
+	vf64 v213 = mul_f64(v164, v212);
+	x4 = v213;
 	return x4;
 }
 
@@ -3923,6 +3931,63 @@ APART int kernel25(char *block, items range) {
 }
 #undef ITEMS
 
+// mirrorRacily
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	u64 v1 = (u64)f0.axes[1].extent + (-1ull); \
+	u64 v2 = v1 - first, v2s = 0ull - step; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(v2, v2s)}, m, i0, first, 0, step)) return -1; \
+	vu64 v3 = even(f0.axes[1], !plain, PLAIN, v2, v2s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v2)) + 0, 8 * f0.axes[1].stride * v2s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0)) + 0, mul_u64(offsets(f0.axes[1], !plain, ramp(v2, v2s)), splat_u64(8)), m); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v3); \
+}
+APART int kernel26(char *block, items range) {
+	const char *params = block + 1 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // Rows
+	f0.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 1, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x3ull);
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
+	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		const u64 row_step = range.step[0];
+		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+			u64 i0 = top;
+			const u64 o0 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			char *a0 = f0.data + 8 * (o0 + o1);
+			const u64 a0s = 8 * f0.axes[1].stride;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f0.axes[0].stride)) {
+				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+				for (; t < n; t += few, few = 0) {
+					if (!few && t >= cut.from) while (t < cut.until) {
+						u64 end = cut.until;
+						if (is_large) {
+							prefetch(a0 + t * a0s + 4096, 8);
+							end = t + 1;
+						}
+						do {
+							ITEMS(INNER, ALL)
+							t += W;
+						}
+						while (t < end);
+					}
+					if (t == n) break;
+					if (!few) few = least(n - t, W);
+					ITEMS(ANY, mask((1 << few) - 1))
+				}
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
 // negateSome
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
@@ -3953,7 +4018,7 @@ APART int kernel25(char *block, items range) {
 	m = before7 & ~v6; \
 	m = before7; \
 }
-APART int kernel26(char *block, items range) {
+APART int kernel27(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // Out
@@ -3999,6 +4064,82 @@ APART int kernel26(char *block, items range) {
 }
 #undef ITEMS
 
+// orderPairs
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	vu64 v1 = xor_u64(ramp(first, step), splat_u64(p0)); \
+	vbool v2 = lt_i64(ramp(first, step), v1); \
+	vbool before3 = m, done3 = NONE; \
+	m = before3 & v2; \
+	if (any(m)) { \
+		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+		vu64 v5 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, 0); \
+		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
+		vu64 v6 = gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v1), splat_u64(8)), m); \
+		vbool v7 = lt_i64(v6, v5); \
+		vu64 v8 = and_u64(ramp(first, step), splat_u64(p8)); \
+		vbool v9 = eq_i64(v8, splat_u64(0ull)); \
+		vbool v10 = eq_bool(v7, v9); \
+		vbool before11 = m, done11 = NONE; \
+		m = before11 & v10; \
+		if (any(m)) { \
+			if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+			store_u64(a0 + t * step * a0s + 0, step * a0s, m, 0, v6); \
+			if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
+			scatter_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v1), splat_u64(8)), m, v5); \
+		} \
+		end12_##copy:; \
+		done11 = m; \
+		m = before11 & ~v10; \
+		m = before11; \
+	} \
+	end4_##copy:; \
+	done3 = m; \
+	m = before3 & ~v2; \
+	m = before3; \
+}
+APART int kernel28(char *block, items range) {
+	const char *params = block + 1 * sizeof(view);
+	const u64 p0 = AT(i64, params + 0);
+	const u64 p8 = AT(i64, params + 8);
+	view f0 = ((const view *)block)[0]; // Keys
+	f0.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 24);
+	const checker check = {record, record + 8, 1, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0xfull);
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		char *a0 = f0.data + 8 * (o0);
+		const u64 a0s = 8 * f0.axes[0].stride;
+		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+		for (; t < n; t += few, few = 0) {
+			if (!few && t >= cut.from) while (t < cut.until) {
+				u64 end = cut.until;
+				if (is_large) {
+					prefetch(a0 + t * a0s + 4096, 8);
+					end = t + 1;
+				}
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
 // ownReductions
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
@@ -4023,7 +4164,7 @@ APART int kernel26(char *block, items range) {
 	vu32 v17 = mul_u32(v16, v14); \
 	x15 = quick ? v17 : select_u32(m, v17, x15); \
 }
-APART int kernel27(char *block, items range) {
+APART int kernel29(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
@@ -4297,7 +4438,7 @@ APART int kernel27(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x1000ull) && strays(&check, 12, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a3 + t * step * a3s + 0, step * a3s, m, quick, v87); \
 }
-APART int kernel28(char *block, items range) {
+APART int kernel30(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	const u64 p16 = AT(i64, params + 16);
 	const u64 p8 = AT(i64, params + 8);
@@ -4377,7 +4518,7 @@ APART int kernel28(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v11); \
 }
-APART int kernel29(char *block, items range) {
+APART int kernel31(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Coarse
 	f0.axes[1].stride = 1;
@@ -4449,7 +4590,7 @@ APART int kernel29(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v12)); \
 }
-APART int kernel30(char *block, items range) {
+APART int kernel32(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Around
 	f0.axes[1].stride = 1;
@@ -4539,7 +4680,7 @@ APART int kernel30(char *block, items range) {
 	} \
 	end9_##copy:; \
 }
-APART int kernel31(char *block, items range) {
+APART int kernel33(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Lengths
 	f0.axes[1].stride = 1;
@@ -4636,7 +4777,7 @@ APART int kernel31(char *block, items range) {
 		} \
 	} \
 }
-APART int kernel32(char *block, items range) {
+APART int kernel34(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // Field
@@ -4684,7 +4825,7 @@ APART int kernel32(char *block, items range) {
 	if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v1, m)) && strays(&check, 1, 1, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
 	scatter_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v1), splat_u64(8)), m, ramp(first, step)); \
 }
-APART int kernel33(char *block, items range) {
+APART int kernel35(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Index
 	f0.axes[0].stride = 1;
@@ -4738,7 +4879,7 @@ APART int kernel33(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){ramp(first, step), splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v1); \
 }
-APART int kernel34(char *block, items range) {
+APART int kernel36(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
@@ -4811,7 +4952,7 @@ APART int kernel34(char *block, items range) {
 	m = before5 & ~v4; \
 	m = before5; \
 }
-APART int kernel35(char *block, items range) {
+APART int kernel37(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // Out
@@ -4861,7 +5002,7 @@ APART int kernel35(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v2); \
 }
-APART int kernel36(char *block, items range) {
+APART int kernel38(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // In
@@ -4918,7 +5059,7 @@ APART int kernel36(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v2); \
 }
-APART int kernel37(char *block, items range) {
+APART int kernel39(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -4980,7 +5121,7 @@ APART int kernel37(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v6); \
 }
-APART int kernel38(char *block, items range) {
+APART int kernel40(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // inPlace.In
@@ -5019,6 +5160,84 @@ APART int kernel38(char *block, items range) {
 							prefetch(a0 + t * a0s + 4096, 8);
 							prefetch(a1 + t * a1s + 4096, 8);
 							prefetch(a2 + t * a2s + 4096, 8);
+							end = t + 1;
+						}
+						do {
+							ITEMS(INNER, ALL)
+							t += W;
+						}
+						while (t < end);
+					}
+					if (t == n) break;
+					if (!few) few = least(n - t, W);
+					ITEMS(ANY, mask((1 << few) - 1))
+				}
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// shortenRows
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 2, (const vu64[]){splat_u64(i0), splat_u64(p0)}, m, i0, first, 0, step)) return -1; \
+	u64 v1 = AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, i0) + offset(f1.axes[1], !plain, p0)) + 0); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(p0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vu64 v2 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	vu64 v3 = add_u64(splat_u64(v1), v2); \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vu64 v4 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
+	vbool v5 = lt_i64(v3, v4); \
+	vbool before6 = m, done6 = NONE; \
+	m = before6 & v5; \
+	if (any(m)) { \
+		if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		store_u64(a1 + t * step * a1s + 0, step * a1s, m, 0, v3); \
+	} \
+	end7_##copy:; \
+	done6 = m; \
+	m = before6 & ~v5; \
+	m = before6; \
+}
+APART int kernel41(char *block, items range) {
+	const char *params = block + 2 * sizeof(view);
+	const u64 p0 = AT(i64, params + 0);
+	view f0 = ((const view *)block)[0]; // Pivots
+	f0.axes[1].stride = 1;
+	view f1 = ((const view *)block)[1]; // Rows
+	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f1.axes[1].gap && !(unproved0 & 0x2ull) && !(unproved1 & 0xdull);
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
+	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
+		const u64 o3 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		const u64 row_step = range.step[0];
+		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+			u64 i0 = top;
+			const u64 o0 = offset(f0.axes[0], 1, p0);
+			const u64 o2 = along(f1.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			char *a0 = f0.data + 8 * (o0 + o1);
+			const u64 a0s = 8 * f0.axes[1].stride;
+			char *a1 = f1.data + 8 * (o2 + o3);
+			const u64 a1s = 8 * f1.axes[1].stride;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (8 * f1.axes[0].stride)) {
+				u64 t = 0, few = a1s == 8 ? (-(uintptr_t)a1 & cut.align) / 8 : 0;
+				for (; t < n; t += few, few = 0) {
+					if (!few && t >= cut.from) while (t < cut.until) {
+						u64 end = cut.until;
+						if (is_large) {
+							prefetch(a0 + t * a0s + 4096, 8);
+							prefetch(a1 + t * a1s + 4096, 8);
 							end = t + 1;
 						}
 						do {
@@ -5080,7 +5299,7 @@ APART int kernel38(char *block, items range) {
 	if (!plain && RARELY(unproved3 & 0x20ull) && strays(&check, 5, 3, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, v19); \
 }
-APART int kernel39(char *block, items range) {
+APART int kernel42(char *block, items range) {
 	const char *params = block + 4 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Starts
 	f0.axes[0].stride = 1;
@@ -5200,7 +5419,7 @@ APART int kernel39(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x80ull) && strays(&check, 7, 1, 2, (const vu64[]){splat_u64(v15), v12}, m, i0, first, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f1.data + 32 * (offset(f1.axes[0], !plain, v15)))), mul_u64(offsets(f1.axes[1], !plain, v12), splat_u64(32))), v16, m, quick); \
 }
-APART int kernel40(char *block, items range) {
+APART int kernel43(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Values
 	f0.axes[1].stride = 1;
@@ -5351,7 +5570,7 @@ APART int kernel40(char *block, items range) {
 	vbool v91 = or_bool(v90, v41); \
 	x89 = quick ? v91 : select_bool(m, v91, x89); \
 }
-APART int kernel41(char *block, items range) {
+APART int kernel44(char *block, items range) {
 	const char *params = block + 9 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -5728,7 +5947,7 @@ APART int kernel41(char *block, items range) {
 	if (!plain && RARELY(unproved37 & 0x2000000000ull) && strays(&check, 37, 37, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	store_u32(a37 + t * step * a37s + 0, step * a37s, m, quick, bitcast_u32(v121)); \
 }
-APART int kernel42(char *block, items range) {
+APART int kernel45(char *block, items range) {
 	const char *params = block + 38 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In[0]
 	f0.axes[2].stride = 1;
@@ -6136,7 +6355,7 @@ APART int kernel42(char *block, items range) {
 	vbool m = active; \
 	sum0 = accumulate_f32(sum0, f0.data, quick ? splat_f32(p0) : select_f32(m, splat_f32(p0), splat_f32(0))); \
 }
-APART int kernel43(char *block, items range) {
+APART int kernel46(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	const f32 p0 = AT(f32, params + 0);
 	view f0 = ((const view *)block)[0]; // Sum
@@ -6176,7 +6395,7 @@ APART int kernel43(char *block, items range) {
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	sum1 = accumulate_f64(sum1, f1.data, quick ? v1 : select_f64(m, v1, splat_f64(0))); \
 }
-APART int kernel44(char *block, items range) {
+APART int kernel47(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -6222,21 +6441,34 @@ APART int kernel44(char *block, items range) {
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	u64 v1 = AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0); \
-	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	vu64 v2 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	vu64 v3 = add_u64(splat_u64(v1), v2); \
-	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	store_u64(f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0, 0, m, quick, v3); \
+	vbool v1 = le_i64(splat_u64(p0), ramp(first, step)); \
+	u64 v2 = p0 + 2ull; \
+	vbool v3 = lt_i64(ramp(first, step), splat_u64(v2)); \
+	vbool v4 = and_bool(v1, v3); \
+	vbool before5 = m, done5 = NONE; \
+	m = before5 & v4; \
+	if (any(m)) { \
+		if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
+		u64 v7 = AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0); \
+		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		vu64 v8 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, 0); \
+		vu64 v9 = add_u64(splat_u64(v7), v8); \
+		if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
+		store_u64(f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0, 0, m, 0, v9); \
+	} \
+	end6_##copy:; \
+	done5 = m; \
+	m = before5 & ~v4; \
+	m = before5; \
 }
-APART int kernel45(char *block, items range) {
+APART int kernel48(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
+	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
 	view f1 = ((const view *)block)[1]; // Sums
 	f1.axes[0].stride = 1;
-	i64 *record = (i64 *)(params + 8);
+	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 2, 1};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
@@ -6325,7 +6557,7 @@ APART int kernel45(char *block, items range) {
 	m = before13 & ~v12; \
 	m = before13; \
 }
-APART int kernel46(char *block, items range) {
+APART int kernel49(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // inPlace.In
@@ -6407,7 +6639,7 @@ APART int kernel46(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v8); \
 }
-APART int kernel47(char *block, items range) {
+APART int kernel50(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
@@ -6481,7 +6713,7 @@ APART int kernel47(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, ramp(v3, v3s)); \
 }
-APART int kernel48(char *block, items range) {
+APART int kernel51(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Out
 	f0.axes[1].stride = 1;
@@ -6578,6 +6810,9 @@ int ENTRY(LEVEL)(int kernel, char *block, const int64_t *range) {
 	if (kernel == 46) return kernel46(block, *(const items *)range);
 	if (kernel == 47) return kernel47(block, *(const items *)range);
 	if (kernel == 48) return kernel48(block, *(const items *)range);
+	if (kernel == 49) return kernel49(block, *(const items *)range);
+	if (kernel == 50) return kernel50(block, *(const items *)range);
+	if (kernel == 51) return kernel51(block, *(const items *)range);
 	return 0;
 }
 

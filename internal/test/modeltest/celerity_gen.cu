@@ -705,6 +705,60 @@ template <bool MAX> DEVICE i64 atomic_extreme(i64 *to, i64 x) {
 DEVICE i64 atomic_min(i64 *to, i64 x) { return atomic_extreme<false>(to, x); }
 DEVICE i64 atomic_max(i64 *to, i64 x) { return atomic_extreme<true>(to, x); }
 
+DEVICE f64 Log_f64(f64 w1) {
+	f64 w2;
+	const f64 v3 = w1;
+	const bool v4 = v3 < 0x1p-126;
+	const f64 v5 = v4 ? 0x1p+54 : 0x1p+00;
+	const f64 v6 = v3 * v5;
+	const f64 v7 = v4 ? (-0x1.bp+05) : 0x0p+00;
+	const u64 v8 = to_bits(v6);
+	const u64 v9 = (u64)((u64)v8 + (u64)13842199802491749427ull);
+	const u64 v10 = (u64)v9 & 4503599627370495ull;
+	const u64 v11 = (u64)((u64)v10 + (u64)4604544271217802189ull);
+	const f64 v12 = from_bits(v11);
+	const u64 v13 = (u64)v9 >> 32ull;
+	const i32 v14 = (i32)v13;
+	const i32 v15 = (i32)v14 >> (i32)20u;
+	const f64 v16 = (f64)v15;
+	const f64 v17 = v7 + v16;
+	const f64 v18 = v12 - 0x1p+00;
+	const f64 v19 = 0x1p+01 + v18;
+	const f64 v20 = v18 / v19;
+	const f64 v21 = v20 * v20;
+	const f64 v22 = 0x1p-01 * v18;
+	const f64 v23 = v22 * v18;
+	const f64 v24 = 0x1.2b5f68a51190dp-03 * v21;
+	const f64 v25 = v24 + 0x1.39fdcceb4b524p-03;
+	const f64 v26 = v25 * v21;
+	const f64 v27 = v26 + 0x1.7462b91b8df9fp-03;
+	const f64 v28 = v27 * v21;
+	const f64 v29 = v28 + 0x1.c71c62d5e53dfp-03;
+	const f64 v30 = v29 * v21;
+	const f64 v31 = v30 + 0x1.2492492dfd86cp-02;
+	const f64 v32 = v31 * v21;
+	const f64 v33 = v32 + 0x1.9999999995273p-02;
+	const f64 v34 = v33 * v21;
+	const f64 v35 = v34 + 0x1.5555555555558p-01;
+	const f64 v36 = v21 * v35;
+	const f64 v37 = v36 + v23;
+	const f64 v38 = v17 * 0x1.ef35793c7673p-45;
+	const f64 v39 = v20 * v37;
+	const f64 v40 = v39 + v38;
+	const f64 v41 = v23 - v40;
+	const f64 v42 = v18 - v41;
+	const f64 v43 = v17 * 0x1.62e42fefa38p-01;
+	const f64 v44 = v43 + v42;
+	const bool v45 = v3 == 0x0p+00;
+	const f64 v46 = v45 ? from_bits(18442240474082181120ull) : v44;
+	const bool v47 = v3 == from_bits(9218868437227405312ull);
+	const f64 v48 = v47 ? v3 : v46;
+	const bool v49 = 0x0p+00 <= v3;
+	const f64 v50 = v49 ? v48 : from_bits(9221120237041090560ull);
+	w2 = v50;
+	return w2;
+}
+
 DEVICE f64 Normal_f64(u64 w1, i64 w2, i64 w3) {
 	f64 w4;
 	const u64 v5 = w1;
@@ -864,105 +918,59 @@ DEVICE f64 Normal_f64(u64 w1, i64 w2, i64 w3) {
 	const f64 v159 = v158 + v157;
 	const f64 v160 = v159 - 0x1p-01;
 	const f64 v161 = v160 * 0x1.921fb54442d18p+00;
-	const bool v162 = v148 < 0x1p-126;
-	const f64 v163 = v162 ? 0x1p+54 : 0x1p+00;
-	const f64 v164 = v148 * v163;
-	const f64 v165 = v162 ? (-0x1.bp+05) : 0x0p+00;
-	const u64 v166 = to_bits(v164);
-	const u64 v167 = (u64)((u64)v166 + (u64)13842199802491749427ull);
-	const u64 v168 = (u64)v167 & 4503599627370495ull;
-	const u64 v169 = (u64)((u64)v168 + (u64)4604544271217802189ull);
-	const f64 v170 = from_bits(v169);
-	const u64 v171 = (u64)v167 >> 32ull;
-	const i32 v172 = (i32)v171;
-	const i32 v173 = (i32)v172 >> (i32)20u;
-	const f64 v174 = (f64)v173;
-	const f64 v175 = v165 + v174;
-	const f64 v176 = v170 - 0x1p+00;
-	const f64 v177 = 0x1p+01 + v176;
-	const f64 v178 = v176 / v177;
-	const f64 v179 = v178 * v178;
-	const f64 v180 = 0x1p-01 * v176;
-	const f64 v181 = v180 * v176;
-	const f64 v182 = 0x1.2b5f68a51190dp-03 * v179;
-	const f64 v183 = v182 + 0x1.39fdcceb4b524p-03;
-	const f64 v184 = v183 * v179;
-	const f64 v185 = v184 + 0x1.7462b91b8df9fp-03;
-	const f64 v186 = v185 * v179;
-	const f64 v187 = v186 + 0x1.c71c62d5e53dfp-03;
-	const f64 v188 = v187 * v179;
-	const f64 v189 = v188 + 0x1.2492492dfd86cp-02;
-	const f64 v190 = v189 * v179;
-	const f64 v191 = v190 + 0x1.9999999995273p-02;
-	const f64 v192 = v191 * v179;
-	const f64 v193 = v192 + 0x1.5555555555558p-01;
-	const f64 v194 = v179 * v193;
-	const f64 v195 = v194 + v181;
-	const f64 v196 = v175 * 0x1.ef35793c7673p-45;
-	const f64 v197 = v178 * v195;
-	const f64 v198 = v197 + v196;
-	const f64 v199 = v181 - v198;
-	const f64 v200 = v176 - v199;
-	const f64 v201 = v175 * 0x1.62e42fefa38p-01;
+	const f64 v162 = Log_f64(v148);
+	const f64 v163 = (-0x1p+01) * v162;
+	const f64 v164 = sqrt(v163);
+	const u64 v165 = (u64)v124 >> 62ull;
+	const u32 v166 = (u32)v165;
+	const f64 v167 = v161 * v161;
+	const f64 v168 = (-0x1p-01) * v167;
+	const f64 v169 = 0x1p+00 + v168;
+	const f64 v170 = v169 - 0x1p+00;
+	const f64 v171 = v168 - v170;
+	const f64 v172 = (-0x1.ab179e142676cp-41) * v167;
+	const f64 v173 = v172 + 0x1.61217eaffbfdbp-33;
+	const f64 v174 = v173 * v167;
+	const f64 v175 = v174 + (-0x1.ae64541251e39p-26);
+	const f64 v176 = v175 * v167;
+	const f64 v177 = v176 + 0x1.71de3a5460533p-19;
+	const f64 v178 = v177 * v167;
+	const f64 v179 = v178 + (-0x1.a01a01a019936p-13);
+	const f64 v180 = v179 * v167;
+	const f64 v181 = v180 + 0x1.111111111111p-07;
+	const f64 v182 = v181 * v167;
+	const f64 v183 = v182 + (-0x1.5555555555555p-03);
+	const f64 v184 = v161 * v167;
+	const f64 v185 = 0x0p+00 * v169;
+	const f64 v186 = v184 * v183;
+	const f64 v187 = v186 + v185;
+	const f64 v188 = (-0x1.907d724680cf5p-37) * v167;
+	const f64 v189 = v188 + 0x1.1eeb68a508534p-29;
+	const f64 v190 = v189 * v167;
+	const f64 v191 = v190 + (-0x1.27e4fa179895fp-22);
+	const f64 v192 = v191 * v167;
+	const f64 v193 = v192 + 0x1.a01a019f4e7d9p-16;
+	const f64 v194 = v193 * v167;
+	const f64 v195 = v194 + (-0x1.6c16c16c16966p-10);
+	const f64 v196 = v195 * v167;
+	const f64 v197 = v196 + 0x1.5555555555555p-05;
+	const f64 v198 = v167 * v167;
+	const f64 v199 = -v161;
+	const f64 v200 = v199 * 0x0p+00;
+	const f64 v201 = v198 * v197;
 	const f64 v202 = v201 + v200;
-	const bool v203 = v148 == 0x0p+00;
-	const f64 v204 = v203 ? from_bits(18442240474082181120ull) : v202;
-	const bool v205 = v148 == from_bits(9218868437227405312ull);
-	const f64 v206 = v205 ? v148 : v204;
-	const bool v207 = 0x0p+00 <= v148;
-	const f64 v208 = v207 ? v206 : from_bits(9221120237041090560ull);
-	const f64 v209 = (-0x1p+01) * v208;
-	const f64 v210 = sqrt(v209);
-	const u64 v211 = (u64)v124 >> 62ull;
-	const u32 v212 = (u32)v211;
-	const f64 v213 = v161 * v161;
-	const f64 v214 = (-0x1p-01) * v213;
-	const f64 v215 = 0x1p+00 + v214;
-	const f64 v216 = v215 - 0x1p+00;
-	const f64 v217 = v214 - v216;
-	const f64 v218 = (-0x1.ab179e142676cp-41) * v213;
-	const f64 v219 = v218 + 0x1.61217eaffbfdbp-33;
-	const f64 v220 = v219 * v213;
-	const f64 v221 = v220 + (-0x1.ae64541251e39p-26);
-	const f64 v222 = v221 * v213;
-	const f64 v223 = v222 + 0x1.71de3a5460533p-19;
-	const f64 v224 = v223 * v213;
-	const f64 v225 = v224 + (-0x1.a01a01a019936p-13);
-	const f64 v226 = v225 * v213;
-	const f64 v227 = v226 + 0x1.111111111111p-07;
-	const f64 v228 = v227 * v213;
-	const f64 v229 = v228 + (-0x1.5555555555555p-03);
-	const f64 v230 = v161 * v213;
-	const f64 v231 = 0x0p+00 * v215;
-	const f64 v232 = v230 * v229;
-	const f64 v233 = v232 + v231;
-	const f64 v234 = (-0x1.907d724680cf5p-37) * v213;
-	const f64 v235 = v234 + 0x1.1eeb68a508534p-29;
-	const f64 v236 = v235 * v213;
-	const f64 v237 = v236 + (-0x1.27e4fa179895fp-22);
-	const f64 v238 = v237 * v213;
-	const f64 v239 = v238 + 0x1.a01a019f4e7d9p-16;
-	const f64 v240 = v239 * v213;
-	const f64 v241 = v240 + (-0x1.6c16c16c16966p-10);
-	const f64 v242 = v241 * v213;
-	const f64 v243 = v242 + 0x1.5555555555555p-05;
-	const f64 v244 = v213 * v213;
-	const f64 v245 = -v161;
-	const f64 v246 = v245 * 0x0p+00;
-	const f64 v247 = v244 * v243;
-	const f64 v248 = v247 + v246;
-	const f64 v249 = v217 + v248;
-	const u32 v250 = (u32)v212 & 1u;
-	const bool v251 = v250 == 0u;
-	const f64 v252 = v215 + v249;
-	const f64 v253 = v161 + v233;
-	const f64 v254 = v251 ? v253 : v252;
-	const u32 v255 = (u32)v212 & 2u;
-	const bool v256 = v255 == 0u;
-	const f64 v257 = -v254;
-	const f64 v258 = v256 ? v254 : v257;
-	const f64 v259 = v210 * v258;
-	w4 = v259;
+	const f64 v203 = v171 + v202;
+	const u32 v204 = (u32)v166 & 1u;
+	const bool v205 = v204 == 0u;
+	const f64 v206 = v169 + v203;
+	const f64 v207 = v161 + v187;
+	const f64 v208 = v205 ? v207 : v206;
+	const u32 v209 = (u32)v166 & 2u;
+	const bool v210 = v209 == 0u;
+	const f64 v211 = -v208;
+	const f64 v212 = v210 ? v208 : v211;
+	const f64 v213 = v164 * v212;
+	w4 = v213;
 	return w4;
 }
 
@@ -5313,6 +5321,88 @@ ENTRY kernel_mapComplex(const IN_PLACE Params p) {
 }
 #endif
 
+//// kernel mirrorRacily
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[1];
+#if GAPS
+	Gaps gaps[1];
+#endif
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 2, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
+		const idx v1 = (idx)((calc)p.view[0].len[1] + (calc)(-1));
+		idx v2[C];
+		EACH(c, C) {
+			v2[c] = (idx)((calc)v1 - (calc)(x + c));
+		}
+		i64 v3[R][C];
+		EACH(r, R) EACH(c, C) {
+			v3[r][c] = *(const i64 *)at0(p, field0, (y + r), v2[c]);
+		}
+		EACH(r, R) {
+			Row<i64, C * 1> row;
+			EACH(c, C) row.at[c * 1 + 0] = (i64)v3[r][c];
+			*(decltype(row) *)at0(p, field0, (y + r), x) = row;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_mirrorRacily(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[1];
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
+		const Checker check = checker_of(p, 1, y, x);
+		const idx v1 = (idx)((calc)p.view[0].len[1] + (calc)(-1));
+		const idx v2 = (idx)((calc)v1 - (calc)x);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, v2)) { return; }
+		const i64 v3 = *(const i64 *)at0(p, field0, y, v2);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, x)) { return; }
+		*(i64 *)at0(p, field0, y, x) = (i64)v3;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_mirrorRacily(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
 //// kernel negateSome
 
 #if !CHECKED
@@ -5405,6 +5495,104 @@ struct Thread {
 };
 
 ENTRY kernel_negateSome(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel orderPairs
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[1];
+	i64 arg1;
+	i64 arg2;
+#if GAPS
+	Gaps gaps[1];
+#endif
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
+		const i64 v3 = (i64)x ^ (i64)p.arg1;
+		const bool v4 = x < v3;
+		if (v4) {
+			const i64 v5 = *(const i64 *)at0(p, field0, x);
+			const i64 v6 = *(const i64 *)at0(p, field0, v3);
+			const bool v7 = v6 < v5;
+			const i64 v8 = (i64)x & (i64)p.arg2;
+			const bool v9 = v8 == 0;
+			const bool v10 = v7 == v9;
+			if (v10) {
+				*(i64 *)at0(p, field0, x) = (i64)v6;
+				*(i64 *)at0(p, field0, v3) = (i64)v5;
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_orderPairs(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[1];
+	i64 arg1;
+	i64 arg2;
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
+		const Checker check = checker_of(p, 1, x);
+		const i64 v3 = (i64)x ^ (i64)p.arg1;
+		const bool v4 = x < v3;
+		if (v4) {
+			if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+			const i64 v5 = *(const i64 *)at0(p, field0, x);
+			if (strays(p.h, check, Quick<1>(check, 0), 0, 1, v3)) { return; }
+			const i64 v6 = *(const i64 *)at0(p, field0, v3);
+			const bool v7 = v6 < v5;
+			const i64 v8 = (i64)x & (i64)p.arg2;
+			const bool v9 = v8 == 0;
+			const bool v10 = v7 == v9;
+			if (v10) {
+				if (strays(p.h, check, Quick<1>(check, 0), 0, 2, x)) { return; }
+				*(i64 *)at0(p, field0, x) = (i64)v6;
+				if (strays(p.h, check, Quick<1>(check, 0), 0, 3, v3)) { return; }
+				*(i64 *)at0(p, field0, v3) = (i64)v5;
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ENTRY kernel_orderPairs(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -7088,6 +7276,117 @@ struct Thread {
 };
 
 ENTRY kernel_shortenPaths(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel shortenRows
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<8>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 2, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		i64 v2[R];
+		EACH(r, R) {
+			v2[r] = *(const i64 *)at1(p, field1, (y + r), (idx)p.arg1);
+		}
+		Row<i64, C * 1> row3;
+		row3 = *(const Row<i64, C * 1> *)at0(p, field0, (idx)p.arg1, x);
+		i64 v4[C];
+		EACH(c, C) {
+			v4[c] = row3.at[c * 1 + 0];
+		}
+		Row<i64, C * 1> row5[R];
+		EACH(r, R) row5[r] = *(const Row<i64, C * 1> *)at1(p, field1, (y + r), x);
+		i64 v6[R][C];
+		i64 v7[R][C];
+		bool v8[R][C];
+		EACH(r, R) EACH(c, C) {
+			v6[r][c] = (i64)((u64)v2[r] + (u64)v4[c]);
+			v7[r][c] = row5[r].at[c * 1 + 0];
+			v8[r][c] = v6[r][c] < v7[r][c];
+		}
+		EACH(r, R) EACH(c, C) {
+			if (v8[r][c]) {
+				*(i64 *)at1(p, field1, (y + r), (x + c)) = (i64)v6[r][c];
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_shortenRows(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 0, y, (idx)p.arg1)) { return; }
+		const i64 v2 = *(const i64 *)at1(p, field1, y, (idx)p.arg1);
+		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, (idx)p.arg1, x)) { return; }
+		const i64 v3 = *(const i64 *)at0(p, check, field0, (idx)p.arg1, x);
+		const i64 v4 = (i64)((u64)v2 + (u64)v3);
+		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
+		const i64 v5 = *(const i64 *)at1(p, field1, y, x);
+		const bool v6 = v4 < v5;
+		if (v6) {
+			if (strays(p.h, check, Quick<2>(check, 1), 1, 3, y, x)) { return; }
+			*(i64 *)at1(p, field1, y, x) = (i64)v4;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_shortenRows(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -9346,6 +9645,7 @@ SWEEP_ENTRY kernel_sumDoubles(const IN_PLACE Params p) {
 struct Params {
 	Header h;
 	View view[2];
+	i64 arg1;
 #if GAPS
 	Gaps gaps[2];
 #endif
@@ -9360,23 +9660,18 @@ DEVICE char *at1(const Params &p, char *base, idx i) {
 }
 
 struct Thread {
-	enum { DIMS = 2, ROWS = 2, COLUMNS = 2, STAGES = 0 };
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
-		i64 v1[R];
-		EACH(r, R) {
-			v1[r] = *(const i64 *)at1(p, field1, (y + r));
-		}
-		Row<i64, C * 1> row2[R];
-		EACH(r, R) row2[r] = *(const Row<i64, C * 1> *)at0(p, field0, (y + r), x);
-		i64 v3[R][C];
-		i64 v4[R][C];
-		EACH(r, R) EACH(c, C) {
-			v3[r][c] = row2[r].at[c * 1 + 0];
-			v4[r][c] = (i64)((u64)v1[r] + (u64)v3[r][c]);
-		}
-		EACH(r, R) EACH(c, C) {
-			*(i64 *)at1(p, field1, (y + r)) = (i64)v4[r][c];
+		const bool v2 = (i64)p.arg1 <= x;
+		const i64 v3 = (i64)((u64)(i64)p.arg1 + (u64)2);
+		const bool v4 = x < v3;
+		const bool v5 = (bool)v2 & v4;
+		if (v5) {
+			const i64 v6 = *(const i64 *)at1(p, field1, y);
+			const i64 v7 = *(const i64 *)at0(p, field0, y, x);
+			const i64 v8 = (i64)((u64)v6 + (u64)v7);
+			*(i64 *)at1(p, field1, y) = (i64)v8;
 		}
 	}
 
@@ -9393,6 +9688,7 @@ ENTRY kernel_sumRowsRacily(const Params p) {
 struct Params {
 	Header h;
 	View view[2];
+	i64 arg1;
 #if GAPS
 	Gaps gaps[2];
 #endif
@@ -9414,13 +9710,19 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, y, x);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 0, y)) { return; }
-		const i64 v1 = *(const i64 *)at1(p, field1, y);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, x)) { return; }
-		const i64 v2 = *(const i64 *)at0(p, check, field0, y, x);
-		const i64 v3 = (i64)((u64)v1 + (u64)v2);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, y)) { return; }
-		*(i64 *)at1(p, field1, y) = (i64)v3;
+		const bool v2 = (i64)p.arg1 <= x;
+		const i64 v3 = (i64)((u64)(i64)p.arg1 + (u64)2);
+		const bool v4 = x < v3;
+		const bool v5 = (bool)v2 & v4;
+		if (v5) {
+			if (strays(p.h, check, Quick<1>(check, 1), 1, 0, y)) { return; }
+			const i64 v6 = *(const i64 *)at1(p, field1, y);
+			if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, x)) { return; }
+			const i64 v7 = *(const i64 *)at0(p, check, field0, y, x);
+			const i64 v8 = (i64)((u64)v6 + (u64)v7);
+			if (strays(p.h, check, Quick<1>(check, 1), 1, 2, y)) { return; }
+			*(i64 *)at1(p, field1, y) = (i64)v8;
+		}
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {

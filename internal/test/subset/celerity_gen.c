@@ -967,51 +967,819 @@ APART void finish_terms(terms *t) {
 		if (t->sorted[stripe]) add_batch(t, stripe);
 }
 
-INLINE vf32 Exp_f32_v(vf32 x1, vbool m) {
+INLINE vf64 Log_f64_v(vf64 x1, vbool m) {
+	vf64 x2;
+	vf64 v3 = x1;
+	vbool v4 = lt_f64(v3, splat_f64((0x1p-126)));
+	vf64 v5 = select_f64(v4, splat_f64((0x1p+54)), splat_f64((0x1p+00)));
+	vf64 v6 = mul_f64(v3, v5);
+	vf64 v7 = select_f64(v4, splat_f64((-0x1.bp+05)), splat_f64((0x0p+00)));
+	vu64 v8 = bitcast_u64(v6);
+	vu64 v9 = add_u64(v8, splat_u64((-4604544271217802189ull)));
+	vu64 v10 = and_u64(v9, splat_u64(4503599627370495ull));
+	vu64 v11 = add_u64(v10, splat_u64(4604544271217802189ull));
+	vf64 v12 = bitcast_f64(v11);
+	vu64 v13 = shr_u64(v9, splat_u64(32ull));
+	vu32 v14 = u64_to_u32(v13);
+	vu32 v15 = shr_i32(v14, splat_u32(20u));
+	vf64 v16 = i32_to_f64(v15);
+	vf64 v17 = add_f64(v7, v16);
+	vf64 v18 = sub_f64(v12, splat_f64((0x1p+00)));
+	vf64 v19 = add_f64(splat_f64((0x1p+01)), v18);
+	vf64 v20 = div_f64(v18, v19);
+	vf64 v21 = mul_f64(v20, v20);
+	vf64 v22 = mul_f64(splat_f64((0x1p-01)), v18);
+	vf64 v23 = mul_f64(v22, v18);
+	vf64 v24 = mul_f64(splat_f64((0x1.2b5f68a51190dp-03)), v21);
+	vf64 v25 = add_f64(v24, splat_f64((0x1.39fdcceb4b524p-03)));
+	vf64 v26 = mul_f64(v25, v21);
+	vf64 v27 = add_f64(v26, splat_f64((0x1.7462b91b8df9fp-03)));
+	vf64 v28 = mul_f64(v27, v21);
+	vf64 v29 = add_f64(v28, splat_f64((0x1.c71c62d5e53dfp-03)));
+	vf64 v30 = mul_f64(v29, v21);
+	vf64 v31 = add_f64(v30, splat_f64((0x1.2492492dfd86cp-02)));
+	vf64 v32 = mul_f64(v31, v21);
+	vf64 v33 = add_f64(v32, splat_f64((0x1.9999999995273p-02)));
+	vf64 v34 = mul_f64(v33, v21);
+	vf64 v35 = add_f64(v34, splat_f64((0x1.5555555555558p-01)));
+	vf64 v36 = mul_f64(v21, v35);
+	vf64 v37 = add_f64(v36, v23);
+	vf64 v38 = mul_f64(v17, splat_f64((0x1.ef35793c7673p-45)));
+	vf64 v39 = mul_f64(v20, v37);
+	vf64 v40 = add_f64(v39, v38);
+	vf64 v41 = sub_f64(v23, v40);
+	vf64 v42 = sub_f64(v18, v41);
+	vf64 v43 = mul_f64(v17, splat_f64((0x1.62e42fefa38p-01)));
+	vf64 v44 = add_f64(v43, v42);
+	vbool v45 = eq_f64(v3, splat_f64((0x0p+00)));
+	vf64 v46 = select_f64(v45, splat_f64(bitcast1_f64(0xfff0000000000000)), v44);
+	vbool v47 = eq_f64(v3, splat_f64(bitcast1_f64(0x7ff0000000000000)));
+	vf64 v48 = select_f64(v47, v3, v46);
+	vbool v49 = le_f64(splat_f64((0x0p+00)), v3);
+	vf64 v50 = select_f64(v49, v48, splat_f64(bitcast1_f64(0x7ff8000000000000)));
+	x2 = v50;
+	return x2;
+}
+
+INLINE vf32 Pow_f32_vs(vf32 x1, f32 x2, vbool m) {
+	vf32 x3;
+	vf32 v4 = x1;
+	f32 v5 = x2;
+	vu32 v6 = bitcast_u32(v4);
+	vu32 v7 = and_u32(v6, splat_u32(2147483647u));
+	vf32 v8 = bitcast_f32(v7);
+	u32 v9 = (0x1p+70f) < v5;
+	f32 v10 = v9 ? (0x1p+70f) : v5;
+	u32 v11 = v10 < (-0x1p+70f);
+	f32 v12 = v11 ? (-0x1p+70f) : v10;
+	vf64 v13 = f32_to_f64(v8);
+	vf64 v14 = Log_f64_v(v13, m);
+	f64 v15 = (f64)v12;
+	vf64 v16 = mul_f64(splat_f64(v15), v14);
+	vbool v17 = lt_f64(splat_f64((0x1.7cp+09)), v16);
+	vf64 v18 = select_f64(v17, splat_f64((0x1.7cp+09)), v16);
+	vbool v19 = lt_f64(v18, splat_f64((-0x1.7cp+09)));
+	vf64 v20 = select_f64(v19, splat_f64((-0x1.7cp+09)), v18);
+	vf64 v21 = mul_f64(v20, splat_f64((0x1.71547652b82fep+00)));
+	vf64 v22 = add_f64(v21, splat_f64((0x1p-01)));
+	vf64 v23 = floor_f64(v22);
+	vf64 v24 = neg_f64(v23);
+	vf64 v25 = mul_f64(v24, splat_f64((0x1.62e42fefa38p-01)));
+	vf64 v26 = add_f64(v25, v20);
+	vf64 v27 = mul_f64(v24, splat_f64((0x1.ef35793c7673p-45)));
+	vf64 v28 = add_f64(v27, splat_f64((0x0p+00)));
+	vf64 v29 = add_f64(v26, v28);
+	vf64 v30 = mul_f64(splat_f64((0x1.1f7350a074034p-29)), v29);
+	vf64 v31 = add_f64(v30, splat_f64((0x1.af4e70dd7207dp-26)));
+	vf64 v32 = mul_f64(v31, v29);
+	vf64 v33 = add_f64(v32, splat_f64((0x1.27e4db3f36203p-22)));
+	vf64 v34 = mul_f64(v33, v29);
+	vf64 v35 = add_f64(v34, splat_f64((0x1.71de01f07539bp-19)));
+	vf64 v36 = mul_f64(v35, v29);
+	vf64 v37 = add_f64(v36, splat_f64((0x1.a01a01a6e448ep-16)));
+	vf64 v38 = mul_f64(v37, v29);
+	vf64 v39 = add_f64(v38, splat_f64((0x1.a01a01abfc8ddp-13)));
+	vf64 v40 = mul_f64(v39, v29);
+	vf64 v41 = add_f64(v40, splat_f64((0x1.6c16c16c162bfp-10)));
+	vf64 v42 = mul_f64(v41, v29);
+	vf64 v43 = add_f64(v42, splat_f64((0x1.11111111100b6p-07)));
+	vf64 v44 = mul_f64(v43, v29);
+	vf64 v45 = add_f64(v44, splat_f64((0x1.5555555555556p-05)));
+	vf64 v46 = mul_f64(v45, v29);
+	vf64 v47 = add_f64(v46, splat_f64((0x1.5555555555557p-03)));
+	vf64 v48 = mul_f64(v47, v29);
+	vf64 v49 = add_f64(v48, splat_f64((0x1p-01)));
+	vf64 v50 = mul_f64(v29, v29);
+	vf64 v51 = mul_f64(v50, v49);
+	vf64 v52 = add_f64(v51, v28);
+	vf64 v53 = add_f64(v26, v52);
+	vf64 v54 = add_f64(splat_f64((0x1p+00)), v53);
+	vf64 v55 = mul_f64(v23, splat_f64((0x1p-01)));
+	vf64 v56 = floor_f64(v55);
+	vf64 v57 = add_f64(v56, splat_f64((0x1.00000000003ffp+52)));
+	vu64 v58 = bitcast_u64(v57);
+	vu64 v59 = shl_u64(v58, splat_u64(52ull));
+	vf64 v60 = bitcast_f64(v59);
+	vf64 v61 = sub_f64(v23, v56);
+	vf64 v62 = add_f64(v61, splat_f64((0x1.00000000003ffp+52)));
+	vu64 v63 = bitcast_u64(v62);
+	vu64 v64 = shl_u64(v63, splat_u64(52ull));
+	vf64 v65 = bitcast_f64(v64);
+	vf64 v66 = mul_f64(v54, v60);
+	vf64 v67 = mul_f64(v66, v65);
+	vf32 v68 = f64_to_f32(v67);
+	f32 v69 = v5 * (0x1p-01f);
+	f32 v70 = __builtin_floorf(v5);
+	u32 v71 = v70 == v5;
+	f32 v72 = __builtin_floorf(v69);
+	u32 v73 = v72 == v69;
+	u32 v74 = !v73;
+	u32 v75 = v71 & v74;
+	u32 v76 = bitcast1_u32(v5);
+	u32 v77 = v76 & 2147483647u;
+	f32 v78 = bitcast1_f32(v77);
+	u32 v79 = (0x1p+00f) <= v78;
+	u32 v80 = v75 & v79;
+	vu32 v81 = v6;
+	vbool v82 = lt_i32(v81, splat_u32(0u));
+	vbool v83 = and_bool(splat_bool(v80), v82);
+	vf32 v84 = neg_f32(v68);
+	vf32 v85 = select_f32(v83, v84, v68);
+	vbool v86 = le_f32(v4, splat_f32(bitcast1_f32(0x7f800000)));
+	vbool v87 = not_bool(v86);
+	u32 v88 = v5 <= bitcast1_f32(0x7f800000);
+	u32 v89 = !v88;
+	vbool v90 = select_bool(v86, splat_bool(v89), v87);
+	vbool v91 = lt_f32(v4, splat_f32((0x0p+00f)));
+	vbool v92 = lt_f32(splat_f32(bitcast1_f32(0xff800000)), v4);
+	vbool v93 = and_bool(v91, v92);
+	u32 v94 = !v71;
+	vbool v95 = and_bool(v93, splat_bool(v94));
+	vbool v96 = or_bool(v90, v95);
+	vf32 v97 = select_f32(v96, splat_f32(bitcast1_f32(0x7fc00000)), v85);
+	vbool v98 = eq_f32(v4, splat_f32((0x1p+00f)));
+	u32 v99 = v5 == (0x0p+00f);
+	vbool v100 = or_bool(v98, splat_bool(v99));
+	vf32 v101 = select_f32(v100, splat_f32((0x1p+00f)), v97);
+	x3 = v101;
+	return x3;
+}
+
+INLINE f64 Log_f64_s(f64 x1) {
+	f64 x2;
+	f64 v3 = x1;
+	u32 v4 = v3 < (0x1p-126);
+	f64 v5 = v4 ? (0x1p+54) : (0x1p+00);
+	f64 v6 = v3 * v5;
+	f64 v7 = v4 ? (-0x1.bp+05) : (0x0p+00);
+	u64 v8 = bitcast1_u64(v6);
+	u64 v9 = v8 + (-4604544271217802189ull);
+	u64 v10 = v9 & 4503599627370495ull;
+	u64 v11 = v10 + 4604544271217802189ull;
+	f64 v12 = bitcast1_f64(v11);
+	u64 v13 = v9 >> 32ull;
+	u32 v14 = (i32)v13;
+	u32 v15 = (i32)v14 >> (i32)20u;
+	f64 v16 = (f64)(i32)v15;
+	f64 v17 = v7 + v16;
+	f64 v18 = v12 - (0x1p+00);
+	f64 v19 = (0x1p+01) + v18;
+	f64 v20 = v18 / v19;
+	f64 v21 = v20 * v20;
+	f64 v22 = (0x1p-01) * v18;
+	f64 v23 = v22 * v18;
+	f64 v24 = (0x1.2b5f68a51190dp-03) * v21;
+	f64 v25 = v24 + (0x1.39fdcceb4b524p-03);
+	f64 v26 = v25 * v21;
+	f64 v27 = v26 + (0x1.7462b91b8df9fp-03);
+	f64 v28 = v27 * v21;
+	f64 v29 = v28 + (0x1.c71c62d5e53dfp-03);
+	f64 v30 = v29 * v21;
+	f64 v31 = v30 + (0x1.2492492dfd86cp-02);
+	f64 v32 = v31 * v21;
+	f64 v33 = v32 + (0x1.9999999995273p-02);
+	f64 v34 = v33 * v21;
+	f64 v35 = v34 + (0x1.5555555555558p-01);
+	f64 v36 = v21 * v35;
+	f64 v37 = v36 + v23;
+	f64 v38 = v17 * (0x1.ef35793c7673p-45);
+	f64 v39 = v20 * v37;
+	f64 v40 = v39 + v38;
+	f64 v41 = v23 - v40;
+	f64 v42 = v18 - v41;
+	f64 v43 = v17 * (0x1.62e42fefa38p-01);
+	f64 v44 = v43 + v42;
+	u32 v45 = v3 == (0x0p+00);
+	f64 v46 = v45 ? bitcast1_f64(0xfff0000000000000) : v44;
+	u32 v47 = v3 == bitcast1_f64(0x7ff0000000000000);
+	f64 v48 = v47 ? v3 : v46;
+	u32 v49 = (0x0p+00) <= v3;
+	f64 v50 = v49 ? v48 : bitcast1_f64(0x7ff8000000000000);
+	x2 = v50;
+	return x2;
+}
+
+INLINE vf32 Pow_f32_sv(f32 x1, vf32 x2, vbool m) {
+	vf32 x3;
+	f32 v4 = x1;
+	vf32 v5 = x2;
+	u32 v6 = bitcast1_u32(v4);
+	u32 v7 = v6 & 2147483647u;
+	f32 v8 = bitcast1_f32(v7);
+	vbool v9 = lt_f32(splat_f32((0x1p+70f)), v5);
+	vf32 v10 = select_f32(v9, splat_f32((0x1p+70f)), v5);
+	vbool v11 = lt_f32(v10, splat_f32((-0x1p+70f)));
+	vf32 v12 = select_f32(v11, splat_f32((-0x1p+70f)), v10);
+	f64 v13 = (f64)v8;
+	f64 v14 = Log_f64_s(v13);
+	vf64 v15 = f32_to_f64(v12);
+	vf64 v16 = mul_f64(v15, splat_f64(v14));
+	vbool v17 = lt_f64(splat_f64((0x1.7cp+09)), v16);
+	vf64 v18 = select_f64(v17, splat_f64((0x1.7cp+09)), v16);
+	vbool v19 = lt_f64(v18, splat_f64((-0x1.7cp+09)));
+	vf64 v20 = select_f64(v19, splat_f64((-0x1.7cp+09)), v18);
+	vf64 v21 = mul_f64(v20, splat_f64((0x1.71547652b82fep+00)));
+	vf64 v22 = add_f64(v21, splat_f64((0x1p-01)));
+	vf64 v23 = floor_f64(v22);
+	vf64 v24 = neg_f64(v23);
+	vf64 v25 = mul_f64(v24, splat_f64((0x1.62e42fefa38p-01)));
+	vf64 v26 = add_f64(v25, v20);
+	vf64 v27 = mul_f64(v24, splat_f64((0x1.ef35793c7673p-45)));
+	vf64 v28 = add_f64(v27, splat_f64((0x0p+00)));
+	vf64 v29 = add_f64(v26, v28);
+	vf64 v30 = mul_f64(splat_f64((0x1.1f7350a074034p-29)), v29);
+	vf64 v31 = add_f64(v30, splat_f64((0x1.af4e70dd7207dp-26)));
+	vf64 v32 = mul_f64(v31, v29);
+	vf64 v33 = add_f64(v32, splat_f64((0x1.27e4db3f36203p-22)));
+	vf64 v34 = mul_f64(v33, v29);
+	vf64 v35 = add_f64(v34, splat_f64((0x1.71de01f07539bp-19)));
+	vf64 v36 = mul_f64(v35, v29);
+	vf64 v37 = add_f64(v36, splat_f64((0x1.a01a01a6e448ep-16)));
+	vf64 v38 = mul_f64(v37, v29);
+	vf64 v39 = add_f64(v38, splat_f64((0x1.a01a01abfc8ddp-13)));
+	vf64 v40 = mul_f64(v39, v29);
+	vf64 v41 = add_f64(v40, splat_f64((0x1.6c16c16c162bfp-10)));
+	vf64 v42 = mul_f64(v41, v29);
+	vf64 v43 = add_f64(v42, splat_f64((0x1.11111111100b6p-07)));
+	vf64 v44 = mul_f64(v43, v29);
+	vf64 v45 = add_f64(v44, splat_f64((0x1.5555555555556p-05)));
+	vf64 v46 = mul_f64(v45, v29);
+	vf64 v47 = add_f64(v46, splat_f64((0x1.5555555555557p-03)));
+	vf64 v48 = mul_f64(v47, v29);
+	vf64 v49 = add_f64(v48, splat_f64((0x1p-01)));
+	vf64 v50 = mul_f64(v29, v29);
+	vf64 v51 = mul_f64(v50, v49);
+	vf64 v52 = add_f64(v51, v28);
+	vf64 v53 = add_f64(v26, v52);
+	vf64 v54 = add_f64(splat_f64((0x1p+00)), v53);
+	vf64 v55 = mul_f64(v23, splat_f64((0x1p-01)));
+	vf64 v56 = floor_f64(v55);
+	vf64 v57 = add_f64(v56, splat_f64((0x1.00000000003ffp+52)));
+	vu64 v58 = bitcast_u64(v57);
+	vu64 v59 = shl_u64(v58, splat_u64(52ull));
+	vf64 v60 = bitcast_f64(v59);
+	vf64 v61 = sub_f64(v23, v56);
+	vf64 v62 = add_f64(v61, splat_f64((0x1.00000000003ffp+52)));
+	vu64 v63 = bitcast_u64(v62);
+	vu64 v64 = shl_u64(v63, splat_u64(52ull));
+	vf64 v65 = bitcast_f64(v64);
+	vf64 v66 = mul_f64(v54, v60);
+	vf64 v67 = mul_f64(v66, v65);
+	vf32 v68 = f64_to_f32(v67);
+	vf32 v69 = mul_f32(v5, splat_f32((0x1p-01f)));
+	vf32 v70 = floor_f32(v5);
+	vbool v71 = eq_f32(v70, v5);
+	vf32 v72 = floor_f32(v69);
+	vbool v73 = eq_f32(v72, v69);
+	vbool v74 = not_bool(v73);
+	vbool v75 = and_bool(v71, v74);
+	vu32 v76 = bitcast_u32(v5);
+	vu32 v77 = and_u32(v76, splat_u32(2147483647u));
+	vf32 v78 = bitcast_f32(v77);
+	vbool v79 = le_f32(splat_f32((0x1p+00f)), v78);
+	vbool v80 = and_bool(v75, v79);
+	u32 v81 = (i32)v6;
+	u32 v82 = (i32)v81 < (i32)0u;
+	vbool v83 = and_bool(v80, splat_bool(v82));
+	vf32 v84 = neg_f32(v68);
+	vf32 v85 = select_f32(v83, v84, v68);
+	u32 v86 = v4 <= bitcast1_f32(0x7f800000);
+	u32 v87 = !v86;
+	vbool v88 = le_f32(v5, splat_f32(bitcast1_f32(0x7f800000)));
+	vbool v89 = not_bool(v88);
+	vbool v90 = v86 ? v89 : splat_bool(v87);
+	u32 v91 = v4 < (0x0p+00f);
+	u32 v92 = bitcast1_f32(0xff800000) < v4;
+	u32 v93 = v91 & v92;
+	vbool v94 = not_bool(v71);
+	vbool v95 = and_bool(splat_bool(v93), v94);
+	vbool v96 = or_bool(v90, v95);
+	vf32 v97 = select_f32(v96, splat_f32(bitcast1_f32(0x7fc00000)), v85);
+	u32 v98 = v4 == (0x1p+00f);
+	vbool v99 = eq_f32(v5, splat_f32((0x0p+00f)));
+	vbool v100 = or_bool(splat_bool(v98), v99);
+	vf32 v101 = select_f32(v100, splat_f32((0x1p+00f)), v97);
+	x3 = v101;
+	return x3;
+}
+
+INLINE u64 wordOfTwoOverPi_u64_s(u64 x1) {
+	u64 x2;
+	u64 v3 = x1;
+	u32 v4 = v3 == 1ull;
+	u32 v5 = v3 == 2ull;
+	u32 v6 = v3 == 3ull;
+	u32 v7 = v3 == 4ull;
+	u32 v8 = v3 == 5ull;
+	u32 v9 = v3 == 6ull;
+	u32 v10 = v3 == 7ull;
+	u32 v11 = v3 == 8ull;
+	u32 v12 = v3 == 9ull;
+	u32 v13 = v3 == 10ull;
+	u32 v14 = v3 == 11ull;
+	u32 v15 = v3 == 12ull;
+	u32 v16 = v3 == 13ull;
+	u32 v17 = v3 == 14ull;
+	u32 v18 = v3 == 15ull;
+	u32 v19 = v3 == 16ull;
+	u32 v20 = v3 == 17ull;
+	u32 v21 = v3 == 18ull;
+	u32 v22 = v3 == 19ull;
+	u64 v23 = v22 ? 6197850593633725355ull : 0ull;
+	u64 v24 = v21 ? 7780917995555872008ull : v23;
+	u64 v25 = v20 ? 4397547296490951402ull : v24;
+	u64 v26 = v19 ? 8441921394348257659ull : v25;
+	u64 v27 = v18 ? 5712322887342352941ull : v26;
+	u64 v28 = v17 ? 7869616827067468215ull : v27;
+	u64 v29 = v16 ? (-1211730484530615009ull) : v28;
+	u64 v30 = v15 ? 2303758334597371919ull : v29;
+	u64 v31 = v14 ? (-7168499653074671557ull) : v30;
+	u64 v32 = v13 ? 4148332274289687028ull : v31;
+	u64 v33 = v12 ? (-1613291254968254911ull) : v32;
+	u64 v34 = v11 ? (-1692731182770600828ull) : v33;
+	u64 v35 = v10 ? (-135693905287338178ull) : v34;
+	u64 v36 = v9 ? 452944820249399836ull : v35;
+	u64 v37 = v8 ? (-5249950069107600672ull) : v36;
+	u64 v38 = v7 ? (-121206125134887583ull) : v37;
+	u64 v39 = v6 ? (-2638381946312093631ull) : v38;
+	u64 v40 = v5 ? (-277156292786332224ull) : v39;
+	u64 v41 = v4 ? (-6703182060581546711ull) : v40;
+	x2 = v41;
+	return x2;
+}
+
+INLINE f32 Cos_f32_s(f32 x1) {
+	f32 x2;
+	u32 x3;
+	f64 x4;
+	f32 v5 = x1;
+	u32 v6 = bitcast1_u32(v5);
+	u32 v7 = v6 & 2147483647u;
+	f32 v8 = bitcast1_f32(v7);
+	x3 = 0u;
+	f64 v9 = (f64)v8;
+	f64 v10 = v9 * (0x1.45f306dc9c883p-01);
+	f64 v11 = v10 + (0x1p-01);
+	f64 v12 = __builtin_floor(v11);
+	f64 v13 = v12 + (0x1p+52);
+	u64 v14 = bitcast1_u64(v13);
+	u32 v15 = (u32)v14;
+	x3 = v15;
+	f64 v16 = v12 * (-0x1.921fb544p+00);
+	f64 v17 = v16 + v9;
+	x4 = v17;
+	f64 v18 = v12 * (-0x1.0b4611a6p-34);
+	f64 v19 = v18 + v17;
+	f64 v20 = v12 * (-0x1.3198a2e037073p-69);
+	f64 v21 = v20 + v19;
+	x4 = v21;
+	u32 v22 = (0x1p+20f) < v8;
+	if (v22) {
+		u64 v23 = bitcast1_u64(v9);
+		u64 v24 = v23 & 4503599627370495ull;
+		u64 v25 = v24 | 4503599627370496ull;
+		u64 v26 = v23 >> 52ull;
+		u64 v27 = v26 + (-1013ull);
+		u64 v28 = v27 >> 6ull;
+		u64 v29 = v27 & 63ull;
+		u64 v30 = v28 + 3ull;
+		u64 v31 = wordOfTwoOverPi_u64_s(v30);
+		u64 v32 = v28 + 2ull;
+		u64 v33 = wordOfTwoOverPi_u64_s(v32);
+		u64 v34 = v33 << v29;
+		u64 v35 = v31 >> 1ull;
+		u64 v36 = 63ull - v29;
+		u32 v37 = 63ull < v36;
+		u64 v38 = v36 & 63ull;
+		u64 v39 = v37 ? 63ull : v38;
+		u64 v40 = v35 >> v39;
+		u64 v41 = v37 ? 0ull : v40;
+		u64 v42 = v34 | v41;
+		u64 v43 = v25 >> 32ull;
+		u64 v44 = v42 & 4294967295ull;
+		u64 v45 = v43 * v44;
+		u64 v46 = v25 & 4294967295ull;
+		u64 v47 = v46 * v44;
+		u64 v48 = v47 >> 32ull;
+		u64 v49 = v45 + v48;
+		u64 v50 = v42 >> 32ull;
+		u64 v51 = v46 * v50;
+		u64 v52 = v49 & 4294967295ull;
+		u64 v53 = v51 + v52;
+		u64 v54 = v43 * v50;
+		u64 v55 = v49 >> 32ull;
+		u64 v56 = v54 + v55;
+		u64 v57 = v53 >> 32ull;
+		u64 v58 = v56 + v57;
+		u64 v59 = v25 * v42;
+		u32 v60 = v59 < 0ull;
+		u64 v61 = v58 + 1ull;
+		u64 v62 = v60 ? v61 : v58;
+		u64 v63 = v28 + 1ull;
+		u64 v64 = wordOfTwoOverPi_u64_s(v63);
+		u64 v65 = v64 << v29;
+		u64 v66 = v33 >> 1ull;
+		u64 v67 = v66 >> v39;
+		u64 v68 = v37 ? 0ull : v67;
+		u64 v69 = v65 | v68;
+		u64 v70 = v69 & 4294967295ull;
+		u64 v71 = v43 * v70;
+		u64 v72 = v46 * v70;
+		u64 v73 = v72 >> 32ull;
+		u64 v74 = v71 + v73;
+		u64 v75 = v69 >> 32ull;
+		u64 v76 = v46 * v75;
+		u64 v77 = v74 & 4294967295ull;
+		u64 v78 = v76 + v77;
+		u64 v79 = v43 * v75;
+		u64 v80 = v74 >> 32ull;
+		u64 v81 = v79 + v80;
+		u64 v82 = v78 >> 32ull;
+		u64 v83 = v81 + v82;
+		u64 v84 = v25 * v69;
+		u64 v85 = v84 + v62;
+		u32 v86 = v85 < v62;
+		u64 v87 = v83 + 1ull;
+		u64 v88 = v86 ? v87 : v83;
+		u64 v89 = wordOfTwoOverPi_u64_s(v28);
+		u64 v90 = v89 << v29;
+		u64 v91 = v64 >> 1ull;
+		u64 v92 = v91 >> v39;
+		u64 v93 = v37 ? 0ull : v92;
+		u64 v94 = v90 | v93;
+		u64 v95 = v25 * v94;
+		u64 v96 = v95 + v88;
+		u64 v97 = v96 << 2ull;
+		u64 v98 = (i64)v97;
+		u64 v99 = (i64)v98 >> (i64)22ull;
+		f64 v100 = (f64)(i64)v99;
+		f64 v101 = v100 * (0x1p-42);
+		u64 v102 = v96 << 22ull;
+		u64 v103 = v85 >> 42ull;
+		u64 v104 = v102 | v103;
+		u64 v105 = v104 & 4398046511103ull;
+		u64 v106 = (i64)v105;
+		f64 v107 = (f64)(i64)v106;
+		f64 v108 = v107 * (0x1p-84);
+		f64 v109 = v101 + v108;
+		f64 v110 = v109 - v101;
+		f64 v111 = v109 - v110;
+		f64 v112 = v101 - v111;
+		f64 v113 = v108 - v110;
+		f64 v114 = v112 + v113;
+		u64 v115 = v85 & 4398046511103ull;
+		u64 v116 = (i64)v115;
+		f64 v117 = (f64)(i64)v116;
+		f64 v118 = v117 * (0x1p-126);
+		f64 v119 = v118 + v114;
+		f64 v120 = v109 + v119;
+		f64 v121 = v120 - v109;
+		f64 v122 = v120 - v121;
+		f64 v123 = v109 - v122;
+		f64 v124 = v119 - v121;
+		f64 v125 = v123 + v124;
+		u64 v126 = bitcast1_u64(v120);
+		u64 v127 = v126 & (-134217728ull);
+		f64 v128 = bitcast1_f64(v127);
+		f64 v129 = v120 - v128;
+		f64 v130 = v120 * (0x1.921fb54442d18p+00);
+		f64 v131 = -v130;
+		f64 v132 = v128 * (0x1.921fb5p+00);
+		f64 v133 = v132 + v131;
+		f64 v134 = v128 * (0x1.110b46p-26);
+		f64 v135 = v134 + v133;
+		f64 v136 = v129 * (0x1.921fb5p+00);
+		f64 v137 = v136 + v135;
+		f64 v138 = v129 * (0x1.110b46p-26);
+		f64 v139 = v138 + v137;
+		f64 v140 = v120 * (0x1.1a62633145c07p-54);
+		f64 v141 = v140 + v139;
+		f64 v142 = v125 * (0x1.921fb54442d18p+00);
+		f64 v143 = v142 + v141;
+		f64 v144 = v130 + v143;
+		u64 v145 = v96 + 2305843009213693952ull;
+		u64 v146 = v145 >> 62ull;
+		u32 v147 = (u32)v146;
+		x4 = v144;
+		x3 = v147;
+	}
+	f64 v148 = x4;
+	f32 v149 = (f32)v148;
+	f64 v150 = (f64)v149;
+	f64 v151 = v148 - v150;
+	f32 v152 = (f32)v151;
+	u32 v153 = x3;
+	u32 v154 = v153 + 1u;
+	f32 v155 = v149 * v149;
+	f32 v156 = (-0x1p-01f) * v155;
+	f32 v157 = (0x1p+00f) + v156;
+	f32 v158 = v157 - (0x1p+00f);
+	f32 v159 = v156 - v158;
+	f32 v160 = (0x1.6dbdc6p-19f) * v155;
+	f32 v161 = v160 + (-0x1.a013a6p-13f);
+	f32 v162 = v161 * v155;
+	f32 v163 = v162 + (0x1.11110ep-07f);
+	f32 v164 = v163 * v155;
+	f32 v165 = v164 + (-0x1.555556p-03f);
+	f32 v166 = v149 * v155;
+	f32 v167 = v152 * v157;
+	f32 v168 = v166 * v165;
+	f32 v169 = v168 + v167;
+	f32 v170 = (0x1.9bd858p-16f) * v155;
+	f32 v171 = v170 + (-0x1.6c12d2p-10f);
+	f32 v172 = v171 * v155;
+	f32 v173 = v172 + (0x1.555554p-05f);
+	f32 v174 = v155 * v155;
+	f32 v175 = -v149;
+	f32 v176 = v175 * v152;
+	f32 v177 = v174 * v173;
+	f32 v178 = v177 + v176;
+	f32 v179 = v159 + v178;
+	u32 v180 = v154 & 1u;
+	u32 v181 = v180 == 0u;
+	f32 v182 = v157 + v179;
+	f32 v183 = v149 + v169;
+	f32 v184 = v181 ? v183 : v182;
+	u32 v185 = v154 & 2u;
+	u32 v186 = v185 == 0u;
+	f32 v187 = -v184;
+	f32 v188 = v186 ? v184 : v187;
+	u32 v189 = v8 < bitcast1_f32(0x7f800000);
+	f32 v190 = v189 ? v188 : bitcast1_f32(0x7fc00000);
+	x2 = v190;
+	return x2;
+}
+
+INLINE vu64 wordOfTwoOverPi_u64_v(vu64 x1, vbool m) {
+	vu64 x2;
+	vu64 v3 = x1;
+	vbool v4 = eq_u64(v3, splat_u64(1ull));
+	vbool v5 = eq_u64(v3, splat_u64(2ull));
+	vbool v6 = eq_u64(v3, splat_u64(3ull));
+	vbool v7 = eq_u64(v3, splat_u64(4ull));
+	vbool v8 = eq_u64(v3, splat_u64(5ull));
+	vbool v9 = eq_u64(v3, splat_u64(6ull));
+	vbool v10 = eq_u64(v3, splat_u64(7ull));
+	vbool v11 = eq_u64(v3, splat_u64(8ull));
+	vbool v12 = eq_u64(v3, splat_u64(9ull));
+	vbool v13 = eq_u64(v3, splat_u64(10ull));
+	vbool v14 = eq_u64(v3, splat_u64(11ull));
+	vbool v15 = eq_u64(v3, splat_u64(12ull));
+	vbool v16 = eq_u64(v3, splat_u64(13ull));
+	vbool v17 = eq_u64(v3, splat_u64(14ull));
+	vbool v18 = eq_u64(v3, splat_u64(15ull));
+	vbool v19 = eq_u64(v3, splat_u64(16ull));
+	vbool v20 = eq_u64(v3, splat_u64(17ull));
+	vbool v21 = eq_u64(v3, splat_u64(18ull));
+	vbool v22 = eq_u64(v3, splat_u64(19ull));
+	vu64 v23 = select_u64(v22, splat_u64(6197850593633725355ull), splat_u64(0ull));
+	vu64 v24 = select_u64(v21, splat_u64(7780917995555872008ull), v23);
+	vu64 v25 = select_u64(v20, splat_u64(4397547296490951402ull), v24);
+	vu64 v26 = select_u64(v19, splat_u64(8441921394348257659ull), v25);
+	vu64 v27 = select_u64(v18, splat_u64(5712322887342352941ull), v26);
+	vu64 v28 = select_u64(v17, splat_u64(7869616827067468215ull), v27);
+	vu64 v29 = select_u64(v16, splat_u64((-1211730484530615009ull)), v28);
+	vu64 v30 = select_u64(v15, splat_u64(2303758334597371919ull), v29);
+	vu64 v31 = select_u64(v14, splat_u64((-7168499653074671557ull)), v30);
+	vu64 v32 = select_u64(v13, splat_u64(4148332274289687028ull), v31);
+	vu64 v33 = select_u64(v12, splat_u64((-1613291254968254911ull)), v32);
+	vu64 v34 = select_u64(v11, splat_u64((-1692731182770600828ull)), v33);
+	vu64 v35 = select_u64(v10, splat_u64((-135693905287338178ull)), v34);
+	vu64 v36 = select_u64(v9, splat_u64(452944820249399836ull), v35);
+	vu64 v37 = select_u64(v8, splat_u64((-5249950069107600672ull)), v36);
+	vu64 v38 = select_u64(v7, splat_u64((-121206125134887583ull)), v37);
+	vu64 v39 = select_u64(v6, splat_u64((-2638381946312093631ull)), v38);
+	vu64 v40 = select_u64(v5, splat_u64((-277156292786332224ull)), v39);
+	vu64 v41 = select_u64(v4, splat_u64((-6703182060581546711ull)), v40);
+	x2 = v41;
+	return x2;
+}
+
+INLINE vf32 Cos_f32_v(vf32 x1, vbool m) {
 	vf32 x2;
-	vf32 v3 = x1;
-	vbool v4 = le_f32(v3, splat_f32(bitcast1_f32(0x7f800000)));
-	vbool v5 = lt_f32(splat_f32((0x1.b8p+06f)), v3);
-	vf32 v6 = select_f32(v5, splat_f32((0x1.b8p+06f)), v3);
-	vbool v7 = lt_f32(v6, splat_f32((-0x1.b8p+06f)));
-	vf32 v8 = select_f32(v7, splat_f32((-0x1.b8p+06f)), v6);
-	vf32 v9 = mul_f32(v8, splat_f32((0x1.715476p+00f)));
-	vf32 v10 = add_f32(v9, splat_f32((0x1p-01f)));
-	vf32 v11 = floor_f32(v10);
-	vf32 v12 = neg_f32(v11);
-	vf32 v13 = mul_f32(v12, splat_f32((0x1.62e4p-01f)));
-	vf32 v14 = add_f32(v13, v8);
-	vf32 v15 = mul_f32(v12, splat_f32((0x1.7f7d1cp-20f)));
-	vf32 v16 = add_f32(v15, splat_f32((0x0p+00f)));
-	vf32 v17 = add_f32(v14, v16);
-	vf32 v18 = mul_f32(splat_f32((0x1.6d119ap-10f)), v17);
-	vf32 v19 = add_f32(v18, splat_f32((0x1.120cp-07f)));
-	vf32 v20 = mul_f32(v19, v17);
-	vf32 v21 = add_f32(v20, splat_f32((0x1.555518p-05f)));
-	vf32 v22 = mul_f32(v21, v17);
-	vf32 v23 = add_f32(v22, splat_f32((0x1.5554dcp-03f)));
-	vf32 v24 = mul_f32(v23, v17);
-	vf32 v25 = add_f32(v24, splat_f32((0x1p-01f)));
-	vf32 v26 = mul_f32(v17, v17);
-	vf32 v27 = mul_f32(v26, v25);
-	vf32 v28 = add_f32(v27, v16);
-	vf32 v29 = add_f32(v14, v28);
-	vf32 v30 = add_f32(splat_f32((0x1p+00f)), v29);
-	vf32 v31 = mul_f32(v11, splat_f32((0x1p-01f)));
-	vf32 v32 = floor_f32(v31);
-	vf32 v33 = add_f32(v32, splat_f32((0x1.0000fep+23f)));
-	vu32 v34 = bitcast_u32(v33);
-	vu32 v35 = shl_u32(v34, splat_u32(23u));
-	vf32 v36 = bitcast_f32(v35);
-	vf32 v37 = sub_f32(v11, v32);
-	vf32 v38 = add_f32(v37, splat_f32((0x1.0000fep+23f)));
-	vu32 v39 = bitcast_u32(v38);
-	vu32 v40 = shl_u32(v39, splat_u32(23u));
-	vf32 v41 = bitcast_f32(v40);
-	vf32 v42 = mul_f32(v30, v36);
-	vf32 v43 = mul_f32(v42, v41);
-	vf32 v44 = select_f32(v4, v43, splat_f32(bitcast1_f32(0x7fc00000)));
-	x2 = v44;
+	vu32 x3;
+	vf64 x4;
+	vf32 v5 = x1;
+	vu32 v6 = bitcast_u32(v5);
+	vu32 v7 = and_u32(v6, splat_u32(2147483647u));
+	vf32 v8 = bitcast_f32(v7);
+	x3 = splat_u32(0u);
+	vf64 v9 = f32_to_f64(v8);
+	vf64 v10 = mul_f64(v9, splat_f64((0x1.45f306dc9c883p-01)));
+	vf64 v11 = add_f64(v10, splat_f64((0x1p-01)));
+	vf64 v12 = floor_f64(v11);
+	vf64 v13 = add_f64(v12, splat_f64((0x1p+52)));
+	vu64 v14 = bitcast_u64(v13);
+	vu32 v15 = u64_to_u32(v14);
+	x3 = v15;
+	vf64 v16 = mul_f64(v12, splat_f64((-0x1.921fb544p+00)));
+	vf64 v17 = add_f64(v16, v9);
+	x4 = v17;
+	vf64 v18 = mul_f64(v12, splat_f64((-0x1.0b4611a6p-34)));
+	vf64 v19 = add_f64(v18, v17);
+	vf64 v20 = mul_f64(v12, splat_f64((-0x1.3198a2e037073p-69)));
+	vf64 v21 = add_f64(v20, v19);
+	x4 = v21;
+	vbool v22 = lt_f32(splat_f32((0x1p+20f)), v8);
+	vbool before23 = m, done23 = NONE;
+	m = before23 & v22;
+	if (any(m)) {
+		vu64 v25 = bitcast_u64(v9);
+		vu64 v26 = and_u64(v25, splat_u64(4503599627370495ull));
+		vu64 v27 = or_u64(v26, splat_u64(4503599627370496ull));
+		vu64 v28 = shr_u64(v25, splat_u64(52ull));
+		vu64 v29 = add_u64(v28, splat_u64((-1013ull)));
+		vu64 v30 = shr_u64(v29, splat_u64(6ull));
+		vu64 v31 = and_u64(v29, splat_u64(63ull));
+		vu64 v32 = add_u64(v30, splat_u64(3ull));
+		vu64 v33 = wordOfTwoOverPi_u64_v(v32, m);
+		vu64 v34 = add_u64(v30, splat_u64(2ull));
+		vu64 v35 = wordOfTwoOverPi_u64_v(v34, m);
+		vu64 v36 = shl_u64(v35, v31);
+		vu64 v37 = shr_u64(v33, splat_u64(1ull));
+		vu64 v38 = sub_u64(splat_u64(63ull), v31);
+		vbool v39 = lt_u64(splat_u64(63ull), v38);
+		vu64 v40 = and_u64(v38, splat_u64(63ull));
+		vu64 v41 = select_u64(v39, splat_u64(63ull), v40);
+		vu64 v42 = shr_u64(v37, v41);
+		vu64 v43 = select_u64(v39, splat_u64(0ull), v42);
+		vu64 v44 = or_u64(v36, v43);
+		vu64 v45 = shr_u64(v27, splat_u64(32ull));
+		vu64 v46 = and_u64(v44, splat_u64(4294967295ull));
+		vu64 v47 = mul_u64(v45, v46);
+		vu64 v48 = and_u64(v27, splat_u64(4294967295ull));
+		vu64 v49 = mul_u64(v48, v46);
+		vu64 v50 = shr_u64(v49, splat_u64(32ull));
+		vu64 v51 = add_u64(v47, v50);
+		vu64 v52 = shr_u64(v44, splat_u64(32ull));
+		vu64 v53 = mul_u64(v48, v52);
+		vu64 v54 = and_u64(v51, splat_u64(4294967295ull));
+		vu64 v55 = add_u64(v53, v54);
+		vu64 v56 = mul_u64(v45, v52);
+		vu64 v57 = shr_u64(v51, splat_u64(32ull));
+		vu64 v58 = add_u64(v56, v57);
+		vu64 v59 = shr_u64(v55, splat_u64(32ull));
+		vu64 v60 = add_u64(v58, v59);
+		vu64 v61 = mul_u64(v27, v44);
+		vbool v62 = lt_u64(v61, splat_u64(0ull));
+		vu64 v63 = add_u64(v60, splat_u64(1ull));
+		vu64 v64 = select_u64(v62, v63, v60);
+		vu64 v65 = add_u64(v30, splat_u64(1ull));
+		vu64 v66 = wordOfTwoOverPi_u64_v(v65, m);
+		vu64 v67 = shl_u64(v66, v31);
+		vu64 v68 = shr_u64(v35, splat_u64(1ull));
+		vu64 v69 = shr_u64(v68, v41);
+		vu64 v70 = select_u64(v39, splat_u64(0ull), v69);
+		vu64 v71 = or_u64(v67, v70);
+		vu64 v72 = and_u64(v71, splat_u64(4294967295ull));
+		vu64 v73 = mul_u64(v45, v72);
+		vu64 v74 = mul_u64(v48, v72);
+		vu64 v75 = shr_u64(v74, splat_u64(32ull));
+		vu64 v76 = add_u64(v73, v75);
+		vu64 v77 = shr_u64(v71, splat_u64(32ull));
+		vu64 v78 = mul_u64(v48, v77);
+		vu64 v79 = and_u64(v76, splat_u64(4294967295ull));
+		vu64 v80 = add_u64(v78, v79);
+		vu64 v81 = mul_u64(v45, v77);
+		vu64 v82 = shr_u64(v76, splat_u64(32ull));
+		vu64 v83 = add_u64(v81, v82);
+		vu64 v84 = shr_u64(v80, splat_u64(32ull));
+		vu64 v85 = add_u64(v83, v84);
+		vu64 v86 = mul_u64(v27, v71);
+		vu64 v87 = add_u64(v86, v64);
+		vbool v88 = lt_u64(v87, v64);
+		vu64 v89 = add_u64(v85, splat_u64(1ull));
+		vu64 v90 = select_u64(v88, v89, v85);
+		vu64 v91 = wordOfTwoOverPi_u64_v(v30, m);
+		vu64 v92 = shl_u64(v91, v31);
+		vu64 v93 = shr_u64(v66, splat_u64(1ull));
+		vu64 v94 = shr_u64(v93, v41);
+		vu64 v95 = select_u64(v39, splat_u64(0ull), v94);
+		vu64 v96 = or_u64(v92, v95);
+		vu64 v97 = mul_u64(v27, v96);
+		vu64 v98 = add_u64(v97, v90);
+		vu64 v99 = shl_u64(v98, splat_u64(2ull));
+		vu64 v100 = v99;
+		vu64 v101 = shr_i64(v100, splat_u64(22ull));
+		vf64 v102 = i64_to_f64(v101);
+		vf64 v103 = mul_f64(v102, splat_f64((0x1p-42)));
+		vu64 v104 = shl_u64(v98, splat_u64(22ull));
+		vu64 v105 = shr_u64(v87, splat_u64(42ull));
+		vu64 v106 = or_u64(v104, v105);
+		vu64 v107 = and_u64(v106, splat_u64(4398046511103ull));
+		vu64 v108 = v107;
+		vf64 v109 = i64_to_f64(v108);
+		vf64 v110 = mul_f64(v109, splat_f64((0x1p-84)));
+		vf64 v111 = add_f64(v103, v110);
+		vf64 v112 = sub_f64(v111, v103);
+		vf64 v113 = sub_f64(v111, v112);
+		vf64 v114 = sub_f64(v103, v113);
+		vf64 v115 = sub_f64(v110, v112);
+		vf64 v116 = add_f64(v114, v115);
+		vu64 v117 = and_u64(v87, splat_u64(4398046511103ull));
+		vu64 v118 = v117;
+		vf64 v119 = i64_to_f64(v118);
+		vf64 v120 = mul_f64(v119, splat_f64((0x1p-126)));
+		vf64 v121 = add_f64(v120, v116);
+		vf64 v122 = add_f64(v111, v121);
+		vf64 v123 = sub_f64(v122, v111);
+		vf64 v124 = sub_f64(v122, v123);
+		vf64 v125 = sub_f64(v111, v124);
+		vf64 v126 = sub_f64(v121, v123);
+		vf64 v127 = add_f64(v125, v126);
+		vu64 v128 = bitcast_u64(v122);
+		vu64 v129 = and_u64(v128, splat_u64((-134217728ull)));
+		vf64 v130 = bitcast_f64(v129);
+		vf64 v131 = sub_f64(v122, v130);
+		vf64 v132 = mul_f64(v122, splat_f64((0x1.921fb54442d18p+00)));
+		vf64 v133 = neg_f64(v132);
+		vf64 v134 = mul_f64(v130, splat_f64((0x1.921fb5p+00)));
+		vf64 v135 = add_f64(v134, v133);
+		vf64 v136 = mul_f64(v130, splat_f64((0x1.110b46p-26)));
+		vf64 v137 = add_f64(v136, v135);
+		vf64 v138 = mul_f64(v131, splat_f64((0x1.921fb5p+00)));
+		vf64 v139 = add_f64(v138, v137);
+		vf64 v140 = mul_f64(v131, splat_f64((0x1.110b46p-26)));
+		vf64 v141 = add_f64(v140, v139);
+		vf64 v142 = mul_f64(v122, splat_f64((0x1.1a62633145c07p-54)));
+		vf64 v143 = add_f64(v142, v141);
+		vf64 v144 = mul_f64(v127, splat_f64((0x1.921fb54442d18p+00)));
+		vf64 v145 = add_f64(v144, v143);
+		vf64 v146 = add_f64(v132, v145);
+		vu64 v147 = add_u64(v98, splat_u64(2305843009213693952ull));
+		vu64 v148 = shr_u64(v147, splat_u64(62ull));
+		vu32 v149 = u64_to_u32(v148);
+		x4 = select_f64(m, v146, x4);
+		x3 = select_u32(m, v149, x3);
+	}
+	end24:;
+	done23 = m;
+	m = before23 & ~v22;
+	m = before23;
+	vf64 v150 = x4;
+	vf32 v151 = f64_to_f32(v150);
+	vf64 v152 = f32_to_f64(v151);
+	vf64 v153 = sub_f64(v150, v152);
+	vf32 v154 = f64_to_f32(v153);
+	vu32 v155 = x3;
+	vu32 v156 = add_u32(v155, splat_u32(1u));
+	vf32 v157 = mul_f32(v151, v151);
+	vf32 v158 = mul_f32(splat_f32((-0x1p-01f)), v157);
+	vf32 v159 = add_f32(splat_f32((0x1p+00f)), v158);
+	vf32 v160 = sub_f32(v159, splat_f32((0x1p+00f)));
+	vf32 v161 = sub_f32(v158, v160);
+	vf32 v162 = mul_f32(splat_f32((0x1.6dbdc6p-19f)), v157);
+	vf32 v163 = add_f32(v162, splat_f32((-0x1.a013a6p-13f)));
+	vf32 v164 = mul_f32(v163, v157);
+	vf32 v165 = add_f32(v164, splat_f32((0x1.11110ep-07f)));
+	vf32 v166 = mul_f32(v165, v157);
+	vf32 v167 = add_f32(v166, splat_f32((-0x1.555556p-03f)));
+	vf32 v168 = mul_f32(v151, v157);
+	vf32 v169 = mul_f32(v154, v159);
+	vf32 v170 = mul_f32(v168, v167);
+	vf32 v171 = add_f32(v170, v169);
+	vf32 v172 = mul_f32(splat_f32((0x1.9bd858p-16f)), v157);
+	vf32 v173 = add_f32(v172, splat_f32((-0x1.6c12d2p-10f)));
+	vf32 v174 = mul_f32(v173, v157);
+	vf32 v175 = add_f32(v174, splat_f32((0x1.555554p-05f)));
+	vf32 v176 = mul_f32(v157, v157);
+	vf32 v177 = neg_f32(v151);
+	vf32 v178 = mul_f32(v177, v154);
+	vf32 v179 = mul_f32(v176, v175);
+	vf32 v180 = add_f32(v179, v178);
+	vf32 v181 = add_f32(v161, v180);
+	vu32 v182 = and_u32(v156, splat_u32(1u));
+	vbool v183 = eq_u32(v182, splat_u32(0u));
+	vf32 v184 = add_f32(v159, v181);
+	vf32 v185 = add_f32(v151, v171);
+	vf32 v186 = select_f32(v183, v185, v184);
+	vu32 v187 = and_u32(v156, splat_u32(2u));
+	vbool v188 = eq_u32(v187, splat_u32(0u));
+	vf32 v189 = neg_f32(v186);
+	vf32 v190 = select_f32(v188, v186, v189);
+	vbool v191 = lt_f32(v8, splat_f32(bitcast1_f32(0x7f800000)));
+	vf32 v192 = select_f32(v191, v190, splat_f32(bitcast1_f32(0x7fc00000)));
+	x2 = v192;
 	return x2;
 }
 
@@ -1060,6 +1828,239 @@ INLINE vf32 Log_f32_v(vf32 x1, vbool m) {
 	return x2;
 }
 
+INLINE vf32 Normal_f32_svs(u64 x1, vu64 x2, u64 x3, vbool m) {
+	vf32 x4;
+	u64 v5 = x1;
+	vu64 v6 = x2;
+	u64 v7 = x3;
+	vu64 v8 = v6;
+	u64 v9 = (u64)(i64)v7;
+	vu32 v10 = u64_to_u32(v8);
+	vu64 v11 = shr_u64(v8, splat_u64(32ull));
+	vu32 v12 = u64_to_u32(v11);
+	u32 v13 = (u32)v9;
+	u64 v14 = v9 >> 32ull;
+	u32 v15 = (u32)v14;
+	u32 v16 = (u32)v5;
+	u64 v17 = v5 >> 32ull;
+	u32 v18 = (u32)v17;
+	u32 v19 = (unsigned __int128)v13 * 3449720151u >> 32;
+	vu32 v20 = xor_u32(splat_u32(v19), v12);
+	vu32 v21 = xor_u32(v20, splat_u32(v16));
+	u32 v22 = v13 * 3449720151u;
+	vu32 v23 = mulhigh_u32(v10, splat_u32(3528531795u));
+	vu32 v24 = xor_u32(v23, splat_u32(v15));
+	vu32 v25 = xor_u32(v24, splat_u32(v18));
+	vu32 v26 = mul_u32(v10, splat_u32(3528531795u));
+	u32 v27 = v16 + 2654435769u;
+	u32 v28 = v18 + 3144134277u;
+	vu32 v29 = mulhigh_u32(v25, splat_u32(3449720151u));
+	vu32 v30 = xor_u32(v29, splat_u32(v22));
+	vu32 v31 = xor_u32(v30, splat_u32(v27));
+	vu32 v32 = mul_u32(v25, splat_u32(3449720151u));
+	vu32 v33 = mulhigh_u32(v21, splat_u32(3528531795u));
+	vu32 v34 = xor_u32(v33, v26);
+	vu32 v35 = xor_u32(v34, splat_u32(v28));
+	vu32 v36 = mul_u32(v21, splat_u32(3528531795u));
+	u32 v37 = v16 + 1013904242u;
+	u32 v38 = v18 + 1993301258u;
+	vu32 v39 = mulhigh_u32(v35, splat_u32(3449720151u));
+	vu32 v40 = xor_u32(v39, v32);
+	vu32 v41 = xor_u32(v40, splat_u32(v37));
+	vu32 v42 = mul_u32(v35, splat_u32(3449720151u));
+	vu32 v43 = mulhigh_u32(v31, splat_u32(3528531795u));
+	vu32 v44 = xor_u32(v43, v36);
+	vu32 v45 = xor_u32(v44, splat_u32(v38));
+	vu32 v46 = mul_u32(v31, splat_u32(3528531795u));
+	u32 v47 = v16 + 3668340011u;
+	u32 v48 = v18 + 842468239u;
+	vu32 v49 = mulhigh_u32(v45, splat_u32(3449720151u));
+	vu32 v50 = xor_u32(v49, v42);
+	vu32 v51 = xor_u32(v50, splat_u32(v47));
+	vu32 v52 = mul_u32(v45, splat_u32(3449720151u));
+	vu32 v53 = mulhigh_u32(v41, splat_u32(3528531795u));
+	vu32 v54 = xor_u32(v53, v46);
+	vu32 v55 = xor_u32(v54, splat_u32(v48));
+	vu32 v56 = mul_u32(v41, splat_u32(3528531795u));
+	u32 v57 = v16 + 2027808484u;
+	u32 v58 = v18 + 3986602516u;
+	vu32 v59 = mulhigh_u32(v55, splat_u32(3449720151u));
+	vu32 v60 = xor_u32(v59, v52);
+	vu32 v61 = xor_u32(v60, splat_u32(v57));
+	vu32 v62 = mul_u32(v55, splat_u32(3449720151u));
+	vu32 v63 = mulhigh_u32(v51, splat_u32(3528531795u));
+	vu32 v64 = xor_u32(v63, v56);
+	vu32 v65 = xor_u32(v64, splat_u32(v58));
+	vu32 v66 = mul_u32(v51, splat_u32(3528531795u));
+	u32 v67 = v16 + 387276957u;
+	u32 v68 = v18 + 2835769497u;
+	vu32 v69 = mulhigh_u32(v65, splat_u32(3449720151u));
+	vu32 v70 = xor_u32(v69, v62);
+	vu32 v71 = xor_u32(v70, splat_u32(v67));
+	vu32 v72 = mul_u32(v65, splat_u32(3449720151u));
+	vu32 v73 = mulhigh_u32(v61, splat_u32(3528531795u));
+	vu32 v74 = xor_u32(v73, v66);
+	vu32 v75 = xor_u32(v74, splat_u32(v68));
+	vu32 v76 = mul_u32(v61, splat_u32(3528531795u));
+	u32 v77 = v16 + 3041712726u;
+	u32 v78 = v18 + 1684936478u;
+	vu32 v79 = mulhigh_u32(v75, splat_u32(3449720151u));
+	vu32 v80 = xor_u32(v79, v72);
+	vu32 v81 = xor_u32(v80, splat_u32(v77));
+	vu32 v82 = mul_u32(v75, splat_u32(3449720151u));
+	vu32 v83 = mulhigh_u32(v71, splat_u32(3528531795u));
+	vu32 v84 = xor_u32(v83, v76);
+	vu32 v85 = xor_u32(v84, splat_u32(v78));
+	vu32 v86 = mul_u32(v71, splat_u32(3528531795u));
+	u32 v87 = v16 + 1401181199u;
+	u32 v88 = v18 + 534103459u;
+	vu32 v89 = mulhigh_u32(v85, splat_u32(3449720151u));
+	vu32 v90 = xor_u32(v89, v82);
+	vu32 v91 = xor_u32(v90, splat_u32(v87));
+	vu32 v92 = mul_u32(v85, splat_u32(3449720151u));
+	vu32 v93 = mulhigh_u32(v81, splat_u32(3528531795u));
+	vu32 v94 = xor_u32(v93, v86);
+	vu32 v95 = xor_u32(v94, splat_u32(v88));
+	vu32 v96 = mul_u32(v81, splat_u32(3528531795u));
+	u32 v97 = v16 + 4055616968u;
+	u32 v98 = v18 + 3678237736u;
+	vu32 v99 = mulhigh_u32(v95, splat_u32(3449720151u));
+	vu32 v100 = xor_u32(v99, v92);
+	vu32 v101 = xor_u32(v100, splat_u32(v97));
+	vu32 v102 = mul_u32(v95, splat_u32(3449720151u));
+	vu32 v103 = mulhigh_u32(v91, splat_u32(3528531795u));
+	vu32 v104 = xor_u32(v103, v96);
+	vu32 v105 = xor_u32(v104, splat_u32(v98));
+	vu32 v106 = mul_u32(v91, splat_u32(3528531795u));
+	u32 v107 = v16 + 2415085441u;
+	u32 v108 = v18 + 2527404717u;
+	vu32 v109 = mulhigh_u32(v105, splat_u32(3449720151u));
+	vu32 v110 = xor_u32(v109, v102);
+	vu32 v111 = xor_u32(v110, splat_u32(v107));
+	vu32 v112 = mul_u32(v105, splat_u32(3449720151u));
+	vu32 v113 = mulhigh_u32(v101, splat_u32(3528531795u));
+	vu32 v114 = xor_u32(v113, v106);
+	vu32 v115 = xor_u32(v114, splat_u32(v108));
+	vu32 v116 = mul_u32(v101, splat_u32(3528531795u));
+	vu64 v117 = u32_to_u64(v112);
+	vu64 v118 = shl_u64(v117, splat_u64(32ull));
+	vu64 v119 = u32_to_u64(v111);
+	vu64 v120 = or_u64(v118, v119);
+	vu64 v121 = u32_to_u64(v116);
+	vu64 v122 = shl_u64(v121, splat_u64(32ull));
+	vu64 v123 = u32_to_u64(v115);
+	vu64 v124 = or_u64(v122, v123);
+	vu64 v125 = shl_u64(v120, splat_u64(24ull));
+	vu64 v126 = shr_u64(v125, splat_u64(40ull));
+	vu32 v127 = u64_to_u32(v126);
+	vf32 v128 = i32_to_f32(v127);
+	vf32 v129 = mul_f32(v128, splat_f32((0x1p-24f)));
+	vu64 v130 = shr_u64(v120, splat_u64(40ull));
+	vu32 v131 = u64_to_u32(v130);
+	vf32 v132 = i32_to_f32(v131);
+	vf32 v133 = mul_f32(v132, splat_f32((0x1p-24f)));
+	vf32 v134 = sub_f32(splat_f32((0x1p+00f)), v129);
+	vf32 v135 = mul_f32(v134, splat_f32((0x1p-24f)));
+	vf32 v136 = add_f32(v135, v133);
+	vu64 v137 = shl_u64(v124, splat_u64(2ull));
+	vu64 v138 = shr_u64(v137, splat_u64(40ull));
+	vu32 v139 = u64_to_u32(v138);
+	vf32 v140 = i32_to_f32(v139);
+	vf32 v141 = mul_f32(v140, splat_f32((0x1p-24f)));
+	vf32 v142 = sub_f32(v141, splat_f32((0x1p-01f)));
+	vf32 v143 = mul_f32(v142, splat_f32((0x1.921fb6p+00f)));
+	vf32 v144 = Log_f32_v(v136, m);
+	vf32 v145 = mul_f32(splat_f32((-0x1p+01f)), v144);
+	vf32 v146 = sqrt_f32(v145);
+	vu64 v147 = shr_u64(v124, splat_u64(62ull));
+	vu32 v148 = u64_to_u32(v147);
+	vf32 v149 = mul_f32(v143, v143);
+	vf32 v150 = mul_f32(splat_f32((-0x1p-01f)), v149);
+	vf32 v151 = add_f32(splat_f32((0x1p+00f)), v150);
+	vf32 v152 = sub_f32(v151, splat_f32((0x1p+00f)));
+	vf32 v153 = sub_f32(v150, v152);
+	vf32 v154 = mul_f32(splat_f32((0x1.6dbdc6p-19f)), v149);
+	vf32 v155 = add_f32(v154, splat_f32((-0x1.a013a6p-13f)));
+	vf32 v156 = mul_f32(v155, v149);
+	vf32 v157 = add_f32(v156, splat_f32((0x1.11110ep-07f)));
+	vf32 v158 = mul_f32(v157, v149);
+	vf32 v159 = add_f32(v158, splat_f32((-0x1.555556p-03f)));
+	vf32 v160 = mul_f32(v143, v149);
+	vf32 v161 = mul_f32(splat_f32((0x0p+00f)), v151);
+	vf32 v162 = mul_f32(v160, v159);
+	vf32 v163 = add_f32(v162, v161);
+	vf32 v164 = mul_f32(splat_f32((0x1.9bd858p-16f)), v149);
+	vf32 v165 = add_f32(v164, splat_f32((-0x1.6c12d2p-10f)));
+	vf32 v166 = mul_f32(v165, v149);
+	vf32 v167 = add_f32(v166, splat_f32((0x1.555554p-05f)));
+	vf32 v168 = mul_f32(v149, v149);
+	vf32 v169 = neg_f32(v143);
+	vf32 v170 = mul_f32(v169, splat_f32((0x0p+00f)));
+	vf32 v171 = mul_f32(v168, v167);
+	vf32 v172 = add_f32(v171, v170);
+	vf32 v173 = add_f32(v153, v172);
+	vu32 v174 = and_u32(v148, splat_u32(1u));
+	vbool v175 = eq_u32(v174, splat_u32(0u));
+	vf32 v176 = add_f32(v151, v173);
+	vf32 v177 = add_f32(v143, v163);
+	vf32 v178 = select_f32(v175, v177, v176);
+	vu32 v179 = and_u32(v148, splat_u32(2u));
+	vbool v180 = eq_u32(v179, splat_u32(0u));
+	vf32 v181 = neg_f32(v178);
+	vf32 v182 = select_f32(v180, v178, v181);
+	vf32 v183 = mul_f32(v146, v182);
+	x4 = v183;
+	return x4;
+}
+
+INLINE vf32 Exp_f32_v(vf32 x1, vbool m) {
+	vf32 x2;
+	vf32 v3 = x1;
+	vbool v4 = le_f32(v3, splat_f32(bitcast1_f32(0x7f800000)));
+	vbool v5 = lt_f32(splat_f32((0x1.b8p+06f)), v3);
+	vf32 v6 = select_f32(v5, splat_f32((0x1.b8p+06f)), v3);
+	vbool v7 = lt_f32(v6, splat_f32((-0x1.b8p+06f)));
+	vf32 v8 = select_f32(v7, splat_f32((-0x1.b8p+06f)), v6);
+	vf32 v9 = mul_f32(v8, splat_f32((0x1.715476p+00f)));
+	vf32 v10 = add_f32(v9, splat_f32((0x1p-01f)));
+	vf32 v11 = floor_f32(v10);
+	vf32 v12 = neg_f32(v11);
+	vf32 v13 = mul_f32(v12, splat_f32((0x1.62e4p-01f)));
+	vf32 v14 = add_f32(v13, v8);
+	vf32 v15 = mul_f32(v12, splat_f32((0x1.7f7d1cp-20f)));
+	vf32 v16 = add_f32(v15, splat_f32((0x0p+00f)));
+	vf32 v17 = add_f32(v14, v16);
+	vf32 v18 = mul_f32(splat_f32((0x1.6d119ap-10f)), v17);
+	vf32 v19 = add_f32(v18, splat_f32((0x1.120cp-07f)));
+	vf32 v20 = mul_f32(v19, v17);
+	vf32 v21 = add_f32(v20, splat_f32((0x1.555518p-05f)));
+	vf32 v22 = mul_f32(v21, v17);
+	vf32 v23 = add_f32(v22, splat_f32((0x1.5554dcp-03f)));
+	vf32 v24 = mul_f32(v23, v17);
+	vf32 v25 = add_f32(v24, splat_f32((0x1p-01f)));
+	vf32 v26 = mul_f32(v17, v17);
+	vf32 v27 = mul_f32(v26, v25);
+	vf32 v28 = add_f32(v27, v16);
+	vf32 v29 = add_f32(v14, v28);
+	vf32 v30 = add_f32(splat_f32((0x1p+00f)), v29);
+	vf32 v31 = mul_f32(v11, splat_f32((0x1p-01f)));
+	vf32 v32 = floor_f32(v31);
+	vf32 v33 = add_f32(v32, splat_f32((0x1.0000fep+23f)));
+	vu32 v34 = bitcast_u32(v33);
+	vu32 v35 = shl_u32(v34, splat_u32(23u));
+	vf32 v36 = bitcast_f32(v35);
+	vf32 v37 = sub_f32(v11, v32);
+	vf32 v38 = add_f32(v37, splat_f32((0x1.0000fep+23f)));
+	vu32 v39 = bitcast_u32(v38);
+	vu32 v40 = shl_u32(v39, splat_u32(23u));
+	vf32 v41 = bitcast_f32(v40);
+	vf32 v42 = mul_f32(v30, v36);
+	vf32 v43 = mul_f32(v42, v41);
+	vf32 v44 = select_f32(v4, v43, splat_f32(bitcast1_f32(0x7fc00000)));
+	x2 = v44;
+	return x2;
+}
+
 INLINE vf32 Sin_f32_v(vf32 x1, vbool m) {
 	vf32 x2;
 	vu32 x3;
@@ -1097,388 +2098,260 @@ INLINE vf32 Sin_f32_v(vf32 x1, vbool m) {
 		vu64 v30 = shr_u64(v29, splat_u64(6ull));
 		vu64 v31 = and_u64(v29, splat_u64(63ull));
 		vu64 v32 = add_u64(v30, splat_u64(3ull));
-		vbool v33 = eq_u64(v32, splat_u64(1ull));
-		vbool v34 = eq_u64(v32, splat_u64(2ull));
-		vbool v35 = eq_u64(v32, splat_u64(3ull));
-		vbool v36 = eq_u64(v32, splat_u64(4ull));
-		vbool v37 = eq_u64(v32, splat_u64(5ull));
-		vbool v38 = eq_u64(v32, splat_u64(6ull));
-		vbool v39 = eq_u64(v32, splat_u64(7ull));
-		vbool v40 = eq_u64(v32, splat_u64(8ull));
-		vbool v41 = eq_u64(v32, splat_u64(9ull));
-		vbool v42 = eq_u64(v32, splat_u64(10ull));
-		vbool v43 = eq_u64(v32, splat_u64(11ull));
-		vbool v44 = eq_u64(v32, splat_u64(12ull));
-		vbool v45 = eq_u64(v32, splat_u64(13ull));
-		vbool v46 = eq_u64(v32, splat_u64(14ull));
-		vbool v47 = eq_u64(v32, splat_u64(15ull));
-		vbool v48 = eq_u64(v32, splat_u64(16ull));
-		vbool v49 = eq_u64(v32, splat_u64(17ull));
-		vbool v50 = eq_u64(v32, splat_u64(18ull));
-		vbool v51 = eq_u64(v32, splat_u64(19ull));
-		vu64 v52 = select_u64(v51, splat_u64(6197850593633725355ull), splat_u64(0ull));
-		vu64 v53 = select_u64(v50, splat_u64(7780917995555872008ull), v52);
-		vu64 v54 = select_u64(v49, splat_u64(4397547296490951402ull), v53);
-		vu64 v55 = select_u64(v48, splat_u64(8441921394348257659ull), v54);
-		vu64 v56 = select_u64(v47, splat_u64(5712322887342352941ull), v55);
-		vu64 v57 = select_u64(v46, splat_u64(7869616827067468215ull), v56);
-		vu64 v58 = select_u64(v45, splat_u64((-1211730484530615009ull)), v57);
-		vu64 v59 = select_u64(v44, splat_u64(2303758334597371919ull), v58);
-		vu64 v60 = select_u64(v43, splat_u64((-7168499653074671557ull)), v59);
-		vu64 v61 = select_u64(v42, splat_u64(4148332274289687028ull), v60);
-		vu64 v62 = select_u64(v41, splat_u64((-1613291254968254911ull)), v61);
-		vu64 v63 = select_u64(v40, splat_u64((-1692731182770600828ull)), v62);
-		vu64 v64 = select_u64(v39, splat_u64((-135693905287338178ull)), v63);
-		vu64 v65 = select_u64(v38, splat_u64(452944820249399836ull), v64);
-		vu64 v66 = select_u64(v37, splat_u64((-5249950069107600672ull)), v65);
-		vu64 v67 = select_u64(v36, splat_u64((-121206125134887583ull)), v66);
-		vu64 v68 = select_u64(v35, splat_u64((-2638381946312093631ull)), v67);
-		vu64 v69 = select_u64(v34, splat_u64((-277156292786332224ull)), v68);
-		vu64 v70 = select_u64(v33, splat_u64((-6703182060581546711ull)), v69);
-		vu64 v71 = add_u64(v30, splat_u64(2ull));
-		vbool v72 = eq_u64(v71, splat_u64(1ull));
-		vbool v73 = eq_u64(v71, splat_u64(2ull));
-		vbool v74 = eq_u64(v71, splat_u64(3ull));
-		vbool v75 = eq_u64(v71, splat_u64(4ull));
-		vbool v76 = eq_u64(v71, splat_u64(5ull));
-		vbool v77 = eq_u64(v71, splat_u64(6ull));
-		vbool v78 = eq_u64(v71, splat_u64(7ull));
-		vbool v79 = eq_u64(v71, splat_u64(8ull));
-		vbool v80 = eq_u64(v71, splat_u64(9ull));
-		vbool v81 = eq_u64(v71, splat_u64(10ull));
-		vbool v82 = eq_u64(v71, splat_u64(11ull));
-		vbool v83 = eq_u64(v71, splat_u64(12ull));
-		vbool v84 = eq_u64(v71, splat_u64(13ull));
-		vbool v85 = eq_u64(v71, splat_u64(14ull));
-		vbool v86 = eq_u64(v71, splat_u64(15ull));
-		vbool v87 = eq_u64(v71, splat_u64(16ull));
-		vbool v88 = eq_u64(v71, splat_u64(17ull));
-		vbool v89 = eq_u64(v71, splat_u64(18ull));
-		vbool v90 = eq_u64(v71, splat_u64(19ull));
-		vu64 v91 = select_u64(v90, splat_u64(6197850593633725355ull), splat_u64(0ull));
-		vu64 v92 = select_u64(v89, splat_u64(7780917995555872008ull), v91);
-		vu64 v93 = select_u64(v88, splat_u64(4397547296490951402ull), v92);
-		vu64 v94 = select_u64(v87, splat_u64(8441921394348257659ull), v93);
-		vu64 v95 = select_u64(v86, splat_u64(5712322887342352941ull), v94);
-		vu64 v96 = select_u64(v85, splat_u64(7869616827067468215ull), v95);
-		vu64 v97 = select_u64(v84, splat_u64((-1211730484530615009ull)), v96);
-		vu64 v98 = select_u64(v83, splat_u64(2303758334597371919ull), v97);
-		vu64 v99 = select_u64(v82, splat_u64((-7168499653074671557ull)), v98);
-		vu64 v100 = select_u64(v81, splat_u64(4148332274289687028ull), v99);
-		vu64 v101 = select_u64(v80, splat_u64((-1613291254968254911ull)), v100);
-		vu64 v102 = select_u64(v79, splat_u64((-1692731182770600828ull)), v101);
-		vu64 v103 = select_u64(v78, splat_u64((-135693905287338178ull)), v102);
-		vu64 v104 = select_u64(v77, splat_u64(452944820249399836ull), v103);
-		vu64 v105 = select_u64(v76, splat_u64((-5249950069107600672ull)), v104);
-		vu64 v106 = select_u64(v75, splat_u64((-121206125134887583ull)), v105);
-		vu64 v107 = select_u64(v74, splat_u64((-2638381946312093631ull)), v106);
-		vu64 v108 = select_u64(v73, splat_u64((-277156292786332224ull)), v107);
-		vu64 v109 = select_u64(v72, splat_u64((-6703182060581546711ull)), v108);
-		vu64 v110 = shl_u64(v109, v31);
-		vu64 v111 = shr_u64(v70, splat_u64(1ull));
-		vu64 v112 = sub_u64(splat_u64(63ull), v31);
-		vbool v113 = lt_u64(splat_u64(63ull), v112);
-		vu64 v114 = and_u64(v112, splat_u64(63ull));
-		vu64 v115 = select_u64(v113, splat_u64(63ull), v114);
-		vu64 v116 = shr_u64(v111, v115);
-		vu64 v117 = select_u64(v113, splat_u64(0ull), v116);
-		vu64 v118 = or_u64(v110, v117);
-		vu64 v119 = shr_u64(v27, splat_u64(32ull));
-		vu64 v120 = and_u64(v118, splat_u64(4294967295ull));
-		vu64 v121 = mul_u64(v119, v120);
-		vu64 v122 = and_u64(v27, splat_u64(4294967295ull));
-		vu64 v123 = mul_u64(v122, v120);
-		vu64 v124 = shr_u64(v123, splat_u64(32ull));
-		vu64 v125 = add_u64(v121, v124);
-		vu64 v126 = shr_u64(v118, splat_u64(32ull));
-		vu64 v127 = mul_u64(v122, v126);
-		vu64 v128 = and_u64(v125, splat_u64(4294967295ull));
-		vu64 v129 = add_u64(v127, v128);
-		vu64 v130 = mul_u64(v119, v126);
-		vu64 v131 = shr_u64(v125, splat_u64(32ull));
-		vu64 v132 = add_u64(v130, v131);
-		vu64 v133 = shr_u64(v129, splat_u64(32ull));
-		vu64 v134 = add_u64(v132, v133);
-		vu64 v135 = mul_u64(v27, v118);
-		vbool v136 = lt_u64(v135, splat_u64(0ull));
-		vu64 v137 = add_u64(v134, splat_u64(1ull));
-		vu64 v138 = select_u64(v136, v137, v134);
-		vu64 v139 = add_u64(v30, splat_u64(1ull));
-		vbool v140 = eq_u64(v139, splat_u64(1ull));
-		vbool v141 = eq_u64(v139, splat_u64(2ull));
-		vbool v142 = eq_u64(v139, splat_u64(3ull));
-		vbool v143 = eq_u64(v139, splat_u64(4ull));
-		vbool v144 = eq_u64(v139, splat_u64(5ull));
-		vbool v145 = eq_u64(v139, splat_u64(6ull));
-		vbool v146 = eq_u64(v139, splat_u64(7ull));
-		vbool v147 = eq_u64(v139, splat_u64(8ull));
-		vbool v148 = eq_u64(v139, splat_u64(9ull));
-		vbool v149 = eq_u64(v139, splat_u64(10ull));
-		vbool v150 = eq_u64(v139, splat_u64(11ull));
-		vbool v151 = eq_u64(v139, splat_u64(12ull));
-		vbool v152 = eq_u64(v139, splat_u64(13ull));
-		vbool v153 = eq_u64(v139, splat_u64(14ull));
-		vbool v154 = eq_u64(v139, splat_u64(15ull));
-		vbool v155 = eq_u64(v139, splat_u64(16ull));
-		vbool v156 = eq_u64(v139, splat_u64(17ull));
-		vbool v157 = eq_u64(v139, splat_u64(18ull));
-		vbool v158 = eq_u64(v139, splat_u64(19ull));
-		vu64 v159 = select_u64(v158, splat_u64(6197850593633725355ull), splat_u64(0ull));
-		vu64 v160 = select_u64(v157, splat_u64(7780917995555872008ull), v159);
-		vu64 v161 = select_u64(v156, splat_u64(4397547296490951402ull), v160);
-		vu64 v162 = select_u64(v155, splat_u64(8441921394348257659ull), v161);
-		vu64 v163 = select_u64(v154, splat_u64(5712322887342352941ull), v162);
-		vu64 v164 = select_u64(v153, splat_u64(7869616827067468215ull), v163);
-		vu64 v165 = select_u64(v152, splat_u64((-1211730484530615009ull)), v164);
-		vu64 v166 = select_u64(v151, splat_u64(2303758334597371919ull), v165);
-		vu64 v167 = select_u64(v150, splat_u64((-7168499653074671557ull)), v166);
-		vu64 v168 = select_u64(v149, splat_u64(4148332274289687028ull), v167);
-		vu64 v169 = select_u64(v148, splat_u64((-1613291254968254911ull)), v168);
-		vu64 v170 = select_u64(v147, splat_u64((-1692731182770600828ull)), v169);
-		vu64 v171 = select_u64(v146, splat_u64((-135693905287338178ull)), v170);
-		vu64 v172 = select_u64(v145, splat_u64(452944820249399836ull), v171);
-		vu64 v173 = select_u64(v144, splat_u64((-5249950069107600672ull)), v172);
-		vu64 v174 = select_u64(v143, splat_u64((-121206125134887583ull)), v173);
-		vu64 v175 = select_u64(v142, splat_u64((-2638381946312093631ull)), v174);
-		vu64 v176 = select_u64(v141, splat_u64((-277156292786332224ull)), v175);
-		vu64 v177 = select_u64(v140, splat_u64((-6703182060581546711ull)), v176);
-		vu64 v178 = shl_u64(v177, v31);
-		vu64 v179 = shr_u64(v109, splat_u64(1ull));
-		vu64 v180 = shr_u64(v179, v115);
-		vu64 v181 = select_u64(v113, splat_u64(0ull), v180);
-		vu64 v182 = or_u64(v178, v181);
-		vu64 v183 = and_u64(v182, splat_u64(4294967295ull));
-		vu64 v184 = mul_u64(v119, v183);
-		vu64 v185 = mul_u64(v122, v183);
-		vu64 v186 = shr_u64(v185, splat_u64(32ull));
-		vu64 v187 = add_u64(v184, v186);
-		vu64 v188 = shr_u64(v182, splat_u64(32ull));
-		vu64 v189 = mul_u64(v122, v188);
-		vu64 v190 = and_u64(v187, splat_u64(4294967295ull));
-		vu64 v191 = add_u64(v189, v190);
-		vu64 v192 = mul_u64(v119, v188);
-		vu64 v193 = shr_u64(v187, splat_u64(32ull));
-		vu64 v194 = add_u64(v192, v193);
-		vu64 v195 = shr_u64(v191, splat_u64(32ull));
-		vu64 v196 = add_u64(v194, v195);
-		vu64 v197 = mul_u64(v27, v182);
-		vu64 v198 = add_u64(v197, v138);
-		vbool v199 = lt_u64(v198, v138);
-		vu64 v200 = add_u64(v196, splat_u64(1ull));
-		vu64 v201 = select_u64(v199, v200, v196);
-		vbool v202 = eq_u64(v30, splat_u64(1ull));
-		vbool v203 = eq_u64(v30, splat_u64(2ull));
-		vbool v204 = eq_u64(v30, splat_u64(3ull));
-		vbool v205 = eq_u64(v30, splat_u64(4ull));
-		vbool v206 = eq_u64(v30, splat_u64(5ull));
-		vbool v207 = eq_u64(v30, splat_u64(6ull));
-		vbool v208 = eq_u64(v30, splat_u64(7ull));
-		vbool v209 = eq_u64(v30, splat_u64(8ull));
-		vbool v210 = eq_u64(v30, splat_u64(9ull));
-		vbool v211 = eq_u64(v30, splat_u64(10ull));
-		vbool v212 = eq_u64(v30, splat_u64(11ull));
-		vbool v213 = eq_u64(v30, splat_u64(12ull));
-		vbool v214 = eq_u64(v30, splat_u64(13ull));
-		vbool v215 = eq_u64(v30, splat_u64(14ull));
-		vbool v216 = eq_u64(v30, splat_u64(15ull));
-		vbool v217 = eq_u64(v30, splat_u64(16ull));
-		vbool v218 = eq_u64(v30, splat_u64(17ull));
-		vbool v219 = eq_u64(v30, splat_u64(18ull));
-		vbool v220 = eq_u64(v30, splat_u64(19ull));
-		vu64 v221 = select_u64(v220, splat_u64(6197850593633725355ull), splat_u64(0ull));
-		vu64 v222 = select_u64(v219, splat_u64(7780917995555872008ull), v221);
-		vu64 v223 = select_u64(v218, splat_u64(4397547296490951402ull), v222);
-		vu64 v224 = select_u64(v217, splat_u64(8441921394348257659ull), v223);
-		vu64 v225 = select_u64(v216, splat_u64(5712322887342352941ull), v224);
-		vu64 v226 = select_u64(v215, splat_u64(7869616827067468215ull), v225);
-		vu64 v227 = select_u64(v214, splat_u64((-1211730484530615009ull)), v226);
-		vu64 v228 = select_u64(v213, splat_u64(2303758334597371919ull), v227);
-		vu64 v229 = select_u64(v212, splat_u64((-7168499653074671557ull)), v228);
-		vu64 v230 = select_u64(v211, splat_u64(4148332274289687028ull), v229);
-		vu64 v231 = select_u64(v210, splat_u64((-1613291254968254911ull)), v230);
-		vu64 v232 = select_u64(v209, splat_u64((-1692731182770600828ull)), v231);
-		vu64 v233 = select_u64(v208, splat_u64((-135693905287338178ull)), v232);
-		vu64 v234 = select_u64(v207, splat_u64(452944820249399836ull), v233);
-		vu64 v235 = select_u64(v206, splat_u64((-5249950069107600672ull)), v234);
-		vu64 v236 = select_u64(v205, splat_u64((-121206125134887583ull)), v235);
-		vu64 v237 = select_u64(v204, splat_u64((-2638381946312093631ull)), v236);
-		vu64 v238 = select_u64(v203, splat_u64((-277156292786332224ull)), v237);
-		vu64 v239 = select_u64(v202, splat_u64((-6703182060581546711ull)), v238);
-		vu64 v240 = shl_u64(v239, v31);
-		vu64 v241 = shr_u64(v177, splat_u64(1ull));
-		vu64 v242 = shr_u64(v241, v115);
-		vu64 v243 = select_u64(v113, splat_u64(0ull), v242);
-		vu64 v244 = or_u64(v240, v243);
-		vu64 v245 = mul_u64(v27, v244);
-		vu64 v246 = add_u64(v245, v201);
-		vu64 v247 = shl_u64(v246, splat_u64(2ull));
-		vu64 v248 = v247;
-		vu64 v249 = shr_i64(v248, splat_u64(22ull));
-		vf64 v250 = i64_to_f64(v249);
-		vf64 v251 = mul_f64(v250, splat_f64((0x1p-42)));
-		vu64 v252 = shl_u64(v246, splat_u64(22ull));
-		vu64 v253 = shr_u64(v198, splat_u64(42ull));
-		vu64 v254 = or_u64(v252, v253);
-		vu64 v255 = and_u64(v254, splat_u64(4398046511103ull));
-		vu64 v256 = v255;
-		vf64 v257 = i64_to_f64(v256);
-		vf64 v258 = mul_f64(v257, splat_f64((0x1p-84)));
-		vf64 v259 = add_f64(v251, v258);
-		vf64 v260 = sub_f64(v259, v251);
-		vf64 v261 = sub_f64(v259, v260);
-		vf64 v262 = sub_f64(v251, v261);
-		vf64 v263 = sub_f64(v258, v260);
-		vf64 v264 = add_f64(v262, v263);
-		vu64 v265 = and_u64(v198, splat_u64(4398046511103ull));
-		vu64 v266 = v265;
-		vf64 v267 = i64_to_f64(v266);
-		vf64 v268 = mul_f64(v267, splat_f64((0x1p-126)));
-		vf64 v269 = add_f64(v268, v264);
-		vf64 v270 = add_f64(v259, v269);
-		vf64 v271 = sub_f64(v270, v259);
-		vf64 v272 = sub_f64(v270, v271);
-		vf64 v273 = sub_f64(v259, v272);
-		vf64 v274 = sub_f64(v269, v271);
-		vf64 v275 = add_f64(v273, v274);
-		vu64 v276 = bitcast_u64(v270);
-		vu64 v277 = and_u64(v276, splat_u64((-134217728ull)));
-		vf64 v278 = bitcast_f64(v277);
-		vf64 v279 = sub_f64(v270, v278);
-		vf64 v280 = mul_f64(v270, splat_f64((0x1.921fb54442d18p+00)));
-		vf64 v281 = neg_f64(v280);
-		vf64 v282 = mul_f64(v278, splat_f64((0x1.921fb5p+00)));
-		vf64 v283 = add_f64(v282, v281);
-		vf64 v284 = mul_f64(v278, splat_f64((0x1.110b46p-26)));
-		vf64 v285 = add_f64(v284, v283);
-		vf64 v286 = mul_f64(v279, splat_f64((0x1.921fb5p+00)));
-		vf64 v287 = add_f64(v286, v285);
-		vf64 v288 = mul_f64(v279, splat_f64((0x1.110b46p-26)));
-		vf64 v289 = add_f64(v288, v287);
-		vf64 v290 = mul_f64(v270, splat_f64((0x1.1a62633145c07p-54)));
-		vf64 v291 = add_f64(v290, v289);
-		vf64 v292 = mul_f64(v275, splat_f64((0x1.921fb54442d18p+00)));
-		vf64 v293 = add_f64(v292, v291);
-		vf64 v294 = add_f64(v280, v293);
-		vu64 v295 = add_u64(v246, splat_u64(2305843009213693952ull));
-		vu64 v296 = shr_u64(v295, splat_u64(62ull));
-		vu32 v297 = u64_to_u32(v296);
-		x4 = select_f64(m, v294, x4);
-		x3 = select_u32(m, v297, x3);
+		vu64 v33 = wordOfTwoOverPi_u64_v(v32, m);
+		vu64 v34 = add_u64(v30, splat_u64(2ull));
+		vu64 v35 = wordOfTwoOverPi_u64_v(v34, m);
+		vu64 v36 = shl_u64(v35, v31);
+		vu64 v37 = shr_u64(v33, splat_u64(1ull));
+		vu64 v38 = sub_u64(splat_u64(63ull), v31);
+		vbool v39 = lt_u64(splat_u64(63ull), v38);
+		vu64 v40 = and_u64(v38, splat_u64(63ull));
+		vu64 v41 = select_u64(v39, splat_u64(63ull), v40);
+		vu64 v42 = shr_u64(v37, v41);
+		vu64 v43 = select_u64(v39, splat_u64(0ull), v42);
+		vu64 v44 = or_u64(v36, v43);
+		vu64 v45 = shr_u64(v27, splat_u64(32ull));
+		vu64 v46 = and_u64(v44, splat_u64(4294967295ull));
+		vu64 v47 = mul_u64(v45, v46);
+		vu64 v48 = and_u64(v27, splat_u64(4294967295ull));
+		vu64 v49 = mul_u64(v48, v46);
+		vu64 v50 = shr_u64(v49, splat_u64(32ull));
+		vu64 v51 = add_u64(v47, v50);
+		vu64 v52 = shr_u64(v44, splat_u64(32ull));
+		vu64 v53 = mul_u64(v48, v52);
+		vu64 v54 = and_u64(v51, splat_u64(4294967295ull));
+		vu64 v55 = add_u64(v53, v54);
+		vu64 v56 = mul_u64(v45, v52);
+		vu64 v57 = shr_u64(v51, splat_u64(32ull));
+		vu64 v58 = add_u64(v56, v57);
+		vu64 v59 = shr_u64(v55, splat_u64(32ull));
+		vu64 v60 = add_u64(v58, v59);
+		vu64 v61 = mul_u64(v27, v44);
+		vbool v62 = lt_u64(v61, splat_u64(0ull));
+		vu64 v63 = add_u64(v60, splat_u64(1ull));
+		vu64 v64 = select_u64(v62, v63, v60);
+		vu64 v65 = add_u64(v30, splat_u64(1ull));
+		vu64 v66 = wordOfTwoOverPi_u64_v(v65, m);
+		vu64 v67 = shl_u64(v66, v31);
+		vu64 v68 = shr_u64(v35, splat_u64(1ull));
+		vu64 v69 = shr_u64(v68, v41);
+		vu64 v70 = select_u64(v39, splat_u64(0ull), v69);
+		vu64 v71 = or_u64(v67, v70);
+		vu64 v72 = and_u64(v71, splat_u64(4294967295ull));
+		vu64 v73 = mul_u64(v45, v72);
+		vu64 v74 = mul_u64(v48, v72);
+		vu64 v75 = shr_u64(v74, splat_u64(32ull));
+		vu64 v76 = add_u64(v73, v75);
+		vu64 v77 = shr_u64(v71, splat_u64(32ull));
+		vu64 v78 = mul_u64(v48, v77);
+		vu64 v79 = and_u64(v76, splat_u64(4294967295ull));
+		vu64 v80 = add_u64(v78, v79);
+		vu64 v81 = mul_u64(v45, v77);
+		vu64 v82 = shr_u64(v76, splat_u64(32ull));
+		vu64 v83 = add_u64(v81, v82);
+		vu64 v84 = shr_u64(v80, splat_u64(32ull));
+		vu64 v85 = add_u64(v83, v84);
+		vu64 v86 = mul_u64(v27, v71);
+		vu64 v87 = add_u64(v86, v64);
+		vbool v88 = lt_u64(v87, v64);
+		vu64 v89 = add_u64(v85, splat_u64(1ull));
+		vu64 v90 = select_u64(v88, v89, v85);
+		vu64 v91 = wordOfTwoOverPi_u64_v(v30, m);
+		vu64 v92 = shl_u64(v91, v31);
+		vu64 v93 = shr_u64(v66, splat_u64(1ull));
+		vu64 v94 = shr_u64(v93, v41);
+		vu64 v95 = select_u64(v39, splat_u64(0ull), v94);
+		vu64 v96 = or_u64(v92, v95);
+		vu64 v97 = mul_u64(v27, v96);
+		vu64 v98 = add_u64(v97, v90);
+		vu64 v99 = shl_u64(v98, splat_u64(2ull));
+		vu64 v100 = v99;
+		vu64 v101 = shr_i64(v100, splat_u64(22ull));
+		vf64 v102 = i64_to_f64(v101);
+		vf64 v103 = mul_f64(v102, splat_f64((0x1p-42)));
+		vu64 v104 = shl_u64(v98, splat_u64(22ull));
+		vu64 v105 = shr_u64(v87, splat_u64(42ull));
+		vu64 v106 = or_u64(v104, v105);
+		vu64 v107 = and_u64(v106, splat_u64(4398046511103ull));
+		vu64 v108 = v107;
+		vf64 v109 = i64_to_f64(v108);
+		vf64 v110 = mul_f64(v109, splat_f64((0x1p-84)));
+		vf64 v111 = add_f64(v103, v110);
+		vf64 v112 = sub_f64(v111, v103);
+		vf64 v113 = sub_f64(v111, v112);
+		vf64 v114 = sub_f64(v103, v113);
+		vf64 v115 = sub_f64(v110, v112);
+		vf64 v116 = add_f64(v114, v115);
+		vu64 v117 = and_u64(v87, splat_u64(4398046511103ull));
+		vu64 v118 = v117;
+		vf64 v119 = i64_to_f64(v118);
+		vf64 v120 = mul_f64(v119, splat_f64((0x1p-126)));
+		vf64 v121 = add_f64(v120, v116);
+		vf64 v122 = add_f64(v111, v121);
+		vf64 v123 = sub_f64(v122, v111);
+		vf64 v124 = sub_f64(v122, v123);
+		vf64 v125 = sub_f64(v111, v124);
+		vf64 v126 = sub_f64(v121, v123);
+		vf64 v127 = add_f64(v125, v126);
+		vu64 v128 = bitcast_u64(v122);
+		vu64 v129 = and_u64(v128, splat_u64((-134217728ull)));
+		vf64 v130 = bitcast_f64(v129);
+		vf64 v131 = sub_f64(v122, v130);
+		vf64 v132 = mul_f64(v122, splat_f64((0x1.921fb54442d18p+00)));
+		vf64 v133 = neg_f64(v132);
+		vf64 v134 = mul_f64(v130, splat_f64((0x1.921fb5p+00)));
+		vf64 v135 = add_f64(v134, v133);
+		vf64 v136 = mul_f64(v130, splat_f64((0x1.110b46p-26)));
+		vf64 v137 = add_f64(v136, v135);
+		vf64 v138 = mul_f64(v131, splat_f64((0x1.921fb5p+00)));
+		vf64 v139 = add_f64(v138, v137);
+		vf64 v140 = mul_f64(v131, splat_f64((0x1.110b46p-26)));
+		vf64 v141 = add_f64(v140, v139);
+		vf64 v142 = mul_f64(v122, splat_f64((0x1.1a62633145c07p-54)));
+		vf64 v143 = add_f64(v142, v141);
+		vf64 v144 = mul_f64(v127, splat_f64((0x1.921fb54442d18p+00)));
+		vf64 v145 = add_f64(v144, v143);
+		vf64 v146 = add_f64(v132, v145);
+		vu64 v147 = add_u64(v98, splat_u64(2305843009213693952ull));
+		vu64 v148 = shr_u64(v147, splat_u64(62ull));
+		vu32 v149 = u64_to_u32(v148);
+		x4 = select_f64(m, v146, x4);
+		x3 = select_u32(m, v149, x3);
 	}
 	end24:;
 	done23 = m;
 	m = before23 & ~v22;
 	m = before23;
-	vf64 v298 = x4;
-	vf32 v299 = f64_to_f32(v298);
-	vf64 v300 = f32_to_f64(v299);
-	vf64 v301 = sub_f64(v298, v300);
-	vf32 v302 = f64_to_f32(v301);
-	vu32 v303 = x3;
-	vu32 v304 = v6;
-	vbool v305 = lt_i32(v304, splat_u32(0u));
-	vf32 v306 = mul_f32(v299, v299);
-	vf32 v307 = mul_f32(splat_f32((-0x1p-01f)), v306);
-	vf32 v308 = add_f32(splat_f32((0x1p+00f)), v307);
-	vf32 v309 = sub_f32(v308, splat_f32((0x1p+00f)));
-	vf32 v310 = sub_f32(v307, v309);
-	vf32 v311 = mul_f32(splat_f32((0x1.6dbdc6p-19f)), v306);
-	vf32 v312 = add_f32(v311, splat_f32((-0x1.a013a6p-13f)));
-	vf32 v313 = mul_f32(v312, v306);
-	vf32 v314 = add_f32(v313, splat_f32((0x1.11110ep-07f)));
-	vf32 v315 = mul_f32(v314, v306);
-	vf32 v316 = add_f32(v315, splat_f32((-0x1.555556p-03f)));
-	vf32 v317 = mul_f32(v299, v306);
-	vf32 v318 = mul_f32(v302, v308);
-	vf32 v319 = mul_f32(v317, v316);
-	vf32 v320 = add_f32(v319, v318);
-	vf32 v321 = mul_f32(splat_f32((0x1.9bd858p-16f)), v306);
-	vf32 v322 = add_f32(v321, splat_f32((-0x1.6c12d2p-10f)));
-	vf32 v323 = mul_f32(v322, v306);
-	vf32 v324 = add_f32(v323, splat_f32((0x1.555554p-05f)));
-	vf32 v325 = mul_f32(v306, v306);
-	vf32 v326 = neg_f32(v299);
-	vf32 v327 = mul_f32(v326, v302);
-	vf32 v328 = mul_f32(v325, v324);
-	vf32 v329 = add_f32(v328, v327);
-	vf32 v330 = add_f32(v310, v329);
-	vu32 v331 = and_u32(v303, splat_u32(1u));
-	vbool v332 = eq_u32(v331, splat_u32(0u));
-	vf32 v333 = add_f32(v308, v330);
-	vf32 v334 = add_f32(v299, v320);
-	vf32 v335 = select_f32(v332, v334, v333);
-	vu32 v336 = and_u32(v303, splat_u32(2u));
-	vbool v337 = eq_u32(v336, splat_u32(0u));
-	vf32 v338 = neg_f32(v335);
-	vf32 v339 = select_f32(v337, v335, v338);
-	vf32 v340 = neg_f32(v339);
-	vf32 v341 = select_f32(v305, v340, v339);
-	vbool v342 = lt_f32(v8, splat_f32(bitcast1_f32(0x7f800000)));
-	vf32 v343 = select_f32(v342, v341, splat_f32(bitcast1_f32(0x7fc00000)));
-	x2 = v343;
+	vf64 v150 = x4;
+	vf32 v151 = f64_to_f32(v150);
+	vf64 v152 = f32_to_f64(v151);
+	vf64 v153 = sub_f64(v150, v152);
+	vf32 v154 = f64_to_f32(v153);
+	vu32 v155 = x3;
+	vu32 v156 = v6;
+	vbool v157 = lt_i32(v156, splat_u32(0u));
+	vf32 v158 = mul_f32(v151, v151);
+	vf32 v159 = mul_f32(splat_f32((-0x1p-01f)), v158);
+	vf32 v160 = add_f32(splat_f32((0x1p+00f)), v159);
+	vf32 v161 = sub_f32(v160, splat_f32((0x1p+00f)));
+	vf32 v162 = sub_f32(v159, v161);
+	vf32 v163 = mul_f32(splat_f32((0x1.6dbdc6p-19f)), v158);
+	vf32 v164 = add_f32(v163, splat_f32((-0x1.a013a6p-13f)));
+	vf32 v165 = mul_f32(v164, v158);
+	vf32 v166 = add_f32(v165, splat_f32((0x1.11110ep-07f)));
+	vf32 v167 = mul_f32(v166, v158);
+	vf32 v168 = add_f32(v167, splat_f32((-0x1.555556p-03f)));
+	vf32 v169 = mul_f32(v151, v158);
+	vf32 v170 = mul_f32(v154, v160);
+	vf32 v171 = mul_f32(v169, v168);
+	vf32 v172 = add_f32(v171, v170);
+	vf32 v173 = mul_f32(splat_f32((0x1.9bd858p-16f)), v158);
+	vf32 v174 = add_f32(v173, splat_f32((-0x1.6c12d2p-10f)));
+	vf32 v175 = mul_f32(v174, v158);
+	vf32 v176 = add_f32(v175, splat_f32((0x1.555554p-05f)));
+	vf32 v177 = mul_f32(v158, v158);
+	vf32 v178 = neg_f32(v151);
+	vf32 v179 = mul_f32(v178, v154);
+	vf32 v180 = mul_f32(v177, v176);
+	vf32 v181 = add_f32(v180, v179);
+	vf32 v182 = add_f32(v162, v181);
+	vu32 v183 = and_u32(v155, splat_u32(1u));
+	vbool v184 = eq_u32(v183, splat_u32(0u));
+	vf32 v185 = add_f32(v160, v182);
+	vf32 v186 = add_f32(v151, v172);
+	vf32 v187 = select_f32(v184, v186, v185);
+	vu32 v188 = and_u32(v155, splat_u32(2u));
+	vbool v189 = eq_u32(v188, splat_u32(0u));
+	vf32 v190 = neg_f32(v187);
+	vf32 v191 = select_f32(v189, v187, v190);
+	vf32 v192 = neg_f32(v191);
+	vf32 v193 = select_f32(v157, v192, v191);
+	vbool v194 = lt_f32(v8, splat_f32(bitcast1_f32(0x7f800000)));
+	vf32 v195 = select_f32(v194, v193, splat_f32(bitcast1_f32(0x7fc00000)));
+	x2 = v195;
 	return x2;
+}
+
+INLINE vf32 Atan2_f32_vs(vf32 x1, f32 x2, vbool m) {
+	vf32 x3;
+	vf32 v4 = x1;
+	f32 v5 = x2;
+	vu32 v6 = bitcast_u32(v4);
+	vu32 v7 = and_u32(v6, splat_u32(2147483647u));
+	vf32 v8 = bitcast_f32(v7);
+	u32 v9 = bitcast1_u32(v5);
+	u32 v10 = v9 & 2147483647u;
+	f32 v11 = bitcast1_f32(v10);
+	vbool v12 = lt_f32(splat_f32(v11), v8);
+	vf32 v13 = select_f32(v12, splat_f32(v11), v8);
+	vf32 v14 = select_f32(v12, v8, splat_f32(v11));
+	vbool v15 = eq_f32(v14, splat_f32((0x0p+00f)));
+	vf32 v16 = select_f32(v15, splat_f32((0x1p+00f)), v14);
+	vbool v17 = eq_f32(v13, splat_f32(bitcast1_f32(0x7f800000)));
+	vf32 v18 = select_f32(v17, splat_f32((0x1p+00f)), v13);
+	vf32 v19 = select_f32(v17, splat_f32((0x1p+00f)), v16);
+	vf32 v20 = add_f32(v18, v18);
+	vbool v21 = lt_f32(v19, v20);
+	vbool v22 = lt_f32(splat_f32((0x1p+00f)), v19);
+	vf32 v23 = select_f32(v22, splat_f32((0x1p-01f)), splat_f32((0x1p+00f)));
+	vf32 v24 = sub_f32(v18, v19);
+	vf32 v25 = mul_f32(v24, v23);
+	vf32 v26 = select_f32(v21, v25, v18);
+	vf32 v27 = mul_f32(v19, v23);
+	vf32 v28 = mul_f32(v18, v23);
+	vf32 v29 = add_f32(v28, v27);
+	vf32 v30 = select_f32(v21, v29, v19);
+	vf32 v31 = div_f32(v26, v30);
+	vf32 v32 = select_f32(v21, splat_f32((0x1p+00f)), splat_f32((0x0p+00f)));
+	vf32 v33 = sub_f32(splat_f32((0x1p+01f)), v32);
+	vf32 v34 = select_f32(v12, v33, v32);
+	u32 v35 = (i32)v9;
+	u32 v36 = (i32)v35 < (i32)0u;
+	vf32 v37 = sub_f32(splat_f32((0x1p+02f)), v34);
+	vf32 v38 = v36 ? v37 : v34;
+	vbool v39 = eq_bool(v12, splat_bool(v36));
+	vf32 v40 = neg_f32(v31);
+	vf32 v41 = select_f32(v39, v31, v40);
+	vf32 v42 = mul_f32(v41, v41);
+	vf32 v43 = mul_f32(splat_f32((0x1.5a2b0ep-05f)), v42);
+	vf32 v44 = add_f32(v43, splat_f32((-0x1.51538ap-04f)));
+	vf32 v45 = mul_f32(v44, v42);
+	vf32 v46 = add_f32(v45, splat_f32((0x1.c2d782p-04f)));
+	vf32 v47 = mul_f32(v46, v42);
+	vf32 v48 = add_f32(v47, splat_f32((-0x1.247348p-03f)));
+	vf32 v49 = mul_f32(v48, v42);
+	vf32 v50 = add_f32(v49, splat_f32((0x1.9998f2p-03f)));
+	vf32 v51 = mul_f32(v50, v42);
+	vf32 v52 = add_f32(v51, splat_f32((-0x1.555556p-02f)));
+	vf32 v53 = mul_f32(v41, v42);
+	vf32 v54 = mul_f32(v53, v52);
+	vf32 v55 = mul_f32(v38, splat_f32((0x1.921fbp-01f)));
+	vf32 v56 = add_f32(v55, v41);
+	vf32 v57 = sub_f32(v56, v55);
+	vf32 v58 = sub_f32(v41, v57);
+	vf32 v59 = mul_f32(v38, splat_f32((0x1.5110b4p-23f)));
+	vf32 v60 = add_f32(v59, v54);
+	vf32 v61 = add_f32(v58, v60);
+	vf32 v62 = add_f32(v56, v61);
+	u32 v63 = v5 <= bitcast1_f32(0x7f800000);
+	u32 v64 = !v63;
+	vbool v65 = le_f32(v4, splat_f32(bitcast1_f32(0x7f800000)));
+	vbool v66 = not_bool(v65);
+	vbool v67 = v63 ? v66 : splat_bool(v64);
+	vu32 v68 = v6;
+	vbool v69 = lt_i32(v68, splat_u32(0u));
+	vf32 v70 = neg_f32(v62);
+	vf32 v71 = select_f32(v69, v70, v62);
+	vf32 v72 = select_f32(v67, splat_f32(bitcast1_f32(0x7fc00000)), v71);
+	x3 = v72;
+	return x3;
 }
 
 INLINE vf32 Atan_f32_v(vf32 x1, vbool m) {
 	vf32 x2;
 	vf32 v3 = x1;
-	vu32 v4 = bitcast_u32(v3);
-	vu32 v5 = and_u32(v4, splat_u32(2147483647u));
-	vf32 v6 = bitcast_f32(v5);
-	vbool v7 = lt_f32(splat_f32((0x1p+00f)), v6);
-	vf32 v8 = select_f32(v7, splat_f32((0x1p+00f)), v6);
-	vf32 v9 = select_f32(v7, v6, splat_f32((0x1p+00f)));
-	vbool v10 = eq_f32(v9, splat_f32((0x0p+00f)));
-	vf32 v11 = select_f32(v10, splat_f32((0x1p+00f)), v9);
-	vbool v12 = eq_f32(v8, splat_f32(bitcast1_f32(0x7f800000)));
-	vf32 v13 = select_f32(v12, splat_f32((0x1p+00f)), v8);
-	vf32 v14 = select_f32(v12, splat_f32((0x1p+00f)), v11);
-	vf32 v15 = add_f32(v13, v13);
-	vbool v16 = lt_f32(v14, v15);
-	vbool v17 = lt_f32(splat_f32((0x1p+00f)), v14);
-	vf32 v18 = select_f32(v17, splat_f32((0x1p-01f)), splat_f32((0x1p+00f)));
-	vf32 v19 = sub_f32(v13, v14);
-	vf32 v20 = mul_f32(v19, v18);
-	vf32 v21 = select_f32(v16, v20, v13);
-	vf32 v22 = mul_f32(v14, v18);
-	vf32 v23 = mul_f32(v13, v18);
-	vf32 v24 = add_f32(v23, v22);
-	vf32 v25 = select_f32(v16, v24, v14);
-	vf32 v26 = div_f32(v21, v25);
-	vf32 v27 = select_f32(v16, splat_f32((0x1p+00f)), splat_f32((0x0p+00f)));
-	vf32 v28 = sub_f32(splat_f32((0x1p+01f)), v27);
-	vf32 v29 = select_f32(v7, v28, v27);
-	vbool v30 = eq_bool(v7, splat_bool(0u));
-	vf32 v31 = neg_f32(v26);
-	vf32 v32 = select_f32(v30, v26, v31);
-	vf32 v33 = mul_f32(v32, v32);
-	vf32 v34 = mul_f32(splat_f32((0x1.5a2b0ep-05f)), v33);
-	vf32 v35 = add_f32(v34, splat_f32((-0x1.51538ap-04f)));
-	vf32 v36 = mul_f32(v35, v33);
-	vf32 v37 = add_f32(v36, splat_f32((0x1.c2d782p-04f)));
-	vf32 v38 = mul_f32(v37, v33);
-	vf32 v39 = add_f32(v38, splat_f32((-0x1.247348p-03f)));
-	vf32 v40 = mul_f32(v39, v33);
-	vf32 v41 = add_f32(v40, splat_f32((0x1.9998f2p-03f)));
-	vf32 v42 = mul_f32(v41, v33);
-	vf32 v43 = add_f32(v42, splat_f32((-0x1.555556p-02f)));
-	vf32 v44 = mul_f32(v32, v33);
-	vf32 v45 = mul_f32(v44, v43);
-	vf32 v46 = mul_f32(v29, splat_f32((0x1.921fbp-01f)));
-	vf32 v47 = add_f32(v46, v32);
-	vf32 v48 = sub_f32(v47, v46);
-	vf32 v49 = sub_f32(v32, v48);
-	vf32 v50 = mul_f32(v29, splat_f32((0x1.5110b4p-23f)));
-	vf32 v51 = add_f32(v50, v45);
-	vf32 v52 = add_f32(v49, v51);
-	vf32 v53 = add_f32(v47, v52);
-	vbool v54 = le_f32(v3, splat_f32(bitcast1_f32(0x7f800000)));
-	vu32 v55 = v4;
-	vbool v56 = lt_i32(v55, splat_u32(0u));
-	vf32 v57 = neg_f32(v53);
-	vf32 v58 = select_f32(v56, v57, v53);
-	vf32 v59 = select_f32(v54, v58, splat_f32(bitcast1_f32(0x7fc00000)));
-	x2 = v59;
+	vf32 v4 = Atan2_f32_vs(v3, (0x1p+00f), m);
+	x2 = v4;
 	return x2;
 }
 
@@ -1542,60 +2415,6 @@ INLINE vf64 Exp_f64_v(vf64 x1, vbool m) {
 	return x2;
 }
 
-INLINE vf64 Log_f64_v(vf64 x1, vbool m) {
-	vf64 x2;
-	vf64 v3 = x1;
-	vbool v4 = lt_f64(v3, splat_f64((0x1p-126)));
-	vf64 v5 = select_f64(v4, splat_f64((0x1p+54)), splat_f64((0x1p+00)));
-	vf64 v6 = mul_f64(v3, v5);
-	vf64 v7 = select_f64(v4, splat_f64((-0x1.bp+05)), splat_f64((0x0p+00)));
-	vu64 v8 = bitcast_u64(v6);
-	vu64 v9 = add_u64(v8, splat_u64((-4604544271217802189ull)));
-	vu64 v10 = and_u64(v9, splat_u64(4503599627370495ull));
-	vu64 v11 = add_u64(v10, splat_u64(4604544271217802189ull));
-	vf64 v12 = bitcast_f64(v11);
-	vu64 v13 = shr_u64(v9, splat_u64(32ull));
-	vu32 v14 = u64_to_u32(v13);
-	vu32 v15 = shr_i32(v14, splat_u32(20u));
-	vf64 v16 = i32_to_f64(v15);
-	vf64 v17 = add_f64(v7, v16);
-	vf64 v18 = sub_f64(v12, splat_f64((0x1p+00)));
-	vf64 v19 = add_f64(splat_f64((0x1p+01)), v18);
-	vf64 v20 = div_f64(v18, v19);
-	vf64 v21 = mul_f64(v20, v20);
-	vf64 v22 = mul_f64(splat_f64((0x1p-01)), v18);
-	vf64 v23 = mul_f64(v22, v18);
-	vf64 v24 = mul_f64(splat_f64((0x1.2b5f68a51190dp-03)), v21);
-	vf64 v25 = add_f64(v24, splat_f64((0x1.39fdcceb4b524p-03)));
-	vf64 v26 = mul_f64(v25, v21);
-	vf64 v27 = add_f64(v26, splat_f64((0x1.7462b91b8df9fp-03)));
-	vf64 v28 = mul_f64(v27, v21);
-	vf64 v29 = add_f64(v28, splat_f64((0x1.c71c62d5e53dfp-03)));
-	vf64 v30 = mul_f64(v29, v21);
-	vf64 v31 = add_f64(v30, splat_f64((0x1.2492492dfd86cp-02)));
-	vf64 v32 = mul_f64(v31, v21);
-	vf64 v33 = add_f64(v32, splat_f64((0x1.9999999995273p-02)));
-	vf64 v34 = mul_f64(v33, v21);
-	vf64 v35 = add_f64(v34, splat_f64((0x1.5555555555558p-01)));
-	vf64 v36 = mul_f64(v21, v35);
-	vf64 v37 = add_f64(v36, v23);
-	vf64 v38 = mul_f64(v17, splat_f64((0x1.ef35793c7673p-45)));
-	vf64 v39 = mul_f64(v20, v37);
-	vf64 v40 = add_f64(v39, v38);
-	vf64 v41 = sub_f64(v23, v40);
-	vf64 v42 = sub_f64(v18, v41);
-	vf64 v43 = mul_f64(v17, splat_f64((0x1.62e42fefa38p-01)));
-	vf64 v44 = add_f64(v43, v42);
-	vbool v45 = eq_f64(v3, splat_f64((0x0p+00)));
-	vf64 v46 = select_f64(v45, splat_f64(bitcast1_f64(0xfff0000000000000)), v44);
-	vbool v47 = eq_f64(v3, splat_f64(bitcast1_f64(0x7ff0000000000000)));
-	vf64 v48 = select_f64(v47, v3, v46);
-	vbool v49 = le_f64(splat_f64((0x0p+00)), v3);
-	vf64 v50 = select_f64(v49, v48, splat_f64(bitcast1_f64(0x7ff8000000000000)));
-	x2 = v50;
-	return x2;
-}
-
 INLINE vf64 Sin_f64_v(vf64 x1, vbool m) {
 	vf64 x2;
 	vu32 x3;
@@ -1649,414 +2468,285 @@ INLINE vf64 Sin_f64_v(vf64 x1, vbool m) {
 		vu64 v44 = shr_u64(v43, splat_u64(6ull));
 		vu64 v45 = and_u64(v43, splat_u64(63ull));
 		vu64 v46 = add_u64(v44, splat_u64(3ull));
-		vbool v47 = eq_u64(v46, splat_u64(1ull));
-		vbool v48 = eq_u64(v46, splat_u64(2ull));
-		vbool v49 = eq_u64(v46, splat_u64(3ull));
-		vbool v50 = eq_u64(v46, splat_u64(4ull));
-		vbool v51 = eq_u64(v46, splat_u64(5ull));
-		vbool v52 = eq_u64(v46, splat_u64(6ull));
-		vbool v53 = eq_u64(v46, splat_u64(7ull));
-		vbool v54 = eq_u64(v46, splat_u64(8ull));
-		vbool v55 = eq_u64(v46, splat_u64(9ull));
-		vbool v56 = eq_u64(v46, splat_u64(10ull));
-		vbool v57 = eq_u64(v46, splat_u64(11ull));
-		vbool v58 = eq_u64(v46, splat_u64(12ull));
-		vbool v59 = eq_u64(v46, splat_u64(13ull));
-		vbool v60 = eq_u64(v46, splat_u64(14ull));
-		vbool v61 = eq_u64(v46, splat_u64(15ull));
-		vbool v62 = eq_u64(v46, splat_u64(16ull));
-		vbool v63 = eq_u64(v46, splat_u64(17ull));
-		vbool v64 = eq_u64(v46, splat_u64(18ull));
-		vbool v65 = eq_u64(v46, splat_u64(19ull));
-		vu64 v66 = select_u64(v65, splat_u64(6197850593633725355ull), splat_u64(0ull));
-		vu64 v67 = select_u64(v64, splat_u64(7780917995555872008ull), v66);
-		vu64 v68 = select_u64(v63, splat_u64(4397547296490951402ull), v67);
-		vu64 v69 = select_u64(v62, splat_u64(8441921394348257659ull), v68);
-		vu64 v70 = select_u64(v61, splat_u64(5712322887342352941ull), v69);
-		vu64 v71 = select_u64(v60, splat_u64(7869616827067468215ull), v70);
-		vu64 v72 = select_u64(v59, splat_u64((-1211730484530615009ull)), v71);
-		vu64 v73 = select_u64(v58, splat_u64(2303758334597371919ull), v72);
-		vu64 v74 = select_u64(v57, splat_u64((-7168499653074671557ull)), v73);
-		vu64 v75 = select_u64(v56, splat_u64(4148332274289687028ull), v74);
-		vu64 v76 = select_u64(v55, splat_u64((-1613291254968254911ull)), v75);
-		vu64 v77 = select_u64(v54, splat_u64((-1692731182770600828ull)), v76);
-		vu64 v78 = select_u64(v53, splat_u64((-135693905287338178ull)), v77);
-		vu64 v79 = select_u64(v52, splat_u64(452944820249399836ull), v78);
-		vu64 v80 = select_u64(v51, splat_u64((-5249950069107600672ull)), v79);
-		vu64 v81 = select_u64(v50, splat_u64((-121206125134887583ull)), v80);
-		vu64 v82 = select_u64(v49, splat_u64((-2638381946312093631ull)), v81);
-		vu64 v83 = select_u64(v48, splat_u64((-277156292786332224ull)), v82);
-		vu64 v84 = select_u64(v47, splat_u64((-6703182060581546711ull)), v83);
-		vu64 v85 = add_u64(v44, splat_u64(2ull));
-		vbool v86 = eq_u64(v85, splat_u64(1ull));
-		vbool v87 = eq_u64(v85, splat_u64(2ull));
-		vbool v88 = eq_u64(v85, splat_u64(3ull));
-		vbool v89 = eq_u64(v85, splat_u64(4ull));
-		vbool v90 = eq_u64(v85, splat_u64(5ull));
-		vbool v91 = eq_u64(v85, splat_u64(6ull));
-		vbool v92 = eq_u64(v85, splat_u64(7ull));
-		vbool v93 = eq_u64(v85, splat_u64(8ull));
-		vbool v94 = eq_u64(v85, splat_u64(9ull));
-		vbool v95 = eq_u64(v85, splat_u64(10ull));
-		vbool v96 = eq_u64(v85, splat_u64(11ull));
-		vbool v97 = eq_u64(v85, splat_u64(12ull));
-		vbool v98 = eq_u64(v85, splat_u64(13ull));
-		vbool v99 = eq_u64(v85, splat_u64(14ull));
-		vbool v100 = eq_u64(v85, splat_u64(15ull));
-		vbool v101 = eq_u64(v85, splat_u64(16ull));
-		vbool v102 = eq_u64(v85, splat_u64(17ull));
-		vbool v103 = eq_u64(v85, splat_u64(18ull));
-		vbool v104 = eq_u64(v85, splat_u64(19ull));
-		vu64 v105 = select_u64(v104, splat_u64(6197850593633725355ull), splat_u64(0ull));
-		vu64 v106 = select_u64(v103, splat_u64(7780917995555872008ull), v105);
-		vu64 v107 = select_u64(v102, splat_u64(4397547296490951402ull), v106);
-		vu64 v108 = select_u64(v101, splat_u64(8441921394348257659ull), v107);
-		vu64 v109 = select_u64(v100, splat_u64(5712322887342352941ull), v108);
-		vu64 v110 = select_u64(v99, splat_u64(7869616827067468215ull), v109);
-		vu64 v111 = select_u64(v98, splat_u64((-1211730484530615009ull)), v110);
-		vu64 v112 = select_u64(v97, splat_u64(2303758334597371919ull), v111);
-		vu64 v113 = select_u64(v96, splat_u64((-7168499653074671557ull)), v112);
-		vu64 v114 = select_u64(v95, splat_u64(4148332274289687028ull), v113);
-		vu64 v115 = select_u64(v94, splat_u64((-1613291254968254911ull)), v114);
-		vu64 v116 = select_u64(v93, splat_u64((-1692731182770600828ull)), v115);
-		vu64 v117 = select_u64(v92, splat_u64((-135693905287338178ull)), v116);
-		vu64 v118 = select_u64(v91, splat_u64(452944820249399836ull), v117);
-		vu64 v119 = select_u64(v90, splat_u64((-5249950069107600672ull)), v118);
-		vu64 v120 = select_u64(v89, splat_u64((-121206125134887583ull)), v119);
-		vu64 v121 = select_u64(v88, splat_u64((-2638381946312093631ull)), v120);
-		vu64 v122 = select_u64(v87, splat_u64((-277156292786332224ull)), v121);
-		vu64 v123 = select_u64(v86, splat_u64((-6703182060581546711ull)), v122);
-		vu64 v124 = shl_u64(v123, v45);
-		vu64 v125 = shr_u64(v84, splat_u64(1ull));
-		vu64 v126 = sub_u64(splat_u64(63ull), v45);
-		vbool v127 = lt_u64(splat_u64(63ull), v126);
-		vu64 v128 = and_u64(v126, splat_u64(63ull));
-		vu64 v129 = select_u64(v127, splat_u64(63ull), v128);
-		vu64 v130 = shr_u64(v125, v129);
-		vu64 v131 = select_u64(v127, splat_u64(0ull), v130);
-		vu64 v132 = or_u64(v124, v131);
-		vu64 v133 = shr_u64(v41, splat_u64(32ull));
-		vu64 v134 = and_u64(v132, splat_u64(4294967295ull));
-		vu64 v135 = mul_u64(v133, v134);
-		vu64 v136 = and_u64(v41, splat_u64(4294967295ull));
-		vu64 v137 = mul_u64(v136, v134);
-		vu64 v138 = shr_u64(v137, splat_u64(32ull));
-		vu64 v139 = add_u64(v135, v138);
-		vu64 v140 = shr_u64(v132, splat_u64(32ull));
-		vu64 v141 = mul_u64(v136, v140);
-		vu64 v142 = and_u64(v139, splat_u64(4294967295ull));
-		vu64 v143 = add_u64(v141, v142);
-		vu64 v144 = mul_u64(v133, v140);
-		vu64 v145 = shr_u64(v139, splat_u64(32ull));
-		vu64 v146 = add_u64(v144, v145);
-		vu64 v147 = shr_u64(v143, splat_u64(32ull));
-		vu64 v148 = add_u64(v146, v147);
-		vu64 v149 = mul_u64(v41, v132);
-		vbool v150 = lt_u64(v149, splat_u64(0ull));
-		vu64 v151 = add_u64(v148, splat_u64(1ull));
-		vu64 v152 = select_u64(v150, v151, v148);
-		vu64 v153 = add_u64(v44, splat_u64(1ull));
-		vbool v154 = eq_u64(v153, splat_u64(1ull));
-		vbool v155 = eq_u64(v153, splat_u64(2ull));
-		vbool v156 = eq_u64(v153, splat_u64(3ull));
-		vbool v157 = eq_u64(v153, splat_u64(4ull));
-		vbool v158 = eq_u64(v153, splat_u64(5ull));
-		vbool v159 = eq_u64(v153, splat_u64(6ull));
-		vbool v160 = eq_u64(v153, splat_u64(7ull));
-		vbool v161 = eq_u64(v153, splat_u64(8ull));
-		vbool v162 = eq_u64(v153, splat_u64(9ull));
-		vbool v163 = eq_u64(v153, splat_u64(10ull));
-		vbool v164 = eq_u64(v153, splat_u64(11ull));
-		vbool v165 = eq_u64(v153, splat_u64(12ull));
-		vbool v166 = eq_u64(v153, splat_u64(13ull));
-		vbool v167 = eq_u64(v153, splat_u64(14ull));
-		vbool v168 = eq_u64(v153, splat_u64(15ull));
-		vbool v169 = eq_u64(v153, splat_u64(16ull));
-		vbool v170 = eq_u64(v153, splat_u64(17ull));
-		vbool v171 = eq_u64(v153, splat_u64(18ull));
-		vbool v172 = eq_u64(v153, splat_u64(19ull));
-		vu64 v173 = select_u64(v172, splat_u64(6197850593633725355ull), splat_u64(0ull));
-		vu64 v174 = select_u64(v171, splat_u64(7780917995555872008ull), v173);
-		vu64 v175 = select_u64(v170, splat_u64(4397547296490951402ull), v174);
-		vu64 v176 = select_u64(v169, splat_u64(8441921394348257659ull), v175);
-		vu64 v177 = select_u64(v168, splat_u64(5712322887342352941ull), v176);
-		vu64 v178 = select_u64(v167, splat_u64(7869616827067468215ull), v177);
-		vu64 v179 = select_u64(v166, splat_u64((-1211730484530615009ull)), v178);
-		vu64 v180 = select_u64(v165, splat_u64(2303758334597371919ull), v179);
-		vu64 v181 = select_u64(v164, splat_u64((-7168499653074671557ull)), v180);
-		vu64 v182 = select_u64(v163, splat_u64(4148332274289687028ull), v181);
-		vu64 v183 = select_u64(v162, splat_u64((-1613291254968254911ull)), v182);
-		vu64 v184 = select_u64(v161, splat_u64((-1692731182770600828ull)), v183);
-		vu64 v185 = select_u64(v160, splat_u64((-135693905287338178ull)), v184);
-		vu64 v186 = select_u64(v159, splat_u64(452944820249399836ull), v185);
-		vu64 v187 = select_u64(v158, splat_u64((-5249950069107600672ull)), v186);
-		vu64 v188 = select_u64(v157, splat_u64((-121206125134887583ull)), v187);
-		vu64 v189 = select_u64(v156, splat_u64((-2638381946312093631ull)), v188);
-		vu64 v190 = select_u64(v155, splat_u64((-277156292786332224ull)), v189);
-		vu64 v191 = select_u64(v154, splat_u64((-6703182060581546711ull)), v190);
-		vu64 v192 = shl_u64(v191, v45);
-		vu64 v193 = shr_u64(v123, splat_u64(1ull));
-		vu64 v194 = shr_u64(v193, v129);
-		vu64 v195 = select_u64(v127, splat_u64(0ull), v194);
-		vu64 v196 = or_u64(v192, v195);
-		vu64 v197 = and_u64(v196, splat_u64(4294967295ull));
-		vu64 v198 = mul_u64(v133, v197);
-		vu64 v199 = mul_u64(v136, v197);
-		vu64 v200 = shr_u64(v199, splat_u64(32ull));
-		vu64 v201 = add_u64(v198, v200);
-		vu64 v202 = shr_u64(v196, splat_u64(32ull));
-		vu64 v203 = mul_u64(v136, v202);
-		vu64 v204 = and_u64(v201, splat_u64(4294967295ull));
-		vu64 v205 = add_u64(v203, v204);
-		vu64 v206 = mul_u64(v133, v202);
-		vu64 v207 = shr_u64(v201, splat_u64(32ull));
-		vu64 v208 = add_u64(v206, v207);
-		vu64 v209 = shr_u64(v205, splat_u64(32ull));
-		vu64 v210 = add_u64(v208, v209);
-		vu64 v211 = mul_u64(v41, v196);
-		vu64 v212 = add_u64(v211, v152);
-		vbool v213 = lt_u64(v212, v152);
-		vu64 v214 = add_u64(v210, splat_u64(1ull));
-		vu64 v215 = select_u64(v213, v214, v210);
-		vbool v216 = eq_u64(v44, splat_u64(1ull));
-		vbool v217 = eq_u64(v44, splat_u64(2ull));
-		vbool v218 = eq_u64(v44, splat_u64(3ull));
-		vbool v219 = eq_u64(v44, splat_u64(4ull));
-		vbool v220 = eq_u64(v44, splat_u64(5ull));
-		vbool v221 = eq_u64(v44, splat_u64(6ull));
-		vbool v222 = eq_u64(v44, splat_u64(7ull));
-		vbool v223 = eq_u64(v44, splat_u64(8ull));
-		vbool v224 = eq_u64(v44, splat_u64(9ull));
-		vbool v225 = eq_u64(v44, splat_u64(10ull));
-		vbool v226 = eq_u64(v44, splat_u64(11ull));
-		vbool v227 = eq_u64(v44, splat_u64(12ull));
-		vbool v228 = eq_u64(v44, splat_u64(13ull));
-		vbool v229 = eq_u64(v44, splat_u64(14ull));
-		vbool v230 = eq_u64(v44, splat_u64(15ull));
-		vbool v231 = eq_u64(v44, splat_u64(16ull));
-		vbool v232 = eq_u64(v44, splat_u64(17ull));
-		vbool v233 = eq_u64(v44, splat_u64(18ull));
-		vbool v234 = eq_u64(v44, splat_u64(19ull));
-		vu64 v235 = select_u64(v234, splat_u64(6197850593633725355ull), splat_u64(0ull));
-		vu64 v236 = select_u64(v233, splat_u64(7780917995555872008ull), v235);
-		vu64 v237 = select_u64(v232, splat_u64(4397547296490951402ull), v236);
-		vu64 v238 = select_u64(v231, splat_u64(8441921394348257659ull), v237);
-		vu64 v239 = select_u64(v230, splat_u64(5712322887342352941ull), v238);
-		vu64 v240 = select_u64(v229, splat_u64(7869616827067468215ull), v239);
-		vu64 v241 = select_u64(v228, splat_u64((-1211730484530615009ull)), v240);
-		vu64 v242 = select_u64(v227, splat_u64(2303758334597371919ull), v241);
-		vu64 v243 = select_u64(v226, splat_u64((-7168499653074671557ull)), v242);
-		vu64 v244 = select_u64(v225, splat_u64(4148332274289687028ull), v243);
-		vu64 v245 = select_u64(v224, splat_u64((-1613291254968254911ull)), v244);
-		vu64 v246 = select_u64(v223, splat_u64((-1692731182770600828ull)), v245);
-		vu64 v247 = select_u64(v222, splat_u64((-135693905287338178ull)), v246);
-		vu64 v248 = select_u64(v221, splat_u64(452944820249399836ull), v247);
-		vu64 v249 = select_u64(v220, splat_u64((-5249950069107600672ull)), v248);
-		vu64 v250 = select_u64(v219, splat_u64((-121206125134887583ull)), v249);
-		vu64 v251 = select_u64(v218, splat_u64((-2638381946312093631ull)), v250);
-		vu64 v252 = select_u64(v217, splat_u64((-277156292786332224ull)), v251);
-		vu64 v253 = select_u64(v216, splat_u64((-6703182060581546711ull)), v252);
-		vu64 v254 = shl_u64(v253, v45);
-		vu64 v255 = shr_u64(v191, splat_u64(1ull));
-		vu64 v256 = shr_u64(v255, v129);
-		vu64 v257 = select_u64(v127, splat_u64(0ull), v256);
-		vu64 v258 = or_u64(v254, v257);
-		vu64 v259 = mul_u64(v41, v258);
-		vu64 v260 = add_u64(v259, v215);
-		vu64 v261 = shl_u64(v260, splat_u64(2ull));
-		vu64 v262 = v261;
-		vu64 v263 = shr_i64(v262, splat_u64(22ull));
-		vf64 v264 = i64_to_f64(v263);
-		vf64 v265 = mul_f64(v264, splat_f64((0x1p-42)));
-		vu64 v266 = shl_u64(v260, splat_u64(22ull));
-		vu64 v267 = shr_u64(v212, splat_u64(42ull));
-		vu64 v268 = or_u64(v266, v267);
-		vu64 v269 = and_u64(v268, splat_u64(4398046511103ull));
-		vu64 v270 = v269;
-		vf64 v271 = i64_to_f64(v270);
-		vf64 v272 = mul_f64(v271, splat_f64((0x1p-84)));
-		vf64 v273 = add_f64(v265, v272);
-		vf64 v274 = sub_f64(v273, v265);
-		vf64 v275 = sub_f64(v273, v274);
-		vf64 v276 = sub_f64(v265, v275);
-		vf64 v277 = sub_f64(v272, v274);
-		vf64 v278 = add_f64(v276, v277);
-		vu64 v279 = and_u64(v212, splat_u64(4398046511103ull));
-		vu64 v280 = v279;
-		vf64 v281 = i64_to_f64(v280);
-		vf64 v282 = mul_f64(v281, splat_f64((0x1p-126)));
-		vf64 v283 = add_f64(v282, v278);
-		vf64 v284 = add_f64(v273, v283);
-		vf64 v285 = sub_f64(v284, v273);
-		vf64 v286 = sub_f64(v284, v285);
-		vf64 v287 = sub_f64(v273, v286);
-		vf64 v288 = sub_f64(v283, v285);
-		vf64 v289 = add_f64(v287, v288);
-		vu64 v290 = bitcast_u64(v284);
-		vu64 v291 = and_u64(v290, splat_u64((-134217728ull)));
-		vf64 v292 = bitcast_f64(v291);
-		vf64 v293 = sub_f64(v284, v292);
-		vf64 v294 = mul_f64(v284, splat_f64((0x1.921fb54442d18p+00)));
-		vf64 v295 = neg_f64(v294);
-		vf64 v296 = mul_f64(v292, splat_f64((0x1.921fb5p+00)));
-		vf64 v297 = add_f64(v296, v295);
-		vf64 v298 = mul_f64(v292, splat_f64((0x1.110b46p-26)));
-		vf64 v299 = add_f64(v298, v297);
-		vf64 v300 = mul_f64(v293, splat_f64((0x1.921fb5p+00)));
-		vf64 v301 = add_f64(v300, v299);
-		vf64 v302 = mul_f64(v293, splat_f64((0x1.110b46p-26)));
-		vf64 v303 = add_f64(v302, v301);
-		vf64 v304 = mul_f64(v284, splat_f64((0x1.1a62633145c07p-54)));
-		vf64 v305 = add_f64(v304, v303);
-		vf64 v306 = mul_f64(v289, splat_f64((0x1.921fb54442d18p+00)));
-		vf64 v307 = add_f64(v306, v305);
-		vf64 v308 = add_f64(v294, v307);
-		vf64 v309 = sub_f64(v308, v294);
-		vf64 v310 = sub_f64(v307, v309);
-		vu64 v311 = add_u64(v260, splat_u64(2305843009213693952ull));
-		vu64 v312 = shr_u64(v311, splat_u64(62ull));
-		vu32 v313 = u64_to_u32(v312);
-		x4 = select_f64(m, v308, x4);
-		x5 = select_f64(m, v310, x5);
-		x3 = select_u32(m, v313, x3);
+		vu64 v47 = wordOfTwoOverPi_u64_v(v46, m);
+		vu64 v48 = add_u64(v44, splat_u64(2ull));
+		vu64 v49 = wordOfTwoOverPi_u64_v(v48, m);
+		vu64 v50 = shl_u64(v49, v45);
+		vu64 v51 = shr_u64(v47, splat_u64(1ull));
+		vu64 v52 = sub_u64(splat_u64(63ull), v45);
+		vbool v53 = lt_u64(splat_u64(63ull), v52);
+		vu64 v54 = and_u64(v52, splat_u64(63ull));
+		vu64 v55 = select_u64(v53, splat_u64(63ull), v54);
+		vu64 v56 = shr_u64(v51, v55);
+		vu64 v57 = select_u64(v53, splat_u64(0ull), v56);
+		vu64 v58 = or_u64(v50, v57);
+		vu64 v59 = shr_u64(v41, splat_u64(32ull));
+		vu64 v60 = and_u64(v58, splat_u64(4294967295ull));
+		vu64 v61 = mul_u64(v59, v60);
+		vu64 v62 = and_u64(v41, splat_u64(4294967295ull));
+		vu64 v63 = mul_u64(v62, v60);
+		vu64 v64 = shr_u64(v63, splat_u64(32ull));
+		vu64 v65 = add_u64(v61, v64);
+		vu64 v66 = shr_u64(v58, splat_u64(32ull));
+		vu64 v67 = mul_u64(v62, v66);
+		vu64 v68 = and_u64(v65, splat_u64(4294967295ull));
+		vu64 v69 = add_u64(v67, v68);
+		vu64 v70 = mul_u64(v59, v66);
+		vu64 v71 = shr_u64(v65, splat_u64(32ull));
+		vu64 v72 = add_u64(v70, v71);
+		vu64 v73 = shr_u64(v69, splat_u64(32ull));
+		vu64 v74 = add_u64(v72, v73);
+		vu64 v75 = mul_u64(v41, v58);
+		vbool v76 = lt_u64(v75, splat_u64(0ull));
+		vu64 v77 = add_u64(v74, splat_u64(1ull));
+		vu64 v78 = select_u64(v76, v77, v74);
+		vu64 v79 = add_u64(v44, splat_u64(1ull));
+		vu64 v80 = wordOfTwoOverPi_u64_v(v79, m);
+		vu64 v81 = shl_u64(v80, v45);
+		vu64 v82 = shr_u64(v49, splat_u64(1ull));
+		vu64 v83 = shr_u64(v82, v55);
+		vu64 v84 = select_u64(v53, splat_u64(0ull), v83);
+		vu64 v85 = or_u64(v81, v84);
+		vu64 v86 = and_u64(v85, splat_u64(4294967295ull));
+		vu64 v87 = mul_u64(v59, v86);
+		vu64 v88 = mul_u64(v62, v86);
+		vu64 v89 = shr_u64(v88, splat_u64(32ull));
+		vu64 v90 = add_u64(v87, v89);
+		vu64 v91 = shr_u64(v85, splat_u64(32ull));
+		vu64 v92 = mul_u64(v62, v91);
+		vu64 v93 = and_u64(v90, splat_u64(4294967295ull));
+		vu64 v94 = add_u64(v92, v93);
+		vu64 v95 = mul_u64(v59, v91);
+		vu64 v96 = shr_u64(v90, splat_u64(32ull));
+		vu64 v97 = add_u64(v95, v96);
+		vu64 v98 = shr_u64(v94, splat_u64(32ull));
+		vu64 v99 = add_u64(v97, v98);
+		vu64 v100 = mul_u64(v41, v85);
+		vu64 v101 = add_u64(v100, v78);
+		vbool v102 = lt_u64(v101, v78);
+		vu64 v103 = add_u64(v99, splat_u64(1ull));
+		vu64 v104 = select_u64(v102, v103, v99);
+		vu64 v105 = wordOfTwoOverPi_u64_v(v44, m);
+		vu64 v106 = shl_u64(v105, v45);
+		vu64 v107 = shr_u64(v80, splat_u64(1ull));
+		vu64 v108 = shr_u64(v107, v55);
+		vu64 v109 = select_u64(v53, splat_u64(0ull), v108);
+		vu64 v110 = or_u64(v106, v109);
+		vu64 v111 = mul_u64(v41, v110);
+		vu64 v112 = add_u64(v111, v104);
+		vu64 v113 = shl_u64(v112, splat_u64(2ull));
+		vu64 v114 = v113;
+		vu64 v115 = shr_i64(v114, splat_u64(22ull));
+		vf64 v116 = i64_to_f64(v115);
+		vf64 v117 = mul_f64(v116, splat_f64((0x1p-42)));
+		vu64 v118 = shl_u64(v112, splat_u64(22ull));
+		vu64 v119 = shr_u64(v101, splat_u64(42ull));
+		vu64 v120 = or_u64(v118, v119);
+		vu64 v121 = and_u64(v120, splat_u64(4398046511103ull));
+		vu64 v122 = v121;
+		vf64 v123 = i64_to_f64(v122);
+		vf64 v124 = mul_f64(v123, splat_f64((0x1p-84)));
+		vf64 v125 = add_f64(v117, v124);
+		vf64 v126 = sub_f64(v125, v117);
+		vf64 v127 = sub_f64(v125, v126);
+		vf64 v128 = sub_f64(v117, v127);
+		vf64 v129 = sub_f64(v124, v126);
+		vf64 v130 = add_f64(v128, v129);
+		vu64 v131 = and_u64(v101, splat_u64(4398046511103ull));
+		vu64 v132 = v131;
+		vf64 v133 = i64_to_f64(v132);
+		vf64 v134 = mul_f64(v133, splat_f64((0x1p-126)));
+		vf64 v135 = add_f64(v134, v130);
+		vf64 v136 = add_f64(v125, v135);
+		vf64 v137 = sub_f64(v136, v125);
+		vf64 v138 = sub_f64(v136, v137);
+		vf64 v139 = sub_f64(v125, v138);
+		vf64 v140 = sub_f64(v135, v137);
+		vf64 v141 = add_f64(v139, v140);
+		vu64 v142 = bitcast_u64(v136);
+		vu64 v143 = and_u64(v142, splat_u64((-134217728ull)));
+		vf64 v144 = bitcast_f64(v143);
+		vf64 v145 = sub_f64(v136, v144);
+		vf64 v146 = mul_f64(v136, splat_f64((0x1.921fb54442d18p+00)));
+		vf64 v147 = neg_f64(v146);
+		vf64 v148 = mul_f64(v144, splat_f64((0x1.921fb5p+00)));
+		vf64 v149 = add_f64(v148, v147);
+		vf64 v150 = mul_f64(v144, splat_f64((0x1.110b46p-26)));
+		vf64 v151 = add_f64(v150, v149);
+		vf64 v152 = mul_f64(v145, splat_f64((0x1.921fb5p+00)));
+		vf64 v153 = add_f64(v152, v151);
+		vf64 v154 = mul_f64(v145, splat_f64((0x1.110b46p-26)));
+		vf64 v155 = add_f64(v154, v153);
+		vf64 v156 = mul_f64(v136, splat_f64((0x1.1a62633145c07p-54)));
+		vf64 v157 = add_f64(v156, v155);
+		vf64 v158 = mul_f64(v141, splat_f64((0x1.921fb54442d18p+00)));
+		vf64 v159 = add_f64(v158, v157);
+		vf64 v160 = add_f64(v146, v159);
+		vf64 v161 = sub_f64(v160, v146);
+		vf64 v162 = sub_f64(v159, v161);
+		vu64 v163 = add_u64(v112, splat_u64(2305843009213693952ull));
+		vu64 v164 = shr_u64(v163, splat_u64(62ull));
+		vu32 v165 = u64_to_u32(v164);
+		x4 = select_f64(m, v160, x4);
+		x5 = select_f64(m, v162, x5);
+		x3 = select_u32(m, v165, x3);
 	}
 	end38:;
 	done37 = m;
 	m = before37 & ~v36;
 	m = before37;
-	vf64 v314 = x4;
-	vf64 v315 = x5;
-	vu32 v316 = x3;
-	vu64 v317 = bitcast_u64(v6);
-	vu64 v318 = v317;
-	vbool v319 = lt_i64(v318, splat_u64(0ull));
-	vf64 v320 = mul_f64(v314, v314);
-	vf64 v321 = mul_f64(splat_f64((-0x1p-01)), v320);
-	vf64 v322 = add_f64(splat_f64((0x1p+00)), v321);
-	vf64 v323 = sub_f64(v322, splat_f64((0x1p+00)));
-	vf64 v324 = sub_f64(v321, v323);
-	vf64 v325 = mul_f64(splat_f64((-0x1.ab179e142676cp-41)), v320);
-	vf64 v326 = add_f64(v325, splat_f64((0x1.61217eaffbfdbp-33)));
-	vf64 v327 = mul_f64(v326, v320);
-	vf64 v328 = add_f64(v327, splat_f64((-0x1.ae64541251e39p-26)));
-	vf64 v329 = mul_f64(v328, v320);
-	vf64 v330 = add_f64(v329, splat_f64((0x1.71de3a5460533p-19)));
-	vf64 v331 = mul_f64(v330, v320);
-	vf64 v332 = add_f64(v331, splat_f64((-0x1.a01a01a019936p-13)));
-	vf64 v333 = mul_f64(v332, v320);
-	vf64 v334 = add_f64(v333, splat_f64((0x1.111111111111p-07)));
-	vf64 v335 = mul_f64(v334, v320);
-	vf64 v336 = add_f64(v335, splat_f64((-0x1.5555555555555p-03)));
-	vf64 v337 = mul_f64(v314, v320);
-	vf64 v338 = mul_f64(v315, v322);
-	vf64 v339 = mul_f64(v337, v336);
-	vf64 v340 = add_f64(v339, v338);
-	vf64 v341 = mul_f64(splat_f64((-0x1.907d724680cf5p-37)), v320);
-	vf64 v342 = add_f64(v341, splat_f64((0x1.1eeb68a508534p-29)));
-	vf64 v343 = mul_f64(v342, v320);
-	vf64 v344 = add_f64(v343, splat_f64((-0x1.27e4fa179895fp-22)));
-	vf64 v345 = mul_f64(v344, v320);
-	vf64 v346 = add_f64(v345, splat_f64((0x1.a01a019f4e7d9p-16)));
-	vf64 v347 = mul_f64(v346, v320);
-	vf64 v348 = add_f64(v347, splat_f64((-0x1.6c16c16c16966p-10)));
-	vf64 v349 = mul_f64(v348, v320);
-	vf64 v350 = add_f64(v349, splat_f64((0x1.5555555555555p-05)));
-	vf64 v351 = mul_f64(v320, v320);
-	vf64 v352 = neg_f64(v314);
-	vf64 v353 = mul_f64(v352, v315);
-	vf64 v354 = mul_f64(v351, v350);
-	vf64 v355 = add_f64(v354, v353);
-	vf64 v356 = add_f64(v324, v355);
-	vu32 v357 = and_u32(v316, splat_u32(1u));
-	vbool v358 = eq_u32(v357, splat_u32(0u));
-	vf64 v359 = add_f64(v322, v356);
-	vf64 v360 = add_f64(v314, v340);
-	vf64 v361 = select_f64(v358, v360, v359);
-	vu32 v362 = and_u32(v316, splat_u32(2u));
-	vbool v363 = eq_u32(v362, splat_u32(0u));
-	vf64 v364 = neg_f64(v361);
-	vf64 v365 = select_f64(v363, v361, v364);
-	vf64 v366 = neg_f64(v365);
-	vf64 v367 = select_f64(v319, v366, v365);
-	vbool v368 = lt_f64(v7, splat_f64(bitcast1_f64(0x7ff0000000000000)));
-	vf64 v369 = select_f64(v368, v367, splat_f64(bitcast1_f64(0x7ff8000000000000)));
-	x2 = v369;
+	vf64 v166 = x4;
+	vf64 v167 = x5;
+	vu32 v168 = x3;
+	vu64 v169 = bitcast_u64(v6);
+	vu64 v170 = v169;
+	vbool v171 = lt_i64(v170, splat_u64(0ull));
+	vf64 v172 = mul_f64(v166, v166);
+	vf64 v173 = mul_f64(splat_f64((-0x1p-01)), v172);
+	vf64 v174 = add_f64(splat_f64((0x1p+00)), v173);
+	vf64 v175 = sub_f64(v174, splat_f64((0x1p+00)));
+	vf64 v176 = sub_f64(v173, v175);
+	vf64 v177 = mul_f64(splat_f64((-0x1.ab179e142676cp-41)), v172);
+	vf64 v178 = add_f64(v177, splat_f64((0x1.61217eaffbfdbp-33)));
+	vf64 v179 = mul_f64(v178, v172);
+	vf64 v180 = add_f64(v179, splat_f64((-0x1.ae64541251e39p-26)));
+	vf64 v181 = mul_f64(v180, v172);
+	vf64 v182 = add_f64(v181, splat_f64((0x1.71de3a5460533p-19)));
+	vf64 v183 = mul_f64(v182, v172);
+	vf64 v184 = add_f64(v183, splat_f64((-0x1.a01a01a019936p-13)));
+	vf64 v185 = mul_f64(v184, v172);
+	vf64 v186 = add_f64(v185, splat_f64((0x1.111111111111p-07)));
+	vf64 v187 = mul_f64(v186, v172);
+	vf64 v188 = add_f64(v187, splat_f64((-0x1.5555555555555p-03)));
+	vf64 v189 = mul_f64(v166, v172);
+	vf64 v190 = mul_f64(v167, v174);
+	vf64 v191 = mul_f64(v189, v188);
+	vf64 v192 = add_f64(v191, v190);
+	vf64 v193 = mul_f64(splat_f64((-0x1.907d724680cf5p-37)), v172);
+	vf64 v194 = add_f64(v193, splat_f64((0x1.1eeb68a508534p-29)));
+	vf64 v195 = mul_f64(v194, v172);
+	vf64 v196 = add_f64(v195, splat_f64((-0x1.27e4fa179895fp-22)));
+	vf64 v197 = mul_f64(v196, v172);
+	vf64 v198 = add_f64(v197, splat_f64((0x1.a01a019f4e7d9p-16)));
+	vf64 v199 = mul_f64(v198, v172);
+	vf64 v200 = add_f64(v199, splat_f64((-0x1.6c16c16c16966p-10)));
+	vf64 v201 = mul_f64(v200, v172);
+	vf64 v202 = add_f64(v201, splat_f64((0x1.5555555555555p-05)));
+	vf64 v203 = mul_f64(v172, v172);
+	vf64 v204 = neg_f64(v166);
+	vf64 v205 = mul_f64(v204, v167);
+	vf64 v206 = mul_f64(v203, v202);
+	vf64 v207 = add_f64(v206, v205);
+	vf64 v208 = add_f64(v176, v207);
+	vu32 v209 = and_u32(v168, splat_u32(1u));
+	vbool v210 = eq_u32(v209, splat_u32(0u));
+	vf64 v211 = add_f64(v174, v208);
+	vf64 v212 = add_f64(v166, v192);
+	vf64 v213 = select_f64(v210, v212, v211);
+	vu32 v214 = and_u32(v168, splat_u32(2u));
+	vbool v215 = eq_u32(v214, splat_u32(0u));
+	vf64 v216 = neg_f64(v213);
+	vf64 v217 = select_f64(v215, v213, v216);
+	vf64 v218 = neg_f64(v217);
+	vf64 v219 = select_f64(v171, v218, v217);
+	vbool v220 = lt_f64(v7, splat_f64(bitcast1_f64(0x7ff0000000000000)));
+	vf64 v221 = select_f64(v220, v219, splat_f64(bitcast1_f64(0x7ff8000000000000)));
+	x2 = v221;
 	return x2;
+}
+
+INLINE vf64 Atan2_f64_vs(vf64 x1, f64 x2, vbool m) {
+	vf64 x3;
+	vf64 v4 = x1;
+	f64 v5 = x2;
+	vf64 v6 = abs_f64(v4);
+	f64 v7 = __builtin_fabs(v5);
+	vbool v8 = lt_f64(splat_f64(v7), v6);
+	vf64 v9 = select_f64(v8, splat_f64(v7), v6);
+	vf64 v10 = select_f64(v8, v6, splat_f64(v7));
+	vbool v11 = eq_f64(v10, splat_f64((0x0p+00)));
+	vf64 v12 = select_f64(v11, splat_f64((0x1p+00)), v10);
+	vbool v13 = eq_f64(v9, splat_f64(bitcast1_f64(0x7ff0000000000000)));
+	vf64 v14 = select_f64(v13, splat_f64((0x1p+00)), v9);
+	vf64 v15 = select_f64(v13, splat_f64((0x1p+00)), v12);
+	vf64 v16 = add_f64(v14, v14);
+	vbool v17 = lt_f64(v15, v16);
+	vbool v18 = lt_f64(splat_f64((0x1p+00)), v15);
+	vf64 v19 = select_f64(v18, splat_f64((0x1p-01)), splat_f64((0x1p+00)));
+	vf64 v20 = sub_f64(v14, v15);
+	vf64 v21 = mul_f64(v20, v19);
+	vf64 v22 = select_f64(v17, v21, v14);
+	vf64 v23 = mul_f64(v15, v19);
+	vf64 v24 = mul_f64(v14, v19);
+	vf64 v25 = add_f64(v24, v23);
+	vf64 v26 = select_f64(v17, v25, v15);
+	vf64 v27 = div_f64(v22, v26);
+	vf64 v28 = select_f64(v17, splat_f64((0x1p+00)), splat_f64((0x0p+00)));
+	vf64 v29 = sub_f64(splat_f64((0x1p+01)), v28);
+	vf64 v30 = select_f64(v8, v29, v28);
+	u64 v31 = bitcast1_u64(v5);
+	u64 v32 = (i64)v31;
+	u32 v33 = (i64)v32 < (i64)0ull;
+	vf64 v34 = sub_f64(splat_f64((0x1p+02)), v30);
+	vf64 v35 = v33 ? v34 : v30;
+	vbool v36 = eq_bool(v8, splat_bool(v33));
+	vf64 v37 = neg_f64(v27);
+	vf64 v38 = select_f64(v36, v27, v37);
+	vf64 v39 = mul_f64(v38, v38);
+	vf64 v40 = mul_f64(splat_f64((-0x1.2dfbaab9710b4p-07)), v39);
+	vf64 v41 = add_f64(v40, splat_f64((0x1.99b4e0c0525b8p-06)));
+	vf64 v42 = mul_f64(v41, v39);
+	vf64 v43 = add_f64(v42, splat_f64((-0x1.37d750492bdb7p-05)));
+	vf64 v44 = mul_f64(v43, v39);
+	vf64 v45 = add_f64(v44, splat_f64((0x1.7b20b751c89b3p-05)));
+	vf64 v46 = mul_f64(v45, v39);
+	vf64 v47 = add_f64(v46, splat_f64((-0x1.ad44da04adb64p-05)));
+	vf64 v48 = mul_f64(v47, v39);
+	vf64 v49 = add_f64(v48, splat_f64((0x1.e1a7b2562ef37p-05)));
+	vf64 v50 = mul_f64(v49, v39);
+	vf64 v51 = add_f64(v50, splat_f64((-0x1.110ea50256ab7p-04)));
+	vf64 v52 = mul_f64(v51, v39);
+	vf64 v53 = add_f64(v52, splat_f64((0x1.3b138e6372dc9p-04)));
+	vf64 v54 = mul_f64(v53, v39);
+	vf64 v55 = add_f64(v54, splat_f64((-0x1.745d16026efd7p-04)));
+	vf64 v56 = mul_f64(v55, v39);
+	vf64 v57 = add_f64(v56, splat_f64((0x1.c71c71c01b24cp-04)));
+	vf64 v58 = mul_f64(v57, v39);
+	vf64 v59 = add_f64(v58, splat_f64((-0x1.2492492488296p-03)));
+	vf64 v60 = mul_f64(v59, v39);
+	vf64 v61 = add_f64(v60, splat_f64((0x1.99999999998e1p-03)));
+	vf64 v62 = mul_f64(v61, v39);
+	vf64 v63 = add_f64(v62, splat_f64((-0x1.5555555555555p-02)));
+	vf64 v64 = mul_f64(v38, v39);
+	vf64 v65 = mul_f64(v64, v63);
+	vf64 v66 = mul_f64(v35, splat_f64((0x1.921fb54442d18p-01)));
+	vf64 v67 = add_f64(v66, v38);
+	vf64 v68 = sub_f64(v67, v66);
+	vf64 v69 = sub_f64(v38, v68);
+	vf64 v70 = mul_f64(v35, splat_f64((0x1.1a62633145c07p-55)));
+	vf64 v71 = add_f64(v70, v65);
+	vf64 v72 = add_f64(v69, v71);
+	vf64 v73 = add_f64(v67, v72);
+	u32 v74 = v5 <= bitcast1_f64(0x7ff0000000000000);
+	u32 v75 = !v74;
+	vbool v76 = le_f64(v4, splat_f64(bitcast1_f64(0x7ff0000000000000)));
+	vbool v77 = not_bool(v76);
+	vbool v78 = v74 ? v77 : splat_bool(v75);
+	vu64 v79 = bitcast_u64(v4);
+	vu64 v80 = v79;
+	vbool v81 = lt_i64(v80, splat_u64(0ull));
+	vf64 v82 = neg_f64(v73);
+	vf64 v83 = select_f64(v81, v82, v73);
+	vf64 v84 = select_f64(v78, splat_f64(bitcast1_f64(0x7ff8000000000000)), v83);
+	x3 = v84;
+	return x3;
 }
 
 INLINE vf64 Atan_f64_v(vf64 x1, vbool m) {
 	vf64 x2;
 	vf64 v3 = x1;
-	vf64 v4 = abs_f64(v3);
-	vbool v5 = lt_f64(splat_f64((0x1p+00)), v4);
-	vf64 v6 = select_f64(v5, splat_f64((0x1p+00)), v4);
-	vf64 v7 = select_f64(v5, v4, splat_f64((0x1p+00)));
-	vbool v8 = eq_f64(v7, splat_f64((0x0p+00)));
-	vf64 v9 = select_f64(v8, splat_f64((0x1p+00)), v7);
-	vbool v10 = eq_f64(v6, splat_f64(bitcast1_f64(0x7ff0000000000000)));
-	vf64 v11 = select_f64(v10, splat_f64((0x1p+00)), v6);
-	vf64 v12 = select_f64(v10, splat_f64((0x1p+00)), v9);
-	vf64 v13 = add_f64(v11, v11);
-	vbool v14 = lt_f64(v12, v13);
-	vbool v15 = lt_f64(splat_f64((0x1p+00)), v12);
-	vf64 v16 = select_f64(v15, splat_f64((0x1p-01)), splat_f64((0x1p+00)));
-	vf64 v17 = sub_f64(v11, v12);
-	vf64 v18 = mul_f64(v17, v16);
-	vf64 v19 = select_f64(v14, v18, v11);
-	vf64 v20 = mul_f64(v12, v16);
-	vf64 v21 = mul_f64(v11, v16);
-	vf64 v22 = add_f64(v21, v20);
-	vf64 v23 = select_f64(v14, v22, v12);
-	vf64 v24 = div_f64(v19, v23);
-	vf64 v25 = select_f64(v14, splat_f64((0x1p+00)), splat_f64((0x0p+00)));
-	vf64 v26 = sub_f64(splat_f64((0x1p+01)), v25);
-	vf64 v27 = select_f64(v5, v26, v25);
-	vbool v28 = eq_bool(v5, splat_bool(0u));
-	vf64 v29 = neg_f64(v24);
-	vf64 v30 = select_f64(v28, v24, v29);
-	vf64 v31 = mul_f64(v30, v30);
-	vf64 v32 = mul_f64(splat_f64((-0x1.2dfbaab9710b4p-07)), v31);
-	vf64 v33 = add_f64(v32, splat_f64((0x1.99b4e0c0525b8p-06)));
-	vf64 v34 = mul_f64(v33, v31);
-	vf64 v35 = add_f64(v34, splat_f64((-0x1.37d750492bdb7p-05)));
-	vf64 v36 = mul_f64(v35, v31);
-	vf64 v37 = add_f64(v36, splat_f64((0x1.7b20b751c89b3p-05)));
-	vf64 v38 = mul_f64(v37, v31);
-	vf64 v39 = add_f64(v38, splat_f64((-0x1.ad44da04adb64p-05)));
-	vf64 v40 = mul_f64(v39, v31);
-	vf64 v41 = add_f64(v40, splat_f64((0x1.e1a7b2562ef37p-05)));
-	vf64 v42 = mul_f64(v41, v31);
-	vf64 v43 = add_f64(v42, splat_f64((-0x1.110ea50256ab7p-04)));
-	vf64 v44 = mul_f64(v43, v31);
-	vf64 v45 = add_f64(v44, splat_f64((0x1.3b138e6372dc9p-04)));
-	vf64 v46 = mul_f64(v45, v31);
-	vf64 v47 = add_f64(v46, splat_f64((-0x1.745d16026efd7p-04)));
-	vf64 v48 = mul_f64(v47, v31);
-	vf64 v49 = add_f64(v48, splat_f64((0x1.c71c71c01b24cp-04)));
-	vf64 v50 = mul_f64(v49, v31);
-	vf64 v51 = add_f64(v50, splat_f64((-0x1.2492492488296p-03)));
-	vf64 v52 = mul_f64(v51, v31);
-	vf64 v53 = add_f64(v52, splat_f64((0x1.99999999998e1p-03)));
-	vf64 v54 = mul_f64(v53, v31);
-	vf64 v55 = add_f64(v54, splat_f64((-0x1.5555555555555p-02)));
-	vf64 v56 = mul_f64(v30, v31);
-	vf64 v57 = mul_f64(v56, v55);
-	vf64 v58 = mul_f64(v27, splat_f64((0x1.921fb54442d18p-01)));
-	vf64 v59 = add_f64(v58, v30);
-	vf64 v60 = sub_f64(v59, v58);
-	vf64 v61 = sub_f64(v30, v60);
-	vf64 v62 = mul_f64(v27, splat_f64((0x1.1a62633145c07p-55)));
-	vf64 v63 = add_f64(v62, v57);
-	vf64 v64 = add_f64(v61, v63);
-	vf64 v65 = add_f64(v59, v64);
-	vbool v66 = le_f64(v3, splat_f64(bitcast1_f64(0x7ff0000000000000)));
-	vu64 v67 = bitcast_u64(v3);
-	vu64 v68 = v67;
-	vbool v69 = lt_i64(v68, splat_u64(0ull));
-	vf64 v70 = neg_f64(v65);
-	vf64 v71 = select_f64(v69, v70, v65);
-	vf64 v72 = select_f64(v66, v71, splat_f64(bitcast1_f64(0x7ff8000000000000)));
-	x2 = v72;
+	vf64 v4 = Atan2_f64_vs(v3, (0x1p+00), m);
+	x2 = v4;
 	return x2;
 }
 
@@ -3792,6 +4482,82 @@ APART int kernel4(char *block, items range) {
 }
 #undef ITEMS
 
+// Calls
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	vf32 x1; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vf32 v2 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	f32 v3 = (f32)(i64)i0; \
+	f32 v4 = v3 + (0x1p-01f); \
+	vf32 v5 = Pow_f32_vs(v2, v4, m); \
+	vf32 v6 = Pow_f32_sv(v4, v2, m); \
+	f32 v7 = v4 * (0x1.312dp+23f); \
+	f32 v8 = Cos_f32_s(v7); \
+	x1 = splat_f32((0x0p+00f)); \
+	vu64 v9 = reduced(ramp(first, step), 3ull); \
+	if (!is_remainder(v9, 3ull, m)) EACH(l) LANE(u64, v9, l) = (i64)(first + l * step) % (i64)3ull; \
+	vbool v10 = eq_i64(v9, splat_u64(0ull)); \
+	vbool before11 = m, done11 = NONE; \
+	m = before11 & v10; \
+	done11 = m; \
+	m = before11 & ~v10; \
+	if (any(m)) { \
+		vf32 v13 = Cos_f32_v(v2, m); \
+		vf32 v14 = Normal_f32_svs(7ull, ramp(first, step), i0, m); \
+		vf32 v15 = add_f32(v13, v14); \
+		x1 = select_f32(m, v15, x1); \
+	} \
+	end12_##copy:; \
+	m = before11; \
+	vf32 v16 = x1; \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v5)); \
+	store_u32(a1 + t * step * a1s + 4, step * a1s, m, quick, bitcast_u32(v6)); \
+	store_u32(a1 + t * step * a1s + 8, step * a1s, m, quick, bitcast_u32(splat_f32(v8))); \
+	store_u32(a1 + t * step * a1s + 12, step * a1s, m, quick, bitcast_u32(v16)); \
+}
+APART int kernel5(char *block, items range) {
+	const char *params = block + 2 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // In
+	f0.axes[0].stride = 1;
+	view f1 = ((const view *)block)[1]; // Out
+	f1.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
+	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o2 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
+		const cuts cut = cut_run(is_plain, 0, n, n);
+		const u64 row_step = range.step[0];
+		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+			u64 i0 = top;
+			const u64 o1 = along(f1.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			char *a0 = f0.data + 4 * (o0);
+			const u64 a0s = 4 * f0.axes[0].stride;
+			char *a1 = f1.data + 16 * (o1 + o2);
+			const u64 a1s = 16 * f1.axes[1].stride;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (16 * f1.axes[0].stride)) {
+				u64 t = 0, few = 0;
+				for (; t < n; t += few, few = 0) {
+					if (t == n) break;
+					if (!few) few = least(n - t, W);
+					ITEMS(ANY, mask((1 << few) - 1))
+				}
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
 // Clamped
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
@@ -3824,7 +4590,7 @@ APART int kernel4(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x40ull) && strays(&check, 6, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v18)); \
 }
-APART int kernel5(char *block, items range) {
+APART int kernel6(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
@@ -4119,7 +4885,7 @@ APART int kernel5(char *block, items range) {
 	store_u64(a1 + t * step * a1s + 48, step * a1s, m, quick, bitcast_u64(v13)); \
 	store_u64(a1 + t * step * a1s + 56, step * a1s, m, quick, bitcast_u64(v12)); \
 }
-APART int kernel6(char *block, items range) {
+APART int kernel7(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // A
 	f0.axes[0].stride = 1;
@@ -4401,7 +5167,7 @@ APART int kernel6(char *block, items range) {
 	store_u32(a1 + t * step * a1s + 24, step * a1s, m, quick, bitcast_u32(v164)); \
 	store_u32(a1 + t * step * a1s + 28, step * a1s, m, quick, bitcast_u32(v165)); \
 }
-APART int kernel7(char *block, items range) {
+APART int kernel8(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // A
 	f0.axes[0].stride = 1;
@@ -4620,7 +5386,7 @@ APART int kernel7(char *block, items range) {
 	if (!plain && RARELY(unproved3 & 0x10ull) && strays(&check, 4, 3, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a3 + t * step * a3s + 0, step * a3s, m, quick, v90); \
 }
-APART int kernel8(char *block, items range) {
+APART int kernel9(char *block, items range) {
 	const char *params = block + 4 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -4696,7 +5462,7 @@ APART int kernel8(char *block, items range) {
 	store_u32(a0 + t * step * a0s + 8, step * a0s, m, quick, v5); \
 	store_u32(a0 + t * step * a0s + 12, step * a0s, m, quick, v2); \
 }
-APART int kernel9(char *block, items range) {
+APART int kernel10(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -4742,7 +5508,7 @@ APART int kernel9(char *block, items range) {
 #undef ITEMS
 
 // Crowd
-APART int kernel10(char *block, items range) {
+APART int kernel11(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -4929,7 +5695,7 @@ APART int kernel10(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x40ull) && strays(&check, 6, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v26)); \
 }
-APART int kernel11(char *block, items range) {
+APART int kernel12(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[2].stride = 1;
@@ -5125,7 +5891,7 @@ APART int kernel11(char *block, items range) {
 	store_u32(a0 + t * step * a0s + 12, step * a0s, m, quick, bitcast_u32(v7)); \
 	store_u32(a0 + t * step * a0s + 16, step * a0s, m, quick, bitcast_u32(v93)); \
 }
-APART int kernel12(char *block, items range) {
+APART int kernel13(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -5276,7 +6042,7 @@ APART int kernel12(char *block, items range) {
 	store_u64(a0 + t * step * a0s + 24, step * a0s, m, quick, bitcast_u64(v7)); \
 	store_u64(a0 + t * step * a0s + 32, step * a0s, m, quick, bitcast_u64(v99)); \
 }
-APART int kernel13(char *block, items range) {
+APART int kernel14(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -5358,7 +6124,7 @@ APART int kernel13(char *block, items range) {
 	m = before6 & ~v5; \
 	m = before6; \
 }
-APART int kernel14(char *block, items range) {
+APART int kernel15(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // In
@@ -5423,7 +6189,7 @@ APART int kernel14(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v2)); \
 }
-APART int kernel15(char *block, items range) {
+APART int kernel16(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -5524,7 +6290,7 @@ APART int kernel15(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v28)); \
 }
-APART int kernel16(char *block, items range) {
+APART int kernel17(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Pairs.Pos
 	f0.axes[0].stride = 1;
@@ -5624,7 +6390,7 @@ APART int kernel16(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v28)); \
 }
-APART int kernel17(char *block, items range) {
+APART int kernel18(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Pairs.Pos
 	f0.axes[0].stride = 1;
@@ -5798,7 +6564,7 @@ APART int kernel17(char *block, items range) {
 		} \
 	} \
 }
-APART int kernel18(char *block, items range) {
+APART int kernel19(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	const u64 p8 = AT(i64, params + 8);
@@ -6234,7 +7000,7 @@ APART int kernel18(char *block, items range) {
 	store_i8(a0 + t * step * a0s + 280, step * a0s, m, quick, splat_u32(v310)); \
 	store_u32(a0 + t * step * a0s + 284, step * a0s, m, quick, bitcast_u32(splat_f32(v165))); \
 }
-APART int kernel19(char *block, items range) {
+APART int kernel20(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // A
 	f0.axes[0].stride = 1;
@@ -6637,7 +7403,7 @@ APART int kernel19(char *block, items range) {
 	store_i8(a0 + t * step * a0s + 360, step * a0s, m, quick, splat_u32(v275)); \
 	store_u32(a0 + t * step * a0s + 364, step * a0s, m, quick, bitcast_u32(splat_f32(v294))); \
 }
-APART int kernel20(char *block, items range) {
+APART int kernel21(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // A
 	f0.axes[0].stride = 1;
@@ -6726,7 +7492,7 @@ APART int kernel20(char *block, items range) {
 	if (!plain && RARELY(unproved3 & 0x20ull) && strays(&check, 5, 3, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a5 + t * step * a5s + 0, step * a5s, m, quick, v26); \
 }
-APART int kernel21(char *block, items range) {
+APART int kernel22(char *block, items range) {
 	const char *params = block + 4 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Bytes
 	f0.axes[1].stride = 1;
@@ -7071,7 +7837,7 @@ APART int kernel21(char *block, items range) {
 	store_u32(a1 + t * step * a1s + 12, step * a1s, m, quick, bitcast_u32(v104)); \
 	store_u32(a1 + t * step * a1s + 16, step * a1s, m, quick, bitcast_u32(v109)); \
 }
-APART int kernel22(char *block, items range) {
+APART int kernel23(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	const f32 p0 = AT(f32, params + 0);
 	const f32 p4 = AT(f32, params + 4);
@@ -7170,7 +7936,7 @@ APART int kernel22(char *block, items range) {
 	m = before10 & ~v9; \
 	m = before10; \
 }
-APART int kernel23(char *block, items range) {
+APART int kernel24(char *block, items range) {
 	const char *params = block + 5 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
@@ -7467,7 +8233,7 @@ APART int kernel23(char *block, items range) {
 	store_u64(a1 + t * step * a1s + 160, step * a1s, m, quick, bitcast_u64(splat_f64(v130))); \
 	store_u8(a1 + t * step * a1s + 168, step * a1s, m, quick, splat_u32(v98)); \
 }
-APART int kernel24(char *block, items range) {
+APART int kernel25(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // A
 	f0.axes[0].stride = 1;
@@ -7830,7 +8596,7 @@ APART int kernel24(char *block, items range) {
 	store_u64(a1 + t * step * a1s + 80, step * a1s, m, quick, bitcast_u64(splat_f64(v210))); \
 	store_u8(a1 + t * step * a1s + 88, step * a1s, m, quick, splat_u32(v156)); \
 }
-APART int kernel25(char *block, items range) {
+APART int kernel26(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // A
 	f0.axes[0].stride = 1;
@@ -8094,7 +8860,7 @@ APART int kernel25(char *block, items range) {
 	store_u64(a1 + t * step * a1s + 272, step * a1s, m, quick, bitcast_u64(splat_f64(v130))); \
 	store_u8(a1 + t * step * a1s + 280, step * a1s, m, quick, splat_u32(v98)); \
 }
-APART int kernel26(char *block, items range) {
+APART int kernel27(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // A
 	f0.axes[0].stride = 1;
@@ -8381,7 +9147,7 @@ APART int kernel26(char *block, items range) {
 	store_u64(a1 + t * step * a1s + 112, step * a1s, m, quick, bitcast_u64(splat_f64(v138))); \
 	store_u8(a1 + t * step * a1s + 120, step * a1s, m, quick, splat_u32(v106)); \
 }
-APART int kernel27(char *block, items range) {
+APART int kernel28(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // A
 	f0.axes[0].stride = 1;
@@ -8638,7 +9404,7 @@ APART int kernel27(char *block, items range) {
 	store_u64(a1 + t * step * a1s + 160, step * a1s, m, quick, bitcast_u64(splat_f64(v108))); \
 	store_u8(a1 + t * step * a1s + 168, step * a1s, m, quick, splat_u32(v84)); \
 }
-APART int kernel28(char *block, items range) {
+APART int kernel29(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // A
 	f0.axes[0].stride = 1;
@@ -8903,7 +9669,7 @@ APART int kernel28(char *block, items range) {
 	store_u64(a1 + t * step * a1s + 272, step * a1s, m, quick, bitcast_u64(splat_f64(v116))); \
 	store_u8(a1 + t * step * a1s + 280, step * a1s, m, quick, splat_u32(v91)); \
 }
-APART int kernel29(char *block, items range) {
+APART int kernel30(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // A
 	f0.axes[0].stride = 1;
@@ -9150,7 +9916,7 @@ APART int kernel29(char *block, items range) {
 	m = before18 & ~v17; \
 	m = before18; \
 }
-APART int kernel30(char *block, items range) {
+APART int kernel31(char *block, items range) {
 	const char *params = block + 11 * sizeof(view);
 	static const u64 x27[5] = {0x0, 0x1, 0x2, 0x3, 0x4};
 	static const u64 x55[5] = {0x6, 0x7, 0x8, 0x9, 0xa};
@@ -9371,7 +10137,7 @@ APART int kernel30(char *block, items range) {
 	if (!plain && RARELY(unproved2 & 0x40ull) && strays(&check, 6, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v42); \
 }
-APART int kernel31(char *block, items range) {
+APART int kernel32(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Narrow
 	f0.axes[1].stride = 1;
@@ -9478,7 +10244,7 @@ APART int kernel31(char *block, items range) {
 	store_u64(a0 + t * step * a0s + 32, step * a0s, m, quick, v24); \
 	store_u64(a0 + t * step * a0s + 40, step * a0s, m, quick, v32); \
 }
-APART int kernel32(char *block, items range) {
+APART int kernel33(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -9583,7 +10349,7 @@ APART int kernel32(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v32)); \
 }
-APART int kernel33(char *block, items range) {
+APART int kernel34(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Pos
 	f0.axes[0].stride = 1;
@@ -9687,7 +10453,7 @@ APART int kernel33(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v32)); \
 }
-APART int kernel34(char *block, items range) {
+APART int kernel35(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Pos
 	f0.axes[0].stride = 1;
@@ -9754,7 +10520,7 @@ APART int kernel34(char *block, items range) {
 	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v9)); \
 }
-APART int kernel35(char *block, items range) {
+APART int kernel36(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // A
 	f0.axes[1].stride = 1;
@@ -10032,7 +10798,7 @@ APART int kernel35(char *block, items range) {
 	} \
 	end133_##copy:; \
 }
-APART int kernel36(char *block, items range) {
+APART int kernel37(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -10116,7 +10882,7 @@ APART int kernel36(char *block, items range) {
 	m = before13 & ~v12; \
 	m = before13; \
 }
-APART int kernel37(char *block, items range) {
+APART int kernel38(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
@@ -10356,7 +11122,7 @@ APART int kernel37(char *block, items range) {
 	end76_##copy:; \
 	m = before75; \
 }
-APART int kernel38(char *block, items range) {
+APART int kernel39(char *block, items range) {
 	const char *params = block + 14 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // X
 	f0.axes[1].stride = 1;
@@ -10701,7 +11467,7 @@ APART int kernel38(char *block, items range) {
 	m = before33 & ~v32; \
 	m = before33; \
 }
-APART int kernel39(char *block, items range) {
+APART int kernel40(char *block, items range) {
 	const char *params = block + 5 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
@@ -10800,7 +11566,7 @@ APART int kernel39(char *block, items range) {
 	vf32 v4 = add_f32(v3, v1); \
 	x2 = quick ? v4 : select_f32(m, v4, x2); \
 }
-APART int kernel40(char *block, items range) {
+APART int kernel41(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -10859,7 +11625,7 @@ APART int kernel40(char *block, items range) {
 	vf64 v4 = add_f64(v3, v1); \
 	x2 = quick ? v4 : select_f64(m, v4, x2); \
 }
-APART int kernel41(char *block, items range) {
+APART int kernel42(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -10960,7 +11726,7 @@ APART int kernel41(char *block, items range) {
 	if (!plain && RARELY(unproved3 & 0x10ull) && strays(&check, 4, 3, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v27)); \
 }
-APART int kernel42(char *block, items range) {
+APART int kernel43(char *block, items range) {
 	const char *params = block + 4 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Length
 	f0.axes[0].stride = 1;
@@ -11026,7 +11792,7 @@ APART int kernel42(char *block, items range) {
 	vf32 v1 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	sum1 = accumulate_f32(sum1, f1.data, quick ? v1 : select_f32(m, v1, splat_f32(0))); \
 }
-APART int kernel43(char *block, items range) {
+APART int kernel44(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -11076,7 +11842,7 @@ APART int kernel43(char *block, items range) {
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	sum1 = accumulate_f64(sum1, f1.data, quick ? v1 : select_f64(m, v1, splat_f64(0))); \
 }
-APART int kernel44(char *block, items range) {
+APART int kernel45(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -11155,7 +11921,7 @@ APART int kernel44(char *block, items range) {
 	m = before7 & ~v6; \
 	m = before7; \
 }
-APART int kernel45(char *block, items range) {
+APART int kernel46(char *block, items range) {
 	const char *params = block + 4 * sizeof(view);
 	const f64 p0 = AT(f64, params + 0);
 	view f0 = ((const view *)block)[0]; // In
@@ -11242,7 +12008,7 @@ APART int kernel45(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x40ull) && strays(&check, 6, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v18)); \
 }
-APART int kernel46(char *block, items range) {
+APART int kernel47(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
@@ -11371,6 +12137,7 @@ int ENTRY(LEVEL)(int kernel, char *block, const int64_t *range) {
 	if (kernel == 44) return kernel44(block, *(const items *)range);
 	if (kernel == 45) return kernel45(block, *(const items *)range);
 	if (kernel == 46) return kernel46(block, *(const items *)range);
+	if (kernel == 47) return kernel47(block, *(const items *)range);
 	return 0;
 }
 
