@@ -5,6 +5,7 @@ import (
 	"github.com/celerity-go/celerity/internal/plan/instr"
 	"github.com/celerity-go/celerity/internal/plan/scheduler"
 	"github.com/celerity-go/celerity/internal/transport/agreement"
+	"github.com/celerity-go/celerity/taskgraph"
 )
 
 // admitUpTo admits work until as many instructions are in flight.
@@ -79,17 +80,35 @@ func (e *Executor) release(n *node, eagerOnly bool) {
 	}
 }
 
-// chained reports whether n is a launch that only launches like it wait for.
+// chained reports whether n is a launch that only launches like it wait for, and
+// horizons that hold nothing up.
 func (n *node) chained() bool {
 	if n.Kind != instrgraph.Launch {
 		return false
 	}
+	followed := false
 	for edge := n.successors.first; edge != nil; edge = edge.next {
-		if s := edge.to; s.Kind != instrgraph.Launch || s.Device != n.Device || s.Urgent != n.Urgent {
+		if s := edge.to; s.Kind == instrgraph.Launch && s.Device == n.Device && s.Urgent == n.Urgent {
+			followed = true
+		} else if !s.idleHorizon(2) {
 			return false
 		}
 	}
-	return n.successors.first != nil
+	return followed
+}
+
+// idleHorizon reports whether n is a horizon that the program does not watch, and
+// that only other such horizons wait for, as far as so many levels of successors show.
+func (n *node) idleHorizon(levels int) bool {
+	if t := n.task; n.Kind != instrgraph.Horizon || t.Kind != taskgraph.Horizon || len(t.Notify) > 0 {
+		return false
+	}
+	for edge := n.successors.first; edge != nil && levels > 0; edge = edge.next {
+		if !edge.to.idleHorizon(levels - 1) {
+			return false
+		}
+	}
+	return true
 }
 
 // issued releases the successors that the backend can order after n itself.

@@ -30,6 +30,10 @@ import (
 // is full blocks the caller.
 const maxOps = 256
 
+// burstOps bounds the work that one turn gives to a GPU. Each launch takes the driver
+// microseconds, and what has finished meanwhile may be all that the program waits for.
+const burstOps = 32
+
 // While short steps flow, only about window instructions are admitted, so that
 // their nodes stay in the cache. Later work may be independent of theirs, though.
 // So one more task is admitted for every admitTime spent waiting for a message,
@@ -71,9 +75,10 @@ type Executor struct {
 	backlog    fifo.Queue[scheduler.Work] // not admitted yet
 	nodes      table
 	ready      []*node
-	deferred   fifo.Queue[*node] // ready, but for maxOps
+	deferred   fifo.Queue[*node] // ready, but for maxOps or burstOps
 	gated      []*node           // host tasks that are ready, but for their agreements
 	ops        int               // in flight
+	burst      int               // those submitted in this turn
 	messages   int
 	background int  // host tasks, and other work on goroutines of its own
 	posted     bool // a send has been, in this turn
@@ -152,7 +157,7 @@ func (e *Executor) Run(ctx context.Context) error {
 
 // progressed reports whether the latest turn has finished something, or left something to do at once.
 func (e *Executor) progressed() bool {
-	return e.finished > 0 || len(e.doneIDs) > 0 || len(e.ready) > 0 || e.unpolled
+	return e.finished > 0 || len(e.doneIDs) > 0 || len(e.ready) > 0 || e.unpolled || e.burstSpent()
 }
 
 // retire tells the inbox of the instructions that have finished, which makes room for more.
@@ -165,6 +170,7 @@ func (e *Executor) ended() bool { return e.last != nil && e.last.Agreement.Reach
 
 // turn does all that there is to do, but for running only one slice of a CPU kernel.
 func (e *Executor) turn() (state device.State, err error) {
+	e.burst = 0
 	if e.inbox.woken.Load() {
 		err = e.readMail()
 	}

@@ -16,14 +16,17 @@ import (
 // A combine of more bytes of states than this leaves the polling goroutine.
 const inlineCombineBytes = 64 << 10
 
+func (e *Executor) takesOps() bool   { return e.ops < maxOps && !e.burstSpent() }
+func (e *Executor) burstSpent() bool { return e.orders && e.burst >= burstOps }
+
 func (e *Executor) issueReady() error {
-	for e.deferred.Len() > 0 && e.ops < maxOps {
+	for e.deferred.Len() > 0 && e.takesOps() {
 		if err := e.issue(e.deferred.Pop()); err != nil {
 			return err
 		}
 	}
 	for i := 0; i < len(e.ready); i++ { // issuing makes more of them ready
-		if n := e.ready[i]; e.ops >= maxOps && onDevice(n.Instruction) && !n.Urgent {
+		if n := e.ready[i]; !e.takesOps() && onDevice(n.Instruction) && !n.Urgent {
 			e.deferred.Push(n)
 		} else if n.Kind == instrgraph.Receive {
 			e.receives = append(e.receives, n)
@@ -156,6 +159,7 @@ func (e *Executor) submit(n *node) error {
 		return n.task.Explain(err)
 	}
 	e.ops++
+	e.burst++
 	e.issued(n)
 	return nil
 }

@@ -50,7 +50,7 @@ func launches(b *testing.B, s *session, chain int) {
 	ops := make([]*device.Op, chain)
 	for i := range ops {
 		ops[i] = launchOp(increment, a, a)
-		ops[i].Chained = i%4 < 3 && i < chain-1 // as between horizons
+		ops[i].Chained = i < chain-1
 	}
 	for range 3 { // until the backend has made all the steps and events that it needs
 		for _, op := range ops {
