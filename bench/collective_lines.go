@@ -65,7 +65,8 @@ func meanSpeeds(all, each float64) target {
 				speeds = append(speeds, speedsOf(r, side, i)...)
 			}
 			means = append(means, geometricMean(speeds))
-			if text += fmt.Sprintf("; %s: %.2f", kind, means[i]); each > 0 {
+			text += fmt.Sprintf("; %s: %.2f", kind, means[i])
+			if each > 0 {
 				text += fmt.Sprintf(", target ≥ %.2f: %s", each, outcome(means[i] >= each))
 			}
 		}

@@ -218,7 +218,8 @@ func linear(pattern string) line {
 	for _, counted := range []bool{false, true} {
 		for _, n := range []int{1000, 10_000} {
 			s := dry(4, tasks(fmt.Sprint(n), pattern, n, "CELERITY_DEVICES=2", "CELERITY_REPLAY=off"))
-			if s.program.counted = counted; counted {
+			s.program.counted = counted
+			if counted {
 				s.label += ", counted"
 			}
 			l.sides = append(l.sides, s)

@@ -81,7 +81,8 @@ func benchmark(ctx context.Context, w io.Writer, chosen []line, runs int) error 
 			return fmt.Errorf("%s: %w", l.name, err)
 		}
 		printLine(w, l, samples)
-		if ran++; l.haloBits > 0 {
+		ran++
+		if l.haloBits > 0 {
 			printNote(w, "", fmt.Sprintf("the slow link had %.1f Mbit/s", shop.slowRate/1e6))
 		}
 	}

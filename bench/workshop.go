@@ -110,7 +110,8 @@ func (w *workshop) measure(ctx context.Context, l line, runs int) ([][]sample, e
 	}
 	if l.haloBits > 0 {
 		var err error
-		if w.slowRate, err = w.findRate(ctx, l); err != nil {
+		w.slowRate, err = w.findRate(ctx, l)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -188,7 +189,8 @@ func (w *workshop) run(ctx context.Context, ranks int, s side) (sample, error) {
 	}
 	result := sample{seconds: summary.Seconds, steps: summary.Steps, probe: summary.Probe, grains: summary.Grains, resident: peakResident(cmd.ProcessState)}
 	if s.program.counted {
-		if result.operations, err = regionOperations(ctx, outputs); err != nil {
+		result.operations, err = regionOperations(ctx, outputs)
+		if err != nil {
 			return sample{}, err
 		}
 	}

@@ -40,7 +40,8 @@ func TestAFailureOnOneRankEndsEveryRankWithThatError(t *testing.T) {
 				}
 				return q.Barrier()
 			}, celerity.WithRanks(4))
-			if wantError(t, err, "rank 2"); !errors.Is(err, cause) {
+			wantError(t, err, "rank 2")
+			if !errors.Is(err, cause) {
 				t.Error(err)
 			}
 		})
@@ -152,7 +153,8 @@ func TestStoppingTurnsTrueAtTheSameCallOnEveryRank(t *testing.T) {
 	must(t, celerity.Run(ctx, func(q *celerity.Queue) error {
 		u, v := filled(q, "u", 8, 8), filled(q, "v", 8, 8)
 		for ; !q.Stopping(); steps[q.Rank()]++ {
-			if waveSteps(q, u, v, 2); steps[q.Rank()] == 100 && q.Rank() == 1 {
+			waveSteps(q, u, v, 2)
+			if steps[q.Rank()] == 100 && q.Rank() == 1 {
 				cancel()
 			}
 		}

@@ -22,7 +22,8 @@ func TestAFullDiskLeavesTheOldReportAndNoOtherFile(t *testing.T) {
 			dir := t.TempDir()
 			path := filepath.Join(dir, "tasks.dot")
 			must(t, os.WriteFile(path, []byte("old"), 0o666))
-			if t.Setenv(variable, path); variable == "CELERITY_GRAPHS" {
+			t.Setenv(variable, path)
+			if variable == "CELERITY_GRAPHS" {
 				t.Setenv(variable, dir)
 			}
 			must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 100, Max: usual.Max}))

@@ -121,7 +121,8 @@ func TestTheInteriorOfALargeChunkRunsWhileItsHalosTravel(t *testing.T) {
 		!top[0].Follows(receives[0]) || !concurrent(top[0], receives[1]) || !sends[2].Follows(top[0]) {
 		t.Error(g.Instructions)
 	}
-	if g = plan(t, 3, waves(3000, 2), celerity.WithOverlap(false)); len(find(g.Instructions, instrgraph.Launch, "wave")) != 2 {
+	g = plan(t, 3, waves(3000, 2), celerity.WithOverlap(false))
+	if len(find(g.Instructions, instrgraph.Launch, "wave")) != 2 {
 		t.Error(g.Instructions)
 	}
 }
@@ -160,7 +161,8 @@ func TestDataThatARankHoldsIsNotSentAgain(t *testing.T) {
 	for _, n := range find(g.Commands, commandgraph.Await, "") {
 		got = append(got, strings.Fields(n.String())[2])
 	}
-	if slices.Sort(got); !slices.Equal(got, []string{"a[0,2)×[0,8)", "a[2,3)×[0,8)", "a[3,4)×[0,8)", "a[6,7)×[0,8)", "a[7,8)×[0,8)"}) {
+	slices.Sort(got)
+	if !slices.Equal(got, []string{"a[0,2)×[0,8)", "a[2,3)×[0,8)", "a[3,4)×[0,8)", "a[6,7)×[0,8)", "a[7,8)×[0,8)"}) {
 		t.Error(g.Commands)
 	}
 }

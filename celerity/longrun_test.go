@@ -141,12 +141,14 @@ func TestRanksThatExchangeNoDataDoNotDriftApartWithoutLimit(t *testing.T) {
 	must(t, asGo(func(q *celerity.Queue) error {
 		u := filled(q, "u", 2, 1)
 		for seen := int64(0); q.Rank() == 1 && (seen == 0 || seen != submitted.Load()); time.Sleep(100 * time.Millisecond) {
-			if seen = submitted.Load(); seen > most {
+			seen = submitted.Load()
+			if seen > most {
 				return fmt.Errorf("rank 0 is %d tasks ahead", seen)
 			}
 		}
 		for range steps {
-			if celerity.For2(q, u.Bounds(), fill{Out: u.Write(rangemapper.OneToOne())}); q.Rank() == 0 {
+			celerity.For2(q, u.Bounds(), fill{Out: u.Write(rangemapper.OneToOne())})
+			if q.Rank() == 0 {
 				submitted.Add(1)
 			}
 		}

@@ -129,7 +129,8 @@ func TestACheckedRunFindsWhatBoundsAloneDoNot(t *testing.T) {
 				c.program(q, filled(q, "a", 6, 6), filled(q, "b", 6, 6))
 				return nil
 			}, celerity.WithCheck(true))
-			if wantError(t, err, c.want...); c.want == nil {
+			wantError(t, err, c.want...)
+			if c.want == nil {
 				must(t, err)
 			}
 		})

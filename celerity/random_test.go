@@ -62,7 +62,8 @@ func randomSetup(seed uint64) setup {
 	choices := append([]collective.Algorithm{"auto", "auto", "auto", "off"}, collective.Algorithms...)
 	s.Collectives = cmp.Or(*algorithm, string(choices[r.IntN(len(choices))]))
 	s.Schedule, s.Pieces = []string{"serial", "overlap", "partitioned"}[min(r.IntN(8), 2)], cmp.Or(*pieces, []int{0, 2, 3}[r.IntN(3)])
-	if s.Tiles = r.IntN(2) == 0; *pieces > 0 {
+	s.Tiles = r.IntN(2) == 0
+	if *pieces > 0 {
 		s.Schedule, s.Overlap = "partitioned", true
 	}
 	s.Budget = []int{0, 0, 0, 0, 0, 1, 1 << 12, 1 << 30}[r.IntN(8)]

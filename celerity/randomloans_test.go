@@ -49,7 +49,8 @@ func TestRandomTransientReadsLeaveNoCopyAndNoMemory(t *testing.T) {
 			opts := []celerity.Option{celerity.WithRanks(s.ranks), celerity.WithDevices(s.devices), celerity.WithCollectives("off")}
 			sent := 0
 			for _, rank := range statsOf(t, s.program(2), opts...) {
-				if sent += rank.BytesSent; rank.PeakBytes > s.devices*(shares+8*mostRows*rowBytes) {
+				sent += rank.BytesSent
+				if rank.PeakBytes > s.devices*(shares+8*mostRows*rowBytes) {
 					t.Errorf("%+v: a rank holds %d bytes, of which its own are at most %d", s, rank.PeakBytes, s.devices*shares)
 				}
 			}

@@ -133,7 +133,8 @@ func TestAnOutputEverySoOftenBecomesPartOfTheReplay(t *testing.T) {
 				u, v, sum := filled(q, "u", 8, 8), filled(q, "v", 8, 8), buffer.NewScalar[float32](q)
 				for step := range 1000 * every {
 					waveSteps(q, u, v, 1)
-					if u, v = v, u; step%every == 0 {
+					u, v = v, u
+					if step%every == 0 {
 						output(q, u, sum)
 					}
 				}

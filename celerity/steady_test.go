@@ -195,7 +195,8 @@ func TestAnErrorNamesTheLineAlthoughAnotherSubmitsTheSame(t *testing.T) {
 						submit(q, data.Bounds(), k)
 					}
 				}
-				if k.Fail = true; submit == nil {
+				k.Fail = true
+				if submit == nil {
 					site = nextLine()
 					celerity.For1(q, data.Bounds(), k)
 				} else {

@@ -25,7 +25,8 @@ type toil struct {
 }
 
 func (k *toil) Run(i, j int) {
-	if k.Out.Set(i, j, 1); k.Dear && j == 0 {
+	k.Out.Set(i, j, 1)
+	if k.Dear && j == 0 {
 		(*onDearStep.Load())(k.Step)
 	}
 }
@@ -63,7 +64,8 @@ func TestStoppingAnswersWithinTwoDearSteps(t *testing.T) {
 				ctx, stop := context.WithCancel(t.Context())
 				defer stop()
 				onDearStep.Store(new(func(step int) {
-					if time.Sleep(dearTime); step == asked {
+					time.Sleep(dearTime)
+					if step == asked {
 						stop()
 					}
 				}))
@@ -132,13 +134,15 @@ func TestAFailedRunDoesNotWaitForAKernelThatNeverEnds(t *testing.T) {
 	err := asGo(func(q *celerity.Queue) error {
 		u := buffer.Zeros2[float32](q, 1, 2)
 		celerity.For2(q, u.Bounds(), otherToil{Out: u.Write(rangemapper.OneToOne())})
-		if q.Flush(); q.Rank() == 0 {
+		q.Flush()
+		if q.Rank() == 0 {
 			<-started
 			return cause
 		}
 		return q.Barrier()
 	}, celerity.WithRanks(2), celerity.WithThreads(1))
-	if wantError(t, err, "the cause; a kernel on rank 0 has not ended"); !errors.Is(err, cause) {
+	wantError(t, err, "the cause; a kernel on rank 0 has not ended")
+	if !errors.Is(err, cause) {
 		t.Error(err)
 	}
 }

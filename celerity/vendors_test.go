@@ -189,7 +189,8 @@ func (v vendorTrial) randomPrograms(count uint64) error {
 		s := randomSetup(seed)
 		p := oracle.Generate(seed, s.loopOdds())
 		p.SetsAll = s.Check
-		if s.Nodes, s.Collectives, s.more = v.nodes, v.candidate, v.opts; seed%3 == 0 {
+		s.Nodes, s.Collectives, s.more = v.nodes, v.candidate, v.opts
+		if seed%3 == 0 {
 			s.Nodes = slices.Repeat([]int{0}, len(v.nodes))
 		} else if seed%3 == 1 { // the last rank alone
 			s.Nodes = append(make([]int, len(v.nodes)-1), len(v.nodes)-1)
@@ -221,7 +222,8 @@ func (v vendorTrial) mishaps() error {
 					celerity.AllReduce(q, sum, parts)
 				}
 			}
-			if q.Flush(); q.Rank() == 1 {
+			q.Flush()
+			if q.Rank() == 1 {
 				time.Sleep(time.Duration(turn*turn) * 200 * time.Microsecond)
 				if fails {
 					return errors.New("the input has run out")

@@ -26,7 +26,8 @@ func appendOutside(dst []Box, b Box, hole *Box, axis int) []Box {
 
 // canonical returns the union of non-empty boxes, which it may change.
 func canonical(boxes []Box) Region {
-	if boxes = stacked(boxes); !areSlabs(boxes) {
+	boxes = stacked(boxes)
+	if !areSlabs(boxes) {
 		var stack [8]Box
 		return holding(sweep(stack[:0], boxes, 0))
 	}
@@ -37,9 +38,13 @@ func canonical(boxes []Box) Region {
 func stacked(boxes []Box) []Box {
 	last := 0
 	for i := 1; i < len(boxes); i++ {
-		if a, b := &boxes[last], &boxes[i]; sameSection(a, b) && b.lo[0] <= a.hi[0] && a.lo[0] <= b.hi[0] {
+		a, b := &boxes[last], &boxes[i]
+		if sameSection(a, b) && b.lo[0] <= a.hi[0] && a.lo[0] <= b.hi[0] {
 			a.lo[0], a.hi[0] = min(a.lo[0], b.lo[0]), max(a.hi[0], b.hi[0])
-		} else if last++; last < i {
+			continue
+		}
+		last++
+		if last < i {
 			boxes[last] = *b
 		}
 	}

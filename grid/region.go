@@ -156,7 +156,8 @@ func (r *Region) holds(o *Region) bool {
 func (r Region) Intersect(o Region) Region {
 	switch {
 	case r.many == nil && o.many == nil:
-		if clip(&r.one, &o.one); empty(&r.one) {
+		clip(&r.one, &o.one)
+		if empty(&r.one) {
 			return Region{}
 		}
 		return r

@@ -156,7 +156,8 @@ func testBinaries[T Float](t *testing.T) {
 	for range effort(1000, 100_000) {
 		x, y := anyArgument[T](r), anyArgument[T](r)
 		worstAtan2 = max(worstAtan2, ulps(Atan2(y, x), refAtan2(long(float64(y)), long(float64(x)))))
-		if x = Abs(x); x == 1 {
+		x = Abs(x)
+		if x == 1 {
 			continue
 		}
 		if r.IntN(4) != 0 { // a result anywhere in T's range

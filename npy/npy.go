@@ -40,7 +40,8 @@ func Save(q *celerity.Queue, path string, b buffer.Any) {
 		Path:  path,
 		Files: []bufferio.File{file},
 		Begin: func() (draft string, err error) {
-			if target, err = atomicfile.Resolve(path); err != nil {
+			target, err = atomicfile.Resolve(path)
+			if err != nil {
 				return "", err
 			}
 			return atomicfile.NewDraft(filepath.Dir(target)), nil
@@ -121,7 +122,8 @@ func prepare(q bufferio.Call, path string, elem reflect.Type, dims int) (l buffe
 		return l, err
 	}
 	l.Path = path
-	if l.Header, err = bufferio.ReadHeader(q, path); err != nil {
+	l.Header, err = bufferio.ReadHeader(q, path)
+	if err != nil {
 		return l, err
 	}
 	l.Reader, err = l.Header.NewReader(elem, dims)

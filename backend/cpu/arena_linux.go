@@ -21,7 +21,8 @@ type arena struct {
 
 // cut returns at least the given bytes, and the size to free them with.
 func (a *arena) cut(bytes int) (p unsafe.Pointer, size int, err error) {
-	if size = roundUp(bytes, os.Getpagesize()); size >= a.left {
+	size = roundUp(bytes, os.Getpagesize())
+	if size >= a.left {
 		if err := a.refill(); err != nil {
 			return nil, 0, err
 		}
@@ -36,7 +37,8 @@ func (a *arena) take(bytes int) unsafe.Pointer {
 }
 
 func (a *arena) refill() (err error) {
-	if err = a.close(); err == nil {
+	err = a.close()
+	if err == nil {
 		a.next, err = hostmem.Alloc(arenaBytes)
 	}
 	if err != nil {
@@ -53,7 +55,8 @@ func (a *arena) refill() (err error) {
 // close frees what has not been cut.
 func (a *arena) close() error {
 	rest := *a
-	if *a = (arena{}); rest.left == 0 {
+	*a = (arena{})
+	if rest.left == 0 {
 		return nil
 	}
 	return hostmem.Free(rest.next, rest.left)

@@ -84,7 +84,8 @@ func start(c device.Config, vectorised bool) (device.Backend, error) {
 		b.wake = func() {}
 	}
 	b.spins = c.Threads > 1 && c.Threads <= runtime.GOMAXPROCS(0) && c.Threads*c.LocalRanks <= machineCores()
-	if b.sliceTime = sliceTime; runtime.GOMAXPROCS(0) == 1 {
+	b.sliceTime = sliceTime
+	if runtime.GOMAXPROCS(0) == 1 {
 		b.sliceTime = sliceTimeAlone
 	}
 	b.share, b.briefTime = wakeTime, b.sliceTime

@@ -22,9 +22,10 @@ func (b *backend) isBrief(op *device.Op) bool {
 	switch op.Kind {
 	case device.KindLaunch:
 		k := b.kernelOf(op.Launch.Kernel)
-		if ns = k.get() * float64(op.Launch.Items.Count()); k.reduces {
+		if k.reduces {
 			return false
 		}
+		ns = k.get() * float64(op.Launch.Items.Count())
 	case device.KindCopy:
 		ns = byteCost*float64(op.Copy.Bytes()) + rowCost*float64(op.Copy.Rows*op.Copy.Planes)
 	case device.KindFill:
@@ -52,7 +53,8 @@ func (b *backend) runBrief(op *device.Op) bool {
 	if b.timed {
 		op.Ended = now()
 	}
-	if returned = true; err != nil {
+	returned = true
+	if err != nil {
 		b.fail(op, err)
 	}
 	return err == nil
@@ -61,7 +63,9 @@ func (b *backend) runBrief(op *device.Op) bool {
 func (b *backend) launchBrief(l *launch.Launch) (err error) {
 	k := b.kernelOf(l.Kernel)
 	var start time.Duration
-	if k.untimed--; k.untimed < 0 {
+	k.untimed--
+	timed := k.untimed < 0
+	if timed {
 		start = now()
 	}
 	if k.runsNatively(l) {
@@ -71,9 +75,11 @@ func (b *backend) launchBrief(l *launch.Launch) (err error) {
 		t := b.threads[0]
 		l.RunGo(t.bind(l), l.Items, &t.item)
 	}
-	if k.steady++; k.untimed < 0 {
+	k.steady++
+	if timed {
 		took := now() - start
-		if k.observe(l.Items.Count(), took); took > b.briefTime {
+		k.observe(l.Items.Count(), took)
+		if took > b.briefTime {
 			k.steady = 0
 		}
 		k.untimed = min(k.steady/trustPeriod, maxUntimed)

@@ -132,7 +132,8 @@ func (j *job) divide(parts int) {
 	for i := range j.parts {
 		p := &j.parts[i]
 		p.next.Store(int64(from))
-		if p.end = j.space.count; i+1 < parts {
+		p.end = j.space.count
+		if i+1 < parts {
 			p.end = j.space.boundary(i+1, parts)
 		}
 		from = p.end
@@ -165,7 +166,8 @@ func (j *job) claim(thread int, sliceTime time.Duration) (slice, bool) {
 
 func (j *job) claimAny(p *part, want int) (from, to int) {
 	for {
-		if from = int(p.next.Load()); from == p.end {
+		from = int(p.next.Load())
+		if from == p.end {
 			return 0, 0
 		}
 		if len(j.parts) > 1 {
@@ -211,7 +213,10 @@ func (j *job) run(t *thread, s slice) (finished bool) {
 	}
 	if err != nil {
 		t.backend.fail(j.op, err)
-	} else if finished = j.unfinished.Add(int64(s.from-s.to)) == 0; finished && j.reduces {
+	} else {
+		finished = j.unfinished.Add(int64(s.from-s.to)) == 0
+	}
+	if finished && j.reduces {
 		j.combine()
 	}
 	if finished && t.backend.timed {

@@ -26,7 +26,8 @@ func (b *backend) kernelOf(of *launch.Kernel) *kernel {
 	if k := b.latest; k != nil && k.of == of {
 		return k
 	}
-	if b.latest = b.kernels[of]; b.latest == nil {
+	b.latest = b.kernels[of]
+	if b.latest == nil {
 		b.latest = &kernel{
 			of: of, native: b.vectorised && of.Code != nil && of.Code.Vectorised(), rounds: rounds(of),
 			reduces: slices.ContainsFunc(of.Fields, func(f launch.Field) bool { return f.Operator != nil }),

@@ -109,7 +109,8 @@ func (a *allocator) fromSystem(record *allocation) (p unsafe.Pointer, err error)
 		return unsafe.Add(record.mapping, offset), err
 	}
 	record.mapped = offset + record.bytes + hugePage - page
-	if record.mapping, err = hostmem.Alloc(record.mapped); err != nil {
+	record.mapping, err = hostmem.Alloc(record.mapped)
+	if err != nil {
 		return nil, err
 	}
 	start := unsafe.Add(record.mapping, -uintptr(record.mapping)%hugePage)

@@ -78,7 +78,8 @@ func (p *partial) begin(l *launch.Launch, first, alone, native bool) error {
 func (p *partial) reserve(bytes int) (err error) {
 	if bytes > p.bytes {
 		p.free()
-		if p.states, err = hostmem.Alloc(bytes); err == nil {
+		p.states, err = hostmem.Alloc(bytes)
+		if err == nil {
 			p.bytes = bytes
 		}
 	}
@@ -105,7 +106,8 @@ func (j *job) combine() {
 				combineViews(f.Operator, &l.Views[i], &p.views[i])
 			}
 		}
-		if p.begun = false; p.bytes > keptStates {
+		p.begun = false
+		if p.bytes > keptStates {
 			p.free()
 		}
 	}

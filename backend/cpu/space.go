@@ -67,7 +67,8 @@ func (s *space) box(from, to int) (launch.Items, int) {
 	for axis := 0; !whole; axis++ {
 		size := sizes[axis]
 		first, n := from/size%s.lens[axis], 1
-		if whole = from%size == 0 && to-from >= size; whole {
+		whole = from%size == 0 && to-from >= size
+		if whole {
 			n = min((to-from)/size, s.lens[axis]-first)
 			next += n * size
 		}

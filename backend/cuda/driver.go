@@ -125,7 +125,8 @@ func (*driver) Compiler() (*rtc.Compiler, error) {
 }
 
 func (d *driver) Retain(ordinal int) (err error) {
-	if d.gpus[ordinal], err = cu.GetDevice(ordinal); err != nil {
+	d.gpus[ordinal], err = cu.GetDevice(ordinal)
+	if err != nil {
 		return explain("cuDeviceGet", err)
 	}
 	d.contexts[ordinal], err = d.gpus[ordinal].RetainPrimaryCtx()

@@ -57,7 +57,8 @@ type deposit struct {
 // corners returns the two grid points around x, and the weight of the second.
 func corners(x float64, side int) (below, above int, weight float64) {
 	below = int(x)
-	if above = below + 1; above == side {
+	above = below + 1
+	if above == side {
 		above = 0
 	}
 	return below, above, x - float64(below)

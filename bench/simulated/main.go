@@ -43,12 +43,14 @@ func run(ctx context.Context) (err error) {
 	}
 	dir := *keep
 	if dir == "" {
-		if dir, err = os.MkdirTemp("", "simulated"); err != nil {
+		dir, err = os.MkdirTemp("", "simulated")
+		if err != nil {
 			return err
 		}
 		defer os.RemoveAll(dir)
 	}
-	if dir, err = filepath.Abs(dir); err != nil {
+	dir, err = filepath.Abs(dir)
+	if err != nil {
 		return err
 	}
 	build := []string{"go", "build", "-o", dir + "/", "./examples/wavesim", "./examples/nbody", "./examples/rsim"}

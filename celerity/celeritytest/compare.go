@@ -98,7 +98,8 @@ func (c *comparison) walkIndirect(got, want reflect.Value) {
 
 func (c *comparison) differ(format string, args ...any) {
 	c.values++
-	if c.different++; c.different > 1 {
+	c.different++
+	if c.different > 1 {
 		return
 	}
 	c.first = "result"

@@ -79,11 +79,13 @@ func (f *calibrateFlags) complete() (err error) {
 		return errors.New("-devices and -from exclude each other: the machine sets the devices")
 	}
 	p.Name = cmp.Or(strings.TrimSuffix(filepath.Base(f.out), ".toml"), "calibrated")
-	if p.Launcher, err = launcherFlag(f.launcher); err != nil {
+	p.Launcher, err = launcherFlag(f.launcher)
+	if err != nil {
 		return err
 	}
 	if f.network != "" {
-		if p.NetworkLauncher, err = launcherWords(f.network); err != nil {
+		p.NetworkLauncher, err = launcherWords(f.network)
+		if err != nil {
 			return fmt.Errorf("-network: %w", err)
 		}
 		p.NICs = max(p.NICs, 1)
@@ -92,7 +94,8 @@ func (f *calibrateFlags) complete() (err error) {
 		f.tags = cmp.Or(f.tags, "mpi")
 	}
 	if f.from != "" {
-		if p.From, err = machinefile.Load(f.from); err != nil {
+		p.From, err = machinefile.Load(f.from)
+		if err != nil {
 			return fmt.Errorf("-from: %w", err)
 		}
 	}

@@ -25,7 +25,8 @@ machine. It changes nothing, and fails if something is there but does not work.`
 			if len(args) == 1 {
 				options.Program = args[0]
 			}
-			if options.Launcher, err = shellquote.Split(launcher); err != nil {
+			options.Launcher, err = shellquote.Split(launcher)
+			if err != nil {
 				return fmt.Errorf("-launcher: %w", err)
 			}
 			if options.Limit <= 0 {

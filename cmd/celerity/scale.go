@@ -141,11 +141,13 @@ func (f *scaleFlags) start(program []string) (err error) {
 	plan := &f.plan
 	f.study, plan.Title = f.out, f.title
 	plan.Command, plan.Name, plan.Timed = program, cmp.Or(plan.Name, filepath.Base(program[0])), cmp.Or(measure.Timed(f.timed), measure.Loop)
-	if plan.Ranks, err = scaling.ParseCounts(f.ranks); err != nil {
+	plan.Ranks, err = scaling.ParseCounts(f.ranks)
+	if err != nil {
 		return fmt.Errorf("-ranks: %w", err)
 	}
 	if launcher := cmp.Or(strings.TrimSpace(f.launcher), measure.DefaultLauncher(f.slurm)); launcher != "none" {
-		if plan.Launcher, err = shellquote.Split(launcher); err != nil {
+		plan.Launcher, err = shellquote.Split(launcher)
+		if err != nil {
 			return fmt.Errorf("-launcher: %w", err)
 		}
 	}

@@ -57,7 +57,8 @@ func (f *simulateFlags) run(command *cobra.Command, args []string) (err error) {
 	if f.machine == "" {
 		return fmt.Errorf("-machine is missing: give a file from `celerity calibrate`, or one of %s", strings.Join(machinefile.Names(), ", "))
 	}
-	if f.plan.Machine, err = machinefile.Load(f.machine); err != nil {
+	f.plan.Machine, err = machinefile.Load(f.machine)
+	if err != nil {
 		return fmt.Errorf("-machine: %w", err)
 	}
 	if f.show {
@@ -107,7 +108,8 @@ func (f *simulateFlags) complete(program []string) (err error) {
 	case p.Weak && (f.kernels != "" || p.Recorded != ""):
 		return errors.New("-weak changes the problem, and -kernels and -recorded hold for only one")
 	}
-	if p.Counts, err = scaling.ParseCounts(f.gpus); err != nil {
+	p.Counts, err = scaling.ParseCounts(f.gpus)
+	if err != nil {
 		return fmt.Errorf("-gpus: %w", err)
 	}
 	for _, with := range f.with {
@@ -123,12 +125,14 @@ func (f *simulateFlags) complete(program []string) (err error) {
 		p.Variants = append(p.Variants, settings)
 	}
 	if f.kernels != "" {
-		if p.Kernels, err = study.Measured(f.kernels); err != nil {
+		p.Kernels, err = study.Measured(f.kernels)
+		if err != nil {
 			return fmt.Errorf("-kernels: %w", err)
 		}
 	}
 	if p.Recorded != "" {
-		if p.Recorded, err = filepath.Abs(p.Recorded); err != nil {
+		p.Recorded, err = filepath.Abs(p.Recorded)
+		if err != nil {
 			return err
 		}
 	}

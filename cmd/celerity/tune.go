@@ -88,7 +88,8 @@ func (f *tuneFlags) complete() (origin collective.Origin, err error) {
 	case f.machine != "" && f.launcher != "":
 		return origin, errors.New("-machine simulates, and needs no -launcher")
 	}
-	if p.Counts, err = scaling.ParseCounts(f.ranks); err != nil {
+	p.Counts, err = scaling.ParseCounts(f.ranks)
+	if err != nil {
 		return origin, fmt.Errorf("-ranks: %w", err)
 	} else if slices.Min(p.Counts) < 2 {
 		return origin, errors.New("-ranks: a collective needs at least 2")
@@ -97,12 +98,14 @@ func (f *tuneFlags) complete() (origin collective.Origin, err error) {
 		p.Sizes = append(p.Sizes, kib<<10)
 	}
 	if f.machine != "" {
-		if p.Machine, err = machinefile.Load(f.machine); err != nil {
+		p.Machine, err = machinefile.Load(f.machine)
+		if err != nil {
 			return origin, fmt.Errorf("-machine: %w", err)
 		}
 		return collective.Origin{Machine: p.Machine.Name, Simulated: true}, nil
 	}
-	if p.Launcher, err = launcherFlag(f.launcher); err != nil {
+	p.Launcher, err = launcherFlag(f.launcher)
+	if err != nil {
 		return origin, err
 	}
 	if p.Launcher != nil {

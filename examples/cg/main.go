@@ -64,7 +64,8 @@ func (o *options) solve(q *celerity.Queue, r *app.Run) error {
 		if done := step + 1; done%testEvery != 0 && done != steps {
 			return nil
 		}
-		if residual, err = s.residual(q); err == nil && residual <= o.tolerance*initial {
+		residual, err = s.residual(q)
+		if err == nil && residual <= o.tolerance*initial {
 			return app.ErrFinished
 		}
 		return err

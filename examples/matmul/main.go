@@ -60,7 +60,8 @@ func (o *options) factors(q *celerity.Queue) (a, b matrix, err error) {
 	case (o.a == "") != (o.b == "") || o.a != "" && o.Given("size"):
 		return a, b, errors.New("give either both -a and -b, or -size")
 	case o.a != "":
-		if a, err = npy.Load2[float32](q, o.a, npy.Finite()); err != nil {
+		a, err = npy.Load2[float32](q, o.a, npy.Finite())
+		if err != nil {
 			return a, b, err
 		}
 		b, err = npy.Load2[float32](q, o.b, npy.Finite())

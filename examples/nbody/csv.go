@@ -115,7 +115,8 @@ func (r *rowReader) read(l line) error {
 	var v [len(columnNames)]float64
 	for c, at := range r.column {
 		field := cell{l.number, columnNames[c], record[at]}
-		if v[c], err = r.numbers.read(field); err != nil {
+		v[c], err = r.numbers.read(field)
+		if err != nil {
 			return err
 		}
 		if c == 0 && v[c] < 0 {

@@ -140,7 +140,8 @@ func namesIn(text string, delimiter rune) header {
 				return other == name || slices.Contains(otherNames[c], other)
 			}
 		}
-		if h.column[c] = slices.IndexFunc(names, matches); h.column[c] < 0 {
+		h.column[c] = slices.IndexFunc(names, matches)
+		if h.column[c] < 0 {
 			h.missing = append(h.missing, name)
 		} else if slices.ContainsFunc(names[h.column[c]+1:], matches) {
 			h.repeated = name

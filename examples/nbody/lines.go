@@ -90,7 +90,8 @@ func (r *lineReader) next() (line, error) {
 			l = line{r.number, r.Text()}
 		}
 		open = open != (bytes.Count(r.Bytes(), []byte(`"`))%2 == 1) && r.joinQuoted && !l.isComment()
-		if text = append(text, r.Bytes()...); len(text) > maxLineBytes {
+		text = append(text, r.Bytes()...)
+		if len(text) > maxLineBytes {
 			return l, fmt.Errorf("line %d opens a quote that does not end within the limit of 1 MiB", l.number)
 		}
 		if !open {
@@ -137,9 +138,12 @@ func fields(text string, delimiter rune) ([]string, error) {
 // filled returns the number of fields, up to the last that is neither blank nor in a closing comment.
 func filled(record []string) (n int) {
 	for i, field := range record {
-		if field = strings.TrimSpace(field); field == "#" && i > 0 || strings.HasPrefix(field, "# ") && i > 0 {
+		field = strings.TrimSpace(field)
+		opensComment := field == "#" || strings.HasPrefix(field, "# ")
+		if i > 0 && opensComment {
 			break
-		} else if field != "" {
+		}
+		if field != "" {
 			n = i + 1
 		}
 	}

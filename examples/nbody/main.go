@@ -111,7 +111,8 @@ func simulate[T float](q *celerity.Queue, r *app.Run, o *options, bodies []body)
 		return fmt.Errorf("the energy at the end is %g: try a smaller -dt, a larger -softening or -precision 64", after)
 	}
 	if !q.DryRun() {
-		if bodies, err = s.bodies(q); err != nil {
+		bodies, err = s.bodies(q)
+		if err != nil {
 			return err
 		}
 	}

@@ -98,7 +98,8 @@ func TestFormFactorsOfUnitSquaresMatchTheClosedForms(t *testing.T) {
 				}
 			}
 		}
-		if t.Logf("%d patches: off by at most %.2f%%", len(r.Patches), 100*worst); !(worst <= 0.01) {
+		t.Logf("%d patches: off by at most %.2f%%", len(r.Patches), 100*worst)
+		if !(worst <= 0.01) {
 			t.Errorf("the form factors between the sides of a cube are %v", between)
 		}
 	}

@@ -86,7 +86,8 @@ func (s *scene) place(walls *room.Walls, source, receiver point) (*room.Air, err
 	s.source, s.receiver = source.at, receiver.at
 	if !source.given {
 		var found bool
-		if s.source, found = walls.Middle(); !found {
+		s.source, found = walls.Middle()
+		if !found {
 			return nil, errors.New("found no space that the mesh encloses: if it has one, put -source there")
 		}
 	}

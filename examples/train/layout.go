@@ -111,10 +111,12 @@ func (o *options) arrange(devices int) (*layout, error) {
 		return nil, errors.New("-parallel must be dp, fsdp, fsdp+dp or tp+pp+dp")
 	}
 	l.data = devices / l.stages / l.tensor
-	if l.microBatches = o.microBatches; l.microBatches == 0 {
+	l.microBatches = o.microBatches
+	if l.microBatches == 0 {
 		l.microBatches = max(2*l.stages*min(l.stages-1, 1), 1)
 	}
-	switch l.rows = l.batch / l.microBatches; {
+	l.rows = l.batch / l.microBatches
+	switch {
 	case l.layers < l.stages:
 		return nil, fmt.Errorf("-layers %d is too few for %d stages", l.layers, l.stages)
 	case l.batch%l.microBatches != 0:

@@ -18,7 +18,8 @@ func noise(seed, i, j int) float32 {
 func input(sample, j int) float32 { return noise(0, sample, j) }
 
 func target(sample, j, width int) float32 {
-	if j++; j == width {
+	j++
+	if j == width {
 		j = 0
 	}
 	return input(sample, j) / 2

@@ -134,7 +134,8 @@ func (o *options) fill(q *celerity.Queue, r *app.Run, w *wave, s state) (step in
 		return o.restore(q, r, w, s)
 	case o.in != "":
 		w.u.Free()
-		if w.u, err = npy.Load2[float32](q, o.in, npy.Finite()); err != nil {
+		w.u, err = npy.Load2[float32](q, o.in, npy.Finite())
+		if err != nil {
 			return 0, err
 		}
 	default:

@@ -69,7 +69,8 @@ func (o *options) restore(q *celerity.Queue, r *app.Run, w *wave, planned state)
 	for _, damage := range from.Damaged {
 		r.Warn("%v", damage)
 	}
-	if planned.Step = s.Step; s != planned {
+	planned.Step = s.Step
+	if s != planned {
 		return 0, fmt.Errorf("the only whole checkpoint, %s, is from a run with other settings", from.Path)
 	}
 	if s.Step > o.Steps {

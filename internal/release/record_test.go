@@ -93,7 +93,8 @@ func lacks(text, other string) (missing []string) {
 		have[line]++
 	}
 	for line := range strings.SplitSeq(other, "\n") {
-		if have[line]--; have[line] < 0 && line != "" {
+		have[line]--
+		if have[line] < 0 && line != "" {
 			missing = append(missing, line)
 		}
 	}

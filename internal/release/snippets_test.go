@@ -55,7 +55,8 @@ var omission = regexp.MustCompile(`\n(// )?\.\.\.\n`)
 // stands for any lines.
 func (s snippet) isExcerptOf(file string) (found bool) {
 	for _, part := range omission.Split(flat(s.code), -1) {
-		if _, file, found = strings.Cut(file, part); !found {
+		_, file, found = strings.Cut(file, part)
+		if !found {
 			break
 		}
 	}

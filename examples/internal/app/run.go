@@ -89,7 +89,8 @@ func (r *Run) Loop(from, to int, step func(int) error) error {
 			err = fmt.Errorf("%w after %d of %d steps", ErrStopped, r.reached, to)
 			break
 		}
-		if err = step(r.reached); err != nil && !errors.Is(err, ErrFinished) {
+		err = step(r.reached)
+		if err != nil && !errors.Is(err, ErrFinished) {
 			return err
 		}
 		r.reached++

@@ -57,7 +57,8 @@ func (e *emitter) atRunStart(v *ir.Value, depth int) (expression string, ok bool
 	}
 	args := make([]string, len(v.Args))
 	for i, arg := range v.Args {
-		if args[i], ok = e.atRunStart(arg, depth+1); !ok {
+		args[i], ok = e.atRunStart(arg, depth+1)
+		if !ok {
 			return "", false
 		}
 	}
@@ -72,7 +73,8 @@ func slopeOf(v *ir.Value, axis int) (slope int64, ok bool) {
 	}
 	var slopes [3]int64
 	for i, arg := range v.Args {
-		if slopes[i], ok = slopeOf(arg, axis); !ok {
+		slopes[i], ok = slopeOf(arg, axis)
+		if !ok {
 			return 0, false
 		}
 	}
@@ -99,7 +101,8 @@ func (e *emitter) stream(f *ir.Field, index []*ir.Value) *stream {
 	for a, i := range index {
 		inner, _ := unmoved(i)
 		ok := false
-		if starts[a], ok = e.atRunStart(inner, 0); ok {
+		starts[a], ok = e.atRunStart(inner, 0)
+		if ok {
 			slopes[a], ok = slopeOf(inner, e.laneAxis)
 		}
 		if !ok {

@@ -29,7 +29,8 @@ func (a *analysis) trendOf(index *ir.Value, depth int) (t trend) {
 		}
 	case ir.Add, ir.And, ir.Select:
 		for _, arg := range index.Args {
-			if t = a.trendOf(arg, depth+1); t != unknown {
+			t = a.trendOf(arg, depth+1)
+			if t != unknown {
 				break
 			}
 		}

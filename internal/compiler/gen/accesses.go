@@ -172,7 +172,8 @@ func (t *tracer) steps(loop *ir.Loop) map[*ir.Var]*term {
 		if old.Op != ir.Get || old.Var != set.Var || !loop.Body.Contains(func(s ir.Stmt) bool { return s == ir.Stmt(old) }) || !step.Free() {
 			continue
 		}
-		if steps[set.Var] = t.of(step); set.Value.Op == ir.Sub {
+		steps[set.Var] = t.of(step)
+		if set.Value.Op == ir.Sub {
 			steps[set.Var] = t.op(abi.Sub, t.constant(0), t.of(step))
 		}
 	}

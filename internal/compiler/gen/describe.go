@@ -55,7 +55,8 @@ func indexOf(v *ir.Value) abi.Index {
 	}
 	v, index.Divisor, index.Offset = dividendOf(v)
 	form, ok := ir.AffineOf(v)
-	if index.Unknown = !ok; ok {
+	index.Unknown = !ok
+	if ok {
 		index.Const = int(form.Const)
 		for axis, factor := range form.Factors {
 			index.Factors[axis] = int(factor)

@@ -52,7 +52,8 @@ func Generate(dir string, patterns ...string) (Files, error) {
 		path, hasKernels := filepath.Join(pkg.Dir, goFile), g.files[filepath.Join(pkg.Dir, abi.UnitFile)] != nil
 		// A file that is no longer needed stays, since `go generate ./...` may be about to read it.
 		if needs := g.needsOf(pkg); hasKernels || len(needs) > 0 || exists(path) {
-			if g.files[path], err = registration(pkg, needs, hasKernels); err != nil {
+			g.files[path], err = registration(pkg, needs, hasKernels)
+			if err != nil {
 				return nil, err
 			}
 		}

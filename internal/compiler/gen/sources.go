@@ -36,8 +36,11 @@ func (g *generator) sources(client *load.Package, uses *load.Uses) (sources []ab
 		}
 		if m := pkg.Module; isEditable(pkg) {
 			source.Files, source.Absent = g.fingerprints(decls[path]), g.absent(pkg, decls[path], uses.Hiding)
-		} else if source.Module = m.Path + "@" + m.Version; m.Replace != nil {
-			source.Replacement = m.Replace.Path + "@" + m.Replace.Version
+		} else {
+			source.Module = m.Path + "@" + m.Version
+			if m.Replace != nil {
+				source.Replacement = m.Replace.Path + "@" + m.Replace.Version
+			}
 		}
 		g.note(client, source)
 		sources = append(sources, source)

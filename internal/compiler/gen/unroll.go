@@ -25,7 +25,8 @@ func unrolled(k *ir.Kernel) *ir.Kernel {
 			}
 		}
 	}
-	if choose(k.Body, 1); len(r.Unroll) == 0 {
+	choose(k.Body, 1)
+	if len(r.Unroll) == 0 {
 		return k
 	}
 	copied := *k

@@ -124,7 +124,8 @@ func (c *counter) stride(v *ir.Value) (step int64, ok bool) {
 	case ir.Add, ir.Sub, ir.Mul:
 		a, okA := c.stride(v.Args[0])
 		b, okB := c.stride(v.Args[1])
-		switch ok = okA && okB && v.Type == ir.I64; v.Op {
+		ok = okA && okB && v.Type == ir.I64
+		switch v.Op {
 		case ir.Add:
 			return a + b, ok
 		case ir.Sub:
@@ -155,7 +156,9 @@ func (c *counter) loop(l *ir.Loop, times int, w *abi.Work) {
 			c.block(l.Body, times*max(int(l.To.Bits-l.From.Bits), 0), w)
 			return
 		}
-		if loop.Trips = countOf(l.To); l.From.Op != ir.Const || l.From.Bits != 0 {
+		loop.Trips = countOf(l.To)
+		fromZero := l.From.Op == ir.Const && l.From.Bits == 0
+		if !fromZero {
 			loop.Trips = combine("-", loop.Trips, countOf(l.From))
 		}
 	}

@@ -73,7 +73,8 @@ func Emit(kernels []*ir.Kernel) (source string, device []json.RawMessage, err er
 
 func sectionOf(k *ir.Kernel) (text string, described abi.Device, err error) {
 	usual := newEmitter(k.Unchecked())
-	if usual.section(); usual.err != nil || !k.Body.Contains(isTouch) {
+	usual.section()
+	if usual.err != nil || !k.Body.Contains(isTouch) {
 		return usual.out.String(), usual.device, usual.err
 	}
 	checked := newEmitter(k)

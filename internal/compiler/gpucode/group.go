@@ -87,7 +87,8 @@ func (e *emitter) itemLoop(loop *ir.Loop) {
 		e.line("if (ALIASED) __syncthreads();")
 	}
 	fails := loop.Body.Contains(mayFail)
-	if e.itemEnd = e.fresh("barrier"); fails {
+	e.itemEnd = e.fresh("barrier")
+	if fails {
 		e.line("phase++;")
 	}
 	if items := int(loop.To.Bits); items < e.device.Group {
@@ -101,7 +102,8 @@ func (e *emitter) itemLoop(loop *ir.Loop) {
 		e.line("%s:;", e.itemEnd)
 	}
 	e.line("__syncthreads();")
-	if e.itemEnd = ""; fails {
+	e.itemEnd = ""
+	if fails {
 		e.line("if (failed == phase) return __syncthreads();")
 	}
 }

@@ -48,7 +48,8 @@ func chooseTiling(k *ir.Kernel) *tiling {
 	}
 	t := analyse(k, byColumn)
 	if k.Body.Contains(isLoop) {
-		if t = analyse(k, byColumn|byRow); k.Dims == 1 || !t.isProduct(k.Body) {
+		t = analyse(k, byColumn|byRow)
+		if k.Dims == 1 || !t.isProduct(k.Body) {
 			return single
 		}
 		t.rows, t.product = 8, k.Body[slices.IndexFunc(k.Body, isLoop)].(*ir.Loop)
@@ -62,7 +63,8 @@ func chooseTiling(k *ir.Kernel) *tiling {
 			narrowest = min(narrowest, max(field.ElemSize, 1))
 		}
 	})
-	if t.columns = min(16/narrowest, 4) &^ 1; t.columns == 0 {
+	t.columns = min(16/narrowest, 4) &^ 1
+	if t.columns == 0 {
 		return single
 	}
 	return t

@@ -23,7 +23,8 @@ func AffineOf(v *Value) (form Affine, ok bool) {
 			return Affine{}.plus(int64(v.Args[1].Bits), form), ok
 		}
 	case Add, Sub:
-		if form, ok = AffineOf(v.Args[0]); ok {
+		form, ok = AffineOf(v.Args[0])
+		if ok {
 			other, ok := AffineOf(v.Args[1])
 			return form.plus(map[Op]int64{Add: 1, Sub: -1}[v.Op], other), ok
 		}

@@ -8,7 +8,8 @@ func Optimise(body Block) Block {
 	body = Prune(body)
 	for range maxRounds {
 		before := body.String()
-		if body = Prune(new(Rewriter).Rewrite(body)); body.String() == before {
+		body = Prune(new(Rewriter).Rewrite(body))
+		if body.String() == before {
 			break
 		}
 	}

@@ -131,13 +131,15 @@ func (l *lowerer) inline(f *frame, signature *types.Signature, args []value) []v
 func (l *lowerer) enter(f *frame, signature *types.Signature) {
 	depth, repeats := 0, 0
 	for caller := l.frame; caller != nil; caller = caller.caller {
-		if depth++; caller.body == f.body {
+		depth++
+		if caller.body == f.body {
 			repeats++
 		}
 	}
 	// A function may be entered again, for other types or through a function value.
 	const maxRepeats = 4
-	switch l.calls++; {
+	l.calls++
+	switch {
 	case repeats > maxRepeats || depth > maxDepth:
 		for l.frame.caller.body == f.body {
 			l.frame = l.frame.caller

@@ -66,7 +66,8 @@ func (l *lowerer) itemRange(s *ast.RangeStmt, label string) bool {
 	if l.group == nil {
 		l.refuse("an item loop cannot stand here")
 	}
-	if l.group.found = true; l.inItem() {
+	l.group.found = true
+	if l.inItem() {
 		l.refuse("an item loop cannot be inside another: use kernel.Items2, or a plain loop")
 	}
 	l.setShape(call)

@@ -99,12 +99,14 @@ func (l *lowerer) placeMemory(body ir.Block) ir.Block {
 			l.refuse("%s has more than %d elements: let the items fill it, or put it in a buffer", v.Name, maxScalars)
 		case !g.written[v]:
 		case l.makePrivate(v, uses[v]):
-			if private += v.Len * max(v.Type.Size(), 4) * lanes; private > maxPrivate {
+			private += v.Len * max(v.Type.Size(), 4) * lanes
+			if private > maxPrivate {
 				l.refuse("with %s, the items' own arrays take more than %d KiB together: use smaller tiles", v.Name, maxPrivate>>10)
 			}
 		default:
 			l.makeShared(v, uses[v])
-			if shared += (size + 15) &^ 15; shared > maxShared {
+			shared += (size + 15) &^ 15
+			if shared > maxShared {
 				l.refuse("with %s, the group has more than %d KiB of local memory: use smaller tiles", v.Name, maxShared>>10)
 			}
 		}
@@ -127,7 +129,8 @@ func (l *lowerer) makePrivate(v *ir.Var, uses []ir.Stmt) bool {
 }
 
 func (l *lowerer) makeShared(v *ir.Var, uses []ir.Stmt) {
-	if v.Class = ir.Shared; v.Len == 0 {
+	v.Class = ir.Shared
+	if v.Len == 0 {
 		v.Len = 1
 		for _, s := range uses {
 			setIndex(s, l.Int(0))

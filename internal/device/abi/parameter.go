@@ -34,7 +34,8 @@ func (p *planner) setParams(d *launch.Dispatch) {
 	}
 	if p.variant&checked != 0 {
 		end := len(params) + 8 + 8*p.CheckWords
-		if params = appendWords(params, p.checksAt); p.checksAt < 0 {
+		params = appendWords(params, p.checksAt)
+		if p.checksAt < 0 {
 			params = append(params, p.plan.Table...)
 		}
 		params = append(params, make([]byte, end-len(params))...)
@@ -50,7 +51,8 @@ func (d *deviceCode) holds(table []byte) bool { return len(table) <= 8*d.CheckWo
 func (p *planner) placeChecks() {
 	const uploadWords = 448 // as in the prelude's Upload
 	plan := p.plan
-	if p.checksAt = -1; p.holds(plan.Table) {
+	p.checksAt = -1
+	if p.holds(plan.Table) {
 		return
 	}
 	p.checksAt = (plan.Scratch + 7) &^ 7

@@ -57,7 +57,8 @@ func TestALaunchGetsTheFastestVariantThatIsRight(t *testing.T) {
 	} {
 		l, plan := overPlane(512, 512), new(launch.Plan)
 		c.change(l)
-		if stencilCode(t, "k").Plan(l, &largeGPU, plan); plan.Defines != c.want {
+		stencilCode(t, "k").Plan(l, &largeGPU, plan)
+		if plan.Defines != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, plan.Defines, c.want)
 		}
 	}
@@ -136,10 +137,12 @@ func TestAPatchedPlanIsTheOneThatPlanningAfreshGives(t *testing.T) {
 		if !code.Patch(l, &target, kept) || len(kept.Dispatches) < 2 || !reflect.DeepEqual(kept, fresh) {
 			t.Errorf("%s: patching gives %v, and planning %v", c.name, kept.Dispatches[0], fresh.Dispatches[0])
 		}
-		if l.Checks = c.other; code.Patch(l, &target, kept) {
+		l.Checks = c.other
+		if code.Patch(l, &target, kept) {
 			t.Errorf("%s: the plan was kept for other checks", c.name)
 		}
-		if l.Args, l.Checks = unsafe.Pointer(&values{Shift: 1 << 40}), c.checks; code.Patch(l, &target, kept) {
+		l.Args, l.Checks = unsafe.Pointer(&values{Shift: 1 << 40}), c.checks
+		if code.Patch(l, &target, kept) {
 			t.Errorf("%s: a plan for 32-bit indices was kept for a shift of 2⁴⁰", c.name)
 		}
 	}

@@ -117,7 +117,8 @@ func appendBoxes(table []byte, view *access.View, dims int) []byte {
 		region = *view.Region
 	}
 	for box := range region.Boxes() {
-		if count++; count == 1 || box.Count() > largest.Count() {
+		count++
+		if count == 1 || box.Count() > largest.Count() {
 			largest = box
 		}
 	}

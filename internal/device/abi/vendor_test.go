@@ -68,7 +68,8 @@ func newBatch(kernels []*code, v variant, fastMath bool, arch string) *batch {
 			continue
 		}
 		prelude, section, _ := strings.Cut(c.DeviceSource(), SectionMark)
-		if b.kernels = append(b.kernels, c); len(b.kernels) == 1 {
+		b.kernels = append(b.kernels, c)
+		if len(b.kernels) == 1 {
 			b.Source = prelude
 		}
 		b.Source += fmt.Sprintf("namespace kernel%d {%s%s}\n", i, SectionMark, section)

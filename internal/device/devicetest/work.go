@@ -135,7 +135,8 @@ func (p *program) submitRandomOp() {
 	var op *device.Op
 	switch kind := p.random.IntN(12); {
 	case kind < 8 && dst.memory.Device() >= 0:
-		if src = p.fields[order[1+neighbour]]; kind < 6 {
+		src = p.fields[order[1+neighbour]]
+		if kind < 6 {
 			op = blendOp(dst, src, 1, dst.items())
 		} else {
 			op = totalOp(dst, src, src.items())
@@ -161,7 +162,8 @@ func randomPrograms(r *rig) {
 	p := r.newProgram([3]int{3, 10, 50})
 	for round := range 20 {
 		for range 25 {
-			if p.submitRandomOp(); r.random.IntN(8) == 0 {
+			p.submitRandomOp()
+			if r.random.IntN(8) == 0 {
 				_, err := r.poll()
 				r.must(err)
 			}
@@ -199,7 +201,8 @@ func calls(r *rig) {
 	var count atomic.Int32
 	onHost := r.backend.Info().HostAddressable
 	call := func(stream unsafe.Pointer) error {
-		if count.Add(1); (stream == nil) != onHost {
+		count.Add(1)
+		if (stream == nil) != onHost {
 			return fmt.Errorf("backend %s gave a call the stream %p", r.backend.Info().Name, stream)
 		}
 		return nil

@@ -76,7 +76,8 @@ func (b *backend) open(config device.Config) error {
 	if err != nil {
 		return err
 	}
-	if b.compiler, err = b.driver.Compiler(); err != nil {
+	b.compiler, err = b.driver.Compiler()
+	if err != nil {
 		return err
 	}
 	for index, ordinal := range shareOut(visible, config) {
@@ -151,7 +152,10 @@ func (b *backend) connectPeers() (err error) {
 		for _, peer := range b.cards {
 			if peer == c {
 				c.peers[c] = true
-			} else if c.peers[peer], err = b.driver.EnablePeer(peer.ordinal); err != nil {
+				continue
+			}
+			c.peers[peer], err = b.driver.EnablePeer(peer.ordinal)
+			if err != nil {
 				return fmt.Errorf("cannot connect GPU %d to GPU %d: %w", c.ordinal, peer.ordinal, err)
 			}
 		}

@@ -168,7 +168,8 @@ func (b *backend) enqueueCopy(l *lane, c *device.Copy) (err error) {
 		return b.driver.Copy(l.stream, c, dst, src)
 	}
 	whole.EachRow(func(to, from unsafe.Pointer) {
-		if c.Dst.Data, c.Src.Data = to, from; err == nil {
+		c.Dst.Data, c.Src.Data = to, from
+		if err == nil {
 			err = b.driver.Copy(l.stream, c, dst, src)
 		}
 	})

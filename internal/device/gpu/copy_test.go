@@ -27,7 +27,8 @@ func TestSmallPiecesOfASimplifiedCopyMoveTheSameBytes(t *testing.T) {
 			c.Dst.Data = unsafe.Pointer(&got[0])
 			moved := 0
 			for piece := range pieces(simplify(c)) {
-				if moved += piece.Bytes(); max(piece.Width, rowCost)*piece.Rows*piece.Planes > pieceBytes {
+				moved += piece.Bytes()
+				if max(piece.Width, rowCost)*piece.Rows*piece.Planes > pieceBytes {
 					t.Fatalf("the piece %+v is too large", piece)
 				}
 				piece.OnHost()

@@ -57,7 +57,8 @@ func (b *backend) enqueueFill(s *step) error {
 	seed := device.Fill{Pattern: f.Pattern, Count: min(f.Count, seedBytes/len(f.Pattern)+1)}
 	filled := seed.Count * len(f.Pattern)
 	var err error
-	if seed.Data, err = b.borrowPinned(filled); err != nil {
+	seed.Data, err = b.borrowPinned(filled)
+	if err != nil {
 		return err
 	}
 	s.loan, s.lender = seed.Data, &b.pinned

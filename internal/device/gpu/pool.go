@@ -44,7 +44,8 @@ func (p *pool) fresh(bytes int) (unsafe.Pointer, error) {
 	}
 	block, err := p.alloc(bytes)
 	if errors.Is(err, ErrOutOfMemory) && p.spareBytes > 0 {
-		if err = p.trim(0); err == nil {
+		err = p.trim(0)
+		if err == nil {
 			block, err = p.alloc(bytes)
 		}
 	}

@@ -115,7 +115,8 @@ func (s *step) follow(earlier *step) {
 }
 
 func (b *backend) unblock(s *step) {
-	if s.blockers--; s.blockers == 0 {
+	s.blockers--
+	if s.blockers == 0 {
 		s.lane.ready.Push(s)
 		b.stir(s.lane)
 	}

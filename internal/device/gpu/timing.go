@@ -83,7 +83,8 @@ func (b *backend) measure(s *step) error {
 	if renew || sinceAnchor > anchorLife {
 		a.event, l.events[s.slot], a.at = s.event(), a.event, ended
 	}
-	if s.ran(began, ended); s.op.Lane < 0 {
+	s.ran(began, ended)
+	if s.op.Lane < 0 {
 		s.op.Lane = l.number
 	}
 	return nil

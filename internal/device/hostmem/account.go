@@ -92,7 +92,8 @@ func (a *Account) Take(bytes int) (err error) {
 		return nil
 	}
 	for try := range 10 {
-		if err = a.take(bytes); err == nil {
+		err = a.take(bytes)
+		if err == nil {
 			break
 		}
 		// The results of old fences count until they are collected, here and on other ranks.

@@ -51,7 +51,8 @@ func Resolve(path string) (string, error) {
 		if err != nil {
 			return path, nil
 		}
-		if path = link; !filepath.IsAbs(link) {
+		path = link
+		if !filepath.IsAbs(link) {
 			path = dir + string(filepath.Separator) + link
 		}
 	}
@@ -66,7 +67,8 @@ func Create(path string, size int64, start []byte) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = f.Truncate(size); err == nil {
+	err = f.Truncate(size)
+	if err == nil {
 		_, err = f.Write(start)
 	}
 	if err != nil {

@@ -107,7 +107,8 @@ func (v *saving) unlessDiscarded(err error) error {
 func (v *saving) path(i int) string { return filepath.Join(*v.draft.Load(), v.Files[i].Name) }
 
 func (v *saving) begin() (draft string, err error) {
-	if draft, err = v.Begin(); err != nil {
+	draft, err = v.Begin()
+	if err != nil {
 		return "", err
 	}
 	v.draft.Store(new(draft))
@@ -125,7 +126,8 @@ func (v *saving) begin() (draft string, err error) {
 func (v *saving) write(ctx context.Context, i int, p npyfile.Part) (err error) {
 	file := v.open[i].Load()
 	if file == nil {
-		if file, err = os.OpenFile(v.path(i), os.O_WRONLY, 0); err != nil {
+		file, err = os.OpenFile(v.path(i), os.O_WRONLY, 0)
+		if err != nil {
 			return err
 		}
 		v.open[i].Store(file)

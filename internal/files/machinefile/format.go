@@ -29,7 +29,8 @@ func Format(m *machine.Model, comment string, sources map[string]string) ([]byte
 		return nil, err
 	}
 	for table, figures := range reflect.ValueOf(*m).Fields() {
-		if figures = reflect.Indirect(figures); figures.Kind() != reflect.Struct {
+		figures = reflect.Indirect(figures)
+		if figures.Kind() != reflect.Struct {
 			continue
 		}
 		name := table.Tag.Get("toml")

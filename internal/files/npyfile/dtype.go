@@ -186,7 +186,8 @@ func parseField(v literal) (f field, err error) {
 	f.name = name.text
 	if len(v.items) == 3 {
 		var ok bool
-		if f.shape, ok = v.items[2].lengths(); !ok {
+		f.shape, ok = v.items[2].lengths()
+		if !ok {
 			return f, errors.New("its shape is not a tuple of numbers")
 		}
 	}

@@ -156,7 +156,8 @@ func (h *Header) parse(text string) error {
 		}
 	}
 	var ok bool
-	if h.Shape, ok = entries["shape"].lengths(); !ok || len(h.Shape) > maxAxes {
+	h.Shape, ok = entries["shape"].lengths()
+	if !ok || len(h.Shape) > maxAxes {
 		return fmt.Errorf(`"shape" is not a tuple of up to %d numbers`, maxAxes)
 	}
 	if entries["fortran_order"].kind != boolLiteral {

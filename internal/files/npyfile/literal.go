@@ -36,7 +36,8 @@ type parser struct {
 func parseLiteral(text string) (literal, error) {
 	p := parser{text: text}
 	v, err := p.value(0)
-	if p.skipSpace(); err == nil && p.at < len(text) {
+	p.skipSpace()
+	if err == nil && p.at < len(text) {
 		err = p.expected("the end of the header")
 	}
 	return v, err

@@ -124,7 +124,8 @@ func (r *Reader) index() error {
 		return err
 	}
 	line := make([]byte, len(firstLine))
-	if _, _ = r.file.ReadAt(line, 0); !strings.HasPrefix(string(line), magic) {
+	_, _ = r.file.ReadAt(line, 0) // a line that cannot be read matches nothing
+	if !strings.HasPrefix(string(line), magic) {
 		return errors.New("it is not a recording, such as CELERITY_RECORD writes")
 	} else if string(line) != firstLine {
 		return errors.New("the recording is damaged, or from a later release; record the run again")
@@ -132,14 +133,16 @@ func (r *Reader) index() error {
 	for at, h := int64(len(line)), make([]byte, headBytes); ; {
 		_, err := r.file.ReadAt(h, at)
 		number, length := int(binary.LittleEndian.Uint64(h)), int64(binary.LittleEndian.Uint64(h[8:]))
-		if at += headBytes; err != nil || length < 0 || length > size-at-sumBytes {
+		at += headBytes
+		if err != nil || length < 0 || length > size-at-sumBytes {
 			return errDamaged
 		}
 		if _, again := r.records[number]; again || number == 0 && length > maxArguments {
 			return errDamaged
 		}
 		r.records[number] = record{at, length}
-		if at += length + sumBytes; number == 0 {
+		at += length + sumBytes
+		if number == 0 {
 			arguments := make([]byte, length)
 			err := r.read(0, arguments)
 			r.Arguments = string(arguments)

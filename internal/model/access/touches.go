@@ -45,7 +45,8 @@ func (t *Touches) Add(items int, pairs []Pair) {
 		t.Pairs[i].Reads = append(t.Pairs[i].Reads, p.Reads...)
 		t.Pairs[i].Writes = append(t.Pairs[i].Writes, p.Writes...)
 	}
-	if t.left -= items; t.left == 0 && items > 0 {
+	t.left -= items
+	if t.left == 0 && items > 0 {
 		close(t.Complete)
 	}
 }

@@ -166,7 +166,8 @@ func (m Affine) Map(chunk, buffer grid.Box) grid.Region {
 	arms, wraps := 0, false
 	for d := range buffer.Dims() {
 		a, edges := &s.Axes[d], [2]int{buffer.Lo(d), buffer.Hi(d)}
-		switch core[d], full[d] = edges, edges; a.Source {
+		core[d], full[d] = edges, edges
+		switch a.Source {
 		case Fixed:
 			core[d], full[d] = [2]int{a.Lo, a.Hi}, [2]int{a.Lo, a.Hi}
 		case Follows:
@@ -180,7 +181,8 @@ func (m Affine) Map(chunk, buffer grid.Box) grid.Region {
 		case core[d] == edges && full[d][0] <= edges[0] && full[d][1] >= edges[1]:
 			full[d] = edges
 		}
-		if wraps = wraps || full[d][0] < edges[0] || full[d][1] > edges[1]; full[d] != core[d] {
+		wraps = wraps || full[d][0] < edges[0] || full[d][1] > edges[1]
+		if full[d] != core[d] {
 			arms++
 		}
 	}

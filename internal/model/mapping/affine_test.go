@@ -14,7 +14,8 @@ func reaches(a Axis, chunk grid.Box, index, n int, halo bool) bool {
 	case Fixed:
 		lo, hi = a.Lo, a.Hi
 	case Follows:
-		if lo, hi = FloorDiv(chunk.Lo(a.From)*a.Mul, a.Div), CeilDiv(chunk.Hi(a.From)*a.Mul, a.Div); halo {
+		lo, hi = FloorDiv(chunk.Lo(a.From)*a.Mul, a.Div), CeilDiv(chunk.Hi(a.From)*a.Mul, a.Div)
+		if halo {
 			lo, hi = lo-a.Lo, hi+a.Hi
 		}
 	}
@@ -35,7 +36,8 @@ func TestAMapperAndItsInverseAgreeWithTheDefinitionPointByPoint(t *testing.T) {
 		for d := range dims {
 			buffer, whole = buffer.With(d, 0, 1+r.IntN(5)), whole.With(d, -2, 8)
 			lo := r.IntN(6) - 1
-			if chunk = chunk.With(d, lo, lo+1+r.IntN(3)); r.IntN(4) == 0 {
+			chunk = chunk.With(d, lo, lo+1+r.IntN(3))
+			if r.IntN(4) == 0 {
 				chunk = chunk.With(d, 0, buffer.Hi(d))
 			}
 			s.Axes[d] = Axis{Source: min(Source(r.IntN(6)), Follows), Periodic: r.IntN(2) == 0, From: r.IntN(dims), Mul: 1, Div: 1, Lo: r.IntN(3), Hi: r.IntN(4)}

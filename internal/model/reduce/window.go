@@ -79,7 +79,8 @@ func (w *Window) Merge(o *Window) {
 	carries := Window{Carries: o.Carries} // read first, since o may be w
 	for k := range w.Slots {
 		var wraps int64
-		if w.Slots[k], wraps = joined(w.Slots[k], o.Slots[k]); wraps != 0 {
+		w.Slots[k], wraps = joined(w.Slots[k], o.Slots[k])
+		if wraps != 0 {
 			w.carry(w.place(k), wraps)
 		}
 	}

@@ -64,7 +64,8 @@ func checkDefinition[T float32 | float64](t *testing.T, least, greatest int, nea
 			// Short mantissas make ties, and terms at the very edge of a place.
 			mantissa := []float64{r.Float64() - 0.5, float64(r.IntN(7)-3) / 8}[trial%2]
 			term := repeated{float64(T(math.Ldexp(mantissa, min(centre+r.IntN(spread), greatest)))), r.IntN(36) * r.IntN(2)}
-			if terms = append(terms, term); r.IntN(3) == 0 {
+			terms = append(terms, term)
+			if r.IntN(3) == 0 {
 				terms = append(terms, repeated{-term.x, term.doublings})
 			}
 		}

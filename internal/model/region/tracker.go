@@ -71,7 +71,8 @@ func (t *Tracker) ByWriter(r grid.Region) []grid.Region {
 func (t *Tracker) Record(node int, r grid.Region, write bool) {
 	for box := range r.Boxes() {
 		c := cornersOf(box)
-		if t.activate(&c); write {
+		t.activate(&c)
+		if write {
 			t.uses.set(c, uses{writer: node})
 		} else {
 			t.read(node, &c)

@@ -126,10 +126,12 @@ func (n *node[V]) insert(e *entry[V]) {
 		i--
 	}
 	c := &n.children[i]
-	if c.hull.cover(&e.corners); e.before(&c.first) {
+	c.hull.cover(&e.corners)
+	if e.before(&c.first) {
 		c.first = e.corners
 	}
-	if c.insert(e); c.len() > fanOut {
+	c.insert(e)
+	if c.len() > fanOut {
 		n.halve(i)
 	}
 }
@@ -153,7 +155,8 @@ func (n *node[V]) add(e *entry[V]) {
 	for len(n.children) == 1 {
 		*n = n.children[0].node
 	}
-	if n.insert(e); n.len() > fanOut {
+	n.insert(e)
+	if n.len() > fanOut {
 		*n = node[V]{children: []child[V]{{node: *n}}}
 		n.halve(0)
 	}

@@ -41,7 +41,8 @@ func NewChooser(t *machine.Topology, onGPUs, eager bool) *Chooser {
 			break
 		}
 	}
-	if c.grids = gridsOf(t.Devices(), perRank); len(c.grids) == 0 {
+	c.grids = gridsOf(t.Devices(), perRank)
+	if len(c.grids) == 0 {
 		return nil
 	}
 	return c

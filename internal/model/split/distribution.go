@@ -97,7 +97,8 @@ func (d Distribution) General(buffer grid.Box) Distribution {
 	}
 	var single [3]bool
 	for a := range s.Range.Dims() {
-		if single[a] = s.Range.Len(a) == 1; single[a] {
+		single[a] = s.Range.Len(a) == 1
+		if single[a] {
 			moved := *s
 			moved.Range = s.Range.With(a, 0, 1)
 			moved.setHash()

@@ -143,7 +143,8 @@ func (s *Split) shareOf(axis, index int) int {
 func (s *Split) appendRanks(ranks []int, b grid.Box) []int {
 	var lo, hi [3]int
 	for a, parts := range s.Parts {
-		if hi[a] = 1; parts > 1 {
+		lo[a], hi[a] = 0, 1
+		if parts > 1 {
 			lo[a], hi[a] = s.shareOf(a, b.Lo(a)), s.shareOf(a, b.Hi(a)-1)+1
 		}
 	}

@@ -22,7 +22,8 @@ func TestTheLoopIsFoundFromTheBarriers(t *testing.T) {
 				w.Barrier(float64(i))
 			}
 		}
-		if want.Seconds = 99; w.Times(99) != want {
+		want.Seconds = 99
+		if w.Times(99) != want {
 			t.Errorf("%s: got %+v, want %+v", program, w.Times(99), want)
 		}
 	}

@@ -68,7 +68,8 @@ func (s *Study) explain(t *task.Task, found stray) error {
 func (e element) format(dims int) string {
 	indices := make([]string, dims)
 	for d := range indices {
-		if indices[d] = "*"; !e.unknown[d] {
+		indices[d] = "*"
+		if !e.unknown[d] {
 			indices[d] = fmt.Sprint(e.index[d])
 		}
 	}
@@ -222,7 +223,8 @@ func speltAxes(spec mapping.Spec) string {
 		if a.Source == mapping.Whole {
 			text = "Whole()"
 		}
-		if axes = append(axes, text); a.Periodic {
+		axes = append(axes, text)
+		if a.Periodic {
 			periodic += fmt.Sprint(", ", d)
 		}
 	}

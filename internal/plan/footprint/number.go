@@ -29,7 +29,8 @@ func (s *system) variable(lo, hi int64) number {
 	if x.fixed() {
 		return constant(lo)
 	}
-	if x.formless = s.variables == maxVariables; !x.formless {
+	x.formless = s.variables == maxVariables
+	if !x.formless {
 		s.lo[s.variables], s.hi[s.variables], x.factors[s.variables] = x.lo, x.hi, 1
 		s.variables++
 	}
@@ -38,7 +39,8 @@ func (s *system) variable(lo, hi int64) number {
 
 // widened returns the bounds [lo, hi] + k·[from, to].
 func widened(lo, hi, k, from, to int64) (int64, int64) {
-	if from, to = times(k, from), times(k, to); k < 0 {
+	from, to = times(k, from), times(k, to)
+	if k < 0 {
 		from, to = to, from
 	}
 	sumLo, sumHi := saturated(lo+from), saturated(hi+to)
@@ -54,7 +56,8 @@ func widened(lo, hi, k, from, to int64) (int64, int64) {
 // plus returns x + k·y, which does not wrap around. k is finite.
 func (s *system) plus(x number, k int64, y number) number {
 	x.lo, x.hi = widened(x.lo, x.hi, k, y.lo, y.hi)
-	if x.formless = x.formless || y.formless || !x.add(k, &y.linear, s.variables); !x.formless {
+	x.formless = x.formless || y.formless || !x.add(k, &y.linear, s.variables)
+	if !x.formless {
 		lo, hi := x.constant, x.constant
 		for v, factor := range x.factors[:s.variables] {
 			if factor != 0 {
@@ -98,7 +101,8 @@ func (s *system) require(x number) {
 		return
 	}
 	rows := len(s.rows)
-	if s.keep(&row{linear: x.linear}); len(s.rows) > rows {
+	s.keep(&row{linear: x.linear})
+	if len(s.rows) > rows {
 		s.tighten(rows)
 	}
 }
@@ -170,7 +174,8 @@ func (p *prover) divide(x number, by int64, c choice) (quotient, remainder numbe
 	remainder = p.plus(x, -by, quotient)
 	p.require(remainder)
 	p.require(p.excess(remainder, constant(by)))
-	if remainder.lo, remainder.hi = max(remainder.lo, 0), min(remainder.hi, by-1); remainder.formless {
+	remainder.lo, remainder.hi = max(remainder.lo, 0), min(remainder.hi, by-1)
+	if remainder.formless {
 		remainder = p.variable(remainder.lo, max(remainder.hi, remainder.lo))
 	}
 	if !x.formless {

@@ -104,13 +104,15 @@ func (p *prover) refutes(claim func()) bool {
 
 func (p *prover) refutesCase(claim func()) bool {
 	p.startRound()
-	if claim(); p.impossible || !p.solvable() {
+	claim()
+	if p.impossible || !p.solvable() {
 		return true
 	}
 	open, depth := p.open, len(p.taken)
 	for ; open.choice != noChoice && open.way <= open.lastWay; open.way++ {
 		p.taken = append(p.taken[:depth], open)
-		if p.budget--; p.budget < 0 || !p.refutesCase(claim) {
+		p.budget--
+		if p.budget < 0 || !p.refutesCase(claim) {
 			return false
 		}
 	}
@@ -119,7 +121,8 @@ func (p *prover) refutesCase(claim func()) bool {
 
 // choose returns the way that a choice goes in the case in hand, if it is taken.
 func (p *prover) choose(c choice, first, last int64) (way int64, ok bool) {
-	if way, ok = p.wayOf(c); !ok && p.open.choice == noChoice {
+	way, ok = p.wayOf(c)
+	if !ok && p.open.choice == noChoice {
 		p.open = decision{c, first, last}
 	}
 	return way, ok

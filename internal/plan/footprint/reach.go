@@ -166,7 +166,8 @@ func (s *Study) findStray(a *abi.Access) (found stray, ok bool) {
 			if surely, _ := p.made(a); surely {
 				found = stray{field: field, line: s.code.Sites[a.Site].Line, item: item, element: p.element(a)}
 				found.allowed = s.regionOf(field, item)
-				if ok = !meets(found.allowed, found.box(s.uses[field].bounds)); ok {
+				ok = !meets(found.allowed, found.box(s.uses[field].bounds))
+				if ok {
 					return false
 				}
 			}

@@ -101,7 +101,8 @@ func (e *Examiner) Study(t *task.Task, cuts [3]bool) (*Study, error) {
 		return s, nil
 	}
 	s := e.newStudy(t)
-	if s.cuts = cuts; !t.Split.Range.Empty() {
+	s.cuts = cuts
+	if !t.Split.Range.Empty() {
 		if err := s.begin(t); err != nil {
 			return nil, err
 		}

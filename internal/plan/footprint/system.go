@@ -152,7 +152,8 @@ func (s *system) substitute() bool {
 		}
 		equality := s.rows[i]
 		v := slices.IndexFunc(equality.factors[:s.variables], func(factor int64) bool { return magnitude(factor) == 1 })
-		if first = i; v < 0 {
+		first = i
+		if v < 0 {
 			continue
 		}
 		old := s.takeRows()

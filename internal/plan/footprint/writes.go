@@ -70,7 +70,8 @@ func (s *Study) findOverlap(i, j, axis, unit int) overlap {
 	for cuts := probingCuts(mapping.CeilDiv(rng.Len(axis), unit)); len(cuts) > 1; cuts = cuts[1:] {
 		chunk := rng.With(axis, rng.Lo(axis)+cuts[0]*unit, min(rng.Lo(axis)+cuts[1]*unit, rng.Hi(axis)))
 		own := [2]grid.Region{s.distribution(i).Of(chunk, bounds)}
-		if own[1] = own[0]; i != j {
+		own[1] = own[0]
+		if i != j {
 			own[1] = s.distribution(j).Of(chunk, bounds)
 		}
 		for n, earlier := range chunks {

@@ -23,7 +23,8 @@ func (e *Executor) admit(w scheduler.Work) error {
 	if w.Vote != nil {
 		return e.admitVote(w.Vote)
 	}
-	if e.tasks++; len(w.Instructions) == 0 {
+	e.tasks++
+	if len(w.Instructions) == 0 {
 		w.Task.Release()
 		return nil
 	}
@@ -69,12 +70,14 @@ func (e *Executor) release(n *node, eagerOnly bool) {
 	n.successors.first = nil
 	for edge := next; edge != nil; edge = next {
 		s := edge.to
-		if next = edge.next; eagerOnly && !s.eager {
+		next = edge.next
+		if eagerOnly && !s.eager {
 			n.successors.append(edge)
 			continue
 		}
 		edge.next, e.nodes.spareEdges = e.nodes.spareEdges, edge
-		if s.blockers--; s.blockers == 0 {
+		s.blockers--
+		if s.blockers == 0 {
 			e.ready = append(e.ready, s)
 		}
 	}
@@ -113,7 +116,8 @@ func (n *node) idleHorizon(levels int) bool {
 
 // issued releases the successors that the backend can order after n itself.
 func (e *Executor) issued(n *node) {
-	if n.issued = true; n.eager {
+	n.issued = true
+	if n.eager {
 		e.release(n, true)
 	}
 }
@@ -136,7 +140,8 @@ func (e *Executor) complete(n *node) error {
 	}
 	e.nodes.remove(n)
 	e.finished++
-	if t.Unfinished--; t.Unfinished == 0 {
+	t.Unfinished--
+	if t.Unfinished == 0 {
 		t.Release()
 	}
 	switch {

@@ -142,7 +142,8 @@ func (e *Executor) Run(ctx context.Context) error {
 			}
 		case state == device.Working:
 			e.waiter.reset()
-			if err = e.admitUpTo(e.nodes.count + window); e.waiter.inTurns {
+			err = e.admitUpTo(e.nodes.count + window)
+			if e.waiter.inTurns {
 				e.waiter.giveTurn() // or Go's monitor would step in, which costs far more
 			}
 		case !e.ended():
@@ -175,7 +176,8 @@ func (e *Executor) turn() (state device.State, err error) {
 		err = e.readMail()
 	}
 	// Sends leave before anything else is done.
-	if e.posted = false; err == nil && len(e.ready) > 0 && e.ranks > 1 {
+	e.posted = false
+	if err == nil && len(e.ready) > 0 && e.ranks > 1 {
 		err = e.issueReady()
 	}
 	if err == nil && e.backlog.Len() > 0 && e.nodes.count < e.window/2 {
@@ -184,7 +186,8 @@ func (e *Executor) turn() (state device.State, err error) {
 	// Messages before kernels, so that an edge whose halo has arrived goes ahead of an interior.
 	// But right after a send, with a kernel waiting, there is seldom any news.
 	e.doneIDs = e.doneIDs[:0]
-	if e.unpolled = e.posted && e.ops > 0 && !e.unpolled; err == nil && e.ranks > 1 && !e.unpolled {
+	e.unpolled = e.posted && e.ops > 0 && !e.unpolled
+	if err == nil && e.ranks > 1 && !e.unpolled {
 		err = e.pollNet()
 	}
 	if err == nil {
@@ -229,7 +232,8 @@ func (e *Executor) readMail() error {
 		now = clock.Now()
 	}
 	for _, r := range e.mail.results {
-		if e.background--; r.err != nil {
+		e.background--
+		if r.err != nil {
 			return r.err
 		}
 		if err := e.complete(r.node); err != nil {
@@ -256,7 +260,8 @@ func (e *Executor) readMail() error {
 }
 
 func (e *Executor) pollNet() (err error) {
-	if e.doneIDs, err = e.net.Poll(e.doneIDs[:0]); err != nil {
+	e.doneIDs, err = e.net.Poll(e.doneIDs[:0])
+	if err != nil {
 		return err
 	}
 	for _, id := range e.doneIDs {
@@ -285,7 +290,8 @@ func (e *Executor) pollBackend() (state device.State, err error) {
 	if e.ops == 0 {
 		return device.Quiet, nil
 	}
-	if e.doneOps, state, err = e.backend.Poll(e.doneOps[:0]); err != nil {
+	e.doneOps, state, err = e.backend.Poll(e.doneOps[:0])
+	if err != nil {
 		if failed, ok := errors.AsType[*device.OpError](err); ok && failed.Op != nil {
 			err = footprint.Explain(e.nodes.get(failed.Op.ID).task, failed.Err)
 		}

@@ -122,7 +122,8 @@ func (e *Executor) send(n *node) error {
 
 // delivered completes a message, and starts the send that was held behind it.
 func (e *Executor) delivered(n *node) error {
-	if e.messages--; n.Paced {
+	e.messages--
+	if n.Paced {
 		if next := e.nodes.get(e.pacer.Done(n.Peer, n.id)); next != nil {
 			if e.observer != nil {
 				next.issuedAt = timeOf(next)

@@ -22,8 +22,11 @@ func (e *Executor) alloc(n *node) (err error) {
 	a := n.Dst.Allocation
 	if a.Given != nil {
 		a.Data = a.Given.Data
-	} else if err = e.accountOf(a).Take(a.Size - a.Inherited); err == nil {
-		a.Data, err = e.backend.Alloc(a.Memory, a.Size)
+	} else {
+		err = e.accountOf(a).Take(a.Size - a.Inherited)
+		if err == nil {
+			a.Data, err = e.backend.Alloc(a.Memory, a.Size)
+		}
 	}
 	if err != nil {
 		return n.task.Explain(fmt.Errorf("%s needs %d bytes in %s: %w", a.Buffer, a.Size, instr.MemoryName(a.Memory), err))

@@ -36,7 +36,8 @@ type edge struct {
 }
 
 func (l *edges) append(e *edge) {
-	if e.next = nil; l.first == nil {
+	e.next = nil
+	if l.first == nil {
 		l.first = e
 	} else {
 		l.last.next = e

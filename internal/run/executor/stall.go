@@ -33,7 +33,8 @@ func (e *Executor) Status(within time.Duration) (s Status) {
 		if n == nil || n.Kind != instrgraph.Host || n.blockers > 0 || slices.Contains(e.gated, n) {
 			continue
 		}
-		if s.Saving = s.Saving || n.savesOrLoads(); n.task.Collective && e.ranks > 1 {
+		s.Saving = s.Saving || n.savesOrLoads()
+		if n.task.Collective && e.ranks > 1 {
 			s.Peers = true
 			own--
 		}

@@ -43,7 +43,8 @@ type waiter struct {
 
 func newWaiter(inbox *Inbox, backend device.Info, net transport.Info, c Config) waiter {
 	w := waiter{inbox: inbox, Config: c, spinTime: spinTime, alone: runtime.GOMAXPROCS(0) == 1, netPolled: !net.Wakes && net.Ranks > 1}
-	if w.inTurns = w.alone && backend.HostAddressable && net.AnyThread; w.inTurns {
+	w.inTurns = w.alone && backend.HostAddressable && net.AnyThread
+	if w.inTurns {
 		w.spinTime = spinTimeInTurns
 	}
 	return w

@@ -23,9 +23,10 @@ type peer struct{ flying, held []int } // IDs, in order
 func (p *Pacer) Ready(rank, id int) bool {
 	to := p.peers[rank]
 	if to == nil {
-		if to = new(peer); p.peers == nil {
+		if p.peers == nil {
 			p.peers = map[int]*peer{}
 		}
+		to = new(peer)
 		p.peers[rank] = to
 	}
 	if to.start(id) {
@@ -48,7 +49,8 @@ func (to *peer) start(id int) bool {
 func (p *Pacer) Done(rank, id int) (next int) {
 	to := p.peers[rank]
 	i, _ := slices.BinarySearch(to.flying, id)
-	if to.flying = slices.Delete(to.flying, i, i+1); len(to.held) > 0 && to.start(to.held[0]) {
+	to.flying = slices.Delete(to.flying, i, i+1)
+	if len(to.held) > 0 && to.start(to.held[0]) {
 		next = to.held[0]
 		to.held = slices.Delete(to.held, 0, 1)
 	}

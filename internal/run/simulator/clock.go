@@ -54,7 +54,8 @@ func (c *clock) tick() bool {
 		return false
 	}
 	first, last := c.heap[0], c.heap[len(c.heap)-1]
-	if c.heap = c.heap[:len(c.heap)-1]; len(c.heap) > 0 {
+	c.heap = c.heap[:len(c.heap)-1]
+	if len(c.heap) > 0 {
 		c.place(0, last)
 	}
 	c.now, first.slot = first.at, 0
@@ -74,7 +75,8 @@ func (q *fifo[T]) at(i int) *T { return &q.items[q.head+i] }
 
 func (q *fifo[T]) pop() T {
 	v := q.items[q.head]
-	if q.head++; 2*q.head >= len(q.items) {
+	q.head++
+	if 2*q.head >= len(q.items) {
 		kept := copy(q.items, q.items[q.head:])
 		clear(q.items[kept:])
 		q.items, q.head = q.items[:kept], 0
@@ -98,10 +100,12 @@ func (p *pool[T]) free(i int32)  { p.spare = append(p.spare, i) }
 func (p *pool[T]) add(v T) (i int32) {
 	if last := len(p.spare) - 1; last >= 0 {
 		i, p.spare = p.spare[last], p.spare[:last]
-	} else if p.used++; int(p.used/pageSize) == len(p.pages) {
-		i, p.pages = p.used, append(p.pages, new([pageSize]T))
 	} else {
+		p.used++
 		i = p.used
+		if int(i/pageSize) == len(p.pages) {
+			p.pages = append(p.pages, new([pageSize]T))
+		}
 	}
 	*p.at(i) = v
 	return i

@@ -41,7 +41,8 @@ func (s *Simulator) kernelSeconds(in *instr.Instruction, t *task.Task) float64 {
 		return s.memorySeconds(traffic(in, t, nil, items))
 	}
 	w := &s.work
-	if work.Total(&l, w); w.Guessed {
+	work.Total(&l, w)
+	if w.Guessed {
 		s.warn(t, "has a loop whose length depends on its data, which is counted as one trip"+measureIt)
 	}
 	plain, dividing := w.Narrow/d.NarrowRate+w.Wide/d.WideRate, w.Divisions/d.DivisionRate
@@ -67,7 +68,8 @@ func traffic(in *instr.Instruction, t *task.Task, perItem []float64, items float
 		if perItem != nil {
 			moved = min(moved, perItem[i]*items)
 		}
-		if bytes += moved; !slices.Contains(in.Allocations[:i], a) {
+		bytes += moved
+		if !slices.Contains(in.Allocations[:i], a) {
 			inUse += float64(a.Size)
 		}
 	}

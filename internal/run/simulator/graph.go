@@ -114,7 +114,8 @@ func (s *Simulator) successors(last int32, yield func(i int32, to uint32)) {
 	}
 	for i := s.edges.at(last).next; ; {
 		e := *s.edges.at(i)
-		if yield(i, e.to); i == last {
+		yield(i, e.to)
+		if i == last {
 			return
 		}
 		i = e.next
@@ -189,7 +190,8 @@ func (r *rank) streaming(in *instr.Instruction, device int8, bytes float64) node
 // unblock has the executor issue an instruction once nothing else blocks it.
 func (r *rank) unblock(id uint32) {
 	n, host := r.at(id), &r.s.Machine.Host
-	if n.blockers--; n.blockers > 0 {
+	n.blockers--
+	if n.blockers > 0 {
 		return
 	}
 	seconds := host.InstructionSeconds
@@ -207,7 +209,8 @@ func (r *rank) unblock(id uint32) {
 
 func (r *rank) issued(id uint32) {
 	n := r.at(id)
-	if n.issued = true; n.ordered {
+	n.issued = true
+	if n.ordered {
 		r.s.successors(n.edges, func(_ int32, to uint32) {
 			if r.at(to).ordered {
 				r.unblock(to)
@@ -220,7 +223,8 @@ func (r *rank) issued(id uint32) {
 // start runs an instruction once it is issued, and all before it have finished.
 func (r *rank) start(id uint32) {
 	n, s, finish := r.at(id), r.s, action{finished, r.number, id}
-	if n.awaited--; n.awaited > 0 {
+	n.awaited--
+	if n.awaited > 0 {
 		return
 	}
 	if s.timeline != nil && (n.role == copying || n.role == hostTask) {
@@ -252,7 +256,8 @@ func (r *rank) finish(id uint32) {
 		r.oldest++
 	}
 	s.successors(n.edges, func(i int32, to uint32) {
-		if s.edges.free(i); n.ordered && r.at(to).ordered {
+		s.edges.free(i)
+		if n.ordered && r.at(to).ordered {
 			r.start(to)
 		} else {
 			r.unblock(to)

@@ -75,7 +75,8 @@ const (
 func (s *Simulator) join(kind int, p pair, i int32, ofSends bool) bool {
 	lines := s.lines[kind]
 	l, waiting := lines[p]
-	if s.transfers.at(i).next[kind] = 0; waiting {
+	s.transfers.at(i).next[kind] = 0
+	if waiting {
 		s.transfers.at(l.last).next[kind] = i
 	} else {
 		l.first = i
@@ -87,7 +88,8 @@ func (s *Simulator) join(kind int, p pair, i int32, ofSends bool) bool {
 // leave takes the first transfer from a line, and returns the one behind it, or 0.
 func (s *Simulator) leave(kind int, p pair, l line) int32 {
 	lines := s.lines[kind]
-	if l.first = s.transfers.at(l.first).next[kind]; l.first == 0 {
+	l.first = s.transfers.at(l.first).next[kind]
+	if l.first == 0 {
 		delete(lines, p)
 	} else {
 		lines[p] = l
@@ -153,7 +155,8 @@ func (s *Simulator) post(i int32, sends bool) {
 	case sends:
 		l.latency.add(action{step: announced, id: uint32(i)})
 	default:
-		if t.to.posted = true; t.arrived {
+		t.to.posted = true
+		if t.arrived {
 			s.deliver(i)
 		} else if t.heard {
 			l.latency.add(action{step: granted, id: uint32(i)})
@@ -216,7 +219,8 @@ func (s *Simulator) transmit(i int32) {
 		t.onWire++
 		s.after(t.bytes/limit, action{step: carried, id: uint32(i)})
 	}
-	if t.legs = t.onWire; l.ByteSeconds > 0 && !t.isCopy() {
+	t.legs = t.onWire
+	if l.ByteSeconds > 0 && !t.isCopy() {
 		t.legs += 2
 		from.executor.add(executing, t.bytes*l.ByteSeconds, action{step: copied, id: uint32(i)})
 		to.executor.add(executing, t.bytes*l.ByteSeconds, action{step: copied, id: uint32(i)})
@@ -236,13 +240,15 @@ func (s *Simulator) advance(i int32, reached step) {
 	t := s.transfers.at(i)
 	switch reached {
 	case announced:
-		if t.heard = true; t.to.posted {
+		t.heard = true
+		if t.to.posted {
 			s.linkOf(t).latency.add(action{step: granted, id: uint32(i)})
 		}
 	case granted:
 		s.enqueue(i)
 	case carried:
-		if t.onWire--; t.onWire == 0 {
+		t.onWire--
+		if t.onWire == 0 {
 			p := s.connection(t)
 			if next := s.leave(departing, p, s.lines[departing][p]); next != 0 {
 				s.transmit(next)
@@ -250,14 +256,16 @@ func (s *Simulator) advance(i int32, reached step) {
 		}
 		fallthrough
 	case copied:
-		if t.legs--; t.legs == 0 {
+		t.legs--
+		if t.legs == 0 {
 			s.linkOf(t).latency.add(action{step: arrived, id: uint32(i)})
 			if !t.isCopy() {
 				s.ranks[t.from.rank].finish(t.from.id)
 			}
 		}
 	case arrived:
-		if t.arrived = true; t.to.posted {
+		t.arrived = true
+		if t.to.posted {
 			s.deliver(i)
 		}
 	}

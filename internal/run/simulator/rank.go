@@ -64,7 +64,8 @@ func (s *Simulator) newRank(number int, config scheduler.Config) *rank {
 	for range s.DevicesPerRank {
 		r.devices = append(r.devices, s.newProcessor())
 	}
-	if r.planner, r.executor = r.devices[0], r.devices[0]; !s.Machine.OnCPU() {
+	r.planner, r.executor = r.devices[0], r.devices[0]
+	if !s.Machine.OnCPU() {
 		r.planner, r.executor = s.newProcessor(), s.newProcessor()
 	}
 	r.scheduler = scheduler.New(config, func(_ context.Context, work []scheduler.Work) error {
@@ -98,7 +99,8 @@ func (r *rank) plan() {
 		e := s.stream.at(r.next - s.dropped)
 		r.next++
 		r.schedule(e)
-		if e.readers--; e.readers == 0 {
+		e.readers--
+		if e.readers == 0 {
 			s.stream.pop()
 			s.dropped++
 		}
@@ -145,7 +147,8 @@ func (r *rank) handOver() {
 	for r.owed = 0; r.handed != r.newest; r.handed++ {
 		r.unblock(r.handed)
 	}
-	if r.state = awaitingResult; r.unfinished > r.runAhead {
+	r.state = awaitingResult
+	if r.unfinished > r.runAhead {
 		r.state = awaitingRoom
 	}
 	r.resume()
@@ -166,14 +169,16 @@ func (r *rank) resume() {
 // enter notes that a rank has reached a fence or a barrier.
 func (s *Simulator) enter(kind, number int) {
 	m := &s.meetings[kind]
-	if m.entered[number]++; m.entered[number] == len(s.ranks) {
+	m.entered[number]++
+	if m.entered[number] == len(s.ranks) {
 		delete(m.entered, number)
 		s.agreement.add(action{step: agreed, id: uint32(kind)})
 	}
 }
 
 func (s *Simulator) agree(m *meeting) {
-	if m.agreed++; m == &s.meetings[atBarrier] {
+	m.agreed++
+	if m == &s.meetings[atBarrier] {
 		s.passBarrier()
 	}
 	for _, r := range s.ranks {

@@ -68,7 +68,8 @@ func ReadRequest(path string) (*Request, error) {
 		return nil, err
 	}
 	f := file{Request: new(Request)}
-	switch err = json.Unmarshal(text, &f); {
+	err = json.Unmarshal(text, &f)
+	switch {
 	case f.Version != 0 && f.Version != fileVersion:
 		err = fmt.Errorf("it has version %d and not %d: take the tool and the program from one release", f.Version, fileVersion)
 	case err == nil && f.Machine == nil:

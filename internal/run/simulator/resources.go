@@ -65,7 +65,8 @@ func (s *Simulator) newDelay(seconds float64) *delay {
 }
 
 func (d *delay) add(then action) {
-	if d.waiting.push(work{d.s.now + d.seconds, then}); d.waiting.len() == 1 {
+	d.waiting.push(work{d.s.now + d.seconds, then})
+	if d.waiting.len() == 1 {
 		d.s.set(&d.timer, d.s.now+d.seconds)
 	}
 }

@@ -124,7 +124,8 @@ func (s *Simulator) Start(ctx context.Context, configure func(rank int) schedule
 			break
 		}
 		config := configure(number)
-		if config.Memory.Check = false; config.Memory.DeviceBytes == 0 {
+		config.Memory.Check = false
+		if config.Memory.DeviceBytes == 0 {
 			config.Memory.DeviceBytes = int(s.Machine.Device.CapacityBytes)
 		}
 		s.ranks = append(s.ranks, s.newRank(number, config))

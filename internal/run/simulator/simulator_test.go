@@ -201,7 +201,8 @@ func TestAFenceThatIsAwaitedLaterCostsNoTime(t *testing.T) {
 			var futures []*celerity.Future[[]byte]
 			return loop(q, 100, func() {
 				celerity.Library(q, a.Bounds(), call{a.Read(rangemapper.OneToOne()), b.Overwrite(rangemapper.OneToOne())})
-				if a, b, futures = b, a, append(futures, celerity.Fence(q, b)); len(futures) > lag {
+				a, b, futures = b, a, append(futures, celerity.Fence(q, b))
+				if len(futures) > lag {
 					_, _ = futures[len(futures)-1-lag].Wait()
 				}
 			})

@@ -38,7 +38,8 @@ func randomTrace(seed uint64) (t *trace.Trace, arrows int) {
 			l.Name += "k"
 		}
 		e := trace.Event{Label: l, Began: some() - 1000 + time.Duration(seed%2)*time.Hour, Size: random.IntN(1 << 30)}
-		if e.Ended = e.Began + some(); kind != trace.Schedule {
+		e.Ended = e.Began + some()
+		if kind != trace.Schedule {
 			e.ID, e.After, e.Arrived = len(r.Events)+1, random.IntN(9), some()
 		}
 		r.Events = append(r.Events, e)
@@ -48,7 +49,8 @@ func randomTrace(seed uint64) (t *trace.Trace, arrows int) {
 		add(i%3, []trace.Kind{trace.Launch, trace.Copy, trace.Host, trace.Schedule, trace.Alloc, "new"}[random.IntN(6)])
 		from, to := i%3, (i+1+random.IntN(2))%3
 		send := add(from, trace.Send)
-		if send.Peer, send.Sequence = to, i/3; i%7 != 0 {
+		send.Peer, send.Sequence = to, i/3
+		if i%7 != 0 {
 			receive := add(to, trace.Receive)
 			receive.Peer, receive.Sequence = from, i/3
 			if send.Duration() > 0 && receive.Duration() > 0 && receive.Ended > send.Began {

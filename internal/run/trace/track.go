@@ -50,7 +50,8 @@ func (r *Rank) Tracks() []*Track {
 		track := byLabel[e.Label]
 		if track == nil {
 			p := e.place()
-			if track = byPlace[p]; track == nil {
+			track = byPlace[p]
+			if track == nil {
 				track = &Track{Name: p.name, place: p}
 				byPlace[p], tracks = track, append(tracks, track)
 			}

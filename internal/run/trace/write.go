@@ -95,7 +95,8 @@ func (w *writer) number(key string, n int) {
 
 // time writes microseconds, to the nanosecond.
 func (w *writer) time(key string, d time.Duration) {
-	if w.text = append(w.text, key...); d < 0 {
+	w.text = append(w.text, key...)
+	if d < 0 {
 		w.text, d = append(w.text, '-'), -d
 	}
 	w.text = strconv.AppendInt(w.text, int64(d/1000), 10)

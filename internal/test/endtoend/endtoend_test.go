@@ -72,7 +72,8 @@ func failsOnce(t *testing.T, j mpitest.Job, message string) {
 func failsInTime(t *testing.T, j mpitest.Job, then func(culprit int)) mpitest.Result {
 	t.Helper()
 	note := filepath.Join(t.TempDir(), "mishap")
-	if j.Env = append(j.Env, "CELERITY_TEST_MISHAP="+note); testenv.Long || then != nil {
+	j.Env = append(j.Env, "CELERITY_TEST_MISHAP="+note)
+	if testenv.Long || then != nil {
 		j.Env = append(j.Env, "OMPI_MCA_odls_base_sigkill_timeout=1")
 	}
 	if then != nil {
@@ -92,7 +93,8 @@ func failsInTime(t *testing.T, j mpitest.Job, then func(culprit int)) mpitest.Re
 	}
 	if info, err := os.Stat(note); err == nil && testenv.Long {
 		took := time.Since(info.ModTime())
-		if t.Logf("ended %.2f s after the mishap", took.Seconds()); took > 5*time.Second {
+		t.Logf("ended %.2f s after the mishap", took.Seconds())
+		if took > 5*time.Second {
 			t.Errorf("that is too late: %v", result)
 		}
 	}

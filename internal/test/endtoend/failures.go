@@ -133,7 +133,8 @@ func signalSelf(s os.Signal) error {
 func interrupted(q *celerity.Queue) error {
 	f, pairs := newField(q), 0
 	for ; !q.Stopping(); pairs++ {
-		if f.advance(1); pairs == 2 {
+		f.advance(1)
+		if pairs == 2 {
 			celerity.HostEach(q, onCulprit{func() error { return signalSelf(os.Interrupt) }})
 		}
 	}

@@ -74,7 +74,8 @@ func TestAMillionStepsTakeNoMoreMemoryThanATenthOfThem(t *testing.T) {
 				short := peakKiB(t, ranks, slices.Concat(command, []string{"100000"}))
 				long := peakKiB(t, ranks, slices.Concat(command, []string{"1000000"}))
 				ratio := float64(long) / float64(short)
-				if t.Logf("%d KiB, then %d KiB: %.3f times", short, long, ratio); ratio > 1.2 {
+				t.Logf("%d KiB, then %d KiB: %.3f times", short, long, ratio)
+				if ratio > 1.2 {
 					t.Fail()
 				}
 			})

@@ -43,7 +43,8 @@ func TestASignalDuringASaveLeavesTheOldFileAndNoOther(t *testing.T) {
 		"SIGTERM to a rank":       {syscall.SIGTERM, false, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if t.Parallel(); c.long && !testenv.Long {
+			t.Parallel()
+			if c.long && !testenv.Long {
 				t.Skip("it is a long test")
 			}
 			failsInTime(t, withOldFile(t, job(3, "half-saved")), func(pid int) {

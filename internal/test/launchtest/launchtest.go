@@ -39,7 +39,8 @@ func Describe[K any]() (*launch.Kernel, error) {
 		}
 	}
 	var err error
-	if k.Code, err = abi.Lookup(&k.Struct); k.Code == nil && err == nil {
+	k.Code, err = abi.Lookup(&k.Struct)
+	if k.Code == nil && err == nil {
 		err = fmt.Errorf("kernel %s has no generated code", k.Name)
 	}
 	return k, err

@@ -68,7 +68,8 @@ func refused[R any](t *testing.T, pattern string, program func(*celerity.Queue) 
 			_, err := program(q)
 			return err
 		}, slices.Concat(on.Options, options, []celerity.Option{celerity.WithRanks(on.Ranks), celerity.WithDevices(1), celerity.WithBackend(on.Backend)})...)
-		if errs = append(errs, fmt.Sprint(err)); err == nil || !regexp.MustCompile(pattern).MatchString(err.Error()) {
+		errs = append(errs, fmt.Sprint(err))
+		if err == nil || !regexp.MustCompile(pattern).MatchString(err.Error()) {
 			t.Errorf("with %v, the error is %v; want one that matches %s", on, err, pattern)
 		}
 	}

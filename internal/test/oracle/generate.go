@@ -115,7 +115,8 @@ func (g generator) task(kind opKind, slot int) op {
 	switch kind {
 	case opFold:
 		o.Out.Pattern = fixed(everyItem, oneItem)
-		if o.Sum, o.Max = (o.Scalar+1)%scalarSlots, (o.Scalar+2)%scalarSlots; g.oneIn(2) {
+		o.Sum, o.Max = (o.Scalar+1)%scalarSlots, (o.Scalar+2)%scalarSlots
+		if g.oneIn(2) {
 			o.Sum, o.Max = o.Max, o.Sum
 		}
 	case opScatter:
@@ -125,7 +126,8 @@ func (g generator) task(kind opKind, slot int) op {
 		}
 	default:
 		o.Out = source{Slot: slot, Pattern: g.writing(g.shapes[slot], o.Range)}
-		if o.Mode = min(o.Mode, storeOverwrite); o.Mode == storeOverwrite && o.Step != everyItem {
+		o.Mode = min(o.Mode, storeOverwrite)
+		if o.Mode == storeOverwrite && o.Step != everyItem {
 			o.Mode = storeAll
 		}
 	}
@@ -139,7 +141,8 @@ var oneItem = grid.Size(1, 1, 1)
 func (g generator) inPlace(slot int) op {
 	o, shape := g.task(opStore, slot), g.shapes[slot]
 	o.On, o.Out.Pattern, o.Mode = onKernel, oneToOne(shape), g.IntN(2)
-	if o.In[0].Slot, o.In[0].Pattern = slot, g.stencil(shape, 1, true); g.oneIn(2) {
+	o.In[0].Slot, o.In[0].Pattern = slot, g.stencil(shape, 1, true)
+	if g.oneIn(2) {
 		for a := range g.dims {
 			o.Step[a], o.In[0].Pattern.Axes[a].Periodic = 2, false
 		}
@@ -161,7 +164,8 @@ func (g generator) exchange(slot int) []op {
 	shared := hints{Placed: either(g.oneIn(3), 1+g.IntN(1000), 0), Split2D: g.oneIn(5)}
 	plain := func(kind opKind, slot int) op {
 		o := g.task(kind, slot)
-		if o.Range, o.Step = part, everyItem; kind != opFold {
+		o.Range, o.Step = part, everyItem
+		if kind != opFold {
 			o.Out.Pattern = oneToOne(shape)
 		}
 		if !g.oneIn(4) {

@@ -17,7 +17,8 @@ func (p *Program) interpret(steps []*op) (fenced [][]uint64) {
 	for salt, o := range steps {
 		switch slot := o.Out.Slot; o.Kind {
 		case opRenew:
-			if m.fields[slot] = p.initial(uint64(salt), slot); o.Mode != renewFromData {
+			m.fields[slot] = p.initial(uint64(salt), slot)
+			if o.Mode != renewFromData {
 				clear(m.fields[slot])
 			}
 		case opSwap:
@@ -98,7 +99,8 @@ func (m *interpreter) put(o *op, at [3]int, v uint64) {
 }
 
 func (m *interpreter) add(sum *uint64, v uint64) {
-	if *sum += v; *sum > formats[m.dims].exact {
+	*sum += v
+	if *sum > formats[m.dims].exact {
 		panic(fmt.Sprintf("this program is no test, since a sum in it would round:\n%s", m.Program))
 	}
 }

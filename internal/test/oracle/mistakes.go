@@ -32,7 +32,8 @@ func (p *Program) Spoil(seed uint64) Fate {
 	case o.Kind == opScatter:
 		s, given, o.Mode = &o.Out, g.nearly(o.Out.Pattern), accumulateSum
 	}
-	if s.Mapper = &given; given.Mirrored {
+	s.Mapper = &given
+	if given.Mirrored {
 		return NeverWrong
 	}
 	return either(p.allows(o, s), Runs, Refused)
@@ -40,7 +41,8 @@ func (p *Program) Spoil(seed uint64) Fate {
 
 func kernelsOf(ops []op) (kernels []*op) {
 	for i := range ops {
-		if kernels = append(kernels, kernelsOf(ops[i].Body)...); ops[i].On == onKernel {
+		kernels = append(kernels, kernelsOf(ops[i].Body)...)
+		if ops[i].On == onKernel {
 			kernels = append(kernels, &ops[i])
 		}
 	}

@@ -79,7 +79,8 @@ func (s *submitter) submit() {
 			s.fields[slot], s.fields[slot^1] = s.fields[slot^1], s.fields[slot]
 		case opFence:
 			wait := s.fields[slot].fence(q, *o)
-			if s.waits = append(s.waits, wait); o.Mode == 1 {
+			s.waits = append(s.waits, wait)
+			if o.Mode == 1 {
 				_, _ = wait() // it is asked again at the end
 			}
 		case opValue:

@@ -34,7 +34,8 @@ func build(t *testing.T) (wavesim, backend string) {
 	if os.Getenv("STANDIN") == "" {
 		testenv.Missing(t, "needs scripts/standin")
 	}
-	if backend = "cuda"; device.ProviderOf("cuda").File == "" {
+	backend = "cuda"
+	if device.ProviderOf("cuda").File == "" {
 		backend = "hip"
 	}
 	wavesim = filepath.Join(t.TempDir(), "wavesim")
@@ -49,7 +50,8 @@ func TestASteadyStepIsLittleMoreThanOneCall(t *testing.T) {
 		run(t, []string{"STANDIN_CALLS=" + file, "CELERITY_DEVICES=1"}, wavesim, "-size", "32", "-steps", strconv.Itoa(steps))
 		var counts map[string]int
 		text, err := os.ReadFile(file)
-		if err = cmp.Or(err, json.Unmarshal(text, &counts)); err != nil {
+		err = cmp.Or(err, json.Unmarshal(text, &counts))
+		if err != nil {
 			t.Fatal(err)
 		}
 		for function, n := range counts {
@@ -60,7 +62,8 @@ func TestASteadyStepIsLittleMoreThanOneCall(t *testing.T) {
 		return total
 	}
 	each := float64(calls(5000)-calls(1000)) / 4000
-	if t.Logf("%.3f calls a step", each); each < 0.9 || each > 1.5 {
+	t.Logf("%.3f calls a step", each)
+	if each < 0.9 || each > 1.5 {
 		t.Error("want from 1 to 1.5")
 	}
 }

@@ -119,7 +119,8 @@ func (w *writer) expression(t string, depth int) string {
 		w.uniform = true
 		defer func() { w.uniform = false }()
 	}
-	if depth--; depth < 0 || w.oneIn(6) {
+	depth--
+	if depth < 0 || w.oneIn(6) {
 		return w.leaf(t)
 	}
 	if place, ok := w.place(t, true); ok && w.oneIn(12) {

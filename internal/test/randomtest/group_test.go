@@ -58,21 +58,24 @@ func (w *writer) itemLoop() string {
 	}
 	w.vars = nil
 	for _, v := range vars {
-		if v.fixed = true; !strings.HasPrefix(v.name, "local") && !strings.HasPrefix(v.name, "(*") {
+		v.fixed = true
+		if !strings.HasPrefix(v.name, "local") && !strings.HasPrefix(v.name, "(*") {
 			w.vars = append(w.vars, v)
 		}
 	}
 	mine := []variable{g.private, {"n", "int", whole, true, false}}
 	for _, v := range g.shared {
 		slots := []string{"[n]", fmt.Sprintf("[%d-n]", g.size()-1), fmt.Sprintf("[(7*n+3)%%%d]", g.size()), fmt.Sprintf("[(n+1)%%%d]", g.size())}
-		if v.fixed = w.oneIn(2); v.fixed {
+		v.fixed = w.oneIn(2)
+		if v.fixed {
 			v.parts = slices.Concat(v.parts, slots, []string{fmt.Sprintf("[x/2%%%d]", g.size())})
 		} else {
 			v.parts = []string{pick(w, slots...)}
 		}
 		mine = append(mine, v)
 	}
-	if g.counting = w.oneIn(2); !g.counting {
+	g.counting = w.oneIn(2)
+	if !g.counting {
 		counters := g.counters
 		counters.fixed = true
 		mine = append(mine, counters)

@@ -35,7 +35,8 @@ const anywhere = -1
 
 func of[K any](t *testing.T, kernel K, c testCase) testCase {
 	var err error
-	if c.kernel, err = launchtest.Describe[K](); err != nil {
+	c.kernel, err = launchtest.Describe[K]()
+	if err != nil {
 		t.Fatal(err)
 	}
 	c.args = unsafe.Pointer(&kernel)

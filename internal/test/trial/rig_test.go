@@ -87,7 +87,8 @@ func (r *rig[K]) onDevice(k K, items launch.Items, arrays ...*array) ([]*array, 
 		}
 		copies, memory = append(copies, private), append(memory, private.bytes)
 	}
-	if l.Views = viewsOf(copies); r.checked {
+	l.Views = viewsOf(copies)
+	if r.checked {
 		// The checks of a single field fit into the parameter, and those of several may not.
 		l.Checks = make([]access.Check, len(arrays))
 		for i := range l.Checks[:1+r.IntN(len(arrays))] {

@@ -48,7 +48,8 @@ func (c *Calibration) Run(ctx context.Context, name string) (*machine.Model, map
 		return nil, nil, err
 	}
 	m := c.model
-	if m.Name = name; c.From == nil {
+	m.Name = name
+	if c.From == nil {
 		err = c.device(ctx)
 	}
 	if err == nil && m.Node.Devices > 1 {

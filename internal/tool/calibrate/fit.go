@@ -46,7 +46,8 @@ func predict(ctx context.Context, m *machine.Model, e experiment) (float64, erro
 		if err != nil {
 			return 0, err
 		}
-		if seconds[i] = request.Result.Timed(); e.onlySchedules() {
+		seconds[i] = request.Result.Timed()
+		if e.onlySchedules() {
 			seconds[i] = request.Result.SchedulerSeconds / float64(e.Ranks)
 		}
 	}
@@ -95,7 +96,8 @@ func (f *figure) solve(ctx context.Context, m *machine.Model, measured times) (e
 	}
 	type trial struct{ cost, excess float64 }
 	try := func(cost float64) (t trial) {
-		if *f.value, t.cost = invert(cost), cost; err == nil {
+		*f.value, t.cost = invert(cost), cost
+		if err == nil {
 			t.excess, err = f.excess(ctx, m, measured)
 		}
 		return t

@@ -28,7 +28,8 @@ func (l *Launcher) measure(ctx context.Context, o order, ranks int, apart bool) 
 	if apart {
 		command = l.Network
 	}
-	if o.InProcess = command == nil; !o.InProcess {
+	o.InProcess = command == nil
+	if command != nil {
 		command = append(slices.Clone(command), "-n", strconv.Itoa(ranks))
 	}
 	text, err := json.Marshal(o)

@@ -86,12 +86,14 @@ func (o *order) sample(ctx context.Context, e experiment, known int) (seconds []
 			return fmt.Errorf("the launcher has started %d ranks in place of %d", q.Ranks(), e.Ranks)
 		}
 		step, steps := e.prepare(q), known
-		if _, err = timed(q, step, 2); steps == 0 && err == nil {
+		_, err = timed(q, step, 2)
+		if steps == 0 && err == nil {
 			steps, err = stepsToFill(q, step)
 		}
 		for i := 0; i < samplesPerPass && err == nil; i++ {
 			var took time.Duration
-			if took, err = timed(q, step, steps); q.Rank() == 0 {
+			took, err = timed(q, step, steps)
+			if q.Rank() == 0 {
 				seconds = append(seconds, took.Seconds()/float64(steps))
 			}
 		}

@@ -40,7 +40,8 @@ func (e *examination) checkProgram() {
 
 	var own, machines string
 	if slices.Contains(has, "mpi") {
-		if own = e.mpiLibrary(path); e.mpiProbe != "" {
+		own = e.mpiLibrary(path)
+		if e.mpiProbe != "" {
 			machines = e.mpiLibrary(e.mpiProbe)
 		}
 	}

@@ -28,7 +28,8 @@ type tab struct {
 func openInBrowser(t *testing.T, r *Report) tab {
 	var browser string
 	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
-		if browser, _ = exec.LookPath(name); browser != "" {
+		browser, _ = exec.LookPath(name)
+		if browser != "" {
 			break
 		}
 	}

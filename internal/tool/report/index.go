@@ -86,7 +86,8 @@ func (x *index) add(rank int) {
 	for _, e := range r.byEnd {
 		switch w := x.workerOf(trace.Ref{Rank: rank, Event: e}); {
 		case w != nil:
-			if w.byEnd = append(w.byEnd, e); e.Kind.IsKernel() {
+			w.byEnd = append(w.byEnd, e)
+			if e.Kind.IsKernel() {
 				w.kernels = append(w.kernels, e)
 			}
 		case e.Kind == trace.Send:

@@ -33,7 +33,8 @@ func (r *Report) sumKernels() {
 		for _, window := range r.windows {
 			w.exclusive(window, func(e *trace.Event, d time.Duration, ends bool) {
 				s := sums[key{e.Name, e.Site}]
-				if s.time += d; ends {
+				s.time += d
+				if ends {
 					s.launches, s.items = s.launches+1, s.items+e.Size
 				}
 				sums[key{e.Name, e.Site}] = s
@@ -69,7 +70,8 @@ func (w *worker) exclusive(window span, give func(e *trace.Event, d time.Duratio
 			top := open[len(open)-1]
 			piece := span{now, min(t, top.Ended)}
 			give(top, piece.within(window).length(), top.Ended <= t)
-			if now = max(now, piece.to); top.Ended > t {
+			now = max(now, piece.to)
+			if top.Ended > t {
 				break
 			}
 			open = open[:len(open)-1]

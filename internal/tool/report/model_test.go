@@ -65,7 +65,8 @@ func (s stencil) trace() *trace.Trace {
 				produced = add(rank, k)
 			}
 			k.Ended += s.compute(rank, step)
-			if computed[rank] = add(rank, k); !s.overlap {
+			computed[rank] = add(rank, k)
+			if !s.overlap {
 				produced = computed[rank]
 			}
 			if s.ranks > 1 {

@@ -74,7 +74,8 @@ func (x *index) criticalPath(from time.Duration, last trace.Ref) []leg {
 		e = w.through(e)
 		// Events that take no time may, in a damaged trace, wait for each other.
 		const patience = 1000
-		if still++; w.now < before {
+		still++
+		if w.now < before {
 			still = 0
 		}
 		if still < patience {
@@ -88,7 +89,8 @@ func (x *index) criticalPath(from time.Duration, last trace.Ref) []leg {
 
 // back moves to an earlier time.
 func (w *walk) back(to time.Duration, cause Cause, e trace.Ref) {
-	if to = max(to, w.from); to < w.now {
+	to = max(to, w.from)
+	if to < w.now {
 		w.legs, w.now = append(w.legs, leg{span{to, w.now}, cause, e}), to
 	}
 }

@@ -88,10 +88,13 @@ func (r *Report) findPath() error {
 		first, last := window.to, trace.Ref{}
 		for rank := range r.ranks {
 			for _, e := range r.ranks[rank].byEnd {
-				if end = max(end, e.Ended); !counts(e.Kind) || e.Began < window.from || e.Ended > window.to {
+				end = max(end, e.Ended)
+				inWindow := e.Began >= window.from && e.Ended <= window.to
+				if !counts(e.Kind) || !inWindow {
 					continue
 				}
-				if first = min(first, e.Began); last.Event == nil || e.Ended > last.Ended {
+				first = min(first, e.Began)
+				if last.Event == nil || e.Ended > last.Ended {
 					last = trace.Ref{Rank: rank, Event: e}
 				}
 			}
@@ -135,7 +138,8 @@ func (r *Report) shareOut() {
 	// A slow link delays every message. One that is late among its like has met a
 	// rank that was not polling.
 	for _, waits := range byMessage {
-		if slices.Sort(waits); waits[len(waits)/2] < briefWait[Communication] {
+		slices.Sort(waits)
+		if waits[len(waits)/2] < briefWait[Communication] {
 			for _, d := range waits {
 				r.brief[Communication] += d
 			}

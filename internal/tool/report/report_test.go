@@ -219,7 +219,8 @@ func TestAnyTraceIsSharedOutWholly(t *testing.T) {
 				t.Fatalf("seed %d: %v and a path of %v, in %v", seed, b, path, r.Analysed)
 			}
 		}
-		if r.timeline(); strings.Contains(r.Text(), "NaN") {
+		r.timeline()
+		if strings.Contains(r.Text(), "NaN") {
 			t.Fatalf("seed %d:\n%s", seed, r.Text())
 		}
 	}

@@ -105,7 +105,8 @@ func (r *Report) timeline() timeline {
 
 func labelOf(l *trace.Label) label {
 	shown := label{Title: printable(l.Title()), Site: l.Site, Note: l.Note, Unit: l.Kind.Unit(), Cause: causeOf(l.Kind)}
-	if shown.Short = shown.Title; l.Kind.IsMessage() {
+	shown.Short = shown.Title
+	if l.Kind.IsMessage() {
 		shown.Short, shown.Way = printable(l.Name), map[trace.Kind]string{trace.Send: "to", trace.Receive: "from"}[l.Kind]
 	}
 	return shown

@@ -89,7 +89,8 @@ func (r *Report) caveats() (notes []string) {
 	var missing []string
 	var clockError time.Duration
 	for rank, about := range r.Ranks {
-		if clockError = max(clockError, about.ClockError); about.Missing {
+		clockError = max(clockError, about.ClockError)
+		if about.Missing {
 			missing = append(missing, strconv.Itoa(rank))
 		}
 	}

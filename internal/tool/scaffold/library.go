@@ -152,7 +152,8 @@ func (l Library) wire(dir, module string) error {
 	for _, r := range file.Require {
 		text += fmt.Sprintf("\t%s %s // indirect\n", r.Path, r.Version)
 	}
-	if text += ")\n"; replacement != "" {
+	text += ")\n"
+	if replacement != "" {
 		text += fmt.Sprintf("\nreplace %s => %s\n", process.Module, replacement)
 	}
 	// This is only for the go command's verdict on the module's path.

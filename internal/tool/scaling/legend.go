@@ -35,7 +35,8 @@ func (s *Study) legend() [][]entry {
 	var lines [][]entry
 	used := width
 	for _, e := range entries {
-		if used += e.width(); used > width {
+		used += e.width()
+		if used > width {
 			lines, used = append(lines, nil), e.width()
 		}
 		lines[len(lines)-1] = append(lines[len(lines)-1], e)

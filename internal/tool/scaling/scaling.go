@@ -70,7 +70,8 @@ func (s *Study) Rows(series int) []Row {
 	for _, p := range slices.SortedFunc(slices.Values(s.Series[series].Points), byCount) {
 		r := Row{Point: p, Median: median(p.Seconds), Fastest: slices.Min(p.Seconds), Slowest: slices.Max(p.Seconds)}
 		r.Ideal = float64(p.Count) / float64(base.Count)
-		if r.Speedup = median(base.Seconds) / r.Median; s.Weak {
+		r.Speedup = median(base.Seconds) / r.Median
+		if s.Weak {
 			r.Speedup *= r.Ideal
 		}
 		r.Efficiency = r.Speedup / r.Ideal

@@ -44,7 +44,8 @@ func median(chunks []simulator.Measurement) simulator.Measurement {
 		half += float64(c.Items) / 2
 	}
 	for _, c := range chunks {
-		if half -= float64(c.Items); half <= 0 {
+		half -= float64(c.Items)
+		if half <= 0 {
 			return c
 		}
 	}

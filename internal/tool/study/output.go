@@ -50,7 +50,8 @@ func (p Point) Busy() (kernels, executor, scheduler float64) {
 // NICRange returns the least and the most bytes that a NIC has sent.
 func (p Point) NICRange() (least, most int) {
 	for i, n := range p.NICs {
-		if most = max(most, n.Sent); i == 0 || n.Sent < least {
+		most = max(most, n.Sent)
+		if i == 0 || n.Sent < least {
 			least = n.Sent
 		}
 	}

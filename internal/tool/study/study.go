@@ -98,7 +98,8 @@ func (p *Plan) simulate(ctx context.Context, dir string, series, devices int) (p
 		settings = append(settings, p.Variants[series-1]...)
 	}
 	if p.Weak {
-		if command, err = scaling.Expand(command, devices); err != nil {
+		command, err = scaling.Expand(command, devices)
+		if err != nil {
 			return point, err
 		}
 	}

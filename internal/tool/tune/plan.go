@@ -27,7 +27,8 @@ type Plan struct {
 // Run builds the probe in a new folder inside dir, which other nodes must see.
 // With an error it still returns the timings that it has.
 func (p *Plan) Run(ctx context.Context, dir string, progress io.Writer) (timings []Timing, err error) {
-	if dir, err = os.MkdirTemp(dir, "celerity-tune-"); err != nil {
+	dir, err = os.MkdirTemp(dir, "celerity-tune-")
+	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)

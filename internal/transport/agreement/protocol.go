@@ -97,7 +97,8 @@ func (p *Protocol) source(round int) int { return (p.rank - 1<<round + p.ranks) 
 func (p *Protocol) Delivered(id int) error {
 	tag := -1 - id
 	s := &p.slots[tag]
-	if s.inFlight--; s.inFlight > 0 {
+	s.inFlight--
+	if s.inFlight > 0 {
 		return nil
 	}
 	theirs, vote := &p.memory[tag][1], &s.ballot.vote

@@ -23,7 +23,8 @@ func numberNodes(nodes []int) (node, sizes []int) {
 	for m, name := range nodes {
 		if m == 0 || name != nodes[m-1] {
 			var known bool
-			if k, known = numbers[name]; !known {
+			k, known = numbers[name]
+			if !known {
 				k = len(sizes)
 				numbers[name] = k
 				sizes = append(sizes, 0)

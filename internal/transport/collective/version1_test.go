@@ -23,7 +23,8 @@ func TestATunedModelOfVersion1PicksWhatItAlwaysHas(t *testing.T) {
 			picks := fmt.Sprintf("%s on %d:", c.Kind, ranks)
 			for _, bytes := range []int{1 << 10, 1 << 18, 1 << 22, 1 << 26} {
 				pick, _ := c.Predict(Point{Bytes: bytes, Members: ranks, Nodes: (ranks + 7) / 8})
-				if picks += " " + string(pick); !slices.Contains(Algorithms, pick) {
+				picks += " " + string(pick)
+				if !slices.Contains(Algorithms, pick) {
 					t.Errorf("%q is no longer an algorithm", pick)
 				}
 			}

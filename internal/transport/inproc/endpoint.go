@@ -82,7 +82,8 @@ func (e *endpoint) post(h half) error {
 func (e *endpoint) meet(at address, h half) (other half, met bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if other, met = e.mailbox[at]; met {
+	other, met = e.mailbox[at]
+	if met {
 		delete(e.mailbox, at)
 		return other, true
 	}

@@ -82,7 +82,8 @@ func (n *Network) exchange(rank int, mine []byte) ([][]byte, error) {
 	}
 	r := n.round
 	r.values[rank] = bytes.Clone(mine)
-	if r.arrived++; r.arrived == len(n.ends) {
+	r.arrived++
+	if r.arrived == len(n.ends) {
 		n.round = nil
 		n.changed.Broadcast()
 	}

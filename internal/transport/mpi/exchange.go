@@ -34,7 +34,8 @@ func (l *link) Exchange(mine []byte) ([][]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if packed, err = l.swap(packed, to, from, int(binary.LittleEndian.Uint64(size))); err != nil {
+		packed, err = l.swap(packed, to, from, int(binary.LittleEndian.Uint64(size)))
+		if err != nil {
 			return nil, err
 		}
 		values = unpack(values, packed)

@@ -62,7 +62,8 @@ type Communicator struct {
 // an error the communicator must be closed.
 func (l *Library) Join(id ID, member, members int) (c *Communicator, err error) {
 	c = &Communicator{Library: l, member: member}
-	if err = l.driver.Activate(l.ordinal); err != nil {
+	err = l.driver.Activate(l.ordinal)
+	if err != nil {
 		return c, err
 	}
 	stream, err := l.driver.NewStream(true)

@@ -54,11 +54,13 @@ func together(t *testing.T, program func(member) error) error {
 		group.Go(func() (err error) {
 			runtime.LockOSThread()
 			m := member{members: n}
-			if m.backend, err = open(device.Config{LocalRank: index, LocalRanks: n}); err != nil {
+			m.backend, err = open(device.Config{LocalRank: index, LocalRanks: n})
+			if err != nil {
 				return err
 			}
 			library, _ := Load(m.backend)
-			if m.Communicator, err = library.Join(id, index, n); err == nil {
+			m.Communicator, err = library.Join(id, index, n)
+			if err == nil {
 				err = m.await()
 			}
 			if err == nil {
@@ -156,7 +158,8 @@ func TestACallThatAMemberDesertsCanBeAborted(t *testing.T) {
 		err = m.Start(p)
 		for start := time.Now(); err == nil && time.Since(start) < 50*time.Millisecond; time.Sleep(time.Millisecond) {
 			var done bool
-			if done, err = m.Done(); done && m.members > 1 {
+			done, err = m.Done()
+			if done && m.members > 1 {
 				t.Error("the call ended without a member")
 			}
 		}

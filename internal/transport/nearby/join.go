@@ -30,7 +30,8 @@ func Join(net transport.Transport, hostOnly bool) (transport.Transport, error) {
 	mine := offer{Node: l.info.Node}
 	var own *os.File
 	if hostOnly && !slices.ContainsFunc(routing, func(name string) bool { return os.Getenv(name) != "" }) {
-		if own, mine.File = hostmem.CreateFile(); own != nil {
+		own, mine.File = hostmem.CreateFile()
+		if own != nil {
 			defer own.Close()
 		}
 	}

@@ -115,14 +115,17 @@ func (l *link) Poll(done []int) (_ []int, err error) {
 		if err == nil {
 			err = l.serve(p)
 		}
-		if p.busy = len(p.receives) > 0 || p.sends.Len() > 0; p.busy {
+		p.busy = len(p.receives) > 0 || p.sends.Len() > 0
+		if p.busy {
 			busy = append(busy, p)
 		}
 	}
 	active := len(busy) > 0 || len(l.done) > 0
 	done = append(done, l.done...)
 	l.busy, l.done = busy, l.done[:0]
-	if l.skipped++; err != nil || active && l.wrapped == 0 && l.skipped < pollEvery {
+	l.skipped++
+	wrappedCanWait := active && l.wrapped == 0 && l.skipped < pollEvery
+	if err != nil || wrappedCanWait {
 		return done, err
 	}
 	before := len(done)

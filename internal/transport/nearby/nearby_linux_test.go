@@ -109,7 +109,8 @@ func TestBurstsOfMessagesArriveWhole(t *testing.T) {
 		poll := func() {
 			var errs [2]error
 			doneSending, errs[0] = ends[0].Poll(doneSending)
-			if doneReceiving, errs[1] = ends[1].Poll(doneReceiving); errs != [2]error{} {
+			doneReceiving, errs[1] = ends[1].Poll(doneReceiving)
+			if errs != [2]error{} {
 				t.Fatal(errs)
 			}
 		}

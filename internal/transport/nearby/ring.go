@@ -38,7 +38,8 @@ func (r *ring) header(position uint64) *uint64 {
 func (r *ring) put(tag int, data []byte) bool {
 	end := r.next + recordBytes(len(data))
 	if end+line-r.known > ringBytes {
-		if r.known = r.taken.Load(); end+line-r.known > ringBytes {
+		r.known = r.taken.Load()
+		if end+line-r.known > ringBytes {
 			return false
 		}
 	}
@@ -62,8 +63,9 @@ func (r *ring) take(data []byte) []byte {
 	if n := copy(data, r.data[r.next%ringBytes+headerBytes:]); n < len(data) {
 		copy(data[n:], r.data[:])
 	}
+	r.next += recordBytes(len(data))
 	// The sender hears of the room in large steps, which still leaves it enough for any message.
-	if r.next += recordBytes(len(data)); r.next-r.known >= ringBytes/4 {
+	if r.next-r.known >= ringBytes/4 {
 		r.known = r.next
 		r.taken.Store(r.next)
 	}

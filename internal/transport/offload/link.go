@@ -136,7 +136,8 @@ func (l *Link) Poll(done []int) ([]int, error) {
 	if l.stage == confirming {
 		all := len(done)
 		done = slices.DeleteFunc(done, func(id int) bool { return id == confirmationID })
-		switch l.messages -= all - len(done); {
+		l.messages -= all - len(done)
+		switch {
 		case l.messages > 0:
 		case l.words[0] != l.words[1]:
 			l.stage = diverged

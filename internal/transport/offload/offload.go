@@ -124,7 +124,8 @@ func (p Posting) Pieces(member, most int) (pieces []Piece) {
 			case collective.AllReduce:
 				piece.Src, piece.Dst = unsafe.Add(p.Src, offset), unsafe.Add(p.Dst, offset)
 			default:
-				if piece.Src = unsafe.Add(p.Src, offset); root == member {
+				piece.Src = unsafe.Add(p.Src, offset)
+				if root == member {
 					piece.Dst = unsafe.Add(p.Dst, at*size)
 				}
 			}

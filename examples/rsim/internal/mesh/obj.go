@@ -38,7 +38,8 @@ func (s *soup) readOBJ(text string) error {
 			if err != nil {
 				return atLine(line, err)
 			}
-			if corners += len(indices); len(faces) == maxTriangles || corners > 3*maxTriangles {
+			corners += len(indices)
+			if len(faces) == maxTriangles || corners > 3*maxTriangles {
 				return errTooManyTriangles
 			}
 			faces = append(faces, objFace{line, indices})

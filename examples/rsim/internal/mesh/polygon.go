@@ -28,10 +28,12 @@ func (s *soup) addPolygon(corners []geom.Vec) error {
 		i %= len(p.corners)
 		a, b, c := p.around(i)
 		if !collinear(a, b, c) && !p.isEar(a, b, c) {
-			if s.credit -= len(p.corners); s.credit < -spareCredit {
+			s.credit -= len(p.corners)
+			if s.credit < -spareCredit {
 				return errors.New("the faces are too intricate to cut up in good time: export the model as triangles")
 			}
-			if tried++; tried > len(p.corners) {
+			tried++
+			if tried > len(p.corners) {
 				return errors.New("the face crosses itself")
 			}
 			continue

@@ -49,7 +49,8 @@ func (s *soup) addSTLRecord(record []byte) (err error) {
 		for axis := range c {
 			c[axis] = float64(math.Float32frombits(binary.LittleEndian.Uint32(record[12*(i+1)+4*axis:])))
 		}
-		if corners[i], err = vertex(c); err != nil {
+		corners[i], err = vertex(c)
+		if err != nil {
 			return err
 		}
 	}
@@ -64,7 +65,8 @@ var stlKeywords = []string{"vertex", "end", "loop", "outer", "facet", "normal", 
 func cutKeyword(word string) (keyword, rest string) {
 	for _, keyword := range stlKeywords {
 		if len(word) >= len(keyword) && strings.EqualFold(word[:len(keyword)], keyword) {
-			if rest = word[len(keyword):]; keyword == "end" || keyword == "outer" {
+			rest = word[len(keyword):]
+			if keyword == "end" || keyword == "outer" {
 				rest = strings.TrimLeft(rest, "_-")
 			}
 			return keyword, rest
@@ -104,7 +106,8 @@ func (s *stlReader) readLine(words []string) error {
 		if keyword == "" {
 			return fmt.Errorf("%.40q is not a word of STL", words[0])
 		}
-		if words[0] = rest; rest == "" {
+		words[0] = rest
+		if rest == "" {
 			words = words[1:]
 		}
 		count := 0 // of the words that belong to the keyword

@@ -24,7 +24,8 @@ func (a *Air) seenBy(count int, s geom.Site) bool {
 	for i, l := range order {
 		if (s.Normal == geom.Vec{} || l.Sub(s.At).Dot(s.Normal) > 0) && a.sees(s.At, l) {
 			toFront(order, i)
-			if count--; count == 0 {
+			count--
+			if count == 0 {
 				return true
 			}
 		}

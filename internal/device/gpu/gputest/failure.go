@@ -60,7 +60,8 @@ func realNVRTC(t *testing.T, bind Binding) {
 
 func absent(t *testing.T, bind Binding) {
 	_, err := gpu.Open(bind(), oneDevice)
-	if fmt.Println(err); !errors.Is(err, device.ErrAbsent) {
+	fmt.Println(err)
+	if !errors.Is(err, device.ErrAbsent) {
 		t.Fail()
 	}
 }
@@ -124,7 +125,8 @@ func everyError(t *testing.T, bind Binding) {
 				calls, survived = n, 0
 			}
 		}
-		if t.Logf("error %d: %d calls", result, calls); calls < 200 {
+		t.Logf("error %d: %d calls", result, calls)
+		if calls < 200 {
 			t.Errorf("error %d was noticed only in the first %d calls", result, calls)
 		}
 	}

@@ -95,7 +95,8 @@ func (d *saboteur) work(s gpu.Stream, name string) (err error) {
 		if d.before[e] == "zeroing" {
 			kind = "anything after zeroing"
 		}
-		if d.seen[kind] = true; kind != d.drop {
+		d.seen[kind] = true
+		if kind != d.drop {
 			err = errors.Join(err, d.Driver.Wait(s, e))
 		}
 	}
@@ -196,7 +197,8 @@ func faultStopsSuccessors(t *testing.T, bind Binding) {
 			s.then(culprit)
 			s.moved(a, device.Pinned)
 			s.then(launchOp(faulty, a, a))
-			if s.finish(); len(s.done) > 0 {
+			s.finish()
+			if len(s.done) > 0 {
 				t.Errorf("seed %d: %d ops were reported done", seed, len(s.done))
 			}
 		})

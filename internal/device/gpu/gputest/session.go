@@ -77,7 +77,8 @@ func (s *session) then(op *device.Op) {
 	if s.err != nil {
 		return
 	}
-	if op.After = op.After[:0]; s.last != nil {
+	op.After = op.After[:0]
+	if s.last != nil {
 		op.After = append(op.After, s.last)
 	}
 	s.last, s.err = op, s.backend.Submit(op)
@@ -99,7 +100,8 @@ func (s *session) moved(a array, to device.Memory) array {
 func (s *session) finish() {
 	s.done = s.done[:0]
 	for deadline := time.Now().Add(time.Minute); s.err == nil && len(s.done) < s.inFlight; {
-		if s.done, _, s.err = s.backend.Poll(s.done); time.Now().After(deadline) {
+		s.done, _, s.err = s.backend.Poll(s.done)
+		if time.Now().After(deadline) {
 			s.err = cmp.Or(s.err, errors.New("the work has not finished in a minute"))
 		}
 	}

@@ -55,7 +55,8 @@ func (k *Kernel) Run(backend string, stream unsafe.Pointer, threads int, params 
 	k.once.Do(func() {
 		var compiler *rtc.Compiler
 		var out rtc.Output
-		if compiler, k.err = rtc.Load(vendor, compilers...); k.err == nil {
+		compiler, k.err = rtc.Load(vendor, compilers...)
+		if k.err == nil {
 			out, k.err = compiler.Compile(rtc.Request{Source: k.Source, Arch: arch})
 			k.image = []byte(cmp.Or(out.PTX, string(out.Image)) + "\x00") // PTX suits any card
 		}

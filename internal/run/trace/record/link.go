@@ -28,7 +28,8 @@ func (l *link) pass(post func(transport.Message) error, peer, bytes int) error {
 	const id = 0 // no instruction or agreement has it
 	err := post(transport.Message{ID: id, Peer: peer, Tag: l.net.Info().Tags - 1, Data: l.memory, Bytes: bytes})
 	for start := time.Now(); err == nil; {
-		if l.done, err = l.net.Poll(l.done[:0]); slices.Contains(l.done, id) {
+		l.done, err = l.net.Poll(l.done[:0])
+		if slices.Contains(l.done, id) {
 			break
 		}
 		if waited := time.Since(start); waited < 2*time.Millisecond {

@@ -30,11 +30,13 @@ func (l *log) next() *trace.Event {
 		return &(*block)[len(*block)-1]
 	}
 	i := l.limit/4 + l.oldest
-	if l.oldest++; i+1 == l.limit {
+	l.oldest++
+	if i+1 == l.limit {
 		l.oldest = 0
 	}
 	e := &l.blocks[i/blockEvents][i%blockEvents]
-	if l.dropped++; l.dropped == 1 {
+	l.dropped++
+	if l.dropped == 1 {
 		l.from, l.to = e.Ended, e.Ended
 	}
 	l.from, l.to = min(l.from, e.Ended), max(l.to, e.Ended)

@@ -185,7 +185,8 @@ func (r *Recorder) newLabel(key labelKey) *trace.Label {
 	if !l.Kind.OnLane() {
 		return l
 	}
-	switch l.Device = key.device; {
+	l.Device = key.device
+	switch {
 	case l.Device < 0:
 	case r.LaneName != nil:
 		l.Lane = r.LaneName(key.lane)

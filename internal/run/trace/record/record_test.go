@@ -41,11 +41,13 @@ func TestTheFirstAndLastEventsAreKeptAndTheRestCounted(t *testing.T) {
 	rank := r.Rank(0, 1)
 	var kept []int
 	for _, e := range rank.Events {
-		if kept = append(kept, e.ID); e.After != e.ID-1 || e.Size != 20 {
+		kept = append(kept, e.ID)
+		if e.After != e.ID-1 || e.Size != 20 {
 			t.Errorf("event %d has %d items, and follows %d", e.ID, e.Size, e.After)
 		}
 	}
-	if slices.Sort(kept); !slices.Equal(kept, []int{1, 2, 95, 96, 97, 98, 99, 100}) || rank.Dropped != 92 || rank.DroppedFrom != 30 || rank.DroppedTo != 940 {
+	slices.Sort(kept)
+	if !slices.Equal(kept, []int{1, 2, 95, 96, 97, 98, 99, 100}) || rank.Dropped != 92 || rank.DroppedFrom != 30 || rank.DroppedTo != 940 {
 		t.Errorf("kept %v, and dropped %d from %v to %v", kept, rank.Dropped, rank.DroppedFrom, rank.DroppedTo)
 	}
 }
@@ -54,7 +56,8 @@ func TestAnEventFollowsWhatEndedLastBehindAHorizon(t *testing.T) {
 	r := New(8)
 	horizon := &executor.Event{Instruction: &instr.Instruction{Kind: instrgraph.Horizon, Deps: []int{3, 2}}}
 	for i, e := range []*executor.Event{launchEvent(), launchEvent(), launchEvent(), horizon, launchEvent(1, 2)} {
-		if e.ID = i + 1; e.Op != nil {
+		e.ID = i + 1
+		if e.Op != nil {
 			e.Op.Ended = []time.Duration{30, 10, 20, 0, 40}[i]
 		}
 		r.Observe(e)
@@ -138,7 +141,8 @@ func TestClocksAreAlignedWithinTheErrorThatIsClaimed(t *testing.T) {
 	for rank := range ranks {
 		running.Go(func() { errs[rank] = skewed(network.Open(rank, func() {}), path) })
 	}
-	if running.Wait(); errors.Join(errs...) != nil {
+	running.Wait()
+	if errors.Join(errs...) != nil {
 		t.Fatal(errs)
 	}
 	checkAligned(t, path, ranks)

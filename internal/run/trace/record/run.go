@@ -39,7 +39,8 @@ func Start(net transport.Transport, c Config) (*Run, error) {
 	r := &Run{config: c, rank: net.Info().Rank}
 	var err error
 	// The program may change its directory.
-	if r.config.Path, err = filepath.Abs(c.Path); err == nil && r.rank == 0 {
+	r.config.Path, err = filepath.Abs(c.Path)
+	if err == nil && r.rank == 0 {
 		err = atomicfile.Check(c.Path)
 	}
 	if err != nil {
@@ -69,7 +70,8 @@ func (r *Run) Finish(net transport.Transport) error {
 	t := r.begin()
 	var part []byte
 	if r.rank != 0 {
-		if part, err = encode(*r.stop()); err != nil {
+		part, err = encode(*r.stop())
+		if err != nil {
 			return err
 		}
 	}
@@ -160,7 +162,8 @@ func (r *Run) stop() *trace.Rank {
 	convert := func(t time.Duration) time.Duration { return toRankZero(t) - r.origin }
 	for i := range r.mine.Events {
 		e := &r.mine.Events[i]
-		if e.Began, e.Ended = convert(e.Began), convert(e.Ended); e.Kind != trace.Schedule {
+		e.Began, e.Ended = convert(e.Began), convert(e.Ended)
+		if e.Kind != trace.Schedule {
 			e.Arrived = convert(e.Arrived)
 		}
 	}

@@ -76,7 +76,8 @@ func TestATraceAgreesWithTheProgramAndItsStatistics(t *testing.T) {
 	}
 
 	for _, m := range tr.Messages() {
-		if stats[m.Send.Rank].Messages--; m.Send.Size != m.Receive.Size || m.Send.Name != m.Receive.Name || !slices.Contains(names, m.Send.Name) || m.Receive.Ended < m.Send.Began {
+		stats[m.Send.Rank].Messages--
+		if m.Send.Size != m.Receive.Size || m.Send.Name != m.Receive.Name || !slices.Contains(names, m.Send.Name) || m.Receive.Ended < m.Send.Began {
 			t.Fatalf("%v %+v is matched with %v %+v", m.Send.Label, m.Send.Event, m.Receive.Label, m.Receive.Event)
 		}
 		stats[m.Send.Rank].Bytes -= m.Send.Size
@@ -130,7 +131,8 @@ func TestAFailedOrInterruptedRunLeavesATraceOfEveryRank(t *testing.T) {
 			<-q.Context().Done()
 			return nil
 		})
-		if cancel(nil); err == nil || err.Error() != tr.Failure || !strings.Contains(tr.Failure, cause) {
+		cancel(nil)
+		if err == nil || err.Error() != tr.Failure || !strings.Contains(tr.Failure, cause) {
 			t.Errorf("the run ended with %v, and the trace says %q", err, tr.Failure)
 		}
 		for rank, r := range tr.Ranks {
@@ -164,7 +166,8 @@ func TestCausesPlantedInRealRunsAreNamed(t *testing.T) {
 		if err := errors.Join(failure, err); err != nil {
 			t.Fatal(err)
 		}
-		if t.Log("\n" + r.Text()); r.Findings[0].Headline != want {
+		t.Log("\n" + r.Text())
+		if r.Findings[0].Headline != want {
 			t.Errorf("want %q", want)
 		}
 	}

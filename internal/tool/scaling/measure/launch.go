@@ -31,7 +31,8 @@ func (p *Plan) Prepare(scripts bool) (err error) {
 	if err := p.check(); err != nil {
 		return err
 	}
-	if p.WorkDir, err = os.Getwd(); err != nil {
+	p.WorkDir, err = os.Getwd()
+	if err != nil {
 		return err
 	}
 	if err := p.checkProgram(); err != nil {
@@ -44,7 +45,8 @@ func (p *Plan) Prepare(scripts bool) (err error) {
 			return fmt.Errorf("cannot find the launcher %s: see `celerity doctor`, or give -launcher none to run the ranks in one process", p.Launcher[0])
 		}
 	}
-	if p.Settings, err = settings(os.Environ()); err != nil {
+	p.Settings, err = settings(os.Environ())
+	if err != nil {
 		return err
 	}
 	if !scripts && p.staysHere() {

@@ -29,7 +29,8 @@ func (rn *Runner) Run(ctx context.Context) error {
 	var todo []run
 	for _, ranks := range rn.Plan.Ranks {
 		warmups, timed := rn.Plan.runs(ranks)
-		if timed = slices.DeleteFunc(timed, run.finished); len(timed) > 0 {
+		timed = slices.DeleteFunc(timed, run.finished)
+		if len(timed) > 0 {
 			todo = slices.Concat(todo, warmups, timed)
 		}
 	}
@@ -116,7 +117,8 @@ func isSetting(entry string) bool {
 func lastWords(r run) string {
 	for _, path := range []string{r.path + errEnding, r.path + outEnding} {
 		text, _ := readEnd(path, 1<<12)
-		if text = strings.TrimSpace(text); text != "" {
+		text = strings.TrimSpace(text)
+		if text != "" {
 			lines := strings.Split(text, "\n")
 			return fmt.Sprintf("\n%s ends:\n    %s", path, strings.Join(lines[max(len(lines)-30, 0):], "\n    "))
 		}

@@ -47,7 +47,8 @@ func (f *fitter) fit(indices []int, penalty float64) collective.Classifier {
 	wins := map[collective.Algorithm]int{}
 	for _, i := range indices {
 		best := f.timings[i].best
-		if wins[best]++; wins[best] == 1 {
+		wins[best]++
+		if wins[best] == 1 {
 			c.Classes = append(c.Classes, best)
 		}
 	}

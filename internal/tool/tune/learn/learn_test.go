@@ -56,7 +56,8 @@ func TestAModelOfNoisyTimingsPicksWellAtPointsThatItNeverSaw(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if model, err = collective.DecodeModel(data); err != nil {
+	model, err = collective.DecodeModel(data)
+	if err != nil {
 		t.Fatal(err)
 	}
 	r := rand.New(rand.NewPCG(7, 8))

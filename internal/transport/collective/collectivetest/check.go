@@ -242,7 +242,8 @@ func (c *checker) arrive(e *event) error {
 			mine, theirs = theirs, mine
 		}
 		var ok bool
-		if e.cells[i].value, ok = c.terms.combine(mine, theirs); !ok {
+		e.cells[i].value, ok = c.terms.combine(mine, theirs)
+		if !ok {
 			return fmt.Errorf("%v counts a contribution to block %d twice", e, b)
 		}
 	}

@@ -56,11 +56,13 @@ func (t *trial) chooseMappers() {
 	study, err := new(footprint.Examiner).Study(&m.task, [3]bool{})
 	if err == nil {
 		var verdict *footprint.Verdict
-		if verdict, err = study.Judge(&m.task, m.task.Args); err == nil {
+		verdict, err = study.Judge(&m.task, m.task.Args)
+		if err == nil {
 			m.task.Checks = verdict.Checks
 		}
 	}
-	if m.refusal, t.mapped = err, m; err != nil || t.IntN(4) == 0 { // the tests in the code must do without the proofs
+	m.refusal, t.mapped = err, m
+	if err != nil || t.IntN(4) == 0 { // the tests in the code must do without the proofs
 		m.task.Checks = nil
 		for _, a := range m.task.Accesses {
 			rule := access.NewRule(a.Mapper.(mapping.Affine), rng, s.Step, s.Unit, a.Buffer.Bounds)
@@ -82,14 +84,17 @@ func (t *trial) accessOf(field int, smaller bool) task.Access {
 	for d := range f.Dims {
 		a, length := &spec.Axes[d], t.before.Views[field].Axes[d].Extent
 		spoil := smaller && t.IntN(f.Dims) == 0
-		switch bounds = bounds.With(d, 0, length); role.FindString(f.Path) {
+		bounds = bounds.With(d, 0, length)
+		switch role.FindString(f.Path) {
 		case "Near", "Many":
 			*a = mapping.Axis{Source: mapping.Follows, From: d, Mul: 1, Div: 1, Lo: reach, Hi: reach, Periodic: !spoil || t.IntN(3) > 0}
-			if spec.Star = smaller && t.IntN(3) == 0; spoil {
+			spec.Star = smaller && t.IntN(3) == 0
+			if spoil {
 				a.Lo, a.Hi = t.IntN(reach+1), t.IntN(reach+1)
 			}
 		case "Past":
-			if *a = mapping.Identity(d); !spoil {
+			*a = mapping.Identity(d)
+			if !spoil {
 				a.Hi = reach
 			}
 		case "Out", "Set", "Hash", "Own", "Same":
