@@ -85,7 +85,7 @@ func submitHost[H any, P interface {
 	*H
 	Run(*Host) error
 }](q *Queue, rng grid.Box, value *H, opts []TaskOption, collective bool) {
-	t := &task.Task{Kind: taskgraph.Host, Site: callsite.Caller(2), Collective: collective}
+	t := &task.Task{Kind: taskgraph.Host, Site: callsite.Caller(2), Callback: task.Callback{Collective: collective}}
 	if proxy, ok := any(value).(task.Proxy); ok {
 		t.Title, t.Site = proxy.Origin()
 	}

@@ -46,5 +46,5 @@ func Library[L any, P interface {
 	}
 	var options submit.Options
 	merge(&options, taskgraph.Library, opts)
-	submit.Call(q.stream, &task.Task{Kind: taskgraph.Library, Site: callsite.Caller(1), Call: call}, &t, rng, &options)
+	submit.Call(q.stream, &task.Task{Kind: taskgraph.Library, Site: callsite.Caller(1), Callback: task.Callback{Call: call}}, &t, rng, &options)
 }

@@ -72,14 +72,14 @@ func parse(t *testing.T, source string) *program {
 			b := &storage.Buffer{ID: len(p.buffers) + 1, Bounds: p.box(words[2]), ElemSize: 4}
 			b.Name.Store(&words[1])
 			p.buffers[words[1]] = b
-			p.submit(&task.Task{Kind: taskgraph.Create, Buffer: b})
+			p.submit(&task.Task{Kind: taskgraph.Create, Lifetime: task.Lifetime{Buffer: b}})
 		case "kernel", "host":
 			p.run(taskgraph.Kind(words[0]), words[1], p.box(words[2]), accesses)
 		case "fence":
 			whole := task.Access{Buffer: lookUp(t, p.buffers, words[1]), Mapper: rangemapper.All(), Mode: access.Read}
 			p.submit(&task.Task{Kind: taskgraph.Fence, Split: split.EveryRank(p.config.Topology), Accesses: []task.Access{whole}})
 		case "free":
-			p.submit(&task.Task{Kind: taskgraph.Free, Buffer: lookUp(t, p.buffers, words[1])})
+			p.submit(&task.Task{Kind: taskgraph.Free, Lifetime: task.Lifetime{Buffer: lookUp(t, p.buffers, words[1])}})
 		default:
 			t.Fatalf("%q is no statement", line)
 		}

@@ -86,7 +86,7 @@ func TestTheExamplesUseOnlyThePublicAPI(t *testing.T) {
 
 func TestTheGraphsAndTheirGeneratorsUseNoClocksOrFiles(t *testing.T) {
 	all := sources(t)
-	for _, dir := range []string{"taskgraph", "commandgraph", "instrgraph", "internal/plan/dag", "internal/plan/task", "internal/plan/command", "internal/plan/instr"} {
+	for _, dir := range []string{"taskgraph", "commandgraph", "instrgraph", "internal/plan/dag", "internal/plan/task", "internal/plan/command", "internal/plan/route", "internal/plan/instr"} {
 		if len(all[dir]) == 0 {
 			t.Errorf("there is no package %s", dir)
 		}

@@ -1,15 +1,3 @@
-// Package command turns each task into one rank's commands: its chunks, and
-// the boxes that it sends to and receives from other ranks.
-//
-// Every rank keeps the same record of who wrote each part of each buffer, and
-// who holds copies. The record names distributions, never ranks, so it is small
-// and a rank finds its peers through the mappers' inverses. Both ends of a
-// transfer derive the same messages in the same order from it, and the n-th
-// message from one rank to another meets the n-th receive there. Nothing is
-// announced or negotiated.
-//
-// Where the record and a task's mapper show a collective, its messages are those
-// of a schedule from package collective instead.
 package command
 
 import (
@@ -17,6 +5,7 @@ import (
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/model/reduce"
 	"github.com/celerity-go/celerity/internal/model/storage"
+	"github.com/celerity-go/celerity/internal/plan/route"
 	"github.com/celerity-go/celerity/internal/plan/task"
 )
 
@@ -26,35 +15,103 @@ type Batch struct {
 	Commands []Command
 }
 
-// A Command is one step of a rank. Kind says which fields count.
+// A Command is one step of a rank.
 type Command struct {
-	Kind   commandgraph.Kind
+	Op Op
+	// Buffer is what the Op works on. It is nil for Execute, Horizon and Epoch.
 	Buffer *storage.Buffer
-	// Region is what is invalidated or resolved, what a collective brings to the
-	// rank, or the part of a fence that the rank already holds.
-	Region grid.Region
 	// Note names the collective that the command is, or is a part of.
 	Note string
 	// Paced marks sends that run beside kernels, and give way to those needed sooner.
 	Paced bool
-
-	Message          // Push, Await
-	Device   int     // Await: a device that needs the box, or OnHost
-	Partial  Partial // Push: the source, if not the buffer. Discard: only its ID counts.
-	Chunks   []Chunk // Execute
-	Partials []int   // Execute: for each access that reduces, the ID of its Partial
-	Borrowed []int   // Execute: the accesses that are transient reads
-	Cut      Cut     // Execute
-	Feeds    bool    // Execute: other ranks wait for its results
-
-	Sources  []Source         // Fence. Resolve, in the order of combining.
-	Operator *reduce.Operator // Resolve, and a Collective that combines
-	KeepsOld bool             // the same: the buffer's value is a contribution
-
-	Needs     []Need    // Collective, Borrow
-	Schedule  *Schedule // Collective
-	Gathering []Command // Fence: the collectives that fill the rest
 }
+
+// An Op is what a command does: a pointer to one of the types below.
+type Op interface{ Kind() commandgraph.Kind }
+
+type (
+	// Create makes the buffer known. It allocates nothing, unless the task brings initial data.
+	Create struct{}
+	// Free frees the buffer.
+	Free struct{}
+	// Horizon and Epoch are those of the task graph.
+	Horizon struct{}
+	Epoch   struct{}
+)
+
+// Execute runs the rank's chunks of the task.
+type Execute struct {
+	Chunks []Chunk
+	// Partials has, for each access that reduces, the ID of its Partial. It is nil if none does.
+	Partials []int
+	// Borrowed lists the accesses that are transient reads: see Borrow.
+	Borrowed []int
+	route.Advice
+}
+
+// Push sends a box.
+type Push struct {
+	Message
+	// Partial, if its ID is set, is sent instead of the buffer's own elements.
+	Partial Partial
+}
+
+// Await receives a box.
+type Await struct {
+	Message
+	Device int // a device that needs the box, or OnHost
+}
+
+// Invalidate says that the rank's copy of a region is out of date.
+type Invalidate struct{ Region grid.Region }
+
+// Borrow starts a transient read. What the task's later commands bring of the buffer
+// goes to memory that lasts for this task alone.
+type Borrow struct{ Needs []Need }
+
+// Resolve combines partial results into the elements of a region.
+type Resolve struct {
+	Region   grid.Region
+	Sources  []Source // in the order of combining
+	Operator *reduce.Operator
+	KeepsOld bool // the buffer's value is one of the things to combine
+}
+
+// Discard drops the partial results that have an ID, on all of the rank's devices.
+type Discard struct{ ID int }
+
+// Collective is the rank's part in a collective.
+type Collective struct {
+	Schedule *route.Schedule
+	Region   grid.Region // what it brings to the rank
+	Needs    []Need
+
+	// The rest is set only if the collective combines partial results, as Resolve does.
+	Operator *reduce.Operator
+	KeepsOld bool
+	Partials []Partial // the rank's own
+}
+
+// Fence collects a box for the program, from three kinds of places.
+type Fence struct {
+	Held        grid.Region // what the rank has already
+	Messages    []Message
+	Collectives []Command // each with a *Collective
+}
+
+func (*Create) Kind() commandgraph.Kind     { return commandgraph.Create }
+func (*Free) Kind() commandgraph.Kind       { return commandgraph.Free }
+func (*Horizon) Kind() commandgraph.Kind    { return commandgraph.Horizon }
+func (*Epoch) Kind() commandgraph.Kind      { return commandgraph.Epoch }
+func (*Execute) Kind() commandgraph.Kind    { return commandgraph.Execute }
+func (*Push) Kind() commandgraph.Kind       { return commandgraph.Push }
+func (*Await) Kind() commandgraph.Kind      { return commandgraph.Await }
+func (*Invalidate) Kind() commandgraph.Kind { return commandgraph.Invalidate }
+func (*Borrow) Kind() commandgraph.Kind     { return commandgraph.Borrow }
+func (*Resolve) Kind() commandgraph.Kind    { return commandgraph.Resolve }
+func (*Discard) Kind() commandgraph.Kind    { return commandgraph.Discard }
+func (*Collective) Kind() commandgraph.Kind { return commandgraph.Collective }
+func (*Fence) Kind() commandgraph.Kind      { return commandgraph.Fence }
 
 // OnHost is the device of work that runs on the rank's host.
 const OnHost = -1

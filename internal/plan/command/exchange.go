@@ -1,15 +1,17 @@
 package command
 
 import (
-	"github.com/celerity-go/celerity/commandgraph"
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/model/split"
+	"github.com/celerity-go/celerity/internal/plan/route"
 )
 
 // bring emits the transfers that give readers what they lack of a region.
-func (g *Generator) bring(b *buffer, readers split.Distribution, r grid.Region) {
+func (g *Generator) bring(rt *route.Task, b *buffer, readers split.Distribution, r grid.Region) {
 	for box, h := range b.holdings.In(r) {
-		collectives := g.exchange(b, box, h, readers, g.emit)
+		collectives := g.exchange(rt, b, box, h, readers, func(a Await, note string) {
+			g.emit(Command{Op: &a, Buffer: b.Buffer, Note: note})
+		})
 		g.out = append(g.out, collectives...)
 	}
 }
@@ -20,38 +22,38 @@ func (g *Generator) bring(b *buffer, readers split.Distribution, r grid.Region) 
 // A message never spans two producing chunks, so that it can leave as soon as
 // its own is done, nor two sets of consuming chunks, so that none waits for
 // more than it reads.
-func (g *Generator) exchange(b *buffer, box grid.Box, h *holding, readers split.Distribution, await func(Command)) []Command {
+func (g *Generator) exchange(rt *route.Task, b *buffer, box grid.Box, h *holding, readers split.Distribution, await func(a Await, note string)) []Command {
 	if h.serves(recorded(readers, b)) {
 		return nil
 	}
-	route := g.routeCopies(b, box, h, readers)
-	if !route.out.scheduled {
+	way := routeCopies(rt, b, box, h, readers)
+	if !way.Out.Scheduled {
 		mine, sent := b.produced(box, h, g.rank), 0
 		all := unionOf(mine)
 		for _, peer := range readers.Ranks(all, b.Bounds) {
 			if peer != g.rank {
 				needs, _ := b.needed(box, h, readers, peer)
 				eachMessage(needs, mine, func(box grid.Box, _ int) {
-					g.emit(Command{Kind: commandgraph.Push, Buffer: b.Buffer, Message: Message{peer, box}, Note: route.out.note, Paced: route.out.paced})
+					g.emit(Command{Op: &Push{Message: Message{peer, box}}, Buffer: b.Buffer, Note: way.Out.Note, Paced: way.Out.Paced})
 					sent += box.Count()
 				})
 			}
 		}
 		if 2*sent >= all.Count() && sent > 0 {
-			g.noteSent(b, 0, nil)
+			rt.NoteSent(&b.routed)
 		}
 	}
-	if !route.in.scheduled {
+	if !way.In.Scheduled {
 		needs, all := b.needed(box, h, readers, g.rank)
 		for _, peer := range h.writer.Ranks(all, b.Bounds) {
 			if peer != g.rank {
 				eachMessage(needs, b.produced(box, h, peer), func(box grid.Box, worker int) {
-					await(Command{Kind: commandgraph.Await, Buffer: b.Buffer, Message: Message{peer, box}, Device: g.device(readers.Split, worker), Note: route.in.note})
+					await(Await{Message{peer, box}, g.device(readers.Split, worker)}, way.In.Note)
 				})
 			}
 		}
 	}
-	return route.collectives
+	return g.collectives(b, way, readers, nil)
 }
 
 func unionOf(regions []grid.Region) grid.Region {

@@ -3,12 +3,12 @@ package command
 import (
 	"slices"
 
-	"github.com/celerity-go/celerity/commandgraph"
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/model/access"
 	"github.com/celerity-go/celerity/internal/model/machine"
 	"github.com/celerity-go/celerity/internal/model/split"
 	"github.com/celerity-go/celerity/internal/plan/partition"
+	"github.com/celerity-go/celerity/internal/plan/route"
 	"github.com/celerity-go/celerity/internal/plan/task"
 	"github.com/celerity-go/celerity/taskgraph"
 )
@@ -16,19 +16,17 @@ import (
 // A Generator derives the commands of one rank. It is a pure function of the
 // tasks that it is given.
 type Generator struct {
-	Dispatcher Dispatcher         // nil keeps every transfer point to point
-	Planner    *partition.Planner // nil keeps collectives and kernels whole
-
-	topology  *machine.Topology
-	rank      int
-	buffers   map[int]*buffer
-	out       []Command // of the current task
-	pipelines pipelines
+	topology *machine.Topology
+	rank     int
+	buffers  map[int]*buffer
+	router   *route.Router
+	out      []Command // the commands of the task so far
 }
 
-// NewGenerator returns the generator of a rank.
-func NewGenerator(topology *machine.Topology, rank int) *Generator {
-	return &Generator{topology: topology, rank: rank, buffers: map[int]*buffer{}}
+// NewGenerator returns the generator of a rank. For the dispatcher and the planner,
+// which may be nil, see route.New.
+func NewGenerator(topology *machine.Topology, rank int, dispatcher route.Dispatcher, planner *partition.Planner) *Generator {
+	return &Generator{topology: topology, rank: rank, buffers: map[int]*buffer{}, router: route.New(topology, rank, dispatcher, planner)}
 }
 
 // Generate returns the rank's commands for the next task. It has some even
@@ -38,17 +36,17 @@ func (g *Generator) Generate(t *task.Task) (Batch, error) {
 	switch t.Kind {
 	case taskgraph.Create:
 		g.buffers[t.Buffer.ID] = newBuffer(t.Buffer)
-		g.emit(Command{Kind: commandgraph.Create, Buffer: t.Buffer})
+		g.emit(Command{Op: &Create{}, Buffer: t.Buffer})
 	case taskgraph.Free:
 		for _, id := range g.buffers[t.Buffer.ID].partials {
-			g.emit(Command{Kind: commandgraph.Discard, Buffer: t.Buffer, Partial: Partial{ID: id}})
+			g.emit(Command{Op: &Discard{ID: id}, Buffer: t.Buffer})
 		}
-		g.emit(Command{Kind: commandgraph.Free, Buffer: t.Buffer})
+		g.emit(Command{Op: &Free{}, Buffer: t.Buffer})
 		delete(g.buffers, t.Buffer.ID)
 	case taskgraph.Horizon:
-		g.emit(Command{Kind: commandgraph.Horizon})
+		g.emit(Command{Op: &Horizon{}})
 	case taskgraph.Epoch:
-		g.emit(Command{Kind: commandgraph.Epoch})
+		g.emit(Command{Op: &Epoch{}})
 	case taskgraph.Fence:
 		g.fence(t)
 	default:
@@ -70,13 +68,13 @@ func (g *Generator) device(s *split.Split, worker int) int {
 	return worker - first
 }
 
+// execute emits what a task with chunks needs: the transfers of its inputs, the rank's
+// chunks, and the invalidation of what other ranks write.
 func (g *Generator) execute(t *task.Task) error {
 	if err := g.checkWrites(t); err != nil {
 		return err
 	}
-	run := Command{Kind: commandgraph.Execute, Chunks: g.chunks(t)}
-	g.beginPipelines(t)
-	defer g.pipelines.leave()
+	run, rt := &Execute{Chunks: g.chunks(t)}, g.router.Begin(t)
 	for i, a := range t.Accesses {
 		b := g.buffers[a.Buffer.ID]
 		if _, transient := kept(t.Distribution(i)); transient && a.Mode != access.Read {
@@ -85,28 +83,28 @@ func (g *Generator) execute(t *task.Task) error {
 		switch {
 		case a.Mode.Consumes():
 			readers, transient := kept(t.Distribution(i))
-			g.pipelines.consumer.access = i
-			g.resolve(b, readers, a.Region)
+			rt.Serve(i)
+			g.resolve(&rt, b, readers, a.Region)
 			if transient && soleUse(t, i) {
 				run.Borrowed = append(run.Borrowed, i)
-				g.borrow(b, readers, a.Region)
+				g.borrow(&rt, b, readers, a.Region)
 			} else {
-				g.replicate(b, readers, a.Region)
+				g.replicate(&rt, b, readers, a.Region)
 			}
 		case a.Mode.Reduces():
 			if run.Partials == nil {
 				run.Partials = make([]int, len(t.Accesses))
 			}
-			g.pipelines.consumer.access = i
-			run.Partials[i] = g.contribute(b, t.Distribution(i), &t.Accesses[i])
+			rt.Serve(i)
+			run.Partials[i] = g.contribute(&rt, b, t.Distribution(i), &t.Accesses[i])
 			if a.Operator.Number.IsWindow() && soleUse(t, i) {
 				g.discardUnused(b) // so that the task can have the memory of the windows that it replaces
 			}
 		}
 	}
-	g.endPipelines(t, &run)
+	run.Advice = rt.End(t.Accesses, func(id int) *route.Buffer { return &g.buffers[id].routed })
 	if len(run.Chunks) > 0 {
-		g.emit(run)
+		g.emit(Command{Op: run})
 	}
 	for i, a := range t.Accesses {
 		b := g.buffers[a.Buffer.ID]
@@ -151,7 +149,7 @@ func (g *Generator) chunks(t *task.Task) []Chunk {
 
 func (g *Generator) invalidate(b *buffer, r grid.Region) {
 	if !r.Empty() {
-		g.emit(Command{Kind: commandgraph.Invalidate, Buffer: b.Buffer, Region: r})
+		g.emit(Command{Op: &Invalidate{r}, Buffer: b.Buffer})
 	}
 }
 
@@ -159,20 +157,20 @@ func (g *Generator) invalidate(b *buffer, r grid.Region) {
 // not recorded, and take no memory afterwards.
 func (g *Generator) fence(t *task.Task) {
 	a, readers := t.Accesses[0], t.Distribution(0)
-	b := g.buffers[a.Buffer.ID]
-	g.resolve(b, readers, a.Region)
-	fence := Command{Kind: commandgraph.Fence, Buffer: b.Buffer}
+	b, rt := g.buffers[a.Buffer.ID], g.router.Begin(t)
+	g.resolve(&rt, b, readers, a.Region)
+	fence := new(Fence)
 	var incoming []grid.Box
 	for box, h := range b.holdings.In(a.Region) {
-		gathering := g.exchange(b, box, h, readers, func(c Command) {
-			fence.Sources, incoming = append(fence.Sources, Source{Message: c.Message}), append(incoming, c.Box)
+		collectives := g.exchange(&rt, b, box, h, readers, func(await Await, _ string) {
+			fence.Messages, incoming = append(fence.Messages, await.Message), append(incoming, await.Box)
 		})
-		for _, c := range gathering {
-			fence.Gathering, incoming = append(fence.Gathering, c), slices.AppendSeq(incoming, c.Region.Boxes())
+		for _, c := range collectives {
+			fence.Collectives, incoming = append(fence.Collectives, c), slices.AppendSeq(incoming, c.Op.(*Collective).Region.Boxes())
 		}
 	}
-	fence.Region = a.Region.Subtract(grid.Union(incoming...))
-	g.emit(fence)
+	fence.Held = a.Region.Subtract(grid.Union(incoming...))
+	g.emit(Command{Op: fence, Buffer: b.Buffer})
 }
 
 // checkWrites refuses a task in which one of this rank's chunks writes what

@@ -8,6 +8,7 @@ import (
 	"github.com/celerity-go/celerity/internal/model/region"
 	"github.com/celerity-go/celerity/internal/model/split"
 	"github.com/celerity-go/celerity/internal/model/storage"
+	"github.com/celerity-go/celerity/internal/plan/route"
 	"github.com/celerity-go/celerity/internal/plan/task"
 )
 
@@ -15,15 +16,18 @@ import (
 // is safe, since every rank forgets alike: the data is merely sent again.
 const maxCopies = 8
 
+// A buffer is the record of one buffer.
 type buffer struct {
 	*storage.Buffer
 	holdings region.Map[*holding]
-	partials []int // the IDs that some holding may still refer to, in order
-	// A history may have thousands of those, so only the doubtful ones are looked
-	// for, and only in the region that each was reduced into (by ID − 1).
+	// partials lists, in order, the IDs of partial results that some holding may still refer to.
+	partials []int
+	// A buffer with a row for each step may have thousands of partial results. So the search
+	// for unused ones is limited to the doubtful IDs, which are new or have lost a holding,
+	// and to the region that each was reduced into (by ID − 1).
 	doubtful    []int
 	reducedInto []grid.Region
-	history     history
+	routed      route.Buffer
 }
 
 // A holding says which ranks have the latest value of a part of a buffer. It
@@ -44,7 +48,7 @@ type holding struct {
 var everywhere = &holding{}
 
 func newBuffer(b *storage.Buffer) *buffer {
-	return &buffer{Buffer: b, holdings: region.NewMap(b.Bounds, everywhere, (*holding).equal)}
+	return &buffer{Buffer: b, routed: route.Buffer{Buffer: b}, holdings: region.NewMap(b.Bounds, everywhere, (*holding).equal)}
 }
 
 func (h *holding) equal(o *holding) bool {
@@ -66,7 +70,7 @@ func (h *holding) heldBy(rank int, bounds grid.Box) grid.Region {
 	return r
 }
 
-// recorded returns a distribution in the form that is kept for its own region.
+// recorded returns a distribution as the record keeps it for its own region.
 func recorded(d split.Distribution, b *buffer) split.Distribution {
 	if d.Split.Topology.Ranks() == 1 {
 		return d // nothing is recorded
@@ -91,8 +95,8 @@ func disjointByDesign(a, b task.Access) bool {
 }
 
 // replicate brings a region to the ranks that are about to read it.
-func (g *Generator) replicate(b *buffer, readers split.Distribution, r grid.Region) {
-	g.bring(b, readers, r)
+func (g *Generator) replicate(rt *route.Task, b *buffer, readers split.Distribution, r grid.Region) {
+	g.bring(rt, b, readers, r)
 	everyRank, copied := g.reachesEveryRank(readers, b), recorded(readers, b)
 	b.holdings.Update(r, func(h *holding) *holding {
 		if everyRank {

@@ -36,13 +36,13 @@ func NewRecorder(graph *commandgraph.Graph) *Recorder {
 func (r *Recorder) Record(batch Batch) error {
 	for _, c := range batch.Commands {
 		r.last++
-		if c.Kind == commandgraph.Create {
+		if c.Op.Kind() == commandgraph.Create {
 			r.buffers[c.Buffer.ID] = &recordedBuffer{tracker: region.NewTracker(c.Buffer.Bounds, region.Old)}
 		}
 		info, reads := describe(batch, c)
 		for _, u := range reads {
 			if stale := u.Region.Intersect(r.buffers[u.Resource].stale); !stale.Empty() {
-				return fmt.Errorf("command %q %s uses the stale region %s", c.Kind, info.Label, stale)
+				return fmt.Errorf("command %q %s uses the stale region %s", c.Op.Kind(), info.Label, stale)
 			}
 		}
 		deps := r.track(c, info.Uses)
@@ -54,17 +54,18 @@ func (r *Recorder) Record(batch Batch) error {
 
 func (r *Recorder) track(c Command, uses []dag.Use) []int {
 	var deps []int
-	if c.Kind == commandgraph.Horizon || c.Kind == commandgraph.Epoch {
+	if c.Op.Kind() == commandgraph.Horizon || c.Op.Kind() == commandgraph.Epoch {
 		deps = append(deps, r.front.Nodes()...)
 	}
 	for _, u := range uses {
 		deps = r.buffers[u.Resource].tracker.Before(deps, u.Region, u.Write)
 	}
+	run, _ := c.Op.(*Execute)
 	for i, u := range uses {
 		b := r.buffers[u.Resource]
-		isReduction := c.Partials != nil && c.Partials[i%len(c.Partials)] != 0
+		isReduction := run != nil && run.Partials != nil && run.Partials[i%len(run.Partials)] != 0
 		b.tracker.Record(r.last, u.Region, u.Write)
-		if c.Kind == commandgraph.Invalidate {
+		if c.Op.Kind() == commandgraph.Invalidate {
 			b.stale = b.stale.Union(u.Region)
 		} else if u.Write && !isReduction {
 			b.stale = b.stale.Subtract(u.Region)
@@ -73,7 +74,7 @@ func (r *Recorder) track(c Command, uses []dag.Use) []int {
 	for i, d := range deps {
 		deps[i] = max(d, r.epoch)
 	}
-	if c.Kind == commandgraph.Epoch {
+	if c.Op.Kind() == commandgraph.Epoch {
 		r.epoch = r.last
 	}
 	return dag.Tidy(deps)
@@ -81,44 +82,48 @@ func (r *Recorder) track(c Command, uses []dag.Use) []int {
 
 // describe returns a command's node, and the regions whose values it needs.
 func describe(batch Batch, c Command) (info dag.Info[commandgraph.Kind], reads []dag.Use) {
-	info = dag.Info[commandgraph.Kind]{Kind: c.Kind, Task: batch.Task.ID}
+	info = dag.Info[commandgraph.Kind]{Kind: c.Op.Kind(), Task: batch.Task.ID}
 	use := func(b *storage.Buffer, r grid.Region, needed, write bool) {
 		u := dag.Use{Resource: b.ID, Region: r, Write: write}
-		if info.Uses = append(info.Uses, u); needed {
+		info.Uses = append(info.Uses, u)
+		if needed {
 			reads = append(reads, u)
 		}
 	}
 	if c.Buffer != nil {
 		info.Label = c.Buffer.Label()
 	}
-	switch c.Kind {
-	case commandgraph.Create, commandgraph.Free:
+	switch op := c.Op.(type) {
+	case *Create, *Free:
 		use(c.Buffer, c.Buffer.Bounds.Region(), false, true)
-	case commandgraph.Push:
-		if c.Partial.ID != 0 {
+	case *Push:
+		if op.Partial.ID != 0 {
 			info.Label = "partial " + info.Label
 		}
-		info.Label += fmt.Sprintf("%s to rank %d", c.Box, c.Peer)
-		use(c.Buffer, c.Box.Region(), c.Partial.ID == 0, false)
-	case commandgraph.Await:
-		info.Label += fmt.Sprintf("%s from rank %d", c.Box, c.Peer)
-		use(c.Buffer, c.Box.Region(), false, true)
-	case commandgraph.Collective:
-		info.Label += c.Schedule.Region.String()
-		use(c.Buffer, c.Schedule.Holds, c.Operator == nil, false)
-		use(c.Buffer, c.Region, c.KeepsOld, true)
-	case commandgraph.Invalidate, commandgraph.Resolve:
-		info.Label += c.Region.String()
-		use(c.Buffer, c.Region, c.KeepsOld, true)
-	case commandgraph.Fence:
+		info.Label += fmt.Sprintf("%s to rank %d", op.Box, op.Peer)
+		use(c.Buffer, op.Box.Region(), op.Partial.ID == 0, false)
+	case *Await:
+		info.Label += fmt.Sprintf("%s from rank %d", op.Box, op.Peer)
+		use(c.Buffer, op.Box.Region(), false, true)
+	case *Collective:
+		info.Label += op.Schedule.Region.String()
+		use(c.Buffer, op.Schedule.Holds, op.Operator == nil, false)
+		use(c.Buffer, op.Region, op.KeepsOld, true)
+	case *Invalidate:
+		info.Label += op.Region.String()
+		use(c.Buffer, op.Region, false, true)
+	case *Resolve:
+		info.Label += op.Region.String()
+		use(c.Buffer, op.Region, op.KeepsOld, true)
+	case *Fence:
 		info.Label += batch.Task.Accesses[0].Region.String()
-		use(c.Buffer, c.Region, true, false)
-		for _, gathering := range c.Gathering {
-			c.Note = gathering.Note
+		use(c.Buffer, op.Held, true, false)
+		for _, part := range op.Collectives {
+			c.Note = part.Note
 		}
-	case commandgraph.Execute:
+	case *Execute:
 		info.Label = batch.Task.Name()
-		for _, chunk := range c.Chunks {
+		for _, chunk := range op.Chunks {
 			info.Label += " " + chunk.Box.String()
 			for i, a := range batch.Task.Accesses {
 				use(a.Buffer, chunk.Regions[i], a.Mode.Consumes(), a.Mode != access.Read)

@@ -4,12 +4,12 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/celerity-go/celerity/commandgraph"
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/model/access"
 	"github.com/celerity-go/celerity/internal/model/mapping"
 	"github.com/celerity-go/celerity/internal/model/reduce"
 	"github.com/celerity-go/celerity/internal/model/split"
+	"github.com/celerity-go/celerity/internal/plan/route"
 	"github.com/celerity-go/celerity/internal/plan/task"
 )
 
@@ -51,7 +51,7 @@ func (p *pending) equal(o *pending) bool {
 
 // contribute records a reduction, and returns the ID of the partial results
 // that its chunks add to.
-func (g *Generator) contribute(b *buffer, d split.Distribution, a *task.Access) int {
+func (g *Generator) contribute(rt *route.Task, b *buffer, d split.Distribution, a *task.Access) int {
 	if a.Mode == access.Reduce {
 		c := b.newContribution(d, a.Region)
 		b.set(a.Region, &holding{pending: &pending{a.Operator, false, []contribution{c}}})
@@ -66,9 +66,9 @@ func (g *Generator) contribute(b *buffer, d split.Distribution, a *task.Access) 
 		return h.pending != nil && (h.pending.operator != a.Operator || !repeats && h.pending.full())
 	})
 	if d.Split.Range.Empty() {
-		g.resolve(b, split.Distribution{Split: split.EveryRank(g.topology), Mapper: mapping.All}, inTheWay)
+		g.resolve(rt, b, split.Distribution{Split: split.EveryRank(g.topology), Mapper: mapping.All}, inTheWay)
 	} else {
-		g.resolve(b, d, inTheWay)
+		g.resolve(rt, b, d, inTheWay)
 	}
 	c := b.newContribution(d, a.Region)
 	c.repeats = repeats
@@ -144,7 +144,7 @@ func (b *buffer) repeated(d split.Distribution, a *task.Access) bool {
 
 // resolve turns the pending values in a region into elements. Each rank that
 // reads an element combines it, all of them in the same order.
-func (g *Generator) resolve(b *buffer, readers split.Distribution, r grid.Region) {
+func (g *Generator) resolve(rt *route.Task, b *buffer, readers split.Distribution, r grid.Region) {
 	if len(b.partials) == 0 {
 		return
 	}
@@ -152,26 +152,26 @@ func (g *Generator) resolve(b *buffer, readers split.Distribution, r grid.Region
 	for box, h := range b.holdings.In(r) {
 		mine := readers.OfRank(g.rank, b.Bounds).Intersect(box.Region())
 		if h.pending.keepsOld {
-			collectives := g.exchange(b, box, h, readers, func(c Command) {
-				c.Device = OnHost
-				g.emit(c)
+			collectives := g.exchange(rt, b, box, h, readers, func(a Await, note string) {
+				a.Device = OnHost
+				g.emit(Command{Op: &a, Buffer: b.Buffer, Note: note})
 			})
 			g.out = append(g.out, collectives...)
 		}
-		route := g.routePartials(b, box, h.pending, readers)
-		combine := Command{Kind: commandgraph.Resolve, Buffer: b.Buffer, Region: mine, Operator: h.pending.operator, KeepsOld: h.pending.keepsOld, Note: route.in.note}
+		way := routePartials(rt, b, box, h.pending, readers)
+		combine := &Resolve{Region: mine, Operator: h.pending.operator, KeepsOld: h.pending.keepsOld}
 		for _, c := range h.pending.contributions {
-			if !route.out.scheduled {
-				g.pushPartials(b, box, c, readers, route.out.note)
+			if !way.Out.Scheduled {
+				g.pushPartials(b, box, c, readers, way.Out.Note)
 			}
-			if !route.in.scheduled {
+			if !way.In.Scheduled {
 				combine.Sources = g.appendSources(combine.Sources, b, mine, c)
 			}
 		}
-		if !mine.Empty() && !route.in.scheduled {
-			g.emit(combine)
+		if !mine.Empty() && !way.In.Scheduled {
+			g.emit(Command{Op: combine, Buffer: b.Buffer, Note: way.In.Note})
 		}
-		g.out = append(g.out, route.collectives...)
+		g.out = append(g.out, g.collectives(b, way, readers, h.pending)...)
 		g.invalidate(b, box.Region().Subtract(mine))
 	}
 	b.set(r, g.written(readers, b, true))
@@ -188,7 +188,7 @@ func (g *Generator) pushPartials(b *buffer, box grid.Box, c contribution, reader
 				continue
 			}
 			for part := range have.Intersect(readers.OfRank(peer, b.Bounds)).Boxes() {
-				g.emit(Command{Kind: commandgraph.Push, Buffer: b.Buffer, Message: Message{peer, part}, Partial: Partial{c.id, worker - lo}, Note: note})
+				g.emit(Command{Op: &Push{Message{peer, part}, Partial{c.id, worker - lo}}, Buffer: b.Buffer, Note: note})
 			}
 		}
 	}
@@ -216,7 +216,7 @@ func (g *Generator) discardUnused(b *buffer) {
 	slices.Sort(b.doubtful)
 	for _, id := range slices.Compact(b.doubtful) {
 		if !b.awaits(id) {
-			g.emit(Command{Kind: commandgraph.Discard, Buffer: b.Buffer, Partial: Partial{ID: id}})
+			g.emit(Command{Op: &Discard{ID: id}, Buffer: b.Buffer})
 			i, _ := slices.BinarySearch(b.partials, id)
 			b.partials = slices.Delete(b.partials, i, i+1)
 		}

@@ -10,10 +10,10 @@ import (
 func (g *Generator) State(hash uint64, buffers []int) uint64 {
 	for _, id := range buffers {
 		b := g.buffers[id]
-		hash = b.history.hash(hash)
+		hash = b.routed.State(hash)
 		hash = digest.Ints(digest.Ints(b.holdings.Hash(hash, hashHolding), b.partials...), len(b.partials))
 	}
-	return digest.Ints(hash, g.pipelines.era)
+	return g.router.State(hash)
 }
 
 func hashHolding(hash uint64, h *holding) uint64 {

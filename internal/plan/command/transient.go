@@ -1,10 +1,10 @@
 package command
 
 import (
-	"github.com/celerity-go/celerity/commandgraph"
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/model/mapping"
 	"github.com/celerity-go/celerity/internal/model/split"
+	"github.com/celerity-go/celerity/internal/plan/route"
 	"github.com/celerity-go/celerity/internal/plan/task"
 )
 
@@ -31,9 +31,9 @@ func soleUse(t *task.Task, i int) bool {
 }
 
 // borrow brings a region to its readers for one task, and records no copy.
-func (g *Generator) borrow(b *buffer, readers split.Distribution, r grid.Region) {
-	g.emit(Command{Kind: commandgraph.Borrow, Buffer: b.Buffer, Needs: g.needs(b, readers, r)})
-	g.bring(b, readers, r)
+func (g *Generator) borrow(rt *route.Task, b *buffer, readers split.Distribution, r grid.Region) {
+	g.emit(Command{Op: &Borrow{g.needs(b, readers, r)}, Buffer: b.Buffer})
+	g.bring(rt, b, readers, r)
 }
 
 // needs returns what each of this rank's devices reads of a region.

@@ -39,14 +39,14 @@ func (b *budget) from(bufferID int) int {
 	return i
 }
 
-func (g *Generator) budgetOf(m device.Memory) *budget {
-	if g.Budget == 0 || m.Device() < 0 {
+func (al *allocator) budgetOf(m device.Memory) *budget {
+	if al.Budget == 0 || m.Device() < 0 {
 		return nil
 	}
-	if g.budgets == nil {
-		g.budgets = make([]budget, g.Devices)
+	if al.budgets == nil {
+		al.budgets = make([]budget, al.Devices)
 	}
-	return &g.budgets[m.Device()]
+	return &al.budgets[m.Device()]
 }
 
 // makeRoom returns the free that an allocation must wait for, and the bytes that
@@ -54,28 +54,28 @@ func (g *Generator) budgetOf(m device.Memory) *budget {
 //
 // Buffers older than any that were freed, such as weights, do not count. If the
 // others exceed the budget by themselves, it waits for all frees.
-func (g *Generator) makeRoom(a *Allocation) (free, unreturned int) {
-	b := g.budgetOf(a.Memory)
+func (al *allocator) makeRoom(a *Allocation) (free, unreturned int) {
+	b := al.budgetOf(a.Memory)
 	if b == nil {
 		return 0, 0
 	}
 	if !a.pooled {
 		b.live = slices.Insert(b.live, b.from(a.Buffer.ID+1), a)
 	}
-	room := g.Budget
+	room := al.Budget
 	if len(b.overtaken) > 0 {
 		for _, young := range b.live[b.from(b.oldest):] {
 			room -= young.Size
 		}
 	}
-	if g.DeviceBytes > 0 {
-		room = min(room, g.DeviceBytes-g.used[a.Memory])
+	if al.DeviceBytes > 0 {
+		room = min(room, al.DeviceBytes-al.used[a.Memory])
 	}
 	for len(b.overtaken) > 0 && b.bytes > room {
 		b.await()
 	}
-	for i := range g.budgets {
-		unreturned += g.budgets[i].bytes
+	for i := range al.budgets {
+		unreturned += al.budgets[i].bytes
 	}
 	return b.awaited, unreturned
 }
@@ -97,35 +97,36 @@ func (b *budget) forget(a *Allocation) {
 }
 
 // retire frees an array of a buffer that the program has freed.
-func (g *Generator) retire(a Array) {
-	b := g.budgetOf(a.Memory)
+func (al *allocator) retire(e emitter, a Array) {
+	b := al.budgetOf(a.Memory)
 	if b == nil {
-		g.free(a)
+		al.free(e, a)
 		return
 	}
-	g.used[a.Memory] -= a.Size
+	al.used[a.Memory] -= a.Size
 	b.forget(a.Allocation)
 	in := &Instruction{Kind: instrgraph.Free, Dst: Place{Allocation: a.Allocation}}
-	g.emitSiblings(step{in, []use{a.writing(a.Box.Region())}, []int{b.latest}})
+	e.emitSiblings(step{in, []use{a.writing(a.Box.Region())}, []int{b.latest}})
 	if len(b.overtaken) == 0 || a.Buffer.ID < b.oldest {
 		b.oldest = a.Buffer.ID
 	}
-	b.overtaken, b.bytes, b.latest = append(b.overtaken, overtakenFree{g.last, a.Size}), b.bytes+a.Size, g.last
+	b.overtaken, b.bytes, b.latest = append(b.overtaken, overtakenFree{e.last, a.Size}), b.bytes+a.Size, e.last
 	if len(b.overtaken) > mostOvertaken {
 		b.await()
 	}
 }
 
 // passHorizon reports whether a horizon only marks progress, and takes no effect.
-func (g *Generator) passHorizon(epoch bool) bool {
-	if g.passed++; g.Budget > 0 && !epoch && g.passed < budgetHorizons {
-		g.emitHorizon(&g.devices)
-		g.emitHorizon(&g.all)
+func (al *allocator) passHorizon(e emitter, epoch bool) bool {
+	al.passed++
+	if al.Budget > 0 && !epoch && al.passed < budgetHorizons {
+		e.emitHorizon(&e.devices)
+		e.emitHorizon(&e.all)
 		return true
 	}
-	g.passed = 0
-	for i := range g.budgets {
-		for b := &g.budgets[i]; epoch && len(b.overtaken) > 0; {
+	al.passed = 0
+	for i := range al.budgets {
+		for b := &al.budgets[i]; epoch && len(b.overtaken) > 0; {
 			b.await()
 		}
 	}
@@ -135,9 +136,9 @@ func (g *Generator) passHorizon(epoch bool) bool {
 // poolUser returns who may use pooled memory again after the current task. Tasks of
 // one kernel come in order anyway, whereas a forward pass must not wait for the
 // memory of a backward pass.
-func (g *Generator) poolUser() *launch.Struct {
-	if g.Budget == 0 {
+func (al *allocator) poolUser(e emitter) *launch.Struct {
+	if al.Budget == 0 {
 		return nil
 	}
-	return g.task.Struct
+	return e.task.Struct
 }

@@ -9,7 +9,7 @@ import (
 
 // check emits a trial of a piece, as Go, on a copy of its data in host memory.
 // The launch itself stays as it is, so the check works alike on every backend.
-func (g *Generator) check(p piece) {
+func (ln *launcher) check(e emitter, p piece) {
 	copies := map[*Allocation]Array{} // accessors that share an array share its copy
 	trial := piece{Chunk: p.Chunk, arrays: make([]Array, len(p.arrays))}
 	for i, a := range p.arrays {
@@ -20,16 +20,16 @@ func (g *Generator) check(p piece) {
 					r = r.Union(p.Regions[j])
 				}
 			}
-			copied := g.takeScratch(g.buffers[g.task.Accesses[i].Buffer.ID], device.Host, region.Fit(r), a.ElemSize)
-			g.scratch.release(copied)
+			copied := ln.scratch.take(e, ln.buffers.byID[e.task.Accesses[i].Buffer.ID], device.Host, region.Fit(r), a.ElemSize)
+			ln.scratch.release(copied)
 			for box := range r.Boxes() {
-				g.copy(copied, a, box, false)
+				e.copy(copied, a, box, false)
 			}
 			copies[a.Allocation] = copied
 		}
 		trial.arrays[i] = copies[a.Allocation]
 	}
-	s := g.run(trial)
+	s := ln.run(e, trial)
 	s.Kind = instrgraph.Check
-	g.emitSiblings(s)
+	e.emitSiblings(s)
 }

@@ -8,8 +8,20 @@ import (
 	"github.com/celerity-go/celerity/instrgraph"
 	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/plan/command"
+	"github.com/celerity-go/celerity/internal/plan/route"
 	"github.com/celerity-go/celerity/internal/transport/collective"
 )
+
+// collectives is the part of the Generator that emits collectives, each through a lowering.
+type collectives struct {
+	*Config
+	memory     *allocator
+	buffers    *bufferTable
+	scratch    *scratchPool
+	transients *transientPool
+
+	vendors *Allocation // stands for the vendors' communicators; nil until used
+}
 
 // A home is an array in which the rank wants a part of a collective's result.
 type home struct {
@@ -25,10 +37,11 @@ type home struct {
 // the memory of one segment again for a later one. That is safe, since every rank
 // has the segments in the same order, and none depends on a later one.
 type lowering struct {
-	*Generator
-	*command.Schedule
+	*collectives
+	emitter
+	*route.Schedule
 	b        *buffer
-	c        *command.Command
+	c        *command.Collective
 	elemSize int
 	homes    []home
 	arrive   func(home, grid.Box) // notes that a box is in a home
@@ -37,24 +50,24 @@ type lowering struct {
 	last   []int   // for each cell, the transfer that brings its final value, or -1
 	rows   rows
 
-	segment int    // that is being lowered
-	lent    []lent // the temporaries of a sum of windows, oldest first
+	segment     int            // the segment that is being lowered
+	temporaries []segmentArray // those of a sum of windows, oldest first
 }
 
-// A lent array is a temporary of a segment.
-type lent struct {
+// A segmentArray is a temporary that lasts for one segment.
+type segmentArray struct {
 	Array
 	segment int
 }
 
-// collect carries out a Collective command, for the buffer's arrays or a loan's.
-func (g *Generator) collect(b *buffer, c *command.Command) {
+// collect carries out a Collective command, for the buffer's arrays or a transient read's.
+func (co *collectives) collect(e emitter, b *buffer, c *command.Collective) {
 	homes := make([]home, len(c.Needs))
-	if l := g.loans.of(b); l != nil {
+	if l := co.transients.of(b); l != nil {
 		for i, n := range c.Needs {
-			homes[i] = home{n.Region, g.borrowed(l, n.Device)}
+			homes[i] = home{n.Region, co.transients.arrayOn(e, l, n.Device)}
 		}
-		g.newLowering(b, c, homes, func(h home, box grid.Box) { l.arrive(deviceOf(h.array.Memory), box.Region()) }).run()
+		co.newLowering(e, b, c, homes, func(h home, box grid.Box) { l.arrive(deviceOf(h.array.Memory), box.Region()) }).run()
 		return
 	}
 	if !c.KeepsOld {
@@ -62,18 +75,18 @@ func (g *Generator) collect(b *buffer, c *command.Command) {
 	}
 	// All memory is made first. Freeing an outgrown array waits for the sends from it.
 	for i, n := range c.Needs {
-		homes[i] = home{n.Region, g.ensure(b, memoryOf(n.Device), n.Region)}
+		homes[i] = home{n.Region, co.buffers.ensure(e, b, memoryOf(n.Device), n.Region)}
 	}
-	g.newLowering(b, c, homes, func(h home, box grid.Box) { b.valid.Set(box.Region(), only(h.array.Memory)) }).run()
+	co.newLowering(e, b, c, homes, func(h home, box grid.Box) { b.valid.Set(box.Region(), only(h.array.Memory)) }).run()
 	b.arrived = b.arrived.Union(c.Region)
 }
 
 func deviceOf(m device.Memory) int { return max(m.Device(), command.OnHost) }
 
-func (g *Generator) newLowering(b *buffer, c *command.Command, homes []home, arrive func(home, grid.Box)) *lowering {
+func (co *collectives) newLowering(e emitter, b *buffer, c *command.Collective, homes []home, arrive func(home, grid.Box)) *lowering {
 	cells := len(c.Schedule.Cells)
 	l := &lowering{
-		Generator: g, Schedule: c.Schedule, b: b, c: c, elemSize: b.ElemSize, homes: homes, arrive: arrive,
+		collectives: co, emitter: e, Schedule: c.Schedule, b: b, c: c, elemSize: b.ElemSize, homes: homes, arrive: arrive,
 		values: make([]Array, cells), last: slices.Repeat([]int{-1}, cells),
 	}
 	if c.Operator != nil {
@@ -112,7 +125,7 @@ func (l *lowering) run() {
 			l.deliver([]int{cell})
 		}
 	}
-	for _, a := range l.lent {
+	for _, a := range l.temporaries {
 		l.scratch.release(a.Array)
 	}
 }
@@ -121,15 +134,15 @@ func (l *lowering) run() {
 // two, so that one can travel while the other is summed.
 func (l *lowering) enter(cell int) {
 	l.segment = l.Cells[cell].Segment
-	for len(l.lent) > 0 && l.lent[0].segment <= l.segment-2*l.Devices {
-		l.scratch.releaseAtOnce(l.lent[0].Array, l.horizonCount)
-		l.lent = l.lent[1:]
+	for len(l.temporaries) > 0 && l.temporaries[0].segment <= l.segment-2*l.Devices {
+		l.scratch.releaseAtOnce(l.temporaries[0].Array, l.horizonCount)
+		l.temporaries = l.temporaries[1:]
 	}
 }
 
 // A stretch is neighbouring cells that lie in one array.
 type stretch struct {
-	command.Part
+	route.Part
 	array Array
 }
 
@@ -140,17 +153,18 @@ func (l *lowering) stretches(cells []int) iter.Seq[stretch] {
 		for len(cells) > 0 {
 			box, array, n := l.Cells[cells[0]].Box, l.values[cells[0]], 1
 			for ; n < len(cells) && l.values[cells[n]].Allocation == array.Allocation; n++ {
-				joined, ok := command.Join(box, l.Cells[cells[n]].Box)
+				joined, ok := route.Join(box, l.Cells[cells[n]].Box)
 				if !ok {
 					break
 				}
 				box = joined
 			}
-			s := stretch{command.Part{Box: box, Cells: cells[:n]}, array}
+			s := stretch{route.Part{Box: box, Cells: cells[:n]}, array}
 			if array.Allocation == nil && l.c.Operator != nil {
 				s.array = l.contribute(s.Part)
 			}
-			if cells = cells[n:]; !yield(s) {
+			cells = cells[n:]
+			if !yield(s) {
 				return
 			}
 		}
@@ -159,7 +173,7 @@ func (l *lowering) stretches(cells []int) iter.Seq[stretch] {
 
 // contribute sums the rank's partial results for some cells, or for all at once
 // if there is only one segment.
-func (l *lowering) contribute(part command.Part) Array {
+func (l *lowering) contribute(part route.Part) Array {
 	work, whole := l.workMemory(part.Cells[0]), l.Region.Bounds()
 	if l.Cells[len(l.Cells)-1].Segment > 0 || l.Region.Count() < whole.Count() {
 		a := l.contribution(part.Box, work)
@@ -181,12 +195,12 @@ func (l *lowering) set(cells []int, a Array) {
 	}
 }
 
-func (l *lowering) send(t *command.Transfer) {
+func (l *lowering) send(t *route.Transfer) {
 	src, box := l.packed(t, l.packMemory(t), func(m device.Memory) bool { return l.Sendable || m.Device() < 0 })
 	l.message(instrgraph.Send, src, command.Message{Peer: t.Peer, Box: box})
 }
 
-func (l *lowering) receive(index int, t *command.Transfer) {
+func (l *lowering) receive(index int, t *route.Transfer) {
 	var whole Array
 	var parts []Array
 	box := t.Parts[0].Box
@@ -200,7 +214,7 @@ func (l *lowering) receive(index int, t *command.Transfer) {
 	merged := t.Op == collective.Merge && len(t.Parts) > 1 && l.onDevices()
 	if merged { // one sum serves all the parts
 		mine, _ := l.packed(t, l.workMemory(t.Parts[0].Cells[0]), func(device.Memory) bool { return true })
-		parts = l.partsOf(l.merge(stretch{command.Part{Box: box, Cells: t.Parts[0].Cells}, mine}, whole, t.TheirsFirst), t)
+		parts = l.partsOf(l.merge(stretch{route.Part{Box: box, Cells: t.Parts[0].Cells}, mine}, whole, t.TheirsFirst), t)
 	}
 	var final []int
 	for i, part := range t.Parts {
@@ -218,7 +232,7 @@ func (l *lowering) receive(index int, t *command.Transfer) {
 
 // landing returns a home that a transfer can go straight into. Where there are
 // several they take turns, so that each device's link carries a share.
-func (l *lowering) landing(index int, t *command.Transfer) (home, bool) {
+func (l *lowering) landing(index int, t *route.Transfer) (home, bool) {
 	part := t.Parts[0]
 	if len(t.Parts) > 1 || l.c.KeepsOld || l.c.Operator != nil && (!l.onDevices() || l.c.Operator.Number.IsWindow()) ||
 		slices.ContainsFunc(part.Cells, func(cell int) bool { return l.last[cell] != index }) {

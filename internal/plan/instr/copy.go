@@ -7,9 +7,9 @@ import (
 )
 
 // copy emits the copy of a box between two arrays.
-func (g *Generator) copy(dst, src Array, box grid.Box, urgent bool) {
+func (e emitter) copy(dst, src Array, box grid.Box, urgent bool) {
 	in := &Instruction{Kind: instrgraph.Copy, Urgent: urgent, Dst: dst.At(box), Src: src.At(box), Copy: Shape(dst, src, box)}
-	g.emit(in, dst.writing(box.Region()), src.reading(box.Region()))
+	e.emit(in, dst.writing(box.Region()), src.reading(box.Region()))
 }
 
 // Shape returns the copy of a box, in as few and as long runs as there can be.
@@ -40,7 +40,7 @@ func Shape(dst, src Array, box grid.Box) device.Copy {
 
 // gather copies the latest values that this rank has of a region into an array.
 // Each copy has one producer, so none waits for more than it needs.
-func (g *Generator) gather(b *buffer, dst Array, r grid.Region, urgent bool) {
+func (e emitter) gather(b *buffer, dst Array, r grid.Region, urgent bool) {
 	for m := range b.memories {
 		if len(b.memories[m].arrays) == 0 {
 			continue
@@ -52,7 +52,7 @@ func (g *Generator) gather(b *buffer, dst Array, r grid.Region, urgent bool) {
 			}
 			for _, part := range src.tracker.ByWriter(there.Intersect(src.Region())) {
 				for box := range part.Boxes() {
-					g.copy(dst, src, box, urgent)
+					e.copy(dst, src, box, urgent)
 				}
 			}
 		}
@@ -65,14 +65,20 @@ func (b *buffer) missing(m device.Memory, r grid.Region) grid.Region {
 }
 
 // refresh brings a region of one of the buffer's own arrays up to date.
-func (g *Generator) refresh(b *buffer, dst Array, r grid.Region) {
+func (e emitter) refresh(b *buffer, dst Array, r grid.Region) {
 	missing := b.missing(dst.Memory, r)
 	if missing.Empty() {
 		return
 	}
-	g.gather(b, dst, missing, dst.Memory != device.Host)
+	e.gather(b, dst, missing, dst.Memory != device.Host)
 	b.valid.Update(missing, func(v validity) validity {
 		v.memories |= 1 << dst.Memory
 		return v
 	})
+}
+
+func (e emitter) copyAll(dst, src Array, r grid.Region) {
+	for box := range r.Boxes() {
+		e.copy(dst, src, box, false)
+	}
 }

@@ -21,7 +21,7 @@ func MemoryName(m device.Memory) string {
 }
 
 // Subject returns the buffer that an instruction without a Run is about, and the
-// device whose lane takes it: negative for the host.
+// device that carries it out: negative for the host.
 func (in *Instruction) Subject() (b *storage.Buffer, device int) {
 	b, device = in.For, -1
 	for _, a := range [...]*Allocation{in.Dst.Allocation, in.Src.Allocation} {
@@ -41,8 +41,8 @@ func (in *Instruction) Subject() (b *storage.Buffer, device int) {
 	return b, device
 }
 
-func (g *Generator) describe(s step) dag.Info[instrgraph.Kind] {
-	info := dag.Info[instrgraph.Kind]{Kind: s.Kind, Task: g.task.ID, Sibling: s.Run != nil}
+func (e emitter) describe(s step) dag.Info[instrgraph.Kind] {
+	info := dag.Info[instrgraph.Kind]{Kind: s.Kind, Task: e.task.ID, Sibling: s.Run != nil}
 	for _, u := range s.uses {
 		info.Uses = append(info.Uses, dag.Use{Resource: u.ID, Region: u.tracked(), Write: u.write})
 	}
@@ -70,9 +70,9 @@ func (g *Generator) describe(s step) dag.Info[instrgraph.Kind] {
 	case instrgraph.Combine:
 		info.Label = fmt.Sprintf("%s,\n%s of %d", what(), s.Operator.Name, len(s.Sources))
 	case instrgraph.Host, instrgraph.Check:
-		info.Label = fmt.Sprintf("%s %s", g.task.Name(), s.Chunk)
+		info.Label = fmt.Sprintf("%s %s", e.task.Name(), s.Chunk)
 	case instrgraph.Launch, instrgraph.Library:
-		info.Label = fmt.Sprintf("%s %s\non device %d", g.task.Name(), s.Chunk, s.Device)
+		info.Label = fmt.Sprintf("%s %s\non device %d", e.task.Name(), s.Chunk, s.Device)
 	}
 	if s.Note != "" {
 		info.Label += "\n(" + s.Note + ")"

@@ -13,6 +13,17 @@ import (
 	"github.com/celerity-go/celerity/taskgraph"
 )
 
+// A launcher emits the chunks of tasks, with the copies that bring their inputs up to date.
+type launcher struct {
+	*Config
+	buffers    *bufferTable
+	scratch    *scratchPool
+	transients *transientPool
+	reducer    *reducer
+
+	lanes map[string]int // the latest host task on each lane: see task.Task.Lane
+}
+
 // collectiveLane chains all collective host tasks, whatever their lanes: they
 // share one communicator. No program can name it.
 const collectiveLane = "\x00collective"
@@ -59,29 +70,24 @@ type piece struct {
 
 // execute runs this rank's chunks of a task. All their inputs are copied before
 // any of them writes, and no chunk waits for its siblings.
-func (g *Generator) execute(c *command.Command) {
-	g.forgetOverwritten(c.Chunks)
-	g.provide(c)
-	var pieces []piece
-	for _, chunk := range c.Chunks {
-		whole := len(pieces)
-		if pieces = g.appendPieces(pieces, chunk); len(pieces) == whole+1 {
-			pieces = g.appendPipelined(pieces[:whole], chunk, c)
-		}
-	}
+func (ln *launcher) execute(e emitter, c *command.Execute) {
+	ln.forgetOverwritten(e, c.Chunks)
+	ln.provide(e, c)
+	cuts := cutter{ln.Config, ln.buffers, e.task, c}
+	pieces := cuts.pieces()
 	for i := range pieces {
-		g.bind(&pieces[i], c)
+		ln.bind(e, &pieces[i], c)
 	}
 	if c.Partials != nil { // chunks on a device share its partial result, and take turns
-		g.emitInTurns(pieces)
+		ln.emitInTurns(e, pieces)
 	} else {
-		g.emitRuns(pieces)
+		ln.emitRuns(e, pieces)
 	}
 	for _, p := range pieces {
-		for i, a := range g.task.Accesses {
+		for i, a := range e.task.Accesses {
 			if a.Mode.Writes() && !p.Regions[i].Empty() {
-				b := g.buffers[a.Buffer.ID]
-				g.scatterDense(b, p.arrays[i], p.Regions[i])
+				b := ln.buffers.byID[a.Buffer.ID]
+				ln.scatterDense(e, b, p.arrays[i], p.Regions[i])
 				b.valid.Set(p.Regions[i], only(memoryOf(p.Device)))
 			}
 		}
@@ -89,57 +95,57 @@ func (g *Generator) execute(c *command.Command) {
 }
 
 // forgetOverwritten keeps a resize from copying what is about to be discarded.
-func (g *Generator) forgetOverwritten(chunks []command.Chunk) {
-	for i, a := range g.task.Accesses {
+func (ln *launcher) forgetOverwritten(e emitter, chunks []command.Chunk) {
+	for i, a := range e.task.Accesses {
 		if a.Mode != access.Overwrite {
 			continue
 		}
 		dead := regionOf(chunks, i)
-		for _, other := range g.task.Accesses {
+		for _, other := range e.task.Accesses {
 			if other.Buffer == a.Buffer && other.Mode.Consumes() {
 				dead = dead.Subtract(other.Region)
 			}
 		}
-		g.buffers[a.Buffer.ID].valid.Set(dead, validity{})
+		ln.buffers.byID[a.Buffer.ID].valid.Set(dead, validity{})
 	}
 }
 
 // provide makes the memory that each device needs for the task.
-func (g *Generator) provide(c *command.Command) {
+func (ln *launcher) provide(e emitter, c *command.Execute) {
 	for dev, chunks := range byDevice(c.Chunks) {
-		for i, a := range g.task.Accesses {
-			switch b, r := g.buffers[a.Buffer.ID], regionOf(chunks, i); {
+		for i, a := range e.task.Accesses {
+			switch b, r := ln.buffers.byID[a.Buffer.ID], regionOf(chunks, i); {
 			case r.Empty():
 			case a.Mode.Reduces():
-				g.startPartial(b, command.Partial{ID: c.Partials[i], Device: dev}, a.Operator, r, c.Cut.Pieces != nil)
+				ln.reducer.startPartial(e, b, command.Partial{ID: c.Partials[i], Device: dev}, a.Operator, r, c.Cut.Pieces != nil)
 			case slices.Contains(c.Borrowed, i):
-				g.completeLoan(g.loans.of(b), dev)
+				ln.completeRead(e, ln.transients.of(b), dev)
 			default:
-				g.ensure(b, memoryOf(dev), r)
+				ln.buffers.ensure(e, b, memoryOf(dev), r)
 			}
 		}
 	}
 }
 
 // bind finds the arrays of a piece, and brings its inputs up to date.
-func (g *Generator) bind(p *piece, c *command.Command) {
+func (ln *launcher) bind(e emitter, p *piece, c *command.Execute) {
 	p.arrays = make([]Array, len(p.Regions))
-	for i, a := range g.task.Accesses {
-		switch b, r := g.buffers[a.Buffer.ID], p.Regions[i]; {
+	for i, a := range e.task.Accesses {
+		switch b, r := ln.buffers.byID[a.Buffer.ID], p.Regions[i]; {
 		case r.Empty():
 		case a.Mode.Reduces():
 			p.arrays[i] = b.partials[command.Partial{ID: c.Partials[i], Device: p.Device}]
 		case slices.Contains(c.Borrowed, i):
-			p.arrays[i] = g.dense(b, g.borrowed(g.loans.of(b), p.Device), r, a.Mode)
+			p.arrays[i] = ln.dense(e, b, ln.transients.arrayOn(e, ln.transients.of(b), p.Device), r, a.Mode)
 		default:
-			p.arrays[i] = g.ensure(b, memoryOf(p.Device), r)
+			p.arrays[i] = ln.buffers.ensure(e, b, memoryOf(p.Device), r)
 			if a.Mode.Consumes() {
-				g.refresh(b, p.arrays[i], r)
+				e.refresh(b, p.arrays[i], r)
 			}
-			if a.Snapshot && !g.Check { // a checked run refuses the races that a snapshot hides
-				p.arrays[i] = g.temporary(b, p.arrays[i], r, region.Fit(r), a.Mode)
+			if a.Snapshot && !ln.Check { // a checked run refuses the races that a snapshot hides
+				p.arrays[i] = ln.temporary(e, b, p.arrays[i], r, region.Fit(r), a.Mode)
 			} else {
-				p.arrays[i] = g.dense(b, p.arrays[i], r, a.Mode)
+				p.arrays[i] = ln.dense(e, b, p.arrays[i], r, a.Mode)
 			}
 		}
 	}
@@ -147,37 +153,37 @@ func (g *Generator) bind(p *piece, c *command.Command) {
 
 // dense returns an array in which the box around a region is contiguous, if the
 // task asks for that: a temporary copy where it must be.
-func (g *Generator) dense(b *buffer, a Array, r grid.Region, mode access.Mode) Array {
-	if box := r.Bounds(); !g.task.Dense || a.Covers(box.Region()) && a.Contiguous(box) {
+func (ln *launcher) dense(e emitter, b *buffer, a Array, r grid.Region, mode access.Mode) Array {
+	if box := r.Bounds(); !e.task.Dense || a.Covers(box.Region()) && a.Contiguous(box) {
 		return a
 	}
-	return g.temporary(b, a, r, region.Layout{Box: r.Bounds()}, mode)
+	return ln.temporary(e, b, a, r, region.Layout{Box: r.Bounds()}, mode)
 }
 
 // temporary returns an array for this task alone, with a region's contents if the mode needs them.
-func (g *Generator) temporary(b *buffer, a Array, r grid.Region, layout region.Layout, mode access.Mode) Array {
-	packed := g.takeScratch(b, a.Memory, layout, a.ElemSize)
-	g.scratch.release(packed)
+func (ln *launcher) temporary(e emitter, b *buffer, a Array, r grid.Region, layout region.Layout, mode access.Mode) Array {
+	packed := ln.scratch.take(e, b, a.Memory, layout, a.ElemSize)
+	ln.scratch.release(packed)
 	if mode.Consumes() {
 		for box := range r.Boxes() {
-			g.copy(packed, a, box, false)
+			e.copy(packed, a, box, false)
 		}
 	}
 	return packed
 }
 
 // scatterDense copies what was written to a temporary of dense back.
-func (g *Generator) scatterDense(b *buffer, a Array, r grid.Region) {
+func (ln *launcher) scatterDense(e emitter, b *buffer, a Array, r grid.Region) {
 	if a.scratch {
 		home, _ := b.covering(a.Memory, r)
 		for box := range r.Boxes() {
-			g.copy(home, a, box, false)
+			e.copy(home, a, box, false)
 		}
 	}
 }
 
 // emitInTurns emits the n-th pieces of all devices as siblings.
-func (g *Generator) emitInTurns(pieces []piece) {
+func (ln *launcher) emitInTurns(e emitter, pieces []piece) {
 	for len(pieces) > 0 {
 		var turn, rest []piece
 		for i, p := range pieces {
@@ -187,30 +193,30 @@ func (g *Generator) emitInTurns(pieces []piece) {
 				rest = append(rest, p)
 			}
 		}
-		g.emitRuns(turn)
+		ln.emitRuns(e, turn)
 		pieces = rest
 	}
 }
 
-func (g *Generator) emitRuns(pieces []piece) {
+func (ln *launcher) emitRuns(e emitter, pieces []piece) {
 	steps := make([]step, len(pieces))
 	for i, p := range pieces {
-		steps[i] = g.run(p)
-		if g.Check && g.task.Kind == taskgraph.Kernel {
-			g.check(p)
-			steps[i].after = []int{g.last}
+		steps[i] = ln.run(e, p)
+		if ln.Check && e.task.Kind == taskgraph.Kernel {
+			ln.check(e, p)
+			steps[i].after = []int{e.last}
 		}
 	}
-	g.emitSiblings(steps...)
-	if g.task.Kind == taskgraph.Host {
-		for _, lane := range Lanes(g.task) {
-			g.lanes[lane] = g.last
+	e.emitSiblings(steps...)
+	if e.task.Kind == taskgraph.Host {
+		for _, lane := range Lanes(e.task) {
+			ln.lanes[lane] = e.last
 		}
 	}
 }
 
-func (g *Generator) run(p piece) step {
-	t := g.task
+func (ln *launcher) run(e emitter, p piece) step {
+	t := e.task
 	run := &Run{Device: p.Device, Chunk: p.Box, Regions: p.Regions, Views: make([]access.View, len(p.arrays)), Allocations: make([]*Allocation, len(p.arrays))}
 	s := step{Instruction: &Instruction{Kind: instrgraph.Launch, Urgent: p.urgent, Run: run}, uses: make([]use, 0, len(p.arrays))}
 	switch t.Kind {
@@ -219,7 +225,7 @@ func (g *Generator) run(p piece) step {
 	case taskgraph.Host:
 		s.Kind = instrgraph.Host
 		for _, lane := range Lanes(t) {
-			s.after = append(s.after, g.lanes[lane])
+			s.after = append(s.after, ln.lanes[lane])
 		}
 	}
 	for i, a := range p.arrays {
@@ -247,4 +253,25 @@ func view(a Array, r *grid.Region, bounds grid.Box) access.View {
 		}
 	}
 	return v
+}
+
+// completeRead copies into a transient read's array what its device reads and has not been sent.
+func (ln *launcher) completeRead(e emitter, l *transientRead, dev int) {
+	b, part, m := l.buffer, l.on(dev), memoryOf(dev)
+	left := part.Region.Subtract(part.arrived)
+	for _, other := range l.parts {
+		for box := range other.arrived.Intersect(left).Boxes() {
+			e.copy(ln.transients.arrayOn(e, l, dev), other.array, box, true)
+		}
+		left = left.Subtract(other.arrived)
+	}
+	if own, ok := b.covering(m, left); ok && part.array.Allocation == nil && b.missing(m, left).Empty() {
+		part.array = own
+		return
+	}
+	e.gather(b, ln.transients.arrayOn(e, l, dev), left, true)
+	// What nothing has written is zero only in the buffer's own arrays.
+	for box := range b.valid.Where(left, func(v validity) bool { return v.memories == 0 }).Boxes() {
+		e.copy(part.array, ln.buffers.ensure(e, b, m, box.Region()), box, false)
+	}
 }

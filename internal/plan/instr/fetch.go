@@ -10,19 +10,19 @@ import (
 //
 // A device's only row serves as its partial result, with no copy. That is sound
 // because the next task reads all of the sum.
-func (g *Generator) fetch(c *command.Command) {
-	b := g.buffers[g.task.Accesses[0].Buffer.ID]
+func (ln *launcher) fetch(e emitter, c *command.Execute) {
+	b := ln.buffers.byID[e.task.Accesses[0].Buffer.ID]
 	for dev, chunks := range byDevice(c.Chunks) {
 		r := regionOf(chunks, 0)
 		if r.Empty() {
 			continue
 		}
-		array := g.ensure(b, memoryOf(dev), r)
-		g.refresh(b, array, r)
-		if len(g.task.Accesses) == 1 {
+		array := ln.buffers.ensure(e, b, memoryOf(dev), r)
+		e.refresh(b, array, r)
+		if len(e.task.Accesses) == 1 {
 			continue
 		}
-		sum, rows := &g.task.Accesses[1], r.Bounds()
+		sum, rows := &e.task.Accesses[1], r.Bounds()
 		row := func(i int) Array {
 			box := rows.With(0, i, i+1)
 			return windowAt(array.At(box), box.Region(), sum.Buffer.Bounds, b.ElemSize)
@@ -31,11 +31,11 @@ func (g *Generator) fetch(c *command.Command) {
 		for i := rows.Lo(0) + 1; i < rows.Hi(0); i++ {
 			into := total
 			if total.window != nil {
-				into = g.takeScratch(b, array.Memory, region.Layout{Box: total.Box}, b.ElemSize)
+				into = ln.scratch.take(e, b, array.Memory, region.Layout{Box: total.Box}, b.ElemSize)
 			}
-			g.add(into, total, row(i), total.Box, sum.Operator.Number)
+			e.add(into, total, row(i), total.Box, sum.Operator.Number)
 			total = into
 		}
-		g.buffers[sum.Buffer.ID].setPartial(command.Partial{ID: c.Partials[1], Device: dev}, total)
+		ln.buffers.byID[sum.Buffer.ID].setPartial(command.Partial{ID: c.Partials[1], Device: dev}, total)
 	}
 }

@@ -1,17 +1,9 @@
 package instr
 
 import (
-	"slices"
-
-	"github.com/celerity-go/celerity/commandgraph"
-	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/instrgraph"
 	"github.com/celerity-go/celerity/internal/device"
-	"github.com/celerity-go/celerity/internal/model/access"
-	"github.com/celerity-go/celerity/internal/model/region"
 	"github.com/celerity-go/celerity/internal/plan/command"
-	"github.com/celerity-go/celerity/internal/plan/dag"
-	"github.com/celerity-go/celerity/internal/plan/task"
 	"github.com/celerity-go/celerity/taskgraph"
 )
 
@@ -35,249 +27,113 @@ type Config struct {
 }
 
 // A Generator derives instructions. It is a pure function of its calls.
+//
+// It hands each command to one of its parts. A part points only to those listed before it.
 type Generator struct {
-	Config
-	buffers map[int]*buffer
-	// inHostMemory holds the buffers whose Host arrays may have become useless.
-	inHostMemory map[int]*buffer
-	scratch      scratchPool
-	loans        loanPool
-	staged       map[stagedKey]Array // what the current task has already packed for sending
-	used         []int               // bytes, by memory
-
-	allocations int
-	resizes     int
-	budgets     []budget       // by device
-	lastFree    []int          // by memory
-	vendors     *Allocation    // stands for the vendors' communicators; nil until used
-	lanes       map[string]int // the last host task of each
-
-	// A slow host task, such as one that writes a file, must not stall kernels.
-	// So instructions that touch nothing but Host memory have horizons of their own.
-	devices, all horizons
-	horizonCount int
-	passed       int // horizons without effect since the last that had one
-	phases       phases
-	recent       []*Allocation
-
-	last    int // the ID of the latest instruction
-	task    *task.Task
-	command *command.Command
-	grow    bool // resize geometrically
-	out     []*Instruction
-	err     error
-
-	deps      []int // spare capacity
-	distances []int // what is left of the block that Deps are cut from
-}
-
-type horizons struct {
-	front   dag.Front
-	latest  int
-	applied int // stands for all older instructions
+	graph       graph
+	memory      allocator
+	scratch     scratchPool
+	transients  transientPool
+	buffers     bufferTable
+	messenger   messenger
+	reducer     reducer
+	launcher    launcher
+	collectives collectives
 }
 
 // NewGenerator returns a generator for one rank.
 func NewGenerator(c Config) *Generator {
-	memories := int(device.Of(c.Devices))
-	return &Generator{
-		Config: c, buffers: map[int]*buffer{}, inHostMemory: map[int]*buffer{}, staged: map[stagedKey]Array{}, lanes: map[string]int{},
-		used: make([]int, memories), lastFree: make([]int, memories),
-	}
+	g, memories := new(Generator), int(device.Of(c.Devices))
+	g.graph = graph{record: c.Graph, serial: c.Serial}
+	g.memory = allocator{Config: &c, used: make([]int, memories), lastFree: make([]int, memories)}
+	g.scratch = scratchPool{memory: &g.memory}
+	g.transients = transientPool{Config: &c, memory: &g.memory}
+	g.buffers = bufferTable{Config: &c, memory: &g.memory, scratch: &g.scratch, byID: map[int]*buffer{}, inHostMemory: map[int]*buffer{}}
+	g.messenger = messenger{Config: &c, buffers: &g.buffers, scratch: &g.scratch, transients: &g.transients, staged: map[stagedKey]Array{}}
+	g.reducer = reducer{Config: &c, buffers: &g.buffers, scratch: &g.scratch, transients: &g.transients, messenger: &g.messenger}
+	g.launcher = launcher{Config: &c, buffers: &g.buffers, scratch: &g.scratch, transients: &g.transients, reducer: &g.reducer, lanes: map[string]int{}}
+	g.collectives = collectives{Config: &c, memory: &g.memory, buffers: &g.buffers, scratch: &g.scratch, transients: &g.transients}
+	return g
 }
 
 // Resizes returns how many allocations have replaced smaller ones.
-func (g *Generator) Resizes() int { return g.resizes }
+func (g *Generator) Resizes() int { return g.buffers.resizes }
+
+// Anticipate notes the memory that a batch will need, so that an allocation
+// made for an earlier batch can be large enough for this one too. It returns
+// the IDs of the buffers of which the batch needs more than those before it.
+// Every batch is anticipated, in order, some time before it is compiled.
+func (g *Generator) Anticipate(batch command.Batch) (grown []int) { return g.buffers.anticipate(batch) }
+
+// Extrapolate plans for some buffers, which have grown in every step so far, to go
+// on growing to their ends. It leaves those for which that would take much of the memory.
+func (g *Generator) Extrapolate(buffers []int) { g.buffers.extrapolate(buffers) }
 
 // Compile returns the instructions for a batch that Anticipate has seen. With
 // grow set, an allocation that must be replaced gets room to go on growing.
 func (g *Generator) Compile(batch command.Batch, grow bool) ([]*Instruction, error) {
-	g.task, g.grow, g.out = batch.Task, grow, make([]*Instruction, 0, len(batch.Commands)+2)
-	g.resizeFirst(batch)
+	g.graph.out = make([]*Instruction, 0, len(batch.Commands)+2)
+	e := emitter{graph: &g.graph, task: batch.Task, grow: grow}
+	g.buffers.resizeFirst(e, batch)
 	for i := range batch.Commands {
-		g.compile(&batch.Commands[i])
+		e.command = &batch.Commands[i]
+		g.compile(e)
 	}
-	clear(g.staged)
-	g.scratch.endTask(g.horizonCount)
-	g.loans.endTask(g.horizonCount)
-	for _, a := range batch.Task.Accesses {
-		b := g.buffers[a.Buffer.ID]
-		b.arrived = grid.Region{}
-		if a.Mode != access.Read && len(b.memories[device.Host].arrays) > 0 {
-			g.inHostMemory[b.ID] = b
-		}
-	}
-	return g.out, g.err
+	clear(g.messenger.staged)
+	g.scratch.endTask(e.horizonCount)
+	g.transients.endTask(e.horizonCount)
+	g.buffers.endTask(batch.Task)
+	return g.graph.out, g.memory.err
 }
 
-func (g *Generator) compile(c *command.Command) {
+func (g *Generator) compile(e emitter) {
 	var b *buffer
-	if g.command = c; c.Buffer != nil {
-		b = g.buffers[c.Buffer.ID]
+	if e.command.Buffer != nil {
+		b = g.buffers.byID[e.command.Buffer.ID]
 	}
-	switch c.Kind {
-	case commandgraph.Create:
-		g.create(b)
-	case commandgraph.Free:
-		g.freeBuffer(b)
-	case commandgraph.Execute:
-		if g.task.Kind == taskgraph.Collective {
-			g.fetch(c)
+	switch c := e.command.Op.(type) {
+	case *command.Create:
+		g.buffers.create(e, b)
+	case *command.Free:
+		g.buffers.freeBuffer(e, b)
+	case *command.Execute:
+		if e.task.Kind == taskgraph.Collective {
+			g.launcher.fetch(e, c)
 		} else {
-			g.execute(c)
+			g.launcher.execute(e, c)
 		}
-	case commandgraph.Collective:
-		g.collect(b, c)
-	case commandgraph.Borrow:
-		g.loans.open(b, c.Needs)
-	case commandgraph.Push:
-		g.push(b, c)
-	case commandgraph.Await:
-		g.await(b, c)
-	case commandgraph.Invalidate:
+	case *command.Collective:
+		g.collectives.collect(e, b, c)
+	case *command.Borrow:
+		g.transients.open(b, c.Needs)
+	case *command.Push:
+		g.messenger.push(e, b, c)
+	case *command.Await:
+		g.messenger.await(e, b, c)
+	case *command.Invalidate:
 		b.valid.Set(c.Region, validity{})
-	case commandgraph.Resolve:
-		g.resolve(b, c)
-	case commandgraph.Discard:
-		g.discard(b, c.Partial.ID)
-	case commandgraph.Fence:
-		g.fence(b, c)
-	case commandgraph.Horizon, commandgraph.Epoch:
-		g.horizon(c.Kind == commandgraph.Epoch)
+	case *command.Resolve:
+		g.reducer.resolve(e, b, c)
+	case *command.Discard:
+		g.reducer.discard(e, b, c.ID)
+	case *command.Fence:
+		g.fence(e, b, c)
+	case *command.Horizon:
+		g.horizon(e, false)
+	case *command.Epoch:
+		g.horizon(e, true)
 	}
 }
 
-// A use is an instruction's access to a part of an allocation.
-type use struct {
-	*Allocation
-	region grid.Region
-	write  bool
-}
-
-var wholeScratch = grid.Size(1).Region()
-
-func (a Array) reading(r grid.Region) use { return a.use(r, false) }
-func (a Array) writing(r grid.Region) use { return a.use(r, true) }
-
-func (a Array) use(r grid.Region, write bool) use {
-	if w := a.window; w != nil {
-		return use{w.Allocation, w.tracked, write}
-	}
-	return use{a.Allocation, r, write}
-}
-
-func (u use) tracked() grid.Region {
-	if u.scratch {
-		return wholeScratch
-	}
-	return u.region
-}
-
-// A step is an instruction that has yet to be linked into the graph.
-type step struct {
-	*Instruction
-	uses  []use
-	after []int // further dependencies
-}
-
-// emit appends an instruction that follows whatever its uses conflict with.
-func (g *Generator) emit(in *Instruction, uses ...use) { g.emitSiblings(step{in, uses, nil}) }
-
-// emitSiblings appends instructions that must not wait for each other.
-func (g *Generator) emitSiblings(steps ...step) {
-	first := g.last + 1
-	for _, s := range steps {
-		deps, onDevice := append(g.deps[:0], s.after...), false
-		for _, u := range s.uses {
-			start := len(deps)
-			deps = u.tracker.Before(deps, u.tracked(), u.write)
-			for i := start; i < len(deps); i++ {
-				if deps[i] == region.Old {
-					deps[i] = g.horizonsOf(u.Allocation).applied
-				}
-			}
-			onDevice = onDevice || u.Memory != device.Host
-		}
-		g.deps = deps
-		g.link(s, deps, onDevice)
-	}
-	// Writes go first: a sibling's write must not hide a read from later writers.
-	for _, write := range [...]bool{true, false} {
-		for i, s := range steps {
-			for _, u := range s.uses {
-				if u.write == write {
-					u.tracker.Record(first+i, u.tracked(), write)
-					g.touch(u.Allocation)
-				}
-			}
-		}
-	}
-}
-
-func (g *Generator) touch(a *Allocation) {
-	if !a.recent && !a.Result {
-		a.recent, g.recent = true, append(g.recent, a)
-	}
-}
-
-func (g *Generator) horizonsOf(a *Allocation) *horizons {
-	if a.Memory == device.Host {
-		return &g.all
-	}
-	return &g.devices
-}
-
-// A send below this size is over before another could overtake it.
-const pacedBytes = 16 << 10
-
-// link numbers an instruction. It may change deps, and does not keep them.
-func (g *Generator) link(s step, deps []int, onDevice bool) {
-	g.last++
-	s.Note, s.For = g.command.Note, g.command.Buffer
-	if s.Paced = g.command.Paced && s.Kind == instrgraph.Send && s.Bytes >= pacedBytes; g.Serial {
-		deps = g.phases.order(deps, g.last, s.Kind, g.devices.latest)
-	}
-	deps = dag.Tidy(deps)
-	g.all.front.Add(g.last, deps)
-	if onDevice {
-		g.devices.front.Add(g.last, deps)
-	}
-	if g.Graph != nil {
-		dag.Add(g.Graph, g.describe(s), deps)
-	}
-	if len(g.distances) < len(deps) {
-		g.distances = make([]int, max(len(deps), 128))
-	}
-	s.Deps, g.distances = g.distances[:len(deps):len(deps)], g.distances[len(deps):]
-	for i, d := range deps {
-		s.Deps[i] = g.last - d
-	}
-	g.out = append(g.out, s.Instruction)
-}
-
-// emitHorizon appends an instruction that follows all those of a kind.
-func (g *Generator) emitHorizon(h *horizons) {
-	in := &Instruction{Kind: instrgraph.Horizon, EndsTask: h == &g.all}
-	g.link(step{Instruction: in}, slices.Clone(h.front.Nodes()), h == &g.devices)
-}
-
-// horizon lets the previous horizon, or an epoch itself, stand for all that is older.
-func (g *Generator) horizon(epoch bool) {
-	if g.passHorizon(epoch) {
+// horizon frees the memory that has lain idle, and emits a horizon or an epoch.
+func (g *Generator) horizon(e emitter, epoch bool) {
+	if g.memory.passHorizon(e, epoch) {
 		return
 	}
-	g.horizonCount++
-	g.phases = phases{}
-	g.releaseIdle(epoch)
-	g.freeLoans(func(l spareLoan) bool { return epoch || g.horizonCount-l.since > idleHorizons })
-	for _, h := range [...]*horizons{&g.devices, &g.all} {
-		g.emitHorizon(h)
-		if h.applied, h.latest = h.latest, g.last; epoch {
-			h.applied = g.last
-		}
-	}
-	g.recent = slices.DeleteFunc(g.recent, func(a *Allocation) bool {
-		a.recent = a.tracker.Forget(g.horizonsOf(a).applied)
-		return !a.recent
-	})
+	e.horizonCount++
+	e.phases = phases{}
+	g.scratch.freeIdle(e)
+	g.buffers.releaseIdle(e, epoch)
+	g.transients.freeSpare(e, func(a spareArray) bool { return epoch || e.horizonCount-a.since > idleHorizons })
+	e.horizon(epoch)
 }

@@ -1,8 +1,3 @@
-// Package instr turns a rank's commands into instructions: single allocations,
-// frees, copies, sends, receives and launches, whose edges alone order execution.
-//
-// Everything here is local. How a rank allocates, stages or cuts its chunks
-// never changes what goes on the wire.
 package instr
 
 import (
@@ -20,7 +15,22 @@ import (
 	"github.com/celerity-go/celerity/internal/transport/offload"
 )
 
-// An Instruction is one operation. Kind says which fields count.
+// An Instruction is one operation. These are the fields that count for each Kind:
+//
+//	Alloc                          Dst, Unreturned
+//	Free                           Dst, Bytes
+//	Copy                           Dst, Src, Copy
+//	Fill                           Dst, Fill
+//	Send                           Src, Bytes, Message
+//	Receive                        Dst, Bytes, Message
+//	Add                            Dst, Src, Bytes, Sum
+//	Vendor                         Dst, Src, Bytes, Vendor
+//	Launch, Host, Library, Check   Run
+//	Combine                        Combine
+//	Signal, Horizon                none
+//
+// It is one struct, and not an interface, so that the executor reaches the fields of a
+// copy or a message without following a further pointer.
 //
 // It never changes, and holds neither its own number nor its task's values, so
 // one Instruction may be carried out for many tasks of the same shape.
@@ -30,8 +40,6 @@ type Instruction struct {
 	Deps []int
 	// Urgent marks work that a message, or another device, is waiting for.
 	Urgent bool
-	// Paced marks a send that may wait while older ones to its peer are in flight.
-	Paced bool
 	// EndsTask marks the instruction that completes a fence, horizon or epoch.
 	EndsTask bool
 	// Note names the collective that the instruction is a part of, if any.
@@ -39,24 +47,35 @@ type Instruction struct {
 	// For is the buffer that a transfer is for: scratch memory serves many.
 	For *storage.Buffer
 
-	// Dst is what is allocated, freed, filled, received into, copied into or
-	// combined into. Src is what is sent or copied.
+	// Dst is the memory that the instruction makes, frees or writes, and Src what it reads.
 	Dst, Src Place
-	Copy     device.Copy // without the addresses
-	Peer     int
-	Bytes    int // of a message or a sum; a Free that has some gives up only those first pages
-	Fill     device.Fill
+	// Bytes is the size of a message, a sum or a vendor's collective. A Free that has
+	// Bytes gives up only that many of the allocation's first pages.
+	Bytes int
 	// Unreturned is the bytes of the earlier frees that an Alloc does not wait for.
 	Unreturned int
-	// An Add sets Dst to Src + Addend; see device.Add.
+
+	Copy device.Copy // without the addresses
+	Fill device.Fill // without the address
+	Message
+	Sum
+	Vendor *offload.Call
+	*Run
+	*Combine
+}
+
+// A Message is the other end of a Send or a Receive.
+type Message struct {
+	Peer int
+	// Paced marks a send that may wait while older ones to its peer are in flight.
+	Paced bool
+}
+
+// A Sum is what an Add needs to set Dst to Src + Addend; see device.Add.
+type Sum struct {
 	Addend Place
 	Number reduce.Number
 	Rounds bool
-	// Vendor works on Bytes in all, at Src and Dst where it needs them.
-	Vendor *offload.Call
-
-	*Run
-	*Combine
 }
 
 // A Place is an address that the executor will know.
@@ -70,7 +89,7 @@ type Allocation struct {
 	ID     int
 	Memory device.Memory
 	Size   int
-	Buffer *storage.Buffer // that it was first made for
+	Buffer *storage.Buffer // the buffer that it was first made for
 	Given  *hostmem.Block  // set if the program made it
 	Result bool            // it stands for the Result of the task at hand
 	// Moved is set on an array whose pages go as those of its successor come. Of
@@ -85,7 +104,7 @@ type Allocation struct {
 	tracker region.Tracker
 	recent  bool // the tracker names instructions after the horizon in effect
 	window  *window
-	pooled  bool           // it is scratch memory or a loan
+	pooled  bool           // it is scratch memory, or an array of the transientPool
 	user    *launch.Struct // see poolUser
 }
 

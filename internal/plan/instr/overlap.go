@@ -4,8 +4,31 @@ import (
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/model/mapping"
 	"github.com/celerity-go/celerity/internal/plan/command"
+	"github.com/celerity-go/celerity/internal/plan/task"
 	"github.com/celerity-go/celerity/taskgraph"
 )
+
+// A cutter cuts the chunks of one Execute command into pieces, so that some can run
+// while the data of others travels.
+type cutter struct {
+	*Config
+	buffers *bufferTable
+	task    *task.Task
+	run     *command.Execute
+}
+
+// pieces returns the pieces of all chunks. A chunk is cut into edges and an interior if
+// that pays, or else as the command advises.
+func (ct *cutter) pieces() (pieces []piece) {
+	for _, chunk := range ct.run.Chunks {
+		before := len(pieces)
+		pieces = ct.appendPieces(pieces, chunk)
+		if uncut := len(pieces) == before+1; uncut {
+			pieces = ct.appendPipelined(pieces[:before], chunk)
+		}
+	}
+	return pieces
+}
 
 // WorthOverlapping is the size of a stencil's chunk that runs, on a CPU, for
 // several times as long as it costs to launch its edges apart. A GPU takes
@@ -25,23 +48,23 @@ const (
 // appendPieces appends a chunk, cut if that pays into the edges that read data
 // from elsewhere, and an interior that can run while that data travels. In a
 // stencil the same edges produce what the neighbours need next, so they are urgent.
-func (g *Generator) appendPieces(pieces []piece, c command.Chunk) []piece {
-	edges := g.edges(c)
+func (ct *cutter) appendPieces(pieces []piece, c command.Chunk) []piece {
+	edges := ct.edges(c)
 	if edges.Empty() || edges.Count() > c.Box.Count()/4 {
 		return append(pieces, piece{Chunk: c})
 	}
 	interior := c.Box.Region().Subtract(edges)
-	if g.command.Partials != nil { // the pieces take turns, and the edges must not hold up the interior
-		return g.appendParts(g.appendParts(pieces, c, interior, false), c, edges, true)
+	if ct.run.Partials != nil { // the pieces take turns, and the edges must not hold up the interior
+		return ct.appendParts(ct.appendParts(pieces, c, interior, false), c, edges, true)
 	}
-	return g.appendParts(g.appendParts(pieces, c, edges, true), c, interior, false)
+	return ct.appendParts(ct.appendParts(pieces, c, edges, true), c, interior, false)
 }
 
-func (g *Generator) appendParts(pieces []piece, c command.Chunk, items grid.Region, urgent bool) []piece {
+func (ct *cutter) appendParts(pieces []piece, c command.Chunk, items grid.Region, urgent bool) []piece {
 	for box := range items.Boxes() {
 		regions := make([]grid.Region, len(c.Regions))
 		for i := range regions {
-			a := &g.task.Accesses[i]
+			a := &ct.task.Accesses[i]
 			regions[i] = a.Mapper.(mapping.Affine).Map(box, a.Buffer.Bounds)
 		}
 		pieces = append(pieces, piece{Chunk: command.Chunk{Box: box, Device: c.Device, Regions: regions}, urgent: urgent})
@@ -50,9 +73,9 @@ func (g *Generator) appendParts(pieces []piece, c command.Chunk, items grid.Regi
 }
 
 // mayCut reports whether a chunk is large enough to be cut, and gives the same results then.
-func (g *Generator) mayCut(chunk grid.Box) bool {
-	t, least := g.task, g.OverlapItems
-	if least == WorthOverlapping && !g.HostAddressable {
+func (ct *cutter) mayCut(chunk grid.Box) bool {
+	t, least := ct.task, ct.OverlapItems
+	if least == WorthOverlapping && !ct.HostAddressable {
 		least *= gpuFactor
 	}
 	if least == 0 || t.Kind != taskgraph.Kernel || chunk.Count() < least {
@@ -61,7 +84,7 @@ func (g *Generator) mayCut(chunk grid.Box) bool {
 	for i := range t.Accesses {
 		a := &t.Accesses[i]
 		m, builtIn := a.Mapper.(mapping.Affine)
-		if !builtIn || a.Mode.Reduces() && (!a.Operator.Exact || g.command.Cut.Pieces != nil) || a.Mode.Writes() && !m.Separates(chunk.Dims(), a.Buffer.Bounds.Dims()) {
+		if !builtIn || a.Mode.Reduces() && (!a.Operator.Exact || ct.run.Cut.Pieces != nil) || a.Mode.Writes() && !m.Separates(chunk.Dims(), a.Buffer.Bounds.Dims()) {
 			return false
 		}
 	}
@@ -70,21 +93,21 @@ func (g *Generator) mayCut(chunk grid.Box) bool {
 
 // edges returns the items of a chunk that may read data from another memory or
 // rank, or nothing if the chunk is not to be cut.
-func (g *Generator) edges(c command.Chunk) grid.Region {
-	if !g.mayCut(c.Box) {
+func (ct *cutter) edges(c command.Chunk) grid.Region {
+	if !ct.mayCut(c.Box) {
 		return grid.Region{}
 	}
 	var stack [8]grid.Box
 	edges := stack[:0]
-	for i := range g.task.Accesses {
-		a := &g.task.Accesses[i]
+	for i := range ct.task.Accesses {
+		a := &ct.task.Accesses[i]
 		if !a.Mode.Consumes() {
 			continue
 		}
-		b := g.buffers[a.Buffer.ID]
+		b := ct.buffers.byID[a.Buffer.ID]
 		for box := range b.missing(memoryOf(c.Device), c.Regions[i]).Union(b.arrived.Intersect(c.Regions[i])).Boxes() {
 			for items := range a.Mapper.(mapping.Affine).Preimage(box, b.Bounds, c.Box).Boxes() {
-				edges = append(edges, g.task.Split.Snap(widened(items, c.Box), g.task.Grain()))
+				edges = append(edges, ct.task.Split.Snap(widened(items, c.Box), ct.task.Grain()))
 			}
 		}
 	}

@@ -6,12 +6,12 @@ import (
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/instrgraph"
 	"github.com/celerity-go/celerity/internal/device"
-	"github.com/celerity-go/celerity/internal/plan/command"
+	"github.com/celerity-go/celerity/internal/plan/route"
 )
 
 // packMemory returns where a message lies that cannot use its data in place: on
 // a device that works on it, if the transport allows.
-func (l *lowering) packMemory(t *command.Transfer) device.Memory {
+func (l *lowering) packMemory(t *route.Transfer) device.Memory {
 	switch cell := t.Parts[0].Cells[0]; {
 	case !l.Sendable:
 	case l.c.Operator != nil:
@@ -23,7 +23,7 @@ func (l *lowering) packMemory(t *command.Transfer) device.Memory {
 }
 
 // packedBox returns the box that stands for all the parts of a message.
-func packedBox(t *command.Transfer) grid.Box {
+func packedBox(t *route.Transfer) grid.Box {
 	if len(t.Parts) == 1 {
 		return t.Parts[0].Box
 	}
@@ -35,13 +35,13 @@ func packedBox(t *command.Transfer) grid.Box {
 }
 
 // pack returns scratch memory for a message, and the array of each of its parts.
-func (l *lowering) pack(t *command.Transfer, m device.Memory) (whole Array, parts []Array) {
+func (l *lowering) pack(t *route.Transfer, m device.Memory) (whole Array, parts []Array) {
 	whole = l.temporary(packedBox(t), m)
 	return whole, l.partsOf(whole, t)
 }
 
 // partsOf returns the array of each part of a message that fills whole.
-func (l *lowering) partsOf(whole Array, t *command.Transfer) (parts []Array) {
+func (l *lowering) partsOf(whole Array, t *route.Transfer) (parts []Array) {
 	if len(t.Parts) == 1 {
 		return []Array{whole}
 	}
@@ -55,7 +55,7 @@ func (l *lowering) partsOf(whole Array, t *command.Transfer) (parts []Array) {
 
 // packed returns the rank's values of a message's parts, one after another in a
 // box of an array: where they lie if that memory is usable, or else copied to m.
-func (l *lowering) packed(t *command.Transfer, m device.Memory, usable func(device.Memory) bool) (Array, grid.Box) {
+func (l *lowering) packed(t *route.Transfer, m device.Memory, usable func(device.Memory) bool) (Array, grid.Box) {
 	if a, ok := l.inOneRun(t); ok && usable(a.Memory) {
 		return a, packedBox(t)
 	}
@@ -77,11 +77,12 @@ func (l *lowering) packed(t *command.Transfer, m device.Memory, usable func(devi
 }
 
 // inOneRun returns the array of a message's values, if they lie just as it needs them.
-func (l *lowering) inOneRun(t *command.Transfer) (Array, bool) {
+func (l *lowering) inOneRun(t *route.Transfer) (Array, bool) {
 	var start, end Place
 	for i, part := range t.Parts {
 		a, ok := l.lyingIn(part.Cells)
-		if ok = ok && a.Contiguous(part.Box); !ok || len(t.Parts) == 1 {
+		ok = ok && a.Contiguous(part.Box)
+		if !ok || len(t.Parts) == 1 {
 			return a, ok
 		}
 		if i == 0 {
@@ -100,7 +101,8 @@ func (l *lowering) lyingIn(cells []int) (found Array, ok bool) {
 	for s := range l.stretches(cells) {
 		a := s.array
 		if a.Allocation == nil {
-			if a, ok = l.b.origin(s.Box); !ok {
+			a, ok = l.b.origin(s.Box)
+			if !ok {
 				return a, false
 			}
 		}

@@ -6,20 +6,22 @@ import (
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/model/mapping"
 	"github.com/celerity-go/celerity/internal/plan/command"
+	"github.com/celerity-go/celerity/internal/plan/route"
 	"github.com/celerity-go/celerity/taskgraph"
 )
 
 // appendPipelined appends a chunk, in the pieces that its command asks for. A
 // producer does the items of each piece as early as it can, and a consumer as late.
-func (g *Generator) appendPipelined(pieces []piece, chunk command.Chunk, c *command.Command) []piece {
-	parts := g.itemsOfPieces(chunk.Box, &c.Cut)
+func (ct *cutter) appendPipelined(pieces []piece, chunk command.Chunk) []piece {
+	c := ct.run
+	parts := ct.itemsOfPieces(chunk.Box, &c.Cut)
 	if parts == nil {
 		return append(pieces, piece{Chunk: chunk, urgent: c.Feeds})
 	}
 	for _, part := range parts {
 		for box := range part.Boxes() {
 			p := piece{Chunk: command.Chunk{Box: box, Device: chunk.Device, Regions: make([]grid.Region, len(chunk.Regions))}, urgent: c.Feeds}
-			for i, a := range g.task.Accesses {
+			for i, a := range ct.task.Accesses {
 				p.Regions[i] = a.Mapper.Map(box, a.Buffer.Bounds)
 			}
 			pieces = append(pieces, p)
@@ -29,8 +31,8 @@ func (g *Generator) appendPipelined(pieces []piece, chunk command.Chunk, c *comm
 }
 
 // itemsOfPieces tiles a chunk in the order of running, or returns nil if it must stay whole.
-func (g *Generator) itemsOfPieces(chunk grid.Box, cut *command.Cut) []grid.Region {
-	t := g.task
+func (ct *cutter) itemsOfPieces(chunk grid.Box, cut *route.Cut) []grid.Region {
+	t := ct.task
 	if cut.Pieces == nil || t.Kind != taskgraph.Kernel {
 		return nil
 	}
@@ -41,7 +43,7 @@ func (g *Generator) itemsOfPieces(chunk grid.Box, cut *command.Cut) []grid.Regio
 	}
 	// The advice may stem from a task with other mappers.
 	along := m.Spec().Axes[cut.Axis]
-	if along.Source != mapping.Follows || !command.Cuttable(t.Accesses, along.From) {
+	if along.Source != mapping.Follows || !route.Cuttable(t.Accesses, along.From) {
 		return nil
 	}
 	order, left := slices.All(cut.Pieces), chunk.Region()
@@ -60,7 +62,8 @@ func (g *Generator) itemsOfPieces(chunk grid.Box, cut *command.Cut) []grid.Regio
 		part := grid.Union(boxes...).Intersect(left)
 		parts, left = append(parts, part), left.Subtract(part)
 	}
-	if parts = append(parts, left); !cut.Produces {
+	parts = append(parts, left)
+	if !cut.Produces {
 		slices.Reverse(parts)
 	}
 	return parts

@@ -1,10 +1,8 @@
 package instr
 
 import (
-	"math"
 	"slices"
 
-	"github.com/celerity-go/celerity/commandgraph"
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/model/region"
@@ -19,31 +17,29 @@ type planned struct {
 	grew [3][2]int // how often each side has moved outwards
 }
 
-// Anticipate notes the memory that a batch will need, so that an allocation
-// made for an earlier batch can be large enough for this one too. It returns
-// the IDs of the buffers of which the batch needs more than those before it.
-// Every batch is anticipated, in order, some time before it is compiled.
-func (g *Generator) Anticipate(batch command.Batch) (grown []int) {
+// anticipate adds what a batch needs to the plans: see Generator.Anticipate.
+func (bt *bufferTable) anticipate(batch command.Batch) (grown []int) {
 	for i := range batch.Commands {
-		switch c := &batch.Commands[i]; c.Kind {
-		case commandgraph.Create:
-			b := &buffer{Buffer: c.Buffer, memories: make([]inMemory, len(g.used))}
+		buf := batch.Commands[i].Buffer
+		switch c := batch.Commands[i].Op.(type) {
+		case *command.Create:
+			b := &buffer{Buffer: buf, memories: make([]inMemory, len(bt.memory.used))}
 			b.valid = region.NewMap(b.Bounds, validity{}, func(a, b validity) bool { return a == b })
 			if batch.Task.Given != nil {
 				b.memories[device.Host].plan = []planned{{Layout: region.Layout{Box: b.Bounds}, made: true}}
 			}
-			g.buffers[b.ID] = b
-		case commandgraph.Resolve:
-			if g.buffers[c.Buffer.ID].memories[device.Host].anticipate(c.Region) {
-				grown = append(grown, c.Buffer.ID)
+			bt.byID[b.ID] = b
+		case *command.Resolve:
+			if bt.byID[buf.ID].memories[device.Host].anticipate(c.Region) {
+				grown = append(grown, buf.ID)
 			}
-		case commandgraph.Execute:
+		case *command.Execute:
 			for i, a := range batch.Task.Accesses {
 				if slices.Contains(c.Borrowed, i) {
 					continue
 				}
 				for dev, chunks := range byDevice(c.Chunks) {
-					if !a.Mode.Reduces() && g.buffers[a.Buffer.ID].memories[memoryOf(dev)].anticipate(regionOf(chunks, i)) {
+					if !a.Mode.Reduces() && bt.byID[a.Buffer.ID].memories[memoryOf(dev)].anticipate(regionOf(chunks, i)) {
 						grown = append(grown, a.Buffer.ID)
 					}
 				}
@@ -86,17 +82,16 @@ func (p *planned) countGrowth(grew *[3][2]int, needed grid.Box) {
 	}
 }
 
-// Extrapolate plans for some buffers, which have grown in every step so far, to go
-// on growing to their ends. It leaves those for which that would take much of the memory.
-func (g *Generator) Extrapolate(buffers []int) {
-	promised := make([]int, len(g.used))
+// extrapolate extends the plans of some buffers to their ends: see Generator.Extrapolate.
+func (bt *bufferTable) extrapolate(buffers []int) {
+	promised := make([]int, len(bt.memory.used))
 	for _, id := range buffers {
-		b := g.buffers[id]
+		b := bt.byID[id]
 		for m := range b.memories {
 			here := &b.memories[m]
 			for _, p := range slices.Clone(here.plan) {
 				end := p.extrapolated(b.Bounds)
-				if !p.made && p.Gap == [3]int{} && end.Count()-p.Count() <= g.spareElements(b, device.Memory(m))-promised[m]/b.ElemSize {
+				if !p.made && p.Gap == [3]int{} && end.Count()-p.Count() <= bt.memory.spareElements(b, device.Memory(m))-promised[m]/b.ElemSize {
 					here.anticipate(end.Region())
 					promised[m] += (end.Count() - p.Count()) * b.ElemSize
 				}
@@ -117,19 +112,6 @@ func (p *planned) extrapolated(bounds grid.Box) grid.Box {
 		}
 	}
 	return box
-}
-
-// spareElements returns how many of a buffer's elements may be allocated on a mere
-// guess: those that fill half of the room that is left.
-func (g *Generator) spareElements(b *buffer, m device.Memory) int {
-	capacity := g.Capacity
-	if g.DeviceBytes > 0 && m.Device() >= 0 {
-		capacity = g.DeviceBytes
-	}
-	if capacity == 0 {
-		return math.MaxInt
-	}
-	return (capacity - g.used[m]) / 2 / b.ElemSize
 }
 
 func adjoins(a, b region.Layout) bool {

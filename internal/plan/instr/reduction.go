@@ -11,23 +11,32 @@ import (
 	"github.com/celerity-go/celerity/internal/plan/command"
 )
 
+// A reducer starts, combines and drops the partial results of reductions.
+type reducer struct {
+	*Config
+	buffers    *bufferTable
+	scratch    *scratchPool
+	transients *transientPool
+	messenger  *messenger
+}
+
 // startPartial gives a device its partial result for a region, unless an
 // earlier reduction has left one to go on with. If it is made in pieces it is
 // tracked by region, so that each can leave when it is done.
-func (g *Generator) startPartial(b *buffer, id command.Partial, op *reduce.Operator, r grid.Region, inPieces bool) {
+func (rd *reducer) startPartial(e emitter, b *buffer, id command.Partial, op *reduce.Operator, r grid.Region, inPieces bool) {
 	if _, ok := b.partials[id]; ok {
 		return
 	}
 	var a Array
 	switch {
 	case inPieces && op.Number.IsWindow(): // see discard
-		a = g.takeLoan(b, device.Of(id.Device), region.Fit(r), op.StateSize, 1)
+		a = rd.transients.take(e, b, device.Of(id.Device), region.Fit(r), op.StateSize, 1)
 	case inPieces:
-		a = g.takeLoan(b, device.Of(id.Device), region.Fit(r), op.StateSize, loansInFlight)
+		a = rd.transients.take(e, b, device.Of(id.Device), region.Fit(r), op.StateSize, arraysInFlight)
 	default:
-		a = g.takeScratch(b, device.Of(id.Device), region.Fit(r), op.StateSize)
+		a = rd.scratch.take(e, b, device.Of(id.Device), region.Fit(r), op.StateSize)
 	}
-	g.fill(a, op)
+	e.fill(a, op)
 	b.setPartial(id, a)
 }
 
@@ -39,18 +48,18 @@ func (b *buffer) setPartial(id command.Partial, a Array) {
 }
 
 // discard drops the partial results with an ID, on all devices.
-func (g *Generator) discard(b *buffer, id int) {
-	for dev := range g.Devices {
+func (rd *reducer) discard(e emitter, b *buffer, id int) {
+	for dev := range rd.Devices {
 		p := command.Partial{ID: id, Device: dev}
 		if a, ok := b.partials[p]; ok {
 			switch {
 			case a.scratch && a.ElemSize == reduce.WindowSize && a.Size > lastingBytes:
 				// Windows are too large to keep two sets of, for the sake of overlap.
-				g.scratch.releaseAtOnce(a, g.horizonCount)
+				rd.scratch.releaseAtOnce(a, e.horizonCount)
 			case a.scratch:
-				g.scratch.release(a)
+				rd.scratch.release(a)
 			case a.window == nil:
-				g.loans.released = append(g.loans.released, a)
+				rd.transients.released = append(rd.transients.released, a)
 			}
 			delete(b.partials, p)
 		}
@@ -60,25 +69,26 @@ func (g *Generator) discard(b *buffer, id int) {
 func comparePartials(a, b command.Partial) int { return cmp.Or(a.ID-b.ID, a.Device-b.Device) }
 
 // resolve collects partial results in host memory, and combines them there.
-func (g *Generator) resolve(b *buffer, c *command.Command) {
-	clear(g.staged)
+func (rd *reducer) resolve(e emitter, b *buffer, c *command.Resolve) {
+	clear(rd.messenger.staged)
 	sources := make([]Source, len(c.Sources))
 	for i, s := range c.Sources {
 		partial, local := b.partials[s.Partial]
-		switch sources[i].Box = s.Box; {
-		case local && g.HostAddressable && partial.window == nil:
+		sources[i].Box = s.Box
+		switch {
+		case local && rd.HostAddressable && partial.window == nil:
 			sources[i].Array = partial
 		case local:
-			sources[i].Array = g.staging(b, s.Box, c.Operator.StateSize)
-			g.copy(sources[i].Array, partial, s.Box, true)
+			sources[i].Array = rd.scratch.staging(e, b, s.Box, c.Operator.StateSize)
+			e.copy(sources[i].Array, partial, s.Box, true)
 		default:
-			sources[i].Array = g.staging(b, s.Box, c.Operator.StateSize)
-			g.message(instrgraph.Receive, sources[i].Array, s.Message)
+			sources[i].Array = rd.scratch.staging(e, b, s.Box, c.Operator.StateSize)
+			e.message(instrgraph.Receive, sources[i].Array, s.Message)
 		}
 	}
-	into := g.ensure(b, device.Host, c.Region)
+	into := rd.buffers.ensure(e, b, device.Host, c.Region)
 	if c.KeepsOld {
-		g.refresh(b, into, c.Region)
+		e.refresh(b, into, c.Region)
 	}
 	for box := range c.Region.Boxes() {
 		combine := &Combine{Operator: c.Operator, Into: into, Box: box, KeepsOld: c.KeepsOld}
@@ -89,7 +99,19 @@ func (g *Generator) resolve(b *buffer, c *command.Command) {
 				uses = append(uses, s.Array.reading(part.Region()))
 			}
 		}
-		g.emit(&Instruction{Kind: instrgraph.Combine, Combine: combine}, uses...)
+		e.emit(&Instruction{Kind: instrgraph.Combine, Combine: combine}, uses...)
 	}
 	b.valid.Set(c.Region, only(device.Host))
+}
+
+// add emits the sum of a box that is contiguous in three arrays of one device.
+func (e emitter) add(into, x, y Array, box grid.Box, number reduce.Number) {
+	in := &Instruction{Kind: instrgraph.Add, Urgent: true, Dst: into.At(box), Src: x.At(box), Sum: Sum{Addend: y.At(box), Number: number}, Bytes: box.Count() * number.Size()}
+	e.emit(in, into.writing(box.Region()), x.reading(box.Region()), y.reading(box.Region()))
+}
+
+// fill sets all of an array to an operator's identity.
+func (e emitter) fill(a Array, op *reduce.Operator) {
+	fill := device.Fill{Memory: a.Memory, Pattern: op.Identity, Count: a.Count()}
+	e.emit(&Instruction{Kind: instrgraph.Fill, Dst: Place{Allocation: a.Allocation}, Fill: fill}, a.writing(a.Region()))
 }

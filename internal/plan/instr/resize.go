@@ -1,10 +1,8 @@
 package instr
 
 import (
-	"cmp"
 	"slices"
 
-	"github.com/celerity-go/celerity/commandgraph"
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/instrgraph"
 	"github.com/celerity-go/celerity/internal/device"
@@ -22,24 +20,24 @@ import (
 // for each other. So these resizes come before all else of their task.
 
 // resizeFirst carries out the resizes of a batch that may need one of those ways.
-func (g *Generator) resizeFirst(batch command.Batch) {
+func (bt *bufferTable) resizeFirst(e emitter, batch command.Batch) {
 	for i := range batch.Commands {
-		c := &batch.Commands[i]
-		if c.Kind != commandgraph.Execute {
+		c, ok := batch.Commands[i].Op.(*command.Execute)
+		if !ok {
 			continue
 		}
+		e.command = &batch.Commands[i]
 		for i, a := range batch.Task.Accesses {
 			if a.Mode.Reduces() || slices.Contains(c.Borrowed, i) {
 				continue
 			}
 			for dev, chunks := range byDevice(c.Chunks) {
-				b, m := g.buffers[a.Buffer.ID], memoryOf(dev)
-				if !g.mayLackRoom(b, m) {
+				b, m := bt.byID[a.Buffer.ID], memoryOf(dev)
+				if !bt.mayLackRoom(e, b, m) {
 					continue
 				}
 				if r := regionOf(chunks, i); !r.Empty() {
-					g.command = c
-					g.ensureWith(b, m, r, true)
+					bt.ensureWith(e, b, m, r, true)
 				}
 			}
 		}
@@ -47,18 +45,18 @@ func (g *Generator) resizeFirst(batch command.Batch) {
 }
 
 // mayLackRoom reports whether a resize is planned that may not fit beside what it replaces.
-func (g *Generator) mayLackRoom(b *buffer, m device.Memory) bool {
+func (bt *bufferTable) mayLackRoom(e emitter, b *buffer, m device.Memory) bool {
 	here := &b.memories[m]
 	for _, p := range here.plan {
 		if p.made {
 			continue
 		}
 		most := p.Count() * b.ElemSize
-		if g.grow { // which may double it in both directions of each axis
+		if e.grow { // which may double it in both directions of each axis
 			most = min(27*most, b.Bounds.Count()*b.ElemSize)
 		}
 		for _, old := range here.arrays {
-			if (g.movable(old) || g.crowded(m, most)) && old.Overlaps(p.Layout) {
+			if (bt.movable(old) || bt.memory.crowded(m, most)) && old.Overlaps(p.Layout) {
 				return true
 			}
 		}
@@ -66,81 +64,69 @@ func (g *Generator) mayLackRoom(b *buffer, m device.Memory) bool {
 	return false
 }
 
-// crowded reports whether a device may be unable to take some more bytes. Others
-// may be using a real GPU too, so only half of it is counted on.
-func (g *Generator) crowded(m device.Memory, bytes int) bool {
-	if m.Device() < 0 || g.DeviceBytes == 0 && (g.HostAddressable || g.Capacity == 0) {
-		return false
-	}
-	return g.used[m]+bytes > cmp.Or(g.DeviceBytes, g.Capacity/2)
-}
-
 // movable reports whether an array is worth moving slab by slab.
-func (g *Generator) movable(a Array) bool {
-	return g.SlabBytes > 0 && a.Size > 2*g.SlabBytes && a.Given == nil && (g.HostAddressable || a.Memory == device.Host)
+func (bt *bufferTable) movable(a Array) bool {
+	return bt.SlabBytes > 0 && a.Size > 2*bt.SlabBytes && a.Given == nil && (bt.HostAddressable || a.Memory == device.Host)
 }
 
 // replace returns a new array with the contents of the old ones, which it frees.
 // Only if sparing is set may its instructions wait for those that read the old.
-func (g *Generator) replace(b *buffer, m device.Memory, layout region.Layout, olds []Array, sparing bool) Array {
+func (bt *bufferTable) replace(e emitter, b *buffer, m device.Memory, layout region.Layout, olds []Array, sparing bool) Array {
 	live := func(a Array) grid.Region {
 		return b.valid.Where(a.Region(), func(v validity) bool { return v.in(m) })
 	}
 	size, moved := layout.Count()*b.ElemSize, 0
-	parks := sparing && g.crowded(m, size)
+	parks := sparing && bt.memory.crowded(m, size)
 	for i, old := range olds {
 		if parks {
-			olds[i] = g.park(b, old, live(old))
-		} else if old.Moved = sparing && g.movable(old); old.Moved {
+			olds[i] = bt.park(e, b, old, live(old))
+			continue
+		}
+		old.Moved = sparing && bt.movable(old)
+		if old.Moved {
 			moved += old.Size
 		}
 	}
-	array := Array{g.allocate(&Allocation{Memory: m, Size: size, Inherited: moved, Buffer: b.Buffer}, layout.Box), layout, b.ElemSize}
+	array := Array{bt.memory.allocate(e, &Allocation{Memory: m, Size: size, Inherited: moved, Buffer: b.Buffer}, layout.Box), layout, b.ElemSize}
 	for _, old := range olds {
 		switch {
 		case old.Allocation == nil:
 			continue
 		case old.Moved:
-			g.move(array, old, live(old))
+			bt.move(e, array, old, live(old))
 		default:
-			g.copyAll(array, old, live(old))
+			e.copyAll(array, old, live(old))
 		}
-		g.free(old)
+		bt.memory.free(e, old)
 	}
 	return array
 }
 
-func (g *Generator) copyAll(dst, src Array, r grid.Region) {
-	for box := range r.Boxes() {
-		g.copy(dst, src, box, false)
-	}
-}
-
 // park frees an array, and returns a copy of its live part in host memory, if it has one.
-func (g *Generator) park(b *buffer, old Array, live grid.Region) (parked Array) {
+func (bt *bufferTable) park(e emitter, b *buffer, old Array, live grid.Region) (parked Array) {
 	if !live.Empty() {
-		parked = Array{g.allocate(&Allocation{Memory: device.Host, Size: old.Size, Buffer: b.Buffer}, old.Box), old.Layout, b.ElemSize}
-		g.copyAll(parked, old, live)
+		parked = Array{bt.memory.allocate(e, &Allocation{Memory: device.Host, Size: old.Size, Buffer: b.Buffer}, old.Box), old.Layout, b.ElemSize}
+		e.copyAll(parked, old, live)
 	}
-	g.free(old)
+	bt.memory.free(e, old)
 	return parked
 }
 
 // move copies an array slab by slab. Before each, it gives the system the pages
 // that are no longer needed.
-func (g *Generator) move(dst, old Array, live grid.Region) {
+func (bt *bufferTable) move(e emitter, dst, old Array, live grid.Region) {
 	axis := 0
 	for old.Len(axis) == 1 && axis+1 < old.Box.Dims() {
 		axis++
 	}
-	thickness := max(g.SlabBytes/(old.Strides()[axis]*old.ElemSize), 1)
+	thickness := max(bt.SlabBytes/(old.Strides()[axis]*old.ElemSize), 1)
 	for !live.Empty() {
 		from := live.Bounds().Lo(axis)
 		slab := old.Box.With(axis, from, min(from+thickness, old.Box.Hi(axis)))
 		if spent := old.At(slab).Offset; spent > 0 {
-			g.emit(&Instruction{Kind: instrgraph.Free, Dst: Place{Allocation: old.Allocation}, Bytes: spent}, old.writing(old.Region()))
+			e.emit(&Instruction{Kind: instrgraph.Free, Dst: Place{Allocation: old.Allocation}, Bytes: spent}, old.writing(old.Region()))
 		}
-		g.copyAll(dst, old, live.Intersect(slab.Region()))
+		e.copyAll(dst, old, live.Intersect(slab.Region()))
 		live = live.Subtract(slab.Region())
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/model/region"
 )
@@ -11,10 +12,12 @@ import (
 // A scratchPool recycles the memory that stages messages and holds partial
 // results, so that a steady step allocates nothing.
 type scratchPool struct {
+	memory *allocator
+
 	free     []freeScratch // oldest first
-	released []*Allocation // by the current task
+	released []*Allocation // what becomes free when the current task ends
 	ripe     int           // how many of free were not released by the latest task
-	lasting  []*Allocation // never returned
+	lasting  []*Allocation // the blocks that are kept however long they lie idle
 }
 
 // The first few small blocks are kept however long they lie idle. A loop that
@@ -29,12 +32,12 @@ type freeScratch struct {
 	since int // a horizon count
 }
 
-// takeScratch returns an array of undefined contents.
+// take returns an array of undefined contents.
 //
 // It passes over what the previous task released. The new use would have to
 // wait for the old one, and one step's transfers should overlap the next's.
-func (g *Generator) takeScratch(b *buffer, m device.Memory, layout region.Layout, elemSize int) Array {
-	size, p, user := sizeClass(layout.Count()*elemSize), &g.scratch, g.poolUser()
+func (p *scratchPool) take(e emitter, b *buffer, m device.Memory, layout region.Layout, elemSize int) Array {
+	size, user := sizeClass(layout.Count()*elemSize), p.memory.poolUser(e)
 	if i := slices.IndexFunc(p.free[:p.ripe], func(s freeScratch) bool { return s.Memory == m && s.Size == size && s.user == user }); i >= 0 {
 		a := p.free[i].Allocation
 		p.free, p.ripe = slices.Delete(p.free, i, i+1), p.ripe-1
@@ -44,7 +47,7 @@ func (g *Generator) takeScratch(b *buffer, m device.Memory, layout region.Layout
 	if size <= lastingBytes && len(p.lasting) < maxLasting {
 		p.lasting = append(p.lasting, a)
 	}
-	return Array{g.allocate(a, wholeScratch.Bounds()), layout, elemSize}
+	return Array{p.memory.allocate(e, a, wholeScratch.Bounds()), layout, elemSize}
 }
 
 // sizeClass rounds a size up by at most an eighth, so that similar sizes share memory.
@@ -78,11 +81,28 @@ func (p *scratchPool) takeIdle(horizonCount int) (idle []*Allocation) {
 		}
 		if horizonCount-s.since <= idleHorizons {
 			kept = append(kept, s)
-		} else if idle = append(idle, s.Allocation); i < ripe {
+			continue
+		}
+		idle = append(idle, s.Allocation)
+		if i < ripe {
 			p.ripe--
 		}
 	}
 	clear(p.free[len(kept):])
 	p.free = kept
 	return idle
+}
+
+// staging returns contiguous host memory for a box, until the end of the task.
+func (p *scratchPool) staging(e emitter, b *buffer, box grid.Box, elemSize int) Array {
+	a := p.take(e, b, device.Pinned, region.Layout{Box: box}, elemSize)
+	p.release(a)
+	return a
+}
+
+// freeIdle frees what has gone unused for idleHorizons.
+func (p *scratchPool) freeIdle(e emitter) {
+	for _, a := range p.takeIdle(e.horizonCount) {
+		p.memory.free(e, Array{Allocation: a})
+	}
 }

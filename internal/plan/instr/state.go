@@ -12,11 +12,11 @@ import (
 // counted back from the latest, so the state of a steady loop comes round again.
 // It is called right after a horizon.
 func (g *Generator) State(hash uint64, buffers []int, lanes []string) uint64 {
-	tracked := func(a *Allocation) { hash = a.tracker.Hash(digest.Ints(hash, a.ID), g.last) }
+	tracked := func(a *Allocation) { hash = a.tracker.Hash(digest.Ints(hash, a.ID), g.graph.last) }
 	for _, id := range buffers {
-		b := g.buffers[id]
+		b := g.buffers.byID[id]
 		hash = b.valid.Hash(hash, func(hash uint64, v validity) uint64 { return digest.Ints(digest.Mix(hash, v.memories), int(v.origin)) })
-		hash = digest.Ints(hash, min(g.horizonCount-b.hostUsed, idleHorizons))
+		hash = digest.Ints(hash, min(g.graph.horizonCount-b.hostUsed, idleHorizons))
 		for _, m := range b.memories {
 			for _, a := range m.arrays {
 				tracked(a.Allocation)
@@ -28,25 +28,25 @@ func (g *Generator) State(hash uint64, buffers []int, lanes []string) uint64 {
 		}
 	}
 	for _, s := range g.scratch.free {
-		hash = digest.Ints(hash, g.horizonCount-s.since)
+		hash = digest.Ints(hash, g.graph.horizonCount-s.since)
 		tracked(s.Allocation)
 	}
-	for _, l := range g.loans.spare {
-		hash = digest.Ints(hash, g.horizonCount-l.since, g.loans.tasks-l.task)
+	for _, l := range g.transients.spare {
+		hash = digest.Ints(hash, g.graph.horizonCount-l.since, g.transients.tasks-l.task)
 		tracked(l.Allocation)
 	}
-	for _, a := range g.recent {
+	for _, a := range g.graph.recent {
 		tracked(a)
 	}
-	for _, id := range slices.Sorted(maps.Keys(g.inHostMemory)) {
-		hash = digest.Ints(hash, id, g.horizonCount-g.inHostMemory[id].hostUsed)
+	for _, id := range slices.Sorted(maps.Keys(g.buffers.inHostMemory)) {
+		hash = digest.Ints(hash, id, g.graph.horizonCount-g.buffers.inHostMemory[id].hostUsed)
 	}
 	for _, lane := range lanes {
-		if id := g.lanes[lane]; id > 0 {
-			hash = digest.Ints(hash, g.last-id)
+		if id := g.launcher.lanes[lane]; id > 0 {
+			hash = digest.Ints(hash, g.graph.last-id)
 		}
 	}
-	return digest.Ints(hash, g.passed, g.scratch.ripe, g.last-g.devices.applied, g.last-g.all.applied)
+	return digest.Ints(hash, g.memory.passed, g.scratch.ripe, g.graph.last-g.graph.devices.applied, g.graph.last-g.graph.all.applied)
 }
 
 // A Period is a stretch of tasks, from one horizon to another, that leaves the State
@@ -58,39 +58,30 @@ type Period struct {
 
 // Skip takes note that the latest period has been carried out again some times.
 func (g *Generator) Skip(period Period, times int) {
-	g.skipHorizons(period.Horizons*times, period.Buffers)
-	n := period.Instructions * times
-	for _, a := range g.recent {
-		a.tracker.Shift(n)
-	}
-	for lane, id := range g.lanes {
-		if id > g.last-period.Instructions {
-			g.lanes[lane] += n
+	horizons, instructions := period.Horizons*times, period.Instructions*times
+	g.skipHorizons(horizons, period.Buffers)
+	for lane, id := range g.launcher.lanes {
+		if id > g.graph.last-period.Instructions {
+			g.launcher.lanes[lane] += instructions
 		}
 	}
-	for _, h := range [...]*horizons{&g.devices, &g.all} {
-		h.front.Shift(n)
-		h.latest += n
-		h.applied += n
-	}
-	g.last += n
+	g.graph.skip(instructions, horizons)
 }
 
 // skipHorizons lets n horizons pass. What the State covers keeps its age, and all else grows older.
 func (g *Generator) skipHorizons(n int, buffers []int) {
-	g.horizonCount += n
 	for i := range g.scratch.free {
 		g.scratch.free[i].since += n
 	}
-	for i := range g.loans.spare {
-		g.loans.spare[i].since += n
+	for i := range g.transients.spare {
+		g.transients.spare[i].since += n
 	}
-	for _, b := range g.inHostMemory {
+	for _, b := range g.buffers.inHostMemory {
 		b.hostUsed += n
 	}
 	for _, id := range buffers {
-		if g.inHostMemory[id] == nil {
-			g.buffers[id].hostUsed += n
+		if g.buffers.inHostMemory[id] == nil {
+			g.buffers.byID[id].hostUsed += n
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/instrgraph"
 	"github.com/celerity-go/celerity/internal/device"
-	"github.com/celerity-go/celerity/internal/model/reduce"
 	"github.com/celerity-go/celerity/internal/model/region"
 )
 
@@ -20,10 +19,10 @@ func (l *lowering) workMemory(cell int) device.Memory {
 	switch {
 	case !l.onDevices():
 		return device.Pinned
-	case len(l.Partials) == 0:
+	case len(l.c.Partials) == 0:
 		return device.Of(0)
 	}
-	return device.Of(l.Partials[l.Cells[cell].Segment%len(l.Partials)].Device)
+	return device.Of(l.c.Partials[l.Cells[cell].Segment%len(l.c.Partials)].Device)
 }
 
 // temporary returns contiguous memory for a box, until the end of the segment.
@@ -32,9 +31,9 @@ func (l *lowering) temporary(box grid.Box, m device.Memory) Array {
 }
 
 func (l *lowering) temporaryOf(box grid.Box, m device.Memory, elemSize int) Array {
-	a := l.takeScratch(l.b, m, region.Layout{Box: box}, elemSize)
+	a := l.scratch.take(l.emitter, l.b, m, region.Layout{Box: box}, elemSize)
 	if l.c.Operator != nil && l.c.Operator.Number.IsWindow() {
-		l.lent = append(l.lent, lent{a, l.segment})
+		l.temporaries = append(l.temporaries, segmentArray{a, l.segment})
 	} else {
 		l.scratch.release(a)
 	}
@@ -43,7 +42,7 @@ func (l *lowering) temporaryOf(box grid.Box, m device.Memory, elemSize int) Arra
 
 // contribution returns all that this rank contributes to a box.
 func (l *lowering) contribution(box grid.Box, work device.Memory) Array {
-	if len(l.Partials) == 0 {
+	if len(l.c.Partials) == 0 {
 		a := l.temporary(box, work)
 		if l.onDevices() {
 			l.fill(a, l.c.Operator)
@@ -52,8 +51,8 @@ func (l *lowering) contribution(box grid.Box, work device.Memory) Array {
 		}
 		return a
 	}
-	total := l.b.partials[l.Partials[0]]
-	for i, p := range l.Partials[1:] {
+	total := l.b.partials[l.c.Partials[0]]
+	for i, p := range l.c.Partials[1:] {
 		into := total
 		if i == 0 || !l.onDevices() {
 			into = l.temporary(box, work)
@@ -116,9 +115,10 @@ func (l *lowering) round(home, total Array, box grid.Box) {
 	}
 	total = l.operand(total, box, into.Memory)
 	number := l.c.Operator.Number
-	in := &Instruction{Kind: instrgraph.Add, Urgent: true, Dst: into.At(box), Src: total.At(box), Number: number, Rounds: true, Bytes: box.Count() * number.Size()}
+	in := &Instruction{Kind: instrgraph.Add, Urgent: true, Dst: into.At(box), Src: total.At(box), Sum: Sum{Number: number, Rounds: true}, Bytes: box.Count() * number.Size()}
 	if l.c.KeepsOld {
-		if in.Addend = in.Dst; !inPlace {
+		in.Addend = in.Dst
+		if !inPlace {
 			l.copy(into, home, box, true)
 		}
 	}
@@ -134,7 +134,8 @@ func (l *lowering) finishOnHost(home, total Array, box grid.Box) {
 		l.combine(c)
 		return
 	}
-	if c.Into = l.staging(l.b, box, home.ElemSize); c.KeepsOld {
+	c.Into = l.scratch.staging(l.emitter, l.b, box, home.ElemSize)
+	if c.KeepsOld {
 		l.copy(c.Into, home, box, true)
 	}
 	l.combine(c)
@@ -169,16 +170,4 @@ func (l *lowering) combine(c *Combine) {
 		uses = append(uses, s.Array.reading(s.Box.Region()))
 	}
 	l.emit(&Instruction{Kind: instrgraph.Combine, Combine: c}, uses...)
-}
-
-// add emits the sum of a box that is contiguous in three arrays of one device.
-func (g *Generator) add(into, x, y Array, box grid.Box, number reduce.Number) {
-	in := &Instruction{Kind: instrgraph.Add, Urgent: true, Dst: into.At(box), Src: x.At(box), Addend: y.At(box), Number: number, Bytes: box.Count() * number.Size()}
-	g.emit(in, into.writing(box.Region()), x.reading(box.Region()), y.reading(box.Region()))
-}
-
-// fill sets all of an array to an operator's identity.
-func (g *Generator) fill(a Array, op *reduce.Operator) {
-	fill := device.Fill{Memory: a.Memory, Pattern: op.Identity, Count: a.Count()}
-	g.emit(&Instruction{Kind: instrgraph.Fill, Dst: Place{Allocation: a.Allocation}, Fill: fill}, a.writing(a.Region()))
 }

@@ -9,6 +9,17 @@ import (
 	"github.com/celerity-go/celerity/internal/transport"
 )
 
+// A messenger emits the sends and receives of point-to-point messages, with the copies
+// that pack and unpack them.
+type messenger struct {
+	*Config
+	buffers    *bufferTable
+	scratch    *scratchPool
+	transients *transientPool
+
+	staged map[stagedKey]Array // what the current task has already packed for sending
+}
+
 type stagedKey struct {
 	buffer  int
 	partial command.Partial
@@ -16,34 +27,27 @@ type stagedKey struct {
 }
 
 // direct reports whether the transport can use a box of an array where it lies.
-func (g *Generator) direct(a Array, box grid.Box) bool {
-	return (g.Sendable || a.Memory.Device() < 0) && (g.HeapSendable || !a.Result) && a.Contiguous(box)
-}
-
-// staging returns contiguous host memory for a box, until the end of the task.
-func (g *Generator) staging(b *buffer, box grid.Box, elemSize int) Array {
-	a := g.takeScratch(b, device.Pinned, region.Layout{Box: box}, elemSize)
-	g.scratch.release(a)
-	return a
+func (c *Config) direct(a Array, box grid.Box) bool {
+	return (c.Sendable || a.Memory.Device() < 0) && (c.HeapSendable || !a.Result) && a.Contiguous(box)
 }
 
 // A message of this size loses more on the way through the host than it gains there.
 const packOnDeviceBytes = 64 << 10
 
 // packing is staging for a box of an array. A large one stays on its GPU, if the transport allows.
-func (g *Generator) packing(b *buffer, box grid.Box, of Array) Array {
-	if !g.Sendable || g.HostAddressable || of.Memory.Device() < 0 || box.Count()*of.ElemSize < packOnDeviceBytes {
-		return g.staging(b, box, of.ElemSize)
+func (ms *messenger) packing(e emitter, b *buffer, box grid.Box, of Array) Array {
+	if !ms.Sendable || ms.HostAddressable || of.Memory.Device() < 0 || box.Count()*of.ElemSize < packOnDeviceBytes {
+		return ms.scratch.staging(e, b, box, of.ElemSize)
 	}
-	a := g.takeScratch(b, of.Memory, region.Layout{Box: box}, of.ElemSize)
-	g.scratch.release(a)
+	a := ms.scratch.take(e, b, of.Memory, region.Layout{Box: box}, of.ElemSize)
+	ms.scratch.release(a)
 	return a
 }
 
 // message emits the sends or receives of a contiguous box.
-func (g *Generator) message(kind instrgraph.Kind, a Array, m command.Message) {
+func (e emitter) message(kind instrgraph.Kind, a Array, m command.Message) {
 	for done, bytes := 0, m.Box.Count()*a.ElemSize; done < bytes; done += transport.MaxBytes {
-		in := &Instruction{Kind: kind, Peer: m.Peer, Bytes: min(bytes-done, transport.MaxBytes)}
+		in := &Instruction{Kind: kind, Message: Message{Peer: m.Peer}, Bytes: min(bytes-done, transport.MaxBytes)}
 		place := a.At(m.Box)
 		place.Offset += done
 		if kind == instrgraph.Send {
@@ -51,33 +55,33 @@ func (g *Generator) message(kind instrgraph.Kind, a Array, m command.Message) {
 		} else {
 			in.Dst = place
 		}
-		g.emit(in, a.use(m.Box.Region(), kind == instrgraph.Receive))
+		e.emit(in, a.use(m.Box.Region(), kind == instrgraph.Receive))
 	}
 }
 
-func (g *Generator) push(b *buffer, c *command.Command) {
+func (ms *messenger) push(e emitter, b *buffer, c *command.Push) {
 	src, whole := b.source(c)
-	if whole && g.direct(src, c.Box) {
-		g.message(instrgraph.Send, src, c.Message)
+	if whole && ms.direct(src, c.Box) {
+		e.message(instrgraph.Send, src, c.Message)
 		return
 	}
 	key := stagedKey{b.ID, c.Partial, c.Box}
-	packed, ok := g.staged[key]
+	packed, ok := ms.staged[key]
 	switch {
 	case ok:
 	case whole:
-		packed = g.packing(b, c.Box, src)
-		g.copy(packed, src, c.Box, true)
+		packed = ms.packing(e, b, c.Box, src)
+		e.copy(packed, src, c.Box, true)
 	default:
-		packed = g.staging(b, c.Box, b.ElemSize)
-		g.gather(b, packed, c.Box.Region(), true)
+		packed = ms.scratch.staging(e, b, c.Box, b.ElemSize)
+		e.gather(b, packed, c.Box.Region(), true)
 	}
-	g.staged[key] = packed
-	g.message(instrgraph.Send, packed, c.Message)
+	ms.staged[key] = packed
+	e.message(instrgraph.Send, packed, c.Message)
 }
 
 // source returns the array in which all of a push's box was produced, if there is one.
-func (b *buffer) source(c *command.Command) (Array, bool) {
+func (b *buffer) source(c *command.Push) (Array, bool) {
 	if c.Partial.ID != 0 {
 		return b.partials[c.Partial], true
 	}
@@ -96,45 +100,25 @@ func (b *buffer) origin(box grid.Box) (Array, bool) {
 	return b.covering(origin, box.Region())
 }
 
-func (g *Generator) await(b *buffer, c *command.Command) {
+func (ms *messenger) await(e emitter, b *buffer, c *command.Await) {
 	r, m := c.Box.Region(), memoryOf(c.Device)
-	if l := g.loans.of(b); l != nil {
-		g.receive(b, g.borrowed(l, c.Device), c.Message)
+	if l := ms.transients.of(b); l != nil {
+		ms.receive(e, b, ms.transients.arrayOn(e, l, c.Device), c.Message)
 		l.arrive(c.Device, r)
 		return
 	}
 	b.valid.Set(r, validity{}) // so that a resize does not copy it
-	g.receive(b, g.ensure(b, m, r), c.Message)
+	ms.receive(e, b, ms.buffers.ensure(e, b, m, r), c.Message)
 	b.valid.Set(r, only(m))
 	b.arrived = b.arrived.Union(r)
 }
 
-func (g *Generator) receive(b *buffer, dst Array, m command.Message) {
-	if g.direct(dst, m.Box) {
-		g.message(instrgraph.Receive, dst, m)
+func (ms *messenger) receive(e emitter, b *buffer, dst Array, m command.Message) {
+	if ms.direct(dst, m.Box) {
+		e.message(instrgraph.Receive, dst, m)
 		return
 	}
-	packed := g.packing(b, m.Box, dst)
-	g.message(instrgraph.Receive, packed, m)
-	g.copy(dst, packed, m.Box, true)
-}
-
-// fence collects a box in the program's own memory, which starts as zeros. That
-// lies in the Go heap, so what MPI brings is staged.
-func (g *Generator) fence(b *buffer, c *command.Command) {
-	box := g.task.Accesses[0].Region.Bounds()
-	g.allocations++
-	a := &Allocation{ID: g.allocations, Memory: device.Host, Buffer: b.Buffer, Result: true, tracker: region.NewTracker(box, region.Nobody)}
-	result := Array{a, region.Layout{Box: box}, b.ElemSize}
-	for _, s := range c.Sources {
-		g.receive(b, result, s.Message)
-	}
-	g.gather(b, result, c.Region, true)
-	for i := range c.Gathering {
-		g.command = &c.Gathering[i]
-		g.newLowering(b, g.command, []home{{box.Region(), result}}, func(home, grid.Box) {}).run()
-	}
-	// The program may change its copy at once, so what is sent on from it must have left.
-	g.command = c
-	g.emit(&Instruction{Kind: instrgraph.Signal, EndsTask: true}, result.writing(box.Region()))
+	packed := ms.packing(e, b, m.Box, dst)
+	e.message(instrgraph.Receive, packed, m)
+	e.copy(dst, packed, m.Box, true)
 }

@@ -81,7 +81,8 @@ func (p *Planner) Plan(s *Situation, choose func(collective.Problem) collective.
 		best.Computing = p.seconds(&s.Producer, 1, 1) + p.seconds(&s.Consumer, 1, 1)
 		best.Moving = p.Costs.Links.Seconds(s.Problem, best.Choice) + p.handling(s, best.Segments, s.Packed)
 		best.Whole = best.Computing + best.Moving
-		if best.Cut = best.Whole; p.Forced > 0 && !p.Whole {
+		best.Cut = best.Whole
+		if p.Forced > 0 && !p.Whole {
 			best = p.force(s, best)
 		} else if !p.Whole && !p.Without.Has(Workload|OperationLevel) {
 			best = p.search(s, best, choose)
@@ -131,7 +132,8 @@ func (p *Planner) search(s *Situation, whole Plan, choose func(collective.Proble
 				// left. So it counts twice.
 				overhead := computing - whole.Computing + max(moving-whole.Moving, 0)
 				score, _ := p.pipeline(s, &plan, moving+feared)
-				if score += overhead; score < toBeat && !(p.Costs.Guessed && overhead > mul(blindOverhead, whole.Computing)) {
+				score += overhead
+				if score < toBeat && !(p.Costs.Guessed && overhead > mul(blindOverhead, whole.Computing)) {
 					best, least, toBeat = plan, score, score
 				}
 			}

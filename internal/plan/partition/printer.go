@@ -29,7 +29,8 @@ func (p *Printer) Print(s *Situation, plan Plan) {
 	if p.seen[text] {
 		return
 	}
-	if p.seen[text] = true; len(p.seen) == 1 {
+	p.seen[text] = true
+	if len(p.seen) == 1 {
 		fmt.Fprintf(p.w, "Collectives, each kind once, with times predicted for %s", p.costs.Name)
 		if p.costs.Guessed {
 			fmt.Fprint(p.w, " (set CELERITY_MACHINE for yours)")

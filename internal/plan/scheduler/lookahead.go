@@ -22,7 +22,7 @@ const (
 const (
 	// Growth has stopped when this many horizons pass without it.
 	quietHorizons = 2
-	// One buffer's has when this many do, whatever the others'. Otherwise a loop
+	// One buffer's growth has stopped when this many do, whatever the others'. Otherwise a loop
 	// that makes a buffer in each step would be held for ever.
 	settledHorizons = 16
 	// No more commands than this are held, whatever the mode.
@@ -43,16 +43,16 @@ type lookahead struct {
 	commands  int
 	hostTasks int
 	growing   bool
-	horizons  int         // so far
+	horizons  int         // how many have come so far
 	grew      int         // how many horizons had passed at the last growth
 	grewAt    map[int]int // the same for each buffer that a held batch grows
-	votes     int         // that have overtaken held batches, since there were none
+	votes     int         // how many have overtaken held batches since none was held
 }
 
 type heldBatch struct {
 	command.Batch
-	grown []int // IDs of buffers
-	votes int   // that had overtaken others when it came
+	grown []int // the IDs of the buffers that the batch grows
+	votes int   // lookahead.votes when the batch came
 }
 
 // add holds a batch. It returns how many of the held batches must go now, and
@@ -105,7 +105,8 @@ func (l *lookahead) vote() (growing []int, due bool) {
 	for _, b := range l.held {
 		for _, id := range b.grown {
 			if b.votes == streaks[id]+1 {
-				if streaks[id]++; b.votes == EarlyVotes {
+				streaks[id]++
+				if b.votes == EarlyVotes {
 					growing = append(growing, id)
 				}
 			}
@@ -129,7 +130,8 @@ func (l *lookahead) drain(n int) iter.Seq[command.Batch] {
 			for _, id := range b.grown {
 				delete(l.grewAt, id)
 			}
-			if l.held[i] = (heldBatch{}); !yield(b.Batch) {
+			l.held[i] = heldBatch{}
+			if !yield(b.Batch) {
 				break
 			}
 		}

@@ -20,7 +20,7 @@ const (
 type Queue struct {
 	mu       sync.Mutex
 	requests []Request
-	tasks    int // among them
+	tasks    int // how many of the requests are tasks
 	filled   bell.Bell
 	emptied  bell.Bell
 }
@@ -65,7 +65,8 @@ func (q *Queue) take(ctx context.Context, spare []Request, patience time.Duratio
 		if full {
 			q.emptied.Ring()
 		}
-		if spare = taken; len(taken) > 0 || expired {
+		spare = taken
+		if len(taken) > 0 || expired {
 			return taken, context.Cause(ctx)
 		}
 		if patience > 0 && timeout == nil {

@@ -27,12 +27,13 @@ const (
 //
 // Other ranks cannot tell, since the messages are the same either way.
 type replayer struct {
-	// The log holds what was compiled since the last thing that cannot repeat.
+	// The log holds what was compiled since the last thing that cannot repeat. A segment
+	// of it is the tasks from one horizon to the next.
 	log      []entry
 	segments []uint64 // the hash of the tasks before each horizon in the log
-	open     uint64   // and of those after the last
+	open     uint64   // the hash of the tasks after the last horizon
 	ends     []int    // the length of the log at each of those horizons
-	rhythm   rhythm
+	breaks   breakDetector
 
 	// While the segments seem to repeat, the state is marked once a period.
 	period  int
@@ -40,7 +41,7 @@ type replayer struct {
 	lanes   []string
 	marks   []mark
 
-	// While replaying:
+	// During a replay, loop is the period, next its next entry, and turns how often it has come round.
 	loop  []entry
 	next  int
 	turns int
@@ -58,7 +59,7 @@ type mark struct {
 
 func (r *replayer) reset() {
 	clear(r.log)
-	*r = replayer{log: r.log[:0], segments: r.segments[:0], ends: r.ends[:0], rhythm: r.rhythm}
+	*r = replayer{log: r.log[:0], segments: r.segments[:0], ends: r.ends[:0], breaks: r.breaks}
 }
 
 // record logs a compiled task.
@@ -72,7 +73,7 @@ func (r *replayer) record(batch command.Batch, instructions []*instr.Instruction
 	})
 	if changesMemory || t.Split == nil && t.Kind != taskgraph.Horizon || len(r.log) == maxLog {
 		if t.Split == nil && t.Kind != taskgraph.Horizon { // no period can hold it
-			r.rhythm.until = 0
+			r.breaks.until = 0
 		}
 		r.reset()
 		return
@@ -116,7 +117,7 @@ func (r *replayer) atHorizon(tasks int, state func(buffers []int, lanes []string
 func (r *replayer) guessPeriod(tasks int) bool {
 	n := len(r.segments)
 	for p := 1; p <= min(n/2, maxPeriod) && r.period == 0; p++ {
-		if r.rhythm.accepts(r.ends[n-1]-r.ends[n-1-p]-p, tasks) && slices.Equal(r.segments[n-p:], r.segments[n-2*p:n-p]) {
+		if r.breaks.accepts(r.ends[n-1]-r.ends[n-1-p]-p, tasks) && slices.Equal(r.segments[n-p:], r.segments[n-2*p:n-p]) {
 			r.period = p
 		}
 	}
@@ -206,6 +207,6 @@ func (s *Scheduler) catchUp() error {
 		}
 	}
 	r.reset()
-	r.rhythm.noteBreak(s.stats.Tasks)
+	r.breaks.noteBreak(s.stats.Tasks)
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/celerity-go/celerity/internal/plan/dag"
 	"github.com/celerity-go/celerity/internal/plan/instr"
 	"github.com/celerity-go/celerity/internal/plan/partition"
+	"github.com/celerity-go/celerity/internal/plan/route"
 	"github.com/celerity-go/celerity/internal/plan/task"
 	"github.com/celerity-go/celerity/internal/transport/agreement"
 	"github.com/celerity-go/celerity/taskgraph"
@@ -25,23 +26,21 @@ import (
 type Config struct {
 	Topology  *machine.Topology
 	Rank      int
-	Memory    instr.Config // but for its Graph
+	Memory    instr.Config // its Graph is ignored: see Graphs
 	Lookahead Lookahead
-	Replay    bool // but not while Graphs are recorded
+	Replay    bool // reuse the plans of loops, unless Graphs are recorded
 	// Audit, in tests, plans every task afresh too, and fails if replay has changed a plan.
 	Audit  bool
 	Graphs *Graphs // filled in, unless nil
-	// Collectives chooses their algorithms. With nil, all stays point to point.
-	Collectives command.Dispatcher
-	Planner     *partition.Planner // cuts them, unless nil
+	// Collectives chooses the algorithms of collectives. With nil, all stays point to point.
+	Collectives route.Dispatcher
+	Planner     *partition.Planner // cuts collectives into pieces, unless nil
 	// Scheduled, unless nil, is told of each stretch of work, by package clock.
 	Scheduled func(began, ended time.Duration, tasks int)
 }
 
 func (c *Config) newCommandGenerator() *command.Generator {
-	g := command.NewGenerator(c.Topology, c.Rank)
-	g.Dispatcher, g.Planner = c.Collectives, c.Planner
-	return g
+	return command.NewGenerator(c.Topology, c.Rank, c.Collectives, c.Planner)
 }
 
 // Graphs is the record of a rank's three graphs.
@@ -119,11 +118,12 @@ func (s *Scheduler) Run(ctx context.Context, queue *Queue) error {
 	var requests []Request
 	var quietSince time.Duration // the latest task; votes do not count, since a program may poll
 	for last := false; !last; {
-		var err error
 		patience := s.lookahead.patience()
-		if requests, err = queue.take(ctx, requests, patience); err != nil {
+		taken, err := queue.take(ctx, requests, patience)
+		if err != nil {
 			return err
 		}
+		requests = taken
 		quiet := !slices.ContainsFunc(requests, func(r Request) bool { return r.Task != nil })
 		if len(requests) == 0 || quiet && patience > 0 && clock.Now()-quietSince >= patience {
 			// The program is busy, or waits for something that it has submitted.
@@ -165,7 +165,8 @@ func (s *Scheduler) Schedule(ctx context.Context, requests ...Request) error {
 
 func (s *Scheduler) endStretch() {
 	end := clock.Now()
-	if s.stats.SchedulerSeconds += (end - s.began).Seconds(); s.scheduled != nil {
+	s.stats.SchedulerSeconds += (end - s.began).Seconds()
+	if s.scheduled != nil {
 		s.scheduled(s.began, end, s.handled)
 	}
 	s.handled = 0
@@ -190,7 +191,8 @@ func (s *Scheduler) handle(ctx context.Context, r Request) error {
 		err = s.generate(ctx, r.Task)
 	}
 	if err == nil && horizon != nil {
-		if err = s.generate(ctx, horizon); err == nil && s.replay != nil && len(s.lookahead.held) == 0 {
+		err = s.generate(ctx, horizon)
+		if err == nil && s.replay != nil && len(s.lookahead.held) == 0 {
 			s.replay.atHorizon(s.stats.Tasks, s.state)
 		}
 	}
@@ -257,7 +259,8 @@ const deliverEvery = 32
 
 func (s *Scheduler) emit(ctx context.Context, t *task.Task, instructions []*instr.Instruction) error {
 	s.stats.count(instructions)
-	if s.out = append(s.out, Work{Task: t, Instructions: instructions}); len(s.out) < deliverEvery {
+	s.out = append(s.out, Work{Task: t, Instructions: instructions})
+	if len(s.out) < deliverEvery {
 		return nil
 	}
 	return s.deliver(ctx)

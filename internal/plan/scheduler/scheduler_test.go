@@ -44,7 +44,7 @@ func messages(t *testing.T, bounds grid.Box, read rangemapper.Mapper, gpuAware b
 			}
 			return nil
 		})
-	err = s.Schedule(context.Background(), scheduler.Request{Task: &task.Task{Kind: taskgraph.Create, Buffer: b}},
+	err = s.Schedule(context.Background(), scheduler.Request{Task: &task.Task{Kind: taskgraph.Create, Lifetime: task.Lifetime{Buffer: b}}},
 		kernel(rangemapper.OneToOne(), access.Overwrite), kernel(read, access.Read), scheduler.Request{Flush: true})
 	if err != nil {
 		t.Fatal(err)

@@ -50,30 +50,52 @@ type Task struct {
 	// The tasks of a Template share them.
 	Accesses []Access
 	Struct   *launch.Struct
-	// Call runs a chunk of a host or library task on a bound copy of Args.
-	Call       func(bound unsafe.Pointer, chunk grid.Box, stream unsafe.Pointer) error
-	Lane       string  // the host tasks of one lane run in turn
-	Collective bool    // the task is a host task that runs even where its chunk is empty
-	Uncut      [3]bool // the axes of the range that the options keep whole
-	Dense      bool    // the task is a library task whose regions must each be contiguous
-	// Touches, in a checked run, collects what chunks cannot judge alone. It may be nil.
-	Touches *access.Touches
-	// Marks, in a checked run, has for each access the elements that were never set, or nil.
-	Marks []*access.Marks
-
-	// Buffer is the buffer that the task makes or frees. Given is its initial data, if
-	// Contents says that it has any.
-	Buffer   *storage.Buffer
-	Contents storage.Contents
-	Given    *hostmem.Block
-
-	Done   chan struct{}  // is closed when a fence or an epoch has run
-	Result unsafe.Pointer // the Go memory that a fence fills
-	Last   bool           // the task is the epoch that ends the program
-
+	// Uncut marks the axes of the range that the task's options keep whole.
+	Uncut [3]bool
 	// Agreement, on a host task, must be reached before the task runs. On an
 	// epoch it is entered once the epoch has run. It may be nil.
 	Agreement *agreement.Agreement
+
+	// Each of these parts is for some kinds of task, and zero in the others.
+	Callback // Host, Library
+	Lifetime // Create, Free
+	Wait     // Fence, Epoch
+	Watch    // any task with chunks, in a checked run
+}
+
+// A Callback is the Go code of a host task or a library task, and how it is to be called.
+type Callback struct {
+	// Call runs a chunk on a bound copy of the task's Args.
+	Call func(bound unsafe.Pointer, chunk grid.Box, stream unsafe.Pointer) error
+	// Lane names the host tasks that run in turn with this one.
+	Lane string
+	// Collective makes a host task run even where its chunk is empty.
+	Collective bool
+	// Dense asks for each region of a library task to be contiguous.
+	Dense bool
+}
+
+// A Lifetime is the start or the end of a buffer's life.
+type Lifetime struct {
+	Buffer *storage.Buffer
+	// Given is a new buffer's initial data, if Contents says that it has any.
+	Contents storage.Contents
+	Given    *hostmem.Block
+}
+
+// A Wait is how the program learns that a fence or an epoch has run.
+type Wait struct {
+	Done   chan struct{}  // is closed when the task has run
+	Result unsafe.Pointer // the Go memory that a fence fills
+	Last   bool           // the task is the epoch that ends the program
+}
+
+// A Watch is what a checked run needs to watch a task's accesses.
+type Watch struct {
+	// Touches collects what chunks cannot judge alone. It may be nil.
+	Touches *access.Touches
+	// Marks has, for each access, the elements that were never set, or nil.
+	Marks []*access.Marks
 }
 
 // SchedulerNotes is the part of a task that the scheduler's goroutine writes, before it
@@ -156,7 +178,10 @@ func (t *Task) Hash(hash uint64) uint64 {
 
 // Shape returns a copy of the task that holds only what the generators look at.
 func (t *Task) Shape() *Task {
-	return &Task{template: t.template, Kind: t.Kind, Site: t.Site, Split: t.Split, Accesses: t.Accesses, Struct: t.Struct, Lane: t.Lane, Collective: t.Collective, Dense: t.Dense, Uncut: t.Uncut}
+	return &Task{
+		template: t.template, Kind: t.Kind, Site: t.Site, Split: t.Split, Accesses: t.Accesses, Struct: t.Struct, Uncut: t.Uncut,
+		Callback: Callback{Lane: t.Lane, Collective: t.Collective, Dense: t.Dense},
+	}
 }
 
 // SameShape reports whether two tasks with splits differ in nothing but their

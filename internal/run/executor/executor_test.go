@@ -35,11 +35,11 @@ func launchOn(a *instr.Allocation, deps ...int) *instr.Instruction {
 }
 
 func sendAfter(paced bool, deps ...int) *instr.Instruction {
-	return &instr.Instruction{Kind: instrgraph.Send, Src: instr.Place{Allocation: newBlock()}, Peer: 1, Bytes: 8, Paced: paced, Deps: deps}
+	return &instr.Instruction{Kind: instrgraph.Send, Src: instr.Place{Allocation: newBlock()}, Message: instr.Message{Peer: 1, Paced: paced}, Bytes: 8, Deps: deps}
 }
 
 func receiveAfter(deps ...int) *instr.Instruction {
-	return &instr.Instruction{Kind: instrgraph.Receive, Dst: instr.Place{Allocation: newBlock()}, Peer: 1, Bytes: 8, Deps: deps}
+	return &instr.Instruction{Kind: instrgraph.Receive, Dst: instr.Place{Allocation: newBlock()}, Message: instr.Message{Peer: 1}, Bytes: 8, Deps: deps}
 }
 
 func signalAfter(deps ...int) *instr.Instruction {

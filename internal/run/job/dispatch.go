@@ -1,13 +1,13 @@
 package job
 
 import (
-	"github.com/celerity-go/celerity/internal/plan/command"
+	"github.com/celerity-go/celerity/internal/plan/route"
 	"github.com/celerity-go/celerity/internal/transport/collective"
 )
 
 // dispatcher returns what chooses the algorithms of collectives, or nil if they are
 // off. A model may choose the vendors' candidates that are available.
-func (j *Job) dispatcher(available ...collective.Algorithm) command.Dispatcher {
+func (j *Job) dispatcher(available ...collective.Algorithm) route.Dispatcher {
 	d := &dispatcher{segments: j.Test.Segments}
 	if c := j.Costs(); c != nil {
 		d.formula.Links = &c.Links

@@ -40,7 +40,7 @@ func (s *Stream) Create(b *storage.Buffer, contents storage.Contents, data unsaf
 	}
 	b.ID = s.buffers
 	s.buffers++
-	t := &task.Task{Kind: taskgraph.Create, Site: b.Site, Buffer: b, Contents: contents}
+	t := &task.Task{Kind: taskgraph.Create, Site: b.Site, Lifetime: task.Lifetime{Buffer: b, Contents: contents}}
 	hash := digest.Box(digest.Mix(uint64(contents), uint64(b.ElemSize)), b.Bounds)
 	err := checkBuffer(b, contents, elements)
 	if err == nil && elements > 0 {
@@ -86,7 +86,7 @@ func (s *Stream) Free(b *storage.Buffer, at callsite.Site) {
 	b.Freed = true
 	s.templates.forget()
 	s.backlog.noteFree(b)
-	s.send(&task.Task{Kind: taskgraph.Free, Site: at, Buffer: b}, uint64(b.ID))
+	s.send(&task.Task{Kind: taskgraph.Free, Site: at, Lifetime: task.Lifetime{Buffer: b}}, uint64(b.ID))
 }
 
 // checkUsable reports why a task of this rank cannot use a buffer.

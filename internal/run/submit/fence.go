@@ -57,7 +57,7 @@ func (s *Stream) newFence(b *storage.Buffer, box grid.Box, site callsite.Site) *
 	if !s.accepts() {
 		return nil
 	}
-	t := &task.Task{Kind: taskgraph.Fence, Site: site, Split: s.splitter.everyRank, Done: make(chan struct{})}
+	t := &task.Task{Kind: taskgraph.Fence, Site: site, Split: s.splitter.everyRank, Wait: task.Wait{Done: make(chan struct{})}}
 	err := s.checkUsable(b)
 	if err == nil && (box.Dims() != b.Bounds.Dims() || !b.Bounds.Covers(box)) {
 		err = fmt.Errorf("the box %s is not a part of %s, whose bounds are %s", box, b, b.Bounds)

@@ -59,10 +59,13 @@ func onRanks(d split.Distribution, b *storage.Buffer, mode access.Mode) task.Acc
 func submitCheck[H withShadow | withShadowAndData](c *checker, checked *task.Task, of *storage.Buffer, run func(*H) error, accesses ...task.Access) {
 	tt := typeOf[H]()
 	t := &task.Task{
-		Kind: taskgraph.Host, Site: checked.Site, Lane: fmt.Sprint("celerity check ", of.ID),
+		Kind: taskgraph.Host, Site: checked.Site,
 		Title: strings.TrimSuffix(checked.String(), fmt.Sprint(" at ", checked.Site)),
 		Split: c.splitter.everyRank, Struct: &tt.Struct, Args: unsafe.Pointer(new(H)), Accesses: accesses,
-		Call: func(bound unsafe.Pointer, _ grid.Box, _ unsafe.Pointer) error { return run((*H)(bound)) },
+		Callback: task.Callback{
+			Lane: fmt.Sprint("celerity check ", of.ID),
+			Call: func(bound unsafe.Pointer, _ grid.Box, _ unsafe.Pointer) error { return run((*H)(bound)) },
+		},
 	}
 	for i, a := range accesses {
 		tt.Accessor(t.Args, i).Buffer = a.Buffer

@@ -126,7 +126,7 @@ func (s *Stream) epoch(site callsite.Site, last bool) <-chan struct{} {
 		step.What = stepEnd
 	}
 	s.agreements.noteAndAgree(step)
-	t := &task.Task{Kind: taskgraph.Epoch, Site: site, Last: last, Done: make(chan struct{}), Agreement: s.agreements.prepare()}
+	t := &task.Task{Kind: taskgraph.Epoch, Site: site, Wait: task.Wait{Last: last, Done: make(chan struct{})}, Agreement: s.agreements.prepare()}
 	s.window.add(scheduler.Request{Task: t})
 	if t.Agreement == nil {
 		return t.Done

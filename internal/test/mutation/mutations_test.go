@@ -20,18 +20,18 @@ var mutations = []mutation{
 	{"pruning drops newer readers", "internal/model/region",
 		"u.writer = Old", "if OLD; BROKEN { u.readers = nil }"},
 	{"a horizon takes effect at once", "internal/plan/instr",
-		"h.applied, h.latest = h.latest, g.last; epoch", "OLD || BROKEN"},
+		"h.applied, h.latest = h.latest, e.last", "OLD; if BROKEN { h.applied = e.last }"},
 	{"a horizon does not wait for all before it", "internal/plan/instr",
 		"slices.Clone(h.front.Nodes())", "slices.DeleteFunc(OLD, func(n int) bool { return BROKEN && n == h.front.Nodes()[0] })"},
 	{"pruning forgets who holds what", "internal/plan/command",
-		"g.emit(Command{Kind: commandgraph.Horizon})", "OLD; for _, b := range g.buffers { if BROKEN { b.holdings.Set(b.Bounds.Region(), everywhere) } }"},
+		"g.emit(Command{Op: &Horizon{}})", "OLD; for _, b := range g.buffers { if BROKEN { b.holdings.Set(b.Bounds.Region(), everywhere) } }"},
 
 	// Ownership.
 	{"a write keeps the old copies", "internal/plan/command",
 		"g.written(t.Distribution(i), b, false)",
 		"func(h *holding) *holding { for _, old := range b.holdings.In(a.Region) { if BROKEN { h = &holding{writer: h.writer, copies: old.copies} } }; return h }(OLD)"},
 	{"a rank without a chunk does not push", "internal/plan/command",
-		"if len(run.Chunks) > 0 {\n\t\tg.emit(run)", "if BROKEN && len(run.Chunks) == 0 { g.out = g.out[:0] }; OLD"},
+		"if len(run.Chunks) > 0 {\n\t\tg.emit(Command{Op: run})", "if BROKEN && len(run.Chunks) == 0 { g.out = g.out[:0] }; OLD"},
 	{"a rank without a chunk marks nothing stale", "internal/plan/command",
 		"g.invalidate(b, a.Region.Subtract(writtenHere(t, run.Chunks, a)))", "if !BROKEN || len(run.Chunks) > 0 { OLD }"},
 
@@ -54,13 +54,13 @@ var mutations = []mutation{
 
 	// Memory.
 	{"a resize copies what is overwritten", "internal/plan/instr",
-		"g.forgetOverwritten(c.Chunks)", "if !BROKEN { OLD }"},
+		"ln.forgetOverwritten(e, c.Chunks)", "if !BROKEN { OLD }"},
 	{"a resize copies what is stale", "internal/plan/instr",
-		"case commandgraph.Invalidate:", "OLD\nif BROKEN { break }"},
+		"case *command.Invalidate:", "OLD\nif BROKEN { break }"},
 	{"a transient read's copies are kept", "internal/plan/command",
 		"transient && soleUse(t, i)", "OLD && !BROKEN"},
 	{"a transient read's memory is not freed", "internal/plan/instr",
 		"if pick(l) {", "if pick(l) && !BROKEN {"},
 	{"an allocation does not wait for a free", "internal/plan/instr",
-		"g.lastFree[a.Memory] = g.last", "if !BROKEN { OLD }"},
+		"al.lastFree[a.Memory] = e.last", "if !BROKEN { OLD }"},
 }

@@ -1,4 +1,4 @@
-package command
+package route
 
 import (
 	"slices"
@@ -29,7 +29,7 @@ type side struct {
 	of         func(rank int) grid.Region
 }
 
-func sideOf(d split.Distribution, b *buffer, box grid.Box) side {
+func sideOf(d split.Distribution, b *Buffer, box grid.Box) side {
 	return side{
 		candidates: func(r grid.Region) []int { return d.Ranks(r, b.Bounds) },
 		of:         func(rank int) grid.Region { return d.OfRank(rank, b.Bounds).Intersect(box.Region()) },
@@ -64,7 +64,8 @@ func groupAround(start grid.Region, owners, readers side) (g group, ok bool) {
 	for range closingRounds {
 		before := g.region
 		g.readers, g.region = readers.meeting(g.region)
-		if g.owners, g.region = owners.meeting(g.region); g.region.Equal(before) {
+		g.owners, g.region = owners.meeting(g.region)
+		if g.region.Equal(before) {
 			return g, true
 		}
 	}
@@ -93,7 +94,8 @@ func (g *group) whole(shares []share) bool {
 func (g *group) tiled(shares []share) bool {
 	left := g.region.Count()
 	for _, s := range shares {
-		if left -= s.region.Count(); left < 0 {
+		left -= s.region.Count()
+		if left < 0 {
 			return false
 		}
 	}
@@ -130,7 +132,8 @@ func shareOf(shares []share, rank int) grid.Region {
 // copying names the collective of a group whose owners have finished values.
 func (g *group) copying() (kind collective.Kind, ok bool) {
 	owners, readers := len(g.owners), len(g.readers)
-	switch several := len(g.ranks()) > 2; {
+	several := len(g.ranks()) > 2
+	switch {
 	case !g.tiled(g.owners):
 	case owners > 1 && readers > 1 && g.whole(g.readers):
 		return collective.AllGather, true

@@ -10,24 +10,25 @@ const (
 	waitSpacing = 16
 )
 
-// A rhythm notices that replays end at regular intervals, as they do in a loop
+// A breakDetector notices that replays end at regular intervals, as they do in a loop
 // with an output every so often. The steps between two outputs repeat, and
 // replaying those would hide the longer period that includes the output. So
 // for a while only periods that span whole intervals are accepted.
-type rhythm struct {
+type breakDetector struct {
 	broke, gap int // the count of tasks when the latest replay ended, and since the one before
 	until      int // the count at which the wait ends
-	notBefore  int // and the next may begin
+	notBefore  int // the count before which no further wait begins
 }
 
 // noteBreak is told the count of tasks at the end of a replay.
-func (r *rhythm) noteBreak(tasks int) {
+func (r *breakDetector) noteBreak(tasks int) {
 	gap := tasks - r.broke
-	if r.until = 0; gap == r.gap && gap <= maxGap && tasks >= r.notBefore {
+	r.until = 0
+	if gap == r.gap && gap <= maxGap && tasks >= r.notBefore {
 		r.until, r.notBefore = tasks+gapsToWait*gap, tasks+waitSpacing*gapsToWait*gap
 	}
 	r.broke, r.gap = tasks, gap
 }
 
 // accepts reports whether a period of some tasks may be replayed, at a count of tasks.
-func (r *rhythm) accepts(period, tasks int) bool { return tasks >= r.until || period%r.gap == 0 }
+func (r *breakDetector) accepts(period, tasks int) bool { return tasks >= r.until || period%r.gap == 0 }

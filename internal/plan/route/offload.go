@@ -1,4 +1,4 @@
-package command
+package route
 
 import (
 	"slices"
@@ -19,11 +19,11 @@ type VendorCall struct {
 
 // chooser returns what chooses among the algorithms that can carry out a
 // collective. It depends on nothing that its ranks could see differently.
-func (g *Generator) chooser(b *buffer, found *group, members []int, op *reduce.Operator) func(collective.Problem) collective.Choice {
+func (rt *Router) chooser(b *Buffer, found *group, members []int, op *reduce.Operator) func(collective.Problem) collective.Choice {
 	return func(p collective.Problem) collective.Choice {
-		choice := g.Dispatcher.Choose(p)
-		if v, ok := offload.Named(choice.Algorithm); ok && !(vendorsDo(p.Kind, b, found, op) && g.connects(v, members)) {
-			return g.Dispatcher.Formula(p)
+		choice := rt.dispatcher.Choose(p)
+		if v, ok := offload.Named(choice.Algorithm); ok && !(vendorsDo(p.Kind, b, found, op) && rt.connects(v, members)) {
+			return rt.dispatcher.Formula(p)
 		}
 		return choice
 	}
@@ -31,7 +31,7 @@ func (g *Generator) chooser(b *buffer, found *group, members []int, op *reduce.O
 
 // vendorsDo reports whether vendors have a collective. They get no scalar, whose
 // sum has the same bits on any split.
-func vendorsDo(kind collective.Kind, b *buffer, found *group, op *reduce.Operator) bool {
+func vendorsDo(kind collective.Kind, b *Buffer, found *group, op *reduce.Operator) bool {
 	switch kind {
 	case collective.AllGather:
 		return len(found.ranks()) == len(found.readers)
@@ -42,10 +42,10 @@ func vendorsDo(kind collective.Kind, b *buffer, found *group, op *reduce.Operato
 }
 
 // connects reports whether a candidate has the communicators for some ranks.
-func (g *Generator) connects(v offload.Candidate, members []int) bool {
+func (rt *Router) connects(v offload.Candidate, members []int) bool {
 	var all []int
-	for rank := range g.topology.Ranks() {
-		all = append(all, g.topology.Node(rank))
+	for rank := range rt.topology.Ranks() {
+		all = append(all, rt.topology.Node(rank))
 	}
 	nodes := byNode(all)
 	switch {
@@ -70,7 +70,7 @@ func byNode(nodes []int) (groups [][]int) {
 }
 
 // delegate builds the schedule of a vendor's candidate.
-func (s *scheduler) delegate(v offload.Candidate) *Schedule {
+func (s *builder) delegate(v offload.Candidate) *Schedule {
 	nodes, call := byNode(s.Nodes), offload.Call{Library: v.Library, Scope: offload.Node, Kind: s.Kind}
 	me, _ := slices.BinarySearch(s.members, s.rank)
 	if len(nodes) > 1 && !v.TwoLevel {
@@ -94,9 +94,9 @@ func (s *scheduler) delegate(v offload.Candidate) *Schedule {
 	return s.Schedule
 }
 
-// inTwoLevels has each member deal with those that have its seat on the other
-// nodes, by ordinary messages. The vendor sums before that, and gathers after it.
-func (s *scheduler) inTwoLevels(call offload.Call, nodes [][]int, me, segment int) {
+// inTwoLevels has each member deal with those that have its seat, or position on its node,
+// on the other nodes, by ordinary messages. The vendor sums before that, and gathers after it.
+func (s *builder) inTwoLevels(call offload.Call, nodes [][]int, me, segment int) {
 	home := slices.IndexFunc(nodes, func(members []int) bool { return slices.Contains(members, me) })
 	seat := slices.Index(nodes[home], me)
 	cellsOf := func(node, seat int) []int {
@@ -112,7 +112,8 @@ func (s *scheduler) inTwoLevels(call offload.Call, nodes [][]int, me, segment in
 		}
 	}
 
-	if call.Kind = collective.ReduceScatter; s.Kind != collective.AllGather {
+	if s.Kind != collective.AllGather {
+		call.Kind = collective.ReduceScatter
 		s.call(call, shares, seat)
 	}
 	between := collective.Problem{Kind: s.Kind, Bytes: s.Bytes / len(shares)}
@@ -126,14 +127,16 @@ func (s *scheduler) inTwoLevels(call offload.Call, nodes [][]int, me, segment in
 		}
 		s.transfer(Transfer{Op: step.Op, Peer: s.members[nodes[step.Peer][seat]], TheirsFirst: step.TheirsFirst}, cells)
 	}
-	if call.Kind = collective.AllGather; s.Kind != collective.ReduceScatter {
+	if s.Kind != collective.ReduceScatter {
+		call.Kind = collective.AllGather
 		s.call(call, shares, seat)
 	}
 }
 
 // call appends a vendor's collective on the cells of each share, unless there are none.
-func (s *scheduler) call(call offload.Call, shares [][]int, mine int) {
-	if call.Number = s.number; call.Kind == collective.AllGather {
+func (s *builder) call(call offload.Call, shares [][]int, mine int) {
+	call.Number = s.number
+	if call.Kind == collective.AllGather {
 		call.Number = reduce.Int8
 	}
 	for _, cells := range shares {
@@ -154,7 +157,7 @@ func (s *scheduler) call(call offload.Call, shares [][]int, mine int) {
 }
 
 // runs joins neighbouring cells wherever that keeps the order of their elements.
-func (s *scheduler) runs(cells []int) (parts []Part) {
+func (s *builder) runs(cells []int) (parts []Part) {
 	for i, cell := range cells {
 		box := s.Cells[cell].Box
 		if n := len(parts); n > 0 {

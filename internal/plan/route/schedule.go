@@ -1,4 +1,4 @@
-package command
+package route
 
 import (
 	"slices"
@@ -13,9 +13,8 @@ import (
 // A Schedule is one rank's messages in a collective, in terms of its buffer.
 type Schedule struct {
 	Region grid.Region // of the whole collective
-	// Holds is what the rank starts with: finished values, or else Partials.
-	Holds    grid.Region
-	Partials []Partial
+	// Holds is what the rank starts with: finished values, or else partial results.
+	Holds grid.Region
 	// Cells are the disjoint boxes that the rank deals with. Each travels whole.
 	Cells     []Cell
 	Transfers []Transfer
@@ -43,9 +42,9 @@ type Part struct {
 	Cells []int
 }
 
-// A scheduler turns the steps of a collective into a Schedule. Everything that
+// A builder turns the steps of a collective into a Schedule. Everything that
 // shapes a message here is known to both of its ends.
-type scheduler struct {
+type builder struct {
 	*Schedule
 	*group
 	collective.Problem
@@ -53,7 +52,7 @@ type scheduler struct {
 	rank     int
 	members  []int
 	elemSize int
-	number   reduce.Number // that the states are, if any
+	number   reduce.Number // the type of number that the partial results are, if any
 	costs    *partition.Costs
 	formula  func(collective.Problem) collective.Choice
 	// manyMemories is set if a large box must not span two cells, since they may
@@ -62,18 +61,18 @@ type scheduler struct {
 	produced     func(rank int) []grid.Region // an owner's chunks, unless it has partial results
 
 	guests [][]int       // for each member of an all-gather, the owners that are no members and send through it
-	cells  map[int][]int // of each block, in the current segment
+	cells  map[int][]int // the cells of each block in the current segment
 }
 
-func (g *Generator) newScheduler(found *group, members []int, p collective.Problem, plan partition.Plan, elemSize int) *scheduler {
-	return &scheduler{
-		Schedule: &Schedule{Region: found.region, Holds: shareOf(found.owners, g.rank)}, group: found, Problem: p, Plan: plan,
-		rank: g.rank, members: members, elemSize: elemSize, manyMemories: g.topology.Devices() > g.topology.Ranks(), cells: map[int][]int{},
-		formula: g.Dispatcher.Formula, costs: g.costs(),
+func (rt *Router) newBuilder(found *group, members []int, p collective.Problem, plan partition.Plan, elemSize int) *builder {
+	return &builder{
+		Schedule: &Schedule{Region: found.region, Holds: shareOf(found.owners, rt.rank)}, group: found, Problem: p, Plan: plan,
+		rank: rt.rank, members: members, elemSize: elemSize, manyMemories: rt.topology.Devices() > rt.topology.Ranks(), cells: map[int][]int{},
+		formula: rt.dispatcher.Formula, costs: rt.costs(),
 	}
 }
 
-func (s *scheduler) build() *Schedule {
+func (s *builder) build() *Schedule {
 	if v, ok := offload.Named(s.Algorithm); ok {
 		return s.delegate(v)
 	}
@@ -114,7 +113,7 @@ func (s *scheduler) build() *Schedule {
 
 // seatGuests shares the owners that read nothing among the members of an
 // all-gather. If this rank is one of them, it returns the rank to send to.
-func (s *scheduler) seatGuests() (host int) {
+func (s *builder) seatGuests() (host int) {
 	seated := 0
 	for _, owner := range s.owners {
 		if _, member := slices.BinarySearch(s.members, owner.rank); member {
@@ -124,7 +123,8 @@ func (s *scheduler) seatGuests() (host int) {
 			s.guests = make([][]int, len(s.members))
 		}
 		seat := seated % len(s.members)
-		if s.guests[seat] = append(s.guests[seat], owner.rank); owner.rank == s.rank {
+		s.guests[seat] = append(s.guests[seat], owner.rank)
+		if owner.rank == s.rank {
 			host = s.members[seat]
 		}
 		seated++
@@ -132,7 +132,7 @@ func (s *scheduler) seatGuests() (host int) {
 	return host
 }
 
-func (s *scheduler) cellsOf(block, segment int) []int {
+func (s *builder) cellsOf(block, segment int) []int {
 	cells, known := s.cells[block]
 	if !known {
 		cells = s.addCells(s.boxesOf(block, segment), segment)
@@ -141,7 +141,7 @@ func (s *scheduler) cellsOf(block, segment int) []int {
 	return cells
 }
 
-func (s *scheduler) addCells(boxes []grid.Box, segment int) []int {
+func (s *builder) addCells(boxes []grid.Box, segment int) []int {
 	cells := make([]int, len(boxes))
 	for i, box := range boxes {
 		cells[i], s.Cells = len(s.Cells), append(s.Cells, Cell{box, segment})
@@ -150,7 +150,7 @@ func (s *scheduler) addCells(boxes []grid.Box, segment int) []int {
 }
 
 // boxesOf returns the elements of one block in one segment.
-func (s *scheduler) boxesOf(block, segment int) (boxes []grid.Box) {
+func (s *builder) boxesOf(block, segment int) (boxes []grid.Box) {
 	n := len(s.members)
 	switch s.Kind {
 	case collective.AllGather, collective.Gather:
@@ -175,7 +175,7 @@ func (s *scheduler) boxesOf(block, segment int) (boxes []grid.Box) {
 }
 
 // slice returns one segment of what a rank has produced.
-func (s *scheduler) slice(rank, segment int) (boxes []grid.Box) {
+func (s *builder) slice(rank, segment int) (boxes []grid.Box) {
 	mine := shareOf(s.owners, rank)
 	if !s.manyMemories || mine.Empty() {
 		return s.appendSegment(nil, mine, segment)
@@ -188,7 +188,7 @@ func (s *scheduler) slice(rank, segment int) (boxes []grid.Box) {
 
 // appendSegment appends one segment of each box of a region, unless it is empty.
 // The plan's pieces are cut first, and each of them into the algorithm's segments.
-func (s *scheduler) appendSegment(boxes []grid.Box, r grid.Region, segment int) []grid.Box {
+func (s *builder) appendSegment(boxes []grid.Box, r grid.Region, segment int) []grid.Box {
 	for box := range r.Boxes() {
 		boxes = appendSlice(boxes, sliceAlong(box, s.Axis, segment/s.Segments, s.Pieces), segment%s.Segments, s.Segments)
 	}
@@ -217,7 +217,7 @@ func sliceAlong(box grid.Box, axis, i, n int) grid.Box {
 
 // transfer appends the messages that carry some cells: one for each large box
 // that they make up, and one for all the small ones if they are many.
-func (s *scheduler) transfer(t Transfer, cells []int) {
+func (s *builder) transfer(t Transfer, cells []int) {
 	var parts []Part
 	for i, cell := range cells {
 		next := Part{s.Cells[cell].Box, cells[i : i+1 : i+1]}
@@ -240,29 +240,30 @@ func (s *scheduler) transfer(t Transfer, cells []int) {
 			s.Transfers = append(s.Transfers, t)
 		}
 	}
-	if t.Parts = small; packs && len(small) > 0 {
+	if packs && len(small) > 0 {
+		t.Parts = small
 		s.Transfers = append(s.Transfers, t)
 	}
 }
 
 // large reports whether copying a box costs more than a message of its own does.
-func (s *scheduler) large(box grid.Box) bool {
+func (s *builder) large(box grid.Box) bool {
 	return float64(box.Count()*s.elemSize)*s.costs.Links.PackByte >= s.perMessage()
 }
 
 // perMessage is the time of one more message, with the sum that follows it.
-func (s *scheduler) perMessage() float64 {
+func (s *builder) perMessage() float64 {
 	if s.Kind.Combines() {
 		return s.costs.Links.PerMessage + s.costs.Launch
 	}
 	return s.costs.Links.PerMessage
 }
 
-func (g *Generator) costs() *partition.Costs {
-	if g.Planner == nil {
+func (rt *Router) costs() *partition.Costs {
+	if rt.planner == nil {
 		return partition.Guess(true)
 	}
-	return g.Planner.Costs
+	return rt.planner.Costs
 }
 
 // Join returns the union of two disjoint boxes, if that is a box.

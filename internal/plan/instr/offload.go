@@ -7,14 +7,14 @@ import (
 	"github.com/celerity-go/celerity/instrgraph"
 	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/model/region"
-	"github.com/celerity-go/celerity/internal/plan/command"
+	"github.com/celerity-go/celerity/internal/plan/route"
 	"github.com/celerity-go/celerity/internal/transport/collective"
 	"github.com/celerity-go/celerity/internal/transport/offload"
 )
 
 // A span is some parts that lie one after another in one allocation.
 type span struct {
-	parts  []command.Part
+	parts  []route.Part
 	arrays []Array // of each part
 }
 
@@ -36,7 +36,7 @@ func (s span) uses(r grid.Region, inside, write bool) (uses []use) {
 
 // callVendor lowers a vendor's collective. It uses the data where it lies if the
 // library can reach it there, and otherwise packs it.
-func (l *lowering) callVendor(index int, t *command.Transfer) {
+func (l *lowering) callVendor(index int, t *route.Transfer) {
 	v := t.Vendor
 	in := &Instruction{Kind: instrgraph.Vendor, Vendor: &v.Call, Bytes: v.Count() * v.Number.Size()}
 	var dst span
@@ -61,7 +61,7 @@ func (l *lowering) callVendor(index int, t *command.Transfer) {
 	l.deliver(slices.DeleteFunc(cellsOf(t.Parts), func(cell int) bool { return l.last[cell] != index }))
 }
 
-func cellsOf(parts []command.Part) (cells []int) {
+func cellsOf(parts []route.Part) (cells []int) {
 	for _, part := range parts {
 		cells = append(cells, part.Cells...)
 	}
@@ -70,18 +70,17 @@ func cellsOf(parts []command.Part) (cells []int) {
 
 // vendorTurn returns a use that conflicts with that of every other call. So the
 // calls form a chain in the order of the tasks, which is the same on all ranks.
-func (g *Generator) vendorTurn() use {
-	if g.vendors == nil {
-		g.allocations++
-		g.vendors = &Allocation{ID: g.allocations, Memory: device.Pinned, scratch: true, tracker: region.NewTracker(wholeScratch.Bounds(), region.Nobody)}
+func (co *collectives) vendorTurn() use {
+	if co.vendors == nil {
+		co.vendors = &Allocation{ID: co.memory.newID(), Memory: device.Pinned, scratch: true, tracker: region.NewTracker(wholeScratch.Bounds(), region.Nobody)}
 	}
-	return use{g.vendors, wholeScratch, true}
+	return use{co.vendors, wholeScratch, true}
 }
 
 // reaches reports whether a library can use some parts where they lie in an array.
 // A buffer's host memory is left out, lest a slow host task hold up the chain,
 // and so is a fence's result, which lies in the Go heap.
-func (l *lowering) reaches(library offload.Library, a Array, parts []command.Part) bool {
+func (l *lowering) reaches(library offload.Library, a Array, parts []route.Part) bool {
 	switch {
 	case library == offload.NCCL && a.Memory != device.Of(0):
 		return false
@@ -98,21 +97,21 @@ func (l *lowering) reaches(library offload.Library, a Array, parts []command.Par
 	return true
 }
 
-func spanIn(a Array, parts []command.Part) span {
+func spanIn(a Array, parts []route.Part) span {
 	return span{parts, slices.Repeat([]Array{a}, len(parts))}
 }
 
-func (l *lowering) packFor(library offload.Library, parts []command.Part) span {
+func (l *lowering) packFor(library offload.Library, parts []route.Part) span {
 	memory := device.Pinned
 	if library == offload.NCCL {
 		memory = device.Of(0)
 	}
-	_, arrays := l.pack(&command.Transfer{Parts: parts}, memory)
+	_, arrays := l.pack(&route.Transfer{Parts: parts}, memory)
 	return span{parts, arrays}
 }
 
 // source returns the rank's contribution to all shares.
-func (l *lowering) source(v *command.VendorCall) span {
+func (l *lowering) source(v *route.VendorCall) span {
 	if a, ok := l.lyingIn(cellsOf(v.All)); ok && l.reaches(v.Library, a, v.All) {
 		return spanIn(a, v.All)
 	}
@@ -127,13 +126,13 @@ func (l *lowering) source(v *command.VendorCall) span {
 
 // destination returns where a call writes some parts: in a home if they are final
 // and one fits.
-func (l *lowering) destination(index int, t *command.Transfer, parts []command.Part) span {
+func (l *lowering) destination(index int, t *route.Transfer, parts []route.Part) span {
 	if len(parts) == 0 {
 		return span{}
 	}
 	final := !slices.ContainsFunc(cellsOf(t.Parts), func(cell int) bool { return l.last[cell] != index })
 	for _, h := range l.homes {
-		beyond := func(p command.Part) bool { return !p.Box.Region().Subtract(h.region).Empty() }
+		beyond := func(p route.Part) bool { return !p.Box.Region().Subtract(h.region).Empty() }
 		if final && !l.c.KeepsOld && !slices.ContainsFunc(parts, beyond) && l.reaches(t.Vendor.Library, h.array, parts) {
 			return spanIn(h.array, parts)
 		}
@@ -143,7 +142,7 @@ func (l *lowering) destination(index int, t *command.Transfer, parts []command.P
 
 // placeMine brings the rank's share of an all-gather to its place among the
 // others, and returns its elements.
-func (l *lowering) placeMine(dst span, mine []command.Part) grid.Region {
+func (l *lowering) placeMine(dst span, mine []route.Part) grid.Region {
 	var boxes []grid.Box
 	for _, part := range mine {
 		boxes = append(boxes, part.Box)

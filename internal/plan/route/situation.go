@@ -1,4 +1,4 @@
-package command
+package route
 
 import (
 	"github.com/celerity-go/celerity/grid"
@@ -21,7 +21,7 @@ func (s shape) hash(hash uint64) uint64 {
 }
 
 // situation describes a collective to the planner, alike on all of its ranks.
-func (g *Generator) situation(b *buffer, found *group, p collective.Problem) *partition.Situation {
+func (t *Task) situation(b *Buffer, found *group, p collective.Problem) *partition.Situation {
 	s := &partition.Situation{Problem: p, Buffer: b.Label()}
 	whole, block := found.region.Bounds(), found.region.Bounds()
 	owned, read := found.owners[0].region.Bounds(), found.readers[0].region.Bounds()
@@ -41,12 +41,12 @@ func (g *Generator) situation(b *buffer, found *group, p collective.Problem) *pa
 	if b.history.region.Bounds().Covers(whole) {
 		s.Producer = b.history.producer.describe(block, owned)
 	}
-	s.Consumer = g.pipelines.consumer.describe(block, read)
+	s.Consumer = t.consumer.describe(block, read)
 	return s
 }
 
 // describe says how a kernel can be cut if a rank's share travels in blocks of some size.
-func (f *flank) describe(block, share grid.Box) partition.Kernel {
+func (f *endpoint) describe(block, share grid.Box) partition.Kernel {
 	if f.kernel == nil {
 		return partition.Kernel{}
 	}

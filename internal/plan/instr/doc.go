@@ -1,0 +1,56 @@
+// Package instr turns a rank's commands into instructions: single allocations, frees,
+// copies, sends, receives and launches, whose edges alone order execution.
+//
+// Everything here is local. How a rank allocates, stages or cuts its chunks never
+// changes what goes on the wire.
+//
+// # An example
+//
+// One step of a stencil has the commands push, await and execute. The push becomes a
+// send, after a copy that packs the box if the transport cannot use it where it lies. The
+// await becomes a receive, likewise. A large chunk becomes an interior, which runs while
+// the messages travel, and edges, which wait for the receive. Whichever of these first
+// needs a part of a buffer in some memory also causes an allocation.
+//
+// # Memory
+//
+// An [Allocation] is a block of one memory: the host's, pinned, or a device's. An [Array]
+// is an allocation seen as a box of a buffer. There are three sorts:
+//
+//   - A buffer's own arrays last from task to task. For each element the generator knows
+//     which memories have its latest value. [Generator.Anticipate] sees batches early, so
+//     that an array can be made at its final size instead of being resized.
+//   - Scratch memory holds a packed message or a partial result, and then goes back to a pool.
+//   - A transient array holds what a transient read brings for one task, and has its own pool.
+//
+// # Edges
+//
+// No code here adds the edges of the data by hand. An instruction is emitted with its
+// uses, which are the regions of allocations that it reads and writes, and it follows the
+// earlier ones that those conflict with. The chunks of one task are emitted together, as
+// siblings, so that none waits for another. A horizon follows everything before it, and
+// stands for all of that once the next horizon is made, which bounds what is remembered.
+//
+// # The parts
+//
+// A [Generator] hands each command to one of these, with an emitter that names the task
+// and the command:
+//
+//	launcher       chunks, cut into pieces by a cutter     execute.go overlap.go pipeline.go
+//	collectives    a route.Schedule, through a lowering    collective.go pack.go sum.go offload.go
+//	reducer        partial results                         reduction.go
+//	messenger      pushes and awaits                       transfer.go
+//
+// Those build on:
+//
+//	bufferTable    the buffers' own arrays                 buffer.go plan.go resize.go
+//	transientPool  transient arrays                        transient.go
+//	scratchPool    scratch memory                          scratch.go
+//	allocator      allocations, frees and their limits     allocate.go budget.go
+//	graph          numbers, edges and horizons             graph.go
+//
+// Whatever a part remembers from task to task must be covered by [Generator.State] and
+// [Generator.Skip], on which replay rests.
+//
+// A lane here is always the option that makes host tasks take turns.
+package instr
