@@ -32,8 +32,8 @@ import (
 // It is one struct, and not an interface, so that the executor reaches the fields of a
 // copy or a message without following a further pointer.
 //
-// It never changes, and holds neither its own number nor its task's values, so
-// one Instruction may be carried out for many tasks of the same shape.
+// Apart from the ExecutorNotes of its Run it never changes. It holds neither its own number
+// nor its task's values, so it may be carried out for many tasks of the same shape.
 type Instruction struct {
 	Kind instrgraph.Kind
 	// Deps says how many instructions before this one each dependency comes.
@@ -146,8 +146,12 @@ type Run struct {
 	Allocations []*Allocation
 	Aliased     bool
 	Regions     []grid.Region
-	// Launched and Plan belong to the executor. A GPU's plan is kept from the
-	// second launch on, which shows that the Run is being replayed.
+	ExecutorNotes
+}
+
+// ExecutorNotes is the part of a Run that belongs to the executor's goroutine.
+type ExecutorNotes struct {
+	// A GPU's Plan is kept from the second launch on, which shows that the Run is being replayed.
 	Launched bool
 	Plan     *launch.Plan
 }

@@ -85,6 +85,9 @@ func (a *auditor) compare(got, want reflect.Value) (where string, same bool) {
 		}
 		return a.compare(got.Elem(), want.Elem())
 	case reflect.Struct:
+		if got.Type() == reflect.TypeFor[instr.ExecutorNotes]() { // no part of the plan, and not ours to read
+			return "", true
+		}
 		for i := range got.NumField() {
 			if where, same := a.compare(got.Field(i), want.Field(i)); !same {
 				return "." + got.Type().Field(i).Name + where, false
@@ -101,7 +104,7 @@ func (a *auditor) compare(got, want reflect.Value) (where string, same bool) {
 			return fmt.Sprintf(" has %d elements, and %d if planned afresh", got.Len(), want.Len()), false
 		}
 		return "", true
-	case reflect.UnsafePointer: // the executor's
+	case reflect.UnsafePointer: // an address, which belongs to the executor
 		return "", true
 	}
 	if !got.Equal(want) {
