@@ -125,7 +125,7 @@ type Message struct {
 // A Chunk is a part of a task that runs on this rank.
 type Chunk struct {
 	Box     grid.Box
-	Device  int           // of this rank, or OnHost
+	Device  int           // a device of this rank, or OnHost
 	Regions []grid.Region // one for each access of the task
 }
 

@@ -26,10 +26,10 @@ type budget struct {
 
 	// The frees that no allocation has had to wait for, in order. Each follows the one before.
 	overtaken []overtakenFree
-	bytes     int // of those
-	oldest    int // the lowest buffer ID that has been among them since there were none
+	bytes     int // the sum of the overtaken frees
+	oldest    int // the lowest buffer ID that has been overtaken since no free was
 	latest    int // the instruction of the latest free
-	awaited   int // and of the latest that allocations wait for
+	awaited   int // the instruction of the latest free that allocations wait for
 }
 
 type overtakenFree struct{ id, bytes int }

@@ -15,7 +15,7 @@ import (
 // A span is some parts that lie one after another in one allocation.
 type span struct {
 	parts  []route.Part
-	arrays []Array // of each part
+	arrays []Array // the array of each part
 }
 
 func (s span) start() Place { return s.arrays[0].At(s.parts[0].Box) }

@@ -54,7 +54,7 @@ type Kernel struct {
 
 // A Plan is how to carry out a Situation.
 type Plan struct {
-	collective.Choice        // of each piece
+	collective.Choice        // the algorithm for each piece
 	Axis, Pieces             int
 	CutProducer, CutConsumer bool
 	// The predicted seconds of the kernels, of the transfer, and of all three

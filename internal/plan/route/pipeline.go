@@ -17,7 +17,7 @@ import (
 // is advice: it never changes a message.
 type Cut struct {
 	Access int
-	Axis   int           // of that access's buffer
+	Axis   int           // the axis of that access's buffer that is cut
 	Pieces []grid.Region // in order; nil if there is no cut
 	// Produces is set if the pieces leave after the kernel. Otherwise they arrive before it.
 	Produces bool
@@ -55,7 +55,7 @@ type kernelKey struct {
 // first task: plain values must not change a plan, since a replay does not see them.
 type kernel struct {
 	kernelKey
-	seconds, items float64 // of one device's part
+	seconds, items float64 // the time and the items of one device's part
 	// departures holds, by access, how this kernel's results last left the rank, from
 	// whichever buffer. It predicts how to cut the kernel when it writes a new buffer.
 	departures []*departure
@@ -81,7 +81,7 @@ type history struct {
 	producer   endpoint
 	region     grid.Region       // what the producer wrote
 	sent       bool              // whether that has gone to other ranks yet
-	departures []kernelDeparture // of the latest few producers
+	departures []kernelDeparture // how the results of the latest few producers left
 }
 
 type kernelDeparture struct {

@@ -217,7 +217,7 @@ func (t *Task) Partials(b *Buffer, box grid.Box, op *reduce.Operator, contributi
 	return t.find(contributors(contributions, b, box), sideOf(readers, b, box), func(found *group) (string, *Collective) {
 		kind, ok := found.combining()
 		if alone := len(found.ranks()) == 1; alone && found.region.Count() > 1 {
-			kind, ok = collective.Reduce, true // of the rank's own devices
+			kind, ok = collective.Reduce, true // a reduction among the rank's own devices
 		}
 		if !ok {
 			return "", nil

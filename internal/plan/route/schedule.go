@@ -12,7 +12,7 @@ import (
 
 // A Schedule is one rank's messages in a collective, in terms of its buffer.
 type Schedule struct {
-	Region grid.Region // of the whole collective
+	Region grid.Region // all that the collective deals with, on any rank
 	// Holds is what the rank starts with: finished values, or else partial results.
 	Holds grid.Region
 	// Cells are the disjoint boxes that the rank deals with. Each travels whole.

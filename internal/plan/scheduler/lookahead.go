@@ -14,9 +14,9 @@ import (
 type Lookahead string
 
 const (
-	Auto     Lookahead = "auto"     // from a command that allocates until growth has stopped
-	None     Lookahead = "none"     // not at all
-	Infinite Lookahead = "infinite" // until the program waits
+	Auto     Lookahead = "auto"     // held from a command that allocates until growth has stopped
+	None     Lookahead = "none"     // never held
+	Infinite Lookahead = "infinite" // held until the program waits
 )
 
 const (
@@ -45,7 +45,7 @@ type lookahead struct {
 	growing   bool
 	horizons  int         // how many have come so far
 	grew      int         // how many horizons had passed at the last growth
-	grewAt    map[int]int // the same for each buffer that a held batch grows
+	grewAt    map[int]int // for each buffer that a held batch grows, the horizons passed at its last growth
 	votes     int         // how many have overtaken held batches since none was held
 }
 

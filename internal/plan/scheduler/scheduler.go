@@ -85,7 +85,7 @@ type Scheduler struct {
 	lookahead    lookahead
 	replay       *replayer // nil if it is off
 	audit        *auditor  // nil unless Config.Audit is set
-	notify       []func()  // for the next horizon
+	notify       []func()  // what the next horizon is to call
 
 	sink      Sink
 	scheduled func(began, ended time.Duration, tasks int)

@@ -27,7 +27,7 @@ type Stats struct {
 	// The job fills these in, except in a dry run.
 	Devices int `json:"devices,omitzero"`
 	Threads int `json:"threads,omitzero"`
-	Cores   int `json:"cores,omitzero"` // that the rank's process may use
+	Cores   int `json:"cores,omitzero"` // the cores that the rank's process may use
 	stopwatch.Times
 
 	bytes int
