@@ -230,24 +230,24 @@ func TestRandomLoopsAreReplayedAsTheyWouldBePlannedAfresh(t *testing.T) {
 }
 
 func TestRandomWrongMappersAreCaughtOnEverySplit(t *testing.T) {
-	fates := map[oracle.Fate]int{}
+	outcomes := map[oracle.Outcome]int{}
 	for seed := *firstSeed; seed < *firstSeed+programCount(200, 20_000); seed++ {
 		random, p := randomSetup(seed), oracle.Generate(seed, 50)
 		p.SetsAll = random.Check
-		fate := p.Spoil(seed)
-		fates[fate]++
+		expected := p.Spoil(seed)
+		outcomes[expected]++
 		alone := random
 		alone.Nodes, alone.Devices = []int{0}, 1
 		for _, s := range []setup{alone, random} {
 			s.Record = false // the properties of graphs are those of the right mappers
 			err := s.try(*patience, p)
 			caught := err != nil && strayed.MatchString(err.Error())
-			if err != nil && !caught || fate == oracle.Refused && !caught || fate == oracle.Runs && caught {
-				t.Fatalf("-seed %d -programs 1 with %+v: the fate should be %d, and the error is %v\n%s", seed, s, fate, err, p)
+			if err != nil && !caught || expected == oracle.Refused && !caught || expected == oracle.Runs && caught {
+				t.Fatalf("-seed %d -programs 1 with %+v: the outcome should be %d, and the error is %v\n%s", seed, s, expected, err, p)
 			}
 		}
 	}
-	t.Logf("%d programs ran, %d were refused, and %d had a mapper of their own", fates[oracle.Runs], fates[oracle.Refused], fates[oracle.NeverWrong])
+	t.Logf("%d programs ran, %d were refused, and %d had a mapper of their own", outcomes[oracle.Runs], outcomes[oracle.Refused], outcomes[oracle.NeverWrong])
 }
 
 var strayed = regexp.MustCompile(`item \[.*\] touches index \[.*(the mapper gives it|another item's)`)

@@ -152,7 +152,7 @@ func TestACycleOverManyGridsDoesNotAllocate(t *testing.T) {
 		least := leastAllocations(func() {
 			for range 40 {
 				for _, level := range levels {
-					for range 2 { // so two forms follow each
+					for range 2 { // so that each task has two different successors
 						celerity.For1(q, level.Bounds(), raiseBy{by.Read(), level.ReadWrite(rangemapper.OneToOne())})
 					}
 				}

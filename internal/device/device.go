@@ -38,7 +38,7 @@ type Config struct {
 	// Wake tells the executor that Poll has something to report. Any goroutine
 	// may call it, and it does not block.
 	Wake func()
-	// Timed asks for the times and the lane of each Op.
+	// Timed asks for the times and the stream of each Op.
 	Timed bool
 }
 
@@ -132,9 +132,9 @@ type Op struct {
 	Chained bool
 
 	// With Config.Timed, the backend says when the op really ran, by package clock,
-	// and on which of its device's lanes, before Poll returns it.
+	// and on which of its device's streams, before Poll returns it.
 	Began, Ended time.Duration
-	Lane         int
+	Stream       int
 
 	ID      int // the executor's; the backend ignores it
 	Private int // the backend's; the executor ignores it

@@ -24,13 +24,13 @@ func TestATrailHoldsTheAddressesThatTheRuntimeFinds(t *testing.T) {
 }
 
 func TestATrailTellsOneCallFromAnother(t *testing.T) {
-	var trails [2]Frames
+	var stacks [2]Frames
 	var site Site
-	for i := range trails {
-		trails[i], _, site = submit()
+	for i := range stacks {
+		stacks[i], _, site = submit()
 	}
 	elsewhere, _, _ := submit()
-	if !trails[0].LeadsAlike(&trails[1], site) || trails[0].LeadsAlike(&elsewhere, site) {
-		t.Errorf("%s has the trails %x, and the next call %x", site, trails, elsewhere)
+	if !stacks[0].LeadsAlike(&stacks[1], site) || stacks[0].LeadsAlike(&elsewhere, site) {
+		t.Errorf("%s has the stacks %x, and the next call %x", site, stacks, elsewhere)
 	}
 }

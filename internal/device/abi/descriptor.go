@@ -57,8 +57,8 @@ type Descriptor struct {
 type Field struct {
 	Path    string
 	SetsAll bool `json:",omitempty"`
-	// Forms are the distinct indices of its accesses, each with an Index for each
-	// axis of the buffer. A mapper can be derived from them.
+	// Forms are the distinct index expressions with which the kernel uses the accessor,
+	// such as (i-1, j): an affine form, or Index, for each axis of the buffer. A mapper can be derived from them.
 	Forms [][]Index `json:",omitempty"`
 }
 

@@ -71,7 +71,7 @@ ENTRY(round_float64, round_windows<double>)
 const (
 	vectorBytes = 16
 	addBlock    = 256
-	// addBlocks for each multiprocessor fill it several times over.
+	// addBlocks bounds the blocks of a launch, per multiprocessor. So many fill one several times over.
 	addBlocks = 32
 )
 
@@ -90,7 +90,8 @@ func (b *backend) expandAdd(op *device.Op) (*step, error) {
 	return b.single(op, launching, b.owner(op.Add.Memory), kernels)
 }
 
-// addCode has only the methods that a GPU calls. It never faults.
+// addCode is the launch.Code of addKernel. It implements only the methods that this
+// backend calls for a kernel that never faults.
 type addCode struct{ launch.Code }
 
 func (addCode) DeviceSource() string { return addSource }

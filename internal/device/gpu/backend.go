@@ -20,21 +20,21 @@ type backend struct {
 	compiler *rtc.Compiler
 	cards    []*card
 	devices  []*logical
-	capacity int   // of a device
-	active   *card // as the backend last left its thread
+	capacity int   // the bytes of memory that each device may use
+	active   *card // the GPU that the backend last made active on its thread
 
 	pinned   pool
 	pageable map[unsafe.Pointer]int // the size of each allocation of Host memory
 
-	steps    []*step // by index, in use or not
+	steps    []*step // all steps, in use or not, by their index
 	unused   []*step
-	inFlight int     // steps that have not finished
-	lanes    []*lane // those that have a stream
-	host     [2]lane // urgent first
-	stirred  []*lane // those that may be able to issue a step
+	inFlight int       // how many steps have not finished
+	streams  []*stream // the streams made so far, on all devices
+	host     [2]stream // the host's streams, the urgent one first
+	pending  []*stream // the streams that may be able to issue a step
 
-	images map[digest][]byte
-	plan   launch.Plan // reused by every launch that keeps none
+	images map[digest][]byte // compiled code, shared by GPUs of one architecture
+	plan   launch.Plan       // reused by every launch whose op brings no plan of its own
 }
 
 // A card is a GPU that the backend has retained.
@@ -45,16 +45,16 @@ type card struct {
 	memory  pool
 	modules map[digest]*module
 	kernels map[variant]*module
-	anchor  anchor // only if ops are timed
+	anchor  anchor // used only if ops are timed
 }
 
 // A logical device is what the runtime calls a device. Several may share a card.
 type logical struct {
 	*card
-	index int
-	lanes [roles][2]*lane // urgent first; nil until used
-	// zeroing is the step that clears the newest allocation. Older ones are ahead
-	// of it on its lane.
+	index   int
+	streams [roles][2]*stream // by role and priority; each is nil until used
+	// zeroing is the step that clears the newest allocation. Following it is enough,
+	// since the steps that clear older ones are ahead of it on the same stream.
 	zeroing ref
 }
 
@@ -94,9 +94,9 @@ func (b *backend) open(config device.Config) error {
 	return b.goHome(b.connectPeers())
 }
 
-// goHome ends a call of the backend that has not failed by making the first GPU
-// active. A GPU-aware MPI, which is called in between, makes its streams and
-// events in whichever context is current, and cannot mix those of two.
+// goHome makes the first GPU active, unless err is set, which it then returns. Calls of
+// the backend end with it: a GPU-aware MPI, which is called between them, makes its streams
+// and events in whichever context is current, and cannot mix those of two.
 func (b *backend) goHome(err error) error {
 	if err != nil || len(b.cards) < 2 {
 		return err
@@ -114,10 +114,10 @@ func (b *backend) activate(c *card) error {
 	return err
 }
 
-// use is activate for enqueueing and polling, where a call to the driver is worth
-// saving. The thread is the backend's own, and MPI and NCCL restore its GPU. If
-// one did not, the driver would refuse the work. It would put new memory or a new
-// stream on the wrong GPU in silence, so those always call activate.
+// use activates a GPU unless the backend left it active, which saves a call to the
+// driver when enqueueing and polling. That relies on MPI and NCCL restoring the thread's
+// GPU; if they did not, the driver would refuse the work. New memory or a new stream
+// would land on the wrong GPU without an error, so activate is called before making either.
 func (b *backend) use(c *card) error {
 	if b.active == c {
 		return nil
@@ -142,8 +142,8 @@ func (b *backend) retain(ordinal int) error {
 	return nil
 }
 
-// connectPeers enables every link. None is disabled again, since another rank
-// in the process may rely on it.
+// connectPeers lets each GPU reach the others' memory, where it can. No link is disabled
+// again, since another rank in the process may rely on it.
 func (b *backend) connectPeers() (err error) {
 	for _, c := range b.cards {
 		if err := b.activate(c); err != nil {
@@ -169,7 +169,7 @@ func (b *backend) Info() device.Info {
 
 func (b *backend) Submit(op *device.Op) error {
 	if b.timed {
-		op.Began, op.Ended, op.Lane = math.MaxInt64, 0, -1
+		op.Began, op.Ended, op.Stream = math.MaxInt64, 0, -1
 	}
 	last, err := b.expand(op)
 	if err != nil {
@@ -241,12 +241,12 @@ func (b *backend) Close() error {
 // drain waits for every stream. It reports false if it could not, and then
 // memory is left until the process ends.
 func (b *backend) drain(note func(error)) bool {
-	for _, l := range b.lanes {
-		if err := b.activate(l.device.card); err != nil {
+	for _, st := range b.streams {
+		if err := b.activate(st.device.card); err != nil {
 			note(err)
 			return false
 		}
-		note(b.driver.Synchronize(l.stream))
+		note(b.driver.Synchronize(st.handle))
 	}
 	return true
 }
@@ -257,12 +257,12 @@ func (b *backend) dismantle(c *card, note func(error)) {
 		note(err)
 		return
 	}
-	for _, l := range b.lanes {
-		if l.device.card == c {
-			for _, e := range slices.Concat(l.events, l.beginnings) {
+	for _, st := range b.streams {
+		if st.device.card == c {
+			for _, e := range slices.Concat(st.events, st.beginnings) {
 				note(b.driver.DestroyEvent(e))
 			}
-			note(b.driver.DestroyStream(l.stream))
+			note(b.driver.DestroyStream(st.handle))
 		}
 	}
 	if c.anchor.event != nil {

@@ -62,11 +62,11 @@ func (b *backend) expandHostCopy(op *device.Op, c device.Copy) (last *step) {
 // expandStagedCopy sends each piece into a slot of pinned memory and out again.
 // The slots are the op's own, so that it never waits for an unrelated copy.
 func (b *backend) expandStagedCopy(op *device.Op, c device.Copy) (*step, error) {
-	gather, err := b.lane(b.owner(c.Src.Memory), downloads, op.Urgent)
+	gather, err := b.stream(b.owner(c.Src.Memory), downloads, op.Urgent)
 	if err != nil {
 		return nil, err
 	}
-	scatter, err := b.lane(b.owner(c.Dst.Memory), uploads, op.Urgent)
+	scatter, err := b.stream(b.owner(c.Dst.Memory), uploads, op.Urgent)
 	if err != nil {
 		return nil, err
 	}
@@ -91,13 +91,14 @@ func (b *backend) expandStagedCopy(op *device.Op, c device.Copy) (*step, error) 
 		emptied[slot] = out
 		count, offset = count+1, offset+piece.Bytes()
 	}
-	out.loan, out.lender = staging, &b.pinned
+	out.temporary, out.temporaryPool = staging, &b.pinned
 	return out, nil
 }
 
-// leg makes one of the two steps of a staged piece.
-func (b *backend) leg(op *device.Op, l *lane, piece device.Copy, previous, also *step) *step {
-	s := b.newStep(op, copying, l)
+// leg makes one of the two steps of a staged piece: into pinned memory, or out of it.
+// The step follows previous and also, either of which may be nil.
+func (b *backend) leg(op *device.Op, st *stream, piece device.Copy, previous, also *step) *step {
+	s := b.newStep(op, copying, st)
 	s.copy = piece
 	b.chain(s, previous)
 	s.follow(also)
@@ -152,25 +153,26 @@ func (b *backend) ordinal(m device.Memory) int {
 	return OnHost
 }
 
-// enqueueCopy may change c.
-func (b *backend) enqueueCopy(l *lane, c *device.Copy) (err error) {
+// enqueueCopy gives a copy to the driver, in several calls if its pitches are too large.
+// It may change c.
+func (b *backend) enqueueCopy(st *stream, c *device.Copy) (err error) {
 	*c = simplify(*c)
 	dst, src := b.ordinal(c.Dst.Memory), b.ordinal(c.Src.Memory)
 	// Rows or planes that lie too far apart are few, and go one by one.
 	whole := *c
-	switch limit := l.device.MaxPitch; {
+	switch limit := st.device.MaxPitch; {
 	case c.Rows > 1 && max(c.Dst.RowPitch, c.Src.RowPitch) > limit:
 		c.Rows, c.Planes = 1, 1
 	case c.Planes > 1 && max(c.Dst.PlanePitch, c.Src.PlanePitch) > limit:
 		whole.Rows, c.Planes = 1, 1
 		*c = simplify(*c)
 	default:
-		return b.driver.Copy(l.stream, c, dst, src)
+		return b.driver.Copy(st.handle, c, dst, src)
 	}
 	whole.EachRow(func(to, from unsafe.Pointer) {
 		c.Dst.Data, c.Src.Data = to, from
 		if err == nil {
-			err = b.driver.Copy(l.stream, c, dst, src)
+			err = b.driver.Copy(st.handle, c, dst, src)
 		}
 	})
 	return err

@@ -79,7 +79,7 @@ const OnHost = -1
 // Properties describe a GPU.
 type Properties struct {
 	Model    string
-	Arch     string // as its compiler spells it
+	Arch     string // the architecture, as the vendor's compiler spells it
 	Memory   int
 	MaxPitch int
 	Target   launch.Target

@@ -49,9 +49,9 @@ func (b *backend) enqueueFill(s *step) error {
 	case total == 0:
 		return nil
 	case repeats(f.Pattern, 1):
-		return b.driver.Set8(s.lane.stream, f.Data, f.Pattern[0], total)
+		return b.driver.Set8(s.stream.handle, f.Data, f.Pattern[0], total)
 	case repeats(f.Pattern, 4) && uintptr(f.Data)%4 == 0:
-		return b.driver.Set32(s.lane.stream, f.Data, binary.NativeEndian.Uint32(f.Pattern), total/4)
+		return b.driver.Set32(s.stream.handle, f.Data, binary.NativeEndian.Uint32(f.Pattern), total/4)
 	}
 
 	seed := device.Fill{Pattern: f.Pattern, Count: min(f.Count, seedBytes/len(f.Pattern)+1)}
@@ -61,18 +61,18 @@ func (b *backend) enqueueFill(s *step) error {
 	if err != nil {
 		return err
 	}
-	s.loan, s.lender = seed.Data, &b.pinned
+	s.temporary, s.temporaryPool = seed.Data, &b.pinned
 	seed.OnHost()
-	if err := b.activate(s.lane.device.card); err != nil { // pinned memory belongs to the first GPU
+	if err := b.activate(s.stream.device.card); err != nil { // borrowPinned may have activated the first GPU
 		return err
 	}
 
 	start := device.Side{Memory: f.Memory, Data: f.Data}
 	s.copy = device.Copy{Dst: start, Src: device.Side{Memory: device.Pinned, Data: seed.Data}, Width: filled, Rows: 1, Planes: 1}
-	err = b.enqueueCopy(s.lane, &s.copy)
+	err = b.enqueueCopy(s.stream, &s.copy)
 	for ; err == nil && filled < total; filled *= 2 {
 		s.copy.Src, s.copy.Dst.Data, s.copy.Width = start, unsafe.Add(f.Data, filled), min(filled, total-filled)
-		err = b.enqueueCopy(s.lane, &s.copy)
+		err = b.enqueueCopy(s.stream, &s.copy)
 	}
 	return err
 }

@@ -11,23 +11,24 @@ import (
 )
 
 func (b *backend) enqueueLaunch(s *step) error {
-	l, job, plan := s.lane, &s.op.Launch, cmp.Or(s.op.Plan, &b.plan)
-	if l.faults == nil {
-		if err := b.allocFaults(l); err != nil {
+	st, job, plan := s.stream, &s.op.Launch, cmp.Or(s.op.Plan, &b.plan)
+	if st.faults == nil {
+		if err := b.allocFaults(st); err != nil {
 			return err
 		}
 	}
-	target := &l.device.Target
-	target.Fault = unsafe.Pointer(&l.faults[s.slot])
-	if plan == &b.plan || len(plan.Dispatches) == 0 || !job.Kernel.Code.Patch(job, target, plan) {
+	target := &st.device.Target
+	target.Fault = unsafe.Pointer(&st.faults[s.slot])
+	plannedBefore := plan != &b.plan && len(plan.Dispatches) > 0
+	if !plannedBefore || !job.Kernel.Code.Patch(job, target, plan) {
 		job.Kernel.Code.Plan(job, target, plan)
 	}
 
-	m, err := b.module(l.device.card, variant{job.Kernel, plan.Defines, plan.FastMath})
+	m, err := b.module(st.device.card, variant{job.Kernel, plan.Defines, plan.FastMath})
 	if err != nil {
 		return err
 	}
-	if plan.Scratch > l.scratchBytes {
+	if plan.Scratch > st.scratchBytes {
 		if err := b.growScratch(s, plan.Scratch); err != nil {
 			return err
 		}
@@ -38,34 +39,34 @@ func (b *backend) enqueueLaunch(s *step) error {
 	for i := range plan.Dispatches {
 		d := &plan.Dispatches[i]
 		if plan.Scratch > 0 {
-			binary.NativeEndian.PutUint64(d.Params[d.ScratchAt:], uint64(uintptr(l.scratch)))
+			binary.NativeEndian.PutUint64(d.Params[d.ScratchAt:], uint64(uintptr(st.scratch)))
 		}
 		f, err := b.function(m, d.Entry)
 		if err != nil {
 			return err
 		}
-		if err := b.driver.Launch(l.stream, f, d); err != nil {
+		if err := b.driver.Launch(st.handle, f, d); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// allocFaults gives each launch on a lane a record of its own, in memory that
+// allocFaults gives each launch on a stream a record of its own, in memory that
 // the host reads without a copy. Kernels touch it only when they fault.
-func (b *backend) allocFaults(l *lane) error {
-	p, err := b.borrowPinned(int(unsafe.Sizeof(*l.faults)))
+func (b *backend) allocFaults(st *stream) error {
+	p, err := b.borrowPinned(int(unsafe.Sizeof(*st.faults)))
 	if err != nil {
 		return err
 	}
-	l.faults = (*[depth]launch.FaultRecord)(p)
-	clear(l.faults[:])
-	return b.activate(l.device.card) // pinned memory belongs to the first GPU
+	st.faults = (*[depth]launch.FaultRecord)(p)
+	clear(st.faults[:])
+	return b.activate(st.device.card) // borrowPinned may have activated the first GPU
 }
 
 // fault returns the fault of a launch that has run.
 func fault(s *step) error {
-	record := &s.lane.faults[s.slot]
+	record := &s.stream.faults[s.slot]
 	if record[0] == 0 {
 		return nil
 	}
@@ -75,17 +76,17 @@ func fault(s *step) error {
 	return fmt.Errorf("the kernel left an unknown fault record %x", *record)
 }
 
-// growScratch replaces a lane's scratch memory. Earlier launches may still be
+// growScratch replaces a stream's scratch memory. Earlier launches may still be
 // using the old block, so it goes back when s finishes.
 func (b *backend) growScratch(s *step, bytes int) error {
-	l := s.lane
-	bytes = max(bytes, 2*l.scratchBytes)
-	p, err := l.device.memory.fresh(bytes) // a spare block may still be waiting to be zeroed
+	st := s.stream
+	bytes = max(bytes, 2*st.scratchBytes)
+	p, err := st.device.memory.fresh(bytes) // a spare block may still be waiting to be zeroed
 	if err != nil {
 		return fmt.Errorf("cannot allocate %d bytes of scratch memory: %w", bytes, err)
 	}
-	s.loan, s.lender = l.scratch, &l.device.memory
-	l.scratch, l.scratchBytes = p, bytes
+	s.temporary, s.temporaryPool = st.scratch, &st.device.memory
+	st.scratch, st.scratchBytes = p, bytes
 	return nil
 }
 
@@ -95,8 +96,8 @@ func (b *backend) enqueueCall(s *step) (err error) {
 			err = panics.Explain(r)
 		}
 	}()
-	if err := s.op.Call(unsafe.Pointer(s.lane.stream)); err != nil {
+	if err := s.op.Call(unsafe.Pointer(s.stream.handle)); err != nil {
 		return err
 	}
-	return b.activate(s.lane.device.card) // the library may have switched
+	return b.activate(s.stream.device.card) // the library may have activated another GPU
 }

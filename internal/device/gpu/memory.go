@@ -10,7 +10,8 @@ import (
 	"github.com/celerity-go/celerity/internal/device/hostmem"
 )
 
-// pinnedSpare is generous because pinning is far slower than allocating on a GPU.
+// pinnedSpare limits the freed pinned memory that is kept for reuse. It is generous
+// because pinning is far slower than allocating on a GPU.
 var pinnedSpare = spareLimits{idle: 512 << 20, busy: 2 << 30}
 
 func deviceSpare(c *card) spareLimits {
@@ -55,8 +56,9 @@ func (b *backend) Alloc(m device.Memory, bytes int) (unsafe.Pointer, error) {
 	return p, b.goHome(b.zero(d, device.Fill{Memory: m, Data: p, Pattern: zeroPattern, Count: bytes}))
 }
 
-// borrowPinned rounds up by at most a quarter, to whole pages, since pinning
-// memory is slow and messages come in many sizes.
+// borrowPinned takes a block from the pinned pool. It rounds the size up by at most a
+// quarter, to whole pages, so that blocks can be reused: pinning memory is slow, and
+// messages come in many sizes.
 func (b *backend) borrowPinned(bytes int) (unsafe.Pointer, error) {
 	unit := 1 << max(bits.Len(uint(bytes))-3, 12)
 	p, err := b.pinned.get(max((bytes+unit-1)/unit, 1) * unit)
@@ -66,20 +68,21 @@ func (b *backend) borrowPinned(bytes int) (unsafe.Pointer, error) {
 	return p, nil
 }
 
-// zero clears a new allocation. Every op follows that until it has finished.
+// zero starts to clear a new allocation. Every op that is submitted before the clearing
+// has finished is ordered after it.
 func (b *backend) zero(d *logical, f device.Fill) error {
-	l, err := b.lane(d, zeroing, true)
+	st, err := b.stream(d, zeroing, true)
 	if err != nil {
 		return err
 	}
-	s := b.newStep(nil, filling, l)
+	s := b.newStep(nil, filling, st)
 	s.fill, d.zeroing = f, s.ref()
 	b.unblock(s)
 	return b.issueReady()
 }
 
 // settle activates a GPU and ends the zeroing of its spare blocks: it waits for
-// what is on the stream, and cancels what is not.
+// the steps that are issued, and cancels those that are not.
 func (b *backend) settle(c *card) error {
 	if err := b.activate(c); err != nil {
 		return err
@@ -88,13 +91,13 @@ func (b *backend) settle(c *card) error {
 		if d.card != c || d.zeroing.finished() {
 			continue
 		}
-		l := d.zeroing.step.lane
-		for s := range l.ready.All() {
+		st := d.zeroing.step.stream
+		for s := range st.ready.All() {
 			if c.memory.isSpare(s.fill.Data) {
 				s.fill.Count = 0
 			}
 		}
-		if err := b.driver.Synchronize(l.stream); err != nil {
+		if err := b.driver.Synchronize(st.handle); err != nil {
 			return err
 		}
 	}
@@ -117,7 +120,8 @@ func (b *backend) Free(m device.Memory, p unsafe.Pointer, bytes int) error {
 	return b.goHome(pool.trim(pool.limits.busy))
 }
 
-// trimPools is for when no work is in flight.
+// trimPools frees the spare memory of each pool that is over its idle limit. No work may
+// be in flight.
 func (b *backend) trimPools() error {
 	for _, c := range b.cards {
 		if err := c.memory.trim(c.memory.limits.idle); err != nil {

@@ -17,15 +17,15 @@ type pool struct {
 	settle   func() error
 	activate func() error
 
-	sizes      map[unsafe.Pointer]int // of every block, spare or not
+	sizes      map[unsafe.Pointer]int // the size of every block, spare or not
 	total      int
 	spare      map[int][]unsafe.Pointer
 	spareBytes int
 	limits     spareLimits
 }
 
-// spareLimits bound a pool's spare bytes, which other ranks may need. Giving them
-// back stalls a busy GPU, so it is done later then.
+// spareLimits bound a pool's spare bytes, which other ranks may need. Freeing them
+// stalls a GPU that has work, so the limit is higher while it is busy.
 type spareLimits struct{ idle, busy int }
 
 func (p *pool) get(bytes int) (unsafe.Pointer, error) {

@@ -18,32 +18,33 @@ const (
 	calling
 )
 
-// A step is a piece of work on one lane. Steps are reused once they finish.
+// A step is a piece of work on one stream. Steps are reused once they finish.
 type step struct {
-	index  int
-	serial uint64 // counts the times that it has finished
+	index  int    // in backend.steps
+	serial uint64 // how often the step has finished, which tells its uses apart
 
-	op        *device.Op // nil if it zeroes an allocation
+	op        *device.Op // nil for a step that zeroes a new allocation
 	completes bool       // the op is done when this step is
 	action    action
 	copy      device.Copy
 	fill      device.Fill
-	lane      *lane
+	stream    *stream
 
-	after    []ref   // its predecessors
-	blockers int     // those that keep it from being ready
-	onIssue  []*step // successors that it blocks until it is on its stream
-	onFinish []*step // successors that it blocks until it has finished
+	after    []ref   // the steps that this one must follow
+	blockers int     // how many predecessors still keep the step from being ready
+	onIssue  []*step // successors that are blocked until this step is issued
+	onFinish []*step // successors that are blocked until this step has finished
 
 	issued   bool
-	issuedAt time.Duration // only if ops are timed
-	slot     int           // of its event and fault record in the lane, once issued
-	marker   *step         // itself or a later step of its lane, once an event follows that
-	reached  bool          // its own event has been
+	issuedAt time.Duration // set only if ops are timed
+	slot     int           // the index of the step's event and fault record in its stream, once issued
+	marker   *step         // the step, this or a later one, whose event shows that this one has run; nil until marked
+	reached  bool          // the GPU is known to have passed this step's own event
 
-	// loan is memory that goes back to lender when the step finishes.
-	loan   unsafe.Pointer
-	lender *pool
+	// temporary is memory, such as a staging buffer, that goes back to temporaryPool
+	// when the step finishes.
+	temporary     unsafe.Pointer
+	temporaryPool *pool
 }
 
 // A ref names one use of a step. The zero ref has finished.
@@ -57,25 +58,25 @@ func (r ref) finished() bool { return r.step == nil || r.step.serial != r.serial
 
 // newStep returns a step that is blocked until unblock is called, so that it can
 // be given its predecessors first.
-func (b *backend) newStep(op *device.Op, a action, l *lane) *step {
+func (b *backend) newStep(op *device.Op, a action, st *stream) *step {
 	if len(b.unused) == 0 {
 		b.steps = append(b.steps, &step{index: len(b.steps)})
 		b.unused = append(b.unused, b.steps[len(b.steps)-1])
 	}
 	s := b.unused[len(b.unused)-1]
 	b.unused = b.unused[:len(b.unused)-1]
-	s.op, s.action, s.lane, s.blockers = op, a, l, 1
+	s.op, s.action, s.stream, s.blockers = op, a, st, 1
 	b.inFlight++
 	return s
 }
 
 // single makes the only step of an op.
 func (b *backend) single(op *device.Op, a action, d *logical, r role) (*step, error) {
-	l, err := b.lane(d, r, op.Urgent)
+	st, err := b.stream(d, r, op.Urgent)
 	if err != nil {
 		return nil, err
 	}
-	s := b.newStep(op, a, l)
+	s := b.newStep(op, a, st)
 	b.chain(s, nil)
 	b.unblock(s)
 	return s, nil
@@ -105,7 +106,7 @@ func (s *step) follow(earlier *step) {
 	}
 	s.after = append(s.after, earlier.ref())
 	switch {
-	case s.lane.onHost() || earlier.lane.onHost():
+	case s.stream.onHost() || earlier.stream.onHost():
 		earlier.onFinish = append(earlier.onFinish, s)
 		s.blockers++
 	case !earlier.issued:
@@ -117,12 +118,12 @@ func (s *step) follow(earlier *step) {
 func (b *backend) unblock(s *step) {
 	s.blockers--
 	if s.blockers == 0 {
-		s.lane.ready.Push(s)
-		b.stir(s.lane)
+		s.stream.ready.Push(s)
+		b.markPending(s.stream)
 	}
 }
 
-// predecessorsFinished reports whether s may finish.
+// predecessorsFinished reports whether every step that s follows has finished.
 func (s *step) predecessorsFinished() bool {
 	for _, r := range s.after {
 		if !r.finished() {
@@ -139,8 +140,8 @@ func (b *backend) finish(s *step, done []*device.Op) []*device.Op {
 	for _, next := range s.onFinish {
 		b.unblock(next)
 	}
-	if s.loan != nil {
-		s.lender.put(s.loan)
+	if s.temporary != nil {
+		s.temporaryPool.put(s.temporary)
 	}
 	*s = step{index: s.index, serial: s.serial + 1, after: s.after[:0], onIssue: s.onIssue[:0], onFinish: s.onFinish[:0]}
 	b.unused = append(b.unused, s)
@@ -150,7 +151,7 @@ func (b *backend) finish(s *step, done []*device.Op) []*device.Op {
 
 // blame says where an error happened, and to which op.
 func (s *step) blame(err error) error {
-	err = fmt.Errorf("%w, on %v", err, s.lane.device)
+	err = fmt.Errorf("%w, on %v", err, s.stream.device)
 	if s.op == nil {
 		return err
 	}

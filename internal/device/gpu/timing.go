@@ -8,18 +8,20 @@ import (
 
 var roleNames = [roles]string{kernels: "kernels", uploads: "uploads", downloads: "downloads", deviceCopies: "copies", zeroing: "zeroing"}
 
-// LaneName names the Lane of a timed op that ran on a device.
-func LaneName(lane int) string {
-	if lane%2 == priority(true) {
-		return roleNames[lane/2] + ", urgent"
+// StreamName names the Stream of a timed op that ran on a device.
+func StreamName(number int) string {
+	if number%2 == priority(true) {
+		return roleNames[number/2] + ", urgent"
 	}
-	return roleNames[lane/2]
+	return roleNames[number/2]
 }
 
 const (
-	// anchorLife keeps differences short: the driver gives them as a float32.
+	// anchorLife is how long an anchor is used before a newer event replaces it. The
+	// driver gives the time between two events as a float32, so it must stay short.
 	anchorLife = 100 * time.Millisecond
-	// creep is one part in so many, and more than two quartz clocks drift apart.
+	// An anchor moves later by 1/creep of the time that passes, which is faster than
+	// two quartz clocks drift apart.
 	creep = 5000
 )
 
@@ -35,8 +37,8 @@ type anchor struct {
 	at, checked time.Duration
 }
 
-// place returns the host's times for a step that ended so long after the anchor,
-// and lasted so long.
+// place returns the host's times for a step, and corrects the anchor. The GPU's clock
+// gives sinceAnchor, up to the step's end, and lasted; the host's gives issued and seen.
 func (a *anchor) place(sinceAnchor, lasted, issued, seen time.Duration) (began, ended time.Duration) {
 	lasted = min(max(lasted, 0), seen-issued)
 	ended = min(max(a.at+(seen-a.checked)/creep+sinceAnchor, issued+lasted), seen)
@@ -49,22 +51,22 @@ func (b *backend) markBeginning(s *step) error {
 	if !b.timed || s.op == nil {
 		return nil
 	}
-	l := s.lane
-	for len(l.beginnings) <= s.slot {
+	st := s.stream
+	for len(st.beginnings) <= s.slot {
 		event, err := b.driver.NewEvent(true)
 		if err != nil {
 			return err
 		}
-		l.beginnings = append(l.beginnings, event)
+		st.beginnings = append(st.beginnings, event)
 	}
 	s.issuedAt = clock.Now()
-	return b.driver.Record(l.beginnings[s.slot], l.stream)
+	return b.driver.Record(st.beginnings[s.slot], st.handle)
 }
 
 // measure times a step that its GPU, the active one, has just been seen to finish.
 func (b *backend) measure(s *step) error {
-	l, a, seen := s.lane, &s.lane.device.anchor, clock.Now()
-	lasted, err := b.driver.Elapsed(l.beginnings[s.slot], s.event())
+	st, a, seen := s.stream, &s.stream.device.anchor, clock.Now()
+	lasted, err := b.driver.Elapsed(st.beginnings[s.slot], s.event())
 	if err != nil {
 		return err
 	}
@@ -81,16 +83,16 @@ func (b *backend) measure(s *step) error {
 	}
 	began, ended := a.place(sinceAnchor, lasted, s.issuedAt, seen)
 	if renew || sinceAnchor > anchorLife {
-		a.event, l.events[s.slot], a.at = s.event(), a.event, ended
+		a.event, st.events[s.slot], a.at = s.event(), a.event, ended
 	}
 	s.ran(began, ended)
-	if s.op.Lane < 0 {
-		s.op.Lane = l.number
+	if s.op.Stream < 0 {
+		s.op.Stream = st.number
 	}
 	return nil
 }
 
-// ran widens the times of a step's op.
+// ran extends the times of a step's op to cover those of the step.
 func (s *step) ran(began, ended time.Duration) {
 	s.op.Began, s.op.Ended = min(s.op.Began, began), max(s.op.Ended, ended)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/celerity-go/celerity/internal/model/mapping"
 )
 
-// Derive returns a built-in mapper that covers all the forms of access to a buffer.
+// Derive returns a built-in mapper that covers all the given index expressions of a buffer.
 func Derive(accesses [][]abi.Index, rng, bounds grid.Box) mapping.Affine {
 	rangeDims, bufferDims := rng.Dims(), bounds.Dims()
 	s := mapping.Spec{Dims: bufferDims}

@@ -3,11 +3,11 @@ package footprint
 import "math/bits"
 
 // A number is what a prover knows of an integer: its bounds, and unless it is
-// formless, how it follows from the variables.
+// opaque, how it follows from the variables.
 type number struct {
 	linear
-	formless bool
-	lo, hi   int64
+	opaque bool
+	lo, hi int64
 }
 
 func constant(n int64) number {
@@ -17,7 +17,7 @@ func constant(n int64) number {
 	return number{linear: linear{constant: n}, lo: n, hi: n}
 }
 
-var anyNumber = number{formless: true, lo: -infinity, hi: infinity}
+var anyNumber = number{opaque: true, lo: -infinity, hi: infinity}
 
 func (x *number) bounded() bool { return finite(x.lo) && finite(x.hi) }
 
@@ -29,8 +29,8 @@ func (s *system) variable(lo, hi int64) number {
 	if x.fixed() {
 		return constant(lo)
 	}
-	x.formless = s.variables == maxVariables
-	if !x.formless {
+	x.opaque = s.variables == maxVariables
+	if !x.opaque {
 		s.lo[s.variables], s.hi[s.variables], x.factors[s.variables] = x.lo, x.hi, 1
 		s.variables++
 	}
@@ -56,8 +56,8 @@ func widened(lo, hi, k, from, to int64) (int64, int64) {
 // plus returns x + k·y, which does not wrap around. k is finite.
 func (s *system) plus(x number, k int64, y number) number {
 	x.lo, x.hi = widened(x.lo, x.hi, k, y.lo, y.hi)
-	x.formless = x.formless || y.formless || !x.add(k, &y.linear, s.variables)
-	if !x.formless {
+	x.opaque = x.opaque || y.opaque || !x.add(k, &y.linear, s.variables)
+	if !x.opaque {
 		lo, hi := x.constant, x.constant
 		for v, factor := range x.factors[:s.variables] {
 			if factor != 0 {
@@ -97,7 +97,7 @@ func (s *system) require(x number) {
 	if x.hi < 0 {
 		s.impossible = true
 	}
-	if x.lo >= 0 || x.formless {
+	if x.lo >= 0 || x.opaque {
 		return
 	}
 	rows := len(s.rows)
@@ -113,7 +113,7 @@ func (s *system) requireZero(x number) {
 		s.impossible = true
 	}
 	rows := len(s.rows)
-	if !x.formless {
+	if !x.opaque {
 		s.keep(&row{linear: x.linear, equality: true})
 	}
 	if len(s.rows) > rows {
@@ -153,7 +153,7 @@ type division struct {
 func (p *prover) divide(x number, by int64, c choice) (quotient, remainder number) {
 	const few = 4
 	for i := range p.divisions {
-		if d := &p.divisions[i]; d.divisor == by && !x.formless && d.dividend == x.linear {
+		if d := &p.divisions[i]; d.divisor == by && !x.opaque && d.dividend == x.linear {
 			return d.quotient, d.remainder
 		}
 	}
@@ -175,10 +175,10 @@ func (p *prover) divide(x number, by int64, c choice) (quotient, remainder numbe
 	p.require(remainder)
 	p.require(p.excess(remainder, constant(by)))
 	remainder.lo, remainder.hi = max(remainder.lo, 0), min(remainder.hi, by-1)
-	if remainder.formless {
+	if remainder.opaque {
 		remainder = p.variable(remainder.lo, max(remainder.hi, remainder.lo))
 	}
-	if !x.formless {
+	if !x.opaque {
 		p.divisions = append(p.divisions, division{x.linear, by, quotient, remainder})
 	}
 	return quotient, remainder

@@ -3,7 +3,7 @@ package footprint
 import "github.com/celerity-go/celerity/internal/device/abi"
 
 // A condition's value is the number 1 if it holds, 0 if it does not, and else either.
-var either = number{formless: true, lo: 0, hi: 1}
+var either = number{opaque: true, lo: 0, hi: 1}
 
 func truth(holds, fails bool) number {
 	switch {

@@ -8,7 +8,7 @@ import (
 	"github.com/celerity-go/celerity/taskgraph"
 )
 
-// admitUpTo admits work until as many instructions are in flight.
+// admitUpTo admits work from the backlog until the given number of instructions is in flight.
 func (e *Executor) admitUpTo(instructions int) error {
 	for e.backlog.Len() > 0 && e.nodes.count < instructions {
 		if err := e.admit(e.backlog.Pop()); err != nil {
@@ -64,7 +64,8 @@ func (e *Executor) follow(n, before *node) {
 	}
 }
 
-// release lets the successors of n stop waiting for it: all, or the eager ones.
+// release lets the successors of n stop waiting for it. With eagerOnly, that applies only
+// to those that the backend can order after n itself.
 func (e *Executor) release(n *node, eagerOnly bool) {
 	next := n.successors.first
 	n.successors.first = nil
@@ -83,8 +84,9 @@ func (e *Executor) release(n *node, eagerOnly bool) {
 	}
 }
 
-// chained reports whether n is a launch that only launches like it wait for, and
-// horizons that hold nothing up.
+// chained reports whether nobody needs to hear promptly that the launch n has ended, so
+// that a GPU need record no event after it. That is so if a launch on the same stream
+// waits for n, and all else that does is an idle horizon.
 func (n *node) chained() bool {
 	if n.Kind != instrgraph.Launch {
 		return false
@@ -101,7 +103,7 @@ func (n *node) chained() bool {
 }
 
 // idleHorizon reports whether n is a horizon that the program does not watch, and
-// that only other such horizons wait for, as far as so many levels of successors show.
+// that only other such horizons wait for, looking at most levels deep into its successors.
 func (n *node) idleHorizon(levels int) bool {
 	if t := n.task; n.Kind != instrgraph.Horizon || t.Kind != taskgraph.Horizon || len(t.Notify) > 0 {
 		return false

@@ -17,14 +17,14 @@ const sequenceTags = 1 << 13
 // channels gives messages their tags. Both ends generate the messages between
 // two ranks in the same order, so counting them is enough.
 type channels struct {
-	byPeer  [][2]*channel // receiving and sending; nil until used
-	classes int
+	byPeer  [][2]*channel // for each peer, the channel from it and the one to it; nil until used
+	classes int           // how many ranges of tags there are; the size of a message picks one
 }
 
 // A channel is the messages in one direction between two ranks.
 type channel struct {
-	count  int
-	latest fifo.Queue[int] // their nodes, from the oldest that may be in flight
+	count  int             // how many messages have been numbered
+	latest fifo.Queue[int] // the IDs of the messages' nodes, from the oldest that may be in flight
 }
 
 func newChannels(info transport.Info) channels {

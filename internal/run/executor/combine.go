@@ -14,7 +14,8 @@ import (
 // they stay in the cache from one source to the next.
 const combineBytes = 128 << 10
 
-// A combiner holds the states of one Combine at a time.
+// A combiner carries out Combine instructions, one at a time. It keeps the memory for a
+// reduction's intermediate states from one to the next.
 type combiner struct {
 	words  []uint64
 	memory instr.Allocation

@@ -4,6 +4,12 @@
 // That goroutine polls the transport, issues instructions, and runs its share
 // of CPU kernels in slices between polls. Handing work to another goroutine was
 // rejected: waking one takes longer than a small message does.
+//
+// The scheduler's work arrives in an [Inbox]. An instruction is admitted when it becomes
+// a node, linked to the unfinished nodes that it depends on. It is ready when it waits
+// for none of them, issued when it has been handed to the backend, the transport or a
+// goroutine, and complete when that reports back. A turn is one pass of the loop that
+// moves instructions through these stages.
 package executor
 
 import (
@@ -58,11 +64,11 @@ type Executor struct {
 	backend   device.Backend
 	account   *hostmem.Account
 	onHost    bool // the devices' memories are the host's
-	orders    bool
-	fenceNew  bool // the transport may touch device memory, so its zeroing must be awaited
+	orders    bool // the backend keeps its ops in order itself, as a GPU's streams do
+	fenceNew  bool // the transport may touch device memory, so the zeroing of new memory must be awaited
 	net       transport.Transport
 	ranks     int
-	window    int
+	window    int // how many instructions a turn keeps admitted
 	protocol  *agreement.Protocol
 	channels  channels
 	pacer     pacing.Pacer
@@ -70,24 +76,25 @@ type Executor struct {
 	combiner  combiner
 	hostTasks sync.WaitGroup
 	observer  Observer
-	event     Event
+	event     Event // reused for every call of observer
 
-	backlog    fifo.Queue[scheduler.Work] // not admitted yet
-	nodes      table
-	ready      []*node
-	deferred   fifo.Queue[*node] // ready, but for maxOps or burstOps
-	gated      []*node           // host tasks that are ready, but for their agreements
-	ops        int               // in flight
-	burst      int               // those submitted in this turn
-	messages   int
-	background int  // host tasks, and other work on goroutines of its own
-	posted     bool // a send has been, in this turn
-	unpolled   bool // the transport was left alone in this turn
-	finished   int  // since the inbox was last told
-	tasks      int  // admitted since the program last had its turn
-	vote       heldVote
-	last       *task.Task
+	backlog     fifo.Queue[scheduler.Work] // work from the scheduler that is not admitted yet
+	nodes       table
+	ready       []*node           // nodes that wait for nothing, and are yet to be issued
+	deferred    fifo.Queue[*node] // ready nodes that maxOps or burstOps holds back
+	gated       []*node           // ready host tasks that wait for the ranks to agree
+	ops         int               // how many ops the backend has not finished
+	burst       int               // how many ops this turn has submitted
+	messages    int               // how many sends, receives and vendors' collectives are under way
+	background  int               // how many host tasks, checks and combines run on goroutines of their own
+	sent        bool              // this turn has posted a send
+	skippedPoll bool              // the latest turn did not poll the transport
+	finished    int               // how many instructions have finished since the inbox was last told
+	tasks       int               // how many tasks were admitted since the executor last yielded to the program
+	vote        heldVote
+	last        *task.Task // the program's last epoch, once it is admitted
 
+	// These are kept between turns only so that a turn allocates nothing.
 	receives []*node
 	doneOps  []*device.Op
 	doneIDs  []int
@@ -96,8 +103,8 @@ type Executor struct {
 
 // Config is what an executor needs beside its backend and transport.
 type Config struct {
-	SpareCore bool             // it may spin
-	Account   *hostmem.Account // of the host's memory; may be nil
+	SpareCore bool             // the rank has a core to itself, so the executor may spin while it waits
+	Account   *hostmem.Account // counts the host memory that is allocated; may be nil
 	Observer  Observer         // may be nil
 }
 
@@ -109,7 +116,7 @@ func New(inbox *Inbox, backend device.Backend, net transport.Transport, c Config
 	}
 	info := backend.Info()
 	admitted := window
-	if info.Orders { // a GPU's queue must be full
+	if info.Orders { // a GPU stays busy only if its streams are kept full
 		admitted = math.MaxInt
 	}
 	return &Executor{
@@ -144,7 +151,7 @@ func (e *Executor) Run(ctx context.Context) error {
 			e.waiter.reset()
 			err = e.admitUpTo(e.nodes.count + window)
 			if e.waiter.inTurns {
-				e.waiter.giveTurn() // or Go's monitor would step in, which costs far more
+				e.waiter.giveTurn() // otherwise the Go runtime would preempt this goroutine, which costs far more
 			}
 		case !e.ended():
 			err = e.idle(state)
@@ -158,7 +165,7 @@ func (e *Executor) Run(ctx context.Context) error {
 
 // progressed reports whether the latest turn has finished something, or left something to do at once.
 func (e *Executor) progressed() bool {
-	return e.finished > 0 || len(e.doneIDs) > 0 || len(e.ready) > 0 || e.unpolled || e.burstSpent()
+	return e.finished > 0 || len(e.doneIDs) > 0 || len(e.ready) > 0 || e.skippedPoll || e.burstSpent()
 }
 
 // retire tells the inbox of the instructions that have finished, which makes room for more.
@@ -169,32 +176,44 @@ func (e *Executor) retire() {
 
 func (e *Executor) ended() bool { return e.last != nil && e.last.Agreement.Reached }
 
-// turn does all that there is to do, but for running only one slice of a CPU kernel.
-func (e *Executor) turn() (state device.State, err error) {
-	e.burst = 0
-	if e.inbox.woken.Load() {
-		err = e.readMail()
-	}
-	// Sends leave before anything else is done.
-	e.posted = false
-	if err == nil && len(e.ready) > 0 && e.ranks > 1 {
-		err = e.issueReady()
-	}
-	if err == nil && e.backlog.Len() > 0 && e.nodes.count < e.window/2 {
-		err = e.admitUpTo(e.window)
-	}
-	// Messages before kernels, so that an edge whose halo has arrived goes ahead of an interior.
-	// But right after a send, with a kernel waiting, there is seldom any news.
+// turn is one pass of the executor's loop: it reads the mail, admits work, polls the
+// transport, issues what is ready and polls the backend. It does all that there is to
+// do, except that it runs only one slice of a CPU kernel.
+func (e *Executor) turn() (device.State, error) {
+	e.burst, e.sent = 0, false
 	e.doneIDs = e.doneIDs[:0]
-	e.unpolled = e.posted && e.ops > 0 && !e.unpolled
-	if err == nil && e.ranks > 1 && !e.unpolled {
-		err = e.pollNet()
+	hasPeers := e.ranks > 1
+
+	if e.inbox.woken.Load() {
+		if err := e.readMail(); err != nil {
+			return device.Quiet, err
+		}
 	}
-	if err == nil {
-		err = e.issueReady()
+	// Another rank may be waiting for a send that is ready, so that goes first.
+	if hasPeers && len(e.ready) > 0 {
+		if err := e.issueReady(); err != nil {
+			return device.Quiet, err
+		}
 	}
-	if err != nil {
-		return state, err
+	if e.backlog.Len() > 0 && e.nodes.count < e.window/2 {
+		if err := e.admitUpTo(e.window); err != nil {
+			return device.Quiet, err
+		}
+	}
+
+	// The transport is polled before the backend, so that an edge whose halo has arrived
+	// runs ahead of an interior. Right after a send there is seldom any news, though, so
+	// the poll is skipped if a kernel is waiting, but never twice in a row.
+	skipPoll := e.sent && e.ops > 0 && !e.skippedPoll
+	e.skippedPoll = skipPoll
+	if hasPeers && !skipPoll {
+		if err := e.pollNet(); err != nil {
+			return device.Quiet, err
+		}
+	}
+
+	if err := e.issueReady(); err != nil {
+		return device.Quiet, err
 	}
 	return e.pollBackend()
 }

@@ -15,7 +15,8 @@ import (
 // either side's work.
 const runAhead = 2048
 
-// RunAhead returns that bound for a rank. Under a budget it spans many turns of a loop.
+// RunAhead returns how many instructions may be unfinished before a rank's scheduler stops.
+// With a memory budget, iterations of a loop may overlap, so the bound must span many.
 func RunAhead(budget int) int {
 	if budget > 0 {
 		return 64 * runAhead
@@ -31,9 +32,9 @@ type Inbox struct {
 	mu   sync.Mutex
 	mail mail
 
-	unfinished atomic.Int64
-	most       int64 // of those
-	room       bell.Bell
+	unfinished atomic.Int64 // how many submitted instructions have not finished
+	most       int64        // Submit waits while more than this many are unfinished
+	room       bell.Bell    // rung to let a waiting Submit look again
 }
 
 type mail struct {
@@ -53,7 +54,8 @@ func NewInbox() *Inbox {
 	return &Inbox{bell: bell.New(), room: bell.New(), most: runAhead}
 }
 
-// SetBudget comes before any work, if the rank has a budget.
+// SetBudget raises the bound on unfinished instructions if the rank has a memory budget.
+// It must be called before any work is submitted.
 func (in *Inbox) SetBudget(bytes int) { in.most = int64(RunAhead(bytes)) }
 
 // Wake makes the executor look for news. It does not block.
@@ -112,7 +114,8 @@ func (in *Inbox) report(r result) {
 	in.Wake()
 }
 
-// take swaps the mail for the executor's, which it has read.
+// take moves the waiting mail into m. The slices that m held, which the executor has
+// read, are reused for the next mail.
 func (in *Inbox) take(m *mail) {
 	clear(m.work)
 	clear(m.agreements)

@@ -13,7 +13,8 @@ import (
 	"github.com/celerity-go/celerity/internal/transport"
 )
 
-// A combine of more bytes of states than this leaves the polling goroutine.
+// A combine that reads more than inlineCombineBytes of states runs on a goroutine of its
+// own, so that the executor goes on polling.
 const inlineCombineBytes = 64 << 10
 
 func (e *Executor) takesOps() bool   { return e.ops < maxOps && !e.burstSpent() }
@@ -25,7 +26,7 @@ func (e *Executor) issueReady() error {
 			return err
 		}
 	}
-	for i := 0; i < len(e.ready); i++ { // issuing makes more of them ready
+	for i := 0; i < len(e.ready); i++ { // the list grows, since issuing a node makes others ready
 		if n := e.ready[i]; !e.takesOps() && onDevice(n.Instruction) && !n.Urgent {
 			e.deferred.Push(n)
 		} else if n.Kind == instrgraph.Receive {
@@ -116,7 +117,7 @@ func (e *Executor) issue(n *node) error {
 
 func (e *Executor) send(n *node) error {
 	e.messages++
-	e.posted = true
+	e.sent = true
 	return e.net.Send(transport.Message{ID: n.id, Peer: n.Peer, Tag: e.channels.tag(n), Data: n.address(n.Src), Bytes: n.Bytes})
 }
 

@@ -32,8 +32,9 @@ func (e *Executor) alloc(n *node) (err error) {
 		return n.task.Explain(fmt.Errorf("%s needs %d bytes in %s: %w", a.Buffer, a.Size, instr.MemoryName(a.Memory), err))
 	}
 	if e.fenceNew && a.Memory.Device() >= 0 {
-		// Only the backend's own work is sure to see the zeros. Once some has
-		// finished, so has the zeroing, and a receive cannot be overwritten by it.
+		// The backend zeroes new memory in the background, and orders only its own ops
+		// after that. So the allocation completes with a fill of one byte: once that has
+		// finished, so has the zeroing, which then cannot overwrite a received message.
 		e.nodes.giveOp(n, device.KindFill).Fill = device.Fill{Memory: a.Memory, Data: a.Data, Pattern: oneZero, Count: 1}
 		return e.submit(n)
 	}

@@ -16,14 +16,14 @@ type node struct {
 	id   int
 	task *task.Task
 
-	blockers   int
+	blockers   int // how many predecessors the node still waits for
 	successors edges
-	eager      bool // the backend can order it after other such nodes
+	eager      bool // the node may be issued as soon as its eager predecessors are, since the backend orders them
 	issued     bool
-	sequence   int
-	op         *device.Op // once it is issued, if it needs one
+	sequence   int        // for a message, its number in its channel
+	op         *device.Op // set when the node is issued, if the backend does its work
 
-	admittedAt, issuedAt time.Duration // only if observed
+	admittedAt, issuedAt time.Duration // set only if there is an Observer
 }
 
 // edges are a list of the nodes that wait for one. A slice in each node would go
@@ -45,7 +45,7 @@ func (l *edges) append(e *edge) {
 	l.last = e
 }
 
-// address returns where a place is.
+// address returns the pointer for a place in an allocation, or in the result of n's task.
 func (n *node) address(p instr.Place) unsafe.Pointer {
 	if p.Result {
 		return unsafe.Add(n.task.Result, p.Offset)
@@ -66,9 +66,9 @@ func (n *node) boundViews() []access.View {
 
 // A table finds the nodes in flight by their IDs, which count from 1.
 type table struct {
-	ring           []*node // its length is a power of two
-	oldest, newest int     // no node before oldest is in flight
-	count          int     // in flight
+	ring           []*node // indexed by ID modulo its length, which is a power of two
+	oldest, newest int     // the IDs of all nodes in flight lie between these, inclusive
+	count          int     // how many nodes are in flight
 	spare          []*node
 	spareEdges     *edge
 	spareOps       []*device.Op
@@ -79,7 +79,7 @@ const slab = 128
 
 func newTable() table { return table{ring: make([]*node, 1024), oldest: 1} }
 
-// get returns nil for a node that has finished.
+// get returns the node with an ID, or nil if it has finished.
 func (t *table) get(id int) *node {
 	if id < t.oldest {
 		return nil
@@ -123,7 +123,8 @@ func (t *table) link(from, to *node) {
 	to.blockers++
 }
 
-// giveOp gives a node an op of a kind, whose other fields are stale.
+// giveOp gives a node a recycled op. Only its Kind is set: the other fields hold what
+// its last use left there.
 func (t *table) giveOp(n *node, kind device.Kind) *device.Op {
 	if last := len(t.spareOps) - 1; last >= 0 {
 		n.op, t.spareOps = t.spareOps[last], t.spareOps[:last]

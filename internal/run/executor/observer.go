@@ -17,17 +17,18 @@ type Observer func(*Event)
 
 // An Event is the life of one instruction. Its times are those of package clock.
 type Event struct {
-	ID int // from 1; Deps count back from it
+	ID int // instructions are numbered from 1, and Deps are distances back from this number
 	*instr.Instruction
 	Task *task.Task
 	// Admitted is when the scheduler's work reached the executor. Issued and Finished
 	// are 0 for work on a device, whose Op has its times, and for a horizon.
 	Admitted, Issued, Finished time.Duration
-	Sequence                   int        // of a message, among those from its sender to its receiver
-	Op                         *device.Op // of work on a device
+	Sequence                   int        // the number of a message among those from its sender to its receiver
+	Op                         *device.Op // nil unless the work ran on a device
 }
 
-// timeOf reads the clock for an instruction whose Event has Issued and Finished.
+// timeOf returns the time now, or 0 for an instruction whose Event leaves Issued and
+// Finished unset, which saves reading the clock.
 func timeOf(n *node) time.Duration {
 	if onDevice(n.Instruction) || n.Kind == instrgraph.Horizon && n.task.Kind != taskgraph.Epoch {
 		return 0

@@ -11,17 +11,17 @@ import (
 
 // A Status says what an executor is waiting for.
 type Status struct {
-	Stalled time.Duration // since anything last happened
+	Stalled time.Duration // the time since anything last happened
 	// OwnWork is set if a kernel or a host task is running, and Saving if one of
 	// those reads or writes a file.
 	OwnWork, Saving bool
 	// Peers is set if other ranks are awaited, as they may be by a collective host task.
 	Peers   bool
-	Awaited string
+	Awaited string // describes to the user what is being waited for
 }
 
-// Status is for a function that visits the executor. It is zero if something has
-// happened within the given time.
+// Status says what the executor is waiting for, or is zero if something has happened
+// within the given time. Only a function given to [Inbox.Visit] may call it.
 func (e *Executor) Status(within time.Duration) (s Status) {
 	if e.waiter.stalled() < within {
 		return s

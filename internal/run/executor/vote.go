@@ -7,11 +7,12 @@ import (
 	"github.com/celerity-go/celerity/internal/transport/agreement"
 )
 
-// A heldVote waits until the steps before it have run. There is only one, since
-// the program waits for each vote before it submits the next.
+// A heldVote is a rank's vote on whether to stop the time loop, which is held back until
+// the steps submitted before it have run. There is only one, since the program waits
+// for each vote before it submits the next.
 type heldVote struct {
 	*agreement.Agreement
-	behind       *node // the newest node that it waits for; nil once it has been cast
+	behind       *node // the newest node that the vote waits for; nil once the vote is cast
 	before, last int   // the IDs of the newest nodes at the previous vote, and at this one
 }
 
@@ -36,7 +37,7 @@ func (e *Executor) advanceVote(id int) error {
 	return e.protocol.Enter(e.vote.Agreement)
 }
 
-// waitsFor reports whether a node counts as part of the steps. A slow host task
+// waitsFor reports whether the vote must wait for a node. A slow host task
 // must not stall the time loop, so it counts only if those of later steps are
 // queueing up behind it.
 func (v *heldVote) waitsFor(n *node) bool {

@@ -11,16 +11,20 @@ import (
 
 // How long an executor with nothing to do stays in each stage of waiting.
 const (
-	spinTime = 30 * time.Microsecond // only with a core to itself
-	// If the rank's other goroutines take turns with it, only another process could use its core.
+	spinTime = 30 * time.Microsecond // it spins only if it has a core to itself
+	// The executor spins for longer if it takes turns with the rank's other goroutines,
+	// since only another process could use the core that it gives away.
 	spinTimeInTurns = 200 * time.Microsecond
 	yieldTime       = 20 * time.Millisecond
-	// On a shared core it yields at most this often. Time would be the wrong
+	// On a shared core, the executor naps after this many yields. Time would be the wrong
 	// measure: a yield lasts for as long as another rank has work.
 	yieldsShared = 200
-	longTurn     = time.Millisecond
-	napTime      = 50 * time.Microsecond
-	// A transport that must be polled still has to hear of other ranks' failures.
+	// Other goroutines that keep the core for longer than longTurn must wait for their next turn.
+	longTurn = time.Millisecond
+	// After yielding, the executor sleeps for napTime between polls.
+	napTime = 50 * time.Microsecond
+	// A sleeping executor wakes this often if its transport must be polled, to hear of
+	// other ranks' failures.
 	failurePollTime = 10 * time.Millisecond
 )
 
@@ -30,14 +34,15 @@ type waiter struct {
 	inbox *Inbox
 	Config
 	spinTime  time.Duration
-	inTurns   bool          // a switch to another goroutine is cheap
-	nextTurn  time.Duration // the earliest time to give one
+	inTurns   bool          // the executor shares one thread with the rank's other goroutines, and yields to them
+	nextTurn  time.Duration // the earliest time at which giveTurn yields again
 	alone     bool          // the program and the scheduler cannot run while this goroutine does
-	netPolled bool
-	since     time.Duration // by package clock; 0 unless waiting
-	// How long it had waited when it last yielded, and when more work was last admitted.
+	netPolled bool          // the transport cannot wake the executor, and must be polled
+	since     time.Duration // when the current wait began, by package clock; 0 unless waiting
+	// admitted and yielded are how long the wait had lasted when more work was last
+	// admitted, and when letSchedule last yielded.
 	admitted, yielded time.Duration
-	yields            int // of the core
+	yields            int // how often this wait has offered the core to other processes
 	timer             *time.Timer
 }
 
@@ -52,7 +57,7 @@ func newWaiter(inbox *Inbox, backend device.Info, net transport.Info, c Config) 
 
 func (w *waiter) reset() { w.since, w.admitted, w.yielded, w.yields = 0, 0, 0, 0 }
 
-// waited returns for how long nothing has happened.
+// waited returns for how long nothing has happened. The first call after reset starts the wait.
 func (w *waiter) waited() time.Duration {
 	now := clock.Now()
 	if w.since == 0 {
@@ -61,7 +66,7 @@ func (w *waiter) waited() time.Duration {
 	return now - w.since
 }
 
-// stalled is waited for one who only looks, and starts no wait.
+// stalled returns how long the current wait has lasted, or 0. Unlike waited, it starts none.
 func (w *waiter) stalled() time.Duration {
 	if w.since == 0 {
 		return 0
@@ -83,7 +88,7 @@ func (w *waiter) giveTurn() {
 }
 
 // letSchedule yields to the program and the scheduler, ever more rarely: what
-// is awaited may hang on a task that is not scheduled yet.
+// the executor awaits may depend on a task that is not scheduled yet.
 func (w *waiter) letSchedule(waited time.Duration) {
 	if w.inbox.hungry() && waited > 2*w.yielded {
 		w.yielded = waited

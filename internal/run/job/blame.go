@@ -29,13 +29,15 @@ func closeWith(net transport.Transport, err error, ofProgram bool) error {
 			break
 		}
 	}
-	if _, marked := err.(unplaced); !marked && info.Ranks > 1 && (ofProgram && info.Rank == 0 || errors.Is(err, agreement.ErrDiverged)) {
+	_, marked := err.(unplaced)
+	blamesNoRank := ofProgram && info.Rank == 0 || errors.Is(err, agreement.ErrDiverged)
+	if blamesNoRank && !marked && info.Ranks > 1 {
 		err = unplaced{err}
 	}
 	return plain(net.Close(err))
 }
 
-// plain returns a verdict as the user is to see it.
+// plain returns a verdict as the user is to see it, without the mark of an unplaced error.
 func plain(verdict error) error {
 	if own, ok := verdict.(unplaced); ok {
 		return own.error

@@ -6,7 +6,7 @@ import (
 )
 
 // dispatcher returns what chooses the algorithms of collectives, or nil if they are
-// off. A model may choose the vendors' candidates that are available.
+// off. A learned model may also choose among the available vendors' collectives.
 func (j *Job) dispatcher(available ...collective.Algorithm) route.Dispatcher {
 	d := &dispatcher{segments: j.Test.Segments}
 	if c := j.Costs(); c != nil {
@@ -25,9 +25,11 @@ func (j *Job) dispatcher(available ...collective.Algorithm) route.Dispatcher {
 	return d
 }
 
+// A dispatcher chooses in two ways: first follows the settings, which may force an algorithm
+// or name a learned model, and formula goes by estimated costs alone.
 type dispatcher struct {
 	first, formula collective.Dispatcher
-	segments       int // unless 0, every collective is cut alike, however small it is
+	segments       int // for tests: unless 0, every collective has this many segments, however small it is
 }
 
 func (d *dispatcher) Choose(p collective.Problem) collective.Choice { return d.cut(d.first.Choose(p)) }

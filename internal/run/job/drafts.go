@@ -8,12 +8,12 @@ import (
 	"github.com/celerity-go/celerity/internal/transport"
 )
 
-// namedLosses is how many files an error lists.
+// namedLosses is how many unsaved files an error lists by name.
 const namedLosses = 8
 
 // discardDrafts removes what a failed run has half written, and adds the lost
-// saves to its error. Only rank 0 does that: it gives the files their names, and
-// the others may not have heard that it has.
+// saves to its error. Only rank 0 lists them: it gives finished files their final
+// names, and the other ranks may not have heard which of them it has named.
 func (r *rank) discardDrafts(failure error) error {
 	lost := r.stream.Saves.Discard()
 	if r.Number == 0 && r.job.recorder != nil {

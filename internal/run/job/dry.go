@@ -76,7 +76,8 @@ func freedBlock(data unsafe.Pointer, bytes int) (*hostmem.Block, error) {
 	return block, block.Free()
 }
 
-// finishAtOnce takes the place of the executor.
+// finishAtOnce takes the place of the executor in a dry run: it reports each task as
+// finished, and runs nothing.
 func finishAtOnce(_ context.Context, work []scheduler.Work) error {
 	for _, w := range work {
 		for _, notify := range w.Task.Notify {

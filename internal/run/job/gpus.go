@@ -22,8 +22,8 @@ func openBackend(name string, c device.Config) (device.Backend, error) {
 	return device.ProviderOf(name).Open(c)
 }
 
-// openBest takes the CPU only if the machine has no GPU that the program was built
-// for. One forgotten `module load` would otherwise spend a whole allocation on CPUs.
+// openBest opens the first candidate that is present. It falls back to the CPU only if the
+// machine has no GPU that the program was built for. One forgotten `module load` would otherwise spend a whole allocation on CPUs.
 func openBest(c device.Config, candidates ...device.Provider) (device.Backend, error) {
 	var unusable error
 	for _, candidate := range candidates {
@@ -77,13 +77,13 @@ func (r routed) TakesDevicePointers(string) bool { return r.direct }
 // A gpuAccess is what decides whether MPI may be given one rank's GPU memory.
 type gpuAccess struct {
 	Node  int
-	Aware bool // the rank's MPI says that it takes GPU memory
-	GPUs  int
+	Aware bool   // the rank's MPI says that it takes GPU memory
+	GPUs  int    // how many GPUs the rank drives
 	Files uint64 // a hash of the GPUs' device files that it may open
 }
 
-// safeToSendDirectly decides for the whole job, since MPI opens one rank's memory
-// from another.
+// safeToSendDirectly reports whether MPI may be given GPU memory, and why. It decides for
+// the whole job, since MPI opens one rank's memory from another.
 func safeToSendDirectly(ranks []gpuAccess) (safe bool, reason string) {
 	firstOnNode := map[int]int{}
 	for rank, r := range ranks {

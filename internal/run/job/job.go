@@ -30,8 +30,8 @@ type Job struct {
 	Stop, Abort context.Context
 
 	supervisor supervisor
-	tally      *hostmem.Tally    // counts the ranks' memory, if they share this process
-	recorder   *recording.Writer // records rank 0's fences, unless nil
+	tally      *hostmem.Tally    // counts the ranks' memory; nil unless all ranks are in this process
+	recorder   *recording.Writer // records the results of rank 0's fences; nil unless that is asked for
 }
 
 // An Outcome is how a job ended, as one process sees it.
@@ -118,7 +118,7 @@ func (j *Job) runConnected(net transport.Transport) error {
 	ended := make(chan error, 1)
 	run := func() { ended <- j.runRank(executor.NewInbox(), net) }
 	await := func() error {
-		// If several ranks are stuck, the lowest should be the one to speak.
+		// Higher ranks wait longer, so that if several are stuck, the lowest reports the error.
 		turn := time.Duration(min(bits.Len(uint(net.Info().Rank)), 4)) * 250 * time.Millisecond
 		connected, err := j.supervisor.await(ended, kernelGrace+turn)
 		if connected {

@@ -23,7 +23,8 @@ import (
 // waiting for something that will never come, and no failure may hang a job.
 const grace = time.Second
 
-// slabBytes is how much more memory than its new array a large resize takes on the CPU.
+// slabBytes is how much of a large array is moved at a time when it is resized on the CPU.
+// The resize needs only that much memory beyond the new array.
 const slabBytes = 16 << 20
 
 // equipment is what a rank of a real run has opened before its program starts.
@@ -144,13 +145,14 @@ func (r *liveRank) execute(executed func()) error {
 // close ends a rank with its own error, or nil, and returns the verdict. It calls judged
 // when only the backend is left to close.
 func (r *liveRank) close(err error, judged func(verdict error)) error {
-	// What the program, or a check of its calls, gave to Fail does not stem from executing.
+	// An error that was given to Fail comes from the program or from a check of its calls,
+	// and not from executing a task.
 	ofProgram := r.Failed() && errors.Is(err, context.Cause(r.Context))
 	r.Fail(cmp.Or(err, errEnded))
 
 	hostTasksEnded := endsWithin(grace, r.executor.WaitForHostTasks)
 	if err != nil {
-		if r.Number == 0 { // its error then also names the saves that the program was about to submit
+		if r.Number == 0 { // wait briefly, so that the error also names the saves that the program was about to submit
 			endsWithin(grace/10, r.running.Wait)
 		}
 		err = r.discardDrafts(err)

@@ -16,7 +16,7 @@ type liveRunner struct {
 	*planning
 	given    givenBlocks
 	recorder *recording.Writer // nil unless this rank's fences are recorded
-	fences   int               // how many have been submitted to be recorded
+	fences   int               // how many fences have been submitted while recording
 }
 
 func (l *liveRunner) Keep(data unsafe.Pointer, bytes int) (*hostmem.Block, error) {

@@ -18,10 +18,10 @@ type rank struct {
 	*submit.Rank
 	job     *Job
 	stream  *submit.Stream
-	running sync.WaitGroup // the program's goroutine, and the scheduler's
+	running sync.WaitGroup // counts the program's goroutine and the scheduler's
 }
 
-// describe returns what every kind of run knows about a rank.
+// describe returns the facts about a rank that its stream needs in every kind of run.
 func (j *Job) describe(number int, topology *machine.Topology, info device.Info) *submit.Rank {
 	r := &submit.Rank{Number: number, Topology: topology, Backend: info.Name, Devices: info.Devices, Settings: &j.Settings, Log: j.logger(number)}
 	r.Context, r.Fail = context.WithCancelCause(context.WithoutCancel(j.Stop))

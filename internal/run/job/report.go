@@ -15,7 +15,8 @@ import (
 	"github.com/celerity-go/celerity/internal/run/settings"
 )
 
-// checkReports finds out at the start what would otherwise fail only at the end.
+// checkReports makes sure that the graphs and the statistics can be written, so that a bad
+// path fails at the start of a run and not at its end.
 func (j *Job) checkReports(rank int) error {
 	if j.Graphs != "" {
 		if err := os.MkdirAll(j.Graphs, 0o777); err != nil {

@@ -15,7 +15,7 @@ type planning struct {
 	number    int // the rank that is planned for, which in a dry run is not rank.Number
 	queue     *scheduler.Queue
 	scheduler *scheduler.Scheduler
-	graphs    *scheduler.Graphs // nil unless they are recorded
+	graphs    *scheduler.Graphs // nil unless the graphs are recorded
 }
 
 func (j *Job) newPlanning(r *submit.Rank, config scheduler.Config, sink scheduler.Sink) *planning {
@@ -48,7 +48,7 @@ func (j *Job) scheduling(topology *machine.Topology, rank int, info device.Info,
 	}
 }
 
-// budget returns the memory that turns of a loop may take to run beside each other.
+// budget returns the memory that iterations of a loop may take to run beside each other.
 func (j *Job) budget() int {
 	if j.Schedule == "serial" || j.Test.Without.Has(partition.ModelLevel) {
 		return 0

@@ -22,14 +22,15 @@ import (
 // to the simulator, which has a scheduler for every rank.
 type simulation struct {
 	rank     *submit.Rank
-	recorded *recording.Reader // has the results of a real run's fences, unless nil
-	fences   int               // how many have been submitted
+	recorded *recording.Reader // the results of a real run's fences; nil if there is no recording
+	fences   int               // how many fences have been submitted
 
 	mu sync.Mutex // guards the simulator, since a fence may be awaited on any goroutine
 	*simulator.Simulator
 }
 
-// runSimulated answers the request of the context, or that of the tool's file.
+// runSimulated runs the simulation that the job's context asks for, or else the one in the
+// file that CELERITY_SIMULATE names. The result then goes back into that file.
 func (j *Job) runSimulated() error {
 	if request := simulator.Requested(j.Stop); request != nil {
 		return j.simulate(request)
@@ -40,7 +41,7 @@ func (j *Job) runSimulated() error {
 	}
 	err = j.simulate(request)
 	if request.Result == nil {
-		// The program may keep the error to itself.
+		// The file carries the error too, since the program may not print it.
 		request.Failure = err.Error()
 	}
 	return cmp.Or(request.WriteFile(j.Simulate), err)
@@ -89,7 +90,8 @@ func (s *simulation) finish(tracePath string) (*simulator.Result, error) {
 	return result, nil
 }
 
-// Take plays a request. To the program, all is finished at once.
+// Take hands a request to the simulator. The program sees its task finish at once, since
+// only simulated time passes.
 func (s *simulation) Take(request scheduler.Request) {
 	if request.Notify != nil {
 		request.Notify()

@@ -22,7 +22,8 @@ func lockThread(f func()) {
 	f()
 }
 
-// exchange returns every rank's value, by rank.
+// exchange sends a value to all ranks, and returns every rank's value, by rank. All ranks
+// must call it.
 func exchange[T any](net transport.Transport, mine T) ([]T, error) {
 	if net.Info().Ranks == 1 {
 		return []T{mine}, nil
@@ -46,7 +47,7 @@ type greeting struct {
 	// Ranks of a node with equal values share their cores, or their GPUs.
 	Cores, GPUs uint64
 	Limits      []hostmem.Limit
-	Tally       *hostmem.FileName // is set by the first process of a node
+	Tally       *hostmem.FileName // the shared file in which a node counts its memory; set by the node's first process
 }
 
 // A portion is a rank's part of its node.
@@ -54,7 +55,7 @@ type portion struct {
 	device.Config
 	spareCore bool // the node has a core for each rank
 	account   *hostmem.Account
-	tallyFile *os.File // is to be closed once all ranks have started, unless it is nil
+	tallyFile *os.File // if not nil, it must stay open until all ranks have started
 }
 
 // share finds out which part of its node is this rank's.
@@ -106,7 +107,8 @@ func (j *Job) share(net transport.Transport) (c portion, err error) {
 	return c, nil
 }
 
-// tallyOf returns the node's tally. A process that cannot share memory with the
+// tallyOf returns the tally in which a node's ranks count their memory.
+// A process that cannot share memory with the
 // others, as in a container of its own, counts only its own.
 func (j *Job) tallyOf(file *hostmem.FileName, ranks int) *hostmem.Tally {
 	if j.tally != nil {

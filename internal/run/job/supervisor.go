@@ -31,8 +31,8 @@ type supervised struct {
 	verdict   error // set once only the backend is left to close
 }
 
-// add is called just before a rank's executor runs. It returns a function for
-// each later stage.
+// add puts a rank under supervision, just before its executor runs. The rank calls executed
+// when its executor has stopped, and judged when only its backend is left to close.
 func (s *supervisor) add(r *rank) (executed func(), judged func(verdict error)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

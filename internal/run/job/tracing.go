@@ -22,7 +22,8 @@ type tracing struct {
 	run       *record.Run
 }
 
-// startTracing is called by every rank, before its program starts.
+// startTracing begins a rank's trace, if one is asked for. Every rank calls it before its
+// program starts.
 func (j *Job) startTracing(net transport.Transport, topology *machine.Topology, info device.Info) (*tracing, error) {
 	if j.Trace == "" {
 		return new(tracing), nil
@@ -32,13 +33,14 @@ func (j *Job) startTracing(net transport.Transport, topology *machine.Topology, 
 		return nil, traceError(err)
 	}
 	if info.Orders {
-		run.LaneName = gpu.LaneName
+		run.StreamName = gpu.StreamName
 	}
 	return &tracing{run.Observe, run.Scheduled, run}, nil
 }
 
-// finish is called once the executor has stopped. If the run has not failed,
-// every rank calls it, and may use the transport.
+// finish completes the trace, or abandons it after a failure, and returns the rank's error.
+// It is called once the executor has stopped. If the run has not failed, every rank calls
+// it, so it may use the transport.
 func (t *tracing) finish(net transport.Transport, failure error) error {
 	if t.run == nil {
 		return failure
@@ -52,7 +54,8 @@ func (t *tracing) finish(net transport.Transport, failure error) error {
 	return failure
 }
 
-// salvage is called once the transport is closed. The verdict stays the run's error.
+// salvage writes what it can of a failed run's trace, once the transport is closed. It only
+// prints an error of its own, so that the verdict stays the run's error.
 func (t *tracing) salvage(verdict error) {
 	if t.run == nil || verdict == nil {
 		return
@@ -62,7 +65,7 @@ func (t *tracing) salvage(verdict error) {
 	}
 }
 
-// traceError names the setting, unless the error is another rank's.
+// traceError puts the name of CELERITY_TRACE before an error, unless that is another rank's.
 func traceError(err error) error {
 	if _, remote := errors.AsType[*transport.Failure](err); remote || err == nil {
 		return err

@@ -32,8 +32,9 @@ func (j *Job) wantedVendors(library offload.Library) (wanted []offload.Candidate
 type absence struct{ error }
 
 // openVendors adds the wanted vendors' collectives to a transport, and returns
-// the candidates that every rank has. net is opened, or is built on it. The result
-// replaces net even after an error, and is the one that the executor must get.
+// the candidates that every rank has. opened is the rank's first transport, and net is
+// that or one built on it. The result replaces net even after an error, and is the one
+// that the executor must get.
 func (j *Job) openVendors(opened, net transport.Transport, topology *machine.Topology, backend device.Backend) (_ transport.Transport, available []collective.Algorithm, _ error) {
 	o := opener{net: net, opened: opened, backend: backend}
 	for rank := range topology.Ranks() {
@@ -88,7 +89,8 @@ func (o *opener) scopes(wanted []offload.Candidate) (scopes []offload.Scope) {
 	return scopes
 }
 
-// agree tells every rank the others' values, unless some rank has a problem.
+// agree returns every rank's value, by rank. If any rank has a problem, all ranks get the
+// same absence instead.
 func agree[T any](net transport.Transport, mine T, problem error) ([]T, error) {
 	type word struct {
 		Value   T
@@ -145,13 +147,14 @@ func (o *opener) openNCCL(scopes []offload.Scope) error {
 		if c != nil && err == nil {
 			o.link.Add(offload.NCCL, scopes[i], c)
 		} else if c != nil {
-			_ = c.Close(offload.Posting{}, err) // err says more
+			_ = c.Close(offload.Posting{}, err) // the error of joining says more than that of closing
 		}
 	}
 	return err
 }
 
-// joinPatience is how long a rank connects before it hears how the others fare.
+// joinPatience is how long a rank waits for NCCL to connect before it asks whether another
+// rank has failed to.
 const joinPatience = 100 * time.Millisecond
 
 // join connects each rank to the other members of its scope, if it has any.

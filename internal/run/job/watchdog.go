@@ -23,17 +23,17 @@ type watchdog struct {
 	*liveRank
 	limit, tick time.Duration
 
-	// silence is how long no pulse has come from the rank before. It counts ticks,
-	// or a rank that was itself stopped would wake up to blame that one.
+	// silence is how long no pulse has come from the previous rank. It counts ticks and
+	// not the clock's time, or a rank that was itself stopped would wake up to blame its neighbour.
 	silence  time.Duration
 	reported bool // CELERITY_STALL has printed its report of the current stall
-	warned   bool
+	warned   bool // the warning has been logged, which happens once in a run
 }
 
 // A finding is what the executor's goroutine has found at a tick.
 type finding struct {
 	executor.Status
-	heard bool // a pulse has come from the rank before
+	heard bool // a pulse has come from the previous rank
 }
 
 // watchOver looks at the executor now and then, until the run ends.
@@ -100,7 +100,8 @@ func (w *watchdog) judge(f finding) {
 	case w.Number == 0 && f.Peers && f.Stalled > 5*w.limit:
 		w.warn(f, "rank 0 is waiting, and every rank is at work or waiting too")
 	}
-	// What the saves wait for may itself be waiting for the run to fail.
+	// The program's error is held back until its saves have finished. But they may be queued
+	// behind work that ends only when the run fails, so a stall releases the error.
 	if err := w.stream.Saves.HeldBack(); err != nil && f.OwnWork && !f.Saving {
 		w.Fail(err)
 	}

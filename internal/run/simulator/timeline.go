@@ -37,14 +37,14 @@ type openEvent struct {
 	begun bool
 }
 
-var laneNames = [priorities]string{urgentlyMoving: "copies, urgent", urgentlyComputing: "kernels, urgent", moving: "copies", computing: "kernels"}
+var streamNames = [priorities]string{urgentlyMoving: "copies, urgent", urgentlyComputing: "kernels, urgent", moving: "copies", computing: "kernels"}
 
 func newTimeline(s *Simulator) *timeline {
 	t := &timeline{s: s, open: map[instructionID]*openEvent{}, sequences: map[channel]int{}, handed: make([]int, len(s.ranks))}
 	for range s.ranks {
 		r := record.New(record.Limit(len(s.ranks)))
 		if !s.Machine.OnCPU() {
-			r.LaneName = func(lane int) string { return laneNames[lane] }
+			r.StreamName = func(stream int) string { return streamNames[stream] }
 		}
 		t.recorders = append(t.recorders, r)
 	}
@@ -57,9 +57,9 @@ func (t *timeline) admit(r *rank, id uint32, in *instr.Instruction, of *task.Tas
 	e := &openEvent{Event: executor.Event{ID: int(id) + 1, Instruction: in, Task: of}}
 	switch n := r.at(id); n.role {
 	case compute:
-		e.Op, e.op.Lane = &e.op, int(n.level)
+		e.Op, e.op.Stream = &e.op, int(n.level)
 	case copying:
-		e.Op, e.op.Lane = &e.op, int(moving)
+		e.Op, e.op.Stream = &e.op, int(moving)
 	case sending, receiving:
 		c := channel{r.number, int32(in.Peer), n.role}
 		e.Sequence = t.sequences[c]

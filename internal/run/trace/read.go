@@ -193,7 +193,7 @@ func (r *reader) deal(t *Trace) error {
 			if e.Kind.IsMessage() && (e.Peer < 0 || e.Peer >= len(t.Ranks)) {
 				return fmt.Errorf("rank %d has a message with rank %d, but the trace has only %d ranks", rank, e.Peer, len(t.Ranks))
 			}
-			if e.Kind.OnLane() && e.Device >= t.Ranks[rank].Devices || e.Kind.IsKernel() && e.Device < 0 {
+			if e.Kind.OnStream() && e.Device >= t.Ranks[rank].Devices || e.Kind.IsKernel() && e.Device < 0 {
 				return fmt.Errorf("rank %d has work on device %d, but only %d devices", rank, e.Device, t.Ranks[rank].Devices)
 			}
 		}

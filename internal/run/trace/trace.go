@@ -70,7 +70,7 @@ const (
 
 // Known reports whether this release has the kind.
 func (k Kind) Known() bool {
-	return k.OnLane() || slices.Contains([]Kind{Send, Receive, Alloc, Free, Host, Check, Combine, Vendor, Signal, Schedule, Barrier}, k)
+	return k.OnStream() || slices.Contains([]Kind{Send, Receive, Alloc, Free, Host, Check, Combine, Vendor, Signal, Schedule, Barrier}, k)
 }
 
 // IsKernel reports whether the kind is the user's work on a device.
@@ -79,8 +79,8 @@ func (k Kind) IsKernel() bool { return k == Launch || k == Library }
 // IsMessage reports whether the kind is one end of a message.
 func (k Kind) IsMessage() bool { return k == Send || k == Receive }
 
-// OnLane reports whether a backend does the work, on one of its lanes.
-func (k Kind) OnLane() bool { return k.IsKernel() || k == Copy || k == Fill || k == Add }
+// OnStream reports whether a backend does the work, on one of its streams.
+func (k Kind) OnStream() bool { return k.IsKernel() || k == Copy || k == Fill || k == Add }
 
 // A Label is what many events have in common. They share one, and never change it.
 type Label struct {
@@ -89,7 +89,8 @@ type Label struct {
 	Site string // "wave.go:31": the submit that caused the event
 	Note string // the collective that it is a part of
 	// Device is the rank's device that does the work, or -1 for the host, and Lane
-	// names a queue of it. They count only if the kind is OnLane.
+	// names one of its streams, under the key "lane" in the file. They count only if
+	// the kind is OnStream.
 	Device int
 	Lane   string
 }

@@ -31,7 +31,7 @@ func randomTrace(seed uint64) (t *trace.Trace, arrows int) {
 	some := func() time.Duration { return time.Duration(random.IntN(30)) * 337 }
 	add := func(rank int, kind trace.Kind) *trace.Event {
 		r, l := &t.Ranks[rank], &trace.Label{Kind: kind, Name: names[random.IntN(len(names))], Site: "a.go:1", Note: names[random.IntN(2)]}
-		if kind.OnLane() {
+		if kind.OnStream() {
 			l.Device, l.Lane = random.IntN(2), names[random.IntN(2)]
 		}
 		if kind.IsKernel() || kind == trace.Host {

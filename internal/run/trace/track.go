@@ -24,7 +24,7 @@ func (l *Label) place() place {
 	switch {
 	case l.Kind == Schedule:
 		return place{0, 0, "scheduler"}
-	case l.Kind.OnLane() && l.Device >= 0:
+	case l.Kind.OnStream() && l.Device >= 0:
 		return place{1, l.Device, strings.TrimSpace(fmt.Sprintf("device %d %s", l.Device, l.Lane))}
 	case l.Kind == Send:
 		return place{2, 0, "network out"}
@@ -32,7 +32,7 @@ func (l *Label) place() place {
 		return place{2, 1, "network in"}
 	case l.Kind == Vendor:
 		return place{2, 2, "network collectives"}
-	case l.Kind.OnLane():
+	case l.Kind.OnStream():
 		return place{3, 0, "host copies"}
 	case l.Kind == Host || l.Kind == Check || l.Kind == Combine:
 		return place{3, 1, "host tasks"}
@@ -40,7 +40,7 @@ func (l *Label) place() place {
 	return place{4, 0, "executor"}
 }
 
-// Tracks sorts the rank's events into the scheduler's, those of each lane of each
+// Tracks sorts the rank's events into the scheduler's, those of each stream of each
 // device, the network's, the host's and the executor's own.
 func (r *Rank) Tracks() []*Track {
 	var tracks []*Track

@@ -181,7 +181,7 @@ func (l *Label) text() []byte {
 	}
 	optional("site", l.Site)
 	optional("collective", l.Note)
-	if l.Kind.OnLane() {
+	if l.Kind.OnStream() {
 		text = fmt.Appendf(text, `"device":%d,`, l.Device)
 		optional("lane", l.Lane)
 	}

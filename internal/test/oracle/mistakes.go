@@ -6,17 +6,17 @@ import (
 	"github.com/celerity-go/celerity/grid"
 )
 
-// A Fate says what must become of a program.
-type Fate int
+// An Outcome is what a test must expect of a program that Spoil has changed.
+type Outcome int
 
 const (
-	Runs       Fate = iota // and gives the interpreter's answers
-	Refused                // on every split
-	NeverWrong             // one or the other, since a user's own mapper is tested against its chunk
+	Runs       Outcome = iota // it runs, and gives the interpreter's answers
+	Refused                   // it is refused on every split
+	NeverWrong                // either is right, since a user's own mapper is tested against its chunk
 )
 
 // Spoil gives one accessor of a kernel a mapper that was not made for its indices.
-func (p *Program) Spoil(seed uint64) Fate {
+func (p *Program) Spoil(seed uint64) Outcome {
 	g, kernels := generator{rand.New(rand.NewPCG(seed, 2)), p}, kernelsOf(p.ops)
 	if len(kernels) == 0 {
 		return Runs

@@ -111,7 +111,7 @@ func spanOf(e *trace.Event) span { return span{e.Began, e.Ended} }
 // workerOf returns the worker that an event occupies, if any.
 func (x *index) workerOf(e trace.Ref) *worker {
 	switch workers := x.ranks[e.Rank].workers; {
-	case !e.Kind.OnLane():
+	case !e.Kind.OnStream():
 		return nil
 	case onCPU(x.Trace):
 		return workers[0]

@@ -37,7 +37,7 @@ func causeOf(k trace.Kind) Cause {
 		return Kernels
 	case k.IsMessage(), k == trace.Vendor:
 		return Communication
-	case k.OnLane(), k == trace.Combine:
+	case k.OnStream(), k == trace.Combine:
 		return Copies
 	case k == trace.Alloc, k == trace.Free:
 		return Allocation

@@ -113,10 +113,10 @@ func labelOf(l *trace.Label) label {
 }
 
 // stack deals a track's events out to a few rows, each in order. In the last they
-// may overlap. A lane has one row, where an urgent kernel covers the one that it interrupts.
+// may overlap. A stream has one row, where an urgent kernel covers the one that it interrupts.
 func (r *Report) stack(track *trace.Track) (rows [][]*trace.Event) {
 	most := 3
-	if track.Events[0].Kind.OnLane() {
+	if track.Events[0].Kind.OnStream() {
 		most = 1
 	}
 	events := slices.Clone(track.Events)

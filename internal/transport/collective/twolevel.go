@@ -12,13 +12,13 @@ const directInsideNode = 8
 // A one-level algorithm runs among whole nodes. On each node, every place of
 // the layout has one carrier, which does that node's sending and receiving for
 // the place's blocks. Places are dealt out in turn, starting so that a member
-// carries its own. Equal nodes thus fall into lanes, each with one member of
-// every node. With unequal nodes a message between two nodes falls into more
+// carries its own. Equal nodes thus fall into rails: rail r is the member with
+// the index r on every node. With unequal nodes a message between two nodes falls into more
 // pieces, but the members of a node still carry equal shares of any run of
 // places, to within one.
 type twoLevel struct {
 	*layout
-	home, lane int // this member's node, and its index there
+	home, rail int // this member's node, and its index there
 	// blocks appends the blocks of a place, of those that come from a node.
 	// Only an all-to-all minds the node.
 	blocks func(to []int, place, origin int) []int
@@ -26,17 +26,17 @@ type twoLevel struct {
 }
 
 func (l *layout) twoLevel(k Kind, a Algorithm, member, root int) []Step {
-	t := &twoLevel{layout: l, home: l.node[member], lane: l.place[member] - l.first[l.node[member]]}
+	t := &twoLevel{layout: l, home: l.node[member], rail: l.place[member] - l.first[l.node[member]]}
 	block := l.order
 	if freeBlocks(k) {
-		block = l.byLane()
+		block = l.byRail()
 	}
 	t.blocks = func(to []int, place, _ int) []int { return append(to, block[place]) }
 
 	nodes := everyone(l.nodes(), t.home)
-	local := everyone(len(l.on(t.home)), t.lane)
+	local := everyone(len(l.on(t.home)), t.rail)
 	between, inside := levels(k, a, len(local.members))
-	rootLane := l.place[root] - l.first[l.node[root]]
+	rootRail := l.place[root] - l.first[l.node[root]]
 	atRoot := l.node[root] == t.home
 
 	switch k {
@@ -45,15 +45,15 @@ func (l *layout) twoLevel(k Kind, a Algorithm, member, root int) []Step {
 		t.insideNode(local.allGather(inside))
 	case Scatter:
 		if atRoot {
-			t.insideNode(local.scatter(inside, rootLane))
+			t.insideNode(local.scatter(inside, rootRail))
 		}
 		t.betweenNodes(nodes.scatter(between, l.node[root]))
 	case Broadcast:
 		share := local.allGather(inside)
 		if atRoot {
-			t.insideNode(local.scatter(Direct, rootLane))
+			t.insideNode(local.scatter(Direct, rootRail))
 			share = slices.DeleteFunc(share, func(s Step) bool {
-				return s.Op == Send && s.Peer == rootLane || s.Op == Receive && t.lane == rootLane
+				return s.Op == Send && s.Peer == rootRail || s.Op == Receive && t.rail == rootRail
 			})
 		}
 		t.betweenNodes(nodes.broadcast(between, l.node[root]))
@@ -86,12 +86,12 @@ func levels(k Kind, a Algorithm, members int) (between, inside Algorithm) {
 // may deal them out as it likes.
 func freeBlocks(k Kind) bool { return k == AllReduce || k == Broadcast || k == Reduce }
 
-// byLane gives each place a block such that the blocks of a lane form one run.
-func (l *layout) byLane() []int {
-	lanes := l.shape().largest
+// byRail gives each place a block such that the blocks of a rail form one run.
+func (l *layout) byRail() []int {
+	rails := l.shape().largest
 	block, next := make([]int, len(l.order)), 0
-	for lane := range lanes {
-		for place := lane; place < len(block); place += lanes {
+	for rail := range rails {
+		for place := rail; place < len(block); place += rails {
 			block[place] = next
 			next++
 		}
@@ -99,12 +99,12 @@ func (l *layout) byLane() []int {
 	return block
 }
 
-// carrier returns the lane that carries a place on a node.
+// carrier returns the rail that carries a place on a node.
 func (l *layout) carrier(node, place int) int { return mod(place-l.first[node], len(l.on(node))) }
 
-// firstCarried returns the first place from lo on that a lane of the home node carries.
-func (t *twoLevel) firstCarried(lane, lo int) int {
-	return lo + mod(lane-t.carrier(t.home, lo), len(t.on(t.home)))
+// firstCarried returns the first place from lo on that a rail of the home node carries.
+func (t *twoLevel) firstCarried(rail, lo int) int {
+	return lo + mod(rail-t.carrier(t.home, lo), len(t.on(t.home)))
 }
 
 func (t *twoLevel) add(op Op, peer int, blocks []int) {
@@ -124,25 +124,25 @@ func (t *twoLevel) betweenNodes(steps []Step) {
 		pieces = append(pieces[:0], make([][]int, len(peers))...)
 		for _, b := range s.Blocks {
 			origin, node := b/t.nodes(), b%t.nodes()
-			for place := t.firstCarried(t.lane, t.first[node]); place < t.first[node+1]; place += stride {
-				lane := t.carrier(s.Peer, place)
-				pieces[lane] = t.blocks(pieces[lane], place, origin)
+			for place := t.firstCarried(t.rail, t.first[node]); place < t.first[node+1]; place += stride {
+				rail := t.carrier(s.Peer, place)
+				pieces[rail] = t.blocks(pieces[rail], place, origin)
 			}
 		}
-		for lane, blocks := range pieces {
-			t.add(s.Op, peers[lane], blocks)
+		for rail, blocks := range pieces {
+			t.add(s.Op, peers[rail], blocks)
 		}
 	}
 }
 
-// insideNode adds a schedule among the lanes of the home node. A block of that
-// schedule stands for all that a lane carries.
+// insideNode adds a schedule among the rails of the home node. A block of that
+// schedule stands for all that a rail carries.
 func (t *twoLevel) insideNode(steps []Step) {
 	peers := t.on(t.home)
 	for _, s := range steps {
 		blocks := make([]int, 0, len(s.Blocks)*(len(t.order)/len(peers)+1))
-		for _, lane := range s.Blocks {
-			for place := t.firstCarried(lane, 0); place < len(t.order); place += len(peers) {
+		for _, rail := range s.Blocks {
+			for place := t.firstCarried(rail, 0); place < len(t.order); place += len(peers) {
 				blocks = t.blocks(blocks, place, 0)
 			}
 		}
@@ -162,9 +162,9 @@ func (t *twoLevel) allToAll(amongNodes []Step) {
 		return blocks
 	}
 	for d := 1; d < len(peers); d++ {
-		to, from := mod(t.lane+d, len(peers)), mod(t.lane-d, len(peers))
-		t.add(Send, peers[to], handed(t.lane, to))
-		t.add(Receive, peers[from], handed(from, t.lane))
+		to, from := mod(t.rail+d, len(peers)), mod(t.rail-d, len(peers))
+		t.add(Send, peers[to], handed(t.rail, to))
+		t.add(Receive, peers[from], handed(from, t.rail))
 	}
 	t.blocks = func(to []int, place, origin int) []int {
 		for _, from := range t.on(origin) {

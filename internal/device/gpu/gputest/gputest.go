@@ -31,7 +31,7 @@ func Run(t *testing.T, bind Binding) {
 		standinOnly bool
 	}{
 		{"Conformance", conformance, false},
-		{"DataPassesThroughEveryLane", relayWorks, false},
+		{"DataPassesThroughEveryStream", relayWorks, false},
 		{"BlocksSynchroniseAndWarpsShuffle", cooperation, false},
 		{"TimedOpsSayWhenAndWhereTheyRan", timedOps, false},
 		{"ASteadyLaunchAllocatesNothing", steadyLaunch, false},

@@ -11,7 +11,7 @@ import (
 	"github.com/celerity-go/celerity/internal/device/gpu"
 )
 
-// timedOps passes numbers through every kind of lane, with a library's call that
+// timedOps passes numbers through every kind of stream, with a library's call that
 // holds its stream for a known time. That outlasts the backend's anchor.
 func timedOps(t *testing.T, bind Binding) {
 	const words, held = 1000, 110 * time.Millisecond
@@ -29,8 +29,8 @@ func timedOps(t *testing.T, bind Binding) {
 				return d.Synchronize(gpu.Stream(stream))
 			}}
 			chain := []struct {
-				op   *device.Op
-				lane string
+				op     *device.Op
+				stream string
 			}{
 				{copyOp(host, s.counting(words)), ""}, {copyOp(first, host), "uploads"}, {call, "kernels"},
 				{launchOp(increment, first, first), "kernels"}, {copyOp(second, first), "copies"},
@@ -56,8 +56,8 @@ func timedOps(t *testing.T, bind Binding) {
 					continue
 				}
 				// Without a link between the GPUs, a copy starts as a download.
-				if got := gpu.LaneName(op.Lane); got != link.lane && got+link.lane != "downloadscopies" {
-					t.Errorf("op %d ran on the lane %q, want %q", i, got, link.lane)
+				if got := gpu.StreamName(op.Stream); got != link.stream && got+link.stream != "downloadscopies" {
+					t.Errorf("op %d ran on the stream %q, want %q", i, got, link.stream)
 				}
 			}
 			if lasted := call.Ended - call.Began; lasted < held-time.Millisecond {

@@ -28,9 +28,9 @@ func Limit(ranks int) int { return min(max(1<<20/ranks, 1<<12), 1<<16) }
 
 // A Recorder keeps the first and the last events of one rank.
 type Recorder struct {
-	// LaneName, unless nil, names the backend's lanes. Otherwise a device has one
+	// StreamName, unless nil, names the backend's streams. Otherwise a device has one
 	// for kernels and one for copies.
-	LaneName func(lane int) string
+	StreamName func(stream int) string
 
 	instructions log
 	recent       [1 << 12]ending // by ID
@@ -122,34 +122,34 @@ func (r *Recorder) Rank(node, devices int) trace.Rank {
 // A shortcut finds the label of a replayed instruction without hashing.
 type shortcut struct {
 	*instr.Instruction
-	site  callsite.Site
-	lane  int
-	label *trace.Label
+	site   callsite.Site
+	stream int
+	label  *trace.Label
 }
 
 type labelKey struct {
-	kind         instrgraph.Kind
-	task         *launch.Struct
-	title, note  string
-	buffer       *storage.Buffer
-	site         callsite.Site
-	device, lane int
+	kind           instrgraph.Kind
+	task           *launch.Struct
+	title, note    string
+	buffer         *storage.Buffer
+	site           callsite.Site
+	device, stream int
 }
 
 // maxLabels bounds the table of a program that makes buffers without end.
 const maxLabels = 1 << 12
 
 func (r *Recorder) label(e *executor.Event) *trace.Label {
-	lane := 0
+	stream := 0
 	if e.Op != nil {
-		lane = e.Op.Lane
+		stream = e.Op.Stream
 	}
 	const golden = 0x9e3779b97f4a7c15
 	s := &r.shortcuts[uint64(uintptr(unsafe.Pointer(e.Instruction)))*golden>>56]
-	if s.Instruction == e.Instruction && s.site == e.Task.Site && s.lane == lane {
+	if s.Instruction == e.Instruction && s.site == e.Task.Site && s.stream == stream {
 		return s.label
 	}
-	key := labelKey{kind: e.Kind, note: e.Note, site: e.Task.Site, lane: lane}
+	key := labelKey{kind: e.Kind, note: e.Note, site: e.Task.Site, stream: stream}
 	if e.Run != nil {
 		key.task, key.title, key.device = e.Task.Struct, e.Task.Title, e.Device
 	} else {
@@ -163,7 +163,7 @@ func (r *Recorder) label(e *executor.Event) *trace.Label {
 		label = r.newLabel(key)
 		r.labels[key] = label
 	}
-	*s = shortcut{e.Instruction, e.Task.Site, lane, label}
+	*s = shortcut{e.Instruction, e.Task.Site, stream, label}
 	return label
 }
 
@@ -182,14 +182,14 @@ func (r *Recorder) newLabel(key labelKey) *trace.Label {
 	if key.site != 0 {
 		l.Site = key.site.String()
 	}
-	if !l.Kind.OnLane() {
+	if !l.Kind.OnStream() {
 		return l
 	}
 	l.Device = key.device
 	switch {
 	case l.Device < 0:
-	case r.LaneName != nil:
-		l.Lane = r.LaneName(key.lane)
+	case r.StreamName != nil:
+		l.Lane = r.StreamName(key.stream)
 	case l.Kind.IsKernel():
 		l.Lane = "kernels"
 	default:
