@@ -2436,6 +2436,78 @@ APART int kernel11(char *block, items range) {
 }
 #undef ITEMS
 
+// countDown
+APART int kernel12(char *block, items range) {
+	const char *params = block + 2 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // Divisors
+	f0.axes[0].stride = 1;
+	view f1 = ((const view *)block)[1]; // Rounds
+	f1.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
+		vbool m = ALL;
+		u32 x1;
+		u32 x2[1] __attribute__((aligned(64)));
+		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 1; column += W) {
+			enum { quick = 1 % W == 0 };
+			vbool m = quick || column + W <= 1 ? ALL : mask((1 << 1 % W) - 1);
+			x2[0ull] = 300u;
+		}
+		end3:;
+		x1 = 0u;
+		for (;;) {
+			u32 v4 = AT(i32, (char *)x2 + 4 * 0ull);
+			u32 v5 = v4 == 0u;
+			if (v5) {
+				goto end6;
+			}
+			for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 100; column += W) {
+				enum { quick = 100 % W == 0 };
+				vbool m = quick || column + W <= 100 ? ALL : mask((1 << 100 % W) - 1);
+				u64 v7 = column, v7s = 1;
+				u64 v8 = i0 + v7, v8s = 0ull + v7s;
+				if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v8, v8s)}, m, i0, 0, 0, 0)) return -1;
+				vu32 v9 = even(f0.axes[0], 1, PLAIN, v8, v8s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v8)) + 0, 4 * f0.axes[0].stride * v8s, m, quick) : gather_u32(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, ramp(v8, v8s)), splat_u64(4)), m);
+				vbool v10 = eq_i32(v9, splat_u32(0u));
+				vbool before11 = m, done11 = NONE;
+				m = before11 & v10;
+				if (any(m)) {
+					return 1;
+				}
+				end12:;
+				done11 = m;
+				m = before11 & ~v10;
+				m = before11;
+				vbool v13 = eq_i32(v9, splat_u32(4294967295u));
+				vu32 v14 = select_u32(v13, splat_u32(1u), v9);
+				vu32 v15 = {0};
+				ACTIVE(l, m) LANE(u32, v15, l) = (i32)4294967295u / (i32)LANE(u32, v14, l);
+				vu32 v16 = select_u32(v13, splat_u32(1u), v15);
+				vu32 v17 = {0};
+				ACTIVE(l, m) LANE(u32, v17, l) = x2[0ull], x2[0ull] = LANE(u32, v17, l) + LANE(u32, v16, l);
+			}
+			end18:;
+			u32 v19 = x1;
+			u32 v20 = v19 + 1u;
+			x1 = v20;
+		}
+		end6:;
+		u64 v21 = (i64)i0 / (i64)100ull;
+		u32 v22 = x1;
+		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 1; column += W) {
+			enum { quick = 1 % W == 0 };
+			vbool m = quick || column + W <= 1 ? ALL : mask((1 << 1 % W) - 1);
+			if (RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(v21)}, m, i0, 0, 0, 0)) return -1;
+			store_u32(f1.data + 4 * (offset(f1.axes[0], 1, v21)) + 0, 0, m, quick, splat_u32(v22));
+		}
+		end23:;
+	}
+	return 0;
+}
+
 // countInBins
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
@@ -2463,7 +2535,7 @@ APART int kernel11(char *block, items range) {
 	if (unproved2 & 0x8ull && RARELY(doubtful(&span2_0, v13, m)) && strays(&check, 3, 2, 1, (const vu64[]){v13}, m, first, 0, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f2.data)), mul_u64(offsets(f2.axes[0], !plain, v13), splat_u64(32))), f32_to_f64(splat_f32((0x1p+00f))), m, quick); \
 }
-APART int kernel12(char *block, items range) {
+APART int kernel13(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // X
 	f0.axes[0].stride = 1;
@@ -2532,7 +2604,7 @@ APART int kernel12(char *block, items range) {
 	if (unproved1 & 0x8ull && RARELY(doubtful(&span1_0, v1, m)) && strays(&check, 3, 1, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
 	scatter_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v1), splat_u64(8)), m, v4); \
 }
-APART int kernel13(char *block, items range) {
+APART int kernel14(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Index
 	f0.axes[0].stride = 1;
@@ -2634,7 +2706,7 @@ APART int kernel13(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(v26), v31}, m, i0, first, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f0.data + 32 * (offset(f0.axes[0], !plain, v26)))), mul_u64(offsets(f0.axes[1], !plain, v31), splat_u64(32))), f32_to_f64(v37), m, quick); \
 }
-APART int kernel14(char *block, items range) {
+APART int kernel15(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // Density
@@ -2696,7 +2768,7 @@ APART int kernel14(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v3)); \
 }
-APART int kernel15(char *block, items range) {
+APART int kernel16(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // X
 	f0.axes[0].stride = 1;
@@ -2913,7 +2985,7 @@ APART int kernel15(char *block, items range) {
 	store_u32(a0 + t * step * a0s + 8, step * a0s, m, quick, bitcast_u32(v167)); \
 	store_u64(a0 + t * step * a0s + 16, step * a0s, m, quick, bitcast_u64(v168)); \
 }
-APART int kernel16(char *block, items range) {
+APART int kernel17(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(u64, params + 0);
 	view f0 = ((const view *)block)[0]; // Out
@@ -2969,7 +3041,7 @@ APART int kernel16(char *block, items range) {
 	m = before4 & ~v3; \
 	m = before4; \
 }
-APART int kernel17(char *block, items range) {
+APART int kernel18(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // inPlace.In
@@ -3057,7 +3129,7 @@ APART int kernel17(char *block, items range) {
 	store_i16(a1 + t * step * a1s + 2, step * a1s, m, quick, v14); \
 	store_i16(a1 + t * step * a1s + 4, step * a1s, m, quick, v15); \
 }
-APART int kernel18(char *block, items range) {
+APART int kernel19(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Arrows
 	f0.axes[2].stride = 1;
@@ -3127,7 +3199,7 @@ APART int kernel18(char *block, items range) {
 #undef ITEMS
 
 // gatherInGroups
-APART int kernel19(char *block, items range) {
+APART int kernel20(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Index
 	f0.axes[0].stride = 1;
@@ -3173,7 +3245,7 @@ APART int kernel19(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v1); \
 }
-APART int kernel20(char *block, items range) {
+APART int kernel21(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
@@ -3240,7 +3312,7 @@ APART int kernel20(char *block, items range) {
 	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v3); \
 }
-APART int kernel21(char *block, items range) {
+APART int kernel22(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Index
 	f0.axes[0].stride = 1;
@@ -3304,7 +3376,7 @@ APART int kernel21(char *block, items range) {
 	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v2); \
 }
-APART int kernel22(char *block, items range) {
+APART int kernel23(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Index
 	f0.axes[0].stride = 1;
@@ -3369,7 +3441,7 @@ APART int kernel22(char *block, items range) {
 	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v3); \
 }
-APART int kernel23(char *block, items range) {
+APART int kernel24(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Index
 	f0.axes[0].stride = 1;
@@ -3420,6 +3492,199 @@ APART int kernel23(char *block, items range) {
 }
 #undef ITEMS
 
+// groupHistogram
+APART int kernel25(char *block, items range) {
+	const char *params = block + 3 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // In
+	f0.axes[0].stride = 1;
+	view f1 = ((const view *)block)[1]; // Counts
+	f1.axes[0].stride = 1;
+	view f2 = ((const view *)block)[2]; // Summaries
+	f2.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
+		vbool m = ALL;
+		u32 x1[7] __attribute__((aligned(64)));
+		u32 x2[100] __attribute__((aligned(64)));
+		u64 x3[1] __attribute__((aligned(64)));
+		u64 x4[1] __attribute__((aligned(64)));
+		u32 x5[1] __attribute__((aligned(64)));
+		u32 x6[1] __attribute__((aligned(64)));
+		f32 x7[1] __attribute__((aligned(64)));
+		u64 x8[1] __attribute__((aligned(64)));
+		u64 x9[1] __attribute__((aligned(64)));
+		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 100; column += W) {
+			enum { quick = 100 % W == 0 };
+			vbool m = quick || column + W <= 100 ? ALL : mask((1 << 100 % W) - 1);
+			u64 v10 = row;
+			u64 v11 = v10 * 100ull;
+			u64 v12 = column, v12s = 1;
+			u64 v13 = v11 + v12, v13s = 0ull + v12s;
+			for (u64 v14 = 0ull; (i64)v14 < (i64)0ull; v14++) {
+				u64 v15 = v14 * 100ull;
+				u64 v16 = v15 + v13, v16s = 0ull + v13s;
+				store_u32((char *)x1 + 4 * v16 + 0, 4 * v16s, m, quick, splat_u32(0u));
+			}
+			end17:;
+			vbool v18 = lt_i64(ramp(v13, v13s), splat_u64(7ull));
+			vbool before19 = m, done19 = NONE;
+			m = before19 & v18;
+			if (any(m)) {
+				store_u32((char *)x1 + 4 * v13 + 0, 4 * v13s, m, 0, splat_u32(0u));
+			}
+			end20:;
+			done19 = m;
+			m = before19 & ~v18;
+			m = before19;
+		}
+		end21:;
+		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 100; column += W) {
+			enum { quick = 100 % W == 0 };
+			vbool m = quick || column + W <= 100 ? ALL : mask((1 << 100 % W) - 1);
+			u64 v22 = row;
+			u64 v23 = v22 * 100ull;
+			u64 v24 = column, v24s = 1;
+			u64 v25 = v23 + v24, v25s = 0ull + v24s;
+			for (u64 v26 = 0ull; (i64)v26 < (i64)1ull; v26++) {
+				u64 v27 = v26 * 100ull;
+				u64 v28 = v27 + v25, v28s = 0ull + v25s;
+				store_u32((char *)x2 + 4 * v28 + 0, 4 * v28s, m, quick, select_u32(splat_bool(0u), splat_u32(1), splat_u32(0)));
+			}
+			end29:;
+		}
+		end30:;
+		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 1; column += W) {
+			enum { quick = 1 % W == 0 };
+			vbool m = quick || column + W <= 1 ? ALL : mask((1 << 1 % W) - 1);
+			x3[0ull] = 1099511627776ull;
+			x4[0ull] = (-1099511627776ull);
+			x5[0ull] = 1073741824u;
+			x6[0ull] = 0u;
+			x7[0ull] = (0x0p+00f);
+			x8[0ull] = 0ull;
+			x9[0ull] = 0ull;
+		}
+		end31:;
+		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 100; column += W) {
+			enum { quick = 100 % W == 0 };
+			vbool m = quick || column + W <= 100 ? ALL : mask((1 << 100 % W) - 1);
+			u64 v32 = column, v32s = 1;
+			u64 v33 = i0 + v32, v33s = 0ull + v32s;
+			if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v33, v33s)}, m, i0, 0, 0, 0)) return -1;
+			vu32 v34 = even(f0.axes[0], 1, PLAIN, v33, v33s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v33)) + 0, 4 * f0.axes[0].stride * v33s, m, quick) : gather_u32(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, ramp(v33, v33s)), splat_u64(4)), m);
+			vu32 v35 = v34;
+			vu32 v36 = {0};
+			EACH(l) LANE(u32, v36, l) = LANE(u32, v35, l) % 7u;
+			vu64 v37 = u32_to_u64(v36);
+			vu64 v38 = v37;
+			vbool v39 = le_u64(splat_u64(7ull), v38);
+			vbool before40 = m, done40 = NONE;
+			m = before40 & v39;
+			if (any(m)) {
+				return 1;
+			}
+			end41:;
+			done40 = m;
+			m = before40 & ~v39;
+			m = before40;
+			vu32 v42 = {0};
+			ACTIVE(l, m) LANE(u32, v42, l) = x1[LANE(u64, v37, l)], x1[LANE(u64, v37, l)] = LANE(u32, v42, l) + 1u;
+			vu64 v43 = i32_to_u64(v34);
+			vu64 v44 = {0};
+			ACTIVE(l, m) LANE(u64, v44, l) = x3[0ull], x3[0ull] = (i64)LANE(u64, v43, l) < (i64)LANE(u64, v44, l) ? LANE(u64, v43, l) : LANE(u64, v44, l);
+			vu64 v45 = {0};
+			ACTIVE(l, m) LANE(u64, v45, l) = x4[0ull], x4[0ull] = (i64)LANE(u64, v43, l) > (i64)LANE(u64, v45, l) ? LANE(u64, v43, l) : LANE(u64, v45, l);
+			vu32 v46 = {0};
+			ACTIVE(l, m) LANE(u32, v46, l) = x5[0ull], x5[0ull] = (i32)LANE(u32, v34, l) < (i32)LANE(u32, v46, l) ? LANE(u32, v34, l) : LANE(u32, v46, l);
+			vu32 v47 = {0};
+			ACTIVE(l, m) LANE(u32, v47, l) = x6[0ull], x6[0ull] = (u32)LANE(u32, v35, l) > (u32)LANE(u32, v47, l) ? LANE(u32, v35, l) : LANE(u32, v47, l);
+			vf32 v48 = i32_to_f32(v34);
+			vf32 v49 = {0};
+			ACTIVE(l, m) LANE(f32, v49, l) = x7[0ull], x7[0ull] = LANE(f32, v49, l) + LANE(f32, v48, l);
+			vu64 v50 = {0};
+			ACTIVE(l, m) LANE(u64, v50, l) = x9[0ull], x9[0ull] = LANE(u64, v50, l) + 1ull;
+			vu64 v51 = v50;
+			vbool v52 = le_u64(splat_u64(100ull), v51);
+			vbool before53 = m, done53 = NONE;
+			m = before53 & v52;
+			if (any(m)) {
+				return 2;
+			}
+			end54:;
+			done53 = m;
+			m = before53 & ~v52;
+			m = before53;
+			scatter_u32((char *)x2 + 0, mul_u64(v50, splat_u64(4)), m, select_u32(splat_bool(1u), splat_u32(1), splat_u32(0)));
+		}
+		end55:;
+		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 100; column += W) {
+			enum { quick = 100 % W == 0 };
+			vbool m = quick || column + W <= 100 ? ALL : mask((1 << 100 % W) - 1);
+			u64 v56 = column, v56s = 1;
+			vbool v57 = lt_i64(ramp(v56, v56s), splat_u64(7ull));
+			vbool before58 = m, done58 = NONE;
+			m = before58 & v57;
+			if (any(m)) {
+				u64 v60 = (u64)(i64)v56, v60s = (u64)(i64)v56s;
+				vbool v61 = le_u64(splat_u64(7ull), ramp(v60, v60s));
+				vbool before62 = m, done62 = NONE;
+				m = before62 & v61;
+				if (any(m)) {
+					return 3;
+				}
+				end63:;
+				done62 = m;
+				m = before62 & ~v61;
+				m = before62;
+				vu32 v64 = load_local_u32((char *)x1 + 4 * v56 + 0, 4 * v56s, m, 0);
+				if (RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(v56, v56s)}, m, i0, 0, 0, 0)) return -1;
+				vu64 x65 = mul_u64(offsets(f1.axes[0], 1, ramp(v56, v56s)), splat_u64(4));
+				ACTIVE(l, m) AT(u32, f1.data + LANE(u64, x65, l)) += LANE(u32, v64, l);
+			}
+			end59:;
+			done58 = m;
+			m = before58 & ~v57;
+			m = before58;
+			vbool v66 = ne_u32(load_local_u32((char *)x2 + 4 * v56 + 0, 4 * v56s, m, quick), splat_u32(0));
+			vbool before67 = m, done67 = NONE;
+			m = before67 & v66;
+			if (any(m)) {
+				vu64 v69 = {0};
+				ACTIVE(l, m) LANE(u64, v69, l) = x8[0ull], x8[0ull] = LANE(u64, v69, l) + 1ull;
+			}
+			end68:;
+			done67 = m;
+			m = before67 & ~v66;
+			m = before67;
+		}
+		end70:;
+		u64 v71 = (i64)i0 / (i64)100ull;
+		u64 v72 = AT(i64, (char *)x3 + 8 * 0ull);
+		u64 v73 = AT(i64, (char *)x4 + 8 * 0ull);
+		u32 v74 = AT(i32, (char *)x5 + 4 * 0ull);
+		u32 v75 = AT(u32, (char *)x6 + 4 * 0ull);
+		f32 v76 = AT(f32, (char *)x7 + 4 * 0ull);
+		u64 v77 = AT(i64, (char *)x8 + 8 * 0ull);
+		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 1; column += W) {
+			enum { quick = 1 % W == 0 };
+			vbool m = quick || column + W <= 1 ? ALL : mask((1 << 1 % W) - 1);
+			if (RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){splat_u64(v71)}, m, i0, 0, 0, 0)) return -1;
+			store_u64(f2.data + 40 * (offset(f2.axes[0], 1, v71)) + 0, 0, m, quick, splat_u64(v72));
+			store_u64(f2.data + 40 * (offset(f2.axes[0], 1, v71)) + 8, 0, m, quick, splat_u64(v73));
+			store_u32(f2.data + 40 * (offset(f2.axes[0], 1, v71)) + 16, 0, m, quick, splat_u32(v74));
+			store_u32(f2.data + 40 * (offset(f2.axes[0], 1, v71)) + 20, 0, m, quick, splat_u32(v75));
+			store_u32(f2.data + 40 * (offset(f2.axes[0], 1, v71)) + 24, 0, m, quick, bitcast_u32(splat_f32(v76)));
+			store_u64(f2.data + 40 * (offset(f2.axes[0], 1, v71)) + 32, 0, m, quick, splat_u64(v77));
+		}
+		end78:;
+	}
+	return 0;
+}
+
 // histogram
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
@@ -3440,7 +3705,7 @@ APART int kernel23(char *block, items range) {
 	vu64 x6 = mul_u64(offsets(f1.axes[0], !plain, v5), splat_u64(4)); \
 	ACTIVE(l, m) AT(u32, f1.data + LANE(u64, x6, l)) += 1u; \
 }
-APART int kernel24(char *block, items range) {
+APART int kernel26(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -3899,7 +4164,7 @@ APART int kernel24(char *block, items range) {
 	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v303)); \
 	store_u32(a1 + t * step * a1s + 4, step * a1s, m, quick, bitcast_u32(v304)); \
 }
-APART int kernel25(char *block, items range) {
+APART int kernel27(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Wide
 	f0.axes[0].stride = 1;
@@ -3931,6 +4196,144 @@ APART int kernel25(char *block, items range) {
 }
 #undef ITEMS
 
+// mirror
+APART int kernel28(char *block, items range) {
+	const char *params = block + 2 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // In
+	f0.axes[2].stride = 1;
+	view f1 = ((const view *)block)[1]; // Out
+	f1.axes[2].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
+		for (u64 i1 = range.lo[1]; (i64)i1 < range.hi[1]; i1 += range.step[1]) {
+			for (u64 i2 = range.lo[2]; (i64)i2 < range.hi[2]; i2 += range.step[2]) {
+				vbool m = ALL;
+				u32 x1[64] __attribute__((aligned(64)));
+				for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 8; column += W) {
+					enum { quick = 8 % W == 0 };
+					vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
+					u64 v2 = row;
+					u64 v3 = v2 * 8ull;
+					u64 v4 = column, v4s = 1;
+					u64 v5 = v3 + v4, v5s = 0ull + v4s;
+					for (u64 v6 = 0ull; (i64)v6 < (i64)8ull; v6++) {
+						u64 v7 = v6 * 8ull;
+						u64 v8 = v7 + v5, v8s = 0ull + v5s;
+						store_u32((char *)x1 + 4 * v8 + 0, 4 * v8s, m, quick, splat_u32(0u));
+					}
+					end9:;
+				}
+				end10:;
+				for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 8; column += W) {
+					enum { quick = 8 % W == 0 };
+					vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
+					u64 v11 = column, v11s = 1;
+					u64 v12 = i0 + (-1ull);
+					u64 v13 = i2 + v11, v13s = 0ull + v11s;
+					u64 v14 = wrap1(v12, f0.axes[0].extent);
+					u64 v15 = wrap1(i1, f0.axes[1].extent);
+					if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(v14), splat_u64(v15), wrap(ramp(v13, v13s), f0.axes[2].extent)}, m, i0, i1, i2, 0)) return -1;
+					vu32 v16 = even(f0.axes[2], 1, WRAP, v13, v13s) ? load_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v15) + offset(f0.axes[2], 1, v13)) + 0, 1 * f0.axes[2].stride * v13s, m, quick) : gather_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v15)) + 0, mul_u64(offsets(f0.axes[2], 1, wrap(ramp(v13, v13s), f0.axes[2].extent)), splat_u64(1)), m);
+					store_u32((char *)x1 + 4 * v11 + 0, 4 * v11s, m, quick, v16);
+					u64 v17 = i1 + 1ull;
+					u64 v18 = wrap1(v17, f0.axes[1].extent);
+					if (RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 3, (const vu64[]){splat_u64(v14), splat_u64(v18), wrap(ramp(v13, v13s), f0.axes[2].extent)}, m, i0, i1, i2, 0)) return -1;
+					vu32 v19 = even(f0.axes[2], 1, WRAP, v13, v13s) ? load_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v18) + offset(f0.axes[2], 1, v13)) + 0, 1 * f0.axes[2].stride * v13s, m, quick) : gather_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v18)) + 0, mul_u64(offsets(f0.axes[2], 1, wrap(ramp(v13, v13s), f0.axes[2].extent)), splat_u64(1)), m);
+					u64 v20 = v11 + 8ull, v20s = v11s + 0ull;
+					store_u32((char *)x1 + 4 * v20 + 0, 4 * v20s, m, quick, v19);
+					u64 v21 = i1 + 2ull;
+					u64 v22 = wrap1(v21, f0.axes[1].extent);
+					if (RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 3, (const vu64[]){splat_u64(v14), splat_u64(v22), wrap(ramp(v13, v13s), f0.axes[2].extent)}, m, i0, i1, i2, 0)) return -1;
+					vu32 v23 = even(f0.axes[2], 1, WRAP, v13, v13s) ? load_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v22) + offset(f0.axes[2], 1, v13)) + 0, 1 * f0.axes[2].stride * v13s, m, quick) : gather_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v22)) + 0, mul_u64(offsets(f0.axes[2], 1, wrap(ramp(v13, v13s), f0.axes[2].extent)), splat_u64(1)), m);
+					u64 v24 = v11 + 16ull, v24s = v11s + 0ull;
+					store_u32((char *)x1 + 4 * v24 + 0, 4 * v24s, m, quick, v23);
+					u64 v25 = i1 + 3ull;
+					u64 v26 = wrap1(v25, f0.axes[1].extent);
+					if (RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 3, (const vu64[]){splat_u64(v14), splat_u64(v26), wrap(ramp(v13, v13s), f0.axes[2].extent)}, m, i0, i1, i2, 0)) return -1;
+					vu32 v27 = even(f0.axes[2], 1, WRAP, v13, v13s) ? load_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v26) + offset(f0.axes[2], 1, v13)) + 0, 1 * f0.axes[2].stride * v13s, m, quick) : gather_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v26)) + 0, mul_u64(offsets(f0.axes[2], 1, wrap(ramp(v13, v13s), f0.axes[2].extent)), splat_u64(1)), m);
+					u64 v28 = v11 + 24ull, v28s = v11s + 0ull;
+					store_u32((char *)x1 + 4 * v28 + 0, 4 * v28s, m, quick, v27);
+					u64 v29 = i1 + 4ull;
+					u64 v30 = wrap1(v29, f0.axes[1].extent);
+					if (RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 3, (const vu64[]){splat_u64(v14), splat_u64(v30), wrap(ramp(v13, v13s), f0.axes[2].extent)}, m, i0, i1, i2, 0)) return -1;
+					vu32 v31 = even(f0.axes[2], 1, WRAP, v13, v13s) ? load_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v30) + offset(f0.axes[2], 1, v13)) + 0, 1 * f0.axes[2].stride * v13s, m, quick) : gather_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v30)) + 0, mul_u64(offsets(f0.axes[2], 1, wrap(ramp(v13, v13s), f0.axes[2].extent)), splat_u64(1)), m);
+					u64 v32 = v11 + 32ull, v32s = v11s + 0ull;
+					store_u32((char *)x1 + 4 * v32 + 0, 4 * v32s, m, quick, v31);
+					u64 v33 = i1 + 5ull;
+					u64 v34 = wrap1(v33, f0.axes[1].extent);
+					if (RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 3, (const vu64[]){splat_u64(v14), splat_u64(v34), wrap(ramp(v13, v13s), f0.axes[2].extent)}, m, i0, i1, i2, 0)) return -1;
+					vu32 v35 = even(f0.axes[2], 1, WRAP, v13, v13s) ? load_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v34) + offset(f0.axes[2], 1, v13)) + 0, 1 * f0.axes[2].stride * v13s, m, quick) : gather_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v34)) + 0, mul_u64(offsets(f0.axes[2], 1, wrap(ramp(v13, v13s), f0.axes[2].extent)), splat_u64(1)), m);
+					u64 v36 = v11 + 40ull, v36s = v11s + 0ull;
+					store_u32((char *)x1 + 4 * v36 + 0, 4 * v36s, m, quick, v35);
+					u64 v37 = i1 + 6ull;
+					u64 v38 = wrap1(v37, f0.axes[1].extent);
+					if (RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 3, (const vu64[]){splat_u64(v14), splat_u64(v38), wrap(ramp(v13, v13s), f0.axes[2].extent)}, m, i0, i1, i2, 0)) return -1;
+					vu32 v39 = even(f0.axes[2], 1, WRAP, v13, v13s) ? load_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v38) + offset(f0.axes[2], 1, v13)) + 0, 1 * f0.axes[2].stride * v13s, m, quick) : gather_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v38)) + 0, mul_u64(offsets(f0.axes[2], 1, wrap(ramp(v13, v13s), f0.axes[2].extent)), splat_u64(1)), m);
+					u64 v40 = v11 + 48ull, v40s = v11s + 0ull;
+					store_u32((char *)x1 + 4 * v40 + 0, 4 * v40s, m, quick, v39);
+					u64 v41 = i1 + 7ull;
+					u64 v42 = wrap1(v41, f0.axes[1].extent);
+					if (RARELY(unproved0 & 0x80ull) && strays(&check, 7, 0, 3, (const vu64[]){splat_u64(v14), splat_u64(v42), wrap(ramp(v13, v13s), f0.axes[2].extent)}, m, i0, i1, i2, 0)) return -1;
+					vu32 v43 = even(f0.axes[2], 1, WRAP, v13, v13s) ? load_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v42) + offset(f0.axes[2], 1, v13)) + 0, 1 * f0.axes[2].stride * v13s, m, quick) : gather_u8(f0.data + 1 * (offset(f0.axes[0], 1, v14) + offset(f0.axes[1], 1, v42)) + 0, mul_u64(offsets(f0.axes[2], 1, wrap(ramp(v13, v13s), f0.axes[2].extent)), splat_u64(1)), m);
+					u64 v44 = v11 + 56ull, v44s = v11s + 0ull;
+					store_u32((char *)x1 + 4 * v44 + 0, 4 * v44s, m, quick, v43);
+				}
+				end45:;
+				for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 8; column += W) {
+					enum { quick = 8 % W == 0 };
+					vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
+					u64 v46 = column, v46s = 1;
+					u64 v47 = i2 + v46, v47s = 0ull + v46s;
+					u64 v48 = v46 * 8ull, v48s = v46s * 8ull;
+					vu32 v49 = load_local_u32((char *)x1 + 4 * v48 + 0, 4 * v48s, m, quick);
+					if (RARELY(unproved1 & 0x100ull) && strays(&check, 8, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(v47, v47s)}, m, i0, i1, i2, 0)) return -1;
+					even(f1.axes[2], 1, PLAIN, v47, v47s) ? store_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, i1) + offset(f1.axes[2], 1, v47)) + 0, 1 * f1.axes[2].stride * v47s, m, quick, v49) : scatter_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, i1)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v47, v47s)), splat_u64(1)), m, v49);
+					u64 v50 = i1 + 1ull;
+					u64 v51 = v48 + 1ull, v51s = v48s + 0ull;
+					vu32 v52 = load_local_u32((char *)x1 + 4 * v51 + 0, 4 * v51s, m, quick);
+					if (RARELY(unproved1 & 0x200ull) && strays(&check, 9, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(v50), ramp(v47, v47s)}, m, i0, i1, i2, 0)) return -1;
+					even(f1.axes[2], 1, PLAIN, v47, v47s) ? store_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v50) + offset(f1.axes[2], 1, v47)) + 0, 1 * f1.axes[2].stride * v47s, m, quick, v52) : scatter_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v50)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v47, v47s)), splat_u64(1)), m, v52);
+					u64 v53 = i1 + 2ull;
+					u64 v54 = v48 + 2ull, v54s = v48s + 0ull;
+					vu32 v55 = load_local_u32((char *)x1 + 4 * v54 + 0, 4 * v54s, m, quick);
+					if (RARELY(unproved1 & 0x400ull) && strays(&check, 10, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(v53), ramp(v47, v47s)}, m, i0, i1, i2, 0)) return -1;
+					even(f1.axes[2], 1, PLAIN, v47, v47s) ? store_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v53) + offset(f1.axes[2], 1, v47)) + 0, 1 * f1.axes[2].stride * v47s, m, quick, v55) : scatter_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v53)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v47, v47s)), splat_u64(1)), m, v55);
+					u64 v56 = i1 + 3ull;
+					u64 v57 = v48 + 3ull, v57s = v48s + 0ull;
+					vu32 v58 = load_local_u32((char *)x1 + 4 * v57 + 0, 4 * v57s, m, quick);
+					if (RARELY(unproved1 & 0x800ull) && strays(&check, 11, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(v56), ramp(v47, v47s)}, m, i0, i1, i2, 0)) return -1;
+					even(f1.axes[2], 1, PLAIN, v47, v47s) ? store_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v56) + offset(f1.axes[2], 1, v47)) + 0, 1 * f1.axes[2].stride * v47s, m, quick, v58) : scatter_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v56)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v47, v47s)), splat_u64(1)), m, v58);
+					u64 v59 = i1 + 4ull;
+					u64 v60 = v48 + 4ull, v60s = v48s + 0ull;
+					vu32 v61 = load_local_u32((char *)x1 + 4 * v60 + 0, 4 * v60s, m, quick);
+					if (RARELY(unproved1 & 0x1000ull) && strays(&check, 12, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(v59), ramp(v47, v47s)}, m, i0, i1, i2, 0)) return -1;
+					even(f1.axes[2], 1, PLAIN, v47, v47s) ? store_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v59) + offset(f1.axes[2], 1, v47)) + 0, 1 * f1.axes[2].stride * v47s, m, quick, v61) : scatter_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v59)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v47, v47s)), splat_u64(1)), m, v61);
+					u64 v62 = i1 + 5ull;
+					u64 v63 = v48 + 5ull, v63s = v48s + 0ull;
+					vu32 v64 = load_local_u32((char *)x1 + 4 * v63 + 0, 4 * v63s, m, quick);
+					if (RARELY(unproved1 & 0x2000ull) && strays(&check, 13, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(v62), ramp(v47, v47s)}, m, i0, i1, i2, 0)) return -1;
+					even(f1.axes[2], 1, PLAIN, v47, v47s) ? store_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v62) + offset(f1.axes[2], 1, v47)) + 0, 1 * f1.axes[2].stride * v47s, m, quick, v64) : scatter_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v62)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v47, v47s)), splat_u64(1)), m, v64);
+					u64 v65 = i1 + 6ull;
+					u64 v66 = v48 + 6ull, v66s = v48s + 0ull;
+					vu32 v67 = load_local_u32((char *)x1 + 4 * v66 + 0, 4 * v66s, m, quick);
+					if (RARELY(unproved1 & 0x4000ull) && strays(&check, 14, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(v65), ramp(v47, v47s)}, m, i0, i1, i2, 0)) return -1;
+					even(f1.axes[2], 1, PLAIN, v47, v47s) ? store_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v65) + offset(f1.axes[2], 1, v47)) + 0, 1 * f1.axes[2].stride * v47s, m, quick, v67) : scatter_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v65)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v47, v47s)), splat_u64(1)), m, v67);
+					u64 v68 = i1 + 7ull;
+					u64 v69 = v48 + 7ull, v69s = v48s + 0ull;
+					vu32 v70 = load_local_u32((char *)x1 + 4 * v69 + 0, 4 * v69s, m, quick);
+					if (RARELY(unproved1 & 0x8000ull) && strays(&check, 15, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(v68), ramp(v47, v47s)}, m, i0, i1, i2, 0)) return -1;
+					even(f1.axes[2], 1, PLAIN, v47, v47s) ? store_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v68) + offset(f1.axes[2], 1, v47)) + 0, 1 * f1.axes[2].stride * v47s, m, quick, v70) : scatter_u8(f1.data + 1 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v68)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v47, v47s)), splat_u64(1)), m, v70);
+				}
+				end71:;
+			}
+		}
+	}
+	return 0;
+}
+
 // mirrorRacily
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
@@ -3943,7 +4346,7 @@ APART int kernel25(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v3); \
 }
-APART int kernel26(char *block, items range) {
+APART int kernel29(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Rows
 	f0.axes[1].stride = 1;
@@ -4018,7 +4421,7 @@ APART int kernel26(char *block, items range) {
 	m = before7 & ~v6; \
 	m = before7; \
 }
-APART int kernel27(char *block, items range) {
+APART int kernel30(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // Out
@@ -4100,7 +4503,7 @@ APART int kernel27(char *block, items range) {
 	m = before3 & ~v2; \
 	m = before3; \
 }
-APART int kernel28(char *block, items range) {
+APART int kernel31(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	const u64 p8 = AT(i64, params + 8);
@@ -4164,7 +4567,7 @@ APART int kernel28(char *block, items range) {
 	vu32 v17 = mul_u32(v16, v14); \
 	x15 = quick ? v17 : select_u32(m, v17, x15); \
 }
-APART int kernel29(char *block, items range) {
+APART int kernel32(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
@@ -4438,7 +4841,7 @@ APART int kernel29(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x1000ull) && strays(&check, 12, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a3 + t * step * a3s + 0, step * a3s, m, quick, v87); \
 }
-APART int kernel30(char *block, items range) {
+APART int kernel33(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	const u64 p16 = AT(i64, params + 16);
 	const u64 p8 = AT(i64, params + 8);
@@ -4518,7 +4921,7 @@ APART int kernel30(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v11); \
 }
-APART int kernel31(char *block, items range) {
+APART int kernel34(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Coarse
 	f0.axes[1].stride = 1;
@@ -4590,7 +4993,7 @@ APART int kernel31(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v12)); \
 }
-APART int kernel32(char *block, items range) {
+APART int kernel35(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Around
 	f0.axes[1].stride = 1;
@@ -4680,7 +5083,7 @@ APART int kernel32(char *block, items range) {
 	} \
 	end9_##copy:; \
 }
-APART int kernel33(char *block, items range) {
+APART int kernel36(char *block, items range) {
 	const char *params = block + 3 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Lengths
 	f0.axes[1].stride = 1;
@@ -4727,6 +5130,148 @@ APART int kernel33(char *block, items range) {
 	return 0;
 }
 #undef ITEMS
+
+// scan
+APART int kernel37(char *block, items range) {
+	const char *params = block + 1 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // Data
+	f0.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 1, 0};
+	const u64 unproved0 = check.table[0];
+	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
+		vbool m = ALL;
+		u64 x1;
+		u64 x2;
+		u64 x3[1024] __attribute__((aligned(64)));
+		vu64 x4all[1][(1024 + W - 1) / W][1];
+		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 1024; column += W) {
+			enum { quick = 1024 % W == 0 };
+			vbool m = quick || column + W <= 1024 ? ALL : mask((1 << 1024 % W) - 1);
+			u64 v5 = row;
+			u64 v6 = v5 * 1024ull;
+			u64 v7 = column, v7s = 1;
+			u64 v8 = v6 + v7, v8s = 0ull + v7s;
+			for (u64 v9 = 0ull; (i64)v9 < (i64)1ull; v9++) {
+				u64 v10 = v9 * 1024ull;
+				u64 v11 = v10 + v8, v11s = 0ull + v8s;
+				store_u64((char *)x3 + 8 * v11 + 0, 8 * v11s, m, quick, splat_u64(0ull));
+			}
+			end12:;
+		}
+		end13:;
+		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 1024; column += W) {
+			enum { quick = 1024 % W == 0 };
+			vbool m = quick || column + W <= 1024 ? ALL : mask((1 << 1024 % W) - 1);
+			vu64 *x4 = x4all[row][column / W];
+			x4[0ull] = quick ? splat_u64(0ull) : select_u64(m, splat_u64(0ull), x4[0ull]);
+		}
+		end14:;
+		x1 = 0ull;
+		for (u64 v15 = 0ull; (i64)v15 < (i64)2ull; v15++) {
+			u64 v16 = v15 * 1024ull;
+			u64 v17 = i0 + v16;
+			for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 1024; column += W) {
+				enum { quick = 1024 % W == 0 };
+				vbool m = quick || column + W <= 1024 ? ALL : mask((1 << 1024 % W) - 1);
+				u64 v18 = column, v18s = 1;
+				u64 v19 = v17 + v18, v19s = 0ull + v18s;
+				if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v19, v19s)}, m, i0, 0, 0, 0)) return -1;
+				vu64 v20 = even(f0.axes[0], 1, PLAIN, v19, v19s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v19)) + 0, 8 * f0.axes[0].stride * v19s, m, quick) : gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, ramp(v19, v19s)), splat_u64(8)), m);
+				store_u64((char *)x3 + 8 * v18 + 0, 8 * v18s, m, quick, v20);
+			}
+			end21:;
+			u64 v22 = x1;
+			u64 v23 = AT(i64, (char *)x3 + 8 * 0ull);
+			u64 v24 = v23 + v22;
+			for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 1; column += W) {
+				enum { quick = 1 % W == 0 };
+				vbool m = quick || column + W <= 1 ? ALL : mask((1 << 1 % W) - 1);
+				x3[0ull] = v24;
+			}
+			end25:;
+			x2 = 1ull;
+			for (;;) {
+				u64 v26 = x2;
+				u32 v27 = (i64)v26 < (i64)1024ull;
+				if (v27) {
+				}
+				else {
+					goto end28;
+				}
+				for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 1024; column += W) {
+					enum { quick = 1024 % W == 0 };
+					vbool m = quick || column + W <= 1024 ? ALL : mask((1 << 1024 % W) - 1);
+					vu64 *x4 = x4all[row][column / W];
+					u64 v29 = column, v29s = 1;
+					vbool v30 = le_i64(splat_u64(v26), ramp(v29, v29s));
+					vbool before31 = m, done31 = NONE;
+					m = before31 & v30;
+					if (any(m)) {
+						u64 v33 = v29 - v26, v33s = v29s - 0ull;
+						u64 v34 = (u64)(i64)v33, v34s = (u64)(i64)v33s;
+						vbool v35 = le_u64(splat_u64(1024ull), ramp(v34, v34s));
+						vbool before36 = m, done36 = NONE;
+						m = before36 & v35;
+						if (any(m)) {
+							return 1;
+						}
+						end37:;
+						done36 = m;
+						m = before36 & ~v35;
+						m = before36;
+						vu64 v38 = load_local_u64((char *)x3 + 8 * v33 + 0, 8 * v33s, m, 0);
+						x4[0ull] = select_u64(m, v38, x4[0ull]);
+					}
+					end32:;
+					done31 = m;
+					m = before31 & ~v30;
+					m = before31;
+				}
+				end39:;
+				for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 1024; column += W) {
+					enum { quick = 1024 % W == 0 };
+					vbool m = quick || column + W <= 1024 ? ALL : mask((1 << 1024 % W) - 1);
+					vu64 *x4 = x4all[row][column / W];
+					u64 v40 = column, v40s = 1;
+					vbool v41 = le_i64(splat_u64(v26), ramp(v40, v40s));
+					vbool before42 = m, done42 = NONE;
+					m = before42 & v41;
+					if (any(m)) {
+						vu64 v44 = x4[0ull];
+						vu64 v45 = load_local_u64((char *)x3 + 8 * v40 + 0, 8 * v40s, m, 0);
+						vu64 v46 = add_u64(v45, v44);
+						store_u64((char *)x3 + 8 * v40 + 0, 8 * v40s, m, 0, v46);
+					}
+					end43:;
+					done42 = m;
+					m = before42 & ~v41;
+					m = before42;
+				}
+				end47:;
+				u64 v48 = v26 * 2ull;
+				x2 = v48;
+			}
+			end28:;
+			for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 1024; column += W) {
+				enum { quick = 1024 % W == 0 };
+				vbool m = quick || column + W <= 1024 ? ALL : mask((1 << 1024 % W) - 1);
+				u64 v49 = column, v49s = 1;
+				u64 v50 = v17 + v49, v50s = 0ull + v49s;
+				vu64 v51 = load_local_u64((char *)x3 + 8 * v49 + 0, 8 * v49s, m, quick);
+				if (RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(v50, v50s)}, m, i0, 0, 0, 0)) return -1;
+				even(f0.axes[0], 1, PLAIN, v50, v50s) ? store_u64(f0.data + 8 * (offset(f0.axes[0], 1, v50)) + 0, 8 * f0.axes[0].stride * v50s, m, quick, v51) : scatter_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, ramp(v50, v50s)), splat_u64(8)), m, v51);
+			}
+			end52:;
+			u64 v53 = v17 + 1023ull;
+			if (RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(v53)}, m, i0, 0, 0, 0)) return -1;
+			u64 v54 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v53)) + 0);
+			x1 = v54;
+		}
+		end55:;
+	}
+	return 0;
+}
 
 // scanPencils
 #define ITEMS(copy, active) { \
@@ -4777,7 +5322,7 @@ APART int kernel33(char *block, items range) {
 		} \
 	} \
 }
-APART int kernel34(char *block, items range) {
+APART int kernel38(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // Field
@@ -4825,7 +5370,7 @@ APART int kernel34(char *block, items range) {
 	if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v1, m)) && strays(&check, 1, 1, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
 	scatter_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v1), splat_u64(8)), m, ramp(first, step)); \
 }
-APART int kernel35(char *block, items range) {
+APART int kernel39(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Index
 	f0.axes[0].stride = 1;
@@ -4879,7 +5424,7 @@ APART int kernel35(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){ramp(first, step), splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v1); \
 }
-APART int kernel36(char *block, items range) {
+APART int kernel40(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
@@ -4952,7 +5497,7 @@ APART int kernel36(char *block, items range) {
 	m = before5 & ~v4; \
 	m = before5; \
 }
-APART int kernel37(char *block, items range) {
+APART int kernel41(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // Out
@@ -5002,7 +5547,7 @@ APART int kernel37(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v2); \
 }
-APART int kernel38(char *block, items range) {
+APART int kernel42(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // In
@@ -5059,7 +5604,7 @@ APART int kernel38(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v2); \
 }
-APART int kernel39(char *block, items range) {
+APART int kernel43(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -5121,7 +5666,7 @@ APART int kernel39(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v6); \
 }
-APART int kernel40(char *block, items range) {
+APART int kernel44(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // inPlace.In
@@ -5203,7 +5748,7 @@ APART int kernel40(char *block, items range) {
 	m = before6 & ~v5; \
 	m = before6; \
 }
-APART int kernel41(char *block, items range) {
+APART int kernel45(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // Pivots
@@ -5299,7 +5844,7 @@ APART int kernel41(char *block, items range) {
 	if (!plain && RARELY(unproved3 & 0x20ull) && strays(&check, 5, 3, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	store_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, v19); \
 }
-APART int kernel42(char *block, items range) {
+APART int kernel46(char *block, items range) {
 	const char *params = block + 4 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Starts
 	f0.axes[0].stride = 1;
@@ -5419,7 +5964,7 @@ APART int kernel42(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x80ull) && strays(&check, 7, 1, 2, (const vu64[]){splat_u64(v15), v12}, m, i0, first, 0, step)) return -1; \
 	note_terms(&noted, add_u64(splat_u64((u64)(f1.data + 32 * (offset(f1.axes[0], !plain, v15)))), mul_u64(offsets(f1.axes[1], !plain, v12), splat_u64(32))), v16, m, quick); \
 }
-APART int kernel43(char *block, items range) {
+APART int kernel47(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Values
 	f0.axes[1].stride = 1;
@@ -5570,7 +6115,7 @@ APART int kernel43(char *block, items range) {
 	vbool v91 = or_bool(v90, v41); \
 	x89 = quick ? v91 : select_bool(m, v91, x89); \
 }
-APART int kernel44(char *block, items range) {
+APART int kernel48(char *block, items range) {
 	const char *params = block + 9 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -5947,7 +6492,7 @@ APART int kernel44(char *block, items range) {
 	if (!plain && RARELY(unproved37 & 0x2000000000ull) && strays(&check, 37, 37, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	store_u32(a37 + t * step * a37s + 0, step * a37s, m, quick, bitcast_u32(v121)); \
 }
-APART int kernel45(char *block, items range) {
+APART int kernel49(char *block, items range) {
 	const char *params = block + 38 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In[0]
 	f0.axes[2].stride = 1;
@@ -6355,7 +6900,7 @@ APART int kernel45(char *block, items range) {
 	vbool m = active; \
 	sum0 = accumulate_f32(sum0, f0.data, quick ? splat_f32(p0) : select_f32(m, splat_f32(p0), splat_f32(0))); \
 }
-APART int kernel46(char *block, items range) {
+APART int kernel50(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	const f32 p0 = AT(f32, params + 0);
 	view f0 = ((const view *)block)[0]; // Sum
@@ -6395,7 +6940,7 @@ APART int kernel46(char *block, items range) {
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	sum1 = accumulate_f64(sum1, f1.data, quick ? v1 : select_f64(m, v1, splat_f64(0))); \
 }
-APART int kernel47(char *block, items range) {
+APART int kernel51(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[0].stride = 1;
@@ -6461,7 +7006,7 @@ APART int kernel47(char *block, items range) {
 	m = before5 & ~v4; \
 	m = before5; \
 }
-APART int kernel48(char *block, items range) {
+APART int kernel52(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // In
@@ -6557,7 +7102,7 @@ APART int kernel48(char *block, items range) {
 	m = before13 & ~v12; \
 	m = before13; \
 }
-APART int kernel49(char *block, items range) {
+APART int kernel53(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	view f0 = ((const view *)block)[0]; // inPlace.In
@@ -6621,6 +7166,400 @@ APART int kernel49(char *block, items range) {
 }
 #undef ITEMS
 
+// tiledProduct
+APART int kernel54(char *block, items range) {
+	const char *params = block + 3 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // A
+	f0.axes[1].stride = 1;
+	view f1 = ((const view *)block)[1]; // B
+	f1.axes[1].stride = 1;
+	view f2 = ((const view *)block)[2]; // C
+	f2.axes[1].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	span span0_0;
+	slide slide0_0;
+	start_slide(&slide0_0, &span0_0, &check, 0, 0, 0);
+	span span0_1;
+	slide slide0_1;
+	start_slide(&slide0_1, &span0_1, &check, 0, 1, 0);
+	const u64 unproved1 = check.table[1];
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, 0);
+	span span1_1;
+	slide slide1_1;
+	start_slide(&slide1_1, &span1_1, &check, 1, 1, 0);
+	const u64 unproved2 = check.table[2];
+	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
+		for (u64 i1 = range.lo[1]; (i64)i1 < range.hi[1]; i1 += range.step[1]) {
+			vbool m = ALL;
+			move_span(&span0_0, &slide0_0, i0, i1, 0, 0, 0);
+			move_span(&span0_1, &slide0_1, i0, i1, 0, 0, 0);
+			move_span(&span1_0, &slide1_0, i0, i1, 0, 0, 0);
+			move_span(&span1_1, &slide1_1, i0, i1, 0, 0, 0);
+			u64 x1;
+			vf64 x2all[5][(19 + W - 1) / W][1];
+			f64 x3[20] __attribute__((aligned(64)));
+			f64 x4[76] __attribute__((aligned(64)));
+			for (u64 row = 0; row < 5; row++) for (u64 column = 0; column < 19; column += W) {
+				enum { quick = 19 % W == 0 };
+				vbool m = quick || column + W <= 19 ? ALL : mask((1 << 19 % W) - 1);
+				vf64 *x2 = x2all[row][column / W];
+				x2[0ull] = quick ? splat_f64((0x0p+00)) : select_f64(m, splat_f64((0x0p+00)), x2[0ull]);
+			}
+			end5:;
+			x1 = 0ull;
+			for (;;) {
+				u64 v6 = x1;
+				u32 v7 = (i64)v6 < (i64)(u64)f0.axes[1].extent;
+				if (v7) {
+				}
+				else {
+					goto end8;
+				}
+				for (u64 row = 0; row < 5; row++) for (u64 column = 0; column < 19; column += W) {
+					enum { quick = 19 % W == 0 };
+					vbool m = quick || column + W <= 19 ? ALL : mask((1 << 19 % W) - 1);
+					u64 v9 = row;
+					u64 v10 = v9 * 19ull;
+					u64 v11 = column, v11s = 1;
+					u64 v12 = v10 + v11, v12s = 0ull + v11s;
+					for (u64 v13 = 0ull; (i64)v13 < (i64)0ull; v13++) {
+						u64 v14 = v13 * 95ull;
+						u64 v15 = v14 + v12, v15s = 0ull + v12s;
+						store_u64((char *)x3 + 8 * v15 + 0, 8 * v15s, m, quick, bitcast_u64(splat_f64((0x0p+00))));
+					}
+					end16:;
+					vbool v17 = lt_i64(ramp(v12, v12s), splat_u64(20ull));
+					vbool before18 = m, done18 = NONE;
+					m = before18 & v17;
+					if (any(m)) {
+						store_u64((char *)x3 + 8 * v12 + 0, 8 * v12s, m, 0, bitcast_u64(splat_f64((0x0p+00))));
+					}
+					end19:;
+					done18 = m;
+					m = before18 & ~v17;
+					m = before18;
+				}
+				end20:;
+				for (u64 row = 0; row < 5; row++) for (u64 column = 0; column < 19; column += W) {
+					enum { quick = 19 % W == 0 };
+					vbool m = quick || column + W <= 19 ? ALL : mask((1 << 19 % W) - 1);
+					u64 v21 = row;
+					u64 v22 = v21 * 19ull;
+					u64 v23 = column, v23s = 1;
+					u64 v24 = v22 + v23, v24s = 0ull + v23s;
+					for (u64 v25 = 0ull; (i64)v25 < (i64)0ull; v25++) {
+						u64 v26 = v25 * 95ull;
+						u64 v27 = v26 + v24, v27s = 0ull + v24s;
+						store_u64((char *)x4 + 8 * v27 + 0, 8 * v27s, m, quick, bitcast_u64(splat_f64((0x0p+00))));
+					}
+					end28:;
+					vbool v29 = lt_i64(ramp(v24, v24s), splat_u64(76ull));
+					vbool before30 = m, done30 = NONE;
+					m = before30 & v29;
+					if (any(m)) {
+						store_u64((char *)x4 + 8 * v24 + 0, 8 * v24s, m, 0, bitcast_u64(splat_f64((0x0p+00))));
+					}
+					end31:;
+					done30 = m;
+					m = before30 & ~v29;
+					m = before30;
+				}
+				end32:;
+				for (u64 row = 0; row < 5; row++) for (u64 column = 0; column < 19; column += W) {
+					enum { quick = 19 % W == 0 };
+					vbool m = quick || column + W <= 19 ? ALL : mask((1 << 19 % W) - 1);
+					u64 v33 = row;
+					u64 v34 = column, v34s = 1;
+					vbool v35 = lt_i64(ramp(v34, v34s), splat_u64(4ull));
+					u64 v36 = v6 + v34, v36s = 0ull + v34s;
+					vbool v37 = lt_i64(ramp(v36, v36s), splat_u64((u64)f0.axes[1].extent));
+					vbool v38 = and_bool(v35, v37);
+					u64 v39 = i0 + v33;
+					u32 v40 = (i64)v39 < (i64)(u64)f2.axes[0].extent;
+					vbool v41 = and_bool(v38, splat_bool(v40));
+					vbool before42 = m, done42 = NONE;
+					m = before42 & v41;
+					if (any(m)) {
+						if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, splat_u64(v39), m) || doubtful(&span0_1, ramp(v36, v36s), m)) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v39), ramp(v36, v36s)}, m, i0, i1, 0, 0)) return -1;
+						vf64 v44 = bitcast_f64(even(f0.axes[1], 1, PLAIN, v36, v36s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v39) + offset(f0.axes[1], 1, v36)) + 0, 8 * f0.axes[1].stride * v36s, m, 0) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, v39)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v36, v36s)), splat_u64(8)), m));
+						u64 v45 = (u64)(i64)v34, v45s = (u64)(i64)v34s;
+						vbool v46 = le_u64(splat_u64(4ull), ramp(v45, v45s));
+						vbool before47 = m, done47 = NONE;
+						m = before47 & v46;
+						if (any(m)) {
+							return 1;
+						}
+						end48:;
+						done47 = m;
+						m = before47 & ~v46;
+						m = before47;
+						u64 v49 = v33 * 4ull;
+						u64 v50 = v49 + v34, v50s = 0ull + v34s;
+						store_u64((char *)x3 + 8 * v50 + 0, 8 * v50s, m, 0, bitcast_u64(v44));
+					}
+					end43:;
+					done42 = m;
+					m = before42 & ~v41;
+					m = before42;
+					u32 v51 = (i64)v33 < (i64)4ull;
+					u64 v52 = v6 + v33;
+					u32 v53 = (i64)v52 < (i64)(u64)f0.axes[1].extent;
+					u32 v54 = v51 & v53;
+					u64 v55 = i1 + v34, v55s = 0ull + v34s;
+					vbool v56 = lt_i64(ramp(v55, v55s), splat_u64((u64)f2.axes[1].extent));
+					vbool v57 = and_bool(splat_bool(v54), v56);
+					vbool before58 = m, done58 = NONE;
+					m = before58 & v57;
+					if (any(m)) {
+						if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, splat_u64(v52), m) || doubtful(&span1_1, ramp(v55, v55s), m)) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v52), ramp(v55, v55s)}, m, i0, i1, 0, 0)) return -1;
+						vf64 v60 = bitcast_f64(even(f1.axes[1], 1, PLAIN, v55, v55s) ? load_u64(f1.data + 8 * (offset(f1.axes[0], 1, v52) + offset(f1.axes[1], 1, v55)) + 0, 8 * f1.axes[1].stride * v55s, m, 0) : gather_u64(f1.data + 8 * (offset(f1.axes[0], 1, v52)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v55, v55s)), splat_u64(8)), m));
+						u64 v61 = (u64)(i64)v33;
+						u32 v62 = 4ull <= v61;
+						if (v62) {
+							return 2;
+						}
+						u64 v63 = v33 * 19ull;
+						u64 v64 = v63 + v34, v64s = 0ull + v34s;
+						store_u64((char *)x4 + 8 * v64 + 0, 8 * v64s, m, 0, bitcast_u64(v60));
+					}
+					end59:;
+					done58 = m;
+					m = before58 & ~v57;
+					m = before58;
+				}
+				end65:;
+				for (u64 row = 0; row < 5; row++) for (u64 column = 0; column < 19; column += W) {
+					enum { quick = 19 % W == 0 };
+					vbool m = quick || column + W <= 19 ? ALL : mask((1 << 19 % W) - 1);
+					vf64 *x2 = x2all[row][column / W];
+					u64 v66 = row;
+					u64 v67 = column, v67s = 1;
+					u64 v68 = v66 * 4ull;
+					f64 v69 = AT(f64, (char *)x3 + 8 * v68);
+					vf64 v70 = bitcast_f64(load_local_u64((char *)x4 + 8 * v67 + 0, 8 * v67s, m, quick));
+					vf64 v71 = mul_f64(splat_f64(v69), v70);
+					vf64 v72 = x2[0ull];
+					vf64 v73 = add_f64(v72, v71);
+					x2[0ull] = quick ? v73 : select_f64(m, v73, x2[0ull]);
+					u64 v74 = v68 + 1ull;
+					f64 v75 = AT(f64, (char *)x3 + 8 * v74);
+					u64 v76 = v67 + 19ull, v76s = v67s + 0ull;
+					vf64 v77 = bitcast_f64(load_local_u64((char *)x4 + 8 * v76 + 0, 8 * v76s, m, quick));
+					vf64 v78 = mul_f64(splat_f64(v75), v77);
+					vf64 v79 = x2[0ull];
+					vf64 v80 = add_f64(v79, v78);
+					x2[0ull] = quick ? v80 : select_f64(m, v80, x2[0ull]);
+					u64 v81 = v68 + 2ull;
+					f64 v82 = AT(f64, (char *)x3 + 8 * v81);
+					u64 v83 = v67 + 38ull, v83s = v67s + 0ull;
+					vf64 v84 = bitcast_f64(load_local_u64((char *)x4 + 8 * v83 + 0, 8 * v83s, m, quick));
+					vf64 v85 = mul_f64(splat_f64(v82), v84);
+					vf64 v86 = x2[0ull];
+					vf64 v87 = add_f64(v86, v85);
+					x2[0ull] = quick ? v87 : select_f64(m, v87, x2[0ull]);
+					u64 v88 = v68 + 3ull;
+					f64 v89 = AT(f64, (char *)x3 + 8 * v88);
+					u64 v90 = v67 + 57ull, v90s = v67s + 0ull;
+					vf64 v91 = bitcast_f64(load_local_u64((char *)x4 + 8 * v90 + 0, 8 * v90s, m, quick));
+					vf64 v92 = mul_f64(splat_f64(v89), v91);
+					vf64 v93 = x2[0ull];
+					vf64 v94 = add_f64(v93, v92);
+					x2[0ull] = quick ? v94 : select_f64(m, v94, x2[0ull]);
+				}
+				end95:;
+				u64 v96 = v6 + 4ull;
+				x1 = v96;
+			}
+			end8:;
+			for (u64 row = 0; row < 5; row++) for (u64 column = 0; column < 19; column += W) {
+				enum { quick = 19 % W == 0 };
+				vbool m = quick || column + W <= 19 ? ALL : mask((1 << 19 % W) - 1);
+				vf64 *x2 = x2all[row][column / W];
+				u64 v97 = row;
+				u64 v98 = column, v98s = 1;
+				u64 v99 = i0 + v97;
+				u32 v100 = (i64)(u64)f2.axes[0].extent <= (i64)v99;
+				u64 v101 = i1 + v98, v101s = 0ull + v98s;
+				vbool v102 = le_i64(splat_u64((u64)f2.axes[1].extent), ramp(v101, v101s));
+				vbool v103 = or_bool(splat_bool(v100), v102);
+				vbool before104 = m, done104 = NONE;
+				m = before104 & v103;
+				done104 = m;
+				m = before104 & ~v103;
+				if (any(m)) {
+					vf64 v106 = x2[0ull];
+					if (RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(v99), ramp(v101, v101s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v101, v101s) ? store_u64(f2.data + 8 * (offset(f2.axes[0], 1, v99) + offset(f2.axes[1], 1, v101)) + 0, 8 * f2.axes[1].stride * v101s, m, 0, bitcast_u64(v106)) : scatter_u64(f2.data + 8 * (offset(f2.axes[0], 1, v99)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v101, v101s)), splat_u64(8)), m, bitcast_u64(v106));
+				}
+				end105:;
+				m = before104;
+			}
+			end107:;
+		}
+	}
+	return 0;
+}
+
+// tree
+APART int kernel55(char *block, items range) {
+	const char *params = block + 5 * sizeof(view);
+	view f0 = ((const view *)block)[0]; // In
+	f0.axes[0].stride = 1;
+	view f1 = ((const view *)block)[1]; // Sums
+	f1.axes[0].stride = 1;
+	view f2 = ((const view *)block)[2]; // Total
+	vu64 x49 = splat_u64(0ull);
+	view f3 = ((const view *)block)[3]; // Halves
+	exact sum3 = {splat_f64(0), splat_f64(0)};
+	view f4 = ((const view *)block)[4]; // Items
+	vu64 x18 = splat_u64(0ull);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 5, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
+		vbool m = ALL;
+		u64 x1;
+		u32 x2[100] __attribute__((aligned(64)));
+		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 100; column += W) {
+			enum { quick = 100 % W == 0 };
+			vbool m = quick || column + W <= 100 ? ALL : mask((1 << 100 % W) - 1);
+			u64 v3 = row;
+			u64 v4 = v3 * 100ull;
+			u64 v5 = column, v5s = 1;
+			u64 v6 = v4 + v5, v6s = 0ull + v5s;
+			for (u64 v7 = 0ull; (i64)v7 < (i64)1ull; v7++) {
+				u64 v8 = v7 * 100ull;
+				u64 v9 = v8 + v6, v9s = 0ull + v6s;
+				store_u32((char *)x2 + 4 * v9 + 0, 4 * v9s, m, quick, splat_u32(0u));
+			}
+			end10:;
+		}
+		end11:;
+		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 100; column += W) {
+			enum { quick = 100 % W == 0 };
+			vbool m = quick || column + W <= 100 ? ALL : mask((1 << 100 % W) - 1);
+			u64 v12 = column, v12s = 1;
+			u64 v13 = i0 + v12, v13s = 0ull + v12s;
+			vbool v14 = lt_i64(ramp(v13, v13s), splat_u64((u64)f0.axes[0].extent));
+			vbool before15 = m, done15 = NONE;
+			m = before15 & v14;
+			if (any(m)) {
+				if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v13, v13s)}, m, i0, 0, 0, 0)) return -1;
+				vu32 v17 = even(f0.axes[0], 1, PLAIN, v13, v13s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v13)) + 0, 4 * f0.axes[0].stride * v13s, m, 0) : gather_u32(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, ramp(v13, v13s)), splat_u64(4)), m);
+				store_u32((char *)x2 + 4 * v12 + 0, 4 * v12s, m, 0, v17);
+				vu64 v19 = x18;
+				vu64 v20 = add_u64(v19, splat_u64(1ull));
+				x18 = select_u64(m, v20, x18);
+			}
+			end16:;
+			done15 = m;
+			m = before15 & ~v14;
+			m = before15;
+		}
+		end21:;
+		x1 = 64ull;
+		for (;;) {
+			u64 v22 = x1;
+			u32 v23 = (i64)0ull < (i64)v22;
+			if (v23) {
+			}
+			else {
+				goto end24;
+			}
+			for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 100; column += W) {
+				enum { quick = 100 % W == 0 };
+				vbool m = quick || column + W <= 100 ? ALL : mask((1 << 100 % W) - 1);
+				u64 v25 = column, v25s = 1;
+				vbool v26 = lt_i64(ramp(v25, v25s), splat_u64(v22));
+				u64 v27 = v25 + v22, v27s = v25s + 0ull;
+				vbool v28 = lt_i64(ramp(v27, v27s), splat_u64(100ull));
+				vbool v29 = and_bool(v26, v28);
+				vbool before30 = m, done30 = NONE;
+				m = before30 & v29;
+				if (any(m)) {
+					u64 v32 = (u64)(i64)v27, v32s = (u64)(i64)v27s;
+					vbool v33 = le_u64(splat_u64(100ull), ramp(v32, v32s));
+					vbool before34 = m, done34 = NONE;
+					m = before34 & v33;
+					if (any(m)) {
+						return 1;
+					}
+					end35:;
+					done34 = m;
+					m = before34 & ~v33;
+					m = before34;
+					vu32 v36 = load_local_u32((char *)x2 + 4 * v27 + 0, 4 * v27s, m, 0);
+					vu32 v37 = load_local_u32((char *)x2 + 4 * v25 + 0, 4 * v25s, m, 0);
+					vu32 v38 = add_u32(v37, v36);
+					store_u32((char *)x2 + 4 * v25 + 0, 4 * v25s, m, 0, v38);
+				}
+				end31:;
+				done30 = m;
+				m = before30 & ~v29;
+				m = before30;
+			}
+			end39:;
+			u64 v40 = (i64)v22 >> (i64)63ull;
+			u64 v41 = v40 & 1ull;
+			u64 v42 = v22 + v41;
+			u64 v43 = (i64)v42 >> (i64)1ull;
+			x1 = v43;
+		}
+		end24:;
+		u64 v44 = (i64)i0 / (i64)100ull;
+		u32 v45 = AT(i32, (char *)x2 + 4 * 0ull);
+		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 1; column += W) {
+			enum { quick = 1 % W == 0 };
+			vbool m = quick || column + W <= 1 ? ALL : mask((1 << 1 % W) - 1);
+			if (RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(v44)}, m, i0, 0, 0, 0)) return -1;
+			store_u32(f1.data + 4 * (offset(f1.axes[0], 1, v44)) + 0, 0, m, quick, splat_u32(v45));
+		}
+		end46:;
+		u32 v47 = AT(i32, (char *)x2 + 4 * 0ull);
+		u64 v48 = (i64)(i32)v47;
+		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 1; column += W) {
+			enum { quick = 1 % W == 0 };
+			vbool m = quick || column + W <= 1 ? ALL : mask((1 << 1 % W) - 1);
+			vu64 v50 = x49;
+			vu64 v51 = add_u64(v50, splat_u64(v48));
+			x49 = quick ? v51 : select_u64(m, v51, x49);
+		}
+		end52:;
+		u32 v53 = AT(i32, (char *)x2 + 4 * 0ull);
+		f64 v54 = (f64)(i32)v53;
+		f64 v55 = v54 / (0x1p+01);
+		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 1; column += W) {
+			enum { quick = 1 % W == 0 };
+			vbool m = quick || column + W <= 1 ? ALL : mask((1 << 1 % W) - 1);
+			sum3 = accumulate_f64(sum3, f3.data, quick ? splat_f64(v55) : select_f64(m, splat_f64(v55), splat_f64(0)));
+		}
+		end56:;
+	}
+	EACH(l) {
+		u64 x57 = AT(i64, f2.data + 0), x58 = ({ vu64 copy = x49; LANE(u64, copy, l); });
+		u64 v59 = x58;
+		u64 v60 = x57;
+		u64 v61 = v60 + v59;
+		x57 = v61;
+		AT(i64, f2.data + 0) = x57;
+	}
+	finish(sum3, f3.data);
+	EACH(l) {
+		u64 x62 = AT(i64, f4.data + 0), x63 = ({ vu64 copy = x18; LANE(u64, copy, l); });
+		u64 v64 = x63;
+		u64 v65 = x62;
+		u64 v66 = v65 + v64;
+		x62 = v66;
+		AT(i64, f4.data + 0) = x62;
+	}
+	return 0;
+}
+
 // upwind
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
@@ -6639,7 +7578,7 @@ APART int kernel49(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v8); \
 }
-APART int kernel50(char *block, items range) {
+APART int kernel56(char *block, items range) {
 	const char *params = block + 2 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // In
 	f0.axes[1].stride = 1;
@@ -6702,6 +7641,155 @@ APART int kernel50(char *block, items range) {
 }
 #undef ITEMS
 
+// walk
+APART int kernel57(char *block, items range) {
+	const char *params = block + 1 * sizeof(view);
+	static const u32 x45[3] = {0x1, 0xfffffffe, 0x5};
+	view f0 = ((const view *)block)[0]; // Out
+	f0.axes[0].stride = 1;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 1, 0};
+	const u64 unproved0 = check.table[0];
+	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
+		vbool m = ALL;
+		u32 x1[4];
+		u32 x2[4];
+		vu32 x3all[3][(8 + W - 1) / W][1];
+		vu32 x4all[3][(8 + W - 1) / W][3];
+		for (u64 row = 0; row < 3; row++) for (u64 column = 0; column < 8; column += W) {
+			enum { quick = 8 % W == 0 };
+			vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
+			vu32 *x3 = x3all[row][column / W];
+			x3[0ull] = quick ? splat_u32(0u) : select_u32(m, splat_u32(0u), x3[0ull]);
+		}
+		end5:;
+		for (u64 row = 0; row < 3; row++) for (u64 column = 0; column < 8; column += W) {
+			enum { quick = 8 % W == 0 };
+			vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
+			vu32 *x4 = x4all[row][column / W];
+			x4[0ull] = quick ? splat_u32(0u) : select_u32(m, splat_u32(0u), x4[0ull]);
+			x4[1ull] = quick ? splat_u32(0u) : select_u32(m, splat_u32(0u), x4[1ull]);
+			x4[2ull] = quick ? splat_u32(0u) : select_u32(m, splat_u32(0u), x4[2ull]);
+		}
+		end6:;
+		for (u64 v7 = 0ull; (i64)v7 < (i64)4ull; v7++) {
+			x1[v7] = 0u;
+		}
+		end8:;
+		u32 v9 = (i32)(i64)i0;
+		x1[0ull] = v9;
+		u64 v10 = i0 + 9ull;
+		u32 v11 = (i32)(i64)v10;
+		x1[1ull] = v11;
+		u64 v12 = i0 + 18ull;
+		u32 v13 = (i32)(i64)v12;
+		x1[2ull] = v13;
+		u64 v14 = i0 + 27ull;
+		u32 v15 = (i32)(i64)v14;
+		x1[3ull] = v15;
+		u64 v16 = (i64)i0 / (i64)24ull;
+		u64 v17 = (i64)v16 % (i64)3ull;
+		u32 v18 = v17 == 1ull;
+		if (v18) {
+		}
+		else {
+			u32 v19 = AT(i32, (char *)x1 + 4 * 0ull);
+			u32 v20 = AT(i32, (char *)x1 + 4 * 1ull);
+			u32 v21 = AT(i32, (char *)x1 + 4 * 2ull);
+			u32 v22 = AT(i32, (char *)x1 + 4 * 3ull);
+			x2[0ull] = v19;
+			x2[1ull] = v20;
+			x2[2ull] = v21;
+			x2[3ull] = v22;
+			for (u64 v23 = 0ull; (i64)v23 < (i64)4ull; v23++) {
+				u32 v24 = AT(i32, (char *)x2 + 4 * v23);
+				for (u64 row = 0; row < 3; row++) for (u64 column = 0; column < 8; column += W) {
+					enum { quick = 8 % W == 0 };
+					vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
+					vu32 *x3 = x3all[row][column / W];
+					vu32 *x4 = x4all[row][column / W];
+					u64 v25 = row;
+					u64 v26 = column, v26s = 1;
+					vbool before27 = m, left28 = NONE;
+					for (;;) {
+						vu32 v29 = x3[0ull];
+						vbool v30 = lt_i32(v29, splat_u32(v24));
+						left28 |= m & ~v30, m &= v30;
+						if (!any(m)) goto end28;
+						vu32 v31 = x3[0ull];
+						vu32 v32 = {0};
+						EACH(l) LANE(u32, v32, l) = (i32)LANE(u32, v31, l) % (i32)5u;
+						vbool v33 = eq_i32(v32, splat_u32(4u));
+						vbool before34 = m, done34 = NONE;
+						m = before34 & v33;
+						if (any(m)) {
+							vu32 v36 = x3[0ull];
+							vu32 v37 = add_u32(v36, splat_u32(1u));
+							x3[0ull] = select_u32(m, v37, x3[0ull]);
+							left28 |= m, m = NONE;
+							goto end35;
+						}
+						end35:;
+						done34 = m;
+						m = before34 & ~v33;
+						m |= done34;
+						if (!any(m)) goto end28;
+						vu32 v38 = x3[0ull];
+						vu32 v39 = {0};
+						EACH(l) LANE(u32, v39, l) = (i32)LANE(u32, v38, l) % (i32)3u;
+						vu64 v40 = i32_to_u64(v39);
+						vu64 v41 = v40;
+						vbool v42 = le_u64(splat_u64(3ull), v41);
+						vbool before43 = m, done43 = NONE;
+						m = before43 & v42;
+						if (any(m)) {
+							return 1;
+						}
+						end44:;
+						done43 = m;
+						m = before43 & ~v42;
+						m = before43;
+						u32 v46 = AT(i32, (char *)x45 + 4 * v25);
+						vu32 v47 = {0};
+						ACTIVE(l, m) LANE(u32, v47, l) = LANE(u32, x4[LANE(u64, v40, l)], l);
+						vu32 v48 = add_u32(v47, splat_u32(v46));
+						vu32 x49 = v48;
+						ACTIVE(l, m) LANE(u32, x4[LANE(u64, v40, l)], l) = LANE(u32, x49, l);
+						u64 v50 = v26 + 1ull, v50s = v26s + 0ull;
+						vu32 v51 = u64_to_u32(ramp(v50, v50s));
+						vu32 v52 = x3[0ull];
+						vu32 v53 = add_u32(v52, v51);
+						x3[0ull] = select_u32(m, v53, x3[0ull]);
+					}
+					end28:;
+					m = before27;
+				}
+				end54:;
+			}
+			end55:;
+			for (u64 row = 0; row < 3; row++) for (u64 column = 0; column < 8; column += W) {
+				enum { quick = 8 % W == 0 };
+				vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
+				vu32 *x4 = x4all[row][column / W];
+				u64 v56 = row;
+				u64 v57 = column, v57s = 1;
+				u64 v58 = v56 * 8ull;
+				u64 v59 = i0 + v58;
+				u64 v60 = v59 + v57, v60s = 0ull + v57s;
+				vu32 v61 = x4[0ull];
+				vu32 v62 = x4[1ull];
+				vu32 v63 = x4[2ull];
+				if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v60, v60s)}, m, i0, 0, 0, 0)) return -1;
+				even(f0.axes[0], 1, PLAIN, v60, v60s) ? store_u32(f0.data + 12 * (offset(f0.axes[0], 1, v60)) + 0, 12 * f0.axes[0].stride * v60s, m, quick, v61) : scatter_u32(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, ramp(v60, v60s)), splat_u64(12)), m, v61);
+				even(f0.axes[0], 1, PLAIN, v60, v60s) ? store_u32(f0.data + 12 * (offset(f0.axes[0], 1, v60)) + 4, 12 * f0.axes[0].stride * v60s, m, quick, v62) : scatter_u32(f0.data + 4, mul_u64(offsets(f0.axes[0], 1, ramp(v60, v60s)), splat_u64(12)), m, v62);
+				even(f0.axes[0], 1, PLAIN, v60, v60s) ? store_u32(f0.data + 12 * (offset(f0.axes[0], 1, v60)) + 8, 12 * f0.axes[0].stride * v60s, m, quick, v63) : scatter_u32(f0.data + 8, mul_u64(offsets(f0.axes[0], 1, ramp(v60, v60s)), splat_u64(12)), m, v63);
+			}
+			end64:;
+		}
+	}
+	return 0;
+}
+
 // writeLabels
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
@@ -6713,7 +7801,7 @@ APART int kernel50(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, ramp(v3, v3s)); \
 }
-APART int kernel51(char *block, items range) {
+APART int kernel58(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	view f0 = ((const view *)block)[0]; // Out
 	f0.axes[1].stride = 1;
@@ -6813,6 +7901,13 @@ int ENTRY(LEVEL)(int kernel, char *block, const int64_t *range) {
 	if (kernel == 49) return kernel49(block, *(const items *)range);
 	if (kernel == 50) return kernel50(block, *(const items *)range);
 	if (kernel == 51) return kernel51(block, *(const items *)range);
+	if (kernel == 52) return kernel52(block, *(const items *)range);
+	if (kernel == 53) return kernel53(block, *(const items *)range);
+	if (kernel == 54) return kernel54(block, *(const items *)range);
+	if (kernel == 55) return kernel55(block, *(const items *)range);
+	if (kernel == 56) return kernel56(block, *(const items *)range);
+	if (kernel == 57) return kernel57(block, *(const items *)range);
+	if (kernel == 58) return kernel58(block, *(const items *)range);
 	return 0;
 }
 

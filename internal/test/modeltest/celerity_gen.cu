@@ -2894,6 +2894,182 @@ ENTRY kernel_copyFloats(const IN_PLACE Params p) {
 }
 #endif
 
+//// kernel countDown
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<4>(p, 0, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<4>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1) {
+		i32 w1;
+		alignas(16) __shared__ i32 w2[1];
+		__shared__ volatile u64 failed;
+		u64 phase = 0;
+		if (threadIdx.x == 0) failed = 0;
+		__syncthreads();
+		__syncthreads();
+		if (threadIdx.x < 1) {
+			(w2)[0] = (i32)300u;
+		}
+		__syncthreads();
+		w1 = (i32)0u;
+		for (;;) {
+			const i32 v5 = (w2)[0];
+			const bool v6 = v5 == (i32)0u;
+			if (v6) {
+				goto after4;
+			}
+			__syncthreads();
+			phase++;
+			{
+				const idx v8 = (idx)(threadIdx.x % 100u);
+				const idx v9 = (idx)((calc)x + (calc)v8);
+				const i32 v10 = *(const i32 *)at0(p, field0, v9);
+				const bool v11 = v10 == (i32)0u;
+				if (v11) {
+					{ fail(p.h, 0); failed = phase; goto barrier7; }
+				}
+				const bool v12 = v10 == (i32)4294967295u;
+				const i32 v13 = v12 ? (i32)1u : v10;
+				const i32 v14 = (i32)(i32)4294967295u / v13;
+				const i32 v15 = v12 ? (i32)1u : v14;
+				const i32 v16 = atomic_add(&(w2)[0], (i32)v15);
+			}
+			barrier7:;
+			__syncthreads();
+			if (failed == phase) return __syncthreads();
+			const i32 v17 = w1;
+			const i32 v18 = (i32)((u32)v17 + (u32)(i32)1u);
+			w1 = v18;
+		}
+		after4:;
+		const idx v19 = (idx)x / 100;
+		const i32 v20 = w1;
+		__syncthreads();
+		if (threadIdx.x < 1) {
+			*(i32 *)at1(p, field1, v19) = (i32)v20;
+		}
+		__syncthreads();
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+GROUP_ENTRY(100, 5) kernel_countDown(const Params p) {
+	Thread thread;
+	visit_groups(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<4>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1) {
+		const Checker check = checker_of(p, 2, x);
+		const Quick<1> quick0(check, 0);
+		i32 w1;
+		alignas(16) __shared__ i32 w2[1];
+		__shared__ volatile u64 failed;
+		u64 phase = 0;
+		if (threadIdx.x == 0) failed = 0;
+		__syncthreads();
+		__syncthreads();
+		if (threadIdx.x < 1) {
+			(w2)[0] = (i32)300u;
+		}
+		__syncthreads();
+		w1 = (i32)0u;
+		for (;;) {
+			const i32 v5 = (w2)[0];
+			const bool v6 = v5 == (i32)0u;
+			if (v6) {
+				goto after4;
+			}
+			__syncthreads();
+			phase++;
+			{
+				const idx v8 = (idx)(threadIdx.x % 100u);
+				const idx v9 = (idx)((calc)x + (calc)v8);
+				if (strays(p.h, check, quick0, 0, 0, v9)) { failed = phase; goto barrier7; }
+				const i32 v10 = *(const i32 *)at0(p, check, field0, v9);
+				const bool v11 = v10 == (i32)0u;
+				if (v11) {
+					{ fail(p.h, 0); failed = phase; goto barrier7; }
+				}
+				const bool v12 = v10 == (i32)4294967295u;
+				const i32 v13 = v12 ? (i32)1u : v10;
+				const i32 v14 = (i32)(i32)4294967295u / v13;
+				const i32 v15 = v12 ? (i32)1u : v14;
+				const i32 v16 = atomic_add(&(w2)[0], (i32)v15);
+			}
+			barrier7:;
+			__syncthreads();
+			if (failed == phase) return __syncthreads();
+			const i32 v17 = w1;
+			const i32 v18 = (i32)((u32)v17 + (u32)(i32)1u);
+			w1 = v18;
+		}
+		after4:;
+		const idx v19 = (idx)x / 100;
+		const i32 v20 = w1;
+		__syncthreads();
+		phase++;
+		if (threadIdx.x < 1) {
+			if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v19)) { failed = phase; goto barrier21; }
+			*(i32 *)at1(p, field1, v19) = (i32)v20;
+		}
+		barrier21:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+GROUP_ENTRY(100, 5) kernel_countDown(const IN_PLACE Params p) {
+	Thread thread;
+	visit_groups(thread, p);
+}
+#endif
+
 //// kernel countInBins
 
 #if !CHECKED
@@ -4487,6 +4663,348 @@ ENTRY kernel_gather_uint8(const IN_PLACE Params p) {
 }
 #endif
 
+//// kernel groupHistogram
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<4>(p, 0, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<4>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<40>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1, char *field2) {
+		alignas(16) __shared__ i32 w1[7];
+		alignas(16) __shared__ bool w2[100];
+		alignas(16) __shared__ i64 w3[1];
+		alignas(16) __shared__ i64 w4[1];
+		alignas(16) __shared__ i32 w5[1];
+		alignas(16) __shared__ u32 w6[1];
+		alignas(16) __shared__ f32 w7[1];
+		alignas(16) __shared__ i64 w8[1];
+		alignas(16) __shared__ i64 w9[1];
+		__shared__ volatile u64 failed;
+		u64 phase = 0;
+		if (threadIdx.x == 0) failed = 0;
+		__syncthreads();
+		__syncthreads();
+		{
+			const idx v11 = (idx)(threadIdx.x / 100u);
+			const idx v12 = (idx)((calc)v11 * (calc)100);
+			const idx v13 = (idx)(threadIdx.x % 100u);
+			const idx v14 = (idx)((calc)v12 + (calc)v13);
+#pragma unroll 1
+			for (idx i15 = 0; i15 < 0; i15++) {
+				const idx v17 = (idx)((calc)i15 * (calc)100);
+				const idx v18 = (idx)((calc)v17 + (calc)v14);
+				(w1 + v11 * 100 + v13 * 1 + i15 * 100)[0] = (i32)0u;
+			}
+			const bool v19 = v14 < 7;
+			if (v19) {
+				(w1 + v11 * 100 + v13 * 1)[0] = (i32)0u;
+			}
+		}
+		__syncthreads();
+		__syncthreads();
+		{
+			const idx v21 = (idx)(threadIdx.x / 100u);
+			const idx v22 = (idx)((calc)v21 * (calc)100);
+			const idx v23 = (idx)(threadIdx.x % 100u);
+			const idx v24 = (idx)((calc)v22 + (calc)v23);
+#pragma unroll 1
+			for (idx i25 = 0; i25 < 1; i25++) {
+				const idx v27 = (idx)((calc)i25 * (calc)100);
+				const idx v28 = (idx)((calc)v27 + (calc)v24);
+				(w2 + v21 * 100 + v23 * 1 + i25 * 100)[0] = false;
+			}
+		}
+		__syncthreads();
+		__syncthreads();
+		if (threadIdx.x < 1) {
+			(w3)[0] = (i64)1099511627776ull;
+			(w4)[0] = (i64)18446742974197923840ull;
+			(w5)[0] = (i32)1073741824u;
+			(w6)[0] = 0u;
+			(w7)[0] = 0x0p+00f;
+			(w8)[0] = 0;
+			(w9)[0] = 0;
+		}
+		__syncthreads();
+		__syncthreads();
+		phase++;
+		{
+			const idx v31 = (idx)(threadIdx.x % 100u);
+			const idx v32 = (idx)((calc)x + (calc)v31);
+			const i32 v33 = *(const i32 *)at0(p, field0, v32);
+			const u32 v34 = (u32)v33;
+			const u32 v35 = (u32)v34 % 7u;
+			const i64 v36 = (i64)v35;
+			const u64 v37 = (u64)v36;
+			const bool v38 = 7ull <= v37;
+			if (v38) {
+				{ fail(p.h, 0); failed = phase; goto barrier30; }
+			}
+			const i32 v39 = atomic_add(&(w1 + v36 * 1)[0], (i32)(i32)1u);
+			const idx v40 = (idx)v33;
+			const i64 v41 = atomic_min(&(w3)[0], (i64)v40);
+			const i64 v42 = atomic_max(&(w4)[0], (i64)v40);
+			const i32 v43 = atomic_min(&(w5)[0], (i32)v33);
+			const u32 v44 = atomic_max(&(w6)[0], (u32)v34);
+			const f32 v45 = (f32)v33;
+			const f32 v46 = atomic_add(&(w7)[0], (f32)v45);
+			const i64 v47 = atomic_add(&(w9)[0], (i64)1);
+			const u64 v48 = (u64)v47;
+			const bool v49 = 100ull <= v48;
+			if (v49) {
+				{ fail(p.h, 1); failed = phase; goto barrier30; }
+			}
+			(w2 + v47 * 1)[0] = true;
+		}
+		barrier30:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+		__syncthreads();
+		phase++;
+		{
+			const idx v51 = (idx)(threadIdx.x % 100u);
+			const bool v52 = v51 < 7;
+			if (v52) {
+				const u64 v53 = (u64)v51;
+				const bool v54 = 7ull <= v53;
+				if (v54) {
+					{ fail(p.h, 2); failed = phase; goto barrier50; }
+				}
+				const i32 v55 = (w1 + v51 * 1)[0];
+				add_integer(at1(p, field1, v51), (i32)v55);
+			}
+			const bool v56 = (w2 + v51 * 1)[0];
+			if (v56) {
+				const i64 v57 = atomic_add(&(w8)[0], (i64)1);
+			}
+		}
+		barrier50:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+		const idx v58 = (idx)x / 100;
+		const i64 v59 = (w3)[0];
+		const i64 v60 = (w4)[0];
+		const i32 v61 = (w5)[0];
+		const u32 v62 = (w6)[0];
+		const f32 v63 = (w7)[0];
+		const i64 v64 = (w8)[0];
+		__syncthreads();
+		if (threadIdx.x < 1) {
+			*(i64 *)at2(p, field2, v58) = (i64)v59;
+			*(i64 *)(at2(p, field2, v58) + 8) = (i64)v60;
+			*(i32 *)(at2(p, field2, v58) + 16) = (i32)v61;
+			*(u32 *)(at2(p, field2, v58) + 20) = (u32)v62;
+			*(f32 *)(at2(p, field2, v58) + 24) = (f32)v63;
+			*(i64 *)(at2(p, field2, v58) + 32) = (i64)v64;
+		}
+		__syncthreads();
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+GROUP_ENTRY(100, 5) kernel_groupHistogram(const Params p) {
+	Thread thread;
+	visit_groups(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<4>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<40>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1, char *field2) {
+		const Checker check = checker_of(p, 3, x);
+		alignas(16) __shared__ i32 w1[7];
+		alignas(16) __shared__ bool w2[100];
+		alignas(16) __shared__ i64 w3[1];
+		alignas(16) __shared__ i64 w4[1];
+		alignas(16) __shared__ i32 w5[1];
+		alignas(16) __shared__ u32 w6[1];
+		alignas(16) __shared__ f32 w7[1];
+		alignas(16) __shared__ i64 w8[1];
+		alignas(16) __shared__ i64 w9[1];
+		__shared__ volatile u64 failed;
+		u64 phase = 0;
+		if (threadIdx.x == 0) failed = 0;
+		__syncthreads();
+		__syncthreads();
+		{
+			const idx v11 = (idx)(threadIdx.x / 100u);
+			const idx v12 = (idx)((calc)v11 * (calc)100);
+			const idx v13 = (idx)(threadIdx.x % 100u);
+			const idx v14 = (idx)((calc)v12 + (calc)v13);
+#pragma unroll 1
+			for (idx i15 = 0; i15 < 0; i15++) {
+				const idx v17 = (idx)((calc)i15 * (calc)100);
+				const idx v18 = (idx)((calc)v17 + (calc)v14);
+				(w1 + v11 * 100 + v13 * 1 + i15 * 100)[0] = (i32)0u;
+			}
+			const bool v19 = v14 < 7;
+			if (v19) {
+				(w1 + v11 * 100 + v13 * 1)[0] = (i32)0u;
+			}
+		}
+		__syncthreads();
+		__syncthreads();
+		{
+			const idx v21 = (idx)(threadIdx.x / 100u);
+			const idx v22 = (idx)((calc)v21 * (calc)100);
+			const idx v23 = (idx)(threadIdx.x % 100u);
+			const idx v24 = (idx)((calc)v22 + (calc)v23);
+#pragma unroll 1
+			for (idx i25 = 0; i25 < 1; i25++) {
+				const idx v27 = (idx)((calc)i25 * (calc)100);
+				const idx v28 = (idx)((calc)v27 + (calc)v24);
+				(w2 + v21 * 100 + v23 * 1 + i25 * 100)[0] = false;
+			}
+		}
+		__syncthreads();
+		__syncthreads();
+		if (threadIdx.x < 1) {
+			(w3)[0] = (i64)1099511627776ull;
+			(w4)[0] = (i64)18446742974197923840ull;
+			(w5)[0] = (i32)1073741824u;
+			(w6)[0] = 0u;
+			(w7)[0] = 0x0p+00f;
+			(w8)[0] = 0;
+			(w9)[0] = 0;
+		}
+		__syncthreads();
+		__syncthreads();
+		phase++;
+		{
+			const idx v31 = (idx)(threadIdx.x % 100u);
+			const idx v32 = (idx)((calc)x + (calc)v31);
+			if (strays(p.h, check, Quick<1>(check, 0), 0, 0, v32)) { failed = phase; goto barrier30; }
+			const i32 v33 = *(const i32 *)at0(p, check, field0, v32);
+			const u32 v34 = (u32)v33;
+			const u32 v35 = (u32)v34 % 7u;
+			const i64 v36 = (i64)v35;
+			const u64 v37 = (u64)v36;
+			const bool v38 = 7ull <= v37;
+			if (v38) {
+				{ fail(p.h, 0); failed = phase; goto barrier30; }
+			}
+			const i32 v39 = atomic_add(&(w1 + v36 * 1)[0], (i32)(i32)1u);
+			const idx v40 = (idx)v33;
+			const i64 v41 = atomic_min(&(w3)[0], (i64)v40);
+			const i64 v42 = atomic_max(&(w4)[0], (i64)v40);
+			const i32 v43 = atomic_min(&(w5)[0], (i32)v33);
+			const u32 v44 = atomic_max(&(w6)[0], (u32)v34);
+			const f32 v45 = (f32)v33;
+			const f32 v46 = atomic_add(&(w7)[0], (f32)v45);
+			const i64 v47 = atomic_add(&(w9)[0], (i64)1);
+			const u64 v48 = (u64)v47;
+			const bool v49 = 100ull <= v48;
+			if (v49) {
+				{ fail(p.h, 1); failed = phase; goto barrier30; }
+			}
+			(w2 + v47 * 1)[0] = true;
+		}
+		barrier30:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+		__syncthreads();
+		phase++;
+		{
+			const idx v51 = (idx)(threadIdx.x % 100u);
+			const bool v52 = v51 < 7;
+			if (v52) {
+				const u64 v53 = (u64)v51;
+				const bool v54 = 7ull <= v53;
+				if (v54) {
+					{ fail(p.h, 2); failed = phase; goto barrier50; }
+				}
+				const i32 v55 = (w1 + v51 * 1)[0];
+				if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v51)) { failed = phase; goto barrier50; }
+				add_integer(at1(p, field1, v51), (i32)v55);
+			}
+			const bool v56 = (w2 + v51 * 1)[0];
+			if (v56) {
+				const i64 v57 = atomic_add(&(w8)[0], (i64)1);
+			}
+		}
+		barrier50:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+		const idx v58 = (idx)x / 100;
+		const i64 v59 = (w3)[0];
+		const i64 v60 = (w4)[0];
+		const i32 v61 = (w5)[0];
+		const u32 v62 = (w6)[0];
+		const f32 v63 = (w7)[0];
+		const i64 v64 = (w8)[0];
+		__syncthreads();
+		phase++;
+		if (threadIdx.x < 1) {
+			if (strays(p.h, check, Quick<1>(check, 2), 2, 2, v58)) { failed = phase; goto barrier65; }
+			*(i64 *)at2(p, field2, v58) = (i64)v59;
+			*(i64 *)(at2(p, field2, v58) + 8) = (i64)v60;
+			*(i32 *)(at2(p, field2, v58) + 16) = (i32)v61;
+			*(u32 *)(at2(p, field2, v58) + 20) = (u32)v62;
+			*(f32 *)(at2(p, field2, v58) + 24) = (f32)v63;
+			*(i64 *)(at2(p, field2, v58) + 32) = (i64)v64;
+		}
+		barrier65:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+GROUP_ENTRY(100, 5) kernel_groupHistogram(const IN_PLACE Params p) {
+	Thread thread;
+	visit_groups(thread, p);
+}
+#endif
+
 //// kernel histogram
 
 #if !CHECKED
@@ -5318,6 +5836,296 @@ struct Thread {
 ENTRY kernel_mapComplex(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
+}
+#endif
+
+//// kernel mirror
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j, idx k) {
+	return element<1>(p, 0, base, row_of(p, 0, i, j), 2, k);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<1>(p, 1, base, row_of(p, 1, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1) {
+		alignas(16) __shared__ u32 w1[64];
+		{
+			const idx v3 = (idx)(threadIdx.x / 8u);
+			const idx v4 = (idx)((calc)v3 * (calc)8);
+			const idx v5 = (idx)(threadIdx.x % 8u);
+			const idx v6 = (idx)((calc)v4 + (calc)v5);
+#pragma unroll 8
+			for (idx i7 = 0; i7 < 8; i7++) {
+				const idx v9 = (idx)((calc)i7 * (calc)8);
+				const idx v10 = (idx)((calc)v9 + (calc)v6);
+				(w1 + v3 * 8 + v5 * 1 + i7 * 8)[0] = 0u;
+			}
+		}
+		__syncthreads();
+		{
+			const idx v12 = (idx)(threadIdx.x % 8u);
+			const idx v13 = (idx)((calc)z + (calc)(-1));
+			const idx v14 = (idx)((calc)x + (calc)v12);
+			const idx v15 = wrap_near(z, 0-1, 1, p.view[0].len[0]);
+			const idx v16 = wrap_near(y, 0+0, 1, p.view[0].len[1]);
+			const idx v17 = (idx)wrap_to<idx>(v14, p.view[0].len[2]);
+			const u32 v18 = *(const u8 *)at0(p, field0, v15, v16, v17);
+			(w1 + v12 * 1)[0] = v18;
+			const idx v19 = (idx)((calc)y + (calc)1);
+			const idx v20 = wrap_near(y, 0+1, 1, p.view[0].len[1]);
+			const u32 v21 = *(const u8 *)at0(p, field0, v15, v20, v17);
+			const idx v22 = (idx)((calc)v12 + (calc)8);
+			(w1 + v12 * 1)[8] = v21;
+			const idx v23 = (idx)((calc)y + (calc)2);
+			const idx v24 = wrap_near(y, 0+2, 1, p.view[0].len[1]);
+			const u32 v25 = *(const u8 *)at0(p, field0, v15, v24, v17);
+			const idx v26 = (idx)((calc)v12 + (calc)16);
+			(w1 + v12 * 1)[16] = v25;
+			const idx v27 = (idx)((calc)y + (calc)3);
+			const idx v28 = wrap_near(y, 0+3, 1, p.view[0].len[1]);
+			const u32 v29 = *(const u8 *)at0(p, field0, v15, v28, v17);
+			const idx v30 = (idx)((calc)v12 + (calc)24);
+			(w1 + v12 * 1)[24] = v29;
+			const idx v31 = (idx)((calc)y + (calc)4);
+			const idx v32 = wrap_near(y, 0+4, 1, p.view[0].len[1]);
+			const u32 v33 = *(const u8 *)at0(p, field0, v15, v32, v17);
+			const idx v34 = (idx)((calc)v12 + (calc)32);
+			(w1 + v12 * 1)[32] = v33;
+			const idx v35 = (idx)((calc)y + (calc)5);
+			const idx v36 = wrap_near(y, 0+5, 1, p.view[0].len[1]);
+			const u32 v37 = *(const u8 *)at0(p, field0, v15, v36, v17);
+			const idx v38 = (idx)((calc)v12 + (calc)40);
+			(w1 + v12 * 1)[40] = v37;
+			const idx v39 = (idx)((calc)y + (calc)6);
+			const idx v40 = wrap_near(y, 0+6, 1, p.view[0].len[1]);
+			const u32 v41 = *(const u8 *)at0(p, field0, v15, v40, v17);
+			const idx v42 = (idx)((calc)v12 + (calc)48);
+			(w1 + v12 * 1)[48] = v41;
+			const idx v43 = (idx)((calc)y + (calc)7);
+			const idx v44 = wrap_near(y, 0+7, 1, p.view[0].len[1]);
+			const u32 v45 = *(const u8 *)at0(p, field0, v15, v44, v17);
+			const idx v46 = (idx)((calc)v12 + (calc)56);
+			(w1 + v12 * 1)[56] = v45;
+		}
+		__syncthreads();
+		{
+			const idx v48 = (idx)(threadIdx.x % 8u);
+			const idx v49 = (idx)((calc)x + (calc)v48);
+			const idx v50 = (idx)((calc)v48 * (calc)8);
+			const u32 v51 = (w1 + v48 * 8)[0];
+			*(u8 *)at1(p, field1, z, y, v49) = (u8)v51;
+			const idx v52 = (idx)((calc)y + (calc)1);
+			const idx v53 = (idx)((calc)v50 + (calc)1);
+			const u32 v54 = (w1 + v48 * 8)[1];
+			*(u8 *)at1(p, field1, z, v52, v49) = (u8)v54;
+			const idx v55 = (idx)((calc)y + (calc)2);
+			const idx v56 = (idx)((calc)v50 + (calc)2);
+			const u32 v57 = (w1 + v48 * 8)[2];
+			*(u8 *)at1(p, field1, z, v55, v49) = (u8)v57;
+			const idx v58 = (idx)((calc)y + (calc)3);
+			const idx v59 = (idx)((calc)v50 + (calc)3);
+			const u32 v60 = (w1 + v48 * 8)[3];
+			*(u8 *)at1(p, field1, z, v58, v49) = (u8)v60;
+			const idx v61 = (idx)((calc)y + (calc)4);
+			const idx v62 = (idx)((calc)v50 + (calc)4);
+			const u32 v63 = (w1 + v48 * 8)[4];
+			*(u8 *)at1(p, field1, z, v61, v49) = (u8)v63;
+			const idx v64 = (idx)((calc)y + (calc)5);
+			const idx v65 = (idx)((calc)v50 + (calc)5);
+			const u32 v66 = (w1 + v48 * 8)[5];
+			*(u8 *)at1(p, field1, z, v64, v49) = (u8)v66;
+			const idx v67 = (idx)((calc)y + (calc)6);
+			const idx v68 = (idx)((calc)v50 + (calc)6);
+			const u32 v69 = (w1 + v48 * 8)[6];
+			*(u8 *)at1(p, field1, z, v67, v49) = (u8)v69;
+			const idx v70 = (idx)((calc)y + (calc)7);
+			const idx v71 = (idx)((calc)v50 + (calc)7);
+			const u32 v72 = (w1 + v48 * 8)[7];
+			*(u8 *)at1(p, field1, z, v70, v49) = (u8)v72;
+		}
+		__syncthreads();
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+GROUP_ENTRY(8, 8) kernel_mirror(const Params p) {
+	Thread thread;
+	visit_groups(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 0, 3, i, j, k);
+	if (field != 0) base = p.view[field].base;
+	return element<1>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<1>(p, 1, base, row_of(p, 1, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1) {
+		const Checker check = checker_of(p, 2, z, y, x);
+		alignas(16) __shared__ u32 w1[64];
+		__shared__ volatile u64 failed;
+		u64 phase = 0;
+		if (threadIdx.x == 0) failed = 0;
+		__syncthreads();
+		{
+			const idx v3 = (idx)(threadIdx.x / 8u);
+			const idx v4 = (idx)((calc)v3 * (calc)8);
+			const idx v5 = (idx)(threadIdx.x % 8u);
+			const idx v6 = (idx)((calc)v4 + (calc)v5);
+#pragma unroll 8
+			for (idx i7 = 0; i7 < 8; i7++) {
+				const idx v9 = (idx)((calc)i7 * (calc)8);
+				const idx v10 = (idx)((calc)v9 + (calc)v6);
+				(w1 + v3 * 8 + v5 * 1 + i7 * 8)[0] = 0u;
+			}
+		}
+		__syncthreads();
+		phase++;
+		{
+			const idx v12 = (idx)(threadIdx.x % 8u);
+			const idx v13 = (idx)((calc)z + (calc)(-1));
+			const idx v14 = (idx)((calc)x + (calc)v12);
+			const idx v15 = wrap_near(z, 0-1, 1, p.view[0].len[0]);
+			const idx v16 = wrap_near(y, 0+0, 1, p.view[0].len[1]);
+			const idx v17 = (idx)wrap_to<idx>(v14, p.view[0].len[2]);
+			if (strays(p.h, check, Quick<3>(check, 0), 0, 0, v15, v16, v17)) { failed = phase; goto barrier11; }
+			const u32 v18 = *(const u8 *)at0(p, check, field0, v15, v16, v17);
+			(w1 + v12 * 1)[0] = v18;
+			const idx v19 = (idx)((calc)y + (calc)1);
+			const idx v20 = wrap_near(y, 0+1, 1, p.view[0].len[1]);
+			if (strays(p.h, check, Quick<3>(check, 0), 0, 1, v15, v20, v17)) { failed = phase; goto barrier11; }
+			const u32 v21 = *(const u8 *)at0(p, check, field0, v15, v20, v17);
+			const idx v22 = (idx)((calc)v12 + (calc)8);
+			(w1 + v12 * 1)[8] = v21;
+			const idx v23 = (idx)((calc)y + (calc)2);
+			const idx v24 = wrap_near(y, 0+2, 1, p.view[0].len[1]);
+			if (strays(p.h, check, Quick<3>(check, 0), 0, 2, v15, v24, v17)) { failed = phase; goto barrier11; }
+			const u32 v25 = *(const u8 *)at0(p, check, field0, v15, v24, v17);
+			const idx v26 = (idx)((calc)v12 + (calc)16);
+			(w1 + v12 * 1)[16] = v25;
+			const idx v27 = (idx)((calc)y + (calc)3);
+			const idx v28 = wrap_near(y, 0+3, 1, p.view[0].len[1]);
+			if (strays(p.h, check, Quick<3>(check, 0), 0, 3, v15, v28, v17)) { failed = phase; goto barrier11; }
+			const u32 v29 = *(const u8 *)at0(p, check, field0, v15, v28, v17);
+			const idx v30 = (idx)((calc)v12 + (calc)24);
+			(w1 + v12 * 1)[24] = v29;
+			const idx v31 = (idx)((calc)y + (calc)4);
+			const idx v32 = wrap_near(y, 0+4, 1, p.view[0].len[1]);
+			if (strays(p.h, check, Quick<3>(check, 0), 0, 4, v15, v32, v17)) { failed = phase; goto barrier11; }
+			const u32 v33 = *(const u8 *)at0(p, check, field0, v15, v32, v17);
+			const idx v34 = (idx)((calc)v12 + (calc)32);
+			(w1 + v12 * 1)[32] = v33;
+			const idx v35 = (idx)((calc)y + (calc)5);
+			const idx v36 = wrap_near(y, 0+5, 1, p.view[0].len[1]);
+			if (strays(p.h, check, Quick<3>(check, 0), 0, 5, v15, v36, v17)) { failed = phase; goto barrier11; }
+			const u32 v37 = *(const u8 *)at0(p, check, field0, v15, v36, v17);
+			const idx v38 = (idx)((calc)v12 + (calc)40);
+			(w1 + v12 * 1)[40] = v37;
+			const idx v39 = (idx)((calc)y + (calc)6);
+			const idx v40 = wrap_near(y, 0+6, 1, p.view[0].len[1]);
+			if (strays(p.h, check, Quick<3>(check, 0), 0, 6, v15, v40, v17)) { failed = phase; goto barrier11; }
+			const u32 v41 = *(const u8 *)at0(p, check, field0, v15, v40, v17);
+			const idx v42 = (idx)((calc)v12 + (calc)48);
+			(w1 + v12 * 1)[48] = v41;
+			const idx v43 = (idx)((calc)y + (calc)7);
+			const idx v44 = wrap_near(y, 0+7, 1, p.view[0].len[1]);
+			if (strays(p.h, check, Quick<3>(check, 0), 0, 7, v15, v44, v17)) { failed = phase; goto barrier11; }
+			const u32 v45 = *(const u8 *)at0(p, check, field0, v15, v44, v17);
+			const idx v46 = (idx)((calc)v12 + (calc)56);
+			(w1 + v12 * 1)[56] = v45;
+		}
+		barrier11:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+		phase++;
+		{
+			const idx v48 = (idx)(threadIdx.x % 8u);
+			const idx v49 = (idx)((calc)x + (calc)v48);
+			const idx v50 = (idx)((calc)v48 * (calc)8);
+			const u32 v51 = (w1 + v48 * 8)[0];
+			if (strays(p.h, check, Quick<3>(check, 1), 1, 8, z, y, v49)) { failed = phase; goto barrier47; }
+			*(u8 *)at1(p, field1, z, y, v49) = (u8)v51;
+			const idx v52 = (idx)((calc)y + (calc)1);
+			const idx v53 = (idx)((calc)v50 + (calc)1);
+			const u32 v54 = (w1 + v48 * 8)[1];
+			if (strays(p.h, check, Quick<3>(check, 1), 1, 9, z, v52, v49)) { failed = phase; goto barrier47; }
+			*(u8 *)at1(p, field1, z, v52, v49) = (u8)v54;
+			const idx v55 = (idx)((calc)y + (calc)2);
+			const idx v56 = (idx)((calc)v50 + (calc)2);
+			const u32 v57 = (w1 + v48 * 8)[2];
+			if (strays(p.h, check, Quick<3>(check, 1), 1, 10, z, v55, v49)) { failed = phase; goto barrier47; }
+			*(u8 *)at1(p, field1, z, v55, v49) = (u8)v57;
+			const idx v58 = (idx)((calc)y + (calc)3);
+			const idx v59 = (idx)((calc)v50 + (calc)3);
+			const u32 v60 = (w1 + v48 * 8)[3];
+			if (strays(p.h, check, Quick<3>(check, 1), 1, 11, z, v58, v49)) { failed = phase; goto barrier47; }
+			*(u8 *)at1(p, field1, z, v58, v49) = (u8)v60;
+			const idx v61 = (idx)((calc)y + (calc)4);
+			const idx v62 = (idx)((calc)v50 + (calc)4);
+			const u32 v63 = (w1 + v48 * 8)[4];
+			if (strays(p.h, check, Quick<3>(check, 1), 1, 12, z, v61, v49)) { failed = phase; goto barrier47; }
+			*(u8 *)at1(p, field1, z, v61, v49) = (u8)v63;
+			const idx v64 = (idx)((calc)y + (calc)5);
+			const idx v65 = (idx)((calc)v50 + (calc)5);
+			const u32 v66 = (w1 + v48 * 8)[5];
+			if (strays(p.h, check, Quick<3>(check, 1), 1, 13, z, v64, v49)) { failed = phase; goto barrier47; }
+			*(u8 *)at1(p, field1, z, v64, v49) = (u8)v66;
+			const idx v67 = (idx)((calc)y + (calc)6);
+			const idx v68 = (idx)((calc)v50 + (calc)6);
+			const u32 v69 = (w1 + v48 * 8)[6];
+			if (strays(p.h, check, Quick<3>(check, 1), 1, 14, z, v67, v49)) { failed = phase; goto barrier47; }
+			*(u8 *)at1(p, field1, z, v67, v49) = (u8)v69;
+			const idx v70 = (idx)((calc)y + (calc)7);
+			const idx v71 = (idx)((calc)v50 + (calc)7);
+			const u32 v72 = (w1 + v48 * 8)[7];
+			if (strays(p.h, check, Quick<3>(check, 1), 1, 15, z, v70, v49)) { failed = phase; goto barrier47; }
+			*(u8 *)at1(p, field1, z, v70, v49) = (u8)v72;
+		}
+		barrier47:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+GROUP_ENTRY(8, 8) kernel_mirror(const IN_PLACE Params p) {
+	Thread thread;
+	visit_groups(thread, p);
 }
 #endif
 
@@ -6599,6 +7407,282 @@ struct Thread {
 ENTRY kernel_relaxEdges(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
+}
+#endif
+
+//// kernel scan
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[1];
+#if GAPS
+	Gaps gaps[1];
+#endif
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *field0) {
+		i64 w1;
+		i64 w2;
+		alignas(16) __shared__ i64 w3[1024];
+		i64 w4[1];
+		__shared__ volatile u64 failed;
+		u64 phase = 0;
+		if (threadIdx.x == 0) failed = 0;
+		__syncthreads();
+		__syncthreads();
+		{
+			const idx v6 = (idx)(threadIdx.x / 1024u);
+			const idx v7 = (idx)((calc)v6 * (calc)1024);
+			const idx v8 = (idx)(threadIdx.x % 1024u);
+			const idx v9 = (idx)((calc)v7 + (calc)v8);
+#pragma unroll 1
+			for (idx i10 = 0; i10 < 1; i10++) {
+				const idx v12 = (idx)((calc)i10 * (calc)1024);
+				const idx v13 = (idx)((calc)v12 + (calc)v9);
+				(w3 + v6 * 1024 + v8 * 1 + i10 * 1024)[0] = 0;
+			}
+		}
+		__syncthreads();
+		__syncthreads();
+		{
+			w4[0] = 0;
+		}
+		__syncthreads();
+		w1 = 0;
+		for (idx i15 = 0; i15 < 2; i15++) {
+			const idx v17 = (idx)((calc)i15 * (calc)1024);
+			const idx v18 = (idx)((calc)x + (calc)v17);
+			__syncthreads();
+			{
+				const idx v20 = (idx)(threadIdx.x % 1024u);
+				const idx v21 = (idx)((calc)v18 + (calc)v20);
+				const i64 v22 = *(const i64 *)at0(p, field0, v21);
+				(w3 + v20 * 1)[0] = v22;
+			}
+			__syncthreads();
+			const i64 v23 = w1;
+			const i64 v24 = (w3)[0];
+			const i64 v25 = (i64)((u64)v24 + (u64)v23);
+			__syncthreads();
+			if (threadIdx.x < 1) {
+				(w3)[0] = v25;
+			}
+			__syncthreads();
+			w2 = 1;
+			for (;;) {
+				const i64 v28 = w2;
+				const bool v29 = v28 < 1024;
+				if (v29) {
+				} else {
+					goto after27;
+				}
+				__syncthreads();
+				phase++;
+				{
+					const idx v31 = (idx)(threadIdx.x % 1024u);
+					const bool v32 = v28 <= v31;
+					if (v32) {
+						const i64 v33 = (i64)((u64)v31 - (u64)v28);
+						const u64 v34 = (u64)v33;
+						const bool v35 = 1024ull <= v34;
+						if (v35) {
+							{ fail(p.h, 0); failed = phase; goto barrier30; }
+						}
+						const i64 v36 = (w3 + v33 * 1)[0];
+						w4[0] = v36;
+					}
+				}
+				barrier30:;
+				__syncthreads();
+				if (failed == phase) return __syncthreads();
+				__syncthreads();
+				{
+					const idx v38 = (idx)(threadIdx.x % 1024u);
+					const bool v39 = v28 <= v38;
+					if (v39) {
+						const i64 v40 = w4[0];
+						const i64 v41 = (w3 + v38 * 1)[0];
+						const i64 v42 = (i64)((u64)v41 + (u64)v40);
+						(w3 + v38 * 1)[0] = v42;
+					}
+				}
+				__syncthreads();
+				const i64 v43 = (i64)((u64)v28 * (u64)2);
+				w2 = v43;
+			}
+			after27:;
+			__syncthreads();
+			{
+				const idx v45 = (idx)(threadIdx.x % 1024u);
+				const idx v46 = (idx)((calc)v18 + (calc)v45);
+				const i64 v47 = (w3 + v45 * 1)[0];
+				*(i64 *)at0(p, field0, v46) = (i64)v47;
+			}
+			__syncthreads();
+			const idx v48 = (idx)((calc)v18 + (calc)1023);
+			const i64 v49 = *(const i64 *)at0(p, field0, v48);
+			w1 = v49;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+GROUP_ENTRY(1024, 1) kernel_scan(const Params p) {
+	Thread thread;
+	visit_groups(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[1];
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *field0) {
+		const Checker check = checker_of(p, 1, x);
+		const Quick<1> quick0(check, 0);
+		i64 w1;
+		i64 w2;
+		alignas(16) __shared__ i64 w3[1024];
+		i64 w4[1];
+		__shared__ volatile u64 failed;
+		u64 phase = 0;
+		if (threadIdx.x == 0) failed = 0;
+		__syncthreads();
+		__syncthreads();
+		{
+			const idx v6 = (idx)(threadIdx.x / 1024u);
+			const idx v7 = (idx)((calc)v6 * (calc)1024);
+			const idx v8 = (idx)(threadIdx.x % 1024u);
+			const idx v9 = (idx)((calc)v7 + (calc)v8);
+#pragma unroll 1
+			for (idx i10 = 0; i10 < 1; i10++) {
+				const idx v12 = (idx)((calc)i10 * (calc)1024);
+				const idx v13 = (idx)((calc)v12 + (calc)v9);
+				(w3 + v6 * 1024 + v8 * 1 + i10 * 1024)[0] = 0;
+			}
+		}
+		__syncthreads();
+		__syncthreads();
+		{
+			w4[0] = 0;
+		}
+		__syncthreads();
+		w1 = 0;
+		for (idx i15 = 0; i15 < 2; i15++) {
+			const idx v17 = (idx)((calc)i15 * (calc)1024);
+			const idx v18 = (idx)((calc)x + (calc)v17);
+			__syncthreads();
+			phase++;
+			{
+				const idx v20 = (idx)(threadIdx.x % 1024u);
+				const idx v21 = (idx)((calc)v18 + (calc)v20);
+				if (strays(p.h, check, quick0, 0, 0, v21)) { failed = phase; goto barrier19; }
+				const i64 v22 = *(const i64 *)at0(p, field0, v21);
+				(w3 + v20 * 1)[0] = v22;
+			}
+			barrier19:;
+			__syncthreads();
+			if (failed == phase) return __syncthreads();
+			const i64 v23 = w1;
+			const i64 v24 = (w3)[0];
+			const i64 v25 = (i64)((u64)v24 + (u64)v23);
+			__syncthreads();
+			if (threadIdx.x < 1) {
+				(w3)[0] = v25;
+			}
+			__syncthreads();
+			w2 = 1;
+			for (;;) {
+				const i64 v28 = w2;
+				const bool v29 = v28 < 1024;
+				if (v29) {
+				} else {
+					goto after27;
+				}
+				__syncthreads();
+				phase++;
+				{
+					const idx v31 = (idx)(threadIdx.x % 1024u);
+					const bool v32 = v28 <= v31;
+					if (v32) {
+						const i64 v33 = (i64)((u64)v31 - (u64)v28);
+						const u64 v34 = (u64)v33;
+						const bool v35 = 1024ull <= v34;
+						if (v35) {
+							{ fail(p.h, 0); failed = phase; goto barrier30; }
+						}
+						const i64 v36 = (w3 + v33 * 1)[0];
+						w4[0] = v36;
+					}
+				}
+				barrier30:;
+				__syncthreads();
+				if (failed == phase) return __syncthreads();
+				__syncthreads();
+				{
+					const idx v38 = (idx)(threadIdx.x % 1024u);
+					const bool v39 = v28 <= v38;
+					if (v39) {
+						const i64 v40 = w4[0];
+						const i64 v41 = (w3 + v38 * 1)[0];
+						const i64 v42 = (i64)((u64)v41 + (u64)v40);
+						(w3 + v38 * 1)[0] = v42;
+					}
+				}
+				__syncthreads();
+				const i64 v43 = (i64)((u64)v28 * (u64)2);
+				w2 = v43;
+			}
+			after27:;
+			__syncthreads();
+			phase++;
+			{
+				const idx v45 = (idx)(threadIdx.x % 1024u);
+				const idx v46 = (idx)((calc)v18 + (calc)v45);
+				const i64 v47 = (w3 + v45 * 1)[0];
+				if (strays(p.h, check, quick0, 0, 1, v46)) { failed = phase; goto barrier44; }
+				*(i64 *)at0(p, field0, v46) = (i64)v47;
+			}
+			barrier44:;
+			__syncthreads();
+			if (failed == phase) return __syncthreads();
+			const idx v48 = (idx)((calc)v18 + (calc)1023);
+			if (strays(p.h, check, quick0, 0, 2, v48)) { return; }
+			const i64 v49 = *(const i64 *)at0(p, field0, v48);
+			w1 = v49;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+GROUP_ENTRY(1024, 1) kernel_scan(const IN_PLACE Params p) {
+	Thread thread;
+	visit_groups(thread, p);
 }
 #endif
 
@@ -9853,6 +10937,744 @@ ENTRY kernel_sweepColour(const IN_PLACE Params p) {
 }
 #endif
 
+//// kernel tiledProduct
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<8>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *field2) {
+		i64 w1;
+		alignas(16) __shared__ f64 w2[20];
+		alignas(16) __shared__ f64 w3[76];
+		f64 w4[1];
+		__shared__ volatile u64 failed;
+		u64 phase = 0;
+		if (threadIdx.x == 0) failed = 0;
+		__syncthreads();
+		{
+			w4[0] = 0x0p+00;
+		}
+		__syncthreads();
+		w1 = 0;
+		for (;;) {
+			const i64 v7 = w1;
+			const bool v8 = v7 < p.view[0].len[1];
+			if (v8) {
+			} else {
+				goto after6;
+			}
+			{
+				const idx v10 = (idx)(threadIdx.x / 19u);
+				const idx v11 = (idx)((calc)v10 * (calc)19);
+				const idx v12 = (idx)(threadIdx.x % 19u);
+				const idx v13 = (idx)((calc)v11 + (calc)v12);
+#pragma unroll 1
+				for (idx i14 = 0; i14 < 0; i14++) {
+					const idx v16 = (idx)((calc)i14 * (calc)95);
+					const idx v17 = (idx)((calc)v16 + (calc)v13);
+					(w2 + v10 * 19 + v12 * 1 + i14 * 95)[0] = 0x0p+00;
+				}
+				const bool v18 = v13 < 20;
+				if (v18) {
+					(w2 + v10 * 19 + v12 * 1)[0] = 0x0p+00;
+				}
+			}
+			__syncthreads();
+			{
+				const idx v20 = (idx)(threadIdx.x / 19u);
+				const idx v21 = (idx)((calc)v20 * (calc)19);
+				const idx v22 = (idx)(threadIdx.x % 19u);
+				const idx v23 = (idx)((calc)v21 + (calc)v22);
+#pragma unroll 1
+				for (idx i24 = 0; i24 < 0; i24++) {
+					const idx v26 = (idx)((calc)i24 * (calc)95);
+					const idx v27 = (idx)((calc)v26 + (calc)v23);
+					(w3 + v20 * 19 + v22 * 1 + i24 * 95)[0] = 0x0p+00;
+				}
+				const bool v28 = v23 < 76;
+				if (v28) {
+					(w3 + v20 * 19 + v22 * 1)[0] = 0x0p+00;
+				}
+			}
+			__syncthreads();
+			phase++;
+			{
+				const idx v30 = (idx)(threadIdx.x / 19u);
+				const idx v31 = (idx)(threadIdx.x % 19u);
+				const bool v32 = v31 < 4;
+				const i64 v33 = (i64)((u64)v7 + (u64)v31);
+				const bool v34 = v33 < p.view[0].len[1];
+				const bool v35 = (bool)v32 & v34;
+				const idx v36 = (idx)((calc)y + (calc)v30);
+				const bool v37 = v36 < p.view[2].len[0];
+				const bool v38 = (bool)v35 & v37;
+				if (v38) {
+					const f64 v39 = *(const f64 *)at0(p, field0, v36, v33);
+					const u64 v40 = (u64)v31;
+					const bool v41 = 4ull <= v40;
+					if (v41) {
+						{ fail(p.h, 0); failed = phase; goto barrier29; }
+					}
+					const idx v42 = (idx)((calc)v30 * (calc)4);
+					const idx v43 = (idx)((calc)v42 + (calc)v31);
+					(w2 + v30 * 4 + v31 * 1)[0] = v39;
+				}
+				const bool v44 = v30 < 4;
+				const i64 v45 = (i64)((u64)v7 + (u64)v30);
+				const bool v46 = v45 < p.view[0].len[1];
+				const bool v47 = (bool)v44 & v46;
+				const idx v48 = (idx)((calc)x + (calc)v31);
+				const bool v49 = v48 < p.view[2].len[1];
+				const bool v50 = (bool)v47 & v49;
+				if (v50) {
+					const f64 v51 = *(const f64 *)at1(p, field1, v45, v48);
+					const u64 v52 = (u64)v30;
+					const bool v53 = 4ull <= v52;
+					if (v53) {
+						{ fail(p.h, 1); failed = phase; goto barrier29; }
+					}
+					const idx v54 = (idx)((calc)v30 * (calc)19);
+					const idx v55 = (idx)((calc)v54 + (calc)v31);
+					(w3 + v30 * 19 + v31 * 1)[0] = v51;
+				}
+			}
+			barrier29:;
+			__syncthreads();
+			if (failed == phase) return __syncthreads();
+			{
+				const idx v57 = (idx)(threadIdx.x / 19u);
+				const idx v58 = (idx)(threadIdx.x % 19u);
+				const idx v59 = (idx)((calc)v57 * (calc)4);
+				const f64 v60 = (w2 + v57 * 4)[0];
+				const f64 v61 = (w3 + v58 * 1)[0];
+				const f64 v62 = v60 * v61;
+				const f64 v63 = w4[0];
+				const f64 v64 = v63 + v62;
+				w4[0] = v64;
+				const idx v65 = (idx)((calc)v59 + (calc)1);
+				const f64 v66 = (w2 + v57 * 4)[1];
+				const idx v67 = (idx)((calc)v58 + (calc)19);
+				const f64 v68 = (w3 + v58 * 1)[19];
+				const f64 v69 = v66 * v68;
+				const f64 v70 = w4[0];
+				const f64 v71 = v70 + v69;
+				w4[0] = v71;
+				const idx v72 = (idx)((calc)v59 + (calc)2);
+				const f64 v73 = (w2 + v57 * 4)[2];
+				const idx v74 = (idx)((calc)v58 + (calc)38);
+				const f64 v75 = (w3 + v58 * 1)[38];
+				const f64 v76 = v73 * v75;
+				const f64 v77 = w4[0];
+				const f64 v78 = v77 + v76;
+				w4[0] = v78;
+				const idx v79 = (idx)((calc)v59 + (calc)3);
+				const f64 v80 = (w2 + v57 * 4)[3];
+				const idx v81 = (idx)((calc)v58 + (calc)57);
+				const f64 v82 = (w3 + v58 * 1)[57];
+				const f64 v83 = v80 * v82;
+				const f64 v84 = w4[0];
+				const f64 v85 = v84 + v83;
+				w4[0] = v85;
+			}
+			__syncthreads();
+			const i64 v86 = (i64)((u64)v7 + (u64)4);
+			w1 = v86;
+		}
+		after6:;
+		{
+			const idx v88 = (idx)(threadIdx.x / 19u);
+			const idx v89 = (idx)(threadIdx.x % 19u);
+			const idx v90 = (idx)((calc)y + (calc)v88);
+			const bool v91 = p.view[2].len[0] <= v90;
+			const idx v92 = (idx)((calc)x + (calc)v89);
+			const bool v93 = p.view[2].len[1] <= v92;
+			const bool v94 = (bool)v91 | v93;
+			if (v94) {
+			} else {
+				const f64 v95 = w4[0];
+				*(f64 *)at2(p, field2, v90, v92) = (f64)v95;
+			}
+		}
+		__syncthreads();
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+GROUP_ENTRY(95, 5) kernel_tiledProduct(const Params p) {
+	Thread thread;
+	visit_groups(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		const Quick<2> quick0(check, 0);
+		const Quick<2> quick1(check, 1);
+		i64 w1;
+		alignas(16) __shared__ f64 w2[20];
+		alignas(16) __shared__ f64 w3[76];
+		f64 w4[1];
+		__shared__ volatile u64 failed;
+		u64 phase = 0;
+		if (threadIdx.x == 0) failed = 0;
+		__syncthreads();
+		{
+			w4[0] = 0x0p+00;
+		}
+		__syncthreads();
+		w1 = 0;
+		for (;;) {
+			const i64 v7 = w1;
+			const bool v8 = v7 < p.view[0].len[1];
+			if (v8) {
+			} else {
+				goto after6;
+			}
+			{
+				const idx v10 = (idx)(threadIdx.x / 19u);
+				const idx v11 = (idx)((calc)v10 * (calc)19);
+				const idx v12 = (idx)(threadIdx.x % 19u);
+				const idx v13 = (idx)((calc)v11 + (calc)v12);
+#pragma unroll 1
+				for (idx i14 = 0; i14 < 0; i14++) {
+					const idx v16 = (idx)((calc)i14 * (calc)95);
+					const idx v17 = (idx)((calc)v16 + (calc)v13);
+					(w2 + v10 * 19 + v12 * 1 + i14 * 95)[0] = 0x0p+00;
+				}
+				const bool v18 = v13 < 20;
+				if (v18) {
+					(w2 + v10 * 19 + v12 * 1)[0] = 0x0p+00;
+				}
+			}
+			__syncthreads();
+			{
+				const idx v20 = (idx)(threadIdx.x / 19u);
+				const idx v21 = (idx)((calc)v20 * (calc)19);
+				const idx v22 = (idx)(threadIdx.x % 19u);
+				const idx v23 = (idx)((calc)v21 + (calc)v22);
+#pragma unroll 1
+				for (idx i24 = 0; i24 < 0; i24++) {
+					const idx v26 = (idx)((calc)i24 * (calc)95);
+					const idx v27 = (idx)((calc)v26 + (calc)v23);
+					(w3 + v20 * 19 + v22 * 1 + i24 * 95)[0] = 0x0p+00;
+				}
+				const bool v28 = v23 < 76;
+				if (v28) {
+					(w3 + v20 * 19 + v22 * 1)[0] = 0x0p+00;
+				}
+			}
+			__syncthreads();
+			phase++;
+			{
+				const idx v30 = (idx)(threadIdx.x / 19u);
+				const idx v31 = (idx)(threadIdx.x % 19u);
+				const bool v32 = v31 < 4;
+				const i64 v33 = (i64)((u64)v7 + (u64)v31);
+				const bool v34 = v33 < p.view[0].len[1];
+				const bool v35 = (bool)v32 & v34;
+				const idx v36 = (idx)((calc)y + (calc)v30);
+				const bool v37 = v36 < p.view[2].len[0];
+				const bool v38 = (bool)v35 & v37;
+				if (v38) {
+					if (strays(p.h, check, quick0, 0, 0, v36, v33)) { failed = phase; goto barrier29; }
+					const f64 v39 = *(const f64 *)at0(p, check, field0, v36, v33);
+					const u64 v40 = (u64)v31;
+					const bool v41 = 4ull <= v40;
+					if (v41) {
+						{ fail(p.h, 0); failed = phase; goto barrier29; }
+					}
+					const idx v42 = (idx)((calc)v30 * (calc)4);
+					const idx v43 = (idx)((calc)v42 + (calc)v31);
+					(w2 + v30 * 4 + v31 * 1)[0] = v39;
+				}
+				const bool v44 = v30 < 4;
+				const i64 v45 = (i64)((u64)v7 + (u64)v30);
+				const bool v46 = v45 < p.view[0].len[1];
+				const bool v47 = (bool)v44 & v46;
+				const idx v48 = (idx)((calc)x + (calc)v31);
+				const bool v49 = v48 < p.view[2].len[1];
+				const bool v50 = (bool)v47 & v49;
+				if (v50) {
+					if (strays(p.h, check, quick1, 1, 1, v45, v48)) { failed = phase; goto barrier29; }
+					const f64 v51 = *(const f64 *)at1(p, check, field1, v45, v48);
+					const u64 v52 = (u64)v30;
+					const bool v53 = 4ull <= v52;
+					if (v53) {
+						{ fail(p.h, 1); failed = phase; goto barrier29; }
+					}
+					const idx v54 = (idx)((calc)v30 * (calc)19);
+					const idx v55 = (idx)((calc)v54 + (calc)v31);
+					(w3 + v30 * 19 + v31 * 1)[0] = v51;
+				}
+			}
+			barrier29:;
+			__syncthreads();
+			if (failed == phase) return __syncthreads();
+			{
+				const idx v57 = (idx)(threadIdx.x / 19u);
+				const idx v58 = (idx)(threadIdx.x % 19u);
+				const idx v59 = (idx)((calc)v57 * (calc)4);
+				const f64 v60 = (w2 + v57 * 4)[0];
+				const f64 v61 = (w3 + v58 * 1)[0];
+				const f64 v62 = v60 * v61;
+				const f64 v63 = w4[0];
+				const f64 v64 = v63 + v62;
+				w4[0] = v64;
+				const idx v65 = (idx)((calc)v59 + (calc)1);
+				const f64 v66 = (w2 + v57 * 4)[1];
+				const idx v67 = (idx)((calc)v58 + (calc)19);
+				const f64 v68 = (w3 + v58 * 1)[19];
+				const f64 v69 = v66 * v68;
+				const f64 v70 = w4[0];
+				const f64 v71 = v70 + v69;
+				w4[0] = v71;
+				const idx v72 = (idx)((calc)v59 + (calc)2);
+				const f64 v73 = (w2 + v57 * 4)[2];
+				const idx v74 = (idx)((calc)v58 + (calc)38);
+				const f64 v75 = (w3 + v58 * 1)[38];
+				const f64 v76 = v73 * v75;
+				const f64 v77 = w4[0];
+				const f64 v78 = v77 + v76;
+				w4[0] = v78;
+				const idx v79 = (idx)((calc)v59 + (calc)3);
+				const f64 v80 = (w2 + v57 * 4)[3];
+				const idx v81 = (idx)((calc)v58 + (calc)57);
+				const f64 v82 = (w3 + v58 * 1)[57];
+				const f64 v83 = v80 * v82;
+				const f64 v84 = w4[0];
+				const f64 v85 = v84 + v83;
+				w4[0] = v85;
+			}
+			__syncthreads();
+			const i64 v86 = (i64)((u64)v7 + (u64)4);
+			w1 = v86;
+		}
+		after6:;
+		phase++;
+		{
+			const idx v88 = (idx)(threadIdx.x / 19u);
+			const idx v89 = (idx)(threadIdx.x % 19u);
+			const idx v90 = (idx)((calc)y + (calc)v88);
+			const bool v91 = p.view[2].len[0] <= v90;
+			const idx v92 = (idx)((calc)x + (calc)v89);
+			const bool v93 = p.view[2].len[1] <= v92;
+			const bool v94 = (bool)v91 | v93;
+			if (v94) {
+			} else {
+				const f64 v95 = w4[0];
+				if (strays(p.h, check, Quick<2>(check, 2), 2, 2, v90, v92)) { failed = phase; goto barrier87; }
+				*(f64 *)at2(p, field2, v90, v92) = (f64)v95;
+			}
+		}
+		barrier87:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+GROUP_ENTRY(95, 5) kernel_tiledProduct(const IN_PLACE Params p) {
+	Thread thread;
+	visit_groups(thread, p);
+}
+#endif
+
+//// kernel tree
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[5];
+#if GAPS
+	Gaps gaps[5];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<4>(p, 0, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<4>(p, 1, base, 0, 0, i);
+}
+
+struct alignas(8) Partial {
+	i64 part1;
+	i64 part2;
+	DEVICE void reset() {
+		part1 = 0;
+		part2 = 0;
+	}
+	DEVICE void load(const Params &p) {
+		part1 = *(i64 *)(p.view[2].base + 0);
+		part2 = *(i64 *)(p.view[4].base + 0);
+	}
+	DEVICE void store(const Params &p) {
+		*(i64 *)(p.view[2].base + 0) = part1;
+		*(i64 *)(p.view[4].base + 0) = part2;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const i64 v3 = right.part1;
+		const i64 v4 = part1;
+		const i64 v5 = (i64)((u64)v4 + (u64)v3);
+		part1 = v5;
+		const i64 v6 = right.part2;
+		const i64 v7 = part2;
+		const i64 v8 = (i64)((u64)v7 + (u64)v6);
+		part2 = v8;
+	}
+};
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Partial partial;
+	ExactSum sum3;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1) {
+		i64 w9;
+		alignas(16) __shared__ i32 w10[100];
+		__shared__ volatile u64 failed;
+		u64 phase = 0;
+		if (threadIdx.x == 0) failed = 0;
+		__syncthreads();
+		__syncthreads();
+		if (threadIdx.x < 100) {
+			const idx v12 = (idx)(threadIdx.x / 100u);
+			const idx v13 = (idx)((calc)v12 * (calc)100);
+			const idx v14 = (idx)(threadIdx.x % 100u);
+			const idx v15 = (idx)((calc)v13 + (calc)v14);
+#pragma unroll 1
+			for (idx i16_ = 0; i16_ < 1; i16_++) {
+				const idx v18 = (idx)((calc)i16_ * (calc)100);
+				const idx v19 = (idx)((calc)v18 + (calc)v15);
+				(w10 + v12 * 100 + v14 * 1 + i16_ * 100)[0] = (i32)0u;
+			}
+		}
+		__syncthreads();
+		__syncthreads();
+		if (threadIdx.x < 100) {
+			const idx v21 = (idx)(threadIdx.x % 100u);
+			const idx v22 = (idx)((calc)x + (calc)v21);
+			const bool v23 = v22 < p.view[0].len[0];
+			if (v23) {
+				const i32 v24 = *(const i32 *)at0(p, field0, v22);
+				(w10 + v21 * 1)[0] = v24;
+				const i64 v25 = partial.part2;
+				const i64 v26 = (i64)((u64)v25 + (u64)1);
+				partial.part2 = v26;
+			}
+		}
+		__syncthreads();
+		w9 = 64;
+		for (;;) {
+			const i64 v28 = w9;
+			const bool v29 = 0 < v28;
+			if (v29) {
+			} else {
+				goto after27;
+			}
+			__syncthreads();
+			phase++;
+			if (threadIdx.x < 100) {
+				const idx v31 = (idx)(threadIdx.x % 100u);
+				const bool v32 = v31 < v28;
+				const i64 v33 = (i64)((u64)v31 + (u64)v28);
+				const bool v34 = v33 < 100;
+				const bool v35 = (bool)v32 & v34;
+				if (v35) {
+					const u64 v36 = (u64)v33;
+					const bool v37 = 100ull <= v36;
+					if (v37) {
+						{ fail(p.h, 0); failed = phase; goto barrier30; }
+					}
+					const i32 v38 = (w10 + v33 * 1)[0];
+					const i32 v39 = (w10 + v31 * 1)[0];
+					const i32 v40 = (i32)((u32)v39 + (u32)v38);
+					(w10 + v31 * 1)[0] = v40;
+				}
+			}
+			barrier30:;
+			__syncthreads();
+			if (failed == phase) return __syncthreads();
+			const i64 v41 = (i64)v28 / 2;
+			w9 = v41;
+		}
+		after27:;
+		const idx v42 = (idx)x / 100;
+		const i32 v43 = (w10)[0];
+		__syncthreads();
+		if (threadIdx.x < 1) {
+			*(i32 *)at1(p, field1, v42) = (i32)v43;
+		}
+		__syncthreads();
+		const i32 v45 = (w10)[0];
+		const idx v46 = (idx)v45;
+		__syncthreads();
+		if (threadIdx.x < 1) {
+			const i64 v48 = partial.part1;
+			const i64 v49 = (i64)((u64)v48 + (u64)v46);
+			partial.part1 = v49;
+		}
+		__syncthreads();
+		const i32 v50 = (w10)[0];
+		const f64 v51 = (f64)v50;
+		const f64 v52 = v51 / 0x1p+01;
+		__syncthreads();
+		if (threadIdx.x < 1) {
+			sum3.add(v52);
+		}
+		__syncthreads();
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+GROUP_ENTRY(128, 4) kernel_tree(const Params p) {
+	Thread thread;
+	thread.partial.reset();
+	__shared__ u64 accumulator3[ACCUMULATOR];
+	thread.sum3.start(accumulator3);
+	sweep_groups(thread, p);
+	leave_partial(thread.partial, p);
+	thread.sum3.finish((u64 *)p.view[3].base, (int)p.h.lanes);
+}
+
+ENTRY kernel_tree_finish(const Params p) {
+	finish_partials<Partial>(p);
+}
+#else
+struct Params {
+	Header h;
+	View view[5];
+#if GAPS
+	Gaps gaps[5];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<4>(p, 1, base, 0, 0, i);
+}
+
+struct alignas(8) Partial {
+	i64 part1;
+	i64 part2;
+	DEVICE void reset() {
+		part1 = 0;
+		part2 = 0;
+	}
+	DEVICE void load(const Params &p) {
+		part1 = *(i64 *)(p.view[2].base + 0);
+		part2 = *(i64 *)(p.view[4].base + 0);
+	}
+	DEVICE void store(const Params &p) {
+		*(i64 *)(p.view[2].base + 0) = part1;
+		*(i64 *)(p.view[4].base + 0) = part2;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const i64 v3 = right.part1;
+		const i64 v4 = part1;
+		const i64 v5 = (i64)((u64)v4 + (u64)v3);
+		part1 = v5;
+		const i64 v6 = right.part2;
+		const i64 v7 = part2;
+		const i64 v8 = (i64)((u64)v7 + (u64)v6);
+		part2 = v8;
+	}
+};
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Partial partial;
+	ExactSum sum3;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1) {
+		const Checker check = checker_of(p, 5, x);
+		i64 w9;
+		alignas(16) __shared__ i32 w10[100];
+		__shared__ volatile u64 failed;
+		u64 phase = 0;
+		if (threadIdx.x == 0) failed = 0;
+		__syncthreads();
+		__syncthreads();
+		if (threadIdx.x < 100) {
+			const idx v12 = (idx)(threadIdx.x / 100u);
+			const idx v13 = (idx)((calc)v12 * (calc)100);
+			const idx v14 = (idx)(threadIdx.x % 100u);
+			const idx v15 = (idx)((calc)v13 + (calc)v14);
+#pragma unroll 1
+			for (idx i16_ = 0; i16_ < 1; i16_++) {
+				const idx v18 = (idx)((calc)i16_ * (calc)100);
+				const idx v19 = (idx)((calc)v18 + (calc)v15);
+				(w10 + v12 * 100 + v14 * 1 + i16_ * 100)[0] = (i32)0u;
+			}
+		}
+		__syncthreads();
+		__syncthreads();
+		phase++;
+		if (threadIdx.x < 100) {
+			const idx v21 = (idx)(threadIdx.x % 100u);
+			const idx v22 = (idx)((calc)x + (calc)v21);
+			const bool v23 = v22 < p.view[0].len[0];
+			if (v23) {
+				if (strays(p.h, check, Quick<1>(check, 0), 0, 0, v22)) { failed = phase; goto barrier20; }
+				const i32 v24 = *(const i32 *)at0(p, check, field0, v22);
+				(w10 + v21 * 1)[0] = v24;
+				const i64 v25 = partial.part2;
+				const i64 v26 = (i64)((u64)v25 + (u64)1);
+				partial.part2 = v26;
+			}
+		}
+		barrier20:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+		w9 = 64;
+		for (;;) {
+			const i64 v28 = w9;
+			const bool v29 = 0 < v28;
+			if (v29) {
+			} else {
+				goto after27;
+			}
+			__syncthreads();
+			phase++;
+			if (threadIdx.x < 100) {
+				const idx v31 = (idx)(threadIdx.x % 100u);
+				const bool v32 = v31 < v28;
+				const i64 v33 = (i64)((u64)v31 + (u64)v28);
+				const bool v34 = v33 < 100;
+				const bool v35 = (bool)v32 & v34;
+				if (v35) {
+					const u64 v36 = (u64)v33;
+					const bool v37 = 100ull <= v36;
+					if (v37) {
+						{ fail(p.h, 0); failed = phase; goto barrier30; }
+					}
+					const i32 v38 = (w10 + v33 * 1)[0];
+					const i32 v39 = (w10 + v31 * 1)[0];
+					const i32 v40 = (i32)((u32)v39 + (u32)v38);
+					(w10 + v31 * 1)[0] = v40;
+				}
+			}
+			barrier30:;
+			__syncthreads();
+			if (failed == phase) return __syncthreads();
+			const i64 v41 = (i64)v28 / 2;
+			w9 = v41;
+		}
+		after27:;
+		const idx v42 = (idx)x / 100;
+		const i32 v43 = (w10)[0];
+		__syncthreads();
+		phase++;
+		if (threadIdx.x < 1) {
+			if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v42)) { failed = phase; goto barrier44; }
+			*(i32 *)at1(p, field1, v42) = (i32)v43;
+		}
+		barrier44:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+		const i32 v45 = (w10)[0];
+		const idx v46 = (idx)v45;
+		__syncthreads();
+		if (threadIdx.x < 1) {
+			const i64 v48 = partial.part1;
+			const i64 v49 = (i64)((u64)v48 + (u64)v46);
+			partial.part1 = v49;
+		}
+		__syncthreads();
+		const i32 v50 = (w10)[0];
+		const f64 v51 = (f64)v50;
+		const f64 v52 = v51 / 0x1p+01;
+		__syncthreads();
+		if (threadIdx.x < 1) {
+			sum3.add(v52);
+		}
+		__syncthreads();
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+GROUP_ENTRY(128, 4) kernel_tree(const IN_PLACE Params p) {
+	Thread thread;
+	thread.partial.reset();
+	__shared__ u64 accumulator3[ACCUMULATOR];
+	thread.sum3.start(accumulator3);
+	sweep_groups(thread, p);
+	leave_partial(thread.partial, p);
+	thread.sum3.finish((u64 *)p.view[3].base, (int)p.h.lanes);
+}
+
+ENTRY kernel_tree_finish(const Params p) {
+	finish_partials<Partial>(p);
+}
+#endif
+
 //// kernel upwind
 
 #if !CHECKED
@@ -9979,6 +11801,296 @@ struct Thread {
 ENTRY kernel_upwind(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
+}
+#endif
+
+//// kernel walk
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[1];
+#if GAPS
+	Gaps gaps[1];
+#endif
+};
+
+static __device__ const i32 table1[] = {
+	(i32)1u, (i32)4294967294u, (i32)5u,
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<12>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *field0) {
+		i32 w2[4];
+		i32 w3[4];
+		i32 w4[1];
+		i32 w5[3];
+		__shared__ volatile u64 failed;
+		u64 phase = 0;
+		if (threadIdx.x == 0) failed = 0;
+		__syncthreads();
+		{
+			w4[0] = (i32)0u;
+		}
+		__syncthreads();
+		{
+			w5[0] = (i32)0u;
+			w5[1] = (i32)0u;
+			w5[2] = (i32)0u;
+		}
+		__syncthreads();
+#pragma unroll
+		for (idx i8_ = 0; i8_ < 4; i8_++) {
+			w2[i8_] = (i32)0u;
+		}
+		const i32 v10 = (i32)x;
+		w2[0] = v10;
+		const idx v11 = (idx)((calc)x + (calc)9);
+		const i32 v12 = (i32)v11;
+		w2[1] = v12;
+		const idx v13 = (idx)((calc)x + (calc)18);
+		const i32 v14 = (i32)v13;
+		w2[2] = v14;
+		const idx v15 = (idx)((calc)x + (calc)27);
+		const i32 v16 = (i32)v15;
+		w2[3] = v16;
+		const idx v17 = (idx)x / 24;
+		const idx v18 = (idx)v17 % 3;
+		const bool v19 = v18 == 1;
+		if (v19) {
+		} else {
+			const i32 v20 = w2[0];
+			const i32 v21 = w2[1];
+			const i32 v22 = w2[2];
+			const i32 v23 = w2[3];
+			w3[0] = v20;
+			w3[1] = v21;
+			w3[2] = v22;
+			w3[3] = v23;
+#pragma unroll
+			for (idx i24 = 0; i24 < 4; i24++) {
+				const i32 v26 = w3[i24];
+				phase++;
+				{
+					const idx v28 = (idx)(threadIdx.x / 8u);
+					const idx v29 = (idx)(threadIdx.x % 8u);
+					for (;;) {
+						const i32 v31 = w4[0];
+						const bool v32 = v31 < v26;
+						if (v32) {
+						} else {
+							goto after30;
+						}
+						const i32 v33 = w4[0];
+						const i32 v34 = (i32)v33 % (i32)5u;
+						const bool v35 = v34 == (i32)4u;
+						if (v35) {
+							const i32 v36 = w4[0];
+							const i32 v37 = (i32)((u32)v36 + (u32)(i32)1u);
+							w4[0] = v37;
+							goto after30;
+						}
+						const i32 v38 = w4[0];
+						const i32 v39 = (i32)v38 % (i32)3u;
+						const idx v40 = (idx)v39;
+						const u64 v41 = (u64)v40;
+						const bool v42 = 3ull <= v41;
+						if (v42) {
+							{ fail(p.h, 0); failed = phase; goto barrier27; }
+						}
+						const i32 v43 = table1[v28];
+						const i32 v44 = w5[v40];
+						const i32 v45 = (i32)((u32)v44 + (u32)v43);
+						w5[v40] = v45;
+						const idx v46 = (idx)((calc)v29 + (calc)1);
+						const i32 v47 = (i32)v46;
+						const i32 v48 = w4[0];
+						const i32 v49 = (i32)((u32)v48 + (u32)v47);
+						w4[0] = v49;
+					}
+					after30:;
+				}
+				barrier27:;
+				__syncthreads();
+				if (failed == phase) return __syncthreads();
+			}
+			{
+				const idx v51 = (idx)(threadIdx.x / 8u);
+				const idx v52 = (idx)(threadIdx.x % 8u);
+				const idx v53 = (idx)((calc)v51 * (calc)8);
+				const idx v54 = (idx)((calc)x + (calc)v53);
+				const idx v55 = (idx)((calc)v54 + (calc)v52);
+				const i32 v56 = w5[0];
+				const i32 v57 = w5[1];
+				const i32 v58 = w5[2];
+				*(i32 *)at0(p, field0, v55) = (i32)v56;
+				*(i32 *)(at0(p, field0, v55) + 4) = (i32)v57;
+				*(i32 *)(at0(p, field0, v55) + 8) = (i32)v58;
+			}
+			__syncthreads();
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+GROUP_ENTRY(24, 8) kernel_walk(const Params p) {
+	Thread thread;
+	visit_groups(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[1];
+#if GAPS
+	Gaps gaps[1];
+#endif
+	i64 checks_at, checks[96];
+};
+
+static __device__ const i32 table1[] = {
+	(i32)1u, (i32)4294967294u, (i32)5u,
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<12>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *field0) {
+		const Checker check = checker_of(p, 1, x);
+		i32 w2[4];
+		i32 w3[4];
+		i32 w4[1];
+		i32 w5[3];
+		__shared__ volatile u64 failed;
+		u64 phase = 0;
+		if (threadIdx.x == 0) failed = 0;
+		__syncthreads();
+		{
+			w4[0] = (i32)0u;
+		}
+		__syncthreads();
+		{
+			w5[0] = (i32)0u;
+			w5[1] = (i32)0u;
+			w5[2] = (i32)0u;
+		}
+		__syncthreads();
+#pragma unroll
+		for (idx i8_ = 0; i8_ < 4; i8_++) {
+			w2[i8_] = (i32)0u;
+		}
+		const i32 v10 = (i32)x;
+		w2[0] = v10;
+		const idx v11 = (idx)((calc)x + (calc)9);
+		const i32 v12 = (i32)v11;
+		w2[1] = v12;
+		const idx v13 = (idx)((calc)x + (calc)18);
+		const i32 v14 = (i32)v13;
+		w2[2] = v14;
+		const idx v15 = (idx)((calc)x + (calc)27);
+		const i32 v16 = (i32)v15;
+		w2[3] = v16;
+		const idx v17 = (idx)x / 24;
+		const idx v18 = (idx)v17 % 3;
+		const bool v19 = v18 == 1;
+		if (v19) {
+		} else {
+			const i32 v20 = w2[0];
+			const i32 v21 = w2[1];
+			const i32 v22 = w2[2];
+			const i32 v23 = w2[3];
+			w3[0] = v20;
+			w3[1] = v21;
+			w3[2] = v22;
+			w3[3] = v23;
+#pragma unroll
+			for (idx i24 = 0; i24 < 4; i24++) {
+				const i32 v26 = w3[i24];
+				phase++;
+				{
+					const idx v28 = (idx)(threadIdx.x / 8u);
+					const idx v29 = (idx)(threadIdx.x % 8u);
+					for (;;) {
+						const i32 v31 = w4[0];
+						const bool v32 = v31 < v26;
+						if (v32) {
+						} else {
+							goto after30;
+						}
+						const i32 v33 = w4[0];
+						const i32 v34 = (i32)v33 % (i32)5u;
+						const bool v35 = v34 == (i32)4u;
+						if (v35) {
+							const i32 v36 = w4[0];
+							const i32 v37 = (i32)((u32)v36 + (u32)(i32)1u);
+							w4[0] = v37;
+							goto after30;
+						}
+						const i32 v38 = w4[0];
+						const i32 v39 = (i32)v38 % (i32)3u;
+						const idx v40 = (idx)v39;
+						const u64 v41 = (u64)v40;
+						const bool v42 = 3ull <= v41;
+						if (v42) {
+							{ fail(p.h, 0); failed = phase; goto barrier27; }
+						}
+						const i32 v43 = table1[v28];
+						const i32 v44 = w5[v40];
+						const i32 v45 = (i32)((u32)v44 + (u32)v43);
+						w5[v40] = v45;
+						const idx v46 = (idx)((calc)v29 + (calc)1);
+						const i32 v47 = (i32)v46;
+						const i32 v48 = w4[0];
+						const i32 v49 = (i32)((u32)v48 + (u32)v47);
+						w4[0] = v49;
+					}
+					after30:;
+				}
+				barrier27:;
+				__syncthreads();
+				if (failed == phase) return __syncthreads();
+			}
+			phase++;
+			{
+				const idx v51 = (idx)(threadIdx.x / 8u);
+				const idx v52 = (idx)(threadIdx.x % 8u);
+				const idx v53 = (idx)((calc)v51 * (calc)8);
+				const idx v54 = (idx)((calc)x + (calc)v53);
+				const idx v55 = (idx)((calc)v54 + (calc)v52);
+				const i32 v56 = w5[0];
+				const i32 v57 = w5[1];
+				const i32 v58 = w5[2];
+				if (strays(p.h, check, Quick<1>(check, 0), 0, 0, v55)) { failed = phase; goto barrier50; }
+				*(i32 *)at0(p, field0, v55) = (i32)v56;
+				*(i32 *)(at0(p, field0, v55) + 4) = (i32)v57;
+				*(i32 *)(at0(p, field0, v55) + 8) = (i32)v58;
+			}
+			barrier50:;
+			__syncthreads();
+			if (failed == phase) return __syncthreads();
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+GROUP_ENTRY(24, 8) kernel_walk(const IN_PLACE Params p) {
+	Thread thread;
+	visit_groups(thread, p);
 }
 #endif
 

@@ -2,7 +2,7 @@
 
 package modeltest
 
-//celerity:need {"Client":"github.com/celerity-go/celerity/internal/test/modeltest","Files":["arraysums.go","grids.go","indices.go","inplace.go","reductions.go","subset.go"],"Absent":["complex","complex128","complex64","float32","float64","int","int16","int32","int64","iota","max","min","uint32","uint64","uint8"],"Tables":["velocities"]}
+//celerity:need {"Client":"github.com/celerity-go/celerity/internal/test/modeltest","Files":["arraysums.go","grids.go","groups.go","indices.go","inplace.go","reductions.go","subset.go"],"Absent":["bool","complex","complex128","complex64","float32","float64","int","int16","int32","int64","iota","max","min","true","uint32","uint64","uint8"],"Tables":["velocities","weights"]}
 
 //line generated code is stale; run go generate (a name that it relies on cannot be declared in a test or under a build tag):1
 
@@ -10,6 +10,7 @@ import celerityembed "embed"
 import celeritykernel "github.com/celerity-go/celerity/kernel"
 
 // The kernels mean Go's own, so the package must not declare these.
+import bool "unsafe"
 import complex "unsafe"
 import complex128 "unsafe"
 import complex64 "unsafe"
@@ -22,17 +23,19 @@ import int64 "unsafe"
 import iota "unsafe"
 import max "unsafe"
 import min "unsafe"
+import true "unsafe"
 import uint32 "unsafe"
 import uint64 "unsafe"
 import uint8 "unsafe"
 
-var _ func(complex.Pointer, complex128.Pointer, complex64.Pointer, float32.Pointer, float64.Pointer, int.Pointer, int16.Pointer, int32.Pointer, int64.Pointer, iota.Pointer, max.Pointer, min.Pointer, uint32.Pointer, uint64.Pointer, uint8.Pointer)
+var _ func(bool.Pointer, complex.Pointer, complex128.Pointer, complex64.Pointer, float32.Pointer, float64.Pointer, int.Pointer, int16.Pointer, int32.Pointer, int64.Pointer, iota.Pointer, max.Pointer, min.Pointer, true.Pointer, uint32.Pointer, uint64.Pointer, uint8.Pointer)
 
 var _ = celeritykernel.RegisterTable("github.com/celerity-go/celerity/internal/test/modeltest", "velocities", &velocities)
+var _ = celeritykernel.RegisterTable("github.com/celerity-go/celerity/internal/test/modeltest", "weights", &weights)
 
 // The files that kernels come from are embedded so that a change to them is noticed.
 //
-//go:embed "arraysums.go" "celerity_gen.cu" "celerity_gen.json" "grids.go" "indices.go" "inplace.go" "reductions.go" "subset.go"
+//go:embed "arraysums.go" "celerity_gen.cu" "celerity_gen.json" "grids.go" "groups.go" "indices.go" "inplace.go" "reductions.go" "subset.go"
 var celerityFiles celerityembed.FS
 
-var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/internal/test/modeltest", celerityFiles, "complex", "complex128", "complex64", "float32", "float64", "int", "int16", "int32", "int64", "iota", "max", "min", "uint32", "uint64", "uint8")
+var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/internal/test/modeltest", celerityFiles, "bool", "complex", "complex128", "complex64", "float32", "float64", "int", "int16", "int32", "int64", "iota", "max", "min", "true", "uint32", "uint64", "uint8")

@@ -1,43 +1,39 @@
-// Package grouptest tests work groups on every backend. The kernels are here, since
-// `celerity gen` does not read test files.
-package grouptest
-
-//go:generate go tool celerity gen
+package modeltest
 
 import (
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/kernel"
 )
 
-// The tile of product is neither square nor a whole number of vectors or warps.
-const rows, columns, depth = 5, 19, 4
+// The tile of tiledProduct is neither square nor a whole number of vectors or warps.
+const tileRows, tileColumns, tileDepth = 5, 19, 4
 
 //celerity:kernel
-type product struct {
+type tiledProduct struct {
 	A, B buffer.Read2[float64]
 	C    buffer.Write2[float64]
 }
 
-func (k *product) Run(i, j int) {
-	var sum [rows][columns]float64
-	for first := 0; first < k.A.Len(1); first += depth {
-		var a [rows][depth]float64
-		var b [depth][columns]float64
-		for y, x := range kernel.Items2(rows, columns) {
-			if x < depth && first+x < k.A.Len(1) && i+y < k.C.Len(0) {
+func (k *tiledProduct) Run(i, j int) {
+	var sum [tileRows][tileColumns]float64
+	for first := 0; first < k.A.Len(1); first += tileDepth {
+		var a [tileRows][tileDepth]float64
+		var b [tileDepth][tileColumns]float64
+		for y, x := range kernel.Items2(tileRows, tileColumns) {
+			if x < tileDepth && first+x < k.A.Len(1) && i+y < k.C.Len(0) {
 				a[y][x] = k.A.At(i+y, first+x)
 			}
-			if y < depth && first+y < k.A.Len(1) && j+x < k.C.Len(1) {
+			if y < tileDepth && first+y < k.A.Len(1) && j+x < k.C.Len(1) {
 				b[y][x] = k.B.At(first+y, j+x)
 			}
 		}
-		for y, x := range kernel.Items2(rows, columns) {
-			for l := range depth {
+		for y, x := range kernel.Items2(tileRows, tileColumns) {
+			for l := range tileDepth {
 				sum[y][x] += a[y][l] * b[l][x]
 			}
 		}
 	}
-	for y, x := range kernel.Items2(rows, columns) {
+	for y, x := range kernel.Items2(tileRows, tileColumns) {
 		if i+y >= k.C.Len(0) || j+x >= k.C.Len(1) {
 			continue
 		}
@@ -45,9 +41,9 @@ func (k *product) Run(i, j int) {
 	}
 }
 
-const width = 100
+const groupWidth = 100
 
-// tree sums each run of width numbers. The group's own code stores and reduces.
+// tree sums each run of groupWidth numbers. The group's own code stores and reduces.
 //
 //celerity:kernel
 type tree struct {
@@ -59,21 +55,21 @@ type tree struct {
 }
 
 func (k *tree) Run(first int) {
-	var local [width]int32
-	for x := range kernel.Items1(width) {
+	var local [groupWidth]int32
+	for x := range kernel.Items1(groupWidth) {
 		if first+x < k.In.Len(0) {
 			local[x] = k.In.At(first + x)
 			k.Items.Add(1)
 		}
 	}
 	for half := 64; half > 0; half /= 2 {
-		for x := range kernel.Items1(width) {
-			if x < half && x+half < width {
+		for x := range kernel.Items1(groupWidth) {
+			if x < half && x+half < groupWidth {
 				local[x] += local[x+half]
 			}
 		}
 	}
-	k.Sums.Set(first/width, local[0])
+	k.Sums.Set(first/groupWidth, local[0])
 	k.Total.Add(int(local[0]))
 	k.Halves.Add(float64(local[0]) / 2)
 }
@@ -115,7 +111,7 @@ func (k *scan) Run(first int) {
 
 const bins = 7
 
-type summary struct {
+type groupSummary struct {
 	Least, Greatest  int
 	Least32          int32
 	GreatestUnsigned uint32
@@ -124,17 +120,17 @@ type summary struct {
 }
 
 //celerity:kernel
-type histogram struct {
+type groupHistogram struct {
 	In        buffer.Read1[int32]
 	Counts    buffer.Sum1[int32]
-	Summaries buffer.Write1[summary]
+	Summaries buffer.Write1[groupSummary]
 }
 
-func (k *histogram) Run(first int) {
+func (k *groupHistogram) Run(first int) {
 	var counts [bins]int32
-	var taken [width]bool
-	s, next := summary{Least: 1 << 40, Greatest: -1 << 40, Least32: 1 << 30}, 0
-	for x := range kernel.Items1(width) {
+	var taken [groupWidth]bool
+	s, next := groupSummary{Least: 1 << 40, Greatest: -1 << 40, Least32: 1 << 30}, 0
+	for x := range kernel.Items1(groupWidth) {
 		v := k.In.At(first + x)
 		kernel.AtomicAdd(&counts[uint32(v)%bins], 1)
 		kernel.AtomicMin(&s.Least, int(v))
@@ -144,7 +140,7 @@ func (k *histogram) Run(first int) {
 		kernel.AtomicAdd(&s.Sum, float32(v))
 		taken[kernel.AtomicAdd(&next, 1)] = true
 	}
-	for x := range kernel.Items1(width) {
+	for x := range kernel.Items1(groupWidth) {
 		if x < bins {
 			k.Counts.Add(x, counts[x])
 		}
@@ -152,10 +148,10 @@ func (k *histogram) Run(first int) {
 			kernel.AtomicAdd(&s.Tickets, 1)
 		}
 	}
-	k.Summaries.Set(first/width, s)
+	k.Summaries.Set(first/groupWidth, s)
 }
 
-const side = 8
+const groupSide = 8
 
 // mirror transposes each tile of each plane of a ring, after moving the planes on
 // by one. Its first index is the item's own in some places, but not in all.
@@ -167,14 +163,14 @@ type mirror struct {
 }
 
 func (k *mirror) Run(plane, i, j int) {
-	var tile [side][side]uint8
-	for x := range kernel.Items1(side) {
-		for y := range side {
+	var tile [groupSide][groupSide]uint8
+	for x := range kernel.Items1(groupSide) {
+		for y := range groupSide {
 			tile[y][x] = k.In.Wrapped(plane-1, i+y, j+x)
 		}
 	}
-	for x := range kernel.Items1(side) {
-		for y := range side {
+	for x := range kernel.Items1(groupSide) {
+		for y := range groupSide {
 			k.Out.Set(plane, i+y, j+x, tile[x][y])
 		}
 	}
@@ -189,13 +185,13 @@ type countDown struct {
 }
 
 func (k *countDown) Run(first int) {
-	left, rounds := int32(3*width), int32(0)
+	left, rounds := int32(3*groupWidth), int32(0)
 	for ; left != 0; rounds++ {
-		for x := range kernel.Items1(width) {
+		for x := range kernel.Items1(groupWidth) {
 			kernel.AtomicAdd(&left, -1/k.Divisors.At(first+x))
 		}
 	}
-	k.Rounds.Set(first/width, rounds)
+	k.Rounds.Set(first/groupWidth, rounds)
 }
 
 // weights is a table that a function fills in.
@@ -210,8 +206,8 @@ type walker struct {
 }
 
 // advance is a phase in a helper. Its items leave an inner loop at different times.
-func advance(walkers *[3][side]walker, limit int32) {
-	for y, x := range kernel.Items2(3, side) {
+func advance(walkers *[3][groupSide]walker, limit int32) {
+	for y, x := range kernel.Items2(3, groupSide) {
 		w := &walkers[y][x]
 		for ; w.at < limit; w.at += int32(x + 1) {
 			if w.at%5 == 4 {
@@ -229,18 +225,18 @@ func advance(walkers *[3][side]walker, limit int32) {
 type walk struct{ Out buffer.Write1[[3]int32] }
 
 func (k *walk) Run(first int) {
-	var walkers [3][side]walker
+	var walkers [3][groupSide]walker
 	var limits [4]int32
 	for n := range limits {
 		limits[n] = int32(first + 9*n)
 	}
-	if first/(3*side)%3 == 1 {
+	if first/(3*groupSide)%3 == 1 {
 		return
 	}
 	for _, limit := range limits {
 		advance(&walkers, limit)
 	}
-	for y, x := range kernel.Items2(3, side) {
-		k.Out.Set(first+y*side+x, walkers[y][x].trail)
+	for y, x := range kernel.Items2(3, groupSide) {
+		k.Out.Set(first+y*groupSide+x, walkers[y][x].trail)
 	}
 }
