@@ -101,10 +101,11 @@ func TestAFullDeviceTakesOnlyUrgentWork(t *testing.T) {
 		r.submit(launchAfter())
 		want = append(want, fmt.Sprint("launch ", id))
 	}
+	r.starts(want...)
 	urgent := launchAfter()
 	urgent.Urgent = true
 	r.submit(launchAfter(), urgent)
-	r.starts(append(want, fmt.Sprint("launch ", maxOps+2))...)
+	r.starts(fmt.Sprint("launch ", maxOps+2))
 	r.finish(1, 2).starts(fmt.Sprint("launch ", maxOps+1))
 }
 
