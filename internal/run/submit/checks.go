@@ -87,7 +87,7 @@ func checkKernel(r *Rank, tt *taskType, rng grid.Box) error {
 	case tt.err != nil:
 		return tt.err
 	case rng.Dims() != tt.Dims:
-		return fmt.Errorf("Run takes %d indices, and the range %s has %d axes", tt.Dims, rng, rng.Dims())
+		return fmt.Errorf("its Run takes %d indices, and the range %s has %d axes", tt.Dims, rng, rng.Dims())
 	case r.Backend == "go" || tt.Code != nil && (r.Backend != "cpu" || tt.Code.Vectorised()):
 		return nil
 	case r.Backend != "cpu":
