@@ -16,7 +16,7 @@ import (
 // mockMPI is a whole library in a header. Its ranks meet if their launcher says "mock".
 const mockMPI = `#include <stdlib.h>
 #include <string.h>
-enum { MPI_MAX_LIBRARY_VERSION_STRING = 64, MPI_THREAD_MULTIPLE, MPI_COMM_WORLD };
+enum { MPI_SUCCESS, MPI_MAX_LIBRARY_VERSION_STRING = 64, MPI_THREAD_MULTIPLE, MPI_COMM_WORLD };
 #define MPI_Get_library_version(name, length) strcpy(name, "Mock MPI 1.0, built today")
 #define MPI_Init_thread(argc, argv, asked, given) (*(given) = 0)
 #define MPI_Comm_size(world, size) (*(size) = getenv("MOCK_MPI") ? 2 : 1)

@@ -3,11 +3,11 @@ package scheduler
 import (
 	"fmt"
 	"reflect"
-	"slices"
 
 	"github.com/celerity-go/celerity/internal/plan/command"
 	"github.com/celerity-go/celerity/internal/plan/instr"
 	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/taskgraph"
 )
 
 // An auditor tests that replay changes no plan. It has a second pair of generators,
@@ -56,13 +56,10 @@ func (a *auditor) compile(got []*instr.Instruction, grow bool) error {
 
 // replay is called for a task that is about to reuse the instructions of a logged one.
 func (a *auditor) replay(t *task.Task, logged entry) error {
-	// The task generator has not seen the task, so it lacks its regions.
-	fresh := *t
-	fresh.Accesses = slices.Clone(t.Accesses)
-	for i := range fresh.Accesses {
-		fresh.Accesses[i].Region = logged.Task.Accesses[i].Region
+	if t.Kind == taskgraph.Horizon { // replayed horizons share one task, on which the executor is making notes
+		t = &task.Task{Kind: taskgraph.Horizon}
 	}
-	if err := a.generate(&fresh); err != nil {
+	if err := a.generate(t); err != nil {
 		return err
 	}
 	return a.compile(logged.instructions, false)
