@@ -672,7 +672,7 @@ typedef struct { vu64 lo, width; } span;
 
 INLINE const RuleAxis *axis_of(const checker *c, int field, int axis) { return axes_of(rule_of(c->table, c->fields, field)) + axis; }
 
-OP2_64(greater_i64, u64, ((ri64)a > (ri64)b & a) | ((ri64)a <= (ri64)b & b))
+OP2_64(greater_i64, u64, (((ri64)a > (ri64)b) & a) | (((ri64)a <= (ri64)b) & b))
 
 // span_of is for the vector whose first item is (i0, i1, i2), and step before the next on the lane axis.
 APART void span_of(span *s, const RuleAxis *w, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
