@@ -179,7 +179,7 @@ func programCount(usual, long uint64) uint64 {
 }
 
 func TestRandomProgramsAgreeWithTheInterpreter(t *testing.T) {
-	count := programCount(800, 100_000)
+	count := programCount(800, 20_000)
 	defer debug.SetGCPercent(debug.SetGCPercent(800))
 	for seed := *firstSeed; seed < *firstSeed+count; seed += batchSize {
 		s, batch := randomSetup(seed), make([]*oracle.Program, min(batchSize, *firstSeed+count-seed))

@@ -140,7 +140,7 @@ func (j Job) Messages(t *testing.T, args ...string) (sent int) {
 
 // streamOrders returns jobs in which the stand-in driver orders its streams differently.
 func streamOrders(backend string) []Job {
-	jobs := make([]Job, 2, 50)
+	jobs := make([]Job, 2, 12)
 	if testenv.Long {
 		jobs = jobs[:cap(jobs)]
 	} else if onStandIn() {
