@@ -12,8 +12,9 @@ import (
 )
 
 // Nothing can interrupt a kernel. If one is still running kernelGrace after a
-// failure, the run ends without it.
-const kernelGrace = 2500 * time.Millisecond
+// failure, the run ends without it. A launcher takes a second to end a job, and should
+// be done before the other ranks tire of waiting and print the error too.
+const kernelGrace = 1250 * time.Millisecond
 
 // A supervisor ends a failed run in which one of the process's ranks is stuck:
 // its executor, which runs kernels too, or its backend, which waits for them

@@ -43,7 +43,7 @@ func onlyLong(t *testing.T) {
 
 // peakKiB returns the largest resident memory that any rank of a command had.
 func peakKiB(t *testing.T, ranks int, command []string) (most int) {
-	j := job(ranks, "meter")
+	j := job(ranks, "meter", "GOGC=25") // or a short run would end before its first 4 MB of garbage are collected
 	j.Command, j.Limit = append(j.Command, command...), 30*time.Minute
 	result := j.MustRun(t)
 	peaks := regexp.MustCompile(`peak (\d+) KiB`).FindAllStringSubmatch(result.Stdout, -1)
