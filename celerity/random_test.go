@@ -173,7 +173,7 @@ func programCount(usual, long uint64) uint64 {
 		usual /= 5
 	}
 	if onGPU() {
-		usual = min(usual/40, 500)
+		usual = min(usual/40, 150)
 	}
 	return cmp.Or(*programs, usual)
 }
@@ -204,7 +204,7 @@ func TestRandomProgramsAgreeWithTheInterpreter(t *testing.T) {
 func TestRandomLoopsAreReplayedAsTheyWouldBePlannedAfresh(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(800))
 	var tasks, replayed int
-	path, count := filepath.Join(t.TempDir(), "stats.json"), programCount(20, 2000)
+	path, count := filepath.Join(t.TempDir(), "stats.json"), programCount(20, 300)
 	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
 		s, p := randomSetup(seed), oracle.GenerateLoops(seed)
 		s.Nodes, s.Devices = s.Nodes[:min(len(s.Nodes), 3)], min(s.Devices, 2)

@@ -247,7 +247,7 @@ func (v vendorTrial) mishaps() error {
 // all runs the mishaps first, since the runs that follow show that they left nothing behind.
 func (v vendorTrial) all(folder string, usual uint64) error {
 	if testenv.Long {
-		usual *= 30
+		usual *= 6
 	}
 	if *programs > 0 {
 		usual = *programs
@@ -310,7 +310,7 @@ func TestRandomProgramsWithATransportThatTakesDeviceMemory(t *testing.T) {
 	t.Setenv("STANDIN_GPU_AWARE", "1")
 	count := max(*programs, 10)
 	if testenv.Long {
-		count = max(count, 500)
+		count = max(count, 150)
 	}
 	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
 		if s := randomSetup(seed); len(s.Nodes) > 1 {

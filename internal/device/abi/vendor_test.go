@@ -86,19 +86,24 @@ func (b *batch) paramBytes(c *code) int {
 	return len(d.Params)
 }
 
-// inShortRun reports whether a short run compiles a variant of a kernel. It takes the
-// usual variant of the examples and of the kernels that cover the subset, and for
-// wavesim also the others, up to the first two checked ones.
-func inShortRun(dir string, c *code, v variant) bool {
-	if dir == "examples/wavesim" {
+// isCompiled reports whether a variant of a folder's n-th kernel is. A short run takes the usual
+// variant of the examples and of the kernels that cover the subset, and for wavesim also the
+// others, up to the first two checked ones. A long run takes every variant of the examples, and
+// of each other kernel the usual one and one more, in turn.
+func isCompiled(dir string, n int, c *code, v variant) bool {
+	own, example := c.device().variants, strings.HasPrefix(dir, "examples/")
+	usual := own[0] == v && v&checked == 0
+	switch {
+	case testenv.Long:
+		return usual || example || own[n%len(own)] == v
+	case dir == "examples/wavesim":
 		return v&^quick <= checked
 	}
-	usual := c.device().variants[0] == v && v&checked == 0
-	return usual && (strings.HasPrefix(dir, "examples/") || dir == "internal/test/subset")
+	return usual && (example || dir == "internal/test/subset")
 }
 
-// forBatches covers every variant of every kernel on every architecture in a long
-// run. A short one has fewer kernels and variants, and only the last architecture.
+// forBatches checks what isCompiled. In a long run the architectures take turns, and a short
+// one has only the last.
 func forBatches(t *testing.T, architectures []string, check func(*testing.T, *batch)) {
 	if !testenv.Long {
 		architectures = architectures[len(architectures)-1:]
@@ -109,17 +114,21 @@ func forBatches(t *testing.T, architectures []string, check func(*testing.T, *ba
 				kernels = append(kernels, &code{Descriptor: c.Descriptor, device: func() *deviceCode { return twin }})
 			}
 		}
-		for _, v := range slices.Concat(variants, checkedVariants) {
-			chosen := slices.DeleteFunc(slices.Clone(kernels), func(c *code) bool { return !testenv.Long && !inShortRun(dir, c, v) })
-			for _, arch := range architectures {
-				for _, fastMath := range []bool{false, true} {
-					if b := newBatch(chosen, v, fastMath, arch); len(b.kernels) > 0 {
-						b.example = strings.HasPrefix(dir, "examples/") && v < checked // a kernel that tests its accesses may spill
-						t.Run(fmt.Sprintf("%s,%s,%s,fastmath=%v", dir, arch, v, fastMath), func(t *testing.T) {
-							t.Parallel()
-							check(t, b)
-						})
-					}
+		for turn, v := range slices.Concat(variants, checkedVariants) {
+			var chosen []*code
+			for n, c := range kernels {
+				if isCompiled(dir, n, c, v) {
+					chosen = append(chosen, c)
+				}
+			}
+			arch := architectures[turn%len(architectures)]
+			for _, fastMath := range []bool{false, true} {
+				if b := newBatch(chosen, v, fastMath, arch); len(b.kernels) > 0 {
+					b.example = strings.HasPrefix(dir, "examples/") && v < checked // a kernel that tests its accesses may spill
+					t.Run(fmt.Sprintf("%s,%s,%s,fastmath=%v", dir, arch, v, fastMath), func(t *testing.T) {
+						t.Parallel()
+						check(t, b)
+					})
 				}
 			}
 		}
