@@ -13,8 +13,11 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/celerity-go/celerity/celerity"
 	"github.com/celerity-go/celerity/instrgraph"
@@ -230,24 +233,37 @@ func TestRandomLoopsAreReplayedAsTheyWouldBePlannedAfresh(t *testing.T) {
 }
 
 func TestRandomWrongMappersAreCaughtOnEverySplit(t *testing.T) {
-	outcomes := map[oracle.Outcome]int{}
-	for seed := *firstSeed; seed < *firstSeed+programCount(200, 20_000); seed++ {
-		random, p := randomSetup(seed), oracle.Generate(seed, 50)
-		p.SetsAll = random.Check
-		expected := p.Spoil(seed)
-		outcomes[expected]++
-		alone := random
-		alone.Nodes, alone.Devices = []int{0}, 1
-		for _, s := range []setup{alone, random} {
-			s.Record = false // the properties of graphs are those of the right mappers
-			err := s.try(*patience, p)
-			caught := err != nil && strayed.MatchString(err.Error())
-			if err != nil && !caught || expected == oracle.Refused && !caught || expected == oracle.Runs && caught {
-				t.Fatalf("-seed %d -programs 1 with %+v: the outcome should be %d, and the error is %v\n%s", seed, s, expected, err, p)
-			}
+	defer debug.SetGCPercent(debug.SetGCPercent(800))
+	var outcomes [oracle.NeverWrong + 1]atomic.Int64
+	trials, ctx := errgroup.WithContext(t.Context())
+	trials.SetLimit(4) // a run that fails spends most of its time waiting
+	for seed := *firstSeed; seed < *firstSeed+programCount(200, 20_000) && ctx.Err() == nil; seed++ {
+		trials.Go(func() error {
+			expected, err := tryWrongMapper(seed)
+			outcomes[expected].Add(1)
+			return err
+		})
+	}
+	must(t, trials.Wait())
+	t.Logf("%d programs ran, %d were refused, and %d had a mapper of their own",
+		outcomes[oracle.Runs].Load(), outcomes[oracle.Refused].Load(), outcomes[oracle.NeverWrong].Load())
+}
+
+func tryWrongMapper(seed uint64) (oracle.Outcome, error) {
+	random, p := randomSetup(seed), oracle.Generate(seed, 50)
+	p.SetsAll = random.Check
+	expected := p.Spoil(seed)
+	alone := random
+	alone.Nodes, alone.Devices = []int{0}, 1
+	for _, s := range []setup{alone, random} {
+		s.Record = false // the properties of graphs are those of the right mappers
+		err := s.try(*patience, p)
+		caught := err != nil && strayed.MatchString(err.Error())
+		if err != nil && !caught || expected == oracle.Refused && !caught || expected == oracle.Runs && caught {
+			return expected, fmt.Errorf("-seed %d -programs 1 with %+v: the outcome should be %d, and the error is %v\n%s", seed, s, expected, err, p)
 		}
 	}
-	t.Logf("%d programs ran, %d were refused, and %d had a mapper of their own", outcomes[oracle.Runs], outcomes[oracle.Refused], outcomes[oracle.NeverWrong])
+	return expected, nil
 }
 
 var strayed = regexp.MustCompile(`item \[.*\] touches index \[.*(the mapper gives it|another item's)`)

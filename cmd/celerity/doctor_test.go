@@ -49,7 +49,7 @@ func TestDoctorDescribesASoundMachine(t *testing.T) {
 	d := newDoctorDesk(t)
 	d.set("CELERITY_THREADS=3")
 	d.contains(d.celerity(true, "doctor"), "ok Go go1.", "ok C compiler", "ok MPI Mock MPI 1.0", "bin/mpirun matches", "lacks MPI_THREAD_MULTIPLE", "ok Binding",
-		"2 × Mock 100; build with -tags cuda", "compiled by libnvrtc.so.12", "not GPU-aware", "ok Settings CELERITY_THREADS=3")
+		"2 × Mock 100; build with -tags cuda", "compiled by libnvrtc.so.12", "not known to be GPU-aware", "ok Settings CELERITY_THREADS=3")
 }
 
 func TestDoctorFindsTheOptionThatSrunNeeds(t *testing.T) {

@@ -103,9 +103,26 @@ func (p *Program) allows(o *op, s *source) bool {
 		for item := range items(chunk, everyItem) {
 			s.Mapper.each(p.dims, item, func(at [3]int) { region[at] = true })
 		}
+		if s.Mapper.diagonal() {
+			s.Mapper.eachOfBox(p.dims, chunk, func(at [3]int) { region[at] = true })
+		}
 		for item := range items(chunk, o.Step) {
 			s.Pattern.each(p.dims, item, func(at [3]int) { allowed = allowed && region[at] })
 		}
 	}
 	return allowed
+}
+
+// eachOfBox visits what a mapper gives a chunk. If two of its axes follow one axis of the range,
+// that is a square, and so more than what it gives the chunk's items one by one.
+func (p *pattern) eachOfBox(dims int, chunk grid.Box, f func(at [3]int)) {
+	box := grid.Size(1, 1, 1)
+	for a := range dims {
+		lo, _ := p.span(a, dims, [3]int{chunk.Lo(0), chunk.Lo(1), chunk.Lo(2)})
+		_, hi := p.span(a, dims, [3]int{chunk.Hi(0) - 1, chunk.Hi(1) - 1, chunk.Hi(2) - 1})
+		box = box.With(a, lo, hi)
+	}
+	for at := range items(box, everyItem) {
+		f([3]int{p.index(0, dims, at[0]), p.index(1, dims, at[1]), p.index(2, dims, at[2])})
+	}
 }
