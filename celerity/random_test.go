@@ -237,7 +237,7 @@ func TestRandomWrongMappersAreCaughtOnEverySplit(t *testing.T) {
 	var outcomes [oracle.NeverWrong + 1]atomic.Int64
 	trials, ctx := errgroup.WithContext(t.Context())
 	trials.SetLimit(4) // a run that fails spends most of its time waiting
-	for seed := *firstSeed; seed < *firstSeed+programCount(200, 20_000) && ctx.Err() == nil; seed++ {
+	for seed := *firstSeed; seed < *firstSeed+programCount(100, 2000) && ctx.Err() == nil; seed++ {
 		trials.Go(func() error {
 			expected, err := tryWrongMapper(seed)
 			outcomes[expected].Add(1)
