@@ -67,8 +67,8 @@ func mutated(t *testing.T, root string) sources {
 	return all
 }
 
-// build returns the test binary of package celerity, with some files replaced.
-func build(t *testing.T, root string, files sources) string {
+// build returns the test binary of a package, with some files replaced.
+func build(t *testing.T, root, pkg string, files sources) string {
 	dir, overlay := t.TempDir(), struct{ Replace map[string]string }{map[string]string{}}
 	write := func(name, text string) string {
 		path := filepath.Join(dir, name)
@@ -81,7 +81,7 @@ func build(t *testing.T, root string, files sources) string {
 		overlay.Replace[path] = write(fmt.Sprint(len(overlay.Replace), ".go"), text)
 	}
 	binary, list := filepath.Join(dir, "mutated.test"), write("overlay.json", string(must[[]byte](t)(json.Marshal(overlay))))
-	cmd := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-overlay", list, "-o", binary, "./celerity")
+	cmd := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-overlay", list, "-o", binary, pkg)
 	cmd.Dir = root
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("a mutation no longer compiles; adapt it in mutations_test.go: %v\n%s", err, output)
@@ -89,18 +89,25 @@ func build(t *testing.T, root string, files sources) string {
 	return binary
 }
 
-func TestTheRandomProgramsOfTheShortTestsCatchEachBrokenInvariant(t *testing.T) {
+func TestTheShortTestsCatchEachBrokenInvariant(t *testing.T) {
 	root := must[string](t)(filepath.Abs("../../.."))
 	files := mutated(t, root)
 	if !testenv.Long {
 		t.Skip("the mutations apply, and running them is a long test")
 	}
-	binary := build(t, root, files)
+	graphs, programs := build(t, root, "./internal/plan", files), build(t, root, "./celerity", files)
 	run := func(t *testing.T, name string) (string, error) {
-		cmd := exec.CommandContext(t.Context(), binary, "-test.run=^TestRandom", "-test.failfast", "-shrink=false", "-patience=20s")
-		cmd.Env = append(os.Environ(), "CELERITY_TEST_LONG=", chosen+"="+name)
-		output, err := cmd.CombinedOutput()
-		return string(output), err
+		try := func(dir string, command ...string) (string, error) {
+			cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
+			cmd.Dir, cmd.Env = filepath.Join(root, dir), append(os.Environ(), "CELERITY_TEST_LONG=", chosen+"="+name)
+			output, err := cmd.CombinedOutput()
+			return string(output), err
+		}
+		// Kernels that work in place on their own memory need a proof, which those of the random programs lack.
+		if output, err := try("internal/plan", graphs, "-test.run=/in-place"); err != nil {
+			return output, err
+		}
+		return try("celerity", programs, "-test.run=^TestRandom", "-test.skip=WrongMappers", "-test.failfast", "-shrink=false", "-patience=20s")
 	}
 	if output, err := run(t, ""); err != nil {
 		t.Fatalf("the tests fail with no mutation: %v\n%s", err, output)
