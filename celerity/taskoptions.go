@@ -84,7 +84,7 @@ func perAxis(values []int) (all [3]int, err error) {
 
 // merge adds up the options of a task of the given kind in all, which starts out empty.
 func merge(all *submit.Options, kind taskgraph.Kind, opts []TaskOption) {
-	all.Request.OnHost = kind == taskgraph.Host
+	all.Given, all.Request.OnHost = len(opts) > 0, kind == taskgraph.Host
 	for i := range opts {
 		o := &opts[i]
 		switch {

@@ -18,6 +18,7 @@ import (
 
 // Options is the sum of a submit's celerity.TaskOption values.
 type Options struct {
+	Given   bool // there are any
 	Request split.Request
 	Lane    string
 	Dense   bool

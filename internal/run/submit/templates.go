@@ -40,6 +40,7 @@ type template struct {
 	frames    callsite.Frames
 	rng       grid.Box
 	request   split.Request
+	plain     bool // the request is empty, which is quicker to test
 	accessors []accessor
 
 	hash uint64 // covers all that the ranks compare, but for the plain values
@@ -108,6 +109,9 @@ func (tp *template) fits(args unsafe.Pointer, rng *grid.Box, opts *Options) bool
 			return false
 		}
 	}
+	if !opts.Given {
+		return tp.plain && tp.rng == *rng
+	}
 	return opts.Err == nil && tp.request == opts.Request && tp.rng == *rng
 }
 
@@ -127,6 +131,7 @@ func (s *Stream) templateOf(tt *taskType, args unsafe.Pointer, rng grid.Box, opt
 	if !decided || tp == nil || tp.site != site || !t.SameShape(&tp.model) || !tp.fits(args, &rng, opts) {
 		tp = newTemplate(t, tt)
 		tp.rng, tp.request, tp.hash, tp.study, tp.undecided = rng, opts.Request, hash, study, !decided
+		tp.plain = opts.Request == split.Request{}
 		if err := resolveRegions(&tp.model); err != nil {
 			return nil, err
 		}
