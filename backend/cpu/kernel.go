@@ -45,6 +45,8 @@ func (j *job) planLaunch(b *backend, l *launch.Launch) {
 	j.space, j.cost, j.reduces = newSpace(l.Items), &j.kernel.cost, j.kernel.reduces
 	if !j.kernel.native || k.Code.Grouped() {
 		j.least = 1
+	} else {
+		j.least = max(j.least, k.Code.LeastItems())
 	}
 	switch {
 	case j.reduces && j.partials == nil:

@@ -2,20 +2,15 @@
 
 //go:build cgo && unix && (amd64 || arm64 || loong64 || ppc64le || riscv64)
 
-// This file is compiled once for each LEVEL: 0 is any CPU, 1 AVX2, 2 AVX-512.
-// A vector has W lanes, one for each item. One of 64-bit numbers is two registers.
 #ifndef LEVEL
 #define LEVEL 0
 #endif
-
 #ifdef __clang__
 #ifdef __FAST_MATH__
 #error "with -ffast-math, clang would change the results of kernels: move the C that needs it to another package"
 #endif
 #pragma clang fp contract(off)
 #else
-// These passes have little to add. In gcc 12 the vectoriser also drops some
-// roundings to float, and PRE crashes on some conversions.
 #pragma GCC optimize("O2", "no-fast-math", "fp-contract=off", "no-tree-vectorize", "no-tree-pre", "no-code-hoisting")
 #pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments", "no-gcse", "no-schedule-insns2")
 #endif
@@ -25,7 +20,6 @@
 #pragma GCC diagnostic ignored "-Wunused-label"
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wunused-function"
-
 #include <stdint.h>
 #if LEVEL > 0
 #include <immintrin.h>
@@ -34,7 +28,6 @@
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 #endif
-
 #if LEVEL == 2 && defined(__clang__)
 #pragma clang attribute push(__attribute__((target("avx2,fma,bmi2,avx512f,avx512dq,avx512bw,avx512vl"))), apply_to = function)
 #elif LEVEL == 2
@@ -44,17 +37,16 @@
 #elif LEVEL == 1
 #pragma GCC target("avx2,fma")
 #endif
-
 #define W (4 << LEVEL)
 #define INLINE static inline __attribute__((always_inline))
 #define APART static __attribute__((noinline))
 #define RARELY(c) __builtin_expect(c, 0)
 #define EACH(l) for (int l = 0; l < W; l++)
 #define ACTIVE(l, m) for (u32 rest = bits(m), l; rest && (l = __builtin_ctz(rest), 1); rest &= rest - 1)
+#define UNROLLED _Pragma("GCC unroll 16")
+#define IN_TURN(l, m, full, ...) if (full) { UNROLLED EACH(l) __VA_ARGS__; } else { ACTIVE(l, m) __VA_ARGS__; }
 #define AT(T, p) (*(m##T *)(p))
 #define LANE(T, v, l) (((m##T *)&(v))[l])
-
-// Signed integers are kept unsigned, so that they wrap around.
 #define TYPE(T, c) \
 	typedef c T; \
 	typedef c m##T __attribute__((may_alias, aligned(1))); \
@@ -66,7 +58,6 @@ typedef rf32 vf32;
 typedef ru32 vu32;
 typedef struct { rf64 lo, hi; } vf64;
 typedef struct { ru64 lo, hi; } vu64;
-
 INLINE u32 bitcast1_u32(f32 x) { return (union { f32 f; u32 u; }){.f = x}.u; }
 INLINE f32 bitcast1_f32(u32 x) { return (union { f32 f; u32 u; }){.u = x}.f; }
 INLINE u64 bitcast1_u64(f64 x) { return (union { f64 f; u64 u; }){.f = x}.u; }
@@ -79,8 +70,6 @@ INLINE vu32 splat_u32(u32 x) { return x + (ru32){0}; }
 INLINE vu64 splat_u64(u64 x) { return (vu64){x + (ru64){0}, x + (ru64){0}}; }
 INLINE vf32 splat_f32(f32 x) { return x - (rf32){0}; }
 INLINE vf64 splat_f64(f64 x) { return (vf64){x - (rf64){0}, x - (rf64){0}}; }
-
-// OPn(name, T, e) defines name on vectors of T by e on registers a, b and c.
 #define OP1_32(name, T, e) INLINE v##T name(v##T a) { return (r##T)(e); }
 #define OP2_32(name, T, e) INLINE v##T name(v##T a, v##T b) { return (r##T)(e); }
 #define OP3_32(name, T, e) INLINE v##T name(v##T a, v##T b, v##T c) { return (r##T)(e); }
@@ -100,9 +89,10 @@ INLINE vf64 splat_f64(f64 x) { return (vf64){x - (rf64){0}, x - (rf64){0}}; }
 	OP2_##n(shl_u##n, u##n, a << b) OP2_##n(shr_u##n, u##n, a >> b) OP2_##n(shr_i##n, u##n, (ri##n)a >> (ri##n)b) \
 	OP1_##n(neg_u##n, u##n, -a) OP1_##n(not_u##n, u##n, ~a) OP1_##n(neg_f##n, f##n, -a) OP1_##n(abs_f##n, f##n, (ru##n)a & ~(u##n)0 >> 1)
 ARITHMETIC(32) ARITHMETIC(64)
+#define BY_CONSTANT_32(T, a, op, c) (vu32)((r##T)(a) op (T)c)
+#define BY_CONSTANT_64(T, a, op, c) ({ const vu64 x = a; (vu64){(ru64)((r##T)x.lo op (T)c), (ru64)((r##T)x.hi op (T)c)}; })
 #define CONVERT(from, to, F, T, ...) INLINE v##T from##_to_##to(v##F a) { return __VA_ARGS__; }
 #define CONVERT_LANES(from, to, F, T) CONVERT(from, to, F, T, ({ v##T r; EACH(l) LANE(to, r, l) = LANE(from, a, l); r; }))
-
 #if LEVEL == 2
 typedef __mmask16 vbool;
 #define X(name) _mm512_##name
@@ -156,7 +146,6 @@ INLINE vbool mask(u32 bits) { return (vbool)((bits & (ru32){1, 2, 4, 8, 16, 32, 
 CONVERT(u64, u32, u64, u32, (ru32)X(permute4x64_epi64)(I(X(shuffle_ps)((rf32)a.lo, (rf32)a.hi, 0x88)), 0xd8))
 #endif
 #endif
-
 #if LEVEL > 0
 CONVERT(i32, u64, u32, u64, (vu64){(ru64)X(cvtepi32_epi64)(LOW(a)), (ru64)X(cvtepi32_epi64)(HIGH(a))})
 CONVERT(u32, u64, u32, u64, (vu64){(ru64)X(cvtepu32_epi64)(LOW(a)), (ru64)X(cvtepu32_epi64)(HIGH(a))})
@@ -172,7 +161,6 @@ OP2_32(mulhigh_u32, u32, (ru64)X(mul_epu32)(I(a), I(b)) >> 32 | (ru64)X(mul_epu3
 	OP1_##n(roundeven_f##n, f##n, ROUND(s, a, 0)) OP1_##n(floor_f##n, f##n, ROUND(s, a, 1)) \
 	OP1_##n(ceil_f##n, f##n, ROUND(s, a, 2)) OP1_##n(trunc_f##n, f##n, ROUND(s, a, 3))
 FLOATS(32, ps) FLOATS(64, pd)
-// One step of Newton's method. It halves r in the exponent, since the multipliers are busy.
 #define NEWTON(s, n, guess) ({ rf##n r = guess; X(fnmadd_##s)(a * r, r, 3 - (rf##n){0}) * (rf##n)((ru##n)r - ((u##n)1 << (n == 32 ? 23 : 52))); })
 OP1_32(invsqrt_f32, f32, NEWTON(ps, 32, ESTIMATE(a)))
 #else
@@ -207,13 +195,21 @@ LIBM(sqrt, __builtin_sqrtf, __builtin_sqrt)
 #endif
 OP3_32(muladd_f32, f32, a * b + c) OP3_64(muladd_f64, f64, a * b + c) OP1_32(invsqrt_f32, f32, 1 / sqrt_f32(a))
 #endif
-
 #if LEVEL == 2
 INLINE rf64 rough_invsqrt(rf64 a) { return NEWTON(pd, 64, X(rsqrt14_pd)(a)); }
 OP1_64(invsqrt_f64, f64, NEWTON(pd, 64, rough_invsqrt(a)))
 #else
 OP1_64(invsqrt_f64, f64, 1 / sqrt_f64_(a))
-CONVERT_LANES(i64, f32, u64, f32) CONVERT_LANES(i64, f64, u64, f64) CONVERT_LANES(f32, i64, f32, u64) CONVERT_LANES(f64, i64, f64, u64)
+CONVERT_LANES(f32, i64, f32, u64) CONVERT_LANES(f64, i64, f64, u64)
+#if LEVEL == 1
+INLINE int are_small(vu64 a) { return _mm256_testz_si256(I((a.lo + (1u << 31)) | (a.hi + (1u << 31))), I(splat_u64(-1ull << 32).lo)); }
+#else
+#define are_small(a) 0
+#endif
+#define FROM_INT(T) \
+	APART v##T large_to_##T(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; v##T r; EACH(l) LANE(T, r, l) = LANE(i64, a, l); return r; } \
+	CONVERT(i64, T, u64, T, RARELY(!are_small(a)) ? large_to_##T(a.lo, a.hi) : i32_to_##T(u64_to_u32(a)))
+FROM_INT(f32) FROM_INT(f64)
 #if LEVEL == 1
 INLINE vu32 select_u32(vbool m, vu32 a, vu32 b) { return (ru32)X(blendv_ps)((rf32)b, (rf32)a, (rf32)m); }
 #else
@@ -233,9 +229,7 @@ INLINE vf64 select_f64(vbool m, vf64 a, vf64 b) { return bitcast_f64(select_u64(
 #define COMPARE(name, op, integer, real) COMPARE_AS(name, op, f, f) COMPARE_AS(name, op, i, u) COMPARE_AS(name, op, u, u)
 #endif
 COMPARE(eq, ==, 0, 0) COMPARE(ne, !=, 4, 4) COMPARE(lt, <, 1, 17) COMPARE(le, <=, 2, 18)
-
 INLINE vu32 upper_halves(vu64 a) { return u64_to_u32(shr_u64(a, splat_u64(32))); }
-
 #define NONE mask(0)
 #define ALL mask((1 << W) - 1)
 INLINE int any(vbool m) { return bits(m) != 0; }
@@ -247,42 +241,57 @@ INLINE vbool or_bool(vbool a, vbool b) { return a | b; }
 INLINE vbool ne_bool(vbool a, vbool b) { return a ^ b; }
 INLINE vbool eq_bool(vbool a, vbool b) { return ~(a ^ b); }
 INLINE vbool select_bool(vbool m, vbool a, vbool b) { return (m & a) | (~m & b); }
+#if LEVEL > 0
+#define EXTREMES(name, op) \
+	OP2_32(name##_f32, f32, X(op##_ps)(a, b)) OP2_64(name##_f64, f64, X(op##_pd)(a, b)) \
+	OP2_32(name##_i32, u32, X(op##_epi32)(I(a), I(b))) OP2_32(name##_u32, u32, X(op##_epu32)(I(a), I(b)))
+EXTREMES(lesser, min) EXTREMES(greater, max)
+#else
+#define EXTREMES(kind, T) \
+	INLINE v##T lesser_##kind(v##T a, v##T b) { return select_##T(lt_##kind(a, b), a, b); } \
+	INLINE v##T greater_##kind(v##T a, v##T b) { return select_##T(lt_##kind(b, a), a, b); }
+EXTREMES(f32, f32) EXTREMES(f64, f64) EXTREMES(i32, u32) EXTREMES(u32, u32)
+#endif
+#define TO_INT(T) \
+	INLINE u64 toint1_##T(T a) { return RARELY(!(a < (T)0x1p63 && a > (T)-0x1p63)) ? 1ull << 63 : (u64)(i64)a; } \
+	APART vu64 toint_lanes_##T(v##T a) { vu64 r; EACH(l) LANE(u64, r, l) = toint1_##T(LANE(T, a, l)); return r; } \
+	INLINE vu64 toint_##T(v##T a) { \
+		if (LEVEL == 2) return select_u64(lt_##T(abs_##T(a), splat_##T(0x1p63)), T##_to_i64(a), splat_u64(1ull << 63)); \
+		return RARELY(!all(lt_##T(abs_##T(a), splat_##T(0x1p31)))) ? toint_lanes_##T(a) : i32_to_u64(T##_to_i32(a)); \
+	}
+TO_INT(f32) TO_INT(f64)
 INLINE vu64 ramp(u64 first, u64 step) { return (vu64){first + step * IOTA(0), first + step * IOTA(W / 2)}; }
-// reduced is a % n, signed or not, in the lanes of m if is_remainder says so.
 INLINE vu64 reduced(vu64 a, u64 n) { return select_u64(lt_u64(a, splat_u64(n)), a, sub_u64(a, splat_u64(n))); }
 INLINE int is_remainder(vu64 r, u64 n, vbool m) { return n >> 62 == 0 && !any(m & le_u64(splat_u64(n), r)); }
 INLINE u32 near_lane(u64 first, u64 step, u64 x) { return step >> 32 || x - first <= (W - 1) * step; }
-
-// Memory is touched only in the lanes of m. Strides and offsets are in bytes.
 #define GATHER(M, T) APART v##T gather_##M(const char *p, vu64 at, vbool m) { v##T r = {0}; ACTIVE(l, m) LANE(T, r, l) = AT(M, p + LANE(u64, at, l)); return r; }
 #define SCATTER(M, T) APART void scatter_##M(char *p, vu64 at, vbool m, v##T a) { ACTIVE(l, m) AT(M, p + LANE(u64, at, l)) = LANE(T, a, l); }
-#define SMALL(M, half, n) \
+#define WHOLE (full || all(m))
+#if LEVEL == 2
+#define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(half##_maskz_loadu_epi##n(full ? ALL : m, p))
+#define STORE_SMALL(M, n) X(mask_cvtepi32_storeu_epi##n)(p, full ? ALL : m, I(a))
+#elif LEVEL == 1
+#define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(n == 8 ? _mm_loadl_epi64((const void *)p) : _mm_loadu_si128((const void *)p))
+#define STORE_SMALL(M, n) store_small(p, n, a)
+INLINE void store_small(char *p, int n, vu32 a) {
+	const __m128i halves = _mm_packus_epi32(LOW(a & ((1 << n) - 1)), HIGH(a & ((1 << n) - 1)));
+	if (n == 8) _mm_storel_epi64((void *)p, _mm_packus_epi16(halves, halves));
+	else _mm_storeu_si128((void *)p, halves);
+}
+#else
+#define WIDENED(M, s, n, half) (vu32){AT(M, p), AT(M, p + n / 8), AT(M, p + n / 4), AT(M, p + 3 * n / 8)}
+#define STORE_SMALL(M, n) EACH(l) AT(M, p + l * n / 8) = a[l]
+#endif
+#define SMALL(M, s, n, half) \
 	GATHER(M, u32) SCATTER(M, u32) \
-	typedef M c##M __attribute__((vector_size(W * sizeof(M)), may_alias, aligned(1))); \
 	INLINE vu32 load_##M(const char *p, u64 stride, vbool m, int full) { \
-		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) return gather_##M(p, ramp(0, stride), m); \
-		return (vu32)LANEWISE(full ? *(c##M *)p : LOAD_SMALL(c##M, half, n), ri32); \
+		return stride != sizeof(M) || (LEVEL < 2 && !WHOLE) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
 	} \
 	INLINE void store_##M(char *p, u64 stride, vbool m, int full, vu32 a) { \
 		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) scatter_##M(p, ramp(0, stride), m, a); \
-		else if (full) *(c##M *)p = LANEWISE(a, c##M); \
-		else STORE_SMALL(c##M, n); \
+		else STORE_SMALL(M, n); \
 	}
-#if LEVEL == 2
-#define LOAD_SMALL(C, half, n) (C)half##_maskz_loadu_epi##n(m, p)
-#define STORE_SMALL(C, n) X(mask_cvtepi32_storeu_epi##n)(p, m, I(a))
-#else
-#define LOAD_SMALL(C, half, n) *(C *)p
-#define STORE_SMALL(C, n) *(C *)p = LANEWISE(a, C)
-#endif
-#if defined(__clang__) || __GNUC__ >= 9
-#define LANEWISE __builtin_convertvector
-#else
-#define LANEWISE(a, T) ({ T r; EACH(l) r[l] = (a)[l]; r; })
-#endif
-#define WHOLE (full || all(m))
-SMALL(i8, _mm, 8) SMALL(u8, _mm, 8) SMALL(i16, _mm256, 16) SMALL(u16, _mm256, 16)
-
+SMALL(i8, i, 8, _mm) SMALL(u8, u, 8, _mm) SMALL(i16, i, 16, _mm256) SMALL(u16, u, 16, _mm256)
 #if LEVEL == 2
 INLINE vu32 gather_u32(const char *p, vu64 at, vbool m) {
 	return (ru32)JOIN(X(mask_i64gather_epi32)((__m256i){0}, m, I(at.lo), p, 1), X(mask_i64gather_epi32)((__m256i){0}, m >> 8, I(at.hi), p, 1));
@@ -305,10 +314,16 @@ INLINE vu64 gather_u64(const char *p, vu64 at, vbool m) {
 	return (vu64){(ru64)X(mask_i64gather_epi64)((__m256i){0}, (const void *)p, I(at.lo), I(w.lo), 1), (ru64)X(mask_i64gather_epi64)((__m256i){0}, (const void *)p, I(at.hi), I(w.hi), 1)};
 }
 SCATTER(u32, u32) SCATTER(u64, u64)
-INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskload_epi32)((const void *)p, I(m)); }
-INLINE void store_some(char *p, vbool m, ru32 a) { X(maskstore_epi32)((void *)p, I(m), I(a)); }
-INLINE vu64 load_some64(const char *p, vbool m) { vu64 w = i32_to_u64(m); return (vu64){(ru64)load_some(p, (ru32)w.lo), (ru64)load_some(p + 32, (ru32)w.hi)}; }
-INLINE void store_some64(char *p, vbool m, vu64 a) { vu64 w = i32_to_u64(m); store_some(p, (ru32)w.lo, (ru32)a.lo), store_some(p + 32, (ru32)w.hi, (ru32)a.hi); }
+INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskload_ps)((const void *)p, I(m)); }
+INLINE void store_some(char *p, vbool m, ru32 a) { X(maskstore_ps)((void *)p, I(m), (rf32)a); }
+INLINE vu64 load_some64(const char *p, vbool m) {
+	const vu64 w = i32_to_u64(m);
+	return (vu64){(ru64)X(maskload_pd)((const void *)p, I(w.lo)), (ru64)X(maskload_pd)((const void *)(p + 32), I(w.hi))};
+}
+INLINE void store_some64(char *p, vbool m, vu64 a) {
+	const vu64 w = i32_to_u64(m);
+	X(maskstore_pd)((void *)p, I(w.lo), (rf64)a.lo), X(maskstore_pd)((void *)(p + 32), I(w.hi), (rf64)a.hi);
+}
 #else
 GATHER(u32, u32) GATHER(u64, u64) SCATTER(u32, u32) SCATTER(u64, u64)
 #define load_some(p, m) gather_u32(p, ramp(0, 4), m)
@@ -316,10 +331,7 @@ GATHER(u32, u32) GATHER(u64, u64) SCATTER(u32, u32) SCATTER(u64, u64)
 #define load_some64(p, m) gather_u64(p, ramp(0, 8), m)
 #define store_some64(p, m, a) scatter_u64(p, ramp(0, 8), m, a)
 #endif
-
 #if LEVEL == 2
-// A field of small structs, or every other element, is moved through the k whole
-// registers that it is spread over, which is several times quicker than a gather.
 #define SPREAD(n, K, ...) \
 	INLINE ru##n pick##n(const char *p, u32 k, u32 m) { \
 		ru##n r = {0}, at = (ru##n){__VA_ARGS__} * k; \
@@ -346,14 +358,10 @@ INLINE void place_u64(char *p, u32 k, vbool m, vu64 a) { place64(p, k, m & 255, 
 #else
 #define IF_CLOSE(T, statement)
 #endif
-
 INLINE vu32 whole_u32(const char *p) { return AT(ru32, p); }
 INLINE vu64 whole_u64(const char *p) { return (vu64){(ru64)AT(ru32, p), (ru64)AT(ru32, p + 4 * W)}; }
 INLINE void fill_u32(char *p, vu32 a) { AT(ru32, p) = a; }
 INLINE void fill_u64(char *p, vu64 a) { AT(ru32, p) = (ru32)a.lo, AT(ru32, p + 4 * W) = (ru32)a.hi; }
-
-// Whole vectors of elements that lie further apart are moved one lane at a time,
-// since some processors take several times as long over a gather or a scatter.
 #define TWO(T, l) AT(T, p + (l) * stride), AT(T, p + (l + 1) * stride)
 #if LEVEL == 2
 #define HALF(T, l) TWO(T, l), TWO(T, l + 2), TWO(T, l + 4), TWO(T, l + 6)
@@ -384,55 +392,35 @@ INLINE vu64 singly_u64(const char *p, u64 stride) { return (vu64){{HALF(u64, 0)}
 		else store_##some(p, m, a); \
 	}
 LARGE(u32, some) LARGE(u64, some64)
-
-// load_alternate is load for what is likely to be every other element, and
-// gather_close is gather for elements that are likely to lie within one vector.
 #if LEVEL == 2
 INLINE ru32 alternate32(const char *p) {
 	return (ru32)X(permutex2var_epi32)(I(AT(ru32, p)), I(((ru32){0, 2, 4, 6, 8, 10, 12, 14, 17, 19, 21, 23, 25, 27, 29, 31})), I(AT(ru32, p + 60)));
 }
 INLINE ru64 alternate64(const char *p) { return (ru64)X(permutex2var_epi64)(I(AT(ru32, p)), I(((ru64){0, 2, 4, 6, 9, 11, 13, 15})), I(AT(ru32, p + 56))); }
-INLINE vu32 shuffle_u32(vu32 a, vu64 at) { return (ru32)X(permutexvar_epi32)(I(u64_to_u32(at) / 4), I(a)); }
-INLINE vu64 shuffle_u64(vu64 a, vu64 at) {
-	return (vu64){(ru64)X(permutex2var_epi64)(I(a.lo), I(at.lo / 8), I(a.hi)), (ru64)X(permutex2var_epi64)(I(a.lo), I(at.hi / 8), I(a.hi))};
-}
-#define DENSE(T, some, ...) \
-	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
-		return full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
-	} \
-	INLINE v##T gather_close_##T(const char *p, vu64 at, vbool m) { \
-		vu64 after = sub_u64(at, splat_u64(at.lo[0])); \
-		u64 last = after.hi[W / 2 - 1]; \
-		if (RARELY(!all(m) || last >= W * sizeof(T) || any(lt_u64(splat_u64(last), after)))) return gather_##T(p, at, m); \
-		return shuffle_##T(load_##some(p + at.lo[0], (2 << last / sizeof(T)) - 1), after); \
-	}
-DENSE(u32, some, alternate32(p)) DENSE(u64, some64, (vu64){alternate64(p), alternate64(p + 128)})
+#elif LEVEL == 1
+INLINE ru32 alternate32(const char *p) { return (ru32)X(permute4x64_epi64)(I(X(shuffle_ps)((rf32)AT(ru32, p), (rf32)AT(ru32, p + 28), 0xd8)), 0xd8); }
+INLINE ru64 alternate64(const char *p) { return (ru64)X(permute4x64_pd)(X(shuffle_pd)((rf64)AT(ru32, p), (rf64)AT(ru32, p + 24), 10), 0xd8); }
 #else
-#define load_alternate_u32 load_u32
-#define load_alternate_u64 load_u64
-#define gather_close_u32 gather_u32
-#define gather_close_u64 gather_u64
+#define alternate32(p) singly_u32(p, 8)
+#define alternate64(p) singly_u64(p, 16).lo
 #endif
-
-// prefetch asks for the cache lines of a vector whose elements are spacing apart.
-// They go to the second level, which can await many more lines than the first.
+#define ALTERNATE(T, ...) \
+	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
+		return LEVEL > 0 && full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
+	}
+ALTERNATE(u32, alternate32(p)) ALTERNATE(u64, (vu64){alternate64(p), alternate64(p + 8 * W)})
+enum { PREFETCHED = 16 };
 INLINE void prefetch(const char *p, u64 spacing) {
 	__builtin_prefetch(p, 0, 2);
-	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
+	if (spacing <= 128) for (u64 at = 64; at < PREFETCHED * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
-
-// These are the runtime's View, Axis and Items, as package abi packs them.
-typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
+typedef struct { i64 extent, origin, stride, gap_at, gap, lo, hi; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
-
 INLINE u64 least(u64 a, u64 b) { return a < b ? a : b; }
 INLINE u64 most(u64 a, u64 b) { return a > b ? a : b; }
-// steps returns how many of 0, step, … are below a positive length. The test is
-// in a form that compilers do not take away, since a division is slow.
 INLINE u64 steps(u64 length, u64 step) { return RARELY(step > 1) ? (length - 1) / step + 1 : length; }
 INLINE u64 items_on(const items *r, int axis) { return r->hi[axis] > r->lo[axis] ? steps((u64)r->hi[axis] - r->lo[axis], r->step[axis]) : 0; }
-
 INLINE u64 clamp1(i64 i, i64 n) { return i = i < n ? i : n - 1, i < 0 ? 0 : i; }
 APART __attribute__((const)) u64 wrap_far(i64 i, i64 n) { return n == 0 ? i : i % n + (i % n < 0 ? n : 0); }
 INLINE u64 wrap1(i64 i, i64 n) {
@@ -448,29 +436,22 @@ INLINE vu64 wrap(vu64 i, u64 n) {
 	i = select_u64(lt_i64(i, splat_u64(0)), add_u64(i, splat_u64(n)), reduced(i, n));
 	return RARELY(any(le_u64(splat_u64(n), i))) ? wrap_lanes(i, n) : i;
 }
-
-// offset returns how many elements an index lies from the origin.
-INLINE u64 offset(axis a, int gaps, u64 i) { return (i - (gaps && (i64)i >= a.gap_at ? a.gap : 0) - a.origin) * a.stride; }
+INLINE void from_zero(view *v, int dims, u64 size) {
+	v->axes[dims - 1].stride = 1;
+	UNROLLED for (int d = 0; d < dims; d++) v->data = (char *)((u64)v->data - size * v->axes[d].origin * v->axes[d].stride);
+}
+INLINE u64 offset(axis a, int gaps, u64 i) { return (i - (gaps && (i64)i >= a.gap_at ? a.gap : 0)) * a.stride; }
 INLINE vu64 offsets(axis a, int gaps, vu64 i) {
 	if (gaps) i = select_u64(lt_i64(i, splat_u64(a.gap_at)), i, sub_u64(i, splat_u64(a.gap)));
-	return mul_u64(sub_u64(i, splat_u64(a.origin)), splat_u64(a.stride));
+	return mul_u64(i, splat_u64(a.stride));
 }
-
-// A moved index is clamped or wrapped.
 enum { PLAIN, CLAMP, WRAP };
-
-// even reports whether the indices i, i+step, … of all lanes lie evenly in memory.
 INLINE int even(axis a, int gaps, int moved, u64 i, u64 step) {
 	u64 last = i + (W - 1) * step;
 	if (moved && (i >= (u64)a.extent || last >= (u64)a.extent || (step + (1ull << 32)) >> 33)) return 0;
 	return !gaps || !a.gap || ((i64)i >= a.gap_at) == ((i64)last >= a.gap_at);
 }
-
-// consecutive reports whether the active lanes hold the first lane's index, plus their number.
 INLINE int consecutive(vu64 i, vbool m) { return !any(m & ne_u64(i, ramp(i.lo[0], 1))); }
-
-// along returns the offset of i, and cuts n down to as many of the indices i,
-// i+step, … as lie evenly in memory. The step is positive.
 INLINE u64 along(axis a, int moved, u64 i, u64 step, u64 *n) {
 	u64 room = INT64_MAX;
 	if (moved == WRAP) i = wrap1(i, a.extent);
@@ -480,22 +461,27 @@ INLINE u64 along(axis a, int moved, u64 i, u64 step, u64 *n) {
 	*n = least(*n, steps(room, step));
 	return offset(a, 1, i);
 }
-
-// Old x86 processors do without the plain copies of each kernel, and so without
-// fringes, which the one copy would have to mind in every vector.
+INLINE u64 border_until(u64 result, i64 i, u64 step, i64 last, u64 *n) {
+	const u64 further = (u64)last - i;
+	*n = least(*n - 1, RARELY(step > 1) ? further / step : further) + 1;
+	return result;
+}
+INLINE u64 border_lt(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i < limit, i, step, i < limit ? limit - 1 : INT64_MAX, n); }
+INLINE u64 border_le(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i <= limit, i, step, i <= limit ? limit : INT64_MAX, n); }
+INLINE u64 border_eq(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i == limit, i, step, i < limit ? limit - 1 : i == limit ? i : INT64_MAX, n); }
+INLINE u64 along_rem(axis a, i64 modulus, i64 i, u64 step, u64 *n) {
+	if (RARELY(i < 0 || modulus <= 0)) return *n = 1, offset(a, 1, modulus ? i % modulus : 0);
+	const u64 remainder = i < modulus ? i : i - modulus < modulus ? i - modulus : i % modulus;
+	*n = least(*n, steps(least(modulus - remainder, (1ull << 63) - i), step));
+	return along(a, PLAIN, remainder, step, n);
+}
 #if LEVEL == 0 && defined(__x86_64__)
 #define COPIES 0
 #else
 #define COPIES 1
 #endif
 enum { ANY, INNER, HEAD, TAIL };
-
-// A fringe is the items of a run whose index passes one end of an axis: those
-// before the item at, or those from it on. Their elements lie shift further than
-// the run's own would, but a clamped one lies shift after that of the first item.
 typedef struct { u64 at, shift; } fringe;
-
-// along_low is along for indices that may start below 0.
 INLINE u64 along_low(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	if (!COPIES) return *f = (fringe){0, 0}, along(a, moved, i, step, n);
 	u64 below = (i64)i < 0 ? steps(-i, step) : 0, even = below, rest = *n;
@@ -504,8 +490,6 @@ INLINE u64 along_low(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	*n = least(*n, even < below ? even : below + rest);
 	return inside;
 }
-
-// along_high is along for indices that may go on beyond the last.
 INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	if (!COPIES) return *f = (fringe){*n, 0}, along(a, moved, i, step, n);
 	u64 within = *n, inside = along(a, moved, i, step, &within), next = i + within * step, rest = *n - within;
@@ -513,30 +497,24 @@ INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	*n = within + (moved == WRAP || (i64)next >= a.extent ? rest : 0);
 	return inside;
 }
-
 INLINE vbool lanes_below(i64 n) { return n <= 0 ? NONE : n >= W ? ALL : mask((1 << n) - 1); }
-
-// Cuts say which copy of a kernel runs the vector at an item t of a run: HEAD may
-// run the first if head is set, INNER those from from until until, and TAIL the one
-// at tail. A long run is worth starting with the bits of align clear.
-typedef struct { u64 from, until, tail, align; int head; vbool tail_lanes; } cuts;
-
-// cut_run takes the items [from, to) that are in no fringe.
-INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n) {
-	u64 last = (n - 1) / W * W;
-	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= 16 * W ? 4 * W - 1 : 0, plain && from && to >= W, lanes_below(n - last)};
+typedef struct { u64 from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
+INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable) {
+	const u64 last = (n - 1) / W * W;
+	const int overlaps = plain && repeatable && from == 0 && to == n && n >= W;
+	const u64 long_run = overlaps || LEVEL == 2 ? 16 * W : 64 * W;
+	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= long_run ? 4 * W - 1 : 0, plain && from && to >= W, overlaps, lanes_below(n - last)};
 }
-
+#define masked_u32 load_some
+#define masked_u64 load_some64
 #define FRINGED(M, T) \
 	INLINE v##T load_fringed_##M(const char *p, u64 stride, vbool m, int full, int inside, int moved, vbool out, u64 shift) { \
 		if (inside || !COPIES) return load_##M(p, stride, m, full); \
+		if (LEVEL == 1 && moved == WRAP && sizeof(M) >= 4 && stride == sizeof(M)) return or_##T(masked_##T(p, m & ~out), masked_##T(p + shift, m & out)); \
 		v##T r = load_##M(p, stride, m & ~out, 0); \
 		return any(out &= m) ? select_##T(out, moved == CLAMP ? splat_##T(AT(M, p + shift)) : load_##M(p + shift, stride, out, 0), r) : r; \
 	}
 FRINGED(i8, u32) FRINGED(u8, u32) FRINGED(i16, u32) FRINGED(u16, u32) FRINGED(u32, u32) FRINGED(u64, u64)
-
-// spill adds lanes to the runtime's Accumulator: 68 limbs of 32 bits, whose unit
-// is the least subnormal, and flags for NaN, +Inf and −Inf.
 APART void spill(char *state, vf64 a, vbool m) {
 	i64 *limbs = (i64 *)state;
 	ACTIVE(l, m) {
@@ -553,12 +531,7 @@ APART void spill(char *state, vf64 a, vbool m) {
 			for (int i = 0; i < 67; i++) limbs[i + 1] += limbs[i] >> 32, limbs[i] &= 0xffffffff;
 	}
 }
-
-// Each lane keeps an exact sum as high + low. What would not fit is spilt.
 typedef struct { vf64 high, low; } exact;
-
-// rounded reports whether sum differs from a + b in any lane. Taking away the
-// larger of the two is exact, so it would show.
 INLINE int rounded(vf64 sum, vf64 a, vf64 b) {
 	vf64 x = sub_f64(sum, b), y = sub_f64(sum, a);
 #if LEVEL == 2
@@ -572,9 +545,6 @@ INLINE vf64 error_of(vf64 sum, vf64 a, vf64 b) {
 	vf64 kept = sub_f64(sum, a);
 	return add_f64(sub_f64(a, sub_f64(sum, kept)), sub_f64(b, kept));
 }
-
-// These start the lanes in which x does not fit afresh. They do all of the step,
-// and take registers, so that the loop that calls them keeps its sums in registers.
 APART vf64 restart_f32(char *state, rf64 lo, rf64 hi, vf32 narrow) {
 	vf64 old = {lo, hi}, x = f32_to_f64(narrow), high = add_f64(old, x);
 	vbool lost = rounded_lanes(high, old, x);
@@ -603,34 +573,127 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 	spill(state, high, ne_f64(high, splat_f64(0))), spill(state, low, ne_f64(low, splat_f64(0)));
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
-
+#define OF(v, l) ((l) < W / 2 ? (v).lo[(l) % (W / 2)] : (v).hi[(l) % (W / 2)])
+#define OF_u32(v, l) (v)[l]
+#define OF_u64 OF
+#define SPARING(spare) if (!full) at = select_u64(m, at, splat_u64((u64)(spare) - (u64)p))
+#define THERE(l) ((char *)((u64)p + OF(at, l)))
+static const char nothing[16];
+#define TWO_AT(M, l) AT(M, THERE(l)), AT(M, THERE(l + 1))
+#if LEVEL == 2
+#define HALF_AT(M, l) TWO_AT(M, l), TWO_AT(M, l + 2), TWO_AT(M, l + 4), TWO_AT(M, l + 6)
+#elif LEVEL == 1
+#define HALF_AT(M, l) TWO_AT(M, l), TWO_AT(M, l + 2)
+#else
+#define HALF_AT TWO_AT
+#endif
+#define ALL_u32(M) (vu32){HALF_AT(M, 0), HALF_AT(M, W / 2)}
+#define ALL_u64(M) bitcast_u64((vf64){{HALF_AT(f64, 0)}, {HALF_AT(f64, W / 2)}})
+#define BY_LANES(M, T, close_load, close_store) \
+	INLINE v##T take_here_##M(const char *p, vu64 at, vbool m, int full) { SPARING(nothing); return ALL_##T(M); } \
+	APART v##T take_apart_##M(const char *p, vu64 at, vbool m) { return take_here_##M(p, at, m, 0); } \
+	INLINE v##T take_##M(const char *p, vu64 at, vbool m, int full, int hot) { return hot ? take_here_##M(p, at, m, full) : take_apart_##M(p, at, m); } \
+	INLINE void give_##M(char *p, vu64 at, vbool m, int full, int hot, v##T a) { \
+		if (!hot) return scatter_##M(p, at, m, a); \
+		char spare[8]; \
+		SPARING(spare); \
+		UNROLLED EACH(l) AT(M, THERE(l)) = OF_##T(a, l); \
+	} \
+	INLINE v##T load_far_##M(const char *p, u64 stride, vbool m, int full, int hot) { \
+		if (!hot) return load_##M(p, stride, m, full); \
+		close_load \
+		return take_here_##M(p, ramp(0, stride), m, full); \
+	} \
+	INLINE void store_far_##M(char *p, u64 stride, vbool m, int full, int hot, v##T a) { \
+		if (!hot) return store_##M(p, stride, m, full, a); \
+		close_store \
+		give_##M(p, ramp(0, stride), m, full, 1, a); \
+	} \
+	INLINE v##T halved_##M(const char *p, u64 stride, u64 phase) { \
+		const vu64 even = shr_u64(ramp(0, 1), splat_u64(1)), odd = shr_u64(ramp(1, 1), splat_u64(1)); \
+		return phase & 1 ? take_here_##M(p, mul_u64(odd, splat_u64(stride)), ALL, 1) : take_here_##M(p, mul_u64(even, splat_u64(stride)), ALL, 1); \
+	}
+#define WORDS(T) BY_LANES(T, T, if (__builtin_constant_p(stride)) { IF_CLOSE(T, return pick_##T(p, k, m)) }, if (__builtin_constant_p(stride)) { IF_CLOSE(T, return place_##T(p, k, m, a)) })
+BY_LANES(i8, u32, , ) BY_LANES(u8, u32, , ) BY_LANES(i16, u32, , ) BY_LANES(u16, u32, , ) WORDS(u32) WORDS(u64)
+typedef u32 mpiece __attribute__((vector_size(16), may_alias, aligned(1)));
+#define PIECE(k) AT(piece, THERE(first + k * apart))
+#if LEVEL == 2
+#define TWO_PIECES(k) _mm256_inserti128_si256(_mm256_castsi128_si256((__m128i)PIECE(k)), (__m128i)PIECE((k + 1)), 1)
+#define PIECES JOIN(TWO_PIECES(0), TWO_PIECES(2))
+#elif LEVEL == 1
+#define PIECES JOIN(PIECE(0), PIECE(1))
+#else
+#define PIECES PIECE(0)
+#endif
+INLINE ru32 take_row(const char *p, vu64 at, int first, int apart) { return (ru32)PIECES; }
+INLINE void give_row(char *p, vu64 at, int first, int apart, ru32 a) {
+	const union { ru32 all; mpiece pieces[W / 4]; } row = {a};
+	UNROLLED for (int k = 0; k < W / 4; k++) PIECE(k) = row.pieces[k];
+}
+#if LEVEL > 0
+#define WEAVE(name, n, i) INLINE ru32 name##n(ru32 a, ru32 b) { return (ru32)X(unpack##name##_epi##n)(I(a), I(b)); }
+#else
+#define WEAVE(name, n, i) INLINE ru32 name##n(ru32 a, ru32 b) { return n == 32 ? (ru32){a[i], b[i], a[i + 1], b[i + 1]} : (ru32){a[i], a[i + 1], b[i], b[i + 1]}; }
+#endif
+WEAVE(lo, 32, 0) WEAVE(hi, 32, 2) WEAVE(lo, 64, 0) WEAVE(hi, 64, 2)
+INLINE void transpose(ru32 *to, ru32 a, ru32 b, ru32 c, ru32 d) {
+	to[0] = lo64(lo32(a, b), lo32(c, d)), to[1] = hi64(lo32(a, b), lo32(c, d));
+	to[2] = lo64(hi32(a, b), hi32(c, d)), to[3] = hi64(hi32(a, b), hi32(c, d));
+}
+INLINE void take_piece_u32(const char *p, vu64 at, vu32 *to) {
+	transpose(to, take_row(p, at, 0, 4), take_row(p, at, 1, 4), take_row(p, at, 2, 4), take_row(p, at, 3, 4));
+}
+INLINE void give_piece_u32(char *p, vu64 at, const vu32 *from) {
+	ru32 rows[4];
+	transpose(rows, from[0], from[1], from[2], from[3]);
+	UNROLLED for (int first = 0; first < 4; first++) give_row(p, at, first, 4, rows[first]);
+}
+INLINE void take_piece_u64(const char *p, vu64 at, vu64 *to) {
+	const ru32 a = take_row(p, at, 0, 2), b = take_row(p, at, 1, 2), c = take_row(p, at, W / 2, 2), d = take_row(p, at, W / 2 + 1, 2);
+	to[0] = (vu64){(ru64)lo64(a, b), (ru64)lo64(c, d)}, to[1] = (vu64){(ru64)hi64(a, b), (ru64)hi64(c, d)};
+}
+INLINE void give_piece_u64(char *p, vu64 at, const vu64 *from) {
+	const ru32 a = (ru32)from[0].lo, b = (ru32)from[1].lo, c = (ru32)from[0].hi, d = (ru32)from[1].hi;
+	give_row(p, at, 0, 2, lo64(a, b)), give_row(p, at, 1, 2, hi64(a, b));
+	give_row(p, at, W / 2, 2, lo64(c, d)), give_row(p, at, W / 2 + 1, 2, hi64(c, d));
+}
+#define BY_PIECES(verb, T, room, spare) \
+	APART void verb##_piece_apart_##T(char *p, vu64 at, v##T *parts) { verb##_piece_##T(p, at, parts); } \
+	INLINE void verb##_pieces_##T(char *p, vu64 at, vbool m, int full, int hot, v##T *parts) { \
+		room; \
+		SPARING(spare); \
+		if (hot) verb##_piece_##T(p, at, parts); \
+		else verb##_piece_apart_##T(p, at, parts); \
+	}
+BY_PIECES(take, u32, , nothing) BY_PIECES(give, u32, char spare[16], spare)
+BY_PIECES(take, u64, , nothing) BY_PIECES(give, u64, char spare[16], spare)
+INLINE void store_words(char *p, u64 words, ru32 a) {
+	const union { ru32 all; mpiece pieces[W / 4]; } row = {a};
+	mpiece rest = row.pieces[0];
+	if (words >= 4) AT(piece, p) = rest, rest = row.pieces[W / 4 - 1], p += 16, words -= 4;
+	if (words >= 4) AT(piece, p) = rest;
+	if (words & 2) AT(u32, p) = rest[0], AT(u32, p + 4) = rest[1], rest[0] = rest[2], p += 8;
+	if (words & 1) AT(u32, p) = rest[0];
+}
+INLINE void store_first_u32(char *p, u64 lanes, vu32 a) { store_words(p, lanes, a); }
+INLINE void store_first_u64(char *p, u64 lanes, vu64 a) {
+	if (lanes > W / 2) AT(ru32, p) = (ru32)a.lo, store_words(p + 4 * W, 2 * lanes - W, (ru32)a.hi);
+	else store_words(p, 2 * lanes, (ru32)a.lo);
+}
 #define SHARED INLINE
-// A launch's checks are a table of words: for each field the sites that it must
-// test, as in access.Check, and then, if there are any, the place of each field's Rule.
-
-// A RuleAxis is one axis of a Rule. An index i passes the quick test, which is enough
-// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
-// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
 typedef struct {
 	i64 lo, last, low, reach, slope[3];
 	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
 } RuleAxis;
-
-// A Rule has a RuleAxis for each axis of the buffer after it. Unless boxes is -1, the
-// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
 typedef struct { i64 boxes, star, owner; } Rule;
-
 SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
 SHARED const RuleAxis *axes_of(const Rule *rule) { return (const RuleAxis *)(rule + 1); }
-
 SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
-
 SHARED int covers(const RuleAxis *w, i64 lo, i64 hi, i64 i) {
 	if (i < 0 || i >= w->length) return 0;
 	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
 	return lo <= i && i < hi;
 }
-
 SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
 	for (i64 first = 0; first < count;) {
 		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
@@ -642,8 +705,6 @@ SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
 	}
 	return 0;
 }
-
-// allows is the exact test.
 SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
 	const RuleAxis *windows = axes_of(rule);
 	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
@@ -659,22 +720,17 @@ SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index)
 	}
 	return arms <= 1;
 }
-
-// A checker is what the tests of one call have in common. The first stray of a
-// launch is noted in record, as in launch.FaultRecord.
 typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
-
-// A span is the quick test of one axis for a vector of items: an index passes if
-// it lies less than width above lo. AVX2 compares only signed numbers, so there
-// both have their top bits flipped.
+enum { THREADS_SHARE = 1, QUICK_TESTS_SUFFICE = 2 };
+#define FLAG(name) (((const char *)record)[-1] & name)
+INLINE u64 pinned(u64 x, int plain) {
+	if (!plain) __asm__ volatile("" : "+r"(x));
+	return x;
+}
 typedef struct { vu64 lo, width; } span;
 #define FLIP(a) (LEVEL == 1 ? xor_u64(a, splat_u64(1ull << 63)) : a)
-
 INLINE const RuleAxis *axis_of(const checker *c, int field, int axis) { return axes_of(rule_of(c->table, c->fields, field)) + axis; }
-
 OP2_64(greater_i64, u64, (((ri64)a > (ri64)b) & a) | (((ri64)a <= (ri64)b) & b))
-
-// span_of is for the vector whose first item is (i0, i1, i2), and step before the next on the lane axis.
 APART void span_of(span *s, const RuleAxis *w, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
 	vu64 lo = splat_u64(w->lo), end = splat_u64(w->lo + w->last + 1);
 	if (w->slope[0] | w->slope[1] | w->slope[2]) {
@@ -683,11 +739,7 @@ APART void span_of(span *s, const RuleAxis *w, u64 i0, u64 i1, u64 i2, int lane_
 	}
 	*s = (span){FLIP(lo), FLIP(greater_i64(sub_u64(end, lo), splat_u64(0)))};
 }
-
-// A slide moves a span with the items. Away from the ends of the chunk's region that
-// is a shift, by up to room, of the span that starts at the region's first index.
 typedef struct { span first; const RuleAxis *moving; u64 offset, room; } slide;
-
 INLINE void start_slide(slide *to, span *s, const checker *c, int field, int axis, u64 step) {
 	*to = (slide){0}, *s = (span){0};
 	if (!c->table[field]) return;
@@ -697,27 +749,22 @@ INLINE void start_slide(slide *to, span *s, const checker *c, int field, int axi
 	if (w->slope[0] | w->slope[1] | w->slope[2])
 		*to = (slide){{FLIP(ramp(w->lo, apart)), FLIP(splat_u64(w->reach + 1))}, w, w->low - w->lo, room > 0 ? room : 0};
 }
-
 INLINE void move_span(span *s, const slide *by, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
 	if (!by->moving) return;
 	const u64 shift = by->offset + by->moving->slope[0] * i0 + by->moving->slope[1] * i1 + by->moving->slope[2] * i2;
 	if (RARELY(shift >= by->room)) span_of(s, by->moving, i0, i1, i2, lane_axis, step);
 	else *s = (span){add_u64(by->first.lo, splat_u64(shift)), by->first.width};
 }
-
-// doubtful reports whether any lane of m fails the quick test.
 INLINE int doubtful(const span *s, vu64 i, vbool m) {
 	const vu64 distance = sub_u64(i, s->lo);
 #if LEVEL == 1
 	const vu64 active = i32_to_u64(m);
-	return !_mm256_testc_pd((rf64)((ri64)s->width.lo > (ri64)distance.lo), (rf64)active.lo) ||
-		!_mm256_testc_pd((rf64)((ri64)s->width.hi > (ri64)distance.hi), (rf64)active.hi);
+	const ru64 out = (~(ru64)((ri64)s->width.lo > (ri64)distance.lo) & active.lo) | (~(ru64)((ri64)s->width.hi > (ri64)distance.hi) & active.hi);
+	return _mm256_movemask_pd((rf64)out);
 #else
 	return any(m & le_u64(s->width, distance));
 #endif
 }
-
-// note_stray lets the first thread write the record, and the others wait until it is whole.
 APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
 	i64 unused = 0;
 	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
@@ -726,8 +773,6 @@ APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) 
 	}
 	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
 }
-
-// strays reports whether any lane of m touches an element that its item may not.
 APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
 	int doubts = 0;
 	for (int d = 0; d < dims; d++) {
@@ -743,19 +788,10 @@ APART int strays(const checker *c, int site, int field, int dims, const vu64 *in
 	}
 	return 0;
 }
-
-
 #include <sched.h>
-
-// A window sums floats so that their order is no matter. The runtime's Window
-// explains the method and the layout.
 typedef struct { u64 slots[3], carries; } window;
-
 enum { DIGIT = 38, LOWEST_UNIT = -1237, TAG_BITS = 5, TAG = 31, SPECIAL = TAG, TOP_BITS = 7, CARRY_BITS = 19 };
-
 INLINE u64 top_place(u64 exponent) { return (u32)(exponent - 1022 - LOWEST_UNIT) / DIGIT; }
-
-// add_carry counts that the sum of a place has wrapped around.
 APART void add_carry(window *w, int place, i64 times) {
 	const u64 old = w->carries;
 	const int was = old % (1 << TOP_BITS), top = was > place ? was : place;
@@ -767,7 +803,6 @@ APART void add_carry(window *w, int place, i64 times) {
 		w->carries |= (u64)count % (1 << CARRY_BITS) << at;
 	}
 }
-
 APART void add_any_term(window *w, f64 x) {
 	const u64 exponent = bitcast1_u64(x) >> 52 & 0x7ff, top = top_place(exponent);
 	if (exponent == 0x7ff) {
@@ -787,19 +822,13 @@ APART void add_any_term(window *w, f64 x) {
 		if (RARELY(((old ^ sum) & (amount ^ sum)) >> 63)) add_carry(w, place, amount >> 63 ? -1 : 1);
 	}
 }
-
-// Windows are fetched this many terms ahead. A list of addresses has room for that.
 enum { AHEAD = 32 };
 #define FETCH(i) __builtin_prefetch((char *)at[i], 1)
-
 #if LEVEL == 0
 INLINE void add_fetching(const mu64 *at, const mf64 *values, u64 n) {
 	for (u64 i = 0; i < n; i++) FETCH(i + AHEAD), add_any_term((window *)at[i], values[i]);
 }
 #else
-// A window fits one register. For each highest place of a term, a cutter has the
-// tags of the three slots, and the factors that make their digits lead a fraction.
-// The factors of the most extreme places are too large or too small for floats.
 typedef u64 words __attribute__((vector_size(32), may_alias, aligned(8)));
 typedef i64 signed_words __attribute__((vector_size(32)));
 typedef struct { words factors, tags; } cutter;
@@ -811,8 +840,6 @@ enum { LEAST_CUT = 7, MOST_CUT = 58 };
 static const cutter cutters[] __attribute__((aligned(64))) = {
 	CUTTERS(0), CUTTERS(8), CUTTERS(16), CUTTERS(24), CUTTERS(32), CUTTERS(40), CUTTERS(48), CUTTERS(56),
 };
-
-// add_term has no branch that depends on the magnitudes of ordinary terms.
 INLINE void add_term(window *w, f64 x) {
 	const u64 magnitude = bitcast1_u64(x) << 1, top = top_place(magnitude >> 53);
 	if (RARELY(top > MOST_CUT) || RARELY(magnitude - 1 < (u64)(LEAST_CUT * DIGIT + 1022 + LOWEST_UNIT) << 53)) return add_any_term(w, x);
@@ -823,23 +850,15 @@ INLINE void add_term(window *w, f64 x) {
 	if (RARELY(!_mm256_testz_pd((__m256d)(old ^ sums), (__m256d)(added ^ sums)))) return add_any_term(w, x);
 	*(words *)w = (words)_mm256_blendv_pd((__m256d)sums, (__m256d)(amounts | tags), (__m256d)((signed_words)tags > (signed_words)(old & TAG)));
 }
-
 APART void add_singly(const mu64 *at, const mf64 *values, u64 n) {
 	for (u64 i = 0; i < n; i++) add_term((window *)at[i], values[i]);
 }
-
 INLINE words magnitudes(const mf64 *values) { return *(const words *)values & ~0ull >> 1; }
-
-// take_digits returns the digits of four terms, as they are added to a slot, and
-// leaves the rest. Adding the rounder rounds them to the unit of their place.
 INLINE __m256d take_digits(__m256d *rest, __m256d rounder) {
 	const __m256d sum = *rest + rounder;
 	*rest -= sum - rounder;
 	return (__m256d)(((words)sum - (words)rounder) << TAG_BITS);
 }
-
-// cut_four makes the amounts that four terms add to the slots of a window. The
-// rounder is that of their highest place, whose slot is k.
 INLINE void cut_four(words *amounts, __m256d rest, __m256d rounder, int k) {
 	const __m256d down = _mm256_set1_pd(1.0 / (1ll << DIGIT)), zero = {0};
 	__m256d rows[3];
@@ -851,13 +870,7 @@ INLINE void cut_four(words *amounts, __m256d rest, __m256d rounder, int k) {
 	amounts[0] = (words)_mm256_permute2f128_pd(a, c, 0x20), amounts[1] = (words)_mm256_permute2f128_pd(b, d, 0x20);
 	amounts[2] = (words)_mm256_permute2f128_pd(a, c, 0x31), amounts[3] = (words)_mm256_permute2f128_pd(b, d, 0x31);
 }
-
 enum { BLOCK = 32 };
-
-// add_blocks adds terms that reach no higher than the place top, whose slot is k.
-// For each block of them it bets that their windows end at that place too, or are
-// empty, and that no sum is near wrapping around. If it has lost, it takes the
-// terms out again, and adds them singly.
 INLINE void add_blocks(const mu64 *at, const mf64 *values, u64 blocks, u64 top, int k) {
 	const words tags = cutters[top].tags, slots = {-1, -1, -1}, bias = ((1ull << 62) - tags) & slots;
 	const __m256d unit = _mm256_set1_pd(bitcast1_f64((1023 + LOWEST_UNIT + DIGIT * top) << 52)), rounder = 0x1.8p52 * unit, reaching = unit / 2;
@@ -867,10 +880,8 @@ INLINE void add_blocks(const mu64 *at, const mf64 *values, u64 blocks, u64 top, 
 			cut_four(amounts + i, _mm256_loadu_pd(values + i), rounder, k);
 			lower |= magnitudes(values + i) - (words)reaching;
 		}
-		// Only a term that reaches the place may claim an empty window for it.
 		__m256d claim = (__m256d)tags;
 		if (RARELY(_mm256_movemask_pd((__m256d)lower))) claim = _mm256_setzero_pd();
-		// Neighbouring items often have the same window, so their terms do not follow each other.
 		for (int first = 0; first < BLOCK / 4; first++) _Pragma("GCC unroll 4") for (int n = 0; n < 4; n++) {
 			const int i = first + n * BLOCK / 4;
 			words *w = (words *)at[i];
@@ -884,7 +895,6 @@ INLINE void add_blocks(const mu64 *at, const mf64 *values, u64 blocks, u64 top, 
 		add_singly(at, values, BLOCK);
 	}
 }
-
 INLINE void add_fetching(const mu64 *at, const mf64 *values, u64 n) {
 	words largest = {0}; // right only in the upper halves, which hold the exponents
 	u64 blocks = n / BLOCK;
@@ -897,28 +907,20 @@ INLINE void add_fetching(const mu64 *at, const mf64 *values, u64 n) {
 	add_singly(at + blocks * BLOCK, values + blocks * BLOCK, n - blocks * BLOCK);
 }
 #endif
-
 APART void add_terms(mu64 *at, const mf64 *values, u64 n) {
 	for (u64 i = 0; i < AHEAD; i++) at[n + i] = (u64)at; // fetching from an unmapped page is slow
 	for (u64 i = 0; i < AHEAD; i++) FETCH(i);
 	add_fetching(at, values, n);
 }
-
-// Where threads share the windows, each page of them belongs to one of some
-// stripes. A thread sorts its terms by stripe, and locks that to add a batch.
 enum { NOTED = 512, STRIPE_BITS = 6, STRIPES = 1 << STRIPE_BITS, BATCH = 128 };
 static struct { char taken; } __attribute__((aligned(128))) stripe_locks[STRIPES];
-
-// Terms are those that a thread has yet to add, and the addresses of their windows.
 typedef struct {
 	u64 at[NOTED + W + AHEAD] __attribute__((aligned(64)));
 	f64 values[NOTED + W];
 	u64 count, shared;
 	u32 sorted[STRIPES];
-	// An odd number of cache lines keeps the batches from competing for the same sets.
 	struct { u64 at[BATCH + AHEAD + 8]; f64 values[BATCH]; } batches[STRIPES];
 } terms;
-
 APART void add_batch(terms *t, u64 stripe) {
 	char *lock = &stripe_locks[stripe].taken;
 	for (u32 tries = 1; __atomic_load_n(lock, __ATOMIC_RELAXED) || __atomic_test_and_set(lock, __ATOMIC_ACQUIRE); tries++)
@@ -927,7 +929,6 @@ APART void add_batch(terms *t, u64 stripe) {
 	__atomic_clear(lock, __ATOMIC_RELEASE);
 	t->sorted[stripe] = 0;
 }
-
 APART void add_noted(terms *t) {
 	const u64 count = t->count;
 	t->count = 0;
@@ -938,12 +939,10 @@ APART void add_noted(terms *t) {
 		if (RARELY(n == BATCH - 1)) add_batch(t, stripe);
 	}
 }
-
 INLINE void start_terms(terms *t, int shared) {
 	t->count = 0, t->shared = shared;
 	if (shared) __builtin_memset(t->sorted, 0, sizeof t->sorted);
 }
-
 INLINE void note_terms(terms *t, vu64 at, vf64 values, vbool m, int full) {
 	const u64 first = t->count;
 	u64 n = first;
@@ -952,7 +951,10 @@ INLINE void note_terms(terms *t, vu64 at, vf64 values, vbool m, int full) {
 	else ACTIVE(l, m) t->at[n] = t->at[first + l], t->values[n++] = t->values[first + l];
 	if (RARELY((t->count = n) >= NOTED)) add_noted(t);
 }
-
+INLINE void note_term(terms *t, u64 at, f64 value) {
+	t->at[t->count] = at, t->values[t->count] = value;
+	if (RARELY(++t->count >= NOTED)) add_noted(t);
+}
 APART void finish_terms(terms *t) {
 	add_noted(t);
 	for (u64 stripe = 0; t->shared && stripe < STRIPES; stripe++)
@@ -961,81 +963,81 @@ APART void finish_terms(terms *t) {
 
 // deposit
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
 	move_span(&span1_1, &slide1_1, first, 0, 0, 0, step); \
 	move_span(&span1_2, &slide1_2, first, 0, 0, 0, step); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	vf64 v2 = bitcast_f64(load_u64(a0 + t * step * a0s + 8, step * a0s, m, quick)); \
-	vf64 v3 = bitcast_f64(load_u64(a0 + t * step * a0s + 16, step * a0s, m, quick)); \
-	vf64 v4 = abs_f64(v1); \
-	vbool v5 = lt_f64(v4, splat_f64((0x1p+63))); \
-	vu64 v6 = f64_to_i64(v1); \
-	vu64 v7 = select_u64(v5, v6, splat_u64((-9223372036854775808ull))); \
-	vu64 v8 = add_u64(v7, splat_u64(1ull)); \
-	vbool v9 = eq_i64(v8, splat_u64((u64)f1.axes[0].extent)); \
-	vu64 v10 = select_u64(v9, splat_u64(0ull), v8); \
-	vf64 v11 = i64_to_f64(v7); \
-	vf64 v12 = sub_f64(v1, v11); \
-	vf64 v13 = abs_f64(v2); \
-	vbool v14 = lt_f64(v13, splat_f64((0x1p+63))); \
-	vu64 v15 = f64_to_i64(v2); \
-	vu64 v16 = select_u64(v14, v15, splat_u64((-9223372036854775808ull))); \
+	vu64 parts1[2]; \
+	take_pieces_u64(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts1); \
+	vf64 v1 = bitcast_f64(parts1[0]); \
+	vf64 v2 = bitcast_f64(parts1[1]); \
+	vf64 v3 = bitcast_f64(load_far_u64(a0 + t * step * a0s + 16, step * a0s, m, quick, hot)); \
+	vu64 v4 = toint_f64(v1); \
+	vu64 v5 = add_u64(v4, splat_u64(1ull)); \
+	vbool v6 = eq_i64(v5, splat_u64((u64)f1.axes[0].extent)); \
+	vu64 v7 = select_u64(v6, splat_u64(0ull), v5); \
+	vf64 v8 = i64_to_f64(v4); \
+	vf64 v9 = sub_f64(v1, v8); \
+	vu64 v10 = toint_f64(v2); \
+	vu64 v11 = add_u64(v10, splat_u64(1ull)); \
+	vbool v12 = eq_i64(v11, splat_u64((u64)f1.axes[0].extent)); \
+	vu64 v13 = select_u64(v12, splat_u64(0ull), v11); \
+	vf64 v14 = i64_to_f64(v10); \
+	vf64 v15 = sub_f64(v2, v14); \
+	vu64 v16 = toint_f64(v3); \
 	vu64 v17 = add_u64(v16, splat_u64(1ull)); \
 	vbool v18 = eq_i64(v17, splat_u64((u64)f1.axes[0].extent)); \
 	vu64 v19 = select_u64(v18, splat_u64(0ull), v17); \
 	vf64 v20 = i64_to_f64(v16); \
-	vf64 v21 = sub_f64(v2, v20); \
-	vf64 v22 = abs_f64(v3); \
-	vbool v23 = lt_f64(v22, splat_f64((0x1p+63))); \
-	vu64 v24 = f64_to_i64(v3); \
-	vu64 v25 = select_u64(v23, v24, splat_u64((-9223372036854775808ull))); \
-	vu64 v26 = add_u64(v25, splat_u64(1ull)); \
-	vbool v27 = eq_i64(v26, splat_u64((u64)f1.axes[0].extent)); \
-	vu64 v28 = select_u64(v27, splat_u64(0ull), v26); \
-	vf64 v29 = i64_to_f64(v25); \
-	vf64 v30 = sub_f64(v3, v29); \
-	vf64 v31 = sub_f64(splat_f64((0x1p+00)), v12); \
-	vf64 v32 = sub_f64(splat_f64((0x1p+00)), v21); \
-	vf64 v33 = mul_f64(v31, v32); \
-	vf64 v34 = sub_f64(splat_f64((0x1p+00)), v30); \
-	vf64 v35 = mul_f64(v33, v34); \
-	if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v7, m) || doubtful(&span1_1, v16, m) || doubtful(&span1_2, v25, m)) && strays(&check, 1, 1, 3, (const vu64[]){v7, v16, v25}, m, first, 0, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v7), offsets(f1.axes[1], !plain, v16)), offsets(f1.axes[2], !plain, v25)), splat_u64(32))), v35, m, quick); \
-	vf64 v36 = mul_f64(v33, v30); \
-	if (unproved1 & 0x4ull && RARELY(doubtful(&span1_0, v7, m) || doubtful(&span1_1, v16, m) || doubtful(&span1_2, v28, m)) && strays(&check, 2, 1, 3, (const vu64[]){v7, v16, v28}, m, first, 0, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v7), offsets(f1.axes[1], !plain, v16)), offsets(f1.axes[2], !plain, v28)), splat_u64(32))), v36, m, quick); \
-	vf64 v37 = mul_f64(v31, v21); \
-	vf64 v38 = mul_f64(v37, v34); \
-	if (unproved1 & 0x8ull && RARELY(doubtful(&span1_0, v7, m) || doubtful(&span1_1, v19, m) || doubtful(&span1_2, v25, m)) && strays(&check, 3, 1, 3, (const vu64[]){v7, v19, v25}, m, first, 0, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v7), offsets(f1.axes[1], !plain, v19)), offsets(f1.axes[2], !plain, v25)), splat_u64(32))), v38, m, quick); \
-	vf64 v39 = mul_f64(v37, v30); \
-	if (unproved1 & 0x10ull && RARELY(doubtful(&span1_0, v7, m) || doubtful(&span1_1, v19, m) || doubtful(&span1_2, v28, m)) && strays(&check, 4, 1, 3, (const vu64[]){v7, v19, v28}, m, first, 0, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v7), offsets(f1.axes[1], !plain, v19)), offsets(f1.axes[2], !plain, v28)), splat_u64(32))), v39, m, quick); \
-	vf64 v40 = mul_f64(v12, v32); \
-	vf64 v41 = mul_f64(v40, v34); \
-	if (unproved1 & 0x20ull && RARELY(doubtful(&span1_0, v10, m) || doubtful(&span1_1, v16, m) || doubtful(&span1_2, v25, m)) && strays(&check, 5, 1, 3, (const vu64[]){v10, v16, v25}, m, first, 0, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v10), offsets(f1.axes[1], !plain, v16)), offsets(f1.axes[2], !plain, v25)), splat_u64(32))), v41, m, quick); \
-	vf64 v42 = mul_f64(v40, v30); \
-	if (unproved1 & 0x40ull && RARELY(doubtful(&span1_0, v10, m) || doubtful(&span1_1, v16, m) || doubtful(&span1_2, v28, m)) && strays(&check, 6, 1, 3, (const vu64[]){v10, v16, v28}, m, first, 0, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v10), offsets(f1.axes[1], !plain, v16)), offsets(f1.axes[2], !plain, v28)), splat_u64(32))), v42, m, quick); \
-	vf64 v43 = mul_f64(v12, v21); \
-	vf64 v44 = mul_f64(v43, v34); \
-	if (unproved1 & 0x80ull && RARELY(doubtful(&span1_0, v10, m) || doubtful(&span1_1, v19, m) || doubtful(&span1_2, v25, m)) && strays(&check, 7, 1, 3, (const vu64[]){v10, v19, v25}, m, first, 0, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v10), offsets(f1.axes[1], !plain, v19)), offsets(f1.axes[2], !plain, v25)), splat_u64(32))), v44, m, quick); \
-	vf64 v45 = mul_f64(v43, v30); \
-	if (unproved1 & 0x100ull && RARELY(doubtful(&span1_0, v10, m) || doubtful(&span1_1, v19, m) || doubtful(&span1_2, v28, m)) && strays(&check, 8, 1, 3, (const vu64[]){v10, v19, v28}, m, first, 0, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v10), offsets(f1.axes[1], !plain, v19)), offsets(f1.axes[2], !plain, v28)), splat_u64(32))), v45, m, quick); \
+	vf64 v21 = sub_f64(v3, v20); \
+	vf64 v22 = sub_f64(splat_f64((0x1p+00)), v9); \
+	vf64 v23 = sub_f64(splat_f64((0x1p+00)), v15); \
+	vf64 v24 = mul_f64(v22, v23); \
+	vf64 v25 = sub_f64(splat_f64((0x1p+00)), v21); \
+	vf64 v26 = mul_f64(v24, v25); \
+	const int doubt27 = unproved1 && doubtful(&span1_0, v4, m); \
+	const int doubt28 = unproved1 && doubtful(&span1_1, v10, m); \
+	const int doubt29 = unproved1 && doubtful(&span1_2, v16, m); \
+	if (RARELY(doubt27 || doubt28 || doubt29) && unproved1 & 0x2ull && strays(&check, 1, 1, 3, (const vu64[]){v4, v10, v16}, m, first, 0, 0, step)) return -1; \
+	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v4), offsets(f1.axes[1], !plain, v10)), offsets(f1.axes[2], !plain, v16)), splat_u64(32))), v26, m, quick); \
+	vf64 v30 = mul_f64(v24, v21); \
+	const int doubt31 = unproved1 && doubtful(&span1_2, v19, m); \
+	if (RARELY(doubt27 || doubt28 || doubt31) && unproved1 & 0x4ull && strays(&check, 2, 1, 3, (const vu64[]){v4, v10, v19}, m, first, 0, 0, step)) return -1; \
+	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v4), offsets(f1.axes[1], !plain, v10)), offsets(f1.axes[2], !plain, v19)), splat_u64(32))), v30, m, quick); \
+	vf64 v32 = mul_f64(v22, v15); \
+	vf64 v33 = mul_f64(v32, v25); \
+	const int doubt34 = unproved1 && doubtful(&span1_1, v13, m); \
+	if (RARELY(doubt27 || doubt34 || doubt29) && unproved1 & 0x8ull && strays(&check, 3, 1, 3, (const vu64[]){v4, v13, v16}, m, first, 0, 0, step)) return -1; \
+	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v4), offsets(f1.axes[1], !plain, v13)), offsets(f1.axes[2], !plain, v16)), splat_u64(32))), v33, m, quick); \
+	vf64 v35 = mul_f64(v32, v21); \
+	if (RARELY(doubt27 || doubt34 || doubt31) && unproved1 & 0x10ull && strays(&check, 4, 1, 3, (const vu64[]){v4, v13, v19}, m, first, 0, 0, step)) return -1; \
+	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v4), offsets(f1.axes[1], !plain, v13)), offsets(f1.axes[2], !plain, v19)), splat_u64(32))), v35, m, quick); \
+	vf64 v36 = mul_f64(v9, v23); \
+	vf64 v37 = mul_f64(v36, v25); \
+	const int doubt38 = unproved1 && doubtful(&span1_0, v7, m); \
+	if (RARELY(doubt38 || doubt28 || doubt29) && unproved1 & 0x20ull && strays(&check, 5, 1, 3, (const vu64[]){v7, v10, v16}, m, first, 0, 0, step)) return -1; \
+	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v7), offsets(f1.axes[1], !plain, v10)), offsets(f1.axes[2], !plain, v16)), splat_u64(32))), v37, m, quick); \
+	vf64 v39 = mul_f64(v36, v21); \
+	if (RARELY(doubt38 || doubt28 || doubt31) && unproved1 & 0x40ull && strays(&check, 6, 1, 3, (const vu64[]){v7, v10, v19}, m, first, 0, 0, step)) return -1; \
+	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v7), offsets(f1.axes[1], !plain, v10)), offsets(f1.axes[2], !plain, v19)), splat_u64(32))), v39, m, quick); \
+	vf64 v40 = mul_f64(v9, v15); \
+	vf64 v41 = mul_f64(v40, v25); \
+	if (RARELY(doubt38 || doubt34 || doubt29) && unproved1 & 0x80ull && strays(&check, 7, 1, 3, (const vu64[]){v7, v13, v16}, m, first, 0, 0, step)) return -1; \
+	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v7), offsets(f1.axes[1], !plain, v13)), offsets(f1.axes[2], !plain, v16)), splat_u64(32))), v41, m, quick); \
+	vf64 v42 = mul_f64(v40, v21); \
+	if (RARELY(doubt38 || doubt34 || doubt31) && unproved1 & 0x100ull && strays(&check, 8, 1, 3, (const vu64[]){v7, v13, v19}, m, first, 0, 0, step)) return -1; \
+	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v7), offsets(f1.axes[1], !plain, v13)), offsets(f1.axes[2], !plain, v19)), splat_u64(32))), v42, m, quick); \
 }
 APART int kernel0(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Particles
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Density
-	f1.axes[2].stride = 1;
+	view f0 = views[0]; // Particles
+	from_zero(&f0, 1, 24);
+	view f1 = views[1]; // Density
+	from_zero(&f1, 3, 32);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
@@ -1050,28 +1052,35 @@ APART int kernel0(char *block, items range) {
 	slide slide1_2;
 	start_slide(&slide1_2, &span1_2, &check, 1, 2, range.step[0]);
 	terms noted;
-	start_terms(&noted, ((const char *)record)[-1]);
+	start_terms(&noted, FLAG(THREADS_SHARE));
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f1.axes[1].gap && !f1.axes[2].gap && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 87381;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		char *a0 = f0.data + 24 * (o0);
 		const u64 a0s = 24 * f0.axes[0].stride;
 		u64 t = 0, few = 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 24);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -1085,385 +1094,380 @@ APART int kernel0(char *block, items range) {
 
 // scatter
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 1 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vu64 x1; \
-	vu64 v2 = shr_i64(ramp(first, step), splat_u64(63ull)); \
-	vu64 v3 = and_u64(v2, splat_u64(3ull)); \
-	vu64 v4 = add_u64(ramp(first, step), v3); \
-	vu64 v5 = shr_i64(v4, splat_u64(2ull)); \
-	x1 = v5; \
+	vu64 v2 = BY_CONSTANT_64(i64, ramp(first, step), /, 4ull); \
+	x1 = v2; \
 	if (p0) { \
 	} \
 	else { \
-		u64 v6 = (u64)(i64)first, v6s = (u64)(i64)step; \
-		vu32 v7 = u64_to_u32(ramp(v6, v6s)); \
-		vu64 v8 = shr_u64(ramp(v6, v6s), splat_u64(32ull)); \
-		vu32 v9 = u64_to_u32(v8); \
-		u32 v10 = (unsigned __int128)3u * 3449720151u >> 32; \
-		vu32 v11 = xor_u32(splat_u32(v10), v9); \
-		vu32 v12 = xor_u32(v11, splat_u32(1u)); \
-		vu32 v13 = mulhigh_u32(v7, splat_u32(3528531795u)); \
-		vu32 v14 = mul_u32(v7, splat_u32(3528531795u)); \
-		vu32 v15 = mulhigh_u32(v13, splat_u32(3449720151u)); \
-		vu32 v16 = xor_u32(v15, splat_u32(4142715327u)); \
-		vu32 v17 = mul_u32(v13, splat_u32(3449720151u)); \
-		vu32 v18 = mulhigh_u32(v12, splat_u32(3528531795u)); \
-		vu32 v19 = xor_u32(v18, v14); \
-		vu32 v20 = xor_u32(v19, splat_u32(3144134277u)); \
-		vu32 v21 = mul_u32(v12, splat_u32(3528531795u)); \
-		vu32 v22 = mulhigh_u32(v20, splat_u32(3449720151u)); \
-		vu32 v23 = xor_u32(v22, v17); \
-		vu32 v24 = xor_u32(v23, splat_u32(1013904243u)); \
-		vu32 v25 = mul_u32(v20, splat_u32(3449720151u)); \
-		vu32 v26 = mulhigh_u32(v16, splat_u32(3528531795u)); \
-		vu32 v27 = xor_u32(v26, v21); \
-		vu32 v28 = xor_u32(v27, splat_u32(1993301258u)); \
-		vu32 v29 = mul_u32(v16, splat_u32(3528531795u)); \
-		vu32 v30 = mulhigh_u32(v28, splat_u32(3449720151u)); \
-		vu32 v31 = xor_u32(v30, v25); \
-		vu32 v32 = xor_u32(v31, splat_u32(3668340012u)); \
-		vu32 v33 = mul_u32(v28, splat_u32(3449720151u)); \
-		vu32 v34 = mulhigh_u32(v24, splat_u32(3528531795u)); \
-		vu32 v35 = xor_u32(v34, v29); \
-		vu32 v36 = xor_u32(v35, splat_u32(842468239u)); \
-		vu32 v37 = mul_u32(v24, splat_u32(3528531795u)); \
-		vu32 v38 = mulhigh_u32(v36, splat_u32(3449720151u)); \
-		vu32 v39 = xor_u32(v38, v33); \
-		vu32 v40 = xor_u32(v39, splat_u32(2027808485u)); \
-		vu32 v41 = mul_u32(v36, splat_u32(3449720151u)); \
-		vu32 v42 = mulhigh_u32(v32, splat_u32(3528531795u)); \
-		vu32 v43 = xor_u32(v42, v37); \
-		vu32 v44 = xor_u32(v43, splat_u32(3986602516u)); \
-		vu32 v45 = mul_u32(v32, splat_u32(3528531795u)); \
-		vu32 v46 = mulhigh_u32(v44, splat_u32(3449720151u)); \
-		vu32 v47 = xor_u32(v46, v41); \
-		vu32 v48 = xor_u32(v47, splat_u32(387276958u)); \
-		vu32 v49 = mul_u32(v44, splat_u32(3449720151u)); \
-		vu32 v50 = mulhigh_u32(v40, splat_u32(3528531795u)); \
-		vu32 v51 = xor_u32(v50, v45); \
-		vu32 v52 = xor_u32(v51, splat_u32(2835769497u)); \
-		vu32 v53 = mul_u32(v40, splat_u32(3528531795u)); \
-		vu32 v54 = mulhigh_u32(v52, splat_u32(3449720151u)); \
-		vu32 v55 = xor_u32(v54, v49); \
-		vu32 v56 = xor_u32(v55, splat_u32(3041712727u)); \
-		vu32 v57 = mul_u32(v52, splat_u32(3449720151u)); \
-		vu32 v58 = mulhigh_u32(v48, splat_u32(3528531795u)); \
-		vu32 v59 = xor_u32(v58, v53); \
-		vu32 v60 = xor_u32(v59, splat_u32(1684936478u)); \
-		vu32 v61 = mul_u32(v48, splat_u32(3528531795u)); \
-		vu32 v62 = mulhigh_u32(v60, splat_u32(3449720151u)); \
-		vu32 v63 = xor_u32(v62, v57); \
-		vu32 v64 = xor_u32(v63, splat_u32(1401181200u)); \
-		vu32 v65 = mulhigh_u32(v56, splat_u32(3528531795u)); \
-		vu32 v66 = xor_u32(v65, v61); \
-		vu32 v67 = xor_u32(v66, splat_u32(534103459u)); \
-		vu32 v68 = mul_u32(v56, splat_u32(3528531795u)); \
-		vu32 v69 = mul_u32(v67, splat_u32(3449720151u)); \
-		vu32 v70 = mulhigh_u32(v64, splat_u32(3528531795u)); \
-		vu32 v71 = xor_u32(v70, v68); \
-		vu32 v72 = xor_u32(v71, splat_u32(3678237736u)); \
-		vu32 v73 = mulhigh_u32(v72, splat_u32(3449720151u)); \
-		vu32 v74 = xor_u32(v73, v69); \
-		vu32 v75 = xor_u32(v74, splat_u32(2415085442u)); \
-		vu32 v76 = mul_u32(v72, splat_u32(3449720151u)); \
-		vu64 v77 = u32_to_u64(v76); \
-		vu64 v78 = shl_u64(v77, splat_u64(32ull)); \
-		vu64 v79 = u32_to_u64(v75); \
-		vu64 v80 = or_u64(v78, v79); \
-		vu64 v81 = shr_u64(v80, splat_u64(38ull)); \
+		u64 v3 = (u64)(i64)first, v3s = (u64)(i64)step; \
+		vu32 v4 = u64_to_u32(ramp(v3, v3s)); \
+		vu64 v5 = shr_u64(ramp(v3, v3s), splat_u64(32ull)); \
+		vu32 v6 = u64_to_u32(v5); \
+		u32 v7 = (unsigned __int128)3u * 3449720151u >> 32; \
+		vu32 v8 = xor_u32(splat_u32(v7), v6); \
+		vu32 v9 = xor_u32(v8, splat_u32(1u)); \
+		vu32 v10 = mulhigh_u32(v4, splat_u32(3528531795u)); \
+		vu32 v11 = mul_u32(v4, splat_u32(3528531795u)); \
+		vu32 v12 = mulhigh_u32(v10, splat_u32(3449720151u)); \
+		vu32 v13 = xor_u32(v12, splat_u32(4142715327u)); \
+		vu32 v14 = mul_u32(v10, splat_u32(3449720151u)); \
+		vu32 v15 = mulhigh_u32(v9, splat_u32(3528531795u)); \
+		vu32 v16 = xor_u32(v15, v11); \
+		vu32 v17 = xor_u32(v16, splat_u32(3144134277u)); \
+		vu32 v18 = mul_u32(v9, splat_u32(3528531795u)); \
+		vu32 v19 = mulhigh_u32(v17, splat_u32(3449720151u)); \
+		vu32 v20 = xor_u32(v19, v14); \
+		vu32 v21 = xor_u32(v20, splat_u32(1013904243u)); \
+		vu32 v22 = mul_u32(v17, splat_u32(3449720151u)); \
+		vu32 v23 = mulhigh_u32(v13, splat_u32(3528531795u)); \
+		vu32 v24 = xor_u32(v23, v18); \
+		vu32 v25 = xor_u32(v24, splat_u32(1993301258u)); \
+		vu32 v26 = mul_u32(v13, splat_u32(3528531795u)); \
+		vu32 v27 = mulhigh_u32(v25, splat_u32(3449720151u)); \
+		vu32 v28 = xor_u32(v27, v22); \
+		vu32 v29 = xor_u32(v28, splat_u32(3668340012u)); \
+		vu32 v30 = mul_u32(v25, splat_u32(3449720151u)); \
+		vu32 v31 = mulhigh_u32(v21, splat_u32(3528531795u)); \
+		vu32 v32 = xor_u32(v31, v26); \
+		vu32 v33 = xor_u32(v32, splat_u32(842468239u)); \
+		vu32 v34 = mul_u32(v21, splat_u32(3528531795u)); \
+		vu32 v35 = mulhigh_u32(v33, splat_u32(3449720151u)); \
+		vu32 v36 = xor_u32(v35, v30); \
+		vu32 v37 = xor_u32(v36, splat_u32(2027808485u)); \
+		vu32 v38 = mul_u32(v33, splat_u32(3449720151u)); \
+		vu32 v39 = mulhigh_u32(v29, splat_u32(3528531795u)); \
+		vu32 v40 = xor_u32(v39, v34); \
+		vu32 v41 = xor_u32(v40, splat_u32(3986602516u)); \
+		vu32 v42 = mul_u32(v29, splat_u32(3528531795u)); \
+		vu32 v43 = mulhigh_u32(v41, splat_u32(3449720151u)); \
+		vu32 v44 = xor_u32(v43, v38); \
+		vu32 v45 = xor_u32(v44, splat_u32(387276958u)); \
+		vu32 v46 = mul_u32(v41, splat_u32(3449720151u)); \
+		vu32 v47 = mulhigh_u32(v37, splat_u32(3528531795u)); \
+		vu32 v48 = xor_u32(v47, v42); \
+		vu32 v49 = xor_u32(v48, splat_u32(2835769497u)); \
+		vu32 v50 = mul_u32(v37, splat_u32(3528531795u)); \
+		vu32 v51 = mulhigh_u32(v49, splat_u32(3449720151u)); \
+		vu32 v52 = xor_u32(v51, v46); \
+		vu32 v53 = xor_u32(v52, splat_u32(3041712727u)); \
+		vu32 v54 = mul_u32(v49, splat_u32(3449720151u)); \
+		vu32 v55 = mulhigh_u32(v45, splat_u32(3528531795u)); \
+		vu32 v56 = xor_u32(v55, v50); \
+		vu32 v57 = xor_u32(v56, splat_u32(1684936478u)); \
+		vu32 v58 = mul_u32(v45, splat_u32(3528531795u)); \
+		vu32 v59 = mulhigh_u32(v57, splat_u32(3449720151u)); \
+		vu32 v60 = xor_u32(v59, v54); \
+		vu32 v61 = xor_u32(v60, splat_u32(1401181200u)); \
+		vu32 v62 = mulhigh_u32(v53, splat_u32(3528531795u)); \
+		vu32 v63 = xor_u32(v62, v58); \
+		vu32 v64 = xor_u32(v63, splat_u32(534103459u)); \
+		vu32 v65 = mul_u32(v53, splat_u32(3528531795u)); \
+		vu32 v66 = mul_u32(v64, splat_u32(3449720151u)); \
+		vu32 v67 = mulhigh_u32(v61, splat_u32(3528531795u)); \
+		vu32 v68 = xor_u32(v67, v65); \
+		vu32 v69 = xor_u32(v68, splat_u32(3678237736u)); \
+		vu32 v70 = mulhigh_u32(v69, splat_u32(3449720151u)); \
+		vu32 v71 = xor_u32(v70, v66); \
+		vu32 v72 = xor_u32(v71, splat_u32(2415085442u)); \
+		vu32 v73 = mul_u32(v69, splat_u32(3449720151u)); \
+		vu64 v74 = u32_to_u64(v73); \
+		vu64 v75 = shl_u64(v74, splat_u64(32ull)); \
+		vu64 v76 = u32_to_u64(v72); \
+		vu64 v77 = or_u64(v75, v76); \
+		vu64 v78 = shr_u64(v77, splat_u64(38ull)); \
+		vu32 v79 = u64_to_u32(v78); \
+		vf64 v80 = i32_to_f64(v79); \
+		vu64 v81 = shr_u64(v77, splat_u64(11ull)); \
 		vu32 v82 = u64_to_u32(v81); \
-		vf64 v83 = i32_to_f64(v82); \
-		vu64 v84 = shr_u64(v80, splat_u64(11ull)); \
-		vu32 v85 = u64_to_u32(v84); \
-		vu32 v86 = and_u32(v85, splat_u32(134217727u)); \
-		vf64 v87 = i32_to_f64(v86); \
-		vf64 v88 = mul_f64(v87, splat_f64((0x1p-53))); \
-		vf64 v89 = mul_f64(v83, splat_f64((0x1p-26))); \
-		vf64 v90 = add_f64(v89, v88); \
-		u64 v91 = p1 * p1; \
-		u64 v92 = v91 * p1; \
-		f64 v93 = (f64)(i64)v92; \
-		vf64 v94 = mul_f64(v90, splat_f64(v93)); \
-		vf64 v95 = abs_f64(v94); \
-		vbool v96 = lt_f64(v95, splat_f64((0x1p+63))); \
-		vu64 v97 = f64_to_i64(v94); \
-		vu64 v98 = select_u64(v96, v97, splat_u64((-9223372036854775808ull))); \
-		x1 = v98; \
+		vu32 v83 = and_u32(v82, splat_u32(134217727u)); \
+		vf64 v84 = i32_to_f64(v83); \
+		vf64 v85 = mul_f64(v84, splat_f64((0x1p-53))); \
+		vf64 v86 = mul_f64(v80, splat_f64((0x1p-26))); \
+		vf64 v87 = add_f64(v86, v85); \
+		u64 v88 = p1 * p1; \
+		u64 v89 = v88 * p1; \
+		f64 v90 = (f64)(i64)v89; \
+		vf64 v91 = mul_f64(v87, splat_f64(v90)); \
+		vu64 v92 = toint_f64(v91); \
+		x1 = v92; \
 	} \
-	u64 v99 = (u64)(i64)first, v99s = (u64)(i64)step; \
-	vu32 v100 = u64_to_u32(ramp(v99, v99s)); \
-	vu64 v101 = shr_u64(ramp(v99, v99s), splat_u64(32ull)); \
-	vu32 v102 = u64_to_u32(v101); \
-	u32 v103 = (unsigned __int128)0u * 3449720151u >> 32; \
-	vu32 v104 = xor_u32(splat_u32(v103), v102); \
-	vu32 v105 = xor_u32(v104, splat_u32(1u)); \
-	vu32 v106 = mulhigh_u32(v100, splat_u32(3528531795u)); \
-	vu32 v107 = mul_u32(v100, splat_u32(3528531795u)); \
-	vu32 v108 = mulhigh_u32(v106, splat_u32(3449720151u)); \
-	vu32 v109 = xor_u32(v108, splat_u32(2654435770u)); \
-	vu32 v110 = mul_u32(v106, splat_u32(3449720151u)); \
-	vu32 v111 = mulhigh_u32(v105, splat_u32(3528531795u)); \
-	vu32 v112 = xor_u32(v111, v107); \
-	vu32 v113 = xor_u32(v112, splat_u32(3144134277u)); \
-	vu32 v114 = mul_u32(v105, splat_u32(3528531795u)); \
-	vu32 v115 = mulhigh_u32(v113, splat_u32(3449720151u)); \
-	vu32 v116 = xor_u32(v115, v110); \
-	vu32 v117 = xor_u32(v116, splat_u32(1013904243u)); \
-	vu32 v118 = mul_u32(v113, splat_u32(3449720151u)); \
-	vu32 v119 = mulhigh_u32(v109, splat_u32(3528531795u)); \
-	vu32 v120 = xor_u32(v119, v114); \
-	vu32 v121 = xor_u32(v120, splat_u32(1993301258u)); \
-	vu32 v122 = mul_u32(v109, splat_u32(3528531795u)); \
-	vu32 v123 = mulhigh_u32(v121, splat_u32(3449720151u)); \
-	vu32 v124 = xor_u32(v123, v118); \
-	vu32 v125 = xor_u32(v124, splat_u32(3668340012u)); \
-	vu32 v126 = mul_u32(v121, splat_u32(3449720151u)); \
-	vu32 v127 = mulhigh_u32(v117, splat_u32(3528531795u)); \
-	vu32 v128 = xor_u32(v127, v122); \
-	vu32 v129 = xor_u32(v128, splat_u32(842468239u)); \
-	vu32 v130 = mul_u32(v117, splat_u32(3528531795u)); \
-	vu32 v131 = mulhigh_u32(v129, splat_u32(3449720151u)); \
-	vu32 v132 = xor_u32(v131, v126); \
-	vu32 v133 = xor_u32(v132, splat_u32(2027808485u)); \
-	vu32 v134 = mul_u32(v129, splat_u32(3449720151u)); \
-	vu32 v135 = mulhigh_u32(v125, splat_u32(3528531795u)); \
-	vu32 v136 = xor_u32(v135, v130); \
-	vu32 v137 = xor_u32(v136, splat_u32(3986602516u)); \
-	vu32 v138 = mul_u32(v125, splat_u32(3528531795u)); \
-	vu32 v139 = mulhigh_u32(v137, splat_u32(3449720151u)); \
-	vu32 v140 = xor_u32(v139, v134); \
-	vu32 v141 = xor_u32(v140, splat_u32(387276958u)); \
-	vu32 v142 = mul_u32(v137, splat_u32(3449720151u)); \
-	vu32 v143 = mulhigh_u32(v133, splat_u32(3528531795u)); \
-	vu32 v144 = xor_u32(v143, v138); \
-	vu32 v145 = xor_u32(v144, splat_u32(2835769497u)); \
-	vu32 v146 = mul_u32(v133, splat_u32(3528531795u)); \
-	vu32 v147 = mulhigh_u32(v145, splat_u32(3449720151u)); \
-	vu32 v148 = xor_u32(v147, v142); \
-	vu32 v149 = xor_u32(v148, splat_u32(3041712727u)); \
-	vu32 v150 = mul_u32(v145, splat_u32(3449720151u)); \
-	vu32 v151 = mulhigh_u32(v141, splat_u32(3528531795u)); \
-	vu32 v152 = xor_u32(v151, v146); \
-	vu32 v153 = xor_u32(v152, splat_u32(1684936478u)); \
-	vu32 v154 = mul_u32(v141, splat_u32(3528531795u)); \
-	vu32 v155 = mulhigh_u32(v153, splat_u32(3449720151u)); \
-	vu32 v156 = xor_u32(v155, v150); \
-	vu32 v157 = xor_u32(v156, splat_u32(1401181200u)); \
-	vu32 v158 = mulhigh_u32(v149, splat_u32(3528531795u)); \
-	vu32 v159 = xor_u32(v158, v154); \
-	vu32 v160 = xor_u32(v159, splat_u32(534103459u)); \
-	vu32 v161 = mul_u32(v149, splat_u32(3528531795u)); \
-	vu32 v162 = mul_u32(v160, splat_u32(3449720151u)); \
-	vu32 v163 = mulhigh_u32(v157, splat_u32(3528531795u)); \
-	vu32 v164 = xor_u32(v163, v161); \
-	vu32 v165 = xor_u32(v164, splat_u32(3678237736u)); \
-	vu32 v166 = mulhigh_u32(v165, splat_u32(3449720151u)); \
-	vu32 v167 = xor_u32(v166, v162); \
-	vu32 v168 = xor_u32(v167, splat_u32(2415085442u)); \
-	vu32 v169 = mul_u32(v165, splat_u32(3449720151u)); \
-	vu64 v170 = u32_to_u64(v169); \
-	vu64 v171 = shl_u64(v170, splat_u64(32ull)); \
-	vu64 v172 = u32_to_u64(v168); \
-	vu64 v173 = or_u64(v171, v172); \
-	vu64 v174 = shr_u64(v173, splat_u64(40ull)); \
-	vu32 v175 = u64_to_u32(v174); \
-	vf32 v176 = i32_to_f32(v175); \
-	vf32 v177 = mul_f32(v176, splat_f32((0x1p-24f))); \
-	u32 v178 = (unsigned __int128)1u * 3449720151u >> 32; \
-	vu32 v179 = xor_u32(splat_u32(v178), v102); \
-	vu32 v180 = xor_u32(v179, splat_u32(1u)); \
-	vu32 v181 = xor_u32(v108, splat_u32(1403647213u)); \
-	vu32 v182 = mulhigh_u32(v180, splat_u32(3528531795u)); \
-	vu32 v183 = xor_u32(v182, v107); \
-	vu32 v184 = xor_u32(v183, splat_u32(3144134277u)); \
-	vu32 v185 = mul_u32(v180, splat_u32(3528531795u)); \
-	vu32 v186 = mulhigh_u32(v184, splat_u32(3449720151u)); \
-	vu32 v187 = xor_u32(v186, v110); \
-	vu32 v188 = xor_u32(v187, splat_u32(1013904243u)); \
-	vu32 v189 = mul_u32(v184, splat_u32(3449720151u)); \
-	vu32 v190 = mulhigh_u32(v181, splat_u32(3528531795u)); \
-	vu32 v191 = xor_u32(v190, v185); \
-	vu32 v192 = xor_u32(v191, splat_u32(1993301258u)); \
-	vu32 v193 = mul_u32(v181, splat_u32(3528531795u)); \
-	vu32 v194 = mulhigh_u32(v192, splat_u32(3449720151u)); \
-	vu32 v195 = xor_u32(v194, v189); \
-	vu32 v196 = xor_u32(v195, splat_u32(3668340012u)); \
-	vu32 v197 = mul_u32(v192, splat_u32(3449720151u)); \
-	vu32 v198 = mulhigh_u32(v188, splat_u32(3528531795u)); \
-	vu32 v199 = xor_u32(v198, v193); \
-	vu32 v200 = xor_u32(v199, splat_u32(842468239u)); \
-	vu32 v201 = mul_u32(v188, splat_u32(3528531795u)); \
-	vu32 v202 = mulhigh_u32(v200, splat_u32(3449720151u)); \
-	vu32 v203 = xor_u32(v202, v197); \
-	vu32 v204 = xor_u32(v203, splat_u32(2027808485u)); \
-	vu32 v205 = mul_u32(v200, splat_u32(3449720151u)); \
-	vu32 v206 = mulhigh_u32(v196, splat_u32(3528531795u)); \
-	vu32 v207 = xor_u32(v206, v201); \
-	vu32 v208 = xor_u32(v207, splat_u32(3986602516u)); \
-	vu32 v209 = mul_u32(v196, splat_u32(3528531795u)); \
-	vu32 v210 = mulhigh_u32(v208, splat_u32(3449720151u)); \
-	vu32 v211 = xor_u32(v210, v205); \
-	vu32 v212 = xor_u32(v211, splat_u32(387276958u)); \
-	vu32 v213 = mul_u32(v208, splat_u32(3449720151u)); \
-	vu32 v214 = mulhigh_u32(v204, splat_u32(3528531795u)); \
-	vu32 v215 = xor_u32(v214, v209); \
-	vu32 v216 = xor_u32(v215, splat_u32(2835769497u)); \
-	vu32 v217 = mul_u32(v204, splat_u32(3528531795u)); \
-	vu32 v218 = mulhigh_u32(v216, splat_u32(3449720151u)); \
-	vu32 v219 = xor_u32(v218, v213); \
-	vu32 v220 = xor_u32(v219, splat_u32(3041712727u)); \
-	vu32 v221 = mul_u32(v216, splat_u32(3449720151u)); \
-	vu32 v222 = mulhigh_u32(v212, splat_u32(3528531795u)); \
-	vu32 v223 = xor_u32(v222, v217); \
-	vu32 v224 = xor_u32(v223, splat_u32(1684936478u)); \
-	vu32 v225 = mul_u32(v212, splat_u32(3528531795u)); \
-	vu32 v226 = mulhigh_u32(v224, splat_u32(3449720151u)); \
-	vu32 v227 = xor_u32(v226, v221); \
-	vu32 v228 = xor_u32(v227, splat_u32(1401181200u)); \
-	vu32 v229 = mulhigh_u32(v220, splat_u32(3528531795u)); \
-	vu32 v230 = xor_u32(v229, v225); \
-	vu32 v231 = xor_u32(v230, splat_u32(534103459u)); \
-	vu32 v232 = mul_u32(v220, splat_u32(3528531795u)); \
-	vu32 v233 = mul_u32(v231, splat_u32(3449720151u)); \
-	vu32 v234 = mulhigh_u32(v228, splat_u32(3528531795u)); \
-	vu32 v235 = xor_u32(v234, v232); \
-	vu32 v236 = xor_u32(v235, splat_u32(3678237736u)); \
-	vu32 v237 = mulhigh_u32(v236, splat_u32(3449720151u)); \
-	vu32 v238 = xor_u32(v237, v233); \
-	vu32 v239 = xor_u32(v238, splat_u32(2415085442u)); \
-	vu32 v240 = mul_u32(v236, splat_u32(3449720151u)); \
-	vu64 v241 = u32_to_u64(v240); \
-	vu64 v242 = shl_u64(v241, splat_u64(32ull)); \
-	vu64 v243 = u32_to_u64(v239); \
-	vu64 v244 = or_u64(v242, v243); \
-	vu64 v245 = shr_u64(v244, splat_u64(40ull)); \
-	vu32 v246 = u64_to_u32(v245); \
-	vf32 v247 = i32_to_f32(v246); \
-	vf32 v248 = mul_f32(v247, splat_f32((0x1p-24f))); \
-	u32 v249 = (unsigned __int128)2u * 3449720151u >> 32; \
-	vu32 v250 = xor_u32(splat_u32(v249), v102); \
-	vu32 v251 = xor_u32(v250, splat_u32(1u)); \
-	vu32 v252 = xor_u32(v108, splat_u32(84566804u)); \
-	vu32 v253 = mulhigh_u32(v251, splat_u32(3528531795u)); \
-	vu32 v254 = xor_u32(v253, v107); \
-	vu32 v255 = xor_u32(v254, splat_u32(3144134277u)); \
-	vu32 v256 = mul_u32(v251, splat_u32(3528531795u)); \
-	vu32 v257 = mulhigh_u32(v255, splat_u32(3449720151u)); \
-	vu32 v258 = xor_u32(v257, v110); \
-	vu32 v259 = xor_u32(v258, splat_u32(1013904243u)); \
-	vu32 v260 = mul_u32(v255, splat_u32(3449720151u)); \
-	vu32 v261 = mulhigh_u32(v252, splat_u32(3528531795u)); \
-	vu32 v262 = xor_u32(v261, v256); \
-	vu32 v263 = xor_u32(v262, splat_u32(1993301258u)); \
-	vu32 v264 = mul_u32(v252, splat_u32(3528531795u)); \
-	vu32 v265 = mulhigh_u32(v263, splat_u32(3449720151u)); \
-	vu32 v266 = xor_u32(v265, v260); \
-	vu32 v267 = xor_u32(v266, splat_u32(3668340012u)); \
-	vu32 v268 = mul_u32(v263, splat_u32(3449720151u)); \
-	vu32 v269 = mulhigh_u32(v259, splat_u32(3528531795u)); \
-	vu32 v270 = xor_u32(v269, v264); \
-	vu32 v271 = xor_u32(v270, splat_u32(842468239u)); \
-	vu32 v272 = mul_u32(v259, splat_u32(3528531795u)); \
-	vu32 v273 = mulhigh_u32(v271, splat_u32(3449720151u)); \
-	vu32 v274 = xor_u32(v273, v268); \
-	vu32 v275 = xor_u32(v274, splat_u32(2027808485u)); \
-	vu32 v276 = mul_u32(v271, splat_u32(3449720151u)); \
-	vu32 v277 = mulhigh_u32(v267, splat_u32(3528531795u)); \
-	vu32 v278 = xor_u32(v277, v272); \
-	vu32 v279 = xor_u32(v278, splat_u32(3986602516u)); \
-	vu32 v280 = mul_u32(v267, splat_u32(3528531795u)); \
-	vu32 v281 = mulhigh_u32(v279, splat_u32(3449720151u)); \
-	vu32 v282 = xor_u32(v281, v276); \
-	vu32 v283 = xor_u32(v282, splat_u32(387276958u)); \
-	vu32 v284 = mul_u32(v279, splat_u32(3449720151u)); \
-	vu32 v285 = mulhigh_u32(v275, splat_u32(3528531795u)); \
-	vu32 v286 = xor_u32(v285, v280); \
-	vu32 v287 = xor_u32(v286, splat_u32(2835769497u)); \
-	vu32 v288 = mul_u32(v275, splat_u32(3528531795u)); \
-	vu32 v289 = mulhigh_u32(v287, splat_u32(3449720151u)); \
-	vu32 v290 = xor_u32(v289, v284); \
-	vu32 v291 = xor_u32(v290, splat_u32(3041712727u)); \
-	vu32 v292 = mul_u32(v287, splat_u32(3449720151u)); \
-	vu32 v293 = mulhigh_u32(v283, splat_u32(3528531795u)); \
-	vu32 v294 = xor_u32(v293, v288); \
-	vu32 v295 = xor_u32(v294, splat_u32(1684936478u)); \
-	vu32 v296 = mul_u32(v283, splat_u32(3528531795u)); \
-	vu32 v297 = mulhigh_u32(v295, splat_u32(3449720151u)); \
-	vu32 v298 = xor_u32(v297, v292); \
-	vu32 v299 = xor_u32(v298, splat_u32(1401181200u)); \
-	vu32 v300 = mulhigh_u32(v291, splat_u32(3528531795u)); \
-	vu32 v301 = xor_u32(v300, v296); \
-	vu32 v302 = xor_u32(v301, splat_u32(534103459u)); \
-	vu32 v303 = mul_u32(v291, splat_u32(3528531795u)); \
-	vu32 v304 = mul_u32(v302, splat_u32(3449720151u)); \
-	vu32 v305 = mulhigh_u32(v299, splat_u32(3528531795u)); \
-	vu32 v306 = xor_u32(v305, v303); \
-	vu32 v307 = xor_u32(v306, splat_u32(3678237736u)); \
-	vu32 v308 = mulhigh_u32(v307, splat_u32(3449720151u)); \
-	vu32 v309 = xor_u32(v308, v304); \
-	vu32 v310 = xor_u32(v309, splat_u32(2415085442u)); \
-	vu32 v311 = mul_u32(v307, splat_u32(3449720151u)); \
-	vu64 v312 = u32_to_u64(v311); \
-	vu64 v313 = shl_u64(v312, splat_u64(32ull)); \
-	vu64 v314 = u32_to_u64(v310); \
-	vu64 v315 = or_u64(v313, v314); \
-	vu64 v316 = shr_u64(v315, splat_u64(40ull)); \
-	vu32 v317 = u64_to_u32(v316); \
-	vf32 v318 = i32_to_f32(v317); \
-	vf32 v319 = mul_f32(v318, splat_f32((0x1p-24f))); \
-	vu64 v320 = x1; \
-	u32 v321 = p1 == 0ull; \
-	if (v321) { \
+	u64 v93 = (u64)(i64)first, v93s = (u64)(i64)step; \
+	vu32 v94 = u64_to_u32(ramp(v93, v93s)); \
+	vu64 v95 = shr_u64(ramp(v93, v93s), splat_u64(32ull)); \
+	vu32 v96 = u64_to_u32(v95); \
+	u32 v97 = (unsigned __int128)0u * 3449720151u >> 32; \
+	vu32 v98 = xor_u32(splat_u32(v97), v96); \
+	vu32 v99 = xor_u32(v98, splat_u32(1u)); \
+	vu32 v100 = mulhigh_u32(v94, splat_u32(3528531795u)); \
+	vu32 v101 = mul_u32(v94, splat_u32(3528531795u)); \
+	vu32 v102 = mulhigh_u32(v100, splat_u32(3449720151u)); \
+	vu32 v103 = xor_u32(v102, splat_u32(2654435770u)); \
+	vu32 v104 = mul_u32(v100, splat_u32(3449720151u)); \
+	vu32 v105 = mulhigh_u32(v99, splat_u32(3528531795u)); \
+	vu32 v106 = xor_u32(v105, v101); \
+	vu32 v107 = xor_u32(v106, splat_u32(3144134277u)); \
+	vu32 v108 = mul_u32(v99, splat_u32(3528531795u)); \
+	vu32 v109 = mulhigh_u32(v107, splat_u32(3449720151u)); \
+	vu32 v110 = xor_u32(v109, v104); \
+	vu32 v111 = xor_u32(v110, splat_u32(1013904243u)); \
+	vu32 v112 = mul_u32(v107, splat_u32(3449720151u)); \
+	vu32 v113 = mulhigh_u32(v103, splat_u32(3528531795u)); \
+	vu32 v114 = xor_u32(v113, v108); \
+	vu32 v115 = xor_u32(v114, splat_u32(1993301258u)); \
+	vu32 v116 = mul_u32(v103, splat_u32(3528531795u)); \
+	vu32 v117 = mulhigh_u32(v115, splat_u32(3449720151u)); \
+	vu32 v118 = xor_u32(v117, v112); \
+	vu32 v119 = xor_u32(v118, splat_u32(3668340012u)); \
+	vu32 v120 = mul_u32(v115, splat_u32(3449720151u)); \
+	vu32 v121 = mulhigh_u32(v111, splat_u32(3528531795u)); \
+	vu32 v122 = xor_u32(v121, v116); \
+	vu32 v123 = xor_u32(v122, splat_u32(842468239u)); \
+	vu32 v124 = mul_u32(v111, splat_u32(3528531795u)); \
+	vu32 v125 = mulhigh_u32(v123, splat_u32(3449720151u)); \
+	vu32 v126 = xor_u32(v125, v120); \
+	vu32 v127 = xor_u32(v126, splat_u32(2027808485u)); \
+	vu32 v128 = mul_u32(v123, splat_u32(3449720151u)); \
+	vu32 v129 = mulhigh_u32(v119, splat_u32(3528531795u)); \
+	vu32 v130 = xor_u32(v129, v124); \
+	vu32 v131 = xor_u32(v130, splat_u32(3986602516u)); \
+	vu32 v132 = mul_u32(v119, splat_u32(3528531795u)); \
+	vu32 v133 = mulhigh_u32(v131, splat_u32(3449720151u)); \
+	vu32 v134 = xor_u32(v133, v128); \
+	vu32 v135 = xor_u32(v134, splat_u32(387276958u)); \
+	vu32 v136 = mul_u32(v131, splat_u32(3449720151u)); \
+	vu32 v137 = mulhigh_u32(v127, splat_u32(3528531795u)); \
+	vu32 v138 = xor_u32(v137, v132); \
+	vu32 v139 = xor_u32(v138, splat_u32(2835769497u)); \
+	vu32 v140 = mul_u32(v127, splat_u32(3528531795u)); \
+	vu32 v141 = mulhigh_u32(v139, splat_u32(3449720151u)); \
+	vu32 v142 = xor_u32(v141, v136); \
+	vu32 v143 = xor_u32(v142, splat_u32(3041712727u)); \
+	vu32 v144 = mul_u32(v139, splat_u32(3449720151u)); \
+	vu32 v145 = mulhigh_u32(v135, splat_u32(3528531795u)); \
+	vu32 v146 = xor_u32(v145, v140); \
+	vu32 v147 = xor_u32(v146, splat_u32(1684936478u)); \
+	vu32 v148 = mul_u32(v135, splat_u32(3528531795u)); \
+	vu32 v149 = mulhigh_u32(v147, splat_u32(3449720151u)); \
+	vu32 v150 = xor_u32(v149, v144); \
+	vu32 v151 = xor_u32(v150, splat_u32(1401181200u)); \
+	vu32 v152 = mulhigh_u32(v143, splat_u32(3528531795u)); \
+	vu32 v153 = xor_u32(v152, v148); \
+	vu32 v154 = xor_u32(v153, splat_u32(534103459u)); \
+	vu32 v155 = mul_u32(v143, splat_u32(3528531795u)); \
+	vu32 v156 = mul_u32(v154, splat_u32(3449720151u)); \
+	vu32 v157 = mulhigh_u32(v151, splat_u32(3528531795u)); \
+	vu32 v158 = xor_u32(v157, v155); \
+	vu32 v159 = xor_u32(v158, splat_u32(3678237736u)); \
+	vu32 v160 = mulhigh_u32(v159, splat_u32(3449720151u)); \
+	vu32 v161 = xor_u32(v160, v156); \
+	vu32 v162 = xor_u32(v161, splat_u32(2415085442u)); \
+	vu32 v163 = mul_u32(v159, splat_u32(3449720151u)); \
+	vu64 v164 = u32_to_u64(v163); \
+	vu64 v165 = shl_u64(v164, splat_u64(32ull)); \
+	vu64 v166 = u32_to_u64(v162); \
+	vu64 v167 = or_u64(v165, v166); \
+	vu64 v168 = shr_u64(v167, splat_u64(40ull)); \
+	vu32 v169 = u64_to_u32(v168); \
+	vf32 v170 = i32_to_f32(v169); \
+	vf32 v171 = mul_f32(v170, splat_f32((0x1p-24f))); \
+	u32 v172 = (unsigned __int128)1u * 3449720151u >> 32; \
+	vu32 v173 = xor_u32(splat_u32(v172), v96); \
+	vu32 v174 = xor_u32(v173, splat_u32(1u)); \
+	vu32 v175 = xor_u32(v102, splat_u32(1403647213u)); \
+	vu32 v176 = mulhigh_u32(v174, splat_u32(3528531795u)); \
+	vu32 v177 = xor_u32(v176, v101); \
+	vu32 v178 = xor_u32(v177, splat_u32(3144134277u)); \
+	vu32 v179 = mul_u32(v174, splat_u32(3528531795u)); \
+	vu32 v180 = mulhigh_u32(v178, splat_u32(3449720151u)); \
+	vu32 v181 = xor_u32(v180, v104); \
+	vu32 v182 = xor_u32(v181, splat_u32(1013904243u)); \
+	vu32 v183 = mul_u32(v178, splat_u32(3449720151u)); \
+	vu32 v184 = mulhigh_u32(v175, splat_u32(3528531795u)); \
+	vu32 v185 = xor_u32(v184, v179); \
+	vu32 v186 = xor_u32(v185, splat_u32(1993301258u)); \
+	vu32 v187 = mul_u32(v175, splat_u32(3528531795u)); \
+	vu32 v188 = mulhigh_u32(v186, splat_u32(3449720151u)); \
+	vu32 v189 = xor_u32(v188, v183); \
+	vu32 v190 = xor_u32(v189, splat_u32(3668340012u)); \
+	vu32 v191 = mul_u32(v186, splat_u32(3449720151u)); \
+	vu32 v192 = mulhigh_u32(v182, splat_u32(3528531795u)); \
+	vu32 v193 = xor_u32(v192, v187); \
+	vu32 v194 = xor_u32(v193, splat_u32(842468239u)); \
+	vu32 v195 = mul_u32(v182, splat_u32(3528531795u)); \
+	vu32 v196 = mulhigh_u32(v194, splat_u32(3449720151u)); \
+	vu32 v197 = xor_u32(v196, v191); \
+	vu32 v198 = xor_u32(v197, splat_u32(2027808485u)); \
+	vu32 v199 = mul_u32(v194, splat_u32(3449720151u)); \
+	vu32 v200 = mulhigh_u32(v190, splat_u32(3528531795u)); \
+	vu32 v201 = xor_u32(v200, v195); \
+	vu32 v202 = xor_u32(v201, splat_u32(3986602516u)); \
+	vu32 v203 = mul_u32(v190, splat_u32(3528531795u)); \
+	vu32 v204 = mulhigh_u32(v202, splat_u32(3449720151u)); \
+	vu32 v205 = xor_u32(v204, v199); \
+	vu32 v206 = xor_u32(v205, splat_u32(387276958u)); \
+	vu32 v207 = mul_u32(v202, splat_u32(3449720151u)); \
+	vu32 v208 = mulhigh_u32(v198, splat_u32(3528531795u)); \
+	vu32 v209 = xor_u32(v208, v203); \
+	vu32 v210 = xor_u32(v209, splat_u32(2835769497u)); \
+	vu32 v211 = mul_u32(v198, splat_u32(3528531795u)); \
+	vu32 v212 = mulhigh_u32(v210, splat_u32(3449720151u)); \
+	vu32 v213 = xor_u32(v212, v207); \
+	vu32 v214 = xor_u32(v213, splat_u32(3041712727u)); \
+	vu32 v215 = mul_u32(v210, splat_u32(3449720151u)); \
+	vu32 v216 = mulhigh_u32(v206, splat_u32(3528531795u)); \
+	vu32 v217 = xor_u32(v216, v211); \
+	vu32 v218 = xor_u32(v217, splat_u32(1684936478u)); \
+	vu32 v219 = mul_u32(v206, splat_u32(3528531795u)); \
+	vu32 v220 = mulhigh_u32(v218, splat_u32(3449720151u)); \
+	vu32 v221 = xor_u32(v220, v215); \
+	vu32 v222 = xor_u32(v221, splat_u32(1401181200u)); \
+	vu32 v223 = mulhigh_u32(v214, splat_u32(3528531795u)); \
+	vu32 v224 = xor_u32(v223, v219); \
+	vu32 v225 = xor_u32(v224, splat_u32(534103459u)); \
+	vu32 v226 = mul_u32(v214, splat_u32(3528531795u)); \
+	vu32 v227 = mul_u32(v225, splat_u32(3449720151u)); \
+	vu32 v228 = mulhigh_u32(v222, splat_u32(3528531795u)); \
+	vu32 v229 = xor_u32(v228, v226); \
+	vu32 v230 = xor_u32(v229, splat_u32(3678237736u)); \
+	vu32 v231 = mulhigh_u32(v230, splat_u32(3449720151u)); \
+	vu32 v232 = xor_u32(v231, v227); \
+	vu32 v233 = xor_u32(v232, splat_u32(2415085442u)); \
+	vu32 v234 = mul_u32(v230, splat_u32(3449720151u)); \
+	vu64 v235 = u32_to_u64(v234); \
+	vu64 v236 = shl_u64(v235, splat_u64(32ull)); \
+	vu64 v237 = u32_to_u64(v233); \
+	vu64 v238 = or_u64(v236, v237); \
+	vu64 v239 = shr_u64(v238, splat_u64(40ull)); \
+	vu32 v240 = u64_to_u32(v239); \
+	vf32 v241 = i32_to_f32(v240); \
+	vf32 v242 = mul_f32(v241, splat_f32((0x1p-24f))); \
+	u32 v243 = (unsigned __int128)2u * 3449720151u >> 32; \
+	vu32 v244 = xor_u32(splat_u32(v243), v96); \
+	vu32 v245 = xor_u32(v244, splat_u32(1u)); \
+	vu32 v246 = xor_u32(v102, splat_u32(84566804u)); \
+	vu32 v247 = mulhigh_u32(v245, splat_u32(3528531795u)); \
+	vu32 v248 = xor_u32(v247, v101); \
+	vu32 v249 = xor_u32(v248, splat_u32(3144134277u)); \
+	vu32 v250 = mul_u32(v245, splat_u32(3528531795u)); \
+	vu32 v251 = mulhigh_u32(v249, splat_u32(3449720151u)); \
+	vu32 v252 = xor_u32(v251, v104); \
+	vu32 v253 = xor_u32(v252, splat_u32(1013904243u)); \
+	vu32 v254 = mul_u32(v249, splat_u32(3449720151u)); \
+	vu32 v255 = mulhigh_u32(v246, splat_u32(3528531795u)); \
+	vu32 v256 = xor_u32(v255, v250); \
+	vu32 v257 = xor_u32(v256, splat_u32(1993301258u)); \
+	vu32 v258 = mul_u32(v246, splat_u32(3528531795u)); \
+	vu32 v259 = mulhigh_u32(v257, splat_u32(3449720151u)); \
+	vu32 v260 = xor_u32(v259, v254); \
+	vu32 v261 = xor_u32(v260, splat_u32(3668340012u)); \
+	vu32 v262 = mul_u32(v257, splat_u32(3449720151u)); \
+	vu32 v263 = mulhigh_u32(v253, splat_u32(3528531795u)); \
+	vu32 v264 = xor_u32(v263, v258); \
+	vu32 v265 = xor_u32(v264, splat_u32(842468239u)); \
+	vu32 v266 = mul_u32(v253, splat_u32(3528531795u)); \
+	vu32 v267 = mulhigh_u32(v265, splat_u32(3449720151u)); \
+	vu32 v268 = xor_u32(v267, v262); \
+	vu32 v269 = xor_u32(v268, splat_u32(2027808485u)); \
+	vu32 v270 = mul_u32(v265, splat_u32(3449720151u)); \
+	vu32 v271 = mulhigh_u32(v261, splat_u32(3528531795u)); \
+	vu32 v272 = xor_u32(v271, v266); \
+	vu32 v273 = xor_u32(v272, splat_u32(3986602516u)); \
+	vu32 v274 = mul_u32(v261, splat_u32(3528531795u)); \
+	vu32 v275 = mulhigh_u32(v273, splat_u32(3449720151u)); \
+	vu32 v276 = xor_u32(v275, v270); \
+	vu32 v277 = xor_u32(v276, splat_u32(387276958u)); \
+	vu32 v278 = mul_u32(v273, splat_u32(3449720151u)); \
+	vu32 v279 = mulhigh_u32(v269, splat_u32(3528531795u)); \
+	vu32 v280 = xor_u32(v279, v274); \
+	vu32 v281 = xor_u32(v280, splat_u32(2835769497u)); \
+	vu32 v282 = mul_u32(v269, splat_u32(3528531795u)); \
+	vu32 v283 = mulhigh_u32(v281, splat_u32(3449720151u)); \
+	vu32 v284 = xor_u32(v283, v278); \
+	vu32 v285 = xor_u32(v284, splat_u32(3041712727u)); \
+	vu32 v286 = mul_u32(v281, splat_u32(3449720151u)); \
+	vu32 v287 = mulhigh_u32(v277, splat_u32(3528531795u)); \
+	vu32 v288 = xor_u32(v287, v282); \
+	vu32 v289 = xor_u32(v288, splat_u32(1684936478u)); \
+	vu32 v290 = mul_u32(v277, splat_u32(3528531795u)); \
+	vu32 v291 = mulhigh_u32(v289, splat_u32(3449720151u)); \
+	vu32 v292 = xor_u32(v291, v286); \
+	vu32 v293 = xor_u32(v292, splat_u32(1401181200u)); \
+	vu32 v294 = mulhigh_u32(v285, splat_u32(3528531795u)); \
+	vu32 v295 = xor_u32(v294, v290); \
+	vu32 v296 = xor_u32(v295, splat_u32(534103459u)); \
+	vu32 v297 = mul_u32(v285, splat_u32(3528531795u)); \
+	vu32 v298 = mul_u32(v296, splat_u32(3449720151u)); \
+	vu32 v299 = mulhigh_u32(v293, splat_u32(3528531795u)); \
+	vu32 v300 = xor_u32(v299, v297); \
+	vu32 v301 = xor_u32(v300, splat_u32(3678237736u)); \
+	vu32 v302 = mulhigh_u32(v301, splat_u32(3449720151u)); \
+	vu32 v303 = xor_u32(v302, v298); \
+	vu32 v304 = xor_u32(v303, splat_u32(2415085442u)); \
+	vu32 v305 = mul_u32(v301, splat_u32(3449720151u)); \
+	vu64 v306 = u32_to_u64(v305); \
+	vu64 v307 = shl_u64(v306, splat_u64(32ull)); \
+	vu64 v308 = u32_to_u64(v304); \
+	vu64 v309 = or_u64(v307, v308); \
+	vu64 v310 = shr_u64(v309, splat_u64(40ull)); \
+	vu32 v311 = u64_to_u32(v310); \
+	vf32 v312 = i32_to_f32(v311); \
+	vf32 v313 = mul_f32(v312, splat_f32((0x1p-24f))); \
+	vu64 v314 = x1; \
+	u32 v315 = p1 == 0ull; \
+	if (v315) { \
 		return 1; \
 	} \
-	u32 v322 = p1 == (-1ull); \
-	u64 v323 = v322 ? 1ull : p1; \
-	vu64 v324 = {0}; \
-	ACTIVE(l, m) LANE(u64, v324, l) = (i64)LANE(u64, v320, l) / (i64)v323; \
-	vu64 v325 = neg_u64(v320); \
-	vu64 v326 = v322 ? v325 : v324; \
-	if (v321) { \
+	u32 v316 = p1 == (-1ull); \
+	u64 v317 = v316 ? 1ull : p1; \
+	vu64 v318 = {0}; \
+	ACTIVE(l, m) LANE(u64, v318, l) = (i64)LANE(u64, v314, l) / (i64)v317; \
+	vu64 v319 = neg_u64(v314); \
+	vu64 v320 = v316 ? v319 : v318; \
+	if (v315) { \
 		return 1; \
 	} \
-	vu64 v327 = {0}; \
-	ACTIVE(l, m) LANE(u64, v327, l) = (i64)LANE(u64, v326, l) / (i64)v323; \
-	vu64 v328 = neg_u64(v326); \
-	vu64 v329 = v322 ? v328 : v327; \
-	vf64 v330 = i64_to_f64(v329); \
-	vf64 v331 = f32_to_f64(v177); \
-	vf64 v332 = add_f64(v330, v331); \
-	if (v321) { \
+	vu64 v321 = {0}; \
+	ACTIVE(l, m) LANE(u64, v321, l) = (i64)LANE(u64, v320, l) / (i64)v317; \
+	vu64 v322 = neg_u64(v320); \
+	vu64 v323 = v316 ? v322 : v321; \
+	vf64 v324 = i64_to_f64(v323); \
+	vf64 v325 = f32_to_f64(v171); \
+	vf64 v326 = add_f64(v324, v325); \
+	if (v315) { \
 		return 2; \
 	} \
-	if (v321) { \
+	if (v315) { \
 		return 2; \
 	} \
-	vu64 v333 = reduced(v326, v323); \
-	if (!is_remainder(v333, v323, m)) ACTIVE(l, m) LANE(u64, v333, l) = (i64)LANE(u64, v326, l) % (i64)v323; \
-	vf64 v334 = i64_to_f64(v333); \
-	vf64 v335 = f32_to_f64(v248); \
-	vf64 v336 = add_f64(v334, v335); \
-	if (v321) { \
+	vu64 v327 = reduced(v320, v317); \
+	if (!is_remainder(v327, v317, m)) ACTIVE(l, m) LANE(u64, v327, l) = (i64)LANE(u64, v320, l) % (i64)v317; \
+	vf64 v328 = i64_to_f64(v327); \
+	vf64 v329 = f32_to_f64(v242); \
+	vf64 v330 = add_f64(v328, v329); \
+	if (v315) { \
 		return 3; \
 	} \
-	vu64 v337 = reduced(v320, v323); \
-	if (!is_remainder(v337, v323, m)) ACTIVE(l, m) LANE(u64, v337, l) = (i64)LANE(u64, v320, l) % (i64)v323; \
-	vf64 v338 = i64_to_f64(v337); \
-	vf64 v339 = f32_to_f64(v319); \
-	vf64 v340 = add_f64(v338, v339); \
+	vu64 v331 = reduced(v314, v317); \
+	if (!is_remainder(v331, v317, m)) ACTIVE(l, m) LANE(u64, v331, l) = (i64)LANE(u64, v314, l) % (i64)v317; \
+	vf64 v332 = i64_to_f64(v331); \
+	vf64 v333 = f32_to_f64(v313); \
+	vf64 v334 = add_f64(v332, v333); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v332)); \
-	store_u64(a0 + t * step * a0s + 8, step * a0s, m, quick, bitcast_u64(v336)); \
-	store_u64(a0 + t * step * a0s + 16, step * a0s, m, quick, bitcast_u64(v340)); \
+	vu64 parts335[] = {bitcast_u64(v326), bitcast_u64(v330)}; \
+	give_pieces_u64(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts335); \
+	store_far_u64(a0 + t * step * a0s + 16, step * a0s, m, quick, hot, bitcast_u64(v334)); \
 }
 APART int kernel1(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	const u32 p0 = AT(u8, params + 0);
 	const u64 p1 = AT(i64, params + 1);
-	view f0 = ((const view *)block)[0]; // Particles
-	f0.axes[0].stride = 1;
+	view f0 = views[0]; // Particles
+	from_zero(&f0, 1, 24);
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 1, 0};
 	const u64 unproved0 = check.table[0];
@@ -1472,7 +1476,8 @@ APART int kernel1(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 87381;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		char *a0 = f0.data + 24 * (o0);
 		const u64 a0s = 24 * f0.axes[0].stride;
 		u64 t = 0, few = 0;
@@ -1488,7 +1493,7 @@ APART int kernel1(char *block, items range) {
 
 // weigh
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
@@ -1496,10 +1501,11 @@ APART int kernel1(char *block, items range) {
 	sum1 = accumulate_f64(sum1, f1.data, quick ? v1 : select_f64(m, v1, splat_f64(0))); \
 }
 APART int kernel2(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Density
-	f0.axes[2].stride = 1;
-	view f1 = ((const view *)block)[1]; // Mass
+	view f0 = views[0]; // Density
+	from_zero(&f0, 3, 8);
+	view f1 = views[1]; // Mass
 	exact sum1 = {splat_f64(0), splat_f64(0)};
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 2};
@@ -1509,7 +1515,8 @@ APART int kernel2(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o2 = along(f0.axes[2], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 			const u64 row_step = range.step[1];
 			for (u64 top = range.lo[1], below = items_on(&range, 1), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -1521,17 +1528,23 @@ APART int kernel2(char *block, items range) {
 				for (u64 i1 = top, left = rows; left; left--, i1 += row_step, a0 += row_step * (8 * f0.axes[1].stride)) {
 					u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
 					for (; t < n; t += few, few = 0) {
-						if (!few && t >= cut.from) while (t < cut.until) {
-							u64 end = cut.until;
+						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+							u64 end = few ? 0 : cut.until;
 							if (is_large) {
 								prefetch(a0 + t * a0s + 4096, 8);
-								end = t + 1;
+								end = least(end, t + PREFETCHED);
 							}
 							do {
 								ITEMS(INNER, ALL)
 								t += W;
 							}
 							while (t < end);
+							if (few) t = few, few = 0;
+							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+						}
+						if (t == cut.tail && !few) {
+							ITEMS(TAIL, cut.tail_lanes)
+							break;
 						}
 						if (t == n) break;
 						if (!few) few = least(n - t, W);

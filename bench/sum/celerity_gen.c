@@ -2,20 +2,15 @@
 
 //go:build cgo && unix && (amd64 || arm64 || loong64 || ppc64le || riscv64)
 
-// This file is compiled once for each LEVEL: 0 is any CPU, 1 AVX2, 2 AVX-512.
-// A vector has W lanes, one for each item. One of 64-bit numbers is two registers.
 #ifndef LEVEL
 #define LEVEL 0
 #endif
-
 #ifdef __clang__
 #ifdef __FAST_MATH__
 #error "with -ffast-math, clang would change the results of kernels: move the C that needs it to another package"
 #endif
 #pragma clang fp contract(off)
 #else
-// These passes have little to add. In gcc 12 the vectoriser also drops some
-// roundings to float, and PRE crashes on some conversions.
 #pragma GCC optimize("O2", "no-fast-math", "fp-contract=off", "no-tree-vectorize", "no-tree-pre", "no-code-hoisting")
 #pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments", "no-gcse", "no-schedule-insns2")
 #endif
@@ -25,7 +20,6 @@
 #pragma GCC diagnostic ignored "-Wunused-label"
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wunused-function"
-
 #include <stdint.h>
 #if LEVEL > 0
 #include <immintrin.h>
@@ -34,7 +28,6 @@
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 #endif
-
 #if LEVEL == 2 && defined(__clang__)
 #pragma clang attribute push(__attribute__((target("avx2,fma,bmi2,avx512f,avx512dq,avx512bw,avx512vl"))), apply_to = function)
 #elif LEVEL == 2
@@ -44,17 +37,16 @@
 #elif LEVEL == 1
 #pragma GCC target("avx2,fma")
 #endif
-
 #define W (4 << LEVEL)
 #define INLINE static inline __attribute__((always_inline))
 #define APART static __attribute__((noinline))
 #define RARELY(c) __builtin_expect(c, 0)
 #define EACH(l) for (int l = 0; l < W; l++)
 #define ACTIVE(l, m) for (u32 rest = bits(m), l; rest && (l = __builtin_ctz(rest), 1); rest &= rest - 1)
+#define UNROLLED _Pragma("GCC unroll 16")
+#define IN_TURN(l, m, full, ...) if (full) { UNROLLED EACH(l) __VA_ARGS__; } else { ACTIVE(l, m) __VA_ARGS__; }
 #define AT(T, p) (*(m##T *)(p))
 #define LANE(T, v, l) (((m##T *)&(v))[l])
-
-// Signed integers are kept unsigned, so that they wrap around.
 #define TYPE(T, c) \
 	typedef c T; \
 	typedef c m##T __attribute__((may_alias, aligned(1))); \
@@ -66,7 +58,6 @@ typedef rf32 vf32;
 typedef ru32 vu32;
 typedef struct { rf64 lo, hi; } vf64;
 typedef struct { ru64 lo, hi; } vu64;
-
 INLINE u32 bitcast1_u32(f32 x) { return (union { f32 f; u32 u; }){.f = x}.u; }
 INLINE f32 bitcast1_f32(u32 x) { return (union { f32 f; u32 u; }){.u = x}.f; }
 INLINE u64 bitcast1_u64(f64 x) { return (union { f64 f; u64 u; }){.f = x}.u; }
@@ -79,8 +70,6 @@ INLINE vu32 splat_u32(u32 x) { return x + (ru32){0}; }
 INLINE vu64 splat_u64(u64 x) { return (vu64){x + (ru64){0}, x + (ru64){0}}; }
 INLINE vf32 splat_f32(f32 x) { return x - (rf32){0}; }
 INLINE vf64 splat_f64(f64 x) { return (vf64){x - (rf64){0}, x - (rf64){0}}; }
-
-// OPn(name, T, e) defines name on vectors of T by e on registers a, b and c.
 #define OP1_32(name, T, e) INLINE v##T name(v##T a) { return (r##T)(e); }
 #define OP2_32(name, T, e) INLINE v##T name(v##T a, v##T b) { return (r##T)(e); }
 #define OP3_32(name, T, e) INLINE v##T name(v##T a, v##T b, v##T c) { return (r##T)(e); }
@@ -100,9 +89,10 @@ INLINE vf64 splat_f64(f64 x) { return (vf64){x - (rf64){0}, x - (rf64){0}}; }
 	OP2_##n(shl_u##n, u##n, a << b) OP2_##n(shr_u##n, u##n, a >> b) OP2_##n(shr_i##n, u##n, (ri##n)a >> (ri##n)b) \
 	OP1_##n(neg_u##n, u##n, -a) OP1_##n(not_u##n, u##n, ~a) OP1_##n(neg_f##n, f##n, -a) OP1_##n(abs_f##n, f##n, (ru##n)a & ~(u##n)0 >> 1)
 ARITHMETIC(32) ARITHMETIC(64)
+#define BY_CONSTANT_32(T, a, op, c) (vu32)((r##T)(a) op (T)c)
+#define BY_CONSTANT_64(T, a, op, c) ({ const vu64 x = a; (vu64){(ru64)((r##T)x.lo op (T)c), (ru64)((r##T)x.hi op (T)c)}; })
 #define CONVERT(from, to, F, T, ...) INLINE v##T from##_to_##to(v##F a) { return __VA_ARGS__; }
 #define CONVERT_LANES(from, to, F, T) CONVERT(from, to, F, T, ({ v##T r; EACH(l) LANE(to, r, l) = LANE(from, a, l); r; }))
-
 #if LEVEL == 2
 typedef __mmask16 vbool;
 #define X(name) _mm512_##name
@@ -156,7 +146,6 @@ INLINE vbool mask(u32 bits) { return (vbool)((bits & (ru32){1, 2, 4, 8, 16, 32, 
 CONVERT(u64, u32, u64, u32, (ru32)X(permute4x64_epi64)(I(X(shuffle_ps)((rf32)a.lo, (rf32)a.hi, 0x88)), 0xd8))
 #endif
 #endif
-
 #if LEVEL > 0
 CONVERT(i32, u64, u32, u64, (vu64){(ru64)X(cvtepi32_epi64)(LOW(a)), (ru64)X(cvtepi32_epi64)(HIGH(a))})
 CONVERT(u32, u64, u32, u64, (vu64){(ru64)X(cvtepu32_epi64)(LOW(a)), (ru64)X(cvtepu32_epi64)(HIGH(a))})
@@ -172,7 +161,6 @@ OP2_32(mulhigh_u32, u32, (ru64)X(mul_epu32)(I(a), I(b)) >> 32 | (ru64)X(mul_epu3
 	OP1_##n(roundeven_f##n, f##n, ROUND(s, a, 0)) OP1_##n(floor_f##n, f##n, ROUND(s, a, 1)) \
 	OP1_##n(ceil_f##n, f##n, ROUND(s, a, 2)) OP1_##n(trunc_f##n, f##n, ROUND(s, a, 3))
 FLOATS(32, ps) FLOATS(64, pd)
-// One step of Newton's method. It halves r in the exponent, since the multipliers are busy.
 #define NEWTON(s, n, guess) ({ rf##n r = guess; X(fnmadd_##s)(a * r, r, 3 - (rf##n){0}) * (rf##n)((ru##n)r - ((u##n)1 << (n == 32 ? 23 : 52))); })
 OP1_32(invsqrt_f32, f32, NEWTON(ps, 32, ESTIMATE(a)))
 #else
@@ -207,13 +195,21 @@ LIBM(sqrt, __builtin_sqrtf, __builtin_sqrt)
 #endif
 OP3_32(muladd_f32, f32, a * b + c) OP3_64(muladd_f64, f64, a * b + c) OP1_32(invsqrt_f32, f32, 1 / sqrt_f32(a))
 #endif
-
 #if LEVEL == 2
 INLINE rf64 rough_invsqrt(rf64 a) { return NEWTON(pd, 64, X(rsqrt14_pd)(a)); }
 OP1_64(invsqrt_f64, f64, NEWTON(pd, 64, rough_invsqrt(a)))
 #else
 OP1_64(invsqrt_f64, f64, 1 / sqrt_f64_(a))
-CONVERT_LANES(i64, f32, u64, f32) CONVERT_LANES(i64, f64, u64, f64) CONVERT_LANES(f32, i64, f32, u64) CONVERT_LANES(f64, i64, f64, u64)
+CONVERT_LANES(f32, i64, f32, u64) CONVERT_LANES(f64, i64, f64, u64)
+#if LEVEL == 1
+INLINE int are_small(vu64 a) { return _mm256_testz_si256(I((a.lo + (1u << 31)) | (a.hi + (1u << 31))), I(splat_u64(-1ull << 32).lo)); }
+#else
+#define are_small(a) 0
+#endif
+#define FROM_INT(T) \
+	APART v##T large_to_##T(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; v##T r; EACH(l) LANE(T, r, l) = LANE(i64, a, l); return r; } \
+	CONVERT(i64, T, u64, T, RARELY(!are_small(a)) ? large_to_##T(a.lo, a.hi) : i32_to_##T(u64_to_u32(a)))
+FROM_INT(f32) FROM_INT(f64)
 #if LEVEL == 1
 INLINE vu32 select_u32(vbool m, vu32 a, vu32 b) { return (ru32)X(blendv_ps)((rf32)b, (rf32)a, (rf32)m); }
 #else
@@ -233,9 +229,7 @@ INLINE vf64 select_f64(vbool m, vf64 a, vf64 b) { return bitcast_f64(select_u64(
 #define COMPARE(name, op, integer, real) COMPARE_AS(name, op, f, f) COMPARE_AS(name, op, i, u) COMPARE_AS(name, op, u, u)
 #endif
 COMPARE(eq, ==, 0, 0) COMPARE(ne, !=, 4, 4) COMPARE(lt, <, 1, 17) COMPARE(le, <=, 2, 18)
-
 INLINE vu32 upper_halves(vu64 a) { return u64_to_u32(shr_u64(a, splat_u64(32))); }
-
 #define NONE mask(0)
 #define ALL mask((1 << W) - 1)
 INLINE int any(vbool m) { return bits(m) != 0; }
@@ -247,42 +241,57 @@ INLINE vbool or_bool(vbool a, vbool b) { return a | b; }
 INLINE vbool ne_bool(vbool a, vbool b) { return a ^ b; }
 INLINE vbool eq_bool(vbool a, vbool b) { return ~(a ^ b); }
 INLINE vbool select_bool(vbool m, vbool a, vbool b) { return (m & a) | (~m & b); }
+#if LEVEL > 0
+#define EXTREMES(name, op) \
+	OP2_32(name##_f32, f32, X(op##_ps)(a, b)) OP2_64(name##_f64, f64, X(op##_pd)(a, b)) \
+	OP2_32(name##_i32, u32, X(op##_epi32)(I(a), I(b))) OP2_32(name##_u32, u32, X(op##_epu32)(I(a), I(b)))
+EXTREMES(lesser, min) EXTREMES(greater, max)
+#else
+#define EXTREMES(kind, T) \
+	INLINE v##T lesser_##kind(v##T a, v##T b) { return select_##T(lt_##kind(a, b), a, b); } \
+	INLINE v##T greater_##kind(v##T a, v##T b) { return select_##T(lt_##kind(b, a), a, b); }
+EXTREMES(f32, f32) EXTREMES(f64, f64) EXTREMES(i32, u32) EXTREMES(u32, u32)
+#endif
+#define TO_INT(T) \
+	INLINE u64 toint1_##T(T a) { return RARELY(!(a < (T)0x1p63 && a > (T)-0x1p63)) ? 1ull << 63 : (u64)(i64)a; } \
+	APART vu64 toint_lanes_##T(v##T a) { vu64 r; EACH(l) LANE(u64, r, l) = toint1_##T(LANE(T, a, l)); return r; } \
+	INLINE vu64 toint_##T(v##T a) { \
+		if (LEVEL == 2) return select_u64(lt_##T(abs_##T(a), splat_##T(0x1p63)), T##_to_i64(a), splat_u64(1ull << 63)); \
+		return RARELY(!all(lt_##T(abs_##T(a), splat_##T(0x1p31)))) ? toint_lanes_##T(a) : i32_to_u64(T##_to_i32(a)); \
+	}
+TO_INT(f32) TO_INT(f64)
 INLINE vu64 ramp(u64 first, u64 step) { return (vu64){first + step * IOTA(0), first + step * IOTA(W / 2)}; }
-// reduced is a % n, signed or not, in the lanes of m if is_remainder says so.
 INLINE vu64 reduced(vu64 a, u64 n) { return select_u64(lt_u64(a, splat_u64(n)), a, sub_u64(a, splat_u64(n))); }
 INLINE int is_remainder(vu64 r, u64 n, vbool m) { return n >> 62 == 0 && !any(m & le_u64(splat_u64(n), r)); }
 INLINE u32 near_lane(u64 first, u64 step, u64 x) { return step >> 32 || x - first <= (W - 1) * step; }
-
-// Memory is touched only in the lanes of m. Strides and offsets are in bytes.
 #define GATHER(M, T) APART v##T gather_##M(const char *p, vu64 at, vbool m) { v##T r = {0}; ACTIVE(l, m) LANE(T, r, l) = AT(M, p + LANE(u64, at, l)); return r; }
 #define SCATTER(M, T) APART void scatter_##M(char *p, vu64 at, vbool m, v##T a) { ACTIVE(l, m) AT(M, p + LANE(u64, at, l)) = LANE(T, a, l); }
-#define SMALL(M, half, n) \
+#define WHOLE (full || all(m))
+#if LEVEL == 2
+#define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(half##_maskz_loadu_epi##n(full ? ALL : m, p))
+#define STORE_SMALL(M, n) X(mask_cvtepi32_storeu_epi##n)(p, full ? ALL : m, I(a))
+#elif LEVEL == 1
+#define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(n == 8 ? _mm_loadl_epi64((const void *)p) : _mm_loadu_si128((const void *)p))
+#define STORE_SMALL(M, n) store_small(p, n, a)
+INLINE void store_small(char *p, int n, vu32 a) {
+	const __m128i halves = _mm_packus_epi32(LOW(a & ((1 << n) - 1)), HIGH(a & ((1 << n) - 1)));
+	if (n == 8) _mm_storel_epi64((void *)p, _mm_packus_epi16(halves, halves));
+	else _mm_storeu_si128((void *)p, halves);
+}
+#else
+#define WIDENED(M, s, n, half) (vu32){AT(M, p), AT(M, p + n / 8), AT(M, p + n / 4), AT(M, p + 3 * n / 8)}
+#define STORE_SMALL(M, n) EACH(l) AT(M, p + l * n / 8) = a[l]
+#endif
+#define SMALL(M, s, n, half) \
 	GATHER(M, u32) SCATTER(M, u32) \
-	typedef M c##M __attribute__((vector_size(W * sizeof(M)), may_alias, aligned(1))); \
 	INLINE vu32 load_##M(const char *p, u64 stride, vbool m, int full) { \
-		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) return gather_##M(p, ramp(0, stride), m); \
-		return (vu32)LANEWISE(full ? *(c##M *)p : LOAD_SMALL(c##M, half, n), ri32); \
+		return stride != sizeof(M) || (LEVEL < 2 && !WHOLE) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
 	} \
 	INLINE void store_##M(char *p, u64 stride, vbool m, int full, vu32 a) { \
 		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) scatter_##M(p, ramp(0, stride), m, a); \
-		else if (full) *(c##M *)p = LANEWISE(a, c##M); \
-		else STORE_SMALL(c##M, n); \
+		else STORE_SMALL(M, n); \
 	}
-#if LEVEL == 2
-#define LOAD_SMALL(C, half, n) (C)half##_maskz_loadu_epi##n(m, p)
-#define STORE_SMALL(C, n) X(mask_cvtepi32_storeu_epi##n)(p, m, I(a))
-#else
-#define LOAD_SMALL(C, half, n) *(C *)p
-#define STORE_SMALL(C, n) *(C *)p = LANEWISE(a, C)
-#endif
-#if defined(__clang__) || __GNUC__ >= 9
-#define LANEWISE __builtin_convertvector
-#else
-#define LANEWISE(a, T) ({ T r; EACH(l) r[l] = (a)[l]; r; })
-#endif
-#define WHOLE (full || all(m))
-SMALL(i8, _mm, 8) SMALL(u8, _mm, 8) SMALL(i16, _mm256, 16) SMALL(u16, _mm256, 16)
-
+SMALL(i8, i, 8, _mm) SMALL(u8, u, 8, _mm) SMALL(i16, i, 16, _mm256) SMALL(u16, u, 16, _mm256)
 #if LEVEL == 2
 INLINE vu32 gather_u32(const char *p, vu64 at, vbool m) {
 	return (ru32)JOIN(X(mask_i64gather_epi32)((__m256i){0}, m, I(at.lo), p, 1), X(mask_i64gather_epi32)((__m256i){0}, m >> 8, I(at.hi), p, 1));
@@ -305,10 +314,16 @@ INLINE vu64 gather_u64(const char *p, vu64 at, vbool m) {
 	return (vu64){(ru64)X(mask_i64gather_epi64)((__m256i){0}, (const void *)p, I(at.lo), I(w.lo), 1), (ru64)X(mask_i64gather_epi64)((__m256i){0}, (const void *)p, I(at.hi), I(w.hi), 1)};
 }
 SCATTER(u32, u32) SCATTER(u64, u64)
-INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskload_epi32)((const void *)p, I(m)); }
-INLINE void store_some(char *p, vbool m, ru32 a) { X(maskstore_epi32)((void *)p, I(m), I(a)); }
-INLINE vu64 load_some64(const char *p, vbool m) { vu64 w = i32_to_u64(m); return (vu64){(ru64)load_some(p, (ru32)w.lo), (ru64)load_some(p + 32, (ru32)w.hi)}; }
-INLINE void store_some64(char *p, vbool m, vu64 a) { vu64 w = i32_to_u64(m); store_some(p, (ru32)w.lo, (ru32)a.lo), store_some(p + 32, (ru32)w.hi, (ru32)a.hi); }
+INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskload_ps)((const void *)p, I(m)); }
+INLINE void store_some(char *p, vbool m, ru32 a) { X(maskstore_ps)((void *)p, I(m), (rf32)a); }
+INLINE vu64 load_some64(const char *p, vbool m) {
+	const vu64 w = i32_to_u64(m);
+	return (vu64){(ru64)X(maskload_pd)((const void *)p, I(w.lo)), (ru64)X(maskload_pd)((const void *)(p + 32), I(w.hi))};
+}
+INLINE void store_some64(char *p, vbool m, vu64 a) {
+	const vu64 w = i32_to_u64(m);
+	X(maskstore_pd)((void *)p, I(w.lo), (rf64)a.lo), X(maskstore_pd)((void *)(p + 32), I(w.hi), (rf64)a.hi);
+}
 #else
 GATHER(u32, u32) GATHER(u64, u64) SCATTER(u32, u32) SCATTER(u64, u64)
 #define load_some(p, m) gather_u32(p, ramp(0, 4), m)
@@ -316,10 +331,7 @@ GATHER(u32, u32) GATHER(u64, u64) SCATTER(u32, u32) SCATTER(u64, u64)
 #define load_some64(p, m) gather_u64(p, ramp(0, 8), m)
 #define store_some64(p, m, a) scatter_u64(p, ramp(0, 8), m, a)
 #endif
-
 #if LEVEL == 2
-// A field of small structs, or every other element, is moved through the k whole
-// registers that it is spread over, which is several times quicker than a gather.
 #define SPREAD(n, K, ...) \
 	INLINE ru##n pick##n(const char *p, u32 k, u32 m) { \
 		ru##n r = {0}, at = (ru##n){__VA_ARGS__} * k; \
@@ -346,14 +358,10 @@ INLINE void place_u64(char *p, u32 k, vbool m, vu64 a) { place64(p, k, m & 255, 
 #else
 #define IF_CLOSE(T, statement)
 #endif
-
 INLINE vu32 whole_u32(const char *p) { return AT(ru32, p); }
 INLINE vu64 whole_u64(const char *p) { return (vu64){(ru64)AT(ru32, p), (ru64)AT(ru32, p + 4 * W)}; }
 INLINE void fill_u32(char *p, vu32 a) { AT(ru32, p) = a; }
 INLINE void fill_u64(char *p, vu64 a) { AT(ru32, p) = (ru32)a.lo, AT(ru32, p + 4 * W) = (ru32)a.hi; }
-
-// Whole vectors of elements that lie further apart are moved one lane at a time,
-// since some processors take several times as long over a gather or a scatter.
 #define TWO(T, l) AT(T, p + (l) * stride), AT(T, p + (l + 1) * stride)
 #if LEVEL == 2
 #define HALF(T, l) TWO(T, l), TWO(T, l + 2), TWO(T, l + 4), TWO(T, l + 6)
@@ -384,55 +392,35 @@ INLINE vu64 singly_u64(const char *p, u64 stride) { return (vu64){{HALF(u64, 0)}
 		else store_##some(p, m, a); \
 	}
 LARGE(u32, some) LARGE(u64, some64)
-
-// load_alternate is load for what is likely to be every other element, and
-// gather_close is gather for elements that are likely to lie within one vector.
 #if LEVEL == 2
 INLINE ru32 alternate32(const char *p) {
 	return (ru32)X(permutex2var_epi32)(I(AT(ru32, p)), I(((ru32){0, 2, 4, 6, 8, 10, 12, 14, 17, 19, 21, 23, 25, 27, 29, 31})), I(AT(ru32, p + 60)));
 }
 INLINE ru64 alternate64(const char *p) { return (ru64)X(permutex2var_epi64)(I(AT(ru32, p)), I(((ru64){0, 2, 4, 6, 9, 11, 13, 15})), I(AT(ru32, p + 56))); }
-INLINE vu32 shuffle_u32(vu32 a, vu64 at) { return (ru32)X(permutexvar_epi32)(I(u64_to_u32(at) / 4), I(a)); }
-INLINE vu64 shuffle_u64(vu64 a, vu64 at) {
-	return (vu64){(ru64)X(permutex2var_epi64)(I(a.lo), I(at.lo / 8), I(a.hi)), (ru64)X(permutex2var_epi64)(I(a.lo), I(at.hi / 8), I(a.hi))};
-}
-#define DENSE(T, some, ...) \
-	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
-		return full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
-	} \
-	INLINE v##T gather_close_##T(const char *p, vu64 at, vbool m) { \
-		vu64 after = sub_u64(at, splat_u64(at.lo[0])); \
-		u64 last = after.hi[W / 2 - 1]; \
-		if (RARELY(!all(m) || last >= W * sizeof(T) || any(lt_u64(splat_u64(last), after)))) return gather_##T(p, at, m); \
-		return shuffle_##T(load_##some(p + at.lo[0], (2 << last / sizeof(T)) - 1), after); \
-	}
-DENSE(u32, some, alternate32(p)) DENSE(u64, some64, (vu64){alternate64(p), alternate64(p + 128)})
+#elif LEVEL == 1
+INLINE ru32 alternate32(const char *p) { return (ru32)X(permute4x64_epi64)(I(X(shuffle_ps)((rf32)AT(ru32, p), (rf32)AT(ru32, p + 28), 0xd8)), 0xd8); }
+INLINE ru64 alternate64(const char *p) { return (ru64)X(permute4x64_pd)(X(shuffle_pd)((rf64)AT(ru32, p), (rf64)AT(ru32, p + 24), 10), 0xd8); }
 #else
-#define load_alternate_u32 load_u32
-#define load_alternate_u64 load_u64
-#define gather_close_u32 gather_u32
-#define gather_close_u64 gather_u64
+#define alternate32(p) singly_u32(p, 8)
+#define alternate64(p) singly_u64(p, 16).lo
 #endif
-
-// prefetch asks for the cache lines of a vector whose elements are spacing apart.
-// They go to the second level, which can await many more lines than the first.
+#define ALTERNATE(T, ...) \
+	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
+		return LEVEL > 0 && full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
+	}
+ALTERNATE(u32, alternate32(p)) ALTERNATE(u64, (vu64){alternate64(p), alternate64(p + 8 * W)})
+enum { PREFETCHED = 16 };
 INLINE void prefetch(const char *p, u64 spacing) {
 	__builtin_prefetch(p, 0, 2);
-	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
+	if (spacing <= 128) for (u64 at = 64; at < PREFETCHED * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
-
-// These are the runtime's View, Axis and Items, as package abi packs them.
-typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
+typedef struct { i64 extent, origin, stride, gap_at, gap, lo, hi; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
-
 INLINE u64 least(u64 a, u64 b) { return a < b ? a : b; }
 INLINE u64 most(u64 a, u64 b) { return a > b ? a : b; }
-// steps returns how many of 0, step, … are below a positive length. The test is
-// in a form that compilers do not take away, since a division is slow.
 INLINE u64 steps(u64 length, u64 step) { return RARELY(step > 1) ? (length - 1) / step + 1 : length; }
 INLINE u64 items_on(const items *r, int axis) { return r->hi[axis] > r->lo[axis] ? steps((u64)r->hi[axis] - r->lo[axis], r->step[axis]) : 0; }
-
 INLINE u64 clamp1(i64 i, i64 n) { return i = i < n ? i : n - 1, i < 0 ? 0 : i; }
 APART __attribute__((const)) u64 wrap_far(i64 i, i64 n) { return n == 0 ? i : i % n + (i % n < 0 ? n : 0); }
 INLINE u64 wrap1(i64 i, i64 n) {
@@ -448,29 +436,22 @@ INLINE vu64 wrap(vu64 i, u64 n) {
 	i = select_u64(lt_i64(i, splat_u64(0)), add_u64(i, splat_u64(n)), reduced(i, n));
 	return RARELY(any(le_u64(splat_u64(n), i))) ? wrap_lanes(i, n) : i;
 }
-
-// offset returns how many elements an index lies from the origin.
-INLINE u64 offset(axis a, int gaps, u64 i) { return (i - (gaps && (i64)i >= a.gap_at ? a.gap : 0) - a.origin) * a.stride; }
+INLINE void from_zero(view *v, int dims, u64 size) {
+	v->axes[dims - 1].stride = 1;
+	UNROLLED for (int d = 0; d < dims; d++) v->data = (char *)((u64)v->data - size * v->axes[d].origin * v->axes[d].stride);
+}
+INLINE u64 offset(axis a, int gaps, u64 i) { return (i - (gaps && (i64)i >= a.gap_at ? a.gap : 0)) * a.stride; }
 INLINE vu64 offsets(axis a, int gaps, vu64 i) {
 	if (gaps) i = select_u64(lt_i64(i, splat_u64(a.gap_at)), i, sub_u64(i, splat_u64(a.gap)));
-	return mul_u64(sub_u64(i, splat_u64(a.origin)), splat_u64(a.stride));
+	return mul_u64(i, splat_u64(a.stride));
 }
-
-// A moved index is clamped or wrapped.
 enum { PLAIN, CLAMP, WRAP };
-
-// even reports whether the indices i, i+step, … of all lanes lie evenly in memory.
 INLINE int even(axis a, int gaps, int moved, u64 i, u64 step) {
 	u64 last = i + (W - 1) * step;
 	if (moved && (i >= (u64)a.extent || last >= (u64)a.extent || (step + (1ull << 32)) >> 33)) return 0;
 	return !gaps || !a.gap || ((i64)i >= a.gap_at) == ((i64)last >= a.gap_at);
 }
-
-// consecutive reports whether the active lanes hold the first lane's index, plus their number.
 INLINE int consecutive(vu64 i, vbool m) { return !any(m & ne_u64(i, ramp(i.lo[0], 1))); }
-
-// along returns the offset of i, and cuts n down to as many of the indices i,
-// i+step, … as lie evenly in memory. The step is positive.
 INLINE u64 along(axis a, int moved, u64 i, u64 step, u64 *n) {
 	u64 room = INT64_MAX;
 	if (moved == WRAP) i = wrap1(i, a.extent);
@@ -480,22 +461,27 @@ INLINE u64 along(axis a, int moved, u64 i, u64 step, u64 *n) {
 	*n = least(*n, steps(room, step));
 	return offset(a, 1, i);
 }
-
-// Old x86 processors do without the plain copies of each kernel, and so without
-// fringes, which the one copy would have to mind in every vector.
+INLINE u64 border_until(u64 result, i64 i, u64 step, i64 last, u64 *n) {
+	const u64 further = (u64)last - i;
+	*n = least(*n - 1, RARELY(step > 1) ? further / step : further) + 1;
+	return result;
+}
+INLINE u64 border_lt(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i < limit, i, step, i < limit ? limit - 1 : INT64_MAX, n); }
+INLINE u64 border_le(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i <= limit, i, step, i <= limit ? limit : INT64_MAX, n); }
+INLINE u64 border_eq(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i == limit, i, step, i < limit ? limit - 1 : i == limit ? i : INT64_MAX, n); }
+INLINE u64 along_rem(axis a, i64 modulus, i64 i, u64 step, u64 *n) {
+	if (RARELY(i < 0 || modulus <= 0)) return *n = 1, offset(a, 1, modulus ? i % modulus : 0);
+	const u64 remainder = i < modulus ? i : i - modulus < modulus ? i - modulus : i % modulus;
+	*n = least(*n, steps(least(modulus - remainder, (1ull << 63) - i), step));
+	return along(a, PLAIN, remainder, step, n);
+}
 #if LEVEL == 0 && defined(__x86_64__)
 #define COPIES 0
 #else
 #define COPIES 1
 #endif
 enum { ANY, INNER, HEAD, TAIL };
-
-// A fringe is the items of a run whose index passes one end of an axis: those
-// before the item at, or those from it on. Their elements lie shift further than
-// the run's own would, but a clamped one lies shift after that of the first item.
 typedef struct { u64 at, shift; } fringe;
-
-// along_low is along for indices that may start below 0.
 INLINE u64 along_low(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	if (!COPIES) return *f = (fringe){0, 0}, along(a, moved, i, step, n);
 	u64 below = (i64)i < 0 ? steps(-i, step) : 0, even = below, rest = *n;
@@ -504,8 +490,6 @@ INLINE u64 along_low(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	*n = least(*n, even < below ? even : below + rest);
 	return inside;
 }
-
-// along_high is along for indices that may go on beyond the last.
 INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	if (!COPIES) return *f = (fringe){*n, 0}, along(a, moved, i, step, n);
 	u64 within = *n, inside = along(a, moved, i, step, &within), next = i + within * step, rest = *n - within;
@@ -513,30 +497,24 @@ INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	*n = within + (moved == WRAP || (i64)next >= a.extent ? rest : 0);
 	return inside;
 }
-
 INLINE vbool lanes_below(i64 n) { return n <= 0 ? NONE : n >= W ? ALL : mask((1 << n) - 1); }
-
-// Cuts say which copy of a kernel runs the vector at an item t of a run: HEAD may
-// run the first if head is set, INNER those from from until until, and TAIL the one
-// at tail. A long run is worth starting with the bits of align clear.
-typedef struct { u64 from, until, tail, align; int head; vbool tail_lanes; } cuts;
-
-// cut_run takes the items [from, to) that are in no fringe.
-INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n) {
-	u64 last = (n - 1) / W * W;
-	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= 16 * W ? 4 * W - 1 : 0, plain && from && to >= W, lanes_below(n - last)};
+typedef struct { u64 from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
+INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable) {
+	const u64 last = (n - 1) / W * W;
+	const int overlaps = plain && repeatable && from == 0 && to == n && n >= W;
+	const u64 long_run = overlaps || LEVEL == 2 ? 16 * W : 64 * W;
+	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= long_run ? 4 * W - 1 : 0, plain && from && to >= W, overlaps, lanes_below(n - last)};
 }
-
+#define masked_u32 load_some
+#define masked_u64 load_some64
 #define FRINGED(M, T) \
 	INLINE v##T load_fringed_##M(const char *p, u64 stride, vbool m, int full, int inside, int moved, vbool out, u64 shift) { \
 		if (inside || !COPIES) return load_##M(p, stride, m, full); \
+		if (LEVEL == 1 && moved == WRAP && sizeof(M) >= 4 && stride == sizeof(M)) return or_##T(masked_##T(p, m & ~out), masked_##T(p + shift, m & out)); \
 		v##T r = load_##M(p, stride, m & ~out, 0); \
 		return any(out &= m) ? select_##T(out, moved == CLAMP ? splat_##T(AT(M, p + shift)) : load_##M(p + shift, stride, out, 0), r) : r; \
 	}
 FRINGED(i8, u32) FRINGED(u8, u32) FRINGED(i16, u32) FRINGED(u16, u32) FRINGED(u32, u32) FRINGED(u64, u64)
-
-// spill adds lanes to the runtime's Accumulator: 68 limbs of 32 bits, whose unit
-// is the least subnormal, and flags for NaN, +Inf and −Inf.
 APART void spill(char *state, vf64 a, vbool m) {
 	i64 *limbs = (i64 *)state;
 	ACTIVE(l, m) {
@@ -553,12 +531,7 @@ APART void spill(char *state, vf64 a, vbool m) {
 			for (int i = 0; i < 67; i++) limbs[i + 1] += limbs[i] >> 32, limbs[i] &= 0xffffffff;
 	}
 }
-
-// Each lane keeps an exact sum as high + low. What would not fit is spilt.
 typedef struct { vf64 high, low; } exact;
-
-// rounded reports whether sum differs from a + b in any lane. Taking away the
-// larger of the two is exact, so it would show.
 INLINE int rounded(vf64 sum, vf64 a, vf64 b) {
 	vf64 x = sub_f64(sum, b), y = sub_f64(sum, a);
 #if LEVEL == 2
@@ -572,9 +545,6 @@ INLINE vf64 error_of(vf64 sum, vf64 a, vf64 b) {
 	vf64 kept = sub_f64(sum, a);
 	return add_f64(sub_f64(a, sub_f64(sum, kept)), sub_f64(b, kept));
 }
-
-// These start the lanes in which x does not fit afresh. They do all of the step,
-// and take registers, so that the loop that calls them keeps its sums in registers.
 APART vf64 restart_f32(char *state, rf64 lo, rf64 hi, vf32 narrow) {
 	vf64 old = {lo, hi}, x = f32_to_f64(narrow), high = add_f64(old, x);
 	vbool lost = rounded_lanes(high, old, x);
@@ -603,34 +573,127 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 	spill(state, high, ne_f64(high, splat_f64(0))), spill(state, low, ne_f64(low, splat_f64(0)));
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
-
+#define OF(v, l) ((l) < W / 2 ? (v).lo[(l) % (W / 2)] : (v).hi[(l) % (W / 2)])
+#define OF_u32(v, l) (v)[l]
+#define OF_u64 OF
+#define SPARING(spare) if (!full) at = select_u64(m, at, splat_u64((u64)(spare) - (u64)p))
+#define THERE(l) ((char *)((u64)p + OF(at, l)))
+static const char nothing[16];
+#define TWO_AT(M, l) AT(M, THERE(l)), AT(M, THERE(l + 1))
+#if LEVEL == 2
+#define HALF_AT(M, l) TWO_AT(M, l), TWO_AT(M, l + 2), TWO_AT(M, l + 4), TWO_AT(M, l + 6)
+#elif LEVEL == 1
+#define HALF_AT(M, l) TWO_AT(M, l), TWO_AT(M, l + 2)
+#else
+#define HALF_AT TWO_AT
+#endif
+#define ALL_u32(M) (vu32){HALF_AT(M, 0), HALF_AT(M, W / 2)}
+#define ALL_u64(M) bitcast_u64((vf64){{HALF_AT(f64, 0)}, {HALF_AT(f64, W / 2)}})
+#define BY_LANES(M, T, close_load, close_store) \
+	INLINE v##T take_here_##M(const char *p, vu64 at, vbool m, int full) { SPARING(nothing); return ALL_##T(M); } \
+	APART v##T take_apart_##M(const char *p, vu64 at, vbool m) { return take_here_##M(p, at, m, 0); } \
+	INLINE v##T take_##M(const char *p, vu64 at, vbool m, int full, int hot) { return hot ? take_here_##M(p, at, m, full) : take_apart_##M(p, at, m); } \
+	INLINE void give_##M(char *p, vu64 at, vbool m, int full, int hot, v##T a) { \
+		if (!hot) return scatter_##M(p, at, m, a); \
+		char spare[8]; \
+		SPARING(spare); \
+		UNROLLED EACH(l) AT(M, THERE(l)) = OF_##T(a, l); \
+	} \
+	INLINE v##T load_far_##M(const char *p, u64 stride, vbool m, int full, int hot) { \
+		if (!hot) return load_##M(p, stride, m, full); \
+		close_load \
+		return take_here_##M(p, ramp(0, stride), m, full); \
+	} \
+	INLINE void store_far_##M(char *p, u64 stride, vbool m, int full, int hot, v##T a) { \
+		if (!hot) return store_##M(p, stride, m, full, a); \
+		close_store \
+		give_##M(p, ramp(0, stride), m, full, 1, a); \
+	} \
+	INLINE v##T halved_##M(const char *p, u64 stride, u64 phase) { \
+		const vu64 even = shr_u64(ramp(0, 1), splat_u64(1)), odd = shr_u64(ramp(1, 1), splat_u64(1)); \
+		return phase & 1 ? take_here_##M(p, mul_u64(odd, splat_u64(stride)), ALL, 1) : take_here_##M(p, mul_u64(even, splat_u64(stride)), ALL, 1); \
+	}
+#define WORDS(T) BY_LANES(T, T, if (__builtin_constant_p(stride)) { IF_CLOSE(T, return pick_##T(p, k, m)) }, if (__builtin_constant_p(stride)) { IF_CLOSE(T, return place_##T(p, k, m, a)) })
+BY_LANES(i8, u32, , ) BY_LANES(u8, u32, , ) BY_LANES(i16, u32, , ) BY_LANES(u16, u32, , ) WORDS(u32) WORDS(u64)
+typedef u32 mpiece __attribute__((vector_size(16), may_alias, aligned(1)));
+#define PIECE(k) AT(piece, THERE(first + k * apart))
+#if LEVEL == 2
+#define TWO_PIECES(k) _mm256_inserti128_si256(_mm256_castsi128_si256((__m128i)PIECE(k)), (__m128i)PIECE((k + 1)), 1)
+#define PIECES JOIN(TWO_PIECES(0), TWO_PIECES(2))
+#elif LEVEL == 1
+#define PIECES JOIN(PIECE(0), PIECE(1))
+#else
+#define PIECES PIECE(0)
+#endif
+INLINE ru32 take_row(const char *p, vu64 at, int first, int apart) { return (ru32)PIECES; }
+INLINE void give_row(char *p, vu64 at, int first, int apart, ru32 a) {
+	const union { ru32 all; mpiece pieces[W / 4]; } row = {a};
+	UNROLLED for (int k = 0; k < W / 4; k++) PIECE(k) = row.pieces[k];
+}
+#if LEVEL > 0
+#define WEAVE(name, n, i) INLINE ru32 name##n(ru32 a, ru32 b) { return (ru32)X(unpack##name##_epi##n)(I(a), I(b)); }
+#else
+#define WEAVE(name, n, i) INLINE ru32 name##n(ru32 a, ru32 b) { return n == 32 ? (ru32){a[i], b[i], a[i + 1], b[i + 1]} : (ru32){a[i], a[i + 1], b[i], b[i + 1]}; }
+#endif
+WEAVE(lo, 32, 0) WEAVE(hi, 32, 2) WEAVE(lo, 64, 0) WEAVE(hi, 64, 2)
+INLINE void transpose(ru32 *to, ru32 a, ru32 b, ru32 c, ru32 d) {
+	to[0] = lo64(lo32(a, b), lo32(c, d)), to[1] = hi64(lo32(a, b), lo32(c, d));
+	to[2] = lo64(hi32(a, b), hi32(c, d)), to[3] = hi64(hi32(a, b), hi32(c, d));
+}
+INLINE void take_piece_u32(const char *p, vu64 at, vu32 *to) {
+	transpose(to, take_row(p, at, 0, 4), take_row(p, at, 1, 4), take_row(p, at, 2, 4), take_row(p, at, 3, 4));
+}
+INLINE void give_piece_u32(char *p, vu64 at, const vu32 *from) {
+	ru32 rows[4];
+	transpose(rows, from[0], from[1], from[2], from[3]);
+	UNROLLED for (int first = 0; first < 4; first++) give_row(p, at, first, 4, rows[first]);
+}
+INLINE void take_piece_u64(const char *p, vu64 at, vu64 *to) {
+	const ru32 a = take_row(p, at, 0, 2), b = take_row(p, at, 1, 2), c = take_row(p, at, W / 2, 2), d = take_row(p, at, W / 2 + 1, 2);
+	to[0] = (vu64){(ru64)lo64(a, b), (ru64)lo64(c, d)}, to[1] = (vu64){(ru64)hi64(a, b), (ru64)hi64(c, d)};
+}
+INLINE void give_piece_u64(char *p, vu64 at, const vu64 *from) {
+	const ru32 a = (ru32)from[0].lo, b = (ru32)from[1].lo, c = (ru32)from[0].hi, d = (ru32)from[1].hi;
+	give_row(p, at, 0, 2, lo64(a, b)), give_row(p, at, 1, 2, hi64(a, b));
+	give_row(p, at, W / 2, 2, lo64(c, d)), give_row(p, at, W / 2 + 1, 2, hi64(c, d));
+}
+#define BY_PIECES(verb, T, room, spare) \
+	APART void verb##_piece_apart_##T(char *p, vu64 at, v##T *parts) { verb##_piece_##T(p, at, parts); } \
+	INLINE void verb##_pieces_##T(char *p, vu64 at, vbool m, int full, int hot, v##T *parts) { \
+		room; \
+		SPARING(spare); \
+		if (hot) verb##_piece_##T(p, at, parts); \
+		else verb##_piece_apart_##T(p, at, parts); \
+	}
+BY_PIECES(take, u32, , nothing) BY_PIECES(give, u32, char spare[16], spare)
+BY_PIECES(take, u64, , nothing) BY_PIECES(give, u64, char spare[16], spare)
+INLINE void store_words(char *p, u64 words, ru32 a) {
+	const union { ru32 all; mpiece pieces[W / 4]; } row = {a};
+	mpiece rest = row.pieces[0];
+	if (words >= 4) AT(piece, p) = rest, rest = row.pieces[W / 4 - 1], p += 16, words -= 4;
+	if (words >= 4) AT(piece, p) = rest;
+	if (words & 2) AT(u32, p) = rest[0], AT(u32, p + 4) = rest[1], rest[0] = rest[2], p += 8;
+	if (words & 1) AT(u32, p) = rest[0];
+}
+INLINE void store_first_u32(char *p, u64 lanes, vu32 a) { store_words(p, lanes, a); }
+INLINE void store_first_u64(char *p, u64 lanes, vu64 a) {
+	if (lanes > W / 2) AT(ru32, p) = (ru32)a.lo, store_words(p + 4 * W, 2 * lanes - W, (ru32)a.hi);
+	else store_words(p, 2 * lanes, (ru32)a.lo);
+}
 #define SHARED INLINE
-// A launch's checks are a table of words: for each field the sites that it must
-// test, as in access.Check, and then, if there are any, the place of each field's Rule.
-
-// A RuleAxis is one axis of a Rule. An index i passes the quick test, which is enough
-// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
-// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
 typedef struct {
 	i64 lo, last, low, reach, slope[3];
 	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
 } RuleAxis;
-
-// A Rule has a RuleAxis for each axis of the buffer after it. Unless boxes is -1, the
-// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
 typedef struct { i64 boxes, star, owner; } Rule;
-
 SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
 SHARED const RuleAxis *axes_of(const Rule *rule) { return (const RuleAxis *)(rule + 1); }
-
 SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
-
 SHARED int covers(const RuleAxis *w, i64 lo, i64 hi, i64 i) {
 	if (i < 0 || i >= w->length) return 0;
 	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
 	return lo <= i && i < hi;
 }
-
 SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
 	for (i64 first = 0; first < count;) {
 		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
@@ -642,8 +705,6 @@ SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
 	}
 	return 0;
 }
-
-// allows is the exact test.
 SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
 	const RuleAxis *windows = axes_of(rule);
 	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
@@ -659,22 +720,17 @@ SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index)
 	}
 	return arms <= 1;
 }
-
-// A checker is what the tests of one call have in common. The first stray of a
-// launch is noted in record, as in launch.FaultRecord.
 typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
-
-// A span is the quick test of one axis for a vector of items: an index passes if
-// it lies less than width above lo. AVX2 compares only signed numbers, so there
-// both have their top bits flipped.
+enum { THREADS_SHARE = 1, QUICK_TESTS_SUFFICE = 2 };
+#define FLAG(name) (((const char *)record)[-1] & name)
+INLINE u64 pinned(u64 x, int plain) {
+	if (!plain) __asm__ volatile("" : "+r"(x));
+	return x;
+}
 typedef struct { vu64 lo, width; } span;
 #define FLIP(a) (LEVEL == 1 ? xor_u64(a, splat_u64(1ull << 63)) : a)
-
 INLINE const RuleAxis *axis_of(const checker *c, int field, int axis) { return axes_of(rule_of(c->table, c->fields, field)) + axis; }
-
 OP2_64(greater_i64, u64, (((ri64)a > (ri64)b) & a) | (((ri64)a <= (ri64)b) & b))
-
-// span_of is for the vector whose first item is (i0, i1, i2), and step before the next on the lane axis.
 APART void span_of(span *s, const RuleAxis *w, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
 	vu64 lo = splat_u64(w->lo), end = splat_u64(w->lo + w->last + 1);
 	if (w->slope[0] | w->slope[1] | w->slope[2]) {
@@ -683,11 +739,7 @@ APART void span_of(span *s, const RuleAxis *w, u64 i0, u64 i1, u64 i2, int lane_
 	}
 	*s = (span){FLIP(lo), FLIP(greater_i64(sub_u64(end, lo), splat_u64(0)))};
 }
-
-// A slide moves a span with the items. Away from the ends of the chunk's region that
-// is a shift, by up to room, of the span that starts at the region's first index.
 typedef struct { span first; const RuleAxis *moving; u64 offset, room; } slide;
-
 INLINE void start_slide(slide *to, span *s, const checker *c, int field, int axis, u64 step) {
 	*to = (slide){0}, *s = (span){0};
 	if (!c->table[field]) return;
@@ -697,27 +749,22 @@ INLINE void start_slide(slide *to, span *s, const checker *c, int field, int axi
 	if (w->slope[0] | w->slope[1] | w->slope[2])
 		*to = (slide){{FLIP(ramp(w->lo, apart)), FLIP(splat_u64(w->reach + 1))}, w, w->low - w->lo, room > 0 ? room : 0};
 }
-
 INLINE void move_span(span *s, const slide *by, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
 	if (!by->moving) return;
 	const u64 shift = by->offset + by->moving->slope[0] * i0 + by->moving->slope[1] * i1 + by->moving->slope[2] * i2;
 	if (RARELY(shift >= by->room)) span_of(s, by->moving, i0, i1, i2, lane_axis, step);
 	else *s = (span){add_u64(by->first.lo, splat_u64(shift)), by->first.width};
 }
-
-// doubtful reports whether any lane of m fails the quick test.
 INLINE int doubtful(const span *s, vu64 i, vbool m) {
 	const vu64 distance = sub_u64(i, s->lo);
 #if LEVEL == 1
 	const vu64 active = i32_to_u64(m);
-	return !_mm256_testc_pd((rf64)((ri64)s->width.lo > (ri64)distance.lo), (rf64)active.lo) ||
-		!_mm256_testc_pd((rf64)((ri64)s->width.hi > (ri64)distance.hi), (rf64)active.hi);
+	const ru64 out = (~(ru64)((ri64)s->width.lo > (ri64)distance.lo) & active.lo) | (~(ru64)((ri64)s->width.hi > (ri64)distance.hi) & active.hi);
+	return _mm256_movemask_pd((rf64)out);
 #else
 	return any(m & le_u64(s->width, distance));
 #endif
 }
-
-// note_stray lets the first thread write the record, and the others wait until it is whole.
 APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
 	i64 unused = 0;
 	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
@@ -726,8 +773,6 @@ APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) 
 	}
 	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
 }
-
-// strays reports whether any lane of m touches an element that its item may not.
 APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
 	int doubts = 0;
 	for (int d = 0; d < dims; d++) {
@@ -744,10 +789,9 @@ APART int strays(const checker *c, int site, int field, int dims, const vu64 *in
 	return 0;
 }
 
-
 // add[float32]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
@@ -755,10 +799,11 @@ APART int strays(const checker *c, int site, int field, int dims, const vu64 *in
 	sum1 = accumulate_f32(sum1, f1.data, quick ? v1 : select_f32(m, v1, splat_f32(0))); \
 }
 APART int kernel0(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Values
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Total
+	view f0 = views[0]; // Values
+	from_zero(&f0, 1, 4);
+	view f1 = views[1]; // Total
 	exact sum1 = {splat_f64(0), splat_f64(0)};
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
@@ -768,22 +813,29 @@ APART int kernel0(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		char *a0 = f0.data + 4 * (o0);
 		const u64 a0s = 4 * f0.axes[0].stride;
 		u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 4);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -797,7 +849,7 @@ APART int kernel0(char *block, items range) {
 
 // add[float64]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
@@ -805,10 +857,11 @@ APART int kernel0(char *block, items range) {
 	sum1 = accumulate_f64(sum1, f1.data, quick ? v1 : select_f64(m, v1, splat_f64(0))); \
 }
 APART int kernel1(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Values
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Total
+	view f0 = views[0]; // Values
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Total
 	exact sum1 = {splat_f64(0), splat_f64(0)};
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
@@ -818,22 +871,29 @@ APART int kernel1(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 8);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -847,7 +907,7 @@ APART int kernel1(char *block, items range) {
 
 // draw[float32]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	u64 v1 = (u64)(i64)first, v1s = (u64)(i64)step; \
@@ -930,12 +990,13 @@ APART int kernel1(char *block, items range) {
 	vf32 v78 = i32_to_f32(v77); \
 	vf32 v79 = mul_f32(v78, splat_f32((0x1p-24f))); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v79)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, bitcast_u32(v79)) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v79)); \
 }
 APART int kernel2(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Values
-	f0.axes[0].stride = 1;
+	view f0 = views[0]; // Values
+	from_zero(&f0, 1, 4);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 1, 0};
 	const u64 unproved0 = check.table[0];
@@ -944,22 +1005,29 @@ APART int kernel2(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
 		char *a0 = f0.data + 4 * (o0);
 		const u64 a0s = 4 * f0.axes[0].stride;
 		u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 4);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -972,7 +1040,7 @@ APART int kernel2(char *block, items range) {
 
 // draw[float64]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	u64 v1 = (u64)(i64)first, v1s = (u64)(i64)step; \
@@ -1061,12 +1129,13 @@ APART int kernel2(char *block, items range) {
 	vf64 v84 = mul_f64(v78, splat_f64((0x1p-26))); \
 	vf64 v85 = add_f64(v84, v83); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v85)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v85)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v85)); \
 }
 APART int kernel3(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Values
-	f0.axes[0].stride = 1;
+	view f0 = views[0]; // Values
+	from_zero(&f0, 1, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 1, 0};
 	const u64 unproved0 = check.table[0];
@@ -1075,22 +1144,29 @@ APART int kernel3(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 8);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);

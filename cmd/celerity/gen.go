@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -11,18 +12,22 @@ import (
 )
 
 func genCommand() *cobra.Command {
-	var check bool
+	var check, explain bool
 	command := &cobra.Command{
-		Use:   "gen [-check] [packages]",
+		Use:   "gen [-check] [-explain] [packages]",
 		Short: "Compile kernels to vectorised C and GPU source",
 		Long: `Gen compiles each struct marked //celerity:kernel in the packages, by default the
 one in the current directory, and writes files named celerity_gen* beside it.
 Commit them, and run gen again after changing a kernel or anything that it uses.`,
-		RunE: func(_ *cobra.Command, patterns []string) error {
+		RunE: func(command *cobra.Command, patterns []string) error {
 			if len(patterns) == 0 {
 				patterns = []string{"."}
 			}
-			files, err := gen.Generate("", patterns...)
+			explanation := io.Discard
+			if explain {
+				explanation = command.OutOrStdout()
+			}
+			files, err := gen.Explain(explanation, "", patterns...)
 			if err != nil {
 				return err
 			}
@@ -36,5 +41,6 @@ Commit them, and run gen again after changing a kernel or anything that it uses.
 		},
 	}
 	command.Flags().BoolVar(&check, "check", false, "write nothing, and fail if a generated file is out of date")
+	command.Flags().BoolVar(&explain, "explain", false, "say how each kernel was compiled, and what would be faster")
 	return command
 }

@@ -2,20 +2,15 @@
 
 //go:build cgo && unix && (amd64 || arm64 || loong64 || ppc64le || riscv64)
 
-// This file is compiled once for each LEVEL: 0 is any CPU, 1 AVX2, 2 AVX-512.
-// A vector has W lanes, one for each item. One of 64-bit numbers is two registers.
 #ifndef LEVEL
 #define LEVEL 0
 #endif
-
 #ifdef __clang__
 #ifdef __FAST_MATH__
 #error "with -ffast-math, clang would change the results of kernels: move the C that needs it to another package"
 #endif
 #pragma clang fp contract(off)
 #else
-// These passes have little to add. In gcc 12 the vectoriser also drops some
-// roundings to float, and PRE crashes on some conversions.
 #pragma GCC optimize("O2", "no-fast-math", "fp-contract=off", "no-tree-vectorize", "no-tree-pre", "no-code-hoisting")
 #pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments", "no-gcse", "no-schedule-insns2")
 #endif
@@ -25,7 +20,6 @@
 #pragma GCC diagnostic ignored "-Wunused-label"
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wunused-function"
-
 #include <stdint.h>
 #if LEVEL > 0
 #include <immintrin.h>
@@ -34,7 +28,6 @@
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 #endif
-
 #if LEVEL == 2 && defined(__clang__)
 #pragma clang attribute push(__attribute__((target("avx2,fma,bmi2,avx512f,avx512dq,avx512bw,avx512vl"))), apply_to = function)
 #elif LEVEL == 2
@@ -44,17 +37,16 @@
 #elif LEVEL == 1
 #pragma GCC target("avx2,fma")
 #endif
-
 #define W (4 << LEVEL)
 #define INLINE static inline __attribute__((always_inline))
 #define APART static __attribute__((noinline))
 #define RARELY(c) __builtin_expect(c, 0)
 #define EACH(l) for (int l = 0; l < W; l++)
 #define ACTIVE(l, m) for (u32 rest = bits(m), l; rest && (l = __builtin_ctz(rest), 1); rest &= rest - 1)
+#define UNROLLED _Pragma("GCC unroll 16")
+#define IN_TURN(l, m, full, ...) if (full) { UNROLLED EACH(l) __VA_ARGS__; } else { ACTIVE(l, m) __VA_ARGS__; }
 #define AT(T, p) (*(m##T *)(p))
 #define LANE(T, v, l) (((m##T *)&(v))[l])
-
-// Signed integers are kept unsigned, so that they wrap around.
 #define TYPE(T, c) \
 	typedef c T; \
 	typedef c m##T __attribute__((may_alias, aligned(1))); \
@@ -66,7 +58,6 @@ typedef rf32 vf32;
 typedef ru32 vu32;
 typedef struct { rf64 lo, hi; } vf64;
 typedef struct { ru64 lo, hi; } vu64;
-
 INLINE u32 bitcast1_u32(f32 x) { return (union { f32 f; u32 u; }){.f = x}.u; }
 INLINE f32 bitcast1_f32(u32 x) { return (union { f32 f; u32 u; }){.u = x}.f; }
 INLINE u64 bitcast1_u64(f64 x) { return (union { f64 f; u64 u; }){.f = x}.u; }
@@ -79,8 +70,6 @@ INLINE vu32 splat_u32(u32 x) { return x + (ru32){0}; }
 INLINE vu64 splat_u64(u64 x) { return (vu64){x + (ru64){0}, x + (ru64){0}}; }
 INLINE vf32 splat_f32(f32 x) { return x - (rf32){0}; }
 INLINE vf64 splat_f64(f64 x) { return (vf64){x - (rf64){0}, x - (rf64){0}}; }
-
-// OPn(name, T, e) defines name on vectors of T by e on registers a, b and c.
 #define OP1_32(name, T, e) INLINE v##T name(v##T a) { return (r##T)(e); }
 #define OP2_32(name, T, e) INLINE v##T name(v##T a, v##T b) { return (r##T)(e); }
 #define OP3_32(name, T, e) INLINE v##T name(v##T a, v##T b, v##T c) { return (r##T)(e); }
@@ -100,9 +89,10 @@ INLINE vf64 splat_f64(f64 x) { return (vf64){x - (rf64){0}, x - (rf64){0}}; }
 	OP2_##n(shl_u##n, u##n, a << b) OP2_##n(shr_u##n, u##n, a >> b) OP2_##n(shr_i##n, u##n, (ri##n)a >> (ri##n)b) \
 	OP1_##n(neg_u##n, u##n, -a) OP1_##n(not_u##n, u##n, ~a) OP1_##n(neg_f##n, f##n, -a) OP1_##n(abs_f##n, f##n, (ru##n)a & ~(u##n)0 >> 1)
 ARITHMETIC(32) ARITHMETIC(64)
+#define BY_CONSTANT_32(T, a, op, c) (vu32)((r##T)(a) op (T)c)
+#define BY_CONSTANT_64(T, a, op, c) ({ const vu64 x = a; (vu64){(ru64)((r##T)x.lo op (T)c), (ru64)((r##T)x.hi op (T)c)}; })
 #define CONVERT(from, to, F, T, ...) INLINE v##T from##_to_##to(v##F a) { return __VA_ARGS__; }
 #define CONVERT_LANES(from, to, F, T) CONVERT(from, to, F, T, ({ v##T r; EACH(l) LANE(to, r, l) = LANE(from, a, l); r; }))
-
 #if LEVEL == 2
 typedef __mmask16 vbool;
 #define X(name) _mm512_##name
@@ -156,7 +146,6 @@ INLINE vbool mask(u32 bits) { return (vbool)((bits & (ru32){1, 2, 4, 8, 16, 32, 
 CONVERT(u64, u32, u64, u32, (ru32)X(permute4x64_epi64)(I(X(shuffle_ps)((rf32)a.lo, (rf32)a.hi, 0x88)), 0xd8))
 #endif
 #endif
-
 #if LEVEL > 0
 CONVERT(i32, u64, u32, u64, (vu64){(ru64)X(cvtepi32_epi64)(LOW(a)), (ru64)X(cvtepi32_epi64)(HIGH(a))})
 CONVERT(u32, u64, u32, u64, (vu64){(ru64)X(cvtepu32_epi64)(LOW(a)), (ru64)X(cvtepu32_epi64)(HIGH(a))})
@@ -172,7 +161,6 @@ OP2_32(mulhigh_u32, u32, (ru64)X(mul_epu32)(I(a), I(b)) >> 32 | (ru64)X(mul_epu3
 	OP1_##n(roundeven_f##n, f##n, ROUND(s, a, 0)) OP1_##n(floor_f##n, f##n, ROUND(s, a, 1)) \
 	OP1_##n(ceil_f##n, f##n, ROUND(s, a, 2)) OP1_##n(trunc_f##n, f##n, ROUND(s, a, 3))
 FLOATS(32, ps) FLOATS(64, pd)
-// One step of Newton's method. It halves r in the exponent, since the multipliers are busy.
 #define NEWTON(s, n, guess) ({ rf##n r = guess; X(fnmadd_##s)(a * r, r, 3 - (rf##n){0}) * (rf##n)((ru##n)r - ((u##n)1 << (n == 32 ? 23 : 52))); })
 OP1_32(invsqrt_f32, f32, NEWTON(ps, 32, ESTIMATE(a)))
 #else
@@ -207,13 +195,21 @@ LIBM(sqrt, __builtin_sqrtf, __builtin_sqrt)
 #endif
 OP3_32(muladd_f32, f32, a * b + c) OP3_64(muladd_f64, f64, a * b + c) OP1_32(invsqrt_f32, f32, 1 / sqrt_f32(a))
 #endif
-
 #if LEVEL == 2
 INLINE rf64 rough_invsqrt(rf64 a) { return NEWTON(pd, 64, X(rsqrt14_pd)(a)); }
 OP1_64(invsqrt_f64, f64, NEWTON(pd, 64, rough_invsqrt(a)))
 #else
 OP1_64(invsqrt_f64, f64, 1 / sqrt_f64_(a))
-CONVERT_LANES(i64, f32, u64, f32) CONVERT_LANES(i64, f64, u64, f64) CONVERT_LANES(f32, i64, f32, u64) CONVERT_LANES(f64, i64, f64, u64)
+CONVERT_LANES(f32, i64, f32, u64) CONVERT_LANES(f64, i64, f64, u64)
+#if LEVEL == 1
+INLINE int are_small(vu64 a) { return _mm256_testz_si256(I((a.lo + (1u << 31)) | (a.hi + (1u << 31))), I(splat_u64(-1ull << 32).lo)); }
+#else
+#define are_small(a) 0
+#endif
+#define FROM_INT(T) \
+	APART v##T large_to_##T(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; v##T r; EACH(l) LANE(T, r, l) = LANE(i64, a, l); return r; } \
+	CONVERT(i64, T, u64, T, RARELY(!are_small(a)) ? large_to_##T(a.lo, a.hi) : i32_to_##T(u64_to_u32(a)))
+FROM_INT(f32) FROM_INT(f64)
 #if LEVEL == 1
 INLINE vu32 select_u32(vbool m, vu32 a, vu32 b) { return (ru32)X(blendv_ps)((rf32)b, (rf32)a, (rf32)m); }
 #else
@@ -233,9 +229,7 @@ INLINE vf64 select_f64(vbool m, vf64 a, vf64 b) { return bitcast_f64(select_u64(
 #define COMPARE(name, op, integer, real) COMPARE_AS(name, op, f, f) COMPARE_AS(name, op, i, u) COMPARE_AS(name, op, u, u)
 #endif
 COMPARE(eq, ==, 0, 0) COMPARE(ne, !=, 4, 4) COMPARE(lt, <, 1, 17) COMPARE(le, <=, 2, 18)
-
 INLINE vu32 upper_halves(vu64 a) { return u64_to_u32(shr_u64(a, splat_u64(32))); }
-
 #define NONE mask(0)
 #define ALL mask((1 << W) - 1)
 INLINE int any(vbool m) { return bits(m) != 0; }
@@ -247,42 +241,57 @@ INLINE vbool or_bool(vbool a, vbool b) { return a | b; }
 INLINE vbool ne_bool(vbool a, vbool b) { return a ^ b; }
 INLINE vbool eq_bool(vbool a, vbool b) { return ~(a ^ b); }
 INLINE vbool select_bool(vbool m, vbool a, vbool b) { return (m & a) | (~m & b); }
+#if LEVEL > 0
+#define EXTREMES(name, op) \
+	OP2_32(name##_f32, f32, X(op##_ps)(a, b)) OP2_64(name##_f64, f64, X(op##_pd)(a, b)) \
+	OP2_32(name##_i32, u32, X(op##_epi32)(I(a), I(b))) OP2_32(name##_u32, u32, X(op##_epu32)(I(a), I(b)))
+EXTREMES(lesser, min) EXTREMES(greater, max)
+#else
+#define EXTREMES(kind, T) \
+	INLINE v##T lesser_##kind(v##T a, v##T b) { return select_##T(lt_##kind(a, b), a, b); } \
+	INLINE v##T greater_##kind(v##T a, v##T b) { return select_##T(lt_##kind(b, a), a, b); }
+EXTREMES(f32, f32) EXTREMES(f64, f64) EXTREMES(i32, u32) EXTREMES(u32, u32)
+#endif
+#define TO_INT(T) \
+	INLINE u64 toint1_##T(T a) { return RARELY(!(a < (T)0x1p63 && a > (T)-0x1p63)) ? 1ull << 63 : (u64)(i64)a; } \
+	APART vu64 toint_lanes_##T(v##T a) { vu64 r; EACH(l) LANE(u64, r, l) = toint1_##T(LANE(T, a, l)); return r; } \
+	INLINE vu64 toint_##T(v##T a) { \
+		if (LEVEL == 2) return select_u64(lt_##T(abs_##T(a), splat_##T(0x1p63)), T##_to_i64(a), splat_u64(1ull << 63)); \
+		return RARELY(!all(lt_##T(abs_##T(a), splat_##T(0x1p31)))) ? toint_lanes_##T(a) : i32_to_u64(T##_to_i32(a)); \
+	}
+TO_INT(f32) TO_INT(f64)
 INLINE vu64 ramp(u64 first, u64 step) { return (vu64){first + step * IOTA(0), first + step * IOTA(W / 2)}; }
-// reduced is a % n, signed or not, in the lanes of m if is_remainder says so.
 INLINE vu64 reduced(vu64 a, u64 n) { return select_u64(lt_u64(a, splat_u64(n)), a, sub_u64(a, splat_u64(n))); }
 INLINE int is_remainder(vu64 r, u64 n, vbool m) { return n >> 62 == 0 && !any(m & le_u64(splat_u64(n), r)); }
 INLINE u32 near_lane(u64 first, u64 step, u64 x) { return step >> 32 || x - first <= (W - 1) * step; }
-
-// Memory is touched only in the lanes of m. Strides and offsets are in bytes.
 #define GATHER(M, T) APART v##T gather_##M(const char *p, vu64 at, vbool m) { v##T r = {0}; ACTIVE(l, m) LANE(T, r, l) = AT(M, p + LANE(u64, at, l)); return r; }
 #define SCATTER(M, T) APART void scatter_##M(char *p, vu64 at, vbool m, v##T a) { ACTIVE(l, m) AT(M, p + LANE(u64, at, l)) = LANE(T, a, l); }
-#define SMALL(M, half, n) \
+#define WHOLE (full || all(m))
+#if LEVEL == 2
+#define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(half##_maskz_loadu_epi##n(full ? ALL : m, p))
+#define STORE_SMALL(M, n) X(mask_cvtepi32_storeu_epi##n)(p, full ? ALL : m, I(a))
+#elif LEVEL == 1
+#define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(n == 8 ? _mm_loadl_epi64((const void *)p) : _mm_loadu_si128((const void *)p))
+#define STORE_SMALL(M, n) store_small(p, n, a)
+INLINE void store_small(char *p, int n, vu32 a) {
+	const __m128i halves = _mm_packus_epi32(LOW(a & ((1 << n) - 1)), HIGH(a & ((1 << n) - 1)));
+	if (n == 8) _mm_storel_epi64((void *)p, _mm_packus_epi16(halves, halves));
+	else _mm_storeu_si128((void *)p, halves);
+}
+#else
+#define WIDENED(M, s, n, half) (vu32){AT(M, p), AT(M, p + n / 8), AT(M, p + n / 4), AT(M, p + 3 * n / 8)}
+#define STORE_SMALL(M, n) EACH(l) AT(M, p + l * n / 8) = a[l]
+#endif
+#define SMALL(M, s, n, half) \
 	GATHER(M, u32) SCATTER(M, u32) \
-	typedef M c##M __attribute__((vector_size(W * sizeof(M)), may_alias, aligned(1))); \
 	INLINE vu32 load_##M(const char *p, u64 stride, vbool m, int full) { \
-		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) return gather_##M(p, ramp(0, stride), m); \
-		return (vu32)LANEWISE(full ? *(c##M *)p : LOAD_SMALL(c##M, half, n), ri32); \
+		return stride != sizeof(M) || (LEVEL < 2 && !WHOLE) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
 	} \
 	INLINE void store_##M(char *p, u64 stride, vbool m, int full, vu32 a) { \
 		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) scatter_##M(p, ramp(0, stride), m, a); \
-		else if (full) *(c##M *)p = LANEWISE(a, c##M); \
-		else STORE_SMALL(c##M, n); \
+		else STORE_SMALL(M, n); \
 	}
-#if LEVEL == 2
-#define LOAD_SMALL(C, half, n) (C)half##_maskz_loadu_epi##n(m, p)
-#define STORE_SMALL(C, n) X(mask_cvtepi32_storeu_epi##n)(p, m, I(a))
-#else
-#define LOAD_SMALL(C, half, n) *(C *)p
-#define STORE_SMALL(C, n) *(C *)p = LANEWISE(a, C)
-#endif
-#if defined(__clang__) || __GNUC__ >= 9
-#define LANEWISE __builtin_convertvector
-#else
-#define LANEWISE(a, T) ({ T r; EACH(l) r[l] = (a)[l]; r; })
-#endif
-#define WHOLE (full || all(m))
-SMALL(i8, _mm, 8) SMALL(u8, _mm, 8) SMALL(i16, _mm256, 16) SMALL(u16, _mm256, 16)
-
+SMALL(i8, i, 8, _mm) SMALL(u8, u, 8, _mm) SMALL(i16, i, 16, _mm256) SMALL(u16, u, 16, _mm256)
 #if LEVEL == 2
 INLINE vu32 gather_u32(const char *p, vu64 at, vbool m) {
 	return (ru32)JOIN(X(mask_i64gather_epi32)((__m256i){0}, m, I(at.lo), p, 1), X(mask_i64gather_epi32)((__m256i){0}, m >> 8, I(at.hi), p, 1));
@@ -305,10 +314,16 @@ INLINE vu64 gather_u64(const char *p, vu64 at, vbool m) {
 	return (vu64){(ru64)X(mask_i64gather_epi64)((__m256i){0}, (const void *)p, I(at.lo), I(w.lo), 1), (ru64)X(mask_i64gather_epi64)((__m256i){0}, (const void *)p, I(at.hi), I(w.hi), 1)};
 }
 SCATTER(u32, u32) SCATTER(u64, u64)
-INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskload_epi32)((const void *)p, I(m)); }
-INLINE void store_some(char *p, vbool m, ru32 a) { X(maskstore_epi32)((void *)p, I(m), I(a)); }
-INLINE vu64 load_some64(const char *p, vbool m) { vu64 w = i32_to_u64(m); return (vu64){(ru64)load_some(p, (ru32)w.lo), (ru64)load_some(p + 32, (ru32)w.hi)}; }
-INLINE void store_some64(char *p, vbool m, vu64 a) { vu64 w = i32_to_u64(m); store_some(p, (ru32)w.lo, (ru32)a.lo), store_some(p + 32, (ru32)w.hi, (ru32)a.hi); }
+INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskload_ps)((const void *)p, I(m)); }
+INLINE void store_some(char *p, vbool m, ru32 a) { X(maskstore_ps)((void *)p, I(m), (rf32)a); }
+INLINE vu64 load_some64(const char *p, vbool m) {
+	const vu64 w = i32_to_u64(m);
+	return (vu64){(ru64)X(maskload_pd)((const void *)p, I(w.lo)), (ru64)X(maskload_pd)((const void *)(p + 32), I(w.hi))};
+}
+INLINE void store_some64(char *p, vbool m, vu64 a) {
+	const vu64 w = i32_to_u64(m);
+	X(maskstore_pd)((void *)p, I(w.lo), (rf64)a.lo), X(maskstore_pd)((void *)(p + 32), I(w.hi), (rf64)a.hi);
+}
 #else
 GATHER(u32, u32) GATHER(u64, u64) SCATTER(u32, u32) SCATTER(u64, u64)
 #define load_some(p, m) gather_u32(p, ramp(0, 4), m)
@@ -316,10 +331,7 @@ GATHER(u32, u32) GATHER(u64, u64) SCATTER(u32, u32) SCATTER(u64, u64)
 #define load_some64(p, m) gather_u64(p, ramp(0, 8), m)
 #define store_some64(p, m, a) scatter_u64(p, ramp(0, 8), m, a)
 #endif
-
 #if LEVEL == 2
-// A field of small structs, or every other element, is moved through the k whole
-// registers that it is spread over, which is several times quicker than a gather.
 #define SPREAD(n, K, ...) \
 	INLINE ru##n pick##n(const char *p, u32 k, u32 m) { \
 		ru##n r = {0}, at = (ru##n){__VA_ARGS__} * k; \
@@ -346,14 +358,10 @@ INLINE void place_u64(char *p, u32 k, vbool m, vu64 a) { place64(p, k, m & 255, 
 #else
 #define IF_CLOSE(T, statement)
 #endif
-
 INLINE vu32 whole_u32(const char *p) { return AT(ru32, p); }
 INLINE vu64 whole_u64(const char *p) { return (vu64){(ru64)AT(ru32, p), (ru64)AT(ru32, p + 4 * W)}; }
 INLINE void fill_u32(char *p, vu32 a) { AT(ru32, p) = a; }
 INLINE void fill_u64(char *p, vu64 a) { AT(ru32, p) = (ru32)a.lo, AT(ru32, p + 4 * W) = (ru32)a.hi; }
-
-// Whole vectors of elements that lie further apart are moved one lane at a time,
-// since some processors take several times as long over a gather or a scatter.
 #define TWO(T, l) AT(T, p + (l) * stride), AT(T, p + (l + 1) * stride)
 #if LEVEL == 2
 #define HALF(T, l) TWO(T, l), TWO(T, l + 2), TWO(T, l + 4), TWO(T, l + 6)
@@ -384,55 +392,35 @@ INLINE vu64 singly_u64(const char *p, u64 stride) { return (vu64){{HALF(u64, 0)}
 		else store_##some(p, m, a); \
 	}
 LARGE(u32, some) LARGE(u64, some64)
-
-// load_alternate is load for what is likely to be every other element, and
-// gather_close is gather for elements that are likely to lie within one vector.
 #if LEVEL == 2
 INLINE ru32 alternate32(const char *p) {
 	return (ru32)X(permutex2var_epi32)(I(AT(ru32, p)), I(((ru32){0, 2, 4, 6, 8, 10, 12, 14, 17, 19, 21, 23, 25, 27, 29, 31})), I(AT(ru32, p + 60)));
 }
 INLINE ru64 alternate64(const char *p) { return (ru64)X(permutex2var_epi64)(I(AT(ru32, p)), I(((ru64){0, 2, 4, 6, 9, 11, 13, 15})), I(AT(ru32, p + 56))); }
-INLINE vu32 shuffle_u32(vu32 a, vu64 at) { return (ru32)X(permutexvar_epi32)(I(u64_to_u32(at) / 4), I(a)); }
-INLINE vu64 shuffle_u64(vu64 a, vu64 at) {
-	return (vu64){(ru64)X(permutex2var_epi64)(I(a.lo), I(at.lo / 8), I(a.hi)), (ru64)X(permutex2var_epi64)(I(a.lo), I(at.hi / 8), I(a.hi))};
-}
-#define DENSE(T, some, ...) \
-	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
-		return full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
-	} \
-	INLINE v##T gather_close_##T(const char *p, vu64 at, vbool m) { \
-		vu64 after = sub_u64(at, splat_u64(at.lo[0])); \
-		u64 last = after.hi[W / 2 - 1]; \
-		if (RARELY(!all(m) || last >= W * sizeof(T) || any(lt_u64(splat_u64(last), after)))) return gather_##T(p, at, m); \
-		return shuffle_##T(load_##some(p + at.lo[0], (2 << last / sizeof(T)) - 1), after); \
-	}
-DENSE(u32, some, alternate32(p)) DENSE(u64, some64, (vu64){alternate64(p), alternate64(p + 128)})
+#elif LEVEL == 1
+INLINE ru32 alternate32(const char *p) { return (ru32)X(permute4x64_epi64)(I(X(shuffle_ps)((rf32)AT(ru32, p), (rf32)AT(ru32, p + 28), 0xd8)), 0xd8); }
+INLINE ru64 alternate64(const char *p) { return (ru64)X(permute4x64_pd)(X(shuffle_pd)((rf64)AT(ru32, p), (rf64)AT(ru32, p + 24), 10), 0xd8); }
 #else
-#define load_alternate_u32 load_u32
-#define load_alternate_u64 load_u64
-#define gather_close_u32 gather_u32
-#define gather_close_u64 gather_u64
+#define alternate32(p) singly_u32(p, 8)
+#define alternate64(p) singly_u64(p, 16).lo
 #endif
-
-// prefetch asks for the cache lines of a vector whose elements are spacing apart.
-// They go to the second level, which can await many more lines than the first.
+#define ALTERNATE(T, ...) \
+	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
+		return LEVEL > 0 && full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
+	}
+ALTERNATE(u32, alternate32(p)) ALTERNATE(u64, (vu64){alternate64(p), alternate64(p + 8 * W)})
+enum { PREFETCHED = 16 };
 INLINE void prefetch(const char *p, u64 spacing) {
 	__builtin_prefetch(p, 0, 2);
-	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
+	if (spacing <= 128) for (u64 at = 64; at < PREFETCHED * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
-
-// These are the runtime's View, Axis and Items, as package abi packs them.
-typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
+typedef struct { i64 extent, origin, stride, gap_at, gap, lo, hi; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
-
 INLINE u64 least(u64 a, u64 b) { return a < b ? a : b; }
 INLINE u64 most(u64 a, u64 b) { return a > b ? a : b; }
-// steps returns how many of 0, step, … are below a positive length. The test is
-// in a form that compilers do not take away, since a division is slow.
 INLINE u64 steps(u64 length, u64 step) { return RARELY(step > 1) ? (length - 1) / step + 1 : length; }
 INLINE u64 items_on(const items *r, int axis) { return r->hi[axis] > r->lo[axis] ? steps((u64)r->hi[axis] - r->lo[axis], r->step[axis]) : 0; }
-
 INLINE u64 clamp1(i64 i, i64 n) { return i = i < n ? i : n - 1, i < 0 ? 0 : i; }
 APART __attribute__((const)) u64 wrap_far(i64 i, i64 n) { return n == 0 ? i : i % n + (i % n < 0 ? n : 0); }
 INLINE u64 wrap1(i64 i, i64 n) {
@@ -448,29 +436,22 @@ INLINE vu64 wrap(vu64 i, u64 n) {
 	i = select_u64(lt_i64(i, splat_u64(0)), add_u64(i, splat_u64(n)), reduced(i, n));
 	return RARELY(any(le_u64(splat_u64(n), i))) ? wrap_lanes(i, n) : i;
 }
-
-// offset returns how many elements an index lies from the origin.
-INLINE u64 offset(axis a, int gaps, u64 i) { return (i - (gaps && (i64)i >= a.gap_at ? a.gap : 0) - a.origin) * a.stride; }
+INLINE void from_zero(view *v, int dims, u64 size) {
+	v->axes[dims - 1].stride = 1;
+	UNROLLED for (int d = 0; d < dims; d++) v->data = (char *)((u64)v->data - size * v->axes[d].origin * v->axes[d].stride);
+}
+INLINE u64 offset(axis a, int gaps, u64 i) { return (i - (gaps && (i64)i >= a.gap_at ? a.gap : 0)) * a.stride; }
 INLINE vu64 offsets(axis a, int gaps, vu64 i) {
 	if (gaps) i = select_u64(lt_i64(i, splat_u64(a.gap_at)), i, sub_u64(i, splat_u64(a.gap)));
-	return mul_u64(sub_u64(i, splat_u64(a.origin)), splat_u64(a.stride));
+	return mul_u64(i, splat_u64(a.stride));
 }
-
-// A moved index is clamped or wrapped.
 enum { PLAIN, CLAMP, WRAP };
-
-// even reports whether the indices i, i+step, … of all lanes lie evenly in memory.
 INLINE int even(axis a, int gaps, int moved, u64 i, u64 step) {
 	u64 last = i + (W - 1) * step;
 	if (moved && (i >= (u64)a.extent || last >= (u64)a.extent || (step + (1ull << 32)) >> 33)) return 0;
 	return !gaps || !a.gap || ((i64)i >= a.gap_at) == ((i64)last >= a.gap_at);
 }
-
-// consecutive reports whether the active lanes hold the first lane's index, plus their number.
 INLINE int consecutive(vu64 i, vbool m) { return !any(m & ne_u64(i, ramp(i.lo[0], 1))); }
-
-// along returns the offset of i, and cuts n down to as many of the indices i,
-// i+step, … as lie evenly in memory. The step is positive.
 INLINE u64 along(axis a, int moved, u64 i, u64 step, u64 *n) {
 	u64 room = INT64_MAX;
 	if (moved == WRAP) i = wrap1(i, a.extent);
@@ -480,22 +461,27 @@ INLINE u64 along(axis a, int moved, u64 i, u64 step, u64 *n) {
 	*n = least(*n, steps(room, step));
 	return offset(a, 1, i);
 }
-
-// Old x86 processors do without the plain copies of each kernel, and so without
-// fringes, which the one copy would have to mind in every vector.
+INLINE u64 border_until(u64 result, i64 i, u64 step, i64 last, u64 *n) {
+	const u64 further = (u64)last - i;
+	*n = least(*n - 1, RARELY(step > 1) ? further / step : further) + 1;
+	return result;
+}
+INLINE u64 border_lt(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i < limit, i, step, i < limit ? limit - 1 : INT64_MAX, n); }
+INLINE u64 border_le(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i <= limit, i, step, i <= limit ? limit : INT64_MAX, n); }
+INLINE u64 border_eq(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i == limit, i, step, i < limit ? limit - 1 : i == limit ? i : INT64_MAX, n); }
+INLINE u64 along_rem(axis a, i64 modulus, i64 i, u64 step, u64 *n) {
+	if (RARELY(i < 0 || modulus <= 0)) return *n = 1, offset(a, 1, modulus ? i % modulus : 0);
+	const u64 remainder = i < modulus ? i : i - modulus < modulus ? i - modulus : i % modulus;
+	*n = least(*n, steps(least(modulus - remainder, (1ull << 63) - i), step));
+	return along(a, PLAIN, remainder, step, n);
+}
 #if LEVEL == 0 && defined(__x86_64__)
 #define COPIES 0
 #else
 #define COPIES 1
 #endif
 enum { ANY, INNER, HEAD, TAIL };
-
-// A fringe is the items of a run whose index passes one end of an axis: those
-// before the item at, or those from it on. Their elements lie shift further than
-// the run's own would, but a clamped one lies shift after that of the first item.
 typedef struct { u64 at, shift; } fringe;
-
-// along_low is along for indices that may start below 0.
 INLINE u64 along_low(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	if (!COPIES) return *f = (fringe){0, 0}, along(a, moved, i, step, n);
 	u64 below = (i64)i < 0 ? steps(-i, step) : 0, even = below, rest = *n;
@@ -504,8 +490,6 @@ INLINE u64 along_low(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	*n = least(*n, even < below ? even : below + rest);
 	return inside;
 }
-
-// along_high is along for indices that may go on beyond the last.
 INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	if (!COPIES) return *f = (fringe){*n, 0}, along(a, moved, i, step, n);
 	u64 within = *n, inside = along(a, moved, i, step, &within), next = i + within * step, rest = *n - within;
@@ -513,30 +497,24 @@ INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	*n = within + (moved == WRAP || (i64)next >= a.extent ? rest : 0);
 	return inside;
 }
-
 INLINE vbool lanes_below(i64 n) { return n <= 0 ? NONE : n >= W ? ALL : mask((1 << n) - 1); }
-
-// Cuts say which copy of a kernel runs the vector at an item t of a run: HEAD may
-// run the first if head is set, INNER those from from until until, and TAIL the one
-// at tail. A long run is worth starting with the bits of align clear.
-typedef struct { u64 from, until, tail, align; int head; vbool tail_lanes; } cuts;
-
-// cut_run takes the items [from, to) that are in no fringe.
-INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n) {
-	u64 last = (n - 1) / W * W;
-	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= 16 * W ? 4 * W - 1 : 0, plain && from && to >= W, lanes_below(n - last)};
+typedef struct { u64 from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
+INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable) {
+	const u64 last = (n - 1) / W * W;
+	const int overlaps = plain && repeatable && from == 0 && to == n && n >= W;
+	const u64 long_run = overlaps || LEVEL == 2 ? 16 * W : 64 * W;
+	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= long_run ? 4 * W - 1 : 0, plain && from && to >= W, overlaps, lanes_below(n - last)};
 }
-
+#define masked_u32 load_some
+#define masked_u64 load_some64
 #define FRINGED(M, T) \
 	INLINE v##T load_fringed_##M(const char *p, u64 stride, vbool m, int full, int inside, int moved, vbool out, u64 shift) { \
 		if (inside || !COPIES) return load_##M(p, stride, m, full); \
+		if (LEVEL == 1 && moved == WRAP && sizeof(M) >= 4 && stride == sizeof(M)) return or_##T(masked_##T(p, m & ~out), masked_##T(p + shift, m & out)); \
 		v##T r = load_##M(p, stride, m & ~out, 0); \
 		return any(out &= m) ? select_##T(out, moved == CLAMP ? splat_##T(AT(M, p + shift)) : load_##M(p + shift, stride, out, 0), r) : r; \
 	}
 FRINGED(i8, u32) FRINGED(u8, u32) FRINGED(i16, u32) FRINGED(u16, u32) FRINGED(u32, u32) FRINGED(u64, u64)
-
-// spill adds lanes to the runtime's Accumulator: 68 limbs of 32 bits, whose unit
-// is the least subnormal, and flags for NaN, +Inf and −Inf.
 APART void spill(char *state, vf64 a, vbool m) {
 	i64 *limbs = (i64 *)state;
 	ACTIVE(l, m) {
@@ -553,12 +531,7 @@ APART void spill(char *state, vf64 a, vbool m) {
 			for (int i = 0; i < 67; i++) limbs[i + 1] += limbs[i] >> 32, limbs[i] &= 0xffffffff;
 	}
 }
-
-// Each lane keeps an exact sum as high + low. What would not fit is spilt.
 typedef struct { vf64 high, low; } exact;
-
-// rounded reports whether sum differs from a + b in any lane. Taking away the
-// larger of the two is exact, so it would show.
 INLINE int rounded(vf64 sum, vf64 a, vf64 b) {
 	vf64 x = sub_f64(sum, b), y = sub_f64(sum, a);
 #if LEVEL == 2
@@ -572,9 +545,6 @@ INLINE vf64 error_of(vf64 sum, vf64 a, vf64 b) {
 	vf64 kept = sub_f64(sum, a);
 	return add_f64(sub_f64(a, sub_f64(sum, kept)), sub_f64(b, kept));
 }
-
-// These start the lanes in which x does not fit afresh. They do all of the step,
-// and take registers, so that the loop that calls them keeps its sums in registers.
 APART vf64 restart_f32(char *state, rf64 lo, rf64 hi, vf32 narrow) {
 	vf64 old = {lo, hi}, x = f32_to_f64(narrow), high = add_f64(old, x);
 	vbool lost = rounded_lanes(high, old, x);
@@ -603,34 +573,127 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 	spill(state, high, ne_f64(high, splat_f64(0))), spill(state, low, ne_f64(low, splat_f64(0)));
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
-
+#define OF(v, l) ((l) < W / 2 ? (v).lo[(l) % (W / 2)] : (v).hi[(l) % (W / 2)])
+#define OF_u32(v, l) (v)[l]
+#define OF_u64 OF
+#define SPARING(spare) if (!full) at = select_u64(m, at, splat_u64((u64)(spare) - (u64)p))
+#define THERE(l) ((char *)((u64)p + OF(at, l)))
+static const char nothing[16];
+#define TWO_AT(M, l) AT(M, THERE(l)), AT(M, THERE(l + 1))
+#if LEVEL == 2
+#define HALF_AT(M, l) TWO_AT(M, l), TWO_AT(M, l + 2), TWO_AT(M, l + 4), TWO_AT(M, l + 6)
+#elif LEVEL == 1
+#define HALF_AT(M, l) TWO_AT(M, l), TWO_AT(M, l + 2)
+#else
+#define HALF_AT TWO_AT
+#endif
+#define ALL_u32(M) (vu32){HALF_AT(M, 0), HALF_AT(M, W / 2)}
+#define ALL_u64(M) bitcast_u64((vf64){{HALF_AT(f64, 0)}, {HALF_AT(f64, W / 2)}})
+#define BY_LANES(M, T, close_load, close_store) \
+	INLINE v##T take_here_##M(const char *p, vu64 at, vbool m, int full) { SPARING(nothing); return ALL_##T(M); } \
+	APART v##T take_apart_##M(const char *p, vu64 at, vbool m) { return take_here_##M(p, at, m, 0); } \
+	INLINE v##T take_##M(const char *p, vu64 at, vbool m, int full, int hot) { return hot ? take_here_##M(p, at, m, full) : take_apart_##M(p, at, m); } \
+	INLINE void give_##M(char *p, vu64 at, vbool m, int full, int hot, v##T a) { \
+		if (!hot) return scatter_##M(p, at, m, a); \
+		char spare[8]; \
+		SPARING(spare); \
+		UNROLLED EACH(l) AT(M, THERE(l)) = OF_##T(a, l); \
+	} \
+	INLINE v##T load_far_##M(const char *p, u64 stride, vbool m, int full, int hot) { \
+		if (!hot) return load_##M(p, stride, m, full); \
+		close_load \
+		return take_here_##M(p, ramp(0, stride), m, full); \
+	} \
+	INLINE void store_far_##M(char *p, u64 stride, vbool m, int full, int hot, v##T a) { \
+		if (!hot) return store_##M(p, stride, m, full, a); \
+		close_store \
+		give_##M(p, ramp(0, stride), m, full, 1, a); \
+	} \
+	INLINE v##T halved_##M(const char *p, u64 stride, u64 phase) { \
+		const vu64 even = shr_u64(ramp(0, 1), splat_u64(1)), odd = shr_u64(ramp(1, 1), splat_u64(1)); \
+		return phase & 1 ? take_here_##M(p, mul_u64(odd, splat_u64(stride)), ALL, 1) : take_here_##M(p, mul_u64(even, splat_u64(stride)), ALL, 1); \
+	}
+#define WORDS(T) BY_LANES(T, T, if (__builtin_constant_p(stride)) { IF_CLOSE(T, return pick_##T(p, k, m)) }, if (__builtin_constant_p(stride)) { IF_CLOSE(T, return place_##T(p, k, m, a)) })
+BY_LANES(i8, u32, , ) BY_LANES(u8, u32, , ) BY_LANES(i16, u32, , ) BY_LANES(u16, u32, , ) WORDS(u32) WORDS(u64)
+typedef u32 mpiece __attribute__((vector_size(16), may_alias, aligned(1)));
+#define PIECE(k) AT(piece, THERE(first + k * apart))
+#if LEVEL == 2
+#define TWO_PIECES(k) _mm256_inserti128_si256(_mm256_castsi128_si256((__m128i)PIECE(k)), (__m128i)PIECE((k + 1)), 1)
+#define PIECES JOIN(TWO_PIECES(0), TWO_PIECES(2))
+#elif LEVEL == 1
+#define PIECES JOIN(PIECE(0), PIECE(1))
+#else
+#define PIECES PIECE(0)
+#endif
+INLINE ru32 take_row(const char *p, vu64 at, int first, int apart) { return (ru32)PIECES; }
+INLINE void give_row(char *p, vu64 at, int first, int apart, ru32 a) {
+	const union { ru32 all; mpiece pieces[W / 4]; } row = {a};
+	UNROLLED for (int k = 0; k < W / 4; k++) PIECE(k) = row.pieces[k];
+}
+#if LEVEL > 0
+#define WEAVE(name, n, i) INLINE ru32 name##n(ru32 a, ru32 b) { return (ru32)X(unpack##name##_epi##n)(I(a), I(b)); }
+#else
+#define WEAVE(name, n, i) INLINE ru32 name##n(ru32 a, ru32 b) { return n == 32 ? (ru32){a[i], b[i], a[i + 1], b[i + 1]} : (ru32){a[i], a[i + 1], b[i], b[i + 1]}; }
+#endif
+WEAVE(lo, 32, 0) WEAVE(hi, 32, 2) WEAVE(lo, 64, 0) WEAVE(hi, 64, 2)
+INLINE void transpose(ru32 *to, ru32 a, ru32 b, ru32 c, ru32 d) {
+	to[0] = lo64(lo32(a, b), lo32(c, d)), to[1] = hi64(lo32(a, b), lo32(c, d));
+	to[2] = lo64(hi32(a, b), hi32(c, d)), to[3] = hi64(hi32(a, b), hi32(c, d));
+}
+INLINE void take_piece_u32(const char *p, vu64 at, vu32 *to) {
+	transpose(to, take_row(p, at, 0, 4), take_row(p, at, 1, 4), take_row(p, at, 2, 4), take_row(p, at, 3, 4));
+}
+INLINE void give_piece_u32(char *p, vu64 at, const vu32 *from) {
+	ru32 rows[4];
+	transpose(rows, from[0], from[1], from[2], from[3]);
+	UNROLLED for (int first = 0; first < 4; first++) give_row(p, at, first, 4, rows[first]);
+}
+INLINE void take_piece_u64(const char *p, vu64 at, vu64 *to) {
+	const ru32 a = take_row(p, at, 0, 2), b = take_row(p, at, 1, 2), c = take_row(p, at, W / 2, 2), d = take_row(p, at, W / 2 + 1, 2);
+	to[0] = (vu64){(ru64)lo64(a, b), (ru64)lo64(c, d)}, to[1] = (vu64){(ru64)hi64(a, b), (ru64)hi64(c, d)};
+}
+INLINE void give_piece_u64(char *p, vu64 at, const vu64 *from) {
+	const ru32 a = (ru32)from[0].lo, b = (ru32)from[1].lo, c = (ru32)from[0].hi, d = (ru32)from[1].hi;
+	give_row(p, at, 0, 2, lo64(a, b)), give_row(p, at, 1, 2, hi64(a, b));
+	give_row(p, at, W / 2, 2, lo64(c, d)), give_row(p, at, W / 2 + 1, 2, hi64(c, d));
+}
+#define BY_PIECES(verb, T, room, spare) \
+	APART void verb##_piece_apart_##T(char *p, vu64 at, v##T *parts) { verb##_piece_##T(p, at, parts); } \
+	INLINE void verb##_pieces_##T(char *p, vu64 at, vbool m, int full, int hot, v##T *parts) { \
+		room; \
+		SPARING(spare); \
+		if (hot) verb##_piece_##T(p, at, parts); \
+		else verb##_piece_apart_##T(p, at, parts); \
+	}
+BY_PIECES(take, u32, , nothing) BY_PIECES(give, u32, char spare[16], spare)
+BY_PIECES(take, u64, , nothing) BY_PIECES(give, u64, char spare[16], spare)
+INLINE void store_words(char *p, u64 words, ru32 a) {
+	const union { ru32 all; mpiece pieces[W / 4]; } row = {a};
+	mpiece rest = row.pieces[0];
+	if (words >= 4) AT(piece, p) = rest, rest = row.pieces[W / 4 - 1], p += 16, words -= 4;
+	if (words >= 4) AT(piece, p) = rest;
+	if (words & 2) AT(u32, p) = rest[0], AT(u32, p + 4) = rest[1], rest[0] = rest[2], p += 8;
+	if (words & 1) AT(u32, p) = rest[0];
+}
+INLINE void store_first_u32(char *p, u64 lanes, vu32 a) { store_words(p, lanes, a); }
+INLINE void store_first_u64(char *p, u64 lanes, vu64 a) {
+	if (lanes > W / 2) AT(ru32, p) = (ru32)a.lo, store_words(p + 4 * W, 2 * lanes - W, (ru32)a.hi);
+	else store_words(p, 2 * lanes, (ru32)a.lo);
+}
 #define SHARED INLINE
-// A launch's checks are a table of words: for each field the sites that it must
-// test, as in access.Check, and then, if there are any, the place of each field's Rule.
-
-// A RuleAxis is one axis of a Rule. An index i passes the quick test, which is enough
-// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
-// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
 typedef struct {
 	i64 lo, last, low, reach, slope[3];
 	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
 } RuleAxis;
-
-// A Rule has a RuleAxis for each axis of the buffer after it. Unless boxes is -1, the
-// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
 typedef struct { i64 boxes, star, owner; } Rule;
-
 SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
 SHARED const RuleAxis *axes_of(const Rule *rule) { return (const RuleAxis *)(rule + 1); }
-
 SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
-
 SHARED int covers(const RuleAxis *w, i64 lo, i64 hi, i64 i) {
 	if (i < 0 || i >= w->length) return 0;
 	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
 	return lo <= i && i < hi;
 }
-
 SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
 	for (i64 first = 0; first < count;) {
 		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
@@ -642,8 +705,6 @@ SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
 	}
 	return 0;
 }
-
-// allows is the exact test.
 SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
 	const RuleAxis *windows = axes_of(rule);
 	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
@@ -659,22 +720,17 @@ SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index)
 	}
 	return arms <= 1;
 }
-
-// A checker is what the tests of one call have in common. The first stray of a
-// launch is noted in record, as in launch.FaultRecord.
 typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
-
-// A span is the quick test of one axis for a vector of items: an index passes if
-// it lies less than width above lo. AVX2 compares only signed numbers, so there
-// both have their top bits flipped.
+enum { THREADS_SHARE = 1, QUICK_TESTS_SUFFICE = 2 };
+#define FLAG(name) (((const char *)record)[-1] & name)
+INLINE u64 pinned(u64 x, int plain) {
+	if (!plain) __asm__ volatile("" : "+r"(x));
+	return x;
+}
 typedef struct { vu64 lo, width; } span;
 #define FLIP(a) (LEVEL == 1 ? xor_u64(a, splat_u64(1ull << 63)) : a)
-
 INLINE const RuleAxis *axis_of(const checker *c, int field, int axis) { return axes_of(rule_of(c->table, c->fields, field)) + axis; }
-
 OP2_64(greater_i64, u64, (((ri64)a > (ri64)b) & a) | (((ri64)a <= (ri64)b) & b))
-
-// span_of is for the vector whose first item is (i0, i1, i2), and step before the next on the lane axis.
 APART void span_of(span *s, const RuleAxis *w, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
 	vu64 lo = splat_u64(w->lo), end = splat_u64(w->lo + w->last + 1);
 	if (w->slope[0] | w->slope[1] | w->slope[2]) {
@@ -683,11 +739,7 @@ APART void span_of(span *s, const RuleAxis *w, u64 i0, u64 i1, u64 i2, int lane_
 	}
 	*s = (span){FLIP(lo), FLIP(greater_i64(sub_u64(end, lo), splat_u64(0)))};
 }
-
-// A slide moves a span with the items. Away from the ends of the chunk's region that
-// is a shift, by up to room, of the span that starts at the region's first index.
 typedef struct { span first; const RuleAxis *moving; u64 offset, room; } slide;
-
 INLINE void start_slide(slide *to, span *s, const checker *c, int field, int axis, u64 step) {
 	*to = (slide){0}, *s = (span){0};
 	if (!c->table[field]) return;
@@ -697,27 +749,22 @@ INLINE void start_slide(slide *to, span *s, const checker *c, int field, int axi
 	if (w->slope[0] | w->slope[1] | w->slope[2])
 		*to = (slide){{FLIP(ramp(w->lo, apart)), FLIP(splat_u64(w->reach + 1))}, w, w->low - w->lo, room > 0 ? room : 0};
 }
-
 INLINE void move_span(span *s, const slide *by, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
 	if (!by->moving) return;
 	const u64 shift = by->offset + by->moving->slope[0] * i0 + by->moving->slope[1] * i1 + by->moving->slope[2] * i2;
 	if (RARELY(shift >= by->room)) span_of(s, by->moving, i0, i1, i2, lane_axis, step);
 	else *s = (span){add_u64(by->first.lo, splat_u64(shift)), by->first.width};
 }
-
-// doubtful reports whether any lane of m fails the quick test.
 INLINE int doubtful(const span *s, vu64 i, vbool m) {
 	const vu64 distance = sub_u64(i, s->lo);
 #if LEVEL == 1
 	const vu64 active = i32_to_u64(m);
-	return !_mm256_testc_pd((rf64)((ri64)s->width.lo > (ri64)distance.lo), (rf64)active.lo) ||
-		!_mm256_testc_pd((rf64)((ri64)s->width.hi > (ri64)distance.hi), (rf64)active.hi);
+	const ru64 out = (~(ru64)((ri64)s->width.lo > (ri64)distance.lo) & active.lo) | (~(ru64)((ri64)s->width.hi > (ri64)distance.hi) & active.hi);
+	return _mm256_movemask_pd((rf64)out);
 #else
 	return any(m & le_u64(s->width, distance));
 #endif
 }
-
-// note_stray lets the first thread write the record, and the others wait until it is whole.
 APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
 	i64 unused = 0;
 	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
@@ -726,8 +773,6 @@ APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) 
 	}
 	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
 }
-
-// strays reports whether any lane of m touches an element that its item may not.
 APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
 	int doubts = 0;
 	for (int d = 0; d < dims; d++) {
@@ -743,9 +788,6 @@ APART int strays(const checker *c, int site, int field, int dims, const vu64 *in
 	}
 	return 0;
 }
-
-
-// The strides of local memory are constants, so only one way of moving it is left.
 #define LOCAL(T) \
 	INLINE v##T load_local_##T(const char *p, u64 stride, vbool m, int full) { \
 		IF_CLOSE(T, return pick_##T(p, k, m)) \
@@ -755,16 +797,16 @@ LOCAL(u32) LOCAL(u64)
 
 // countWrong
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	vbool v2 = lt_i64(splat_u64(i0), ramp(first, step)); \
-	vu64 v3 = select_u64(v2, splat_u64(i0), ramp(first, step)); \
-	vu64 v4 = add_u64(v3, splat_u64(1ull)); \
-	vu64 v5 = mul_u64(v4, splat_u64(2ull)); \
-	vf32 v6 = i64_to_f32(v5); \
+	u32 v2 = !o2; \
+	u64 v3 = v2 ? i0 : first, v3s = v2 ? 0ull : step; \
+	u64 v4 = v3 + 1ull, v4s = v3s + 0ull; \
+	u64 v5 = v4 * 2ull, v5s = v4s * 2ull; \
+	vf32 v6 = i64_to_f32(ramp(v5, v5s)); \
 	vbool v7 = eq_f32(v1, v6); \
 	vu64 v9 = x8; \
 	vu64 v10 = add_u64(v9, splat_u64(1ull)); \
@@ -772,10 +814,11 @@ LOCAL(u32) LOCAL(u64)
 	x8 = quick ? v11 : select_u64(m, v11, x8); \
 }
 APART int kernel0(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // C
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Wrong
+	view f0 = views[0]; // C
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // Wrong
 	vu64 x8 = splat_u64(0ull);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 1};
@@ -784,29 +827,37 @@ APART int kernel0(char *block, items range) {
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	const u64 row_step = range.step[0];
-	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below > 0); below -= rows, top += rows * row_step) {
 		u64 i0 = top;
 		const u64 o0 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
 		for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 			const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
-			const cuts cut = cut_run(is_plain, 0, n, n);
+			const u64 o2 = border_le(start, 1 * stride, i0, &n);
+			const int run_is_plain = is_plain;
+			const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 			char *a0 = f0.data + 4 * (o0 + o1);
 			const u64 a0s = 4 * f0.axes[1].stride;
 			if (n < count) rows = 1;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f0.axes[0].stride)) {
 				u64 t = 0, few = 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 4);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					}
+					if (t == cut.tail && !few) {
+						ITEMS(TAIL, cut.tail_lanes)
+						break;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -829,13 +880,14 @@ APART int kernel0(char *block, items range) {
 
 // product
 APART int kernel1(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // A
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // B
-	f1.axes[1].stride = 1;
-	view f2 = ((const view *)block)[2]; // C
-	f2.axes[1].stride = 1;
+	view f0 = views[0]; // A
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // B
+	from_zero(&f1, 2, 4);
+	view f2 = views[2]; // C
+	from_zero(&f2, 2, 4);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
@@ -843,6 +895,7 @@ APART int kernel1(char *block, items range) {
 	const u64 unproved2 = check.table[2];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		for (u64 i1 = range.lo[1]; (i64)i1 < range.hi[1]; i1 += range.step[1]) {
+			enum { hot = 1 };
 			vbool m = ALL;
 			vf32 x1;
 			vf32 x2;
@@ -1006,23 +1059,15 @@ APART int kernel1(char *block, items range) {
 				vbool m = quick || column + W <= 16 ? ALL : mask((1 << 16 % W) - 1);
 				u64 v63 = row;
 				u64 v64 = column, v64s = 1;
-				vu64 v65 = shr_i64(ramp(v64, v64s), splat_u64(63ull));
-				vu64 v66 = and_u64(v65, splat_u64(7ull));
-				vu64 v67 = add_u64(ramp(v64, v64s), v66);
-				vu64 v68 = and_u64(v67, splat_u64((-8ull)));
-				vu64 v69 = sub_u64(ramp(v64, v64s), v68);
-				u64 v70 = v63 * 2ull;
-				vu64 v71 = shr_i64(v67, splat_u64(3ull));
-				vu64 v72 = add_u64(splat_u64(v70), v71);
-				vu64 v73 = mul_u64(v72, splat_u64(4ull));
-				u64 v74 = (i64)v63 >> (i64)63ull;
-				u64 v75 = v74 & 1ull;
-				u64 v76 = v63 + v75;
-				u64 v77 = (i64)v76 >> (i64)1ull;
-				u64 v78 = v76 & (-2ull);
-				u64 v79 = v63 - v78;
-				u64 v80 = v79 * 64ull;
-				u64 v81 = v80 + v64, v81s = 0ull + v64s;
+				vu64 v65 = BY_CONSTANT_64(i64, ramp(v64, v64s), %, 8ull);
+				u64 v66 = v63 * 2ull;
+				vu64 v67 = BY_CONSTANT_64(i64, ramp(v64, v64s), /, 8ull);
+				vu64 v68 = add_u64(splat_u64(v66), v67);
+				vu64 v69 = mul_u64(v68, splat_u64(4ull));
+				u64 v70 = (i64)v63 / (i64)2ull;
+				u64 v71 = (i64)v63 % (i64)2ull;
+				u64 v72 = v71 * 64ull;
+				u64 v73 = v72 + v64, v73s = 0ull + v64s;
 				x1 = splat_f32((0x0p+00f));
 				x2 = splat_f32((0x0p+00f));
 				x3 = splat_f32((0x0p+00f));
@@ -1031,252 +1076,241 @@ APART int kernel1(char *block, items range) {
 				x6 = splat_f32((0x0p+00f));
 				x7 = splat_f32((0x0p+00f));
 				x8 = splat_f32((0x0p+00f));
-				u64 v82 = i0 + 128ull;
-				u32 v83 = (i64)v82 <= (i64)(u64)f0.axes[0].extent;
-				u64 v84 = i1 + 128ull;
-				u32 v85 = (i64)v84 <= (i64)(u64)f1.axes[1].extent;
-				u32 v86 = v83 & v85;
-				u32 v87 = (i64)8ull <= (i64)(u64)f0.axes[1].extent;
-				u32 v88 = v86 & v87;
-				if (v88) {
-					vu64 v89 = add_u64(splat_u64(i0), v73);
-					if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){v89, v69}, m, i0, i1, 0, 0)) return -1;
-					vf32 v90 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v89), offsets(f0.axes[1], 1, v69)), splat_u64(4)), m));
-					u64 v91 = i1 + v81, v91s = 0ull + v81s;
-					if (RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v77), ramp(v91, v91s)}, m, i0, i1, 0, 0)) return -1;
-					vf32 v92 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v91, v91s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77) + offset(f1.axes[1], 1, v91)) + 0, 4 * f1.axes[1].stride * v91s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v91, v91s)), splat_u64(4)), m));
-					x1 = v90;
-					x5 = v92;
-					vu64 v93 = add_u64(v89, splat_u64(1ull));
-					if (RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){v93, v69}, m, i0, i1, 0, 0)) return -1;
-					vf32 v94 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v93), offsets(f0.axes[1], 1, v69)), splat_u64(4)), m));
-					u64 v95 = v91 + 16ull, v95s = v91s + 0ull;
-					if (RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(v77), ramp(v95, v95s)}, m, i0, i1, 0, 0)) return -1;
-					vf32 v96 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v95, v95s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77) + offset(f1.axes[1], 1, v95)) + 0, 4 * f1.axes[1].stride * v95s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v95, v95s)), splat_u64(4)), m));
-					x2 = v94;
-					x6 = v96;
-					vu64 v97 = add_u64(v89, splat_u64(2ull));
-					if (RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 2, (const vu64[]){v97, v69}, m, i0, i1, 0, 0)) return -1;
-					vf32 v98 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v97), offsets(f0.axes[1], 1, v69)), splat_u64(4)), m));
-					u64 v99 = v91 + 32ull, v99s = v91s + 0ull;
-					if (RARELY(unproved1 & 0x20ull) && strays(&check, 5, 1, 2, (const vu64[]){splat_u64(v77), ramp(v99, v99s)}, m, i0, i1, 0, 0)) return -1;
-					vf32 v100 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v99, v99s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77) + offset(f1.axes[1], 1, v99)) + 0, 4 * f1.axes[1].stride * v99s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v99, v99s)), splat_u64(4)), m));
-					x3 = v98;
-					x7 = v100;
-					vu64 v101 = add_u64(v89, splat_u64(3ull));
-					if (RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 2, (const vu64[]){v101, v69}, m, i0, i1, 0, 0)) return -1;
-					vf32 v102 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v101), offsets(f0.axes[1], 1, v69)), splat_u64(4)), m));
-					u64 v103 = v91 + 48ull, v103s = v91s + 0ull;
-					if (RARELY(unproved1 & 0x80ull) && strays(&check, 7, 1, 2, (const vu64[]){splat_u64(v77), ramp(v103, v103s)}, m, i0, i1, 0, 0)) return -1;
-					vf32 v104 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v103, v103s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77) + offset(f1.axes[1], 1, v103)) + 0, 4 * f1.axes[1].stride * v103s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v103, v103s)), splat_u64(4)), m));
-					x4 = v102;
-					x8 = v104;
+				u64 v74 = i0 + 128ull;
+				u32 v75 = (i64)v74 <= (i64)(u64)f0.axes[0].extent;
+				u64 v76 = i1 + 128ull;
+				u32 v77 = (i64)v76 <= (i64)(u64)f1.axes[1].extent;
+				u32 v78 = v75 & v77;
+				u32 v79 = (i64)8ull <= (i64)(u64)f0.axes[1].extent;
+				u32 v80 = v78 & v79;
+				if (v80) {
+					vu64 v81 = add_u64(splat_u64(i0), v69);
+					if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){v81, v65}, m, i0, i1, 0, 0)) return -1;
+					vf32 v82 = bitcast_f32(take_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v81), offsets(f0.axes[1], 1, v65)), splat_u64(4)), m, quick, hot));
+					u64 v83 = i1 + v73, v83s = 0ull + v73s;
+					if (RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v70), ramp(v83, v83s)}, m, i0, i1, 0, 0)) return -1;
+					vf32 v84 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v83, v83s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v70) + offset(f1.axes[1], 1, v83)) + 0, 4 * f1.axes[1].stride * v83s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v70)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v83, v83s)), splat_u64(4)), m));
+					x1 = v82;
+					x5 = v84;
+					vu64 v85 = add_u64(v81, splat_u64(1ull));
+					if (RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){v85, v65}, m, i0, i1, 0, 0)) return -1;
+					vf32 v86 = bitcast_f32(take_u32(f0.data + 4 * ((1 ? 0 : 1ull * f0.axes[0].stride)) + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, 1 ? v85 : v81), offsets(f0.axes[1], 1, v65)), splat_u64(4)), m, quick, hot));
+					u64 v87 = v83 + 16ull, v87s = v83s + 0ull;
+					if (RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(v70), ramp(v87, v87s)}, m, i0, i1, 0, 0)) return -1;
+					vf32 v88 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v87, v87s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v70) + offset(f1.axes[1], 1, v87)) + 0, 4 * f1.axes[1].stride * v87s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v70) + (1 ? 0 : 16ull * f1.axes[1].stride)) + 0, mul_u64(offsets(f1.axes[1], 1, 1 ? ramp(v87, v87s) : ramp(v83, v83s)), splat_u64(4)), m));
+					x2 = v86;
+					x6 = v88;
+					vu64 v89 = add_u64(v81, splat_u64(2ull));
+					if (RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 2, (const vu64[]){v89, v65}, m, i0, i1, 0, 0)) return -1;
+					vf32 v90 = bitcast_f32(take_u32(f0.data + 4 * ((1 ? 0 : 2ull * f0.axes[0].stride)) + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, 1 ? v89 : v81), offsets(f0.axes[1], 1, v65)), splat_u64(4)), m, quick, hot));
+					u64 v91 = v83 + 32ull, v91s = v83s + 0ull;
+					if (RARELY(unproved1 & 0x20ull) && strays(&check, 5, 1, 2, (const vu64[]){splat_u64(v70), ramp(v91, v91s)}, m, i0, i1, 0, 0)) return -1;
+					vf32 v92 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v91, v91s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v70) + offset(f1.axes[1], 1, v91)) + 0, 4 * f1.axes[1].stride * v91s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v70) + (1 ? 0 : 32ull * f1.axes[1].stride)) + 0, mul_u64(offsets(f1.axes[1], 1, 1 ? ramp(v91, v91s) : ramp(v83, v83s)), splat_u64(4)), m));
+					x3 = v90;
+					x7 = v92;
+					vu64 v93 = add_u64(v81, splat_u64(3ull));
+					if (RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 2, (const vu64[]){v93, v65}, m, i0, i1, 0, 0)) return -1;
+					vf32 v94 = bitcast_f32(take_u32(f0.data + 4 * ((1 ? 0 : 3ull * f0.axes[0].stride)) + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, 1 ? v93 : v81), offsets(f0.axes[1], 1, v65)), splat_u64(4)), m, quick, hot));
+					u64 v95 = v83 + 48ull, v95s = v83s + 0ull;
+					if (RARELY(unproved1 & 0x80ull) && strays(&check, 7, 1, 2, (const vu64[]){splat_u64(v70), ramp(v95, v95s)}, m, i0, i1, 0, 0)) return -1;
+					vf32 v96 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v95, v95s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v70) + offset(f1.axes[1], 1, v95)) + 0, 4 * f1.axes[1].stride * v95s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v70) + (1 ? 0 : 48ull * f1.axes[1].stride)) + 0, mul_u64(offsets(f1.axes[1], 1, 1 ? ramp(v95, v95s) : ramp(v83, v83s)), splat_u64(4)), m));
+					x4 = v94;
+					x8 = v96;
 				}
 				else {
-					vu64 v105 = add_u64(splat_u64(i0), v73);
+					vu64 v97 = add_u64(splat_u64(i0), v69);
 					x9 = splat_f32((0x0p+00f));
-					vbool v106 = lt_i64(v105, splat_u64((u64)f0.axes[0].extent));
-					vbool v107 = lt_i64(v69, splat_u64((u64)f0.axes[1].extent));
-					vbool v108 = and_bool(v106, v107);
+					vbool v98 = lt_i64(v97, splat_u64((u64)f0.axes[0].extent));
+					vbool v99 = lt_i64(v65, splat_u64((u64)f0.axes[1].extent));
+					vbool v100 = and_bool(v98, v99);
+					vbool before101 = m, done101 = NONE;
+					m = before101 & v100;
+					if (any(m)) {
+						if (RARELY(unproved0 & 0x100ull) && strays(&check, 8, 0, 2, (const vu64[]){v97, v65}, m, i0, i1, 0, 0)) return -1;
+						vf32 v103 = bitcast_f32(take_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v97), offsets(f0.axes[1], 1, v65)), splat_u64(4)), m, 0, hot));
+						x9 = select_f32(m, v103, x9);
+					}
+					end102:;
+					done101 = m;
+					m = before101 & ~v100;
+					m = before101;
+					vf32 v104 = x9;
+					u64 v105 = i1 + v73, v105s = 0ull + v73s;
+					x10 = splat_f32((0x0p+00f));
+					u32 v106 = (i64)v70 < (i64)(u64)f1.axes[0].extent;
+					vbool v107 = lt_i64(ramp(v105, v105s), splat_u64((u64)f1.axes[1].extent));
+					vbool v108 = and_bool(splat_bool(v106), v107);
 					vbool before109 = m, done109 = NONE;
 					m = before109 & v108;
 					if (any(m)) {
-						if (RARELY(unproved0 & 0x100ull) && strays(&check, 8, 0, 2, (const vu64[]){v105, v69}, m, i0, i1, 0, 0)) return -1;
-						vf32 v111 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v105), offsets(f0.axes[1], 1, v69)), splat_u64(4)), m));
-						x9 = select_f32(m, v111, x9);
+						if (RARELY(unproved1 & 0x200ull) && strays(&check, 9, 1, 2, (const vu64[]){splat_u64(v70), ramp(v105, v105s)}, m, i0, i1, 0, 0)) return -1;
+						vf32 v111 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v105, v105s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v70) + offset(f1.axes[1], 1, v105)) + 0, 4 * f1.axes[1].stride * v105s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v70)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v105, v105s)), splat_u64(4)), m));
+						x10 = select_f32(m, v111, x10);
 					}
 					end110:;
 					done109 = m;
 					m = before109 & ~v108;
 					m = before109;
-					vf32 v112 = x9;
-					u64 v113 = i1 + v81, v113s = 0ull + v81s;
-					x10 = splat_f32((0x0p+00f));
-					u32 v114 = (i64)v77 < (i64)(u64)f1.axes[0].extent;
-					vbool v115 = lt_i64(ramp(v113, v113s), splat_u64((u64)f1.axes[1].extent));
-					vbool v116 = and_bool(splat_bool(v114), v115);
-					vbool before117 = m, done117 = NONE;
-					m = before117 & v116;
-					if (any(m)) {
-						if (RARELY(unproved1 & 0x200ull) && strays(&check, 9, 1, 2, (const vu64[]){splat_u64(v77), ramp(v113, v113s)}, m, i0, i1, 0, 0)) return -1;
-						vf32 v119 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v113, v113s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77) + offset(f1.axes[1], 1, v113)) + 0, 4 * f1.axes[1].stride * v113s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v113, v113s)), splat_u64(4)), m));
-						x10 = select_f32(m, v119, x10);
-					}
-					end118:;
-					done117 = m;
-					m = before117 & ~v116;
-					m = before117;
-					vf32 v120 = x10;
-					x1 = v112;
-					x5 = v120;
-					vu64 v121 = add_u64(v105, splat_u64(1ull));
+					vf32 v112 = x10;
+					x1 = v104;
+					x5 = v112;
+					vu64 v113 = add_u64(v97, splat_u64(1ull));
 					x11 = splat_f32((0x0p+00f));
-					vbool v122 = lt_i64(v121, splat_u64((u64)f0.axes[0].extent));
-					vbool v123 = and_bool(v122, v107);
-					vbool before124 = m, done124 = NONE;
-					m = before124 & v123;
+					vbool v114 = lt_i64(v113, splat_u64((u64)f0.axes[0].extent));
+					vbool v115 = and_bool(v114, v99);
+					vbool before116 = m, done116 = NONE;
+					m = before116 & v115;
 					if (any(m)) {
-						if (RARELY(unproved0 & 0x400ull) && strays(&check, 10, 0, 2, (const vu64[]){v121, v69}, m, i0, i1, 0, 0)) return -1;
-						vf32 v126 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v121), offsets(f0.axes[1], 1, v69)), splat_u64(4)), m));
-						x11 = select_f32(m, v126, x11);
+						if (RARELY(unproved0 & 0x400ull) && strays(&check, 10, 0, 2, (const vu64[]){v113, v65}, m, i0, i1, 0, 0)) return -1;
+						vf32 v118 = bitcast_f32(take_u32(f0.data + 4 * ((1 ? 0 : 1ull * f0.axes[0].stride)) + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, 1 ? v113 : v97), offsets(f0.axes[1], 1, v65)), splat_u64(4)), m, 0, hot));
+						x11 = select_f32(m, v118, x11);
 					}
-					end125:;
-					done124 = m;
-					m = before124 & ~v123;
-					m = before124;
-					vf32 v127 = x11;
-					u64 v128 = v113 + 16ull, v128s = v113s + 0ull;
+					end117:;
+					done116 = m;
+					m = before116 & ~v115;
+					m = before116;
+					vf32 v119 = x11;
+					u64 v120 = v105 + 16ull, v120s = v105s + 0ull;
 					x12 = splat_f32((0x0p+00f));
-					vbool v129 = lt_i64(ramp(v128, v128s), splat_u64((u64)f1.axes[1].extent));
-					vbool v130 = and_bool(splat_bool(v114), v129);
-					vbool before131 = m, done131 = NONE;
-					m = before131 & v130;
+					vbool v121 = lt_i64(ramp(v120, v120s), splat_u64((u64)f1.axes[1].extent));
+					vbool v122 = and_bool(splat_bool(v106), v121);
+					vbool before123 = m, done123 = NONE;
+					m = before123 & v122;
 					if (any(m)) {
-						if (RARELY(unproved1 & 0x800ull) && strays(&check, 11, 1, 2, (const vu64[]){splat_u64(v77), ramp(v128, v128s)}, m, i0, i1, 0, 0)) return -1;
-						vf32 v133 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v128, v128s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77) + offset(f1.axes[1], 1, v128)) + 0, 4 * f1.axes[1].stride * v128s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v128, v128s)), splat_u64(4)), m));
-						x12 = select_f32(m, v133, x12);
+						if (RARELY(unproved1 & 0x800ull) && strays(&check, 11, 1, 2, (const vu64[]){splat_u64(v70), ramp(v120, v120s)}, m, i0, i1, 0, 0)) return -1;
+						vf32 v125 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v120, v120s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v70) + offset(f1.axes[1], 1, v120)) + 0, 4 * f1.axes[1].stride * v120s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v70) + (1 ? 0 : 16ull * f1.axes[1].stride)) + 0, mul_u64(offsets(f1.axes[1], 1, 1 ? ramp(v120, v120s) : ramp(v105, v105s)), splat_u64(4)), m));
+						x12 = select_f32(m, v125, x12);
 					}
-					end132:;
-					done131 = m;
-					m = before131 & ~v130;
-					m = before131;
-					vf32 v134 = x12;
-					x2 = v127;
-					x6 = v134;
-					vu64 v135 = add_u64(v105, splat_u64(2ull));
+					end124:;
+					done123 = m;
+					m = before123 & ~v122;
+					m = before123;
+					vf32 v126 = x12;
+					x2 = v119;
+					x6 = v126;
+					vu64 v127 = add_u64(v97, splat_u64(2ull));
 					x13 = splat_f32((0x0p+00f));
-					vbool v136 = lt_i64(v135, splat_u64((u64)f0.axes[0].extent));
-					vbool v137 = and_bool(v136, v107);
-					vbool before138 = m, done138 = NONE;
-					m = before138 & v137;
+					vbool v128 = lt_i64(v127, splat_u64((u64)f0.axes[0].extent));
+					vbool v129 = and_bool(v128, v99);
+					vbool before130 = m, done130 = NONE;
+					m = before130 & v129;
 					if (any(m)) {
-						if (RARELY(unproved0 & 0x1000ull) && strays(&check, 12, 0, 2, (const vu64[]){v135, v69}, m, i0, i1, 0, 0)) return -1;
-						vf32 v140 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v135), offsets(f0.axes[1], 1, v69)), splat_u64(4)), m));
-						x13 = select_f32(m, v140, x13);
+						if (RARELY(unproved0 & 0x1000ull) && strays(&check, 12, 0, 2, (const vu64[]){v127, v65}, m, i0, i1, 0, 0)) return -1;
+						vf32 v132 = bitcast_f32(take_u32(f0.data + 4 * ((1 ? 0 : 2ull * f0.axes[0].stride)) + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, 1 ? v127 : v97), offsets(f0.axes[1], 1, v65)), splat_u64(4)), m, 0, hot));
+						x13 = select_f32(m, v132, x13);
 					}
-					end139:;
-					done138 = m;
-					m = before138 & ~v137;
-					m = before138;
-					vf32 v141 = x13;
-					u64 v142 = v113 + 32ull, v142s = v113s + 0ull;
+					end131:;
+					done130 = m;
+					m = before130 & ~v129;
+					m = before130;
+					vf32 v133 = x13;
+					u64 v134 = v105 + 32ull, v134s = v105s + 0ull;
 					x14 = splat_f32((0x0p+00f));
-					vbool v143 = lt_i64(ramp(v142, v142s), splat_u64((u64)f1.axes[1].extent));
-					vbool v144 = and_bool(splat_bool(v114), v143);
-					vbool before145 = m, done145 = NONE;
-					m = before145 & v144;
+					vbool v135 = lt_i64(ramp(v134, v134s), splat_u64((u64)f1.axes[1].extent));
+					vbool v136 = and_bool(splat_bool(v106), v135);
+					vbool before137 = m, done137 = NONE;
+					m = before137 & v136;
 					if (any(m)) {
-						if (RARELY(unproved1 & 0x2000ull) && strays(&check, 13, 1, 2, (const vu64[]){splat_u64(v77), ramp(v142, v142s)}, m, i0, i1, 0, 0)) return -1;
-						vf32 v147 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v142, v142s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77) + offset(f1.axes[1], 1, v142)) + 0, 4 * f1.axes[1].stride * v142s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v142, v142s)), splat_u64(4)), m));
-						x14 = select_f32(m, v147, x14);
+						if (RARELY(unproved1 & 0x2000ull) && strays(&check, 13, 1, 2, (const vu64[]){splat_u64(v70), ramp(v134, v134s)}, m, i0, i1, 0, 0)) return -1;
+						vf32 v139 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v134, v134s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v70) + offset(f1.axes[1], 1, v134)) + 0, 4 * f1.axes[1].stride * v134s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v70) + (1 ? 0 : 32ull * f1.axes[1].stride)) + 0, mul_u64(offsets(f1.axes[1], 1, 1 ? ramp(v134, v134s) : ramp(v105, v105s)), splat_u64(4)), m));
+						x14 = select_f32(m, v139, x14);
 					}
-					end146:;
-					done145 = m;
-					m = before145 & ~v144;
-					m = before145;
-					vf32 v148 = x14;
-					x3 = v141;
-					x7 = v148;
-					vu64 v149 = add_u64(v105, splat_u64(3ull));
+					end138:;
+					done137 = m;
+					m = before137 & ~v136;
+					m = before137;
+					vf32 v140 = x14;
+					x3 = v133;
+					x7 = v140;
+					vu64 v141 = add_u64(v97, splat_u64(3ull));
 					x15 = splat_f32((0x0p+00f));
-					vbool v150 = lt_i64(v149, splat_u64((u64)f0.axes[0].extent));
-					vbool v151 = and_bool(v150, v107);
-					vbool before152 = m, done152 = NONE;
-					m = before152 & v151;
+					vbool v142 = lt_i64(v141, splat_u64((u64)f0.axes[0].extent));
+					vbool v143 = and_bool(v142, v99);
+					vbool before144 = m, done144 = NONE;
+					m = before144 & v143;
 					if (any(m)) {
-						if (RARELY(unproved0 & 0x4000ull) && strays(&check, 14, 0, 2, (const vu64[]){v149, v69}, m, i0, i1, 0, 0)) return -1;
-						vf32 v154 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v149), offsets(f0.axes[1], 1, v69)), splat_u64(4)), m));
-						x15 = select_f32(m, v154, x15);
+						if (RARELY(unproved0 & 0x4000ull) && strays(&check, 14, 0, 2, (const vu64[]){v141, v65}, m, i0, i1, 0, 0)) return -1;
+						vf32 v146 = bitcast_f32(take_u32(f0.data + 4 * ((1 ? 0 : 3ull * f0.axes[0].stride)) + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, 1 ? v141 : v97), offsets(f0.axes[1], 1, v65)), splat_u64(4)), m, 0, hot));
+						x15 = select_f32(m, v146, x15);
 					}
-					end153:;
-					done152 = m;
-					m = before152 & ~v151;
-					m = before152;
-					vf32 v155 = x15;
-					u64 v156 = v113 + 48ull, v156s = v113s + 0ull;
+					end145:;
+					done144 = m;
+					m = before144 & ~v143;
+					m = before144;
+					vf32 v147 = x15;
+					u64 v148 = v105 + 48ull, v148s = v105s + 0ull;
 					x16 = splat_f32((0x0p+00f));
-					vbool v157 = lt_i64(ramp(v156, v156s), splat_u64((u64)f1.axes[1].extent));
-					vbool v158 = and_bool(splat_bool(v114), v157);
-					vbool before159 = m, done159 = NONE;
-					m = before159 & v158;
+					vbool v149 = lt_i64(ramp(v148, v148s), splat_u64((u64)f1.axes[1].extent));
+					vbool v150 = and_bool(splat_bool(v106), v149);
+					vbool before151 = m, done151 = NONE;
+					m = before151 & v150;
 					if (any(m)) {
-						if (RARELY(unproved1 & 0x8000ull) && strays(&check, 15, 1, 2, (const vu64[]){splat_u64(v77), ramp(v156, v156s)}, m, i0, i1, 0, 0)) return -1;
-						vf32 v161 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v156, v156s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77) + offset(f1.axes[1], 1, v156)) + 0, 4 * f1.axes[1].stride * v156s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v77)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v156, v156s)), splat_u64(4)), m));
-						x16 = select_f32(m, v161, x16);
+						if (RARELY(unproved1 & 0x8000ull) && strays(&check, 15, 1, 2, (const vu64[]){splat_u64(v70), ramp(v148, v148s)}, m, i0, i1, 0, 0)) return -1;
+						vf32 v153 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v148, v148s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v70) + offset(f1.axes[1], 1, v148)) + 0, 4 * f1.axes[1].stride * v148s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v70) + (1 ? 0 : 48ull * f1.axes[1].stride)) + 0, mul_u64(offsets(f1.axes[1], 1, 1 ? ramp(v148, v148s) : ramp(v105, v105s)), splat_u64(4)), m));
+						x16 = select_f32(m, v153, x16);
 					}
-					end160:;
-					done159 = m;
-					m = before159 & ~v158;
-					m = before159;
-					vf32 v162 = x16;
-					x4 = v155;
-					x8 = v162;
+					end152:;
+					done151 = m;
+					m = before151 & ~v150;
+					m = before151;
+					vf32 v154 = x16;
+					x4 = v147;
+					x8 = v154;
 				}
-				vf32 v163 = x1;
-				vf32 v164 = x2;
-				vf32 v165 = x3;
-				vf32 v166 = x4;
-				vf32 v167 = x5;
-				vf32 v168 = x6;
-				vf32 v169 = x7;
-				vf32 v170 = x8;
-				vu64 v171 = mul_u64(v69, splat_u64(132ull));
-				vu64 v172 = add_u64(v171, v73);
-				u64 v173 = v77 * 132ull;
-				u64 v174 = v173 + v81, v174s = 0ull + v81s;
-				scatter_u32((char *)x33 + 0, mul_u64(v172, splat_u64(4)), m, bitcast_u32(v163));
-				store_u32((char *)x34 + 4 * v174 + 0, 4 * v174s, m, quick, bitcast_u32(v167));
-				vu64 v175 = add_u64(v73, splat_u64(1ull));
-				vu64 v176 = add_u64(v171, v175);
-				u64 v177 = v81 + 16ull, v177s = v81s + 0ull;
-				u64 v178 = v173 + v177, v178s = 0ull + v177s;
-				scatter_u32((char *)x33 + 0, mul_u64(v176, splat_u64(4)), m, bitcast_u32(v164));
-				store_u32((char *)x34 + 4 * v178 + 0, 4 * v178s, m, quick, bitcast_u32(v168));
-				vu64 v179 = add_u64(v73, splat_u64(2ull));
-				vu64 v180 = add_u64(v171, v179);
-				u64 v181 = v81 + 32ull, v181s = v81s + 0ull;
-				u64 v182 = v173 + v181, v182s = 0ull + v181s;
-				scatter_u32((char *)x33 + 0, mul_u64(v180, splat_u64(4)), m, bitcast_u32(v165));
-				store_u32((char *)x34 + 4 * v182 + 0, 4 * v182s, m, quick, bitcast_u32(v169));
-				vu64 v183 = add_u64(v73, splat_u64(3ull));
-				vu64 v184 = add_u64(v171, v183);
-				u64 v185 = v81 + 48ull, v185s = v81s + 0ull;
-				u64 v186 = v173 + v185, v186s = 0ull + v185s;
-				scatter_u32((char *)x33 + 0, mul_u64(v184, splat_u64(4)), m, bitcast_u32(v166));
-				store_u32((char *)x34 + 4 * v186 + 0, 4 * v186s, m, quick, bitcast_u32(v170));
+				vf32 v155 = x1;
+				vf32 v156 = x2;
+				vf32 v157 = x3;
+				vf32 v158 = x4;
+				vf32 v159 = x5;
+				vf32 v160 = x6;
+				vf32 v161 = x7;
+				vf32 v162 = x8;
+				vu64 v163 = mul_u64(v65, splat_u64(132ull));
+				vu64 v164 = add_u64(v163, v69);
+				u64 v165 = v70 * 132ull;
+				u64 v166 = v165 + v73, v166s = 0ull + v73s;
+				scatter_u32((char *)x33 + 0, mul_u64(v164, splat_u64(4)), m, bitcast_u32(v155));
+				store_u32((char *)x34 + 4 * v166 + 0, 4 * v166s, m, quick, bitcast_u32(v159));
+				vu64 v167 = add_u64(v69, splat_u64(1ull));
+				vu64 v168 = add_u64(v163, v167);
+				u64 v169 = v73 + 16ull, v169s = v73s + 0ull;
+				u64 v170 = v165 + v169, v170s = 0ull + v169s;
+				scatter_u32((char *)x33 + 0, mul_u64(v168, splat_u64(4)), m, bitcast_u32(v156));
+				store_u32((char *)x34 + 4 * v170 + 0, 4 * v170s, m, quick, bitcast_u32(v160));
+				vu64 v171 = add_u64(v69, splat_u64(2ull));
+				vu64 v172 = add_u64(v163, v171);
+				u64 v173 = v73 + 32ull, v173s = v73s + 0ull;
+				u64 v174 = v165 + v173, v174s = 0ull + v173s;
+				scatter_u32((char *)x33 + 0, mul_u64(v172, splat_u64(4)), m, bitcast_u32(v157));
+				store_u32((char *)x34 + 4 * v174 + 0, 4 * v174s, m, quick, bitcast_u32(v161));
+				vu64 v175 = add_u64(v69, splat_u64(3ull));
+				vu64 v176 = add_u64(v163, v175);
+				u64 v177 = v73 + 48ull, v177s = v73s + 0ull;
+				u64 v178 = v165 + v177, v178s = 0ull + v177s;
+				scatter_u32((char *)x33 + 0, mul_u64(v176, splat_u64(4)), m, bitcast_u32(v158));
+				store_u32((char *)x34 + 4 * v178 + 0, 4 * v178s, m, quick, bitcast_u32(v162));
 			}
-			end187:;
-			u64 v188 = (u64)f0.axes[1].extent + 7ull;
-			u64 v189 = (i64)v188 >> (i64)63ull;
-			u64 v190 = v189 & 7ull;
-			u64 v191 = v188 + v190;
-			u64 v192 = (i64)v191 >> (i64)3ull;
-			for (u64 v193 = 0ull; (i64)v193 < (i64)v192; v193++) {
+			end179:;
+			u64 v180 = (u64)f0.axes[1].extent + 7ull;
+			u64 v181 = (i64)v180 / (i64)8ull;
+			for (u64 v182 = 0ull; (i64)v182 < (i64)v181; v182++) {
 				for (u64 row = 0; row < 16; row++) for (u64 column = 0; column < 16; column += W) {
 					enum { quick = 16 % W == 0 };
 					vbool m = quick || column + W <= 16 ? ALL : mask((1 << 16 % W) - 1);
 					vf32 *x35 = x35all[row][column / W];
-					u64 v194 = row;
-					u64 v195 = column, v195s = 1;
-					u64 v196 = v193 + 1ull;
-					u64 v197 = v196 * 8ull;
-					vu64 v198 = shr_i64(ramp(v195, v195s), splat_u64(63ull));
-					vu64 v199 = and_u64(v198, splat_u64(7ull));
-					vu64 v200 = add_u64(ramp(v195, v195s), v199);
-					vu64 v201 = and_u64(v200, splat_u64((-8ull)));
-					vu64 v202 = sub_u64(ramp(v195, v195s), v201);
-					u64 v203 = v194 * 2ull;
-					vu64 v204 = shr_i64(v200, splat_u64(3ull));
-					vu64 v205 = add_u64(splat_u64(v203), v204);
-					vu64 v206 = mul_u64(v205, splat_u64(4ull));
-					u64 v207 = (i64)v194 >> (i64)63ull;
-					u64 v208 = v207 & 1ull;
-					u64 v209 = v194 + v208;
-					u64 v210 = (i64)v209 >> (i64)1ull;
-					u64 v211 = v209 & (-2ull);
-					u64 v212 = v194 - v211;
-					u64 v213 = v212 * 64ull;
-					u64 v214 = v213 + v195, v214s = 0ull + v195s;
+					u64 v183 = row;
+					u64 v184 = column, v184s = 1;
+					u64 v185 = v182 + 1ull;
+					u64 v186 = v185 * 8ull;
+					vu64 v187 = BY_CONSTANT_64(i64, ramp(v184, v184s), %, 8ull);
+					u64 v188 = v183 * 2ull;
+					vu64 v189 = BY_CONSTANT_64(i64, ramp(v184, v184s), /, 8ull);
+					vu64 v190 = add_u64(splat_u64(v188), v189);
+					vu64 v191 = mul_u64(v190, splat_u64(4ull));
+					u64 v192 = (i64)v183 / (i64)2ull;
+					u64 v193 = (i64)v183 % (i64)2ull;
+					u64 v194 = v193 * 64ull;
+					u64 v195 = v194 + v184, v195s = 0ull + v184s;
 					x17 = splat_f32((0x0p+00f));
 					x18 = splat_f32((0x0p+00f));
 					x19 = splat_f32((0x0p+00f));
@@ -1285,1375 +1319,1367 @@ APART int kernel1(char *block, items range) {
 					x22 = splat_f32((0x0p+00f));
 					x23 = splat_f32((0x0p+00f));
 					x24 = splat_f32((0x0p+00f));
-					u64 v215 = i0 + 128ull;
-					u32 v216 = (i64)v215 <= (i64)(u64)f0.axes[0].extent;
-					u64 v217 = i1 + 128ull;
-					u32 v218 = (i64)v217 <= (i64)(u64)f1.axes[1].extent;
-					u32 v219 = v216 & v218;
-					u64 v220 = v197 + 8ull;
-					u32 v221 = (i64)v220 <= (i64)(u64)f0.axes[1].extent;
-					u32 v222 = v219 & v221;
-					if (v222) {
-						vu64 v223 = add_u64(splat_u64(i0), v206);
-						vu64 v224 = add_u64(splat_u64(v197), v202);
-						if (RARELY(unproved0 & 0x10000ull) && strays(&check, 16, 0, 2, (const vu64[]){v223, v224}, m, i0, i1, 0, 0)) return -1;
-						vf32 v225 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v223), offsets(f0.axes[1], 1, v224)), splat_u64(4)), m));
-						u64 v226 = v197 + v210;
-						u64 v227 = i1 + v214, v227s = 0ull + v214s;
-						if (RARELY(unproved1 & 0x20000ull) && strays(&check, 17, 1, 2, (const vu64[]){splat_u64(v226), ramp(v227, v227s)}, m, i0, i1, 0, 0)) return -1;
-						vf32 v228 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v227, v227s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v226) + offset(f1.axes[1], 1, v227)) + 0, 4 * f1.axes[1].stride * v227s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v226)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v227, v227s)), splat_u64(4)), m));
-						x17 = v225;
-						x21 = v228;
-						vu64 v229 = add_u64(v223, splat_u64(1ull));
-						if (RARELY(unproved0 & 0x40000ull) && strays(&check, 18, 0, 2, (const vu64[]){v229, v224}, m, i0, i1, 0, 0)) return -1;
-						vf32 v230 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v229), offsets(f0.axes[1], 1, v224)), splat_u64(4)), m));
-						u64 v231 = v227 + 16ull, v231s = v227s + 0ull;
-						if (RARELY(unproved1 & 0x80000ull) && strays(&check, 19, 1, 2, (const vu64[]){splat_u64(v226), ramp(v231, v231s)}, m, i0, i1, 0, 0)) return -1;
-						vf32 v232 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v231, v231s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v226) + offset(f1.axes[1], 1, v231)) + 0, 4 * f1.axes[1].stride * v231s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v226)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v231, v231s)), splat_u64(4)), m));
-						x18 = v230;
-						x22 = v232;
-						vu64 v233 = add_u64(v223, splat_u64(2ull));
-						if (RARELY(unproved0 & 0x100000ull) && strays(&check, 20, 0, 2, (const vu64[]){v233, v224}, m, i0, i1, 0, 0)) return -1;
-						vf32 v234 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v233), offsets(f0.axes[1], 1, v224)), splat_u64(4)), m));
-						u64 v235 = v227 + 32ull, v235s = v227s + 0ull;
-						if (RARELY(unproved1 & 0x200000ull) && strays(&check, 21, 1, 2, (const vu64[]){splat_u64(v226), ramp(v235, v235s)}, m, i0, i1, 0, 0)) return -1;
-						vf32 v236 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v235, v235s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v226) + offset(f1.axes[1], 1, v235)) + 0, 4 * f1.axes[1].stride * v235s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v226)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v235, v235s)), splat_u64(4)), m));
-						x19 = v234;
-						x23 = v236;
-						vu64 v237 = add_u64(v223, splat_u64(3ull));
-						if (RARELY(unproved0 & 0x400000ull) && strays(&check, 22, 0, 2, (const vu64[]){v237, v224}, m, i0, i1, 0, 0)) return -1;
-						vf32 v238 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v237), offsets(f0.axes[1], 1, v224)), splat_u64(4)), m));
-						u64 v239 = v227 + 48ull, v239s = v227s + 0ull;
-						if (RARELY(unproved1 & 0x800000ull) && strays(&check, 23, 1, 2, (const vu64[]){splat_u64(v226), ramp(v239, v239s)}, m, i0, i1, 0, 0)) return -1;
-						vf32 v240 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v239, v239s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v226) + offset(f1.axes[1], 1, v239)) + 0, 4 * f1.axes[1].stride * v239s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v226)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v239, v239s)), splat_u64(4)), m));
-						x20 = v238;
-						x24 = v240;
+					u64 v196 = i0 + 128ull;
+					u32 v197 = (i64)v196 <= (i64)(u64)f0.axes[0].extent;
+					u64 v198 = i1 + 128ull;
+					u32 v199 = (i64)v198 <= (i64)(u64)f1.axes[1].extent;
+					u32 v200 = v197 & v199;
+					u64 v201 = v186 + 8ull;
+					u32 v202 = (i64)v201 <= (i64)(u64)f0.axes[1].extent;
+					u32 v203 = v200 & v202;
+					if (v203) {
+						vu64 v204 = add_u64(splat_u64(i0), v191);
+						vu64 v205 = add_u64(splat_u64(v186), v187);
+						if (RARELY(unproved0 & 0x10000ull) && strays(&check, 16, 0, 2, (const vu64[]){v204, v205}, m, i0, i1, 0, 0)) return -1;
+						vf32 v206 = bitcast_f32(take_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v204), offsets(f0.axes[1], 1, v205)), splat_u64(4)), m, quick, hot));
+						u64 v207 = v186 + v192;
+						u64 v208 = i1 + v195, v208s = 0ull + v195s;
+						if (RARELY(unproved1 & 0x20000ull) && strays(&check, 17, 1, 2, (const vu64[]){splat_u64(v207), ramp(v208, v208s)}, m, i0, i1, 0, 0)) return -1;
+						vf32 v209 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v208, v208s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v207) + offset(f1.axes[1], 1, v208)) + 0, 4 * f1.axes[1].stride * v208s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v207)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v208, v208s)), splat_u64(4)), m));
+						x17 = v206;
+						x21 = v209;
+						vu64 v210 = add_u64(v204, splat_u64(1ull));
+						if (RARELY(unproved0 & 0x40000ull) && strays(&check, 18, 0, 2, (const vu64[]){v210, v205}, m, i0, i1, 0, 0)) return -1;
+						vf32 v211 = bitcast_f32(take_u32(f0.data + 4 * ((1 ? 0 : 1ull * f0.axes[0].stride)) + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, 1 ? v210 : v204), offsets(f0.axes[1], 1, v205)), splat_u64(4)), m, quick, hot));
+						u64 v212 = v208 + 16ull, v212s = v208s + 0ull;
+						if (RARELY(unproved1 & 0x80000ull) && strays(&check, 19, 1, 2, (const vu64[]){splat_u64(v207), ramp(v212, v212s)}, m, i0, i1, 0, 0)) return -1;
+						vf32 v213 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v212, v212s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v207) + offset(f1.axes[1], 1, v212)) + 0, 4 * f1.axes[1].stride * v212s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v207) + (1 ? 0 : 16ull * f1.axes[1].stride)) + 0, mul_u64(offsets(f1.axes[1], 1, 1 ? ramp(v212, v212s) : ramp(v208, v208s)), splat_u64(4)), m));
+						x18 = v211;
+						x22 = v213;
+						vu64 v214 = add_u64(v204, splat_u64(2ull));
+						if (RARELY(unproved0 & 0x100000ull) && strays(&check, 20, 0, 2, (const vu64[]){v214, v205}, m, i0, i1, 0, 0)) return -1;
+						vf32 v215 = bitcast_f32(take_u32(f0.data + 4 * ((1 ? 0 : 2ull * f0.axes[0].stride)) + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, 1 ? v214 : v204), offsets(f0.axes[1], 1, v205)), splat_u64(4)), m, quick, hot));
+						u64 v216 = v208 + 32ull, v216s = v208s + 0ull;
+						if (RARELY(unproved1 & 0x200000ull) && strays(&check, 21, 1, 2, (const vu64[]){splat_u64(v207), ramp(v216, v216s)}, m, i0, i1, 0, 0)) return -1;
+						vf32 v217 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v216, v216s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v207) + offset(f1.axes[1], 1, v216)) + 0, 4 * f1.axes[1].stride * v216s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v207) + (1 ? 0 : 32ull * f1.axes[1].stride)) + 0, mul_u64(offsets(f1.axes[1], 1, 1 ? ramp(v216, v216s) : ramp(v208, v208s)), splat_u64(4)), m));
+						x19 = v215;
+						x23 = v217;
+						vu64 v218 = add_u64(v204, splat_u64(3ull));
+						if (RARELY(unproved0 & 0x400000ull) && strays(&check, 22, 0, 2, (const vu64[]){v218, v205}, m, i0, i1, 0, 0)) return -1;
+						vf32 v219 = bitcast_f32(take_u32(f0.data + 4 * ((1 ? 0 : 3ull * f0.axes[0].stride)) + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, 1 ? v218 : v204), offsets(f0.axes[1], 1, v205)), splat_u64(4)), m, quick, hot));
+						u64 v220 = v208 + 48ull, v220s = v208s + 0ull;
+						if (RARELY(unproved1 & 0x800000ull) && strays(&check, 23, 1, 2, (const vu64[]){splat_u64(v207), ramp(v220, v220s)}, m, i0, i1, 0, 0)) return -1;
+						vf32 v221 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v220, v220s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v207) + offset(f1.axes[1], 1, v220)) + 0, 4 * f1.axes[1].stride * v220s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v207) + (1 ? 0 : 48ull * f1.axes[1].stride)) + 0, mul_u64(offsets(f1.axes[1], 1, 1 ? ramp(v220, v220s) : ramp(v208, v208s)), splat_u64(4)), m));
+						x20 = v219;
+						x24 = v221;
 					}
 					else {
-						vu64 v241 = add_u64(splat_u64(i0), v206);
-						vu64 v242 = add_u64(splat_u64(v197), v202);
+						vu64 v222 = add_u64(splat_u64(i0), v191);
+						vu64 v223 = add_u64(splat_u64(v186), v187);
 						x25 = splat_f32((0x0p+00f));
-						vbool v243 = lt_i64(v241, splat_u64((u64)f0.axes[0].extent));
-						vbool v244 = lt_i64(v242, splat_u64((u64)f0.axes[1].extent));
-						vbool v245 = and_bool(v243, v244);
-						vbool before246 = m, done246 = NONE;
-						m = before246 & v245;
+						vbool v224 = lt_i64(v222, splat_u64((u64)f0.axes[0].extent));
+						vbool v225 = lt_i64(v223, splat_u64((u64)f0.axes[1].extent));
+						vbool v226 = and_bool(v224, v225);
+						vbool before227 = m, done227 = NONE;
+						m = before227 & v226;
 						if (any(m)) {
-							if (RARELY(unproved0 & 0x1000000ull) && strays(&check, 24, 0, 2, (const vu64[]){v241, v242}, m, i0, i1, 0, 0)) return -1;
-							vf32 v248 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v241), offsets(f0.axes[1], 1, v242)), splat_u64(4)), m));
-							x25 = select_f32(m, v248, x25);
+							if (RARELY(unproved0 & 0x1000000ull) && strays(&check, 24, 0, 2, (const vu64[]){v222, v223}, m, i0, i1, 0, 0)) return -1;
+							vf32 v229 = bitcast_f32(take_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v222), offsets(f0.axes[1], 1, v223)), splat_u64(4)), m, 0, hot));
+							x25 = select_f32(m, v229, x25);
 						}
-						end247:;
-						done246 = m;
-						m = before246 & ~v245;
-						m = before246;
-						vf32 v249 = x25;
-						u64 v250 = v197 + v210;
-						u64 v251 = i1 + v214, v251s = 0ull + v214s;
+						end228:;
+						done227 = m;
+						m = before227 & ~v226;
+						m = before227;
+						vf32 v230 = x25;
+						u64 v231 = v186 + v192;
+						u64 v232 = i1 + v195, v232s = 0ull + v195s;
 						x26 = splat_f32((0x0p+00f));
-						u32 v252 = (i64)v250 < (i64)(u64)f1.axes[0].extent;
-						vbool v253 = lt_i64(ramp(v251, v251s), splat_u64((u64)f1.axes[1].extent));
-						vbool v254 = and_bool(splat_bool(v252), v253);
-						vbool before255 = m, done255 = NONE;
-						m = before255 & v254;
+						u32 v233 = (i64)v231 < (i64)(u64)f1.axes[0].extent;
+						vbool v234 = lt_i64(ramp(v232, v232s), splat_u64((u64)f1.axes[1].extent));
+						vbool v235 = and_bool(splat_bool(v233), v234);
+						vbool before236 = m, done236 = NONE;
+						m = before236 & v235;
 						if (any(m)) {
-							if (RARELY(unproved1 & 0x2000000ull) && strays(&check, 25, 1, 2, (const vu64[]){splat_u64(v250), ramp(v251, v251s)}, m, i0, i1, 0, 0)) return -1;
-							vf32 v257 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v251, v251s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v250) + offset(f1.axes[1], 1, v251)) + 0, 4 * f1.axes[1].stride * v251s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v250)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v251, v251s)), splat_u64(4)), m));
-							x26 = select_f32(m, v257, x26);
+							if (RARELY(unproved1 & 0x2000000ull) && strays(&check, 25, 1, 2, (const vu64[]){splat_u64(v231), ramp(v232, v232s)}, m, i0, i1, 0, 0)) return -1;
+							vf32 v238 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v232, v232s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v231) + offset(f1.axes[1], 1, v232)) + 0, 4 * f1.axes[1].stride * v232s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v231)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v232, v232s)), splat_u64(4)), m));
+							x26 = select_f32(m, v238, x26);
 						}
-						end256:;
-						done255 = m;
-						m = before255 & ~v254;
-						m = before255;
-						vf32 v258 = x26;
-						x17 = v249;
-						x21 = v258;
-						vu64 v259 = add_u64(v241, splat_u64(1ull));
+						end237:;
+						done236 = m;
+						m = before236 & ~v235;
+						m = before236;
+						vf32 v239 = x26;
+						x17 = v230;
+						x21 = v239;
+						vu64 v240 = add_u64(v222, splat_u64(1ull));
 						x27 = splat_f32((0x0p+00f));
-						vbool v260 = lt_i64(v259, splat_u64((u64)f0.axes[0].extent));
-						vbool v261 = and_bool(v260, v244);
-						vbool before262 = m, done262 = NONE;
-						m = before262 & v261;
+						vbool v241 = lt_i64(v240, splat_u64((u64)f0.axes[0].extent));
+						vbool v242 = and_bool(v241, v225);
+						vbool before243 = m, done243 = NONE;
+						m = before243 & v242;
 						if (any(m)) {
-							if (RARELY(unproved0 & 0x4000000ull) && strays(&check, 26, 0, 2, (const vu64[]){v259, v242}, m, i0, i1, 0, 0)) return -1;
-							vf32 v264 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v259), offsets(f0.axes[1], 1, v242)), splat_u64(4)), m));
-							x27 = select_f32(m, v264, x27);
+							if (RARELY(unproved0 & 0x4000000ull) && strays(&check, 26, 0, 2, (const vu64[]){v240, v223}, m, i0, i1, 0, 0)) return -1;
+							vf32 v245 = bitcast_f32(take_u32(f0.data + 4 * ((1 ? 0 : 1ull * f0.axes[0].stride)) + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, 1 ? v240 : v222), offsets(f0.axes[1], 1, v223)), splat_u64(4)), m, 0, hot));
+							x27 = select_f32(m, v245, x27);
 						}
-						end263:;
-						done262 = m;
-						m = before262 & ~v261;
-						m = before262;
-						vf32 v265 = x27;
-						u64 v266 = v251 + 16ull, v266s = v251s + 0ull;
+						end244:;
+						done243 = m;
+						m = before243 & ~v242;
+						m = before243;
+						vf32 v246 = x27;
+						u64 v247 = v232 + 16ull, v247s = v232s + 0ull;
 						x28 = splat_f32((0x0p+00f));
-						vbool v267 = lt_i64(ramp(v266, v266s), splat_u64((u64)f1.axes[1].extent));
-						vbool v268 = and_bool(splat_bool(v252), v267);
-						vbool before269 = m, done269 = NONE;
-						m = before269 & v268;
+						vbool v248 = lt_i64(ramp(v247, v247s), splat_u64((u64)f1.axes[1].extent));
+						vbool v249 = and_bool(splat_bool(v233), v248);
+						vbool before250 = m, done250 = NONE;
+						m = before250 & v249;
 						if (any(m)) {
-							if (RARELY(unproved1 & 0x8000000ull) && strays(&check, 27, 1, 2, (const vu64[]){splat_u64(v250), ramp(v266, v266s)}, m, i0, i1, 0, 0)) return -1;
-							vf32 v271 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v266, v266s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v250) + offset(f1.axes[1], 1, v266)) + 0, 4 * f1.axes[1].stride * v266s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v250)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v266, v266s)), splat_u64(4)), m));
-							x28 = select_f32(m, v271, x28);
+							if (RARELY(unproved1 & 0x8000000ull) && strays(&check, 27, 1, 2, (const vu64[]){splat_u64(v231), ramp(v247, v247s)}, m, i0, i1, 0, 0)) return -1;
+							vf32 v252 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v247, v247s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v231) + offset(f1.axes[1], 1, v247)) + 0, 4 * f1.axes[1].stride * v247s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v231) + (1 ? 0 : 16ull * f1.axes[1].stride)) + 0, mul_u64(offsets(f1.axes[1], 1, 1 ? ramp(v247, v247s) : ramp(v232, v232s)), splat_u64(4)), m));
+							x28 = select_f32(m, v252, x28);
 						}
-						end270:;
-						done269 = m;
-						m = before269 & ~v268;
-						m = before269;
-						vf32 v272 = x28;
-						x18 = v265;
-						x22 = v272;
-						vu64 v273 = add_u64(v241, splat_u64(2ull));
+						end251:;
+						done250 = m;
+						m = before250 & ~v249;
+						m = before250;
+						vf32 v253 = x28;
+						x18 = v246;
+						x22 = v253;
+						vu64 v254 = add_u64(v222, splat_u64(2ull));
 						x29 = splat_f32((0x0p+00f));
-						vbool v274 = lt_i64(v273, splat_u64((u64)f0.axes[0].extent));
-						vbool v275 = and_bool(v274, v244);
-						vbool before276 = m, done276 = NONE;
-						m = before276 & v275;
+						vbool v255 = lt_i64(v254, splat_u64((u64)f0.axes[0].extent));
+						vbool v256 = and_bool(v255, v225);
+						vbool before257 = m, done257 = NONE;
+						m = before257 & v256;
 						if (any(m)) {
-							if (RARELY(unproved0 & 0x10000000ull) && strays(&check, 28, 0, 2, (const vu64[]){v273, v242}, m, i0, i1, 0, 0)) return -1;
-							vf32 v278 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v273), offsets(f0.axes[1], 1, v242)), splat_u64(4)), m));
-							x29 = select_f32(m, v278, x29);
+							if (RARELY(unproved0 & 0x10000000ull) && strays(&check, 28, 0, 2, (const vu64[]){v254, v223}, m, i0, i1, 0, 0)) return -1;
+							vf32 v259 = bitcast_f32(take_u32(f0.data + 4 * ((1 ? 0 : 2ull * f0.axes[0].stride)) + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, 1 ? v254 : v222), offsets(f0.axes[1], 1, v223)), splat_u64(4)), m, 0, hot));
+							x29 = select_f32(m, v259, x29);
 						}
-						end277:;
-						done276 = m;
-						m = before276 & ~v275;
-						m = before276;
-						vf32 v279 = x29;
-						u64 v280 = v251 + 32ull, v280s = v251s + 0ull;
+						end258:;
+						done257 = m;
+						m = before257 & ~v256;
+						m = before257;
+						vf32 v260 = x29;
+						u64 v261 = v232 + 32ull, v261s = v232s + 0ull;
 						x30 = splat_f32((0x0p+00f));
-						vbool v281 = lt_i64(ramp(v280, v280s), splat_u64((u64)f1.axes[1].extent));
-						vbool v282 = and_bool(splat_bool(v252), v281);
-						vbool before283 = m, done283 = NONE;
-						m = before283 & v282;
+						vbool v262 = lt_i64(ramp(v261, v261s), splat_u64((u64)f1.axes[1].extent));
+						vbool v263 = and_bool(splat_bool(v233), v262);
+						vbool before264 = m, done264 = NONE;
+						m = before264 & v263;
 						if (any(m)) {
-							if (RARELY(unproved1 & 0x20000000ull) && strays(&check, 29, 1, 2, (const vu64[]){splat_u64(v250), ramp(v280, v280s)}, m, i0, i1, 0, 0)) return -1;
-							vf32 v285 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v280, v280s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v250) + offset(f1.axes[1], 1, v280)) + 0, 4 * f1.axes[1].stride * v280s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v250)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v280, v280s)), splat_u64(4)), m));
-							x30 = select_f32(m, v285, x30);
+							if (RARELY(unproved1 & 0x20000000ull) && strays(&check, 29, 1, 2, (const vu64[]){splat_u64(v231), ramp(v261, v261s)}, m, i0, i1, 0, 0)) return -1;
+							vf32 v266 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v261, v261s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v231) + offset(f1.axes[1], 1, v261)) + 0, 4 * f1.axes[1].stride * v261s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v231) + (1 ? 0 : 32ull * f1.axes[1].stride)) + 0, mul_u64(offsets(f1.axes[1], 1, 1 ? ramp(v261, v261s) : ramp(v232, v232s)), splat_u64(4)), m));
+							x30 = select_f32(m, v266, x30);
 						}
-						end284:;
-						done283 = m;
-						m = before283 & ~v282;
-						m = before283;
-						vf32 v286 = x30;
-						x19 = v279;
-						x23 = v286;
-						vu64 v287 = add_u64(v241, splat_u64(3ull));
+						end265:;
+						done264 = m;
+						m = before264 & ~v263;
+						m = before264;
+						vf32 v267 = x30;
+						x19 = v260;
+						x23 = v267;
+						vu64 v268 = add_u64(v222, splat_u64(3ull));
 						x31 = splat_f32((0x0p+00f));
-						vbool v288 = lt_i64(v287, splat_u64((u64)f0.axes[0].extent));
-						vbool v289 = and_bool(v288, v244);
-						vbool before290 = m, done290 = NONE;
-						m = before290 & v289;
+						vbool v269 = lt_i64(v268, splat_u64((u64)f0.axes[0].extent));
+						vbool v270 = and_bool(v269, v225);
+						vbool before271 = m, done271 = NONE;
+						m = before271 & v270;
 						if (any(m)) {
-							if (RARELY(unproved0 & 0x40000000ull) && strays(&check, 30, 0, 2, (const vu64[]){v287, v242}, m, i0, i1, 0, 0)) return -1;
-							vf32 v292 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, v287), offsets(f0.axes[1], 1, v242)), splat_u64(4)), m));
-							x31 = select_f32(m, v292, x31);
+							if (RARELY(unproved0 & 0x40000000ull) && strays(&check, 30, 0, 2, (const vu64[]){v268, v223}, m, i0, i1, 0, 0)) return -1;
+							vf32 v273 = bitcast_f32(take_u32(f0.data + 4 * ((1 ? 0 : 3ull * f0.axes[0].stride)) + 0, mul_u64(add_u64(offsets(f0.axes[0], 1, 1 ? v268 : v222), offsets(f0.axes[1], 1, v223)), splat_u64(4)), m, 0, hot));
+							x31 = select_f32(m, v273, x31);
 						}
-						end291:;
-						done290 = m;
-						m = before290 & ~v289;
-						m = before290;
-						vf32 v293 = x31;
-						u64 v294 = v251 + 48ull, v294s = v251s + 0ull;
+						end272:;
+						done271 = m;
+						m = before271 & ~v270;
+						m = before271;
+						vf32 v274 = x31;
+						u64 v275 = v232 + 48ull, v275s = v232s + 0ull;
 						x32 = splat_f32((0x0p+00f));
-						vbool v295 = lt_i64(ramp(v294, v294s), splat_u64((u64)f1.axes[1].extent));
-						vbool v296 = and_bool(splat_bool(v252), v295);
-						vbool before297 = m, done297 = NONE;
-						m = before297 & v296;
+						vbool v276 = lt_i64(ramp(v275, v275s), splat_u64((u64)f1.axes[1].extent));
+						vbool v277 = and_bool(splat_bool(v233), v276);
+						vbool before278 = m, done278 = NONE;
+						m = before278 & v277;
 						if (any(m)) {
-							if (RARELY(unproved1 & 0x80000000ull) && strays(&check, 31, 1, 2, (const vu64[]){splat_u64(v250), ramp(v294, v294s)}, m, i0, i1, 0, 0)) return -1;
-							vf32 v299 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v294, v294s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v250) + offset(f1.axes[1], 1, v294)) + 0, 4 * f1.axes[1].stride * v294s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v250)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v294, v294s)), splat_u64(4)), m));
-							x32 = select_f32(m, v299, x32);
+							if (RARELY(unproved1 & 0x80000000ull) && strays(&check, 31, 1, 2, (const vu64[]){splat_u64(v231), ramp(v275, v275s)}, m, i0, i1, 0, 0)) return -1;
+							vf32 v280 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v275, v275s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v231) + offset(f1.axes[1], 1, v275)) + 0, 4 * f1.axes[1].stride * v275s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v231) + (1 ? 0 : 48ull * f1.axes[1].stride)) + 0, mul_u64(offsets(f1.axes[1], 1, 1 ? ramp(v275, v275s) : ramp(v232, v232s)), splat_u64(4)), m));
+							x32 = select_f32(m, v280, x32);
 						}
-						end298:;
-						done297 = m;
-						m = before297 & ~v296;
-						m = before297;
-						vf32 v300 = x32;
-						x20 = v293;
-						x24 = v300;
+						end279:;
+						done278 = m;
+						m = before278 & ~v277;
+						m = before278;
+						vf32 v281 = x32;
+						x20 = v274;
+						x24 = v281;
 					}
-					vf32 v301 = x17;
-					vf32 v302 = x18;
-					vf32 v303 = x19;
-					vf32 v304 = x20;
-					vf32 v305 = x21;
-					vf32 v306 = x22;
-					vf32 v307 = x23;
-					vf32 v308 = x24;
-					u64 v309 = (i64)v193 >> (i64)63ull;
-					u64 v310 = v309 & 1ull;
-					u64 v311 = v193 + v310;
-					u64 v312 = v311 & (-2ull);
-					u64 v313 = v193 - v312;
-					for (u64 v314 = 0ull; (i64)v314 < (i64)8ull; v314++) {
-						u64 v315 = v194 * 4ull;
-						u64 v316 = v195 * 4ull, v316s = v195s * 4ull;
-						u64 v317 = v313 * 8ull;
-						u64 v318 = v317 + v314;
-						u64 v319 = v318 * 132ull;
-						u64 v320 = v319 + v315;
-						f32 v321 = AT(f32, (char *)x33 + 4 * v320);
-						u64 v322 = v319 + v316, v322s = 0ull + v316s;
-						vf32 v323 = bitcast_f32(load_local_u32((char *)x34 + 4 * v322 + 0, 4 * v322s, m, quick));
-						u64 v324 = v315 + 1ull;
-						u64 v325 = v316 + 1ull, v325s = v316s + 0ull;
-						u64 v326 = v319 + v324;
-						f32 v327 = AT(f32, (char *)x33 + 4 * v326);
-						u64 v328 = v319 + v325, v328s = 0ull + v325s;
-						vf32 v329 = bitcast_f32(load_local_u32((char *)x34 + 4 * v328 + 0, 4 * v328s, m, quick));
-						u64 v330 = v315 + 2ull;
-						u64 v331 = v316 + 2ull, v331s = v316s + 0ull;
-						u64 v332 = v319 + v330;
-						f32 v333 = AT(f32, (char *)x33 + 4 * v332);
-						u64 v334 = v319 + v331, v334s = 0ull + v331s;
-						vf32 v335 = bitcast_f32(load_local_u32((char *)x34 + 4 * v334 + 0, 4 * v334s, m, quick));
-						u64 v336 = v315 + 3ull;
-						u64 v337 = v316 + 3ull, v337s = v316s + 0ull;
-						u64 v338 = v319 + v336;
-						f32 v339 = AT(f32, (char *)x33 + 4 * v338);
-						u64 v340 = v319 + v337, v340s = 0ull + v337s;
-						vf32 v341 = bitcast_f32(load_local_u32((char *)x34 + 4 * v340 + 0, 4 * v340s, m, quick));
-						u64 v342 = v315 + 64ull;
-						u64 v343 = v316 + 64ull, v343s = v316s + 0ull;
-						u64 v344 = v319 + v342;
-						f32 v345 = AT(f32, (char *)x33 + 4 * v344);
-						u64 v346 = v319 + v343, v346s = 0ull + v343s;
-						vf32 v347 = bitcast_f32(load_local_u32((char *)x34 + 4 * v346 + 0, 4 * v346s, m, quick));
-						u64 v348 = v315 + 65ull;
-						u64 v349 = v316 + 65ull, v349s = v316s + 0ull;
-						u64 v350 = v319 + v348;
-						f32 v351 = AT(f32, (char *)x33 + 4 * v350);
-						u64 v352 = v319 + v349, v352s = 0ull + v349s;
-						vf32 v353 = bitcast_f32(load_local_u32((char *)x34 + 4 * v352 + 0, 4 * v352s, m, quick));
-						u64 v354 = v315 + 66ull;
-						u64 v355 = v316 + 66ull, v355s = v316s + 0ull;
-						u64 v356 = v319 + v354;
-						f32 v357 = AT(f32, (char *)x33 + 4 * v356);
-						u64 v358 = v319 + v355, v358s = 0ull + v355s;
-						vf32 v359 = bitcast_f32(load_local_u32((char *)x34 + 4 * v358 + 0, 4 * v358s, m, quick));
-						u64 v360 = v315 + 67ull;
-						u64 v361 = v316 + 67ull, v361s = v316s + 0ull;
-						u64 v362 = v319 + v360;
-						f32 v363 = AT(f32, (char *)x33 + 4 * v362);
-						u64 v364 = v319 + v361, v364s = 0ull + v361s;
-						vf32 v365 = bitcast_f32(load_local_u32((char *)x34 + 4 * v364 + 0, 4 * v364s, m, quick));
-						vf32 v366 = mul_f32(splat_f32(v321), v323);
-						vf32 v367 = x35[0ull];
-						vf32 v368 = add_f32(v367, v366);
-						x35[0ull] = quick ? v368 : select_f32(m, v368, x35[0ull]);
-						vf32 v369 = mul_f32(splat_f32(v321), v329);
-						vf32 v370 = x35[1ull];
-						vf32 v371 = add_f32(v370, v369);
-						x35[1ull] = quick ? v371 : select_f32(m, v371, x35[1ull]);
-						vf32 v372 = mul_f32(splat_f32(v321), v335);
-						vf32 v373 = x35[2ull];
-						vf32 v374 = add_f32(v373, v372);
-						x35[2ull] = quick ? v374 : select_f32(m, v374, x35[2ull]);
-						vf32 v375 = mul_f32(splat_f32(v321), v341);
-						vf32 v376 = x35[3ull];
-						vf32 v377 = add_f32(v376, v375);
-						x35[3ull] = quick ? v377 : select_f32(m, v377, x35[3ull]);
-						vf32 v378 = mul_f32(splat_f32(v321), v347);
-						vf32 v379 = x35[4ull];
-						vf32 v380 = add_f32(v379, v378);
-						x35[4ull] = quick ? v380 : select_f32(m, v380, x35[4ull]);
-						vf32 v381 = mul_f32(splat_f32(v321), v353);
-						vf32 v382 = x35[5ull];
-						vf32 v383 = add_f32(v382, v381);
-						x35[5ull] = quick ? v383 : select_f32(m, v383, x35[5ull]);
-						vf32 v384 = mul_f32(splat_f32(v321), v359);
-						vf32 v385 = x35[6ull];
-						vf32 v386 = add_f32(v385, v384);
-						x35[6ull] = quick ? v386 : select_f32(m, v386, x35[6ull]);
-						vf32 v387 = mul_f32(splat_f32(v321), v365);
-						vf32 v388 = x35[7ull];
-						vf32 v389 = add_f32(v388, v387);
-						x35[7ull] = quick ? v389 : select_f32(m, v389, x35[7ull]);
-						vf32 v390 = mul_f32(splat_f32(v327), v323);
-						vf32 v391 = x35[8ull];
-						vf32 v392 = add_f32(v391, v390);
-						x35[8ull] = quick ? v392 : select_f32(m, v392, x35[8ull]);
-						vf32 v393 = mul_f32(splat_f32(v327), v329);
-						vf32 v394 = x35[9ull];
-						vf32 v395 = add_f32(v394, v393);
-						x35[9ull] = quick ? v395 : select_f32(m, v395, x35[9ull]);
-						vf32 v396 = mul_f32(splat_f32(v327), v335);
-						vf32 v397 = x35[10ull];
-						vf32 v398 = add_f32(v397, v396);
-						x35[10ull] = quick ? v398 : select_f32(m, v398, x35[10ull]);
-						vf32 v399 = mul_f32(splat_f32(v327), v341);
-						vf32 v400 = x35[11ull];
-						vf32 v401 = add_f32(v400, v399);
-						x35[11ull] = quick ? v401 : select_f32(m, v401, x35[11ull]);
-						vf32 v402 = mul_f32(splat_f32(v327), v347);
-						vf32 v403 = x35[12ull];
-						vf32 v404 = add_f32(v403, v402);
-						x35[12ull] = quick ? v404 : select_f32(m, v404, x35[12ull]);
-						vf32 v405 = mul_f32(splat_f32(v327), v353);
-						vf32 v406 = x35[13ull];
-						vf32 v407 = add_f32(v406, v405);
-						x35[13ull] = quick ? v407 : select_f32(m, v407, x35[13ull]);
-						vf32 v408 = mul_f32(splat_f32(v327), v359);
-						vf32 v409 = x35[14ull];
-						vf32 v410 = add_f32(v409, v408);
-						x35[14ull] = quick ? v410 : select_f32(m, v410, x35[14ull]);
-						vf32 v411 = mul_f32(splat_f32(v327), v365);
-						vf32 v412 = x35[15ull];
-						vf32 v413 = add_f32(v412, v411);
-						x35[15ull] = quick ? v413 : select_f32(m, v413, x35[15ull]);
-						vf32 v414 = mul_f32(splat_f32(v333), v323);
-						vf32 v415 = x35[16ull];
-						vf32 v416 = add_f32(v415, v414);
-						x35[16ull] = quick ? v416 : select_f32(m, v416, x35[16ull]);
-						vf32 v417 = mul_f32(splat_f32(v333), v329);
-						vf32 v418 = x35[17ull];
-						vf32 v419 = add_f32(v418, v417);
-						x35[17ull] = quick ? v419 : select_f32(m, v419, x35[17ull]);
-						vf32 v420 = mul_f32(splat_f32(v333), v335);
-						vf32 v421 = x35[18ull];
-						vf32 v422 = add_f32(v421, v420);
-						x35[18ull] = quick ? v422 : select_f32(m, v422, x35[18ull]);
-						vf32 v423 = mul_f32(splat_f32(v333), v341);
-						vf32 v424 = x35[19ull];
-						vf32 v425 = add_f32(v424, v423);
-						x35[19ull] = quick ? v425 : select_f32(m, v425, x35[19ull]);
-						vf32 v426 = mul_f32(splat_f32(v333), v347);
-						vf32 v427 = x35[20ull];
-						vf32 v428 = add_f32(v427, v426);
-						x35[20ull] = quick ? v428 : select_f32(m, v428, x35[20ull]);
-						vf32 v429 = mul_f32(splat_f32(v333), v353);
-						vf32 v430 = x35[21ull];
-						vf32 v431 = add_f32(v430, v429);
-						x35[21ull] = quick ? v431 : select_f32(m, v431, x35[21ull]);
-						vf32 v432 = mul_f32(splat_f32(v333), v359);
-						vf32 v433 = x35[22ull];
-						vf32 v434 = add_f32(v433, v432);
-						x35[22ull] = quick ? v434 : select_f32(m, v434, x35[22ull]);
-						vf32 v435 = mul_f32(splat_f32(v333), v365);
-						vf32 v436 = x35[23ull];
-						vf32 v437 = add_f32(v436, v435);
-						x35[23ull] = quick ? v437 : select_f32(m, v437, x35[23ull]);
-						vf32 v438 = mul_f32(splat_f32(v339), v323);
-						vf32 v439 = x35[24ull];
-						vf32 v440 = add_f32(v439, v438);
-						x35[24ull] = quick ? v440 : select_f32(m, v440, x35[24ull]);
-						vf32 v441 = mul_f32(splat_f32(v339), v329);
-						vf32 v442 = x35[25ull];
-						vf32 v443 = add_f32(v442, v441);
-						x35[25ull] = quick ? v443 : select_f32(m, v443, x35[25ull]);
-						vf32 v444 = mul_f32(splat_f32(v339), v335);
-						vf32 v445 = x35[26ull];
-						vf32 v446 = add_f32(v445, v444);
-						x35[26ull] = quick ? v446 : select_f32(m, v446, x35[26ull]);
-						vf32 v447 = mul_f32(splat_f32(v339), v341);
-						vf32 v448 = x35[27ull];
-						vf32 v449 = add_f32(v448, v447);
-						x35[27ull] = quick ? v449 : select_f32(m, v449, x35[27ull]);
-						vf32 v450 = mul_f32(splat_f32(v339), v347);
-						vf32 v451 = x35[28ull];
-						vf32 v452 = add_f32(v451, v450);
-						x35[28ull] = quick ? v452 : select_f32(m, v452, x35[28ull]);
-						vf32 v453 = mul_f32(splat_f32(v339), v353);
-						vf32 v454 = x35[29ull];
-						vf32 v455 = add_f32(v454, v453);
-						x35[29ull] = quick ? v455 : select_f32(m, v455, x35[29ull]);
-						vf32 v456 = mul_f32(splat_f32(v339), v359);
-						vf32 v457 = x35[30ull];
-						vf32 v458 = add_f32(v457, v456);
-						x35[30ull] = quick ? v458 : select_f32(m, v458, x35[30ull]);
-						vf32 v459 = mul_f32(splat_f32(v339), v365);
-						vf32 v460 = x35[31ull];
-						vf32 v461 = add_f32(v460, v459);
-						x35[31ull] = quick ? v461 : select_f32(m, v461, x35[31ull]);
-						vf32 v462 = mul_f32(splat_f32(v345), v323);
-						vf32 v463 = x35[32ull];
-						vf32 v464 = add_f32(v463, v462);
-						x35[32ull] = quick ? v464 : select_f32(m, v464, x35[32ull]);
-						vf32 v465 = mul_f32(splat_f32(v345), v329);
-						vf32 v466 = x35[33ull];
-						vf32 v467 = add_f32(v466, v465);
-						x35[33ull] = quick ? v467 : select_f32(m, v467, x35[33ull]);
-						vf32 v468 = mul_f32(splat_f32(v345), v335);
-						vf32 v469 = x35[34ull];
-						vf32 v470 = add_f32(v469, v468);
-						x35[34ull] = quick ? v470 : select_f32(m, v470, x35[34ull]);
-						vf32 v471 = mul_f32(splat_f32(v345), v341);
-						vf32 v472 = x35[35ull];
-						vf32 v473 = add_f32(v472, v471);
-						x35[35ull] = quick ? v473 : select_f32(m, v473, x35[35ull]);
-						vf32 v474 = mul_f32(splat_f32(v345), v347);
-						vf32 v475 = x35[36ull];
-						vf32 v476 = add_f32(v475, v474);
-						x35[36ull] = quick ? v476 : select_f32(m, v476, x35[36ull]);
-						vf32 v477 = mul_f32(splat_f32(v345), v353);
-						vf32 v478 = x35[37ull];
-						vf32 v479 = add_f32(v478, v477);
-						x35[37ull] = quick ? v479 : select_f32(m, v479, x35[37ull]);
-						vf32 v480 = mul_f32(splat_f32(v345), v359);
-						vf32 v481 = x35[38ull];
-						vf32 v482 = add_f32(v481, v480);
-						x35[38ull] = quick ? v482 : select_f32(m, v482, x35[38ull]);
-						vf32 v483 = mul_f32(splat_f32(v345), v365);
-						vf32 v484 = x35[39ull];
-						vf32 v485 = add_f32(v484, v483);
-						x35[39ull] = quick ? v485 : select_f32(m, v485, x35[39ull]);
-						vf32 v486 = mul_f32(splat_f32(v351), v323);
-						vf32 v487 = x35[40ull];
-						vf32 v488 = add_f32(v487, v486);
-						x35[40ull] = quick ? v488 : select_f32(m, v488, x35[40ull]);
-						vf32 v489 = mul_f32(splat_f32(v351), v329);
-						vf32 v490 = x35[41ull];
-						vf32 v491 = add_f32(v490, v489);
-						x35[41ull] = quick ? v491 : select_f32(m, v491, x35[41ull]);
-						vf32 v492 = mul_f32(splat_f32(v351), v335);
-						vf32 v493 = x35[42ull];
-						vf32 v494 = add_f32(v493, v492);
-						x35[42ull] = quick ? v494 : select_f32(m, v494, x35[42ull]);
-						vf32 v495 = mul_f32(splat_f32(v351), v341);
-						vf32 v496 = x35[43ull];
-						vf32 v497 = add_f32(v496, v495);
-						x35[43ull] = quick ? v497 : select_f32(m, v497, x35[43ull]);
-						vf32 v498 = mul_f32(splat_f32(v351), v347);
-						vf32 v499 = x35[44ull];
-						vf32 v500 = add_f32(v499, v498);
-						x35[44ull] = quick ? v500 : select_f32(m, v500, x35[44ull]);
-						vf32 v501 = mul_f32(splat_f32(v351), v353);
-						vf32 v502 = x35[45ull];
-						vf32 v503 = add_f32(v502, v501);
-						x35[45ull] = quick ? v503 : select_f32(m, v503, x35[45ull]);
-						vf32 v504 = mul_f32(splat_f32(v351), v359);
-						vf32 v505 = x35[46ull];
-						vf32 v506 = add_f32(v505, v504);
-						x35[46ull] = quick ? v506 : select_f32(m, v506, x35[46ull]);
-						vf32 v507 = mul_f32(splat_f32(v351), v365);
-						vf32 v508 = x35[47ull];
-						vf32 v509 = add_f32(v508, v507);
-						x35[47ull] = quick ? v509 : select_f32(m, v509, x35[47ull]);
-						vf32 v510 = mul_f32(splat_f32(v357), v323);
-						vf32 v511 = x35[48ull];
-						vf32 v512 = add_f32(v511, v510);
-						x35[48ull] = quick ? v512 : select_f32(m, v512, x35[48ull]);
-						vf32 v513 = mul_f32(splat_f32(v357), v329);
-						vf32 v514 = x35[49ull];
-						vf32 v515 = add_f32(v514, v513);
-						x35[49ull] = quick ? v515 : select_f32(m, v515, x35[49ull]);
-						vf32 v516 = mul_f32(splat_f32(v357), v335);
-						vf32 v517 = x35[50ull];
-						vf32 v518 = add_f32(v517, v516);
-						x35[50ull] = quick ? v518 : select_f32(m, v518, x35[50ull]);
-						vf32 v519 = mul_f32(splat_f32(v357), v341);
-						vf32 v520 = x35[51ull];
-						vf32 v521 = add_f32(v520, v519);
-						x35[51ull] = quick ? v521 : select_f32(m, v521, x35[51ull]);
-						vf32 v522 = mul_f32(splat_f32(v357), v347);
-						vf32 v523 = x35[52ull];
-						vf32 v524 = add_f32(v523, v522);
-						x35[52ull] = quick ? v524 : select_f32(m, v524, x35[52ull]);
-						vf32 v525 = mul_f32(splat_f32(v357), v353);
-						vf32 v526 = x35[53ull];
-						vf32 v527 = add_f32(v526, v525);
-						x35[53ull] = quick ? v527 : select_f32(m, v527, x35[53ull]);
-						vf32 v528 = mul_f32(splat_f32(v357), v359);
-						vf32 v529 = x35[54ull];
-						vf32 v530 = add_f32(v529, v528);
-						x35[54ull] = quick ? v530 : select_f32(m, v530, x35[54ull]);
-						vf32 v531 = mul_f32(splat_f32(v357), v365);
-						vf32 v532 = x35[55ull];
-						vf32 v533 = add_f32(v532, v531);
-						x35[55ull] = quick ? v533 : select_f32(m, v533, x35[55ull]);
-						vf32 v534 = mul_f32(splat_f32(v363), v323);
-						vf32 v535 = x35[56ull];
-						vf32 v536 = add_f32(v535, v534);
-						x35[56ull] = quick ? v536 : select_f32(m, v536, x35[56ull]);
-						vf32 v537 = mul_f32(splat_f32(v363), v329);
-						vf32 v538 = x35[57ull];
-						vf32 v539 = add_f32(v538, v537);
-						x35[57ull] = quick ? v539 : select_f32(m, v539, x35[57ull]);
-						vf32 v540 = mul_f32(splat_f32(v363), v335);
-						vf32 v541 = x35[58ull];
-						vf32 v542 = add_f32(v541, v540);
-						x35[58ull] = quick ? v542 : select_f32(m, v542, x35[58ull]);
-						vf32 v543 = mul_f32(splat_f32(v363), v341);
-						vf32 v544 = x35[59ull];
-						vf32 v545 = add_f32(v544, v543);
-						x35[59ull] = quick ? v545 : select_f32(m, v545, x35[59ull]);
-						vf32 v546 = mul_f32(splat_f32(v363), v347);
-						vf32 v547 = x35[60ull];
-						vf32 v548 = add_f32(v547, v546);
-						x35[60ull] = quick ? v548 : select_f32(m, v548, x35[60ull]);
-						vf32 v549 = mul_f32(splat_f32(v363), v353);
-						vf32 v550 = x35[61ull];
-						vf32 v551 = add_f32(v550, v549);
-						x35[61ull] = quick ? v551 : select_f32(m, v551, x35[61ull]);
-						vf32 v552 = mul_f32(splat_f32(v363), v359);
-						vf32 v553 = x35[62ull];
-						vf32 v554 = add_f32(v553, v552);
-						x35[62ull] = quick ? v554 : select_f32(m, v554, x35[62ull]);
-						vf32 v555 = mul_f32(splat_f32(v363), v365);
-						vf32 v556 = x35[63ull];
-						vf32 v557 = add_f32(v556, v555);
-						x35[63ull] = quick ? v557 : select_f32(m, v557, x35[63ull]);
+					vf32 v282 = x17;
+					vf32 v283 = x18;
+					vf32 v284 = x19;
+					vf32 v285 = x20;
+					vf32 v286 = x21;
+					vf32 v287 = x22;
+					vf32 v288 = x23;
+					vf32 v289 = x24;
+					u64 v290 = (i64)v182 % (i64)2ull;
+					for (u64 v291 = 0ull; (i64)v291 < (i64)8ull; v291++) {
+						u64 v292 = v183 * 4ull;
+						u64 v293 = v184 * 4ull, v293s = v184s * 4ull;
+						u64 v294 = v290 * 8ull;
+						u64 v295 = v294 + v291;
+						u64 v296 = v295 * 132ull;
+						u64 v297 = v296 + v292;
+						f32 v298 = AT(f32, (char *)x33 + 4 * v297);
+						u64 v299 = v296 + v293, v299s = 0ull + v293s;
+						vf32 v300 = bitcast_f32(load_local_u32((char *)x34 + 4 * v299 + 0, 4 * v299s, m, quick));
+						u64 v301 = v292 + 1ull;
+						u64 v302 = v293 + 1ull, v302s = v293s + 0ull;
+						u64 v303 = v296 + v301;
+						f32 v304 = AT(f32, (char *)x33 + 4 * v303);
+						u64 v305 = v296 + v302, v305s = 0ull + v302s;
+						vf32 v306 = bitcast_f32(load_local_u32((char *)x34 + 4 * v305 + 0, 4 * v305s, m, quick));
+						u64 v307 = v292 + 2ull;
+						u64 v308 = v293 + 2ull, v308s = v293s + 0ull;
+						u64 v309 = v296 + v307;
+						f32 v310 = AT(f32, (char *)x33 + 4 * v309);
+						u64 v311 = v296 + v308, v311s = 0ull + v308s;
+						vf32 v312 = bitcast_f32(load_local_u32((char *)x34 + 4 * v311 + 0, 4 * v311s, m, quick));
+						u64 v313 = v292 + 3ull;
+						u64 v314 = v293 + 3ull, v314s = v293s + 0ull;
+						u64 v315 = v296 + v313;
+						f32 v316 = AT(f32, (char *)x33 + 4 * v315);
+						u64 v317 = v296 + v314, v317s = 0ull + v314s;
+						vf32 v318 = bitcast_f32(load_local_u32((char *)x34 + 4 * v317 + 0, 4 * v317s, m, quick));
+						u64 v319 = v292 + 64ull;
+						u64 v320 = v293 + 64ull, v320s = v293s + 0ull;
+						u64 v321 = v296 + v319;
+						f32 v322 = AT(f32, (char *)x33 + 4 * v321);
+						u64 v323 = v296 + v320, v323s = 0ull + v320s;
+						vf32 v324 = bitcast_f32(load_local_u32((char *)x34 + 4 * v323 + 0, 4 * v323s, m, quick));
+						u64 v325 = v292 + 65ull;
+						u64 v326 = v293 + 65ull, v326s = v293s + 0ull;
+						u64 v327 = v296 + v325;
+						f32 v328 = AT(f32, (char *)x33 + 4 * v327);
+						u64 v329 = v296 + v326, v329s = 0ull + v326s;
+						vf32 v330 = bitcast_f32(load_local_u32((char *)x34 + 4 * v329 + 0, 4 * v329s, m, quick));
+						u64 v331 = v292 + 66ull;
+						u64 v332 = v293 + 66ull, v332s = v293s + 0ull;
+						u64 v333 = v296 + v331;
+						f32 v334 = AT(f32, (char *)x33 + 4 * v333);
+						u64 v335 = v296 + v332, v335s = 0ull + v332s;
+						vf32 v336 = bitcast_f32(load_local_u32((char *)x34 + 4 * v335 + 0, 4 * v335s, m, quick));
+						u64 v337 = v292 + 67ull;
+						u64 v338 = v293 + 67ull, v338s = v293s + 0ull;
+						u64 v339 = v296 + v337;
+						f32 v340 = AT(f32, (char *)x33 + 4 * v339);
+						u64 v341 = v296 + v338, v341s = 0ull + v338s;
+						vf32 v342 = bitcast_f32(load_local_u32((char *)x34 + 4 * v341 + 0, 4 * v341s, m, quick));
+						vf32 v343 = mul_f32(splat_f32(v298), v300);
+						vf32 v344 = x35[0ull];
+						vf32 v345 = add_f32(v344, v343);
+						x35[0ull] = quick ? v345 : select_f32(m, v345, x35[0ull]);
+						vf32 v346 = mul_f32(splat_f32(v298), v306);
+						vf32 v347 = x35[1ull];
+						vf32 v348 = add_f32(v347, v346);
+						x35[1ull] = quick ? v348 : select_f32(m, v348, x35[1ull]);
+						vf32 v349 = mul_f32(splat_f32(v298), v312);
+						vf32 v350 = x35[2ull];
+						vf32 v351 = add_f32(v350, v349);
+						x35[2ull] = quick ? v351 : select_f32(m, v351, x35[2ull]);
+						vf32 v352 = mul_f32(splat_f32(v298), v318);
+						vf32 v353 = x35[3ull];
+						vf32 v354 = add_f32(v353, v352);
+						x35[3ull] = quick ? v354 : select_f32(m, v354, x35[3ull]);
+						vf32 v355 = mul_f32(splat_f32(v298), v324);
+						vf32 v356 = x35[4ull];
+						vf32 v357 = add_f32(v356, v355);
+						x35[4ull] = quick ? v357 : select_f32(m, v357, x35[4ull]);
+						vf32 v358 = mul_f32(splat_f32(v298), v330);
+						vf32 v359 = x35[5ull];
+						vf32 v360 = add_f32(v359, v358);
+						x35[5ull] = quick ? v360 : select_f32(m, v360, x35[5ull]);
+						vf32 v361 = mul_f32(splat_f32(v298), v336);
+						vf32 v362 = x35[6ull];
+						vf32 v363 = add_f32(v362, v361);
+						x35[6ull] = quick ? v363 : select_f32(m, v363, x35[6ull]);
+						vf32 v364 = mul_f32(splat_f32(v298), v342);
+						vf32 v365 = x35[7ull];
+						vf32 v366 = add_f32(v365, v364);
+						x35[7ull] = quick ? v366 : select_f32(m, v366, x35[7ull]);
+						vf32 v367 = mul_f32(splat_f32(v304), v300);
+						vf32 v368 = x35[8ull];
+						vf32 v369 = add_f32(v368, v367);
+						x35[8ull] = quick ? v369 : select_f32(m, v369, x35[8ull]);
+						vf32 v370 = mul_f32(splat_f32(v304), v306);
+						vf32 v371 = x35[9ull];
+						vf32 v372 = add_f32(v371, v370);
+						x35[9ull] = quick ? v372 : select_f32(m, v372, x35[9ull]);
+						vf32 v373 = mul_f32(splat_f32(v304), v312);
+						vf32 v374 = x35[10ull];
+						vf32 v375 = add_f32(v374, v373);
+						x35[10ull] = quick ? v375 : select_f32(m, v375, x35[10ull]);
+						vf32 v376 = mul_f32(splat_f32(v304), v318);
+						vf32 v377 = x35[11ull];
+						vf32 v378 = add_f32(v377, v376);
+						x35[11ull] = quick ? v378 : select_f32(m, v378, x35[11ull]);
+						vf32 v379 = mul_f32(splat_f32(v304), v324);
+						vf32 v380 = x35[12ull];
+						vf32 v381 = add_f32(v380, v379);
+						x35[12ull] = quick ? v381 : select_f32(m, v381, x35[12ull]);
+						vf32 v382 = mul_f32(splat_f32(v304), v330);
+						vf32 v383 = x35[13ull];
+						vf32 v384 = add_f32(v383, v382);
+						x35[13ull] = quick ? v384 : select_f32(m, v384, x35[13ull]);
+						vf32 v385 = mul_f32(splat_f32(v304), v336);
+						vf32 v386 = x35[14ull];
+						vf32 v387 = add_f32(v386, v385);
+						x35[14ull] = quick ? v387 : select_f32(m, v387, x35[14ull]);
+						vf32 v388 = mul_f32(splat_f32(v304), v342);
+						vf32 v389 = x35[15ull];
+						vf32 v390 = add_f32(v389, v388);
+						x35[15ull] = quick ? v390 : select_f32(m, v390, x35[15ull]);
+						vf32 v391 = mul_f32(splat_f32(v310), v300);
+						vf32 v392 = x35[16ull];
+						vf32 v393 = add_f32(v392, v391);
+						x35[16ull] = quick ? v393 : select_f32(m, v393, x35[16ull]);
+						vf32 v394 = mul_f32(splat_f32(v310), v306);
+						vf32 v395 = x35[17ull];
+						vf32 v396 = add_f32(v395, v394);
+						x35[17ull] = quick ? v396 : select_f32(m, v396, x35[17ull]);
+						vf32 v397 = mul_f32(splat_f32(v310), v312);
+						vf32 v398 = x35[18ull];
+						vf32 v399 = add_f32(v398, v397);
+						x35[18ull] = quick ? v399 : select_f32(m, v399, x35[18ull]);
+						vf32 v400 = mul_f32(splat_f32(v310), v318);
+						vf32 v401 = x35[19ull];
+						vf32 v402 = add_f32(v401, v400);
+						x35[19ull] = quick ? v402 : select_f32(m, v402, x35[19ull]);
+						vf32 v403 = mul_f32(splat_f32(v310), v324);
+						vf32 v404 = x35[20ull];
+						vf32 v405 = add_f32(v404, v403);
+						x35[20ull] = quick ? v405 : select_f32(m, v405, x35[20ull]);
+						vf32 v406 = mul_f32(splat_f32(v310), v330);
+						vf32 v407 = x35[21ull];
+						vf32 v408 = add_f32(v407, v406);
+						x35[21ull] = quick ? v408 : select_f32(m, v408, x35[21ull]);
+						vf32 v409 = mul_f32(splat_f32(v310), v336);
+						vf32 v410 = x35[22ull];
+						vf32 v411 = add_f32(v410, v409);
+						x35[22ull] = quick ? v411 : select_f32(m, v411, x35[22ull]);
+						vf32 v412 = mul_f32(splat_f32(v310), v342);
+						vf32 v413 = x35[23ull];
+						vf32 v414 = add_f32(v413, v412);
+						x35[23ull] = quick ? v414 : select_f32(m, v414, x35[23ull]);
+						vf32 v415 = mul_f32(splat_f32(v316), v300);
+						vf32 v416 = x35[24ull];
+						vf32 v417 = add_f32(v416, v415);
+						x35[24ull] = quick ? v417 : select_f32(m, v417, x35[24ull]);
+						vf32 v418 = mul_f32(splat_f32(v316), v306);
+						vf32 v419 = x35[25ull];
+						vf32 v420 = add_f32(v419, v418);
+						x35[25ull] = quick ? v420 : select_f32(m, v420, x35[25ull]);
+						vf32 v421 = mul_f32(splat_f32(v316), v312);
+						vf32 v422 = x35[26ull];
+						vf32 v423 = add_f32(v422, v421);
+						x35[26ull] = quick ? v423 : select_f32(m, v423, x35[26ull]);
+						vf32 v424 = mul_f32(splat_f32(v316), v318);
+						vf32 v425 = x35[27ull];
+						vf32 v426 = add_f32(v425, v424);
+						x35[27ull] = quick ? v426 : select_f32(m, v426, x35[27ull]);
+						vf32 v427 = mul_f32(splat_f32(v316), v324);
+						vf32 v428 = x35[28ull];
+						vf32 v429 = add_f32(v428, v427);
+						x35[28ull] = quick ? v429 : select_f32(m, v429, x35[28ull]);
+						vf32 v430 = mul_f32(splat_f32(v316), v330);
+						vf32 v431 = x35[29ull];
+						vf32 v432 = add_f32(v431, v430);
+						x35[29ull] = quick ? v432 : select_f32(m, v432, x35[29ull]);
+						vf32 v433 = mul_f32(splat_f32(v316), v336);
+						vf32 v434 = x35[30ull];
+						vf32 v435 = add_f32(v434, v433);
+						x35[30ull] = quick ? v435 : select_f32(m, v435, x35[30ull]);
+						vf32 v436 = mul_f32(splat_f32(v316), v342);
+						vf32 v437 = x35[31ull];
+						vf32 v438 = add_f32(v437, v436);
+						x35[31ull] = quick ? v438 : select_f32(m, v438, x35[31ull]);
+						vf32 v439 = mul_f32(splat_f32(v322), v300);
+						vf32 v440 = x35[32ull];
+						vf32 v441 = add_f32(v440, v439);
+						x35[32ull] = quick ? v441 : select_f32(m, v441, x35[32ull]);
+						vf32 v442 = mul_f32(splat_f32(v322), v306);
+						vf32 v443 = x35[33ull];
+						vf32 v444 = add_f32(v443, v442);
+						x35[33ull] = quick ? v444 : select_f32(m, v444, x35[33ull]);
+						vf32 v445 = mul_f32(splat_f32(v322), v312);
+						vf32 v446 = x35[34ull];
+						vf32 v447 = add_f32(v446, v445);
+						x35[34ull] = quick ? v447 : select_f32(m, v447, x35[34ull]);
+						vf32 v448 = mul_f32(splat_f32(v322), v318);
+						vf32 v449 = x35[35ull];
+						vf32 v450 = add_f32(v449, v448);
+						x35[35ull] = quick ? v450 : select_f32(m, v450, x35[35ull]);
+						vf32 v451 = mul_f32(splat_f32(v322), v324);
+						vf32 v452 = x35[36ull];
+						vf32 v453 = add_f32(v452, v451);
+						x35[36ull] = quick ? v453 : select_f32(m, v453, x35[36ull]);
+						vf32 v454 = mul_f32(splat_f32(v322), v330);
+						vf32 v455 = x35[37ull];
+						vf32 v456 = add_f32(v455, v454);
+						x35[37ull] = quick ? v456 : select_f32(m, v456, x35[37ull]);
+						vf32 v457 = mul_f32(splat_f32(v322), v336);
+						vf32 v458 = x35[38ull];
+						vf32 v459 = add_f32(v458, v457);
+						x35[38ull] = quick ? v459 : select_f32(m, v459, x35[38ull]);
+						vf32 v460 = mul_f32(splat_f32(v322), v342);
+						vf32 v461 = x35[39ull];
+						vf32 v462 = add_f32(v461, v460);
+						x35[39ull] = quick ? v462 : select_f32(m, v462, x35[39ull]);
+						vf32 v463 = mul_f32(splat_f32(v328), v300);
+						vf32 v464 = x35[40ull];
+						vf32 v465 = add_f32(v464, v463);
+						x35[40ull] = quick ? v465 : select_f32(m, v465, x35[40ull]);
+						vf32 v466 = mul_f32(splat_f32(v328), v306);
+						vf32 v467 = x35[41ull];
+						vf32 v468 = add_f32(v467, v466);
+						x35[41ull] = quick ? v468 : select_f32(m, v468, x35[41ull]);
+						vf32 v469 = mul_f32(splat_f32(v328), v312);
+						vf32 v470 = x35[42ull];
+						vf32 v471 = add_f32(v470, v469);
+						x35[42ull] = quick ? v471 : select_f32(m, v471, x35[42ull]);
+						vf32 v472 = mul_f32(splat_f32(v328), v318);
+						vf32 v473 = x35[43ull];
+						vf32 v474 = add_f32(v473, v472);
+						x35[43ull] = quick ? v474 : select_f32(m, v474, x35[43ull]);
+						vf32 v475 = mul_f32(splat_f32(v328), v324);
+						vf32 v476 = x35[44ull];
+						vf32 v477 = add_f32(v476, v475);
+						x35[44ull] = quick ? v477 : select_f32(m, v477, x35[44ull]);
+						vf32 v478 = mul_f32(splat_f32(v328), v330);
+						vf32 v479 = x35[45ull];
+						vf32 v480 = add_f32(v479, v478);
+						x35[45ull] = quick ? v480 : select_f32(m, v480, x35[45ull]);
+						vf32 v481 = mul_f32(splat_f32(v328), v336);
+						vf32 v482 = x35[46ull];
+						vf32 v483 = add_f32(v482, v481);
+						x35[46ull] = quick ? v483 : select_f32(m, v483, x35[46ull]);
+						vf32 v484 = mul_f32(splat_f32(v328), v342);
+						vf32 v485 = x35[47ull];
+						vf32 v486 = add_f32(v485, v484);
+						x35[47ull] = quick ? v486 : select_f32(m, v486, x35[47ull]);
+						vf32 v487 = mul_f32(splat_f32(v334), v300);
+						vf32 v488 = x35[48ull];
+						vf32 v489 = add_f32(v488, v487);
+						x35[48ull] = quick ? v489 : select_f32(m, v489, x35[48ull]);
+						vf32 v490 = mul_f32(splat_f32(v334), v306);
+						vf32 v491 = x35[49ull];
+						vf32 v492 = add_f32(v491, v490);
+						x35[49ull] = quick ? v492 : select_f32(m, v492, x35[49ull]);
+						vf32 v493 = mul_f32(splat_f32(v334), v312);
+						vf32 v494 = x35[50ull];
+						vf32 v495 = add_f32(v494, v493);
+						x35[50ull] = quick ? v495 : select_f32(m, v495, x35[50ull]);
+						vf32 v496 = mul_f32(splat_f32(v334), v318);
+						vf32 v497 = x35[51ull];
+						vf32 v498 = add_f32(v497, v496);
+						x35[51ull] = quick ? v498 : select_f32(m, v498, x35[51ull]);
+						vf32 v499 = mul_f32(splat_f32(v334), v324);
+						vf32 v500 = x35[52ull];
+						vf32 v501 = add_f32(v500, v499);
+						x35[52ull] = quick ? v501 : select_f32(m, v501, x35[52ull]);
+						vf32 v502 = mul_f32(splat_f32(v334), v330);
+						vf32 v503 = x35[53ull];
+						vf32 v504 = add_f32(v503, v502);
+						x35[53ull] = quick ? v504 : select_f32(m, v504, x35[53ull]);
+						vf32 v505 = mul_f32(splat_f32(v334), v336);
+						vf32 v506 = x35[54ull];
+						vf32 v507 = add_f32(v506, v505);
+						x35[54ull] = quick ? v507 : select_f32(m, v507, x35[54ull]);
+						vf32 v508 = mul_f32(splat_f32(v334), v342);
+						vf32 v509 = x35[55ull];
+						vf32 v510 = add_f32(v509, v508);
+						x35[55ull] = quick ? v510 : select_f32(m, v510, x35[55ull]);
+						vf32 v511 = mul_f32(splat_f32(v340), v300);
+						vf32 v512 = x35[56ull];
+						vf32 v513 = add_f32(v512, v511);
+						x35[56ull] = quick ? v513 : select_f32(m, v513, x35[56ull]);
+						vf32 v514 = mul_f32(splat_f32(v340), v306);
+						vf32 v515 = x35[57ull];
+						vf32 v516 = add_f32(v515, v514);
+						x35[57ull] = quick ? v516 : select_f32(m, v516, x35[57ull]);
+						vf32 v517 = mul_f32(splat_f32(v340), v312);
+						vf32 v518 = x35[58ull];
+						vf32 v519 = add_f32(v518, v517);
+						x35[58ull] = quick ? v519 : select_f32(m, v519, x35[58ull]);
+						vf32 v520 = mul_f32(splat_f32(v340), v318);
+						vf32 v521 = x35[59ull];
+						vf32 v522 = add_f32(v521, v520);
+						x35[59ull] = quick ? v522 : select_f32(m, v522, x35[59ull]);
+						vf32 v523 = mul_f32(splat_f32(v340), v324);
+						vf32 v524 = x35[60ull];
+						vf32 v525 = add_f32(v524, v523);
+						x35[60ull] = quick ? v525 : select_f32(m, v525, x35[60ull]);
+						vf32 v526 = mul_f32(splat_f32(v340), v330);
+						vf32 v527 = x35[61ull];
+						vf32 v528 = add_f32(v527, v526);
+						x35[61ull] = quick ? v528 : select_f32(m, v528, x35[61ull]);
+						vf32 v529 = mul_f32(splat_f32(v340), v336);
+						vf32 v530 = x35[62ull];
+						vf32 v531 = add_f32(v530, v529);
+						x35[62ull] = quick ? v531 : select_f32(m, v531, x35[62ull]);
+						vf32 v532 = mul_f32(splat_f32(v340), v342);
+						vf32 v533 = x35[63ull];
+						vf32 v534 = add_f32(v533, v532);
+						x35[63ull] = quick ? v534 : select_f32(m, v534, x35[63ull]);
 					}
-					end558:;
-					u64 v559 = (i64)v196 >> (i64)63ull;
-					u64 v560 = v559 & 1ull;
-					u64 v561 = v196 + v560;
-					u64 v562 = v561 & (-2ull);
-					u64 v563 = v196 - v562;
-					u64 v564 = v563 * 8ull;
-					vu64 v565 = add_u64(splat_u64(v564), v202);
-					vu64 v566 = mul_u64(v565, splat_u64(132ull));
-					vu64 v567 = add_u64(v566, v206);
-					u64 v568 = v564 + v210;
-					u64 v569 = v568 * 132ull;
-					u64 v570 = v569 + v214, v570s = 0ull + v214s;
-					scatter_u32((char *)x33 + 0, mul_u64(v567, splat_u64(4)), m, bitcast_u32(v301));
-					store_u32((char *)x34 + 4 * v570 + 0, 4 * v570s, m, quick, bitcast_u32(v305));
-					vu64 v571 = add_u64(v206, splat_u64(1ull));
-					vu64 v572 = add_u64(v566, v571);
-					u64 v573 = v214 + 16ull, v573s = v214s + 0ull;
-					u64 v574 = v569 + v573, v574s = 0ull + v573s;
-					scatter_u32((char *)x33 + 0, mul_u64(v572, splat_u64(4)), m, bitcast_u32(v302));
-					store_u32((char *)x34 + 4 * v574 + 0, 4 * v574s, m, quick, bitcast_u32(v306));
-					vu64 v575 = add_u64(v206, splat_u64(2ull));
-					vu64 v576 = add_u64(v566, v575);
-					u64 v577 = v214 + 32ull, v577s = v214s + 0ull;
-					u64 v578 = v569 + v577, v578s = 0ull + v577s;
-					scatter_u32((char *)x33 + 0, mul_u64(v576, splat_u64(4)), m, bitcast_u32(v303));
-					store_u32((char *)x34 + 4 * v578 + 0, 4 * v578s, m, quick, bitcast_u32(v307));
-					vu64 v579 = add_u64(v206, splat_u64(3ull));
-					vu64 v580 = add_u64(v566, v579);
-					u64 v581 = v214 + 48ull, v581s = v214s + 0ull;
-					u64 v582 = v569 + v581, v582s = 0ull + v581s;
-					scatter_u32((char *)x33 + 0, mul_u64(v580, splat_u64(4)), m, bitcast_u32(v304));
-					store_u32((char *)x34 + 4 * v582 + 0, 4 * v582s, m, quick, bitcast_u32(v308));
+					end535:;
+					u64 v536 = (i64)v185 % (i64)2ull;
+					u64 v537 = v536 * 8ull;
+					vu64 v538 = add_u64(splat_u64(v537), v187);
+					vu64 v539 = mul_u64(v538, splat_u64(132ull));
+					vu64 v540 = add_u64(v539, v191);
+					u64 v541 = v537 + v192;
+					u64 v542 = v541 * 132ull;
+					u64 v543 = v542 + v195, v543s = 0ull + v195s;
+					scatter_u32((char *)x33 + 0, mul_u64(v540, splat_u64(4)), m, bitcast_u32(v282));
+					store_u32((char *)x34 + 4 * v543 + 0, 4 * v543s, m, quick, bitcast_u32(v286));
+					vu64 v544 = add_u64(v191, splat_u64(1ull));
+					vu64 v545 = add_u64(v539, v544);
+					u64 v546 = v195 + 16ull, v546s = v195s + 0ull;
+					u64 v547 = v542 + v546, v547s = 0ull + v546s;
+					scatter_u32((char *)x33 + 0, mul_u64(v545, splat_u64(4)), m, bitcast_u32(v283));
+					store_u32((char *)x34 + 4 * v547 + 0, 4 * v547s, m, quick, bitcast_u32(v287));
+					vu64 v548 = add_u64(v191, splat_u64(2ull));
+					vu64 v549 = add_u64(v539, v548);
+					u64 v550 = v195 + 32ull, v550s = v195s + 0ull;
+					u64 v551 = v542 + v550, v551s = 0ull + v550s;
+					scatter_u32((char *)x33 + 0, mul_u64(v549, splat_u64(4)), m, bitcast_u32(v284));
+					store_u32((char *)x34 + 4 * v551 + 0, 4 * v551s, m, quick, bitcast_u32(v288));
+					vu64 v552 = add_u64(v191, splat_u64(3ull));
+					vu64 v553 = add_u64(v539, v552);
+					u64 v554 = v195 + 48ull, v554s = v195s + 0ull;
+					u64 v555 = v542 + v554, v555s = 0ull + v554s;
+					scatter_u32((char *)x33 + 0, mul_u64(v553, splat_u64(4)), m, bitcast_u32(v285));
+					store_u32((char *)x34 + 4 * v555 + 0, 4 * v555s, m, quick, bitcast_u32(v289));
 				}
-				end583:;
+				end556:;
 			}
-			end584:;
+			end557:;
 			for (u64 row = 0; row < 16; row++) for (u64 column = 0; column < 16; column += W) {
 				enum { quick = 16 % W == 0 };
 				vbool m = quick || column + W <= 16 ? ALL : mask((1 << 16 % W) - 1);
 				vf32 *x35 = x35all[row][column / W];
-				u64 v585 = row;
-				u64 v586 = column, v586s = 1;
-				u64 v587 = v585 * 4ull;
-				u64 v588 = v586 * 4ull, v588s = v586s * 4ull;
-				u64 v589 = i0 + v587;
-				u64 v590 = i1 + v588, v590s = 0ull + v588s;
-				u32 v591 = (i64)v589 < (i64)(u64)f2.axes[0].extent;
-				vbool v592 = lt_i64(ramp(v590, v590s), splat_u64((u64)f2.axes[1].extent));
-				vbool v593 = and_bool(splat_bool(v591), v592);
-				vbool before594 = m, done594 = NONE;
-				m = before594 & v593;
+				u64 v558 = row;
+				u64 v559 = column, v559s = 1;
+				u64 v560 = v558 * 4ull;
+				u64 v561 = v559 * 4ull, v561s = v559s * 4ull;
+				u64 v562 = i0 + v560;
+				u64 v563 = i1 + v561, v563s = 0ull + v561s;
+				u32 v564 = (i64)v562 < (i64)(u64)f2.axes[0].extent;
+				vbool v565 = lt_i64(ramp(v563, v563s), splat_u64((u64)f2.axes[1].extent));
+				vbool v566 = and_bool(splat_bool(v564), v565);
+				vbool before567 = m, done567 = NONE;
+				m = before567 & v566;
 				if (any(m)) {
-					vf32 v596 = x35[0ull];
-					if (RARELY(unproved2 & 0x100000000ull) && strays(&check, 32, 2, 2, (const vu64[]){splat_u64(v589), ramp(v590, v590s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v590, v590s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589) + offset(f2.axes[1], 1, v590)) + 0, 4 * f2.axes[1].stride * v590s, m, 0, bitcast_u32(v596)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v590, v590s)), splat_u64(4)), m, bitcast_u32(v596));
+					vf32 v569 = x35[0ull];
+					if (RARELY(unproved2 & 0x100000000ull) && strays(&check, 32, 2, 2, (const vu64[]){splat_u64(v562), ramp(v563, v563s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v563, v563s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v562) + offset(f2.axes[1], 1, v563)) + 0, 4 * f2.axes[1].stride * v563s, m, 0, bitcast_u32(v569)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v562)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v563, v563s)), splat_u64(4)), m, bitcast_u32(v569));
 				}
-				end595:;
-				done594 = m;
-				m = before594 & ~v593;
-				m = before594;
-				u64 v597 = v588 + 1ull, v597s = v588s + 0ull;
-				u64 v598 = i1 + v597, v598s = 0ull + v597s;
-				vbool v599 = lt_i64(ramp(v598, v598s), splat_u64((u64)f2.axes[1].extent));
-				vbool v600 = and_bool(splat_bool(v591), v599);
-				vbool before601 = m, done601 = NONE;
-				m = before601 & v600;
+				end568:;
+				done567 = m;
+				m = before567 & ~v566;
+				m = before567;
+				u64 v570 = v561 + 1ull, v570s = v561s + 0ull;
+				u64 v571 = i1 + v570, v571s = 0ull + v570s;
+				vbool v572 = lt_i64(ramp(v571, v571s), splat_u64((u64)f2.axes[1].extent));
+				vbool v573 = and_bool(splat_bool(v564), v572);
+				vbool before574 = m, done574 = NONE;
+				m = before574 & v573;
 				if (any(m)) {
-					vf32 v603 = x35[1ull];
-					if (RARELY(unproved2 & 0x200000000ull) && strays(&check, 33, 2, 2, (const vu64[]){splat_u64(v589), ramp(v598, v598s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v598, v598s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589) + offset(f2.axes[1], 1, v598)) + 0, 4 * f2.axes[1].stride * v598s, m, 0, bitcast_u32(v603)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v598, v598s)), splat_u64(4)), m, bitcast_u32(v603));
+					vf32 v576 = x35[1ull];
+					if (RARELY(unproved2 & 0x200000000ull) && strays(&check, 33, 2, 2, (const vu64[]){splat_u64(v562), ramp(v571, v571s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v571, v571s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v562) + offset(f2.axes[1], 1, v571)) + 0, 4 * f2.axes[1].stride * v571s, m, 0, bitcast_u32(v576)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v562)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v571, v571s)), splat_u64(4)), m, bitcast_u32(v576));
 				}
-				end602:;
-				done601 = m;
-				m = before601 & ~v600;
-				m = before601;
-				u64 v604 = v588 + 2ull, v604s = v588s + 0ull;
-				u64 v605 = i1 + v604, v605s = 0ull + v604s;
-				vbool v606 = lt_i64(ramp(v605, v605s), splat_u64((u64)f2.axes[1].extent));
-				vbool v607 = and_bool(splat_bool(v591), v606);
-				vbool before608 = m, done608 = NONE;
-				m = before608 & v607;
+				end575:;
+				done574 = m;
+				m = before574 & ~v573;
+				m = before574;
+				u64 v577 = v561 + 2ull, v577s = v561s + 0ull;
+				u64 v578 = i1 + v577, v578s = 0ull + v577s;
+				vbool v579 = lt_i64(ramp(v578, v578s), splat_u64((u64)f2.axes[1].extent));
+				vbool v580 = and_bool(splat_bool(v564), v579);
+				vbool before581 = m, done581 = NONE;
+				m = before581 & v580;
 				if (any(m)) {
-					vf32 v610 = x35[2ull];
-					if (RARELY(unproved2 & 0x400000000ull) && strays(&check, 34, 2, 2, (const vu64[]){splat_u64(v589), ramp(v605, v605s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v605, v605s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589) + offset(f2.axes[1], 1, v605)) + 0, 4 * f2.axes[1].stride * v605s, m, 0, bitcast_u32(v610)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v605, v605s)), splat_u64(4)), m, bitcast_u32(v610));
+					vf32 v583 = x35[2ull];
+					if (RARELY(unproved2 & 0x400000000ull) && strays(&check, 34, 2, 2, (const vu64[]){splat_u64(v562), ramp(v578, v578s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v578, v578s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v562) + offset(f2.axes[1], 1, v578)) + 0, 4 * f2.axes[1].stride * v578s, m, 0, bitcast_u32(v583)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v562)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v578, v578s)), splat_u64(4)), m, bitcast_u32(v583));
 				}
-				end609:;
-				done608 = m;
-				m = before608 & ~v607;
-				m = before608;
-				u64 v611 = v588 + 3ull, v611s = v588s + 0ull;
-				u64 v612 = i1 + v611, v612s = 0ull + v611s;
-				vbool v613 = lt_i64(ramp(v612, v612s), splat_u64((u64)f2.axes[1].extent));
-				vbool v614 = and_bool(splat_bool(v591), v613);
-				vbool before615 = m, done615 = NONE;
-				m = before615 & v614;
+				end582:;
+				done581 = m;
+				m = before581 & ~v580;
+				m = before581;
+				u64 v584 = v561 + 3ull, v584s = v561s + 0ull;
+				u64 v585 = i1 + v584, v585s = 0ull + v584s;
+				vbool v586 = lt_i64(ramp(v585, v585s), splat_u64((u64)f2.axes[1].extent));
+				vbool v587 = and_bool(splat_bool(v564), v586);
+				vbool before588 = m, done588 = NONE;
+				m = before588 & v587;
 				if (any(m)) {
-					vf32 v617 = x35[3ull];
-					if (RARELY(unproved2 & 0x800000000ull) && strays(&check, 35, 2, 2, (const vu64[]){splat_u64(v589), ramp(v612, v612s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v612, v612s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589) + offset(f2.axes[1], 1, v612)) + 0, 4 * f2.axes[1].stride * v612s, m, 0, bitcast_u32(v617)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v612, v612s)), splat_u64(4)), m, bitcast_u32(v617));
+					vf32 v590 = x35[3ull];
+					if (RARELY(unproved2 & 0x800000000ull) && strays(&check, 35, 2, 2, (const vu64[]){splat_u64(v562), ramp(v585, v585s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v585, v585s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v562) + offset(f2.axes[1], 1, v585)) + 0, 4 * f2.axes[1].stride * v585s, m, 0, bitcast_u32(v590)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v562)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v585, v585s)), splat_u64(4)), m, bitcast_u32(v590));
 				}
-				end616:;
-				done615 = m;
-				m = before615 & ~v614;
-				m = before615;
-				u64 v618 = v588 + 64ull, v618s = v588s + 0ull;
-				u64 v619 = i1 + v618, v619s = 0ull + v618s;
-				vbool v620 = lt_i64(ramp(v619, v619s), splat_u64((u64)f2.axes[1].extent));
-				vbool v621 = and_bool(splat_bool(v591), v620);
-				vbool before622 = m, done622 = NONE;
-				m = before622 & v621;
+				end589:;
+				done588 = m;
+				m = before588 & ~v587;
+				m = before588;
+				u64 v591 = v561 + 64ull, v591s = v561s + 0ull;
+				u64 v592 = i1 + v591, v592s = 0ull + v591s;
+				vbool v593 = lt_i64(ramp(v592, v592s), splat_u64((u64)f2.axes[1].extent));
+				vbool v594 = and_bool(splat_bool(v564), v593);
+				vbool before595 = m, done595 = NONE;
+				m = before595 & v594;
 				if (any(m)) {
-					vf32 v624 = x35[4ull];
-					if (RARELY(unproved2 & 0x1000000000ull) && strays(&check, 36, 2, 2, (const vu64[]){splat_u64(v589), ramp(v619, v619s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v619, v619s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589) + offset(f2.axes[1], 1, v619)) + 0, 4 * f2.axes[1].stride * v619s, m, 0, bitcast_u32(v624)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v619, v619s)), splat_u64(4)), m, bitcast_u32(v624));
+					vf32 v597 = x35[4ull];
+					if (RARELY(unproved2 & 0x1000000000ull) && strays(&check, 36, 2, 2, (const vu64[]){splat_u64(v562), ramp(v592, v592s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v592, v592s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v562) + offset(f2.axes[1], 1, v592)) + 0, 4 * f2.axes[1].stride * v592s, m, 0, bitcast_u32(v597)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v562)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v592, v592s)), splat_u64(4)), m, bitcast_u32(v597));
 				}
-				end623:;
-				done622 = m;
-				m = before622 & ~v621;
-				m = before622;
-				u64 v625 = v588 + 65ull, v625s = v588s + 0ull;
-				u64 v626 = i1 + v625, v626s = 0ull + v625s;
-				vbool v627 = lt_i64(ramp(v626, v626s), splat_u64((u64)f2.axes[1].extent));
-				vbool v628 = and_bool(splat_bool(v591), v627);
-				vbool before629 = m, done629 = NONE;
-				m = before629 & v628;
+				end596:;
+				done595 = m;
+				m = before595 & ~v594;
+				m = before595;
+				u64 v598 = v561 + 65ull, v598s = v561s + 0ull;
+				u64 v599 = i1 + v598, v599s = 0ull + v598s;
+				vbool v600 = lt_i64(ramp(v599, v599s), splat_u64((u64)f2.axes[1].extent));
+				vbool v601 = and_bool(splat_bool(v564), v600);
+				vbool before602 = m, done602 = NONE;
+				m = before602 & v601;
 				if (any(m)) {
-					vf32 v631 = x35[5ull];
-					if (RARELY(unproved2 & 0x2000000000ull) && strays(&check, 37, 2, 2, (const vu64[]){splat_u64(v589), ramp(v626, v626s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v626, v626s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589) + offset(f2.axes[1], 1, v626)) + 0, 4 * f2.axes[1].stride * v626s, m, 0, bitcast_u32(v631)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v626, v626s)), splat_u64(4)), m, bitcast_u32(v631));
+					vf32 v604 = x35[5ull];
+					if (RARELY(unproved2 & 0x2000000000ull) && strays(&check, 37, 2, 2, (const vu64[]){splat_u64(v562), ramp(v599, v599s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v599, v599s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v562) + offset(f2.axes[1], 1, v599)) + 0, 4 * f2.axes[1].stride * v599s, m, 0, bitcast_u32(v604)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v562)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v599, v599s)), splat_u64(4)), m, bitcast_u32(v604));
 				}
-				end630:;
-				done629 = m;
-				m = before629 & ~v628;
-				m = before629;
-				u64 v632 = v588 + 66ull, v632s = v588s + 0ull;
-				u64 v633 = i1 + v632, v633s = 0ull + v632s;
-				vbool v634 = lt_i64(ramp(v633, v633s), splat_u64((u64)f2.axes[1].extent));
-				vbool v635 = and_bool(splat_bool(v591), v634);
-				vbool before636 = m, done636 = NONE;
-				m = before636 & v635;
+				end603:;
+				done602 = m;
+				m = before602 & ~v601;
+				m = before602;
+				u64 v605 = v561 + 66ull, v605s = v561s + 0ull;
+				u64 v606 = i1 + v605, v606s = 0ull + v605s;
+				vbool v607 = lt_i64(ramp(v606, v606s), splat_u64((u64)f2.axes[1].extent));
+				vbool v608 = and_bool(splat_bool(v564), v607);
+				vbool before609 = m, done609 = NONE;
+				m = before609 & v608;
 				if (any(m)) {
-					vf32 v638 = x35[6ull];
-					if (RARELY(unproved2 & 0x4000000000ull) && strays(&check, 38, 2, 2, (const vu64[]){splat_u64(v589), ramp(v633, v633s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v633, v633s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589) + offset(f2.axes[1], 1, v633)) + 0, 4 * f2.axes[1].stride * v633s, m, 0, bitcast_u32(v638)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v633, v633s)), splat_u64(4)), m, bitcast_u32(v638));
+					vf32 v611 = x35[6ull];
+					if (RARELY(unproved2 & 0x4000000000ull) && strays(&check, 38, 2, 2, (const vu64[]){splat_u64(v562), ramp(v606, v606s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v606, v606s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v562) + offset(f2.axes[1], 1, v606)) + 0, 4 * f2.axes[1].stride * v606s, m, 0, bitcast_u32(v611)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v562)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v606, v606s)), splat_u64(4)), m, bitcast_u32(v611));
 				}
-				end637:;
-				done636 = m;
-				m = before636 & ~v635;
-				m = before636;
-				u64 v639 = v588 + 67ull, v639s = v588s + 0ull;
-				u64 v640 = i1 + v639, v640s = 0ull + v639s;
-				vbool v641 = lt_i64(ramp(v640, v640s), splat_u64((u64)f2.axes[1].extent));
-				vbool v642 = and_bool(splat_bool(v591), v641);
+				end610:;
+				done609 = m;
+				m = before609 & ~v608;
+				m = before609;
+				u64 v612 = v561 + 67ull, v612s = v561s + 0ull;
+				u64 v613 = i1 + v612, v613s = 0ull + v612s;
+				vbool v614 = lt_i64(ramp(v613, v613s), splat_u64((u64)f2.axes[1].extent));
+				vbool v615 = and_bool(splat_bool(v564), v614);
+				vbool before616 = m, done616 = NONE;
+				m = before616 & v615;
+				if (any(m)) {
+					vf32 v618 = x35[7ull];
+					if (RARELY(unproved2 & 0x8000000000ull) && strays(&check, 39, 2, 2, (const vu64[]){splat_u64(v562), ramp(v613, v613s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v613, v613s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v562) + offset(f2.axes[1], 1, v613)) + 0, 4 * f2.axes[1].stride * v613s, m, 0, bitcast_u32(v618)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v562)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v613, v613s)), splat_u64(4)), m, bitcast_u32(v618));
+				}
+				end617:;
+				done616 = m;
+				m = before616 & ~v615;
+				m = before616;
+				u64 v619 = v560 + 1ull;
+				u64 v620 = i0 + v619;
+				u32 v621 = (i64)v620 < (i64)(u64)f2.axes[0].extent;
+				vbool v622 = and_bool(splat_bool(v621), v565);
+				vbool before623 = m, done623 = NONE;
+				m = before623 & v622;
+				if (any(m)) {
+					vf32 v625 = x35[8ull];
+					if (RARELY(unproved2 & 0x10000000000ull) && strays(&check, 40, 2, 2, (const vu64[]){splat_u64(v620), ramp(v563, v563s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v563, v563s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v620) + offset(f2.axes[1], 1, v563)) + 0, 4 * f2.axes[1].stride * v563s, m, 0, bitcast_u32(v625)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v620)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v563, v563s)), splat_u64(4)), m, bitcast_u32(v625));
+				}
+				end624:;
+				done623 = m;
+				m = before623 & ~v622;
+				m = before623;
+				vbool v626 = and_bool(splat_bool(v621), v572);
+				vbool before627 = m, done627 = NONE;
+				m = before627 & v626;
+				if (any(m)) {
+					vf32 v629 = x35[9ull];
+					if (RARELY(unproved2 & 0x20000000000ull) && strays(&check, 41, 2, 2, (const vu64[]){splat_u64(v620), ramp(v571, v571s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v571, v571s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v620) + offset(f2.axes[1], 1, v571)) + 0, 4 * f2.axes[1].stride * v571s, m, 0, bitcast_u32(v629)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v620)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v571, v571s)), splat_u64(4)), m, bitcast_u32(v629));
+				}
+				end628:;
+				done627 = m;
+				m = before627 & ~v626;
+				m = before627;
+				vbool v630 = and_bool(splat_bool(v621), v579);
+				vbool before631 = m, done631 = NONE;
+				m = before631 & v630;
+				if (any(m)) {
+					vf32 v633 = x35[10ull];
+					if (RARELY(unproved2 & 0x40000000000ull) && strays(&check, 42, 2, 2, (const vu64[]){splat_u64(v620), ramp(v578, v578s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v578, v578s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v620) + offset(f2.axes[1], 1, v578)) + 0, 4 * f2.axes[1].stride * v578s, m, 0, bitcast_u32(v633)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v620)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v578, v578s)), splat_u64(4)), m, bitcast_u32(v633));
+				}
+				end632:;
+				done631 = m;
+				m = before631 & ~v630;
+				m = before631;
+				vbool v634 = and_bool(splat_bool(v621), v586);
+				vbool before635 = m, done635 = NONE;
+				m = before635 & v634;
+				if (any(m)) {
+					vf32 v637 = x35[11ull];
+					if (RARELY(unproved2 & 0x80000000000ull) && strays(&check, 43, 2, 2, (const vu64[]){splat_u64(v620), ramp(v585, v585s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v585, v585s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v620) + offset(f2.axes[1], 1, v585)) + 0, 4 * f2.axes[1].stride * v585s, m, 0, bitcast_u32(v637)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v620)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v585, v585s)), splat_u64(4)), m, bitcast_u32(v637));
+				}
+				end636:;
+				done635 = m;
+				m = before635 & ~v634;
+				m = before635;
+				vbool v638 = and_bool(splat_bool(v621), v593);
+				vbool before639 = m, done639 = NONE;
+				m = before639 & v638;
+				if (any(m)) {
+					vf32 v641 = x35[12ull];
+					if (RARELY(unproved2 & 0x100000000000ull) && strays(&check, 44, 2, 2, (const vu64[]){splat_u64(v620), ramp(v592, v592s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v592, v592s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v620) + offset(f2.axes[1], 1, v592)) + 0, 4 * f2.axes[1].stride * v592s, m, 0, bitcast_u32(v641)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v620)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v592, v592s)), splat_u64(4)), m, bitcast_u32(v641));
+				}
+				end640:;
+				done639 = m;
+				m = before639 & ~v638;
+				m = before639;
+				vbool v642 = and_bool(splat_bool(v621), v600);
 				vbool before643 = m, done643 = NONE;
 				m = before643 & v642;
 				if (any(m)) {
-					vf32 v645 = x35[7ull];
-					if (RARELY(unproved2 & 0x8000000000ull) && strays(&check, 39, 2, 2, (const vu64[]){splat_u64(v589), ramp(v640, v640s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v640, v640s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589) + offset(f2.axes[1], 1, v640)) + 0, 4 * f2.axes[1].stride * v640s, m, 0, bitcast_u32(v645)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v589)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v640, v640s)), splat_u64(4)), m, bitcast_u32(v645));
+					vf32 v645 = x35[13ull];
+					if (RARELY(unproved2 & 0x200000000000ull) && strays(&check, 45, 2, 2, (const vu64[]){splat_u64(v620), ramp(v599, v599s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v599, v599s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v620) + offset(f2.axes[1], 1, v599)) + 0, 4 * f2.axes[1].stride * v599s, m, 0, bitcast_u32(v645)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v620)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v599, v599s)), splat_u64(4)), m, bitcast_u32(v645));
 				}
 				end644:;
 				done643 = m;
 				m = before643 & ~v642;
 				m = before643;
-				u64 v646 = v587 + 1ull;
-				u64 v647 = i0 + v646;
-				u32 v648 = (i64)v647 < (i64)(u64)f2.axes[0].extent;
-				vbool v649 = and_bool(splat_bool(v648), v592);
-				vbool before650 = m, done650 = NONE;
-				m = before650 & v649;
+				vbool v646 = and_bool(splat_bool(v621), v607);
+				vbool before647 = m, done647 = NONE;
+				m = before647 & v646;
 				if (any(m)) {
-					vf32 v652 = x35[8ull];
-					if (RARELY(unproved2 & 0x10000000000ull) && strays(&check, 40, 2, 2, (const vu64[]){splat_u64(v647), ramp(v590, v590s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v590, v590s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647) + offset(f2.axes[1], 1, v590)) + 0, 4 * f2.axes[1].stride * v590s, m, 0, bitcast_u32(v652)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v590, v590s)), splat_u64(4)), m, bitcast_u32(v652));
+					vf32 v649 = x35[14ull];
+					if (RARELY(unproved2 & 0x400000000000ull) && strays(&check, 46, 2, 2, (const vu64[]){splat_u64(v620), ramp(v606, v606s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v606, v606s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v620) + offset(f2.axes[1], 1, v606)) + 0, 4 * f2.axes[1].stride * v606s, m, 0, bitcast_u32(v649)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v620)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v606, v606s)), splat_u64(4)), m, bitcast_u32(v649));
 				}
-				end651:;
-				done650 = m;
-				m = before650 & ~v649;
-				m = before650;
-				vbool v653 = and_bool(splat_bool(v648), v599);
-				vbool before654 = m, done654 = NONE;
-				m = before654 & v653;
+				end648:;
+				done647 = m;
+				m = before647 & ~v646;
+				m = before647;
+				vbool v650 = and_bool(splat_bool(v621), v614);
+				vbool before651 = m, done651 = NONE;
+				m = before651 & v650;
 				if (any(m)) {
-					vf32 v656 = x35[9ull];
-					if (RARELY(unproved2 & 0x20000000000ull) && strays(&check, 41, 2, 2, (const vu64[]){splat_u64(v647), ramp(v598, v598s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v598, v598s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647) + offset(f2.axes[1], 1, v598)) + 0, 4 * f2.axes[1].stride * v598s, m, 0, bitcast_u32(v656)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v598, v598s)), splat_u64(4)), m, bitcast_u32(v656));
+					vf32 v653 = x35[15ull];
+					if (RARELY(unproved2 & 0x800000000000ull) && strays(&check, 47, 2, 2, (const vu64[]){splat_u64(v620), ramp(v613, v613s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v613, v613s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v620) + offset(f2.axes[1], 1, v613)) + 0, 4 * f2.axes[1].stride * v613s, m, 0, bitcast_u32(v653)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v620)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v613, v613s)), splat_u64(4)), m, bitcast_u32(v653));
 				}
-				end655:;
-				done654 = m;
-				m = before654 & ~v653;
-				m = before654;
-				vbool v657 = and_bool(splat_bool(v648), v606);
+				end652:;
+				done651 = m;
+				m = before651 & ~v650;
+				m = before651;
+				u64 v654 = v560 + 2ull;
+				u64 v655 = i0 + v654;
+				u32 v656 = (i64)v655 < (i64)(u64)f2.axes[0].extent;
+				vbool v657 = and_bool(splat_bool(v656), v565);
 				vbool before658 = m, done658 = NONE;
 				m = before658 & v657;
 				if (any(m)) {
-					vf32 v660 = x35[10ull];
-					if (RARELY(unproved2 & 0x40000000000ull) && strays(&check, 42, 2, 2, (const vu64[]){splat_u64(v647), ramp(v605, v605s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v605, v605s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647) + offset(f2.axes[1], 1, v605)) + 0, 4 * f2.axes[1].stride * v605s, m, 0, bitcast_u32(v660)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v605, v605s)), splat_u64(4)), m, bitcast_u32(v660));
+					vf32 v660 = x35[16ull];
+					if (RARELY(unproved2 & 0x1000000000000ull) && strays(&check, 48, 2, 2, (const vu64[]){splat_u64(v655), ramp(v563, v563s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v563, v563s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v655) + offset(f2.axes[1], 1, v563)) + 0, 4 * f2.axes[1].stride * v563s, m, 0, bitcast_u32(v660)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v655)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v563, v563s)), splat_u64(4)), m, bitcast_u32(v660));
 				}
 				end659:;
 				done658 = m;
 				m = before658 & ~v657;
 				m = before658;
-				vbool v661 = and_bool(splat_bool(v648), v613);
+				vbool v661 = and_bool(splat_bool(v656), v572);
 				vbool before662 = m, done662 = NONE;
 				m = before662 & v661;
 				if (any(m)) {
-					vf32 v664 = x35[11ull];
-					if (RARELY(unproved2 & 0x80000000000ull) && strays(&check, 43, 2, 2, (const vu64[]){splat_u64(v647), ramp(v612, v612s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v612, v612s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647) + offset(f2.axes[1], 1, v612)) + 0, 4 * f2.axes[1].stride * v612s, m, 0, bitcast_u32(v664)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v612, v612s)), splat_u64(4)), m, bitcast_u32(v664));
+					vf32 v664 = x35[17ull];
+					if (RARELY(unproved2 & 0x2000000000000ull) && strays(&check, 49, 2, 2, (const vu64[]){splat_u64(v655), ramp(v571, v571s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v571, v571s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v655) + offset(f2.axes[1], 1, v571)) + 0, 4 * f2.axes[1].stride * v571s, m, 0, bitcast_u32(v664)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v655)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v571, v571s)), splat_u64(4)), m, bitcast_u32(v664));
 				}
 				end663:;
 				done662 = m;
 				m = before662 & ~v661;
 				m = before662;
-				vbool v665 = and_bool(splat_bool(v648), v620);
+				vbool v665 = and_bool(splat_bool(v656), v579);
 				vbool before666 = m, done666 = NONE;
 				m = before666 & v665;
 				if (any(m)) {
-					vf32 v668 = x35[12ull];
-					if (RARELY(unproved2 & 0x100000000000ull) && strays(&check, 44, 2, 2, (const vu64[]){splat_u64(v647), ramp(v619, v619s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v619, v619s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647) + offset(f2.axes[1], 1, v619)) + 0, 4 * f2.axes[1].stride * v619s, m, 0, bitcast_u32(v668)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v619, v619s)), splat_u64(4)), m, bitcast_u32(v668));
+					vf32 v668 = x35[18ull];
+					if (RARELY(unproved2 & 0x4000000000000ull) && strays(&check, 50, 2, 2, (const vu64[]){splat_u64(v655), ramp(v578, v578s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v578, v578s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v655) + offset(f2.axes[1], 1, v578)) + 0, 4 * f2.axes[1].stride * v578s, m, 0, bitcast_u32(v668)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v655)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v578, v578s)), splat_u64(4)), m, bitcast_u32(v668));
 				}
 				end667:;
 				done666 = m;
 				m = before666 & ~v665;
 				m = before666;
-				vbool v669 = and_bool(splat_bool(v648), v627);
+				vbool v669 = and_bool(splat_bool(v656), v586);
 				vbool before670 = m, done670 = NONE;
 				m = before670 & v669;
 				if (any(m)) {
-					vf32 v672 = x35[13ull];
-					if (RARELY(unproved2 & 0x200000000000ull) && strays(&check, 45, 2, 2, (const vu64[]){splat_u64(v647), ramp(v626, v626s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v626, v626s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647) + offset(f2.axes[1], 1, v626)) + 0, 4 * f2.axes[1].stride * v626s, m, 0, bitcast_u32(v672)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v626, v626s)), splat_u64(4)), m, bitcast_u32(v672));
+					vf32 v672 = x35[19ull];
+					if (RARELY(unproved2 & 0x8000000000000ull) && strays(&check, 51, 2, 2, (const vu64[]){splat_u64(v655), ramp(v585, v585s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v585, v585s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v655) + offset(f2.axes[1], 1, v585)) + 0, 4 * f2.axes[1].stride * v585s, m, 0, bitcast_u32(v672)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v655)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v585, v585s)), splat_u64(4)), m, bitcast_u32(v672));
 				}
 				end671:;
 				done670 = m;
 				m = before670 & ~v669;
 				m = before670;
-				vbool v673 = and_bool(splat_bool(v648), v634);
+				vbool v673 = and_bool(splat_bool(v656), v593);
 				vbool before674 = m, done674 = NONE;
 				m = before674 & v673;
 				if (any(m)) {
-					vf32 v676 = x35[14ull];
-					if (RARELY(unproved2 & 0x400000000000ull) && strays(&check, 46, 2, 2, (const vu64[]){splat_u64(v647), ramp(v633, v633s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v633, v633s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647) + offset(f2.axes[1], 1, v633)) + 0, 4 * f2.axes[1].stride * v633s, m, 0, bitcast_u32(v676)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v633, v633s)), splat_u64(4)), m, bitcast_u32(v676));
+					vf32 v676 = x35[20ull];
+					if (RARELY(unproved2 & 0x10000000000000ull) && strays(&check, 52, 2, 2, (const vu64[]){splat_u64(v655), ramp(v592, v592s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v592, v592s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v655) + offset(f2.axes[1], 1, v592)) + 0, 4 * f2.axes[1].stride * v592s, m, 0, bitcast_u32(v676)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v655)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v592, v592s)), splat_u64(4)), m, bitcast_u32(v676));
 				}
 				end675:;
 				done674 = m;
 				m = before674 & ~v673;
 				m = before674;
-				vbool v677 = and_bool(splat_bool(v648), v641);
+				vbool v677 = and_bool(splat_bool(v656), v600);
 				vbool before678 = m, done678 = NONE;
 				m = before678 & v677;
 				if (any(m)) {
-					vf32 v680 = x35[15ull];
-					if (RARELY(unproved2 & 0x800000000000ull) && strays(&check, 47, 2, 2, (const vu64[]){splat_u64(v647), ramp(v640, v640s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v640, v640s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647) + offset(f2.axes[1], 1, v640)) + 0, 4 * f2.axes[1].stride * v640s, m, 0, bitcast_u32(v680)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v647)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v640, v640s)), splat_u64(4)), m, bitcast_u32(v680));
+					vf32 v680 = x35[21ull];
+					if (RARELY(unproved2 & 0x20000000000000ull) && strays(&check, 53, 2, 2, (const vu64[]){splat_u64(v655), ramp(v599, v599s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v599, v599s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v655) + offset(f2.axes[1], 1, v599)) + 0, 4 * f2.axes[1].stride * v599s, m, 0, bitcast_u32(v680)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v655)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v599, v599s)), splat_u64(4)), m, bitcast_u32(v680));
 				}
 				end679:;
 				done678 = m;
 				m = before678 & ~v677;
 				m = before678;
-				u64 v681 = v587 + 2ull;
-				u64 v682 = i0 + v681;
-				u32 v683 = (i64)v682 < (i64)(u64)f2.axes[0].extent;
-				vbool v684 = and_bool(splat_bool(v683), v592);
-				vbool before685 = m, done685 = NONE;
-				m = before685 & v684;
+				vbool v681 = and_bool(splat_bool(v656), v607);
+				vbool before682 = m, done682 = NONE;
+				m = before682 & v681;
 				if (any(m)) {
-					vf32 v687 = x35[16ull];
-					if (RARELY(unproved2 & 0x1000000000000ull) && strays(&check, 48, 2, 2, (const vu64[]){splat_u64(v682), ramp(v590, v590s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v590, v590s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682) + offset(f2.axes[1], 1, v590)) + 0, 4 * f2.axes[1].stride * v590s, m, 0, bitcast_u32(v687)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v590, v590s)), splat_u64(4)), m, bitcast_u32(v687));
+					vf32 v684 = x35[22ull];
+					if (RARELY(unproved2 & 0x40000000000000ull) && strays(&check, 54, 2, 2, (const vu64[]){splat_u64(v655), ramp(v606, v606s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v606, v606s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v655) + offset(f2.axes[1], 1, v606)) + 0, 4 * f2.axes[1].stride * v606s, m, 0, bitcast_u32(v684)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v655)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v606, v606s)), splat_u64(4)), m, bitcast_u32(v684));
 				}
-				end686:;
-				done685 = m;
-				m = before685 & ~v684;
-				m = before685;
-				vbool v688 = and_bool(splat_bool(v683), v599);
-				vbool before689 = m, done689 = NONE;
-				m = before689 & v688;
+				end683:;
+				done682 = m;
+				m = before682 & ~v681;
+				m = before682;
+				vbool v685 = and_bool(splat_bool(v656), v614);
+				vbool before686 = m, done686 = NONE;
+				m = before686 & v685;
 				if (any(m)) {
-					vf32 v691 = x35[17ull];
-					if (RARELY(unproved2 & 0x2000000000000ull) && strays(&check, 49, 2, 2, (const vu64[]){splat_u64(v682), ramp(v598, v598s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v598, v598s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682) + offset(f2.axes[1], 1, v598)) + 0, 4 * f2.axes[1].stride * v598s, m, 0, bitcast_u32(v691)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v598, v598s)), splat_u64(4)), m, bitcast_u32(v691));
+					vf32 v688 = x35[23ull];
+					if (RARELY(unproved2 & 0x80000000000000ull) && strays(&check, 55, 2, 2, (const vu64[]){splat_u64(v655), ramp(v613, v613s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v613, v613s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v655) + offset(f2.axes[1], 1, v613)) + 0, 4 * f2.axes[1].stride * v613s, m, 0, bitcast_u32(v688)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v655)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v613, v613s)), splat_u64(4)), m, bitcast_u32(v688));
 				}
-				end690:;
-				done689 = m;
-				m = before689 & ~v688;
-				m = before689;
-				vbool v692 = and_bool(splat_bool(v683), v606);
+				end687:;
+				done686 = m;
+				m = before686 & ~v685;
+				m = before686;
+				u64 v689 = v560 + 3ull;
+				u64 v690 = i0 + v689;
+				u32 v691 = (i64)v690 < (i64)(u64)f2.axes[0].extent;
+				vbool v692 = and_bool(splat_bool(v691), v565);
 				vbool before693 = m, done693 = NONE;
 				m = before693 & v692;
 				if (any(m)) {
-					vf32 v695 = x35[18ull];
-					if (RARELY(unproved2 & 0x4000000000000ull) && strays(&check, 50, 2, 2, (const vu64[]){splat_u64(v682), ramp(v605, v605s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v605, v605s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682) + offset(f2.axes[1], 1, v605)) + 0, 4 * f2.axes[1].stride * v605s, m, 0, bitcast_u32(v695)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v605, v605s)), splat_u64(4)), m, bitcast_u32(v695));
+					vf32 v695 = x35[24ull];
+					if (RARELY(unproved2 & 0x100000000000000ull) && strays(&check, 56, 2, 2, (const vu64[]){splat_u64(v690), ramp(v563, v563s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v563, v563s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v690) + offset(f2.axes[1], 1, v563)) + 0, 4 * f2.axes[1].stride * v563s, m, 0, bitcast_u32(v695)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v690)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v563, v563s)), splat_u64(4)), m, bitcast_u32(v695));
 				}
 				end694:;
 				done693 = m;
 				m = before693 & ~v692;
 				m = before693;
-				vbool v696 = and_bool(splat_bool(v683), v613);
+				vbool v696 = and_bool(splat_bool(v691), v572);
 				vbool before697 = m, done697 = NONE;
 				m = before697 & v696;
 				if (any(m)) {
-					vf32 v699 = x35[19ull];
-					if (RARELY(unproved2 & 0x8000000000000ull) && strays(&check, 51, 2, 2, (const vu64[]){splat_u64(v682), ramp(v612, v612s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v612, v612s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682) + offset(f2.axes[1], 1, v612)) + 0, 4 * f2.axes[1].stride * v612s, m, 0, bitcast_u32(v699)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v612, v612s)), splat_u64(4)), m, bitcast_u32(v699));
+					vf32 v699 = x35[25ull];
+					if (RARELY(unproved2 & 0x200000000000000ull) && strays(&check, 57, 2, 2, (const vu64[]){splat_u64(v690), ramp(v571, v571s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v571, v571s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v690) + offset(f2.axes[1], 1, v571)) + 0, 4 * f2.axes[1].stride * v571s, m, 0, bitcast_u32(v699)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v690)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v571, v571s)), splat_u64(4)), m, bitcast_u32(v699));
 				}
 				end698:;
 				done697 = m;
 				m = before697 & ~v696;
 				m = before697;
-				vbool v700 = and_bool(splat_bool(v683), v620);
+				vbool v700 = and_bool(splat_bool(v691), v579);
 				vbool before701 = m, done701 = NONE;
 				m = before701 & v700;
 				if (any(m)) {
-					vf32 v703 = x35[20ull];
-					if (RARELY(unproved2 & 0x10000000000000ull) && strays(&check, 52, 2, 2, (const vu64[]){splat_u64(v682), ramp(v619, v619s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v619, v619s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682) + offset(f2.axes[1], 1, v619)) + 0, 4 * f2.axes[1].stride * v619s, m, 0, bitcast_u32(v703)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v619, v619s)), splat_u64(4)), m, bitcast_u32(v703));
+					vf32 v703 = x35[26ull];
+					if (RARELY(unproved2 & 0x400000000000000ull) && strays(&check, 58, 2, 2, (const vu64[]){splat_u64(v690), ramp(v578, v578s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v578, v578s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v690) + offset(f2.axes[1], 1, v578)) + 0, 4 * f2.axes[1].stride * v578s, m, 0, bitcast_u32(v703)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v690)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v578, v578s)), splat_u64(4)), m, bitcast_u32(v703));
 				}
 				end702:;
 				done701 = m;
 				m = before701 & ~v700;
 				m = before701;
-				vbool v704 = and_bool(splat_bool(v683), v627);
+				vbool v704 = and_bool(splat_bool(v691), v586);
 				vbool before705 = m, done705 = NONE;
 				m = before705 & v704;
 				if (any(m)) {
-					vf32 v707 = x35[21ull];
-					if (RARELY(unproved2 & 0x20000000000000ull) && strays(&check, 53, 2, 2, (const vu64[]){splat_u64(v682), ramp(v626, v626s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v626, v626s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682) + offset(f2.axes[1], 1, v626)) + 0, 4 * f2.axes[1].stride * v626s, m, 0, bitcast_u32(v707)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v626, v626s)), splat_u64(4)), m, bitcast_u32(v707));
+					vf32 v707 = x35[27ull];
+					if (RARELY(unproved2 & 0x800000000000000ull) && strays(&check, 59, 2, 2, (const vu64[]){splat_u64(v690), ramp(v585, v585s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v585, v585s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v690) + offset(f2.axes[1], 1, v585)) + 0, 4 * f2.axes[1].stride * v585s, m, 0, bitcast_u32(v707)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v690)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v585, v585s)), splat_u64(4)), m, bitcast_u32(v707));
 				}
 				end706:;
 				done705 = m;
 				m = before705 & ~v704;
 				m = before705;
-				vbool v708 = and_bool(splat_bool(v683), v634);
+				vbool v708 = and_bool(splat_bool(v691), v593);
 				vbool before709 = m, done709 = NONE;
 				m = before709 & v708;
 				if (any(m)) {
-					vf32 v711 = x35[22ull];
-					if (RARELY(unproved2 & 0x40000000000000ull) && strays(&check, 54, 2, 2, (const vu64[]){splat_u64(v682), ramp(v633, v633s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v633, v633s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682) + offset(f2.axes[1], 1, v633)) + 0, 4 * f2.axes[1].stride * v633s, m, 0, bitcast_u32(v711)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v633, v633s)), splat_u64(4)), m, bitcast_u32(v711));
+					vf32 v711 = x35[28ull];
+					if (RARELY(unproved2 & 0x1000000000000000ull) && strays(&check, 60, 2, 2, (const vu64[]){splat_u64(v690), ramp(v592, v592s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v592, v592s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v690) + offset(f2.axes[1], 1, v592)) + 0, 4 * f2.axes[1].stride * v592s, m, 0, bitcast_u32(v711)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v690)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v592, v592s)), splat_u64(4)), m, bitcast_u32(v711));
 				}
 				end710:;
 				done709 = m;
 				m = before709 & ~v708;
 				m = before709;
-				vbool v712 = and_bool(splat_bool(v683), v641);
+				vbool v712 = and_bool(splat_bool(v691), v600);
 				vbool before713 = m, done713 = NONE;
 				m = before713 & v712;
 				if (any(m)) {
-					vf32 v715 = x35[23ull];
-					if (RARELY(unproved2 & 0x80000000000000ull) && strays(&check, 55, 2, 2, (const vu64[]){splat_u64(v682), ramp(v640, v640s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v640, v640s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682) + offset(f2.axes[1], 1, v640)) + 0, 4 * f2.axes[1].stride * v640s, m, 0, bitcast_u32(v715)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v682)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v640, v640s)), splat_u64(4)), m, bitcast_u32(v715));
+					vf32 v715 = x35[29ull];
+					if (RARELY(unproved2 & 0x2000000000000000ull) && strays(&check, 61, 2, 2, (const vu64[]){splat_u64(v690), ramp(v599, v599s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v599, v599s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v690) + offset(f2.axes[1], 1, v599)) + 0, 4 * f2.axes[1].stride * v599s, m, 0, bitcast_u32(v715)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v690)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v599, v599s)), splat_u64(4)), m, bitcast_u32(v715));
 				}
 				end714:;
 				done713 = m;
 				m = before713 & ~v712;
 				m = before713;
-				u64 v716 = v587 + 3ull;
-				u64 v717 = i0 + v716;
-				u32 v718 = (i64)v717 < (i64)(u64)f2.axes[0].extent;
-				vbool v719 = and_bool(splat_bool(v718), v592);
-				vbool before720 = m, done720 = NONE;
-				m = before720 & v719;
+				vbool v716 = and_bool(splat_bool(v691), v607);
+				vbool before717 = m, done717 = NONE;
+				m = before717 & v716;
 				if (any(m)) {
-					vf32 v722 = x35[24ull];
-					if (RARELY(unproved2 & 0x100000000000000ull) && strays(&check, 56, 2, 2, (const vu64[]){splat_u64(v717), ramp(v590, v590s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v590, v590s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717) + offset(f2.axes[1], 1, v590)) + 0, 4 * f2.axes[1].stride * v590s, m, 0, bitcast_u32(v722)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v590, v590s)), splat_u64(4)), m, bitcast_u32(v722));
+					vf32 v719 = x35[30ull];
+					if (RARELY(unproved2 & 0x4000000000000000ull) && strays(&check, 62, 2, 2, (const vu64[]){splat_u64(v690), ramp(v606, v606s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v606, v606s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v690) + offset(f2.axes[1], 1, v606)) + 0, 4 * f2.axes[1].stride * v606s, m, 0, bitcast_u32(v719)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v690)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v606, v606s)), splat_u64(4)), m, bitcast_u32(v719));
 				}
-				end721:;
-				done720 = m;
-				m = before720 & ~v719;
-				m = before720;
-				vbool v723 = and_bool(splat_bool(v718), v599);
-				vbool before724 = m, done724 = NONE;
-				m = before724 & v723;
+				end718:;
+				done717 = m;
+				m = before717 & ~v716;
+				m = before717;
+				vbool v720 = and_bool(splat_bool(v691), v614);
+				vbool before721 = m, done721 = NONE;
+				m = before721 & v720;
 				if (any(m)) {
-					vf32 v726 = x35[25ull];
-					if (RARELY(unproved2 & 0x200000000000000ull) && strays(&check, 57, 2, 2, (const vu64[]){splat_u64(v717), ramp(v598, v598s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v598, v598s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717) + offset(f2.axes[1], 1, v598)) + 0, 4 * f2.axes[1].stride * v598s, m, 0, bitcast_u32(v726)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v598, v598s)), splat_u64(4)), m, bitcast_u32(v726));
+					vf32 v723 = x35[31ull];
+					if (RARELY(unproved2 & 0x8000000000000000ull) && strays(&check, 63, 2, 2, (const vu64[]){splat_u64(v690), ramp(v613, v613s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v613, v613s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v690) + offset(f2.axes[1], 1, v613)) + 0, 4 * f2.axes[1].stride * v613s, m, 0, bitcast_u32(v723)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v690)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v613, v613s)), splat_u64(4)), m, bitcast_u32(v723));
 				}
-				end725:;
-				done724 = m;
-				m = before724 & ~v723;
-				m = before724;
-				vbool v727 = and_bool(splat_bool(v718), v606);
+				end722:;
+				done721 = m;
+				m = before721 & ~v720;
+				m = before721;
+				u64 v724 = v560 + 64ull;
+				u64 v725 = i0 + v724;
+				u32 v726 = (i64)v725 < (i64)(u64)f2.axes[0].extent;
+				vbool v727 = and_bool(splat_bool(v726), v565);
 				vbool before728 = m, done728 = NONE;
 				m = before728 & v727;
 				if (any(m)) {
-					vf32 v730 = x35[26ull];
-					if (RARELY(unproved2 & 0x400000000000000ull) && strays(&check, 58, 2, 2, (const vu64[]){splat_u64(v717), ramp(v605, v605s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v605, v605s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717) + offset(f2.axes[1], 1, v605)) + 0, 4 * f2.axes[1].stride * v605s, m, 0, bitcast_u32(v730)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v605, v605s)), splat_u64(4)), m, bitcast_u32(v730));
+					vf32 v730 = x35[32ull];
+					if (RARELY(unproved2 & 0x1ull) && strays(&check, 64, 2, 2, (const vu64[]){splat_u64(v725), ramp(v563, v563s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v563, v563s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v725) + offset(f2.axes[1], 1, v563)) + 0, 4 * f2.axes[1].stride * v563s, m, 0, bitcast_u32(v730)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v725)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v563, v563s)), splat_u64(4)), m, bitcast_u32(v730));
 				}
 				end729:;
 				done728 = m;
 				m = before728 & ~v727;
 				m = before728;
-				vbool v731 = and_bool(splat_bool(v718), v613);
+				vbool v731 = and_bool(splat_bool(v726), v572);
 				vbool before732 = m, done732 = NONE;
 				m = before732 & v731;
 				if (any(m)) {
-					vf32 v734 = x35[27ull];
-					if (RARELY(unproved2 & 0x800000000000000ull) && strays(&check, 59, 2, 2, (const vu64[]){splat_u64(v717), ramp(v612, v612s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v612, v612s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717) + offset(f2.axes[1], 1, v612)) + 0, 4 * f2.axes[1].stride * v612s, m, 0, bitcast_u32(v734)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v612, v612s)), splat_u64(4)), m, bitcast_u32(v734));
+					vf32 v734 = x35[33ull];
+					if (RARELY(unproved2 & 0x2ull) && strays(&check, 65, 2, 2, (const vu64[]){splat_u64(v725), ramp(v571, v571s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v571, v571s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v725) + offset(f2.axes[1], 1, v571)) + 0, 4 * f2.axes[1].stride * v571s, m, 0, bitcast_u32(v734)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v725)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v571, v571s)), splat_u64(4)), m, bitcast_u32(v734));
 				}
 				end733:;
 				done732 = m;
 				m = before732 & ~v731;
 				m = before732;
-				vbool v735 = and_bool(splat_bool(v718), v620);
+				vbool v735 = and_bool(splat_bool(v726), v579);
 				vbool before736 = m, done736 = NONE;
 				m = before736 & v735;
 				if (any(m)) {
-					vf32 v738 = x35[28ull];
-					if (RARELY(unproved2 & 0x1000000000000000ull) && strays(&check, 60, 2, 2, (const vu64[]){splat_u64(v717), ramp(v619, v619s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v619, v619s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717) + offset(f2.axes[1], 1, v619)) + 0, 4 * f2.axes[1].stride * v619s, m, 0, bitcast_u32(v738)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v619, v619s)), splat_u64(4)), m, bitcast_u32(v738));
+					vf32 v738 = x35[34ull];
+					if (RARELY(unproved2 & 0x4ull) && strays(&check, 66, 2, 2, (const vu64[]){splat_u64(v725), ramp(v578, v578s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v578, v578s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v725) + offset(f2.axes[1], 1, v578)) + 0, 4 * f2.axes[1].stride * v578s, m, 0, bitcast_u32(v738)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v725)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v578, v578s)), splat_u64(4)), m, bitcast_u32(v738));
 				}
 				end737:;
 				done736 = m;
 				m = before736 & ~v735;
 				m = before736;
-				vbool v739 = and_bool(splat_bool(v718), v627);
+				vbool v739 = and_bool(splat_bool(v726), v586);
 				vbool before740 = m, done740 = NONE;
 				m = before740 & v739;
 				if (any(m)) {
-					vf32 v742 = x35[29ull];
-					if (RARELY(unproved2 & 0x2000000000000000ull) && strays(&check, 61, 2, 2, (const vu64[]){splat_u64(v717), ramp(v626, v626s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v626, v626s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717) + offset(f2.axes[1], 1, v626)) + 0, 4 * f2.axes[1].stride * v626s, m, 0, bitcast_u32(v742)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v626, v626s)), splat_u64(4)), m, bitcast_u32(v742));
+					vf32 v742 = x35[35ull];
+					if (RARELY(unproved2 & 0x8ull) && strays(&check, 67, 2, 2, (const vu64[]){splat_u64(v725), ramp(v585, v585s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v585, v585s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v725) + offset(f2.axes[1], 1, v585)) + 0, 4 * f2.axes[1].stride * v585s, m, 0, bitcast_u32(v742)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v725)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v585, v585s)), splat_u64(4)), m, bitcast_u32(v742));
 				}
 				end741:;
 				done740 = m;
 				m = before740 & ~v739;
 				m = before740;
-				vbool v743 = and_bool(splat_bool(v718), v634);
+				vbool v743 = and_bool(splat_bool(v726), v593);
 				vbool before744 = m, done744 = NONE;
 				m = before744 & v743;
 				if (any(m)) {
-					vf32 v746 = x35[30ull];
-					if (RARELY(unproved2 & 0x4000000000000000ull) && strays(&check, 62, 2, 2, (const vu64[]){splat_u64(v717), ramp(v633, v633s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v633, v633s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717) + offset(f2.axes[1], 1, v633)) + 0, 4 * f2.axes[1].stride * v633s, m, 0, bitcast_u32(v746)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v633, v633s)), splat_u64(4)), m, bitcast_u32(v746));
+					vf32 v746 = x35[36ull];
+					if (RARELY(unproved2 & 0x10ull) && strays(&check, 68, 2, 2, (const vu64[]){splat_u64(v725), ramp(v592, v592s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v592, v592s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v725) + offset(f2.axes[1], 1, v592)) + 0, 4 * f2.axes[1].stride * v592s, m, 0, bitcast_u32(v746)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v725)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v592, v592s)), splat_u64(4)), m, bitcast_u32(v746));
 				}
 				end745:;
 				done744 = m;
 				m = before744 & ~v743;
 				m = before744;
-				vbool v747 = and_bool(splat_bool(v718), v641);
+				vbool v747 = and_bool(splat_bool(v726), v600);
 				vbool before748 = m, done748 = NONE;
 				m = before748 & v747;
 				if (any(m)) {
-					vf32 v750 = x35[31ull];
-					if (RARELY(unproved2 & 0x8000000000000000ull) && strays(&check, 63, 2, 2, (const vu64[]){splat_u64(v717), ramp(v640, v640s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v640, v640s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717) + offset(f2.axes[1], 1, v640)) + 0, 4 * f2.axes[1].stride * v640s, m, 0, bitcast_u32(v750)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v717)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v640, v640s)), splat_u64(4)), m, bitcast_u32(v750));
+					vf32 v750 = x35[37ull];
+					if (RARELY(unproved2 & 0x20ull) && strays(&check, 69, 2, 2, (const vu64[]){splat_u64(v725), ramp(v599, v599s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v599, v599s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v725) + offset(f2.axes[1], 1, v599)) + 0, 4 * f2.axes[1].stride * v599s, m, 0, bitcast_u32(v750)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v725)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v599, v599s)), splat_u64(4)), m, bitcast_u32(v750));
 				}
 				end749:;
 				done748 = m;
 				m = before748 & ~v747;
 				m = before748;
-				u64 v751 = v587 + 64ull;
-				u64 v752 = i0 + v751;
-				u32 v753 = (i64)v752 < (i64)(u64)f2.axes[0].extent;
-				vbool v754 = and_bool(splat_bool(v753), v592);
-				vbool before755 = m, done755 = NONE;
-				m = before755 & v754;
+				vbool v751 = and_bool(splat_bool(v726), v607);
+				vbool before752 = m, done752 = NONE;
+				m = before752 & v751;
 				if (any(m)) {
-					vf32 v757 = x35[32ull];
-					if (RARELY(unproved2 & 0x1ull) && strays(&check, 64, 2, 2, (const vu64[]){splat_u64(v752), ramp(v590, v590s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v590, v590s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752) + offset(f2.axes[1], 1, v590)) + 0, 4 * f2.axes[1].stride * v590s, m, 0, bitcast_u32(v757)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v590, v590s)), splat_u64(4)), m, bitcast_u32(v757));
+					vf32 v754 = x35[38ull];
+					if (RARELY(unproved2 & 0x40ull) && strays(&check, 70, 2, 2, (const vu64[]){splat_u64(v725), ramp(v606, v606s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v606, v606s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v725) + offset(f2.axes[1], 1, v606)) + 0, 4 * f2.axes[1].stride * v606s, m, 0, bitcast_u32(v754)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v725)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v606, v606s)), splat_u64(4)), m, bitcast_u32(v754));
 				}
-				end756:;
-				done755 = m;
-				m = before755 & ~v754;
-				m = before755;
-				vbool v758 = and_bool(splat_bool(v753), v599);
-				vbool before759 = m, done759 = NONE;
-				m = before759 & v758;
+				end753:;
+				done752 = m;
+				m = before752 & ~v751;
+				m = before752;
+				vbool v755 = and_bool(splat_bool(v726), v614);
+				vbool before756 = m, done756 = NONE;
+				m = before756 & v755;
 				if (any(m)) {
-					vf32 v761 = x35[33ull];
-					if (RARELY(unproved2 & 0x2ull) && strays(&check, 65, 2, 2, (const vu64[]){splat_u64(v752), ramp(v598, v598s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v598, v598s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752) + offset(f2.axes[1], 1, v598)) + 0, 4 * f2.axes[1].stride * v598s, m, 0, bitcast_u32(v761)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v598, v598s)), splat_u64(4)), m, bitcast_u32(v761));
+					vf32 v758 = x35[39ull];
+					if (RARELY(unproved2 & 0x80ull) && strays(&check, 71, 2, 2, (const vu64[]){splat_u64(v725), ramp(v613, v613s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v613, v613s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v725) + offset(f2.axes[1], 1, v613)) + 0, 4 * f2.axes[1].stride * v613s, m, 0, bitcast_u32(v758)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v725)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v613, v613s)), splat_u64(4)), m, bitcast_u32(v758));
 				}
-				end760:;
-				done759 = m;
-				m = before759 & ~v758;
-				m = before759;
-				vbool v762 = and_bool(splat_bool(v753), v606);
+				end757:;
+				done756 = m;
+				m = before756 & ~v755;
+				m = before756;
+				u64 v759 = v560 + 65ull;
+				u64 v760 = i0 + v759;
+				u32 v761 = (i64)v760 < (i64)(u64)f2.axes[0].extent;
+				vbool v762 = and_bool(splat_bool(v761), v565);
 				vbool before763 = m, done763 = NONE;
 				m = before763 & v762;
 				if (any(m)) {
-					vf32 v765 = x35[34ull];
-					if (RARELY(unproved2 & 0x4ull) && strays(&check, 66, 2, 2, (const vu64[]){splat_u64(v752), ramp(v605, v605s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v605, v605s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752) + offset(f2.axes[1], 1, v605)) + 0, 4 * f2.axes[1].stride * v605s, m, 0, bitcast_u32(v765)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v605, v605s)), splat_u64(4)), m, bitcast_u32(v765));
+					vf32 v765 = x35[40ull];
+					if (RARELY(unproved2 & 0x100ull) && strays(&check, 72, 2, 2, (const vu64[]){splat_u64(v760), ramp(v563, v563s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v563, v563s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v760) + offset(f2.axes[1], 1, v563)) + 0, 4 * f2.axes[1].stride * v563s, m, 0, bitcast_u32(v765)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v760)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v563, v563s)), splat_u64(4)), m, bitcast_u32(v765));
 				}
 				end764:;
 				done763 = m;
 				m = before763 & ~v762;
 				m = before763;
-				vbool v766 = and_bool(splat_bool(v753), v613);
+				vbool v766 = and_bool(splat_bool(v761), v572);
 				vbool before767 = m, done767 = NONE;
 				m = before767 & v766;
 				if (any(m)) {
-					vf32 v769 = x35[35ull];
-					if (RARELY(unproved2 & 0x8ull) && strays(&check, 67, 2, 2, (const vu64[]){splat_u64(v752), ramp(v612, v612s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v612, v612s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752) + offset(f2.axes[1], 1, v612)) + 0, 4 * f2.axes[1].stride * v612s, m, 0, bitcast_u32(v769)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v612, v612s)), splat_u64(4)), m, bitcast_u32(v769));
+					vf32 v769 = x35[41ull];
+					if (RARELY(unproved2 & 0x200ull) && strays(&check, 73, 2, 2, (const vu64[]){splat_u64(v760), ramp(v571, v571s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v571, v571s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v760) + offset(f2.axes[1], 1, v571)) + 0, 4 * f2.axes[1].stride * v571s, m, 0, bitcast_u32(v769)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v760)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v571, v571s)), splat_u64(4)), m, bitcast_u32(v769));
 				}
 				end768:;
 				done767 = m;
 				m = before767 & ~v766;
 				m = before767;
-				vbool v770 = and_bool(splat_bool(v753), v620);
+				vbool v770 = and_bool(splat_bool(v761), v579);
 				vbool before771 = m, done771 = NONE;
 				m = before771 & v770;
 				if (any(m)) {
-					vf32 v773 = x35[36ull];
-					if (RARELY(unproved2 & 0x10ull) && strays(&check, 68, 2, 2, (const vu64[]){splat_u64(v752), ramp(v619, v619s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v619, v619s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752) + offset(f2.axes[1], 1, v619)) + 0, 4 * f2.axes[1].stride * v619s, m, 0, bitcast_u32(v773)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v619, v619s)), splat_u64(4)), m, bitcast_u32(v773));
+					vf32 v773 = x35[42ull];
+					if (RARELY(unproved2 & 0x400ull) && strays(&check, 74, 2, 2, (const vu64[]){splat_u64(v760), ramp(v578, v578s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v578, v578s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v760) + offset(f2.axes[1], 1, v578)) + 0, 4 * f2.axes[1].stride * v578s, m, 0, bitcast_u32(v773)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v760)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v578, v578s)), splat_u64(4)), m, bitcast_u32(v773));
 				}
 				end772:;
 				done771 = m;
 				m = before771 & ~v770;
 				m = before771;
-				vbool v774 = and_bool(splat_bool(v753), v627);
+				vbool v774 = and_bool(splat_bool(v761), v586);
 				vbool before775 = m, done775 = NONE;
 				m = before775 & v774;
 				if (any(m)) {
-					vf32 v777 = x35[37ull];
-					if (RARELY(unproved2 & 0x20ull) && strays(&check, 69, 2, 2, (const vu64[]){splat_u64(v752), ramp(v626, v626s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v626, v626s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752) + offset(f2.axes[1], 1, v626)) + 0, 4 * f2.axes[1].stride * v626s, m, 0, bitcast_u32(v777)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v626, v626s)), splat_u64(4)), m, bitcast_u32(v777));
+					vf32 v777 = x35[43ull];
+					if (RARELY(unproved2 & 0x800ull) && strays(&check, 75, 2, 2, (const vu64[]){splat_u64(v760), ramp(v585, v585s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v585, v585s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v760) + offset(f2.axes[1], 1, v585)) + 0, 4 * f2.axes[1].stride * v585s, m, 0, bitcast_u32(v777)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v760)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v585, v585s)), splat_u64(4)), m, bitcast_u32(v777));
 				}
 				end776:;
 				done775 = m;
 				m = before775 & ~v774;
 				m = before775;
-				vbool v778 = and_bool(splat_bool(v753), v634);
+				vbool v778 = and_bool(splat_bool(v761), v593);
 				vbool before779 = m, done779 = NONE;
 				m = before779 & v778;
 				if (any(m)) {
-					vf32 v781 = x35[38ull];
-					if (RARELY(unproved2 & 0x40ull) && strays(&check, 70, 2, 2, (const vu64[]){splat_u64(v752), ramp(v633, v633s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v633, v633s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752) + offset(f2.axes[1], 1, v633)) + 0, 4 * f2.axes[1].stride * v633s, m, 0, bitcast_u32(v781)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v633, v633s)), splat_u64(4)), m, bitcast_u32(v781));
+					vf32 v781 = x35[44ull];
+					if (RARELY(unproved2 & 0x1000ull) && strays(&check, 76, 2, 2, (const vu64[]){splat_u64(v760), ramp(v592, v592s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v592, v592s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v760) + offset(f2.axes[1], 1, v592)) + 0, 4 * f2.axes[1].stride * v592s, m, 0, bitcast_u32(v781)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v760)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v592, v592s)), splat_u64(4)), m, bitcast_u32(v781));
 				}
 				end780:;
 				done779 = m;
 				m = before779 & ~v778;
 				m = before779;
-				vbool v782 = and_bool(splat_bool(v753), v641);
+				vbool v782 = and_bool(splat_bool(v761), v600);
 				vbool before783 = m, done783 = NONE;
 				m = before783 & v782;
 				if (any(m)) {
-					vf32 v785 = x35[39ull];
-					if (RARELY(unproved2 & 0x80ull) && strays(&check, 71, 2, 2, (const vu64[]){splat_u64(v752), ramp(v640, v640s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v640, v640s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752) + offset(f2.axes[1], 1, v640)) + 0, 4 * f2.axes[1].stride * v640s, m, 0, bitcast_u32(v785)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v752)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v640, v640s)), splat_u64(4)), m, bitcast_u32(v785));
+					vf32 v785 = x35[45ull];
+					if (RARELY(unproved2 & 0x2000ull) && strays(&check, 77, 2, 2, (const vu64[]){splat_u64(v760), ramp(v599, v599s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v599, v599s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v760) + offset(f2.axes[1], 1, v599)) + 0, 4 * f2.axes[1].stride * v599s, m, 0, bitcast_u32(v785)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v760)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v599, v599s)), splat_u64(4)), m, bitcast_u32(v785));
 				}
 				end784:;
 				done783 = m;
 				m = before783 & ~v782;
 				m = before783;
-				u64 v786 = v587 + 65ull;
-				u64 v787 = i0 + v786;
-				u32 v788 = (i64)v787 < (i64)(u64)f2.axes[0].extent;
-				vbool v789 = and_bool(splat_bool(v788), v592);
-				vbool before790 = m, done790 = NONE;
-				m = before790 & v789;
+				vbool v786 = and_bool(splat_bool(v761), v607);
+				vbool before787 = m, done787 = NONE;
+				m = before787 & v786;
 				if (any(m)) {
-					vf32 v792 = x35[40ull];
-					if (RARELY(unproved2 & 0x100ull) && strays(&check, 72, 2, 2, (const vu64[]){splat_u64(v787), ramp(v590, v590s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v590, v590s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787) + offset(f2.axes[1], 1, v590)) + 0, 4 * f2.axes[1].stride * v590s, m, 0, bitcast_u32(v792)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v590, v590s)), splat_u64(4)), m, bitcast_u32(v792));
+					vf32 v789 = x35[46ull];
+					if (RARELY(unproved2 & 0x4000ull) && strays(&check, 78, 2, 2, (const vu64[]){splat_u64(v760), ramp(v606, v606s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v606, v606s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v760) + offset(f2.axes[1], 1, v606)) + 0, 4 * f2.axes[1].stride * v606s, m, 0, bitcast_u32(v789)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v760)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v606, v606s)), splat_u64(4)), m, bitcast_u32(v789));
 				}
-				end791:;
-				done790 = m;
-				m = before790 & ~v789;
-				m = before790;
-				vbool v793 = and_bool(splat_bool(v788), v599);
-				vbool before794 = m, done794 = NONE;
-				m = before794 & v793;
+				end788:;
+				done787 = m;
+				m = before787 & ~v786;
+				m = before787;
+				vbool v790 = and_bool(splat_bool(v761), v614);
+				vbool before791 = m, done791 = NONE;
+				m = before791 & v790;
 				if (any(m)) {
-					vf32 v796 = x35[41ull];
-					if (RARELY(unproved2 & 0x200ull) && strays(&check, 73, 2, 2, (const vu64[]){splat_u64(v787), ramp(v598, v598s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v598, v598s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787) + offset(f2.axes[1], 1, v598)) + 0, 4 * f2.axes[1].stride * v598s, m, 0, bitcast_u32(v796)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v598, v598s)), splat_u64(4)), m, bitcast_u32(v796));
+					vf32 v793 = x35[47ull];
+					if (RARELY(unproved2 & 0x8000ull) && strays(&check, 79, 2, 2, (const vu64[]){splat_u64(v760), ramp(v613, v613s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v613, v613s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v760) + offset(f2.axes[1], 1, v613)) + 0, 4 * f2.axes[1].stride * v613s, m, 0, bitcast_u32(v793)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v760)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v613, v613s)), splat_u64(4)), m, bitcast_u32(v793));
 				}
-				end795:;
-				done794 = m;
-				m = before794 & ~v793;
-				m = before794;
-				vbool v797 = and_bool(splat_bool(v788), v606);
+				end792:;
+				done791 = m;
+				m = before791 & ~v790;
+				m = before791;
+				u64 v794 = v560 + 66ull;
+				u64 v795 = i0 + v794;
+				u32 v796 = (i64)v795 < (i64)(u64)f2.axes[0].extent;
+				vbool v797 = and_bool(splat_bool(v796), v565);
 				vbool before798 = m, done798 = NONE;
 				m = before798 & v797;
 				if (any(m)) {
-					vf32 v800 = x35[42ull];
-					if (RARELY(unproved2 & 0x400ull) && strays(&check, 74, 2, 2, (const vu64[]){splat_u64(v787), ramp(v605, v605s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v605, v605s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787) + offset(f2.axes[1], 1, v605)) + 0, 4 * f2.axes[1].stride * v605s, m, 0, bitcast_u32(v800)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v605, v605s)), splat_u64(4)), m, bitcast_u32(v800));
+					vf32 v800 = x35[48ull];
+					if (RARELY(unproved2 & 0x10000ull) && strays(&check, 80, 2, 2, (const vu64[]){splat_u64(v795), ramp(v563, v563s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v563, v563s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v795) + offset(f2.axes[1], 1, v563)) + 0, 4 * f2.axes[1].stride * v563s, m, 0, bitcast_u32(v800)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v795)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v563, v563s)), splat_u64(4)), m, bitcast_u32(v800));
 				}
 				end799:;
 				done798 = m;
 				m = before798 & ~v797;
 				m = before798;
-				vbool v801 = and_bool(splat_bool(v788), v613);
+				vbool v801 = and_bool(splat_bool(v796), v572);
 				vbool before802 = m, done802 = NONE;
 				m = before802 & v801;
 				if (any(m)) {
-					vf32 v804 = x35[43ull];
-					if (RARELY(unproved2 & 0x800ull) && strays(&check, 75, 2, 2, (const vu64[]){splat_u64(v787), ramp(v612, v612s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v612, v612s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787) + offset(f2.axes[1], 1, v612)) + 0, 4 * f2.axes[1].stride * v612s, m, 0, bitcast_u32(v804)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v612, v612s)), splat_u64(4)), m, bitcast_u32(v804));
+					vf32 v804 = x35[49ull];
+					if (RARELY(unproved2 & 0x20000ull) && strays(&check, 81, 2, 2, (const vu64[]){splat_u64(v795), ramp(v571, v571s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v571, v571s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v795) + offset(f2.axes[1], 1, v571)) + 0, 4 * f2.axes[1].stride * v571s, m, 0, bitcast_u32(v804)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v795)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v571, v571s)), splat_u64(4)), m, bitcast_u32(v804));
 				}
 				end803:;
 				done802 = m;
 				m = before802 & ~v801;
 				m = before802;
-				vbool v805 = and_bool(splat_bool(v788), v620);
+				vbool v805 = and_bool(splat_bool(v796), v579);
 				vbool before806 = m, done806 = NONE;
 				m = before806 & v805;
 				if (any(m)) {
-					vf32 v808 = x35[44ull];
-					if (RARELY(unproved2 & 0x1000ull) && strays(&check, 76, 2, 2, (const vu64[]){splat_u64(v787), ramp(v619, v619s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v619, v619s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787) + offset(f2.axes[1], 1, v619)) + 0, 4 * f2.axes[1].stride * v619s, m, 0, bitcast_u32(v808)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v619, v619s)), splat_u64(4)), m, bitcast_u32(v808));
+					vf32 v808 = x35[50ull];
+					if (RARELY(unproved2 & 0x40000ull) && strays(&check, 82, 2, 2, (const vu64[]){splat_u64(v795), ramp(v578, v578s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v578, v578s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v795) + offset(f2.axes[1], 1, v578)) + 0, 4 * f2.axes[1].stride * v578s, m, 0, bitcast_u32(v808)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v795)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v578, v578s)), splat_u64(4)), m, bitcast_u32(v808));
 				}
 				end807:;
 				done806 = m;
 				m = before806 & ~v805;
 				m = before806;
-				vbool v809 = and_bool(splat_bool(v788), v627);
+				vbool v809 = and_bool(splat_bool(v796), v586);
 				vbool before810 = m, done810 = NONE;
 				m = before810 & v809;
 				if (any(m)) {
-					vf32 v812 = x35[45ull];
-					if (RARELY(unproved2 & 0x2000ull) && strays(&check, 77, 2, 2, (const vu64[]){splat_u64(v787), ramp(v626, v626s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v626, v626s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787) + offset(f2.axes[1], 1, v626)) + 0, 4 * f2.axes[1].stride * v626s, m, 0, bitcast_u32(v812)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v626, v626s)), splat_u64(4)), m, bitcast_u32(v812));
+					vf32 v812 = x35[51ull];
+					if (RARELY(unproved2 & 0x80000ull) && strays(&check, 83, 2, 2, (const vu64[]){splat_u64(v795), ramp(v585, v585s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v585, v585s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v795) + offset(f2.axes[1], 1, v585)) + 0, 4 * f2.axes[1].stride * v585s, m, 0, bitcast_u32(v812)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v795)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v585, v585s)), splat_u64(4)), m, bitcast_u32(v812));
 				}
 				end811:;
 				done810 = m;
 				m = before810 & ~v809;
 				m = before810;
-				vbool v813 = and_bool(splat_bool(v788), v634);
+				vbool v813 = and_bool(splat_bool(v796), v593);
 				vbool before814 = m, done814 = NONE;
 				m = before814 & v813;
 				if (any(m)) {
-					vf32 v816 = x35[46ull];
-					if (RARELY(unproved2 & 0x4000ull) && strays(&check, 78, 2, 2, (const vu64[]){splat_u64(v787), ramp(v633, v633s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v633, v633s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787) + offset(f2.axes[1], 1, v633)) + 0, 4 * f2.axes[1].stride * v633s, m, 0, bitcast_u32(v816)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v633, v633s)), splat_u64(4)), m, bitcast_u32(v816));
+					vf32 v816 = x35[52ull];
+					if (RARELY(unproved2 & 0x100000ull) && strays(&check, 84, 2, 2, (const vu64[]){splat_u64(v795), ramp(v592, v592s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v592, v592s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v795) + offset(f2.axes[1], 1, v592)) + 0, 4 * f2.axes[1].stride * v592s, m, 0, bitcast_u32(v816)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v795)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v592, v592s)), splat_u64(4)), m, bitcast_u32(v816));
 				}
 				end815:;
 				done814 = m;
 				m = before814 & ~v813;
 				m = before814;
-				vbool v817 = and_bool(splat_bool(v788), v641);
+				vbool v817 = and_bool(splat_bool(v796), v600);
 				vbool before818 = m, done818 = NONE;
 				m = before818 & v817;
 				if (any(m)) {
-					vf32 v820 = x35[47ull];
-					if (RARELY(unproved2 & 0x8000ull) && strays(&check, 79, 2, 2, (const vu64[]){splat_u64(v787), ramp(v640, v640s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v640, v640s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787) + offset(f2.axes[1], 1, v640)) + 0, 4 * f2.axes[1].stride * v640s, m, 0, bitcast_u32(v820)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v787)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v640, v640s)), splat_u64(4)), m, bitcast_u32(v820));
+					vf32 v820 = x35[53ull];
+					if (RARELY(unproved2 & 0x200000ull) && strays(&check, 85, 2, 2, (const vu64[]){splat_u64(v795), ramp(v599, v599s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v599, v599s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v795) + offset(f2.axes[1], 1, v599)) + 0, 4 * f2.axes[1].stride * v599s, m, 0, bitcast_u32(v820)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v795)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v599, v599s)), splat_u64(4)), m, bitcast_u32(v820));
 				}
 				end819:;
 				done818 = m;
 				m = before818 & ~v817;
 				m = before818;
-				u64 v821 = v587 + 66ull;
-				u64 v822 = i0 + v821;
-				u32 v823 = (i64)v822 < (i64)(u64)f2.axes[0].extent;
-				vbool v824 = and_bool(splat_bool(v823), v592);
-				vbool before825 = m, done825 = NONE;
-				m = before825 & v824;
+				vbool v821 = and_bool(splat_bool(v796), v607);
+				vbool before822 = m, done822 = NONE;
+				m = before822 & v821;
 				if (any(m)) {
-					vf32 v827 = x35[48ull];
-					if (RARELY(unproved2 & 0x10000ull) && strays(&check, 80, 2, 2, (const vu64[]){splat_u64(v822), ramp(v590, v590s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v590, v590s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822) + offset(f2.axes[1], 1, v590)) + 0, 4 * f2.axes[1].stride * v590s, m, 0, bitcast_u32(v827)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v590, v590s)), splat_u64(4)), m, bitcast_u32(v827));
+					vf32 v824 = x35[54ull];
+					if (RARELY(unproved2 & 0x400000ull) && strays(&check, 86, 2, 2, (const vu64[]){splat_u64(v795), ramp(v606, v606s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v606, v606s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v795) + offset(f2.axes[1], 1, v606)) + 0, 4 * f2.axes[1].stride * v606s, m, 0, bitcast_u32(v824)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v795)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v606, v606s)), splat_u64(4)), m, bitcast_u32(v824));
 				}
-				end826:;
-				done825 = m;
-				m = before825 & ~v824;
-				m = before825;
-				vbool v828 = and_bool(splat_bool(v823), v599);
-				vbool before829 = m, done829 = NONE;
-				m = before829 & v828;
+				end823:;
+				done822 = m;
+				m = before822 & ~v821;
+				m = before822;
+				vbool v825 = and_bool(splat_bool(v796), v614);
+				vbool before826 = m, done826 = NONE;
+				m = before826 & v825;
 				if (any(m)) {
-					vf32 v831 = x35[49ull];
-					if (RARELY(unproved2 & 0x20000ull) && strays(&check, 81, 2, 2, (const vu64[]){splat_u64(v822), ramp(v598, v598s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v598, v598s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822) + offset(f2.axes[1], 1, v598)) + 0, 4 * f2.axes[1].stride * v598s, m, 0, bitcast_u32(v831)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v598, v598s)), splat_u64(4)), m, bitcast_u32(v831));
+					vf32 v828 = x35[55ull];
+					if (RARELY(unproved2 & 0x800000ull) && strays(&check, 87, 2, 2, (const vu64[]){splat_u64(v795), ramp(v613, v613s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v613, v613s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v795) + offset(f2.axes[1], 1, v613)) + 0, 4 * f2.axes[1].stride * v613s, m, 0, bitcast_u32(v828)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v795)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v613, v613s)), splat_u64(4)), m, bitcast_u32(v828));
 				}
-				end830:;
-				done829 = m;
-				m = before829 & ~v828;
-				m = before829;
-				vbool v832 = and_bool(splat_bool(v823), v606);
+				end827:;
+				done826 = m;
+				m = before826 & ~v825;
+				m = before826;
+				u64 v829 = v560 + 67ull;
+				u64 v830 = i0 + v829;
+				u32 v831 = (i64)v830 < (i64)(u64)f2.axes[0].extent;
+				vbool v832 = and_bool(splat_bool(v831), v565);
 				vbool before833 = m, done833 = NONE;
 				m = before833 & v832;
 				if (any(m)) {
-					vf32 v835 = x35[50ull];
-					if (RARELY(unproved2 & 0x40000ull) && strays(&check, 82, 2, 2, (const vu64[]){splat_u64(v822), ramp(v605, v605s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v605, v605s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822) + offset(f2.axes[1], 1, v605)) + 0, 4 * f2.axes[1].stride * v605s, m, 0, bitcast_u32(v835)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v605, v605s)), splat_u64(4)), m, bitcast_u32(v835));
+					vf32 v835 = x35[56ull];
+					if (RARELY(unproved2 & 0x1000000ull) && strays(&check, 88, 2, 2, (const vu64[]){splat_u64(v830), ramp(v563, v563s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v563, v563s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v830) + offset(f2.axes[1], 1, v563)) + 0, 4 * f2.axes[1].stride * v563s, m, 0, bitcast_u32(v835)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v830)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v563, v563s)), splat_u64(4)), m, bitcast_u32(v835));
 				}
 				end834:;
 				done833 = m;
 				m = before833 & ~v832;
 				m = before833;
-				vbool v836 = and_bool(splat_bool(v823), v613);
+				vbool v836 = and_bool(splat_bool(v831), v572);
 				vbool before837 = m, done837 = NONE;
 				m = before837 & v836;
 				if (any(m)) {
-					vf32 v839 = x35[51ull];
-					if (RARELY(unproved2 & 0x80000ull) && strays(&check, 83, 2, 2, (const vu64[]){splat_u64(v822), ramp(v612, v612s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v612, v612s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822) + offset(f2.axes[1], 1, v612)) + 0, 4 * f2.axes[1].stride * v612s, m, 0, bitcast_u32(v839)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v612, v612s)), splat_u64(4)), m, bitcast_u32(v839));
+					vf32 v839 = x35[57ull];
+					if (RARELY(unproved2 & 0x2000000ull) && strays(&check, 89, 2, 2, (const vu64[]){splat_u64(v830), ramp(v571, v571s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v571, v571s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v830) + offset(f2.axes[1], 1, v571)) + 0, 4 * f2.axes[1].stride * v571s, m, 0, bitcast_u32(v839)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v830)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v571, v571s)), splat_u64(4)), m, bitcast_u32(v839));
 				}
 				end838:;
 				done837 = m;
 				m = before837 & ~v836;
 				m = before837;
-				vbool v840 = and_bool(splat_bool(v823), v620);
+				vbool v840 = and_bool(splat_bool(v831), v579);
 				vbool before841 = m, done841 = NONE;
 				m = before841 & v840;
 				if (any(m)) {
-					vf32 v843 = x35[52ull];
-					if (RARELY(unproved2 & 0x100000ull) && strays(&check, 84, 2, 2, (const vu64[]){splat_u64(v822), ramp(v619, v619s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v619, v619s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822) + offset(f2.axes[1], 1, v619)) + 0, 4 * f2.axes[1].stride * v619s, m, 0, bitcast_u32(v843)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v619, v619s)), splat_u64(4)), m, bitcast_u32(v843));
+					vf32 v843 = x35[58ull];
+					if (RARELY(unproved2 & 0x4000000ull) && strays(&check, 90, 2, 2, (const vu64[]){splat_u64(v830), ramp(v578, v578s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v578, v578s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v830) + offset(f2.axes[1], 1, v578)) + 0, 4 * f2.axes[1].stride * v578s, m, 0, bitcast_u32(v843)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v830)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v578, v578s)), splat_u64(4)), m, bitcast_u32(v843));
 				}
 				end842:;
 				done841 = m;
 				m = before841 & ~v840;
 				m = before841;
-				vbool v844 = and_bool(splat_bool(v823), v627);
+				vbool v844 = and_bool(splat_bool(v831), v586);
 				vbool before845 = m, done845 = NONE;
 				m = before845 & v844;
 				if (any(m)) {
-					vf32 v847 = x35[53ull];
-					if (RARELY(unproved2 & 0x200000ull) && strays(&check, 85, 2, 2, (const vu64[]){splat_u64(v822), ramp(v626, v626s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v626, v626s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822) + offset(f2.axes[1], 1, v626)) + 0, 4 * f2.axes[1].stride * v626s, m, 0, bitcast_u32(v847)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v626, v626s)), splat_u64(4)), m, bitcast_u32(v847));
+					vf32 v847 = x35[59ull];
+					if (RARELY(unproved2 & 0x8000000ull) && strays(&check, 91, 2, 2, (const vu64[]){splat_u64(v830), ramp(v585, v585s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v585, v585s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v830) + offset(f2.axes[1], 1, v585)) + 0, 4 * f2.axes[1].stride * v585s, m, 0, bitcast_u32(v847)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v830)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v585, v585s)), splat_u64(4)), m, bitcast_u32(v847));
 				}
 				end846:;
 				done845 = m;
 				m = before845 & ~v844;
 				m = before845;
-				vbool v848 = and_bool(splat_bool(v823), v634);
+				vbool v848 = and_bool(splat_bool(v831), v593);
 				vbool before849 = m, done849 = NONE;
 				m = before849 & v848;
 				if (any(m)) {
-					vf32 v851 = x35[54ull];
-					if (RARELY(unproved2 & 0x400000ull) && strays(&check, 86, 2, 2, (const vu64[]){splat_u64(v822), ramp(v633, v633s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v633, v633s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822) + offset(f2.axes[1], 1, v633)) + 0, 4 * f2.axes[1].stride * v633s, m, 0, bitcast_u32(v851)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v633, v633s)), splat_u64(4)), m, bitcast_u32(v851));
+					vf32 v851 = x35[60ull];
+					if (RARELY(unproved2 & 0x10000000ull) && strays(&check, 92, 2, 2, (const vu64[]){splat_u64(v830), ramp(v592, v592s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v592, v592s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v830) + offset(f2.axes[1], 1, v592)) + 0, 4 * f2.axes[1].stride * v592s, m, 0, bitcast_u32(v851)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v830)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v592, v592s)), splat_u64(4)), m, bitcast_u32(v851));
 				}
 				end850:;
 				done849 = m;
 				m = before849 & ~v848;
 				m = before849;
-				vbool v852 = and_bool(splat_bool(v823), v641);
+				vbool v852 = and_bool(splat_bool(v831), v600);
 				vbool before853 = m, done853 = NONE;
 				m = before853 & v852;
 				if (any(m)) {
-					vf32 v855 = x35[55ull];
-					if (RARELY(unproved2 & 0x800000ull) && strays(&check, 87, 2, 2, (const vu64[]){splat_u64(v822), ramp(v640, v640s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v640, v640s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822) + offset(f2.axes[1], 1, v640)) + 0, 4 * f2.axes[1].stride * v640s, m, 0, bitcast_u32(v855)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v822)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v640, v640s)), splat_u64(4)), m, bitcast_u32(v855));
+					vf32 v855 = x35[61ull];
+					if (RARELY(unproved2 & 0x20000000ull) && strays(&check, 93, 2, 2, (const vu64[]){splat_u64(v830), ramp(v599, v599s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v599, v599s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v830) + offset(f2.axes[1], 1, v599)) + 0, 4 * f2.axes[1].stride * v599s, m, 0, bitcast_u32(v855)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v830)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v599, v599s)), splat_u64(4)), m, bitcast_u32(v855));
 				}
 				end854:;
 				done853 = m;
 				m = before853 & ~v852;
 				m = before853;
-				u64 v856 = v587 + 67ull;
-				u64 v857 = i0 + v856;
-				u32 v858 = (i64)v857 < (i64)(u64)f2.axes[0].extent;
-				vbool v859 = and_bool(splat_bool(v858), v592);
-				vbool before860 = m, done860 = NONE;
-				m = before860 & v859;
+				vbool v856 = and_bool(splat_bool(v831), v607);
+				vbool before857 = m, done857 = NONE;
+				m = before857 & v856;
 				if (any(m)) {
-					vf32 v862 = x35[56ull];
-					if (RARELY(unproved2 & 0x1000000ull) && strays(&check, 88, 2, 2, (const vu64[]){splat_u64(v857), ramp(v590, v590s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v590, v590s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857) + offset(f2.axes[1], 1, v590)) + 0, 4 * f2.axes[1].stride * v590s, m, 0, bitcast_u32(v862)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v590, v590s)), splat_u64(4)), m, bitcast_u32(v862));
+					vf32 v859 = x35[62ull];
+					if (RARELY(unproved2 & 0x40000000ull) && strays(&check, 94, 2, 2, (const vu64[]){splat_u64(v830), ramp(v606, v606s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v606, v606s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v830) + offset(f2.axes[1], 1, v606)) + 0, 4 * f2.axes[1].stride * v606s, m, 0, bitcast_u32(v859)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v830)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v606, v606s)), splat_u64(4)), m, bitcast_u32(v859));
 				}
-				end861:;
-				done860 = m;
-				m = before860 & ~v859;
-				m = before860;
-				vbool v863 = and_bool(splat_bool(v858), v599);
-				vbool before864 = m, done864 = NONE;
-				m = before864 & v863;
+				end858:;
+				done857 = m;
+				m = before857 & ~v856;
+				m = before857;
+				vbool v860 = and_bool(splat_bool(v831), v614);
+				vbool before861 = m, done861 = NONE;
+				m = before861 & v860;
 				if (any(m)) {
-					vf32 v866 = x35[57ull];
-					if (RARELY(unproved2 & 0x2000000ull) && strays(&check, 89, 2, 2, (const vu64[]){splat_u64(v857), ramp(v598, v598s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v598, v598s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857) + offset(f2.axes[1], 1, v598)) + 0, 4 * f2.axes[1].stride * v598s, m, 0, bitcast_u32(v866)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v598, v598s)), splat_u64(4)), m, bitcast_u32(v866));
+					vf32 v863 = x35[63ull];
+					if (RARELY(unproved2 & 0x80000000ull) && strays(&check, 95, 2, 2, (const vu64[]){splat_u64(v830), ramp(v613, v613s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v613, v613s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v830) + offset(f2.axes[1], 1, v613)) + 0, 4 * f2.axes[1].stride * v613s, m, 0, bitcast_u32(v863)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v830)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v613, v613s)), splat_u64(4)), m, bitcast_u32(v863));
 				}
-				end865:;
-				done864 = m;
-				m = before864 & ~v863;
-				m = before864;
-				vbool v867 = and_bool(splat_bool(v858), v606);
-				vbool before868 = m, done868 = NONE;
-				m = before868 & v867;
-				if (any(m)) {
-					vf32 v870 = x35[58ull];
-					if (RARELY(unproved2 & 0x4000000ull) && strays(&check, 90, 2, 2, (const vu64[]){splat_u64(v857), ramp(v605, v605s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v605, v605s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857) + offset(f2.axes[1], 1, v605)) + 0, 4 * f2.axes[1].stride * v605s, m, 0, bitcast_u32(v870)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v605, v605s)), splat_u64(4)), m, bitcast_u32(v870));
-				}
-				end869:;
-				done868 = m;
-				m = before868 & ~v867;
-				m = before868;
-				vbool v871 = and_bool(splat_bool(v858), v613);
-				vbool before872 = m, done872 = NONE;
-				m = before872 & v871;
-				if (any(m)) {
-					vf32 v874 = x35[59ull];
-					if (RARELY(unproved2 & 0x8000000ull) && strays(&check, 91, 2, 2, (const vu64[]){splat_u64(v857), ramp(v612, v612s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v612, v612s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857) + offset(f2.axes[1], 1, v612)) + 0, 4 * f2.axes[1].stride * v612s, m, 0, bitcast_u32(v874)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v612, v612s)), splat_u64(4)), m, bitcast_u32(v874));
-				}
-				end873:;
-				done872 = m;
-				m = before872 & ~v871;
-				m = before872;
-				vbool v875 = and_bool(splat_bool(v858), v620);
-				vbool before876 = m, done876 = NONE;
-				m = before876 & v875;
-				if (any(m)) {
-					vf32 v878 = x35[60ull];
-					if (RARELY(unproved2 & 0x10000000ull) && strays(&check, 92, 2, 2, (const vu64[]){splat_u64(v857), ramp(v619, v619s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v619, v619s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857) + offset(f2.axes[1], 1, v619)) + 0, 4 * f2.axes[1].stride * v619s, m, 0, bitcast_u32(v878)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v619, v619s)), splat_u64(4)), m, bitcast_u32(v878));
-				}
-				end877:;
-				done876 = m;
-				m = before876 & ~v875;
-				m = before876;
-				vbool v879 = and_bool(splat_bool(v858), v627);
-				vbool before880 = m, done880 = NONE;
-				m = before880 & v879;
-				if (any(m)) {
-					vf32 v882 = x35[61ull];
-					if (RARELY(unproved2 & 0x20000000ull) && strays(&check, 93, 2, 2, (const vu64[]){splat_u64(v857), ramp(v626, v626s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v626, v626s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857) + offset(f2.axes[1], 1, v626)) + 0, 4 * f2.axes[1].stride * v626s, m, 0, bitcast_u32(v882)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v626, v626s)), splat_u64(4)), m, bitcast_u32(v882));
-				}
-				end881:;
-				done880 = m;
-				m = before880 & ~v879;
-				m = before880;
-				vbool v883 = and_bool(splat_bool(v858), v634);
-				vbool before884 = m, done884 = NONE;
-				m = before884 & v883;
-				if (any(m)) {
-					vf32 v886 = x35[62ull];
-					if (RARELY(unproved2 & 0x40000000ull) && strays(&check, 94, 2, 2, (const vu64[]){splat_u64(v857), ramp(v633, v633s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v633, v633s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857) + offset(f2.axes[1], 1, v633)) + 0, 4 * f2.axes[1].stride * v633s, m, 0, bitcast_u32(v886)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v633, v633s)), splat_u64(4)), m, bitcast_u32(v886));
-				}
-				end885:;
-				done884 = m;
-				m = before884 & ~v883;
-				m = before884;
-				vbool v887 = and_bool(splat_bool(v858), v641);
-				vbool before888 = m, done888 = NONE;
-				m = before888 & v887;
-				if (any(m)) {
-					vf32 v890 = x35[63ull];
-					if (RARELY(unproved2 & 0x80000000ull) && strays(&check, 95, 2, 2, (const vu64[]){splat_u64(v857), ramp(v640, v640s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v640, v640s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857) + offset(f2.axes[1], 1, v640)) + 0, 4 * f2.axes[1].stride * v640s, m, 0, bitcast_u32(v890)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v857)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v640, v640s)), splat_u64(4)), m, bitcast_u32(v890));
-				}
-				end889:;
-				done888 = m;
-				m = before888 & ~v887;
-				m = before888;
+				end862:;
+				done861 = m;
+				m = before861 & ~v860;
+				m = before861;
 			}
-			end891:;
+			end864:;
 		}
 	}
 	return 0;
@@ -2661,24 +2687,25 @@ APART int kernel1(char *block, items range) {
 
 // triangles
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	vbool v1 = le_i64(ramp(first, step), splat_u64(i0)); \
-	vf32 v2 = select_f32(v1, splat_f32((0x1p+00f)), splat_f32((0x0p+00f))); \
-	vbool v3 = le_i64(splat_u64(i0), ramp(first, step)); \
-	vf32 v4 = select_f32(v3, splat_f32((0x1p+01f)), splat_f32((0x0p+00f))); \
+	u32 v1 = o4; \
+	f32 v2 = v1 ? (0x1p+00f) : (0x0p+00f); \
+	u32 v3 = !o5; \
+	f32 v4 = v3 ? (0x1p+01f) : (0x0p+00f); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v2)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, bitcast_u32(splat_f32(v2))) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(splat_f32(v2))); \
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v4)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a1 + t * step * a1s, n - t, bitcast_u32(splat_f32(v4))) : store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(splat_f32(v4))); \
 }
 APART int kernel2(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // A
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // B
-	f1.axes[1].stride = 1;
+	view f0 = views[0]; // A
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // B
+	from_zero(&f1, 2, 4);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 1};
 	const u64 unproved0 = check.table[0];
@@ -2686,15 +2713,18 @@ APART int kernel2(char *block, items range) {
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
-	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
-		const u64 o3 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
-		const u64 row_step = range.step[0];
-		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
-			u64 i0 = top;
-			const u64 o0 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
-			const u64 o2 = along(f1.axes[0], PLAIN, i0, 1 * row_step, &rows);
+	const u64 row_step = range.step[0];
+	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below > 0); below -= rows, top += rows * row_step) {
+		u64 i0 = top;
+		const u64 o0 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
+		const u64 o2 = along(f1.axes[0], PLAIN, i0, 1 * row_step, &rows);
+		for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+			const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
+			const u64 o3 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
+			const u64 o4 = border_le(start, 1 * stride, i0, &n);
+			const u64 o5 = border_lt(start, 1 * stride, i0, &n);
+			const int run_is_plain = is_plain;
+			const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
 			char *a0 = f0.data + 4 * (o0 + o1);
 			const u64 a0s = 4 * f0.axes[1].stride;
 			char *a1 = f1.data + 4 * (o2 + o3);
@@ -2702,18 +2732,24 @@ APART int kernel2(char *block, items range) {
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f0.axes[0].stride), a1 += row_step * (4 * f1.axes[0].stride)) {
 				u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 4);
 							prefetch(a1 + t * a1s + 4096, 4);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					}
+					if (t == cut.tail && !few) {
+						ITEMS(TAIL, cut.tail_lanes)
+						break;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);

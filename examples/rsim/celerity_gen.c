@@ -2,20 +2,15 @@
 
 //go:build cgo && unix && (amd64 || arm64 || loong64 || ppc64le || riscv64)
 
-// This file is compiled once for each LEVEL: 0 is any CPU, 1 AVX2, 2 AVX-512.
-// A vector has W lanes, one for each item. One of 64-bit numbers is two registers.
 #ifndef LEVEL
 #define LEVEL 0
 #endif
-
 #ifdef __clang__
 #ifdef __FAST_MATH__
 #error "with -ffast-math, clang would change the results of kernels: move the C that needs it to another package"
 #endif
 #pragma clang fp contract(off)
 #else
-// These passes have little to add. In gcc 12 the vectoriser also drops some
-// roundings to float, and PRE crashes on some conversions.
 #pragma GCC optimize("O2", "no-fast-math", "fp-contract=off", "no-tree-vectorize", "no-tree-pre", "no-code-hoisting")
 #pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments", "no-gcse", "no-schedule-insns2")
 #endif
@@ -25,7 +20,6 @@
 #pragma GCC diagnostic ignored "-Wunused-label"
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wunused-function"
-
 #include <stdint.h>
 #if LEVEL > 0
 #include <immintrin.h>
@@ -34,7 +28,6 @@
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 #endif
-
 #if LEVEL == 2 && defined(__clang__)
 #pragma clang attribute push(__attribute__((target("avx2,fma,bmi2,avx512f,avx512dq,avx512bw,avx512vl"))), apply_to = function)
 #elif LEVEL == 2
@@ -44,17 +37,16 @@
 #elif LEVEL == 1
 #pragma GCC target("avx2,fma")
 #endif
-
 #define W (4 << LEVEL)
 #define INLINE static inline __attribute__((always_inline))
 #define APART static __attribute__((noinline))
 #define RARELY(c) __builtin_expect(c, 0)
 #define EACH(l) for (int l = 0; l < W; l++)
 #define ACTIVE(l, m) for (u32 rest = bits(m), l; rest && (l = __builtin_ctz(rest), 1); rest &= rest - 1)
+#define UNROLLED _Pragma("GCC unroll 16")
+#define IN_TURN(l, m, full, ...) if (full) { UNROLLED EACH(l) __VA_ARGS__; } else { ACTIVE(l, m) __VA_ARGS__; }
 #define AT(T, p) (*(m##T *)(p))
 #define LANE(T, v, l) (((m##T *)&(v))[l])
-
-// Signed integers are kept unsigned, so that they wrap around.
 #define TYPE(T, c) \
 	typedef c T; \
 	typedef c m##T __attribute__((may_alias, aligned(1))); \
@@ -66,7 +58,6 @@ typedef rf32 vf32;
 typedef ru32 vu32;
 typedef struct { rf64 lo, hi; } vf64;
 typedef struct { ru64 lo, hi; } vu64;
-
 INLINE u32 bitcast1_u32(f32 x) { return (union { f32 f; u32 u; }){.f = x}.u; }
 INLINE f32 bitcast1_f32(u32 x) { return (union { f32 f; u32 u; }){.u = x}.f; }
 INLINE u64 bitcast1_u64(f64 x) { return (union { f64 f; u64 u; }){.f = x}.u; }
@@ -79,8 +70,6 @@ INLINE vu32 splat_u32(u32 x) { return x + (ru32){0}; }
 INLINE vu64 splat_u64(u64 x) { return (vu64){x + (ru64){0}, x + (ru64){0}}; }
 INLINE vf32 splat_f32(f32 x) { return x - (rf32){0}; }
 INLINE vf64 splat_f64(f64 x) { return (vf64){x - (rf64){0}, x - (rf64){0}}; }
-
-// OPn(name, T, e) defines name on vectors of T by e on registers a, b and c.
 #define OP1_32(name, T, e) INLINE v##T name(v##T a) { return (r##T)(e); }
 #define OP2_32(name, T, e) INLINE v##T name(v##T a, v##T b) { return (r##T)(e); }
 #define OP3_32(name, T, e) INLINE v##T name(v##T a, v##T b, v##T c) { return (r##T)(e); }
@@ -100,9 +89,10 @@ INLINE vf64 splat_f64(f64 x) { return (vf64){x - (rf64){0}, x - (rf64){0}}; }
 	OP2_##n(shl_u##n, u##n, a << b) OP2_##n(shr_u##n, u##n, a >> b) OP2_##n(shr_i##n, u##n, (ri##n)a >> (ri##n)b) \
 	OP1_##n(neg_u##n, u##n, -a) OP1_##n(not_u##n, u##n, ~a) OP1_##n(neg_f##n, f##n, -a) OP1_##n(abs_f##n, f##n, (ru##n)a & ~(u##n)0 >> 1)
 ARITHMETIC(32) ARITHMETIC(64)
+#define BY_CONSTANT_32(T, a, op, c) (vu32)((r##T)(a) op (T)c)
+#define BY_CONSTANT_64(T, a, op, c) ({ const vu64 x = a; (vu64){(ru64)((r##T)x.lo op (T)c), (ru64)((r##T)x.hi op (T)c)}; })
 #define CONVERT(from, to, F, T, ...) INLINE v##T from##_to_##to(v##F a) { return __VA_ARGS__; }
 #define CONVERT_LANES(from, to, F, T) CONVERT(from, to, F, T, ({ v##T r; EACH(l) LANE(to, r, l) = LANE(from, a, l); r; }))
-
 #if LEVEL == 2
 typedef __mmask16 vbool;
 #define X(name) _mm512_##name
@@ -156,7 +146,6 @@ INLINE vbool mask(u32 bits) { return (vbool)((bits & (ru32){1, 2, 4, 8, 16, 32, 
 CONVERT(u64, u32, u64, u32, (ru32)X(permute4x64_epi64)(I(X(shuffle_ps)((rf32)a.lo, (rf32)a.hi, 0x88)), 0xd8))
 #endif
 #endif
-
 #if LEVEL > 0
 CONVERT(i32, u64, u32, u64, (vu64){(ru64)X(cvtepi32_epi64)(LOW(a)), (ru64)X(cvtepi32_epi64)(HIGH(a))})
 CONVERT(u32, u64, u32, u64, (vu64){(ru64)X(cvtepu32_epi64)(LOW(a)), (ru64)X(cvtepu32_epi64)(HIGH(a))})
@@ -172,7 +161,6 @@ OP2_32(mulhigh_u32, u32, (ru64)X(mul_epu32)(I(a), I(b)) >> 32 | (ru64)X(mul_epu3
 	OP1_##n(roundeven_f##n, f##n, ROUND(s, a, 0)) OP1_##n(floor_f##n, f##n, ROUND(s, a, 1)) \
 	OP1_##n(ceil_f##n, f##n, ROUND(s, a, 2)) OP1_##n(trunc_f##n, f##n, ROUND(s, a, 3))
 FLOATS(32, ps) FLOATS(64, pd)
-// One step of Newton's method. It halves r in the exponent, since the multipliers are busy.
 #define NEWTON(s, n, guess) ({ rf##n r = guess; X(fnmadd_##s)(a * r, r, 3 - (rf##n){0}) * (rf##n)((ru##n)r - ((u##n)1 << (n == 32 ? 23 : 52))); })
 OP1_32(invsqrt_f32, f32, NEWTON(ps, 32, ESTIMATE(a)))
 #else
@@ -207,13 +195,21 @@ LIBM(sqrt, __builtin_sqrtf, __builtin_sqrt)
 #endif
 OP3_32(muladd_f32, f32, a * b + c) OP3_64(muladd_f64, f64, a * b + c) OP1_32(invsqrt_f32, f32, 1 / sqrt_f32(a))
 #endif
-
 #if LEVEL == 2
 INLINE rf64 rough_invsqrt(rf64 a) { return NEWTON(pd, 64, X(rsqrt14_pd)(a)); }
 OP1_64(invsqrt_f64, f64, NEWTON(pd, 64, rough_invsqrt(a)))
 #else
 OP1_64(invsqrt_f64, f64, 1 / sqrt_f64_(a))
-CONVERT_LANES(i64, f32, u64, f32) CONVERT_LANES(i64, f64, u64, f64) CONVERT_LANES(f32, i64, f32, u64) CONVERT_LANES(f64, i64, f64, u64)
+CONVERT_LANES(f32, i64, f32, u64) CONVERT_LANES(f64, i64, f64, u64)
+#if LEVEL == 1
+INLINE int are_small(vu64 a) { return _mm256_testz_si256(I((a.lo + (1u << 31)) | (a.hi + (1u << 31))), I(splat_u64(-1ull << 32).lo)); }
+#else
+#define are_small(a) 0
+#endif
+#define FROM_INT(T) \
+	APART v##T large_to_##T(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; v##T r; EACH(l) LANE(T, r, l) = LANE(i64, a, l); return r; } \
+	CONVERT(i64, T, u64, T, RARELY(!are_small(a)) ? large_to_##T(a.lo, a.hi) : i32_to_##T(u64_to_u32(a)))
+FROM_INT(f32) FROM_INT(f64)
 #if LEVEL == 1
 INLINE vu32 select_u32(vbool m, vu32 a, vu32 b) { return (ru32)X(blendv_ps)((rf32)b, (rf32)a, (rf32)m); }
 #else
@@ -233,9 +229,7 @@ INLINE vf64 select_f64(vbool m, vf64 a, vf64 b) { return bitcast_f64(select_u64(
 #define COMPARE(name, op, integer, real) COMPARE_AS(name, op, f, f) COMPARE_AS(name, op, i, u) COMPARE_AS(name, op, u, u)
 #endif
 COMPARE(eq, ==, 0, 0) COMPARE(ne, !=, 4, 4) COMPARE(lt, <, 1, 17) COMPARE(le, <=, 2, 18)
-
 INLINE vu32 upper_halves(vu64 a) { return u64_to_u32(shr_u64(a, splat_u64(32))); }
-
 #define NONE mask(0)
 #define ALL mask((1 << W) - 1)
 INLINE int any(vbool m) { return bits(m) != 0; }
@@ -247,42 +241,57 @@ INLINE vbool or_bool(vbool a, vbool b) { return a | b; }
 INLINE vbool ne_bool(vbool a, vbool b) { return a ^ b; }
 INLINE vbool eq_bool(vbool a, vbool b) { return ~(a ^ b); }
 INLINE vbool select_bool(vbool m, vbool a, vbool b) { return (m & a) | (~m & b); }
+#if LEVEL > 0
+#define EXTREMES(name, op) \
+	OP2_32(name##_f32, f32, X(op##_ps)(a, b)) OP2_64(name##_f64, f64, X(op##_pd)(a, b)) \
+	OP2_32(name##_i32, u32, X(op##_epi32)(I(a), I(b))) OP2_32(name##_u32, u32, X(op##_epu32)(I(a), I(b)))
+EXTREMES(lesser, min) EXTREMES(greater, max)
+#else
+#define EXTREMES(kind, T) \
+	INLINE v##T lesser_##kind(v##T a, v##T b) { return select_##T(lt_##kind(a, b), a, b); } \
+	INLINE v##T greater_##kind(v##T a, v##T b) { return select_##T(lt_##kind(b, a), a, b); }
+EXTREMES(f32, f32) EXTREMES(f64, f64) EXTREMES(i32, u32) EXTREMES(u32, u32)
+#endif
+#define TO_INT(T) \
+	INLINE u64 toint1_##T(T a) { return RARELY(!(a < (T)0x1p63 && a > (T)-0x1p63)) ? 1ull << 63 : (u64)(i64)a; } \
+	APART vu64 toint_lanes_##T(v##T a) { vu64 r; EACH(l) LANE(u64, r, l) = toint1_##T(LANE(T, a, l)); return r; } \
+	INLINE vu64 toint_##T(v##T a) { \
+		if (LEVEL == 2) return select_u64(lt_##T(abs_##T(a), splat_##T(0x1p63)), T##_to_i64(a), splat_u64(1ull << 63)); \
+		return RARELY(!all(lt_##T(abs_##T(a), splat_##T(0x1p31)))) ? toint_lanes_##T(a) : i32_to_u64(T##_to_i32(a)); \
+	}
+TO_INT(f32) TO_INT(f64)
 INLINE vu64 ramp(u64 first, u64 step) { return (vu64){first + step * IOTA(0), first + step * IOTA(W / 2)}; }
-// reduced is a % n, signed or not, in the lanes of m if is_remainder says so.
 INLINE vu64 reduced(vu64 a, u64 n) { return select_u64(lt_u64(a, splat_u64(n)), a, sub_u64(a, splat_u64(n))); }
 INLINE int is_remainder(vu64 r, u64 n, vbool m) { return n >> 62 == 0 && !any(m & le_u64(splat_u64(n), r)); }
 INLINE u32 near_lane(u64 first, u64 step, u64 x) { return step >> 32 || x - first <= (W - 1) * step; }
-
-// Memory is touched only in the lanes of m. Strides and offsets are in bytes.
 #define GATHER(M, T) APART v##T gather_##M(const char *p, vu64 at, vbool m) { v##T r = {0}; ACTIVE(l, m) LANE(T, r, l) = AT(M, p + LANE(u64, at, l)); return r; }
 #define SCATTER(M, T) APART void scatter_##M(char *p, vu64 at, vbool m, v##T a) { ACTIVE(l, m) AT(M, p + LANE(u64, at, l)) = LANE(T, a, l); }
-#define SMALL(M, half, n) \
+#define WHOLE (full || all(m))
+#if LEVEL == 2
+#define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(half##_maskz_loadu_epi##n(full ? ALL : m, p))
+#define STORE_SMALL(M, n) X(mask_cvtepi32_storeu_epi##n)(p, full ? ALL : m, I(a))
+#elif LEVEL == 1
+#define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(n == 8 ? _mm_loadl_epi64((const void *)p) : _mm_loadu_si128((const void *)p))
+#define STORE_SMALL(M, n) store_small(p, n, a)
+INLINE void store_small(char *p, int n, vu32 a) {
+	const __m128i halves = _mm_packus_epi32(LOW(a & ((1 << n) - 1)), HIGH(a & ((1 << n) - 1)));
+	if (n == 8) _mm_storel_epi64((void *)p, _mm_packus_epi16(halves, halves));
+	else _mm_storeu_si128((void *)p, halves);
+}
+#else
+#define WIDENED(M, s, n, half) (vu32){AT(M, p), AT(M, p + n / 8), AT(M, p + n / 4), AT(M, p + 3 * n / 8)}
+#define STORE_SMALL(M, n) EACH(l) AT(M, p + l * n / 8) = a[l]
+#endif
+#define SMALL(M, s, n, half) \
 	GATHER(M, u32) SCATTER(M, u32) \
-	typedef M c##M __attribute__((vector_size(W * sizeof(M)), may_alias, aligned(1))); \
 	INLINE vu32 load_##M(const char *p, u64 stride, vbool m, int full) { \
-		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) return gather_##M(p, ramp(0, stride), m); \
-		return (vu32)LANEWISE(full ? *(c##M *)p : LOAD_SMALL(c##M, half, n), ri32); \
+		return stride != sizeof(M) || (LEVEL < 2 && !WHOLE) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
 	} \
 	INLINE void store_##M(char *p, u64 stride, vbool m, int full, vu32 a) { \
 		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) scatter_##M(p, ramp(0, stride), m, a); \
-		else if (full) *(c##M *)p = LANEWISE(a, c##M); \
-		else STORE_SMALL(c##M, n); \
+		else STORE_SMALL(M, n); \
 	}
-#if LEVEL == 2
-#define LOAD_SMALL(C, half, n) (C)half##_maskz_loadu_epi##n(m, p)
-#define STORE_SMALL(C, n) X(mask_cvtepi32_storeu_epi##n)(p, m, I(a))
-#else
-#define LOAD_SMALL(C, half, n) *(C *)p
-#define STORE_SMALL(C, n) *(C *)p = LANEWISE(a, C)
-#endif
-#if defined(__clang__) || __GNUC__ >= 9
-#define LANEWISE __builtin_convertvector
-#else
-#define LANEWISE(a, T) ({ T r; EACH(l) r[l] = (a)[l]; r; })
-#endif
-#define WHOLE (full || all(m))
-SMALL(i8, _mm, 8) SMALL(u8, _mm, 8) SMALL(i16, _mm256, 16) SMALL(u16, _mm256, 16)
-
+SMALL(i8, i, 8, _mm) SMALL(u8, u, 8, _mm) SMALL(i16, i, 16, _mm256) SMALL(u16, u, 16, _mm256)
 #if LEVEL == 2
 INLINE vu32 gather_u32(const char *p, vu64 at, vbool m) {
 	return (ru32)JOIN(X(mask_i64gather_epi32)((__m256i){0}, m, I(at.lo), p, 1), X(mask_i64gather_epi32)((__m256i){0}, m >> 8, I(at.hi), p, 1));
@@ -305,10 +314,16 @@ INLINE vu64 gather_u64(const char *p, vu64 at, vbool m) {
 	return (vu64){(ru64)X(mask_i64gather_epi64)((__m256i){0}, (const void *)p, I(at.lo), I(w.lo), 1), (ru64)X(mask_i64gather_epi64)((__m256i){0}, (const void *)p, I(at.hi), I(w.hi), 1)};
 }
 SCATTER(u32, u32) SCATTER(u64, u64)
-INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskload_epi32)((const void *)p, I(m)); }
-INLINE void store_some(char *p, vbool m, ru32 a) { X(maskstore_epi32)((void *)p, I(m), I(a)); }
-INLINE vu64 load_some64(const char *p, vbool m) { vu64 w = i32_to_u64(m); return (vu64){(ru64)load_some(p, (ru32)w.lo), (ru64)load_some(p + 32, (ru32)w.hi)}; }
-INLINE void store_some64(char *p, vbool m, vu64 a) { vu64 w = i32_to_u64(m); store_some(p, (ru32)w.lo, (ru32)a.lo), store_some(p + 32, (ru32)w.hi, (ru32)a.hi); }
+INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskload_ps)((const void *)p, I(m)); }
+INLINE void store_some(char *p, vbool m, ru32 a) { X(maskstore_ps)((void *)p, I(m), (rf32)a); }
+INLINE vu64 load_some64(const char *p, vbool m) {
+	const vu64 w = i32_to_u64(m);
+	return (vu64){(ru64)X(maskload_pd)((const void *)p, I(w.lo)), (ru64)X(maskload_pd)((const void *)(p + 32), I(w.hi))};
+}
+INLINE void store_some64(char *p, vbool m, vu64 a) {
+	const vu64 w = i32_to_u64(m);
+	X(maskstore_pd)((void *)p, I(w.lo), (rf64)a.lo), X(maskstore_pd)((void *)(p + 32), I(w.hi), (rf64)a.hi);
+}
 #else
 GATHER(u32, u32) GATHER(u64, u64) SCATTER(u32, u32) SCATTER(u64, u64)
 #define load_some(p, m) gather_u32(p, ramp(0, 4), m)
@@ -316,10 +331,7 @@ GATHER(u32, u32) GATHER(u64, u64) SCATTER(u32, u32) SCATTER(u64, u64)
 #define load_some64(p, m) gather_u64(p, ramp(0, 8), m)
 #define store_some64(p, m, a) scatter_u64(p, ramp(0, 8), m, a)
 #endif
-
 #if LEVEL == 2
-// A field of small structs, or every other element, is moved through the k whole
-// registers that it is spread over, which is several times quicker than a gather.
 #define SPREAD(n, K, ...) \
 	INLINE ru##n pick##n(const char *p, u32 k, u32 m) { \
 		ru##n r = {0}, at = (ru##n){__VA_ARGS__} * k; \
@@ -346,14 +358,10 @@ INLINE void place_u64(char *p, u32 k, vbool m, vu64 a) { place64(p, k, m & 255, 
 #else
 #define IF_CLOSE(T, statement)
 #endif
-
 INLINE vu32 whole_u32(const char *p) { return AT(ru32, p); }
 INLINE vu64 whole_u64(const char *p) { return (vu64){(ru64)AT(ru32, p), (ru64)AT(ru32, p + 4 * W)}; }
 INLINE void fill_u32(char *p, vu32 a) { AT(ru32, p) = a; }
 INLINE void fill_u64(char *p, vu64 a) { AT(ru32, p) = (ru32)a.lo, AT(ru32, p + 4 * W) = (ru32)a.hi; }
-
-// Whole vectors of elements that lie further apart are moved one lane at a time,
-// since some processors take several times as long over a gather or a scatter.
 #define TWO(T, l) AT(T, p + (l) * stride), AT(T, p + (l + 1) * stride)
 #if LEVEL == 2
 #define HALF(T, l) TWO(T, l), TWO(T, l + 2), TWO(T, l + 4), TWO(T, l + 6)
@@ -384,55 +392,35 @@ INLINE vu64 singly_u64(const char *p, u64 stride) { return (vu64){{HALF(u64, 0)}
 		else store_##some(p, m, a); \
 	}
 LARGE(u32, some) LARGE(u64, some64)
-
-// load_alternate is load for what is likely to be every other element, and
-// gather_close is gather for elements that are likely to lie within one vector.
 #if LEVEL == 2
 INLINE ru32 alternate32(const char *p) {
 	return (ru32)X(permutex2var_epi32)(I(AT(ru32, p)), I(((ru32){0, 2, 4, 6, 8, 10, 12, 14, 17, 19, 21, 23, 25, 27, 29, 31})), I(AT(ru32, p + 60)));
 }
 INLINE ru64 alternate64(const char *p) { return (ru64)X(permutex2var_epi64)(I(AT(ru32, p)), I(((ru64){0, 2, 4, 6, 9, 11, 13, 15})), I(AT(ru32, p + 56))); }
-INLINE vu32 shuffle_u32(vu32 a, vu64 at) { return (ru32)X(permutexvar_epi32)(I(u64_to_u32(at) / 4), I(a)); }
-INLINE vu64 shuffle_u64(vu64 a, vu64 at) {
-	return (vu64){(ru64)X(permutex2var_epi64)(I(a.lo), I(at.lo / 8), I(a.hi)), (ru64)X(permutex2var_epi64)(I(a.lo), I(at.hi / 8), I(a.hi))};
-}
-#define DENSE(T, some, ...) \
-	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
-		return full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
-	} \
-	INLINE v##T gather_close_##T(const char *p, vu64 at, vbool m) { \
-		vu64 after = sub_u64(at, splat_u64(at.lo[0])); \
-		u64 last = after.hi[W / 2 - 1]; \
-		if (RARELY(!all(m) || last >= W * sizeof(T) || any(lt_u64(splat_u64(last), after)))) return gather_##T(p, at, m); \
-		return shuffle_##T(load_##some(p + at.lo[0], (2 << last / sizeof(T)) - 1), after); \
-	}
-DENSE(u32, some, alternate32(p)) DENSE(u64, some64, (vu64){alternate64(p), alternate64(p + 128)})
+#elif LEVEL == 1
+INLINE ru32 alternate32(const char *p) { return (ru32)X(permute4x64_epi64)(I(X(shuffle_ps)((rf32)AT(ru32, p), (rf32)AT(ru32, p + 28), 0xd8)), 0xd8); }
+INLINE ru64 alternate64(const char *p) { return (ru64)X(permute4x64_pd)(X(shuffle_pd)((rf64)AT(ru32, p), (rf64)AT(ru32, p + 24), 10), 0xd8); }
 #else
-#define load_alternate_u32 load_u32
-#define load_alternate_u64 load_u64
-#define gather_close_u32 gather_u32
-#define gather_close_u64 gather_u64
+#define alternate32(p) singly_u32(p, 8)
+#define alternate64(p) singly_u64(p, 16).lo
 #endif
-
-// prefetch asks for the cache lines of a vector whose elements are spacing apart.
-// They go to the second level, which can await many more lines than the first.
+#define ALTERNATE(T, ...) \
+	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
+		return LEVEL > 0 && full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
+	}
+ALTERNATE(u32, alternate32(p)) ALTERNATE(u64, (vu64){alternate64(p), alternate64(p + 8 * W)})
+enum { PREFETCHED = 16 };
 INLINE void prefetch(const char *p, u64 spacing) {
 	__builtin_prefetch(p, 0, 2);
-	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
+	if (spacing <= 128) for (u64 at = 64; at < PREFETCHED * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
-
-// These are the runtime's View, Axis and Items, as package abi packs them.
-typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
+typedef struct { i64 extent, origin, stride, gap_at, gap, lo, hi; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
-
 INLINE u64 least(u64 a, u64 b) { return a < b ? a : b; }
 INLINE u64 most(u64 a, u64 b) { return a > b ? a : b; }
-// steps returns how many of 0, step, … are below a positive length. The test is
-// in a form that compilers do not take away, since a division is slow.
 INLINE u64 steps(u64 length, u64 step) { return RARELY(step > 1) ? (length - 1) / step + 1 : length; }
 INLINE u64 items_on(const items *r, int axis) { return r->hi[axis] > r->lo[axis] ? steps((u64)r->hi[axis] - r->lo[axis], r->step[axis]) : 0; }
-
 INLINE u64 clamp1(i64 i, i64 n) { return i = i < n ? i : n - 1, i < 0 ? 0 : i; }
 APART __attribute__((const)) u64 wrap_far(i64 i, i64 n) { return n == 0 ? i : i % n + (i % n < 0 ? n : 0); }
 INLINE u64 wrap1(i64 i, i64 n) {
@@ -448,29 +436,22 @@ INLINE vu64 wrap(vu64 i, u64 n) {
 	i = select_u64(lt_i64(i, splat_u64(0)), add_u64(i, splat_u64(n)), reduced(i, n));
 	return RARELY(any(le_u64(splat_u64(n), i))) ? wrap_lanes(i, n) : i;
 }
-
-// offset returns how many elements an index lies from the origin.
-INLINE u64 offset(axis a, int gaps, u64 i) { return (i - (gaps && (i64)i >= a.gap_at ? a.gap : 0) - a.origin) * a.stride; }
+INLINE void from_zero(view *v, int dims, u64 size) {
+	v->axes[dims - 1].stride = 1;
+	UNROLLED for (int d = 0; d < dims; d++) v->data = (char *)((u64)v->data - size * v->axes[d].origin * v->axes[d].stride);
+}
+INLINE u64 offset(axis a, int gaps, u64 i) { return (i - (gaps && (i64)i >= a.gap_at ? a.gap : 0)) * a.stride; }
 INLINE vu64 offsets(axis a, int gaps, vu64 i) {
 	if (gaps) i = select_u64(lt_i64(i, splat_u64(a.gap_at)), i, sub_u64(i, splat_u64(a.gap)));
-	return mul_u64(sub_u64(i, splat_u64(a.origin)), splat_u64(a.stride));
+	return mul_u64(i, splat_u64(a.stride));
 }
-
-// A moved index is clamped or wrapped.
 enum { PLAIN, CLAMP, WRAP };
-
-// even reports whether the indices i, i+step, … of all lanes lie evenly in memory.
 INLINE int even(axis a, int gaps, int moved, u64 i, u64 step) {
 	u64 last = i + (W - 1) * step;
 	if (moved && (i >= (u64)a.extent || last >= (u64)a.extent || (step + (1ull << 32)) >> 33)) return 0;
 	return !gaps || !a.gap || ((i64)i >= a.gap_at) == ((i64)last >= a.gap_at);
 }
-
-// consecutive reports whether the active lanes hold the first lane's index, plus their number.
 INLINE int consecutive(vu64 i, vbool m) { return !any(m & ne_u64(i, ramp(i.lo[0], 1))); }
-
-// along returns the offset of i, and cuts n down to as many of the indices i,
-// i+step, … as lie evenly in memory. The step is positive.
 INLINE u64 along(axis a, int moved, u64 i, u64 step, u64 *n) {
 	u64 room = INT64_MAX;
 	if (moved == WRAP) i = wrap1(i, a.extent);
@@ -480,22 +461,27 @@ INLINE u64 along(axis a, int moved, u64 i, u64 step, u64 *n) {
 	*n = least(*n, steps(room, step));
 	return offset(a, 1, i);
 }
-
-// Old x86 processors do without the plain copies of each kernel, and so without
-// fringes, which the one copy would have to mind in every vector.
+INLINE u64 border_until(u64 result, i64 i, u64 step, i64 last, u64 *n) {
+	const u64 further = (u64)last - i;
+	*n = least(*n - 1, RARELY(step > 1) ? further / step : further) + 1;
+	return result;
+}
+INLINE u64 border_lt(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i < limit, i, step, i < limit ? limit - 1 : INT64_MAX, n); }
+INLINE u64 border_le(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i <= limit, i, step, i <= limit ? limit : INT64_MAX, n); }
+INLINE u64 border_eq(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i == limit, i, step, i < limit ? limit - 1 : i == limit ? i : INT64_MAX, n); }
+INLINE u64 along_rem(axis a, i64 modulus, i64 i, u64 step, u64 *n) {
+	if (RARELY(i < 0 || modulus <= 0)) return *n = 1, offset(a, 1, modulus ? i % modulus : 0);
+	const u64 remainder = i < modulus ? i : i - modulus < modulus ? i - modulus : i % modulus;
+	*n = least(*n, steps(least(modulus - remainder, (1ull << 63) - i), step));
+	return along(a, PLAIN, remainder, step, n);
+}
 #if LEVEL == 0 && defined(__x86_64__)
 #define COPIES 0
 #else
 #define COPIES 1
 #endif
 enum { ANY, INNER, HEAD, TAIL };
-
-// A fringe is the items of a run whose index passes one end of an axis: those
-// before the item at, or those from it on. Their elements lie shift further than
-// the run's own would, but a clamped one lies shift after that of the first item.
 typedef struct { u64 at, shift; } fringe;
-
-// along_low is along for indices that may start below 0.
 INLINE u64 along_low(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	if (!COPIES) return *f = (fringe){0, 0}, along(a, moved, i, step, n);
 	u64 below = (i64)i < 0 ? steps(-i, step) : 0, even = below, rest = *n;
@@ -504,8 +490,6 @@ INLINE u64 along_low(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	*n = least(*n, even < below ? even : below + rest);
 	return inside;
 }
-
-// along_high is along for indices that may go on beyond the last.
 INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	if (!COPIES) return *f = (fringe){*n, 0}, along(a, moved, i, step, n);
 	u64 within = *n, inside = along(a, moved, i, step, &within), next = i + within * step, rest = *n - within;
@@ -513,30 +497,24 @@ INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	*n = within + (moved == WRAP || (i64)next >= a.extent ? rest : 0);
 	return inside;
 }
-
 INLINE vbool lanes_below(i64 n) { return n <= 0 ? NONE : n >= W ? ALL : mask((1 << n) - 1); }
-
-// Cuts say which copy of a kernel runs the vector at an item t of a run: HEAD may
-// run the first if head is set, INNER those from from until until, and TAIL the one
-// at tail. A long run is worth starting with the bits of align clear.
-typedef struct { u64 from, until, tail, align; int head; vbool tail_lanes; } cuts;
-
-// cut_run takes the items [from, to) that are in no fringe.
-INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n) {
-	u64 last = (n - 1) / W * W;
-	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= 16 * W ? 4 * W - 1 : 0, plain && from && to >= W, lanes_below(n - last)};
+typedef struct { u64 from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
+INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable) {
+	const u64 last = (n - 1) / W * W;
+	const int overlaps = plain && repeatable && from == 0 && to == n && n >= W;
+	const u64 long_run = overlaps || LEVEL == 2 ? 16 * W : 64 * W;
+	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= long_run ? 4 * W - 1 : 0, plain && from && to >= W, overlaps, lanes_below(n - last)};
 }
-
+#define masked_u32 load_some
+#define masked_u64 load_some64
 #define FRINGED(M, T) \
 	INLINE v##T load_fringed_##M(const char *p, u64 stride, vbool m, int full, int inside, int moved, vbool out, u64 shift) { \
 		if (inside || !COPIES) return load_##M(p, stride, m, full); \
+		if (LEVEL == 1 && moved == WRAP && sizeof(M) >= 4 && stride == sizeof(M)) return or_##T(masked_##T(p, m & ~out), masked_##T(p + shift, m & out)); \
 		v##T r = load_##M(p, stride, m & ~out, 0); \
 		return any(out &= m) ? select_##T(out, moved == CLAMP ? splat_##T(AT(M, p + shift)) : load_##M(p + shift, stride, out, 0), r) : r; \
 	}
 FRINGED(i8, u32) FRINGED(u8, u32) FRINGED(i16, u32) FRINGED(u16, u32) FRINGED(u32, u32) FRINGED(u64, u64)
-
-// spill adds lanes to the runtime's Accumulator: 68 limbs of 32 bits, whose unit
-// is the least subnormal, and flags for NaN, +Inf and −Inf.
 APART void spill(char *state, vf64 a, vbool m) {
 	i64 *limbs = (i64 *)state;
 	ACTIVE(l, m) {
@@ -553,12 +531,7 @@ APART void spill(char *state, vf64 a, vbool m) {
 			for (int i = 0; i < 67; i++) limbs[i + 1] += limbs[i] >> 32, limbs[i] &= 0xffffffff;
 	}
 }
-
-// Each lane keeps an exact sum as high + low. What would not fit is spilt.
 typedef struct { vf64 high, low; } exact;
-
-// rounded reports whether sum differs from a + b in any lane. Taking away the
-// larger of the two is exact, so it would show.
 INLINE int rounded(vf64 sum, vf64 a, vf64 b) {
 	vf64 x = sub_f64(sum, b), y = sub_f64(sum, a);
 #if LEVEL == 2
@@ -572,9 +545,6 @@ INLINE vf64 error_of(vf64 sum, vf64 a, vf64 b) {
 	vf64 kept = sub_f64(sum, a);
 	return add_f64(sub_f64(a, sub_f64(sum, kept)), sub_f64(b, kept));
 }
-
-// These start the lanes in which x does not fit afresh. They do all of the step,
-// and take registers, so that the loop that calls them keeps its sums in registers.
 APART vf64 restart_f32(char *state, rf64 lo, rf64 hi, vf32 narrow) {
 	vf64 old = {lo, hi}, x = f32_to_f64(narrow), high = add_f64(old, x);
 	vbool lost = rounded_lanes(high, old, x);
@@ -603,34 +573,127 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 	spill(state, high, ne_f64(high, splat_f64(0))), spill(state, low, ne_f64(low, splat_f64(0)));
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
-
+#define OF(v, l) ((l) < W / 2 ? (v).lo[(l) % (W / 2)] : (v).hi[(l) % (W / 2)])
+#define OF_u32(v, l) (v)[l]
+#define OF_u64 OF
+#define SPARING(spare) if (!full) at = select_u64(m, at, splat_u64((u64)(spare) - (u64)p))
+#define THERE(l) ((char *)((u64)p + OF(at, l)))
+static const char nothing[16];
+#define TWO_AT(M, l) AT(M, THERE(l)), AT(M, THERE(l + 1))
+#if LEVEL == 2
+#define HALF_AT(M, l) TWO_AT(M, l), TWO_AT(M, l + 2), TWO_AT(M, l + 4), TWO_AT(M, l + 6)
+#elif LEVEL == 1
+#define HALF_AT(M, l) TWO_AT(M, l), TWO_AT(M, l + 2)
+#else
+#define HALF_AT TWO_AT
+#endif
+#define ALL_u32(M) (vu32){HALF_AT(M, 0), HALF_AT(M, W / 2)}
+#define ALL_u64(M) bitcast_u64((vf64){{HALF_AT(f64, 0)}, {HALF_AT(f64, W / 2)}})
+#define BY_LANES(M, T, close_load, close_store) \
+	INLINE v##T take_here_##M(const char *p, vu64 at, vbool m, int full) { SPARING(nothing); return ALL_##T(M); } \
+	APART v##T take_apart_##M(const char *p, vu64 at, vbool m) { return take_here_##M(p, at, m, 0); } \
+	INLINE v##T take_##M(const char *p, vu64 at, vbool m, int full, int hot) { return hot ? take_here_##M(p, at, m, full) : take_apart_##M(p, at, m); } \
+	INLINE void give_##M(char *p, vu64 at, vbool m, int full, int hot, v##T a) { \
+		if (!hot) return scatter_##M(p, at, m, a); \
+		char spare[8]; \
+		SPARING(spare); \
+		UNROLLED EACH(l) AT(M, THERE(l)) = OF_##T(a, l); \
+	} \
+	INLINE v##T load_far_##M(const char *p, u64 stride, vbool m, int full, int hot) { \
+		if (!hot) return load_##M(p, stride, m, full); \
+		close_load \
+		return take_here_##M(p, ramp(0, stride), m, full); \
+	} \
+	INLINE void store_far_##M(char *p, u64 stride, vbool m, int full, int hot, v##T a) { \
+		if (!hot) return store_##M(p, stride, m, full, a); \
+		close_store \
+		give_##M(p, ramp(0, stride), m, full, 1, a); \
+	} \
+	INLINE v##T halved_##M(const char *p, u64 stride, u64 phase) { \
+		const vu64 even = shr_u64(ramp(0, 1), splat_u64(1)), odd = shr_u64(ramp(1, 1), splat_u64(1)); \
+		return phase & 1 ? take_here_##M(p, mul_u64(odd, splat_u64(stride)), ALL, 1) : take_here_##M(p, mul_u64(even, splat_u64(stride)), ALL, 1); \
+	}
+#define WORDS(T) BY_LANES(T, T, if (__builtin_constant_p(stride)) { IF_CLOSE(T, return pick_##T(p, k, m)) }, if (__builtin_constant_p(stride)) { IF_CLOSE(T, return place_##T(p, k, m, a)) })
+BY_LANES(i8, u32, , ) BY_LANES(u8, u32, , ) BY_LANES(i16, u32, , ) BY_LANES(u16, u32, , ) WORDS(u32) WORDS(u64)
+typedef u32 mpiece __attribute__((vector_size(16), may_alias, aligned(1)));
+#define PIECE(k) AT(piece, THERE(first + k * apart))
+#if LEVEL == 2
+#define TWO_PIECES(k) _mm256_inserti128_si256(_mm256_castsi128_si256((__m128i)PIECE(k)), (__m128i)PIECE((k + 1)), 1)
+#define PIECES JOIN(TWO_PIECES(0), TWO_PIECES(2))
+#elif LEVEL == 1
+#define PIECES JOIN(PIECE(0), PIECE(1))
+#else
+#define PIECES PIECE(0)
+#endif
+INLINE ru32 take_row(const char *p, vu64 at, int first, int apart) { return (ru32)PIECES; }
+INLINE void give_row(char *p, vu64 at, int first, int apart, ru32 a) {
+	const union { ru32 all; mpiece pieces[W / 4]; } row = {a};
+	UNROLLED for (int k = 0; k < W / 4; k++) PIECE(k) = row.pieces[k];
+}
+#if LEVEL > 0
+#define WEAVE(name, n, i) INLINE ru32 name##n(ru32 a, ru32 b) { return (ru32)X(unpack##name##_epi##n)(I(a), I(b)); }
+#else
+#define WEAVE(name, n, i) INLINE ru32 name##n(ru32 a, ru32 b) { return n == 32 ? (ru32){a[i], b[i], a[i + 1], b[i + 1]} : (ru32){a[i], a[i + 1], b[i], b[i + 1]}; }
+#endif
+WEAVE(lo, 32, 0) WEAVE(hi, 32, 2) WEAVE(lo, 64, 0) WEAVE(hi, 64, 2)
+INLINE void transpose(ru32 *to, ru32 a, ru32 b, ru32 c, ru32 d) {
+	to[0] = lo64(lo32(a, b), lo32(c, d)), to[1] = hi64(lo32(a, b), lo32(c, d));
+	to[2] = lo64(hi32(a, b), hi32(c, d)), to[3] = hi64(hi32(a, b), hi32(c, d));
+}
+INLINE void take_piece_u32(const char *p, vu64 at, vu32 *to) {
+	transpose(to, take_row(p, at, 0, 4), take_row(p, at, 1, 4), take_row(p, at, 2, 4), take_row(p, at, 3, 4));
+}
+INLINE void give_piece_u32(char *p, vu64 at, const vu32 *from) {
+	ru32 rows[4];
+	transpose(rows, from[0], from[1], from[2], from[3]);
+	UNROLLED for (int first = 0; first < 4; first++) give_row(p, at, first, 4, rows[first]);
+}
+INLINE void take_piece_u64(const char *p, vu64 at, vu64 *to) {
+	const ru32 a = take_row(p, at, 0, 2), b = take_row(p, at, 1, 2), c = take_row(p, at, W / 2, 2), d = take_row(p, at, W / 2 + 1, 2);
+	to[0] = (vu64){(ru64)lo64(a, b), (ru64)lo64(c, d)}, to[1] = (vu64){(ru64)hi64(a, b), (ru64)hi64(c, d)};
+}
+INLINE void give_piece_u64(char *p, vu64 at, const vu64 *from) {
+	const ru32 a = (ru32)from[0].lo, b = (ru32)from[1].lo, c = (ru32)from[0].hi, d = (ru32)from[1].hi;
+	give_row(p, at, 0, 2, lo64(a, b)), give_row(p, at, 1, 2, hi64(a, b));
+	give_row(p, at, W / 2, 2, lo64(c, d)), give_row(p, at, W / 2 + 1, 2, hi64(c, d));
+}
+#define BY_PIECES(verb, T, room, spare) \
+	APART void verb##_piece_apart_##T(char *p, vu64 at, v##T *parts) { verb##_piece_##T(p, at, parts); } \
+	INLINE void verb##_pieces_##T(char *p, vu64 at, vbool m, int full, int hot, v##T *parts) { \
+		room; \
+		SPARING(spare); \
+		if (hot) verb##_piece_##T(p, at, parts); \
+		else verb##_piece_apart_##T(p, at, parts); \
+	}
+BY_PIECES(take, u32, , nothing) BY_PIECES(give, u32, char spare[16], spare)
+BY_PIECES(take, u64, , nothing) BY_PIECES(give, u64, char spare[16], spare)
+INLINE void store_words(char *p, u64 words, ru32 a) {
+	const union { ru32 all; mpiece pieces[W / 4]; } row = {a};
+	mpiece rest = row.pieces[0];
+	if (words >= 4) AT(piece, p) = rest, rest = row.pieces[W / 4 - 1], p += 16, words -= 4;
+	if (words >= 4) AT(piece, p) = rest;
+	if (words & 2) AT(u32, p) = rest[0], AT(u32, p + 4) = rest[1], rest[0] = rest[2], p += 8;
+	if (words & 1) AT(u32, p) = rest[0];
+}
+INLINE void store_first_u32(char *p, u64 lanes, vu32 a) { store_words(p, lanes, a); }
+INLINE void store_first_u64(char *p, u64 lanes, vu64 a) {
+	if (lanes > W / 2) AT(ru32, p) = (ru32)a.lo, store_words(p + 4 * W, 2 * lanes - W, (ru32)a.hi);
+	else store_words(p, 2 * lanes, (ru32)a.lo);
+}
 #define SHARED INLINE
-// A launch's checks are a table of words: for each field the sites that it must
-// test, as in access.Check, and then, if there are any, the place of each field's Rule.
-
-// A RuleAxis is one axis of a Rule. An index i passes the quick test, which is enough
-// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
-// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
 typedef struct {
 	i64 lo, last, low, reach, slope[3];
 	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
 } RuleAxis;
-
-// A Rule has a RuleAxis for each axis of the buffer after it. Unless boxes is -1, the
-// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
 typedef struct { i64 boxes, star, owner; } Rule;
-
 SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
 SHARED const RuleAxis *axes_of(const Rule *rule) { return (const RuleAxis *)(rule + 1); }
-
 SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
-
 SHARED int covers(const RuleAxis *w, i64 lo, i64 hi, i64 i) {
 	if (i < 0 || i >= w->length) return 0;
 	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
 	return lo <= i && i < hi;
 }
-
 SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
 	for (i64 first = 0; first < count;) {
 		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
@@ -642,8 +705,6 @@ SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
 	}
 	return 0;
 }
-
-// allows is the exact test.
 SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
 	const RuleAxis *windows = axes_of(rule);
 	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
@@ -659,22 +720,17 @@ SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index)
 	}
 	return arms <= 1;
 }
-
-// A checker is what the tests of one call have in common. The first stray of a
-// launch is noted in record, as in launch.FaultRecord.
 typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
-
-// A span is the quick test of one axis for a vector of items: an index passes if
-// it lies less than width above lo. AVX2 compares only signed numbers, so there
-// both have their top bits flipped.
+enum { THREADS_SHARE = 1, QUICK_TESTS_SUFFICE = 2 };
+#define FLAG(name) (((const char *)record)[-1] & name)
+INLINE u64 pinned(u64 x, int plain) {
+	if (!plain) __asm__ volatile("" : "+r"(x));
+	return x;
+}
 typedef struct { vu64 lo, width; } span;
 #define FLIP(a) (LEVEL == 1 ? xor_u64(a, splat_u64(1ull << 63)) : a)
-
 INLINE const RuleAxis *axis_of(const checker *c, int field, int axis) { return axes_of(rule_of(c->table, c->fields, field)) + axis; }
-
 OP2_64(greater_i64, u64, (((ri64)a > (ri64)b) & a) | (((ri64)a <= (ri64)b) & b))
-
-// span_of is for the vector whose first item is (i0, i1, i2), and step before the next on the lane axis.
 APART void span_of(span *s, const RuleAxis *w, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
 	vu64 lo = splat_u64(w->lo), end = splat_u64(w->lo + w->last + 1);
 	if (w->slope[0] | w->slope[1] | w->slope[2]) {
@@ -683,11 +739,7 @@ APART void span_of(span *s, const RuleAxis *w, u64 i0, u64 i1, u64 i2, int lane_
 	}
 	*s = (span){FLIP(lo), FLIP(greater_i64(sub_u64(end, lo), splat_u64(0)))};
 }
-
-// A slide moves a span with the items. Away from the ends of the chunk's region that
-// is a shift, by up to room, of the span that starts at the region's first index.
 typedef struct { span first; const RuleAxis *moving; u64 offset, room; } slide;
-
 INLINE void start_slide(slide *to, span *s, const checker *c, int field, int axis, u64 step) {
 	*to = (slide){0}, *s = (span){0};
 	if (!c->table[field]) return;
@@ -697,27 +749,22 @@ INLINE void start_slide(slide *to, span *s, const checker *c, int field, int axi
 	if (w->slope[0] | w->slope[1] | w->slope[2])
 		*to = (slide){{FLIP(ramp(w->lo, apart)), FLIP(splat_u64(w->reach + 1))}, w, w->low - w->lo, room > 0 ? room : 0};
 }
-
 INLINE void move_span(span *s, const slide *by, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
 	if (!by->moving) return;
 	const u64 shift = by->offset + by->moving->slope[0] * i0 + by->moving->slope[1] * i1 + by->moving->slope[2] * i2;
 	if (RARELY(shift >= by->room)) span_of(s, by->moving, i0, i1, i2, lane_axis, step);
 	else *s = (span){add_u64(by->first.lo, splat_u64(shift)), by->first.width};
 }
-
-// doubtful reports whether any lane of m fails the quick test.
 INLINE int doubtful(const span *s, vu64 i, vbool m) {
 	const vu64 distance = sub_u64(i, s->lo);
 #if LEVEL == 1
 	const vu64 active = i32_to_u64(m);
-	return !_mm256_testc_pd((rf64)((ri64)s->width.lo > (ri64)distance.lo), (rf64)active.lo) ||
-		!_mm256_testc_pd((rf64)((ri64)s->width.hi > (ri64)distance.hi), (rf64)active.hi);
+	const ru64 out = (~(ru64)((ri64)s->width.lo > (ri64)distance.lo) & active.lo) | (~(ru64)((ri64)s->width.hi > (ri64)distance.hi) & active.hi);
+	return _mm256_movemask_pd((rf64)out);
 #else
 	return any(m & le_u64(s->width, distance));
 #endif
 }
-
-// note_stray lets the first thread write the record, and the others wait until it is whole.
 APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
 	i64 unused = 0;
 	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
@@ -726,8 +773,6 @@ APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) 
 	}
 	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
 }
-
-// strays reports whether any lane of m touches an element that its item may not.
 APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
 	int doubts = 0;
 	for (int d = 0; d < dims; d++) {
@@ -743,9 +788,74 @@ APART int strays(const checker *c, int site, int field, int dims, const vu64 *in
 	}
 	return 0;
 }
-
-
-// The strides of local memory are constants, so only one way of moving it is left.
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define VECTORISED
+#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define VECTORISED __attribute__((optimize("O2", "no-fast-math", "fp-contract=off", "tree-loop-vectorize", "vect-cost-model=dynamic")))
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
+INLINE int holds(const view *v, int dims, u64 size, const char *from, const char *to) {
+	u64 first = 0, last = 0;
+	for (int d = 0; d < dims; d++) {
+		if (v->axes[d].lo >= v->axes[d].hi) return 0;
+		first += offset(v->axes[d], 1, v->axes[d].lo), last += offset(v->axes[d], 1, v->axes[d].hi - 1);
+	}
+	return (u64)v->data + size * first <= (u64)from && (u64)from <= (u64)to && (u64)to <= (u64)v->data + size * last;
+}
+typedef struct { u64 lo, width; } span1;
+typedef struct { const RuleAxis *moving; u64 first, offset, room, width, slope[3]; } slide1;
+APART __attribute__((pure)) span1 span1_of(const RuleAxis *w, u64 i0, u64 i1, u64 i2) {
+	i64 lo = w->lo, end = w->lo + w->last + 1;
+	if (w->slope[0] | w->slope[1] | w->slope[2]) {
+		const i64 low = w->low + w->slope[0] * i0 + w->slope[1] * i1 + w->slope[2] * i2;
+		lo = low > lo ? low : lo, end = low + w->reach + 1 < end ? low + w->reach + 1 : end;
+	}
+	return (span1){lo, end > lo ? end - lo : 0};
+}
+INLINE slide1 start_slide1(span1 *s, const checker *c, int field, int axis) {
+	*s = (span1){0, -1};
+	if (!c->table[field]) return (slide1){0};
+	const RuleAxis *w = axis_of(c, field, axis);
+	const i64 room = w->last - w->reach + 1;
+	*s = span1_of(w, 0, 0, 0);
+	if (!(w->slope[0] | w->slope[1] | w->slope[2])) return (slide1){0};
+	return (slide1){w, w->lo, w->low - w->lo, room > 0 ? room : 0, w->reach + 1, {w->slope[0], w->slope[1], w->slope[2]}};
+}
+INLINE void move_span1(span1 *s, const slide1 *by, u64 i0, u64 i1, u64 i2) {
+	if (!by->moving) return;
+	const u64 shift = by->offset + by->slope[0] * i0 + by->slope[1] * i1 + by->slope[2] * i2;
+	*s = RARELY(shift >= by->room) ? span1_of(by->moving, i0, i1, i2) : (span1){by->first + shift, by->width};
+}
+INLINE int doubtful1(span1 s, u64 i) { return i - s.lo >= s.width; }
+APART __attribute__((pure, cold)) int is_stray(const i64 *table, int fields, int field, int dims, u64 i0, u64 i1, u64 i2, u64 x0, u64 x1, u64 x2) {
+	const Rule *rule = rule_of(table, fields, field);
+	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
+	int doubts = 0;
+	for (int d = 0; d < dims; d++) doubts |= doubtful1(span1_of(axes_of(rule) + d, i0, i1, i2), index[d]);
+	return doubts && !allows(rule, dims, item, index);
+}
+APART __attribute__((cold)) int note_stray1(i64 *record, int site, u64 i0, u64 i1, u64 i2, u64 x0, u64 x1, u64 x2) {
+	return note_stray(record, site, (const i64[]){i0, i1, i2}, (const i64[]){x0, x1, x2}), -1;
+}
+#define STRAYS1(site, field, dims, i0, i1, i2, x0, x1, x2) \
+	if (plain || is_stray(check.table, check.fields, field, dims, i0, i1, i2, x0, x1, x2)) \
+		return note_stray1(check.record, site, i0, i1, i2, x0, x1, x2)
+enum { STAGED = 128 };
+typedef struct { exact sum; f64 terms[STAGED]; } staged;
+INLINE u64 start_staged(staged *s) { return s->sum = (exact){splat_f64(0), splat_f64(0)}, 0; }
+APART void add_staged(staged *s, u64 count, char *state) {
+	exact sum = s->sum;
+	while (count % W) s->terms[count++] = 0;
+	for (u64 i = 0; i < count; i += W) sum = accumulate_f64(sum, state, bitcast_f64(whole_u64((const char *)(s->terms + i))));
+	s->sum = sum;
+}
+INLINE u64 stage(staged *s, u64 count, char *state, f64 term) {
+	s->terms[count++] = term;
+	return RARELY(count == STAGED) ? add_staged(s, count, state), 0 : count;
+}
+INLINE void finish_staged(staged *s, u64 count, char *state) { add_staged(s, count, state), finish(s->sum, state); }
 #define LOCAL(T) \
 	INLINE v##T load_local_##T(const char *p, u64 stride, vbool m, int full) { \
 		IF_CLOSE(T, return pick_##T(p, k, m)) \
@@ -753,540 +863,529 @@ APART int strays(const checker *c, int site, int field, int dims, const vu64 *in
 	}
 LOCAL(u32) LOCAL(u64)
 
-INLINE vu64 wordOfTwoOverPi_u64_v(vu64 x1, vbool m) {
-	vu64 x2;
-	vu64 v3 = x1;
-	vbool v4 = eq_u64(v3, splat_u64(1ull));
-	vbool v5 = eq_u64(v3, splat_u64(2ull));
-	vbool v6 = eq_u64(v3, splat_u64(3ull));
-	vbool v7 = eq_u64(v3, splat_u64(4ull));
-	vbool v8 = eq_u64(v3, splat_u64(5ull));
-	vbool v9 = eq_u64(v3, splat_u64(6ull));
-	vbool v10 = eq_u64(v3, splat_u64(7ull));
-	vbool v11 = eq_u64(v3, splat_u64(8ull));
-	vbool v12 = eq_u64(v3, splat_u64(9ull));
-	vbool v13 = eq_u64(v3, splat_u64(10ull));
-	vbool v14 = eq_u64(v3, splat_u64(11ull));
-	vbool v15 = eq_u64(v3, splat_u64(12ull));
-	vbool v16 = eq_u64(v3, splat_u64(13ull));
-	vbool v17 = eq_u64(v3, splat_u64(14ull));
-	vbool v18 = eq_u64(v3, splat_u64(15ull));
-	vbool v19 = eq_u64(v3, splat_u64(16ull));
-	vbool v20 = eq_u64(v3, splat_u64(17ull));
-	vbool v21 = eq_u64(v3, splat_u64(18ull));
-	vbool v22 = eq_u64(v3, splat_u64(19ull));
-	vu64 v23 = select_u64(v22, splat_u64(6197850593633725355ull), splat_u64(0ull));
-	vu64 v24 = select_u64(v21, splat_u64(7780917995555872008ull), v23);
-	vu64 v25 = select_u64(v20, splat_u64(4397547296490951402ull), v24);
-	vu64 v26 = select_u64(v19, splat_u64(8441921394348257659ull), v25);
-	vu64 v27 = select_u64(v18, splat_u64(5712322887342352941ull), v26);
-	vu64 v28 = select_u64(v17, splat_u64(7869616827067468215ull), v27);
-	vu64 v29 = select_u64(v16, splat_u64((-1211730484530615009ull)), v28);
-	vu64 v30 = select_u64(v15, splat_u64(2303758334597371919ull), v29);
-	vu64 v31 = select_u64(v14, splat_u64((-7168499653074671557ull)), v30);
-	vu64 v32 = select_u64(v13, splat_u64(4148332274289687028ull), v31);
-	vu64 v33 = select_u64(v12, splat_u64((-1613291254968254911ull)), v32);
-	vu64 v34 = select_u64(v11, splat_u64((-1692731182770600828ull)), v33);
-	vu64 v35 = select_u64(v10, splat_u64((-135693905287338178ull)), v34);
-	vu64 v36 = select_u64(v9, splat_u64(452944820249399836ull), v35);
-	vu64 v37 = select_u64(v8, splat_u64((-5249950069107600672ull)), v36);
-	vu64 v38 = select_u64(v7, splat_u64((-121206125134887583ull)), v37);
-	vu64 v39 = select_u64(v6, splat_u64((-2638381946312093631ull)), v38);
-	vu64 v40 = select_u64(v5, splat_u64((-277156292786332224ull)), v39);
-	vu64 v41 = select_u64(v4, splat_u64((-6703182060581546711ull)), v40);
+INLINE u64 wordOfTwoOverPi_u64_s(u64 x1) {
+	u64 x2;
+	u64 v3 = x1;
+	u32 v4 = v3 == 1ull;
+	u32 v5 = v3 == 2ull;
+	u32 v6 = v3 == 3ull;
+	u32 v7 = v3 == 4ull;
+	u32 v8 = v3 == 5ull;
+	u32 v9 = v3 == 6ull;
+	u32 v10 = v3 == 7ull;
+	u32 v11 = v3 == 8ull;
+	u32 v12 = v3 == 9ull;
+	u32 v13 = v3 == 10ull;
+	u32 v14 = v3 == 11ull;
+	u32 v15 = v3 == 12ull;
+	u32 v16 = v3 == 13ull;
+	u32 v17 = v3 == 14ull;
+	u32 v18 = v3 == 15ull;
+	u32 v19 = v3 == 16ull;
+	u32 v20 = v3 == 17ull;
+	u32 v21 = v3 == 18ull;
+	u32 v22 = v3 == 19ull;
+	u64 v23 = v22 ? 6197850593633725355ull : 0ull;
+	u64 v24 = v21 ? 7780917995555872008ull : v23;
+	u64 v25 = v20 ? 4397547296490951402ull : v24;
+	u64 v26 = v19 ? 8441921394348257659ull : v25;
+	u64 v27 = v18 ? 5712322887342352941ull : v26;
+	u64 v28 = v17 ? 7869616827067468215ull : v27;
+	u64 v29 = v16 ? (-1211730484530615009ull) : v28;
+	u64 v30 = v15 ? 2303758334597371919ull : v29;
+	u64 v31 = v14 ? (-7168499653074671557ull) : v30;
+	u64 v32 = v13 ? 4148332274289687028ull : v31;
+	u64 v33 = v12 ? (-1613291254968254911ull) : v32;
+	u64 v34 = v11 ? (-1692731182770600828ull) : v33;
+	u64 v35 = v10 ? (-135693905287338178ull) : v34;
+	u64 v36 = v9 ? 452944820249399836ull : v35;
+	u64 v37 = v8 ? (-5249950069107600672ull) : v36;
+	u64 v38 = v7 ? (-121206125134887583ull) : v37;
+	u64 v39 = v6 ? (-2638381946312093631ull) : v38;
+	u64 v40 = v5 ? (-277156292786332224ull) : v39;
+	u64 v41 = v4 ? (-6703182060581546711ull) : v40;
 	x2 = v41;
 	return x2;
 }
 
-INLINE vf64 Cos_f64_v(vf64 x1, vbool m) {
-	vf64 x2;
-	vu32 x3;
-	vf64 x4;
-	vf64 x5;
-	vf64 v6 = x1;
-	vf64 v7 = abs_f64(v6);
-	x3 = splat_u32(0u);
-	vf64 v8 = mul_f64(v7, splat_f64((0x1.45f306dc9c883p-01)));
-	vf64 v9 = add_f64(v8, splat_f64((0x1p-01)));
-	vf64 v10 = floor_f64(v9);
-	vf64 v11 = add_f64(v10, splat_f64((0x1p+52)));
-	vu64 v12 = bitcast_u64(v11);
-	vu32 v13 = u64_to_u32(v12);
+INLINE f64 Cos_f64_s(f64 x1) {
+	f64 x2;
+	u32 x3;
+	f64 x4;
+	f64 x5;
+	f64 v6 = x1;
+	f64 v7 = __builtin_fabs(v6);
+	x3 = 0u;
+	f64 v8 = v7 * (0x1.45f306dc9c883p-01);
+	f64 v9 = v8 + (0x1p-01);
+	f64 v10 = __builtin_floor(v9);
+	f64 v11 = v10 + (0x1p+52);
+	u64 v12 = bitcast1_u64(v11);
+	u32 v13 = (u32)v12;
 	x3 = v13;
-	vf64 v14 = mul_f64(v10, splat_f64((-0x1.921fb544p+00)));
-	vf64 v15 = add_f64(v14, v7);
+	f64 v14 = v10 * (-0x1.921fb544p+00);
+	f64 v15 = v14 + v7;
 	x4 = v15;
-	x5 = splat_f64((0x0p+00));
-	vf64 v16 = mul_f64(v10, splat_f64((-0x1.0b4611a6p-34)));
-	vf64 v17 = add_f64(v15, v16);
-	vf64 v18 = sub_f64(v17, v15);
-	vf64 v19 = sub_f64(v17, v18);
-	vf64 v20 = sub_f64(v15, v19);
-	vf64 v21 = sub_f64(v16, v18);
-	vf64 v22 = add_f64(v20, v21);
-	vf64 v23 = mul_f64(v10, splat_f64((-0x1.3198a2ep-69)));
-	vf64 v24 = add_f64(v17, v23);
-	vf64 v25 = sub_f64(v24, v17);
-	vf64 v26 = sub_f64(v24, v25);
-	vf64 v27 = sub_f64(v17, v26);
-	vf64 v28 = sub_f64(v23, v25);
-	vf64 v29 = add_f64(v27, v28);
-	vf64 v30 = add_f64(v22, v29);
-	vf64 v31 = mul_f64(v10, splat_f64((-0x1.b839a252049c1p-104)));
-	vf64 v32 = add_f64(v31, v30);
-	vf64 v33 = add_f64(v24, v32);
-	vf64 v34 = sub_f64(v33, v24);
-	vf64 v35 = sub_f64(v32, v34);
+	x5 = (0x0p+00);
+	f64 v16 = v10 * (-0x1.0b4611a6p-34);
+	f64 v17 = v15 + v16;
+	f64 v18 = v17 - v15;
+	f64 v19 = v17 - v18;
+	f64 v20 = v15 - v19;
+	f64 v21 = v16 - v18;
+	f64 v22 = v20 + v21;
+	f64 v23 = v10 * (-0x1.3198a2ep-69);
+	f64 v24 = v17 + v23;
+	f64 v25 = v24 - v17;
+	f64 v26 = v24 - v25;
+	f64 v27 = v17 - v26;
+	f64 v28 = v23 - v25;
+	f64 v29 = v27 + v28;
+	f64 v30 = v22 + v29;
+	f64 v31 = v10 * (-0x1.b839a252049c1p-104);
+	f64 v32 = v31 + v30;
+	f64 v33 = v24 + v32;
+	f64 v34 = v33 - v24;
+	f64 v35 = v32 - v34;
 	x4 = v33;
 	x5 = v35;
-	vbool v36 = lt_f64(splat_f64((0x1p+20)), v7);
-	vbool before37 = m, done37 = NONE;
-	m = before37 & v36;
-	if (any(m)) {
-		vu64 v39 = bitcast_u64(v7);
-		vu64 v40 = and_u64(v39, splat_u64(4503599627370495ull));
-		vu64 v41 = or_u64(v40, splat_u64(4503599627370496ull));
-		vu64 v42 = shr_u64(v39, splat_u64(52ull));
-		vu64 v43 = add_u64(v42, splat_u64((-1013ull)));
-		vu64 v44 = shr_u64(v43, splat_u64(6ull));
-		vu64 v45 = and_u64(v43, splat_u64(63ull));
-		vu64 v46 = add_u64(v44, splat_u64(3ull));
-		vu64 v47 = wordOfTwoOverPi_u64_v(v46, m);
-		vu64 v48 = add_u64(v44, splat_u64(2ull));
-		vu64 v49 = wordOfTwoOverPi_u64_v(v48, m);
-		vu64 v50 = shl_u64(v49, v45);
-		vu64 v51 = shr_u64(v47, splat_u64(1ull));
-		vu64 v52 = sub_u64(splat_u64(63ull), v45);
-		vbool v53 = lt_u64(splat_u64(63ull), v52);
-		vu64 v54 = and_u64(v52, splat_u64(63ull));
-		vu64 v55 = select_u64(v53, splat_u64(63ull), v54);
-		vu64 v56 = shr_u64(v51, v55);
-		vu64 v57 = select_u64(v53, splat_u64(0ull), v56);
-		vu64 v58 = or_u64(v50, v57);
-		vu64 v59 = shr_u64(v41, splat_u64(32ull));
-		vu64 v60 = and_u64(v58, splat_u64(4294967295ull));
-		vu64 v61 = mul_u64(v59, v60);
-		vu64 v62 = and_u64(v41, splat_u64(4294967295ull));
-		vu64 v63 = mul_u64(v62, v60);
-		vu64 v64 = shr_u64(v63, splat_u64(32ull));
-		vu64 v65 = add_u64(v61, v64);
-		vu64 v66 = shr_u64(v58, splat_u64(32ull));
-		vu64 v67 = mul_u64(v62, v66);
-		vu64 v68 = and_u64(v65, splat_u64(4294967295ull));
-		vu64 v69 = add_u64(v67, v68);
-		vu64 v70 = mul_u64(v59, v66);
-		vu64 v71 = shr_u64(v65, splat_u64(32ull));
-		vu64 v72 = add_u64(v70, v71);
-		vu64 v73 = shr_u64(v69, splat_u64(32ull));
-		vu64 v74 = add_u64(v72, v73);
-		vu64 v75 = mul_u64(v41, v58);
-		vbool v76 = lt_u64(v75, splat_u64(0ull));
-		vu64 v77 = add_u64(v74, splat_u64(1ull));
-		vu64 v78 = select_u64(v76, v77, v74);
-		vu64 v79 = add_u64(v44, splat_u64(1ull));
-		vu64 v80 = wordOfTwoOverPi_u64_v(v79, m);
-		vu64 v81 = shl_u64(v80, v45);
-		vu64 v82 = shr_u64(v49, splat_u64(1ull));
-		vu64 v83 = shr_u64(v82, v55);
-		vu64 v84 = select_u64(v53, splat_u64(0ull), v83);
-		vu64 v85 = or_u64(v81, v84);
-		vu64 v86 = and_u64(v85, splat_u64(4294967295ull));
-		vu64 v87 = mul_u64(v59, v86);
-		vu64 v88 = mul_u64(v62, v86);
-		vu64 v89 = shr_u64(v88, splat_u64(32ull));
-		vu64 v90 = add_u64(v87, v89);
-		vu64 v91 = shr_u64(v85, splat_u64(32ull));
-		vu64 v92 = mul_u64(v62, v91);
-		vu64 v93 = and_u64(v90, splat_u64(4294967295ull));
-		vu64 v94 = add_u64(v92, v93);
-		vu64 v95 = mul_u64(v59, v91);
-		vu64 v96 = shr_u64(v90, splat_u64(32ull));
-		vu64 v97 = add_u64(v95, v96);
-		vu64 v98 = shr_u64(v94, splat_u64(32ull));
-		vu64 v99 = add_u64(v97, v98);
-		vu64 v100 = mul_u64(v41, v85);
-		vu64 v101 = add_u64(v100, v78);
-		vbool v102 = lt_u64(v101, v78);
-		vu64 v103 = add_u64(v99, splat_u64(1ull));
-		vu64 v104 = select_u64(v102, v103, v99);
-		vu64 v105 = wordOfTwoOverPi_u64_v(v44, m);
-		vu64 v106 = shl_u64(v105, v45);
-		vu64 v107 = shr_u64(v80, splat_u64(1ull));
-		vu64 v108 = shr_u64(v107, v55);
-		vu64 v109 = select_u64(v53, splat_u64(0ull), v108);
-		vu64 v110 = or_u64(v106, v109);
-		vu64 v111 = mul_u64(v41, v110);
-		vu64 v112 = add_u64(v111, v104);
-		vu64 v113 = shl_u64(v112, splat_u64(2ull));
-		vu64 v114 = v113;
-		vu64 v115 = shr_i64(v114, splat_u64(22ull));
-		vf64 v116 = i64_to_f64(v115);
-		vf64 v117 = mul_f64(v116, splat_f64((0x1p-42)));
-		vu64 v118 = shl_u64(v112, splat_u64(22ull));
-		vu64 v119 = shr_u64(v101, splat_u64(42ull));
-		vu64 v120 = or_u64(v118, v119);
-		vu64 v121 = and_u64(v120, splat_u64(4398046511103ull));
-		vu64 v122 = v121;
-		vf64 v123 = i64_to_f64(v122);
-		vf64 v124 = mul_f64(v123, splat_f64((0x1p-84)));
-		vf64 v125 = add_f64(v117, v124);
-		vf64 v126 = sub_f64(v125, v117);
-		vf64 v127 = sub_f64(v125, v126);
-		vf64 v128 = sub_f64(v117, v127);
-		vf64 v129 = sub_f64(v124, v126);
-		vf64 v130 = add_f64(v128, v129);
-		vu64 v131 = and_u64(v101, splat_u64(4398046511103ull));
-		vu64 v132 = v131;
-		vf64 v133 = i64_to_f64(v132);
-		vf64 v134 = mul_f64(v133, splat_f64((0x1p-126)));
-		vf64 v135 = add_f64(v134, v130);
-		vf64 v136 = add_f64(v125, v135);
-		vf64 v137 = sub_f64(v136, v125);
-		vf64 v138 = sub_f64(v136, v137);
-		vf64 v139 = sub_f64(v125, v138);
-		vf64 v140 = sub_f64(v135, v137);
-		vf64 v141 = add_f64(v139, v140);
-		vu64 v142 = bitcast_u64(v136);
-		vu64 v143 = and_u64(v142, splat_u64((-134217728ull)));
-		vf64 v144 = bitcast_f64(v143);
-		vf64 v145 = sub_f64(v136, v144);
-		vf64 v146 = mul_f64(v136, splat_f64((0x1.921fb54442d18p+00)));
-		vf64 v147 = neg_f64(v146);
-		vf64 v148 = mul_f64(v144, splat_f64((0x1.921fb5p+00)));
-		vf64 v149 = add_f64(v148, v147);
-		vf64 v150 = mul_f64(v144, splat_f64((0x1.110b46p-26)));
-		vf64 v151 = add_f64(v150, v149);
-		vf64 v152 = mul_f64(v145, splat_f64((0x1.921fb5p+00)));
-		vf64 v153 = add_f64(v152, v151);
-		vf64 v154 = mul_f64(v145, splat_f64((0x1.110b46p-26)));
-		vf64 v155 = add_f64(v154, v153);
-		vf64 v156 = mul_f64(v136, splat_f64((0x1.1a62633145c07p-54)));
-		vf64 v157 = add_f64(v156, v155);
-		vf64 v158 = mul_f64(v141, splat_f64((0x1.921fb54442d18p+00)));
-		vf64 v159 = add_f64(v158, v157);
-		vf64 v160 = add_f64(v146, v159);
-		vf64 v161 = sub_f64(v160, v146);
-		vf64 v162 = sub_f64(v159, v161);
-		vu64 v163 = add_u64(v112, splat_u64(2305843009213693952ull));
-		vu64 v164 = shr_u64(v163, splat_u64(62ull));
-		vu32 v165 = u64_to_u32(v164);
-		x4 = select_f64(m, v160, x4);
-		x5 = select_f64(m, v162, x5);
-		x3 = select_u32(m, v165, x3);
+	u32 v36 = (0x1p+20) < v7;
+	if (v36) {
+		u64 v37 = bitcast1_u64(v7);
+		u64 v38 = v37 & 4503599627370495ull;
+		u64 v39 = v38 | 4503599627370496ull;
+		u64 v40 = v37 >> 52ull;
+		u64 v41 = v40 + (-1013ull);
+		u64 v42 = v41 >> 6ull;
+		u64 v43 = v41 & 63ull;
+		u64 v44 = v42 + 3ull;
+		u64 v45 = wordOfTwoOverPi_u64_s(v44);
+		u64 v46 = v42 + 2ull;
+		u64 v47 = wordOfTwoOverPi_u64_s(v46);
+		u64 v48 = v47 << v43;
+		u64 v49 = v45 >> 1ull;
+		u64 v50 = 63ull - v43;
+		u32 v51 = 63ull < v50;
+		u64 v52 = v50 & 63ull;
+		u64 v53 = v51 ? 63ull : v52;
+		u64 v54 = v49 >> v53;
+		u64 v55 = v51 ? 0ull : v54;
+		u64 v56 = v48 | v55;
+		u64 v57 = v39 >> 32ull;
+		u64 v58 = v56 & 4294967295ull;
+		u64 v59 = v57 * v58;
+		u64 v60 = v39 & 4294967295ull;
+		u64 v61 = v60 * v58;
+		u64 v62 = v61 >> 32ull;
+		u64 v63 = v59 + v62;
+		u64 v64 = v56 >> 32ull;
+		u64 v65 = v60 * v64;
+		u64 v66 = v63 & 4294967295ull;
+		u64 v67 = v65 + v66;
+		u64 v68 = v57 * v64;
+		u64 v69 = v63 >> 32ull;
+		u64 v70 = v68 + v69;
+		u64 v71 = v67 >> 32ull;
+		u64 v72 = v70 + v71;
+		u64 v73 = v39 * v56;
+		u32 v74 = v73 < 0ull;
+		u64 v75 = v72 + 1ull;
+		u64 v76 = v74 ? v75 : v72;
+		u64 v77 = v42 + 1ull;
+		u64 v78 = wordOfTwoOverPi_u64_s(v77);
+		u64 v79 = v78 << v43;
+		u64 v80 = v47 >> 1ull;
+		u64 v81 = v80 >> v53;
+		u64 v82 = v51 ? 0ull : v81;
+		u64 v83 = v79 | v82;
+		u64 v84 = v83 & 4294967295ull;
+		u64 v85 = v57 * v84;
+		u64 v86 = v60 * v84;
+		u64 v87 = v86 >> 32ull;
+		u64 v88 = v85 + v87;
+		u64 v89 = v83 >> 32ull;
+		u64 v90 = v60 * v89;
+		u64 v91 = v88 & 4294967295ull;
+		u64 v92 = v90 + v91;
+		u64 v93 = v57 * v89;
+		u64 v94 = v88 >> 32ull;
+		u64 v95 = v93 + v94;
+		u64 v96 = v92 >> 32ull;
+		u64 v97 = v95 + v96;
+		u64 v98 = v39 * v83;
+		u64 v99 = v98 + v76;
+		u32 v100 = v99 < v76;
+		u64 v101 = v97 + 1ull;
+		u64 v102 = v100 ? v101 : v97;
+		u64 v103 = wordOfTwoOverPi_u64_s(v42);
+		u64 v104 = v103 << v43;
+		u64 v105 = v78 >> 1ull;
+		u64 v106 = v105 >> v53;
+		u64 v107 = v51 ? 0ull : v106;
+		u64 v108 = v104 | v107;
+		u64 v109 = v39 * v108;
+		u64 v110 = v109 + v102;
+		u64 v111 = v110 << 2ull;
+		u64 v112 = (i64)v111;
+		u64 v113 = (i64)v112 >> (i64)22ull;
+		f64 v114 = (f64)(i64)v113;
+		f64 v115 = v114 * (0x1p-42);
+		u64 v116 = v110 << 22ull;
+		u64 v117 = v99 >> 42ull;
+		u64 v118 = v116 | v117;
+		u64 v119 = v118 & 4398046511103ull;
+		u64 v120 = (i64)v119;
+		f64 v121 = (f64)(i64)v120;
+		f64 v122 = v121 * (0x1p-84);
+		f64 v123 = v115 + v122;
+		f64 v124 = v123 - v115;
+		f64 v125 = v123 - v124;
+		f64 v126 = v115 - v125;
+		f64 v127 = v122 - v124;
+		f64 v128 = v126 + v127;
+		u64 v129 = v99 & 4398046511103ull;
+		u64 v130 = (i64)v129;
+		f64 v131 = (f64)(i64)v130;
+		f64 v132 = v131 * (0x1p-126);
+		f64 v133 = v132 + v128;
+		f64 v134 = v123 + v133;
+		f64 v135 = v134 - v123;
+		f64 v136 = v134 - v135;
+		f64 v137 = v123 - v136;
+		f64 v138 = v133 - v135;
+		f64 v139 = v137 + v138;
+		u64 v140 = bitcast1_u64(v134);
+		u64 v141 = v140 & (-134217728ull);
+		f64 v142 = bitcast1_f64(v141);
+		f64 v143 = v134 - v142;
+		f64 v144 = v134 * (0x1.921fb54442d18p+00);
+		f64 v145 = -v144;
+		f64 v146 = v142 * (0x1.921fb5p+00);
+		f64 v147 = v146 + v145;
+		f64 v148 = v142 * (0x1.110b46p-26);
+		f64 v149 = v148 + v147;
+		f64 v150 = v143 * (0x1.921fb5p+00);
+		f64 v151 = v150 + v149;
+		f64 v152 = v143 * (0x1.110b46p-26);
+		f64 v153 = v152 + v151;
+		f64 v154 = v134 * (0x1.1a62633145c07p-54);
+		f64 v155 = v154 + v153;
+		f64 v156 = v139 * (0x1.921fb54442d18p+00);
+		f64 v157 = v156 + v155;
+		f64 v158 = v144 + v157;
+		f64 v159 = v158 - v144;
+		f64 v160 = v157 - v159;
+		u64 v161 = v110 + 2305843009213693952ull;
+		u64 v162 = v161 >> 62ull;
+		u32 v163 = (u32)v162;
+		x4 = v158;
+		x5 = v160;
+		x3 = v163;
 	}
-	end38:;
-	done37 = m;
-	m = before37 & ~v36;
-	m = before37;
-	vf64 v166 = x4;
-	vf64 v167 = x5;
-	vu32 v168 = x3;
-	vu32 v169 = add_u32(v168, splat_u32(1u));
-	vf64 v170 = mul_f64(v166, v166);
-	vf64 v171 = mul_f64(splat_f64((-0x1p-01)), v170);
-	vf64 v172 = add_f64(splat_f64((0x1p+00)), v171);
-	vf64 v173 = sub_f64(v172, splat_f64((0x1p+00)));
-	vf64 v174 = sub_f64(v171, v173);
-	vf64 v175 = mul_f64(splat_f64((-0x1.ab179e142676cp-41)), v170);
-	vf64 v176 = add_f64(v175, splat_f64((0x1.61217eaffbfdbp-33)));
-	vf64 v177 = mul_f64(v176, v170);
-	vf64 v178 = add_f64(v177, splat_f64((-0x1.ae64541251e39p-26)));
-	vf64 v179 = mul_f64(v178, v170);
-	vf64 v180 = add_f64(v179, splat_f64((0x1.71de3a5460533p-19)));
-	vf64 v181 = mul_f64(v180, v170);
-	vf64 v182 = add_f64(v181, splat_f64((-0x1.a01a01a019936p-13)));
-	vf64 v183 = mul_f64(v182, v170);
-	vf64 v184 = add_f64(v183, splat_f64((0x1.111111111111p-07)));
-	vf64 v185 = mul_f64(v184, v170);
-	vf64 v186 = add_f64(v185, splat_f64((-0x1.5555555555555p-03)));
-	vf64 v187 = mul_f64(v166, v170);
-	vf64 v188 = mul_f64(v167, v172);
-	vf64 v189 = mul_f64(v187, v186);
-	vf64 v190 = add_f64(v189, v188);
-	vf64 v191 = mul_f64(splat_f64((-0x1.907d724680cf5p-37)), v170);
-	vf64 v192 = add_f64(v191, splat_f64((0x1.1eeb68a508534p-29)));
-	vf64 v193 = mul_f64(v192, v170);
-	vf64 v194 = add_f64(v193, splat_f64((-0x1.27e4fa179895fp-22)));
-	vf64 v195 = mul_f64(v194, v170);
-	vf64 v196 = add_f64(v195, splat_f64((0x1.a01a019f4e7d9p-16)));
-	vf64 v197 = mul_f64(v196, v170);
-	vf64 v198 = add_f64(v197, splat_f64((-0x1.6c16c16c16966p-10)));
-	vf64 v199 = mul_f64(v198, v170);
-	vf64 v200 = add_f64(v199, splat_f64((0x1.5555555555555p-05)));
-	vf64 v201 = mul_f64(v170, v170);
-	vf64 v202 = neg_f64(v166);
-	vf64 v203 = mul_f64(v202, v167);
-	vf64 v204 = mul_f64(v201, v200);
-	vf64 v205 = add_f64(v204, v203);
-	vf64 v206 = add_f64(v174, v205);
-	vu32 v207 = and_u32(v169, splat_u32(1u));
-	vbool v208 = eq_u32(v207, splat_u32(0u));
-	vf64 v209 = add_f64(v172, v206);
-	vf64 v210 = add_f64(v166, v190);
-	vf64 v211 = select_f64(v208, v210, v209);
-	vu32 v212 = and_u32(v169, splat_u32(2u));
-	vbool v213 = eq_u32(v212, splat_u32(0u));
-	vf64 v214 = neg_f64(v211);
-	vf64 v215 = select_f64(v213, v211, v214);
-	vbool v216 = lt_f64(v7, splat_f64(bitcast1_f64(0x7ff0000000000000)));
-	vf64 v217 = select_f64(v216, v215, splat_f64(bitcast1_f64(0x7ff8000000000000)));
-	x2 = v217;
+	f64 v164 = x4;
+	f64 v165 = x5;
+	u32 v166 = x3;
+	u32 v167 = v166 + 1u;
+	f64 v168 = v164 * v164;
+	f64 v169 = (-0x1p-01) * v168;
+	f64 v170 = (0x1p+00) + v169;
+	f64 v171 = v170 - (0x1p+00);
+	f64 v172 = v169 - v171;
+	f64 v173 = (-0x1.ab179e142676cp-41) * v168;
+	f64 v174 = v173 + (0x1.61217eaffbfdbp-33);
+	f64 v175 = v174 * v168;
+	f64 v176 = v175 + (-0x1.ae64541251e39p-26);
+	f64 v177 = v176 * v168;
+	f64 v178 = v177 + (0x1.71de3a5460533p-19);
+	f64 v179 = v178 * v168;
+	f64 v180 = v179 + (-0x1.a01a01a019936p-13);
+	f64 v181 = v180 * v168;
+	f64 v182 = v181 + (0x1.111111111111p-07);
+	f64 v183 = v182 * v168;
+	f64 v184 = v183 + (-0x1.5555555555555p-03);
+	f64 v185 = v164 * v168;
+	f64 v186 = v165 * v170;
+	f64 v187 = v185 * v184;
+	f64 v188 = v187 + v186;
+	f64 v189 = (-0x1.907d724680cf5p-37) * v168;
+	f64 v190 = v189 + (0x1.1eeb68a508534p-29);
+	f64 v191 = v190 * v168;
+	f64 v192 = v191 + (-0x1.27e4fa179895fp-22);
+	f64 v193 = v192 * v168;
+	f64 v194 = v193 + (0x1.a01a019f4e7d9p-16);
+	f64 v195 = v194 * v168;
+	f64 v196 = v195 + (-0x1.6c16c16c16966p-10);
+	f64 v197 = v196 * v168;
+	f64 v198 = v197 + (0x1.5555555555555p-05);
+	f64 v199 = v168 * v168;
+	f64 v200 = -v164;
+	f64 v201 = v200 * v165;
+	f64 v202 = v199 * v198;
+	f64 v203 = v202 + v201;
+	f64 v204 = v172 + v203;
+	u32 v205 = v167 & 1u;
+	u32 v206 = v205 == 0u;
+	f64 v207 = v170 + v204;
+	f64 v208 = v164 + v188;
+	f64 v209 = v206 ? v208 : v207;
+	u32 v210 = v167 & 2u;
+	u32 v211 = v210 == 0u;
+	f64 v212 = -v209;
+	f64 v213 = v211 ? v209 : v212;
+	u32 v214 = v7 < bitcast1_f64(0x7ff0000000000000);
+	f64 v215 = v214 ? v213 : bitcast1_f64(0x7ff8000000000000);
+	x2 = v215;
 	return x2;
 }
 
-INLINE vf64 Sin_f64_v(vf64 x1, vbool m) {
-	vf64 x2;
-	vu32 x3;
-	vf64 x4;
-	vf64 x5;
-	vf64 v6 = x1;
-	vf64 v7 = abs_f64(v6);
-	x3 = splat_u32(0u);
-	vf64 v8 = mul_f64(v7, splat_f64((0x1.45f306dc9c883p-01)));
-	vf64 v9 = add_f64(v8, splat_f64((0x1p-01)));
-	vf64 v10 = floor_f64(v9);
-	vf64 v11 = add_f64(v10, splat_f64((0x1p+52)));
-	vu64 v12 = bitcast_u64(v11);
-	vu32 v13 = u64_to_u32(v12);
+INLINE f64 Sin_f64_s(f64 x1) {
+	f64 x2;
+	u32 x3;
+	f64 x4;
+	f64 x5;
+	f64 v6 = x1;
+	f64 v7 = __builtin_fabs(v6);
+	x3 = 0u;
+	f64 v8 = v7 * (0x1.45f306dc9c883p-01);
+	f64 v9 = v8 + (0x1p-01);
+	f64 v10 = __builtin_floor(v9);
+	f64 v11 = v10 + (0x1p+52);
+	u64 v12 = bitcast1_u64(v11);
+	u32 v13 = (u32)v12;
 	x3 = v13;
-	vf64 v14 = mul_f64(v10, splat_f64((-0x1.921fb544p+00)));
-	vf64 v15 = add_f64(v14, v7);
+	f64 v14 = v10 * (-0x1.921fb544p+00);
+	f64 v15 = v14 + v7;
 	x4 = v15;
-	x5 = splat_f64((0x0p+00));
-	vf64 v16 = mul_f64(v10, splat_f64((-0x1.0b4611a6p-34)));
-	vf64 v17 = add_f64(v15, v16);
-	vf64 v18 = sub_f64(v17, v15);
-	vf64 v19 = sub_f64(v17, v18);
-	vf64 v20 = sub_f64(v15, v19);
-	vf64 v21 = sub_f64(v16, v18);
-	vf64 v22 = add_f64(v20, v21);
-	vf64 v23 = mul_f64(v10, splat_f64((-0x1.3198a2ep-69)));
-	vf64 v24 = add_f64(v17, v23);
-	vf64 v25 = sub_f64(v24, v17);
-	vf64 v26 = sub_f64(v24, v25);
-	vf64 v27 = sub_f64(v17, v26);
-	vf64 v28 = sub_f64(v23, v25);
-	vf64 v29 = add_f64(v27, v28);
-	vf64 v30 = add_f64(v22, v29);
-	vf64 v31 = mul_f64(v10, splat_f64((-0x1.b839a252049c1p-104)));
-	vf64 v32 = add_f64(v31, v30);
-	vf64 v33 = add_f64(v24, v32);
-	vf64 v34 = sub_f64(v33, v24);
-	vf64 v35 = sub_f64(v32, v34);
+	x5 = (0x0p+00);
+	f64 v16 = v10 * (-0x1.0b4611a6p-34);
+	f64 v17 = v15 + v16;
+	f64 v18 = v17 - v15;
+	f64 v19 = v17 - v18;
+	f64 v20 = v15 - v19;
+	f64 v21 = v16 - v18;
+	f64 v22 = v20 + v21;
+	f64 v23 = v10 * (-0x1.3198a2ep-69);
+	f64 v24 = v17 + v23;
+	f64 v25 = v24 - v17;
+	f64 v26 = v24 - v25;
+	f64 v27 = v17 - v26;
+	f64 v28 = v23 - v25;
+	f64 v29 = v27 + v28;
+	f64 v30 = v22 + v29;
+	f64 v31 = v10 * (-0x1.b839a252049c1p-104);
+	f64 v32 = v31 + v30;
+	f64 v33 = v24 + v32;
+	f64 v34 = v33 - v24;
+	f64 v35 = v32 - v34;
 	x4 = v33;
 	x5 = v35;
-	vbool v36 = lt_f64(splat_f64((0x1p+20)), v7);
-	vbool before37 = m, done37 = NONE;
-	m = before37 & v36;
-	if (any(m)) {
-		vu64 v39 = bitcast_u64(v7);
-		vu64 v40 = and_u64(v39, splat_u64(4503599627370495ull));
-		vu64 v41 = or_u64(v40, splat_u64(4503599627370496ull));
-		vu64 v42 = shr_u64(v39, splat_u64(52ull));
-		vu64 v43 = add_u64(v42, splat_u64((-1013ull)));
-		vu64 v44 = shr_u64(v43, splat_u64(6ull));
-		vu64 v45 = and_u64(v43, splat_u64(63ull));
-		vu64 v46 = add_u64(v44, splat_u64(3ull));
-		vu64 v47 = wordOfTwoOverPi_u64_v(v46, m);
-		vu64 v48 = add_u64(v44, splat_u64(2ull));
-		vu64 v49 = wordOfTwoOverPi_u64_v(v48, m);
-		vu64 v50 = shl_u64(v49, v45);
-		vu64 v51 = shr_u64(v47, splat_u64(1ull));
-		vu64 v52 = sub_u64(splat_u64(63ull), v45);
-		vbool v53 = lt_u64(splat_u64(63ull), v52);
-		vu64 v54 = and_u64(v52, splat_u64(63ull));
-		vu64 v55 = select_u64(v53, splat_u64(63ull), v54);
-		vu64 v56 = shr_u64(v51, v55);
-		vu64 v57 = select_u64(v53, splat_u64(0ull), v56);
-		vu64 v58 = or_u64(v50, v57);
-		vu64 v59 = shr_u64(v41, splat_u64(32ull));
-		vu64 v60 = and_u64(v58, splat_u64(4294967295ull));
-		vu64 v61 = mul_u64(v59, v60);
-		vu64 v62 = and_u64(v41, splat_u64(4294967295ull));
-		vu64 v63 = mul_u64(v62, v60);
-		vu64 v64 = shr_u64(v63, splat_u64(32ull));
-		vu64 v65 = add_u64(v61, v64);
-		vu64 v66 = shr_u64(v58, splat_u64(32ull));
-		vu64 v67 = mul_u64(v62, v66);
-		vu64 v68 = and_u64(v65, splat_u64(4294967295ull));
-		vu64 v69 = add_u64(v67, v68);
-		vu64 v70 = mul_u64(v59, v66);
-		vu64 v71 = shr_u64(v65, splat_u64(32ull));
-		vu64 v72 = add_u64(v70, v71);
-		vu64 v73 = shr_u64(v69, splat_u64(32ull));
-		vu64 v74 = add_u64(v72, v73);
-		vu64 v75 = mul_u64(v41, v58);
-		vbool v76 = lt_u64(v75, splat_u64(0ull));
-		vu64 v77 = add_u64(v74, splat_u64(1ull));
-		vu64 v78 = select_u64(v76, v77, v74);
-		vu64 v79 = add_u64(v44, splat_u64(1ull));
-		vu64 v80 = wordOfTwoOverPi_u64_v(v79, m);
-		vu64 v81 = shl_u64(v80, v45);
-		vu64 v82 = shr_u64(v49, splat_u64(1ull));
-		vu64 v83 = shr_u64(v82, v55);
-		vu64 v84 = select_u64(v53, splat_u64(0ull), v83);
-		vu64 v85 = or_u64(v81, v84);
-		vu64 v86 = and_u64(v85, splat_u64(4294967295ull));
-		vu64 v87 = mul_u64(v59, v86);
-		vu64 v88 = mul_u64(v62, v86);
-		vu64 v89 = shr_u64(v88, splat_u64(32ull));
-		vu64 v90 = add_u64(v87, v89);
-		vu64 v91 = shr_u64(v85, splat_u64(32ull));
-		vu64 v92 = mul_u64(v62, v91);
-		vu64 v93 = and_u64(v90, splat_u64(4294967295ull));
-		vu64 v94 = add_u64(v92, v93);
-		vu64 v95 = mul_u64(v59, v91);
-		vu64 v96 = shr_u64(v90, splat_u64(32ull));
-		vu64 v97 = add_u64(v95, v96);
-		vu64 v98 = shr_u64(v94, splat_u64(32ull));
-		vu64 v99 = add_u64(v97, v98);
-		vu64 v100 = mul_u64(v41, v85);
-		vu64 v101 = add_u64(v100, v78);
-		vbool v102 = lt_u64(v101, v78);
-		vu64 v103 = add_u64(v99, splat_u64(1ull));
-		vu64 v104 = select_u64(v102, v103, v99);
-		vu64 v105 = wordOfTwoOverPi_u64_v(v44, m);
-		vu64 v106 = shl_u64(v105, v45);
-		vu64 v107 = shr_u64(v80, splat_u64(1ull));
-		vu64 v108 = shr_u64(v107, v55);
-		vu64 v109 = select_u64(v53, splat_u64(0ull), v108);
-		vu64 v110 = or_u64(v106, v109);
-		vu64 v111 = mul_u64(v41, v110);
-		vu64 v112 = add_u64(v111, v104);
-		vu64 v113 = shl_u64(v112, splat_u64(2ull));
-		vu64 v114 = v113;
-		vu64 v115 = shr_i64(v114, splat_u64(22ull));
-		vf64 v116 = i64_to_f64(v115);
-		vf64 v117 = mul_f64(v116, splat_f64((0x1p-42)));
-		vu64 v118 = shl_u64(v112, splat_u64(22ull));
-		vu64 v119 = shr_u64(v101, splat_u64(42ull));
-		vu64 v120 = or_u64(v118, v119);
-		vu64 v121 = and_u64(v120, splat_u64(4398046511103ull));
-		vu64 v122 = v121;
-		vf64 v123 = i64_to_f64(v122);
-		vf64 v124 = mul_f64(v123, splat_f64((0x1p-84)));
-		vf64 v125 = add_f64(v117, v124);
-		vf64 v126 = sub_f64(v125, v117);
-		vf64 v127 = sub_f64(v125, v126);
-		vf64 v128 = sub_f64(v117, v127);
-		vf64 v129 = sub_f64(v124, v126);
-		vf64 v130 = add_f64(v128, v129);
-		vu64 v131 = and_u64(v101, splat_u64(4398046511103ull));
-		vu64 v132 = v131;
-		vf64 v133 = i64_to_f64(v132);
-		vf64 v134 = mul_f64(v133, splat_f64((0x1p-126)));
-		vf64 v135 = add_f64(v134, v130);
-		vf64 v136 = add_f64(v125, v135);
-		vf64 v137 = sub_f64(v136, v125);
-		vf64 v138 = sub_f64(v136, v137);
-		vf64 v139 = sub_f64(v125, v138);
-		vf64 v140 = sub_f64(v135, v137);
-		vf64 v141 = add_f64(v139, v140);
-		vu64 v142 = bitcast_u64(v136);
-		vu64 v143 = and_u64(v142, splat_u64((-134217728ull)));
-		vf64 v144 = bitcast_f64(v143);
-		vf64 v145 = sub_f64(v136, v144);
-		vf64 v146 = mul_f64(v136, splat_f64((0x1.921fb54442d18p+00)));
-		vf64 v147 = neg_f64(v146);
-		vf64 v148 = mul_f64(v144, splat_f64((0x1.921fb5p+00)));
-		vf64 v149 = add_f64(v148, v147);
-		vf64 v150 = mul_f64(v144, splat_f64((0x1.110b46p-26)));
-		vf64 v151 = add_f64(v150, v149);
-		vf64 v152 = mul_f64(v145, splat_f64((0x1.921fb5p+00)));
-		vf64 v153 = add_f64(v152, v151);
-		vf64 v154 = mul_f64(v145, splat_f64((0x1.110b46p-26)));
-		vf64 v155 = add_f64(v154, v153);
-		vf64 v156 = mul_f64(v136, splat_f64((0x1.1a62633145c07p-54)));
-		vf64 v157 = add_f64(v156, v155);
-		vf64 v158 = mul_f64(v141, splat_f64((0x1.921fb54442d18p+00)));
-		vf64 v159 = add_f64(v158, v157);
-		vf64 v160 = add_f64(v146, v159);
-		vf64 v161 = sub_f64(v160, v146);
-		vf64 v162 = sub_f64(v159, v161);
-		vu64 v163 = add_u64(v112, splat_u64(2305843009213693952ull));
-		vu64 v164 = shr_u64(v163, splat_u64(62ull));
-		vu32 v165 = u64_to_u32(v164);
-		x4 = select_f64(m, v160, x4);
-		x5 = select_f64(m, v162, x5);
-		x3 = select_u32(m, v165, x3);
+	u32 v36 = (0x1p+20) < v7;
+	if (v36) {
+		u64 v37 = bitcast1_u64(v7);
+		u64 v38 = v37 & 4503599627370495ull;
+		u64 v39 = v38 | 4503599627370496ull;
+		u64 v40 = v37 >> 52ull;
+		u64 v41 = v40 + (-1013ull);
+		u64 v42 = v41 >> 6ull;
+		u64 v43 = v41 & 63ull;
+		u64 v44 = v42 + 3ull;
+		u64 v45 = wordOfTwoOverPi_u64_s(v44);
+		u64 v46 = v42 + 2ull;
+		u64 v47 = wordOfTwoOverPi_u64_s(v46);
+		u64 v48 = v47 << v43;
+		u64 v49 = v45 >> 1ull;
+		u64 v50 = 63ull - v43;
+		u32 v51 = 63ull < v50;
+		u64 v52 = v50 & 63ull;
+		u64 v53 = v51 ? 63ull : v52;
+		u64 v54 = v49 >> v53;
+		u64 v55 = v51 ? 0ull : v54;
+		u64 v56 = v48 | v55;
+		u64 v57 = v39 >> 32ull;
+		u64 v58 = v56 & 4294967295ull;
+		u64 v59 = v57 * v58;
+		u64 v60 = v39 & 4294967295ull;
+		u64 v61 = v60 * v58;
+		u64 v62 = v61 >> 32ull;
+		u64 v63 = v59 + v62;
+		u64 v64 = v56 >> 32ull;
+		u64 v65 = v60 * v64;
+		u64 v66 = v63 & 4294967295ull;
+		u64 v67 = v65 + v66;
+		u64 v68 = v57 * v64;
+		u64 v69 = v63 >> 32ull;
+		u64 v70 = v68 + v69;
+		u64 v71 = v67 >> 32ull;
+		u64 v72 = v70 + v71;
+		u64 v73 = v39 * v56;
+		u32 v74 = v73 < 0ull;
+		u64 v75 = v72 + 1ull;
+		u64 v76 = v74 ? v75 : v72;
+		u64 v77 = v42 + 1ull;
+		u64 v78 = wordOfTwoOverPi_u64_s(v77);
+		u64 v79 = v78 << v43;
+		u64 v80 = v47 >> 1ull;
+		u64 v81 = v80 >> v53;
+		u64 v82 = v51 ? 0ull : v81;
+		u64 v83 = v79 | v82;
+		u64 v84 = v83 & 4294967295ull;
+		u64 v85 = v57 * v84;
+		u64 v86 = v60 * v84;
+		u64 v87 = v86 >> 32ull;
+		u64 v88 = v85 + v87;
+		u64 v89 = v83 >> 32ull;
+		u64 v90 = v60 * v89;
+		u64 v91 = v88 & 4294967295ull;
+		u64 v92 = v90 + v91;
+		u64 v93 = v57 * v89;
+		u64 v94 = v88 >> 32ull;
+		u64 v95 = v93 + v94;
+		u64 v96 = v92 >> 32ull;
+		u64 v97 = v95 + v96;
+		u64 v98 = v39 * v83;
+		u64 v99 = v98 + v76;
+		u32 v100 = v99 < v76;
+		u64 v101 = v97 + 1ull;
+		u64 v102 = v100 ? v101 : v97;
+		u64 v103 = wordOfTwoOverPi_u64_s(v42);
+		u64 v104 = v103 << v43;
+		u64 v105 = v78 >> 1ull;
+		u64 v106 = v105 >> v53;
+		u64 v107 = v51 ? 0ull : v106;
+		u64 v108 = v104 | v107;
+		u64 v109 = v39 * v108;
+		u64 v110 = v109 + v102;
+		u64 v111 = v110 << 2ull;
+		u64 v112 = (i64)v111;
+		u64 v113 = (i64)v112 >> (i64)22ull;
+		f64 v114 = (f64)(i64)v113;
+		f64 v115 = v114 * (0x1p-42);
+		u64 v116 = v110 << 22ull;
+		u64 v117 = v99 >> 42ull;
+		u64 v118 = v116 | v117;
+		u64 v119 = v118 & 4398046511103ull;
+		u64 v120 = (i64)v119;
+		f64 v121 = (f64)(i64)v120;
+		f64 v122 = v121 * (0x1p-84);
+		f64 v123 = v115 + v122;
+		f64 v124 = v123 - v115;
+		f64 v125 = v123 - v124;
+		f64 v126 = v115 - v125;
+		f64 v127 = v122 - v124;
+		f64 v128 = v126 + v127;
+		u64 v129 = v99 & 4398046511103ull;
+		u64 v130 = (i64)v129;
+		f64 v131 = (f64)(i64)v130;
+		f64 v132 = v131 * (0x1p-126);
+		f64 v133 = v132 + v128;
+		f64 v134 = v123 + v133;
+		f64 v135 = v134 - v123;
+		f64 v136 = v134 - v135;
+		f64 v137 = v123 - v136;
+		f64 v138 = v133 - v135;
+		f64 v139 = v137 + v138;
+		u64 v140 = bitcast1_u64(v134);
+		u64 v141 = v140 & (-134217728ull);
+		f64 v142 = bitcast1_f64(v141);
+		f64 v143 = v134 - v142;
+		f64 v144 = v134 * (0x1.921fb54442d18p+00);
+		f64 v145 = -v144;
+		f64 v146 = v142 * (0x1.921fb5p+00);
+		f64 v147 = v146 + v145;
+		f64 v148 = v142 * (0x1.110b46p-26);
+		f64 v149 = v148 + v147;
+		f64 v150 = v143 * (0x1.921fb5p+00);
+		f64 v151 = v150 + v149;
+		f64 v152 = v143 * (0x1.110b46p-26);
+		f64 v153 = v152 + v151;
+		f64 v154 = v134 * (0x1.1a62633145c07p-54);
+		f64 v155 = v154 + v153;
+		f64 v156 = v139 * (0x1.921fb54442d18p+00);
+		f64 v157 = v156 + v155;
+		f64 v158 = v144 + v157;
+		f64 v159 = v158 - v144;
+		f64 v160 = v157 - v159;
+		u64 v161 = v110 + 2305843009213693952ull;
+		u64 v162 = v161 >> 62ull;
+		u32 v163 = (u32)v162;
+		x4 = v158;
+		x5 = v160;
+		x3 = v163;
 	}
-	end38:;
-	done37 = m;
-	m = before37 & ~v36;
-	m = before37;
-	vf64 v166 = x4;
-	vf64 v167 = x5;
-	vu32 v168 = x3;
-	vu64 v169 = bitcast_u64(v6);
-	vu64 v170 = v169;
-	vbool v171 = lt_i64(v170, splat_u64(0ull));
-	vf64 v172 = mul_f64(v166, v166);
-	vf64 v173 = mul_f64(splat_f64((-0x1p-01)), v172);
-	vf64 v174 = add_f64(splat_f64((0x1p+00)), v173);
-	vf64 v175 = sub_f64(v174, splat_f64((0x1p+00)));
-	vf64 v176 = sub_f64(v173, v175);
-	vf64 v177 = mul_f64(splat_f64((-0x1.ab179e142676cp-41)), v172);
-	vf64 v178 = add_f64(v177, splat_f64((0x1.61217eaffbfdbp-33)));
-	vf64 v179 = mul_f64(v178, v172);
-	vf64 v180 = add_f64(v179, splat_f64((-0x1.ae64541251e39p-26)));
-	vf64 v181 = mul_f64(v180, v172);
-	vf64 v182 = add_f64(v181, splat_f64((0x1.71de3a5460533p-19)));
-	vf64 v183 = mul_f64(v182, v172);
-	vf64 v184 = add_f64(v183, splat_f64((-0x1.a01a01a019936p-13)));
-	vf64 v185 = mul_f64(v184, v172);
-	vf64 v186 = add_f64(v185, splat_f64((0x1.111111111111p-07)));
-	vf64 v187 = mul_f64(v186, v172);
-	vf64 v188 = add_f64(v187, splat_f64((-0x1.5555555555555p-03)));
-	vf64 v189 = mul_f64(v166, v172);
-	vf64 v190 = mul_f64(v167, v174);
-	vf64 v191 = mul_f64(v189, v188);
-	vf64 v192 = add_f64(v191, v190);
-	vf64 v193 = mul_f64(splat_f64((-0x1.907d724680cf5p-37)), v172);
-	vf64 v194 = add_f64(v193, splat_f64((0x1.1eeb68a508534p-29)));
-	vf64 v195 = mul_f64(v194, v172);
-	vf64 v196 = add_f64(v195, splat_f64((-0x1.27e4fa179895fp-22)));
-	vf64 v197 = mul_f64(v196, v172);
-	vf64 v198 = add_f64(v197, splat_f64((0x1.a01a019f4e7d9p-16)));
-	vf64 v199 = mul_f64(v198, v172);
-	vf64 v200 = add_f64(v199, splat_f64((-0x1.6c16c16c16966p-10)));
-	vf64 v201 = mul_f64(v200, v172);
-	vf64 v202 = add_f64(v201, splat_f64((0x1.5555555555555p-05)));
-	vf64 v203 = mul_f64(v172, v172);
-	vf64 v204 = neg_f64(v166);
-	vf64 v205 = mul_f64(v204, v167);
-	vf64 v206 = mul_f64(v203, v202);
-	vf64 v207 = add_f64(v206, v205);
-	vf64 v208 = add_f64(v176, v207);
-	vu32 v209 = and_u32(v168, splat_u32(1u));
-	vbool v210 = eq_u32(v209, splat_u32(0u));
-	vf64 v211 = add_f64(v174, v208);
-	vf64 v212 = add_f64(v166, v192);
-	vf64 v213 = select_f64(v210, v212, v211);
-	vu32 v214 = and_u32(v168, splat_u32(2u));
-	vbool v215 = eq_u32(v214, splat_u32(0u));
-	vf64 v216 = neg_f64(v213);
-	vf64 v217 = select_f64(v215, v213, v216);
-	vf64 v218 = neg_f64(v217);
-	vf64 v219 = select_f64(v171, v218, v217);
-	vbool v220 = lt_f64(v7, splat_f64(bitcast1_f64(0x7ff0000000000000)));
-	vf64 v221 = select_f64(v220, v219, splat_f64(bitcast1_f64(0x7ff8000000000000)));
-	x2 = v221;
+	f64 v164 = x4;
+	f64 v165 = x5;
+	u32 v166 = x3;
+	u64 v167 = bitcast1_u64(v6);
+	u64 v168 = (i64)v167;
+	u32 v169 = (i64)v168 < (i64)0ull;
+	f64 v170 = v164 * v164;
+	f64 v171 = (-0x1p-01) * v170;
+	f64 v172 = (0x1p+00) + v171;
+	f64 v173 = v172 - (0x1p+00);
+	f64 v174 = v171 - v173;
+	f64 v175 = (-0x1.ab179e142676cp-41) * v170;
+	f64 v176 = v175 + (0x1.61217eaffbfdbp-33);
+	f64 v177 = v176 * v170;
+	f64 v178 = v177 + (-0x1.ae64541251e39p-26);
+	f64 v179 = v178 * v170;
+	f64 v180 = v179 + (0x1.71de3a5460533p-19);
+	f64 v181 = v180 * v170;
+	f64 v182 = v181 + (-0x1.a01a01a019936p-13);
+	f64 v183 = v182 * v170;
+	f64 v184 = v183 + (0x1.111111111111p-07);
+	f64 v185 = v184 * v170;
+	f64 v186 = v185 + (-0x1.5555555555555p-03);
+	f64 v187 = v164 * v170;
+	f64 v188 = v165 * v172;
+	f64 v189 = v187 * v186;
+	f64 v190 = v189 + v188;
+	f64 v191 = (-0x1.907d724680cf5p-37) * v170;
+	f64 v192 = v191 + (0x1.1eeb68a508534p-29);
+	f64 v193 = v192 * v170;
+	f64 v194 = v193 + (-0x1.27e4fa179895fp-22);
+	f64 v195 = v194 * v170;
+	f64 v196 = v195 + (0x1.a01a019f4e7d9p-16);
+	f64 v197 = v196 * v170;
+	f64 v198 = v197 + (-0x1.6c16c16c16966p-10);
+	f64 v199 = v198 * v170;
+	f64 v200 = v199 + (0x1.5555555555555p-05);
+	f64 v201 = v170 * v170;
+	f64 v202 = -v164;
+	f64 v203 = v202 * v165;
+	f64 v204 = v201 * v200;
+	f64 v205 = v204 + v203;
+	f64 v206 = v174 + v205;
+	u32 v207 = v166 & 1u;
+	u32 v208 = v207 == 0u;
+	f64 v209 = v172 + v206;
+	f64 v210 = v164 + v190;
+	f64 v211 = v208 ? v210 : v209;
+	u32 v212 = v166 & 2u;
+	u32 v213 = v212 == 0u;
+	f64 v214 = -v211;
+	f64 v215 = v213 ? v211 : v214;
+	f64 v216 = -v215;
+	f64 v217 = v169 ? v216 : v215;
+	u32 v218 = v7 < bitcast1_f64(0x7ff0000000000000);
+	f64 v219 = v218 ? v217 : bitcast1_f64(0x7ff8000000000000);
+	x2 = v219;
 	return x2;
 }
 
 // bounce
 APART int kernel0(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	const f32 p8 = AT(f32, params + 8);
-	view f0 = ((const view *)block)[0]; // Links
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Impulse
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Past
-	f2.axes[1].stride = 1;
-	view f3 = ((const view *)block)[3]; // Now
-	f3.axes[1].stride = 1;
+	view f0 = views[0]; // Links
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // Impulse
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Past
+	from_zero(&f2, 2, 4);
+	view f3 = views[3]; // Now
+	from_zero(&f3, 2, 4);
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
@@ -1300,6 +1399,7 @@ APART int kernel0(char *block, items range) {
 	start_slide(&slide2_1, &span2_1, &check, 2, 1, 0);
 	const u64 unproved3 = check.table[3];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
+		enum { hot = 1 };
 		vbool m = ALL;
 		move_span(&span2_0, &slide2_0, i0, 0, 0, 0, 0);
 		move_span(&span2_1, &slide2_1, i0, 0, 0, 0, 0);
@@ -1328,741 +1428,689 @@ APART int kernel0(char *block, items range) {
 			vbool m = quick || column + W <= 64 ? ALL : mask((1 << 64 % W) - 1);
 			u64 v15 = column, v15s = 1;
 			x1 = splat_f32((0x0p+00f));
-			u64 v16 = (i64)(u64)f0.axes[1].extent >> (i64)63ull;
-			u64 v17 = v16 & 63ull;
-			u64 v18 = (u64)f0.axes[1].extent + v17;
-			u64 v19 = (i64)v18 >> (i64)6ull;
-			for (u64 v20 = 0ull; (i64)v20 < (i64)v19; v20++) {
-				u64 v21 = v20 * 64ull;
-				u64 v22 = v21 + v15, v22s = 0ull + v15s;
+			u64 v16 = (i64)(u64)f0.axes[1].extent / (i64)64ull;
+			for (u64 v17 = 0ull; (i64)v17 < (i64)v16; v17++) {
+				u64 v18 = v17 * 64ull;
+				u64 v19 = v18 + v15, v19s = 0ull + v15s;
 				x2 = splat_f32((0x0p+00f));
-				if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(v22, v22s)}, m, i0, 0, 0, 0)) return -1;
-				vu64 pair23 = even(f0.axes[1], 1, PLAIN, v22, v22s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, i0) + offset(f0.axes[1], 1, v22)) + 0, 8 * f0.axes[1].stride * v22s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, i0)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v22, v22s)), splat_u64(8)), m);
-				vf32 v23 = bitcast_f32(u64_to_u32(pair23));
-				vf32 v24 = bitcast_f32(upper_halves(pair23));
-				vf32 v25 = abs_f32(v24);
-				vbool v26 = lt_f32(v25, splat_f32((0x1p+63f)));
-				vu64 v27 = f32_to_i64(v24);
-				vu64 v28 = select_u64(v26, v27, splat_u64((-9223372036854775808ull)));
-				vbool v29 = le_i64(v28, splat_u64(p0));
-				vbool before30 = m, done30 = NONE;
-				m = before30 & v29;
+				if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(v19, v19s)}, m, i0, 0, 0, 0)) return -1;
+				vu64 parts20 = even(f0.axes[1], 1, PLAIN, v19, v19s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, i0) + offset(f0.axes[1], 1, v19)) + 0, 8 * f0.axes[1].stride * v19s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, i0)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v19, v19s)), splat_u64(8)), m);
+				vf32 v20 = bitcast_f32(u64_to_u32(parts20));
+				vf32 v21 = bitcast_f32(upper_halves(parts20));
+				vu64 v22 = toint_f32(v21);
+				vbool v23 = le_i64(v22, splat_u64(p0));
+				vbool before24 = m, done24 = NONE;
+				m = before24 & v23;
 				if (any(m)) {
-					vu64 v32 = sub_u64(splat_u64(p0), v28);
-					if (unproved2 & 0x2ull && RARELY(doubtful(&span2_0, v32, m) || doubtful(&span2_1, ramp(v22, v22s), m)) && strays(&check, 1, 2, 2, (const vu64[]){v32, ramp(v22, v22s)}, m, i0, 0, 0, 0)) return -1;
-					vf32 v33 = bitcast_f32(gather_u32(f2.data + 0, mul_u64(add_u64(offsets(f2.axes[0], 1, v32), offsets(f2.axes[1], 1, ramp(v22, v22s))), splat_u64(4)), m));
-					vf32 v34 = mul_f32(v23, v33);
-					x2 = select_f32(m, v34, x2);
+					vu64 v26 = sub_u64(splat_u64(p0), v22);
+					const int doubt27 = unproved2 && doubtful(&span2_0, v26, m);
+					const int doubt28 = unproved2 && doubtful(&span2_1, ramp(v19, v19s), m);
+					if (RARELY(doubt27 || doubt28) && unproved2 & 0x2ull && strays(&check, 1, 2, 2, (const vu64[]){v26, ramp(v19, v19s)}, m, i0, 0, 0, 0)) return -1;
+					vf32 v29 = bitcast_f32(take_u32(f2.data + 0, mul_u64(add_u64(offsets(f2.axes[0], 1, v26), offsets(f2.axes[1], 1, ramp(v19, v19s))), splat_u64(4)), m, 0, hot));
+					vf32 v30 = mul_f32(v20, v29);
+					x2 = select_f32(m, v30, x2);
 				}
-				end31:;
-				done30 = m;
-				m = before30 & ~v29;
-				m = before30;
-				vf32 v35 = x2;
-				vf32 v36 = x1;
-				vf32 v37 = add_f32(v36, v35);
-				x1 = v37;
+				end25:;
+				done24 = m;
+				m = before24 & ~v23;
+				m = before24;
+				vf32 v31 = x2;
+				vf32 v32 = x1;
+				vf32 v33 = add_f32(v32, v31);
+				x1 = v33;
 			}
-			end38:;
-			u64 v39 = v19 * 64ull;
-			u64 v40 = v39 + v15, v40s = 0ull + v15s;
-			vbool v41 = lt_i64(ramp(v40, v40s), splat_u64((u64)f0.axes[1].extent));
-			vbool before42 = m, done42 = NONE;
-			m = before42 & v41;
+			end34:;
+			u64 v35 = v16 * 64ull;
+			u64 v36 = v35 + v15, v36s = 0ull + v15s;
+			vbool v37 = lt_i64(ramp(v36, v36s), splat_u64((u64)f0.axes[1].extent));
+			vbool before38 = m, done38 = NONE;
+			m = before38 & v37;
 			if (any(m)) {
 				x3 = splat_f32((0x0p+00f));
-				if (RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(i0), ramp(v40, v40s)}, m, i0, 0, 0, 0)) return -1;
-				vu64 pair44 = even(f0.axes[1], 1, PLAIN, v40, v40s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, i0) + offset(f0.axes[1], 1, v40)) + 0, 8 * f0.axes[1].stride * v40s, m, 0) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, i0)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v40, v40s)), splat_u64(8)), m);
-				vf32 v44 = bitcast_f32(u64_to_u32(pair44));
-				vf32 v45 = bitcast_f32(upper_halves(pair44));
-				vf32 v46 = abs_f32(v45);
-				vbool v47 = lt_f32(v46, splat_f32((0x1p+63f)));
-				vu64 v48 = f32_to_i64(v45);
-				vu64 v49 = select_u64(v47, v48, splat_u64((-9223372036854775808ull)));
-				vbool v50 = le_i64(v49, splat_u64(p0));
-				vbool before51 = m, done51 = NONE;
-				m = before51 & v50;
+				if (RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(i0), ramp(v36, v36s)}, m, i0, 0, 0, 0)) return -1;
+				vu64 parts40 = even(f0.axes[1], 1, PLAIN, v36, v36s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, i0) + offset(f0.axes[1], 1, v36)) + 0, 8 * f0.axes[1].stride * v36s, m, 0) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, i0)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v36, v36s)), splat_u64(8)), m);
+				vf32 v40 = bitcast_f32(u64_to_u32(parts40));
+				vf32 v41 = bitcast_f32(upper_halves(parts40));
+				vu64 v42 = toint_f32(v41);
+				vbool v43 = le_i64(v42, splat_u64(p0));
+				vbool before44 = m, done44 = NONE;
+				m = before44 & v43;
 				if (any(m)) {
-					vu64 v53 = sub_u64(splat_u64(p0), v49);
-					if (unproved2 & 0x8ull && RARELY(doubtful(&span2_0, v53, m) || doubtful(&span2_1, ramp(v40, v40s), m)) && strays(&check, 3, 2, 2, (const vu64[]){v53, ramp(v40, v40s)}, m, i0, 0, 0, 0)) return -1;
-					vf32 v54 = bitcast_f32(gather_u32(f2.data + 0, mul_u64(add_u64(offsets(f2.axes[0], 1, v53), offsets(f2.axes[1], 1, ramp(v40, v40s))), splat_u64(4)), m));
-					vf32 v55 = mul_f32(v44, v54);
-					x3 = select_f32(m, v55, x3);
+					vu64 v46 = sub_u64(splat_u64(p0), v42);
+					const int doubt47 = unproved2 && doubtful(&span2_0, v46, m);
+					const int doubt48 = unproved2 && doubtful(&span2_1, ramp(v36, v36s), m);
+					if (RARELY(doubt47 || doubt48) && unproved2 & 0x8ull && strays(&check, 3, 2, 2, (const vu64[]){v46, ramp(v36, v36s)}, m, i0, 0, 0, 0)) return -1;
+					vf32 v49 = bitcast_f32(take_u32(f2.data + 0, mul_u64(add_u64(offsets(f2.axes[0], 1, v46), offsets(f2.axes[1], 1, ramp(v36, v36s))), splat_u64(4)), m, 0, hot));
+					vf32 v50 = mul_f32(v40, v49);
+					x3 = select_f32(m, v50, x3);
 				}
-				end52:;
-				done51 = m;
-				m = before51 & ~v50;
-				m = before51;
-				vf32 v56 = x3;
-				vf32 v57 = x1;
-				vf32 v58 = add_f32(v57, v56);
-				x1 = select_f32(m, v58, x1);
+				end45:;
+				done44 = m;
+				m = before44 & ~v43;
+				m = before44;
+				vf32 v51 = x3;
+				vf32 v52 = x1;
+				vf32 v53 = add_f32(v52, v51);
+				x1 = select_f32(m, v53, x1);
 			}
-			end43:;
-			done42 = m;
-			m = before42 & ~v41;
-			m = before42;
-			vf32 v59 = x1;
-			store_u32((char *)x5 + 4 * v15 + 0, 4 * v15s, m, quick, bitcast_u32(v59));
+			end39:;
+			done38 = m;
+			m = before38 & ~v37;
+			m = before38;
+			vf32 v54 = x1;
+			store_u32((char *)x5 + 4 * v15 + 0, 4 * v15s, m, quick, bitcast_u32(v54));
 		}
-		end60:;
+		end55:;
 		x4 = (0x0p+00f);
 		if (RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, 0, 0, 0)) return -1;
-		f32 v61 = AT(f32, f1.data + 8 * (offset(f1.axes[0], 1, i0)) + 0);
-		f32 v62 = AT(f32, f1.data + 8 * (offset(f1.axes[0], 1, i0)) + 4);
-		f32 v63 = __builtin_fabsf(v62);
-		u32 v64 = v63 < (0x1p+63f);
-		u64 v65 = (i64)v62;
-		u64 v66 = v64 ? v65 : (-9223372036854775808ull);
-		u32 v67 = v66 == p0;
-		f32 v68 = v67 ? v61 : (0x0p+00f);
-		x4 = v68;
-		for (u64 v69 = 0ull; (i64)v69 < (i64)64ull; v69++) {
-			f32 v70 = AT(f32, (char *)x5 + 4 * v69);
-			f32 v71 = x4;
-			f32 v72 = v71 + v70;
-			x4 = v72;
+		f32 v56 = AT(f32, f1.data + 8 * (offset(f1.axes[0], 1, i0)) + 0);
+		f32 v57 = AT(f32, f1.data + 8 * (offset(f1.axes[0], 1, i0)) + 4);
+		u64 v58 = toint1_f32(v57);
+		u32 v59 = v58 == p0;
+		f32 v60 = v59 ? v56 : (0x0p+00f);
+		x4 = v60;
+		for (u64 v61 = 0ull; (i64)v61 < (i64)64ull; v61++) {
+			f32 v62 = AT(f32, (char *)x5 + 4 * v61);
+			f32 v63 = x4;
+			f32 v64 = v63 + v62;
+			x4 = v64;
 		}
-		end73:;
-		f32 v74 = x4;
-		u32 v75 = v74 < (0x1.4484cp-100f);
-		f32 v76 = v75 ? (0x0p+00f) : v74;
-		x4 = v76;
-		f32 v77 = p8 * v76;
+		end65:;
+		f32 v66 = x4;
+		u32 v67 = v66 < (0x1.4484cp-100f);
+		f32 v68 = v67 ? (0x0p+00f) : v66;
+		x4 = v68;
+		f32 v69 = p8 * v68;
 		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 1; column += W) {
 			enum { quick = 1 % W == 0 };
 			vbool m = quick || column + W <= 1 ? ALL : mask((1 << 1 % W) - 1);
 			if (RARELY(unproved3 & 0x20ull) && strays(&check, 5, 3, 2, (const vu64[]){splat_u64(p0), splat_u64(i0)}, m, i0, 0, 0, 0)) return -1;
-			store_u32(f3.data + 4 * (offset(f3.axes[0], 1, p0) + offset(f3.axes[1], 1, i0)) + 0, 0, m, quick, bitcast_u32(splat_f32(v77)));
+			store_u32(f3.data + 4 * (offset(f3.axes[0], 1, p0) + offset(f3.axes[1], 1, i0)) + 0, 0, m, quick, bitcast_u32(splat_f32(v69)));
 		}
-		end78:;
+		end70:;
 	}
 	return 0;
 }
 
 // formFactors
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span4_0, &slide4_0, first, 0, 0, 0, step); \
-	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
-	move_span(&span0_0, &slide0_0, first, 0, 0, 0, step); \
-	move_span(&span3_0, &slide3_0, first, 0, 0, 0, step); \
-	move_span(&span2_0, &slide2_0, first, 0, 0, 0, step); \
-	move_span(&span6_0, &slide6_0, first, 0, 0, 0, step); \
-	move_span(&span6_1, &slide6_1, first, 0, 0, 0, step); \
-	vf64 x1; \
-	vu64 x2; \
-	vf64 x3; \
-	vu64 x4; \
-	vf64 x5; \
-	vu64 x6; \
-	vu64 x7; \
-	if (!plain && RARELY(unproved5 & 0x1ull) && strays(&check, 0, 5, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vu64 pair8 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	vu32 v8 = u64_to_u32(pair8); \
-	vu32 v9 = upper_halves(pair8); \
-	vf64 v10 = bitcast_f64(load_alternate_u64(a0 + t * step * a0s + 8, step * a0s, m, quick)); \
+	move_span1(&span4_0, &slide4_0, first, 0, 0); \
+	move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	move_span1(&span0_0, &slide0_0, first, 0, 0); \
+	move_span1(&span3_0, &slide3_0, first, 0, 0); \
+	move_span1(&span2_0, &slide2_0, first, 0, 0); \
+	move_span1(&span6_0, &slide6_0, first, 0, 0); \
+	move_span1(&span6_1, &slide6_1, first, 0, 0); \
+	f64 x1; \
+	u64 x2; \
+	f64 x3; \
+	u64 x4; \
+	f64 x5; \
+	u64 x6; \
+	u64 x7; \
+	if (!plain && RARELY(unproved5 & 0x1ull)) STRAYS1(0, 5, 1, first, 0, 0, first, 0, 0); \
+	u32 v8 = AT(i32, a0 + t * step * a0s + 0); \
+	u32 v9 = AT(i32, a0 + t * step * a0s + 4); \
+	f64 v10 = AT(f64, a0 + t * step * a0s + 8); \
 	f64 v11 = (f64)(i64)p0; \
-	x1 = splat_f64((0x0p+00)); \
+	x1 = (0x0p+00); \
 	for (u64 v12 = 0ull; (i64)v12 < (i64)p0; v12++) { \
-		u64 v13 = first * p0, v13s = step * p0; \
-		u64 v14 = v13 + v12, v14s = v13s + 0ull; \
-		vu32 v15 = u64_to_u32(ramp(v14, v14s)); \
-		vu32 v16 = mul_u32(v15, splat_u32(3242174889u)); \
-		vf64 v17 = {0}; \
-		EACH(l) LANE(f64, v17, l) = (f64)LANE(u32, v16, l); \
-		vf64 v18 = div_f64(v17, splat_f64((0x1p+32))); \
-		vu64 v19 = i32_to_u64(v8); \
-		vf64 v20 = i32_to_f64(v9); \
-		vf64 v21 = mul_f64(v18, v20); \
-		vf64 v22 = abs_f64(v21); \
-		vbool v23 = lt_f64(v22, splat_f64((0x1p+63))); \
-		vu64 v24 = f64_to_i64(v21); \
-		vu64 v25 = select_u64(v23, v24, splat_u64((-9223372036854775808ull))); \
-		vu64 v26 = add_u64(v19, v25); \
-		if (unproved4 & 0x2ull && RARELY(doubtful(&span4_0, v26, m)) && strays(&check, 1, 4, 1, (const vu64[]){v26}, m, first, 0, 0, step)) return -1; \
-		vf64 v27 = bitcast_f64(gather_u64(f4.data + 0, mul_u64(offsets(f4.axes[0], !plain, v26), splat_u64(48)), m)); \
-		vf64 v28 = bitcast_f64(gather_u64(f4.data + 8, mul_u64(offsets(f4.axes[0], !plain, v26), splat_u64(48)), m)); \
-		vf64 v29 = bitcast_f64(gather_u64(f4.data + 16, mul_u64(offsets(f4.axes[0], !plain, v26), splat_u64(48)), m)); \
-		vf64 v30 = bitcast_f64(gather_u64(f4.data + 24, mul_u64(offsets(f4.axes[0], !plain, v26), splat_u64(48)), m)); \
-		vf64 v31 = bitcast_f64(gather_u64(f4.data + 32, mul_u64(offsets(f4.axes[0], !plain, v26), splat_u64(48)), m)); \
-		vf64 v32 = bitcast_f64(gather_u64(f4.data + 40, mul_u64(offsets(f4.axes[0], !plain, v26), splat_u64(48)), m)); \
-		vu32 v33 = mul_u32(v15, splat_u32(2447445413u)); \
-		vf64 v34 = {0}; \
-		EACH(l) LANE(f64, v34, l) = (f64)LANE(u32, v33, l); \
-		vf64 v35 = div_f64(v34, splat_f64((0x1p+32))); \
-		f64 v36 = (f64)(i64)v12; \
-		f64 v37 = v36 + (0x1p-01); \
-		f64 v38 = v37 / v11; \
-		vf64 v39 = mul_f64(v30, v30); \
-		vf64 v40 = mul_f64(v31, v31); \
-		vf64 v41 = mul_f64(v32, v32); \
-		vbool v42 = le_f64(v40, v39); \
-		vbool v43 = le_f64(v41, v39); \
-		vbool v44 = and_bool(v42, v43); \
-		vbool v45 = le_f64(v41, v40); \
-		vu64 v46 = select_u64(v45, splat_u64(1ull), splat_u64(2ull)); \
-		vu64 v47 = select_u64(v44, splat_u64(0ull), v46); \
-		vbool v48 = eq_i64(v47, splat_u64(0ull)); \
-		vf64 v49 = select_f64(v48, splat_f64((0x0p+00)), splat_f64((0x1p+00))); \
-		vf64 v50 = select_f64(v48, splat_f64((0x1p+00)), splat_f64((0x0p+00))); \
-		vf64 v51 = mul_f64(v31, splat_f64((0x0p+00))); \
-		vf64 v52 = mul_f64(v32, v50); \
-		vf64 v53 = sub_f64(v51, v52); \
-		vf64 v54 = mul_f64(v32, v49); \
-		vf64 v55 = mul_f64(v30, splat_f64((0x0p+00))); \
-		vf64 v56 = sub_f64(v54, v55); \
-		vf64 v57 = mul_f64(v30, v50); \
-		vf64 v58 = mul_f64(v31, v49); \
-		vf64 v59 = sub_f64(v57, v58); \
-		vf64 v60 = mul_f64(v53, v53); \
-		vf64 v61 = mul_f64(v56, v56); \
-		vf64 v62 = add_f64(v60, v61); \
-		vf64 v63 = mul_f64(v59, v59); \
-		vf64 v64 = add_f64(v62, v63); \
-		vf64 v65 = sqrt_f64(v64); \
-		vf64 v66 = div_f64(splat_f64((0x1p+00)), v65); \
-		vf64 v67 = mul_f64(v66, v53); \
-		vf64 v68 = mul_f64(v66, v56); \
-		vf64 v69 = mul_f64(v66, v59); \
-		vf64 v70 = mul_f64(v31, v69); \
-		vf64 v71 = mul_f64(v32, v68); \
-		vf64 v72 = sub_f64(v70, v71); \
-		vf64 v73 = mul_f64(v32, v67); \
-		vf64 v74 = mul_f64(v30, v69); \
-		vf64 v75 = sub_f64(v73, v74); \
-		vf64 v76 = mul_f64(v30, v68); \
-		vf64 v77 = mul_f64(v31, v67); \
-		vf64 v78 = sub_f64(v76, v77); \
-		f64 v79 = __builtin_sqrt(v38); \
-		vf64 v80 = mul_f64(splat_f64((0x1.921fb54442d18p+02)), v35); \
-		vf64 v81 = Cos_f64_v(v80, m); \
-		vf64 v82 = mul_f64(splat_f64(v79), v81); \
-		vf64 v83 = mul_f64(v82, v67); \
-		vf64 v84 = mul_f64(v82, v68); \
-		vf64 v85 = mul_f64(v82, v69); \
-		vf64 v86 = Sin_f64_v(v80, m); \
-		vf64 v87 = mul_f64(splat_f64(v79), v86); \
-		vf64 v88 = mul_f64(v87, v72); \
-		vf64 v89 = mul_f64(v87, v75); \
-		vf64 v90 = mul_f64(v87, v78); \
-		vf64 v91 = add_f64(v83, v88); \
-		vf64 v92 = add_f64(v84, v89); \
-		vf64 v93 = add_f64(v85, v90); \
-		f64 v94 = (0x1p+00) - v38; \
-		f64 v95 = __builtin_sqrt(v94); \
-		vf64 v96 = mul_f64(splat_f64(v95), v30); \
-		vf64 v97 = mul_f64(splat_f64(v95), v31); \
-		vf64 v98 = mul_f64(splat_f64(v95), v32); \
-		vf64 v99 = add_f64(v91, v96); \
-		vf64 v100 = add_f64(v92, v97); \
-		vf64 v101 = add_f64(v93, v98); \
-		vf64 v102 = mul_f64(v99, v99); \
-		vbool v103 = lt_f64(v102, splat_f64((0x1.87e92154ef7acp-665))); \
-		vf64 v104 = div_f64(splat_f64((0x1p+00)), v99); \
-		vf64 v105 = select_f64(v103, splat_f64((0x1.249ad2594c37dp+332)), v104); \
-		vf64 v106 = mul_f64(v100, v100); \
-		vbool v107 = lt_f64(v106, splat_f64((0x1.87e92154ef7acp-665))); \
-		vf64 v108 = div_f64(splat_f64((0x1p+00)), v100); \
-		vf64 v109 = select_f64(v107, splat_f64((0x1.249ad2594c37dp+332)), v108); \
-		vf64 v110 = mul_f64(v101, v101); \
-		vbool v111 = lt_f64(v110, splat_f64((0x1.87e92154ef7acp-665))); \
-		vf64 v112 = div_f64(splat_f64((0x1p+00)), v101); \
-		vf64 v113 = select_f64(v111, splat_f64((0x1.249ad2594c37dp+332)), v112); \
-		x2 = splat_u64(0ull); \
-		x3 = splat_f64((0x0p+00)); \
-		x4 = splat_u64((-1ull)); \
-		x5 = splat_f64((0x1.7e43c8800759cp+996)); \
-		x6 = splat_u64(0ull); \
-		vbool before114 = m, left115 = NONE; \
+		u64 v13 = first * p0; \
+		u64 v14 = v13 + v12; \
+		u32 v15 = (u32)(i64)v14; \
+		u32 v16 = v15 * 3242174889u; \
+		f64 v17 = (f64)v16; \
+		f64 v18 = v17 / (0x1p+32); \
+		u64 v19 = (i64)(i32)v8; \
+		f64 v20 = (f64)(i32)v9; \
+		f64 v21 = v18 * v20; \
+		u64 v22 = toint1_f64(v21); \
+		u64 v23 = v19 + v22; \
+		if (RARELY(doubtful1(span4_0, v23)) && (plain || unproved4 & 0x2ull)) STRAYS1(1, 4, 1, first, 0, 0, v23, 0, 0); \
+		f64 v24 = AT(f64, f4.data + 48 * (offset(f4.axes[0], !plain, v23)) + 0); \
+		f64 v25 = AT(f64, f4.data + 48 * (offset(f4.axes[0], !plain, v23)) + 8); \
+		f64 v26 = AT(f64, f4.data + 48 * (offset(f4.axes[0], !plain, v23)) + 16); \
+		f64 v27 = AT(f64, f4.data + 48 * (offset(f4.axes[0], !plain, v23)) + 24); \
+		f64 v28 = AT(f64, f4.data + 48 * (offset(f4.axes[0], !plain, v23)) + 32); \
+		f64 v29 = AT(f64, f4.data + 48 * (offset(f4.axes[0], !plain, v23)) + 40); \
+		u32 v30 = v15 * 2447445413u; \
+		f64 v31 = (f64)v30; \
+		f64 v32 = v31 / (0x1p+32); \
+		f64 v33 = (f64)(i64)v12; \
+		f64 v34 = v33 + (0x1p-01); \
+		f64 v35 = v34 / v11; \
+		f64 v36 = v27 * v27; \
+		f64 v37 = v28 * v28; \
+		f64 v38 = v29 * v29; \
+		u32 v39 = v37 <= v36; \
+		u32 v40 = v38 <= v36; \
+		u32 v41 = v39 & v40; \
+		u32 v42 = v38 <= v37; \
+		u32 v43 = v42 ? 1u : 2u; \
+		u32 v44 = v41 ? 0u : v43; \
+		u32 v45 = v44 == 0u; \
+		f64 v46 = v45 ? (0x0p+00) : (0x1p+00); \
+		f64 v47 = v45 ? (0x1p+00) : (0x0p+00); \
+		f64 v48 = v28 * (0x0p+00); \
+		f64 v49 = v29 * v47; \
+		f64 v50 = v48 - v49; \
+		f64 v51 = v29 * v46; \
+		f64 v52 = v27 * (0x0p+00); \
+		f64 v53 = v51 - v52; \
+		f64 v54 = v27 * v47; \
+		f64 v55 = v28 * v46; \
+		f64 v56 = v54 - v55; \
+		f64 v57 = v50 * v50; \
+		f64 v58 = v53 * v53; \
+		f64 v59 = v57 + v58; \
+		f64 v60 = v56 * v56; \
+		f64 v61 = v59 + v60; \
+		f64 v62 = __builtin_sqrt(v61); \
+		f64 v63 = (0x1p+00) / v62; \
+		f64 v64 = v63 * v50; \
+		f64 v65 = v63 * v53; \
+		f64 v66 = v63 * v56; \
+		f64 v67 = v28 * v66; \
+		f64 v68 = v29 * v65; \
+		f64 v69 = v67 - v68; \
+		f64 v70 = v29 * v64; \
+		f64 v71 = v27 * v66; \
+		f64 v72 = v70 - v71; \
+		f64 v73 = v27 * v65; \
+		f64 v74 = v28 * v64; \
+		f64 v75 = v73 - v74; \
+		f64 v76 = __builtin_sqrt(v35); \
+		f64 v77 = (0x1.921fb54442d18p+02) * v32; \
+		f64 v78 = Cos_f64_s(v77); \
+		f64 v79 = v76 * v78; \
+		f64 v80 = v79 * v64; \
+		f64 v81 = v79 * v65; \
+		f64 v82 = v79 * v66; \
+		f64 v83 = Sin_f64_s(v77); \
+		f64 v84 = v76 * v83; \
+		f64 v85 = v84 * v69; \
+		f64 v86 = v84 * v72; \
+		f64 v87 = v84 * v75; \
+		f64 v88 = v80 + v85; \
+		f64 v89 = v81 + v86; \
+		f64 v90 = v82 + v87; \
+		f64 v91 = (0x1p+00) - v35; \
+		f64 v92 = __builtin_sqrt(v91); \
+		f64 v93 = v92 * v27; \
+		f64 v94 = v92 * v28; \
+		f64 v95 = v92 * v29; \
+		f64 v96 = v88 + v93; \
+		f64 v97 = v89 + v94; \
+		f64 v98 = v90 + v95; \
+		f64 v99 = v96 * v96; \
+		u32 v100 = v99 < (0x1.87e92154ef7acp-665); \
+		f64 v101 = (0x1p+00) / v96; \
+		f64 v102 = v100 ? (0x1.249ad2594c37dp+332) : v101; \
+		f64 v103 = v97 * v97; \
+		u32 v104 = v103 < (0x1.87e92154ef7acp-665); \
+		f64 v105 = (0x1p+00) / v97; \
+		f64 v106 = v104 ? (0x1.249ad2594c37dp+332) : v105; \
+		f64 v107 = v98 * v98; \
+		u32 v108 = v107 < (0x1.87e92154ef7acp-665); \
+		f64 v109 = (0x1p+00) / v98; \
+		f64 v110 = v108 ? (0x1.249ad2594c37dp+332) : v109; \
+		x2 = 0ull; \
+		x3 = (0x0p+00); \
+		x4 = (-1ull); \
+		x5 = (0x1.7e43c8800759cp+996); \
+		x6 = 0ull; \
 		for (;;) { \
-			vu64 v116 = x6; \
-			vbool v117 = lt_i64(v116, splat_u64((u64)f1.axes[0].extent)); \
-			left115 |= m & ~v117, m &= v117; \
-			if (!any(m)) goto end115_##copy; \
-			if (unproved1 & 0x4ull && RARELY(doubtful(&span1_0, v116, m)) && strays(&check, 2, 1, 1, (const vu64[]){v116}, m, first, 0, 0, step)) return -1; \
-			vf64 v118 = bitcast_f64(gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v116), splat_u64(64)), m)); \
-			vf64 v119 = bitcast_f64(gather_u64(f1.data + 8, mul_u64(offsets(f1.axes[0], !plain, v116), splat_u64(64)), m)); \
-			vf64 v120 = bitcast_f64(gather_u64(f1.data + 16, mul_u64(offsets(f1.axes[0], !plain, v116), splat_u64(64)), m)); \
-			vf64 v121 = bitcast_f64(gather_u64(f1.data + 24, mul_u64(offsets(f1.axes[0], !plain, v116), splat_u64(64)), m)); \
-			vf64 v122 = bitcast_f64(gather_u64(f1.data + 32, mul_u64(offsets(f1.axes[0], !plain, v116), splat_u64(64)), m)); \
-			vf64 v123 = bitcast_f64(gather_u64(f1.data + 40, mul_u64(offsets(f1.axes[0], !plain, v116), splat_u64(64)), m)); \
-			vu64 pair124 = gather_u64(f1.data + 48, mul_u64(offsets(f1.axes[0], !plain, v116), splat_u64(64)), m); \
-			vu32 v124 = u64_to_u32(pair124); \
-			vu32 v125 = upper_halves(pair124); \
-			vu32 v126 = gather_u32(f1.data + 56, mul_u64(offsets(f1.axes[0], !plain, v116), splat_u64(64)), m); \
-			vf64 v127 = x5; \
-			vf64 v128 = sub_f64(v118, v27); \
-			vf64 v129 = mul_f64(v128, v105); \
-			vf64 v130 = sub_f64(v121, v27); \
-			vf64 v131 = mul_f64(v130, v105); \
-			vbool v132 = lt_f64(v129, v131); \
-			vbool v133 = lt_f64(v131, v129); \
-			vbool v134 = eq_f64(v129, v131); \
-			vu64 v135 = bitcast_u64(v129); \
-			vu64 v136 = bitcast_u64(v131); \
-			vu64 v137 = or_u64(v135, v136); \
-			vf64 v138 = bitcast_f64(v137); \
-			vf64 v139 = add_f64(v129, v131); \
-			vf64 v140 = select_f64(v134, v138, v139); \
-			vf64 v141 = select_f64(v133, v131, v140); \
-			vf64 v142 = select_f64(v132, v129, v141); \
-			vbool v143 = lt_f64(splat_f64((0x0p+00)), v142); \
-			vbool v144 = lt_f64(v142, splat_f64((0x0p+00))); \
-			vbool v145 = eq_f64(splat_f64((0x0p+00)), v142); \
-			vf64 v146 = add_f64(splat_f64((0x0p+00)), v142); \
-			vf64 v147 = select_f64(v145, splat_f64((0x0p+00)), v146); \
-			vf64 v148 = select_f64(v143, v142, v147); \
-			vf64 v149 = select_f64(v144, splat_f64((0x0p+00)), v148); \
-			vu64 v150 = and_u64(v135, v136); \
-			vf64 v151 = bitcast_f64(v150); \
-			vf64 v152 = select_f64(v134, v151, v139); \
-			vf64 v153 = select_f64(v132, v131, v152); \
-			vf64 v154 = select_f64(v133, v129, v153); \
-			vbool v155 = lt_f64(v127, v154); \
-			vbool v156 = lt_f64(v154, v127); \
-			vbool v157 = eq_f64(v127, v154); \
-			vu64 v158 = bitcast_u64(v127); \
-			vu64 v159 = bitcast_u64(v154); \
-			vu64 v160 = or_u64(v158, v159); \
-			vf64 v161 = bitcast_f64(v160); \
-			vf64 v162 = add_f64(v127, v154); \
-			vf64 v163 = select_f64(v157, v161, v162); \
-			vf64 v164 = select_f64(v156, v154, v163); \
-			vf64 v165 = select_f64(v155, v127, v164); \
-			vf64 v166 = sub_f64(v119, v28); \
-			vf64 v167 = mul_f64(v166, v109); \
-			vf64 v168 = sub_f64(v122, v28); \
-			vf64 v169 = mul_f64(v168, v109); \
-			vbool v170 = lt_f64(v167, v169); \
-			vbool v171 = lt_f64(v169, v167); \
-			vbool v172 = eq_f64(v167, v169); \
-			vu64 v173 = bitcast_u64(v167); \
-			vu64 v174 = bitcast_u64(v169); \
-			vu64 v175 = or_u64(v173, v174); \
-			vf64 v176 = bitcast_f64(v175); \
-			vf64 v177 = add_f64(v167, v169); \
-			vf64 v178 = select_f64(v172, v176, v177); \
-			vf64 v179 = select_f64(v171, v169, v178); \
-			vf64 v180 = select_f64(v170, v167, v179); \
-			vbool v181 = lt_f64(v149, v180); \
-			vbool v182 = lt_f64(v180, v149); \
-			vbool v183 = eq_f64(v149, v180); \
-			vu64 v184 = bitcast_u64(v149); \
-			vu64 v185 = bitcast_u64(v180); \
-			vu64 v186 = and_u64(v184, v185); \
-			vf64 v187 = bitcast_f64(v186); \
-			vf64 v188 = add_f64(v149, v180); \
-			vf64 v189 = select_f64(v183, v187, v188); \
-			vf64 v190 = select_f64(v181, v180, v189); \
-			vf64 v191 = select_f64(v182, v149, v190); \
-			vu64 v192 = and_u64(v173, v174); \
-			vf64 v193 = bitcast_f64(v192); \
-			vf64 v194 = select_f64(v172, v193, v177); \
-			vf64 v195 = select_f64(v170, v169, v194); \
-			vf64 v196 = select_f64(v171, v167, v195); \
-			vbool v197 = lt_f64(v165, v196); \
-			vbool v198 = lt_f64(v196, v165); \
-			vbool v199 = eq_f64(v165, v196); \
-			vu64 v200 = bitcast_u64(v165); \
-			vu64 v201 = bitcast_u64(v196); \
-			vu64 v202 = or_u64(v200, v201); \
-			vf64 v203 = bitcast_f64(v202); \
-			vf64 v204 = add_f64(v165, v196); \
-			vf64 v205 = select_f64(v199, v203, v204); \
-			vf64 v206 = select_f64(v198, v196, v205); \
-			vf64 v207 = select_f64(v197, v165, v206); \
-			vf64 v208 = sub_f64(v120, v29); \
-			vf64 v209 = mul_f64(v208, v113); \
-			vf64 v210 = sub_f64(v123, v29); \
-			vf64 v211 = mul_f64(v210, v113); \
-			vbool v212 = lt_f64(v209, v211); \
-			vbool v213 = lt_f64(v211, v209); \
-			vbool v214 = eq_f64(v209, v211); \
-			vu64 v215 = bitcast_u64(v209); \
-			vu64 v216 = bitcast_u64(v211); \
-			vu64 v217 = or_u64(v215, v216); \
-			vf64 v218 = bitcast_f64(v217); \
-			vf64 v219 = add_f64(v209, v211); \
-			vf64 v220 = select_f64(v214, v218, v219); \
-			vf64 v221 = select_f64(v213, v211, v220); \
-			vf64 v222 = select_f64(v212, v209, v221); \
-			vbool v223 = lt_f64(v191, v222); \
-			vbool v224 = lt_f64(v222, v191); \
-			vbool v225 = eq_f64(v191, v222); \
-			vu64 v226 = bitcast_u64(v191); \
-			vu64 v227 = bitcast_u64(v222); \
-			vu64 v228 = and_u64(v226, v227); \
-			vf64 v229 = bitcast_f64(v228); \
-			vf64 v230 = add_f64(v191, v222); \
-			vf64 v231 = select_f64(v225, v229, v230); \
-			vf64 v232 = select_f64(v223, v222, v231); \
-			vf64 v233 = select_f64(v224, v191, v232); \
-			vu64 v234 = and_u64(v215, v216); \
-			vf64 v235 = bitcast_f64(v234); \
-			vf64 v236 = select_f64(v214, v235, v219); \
-			vf64 v237 = select_f64(v212, v211, v236); \
-			vf64 v238 = select_f64(v213, v209, v237); \
-			vbool v239 = lt_f64(v207, v238); \
-			vbool v240 = lt_f64(v238, v207); \
-			vbool v241 = eq_f64(v207, v238); \
-			vu64 v242 = bitcast_u64(v207); \
-			vu64 v243 = bitcast_u64(v238); \
-			vu64 v244 = or_u64(v242, v243); \
-			vf64 v245 = bitcast_f64(v244); \
-			vf64 v246 = add_f64(v207, v238); \
-			vf64 v247 = select_f64(v241, v245, v246); \
-			vf64 v248 = select_f64(v240, v238, v247); \
-			vf64 v249 = select_f64(v239, v207, v248); \
-			vbool v250 = le_f64(v233, v249); \
-			vbool before251 = m, done251 = NONE; \
-			m = before251 & v250; \
-			if (any(m)) { \
-				vu64 v253 = i32_to_u64(v124); \
-				vu64 v254 = i32_to_u64(v125); \
-				vbool before255 = m, left256 = NONE; \
-				for (vu64 v257 = v253;; v257 = add_u64(v257, splat_u64(1))) { \
-					vbool more255 = lt_i64(v257, v254); \
-					left256 |= m & ~more255, m &= more255; \
-					if (!any(m)) goto end256_##copy; \
-					if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 1, (const vu64[]){v257}, m, first, 0, 0, step)) return -1; \
-					vf64 v258 = bitcast_f64(gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v257), splat_u64(72)), m)); \
-					vf64 v259 = bitcast_f64(gather_u64(f0.data + 8, mul_u64(offsets(f0.axes[0], !plain, v257), splat_u64(72)), m)); \
-					vf64 v260 = bitcast_f64(gather_u64(f0.data + 16, mul_u64(offsets(f0.axes[0], !plain, v257), splat_u64(72)), m)); \
-					vf64 v261 = bitcast_f64(gather_u64(f0.data + 24, mul_u64(offsets(f0.axes[0], !plain, v257), splat_u64(72)), m)); \
-					vf64 v262 = bitcast_f64(gather_u64(f0.data + 32, mul_u64(offsets(f0.axes[0], !plain, v257), splat_u64(72)), m)); \
-					vf64 v263 = bitcast_f64(gather_u64(f0.data + 40, mul_u64(offsets(f0.axes[0], !plain, v257), splat_u64(72)), m)); \
-					vf64 v264 = bitcast_f64(gather_u64(f0.data + 48, mul_u64(offsets(f0.axes[0], !plain, v257), splat_u64(72)), m)); \
-					vf64 v265 = bitcast_f64(gather_u64(f0.data + 56, mul_u64(offsets(f0.axes[0], !plain, v257), splat_u64(72)), m)); \
-					vf64 v266 = bitcast_f64(gather_u64(f0.data + 64, mul_u64(offsets(f0.axes[0], !plain, v257), splat_u64(72)), m)); \
-					vf64 v267 = sub_f64(v27, v258); \
-					vf64 v268 = sub_f64(v28, v259); \
-					vf64 v269 = sub_f64(v29, v260); \
-					vf64 v270 = mul_f64(v100, v266); \
-					vf64 v271 = mul_f64(v101, v265); \
-					vf64 v272 = sub_f64(v270, v271); \
-					vf64 v273 = mul_f64(v101, v264); \
-					vf64 v274 = mul_f64(v99, v266); \
-					vf64 v275 = sub_f64(v273, v274); \
-					vf64 v276 = mul_f64(v99, v265); \
-					vf64 v277 = mul_f64(v100, v264); \
-					vf64 v278 = sub_f64(v276, v277); \
-					vf64 v279 = mul_f64(v268, v263); \
-					vf64 v280 = mul_f64(v269, v262); \
-					vf64 v281 = sub_f64(v279, v280); \
-					vf64 v282 = mul_f64(v269, v261); \
-					vf64 v283 = mul_f64(v267, v263); \
-					vf64 v284 = sub_f64(v282, v283); \
-					vf64 v285 = mul_f64(v267, v262); \
-					vf64 v286 = mul_f64(v268, v261); \
-					vf64 v287 = sub_f64(v285, v286); \
-					vf64 v288 = mul_f64(v261, v272); \
-					vf64 v289 = mul_f64(v262, v275); \
-					vf64 v290 = add_f64(v288, v289); \
-					vf64 v291 = mul_f64(v263, v278); \
-					vf64 v292 = add_f64(v290, v291); \
-					vf64 v293 = mul_f64(v292, v292); \
-					vbool v294 = lt_f64(v293, splat_f64((0x1.87e92154ef7acp-665))); \
-					vf64 v295 = div_f64(splat_f64((0x1p+00)), v292); \
-					vf64 v296 = select_f64(v294, splat_f64((0x1.249ad2594c37dp+332)), v295); \
-					vf64 v297 = mul_f64(v267, v272); \
-					vf64 v298 = mul_f64(v268, v275); \
-					vf64 v299 = add_f64(v297, v298); \
-					vf64 v300 = mul_f64(v269, v278); \
-					vf64 v301 = add_f64(v299, v300); \
-					vf64 v302 = mul_f64(v99, v281); \
-					vf64 v303 = mul_f64(v100, v284); \
-					vf64 v304 = add_f64(v302, v303); \
-					vf64 v305 = mul_f64(v101, v287); \
-					vf64 v306 = add_f64(v304, v305); \
-					vf64 v307 = mul_f64(v264, v281); \
-					vf64 v308 = mul_f64(v265, v284); \
-					vf64 v309 = add_f64(v307, v308); \
-					vf64 v310 = mul_f64(v266, v287); \
-					vf64 v311 = add_f64(v309, v310); \
-					vf64 v312 = mul_f64(v301, v296); \
-					vf64 v313 = mul_f64(v306, v296); \
-					vf64 v314 = mul_f64(v311, v296); \
-					vbool v315 = le_f64(splat_f64((-0x1.ad7f29abcaf48p-24)), v312); \
-					vbool v316 = le_f64(splat_f64((-0x1.ad7f29abcaf48p-24)), v313); \
-					vbool v317 = and_bool(v315, v316); \
-					vf64 v318 = add_f64(v312, v313); \
-					vbool v319 = le_f64(v318, splat_f64((0x1.000001ad7f29bp+00))); \
-					vbool v320 = and_bool(v317, v319); \
-					vbool v321 = lt_f64(splat_f64((0x0p+00)), v314); \
-					vbool v322 = and_bool(v320, v321); \
-					vf64 v323 = select_f64(v322, v314, splat_f64((0x1.7e43c8800759cp+996))); \
-					vf64 v324 = x5; \
-					vbool v325 = lt_f64(v323, v324); \
-					vu64 v326 = x4; \
-					vu64 v327 = select_u64(v325, v257, v326); \
-					vf64 v328 = select_f64(v325, v323, v324); \
-					x4 = select_u64(m, v327, x4); \
-					x5 = select_f64(m, v328, x5); \
+			u64 v111 = x6; \
+			u32 v112 = (i64)v111 < (i64)(u64)f1.axes[0].extent; \
+			if (v112) { \
+			} \
+			else { \
+				goto end113_##copy; \
+			} \
+			if (RARELY(doubtful1(span1_0, v111)) && (plain || unproved1 & 0x4ull)) STRAYS1(2, 1, 1, first, 0, 0, v111, 0, 0); \
+			f64 v114 = AT(f64, f1.data + 64 * (offset(f1.axes[0], !plain, v111)) + 0); \
+			f64 v115 = AT(f64, f1.data + 64 * (offset(f1.axes[0], !plain, v111)) + 8); \
+			f64 v116 = AT(f64, f1.data + 64 * (offset(f1.axes[0], !plain, v111)) + 16); \
+			f64 v117 = AT(f64, f1.data + 64 * (offset(f1.axes[0], !plain, v111)) + 24); \
+			f64 v118 = AT(f64, f1.data + 64 * (offset(f1.axes[0], !plain, v111)) + 32); \
+			f64 v119 = AT(f64, f1.data + 64 * (offset(f1.axes[0], !plain, v111)) + 40); \
+			u32 v120 = AT(i32, f1.data + 64 * (offset(f1.axes[0], !plain, v111)) + 48); \
+			u32 v121 = AT(i32, f1.data + 64 * (offset(f1.axes[0], !plain, v111)) + 52); \
+			u32 v122 = AT(i32, f1.data + 64 * (offset(f1.axes[0], !plain, v111)) + 56); \
+			f64 v123 = x5; \
+			f64 v124 = v114 - v24; \
+			f64 v125 = v124 * v102; \
+			f64 v126 = v117 - v24; \
+			f64 v127 = v126 * v102; \
+			f64 v128 = v125 < v127 ? v125 : v127; \
+			u64 v129 = bitcast1_u64(v128); \
+			f64 v130 = v127 < v125 ? v127 : v125; \
+			u64 v131 = bitcast1_u64(v130); \
+			u64 v132 = v129 | v131; \
+			f64 v133 = bitcast1_f64(v132); \
+			u32 v134 = (0x0p+00) < v133; \
+			u32 v135 = v133 < (0x0p+00); \
+			u32 v136 = (0x0p+00) == v133; \
+			f64 v137 = (0x0p+00) + v133; \
+			f64 v138 = v136 ? (0x0p+00) : v137; \
+			f64 v139 = v134 ? v133 : v138; \
+			f64 v140 = v135 ? (0x0p+00) : v139; \
+			f64 v141 = v125 > v127 ? v125 : v127; \
+			u64 v142 = bitcast1_u64(v141); \
+			f64 v143 = v127 > v125 ? v127 : v125; \
+			u64 v144 = bitcast1_u64(v143); \
+			u64 v145 = v142 | v144; \
+			u64 v146 = v142 ^ v144; \
+			u64 v147 = v146 & (-9223372036854775808ull); \
+			u64 v148 = v145 ^ v147; \
+			f64 v149 = bitcast1_f64(v148); \
+			u32 v150 = v123 < v149; \
+			u32 v151 = v149 < v123; \
+			u32 v152 = v123 == v149; \
+			u64 v153 = bitcast1_u64(v123); \
+			u64 v154 = v153 | v148; \
+			f64 v155 = bitcast1_f64(v154); \
+			f64 v156 = v123 + v149; \
+			f64 v157 = v152 ? v155 : v156; \
+			f64 v158 = v151 ? v149 : v157; \
+			f64 v159 = v150 ? v123 : v158; \
+			f64 v160 = v115 - v25; \
+			f64 v161 = v160 * v106; \
+			f64 v162 = v118 - v25; \
+			f64 v163 = v162 * v106; \
+			f64 v164 = v161 < v163 ? v161 : v163; \
+			u64 v165 = bitcast1_u64(v164); \
+			f64 v166 = v163 < v161 ? v163 : v161; \
+			u64 v167 = bitcast1_u64(v166); \
+			u64 v168 = v165 | v167; \
+			f64 v169 = bitcast1_f64(v168); \
+			u32 v170 = v140 < v169; \
+			u32 v171 = v169 < v140; \
+			u32 v172 = v140 == v169; \
+			u64 v173 = bitcast1_u64(v140); \
+			u64 v174 = v173 & v168; \
+			f64 v175 = bitcast1_f64(v174); \
+			f64 v176 = v140 + v169; \
+			f64 v177 = v172 ? v175 : v176; \
+			f64 v178 = v170 ? v169 : v177; \
+			f64 v179 = v171 ? v140 : v178; \
+			f64 v180 = v161 > v163 ? v161 : v163; \
+			u64 v181 = bitcast1_u64(v180); \
+			f64 v182 = v163 > v161 ? v163 : v161; \
+			u64 v183 = bitcast1_u64(v182); \
+			u64 v184 = v181 | v183; \
+			u64 v185 = v181 ^ v183; \
+			u64 v186 = v185 & (-9223372036854775808ull); \
+			u64 v187 = v184 ^ v186; \
+			f64 v188 = bitcast1_f64(v187); \
+			u32 v189 = v159 < v188; \
+			u32 v190 = v188 < v159; \
+			u32 v191 = v159 == v188; \
+			u64 v192 = bitcast1_u64(v159); \
+			u64 v193 = v192 | v187; \
+			f64 v194 = bitcast1_f64(v193); \
+			f64 v195 = v159 + v188; \
+			f64 v196 = v191 ? v194 : v195; \
+			f64 v197 = v190 ? v188 : v196; \
+			f64 v198 = v189 ? v159 : v197; \
+			f64 v199 = v116 - v26; \
+			f64 v200 = v199 * v110; \
+			f64 v201 = v119 - v26; \
+			f64 v202 = v201 * v110; \
+			f64 v203 = v200 < v202 ? v200 : v202; \
+			u64 v204 = bitcast1_u64(v203); \
+			f64 v205 = v202 < v200 ? v202 : v200; \
+			u64 v206 = bitcast1_u64(v205); \
+			u64 v207 = v204 | v206; \
+			f64 v208 = bitcast1_f64(v207); \
+			u32 v209 = v179 < v208; \
+			u32 v210 = v208 < v179; \
+			u32 v211 = v179 == v208; \
+			u64 v212 = bitcast1_u64(v179); \
+			u64 v213 = v212 & v207; \
+			f64 v214 = bitcast1_f64(v213); \
+			f64 v215 = v179 + v208; \
+			f64 v216 = v211 ? v214 : v215; \
+			f64 v217 = v209 ? v208 : v216; \
+			f64 v218 = v210 ? v179 : v217; \
+			f64 v219 = v200 > v202 ? v200 : v202; \
+			u64 v220 = bitcast1_u64(v219); \
+			f64 v221 = v202 > v200 ? v202 : v200; \
+			u64 v222 = bitcast1_u64(v221); \
+			u64 v223 = v220 | v222; \
+			u64 v224 = v220 ^ v222; \
+			u64 v225 = v224 & (-9223372036854775808ull); \
+			u64 v226 = v223 ^ v225; \
+			f64 v227 = bitcast1_f64(v226); \
+			u32 v228 = v198 < v227; \
+			u32 v229 = v227 < v198; \
+			u32 v230 = v198 == v227; \
+			u64 v231 = bitcast1_u64(v198); \
+			u64 v232 = v231 | v226; \
+			f64 v233 = bitcast1_f64(v232); \
+			f64 v234 = v198 + v227; \
+			f64 v235 = v230 ? v233 : v234; \
+			f64 v236 = v229 ? v227 : v235; \
+			f64 v237 = v228 ? v198 : v236; \
+			u32 v238 = v218 <= v237; \
+			if (v238) { \
+				u64 v239 = (i64)(i32)v120; \
+				u64 v240 = (i64)(i32)v121; \
+				if (plain && (i64)v239 < (i64)v240) { \
+					const u64 v241 = v239; \
+					if (RARELY(doubtful1(span0_0, v241)) && (plain || unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v241, 0, 0); \
 				} \
-				end256_##copy:; \
-				m = before255; \
-				vu64 v329 = add_u64(v116, splat_u64(1ull)); \
-				x6 = select_u64(m, v329, x6); \
+				if (plain && (i64)v239 < (i64)v240) { \
+					const u64 v241 = v240 - 1; \
+					if (RARELY(doubtful1(span0_0, v241)) && (plain || unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v241, 0, 0); \
+				} \
+				for (u64 v241 = v239; (i64)v241 < (i64)v240; v241++) { \
+					if (!plain && RARELY(doubtful1(span0_0, v241)) && (plain || unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v241, 0, 0); \
+					f64 v242 = AT(f64, f0.data + 72 * (offset(f0.axes[0], !plain, v241)) + 0); \
+					f64 v243 = AT(f64, f0.data + 72 * (offset(f0.axes[0], !plain, v241)) + 8); \
+					f64 v244 = AT(f64, f0.data + 72 * (offset(f0.axes[0], !plain, v241)) + 16); \
+					f64 v245 = AT(f64, f0.data + 72 * (offset(f0.axes[0], !plain, v241)) + 24); \
+					f64 v246 = AT(f64, f0.data + 72 * (offset(f0.axes[0], !plain, v241)) + 32); \
+					f64 v247 = AT(f64, f0.data + 72 * (offset(f0.axes[0], !plain, v241)) + 40); \
+					f64 v248 = AT(f64, f0.data + 72 * (offset(f0.axes[0], !plain, v241)) + 48); \
+					f64 v249 = AT(f64, f0.data + 72 * (offset(f0.axes[0], !plain, v241)) + 56); \
+					f64 v250 = AT(f64, f0.data + 72 * (offset(f0.axes[0], !plain, v241)) + 64); \
+					f64 v251 = v24 - v242; \
+					f64 v252 = v25 - v243; \
+					f64 v253 = v26 - v244; \
+					f64 v254 = v97 * v250; \
+					f64 v255 = v98 * v249; \
+					f64 v256 = v254 - v255; \
+					f64 v257 = v98 * v248; \
+					f64 v258 = v96 * v250; \
+					f64 v259 = v257 - v258; \
+					f64 v260 = v96 * v249; \
+					f64 v261 = v97 * v248; \
+					f64 v262 = v260 - v261; \
+					f64 v263 = v252 * v247; \
+					f64 v264 = v253 * v246; \
+					f64 v265 = v263 - v264; \
+					f64 v266 = v253 * v245; \
+					f64 v267 = v251 * v247; \
+					f64 v268 = v266 - v267; \
+					f64 v269 = v251 * v246; \
+					f64 v270 = v252 * v245; \
+					f64 v271 = v269 - v270; \
+					f64 v272 = v245 * v256; \
+					f64 v273 = v246 * v259; \
+					f64 v274 = v272 + v273; \
+					f64 v275 = v247 * v262; \
+					f64 v276 = v274 + v275; \
+					f64 v277 = v276 * v276; \
+					u32 v278 = v277 < (0x1.87e92154ef7acp-665); \
+					f64 v279 = (0x1p+00) / v276; \
+					f64 v280 = v278 ? (0x1.249ad2594c37dp+332) : v279; \
+					f64 v281 = v251 * v256; \
+					f64 v282 = v252 * v259; \
+					f64 v283 = v281 + v282; \
+					f64 v284 = v253 * v262; \
+					f64 v285 = v283 + v284; \
+					f64 v286 = v96 * v265; \
+					f64 v287 = v97 * v268; \
+					f64 v288 = v286 + v287; \
+					f64 v289 = v98 * v271; \
+					f64 v290 = v288 + v289; \
+					f64 v291 = v248 * v265; \
+					f64 v292 = v249 * v268; \
+					f64 v293 = v291 + v292; \
+					f64 v294 = v250 * v271; \
+					f64 v295 = v293 + v294; \
+					f64 v296 = v285 * v280; \
+					f64 v297 = v290 * v280; \
+					f64 v298 = v295 * v280; \
+					u32 v299 = (-0x1.ad7f29abcaf48p-24) <= v296; \
+					u32 v300 = (-0x1.ad7f29abcaf48p-24) <= v297; \
+					u32 v301 = v299 & v300; \
+					f64 v302 = v296 + v297; \
+					u32 v303 = v302 <= (0x1.000001ad7f29bp+00); \
+					u32 v304 = v301 & v303; \
+					u32 v305 = (0x0p+00) < v298; \
+					u32 v306 = v304 & v305; \
+					f64 v307 = v306 ? v298 : (0x1.7e43c8800759cp+996); \
+					f64 v308 = x5; \
+					u32 v309 = v307 < v308; \
+					u64 v310 = x4; \
+					u64 v311 = v309 ? v241 : v310; \
+					f64 v312 = v307 < v308 ? v307 : v308; \
+					x4 = v311; \
+					x5 = v312; \
+				} \
+				end313_##copy:; \
+				u64 v314 = v111 + 1ull; \
+				x6 = v314; \
 			} \
-			end252_##copy:; \
-			done251 = m; \
-			m = before251 & ~v250; \
-			{ \
-				vu64 v331 = i32_to_u64(v126); \
-				x6 = select_u64(m, v331, x6); \
+			else { \
+				u64 v315 = (i64)(i32)v122; \
+				x6 = v315; \
 			} \
-			end330_##copy:; \
-			m = before251; \
 		} \
-		end115_##copy:; \
-		m = before114; \
-		vu64 v332 = x4; \
-		vf64 v333 = x5; \
-		vbool v334 = lt_i64(v332, splat_u64(0ull)); \
-		vbool before335 = m, done335 = NONE; \
-		m = before335 & v334; \
-		{ \
-			x2 = select_u64(m, splat_u64((-1ull)), x2); \
-			x3 = select_f64(m, v333, x3); \
+		end113_##copy:; \
+		u64 v316 = x4; \
+		f64 v317 = x5; \
+		u32 v318 = (i64)v316 < (i64)0ull; \
+		if (v318) { \
+			x2 = (-1ull); \
+			x3 = v317; \
 		} \
-		end336_##copy:; \
-		done335 = m; \
-		m = before335 & ~v334; \
-		if (any(m)) { \
-			vf64 v338 = mul_f64(v333, v99); \
-			vf64 v339 = mul_f64(v333, v100); \
-			vf64 v340 = mul_f64(v333, v101); \
-			vf64 v341 = add_f64(v27, v338); \
-			vf64 v342 = add_f64(v28, v339); \
-			vf64 v343 = add_f64(v29, v340); \
-			if (unproved0 & 0x10ull && RARELY(doubtful(&span0_0, v332, m)) && strays(&check, 4, 0, 1, (const vu64[]){v332}, m, first, 0, 0, step)) return -1; \
-			vf64 v344 = bitcast_f64(gather_u64(f0.data + 24, mul_u64(offsets(f0.axes[0], !plain, v332), splat_u64(72)), m)); \
-			vf64 v345 = bitcast_f64(gather_u64(f0.data + 32, mul_u64(offsets(f0.axes[0], !plain, v332), splat_u64(72)), m)); \
-			vf64 v346 = bitcast_f64(gather_u64(f0.data + 40, mul_u64(offsets(f0.axes[0], !plain, v332), splat_u64(72)), m)); \
-			vf64 v347 = bitcast_f64(gather_u64(f0.data + 48, mul_u64(offsets(f0.axes[0], !plain, v332), splat_u64(72)), m)); \
-			vf64 v348 = bitcast_f64(gather_u64(f0.data + 56, mul_u64(offsets(f0.axes[0], !plain, v332), splat_u64(72)), m)); \
-			vf64 v349 = bitcast_f64(gather_u64(f0.data + 64, mul_u64(offsets(f0.axes[0], !plain, v332), splat_u64(72)), m)); \
-			vf64 v350 = mul_f64(v345, v349); \
-			vf64 v351 = mul_f64(v346, v348); \
-			vf64 v352 = sub_f64(v350, v351); \
-			vf64 v353 = mul_f64(v346, v347); \
-			vf64 v354 = mul_f64(v344, v349); \
-			vf64 v355 = sub_f64(v353, v354); \
-			vf64 v356 = mul_f64(v344, v348); \
-			vf64 v357 = mul_f64(v345, v347); \
-			vf64 v358 = sub_f64(v356, v357); \
-			vf64 v359 = mul_f64(v352, v352); \
-			vf64 v360 = mul_f64(v355, v355); \
-			vf64 v361 = add_f64(v359, v360); \
-			vf64 v362 = mul_f64(v358, v358); \
-			vf64 v363 = add_f64(v361, v362); \
-			vf64 v364 = sqrt_f64(v363); \
-			vf64 v365 = div_f64(splat_f64((0x1p+00)), v364); \
-			vf64 v366 = mul_f64(v365, v352); \
-			vf64 v367 = mul_f64(v365, v355); \
-			vf64 v368 = mul_f64(v365, v358); \
-			vf64 v369 = mul_f64(v366, v99); \
-			vf64 v370 = mul_f64(v367, v100); \
-			vf64 v371 = add_f64(v369, v370); \
-			vf64 v372 = mul_f64(v368, v101); \
-			vf64 v373 = add_f64(v371, v372); \
-			vbool v374 = lt_f64(splat_f64((0x0p+00)), v373); \
-			vf64 v375 = mul_f64(splat_f64((-0x1p+00)), v366); \
-			vf64 v376 = mul_f64(splat_f64((-0x1p+00)), v367); \
-			vf64 v377 = mul_f64(splat_f64((-0x1p+00)), v368); \
-			vf64 v378 = select_f64(v374, v375, v366); \
-			vf64 v379 = select_f64(v374, v376, v367); \
-			vf64 v380 = select_f64(v374, v377, v368); \
-			vf64 v381 = mul_f64(v378, v378); \
-			vf64 v382 = mul_f64(v379, v379); \
-			vf64 v383 = mul_f64(v380, v380); \
-			vbool v384 = le_f64(v382, v381); \
-			vbool v385 = le_f64(v383, v381); \
-			vbool v386 = and_bool(v384, v385); \
-			vbool v387 = le_f64(v383, v382); \
-			vu64 v388 = select_u64(v387, splat_u64(1ull), splat_u64(2ull)); \
-			vu64 v389 = select_u64(v386, splat_u64(0ull), v388); \
-			vbool v390 = eq_i64(v389, splat_u64(0ull)); \
-			vbool v391 = eq_i64(v389, splat_u64(1ull)); \
-			vf64 v392 = select_f64(v391, v379, v380); \
-			vf64 v393 = select_f64(v390, v378, v392); \
-			vbool v394 = lt_f64(v393, splat_f64((0x0p+00))); \
-			vu64 v395 = mul_u64(v389, splat_u64(2ull)); \
-			vu64 v396 = add_u64(v395, splat_u64(1ull)); \
-			vu64 v397 = select_u64(v394, v396, v395); \
-			if (unproved3 & 0x20ull && RARELY(doubtful(&span3_0, v397, m)) && strays(&check, 5, 3, 1, (const vu64[]){v397}, m, first, 0, 0, step)) return -1; \
-			vu32 v398 = gather_u32(f3.data + 0, mul_u64(offsets(f3.axes[0], !plain, v397), splat_u64(4)), m); \
-			vu64 v399 = i32_to_u64(v398); \
-			x7 = v399; \
-			vbool before400 = m, left401 = NONE; \
+		else { \
+			f64 v319 = v317 * v96; \
+			f64 v320 = v317 * v97; \
+			f64 v321 = v317 * v98; \
+			f64 v322 = v24 + v319; \
+			f64 v323 = v25 + v320; \
+			f64 v324 = v26 + v321; \
+			if (RARELY(doubtful1(span0_0, v316)) && (plain || unproved0 & 0x10ull)) STRAYS1(4, 0, 1, first, 0, 0, v316, 0, 0); \
+			f64 v325 = AT(f64, f0.data + 72 * (offset(f0.axes[0], !plain, v316)) + 24); \
+			f64 v326 = AT(f64, f0.data + 72 * (offset(f0.axes[0], !plain, v316)) + 32); \
+			f64 v327 = AT(f64, f0.data + 72 * (offset(f0.axes[0], !plain, v316)) + 40); \
+			f64 v328 = AT(f64, f0.data + 72 * (offset(f0.axes[0], !plain, v316)) + 48); \
+			f64 v329 = AT(f64, f0.data + 72 * (offset(f0.axes[0], !plain, v316)) + 56); \
+			f64 v330 = AT(f64, f0.data + 72 * (offset(f0.axes[0], !plain, v316)) + 64); \
+			f64 v331 = v326 * v330; \
+			f64 v332 = v327 * v329; \
+			f64 v333 = v331 - v332; \
+			f64 v334 = v327 * v328; \
+			f64 v335 = v325 * v330; \
+			f64 v336 = v334 - v335; \
+			f64 v337 = v325 * v329; \
+			f64 v338 = v326 * v328; \
+			f64 v339 = v337 - v338; \
+			f64 v340 = v333 * v333; \
+			f64 v341 = v336 * v336; \
+			f64 v342 = v340 + v341; \
+			f64 v343 = v339 * v339; \
+			f64 v344 = v342 + v343; \
+			f64 v345 = __builtin_sqrt(v344); \
+			f64 v346 = (0x1p+00) / v345; \
+			f64 v347 = v346 * v333; \
+			f64 v348 = v346 * v336; \
+			f64 v349 = v346 * v339; \
+			f64 v350 = v347 * v96; \
+			f64 v351 = v348 * v97; \
+			f64 v352 = v350 + v351; \
+			f64 v353 = v349 * v98; \
+			f64 v354 = v352 + v353; \
+			u32 v355 = (0x0p+00) < v354; \
+			f64 v356 = (-0x1p+00) * v347; \
+			f64 v357 = (-0x1p+00) * v348; \
+			f64 v358 = (-0x1p+00) * v349; \
+			f64 v359 = v355 ? v356 : v347; \
+			f64 v360 = v355 ? v357 : v348; \
+			f64 v361 = v355 ? v358 : v349; \
+			f64 v362 = v359 * v359; \
+			f64 v363 = v360 * v360; \
+			f64 v364 = v361 * v361; \
+			u32 v365 = v363 <= v362; \
+			u32 v366 = v364 <= v362; \
+			u32 v367 = v365 & v366; \
+			u32 v368 = v364 <= v363; \
+			u32 v369 = v368 ? 1u : 2u; \
+			u32 v370 = v367 ? 0u : v369; \
+			u32 v371 = v370 == 0u; \
+			u32 v372 = v370 == 1u; \
+			f64 v373 = v372 ? v360 : v361; \
+			f64 v374 = v371 ? v359 : v373; \
+			u32 v375 = v374 < (0x0p+00); \
+			u32 v376 = v370 * 2u; \
+			u32 v377 = v376 + 1u; \
+			u32 v378 = v375 ? v377 : v376; \
+			u64 v379 = (i64)(i32)v378; \
+			if (RARELY(doubtful1(span3_0, v379)) && (plain || unproved3 & 0x20ull)) STRAYS1(5, 3, 1, first, 0, 0, v379, 0, 0); \
+			u32 v380 = AT(i32, f3.data + 4 * (offset(f3.axes[0], !plain, v379)) + 0); \
+			u64 v381 = (i64)(i32)v380; \
+			x7 = v381; \
 			for (;;) { \
-				vu64 v402 = x7; \
-				if (unproved2 & 0x40ull && RARELY(doubtful(&span2_0, v402, m)) && strays(&check, 6, 2, 1, (const vu64[]){v402}, m, first, 0, 0, step)) return -1; \
-				vu32 v403 = gather_u32(f2.data + 16, mul_u64(offsets(f2.axes[0], !plain, v402), splat_u64(24)), m); \
-				vbool v404 = lt_i32(v403, splat_u32(0u)); \
-				left401 |= m & ~v404, m &= v404; \
-				if (!any(m)) goto end401_##copy; \
-				if (unproved2 & 0x80ull && RARELY(doubtful(&span2_0, v402, m)) && strays(&check, 7, 2, 1, (const vu64[]){v402}, m, first, 0, 0, step)) return -1; \
-				vf64 v405 = bitcast_f64(gather_u64(f2.data + 0, mul_u64(offsets(f2.axes[0], !plain, v402), splat_u64(24)), m)); \
-				vu64 pair406 = gather_u64(f2.data + 8, mul_u64(offsets(f2.axes[0], !plain, v402), splat_u64(24)), m); \
-				vu32 v406 = u64_to_u32(pair406); \
-				vu32 v407 = upper_halves(pair406); \
-				vu64 v408 = i32_to_u64(v406); \
-				vbool v409 = eq_i64(v408, splat_u64(0ull)); \
-				vbool v410 = eq_i64(v408, splat_u64(1ull)); \
-				vf64 v411 = select_f64(v410, v342, v343); \
-				vf64 v412 = select_f64(v409, v341, v411); \
-				vbool v413 = lt_f64(v412, v405); \
-				vu64 v414 = add_u64(v402, splat_u64(1ull)); \
-				vu64 v415 = i32_to_u64(v407); \
-				vu64 v416 = select_u64(v413, v414, v415); \
-				x7 = select_u64(m, v416, x7); \
+				u64 v382 = x7; \
+				if (RARELY(doubtful1(span2_0, v382)) && (plain || unproved2 & 0x40ull)) STRAYS1(6, 2, 1, first, 0, 0, v382, 0, 0); \
+				u32 v383 = AT(i32, f2.data + 24 * (offset(f2.axes[0], !plain, v382)) + 16); \
+				u32 v384 = (i32)v383 < (i32)0u; \
+				if (v384) { \
+				} \
+				else { \
+					goto end385_##copy; \
+				} \
+				if (RARELY(doubtful1(span2_0, v382)) && (plain || unproved2 & 0x80ull)) STRAYS1(7, 2, 1, first, 0, 0, v382, 0, 0); \
+				f64 v386 = AT(f64, f2.data + 24 * (offset(f2.axes[0], !plain, v382)) + 0); \
+				u32 v387 = AT(i32, f2.data + 24 * (offset(f2.axes[0], !plain, v382)) + 8); \
+				u32 v388 = AT(i32, f2.data + 24 * (offset(f2.axes[0], !plain, v382)) + 12); \
+				u32 v389 = v387 == 0u; \
+				u32 v390 = v387 == 1u; \
+				f64 v391 = v390 ? v323 : v324; \
+				f64 v392 = v389 ? v322 : v391; \
+				u32 v393 = v392 < v386; \
+				u64 v394 = v382 + 1ull; \
+				u64 v395 = (i64)(i32)v388; \
+				u64 v396 = v393 ? v394 : v395; \
+				x7 = v396; \
 			} \
-			end401_##copy:; \
-			m = before400; \
-			vu64 v417 = x7; \
-			if (unproved2 & 0x100ull && RARELY(doubtful(&span2_0, v417, m)) && strays(&check, 8, 2, 1, (const vu64[]){v417}, m, first, 0, 0, step)) return -1; \
-			vu32 v418 = gather_u32(f2.data + 16, mul_u64(offsets(f2.axes[0], !plain, v417), splat_u64(24)), m); \
-			vu64 v419 = i32_to_u64(v418); \
-			x2 = select_u64(m, v419, x2); \
-			x3 = select_f64(m, v333, x3); \
+			end385_##copy:; \
+			u64 v397 = x7; \
+			if (RARELY(doubtful1(span2_0, v397)) && (plain || unproved2 & 0x100ull)) STRAYS1(8, 2, 1, first, 0, 0, v397, 0, 0); \
+			u32 v398 = AT(i32, f2.data + 24 * (offset(f2.axes[0], !plain, v397)) + 16); \
+			u64 v399 = (i64)(i32)v398; \
+			x2 = v399; \
+			x3 = v317; \
 		} \
-		end337_##copy:; \
-		m = before335; \
-		vu64 v420 = x2; \
-		vf64 v421 = x3; \
-		vbool v422 = lt_i64(v420, splat_u64(0ull)); \
-		vbool before423 = m, done423 = NONE; \
-		m = before423 & v422; \
-		{ \
-			vf64 v425 = x1; \
-			vf64 v426 = add_f64(v425, splat_f64((0x1p+00))); \
-			x1 = select_f64(m, v426, x1); \
+		u64 v400 = x2; \
+		f64 v401 = x3; \
+		u32 v402 = (i64)v400 < (i64)0ull; \
+		if (v402) { \
+			f64 v403 = x1; \
+			f64 v404 = v403 + (0x1p+00); \
+			x1 = v404; \
 		} \
-		end424_##copy:; \
-		done423 = m; \
-		m = before423 & ~v422; \
-		if (any(m)) { \
-			if (unproved6 & 0x200ull && RARELY(doubtful(&span6_0, ramp(first, step), m) || doubtful(&span6_1, v420, m)) && strays(&check, 9, 6, 2, (const vu64[]){ramp(first, step), v420}, m, first, 0, 0, step)) return -1; \
-			vu64 pair428 = gather_u64(f6.data + 0, mul_u64(add_u64(offsets(f6.axes[0], !plain, ramp(first, step)), offsets(f6.axes[1], !plain, v420)), splat_u64(8)), m); \
-			vf32 v428 = bitcast_f32(u64_to_u32(pair428)); \
-			vf32 v429 = bitcast_f32(upper_halves(pair428)); \
-			vf32 v430 = add_f32(v428, splat_f32((0x1p+00f))); \
-			vf32 v431 = f64_to_f32(v421); \
-			vf32 v432 = add_f32(v429, v431); \
-			if (unproved6 & 0x400ull && RARELY(doubtful(&span6_0, ramp(first, step), m) || doubtful(&span6_1, v420, m)) && strays(&check, 10, 6, 2, (const vu64[]){ramp(first, step), v420}, m, first, 0, 0, step)) return -1; \
-			scatter_u32(f6.data + 0, mul_u64(add_u64(offsets(f6.axes[0], !plain, ramp(first, step)), offsets(f6.axes[1], !plain, v420)), splat_u64(8)), m, bitcast_u32(v430)); \
-			scatter_u32(f6.data + 4, mul_u64(add_u64(offsets(f6.axes[0], !plain, ramp(first, step)), offsets(f6.axes[1], !plain, v420)), splat_u64(8)), m, bitcast_u32(v432)); \
+		else { \
+			if (RARELY(doubtful1(span6_0, first) || doubtful1(span6_1, v400)) && (plain || unproved6 & 0x200ull)) STRAYS1(9, 6, 2, first, 0, 0, first, v400, 0); \
+			f32 v405 = AT(f32, f6.data + 8 * (offset(f6.axes[0], !plain, first) + offset(f6.axes[1], !plain, v400)) + 0); \
+			f32 v406 = AT(f32, f6.data + 8 * (offset(f6.axes[0], !plain, first) + offset(f6.axes[1], !plain, v400)) + 4); \
+			f32 v407 = v405 + (0x1p+00f); \
+			f32 v408 = (f32)v401; \
+			f32 v409 = v406 + v408; \
+			if (RARELY(doubtful1(span6_0, first) || doubtful1(span6_1, v400)) && (plain || unproved6 & 0x400ull)) STRAYS1(10, 6, 2, first, 0, 0, first, v400, 0); \
+			AT(f32, f6.data + 8 * (offset(f6.axes[0], !plain, first) + offset(f6.axes[1], !plain, v400)) + 0) = v407; \
+			AT(f32, f6.data + 8 * (offset(f6.axes[0], !plain, first) + offset(f6.axes[1], !plain, v400)) + 4) = v409; \
 		} \
-		end427_##copy:; \
-		m = before423; \
 	} \
-	end433_##copy:; \
-	for (u64 v434 = 0ull; (i64)v434 < (i64)(u64)f6.axes[1].extent; v434++) { \
-		if (!plain && RARELY(unproved6 & 0x800ull) && strays(&check, 11, 6, 2, (const vu64[]){ramp(first, step), splat_u64(v434)}, m, first, 0, 0, step)) return -1; \
-		vu64 pair435 = even(f6.axes[0], !plain, PLAIN, first, step) ? load_u64(f6.data + 8 * (offset(f6.axes[1], !plain, v434) + offset(f6.axes[0], !plain, first)) + 0, 8 * f6.axes[0].stride * step, m, quick) : gather_u64(f6.data + 8 * (offset(f6.axes[1], !plain, v434)) + 0, mul_u64(offsets(f6.axes[0], !plain, ramp(first, step)), splat_u64(8)), m); \
-		vf32 v435 = bitcast_f32(u64_to_u32(pair435)); \
-		vf32 v436 = bitcast_f32(upper_halves(pair435)); \
-		vbool v437 = lt_f32(v435, splat_f32((0x1p+00f))); \
-		vf32 v438 = select_f32(v437, splat_f32((0x1p+00f)), v435); \
-		vf32 v439 = div_f32(v436, v438); \
-		vf64 v440 = f32_to_f64(v439); \
-		vf64 v441 = div_f64(v440, splat_f64(p8)); \
-		vf64 v442 = add_f64(v441, splat_f64((0x1p-01))); \
-		vf64 v443 = floor_f64(v442); \
-		vbool v444 = lt_f64(v443, splat_f64((0x1p+00))); \
-		vf64 v445 = select_f64(v444, splat_f64((0x1p+00)), v443); \
-		vf32 v446 = f64_to_f32(v445); \
-		f32 v447 = (f32)v11; \
-		vf32 v448 = div_f32(v435, splat_f32(v447)); \
-		if (!plain && RARELY(unproved6 & 0x1000ull) && strays(&check, 12, 6, 2, (const vu64[]){ramp(first, step), splat_u64(v434)}, m, first, 0, 0, step)) return -1; \
-		even(f6.axes[0], !plain, PLAIN, first, step) ? store_u32(f6.data + 8 * (offset(f6.axes[1], !plain, v434) + offset(f6.axes[0], !plain, first)) + 0, 8 * f6.axes[0].stride * step, m, quick, bitcast_u32(v448)) : scatter_u32(f6.data + 8 * (offset(f6.axes[1], !plain, v434)) + 0, mul_u64(offsets(f6.axes[0], !plain, ramp(first, step)), splat_u64(8)), m, bitcast_u32(v448)); \
-		even(f6.axes[0], !plain, PLAIN, first, step) ? store_u32(f6.data + 8 * (offset(f6.axes[1], !plain, v434) + offset(f6.axes[0], !plain, first)) + 4, 8 * f6.axes[0].stride * step, m, quick, bitcast_u32(v446)) : scatter_u32(f6.data + 8 * (offset(f6.axes[1], !plain, v434)) + 4, mul_u64(offsets(f6.axes[0], !plain, ramp(first, step)), splat_u64(8)), m, bitcast_u32(v446)); \
+	end410_##copy:; \
+	for (u64 v411 = 0ull; (i64)v411 < (i64)(u64)f6.axes[1].extent; v411++) { \
+		if (!plain && RARELY(unproved6 & 0x800ull)) STRAYS1(11, 6, 2, first, 0, 0, first, v411, 0); \
+		f32 v412 = AT(f32, f6.data + 8 * (offset(f6.axes[0], !plain, first) + offset(f6.axes[1], !plain, v411)) + 0); \
+		f32 v413 = AT(f32, f6.data + 8 * (offset(f6.axes[0], !plain, first) + offset(f6.axes[1], !plain, v411)) + 4); \
+		f32 v414 = (0x1p+00f) > v412 ? (0x1p+00f) : v412; \
+		f32 v415 = v413 / v414; \
+		f64 v416 = (f64)v415; \
+		f64 v417 = v416 / p8; \
+		f64 v418 = v417 + (0x1p-01); \
+		f64 v419 = __builtin_floor(v418); \
+		f64 v420 = (0x1p+00) > v419 ? (0x1p+00) : v419; \
+		f32 v421 = (f32)v420; \
+		f32 v422 = (f32)v11; \
+		f32 v423 = v412 / v422; \
+		if (!plain && RARELY(unproved6 & 0x1000ull)) STRAYS1(12, 6, 2, first, 0, 0, first, v411, 0); \
+		AT(f32, f6.data + 8 * (offset(f6.axes[0], !plain, first) + offset(f6.axes[1], !plain, v411)) + 0) = v423; \
+		AT(f32, f6.data + 8 * (offset(f6.axes[0], !plain, first) + offset(f6.axes[1], !plain, v411)) + 4) = v421; \
 	} \
-	end449_##copy:; \
-	vf64 v450 = x1; \
-	vf64 v451 = div_f64(v450, splat_f64(v11)); \
-	vf64 v452 = mul_f64(v451, v10); \
-	vf64 v453 = div_f64(v452, splat_f64(p16)); \
-	sum7 = accumulate_f64(sum7, f7.data, quick ? v453 : select_f64(m, v453, splat_f64(0))); \
+	end424_##copy:; \
+	f64 v425 = x1; \
+	f64 v426 = v425 / v11; \
+	f64 v427 = v426 * v10; \
+	f64 v428 = v427 / p16; \
+	terms7 = stage(&sum7, terms7, f7.data, v428); \
 }
 APART int kernel1(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 8 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	const f64 p8 = AT(f64, params + 8);
 	const f64 p16 = AT(f64, params + 16);
-	view f0 = ((const view *)block)[0]; // Walls.Triangles
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Walls.Nodes
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Walls.Cuts
-	f2.axes[0].stride = 1;
-	view f3 = ((const view *)block)[3]; // Walls.Roots
-	f3.axes[0].stride = 1;
-	view f4 = ((const view *)block)[4]; // Sites
-	f4.axes[0].stride = 1;
-	view f5 = ((const view *)block)[5]; // Patches
-	f5.axes[0].stride = 1;
-	view f6 = ((const view *)block)[6]; // Links
-	f6.axes[1].stride = 1;
-	view f7 = ((const view *)block)[7]; // Leak
-	exact sum7 = {splat_f64(0), splat_f64(0)};
+	view f0 = views[0]; // Walls.Triangles
+	from_zero(&f0, 1, 72);
+	view f1 = views[1]; // Walls.Nodes
+	from_zero(&f1, 1, 64);
+	view f2 = views[2]; // Walls.Cuts
+	from_zero(&f2, 1, 24);
+	view f3 = views[3]; // Walls.Roots
+	from_zero(&f3, 1, 4);
+	view f4 = views[4]; // Sites
+	from_zero(&f4, 1, 48);
+	view f5 = views[5]; // Patches
+	from_zero(&f5, 1, 16);
+	view f6 = views[6]; // Links
+	from_zero(&f6, 2, 8);
+	view f7 = views[7]; // Leak
+	staged sum7;
+	u64 terms7 = start_staged(&sum7);
 	i64 *record = (i64 *)(params + 32);
 	const checker check = {record, record + 8, 8, 0};
 	const u64 unproved0 = check.table[0];
-	span span0_0;
-	slide slide0_0;
-	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[0]);
+	span1 span0_0;
+	const slide1 slide0_0 = start_slide1(&span0_0, &check, 0, 0);
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
 	const u64 unproved2 = check.table[2];
-	span span2_0;
-	slide slide2_0;
-	start_slide(&slide2_0, &span2_0, &check, 2, 0, range.step[0]);
+	span1 span2_0;
+	const slide1 slide2_0 = start_slide1(&span2_0, &check, 2, 0);
 	const u64 unproved3 = check.table[3];
-	span span3_0;
-	slide slide3_0;
-	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[0]);
+	span1 span3_0;
+	const slide1 slide3_0 = start_slide1(&span3_0, &check, 3, 0);
 	const u64 unproved4 = check.table[4];
-	span span4_0;
-	slide slide4_0;
-	start_slide(&slide4_0, &span4_0, &check, 4, 0, range.step[0]);
+	span1 span4_0;
+	const slide1 slide4_0 = start_slide1(&span4_0, &check, 4, 0);
 	const u64 unproved5 = check.table[5];
 	const u64 unproved6 = check.table[6];
-	span span6_0;
-	slide slide6_0;
-	start_slide(&slide6_0, &span6_0, &check, 6, 0, range.step[0]);
-	span span6_1;
-	slide slide6_1;
-	start_slide(&slide6_1, &span6_1, &check, 6, 1, range.step[0]);
+	span1 span6_0;
+	const slide1 slide6_0 = start_slide1(&span6_0, &check, 6, 0);
+	span1 span6_1;
+	const slide1 slide6_1 = start_slide1(&span6_1, &check, 6, 1);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f4.axes[0].gap && !f1.axes[0].gap && !f0.axes[0].gap && !f3.axes[0].gap && !f2.axes[0].gap && !f6.axes[0].gap && !f6.axes[1].gap && !(unproved0 & 0x8ull) && !(unproved5 & 0x1ull) && !(unproved6 & 0x1800ull);
+	const int is_plain = COPIES && stride == 1 && !f4.axes[0].gap && !f1.axes[0].gap && !f0.axes[0].gap && !f3.axes[0].gap && !f2.axes[0].gap && !f6.axes[0].gap && !f6.axes[1].gap && FLAG(QUICK_TESTS_SUFFICE) && !(unproved5 & 0x1ull) && !(unproved6 & 0x1800ull);
 	const int is_large = f5.axes[0].extent * f5.axes[0].stride >= 131072;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f5.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		char *a0 = f5.data + 16 * (o0);
 		const u64 a0s = 16 * f5.axes[0].stride;
-		u64 t = 0, few = 0;
-		for (; t < n; t += few, few = 0) {
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		if (run_is_plain) {
+			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
-	finish(sum7, f7.data);
+	finish_staged(&sum7, terms7, f7.data);
 	return 0;
 }
 #undef ITEMS
 
 // listen
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
@@ -2073,42 +2121,42 @@ APART int kernel1(char *block, items range) {
 		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){splat_u64(v2)}, m, first, 0, 0, step)) return -1; \
 		f32 v3 = AT(f32, f0.data + 8 * (offset(f0.axes[0], !plain, v2)) + 0); \
 		f32 v4 = AT(f32, f0.data + 8 * (offset(f0.axes[0], !plain, v2)) + 4); \
-		f32 v5 = __builtin_fabsf(v4); \
-		u32 v6 = v5 < (0x1p+63f); \
-		u64 v7 = (i64)v4; \
-		u64 v8 = v6 ? v7 : (-9223372036854775808ull); \
-		vbool v9 = le_i64(splat_u64(v8), ramp(first, step)); \
-		vbool before10 = m, done10 = NONE; \
-		m = before10 & v9; \
+		u64 v5 = toint1_f32(v4); \
+		vbool v6 = le_i64(splat_u64(v5), ramp(first, step)); \
+		vbool before7 = m, done7 = NONE; \
+		m = before7 & v6; \
 		if (any(m)) { \
-			u64 v12 = first - v8, v12s = step - 0ull; \
-			if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, ramp(v12, v12s), m) || doubtful(&span1_1, splat_u64(v2), m)) && strays(&check, 1, 1, 2, (const vu64[]){ramp(v12, v12s), splat_u64(v2)}, m, first, 0, 0, step)) return -1; \
-			vf32 v13 = bitcast_f32(even(f1.axes[0], !plain, PLAIN, v12, v12s) ? load_u32(f1.data + 4 * (offset(f1.axes[1], !plain, v2) + offset(f1.axes[0], !plain, v12)) + 0, 4 * f1.axes[0].stride * v12s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[1], !plain, v2)) + 0, mul_u64(offsets(f1.axes[0], !plain, ramp(v12, v12s)), splat_u64(4)), m)); \
-			f64 v14 = (f64)v3; \
-			vf64 v15 = f32_to_f64(v13); \
-			vf64 v16 = mul_f64(splat_f64(v14), v15); \
-			vf64 v17 = x1; \
-			vf64 v18 = add_f64(v17, v16); \
-			x1 = select_f64(m, v18, x1); \
+			u64 v9 = first - v5, v9s = step - 0ull; \
+			const int doubt10 = unproved1 && doubtful(&span1_0, ramp(v9, v9s), m); \
+			const int doubt11 = unproved1 && doubtful(&span1_1, splat_u64(v2), m); \
+			if (RARELY(doubt10 || doubt11) && unproved1 & 0x2ull && strays(&check, 1, 1, 2, (const vu64[]){ramp(v9, v9s), splat_u64(v2)}, m, first, 0, 0, step)) return -1; \
+			vf32 v12 = bitcast_f32(even(f1.axes[0], !plain, PLAIN, v9, v9s) ? load_far_u32(f1.data + 4 * (offset(f1.axes[1], !plain, v2) + offset(f1.axes[0], !plain, v9)) + 0, 4 * f1.axes[0].stride * v9s, m, 0, hot) : gather_u32(f1.data + 4 * (offset(f1.axes[1], !plain, v2)) + 0, mul_u64(offsets(f1.axes[0], !plain, ramp(v9, v9s)), splat_u64(4)), m)); \
+			f64 v13 = (f64)v3; \
+			vf64 v14 = f32_to_f64(v12); \
+			vf64 v15 = mul_f64(splat_f64(v13), v14); \
+			vf64 v16 = x1; \
+			vf64 v17 = add_f64(v16, v15); \
+			x1 = select_f64(m, v17, x1); \
 		} \
-		end11_##copy:; \
-		done10 = m; \
-		m = before10 & ~v9; \
-		m = before10; \
+		end8_##copy:; \
+		done7 = m; \
+		m = before7 & ~v6; \
+		m = before7; \
 	} \
-	end19_##copy:; \
-	vf64 v20 = x1; \
+	end18_##copy:; \
+	vf64 v19 = x1; \
 	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v20)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v19)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v19)); \
 }
 APART int kernel2(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Ears
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // History
-	f1.axes[1].stride = 1;
-	view f2 = ((const view *)block)[2]; // Density
-	f2.axes[0].stride = 1;
+	view f0 = views[0]; // Ears
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // History
+	from_zero(&f1, 2, 4);
+	view f2 = views[2]; // Density
+	from_zero(&f2, 1, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
@@ -2125,22 +2173,29 @@ APART int kernel2(char *block, items range) {
 	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data);
 		char *a0 = f2.data + 8 * (o0);
 		const u64 a0s = 8 * f2.axes[0].stride;
 		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 8);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);

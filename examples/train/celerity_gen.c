@@ -2,20 +2,15 @@
 
 //go:build cgo && unix && (amd64 || arm64 || loong64 || ppc64le || riscv64)
 
-// This file is compiled once for each LEVEL: 0 is any CPU, 1 AVX2, 2 AVX-512.
-// A vector has W lanes, one for each item. One of 64-bit numbers is two registers.
 #ifndef LEVEL
 #define LEVEL 0
 #endif
-
 #ifdef __clang__
 #ifdef __FAST_MATH__
 #error "with -ffast-math, clang would change the results of kernels: move the C that needs it to another package"
 #endif
 #pragma clang fp contract(off)
 #else
-// These passes have little to add. In gcc 12 the vectoriser also drops some
-// roundings to float, and PRE crashes on some conversions.
 #pragma GCC optimize("O2", "no-fast-math", "fp-contract=off", "no-tree-vectorize", "no-tree-pre", "no-code-hoisting")
 #pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments", "no-gcse", "no-schedule-insns2")
 #endif
@@ -25,7 +20,6 @@
 #pragma GCC diagnostic ignored "-Wunused-label"
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wunused-function"
-
 #include <stdint.h>
 #if LEVEL > 0
 #include <immintrin.h>
@@ -34,7 +28,6 @@
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 #endif
-
 #if LEVEL == 2 && defined(__clang__)
 #pragma clang attribute push(__attribute__((target("avx2,fma,bmi2,avx512f,avx512dq,avx512bw,avx512vl"))), apply_to = function)
 #elif LEVEL == 2
@@ -44,17 +37,16 @@
 #elif LEVEL == 1
 #pragma GCC target("avx2,fma")
 #endif
-
 #define W (4 << LEVEL)
 #define INLINE static inline __attribute__((always_inline))
 #define APART static __attribute__((noinline))
 #define RARELY(c) __builtin_expect(c, 0)
 #define EACH(l) for (int l = 0; l < W; l++)
 #define ACTIVE(l, m) for (u32 rest = bits(m), l; rest && (l = __builtin_ctz(rest), 1); rest &= rest - 1)
+#define UNROLLED _Pragma("GCC unroll 16")
+#define IN_TURN(l, m, full, ...) if (full) { UNROLLED EACH(l) __VA_ARGS__; } else { ACTIVE(l, m) __VA_ARGS__; }
 #define AT(T, p) (*(m##T *)(p))
 #define LANE(T, v, l) (((m##T *)&(v))[l])
-
-// Signed integers are kept unsigned, so that they wrap around.
 #define TYPE(T, c) \
 	typedef c T; \
 	typedef c m##T __attribute__((may_alias, aligned(1))); \
@@ -66,7 +58,6 @@ typedef rf32 vf32;
 typedef ru32 vu32;
 typedef struct { rf64 lo, hi; } vf64;
 typedef struct { ru64 lo, hi; } vu64;
-
 INLINE u32 bitcast1_u32(f32 x) { return (union { f32 f; u32 u; }){.f = x}.u; }
 INLINE f32 bitcast1_f32(u32 x) { return (union { f32 f; u32 u; }){.u = x}.f; }
 INLINE u64 bitcast1_u64(f64 x) { return (union { f64 f; u64 u; }){.f = x}.u; }
@@ -79,8 +70,6 @@ INLINE vu32 splat_u32(u32 x) { return x + (ru32){0}; }
 INLINE vu64 splat_u64(u64 x) { return (vu64){x + (ru64){0}, x + (ru64){0}}; }
 INLINE vf32 splat_f32(f32 x) { return x - (rf32){0}; }
 INLINE vf64 splat_f64(f64 x) { return (vf64){x - (rf64){0}, x - (rf64){0}}; }
-
-// OPn(name, T, e) defines name on vectors of T by e on registers a, b and c.
 #define OP1_32(name, T, e) INLINE v##T name(v##T a) { return (r##T)(e); }
 #define OP2_32(name, T, e) INLINE v##T name(v##T a, v##T b) { return (r##T)(e); }
 #define OP3_32(name, T, e) INLINE v##T name(v##T a, v##T b, v##T c) { return (r##T)(e); }
@@ -100,9 +89,10 @@ INLINE vf64 splat_f64(f64 x) { return (vf64){x - (rf64){0}, x - (rf64){0}}; }
 	OP2_##n(shl_u##n, u##n, a << b) OP2_##n(shr_u##n, u##n, a >> b) OP2_##n(shr_i##n, u##n, (ri##n)a >> (ri##n)b) \
 	OP1_##n(neg_u##n, u##n, -a) OP1_##n(not_u##n, u##n, ~a) OP1_##n(neg_f##n, f##n, -a) OP1_##n(abs_f##n, f##n, (ru##n)a & ~(u##n)0 >> 1)
 ARITHMETIC(32) ARITHMETIC(64)
+#define BY_CONSTANT_32(T, a, op, c) (vu32)((r##T)(a) op (T)c)
+#define BY_CONSTANT_64(T, a, op, c) ({ const vu64 x = a; (vu64){(ru64)((r##T)x.lo op (T)c), (ru64)((r##T)x.hi op (T)c)}; })
 #define CONVERT(from, to, F, T, ...) INLINE v##T from##_to_##to(v##F a) { return __VA_ARGS__; }
 #define CONVERT_LANES(from, to, F, T) CONVERT(from, to, F, T, ({ v##T r; EACH(l) LANE(to, r, l) = LANE(from, a, l); r; }))
-
 #if LEVEL == 2
 typedef __mmask16 vbool;
 #define X(name) _mm512_##name
@@ -156,7 +146,6 @@ INLINE vbool mask(u32 bits) { return (vbool)((bits & (ru32){1, 2, 4, 8, 16, 32, 
 CONVERT(u64, u32, u64, u32, (ru32)X(permute4x64_epi64)(I(X(shuffle_ps)((rf32)a.lo, (rf32)a.hi, 0x88)), 0xd8))
 #endif
 #endif
-
 #if LEVEL > 0
 CONVERT(i32, u64, u32, u64, (vu64){(ru64)X(cvtepi32_epi64)(LOW(a)), (ru64)X(cvtepi32_epi64)(HIGH(a))})
 CONVERT(u32, u64, u32, u64, (vu64){(ru64)X(cvtepu32_epi64)(LOW(a)), (ru64)X(cvtepu32_epi64)(HIGH(a))})
@@ -172,7 +161,6 @@ OP2_32(mulhigh_u32, u32, (ru64)X(mul_epu32)(I(a), I(b)) >> 32 | (ru64)X(mul_epu3
 	OP1_##n(roundeven_f##n, f##n, ROUND(s, a, 0)) OP1_##n(floor_f##n, f##n, ROUND(s, a, 1)) \
 	OP1_##n(ceil_f##n, f##n, ROUND(s, a, 2)) OP1_##n(trunc_f##n, f##n, ROUND(s, a, 3))
 FLOATS(32, ps) FLOATS(64, pd)
-// One step of Newton's method. It halves r in the exponent, since the multipliers are busy.
 #define NEWTON(s, n, guess) ({ rf##n r = guess; X(fnmadd_##s)(a * r, r, 3 - (rf##n){0}) * (rf##n)((ru##n)r - ((u##n)1 << (n == 32 ? 23 : 52))); })
 OP1_32(invsqrt_f32, f32, NEWTON(ps, 32, ESTIMATE(a)))
 #else
@@ -207,13 +195,21 @@ LIBM(sqrt, __builtin_sqrtf, __builtin_sqrt)
 #endif
 OP3_32(muladd_f32, f32, a * b + c) OP3_64(muladd_f64, f64, a * b + c) OP1_32(invsqrt_f32, f32, 1 / sqrt_f32(a))
 #endif
-
 #if LEVEL == 2
 INLINE rf64 rough_invsqrt(rf64 a) { return NEWTON(pd, 64, X(rsqrt14_pd)(a)); }
 OP1_64(invsqrt_f64, f64, NEWTON(pd, 64, rough_invsqrt(a)))
 #else
 OP1_64(invsqrt_f64, f64, 1 / sqrt_f64_(a))
-CONVERT_LANES(i64, f32, u64, f32) CONVERT_LANES(i64, f64, u64, f64) CONVERT_LANES(f32, i64, f32, u64) CONVERT_LANES(f64, i64, f64, u64)
+CONVERT_LANES(f32, i64, f32, u64) CONVERT_LANES(f64, i64, f64, u64)
+#if LEVEL == 1
+INLINE int are_small(vu64 a) { return _mm256_testz_si256(I((a.lo + (1u << 31)) | (a.hi + (1u << 31))), I(splat_u64(-1ull << 32).lo)); }
+#else
+#define are_small(a) 0
+#endif
+#define FROM_INT(T) \
+	APART v##T large_to_##T(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; v##T r; EACH(l) LANE(T, r, l) = LANE(i64, a, l); return r; } \
+	CONVERT(i64, T, u64, T, RARELY(!are_small(a)) ? large_to_##T(a.lo, a.hi) : i32_to_##T(u64_to_u32(a)))
+FROM_INT(f32) FROM_INT(f64)
 #if LEVEL == 1
 INLINE vu32 select_u32(vbool m, vu32 a, vu32 b) { return (ru32)X(blendv_ps)((rf32)b, (rf32)a, (rf32)m); }
 #else
@@ -233,9 +229,7 @@ INLINE vf64 select_f64(vbool m, vf64 a, vf64 b) { return bitcast_f64(select_u64(
 #define COMPARE(name, op, integer, real) COMPARE_AS(name, op, f, f) COMPARE_AS(name, op, i, u) COMPARE_AS(name, op, u, u)
 #endif
 COMPARE(eq, ==, 0, 0) COMPARE(ne, !=, 4, 4) COMPARE(lt, <, 1, 17) COMPARE(le, <=, 2, 18)
-
 INLINE vu32 upper_halves(vu64 a) { return u64_to_u32(shr_u64(a, splat_u64(32))); }
-
 #define NONE mask(0)
 #define ALL mask((1 << W) - 1)
 INLINE int any(vbool m) { return bits(m) != 0; }
@@ -247,42 +241,57 @@ INLINE vbool or_bool(vbool a, vbool b) { return a | b; }
 INLINE vbool ne_bool(vbool a, vbool b) { return a ^ b; }
 INLINE vbool eq_bool(vbool a, vbool b) { return ~(a ^ b); }
 INLINE vbool select_bool(vbool m, vbool a, vbool b) { return (m & a) | (~m & b); }
+#if LEVEL > 0
+#define EXTREMES(name, op) \
+	OP2_32(name##_f32, f32, X(op##_ps)(a, b)) OP2_64(name##_f64, f64, X(op##_pd)(a, b)) \
+	OP2_32(name##_i32, u32, X(op##_epi32)(I(a), I(b))) OP2_32(name##_u32, u32, X(op##_epu32)(I(a), I(b)))
+EXTREMES(lesser, min) EXTREMES(greater, max)
+#else
+#define EXTREMES(kind, T) \
+	INLINE v##T lesser_##kind(v##T a, v##T b) { return select_##T(lt_##kind(a, b), a, b); } \
+	INLINE v##T greater_##kind(v##T a, v##T b) { return select_##T(lt_##kind(b, a), a, b); }
+EXTREMES(f32, f32) EXTREMES(f64, f64) EXTREMES(i32, u32) EXTREMES(u32, u32)
+#endif
+#define TO_INT(T) \
+	INLINE u64 toint1_##T(T a) { return RARELY(!(a < (T)0x1p63 && a > (T)-0x1p63)) ? 1ull << 63 : (u64)(i64)a; } \
+	APART vu64 toint_lanes_##T(v##T a) { vu64 r; EACH(l) LANE(u64, r, l) = toint1_##T(LANE(T, a, l)); return r; } \
+	INLINE vu64 toint_##T(v##T a) { \
+		if (LEVEL == 2) return select_u64(lt_##T(abs_##T(a), splat_##T(0x1p63)), T##_to_i64(a), splat_u64(1ull << 63)); \
+		return RARELY(!all(lt_##T(abs_##T(a), splat_##T(0x1p31)))) ? toint_lanes_##T(a) : i32_to_u64(T##_to_i32(a)); \
+	}
+TO_INT(f32) TO_INT(f64)
 INLINE vu64 ramp(u64 first, u64 step) { return (vu64){first + step * IOTA(0), first + step * IOTA(W / 2)}; }
-// reduced is a % n, signed or not, in the lanes of m if is_remainder says so.
 INLINE vu64 reduced(vu64 a, u64 n) { return select_u64(lt_u64(a, splat_u64(n)), a, sub_u64(a, splat_u64(n))); }
 INLINE int is_remainder(vu64 r, u64 n, vbool m) { return n >> 62 == 0 && !any(m & le_u64(splat_u64(n), r)); }
 INLINE u32 near_lane(u64 first, u64 step, u64 x) { return step >> 32 || x - first <= (W - 1) * step; }
-
-// Memory is touched only in the lanes of m. Strides and offsets are in bytes.
 #define GATHER(M, T) APART v##T gather_##M(const char *p, vu64 at, vbool m) { v##T r = {0}; ACTIVE(l, m) LANE(T, r, l) = AT(M, p + LANE(u64, at, l)); return r; }
 #define SCATTER(M, T) APART void scatter_##M(char *p, vu64 at, vbool m, v##T a) { ACTIVE(l, m) AT(M, p + LANE(u64, at, l)) = LANE(T, a, l); }
-#define SMALL(M, half, n) \
+#define WHOLE (full || all(m))
+#if LEVEL == 2
+#define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(half##_maskz_loadu_epi##n(full ? ALL : m, p))
+#define STORE_SMALL(M, n) X(mask_cvtepi32_storeu_epi##n)(p, full ? ALL : m, I(a))
+#elif LEVEL == 1
+#define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(n == 8 ? _mm_loadl_epi64((const void *)p) : _mm_loadu_si128((const void *)p))
+#define STORE_SMALL(M, n) store_small(p, n, a)
+INLINE void store_small(char *p, int n, vu32 a) {
+	const __m128i halves = _mm_packus_epi32(LOW(a & ((1 << n) - 1)), HIGH(a & ((1 << n) - 1)));
+	if (n == 8) _mm_storel_epi64((void *)p, _mm_packus_epi16(halves, halves));
+	else _mm_storeu_si128((void *)p, halves);
+}
+#else
+#define WIDENED(M, s, n, half) (vu32){AT(M, p), AT(M, p + n / 8), AT(M, p + n / 4), AT(M, p + 3 * n / 8)}
+#define STORE_SMALL(M, n) EACH(l) AT(M, p + l * n / 8) = a[l]
+#endif
+#define SMALL(M, s, n, half) \
 	GATHER(M, u32) SCATTER(M, u32) \
-	typedef M c##M __attribute__((vector_size(W * sizeof(M)), may_alias, aligned(1))); \
 	INLINE vu32 load_##M(const char *p, u64 stride, vbool m, int full) { \
-		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) return gather_##M(p, ramp(0, stride), m); \
-		return (vu32)LANEWISE(full ? *(c##M *)p : LOAD_SMALL(c##M, half, n), ri32); \
+		return stride != sizeof(M) || (LEVEL < 2 && !WHOLE) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
 	} \
 	INLINE void store_##M(char *p, u64 stride, vbool m, int full, vu32 a) { \
 		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) scatter_##M(p, ramp(0, stride), m, a); \
-		else if (full) *(c##M *)p = LANEWISE(a, c##M); \
-		else STORE_SMALL(c##M, n); \
+		else STORE_SMALL(M, n); \
 	}
-#if LEVEL == 2
-#define LOAD_SMALL(C, half, n) (C)half##_maskz_loadu_epi##n(m, p)
-#define STORE_SMALL(C, n) X(mask_cvtepi32_storeu_epi##n)(p, m, I(a))
-#else
-#define LOAD_SMALL(C, half, n) *(C *)p
-#define STORE_SMALL(C, n) *(C *)p = LANEWISE(a, C)
-#endif
-#if defined(__clang__) || __GNUC__ >= 9
-#define LANEWISE __builtin_convertvector
-#else
-#define LANEWISE(a, T) ({ T r; EACH(l) r[l] = (a)[l]; r; })
-#endif
-#define WHOLE (full || all(m))
-SMALL(i8, _mm, 8) SMALL(u8, _mm, 8) SMALL(i16, _mm256, 16) SMALL(u16, _mm256, 16)
-
+SMALL(i8, i, 8, _mm) SMALL(u8, u, 8, _mm) SMALL(i16, i, 16, _mm256) SMALL(u16, u, 16, _mm256)
 #if LEVEL == 2
 INLINE vu32 gather_u32(const char *p, vu64 at, vbool m) {
 	return (ru32)JOIN(X(mask_i64gather_epi32)((__m256i){0}, m, I(at.lo), p, 1), X(mask_i64gather_epi32)((__m256i){0}, m >> 8, I(at.hi), p, 1));
@@ -305,10 +314,16 @@ INLINE vu64 gather_u64(const char *p, vu64 at, vbool m) {
 	return (vu64){(ru64)X(mask_i64gather_epi64)((__m256i){0}, (const void *)p, I(at.lo), I(w.lo), 1), (ru64)X(mask_i64gather_epi64)((__m256i){0}, (const void *)p, I(at.hi), I(w.hi), 1)};
 }
 SCATTER(u32, u32) SCATTER(u64, u64)
-INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskload_epi32)((const void *)p, I(m)); }
-INLINE void store_some(char *p, vbool m, ru32 a) { X(maskstore_epi32)((void *)p, I(m), I(a)); }
-INLINE vu64 load_some64(const char *p, vbool m) { vu64 w = i32_to_u64(m); return (vu64){(ru64)load_some(p, (ru32)w.lo), (ru64)load_some(p + 32, (ru32)w.hi)}; }
-INLINE void store_some64(char *p, vbool m, vu64 a) { vu64 w = i32_to_u64(m); store_some(p, (ru32)w.lo, (ru32)a.lo), store_some(p + 32, (ru32)w.hi, (ru32)a.hi); }
+INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskload_ps)((const void *)p, I(m)); }
+INLINE void store_some(char *p, vbool m, ru32 a) { X(maskstore_ps)((void *)p, I(m), (rf32)a); }
+INLINE vu64 load_some64(const char *p, vbool m) {
+	const vu64 w = i32_to_u64(m);
+	return (vu64){(ru64)X(maskload_pd)((const void *)p, I(w.lo)), (ru64)X(maskload_pd)((const void *)(p + 32), I(w.hi))};
+}
+INLINE void store_some64(char *p, vbool m, vu64 a) {
+	const vu64 w = i32_to_u64(m);
+	X(maskstore_pd)((void *)p, I(w.lo), (rf64)a.lo), X(maskstore_pd)((void *)(p + 32), I(w.hi), (rf64)a.hi);
+}
 #else
 GATHER(u32, u32) GATHER(u64, u64) SCATTER(u32, u32) SCATTER(u64, u64)
 #define load_some(p, m) gather_u32(p, ramp(0, 4), m)
@@ -316,10 +331,7 @@ GATHER(u32, u32) GATHER(u64, u64) SCATTER(u32, u32) SCATTER(u64, u64)
 #define load_some64(p, m) gather_u64(p, ramp(0, 8), m)
 #define store_some64(p, m, a) scatter_u64(p, ramp(0, 8), m, a)
 #endif
-
 #if LEVEL == 2
-// A field of small structs, or every other element, is moved through the k whole
-// registers that it is spread over, which is several times quicker than a gather.
 #define SPREAD(n, K, ...) \
 	INLINE ru##n pick##n(const char *p, u32 k, u32 m) { \
 		ru##n r = {0}, at = (ru##n){__VA_ARGS__} * k; \
@@ -346,14 +358,10 @@ INLINE void place_u64(char *p, u32 k, vbool m, vu64 a) { place64(p, k, m & 255, 
 #else
 #define IF_CLOSE(T, statement)
 #endif
-
 INLINE vu32 whole_u32(const char *p) { return AT(ru32, p); }
 INLINE vu64 whole_u64(const char *p) { return (vu64){(ru64)AT(ru32, p), (ru64)AT(ru32, p + 4 * W)}; }
 INLINE void fill_u32(char *p, vu32 a) { AT(ru32, p) = a; }
 INLINE void fill_u64(char *p, vu64 a) { AT(ru32, p) = (ru32)a.lo, AT(ru32, p + 4 * W) = (ru32)a.hi; }
-
-// Whole vectors of elements that lie further apart are moved one lane at a time,
-// since some processors take several times as long over a gather or a scatter.
 #define TWO(T, l) AT(T, p + (l) * stride), AT(T, p + (l + 1) * stride)
 #if LEVEL == 2
 #define HALF(T, l) TWO(T, l), TWO(T, l + 2), TWO(T, l + 4), TWO(T, l + 6)
@@ -384,55 +392,35 @@ INLINE vu64 singly_u64(const char *p, u64 stride) { return (vu64){{HALF(u64, 0)}
 		else store_##some(p, m, a); \
 	}
 LARGE(u32, some) LARGE(u64, some64)
-
-// load_alternate is load for what is likely to be every other element, and
-// gather_close is gather for elements that are likely to lie within one vector.
 #if LEVEL == 2
 INLINE ru32 alternate32(const char *p) {
 	return (ru32)X(permutex2var_epi32)(I(AT(ru32, p)), I(((ru32){0, 2, 4, 6, 8, 10, 12, 14, 17, 19, 21, 23, 25, 27, 29, 31})), I(AT(ru32, p + 60)));
 }
 INLINE ru64 alternate64(const char *p) { return (ru64)X(permutex2var_epi64)(I(AT(ru32, p)), I(((ru64){0, 2, 4, 6, 9, 11, 13, 15})), I(AT(ru32, p + 56))); }
-INLINE vu32 shuffle_u32(vu32 a, vu64 at) { return (ru32)X(permutexvar_epi32)(I(u64_to_u32(at) / 4), I(a)); }
-INLINE vu64 shuffle_u64(vu64 a, vu64 at) {
-	return (vu64){(ru64)X(permutex2var_epi64)(I(a.lo), I(at.lo / 8), I(a.hi)), (ru64)X(permutex2var_epi64)(I(a.lo), I(at.hi / 8), I(a.hi))};
-}
-#define DENSE(T, some, ...) \
-	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
-		return full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
-	} \
-	INLINE v##T gather_close_##T(const char *p, vu64 at, vbool m) { \
-		vu64 after = sub_u64(at, splat_u64(at.lo[0])); \
-		u64 last = after.hi[W / 2 - 1]; \
-		if (RARELY(!all(m) || last >= W * sizeof(T) || any(lt_u64(splat_u64(last), after)))) return gather_##T(p, at, m); \
-		return shuffle_##T(load_##some(p + at.lo[0], (2 << last / sizeof(T)) - 1), after); \
-	}
-DENSE(u32, some, alternate32(p)) DENSE(u64, some64, (vu64){alternate64(p), alternate64(p + 128)})
+#elif LEVEL == 1
+INLINE ru32 alternate32(const char *p) { return (ru32)X(permute4x64_epi64)(I(X(shuffle_ps)((rf32)AT(ru32, p), (rf32)AT(ru32, p + 28), 0xd8)), 0xd8); }
+INLINE ru64 alternate64(const char *p) { return (ru64)X(permute4x64_pd)(X(shuffle_pd)((rf64)AT(ru32, p), (rf64)AT(ru32, p + 24), 10), 0xd8); }
 #else
-#define load_alternate_u32 load_u32
-#define load_alternate_u64 load_u64
-#define gather_close_u32 gather_u32
-#define gather_close_u64 gather_u64
+#define alternate32(p) singly_u32(p, 8)
+#define alternate64(p) singly_u64(p, 16).lo
 #endif
-
-// prefetch asks for the cache lines of a vector whose elements are spacing apart.
-// They go to the second level, which can await many more lines than the first.
+#define ALTERNATE(T, ...) \
+	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
+		return LEVEL > 0 && full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
+	}
+ALTERNATE(u32, alternate32(p)) ALTERNATE(u64, (vu64){alternate64(p), alternate64(p + 8 * W)})
+enum { PREFETCHED = 16 };
 INLINE void prefetch(const char *p, u64 spacing) {
 	__builtin_prefetch(p, 0, 2);
-	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
+	if (spacing <= 128) for (u64 at = 64; at < PREFETCHED * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
-
-// These are the runtime's View, Axis and Items, as package abi packs them.
-typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
+typedef struct { i64 extent, origin, stride, gap_at, gap, lo, hi; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
-
 INLINE u64 least(u64 a, u64 b) { return a < b ? a : b; }
 INLINE u64 most(u64 a, u64 b) { return a > b ? a : b; }
-// steps returns how many of 0, step, … are below a positive length. The test is
-// in a form that compilers do not take away, since a division is slow.
 INLINE u64 steps(u64 length, u64 step) { return RARELY(step > 1) ? (length - 1) / step + 1 : length; }
 INLINE u64 items_on(const items *r, int axis) { return r->hi[axis] > r->lo[axis] ? steps((u64)r->hi[axis] - r->lo[axis], r->step[axis]) : 0; }
-
 INLINE u64 clamp1(i64 i, i64 n) { return i = i < n ? i : n - 1, i < 0 ? 0 : i; }
 APART __attribute__((const)) u64 wrap_far(i64 i, i64 n) { return n == 0 ? i : i % n + (i % n < 0 ? n : 0); }
 INLINE u64 wrap1(i64 i, i64 n) {
@@ -448,29 +436,22 @@ INLINE vu64 wrap(vu64 i, u64 n) {
 	i = select_u64(lt_i64(i, splat_u64(0)), add_u64(i, splat_u64(n)), reduced(i, n));
 	return RARELY(any(le_u64(splat_u64(n), i))) ? wrap_lanes(i, n) : i;
 }
-
-// offset returns how many elements an index lies from the origin.
-INLINE u64 offset(axis a, int gaps, u64 i) { return (i - (gaps && (i64)i >= a.gap_at ? a.gap : 0) - a.origin) * a.stride; }
+INLINE void from_zero(view *v, int dims, u64 size) {
+	v->axes[dims - 1].stride = 1;
+	UNROLLED for (int d = 0; d < dims; d++) v->data = (char *)((u64)v->data - size * v->axes[d].origin * v->axes[d].stride);
+}
+INLINE u64 offset(axis a, int gaps, u64 i) { return (i - (gaps && (i64)i >= a.gap_at ? a.gap : 0)) * a.stride; }
 INLINE vu64 offsets(axis a, int gaps, vu64 i) {
 	if (gaps) i = select_u64(lt_i64(i, splat_u64(a.gap_at)), i, sub_u64(i, splat_u64(a.gap)));
-	return mul_u64(sub_u64(i, splat_u64(a.origin)), splat_u64(a.stride));
+	return mul_u64(i, splat_u64(a.stride));
 }
-
-// A moved index is clamped or wrapped.
 enum { PLAIN, CLAMP, WRAP };
-
-// even reports whether the indices i, i+step, … of all lanes lie evenly in memory.
 INLINE int even(axis a, int gaps, int moved, u64 i, u64 step) {
 	u64 last = i + (W - 1) * step;
 	if (moved && (i >= (u64)a.extent || last >= (u64)a.extent || (step + (1ull << 32)) >> 33)) return 0;
 	return !gaps || !a.gap || ((i64)i >= a.gap_at) == ((i64)last >= a.gap_at);
 }
-
-// consecutive reports whether the active lanes hold the first lane's index, plus their number.
 INLINE int consecutive(vu64 i, vbool m) { return !any(m & ne_u64(i, ramp(i.lo[0], 1))); }
-
-// along returns the offset of i, and cuts n down to as many of the indices i,
-// i+step, … as lie evenly in memory. The step is positive.
 INLINE u64 along(axis a, int moved, u64 i, u64 step, u64 *n) {
 	u64 room = INT64_MAX;
 	if (moved == WRAP) i = wrap1(i, a.extent);
@@ -480,22 +461,27 @@ INLINE u64 along(axis a, int moved, u64 i, u64 step, u64 *n) {
 	*n = least(*n, steps(room, step));
 	return offset(a, 1, i);
 }
-
-// Old x86 processors do without the plain copies of each kernel, and so without
-// fringes, which the one copy would have to mind in every vector.
+INLINE u64 border_until(u64 result, i64 i, u64 step, i64 last, u64 *n) {
+	const u64 further = (u64)last - i;
+	*n = least(*n - 1, RARELY(step > 1) ? further / step : further) + 1;
+	return result;
+}
+INLINE u64 border_lt(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i < limit, i, step, i < limit ? limit - 1 : INT64_MAX, n); }
+INLINE u64 border_le(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i <= limit, i, step, i <= limit ? limit : INT64_MAX, n); }
+INLINE u64 border_eq(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i == limit, i, step, i < limit ? limit - 1 : i == limit ? i : INT64_MAX, n); }
+INLINE u64 along_rem(axis a, i64 modulus, i64 i, u64 step, u64 *n) {
+	if (RARELY(i < 0 || modulus <= 0)) return *n = 1, offset(a, 1, modulus ? i % modulus : 0);
+	const u64 remainder = i < modulus ? i : i - modulus < modulus ? i - modulus : i % modulus;
+	*n = least(*n, steps(least(modulus - remainder, (1ull << 63) - i), step));
+	return along(a, PLAIN, remainder, step, n);
+}
 #if LEVEL == 0 && defined(__x86_64__)
 #define COPIES 0
 #else
 #define COPIES 1
 #endif
 enum { ANY, INNER, HEAD, TAIL };
-
-// A fringe is the items of a run whose index passes one end of an axis: those
-// before the item at, or those from it on. Their elements lie shift further than
-// the run's own would, but a clamped one lies shift after that of the first item.
 typedef struct { u64 at, shift; } fringe;
-
-// along_low is along for indices that may start below 0.
 INLINE u64 along_low(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	if (!COPIES) return *f = (fringe){0, 0}, along(a, moved, i, step, n);
 	u64 below = (i64)i < 0 ? steps(-i, step) : 0, even = below, rest = *n;
@@ -504,8 +490,6 @@ INLINE u64 along_low(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	*n = least(*n, even < below ? even : below + rest);
 	return inside;
 }
-
-// along_high is along for indices that may go on beyond the last.
 INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	if (!COPIES) return *f = (fringe){*n, 0}, along(a, moved, i, step, n);
 	u64 within = *n, inside = along(a, moved, i, step, &within), next = i + within * step, rest = *n - within;
@@ -513,30 +497,24 @@ INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	*n = within + (moved == WRAP || (i64)next >= a.extent ? rest : 0);
 	return inside;
 }
-
 INLINE vbool lanes_below(i64 n) { return n <= 0 ? NONE : n >= W ? ALL : mask((1 << n) - 1); }
-
-// Cuts say which copy of a kernel runs the vector at an item t of a run: HEAD may
-// run the first if head is set, INNER those from from until until, and TAIL the one
-// at tail. A long run is worth starting with the bits of align clear.
-typedef struct { u64 from, until, tail, align; int head; vbool tail_lanes; } cuts;
-
-// cut_run takes the items [from, to) that are in no fringe.
-INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n) {
-	u64 last = (n - 1) / W * W;
-	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= 16 * W ? 4 * W - 1 : 0, plain && from && to >= W, lanes_below(n - last)};
+typedef struct { u64 from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
+INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable) {
+	const u64 last = (n - 1) / W * W;
+	const int overlaps = plain && repeatable && from == 0 && to == n && n >= W;
+	const u64 long_run = overlaps || LEVEL == 2 ? 16 * W : 64 * W;
+	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= long_run ? 4 * W - 1 : 0, plain && from && to >= W, overlaps, lanes_below(n - last)};
 }
-
+#define masked_u32 load_some
+#define masked_u64 load_some64
 #define FRINGED(M, T) \
 	INLINE v##T load_fringed_##M(const char *p, u64 stride, vbool m, int full, int inside, int moved, vbool out, u64 shift) { \
 		if (inside || !COPIES) return load_##M(p, stride, m, full); \
+		if (LEVEL == 1 && moved == WRAP && sizeof(M) >= 4 && stride == sizeof(M)) return or_##T(masked_##T(p, m & ~out), masked_##T(p + shift, m & out)); \
 		v##T r = load_##M(p, stride, m & ~out, 0); \
 		return any(out &= m) ? select_##T(out, moved == CLAMP ? splat_##T(AT(M, p + shift)) : load_##M(p + shift, stride, out, 0), r) : r; \
 	}
 FRINGED(i8, u32) FRINGED(u8, u32) FRINGED(i16, u32) FRINGED(u16, u32) FRINGED(u32, u32) FRINGED(u64, u64)
-
-// spill adds lanes to the runtime's Accumulator: 68 limbs of 32 bits, whose unit
-// is the least subnormal, and flags for NaN, +Inf and −Inf.
 APART void spill(char *state, vf64 a, vbool m) {
 	i64 *limbs = (i64 *)state;
 	ACTIVE(l, m) {
@@ -553,12 +531,7 @@ APART void spill(char *state, vf64 a, vbool m) {
 			for (int i = 0; i < 67; i++) limbs[i + 1] += limbs[i] >> 32, limbs[i] &= 0xffffffff;
 	}
 }
-
-// Each lane keeps an exact sum as high + low. What would not fit is spilt.
 typedef struct { vf64 high, low; } exact;
-
-// rounded reports whether sum differs from a + b in any lane. Taking away the
-// larger of the two is exact, so it would show.
 INLINE int rounded(vf64 sum, vf64 a, vf64 b) {
 	vf64 x = sub_f64(sum, b), y = sub_f64(sum, a);
 #if LEVEL == 2
@@ -572,9 +545,6 @@ INLINE vf64 error_of(vf64 sum, vf64 a, vf64 b) {
 	vf64 kept = sub_f64(sum, a);
 	return add_f64(sub_f64(a, sub_f64(sum, kept)), sub_f64(b, kept));
 }
-
-// These start the lanes in which x does not fit afresh. They do all of the step,
-// and take registers, so that the loop that calls them keeps its sums in registers.
 APART vf64 restart_f32(char *state, rf64 lo, rf64 hi, vf32 narrow) {
 	vf64 old = {lo, hi}, x = f32_to_f64(narrow), high = add_f64(old, x);
 	vbool lost = rounded_lanes(high, old, x);
@@ -603,34 +573,127 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 	spill(state, high, ne_f64(high, splat_f64(0))), spill(state, low, ne_f64(low, splat_f64(0)));
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
-
+#define OF(v, l) ((l) < W / 2 ? (v).lo[(l) % (W / 2)] : (v).hi[(l) % (W / 2)])
+#define OF_u32(v, l) (v)[l]
+#define OF_u64 OF
+#define SPARING(spare) if (!full) at = select_u64(m, at, splat_u64((u64)(spare) - (u64)p))
+#define THERE(l) ((char *)((u64)p + OF(at, l)))
+static const char nothing[16];
+#define TWO_AT(M, l) AT(M, THERE(l)), AT(M, THERE(l + 1))
+#if LEVEL == 2
+#define HALF_AT(M, l) TWO_AT(M, l), TWO_AT(M, l + 2), TWO_AT(M, l + 4), TWO_AT(M, l + 6)
+#elif LEVEL == 1
+#define HALF_AT(M, l) TWO_AT(M, l), TWO_AT(M, l + 2)
+#else
+#define HALF_AT TWO_AT
+#endif
+#define ALL_u32(M) (vu32){HALF_AT(M, 0), HALF_AT(M, W / 2)}
+#define ALL_u64(M) bitcast_u64((vf64){{HALF_AT(f64, 0)}, {HALF_AT(f64, W / 2)}})
+#define BY_LANES(M, T, close_load, close_store) \
+	INLINE v##T take_here_##M(const char *p, vu64 at, vbool m, int full) { SPARING(nothing); return ALL_##T(M); } \
+	APART v##T take_apart_##M(const char *p, vu64 at, vbool m) { return take_here_##M(p, at, m, 0); } \
+	INLINE v##T take_##M(const char *p, vu64 at, vbool m, int full, int hot) { return hot ? take_here_##M(p, at, m, full) : take_apart_##M(p, at, m); } \
+	INLINE void give_##M(char *p, vu64 at, vbool m, int full, int hot, v##T a) { \
+		if (!hot) return scatter_##M(p, at, m, a); \
+		char spare[8]; \
+		SPARING(spare); \
+		UNROLLED EACH(l) AT(M, THERE(l)) = OF_##T(a, l); \
+	} \
+	INLINE v##T load_far_##M(const char *p, u64 stride, vbool m, int full, int hot) { \
+		if (!hot) return load_##M(p, stride, m, full); \
+		close_load \
+		return take_here_##M(p, ramp(0, stride), m, full); \
+	} \
+	INLINE void store_far_##M(char *p, u64 stride, vbool m, int full, int hot, v##T a) { \
+		if (!hot) return store_##M(p, stride, m, full, a); \
+		close_store \
+		give_##M(p, ramp(0, stride), m, full, 1, a); \
+	} \
+	INLINE v##T halved_##M(const char *p, u64 stride, u64 phase) { \
+		const vu64 even = shr_u64(ramp(0, 1), splat_u64(1)), odd = shr_u64(ramp(1, 1), splat_u64(1)); \
+		return phase & 1 ? take_here_##M(p, mul_u64(odd, splat_u64(stride)), ALL, 1) : take_here_##M(p, mul_u64(even, splat_u64(stride)), ALL, 1); \
+	}
+#define WORDS(T) BY_LANES(T, T, if (__builtin_constant_p(stride)) { IF_CLOSE(T, return pick_##T(p, k, m)) }, if (__builtin_constant_p(stride)) { IF_CLOSE(T, return place_##T(p, k, m, a)) })
+BY_LANES(i8, u32, , ) BY_LANES(u8, u32, , ) BY_LANES(i16, u32, , ) BY_LANES(u16, u32, , ) WORDS(u32) WORDS(u64)
+typedef u32 mpiece __attribute__((vector_size(16), may_alias, aligned(1)));
+#define PIECE(k) AT(piece, THERE(first + k * apart))
+#if LEVEL == 2
+#define TWO_PIECES(k) _mm256_inserti128_si256(_mm256_castsi128_si256((__m128i)PIECE(k)), (__m128i)PIECE((k + 1)), 1)
+#define PIECES JOIN(TWO_PIECES(0), TWO_PIECES(2))
+#elif LEVEL == 1
+#define PIECES JOIN(PIECE(0), PIECE(1))
+#else
+#define PIECES PIECE(0)
+#endif
+INLINE ru32 take_row(const char *p, vu64 at, int first, int apart) { return (ru32)PIECES; }
+INLINE void give_row(char *p, vu64 at, int first, int apart, ru32 a) {
+	const union { ru32 all; mpiece pieces[W / 4]; } row = {a};
+	UNROLLED for (int k = 0; k < W / 4; k++) PIECE(k) = row.pieces[k];
+}
+#if LEVEL > 0
+#define WEAVE(name, n, i) INLINE ru32 name##n(ru32 a, ru32 b) { return (ru32)X(unpack##name##_epi##n)(I(a), I(b)); }
+#else
+#define WEAVE(name, n, i) INLINE ru32 name##n(ru32 a, ru32 b) { return n == 32 ? (ru32){a[i], b[i], a[i + 1], b[i + 1]} : (ru32){a[i], a[i + 1], b[i], b[i + 1]}; }
+#endif
+WEAVE(lo, 32, 0) WEAVE(hi, 32, 2) WEAVE(lo, 64, 0) WEAVE(hi, 64, 2)
+INLINE void transpose(ru32 *to, ru32 a, ru32 b, ru32 c, ru32 d) {
+	to[0] = lo64(lo32(a, b), lo32(c, d)), to[1] = hi64(lo32(a, b), lo32(c, d));
+	to[2] = lo64(hi32(a, b), hi32(c, d)), to[3] = hi64(hi32(a, b), hi32(c, d));
+}
+INLINE void take_piece_u32(const char *p, vu64 at, vu32 *to) {
+	transpose(to, take_row(p, at, 0, 4), take_row(p, at, 1, 4), take_row(p, at, 2, 4), take_row(p, at, 3, 4));
+}
+INLINE void give_piece_u32(char *p, vu64 at, const vu32 *from) {
+	ru32 rows[4];
+	transpose(rows, from[0], from[1], from[2], from[3]);
+	UNROLLED for (int first = 0; first < 4; first++) give_row(p, at, first, 4, rows[first]);
+}
+INLINE void take_piece_u64(const char *p, vu64 at, vu64 *to) {
+	const ru32 a = take_row(p, at, 0, 2), b = take_row(p, at, 1, 2), c = take_row(p, at, W / 2, 2), d = take_row(p, at, W / 2 + 1, 2);
+	to[0] = (vu64){(ru64)lo64(a, b), (ru64)lo64(c, d)}, to[1] = (vu64){(ru64)hi64(a, b), (ru64)hi64(c, d)};
+}
+INLINE void give_piece_u64(char *p, vu64 at, const vu64 *from) {
+	const ru32 a = (ru32)from[0].lo, b = (ru32)from[1].lo, c = (ru32)from[0].hi, d = (ru32)from[1].hi;
+	give_row(p, at, 0, 2, lo64(a, b)), give_row(p, at, 1, 2, hi64(a, b));
+	give_row(p, at, W / 2, 2, lo64(c, d)), give_row(p, at, W / 2 + 1, 2, hi64(c, d));
+}
+#define BY_PIECES(verb, T, room, spare) \
+	APART void verb##_piece_apart_##T(char *p, vu64 at, v##T *parts) { verb##_piece_##T(p, at, parts); } \
+	INLINE void verb##_pieces_##T(char *p, vu64 at, vbool m, int full, int hot, v##T *parts) { \
+		room; \
+		SPARING(spare); \
+		if (hot) verb##_piece_##T(p, at, parts); \
+		else verb##_piece_apart_##T(p, at, parts); \
+	}
+BY_PIECES(take, u32, , nothing) BY_PIECES(give, u32, char spare[16], spare)
+BY_PIECES(take, u64, , nothing) BY_PIECES(give, u64, char spare[16], spare)
+INLINE void store_words(char *p, u64 words, ru32 a) {
+	const union { ru32 all; mpiece pieces[W / 4]; } row = {a};
+	mpiece rest = row.pieces[0];
+	if (words >= 4) AT(piece, p) = rest, rest = row.pieces[W / 4 - 1], p += 16, words -= 4;
+	if (words >= 4) AT(piece, p) = rest;
+	if (words & 2) AT(u32, p) = rest[0], AT(u32, p + 4) = rest[1], rest[0] = rest[2], p += 8;
+	if (words & 1) AT(u32, p) = rest[0];
+}
+INLINE void store_first_u32(char *p, u64 lanes, vu32 a) { store_words(p, lanes, a); }
+INLINE void store_first_u64(char *p, u64 lanes, vu64 a) {
+	if (lanes > W / 2) AT(ru32, p) = (ru32)a.lo, store_words(p + 4 * W, 2 * lanes - W, (ru32)a.hi);
+	else store_words(p, 2 * lanes, (ru32)a.lo);
+}
 #define SHARED INLINE
-// A launch's checks are a table of words: for each field the sites that it must
-// test, as in access.Check, and then, if there are any, the place of each field's Rule.
-
-// A RuleAxis is one axis of a Rule. An index i passes the quick test, which is enough
-// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
-// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
 typedef struct {
 	i64 lo, last, low, reach, slope[3];
 	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
 } RuleAxis;
-
-// A Rule has a RuleAxis for each axis of the buffer after it. Unless boxes is -1, the
-// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
 typedef struct { i64 boxes, star, owner; } Rule;
-
 SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
 SHARED const RuleAxis *axes_of(const Rule *rule) { return (const RuleAxis *)(rule + 1); }
-
 SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
-
 SHARED int covers(const RuleAxis *w, i64 lo, i64 hi, i64 i) {
 	if (i < 0 || i >= w->length) return 0;
 	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
 	return lo <= i && i < hi;
 }
-
 SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
 	for (i64 first = 0; first < count;) {
 		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
@@ -642,8 +705,6 @@ SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
 	}
 	return 0;
 }
-
-// allows is the exact test.
 SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
 	const RuleAxis *windows = axes_of(rule);
 	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
@@ -659,22 +720,17 @@ SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index)
 	}
 	return arms <= 1;
 }
-
-// A checker is what the tests of one call have in common. The first stray of a
-// launch is noted in record, as in launch.FaultRecord.
 typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
-
-// A span is the quick test of one axis for a vector of items: an index passes if
-// it lies less than width above lo. AVX2 compares only signed numbers, so there
-// both have their top bits flipped.
+enum { THREADS_SHARE = 1, QUICK_TESTS_SUFFICE = 2 };
+#define FLAG(name) (((const char *)record)[-1] & name)
+INLINE u64 pinned(u64 x, int plain) {
+	if (!plain) __asm__ volatile("" : "+r"(x));
+	return x;
+}
 typedef struct { vu64 lo, width; } span;
 #define FLIP(a) (LEVEL == 1 ? xor_u64(a, splat_u64(1ull << 63)) : a)
-
 INLINE const RuleAxis *axis_of(const checker *c, int field, int axis) { return axes_of(rule_of(c->table, c->fields, field)) + axis; }
-
 OP2_64(greater_i64, u64, (((ri64)a > (ri64)b) & a) | (((ri64)a <= (ri64)b) & b))
-
-// span_of is for the vector whose first item is (i0, i1, i2), and step before the next on the lane axis.
 APART void span_of(span *s, const RuleAxis *w, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
 	vu64 lo = splat_u64(w->lo), end = splat_u64(w->lo + w->last + 1);
 	if (w->slope[0] | w->slope[1] | w->slope[2]) {
@@ -683,11 +739,7 @@ APART void span_of(span *s, const RuleAxis *w, u64 i0, u64 i1, u64 i2, int lane_
 	}
 	*s = (span){FLIP(lo), FLIP(greater_i64(sub_u64(end, lo), splat_u64(0)))};
 }
-
-// A slide moves a span with the items. Away from the ends of the chunk's region that
-// is a shift, by up to room, of the span that starts at the region's first index.
 typedef struct { span first; const RuleAxis *moving; u64 offset, room; } slide;
-
 INLINE void start_slide(slide *to, span *s, const checker *c, int field, int axis, u64 step) {
 	*to = (slide){0}, *s = (span){0};
 	if (!c->table[field]) return;
@@ -697,27 +749,22 @@ INLINE void start_slide(slide *to, span *s, const checker *c, int field, int axi
 	if (w->slope[0] | w->slope[1] | w->slope[2])
 		*to = (slide){{FLIP(ramp(w->lo, apart)), FLIP(splat_u64(w->reach + 1))}, w, w->low - w->lo, room > 0 ? room : 0};
 }
-
 INLINE void move_span(span *s, const slide *by, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
 	if (!by->moving) return;
 	const u64 shift = by->offset + by->moving->slope[0] * i0 + by->moving->slope[1] * i1 + by->moving->slope[2] * i2;
 	if (RARELY(shift >= by->room)) span_of(s, by->moving, i0, i1, i2, lane_axis, step);
 	else *s = (span){add_u64(by->first.lo, splat_u64(shift)), by->first.width};
 }
-
-// doubtful reports whether any lane of m fails the quick test.
 INLINE int doubtful(const span *s, vu64 i, vbool m) {
 	const vu64 distance = sub_u64(i, s->lo);
 #if LEVEL == 1
 	const vu64 active = i32_to_u64(m);
-	return !_mm256_testc_pd((rf64)((ri64)s->width.lo > (ri64)distance.lo), (rf64)active.lo) ||
-		!_mm256_testc_pd((rf64)((ri64)s->width.hi > (ri64)distance.hi), (rf64)active.hi);
+	const ru64 out = (~(ru64)((ri64)s->width.lo > (ri64)distance.lo) & active.lo) | (~(ru64)((ri64)s->width.hi > (ri64)distance.hi) & active.hi);
+	return _mm256_movemask_pd((rf64)out);
 #else
 	return any(m & le_u64(s->width, distance));
 #endif
 }
-
-// note_stray lets the first thread write the record, and the others wait until it is whole.
 APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
 	i64 unused = 0;
 	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
@@ -726,8 +773,6 @@ APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) 
 	}
 	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
 }
-
-// strays reports whether any lane of m touches an element that its item may not.
 APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
 	int doubts = 0;
 	for (int d = 0; d < dims; d++) {
@@ -743,9 +788,6 @@ APART int strays(const checker *c, int site, int field, int dims, const vu64 *in
 	}
 	return 0;
 }
-
-
-// The strides of local memory are constants, so only one way of moving it is left.
 #define LOCAL(T) \
 	INLINE v##T load_local_##T(const char *p, u64 stride, vbool m, int full) { \
 		IF_CLOSE(T, return pick_##T(p, k, m)) \
@@ -755,17 +797,18 @@ LOCAL(u32) LOCAL(u64)
 
 // backward
 APART int kernel0(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	const u64 p8 = AT(i64, params + 8);
-	view f0 = ((const view *)block)[0]; // Delta
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // X
-	f1.axes[1].stride = 1;
-	view f2 = ((const view *)block)[2]; // W
-	f2.axes[2].stride = 1;
-	view f3 = ((const view *)block)[3]; // Below
-	f3.axes[1].stride = 1;
+	view f0 = views[0]; // Delta
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // X
+	from_zero(&f1, 2, 4);
+	view f2 = views[2]; // W
+	from_zero(&f2, 3, 4);
+	view f3 = views[3]; // Below
+	from_zero(&f3, 2, 4);
 	i64 *record = (i64 *)(params + 24);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
@@ -775,6 +818,7 @@ APART int kernel0(char *block, items range) {
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		for (u64 i1 = range.lo[1]; (i64)i1 < range.hi[1]; i1 += range.step[1]) {
 			for (u64 i2 = range.lo[2]; (i64)i2 < range.hi[2]; i2 += range.step[2]) {
+				enum { hot = 1 };
 				vbool m = ALL;
 				vf32 x1;
 				vf32 x2;
@@ -874,925 +918,922 @@ APART int kernel0(char *block, items range) {
 				}
 				end61:;
 				u64 v62 = p8 + 31ull;
-				u64 v63 = (i64)v62 >> (i64)63ull;
-				u64 v64 = v63 & 31ull;
-				u64 v65 = v62 + v64;
-				u64 v66 = (i64)v65 >> (i64)5ull;
-				for (u64 v67 = 0ull; (i64)v67 < (i64)v66; v67++) {
-					u64 v68 = v67 * 32ull;
+				u64 v63 = (i64)v62 / (i64)32ull;
+				for (u64 v64 = 0ull; (i64)v64 < (i64)v63; v64++) {
+					u64 v65 = v64 * 32ull;
 					for (u64 row = 0; row < 16; row++) for (u64 column = 0; column < 32; column += W) {
 						enum { quick = 32 % W == 0 };
 						vbool m = quick || column + W <= 32 ? ALL : mask((1 << 32 % W) - 1);
-						u64 v69 = row;
-						u64 v70 = column, v70s = 1;
-						u32 v71 = (i64)128ull <= (i64)v41;
-						u32 v72 = (i64)64ull <= (i64)v42;
-						u32 v73 = v71 & v72;
-						u64 v74 = v68 + 32ull;
-						u32 v75 = (i64)v74 <= (i64)v40;
-						u32 v76 = v73 & v75;
-						if (v76) {
-							u64 v77 = v69 * 8ull;
-							u64 v78 = v68 + v70, v78s = 0ull + v70s;
-							u64 v79 = i0 + v77;
-							u64 v80 = i1 + v78, v80s = 0ull + v78s;
-							if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v79), ramp(v80, v80s)}, m, i0, i1, i2, 0)) return -1;
-							vf32 v81 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v80, v80s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v79) + offset(f0.axes[1], 1, v80)) + 0, 4 * f0.axes[1].stride * v80s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v79)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v80, v80s)), splat_u64(4)), m));
-							u64 v82 = v69 * 256ull;
-							u64 v83 = v82 + v70, v83s = 0ull + v70s;
-							store_u32((char *)x29 + 4 * v83 + 0, 4 * v83s, m, quick, bitcast_u32(v81));
-							u64 v84 = v77 + 1ull;
-							u64 v85 = i0 + v84;
-							if (RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v85), ramp(v80, v80s)}, m, i0, i1, i2, 0)) return -1;
-							vf32 v86 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v80, v80s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v85) + offset(f0.axes[1], 1, v80)) + 0, 4 * f0.axes[1].stride * v80s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v85)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v80, v80s)), splat_u64(4)), m));
-							u64 v87 = v84 * 32ull;
-							u64 v88 = v87 + v70, v88s = 0ull + v70s;
-							store_u32((char *)x29 + 4 * v88 + 0, 4 * v88s, m, quick, bitcast_u32(v86));
-							u64 v89 = v77 + 2ull;
-							u64 v90 = i0 + v89;
-							if (RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v90), ramp(v80, v80s)}, m, i0, i1, i2, 0)) return -1;
-							vf32 v91 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v80, v80s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v90) + offset(f0.axes[1], 1, v80)) + 0, 4 * f0.axes[1].stride * v80s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v90)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v80, v80s)), splat_u64(4)), m));
-							u64 v92 = v89 * 32ull;
-							u64 v93 = v92 + v70, v93s = 0ull + v70s;
-							store_u32((char *)x29 + 4 * v93 + 0, 4 * v93s, m, quick, bitcast_u32(v91));
-							u64 v94 = v77 + 3ull;
-							u64 v95 = i0 + v94;
-							if (RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(v95), ramp(v80, v80s)}, m, i0, i1, i2, 0)) return -1;
-							vf32 v96 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v80, v80s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v95) + offset(f0.axes[1], 1, v80)) + 0, 4 * f0.axes[1].stride * v80s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v95)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v80, v80s)), splat_u64(4)), m));
-							u64 v97 = v94 * 32ull;
-							u64 v98 = v97 + v70, v98s = 0ull + v70s;
-							store_u32((char *)x29 + 4 * v98 + 0, 4 * v98s, m, quick, bitcast_u32(v96));
-							u64 v99 = v77 + 4ull;
-							u64 v100 = i0 + v99;
-							if (RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 2, (const vu64[]){splat_u64(v100), ramp(v80, v80s)}, m, i0, i1, i2, 0)) return -1;
-							vf32 v101 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v80, v80s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v100) + offset(f0.axes[1], 1, v80)) + 0, 4 * f0.axes[1].stride * v80s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v100)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v80, v80s)), splat_u64(4)), m));
-							u64 v102 = v99 * 32ull;
-							u64 v103 = v102 + v70, v103s = 0ull + v70s;
-							store_u32((char *)x29 + 4 * v103 + 0, 4 * v103s, m, quick, bitcast_u32(v101));
-							u64 v104 = v77 + 5ull;
-							u64 v105 = i0 + v104;
-							if (RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 2, (const vu64[]){splat_u64(v105), ramp(v80, v80s)}, m, i0, i1, i2, 0)) return -1;
-							vf32 v106 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v80, v80s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v105) + offset(f0.axes[1], 1, v80)) + 0, 4 * f0.axes[1].stride * v80s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v105)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v80, v80s)), splat_u64(4)), m));
-							u64 v107 = v104 * 32ull;
-							u64 v108 = v107 + v70, v108s = 0ull + v70s;
-							store_u32((char *)x29 + 4 * v108 + 0, 4 * v108s, m, quick, bitcast_u32(v106));
-							u64 v109 = v77 + 6ull;
-							u64 v110 = i0 + v109;
-							if (RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 2, (const vu64[]){splat_u64(v110), ramp(v80, v80s)}, m, i0, i1, i2, 0)) return -1;
-							vf32 v111 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v80, v80s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v110) + offset(f0.axes[1], 1, v80)) + 0, 4 * f0.axes[1].stride * v80s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v110)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v80, v80s)), splat_u64(4)), m));
-							u64 v112 = v109 * 32ull;
-							u64 v113 = v112 + v70, v113s = 0ull + v70s;
-							store_u32((char *)x29 + 4 * v113 + 0, 4 * v113s, m, quick, bitcast_u32(v111));
-							u64 v114 = v77 + 7ull;
-							u64 v115 = i0 + v114;
-							if (RARELY(unproved0 & 0x80ull) && strays(&check, 7, 0, 2, (const vu64[]){splat_u64(v115), ramp(v80, v80s)}, m, i0, i1, i2, 0)) return -1;
-							vf32 v116 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v80, v80s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v115) + offset(f0.axes[1], 1, v80)) + 0, 4 * f0.axes[1].stride * v80s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v115)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v80, v80s)), splat_u64(4)), m));
-							u64 v117 = v114 * 32ull;
-							u64 v118 = v117 + v70, v118s = 0ull + v70s;
-							store_u32((char *)x29 + 4 * v118 + 0, 4 * v118s, m, quick, bitcast_u32(v116));
-							u64 v119 = v69 * 2ull;
-							u64 v120 = v68 + v119;
-							u64 v121 = i2 + v70, v121s = 0ull + v70s;
-							u64 v122 = i1 + v120;
-							if (RARELY(unproved2 & 0x100ull) && strays(&check, 8, 2, 3, (const vu64[]){splat_u64(v37), ramp(v121, v121s), splat_u64(v122)}, m, i0, i1, i2, 0)) return -1;
-							vf32 v123 = bitcast_f32(even(f2.axes[1], 1, PLAIN, v121, v121s) ? load_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v122) + offset(f2.axes[1], 1, v121)) + 0, 4 * f2.axes[1].stride * v121s, m, quick) : gather_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v122)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v121, v121s)), splat_u64(4)), m));
-							u64 v124 = v69 * 128ull;
-							u64 v125 = v124 + v70, v125s = 0ull + v70s;
-							store_u32((char *)x30 + 4 * v125 + 0, 4 * v125s, m, quick, bitcast_u32(v123));
-							u64 v126 = v70 + 32ull, v126s = v70s + 0ull;
-							u64 v127 = i2 + v126, v127s = 0ull + v126s;
-							if (RARELY(unproved2 & 0x200ull) && strays(&check, 9, 2, 3, (const vu64[]){splat_u64(v37), ramp(v127, v127s), splat_u64(v122)}, m, i0, i1, i2, 0)) return -1;
-							vf32 v128 = bitcast_f32(even(f2.axes[1], 1, PLAIN, v127, v127s) ? load_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v122) + offset(f2.axes[1], 1, v127)) + 0, 4 * f2.axes[1].stride * v127s, m, quick) : gather_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v122)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v127, v127s)), splat_u64(4)), m));
-							u64 v129 = v124 + v126, v129s = 0ull + v126s;
-							store_u32((char *)x30 + 4 * v129 + 0, 4 * v129s, m, quick, bitcast_u32(v128));
-							u64 v130 = v119 + 1ull;
-							u64 v131 = v68 + v130;
-							u64 v132 = i1 + v131;
-							if (RARELY(unproved2 & 0x400ull) && strays(&check, 10, 2, 3, (const vu64[]){splat_u64(v37), ramp(v121, v121s), splat_u64(v132)}, m, i0, i1, i2, 0)) return -1;
-							vf32 v133 = bitcast_f32(even(f2.axes[1], 1, PLAIN, v121, v121s) ? load_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v132) + offset(f2.axes[1], 1, v121)) + 0, 4 * f2.axes[1].stride * v121s, m, quick) : gather_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v132)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v121, v121s)), splat_u64(4)), m));
-							u64 v134 = v130 * 64ull;
-							u64 v135 = v134 + v70, v135s = 0ull + v70s;
-							store_u32((char *)x30 + 4 * v135 + 0, 4 * v135s, m, quick, bitcast_u32(v133));
-							if (RARELY(unproved2 & 0x800ull) && strays(&check, 11, 2, 3, (const vu64[]){splat_u64(v37), ramp(v127, v127s), splat_u64(v132)}, m, i0, i1, i2, 0)) return -1;
-							vf32 v136 = bitcast_f32(even(f2.axes[1], 1, PLAIN, v127, v127s) ? load_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v132) + offset(f2.axes[1], 1, v127)) + 0, 4 * f2.axes[1].stride * v127s, m, quick) : gather_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v132)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v127, v127s)), splat_u64(4)), m));
-							u64 v137 = v134 + v126, v137s = 0ull + v126s;
-							store_u32((char *)x30 + 4 * v137 + 0, 4 * v137s, m, quick, bitcast_u32(v136));
+						u64 v66 = row;
+						u64 v67 = column, v67s = 1;
+						u32 v68 = (i64)128ull <= (i64)v41;
+						u32 v69 = (i64)64ull <= (i64)v42;
+						u32 v70 = v68 & v69;
+						u64 v71 = v65 + 32ull;
+						u32 v72 = (i64)v71 <= (i64)v40;
+						u32 v73 = v70 & v72;
+						if (v73) {
+							u64 v74 = v66 * 8ull;
+							u64 v75 = v65 + v67, v75s = 0ull + v67s;
+							u64 v76 = i0 + v74;
+							u64 v77 = i1 + v75, v77s = 0ull + v75s;
+							if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v76), ramp(v77, v77s)}, m, i0, i1, i2, 0)) return -1;
+							vf32 v78 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v77, v77s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v76) + offset(f0.axes[1], 1, v77)) + 0, 4 * f0.axes[1].stride * v77s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v76)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v77, v77s)), splat_u64(4)), m));
+							u64 v79 = v66 * 256ull;
+							u64 v80 = v79 + v67, v80s = 0ull + v67s;
+							store_u32((char *)x29 + 4 * v80 + 0, 4 * v80s, m, quick, bitcast_u32(v78));
+							u64 v81 = v74 + 1ull;
+							u64 v82 = i0 + v81;
+							if (RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v82), ramp(v77, v77s)}, m, i0, i1, i2, 0)) return -1;
+							vf32 v83 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v77, v77s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v82) + offset(f0.axes[1], 1, v77)) + 0, 4 * f0.axes[1].stride * v77s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v82)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v77, v77s)), splat_u64(4)), m));
+							u64 v84 = v81 * 32ull;
+							u64 v85 = v84 + v67, v85s = 0ull + v67s;
+							store_u32((char *)x29 + 4 * v85 + 0, 4 * v85s, m, quick, bitcast_u32(v83));
+							u64 v86 = v74 + 2ull;
+							u64 v87 = i0 + v86;
+							if (RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v87), ramp(v77, v77s)}, m, i0, i1, i2, 0)) return -1;
+							vf32 v88 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v77, v77s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v87) + offset(f0.axes[1], 1, v77)) + 0, 4 * f0.axes[1].stride * v77s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v87)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v77, v77s)), splat_u64(4)), m));
+							u64 v89 = v86 * 32ull;
+							u64 v90 = v89 + v67, v90s = 0ull + v67s;
+							store_u32((char *)x29 + 4 * v90 + 0, 4 * v90s, m, quick, bitcast_u32(v88));
+							u64 v91 = v74 + 3ull;
+							u64 v92 = i0 + v91;
+							if (RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(v92), ramp(v77, v77s)}, m, i0, i1, i2, 0)) return -1;
+							vf32 v93 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v77, v77s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v92) + offset(f0.axes[1], 1, v77)) + 0, 4 * f0.axes[1].stride * v77s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v92)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v77, v77s)), splat_u64(4)), m));
+							u64 v94 = v91 * 32ull;
+							u64 v95 = v94 + v67, v95s = 0ull + v67s;
+							store_u32((char *)x29 + 4 * v95 + 0, 4 * v95s, m, quick, bitcast_u32(v93));
+							u64 v96 = v74 + 4ull;
+							u64 v97 = i0 + v96;
+							if (RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 2, (const vu64[]){splat_u64(v97), ramp(v77, v77s)}, m, i0, i1, i2, 0)) return -1;
+							vf32 v98 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v77, v77s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v97) + offset(f0.axes[1], 1, v77)) + 0, 4 * f0.axes[1].stride * v77s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v97)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v77, v77s)), splat_u64(4)), m));
+							u64 v99 = v96 * 32ull;
+							u64 v100 = v99 + v67, v100s = 0ull + v67s;
+							store_u32((char *)x29 + 4 * v100 + 0, 4 * v100s, m, quick, bitcast_u32(v98));
+							u64 v101 = v74 + 5ull;
+							u64 v102 = i0 + v101;
+							if (RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 2, (const vu64[]){splat_u64(v102), ramp(v77, v77s)}, m, i0, i1, i2, 0)) return -1;
+							vf32 v103 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v77, v77s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v102) + offset(f0.axes[1], 1, v77)) + 0, 4 * f0.axes[1].stride * v77s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v102)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v77, v77s)), splat_u64(4)), m));
+							u64 v104 = v101 * 32ull;
+							u64 v105 = v104 + v67, v105s = 0ull + v67s;
+							store_u32((char *)x29 + 4 * v105 + 0, 4 * v105s, m, quick, bitcast_u32(v103));
+							u64 v106 = v74 + 6ull;
+							u64 v107 = i0 + v106;
+							if (RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 2, (const vu64[]){splat_u64(v107), ramp(v77, v77s)}, m, i0, i1, i2, 0)) return -1;
+							vf32 v108 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v77, v77s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v107) + offset(f0.axes[1], 1, v77)) + 0, 4 * f0.axes[1].stride * v77s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v107)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v77, v77s)), splat_u64(4)), m));
+							u64 v109 = v106 * 32ull;
+							u64 v110 = v109 + v67, v110s = 0ull + v67s;
+							store_u32((char *)x29 + 4 * v110 + 0, 4 * v110s, m, quick, bitcast_u32(v108));
+							u64 v111 = v74 + 7ull;
+							u64 v112 = i0 + v111;
+							if (RARELY(unproved0 & 0x80ull) && strays(&check, 7, 0, 2, (const vu64[]){splat_u64(v112), ramp(v77, v77s)}, m, i0, i1, i2, 0)) return -1;
+							vf32 v113 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v77, v77s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v112) + offset(f0.axes[1], 1, v77)) + 0, 4 * f0.axes[1].stride * v77s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v112)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v77, v77s)), splat_u64(4)), m));
+							u64 v114 = v111 * 32ull;
+							u64 v115 = v114 + v67, v115s = 0ull + v67s;
+							store_u32((char *)x29 + 4 * v115 + 0, 4 * v115s, m, quick, bitcast_u32(v113));
+							u64 v116 = v66 * 2ull;
+							u64 v117 = v65 + v116;
+							u64 v118 = i2 + v67, v118s = 0ull + v67s;
+							u64 v119 = i1 + v117;
+							if (RARELY(unproved2 & 0x100ull) && strays(&check, 8, 2, 3, (const vu64[]){splat_u64(v37), ramp(v118, v118s), splat_u64(v119)}, m, i0, i1, i2, 0)) return -1;
+							vf32 v120 = bitcast_f32(even(f2.axes[1], 1, PLAIN, v118, v118s) ? load_far_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v119) + offset(f2.axes[1], 1, v118)) + 0, 4 * f2.axes[1].stride * v118s, m, quick, hot) : gather_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v119)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v118, v118s)), splat_u64(4)), m));
+							u64 v121 = v66 * 128ull;
+							u64 v122 = v121 + v67, v122s = 0ull + v67s;
+							store_u32((char *)x30 + 4 * v122 + 0, 4 * v122s, m, quick, bitcast_u32(v120));
+							u64 v123 = v67 + 32ull, v123s = v67s + 0ull;
+							u64 v124 = i2 + v123, v124s = 0ull + v123s;
+							if (RARELY(unproved2 & 0x200ull) && strays(&check, 9, 2, 3, (const vu64[]){splat_u64(v37), ramp(v124, v124s), splat_u64(v119)}, m, i0, i1, i2, 0)) return -1;
+							vf32 v125 = bitcast_f32(even(f2.axes[1], 1, PLAIN, v124, v124s) ? load_far_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v119) + offset(f2.axes[1], 1, v124)) + 0, 4 * f2.axes[1].stride * v124s, m, quick, hot) : gather_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v119)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v124, v124s)), splat_u64(4)), m));
+							u64 v126 = v121 + v123, v126s = 0ull + v123s;
+							store_u32((char *)x30 + 4 * v126 + 0, 4 * v126s, m, quick, bitcast_u32(v125));
+							u64 v127 = v116 + 1ull;
+							u64 v128 = v65 + v127;
+							u64 v129 = i1 + v128;
+							if (RARELY(unproved2 & 0x400ull) && strays(&check, 10, 2, 3, (const vu64[]){splat_u64(v37), ramp(v118, v118s), splat_u64(v129)}, m, i0, i1, i2, 0)) return -1;
+							vf32 v130 = bitcast_f32(even(f2.axes[1], 1, PLAIN, v118, v118s) ? load_far_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v129) + offset(f2.axes[1], 1, v118)) + 0, 4 * f2.axes[1].stride * v118s, m, quick, hot) : gather_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v129)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v118, v118s)), splat_u64(4)), m));
+							u64 v131 = v127 * 64ull;
+							u64 v132 = v131 + v67, v132s = 0ull + v67s;
+							store_u32((char *)x30 + 4 * v132 + 0, 4 * v132s, m, quick, bitcast_u32(v130));
+							if (RARELY(unproved2 & 0x800ull) && strays(&check, 11, 2, 3, (const vu64[]){splat_u64(v37), ramp(v124, v124s), splat_u64(v129)}, m, i0, i1, i2, 0)) return -1;
+							vf32 v133 = bitcast_f32(even(f2.axes[1], 1, PLAIN, v124, v124s) ? load_far_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v129) + offset(f2.axes[1], 1, v124)) + 0, 4 * f2.axes[1].stride * v124s, m, quick, hot) : gather_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v129)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v124, v124s)), splat_u64(4)), m));
+							u64 v134 = v131 + v123, v134s = 0ull + v123s;
+							store_u32((char *)x30 + 4 * v134 + 0, 4 * v134s, m, quick, bitcast_u32(v133));
 						}
 						else {
-							u64 v138 = v69 * 8ull;
-							u64 v139 = v68 + v70, v139s = 0ull + v70s;
+							u64 v135 = v66 * 8ull;
+							u64 v136 = v65 + v67, v136s = 0ull + v67s;
 							x1 = splat_f32((0x0p+00f));
-							u32 v140 = (i64)v138 < (i64)v41;
-							vbool v141 = lt_i64(ramp(v139, v139s), splat_u64(v40));
-							vbool v142 = and_bool(splat_bool(v140), v141);
-							vbool before143 = m, done143 = NONE;
-							m = before143 & v142;
+							u32 v137 = (i64)v135 < (i64)v41;
+							vbool v138 = lt_i64(ramp(v136, v136s), splat_u64(v40));
+							vbool v139 = and_bool(splat_bool(v137), v138);
+							vbool before140 = m, done140 = NONE;
+							m = before140 & v139;
 							if (any(m)) {
-								u64 v145 = i0 + v138;
-								u64 v146 = i1 + v139, v146s = 0ull + v139s;
-								if (RARELY(unproved0 & 0x1000ull) && strays(&check, 12, 0, 2, (const vu64[]){splat_u64(v145), ramp(v146, v146s)}, m, i0, i1, i2, 0)) return -1;
-								vf32 v147 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v146, v146s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v145) + offset(f0.axes[1], 1, v146)) + 0, 4 * f0.axes[1].stride * v146s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v145)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v146, v146s)), splat_u64(4)), m));
-								x1 = select_f32(m, v147, x1);
+								u64 v142 = i0 + v135;
+								u64 v143 = i1 + v136, v143s = 0ull + v136s;
+								if (RARELY(unproved0 & 0x1000ull) && strays(&check, 12, 0, 2, (const vu64[]){splat_u64(v142), ramp(v143, v143s)}, m, i0, i1, i2, 0)) return -1;
+								vf32 v144 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v143, v143s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v142) + offset(f0.axes[1], 1, v143)) + 0, 4 * f0.axes[1].stride * v143s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v142)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v143, v143s)), splat_u64(4)), m));
+								x1 = select_f32(m, v144, x1);
 							}
-							end144:;
-							done143 = m;
-							m = before143 & ~v142;
-							m = before143;
-							u64 v148 = v69 * 256ull;
-							u64 v149 = v148 + v70, v149s = 0ull + v70s;
-							vf32 v150 = x1;
-							store_u32((char *)x29 + 4 * v149 + 0, 4 * v149s, m, quick, bitcast_u32(v150));
-							u64 v151 = v138 + 1ull;
+							end141:;
+							done140 = m;
+							m = before140 & ~v139;
+							m = before140;
+							u64 v145 = v66 * 256ull;
+							u64 v146 = v145 + v67, v146s = 0ull + v67s;
+							vf32 v147 = x1;
+							store_u32((char *)x29 + 4 * v146 + 0, 4 * v146s, m, quick, bitcast_u32(v147));
+							u64 v148 = v135 + 1ull;
 							x2 = splat_f32((0x0p+00f));
-							u32 v152 = (i64)v151 < (i64)v41;
-							vbool v153 = and_bool(splat_bool(v152), v141);
-							vbool before154 = m, done154 = NONE;
-							m = before154 & v153;
+							u32 v149 = (i64)v148 < (i64)v41;
+							vbool v150 = and_bool(splat_bool(v149), v138);
+							vbool before151 = m, done151 = NONE;
+							m = before151 & v150;
 							if (any(m)) {
-								u64 v156 = i0 + v151;
-								u64 v157 = i1 + v139, v157s = 0ull + v139s;
-								if (RARELY(unproved0 & 0x2000ull) && strays(&check, 13, 0, 2, (const vu64[]){splat_u64(v156), ramp(v157, v157s)}, m, i0, i1, i2, 0)) return -1;
-								vf32 v158 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v157, v157s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v156) + offset(f0.axes[1], 1, v157)) + 0, 4 * f0.axes[1].stride * v157s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v156)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v157, v157s)), splat_u64(4)), m));
-								x2 = select_f32(m, v158, x2);
+								u64 v153 = i0 + v148;
+								u64 v154 = i1 + v136, v154s = 0ull + v136s;
+								if (RARELY(unproved0 & 0x2000ull) && strays(&check, 13, 0, 2, (const vu64[]){splat_u64(v153), ramp(v154, v154s)}, m, i0, i1, i2, 0)) return -1;
+								vf32 v155 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v154, v154s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v153) + offset(f0.axes[1], 1, v154)) + 0, 4 * f0.axes[1].stride * v154s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v153)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v154, v154s)), splat_u64(4)), m));
+								x2 = select_f32(m, v155, x2);
 							}
-							end155:;
-							done154 = m;
-							m = before154 & ~v153;
-							m = before154;
-							u64 v159 = v151 * 32ull;
-							u64 v160 = v159 + v70, v160s = 0ull + v70s;
-							vf32 v161 = x2;
-							store_u32((char *)x29 + 4 * v160 + 0, 4 * v160s, m, quick, bitcast_u32(v161));
-							u64 v162 = v138 + 2ull;
+							end152:;
+							done151 = m;
+							m = before151 & ~v150;
+							m = before151;
+							u64 v156 = v148 * 32ull;
+							u64 v157 = v156 + v67, v157s = 0ull + v67s;
+							vf32 v158 = x2;
+							store_u32((char *)x29 + 4 * v157 + 0, 4 * v157s, m, quick, bitcast_u32(v158));
+							u64 v159 = v135 + 2ull;
 							x3 = splat_f32((0x0p+00f));
-							u32 v163 = (i64)v162 < (i64)v41;
-							vbool v164 = and_bool(splat_bool(v163), v141);
-							vbool before165 = m, done165 = NONE;
-							m = before165 & v164;
+							u32 v160 = (i64)v159 < (i64)v41;
+							vbool v161 = and_bool(splat_bool(v160), v138);
+							vbool before162 = m, done162 = NONE;
+							m = before162 & v161;
 							if (any(m)) {
-								u64 v167 = i0 + v162;
-								u64 v168 = i1 + v139, v168s = 0ull + v139s;
-								if (RARELY(unproved0 & 0x4000ull) && strays(&check, 14, 0, 2, (const vu64[]){splat_u64(v167), ramp(v168, v168s)}, m, i0, i1, i2, 0)) return -1;
-								vf32 v169 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v168, v168s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v167) + offset(f0.axes[1], 1, v168)) + 0, 4 * f0.axes[1].stride * v168s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v167)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v168, v168s)), splat_u64(4)), m));
-								x3 = select_f32(m, v169, x3);
+								u64 v164 = i0 + v159;
+								u64 v165 = i1 + v136, v165s = 0ull + v136s;
+								if (RARELY(unproved0 & 0x4000ull) && strays(&check, 14, 0, 2, (const vu64[]){splat_u64(v164), ramp(v165, v165s)}, m, i0, i1, i2, 0)) return -1;
+								vf32 v166 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v165, v165s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v164) + offset(f0.axes[1], 1, v165)) + 0, 4 * f0.axes[1].stride * v165s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v164)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v165, v165s)), splat_u64(4)), m));
+								x3 = select_f32(m, v166, x3);
 							}
-							end166:;
-							done165 = m;
-							m = before165 & ~v164;
-							m = before165;
-							u64 v170 = v162 * 32ull;
-							u64 v171 = v170 + v70, v171s = 0ull + v70s;
-							vf32 v172 = x3;
-							store_u32((char *)x29 + 4 * v171 + 0, 4 * v171s, m, quick, bitcast_u32(v172));
-							u64 v173 = v138 + 3ull;
+							end163:;
+							done162 = m;
+							m = before162 & ~v161;
+							m = before162;
+							u64 v167 = v159 * 32ull;
+							u64 v168 = v167 + v67, v168s = 0ull + v67s;
+							vf32 v169 = x3;
+							store_u32((char *)x29 + 4 * v168 + 0, 4 * v168s, m, quick, bitcast_u32(v169));
+							u64 v170 = v135 + 3ull;
 							x4 = splat_f32((0x0p+00f));
-							u32 v174 = (i64)v173 < (i64)v41;
-							vbool v175 = and_bool(splat_bool(v174), v141);
-							vbool before176 = m, done176 = NONE;
-							m = before176 & v175;
+							u32 v171 = (i64)v170 < (i64)v41;
+							vbool v172 = and_bool(splat_bool(v171), v138);
+							vbool before173 = m, done173 = NONE;
+							m = before173 & v172;
 							if (any(m)) {
-								u64 v178 = i0 + v173;
-								u64 v179 = i1 + v139, v179s = 0ull + v139s;
-								if (RARELY(unproved0 & 0x8000ull) && strays(&check, 15, 0, 2, (const vu64[]){splat_u64(v178), ramp(v179, v179s)}, m, i0, i1, i2, 0)) return -1;
-								vf32 v180 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v179, v179s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v178) + offset(f0.axes[1], 1, v179)) + 0, 4 * f0.axes[1].stride * v179s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v178)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v179, v179s)), splat_u64(4)), m));
-								x4 = select_f32(m, v180, x4);
+								u64 v175 = i0 + v170;
+								u64 v176 = i1 + v136, v176s = 0ull + v136s;
+								if (RARELY(unproved0 & 0x8000ull) && strays(&check, 15, 0, 2, (const vu64[]){splat_u64(v175), ramp(v176, v176s)}, m, i0, i1, i2, 0)) return -1;
+								vf32 v177 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v176, v176s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v175) + offset(f0.axes[1], 1, v176)) + 0, 4 * f0.axes[1].stride * v176s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v175)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v176, v176s)), splat_u64(4)), m));
+								x4 = select_f32(m, v177, x4);
 							}
-							end177:;
-							done176 = m;
-							m = before176 & ~v175;
-							m = before176;
-							u64 v181 = v173 * 32ull;
-							u64 v182 = v181 + v70, v182s = 0ull + v70s;
-							vf32 v183 = x4;
-							store_u32((char *)x29 + 4 * v182 + 0, 4 * v182s, m, quick, bitcast_u32(v183));
-							u64 v184 = v138 + 4ull;
+							end174:;
+							done173 = m;
+							m = before173 & ~v172;
+							m = before173;
+							u64 v178 = v170 * 32ull;
+							u64 v179 = v178 + v67, v179s = 0ull + v67s;
+							vf32 v180 = x4;
+							store_u32((char *)x29 + 4 * v179 + 0, 4 * v179s, m, quick, bitcast_u32(v180));
+							u64 v181 = v135 + 4ull;
 							x5 = splat_f32((0x0p+00f));
-							u32 v185 = (i64)v184 < (i64)v41;
-							vbool v186 = and_bool(splat_bool(v185), v141);
-							vbool before187 = m, done187 = NONE;
-							m = before187 & v186;
+							u32 v182 = (i64)v181 < (i64)v41;
+							vbool v183 = and_bool(splat_bool(v182), v138);
+							vbool before184 = m, done184 = NONE;
+							m = before184 & v183;
 							if (any(m)) {
-								u64 v189 = i0 + v184;
-								u64 v190 = i1 + v139, v190s = 0ull + v139s;
-								if (RARELY(unproved0 & 0x10000ull) && strays(&check, 16, 0, 2, (const vu64[]){splat_u64(v189), ramp(v190, v190s)}, m, i0, i1, i2, 0)) return -1;
-								vf32 v191 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v190, v190s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v189) + offset(f0.axes[1], 1, v190)) + 0, 4 * f0.axes[1].stride * v190s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v189)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v190, v190s)), splat_u64(4)), m));
-								x5 = select_f32(m, v191, x5);
+								u64 v186 = i0 + v181;
+								u64 v187 = i1 + v136, v187s = 0ull + v136s;
+								if (RARELY(unproved0 & 0x10000ull) && strays(&check, 16, 0, 2, (const vu64[]){splat_u64(v186), ramp(v187, v187s)}, m, i0, i1, i2, 0)) return -1;
+								vf32 v188 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v187, v187s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v186) + offset(f0.axes[1], 1, v187)) + 0, 4 * f0.axes[1].stride * v187s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v186)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v187, v187s)), splat_u64(4)), m));
+								x5 = select_f32(m, v188, x5);
 							}
-							end188:;
-							done187 = m;
-							m = before187 & ~v186;
-							m = before187;
-							u64 v192 = v184 * 32ull;
-							u64 v193 = v192 + v70, v193s = 0ull + v70s;
-							vf32 v194 = x5;
-							store_u32((char *)x29 + 4 * v193 + 0, 4 * v193s, m, quick, bitcast_u32(v194));
-							u64 v195 = v138 + 5ull;
+							end185:;
+							done184 = m;
+							m = before184 & ~v183;
+							m = before184;
+							u64 v189 = v181 * 32ull;
+							u64 v190 = v189 + v67, v190s = 0ull + v67s;
+							vf32 v191 = x5;
+							store_u32((char *)x29 + 4 * v190 + 0, 4 * v190s, m, quick, bitcast_u32(v191));
+							u64 v192 = v135 + 5ull;
 							x6 = splat_f32((0x0p+00f));
-							u32 v196 = (i64)v195 < (i64)v41;
-							vbool v197 = and_bool(splat_bool(v196), v141);
-							vbool before198 = m, done198 = NONE;
-							m = before198 & v197;
+							u32 v193 = (i64)v192 < (i64)v41;
+							vbool v194 = and_bool(splat_bool(v193), v138);
+							vbool before195 = m, done195 = NONE;
+							m = before195 & v194;
 							if (any(m)) {
-								u64 v200 = i0 + v195;
-								u64 v201 = i1 + v139, v201s = 0ull + v139s;
-								if (RARELY(unproved0 & 0x20000ull) && strays(&check, 17, 0, 2, (const vu64[]){splat_u64(v200), ramp(v201, v201s)}, m, i0, i1, i2, 0)) return -1;
-								vf32 v202 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v201, v201s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v200) + offset(f0.axes[1], 1, v201)) + 0, 4 * f0.axes[1].stride * v201s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v200)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v201, v201s)), splat_u64(4)), m));
-								x6 = select_f32(m, v202, x6);
+								u64 v197 = i0 + v192;
+								u64 v198 = i1 + v136, v198s = 0ull + v136s;
+								if (RARELY(unproved0 & 0x20000ull) && strays(&check, 17, 0, 2, (const vu64[]){splat_u64(v197), ramp(v198, v198s)}, m, i0, i1, i2, 0)) return -1;
+								vf32 v199 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v198, v198s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v197) + offset(f0.axes[1], 1, v198)) + 0, 4 * f0.axes[1].stride * v198s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v197)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v198, v198s)), splat_u64(4)), m));
+								x6 = select_f32(m, v199, x6);
 							}
-							end199:;
-							done198 = m;
-							m = before198 & ~v197;
-							m = before198;
-							u64 v203 = v195 * 32ull;
-							u64 v204 = v203 + v70, v204s = 0ull + v70s;
-							vf32 v205 = x6;
-							store_u32((char *)x29 + 4 * v204 + 0, 4 * v204s, m, quick, bitcast_u32(v205));
-							u64 v206 = v138 + 6ull;
+							end196:;
+							done195 = m;
+							m = before195 & ~v194;
+							m = before195;
+							u64 v200 = v192 * 32ull;
+							u64 v201 = v200 + v67, v201s = 0ull + v67s;
+							vf32 v202 = x6;
+							store_u32((char *)x29 + 4 * v201 + 0, 4 * v201s, m, quick, bitcast_u32(v202));
+							u64 v203 = v135 + 6ull;
 							x7 = splat_f32((0x0p+00f));
-							u32 v207 = (i64)v206 < (i64)v41;
-							vbool v208 = and_bool(splat_bool(v207), v141);
-							vbool before209 = m, done209 = NONE;
-							m = before209 & v208;
+							u32 v204 = (i64)v203 < (i64)v41;
+							vbool v205 = and_bool(splat_bool(v204), v138);
+							vbool before206 = m, done206 = NONE;
+							m = before206 & v205;
 							if (any(m)) {
-								u64 v211 = i0 + v206;
-								u64 v212 = i1 + v139, v212s = 0ull + v139s;
-								if (RARELY(unproved0 & 0x40000ull) && strays(&check, 18, 0, 2, (const vu64[]){splat_u64(v211), ramp(v212, v212s)}, m, i0, i1, i2, 0)) return -1;
-								vf32 v213 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v212, v212s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v211) + offset(f0.axes[1], 1, v212)) + 0, 4 * f0.axes[1].stride * v212s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v211)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v212, v212s)), splat_u64(4)), m));
-								x7 = select_f32(m, v213, x7);
+								u64 v208 = i0 + v203;
+								u64 v209 = i1 + v136, v209s = 0ull + v136s;
+								if (RARELY(unproved0 & 0x40000ull) && strays(&check, 18, 0, 2, (const vu64[]){splat_u64(v208), ramp(v209, v209s)}, m, i0, i1, i2, 0)) return -1;
+								vf32 v210 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v209, v209s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v208) + offset(f0.axes[1], 1, v209)) + 0, 4 * f0.axes[1].stride * v209s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v208)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v209, v209s)), splat_u64(4)), m));
+								x7 = select_f32(m, v210, x7);
 							}
-							end210:;
-							done209 = m;
-							m = before209 & ~v208;
-							m = before209;
-							u64 v214 = v206 * 32ull;
-							u64 v215 = v214 + v70, v215s = 0ull + v70s;
-							vf32 v216 = x7;
-							store_u32((char *)x29 + 4 * v215 + 0, 4 * v215s, m, quick, bitcast_u32(v216));
-							u64 v217 = v138 + 7ull;
+							end207:;
+							done206 = m;
+							m = before206 & ~v205;
+							m = before206;
+							u64 v211 = v203 * 32ull;
+							u64 v212 = v211 + v67, v212s = 0ull + v67s;
+							vf32 v213 = x7;
+							store_u32((char *)x29 + 4 * v212 + 0, 4 * v212s, m, quick, bitcast_u32(v213));
+							u64 v214 = v135 + 7ull;
 							x8 = splat_f32((0x0p+00f));
-							u32 v218 = (i64)v217 < (i64)v41;
-							vbool v219 = and_bool(splat_bool(v218), v141);
-							vbool before220 = m, done220 = NONE;
-							m = before220 & v219;
+							u32 v215 = (i64)v214 < (i64)v41;
+							vbool v216 = and_bool(splat_bool(v215), v138);
+							vbool before217 = m, done217 = NONE;
+							m = before217 & v216;
 							if (any(m)) {
-								u64 v222 = i0 + v217;
-								u64 v223 = i1 + v139, v223s = 0ull + v139s;
-								if (RARELY(unproved0 & 0x80000ull) && strays(&check, 19, 0, 2, (const vu64[]){splat_u64(v222), ramp(v223, v223s)}, m, i0, i1, i2, 0)) return -1;
-								vf32 v224 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v223, v223s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v222) + offset(f0.axes[1], 1, v223)) + 0, 4 * f0.axes[1].stride * v223s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v222)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v223, v223s)), splat_u64(4)), m));
-								x8 = select_f32(m, v224, x8);
+								u64 v219 = i0 + v214;
+								u64 v220 = i1 + v136, v220s = 0ull + v136s;
+								if (RARELY(unproved0 & 0x80000ull) && strays(&check, 19, 0, 2, (const vu64[]){splat_u64(v219), ramp(v220, v220s)}, m, i0, i1, i2, 0)) return -1;
+								vf32 v221 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v220, v220s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v219) + offset(f0.axes[1], 1, v220)) + 0, 4 * f0.axes[1].stride * v220s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v219)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v220, v220s)), splat_u64(4)), m));
+								x8 = select_f32(m, v221, x8);
 							}
-							end221:;
-							done220 = m;
-							m = before220 & ~v219;
-							m = before220;
-							u64 v225 = v217 * 32ull;
-							u64 v226 = v225 + v70, v226s = 0ull + v70s;
-							vf32 v227 = x8;
-							store_u32((char *)x29 + 4 * v226 + 0, 4 * v226s, m, quick, bitcast_u32(v227));
-							u64 v228 = v69 * 2ull;
+							end218:;
+							done217 = m;
+							m = before217 & ~v216;
+							m = before217;
+							u64 v222 = v214 * 32ull;
+							u64 v223 = v222 + v67, v223s = 0ull + v67s;
+							vf32 v224 = x8;
+							store_u32((char *)x29 + 4 * v223 + 0, 4 * v223s, m, quick, bitcast_u32(v224));
+							u64 v225 = v66 * 2ull;
 							x9 = splat_f32((0x0p+00f));
-							vbool v229 = lt_i64(ramp(v70, v70s), splat_u64(v42));
-							u64 v230 = v68 + v228;
-							u32 v231 = (i64)v230 < (i64)v40;
-							vbool v232 = and_bool(v229, splat_bool(v231));
-							vbool before233 = m, done233 = NONE;
-							m = before233 & v232;
+							vbool v226 = lt_i64(ramp(v67, v67s), splat_u64(v42));
+							u64 v227 = v65 + v225;
+							u32 v228 = (i64)v227 < (i64)v40;
+							vbool v229 = and_bool(v226, splat_bool(v228));
+							vbool before230 = m, done230 = NONE;
+							m = before230 & v229;
 							if (any(m)) {
-								u64 v235 = i2 + v70, v235s = 0ull + v70s;
-								u64 v236 = i1 + v230;
-								if (RARELY(unproved2 & 0x100000ull) && strays(&check, 20, 2, 3, (const vu64[]){splat_u64(v37), ramp(v235, v235s), splat_u64(v236)}, m, i0, i1, i2, 0)) return -1;
-								vf32 v237 = bitcast_f32(even(f2.axes[1], 1, PLAIN, v235, v235s) ? load_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v236) + offset(f2.axes[1], 1, v235)) + 0, 4 * f2.axes[1].stride * v235s, m, 0) : gather_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v236)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v235, v235s)), splat_u64(4)), m));
-								x9 = select_f32(m, v237, x9);
+								u64 v232 = i2 + v67, v232s = 0ull + v67s;
+								u64 v233 = i1 + v227;
+								if (RARELY(unproved2 & 0x100000ull) && strays(&check, 20, 2, 3, (const vu64[]){splat_u64(v37), ramp(v232, v232s), splat_u64(v233)}, m, i0, i1, i2, 0)) return -1;
+								vf32 v234 = bitcast_f32(even(f2.axes[1], 1, PLAIN, v232, v232s) ? load_far_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v233) + offset(f2.axes[1], 1, v232)) + 0, 4 * f2.axes[1].stride * v232s, m, 0, hot) : gather_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v233)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v232, v232s)), splat_u64(4)), m));
+								x9 = select_f32(m, v234, x9);
 							}
-							end234:;
-							done233 = m;
-							m = before233 & ~v232;
-							m = before233;
-							u64 v238 = v69 * 128ull;
-							u64 v239 = v238 + v70, v239s = 0ull + v70s;
-							vf32 v240 = x9;
-							store_u32((char *)x30 + 4 * v239 + 0, 4 * v239s, m, quick, bitcast_u32(v240));
-							u64 v241 = v70 + 32ull, v241s = v70s + 0ull;
+							end231:;
+							done230 = m;
+							m = before230 & ~v229;
+							m = before230;
+							u64 v235 = v66 * 128ull;
+							u64 v236 = v235 + v67, v236s = 0ull + v67s;
+							vf32 v237 = x9;
+							store_u32((char *)x30 + 4 * v236 + 0, 4 * v236s, m, quick, bitcast_u32(v237));
+							u64 v238 = v67 + 32ull, v238s = v67s + 0ull;
 							x10 = splat_f32((0x0p+00f));
-							vbool v242 = lt_i64(ramp(v241, v241s), splat_u64(v42));
-							vbool v243 = and_bool(v242, splat_bool(v231));
-							vbool before244 = m, done244 = NONE;
-							m = before244 & v243;
+							vbool v239 = lt_i64(ramp(v238, v238s), splat_u64(v42));
+							vbool v240 = and_bool(v239, splat_bool(v228));
+							vbool before241 = m, done241 = NONE;
+							m = before241 & v240;
 							if (any(m)) {
-								u64 v246 = i2 + v241, v246s = 0ull + v241s;
-								u64 v247 = i1 + v230;
-								if (RARELY(unproved2 & 0x200000ull) && strays(&check, 21, 2, 3, (const vu64[]){splat_u64(v37), ramp(v246, v246s), splat_u64(v247)}, m, i0, i1, i2, 0)) return -1;
-								vf32 v248 = bitcast_f32(even(f2.axes[1], 1, PLAIN, v246, v246s) ? load_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v247) + offset(f2.axes[1], 1, v246)) + 0, 4 * f2.axes[1].stride * v246s, m, 0) : gather_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v247)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v246, v246s)), splat_u64(4)), m));
-								x10 = select_f32(m, v248, x10);
+								u64 v243 = i2 + v238, v243s = 0ull + v238s;
+								u64 v244 = i1 + v227;
+								if (RARELY(unproved2 & 0x200000ull) && strays(&check, 21, 2, 3, (const vu64[]){splat_u64(v37), ramp(v243, v243s), splat_u64(v244)}, m, i0, i1, i2, 0)) return -1;
+								vf32 v245 = bitcast_f32(even(f2.axes[1], 1, PLAIN, v243, v243s) ? load_far_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v244) + offset(f2.axes[1], 1, v243)) + 0, 4 * f2.axes[1].stride * v243s, m, 0, hot) : gather_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v244)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v243, v243s)), splat_u64(4)), m));
+								x10 = select_f32(m, v245, x10);
 							}
-							end245:;
-							done244 = m;
-							m = before244 & ~v243;
-							m = before244;
-							u64 v249 = v238 + v241, v249s = 0ull + v241s;
-							vf32 v250 = x10;
-							store_u32((char *)x30 + 4 * v249 + 0, 4 * v249s, m, quick, bitcast_u32(v250));
-							u64 v251 = v228 + 1ull;
+							end242:;
+							done241 = m;
+							m = before241 & ~v240;
+							m = before241;
+							u64 v246 = v235 + v238, v246s = 0ull + v238s;
+							vf32 v247 = x10;
+							store_u32((char *)x30 + 4 * v246 + 0, 4 * v246s, m, quick, bitcast_u32(v247));
+							u64 v248 = v225 + 1ull;
 							x11 = splat_f32((0x0p+00f));
-							u64 v252 = v68 + v251;
-							u32 v253 = (i64)v252 < (i64)v40;
-							vbool v254 = and_bool(v229, splat_bool(v253));
-							vbool before255 = m, done255 = NONE;
-							m = before255 & v254;
+							u64 v249 = v65 + v248;
+							u32 v250 = (i64)v249 < (i64)v40;
+							vbool v251 = and_bool(v226, splat_bool(v250));
+							vbool before252 = m, done252 = NONE;
+							m = before252 & v251;
 							if (any(m)) {
-								u64 v257 = i2 + v70, v257s = 0ull + v70s;
-								u64 v258 = i1 + v252;
-								if (RARELY(unproved2 & 0x400000ull) && strays(&check, 22, 2, 3, (const vu64[]){splat_u64(v37), ramp(v257, v257s), splat_u64(v258)}, m, i0, i1, i2, 0)) return -1;
-								vf32 v259 = bitcast_f32(even(f2.axes[1], 1, PLAIN, v257, v257s) ? load_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v258) + offset(f2.axes[1], 1, v257)) + 0, 4 * f2.axes[1].stride * v257s, m, 0) : gather_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v258)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v257, v257s)), splat_u64(4)), m));
-								x11 = select_f32(m, v259, x11);
+								u64 v254 = i2 + v67, v254s = 0ull + v67s;
+								u64 v255 = i1 + v249;
+								if (RARELY(unproved2 & 0x400000ull) && strays(&check, 22, 2, 3, (const vu64[]){splat_u64(v37), ramp(v254, v254s), splat_u64(v255)}, m, i0, i1, i2, 0)) return -1;
+								vf32 v256 = bitcast_f32(even(f2.axes[1], 1, PLAIN, v254, v254s) ? load_far_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v255) + offset(f2.axes[1], 1, v254)) + 0, 4 * f2.axes[1].stride * v254s, m, 0, hot) : gather_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v255)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v254, v254s)), splat_u64(4)), m));
+								x11 = select_f32(m, v256, x11);
 							}
-							end256:;
-							done255 = m;
-							m = before255 & ~v254;
-							m = before255;
-							u64 v260 = v251 * 64ull;
-							u64 v261 = v260 + v70, v261s = 0ull + v70s;
-							vf32 v262 = x11;
-							store_u32((char *)x30 + 4 * v261 + 0, 4 * v261s, m, quick, bitcast_u32(v262));
+							end253:;
+							done252 = m;
+							m = before252 & ~v251;
+							m = before252;
+							u64 v257 = v248 * 64ull;
+							u64 v258 = v257 + v67, v258s = 0ull + v67s;
+							vf32 v259 = x11;
+							store_u32((char *)x30 + 4 * v258 + 0, 4 * v258s, m, quick, bitcast_u32(v259));
 							x12 = splat_f32((0x0p+00f));
-							vbool v263 = and_bool(v242, splat_bool(v253));
-							vbool before264 = m, done264 = NONE;
-							m = before264 & v263;
+							vbool v260 = and_bool(v239, splat_bool(v250));
+							vbool before261 = m, done261 = NONE;
+							m = before261 & v260;
 							if (any(m)) {
-								u64 v266 = i2 + v241, v266s = 0ull + v241s;
-								u64 v267 = i1 + v252;
-								if (RARELY(unproved2 & 0x800000ull) && strays(&check, 23, 2, 3, (const vu64[]){splat_u64(v37), ramp(v266, v266s), splat_u64(v267)}, m, i0, i1, i2, 0)) return -1;
-								vf32 v268 = bitcast_f32(even(f2.axes[1], 1, PLAIN, v266, v266s) ? load_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v267) + offset(f2.axes[1], 1, v266)) + 0, 4 * f2.axes[1].stride * v266s, m, 0) : gather_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v267)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v266, v266s)), splat_u64(4)), m));
-								x12 = select_f32(m, v268, x12);
+								u64 v263 = i2 + v238, v263s = 0ull + v238s;
+								u64 v264 = i1 + v249;
+								if (RARELY(unproved2 & 0x800000ull) && strays(&check, 23, 2, 3, (const vu64[]){splat_u64(v37), ramp(v263, v263s), splat_u64(v264)}, m, i0, i1, i2, 0)) return -1;
+								vf32 v265 = bitcast_f32(even(f2.axes[1], 1, PLAIN, v263, v263s) ? load_far_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v264) + offset(f2.axes[1], 1, v263)) + 0, 4 * f2.axes[1].stride * v263s, m, 0, hot) : gather_u32(f2.data + 4 * (offset(f2.axes[0], 1, v37) + offset(f2.axes[2], 1, v264)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v263, v263s)), splat_u64(4)), m));
+								x12 = select_f32(m, v265, x12);
 							}
-							end265:;
-							done264 = m;
-							m = before264 & ~v263;
-							m = before264;
-							u64 v269 = v260 + v241, v269s = 0ull + v241s;
-							vf32 v270 = x12;
-							store_u32((char *)x30 + 4 * v269 + 0, 4 * v269s, m, quick, bitcast_u32(v270));
+							end262:;
+							done261 = m;
+							m = before261 & ~v260;
+							m = before261;
+							u64 v266 = v257 + v238, v266s = 0ull + v238s;
+							vf32 v267 = x12;
+							store_u32((char *)x30 + 4 * v266 + 0, 4 * v266s, m, quick, bitcast_u32(v267));
 						}
 					}
-					end271:;
+					end268:;
 					for (u64 row = 0; row < 16; row++) for (u64 column = 0; column < 32; column += W) {
 						enum { quick = 32 % W == 0 };
 						vbool m = quick || column + W <= 32 ? ALL : mask((1 << 32 % W) - 1);
 						vf32 *x31 = x31all[row][column / W];
-						u64 v272 = row;
-						u64 v273 = column, v273s = 1;
-						vf32 v274 = x31[0ull];
-						vf32 v275 = x31[1ull];
-						vf32 v276 = x31[2ull];
-						vf32 v277 = x31[3ull];
-						vf32 v278 = x31[4ull];
-						vf32 v279 = x31[5ull];
-						vf32 v280 = x31[6ull];
-						vf32 v281 = x31[7ull];
-						vf32 v282 = x31[8ull];
-						vf32 v283 = x31[9ull];
-						vf32 v284 = x31[10ull];
-						vf32 v285 = x31[11ull];
-						vf32 v286 = x31[12ull];
-						vf32 v287 = x31[13ull];
-						vf32 v288 = x31[14ull];
-						vf32 v289 = x31[15ull];
-						x13 = v274;
-						x14 = v275;
-						x15 = v276;
-						x16 = v277;
-						x17 = v278;
-						x18 = v279;
-						x19 = v280;
-						x20 = v281;
-						x21 = v282;
-						x22 = v283;
-						x23 = v284;
-						x24 = v285;
-						x25 = v286;
-						x26 = v287;
-						x27 = v288;
-						x28 = v289;
-						for (u64 v290 = 0ull; (i64)v290 < (i64)32ull; v290++) {
-							u64 v291 = v290 * 64ull;
-							u64 v292 = v291 + v273, v292s = 0ull + v273s;
+						u64 v269 = row;
+						u64 v270 = column, v270s = 1;
+						vf32 v271 = x31[0ull];
+						vf32 v272 = x31[1ull];
+						vf32 v273 = x31[2ull];
+						vf32 v274 = x31[3ull];
+						vf32 v275 = x31[4ull];
+						vf32 v276 = x31[5ull];
+						vf32 v277 = x31[6ull];
+						vf32 v278 = x31[7ull];
+						vf32 v279 = x31[8ull];
+						vf32 v280 = x31[9ull];
+						vf32 v281 = x31[10ull];
+						vf32 v282 = x31[11ull];
+						vf32 v283 = x31[12ull];
+						vf32 v284 = x31[13ull];
+						vf32 v285 = x31[14ull];
+						vf32 v286 = x31[15ull];
+						x13 = v271;
+						x14 = v272;
+						x15 = v273;
+						x16 = v274;
+						x17 = v275;
+						x18 = v276;
+						x19 = v277;
+						x20 = v278;
+						x21 = v279;
+						x22 = v280;
+						x23 = v281;
+						x24 = v282;
+						x25 = v283;
+						x26 = v284;
+						x27 = v285;
+						x28 = v286;
+						for (u64 v287 = 0ull; (i64)v287 < (i64)32ull; v287++) {
+							u64 v288 = v287 * 64ull;
+							u64 v289 = v288 + v270, v289s = 0ull + v270s;
+							vf32 v290 = bitcast_f32(load_local_u32((char *)x30 + 4 * v289 + 0, 4 * v289s, m, quick));
+							u64 v291 = v270 + 32ull, v291s = v270s + 0ull;
+							u64 v292 = v288 + v291, v292s = 0ull + v291s;
 							vf32 v293 = bitcast_f32(load_local_u32((char *)x30 + 4 * v292 + 0, 4 * v292s, m, quick));
-							u64 v294 = v273 + 32ull, v294s = v273s + 0ull;
-							u64 v295 = v291 + v294, v295s = 0ull + v294s;
-							vf32 v296 = bitcast_f32(load_local_u32((char *)x30 + 4 * v295 + 0, 4 * v295s, m, quick));
-							u64 v297 = v272 * 256ull;
-							u64 v298 = v297 + v290;
-							f32 v299 = AT(f32, (char *)x29 + 4 * v298);
-							vf32 v300 = x13;
-							vf32 v301 = muladd_f32(splat_f32(v299), v293, v300);
-							x13 = v301;
-							vf32 v302 = x14;
-							vf32 v303 = muladd_f32(splat_f32(v299), v296, v302);
-							x14 = v303;
-							u64 v304 = v272 * 8ull;
-							u64 v305 = v304 + 1ull;
-							u64 v306 = v305 * 32ull;
-							u64 v307 = v306 + v290;
-							f32 v308 = AT(f32, (char *)x29 + 4 * v307);
-							vf32 v309 = x15;
-							vf32 v310 = muladd_f32(splat_f32(v308), v293, v309);
-							x15 = v310;
-							vf32 v311 = x16;
-							vf32 v312 = muladd_f32(splat_f32(v308), v296, v311);
-							x16 = v312;
-							u64 v313 = v304 + 2ull;
-							u64 v314 = v313 * 32ull;
-							u64 v315 = v314 + v290;
-							f32 v316 = AT(f32, (char *)x29 + 4 * v315);
-							vf32 v317 = x17;
-							vf32 v318 = muladd_f32(splat_f32(v316), v293, v317);
-							x17 = v318;
-							vf32 v319 = x18;
-							vf32 v320 = muladd_f32(splat_f32(v316), v296, v319);
-							x18 = v320;
-							u64 v321 = v304 + 3ull;
-							u64 v322 = v321 * 32ull;
-							u64 v323 = v322 + v290;
-							f32 v324 = AT(f32, (char *)x29 + 4 * v323);
-							vf32 v325 = x19;
-							vf32 v326 = muladd_f32(splat_f32(v324), v293, v325);
-							x19 = v326;
-							vf32 v327 = x20;
-							vf32 v328 = muladd_f32(splat_f32(v324), v296, v327);
-							x20 = v328;
-							u64 v329 = v304 + 4ull;
-							u64 v330 = v329 * 32ull;
-							u64 v331 = v330 + v290;
-							f32 v332 = AT(f32, (char *)x29 + 4 * v331);
-							vf32 v333 = x21;
-							vf32 v334 = muladd_f32(splat_f32(v332), v293, v333);
-							x21 = v334;
-							vf32 v335 = x22;
-							vf32 v336 = muladd_f32(splat_f32(v332), v296, v335);
-							x22 = v336;
-							u64 v337 = v304 + 5ull;
-							u64 v338 = v337 * 32ull;
-							u64 v339 = v338 + v290;
-							f32 v340 = AT(f32, (char *)x29 + 4 * v339);
-							vf32 v341 = x23;
-							vf32 v342 = muladd_f32(splat_f32(v340), v293, v341);
-							x23 = v342;
-							vf32 v343 = x24;
-							vf32 v344 = muladd_f32(splat_f32(v340), v296, v343);
-							x24 = v344;
-							u64 v345 = v304 + 6ull;
-							u64 v346 = v345 * 32ull;
-							u64 v347 = v346 + v290;
-							f32 v348 = AT(f32, (char *)x29 + 4 * v347);
-							vf32 v349 = x25;
-							vf32 v350 = muladd_f32(splat_f32(v348), v293, v349);
-							x25 = v350;
-							vf32 v351 = x26;
-							vf32 v352 = muladd_f32(splat_f32(v348), v296, v351);
-							x26 = v352;
-							u64 v353 = v304 + 7ull;
-							u64 v354 = v353 * 32ull;
-							u64 v355 = v354 + v290;
-							f32 v356 = AT(f32, (char *)x29 + 4 * v355);
-							vf32 v357 = x27;
-							vf32 v358 = muladd_f32(splat_f32(v356), v293, v357);
-							x27 = v358;
-							vf32 v359 = x28;
-							vf32 v360 = muladd_f32(splat_f32(v356), v296, v359);
-							x28 = v360;
+							u64 v294 = v269 * 256ull;
+							u64 v295 = v294 + v287;
+							f32 v296 = AT(f32, (char *)x29 + 4 * v295);
+							vf32 v297 = x13;
+							vf32 v298 = muladd_f32(splat_f32(v296), v290, v297);
+							x13 = v298;
+							vf32 v299 = x14;
+							vf32 v300 = muladd_f32(splat_f32(v296), v293, v299);
+							x14 = v300;
+							u64 v301 = v269 * 8ull;
+							u64 v302 = v301 + 1ull;
+							u64 v303 = v302 * 32ull;
+							u64 v304 = v303 + v287;
+							f32 v305 = AT(f32, (char *)x29 + 4 * v304);
+							vf32 v306 = x15;
+							vf32 v307 = muladd_f32(splat_f32(v305), v290, v306);
+							x15 = v307;
+							vf32 v308 = x16;
+							vf32 v309 = muladd_f32(splat_f32(v305), v293, v308);
+							x16 = v309;
+							u64 v310 = v301 + 2ull;
+							u64 v311 = v310 * 32ull;
+							u64 v312 = v311 + v287;
+							f32 v313 = AT(f32, (char *)x29 + 4 * v312);
+							vf32 v314 = x17;
+							vf32 v315 = muladd_f32(splat_f32(v313), v290, v314);
+							x17 = v315;
+							vf32 v316 = x18;
+							vf32 v317 = muladd_f32(splat_f32(v313), v293, v316);
+							x18 = v317;
+							u64 v318 = v301 + 3ull;
+							u64 v319 = v318 * 32ull;
+							u64 v320 = v319 + v287;
+							f32 v321 = AT(f32, (char *)x29 + 4 * v320);
+							vf32 v322 = x19;
+							vf32 v323 = muladd_f32(splat_f32(v321), v290, v322);
+							x19 = v323;
+							vf32 v324 = x20;
+							vf32 v325 = muladd_f32(splat_f32(v321), v293, v324);
+							x20 = v325;
+							u64 v326 = v301 + 4ull;
+							u64 v327 = v326 * 32ull;
+							u64 v328 = v327 + v287;
+							f32 v329 = AT(f32, (char *)x29 + 4 * v328);
+							vf32 v330 = x21;
+							vf32 v331 = muladd_f32(splat_f32(v329), v290, v330);
+							x21 = v331;
+							vf32 v332 = x22;
+							vf32 v333 = muladd_f32(splat_f32(v329), v293, v332);
+							x22 = v333;
+							u64 v334 = v301 + 5ull;
+							u64 v335 = v334 * 32ull;
+							u64 v336 = v335 + v287;
+							f32 v337 = AT(f32, (char *)x29 + 4 * v336);
+							vf32 v338 = x23;
+							vf32 v339 = muladd_f32(splat_f32(v337), v290, v338);
+							x23 = v339;
+							vf32 v340 = x24;
+							vf32 v341 = muladd_f32(splat_f32(v337), v293, v340);
+							x24 = v341;
+							u64 v342 = v301 + 6ull;
+							u64 v343 = v342 * 32ull;
+							u64 v344 = v343 + v287;
+							f32 v345 = AT(f32, (char *)x29 + 4 * v344);
+							vf32 v346 = x25;
+							vf32 v347 = muladd_f32(splat_f32(v345), v290, v346);
+							x25 = v347;
+							vf32 v348 = x26;
+							vf32 v349 = muladd_f32(splat_f32(v345), v293, v348);
+							x26 = v349;
+							u64 v350 = v301 + 7ull;
+							u64 v351 = v350 * 32ull;
+							u64 v352 = v351 + v287;
+							f32 v353 = AT(f32, (char *)x29 + 4 * v352);
+							vf32 v354 = x27;
+							vf32 v355 = muladd_f32(splat_f32(v353), v290, v354);
+							x27 = v355;
+							vf32 v356 = x28;
+							vf32 v357 = muladd_f32(splat_f32(v353), v293, v356);
+							x28 = v357;
 						}
-						end361:;
-						vf32 v362 = x13;
-						vf32 v363 = x14;
-						vf32 v364 = x15;
-						vf32 v365 = x16;
-						vf32 v366 = x17;
-						vf32 v367 = x18;
-						vf32 v368 = x19;
-						vf32 v369 = x20;
-						vf32 v370 = x21;
-						vf32 v371 = x22;
-						vf32 v372 = x23;
-						vf32 v373 = x24;
-						vf32 v374 = x25;
-						vf32 v375 = x26;
-						vf32 v376 = x27;
-						vf32 v377 = x28;
-						x31[0ull] = quick ? v362 : select_f32(m, v362, x31[0ull]);
-						x31[1ull] = quick ? v363 : select_f32(m, v363, x31[1ull]);
-						x31[2ull] = quick ? v364 : select_f32(m, v364, x31[2ull]);
-						x31[3ull] = quick ? v365 : select_f32(m, v365, x31[3ull]);
-						x31[4ull] = quick ? v366 : select_f32(m, v366, x31[4ull]);
-						x31[5ull] = quick ? v367 : select_f32(m, v367, x31[5ull]);
-						x31[6ull] = quick ? v368 : select_f32(m, v368, x31[6ull]);
-						x31[7ull] = quick ? v369 : select_f32(m, v369, x31[7ull]);
-						x31[8ull] = quick ? v370 : select_f32(m, v370, x31[8ull]);
-						x31[9ull] = quick ? v371 : select_f32(m, v371, x31[9ull]);
-						x31[10ull] = quick ? v372 : select_f32(m, v372, x31[10ull]);
-						x31[11ull] = quick ? v373 : select_f32(m, v373, x31[11ull]);
-						x31[12ull] = quick ? v374 : select_f32(m, v374, x31[12ull]);
-						x31[13ull] = quick ? v375 : select_f32(m, v375, x31[13ull]);
-						x31[14ull] = quick ? v376 : select_f32(m, v376, x31[14ull]);
-						x31[15ull] = quick ? v377 : select_f32(m, v377, x31[15ull]);
+						end358:;
+						vf32 v359 = x13;
+						vf32 v360 = x14;
+						vf32 v361 = x15;
+						vf32 v362 = x16;
+						vf32 v363 = x17;
+						vf32 v364 = x18;
+						vf32 v365 = x19;
+						vf32 v366 = x20;
+						vf32 v367 = x21;
+						vf32 v368 = x22;
+						vf32 v369 = x23;
+						vf32 v370 = x24;
+						vf32 v371 = x25;
+						vf32 v372 = x26;
+						vf32 v373 = x27;
+						vf32 v374 = x28;
+						x31[0ull] = quick ? v359 : select_f32(m, v359, x31[0ull]);
+						x31[1ull] = quick ? v360 : select_f32(m, v360, x31[1ull]);
+						x31[2ull] = quick ? v361 : select_f32(m, v361, x31[2ull]);
+						x31[3ull] = quick ? v362 : select_f32(m, v362, x31[3ull]);
+						x31[4ull] = quick ? v363 : select_f32(m, v363, x31[4ull]);
+						x31[5ull] = quick ? v364 : select_f32(m, v364, x31[5ull]);
+						x31[6ull] = quick ? v365 : select_f32(m, v365, x31[6ull]);
+						x31[7ull] = quick ? v366 : select_f32(m, v366, x31[7ull]);
+						x31[8ull] = quick ? v367 : select_f32(m, v367, x31[8ull]);
+						x31[9ull] = quick ? v368 : select_f32(m, v368, x31[9ull]);
+						x31[10ull] = quick ? v369 : select_f32(m, v369, x31[10ull]);
+						x31[11ull] = quick ? v370 : select_f32(m, v370, x31[11ull]);
+						x31[12ull] = quick ? v371 : select_f32(m, v371, x31[12ull]);
+						x31[13ull] = quick ? v372 : select_f32(m, v372, x31[13ull]);
+						x31[14ull] = quick ? v373 : select_f32(m, v373, x31[14ull]);
+						x31[15ull] = quick ? v374 : select_f32(m, v374, x31[15ull]);
 					}
-					end378:;
+					end375:;
 				}
-				end379:;
+				end376:;
 				for (u64 row = 0; row < 16; row++) for (u64 column = 0; column < 32; column += W) {
 					enum { quick = 32 % W == 0 };
 					vbool m = quick || column + W <= 32 ? ALL : mask((1 << 32 % W) - 1);
 					vf32 *x31 = x31all[row][column / W];
-					u64 v380 = row;
-					u64 v381 = column, v381s = 1;
-					u64 v382 = v380 * 8ull;
-					u32 v383 = (i64)v382 < (i64)v41;
-					vbool v384 = lt_i64(ramp(v381, v381s), splat_u64(v42));
-					vbool v385 = and_bool(splat_bool(v383), v384);
-					vbool before386 = m, done386 = NONE;
-					m = before386 & v385;
+					u64 v377 = row;
+					u64 v378 = column, v378s = 1;
+					u64 v379 = v377 * 8ull;
+					u32 v380 = (i64)v379 < (i64)v41;
+					vbool v381 = lt_i64(ramp(v378, v378s), splat_u64(v42));
+					vbool v382 = and_bool(splat_bool(v380), v381);
+					vbool before383 = m, done383 = NONE;
+					m = before383 & v382;
 					if (any(m)) {
-						vf32 v388 = x31[0ull];
-						u64 v389 = i0 + v382;
-						u64 v390 = i2 + v381, v390s = 0ull + v381s;
-						if (RARELY(unproved1 & 0x1000000ull) && strays(&check, 24, 1, 2, (const vu64[]){splat_u64(v389), ramp(v390, v390s)}, m, i0, i1, i2, 0)) return -1;
-						vf32 v391 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v390, v390s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v389) + offset(f1.axes[1], 1, v390)) + 0, 4 * f1.axes[1].stride * v390s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v389)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v390, v390s)), splat_u64(4)), m));
-						vu32 v392 = bitcast_u32(v391);
-						vu32 v393 = and_u32(v392, splat_u32(2147483647u));
-						vf32 v394 = bitcast_f32(v393);
-						vf32 v395 = sub_f32(splat_f32((0x1p+00f)), v394);
-						vf32 v396 = mul_f32(v395, v395);
-						vf32 v397 = mul_f32(v388, v396);
-						if (RARELY(unproved3 & 0x2000000ull) && strays(&check, 25, 3, 2, (const vu64[]){splat_u64(v389), ramp(v390, v390s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x398 = mul_u64(offsets(f3.axes[1], 1, ramp(v390, v390s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v389)) + LANE(u64, x398, l)) += LANE(f32, v397, l);
+						vf32 v385 = x31[0ull];
+						u64 v386 = i0 + v379;
+						u64 v387 = i2 + v378, v387s = 0ull + v378s;
+						if (RARELY(unproved1 & 0x1000000ull) && strays(&check, 24, 1, 2, (const vu64[]){splat_u64(v386), ramp(v387, v387s)}, m, i0, i1, i2, 0)) return -1;
+						vf32 v388 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v387, v387s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v386) + offset(f1.axes[1], 1, v387)) + 0, 4 * f1.axes[1].stride * v387s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v386)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v387, v387s)), splat_u64(4)), m));
+						vu32 v389 = bitcast_u32(v388);
+						vu32 v390 = and_u32(v389, splat_u32(2147483647u));
+						vf32 v391 = bitcast_f32(v390);
+						vf32 v392 = sub_f32(splat_f32((0x1p+00f)), v391);
+						vf32 v393 = mul_f32(v392, v392);
+						vf32 v394 = mul_f32(v385, v393);
+						if (RARELY(unproved3 & 0x2000000ull) && strays(&check, 25, 3, 2, (const vu64[]){splat_u64(v386), ramp(v387, v387s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x395 = mul_u64(offsets(f3.axes[1], 1, ramp(v387, v387s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v386)) + LANE(u64, x395, l)) += LANE(f32, v394, l))
 					}
-					end387:;
-					done386 = m;
-					m = before386 & ~v385;
-					m = before386;
-					u64 v399 = v381 + 32ull, v399s = v381s + 0ull;
-					vbool v400 = lt_i64(ramp(v399, v399s), splat_u64(v42));
-					vbool v401 = and_bool(splat_bool(v383), v400);
-					vbool before402 = m, done402 = NONE;
-					m = before402 & v401;
+					end384:;
+					done383 = m;
+					m = before383 & ~v382;
+					m = before383;
+					u64 v396 = v378 + 32ull, v396s = v378s + 0ull;
+					vbool v397 = lt_i64(ramp(v396, v396s), splat_u64(v42));
+					vbool v398 = and_bool(splat_bool(v380), v397);
+					vbool before399 = m, done399 = NONE;
+					m = before399 & v398;
 					if (any(m)) {
-						vf32 v404 = x31[1ull];
-						u64 v405 = i0 + v382;
-						u64 v406 = i2 + v399, v406s = 0ull + v399s;
-						if (RARELY(unproved1 & 0x4000000ull) && strays(&check, 26, 1, 2, (const vu64[]){splat_u64(v405), ramp(v406, v406s)}, m, i0, i1, i2, 0)) return -1;
-						vf32 v407 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v406, v406s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v405) + offset(f1.axes[1], 1, v406)) + 0, 4 * f1.axes[1].stride * v406s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v405)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v406, v406s)), splat_u64(4)), m));
-						vu32 v408 = bitcast_u32(v407);
-						vu32 v409 = and_u32(v408, splat_u32(2147483647u));
-						vf32 v410 = bitcast_f32(v409);
-						vf32 v411 = sub_f32(splat_f32((0x1p+00f)), v410);
-						vf32 v412 = mul_f32(v411, v411);
-						vf32 v413 = mul_f32(v404, v412);
-						if (RARELY(unproved3 & 0x8000000ull) && strays(&check, 27, 3, 2, (const vu64[]){splat_u64(v405), ramp(v406, v406s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x414 = mul_u64(offsets(f3.axes[1], 1, ramp(v406, v406s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v405)) + LANE(u64, x414, l)) += LANE(f32, v413, l);
+						vf32 v401 = x31[1ull];
+						u64 v402 = i0 + v379;
+						u64 v403 = i2 + v396, v403s = 0ull + v396s;
+						if (RARELY(unproved1 & 0x4000000ull) && strays(&check, 26, 1, 2, (const vu64[]){splat_u64(v402), ramp(v403, v403s)}, m, i0, i1, i2, 0)) return -1;
+						vf32 v404 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v403, v403s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v402) + offset(f1.axes[1], 1, v403)) + 0, 4 * f1.axes[1].stride * v403s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v402)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v403, v403s)), splat_u64(4)), m));
+						vu32 v405 = bitcast_u32(v404);
+						vu32 v406 = and_u32(v405, splat_u32(2147483647u));
+						vf32 v407 = bitcast_f32(v406);
+						vf32 v408 = sub_f32(splat_f32((0x1p+00f)), v407);
+						vf32 v409 = mul_f32(v408, v408);
+						vf32 v410 = mul_f32(v401, v409);
+						if (RARELY(unproved3 & 0x8000000ull) && strays(&check, 27, 3, 2, (const vu64[]){splat_u64(v402), ramp(v403, v403s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x411 = mul_u64(offsets(f3.axes[1], 1, ramp(v403, v403s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v402)) + LANE(u64, x411, l)) += LANE(f32, v410, l))
 					}
-					end403:;
-					done402 = m;
-					m = before402 & ~v401;
-					m = before402;
-					u64 v415 = v382 + 1ull;
-					u32 v416 = (i64)v415 < (i64)v41;
-					vbool v417 = and_bool(splat_bool(v416), v384);
-					vbool before418 = m, done418 = NONE;
-					m = before418 & v417;
+					end400:;
+					done399 = m;
+					m = before399 & ~v398;
+					m = before399;
+					u64 v412 = v379 + 1ull;
+					u32 v413 = (i64)v412 < (i64)v41;
+					vbool v414 = and_bool(splat_bool(v413), v381);
+					vbool before415 = m, done415 = NONE;
+					m = before415 & v414;
 					if (any(m)) {
-						vf32 v420 = x31[2ull];
-						u64 v421 = i0 + v415;
-						u64 v422 = i2 + v381, v422s = 0ull + v381s;
-						if (RARELY(unproved1 & 0x10000000ull) && strays(&check, 28, 1, 2, (const vu64[]){splat_u64(v421), ramp(v422, v422s)}, m, i0, i1, i2, 0)) return -1;
-						vf32 v423 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v422, v422s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v421) + offset(f1.axes[1], 1, v422)) + 0, 4 * f1.axes[1].stride * v422s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v421)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v422, v422s)), splat_u64(4)), m));
-						vu32 v424 = bitcast_u32(v423);
-						vu32 v425 = and_u32(v424, splat_u32(2147483647u));
-						vf32 v426 = bitcast_f32(v425);
-						vf32 v427 = sub_f32(splat_f32((0x1p+00f)), v426);
-						vf32 v428 = mul_f32(v427, v427);
-						vf32 v429 = mul_f32(v420, v428);
-						if (RARELY(unproved3 & 0x20000000ull) && strays(&check, 29, 3, 2, (const vu64[]){splat_u64(v421), ramp(v422, v422s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x430 = mul_u64(offsets(f3.axes[1], 1, ramp(v422, v422s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v421)) + LANE(u64, x430, l)) += LANE(f32, v429, l);
+						vf32 v417 = x31[2ull];
+						u64 v418 = i0 + v412;
+						u64 v419 = i2 + v378, v419s = 0ull + v378s;
+						if (RARELY(unproved1 & 0x10000000ull) && strays(&check, 28, 1, 2, (const vu64[]){splat_u64(v418), ramp(v419, v419s)}, m, i0, i1, i2, 0)) return -1;
+						vf32 v420 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v419, v419s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v418) + offset(f1.axes[1], 1, v419)) + 0, 4 * f1.axes[1].stride * v419s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v418)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v419, v419s)), splat_u64(4)), m));
+						vu32 v421 = bitcast_u32(v420);
+						vu32 v422 = and_u32(v421, splat_u32(2147483647u));
+						vf32 v423 = bitcast_f32(v422);
+						vf32 v424 = sub_f32(splat_f32((0x1p+00f)), v423);
+						vf32 v425 = mul_f32(v424, v424);
+						vf32 v426 = mul_f32(v417, v425);
+						if (RARELY(unproved3 & 0x20000000ull) && strays(&check, 29, 3, 2, (const vu64[]){splat_u64(v418), ramp(v419, v419s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x427 = mul_u64(offsets(f3.axes[1], 1, ramp(v419, v419s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v418)) + LANE(u64, x427, l)) += LANE(f32, v426, l))
 					}
-					end419:;
-					done418 = m;
-					m = before418 & ~v417;
-					m = before418;
-					vbool v431 = and_bool(splat_bool(v416), v400);
-					vbool before432 = m, done432 = NONE;
-					m = before432 & v431;
+					end416:;
+					done415 = m;
+					m = before415 & ~v414;
+					m = before415;
+					vbool v428 = and_bool(splat_bool(v413), v397);
+					vbool before429 = m, done429 = NONE;
+					m = before429 & v428;
 					if (any(m)) {
-						vf32 v434 = x31[3ull];
-						u64 v435 = i0 + v415;
-						u64 v436 = i2 + v399, v436s = 0ull + v399s;
-						if (RARELY(unproved1 & 0x40000000ull) && strays(&check, 30, 1, 2, (const vu64[]){splat_u64(v435), ramp(v436, v436s)}, m, i0, i1, i2, 0)) return -1;
-						vf32 v437 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v436, v436s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v435) + offset(f1.axes[1], 1, v436)) + 0, 4 * f1.axes[1].stride * v436s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v435)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v436, v436s)), splat_u64(4)), m));
-						vu32 v438 = bitcast_u32(v437);
-						vu32 v439 = and_u32(v438, splat_u32(2147483647u));
-						vf32 v440 = bitcast_f32(v439);
-						vf32 v441 = sub_f32(splat_f32((0x1p+00f)), v440);
-						vf32 v442 = mul_f32(v441, v441);
-						vf32 v443 = mul_f32(v434, v442);
-						if (RARELY(unproved3 & 0x80000000ull) && strays(&check, 31, 3, 2, (const vu64[]){splat_u64(v435), ramp(v436, v436s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x444 = mul_u64(offsets(f3.axes[1], 1, ramp(v436, v436s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v435)) + LANE(u64, x444, l)) += LANE(f32, v443, l);
+						vf32 v431 = x31[3ull];
+						u64 v432 = i0 + v412;
+						u64 v433 = i2 + v396, v433s = 0ull + v396s;
+						if (RARELY(unproved1 & 0x40000000ull) && strays(&check, 30, 1, 2, (const vu64[]){splat_u64(v432), ramp(v433, v433s)}, m, i0, i1, i2, 0)) return -1;
+						vf32 v434 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v433, v433s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v432) + offset(f1.axes[1], 1, v433)) + 0, 4 * f1.axes[1].stride * v433s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v432)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v433, v433s)), splat_u64(4)), m));
+						vu32 v435 = bitcast_u32(v434);
+						vu32 v436 = and_u32(v435, splat_u32(2147483647u));
+						vf32 v437 = bitcast_f32(v436);
+						vf32 v438 = sub_f32(splat_f32((0x1p+00f)), v437);
+						vf32 v439 = mul_f32(v438, v438);
+						vf32 v440 = mul_f32(v431, v439);
+						if (RARELY(unproved3 & 0x80000000ull) && strays(&check, 31, 3, 2, (const vu64[]){splat_u64(v432), ramp(v433, v433s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x441 = mul_u64(offsets(f3.axes[1], 1, ramp(v433, v433s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v432)) + LANE(u64, x441, l)) += LANE(f32, v440, l))
 					}
-					end433:;
-					done432 = m;
-					m = before432 & ~v431;
-					m = before432;
-					u64 v445 = v382 + 2ull;
-					u32 v446 = (i64)v445 < (i64)v41;
-					vbool v447 = and_bool(splat_bool(v446), v384);
-					vbool before448 = m, done448 = NONE;
-					m = before448 & v447;
+					end430:;
+					done429 = m;
+					m = before429 & ~v428;
+					m = before429;
+					u64 v442 = v379 + 2ull;
+					u32 v443 = (i64)v442 < (i64)v41;
+					vbool v444 = and_bool(splat_bool(v443), v381);
+					vbool before445 = m, done445 = NONE;
+					m = before445 & v444;
 					if (any(m)) {
-						vf32 v450 = x31[4ull];
-						u64 v451 = i0 + v445;
-						u64 v452 = i2 + v381, v452s = 0ull + v381s;
-						if (RARELY(unproved1 & 0x100000000ull) && strays(&check, 32, 1, 2, (const vu64[]){splat_u64(v451), ramp(v452, v452s)}, m, i0, i1, i2, 0)) return -1;
-						vf32 v453 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v452, v452s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v451) + offset(f1.axes[1], 1, v452)) + 0, 4 * f1.axes[1].stride * v452s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v451)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v452, v452s)), splat_u64(4)), m));
-						vu32 v454 = bitcast_u32(v453);
-						vu32 v455 = and_u32(v454, splat_u32(2147483647u));
-						vf32 v456 = bitcast_f32(v455);
-						vf32 v457 = sub_f32(splat_f32((0x1p+00f)), v456);
-						vf32 v458 = mul_f32(v457, v457);
-						vf32 v459 = mul_f32(v450, v458);
-						if (RARELY(unproved3 & 0x200000000ull) && strays(&check, 33, 3, 2, (const vu64[]){splat_u64(v451), ramp(v452, v452s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x460 = mul_u64(offsets(f3.axes[1], 1, ramp(v452, v452s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v451)) + LANE(u64, x460, l)) += LANE(f32, v459, l);
+						vf32 v447 = x31[4ull];
+						u64 v448 = i0 + v442;
+						u64 v449 = i2 + v378, v449s = 0ull + v378s;
+						if (RARELY(unproved1 & 0x100000000ull) && strays(&check, 32, 1, 2, (const vu64[]){splat_u64(v448), ramp(v449, v449s)}, m, i0, i1, i2, 0)) return -1;
+						vf32 v450 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v449, v449s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v448) + offset(f1.axes[1], 1, v449)) + 0, 4 * f1.axes[1].stride * v449s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v448)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v449, v449s)), splat_u64(4)), m));
+						vu32 v451 = bitcast_u32(v450);
+						vu32 v452 = and_u32(v451, splat_u32(2147483647u));
+						vf32 v453 = bitcast_f32(v452);
+						vf32 v454 = sub_f32(splat_f32((0x1p+00f)), v453);
+						vf32 v455 = mul_f32(v454, v454);
+						vf32 v456 = mul_f32(v447, v455);
+						if (RARELY(unproved3 & 0x200000000ull) && strays(&check, 33, 3, 2, (const vu64[]){splat_u64(v448), ramp(v449, v449s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x457 = mul_u64(offsets(f3.axes[1], 1, ramp(v449, v449s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v448)) + LANE(u64, x457, l)) += LANE(f32, v456, l))
 					}
-					end449:;
-					done448 = m;
-					m = before448 & ~v447;
-					m = before448;
-					vbool v461 = and_bool(splat_bool(v446), v400);
-					vbool before462 = m, done462 = NONE;
-					m = before462 & v461;
+					end446:;
+					done445 = m;
+					m = before445 & ~v444;
+					m = before445;
+					vbool v458 = and_bool(splat_bool(v443), v397);
+					vbool before459 = m, done459 = NONE;
+					m = before459 & v458;
 					if (any(m)) {
-						vf32 v464 = x31[5ull];
-						u64 v465 = i0 + v445;
-						u64 v466 = i2 + v399, v466s = 0ull + v399s;
-						if (RARELY(unproved1 & 0x400000000ull) && strays(&check, 34, 1, 2, (const vu64[]){splat_u64(v465), ramp(v466, v466s)}, m, i0, i1, i2, 0)) return -1;
-						vf32 v467 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v466, v466s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v465) + offset(f1.axes[1], 1, v466)) + 0, 4 * f1.axes[1].stride * v466s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v465)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v466, v466s)), splat_u64(4)), m));
-						vu32 v468 = bitcast_u32(v467);
-						vu32 v469 = and_u32(v468, splat_u32(2147483647u));
-						vf32 v470 = bitcast_f32(v469);
-						vf32 v471 = sub_f32(splat_f32((0x1p+00f)), v470);
-						vf32 v472 = mul_f32(v471, v471);
-						vf32 v473 = mul_f32(v464, v472);
-						if (RARELY(unproved3 & 0x800000000ull) && strays(&check, 35, 3, 2, (const vu64[]){splat_u64(v465), ramp(v466, v466s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x474 = mul_u64(offsets(f3.axes[1], 1, ramp(v466, v466s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v465)) + LANE(u64, x474, l)) += LANE(f32, v473, l);
+						vf32 v461 = x31[5ull];
+						u64 v462 = i0 + v442;
+						u64 v463 = i2 + v396, v463s = 0ull + v396s;
+						if (RARELY(unproved1 & 0x400000000ull) && strays(&check, 34, 1, 2, (const vu64[]){splat_u64(v462), ramp(v463, v463s)}, m, i0, i1, i2, 0)) return -1;
+						vf32 v464 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v463, v463s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v462) + offset(f1.axes[1], 1, v463)) + 0, 4 * f1.axes[1].stride * v463s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v462)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v463, v463s)), splat_u64(4)), m));
+						vu32 v465 = bitcast_u32(v464);
+						vu32 v466 = and_u32(v465, splat_u32(2147483647u));
+						vf32 v467 = bitcast_f32(v466);
+						vf32 v468 = sub_f32(splat_f32((0x1p+00f)), v467);
+						vf32 v469 = mul_f32(v468, v468);
+						vf32 v470 = mul_f32(v461, v469);
+						if (RARELY(unproved3 & 0x800000000ull) && strays(&check, 35, 3, 2, (const vu64[]){splat_u64(v462), ramp(v463, v463s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x471 = mul_u64(offsets(f3.axes[1], 1, ramp(v463, v463s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v462)) + LANE(u64, x471, l)) += LANE(f32, v470, l))
 					}
-					end463:;
-					done462 = m;
-					m = before462 & ~v461;
-					m = before462;
-					u64 v475 = v382 + 3ull;
-					u32 v476 = (i64)v475 < (i64)v41;
-					vbool v477 = and_bool(splat_bool(v476), v384);
-					vbool before478 = m, done478 = NONE;
-					m = before478 & v477;
+					end460:;
+					done459 = m;
+					m = before459 & ~v458;
+					m = before459;
+					u64 v472 = v379 + 3ull;
+					u32 v473 = (i64)v472 < (i64)v41;
+					vbool v474 = and_bool(splat_bool(v473), v381);
+					vbool before475 = m, done475 = NONE;
+					m = before475 & v474;
 					if (any(m)) {
-						vf32 v480 = x31[6ull];
-						u64 v481 = i0 + v475;
-						u64 v482 = i2 + v381, v482s = 0ull + v381s;
-						if (RARELY(unproved1 & 0x1000000000ull) && strays(&check, 36, 1, 2, (const vu64[]){splat_u64(v481), ramp(v482, v482s)}, m, i0, i1, i2, 0)) return -1;
-						vf32 v483 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v482, v482s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v481) + offset(f1.axes[1], 1, v482)) + 0, 4 * f1.axes[1].stride * v482s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v481)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v482, v482s)), splat_u64(4)), m));
-						vu32 v484 = bitcast_u32(v483);
-						vu32 v485 = and_u32(v484, splat_u32(2147483647u));
-						vf32 v486 = bitcast_f32(v485);
-						vf32 v487 = sub_f32(splat_f32((0x1p+00f)), v486);
-						vf32 v488 = mul_f32(v487, v487);
-						vf32 v489 = mul_f32(v480, v488);
-						if (RARELY(unproved3 & 0x2000000000ull) && strays(&check, 37, 3, 2, (const vu64[]){splat_u64(v481), ramp(v482, v482s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x490 = mul_u64(offsets(f3.axes[1], 1, ramp(v482, v482s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v481)) + LANE(u64, x490, l)) += LANE(f32, v489, l);
+						vf32 v477 = x31[6ull];
+						u64 v478 = i0 + v472;
+						u64 v479 = i2 + v378, v479s = 0ull + v378s;
+						if (RARELY(unproved1 & 0x1000000000ull) && strays(&check, 36, 1, 2, (const vu64[]){splat_u64(v478), ramp(v479, v479s)}, m, i0, i1, i2, 0)) return -1;
+						vf32 v480 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v479, v479s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v478) + offset(f1.axes[1], 1, v479)) + 0, 4 * f1.axes[1].stride * v479s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v478)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v479, v479s)), splat_u64(4)), m));
+						vu32 v481 = bitcast_u32(v480);
+						vu32 v482 = and_u32(v481, splat_u32(2147483647u));
+						vf32 v483 = bitcast_f32(v482);
+						vf32 v484 = sub_f32(splat_f32((0x1p+00f)), v483);
+						vf32 v485 = mul_f32(v484, v484);
+						vf32 v486 = mul_f32(v477, v485);
+						if (RARELY(unproved3 & 0x2000000000ull) && strays(&check, 37, 3, 2, (const vu64[]){splat_u64(v478), ramp(v479, v479s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x487 = mul_u64(offsets(f3.axes[1], 1, ramp(v479, v479s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v478)) + LANE(u64, x487, l)) += LANE(f32, v486, l))
 					}
-					end479:;
-					done478 = m;
-					m = before478 & ~v477;
-					m = before478;
-					vbool v491 = and_bool(splat_bool(v476), v400);
-					vbool before492 = m, done492 = NONE;
-					m = before492 & v491;
+					end476:;
+					done475 = m;
+					m = before475 & ~v474;
+					m = before475;
+					vbool v488 = and_bool(splat_bool(v473), v397);
+					vbool before489 = m, done489 = NONE;
+					m = before489 & v488;
 					if (any(m)) {
-						vf32 v494 = x31[7ull];
-						u64 v495 = i0 + v475;
-						u64 v496 = i2 + v399, v496s = 0ull + v399s;
-						if (RARELY(unproved1 & 0x4000000000ull) && strays(&check, 38, 1, 2, (const vu64[]){splat_u64(v495), ramp(v496, v496s)}, m, i0, i1, i2, 0)) return -1;
-						vf32 v497 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v496, v496s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v495) + offset(f1.axes[1], 1, v496)) + 0, 4 * f1.axes[1].stride * v496s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v495)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v496, v496s)), splat_u64(4)), m));
-						vu32 v498 = bitcast_u32(v497);
-						vu32 v499 = and_u32(v498, splat_u32(2147483647u));
-						vf32 v500 = bitcast_f32(v499);
-						vf32 v501 = sub_f32(splat_f32((0x1p+00f)), v500);
-						vf32 v502 = mul_f32(v501, v501);
-						vf32 v503 = mul_f32(v494, v502);
-						if (RARELY(unproved3 & 0x8000000000ull) && strays(&check, 39, 3, 2, (const vu64[]){splat_u64(v495), ramp(v496, v496s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x504 = mul_u64(offsets(f3.axes[1], 1, ramp(v496, v496s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v495)) + LANE(u64, x504, l)) += LANE(f32, v503, l);
+						vf32 v491 = x31[7ull];
+						u64 v492 = i0 + v472;
+						u64 v493 = i2 + v396, v493s = 0ull + v396s;
+						if (RARELY(unproved1 & 0x4000000000ull) && strays(&check, 38, 1, 2, (const vu64[]){splat_u64(v492), ramp(v493, v493s)}, m, i0, i1, i2, 0)) return -1;
+						vf32 v494 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v493, v493s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v492) + offset(f1.axes[1], 1, v493)) + 0, 4 * f1.axes[1].stride * v493s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v492)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v493, v493s)), splat_u64(4)), m));
+						vu32 v495 = bitcast_u32(v494);
+						vu32 v496 = and_u32(v495, splat_u32(2147483647u));
+						vf32 v497 = bitcast_f32(v496);
+						vf32 v498 = sub_f32(splat_f32((0x1p+00f)), v497);
+						vf32 v499 = mul_f32(v498, v498);
+						vf32 v500 = mul_f32(v491, v499);
+						if (RARELY(unproved3 & 0x8000000000ull) && strays(&check, 39, 3, 2, (const vu64[]){splat_u64(v492), ramp(v493, v493s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x501 = mul_u64(offsets(f3.axes[1], 1, ramp(v493, v493s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v492)) + LANE(u64, x501, l)) += LANE(f32, v500, l))
 					}
-					end493:;
-					done492 = m;
-					m = before492 & ~v491;
-					m = before492;
-					u64 v505 = v382 + 4ull;
-					u32 v506 = (i64)v505 < (i64)v41;
-					vbool v507 = and_bool(splat_bool(v506), v384);
-					vbool before508 = m, done508 = NONE;
-					m = before508 & v507;
+					end490:;
+					done489 = m;
+					m = before489 & ~v488;
+					m = before489;
+					u64 v502 = v379 + 4ull;
+					u32 v503 = (i64)v502 < (i64)v41;
+					vbool v504 = and_bool(splat_bool(v503), v381);
+					vbool before505 = m, done505 = NONE;
+					m = before505 & v504;
 					if (any(m)) {
-						vf32 v510 = x31[8ull];
-						u64 v511 = i0 + v505;
-						u64 v512 = i2 + v381, v512s = 0ull + v381s;
-						if (RARELY(unproved1 & 0x10000000000ull) && strays(&check, 40, 1, 2, (const vu64[]){splat_u64(v511), ramp(v512, v512s)}, m, i0, i1, i2, 0)) return -1;
-						vf32 v513 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v512, v512s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v511) + offset(f1.axes[1], 1, v512)) + 0, 4 * f1.axes[1].stride * v512s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v511)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v512, v512s)), splat_u64(4)), m));
-						vu32 v514 = bitcast_u32(v513);
-						vu32 v515 = and_u32(v514, splat_u32(2147483647u));
-						vf32 v516 = bitcast_f32(v515);
-						vf32 v517 = sub_f32(splat_f32((0x1p+00f)), v516);
-						vf32 v518 = mul_f32(v517, v517);
-						vf32 v519 = mul_f32(v510, v518);
-						if (RARELY(unproved3 & 0x20000000000ull) && strays(&check, 41, 3, 2, (const vu64[]){splat_u64(v511), ramp(v512, v512s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x520 = mul_u64(offsets(f3.axes[1], 1, ramp(v512, v512s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v511)) + LANE(u64, x520, l)) += LANE(f32, v519, l);
+						vf32 v507 = x31[8ull];
+						u64 v508 = i0 + v502;
+						u64 v509 = i2 + v378, v509s = 0ull + v378s;
+						if (RARELY(unproved1 & 0x10000000000ull) && strays(&check, 40, 1, 2, (const vu64[]){splat_u64(v508), ramp(v509, v509s)}, m, i0, i1, i2, 0)) return -1;
+						vf32 v510 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v509, v509s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v508) + offset(f1.axes[1], 1, v509)) + 0, 4 * f1.axes[1].stride * v509s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v508)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v509, v509s)), splat_u64(4)), m));
+						vu32 v511 = bitcast_u32(v510);
+						vu32 v512 = and_u32(v511, splat_u32(2147483647u));
+						vf32 v513 = bitcast_f32(v512);
+						vf32 v514 = sub_f32(splat_f32((0x1p+00f)), v513);
+						vf32 v515 = mul_f32(v514, v514);
+						vf32 v516 = mul_f32(v507, v515);
+						if (RARELY(unproved3 & 0x20000000000ull) && strays(&check, 41, 3, 2, (const vu64[]){splat_u64(v508), ramp(v509, v509s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x517 = mul_u64(offsets(f3.axes[1], 1, ramp(v509, v509s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v508)) + LANE(u64, x517, l)) += LANE(f32, v516, l))
 					}
-					end509:;
-					done508 = m;
-					m = before508 & ~v507;
-					m = before508;
-					vbool v521 = and_bool(splat_bool(v506), v400);
-					vbool before522 = m, done522 = NONE;
-					m = before522 & v521;
+					end506:;
+					done505 = m;
+					m = before505 & ~v504;
+					m = before505;
+					vbool v518 = and_bool(splat_bool(v503), v397);
+					vbool before519 = m, done519 = NONE;
+					m = before519 & v518;
 					if (any(m)) {
-						vf32 v524 = x31[9ull];
-						u64 v525 = i0 + v505;
-						u64 v526 = i2 + v399, v526s = 0ull + v399s;
-						if (RARELY(unproved1 & 0x40000000000ull) && strays(&check, 42, 1, 2, (const vu64[]){splat_u64(v525), ramp(v526, v526s)}, m, i0, i1, i2, 0)) return -1;
-						vf32 v527 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v526, v526s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v525) + offset(f1.axes[1], 1, v526)) + 0, 4 * f1.axes[1].stride * v526s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v525)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v526, v526s)), splat_u64(4)), m));
-						vu32 v528 = bitcast_u32(v527);
-						vu32 v529 = and_u32(v528, splat_u32(2147483647u));
-						vf32 v530 = bitcast_f32(v529);
-						vf32 v531 = sub_f32(splat_f32((0x1p+00f)), v530);
-						vf32 v532 = mul_f32(v531, v531);
-						vf32 v533 = mul_f32(v524, v532);
-						if (RARELY(unproved3 & 0x80000000000ull) && strays(&check, 43, 3, 2, (const vu64[]){splat_u64(v525), ramp(v526, v526s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x534 = mul_u64(offsets(f3.axes[1], 1, ramp(v526, v526s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v525)) + LANE(u64, x534, l)) += LANE(f32, v533, l);
+						vf32 v521 = x31[9ull];
+						u64 v522 = i0 + v502;
+						u64 v523 = i2 + v396, v523s = 0ull + v396s;
+						if (RARELY(unproved1 & 0x40000000000ull) && strays(&check, 42, 1, 2, (const vu64[]){splat_u64(v522), ramp(v523, v523s)}, m, i0, i1, i2, 0)) return -1;
+						vf32 v524 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v523, v523s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v522) + offset(f1.axes[1], 1, v523)) + 0, 4 * f1.axes[1].stride * v523s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v522)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v523, v523s)), splat_u64(4)), m));
+						vu32 v525 = bitcast_u32(v524);
+						vu32 v526 = and_u32(v525, splat_u32(2147483647u));
+						vf32 v527 = bitcast_f32(v526);
+						vf32 v528 = sub_f32(splat_f32((0x1p+00f)), v527);
+						vf32 v529 = mul_f32(v528, v528);
+						vf32 v530 = mul_f32(v521, v529);
+						if (RARELY(unproved3 & 0x80000000000ull) && strays(&check, 43, 3, 2, (const vu64[]){splat_u64(v522), ramp(v523, v523s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x531 = mul_u64(offsets(f3.axes[1], 1, ramp(v523, v523s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v522)) + LANE(u64, x531, l)) += LANE(f32, v530, l))
 					}
-					end523:;
-					done522 = m;
-					m = before522 & ~v521;
-					m = before522;
-					u64 v535 = v382 + 5ull;
-					u32 v536 = (i64)v535 < (i64)v41;
-					vbool v537 = and_bool(splat_bool(v536), v384);
-					vbool before538 = m, done538 = NONE;
-					m = before538 & v537;
+					end520:;
+					done519 = m;
+					m = before519 & ~v518;
+					m = before519;
+					u64 v532 = v379 + 5ull;
+					u32 v533 = (i64)v532 < (i64)v41;
+					vbool v534 = and_bool(splat_bool(v533), v381);
+					vbool before535 = m, done535 = NONE;
+					m = before535 & v534;
 					if (any(m)) {
-						vf32 v540 = x31[10ull];
-						u64 v541 = i0 + v535;
-						u64 v542 = i2 + v381, v542s = 0ull + v381s;
-						if (RARELY(unproved1 & 0x100000000000ull) && strays(&check, 44, 1, 2, (const vu64[]){splat_u64(v541), ramp(v542, v542s)}, m, i0, i1, i2, 0)) return -1;
-						vf32 v543 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v542, v542s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v541) + offset(f1.axes[1], 1, v542)) + 0, 4 * f1.axes[1].stride * v542s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v541)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v542, v542s)), splat_u64(4)), m));
-						vu32 v544 = bitcast_u32(v543);
-						vu32 v545 = and_u32(v544, splat_u32(2147483647u));
-						vf32 v546 = bitcast_f32(v545);
-						vf32 v547 = sub_f32(splat_f32((0x1p+00f)), v546);
-						vf32 v548 = mul_f32(v547, v547);
-						vf32 v549 = mul_f32(v540, v548);
-						if (RARELY(unproved3 & 0x200000000000ull) && strays(&check, 45, 3, 2, (const vu64[]){splat_u64(v541), ramp(v542, v542s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x550 = mul_u64(offsets(f3.axes[1], 1, ramp(v542, v542s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v541)) + LANE(u64, x550, l)) += LANE(f32, v549, l);
+						vf32 v537 = x31[10ull];
+						u64 v538 = i0 + v532;
+						u64 v539 = i2 + v378, v539s = 0ull + v378s;
+						if (RARELY(unproved1 & 0x100000000000ull) && strays(&check, 44, 1, 2, (const vu64[]){splat_u64(v538), ramp(v539, v539s)}, m, i0, i1, i2, 0)) return -1;
+						vf32 v540 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v539, v539s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v538) + offset(f1.axes[1], 1, v539)) + 0, 4 * f1.axes[1].stride * v539s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v538)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v539, v539s)), splat_u64(4)), m));
+						vu32 v541 = bitcast_u32(v540);
+						vu32 v542 = and_u32(v541, splat_u32(2147483647u));
+						vf32 v543 = bitcast_f32(v542);
+						vf32 v544 = sub_f32(splat_f32((0x1p+00f)), v543);
+						vf32 v545 = mul_f32(v544, v544);
+						vf32 v546 = mul_f32(v537, v545);
+						if (RARELY(unproved3 & 0x200000000000ull) && strays(&check, 45, 3, 2, (const vu64[]){splat_u64(v538), ramp(v539, v539s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x547 = mul_u64(offsets(f3.axes[1], 1, ramp(v539, v539s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v538)) + LANE(u64, x547, l)) += LANE(f32, v546, l))
 					}
-					end539:;
-					done538 = m;
-					m = before538 & ~v537;
-					m = before538;
-					vbool v551 = and_bool(splat_bool(v536), v400);
-					vbool before552 = m, done552 = NONE;
-					m = before552 & v551;
+					end536:;
+					done535 = m;
+					m = before535 & ~v534;
+					m = before535;
+					vbool v548 = and_bool(splat_bool(v533), v397);
+					vbool before549 = m, done549 = NONE;
+					m = before549 & v548;
 					if (any(m)) {
-						vf32 v554 = x31[11ull];
-						u64 v555 = i0 + v535;
-						u64 v556 = i2 + v399, v556s = 0ull + v399s;
-						if (RARELY(unproved1 & 0x400000000000ull) && strays(&check, 46, 1, 2, (const vu64[]){splat_u64(v555), ramp(v556, v556s)}, m, i0, i1, i2, 0)) return -1;
-						vf32 v557 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v556, v556s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v555) + offset(f1.axes[1], 1, v556)) + 0, 4 * f1.axes[1].stride * v556s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v555)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v556, v556s)), splat_u64(4)), m));
-						vu32 v558 = bitcast_u32(v557);
-						vu32 v559 = and_u32(v558, splat_u32(2147483647u));
-						vf32 v560 = bitcast_f32(v559);
-						vf32 v561 = sub_f32(splat_f32((0x1p+00f)), v560);
-						vf32 v562 = mul_f32(v561, v561);
-						vf32 v563 = mul_f32(v554, v562);
-						if (RARELY(unproved3 & 0x800000000000ull) && strays(&check, 47, 3, 2, (const vu64[]){splat_u64(v555), ramp(v556, v556s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x564 = mul_u64(offsets(f3.axes[1], 1, ramp(v556, v556s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v555)) + LANE(u64, x564, l)) += LANE(f32, v563, l);
+						vf32 v551 = x31[11ull];
+						u64 v552 = i0 + v532;
+						u64 v553 = i2 + v396, v553s = 0ull + v396s;
+						if (RARELY(unproved1 & 0x400000000000ull) && strays(&check, 46, 1, 2, (const vu64[]){splat_u64(v552), ramp(v553, v553s)}, m, i0, i1, i2, 0)) return -1;
+						vf32 v554 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v553, v553s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v552) + offset(f1.axes[1], 1, v553)) + 0, 4 * f1.axes[1].stride * v553s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v552)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v553, v553s)), splat_u64(4)), m));
+						vu32 v555 = bitcast_u32(v554);
+						vu32 v556 = and_u32(v555, splat_u32(2147483647u));
+						vf32 v557 = bitcast_f32(v556);
+						vf32 v558 = sub_f32(splat_f32((0x1p+00f)), v557);
+						vf32 v559 = mul_f32(v558, v558);
+						vf32 v560 = mul_f32(v551, v559);
+						if (RARELY(unproved3 & 0x800000000000ull) && strays(&check, 47, 3, 2, (const vu64[]){splat_u64(v552), ramp(v553, v553s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x561 = mul_u64(offsets(f3.axes[1], 1, ramp(v553, v553s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v552)) + LANE(u64, x561, l)) += LANE(f32, v560, l))
 					}
-					end553:;
-					done552 = m;
-					m = before552 & ~v551;
-					m = before552;
-					u64 v565 = v382 + 6ull;
-					u32 v566 = (i64)v565 < (i64)v41;
-					vbool v567 = and_bool(splat_bool(v566), v384);
-					vbool before568 = m, done568 = NONE;
-					m = before568 & v567;
+					end550:;
+					done549 = m;
+					m = before549 & ~v548;
+					m = before549;
+					u64 v562 = v379 + 6ull;
+					u32 v563 = (i64)v562 < (i64)v41;
+					vbool v564 = and_bool(splat_bool(v563), v381);
+					vbool before565 = m, done565 = NONE;
+					m = before565 & v564;
 					if (any(m)) {
-						vf32 v570 = x31[12ull];
-						u64 v571 = i0 + v565;
-						u64 v572 = i2 + v381, v572s = 0ull + v381s;
-						if (RARELY(unproved1 & 0x1000000000000ull) && strays(&check, 48, 1, 2, (const vu64[]){splat_u64(v571), ramp(v572, v572s)}, m, i0, i1, i2, 0)) return -1;
-						vf32 v573 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v572, v572s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v571) + offset(f1.axes[1], 1, v572)) + 0, 4 * f1.axes[1].stride * v572s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v571)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v572, v572s)), splat_u64(4)), m));
-						vu32 v574 = bitcast_u32(v573);
-						vu32 v575 = and_u32(v574, splat_u32(2147483647u));
-						vf32 v576 = bitcast_f32(v575);
-						vf32 v577 = sub_f32(splat_f32((0x1p+00f)), v576);
-						vf32 v578 = mul_f32(v577, v577);
-						vf32 v579 = mul_f32(v570, v578);
-						if (RARELY(unproved3 & 0x2000000000000ull) && strays(&check, 49, 3, 2, (const vu64[]){splat_u64(v571), ramp(v572, v572s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x580 = mul_u64(offsets(f3.axes[1], 1, ramp(v572, v572s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v571)) + LANE(u64, x580, l)) += LANE(f32, v579, l);
+						vf32 v567 = x31[12ull];
+						u64 v568 = i0 + v562;
+						u64 v569 = i2 + v378, v569s = 0ull + v378s;
+						if (RARELY(unproved1 & 0x1000000000000ull) && strays(&check, 48, 1, 2, (const vu64[]){splat_u64(v568), ramp(v569, v569s)}, m, i0, i1, i2, 0)) return -1;
+						vf32 v570 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v569, v569s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v568) + offset(f1.axes[1], 1, v569)) + 0, 4 * f1.axes[1].stride * v569s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v568)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v569, v569s)), splat_u64(4)), m));
+						vu32 v571 = bitcast_u32(v570);
+						vu32 v572 = and_u32(v571, splat_u32(2147483647u));
+						vf32 v573 = bitcast_f32(v572);
+						vf32 v574 = sub_f32(splat_f32((0x1p+00f)), v573);
+						vf32 v575 = mul_f32(v574, v574);
+						vf32 v576 = mul_f32(v567, v575);
+						if (RARELY(unproved3 & 0x2000000000000ull) && strays(&check, 49, 3, 2, (const vu64[]){splat_u64(v568), ramp(v569, v569s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x577 = mul_u64(offsets(f3.axes[1], 1, ramp(v569, v569s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v568)) + LANE(u64, x577, l)) += LANE(f32, v576, l))
 					}
-					end569:;
-					done568 = m;
-					m = before568 & ~v567;
-					m = before568;
-					vbool v581 = and_bool(splat_bool(v566), v400);
-					vbool before582 = m, done582 = NONE;
-					m = before582 & v581;
+					end566:;
+					done565 = m;
+					m = before565 & ~v564;
+					m = before565;
+					vbool v578 = and_bool(splat_bool(v563), v397);
+					vbool before579 = m, done579 = NONE;
+					m = before579 & v578;
 					if (any(m)) {
-						vf32 v584 = x31[13ull];
-						u64 v585 = i0 + v565;
-						u64 v586 = i2 + v399, v586s = 0ull + v399s;
-						if (RARELY(unproved1 & 0x4000000000000ull) && strays(&check, 50, 1, 2, (const vu64[]){splat_u64(v585), ramp(v586, v586s)}, m, i0, i1, i2, 0)) return -1;
-						vf32 v587 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v586, v586s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v585) + offset(f1.axes[1], 1, v586)) + 0, 4 * f1.axes[1].stride * v586s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v585)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v586, v586s)), splat_u64(4)), m));
-						vu32 v588 = bitcast_u32(v587);
-						vu32 v589 = and_u32(v588, splat_u32(2147483647u));
-						vf32 v590 = bitcast_f32(v589);
-						vf32 v591 = sub_f32(splat_f32((0x1p+00f)), v590);
-						vf32 v592 = mul_f32(v591, v591);
-						vf32 v593 = mul_f32(v584, v592);
-						if (RARELY(unproved3 & 0x8000000000000ull) && strays(&check, 51, 3, 2, (const vu64[]){splat_u64(v585), ramp(v586, v586s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x594 = mul_u64(offsets(f3.axes[1], 1, ramp(v586, v586s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v585)) + LANE(u64, x594, l)) += LANE(f32, v593, l);
+						vf32 v581 = x31[13ull];
+						u64 v582 = i0 + v562;
+						u64 v583 = i2 + v396, v583s = 0ull + v396s;
+						if (RARELY(unproved1 & 0x4000000000000ull) && strays(&check, 50, 1, 2, (const vu64[]){splat_u64(v582), ramp(v583, v583s)}, m, i0, i1, i2, 0)) return -1;
+						vf32 v584 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v583, v583s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v582) + offset(f1.axes[1], 1, v583)) + 0, 4 * f1.axes[1].stride * v583s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v582)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v583, v583s)), splat_u64(4)), m));
+						vu32 v585 = bitcast_u32(v584);
+						vu32 v586 = and_u32(v585, splat_u32(2147483647u));
+						vf32 v587 = bitcast_f32(v586);
+						vf32 v588 = sub_f32(splat_f32((0x1p+00f)), v587);
+						vf32 v589 = mul_f32(v588, v588);
+						vf32 v590 = mul_f32(v581, v589);
+						if (RARELY(unproved3 & 0x8000000000000ull) && strays(&check, 51, 3, 2, (const vu64[]){splat_u64(v582), ramp(v583, v583s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x591 = mul_u64(offsets(f3.axes[1], 1, ramp(v583, v583s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v582)) + LANE(u64, x591, l)) += LANE(f32, v590, l))
 					}
-					end583:;
-					done582 = m;
-					m = before582 & ~v581;
-					m = before582;
-					u64 v595 = v382 + 7ull;
-					u32 v596 = (i64)v595 < (i64)v41;
-					vbool v597 = and_bool(splat_bool(v596), v384);
-					vbool before598 = m, done598 = NONE;
-					m = before598 & v597;
+					end580:;
+					done579 = m;
+					m = before579 & ~v578;
+					m = before579;
+					u64 v592 = v379 + 7ull;
+					u32 v593 = (i64)v592 < (i64)v41;
+					vbool v594 = and_bool(splat_bool(v593), v381);
+					vbool before595 = m, done595 = NONE;
+					m = before595 & v594;
 					if (any(m)) {
-						vf32 v600 = x31[14ull];
-						u64 v601 = i0 + v595;
-						u64 v602 = i2 + v381, v602s = 0ull + v381s;
-						if (RARELY(unproved1 & 0x10000000000000ull) && strays(&check, 52, 1, 2, (const vu64[]){splat_u64(v601), ramp(v602, v602s)}, m, i0, i1, i2, 0)) return -1;
-						vf32 v603 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v602, v602s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v601) + offset(f1.axes[1], 1, v602)) + 0, 4 * f1.axes[1].stride * v602s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v601)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v602, v602s)), splat_u64(4)), m));
-						vu32 v604 = bitcast_u32(v603);
-						vu32 v605 = and_u32(v604, splat_u32(2147483647u));
-						vf32 v606 = bitcast_f32(v605);
-						vf32 v607 = sub_f32(splat_f32((0x1p+00f)), v606);
-						vf32 v608 = mul_f32(v607, v607);
-						vf32 v609 = mul_f32(v600, v608);
-						if (RARELY(unproved3 & 0x20000000000000ull) && strays(&check, 53, 3, 2, (const vu64[]){splat_u64(v601), ramp(v602, v602s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x610 = mul_u64(offsets(f3.axes[1], 1, ramp(v602, v602s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v601)) + LANE(u64, x610, l)) += LANE(f32, v609, l);
+						vf32 v597 = x31[14ull];
+						u64 v598 = i0 + v592;
+						u64 v599 = i2 + v378, v599s = 0ull + v378s;
+						if (RARELY(unproved1 & 0x10000000000000ull) && strays(&check, 52, 1, 2, (const vu64[]){splat_u64(v598), ramp(v599, v599s)}, m, i0, i1, i2, 0)) return -1;
+						vf32 v600 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v599, v599s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v598) + offset(f1.axes[1], 1, v599)) + 0, 4 * f1.axes[1].stride * v599s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v598)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v599, v599s)), splat_u64(4)), m));
+						vu32 v601 = bitcast_u32(v600);
+						vu32 v602 = and_u32(v601, splat_u32(2147483647u));
+						vf32 v603 = bitcast_f32(v602);
+						vf32 v604 = sub_f32(splat_f32((0x1p+00f)), v603);
+						vf32 v605 = mul_f32(v604, v604);
+						vf32 v606 = mul_f32(v597, v605);
+						if (RARELY(unproved3 & 0x20000000000000ull) && strays(&check, 53, 3, 2, (const vu64[]){splat_u64(v598), ramp(v599, v599s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x607 = mul_u64(offsets(f3.axes[1], 1, ramp(v599, v599s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v598)) + LANE(u64, x607, l)) += LANE(f32, v606, l))
 					}
-					end599:;
-					done598 = m;
-					m = before598 & ~v597;
-					m = before598;
-					vbool v611 = and_bool(splat_bool(v596), v400);
-					vbool before612 = m, done612 = NONE;
-					m = before612 & v611;
+					end596:;
+					done595 = m;
+					m = before595 & ~v594;
+					m = before595;
+					vbool v608 = and_bool(splat_bool(v593), v397);
+					vbool before609 = m, done609 = NONE;
+					m = before609 & v608;
 					if (any(m)) {
-						vf32 v614 = x31[15ull];
-						u64 v615 = i0 + v595;
-						u64 v616 = i2 + v399, v616s = 0ull + v399s;
-						if (RARELY(unproved1 & 0x40000000000000ull) && strays(&check, 54, 1, 2, (const vu64[]){splat_u64(v615), ramp(v616, v616s)}, m, i0, i1, i2, 0)) return -1;
-						vf32 v617 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v616, v616s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v615) + offset(f1.axes[1], 1, v616)) + 0, 4 * f1.axes[1].stride * v616s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v615)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v616, v616s)), splat_u64(4)), m));
-						vu32 v618 = bitcast_u32(v617);
-						vu32 v619 = and_u32(v618, splat_u32(2147483647u));
-						vf32 v620 = bitcast_f32(v619);
-						vf32 v621 = sub_f32(splat_f32((0x1p+00f)), v620);
-						vf32 v622 = mul_f32(v621, v621);
-						vf32 v623 = mul_f32(v614, v622);
-						if (RARELY(unproved3 & 0x80000000000000ull) && strays(&check, 55, 3, 2, (const vu64[]){splat_u64(v615), ramp(v616, v616s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x624 = mul_u64(offsets(f3.axes[1], 1, ramp(v616, v616s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v615)) + LANE(u64, x624, l)) += LANE(f32, v623, l);
+						vf32 v611 = x31[15ull];
+						u64 v612 = i0 + v592;
+						u64 v613 = i2 + v396, v613s = 0ull + v396s;
+						if (RARELY(unproved1 & 0x40000000000000ull) && strays(&check, 54, 1, 2, (const vu64[]){splat_u64(v612), ramp(v613, v613s)}, m, i0, i1, i2, 0)) return -1;
+						vf32 v614 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v613, v613s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v612) + offset(f1.axes[1], 1, v613)) + 0, 4 * f1.axes[1].stride * v613s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v612)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v613, v613s)), splat_u64(4)), m));
+						vu32 v615 = bitcast_u32(v614);
+						vu32 v616 = and_u32(v615, splat_u32(2147483647u));
+						vf32 v617 = bitcast_f32(v616);
+						vf32 v618 = sub_f32(splat_f32((0x1p+00f)), v617);
+						vf32 v619 = mul_f32(v618, v618);
+						vf32 v620 = mul_f32(v611, v619);
+						if (RARELY(unproved3 & 0x80000000000000ull) && strays(&check, 55, 3, 2, (const vu64[]){splat_u64(v612), ramp(v613, v613s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x621 = mul_u64(offsets(f3.axes[1], 1, ramp(v613, v613s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f3.data + 4 * (offset(f3.axes[0], 1, v612)) + LANE(u64, x621, l)) += LANE(f32, v620, l))
 					}
-					end613:;
-					done612 = m;
-					m = before612 & ~v611;
-					m = before612;
+					end610:;
+					done609 = m;
+					m = before609 & ~v608;
+					m = before609;
 				}
-				end625:;
+				end622:;
 			}
 		}
 	}
@@ -1801,7 +1842,7 @@ APART int kernel0(char *block, items range) {
 
 // descend
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
@@ -1810,14 +1851,15 @@ APART int kernel0(char *block, items range) {
 	vf32 v2 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	vf32 v3 = sub_f32(v1, v2); \
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v3)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, bitcast_u32(v3)) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v3)); \
 }
 APART int kernel1(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Gradient
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // W
-	f1.axes[2].stride = 1;
+	view f0 = views[0]; // Gradient
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // W
+	from_zero(&f1, 3, 4);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 2};
 	const u64 unproved0 = check.table[0];
@@ -1828,7 +1870,8 @@ APART int kernel1(char *block, items range) {
 	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o2 = along(f1.axes[2], PLAIN, start, 1 * stride, &n);
 		const u64 o4 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 			const u64 row_step = range.step[1];
 			for (u64 top = range.lo[1], below = items_on(&range, 1), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -1843,18 +1886,24 @@ APART int kernel1(char *block, items range) {
 				for (u64 i1 = top, left = rows; left; left--, i1 += row_step, a0 += row_step * (4 * f1.axes[1].stride), a1 += row_step * (4 * f0.axes[0].stride)) {
 					u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
 					for (; t < n; t += few, few = 0) {
-						if (!few && t >= cut.from) while (t < cut.until) {
-							u64 end = cut.until;
+						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+							u64 end = few ? 0 : cut.until;
 							if (is_large) {
 								prefetch(a0 + t * a0s + 4096, 4);
 								prefetch(a1 + t * a1s + 4096, 4);
-								end = t + 1;
+								end = least(end, t + PREFETCHED);
 							}
 							do {
 								ITEMS(INNER, ALL)
 								t += W;
 							}
 							while (t < end);
+							if (few) t = few, few = 0;
+							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+						}
+						if (t == cut.tail && !few) {
+							ITEMS(TAIL, cut.tail_lanes)
+							break;
 						}
 						if (t == n) break;
 						if (!few) few = least(n - t, W);
@@ -1870,14 +1919,15 @@ APART int kernel1(char *block, items range) {
 
 // forward
 APART int kernel2(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
-	view f0 = ((const view *)block)[0]; // X
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // W
-	f1.axes[2].stride = 1;
-	view f2 = ((const view *)block)[2]; // Y
-	f2.axes[1].stride = 1;
+	view f0 = views[0]; // X
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // W
+	from_zero(&f1, 3, 4);
+	view f2 = views[2]; // Y
+	from_zero(&f2, 2, 4);
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
@@ -1885,6 +1935,7 @@ APART int kernel2(char *block, items range) {
 	const u64 unproved2 = check.table[2];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		for (u64 i1 = range.lo[1]; (i64)i1 < range.hi[1]; i1 += range.step[1]) {
+			enum { hot = 1 };
 			vbool m = ALL;
 			vf32 x1;
 			vf32 x2;
@@ -1981,846 +2032,843 @@ APART int kernel2(char *block, items range) {
 			}
 			end58:;
 			u64 v59 = (u64)f0.axes[1].extent + 31ull;
-			u64 v60 = (i64)v59 >> (i64)63ull;
-			u64 v61 = v60 & 31ull;
-			u64 v62 = v59 + v61;
-			u64 v63 = (i64)v62 >> (i64)5ull;
-			for (u64 v64 = 0ull; (i64)v64 < (i64)v63; v64++) {
-				u64 v65 = v64 * 32ull;
+			u64 v60 = (i64)v59 / (i64)32ull;
+			for (u64 v61 = 0ull; (i64)v61 < (i64)v60; v61++) {
+				u64 v62 = v61 * 32ull;
 				for (u64 row = 0; row < 16; row++) for (u64 column = 0; column < 32; column += W) {
 					enum { quick = 32 % W == 0 };
 					vbool m = quick || column + W <= 32 ? ALL : mask((1 << 32 % W) - 1);
-					u64 v66 = row;
-					u64 v67 = column, v67s = 1;
-					u32 v68 = (i64)128ull <= (i64)v38;
-					u32 v69 = (i64)64ull <= (i64)v39;
-					u32 v70 = v68 & v69;
-					u64 v71 = v65 + 32ull;
-					u32 v72 = (i64)v71 <= (i64)(u64)f0.axes[1].extent;
-					u32 v73 = v70 & v72;
-					if (v73) {
-						u64 v74 = v66 * 8ull;
-						u64 v75 = v65 + v67, v75s = 0ull + v67s;
-						u64 v76 = i0 + v74;
-						if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v76), ramp(v75, v75s)}, m, i0, i1, 0, 0)) return -1;
-						vf32 v77 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v75, v75s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v76) + offset(f0.axes[1], 1, v75)) + 0, 4 * f0.axes[1].stride * v75s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v76)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v75, v75s)), splat_u64(4)), m));
-						u64 v78 = v66 * 256ull;
-						u64 v79 = v78 + v67, v79s = 0ull + v67s;
-						store_u32((char *)x29 + 4 * v79 + 0, 4 * v79s, m, quick, bitcast_u32(v77));
-						u64 v80 = v74 + 1ull;
-						u64 v81 = i0 + v80;
-						if (RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v81), ramp(v75, v75s)}, m, i0, i1, 0, 0)) return -1;
-						vf32 v82 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v75, v75s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v81) + offset(f0.axes[1], 1, v75)) + 0, 4 * f0.axes[1].stride * v75s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v81)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v75, v75s)), splat_u64(4)), m));
-						u64 v83 = v80 * 32ull;
-						u64 v84 = v83 + v67, v84s = 0ull + v67s;
-						store_u32((char *)x29 + 4 * v84 + 0, 4 * v84s, m, quick, bitcast_u32(v82));
-						u64 v85 = v74 + 2ull;
-						u64 v86 = i0 + v85;
-						if (RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v86), ramp(v75, v75s)}, m, i0, i1, 0, 0)) return -1;
-						vf32 v87 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v75, v75s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v86) + offset(f0.axes[1], 1, v75)) + 0, 4 * f0.axes[1].stride * v75s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v86)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v75, v75s)), splat_u64(4)), m));
-						u64 v88 = v85 * 32ull;
-						u64 v89 = v88 + v67, v89s = 0ull + v67s;
-						store_u32((char *)x29 + 4 * v89 + 0, 4 * v89s, m, quick, bitcast_u32(v87));
-						u64 v90 = v74 + 3ull;
-						u64 v91 = i0 + v90;
-						if (RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(v91), ramp(v75, v75s)}, m, i0, i1, 0, 0)) return -1;
-						vf32 v92 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v75, v75s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v91) + offset(f0.axes[1], 1, v75)) + 0, 4 * f0.axes[1].stride * v75s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v91)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v75, v75s)), splat_u64(4)), m));
-						u64 v93 = v90 * 32ull;
-						u64 v94 = v93 + v67, v94s = 0ull + v67s;
-						store_u32((char *)x29 + 4 * v94 + 0, 4 * v94s, m, quick, bitcast_u32(v92));
-						u64 v95 = v74 + 4ull;
-						u64 v96 = i0 + v95;
-						if (RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 2, (const vu64[]){splat_u64(v96), ramp(v75, v75s)}, m, i0, i1, 0, 0)) return -1;
-						vf32 v97 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v75, v75s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v96) + offset(f0.axes[1], 1, v75)) + 0, 4 * f0.axes[1].stride * v75s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v96)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v75, v75s)), splat_u64(4)), m));
-						u64 v98 = v95 * 32ull;
-						u64 v99 = v98 + v67, v99s = 0ull + v67s;
-						store_u32((char *)x29 + 4 * v99 + 0, 4 * v99s, m, quick, bitcast_u32(v97));
-						u64 v100 = v74 + 5ull;
-						u64 v101 = i0 + v100;
-						if (RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 2, (const vu64[]){splat_u64(v101), ramp(v75, v75s)}, m, i0, i1, 0, 0)) return -1;
-						vf32 v102 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v75, v75s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v101) + offset(f0.axes[1], 1, v75)) + 0, 4 * f0.axes[1].stride * v75s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v101)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v75, v75s)), splat_u64(4)), m));
-						u64 v103 = v100 * 32ull;
-						u64 v104 = v103 + v67, v104s = 0ull + v67s;
-						store_u32((char *)x29 + 4 * v104 + 0, 4 * v104s, m, quick, bitcast_u32(v102));
-						u64 v105 = v74 + 6ull;
-						u64 v106 = i0 + v105;
-						if (RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 2, (const vu64[]){splat_u64(v106), ramp(v75, v75s)}, m, i0, i1, 0, 0)) return -1;
-						vf32 v107 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v75, v75s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v106) + offset(f0.axes[1], 1, v75)) + 0, 4 * f0.axes[1].stride * v75s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v106)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v75, v75s)), splat_u64(4)), m));
-						u64 v108 = v105 * 32ull;
-						u64 v109 = v108 + v67, v109s = 0ull + v67s;
-						store_u32((char *)x29 + 4 * v109 + 0, 4 * v109s, m, quick, bitcast_u32(v107));
-						u64 v110 = v74 + 7ull;
-						u64 v111 = i0 + v110;
-						if (RARELY(unproved0 & 0x80ull) && strays(&check, 7, 0, 2, (const vu64[]){splat_u64(v111), ramp(v75, v75s)}, m, i0, i1, 0, 0)) return -1;
-						vf32 v112 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v75, v75s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v111) + offset(f0.axes[1], 1, v75)) + 0, 4 * f0.axes[1].stride * v75s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v111)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v75, v75s)), splat_u64(4)), m));
-						u64 v113 = v110 * 32ull;
-						u64 v114 = v113 + v67, v114s = 0ull + v67s;
-						store_u32((char *)x29 + 4 * v114 + 0, 4 * v114s, m, quick, bitcast_u32(v112));
-						u64 v115 = v66 * 2ull;
-						u64 v116 = v65 + v115;
-						u64 v117 = i1 + v67, v117s = 0ull + v67s;
-						if (RARELY(unproved1 & 0x100ull) && strays(&check, 8, 1, 3, (const vu64[]){splat_u64(v37), splat_u64(v116), ramp(v117, v117s)}, m, i0, i1, 0, 0)) return -1;
-						vf32 v118 = bitcast_f32(even(f1.axes[2], 1, PLAIN, v117, v117s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v116) + offset(f1.axes[2], 1, v117)) + 0, 4 * f1.axes[2].stride * v117s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v116)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v117, v117s)), splat_u64(4)), m));
-						u64 v119 = v66 * 128ull;
-						u64 v120 = v119 + v67, v120s = 0ull + v67s;
-						store_u32((char *)x30 + 4 * v120 + 0, 4 * v120s, m, quick, bitcast_u32(v118));
-						u64 v121 = v67 + 32ull, v121s = v67s + 0ull;
-						u64 v122 = i1 + v121, v122s = 0ull + v121s;
-						if (RARELY(unproved1 & 0x200ull) && strays(&check, 9, 1, 3, (const vu64[]){splat_u64(v37), splat_u64(v116), ramp(v122, v122s)}, m, i0, i1, 0, 0)) return -1;
-						vf32 v123 = bitcast_f32(even(f1.axes[2], 1, PLAIN, v122, v122s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v116) + offset(f1.axes[2], 1, v122)) + 0, 4 * f1.axes[2].stride * v122s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v116)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v122, v122s)), splat_u64(4)), m));
-						u64 v124 = v119 + v121, v124s = 0ull + v121s;
-						store_u32((char *)x30 + 4 * v124 + 0, 4 * v124s, m, quick, bitcast_u32(v123));
-						u64 v125 = v115 + 1ull;
-						u64 v126 = v65 + v125;
-						if (RARELY(unproved1 & 0x400ull) && strays(&check, 10, 1, 3, (const vu64[]){splat_u64(v37), splat_u64(v126), ramp(v117, v117s)}, m, i0, i1, 0, 0)) return -1;
-						vf32 v127 = bitcast_f32(even(f1.axes[2], 1, PLAIN, v117, v117s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v126) + offset(f1.axes[2], 1, v117)) + 0, 4 * f1.axes[2].stride * v117s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v126)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v117, v117s)), splat_u64(4)), m));
-						u64 v128 = v125 * 64ull;
-						u64 v129 = v128 + v67, v129s = 0ull + v67s;
-						store_u32((char *)x30 + 4 * v129 + 0, 4 * v129s, m, quick, bitcast_u32(v127));
-						if (RARELY(unproved1 & 0x800ull) && strays(&check, 11, 1, 3, (const vu64[]){splat_u64(v37), splat_u64(v126), ramp(v122, v122s)}, m, i0, i1, 0, 0)) return -1;
-						vf32 v130 = bitcast_f32(even(f1.axes[2], 1, PLAIN, v122, v122s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v126) + offset(f1.axes[2], 1, v122)) + 0, 4 * f1.axes[2].stride * v122s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v126)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v122, v122s)), splat_u64(4)), m));
-						u64 v131 = v128 + v121, v131s = 0ull + v121s;
-						store_u32((char *)x30 + 4 * v131 + 0, 4 * v131s, m, quick, bitcast_u32(v130));
+					u64 v63 = row;
+					u64 v64 = column, v64s = 1;
+					u32 v65 = (i64)128ull <= (i64)v38;
+					u32 v66 = (i64)64ull <= (i64)v39;
+					u32 v67 = v65 & v66;
+					u64 v68 = v62 + 32ull;
+					u32 v69 = (i64)v68 <= (i64)(u64)f0.axes[1].extent;
+					u32 v70 = v67 & v69;
+					if (v70) {
+						u64 v71 = v63 * 8ull;
+						u64 v72 = v62 + v64, v72s = 0ull + v64s;
+						u64 v73 = i0 + v71;
+						if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v73), ramp(v72, v72s)}, m, i0, i1, 0, 0)) return -1;
+						vf32 v74 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v72, v72s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v73) + offset(f0.axes[1], 1, v72)) + 0, 4 * f0.axes[1].stride * v72s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v73)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v72, v72s)), splat_u64(4)), m));
+						u64 v75 = v63 * 256ull;
+						u64 v76 = v75 + v64, v76s = 0ull + v64s;
+						store_u32((char *)x29 + 4 * v76 + 0, 4 * v76s, m, quick, bitcast_u32(v74));
+						u64 v77 = v71 + 1ull;
+						u64 v78 = i0 + v77;
+						if (RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v78), ramp(v72, v72s)}, m, i0, i1, 0, 0)) return -1;
+						vf32 v79 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v72, v72s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v78) + offset(f0.axes[1], 1, v72)) + 0, 4 * f0.axes[1].stride * v72s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v78)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v72, v72s)), splat_u64(4)), m));
+						u64 v80 = v77 * 32ull;
+						u64 v81 = v80 + v64, v81s = 0ull + v64s;
+						store_u32((char *)x29 + 4 * v81 + 0, 4 * v81s, m, quick, bitcast_u32(v79));
+						u64 v82 = v71 + 2ull;
+						u64 v83 = i0 + v82;
+						if (RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v83), ramp(v72, v72s)}, m, i0, i1, 0, 0)) return -1;
+						vf32 v84 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v72, v72s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v83) + offset(f0.axes[1], 1, v72)) + 0, 4 * f0.axes[1].stride * v72s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v83)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v72, v72s)), splat_u64(4)), m));
+						u64 v85 = v82 * 32ull;
+						u64 v86 = v85 + v64, v86s = 0ull + v64s;
+						store_u32((char *)x29 + 4 * v86 + 0, 4 * v86s, m, quick, bitcast_u32(v84));
+						u64 v87 = v71 + 3ull;
+						u64 v88 = i0 + v87;
+						if (RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(v88), ramp(v72, v72s)}, m, i0, i1, 0, 0)) return -1;
+						vf32 v89 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v72, v72s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v88) + offset(f0.axes[1], 1, v72)) + 0, 4 * f0.axes[1].stride * v72s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v88)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v72, v72s)), splat_u64(4)), m));
+						u64 v90 = v87 * 32ull;
+						u64 v91 = v90 + v64, v91s = 0ull + v64s;
+						store_u32((char *)x29 + 4 * v91 + 0, 4 * v91s, m, quick, bitcast_u32(v89));
+						u64 v92 = v71 + 4ull;
+						u64 v93 = i0 + v92;
+						if (RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 2, (const vu64[]){splat_u64(v93), ramp(v72, v72s)}, m, i0, i1, 0, 0)) return -1;
+						vf32 v94 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v72, v72s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v93) + offset(f0.axes[1], 1, v72)) + 0, 4 * f0.axes[1].stride * v72s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v93)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v72, v72s)), splat_u64(4)), m));
+						u64 v95 = v92 * 32ull;
+						u64 v96 = v95 + v64, v96s = 0ull + v64s;
+						store_u32((char *)x29 + 4 * v96 + 0, 4 * v96s, m, quick, bitcast_u32(v94));
+						u64 v97 = v71 + 5ull;
+						u64 v98 = i0 + v97;
+						if (RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 2, (const vu64[]){splat_u64(v98), ramp(v72, v72s)}, m, i0, i1, 0, 0)) return -1;
+						vf32 v99 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v72, v72s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v98) + offset(f0.axes[1], 1, v72)) + 0, 4 * f0.axes[1].stride * v72s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v98)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v72, v72s)), splat_u64(4)), m));
+						u64 v100 = v97 * 32ull;
+						u64 v101 = v100 + v64, v101s = 0ull + v64s;
+						store_u32((char *)x29 + 4 * v101 + 0, 4 * v101s, m, quick, bitcast_u32(v99));
+						u64 v102 = v71 + 6ull;
+						u64 v103 = i0 + v102;
+						if (RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 2, (const vu64[]){splat_u64(v103), ramp(v72, v72s)}, m, i0, i1, 0, 0)) return -1;
+						vf32 v104 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v72, v72s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v103) + offset(f0.axes[1], 1, v72)) + 0, 4 * f0.axes[1].stride * v72s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v103)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v72, v72s)), splat_u64(4)), m));
+						u64 v105 = v102 * 32ull;
+						u64 v106 = v105 + v64, v106s = 0ull + v64s;
+						store_u32((char *)x29 + 4 * v106 + 0, 4 * v106s, m, quick, bitcast_u32(v104));
+						u64 v107 = v71 + 7ull;
+						u64 v108 = i0 + v107;
+						if (RARELY(unproved0 & 0x80ull) && strays(&check, 7, 0, 2, (const vu64[]){splat_u64(v108), ramp(v72, v72s)}, m, i0, i1, 0, 0)) return -1;
+						vf32 v109 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v72, v72s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v108) + offset(f0.axes[1], 1, v72)) + 0, 4 * f0.axes[1].stride * v72s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v108)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v72, v72s)), splat_u64(4)), m));
+						u64 v110 = v107 * 32ull;
+						u64 v111 = v110 + v64, v111s = 0ull + v64s;
+						store_u32((char *)x29 + 4 * v111 + 0, 4 * v111s, m, quick, bitcast_u32(v109));
+						u64 v112 = v63 * 2ull;
+						u64 v113 = v62 + v112;
+						u64 v114 = i1 + v64, v114s = 0ull + v64s;
+						if (RARELY(unproved1 & 0x100ull) && strays(&check, 8, 1, 3, (const vu64[]){splat_u64(v37), splat_u64(v113), ramp(v114, v114s)}, m, i0, i1, 0, 0)) return -1;
+						vf32 v115 = bitcast_f32(even(f1.axes[2], 1, PLAIN, v114, v114s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v113) + offset(f1.axes[2], 1, v114)) + 0, 4 * f1.axes[2].stride * v114s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v113)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v114, v114s)), splat_u64(4)), m));
+						u64 v116 = v63 * 128ull;
+						u64 v117 = v116 + v64, v117s = 0ull + v64s;
+						store_u32((char *)x30 + 4 * v117 + 0, 4 * v117s, m, quick, bitcast_u32(v115));
+						u64 v118 = v64 + 32ull, v118s = v64s + 0ull;
+						u64 v119 = i1 + v118, v119s = 0ull + v118s;
+						if (RARELY(unproved1 & 0x200ull) && strays(&check, 9, 1, 3, (const vu64[]){splat_u64(v37), splat_u64(v113), ramp(v119, v119s)}, m, i0, i1, 0, 0)) return -1;
+						vf32 v120 = bitcast_f32(even(f1.axes[2], 1, PLAIN, v119, v119s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v113) + offset(f1.axes[2], 1, v119)) + 0, 4 * f1.axes[2].stride * v119s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v113)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v119, v119s)), splat_u64(4)), m));
+						u64 v121 = v116 + v118, v121s = 0ull + v118s;
+						store_u32((char *)x30 + 4 * v121 + 0, 4 * v121s, m, quick, bitcast_u32(v120));
+						u64 v122 = v112 + 1ull;
+						u64 v123 = v62 + v122;
+						if (RARELY(unproved1 & 0x400ull) && strays(&check, 10, 1, 3, (const vu64[]){splat_u64(v37), splat_u64(v123), ramp(v114, v114s)}, m, i0, i1, 0, 0)) return -1;
+						vf32 v124 = bitcast_f32(even(f1.axes[2], 1, PLAIN, v114, v114s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v123) + offset(f1.axes[2], 1, v114)) + 0, 4 * f1.axes[2].stride * v114s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v123)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v114, v114s)), splat_u64(4)), m));
+						u64 v125 = v122 * 64ull;
+						u64 v126 = v125 + v64, v126s = 0ull + v64s;
+						store_u32((char *)x30 + 4 * v126 + 0, 4 * v126s, m, quick, bitcast_u32(v124));
+						if (RARELY(unproved1 & 0x800ull) && strays(&check, 11, 1, 3, (const vu64[]){splat_u64(v37), splat_u64(v123), ramp(v119, v119s)}, m, i0, i1, 0, 0)) return -1;
+						vf32 v127 = bitcast_f32(even(f1.axes[2], 1, PLAIN, v119, v119s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v123) + offset(f1.axes[2], 1, v119)) + 0, 4 * f1.axes[2].stride * v119s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v123)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v119, v119s)), splat_u64(4)), m));
+						u64 v128 = v125 + v118, v128s = 0ull + v118s;
+						store_u32((char *)x30 + 4 * v128 + 0, 4 * v128s, m, quick, bitcast_u32(v127));
 					}
 					else {
-						u64 v132 = v66 * 8ull;
-						u64 v133 = v65 + v67, v133s = 0ull + v67s;
+						u64 v129 = v63 * 8ull;
+						u64 v130 = v62 + v64, v130s = 0ull + v64s;
 						x1 = splat_f32((0x0p+00f));
-						u32 v134 = (i64)v132 < (i64)v38;
-						vbool v135 = lt_i64(ramp(v133, v133s), splat_u64((u64)f0.axes[1].extent));
-						vbool v136 = and_bool(splat_bool(v134), v135);
-						vbool before137 = m, done137 = NONE;
-						m = before137 & v136;
+						u32 v131 = (i64)v129 < (i64)v38;
+						vbool v132 = lt_i64(ramp(v130, v130s), splat_u64((u64)f0.axes[1].extent));
+						vbool v133 = and_bool(splat_bool(v131), v132);
+						vbool before134 = m, done134 = NONE;
+						m = before134 & v133;
 						if (any(m)) {
-							u64 v139 = i0 + v132;
-							if (RARELY(unproved0 & 0x1000ull) && strays(&check, 12, 0, 2, (const vu64[]){splat_u64(v139), ramp(v133, v133s)}, m, i0, i1, 0, 0)) return -1;
-							vf32 v140 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v133, v133s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v139) + offset(f0.axes[1], 1, v133)) + 0, 4 * f0.axes[1].stride * v133s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v139)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v133, v133s)), splat_u64(4)), m));
-							x1 = select_f32(m, v140, x1);
+							u64 v136 = i0 + v129;
+							if (RARELY(unproved0 & 0x1000ull) && strays(&check, 12, 0, 2, (const vu64[]){splat_u64(v136), ramp(v130, v130s)}, m, i0, i1, 0, 0)) return -1;
+							vf32 v137 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v130, v130s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v136) + offset(f0.axes[1], 1, v130)) + 0, 4 * f0.axes[1].stride * v130s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v136)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v130, v130s)), splat_u64(4)), m));
+							x1 = select_f32(m, v137, x1);
 						}
-						end138:;
-						done137 = m;
-						m = before137 & ~v136;
-						m = before137;
-						u64 v141 = v66 * 256ull;
-						u64 v142 = v141 + v67, v142s = 0ull + v67s;
-						vf32 v143 = x1;
-						store_u32((char *)x29 + 4 * v142 + 0, 4 * v142s, m, quick, bitcast_u32(v143));
-						u64 v144 = v132 + 1ull;
+						end135:;
+						done134 = m;
+						m = before134 & ~v133;
+						m = before134;
+						u64 v138 = v63 * 256ull;
+						u64 v139 = v138 + v64, v139s = 0ull + v64s;
+						vf32 v140 = x1;
+						store_u32((char *)x29 + 4 * v139 + 0, 4 * v139s, m, quick, bitcast_u32(v140));
+						u64 v141 = v129 + 1ull;
 						x2 = splat_f32((0x0p+00f));
-						u32 v145 = (i64)v144 < (i64)v38;
-						vbool v146 = and_bool(splat_bool(v145), v135);
-						vbool before147 = m, done147 = NONE;
-						m = before147 & v146;
+						u32 v142 = (i64)v141 < (i64)v38;
+						vbool v143 = and_bool(splat_bool(v142), v132);
+						vbool before144 = m, done144 = NONE;
+						m = before144 & v143;
 						if (any(m)) {
-							u64 v149 = i0 + v144;
-							if (RARELY(unproved0 & 0x2000ull) && strays(&check, 13, 0, 2, (const vu64[]){splat_u64(v149), ramp(v133, v133s)}, m, i0, i1, 0, 0)) return -1;
-							vf32 v150 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v133, v133s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v149) + offset(f0.axes[1], 1, v133)) + 0, 4 * f0.axes[1].stride * v133s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v149)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v133, v133s)), splat_u64(4)), m));
-							x2 = select_f32(m, v150, x2);
+							u64 v146 = i0 + v141;
+							if (RARELY(unproved0 & 0x2000ull) && strays(&check, 13, 0, 2, (const vu64[]){splat_u64(v146), ramp(v130, v130s)}, m, i0, i1, 0, 0)) return -1;
+							vf32 v147 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v130, v130s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v146) + offset(f0.axes[1], 1, v130)) + 0, 4 * f0.axes[1].stride * v130s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v146)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v130, v130s)), splat_u64(4)), m));
+							x2 = select_f32(m, v147, x2);
 						}
-						end148:;
-						done147 = m;
-						m = before147 & ~v146;
-						m = before147;
-						u64 v151 = v144 * 32ull;
-						u64 v152 = v151 + v67, v152s = 0ull + v67s;
-						vf32 v153 = x2;
-						store_u32((char *)x29 + 4 * v152 + 0, 4 * v152s, m, quick, bitcast_u32(v153));
-						u64 v154 = v132 + 2ull;
+						end145:;
+						done144 = m;
+						m = before144 & ~v143;
+						m = before144;
+						u64 v148 = v141 * 32ull;
+						u64 v149 = v148 + v64, v149s = 0ull + v64s;
+						vf32 v150 = x2;
+						store_u32((char *)x29 + 4 * v149 + 0, 4 * v149s, m, quick, bitcast_u32(v150));
+						u64 v151 = v129 + 2ull;
 						x3 = splat_f32((0x0p+00f));
-						u32 v155 = (i64)v154 < (i64)v38;
-						vbool v156 = and_bool(splat_bool(v155), v135);
-						vbool before157 = m, done157 = NONE;
-						m = before157 & v156;
+						u32 v152 = (i64)v151 < (i64)v38;
+						vbool v153 = and_bool(splat_bool(v152), v132);
+						vbool before154 = m, done154 = NONE;
+						m = before154 & v153;
 						if (any(m)) {
-							u64 v159 = i0 + v154;
-							if (RARELY(unproved0 & 0x4000ull) && strays(&check, 14, 0, 2, (const vu64[]){splat_u64(v159), ramp(v133, v133s)}, m, i0, i1, 0, 0)) return -1;
-							vf32 v160 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v133, v133s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v159) + offset(f0.axes[1], 1, v133)) + 0, 4 * f0.axes[1].stride * v133s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v159)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v133, v133s)), splat_u64(4)), m));
-							x3 = select_f32(m, v160, x3);
+							u64 v156 = i0 + v151;
+							if (RARELY(unproved0 & 0x4000ull) && strays(&check, 14, 0, 2, (const vu64[]){splat_u64(v156), ramp(v130, v130s)}, m, i0, i1, 0, 0)) return -1;
+							vf32 v157 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v130, v130s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v156) + offset(f0.axes[1], 1, v130)) + 0, 4 * f0.axes[1].stride * v130s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v156)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v130, v130s)), splat_u64(4)), m));
+							x3 = select_f32(m, v157, x3);
 						}
-						end158:;
-						done157 = m;
-						m = before157 & ~v156;
-						m = before157;
-						u64 v161 = v154 * 32ull;
-						u64 v162 = v161 + v67, v162s = 0ull + v67s;
-						vf32 v163 = x3;
-						store_u32((char *)x29 + 4 * v162 + 0, 4 * v162s, m, quick, bitcast_u32(v163));
-						u64 v164 = v132 + 3ull;
+						end155:;
+						done154 = m;
+						m = before154 & ~v153;
+						m = before154;
+						u64 v158 = v151 * 32ull;
+						u64 v159 = v158 + v64, v159s = 0ull + v64s;
+						vf32 v160 = x3;
+						store_u32((char *)x29 + 4 * v159 + 0, 4 * v159s, m, quick, bitcast_u32(v160));
+						u64 v161 = v129 + 3ull;
 						x4 = splat_f32((0x0p+00f));
-						u32 v165 = (i64)v164 < (i64)v38;
-						vbool v166 = and_bool(splat_bool(v165), v135);
-						vbool before167 = m, done167 = NONE;
-						m = before167 & v166;
+						u32 v162 = (i64)v161 < (i64)v38;
+						vbool v163 = and_bool(splat_bool(v162), v132);
+						vbool before164 = m, done164 = NONE;
+						m = before164 & v163;
 						if (any(m)) {
-							u64 v169 = i0 + v164;
-							if (RARELY(unproved0 & 0x8000ull) && strays(&check, 15, 0, 2, (const vu64[]){splat_u64(v169), ramp(v133, v133s)}, m, i0, i1, 0, 0)) return -1;
-							vf32 v170 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v133, v133s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v169) + offset(f0.axes[1], 1, v133)) + 0, 4 * f0.axes[1].stride * v133s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v169)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v133, v133s)), splat_u64(4)), m));
-							x4 = select_f32(m, v170, x4);
+							u64 v166 = i0 + v161;
+							if (RARELY(unproved0 & 0x8000ull) && strays(&check, 15, 0, 2, (const vu64[]){splat_u64(v166), ramp(v130, v130s)}, m, i0, i1, 0, 0)) return -1;
+							vf32 v167 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v130, v130s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v166) + offset(f0.axes[1], 1, v130)) + 0, 4 * f0.axes[1].stride * v130s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v166)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v130, v130s)), splat_u64(4)), m));
+							x4 = select_f32(m, v167, x4);
 						}
-						end168:;
-						done167 = m;
-						m = before167 & ~v166;
-						m = before167;
-						u64 v171 = v164 * 32ull;
-						u64 v172 = v171 + v67, v172s = 0ull + v67s;
-						vf32 v173 = x4;
-						store_u32((char *)x29 + 4 * v172 + 0, 4 * v172s, m, quick, bitcast_u32(v173));
-						u64 v174 = v132 + 4ull;
+						end165:;
+						done164 = m;
+						m = before164 & ~v163;
+						m = before164;
+						u64 v168 = v161 * 32ull;
+						u64 v169 = v168 + v64, v169s = 0ull + v64s;
+						vf32 v170 = x4;
+						store_u32((char *)x29 + 4 * v169 + 0, 4 * v169s, m, quick, bitcast_u32(v170));
+						u64 v171 = v129 + 4ull;
 						x5 = splat_f32((0x0p+00f));
-						u32 v175 = (i64)v174 < (i64)v38;
-						vbool v176 = and_bool(splat_bool(v175), v135);
-						vbool before177 = m, done177 = NONE;
-						m = before177 & v176;
+						u32 v172 = (i64)v171 < (i64)v38;
+						vbool v173 = and_bool(splat_bool(v172), v132);
+						vbool before174 = m, done174 = NONE;
+						m = before174 & v173;
 						if (any(m)) {
-							u64 v179 = i0 + v174;
-							if (RARELY(unproved0 & 0x10000ull) && strays(&check, 16, 0, 2, (const vu64[]){splat_u64(v179), ramp(v133, v133s)}, m, i0, i1, 0, 0)) return -1;
-							vf32 v180 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v133, v133s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v179) + offset(f0.axes[1], 1, v133)) + 0, 4 * f0.axes[1].stride * v133s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v179)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v133, v133s)), splat_u64(4)), m));
-							x5 = select_f32(m, v180, x5);
+							u64 v176 = i0 + v171;
+							if (RARELY(unproved0 & 0x10000ull) && strays(&check, 16, 0, 2, (const vu64[]){splat_u64(v176), ramp(v130, v130s)}, m, i0, i1, 0, 0)) return -1;
+							vf32 v177 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v130, v130s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v176) + offset(f0.axes[1], 1, v130)) + 0, 4 * f0.axes[1].stride * v130s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v176)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v130, v130s)), splat_u64(4)), m));
+							x5 = select_f32(m, v177, x5);
 						}
-						end178:;
-						done177 = m;
-						m = before177 & ~v176;
-						m = before177;
-						u64 v181 = v174 * 32ull;
-						u64 v182 = v181 + v67, v182s = 0ull + v67s;
-						vf32 v183 = x5;
-						store_u32((char *)x29 + 4 * v182 + 0, 4 * v182s, m, quick, bitcast_u32(v183));
-						u64 v184 = v132 + 5ull;
+						end175:;
+						done174 = m;
+						m = before174 & ~v173;
+						m = before174;
+						u64 v178 = v171 * 32ull;
+						u64 v179 = v178 + v64, v179s = 0ull + v64s;
+						vf32 v180 = x5;
+						store_u32((char *)x29 + 4 * v179 + 0, 4 * v179s, m, quick, bitcast_u32(v180));
+						u64 v181 = v129 + 5ull;
 						x6 = splat_f32((0x0p+00f));
-						u32 v185 = (i64)v184 < (i64)v38;
-						vbool v186 = and_bool(splat_bool(v185), v135);
-						vbool before187 = m, done187 = NONE;
-						m = before187 & v186;
+						u32 v182 = (i64)v181 < (i64)v38;
+						vbool v183 = and_bool(splat_bool(v182), v132);
+						vbool before184 = m, done184 = NONE;
+						m = before184 & v183;
 						if (any(m)) {
-							u64 v189 = i0 + v184;
-							if (RARELY(unproved0 & 0x20000ull) && strays(&check, 17, 0, 2, (const vu64[]){splat_u64(v189), ramp(v133, v133s)}, m, i0, i1, 0, 0)) return -1;
-							vf32 v190 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v133, v133s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v189) + offset(f0.axes[1], 1, v133)) + 0, 4 * f0.axes[1].stride * v133s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v189)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v133, v133s)), splat_u64(4)), m));
-							x6 = select_f32(m, v190, x6);
+							u64 v186 = i0 + v181;
+							if (RARELY(unproved0 & 0x20000ull) && strays(&check, 17, 0, 2, (const vu64[]){splat_u64(v186), ramp(v130, v130s)}, m, i0, i1, 0, 0)) return -1;
+							vf32 v187 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v130, v130s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v186) + offset(f0.axes[1], 1, v130)) + 0, 4 * f0.axes[1].stride * v130s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v186)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v130, v130s)), splat_u64(4)), m));
+							x6 = select_f32(m, v187, x6);
 						}
-						end188:;
-						done187 = m;
-						m = before187 & ~v186;
-						m = before187;
-						u64 v191 = v184 * 32ull;
-						u64 v192 = v191 + v67, v192s = 0ull + v67s;
-						vf32 v193 = x6;
-						store_u32((char *)x29 + 4 * v192 + 0, 4 * v192s, m, quick, bitcast_u32(v193));
-						u64 v194 = v132 + 6ull;
+						end185:;
+						done184 = m;
+						m = before184 & ~v183;
+						m = before184;
+						u64 v188 = v181 * 32ull;
+						u64 v189 = v188 + v64, v189s = 0ull + v64s;
+						vf32 v190 = x6;
+						store_u32((char *)x29 + 4 * v189 + 0, 4 * v189s, m, quick, bitcast_u32(v190));
+						u64 v191 = v129 + 6ull;
 						x7 = splat_f32((0x0p+00f));
-						u32 v195 = (i64)v194 < (i64)v38;
-						vbool v196 = and_bool(splat_bool(v195), v135);
-						vbool before197 = m, done197 = NONE;
-						m = before197 & v196;
+						u32 v192 = (i64)v191 < (i64)v38;
+						vbool v193 = and_bool(splat_bool(v192), v132);
+						vbool before194 = m, done194 = NONE;
+						m = before194 & v193;
 						if (any(m)) {
-							u64 v199 = i0 + v194;
-							if (RARELY(unproved0 & 0x40000ull) && strays(&check, 18, 0, 2, (const vu64[]){splat_u64(v199), ramp(v133, v133s)}, m, i0, i1, 0, 0)) return -1;
-							vf32 v200 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v133, v133s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v199) + offset(f0.axes[1], 1, v133)) + 0, 4 * f0.axes[1].stride * v133s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v199)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v133, v133s)), splat_u64(4)), m));
-							x7 = select_f32(m, v200, x7);
+							u64 v196 = i0 + v191;
+							if (RARELY(unproved0 & 0x40000ull) && strays(&check, 18, 0, 2, (const vu64[]){splat_u64(v196), ramp(v130, v130s)}, m, i0, i1, 0, 0)) return -1;
+							vf32 v197 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v130, v130s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v196) + offset(f0.axes[1], 1, v130)) + 0, 4 * f0.axes[1].stride * v130s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v196)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v130, v130s)), splat_u64(4)), m));
+							x7 = select_f32(m, v197, x7);
 						}
-						end198:;
-						done197 = m;
-						m = before197 & ~v196;
-						m = before197;
-						u64 v201 = v194 * 32ull;
-						u64 v202 = v201 + v67, v202s = 0ull + v67s;
-						vf32 v203 = x7;
-						store_u32((char *)x29 + 4 * v202 + 0, 4 * v202s, m, quick, bitcast_u32(v203));
-						u64 v204 = v132 + 7ull;
+						end195:;
+						done194 = m;
+						m = before194 & ~v193;
+						m = before194;
+						u64 v198 = v191 * 32ull;
+						u64 v199 = v198 + v64, v199s = 0ull + v64s;
+						vf32 v200 = x7;
+						store_u32((char *)x29 + 4 * v199 + 0, 4 * v199s, m, quick, bitcast_u32(v200));
+						u64 v201 = v129 + 7ull;
 						x8 = splat_f32((0x0p+00f));
-						u32 v205 = (i64)v204 < (i64)v38;
-						vbool v206 = and_bool(splat_bool(v205), v135);
-						vbool before207 = m, done207 = NONE;
-						m = before207 & v206;
+						u32 v202 = (i64)v201 < (i64)v38;
+						vbool v203 = and_bool(splat_bool(v202), v132);
+						vbool before204 = m, done204 = NONE;
+						m = before204 & v203;
 						if (any(m)) {
-							u64 v209 = i0 + v204;
-							if (RARELY(unproved0 & 0x80000ull) && strays(&check, 19, 0, 2, (const vu64[]){splat_u64(v209), ramp(v133, v133s)}, m, i0, i1, 0, 0)) return -1;
-							vf32 v210 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v133, v133s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v209) + offset(f0.axes[1], 1, v133)) + 0, 4 * f0.axes[1].stride * v133s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v209)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v133, v133s)), splat_u64(4)), m));
-							x8 = select_f32(m, v210, x8);
+							u64 v206 = i0 + v201;
+							if (RARELY(unproved0 & 0x80000ull) && strays(&check, 19, 0, 2, (const vu64[]){splat_u64(v206), ramp(v130, v130s)}, m, i0, i1, 0, 0)) return -1;
+							vf32 v207 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v130, v130s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v206) + offset(f0.axes[1], 1, v130)) + 0, 4 * f0.axes[1].stride * v130s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v206)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v130, v130s)), splat_u64(4)), m));
+							x8 = select_f32(m, v207, x8);
 						}
-						end208:;
-						done207 = m;
-						m = before207 & ~v206;
-						m = before207;
-						u64 v211 = v204 * 32ull;
-						u64 v212 = v211 + v67, v212s = 0ull + v67s;
-						vf32 v213 = x8;
-						store_u32((char *)x29 + 4 * v212 + 0, 4 * v212s, m, quick, bitcast_u32(v213));
-						u64 v214 = v66 * 2ull;
+						end205:;
+						done204 = m;
+						m = before204 & ~v203;
+						m = before204;
+						u64 v208 = v201 * 32ull;
+						u64 v209 = v208 + v64, v209s = 0ull + v64s;
+						vf32 v210 = x8;
+						store_u32((char *)x29 + 4 * v209 + 0, 4 * v209s, m, quick, bitcast_u32(v210));
+						u64 v211 = v63 * 2ull;
 						x9 = splat_f32((0x0p+00f));
-						vbool v215 = lt_i64(ramp(v67, v67s), splat_u64(v39));
-						u64 v216 = v65 + v214;
-						u32 v217 = (i64)v216 < (i64)(u64)f0.axes[1].extent;
-						vbool v218 = and_bool(v215, splat_bool(v217));
-						vbool before219 = m, done219 = NONE;
-						m = before219 & v218;
+						vbool v212 = lt_i64(ramp(v64, v64s), splat_u64(v39));
+						u64 v213 = v62 + v211;
+						u32 v214 = (i64)v213 < (i64)(u64)f0.axes[1].extent;
+						vbool v215 = and_bool(v212, splat_bool(v214));
+						vbool before216 = m, done216 = NONE;
+						m = before216 & v215;
 						if (any(m)) {
-							u64 v221 = i1 + v67, v221s = 0ull + v67s;
-							if (RARELY(unproved1 & 0x100000ull) && strays(&check, 20, 1, 3, (const vu64[]){splat_u64(v37), splat_u64(v216), ramp(v221, v221s)}, m, i0, i1, 0, 0)) return -1;
-							vf32 v222 = bitcast_f32(even(f1.axes[2], 1, PLAIN, v221, v221s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v216) + offset(f1.axes[2], 1, v221)) + 0, 4 * f1.axes[2].stride * v221s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v216)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v221, v221s)), splat_u64(4)), m));
-							x9 = select_f32(m, v222, x9);
+							u64 v218 = i1 + v64, v218s = 0ull + v64s;
+							if (RARELY(unproved1 & 0x100000ull) && strays(&check, 20, 1, 3, (const vu64[]){splat_u64(v37), splat_u64(v213), ramp(v218, v218s)}, m, i0, i1, 0, 0)) return -1;
+							vf32 v219 = bitcast_f32(even(f1.axes[2], 1, PLAIN, v218, v218s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v213) + offset(f1.axes[2], 1, v218)) + 0, 4 * f1.axes[2].stride * v218s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v213)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v218, v218s)), splat_u64(4)), m));
+							x9 = select_f32(m, v219, x9);
 						}
-						end220:;
-						done219 = m;
-						m = before219 & ~v218;
-						m = before219;
-						u64 v223 = v66 * 128ull;
-						u64 v224 = v223 + v67, v224s = 0ull + v67s;
-						vf32 v225 = x9;
-						store_u32((char *)x30 + 4 * v224 + 0, 4 * v224s, m, quick, bitcast_u32(v225));
-						u64 v226 = v67 + 32ull, v226s = v67s + 0ull;
+						end217:;
+						done216 = m;
+						m = before216 & ~v215;
+						m = before216;
+						u64 v220 = v63 * 128ull;
+						u64 v221 = v220 + v64, v221s = 0ull + v64s;
+						vf32 v222 = x9;
+						store_u32((char *)x30 + 4 * v221 + 0, 4 * v221s, m, quick, bitcast_u32(v222));
+						u64 v223 = v64 + 32ull, v223s = v64s + 0ull;
 						x10 = splat_f32((0x0p+00f));
-						vbool v227 = lt_i64(ramp(v226, v226s), splat_u64(v39));
-						vbool v228 = and_bool(v227, splat_bool(v217));
-						vbool before229 = m, done229 = NONE;
-						m = before229 & v228;
+						vbool v224 = lt_i64(ramp(v223, v223s), splat_u64(v39));
+						vbool v225 = and_bool(v224, splat_bool(v214));
+						vbool before226 = m, done226 = NONE;
+						m = before226 & v225;
 						if (any(m)) {
-							u64 v231 = i1 + v226, v231s = 0ull + v226s;
-							if (RARELY(unproved1 & 0x200000ull) && strays(&check, 21, 1, 3, (const vu64[]){splat_u64(v37), splat_u64(v216), ramp(v231, v231s)}, m, i0, i1, 0, 0)) return -1;
-							vf32 v232 = bitcast_f32(even(f1.axes[2], 1, PLAIN, v231, v231s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v216) + offset(f1.axes[2], 1, v231)) + 0, 4 * f1.axes[2].stride * v231s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v216)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v231, v231s)), splat_u64(4)), m));
-							x10 = select_f32(m, v232, x10);
+							u64 v228 = i1 + v223, v228s = 0ull + v223s;
+							if (RARELY(unproved1 & 0x200000ull) && strays(&check, 21, 1, 3, (const vu64[]){splat_u64(v37), splat_u64(v213), ramp(v228, v228s)}, m, i0, i1, 0, 0)) return -1;
+							vf32 v229 = bitcast_f32(even(f1.axes[2], 1, PLAIN, v228, v228s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v213) + offset(f1.axes[2], 1, v228)) + 0, 4 * f1.axes[2].stride * v228s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v213)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v228, v228s)), splat_u64(4)), m));
+							x10 = select_f32(m, v229, x10);
 						}
-						end230:;
-						done229 = m;
-						m = before229 & ~v228;
-						m = before229;
-						u64 v233 = v223 + v226, v233s = 0ull + v226s;
-						vf32 v234 = x10;
-						store_u32((char *)x30 + 4 * v233 + 0, 4 * v233s, m, quick, bitcast_u32(v234));
-						u64 v235 = v214 + 1ull;
+						end227:;
+						done226 = m;
+						m = before226 & ~v225;
+						m = before226;
+						u64 v230 = v220 + v223, v230s = 0ull + v223s;
+						vf32 v231 = x10;
+						store_u32((char *)x30 + 4 * v230 + 0, 4 * v230s, m, quick, bitcast_u32(v231));
+						u64 v232 = v211 + 1ull;
 						x11 = splat_f32((0x0p+00f));
-						u64 v236 = v65 + v235;
-						u32 v237 = (i64)v236 < (i64)(u64)f0.axes[1].extent;
-						vbool v238 = and_bool(v215, splat_bool(v237));
-						vbool before239 = m, done239 = NONE;
-						m = before239 & v238;
+						u64 v233 = v62 + v232;
+						u32 v234 = (i64)v233 < (i64)(u64)f0.axes[1].extent;
+						vbool v235 = and_bool(v212, splat_bool(v234));
+						vbool before236 = m, done236 = NONE;
+						m = before236 & v235;
 						if (any(m)) {
-							u64 v241 = i1 + v67, v241s = 0ull + v67s;
-							if (RARELY(unproved1 & 0x400000ull) && strays(&check, 22, 1, 3, (const vu64[]){splat_u64(v37), splat_u64(v236), ramp(v241, v241s)}, m, i0, i1, 0, 0)) return -1;
-							vf32 v242 = bitcast_f32(even(f1.axes[2], 1, PLAIN, v241, v241s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v236) + offset(f1.axes[2], 1, v241)) + 0, 4 * f1.axes[2].stride * v241s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v236)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v241, v241s)), splat_u64(4)), m));
-							x11 = select_f32(m, v242, x11);
+							u64 v238 = i1 + v64, v238s = 0ull + v64s;
+							if (RARELY(unproved1 & 0x400000ull) && strays(&check, 22, 1, 3, (const vu64[]){splat_u64(v37), splat_u64(v233), ramp(v238, v238s)}, m, i0, i1, 0, 0)) return -1;
+							vf32 v239 = bitcast_f32(even(f1.axes[2], 1, PLAIN, v238, v238s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v233) + offset(f1.axes[2], 1, v238)) + 0, 4 * f1.axes[2].stride * v238s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v233)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v238, v238s)), splat_u64(4)), m));
+							x11 = select_f32(m, v239, x11);
 						}
-						end240:;
-						done239 = m;
-						m = before239 & ~v238;
-						m = before239;
-						u64 v243 = v235 * 64ull;
-						u64 v244 = v243 + v67, v244s = 0ull + v67s;
-						vf32 v245 = x11;
-						store_u32((char *)x30 + 4 * v244 + 0, 4 * v244s, m, quick, bitcast_u32(v245));
+						end237:;
+						done236 = m;
+						m = before236 & ~v235;
+						m = before236;
+						u64 v240 = v232 * 64ull;
+						u64 v241 = v240 + v64, v241s = 0ull + v64s;
+						vf32 v242 = x11;
+						store_u32((char *)x30 + 4 * v241 + 0, 4 * v241s, m, quick, bitcast_u32(v242));
 						x12 = splat_f32((0x0p+00f));
-						vbool v246 = and_bool(v227, splat_bool(v237));
-						vbool before247 = m, done247 = NONE;
-						m = before247 & v246;
+						vbool v243 = and_bool(v224, splat_bool(v234));
+						vbool before244 = m, done244 = NONE;
+						m = before244 & v243;
 						if (any(m)) {
-							u64 v249 = i1 + v226, v249s = 0ull + v226s;
-							if (RARELY(unproved1 & 0x800000ull) && strays(&check, 23, 1, 3, (const vu64[]){splat_u64(v37), splat_u64(v236), ramp(v249, v249s)}, m, i0, i1, 0, 0)) return -1;
-							vf32 v250 = bitcast_f32(even(f1.axes[2], 1, PLAIN, v249, v249s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v236) + offset(f1.axes[2], 1, v249)) + 0, 4 * f1.axes[2].stride * v249s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v236)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v249, v249s)), splat_u64(4)), m));
-							x12 = select_f32(m, v250, x12);
+							u64 v246 = i1 + v223, v246s = 0ull + v223s;
+							if (RARELY(unproved1 & 0x800000ull) && strays(&check, 23, 1, 3, (const vu64[]){splat_u64(v37), splat_u64(v233), ramp(v246, v246s)}, m, i0, i1, 0, 0)) return -1;
+							vf32 v247 = bitcast_f32(even(f1.axes[2], 1, PLAIN, v246, v246s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v233) + offset(f1.axes[2], 1, v246)) + 0, 4 * f1.axes[2].stride * v246s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v37) + offset(f1.axes[1], 1, v233)) + 0, mul_u64(offsets(f1.axes[2], 1, ramp(v246, v246s)), splat_u64(4)), m));
+							x12 = select_f32(m, v247, x12);
 						}
-						end248:;
-						done247 = m;
-						m = before247 & ~v246;
-						m = before247;
-						u64 v251 = v243 + v226, v251s = 0ull + v226s;
-						vf32 v252 = x12;
-						store_u32((char *)x30 + 4 * v251 + 0, 4 * v251s, m, quick, bitcast_u32(v252));
+						end245:;
+						done244 = m;
+						m = before244 & ~v243;
+						m = before244;
+						u64 v248 = v240 + v223, v248s = 0ull + v223s;
+						vf32 v249 = x12;
+						store_u32((char *)x30 + 4 * v248 + 0, 4 * v248s, m, quick, bitcast_u32(v249));
 					}
 				}
-				end253:;
+				end250:;
 				for (u64 row = 0; row < 16; row++) for (u64 column = 0; column < 32; column += W) {
 					enum { quick = 32 % W == 0 };
 					vbool m = quick || column + W <= 32 ? ALL : mask((1 << 32 % W) - 1);
 					vf32 *x31 = x31all[row][column / W];
-					u64 v254 = row;
-					u64 v255 = column, v255s = 1;
-					vf32 v256 = x31[0ull];
-					vf32 v257 = x31[1ull];
-					vf32 v258 = x31[2ull];
-					vf32 v259 = x31[3ull];
-					vf32 v260 = x31[4ull];
-					vf32 v261 = x31[5ull];
-					vf32 v262 = x31[6ull];
-					vf32 v263 = x31[7ull];
-					vf32 v264 = x31[8ull];
-					vf32 v265 = x31[9ull];
-					vf32 v266 = x31[10ull];
-					vf32 v267 = x31[11ull];
-					vf32 v268 = x31[12ull];
-					vf32 v269 = x31[13ull];
-					vf32 v270 = x31[14ull];
-					vf32 v271 = x31[15ull];
-					x13 = v256;
-					x14 = v257;
-					x15 = v258;
-					x16 = v259;
-					x17 = v260;
-					x18 = v261;
-					x19 = v262;
-					x20 = v263;
-					x21 = v264;
-					x22 = v265;
-					x23 = v266;
-					x24 = v267;
-					x25 = v268;
-					x26 = v269;
-					x27 = v270;
-					x28 = v271;
-					for (u64 v272 = 0ull; (i64)v272 < (i64)32ull; v272++) {
-						u64 v273 = v272 * 64ull;
-						u64 v274 = v273 + v255, v274s = 0ull + v255s;
+					u64 v251 = row;
+					u64 v252 = column, v252s = 1;
+					vf32 v253 = x31[0ull];
+					vf32 v254 = x31[1ull];
+					vf32 v255 = x31[2ull];
+					vf32 v256 = x31[3ull];
+					vf32 v257 = x31[4ull];
+					vf32 v258 = x31[5ull];
+					vf32 v259 = x31[6ull];
+					vf32 v260 = x31[7ull];
+					vf32 v261 = x31[8ull];
+					vf32 v262 = x31[9ull];
+					vf32 v263 = x31[10ull];
+					vf32 v264 = x31[11ull];
+					vf32 v265 = x31[12ull];
+					vf32 v266 = x31[13ull];
+					vf32 v267 = x31[14ull];
+					vf32 v268 = x31[15ull];
+					x13 = v253;
+					x14 = v254;
+					x15 = v255;
+					x16 = v256;
+					x17 = v257;
+					x18 = v258;
+					x19 = v259;
+					x20 = v260;
+					x21 = v261;
+					x22 = v262;
+					x23 = v263;
+					x24 = v264;
+					x25 = v265;
+					x26 = v266;
+					x27 = v267;
+					x28 = v268;
+					for (u64 v269 = 0ull; (i64)v269 < (i64)32ull; v269++) {
+						u64 v270 = v269 * 64ull;
+						u64 v271 = v270 + v252, v271s = 0ull + v252s;
+						vf32 v272 = bitcast_f32(load_local_u32((char *)x30 + 4 * v271 + 0, 4 * v271s, m, quick));
+						u64 v273 = v252 + 32ull, v273s = v252s + 0ull;
+						u64 v274 = v270 + v273, v274s = 0ull + v273s;
 						vf32 v275 = bitcast_f32(load_local_u32((char *)x30 + 4 * v274 + 0, 4 * v274s, m, quick));
-						u64 v276 = v255 + 32ull, v276s = v255s + 0ull;
-						u64 v277 = v273 + v276, v277s = 0ull + v276s;
-						vf32 v278 = bitcast_f32(load_local_u32((char *)x30 + 4 * v277 + 0, 4 * v277s, m, quick));
-						u64 v279 = v254 * 256ull;
-						u64 v280 = v279 + v272;
-						f32 v281 = AT(f32, (char *)x29 + 4 * v280);
-						vf32 v282 = x13;
-						vf32 v283 = muladd_f32(splat_f32(v281), v275, v282);
-						x13 = v283;
-						vf32 v284 = x14;
-						vf32 v285 = muladd_f32(splat_f32(v281), v278, v284);
-						x14 = v285;
-						u64 v286 = v254 * 8ull;
-						u64 v287 = v286 + 1ull;
-						u64 v288 = v287 * 32ull;
-						u64 v289 = v288 + v272;
-						f32 v290 = AT(f32, (char *)x29 + 4 * v289);
-						vf32 v291 = x15;
-						vf32 v292 = muladd_f32(splat_f32(v290), v275, v291);
-						x15 = v292;
-						vf32 v293 = x16;
-						vf32 v294 = muladd_f32(splat_f32(v290), v278, v293);
-						x16 = v294;
-						u64 v295 = v286 + 2ull;
-						u64 v296 = v295 * 32ull;
-						u64 v297 = v296 + v272;
-						f32 v298 = AT(f32, (char *)x29 + 4 * v297);
-						vf32 v299 = x17;
-						vf32 v300 = muladd_f32(splat_f32(v298), v275, v299);
-						x17 = v300;
-						vf32 v301 = x18;
-						vf32 v302 = muladd_f32(splat_f32(v298), v278, v301);
-						x18 = v302;
-						u64 v303 = v286 + 3ull;
-						u64 v304 = v303 * 32ull;
-						u64 v305 = v304 + v272;
-						f32 v306 = AT(f32, (char *)x29 + 4 * v305);
-						vf32 v307 = x19;
-						vf32 v308 = muladd_f32(splat_f32(v306), v275, v307);
-						x19 = v308;
-						vf32 v309 = x20;
-						vf32 v310 = muladd_f32(splat_f32(v306), v278, v309);
-						x20 = v310;
-						u64 v311 = v286 + 4ull;
-						u64 v312 = v311 * 32ull;
-						u64 v313 = v312 + v272;
-						f32 v314 = AT(f32, (char *)x29 + 4 * v313);
-						vf32 v315 = x21;
-						vf32 v316 = muladd_f32(splat_f32(v314), v275, v315);
-						x21 = v316;
-						vf32 v317 = x22;
-						vf32 v318 = muladd_f32(splat_f32(v314), v278, v317);
-						x22 = v318;
-						u64 v319 = v286 + 5ull;
-						u64 v320 = v319 * 32ull;
-						u64 v321 = v320 + v272;
-						f32 v322 = AT(f32, (char *)x29 + 4 * v321);
-						vf32 v323 = x23;
-						vf32 v324 = muladd_f32(splat_f32(v322), v275, v323);
-						x23 = v324;
-						vf32 v325 = x24;
-						vf32 v326 = muladd_f32(splat_f32(v322), v278, v325);
-						x24 = v326;
-						u64 v327 = v286 + 6ull;
-						u64 v328 = v327 * 32ull;
-						u64 v329 = v328 + v272;
-						f32 v330 = AT(f32, (char *)x29 + 4 * v329);
-						vf32 v331 = x25;
-						vf32 v332 = muladd_f32(splat_f32(v330), v275, v331);
-						x25 = v332;
-						vf32 v333 = x26;
-						vf32 v334 = muladd_f32(splat_f32(v330), v278, v333);
-						x26 = v334;
-						u64 v335 = v286 + 7ull;
-						u64 v336 = v335 * 32ull;
-						u64 v337 = v336 + v272;
-						f32 v338 = AT(f32, (char *)x29 + 4 * v337);
-						vf32 v339 = x27;
-						vf32 v340 = muladd_f32(splat_f32(v338), v275, v339);
-						x27 = v340;
-						vf32 v341 = x28;
-						vf32 v342 = muladd_f32(splat_f32(v338), v278, v341);
-						x28 = v342;
+						u64 v276 = v251 * 256ull;
+						u64 v277 = v276 + v269;
+						f32 v278 = AT(f32, (char *)x29 + 4 * v277);
+						vf32 v279 = x13;
+						vf32 v280 = muladd_f32(splat_f32(v278), v272, v279);
+						x13 = v280;
+						vf32 v281 = x14;
+						vf32 v282 = muladd_f32(splat_f32(v278), v275, v281);
+						x14 = v282;
+						u64 v283 = v251 * 8ull;
+						u64 v284 = v283 + 1ull;
+						u64 v285 = v284 * 32ull;
+						u64 v286 = v285 + v269;
+						f32 v287 = AT(f32, (char *)x29 + 4 * v286);
+						vf32 v288 = x15;
+						vf32 v289 = muladd_f32(splat_f32(v287), v272, v288);
+						x15 = v289;
+						vf32 v290 = x16;
+						vf32 v291 = muladd_f32(splat_f32(v287), v275, v290);
+						x16 = v291;
+						u64 v292 = v283 + 2ull;
+						u64 v293 = v292 * 32ull;
+						u64 v294 = v293 + v269;
+						f32 v295 = AT(f32, (char *)x29 + 4 * v294);
+						vf32 v296 = x17;
+						vf32 v297 = muladd_f32(splat_f32(v295), v272, v296);
+						x17 = v297;
+						vf32 v298 = x18;
+						vf32 v299 = muladd_f32(splat_f32(v295), v275, v298);
+						x18 = v299;
+						u64 v300 = v283 + 3ull;
+						u64 v301 = v300 * 32ull;
+						u64 v302 = v301 + v269;
+						f32 v303 = AT(f32, (char *)x29 + 4 * v302);
+						vf32 v304 = x19;
+						vf32 v305 = muladd_f32(splat_f32(v303), v272, v304);
+						x19 = v305;
+						vf32 v306 = x20;
+						vf32 v307 = muladd_f32(splat_f32(v303), v275, v306);
+						x20 = v307;
+						u64 v308 = v283 + 4ull;
+						u64 v309 = v308 * 32ull;
+						u64 v310 = v309 + v269;
+						f32 v311 = AT(f32, (char *)x29 + 4 * v310);
+						vf32 v312 = x21;
+						vf32 v313 = muladd_f32(splat_f32(v311), v272, v312);
+						x21 = v313;
+						vf32 v314 = x22;
+						vf32 v315 = muladd_f32(splat_f32(v311), v275, v314);
+						x22 = v315;
+						u64 v316 = v283 + 5ull;
+						u64 v317 = v316 * 32ull;
+						u64 v318 = v317 + v269;
+						f32 v319 = AT(f32, (char *)x29 + 4 * v318);
+						vf32 v320 = x23;
+						vf32 v321 = muladd_f32(splat_f32(v319), v272, v320);
+						x23 = v321;
+						vf32 v322 = x24;
+						vf32 v323 = muladd_f32(splat_f32(v319), v275, v322);
+						x24 = v323;
+						u64 v324 = v283 + 6ull;
+						u64 v325 = v324 * 32ull;
+						u64 v326 = v325 + v269;
+						f32 v327 = AT(f32, (char *)x29 + 4 * v326);
+						vf32 v328 = x25;
+						vf32 v329 = muladd_f32(splat_f32(v327), v272, v328);
+						x25 = v329;
+						vf32 v330 = x26;
+						vf32 v331 = muladd_f32(splat_f32(v327), v275, v330);
+						x26 = v331;
+						u64 v332 = v283 + 7ull;
+						u64 v333 = v332 * 32ull;
+						u64 v334 = v333 + v269;
+						f32 v335 = AT(f32, (char *)x29 + 4 * v334);
+						vf32 v336 = x27;
+						vf32 v337 = muladd_f32(splat_f32(v335), v272, v336);
+						x27 = v337;
+						vf32 v338 = x28;
+						vf32 v339 = muladd_f32(splat_f32(v335), v275, v338);
+						x28 = v339;
 					}
-					end343:;
-					vf32 v344 = x13;
-					vf32 v345 = x14;
-					vf32 v346 = x15;
-					vf32 v347 = x16;
-					vf32 v348 = x17;
-					vf32 v349 = x18;
-					vf32 v350 = x19;
-					vf32 v351 = x20;
-					vf32 v352 = x21;
-					vf32 v353 = x22;
-					vf32 v354 = x23;
-					vf32 v355 = x24;
-					vf32 v356 = x25;
-					vf32 v357 = x26;
-					vf32 v358 = x27;
-					vf32 v359 = x28;
-					x31[0ull] = quick ? v344 : select_f32(m, v344, x31[0ull]);
-					x31[1ull] = quick ? v345 : select_f32(m, v345, x31[1ull]);
-					x31[2ull] = quick ? v346 : select_f32(m, v346, x31[2ull]);
-					x31[3ull] = quick ? v347 : select_f32(m, v347, x31[3ull]);
-					x31[4ull] = quick ? v348 : select_f32(m, v348, x31[4ull]);
-					x31[5ull] = quick ? v349 : select_f32(m, v349, x31[5ull]);
-					x31[6ull] = quick ? v350 : select_f32(m, v350, x31[6ull]);
-					x31[7ull] = quick ? v351 : select_f32(m, v351, x31[7ull]);
-					x31[8ull] = quick ? v352 : select_f32(m, v352, x31[8ull]);
-					x31[9ull] = quick ? v353 : select_f32(m, v353, x31[9ull]);
-					x31[10ull] = quick ? v354 : select_f32(m, v354, x31[10ull]);
-					x31[11ull] = quick ? v355 : select_f32(m, v355, x31[11ull]);
-					x31[12ull] = quick ? v356 : select_f32(m, v356, x31[12ull]);
-					x31[13ull] = quick ? v357 : select_f32(m, v357, x31[13ull]);
-					x31[14ull] = quick ? v358 : select_f32(m, v358, x31[14ull]);
-					x31[15ull] = quick ? v359 : select_f32(m, v359, x31[15ull]);
+					end340:;
+					vf32 v341 = x13;
+					vf32 v342 = x14;
+					vf32 v343 = x15;
+					vf32 v344 = x16;
+					vf32 v345 = x17;
+					vf32 v346 = x18;
+					vf32 v347 = x19;
+					vf32 v348 = x20;
+					vf32 v349 = x21;
+					vf32 v350 = x22;
+					vf32 v351 = x23;
+					vf32 v352 = x24;
+					vf32 v353 = x25;
+					vf32 v354 = x26;
+					vf32 v355 = x27;
+					vf32 v356 = x28;
+					x31[0ull] = quick ? v341 : select_f32(m, v341, x31[0ull]);
+					x31[1ull] = quick ? v342 : select_f32(m, v342, x31[1ull]);
+					x31[2ull] = quick ? v343 : select_f32(m, v343, x31[2ull]);
+					x31[3ull] = quick ? v344 : select_f32(m, v344, x31[3ull]);
+					x31[4ull] = quick ? v345 : select_f32(m, v345, x31[4ull]);
+					x31[5ull] = quick ? v346 : select_f32(m, v346, x31[5ull]);
+					x31[6ull] = quick ? v347 : select_f32(m, v347, x31[6ull]);
+					x31[7ull] = quick ? v348 : select_f32(m, v348, x31[7ull]);
+					x31[8ull] = quick ? v349 : select_f32(m, v349, x31[8ull]);
+					x31[9ull] = quick ? v350 : select_f32(m, v350, x31[9ull]);
+					x31[10ull] = quick ? v351 : select_f32(m, v351, x31[10ull]);
+					x31[11ull] = quick ? v352 : select_f32(m, v352, x31[11ull]);
+					x31[12ull] = quick ? v353 : select_f32(m, v353, x31[12ull]);
+					x31[13ull] = quick ? v354 : select_f32(m, v354, x31[13ull]);
+					x31[14ull] = quick ? v355 : select_f32(m, v355, x31[14ull]);
+					x31[15ull] = quick ? v356 : select_f32(m, v356, x31[15ull]);
 				}
-				end360:;
+				end357:;
 			}
-			end361:;
+			end358:;
 			for (u64 row = 0; row < 16; row++) for (u64 column = 0; column < 32; column += W) {
 				enum { quick = 32 % W == 0 };
 				vbool m = quick || column + W <= 32 ? ALL : mask((1 << 32 % W) - 1);
 				vf32 *x31 = x31all[row][column / W];
-				u64 v362 = row;
-				u64 v363 = column, v363s = 1;
-				u64 v364 = v362 * 8ull;
-				u32 v365 = (i64)v364 < (i64)v38;
-				vbool v366 = lt_i64(ramp(v363, v363s), splat_u64(v39));
-				vbool v367 = and_bool(splat_bool(v365), v366);
-				vbool before368 = m, done368 = NONE;
-				m = before368 & v367;
+				u64 v359 = row;
+				u64 v360 = column, v360s = 1;
+				u64 v361 = v359 * 8ull;
+				u32 v362 = (i64)v361 < (i64)v38;
+				vbool v363 = lt_i64(ramp(v360, v360s), splat_u64(v39));
+				vbool v364 = and_bool(splat_bool(v362), v363);
+				vbool before365 = m, done365 = NONE;
+				m = before365 & v364;
 				if (any(m)) {
-					vf32 v370 = x31[0ull];
-					vu32 v371 = bitcast_u32(v370);
-					vu32 v372 = and_u32(v371, splat_u32(2147483647u));
-					vf32 v373 = bitcast_f32(v372);
-					vf32 v374 = add_f32(splat_f32((0x1p+00f)), v373);
-					vf32 v375 = div_f32(v370, v374);
-					u64 v376 = i0 + v364;
-					u64 v377 = i1 + v363, v377s = 0ull + v363s;
-					if (RARELY(unproved2 & 0x1000000ull) && strays(&check, 24, 2, 2, (const vu64[]){splat_u64(v376), ramp(v377, v377s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v377, v377s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v376) + offset(f2.axes[1], 1, v377)) + 0, 4 * f2.axes[1].stride * v377s, m, 0, bitcast_u32(v375)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v376)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v377, v377s)), splat_u64(4)), m, bitcast_u32(v375));
+					vf32 v367 = x31[0ull];
+					vu32 v368 = bitcast_u32(v367);
+					vu32 v369 = and_u32(v368, splat_u32(2147483647u));
+					vf32 v370 = bitcast_f32(v369);
+					vf32 v371 = add_f32(splat_f32((0x1p+00f)), v370);
+					vf32 v372 = div_f32(v367, v371);
+					u64 v373 = i0 + v361;
+					u64 v374 = i1 + v360, v374s = 0ull + v360s;
+					if (RARELY(unproved2 & 0x1000000ull) && strays(&check, 24, 2, 2, (const vu64[]){splat_u64(v373), ramp(v374, v374s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v374, v374s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v373) + offset(f2.axes[1], 1, v374)) + 0, 4 * f2.axes[1].stride * v374s, m, 0, bitcast_u32(v372)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v373)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v374, v374s)), splat_u64(4)), m, bitcast_u32(v372));
 				}
-				end369:;
-				done368 = m;
-				m = before368 & ~v367;
-				m = before368;
-				u64 v378 = v363 + 32ull, v378s = v363s + 0ull;
-				vbool v379 = lt_i64(ramp(v378, v378s), splat_u64(v39));
-				vbool v380 = and_bool(splat_bool(v365), v379);
-				vbool before381 = m, done381 = NONE;
-				m = before381 & v380;
+				end366:;
+				done365 = m;
+				m = before365 & ~v364;
+				m = before365;
+				u64 v375 = v360 + 32ull, v375s = v360s + 0ull;
+				vbool v376 = lt_i64(ramp(v375, v375s), splat_u64(v39));
+				vbool v377 = and_bool(splat_bool(v362), v376);
+				vbool before378 = m, done378 = NONE;
+				m = before378 & v377;
 				if (any(m)) {
-					vf32 v383 = x31[1ull];
-					vu32 v384 = bitcast_u32(v383);
-					vu32 v385 = and_u32(v384, splat_u32(2147483647u));
-					vf32 v386 = bitcast_f32(v385);
-					vf32 v387 = add_f32(splat_f32((0x1p+00f)), v386);
-					vf32 v388 = div_f32(v383, v387);
-					u64 v389 = i0 + v364;
-					u64 v390 = i1 + v378, v390s = 0ull + v378s;
-					if (RARELY(unproved2 & 0x2000000ull) && strays(&check, 25, 2, 2, (const vu64[]){splat_u64(v389), ramp(v390, v390s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v390, v390s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v389) + offset(f2.axes[1], 1, v390)) + 0, 4 * f2.axes[1].stride * v390s, m, 0, bitcast_u32(v388)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v389)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v390, v390s)), splat_u64(4)), m, bitcast_u32(v388));
+					vf32 v380 = x31[1ull];
+					vu32 v381 = bitcast_u32(v380);
+					vu32 v382 = and_u32(v381, splat_u32(2147483647u));
+					vf32 v383 = bitcast_f32(v382);
+					vf32 v384 = add_f32(splat_f32((0x1p+00f)), v383);
+					vf32 v385 = div_f32(v380, v384);
+					u64 v386 = i0 + v361;
+					u64 v387 = i1 + v375, v387s = 0ull + v375s;
+					if (RARELY(unproved2 & 0x2000000ull) && strays(&check, 25, 2, 2, (const vu64[]){splat_u64(v386), ramp(v387, v387s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v387, v387s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v386) + offset(f2.axes[1], 1, v387)) + 0, 4 * f2.axes[1].stride * v387s, m, 0, bitcast_u32(v385)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v386)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v387, v387s)), splat_u64(4)), m, bitcast_u32(v385));
 				}
-				end382:;
-				done381 = m;
-				m = before381 & ~v380;
-				m = before381;
-				u64 v391 = v364 + 1ull;
-				u32 v392 = (i64)v391 < (i64)v38;
-				vbool v393 = and_bool(splat_bool(v392), v366);
-				vbool before394 = m, done394 = NONE;
-				m = before394 & v393;
+				end379:;
+				done378 = m;
+				m = before378 & ~v377;
+				m = before378;
+				u64 v388 = v361 + 1ull;
+				u32 v389 = (i64)v388 < (i64)v38;
+				vbool v390 = and_bool(splat_bool(v389), v363);
+				vbool before391 = m, done391 = NONE;
+				m = before391 & v390;
 				if (any(m)) {
-					vf32 v396 = x31[2ull];
-					vu32 v397 = bitcast_u32(v396);
-					vu32 v398 = and_u32(v397, splat_u32(2147483647u));
-					vf32 v399 = bitcast_f32(v398);
-					vf32 v400 = add_f32(splat_f32((0x1p+00f)), v399);
-					vf32 v401 = div_f32(v396, v400);
-					u64 v402 = i0 + v391;
-					u64 v403 = i1 + v363, v403s = 0ull + v363s;
-					if (RARELY(unproved2 & 0x4000000ull) && strays(&check, 26, 2, 2, (const vu64[]){splat_u64(v402), ramp(v403, v403s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v403, v403s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v402) + offset(f2.axes[1], 1, v403)) + 0, 4 * f2.axes[1].stride * v403s, m, 0, bitcast_u32(v401)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v402)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v403, v403s)), splat_u64(4)), m, bitcast_u32(v401));
+					vf32 v393 = x31[2ull];
+					vu32 v394 = bitcast_u32(v393);
+					vu32 v395 = and_u32(v394, splat_u32(2147483647u));
+					vf32 v396 = bitcast_f32(v395);
+					vf32 v397 = add_f32(splat_f32((0x1p+00f)), v396);
+					vf32 v398 = div_f32(v393, v397);
+					u64 v399 = i0 + v388;
+					u64 v400 = i1 + v360, v400s = 0ull + v360s;
+					if (RARELY(unproved2 & 0x4000000ull) && strays(&check, 26, 2, 2, (const vu64[]){splat_u64(v399), ramp(v400, v400s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v400, v400s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v399) + offset(f2.axes[1], 1, v400)) + 0, 4 * f2.axes[1].stride * v400s, m, 0, bitcast_u32(v398)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v399)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v400, v400s)), splat_u64(4)), m, bitcast_u32(v398));
 				}
-				end395:;
-				done394 = m;
-				m = before394 & ~v393;
-				m = before394;
-				vbool v404 = and_bool(splat_bool(v392), v379);
-				vbool before405 = m, done405 = NONE;
-				m = before405 & v404;
+				end392:;
+				done391 = m;
+				m = before391 & ~v390;
+				m = before391;
+				vbool v401 = and_bool(splat_bool(v389), v376);
+				vbool before402 = m, done402 = NONE;
+				m = before402 & v401;
 				if (any(m)) {
-					vf32 v407 = x31[3ull];
-					vu32 v408 = bitcast_u32(v407);
-					vu32 v409 = and_u32(v408, splat_u32(2147483647u));
-					vf32 v410 = bitcast_f32(v409);
-					vf32 v411 = add_f32(splat_f32((0x1p+00f)), v410);
-					vf32 v412 = div_f32(v407, v411);
-					u64 v413 = i0 + v391;
-					u64 v414 = i1 + v378, v414s = 0ull + v378s;
-					if (RARELY(unproved2 & 0x8000000ull) && strays(&check, 27, 2, 2, (const vu64[]){splat_u64(v413), ramp(v414, v414s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v414, v414s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v413) + offset(f2.axes[1], 1, v414)) + 0, 4 * f2.axes[1].stride * v414s, m, 0, bitcast_u32(v412)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v413)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v414, v414s)), splat_u64(4)), m, bitcast_u32(v412));
+					vf32 v404 = x31[3ull];
+					vu32 v405 = bitcast_u32(v404);
+					vu32 v406 = and_u32(v405, splat_u32(2147483647u));
+					vf32 v407 = bitcast_f32(v406);
+					vf32 v408 = add_f32(splat_f32((0x1p+00f)), v407);
+					vf32 v409 = div_f32(v404, v408);
+					u64 v410 = i0 + v388;
+					u64 v411 = i1 + v375, v411s = 0ull + v375s;
+					if (RARELY(unproved2 & 0x8000000ull) && strays(&check, 27, 2, 2, (const vu64[]){splat_u64(v410), ramp(v411, v411s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v411, v411s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v410) + offset(f2.axes[1], 1, v411)) + 0, 4 * f2.axes[1].stride * v411s, m, 0, bitcast_u32(v409)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v410)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v411, v411s)), splat_u64(4)), m, bitcast_u32(v409));
 				}
-				end406:;
-				done405 = m;
-				m = before405 & ~v404;
-				m = before405;
-				u64 v415 = v364 + 2ull;
-				u32 v416 = (i64)v415 < (i64)v38;
-				vbool v417 = and_bool(splat_bool(v416), v366);
-				vbool before418 = m, done418 = NONE;
-				m = before418 & v417;
+				end403:;
+				done402 = m;
+				m = before402 & ~v401;
+				m = before402;
+				u64 v412 = v361 + 2ull;
+				u32 v413 = (i64)v412 < (i64)v38;
+				vbool v414 = and_bool(splat_bool(v413), v363);
+				vbool before415 = m, done415 = NONE;
+				m = before415 & v414;
 				if (any(m)) {
-					vf32 v420 = x31[4ull];
-					vu32 v421 = bitcast_u32(v420);
-					vu32 v422 = and_u32(v421, splat_u32(2147483647u));
-					vf32 v423 = bitcast_f32(v422);
-					vf32 v424 = add_f32(splat_f32((0x1p+00f)), v423);
-					vf32 v425 = div_f32(v420, v424);
-					u64 v426 = i0 + v415;
-					u64 v427 = i1 + v363, v427s = 0ull + v363s;
-					if (RARELY(unproved2 & 0x10000000ull) && strays(&check, 28, 2, 2, (const vu64[]){splat_u64(v426), ramp(v427, v427s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v427, v427s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v426) + offset(f2.axes[1], 1, v427)) + 0, 4 * f2.axes[1].stride * v427s, m, 0, bitcast_u32(v425)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v426)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v427, v427s)), splat_u64(4)), m, bitcast_u32(v425));
+					vf32 v417 = x31[4ull];
+					vu32 v418 = bitcast_u32(v417);
+					vu32 v419 = and_u32(v418, splat_u32(2147483647u));
+					vf32 v420 = bitcast_f32(v419);
+					vf32 v421 = add_f32(splat_f32((0x1p+00f)), v420);
+					vf32 v422 = div_f32(v417, v421);
+					u64 v423 = i0 + v412;
+					u64 v424 = i1 + v360, v424s = 0ull + v360s;
+					if (RARELY(unproved2 & 0x10000000ull) && strays(&check, 28, 2, 2, (const vu64[]){splat_u64(v423), ramp(v424, v424s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v424, v424s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v423) + offset(f2.axes[1], 1, v424)) + 0, 4 * f2.axes[1].stride * v424s, m, 0, bitcast_u32(v422)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v423)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v424, v424s)), splat_u64(4)), m, bitcast_u32(v422));
 				}
-				end419:;
-				done418 = m;
-				m = before418 & ~v417;
-				m = before418;
-				vbool v428 = and_bool(splat_bool(v416), v379);
-				vbool before429 = m, done429 = NONE;
-				m = before429 & v428;
+				end416:;
+				done415 = m;
+				m = before415 & ~v414;
+				m = before415;
+				vbool v425 = and_bool(splat_bool(v413), v376);
+				vbool before426 = m, done426 = NONE;
+				m = before426 & v425;
 				if (any(m)) {
-					vf32 v431 = x31[5ull];
-					vu32 v432 = bitcast_u32(v431);
-					vu32 v433 = and_u32(v432, splat_u32(2147483647u));
-					vf32 v434 = bitcast_f32(v433);
-					vf32 v435 = add_f32(splat_f32((0x1p+00f)), v434);
-					vf32 v436 = div_f32(v431, v435);
-					u64 v437 = i0 + v415;
-					u64 v438 = i1 + v378, v438s = 0ull + v378s;
-					if (RARELY(unproved2 & 0x20000000ull) && strays(&check, 29, 2, 2, (const vu64[]){splat_u64(v437), ramp(v438, v438s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v438, v438s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v437) + offset(f2.axes[1], 1, v438)) + 0, 4 * f2.axes[1].stride * v438s, m, 0, bitcast_u32(v436)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v437)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v438, v438s)), splat_u64(4)), m, bitcast_u32(v436));
+					vf32 v428 = x31[5ull];
+					vu32 v429 = bitcast_u32(v428);
+					vu32 v430 = and_u32(v429, splat_u32(2147483647u));
+					vf32 v431 = bitcast_f32(v430);
+					vf32 v432 = add_f32(splat_f32((0x1p+00f)), v431);
+					vf32 v433 = div_f32(v428, v432);
+					u64 v434 = i0 + v412;
+					u64 v435 = i1 + v375, v435s = 0ull + v375s;
+					if (RARELY(unproved2 & 0x20000000ull) && strays(&check, 29, 2, 2, (const vu64[]){splat_u64(v434), ramp(v435, v435s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v435, v435s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v434) + offset(f2.axes[1], 1, v435)) + 0, 4 * f2.axes[1].stride * v435s, m, 0, bitcast_u32(v433)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v434)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v435, v435s)), splat_u64(4)), m, bitcast_u32(v433));
 				}
-				end430:;
-				done429 = m;
-				m = before429 & ~v428;
-				m = before429;
-				u64 v439 = v364 + 3ull;
-				u32 v440 = (i64)v439 < (i64)v38;
-				vbool v441 = and_bool(splat_bool(v440), v366);
-				vbool before442 = m, done442 = NONE;
-				m = before442 & v441;
+				end427:;
+				done426 = m;
+				m = before426 & ~v425;
+				m = before426;
+				u64 v436 = v361 + 3ull;
+				u32 v437 = (i64)v436 < (i64)v38;
+				vbool v438 = and_bool(splat_bool(v437), v363);
+				vbool before439 = m, done439 = NONE;
+				m = before439 & v438;
 				if (any(m)) {
-					vf32 v444 = x31[6ull];
-					vu32 v445 = bitcast_u32(v444);
-					vu32 v446 = and_u32(v445, splat_u32(2147483647u));
-					vf32 v447 = bitcast_f32(v446);
-					vf32 v448 = add_f32(splat_f32((0x1p+00f)), v447);
-					vf32 v449 = div_f32(v444, v448);
-					u64 v450 = i0 + v439;
-					u64 v451 = i1 + v363, v451s = 0ull + v363s;
-					if (RARELY(unproved2 & 0x40000000ull) && strays(&check, 30, 2, 2, (const vu64[]){splat_u64(v450), ramp(v451, v451s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v451, v451s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v450) + offset(f2.axes[1], 1, v451)) + 0, 4 * f2.axes[1].stride * v451s, m, 0, bitcast_u32(v449)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v450)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v451, v451s)), splat_u64(4)), m, bitcast_u32(v449));
+					vf32 v441 = x31[6ull];
+					vu32 v442 = bitcast_u32(v441);
+					vu32 v443 = and_u32(v442, splat_u32(2147483647u));
+					vf32 v444 = bitcast_f32(v443);
+					vf32 v445 = add_f32(splat_f32((0x1p+00f)), v444);
+					vf32 v446 = div_f32(v441, v445);
+					u64 v447 = i0 + v436;
+					u64 v448 = i1 + v360, v448s = 0ull + v360s;
+					if (RARELY(unproved2 & 0x40000000ull) && strays(&check, 30, 2, 2, (const vu64[]){splat_u64(v447), ramp(v448, v448s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v448, v448s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v447) + offset(f2.axes[1], 1, v448)) + 0, 4 * f2.axes[1].stride * v448s, m, 0, bitcast_u32(v446)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v447)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v448, v448s)), splat_u64(4)), m, bitcast_u32(v446));
 				}
-				end443:;
-				done442 = m;
-				m = before442 & ~v441;
-				m = before442;
-				vbool v452 = and_bool(splat_bool(v440), v379);
-				vbool before453 = m, done453 = NONE;
-				m = before453 & v452;
+				end440:;
+				done439 = m;
+				m = before439 & ~v438;
+				m = before439;
+				vbool v449 = and_bool(splat_bool(v437), v376);
+				vbool before450 = m, done450 = NONE;
+				m = before450 & v449;
 				if (any(m)) {
-					vf32 v455 = x31[7ull];
-					vu32 v456 = bitcast_u32(v455);
-					vu32 v457 = and_u32(v456, splat_u32(2147483647u));
-					vf32 v458 = bitcast_f32(v457);
-					vf32 v459 = add_f32(splat_f32((0x1p+00f)), v458);
-					vf32 v460 = div_f32(v455, v459);
-					u64 v461 = i0 + v439;
-					u64 v462 = i1 + v378, v462s = 0ull + v378s;
-					if (RARELY(unproved2 & 0x80000000ull) && strays(&check, 31, 2, 2, (const vu64[]){splat_u64(v461), ramp(v462, v462s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v462, v462s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v461) + offset(f2.axes[1], 1, v462)) + 0, 4 * f2.axes[1].stride * v462s, m, 0, bitcast_u32(v460)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v461)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v462, v462s)), splat_u64(4)), m, bitcast_u32(v460));
+					vf32 v452 = x31[7ull];
+					vu32 v453 = bitcast_u32(v452);
+					vu32 v454 = and_u32(v453, splat_u32(2147483647u));
+					vf32 v455 = bitcast_f32(v454);
+					vf32 v456 = add_f32(splat_f32((0x1p+00f)), v455);
+					vf32 v457 = div_f32(v452, v456);
+					u64 v458 = i0 + v436;
+					u64 v459 = i1 + v375, v459s = 0ull + v375s;
+					if (RARELY(unproved2 & 0x80000000ull) && strays(&check, 31, 2, 2, (const vu64[]){splat_u64(v458), ramp(v459, v459s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v459, v459s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v458) + offset(f2.axes[1], 1, v459)) + 0, 4 * f2.axes[1].stride * v459s, m, 0, bitcast_u32(v457)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v458)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v459, v459s)), splat_u64(4)), m, bitcast_u32(v457));
 				}
-				end454:;
-				done453 = m;
-				m = before453 & ~v452;
-				m = before453;
-				u64 v463 = v364 + 4ull;
-				u32 v464 = (i64)v463 < (i64)v38;
-				vbool v465 = and_bool(splat_bool(v464), v366);
-				vbool before466 = m, done466 = NONE;
-				m = before466 & v465;
+				end451:;
+				done450 = m;
+				m = before450 & ~v449;
+				m = before450;
+				u64 v460 = v361 + 4ull;
+				u32 v461 = (i64)v460 < (i64)v38;
+				vbool v462 = and_bool(splat_bool(v461), v363);
+				vbool before463 = m, done463 = NONE;
+				m = before463 & v462;
 				if (any(m)) {
-					vf32 v468 = x31[8ull];
-					vu32 v469 = bitcast_u32(v468);
-					vu32 v470 = and_u32(v469, splat_u32(2147483647u));
-					vf32 v471 = bitcast_f32(v470);
-					vf32 v472 = add_f32(splat_f32((0x1p+00f)), v471);
-					vf32 v473 = div_f32(v468, v472);
-					u64 v474 = i0 + v463;
-					u64 v475 = i1 + v363, v475s = 0ull + v363s;
-					if (RARELY(unproved2 & 0x100000000ull) && strays(&check, 32, 2, 2, (const vu64[]){splat_u64(v474), ramp(v475, v475s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v475, v475s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v474) + offset(f2.axes[1], 1, v475)) + 0, 4 * f2.axes[1].stride * v475s, m, 0, bitcast_u32(v473)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v474)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v475, v475s)), splat_u64(4)), m, bitcast_u32(v473));
+					vf32 v465 = x31[8ull];
+					vu32 v466 = bitcast_u32(v465);
+					vu32 v467 = and_u32(v466, splat_u32(2147483647u));
+					vf32 v468 = bitcast_f32(v467);
+					vf32 v469 = add_f32(splat_f32((0x1p+00f)), v468);
+					vf32 v470 = div_f32(v465, v469);
+					u64 v471 = i0 + v460;
+					u64 v472 = i1 + v360, v472s = 0ull + v360s;
+					if (RARELY(unproved2 & 0x100000000ull) && strays(&check, 32, 2, 2, (const vu64[]){splat_u64(v471), ramp(v472, v472s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v472, v472s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v471) + offset(f2.axes[1], 1, v472)) + 0, 4 * f2.axes[1].stride * v472s, m, 0, bitcast_u32(v470)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v471)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v472, v472s)), splat_u64(4)), m, bitcast_u32(v470));
 				}
-				end467:;
-				done466 = m;
-				m = before466 & ~v465;
-				m = before466;
-				vbool v476 = and_bool(splat_bool(v464), v379);
-				vbool before477 = m, done477 = NONE;
-				m = before477 & v476;
+				end464:;
+				done463 = m;
+				m = before463 & ~v462;
+				m = before463;
+				vbool v473 = and_bool(splat_bool(v461), v376);
+				vbool before474 = m, done474 = NONE;
+				m = before474 & v473;
 				if (any(m)) {
-					vf32 v479 = x31[9ull];
-					vu32 v480 = bitcast_u32(v479);
-					vu32 v481 = and_u32(v480, splat_u32(2147483647u));
-					vf32 v482 = bitcast_f32(v481);
-					vf32 v483 = add_f32(splat_f32((0x1p+00f)), v482);
-					vf32 v484 = div_f32(v479, v483);
-					u64 v485 = i0 + v463;
-					u64 v486 = i1 + v378, v486s = 0ull + v378s;
-					if (RARELY(unproved2 & 0x200000000ull) && strays(&check, 33, 2, 2, (const vu64[]){splat_u64(v485), ramp(v486, v486s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v486, v486s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v485) + offset(f2.axes[1], 1, v486)) + 0, 4 * f2.axes[1].stride * v486s, m, 0, bitcast_u32(v484)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v485)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v486, v486s)), splat_u64(4)), m, bitcast_u32(v484));
+					vf32 v476 = x31[9ull];
+					vu32 v477 = bitcast_u32(v476);
+					vu32 v478 = and_u32(v477, splat_u32(2147483647u));
+					vf32 v479 = bitcast_f32(v478);
+					vf32 v480 = add_f32(splat_f32((0x1p+00f)), v479);
+					vf32 v481 = div_f32(v476, v480);
+					u64 v482 = i0 + v460;
+					u64 v483 = i1 + v375, v483s = 0ull + v375s;
+					if (RARELY(unproved2 & 0x200000000ull) && strays(&check, 33, 2, 2, (const vu64[]){splat_u64(v482), ramp(v483, v483s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v483, v483s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v482) + offset(f2.axes[1], 1, v483)) + 0, 4 * f2.axes[1].stride * v483s, m, 0, bitcast_u32(v481)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v482)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v483, v483s)), splat_u64(4)), m, bitcast_u32(v481));
 				}
-				end478:;
-				done477 = m;
-				m = before477 & ~v476;
-				m = before477;
-				u64 v487 = v364 + 5ull;
-				u32 v488 = (i64)v487 < (i64)v38;
-				vbool v489 = and_bool(splat_bool(v488), v366);
-				vbool before490 = m, done490 = NONE;
-				m = before490 & v489;
+				end475:;
+				done474 = m;
+				m = before474 & ~v473;
+				m = before474;
+				u64 v484 = v361 + 5ull;
+				u32 v485 = (i64)v484 < (i64)v38;
+				vbool v486 = and_bool(splat_bool(v485), v363);
+				vbool before487 = m, done487 = NONE;
+				m = before487 & v486;
 				if (any(m)) {
-					vf32 v492 = x31[10ull];
-					vu32 v493 = bitcast_u32(v492);
-					vu32 v494 = and_u32(v493, splat_u32(2147483647u));
-					vf32 v495 = bitcast_f32(v494);
-					vf32 v496 = add_f32(splat_f32((0x1p+00f)), v495);
-					vf32 v497 = div_f32(v492, v496);
-					u64 v498 = i0 + v487;
-					u64 v499 = i1 + v363, v499s = 0ull + v363s;
-					if (RARELY(unproved2 & 0x400000000ull) && strays(&check, 34, 2, 2, (const vu64[]){splat_u64(v498), ramp(v499, v499s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v499, v499s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v498) + offset(f2.axes[1], 1, v499)) + 0, 4 * f2.axes[1].stride * v499s, m, 0, bitcast_u32(v497)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v498)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v499, v499s)), splat_u64(4)), m, bitcast_u32(v497));
+					vf32 v489 = x31[10ull];
+					vu32 v490 = bitcast_u32(v489);
+					vu32 v491 = and_u32(v490, splat_u32(2147483647u));
+					vf32 v492 = bitcast_f32(v491);
+					vf32 v493 = add_f32(splat_f32((0x1p+00f)), v492);
+					vf32 v494 = div_f32(v489, v493);
+					u64 v495 = i0 + v484;
+					u64 v496 = i1 + v360, v496s = 0ull + v360s;
+					if (RARELY(unproved2 & 0x400000000ull) && strays(&check, 34, 2, 2, (const vu64[]){splat_u64(v495), ramp(v496, v496s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v496, v496s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v495) + offset(f2.axes[1], 1, v496)) + 0, 4 * f2.axes[1].stride * v496s, m, 0, bitcast_u32(v494)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v495)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v496, v496s)), splat_u64(4)), m, bitcast_u32(v494));
 				}
-				end491:;
-				done490 = m;
-				m = before490 & ~v489;
-				m = before490;
-				vbool v500 = and_bool(splat_bool(v488), v379);
-				vbool before501 = m, done501 = NONE;
-				m = before501 & v500;
+				end488:;
+				done487 = m;
+				m = before487 & ~v486;
+				m = before487;
+				vbool v497 = and_bool(splat_bool(v485), v376);
+				vbool before498 = m, done498 = NONE;
+				m = before498 & v497;
 				if (any(m)) {
-					vf32 v503 = x31[11ull];
-					vu32 v504 = bitcast_u32(v503);
-					vu32 v505 = and_u32(v504, splat_u32(2147483647u));
-					vf32 v506 = bitcast_f32(v505);
-					vf32 v507 = add_f32(splat_f32((0x1p+00f)), v506);
-					vf32 v508 = div_f32(v503, v507);
-					u64 v509 = i0 + v487;
-					u64 v510 = i1 + v378, v510s = 0ull + v378s;
-					if (RARELY(unproved2 & 0x800000000ull) && strays(&check, 35, 2, 2, (const vu64[]){splat_u64(v509), ramp(v510, v510s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v510, v510s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v509) + offset(f2.axes[1], 1, v510)) + 0, 4 * f2.axes[1].stride * v510s, m, 0, bitcast_u32(v508)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v509)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v510, v510s)), splat_u64(4)), m, bitcast_u32(v508));
+					vf32 v500 = x31[11ull];
+					vu32 v501 = bitcast_u32(v500);
+					vu32 v502 = and_u32(v501, splat_u32(2147483647u));
+					vf32 v503 = bitcast_f32(v502);
+					vf32 v504 = add_f32(splat_f32((0x1p+00f)), v503);
+					vf32 v505 = div_f32(v500, v504);
+					u64 v506 = i0 + v484;
+					u64 v507 = i1 + v375, v507s = 0ull + v375s;
+					if (RARELY(unproved2 & 0x800000000ull) && strays(&check, 35, 2, 2, (const vu64[]){splat_u64(v506), ramp(v507, v507s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v507, v507s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v506) + offset(f2.axes[1], 1, v507)) + 0, 4 * f2.axes[1].stride * v507s, m, 0, bitcast_u32(v505)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v506)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v507, v507s)), splat_u64(4)), m, bitcast_u32(v505));
 				}
-				end502:;
-				done501 = m;
-				m = before501 & ~v500;
-				m = before501;
-				u64 v511 = v364 + 6ull;
-				u32 v512 = (i64)v511 < (i64)v38;
-				vbool v513 = and_bool(splat_bool(v512), v366);
-				vbool before514 = m, done514 = NONE;
-				m = before514 & v513;
+				end499:;
+				done498 = m;
+				m = before498 & ~v497;
+				m = before498;
+				u64 v508 = v361 + 6ull;
+				u32 v509 = (i64)v508 < (i64)v38;
+				vbool v510 = and_bool(splat_bool(v509), v363);
+				vbool before511 = m, done511 = NONE;
+				m = before511 & v510;
 				if (any(m)) {
-					vf32 v516 = x31[12ull];
-					vu32 v517 = bitcast_u32(v516);
-					vu32 v518 = and_u32(v517, splat_u32(2147483647u));
-					vf32 v519 = bitcast_f32(v518);
-					vf32 v520 = add_f32(splat_f32((0x1p+00f)), v519);
-					vf32 v521 = div_f32(v516, v520);
-					u64 v522 = i0 + v511;
-					u64 v523 = i1 + v363, v523s = 0ull + v363s;
-					if (RARELY(unproved2 & 0x1000000000ull) && strays(&check, 36, 2, 2, (const vu64[]){splat_u64(v522), ramp(v523, v523s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v523, v523s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v522) + offset(f2.axes[1], 1, v523)) + 0, 4 * f2.axes[1].stride * v523s, m, 0, bitcast_u32(v521)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v522)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v523, v523s)), splat_u64(4)), m, bitcast_u32(v521));
+					vf32 v513 = x31[12ull];
+					vu32 v514 = bitcast_u32(v513);
+					vu32 v515 = and_u32(v514, splat_u32(2147483647u));
+					vf32 v516 = bitcast_f32(v515);
+					vf32 v517 = add_f32(splat_f32((0x1p+00f)), v516);
+					vf32 v518 = div_f32(v513, v517);
+					u64 v519 = i0 + v508;
+					u64 v520 = i1 + v360, v520s = 0ull + v360s;
+					if (RARELY(unproved2 & 0x1000000000ull) && strays(&check, 36, 2, 2, (const vu64[]){splat_u64(v519), ramp(v520, v520s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v520, v520s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v519) + offset(f2.axes[1], 1, v520)) + 0, 4 * f2.axes[1].stride * v520s, m, 0, bitcast_u32(v518)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v519)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v520, v520s)), splat_u64(4)), m, bitcast_u32(v518));
 				}
-				end515:;
-				done514 = m;
-				m = before514 & ~v513;
-				m = before514;
-				vbool v524 = and_bool(splat_bool(v512), v379);
-				vbool before525 = m, done525 = NONE;
-				m = before525 & v524;
+				end512:;
+				done511 = m;
+				m = before511 & ~v510;
+				m = before511;
+				vbool v521 = and_bool(splat_bool(v509), v376);
+				vbool before522 = m, done522 = NONE;
+				m = before522 & v521;
 				if (any(m)) {
-					vf32 v527 = x31[13ull];
-					vu32 v528 = bitcast_u32(v527);
-					vu32 v529 = and_u32(v528, splat_u32(2147483647u));
-					vf32 v530 = bitcast_f32(v529);
-					vf32 v531 = add_f32(splat_f32((0x1p+00f)), v530);
-					vf32 v532 = div_f32(v527, v531);
-					u64 v533 = i0 + v511;
-					u64 v534 = i1 + v378, v534s = 0ull + v378s;
-					if (RARELY(unproved2 & 0x2000000000ull) && strays(&check, 37, 2, 2, (const vu64[]){splat_u64(v533), ramp(v534, v534s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v534, v534s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v533) + offset(f2.axes[1], 1, v534)) + 0, 4 * f2.axes[1].stride * v534s, m, 0, bitcast_u32(v532)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v533)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v534, v534s)), splat_u64(4)), m, bitcast_u32(v532));
+					vf32 v524 = x31[13ull];
+					vu32 v525 = bitcast_u32(v524);
+					vu32 v526 = and_u32(v525, splat_u32(2147483647u));
+					vf32 v527 = bitcast_f32(v526);
+					vf32 v528 = add_f32(splat_f32((0x1p+00f)), v527);
+					vf32 v529 = div_f32(v524, v528);
+					u64 v530 = i0 + v508;
+					u64 v531 = i1 + v375, v531s = 0ull + v375s;
+					if (RARELY(unproved2 & 0x2000000000ull) && strays(&check, 37, 2, 2, (const vu64[]){splat_u64(v530), ramp(v531, v531s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v531, v531s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v530) + offset(f2.axes[1], 1, v531)) + 0, 4 * f2.axes[1].stride * v531s, m, 0, bitcast_u32(v529)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v530)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v531, v531s)), splat_u64(4)), m, bitcast_u32(v529));
 				}
-				end526:;
-				done525 = m;
-				m = before525 & ~v524;
-				m = before525;
-				u64 v535 = v364 + 7ull;
-				u32 v536 = (i64)v535 < (i64)v38;
-				vbool v537 = and_bool(splat_bool(v536), v366);
-				vbool before538 = m, done538 = NONE;
-				m = before538 & v537;
+				end523:;
+				done522 = m;
+				m = before522 & ~v521;
+				m = before522;
+				u64 v532 = v361 + 7ull;
+				u32 v533 = (i64)v532 < (i64)v38;
+				vbool v534 = and_bool(splat_bool(v533), v363);
+				vbool before535 = m, done535 = NONE;
+				m = before535 & v534;
 				if (any(m)) {
-					vf32 v540 = x31[14ull];
-					vu32 v541 = bitcast_u32(v540);
-					vu32 v542 = and_u32(v541, splat_u32(2147483647u));
-					vf32 v543 = bitcast_f32(v542);
-					vf32 v544 = add_f32(splat_f32((0x1p+00f)), v543);
-					vf32 v545 = div_f32(v540, v544);
-					u64 v546 = i0 + v535;
-					u64 v547 = i1 + v363, v547s = 0ull + v363s;
-					if (RARELY(unproved2 & 0x4000000000ull) && strays(&check, 38, 2, 2, (const vu64[]){splat_u64(v546), ramp(v547, v547s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v547, v547s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v546) + offset(f2.axes[1], 1, v547)) + 0, 4 * f2.axes[1].stride * v547s, m, 0, bitcast_u32(v545)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v546)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v547, v547s)), splat_u64(4)), m, bitcast_u32(v545));
+					vf32 v537 = x31[14ull];
+					vu32 v538 = bitcast_u32(v537);
+					vu32 v539 = and_u32(v538, splat_u32(2147483647u));
+					vf32 v540 = bitcast_f32(v539);
+					vf32 v541 = add_f32(splat_f32((0x1p+00f)), v540);
+					vf32 v542 = div_f32(v537, v541);
+					u64 v543 = i0 + v532;
+					u64 v544 = i1 + v360, v544s = 0ull + v360s;
+					if (RARELY(unproved2 & 0x4000000000ull) && strays(&check, 38, 2, 2, (const vu64[]){splat_u64(v543), ramp(v544, v544s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v544, v544s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v543) + offset(f2.axes[1], 1, v544)) + 0, 4 * f2.axes[1].stride * v544s, m, 0, bitcast_u32(v542)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v543)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v544, v544s)), splat_u64(4)), m, bitcast_u32(v542));
 				}
-				end539:;
-				done538 = m;
-				m = before538 & ~v537;
-				m = before538;
-				vbool v548 = and_bool(splat_bool(v536), v379);
-				vbool before549 = m, done549 = NONE;
-				m = before549 & v548;
+				end536:;
+				done535 = m;
+				m = before535 & ~v534;
+				m = before535;
+				vbool v545 = and_bool(splat_bool(v533), v376);
+				vbool before546 = m, done546 = NONE;
+				m = before546 & v545;
 				if (any(m)) {
-					vf32 v551 = x31[15ull];
-					vu32 v552 = bitcast_u32(v551);
-					vu32 v553 = and_u32(v552, splat_u32(2147483647u));
-					vf32 v554 = bitcast_f32(v553);
-					vf32 v555 = add_f32(splat_f32((0x1p+00f)), v554);
-					vf32 v556 = div_f32(v551, v555);
-					u64 v557 = i0 + v535;
-					u64 v558 = i1 + v378, v558s = 0ull + v378s;
-					if (RARELY(unproved2 & 0x8000000000ull) && strays(&check, 39, 2, 2, (const vu64[]){splat_u64(v557), ramp(v558, v558s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v558, v558s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v557) + offset(f2.axes[1], 1, v558)) + 0, 4 * f2.axes[1].stride * v558s, m, 0, bitcast_u32(v556)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v557)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v558, v558s)), splat_u64(4)), m, bitcast_u32(v556));
+					vf32 v548 = x31[15ull];
+					vu32 v549 = bitcast_u32(v548);
+					vu32 v550 = and_u32(v549, splat_u32(2147483647u));
+					vf32 v551 = bitcast_f32(v550);
+					vf32 v552 = add_f32(splat_f32((0x1p+00f)), v551);
+					vf32 v553 = div_f32(v548, v552);
+					u64 v554 = i0 + v532;
+					u64 v555 = i1 + v375, v555s = 0ull + v375s;
+					if (RARELY(unproved2 & 0x8000000000ull) && strays(&check, 39, 2, 2, (const vu64[]){splat_u64(v554), ramp(v555, v555s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v555, v555s) ? store_u32(f2.data + 4 * (offset(f2.axes[0], 1, v554) + offset(f2.axes[1], 1, v555)) + 0, 4 * f2.axes[1].stride * v555s, m, 0, bitcast_u32(v553)) : scatter_u32(f2.data + 4 * (offset(f2.axes[0], 1, v554)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v555, v555s)), splat_u64(4)), m, bitcast_u32(v553));
 				}
-				end550:;
-				done549 = m;
-				m = before549 & ~v548;
-				m = before549;
+				end547:;
+				done546 = m;
+				m = before546 & ~v545;
+				m = before546;
 			}
-			end559:;
+			end556:;
 		}
 	}
 	return 0;
@@ -2828,21 +2876,21 @@ APART int kernel2(char *block, items range) {
 
 // lastDelta
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	u64 v2 = p0 + i0; \
 	u64 v3 = first + 1ull, v3s = step + 0ull; \
-	vbool v4 = eq_i64(ramp(v3, v3s), splat_u64((u64)f0.axes[1].extent)); \
-	vu64 v5 = select_u64(v4, splat_u64(0ull), ramp(v3, v3s)); \
+	u32 v4 = o4; \
+	u64 v5 = v4 ? 0ull : v3, v5s = v4 ? 0ull : v3s; \
 	u32 v6 = (u32)(i64)v2; \
 	u32 v7 = v6 * 2246822507u; \
 	u32 v8 = v7 >> 15u; \
 	u32 v9 = v7 ^ v8; \
 	u32 v10 = v9 * 3266489909u; \
-	vu32 v11 = u64_to_u32(v5); \
+	vu32 v11 = u64_to_u32(ramp(v5, v5s)); \
 	vu32 v12 = add_u32(splat_u32(v10), v11); \
 	vu32 v13 = shr_u32(v12, splat_u32(16u)); \
 	vu32 v14 = xor_u32(v12, v13); \
@@ -2865,15 +2913,16 @@ APART int kernel2(char *block, items range) {
 	vf32 v31 = sub_f32(v1, v25); \
 	vf32 v32 = mul_f32(v31, v30); \
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v32)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, bitcast_u32(v32)) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v32)); \
 }
 APART int kernel3(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
-	view f0 = ((const view *)block)[0]; // Y
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Delta
-	f1.axes[1].stride = 1;
+	view f0 = views[0]; // Y
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // Delta
+	from_zero(&f1, 2, 4);
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 2, 1};
 	const u64 unproved0 = check.table[0];
@@ -2884,7 +2933,9 @@ APART int kernel3(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const u64 o4 = border_eq((u64)(start + 1ull), 1 * stride, (u64)f0.axes[1].extent, &n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -2897,18 +2948,24 @@ APART int kernel3(char *block, items range) {
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f1.axes[0].stride), a1 += row_step * (4 * f0.axes[0].stride)) {
 				u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 4);
 							prefetch(a1 + t * a1s + 4096, 4);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					}
+					if (t == cut.tail && !few) {
+						ITEMS(TAIL, cut.tail_lanes)
+						break;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -2923,7 +2980,7 @@ APART int kernel3(char *block, items range) {
 
 // samples
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	u64 v1 = p0 + i0; \
@@ -2947,13 +3004,14 @@ APART int kernel3(char *block, items range) {
 	vf32 v19 = i32_to_f32(v18); \
 	vf32 v20 = div_f32(v19, splat_f32((0x1p+23f))); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v20)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, bitcast_u32(v20)) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v20)); \
 }
 APART int kernel4(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
-	view f0 = ((const view *)block)[0]; // X
-	f0.axes[1].stride = 1;
+	view f0 = views[0]; // X
+	from_zero(&f0, 2, 4);
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 1, 1};
 	const u64 unproved0 = check.table[0];
@@ -2962,7 +3020,8 @@ APART int kernel4(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -2972,17 +3031,23 @@ APART int kernel4(char *block, items range) {
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f0.axes[0].stride)) {
 				u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 4);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					}
+					if (t == cut.tail && !few) {
+						ITEMS(TAIL, cut.tail_lanes)
+						break;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -2997,20 +3062,21 @@ APART int kernel4(char *block, items range) {
 
 // scale
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	vf32 v2 = mul_f32(splat_f32(p0), v1); \
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v2)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, bitcast_u32(v2)) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v2)); \
 }
 APART int kernel5(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	const f32 p0 = AT(f32, params + 0);
-	view f0 = ((const view *)block)[0]; // Gradient
-	f0.axes[1].stride = 1;
+	view f0 = views[0]; // Gradient
+	from_zero(&f0, 2, 4);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 1, 1};
 	const u64 unproved0 = check.table[0];
@@ -3019,7 +3085,8 @@ APART int kernel5(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -3029,17 +3096,23 @@ APART int kernel5(char *block, items range) {
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f0.axes[0].stride)) {
 				u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 4);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					}
+					if (t == cut.tail && !few) {
+						ITEMS(TAIL, cut.tail_lanes)
+						break;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -3054,21 +3127,21 @@ APART int kernel5(char *block, items range) {
 
 // squaredErrors
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	u64 v2 = p0 + i0; \
 	u64 v3 = first + 1ull, v3s = step + 0ull; \
-	vbool v4 = eq_i64(ramp(v3, v3s), splat_u64((u64)f0.axes[1].extent)); \
-	vu64 v5 = select_u64(v4, splat_u64(0ull), ramp(v3, v3s)); \
+	u32 v4 = o2; \
+	u64 v5 = v4 ? 0ull : v3, v5s = v4 ? 0ull : v3s; \
 	u32 v6 = (u32)(i64)v2; \
 	u32 v7 = v6 * 2246822507u; \
 	u32 v8 = v7 >> 15u; \
 	u32 v9 = v7 ^ v8; \
 	u32 v10 = v9 * 3266489909u; \
-	vu32 v11 = u64_to_u32(v5); \
+	vu32 v11 = u64_to_u32(ramp(v5, v5s)); \
 	vu32 v12 = add_u32(splat_u32(v10), v11); \
 	vu32 v13 = shr_u32(v12, splat_u32(16u)); \
 	vu32 v14 = xor_u32(v12, v13); \
@@ -3089,11 +3162,12 @@ APART int kernel5(char *block, items range) {
 	sum1 = accumulate_f64(sum1, f1.data, quick ? v28 : select_f64(m, v28, splat_f64(0))); \
 }
 APART int kernel6(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
-	view f0 = ((const view *)block)[0]; // Y
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Sum
+	view f0 = views[0]; // Y
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // Sum
 	exact sum1 = {splat_f64(0), splat_f64(0)};
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 2, 1};
@@ -3103,7 +3177,9 @@ APART int kernel6(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const u64 o2 = border_eq((u64)(start + 1ull), 1 * stride, (u64)f0.axes[1].extent, &n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -3113,17 +3189,23 @@ APART int kernel6(char *block, items range) {
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f0.axes[0].stride)) {
 				u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 4);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					}
+					if (t == cut.tail && !few) {
+						ITEMS(TAIL, cut.tail_lanes)
+						break;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -3139,20 +3221,21 @@ APART int kernel6(char *block, items range) {
 
 // stack
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(0ull), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v1)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, bitcast_u32(v1)) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v1)); \
 }
 APART int kernel7(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // W
-	f0.axes[2].stride = 1;
-	view f1 = ((const view *)block)[1]; // All
-	f1.axes[2].stride = 1;
+	view f0 = views[0]; // W
+	from_zero(&f0, 3, 4);
+	view f1 = views[1]; // All
+	from_zero(&f1, 3, 4);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 2};
 	const u64 unproved0 = check.table[0];
@@ -3163,7 +3246,8 @@ APART int kernel7(char *block, items range) {
 	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o2 = along(f1.axes[2], PLAIN, start, 1 * stride, &n);
 		const u64 o5 = along(f0.axes[2], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
 		for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 			const u64 row_step = range.step[1];
 			for (u64 top = range.lo[1], below = items_on(&range, 1), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -3179,18 +3263,24 @@ APART int kernel7(char *block, items range) {
 				for (u64 i1 = top, left = rows; left; left--, i1 += row_step, a0 += row_step * (4 * f1.axes[1].stride), a1 += row_step * (4 * f0.axes[1].stride)) {
 					u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
 					for (; t < n; t += few, few = 0) {
-						if (!few && t >= cut.from) while (t < cut.until) {
-							u64 end = cut.until;
+						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+							u64 end = few ? 0 : cut.until;
 							if (is_large) {
 								prefetch(a0 + t * a0s + 4096, 4);
 								prefetch(a1 + t * a1s + 4096, 4);
-								end = t + 1;
+								end = least(end, t + PREFETCHED);
 							}
 							do {
 								ITEMS(INNER, ALL)
 								t += W;
 							}
 							while (t < end);
+							if (few) t = few, few = 0;
+							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+						}
+						if (t == cut.tail && !few) {
+							ITEMS(TAIL, cut.tail_lanes)
+							break;
 						}
 						if (t == n) break;
 						if (!few) few = least(n - t, W);
@@ -3206,7 +3296,7 @@ APART int kernel7(char *block, items range) {
 
 // startWeights
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	u64 v1 = p0 + 1ull; \
@@ -3234,14 +3324,15 @@ APART int kernel7(char *block, items range) {
 	vf32 v23 = div_f32(v22, splat_f32((0x1p+23f))); \
 	vf32 v24 = mul_f32(splat_f32(p8), v23); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v24)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, bitcast_u32(v24)) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v24)); \
 }
 APART int kernel8(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	const f32 p8 = AT(f32, params + 8);
-	view f0 = ((const view *)block)[0]; // W
-	f0.axes[2].stride = 1;
+	view f0 = views[0]; // W
+	from_zero(&f0, 3, 4);
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 1, 2};
 	const u64 unproved0 = check.table[0];
@@ -3250,7 +3341,8 @@ APART int kernel8(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o2 = along(f0.axes[2], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
 		for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 			const u64 row_step = range.step[1];
 			for (u64 top = range.lo[1], below = items_on(&range, 1), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -3262,17 +3354,23 @@ APART int kernel8(char *block, items range) {
 				for (u64 i1 = top, left = rows; left; left--, i1 += row_step, a0 += row_step * (4 * f0.axes[1].stride)) {
 					u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
 					for (; t < n; t += few, few = 0) {
-						if (!few && t >= cut.from) while (t < cut.until) {
-							u64 end = cut.until;
+						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+							u64 end = few ? 0 : cut.until;
 							if (is_large) {
 								prefetch(a0 + t * a0s + 4096, 4);
-								end = t + 1;
+								end = least(end, t + PREFETCHED);
 							}
 							do {
 								ITEMS(INNER, ALL)
 								t += W;
 							}
 							while (t < end);
+							if (few) t = few, few = 0;
+							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+						}
+						if (t == cut.tail && !few) {
+							ITEMS(TAIL, cut.tail_lanes)
+							break;
 						}
 						if (t == n) break;
 						if (!few) few = least(n - t, W);
@@ -3288,14 +3386,15 @@ APART int kernel8(char *block, items range) {
 
 // weightGradient
 APART int kernel9(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
-	view f0 = ((const view *)block)[0]; // Delta
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // X
-	f1.axes[1].stride = 1;
-	view f2 = ((const view *)block)[2]; // Gradient
-	f2.axes[1].stride = 1;
+	view f0 = views[0]; // Delta
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // X
+	from_zero(&f1, 2, 4);
+	view f2 = views[2]; // Gradient
+	from_zero(&f2, 2, 4);
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
@@ -3304,6 +3403,7 @@ APART int kernel9(char *block, items range) {
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		for (u64 i1 = range.lo[1]; (i64)i1 < range.hi[1]; i1 += range.step[1]) {
 			for (u64 i2 = range.lo[2]; (i64)i2 < range.hi[2]; i2 += range.step[2]) {
+				enum { hot = 1 };
 				vbool m = ALL;
 				vf32 x1;
 				vf32 x2;
@@ -3394,786 +3494,783 @@ APART int kernel9(char *block, items range) {
 				}
 				end55:;
 				u64 v56 = p0 + 31ull;
-				u64 v57 = (i64)v56 >> (i64)63ull;
-				u64 v58 = v57 & 31ull;
-				u64 v59 = v56 + v58;
-				u64 v60 = (i64)v59 >> (i64)5ull;
-				for (u64 v61 = 0ull; (i64)v61 < (i64)v60; v61++) {
-					u64 v62 = v61 * 32ull;
+				u64 v57 = (i64)v56 / (i64)32ull;
+				for (u64 v58 = 0ull; (i64)v58 < (i64)v57; v58++) {
+					u64 v59 = v58 * 32ull;
 					for (u64 row = 0; row < 16; row++) for (u64 column = 0; column < 32; column += W) {
 						enum { quick = 32 % W == 0 };
 						vbool m = quick || column + W <= 32 ? ALL : mask((1 << 32 % W) - 1);
-						u64 v63 = row;
-						u64 v64 = column, v64s = 1;
-						u32 v65 = (i64)128ull <= (i64)v35;
-						u32 v66 = (i64)64ull <= (i64)v36;
-						u32 v67 = v65 & v66;
-						u64 v68 = v62 + 32ull;
-						u32 v69 = (i64)v68 <= (i64)v34;
-						u32 v70 = v67 & v69;
-						if (v70) {
-							u64 v71 = v63 * 8ull;
-							u64 v72 = v63 * 2ull;
-							u64 v73 = v62 + v72;
-							u64 v74 = i0 + v73;
-							u64 v75 = i1 + v64, v75s = 0ull + v64s;
-							if (RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 2, (const vu64[]){splat_u64(v74), ramp(v75, v75s)}, m, i0, i1, i2, 0)) return -1;
-							vf32 v76 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v75, v75s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v74) + offset(f1.axes[1], 1, v75)) + 0, 4 * f1.axes[1].stride * v75s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v74)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v75, v75s)), splat_u64(4)), m));
-							u64 v77 = v63 * 256ull;
-							u64 v78 = v77 + v64, v78s = 0ull + v64s;
-							store_u32((char *)x29 + 4 * v78 + 0, 4 * v78s, m, quick, bitcast_u32(v76));
-							u64 v79 = v71 + 1ull;
-							u64 v80 = v64 + 32ull, v80s = v64s + 0ull;
-							u64 v81 = i1 + v80, v81s = 0ull + v80s;
-							if (RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v74), ramp(v81, v81s)}, m, i0, i1, i2, 0)) return -1;
-							vf32 v82 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v81, v81s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v74) + offset(f1.axes[1], 1, v81)) + 0, 4 * f1.axes[1].stride * v81s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v74)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v81, v81s)), splat_u64(4)), m));
-							u64 v83 = v79 * 32ull;
-							u64 v84 = v83 + v64, v84s = 0ull + v64s;
-							store_u32((char *)x29 + 4 * v84 + 0, 4 * v84s, m, quick, bitcast_u32(v82));
-							u64 v85 = v71 + 2ull;
-							u64 v86 = v64 + 64ull, v86s = v64s + 0ull;
-							u64 v87 = i1 + v86, v87s = 0ull + v86s;
-							if (RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(v74), ramp(v87, v87s)}, m, i0, i1, i2, 0)) return -1;
-							vf32 v88 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v87, v87s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v74) + offset(f1.axes[1], 1, v87)) + 0, 4 * f1.axes[1].stride * v87s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v74)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v87, v87s)), splat_u64(4)), m));
-							u64 v89 = v85 * 32ull;
-							u64 v90 = v89 + v64, v90s = 0ull + v64s;
-							store_u32((char *)x29 + 4 * v90 + 0, 4 * v90s, m, quick, bitcast_u32(v88));
-							u64 v91 = v71 + 3ull;
-							u64 v92 = v64 + 96ull, v92s = v64s + 0ull;
-							u64 v93 = i1 + v92, v93s = 0ull + v92s;
-							if (RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(v74), ramp(v93, v93s)}, m, i0, i1, i2, 0)) return -1;
-							vf32 v94 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v93, v93s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v74) + offset(f1.axes[1], 1, v93)) + 0, 4 * f1.axes[1].stride * v93s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v74)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v93, v93s)), splat_u64(4)), m));
-							u64 v95 = v91 * 32ull;
-							u64 v96 = v95 + v64, v96s = 0ull + v64s;
-							store_u32((char *)x29 + 4 * v96 + 0, 4 * v96s, m, quick, bitcast_u32(v94));
-							u64 v97 = v71 + 4ull;
-							u64 v98 = v73 + 1ull;
-							u64 v99 = i0 + v98;
-							if (RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 2, (const vu64[]){splat_u64(v99), ramp(v75, v75s)}, m, i0, i1, i2, 0)) return -1;
-							vf32 v100 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v75, v75s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v99) + offset(f1.axes[1], 1, v75)) + 0, 4 * f1.axes[1].stride * v75s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v99)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v75, v75s)), splat_u64(4)), m));
-							u64 v101 = v97 * 32ull;
-							u64 v102 = v101 + v64, v102s = 0ull + v64s;
-							store_u32((char *)x29 + 4 * v102 + 0, 4 * v102s, m, quick, bitcast_u32(v100));
-							u64 v103 = v71 + 5ull;
-							if (RARELY(unproved1 & 0x20ull) && strays(&check, 5, 1, 2, (const vu64[]){splat_u64(v99), ramp(v81, v81s)}, m, i0, i1, i2, 0)) return -1;
-							vf32 v104 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v81, v81s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v99) + offset(f1.axes[1], 1, v81)) + 0, 4 * f1.axes[1].stride * v81s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v99)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v81, v81s)), splat_u64(4)), m));
-							u64 v105 = v103 * 32ull;
-							u64 v106 = v105 + v64, v106s = 0ull + v64s;
-							store_u32((char *)x29 + 4 * v106 + 0, 4 * v106s, m, quick, bitcast_u32(v104));
-							u64 v107 = v71 + 6ull;
-							if (RARELY(unproved1 & 0x40ull) && strays(&check, 6, 1, 2, (const vu64[]){splat_u64(v99), ramp(v87, v87s)}, m, i0, i1, i2, 0)) return -1;
-							vf32 v108 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v87, v87s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v99) + offset(f1.axes[1], 1, v87)) + 0, 4 * f1.axes[1].stride * v87s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v99)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v87, v87s)), splat_u64(4)), m));
-							u64 v109 = v107 * 32ull;
-							u64 v110 = v109 + v64, v110s = 0ull + v64s;
-							store_u32((char *)x29 + 4 * v110 + 0, 4 * v110s, m, quick, bitcast_u32(v108));
-							u64 v111 = v71 + 7ull;
-							if (RARELY(unproved1 & 0x80ull) && strays(&check, 7, 1, 2, (const vu64[]){splat_u64(v99), ramp(v93, v93s)}, m, i0, i1, i2, 0)) return -1;
-							vf32 v112 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v93, v93s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v99) + offset(f1.axes[1], 1, v93)) + 0, 4 * f1.axes[1].stride * v93s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v99)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v93, v93s)), splat_u64(4)), m));
-							u64 v113 = v111 * 32ull;
-							u64 v114 = v113 + v64, v114s = 0ull + v64s;
-							store_u32((char *)x29 + 4 * v114 + 0, 4 * v114s, m, quick, bitcast_u32(v112));
-							u64 v115 = i2 + v64, v115s = 0ull + v64s;
-							if (RARELY(unproved0 & 0x100ull) && strays(&check, 8, 0, 2, (const vu64[]){splat_u64(v74), ramp(v115, v115s)}, m, i0, i1, i2, 0)) return -1;
-							vf32 v116 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v115, v115s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v74) + offset(f0.axes[1], 1, v115)) + 0, 4 * f0.axes[1].stride * v115s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v74)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v115, v115s)), splat_u64(4)), m));
-							u64 v117 = v63 * 128ull;
-							u64 v118 = v117 + v64, v118s = 0ull + v64s;
-							store_u32((char *)x30 + 4 * v118 + 0, 4 * v118s, m, quick, bitcast_u32(v116));
-							u64 v119 = i2 + v80, v119s = 0ull + v80s;
-							if (RARELY(unproved0 & 0x200ull) && strays(&check, 9, 0, 2, (const vu64[]){splat_u64(v74), ramp(v119, v119s)}, m, i0, i1, i2, 0)) return -1;
-							vf32 v120 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v119, v119s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v74) + offset(f0.axes[1], 1, v119)) + 0, 4 * f0.axes[1].stride * v119s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v74)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v119, v119s)), splat_u64(4)), m));
-							u64 v121 = v117 + v80, v121s = 0ull + v80s;
-							store_u32((char *)x30 + 4 * v121 + 0, 4 * v121s, m, quick, bitcast_u32(v120));
-							u64 v122 = v72 + 1ull;
-							u64 v123 = v62 + v122;
-							u64 v124 = i0 + v123;
-							if (RARELY(unproved0 & 0x400ull) && strays(&check, 10, 0, 2, (const vu64[]){splat_u64(v124), ramp(v115, v115s)}, m, i0, i1, i2, 0)) return -1;
-							vf32 v125 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v115, v115s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v124) + offset(f0.axes[1], 1, v115)) + 0, 4 * f0.axes[1].stride * v115s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v124)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v115, v115s)), splat_u64(4)), m));
-							u64 v126 = v122 * 64ull;
-							u64 v127 = v126 + v64, v127s = 0ull + v64s;
-							store_u32((char *)x30 + 4 * v127 + 0, 4 * v127s, m, quick, bitcast_u32(v125));
-							if (RARELY(unproved0 & 0x800ull) && strays(&check, 11, 0, 2, (const vu64[]){splat_u64(v124), ramp(v119, v119s)}, m, i0, i1, i2, 0)) return -1;
-							vf32 v128 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v119, v119s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v124) + offset(f0.axes[1], 1, v119)) + 0, 4 * f0.axes[1].stride * v119s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v124)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v119, v119s)), splat_u64(4)), m));
-							u64 v129 = v126 + v80, v129s = 0ull + v80s;
-							store_u32((char *)x30 + 4 * v129 + 0, 4 * v129s, m, quick, bitcast_u32(v128));
+						u64 v60 = row;
+						u64 v61 = column, v61s = 1;
+						u32 v62 = (i64)128ull <= (i64)v35;
+						u32 v63 = (i64)64ull <= (i64)v36;
+						u32 v64 = v62 & v63;
+						u64 v65 = v59 + 32ull;
+						u32 v66 = (i64)v65 <= (i64)v34;
+						u32 v67 = v64 & v66;
+						if (v67) {
+							u64 v68 = v60 * 8ull;
+							u64 v69 = v60 * 2ull;
+							u64 v70 = v59 + v69;
+							u64 v71 = i0 + v70;
+							u64 v72 = i1 + v61, v72s = 0ull + v61s;
+							if (RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 2, (const vu64[]){splat_u64(v71), ramp(v72, v72s)}, m, i0, i1, i2, 0)) return -1;
+							vf32 v73 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v72, v72s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v71) + offset(f1.axes[1], 1, v72)) + 0, 4 * f1.axes[1].stride * v72s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v71)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v72, v72s)), splat_u64(4)), m));
+							u64 v74 = v60 * 256ull;
+							u64 v75 = v74 + v61, v75s = 0ull + v61s;
+							store_u32((char *)x29 + 4 * v75 + 0, 4 * v75s, m, quick, bitcast_u32(v73));
+							u64 v76 = v68 + 1ull;
+							u64 v77 = v61 + 32ull, v77s = v61s + 0ull;
+							u64 v78 = i1 + v77, v78s = 0ull + v77s;
+							if (RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v71), ramp(v78, v78s)}, m, i0, i1, i2, 0)) return -1;
+							vf32 v79 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v78, v78s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v71) + offset(f1.axes[1], 1, v78)) + 0, 4 * f1.axes[1].stride * v78s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v71)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v78, v78s)), splat_u64(4)), m));
+							u64 v80 = v76 * 32ull;
+							u64 v81 = v80 + v61, v81s = 0ull + v61s;
+							store_u32((char *)x29 + 4 * v81 + 0, 4 * v81s, m, quick, bitcast_u32(v79));
+							u64 v82 = v68 + 2ull;
+							u64 v83 = v61 + 64ull, v83s = v61s + 0ull;
+							u64 v84 = i1 + v83, v84s = 0ull + v83s;
+							if (RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(v71), ramp(v84, v84s)}, m, i0, i1, i2, 0)) return -1;
+							vf32 v85 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v84, v84s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v71) + offset(f1.axes[1], 1, v84)) + 0, 4 * f1.axes[1].stride * v84s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v71)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v84, v84s)), splat_u64(4)), m));
+							u64 v86 = v82 * 32ull;
+							u64 v87 = v86 + v61, v87s = 0ull + v61s;
+							store_u32((char *)x29 + 4 * v87 + 0, 4 * v87s, m, quick, bitcast_u32(v85));
+							u64 v88 = v68 + 3ull;
+							u64 v89 = v61 + 96ull, v89s = v61s + 0ull;
+							u64 v90 = i1 + v89, v90s = 0ull + v89s;
+							if (RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(v71), ramp(v90, v90s)}, m, i0, i1, i2, 0)) return -1;
+							vf32 v91 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v90, v90s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v71) + offset(f1.axes[1], 1, v90)) + 0, 4 * f1.axes[1].stride * v90s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v71)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v90, v90s)), splat_u64(4)), m));
+							u64 v92 = v88 * 32ull;
+							u64 v93 = v92 + v61, v93s = 0ull + v61s;
+							store_u32((char *)x29 + 4 * v93 + 0, 4 * v93s, m, quick, bitcast_u32(v91));
+							u64 v94 = v68 + 4ull;
+							u64 v95 = v70 + 1ull;
+							u64 v96 = i0 + v95;
+							if (RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 2, (const vu64[]){splat_u64(v96), ramp(v72, v72s)}, m, i0, i1, i2, 0)) return -1;
+							vf32 v97 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v72, v72s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v96) + offset(f1.axes[1], 1, v72)) + 0, 4 * f1.axes[1].stride * v72s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v96)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v72, v72s)), splat_u64(4)), m));
+							u64 v98 = v94 * 32ull;
+							u64 v99 = v98 + v61, v99s = 0ull + v61s;
+							store_u32((char *)x29 + 4 * v99 + 0, 4 * v99s, m, quick, bitcast_u32(v97));
+							u64 v100 = v68 + 5ull;
+							if (RARELY(unproved1 & 0x20ull) && strays(&check, 5, 1, 2, (const vu64[]){splat_u64(v96), ramp(v78, v78s)}, m, i0, i1, i2, 0)) return -1;
+							vf32 v101 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v78, v78s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v96) + offset(f1.axes[1], 1, v78)) + 0, 4 * f1.axes[1].stride * v78s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v96)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v78, v78s)), splat_u64(4)), m));
+							u64 v102 = v100 * 32ull;
+							u64 v103 = v102 + v61, v103s = 0ull + v61s;
+							store_u32((char *)x29 + 4 * v103 + 0, 4 * v103s, m, quick, bitcast_u32(v101));
+							u64 v104 = v68 + 6ull;
+							if (RARELY(unproved1 & 0x40ull) && strays(&check, 6, 1, 2, (const vu64[]){splat_u64(v96), ramp(v84, v84s)}, m, i0, i1, i2, 0)) return -1;
+							vf32 v105 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v84, v84s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v96) + offset(f1.axes[1], 1, v84)) + 0, 4 * f1.axes[1].stride * v84s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v96)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v84, v84s)), splat_u64(4)), m));
+							u64 v106 = v104 * 32ull;
+							u64 v107 = v106 + v61, v107s = 0ull + v61s;
+							store_u32((char *)x29 + 4 * v107 + 0, 4 * v107s, m, quick, bitcast_u32(v105));
+							u64 v108 = v68 + 7ull;
+							if (RARELY(unproved1 & 0x80ull) && strays(&check, 7, 1, 2, (const vu64[]){splat_u64(v96), ramp(v90, v90s)}, m, i0, i1, i2, 0)) return -1;
+							vf32 v109 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v90, v90s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v96) + offset(f1.axes[1], 1, v90)) + 0, 4 * f1.axes[1].stride * v90s, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v96)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v90, v90s)), splat_u64(4)), m));
+							u64 v110 = v108 * 32ull;
+							u64 v111 = v110 + v61, v111s = 0ull + v61s;
+							store_u32((char *)x29 + 4 * v111 + 0, 4 * v111s, m, quick, bitcast_u32(v109));
+							u64 v112 = i2 + v61, v112s = 0ull + v61s;
+							if (RARELY(unproved0 & 0x100ull) && strays(&check, 8, 0, 2, (const vu64[]){splat_u64(v71), ramp(v112, v112s)}, m, i0, i1, i2, 0)) return -1;
+							vf32 v113 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v112, v112s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v71) + offset(f0.axes[1], 1, v112)) + 0, 4 * f0.axes[1].stride * v112s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v71)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v112, v112s)), splat_u64(4)), m));
+							u64 v114 = v60 * 128ull;
+							u64 v115 = v114 + v61, v115s = 0ull + v61s;
+							store_u32((char *)x30 + 4 * v115 + 0, 4 * v115s, m, quick, bitcast_u32(v113));
+							u64 v116 = i2 + v77, v116s = 0ull + v77s;
+							if (RARELY(unproved0 & 0x200ull) && strays(&check, 9, 0, 2, (const vu64[]){splat_u64(v71), ramp(v116, v116s)}, m, i0, i1, i2, 0)) return -1;
+							vf32 v117 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v116, v116s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v71) + offset(f0.axes[1], 1, v116)) + 0, 4 * f0.axes[1].stride * v116s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v71)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v116, v116s)), splat_u64(4)), m));
+							u64 v118 = v114 + v77, v118s = 0ull + v77s;
+							store_u32((char *)x30 + 4 * v118 + 0, 4 * v118s, m, quick, bitcast_u32(v117));
+							u64 v119 = v69 + 1ull;
+							u64 v120 = v59 + v119;
+							u64 v121 = i0 + v120;
+							if (RARELY(unproved0 & 0x400ull) && strays(&check, 10, 0, 2, (const vu64[]){splat_u64(v121), ramp(v112, v112s)}, m, i0, i1, i2, 0)) return -1;
+							vf32 v122 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v112, v112s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v121) + offset(f0.axes[1], 1, v112)) + 0, 4 * f0.axes[1].stride * v112s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v121)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v112, v112s)), splat_u64(4)), m));
+							u64 v123 = v119 * 64ull;
+							u64 v124 = v123 + v61, v124s = 0ull + v61s;
+							store_u32((char *)x30 + 4 * v124 + 0, 4 * v124s, m, quick, bitcast_u32(v122));
+							if (RARELY(unproved0 & 0x800ull) && strays(&check, 11, 0, 2, (const vu64[]){splat_u64(v121), ramp(v116, v116s)}, m, i0, i1, i2, 0)) return -1;
+							vf32 v125 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v116, v116s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v121) + offset(f0.axes[1], 1, v116)) + 0, 4 * f0.axes[1].stride * v116s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v121)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v116, v116s)), splat_u64(4)), m));
+							u64 v126 = v123 + v77, v126s = 0ull + v77s;
+							store_u32((char *)x30 + 4 * v126 + 0, 4 * v126s, m, quick, bitcast_u32(v125));
 						}
 						else {
-							u64 v130 = v63 * 8ull;
+							u64 v127 = v60 * 8ull;
 							x1 = splat_f32((0x0p+00f));
-							u64 v131 = v63 * 2ull;
-							u64 v132 = v62 + v131;
-							vbool v133 = lt_i64(ramp(v64, v64s), splat_u64(v35));
-							u32 v134 = (i64)v132 < (i64)v34;
-							vbool v135 = and_bool(v133, splat_bool(v134));
-							vbool before136 = m, done136 = NONE;
-							m = before136 & v135;
+							u64 v128 = v60 * 2ull;
+							u64 v129 = v59 + v128;
+							vbool v130 = lt_i64(ramp(v61, v61s), splat_u64(v35));
+							u32 v131 = (i64)v129 < (i64)v34;
+							vbool v132 = and_bool(v130, splat_bool(v131));
+							vbool before133 = m, done133 = NONE;
+							m = before133 & v132;
 							if (any(m)) {
-								u64 v138 = i0 + v132;
-								u64 v139 = i1 + v64, v139s = 0ull + v64s;
-								if (RARELY(unproved1 & 0x1000ull) && strays(&check, 12, 1, 2, (const vu64[]){splat_u64(v138), ramp(v139, v139s)}, m, i0, i1, i2, 0)) return -1;
-								vf32 v140 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v139, v139s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v138) + offset(f1.axes[1], 1, v139)) + 0, 4 * f1.axes[1].stride * v139s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v138)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v139, v139s)), splat_u64(4)), m));
-								x1 = select_f32(m, v140, x1);
+								u64 v135 = i0 + v129;
+								u64 v136 = i1 + v61, v136s = 0ull + v61s;
+								if (RARELY(unproved1 & 0x1000ull) && strays(&check, 12, 1, 2, (const vu64[]){splat_u64(v135), ramp(v136, v136s)}, m, i0, i1, i2, 0)) return -1;
+								vf32 v137 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v136, v136s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v135) + offset(f1.axes[1], 1, v136)) + 0, 4 * f1.axes[1].stride * v136s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v135)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v136, v136s)), splat_u64(4)), m));
+								x1 = select_f32(m, v137, x1);
 							}
-							end137:;
-							done136 = m;
-							m = before136 & ~v135;
-							m = before136;
-							u64 v141 = v63 * 256ull;
-							u64 v142 = v141 + v64, v142s = 0ull + v64s;
-							vf32 v143 = x1;
-							store_u32((char *)x29 + 4 * v142 + 0, 4 * v142s, m, quick, bitcast_u32(v143));
-							u64 v144 = v130 + 1ull;
+							end134:;
+							done133 = m;
+							m = before133 & ~v132;
+							m = before133;
+							u64 v138 = v60 * 256ull;
+							u64 v139 = v138 + v61, v139s = 0ull + v61s;
+							vf32 v140 = x1;
+							store_u32((char *)x29 + 4 * v139 + 0, 4 * v139s, m, quick, bitcast_u32(v140));
+							u64 v141 = v127 + 1ull;
 							x2 = splat_f32((0x0p+00f));
-							u64 v145 = v64 + 32ull, v145s = v64s + 0ull;
-							vbool v146 = lt_i64(ramp(v145, v145s), splat_u64(v35));
-							vbool v147 = and_bool(v146, splat_bool(v134));
-							vbool before148 = m, done148 = NONE;
-							m = before148 & v147;
+							u64 v142 = v61 + 32ull, v142s = v61s + 0ull;
+							vbool v143 = lt_i64(ramp(v142, v142s), splat_u64(v35));
+							vbool v144 = and_bool(v143, splat_bool(v131));
+							vbool before145 = m, done145 = NONE;
+							m = before145 & v144;
 							if (any(m)) {
-								u64 v150 = i0 + v132;
-								u64 v151 = i1 + v145, v151s = 0ull + v145s;
-								if (RARELY(unproved1 & 0x2000ull) && strays(&check, 13, 1, 2, (const vu64[]){splat_u64(v150), ramp(v151, v151s)}, m, i0, i1, i2, 0)) return -1;
-								vf32 v152 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v151, v151s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v150) + offset(f1.axes[1], 1, v151)) + 0, 4 * f1.axes[1].stride * v151s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v150)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v151, v151s)), splat_u64(4)), m));
-								x2 = select_f32(m, v152, x2);
+								u64 v147 = i0 + v129;
+								u64 v148 = i1 + v142, v148s = 0ull + v142s;
+								if (RARELY(unproved1 & 0x2000ull) && strays(&check, 13, 1, 2, (const vu64[]){splat_u64(v147), ramp(v148, v148s)}, m, i0, i1, i2, 0)) return -1;
+								vf32 v149 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v148, v148s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v147) + offset(f1.axes[1], 1, v148)) + 0, 4 * f1.axes[1].stride * v148s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v147)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v148, v148s)), splat_u64(4)), m));
+								x2 = select_f32(m, v149, x2);
 							}
-							end149:;
-							done148 = m;
-							m = before148 & ~v147;
-							m = before148;
-							u64 v153 = v144 * 32ull;
-							u64 v154 = v153 + v64, v154s = 0ull + v64s;
-							vf32 v155 = x2;
-							store_u32((char *)x29 + 4 * v154 + 0, 4 * v154s, m, quick, bitcast_u32(v155));
-							u64 v156 = v130 + 2ull;
+							end146:;
+							done145 = m;
+							m = before145 & ~v144;
+							m = before145;
+							u64 v150 = v141 * 32ull;
+							u64 v151 = v150 + v61, v151s = 0ull + v61s;
+							vf32 v152 = x2;
+							store_u32((char *)x29 + 4 * v151 + 0, 4 * v151s, m, quick, bitcast_u32(v152));
+							u64 v153 = v127 + 2ull;
 							x3 = splat_f32((0x0p+00f));
-							u64 v157 = v64 + 64ull, v157s = v64s + 0ull;
-							vbool v158 = lt_i64(ramp(v157, v157s), splat_u64(v35));
-							vbool v159 = and_bool(v158, splat_bool(v134));
-							vbool before160 = m, done160 = NONE;
-							m = before160 & v159;
+							u64 v154 = v61 + 64ull, v154s = v61s + 0ull;
+							vbool v155 = lt_i64(ramp(v154, v154s), splat_u64(v35));
+							vbool v156 = and_bool(v155, splat_bool(v131));
+							vbool before157 = m, done157 = NONE;
+							m = before157 & v156;
 							if (any(m)) {
-								u64 v162 = i0 + v132;
-								u64 v163 = i1 + v157, v163s = 0ull + v157s;
-								if (RARELY(unproved1 & 0x4000ull) && strays(&check, 14, 1, 2, (const vu64[]){splat_u64(v162), ramp(v163, v163s)}, m, i0, i1, i2, 0)) return -1;
-								vf32 v164 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v163, v163s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v162) + offset(f1.axes[1], 1, v163)) + 0, 4 * f1.axes[1].stride * v163s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v162)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v163, v163s)), splat_u64(4)), m));
-								x3 = select_f32(m, v164, x3);
+								u64 v159 = i0 + v129;
+								u64 v160 = i1 + v154, v160s = 0ull + v154s;
+								if (RARELY(unproved1 & 0x4000ull) && strays(&check, 14, 1, 2, (const vu64[]){splat_u64(v159), ramp(v160, v160s)}, m, i0, i1, i2, 0)) return -1;
+								vf32 v161 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v160, v160s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v159) + offset(f1.axes[1], 1, v160)) + 0, 4 * f1.axes[1].stride * v160s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v159)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v160, v160s)), splat_u64(4)), m));
+								x3 = select_f32(m, v161, x3);
 							}
-							end161:;
-							done160 = m;
-							m = before160 & ~v159;
-							m = before160;
-							u64 v165 = v156 * 32ull;
-							u64 v166 = v165 + v64, v166s = 0ull + v64s;
-							vf32 v167 = x3;
-							store_u32((char *)x29 + 4 * v166 + 0, 4 * v166s, m, quick, bitcast_u32(v167));
-							u64 v168 = v130 + 3ull;
+							end158:;
+							done157 = m;
+							m = before157 & ~v156;
+							m = before157;
+							u64 v162 = v153 * 32ull;
+							u64 v163 = v162 + v61, v163s = 0ull + v61s;
+							vf32 v164 = x3;
+							store_u32((char *)x29 + 4 * v163 + 0, 4 * v163s, m, quick, bitcast_u32(v164));
+							u64 v165 = v127 + 3ull;
 							x4 = splat_f32((0x0p+00f));
-							u64 v169 = v64 + 96ull, v169s = v64s + 0ull;
-							vbool v170 = lt_i64(ramp(v169, v169s), splat_u64(v35));
-							vbool v171 = and_bool(v170, splat_bool(v134));
-							vbool before172 = m, done172 = NONE;
-							m = before172 & v171;
+							u64 v166 = v61 + 96ull, v166s = v61s + 0ull;
+							vbool v167 = lt_i64(ramp(v166, v166s), splat_u64(v35));
+							vbool v168 = and_bool(v167, splat_bool(v131));
+							vbool before169 = m, done169 = NONE;
+							m = before169 & v168;
 							if (any(m)) {
-								u64 v174 = i0 + v132;
-								u64 v175 = i1 + v169, v175s = 0ull + v169s;
-								if (RARELY(unproved1 & 0x8000ull) && strays(&check, 15, 1, 2, (const vu64[]){splat_u64(v174), ramp(v175, v175s)}, m, i0, i1, i2, 0)) return -1;
-								vf32 v176 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v175, v175s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v174) + offset(f1.axes[1], 1, v175)) + 0, 4 * f1.axes[1].stride * v175s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v174)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v175, v175s)), splat_u64(4)), m));
-								x4 = select_f32(m, v176, x4);
+								u64 v171 = i0 + v129;
+								u64 v172 = i1 + v166, v172s = 0ull + v166s;
+								if (RARELY(unproved1 & 0x8000ull) && strays(&check, 15, 1, 2, (const vu64[]){splat_u64(v171), ramp(v172, v172s)}, m, i0, i1, i2, 0)) return -1;
+								vf32 v173 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v172, v172s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v171) + offset(f1.axes[1], 1, v172)) + 0, 4 * f1.axes[1].stride * v172s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v171)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v172, v172s)), splat_u64(4)), m));
+								x4 = select_f32(m, v173, x4);
 							}
-							end173:;
-							done172 = m;
-							m = before172 & ~v171;
-							m = before172;
-							u64 v177 = v168 * 32ull;
-							u64 v178 = v177 + v64, v178s = 0ull + v64s;
-							vf32 v179 = x4;
-							store_u32((char *)x29 + 4 * v178 + 0, 4 * v178s, m, quick, bitcast_u32(v179));
-							u64 v180 = v130 + 4ull;
+							end170:;
+							done169 = m;
+							m = before169 & ~v168;
+							m = before169;
+							u64 v174 = v165 * 32ull;
+							u64 v175 = v174 + v61, v175s = 0ull + v61s;
+							vf32 v176 = x4;
+							store_u32((char *)x29 + 4 * v175 + 0, 4 * v175s, m, quick, bitcast_u32(v176));
+							u64 v177 = v127 + 4ull;
 							x5 = splat_f32((0x0p+00f));
-							u64 v181 = v132 + 1ull;
-							u32 v182 = (i64)v181 < (i64)v34;
-							vbool v183 = and_bool(v133, splat_bool(v182));
-							vbool before184 = m, done184 = NONE;
-							m = before184 & v183;
+							u64 v178 = v129 + 1ull;
+							u32 v179 = (i64)v178 < (i64)v34;
+							vbool v180 = and_bool(v130, splat_bool(v179));
+							vbool before181 = m, done181 = NONE;
+							m = before181 & v180;
 							if (any(m)) {
-								u64 v186 = i0 + v181;
-								u64 v187 = i1 + v64, v187s = 0ull + v64s;
-								if (RARELY(unproved1 & 0x10000ull) && strays(&check, 16, 1, 2, (const vu64[]){splat_u64(v186), ramp(v187, v187s)}, m, i0, i1, i2, 0)) return -1;
-								vf32 v188 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v187, v187s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v186) + offset(f1.axes[1], 1, v187)) + 0, 4 * f1.axes[1].stride * v187s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v186)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v187, v187s)), splat_u64(4)), m));
-								x5 = select_f32(m, v188, x5);
+								u64 v183 = i0 + v178;
+								u64 v184 = i1 + v61, v184s = 0ull + v61s;
+								if (RARELY(unproved1 & 0x10000ull) && strays(&check, 16, 1, 2, (const vu64[]){splat_u64(v183), ramp(v184, v184s)}, m, i0, i1, i2, 0)) return -1;
+								vf32 v185 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v184, v184s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v183) + offset(f1.axes[1], 1, v184)) + 0, 4 * f1.axes[1].stride * v184s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v183)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v184, v184s)), splat_u64(4)), m));
+								x5 = select_f32(m, v185, x5);
 							}
-							end185:;
-							done184 = m;
-							m = before184 & ~v183;
-							m = before184;
-							u64 v189 = v180 * 32ull;
-							u64 v190 = v189 + v64, v190s = 0ull + v64s;
-							vf32 v191 = x5;
-							store_u32((char *)x29 + 4 * v190 + 0, 4 * v190s, m, quick, bitcast_u32(v191));
-							u64 v192 = v130 + 5ull;
+							end182:;
+							done181 = m;
+							m = before181 & ~v180;
+							m = before181;
+							u64 v186 = v177 * 32ull;
+							u64 v187 = v186 + v61, v187s = 0ull + v61s;
+							vf32 v188 = x5;
+							store_u32((char *)x29 + 4 * v187 + 0, 4 * v187s, m, quick, bitcast_u32(v188));
+							u64 v189 = v127 + 5ull;
 							x6 = splat_f32((0x0p+00f));
-							vbool v193 = and_bool(v146, splat_bool(v182));
-							vbool before194 = m, done194 = NONE;
-							m = before194 & v193;
+							vbool v190 = and_bool(v143, splat_bool(v179));
+							vbool before191 = m, done191 = NONE;
+							m = before191 & v190;
 							if (any(m)) {
-								u64 v196 = i0 + v181;
-								u64 v197 = i1 + v145, v197s = 0ull + v145s;
-								if (RARELY(unproved1 & 0x20000ull) && strays(&check, 17, 1, 2, (const vu64[]){splat_u64(v196), ramp(v197, v197s)}, m, i0, i1, i2, 0)) return -1;
-								vf32 v198 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v197, v197s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v196) + offset(f1.axes[1], 1, v197)) + 0, 4 * f1.axes[1].stride * v197s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v196)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v197, v197s)), splat_u64(4)), m));
-								x6 = select_f32(m, v198, x6);
+								u64 v193 = i0 + v178;
+								u64 v194 = i1 + v142, v194s = 0ull + v142s;
+								if (RARELY(unproved1 & 0x20000ull) && strays(&check, 17, 1, 2, (const vu64[]){splat_u64(v193), ramp(v194, v194s)}, m, i0, i1, i2, 0)) return -1;
+								vf32 v195 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v194, v194s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v193) + offset(f1.axes[1], 1, v194)) + 0, 4 * f1.axes[1].stride * v194s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v193)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v194, v194s)), splat_u64(4)), m));
+								x6 = select_f32(m, v195, x6);
 							}
-							end195:;
-							done194 = m;
-							m = before194 & ~v193;
-							m = before194;
-							u64 v199 = v192 * 32ull;
-							u64 v200 = v199 + v64, v200s = 0ull + v64s;
-							vf32 v201 = x6;
-							store_u32((char *)x29 + 4 * v200 + 0, 4 * v200s, m, quick, bitcast_u32(v201));
-							u64 v202 = v130 + 6ull;
+							end192:;
+							done191 = m;
+							m = before191 & ~v190;
+							m = before191;
+							u64 v196 = v189 * 32ull;
+							u64 v197 = v196 + v61, v197s = 0ull + v61s;
+							vf32 v198 = x6;
+							store_u32((char *)x29 + 4 * v197 + 0, 4 * v197s, m, quick, bitcast_u32(v198));
+							u64 v199 = v127 + 6ull;
 							x7 = splat_f32((0x0p+00f));
-							vbool v203 = and_bool(v158, splat_bool(v182));
-							vbool before204 = m, done204 = NONE;
-							m = before204 & v203;
+							vbool v200 = and_bool(v155, splat_bool(v179));
+							vbool before201 = m, done201 = NONE;
+							m = before201 & v200;
 							if (any(m)) {
-								u64 v206 = i0 + v181;
-								u64 v207 = i1 + v157, v207s = 0ull + v157s;
-								if (RARELY(unproved1 & 0x40000ull) && strays(&check, 18, 1, 2, (const vu64[]){splat_u64(v206), ramp(v207, v207s)}, m, i0, i1, i2, 0)) return -1;
-								vf32 v208 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v207, v207s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v206) + offset(f1.axes[1], 1, v207)) + 0, 4 * f1.axes[1].stride * v207s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v206)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v207, v207s)), splat_u64(4)), m));
-								x7 = select_f32(m, v208, x7);
+								u64 v203 = i0 + v178;
+								u64 v204 = i1 + v154, v204s = 0ull + v154s;
+								if (RARELY(unproved1 & 0x40000ull) && strays(&check, 18, 1, 2, (const vu64[]){splat_u64(v203), ramp(v204, v204s)}, m, i0, i1, i2, 0)) return -1;
+								vf32 v205 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v204, v204s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v203) + offset(f1.axes[1], 1, v204)) + 0, 4 * f1.axes[1].stride * v204s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v203)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v204, v204s)), splat_u64(4)), m));
+								x7 = select_f32(m, v205, x7);
 							}
-							end205:;
-							done204 = m;
-							m = before204 & ~v203;
-							m = before204;
-							u64 v209 = v202 * 32ull;
-							u64 v210 = v209 + v64, v210s = 0ull + v64s;
-							vf32 v211 = x7;
-							store_u32((char *)x29 + 4 * v210 + 0, 4 * v210s, m, quick, bitcast_u32(v211));
-							u64 v212 = v130 + 7ull;
+							end202:;
+							done201 = m;
+							m = before201 & ~v200;
+							m = before201;
+							u64 v206 = v199 * 32ull;
+							u64 v207 = v206 + v61, v207s = 0ull + v61s;
+							vf32 v208 = x7;
+							store_u32((char *)x29 + 4 * v207 + 0, 4 * v207s, m, quick, bitcast_u32(v208));
+							u64 v209 = v127 + 7ull;
 							x8 = splat_f32((0x0p+00f));
-							vbool v213 = and_bool(v170, splat_bool(v182));
-							vbool before214 = m, done214 = NONE;
-							m = before214 & v213;
+							vbool v210 = and_bool(v167, splat_bool(v179));
+							vbool before211 = m, done211 = NONE;
+							m = before211 & v210;
 							if (any(m)) {
-								u64 v216 = i0 + v181;
-								u64 v217 = i1 + v169, v217s = 0ull + v169s;
-								if (RARELY(unproved1 & 0x80000ull) && strays(&check, 19, 1, 2, (const vu64[]){splat_u64(v216), ramp(v217, v217s)}, m, i0, i1, i2, 0)) return -1;
-								vf32 v218 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v217, v217s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v216) + offset(f1.axes[1], 1, v217)) + 0, 4 * f1.axes[1].stride * v217s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v216)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v217, v217s)), splat_u64(4)), m));
-								x8 = select_f32(m, v218, x8);
+								u64 v213 = i0 + v178;
+								u64 v214 = i1 + v166, v214s = 0ull + v166s;
+								if (RARELY(unproved1 & 0x80000ull) && strays(&check, 19, 1, 2, (const vu64[]){splat_u64(v213), ramp(v214, v214s)}, m, i0, i1, i2, 0)) return -1;
+								vf32 v215 = bitcast_f32(even(f1.axes[1], 1, PLAIN, v214, v214s) ? load_u32(f1.data + 4 * (offset(f1.axes[0], 1, v213) + offset(f1.axes[1], 1, v214)) + 0, 4 * f1.axes[1].stride * v214s, m, 0) : gather_u32(f1.data + 4 * (offset(f1.axes[0], 1, v213)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v214, v214s)), splat_u64(4)), m));
+								x8 = select_f32(m, v215, x8);
 							}
-							end215:;
-							done214 = m;
-							m = before214 & ~v213;
-							m = before214;
-							u64 v219 = v212 * 32ull;
-							u64 v220 = v219 + v64, v220s = 0ull + v64s;
-							vf32 v221 = x8;
-							store_u32((char *)x29 + 4 * v220 + 0, 4 * v220s, m, quick, bitcast_u32(v221));
+							end212:;
+							done211 = m;
+							m = before211 & ~v210;
+							m = before211;
+							u64 v216 = v209 * 32ull;
+							u64 v217 = v216 + v61, v217s = 0ull + v61s;
+							vf32 v218 = x8;
+							store_u32((char *)x29 + 4 * v217 + 0, 4 * v217s, m, quick, bitcast_u32(v218));
 							x9 = splat_f32((0x0p+00f));
-							vbool v222 = lt_i64(ramp(v64, v64s), splat_u64(v36));
-							vbool v223 = and_bool(v222, splat_bool(v134));
-							vbool before224 = m, done224 = NONE;
-							m = before224 & v223;
+							vbool v219 = lt_i64(ramp(v61, v61s), splat_u64(v36));
+							vbool v220 = and_bool(v219, splat_bool(v131));
+							vbool before221 = m, done221 = NONE;
+							m = before221 & v220;
 							if (any(m)) {
-								u64 v226 = i0 + v132;
-								u64 v227 = i2 + v64, v227s = 0ull + v64s;
-								if (RARELY(unproved0 & 0x100000ull) && strays(&check, 20, 0, 2, (const vu64[]){splat_u64(v226), ramp(v227, v227s)}, m, i0, i1, i2, 0)) return -1;
-								vf32 v228 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v227, v227s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v226) + offset(f0.axes[1], 1, v227)) + 0, 4 * f0.axes[1].stride * v227s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v226)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v227, v227s)), splat_u64(4)), m));
-								x9 = select_f32(m, v228, x9);
+								u64 v223 = i0 + v129;
+								u64 v224 = i2 + v61, v224s = 0ull + v61s;
+								if (RARELY(unproved0 & 0x100000ull) && strays(&check, 20, 0, 2, (const vu64[]){splat_u64(v223), ramp(v224, v224s)}, m, i0, i1, i2, 0)) return -1;
+								vf32 v225 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v224, v224s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v223) + offset(f0.axes[1], 1, v224)) + 0, 4 * f0.axes[1].stride * v224s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v223)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v224, v224s)), splat_u64(4)), m));
+								x9 = select_f32(m, v225, x9);
 							}
-							end225:;
-							done224 = m;
-							m = before224 & ~v223;
-							m = before224;
-							u64 v229 = v63 * 128ull;
-							u64 v230 = v229 + v64, v230s = 0ull + v64s;
-							vf32 v231 = x9;
-							store_u32((char *)x30 + 4 * v230 + 0, 4 * v230s, m, quick, bitcast_u32(v231));
+							end222:;
+							done221 = m;
+							m = before221 & ~v220;
+							m = before221;
+							u64 v226 = v60 * 128ull;
+							u64 v227 = v226 + v61, v227s = 0ull + v61s;
+							vf32 v228 = x9;
+							store_u32((char *)x30 + 4 * v227 + 0, 4 * v227s, m, quick, bitcast_u32(v228));
 							x10 = splat_f32((0x0p+00f));
-							vbool v232 = lt_i64(ramp(v145, v145s), splat_u64(v36));
-							vbool v233 = and_bool(v232, splat_bool(v134));
-							vbool before234 = m, done234 = NONE;
-							m = before234 & v233;
+							vbool v229 = lt_i64(ramp(v142, v142s), splat_u64(v36));
+							vbool v230 = and_bool(v229, splat_bool(v131));
+							vbool before231 = m, done231 = NONE;
+							m = before231 & v230;
 							if (any(m)) {
-								u64 v236 = i0 + v132;
-								u64 v237 = i2 + v145, v237s = 0ull + v145s;
-								if (RARELY(unproved0 & 0x200000ull) && strays(&check, 21, 0, 2, (const vu64[]){splat_u64(v236), ramp(v237, v237s)}, m, i0, i1, i2, 0)) return -1;
-								vf32 v238 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v237, v237s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v236) + offset(f0.axes[1], 1, v237)) + 0, 4 * f0.axes[1].stride * v237s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v236)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v237, v237s)), splat_u64(4)), m));
-								x10 = select_f32(m, v238, x10);
+								u64 v233 = i0 + v129;
+								u64 v234 = i2 + v142, v234s = 0ull + v142s;
+								if (RARELY(unproved0 & 0x200000ull) && strays(&check, 21, 0, 2, (const vu64[]){splat_u64(v233), ramp(v234, v234s)}, m, i0, i1, i2, 0)) return -1;
+								vf32 v235 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v234, v234s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v233) + offset(f0.axes[1], 1, v234)) + 0, 4 * f0.axes[1].stride * v234s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v233)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v234, v234s)), splat_u64(4)), m));
+								x10 = select_f32(m, v235, x10);
 							}
-							end235:;
-							done234 = m;
-							m = before234 & ~v233;
-							m = before234;
-							u64 v239 = v229 + v145, v239s = 0ull + v145s;
-							vf32 v240 = x10;
-							store_u32((char *)x30 + 4 * v239 + 0, 4 * v239s, m, quick, bitcast_u32(v240));
-							u64 v241 = v131 + 1ull;
+							end232:;
+							done231 = m;
+							m = before231 & ~v230;
+							m = before231;
+							u64 v236 = v226 + v142, v236s = 0ull + v142s;
+							vf32 v237 = x10;
+							store_u32((char *)x30 + 4 * v236 + 0, 4 * v236s, m, quick, bitcast_u32(v237));
+							u64 v238 = v128 + 1ull;
 							x11 = splat_f32((0x0p+00f));
-							u64 v242 = v62 + v241;
-							u32 v243 = (i64)v242 < (i64)v34;
-							vbool v244 = and_bool(v222, splat_bool(v243));
-							vbool before245 = m, done245 = NONE;
-							m = before245 & v244;
+							u64 v239 = v59 + v238;
+							u32 v240 = (i64)v239 < (i64)v34;
+							vbool v241 = and_bool(v219, splat_bool(v240));
+							vbool before242 = m, done242 = NONE;
+							m = before242 & v241;
 							if (any(m)) {
-								u64 v247 = i0 + v242;
-								u64 v248 = i2 + v64, v248s = 0ull + v64s;
-								if (RARELY(unproved0 & 0x400000ull) && strays(&check, 22, 0, 2, (const vu64[]){splat_u64(v247), ramp(v248, v248s)}, m, i0, i1, i2, 0)) return -1;
-								vf32 v249 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v248, v248s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v247) + offset(f0.axes[1], 1, v248)) + 0, 4 * f0.axes[1].stride * v248s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v247)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v248, v248s)), splat_u64(4)), m));
-								x11 = select_f32(m, v249, x11);
+								u64 v244 = i0 + v239;
+								u64 v245 = i2 + v61, v245s = 0ull + v61s;
+								if (RARELY(unproved0 & 0x400000ull) && strays(&check, 22, 0, 2, (const vu64[]){splat_u64(v244), ramp(v245, v245s)}, m, i0, i1, i2, 0)) return -1;
+								vf32 v246 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v245, v245s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v244) + offset(f0.axes[1], 1, v245)) + 0, 4 * f0.axes[1].stride * v245s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v244)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v245, v245s)), splat_u64(4)), m));
+								x11 = select_f32(m, v246, x11);
 							}
-							end246:;
-							done245 = m;
-							m = before245 & ~v244;
-							m = before245;
-							u64 v250 = v241 * 64ull;
-							u64 v251 = v250 + v64, v251s = 0ull + v64s;
-							vf32 v252 = x11;
-							store_u32((char *)x30 + 4 * v251 + 0, 4 * v251s, m, quick, bitcast_u32(v252));
+							end243:;
+							done242 = m;
+							m = before242 & ~v241;
+							m = before242;
+							u64 v247 = v238 * 64ull;
+							u64 v248 = v247 + v61, v248s = 0ull + v61s;
+							vf32 v249 = x11;
+							store_u32((char *)x30 + 4 * v248 + 0, 4 * v248s, m, quick, bitcast_u32(v249));
 							x12 = splat_f32((0x0p+00f));
-							vbool v253 = and_bool(v232, splat_bool(v243));
-							vbool before254 = m, done254 = NONE;
-							m = before254 & v253;
+							vbool v250 = and_bool(v229, splat_bool(v240));
+							vbool before251 = m, done251 = NONE;
+							m = before251 & v250;
 							if (any(m)) {
-								u64 v256 = i0 + v242;
-								u64 v257 = i2 + v145, v257s = 0ull + v145s;
-								if (RARELY(unproved0 & 0x800000ull) && strays(&check, 23, 0, 2, (const vu64[]){splat_u64(v256), ramp(v257, v257s)}, m, i0, i1, i2, 0)) return -1;
-								vf32 v258 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v257, v257s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v256) + offset(f0.axes[1], 1, v257)) + 0, 4 * f0.axes[1].stride * v257s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v256)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v257, v257s)), splat_u64(4)), m));
-								x12 = select_f32(m, v258, x12);
+								u64 v253 = i0 + v239;
+								u64 v254 = i2 + v142, v254s = 0ull + v142s;
+								if (RARELY(unproved0 & 0x800000ull) && strays(&check, 23, 0, 2, (const vu64[]){splat_u64(v253), ramp(v254, v254s)}, m, i0, i1, i2, 0)) return -1;
+								vf32 v255 = bitcast_f32(even(f0.axes[1], 1, PLAIN, v254, v254s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v253) + offset(f0.axes[1], 1, v254)) + 0, 4 * f0.axes[1].stride * v254s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], 1, v253)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v254, v254s)), splat_u64(4)), m));
+								x12 = select_f32(m, v255, x12);
 							}
-							end255:;
-							done254 = m;
-							m = before254 & ~v253;
-							m = before254;
-							u64 v259 = v250 + v145, v259s = 0ull + v145s;
-							vf32 v260 = x12;
-							store_u32((char *)x30 + 4 * v259 + 0, 4 * v259s, m, quick, bitcast_u32(v260));
+							end252:;
+							done251 = m;
+							m = before251 & ~v250;
+							m = before251;
+							u64 v256 = v247 + v142, v256s = 0ull + v142s;
+							vf32 v257 = x12;
+							store_u32((char *)x30 + 4 * v256 + 0, 4 * v256s, m, quick, bitcast_u32(v257));
 						}
 					}
-					end261:;
+					end258:;
 					for (u64 row = 0; row < 16; row++) for (u64 column = 0; column < 32; column += W) {
 						enum { quick = 32 % W == 0 };
 						vbool m = quick || column + W <= 32 ? ALL : mask((1 << 32 % W) - 1);
 						vf32 *x31 = x31all[row][column / W];
-						u64 v262 = row;
-						u64 v263 = column, v263s = 1;
-						vf32 v264 = x31[0ull];
-						vf32 v265 = x31[1ull];
-						vf32 v266 = x31[2ull];
-						vf32 v267 = x31[3ull];
-						vf32 v268 = x31[4ull];
-						vf32 v269 = x31[5ull];
-						vf32 v270 = x31[6ull];
-						vf32 v271 = x31[7ull];
-						vf32 v272 = x31[8ull];
-						vf32 v273 = x31[9ull];
-						vf32 v274 = x31[10ull];
-						vf32 v275 = x31[11ull];
-						vf32 v276 = x31[12ull];
-						vf32 v277 = x31[13ull];
-						vf32 v278 = x31[14ull];
-						vf32 v279 = x31[15ull];
-						x13 = v264;
-						x14 = v265;
-						x15 = v266;
-						x16 = v267;
-						x17 = v268;
-						x18 = v269;
-						x19 = v270;
-						x20 = v271;
-						x21 = v272;
-						x22 = v273;
-						x23 = v274;
-						x24 = v275;
-						x25 = v276;
-						x26 = v277;
-						x27 = v278;
-						x28 = v279;
-						for (u64 v280 = 0ull; (i64)v280 < (i64)32ull; v280++) {
-							u64 v281 = v280 * 64ull;
-							u64 v282 = v281 + v263, v282s = 0ull + v263s;
+						u64 v259 = row;
+						u64 v260 = column, v260s = 1;
+						vf32 v261 = x31[0ull];
+						vf32 v262 = x31[1ull];
+						vf32 v263 = x31[2ull];
+						vf32 v264 = x31[3ull];
+						vf32 v265 = x31[4ull];
+						vf32 v266 = x31[5ull];
+						vf32 v267 = x31[6ull];
+						vf32 v268 = x31[7ull];
+						vf32 v269 = x31[8ull];
+						vf32 v270 = x31[9ull];
+						vf32 v271 = x31[10ull];
+						vf32 v272 = x31[11ull];
+						vf32 v273 = x31[12ull];
+						vf32 v274 = x31[13ull];
+						vf32 v275 = x31[14ull];
+						vf32 v276 = x31[15ull];
+						x13 = v261;
+						x14 = v262;
+						x15 = v263;
+						x16 = v264;
+						x17 = v265;
+						x18 = v266;
+						x19 = v267;
+						x20 = v268;
+						x21 = v269;
+						x22 = v270;
+						x23 = v271;
+						x24 = v272;
+						x25 = v273;
+						x26 = v274;
+						x27 = v275;
+						x28 = v276;
+						for (u64 v277 = 0ull; (i64)v277 < (i64)32ull; v277++) {
+							u64 v278 = v277 * 64ull;
+							u64 v279 = v278 + v260, v279s = 0ull + v260s;
+							vf32 v280 = bitcast_f32(load_local_u32((char *)x30 + 4 * v279 + 0, 4 * v279s, m, quick));
+							u64 v281 = v260 + 32ull, v281s = v260s + 0ull;
+							u64 v282 = v278 + v281, v282s = 0ull + v281s;
 							vf32 v283 = bitcast_f32(load_local_u32((char *)x30 + 4 * v282 + 0, 4 * v282s, m, quick));
-							u64 v284 = v263 + 32ull, v284s = v263s + 0ull;
-							u64 v285 = v281 + v284, v285s = 0ull + v284s;
-							vf32 v286 = bitcast_f32(load_local_u32((char *)x30 + 4 * v285 + 0, 4 * v285s, m, quick));
-							u64 v287 = v262 * 8ull;
-							u64 v288 = v280 * 128ull;
-							u64 v289 = v287 + v288;
-							f32 v290 = AT(f32, (char *)x29 + 4 * v289);
-							vf32 v291 = x13;
-							vf32 v292 = muladd_f32(splat_f32(v290), v283, v291);
-							x13 = v292;
-							vf32 v293 = x14;
-							vf32 v294 = muladd_f32(splat_f32(v290), v286, v293);
-							x14 = v294;
-							u64 v295 = v287 + 1ull;
-							u64 v296 = v295 + v288;
-							f32 v297 = AT(f32, (char *)x29 + 4 * v296);
-							vf32 v298 = x15;
-							vf32 v299 = muladd_f32(splat_f32(v297), v283, v298);
-							x15 = v299;
-							vf32 v300 = x16;
-							vf32 v301 = muladd_f32(splat_f32(v297), v286, v300);
-							x16 = v301;
-							u64 v302 = v287 + 2ull;
-							u64 v303 = v302 + v288;
-							f32 v304 = AT(f32, (char *)x29 + 4 * v303);
-							vf32 v305 = x17;
-							vf32 v306 = muladd_f32(splat_f32(v304), v283, v305);
-							x17 = v306;
-							vf32 v307 = x18;
-							vf32 v308 = muladd_f32(splat_f32(v304), v286, v307);
-							x18 = v308;
-							u64 v309 = v287 + 3ull;
-							u64 v310 = v309 + v288;
-							f32 v311 = AT(f32, (char *)x29 + 4 * v310);
-							vf32 v312 = x19;
-							vf32 v313 = muladd_f32(splat_f32(v311), v283, v312);
-							x19 = v313;
-							vf32 v314 = x20;
-							vf32 v315 = muladd_f32(splat_f32(v311), v286, v314);
-							x20 = v315;
-							u64 v316 = v287 + 4ull;
-							u64 v317 = v316 + v288;
-							f32 v318 = AT(f32, (char *)x29 + 4 * v317);
-							vf32 v319 = x21;
-							vf32 v320 = muladd_f32(splat_f32(v318), v283, v319);
-							x21 = v320;
-							vf32 v321 = x22;
-							vf32 v322 = muladd_f32(splat_f32(v318), v286, v321);
-							x22 = v322;
-							u64 v323 = v287 + 5ull;
-							u64 v324 = v323 + v288;
-							f32 v325 = AT(f32, (char *)x29 + 4 * v324);
-							vf32 v326 = x23;
-							vf32 v327 = muladd_f32(splat_f32(v325), v283, v326);
-							x23 = v327;
-							vf32 v328 = x24;
-							vf32 v329 = muladd_f32(splat_f32(v325), v286, v328);
-							x24 = v329;
-							u64 v330 = v287 + 6ull;
-							u64 v331 = v330 + v288;
-							f32 v332 = AT(f32, (char *)x29 + 4 * v331);
-							vf32 v333 = x25;
-							vf32 v334 = muladd_f32(splat_f32(v332), v283, v333);
-							x25 = v334;
-							vf32 v335 = x26;
-							vf32 v336 = muladd_f32(splat_f32(v332), v286, v335);
-							x26 = v336;
-							u64 v337 = v287 + 7ull;
-							u64 v338 = v337 + v288;
-							f32 v339 = AT(f32, (char *)x29 + 4 * v338);
-							vf32 v340 = x27;
-							vf32 v341 = muladd_f32(splat_f32(v339), v283, v340);
-							x27 = v341;
-							vf32 v342 = x28;
-							vf32 v343 = muladd_f32(splat_f32(v339), v286, v342);
-							x28 = v343;
+							u64 v284 = v259 * 8ull;
+							u64 v285 = v277 * 128ull;
+							u64 v286 = v284 + v285;
+							f32 v287 = AT(f32, (char *)x29 + 4 * v286);
+							vf32 v288 = x13;
+							vf32 v289 = muladd_f32(splat_f32(v287), v280, v288);
+							x13 = v289;
+							vf32 v290 = x14;
+							vf32 v291 = muladd_f32(splat_f32(v287), v283, v290);
+							x14 = v291;
+							u64 v292 = v284 + 1ull;
+							u64 v293 = v292 + v285;
+							f32 v294 = AT(f32, (char *)x29 + 4 * v293);
+							vf32 v295 = x15;
+							vf32 v296 = muladd_f32(splat_f32(v294), v280, v295);
+							x15 = v296;
+							vf32 v297 = x16;
+							vf32 v298 = muladd_f32(splat_f32(v294), v283, v297);
+							x16 = v298;
+							u64 v299 = v284 + 2ull;
+							u64 v300 = v299 + v285;
+							f32 v301 = AT(f32, (char *)x29 + 4 * v300);
+							vf32 v302 = x17;
+							vf32 v303 = muladd_f32(splat_f32(v301), v280, v302);
+							x17 = v303;
+							vf32 v304 = x18;
+							vf32 v305 = muladd_f32(splat_f32(v301), v283, v304);
+							x18 = v305;
+							u64 v306 = v284 + 3ull;
+							u64 v307 = v306 + v285;
+							f32 v308 = AT(f32, (char *)x29 + 4 * v307);
+							vf32 v309 = x19;
+							vf32 v310 = muladd_f32(splat_f32(v308), v280, v309);
+							x19 = v310;
+							vf32 v311 = x20;
+							vf32 v312 = muladd_f32(splat_f32(v308), v283, v311);
+							x20 = v312;
+							u64 v313 = v284 + 4ull;
+							u64 v314 = v313 + v285;
+							f32 v315 = AT(f32, (char *)x29 + 4 * v314);
+							vf32 v316 = x21;
+							vf32 v317 = muladd_f32(splat_f32(v315), v280, v316);
+							x21 = v317;
+							vf32 v318 = x22;
+							vf32 v319 = muladd_f32(splat_f32(v315), v283, v318);
+							x22 = v319;
+							u64 v320 = v284 + 5ull;
+							u64 v321 = v320 + v285;
+							f32 v322 = AT(f32, (char *)x29 + 4 * v321);
+							vf32 v323 = x23;
+							vf32 v324 = muladd_f32(splat_f32(v322), v280, v323);
+							x23 = v324;
+							vf32 v325 = x24;
+							vf32 v326 = muladd_f32(splat_f32(v322), v283, v325);
+							x24 = v326;
+							u64 v327 = v284 + 6ull;
+							u64 v328 = v327 + v285;
+							f32 v329 = AT(f32, (char *)x29 + 4 * v328);
+							vf32 v330 = x25;
+							vf32 v331 = muladd_f32(splat_f32(v329), v280, v330);
+							x25 = v331;
+							vf32 v332 = x26;
+							vf32 v333 = muladd_f32(splat_f32(v329), v283, v332);
+							x26 = v333;
+							u64 v334 = v284 + 7ull;
+							u64 v335 = v334 + v285;
+							f32 v336 = AT(f32, (char *)x29 + 4 * v335);
+							vf32 v337 = x27;
+							vf32 v338 = muladd_f32(splat_f32(v336), v280, v337);
+							x27 = v338;
+							vf32 v339 = x28;
+							vf32 v340 = muladd_f32(splat_f32(v336), v283, v339);
+							x28 = v340;
 						}
-						end344:;
-						vf32 v345 = x13;
-						vf32 v346 = x14;
-						vf32 v347 = x15;
-						vf32 v348 = x16;
-						vf32 v349 = x17;
-						vf32 v350 = x18;
-						vf32 v351 = x19;
-						vf32 v352 = x20;
-						vf32 v353 = x21;
-						vf32 v354 = x22;
-						vf32 v355 = x23;
-						vf32 v356 = x24;
-						vf32 v357 = x25;
-						vf32 v358 = x26;
-						vf32 v359 = x27;
-						vf32 v360 = x28;
-						x31[0ull] = quick ? v345 : select_f32(m, v345, x31[0ull]);
-						x31[1ull] = quick ? v346 : select_f32(m, v346, x31[1ull]);
-						x31[2ull] = quick ? v347 : select_f32(m, v347, x31[2ull]);
-						x31[3ull] = quick ? v348 : select_f32(m, v348, x31[3ull]);
-						x31[4ull] = quick ? v349 : select_f32(m, v349, x31[4ull]);
-						x31[5ull] = quick ? v350 : select_f32(m, v350, x31[5ull]);
-						x31[6ull] = quick ? v351 : select_f32(m, v351, x31[6ull]);
-						x31[7ull] = quick ? v352 : select_f32(m, v352, x31[7ull]);
-						x31[8ull] = quick ? v353 : select_f32(m, v353, x31[8ull]);
-						x31[9ull] = quick ? v354 : select_f32(m, v354, x31[9ull]);
-						x31[10ull] = quick ? v355 : select_f32(m, v355, x31[10ull]);
-						x31[11ull] = quick ? v356 : select_f32(m, v356, x31[11ull]);
-						x31[12ull] = quick ? v357 : select_f32(m, v357, x31[12ull]);
-						x31[13ull] = quick ? v358 : select_f32(m, v358, x31[13ull]);
-						x31[14ull] = quick ? v359 : select_f32(m, v359, x31[14ull]);
-						x31[15ull] = quick ? v360 : select_f32(m, v360, x31[15ull]);
+						end341:;
+						vf32 v342 = x13;
+						vf32 v343 = x14;
+						vf32 v344 = x15;
+						vf32 v345 = x16;
+						vf32 v346 = x17;
+						vf32 v347 = x18;
+						vf32 v348 = x19;
+						vf32 v349 = x20;
+						vf32 v350 = x21;
+						vf32 v351 = x22;
+						vf32 v352 = x23;
+						vf32 v353 = x24;
+						vf32 v354 = x25;
+						vf32 v355 = x26;
+						vf32 v356 = x27;
+						vf32 v357 = x28;
+						x31[0ull] = quick ? v342 : select_f32(m, v342, x31[0ull]);
+						x31[1ull] = quick ? v343 : select_f32(m, v343, x31[1ull]);
+						x31[2ull] = quick ? v344 : select_f32(m, v344, x31[2ull]);
+						x31[3ull] = quick ? v345 : select_f32(m, v345, x31[3ull]);
+						x31[4ull] = quick ? v346 : select_f32(m, v346, x31[4ull]);
+						x31[5ull] = quick ? v347 : select_f32(m, v347, x31[5ull]);
+						x31[6ull] = quick ? v348 : select_f32(m, v348, x31[6ull]);
+						x31[7ull] = quick ? v349 : select_f32(m, v349, x31[7ull]);
+						x31[8ull] = quick ? v350 : select_f32(m, v350, x31[8ull]);
+						x31[9ull] = quick ? v351 : select_f32(m, v351, x31[9ull]);
+						x31[10ull] = quick ? v352 : select_f32(m, v352, x31[10ull]);
+						x31[11ull] = quick ? v353 : select_f32(m, v353, x31[11ull]);
+						x31[12ull] = quick ? v354 : select_f32(m, v354, x31[12ull]);
+						x31[13ull] = quick ? v355 : select_f32(m, v355, x31[13ull]);
+						x31[14ull] = quick ? v356 : select_f32(m, v356, x31[14ull]);
+						x31[15ull] = quick ? v357 : select_f32(m, v357, x31[15ull]);
 					}
-					end361:;
+					end358:;
 				}
-				end362:;
+				end359:;
 				for (u64 row = 0; row < 16; row++) for (u64 column = 0; column < 32; column += W) {
 					enum { quick = 32 % W == 0 };
 					vbool m = quick || column + W <= 32 ? ALL : mask((1 << 32 % W) - 1);
 					vf32 *x31 = x31all[row][column / W];
-					u64 v363 = row;
-					u64 v364 = column, v364s = 1;
-					u64 v365 = v363 * 8ull;
-					u32 v366 = (i64)v365 < (i64)v35;
-					vbool v367 = lt_i64(ramp(v364, v364s), splat_u64(v36));
-					vbool v368 = and_bool(splat_bool(v366), v367);
-					vbool before369 = m, done369 = NONE;
-					m = before369 & v368;
+					u64 v360 = row;
+					u64 v361 = column, v361s = 1;
+					u64 v362 = v360 * 8ull;
+					u32 v363 = (i64)v362 < (i64)v35;
+					vbool v364 = lt_i64(ramp(v361, v361s), splat_u64(v36));
+					vbool v365 = and_bool(splat_bool(v363), v364);
+					vbool before366 = m, done366 = NONE;
+					m = before366 & v365;
 					if (any(m)) {
-						vf32 v371 = x31[0ull];
-						u64 v372 = i1 + v365;
-						u64 v373 = i2 + v364, v373s = 0ull + v364s;
-						if (RARELY(unproved2 & 0x1000000ull) && strays(&check, 24, 2, 2, (const vu64[]){splat_u64(v372), ramp(v373, v373s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x374 = mul_u64(offsets(f2.axes[1], 1, ramp(v373, v373s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v372)) + LANE(u64, x374, l)) += LANE(f32, v371, l);
+						vf32 v368 = x31[0ull];
+						u64 v369 = i1 + v362;
+						u64 v370 = i2 + v361, v370s = 0ull + v361s;
+						if (RARELY(unproved2 & 0x1000000ull) && strays(&check, 24, 2, 2, (const vu64[]){splat_u64(v369), ramp(v370, v370s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x371 = mul_u64(offsets(f2.axes[1], 1, ramp(v370, v370s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v369)) + LANE(u64, x371, l)) += LANE(f32, v368, l))
 					}
-					end370:;
-					done369 = m;
-					m = before369 & ~v368;
-					m = before369;
-					u64 v375 = v364 + 32ull, v375s = v364s + 0ull;
-					vbool v376 = lt_i64(ramp(v375, v375s), splat_u64(v36));
-					vbool v377 = and_bool(splat_bool(v366), v376);
-					vbool before378 = m, done378 = NONE;
-					m = before378 & v377;
+					end367:;
+					done366 = m;
+					m = before366 & ~v365;
+					m = before366;
+					u64 v372 = v361 + 32ull, v372s = v361s + 0ull;
+					vbool v373 = lt_i64(ramp(v372, v372s), splat_u64(v36));
+					vbool v374 = and_bool(splat_bool(v363), v373);
+					vbool before375 = m, done375 = NONE;
+					m = before375 & v374;
 					if (any(m)) {
-						vf32 v380 = x31[1ull];
-						u64 v381 = i1 + v365;
-						u64 v382 = i2 + v375, v382s = 0ull + v375s;
-						if (RARELY(unproved2 & 0x2000000ull) && strays(&check, 25, 2, 2, (const vu64[]){splat_u64(v381), ramp(v382, v382s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x383 = mul_u64(offsets(f2.axes[1], 1, ramp(v382, v382s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v381)) + LANE(u64, x383, l)) += LANE(f32, v380, l);
+						vf32 v377 = x31[1ull];
+						u64 v378 = i1 + v362;
+						u64 v379 = i2 + v372, v379s = 0ull + v372s;
+						if (RARELY(unproved2 & 0x2000000ull) && strays(&check, 25, 2, 2, (const vu64[]){splat_u64(v378), ramp(v379, v379s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x380 = mul_u64(offsets(f2.axes[1], 1, ramp(v379, v379s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v378)) + LANE(u64, x380, l)) += LANE(f32, v377, l))
 					}
-					end379:;
-					done378 = m;
-					m = before378 & ~v377;
-					m = before378;
-					u64 v384 = v365 + 1ull;
-					u32 v385 = (i64)v384 < (i64)v35;
-					vbool v386 = and_bool(splat_bool(v385), v367);
-					vbool before387 = m, done387 = NONE;
-					m = before387 & v386;
+					end376:;
+					done375 = m;
+					m = before375 & ~v374;
+					m = before375;
+					u64 v381 = v362 + 1ull;
+					u32 v382 = (i64)v381 < (i64)v35;
+					vbool v383 = and_bool(splat_bool(v382), v364);
+					vbool before384 = m, done384 = NONE;
+					m = before384 & v383;
 					if (any(m)) {
-						vf32 v389 = x31[2ull];
-						u64 v390 = i1 + v384;
-						u64 v391 = i2 + v364, v391s = 0ull + v364s;
-						if (RARELY(unproved2 & 0x4000000ull) && strays(&check, 26, 2, 2, (const vu64[]){splat_u64(v390), ramp(v391, v391s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x392 = mul_u64(offsets(f2.axes[1], 1, ramp(v391, v391s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v390)) + LANE(u64, x392, l)) += LANE(f32, v389, l);
+						vf32 v386 = x31[2ull];
+						u64 v387 = i1 + v381;
+						u64 v388 = i2 + v361, v388s = 0ull + v361s;
+						if (RARELY(unproved2 & 0x4000000ull) && strays(&check, 26, 2, 2, (const vu64[]){splat_u64(v387), ramp(v388, v388s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x389 = mul_u64(offsets(f2.axes[1], 1, ramp(v388, v388s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v387)) + LANE(u64, x389, l)) += LANE(f32, v386, l))
 					}
-					end388:;
-					done387 = m;
-					m = before387 & ~v386;
-					m = before387;
-					vbool v393 = and_bool(splat_bool(v385), v376);
-					vbool before394 = m, done394 = NONE;
-					m = before394 & v393;
+					end385:;
+					done384 = m;
+					m = before384 & ~v383;
+					m = before384;
+					vbool v390 = and_bool(splat_bool(v382), v373);
+					vbool before391 = m, done391 = NONE;
+					m = before391 & v390;
 					if (any(m)) {
-						vf32 v396 = x31[3ull];
-						u64 v397 = i1 + v384;
-						u64 v398 = i2 + v375, v398s = 0ull + v375s;
-						if (RARELY(unproved2 & 0x8000000ull) && strays(&check, 27, 2, 2, (const vu64[]){splat_u64(v397), ramp(v398, v398s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x399 = mul_u64(offsets(f2.axes[1], 1, ramp(v398, v398s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v397)) + LANE(u64, x399, l)) += LANE(f32, v396, l);
+						vf32 v393 = x31[3ull];
+						u64 v394 = i1 + v381;
+						u64 v395 = i2 + v372, v395s = 0ull + v372s;
+						if (RARELY(unproved2 & 0x8000000ull) && strays(&check, 27, 2, 2, (const vu64[]){splat_u64(v394), ramp(v395, v395s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x396 = mul_u64(offsets(f2.axes[1], 1, ramp(v395, v395s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v394)) + LANE(u64, x396, l)) += LANE(f32, v393, l))
 					}
-					end395:;
-					done394 = m;
-					m = before394 & ~v393;
-					m = before394;
-					u64 v400 = v365 + 2ull;
-					u32 v401 = (i64)v400 < (i64)v35;
-					vbool v402 = and_bool(splat_bool(v401), v367);
-					vbool before403 = m, done403 = NONE;
-					m = before403 & v402;
+					end392:;
+					done391 = m;
+					m = before391 & ~v390;
+					m = before391;
+					u64 v397 = v362 + 2ull;
+					u32 v398 = (i64)v397 < (i64)v35;
+					vbool v399 = and_bool(splat_bool(v398), v364);
+					vbool before400 = m, done400 = NONE;
+					m = before400 & v399;
 					if (any(m)) {
-						vf32 v405 = x31[4ull];
-						u64 v406 = i1 + v400;
-						u64 v407 = i2 + v364, v407s = 0ull + v364s;
-						if (RARELY(unproved2 & 0x10000000ull) && strays(&check, 28, 2, 2, (const vu64[]){splat_u64(v406), ramp(v407, v407s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x408 = mul_u64(offsets(f2.axes[1], 1, ramp(v407, v407s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v406)) + LANE(u64, x408, l)) += LANE(f32, v405, l);
+						vf32 v402 = x31[4ull];
+						u64 v403 = i1 + v397;
+						u64 v404 = i2 + v361, v404s = 0ull + v361s;
+						if (RARELY(unproved2 & 0x10000000ull) && strays(&check, 28, 2, 2, (const vu64[]){splat_u64(v403), ramp(v404, v404s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x405 = mul_u64(offsets(f2.axes[1], 1, ramp(v404, v404s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v403)) + LANE(u64, x405, l)) += LANE(f32, v402, l))
 					}
-					end404:;
-					done403 = m;
-					m = before403 & ~v402;
-					m = before403;
-					vbool v409 = and_bool(splat_bool(v401), v376);
-					vbool before410 = m, done410 = NONE;
-					m = before410 & v409;
+					end401:;
+					done400 = m;
+					m = before400 & ~v399;
+					m = before400;
+					vbool v406 = and_bool(splat_bool(v398), v373);
+					vbool before407 = m, done407 = NONE;
+					m = before407 & v406;
 					if (any(m)) {
-						vf32 v412 = x31[5ull];
-						u64 v413 = i1 + v400;
-						u64 v414 = i2 + v375, v414s = 0ull + v375s;
-						if (RARELY(unproved2 & 0x20000000ull) && strays(&check, 29, 2, 2, (const vu64[]){splat_u64(v413), ramp(v414, v414s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x415 = mul_u64(offsets(f2.axes[1], 1, ramp(v414, v414s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v413)) + LANE(u64, x415, l)) += LANE(f32, v412, l);
+						vf32 v409 = x31[5ull];
+						u64 v410 = i1 + v397;
+						u64 v411 = i2 + v372, v411s = 0ull + v372s;
+						if (RARELY(unproved2 & 0x20000000ull) && strays(&check, 29, 2, 2, (const vu64[]){splat_u64(v410), ramp(v411, v411s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x412 = mul_u64(offsets(f2.axes[1], 1, ramp(v411, v411s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v410)) + LANE(u64, x412, l)) += LANE(f32, v409, l))
 					}
-					end411:;
-					done410 = m;
-					m = before410 & ~v409;
-					m = before410;
-					u64 v416 = v365 + 3ull;
-					u32 v417 = (i64)v416 < (i64)v35;
-					vbool v418 = and_bool(splat_bool(v417), v367);
-					vbool before419 = m, done419 = NONE;
-					m = before419 & v418;
+					end408:;
+					done407 = m;
+					m = before407 & ~v406;
+					m = before407;
+					u64 v413 = v362 + 3ull;
+					u32 v414 = (i64)v413 < (i64)v35;
+					vbool v415 = and_bool(splat_bool(v414), v364);
+					vbool before416 = m, done416 = NONE;
+					m = before416 & v415;
 					if (any(m)) {
-						vf32 v421 = x31[6ull];
-						u64 v422 = i1 + v416;
-						u64 v423 = i2 + v364, v423s = 0ull + v364s;
-						if (RARELY(unproved2 & 0x40000000ull) && strays(&check, 30, 2, 2, (const vu64[]){splat_u64(v422), ramp(v423, v423s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x424 = mul_u64(offsets(f2.axes[1], 1, ramp(v423, v423s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v422)) + LANE(u64, x424, l)) += LANE(f32, v421, l);
+						vf32 v418 = x31[6ull];
+						u64 v419 = i1 + v413;
+						u64 v420 = i2 + v361, v420s = 0ull + v361s;
+						if (RARELY(unproved2 & 0x40000000ull) && strays(&check, 30, 2, 2, (const vu64[]){splat_u64(v419), ramp(v420, v420s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x421 = mul_u64(offsets(f2.axes[1], 1, ramp(v420, v420s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v419)) + LANE(u64, x421, l)) += LANE(f32, v418, l))
 					}
-					end420:;
-					done419 = m;
-					m = before419 & ~v418;
-					m = before419;
-					vbool v425 = and_bool(splat_bool(v417), v376);
-					vbool before426 = m, done426 = NONE;
-					m = before426 & v425;
+					end417:;
+					done416 = m;
+					m = before416 & ~v415;
+					m = before416;
+					vbool v422 = and_bool(splat_bool(v414), v373);
+					vbool before423 = m, done423 = NONE;
+					m = before423 & v422;
 					if (any(m)) {
-						vf32 v428 = x31[7ull];
-						u64 v429 = i1 + v416;
-						u64 v430 = i2 + v375, v430s = 0ull + v375s;
-						if (RARELY(unproved2 & 0x80000000ull) && strays(&check, 31, 2, 2, (const vu64[]){splat_u64(v429), ramp(v430, v430s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x431 = mul_u64(offsets(f2.axes[1], 1, ramp(v430, v430s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v429)) + LANE(u64, x431, l)) += LANE(f32, v428, l);
+						vf32 v425 = x31[7ull];
+						u64 v426 = i1 + v413;
+						u64 v427 = i2 + v372, v427s = 0ull + v372s;
+						if (RARELY(unproved2 & 0x80000000ull) && strays(&check, 31, 2, 2, (const vu64[]){splat_u64(v426), ramp(v427, v427s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x428 = mul_u64(offsets(f2.axes[1], 1, ramp(v427, v427s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v426)) + LANE(u64, x428, l)) += LANE(f32, v425, l))
 					}
-					end427:;
-					done426 = m;
-					m = before426 & ~v425;
-					m = before426;
-					u64 v432 = v365 + 4ull;
-					u32 v433 = (i64)v432 < (i64)v35;
-					vbool v434 = and_bool(splat_bool(v433), v367);
-					vbool before435 = m, done435 = NONE;
-					m = before435 & v434;
+					end424:;
+					done423 = m;
+					m = before423 & ~v422;
+					m = before423;
+					u64 v429 = v362 + 4ull;
+					u32 v430 = (i64)v429 < (i64)v35;
+					vbool v431 = and_bool(splat_bool(v430), v364);
+					vbool before432 = m, done432 = NONE;
+					m = before432 & v431;
 					if (any(m)) {
-						vf32 v437 = x31[8ull];
-						u64 v438 = i1 + v432;
-						u64 v439 = i2 + v364, v439s = 0ull + v364s;
-						if (RARELY(unproved2 & 0x100000000ull) && strays(&check, 32, 2, 2, (const vu64[]){splat_u64(v438), ramp(v439, v439s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x440 = mul_u64(offsets(f2.axes[1], 1, ramp(v439, v439s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v438)) + LANE(u64, x440, l)) += LANE(f32, v437, l);
+						vf32 v434 = x31[8ull];
+						u64 v435 = i1 + v429;
+						u64 v436 = i2 + v361, v436s = 0ull + v361s;
+						if (RARELY(unproved2 & 0x100000000ull) && strays(&check, 32, 2, 2, (const vu64[]){splat_u64(v435), ramp(v436, v436s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x437 = mul_u64(offsets(f2.axes[1], 1, ramp(v436, v436s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v435)) + LANE(u64, x437, l)) += LANE(f32, v434, l))
 					}
-					end436:;
-					done435 = m;
-					m = before435 & ~v434;
-					m = before435;
-					vbool v441 = and_bool(splat_bool(v433), v376);
-					vbool before442 = m, done442 = NONE;
-					m = before442 & v441;
+					end433:;
+					done432 = m;
+					m = before432 & ~v431;
+					m = before432;
+					vbool v438 = and_bool(splat_bool(v430), v373);
+					vbool before439 = m, done439 = NONE;
+					m = before439 & v438;
 					if (any(m)) {
-						vf32 v444 = x31[9ull];
-						u64 v445 = i1 + v432;
-						u64 v446 = i2 + v375, v446s = 0ull + v375s;
-						if (RARELY(unproved2 & 0x200000000ull) && strays(&check, 33, 2, 2, (const vu64[]){splat_u64(v445), ramp(v446, v446s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x447 = mul_u64(offsets(f2.axes[1], 1, ramp(v446, v446s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v445)) + LANE(u64, x447, l)) += LANE(f32, v444, l);
+						vf32 v441 = x31[9ull];
+						u64 v442 = i1 + v429;
+						u64 v443 = i2 + v372, v443s = 0ull + v372s;
+						if (RARELY(unproved2 & 0x200000000ull) && strays(&check, 33, 2, 2, (const vu64[]){splat_u64(v442), ramp(v443, v443s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x444 = mul_u64(offsets(f2.axes[1], 1, ramp(v443, v443s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v442)) + LANE(u64, x444, l)) += LANE(f32, v441, l))
 					}
-					end443:;
-					done442 = m;
-					m = before442 & ~v441;
-					m = before442;
-					u64 v448 = v365 + 5ull;
-					u32 v449 = (i64)v448 < (i64)v35;
-					vbool v450 = and_bool(splat_bool(v449), v367);
-					vbool before451 = m, done451 = NONE;
-					m = before451 & v450;
+					end440:;
+					done439 = m;
+					m = before439 & ~v438;
+					m = before439;
+					u64 v445 = v362 + 5ull;
+					u32 v446 = (i64)v445 < (i64)v35;
+					vbool v447 = and_bool(splat_bool(v446), v364);
+					vbool before448 = m, done448 = NONE;
+					m = before448 & v447;
 					if (any(m)) {
-						vf32 v453 = x31[10ull];
-						u64 v454 = i1 + v448;
-						u64 v455 = i2 + v364, v455s = 0ull + v364s;
-						if (RARELY(unproved2 & 0x400000000ull) && strays(&check, 34, 2, 2, (const vu64[]){splat_u64(v454), ramp(v455, v455s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x456 = mul_u64(offsets(f2.axes[1], 1, ramp(v455, v455s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v454)) + LANE(u64, x456, l)) += LANE(f32, v453, l);
+						vf32 v450 = x31[10ull];
+						u64 v451 = i1 + v445;
+						u64 v452 = i2 + v361, v452s = 0ull + v361s;
+						if (RARELY(unproved2 & 0x400000000ull) && strays(&check, 34, 2, 2, (const vu64[]){splat_u64(v451), ramp(v452, v452s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x453 = mul_u64(offsets(f2.axes[1], 1, ramp(v452, v452s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v451)) + LANE(u64, x453, l)) += LANE(f32, v450, l))
 					}
-					end452:;
-					done451 = m;
-					m = before451 & ~v450;
-					m = before451;
-					vbool v457 = and_bool(splat_bool(v449), v376);
-					vbool before458 = m, done458 = NONE;
-					m = before458 & v457;
+					end449:;
+					done448 = m;
+					m = before448 & ~v447;
+					m = before448;
+					vbool v454 = and_bool(splat_bool(v446), v373);
+					vbool before455 = m, done455 = NONE;
+					m = before455 & v454;
 					if (any(m)) {
-						vf32 v460 = x31[11ull];
-						u64 v461 = i1 + v448;
-						u64 v462 = i2 + v375, v462s = 0ull + v375s;
-						if (RARELY(unproved2 & 0x800000000ull) && strays(&check, 35, 2, 2, (const vu64[]){splat_u64(v461), ramp(v462, v462s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x463 = mul_u64(offsets(f2.axes[1], 1, ramp(v462, v462s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v461)) + LANE(u64, x463, l)) += LANE(f32, v460, l);
+						vf32 v457 = x31[11ull];
+						u64 v458 = i1 + v445;
+						u64 v459 = i2 + v372, v459s = 0ull + v372s;
+						if (RARELY(unproved2 & 0x800000000ull) && strays(&check, 35, 2, 2, (const vu64[]){splat_u64(v458), ramp(v459, v459s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x460 = mul_u64(offsets(f2.axes[1], 1, ramp(v459, v459s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v458)) + LANE(u64, x460, l)) += LANE(f32, v457, l))
 					}
-					end459:;
-					done458 = m;
-					m = before458 & ~v457;
-					m = before458;
-					u64 v464 = v365 + 6ull;
-					u32 v465 = (i64)v464 < (i64)v35;
-					vbool v466 = and_bool(splat_bool(v465), v367);
-					vbool before467 = m, done467 = NONE;
-					m = before467 & v466;
+					end456:;
+					done455 = m;
+					m = before455 & ~v454;
+					m = before455;
+					u64 v461 = v362 + 6ull;
+					u32 v462 = (i64)v461 < (i64)v35;
+					vbool v463 = and_bool(splat_bool(v462), v364);
+					vbool before464 = m, done464 = NONE;
+					m = before464 & v463;
 					if (any(m)) {
-						vf32 v469 = x31[12ull];
-						u64 v470 = i1 + v464;
-						u64 v471 = i2 + v364, v471s = 0ull + v364s;
-						if (RARELY(unproved2 & 0x1000000000ull) && strays(&check, 36, 2, 2, (const vu64[]){splat_u64(v470), ramp(v471, v471s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x472 = mul_u64(offsets(f2.axes[1], 1, ramp(v471, v471s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v470)) + LANE(u64, x472, l)) += LANE(f32, v469, l);
+						vf32 v466 = x31[12ull];
+						u64 v467 = i1 + v461;
+						u64 v468 = i2 + v361, v468s = 0ull + v361s;
+						if (RARELY(unproved2 & 0x1000000000ull) && strays(&check, 36, 2, 2, (const vu64[]){splat_u64(v467), ramp(v468, v468s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x469 = mul_u64(offsets(f2.axes[1], 1, ramp(v468, v468s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v467)) + LANE(u64, x469, l)) += LANE(f32, v466, l))
 					}
-					end468:;
-					done467 = m;
-					m = before467 & ~v466;
-					m = before467;
-					vbool v473 = and_bool(splat_bool(v465), v376);
-					vbool before474 = m, done474 = NONE;
-					m = before474 & v473;
+					end465:;
+					done464 = m;
+					m = before464 & ~v463;
+					m = before464;
+					vbool v470 = and_bool(splat_bool(v462), v373);
+					vbool before471 = m, done471 = NONE;
+					m = before471 & v470;
 					if (any(m)) {
-						vf32 v476 = x31[13ull];
-						u64 v477 = i1 + v464;
-						u64 v478 = i2 + v375, v478s = 0ull + v375s;
-						if (RARELY(unproved2 & 0x2000000000ull) && strays(&check, 37, 2, 2, (const vu64[]){splat_u64(v477), ramp(v478, v478s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x479 = mul_u64(offsets(f2.axes[1], 1, ramp(v478, v478s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v477)) + LANE(u64, x479, l)) += LANE(f32, v476, l);
+						vf32 v473 = x31[13ull];
+						u64 v474 = i1 + v461;
+						u64 v475 = i2 + v372, v475s = 0ull + v372s;
+						if (RARELY(unproved2 & 0x2000000000ull) && strays(&check, 37, 2, 2, (const vu64[]){splat_u64(v474), ramp(v475, v475s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x476 = mul_u64(offsets(f2.axes[1], 1, ramp(v475, v475s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v474)) + LANE(u64, x476, l)) += LANE(f32, v473, l))
 					}
-					end475:;
-					done474 = m;
-					m = before474 & ~v473;
-					m = before474;
-					u64 v480 = v365 + 7ull;
-					u32 v481 = (i64)v480 < (i64)v35;
-					vbool v482 = and_bool(splat_bool(v481), v367);
-					vbool before483 = m, done483 = NONE;
-					m = before483 & v482;
+					end472:;
+					done471 = m;
+					m = before471 & ~v470;
+					m = before471;
+					u64 v477 = v362 + 7ull;
+					u32 v478 = (i64)v477 < (i64)v35;
+					vbool v479 = and_bool(splat_bool(v478), v364);
+					vbool before480 = m, done480 = NONE;
+					m = before480 & v479;
 					if (any(m)) {
-						vf32 v485 = x31[14ull];
-						u64 v486 = i1 + v480;
-						u64 v487 = i2 + v364, v487s = 0ull + v364s;
-						if (RARELY(unproved2 & 0x4000000000ull) && strays(&check, 38, 2, 2, (const vu64[]){splat_u64(v486), ramp(v487, v487s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x488 = mul_u64(offsets(f2.axes[1], 1, ramp(v487, v487s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v486)) + LANE(u64, x488, l)) += LANE(f32, v485, l);
+						vf32 v482 = x31[14ull];
+						u64 v483 = i1 + v477;
+						u64 v484 = i2 + v361, v484s = 0ull + v361s;
+						if (RARELY(unproved2 & 0x4000000000ull) && strays(&check, 38, 2, 2, (const vu64[]){splat_u64(v483), ramp(v484, v484s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x485 = mul_u64(offsets(f2.axes[1], 1, ramp(v484, v484s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v483)) + LANE(u64, x485, l)) += LANE(f32, v482, l))
 					}
-					end484:;
-					done483 = m;
-					m = before483 & ~v482;
-					m = before483;
-					vbool v489 = and_bool(splat_bool(v481), v376);
-					vbool before490 = m, done490 = NONE;
-					m = before490 & v489;
+					end481:;
+					done480 = m;
+					m = before480 & ~v479;
+					m = before480;
+					vbool v486 = and_bool(splat_bool(v478), v373);
+					vbool before487 = m, done487 = NONE;
+					m = before487 & v486;
 					if (any(m)) {
-						vf32 v492 = x31[15ull];
-						u64 v493 = i1 + v480;
-						u64 v494 = i2 + v375, v494s = 0ull + v375s;
-						if (RARELY(unproved2 & 0x8000000000ull) && strays(&check, 39, 2, 2, (const vu64[]){splat_u64(v493), ramp(v494, v494s)}, m, i0, i1, i2, 0)) return -1;
-						vu64 x495 = mul_u64(offsets(f2.axes[1], 1, ramp(v494, v494s)), splat_u64(4));
-						ACTIVE(l, m) AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v493)) + LANE(u64, x495, l)) += LANE(f32, v492, l);
+						vf32 v489 = x31[15ull];
+						u64 v490 = i1 + v477;
+						u64 v491 = i2 + v372, v491s = 0ull + v372s;
+						if (RARELY(unproved2 & 0x8000000000ull) && strays(&check, 39, 2, 2, (const vu64[]){splat_u64(v490), ramp(v491, v491s)}, m, i0, i1, i2, 0)) return -1;
+						vu64 x492 = mul_u64(offsets(f2.axes[1], 1, ramp(v491, v491s)), splat_u64(4));
+						IN_TURN(l, m, 0, AT(f32, f2.data + 4 * (offset(f2.axes[0], 1, v490)) + LANE(u64, x492, l)) += LANE(f32, v489, l))
 					}
-					end491:;
-					done490 = m;
-					m = before490 & ~v489;
-					m = before490;
+					end488:;
+					done487 = m;
+					m = before487 & ~v486;
+					m = before487;
 				}
-				end496:;
+				end493:;
 			}
 		}
 	}

@@ -12,14 +12,15 @@ import (
 // last lane leaves, control goes to the innermost place where others wait.
 
 func (e *emitter) block(block ir.Block) {
+	defer func(outside int) { e.tested = e.tested[:outside] }(len(e.tested))
 	for i := 0; i < len(block); i++ {
+		if written := e.moveTogether(block[i:]); written > 0 {
+			i += written - 1
+			continue
+		}
 		switch s := block[i].(type) {
 		case *ir.Value:
-			if i+1 < len(block) && e.loadPair(s, block[i+1]) {
-				i++
-			} else {
-				e.value(s)
-			}
+			e.value(s)
 		case *ir.Set:
 			e.set(s)
 		case *ir.Touch:
@@ -27,8 +28,7 @@ func (e *emitter) block(block ir.Block) {
 		case *ir.Store:
 			e.store(s)
 		case *ir.Accumulate:
-			t := s.Value.Type
-			e.line("sum%d = accumulate_%s(sum%[1]d, %[3]s.data, %s);", s.Field.Index, t, viewOf(s.Field), e.masked(s.Value, fmt.Sprintf("splat_%s(0)", t)))
+			e.accumulate(s)
 		case *ir.If:
 			e.branch(s)
 		case *ir.Loop:
@@ -145,6 +145,10 @@ func (e *emitter) labelled(s ir.Stmt, emit func()) {
 }
 
 func (e *emitter) loop(s *ir.Loop) {
+	if s.Items && e.way == inBlocks {
+		e.eachVector(s)
+		return
+	}
 	if s.Items {
 		e.itemLoop(s)
 		return
@@ -154,6 +158,9 @@ func (e *emitter) loop(s *ir.Loop) {
 		return
 	}
 	counter := e.scalar(s.Counter)
+	if e.single {
+		e.testEnds(s)
+	}
 	if e.widest(s.From, s.To) == uniform {
 		e.braced(fmt.Sprintf("for (u64 %s = %s; (i64)%[1]s < (i64)%[3]s; %[1]s++) ", counter, e.scalar(s.From), e.scalar(s.To)), s.Body)
 		return

@@ -1,20 +1,24 @@
-// Package cpucode turns kernels into vectorised C.
+// Package cpucode turns kernels into C.
 //
-// It does not leave vectorising to the C compiler. Neighbouring items on the last
-// axis are the lanes of a vector; values that are the same in all lanes stay
-// scalar (shape.go), and branches that are not become masks (control.go). The
-// items are cut into patches over which every simple access is evenly spaced
-// (stream.go, sweep.go), so edges, wrap-around and gaps cost nothing in between.
+// Most kernels are vectorised here, and not by the C compiler. Neighbouring items on the
+// last axis are the lanes of a vector; values that are the same in all lanes stay scalar
+// (shape.go), and branches that are not become masks (control.go). A cost model (way.go)
+// may choose instead to run many vectors through each turn of a loop (blocks.go), or one
+// item at a time (single.go). In every way the items are cut into patches over which each
+// simple access is evenly spaced (stream.go, sweep.go), so edges, wrap-around and gaps cost
+// nothing in between.
 //
 // A kernel's body is a macro with several copies. ANY takes any mask, step and
 // view. The others are "plain", for neighbouring items: a short kernel has INNER,
-// and a short stencil also HEAD and TAIL for the first and last vector of a row.
-// INNER and HEAD are "quick", since all their lanes are active.
+// and a very short one also TAIL and perhaps HEAD, for the last and first vector of a row.
+// INNER and HEAD are "quick", since all their lanes are active. A copy is "hot" if
+// most items are expected to run in it, so that it is worth long code.
 package cpucode
 
 import (
 	_ "embed"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,19 +33,32 @@ var (
 	memory string
 	//go:embed prelude/checks.h
 	checks string
+	//go:embed prelude/lanes.h
+	lanes string
 )
 
-// Emit returns the C of some kernels, and what each needs in its argument block.
-// Compiled with LEVEL set to an abi.Level, it defines the function
+// A Compiled says what the C of one kernel needs from the runtime, and how it was made.
+type Compiled struct {
+	Params []abi.Param // what it needs in its argument block
+	// Breadth is how many items a call should get at least, or 0 if a few vectors will do.
+	Breadth int
+	Notes   []Note
+}
+
+// Emit returns the C of some kernels. Compiled with LEVEL set to an abi.Level, it defines the function
 //
 //	int <symbol><level>(int kernel, char *block, const int64_t items[9])
-func Emit(symbol string, kernels []*ir.Kernel) (source string, params [][]abi.Param) {
+func Emit(symbol string, kernels []*ir.Kernel) (source string, compiled []Compiled) {
 	var all text
-	functions := &library{written: map[string]bool{}}
+	functions, singles := &library{written: map[string]bool{}}, ""
 	for i, k := range kernels {
 		e := newEmitter(k, functions)
-		params = append(params, e.layOutParams())
+		params := e.layOutParams()
 		all.lines = append(all.lines, e.emit(i)...)
+		compiled = append(compiled, Compiled{Params: params, Breadth: e.breadth(), Notes: e.notes})
+		if e.way == oneByOne {
+			singles = singlesPrelude
+		}
 	}
 	all.line("#define JOINED(a, b) a##b")
 	all.line("#define ENTRY(level) JOINED(%s, level)", symbol)
@@ -52,9 +69,14 @@ func Emit(symbol string, kernels []*ir.Kernel) (source string, params [][]abi.Pa
 		all.line("return 0;")
 	})
 	all.line("\n#if LEVEL > 0 && defined(__clang__)\n#pragma clang attribute pop\n#endif")
-	prelude := vectors + memory + "\n#define SHARED INLINE\n" + abi.RulesSource + "\n" + checks + groupPrelude(kernels) + windowPrelude(kernels)
-	return prelude + "\n" + strings.Join(slices.Concat(functions.lines, all.lines), "\n") + "\n", params
+	prelude := vectors + memory + lanes + "#define SHARED INLINE\n" + abi.RulesSource + checks + singles + groupPrelude(kernels) + windowPrelude(kernels)
+	return withoutComments(prelude) + "\n" + strings.Join(slices.Concat(functions.lines, all.lines), "\n") + "\n", compiled
 }
+
+var commentOrBlank = regexp.MustCompile(`(?m)^\s*(//.*)?\n`)
+
+// withoutComments shortens the prelude, of which every package with kernels has a copy.
+func withoutComments(prelude string) string { return commentOrBlank.ReplaceAllString(prelude, "") }
 
 // An emitter writes one kernel.
 type emitter struct {
@@ -63,11 +85,16 @@ type emitter struct {
 	kernel      *ir.Kernel
 	library     *library
 	names       names
-	needed      map[*ir.Value]bool
+	needed      map[*ir.Value]need
 	gathered    []*ir.Value // the indices of loads from an array inside an element
 	onHeap      []*ir.Var   // see placeArrays
 	waits       []string    // the labels at which inactive lanes wait, innermost last
 	labelSuffix string
+	undefine    []string
+	notes       []Note
+
+	plan
+	rowAxis int // along which the sweep runs: the last, or noAxis with work groups
 
 	params                map[*ir.Var]int // where each lies after the views
 	paramsSize            int
@@ -75,17 +102,20 @@ type emitter struct {
 	prologue              text
 	streams               []*stream
 	terms                 []*term
-	wrapped               map[string]bool    // the axes with a Wrap
-	innerCopy, edgeCopies bool               // which plain copies there are
-	plainIf               []string           // when those may run
-	checks                []fieldChecks      // by field
-	ofData                map[*ir.Value]bool // see fromData
+	wrapped               map[string]bool        // the axes with a Wrap
+	innerCopy, edgeCopies bool                   // which plain copies there are
+	plainIf               []string               // when those may run
+	checks                []fieldChecks          // by field
+	tested                []quickTest            // in the blocks that are being written
+	testedBefore          []*ir.Touch            // see testEnds
+	ofData                map[*ir.Value]bool     // see fromData
+	loops                 map[*ir.Value]*ir.Loop // by their counters
 }
 
 func newEmitter(k *ir.Kernel, functions *library) *emitter {
 	return &emitter{
-		kernel: k, library: functions, names: names{}, needed: map[*ir.Value]bool{}, wrapped: map[string]bool{}, paramsRead: map[string]bool{},
-		checks: make([]fieldChecks, len(k.Fields)), ofData: map[*ir.Value]bool{},
+		kernel: k, library: functions, names: names{}, needed: map[*ir.Value]need{}, wrapped: map[string]bool{}, paramsRead: map[string]bool{},
+		checks: make([]fieldChecks, len(k.Fields)), ofData: map[*ir.Value]bool{}, loops: map[*ir.Value]*ir.Loop{}, rowAxis: noAxis,
 	}
 }
 
@@ -99,8 +129,8 @@ func (e *emitter) planCopies(body ir.Block) {
 			accesses++
 		}
 	})
-	e.innerCopy = size <= short+perAccess*min(accesses, 40)
-	e.edgeCopies = size <= short && slices.ContainsFunc(e.terms, func(t *term) bool { return t.side != "" })
+	e.innerCopy = size <= short+perAccess*min(accesses, 40) || e.way != inVectors
+	e.edgeCopies = size <= short && e.way == inVectors
 }
 
 func (e *emitter) layOutParams() (runs []abi.Param) {
@@ -125,28 +155,43 @@ func (e *emitter) emit(number int) []string {
 	if e.kernel.Group.Size() > 0 {
 		return e.emitGroups(number)
 	}
-	body := prepare(e.kernel)
-	e.analysis, e.labelSuffix, e.prologue.depth = analyse(body, e.kernel.Dims-1), "_##copy", 1
-	e.findNeeded(body)
+	body := e.choose()
+	e.labelSuffix, e.prologue.depth = "_##copy", 1
 	e.planCopies(body)
 	e.placeArrays(body)
-	e.open("#define ITEMS(copy, active) ", func() {
-		e.line("enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD };")
+	e.line("// %s", e.kernel.Name)
+	e.macro("ITEMS(copy, active)", func() {
+		e.line("enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || %d };", cBool(!e.innerCopy))
 		e.line("const u64 step = plain ? 1 : stride, first = start + t * step;")
-		e.line("vbool m = active;")
-		e.moveSpans(body)
+		if !e.single {
+			e.line("vbool m = active;")
+		}
+		if e.way != inBlocks {
+			e.moveSpans(body)
+		}
 		e.declare(body, ir.Local)
 		e.block(body)
 	})
-	macro := strings.Join(e.lines, " \\\n")
-	e.lines = []string{"// " + e.kernel.Name, macro}
+	if e.byCompiler {
+		e.straighten(body)
+	}
 	e.function(number, body, e.sweep)
-	return append(e.lines, "#undef ITEMS", "")
+	e.explain(body)
+	return append(append(e.lines, e.undefine...), "")
+}
+
+// macro defines one for the kernel's function alone.
+func (e *emitter) macro(head string, inside func()) {
+	before := len(e.lines)
+	e.open("#define "+head+" ", inside)
+	name, _, _ := strings.Cut(head, "(")
+	e.lines, e.undefine = append(e.lines[:before], strings.Join(e.lines[before:], " \\\n")), append(e.undefine, "#undef "+name)
 }
 
 // function writes the kernel's function around the loops that run its items.
 func (e *emitter) function(number int, body ir.Block, loops func()) {
 	inside := func() {
+		e.line("const view *views = (const view *)block;")
 		e.line("const char *params = block + %d * sizeof(view);", len(e.kernel.Fields))
 		e.lines = append(e.lines, e.prologue.lines...)
 		e.declare(body, ir.Table)
@@ -163,55 +208,10 @@ func (e *emitter) function(number int, body ir.Block, loops func()) {
 	if e.onHeap != nil {
 		e.withHeap(number, inside)
 	} else {
-		e.open(signature(number), inside)
+		e.open(e.attributes()+signature(number), inside)
 	}
 }
 
 func signature(number int) string {
 	return fmt.Sprintf("APART int kernel%d(char *block, items range) ", number)
-}
-
-func (e *emitter) begin(f *ir.Field) {
-	e.line("view %s = ((const view *)block)[%d]; // %s", viewOf(f), f.Index, f.Path)
-	switch {
-	case f.Dims > 0:
-		e.line("%s.stride = 1;", axisOf(f, f.Dims-1))
-	case f.Kind == ir.ExactSum:
-		e.line("exact sum%d = {splat_f64(0), splat_f64(0)};", f.Index)
-	case f.Kind == ir.Folded:
-		for _, part := range f.Fold.Parts {
-			e.line("v%s %s = %s;", lanesOf(part.Mem), e.variable(part.Partial), e.vector(part.Identity))
-		}
-	}
-}
-
-// finish adds the lanes of a scalar reduction to its state.
-func (e *emitter) finish(f *ir.Field) {
-	if f.Kind == ir.ExactSum {
-		e.line("finish(sum%d, %s.data);", f.Index, viewOf(f))
-	}
-	if f.Kind != ir.Folded {
-		return
-	}
-	e.analysis, e.labelSuffix = analyse(f.Fold.Merge, noAxis), ""
-	e.findNeeded(f.Fold.Merge)
-	state := func(part ir.FoldPart) string {
-		return fmt.Sprintf("AT(%s, %s.data + %d)", stored(part.Mem), viewOf(f), part.Offset)
-	}
-	e.open("EACH(l) ", func() {
-		for _, part := range f.Fold.Parts {
-			t, partial := held(part.Mem), e.variable(part.Partial)
-			lane := fmt.Sprintf("({ v%s copy = %s; LANE(%[1]s, copy, l); })", t, partial)
-			if part.Mem == ir.Bool {
-				lane = fmt.Sprintf("bits(%s) >> l & 1", partial)
-			}
-			e.line("%s %s = %s, %s = %s;", t, e.variable(part.Left), state(part), e.variable(part.Right), lane)
-		}
-		e.declare(f.Fold.Merge, ir.Table)
-		e.declare(f.Fold.Merge, ir.Local)
-		e.block(f.Fold.Merge)
-		for _, part := range f.Fold.Parts {
-			e.line("%s = %s;", state(part), e.variable(part.Left))
-		}
-	})
 }

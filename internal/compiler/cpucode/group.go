@@ -23,7 +23,7 @@ func groupPrelude(kernels []*ir.Kernel) string {
 
 // emitGroups is emit for a kernel with work groups.
 func (e *emitter) emitGroups(number int) []string {
-	body := prepare(e.kernel)
+	body := prepare(e.kernel, false)
 	e.analysis, e.prologue.depth = analyse(body, noAxis), 1
 	for _, f := range e.kernel.Fields {
 		for axis := range f.Dims {
@@ -37,6 +37,7 @@ func (e *emitter) emitGroups(number int) []string {
 	loops := e.lines
 	e.text = text{lines: []string{"// " + e.kernel.Name}}
 	e.function(number, body, func() { e.lines = append(e.lines, loops...) })
+	e.explain(body)
 	return append(e.lines, "")
 }
 
@@ -46,6 +47,7 @@ func (e *emitter) eachGroup(axis int, body ir.Block) {
 		e.open(fmt.Sprintf(head, axis), func() { e.eachGroup(axis+1, body) })
 		return
 	}
+	e.line("enum { hot = 1 };")
 	e.line("vbool m = ALL;")
 	e.moveSpans(body)
 	e.declare(body, ir.Local)
@@ -90,7 +92,7 @@ func (e *emitter) groupValue(v *ir.Value) bool {
 		e.atomic(v)
 	case v.Op == ir.Get && v.Var.Class == ir.Shared && e.shape(v.Args[0]) == linear:
 		at, mem := e.locateShared(v.Var, v.Args[0])
-		e.define(v, fromMemory(v.Type, e.move("load_local", "", mem, at, 0, "")))
+		e.define(v, fromMemory(v.Type, e.move("load_local", "gather", mem, at, 0, "")))
 	default:
 		return false
 	}

@@ -24,23 +24,40 @@ func (e *emitter) isLarge() string {
 // hardware does too late to saturate the bus from one core. Many streams look
 // less far ahead, lest they push each other out of the cache.
 func (e *emitter) prefetch() {
-	const fewStreams, far, near = 12, 4096, 1024 // the last two in bytes
+	const fewPlanes, fewStreams, far, near = 6, 12, 4096, 1024 // the last two in bytes
 	leaders := slices.DeleteFunc(slices.Clone(e.streams), func(s *stream) bool {
-		return slices.ContainsFunc(e.streams, func(other *stream) bool { return e.follows(s, other) })
+		return slices.ContainsFunc(e.streams, func(other *stream) bool { return e.comesAfter(s, other) })
 	})
+	if len(leaders) > fewPlanes { // those behind have been fetched before, and asking again takes longer than it saves
+		leaders = slices.DeleteFunc(leaders, func(s *stream) bool {
+			return slices.ContainsFunc(e.streams, func(other *stream) bool { return other.field == s.field && isPlanesAhead(other, s) })
+		})
+	}
 	ahead := far
 	if len(leaders) > fewStreams {
 		ahead = near
 	}
 	for _, s := range leaders {
-		e.line("prefetch(%s + t * %[1]ss + %d, %d);", s.name, ahead, s.spacing)
+		e.line("prefetch(%s + t * %ss + %d, %d);", s.first(), s.name, ahead, s.spacing)
 	}
 }
 
-// follows reports whether s comes to elements that leader has had a few items or
+// isPlanesAhead reports whether two streams of a 3D range follow its first axis, and a is further on.
+func isPlanesAhead(a, b *stream) bool {
+	first, _ := unmoved(a.index[0])
+	second, _ := unmoved(b.index[0])
+	x, okX := ir.AffineOf(first)
+	y, okY := ir.AffineOf(second)
+	return len(a.index) == 3 && okX && okY && x.Factors == [3]int64{1} && y.Factors == x.Factors && x.Const > y.Const
+}
+
+// comesAfter reports whether s comes to elements that leader has had a few items or
 // rows before, and so finds them in the cache.
-func (e *emitter) follows(s, leader *stream) bool {
+func (e *emitter) comesAfter(s, leader *stream) bool {
 	const few = 4
+	if s.row != "" && s.row == leader.row {
+		return s.column < leader.column
+	}
 	if s.field != leader.field || len(s.index) != len(leader.index) {
 		return false
 	}
@@ -53,7 +70,7 @@ func (e *emitter) follows(s, leader *stream) bool {
 		if !okA || !okB || a.Factors != b.Factors {
 			return false
 		}
-		passes := a.Factors[e.laneAxis] == 1 || e.laneAxis > 0 && a.Factors[e.laneAxis-1] == 1
+		passes := a.Factors[e.rowAxis] == 1 || e.rowAxis > 0 && a.Factors[e.rowAxis-1] == 1
 		if d := b.Const - a.Const; d == 0 || passes && -few <= d && d <= few {
 			lag = cmp.Or(lag, d)
 		} else {

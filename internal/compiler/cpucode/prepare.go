@@ -1,22 +1,28 @@
 package cpucode
 
 import (
-	"math/bits"
+	"math"
+	"slices"
 
 	"github.com/celerity-go/celerity/internal/compiler/ir"
 )
 
-// A preparer rewrites a body into one that makes better vector code.
+// A preparer rewrites a body into one that makes better machine code.
 type preparer struct {
 	ir.Rewriter
 	kernel *ir.Kernel
 	far    *ir.Value // a counter that is known to differ from the index of every lane
+	bounds bounds
 }
 
-func prepare(k *ir.Kernel) ir.Block {
-	p := &preparer{kernel: k}
-	p.Replace, p.LoopBody = p.replace, p.loopBody
-	return ir.Optimise(p.Rewrite(k.Body))
+// prepare is told whether the items will be the lanes of vectors.
+func prepare(k *ir.Kernel, lanes bool) ir.Block {
+	p := &preparer{kernel: k, bounds: bounds{}}
+	p.Replace, p.CopyLoop = p.replace, p.countTurns
+	if lanes {
+		p.LoopBody = p.loopBody
+	}
+	return ir.Optimise(mergeStores(p.Rewrite(k.Body)))
 }
 
 // comparesWithLane reports whether v compares a counter with the lanes' index.
@@ -47,20 +53,76 @@ func (p *preparer) replace(v ir.Value) *ir.Value {
 	switch {
 	case p.comparesWithLane(&v, p.far):
 		return p.Bool(false)
-	case v.Type.Float() && p.kernel.FastMath:
-		return p.relax(v)
-	case (v.Op == ir.Div || v.Op == ir.Rem) && v.Type.Integer() && v.Args[1].Op == ir.Const:
-		if y := v.Args[1].Bits; int64(y) > 1 && y&(y-1) == 0 {
-			return p.byPowerOfTwo(v.Op, v.Args[0], y)
+	case v.Op == ir.Select:
+		if idiom := p.idiom(v.Args[0], v.Args[1], v.Args[2]); idiom != nil {
+			return idiom
 		}
+	case v.Type.Float() && p.kernel.FastMath && len(v.Args) == 2:
+		return p.relax(v)
+	}
+	return p.narrow(v)
+}
+
+// idiom finds the selections that processors have an instruction for: those by which
+// the front end spells out min, max and the conversion of a float to an int.
+func (p *preparer) idiom(cond, x, y *ir.Value) *ir.Value {
+	if cond.Op != ir.Lt {
+		return nil
+	}
+	a, b := cond.Args[0], cond.Args[1]
+	switch {
+	case x.Op == ir.Convert && x.Type == ir.I64 && y.Is(1<<63) && a.Op == ir.Abs && a.Args[0] == x.Args[0] && b == p.Float(b.Type, 1<<63):
+		return p.Value(ir.Value{Op: ir.ToInt, Type: ir.I64, Args: x.Args})
+	case x.Type.Integer() && x.Type.Size() == 8:
+		return nil
+	case a == x && b == y:
+		return p.Op(ir.Lesser, x, y)
+	case a == y && b == x:
+		return p.Op(ir.Greater, x, y)
+	case a == x && isRestOfExtreme(y, x, b, p.Op(ir.Lt, b, x), ir.Or):
+		return p.extreme(ir.Lesser, x, b)
+	case b == x && isRestOfExtreme(y, x, a, p.Op(ir.Lt, x, a), ir.And):
+		return p.extreme(ir.Greater, x, a)
 	}
 	return nil
 }
 
-func (p *preparer) relax(v ir.Value) *ir.Value {
-	if len(v.Args) != 2 {
-		return nil
+// isRestOfExtreme reports whether v is what Go's min or max of two floats gives unless x wins.
+func isRestOfExtreme(v, x, y, yWins *ir.Value, signs ir.Op) bool {
+	if !x.Type.Float() || v.Op != ir.Select || v.Args[0] != yWins || v.Args[1] != y || v.Args[2].Op != ir.Select {
+		return false
 	}
+	equal, tie, nan := v.Args[2].Args[0], v.Args[2].Args[1], v.Args[2].Args[2]
+	isOfBoth := func(v *ir.Value, op ir.Op) bool { return v.Op == op && slices.Equal(v.Args, []*ir.Value{x, y}) }
+	hasBitsOf := func(v, of *ir.Value) bool { return v.Op == ir.Bitcast && v.Args[0] == of }
+	if !isOfBoth(equal, ir.Eq) || !isOfBoth(nan, ir.Add) {
+		return false
+	}
+	if y.Is(0) { // the bits of the tie have been folded
+		return signs == ir.Or && tie == x || signs == ir.And && tie == y
+	}
+	return tie.Op == ir.Bitcast && tie.Args[0].Op == signs && hasBitsOf(tie.Args[0].Args[0], x) && hasBitsOf(tie.Args[0].Args[1], y)
+}
+
+// extreme is Go's min or max of floats. Lesser and Greater give their second argument if
+// the two are zeros or one is a NaN, so between them the two orders see both arguments.
+func (p *preparer) extreme(op ir.Op, x, y *ir.Value) *ir.Value {
+	switch {
+	case y.Is(0) && op == ir.Lesser:
+		return p.Op(op, y, x)
+	case y.Is(0):
+		return p.Op(ir.Add, p.Op(op, y, x), y) // which turns −0 into +0
+	}
+	a, b := p.Bitcast(p.Op(op, x, y)), p.Bitcast(p.Op(op, y, x))
+	bits := p.Op(ir.Or, a, b)
+	if op == ir.Greater { // the result is negative only if both are
+		sign := p.Bitcast(p.Float(x.Type, math.Copysign(0, -1)))
+		bits = p.Op(ir.Xor, bits, p.Op(ir.And, p.Op(ir.Xor, a, b), sign))
+	}
+	return p.Bitcast(bits)
+}
+
+func (p *preparer) relax(v ir.Value) *ir.Value {
 	switch x, y := v.Args[0], v.Args[1]; {
 	case v.Op == ir.Add && y.Op == ir.Mul:
 		return p.Op(ir.MulAdd, y.Args[0], y.Args[1], x)
@@ -78,18 +140,4 @@ func (p *preparer) relax(v ir.Value) *ir.Value {
 		return p.Op(ir.Mul, x, p.Op(ir.InvSqrt, y.Args[0]))
 	}
 	return nil
-}
-
-// byPowerOfTwo divides with shifts, since vectors have no integer division.
-func (p *preparer) byPowerOfTwo(op ir.Op, x *ir.Value, y uint64) *ir.Value {
-	constant := func(bits uint64) *ir.Value { return p.Const(x.Type, bits) }
-	towardsZero := x
-	if x.Type.Signed() {
-		negative := p.Op(ir.Shr, x, constant(uint64(8*x.Type.Size()-1)))
-		towardsZero = p.Op(ir.Add, x, p.Op(ir.And, negative, constant(y-1)))
-	}
-	if op == ir.Div {
-		return p.Op(ir.Shr, towardsZero, constant(uint64(bits.TrailingZeros64(y))))
-	}
-	return p.Op(ir.Sub, x, p.Op(ir.And, towardsZero, constant(-y)))
 }

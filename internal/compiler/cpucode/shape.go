@@ -25,6 +25,7 @@ type nest struct {
 // starts out uniform, and is raised until nothing changes.
 type analysis struct {
 	laneAxis int
+	single   bool // there are no lanes at all: items run one at a time
 	shapes   map[*ir.Value]shape
 	vectors  map[*ir.Var]bool
 	// splits has each If, Loop and Scope in which some lanes wait for others.
@@ -55,6 +56,9 @@ func analyse(body ir.Block, laneAxis int, vectors ...*ir.Var) *analysis {
 	}
 	return a
 }
+
+// withoutLanes is the analysis of any body whose items run one at a time.
+func withoutLanes() *analysis { return &analysis{laneAxis: noAxis, single: true} }
 
 func walkNested(block ir.Block, around []nest, visit func(ir.Stmt, []nest)) {
 	for _, s := range block {
@@ -143,7 +147,7 @@ func (a *analysis) widest(values ...*ir.Value) (widest shape) {
 }
 
 func (a *analysis) isVector(v *ir.Var) bool {
-	return a.vectors[v] && v.Class != ir.Shared || v.Class == ir.Partial || v.Class == ir.Private
+	return a.vectors[v] && v.Class != ir.Shared || v.Class == ir.Partial && !a.single || v.Class == ir.Private
 }
 
 func (a *analysis) derive(v *ir.Value) shape {
@@ -157,6 +161,9 @@ func (a *analysis) derive(v *ir.Value) shape {
 		return uniform
 	case widest != linear:
 		return widest
+	}
+	if _, isBorder := borderOf(v, a.laneAxis); isBorder {
+		return uniform
 	}
 	switch v.Op {
 	case ir.Add, ir.Sub, ir.Neg, ir.Select:

@@ -15,7 +15,7 @@ import (
 type stream struct {
 	field  *ir.Field
 	index  []*ir.Value
-	name   string // of its address at the start of the run
+	name   string // of its address at the start of the run, or of its leader's
 	start  string
 	stride string // in bytes, for a step of 1
 	pitch  string // in bytes, from row to row; empty if it stays
@@ -23,6 +23,31 @@ type stream struct {
 	stores bool
 	// spacing is the stride, if only the buffer's last index moves, and else 0.
 	spacing int
+	// transposed is set if the run goes down a column, and the next row takes the next column.
+	transposed bool
+
+	// Streams that go along one row, a constant distance apart, share the address of the first.
+	row    string // is the same for all of those
+	column int64  // the constant in the last index
+	last   string // the name of the last index's term
+	leader *stream
+}
+
+// first returns the address at the start of the run.
+func (s *stream) first() string {
+	if s.leader == nil {
+		return s.name
+	}
+	return fmt.Sprintf("(%s + %d * (%s - %s))", s.name, s.field.ElemSize, s.last, s.leader.last)
+}
+
+// current returns the address for the item t, in any copy of the body.
+func (s *stream) current() string {
+	first := s.name
+	if s.leader != nil {
+		first = fmt.Sprintf("(plain ? %s + %d : %s)", s.name, int64(s.field.ElemSize)*(s.column-s.leader.column), s.first())
+	}
+	return fmt.Sprintf("%s + t * step * %ss", first, s.name)
 }
 
 // A term is the part of a stream's offset that one index contributes.
@@ -43,31 +68,34 @@ const low, high side = "low", "high"
 
 const maxSlope = 1 << 16
 
-// atRunStart spells out a value for the first item of a patch, if it needs nothing
-// from memory or from a variable.
-func (e *emitter) atRunStart(v *ir.Value, depth int) (expression string, ok bool) {
+// isOfItem reports whether a value follows from the item's indices and the kernel's fields, with
+// nothing from memory or from a variable.
+func isOfItem(v *ir.Value, depth int) bool {
 	const maxDepth = 8
+	if v.Free() {
+		return true
+	}
+	return depth <= maxDepth && v.Harmless() && v.Op != ir.Get && v.Op != ir.Counter && v.Op != ir.Near &&
+		!slices.ContainsFunc(v.Args, func(arg *ir.Value) bool { return !isOfItem(arg, depth+1) })
+}
+
+// atRunStart spells out a value that isOfItem for the first item of a patch.
+func (e *emitter) atRunStart(v *ir.Value) string {
 	switch {
-	case v.Op == ir.Index && v.Axis == e.laneAxis:
-		return "start", true
+	case v.Op == ir.Index && v.Axis == e.rowAxis:
+		return "start"
 	case v.Free():
-		return e.scalar(v), true
-	case depth > maxDepth || !v.Harmless() || v.Op == ir.Get || v.Op == ir.Counter || v.Op == ir.Near:
-		return "", false
+		return e.scalar(v)
 	}
-	args := make([]string, len(v.Args))
-	for i, arg := range v.Args {
-		args[i], ok = e.atRunStart(arg, depth+1)
-		if !ok {
-			return "", false
-		}
-	}
-	return fmt.Sprintf("(%s)(%s)", held(v.Type), scalarOp(v, args)), true
+	return fmt.Sprintf("(%s)(%s)", held(v.Type), scalarOp(v, apply(e.atRunStart, v.Args)))
 }
 
 // slopeOf returns how much a value grows with the item's index on an axis, if that
-// is a constant and not negative. The value is one that atRunStart accepts.
+// is a constant and not negative.
 func slopeOf(v *ir.Value, axis int) (slope int64, ok bool) {
+	if !isOfItem(v, 0) {
+		return 0, false
+	}
 	if v.Op == ir.Index && v.Axis == axis {
 		return 1, true
 	}
@@ -92,6 +120,17 @@ func slopeOf(v *ir.Value, axis int) (slope int64, ok bool) {
 	return slope, slope < maxSlope
 }
 
+// dependsOn reports whether a value may change with anything but the fields, or with the item's
+// index on the axes [from, to).
+func dependsOn(v *ir.Value, from, to int) bool {
+	for axis := from; axis < to; axis++ {
+		if slope, even := slopeOf(v, axis); !even || slope > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // stream returns the stream of an access, or nil if it is not one.
 func (e *emitter) stream(f *ir.Field, index []*ir.Value) *stream {
 	if len(index) > f.Dims {
@@ -99,15 +138,12 @@ func (e *emitter) stream(f *ir.Field, index []*ir.Value) *stream {
 	}
 	starts, slopes, moving := make([]string, len(index)), make([]int64, len(index)), 0
 	for a, i := range index {
-		inner, _ := unmoved(i)
-		ok := false
-		starts[a], ok = e.atRunStart(inner, 0)
-		if ok {
-			slopes[a], ok = slopeOf(inner, e.laneAxis)
-		}
+		inner, _, _ := e.folded(i)
+		slope, ok := slopeOf(inner, e.rowAxis)
 		if !ok {
 			return nil
 		}
+		starts[a], slopes[a] = e.atRunStart(inner), slope
 		if slopes[a] > 0 {
 			moving++
 		}
@@ -121,43 +157,88 @@ func (e *emitter) stream(f *ir.Field, index []*ir.Value) *stream {
 		s.spacing = int(slopes[len(index)-1]) * f.ElemSize
 	}
 	var offsets, strides, pitches []string
+	var fringed *term
+	var fringeHow string
 	for a, i := range index {
-		inner, how := unmoved(i)
+		inner, along, how := e.folded(i)
 		axis := axisOf(f, a)
 		bytes := func(slope int64) string { return fmt.Sprintf("%d * %s.stride", slope*int64(f.ElemSize), axis) }
-		down, evenDown := slopeOf(inner, e.laneAxis-1)
+		down, evenDown := slopeOf(inner, e.rowAxis-1)
 		t := term{inRun: slopes[a] > 0, endsBand: !evenDown || down > 0 && slopes[a] > 0}
 		switch {
 		case t.inRun:
-			t.value = fmt.Sprintf("along(%s, %s, %s, %d * stride, &n)", axis, how, starts[a], slopes[a])
+			t.value = fmt.Sprintf("%s(%s, %s, %s, %d * stride, &n)", along, axis, how, starts[a], slopes[a])
 			strides = append(strides, bytes(slopes[a]))
-			for other := range e.laneAxis {
-				slope, even := slopeOf(inner, other)
-				t.mixed = t.mixed || !even || slope > 0
-			}
-			if moving == 1 {
+			t.mixed = dependsOn(inner, 0, e.rowAxis)
+			if moving == 1 && !e.single {
 				t.side = sideOf(i)
 			}
 		case down > 0 && evenDown:
-			t.value = fmt.Sprintf("along(%s, %s, %s, %d * row_step, &rows)", axis, how, starts[a], down)
+			t.value = fmt.Sprintf("%s(%s, %s, %s, %d * row_step, &rows)", along, axis, how, starts[a], down)
 			pitches = append(pitches, bytes(down))
 		case inner != i:
-			t.value = fmt.Sprintf("offset(%s, 1, %s)", axis, scalarOp(i, starts[a:a+1]))
+			t.value = fmt.Sprintf("%s(%s, %s, %s, 1, &(u64){1})", along, axis, how, starts[a])
 		default:
 			t.value = fmt.Sprintf("offset(%s, 1, %s)", axis, starts[a])
 		}
 		known := e.term(t)
 		offsets = append(offsets, known.name)
 		if known.side != "" {
-			s.fringe = known.fringeArguments(s, how)
+			fringed, fringeHow = known, how
 		}
 	}
+	s.transposed = s.spacing == 0 && slopes[len(index)-1] == 0 && e.movesWithRows(index[len(index)-1])
 	s.start, s.stride, s.pitch = address(f, offsets), strings.Join(strides, " + "), strings.Join(pitches, " + ")
 	if i := slices.IndexFunc(e.streams, func(other *stream) bool { return other.start == s.start }); i >= 0 {
 		return e.streams[i]
 	}
+	if s.spacing > 0 {
+		e.findLeader(s, offsets)
+	}
+	if fringed != nil {
+		s.fringe = fringed.fringeArguments(s, fringeHow)
+	}
 	e.streams = append(e.streams, s)
 	return s
+}
+
+// folded is unmoved for a stream, which also follows an index that the kernel wraps by itself,
+// as in (i+1) % n. It returns the function of the prelude that does so, and its second argument.
+func (e *emitter) folded(index *ir.Value) (inner *ir.Value, along, how string) {
+	if index.Op == ir.Rem && index.Args[0].Op == ir.Add && isLongPeriod(index.Args[1]) && !dependsOn(index.Args[1], 0, e.kernel.Dims) {
+		return index.Args[0], "along_rem", e.atRunStart(index.Args[1])
+	}
+	inner, how = unmoved(index)
+	return inner, "along", how
+}
+
+// findLeader lets a stream along the buffer's last axis share the address of an earlier one.
+func (e *emitter) findLeader(s *stream, offsets []string) {
+	last := len(offsets) - 1
+	s.row, s.last = address(s.field, offsets[:last]), offsets[last]
+	var add func(v *ir.Value)
+	add = func(v *ir.Value) {
+		switch {
+		case v.Op == ir.Const && -maxSlope < int64(v.Bits) && int64(v.Bits) < maxSlope:
+			s.column += int64(v.Bits)
+		case v.Op == ir.Add:
+			add(v.Args[0])
+			add(v.Args[1])
+		default:
+			s.row += " " + e.atRunStart(v)
+		}
+	}
+	inner, _, _ := e.folded(s.index[last])
+	add(inner)
+	if i := slices.IndexFunc(e.streams, func(other *stream) bool { return other.row == s.row }); i >= 0 {
+		s.leader, s.name = e.streams[i], e.streams[i].name
+	}
+}
+
+func (e *emitter) movesWithRows(index *ir.Value) bool {
+	inner, _, _ := e.folded(index)
+	slope, even := slopeOf(inner, e.rowAxis-1)
+	return even && slope > 0
 }
 
 // term returns the one term with a value, so that streams share it.

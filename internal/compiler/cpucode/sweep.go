@@ -12,7 +12,7 @@ import (
 // runs of columns, and then the rows of one patch. A stencil has one run, and
 // three bands in a plane. The loop over runs is outermost if it can be.
 func (e *emitter) sweep() {
-	e.line("const u64 stride = range.step[%d], count = items_on(&range, %[1]d);", e.laneAxis)
+	e.line("const u64 stride = range.step[%d], count = items_on(&range, %[1]d);", e.rowAxis)
 	e.line("const int is_plain = %s;", strings.Join(append([]string{"COPIES", "stride == 1"}, e.plainIf...), " && "))
 	if len(e.streams) > 0 {
 		e.line("const int is_large = %s;", e.isLarge())
@@ -42,7 +42,7 @@ func (e *emitter) bands(inside func()) {
 		inside()
 	}
 	plane := func() {
-		axis, rows := e.laneAxis-1, "below"
+		axis, rows := e.rowAxis-1, "below"
 		if e.anyTerm(func(t *term) bool { return t.endsBand }) {
 			rows = "below > 0"
 		}
@@ -63,9 +63,21 @@ func (e *emitter) bands(inside func()) {
 	}
 }
 
+// stripItems is the length of the runs of a kernel that reads or writes down columns. The
+// cache lines that one row of such a strip brings in are still there for the next.
+const stripItems = 64
+
+func (e *emitter) inStrips() bool {
+	return !e.ordered() && slices.ContainsFunc(e.streams, func(s *stream) bool { return s.transposed })
+}
+
 // runs works out, for each run of n items, all that its rows have in common.
 func (e *emitter) runs(inside func()) {
-	e.open(fmt.Sprintf("for (u64 start = range.lo[%d], todo = count, n; (n = todo); todo -= n, start += n * stride) ", e.laneAxis), func() {
+	most := "todo"
+	if e.inStrips() {
+		most = fmt.Sprintf("least(todo, %d)", stripItems)
+	}
+	e.open(fmt.Sprintf("for (u64 start = range.lo[%d], todo = count, n; (n = %s); todo -= n, start += n * stride) ", e.rowAxis, most), func() {
 		from, to := "0", "n" // the items that are in no fringe
 		for _, t := range e.terms {
 			switch {
@@ -82,7 +94,10 @@ func (e *emitter) runs(inside func()) {
 				to = fmt.Sprintf("least(%s, %sf.at)", to, t.name)
 			}
 		}
-		e.line("const cuts cut = cut_run(is_plain, %s, %s, n);", from, to)
+		e.line("const int run_is_plain = %s;", e.runIsPlain())
+		if !e.single {
+			e.line("const cuts cut = cut_run(run_is_plain, %s, %s, n, %s);", from, to, e.repeatable())
+		}
 		for _, t := range e.terms {
 			switch t.side {
 			case low:
@@ -95,9 +110,44 @@ func (e *emitter) runs(inside func()) {
 	})
 }
 
-func (e *emitter) patch() {
-	next := []string{fmt.Sprintf("i%d += row_step", e.laneAxis-1)}
+// runIsPlain returns the condition under which a run may use the plain copies: every stream
+// keeps its usual distance from its leader.
+func (e *emitter) runIsPlain() string {
+	conditions := []string{"is_plain"}
 	for _, s := range e.streams {
+		if s.leader == nil {
+			continue
+		}
+		if kept := fmt.Sprintf("%s - %s == (u64)%d", s.last, s.leader.last, s.column-s.leader.column); !slices.Contains(conditions, kept) {
+			conditions = append(conditions, kept)
+		}
+	}
+	return strings.Join(conditions, " && ")
+}
+
+// repeatable returns the condition under which an item that runs twice leaves the same result:
+// it reduces nothing, and no memory that it writes is read.
+func (e *emitter) repeatable() string {
+	conditions := []string{"1"}
+	for _, written := range e.kernel.Fields {
+		if written.Kind != ir.Read && written.Kind != ir.Write || !e.innerCopy {
+			return "0"
+		}
+		for _, read := range e.kernel.Fields {
+			if written.Kind == ir.Write && read.Kind == ir.Read && read.ElemSize == written.ElemSize {
+				conditions = append(conditions, fmt.Sprintf("views[%d].data != views[%d].data", read.Index, written.Index))
+			}
+		}
+	}
+	return strings.Join(conditions, " && ")
+}
+
+func (e *emitter) patch() {
+	next := []string{fmt.Sprintf("i%d += row_step", e.rowAxis-1)}
+	for _, s := range e.streams {
+		if s.leader != nil {
+			continue
+		}
 		e.line("char *%s = %s;", s.name, s.start)
 		e.line("const u64 %ss = %s;", s.name, s.stride)
 		if s.pitch != "" {
@@ -111,12 +161,19 @@ func (e *emitter) patch() {
 	if e.ordered() {
 		e.line("if (n < count) rows = 1;")
 	}
-	e.open(fmt.Sprintf("for (u64 i%d = top, left = rows; left; left--, %s) ", e.laneAxis-1, strings.Join(next, ", ")), e.row)
+	e.open(fmt.Sprintf("for (u64 i%d = top, left = rows; left; left--, %s) ", e.rowAxis-1, strings.Join(next, ", ")), e.row)
 }
 
 // row covers n items: a few to reach an aligned address, the vectors of the low
 // fringes, whole vectors, and the rest.
 func (e *emitter) row() {
+	if e.single {
+		e.itemByItem()
+		return
+	}
+	if e.way == inBlocks {
+		e.line("const u64 vectors = 1;")
+	}
 	e.line("u64 t = 0, few = %s;", e.misalignment())
 	if e.edgeCopies && e.anyTerm(func(t *term) bool { return t.side == low }) {
 		e.open("if (cut.head && !few) ", func() {
@@ -126,7 +183,11 @@ func (e *emitter) row() {
 	}
 	e.open("for (; t < n; t += few, few = 0) ", func() {
 		if e.innerCopy {
-			e.open("if (!few && t >= cut.from) while (t < cut.until) ", e.innerVectors)
+			e.open("if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) ", func() {
+				e.innerVectors()
+				e.line("if (few) t = few, few = 0;")
+				e.line("if (t >= cut.until && t < n && cut.overlaps) t = n - W;")
+			})
 		}
 		if e.edgeCopies {
 			e.open("if (t == cut.tail && !few) ", func() {
@@ -141,13 +202,19 @@ func (e *emitter) row() {
 }
 
 // innerVectors runs whole vectors in a loop that does nothing else. In a large
-// buffer it runs just one, after a prefetch.
+// buffer it runs just a few, after a prefetch.
 func (e *emitter) innerVectors() {
-	e.line("u64 end = cut.until;")
+	if e.way == inBlocks {
+		e.line("const u64 vectors = least((cut.until - t + W - 1) / W, %d / W);", e.blockItems)
+		e.line("ITEMS(INNER, ALL)")
+		e.line("t += vectors * W;")
+		return
+	}
+	e.line("u64 end = few ? 0 : cut.until;")
 	if len(e.streams) > 0 {
 		e.open("if (is_large) ", func() {
 			e.prefetch()
-			e.line("end = t + 1;")
+			e.line("end = least(end, t + PREFETCHED);")
 		})
 	}
 	e.open("do ", func() {
@@ -160,12 +227,12 @@ func (e *emitter) innerVectors() {
 // misalignment returns how many items lie before the first aligned vector of the
 // chief stream.
 func (e *emitter) misalignment() string {
-	if e.ordered() || len(e.streams) == 0 {
+	if e.ordered() || len(e.streams) == 0 || e.way == inBlocks {
 		return "0"
 	}
 	s := e.streams[max(slices.IndexFunc(e.streams, func(s *stream) bool { return s.stores }), 0)]
 	if size := s.field.ElemSize; size != 4 && size != 8 {
 		return "0"
 	}
-	return fmt.Sprintf("%ss == %d ? (-(uintptr_t)%[1]s & cut.align) / %[2]d : 0", s.name, s.field.ElemSize)
+	return fmt.Sprintf("%ss == %d ? (-(uintptr_t)%s & cut.align) / %[2]d : 0", s.name, s.field.ElemSize, s.first())
 }

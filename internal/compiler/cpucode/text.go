@@ -24,6 +24,13 @@ func (t *text) open(head string, inside func()) {
 	t.line("}")
 }
 
+func cBool(truth bool) int {
+	if truth {
+		return 1
+	}
+	return 0
+}
+
 // names numbers the things of the IR in order of appearance.
 type names map[any]int
 

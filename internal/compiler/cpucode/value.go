@@ -50,7 +50,7 @@ func (e *emitter) scalar(v *ir.Value) string {
 	switch {
 	case v.Op == ir.Const:
 		return literal(v.Type, v.Bits)
-	case v.Op == ir.Index && v.Axis == e.laneAxis:
+	case v.Op == ir.Index && v.Axis == e.rowAxis:
 		return "first"
 	case v.Op == ir.Index:
 		return fmt.Sprint("i", v.Axis)
@@ -101,12 +101,18 @@ func apply[T any](f func(T) string, list []T) []string {
 }
 
 func (e *emitter) value(v *ir.Value) {
-	if !e.needed[v] || e.isMovedLinear(v) || e.groupValue(v) {
+	if e.needed[v] == unused || e.isMovedLinear(v) || e.groupValue(v) {
 		return
 	}
+	b, isBorder := borderOf(v, e.rowAxis)
 	switch shape := e.shape(v); {
+	case isBorder:
+		e.define(v, e.testBorder(b))
 	case v.Op == ir.Load:
 		e.define(v, e.load(v))
+	case e.byCompiler && e.defineNarrowly(v):
+	case e.colour != nil && v == e.colour.test:
+		e.define(v, fmt.Sprintf("plain ? %d : %s", e.colour.passes, scalarOp(v, apply(e.scalar, v.Args))))
 	case v.Op == ir.Get:
 		e.get(v)
 	case v.Op == ir.Call:
@@ -116,7 +122,11 @@ func (e *emitter) value(v *ir.Value) {
 	case v.Op == ir.Near:
 		e.define(v, fmt.Sprintf("near_lane(first, step, %s)", e.scalar(v.Args[1])))
 	case shape == uniform:
-		e.define(v, scalarOp(v, apply(e.scalar, v.Args)))
+		args := apply(e.scalar, v.Args)
+		if e.needed[v] == inAny && v.Args[0].Type == ir.I64 {
+			args[0] = "pinned(" + args[0] + ", plain)"
+		}
+		e.define(v, scalarOp(v, args))
 	case shape == linear:
 		e.define(v, fmt.Sprintf("%s, %s = %s", scalarOp(v, apply(e.scalar, v.Args)), e.step(v), e.linearStep(v)))
 	case hasVectorOp(v):
@@ -128,6 +138,9 @@ func (e *emitter) value(v *ir.Value) {
 
 func (e *emitter) define(v *ir.Value, expression string) {
 	t := held(v.Type)
+	if e.byCompiler && v.Type == ir.Bool {
+		t = "_Bool"
+	}
 	if e.shape(v) == varying {
 		t = "v" + lanesOf(v.Type)
 	}
@@ -154,7 +167,7 @@ var (
 	builtins = map[ir.Op]string{
 		ir.Sqrt: "sqrt", ir.Abs: "fabs", ir.Floor: "floor", ir.Ceil: "ceil", ir.Trunc: "trunc", ir.RoundEven: "rint", ir.FMA: "fma",
 	}
-	signMatters = []ir.Op{ir.Div, ir.Rem, ir.Shr, ir.Lt, ir.Le, ir.Convert}
+	signMatters = []ir.Op{ir.Div, ir.Rem, ir.Shr, ir.Lt, ir.Le, ir.Lesser, ir.Greater, ir.Convert}
 )
 
 // scalarOp returns a pure operation on scalar arguments.
@@ -187,6 +200,12 @@ func scalarOp(v *ir.Value, args []string) string {
 		return fmt.Sprintf("%s ? __builtin_clzll(%[1]s) : 64", args[0])
 	case ir.OnesCount:
 		return fmt.Sprintf("__builtin_popcountll(%s)", args[0])
+	case ir.Lesser:
+		return fmt.Sprintf("%s < %s ? %[1]s : %[2]s", args[0], args[1])
+	case ir.Greater:
+		return fmt.Sprintf("%s > %s ? %[1]s : %[2]s", args[0], args[1])
+	case ir.ToInt:
+		return fmt.Sprintf("toint1_%s(%s)", v.Args[0].Type, args[0])
 	case ir.MulAdd:
 		return fmt.Sprintf("%s * %s + %s", args[0], args[1], args[2])
 	case ir.InvSqrt:
@@ -198,7 +217,7 @@ func scalarOp(v *ir.Value, args []string) string {
 func hasVectorOp(v *ir.Value) bool {
 	switch from := v.Args[0].Type; v.Op {
 	case ir.Div, ir.Rem:
-		return from.Float()
+		return v.Harmless()
 	case ir.MulHigh:
 		return from == ir.U32
 	case ir.Convert:
@@ -215,6 +234,8 @@ func (e *emitter) vectorOp(v *ir.Value) string {
 		return fmt.Sprintf("%s(%s, %s.extent)", v.Op, args[0], axisOf(v.Field, v.Axis))
 	case v.Op == ir.Select && e.shape(v.Args[0]) == uniform:
 		return fmt.Sprintf("%s ? %s : %s", e.scalar(v.Args[0]), args[1], args[2])
+	case (v.Op == ir.Div || v.Op == ir.Rem) && from.Integer():
+		return fmt.Sprintf("BY_CONSTANT_%d(%s, %s, %s, %s)", 8*from.Size(), from, args[0], symbols[v.Op], e.scalar(v.Args[1]))
 	case v.Op == ir.Convert && (from.Float() || v.Type.Float()):
 		name = fmt.Sprintf("%s_to_%s", from, v.Type)
 	case v.Op == ir.Convert && from.Size() == v.Type.Size():
@@ -223,7 +244,7 @@ func (e *emitter) vectorOp(v *ir.Value) string {
 		name = "u64_to_u32"
 	case v.Op == ir.Convert:
 		name = from.String() + "_to_u64"
-	case v.Op >= ir.Eq && v.Op <= ir.Le || v.Op == ir.Shr:
+	case v.Op >= ir.Eq && v.Op <= ir.Le || v.Op == ir.Shr || v.Op >= ir.Lesser && v.Op <= ir.ToInt:
 		name = fmt.Sprintf("%s_%s", v.Op, from)
 	}
 	return fmt.Sprintf("%s(%s)", name, strings.Join(args, ", "))
@@ -253,6 +274,9 @@ func (e *emitter) laneByLane(v *ir.Value) {
 		loop = fmt.Sprintf("if (!is_remainder(%s, %s, m)) %s", e.vector(v), n, loop)
 	} else {
 		e.define(v, "{0}")
+	}
+	if e.needed[v] == inAny { // the C compiler would keep the loop, though nothing uses it
+		loop = "if (!plain) " + loop
 	}
 	e.line("%s %s = %s;", loop, e.lane(v), scalarOp(v, apply(e.lane, v.Args)))
 }

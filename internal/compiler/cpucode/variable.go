@@ -12,6 +12,9 @@ func (e *emitter) variable(v *ir.Var) string {
 	if slices.Contains(e.onHeap, v) {
 		return "heap->" + e.names.of("x", v)
 	}
+	if e.perVector[v] {
+		return e.names.of("x", v) + "[vector]"
+	}
 	return e.names.of("x", v)
 }
 
@@ -30,6 +33,9 @@ func (e *emitter) declare(block ir.Block, class ir.Class) {
 			continue
 		}
 		t, name := e.typeOf(v), e.variable(v)
+		if e.perVector[v] {
+			name = fmt.Sprintf("%s[plain ? %d / W : 1]", e.names.of("x", v), e.blockItems)
+		}
 		if v.Len > 0 {
 			name += fmt.Sprintf("[%d]", v.Len)
 		}

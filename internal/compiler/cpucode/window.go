@@ -33,12 +33,16 @@ func (e *emitter) withTerms(loops func()) {
 		return
 	}
 	e.line("terms noted;")
-	e.line("start_terms(&noted, ((const char *)record)[-1]);") // Launch.Shared
+	e.line("start_terms(&noted, FLAG(THREADS_SHARE));")
 	loops()
 	e.line("finish_terms(&noted);")
 }
 
 func (e *emitter) noteTerms(s *ir.Store, at location) {
+	if e.single {
+		e.line("note_term(&noted, (u64)(%s), %s);", at.base, e.scalar(s.Value))
+		return
+	}
 	addresses := fmt.Sprintf("ramp((u64)(%s), %s)", at.base, at.stride)
 	if at.offsets != "" {
 		addresses = fmt.Sprintf("add_u64(splat_u64((u64)(%s)), %s)", at.origin, at.offsets)

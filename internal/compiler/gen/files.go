@@ -29,18 +29,19 @@ const (
 var fileNames = []string{cgoFile, cFile, avx2File, avx512File, abi.UnitFile, abi.DeviceFile}
 
 // packageFiles returns the generated files of one package, by name, but for its registration.
-func packageFiles(pkg *load.Package, unit *abi.Unit, kernels []*ir.Kernel) (map[string][]byte, error) {
+func packageFiles(pkg *load.Package, unit *abi.Unit, kernels []*ir.Kernel) (map[string][]byte, []cpucode.Compiled, error) {
 	if len(kernels) == 0 {
-		return nil, nil
+		return nil, nil, nil
 	}
 	symbol := fmt.Sprintf("celerity_%.8x_", sha256.Sum256([]byte(pkg.Path)))
-	hostSource, params := cpucode.Emit(symbol, kernels)
+	hostSource, host := cpucode.Emit(symbol, kernels)
 	deviceSource, device, err := gpucode.Emit(kernels)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for i := range kernels {
-		unit.Kernels[i].Params, unit.Kernels[i].Device = params[i], device[i]
+		d := &unit.Kernels[i]
+		d.Params, d.Breadth, d.Device = host[i].Params, host[i].Breadth, device[i]
 	}
 	description, err := marshal(unit)
 	level := func(level abi.Level) []byte {
@@ -53,7 +54,7 @@ func packageFiles(pkg *load.Package, unit *abi.Unit, kernels []*ir.Kernel) (map[
 		avx512File:     level(abi.AVX512),
 		abi.UnitFile:   description,
 		abi.DeviceFile: []byte(header + deviceSource),
-	}, err
+	}, host, err
 }
 
 // marshal writes a kernel a line, which keeps the file and its diffs short.

@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -30,11 +31,16 @@ type Files map[string][]byte
 // also renews what was generated in the packages that they import, so that one
 // run mends a whole program.
 func Generate(dir string, patterns ...string) (Files, error) {
+	return Explain(io.Discard, dir, patterns...)
+}
+
+// Explain is Generate, and also tells w how each kernel of the named packages has been compiled.
+func Explain(w io.Writer, dir string, patterns ...string) (Files, error) {
 	program, err := load.Load(dir, patterns...)
 	if err != nil {
 		return nil, err
 	}
-	g := generator{program: program, files: Files{}, generated: map[string]bool{}, needs: map[*load.Package]map[string]need{}}
+	g := generator{program: program, explanation: w, files: Files{}, generated: map[string]bool{}, needs: map[*load.Package]map[string]need{}}
 	all := program.Packages()
 	for _, pkg := range all {
 		if slices.Contains(program.Roots, pkg) || isEditable(pkg) && exists(filepath.Join(pkg.Dir, abi.UnitFile)) {
@@ -62,10 +68,11 @@ func Generate(dir string, patterns ...string) (Files, error) {
 }
 
 type generator struct {
-	program   *load.Program
-	files     Files
-	generated map[string]bool                   // the packages whose kernels were compiled, by path
-	needs     map[*load.Package]map[string]need // what each package must register, by client
+	program     *load.Program
+	explanation io.Writer
+	files       Files
+	generated   map[string]bool                   // the packages whose kernels were compiled, by path
+	needs       map[*load.Package]map[string]need // what each package must register, by client
 }
 
 func exists(path string) bool {
@@ -98,7 +105,12 @@ func (g *generator) generate(pkg *load.Package) error {
 	if problems != nil {
 		return errors.Join(problems...)
 	}
-	files, err := packageFiles(pkg, &unit, kernels)
+	files, host, err := packageFiles(pkg, &unit, kernels)
+	if err == nil && slices.Contains(g.program.Roots, pkg) {
+		for i, k := range kernels {
+			explain(g.explanation, k, &unit.Kernels[i], host[i].Notes)
+		}
+	}
 	for _, name := range fileNames {
 		g.files[filepath.Join(pkg.Dir, name)] = files[name]
 	}

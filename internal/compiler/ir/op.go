@@ -106,6 +106,9 @@ const (
 
 	MulAdd  // FMA, or Mul and Add, whichever is faster
 	InvSqrt // about 1/Sqrt
+	Lesser  // Args[0] if it is less than Args[1], and otherwise Args[1]; not of 64-bit integers
+	Greater // the same for greater
+	ToInt   // a float as an I64, or the least I64 if it is out of range or a NaN
 	// Near is a Bool that is the same in all lanes of a vector, and true at least
 	// if the two I64s are equal in any of them.
 	Near
@@ -116,7 +119,7 @@ var opNames = [...]string{
 	"add", "sub", "mul", "div", "rem", "neg", "and", "or", "xor", "not", "shl", "shr",
 	"eq", "ne", "lt", "le", "select", "convert", "bitcast",
 	"sqrt", "abs", "floor", "ceil", "trunc", "roundeven", "fma",
-	"mulhigh", "leadingzeros", "onescount", "call", "item", "atomicadd", "atomicmin", "atomicmax", "muladd", "invsqrt", "near",
+	"mulhigh", "leadingzeros", "onescount", "call", "item", "atomicadd", "atomicmin", "atomicmax", "muladd", "invsqrt", "lesser", "greater", "toint", "near",
 }
 
 func (op Op) String() string { return opNames[op] }

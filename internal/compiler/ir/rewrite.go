@@ -15,8 +15,12 @@ type Rewriter struct {
 	Replace func(v Value) *Value
 	// LoopBody, if set, copies the body of each loop in place of Copy.
 	LoopBody func(loop *Loop)
+	// CopyLoop, if set, may append something else for a loop, and reports whether it has.
+	CopyLoop func(loop *Loop) bool
 	// Unroll has loops with constant bounds, to be copied once for each turn.
 	Unroll map[*Loop]bool
+	// Flatten turns every branch into selects. Its arms may only compute, load and assign.
+	Flatten bool
 	// DropTouches leaves every Touch out of the copy.
 	DropTouches bool
 
@@ -60,6 +64,9 @@ func (r *Rewriter) Of(v *Value) *Value {
 	}
 	return r.copies[v]
 }
+
+// Bind makes a value stand for an old one, such as a loop's counter, in what is copied next.
+func (r *Rewriter) Bind(old, to *Value) { r.copies[old] = to }
 
 func (r *Rewriter) all(values []*Value) []*Value {
 	copies := make([]*Value, len(values))
@@ -151,11 +158,12 @@ func (r *Rewriter) Apart(old Block, build func()) Block {
 	before := maps.Clone(r.known)
 	block := r.Nested(build)
 	r.known = before
-	r.forget(old)
+	r.Forget(old)
 	return block
 }
 
-func (r *Rewriter) forget(old Block) {
+// Forget drops what is known of the variables that a block sets, before a copy of it may run again.
+func (r *Rewriter) Forget(old Block) {
 	old.Walk(func(s Stmt) {
 		if set, ok := s.(*Set); ok {
 			delete(r.known, r.target(set))
@@ -184,13 +192,13 @@ func (r *Rewriter) copyIf(s *If) {
 	case otherwise.Ends():
 		r.Append(&If{Cond: cond, Else: arm(otherwise)})
 		r.Copy(then)
-	case r.cost(then)+r.cost(otherwise) <= maxSpeculated:
+	case r.Flatten || r.cost(then)+r.cost(otherwise) <= maxSpeculated:
 		for _, set := range r.selectBetween(cond, then, otherwise) {
 			r.set(set.Var, set.Value)
 		}
 	default:
 		r.Append(&If{cond, arm(then), arm(otherwise)})
-		r.forget(slices.Concat(then, otherwise))
+		r.Forget(slices.Concat(then, otherwise))
 	}
 }
 
@@ -199,7 +207,7 @@ func (r *Rewriter) unroll(s *Loop) {
 	r.labels[s.Label] = label
 	r.Append(&Scope{label, r.Apart(s.Body, func() {
 		for i := int(s.From.Bits); i < int(s.To.Bits); i++ {
-			r.copies[s.Counter] = r.Int(i)
+			r.Bind(s.Counter, r.Int(i))
 			r.Copy(s.Body)
 		}
 	})})
@@ -210,13 +218,16 @@ func (r *Rewriter) copyLoop(s *Loop) {
 		r.unroll(s)
 		return
 	}
+	if r.CopyLoop != nil && r.CopyLoop(s) {
+		return
+	}
 	loop := &Loop{Label: &Label{s.Label.Name}, From: r.Of(s.From), To: r.Of(s.To), Items: s.Items}
 	r.labels[s.Label] = loop.Label
 	if s.Counter != nil {
 		loop.Counter = &Value{Op: Counter, Type: I64}
 		r.copies[s.Counter] = loop.Counter
 	}
-	r.forget(s.Body)
+	r.Forget(s.Body)
 	loop.Body = r.Apart(s.Body, func() {
 		if r.LoopBody != nil {
 			r.LoopBody(s)

@@ -41,6 +41,37 @@ func Operands(s Stmt) []*Value {
 	return nil
 }
 
+// MapOperands replaces, in place, each value that a statement itself uses by what f makes of it.
+func MapOperands(s Stmt, f func(*Value) *Value) {
+	all := func(values []*Value) (mapped []*Value) {
+		for _, v := range values {
+			mapped = append(mapped, f(v))
+		}
+		return mapped
+	}
+	switch s := s.(type) {
+	case *Value:
+		s.Args = all(s.Args)
+	case *Set:
+		if s.Index != nil {
+			s.Index = f(s.Index)
+		}
+		s.Value = f(s.Value)
+	case *Touch:
+		s.Index = all(s.Index)
+	case *Store:
+		s.Index, s.Value = all(s.Index), f(s.Value)
+	case *Accumulate:
+		s.Value = f(s.Value)
+	case *If:
+		s.Cond = f(s.Cond)
+	case *Loop:
+		if s.Counter != nil {
+			s.From, s.To = f(s.From), f(s.To)
+		}
+	}
+}
+
 // Walk calls visit for each statement in order, before those inside it.
 func (b Block) Walk(visit func(Stmt)) {
 	for _, s := range b {

@@ -19,6 +19,8 @@ type accessor struct {
 	t       *types.Named
 	elem    types.Type // of an element, or of a Folded state
 	combine func(a, b value) value
+	// keeps, if set, is a quick test that combining would leave the state as it is, as it mostly does.
+	keeps func(state, offered []*ir.Value) *ir.Value
 }
 
 // accessorKinds has the names of the accessor types, without their dimension.
@@ -128,6 +130,13 @@ func (l *lowerer) operator(f *accessor, name string) []*ir.Value {
 		better := scope.Lookup("a" + name[1:]).(*types.Func)
 		f.elem, _ = types.Instantiate(nil, scope.Lookup("Indexed").Type(), []types.Type{t}, false)
 		f.combine = func(a, b value) value { return l.function(better, []types.Type{t})([]value{a, b})[0] }
+		f.keeps = func(best, offered []*ir.Value) *ir.Value {
+			less, more := best[0], offered[0]
+			if name == "ArgMax" {
+				less, more = more, less
+			}
+			return l.Op(ir.And, l.Op(ir.Lt, less, more), l.Op(ir.Le, l.Int(0), best[1]))
+		}
 		return append(l.zero(t).scalars, l.Int(-1))
 	}
 	operator := func(method string, args ...value) value {
@@ -184,9 +193,15 @@ func (l *lowerer) combineInto(f *accessor, state []*ir.Var, v value) {
 	for _, part := range state {
 		old.scalars = append(old.scalars, l.Get(part, nil))
 	}
-	for i, s := range l.flat(f.combine(old, v)).scalars {
-		l.Append(&ir.Set{Var: state[i], Value: s})
+	keeps := l.Bool(false)
+	if f.keeps != nil {
+		keeps = f.keeps(old.scalars, v.scalars)
 	}
+	l.If(keeps, nil, func() {
+		for i, s := range l.flat(f.combine(old, v)).scalars {
+			l.Append(&ir.Set{Var: state[i], Value: s})
+		}
+	})
 }
 
 // accessorMethod returns a method of an accessor. If it is not yet known which

@@ -43,6 +43,8 @@ type Descriptor struct {
 	Fields   []Field `json:",omitempty"`
 	// Params are the plain values that follow the views in the host's block.
 	Params []Param `json:",omitempty"`
+	// Breadth, unless 0, is how many items a call of the host's code needs to run at full speed.
+	Breadth int `json:",omitempty"`
 	// Faults are the messages of the kernel's faults. The host's entry point
 	// returns a position here plus one, −1 for a stray access, or 0.
 	Faults   []string `json:",omitempty"`

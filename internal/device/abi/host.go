@@ -56,6 +56,8 @@ func (c *code) SetsAll(field int) bool { return c.Fields[field].SetsAll }
 
 func (c *code) Grouped() bool { return c.Groups }
 
+func (c *code) LeastItems() int { return c.Breadth }
+
 func (c *code) Vectorised() bool { return c.host != nil }
 
 // plainField returns the address in a kernel's struct of a Param's From.
@@ -70,7 +72,7 @@ func plainField(s *launch.Struct, args unsafe.Pointer, offset int) unsafe.Pointe
 // A hostView is the type view of the C prelude.
 type hostView struct {
 	data uintptr
-	axes [3]struct{ extent, origin, stride, gapAt, gap int }
+	axes [3]struct{ extent, origin, stride, gapAt, gap, lo, hi int }
 }
 
 // recordAt returns where the block has its FaultRecord.
@@ -82,8 +84,8 @@ func (c *code) recordAt() int {
 	return (size + 8) &^ 7
 }
 
-// Pack lays out a hostView for each field, the Params, a byte for Launch.Shared,
-// a FaultRecord and the checks.
+// Pack lays out a hostView for each field, the Params, a byte with the flags of the
+// prelude's checks.h, a FaultRecord and the checks.
 func (c *code) Pack(l *launch.Launch, block []byte) []byte {
 	record := c.recordAt()
 	size := record + int(unsafe.Sizeof(launch.FaultRecord{}))
@@ -94,13 +96,14 @@ func (c *code) Pack(l *launch.Launch, block []byte) []byte {
 		for d := range l.Kernel.Fields[i].Dims {
 			to, from := &views[i].axes[d], &l.Views[i].Axes[d]
 			to.extent, to.origin, to.stride, to.gapAt, to.gap = from.Extent, from.Origin, from.Stride, from.GapAt, from.Gap
+			to.lo, to.hi = from.Lo, from.Hi
 		}
 	}
 	params := block[len(views)*int(unsafe.Sizeof(hostView{})):]
 	for _, p := range c.Params {
 		copy(params[p.To:], unsafe.Slice((*byte)(plainField(&l.Kernel.Struct, l.Args, p.From)), p.Size))
 	}
-	block[record-1] = byte(number(l.Shared))
+	block[record-1] = byte(number(l.Shared) | number(quickTestsSuffice(l))<<1)
 	clear(block[record:])
 	return appendChecks(block, l)
 }

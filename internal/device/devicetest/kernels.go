@@ -98,6 +98,7 @@ const (
 var errDivide = errors.New("integer divide by zero")
 
 func (code) SetsAll(int) bool     { return false }
+func (code) LeastItems() int      { return 0 }
 func (code) Grouped() bool        { return false }
 func (code) Vectorised() bool     { return true }
 func (code) DeviceSource() string { return deviceSource }

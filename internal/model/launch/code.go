@@ -14,6 +14,8 @@ type Code interface {
 
 	// Grouped reports whether each item is a work group, which fills vectors by itself.
 	Grouped() bool
+	// LeastItems is how many items RunHost needs at a time to be fast, or 0 if a few vectors will do.
+	LeastItems() int
 	// Vectorised reports whether Pack and RunHost work: they do not without cgo.
 	Vectorised() bool
 	// Pack builds the argument block of a launch, reusing the capacity of block.

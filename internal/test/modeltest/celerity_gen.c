@@ -2,20 +2,15 @@
 
 //go:build cgo && unix && (amd64 || arm64 || loong64 || ppc64le || riscv64)
 
-// This file is compiled once for each LEVEL: 0 is any CPU, 1 AVX2, 2 AVX-512.
-// A vector has W lanes, one for each item. One of 64-bit numbers is two registers.
 #ifndef LEVEL
 #define LEVEL 0
 #endif
-
 #ifdef __clang__
 #ifdef __FAST_MATH__
 #error "with -ffast-math, clang would change the results of kernels: move the C that needs it to another package"
 #endif
 #pragma clang fp contract(off)
 #else
-// These passes have little to add. In gcc 12 the vectoriser also drops some
-// roundings to float, and PRE crashes on some conversions.
 #pragma GCC optimize("O2", "no-fast-math", "fp-contract=off", "no-tree-vectorize", "no-tree-pre", "no-code-hoisting")
 #pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments", "no-gcse", "no-schedule-insns2")
 #endif
@@ -25,7 +20,6 @@
 #pragma GCC diagnostic ignored "-Wunused-label"
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wunused-function"
-
 #include <stdint.h>
 #if LEVEL > 0
 #include <immintrin.h>
@@ -34,7 +28,6 @@
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 #endif
-
 #if LEVEL == 2 && defined(__clang__)
 #pragma clang attribute push(__attribute__((target("avx2,fma,bmi2,avx512f,avx512dq,avx512bw,avx512vl"))), apply_to = function)
 #elif LEVEL == 2
@@ -44,17 +37,16 @@
 #elif LEVEL == 1
 #pragma GCC target("avx2,fma")
 #endif
-
 #define W (4 << LEVEL)
 #define INLINE static inline __attribute__((always_inline))
 #define APART static __attribute__((noinline))
 #define RARELY(c) __builtin_expect(c, 0)
 #define EACH(l) for (int l = 0; l < W; l++)
 #define ACTIVE(l, m) for (u32 rest = bits(m), l; rest && (l = __builtin_ctz(rest), 1); rest &= rest - 1)
+#define UNROLLED _Pragma("GCC unroll 16")
+#define IN_TURN(l, m, full, ...) if (full) { UNROLLED EACH(l) __VA_ARGS__; } else { ACTIVE(l, m) __VA_ARGS__; }
 #define AT(T, p) (*(m##T *)(p))
 #define LANE(T, v, l) (((m##T *)&(v))[l])
-
-// Signed integers are kept unsigned, so that they wrap around.
 #define TYPE(T, c) \
 	typedef c T; \
 	typedef c m##T __attribute__((may_alias, aligned(1))); \
@@ -66,7 +58,6 @@ typedef rf32 vf32;
 typedef ru32 vu32;
 typedef struct { rf64 lo, hi; } vf64;
 typedef struct { ru64 lo, hi; } vu64;
-
 INLINE u32 bitcast1_u32(f32 x) { return (union { f32 f; u32 u; }){.f = x}.u; }
 INLINE f32 bitcast1_f32(u32 x) { return (union { f32 f; u32 u; }){.u = x}.f; }
 INLINE u64 bitcast1_u64(f64 x) { return (union { f64 f; u64 u; }){.f = x}.u; }
@@ -79,8 +70,6 @@ INLINE vu32 splat_u32(u32 x) { return x + (ru32){0}; }
 INLINE vu64 splat_u64(u64 x) { return (vu64){x + (ru64){0}, x + (ru64){0}}; }
 INLINE vf32 splat_f32(f32 x) { return x - (rf32){0}; }
 INLINE vf64 splat_f64(f64 x) { return (vf64){x - (rf64){0}, x - (rf64){0}}; }
-
-// OPn(name, T, e) defines name on vectors of T by e on registers a, b and c.
 #define OP1_32(name, T, e) INLINE v##T name(v##T a) { return (r##T)(e); }
 #define OP2_32(name, T, e) INLINE v##T name(v##T a, v##T b) { return (r##T)(e); }
 #define OP3_32(name, T, e) INLINE v##T name(v##T a, v##T b, v##T c) { return (r##T)(e); }
@@ -100,9 +89,10 @@ INLINE vf64 splat_f64(f64 x) { return (vf64){x - (rf64){0}, x - (rf64){0}}; }
 	OP2_##n(shl_u##n, u##n, a << b) OP2_##n(shr_u##n, u##n, a >> b) OP2_##n(shr_i##n, u##n, (ri##n)a >> (ri##n)b) \
 	OP1_##n(neg_u##n, u##n, -a) OP1_##n(not_u##n, u##n, ~a) OP1_##n(neg_f##n, f##n, -a) OP1_##n(abs_f##n, f##n, (ru##n)a & ~(u##n)0 >> 1)
 ARITHMETIC(32) ARITHMETIC(64)
+#define BY_CONSTANT_32(T, a, op, c) (vu32)((r##T)(a) op (T)c)
+#define BY_CONSTANT_64(T, a, op, c) ({ const vu64 x = a; (vu64){(ru64)((r##T)x.lo op (T)c), (ru64)((r##T)x.hi op (T)c)}; })
 #define CONVERT(from, to, F, T, ...) INLINE v##T from##_to_##to(v##F a) { return __VA_ARGS__; }
 #define CONVERT_LANES(from, to, F, T) CONVERT(from, to, F, T, ({ v##T r; EACH(l) LANE(to, r, l) = LANE(from, a, l); r; }))
-
 #if LEVEL == 2
 typedef __mmask16 vbool;
 #define X(name) _mm512_##name
@@ -156,7 +146,6 @@ INLINE vbool mask(u32 bits) { return (vbool)((bits & (ru32){1, 2, 4, 8, 16, 32, 
 CONVERT(u64, u32, u64, u32, (ru32)X(permute4x64_epi64)(I(X(shuffle_ps)((rf32)a.lo, (rf32)a.hi, 0x88)), 0xd8))
 #endif
 #endif
-
 #if LEVEL > 0
 CONVERT(i32, u64, u32, u64, (vu64){(ru64)X(cvtepi32_epi64)(LOW(a)), (ru64)X(cvtepi32_epi64)(HIGH(a))})
 CONVERT(u32, u64, u32, u64, (vu64){(ru64)X(cvtepu32_epi64)(LOW(a)), (ru64)X(cvtepu32_epi64)(HIGH(a))})
@@ -172,7 +161,6 @@ OP2_32(mulhigh_u32, u32, (ru64)X(mul_epu32)(I(a), I(b)) >> 32 | (ru64)X(mul_epu3
 	OP1_##n(roundeven_f##n, f##n, ROUND(s, a, 0)) OP1_##n(floor_f##n, f##n, ROUND(s, a, 1)) \
 	OP1_##n(ceil_f##n, f##n, ROUND(s, a, 2)) OP1_##n(trunc_f##n, f##n, ROUND(s, a, 3))
 FLOATS(32, ps) FLOATS(64, pd)
-// One step of Newton's method. It halves r in the exponent, since the multipliers are busy.
 #define NEWTON(s, n, guess) ({ rf##n r = guess; X(fnmadd_##s)(a * r, r, 3 - (rf##n){0}) * (rf##n)((ru##n)r - ((u##n)1 << (n == 32 ? 23 : 52))); })
 OP1_32(invsqrt_f32, f32, NEWTON(ps, 32, ESTIMATE(a)))
 #else
@@ -207,13 +195,21 @@ LIBM(sqrt, __builtin_sqrtf, __builtin_sqrt)
 #endif
 OP3_32(muladd_f32, f32, a * b + c) OP3_64(muladd_f64, f64, a * b + c) OP1_32(invsqrt_f32, f32, 1 / sqrt_f32(a))
 #endif
-
 #if LEVEL == 2
 INLINE rf64 rough_invsqrt(rf64 a) { return NEWTON(pd, 64, X(rsqrt14_pd)(a)); }
 OP1_64(invsqrt_f64, f64, NEWTON(pd, 64, rough_invsqrt(a)))
 #else
 OP1_64(invsqrt_f64, f64, 1 / sqrt_f64_(a))
-CONVERT_LANES(i64, f32, u64, f32) CONVERT_LANES(i64, f64, u64, f64) CONVERT_LANES(f32, i64, f32, u64) CONVERT_LANES(f64, i64, f64, u64)
+CONVERT_LANES(f32, i64, f32, u64) CONVERT_LANES(f64, i64, f64, u64)
+#if LEVEL == 1
+INLINE int are_small(vu64 a) { return _mm256_testz_si256(I((a.lo + (1u << 31)) | (a.hi + (1u << 31))), I(splat_u64(-1ull << 32).lo)); }
+#else
+#define are_small(a) 0
+#endif
+#define FROM_INT(T) \
+	APART v##T large_to_##T(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; v##T r; EACH(l) LANE(T, r, l) = LANE(i64, a, l); return r; } \
+	CONVERT(i64, T, u64, T, RARELY(!are_small(a)) ? large_to_##T(a.lo, a.hi) : i32_to_##T(u64_to_u32(a)))
+FROM_INT(f32) FROM_INT(f64)
 #if LEVEL == 1
 INLINE vu32 select_u32(vbool m, vu32 a, vu32 b) { return (ru32)X(blendv_ps)((rf32)b, (rf32)a, (rf32)m); }
 #else
@@ -233,9 +229,7 @@ INLINE vf64 select_f64(vbool m, vf64 a, vf64 b) { return bitcast_f64(select_u64(
 #define COMPARE(name, op, integer, real) COMPARE_AS(name, op, f, f) COMPARE_AS(name, op, i, u) COMPARE_AS(name, op, u, u)
 #endif
 COMPARE(eq, ==, 0, 0) COMPARE(ne, !=, 4, 4) COMPARE(lt, <, 1, 17) COMPARE(le, <=, 2, 18)
-
 INLINE vu32 upper_halves(vu64 a) { return u64_to_u32(shr_u64(a, splat_u64(32))); }
-
 #define NONE mask(0)
 #define ALL mask((1 << W) - 1)
 INLINE int any(vbool m) { return bits(m) != 0; }
@@ -247,42 +241,57 @@ INLINE vbool or_bool(vbool a, vbool b) { return a | b; }
 INLINE vbool ne_bool(vbool a, vbool b) { return a ^ b; }
 INLINE vbool eq_bool(vbool a, vbool b) { return ~(a ^ b); }
 INLINE vbool select_bool(vbool m, vbool a, vbool b) { return (m & a) | (~m & b); }
+#if LEVEL > 0
+#define EXTREMES(name, op) \
+	OP2_32(name##_f32, f32, X(op##_ps)(a, b)) OP2_64(name##_f64, f64, X(op##_pd)(a, b)) \
+	OP2_32(name##_i32, u32, X(op##_epi32)(I(a), I(b))) OP2_32(name##_u32, u32, X(op##_epu32)(I(a), I(b)))
+EXTREMES(lesser, min) EXTREMES(greater, max)
+#else
+#define EXTREMES(kind, T) \
+	INLINE v##T lesser_##kind(v##T a, v##T b) { return select_##T(lt_##kind(a, b), a, b); } \
+	INLINE v##T greater_##kind(v##T a, v##T b) { return select_##T(lt_##kind(b, a), a, b); }
+EXTREMES(f32, f32) EXTREMES(f64, f64) EXTREMES(i32, u32) EXTREMES(u32, u32)
+#endif
+#define TO_INT(T) \
+	INLINE u64 toint1_##T(T a) { return RARELY(!(a < (T)0x1p63 && a > (T)-0x1p63)) ? 1ull << 63 : (u64)(i64)a; } \
+	APART vu64 toint_lanes_##T(v##T a) { vu64 r; EACH(l) LANE(u64, r, l) = toint1_##T(LANE(T, a, l)); return r; } \
+	INLINE vu64 toint_##T(v##T a) { \
+		if (LEVEL == 2) return select_u64(lt_##T(abs_##T(a), splat_##T(0x1p63)), T##_to_i64(a), splat_u64(1ull << 63)); \
+		return RARELY(!all(lt_##T(abs_##T(a), splat_##T(0x1p31)))) ? toint_lanes_##T(a) : i32_to_u64(T##_to_i32(a)); \
+	}
+TO_INT(f32) TO_INT(f64)
 INLINE vu64 ramp(u64 first, u64 step) { return (vu64){first + step * IOTA(0), first + step * IOTA(W / 2)}; }
-// reduced is a % n, signed or not, in the lanes of m if is_remainder says so.
 INLINE vu64 reduced(vu64 a, u64 n) { return select_u64(lt_u64(a, splat_u64(n)), a, sub_u64(a, splat_u64(n))); }
 INLINE int is_remainder(vu64 r, u64 n, vbool m) { return n >> 62 == 0 && !any(m & le_u64(splat_u64(n), r)); }
 INLINE u32 near_lane(u64 first, u64 step, u64 x) { return step >> 32 || x - first <= (W - 1) * step; }
-
-// Memory is touched only in the lanes of m. Strides and offsets are in bytes.
 #define GATHER(M, T) APART v##T gather_##M(const char *p, vu64 at, vbool m) { v##T r = {0}; ACTIVE(l, m) LANE(T, r, l) = AT(M, p + LANE(u64, at, l)); return r; }
 #define SCATTER(M, T) APART void scatter_##M(char *p, vu64 at, vbool m, v##T a) { ACTIVE(l, m) AT(M, p + LANE(u64, at, l)) = LANE(T, a, l); }
-#define SMALL(M, half, n) \
+#define WHOLE (full || all(m))
+#if LEVEL == 2
+#define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(half##_maskz_loadu_epi##n(full ? ALL : m, p))
+#define STORE_SMALL(M, n) X(mask_cvtepi32_storeu_epi##n)(p, full ? ALL : m, I(a))
+#elif LEVEL == 1
+#define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(n == 8 ? _mm_loadl_epi64((const void *)p) : _mm_loadu_si128((const void *)p))
+#define STORE_SMALL(M, n) store_small(p, n, a)
+INLINE void store_small(char *p, int n, vu32 a) {
+	const __m128i halves = _mm_packus_epi32(LOW(a & ((1 << n) - 1)), HIGH(a & ((1 << n) - 1)));
+	if (n == 8) _mm_storel_epi64((void *)p, _mm_packus_epi16(halves, halves));
+	else _mm_storeu_si128((void *)p, halves);
+}
+#else
+#define WIDENED(M, s, n, half) (vu32){AT(M, p), AT(M, p + n / 8), AT(M, p + n / 4), AT(M, p + 3 * n / 8)}
+#define STORE_SMALL(M, n) EACH(l) AT(M, p + l * n / 8) = a[l]
+#endif
+#define SMALL(M, s, n, half) \
 	GATHER(M, u32) SCATTER(M, u32) \
-	typedef M c##M __attribute__((vector_size(W * sizeof(M)), may_alias, aligned(1))); \
 	INLINE vu32 load_##M(const char *p, u64 stride, vbool m, int full) { \
-		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) return gather_##M(p, ramp(0, stride), m); \
-		return (vu32)LANEWISE(full ? *(c##M *)p : LOAD_SMALL(c##M, half, n), ri32); \
+		return stride != sizeof(M) || (LEVEL < 2 && !WHOLE) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
 	} \
 	INLINE void store_##M(char *p, u64 stride, vbool m, int full, vu32 a) { \
 		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) scatter_##M(p, ramp(0, stride), m, a); \
-		else if (full) *(c##M *)p = LANEWISE(a, c##M); \
-		else STORE_SMALL(c##M, n); \
+		else STORE_SMALL(M, n); \
 	}
-#if LEVEL == 2
-#define LOAD_SMALL(C, half, n) (C)half##_maskz_loadu_epi##n(m, p)
-#define STORE_SMALL(C, n) X(mask_cvtepi32_storeu_epi##n)(p, m, I(a))
-#else
-#define LOAD_SMALL(C, half, n) *(C *)p
-#define STORE_SMALL(C, n) *(C *)p = LANEWISE(a, C)
-#endif
-#if defined(__clang__) || __GNUC__ >= 9
-#define LANEWISE __builtin_convertvector
-#else
-#define LANEWISE(a, T) ({ T r; EACH(l) r[l] = (a)[l]; r; })
-#endif
-#define WHOLE (full || all(m))
-SMALL(i8, _mm, 8) SMALL(u8, _mm, 8) SMALL(i16, _mm256, 16) SMALL(u16, _mm256, 16)
-
+SMALL(i8, i, 8, _mm) SMALL(u8, u, 8, _mm) SMALL(i16, i, 16, _mm256) SMALL(u16, u, 16, _mm256)
 #if LEVEL == 2
 INLINE vu32 gather_u32(const char *p, vu64 at, vbool m) {
 	return (ru32)JOIN(X(mask_i64gather_epi32)((__m256i){0}, m, I(at.lo), p, 1), X(mask_i64gather_epi32)((__m256i){0}, m >> 8, I(at.hi), p, 1));
@@ -305,10 +314,16 @@ INLINE vu64 gather_u64(const char *p, vu64 at, vbool m) {
 	return (vu64){(ru64)X(mask_i64gather_epi64)((__m256i){0}, (const void *)p, I(at.lo), I(w.lo), 1), (ru64)X(mask_i64gather_epi64)((__m256i){0}, (const void *)p, I(at.hi), I(w.hi), 1)};
 }
 SCATTER(u32, u32) SCATTER(u64, u64)
-INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskload_epi32)((const void *)p, I(m)); }
-INLINE void store_some(char *p, vbool m, ru32 a) { X(maskstore_epi32)((void *)p, I(m), I(a)); }
-INLINE vu64 load_some64(const char *p, vbool m) { vu64 w = i32_to_u64(m); return (vu64){(ru64)load_some(p, (ru32)w.lo), (ru64)load_some(p + 32, (ru32)w.hi)}; }
-INLINE void store_some64(char *p, vbool m, vu64 a) { vu64 w = i32_to_u64(m); store_some(p, (ru32)w.lo, (ru32)a.lo), store_some(p + 32, (ru32)w.hi, (ru32)a.hi); }
+INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskload_ps)((const void *)p, I(m)); }
+INLINE void store_some(char *p, vbool m, ru32 a) { X(maskstore_ps)((void *)p, I(m), (rf32)a); }
+INLINE vu64 load_some64(const char *p, vbool m) {
+	const vu64 w = i32_to_u64(m);
+	return (vu64){(ru64)X(maskload_pd)((const void *)p, I(w.lo)), (ru64)X(maskload_pd)((const void *)(p + 32), I(w.hi))};
+}
+INLINE void store_some64(char *p, vbool m, vu64 a) {
+	const vu64 w = i32_to_u64(m);
+	X(maskstore_pd)((void *)p, I(w.lo), (rf64)a.lo), X(maskstore_pd)((void *)(p + 32), I(w.hi), (rf64)a.hi);
+}
 #else
 GATHER(u32, u32) GATHER(u64, u64) SCATTER(u32, u32) SCATTER(u64, u64)
 #define load_some(p, m) gather_u32(p, ramp(0, 4), m)
@@ -316,10 +331,7 @@ GATHER(u32, u32) GATHER(u64, u64) SCATTER(u32, u32) SCATTER(u64, u64)
 #define load_some64(p, m) gather_u64(p, ramp(0, 8), m)
 #define store_some64(p, m, a) scatter_u64(p, ramp(0, 8), m, a)
 #endif
-
 #if LEVEL == 2
-// A field of small structs, or every other element, is moved through the k whole
-// registers that it is spread over, which is several times quicker than a gather.
 #define SPREAD(n, K, ...) \
 	INLINE ru##n pick##n(const char *p, u32 k, u32 m) { \
 		ru##n r = {0}, at = (ru##n){__VA_ARGS__} * k; \
@@ -346,14 +358,10 @@ INLINE void place_u64(char *p, u32 k, vbool m, vu64 a) { place64(p, k, m & 255, 
 #else
 #define IF_CLOSE(T, statement)
 #endif
-
 INLINE vu32 whole_u32(const char *p) { return AT(ru32, p); }
 INLINE vu64 whole_u64(const char *p) { return (vu64){(ru64)AT(ru32, p), (ru64)AT(ru32, p + 4 * W)}; }
 INLINE void fill_u32(char *p, vu32 a) { AT(ru32, p) = a; }
 INLINE void fill_u64(char *p, vu64 a) { AT(ru32, p) = (ru32)a.lo, AT(ru32, p + 4 * W) = (ru32)a.hi; }
-
-// Whole vectors of elements that lie further apart are moved one lane at a time,
-// since some processors take several times as long over a gather or a scatter.
 #define TWO(T, l) AT(T, p + (l) * stride), AT(T, p + (l + 1) * stride)
 #if LEVEL == 2
 #define HALF(T, l) TWO(T, l), TWO(T, l + 2), TWO(T, l + 4), TWO(T, l + 6)
@@ -384,55 +392,35 @@ INLINE vu64 singly_u64(const char *p, u64 stride) { return (vu64){{HALF(u64, 0)}
 		else store_##some(p, m, a); \
 	}
 LARGE(u32, some) LARGE(u64, some64)
-
-// load_alternate is load for what is likely to be every other element, and
-// gather_close is gather for elements that are likely to lie within one vector.
 #if LEVEL == 2
 INLINE ru32 alternate32(const char *p) {
 	return (ru32)X(permutex2var_epi32)(I(AT(ru32, p)), I(((ru32){0, 2, 4, 6, 8, 10, 12, 14, 17, 19, 21, 23, 25, 27, 29, 31})), I(AT(ru32, p + 60)));
 }
 INLINE ru64 alternate64(const char *p) { return (ru64)X(permutex2var_epi64)(I(AT(ru32, p)), I(((ru64){0, 2, 4, 6, 9, 11, 13, 15})), I(AT(ru32, p + 56))); }
-INLINE vu32 shuffle_u32(vu32 a, vu64 at) { return (ru32)X(permutexvar_epi32)(I(u64_to_u32(at) / 4), I(a)); }
-INLINE vu64 shuffle_u64(vu64 a, vu64 at) {
-	return (vu64){(ru64)X(permutex2var_epi64)(I(a.lo), I(at.lo / 8), I(a.hi)), (ru64)X(permutex2var_epi64)(I(a.lo), I(at.hi / 8), I(a.hi))};
-}
-#define DENSE(T, some, ...) \
-	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
-		return full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
-	} \
-	INLINE v##T gather_close_##T(const char *p, vu64 at, vbool m) { \
-		vu64 after = sub_u64(at, splat_u64(at.lo[0])); \
-		u64 last = after.hi[W / 2 - 1]; \
-		if (RARELY(!all(m) || last >= W * sizeof(T) || any(lt_u64(splat_u64(last), after)))) return gather_##T(p, at, m); \
-		return shuffle_##T(load_##some(p + at.lo[0], (2 << last / sizeof(T)) - 1), after); \
-	}
-DENSE(u32, some, alternate32(p)) DENSE(u64, some64, (vu64){alternate64(p), alternate64(p + 128)})
+#elif LEVEL == 1
+INLINE ru32 alternate32(const char *p) { return (ru32)X(permute4x64_epi64)(I(X(shuffle_ps)((rf32)AT(ru32, p), (rf32)AT(ru32, p + 28), 0xd8)), 0xd8); }
+INLINE ru64 alternate64(const char *p) { return (ru64)X(permute4x64_pd)(X(shuffle_pd)((rf64)AT(ru32, p), (rf64)AT(ru32, p + 24), 10), 0xd8); }
 #else
-#define load_alternate_u32 load_u32
-#define load_alternate_u64 load_u64
-#define gather_close_u32 gather_u32
-#define gather_close_u64 gather_u64
+#define alternate32(p) singly_u32(p, 8)
+#define alternate64(p) singly_u64(p, 16).lo
 #endif
-
-// prefetch asks for the cache lines of a vector whose elements are spacing apart.
-// They go to the second level, which can await many more lines than the first.
+#define ALTERNATE(T, ...) \
+	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
+		return LEVEL > 0 && full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
+	}
+ALTERNATE(u32, alternate32(p)) ALTERNATE(u64, (vu64){alternate64(p), alternate64(p + 8 * W)})
+enum { PREFETCHED = 16 };
 INLINE void prefetch(const char *p, u64 spacing) {
 	__builtin_prefetch(p, 0, 2);
-	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
+	if (spacing <= 128) for (u64 at = 64; at < PREFETCHED * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
-
-// These are the runtime's View, Axis and Items, as package abi packs them.
-typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
+typedef struct { i64 extent, origin, stride, gap_at, gap, lo, hi; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
-
 INLINE u64 least(u64 a, u64 b) { return a < b ? a : b; }
 INLINE u64 most(u64 a, u64 b) { return a > b ? a : b; }
-// steps returns how many of 0, step, … are below a positive length. The test is
-// in a form that compilers do not take away, since a division is slow.
 INLINE u64 steps(u64 length, u64 step) { return RARELY(step > 1) ? (length - 1) / step + 1 : length; }
 INLINE u64 items_on(const items *r, int axis) { return r->hi[axis] > r->lo[axis] ? steps((u64)r->hi[axis] - r->lo[axis], r->step[axis]) : 0; }
-
 INLINE u64 clamp1(i64 i, i64 n) { return i = i < n ? i : n - 1, i < 0 ? 0 : i; }
 APART __attribute__((const)) u64 wrap_far(i64 i, i64 n) { return n == 0 ? i : i % n + (i % n < 0 ? n : 0); }
 INLINE u64 wrap1(i64 i, i64 n) {
@@ -448,29 +436,22 @@ INLINE vu64 wrap(vu64 i, u64 n) {
 	i = select_u64(lt_i64(i, splat_u64(0)), add_u64(i, splat_u64(n)), reduced(i, n));
 	return RARELY(any(le_u64(splat_u64(n), i))) ? wrap_lanes(i, n) : i;
 }
-
-// offset returns how many elements an index lies from the origin.
-INLINE u64 offset(axis a, int gaps, u64 i) { return (i - (gaps && (i64)i >= a.gap_at ? a.gap : 0) - a.origin) * a.stride; }
+INLINE void from_zero(view *v, int dims, u64 size) {
+	v->axes[dims - 1].stride = 1;
+	UNROLLED for (int d = 0; d < dims; d++) v->data = (char *)((u64)v->data - size * v->axes[d].origin * v->axes[d].stride);
+}
+INLINE u64 offset(axis a, int gaps, u64 i) { return (i - (gaps && (i64)i >= a.gap_at ? a.gap : 0)) * a.stride; }
 INLINE vu64 offsets(axis a, int gaps, vu64 i) {
 	if (gaps) i = select_u64(lt_i64(i, splat_u64(a.gap_at)), i, sub_u64(i, splat_u64(a.gap)));
-	return mul_u64(sub_u64(i, splat_u64(a.origin)), splat_u64(a.stride));
+	return mul_u64(i, splat_u64(a.stride));
 }
-
-// A moved index is clamped or wrapped.
 enum { PLAIN, CLAMP, WRAP };
-
-// even reports whether the indices i, i+step, … of all lanes lie evenly in memory.
 INLINE int even(axis a, int gaps, int moved, u64 i, u64 step) {
 	u64 last = i + (W - 1) * step;
 	if (moved && (i >= (u64)a.extent || last >= (u64)a.extent || (step + (1ull << 32)) >> 33)) return 0;
 	return !gaps || !a.gap || ((i64)i >= a.gap_at) == ((i64)last >= a.gap_at);
 }
-
-// consecutive reports whether the active lanes hold the first lane's index, plus their number.
 INLINE int consecutive(vu64 i, vbool m) { return !any(m & ne_u64(i, ramp(i.lo[0], 1))); }
-
-// along returns the offset of i, and cuts n down to as many of the indices i,
-// i+step, … as lie evenly in memory. The step is positive.
 INLINE u64 along(axis a, int moved, u64 i, u64 step, u64 *n) {
 	u64 room = INT64_MAX;
 	if (moved == WRAP) i = wrap1(i, a.extent);
@@ -480,22 +461,27 @@ INLINE u64 along(axis a, int moved, u64 i, u64 step, u64 *n) {
 	*n = least(*n, steps(room, step));
 	return offset(a, 1, i);
 }
-
-// Old x86 processors do without the plain copies of each kernel, and so without
-// fringes, which the one copy would have to mind in every vector.
+INLINE u64 border_until(u64 result, i64 i, u64 step, i64 last, u64 *n) {
+	const u64 further = (u64)last - i;
+	*n = least(*n - 1, RARELY(step > 1) ? further / step : further) + 1;
+	return result;
+}
+INLINE u64 border_lt(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i < limit, i, step, i < limit ? limit - 1 : INT64_MAX, n); }
+INLINE u64 border_le(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i <= limit, i, step, i <= limit ? limit : INT64_MAX, n); }
+INLINE u64 border_eq(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i == limit, i, step, i < limit ? limit - 1 : i == limit ? i : INT64_MAX, n); }
+INLINE u64 along_rem(axis a, i64 modulus, i64 i, u64 step, u64 *n) {
+	if (RARELY(i < 0 || modulus <= 0)) return *n = 1, offset(a, 1, modulus ? i % modulus : 0);
+	const u64 remainder = i < modulus ? i : i - modulus < modulus ? i - modulus : i % modulus;
+	*n = least(*n, steps(least(modulus - remainder, (1ull << 63) - i), step));
+	return along(a, PLAIN, remainder, step, n);
+}
 #if LEVEL == 0 && defined(__x86_64__)
 #define COPIES 0
 #else
 #define COPIES 1
 #endif
 enum { ANY, INNER, HEAD, TAIL };
-
-// A fringe is the items of a run whose index passes one end of an axis: those
-// before the item at, or those from it on. Their elements lie shift further than
-// the run's own would, but a clamped one lies shift after that of the first item.
 typedef struct { u64 at, shift; } fringe;
-
-// along_low is along for indices that may start below 0.
 INLINE u64 along_low(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	if (!COPIES) return *f = (fringe){0, 0}, along(a, moved, i, step, n);
 	u64 below = (i64)i < 0 ? steps(-i, step) : 0, even = below, rest = *n;
@@ -504,8 +490,6 @@ INLINE u64 along_low(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	*n = least(*n, even < below ? even : below + rest);
 	return inside;
 }
-
-// along_high is along for indices that may go on beyond the last.
 INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	if (!COPIES) return *f = (fringe){*n, 0}, along(a, moved, i, step, n);
 	u64 within = *n, inside = along(a, moved, i, step, &within), next = i + within * step, rest = *n - within;
@@ -513,30 +497,24 @@ INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	*n = within + (moved == WRAP || (i64)next >= a.extent ? rest : 0);
 	return inside;
 }
-
 INLINE vbool lanes_below(i64 n) { return n <= 0 ? NONE : n >= W ? ALL : mask((1 << n) - 1); }
-
-// Cuts say which copy of a kernel runs the vector at an item t of a run: HEAD may
-// run the first if head is set, INNER those from from until until, and TAIL the one
-// at tail. A long run is worth starting with the bits of align clear.
-typedef struct { u64 from, until, tail, align; int head; vbool tail_lanes; } cuts;
-
-// cut_run takes the items [from, to) that are in no fringe.
-INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n) {
-	u64 last = (n - 1) / W * W;
-	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= 16 * W ? 4 * W - 1 : 0, plain && from && to >= W, lanes_below(n - last)};
+typedef struct { u64 from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
+INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable) {
+	const u64 last = (n - 1) / W * W;
+	const int overlaps = plain && repeatable && from == 0 && to == n && n >= W;
+	const u64 long_run = overlaps || LEVEL == 2 ? 16 * W : 64 * W;
+	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= long_run ? 4 * W - 1 : 0, plain && from && to >= W, overlaps, lanes_below(n - last)};
 }
-
+#define masked_u32 load_some
+#define masked_u64 load_some64
 #define FRINGED(M, T) \
 	INLINE v##T load_fringed_##M(const char *p, u64 stride, vbool m, int full, int inside, int moved, vbool out, u64 shift) { \
 		if (inside || !COPIES) return load_##M(p, stride, m, full); \
+		if (LEVEL == 1 && moved == WRAP && sizeof(M) >= 4 && stride == sizeof(M)) return or_##T(masked_##T(p, m & ~out), masked_##T(p + shift, m & out)); \
 		v##T r = load_##M(p, stride, m & ~out, 0); \
 		return any(out &= m) ? select_##T(out, moved == CLAMP ? splat_##T(AT(M, p + shift)) : load_##M(p + shift, stride, out, 0), r) : r; \
 	}
 FRINGED(i8, u32) FRINGED(u8, u32) FRINGED(i16, u32) FRINGED(u16, u32) FRINGED(u32, u32) FRINGED(u64, u64)
-
-// spill adds lanes to the runtime's Accumulator: 68 limbs of 32 bits, whose unit
-// is the least subnormal, and flags for NaN, +Inf and −Inf.
 APART void spill(char *state, vf64 a, vbool m) {
 	i64 *limbs = (i64 *)state;
 	ACTIVE(l, m) {
@@ -553,12 +531,7 @@ APART void spill(char *state, vf64 a, vbool m) {
 			for (int i = 0; i < 67; i++) limbs[i + 1] += limbs[i] >> 32, limbs[i] &= 0xffffffff;
 	}
 }
-
-// Each lane keeps an exact sum as high + low. What would not fit is spilt.
 typedef struct { vf64 high, low; } exact;
-
-// rounded reports whether sum differs from a + b in any lane. Taking away the
-// larger of the two is exact, so it would show.
 INLINE int rounded(vf64 sum, vf64 a, vf64 b) {
 	vf64 x = sub_f64(sum, b), y = sub_f64(sum, a);
 #if LEVEL == 2
@@ -572,9 +545,6 @@ INLINE vf64 error_of(vf64 sum, vf64 a, vf64 b) {
 	vf64 kept = sub_f64(sum, a);
 	return add_f64(sub_f64(a, sub_f64(sum, kept)), sub_f64(b, kept));
 }
-
-// These start the lanes in which x does not fit afresh. They do all of the step,
-// and take registers, so that the loop that calls them keeps its sums in registers.
 APART vf64 restart_f32(char *state, rf64 lo, rf64 hi, vf32 narrow) {
 	vf64 old = {lo, hi}, x = f32_to_f64(narrow), high = add_f64(old, x);
 	vbool lost = rounded_lanes(high, old, x);
@@ -603,34 +573,127 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 	spill(state, high, ne_f64(high, splat_f64(0))), spill(state, low, ne_f64(low, splat_f64(0)));
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
-
+#define OF(v, l) ((l) < W / 2 ? (v).lo[(l) % (W / 2)] : (v).hi[(l) % (W / 2)])
+#define OF_u32(v, l) (v)[l]
+#define OF_u64 OF
+#define SPARING(spare) if (!full) at = select_u64(m, at, splat_u64((u64)(spare) - (u64)p))
+#define THERE(l) ((char *)((u64)p + OF(at, l)))
+static const char nothing[16];
+#define TWO_AT(M, l) AT(M, THERE(l)), AT(M, THERE(l + 1))
+#if LEVEL == 2
+#define HALF_AT(M, l) TWO_AT(M, l), TWO_AT(M, l + 2), TWO_AT(M, l + 4), TWO_AT(M, l + 6)
+#elif LEVEL == 1
+#define HALF_AT(M, l) TWO_AT(M, l), TWO_AT(M, l + 2)
+#else
+#define HALF_AT TWO_AT
+#endif
+#define ALL_u32(M) (vu32){HALF_AT(M, 0), HALF_AT(M, W / 2)}
+#define ALL_u64(M) bitcast_u64((vf64){{HALF_AT(f64, 0)}, {HALF_AT(f64, W / 2)}})
+#define BY_LANES(M, T, close_load, close_store) \
+	INLINE v##T take_here_##M(const char *p, vu64 at, vbool m, int full) { SPARING(nothing); return ALL_##T(M); } \
+	APART v##T take_apart_##M(const char *p, vu64 at, vbool m) { return take_here_##M(p, at, m, 0); } \
+	INLINE v##T take_##M(const char *p, vu64 at, vbool m, int full, int hot) { return hot ? take_here_##M(p, at, m, full) : take_apart_##M(p, at, m); } \
+	INLINE void give_##M(char *p, vu64 at, vbool m, int full, int hot, v##T a) { \
+		if (!hot) return scatter_##M(p, at, m, a); \
+		char spare[8]; \
+		SPARING(spare); \
+		UNROLLED EACH(l) AT(M, THERE(l)) = OF_##T(a, l); \
+	} \
+	INLINE v##T load_far_##M(const char *p, u64 stride, vbool m, int full, int hot) { \
+		if (!hot) return load_##M(p, stride, m, full); \
+		close_load \
+		return take_here_##M(p, ramp(0, stride), m, full); \
+	} \
+	INLINE void store_far_##M(char *p, u64 stride, vbool m, int full, int hot, v##T a) { \
+		if (!hot) return store_##M(p, stride, m, full, a); \
+		close_store \
+		give_##M(p, ramp(0, stride), m, full, 1, a); \
+	} \
+	INLINE v##T halved_##M(const char *p, u64 stride, u64 phase) { \
+		const vu64 even = shr_u64(ramp(0, 1), splat_u64(1)), odd = shr_u64(ramp(1, 1), splat_u64(1)); \
+		return phase & 1 ? take_here_##M(p, mul_u64(odd, splat_u64(stride)), ALL, 1) : take_here_##M(p, mul_u64(even, splat_u64(stride)), ALL, 1); \
+	}
+#define WORDS(T) BY_LANES(T, T, if (__builtin_constant_p(stride)) { IF_CLOSE(T, return pick_##T(p, k, m)) }, if (__builtin_constant_p(stride)) { IF_CLOSE(T, return place_##T(p, k, m, a)) })
+BY_LANES(i8, u32, , ) BY_LANES(u8, u32, , ) BY_LANES(i16, u32, , ) BY_LANES(u16, u32, , ) WORDS(u32) WORDS(u64)
+typedef u32 mpiece __attribute__((vector_size(16), may_alias, aligned(1)));
+#define PIECE(k) AT(piece, THERE(first + k * apart))
+#if LEVEL == 2
+#define TWO_PIECES(k) _mm256_inserti128_si256(_mm256_castsi128_si256((__m128i)PIECE(k)), (__m128i)PIECE((k + 1)), 1)
+#define PIECES JOIN(TWO_PIECES(0), TWO_PIECES(2))
+#elif LEVEL == 1
+#define PIECES JOIN(PIECE(0), PIECE(1))
+#else
+#define PIECES PIECE(0)
+#endif
+INLINE ru32 take_row(const char *p, vu64 at, int first, int apart) { return (ru32)PIECES; }
+INLINE void give_row(char *p, vu64 at, int first, int apart, ru32 a) {
+	const union { ru32 all; mpiece pieces[W / 4]; } row = {a};
+	UNROLLED for (int k = 0; k < W / 4; k++) PIECE(k) = row.pieces[k];
+}
+#if LEVEL > 0
+#define WEAVE(name, n, i) INLINE ru32 name##n(ru32 a, ru32 b) { return (ru32)X(unpack##name##_epi##n)(I(a), I(b)); }
+#else
+#define WEAVE(name, n, i) INLINE ru32 name##n(ru32 a, ru32 b) { return n == 32 ? (ru32){a[i], b[i], a[i + 1], b[i + 1]} : (ru32){a[i], a[i + 1], b[i], b[i + 1]}; }
+#endif
+WEAVE(lo, 32, 0) WEAVE(hi, 32, 2) WEAVE(lo, 64, 0) WEAVE(hi, 64, 2)
+INLINE void transpose(ru32 *to, ru32 a, ru32 b, ru32 c, ru32 d) {
+	to[0] = lo64(lo32(a, b), lo32(c, d)), to[1] = hi64(lo32(a, b), lo32(c, d));
+	to[2] = lo64(hi32(a, b), hi32(c, d)), to[3] = hi64(hi32(a, b), hi32(c, d));
+}
+INLINE void take_piece_u32(const char *p, vu64 at, vu32 *to) {
+	transpose(to, take_row(p, at, 0, 4), take_row(p, at, 1, 4), take_row(p, at, 2, 4), take_row(p, at, 3, 4));
+}
+INLINE void give_piece_u32(char *p, vu64 at, const vu32 *from) {
+	ru32 rows[4];
+	transpose(rows, from[0], from[1], from[2], from[3]);
+	UNROLLED for (int first = 0; first < 4; first++) give_row(p, at, first, 4, rows[first]);
+}
+INLINE void take_piece_u64(const char *p, vu64 at, vu64 *to) {
+	const ru32 a = take_row(p, at, 0, 2), b = take_row(p, at, 1, 2), c = take_row(p, at, W / 2, 2), d = take_row(p, at, W / 2 + 1, 2);
+	to[0] = (vu64){(ru64)lo64(a, b), (ru64)lo64(c, d)}, to[1] = (vu64){(ru64)hi64(a, b), (ru64)hi64(c, d)};
+}
+INLINE void give_piece_u64(char *p, vu64 at, const vu64 *from) {
+	const ru32 a = (ru32)from[0].lo, b = (ru32)from[1].lo, c = (ru32)from[0].hi, d = (ru32)from[1].hi;
+	give_row(p, at, 0, 2, lo64(a, b)), give_row(p, at, 1, 2, hi64(a, b));
+	give_row(p, at, W / 2, 2, lo64(c, d)), give_row(p, at, W / 2 + 1, 2, hi64(c, d));
+}
+#define BY_PIECES(verb, T, room, spare) \
+	APART void verb##_piece_apart_##T(char *p, vu64 at, v##T *parts) { verb##_piece_##T(p, at, parts); } \
+	INLINE void verb##_pieces_##T(char *p, vu64 at, vbool m, int full, int hot, v##T *parts) { \
+		room; \
+		SPARING(spare); \
+		if (hot) verb##_piece_##T(p, at, parts); \
+		else verb##_piece_apart_##T(p, at, parts); \
+	}
+BY_PIECES(take, u32, , nothing) BY_PIECES(give, u32, char spare[16], spare)
+BY_PIECES(take, u64, , nothing) BY_PIECES(give, u64, char spare[16], spare)
+INLINE void store_words(char *p, u64 words, ru32 a) {
+	const union { ru32 all; mpiece pieces[W / 4]; } row = {a};
+	mpiece rest = row.pieces[0];
+	if (words >= 4) AT(piece, p) = rest, rest = row.pieces[W / 4 - 1], p += 16, words -= 4;
+	if (words >= 4) AT(piece, p) = rest;
+	if (words & 2) AT(u32, p) = rest[0], AT(u32, p + 4) = rest[1], rest[0] = rest[2], p += 8;
+	if (words & 1) AT(u32, p) = rest[0];
+}
+INLINE void store_first_u32(char *p, u64 lanes, vu32 a) { store_words(p, lanes, a); }
+INLINE void store_first_u64(char *p, u64 lanes, vu64 a) {
+	if (lanes > W / 2) AT(ru32, p) = (ru32)a.lo, store_words(p + 4 * W, 2 * lanes - W, (ru32)a.hi);
+	else store_words(p, 2 * lanes, (ru32)a.lo);
+}
 #define SHARED INLINE
-// A launch's checks are a table of words: for each field the sites that it must
-// test, as in access.Check, and then, if there are any, the place of each field's Rule.
-
-// A RuleAxis is one axis of a Rule. An index i passes the quick test, which is enough
-// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
-// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
 typedef struct {
 	i64 lo, last, low, reach, slope[3];
 	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
 } RuleAxis;
-
-// A Rule has a RuleAxis for each axis of the buffer after it. Unless boxes is -1, the
-// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
 typedef struct { i64 boxes, star, owner; } Rule;
-
 SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
 SHARED const RuleAxis *axes_of(const Rule *rule) { return (const RuleAxis *)(rule + 1); }
-
 SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
-
 SHARED int covers(const RuleAxis *w, i64 lo, i64 hi, i64 i) {
 	if (i < 0 || i >= w->length) return 0;
 	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
 	return lo <= i && i < hi;
 }
-
 SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
 	for (i64 first = 0; first < count;) {
 		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
@@ -642,8 +705,6 @@ SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
 	}
 	return 0;
 }
-
-// allows is the exact test.
 SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
 	const RuleAxis *windows = axes_of(rule);
 	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
@@ -659,22 +720,17 @@ SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index)
 	}
 	return arms <= 1;
 }
-
-// A checker is what the tests of one call have in common. The first stray of a
-// launch is noted in record, as in launch.FaultRecord.
 typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
-
-// A span is the quick test of one axis for a vector of items: an index passes if
-// it lies less than width above lo. AVX2 compares only signed numbers, so there
-// both have their top bits flipped.
+enum { THREADS_SHARE = 1, QUICK_TESTS_SUFFICE = 2 };
+#define FLAG(name) (((const char *)record)[-1] & name)
+INLINE u64 pinned(u64 x, int plain) {
+	if (!plain) __asm__ volatile("" : "+r"(x));
+	return x;
+}
 typedef struct { vu64 lo, width; } span;
 #define FLIP(a) (LEVEL == 1 ? xor_u64(a, splat_u64(1ull << 63)) : a)
-
 INLINE const RuleAxis *axis_of(const checker *c, int field, int axis) { return axes_of(rule_of(c->table, c->fields, field)) + axis; }
-
 OP2_64(greater_i64, u64, (((ri64)a > (ri64)b) & a) | (((ri64)a <= (ri64)b) & b))
-
-// span_of is for the vector whose first item is (i0, i1, i2), and step before the next on the lane axis.
 APART void span_of(span *s, const RuleAxis *w, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
 	vu64 lo = splat_u64(w->lo), end = splat_u64(w->lo + w->last + 1);
 	if (w->slope[0] | w->slope[1] | w->slope[2]) {
@@ -683,11 +739,7 @@ APART void span_of(span *s, const RuleAxis *w, u64 i0, u64 i1, u64 i2, int lane_
 	}
 	*s = (span){FLIP(lo), FLIP(greater_i64(sub_u64(end, lo), splat_u64(0)))};
 }
-
-// A slide moves a span with the items. Away from the ends of the chunk's region that
-// is a shift, by up to room, of the span that starts at the region's first index.
 typedef struct { span first; const RuleAxis *moving; u64 offset, room; } slide;
-
 INLINE void start_slide(slide *to, span *s, const checker *c, int field, int axis, u64 step) {
 	*to = (slide){0}, *s = (span){0};
 	if (!c->table[field]) return;
@@ -697,27 +749,22 @@ INLINE void start_slide(slide *to, span *s, const checker *c, int field, int axi
 	if (w->slope[0] | w->slope[1] | w->slope[2])
 		*to = (slide){{FLIP(ramp(w->lo, apart)), FLIP(splat_u64(w->reach + 1))}, w, w->low - w->lo, room > 0 ? room : 0};
 }
-
 INLINE void move_span(span *s, const slide *by, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
 	if (!by->moving) return;
 	const u64 shift = by->offset + by->moving->slope[0] * i0 + by->moving->slope[1] * i1 + by->moving->slope[2] * i2;
 	if (RARELY(shift >= by->room)) span_of(s, by->moving, i0, i1, i2, lane_axis, step);
 	else *s = (span){add_u64(by->first.lo, splat_u64(shift)), by->first.width};
 }
-
-// doubtful reports whether any lane of m fails the quick test.
 INLINE int doubtful(const span *s, vu64 i, vbool m) {
 	const vu64 distance = sub_u64(i, s->lo);
 #if LEVEL == 1
 	const vu64 active = i32_to_u64(m);
-	return !_mm256_testc_pd((rf64)((ri64)s->width.lo > (ri64)distance.lo), (rf64)active.lo) ||
-		!_mm256_testc_pd((rf64)((ri64)s->width.hi > (ri64)distance.hi), (rf64)active.hi);
+	const ru64 out = (~(ru64)((ri64)s->width.lo > (ri64)distance.lo) & active.lo) | (~(ru64)((ri64)s->width.hi > (ri64)distance.hi) & active.hi);
+	return _mm256_movemask_pd((rf64)out);
 #else
 	return any(m & le_u64(s->width, distance));
 #endif
 }
-
-// note_stray lets the first thread write the record, and the others wait until it is whole.
 APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
 	i64 unused = 0;
 	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
@@ -726,8 +773,6 @@ APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) 
 	}
 	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
 }
-
-// strays reports whether any lane of m touches an element that its item may not.
 APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
 	int doubts = 0;
 	for (int d = 0; d < dims; d++) {
@@ -743,27 +788,84 @@ APART int strays(const checker *c, int site, int field, int dims, const vu64 *in
 	}
 	return 0;
 }
-
-
-// The strides of local memory are constants, so only one way of moving it is left.
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define VECTORISED
+#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define VECTORISED __attribute__((optimize("O2", "no-fast-math", "fp-contract=off", "tree-loop-vectorize", "vect-cost-model=dynamic")))
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
+INLINE int holds(const view *v, int dims, u64 size, const char *from, const char *to) {
+	u64 first = 0, last = 0;
+	for (int d = 0; d < dims; d++) {
+		if (v->axes[d].lo >= v->axes[d].hi) return 0;
+		first += offset(v->axes[d], 1, v->axes[d].lo), last += offset(v->axes[d], 1, v->axes[d].hi - 1);
+	}
+	return (u64)v->data + size * first <= (u64)from && (u64)from <= (u64)to && (u64)to <= (u64)v->data + size * last;
+}
+typedef struct { u64 lo, width; } span1;
+typedef struct { const RuleAxis *moving; u64 first, offset, room, width, slope[3]; } slide1;
+APART __attribute__((pure)) span1 span1_of(const RuleAxis *w, u64 i0, u64 i1, u64 i2) {
+	i64 lo = w->lo, end = w->lo + w->last + 1;
+	if (w->slope[0] | w->slope[1] | w->slope[2]) {
+		const i64 low = w->low + w->slope[0] * i0 + w->slope[1] * i1 + w->slope[2] * i2;
+		lo = low > lo ? low : lo, end = low + w->reach + 1 < end ? low + w->reach + 1 : end;
+	}
+	return (span1){lo, end > lo ? end - lo : 0};
+}
+INLINE slide1 start_slide1(span1 *s, const checker *c, int field, int axis) {
+	*s = (span1){0, -1};
+	if (!c->table[field]) return (slide1){0};
+	const RuleAxis *w = axis_of(c, field, axis);
+	const i64 room = w->last - w->reach + 1;
+	*s = span1_of(w, 0, 0, 0);
+	if (!(w->slope[0] | w->slope[1] | w->slope[2])) return (slide1){0};
+	return (slide1){w, w->lo, w->low - w->lo, room > 0 ? room : 0, w->reach + 1, {w->slope[0], w->slope[1], w->slope[2]}};
+}
+INLINE void move_span1(span1 *s, const slide1 *by, u64 i0, u64 i1, u64 i2) {
+	if (!by->moving) return;
+	const u64 shift = by->offset + by->slope[0] * i0 + by->slope[1] * i1 + by->slope[2] * i2;
+	*s = RARELY(shift >= by->room) ? span1_of(by->moving, i0, i1, i2) : (span1){by->first + shift, by->width};
+}
+INLINE int doubtful1(span1 s, u64 i) { return i - s.lo >= s.width; }
+APART __attribute__((pure, cold)) int is_stray(const i64 *table, int fields, int field, int dims, u64 i0, u64 i1, u64 i2, u64 x0, u64 x1, u64 x2) {
+	const Rule *rule = rule_of(table, fields, field);
+	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
+	int doubts = 0;
+	for (int d = 0; d < dims; d++) doubts |= doubtful1(span1_of(axes_of(rule) + d, i0, i1, i2), index[d]);
+	return doubts && !allows(rule, dims, item, index);
+}
+APART __attribute__((cold)) int note_stray1(i64 *record, int site, u64 i0, u64 i1, u64 i2, u64 x0, u64 x1, u64 x2) {
+	return note_stray(record, site, (const i64[]){i0, i1, i2}, (const i64[]){x0, x1, x2}), -1;
+}
+#define STRAYS1(site, field, dims, i0, i1, i2, x0, x1, x2) \
+	if (plain || is_stray(check.table, check.fields, field, dims, i0, i1, i2, x0, x1, x2)) \
+		return note_stray1(check.record, site, i0, i1, i2, x0, x1, x2)
+enum { STAGED = 128 };
+typedef struct { exact sum; f64 terms[STAGED]; } staged;
+INLINE u64 start_staged(staged *s) { return s->sum = (exact){splat_f64(0), splat_f64(0)}, 0; }
+APART void add_staged(staged *s, u64 count, char *state) {
+	exact sum = s->sum;
+	while (count % W) s->terms[count++] = 0;
+	for (u64 i = 0; i < count; i += W) sum = accumulate_f64(sum, state, bitcast_f64(whole_u64((const char *)(s->terms + i))));
+	s->sum = sum;
+}
+INLINE u64 stage(staged *s, u64 count, char *state, f64 term) {
+	s->terms[count++] = term;
+	return RARELY(count == STAGED) ? add_staged(s, count, state), 0 : count;
+}
+INLINE void finish_staged(staged *s, u64 count, char *state) { add_staged(s, count, state), finish(s->sum, state); }
 #define LOCAL(T) \
 	INLINE v##T load_local_##T(const char *p, u64 stride, vbool m, int full) { \
 		IF_CLOSE(T, return pick_##T(p, k, m)) \
 		return stride == sizeof(T) || LEVEL > 0 ? load_##T(p, stride, m, full) : ({ v##T r = {0}; EACH(l) if (bits(m) >> l & 1) LANE(T, r, l) = AT(T, p + l * stride); r; }); \
 	}
 LOCAL(u32) LOCAL(u64)
-
 #include <sched.h>
-
-// A window sums floats so that their order is no matter. The runtime's Window
-// explains the method and the layout.
 typedef struct { u64 slots[3], carries; } window;
-
 enum { DIGIT = 38, LOWEST_UNIT = -1237, TAG_BITS = 5, TAG = 31, SPECIAL = TAG, TOP_BITS = 7, CARRY_BITS = 19 };
-
 INLINE u64 top_place(u64 exponent) { return (u32)(exponent - 1022 - LOWEST_UNIT) / DIGIT; }
-
-// add_carry counts that the sum of a place has wrapped around.
 APART void add_carry(window *w, int place, i64 times) {
 	const u64 old = w->carries;
 	const int was = old % (1 << TOP_BITS), top = was > place ? was : place;
@@ -775,7 +877,6 @@ APART void add_carry(window *w, int place, i64 times) {
 		w->carries |= (u64)count % (1 << CARRY_BITS) << at;
 	}
 }
-
 APART void add_any_term(window *w, f64 x) {
 	const u64 exponent = bitcast1_u64(x) >> 52 & 0x7ff, top = top_place(exponent);
 	if (exponent == 0x7ff) {
@@ -795,19 +896,13 @@ APART void add_any_term(window *w, f64 x) {
 		if (RARELY(((old ^ sum) & (amount ^ sum)) >> 63)) add_carry(w, place, amount >> 63 ? -1 : 1);
 	}
 }
-
-// Windows are fetched this many terms ahead. A list of addresses has room for that.
 enum { AHEAD = 32 };
 #define FETCH(i) __builtin_prefetch((char *)at[i], 1)
-
 #if LEVEL == 0
 INLINE void add_fetching(const mu64 *at, const mf64 *values, u64 n) {
 	for (u64 i = 0; i < n; i++) FETCH(i + AHEAD), add_any_term((window *)at[i], values[i]);
 }
 #else
-// A window fits one register. For each highest place of a term, a cutter has the
-// tags of the three slots, and the factors that make their digits lead a fraction.
-// The factors of the most extreme places are too large or too small for floats.
 typedef u64 words __attribute__((vector_size(32), may_alias, aligned(8)));
 typedef i64 signed_words __attribute__((vector_size(32)));
 typedef struct { words factors, tags; } cutter;
@@ -819,8 +914,6 @@ enum { LEAST_CUT = 7, MOST_CUT = 58 };
 static const cutter cutters[] __attribute__((aligned(64))) = {
 	CUTTERS(0), CUTTERS(8), CUTTERS(16), CUTTERS(24), CUTTERS(32), CUTTERS(40), CUTTERS(48), CUTTERS(56),
 };
-
-// add_term has no branch that depends on the magnitudes of ordinary terms.
 INLINE void add_term(window *w, f64 x) {
 	const u64 magnitude = bitcast1_u64(x) << 1, top = top_place(magnitude >> 53);
 	if (RARELY(top > MOST_CUT) || RARELY(magnitude - 1 < (u64)(LEAST_CUT * DIGIT + 1022 + LOWEST_UNIT) << 53)) return add_any_term(w, x);
@@ -831,23 +924,15 @@ INLINE void add_term(window *w, f64 x) {
 	if (RARELY(!_mm256_testz_pd((__m256d)(old ^ sums), (__m256d)(added ^ sums)))) return add_any_term(w, x);
 	*(words *)w = (words)_mm256_blendv_pd((__m256d)sums, (__m256d)(amounts | tags), (__m256d)((signed_words)tags > (signed_words)(old & TAG)));
 }
-
 APART void add_singly(const mu64 *at, const mf64 *values, u64 n) {
 	for (u64 i = 0; i < n; i++) add_term((window *)at[i], values[i]);
 }
-
 INLINE words magnitudes(const mf64 *values) { return *(const words *)values & ~0ull >> 1; }
-
-// take_digits returns the digits of four terms, as they are added to a slot, and
-// leaves the rest. Adding the rounder rounds them to the unit of their place.
 INLINE __m256d take_digits(__m256d *rest, __m256d rounder) {
 	const __m256d sum = *rest + rounder;
 	*rest -= sum - rounder;
 	return (__m256d)(((words)sum - (words)rounder) << TAG_BITS);
 }
-
-// cut_four makes the amounts that four terms add to the slots of a window. The
-// rounder is that of their highest place, whose slot is k.
 INLINE void cut_four(words *amounts, __m256d rest, __m256d rounder, int k) {
 	const __m256d down = _mm256_set1_pd(1.0 / (1ll << DIGIT)), zero = {0};
 	__m256d rows[3];
@@ -859,13 +944,7 @@ INLINE void cut_four(words *amounts, __m256d rest, __m256d rounder, int k) {
 	amounts[0] = (words)_mm256_permute2f128_pd(a, c, 0x20), amounts[1] = (words)_mm256_permute2f128_pd(b, d, 0x20);
 	amounts[2] = (words)_mm256_permute2f128_pd(a, c, 0x31), amounts[3] = (words)_mm256_permute2f128_pd(b, d, 0x31);
 }
-
 enum { BLOCK = 32 };
-
-// add_blocks adds terms that reach no higher than the place top, whose slot is k.
-// For each block of them it bets that their windows end at that place too, or are
-// empty, and that no sum is near wrapping around. If it has lost, it takes the
-// terms out again, and adds them singly.
 INLINE void add_blocks(const mu64 *at, const mf64 *values, u64 blocks, u64 top, int k) {
 	const words tags = cutters[top].tags, slots = {-1, -1, -1}, bias = ((1ull << 62) - tags) & slots;
 	const __m256d unit = _mm256_set1_pd(bitcast1_f64((1023 + LOWEST_UNIT + DIGIT * top) << 52)), rounder = 0x1.8p52 * unit, reaching = unit / 2;
@@ -875,10 +954,8 @@ INLINE void add_blocks(const mu64 *at, const mf64 *values, u64 blocks, u64 top, 
 			cut_four(amounts + i, _mm256_loadu_pd(values + i), rounder, k);
 			lower |= magnitudes(values + i) - (words)reaching;
 		}
-		// Only a term that reaches the place may claim an empty window for it.
 		__m256d claim = (__m256d)tags;
 		if (RARELY(_mm256_movemask_pd((__m256d)lower))) claim = _mm256_setzero_pd();
-		// Neighbouring items often have the same window, so their terms do not follow each other.
 		for (int first = 0; first < BLOCK / 4; first++) _Pragma("GCC unroll 4") for (int n = 0; n < 4; n++) {
 			const int i = first + n * BLOCK / 4;
 			words *w = (words *)at[i];
@@ -892,7 +969,6 @@ INLINE void add_blocks(const mu64 *at, const mf64 *values, u64 blocks, u64 top, 
 		add_singly(at, values, BLOCK);
 	}
 }
-
 INLINE void add_fetching(const mu64 *at, const mf64 *values, u64 n) {
 	words largest = {0}; // right only in the upper halves, which hold the exponents
 	u64 blocks = n / BLOCK;
@@ -905,28 +981,20 @@ INLINE void add_fetching(const mu64 *at, const mf64 *values, u64 n) {
 	add_singly(at + blocks * BLOCK, values + blocks * BLOCK, n - blocks * BLOCK);
 }
 #endif
-
 APART void add_terms(mu64 *at, const mf64 *values, u64 n) {
 	for (u64 i = 0; i < AHEAD; i++) at[n + i] = (u64)at; // fetching from an unmapped page is slow
 	for (u64 i = 0; i < AHEAD; i++) FETCH(i);
 	add_fetching(at, values, n);
 }
-
-// Where threads share the windows, each page of them belongs to one of some
-// stripes. A thread sorts its terms by stripe, and locks that to add a batch.
 enum { NOTED = 512, STRIPE_BITS = 6, STRIPES = 1 << STRIPE_BITS, BATCH = 128 };
 static struct { char taken; } __attribute__((aligned(128))) stripe_locks[STRIPES];
-
-// Terms are those that a thread has yet to add, and the addresses of their windows.
 typedef struct {
 	u64 at[NOTED + W + AHEAD] __attribute__((aligned(64)));
 	f64 values[NOTED + W];
 	u64 count, shared;
 	u32 sorted[STRIPES];
-	// An odd number of cache lines keeps the batches from competing for the same sets.
 	struct { u64 at[BATCH + AHEAD + 8]; f64 values[BATCH]; } batches[STRIPES];
 } terms;
-
 APART void add_batch(terms *t, u64 stripe) {
 	char *lock = &stripe_locks[stripe].taken;
 	for (u32 tries = 1; __atomic_load_n(lock, __ATOMIC_RELAXED) || __atomic_test_and_set(lock, __ATOMIC_ACQUIRE); tries++)
@@ -935,7 +1003,6 @@ APART void add_batch(terms *t, u64 stripe) {
 	__atomic_clear(lock, __ATOMIC_RELEASE);
 	t->sorted[stripe] = 0;
 }
-
 APART void add_noted(terms *t) {
 	const u64 count = t->count;
 	t->count = 0;
@@ -946,12 +1013,10 @@ APART void add_noted(terms *t) {
 		if (RARELY(n == BATCH - 1)) add_batch(t, stripe);
 	}
 }
-
 INLINE void start_terms(terms *t, int shared) {
 	t->count = 0, t->shared = shared;
 	if (shared) __builtin_memset(t->sorted, 0, sizeof t->sorted);
 }
-
 INLINE void note_terms(terms *t, vu64 at, vf64 values, vbool m, int full) {
 	const u64 first = t->count;
 	u64 n = first;
@@ -960,7 +1025,10 @@ INLINE void note_terms(terms *t, vu64 at, vf64 values, vbool m, int full) {
 	else ACTIVE(l, m) t->at[n] = t->at[first + l], t->values[n++] = t->values[first + l];
 	if (RARELY((t->count = n) >= NOTED)) add_noted(t);
 }
-
+INLINE void note_term(terms *t, u64 at, f64 value) {
+	t->at[t->count] = at, t->values[t->count] = value;
+	if (RARELY(++t->count >= NOTED)) add_noted(t);
+}
 APART void finish_terms(terms *t) {
 	add_noted(t);
 	for (u64 stripe = 0; t->shared && stripe < STRIPES; stripe++)
@@ -1238,25 +1306,26 @@ INLINE vf64 Normal_f64_svs(u64 x1, vu64 x2, u64 x3, vbool m) {
 
 // addEnds
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(0ull), ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu64 v1 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
-	u64 v2 = (u64)f0.axes[0].extent + (-1ull); \
+	u64 v2 = pinned((u64)f0.axes[0].extent, plain) + (-1ull); \
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v2), ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu64 v3 = load_u64(a2 + t * step * a2s + 0, step * a2s, m, quick); \
 	vu64 v4 = mul_u64(v3, splat_u64(2ull)); \
 	vu64 v5 = add_u64(v1, v4); \
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v5); \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, v5) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v5); \
 }
 APART int kernel0(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[0].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 1, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
@@ -1267,7 +1336,8 @@ APART int kernel0(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
 		const u64 o1 = offset(f0.axes[0], 1, 0ull);
 		const u64 o3 = offset(f0.axes[0], 1, (u64)((u64)f0.axes[0].extent + (-1ull)));
 		char *a0 = f1.data + 8 * (o0);
@@ -1278,19 +1348,25 @@ APART int kernel0(char *block, items range) {
 		const u64 a2s = 8 * f0.axes[1].stride;
 		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 8);
 					prefetch(a1 + t * a1s + 4096, 8);
 					prefetch(a2 + t * a2s + 4096, 8);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -1303,50 +1379,39 @@ APART int kernel0(char *block, items range) {
 
 // addInTurns
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	u64 v1 = first * p0, v1s = step * p0; \
+	u64 v1 = first * p0; \
 	u32 v2 = (u64)f0.axes[0].extent == 0ull; \
 	if (v2) { \
 		return 1; \
 	} \
 	u32 v3 = (u64)f0.axes[0].extent == (-1ull); \
 	u64 v4 = v3 ? 1ull : (u64)f0.axes[0].extent; \
-	vu64 v5 = reduced(ramp(v1, v1s), v4); \
-	if (!is_remainder(v5, v4, m)) ACTIVE(l, m) LANE(u64, v5, l) = (i64)(v1 + l * v1s) % (i64)v4; \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){v5}, m, first, 0, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f0.data)), mul_u64(offsets(f0.axes[0], !plain, v5), splat_u64(32))), splat_f64(p8), m, quick); \
+	u64 v5 = (i64)v1 % (i64)v4; \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, v5, 0, 0); \
+	note_term(&noted, (u64)(f0.data + 32 * (offset(f0.axes[0], !plain, v5))), p8); \
 }
 APART int kernel1(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	const f64 p8 = AT(f64, params + 8);
-	view f0 = ((const view *)block)[0]; // Sums
-	f0.axes[0].stride = 1;
+	view f0 = views[0]; // Sums
+	from_zero(&f0, 1, 32);
 	i64 *record = (i64 *)(params + 24);
 	const checker check = {record, record + 8, 1, 0};
 	const u64 unproved0 = check.table[0];
 	terms noted;
-	start_terms(&noted, ((const char *)record)[-1]);
+	start_terms(&noted, FLAG(THREADS_SHARE));
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x1ull);
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const cuts cut = cut_run(is_plain, 0, n, n);
-		u64 t = 0, few = 0;
-		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		const int run_is_plain = is_plain;
+		if (run_is_plain) {
+			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	finish_terms(&noted);
 	return 0;
@@ -1355,47 +1420,35 @@ APART int kernel1(char *block, items range) {
 
 // addQuickly
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
 	u32 v1 = (u64)f0.axes[0].extent == 0ull; \
 	if (v1) { \
 		return 1; \
 	} \
 	u32 v2 = (u64)f0.axes[0].extent == (-1ull); \
 	u64 v3 = v2 ? 1ull : (u64)f0.axes[0].extent; \
-	vu64 v4 = reduced(ramp(first, step), v3); \
-	if (!is_remainder(v4, v3, m)) ACTIVE(l, m) LANE(u64, v4, l) = (i64)(first + l * step) % (i64)v3; \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){v4}, m, first, 0, 0, step)) return -1; \
-	vu64 x5 = mul_u64(offsets(f0.axes[0], !plain, v4), splat_u64(8)); \
-	ACTIVE(l, m) AT(f64, f0.data + LANE(u64, x5, l)) += p0; \
+	u64 v4 = (i64)first % (i64)v3; \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, v4, 0, 0); \
+	AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v4))) += p0; \
 }
 APART int kernel2(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	const f64 p0 = AT(f64, params + 0);
-	view f0 = ((const view *)block)[0]; // Sums
-	f0.axes[0].stride = 1;
+	view f0 = views[0]; // Sums
+	from_zero(&f0, 1, 8);
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 1, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x1ull);
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const cuts cut = cut_run(is_plain, 0, n, n);
-		u64 t = 0, few = 0;
-		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		const int run_is_plain = is_plain;
+		if (run_is_plain) {
+			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	return 0;
 }
@@ -1403,7 +1456,7 @@ APART int kernel2(char *block, items range) {
 
 // addRising
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 1 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vf64 x1; \
@@ -1580,52 +1633,44 @@ APART int kernel2(char *block, items range) {
 	ACTIVE(l, m) LANE(u64, v167, l) = (i64)(v163 + l * v163s) / (i64)v166; \
 	u64 v168 = -v163, v168s = -v163s; \
 	vu64 v169 = v165 ? ramp(v168, v168s) : v167; \
-	vu64 v170 = shr_i64(v169, splat_u64(63ull)); \
-	vu64 v171 = and_u64(v170, splat_u64(31ull)); \
-	vu64 v172 = add_u64(v169, v171); \
-	vu64 v173 = shr_i64(v172, splat_u64(5ull)); \
-	vu64 v174 = add_u64(v173, splat_u64(1ull)); \
-	vf64 v175 = i64_to_f64(v174); \
-	vf64 v176 = mul_f64(v162, v175); \
-	vf64 v177 = abs_f64(v176); \
-	vbool v178 = lt_f64(v177, splat_f64((0x1p+63))); \
-	vu64 v179 = f64_to_i64(v176); \
-	vu64 v180 = select_u64(v178, v179, splat_u64((-9223372036854775808ull))); \
-	vbool before181 = m, left182 = NONE; \
-	for (u64 v183 = 0ull;; v183++) { \
-		vbool more181 = lt_i64(splat_u64(v183), v180); \
-		left182 |= m & ~more181, m &= more181; \
-		if (!any(m)) goto end182_##copy; \
-		vf64 v184 = x1; \
-		vf64 v185 = mul_f64(v184, splat_f64((0x1p+32))); \
-		x1 = select_f64(m, v185, x1); \
+	vu64 v170 = BY_CONSTANT_64(i64, v169, /, 32ull); \
+	vu64 v171 = add_u64(v170, splat_u64(1ull)); \
+	vf64 v172 = i64_to_f64(v171); \
+	vf64 v173 = mul_f64(v162, v172); \
+	vu64 v174 = toint_f64(v173); \
+	vbool before175 = m, left176 = NONE; \
+	for (u64 v177 = 0ull;; v177++) { \
+		vbool more175 = lt_i64(splat_u64(v177), v174); \
+		left176 |= m & ~more175, m &= more175; \
+		if (!any(m)) goto end176_##copy; \
+		vf64 v178 = x1; \
+		vf64 v179 = mul_f64(v178, splat_f64((0x1p+32))); \
+		x1 = select_f64(m, v179, x1); \
 	} \
-	end182_##copy:; \
-	m = before181; \
-	vf64 v186 = x1; \
-	vu64 v187 = shr_i64(ramp(first, step), splat_u64(63ull)); \
-	vu64 v188 = and_u64(v187, splat_u64(1ull)); \
-	vu64 v189 = add_u64(ramp(first, step), v188); \
-	vu64 v190 = and_u64(v189, splat_u64((-2ull))); \
-	vu64 v191 = sub_u64(ramp(first, step), v190); \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){v191}, m, first, 0, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f0.data)), mul_u64(offsets(f0.axes[0], !plain, v191), splat_u64(32))), v186, m, quick); \
+	end176_##copy:; \
+	m = before175; \
+	vf64 v180 = x1; \
+	vu64 v181 = BY_CONSTANT_64(i64, ramp(first, step), %, 2ull); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){v181}, m, first, 0, 0, step)) return -1; \
+	note_terms(&noted, add_u64(splat_u64((u64)(f0.data)), mul_u64(offsets(f0.axes[0], !plain, v181), splat_u64(32))), v180, m, quick); \
 }
 APART int kernel3(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	const u64 p8 = AT(i64, params + 8);
-	view f0 = ((const view *)block)[0]; // Sums
-	f0.axes[0].stride = 1;
+	view f0 = views[0]; // Sums
+	from_zero(&f0, 1, 32);
 	i64 *record = (i64 *)(params + 24);
 	const checker check = {record, record + 8, 1, 0};
 	const u64 unproved0 = check.table[0];
 	terms noted;
-	start_terms(&noted, ((const char *)record)[-1]);
+	start_terms(&noted, FLAG(THREADS_SHARE));
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x1ull);
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		u64 t = 0, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (t == n) break;
@@ -1640,123 +1685,99 @@ APART int kernel3(char *block, items range) {
 
 // addTerms[float64]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
-	move_span(&span2_0, &slide2_0, first, 0, 0, 0, step); \
-	move_span(&span2_1, &slide2_1, first, 0, 0, 0, step); \
-	move_span(&span3_0, &slide3_0, first, 0, 0, 0, step); \
-	move_span(&span3_1, &slide3_1, first, 0, 0, 0, step); \
-	move_span(&span3_2, &slide3_2, first, 0, 0, 0, step); \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vu64 v1 = load_alternate_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	vf64 v2 = bitcast_f64(load_alternate_u64(a0 + t * step * a0s + 8, step * a0s, m, quick)); \
-	if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v1, m)) && strays(&check, 1, 1, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(offsets(f1.axes[0], !plain, v1), splat_u64(32))), v2, m, quick); \
+	move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	move_span1(&span2_0, &slide2_0, first, 0, 0); \
+	move_span1(&span2_1, &slide2_1, first, 0, 0); \
+	move_span1(&span3_0, &slide3_0, first, 0, 0); \
+	move_span1(&span3_1, &slide3_1, first, 0, 0); \
+	move_span1(&span3_2, &slide3_2, first, 0, 0); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
+	u64 v1 = AT(i64, a0 + t * step * a0s + 0); \
+	f64 v2 = AT(f64, a0 + t * step * a0s + 8); \
+	if (RARELY(doubtful1(span1_0, v1)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v1, 0, 0); \
+	note_term(&noted, (u64)(f1.data + 32 * (offset(f1.axes[0], !plain, v1))), v2); \
 	u32 v3 = (u64)f3.axes[0].extent == 0ull; \
 	if (v3) { \
 		return 1; \
 	} \
 	u32 v4 = (u64)f3.axes[0].extent == (-1ull); \
 	u64 v5 = v4 ? 1ull : (u64)f3.axes[0].extent; \
-	vu64 v6 = {0}; \
-	ACTIVE(l, m) LANE(u64, v6, l) = (i64)LANE(u64, v1, l) / (i64)v5; \
-	vu64 v7 = neg_u64(v1); \
-	vu64 v8 = v4 ? v7 : v6; \
+	u64 v6 = (i64)v1 / (i64)v5; \
+	u64 v7 = -v1; \
+	u64 v8 = v4 ? v7 : v6; \
 	if (v3) { \
 		return 1; \
 	} \
-	vu64 v9 = reduced(v1, v5); \
-	if (!is_remainder(v9, v5, m)) ACTIVE(l, m) LANE(u64, v9, l) = (i64)LANE(u64, v1, l) % (i64)v5; \
-	if (unproved2 & 0x4ull && RARELY(doubtful(&span2_0, v8, m) || doubtful(&span2_1, v9, m)) && strays(&check, 2, 2, 2, (const vu64[]){v8, v9}, m, first, 0, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f2.data)), mul_u64(add_u64(offsets(f2.axes[0], !plain, v8), offsets(f2.axes[1], !plain, v9)), splat_u64(32))), v2, m, quick); \
+	u64 v9 = (i64)v1 % (i64)v5; \
+	if (RARELY(doubtful1(span2_0, v8) || doubtful1(span2_1, v9)) && (plain || unproved2 & 0x4ull)) STRAYS1(2, 2, 2, first, 0, 0, v8, v9, 0); \
+	note_term(&noted, (u64)(f2.data + 32 * (offset(f2.axes[0], !plain, v8) + offset(f2.axes[1], !plain, v9))), v2); \
 	if (v3) { \
 		return 2; \
 	} \
 	if (v3) { \
 		return 2; \
 	} \
-	vu64 v10 = {0}; \
-	ACTIVE(l, m) LANE(u64, v10, l) = (i64)LANE(u64, v8, l) / (i64)v5; \
-	vu64 v11 = neg_u64(v8); \
-	vu64 v12 = v4 ? v11 : v10; \
+	u64 v10 = (i64)v8 / (i64)v5; \
+	u64 v11 = -v8; \
+	u64 v12 = v4 ? v11 : v10; \
 	if (v3) { \
 		return 2; \
 	} \
 	if (v3) { \
 		return 2; \
 	} \
-	vu64 v13 = reduced(v8, v5); \
-	if (!is_remainder(v13, v5, m)) ACTIVE(l, m) LANE(u64, v13, l) = (i64)LANE(u64, v8, l) % (i64)v5; \
+	u64 v13 = (i64)v8 % (i64)v5; \
 	if (v3) { \
 		return 2; \
 	} \
-	if (unproved3 & 0x8ull && RARELY(doubtful(&span3_0, v12, m) || doubtful(&span3_1, v13, m) || doubtful(&span3_2, v9, m)) && strays(&check, 3, 3, 3, (const vu64[]){v12, v13, v9}, m, first, 0, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f3.data)), mul_u64(add_u64(add_u64(offsets(f3.axes[0], !plain, v12), offsets(f3.axes[1], !plain, v13)), offsets(f3.axes[2], !plain, v9)), splat_u64(32))), v2, m, quick); \
+	if (RARELY(doubtful1(span3_0, v12) || doubtful1(span3_1, v13) || doubtful1(span3_2, v9)) && (plain || unproved3 & 0x8ull)) STRAYS1(3, 3, 3, first, 0, 0, v12, v13, v9); \
+	note_term(&noted, (u64)(f3.data + 32 * (offset(f3.axes[0], !plain, v12) + offset(f3.axes[1], !plain, v13) + offset(f3.axes[2], !plain, v9))), v2); \
 }
 APART int kernel4(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Terms
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Line
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Plane
-	f2.axes[1].stride = 1;
-	view f3 = ((const view *)block)[3]; // Cube
-	f3.axes[2].stride = 1;
+	view f0 = views[0]; // Terms
+	from_zero(&f0, 1, 16);
+	view f1 = views[1]; // Line
+	from_zero(&f1, 1, 32);
+	view f2 = views[2]; // Plane
+	from_zero(&f2, 2, 32);
+	view f3 = views[3]; // Cube
+	from_zero(&f3, 3, 32);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
 	const u64 unproved2 = check.table[2];
-	span span2_0;
-	slide slide2_0;
-	start_slide(&slide2_0, &span2_0, &check, 2, 0, range.step[0]);
-	span span2_1;
-	slide slide2_1;
-	start_slide(&slide2_1, &span2_1, &check, 2, 1, range.step[0]);
+	span1 span2_0;
+	const slide1 slide2_0 = start_slide1(&span2_0, &check, 2, 0);
+	span1 span2_1;
+	const slide1 slide2_1 = start_slide1(&span2_1, &check, 2, 1);
 	const u64 unproved3 = check.table[3];
-	span span3_0;
-	slide slide3_0;
-	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[0]);
-	span span3_1;
-	slide slide3_1;
-	start_slide(&slide3_1, &span3_1, &check, 3, 1, range.step[0]);
-	span span3_2;
-	slide slide3_2;
-	start_slide(&slide3_2, &span3_2, &check, 3, 2, range.step[0]);
+	span1 span3_0;
+	const slide1 slide3_0 = start_slide1(&span3_0, &check, 3, 0);
+	span1 span3_1;
+	const slide1 slide3_1 = start_slide1(&span3_1, &check, 3, 1);
+	span1 span3_2;
+	const slide1 slide3_2 = start_slide1(&span3_2, &check, 3, 2);
 	terms noted;
-	start_terms(&noted, ((const char *)record)[-1]);
+	start_terms(&noted, FLAG(THREADS_SHARE));
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !f2.axes[1].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap && !(unproved0 & 0x1ull);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !f2.axes[1].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 131072;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		char *a0 = f0.data + 16 * (o0);
 		const u64 a0s = 16 * f0.axes[0].stride;
-		u64 t = 0, few = 0;
-		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 16);
-					end = t + 1;
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		if (run_is_plain) {
+			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	finish_terms(&noted);
 	return 0;
@@ -1765,123 +1786,99 @@ APART int kernel4(char *block, items range) {
 
 // addTerms[mass]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
-	move_span(&span2_0, &slide2_0, first, 0, 0, 0, step); \
-	move_span(&span2_1, &slide2_1, first, 0, 0, 0, step); \
-	move_span(&span3_0, &slide3_0, first, 0, 0, 0, step); \
-	move_span(&span3_1, &slide3_1, first, 0, 0, 0, step); \
-	move_span(&span3_2, &slide3_2, first, 0, 0, 0, step); \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vu64 v1 = load_alternate_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	vf32 v2 = bitcast_f32(load_u32(a0 + t * step * a0s + 8, step * a0s, m, quick)); \
-	if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v1, m)) && strays(&check, 1, 1, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(offsets(f1.axes[0], !plain, v1), splat_u64(32))), f32_to_f64(v2), m, quick); \
+	move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	move_span1(&span2_0, &slide2_0, first, 0, 0); \
+	move_span1(&span2_1, &slide2_1, first, 0, 0); \
+	move_span1(&span3_0, &slide3_0, first, 0, 0); \
+	move_span1(&span3_1, &slide3_1, first, 0, 0); \
+	move_span1(&span3_2, &slide3_2, first, 0, 0); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
+	u64 v1 = AT(i64, a0 + t * step * a0s + 0); \
+	f32 v2 = AT(f32, a0 + t * step * a0s + 8); \
+	if (RARELY(doubtful1(span1_0, v1)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v1, 0, 0); \
+	note_term(&noted, (u64)(f1.data + 32 * (offset(f1.axes[0], !plain, v1))), v2); \
 	u32 v3 = (u64)f3.axes[0].extent == 0ull; \
 	if (v3) { \
 		return 1; \
 	} \
 	u32 v4 = (u64)f3.axes[0].extent == (-1ull); \
 	u64 v5 = v4 ? 1ull : (u64)f3.axes[0].extent; \
-	vu64 v6 = {0}; \
-	ACTIVE(l, m) LANE(u64, v6, l) = (i64)LANE(u64, v1, l) / (i64)v5; \
-	vu64 v7 = neg_u64(v1); \
-	vu64 v8 = v4 ? v7 : v6; \
+	u64 v6 = (i64)v1 / (i64)v5; \
+	u64 v7 = -v1; \
+	u64 v8 = v4 ? v7 : v6; \
 	if (v3) { \
 		return 1; \
 	} \
-	vu64 v9 = reduced(v1, v5); \
-	if (!is_remainder(v9, v5, m)) ACTIVE(l, m) LANE(u64, v9, l) = (i64)LANE(u64, v1, l) % (i64)v5; \
-	if (unproved2 & 0x4ull && RARELY(doubtful(&span2_0, v8, m) || doubtful(&span2_1, v9, m)) && strays(&check, 2, 2, 2, (const vu64[]){v8, v9}, m, first, 0, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f2.data)), mul_u64(add_u64(offsets(f2.axes[0], !plain, v8), offsets(f2.axes[1], !plain, v9)), splat_u64(32))), f32_to_f64(v2), m, quick); \
+	u64 v9 = (i64)v1 % (i64)v5; \
+	if (RARELY(doubtful1(span2_0, v8) || doubtful1(span2_1, v9)) && (plain || unproved2 & 0x4ull)) STRAYS1(2, 2, 2, first, 0, 0, v8, v9, 0); \
+	note_term(&noted, (u64)(f2.data + 32 * (offset(f2.axes[0], !plain, v8) + offset(f2.axes[1], !plain, v9))), v2); \
 	if (v3) { \
 		return 2; \
 	} \
 	if (v3) { \
 		return 2; \
 	} \
-	vu64 v10 = {0}; \
-	ACTIVE(l, m) LANE(u64, v10, l) = (i64)LANE(u64, v8, l) / (i64)v5; \
-	vu64 v11 = neg_u64(v8); \
-	vu64 v12 = v4 ? v11 : v10; \
+	u64 v10 = (i64)v8 / (i64)v5; \
+	u64 v11 = -v8; \
+	u64 v12 = v4 ? v11 : v10; \
 	if (v3) { \
 		return 2; \
 	} \
 	if (v3) { \
 		return 2; \
 	} \
-	vu64 v13 = reduced(v8, v5); \
-	if (!is_remainder(v13, v5, m)) ACTIVE(l, m) LANE(u64, v13, l) = (i64)LANE(u64, v8, l) % (i64)v5; \
+	u64 v13 = (i64)v8 % (i64)v5; \
 	if (v3) { \
 		return 2; \
 	} \
-	if (unproved3 & 0x8ull && RARELY(doubtful(&span3_0, v12, m) || doubtful(&span3_1, v13, m) || doubtful(&span3_2, v9, m)) && strays(&check, 3, 3, 3, (const vu64[]){v12, v13, v9}, m, first, 0, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f3.data)), mul_u64(add_u64(add_u64(offsets(f3.axes[0], !plain, v12), offsets(f3.axes[1], !plain, v13)), offsets(f3.axes[2], !plain, v9)), splat_u64(32))), f32_to_f64(v2), m, quick); \
+	if (RARELY(doubtful1(span3_0, v12) || doubtful1(span3_1, v13) || doubtful1(span3_2, v9)) && (plain || unproved3 & 0x8ull)) STRAYS1(3, 3, 3, first, 0, 0, v12, v13, v9); \
+	note_term(&noted, (u64)(f3.data + 32 * (offset(f3.axes[0], !plain, v12) + offset(f3.axes[1], !plain, v13) + offset(f3.axes[2], !plain, v9))), v2); \
 }
 APART int kernel5(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Terms
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Line
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Plane
-	f2.axes[1].stride = 1;
-	view f3 = ((const view *)block)[3]; // Cube
-	f3.axes[2].stride = 1;
+	view f0 = views[0]; // Terms
+	from_zero(&f0, 1, 16);
+	view f1 = views[1]; // Line
+	from_zero(&f1, 1, 32);
+	view f2 = views[2]; // Plane
+	from_zero(&f2, 2, 32);
+	view f3 = views[3]; // Cube
+	from_zero(&f3, 3, 32);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
 	const u64 unproved2 = check.table[2];
-	span span2_0;
-	slide slide2_0;
-	start_slide(&slide2_0, &span2_0, &check, 2, 0, range.step[0]);
-	span span2_1;
-	slide slide2_1;
-	start_slide(&slide2_1, &span2_1, &check, 2, 1, range.step[0]);
+	span1 span2_0;
+	const slide1 slide2_0 = start_slide1(&span2_0, &check, 2, 0);
+	span1 span2_1;
+	const slide1 slide2_1 = start_slide1(&span2_1, &check, 2, 1);
 	const u64 unproved3 = check.table[3];
-	span span3_0;
-	slide slide3_0;
-	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[0]);
-	span span3_1;
-	slide slide3_1;
-	start_slide(&slide3_1, &span3_1, &check, 3, 1, range.step[0]);
-	span span3_2;
-	slide slide3_2;
-	start_slide(&slide3_2, &span3_2, &check, 3, 2, range.step[0]);
+	span1 span3_0;
+	const slide1 slide3_0 = start_slide1(&span3_0, &check, 3, 0);
+	span1 span3_1;
+	const slide1 slide3_1 = start_slide1(&span3_1, &check, 3, 1);
+	span1 span3_2;
+	const slide1 slide3_2 = start_slide1(&span3_2, &check, 3, 2);
 	terms noted;
-	start_terms(&noted, ((const char *)record)[-1]);
+	start_terms(&noted, FLAG(THREADS_SHARE));
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !f2.axes[1].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap && !(unproved0 & 0x1ull);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !f2.axes[1].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 131072;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		char *a0 = f0.data + 16 * (o0);
 		const u64 a0s = 16 * f0.axes[0].stride;
-		u64 t = 0, few = 0;
-		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 16);
-					end = t + 1;
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		if (run_is_plain) {
+			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	finish_terms(&noted);
 	return 0;
@@ -1890,7 +1887,7 @@ APART int kernel5(char *block, items range) {
 
 // addUniform
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	u64 v1 = (u64)(i64)first, v1s = (u64)(i64)step; \
@@ -1972,37 +1969,41 @@ APART int kernel5(char *block, items range) {
 	vu32 v77 = u64_to_u32(v76); \
 	vf32 v78 = i32_to_f32(v77); \
 	vf32 v79 = mul_f32(v78, splat_f32((0x1p-24f))); \
-	vu64 v80 = shr_i64(ramp(first, step), splat_u64(63ull)); \
-	vu64 v81 = and_u64(v80, splat_u64(1ull)); \
-	vu64 v82 = add_u64(ramp(first, step), v81); \
-	vu64 v83 = and_u64(v82, splat_u64((-2ull))); \
-	vu64 v84 = sub_u64(ramp(first, step), v83); \
-	vf32 v85 = add_f32(splat_f32((0x1p+00f)), v79); \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){v84}, m, first, 0, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f0.data)), mul_u64(offsets(f0.axes[0], !plain, v84), splat_u64(32))), f32_to_f64(v85), m, quick); \
+	vu64 v80 = BY_CONSTANT_64(i64, ramp(first, step), %, 2ull); \
+	vf32 v81 = add_f32(splat_f32((0x1p+00f)), v79); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){v80}, m, first, 0, 0, step)) return -1; \
+	note_terms(&noted, add_u64(splat_u64((u64)(f0.data)), mul_u64(offsets(f0.axes[0], !plain, v80), splat_u64(32))), f32_to_f64(v81), m, quick); \
 }
 APART int kernel6(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Sums
-	f0.axes[0].stride = 1;
+	view f0 = views[0]; // Sums
+	from_zero(&f0, 1, 32);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 1, 0};
 	const u64 unproved0 = check.table[0];
 	terms noted;
-	start_terms(&noted, ((const char *)record)[-1]);
+	start_terms(&noted, FLAG(THREADS_SHARE));
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x1ull);
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		u64 t = 0, few = 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -2016,88 +2017,64 @@ APART int kernel6(char *block, items range) {
 
 // advanceFront
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	u64 v1 = i0 + first, v1s = 0ull + step; \
-	vbool v2 = eq_i64(ramp(v1, v1s), splat_u64(p0)); \
-	vbool before3 = m, done3 = NONE; \
-	m = before3 & v2; \
-	if (any(m)) { \
-		u64 v5 = i0 + (-1ull); \
-		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v5), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		vu64 v6 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, 0); \
-		u64 v7 = first + (-1ull), v7s = step + 0ull; \
-		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), ramp(v7, v7s)}, m, i0, first, 0, step)) return -1; \
-		vu64 v8 = load_u64(a2 + t * step * a2s + 0, step * a2s, m, 0); \
-		if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v5), ramp(v7, v7s)}, m, i0, first, 0, step)) return -1; \
-		vu64 v9 = load_u64(a3 + t * step * a3s + 0, step * a3s, m, 0); \
-		vu64 v10 = mul_u64(v8, splat_u64(2ull)); \
-		vu64 v11 = add_u64(v6, v10); \
-		vu64 v12 = add_u64(v11, v9); \
-		vu64 v13 = reduced(v12, 1009ull); \
-		if (!is_remainder(v13, 1009ull, m)) EACH(l) LANE(u64, v13, l) = (i64)LANE(u64, v12, l) % (i64)1009ull; \
-		if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		store_u64(a0 + t * step * a0s + 0, step * a0s, m, 0, v13); \
+	u32 v1 = o6; \
+	if (v1) { \
+		u64 v2 = pinned(i0, plain) + (-1ull); \
+		if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, v2, first, 0); \
+		u64 v3 = AT(i64, a1 + t * step * a1s + 0); \
+		u64 v4 = pinned(first, plain) + (-1ull); \
+		if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 2, i0, first, 0, i0, v4, 0); \
+		u64 v5 = AT(i64, a2 + t * step * a2s + 0); \
+		if (!plain && RARELY(unproved0 & 0x4ull)) STRAYS1(2, 0, 2, i0, first, 0, v2, v4, 0); \
+		u64 v6 = AT(i64, (plain ? a1 + -8 : (a1 + 8 * (o5 - o3))) + t * step * a1s + 0); \
+		u64 v7 = v5 * 2ull; \
+		u64 v8 = v3 + v7; \
+		u64 v9 = v8 + v6; \
+		u64 v10 = (i64)v9 % (i64)1009ull; \
+		if (!plain && RARELY(unproved1 & 0x8ull)) STRAYS1(3, 1, 2, i0, first, 0, i0, first, 0); \
+		AT(i64, a0 + t * step * a0s + 0) = v10; \
 	} \
-	end4_##copy:; \
-	done3 = m; \
-	m = before3 & ~v2; \
-	m = before3; \
 }
 APART int kernel7(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
-	view f0 = ((const view *)block)[0]; // inPlace.In
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // inPlace.Out
-	f1.axes[1].stride = 1;
+	view f0 = views[0]; // inPlace.In
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // inPlace.Out
+	from_zero(&f1, 2, 8);
 	i64 *record = (i64 *)(params + 16);
-	const checker check = {record, record + 8, 2, 1};
+	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x7ull) && !(unproved1 & 0x8ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
-	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
-		const u64 o3 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
-		const u64 o5 = along(f0.axes[1], PLAIN, (u64)(start + (-1ull)), 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
-		const u64 row_step = range.step[0];
-		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
-			u64 i0 = top;
-			const u64 o0 = along(f1.axes[0], PLAIN, i0, 1 * row_step, &rows);
-			const u64 o2 = along(f0.axes[0], PLAIN, (u64)(i0 + (-1ull)), 1 * row_step, &rows);
-			const u64 o4 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
+	const u64 row_step = range.step[0];
+	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below > 0); below -= rows, top += rows * row_step) {
+		u64 i0 = top;
+		const u64 o0 = along(f1.axes[0], PLAIN, i0, 1 * row_step, &rows);
+		const u64 o2 = along(f0.axes[0], PLAIN, (u64)(i0 + (-1ull)), 1 * row_step, &rows);
+		const u64 o4 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
+		for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+			const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
+			const u64 o3 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
+			const u64 o5 = along(f0.axes[1], PLAIN, (u64)(start + (-1ull)), 1 * stride, &n);
+			const u64 o6 = border_eq((u64)(i0 + start), 1 * stride, p0, &n);
+			const int run_is_plain = is_plain && o5 - o3 == (u64)-1;
 			char *a0 = f1.data + 8 * (o0 + o1);
 			const u64 a0s = 8 * f1.axes[1].stride;
 			char *a1 = f0.data + 8 * (o2 + o3);
 			const u64 a1s = 8 * f0.axes[1].stride;
 			char *a2 = f0.data + 8 * (o4 + o5);
 			const u64 a2s = 8 * f0.axes[1].stride;
-			char *a3 = f0.data + 8 * (o2 + o5);
-			const u64 a3s = 8 * f0.axes[1].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[0].stride), a2 += row_step * (8 * f0.axes[0].stride), a3 += row_step * (8 * f0.axes[0].stride)) {
-				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
-				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							prefetch(a2 + t * a2s + 4096, 8);
-							end = t + 1;
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
-					}
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[0].stride), a2 += row_step * (8 * f0.axes[0].stride)) {
+				if (run_is_plain) {
+					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -2107,7 +2084,7 @@ APART int kernel7(char *block, items range) {
 
 // appendRow
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vu64 x1; \
@@ -2119,27 +2096,25 @@ APART int kernel7(char *block, items range) {
 		u64 v5 = v4 - first, v5s = 0ull - step; \
 		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v3), ramp(v5, v5s)}, m, first, 0, 0, step)) return -1; \
 		vu64 v6 = even(f0.axes[1], !plain, PLAIN, v5, v5s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v3) + offset(f0.axes[1], !plain, v5)) + 0, 8 * f0.axes[1].stride * v5s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v3)) + 0, mul_u64(offsets(f0.axes[1], !plain, ramp(v5, v5s)), splat_u64(8)), m); \
-		u64 v7 = (i64)p0 >> (i64)63ull; \
-		u64 v8 = v7 & 1ull; \
-		u64 v9 = p0 + v8; \
-		u64 v10 = (i64)v9 >> (i64)1ull; \
-		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v10), ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-		vu64 v11 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-		vu64 v12 = mul_u64(v11, splat_u64(3ull)); \
-		vu64 v13 = add_u64(v6, v12); \
-		x1 = v13; \
+		u64 v7 = (i64)pinned(p0, plain) / (i64)2ull; \
+		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v7), ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+		vu64 v8 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+		vu64 v9 = mul_u64(v8, splat_u64(3ull)); \
+		vu64 v10 = add_u64(v6, v9); \
+		x1 = v10; \
 	} \
-	vu64 v14 = x1; \
+	vu64 v11 = x1; \
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(p0), ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v14); \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a1 + t * step * a1s, n - t, v11) : store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v11); \
 }
 APART int kernel8(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	const u64 p0 = AT(i64, params + 0);
-	view f0 = ((const view *)block)[0]; // Past
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Now
-	f1.axes[1].stride = 1;
+const u64 p0 = AT(i64, params + 0);
+	view f0 = views[0]; // Past
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // Now
+	from_zero(&f1, 2, 8);
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
@@ -2150,8 +2125,9 @@ APART int kernel8(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
-		const u64 o0 = offset(f0.axes[0], 1, (u64)((i64)(u64)(p0 + (u64)((u64)((i64)p0 >> (i64)63ull) & 1ull)) >> (i64)1ull));
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
+		const u64 o0 = offset(f0.axes[0], 1, (u64)((i64)p0 / (i64)2ull));
 		const u64 o2 = offset(f1.axes[0], 1, p0);
 		char *a0 = f0.data + 8 * (o0 + o1);
 		const u64 a0s = 8 * f0.axes[1].stride;
@@ -2159,18 +2135,24 @@ APART int kernel8(char *block, items range) {
 		const u64 a1s = 8 * f1.axes[1].stride;
 		u64 t = 0, few = a1s == 8 ? (-(uintptr_t)a1 & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 8);
 					prefetch(a1 + t * a1s + 4096, 8);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -2183,62 +2165,80 @@ APART int kernel8(char *block, items range) {
 
 // blend
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	move_span(&span0_0, &slide0_0, i0, first, 0, 1, step); \
-	move_span(&span0_1, &slide0_1, i0, first, 0, 1, step); \
-	vu64 x1; \
+	vu64 x1[plain ? 512 / W : 1]; \
 	u64 x2; \
 	u64 x3; \
-	x1 = splat_u64(0ull); \
 	u64 v4 = -p0; \
+	for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
+		const u64 t = t0 + vector * W, first = start + t * step; \
+		vbool m = active; \
+		x1[vector] = splat_u64(0ull); \
+	} \
+	end5_##copy:; \
 	x2 = v4; \
 	for (;;) { \
-		u64 v5 = x2; \
-		u32 v6 = (i64)v5 <= (i64)p0; \
-		if (v6) { \
+		u64 v6 = x2; \
+		u32 v7 = (i64)v6 <= (i64)p0; \
+		if (v7) { \
 		} \
 		else { \
-			goto end7_##copy; \
+			goto end8_##copy; \
 		} \
 		x3 = v4; \
 		for (;;) { \
-			u64 v8 = x3; \
-			u32 v9 = (i64)v8 <= (i64)p0; \
-			if (v9) { \
+			u64 v9 = x3; \
+			u32 v10 = (i64)v9 <= (i64)p0; \
+			if (v10) { \
 			} \
 			else { \
-				goto end10_##copy; \
+				goto end11_##copy; \
 			} \
-			u64 v11 = i0 + v5; \
-			u64 v12 = first + v8, v12s = step + 0ull; \
-			u64 v13 = wrap1(v11, f0.axes[0].extent); \
-			if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, splat_u64(v13), m) || doubtful(&span0_1, wrap(ramp(v12, v12s), f0.axes[1].extent), m)) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v13), wrap(ramp(v12, v12s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
-			vu64 v14 = even(f0.axes[1], 1, WRAP, v12, v12s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v13) + offset(f0.axes[1], 1, v12)) + 0, 8 * f0.axes[1].stride * v12s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, v13)) + 0, mul_u64(offsets(f0.axes[1], 1, wrap(ramp(v12, v12s), f0.axes[1].extent)), splat_u64(8)), m); \
-			vu64 v15 = x1; \
-			vu64 v16 = mul_u64(v15, splat_u64(3ull)); \
-			vu64 v17 = add_u64(v16, v14); \
-			x1 = v17; \
-			u64 v18 = v8 + 1ull; \
-			x3 = v18; \
+			u64 v12 = i0 + v6; \
+			u64 v13 = wrap1(v12, f0.axes[0].extent); \
+			u64 v14 = v9 + 1ull; \
+			for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
+				const u64 t = t0 + vector * W, first = start + t * step; \
+				vbool m = active; \
+				move_span(&span0_0, &slide0_0, i0, first, 0, 1, step); \
+				move_span(&span0_1, &slide0_1, i0, first, 0, 1, step); \
+				u64 v15 = first + v9, v15s = step + 0ull; \
+				const int doubt16 = unproved0 && doubtful(&span0_0, splat_u64(v13), m); \
+				const int doubt17 = unproved0 && doubtful(&span0_1, wrap(ramp(v15, v15s), f0.axes[1].extent), m); \
+				if (RARELY(doubt16 || doubt17) && unproved0 & 0x1ull && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v13), wrap(ramp(v15, v15s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+				vu64 v18 = even(f0.axes[1], 1, WRAP, v15, v15s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v13) + offset(f0.axes[1], 1, v15)) + 0, 8 * f0.axes[1].stride * v15s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, v13)) + 0, mul_u64(offsets(f0.axes[1], 1, wrap(ramp(v15, v15s), f0.axes[1].extent)), splat_u64(8)), m); \
+				vu64 v19 = x1[vector]; \
+				vu64 v20 = mul_u64(v19, splat_u64(3ull)); \
+				vu64 v21 = add_u64(v20, v18); \
+				x1[vector] = v21; \
+			} \
+			end22_##copy:; \
+			x3 = v14; \
 		} \
-		end10_##copy:; \
-		u64 v19 = v5 + 1ull; \
-		x2 = v19; \
+		end11_##copy:; \
+		u64 v23 = v6 + 1ull; \
+		x2 = v23; \
 	} \
-	end7_##copy:; \
-	vu64 v20 = x1; \
-	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v20); \
+	end8_##copy:; \
+	for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
+		const u64 t = t0 + vector * W, first = start + t * step; \
+		vbool m = active; \
+		vu64 v24 = x1[vector]; \
+		if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v24); \
+	} \
+	end25_##copy:; \
 }
 APART int kernel9(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[1].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 2, 8);
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 2, 1};
 	const u64 unproved0 = check.table[0];
@@ -2254,7 +2254,8 @@ APART int kernel9(char *block, items range) {
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -2262,19 +2263,15 @@ APART int kernel9(char *block, items range) {
 			char *a0 = f1.data + 8 * (o0 + o1);
 			const u64 a0s = 8 * f1.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride)) {
-				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+				const u64 vectors = 1;
+				u64 t = 0, few = 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							end = t + 1;
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						const u64 vectors = least((cut.until - t + W - 1) / W, 512 / W);
+						ITEMS(INNER, ALL)
+						t += vectors * W;
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -2289,20 +2286,20 @@ APART int kernel9(char *block, items range) {
 
 // coarsen
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	u64 v1 = i0 * 2ull; \
-	u64 v2 = v1 + (-1ull); \
+	u64 v1 = pinned(i0, plain) * 2ull; \
+	u64 v2 = pinned(v1, plain) + (-1ull); \
 	u64 v3 = first * 2ull, v3s = step * 2ull; \
-	u64 v4 = clamp1(v2, f0.axes[0].extent); \
+	u64 v4 = clamp1(pinned(v2, plain), f0.axes[0].extent); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v4), clamp(ramp(v3, v3s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 	vu64 v5 = load_alternate_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v1), ramp(v3, v3s)}, m, i0, first, 0, step)) return -1; \
 	vu64 v6 = load_alternate_u64(a2 + t * step * a2s + 0, step * a2s, m, quick); \
-	u64 v7 = v1 + 1ull; \
+	u64 v7 = pinned(v1, plain) + 1ull; \
 	u64 v8 = v3 + 1ull, v8s = v3s + 0ull; \
-	u64 v9 = clamp1(v7, f0.axes[0].extent); \
+	u64 v9 = clamp1(pinned(v7, plain), f0.axes[0].extent); \
 	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v9), clamp(ramp(v8, v8s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 	vu64 v10 = load_fringed_u64(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != TAIL, CLAMP, plain ? o7m : ~lanes_below(o7f.at - t), 8 * o7f.shift - t * step * a3s); \
 	vu64 v11 = mul_u64(v6, splat_u64(2ull)); \
@@ -2310,14 +2307,15 @@ APART int kernel9(char *block, items range) {
 	vu64 v13 = mul_u64(v10, splat_u64(5ull)); \
 	vu64 v14 = add_u64(v12, v13); \
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v14); \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, v14) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v14); \
 }
 APART int kernel10(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Fine
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Coarse
-	f1.axes[1].stride = 1;
+	view f0 = views[0]; // Fine
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // Coarse
+	from_zero(&f1, 2, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 1};
 	const u64 unproved0 = check.table[0];
@@ -2331,7 +2329,8 @@ APART int kernel10(char *block, items range) {
 		const u64 o5 = along(f0.axes[1], PLAIN, (u64)(start * 2ull), 2 * stride, &n);
 		fringe o7f;
 		const u64 o7 = along_high(f0.axes[1], CLAMP, (u64)((u64)(start * 2ull) + 1ull), 2 * stride, &n, &o7f);
-		const cuts cut = cut_run(is_plain, 0, least(n, o7f.at), n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, least(n, o7f.at), n, 1 && views[0].data != views[1].data);
 		const vbool o7m = ~lanes_below(o7f.at - cut.tail);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -2351,20 +2350,22 @@ APART int kernel10(char *block, items range) {
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (16 * f0.axes[0].stride), a2 += row_step * (16 * f0.axes[0].stride), a3 += row_step * (16 * f0.axes[0].stride)) {
 				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 8);
 							prefetch(a1 + t * a1s + 4096, 16);
 							prefetch(a2 + t * a2s + 4096, 16);
 							prefetch(a3 + t * a3s + 4096, 16);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
 						ITEMS(TAIL, cut.tail_lanes)
@@ -2383,20 +2384,21 @@ APART int kernel10(char *block, items range) {
 
 // copyFloats
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v1)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v1)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v1)); \
 }
 APART int kernel11(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // From
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // To
-	f1.axes[0].stride = 1;
+	view f0 = views[0]; // From
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // To
+	from_zero(&f1, 1, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
@@ -2407,25 +2409,32 @@ APART int kernel11(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
 		char *a0 = f1.data + 8 * (o0);
 		const u64 a0s = 8 * f1.axes[0].stride;
 		char *a1 = f0.data + 8 * (o1);
 		const u64 a1s = 8 * f0.axes[0].stride;
 		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 8);
 					prefetch(a1 + t * a1s + 4096, 8);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -2438,16 +2447,18 @@ APART int kernel11(char *block, items range) {
 
 // countDown
 APART int kernel12(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Divisors
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Rounds
-	f1.axes[0].stride = 1;
+	view f0 = views[0]; // Divisors
+	from_zero(&f0, 1, 4);
+	view f1 = views[1]; // Rounds
+	from_zero(&f1, 1, 4);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
+		enum { hot = 1 };
 		vbool m = ALL;
 		u32 x1;
 		u32 x2[1] __attribute__((aligned(64)));
@@ -2510,7 +2521,7 @@ APART int kernel12(char *block, items range) {
 
 // countInBins
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
@@ -2518,31 +2529,28 @@ APART int kernel12(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	vf64 v2 = mul_f64(splat_f64((0x1p+04)), v1); \
-	vf64 v3 = abs_f64(v2); \
-	vbool v4 = lt_f64(v3, splat_f64((0x1p+63))); \
-	vu64 v5 = f64_to_i64(v2); \
-	vu64 v6 = select_u64(v4, v5, splat_u64((-9223372036854775808ull))); \
-	if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v6, m)) && strays(&check, 1, 1, 1, (const vu64[]){v6}, m, first, 0, 0, step)) return -1; \
-	vu64 x7 = mul_u64(offsets(f1.axes[0], !plain, v6), splat_u64(8)); \
-	ACTIVE(l, m) AT(u64, f1.data + LANE(u64, x7, l)) += 1ull; \
+	vu64 v3 = toint_f64(v2); \
+	const int doubt4 = unproved1 && doubtful(&span1_0, v3, m); \
+	if (RARELY(doubt4) && unproved1 & 0x2ull && strays(&check, 1, 1, 1, (const vu64[]){v3}, m, first, 0, 0, step)) return -1; \
+	vu64 x5 = mul_u64(offsets(f1.axes[0], !plain, v3), splat_u64(8)); \
+	IN_TURN(l, m, quick, AT(u64, f1.data + LANE(u64, x5, l)) += 1ull) \
 	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vf64 v8 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	vf64 v9 = mul_f64(splat_f64((0x1p+04)), v8); \
-	vf64 v10 = abs_f64(v9); \
-	vbool v11 = lt_f64(v10, splat_f64((0x1p+63))); \
-	vu64 v12 = f64_to_i64(v9); \
-	vu64 v13 = select_u64(v11, v12, splat_u64((-9223372036854775808ull))); \
-	if (unproved2 & 0x8ull && RARELY(doubtful(&span2_0, v13, m)) && strays(&check, 3, 2, 1, (const vu64[]){v13}, m, first, 0, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f2.data)), mul_u64(offsets(f2.axes[0], !plain, v13), splat_u64(32))), f32_to_f64(splat_f32((0x1p+00f))), m, quick); \
+	vf64 v6 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	vf64 v7 = mul_f64(splat_f64((0x1p+04)), v6); \
+	vu64 v8 = toint_f64(v7); \
+	const int doubt9 = unproved2 && doubtful(&span2_0, v8, m); \
+	if (RARELY(doubt9) && unproved2 & 0x8ull && strays(&check, 3, 2, 1, (const vu64[]){v8}, m, first, 0, 0, step)) return -1; \
+	note_terms(&noted, add_u64(splat_u64((u64)(f2.data)), mul_u64(offsets(f2.axes[0], !plain, v8), splat_u64(32))), f32_to_f64(splat_f32((0x1p+00f))), m, quick); \
 }
 APART int kernel13(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // X
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Counts
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Masses
-	f2.axes[0].stride = 1;
+	view f0 = views[0]; // X
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Counts
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Masses
+	from_zero(&f2, 1, 32);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
@@ -2555,28 +2563,35 @@ APART int kernel13(char *block, items range) {
 	slide slide2_0;
 	start_slide(&slide2_0, &span2_0, &check, 2, 0, range.step[0]);
 	terms noted;
-	start_terms(&noted, ((const char *)record)[-1]);
+	start_terms(&noted, FLAG(THREADS_SHARE));
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x5ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		u64 t = 0, few = 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 8);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -2590,59 +2605,44 @@ APART int kernel13(char *block, items range) {
 
 // countRacily
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vu64 v1 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vu64 v2 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	if (unproved1 & 0x4ull && RARELY(doubtful(&span1_0, v2, m)) && strays(&check, 2, 1, 1, (const vu64[]){v2}, m, first, 0, 0, step)) return -1; \
-	vu64 v3 = gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v2), splat_u64(8)), m); \
-	vu64 v4 = add_u64(v3, splat_u64(1ull)); \
-	if (unproved1 & 0x8ull && RARELY(doubtful(&span1_0, v1, m)) && strays(&check, 3, 1, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
-	scatter_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v1), splat_u64(8)), m, v4); \
+	move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
+	u64 v1 = AT(i64, a0 + t * step * a0s + 0); \
+	if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 1, first, 0, 0, first, 0, 0); \
+	u64 v2 = AT(i64, a0 + t * step * a0s + 0); \
+	if (RARELY(doubtful1(span1_0, v2)) && (plain || unproved1 & 0x4ull)) STRAYS1(2, 1, 1, first, 0, 0, v2, 0, 0); \
+	u64 v3 = AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, v2)) + 0); \
+	u64 v4 = v3 + 1ull; \
+	if (RARELY(doubtful1(span1_0, v1)) && (plain || unproved1 & 0x8ull)) STRAYS1(3, 1, 1, first, 0, 0, v1, 0, 0); \
+	AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, v1)) + 0) = v4; \
 }
 APART int kernel14(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Index
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Counts
-	f1.axes[0].stride = 1;
+	view f0 = views[0]; // Index
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Counts
+	from_zero(&f1, 1, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x3ull);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x3ull) && FLAG(QUICK_TESTS_SUFFICE);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
-		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
-		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					end = t + 1;
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		if (run_is_plain) {
+			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	return 0;
 }
@@ -2650,99 +2650,104 @@ APART int kernel14(char *block, items range) {
 
 // deposit
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	u64 v1 = i0 * 3ull; \
 	u64 v2 = v1 + first, v2s = 0ull + step; \
 	u64 v3 = v2 + p0, v3s = v2s + 0ull; \
-	vu64 v4 = shr_i64(ramp(v3, v3s), splat_u64(63ull)); \
-	vu64 v5 = and_u64(v4, splat_u64(7ull)); \
-	vu64 v6 = add_u64(ramp(v3, v3s), v5); \
-	vu64 v7 = and_u64(v6, splat_u64((-8ull))); \
-	vu64 v8 = sub_u64(ramp(v3, v3s), v7); \
-	vf32 v9 = i64_to_f32(v8); \
-	vf32 v10 = div_f32(v9, splat_f32((0x1p+03f))); \
-	u64 v11 = first * 5ull, v11s = step * 5ull; \
-	u64 v12 = i0 + v11, v12s = 0ull + v11s; \
-	u64 v13 = p0 * 3ull; \
-	u64 v14 = v12 + v13, v14s = v12s + 0ull; \
-	vu64 v15 = shr_i64(ramp(v14, v14s), splat_u64(63ull)); \
-	vu64 v16 = and_u64(v15, splat_u64(7ull)); \
-	vu64 v17 = add_u64(ramp(v14, v14s), v16); \
-	vu64 v18 = and_u64(v17, splat_u64((-8ull))); \
-	vu64 v19 = sub_u64(ramp(v14, v14s), v18); \
-	vf32 v20 = i64_to_f32(v19); \
-	vf32 v21 = div_f32(v20, splat_f32((0x1p+03f))); \
-	u64 v22 = i0 + 1ull; \
-	u32 v23 = (u64)f0.axes[0].extent == 0ull; \
-	if (v23) { \
+	vu64 v4 = BY_CONSTANT_64(i64, ramp(v3, v3s), %, 8ull); \
+	vf32 v5 = i64_to_f32(v4); \
+	vf32 v6 = div_f32(v5, splat_f32((0x1p+03f))); \
+	u64 v7 = first * 5ull, v7s = step * 5ull; \
+	u64 v8 = i0 + v7, v8s = 0ull + v7s; \
+	u64 v9 = p0 * 3ull; \
+	u64 v10 = v8 + v9, v10s = v8s + 0ull; \
+	vu64 v11 = BY_CONSTANT_64(i64, ramp(v10, v10s), %, 8ull); \
+	vf32 v12 = i64_to_f32(v11); \
+	vf32 v13 = div_f32(v12, splat_f32((0x1p+03f))); \
+	u64 v14 = pinned(i0, plain) + 1ull; \
+	u32 v15 = (u64)f0.axes[0].extent == 0ull; \
+	if (v15) { \
 		return 1; \
 	} \
-	u32 v24 = (u64)f0.axes[0].extent == (-1ull); \
-	u64 v25 = v24 ? 1ull : (u64)f0.axes[0].extent; \
-	u64 v26 = (i64)v22 % (i64)v25; \
-	u64 v27 = first + 1ull, v27s = step + 0ull; \
-	u32 v28 = (u64)f0.axes[1].extent == 0ull; \
-	if (v28) { \
+	u32 v16 = pinned((u64)f0.axes[0].extent, plain) == (-1ull); \
+	u64 v17 = v16 ? 1ull : (u64)f0.axes[0].extent; \
+	u64 v18 = (i64)pinned(v14, plain) % (i64)v17; \
+	u64 v19 = first + 1ull, v19s = step + 0ull; \
+	u32 v20 = (u64)f0.axes[1].extent == 0ull; \
+	if (v20) { \
 		return 1; \
 	} \
-	u32 v29 = (u64)f0.axes[1].extent == (-1ull); \
-	u64 v30 = v29 ? 1ull : (u64)f0.axes[1].extent; \
-	vu64 v31 = reduced(ramp(v27, v27s), v30); \
-	if (!is_remainder(v31, v30, m)) ACTIVE(l, m) LANE(u64, v31, l) = (i64)(v27 + l * v27s) % (i64)v30; \
-	vf32 v32 = sub_f32(splat_f32((0x1p+00f)), v10); \
-	vf32 v33 = sub_f32(splat_f32((0x1p+00f)), v21); \
-	vf32 v34 = mul_f32(v32, v33); \
+	u32 v21 = pinned((u64)f0.axes[1].extent, plain) == (-1ull); \
+	u64 v22 = v21 ? 1ull : (u64)f0.axes[1].extent; \
+	vu64 v23 = reduced(ramp(v19, v19s), v22); \
+	if (!plain) if (!is_remainder(v23, v22, m)) ACTIVE(l, m) LANE(u64, v23, l) = (i64)(v19 + l * v19s) % (i64)v22; \
+	vf32 v24 = sub_f32(splat_f32((0x1p+00f)), v6); \
+	vf32 v25 = sub_f32(splat_f32((0x1p+00f)), v13); \
+	vf32 v26 = mul_f32(v24, v25); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	note_terms(&noted, ramp((u64)(a0 + t * step * a0s), step * a0s), f32_to_f64(v34), m, quick); \
-	vf32 v35 = mul_f32(v32, v21); \
-	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), v31}, m, i0, first, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f0.data + 32 * (offset(f0.axes[0], !plain, i0)))), mul_u64(offsets(f0.axes[1], !plain, v31), splat_u64(32))), f32_to_f64(v35), m, quick); \
-	vf32 v36 = mul_f32(v10, v33); \
-	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v26), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f0.data + 32 * (offset(f0.axes[0], !plain, v26)))), mul_u64(offsets(f0.axes[1], !plain, ramp(first, step)), splat_u64(32))), f32_to_f64(v36), m, quick); \
-	vf32 v37 = mul_f32(v10, v21); \
-	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(v26), v31}, m, i0, first, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f0.data + 32 * (offset(f0.axes[0], !plain, v26)))), mul_u64(offsets(f0.axes[1], !plain, v31), splat_u64(32))), f32_to_f64(v37), m, quick); \
+	note_terms(&noted, ramp((u64)(a0 + t * step * a0s), step * a0s), f32_to_f64(v26), m, quick); \
+	vf32 v27 = mul_f32(v24, v13); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), v23}, m, i0, first, 0, step)) return -1; \
+	note_terms(&noted, ramp((u64)((plain ? a0 + 32 : (a0 + 32 * (o2 - o1))) + t * step * a0s), step * a0s), f32_to_f64(v27), m, quick); \
+	vf32 v28 = mul_f32(v6, v25); \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v18), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	note_terms(&noted, ramp((u64)(a2 + t * step * a2s), step * a2s), f32_to_f64(v28), m, quick); \
+	vf32 v29 = mul_f32(v6, v13); \
+	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(v18), v23}, m, i0, first, 0, step)) return -1; \
+	note_terms(&noted, ramp((u64)((plain ? a2 + 32 : (a2 + 32 * (o2 - o1))) + t * step * a2s), step * a2s), f32_to_f64(v29), m, quick); \
 }
 APART int kernel15(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
-	view f0 = ((const view *)block)[0]; // Density
-	f0.axes[1].stride = 1;
+	view f0 = views[0]; // Density
+	from_zero(&f0, 2, 32);
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 1, 1};
 	const u64 unproved0 = check.table[0];
 	terms noted;
-	start_terms(&noted, ((const char *)record)[-1]);
+	start_terms(&noted, FLAG(THREADS_SHARE));
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0xfull);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0xfull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 65536;
 	const u64 row_step = range.step[0];
 	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 		u64 i0 = top;
 		const u64 o0 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
+		const u64 o3 = along_rem(f0.axes[0], (u64)((u32)((u64)f0.axes[0].extent == (-1ull)) ? 1ull : (u64)f0.axes[0].extent), (u64)(i0 + 1ull), 1 * row_step, &rows);
 		for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 			const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
-			const cuts cut = cut_run(is_plain, 0, n, n);
+			const u64 o2 = along_rem(f0.axes[1], (u64)((u32)((u64)f0.axes[1].extent == (-1ull)) ? 1ull : (u64)f0.axes[1].extent), (u64)(start + 1ull), 1 * stride, &n);
+			const int run_is_plain = is_plain && o2 - o1 == (u64)1;
+			const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 			char *a0 = f0.data + 32 * (o0 + o1);
 			const u64 a0s = 32 * f0.axes[1].stride;
+			char *a2 = f0.data + 32 * (o3 + o1);
+			const u64 a2s = 32 * f0.axes[1].stride;
 			if (n < count) rows = 1;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (32 * f0.axes[0].stride)) {
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (32 * f0.axes[0].stride), a2 += row_step * (32 * f0.axes[0].stride)) {
 				u64 t = 0, few = 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 32);
-							end = t + 1;
+							prefetch((a0 + 32 * (o2 - o1)) + t * a0s + 4096, 32);
+							prefetch((a2 + 32 * (o2 - o1)) + t * a2s + 4096, 32);
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					}
+					if (t == cut.tail && !few) {
+						ITEMS(TAIL, cut.tail_lanes)
+						break;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -2758,7 +2763,7 @@ APART int kernel15(char *block, items range) {
 
 // divideBy
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
@@ -2766,13 +2771,14 @@ APART int kernel15(char *block, items range) {
 	f64 v2 = AT(f64, f1.data + 0); \
 	vf64 v3 = div_f64(v1, splat_f64(v2)); \
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v3)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v3)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v3)); \
 }
 APART int kernel16(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // X
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // By
+	view f0 = views[0]; // X
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // By
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
@@ -2781,22 +2787,29 @@ APART int kernel16(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 8);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -2809,7 +2822,7 @@ APART int kernel16(char *block, items range) {
 
 // drawRandom
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 1 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	u64 v1 = (u64)(i64)first, v1s = (u64)(i64)step; \
@@ -2981,15 +2994,16 @@ APART int kernel16(char *block, items range) {
 	vf32 v167 = mul_f32(v166, splat_f32((0x1p-24f))); \
 	vf64 v168 = Normal_f64_svs(p0, ramp(first, step), 2ull, m); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v95); \
-	store_u32(a0 + t * step * a0s + 8, step * a0s, m, quick, bitcast_u32(v167)); \
-	store_u64(a0 + t * step * a0s + 16, step * a0s, m, quick, bitcast_u64(v168)); \
+	store_far_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, hot, v95); \
+	store_far_u32(a0 + t * step * a0s + 8, step * a0s, m, quick, hot, bitcast_u32(v167)); \
+	store_far_u64(a0 + t * step * a0s + 16, step * a0s, m, quick, hot, bitcast_u64(v168)); \
 }
 APART int kernel17(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(u64, params + 0);
-	view f0 = ((const view *)block)[0]; // Out
-	f0.axes[0].stride = 1;
+	view f0 = views[0]; // Out
+	from_zero(&f0, 1, 24);
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 1, 0};
 	const u64 unproved0 = check.table[0];
@@ -2998,7 +3012,8 @@ APART int kernel17(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 87381;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		char *a0 = f0.data + 24 * (o0);
 		const u64 a0s = 24 * f0.axes[0].stride;
 		u64 t = 0, few = 0;
@@ -3014,42 +3029,35 @@ APART int kernel17(char *block, items range) {
 
 // eliminate
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
 	u32 v1 = (i64)p0 < (i64)i0; \
-	vbool v2 = lt_i64(splat_u64(p0), ramp(first, step)); \
-	vbool v3 = and_bool(splat_bool(v1), v2); \
-	vbool before4 = m, done4 = NONE; \
-	m = before4 & v3; \
-	if (any(m)) { \
-		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		vu64 v6 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, 0); \
-		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), splat_u64(p0)}, m, i0, first, 0, step)) return -1; \
-		u64 v7 = AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, p0)) + 0); \
-		if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(p0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		vu64 v8 = load_u64(a2 + t * step * a2s + 0, step * a2s, m, 0); \
-		vu64 v9 = mul_u64(splat_u64(v7), v8); \
-		vu64 v10 = sub_u64(v6, v9); \
-		vu64 v11 = reduced(v10, 1009ull); \
-		if (!is_remainder(v11, 1009ull, m)) EACH(l) LANE(u64, v11, l) = (i64)LANE(u64, v10, l) % (i64)1009ull; \
-		if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		store_u64(a0 + t * step * a0s + 0, step * a0s, m, 0, v11); \
+	u32 v2 = !o5; \
+	u32 v3 = v1 & v2; \
+	if (v3) { \
+		if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, i0, first, 0); \
+		u64 v4 = AT(i64, a1 + t * step * a1s + 0); \
+		if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 2, i0, first, 0, i0, p0, 0); \
+		u64 v5 = AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, p0)) + 0); \
+		if (!plain && RARELY(unproved0 & 0x4ull)) STRAYS1(2, 0, 2, i0, first, 0, p0, first, 0); \
+		u64 v6 = AT(i64, a2 + t * step * a2s + 0); \
+		u64 v7 = v5 * v6; \
+		u64 v8 = v4 - v7; \
+		u64 v9 = (i64)v8 % (i64)1009ull; \
+		if (!plain && RARELY(unproved1 & 0x8ull)) STRAYS1(3, 1, 2, i0, first, 0, i0, first, 0); \
+		AT(i64, a0 + t * step * a0s + 0) = v9; \
 	} \
-	end5_##copy:; \
-	done4 = m; \
-	m = before4 & ~v3; \
-	m = before4; \
 }
 APART int kernel18(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	const u64 p0 = AT(i64, params + 0);
-	view f0 = ((const view *)block)[0]; // inPlace.In
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // inPlace.Out
-	f1.axes[1].stride = 1;
+const u64 p0 = AT(i64, params + 0);
+	view f0 = views[0]; // inPlace.In
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // inPlace.Out
+	from_zero(&f1, 2, 8);
 	i64 *record = (i64 *)(params + 16);
-	const checker check = {record, record + 8, 2, 1};
+	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
@@ -3058,7 +3066,8 @@ APART int kernel18(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const u64 o5 = border_le(start, 1 * stride, p0, &n);
+		const int run_is_plain = is_plain;
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -3072,26 +3081,10 @@ APART int kernel18(char *block, items range) {
 			char *a2 = f0.data + 8 * (o4 + o3);
 			const u64 a2s = 8 * f0.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[0].stride)) {
-				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
-				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							prefetch(a1 + t * a1s + 4096, 8);
-							prefetch(a2 + t * a2s + 4096, 8);
-							end = t + 1;
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
-					}
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
+				if (run_is_plain) {
+					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -3101,63 +3094,60 @@ APART int kernel18(char *block, items range) {
 
 // followArrows
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span1_0, &slide1_0, i0, i1, first, 2, step); \
-	move_span(&span1_1, &slide1_1, i0, i1, first, 2, step); \
-	move_span(&span1_2, &slide1_2, i0, i1, first, 2, step); \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
-	vu32 v1 = load_i16(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	vu32 v2 = load_i16(a0 + t * step * a0s + 2, step * a0s, m, quick); \
-	vu32 v3 = load_i16(a0 + t * step * a0s + 4, step * a0s, m, quick); \
-	vu64 v4 = i32_to_u64(v1); \
-	vu64 v5 = add_u64(splat_u64(i0), v4); \
-	vu64 v6 = i32_to_u64(v2); \
-	vu64 v7 = add_u64(splat_u64(i1), v6); \
-	vu64 v8 = i32_to_u64(v3); \
-	vu64 v9 = add_u64(ramp(first, step), v8); \
-	vu64 v10 = wrap(v5, f1.axes[0].extent); \
-	vu64 v11 = wrap(v7, f1.axes[1].extent); \
-	vu64 v12 = wrap(v9, f1.axes[2].extent); \
-	if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v10, m) || doubtful(&span1_1, v11, m) || doubtful(&span1_2, v12, m)) && strays(&check, 1, 1, 3, (const vu64[]){v10, v11, v12}, m, i0, i1, first, step)) return -1; \
-	vu32 v13 = gather_i16(f1.data + 0, mul_u64(add_u64(add_u64(offsets(f1.axes[0], 1, v10), offsets(f1.axes[1], 1, v11)), offsets(f1.axes[2], 1, v12)), splat_u64(6)), m); \
-	vu32 v14 = gather_i16(f1.data + 2, mul_u64(add_u64(add_u64(offsets(f1.axes[0], 1, v10), offsets(f1.axes[1], 1, v11)), offsets(f1.axes[2], 1, v12)), splat_u64(6)), m); \
-	vu32 v15 = gather_i16(f1.data + 4, mul_u64(add_u64(add_u64(offsets(f1.axes[0], 1, v10), offsets(f1.axes[1], 1, v11)), offsets(f1.axes[2], 1, v12)), splat_u64(6)), m); \
-	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
-	store_i16(a1 + t * step * a1s + 0, step * a1s, m, quick, v13); \
-	store_i16(a1 + t * step * a1s + 2, step * a1s, m, quick, v14); \
-	store_i16(a1 + t * step * a1s + 4, step * a1s, m, quick, v15); \
+	move_span1(&span1_0, &slide1_0, i0, i1, first); \
+	move_span1(&span1_1, &slide1_1, i0, i1, first); \
+	move_span1(&span1_2, &slide1_2, i0, i1, first); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 3, i0, i1, first, i0, i1, first); \
+	u32 v1 = AT(i16, a0 + t * step * a0s + 0); \
+	u32 v2 = AT(i16, a0 + t * step * a0s + 2); \
+	u32 v3 = AT(i16, a0 + t * step * a0s + 4); \
+	u64 v4 = (i64)(i32)v1; \
+	u64 v5 = i0 + v4; \
+	u64 v6 = (i64)(i32)v2; \
+	u64 v7 = i1 + v6; \
+	u64 v8 = (i64)(i32)v3; \
+	u64 v9 = first + v8; \
+	u64 v10 = wrap1(v5, f1.axes[0].extent); \
+	u64 v11 = wrap1(v7, f1.axes[1].extent); \
+	u64 v12 = wrap1(v9, f1.axes[2].extent); \
+	if (RARELY(doubtful1(span1_0, v10) || doubtful1(span1_1, v11) || doubtful1(span1_2, v12)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 3, i0, i1, first, v10, v11, v12); \
+	u32 v13 = AT(i16, f1.data + 6 * (offset(f1.axes[0], 1, v10) + offset(f1.axes[1], 1, v11) + offset(f1.axes[2], 1, v12)) + 0); \
+	u32 v14 = AT(i16, f1.data + 6 * (offset(f1.axes[0], 1, v10) + offset(f1.axes[1], 1, v11) + offset(f1.axes[2], 1, v12)) + 2); \
+	u32 v15 = AT(i16, f1.data + 6 * (offset(f1.axes[0], 1, v10) + offset(f1.axes[1], 1, v11) + offset(f1.axes[2], 1, v12)) + 4); \
+	if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 3, i0, i1, first, i0, i1, first); \
+	AT(i16, a1 + t * step * a1s + 0) = v13; \
+	AT(i16, a1 + t * step * a1s + 2) = v14; \
+	AT(i16, a1 + t * step * a1s + 4) = v15; \
 }
 APART int kernel19(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Arrows
-	f0.axes[2].stride = 1;
-	view f1 = ((const view *)block)[1]; // In
-	f1.axes[2].stride = 1;
-	view f2 = ((const view *)block)[2]; // Out
-	f2.axes[2].stride = 1;
+	view f0 = views[0]; // Arrows
+	from_zero(&f0, 3, 6);
+	view f1 = views[1]; // In
+	from_zero(&f1, 3, 6);
+	view f2 = views[2]; // Out
+	from_zero(&f2, 3, 6);
 	i64 *record = (i64 *)(params + 8);
-	const checker check = {record, record + 8, 3, 2};
+	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[2]);
-	span span1_1;
-	slide slide1_1;
-	start_slide(&slide1_1, &span1_1, &check, 1, 1, range.step[2]);
-	span span1_2;
-	slide slide1_2;
-	start_slide(&slide1_2, &span1_2, &check, 1, 2, range.step[2]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
+	span1 span1_1;
+	const slide1 slide1_1 = start_slide1(&span1_1, &check, 1, 1);
+	span1 span1_2;
+	const slide1 slide1_2 = start_slide1(&span1_2, &check, 1, 2);
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[2], count = items_on(&range, 2);
-	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved2 & 0x4ull);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE) && !(unproved2 & 0x4ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 349525;
 	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o2 = along(f0.axes[2], PLAIN, start, 1 * stride, &n);
 		const u64 o5 = along(f2.axes[2], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 			const u64 row_step = range.step[1];
 			for (u64 top = range.lo[1], below = items_on(&range, 1), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -3171,25 +3161,10 @@ APART int kernel19(char *block, items range) {
 				char *a1 = f2.data + 6 * (o3 + o4 + o5);
 				const u64 a1s = 6 * f2.axes[2].stride;
 				for (u64 i1 = top, left = rows; left; left--, i1 += row_step, a0 += row_step * (6 * f0.axes[1].stride), a1 += row_step * (6 * f2.axes[1].stride)) {
-					u64 t = 0, few = 0;
-					for (; t < n; t += few, few = 0) {
-						if (!few && t >= cut.from) while (t < cut.until) {
-							u64 end = cut.until;
-							if (is_large) {
-								prefetch(a0 + t * a0s + 4096, 6);
-								prefetch(a1 + t * a1s + 4096, 6);
-								end = t + 1;
-							}
-							do {
-								ITEMS(INNER, ALL)
-								t += W;
-							}
-							while (t < end);
-						}
-						if (t == n) break;
-						if (!few) few = least(n - t, W);
-						ITEMS(ANY, mask((1 << few) - 1))
+					if (run_is_plain) {
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 					}
+					else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 				}
 			}
 		}
@@ -3200,13 +3175,14 @@ APART int kernel19(char *block, items range) {
 
 // gatherInGroups
 APART int kernel20(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Index
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // In
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Out
-	f2.axes[0].stride = 1;
+	view f0 = views[0]; // Index
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // In
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Out
+	from_zero(&f2, 1, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
@@ -3216,6 +3192,7 @@ APART int kernel20(char *block, items range) {
 	start_slide(&slide1_0, &span1_0, &check, 1, 0, 0);
 	const u64 unproved2 = check.table[2];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
+		enum { hot = 1 };
 		vbool m = ALL;
 		move_span(&span1_0, &slide1_0, i0, 0, 0, 0, 0);
 		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 8; column += W) {
@@ -3225,43 +3202,44 @@ APART int kernel20(char *block, items range) {
 			u64 v2 = i0 + v1, v2s = 0ull + v1s;
 			if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v2, v2s)}, m, i0, 0, 0, 0)) return -1;
 			vu64 v3 = even(f0.axes[0], 1, PLAIN, v2, v2s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v2)) + 0, 8 * f0.axes[0].stride * v2s, m, quick) : gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, ramp(v2, v2s)), splat_u64(8)), m);
-			if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v3, m)) && strays(&check, 1, 1, 1, (const vu64[]){v3}, m, i0, 0, 0, 0)) return -1;
-			vu64 v4 = gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], 1, v3), splat_u64(8)), m);
+			const int doubt4 = unproved1 && doubtful(&span1_0, v3, m);
+			if (RARELY(doubt4) && unproved1 & 0x2ull && strays(&check, 1, 1, 1, (const vu64[]){v3}, m, i0, 0, 0, 0)) return -1;
+			vu64 v5 = take_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], 1, v3), splat_u64(8)), m, quick, hot);
 			if (RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){ramp(v2, v2s)}, m, i0, 0, 0, 0)) return -1;
-			even(f2.axes[0], 1, PLAIN, v2, v2s) ? store_u64(f2.data + 8 * (offset(f2.axes[0], 1, v2)) + 0, 8 * f2.axes[0].stride * v2s, m, quick, v4) : scatter_u64(f2.data + 0, mul_u64(offsets(f2.axes[0], 1, ramp(v2, v2s)), splat_u64(8)), m, v4);
+			even(f2.axes[0], 1, PLAIN, v2, v2s) ? store_u64(f2.data + 8 * (offset(f2.axes[0], 1, v2)) + 0, 8 * f2.axes[0].stride * v2s, m, quick, v5) : scatter_u64(f2.data + 0, mul_u64(offsets(f2.axes[0], 1, ramp(v2, v2s)), splat_u64(8)), m, v5);
 		}
-		end5:;
+		end6:;
 	}
 	return 0;
 }
 
 // gatherTransposed
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){ramp(first, step), splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	vu64 v1 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
-	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v1); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, first, i0, 0); \
+	u64 v1 = AT(i64, a1 + t * step * a1s + 0); \
+	if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 2, i0, first, 0, i0, first, 0); \
+	AT(i64, a0 + t * step * a0s + 0) = v1; \
 }
 APART int kernel21(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[1].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 2, 8);
 	i64 *record = (i64 *)(params + 8);
-	const checker check = {record, record + 8, 2, 1};
+	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
-	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+	for (u64 start = range.lo[1], todo = count, n; (n = least(todo, 64)); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -3272,25 +3250,10 @@ APART int kernel21(char *block, items range) {
 			char *a1 = f0.data + 8 * (o2 + o3);
 			const u64 a1s = 8 * f0.axes[0].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[1].stride)) {
-				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
-				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							prefetch(a1 + t * a1s + 4096, 0);
-							end = t + 1;
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
-					}
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
+				if (run_is_plain) {
+					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -3300,64 +3263,48 @@ APART int kernel21(char *block, items range) {
 
 // gather[int32]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vu32 v1 = load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	vu64 v2 = i32_to_u64(v1); \
-	if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v2, m)) && strays(&check, 1, 1, 1, (const vu64[]){v2}, m, first, 0, 0, step)) return -1; \
-	vu64 v3 = gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v2), splat_u64(8)), m); \
-	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v3); \
+	move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
+	u32 v1 = AT(i32, a0 + t * step * a0s + 0); \
+	u64 v2 = (i64)(i32)v1; \
+	if (RARELY(doubtful1(span1_0, v2)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v2, 0, 0); \
+	u64 v3 = AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, v2)) + 0); \
+	if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 1, first, 0, 0, first, 0, 0); \
+	AT(i64, a1 + t * step * a1s + 0) = v3; \
 }
 APART int kernel22(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Index
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // In
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Out
-	f2.axes[0].stride = 1;
+	view f0 = views[0]; // Index
+	from_zero(&f0, 1, 4);
+	view f1 = views[1]; // In
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Out
+	from_zero(&f2, 1, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull) && !(unproved2 & 0x4ull);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE) && !(unproved2 & 0x4ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		char *a0 = f0.data + 4 * (o0);
 		const u64 a0s = 4 * f0.axes[0].stride;
 		char *a1 = f2.data + 8 * (o1);
 		const u64 a1s = 8 * f2.axes[0].stride;
-		u64 t = 0, few = a1s == 8 ? (-(uintptr_t)a1 & cut.align) / 8 : 0;
-		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 4);
-					prefetch(a1 + t * a1s + 4096, 8);
-					end = t + 1;
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		if (run_is_plain) {
+			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	return 0;
 }
@@ -3365,63 +3312,47 @@ APART int kernel22(char *block, items range) {
 
 // gather[int]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vu64 v1 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v1, m)) && strays(&check, 1, 1, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
-	vu64 v2 = gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v1), splat_u64(8)), m); \
-	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v2); \
+	move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
+	u64 v1 = AT(i64, a0 + t * step * a0s + 0); \
+	if (RARELY(doubtful1(span1_0, v1)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v1, 0, 0); \
+	u64 v2 = AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, v1)) + 0); \
+	if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 1, first, 0, 0, first, 0, 0); \
+	AT(i64, a1 + t * step * a1s + 0) = v2; \
 }
 APART int kernel23(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Index
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // In
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Out
-	f2.axes[0].stride = 1;
+	view f0 = views[0]; // Index
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // In
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Out
+	from_zero(&f2, 1, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull) && !(unproved2 & 0x4ull);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE) && !(unproved2 & 0x4ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		char *a1 = f2.data + 8 * (o1);
 		const u64 a1s = 8 * f2.axes[0].stride;
-		u64 t = 0, few = a1s == 8 ? (-(uintptr_t)a1 & cut.align) / 8 : 0;
-		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					prefetch(a1 + t * a1s + 4096, 8);
-					end = t + 1;
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		if (run_is_plain) {
+			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	return 0;
 }
@@ -3429,64 +3360,48 @@ APART int kernel23(char *block, items range) {
 
 // gather[uint8]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vu32 v1 = load_u8(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	vu64 v2 = u32_to_u64(v1); \
-	if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v2, m)) && strays(&check, 1, 1, 1, (const vu64[]){v2}, m, first, 0, 0, step)) return -1; \
-	vu64 v3 = gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v2), splat_u64(8)), m); \
-	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v3); \
+	move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
+	u32 v1 = AT(u8, a0 + t * step * a0s + 0); \
+	u64 v2 = (i64)v1; \
+	if (RARELY(doubtful1(span1_0, v2)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v2, 0, 0); \
+	u64 v3 = AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, v2)) + 0); \
+	if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 1, first, 0, 0, first, 0, 0); \
+	AT(i64, a1 + t * step * a1s + 0) = v3; \
 }
 APART int kernel24(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Index
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // In
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Out
-	f2.axes[0].stride = 1;
+	view f0 = views[0]; // Index
+	from_zero(&f0, 1, 1);
+	view f1 = views[1]; // In
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Out
+	from_zero(&f2, 1, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull) && !(unproved2 & 0x4ull);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE) && !(unproved2 & 0x4ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 2097152;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		char *a0 = f0.data + 1 * (o0);
 		const u64 a0s = 1 * f0.axes[0].stride;
 		char *a1 = f2.data + 8 * (o1);
 		const u64 a1s = 8 * f2.axes[0].stride;
-		u64 t = 0, few = a1s == 8 ? (-(uintptr_t)a1 & cut.align) / 8 : 0;
-		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 1);
-					prefetch(a1 + t * a1s + 4096, 8);
-					end = t + 1;
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		if (run_is_plain) {
+			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	return 0;
 }
@@ -3494,19 +3409,21 @@ APART int kernel24(char *block, items range) {
 
 // groupHistogram
 APART int kernel25(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Counts
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Summaries
-	f2.axes[0].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 4);
+	view f1 = views[1]; // Counts
+	from_zero(&f1, 1, 4);
+	view f2 = views[2]; // Summaries
+	from_zero(&f2, 1, 40);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
 	const u64 unproved2 = check.table[2];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
+		enum { hot = 1 };
 		vbool m = ALL;
 		u32 x1[7] __attribute__((aligned(64)));
 		u32 x2[100] __attribute__((aligned(64)));
@@ -3577,8 +3494,7 @@ APART int kernel25(char *block, items range) {
 			if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v33, v33s)}, m, i0, 0, 0, 0)) return -1;
 			vu32 v34 = even(f0.axes[0], 1, PLAIN, v33, v33s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], 1, v33)) + 0, 4 * f0.axes[0].stride * v33s, m, quick) : gather_u32(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, ramp(v33, v33s)), splat_u64(4)), m);
 			vu32 v35 = v34;
-			vu32 v36 = {0};
-			EACH(l) LANE(u32, v36, l) = LANE(u32, v35, l) % 7u;
+			vu32 v36 = BY_CONSTANT_32(u32, v35, %, 7u);
 			vu64 v37 = u32_to_u64(v36);
 			vu64 v38 = v37;
 			vbool v39 = le_u64(splat_u64(7ull), v38);
@@ -3643,7 +3559,7 @@ APART int kernel25(char *block, items range) {
 				vu32 v64 = load_local_u32((char *)x1 + 4 * v56 + 0, 4 * v56s, m, 0);
 				if (RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(v56, v56s)}, m, i0, 0, 0, 0)) return -1;
 				vu64 x65 = mul_u64(offsets(f1.axes[0], 1, ramp(v56, v56s)), splat_u64(4));
-				ACTIVE(l, m) AT(u32, f1.data + LANE(u64, x65, l)) += LANE(u32, v64, l);
+				IN_TURN(l, m, 0, AT(u32, f1.data + LANE(u64, x65, l)) += LANE(u32, v64, l))
 			}
 			end59:;
 			done58 = m;
@@ -3673,12 +3589,12 @@ APART int kernel25(char *block, items range) {
 			enum { quick = 1 % W == 0 };
 			vbool m = quick || column + W <= 1 ? ALL : mask((1 << 1 % W) - 1);
 			if (RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){splat_u64(v71)}, m, i0, 0, 0, 0)) return -1;
-			store_u64(f2.data + 40 * (offset(f2.axes[0], 1, v71)) + 0, 0, m, quick, splat_u64(v72));
-			store_u64(f2.data + 40 * (offset(f2.axes[0], 1, v71)) + 8, 0, m, quick, splat_u64(v73));
-			store_u32(f2.data + 40 * (offset(f2.axes[0], 1, v71)) + 16, 0, m, quick, splat_u32(v74));
-			store_u32(f2.data + 40 * (offset(f2.axes[0], 1, v71)) + 20, 0, m, quick, splat_u32(v75));
-			store_u32(f2.data + 40 * (offset(f2.axes[0], 1, v71)) + 24, 0, m, quick, bitcast_u32(splat_f32(v76)));
-			store_u64(f2.data + 40 * (offset(f2.axes[0], 1, v71)) + 32, 0, m, quick, splat_u64(v77));
+			store_far_u64(f2.data + 40 * (offset(f2.axes[0], 1, v71)) + 0, 0, m, quick, hot, splat_u64(v72));
+			store_far_u64(f2.data + 40 * (offset(f2.axes[0], 1, v71)) + 8, 0, m, quick, hot, splat_u64(v73));
+			store_far_u32(f2.data + 40 * (offset(f2.axes[0], 1, v71)) + 16, 0, m, quick, hot, splat_u32(v74));
+			store_far_u32(f2.data + 40 * (offset(f2.axes[0], 1, v71)) + 20, 0, m, quick, hot, splat_u32(v75));
+			store_far_u32(f2.data + 40 * (offset(f2.axes[0], 1, v71)) + 24, 0, m, quick, hot, bitcast_u32(splat_f32(v76)));
+			store_far_u64(f2.data + 40 * (offset(f2.axes[0], 1, v71)) + 32, 0, m, quick, hot, splat_u64(v77));
 		}
 		end78:;
 	}
@@ -3687,63 +3603,46 @@ APART int kernel25(char *block, items range) {
 
 // histogram
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vu64 v1 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
+	u64 v1 = AT(i64, a0 + t * step * a0s + 0); \
 	u32 v2 = (u64)f1.axes[0].extent == 0ull; \
 	if (v2) { \
 		return 1; \
 	} \
 	u32 v3 = (u64)f1.axes[0].extent == (-1ull); \
 	u64 v4 = v3 ? 1ull : (u64)f1.axes[0].extent; \
-	vu64 v5 = reduced(v1, v4); \
-	if (!is_remainder(v5, v4, m)) ACTIVE(l, m) LANE(u64, v5, l) = (i64)LANE(u64, v1, l) % (i64)v4; \
-	if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v5, m)) && strays(&check, 1, 1, 1, (const vu64[]){v5}, m, first, 0, 0, step)) return -1; \
-	vu64 x6 = mul_u64(offsets(f1.axes[0], !plain, v5), splat_u64(4)); \
-	ACTIVE(l, m) AT(u32, f1.data + LANE(u64, x6, l)) += 1u; \
+	u64 v5 = (i64)v1 % (i64)v4; \
+	if (RARELY(doubtful1(span1_0, v5)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v5, 0, 0); \
+	AT(u32, f1.data + 4 * (offset(f1.axes[0], !plain, v5))) += 1u; \
 }
 APART int kernel26(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Bins
-	f1.axes[0].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Bins
+	from_zero(&f1, 1, 4);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
-		u64 t = 0, few = 0;
-		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					end = t + 1;
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		if (run_is_plain) {
+			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	return 0;
 }
@@ -3751,7 +3650,7 @@ APART int kernel26(char *block, items range) {
 
 // mapComplex
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 1 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vf64 x1; \
@@ -3759,8 +3658,10 @@ APART int kernel26(char *block, items range) {
 	vf64 x3; \
 	vf64 x4; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vf64 v5 = bitcast_f64(load_alternate_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	vf64 v6 = bitcast_f64(load_alternate_u64(a0 + t * step * a0s + 8, step * a0s, m, quick)); \
+	vu64 parts5[2]; \
+	take_pieces_u64(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts5); \
+	vf64 v5 = bitcast_f64(parts5[0]); \
+	vf64 v6 = bitcast_f64(parts5[1]); \
 	vf64 v7 = mul_f64(v5, v5); \
 	vf64 v8 = mul_f64(v6, v6); \
 	vf64 v9 = sub_f64(v7, v8); \
@@ -3953,223 +3854,224 @@ APART int kernel26(char *block, items range) {
 	vf64 v148 = x1; \
 	vf64 v149 = x2; \
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v148)); \
-	store_u64(a0 + t * step * a0s + 8, step * a0s, m, quick, bitcast_u64(v149)); \
+	vu64 parts150[] = {bitcast_u64(v148), bitcast_u64(v149)}; \
+	give_pieces_u64(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts150); \
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vu64 pair150 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
-	vf32 v150 = bitcast_f32(u64_to_u32(pair150)); \
-	vf32 v151 = bitcast_f32(upper_halves(pair150)); \
-	vf64 v152 = f32_to_f64(v150); \
+	vu64 parts151 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
+	vf32 v151 = bitcast_f32(u64_to_u32(parts151)); \
+	vf32 v152 = bitcast_f32(upper_halves(parts151)); \
 	vf64 v153 = f32_to_f64(v151); \
-	vf64 v154 = mul_f64(v152, v152); \
+	vf64 v154 = f32_to_f64(v152); \
 	vf64 v155 = mul_f64(v153, v153); \
-	vf64 v156 = sub_f64(v154, v155); \
-	vf64 v157 = mul_f64(v152, v153); \
-	vf64 v158 = mul_f64(v153, v152); \
-	vf64 v159 = add_f64(v157, v158); \
-	vf32 v160 = f64_to_f32(v156); \
-	vf32 v161 = f64_to_f32(v159); \
-	vf32 v162 = add_f32(v160, splat_f32((0x1.333334p-02f))); \
-	vf32 v163 = add_f32(v161, splat_f32((-0x1.666666p-01f))); \
-	vf32 v164 = sub_f32(v150, splat_f32((0x0p+00f))); \
-	vf32 v165 = sub_f32(v151, splat_f32((0x1p+00f))); \
-	vf64 v166 = f32_to_f64(v162); \
+	vf64 v156 = mul_f64(v154, v154); \
+	vf64 v157 = sub_f64(v155, v156); \
+	vf64 v158 = mul_f64(v153, v154); \
+	vf64 v159 = mul_f64(v154, v153); \
+	vf64 v160 = add_f64(v158, v159); \
+	vf32 v161 = f64_to_f32(v157); \
+	vf32 v162 = f64_to_f32(v160); \
+	vf32 v163 = add_f32(v161, splat_f32((0x1.333334p-02f))); \
+	vf32 v164 = add_f32(v162, splat_f32((-0x1.666666p-01f))); \
+	vf32 v165 = sub_f32(v151, splat_f32((0x0p+00f))); \
+	vf32 v166 = sub_f32(v152, splat_f32((0x1p+00f))); \
 	vf64 v167 = f32_to_f64(v163); \
 	vf64 v168 = f32_to_f64(v164); \
 	vf64 v169 = f32_to_f64(v165); \
+	vf64 v170 = f32_to_f64(v166); \
 	x3 = splat_f64((0x0p+00)); \
 	x4 = splat_f64((0x0p+00)); \
-	vf64 v170 = abs_f64(v168); \
 	vf64 v171 = abs_f64(v169); \
-	vbool v172 = le_f64(v171, v170); \
-	vbool before173 = m, done173 = NONE; \
-	m = before173 & v172; \
+	vf64 v172 = abs_f64(v170); \
+	vbool v173 = le_f64(v172, v171); \
+	vbool before174 = m, done174 = NONE; \
+	m = before174 & v173; \
 	if (any(m)) { \
-		vf64 v175 = div_f64(v169, v168); \
-		vf64 v176 = mul_f64(v175, v169); \
-		vf64 v177 = add_f64(v168, v176); \
-		vf64 v178 = mul_f64(v167, v175); \
-		vf64 v179 = add_f64(v166, v178); \
-		vf64 v180 = div_f64(v179, v177); \
-		vf64 v181 = mul_f64(v166, v175); \
-		vf64 v182 = sub_f64(v167, v181); \
-		vf64 v183 = div_f64(v182, v177); \
-		x3 = select_f64(m, v180, x3); \
-		x4 = select_f64(m, v183, x4); \
+		vf64 v176 = div_f64(v170, v169); \
+		vf64 v177 = mul_f64(v176, v170); \
+		vf64 v178 = add_f64(v169, v177); \
+		vf64 v179 = mul_f64(v168, v176); \
+		vf64 v180 = add_f64(v167, v179); \
+		vf64 v181 = div_f64(v180, v178); \
+		vf64 v182 = mul_f64(v167, v176); \
+		vf64 v183 = sub_f64(v168, v182); \
+		vf64 v184 = div_f64(v183, v178); \
+		x3 = select_f64(m, v181, x3); \
+		x4 = select_f64(m, v184, x4); \
 	} \
-	end174_##copy:; \
-	done173 = m; \
-	m = before173 & ~v172; \
+	end175_##copy:; \
+	done174 = m; \
+	m = before174 & ~v173; \
 	if (any(m)) { \
-		vf64 v185 = div_f64(v168, v169); \
-		vf64 v186 = mul_f64(v185, v168); \
-		vf64 v187 = add_f64(v169, v186); \
-		vf64 v188 = mul_f64(v166, v185); \
-		vf64 v189 = add_f64(v188, v167); \
-		vf64 v190 = div_f64(v189, v187); \
-		vf64 v191 = mul_f64(v167, v185); \
-		vf64 v192 = sub_f64(v191, v166); \
-		vf64 v193 = div_f64(v192, v187); \
-		x3 = select_f64(m, v190, x3); \
-		x4 = select_f64(m, v193, x4); \
+		vf64 v186 = div_f64(v169, v170); \
+		vf64 v187 = mul_f64(v186, v169); \
+		vf64 v188 = add_f64(v170, v187); \
+		vf64 v189 = mul_f64(v167, v186); \
+		vf64 v190 = add_f64(v189, v168); \
+		vf64 v191 = div_f64(v190, v188); \
+		vf64 v192 = mul_f64(v168, v186); \
+		vf64 v193 = sub_f64(v192, v167); \
+		vf64 v194 = div_f64(v193, v188); \
+		x3 = select_f64(m, v191, x3); \
+		x4 = select_f64(m, v194, x4); \
 	} \
-	end184_##copy:; \
-	m = before173; \
-	vf64 v194 = x3; \
-	vbool v195 = le_f64(v194, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-	vf64 v196 = x4; \
-	vbool v197 = le_f64(v196, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-	vbool v198 = or_bool(v195, v197); \
-	vbool v199 = eq_bool(splat_bool(1u), v198); \
-	vbool before200 = m, done200 = NONE; \
-	m = before200 & v199; \
-	done200 = m; \
-	m = before200 & ~v199; \
+	end185_##copy:; \
+	m = before174; \
+	vf64 v195 = x3; \
+	vbool v196 = le_f64(v195, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+	vf64 v197 = x4; \
+	vbool v198 = le_f64(v197, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+	vbool v199 = or_bool(v196, v198); \
+	vbool v200 = eq_bool(splat_bool(1u), v199); \
+	vbool before201 = m, done201 = NONE; \
+	m = before201 & v200; \
+	done201 = m; \
+	m = before201 & ~v200; \
 	if (any(m)) { \
-		vbool v202 = eq_f64(v168, splat_f64((0x0p+00))); \
 		vbool v203 = eq_f64(v169, splat_f64((0x0p+00))); \
-		vbool v204 = and_bool(v202, v203); \
-		vbool v205 = le_f64(v166, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-		vbool v206 = not_bool(v205); \
-		vbool v207 = le_f64(v167, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-		vbool v208 = not_bool(v207); \
-		vbool v209 = select_bool(v205, v206, v208); \
-		vbool v210 = not_bool(v209); \
-		vbool v211 = and_bool(v204, v210); \
-		vbool v212 = eq_bool(splat_bool(1u), v211); \
-		vbool before213 = m, done213 = NONE; \
-		m = before213 & v212; \
+		vbool v204 = eq_f64(v170, splat_f64((0x0p+00))); \
+		vbool v205 = and_bool(v203, v204); \
+		vbool v206 = le_f64(v167, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+		vbool v207 = not_bool(v206); \
+		vbool v208 = le_f64(v168, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+		vbool v209 = not_bool(v208); \
+		vbool v210 = select_bool(v206, v207, v209); \
+		vbool v211 = not_bool(v210); \
+		vbool v212 = and_bool(v205, v211); \
+		vbool v213 = eq_bool(splat_bool(1u), v212); \
+		vbool before214 = m, done214 = NONE; \
+		m = before214 & v213; \
 		if (any(m)) { \
-			vu64 v215 = bitcast_u64(v168); \
-			vu64 v216 = and_u64(v215, splat_u64((-9223372036854775808ull))); \
-			vu64 v217 = or_u64(v216, splat_u64(9218868437227405312ull)); \
-			vf64 v218 = bitcast_f64(v217); \
-			vf64 v219 = mul_f64(v218, v166); \
-			vf64 v220 = mul_f64(v218, v167); \
-			x3 = select_f64(m, v219, x3); \
-			x4 = select_f64(m, v220, x4); \
+			vu64 v216 = bitcast_u64(v169); \
+			vu64 v217 = and_u64(v216, splat_u64((-9223372036854775808ull))); \
+			vu64 v218 = or_u64(v217, splat_u64(9218868437227405312ull)); \
+			vf64 v219 = bitcast_f64(v218); \
+			vf64 v220 = mul_f64(v219, v167); \
+			vf64 v221 = mul_f64(v219, v168); \
+			x3 = select_f64(m, v220, x3); \
+			x4 = select_f64(m, v221, x4); \
 		} \
-		end214_##copy:; \
-		done213 = m; \
-		m = before213 & ~v212; \
+		end215_##copy:; \
+		done214 = m; \
+		m = before214 & ~v213; \
 		if (any(m)) { \
-			vbool v222 = eq_f64(v166, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-			vbool v223 = or_bool(v222, v222); \
-			vbool v224 = eq_f64(v166, splat_f64(bitcast1_f64(0xfff0000000000000))); \
-			vbool v225 = or_bool(v224, v224); \
-			vbool v226 = or_bool(v223, v225); \
-			vbool v227 = eq_f64(v167, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-			vbool v228 = or_bool(v227, v227); \
-			vbool v229 = eq_f64(v167, splat_f64(bitcast1_f64(0xfff0000000000000))); \
-			vbool v230 = or_bool(v229, v229); \
-			vbool v231 = or_bool(v228, v230); \
-			vbool v232 = or_bool(v226, v231); \
-			vbool v233 = lt_f64(v170, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-			vbool v234 = and_bool(v232, v233); \
-			vbool v235 = lt_f64(v171, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-			vbool v236 = and_bool(v234, v235); \
-			vbool v237 = eq_bool(splat_bool(1u), v236); \
-			vbool before238 = m, done238 = NONE; \
-			m = before238 & v237; \
+			vbool v223 = eq_f64(v167, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+			vbool v224 = or_bool(v223, v223); \
+			vbool v225 = eq_f64(v167, splat_f64(bitcast1_f64(0xfff0000000000000))); \
+			vbool v226 = or_bool(v225, v225); \
+			vbool v227 = or_bool(v224, v226); \
+			vbool v228 = eq_f64(v168, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+			vbool v229 = or_bool(v228, v228); \
+			vbool v230 = eq_f64(v168, splat_f64(bitcast1_f64(0xfff0000000000000))); \
+			vbool v231 = or_bool(v230, v230); \
+			vbool v232 = or_bool(v229, v231); \
+			vbool v233 = or_bool(v227, v232); \
+			vbool v234 = lt_f64(v171, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+			vbool v235 = and_bool(v233, v234); \
+			vbool v236 = lt_f64(v172, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+			vbool v237 = and_bool(v235, v236); \
+			vbool v238 = eq_bool(splat_bool(1u), v237); \
+			vbool before239 = m, done239 = NONE; \
+			m = before239 & v238; \
 			if (any(m)) { \
-				vu64 v240 = bitcast_u64(v166); \
-				vu64 v241 = and_u64(v240, splat_u64((-9223372036854775808ull))); \
-				vu64 v242 = or_u64(v241, splat_u64(4607182418800017408ull)); \
-				vf64 v243 = bitcast_f64(v242); \
-				vf64 v244 = bitcast_f64(v241); \
-				vf64 v245 = select_f64(v226, v243, v244); \
-				vu64 v246 = bitcast_u64(v167); \
-				vu64 v247 = and_u64(v246, splat_u64((-9223372036854775808ull))); \
-				vu64 v248 = or_u64(v247, splat_u64(4607182418800017408ull)); \
-				vf64 v249 = bitcast_f64(v248); \
-				vf64 v250 = bitcast_f64(v247); \
-				vf64 v251 = select_f64(v231, v249, v250); \
-				vf64 v252 = mul_f64(v245, v168); \
-				vf64 v253 = mul_f64(v251, v169); \
-				vf64 v254 = add_f64(v252, v253); \
-				vf64 v255 = mul_f64(splat_f64(bitcast1_f64(0x7ff0000000000000)), v254); \
-				vf64 v256 = mul_f64(v251, v168); \
-				vf64 v257 = mul_f64(v245, v169); \
-				vf64 v258 = sub_f64(v256, v257); \
-				vf64 v259 = mul_f64(splat_f64(bitcast1_f64(0x7ff0000000000000)), v258); \
-				x3 = select_f64(m, v255, x3); \
-				x4 = select_f64(m, v259, x4); \
+				vu64 v241 = bitcast_u64(v167); \
+				vu64 v242 = and_u64(v241, splat_u64((-9223372036854775808ull))); \
+				vu64 v243 = or_u64(v242, splat_u64(4607182418800017408ull)); \
+				vf64 v244 = bitcast_f64(v243); \
+				vf64 v245 = bitcast_f64(v242); \
+				vf64 v246 = select_f64(v227, v244, v245); \
+				vu64 v247 = bitcast_u64(v168); \
+				vu64 v248 = and_u64(v247, splat_u64((-9223372036854775808ull))); \
+				vu64 v249 = or_u64(v248, splat_u64(4607182418800017408ull)); \
+				vf64 v250 = bitcast_f64(v249); \
+				vf64 v251 = bitcast_f64(v248); \
+				vf64 v252 = select_f64(v232, v250, v251); \
+				vf64 v253 = mul_f64(v246, v169); \
+				vf64 v254 = mul_f64(v252, v170); \
+				vf64 v255 = add_f64(v253, v254); \
+				vf64 v256 = mul_f64(splat_f64(bitcast1_f64(0x7ff0000000000000)), v255); \
+				vf64 v257 = mul_f64(v252, v169); \
+				vf64 v258 = mul_f64(v246, v170); \
+				vf64 v259 = sub_f64(v257, v258); \
+				vf64 v260 = mul_f64(splat_f64(bitcast1_f64(0x7ff0000000000000)), v259); \
+				x3 = select_f64(m, v256, x3); \
+				x4 = select_f64(m, v260, x4); \
 			} \
-			end239_##copy:; \
-			done238 = m; \
-			m = before238 & ~v237; \
+			end240_##copy:; \
+			done239 = m; \
+			m = before239 & ~v238; \
 			if (any(m)) { \
-				vbool v261 = eq_f64(v168, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-				vbool v262 = or_bool(v261, v261); \
-				vbool v263 = eq_f64(v168, splat_f64(bitcast1_f64(0xfff0000000000000))); \
-				vbool v264 = or_bool(v263, v263); \
-				vbool v265 = or_bool(v262, v264); \
-				vbool v266 = eq_f64(v169, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-				vbool v267 = or_bool(v266, v266); \
-				vbool v268 = eq_f64(v169, splat_f64(bitcast1_f64(0xfff0000000000000))); \
-				vbool v269 = or_bool(v268, v268); \
-				vbool v270 = or_bool(v267, v269); \
-				vbool v271 = or_bool(v265, v270); \
-				vf64 v272 = abs_f64(v166); \
-				vbool v273 = lt_f64(v272, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-				vbool v274 = and_bool(v271, v273); \
-				vf64 v275 = abs_f64(v167); \
-				vbool v276 = lt_f64(v275, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-				vbool v277 = and_bool(v274, v276); \
-				vbool v278 = eq_bool(splat_bool(1u), v277); \
-				vbool before279 = m, done279 = NONE; \
-				m = before279 & v278; \
+				vbool v262 = eq_f64(v169, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+				vbool v263 = or_bool(v262, v262); \
+				vbool v264 = eq_f64(v169, splat_f64(bitcast1_f64(0xfff0000000000000))); \
+				vbool v265 = or_bool(v264, v264); \
+				vbool v266 = or_bool(v263, v265); \
+				vbool v267 = eq_f64(v170, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+				vbool v268 = or_bool(v267, v267); \
+				vbool v269 = eq_f64(v170, splat_f64(bitcast1_f64(0xfff0000000000000))); \
+				vbool v270 = or_bool(v269, v269); \
+				vbool v271 = or_bool(v268, v270); \
+				vbool v272 = or_bool(v266, v271); \
+				vf64 v273 = abs_f64(v167); \
+				vbool v274 = lt_f64(v273, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+				vbool v275 = and_bool(v272, v274); \
+				vf64 v276 = abs_f64(v168); \
+				vbool v277 = lt_f64(v276, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+				vbool v278 = and_bool(v275, v277); \
+				vbool v279 = eq_bool(splat_bool(1u), v278); \
+				vbool before280 = m, done280 = NONE; \
+				m = before280 & v279; \
 				if (any(m)) { \
-					vu64 v281 = bitcast_u64(v168); \
-					vu64 v282 = and_u64(v281, splat_u64((-9223372036854775808ull))); \
-					vu64 v283 = or_u64(v282, splat_u64(4607182418800017408ull)); \
-					vf64 v284 = bitcast_f64(v283); \
-					vf64 v285 = bitcast_f64(v282); \
-					vf64 v286 = select_f64(v265, v284, v285); \
-					vu64 v287 = bitcast_u64(v169); \
-					vu64 v288 = and_u64(v287, splat_u64((-9223372036854775808ull))); \
-					vu64 v289 = or_u64(v288, splat_u64(4607182418800017408ull)); \
-					vf64 v290 = bitcast_f64(v289); \
-					vf64 v291 = bitcast_f64(v288); \
-					vf64 v292 = select_f64(v270, v290, v291); \
-					vf64 v293 = mul_f64(v166, v286); \
-					vf64 v294 = mul_f64(v167, v292); \
-					vf64 v295 = add_f64(v293, v294); \
-					vf64 v296 = mul_f64(splat_f64((0x0p+00)), v295); \
-					vf64 v297 = mul_f64(v167, v286); \
-					vf64 v298 = mul_f64(v166, v292); \
-					vf64 v299 = sub_f64(v297, v298); \
-					vf64 v300 = mul_f64(splat_f64((0x0p+00)), v299); \
-					x3 = select_f64(m, v296, x3); \
-					x4 = select_f64(m, v300, x4); \
+					vu64 v282 = bitcast_u64(v169); \
+					vu64 v283 = and_u64(v282, splat_u64((-9223372036854775808ull))); \
+					vu64 v284 = or_u64(v283, splat_u64(4607182418800017408ull)); \
+					vf64 v285 = bitcast_f64(v284); \
+					vf64 v286 = bitcast_f64(v283); \
+					vf64 v287 = select_f64(v266, v285, v286); \
+					vu64 v288 = bitcast_u64(v170); \
+					vu64 v289 = and_u64(v288, splat_u64((-9223372036854775808ull))); \
+					vu64 v290 = or_u64(v289, splat_u64(4607182418800017408ull)); \
+					vf64 v291 = bitcast_f64(v290); \
+					vf64 v292 = bitcast_f64(v289); \
+					vf64 v293 = select_f64(v271, v291, v292); \
+					vf64 v294 = mul_f64(v167, v287); \
+					vf64 v295 = mul_f64(v168, v293); \
+					vf64 v296 = add_f64(v294, v295); \
+					vf64 v297 = mul_f64(splat_f64((0x0p+00)), v296); \
+					vf64 v298 = mul_f64(v168, v287); \
+					vf64 v299 = mul_f64(v167, v293); \
+					vf64 v300 = sub_f64(v298, v299); \
+					vf64 v301 = mul_f64(splat_f64((0x0p+00)), v300); \
+					x3 = select_f64(m, v297, x3); \
+					x4 = select_f64(m, v301, x4); \
 				} \
-				end280_##copy:; \
-				done279 = m; \
-				m = before279 & ~v278; \
-				m = before279; \
+				end281_##copy:; \
+				done280 = m; \
+				m = before280 & ~v279; \
+				m = before280; \
 			} \
-			end260_##copy:; \
-			m = before238; \
+			end261_##copy:; \
+			m = before239; \
 		} \
-		end221_##copy:; \
-		m = before213; \
+		end222_##copy:; \
+		m = before214; \
 	} \
-	end201_##copy:; \
-	m = before200; \
-	vf64 v301 = x3; \
-	vf64 v302 = x4; \
-	vf32 v303 = f64_to_f32(v301); \
+	end202_##copy:; \
+	m = before201; \
+	vf64 v302 = x3; \
+	vf64 v303 = x4; \
 	vf32 v304 = f64_to_f32(v302); \
+	vf32 v305 = f64_to_f32(v303); \
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v303)); \
-	store_u32(a1 + t * step * a1s + 4, step * a1s, m, quick, bitcast_u32(v304)); \
+	store_far_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, hot, bitcast_u32(v304)); \
+	store_far_u32(a1 + t * step * a1s + 4, step * a1s, m, quick, hot, bitcast_u32(v305)); \
 }
 APART int kernel27(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Wide
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Narrow
-	f1.axes[0].stride = 1;
+	view f0 = views[0]; // Wide
+	from_zero(&f0, 1, 16);
+	view f1 = views[1]; // Narrow
+	from_zero(&f1, 1, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
@@ -4180,7 +4082,8 @@ APART int kernel27(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		char *a0 = f0.data + 16 * (o0);
 		const u64 a0s = 16 * f0.axes[0].stride;
 		char *a1 = f1.data + 8 * (o1);
@@ -4198,11 +4101,12 @@ APART int kernel27(char *block, items range) {
 
 // mirror
 APART int kernel28(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[2].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[2].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 3, 1);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 3, 1);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
@@ -4210,6 +4114,7 @@ APART int kernel28(char *block, items range) {
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		for (u64 i1 = range.lo[1]; (i64)i1 < range.hi[1]; i1 += range.step[1]) {
 			for (u64 i2 = range.lo[2]; (i64)i2 < range.hi[2]; i2 += range.step[2]) {
+				enum { hot = 1 };
 				vbool m = ALL;
 				u32 x1[64] __attribute__((aligned(64)));
 				for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 8; column += W) {
@@ -4336,7 +4241,7 @@ APART int kernel28(char *block, items range) {
 
 // mirrorRacily
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	u64 v1 = (u64)f0.axes[1].extent + (-1ull); \
@@ -4344,12 +4249,13 @@ APART int kernel28(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(v2, v2s)}, m, i0, first, 0, step)) return -1; \
 	vu64 v3 = even(f0.axes[1], !plain, PLAIN, v2, v2s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v2)) + 0, 8 * f0.axes[1].stride * v2s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0)) + 0, mul_u64(offsets(f0.axes[1], !plain, ramp(v2, v2s)), splat_u64(8)), m); \
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v3); \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, v3) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v3); \
 }
 APART int kernel29(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Rows
-	f0.axes[1].stride = 1;
+	view f0 = views[0]; // Rows
+	from_zero(&f0, 2, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 1, 1};
 	const u64 unproved0 = check.table[0];
@@ -4358,7 +4264,8 @@ APART int kernel29(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -4368,17 +4275,23 @@ APART int kernel29(char *block, items range) {
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f0.axes[0].stride)) {
 				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 8);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					}
+					if (t == cut.tail && !few) {
+						ITEMS(TAIL, cut.tail_lanes)
+						break;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -4393,48 +4306,41 @@ APART int kernel29(char *block, items range) {
 
 // negateSome
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	u64 v1 = i0 + first, v1s = 0ull + step; \
+	u64 v1 = i0 + first; \
 	u32 v2 = p0 == 0ull; \
 	if (v2) { \
 		return 1; \
 	} \
 	u32 v3 = p0 == (-1ull); \
 	u64 v4 = v3 ? 1ull : p0; \
-	vu64 v5 = reduced(ramp(v1, v1s), v4); \
-	if (!is_remainder(v5, v4, m)) ACTIVE(l, m) LANE(u64, v5, l) = (i64)(v1 + l * v1s) % (i64)v4; \
-	vbool v6 = eq_i64(v5, splat_u64(0ull)); \
-	vbool before7 = m, done7 = NONE; \
-	m = before7 & v6; \
-	if (any(m)) { \
-		u64 v9 = i0 * 1000ull; \
-		u64 v10 = v9 + first, v10s = 0ull + step; \
-		u64 v11 = v10 + 1ull, v11s = v10s + 0ull; \
-		u64 v12 = -v11, v12s = -v11s; \
-		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		store_u64(a0 + t * step * a0s + 0, step * a0s, m, 0, ramp(v12, v12s)); \
+	u64 v5 = (i64)v1 % (i64)v4; \
+	u32 v6 = v5 == 0ull; \
+	if (v6) { \
+		u64 v7 = i0 * 1000ull; \
+		u64 v8 = v7 + first; \
+		u64 v9 = v8 + 1ull; \
+		u64 v10 = -v9; \
+		if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, i0, first, 0); \
+		AT(i64, a0 + t * step * a0s + 0) = v10; \
 	} \
-	end8_##copy:; \
-	done7 = m; \
-	m = before7 & ~v6; \
-	m = before7; \
 }
 APART int kernel30(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
-	view f0 = ((const view *)block)[0]; // Out
-	f0.axes[1].stride = 1;
+	view f0 = views[0]; // Out
+	from_zero(&f0, 2, 8);
 	i64 *record = (i64 *)(params + 16);
-	const checker check = {record, record + 8, 1, 1};
+	const checker check = {record, record + 8, 1, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -4442,24 +4348,10 @@ APART int kernel30(char *block, items range) {
 			char *a0 = f0.data + 8 * (o0 + o1);
 			const u64 a0s = 8 * f0.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f0.axes[0].stride)) {
-				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
-				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							end = t + 1;
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
-					}
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
+				if (run_is_plain) {
+					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -4469,46 +4361,34 @@ APART int kernel30(char *block, items range) {
 
 // orderPairs
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	vu64 v1 = xor_u64(ramp(first, step), splat_u64(p0)); \
-	vbool v2 = lt_i64(ramp(first, step), v1); \
-	vbool before3 = m, done3 = NONE; \
-	m = before3 & v2; \
-	if (any(m)) { \
-		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-		vu64 v5 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, 0); \
-		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
-		vu64 v6 = gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v1), splat_u64(8)), m); \
-		vbool v7 = lt_i64(v6, v5); \
-		vu64 v8 = and_u64(ramp(first, step), splat_u64(p8)); \
-		vbool v9 = eq_i64(v8, splat_u64(0ull)); \
-		vbool v10 = eq_bool(v7, v9); \
-		vbool before11 = m, done11 = NONE; \
-		m = before11 & v10; \
-		if (any(m)) { \
-			if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-			store_u64(a0 + t * step * a0s + 0, step * a0s, m, 0, v6); \
-			if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
-			scatter_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v1), splat_u64(8)), m, v5); \
+	u64 v1 = first ^ p0; \
+	u32 v2 = (i64)first < (i64)v1; \
+	if (v2) { \
+		if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
+		u64 v3 = AT(i64, a0 + t * step * a0s + 0); \
+		if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 1, first, 0, 0, v1, 0, 0); \
+		u64 v4 = AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, v1)) + 0); \
+		u32 v5 = (i64)v4 < (i64)v3; \
+		u64 v6 = first & p8; \
+		u32 v7 = v6 == 0ull; \
+		u32 v8 = v5 == v7; \
+		if (v8) { \
+			if (!plain && RARELY(unproved0 & 0x4ull)) STRAYS1(2, 0, 1, first, 0, 0, first, 0, 0); \
+			AT(i64, a0 + t * step * a0s + 0) = v4; \
+			if (!plain && RARELY(unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v1, 0, 0); \
+			AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, v1)) + 0) = v3; \
 		} \
-		end12_##copy:; \
-		done11 = m; \
-		m = before11 & ~v10; \
-		m = before11; \
 	} \
-	end4_##copy:; \
-	done3 = m; \
-	m = before3 & ~v2; \
-	m = before3; \
 }
 APART int kernel31(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	const u64 p8 = AT(i64, params + 8);
-	view f0 = ((const view *)block)[0]; // Keys
-	f0.axes[0].stride = 1;
+	view f0 = views[0]; // Keys
+	from_zero(&f0, 1, 8);
 	i64 *record = (i64 *)(params + 24);
 	const checker check = {record, record + 8, 1, 0};
 	const u64 unproved0 = check.table[0];
@@ -4517,27 +4397,13 @@ APART int kernel31(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
-		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
-		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					end = t + 1;
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		if (run_is_plain) {
+			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	return 0;
 }
@@ -4545,7 +4411,7 @@ APART int kernel31(char *block, items range) {
 
 // ownReductions
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
@@ -4555,27 +4421,27 @@ APART int kernel31(char *block, items range) {
 	vu32 v4 = shr_i32(v3, splat_u32(16u)); \
 	vu32 v6 = x5; \
 	vu64 v8 = x7; \
-	vbool v9 = lt_i32(v6, v4); \
-	vu32 v10 = select_u32(v9, v6, v4); \
-	vbool v11 = lt_i64(v1, v8); \
-	vu64 v12 = select_u64(v11, v8, v1); \
-	x5 = quick ? v10 : select_u32(m, v10, x5); \
-	x7 = quick ? v12 : select_u64(m, v12, x7); \
-	vu32 v13 = u64_to_u32(v1); \
-	vu32 v14 = or_u32(v13, splat_u32(1u)); \
-	vu32 v16 = x15; \
-	vu32 v17 = mul_u32(v16, v14); \
-	x15 = quick ? v17 : select_u32(m, v17, x15); \
+	vu32 v9 = lesser_i32(v6, v4); \
+	vbool v10 = lt_i64(v1, v8); \
+	vu64 v11 = select_u64(v10, v8, v1); \
+	x5 = quick ? v9 : select_u32(m, v9, x5); \
+	x7 = quick ? v11 : select_u64(m, v11, x7); \
+	vu32 v12 = u64_to_u32(v1); \
+	vu32 v13 = or_u32(v12, splat_u32(1u)); \
+	vu32 v15 = x14; \
+	vu32 v16 = mul_u32(v15, v13); \
+	x14 = quick ? v16 : select_u32(m, v16, x14); \
 }
 APART int kernel32(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Hull
+	view f0 = views[0]; // In
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // Hull
 	vu32 x5 = splat_u32(32767u);
 	vu64 x7 = splat_u64((-9223372036854775808ull));
-	view f2 = ((const view *)block)[2]; // Product
-	vu32 x15 = splat_u32(1u);
+	view f2 = views[2]; // Product
+	vu32 x14 = splat_u32(1u);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 1};
 	const u64 unproved0 = check.table[0];
@@ -4588,24 +4454,31 @@ APART int kernel32(char *block, items range) {
 		const u64 o0 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
 		for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 			const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
-			const cuts cut = cut_run(is_plain, 0, n, n);
+			const int run_is_plain = is_plain;
+			const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 			char *a0 = f0.data + 8 * (o0 + o1);
 			const u64 a0s = 8 * f0.axes[1].stride;
 			if (n < count) rows = 1;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f0.axes[0].stride)) {
 				u64 t = 0, few = 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 8);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					}
+					if (t == cut.tail && !few) {
+						ITEMS(TAIL, cut.tail_lanes)
+						break;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -4615,28 +4488,28 @@ APART int kernel32(char *block, items range) {
 		}
 	}
 	EACH(l) {
-		u32 x18 = AT(i16, f1.data + 0), x19 = ({ vu32 copy = x5; LANE(u32, copy, l); });
-		u64 x20 = AT(i64, f1.data + 8), x21 = ({ vu64 copy = x7; LANE(u64, copy, l); });
-		u32 v22 = x19;
-		u64 v23 = x21;
-		u32 v24 = x18;
-		u64 v25 = x20;
-		u32 v26 = (i32)v24 < (i32)v22;
-		u32 v27 = v26 ? v24 : v22;
-		u32 v28 = (i64)v23 < (i64)v25;
-		u64 v29 = v28 ? v25 : v23;
-		x18 = v27;
-		x20 = v29;
-		AT(i16, f1.data + 0) = x18;
-		AT(i64, f1.data + 8) = x20;
+		u32 x17 = AT(i16, f1.data + 0), x18 = ({ vu32 copy = x5; LANE(u32, copy, l); });
+		u64 x19 = AT(i64, f1.data + 8), x20 = ({ vu64 copy = x7; LANE(u64, copy, l); });
+		u32 v21 = x18;
+		u64 v22 = x20;
+		u32 v23 = x17;
+		u64 v24 = x19;
+		u32 v25 = (i32)v23 < (i32)v21;
+		u32 v26 = v25 ? v23 : v21;
+		u32 v27 = (i64)v22 < (i64)v24;
+		u64 v28 = v27 ? v24 : v22;
+		x17 = v26;
+		x19 = v28;
+		AT(i16, f1.data + 0) = x17;
+		AT(i64, f1.data + 8) = x19;
 	}
 	EACH(l) {
-		u32 x30 = AT(u32, f2.data + 0), x31 = ({ vu32 copy = x15; LANE(u32, copy, l); });
-		u32 v32 = x31;
-		u32 v33 = x30;
-		u32 v34 = v33 * v32;
-		x30 = v34;
-		AT(u32, f2.data + 0) = x30;
+		u32 x29 = AT(u32, f2.data + 0), x30 = ({ vu32 copy = x14; LANE(u32, copy, l); });
+		u32 v31 = x30;
+		u32 v32 = x29;
+		u32 v33 = v32 * v31;
+		x29 = v33;
+		AT(u32, f2.data + 0) = x29;
 	}
 	return 0;
 }
@@ -4644,98 +4517,92 @@ APART int kernel32(char *block, items range) {
 
 // readOther
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span0_0, &slide0_0, first, 0, 0, 0, step); \
-	vu64 x1; \
-	vu64 x2; \
-	vbool x3; \
-	x1 = splat_u64(0ull); \
+	move_span1(&span0_0, &slide0_0, first, 0, 0); \
+	u64 x1; \
+	u64 x2; \
+	u32 x3; \
+	x1 = 0ull; \
 	u32 v4 = p0 == 0ull; \
 	if (v4) { \
-		u64 v5 = first + 1ull, v5s = step + 0ull; \
-		vbool v6 = lt_i64(ramp(v5, v5s), splat_u64(p8)); \
-		vbool before7 = m, done7 = NONE; \
-		m = before7 & v6; \
-		if (any(m)) { \
-			if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v5, v5s)}, m, first, 0, 0, step)) return -1; \
-			vu64 v9 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, 0); \
-			x1 = select_u64(m, v9, x1); \
+		u64 v5 = pinned(first, plain) + 1ull; \
+		u32 v6 = o5; \
+		if (v6) { \
+			if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, v5, 0, 0); \
+			u64 v7 = AT(i64, a0 + t * step * a0s + 0); \
+			x1 = v7; \
 		} \
-		end8_##copy:; \
-		done7 = m; \
-		m = before7 & ~v6; \
-		m = before7; \
 	} \
 	else { \
-		u32 v10 = p0 == 1ull; \
-		if (v10) { \
-			u64 v11 = first + 1ull, v11s = step + 0ull; \
-			u32 v12 = (u64)f0.axes[0].extent == 0ull; \
-			if (v12) { \
+		u32 v8 = p0 == 1ull; \
+		if (v8) { \
+			u64 v9 = pinned(first, plain) + 1ull; \
+			u32 v10 = (u64)f0.axes[0].extent == 0ull; \
+			if (v10) { \
 				return 1; \
 			} \
-			u32 v13 = (u64)f0.axes[0].extent == (-1ull); \
-			u64 v14 = v13 ? 1ull : (u64)f0.axes[0].extent; \
-			vu64 v15 = reduced(ramp(v11, v11s), v14); \
-			if (!is_remainder(v15, v14, m)) ACTIVE(l, m) LANE(u64, v15, l) = (i64)(v11 + l * v11s) % (i64)v14; \
-			if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){v15}, m, first, 0, 0, step)) return -1; \
-			vu64 v16 = consecutive(v15, m) && even(f0.axes[0], 1, PLAIN, v15.lo[0], 1) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v15.lo[0])) + 0, 8 * f0.axes[0].stride * 1, m, quick) : gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, v15), splat_u64(8)), m); \
-			x1 = v16; \
+			u32 v11 = pinned((u64)f0.axes[0].extent, plain) == (-1ull); \
+			u64 v12 = v11 ? 1ull : (u64)f0.axes[0].extent; \
+			u64 v13 = (i64)pinned(v9, plain) % (i64)v12; \
+			if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 1, first, 0, 0, v13, 0, 0); \
+			u64 v14 = AT(i64, (plain ? a0 + 0 : (a0 + 8 * (o1 - o0))) + t * step * a0s + 0); \
+			x1 = v14; \
 		} \
 		else { \
-			u32 v17 = p0 == 2ull; \
-			if (v17) { \
-				vu64 v18 = xor_u64(ramp(first, step), splat_u64(1ull)); \
-				if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){v18}, m, first, 0, 0, step)) return -1; \
-				vu64 v19 = gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, v18), splat_u64(8)), m); \
-				x1 = v19; \
+			u32 v15 = p0 == 2ull; \
+			if (v15) { \
+				u64 v16 = first ^ 1ull; \
+				if (!plain && RARELY(unproved0 & 0x4ull)) STRAYS1(2, 0, 1, first, 0, 0, v16, 0, 0); \
+				u64 v17 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v16)) + 0); \
+				x1 = v17; \
 			} \
 			else { \
-				u32 v20 = p0 == 3ull; \
-				if (v20) { \
-					u64 v21 = first + 1ull, v21s = step + 0ull; \
-					u64 v22 = (u64)f0.axes[0].extent + (-1ull); \
-					vbool v23 = lt_i64(ramp(v21, v21s), splat_u64(v22)); \
-					vu64 v24 = select_u64(v23, ramp(v21, v21s), splat_u64(v22)); \
-					if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 1, (const vu64[]){v24}, m, first, 0, 0, step)) return -1; \
-					vu64 v25 = consecutive(v24, m) && even(f0.axes[0], 1, PLAIN, v24.lo[0], 1) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v24.lo[0])) + 0, 8 * f0.axes[0].stride * 1, m, quick) : gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, v24), splat_u64(8)), m); \
-					x1 = v25; \
+				u32 v18 = p0 == 3ull; \
+				if (v18) { \
+					u64 v19 = first + 1ull; \
+					u64 v20 = (u64)f0.axes[0].extent + (-1ull); \
+					u32 v21 = o6; \
+					u64 v22 = v21 ? v19 : v20; \
+					if (!plain && RARELY(unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v22, 0, 0); \
+					u64 v23 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v22)) + 0); \
+					x1 = v23; \
 				} \
 				else { \
-					u32 v26 = p0 == 4ull; \
-					if (v26) { \
-						u64 v27 = first + p16, v27s = step + 0ull; \
-						if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 1, (const vu64[]){clamp(ramp(v27, v27s), f0.axes[0].extent)}, m, first, 0, 0, step)) return -1; \
-						vu64 v28 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
-						x1 = v28; \
+					u32 v24 = p0 == 4ull; \
+					if (v24) { \
+						u64 v25 = pinned(first, plain) + p16; \
+						u64 v26 = clamp1(pinned(v25, plain), f0.axes[0].extent); \
+						if (!plain && RARELY(unproved0 & 0x10ull)) STRAYS1(4, 0, 1, first, 0, 0, v26, 0, 0); \
+						u64 v27 = AT(i64, a2 + t * step * a2s + 0); \
+						x1 = v27; \
 					} \
 					else { \
-						u32 v29 = p0 == 5ull; \
-						if (v29) { \
-							u64 v30 = first - p16, v30s = step - 0ull; \
-							if (!plain && RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 1, (const vu64[]){wrap(ramp(v30, v30s), f0.axes[0].extent)}, m, first, 0, 0, step)) return -1; \
-							vu64 v31 = load_u64(a2 + t * step * a2s + 0, step * a2s, m, quick); \
+						u32 v28 = p0 == 5ull; \
+						if (v28) { \
+							u64 v29 = pinned(first, plain) - p16; \
+							u64 v30 = wrap1(pinned(v29, plain), f0.axes[0].extent); \
+							if (!plain && RARELY(unproved0 & 0x20ull)) STRAYS1(5, 0, 1, first, 0, 0, v30, 0, 0); \
+							u64 v31 = AT(i64, a3 + t * step * a3s + 0); \
 							x1 = v31; \
 						} \
 						else { \
 							u32 v32 = p0 == 6ull; \
 							if (v32) { \
 								u64 v33 = p8 + (-1ull); \
-								u64 v34 = v33 - first, v34s = 0ull - step; \
-								if (!plain && RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 1, (const vu64[]){ramp(v34, v34s)}, m, first, 0, 0, step)) return -1; \
-								vu64 v35 = even(f0.axes[0], 1, PLAIN, v34, v34s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v34)) + 0, 8 * f0.axes[0].stride * v34s, m, quick) : gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, ramp(v34, v34s)), splat_u64(8)), m); \
+								u64 v34 = v33 - first; \
+								if (!plain && RARELY(unproved0 & 0x40ull)) STRAYS1(6, 0, 1, first, 0, 0, v34, 0, 0); \
+								u64 v35 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v34)) + 0); \
 								x1 = v35; \
 							} \
 							else { \
 								u32 v36 = p0 == 7ull; \
 								if (v36) { \
 									for (u64 v37 = 0ull; (i64)v37 < (i64)(u64)f0.axes[0].extent; v37++) { \
-										if (!plain && RARELY(unproved0 & 0x80ull) && strays(&check, 7, 0, 1, (const vu64[]){splat_u64(v37)}, m, first, 0, 0, step)) return -1; \
+										if (!plain && RARELY(unproved0 & 0x80ull)) STRAYS1(7, 0, 1, first, 0, 0, v37, 0, 0); \
 										u64 v38 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v37)) + 0); \
-										vu64 v39 = x1; \
-										vu64 v40 = add_u64(v39, splat_u64(v38)); \
+										u64 v39 = x1; \
+										u64 v40 = v39 + v38; \
 										x1 = v40; \
 									} \
 									end41_##copy:; \
@@ -4743,88 +4610,77 @@ APART int kernel32(char *block, items range) {
 								else { \
 									u32 v42 = p0 == 8ull; \
 									if (v42) { \
-										u64 v43 = first - p16, v43s = step - 0ull; \
-										vbool v44 = lt_i64(splat_u64(0ull), ramp(v43, v43s)); \
-										vu64 v45 = select_u64(v44, ramp(v43, v43s), splat_u64(0ull)); \
+										u64 v43 = first - p16; \
+										u32 v44 = !o7; \
+										u64 v45 = v44 ? v43 : 0ull; \
 										x2 = v45; \
-										vbool before46 = m, left47 = NONE; \
 										for (;;) { \
-											vu64 v48 = x2; \
-											vbool v49 = le_i64(v48, ramp(first, step)); \
-											left47 |= m & ~v49, m &= v49; \
-											if (!any(m)) goto end47_##copy; \
-											if (unproved0 & 0x100ull && RARELY(doubtful(&span0_0, v48, m)) && strays(&check, 8, 0, 1, (const vu64[]){v48}, m, first, 0, 0, step)) return -1; \
-											vu64 v50 = gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, v48), splat_u64(8)), m); \
-											vu64 v51 = x1; \
-											vu64 v52 = add_u64(v51, v50); \
-											x1 = select_u64(m, v52, x1); \
-											vu64 v53 = add_u64(v48, splat_u64(1ull)); \
-											x2 = select_u64(m, v53, x2); \
-										} \
-										end47_##copy:; \
-										m = before46; \
-									} \
-									else { \
-										u32 v54 = p0 == 9ull; \
-										if (v54) { \
-											x1 = ramp(first, step); \
-											vbool before55 = m, left56 = NONE; \
-											for (;;) { \
-												vu64 v57 = x1; \
-												u64 v58 = p8 + (-1ull); \
-												vbool v59 = lt_i64(v57, splat_u64(v58)); \
-												x3 = v59; \
-												vbool before60 = m, done60 = NONE; \
-												m = before60 & v59; \
-												if (any(m)) { \
-													if (unproved0 & 0x200ull && RARELY(doubtful(&span0_0, v57, m)) && strays(&check, 9, 0, 1, (const vu64[]){v57}, m, first, 0, 0, step)) return -1; \
-													vu64 v62 = gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, v57), splat_u64(8)), m); \
-													vu64 v63 = shr_i64(v62, splat_u64(63ull)); \
-													vu64 v64 = and_u64(v63, splat_u64(7ull)); \
-													vu64 v65 = add_u64(v62, v64); \
-													vu64 v66 = and_u64(v65, splat_u64((-8ull))); \
-													vu64 v67 = sub_u64(v62, v66); \
-													vbool v68 = eq_i64(v67, splat_u64(0ull)); \
-													vbool v69 = not_bool(v68); \
-													x3 = select_bool(m, v69, x3); \
-												} \
-												end61_##copy:; \
-												done60 = m; \
-												m = before60 & ~v59; \
-												m = before60; \
-												vbool v70 = x3; \
-												left56 |= m & ~v70, m &= v70; \
-												if (!any(m)) goto end56_##copy; \
-												vu64 v71 = add_u64(v57, splat_u64(1ull)); \
-												x1 = select_u64(m, v71, x1); \
-											} \
-											end56_##copy:; \
-											m = before55; \
-										} \
-										else { \
-											u32 v72 = p0 == 10ull; \
-											if (v72) { \
-												u64 v73 = first + 256ull, v73s = step + 0ull; \
-												u64 v74 = v73 + p16, v74s = v73s + 0ull; \
-												vu32 v75 = u64_to_u32(ramp(v74, v74s)); \
-												vu32 v76 = and_u32(v75, splat_u32(255u)); \
-												vu64 v77 = u32_to_u64(v76); \
-												if (!plain && RARELY(unproved0 & 0x400ull) && strays(&check, 10, 0, 1, (const vu64[]){v77}, m, first, 0, 0, step)) return -1; \
-												vu64 v78 = gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, v77), splat_u64(8)), m); \
-												x1 = v78; \
+											u64 v46 = x2; \
+											u32 v47 = (i64)v46 <= (i64)first; \
+											if (v47) { \
 											} \
 											else { \
-												u32 v79 = p0 == 11ull; \
-												if (v79) { \
-													vf64 v80 = i64_to_f64(ramp(first, step)); \
-													vf64 v81 = mul_f64(splat_f64((0x1p-01)), v80); \
-													vf64 v82 = abs_f64(v81); \
-													vbool v83 = lt_f64(v82, splat_f64((0x1p+63))); \
-													vu64 v84 = f64_to_i64(v81); \
-													vu64 v85 = select_u64(v83, v84, splat_u64((-9223372036854775808ull))); \
-													if (unproved0 & 0x800ull && RARELY(doubtful(&span0_0, v85, m)) && strays(&check, 11, 0, 1, (const vu64[]){v85}, m, first, 0, 0, step)) return -1; \
-													vu64 v86 = gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, v85), splat_u64(8)), m); \
-													x1 = v86; \
+												goto end48_##copy; \
+											} \
+											if (RARELY(doubtful1(span0_0, v46)) && (plain || unproved0 & 0x100ull)) STRAYS1(8, 0, 1, first, 0, 0, v46, 0, 0); \
+											u64 v49 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v46)) + 0); \
+											u64 v50 = x1; \
+											u64 v51 = v50 + v49; \
+											x1 = v51; \
+											u64 v52 = v46 + 1ull; \
+											x2 = v52; \
+										} \
+										end48_##copy:; \
+									} \
+									else { \
+										u32 v53 = p0 == 9ull; \
+										if (v53) { \
+											x1 = first; \
+											for (;;) { \
+												u64 v54 = x1; \
+												u64 v55 = p8 + (-1ull); \
+												u32 v56 = (i64)v54 < (i64)v55; \
+												x3 = v56; \
+												if (v56) { \
+													if (RARELY(doubtful1(span0_0, v54)) && (plain || unproved0 & 0x200ull)) STRAYS1(9, 0, 1, first, 0, 0, v54, 0, 0); \
+													u64 v57 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v54)) + 0); \
+													u64 v58 = (i64)v57 % (i64)8ull; \
+													u32 v59 = v58 == 0ull; \
+													u32 v60 = !v59; \
+													x3 = v60; \
+												} \
+												u32 v61 = x3; \
+												if (v61) { \
+												} \
+												else { \
+													goto end62_##copy; \
+												} \
+												u64 v63 = v54 + 1ull; \
+												x1 = v63; \
+											} \
+											end62_##copy:; \
+										} \
+										else { \
+											u32 v64 = p0 == 10ull; \
+											if (v64) { \
+												u64 v65 = first + 256ull; \
+												u64 v66 = v65 + p16; \
+												u32 v67 = (u32)(i64)v66; \
+												u32 v68 = v67 & 255u; \
+												u64 v69 = (i64)v68; \
+												if (!plain && RARELY(unproved0 & 0x400ull)) STRAYS1(10, 0, 1, first, 0, 0, v69, 0, 0); \
+												u64 v70 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v69)) + 0); \
+												x1 = v70; \
+											} \
+											else { \
+												u32 v71 = p0 == 11ull; \
+												if (v71) { \
+													f64 v72 = (f64)(i64)first; \
+													f64 v73 = (0x1p-01) * v72; \
+													u64 v74 = toint1_f64(v73); \
+													if (RARELY(doubtful1(span0_0, v74)) && (plain || unproved0 & 0x800ull)) STRAYS1(11, 0, 1, first, 0, 0, v74, 0, 0); \
+													u64 v75 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v74)) + 0); \
+													x1 = v75; \
 												} \
 											} \
 										} \
@@ -4837,64 +4693,51 @@ APART int kernel32(char *block, items range) {
 			} \
 		} \
 	} \
-	vu64 v87 = x1; \
-	if (!plain && RARELY(unproved1 & 0x1000ull) && strays(&check, 12, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u64(a3 + t * step * a3s + 0, step * a3s, m, quick, v87); \
+	u64 v76 = x1; \
+	if (!plain && RARELY(unproved1 & 0x1000ull)) STRAYS1(12, 1, 1, first, 0, 0, first, 0, 0); \
+	AT(i64, a4 + t * step * a4s + 0) = v76; \
 }
 APART int kernel33(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	const u64 p16 = AT(i64, params + 16);
-	const u64 p8 = AT(i64, params + 8);
+const u64 p16 = AT(i64, params + 16);
 	const u64 p0 = AT(i64, params + 0);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[0].stride = 1;
+	const u64 p8 = AT(i64, params + 8);
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 1, 8);
 	i64 *record = (i64 *)(params + 32);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
-	span span0_0;
-	slide slide0_0;
-	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[0]);
+	span1 span0_0;
+	const slide1 slide0_0 = start_slide1(&span0_0, &check, 0, 0);
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x4ffull) && !(unproved1 & 0x1000ull);
+	const int is_plain = COPIES && stride == 1 && FLAG(QUICK_TESTS_SUFFICE) && !(unproved0 & 0x4ffull) && !(unproved1 & 0x1000ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
-		const u64 o1 = along(f0.axes[0], CLAMP, (u64)(start + p16), 1 * stride, &n);
-		const u64 o2 = along(f0.axes[0], WRAP, (u64)(start - p16), 1 * stride, &n);
-		const u64 o3 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const u64 o1 = along_rem(f0.axes[0], (u64)((u32)((u64)f0.axes[0].extent == (-1ull)) ? 1ull : (u64)f0.axes[0].extent), (u64)(start + 1ull), 1 * stride, &n);
+		const u64 o2 = along(f0.axes[0], CLAMP, (u64)(start + p16), 1 * stride, &n);
+		const u64 o3 = along(f0.axes[0], WRAP, (u64)(start - p16), 1 * stride, &n);
+		const u64 o4 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o5 = border_lt((u64)(start + 1ull), 1 * stride, p8, &n);
+		const u64 o6 = border_lt((u64)(start + 1ull), 1 * stride, (u64)((u64)f0.axes[0].extent + (-1ull)), &n);
+		const u64 o7 = border_le((u64)(start - p16), 1 * stride, 0ull, &n);
+		const int run_is_plain = is_plain && o1 - o0 == (u64)0;
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
-		char *a1 = f0.data + 8 * (o1);
-		const u64 a1s = 8 * f0.axes[0].stride;
 		char *a2 = f0.data + 8 * (o2);
 		const u64 a2s = 8 * f0.axes[0].stride;
-		char *a3 = f1.data + 8 * (o3);
-		const u64 a3s = 8 * f1.axes[0].stride;
-		u64 t = 0, few = a3s == 8 ? (-(uintptr_t)a3 & cut.align) / 8 : 0;
-		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					prefetch(a1 + t * a1s + 4096, 8);
-					prefetch(a2 + t * a2s + 4096, 8);
-					prefetch(a3 + t * a3s + 4096, 8);
-					end = t + 1;
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		char *a3 = f0.data + 8 * (o3);
+		const u64 a3s = 8 * f0.axes[0].stride;
+		char *a4 = f1.data + 8 * (o4);
+		const u64 a4s = 8 * f1.axes[0].stride;
+		if (run_is_plain) {
+			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	return 0;
 }
@@ -4902,31 +4745,26 @@ APART int kernel33(char *block, items range) {
 
 // refine
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vu64 v1 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	u64 v2 = (i64)i0 >> (i64)63ull; \
-	u64 v3 = v2 & 1ull; \
-	u64 v4 = i0 + v3; \
-	u64 v5 = (i64)v4 >> (i64)1ull; \
-	vu64 v6 = shr_i64(ramp(first, step), splat_u64(63ull)); \
-	vu64 v7 = and_u64(v6, splat_u64(1ull)); \
-	vu64 v8 = add_u64(ramp(first, step), v7); \
-	vu64 v9 = shr_i64(v8, splat_u64(1ull)); \
-	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v5), v9}, m, i0, first, 0, step)) return -1; \
-	vu64 v10 = gather_close_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v5)) + 0, mul_u64(offsets(f0.axes[1], !plain, v9), splat_u64(8)), m); \
-	vu64 v11 = add_u64(v1, v10); \
+	u64 v2 = (i64)i0 / (i64)2ull; \
+	vu64 v3 = BY_CONSTANT_64(i64, ramp(first, step), /, 2ull); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v2), v3}, m, i0, first, 0, step)) return -1; \
+	vu64 v4 = quick && step == 1 && first >> 62 == 0 && even(f0.axes[1], !plain, PLAIN, first / 2, 1) ? halved_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v2) + offset(f0.axes[1], !plain, first / 2)) + 0, 8 * f0.axes[1].stride * 1, first) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v2)) + 0, mul_u64(offsets(f0.axes[1], !plain, v3), splat_u64(8)), m); \
+	vu64 v5 = add_u64(v1, v4); \
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v11); \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, v5) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v5); \
 }
 APART int kernel34(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Coarse
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Fine
-	f1.axes[1].stride = 1;
+	view f0 = views[0]; // Coarse
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // Fine
+	from_zero(&f1, 2, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 1};
 	const u64 unproved0 = check.table[0];
@@ -4936,7 +4774,8 @@ APART int kernel34(char *block, items range) {
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -4946,17 +4785,23 @@ APART int kernel34(char *block, items range) {
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride)) {
 				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 8);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					}
+					if (t == cut.tail && !few) {
+						ITEMS(TAIL, cut.tail_lanes)
+						break;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -4971,13 +4816,13 @@ APART int kernel34(char *block, items range) {
 
 // relax
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	u64 v1 = i0 + (-1ull); \
+	u64 v1 = pinned(i0, plain) + (-1ull); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v1), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf32 v2 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
-	u64 v3 = i0 + 1ull; \
+	u64 v3 = pinned(i0, plain) + 1ull; \
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v3), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf32 v4 = bitcast_f32(load_u32(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
 	u64 v5 = first + (-1ull), v5s = step + 0ull; \
@@ -4985,20 +4830,21 @@ APART int kernel34(char *block, items range) {
 	vf32 v6 = bitcast_f32(load_u32(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
 	u64 v7 = first + 1ull, v7s = step + 0ull; \
 	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(i0), ramp(v7, v7s)}, m, i0, first, 0, step)) return -1; \
-	vf32 v8 = bitcast_f32(load_u32(a4 + t * step * a4s + 0, step * a4s, m, quick)); \
+	vf32 v8 = bitcast_f32(load_u32((plain ? a3 + 8 : (a3 + 4 * (o7 - o6))) + t * step * a3s + 0, step * a3s, m, quick)); \
 	vf32 v9 = add_f32(v2, v4); \
 	vf32 v10 = add_f32(v9, v6); \
 	vf32 v11 = add_f32(v10, v8); \
 	vf32 v12 = div_f32(v11, splat_f32((0x1p+02f))); \
 	if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v12)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, bitcast_u32(v12)) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v12)); \
 }
 APART int kernel35(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Around
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Cell
-	f1.axes[1].stride = 1;
+	view f0 = views[0]; // Around
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // Cell
+	from_zero(&f1, 2, 4);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 1};
 	const u64 unproved0 = check.table[0];
@@ -5011,7 +4857,8 @@ APART int kernel35(char *block, items range) {
 		const u64 o3 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o6 = along(f0.axes[1], PLAIN, (u64)(start + (-1ull)), 1 * stride, &n);
 		const u64 o7 = along(f0.axes[1], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain && o7 - o6 == (u64)2;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -5027,23 +4874,27 @@ APART int kernel35(char *block, items range) {
 			const u64 a2s = 4 * f0.axes[1].stride;
 			char *a3 = f0.data + 4 * (o5 + o6);
 			const u64 a3s = 4 * f0.axes[1].stride;
-			char *a4 = f0.data + 4 * (o5 + o7);
-			const u64 a4s = 4 * f0.axes[1].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f1.axes[0].stride), a1 += row_step * (4 * f0.axes[0].stride), a2 += row_step * (4 * f0.axes[0].stride), a3 += row_step * (4 * f0.axes[0].stride), a4 += row_step * (4 * f0.axes[0].stride)) {
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f1.axes[0].stride), a1 += row_step * (4 * f0.axes[0].stride), a2 += row_step * (4 * f0.axes[0].stride), a3 += row_step * (4 * f0.axes[0].stride)) {
 				u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 4);
 							prefetch(a2 + t * a2s + 4096, 4);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					}
+					if (t == cut.tail && !few) {
+						ITEMS(TAIL, cut.tail_lanes)
+						break;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -5058,39 +4909,33 @@ APART int kernel35(char *block, items range) {
 
 // relaxEdges
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
 	for (u64 v1 = 0ull; (i64)v1 < (i64)(u64)f1.axes[0].extent; v1++) { \
-		if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 1, (const vu64[]){splat_u64(v1)}, m, first, 0, 0, step)) return -1; \
+		if (!plain && RARELY(unproved1 & 0x1ull)) STRAYS1(0, 1, 1, first, 0, 0, v1, 0, 0); \
 		u64 v2 = AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, v1)) + 0); \
-		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){ramp(first, step), splat_u64(v1)}, m, first, 0, 0, step)) return -1; \
-		vu64 v3 = even(f0.axes[0], !plain, PLAIN, first, step) ? load_u64(f0.data + 8 * (offset(f0.axes[1], !plain, v1) + offset(f0.axes[0], !plain, first)) + 0, 8 * f0.axes[0].stride * step, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[1], !plain, v1)) + 0, mul_u64(offsets(f0.axes[0], !plain, ramp(first, step)), splat_u64(8)), m); \
-		vu64 v4 = add_u64(splat_u64(v2), v3); \
-		if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-		vu64 v5 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-		vbool v6 = lt_i64(v4, v5); \
-		vbool before7 = m, done7 = NONE; \
-		m = before7 & v6; \
-		if (any(m)) { \
-			if (!plain && RARELY(unproved2 & 0x8ull) && strays(&check, 3, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-			store_u64(a1 + t * step * a1s + 0, step * a1s, m, 0, v4); \
+		if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 2, first, 0, 0, first, v1, 0); \
+		u64 v3 = AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, first) + offset(f0.axes[1], !plain, v1)) + 0); \
+		u64 v4 = v2 + v3; \
+		if (!plain && RARELY(unproved1 & 0x4ull)) STRAYS1(2, 1, 1, first, 0, 0, first, 0, 0); \
+		u64 v5 = AT(i64, a0 + t * step * a0s + 0); \
+		u32 v6 = (i64)v4 < (i64)v5; \
+		if (v6) { \
+			if (!plain && RARELY(unproved2 & 0x8ull)) STRAYS1(3, 2, 1, first, 0, 0, first, 0, 0); \
+			AT(i64, a1 + t * step * a1s + 0) = v4; \
 		} \
-		end8_##copy:; \
-		done7 = m; \
-		m = before7 & ~v6; \
-		m = before7; \
 	} \
-	end9_##copy:; \
+	end7_##copy:; \
 }
 APART int kernel36(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Lengths
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // In
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Out
-	f2.axes[0].stride = 1;
+	view f0 = views[0]; // Lengths
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // In
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Out
+	from_zero(&f2, 1, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
@@ -5102,30 +4947,15 @@ APART int kernel36(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		char *a0 = f1.data + 8 * (o0);
 		const u64 a0s = 8 * f1.axes[0].stride;
 		char *a1 = f2.data + 8 * (o1);
 		const u64 a1s = 8 * f2.axes[0].stride;
-		u64 t = 0, few = a1s == 8 ? (-(uintptr_t)a1 & cut.align) / 8 : 0;
-		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					prefetch(a1 + t * a1s + 4096, 8);
-					end = t + 1;
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		if (run_is_plain) {
+			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	return 0;
 }
@@ -5133,13 +4963,15 @@ APART int kernel36(char *block, items range) {
 
 // scan
 APART int kernel37(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Data
-	f0.axes[0].stride = 1;
+	view f0 = views[0]; // Data
+	from_zero(&f0, 1, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 1, 0};
 	const u64 unproved0 = check.table[0];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
+		enum { hot = 1 };
 		vbool m = ALL;
 		u64 x1;
 		u64 x2;
@@ -5275,20 +5107,19 @@ APART int kernel37(char *block, items range) {
 
 // scanPencils
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
 	u32 v1 = p0 == 0ull; \
 	if (v1) { \
 		for (u64 v2 = 1ull; (i64)v2 < (i64)(u64)f0.axes[0].extent; v2++) { \
-			if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(v2), splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-			vu64 v3 = even(f0.axes[2], !plain, PLAIN, first, step) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v2) + offset(f0.axes[1], !plain, i0) + offset(f0.axes[2], !plain, first)) + 0, 8 * f0.axes[2].stride * step, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v2) + offset(f0.axes[1], !plain, i0)) + 0, mul_u64(offsets(f0.axes[2], !plain, ramp(first, step)), splat_u64(8)), m); \
+			if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 3, i0, first, 0, v2, i0, first); \
+			u64 v3 = AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, v2) + offset(f0.axes[1], !plain, i0) + offset(f0.axes[2], !plain, first)) + 0); \
 			u64 v4 = v2 + (-1ull); \
-			if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 3, (const vu64[]){splat_u64(v4), splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-			vu64 v5 = even(f0.axes[2], !plain, PLAIN, first, step) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v4) + offset(f0.axes[1], !plain, i0) + offset(f0.axes[2], !plain, first)) + 0, 8 * f0.axes[2].stride * step, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v4) + offset(f0.axes[1], !plain, i0)) + 0, mul_u64(offsets(f0.axes[2], !plain, ramp(first, step)), splat_u64(8)), m); \
-			vu64 v6 = add_u64(v3, v5); \
-			if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 3, (const vu64[]){splat_u64(v2), splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-			even(f0.axes[2], !plain, PLAIN, first, step) ? store_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v2) + offset(f0.axes[1], !plain, i0) + offset(f0.axes[2], !plain, first)) + 0, 8 * f0.axes[2].stride * step, m, quick, v6) : scatter_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v2) + offset(f0.axes[1], !plain, i0)) + 0, mul_u64(offsets(f0.axes[2], !plain, ramp(first, step)), splat_u64(8)), m, v6); \
+			if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 3, i0, first, 0, v4, i0, first); \
+			u64 v5 = AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, v4) + offset(f0.axes[1], !plain, i0) + offset(f0.axes[2], !plain, first)) + 0); \
+			u64 v6 = v3 + v5; \
+			if (!plain && RARELY(unproved0 & 0x4ull)) STRAYS1(2, 0, 3, i0, first, 0, v2, i0, first); \
+			AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, v2) + offset(f0.axes[1], !plain, i0) + offset(f0.axes[2], !plain, first)) + 0) = v6; \
 		} \
 		end7_##copy:; \
 	} \
@@ -5296,62 +5127,53 @@ APART int kernel37(char *block, items range) {
 		u32 v8 = p0 == 1ull; \
 		if (v8) { \
 			for (u64 v9 = 1ull; (i64)v9 < (i64)(u64)f0.axes[1].extent; v9++) { \
-				if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(v9), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-				vu64 v10 = even(f0.axes[2], !plain, PLAIN, first, step) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v9) + offset(f0.axes[2], !plain, first)) + 0, 8 * f0.axes[2].stride * step, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v9)) + 0, mul_u64(offsets(f0.axes[2], !plain, ramp(first, step)), splat_u64(8)), m); \
+				if (!plain && RARELY(unproved0 & 0x8ull)) STRAYS1(3, 0, 3, i0, first, 0, i0, v9, first); \
+				u64 v10 = AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v9) + offset(f0.axes[2], !plain, first)) + 0); \
 				u64 v11 = v9 + (-1ull); \
-				if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(v11), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-				vu64 v12 = even(f0.axes[2], !plain, PLAIN, first, step) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v11) + offset(f0.axes[2], !plain, first)) + 0, 8 * f0.axes[2].stride * step, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v11)) + 0, mul_u64(offsets(f0.axes[2], !plain, ramp(first, step)), splat_u64(8)), m); \
-				vu64 v13 = add_u64(v10, v12); \
-				if (!plain && RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(v9), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-				even(f0.axes[2], !plain, PLAIN, first, step) ? store_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v9) + offset(f0.axes[2], !plain, first)) + 0, 8 * f0.axes[2].stride * step, m, quick, v13) : scatter_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v9)) + 0, mul_u64(offsets(f0.axes[2], !plain, ramp(first, step)), splat_u64(8)), m, v13); \
+				if (!plain && RARELY(unproved0 & 0x10ull)) STRAYS1(4, 0, 3, i0, first, 0, i0, v11, first); \
+				u64 v12 = AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v11) + offset(f0.axes[2], !plain, first)) + 0); \
+				u64 v13 = v10 + v12; \
+				if (!plain && RARELY(unproved0 & 0x20ull)) STRAYS1(5, 0, 3, i0, first, 0, i0, v9, first); \
+				AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v9) + offset(f0.axes[2], !plain, first)) + 0) = v13; \
 			} \
 			end14_##copy:; \
 		} \
 		else { \
 			for (u64 v15 = 1ull; (i64)v15 < (i64)(u64)f0.axes[2].extent; v15++) { \
-				if (!plain && RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 3, (const vu64[]){splat_u64(i0), ramp(first, step), splat_u64(v15)}, m, i0, first, 0, step)) return -1; \
-				vu64 v16 = even(f0.axes[1], !plain, PLAIN, first, step) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[2], !plain, v15) + offset(f0.axes[1], !plain, first)) + 0, 8 * f0.axes[1].stride * step, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[2], !plain, v15)) + 0, mul_u64(offsets(f0.axes[1], !plain, ramp(first, step)), splat_u64(8)), m); \
+				if (!plain && RARELY(unproved0 & 0x40ull)) STRAYS1(6, 0, 3, i0, first, 0, i0, first, v15); \
+				u64 v16 = AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, first) + offset(f0.axes[2], !plain, v15)) + 0); \
 				u64 v17 = v15 + (-1ull); \
-				if (!plain && RARELY(unproved0 & 0x80ull) && strays(&check, 7, 0, 3, (const vu64[]){splat_u64(i0), ramp(first, step), splat_u64(v17)}, m, i0, first, 0, step)) return -1; \
-				vu64 v18 = even(f0.axes[1], !plain, PLAIN, first, step) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[2], !plain, v17) + offset(f0.axes[1], !plain, first)) + 0, 8 * f0.axes[1].stride * step, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[2], !plain, v17)) + 0, mul_u64(offsets(f0.axes[1], !plain, ramp(first, step)), splat_u64(8)), m); \
-				vu64 v19 = add_u64(v16, v18); \
-				if (!plain && RARELY(unproved0 & 0x100ull) && strays(&check, 8, 0, 3, (const vu64[]){splat_u64(i0), ramp(first, step), splat_u64(v15)}, m, i0, first, 0, step)) return -1; \
-				even(f0.axes[1], !plain, PLAIN, first, step) ? store_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[2], !plain, v15) + offset(f0.axes[1], !plain, first)) + 0, 8 * f0.axes[1].stride * step, m, quick, v19) : scatter_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[2], !plain, v15)) + 0, mul_u64(offsets(f0.axes[1], !plain, ramp(first, step)), splat_u64(8)), m, v19); \
+				if (!plain && RARELY(unproved0 & 0x80ull)) STRAYS1(7, 0, 3, i0, first, 0, i0, first, v17); \
+				u64 v18 = AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, first) + offset(f0.axes[2], !plain, v17)) + 0); \
+				u64 v19 = v16 + v18; \
+				if (!plain && RARELY(unproved0 & 0x100ull)) STRAYS1(8, 0, 3, i0, first, 0, i0, first, v15); \
+				AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, first) + offset(f0.axes[2], !plain, v15)) + 0) = v19; \
 			} \
 			end20_##copy:; \
 		} \
 	} \
 }
 APART int kernel38(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
-	view f0 = ((const view *)block)[0]; // Field
-	f0.axes[2].stride = 1;
+	view f0 = views[0]; // Field
+	from_zero(&f0, 3, 8);
 	i64 *record = (i64 *)(params + 16);
-	const checker check = {record, record + 8, 1, 1};
+	const checker check = {record, record + 8, 1, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f0.axes[2].gap && !(unproved0 & 0x1ffull);
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step) {
-				u64 t = 0, few = 0;
-				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
-					}
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
+				if (run_is_plain) {
+					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -5361,54 +5183,39 @@ APART int kernel38(char *block, items range) {
 
 // scatter
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vu64 v1 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v1, m)) && strays(&check, 1, 1, 1, (const vu64[]){v1}, m, first, 0, 0, step)) return -1; \
-	scatter_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v1), splat_u64(8)), m, ramp(first, step)); \
+	move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
+	u64 v1 = AT(i64, a0 + t * step * a0s + 0); \
+	if (RARELY(doubtful1(span1_0, v1)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v1, 0, 0); \
+	AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, v1)) + 0) = first; \
 }
 APART int kernel39(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Index
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[0].stride = 1;
+	view f0 = views[0]; // Index
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 1, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
-		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
-		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					end = t + 1;
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		if (run_is_plain) {
+			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	return 0;
 }
@@ -5416,31 +5223,31 @@ APART int kernel39(char *block, items range) {
 
 // scatterTransposed
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	vu64 v1 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
-	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){ramp(first, step), splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v1); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, i0, first, 0); \
+	u64 v1 = AT(i64, a1 + t * step * a1s + 0); \
+	if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 2, i0, first, 0, first, i0, 0); \
+	AT(i64, a0 + t * step * a0s + 0) = v1; \
 }
 APART int kernel40(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[1].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 2, 8);
 	i64 *record = (i64 *)(params + 8);
-	const checker check = {record, record + 8, 2, 1};
+	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
-	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+	for (u64 start = range.lo[1], todo = count, n; (n = least(todo, 64)); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -5451,25 +5258,10 @@ APART int kernel40(char *block, items range) {
 			char *a1 = f0.data + 8 * (o2 + o3);
 			const u64 a1s = 8 * f0.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[1].stride), a1 += row_step * (8 * f0.axes[0].stride)) {
-				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
-				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 0);
-							prefetch(a1 + t * a1s + 4096, 8);
-							end = t + 1;
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
-					}
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
+				if (run_is_plain) {
+					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -5479,29 +5271,23 @@ APART int kernel40(char *block, items range) {
 
 // setInside
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	vbool v1 = lt_i64(splat_u64(0ull), ramp(first, step)); \
-	u64 v2 = (u64)f0.axes[0].extent + (-1ull); \
-	vbool v3 = lt_i64(ramp(first, step), splat_u64(v2)); \
-	vbool v4 = and_bool(v1, v3); \
-	vbool before5 = m, done5 = NONE; \
-	m = before5 & v4; \
-	if (any(m)) { \
+	u32 v1 = !o1; \
+	u32 v2 = o2; \
+	u32 v3 = v1 & v2; \
+	if (v3) { \
 		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-		store_u64(a0 + t * step * a0s + 0, step * a0s, m, 0, splat_u64(p0)); \
+		copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, splat_u64(p0)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, splat_u64(p0)); \
 	} \
-	end6_##copy:; \
-	done5 = m; \
-	m = before5 & ~v4; \
-	m = before5; \
 }
 APART int kernel41(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
-	view f0 = ((const view *)block)[0]; // Out
-	f0.axes[0].stride = 1;
+	view f0 = views[0]; // Out
+	from_zero(&f0, 1, 8);
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 1, 0};
 	const u64 unproved0 = check.table[0];
@@ -5510,22 +5296,31 @@ APART int kernel41(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const u64 o1 = border_le(start, 1 * stride, 0ull, &n);
+		const u64 o2 = border_lt(start, 1 * stride, (u64)((u64)f0.axes[0].extent + (-1ull)), &n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 8);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -5538,22 +5333,23 @@ APART int kernel41(char *block, items range) {
 
 // shiftByField
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	u64 v1 = first - p0, v1s = step - 0ull; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v1, v1s)}, m, first, 0, 0, step)) return -1; \
 	vu64 v2 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v2); \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, v2) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v2); \
 }
 APART int kernel42(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	const u64 p0 = AT(i64, params + 0);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[0].stride = 1;
+const u64 p0 = AT(i64, params + 0);
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 1, 8);
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
@@ -5564,25 +5360,32 @@ APART int kernel42(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, (u64)(start - p0), 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
 		char *a0 = f1.data + 8 * (o0);
 		const u64 a0s = 8 * f1.axes[0].stride;
 		char *a1 = f0.data + 8 * (o1);
 		const u64 a1s = 8 * f0.axes[0].stride;
 		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 8);
 					prefetch(a1 + t * a1s + 4096, 8);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -5595,21 +5398,22 @@ APART int kernel42(char *block, items range) {
 
 // shiftByThree
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	u64 v1 = first + (-3ull), v1s = step + 0ull; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v1, v1s)}, m, first, 0, 0, step)) return -1; \
 	vu64 v2 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v2); \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, v2) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v2); \
 }
 APART int kernel43(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[0].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 1, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
@@ -5620,25 +5424,32 @@ APART int kernel43(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, (u64)(start + (-3ull)), 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
 		char *a0 = f1.data + 8 * (o0);
 		const u64 a0s = 8 * f1.axes[0].stride;
 		char *a1 = f0.data + 8 * (o1);
 		const u64 a1s = 8 * f0.axes[0].stride;
 		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 8);
 					prefetch(a1 + t * a1s + 4096, 8);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -5651,7 +5462,7 @@ APART int kernel43(char *block, items range) {
 
 // shortenPaths
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
@@ -5664,15 +5475,16 @@ APART int kernel43(char *block, items range) {
 	vbool v5 = lt_i64(v1, v4); \
 	vu64 v6 = select_u64(v5, v1, v4); \
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v6); \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, v6) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v6); \
 }
 APART int kernel44(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	const u64 p0 = AT(i64, params + 0);
-	view f0 = ((const view *)block)[0]; // inPlace.In
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // inPlace.Out
-	f1.axes[1].stride = 1;
+const u64 p0 = AT(i64, params + 0);
+	view f0 = views[0]; // inPlace.In
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // inPlace.Out
+	from_zero(&f1, 2, 8);
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 2, 1};
 	const u64 unproved0 = check.table[0];
@@ -5683,7 +5495,8 @@ APART int kernel44(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -5699,19 +5512,25 @@ APART int kernel44(char *block, items range) {
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[0].stride)) {
 				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 8);
 							prefetch(a1 + t * a1s + 4096, 8);
 							prefetch(a2 + t * a2s + 4096, 8);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					}
+					if (t == cut.tail && !few) {
+						ITEMS(TAIL, cut.tail_lanes)
+						break;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -5726,7 +5545,7 @@ APART int kernel44(char *block, items range) {
 
 // shortenRows
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 2, (const vu64[]){splat_u64(i0), splat_u64(p0)}, m, i0, first, 0, step)) return -1; \
@@ -5749,12 +5568,13 @@ APART int kernel44(char *block, items range) {
 	m = before6; \
 }
 APART int kernel45(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	const u64 p0 = AT(i64, params + 0);
-	view f0 = ((const view *)block)[0]; // Pivots
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Rows
-	f1.axes[1].stride = 1;
+const u64 p0 = AT(i64, params + 0);
+	view f0 = views[0]; // Pivots
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // Rows
+	from_zero(&f1, 2, 8);
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 2, 1};
 	const u64 unproved0 = check.table[0];
@@ -5765,7 +5585,8 @@ APART int kernel45(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -5778,18 +5599,24 @@ APART int kernel45(char *block, items range) {
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (8 * f1.axes[0].stride)) {
 				u64 t = 0, few = a1s == 8 ? (-(uintptr_t)a1 & cut.align) / 8 : 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 8);
 							prefetch(a1 + t * a1s + 4096, 8);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					}
+					if (t == cut.tail && !few) {
+						ITEMS(TAIL, cut.tail_lanes)
+						break;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -5804,101 +5631,81 @@ APART int kernel45(char *block, items range) {
 
 // sparseProduct
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
-	move_span(&span2_0, &slide2_0, first, 0, 0, 0, step); \
-	vu64 x1; \
-	vu64 x2; \
-	x1 = splat_u64(0ull); \
-	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vu32 v3 = load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	vu64 v4 = i32_to_u64(v3); \
-	x2 = v4; \
-	vbool before5 = m, left6 = NONE; \
-	for (;;) { \
-		u64 v7 = first + 1ull, v7s = step + 0ull; \
-		if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){ramp(v7, v7s)}, m, first, 0, 0, step)) return -1; \
-		vu32 v8 = load_u32(a1 + t * step * a1s + 0, step * a1s, m, 0); \
-		vu64 v9 = x2; \
-		vu64 v10 = i32_to_u64(v8); \
-		vbool v11 = lt_i64(v9, v10); \
-		left6 |= m & ~v11, m &= v11; \
-		if (!any(m)) goto end6_##copy; \
-		if (unproved1 & 0x8ull && RARELY(doubtful(&span1_0, v9, m)) && strays(&check, 3, 1, 1, (const vu64[]){v9}, m, first, 0, 0, step)) return -1; \
-		vu32 v12 = gather_u32(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v9), splat_u64(4)), m); \
-		vu64 v13 = i32_to_u64(v12); \
-		if (unproved2 & 0x10ull && RARELY(doubtful(&span2_0, v13, m)) && strays(&check, 4, 2, 1, (const vu64[]){v13}, m, first, 0, 0, step)) return -1; \
-		vu64 v14 = gather_u64(f2.data + 0, mul_u64(offsets(f2.axes[0], !plain, v13), splat_u64(8)), m); \
-		vu64 v15 = add_u64(v9, splat_u64(1ull)); \
-		vu64 v16 = mul_u64(v15, v14); \
-		vu64 v17 = x1; \
-		vu64 v18 = add_u64(v17, v16); \
-		x1 = select_u64(m, v18, x1); \
-		x2 = select_u64(m, v15, x2); \
+	move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	move_span1(&span2_0, &slide2_0, first, 0, 0); \
+	u64 x1; \
+	x1 = 0ull; \
+	if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 1, first, 0, 0, first, 0, 0); \
+	u32 v2 = AT(i32, a0 + t * step * a0s + 0); \
+	u64 v3 = (i64)(i32)v2; \
+	u64 v4 = pinned(first, plain) + 1ull; \
+	if (!plain && RARELY(unproved0 & 0x4ull)) STRAYS1(2, 0, 1, first, 0, 0, v4, 0, 0); \
+	u32 v5 = AT(i32, (plain ? a0 + 4 : (a0 + 4 * (o1 - o0))) + t * step * a0s + 0); \
+	u64 v6 = (i64)(i32)v5; \
+	if (plain && (i64)v3 < (i64)v6) { \
+		const u64 v7 = v3; \
+		if (RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x8ull)) STRAYS1(3, 1, 1, first, 0, 0, v7, 0, 0); \
 	} \
-	end6_##copy:; \
-	m = before5; \
-	vu64 v19 = x1; \
-	if (!plain && RARELY(unproved3 & 0x20ull) && strays(&check, 5, 3, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, v19); \
+	if (plain && (i64)v3 < (i64)v6) { \
+		const u64 v7 = v6 - 1; \
+		if (RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x8ull)) STRAYS1(3, 1, 1, first, 0, 0, v7, 0, 0); \
+	} \
+	for (u64 v7 = v3; (i64)v7 < (i64)v6; v7++) { \
+		if (!plain && RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x8ull)) STRAYS1(3, 1, 1, first, 0, 0, v7, 0, 0); \
+		u32 v8 = AT(i32, f1.data + 4 * (offset(f1.axes[0], !plain, v7)) + 0); \
+		u64 v9 = (i64)(i32)v8; \
+		if (RARELY(doubtful1(span2_0, v9)) && (plain || unproved2 & 0x10ull)) STRAYS1(4, 2, 1, first, 0, 0, v9, 0, 0); \
+		u64 v10 = AT(i64, f2.data + 8 * (offset(f2.axes[0], !plain, v9)) + 0); \
+		u64 v11 = v7 + 1ull; \
+		u64 v12 = v11 * v10; \
+		u64 v13 = x1; \
+		u64 v14 = v13 + v12; \
+		x1 = v14; \
+	} \
+	end15_##copy:; \
+	u64 v16 = x1; \
+	if (!plain && RARELY(unproved3 & 0x20ull)) STRAYS1(5, 3, 1, first, 0, 0, first, 0, 0); \
+	AT(i64, a2 + t * step * a2s + 0) = v16; \
 }
 APART int kernel46(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Starts
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Columns
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // X
-	f2.axes[0].stride = 1;
-	view f3 = ((const view *)block)[3]; // Y
-	f3.axes[0].stride = 1;
+	view f0 = views[0]; // Starts
+	from_zero(&f0, 1, 4);
+	view f1 = views[1]; // Columns
+	from_zero(&f1, 1, 4);
+	view f2 = views[2]; // X
+	from_zero(&f2, 1, 8);
+	view f3 = views[3]; // Y
+	from_zero(&f3, 1, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
 	const u64 unproved2 = check.table[2];
-	span span2_0;
-	slide slide2_0;
-	start_slide(&slide2_0, &span2_0, &check, 2, 0, range.step[0]);
+	span1 span2_0;
+	const slide1 slide2_0 = start_slide1(&span2_0, &check, 2, 0);
 	const u64 unproved3 = check.table[3];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x6ull) && !(unproved3 & 0x20ull);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x6ull) && FLAG(QUICK_TESTS_SUFFICE) && !(unproved3 & 0x20ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
 		const u64 o2 = along(f3.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain && o1 - o0 == (u64)1;
 		char *a0 = f0.data + 4 * (o0);
 		const u64 a0s = 4 * f0.axes[0].stride;
-		char *a1 = f0.data + 4 * (o1);
-		const u64 a1s = 4 * f0.axes[0].stride;
 		char *a2 = f3.data + 8 * (o2);
 		const u64 a2s = 8 * f3.axes[0].stride;
-		u64 t = 0, few = a2s == 8 ? (-(uintptr_t)a2 & cut.align) / 8 : 0;
-		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
-				if (is_large) {
-					prefetch(a1 + t * a1s + 4096, 4);
-					prefetch(a2 + t * a2s + 4096, 8);
-					end = t + 1;
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		if (run_is_plain) {
+			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	return 0;
 }
@@ -5906,11 +5713,10 @@ APART int kernel46(char *block, items range) {
 
 // spreadOut
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, i0, first, 0); \
+	f64 v1 = AT(f64, a0 + t * step * a0s + 0); \
 	u32 v2 = (u64)f1.axes[0].extent == 0ull; \
 	if (v2) { \
 		return 1; \
@@ -5924,25 +5730,23 @@ APART int kernel46(char *block, items range) {
 	} \
 	u32 v7 = (u64)f1.axes[1].extent == (-1ull); \
 	u64 v8 = v7 ? 1ull : (u64)f1.axes[1].extent; \
-	vu64 v9 = reduced(ramp(first, step), v8); \
-	if (!is_remainder(v9, v8, m)) ACTIVE(l, m) LANE(u64, v9, l) = (i64)(first + l * step) % (i64)v8; \
-	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v5), v9}, m, i0, first, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f1.data + 32 * (offset(f1.axes[0], !plain, v5)))), mul_u64(offsets(f1.axes[1], !plain, v9), splat_u64(32))), v1, m, quick); \
-	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	vf64 v10 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	u64 v9 = (i64)first % (i64)v8; \
+	if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 2, i0, first, 0, v5, v9, 0); \
+	note_term(&noted, (u64)(f1.data + 32 * (offset(f1.axes[0], !plain, v5) + offset(f1.axes[1], !plain, v9))), v1); \
+	if (!plain && RARELY(unproved0 & 0x4ull)) STRAYS1(2, 0, 2, i0, first, 0, i0, first, 0); \
+	f64 v10 = AT(f64, a0 + t * step * a0s + 0); \
 	if (v2) { \
 		return 1; \
 	} \
-	u64 v11 = first + 1ull, v11s = step + 0ull; \
+	u64 v11 = first + 1ull; \
 	if (v6) { \
 		return 1; \
 	} \
-	vu64 v12 = reduced(ramp(v11, v11s), v8); \
-	if (!is_remainder(v12, v8, m)) ACTIVE(l, m) LANE(u64, v12, l) = (i64)(v11 + l * v11s) % (i64)v8; \
-	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(v5), v12}, m, i0, first, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f1.data + 32 * (offset(f1.axes[0], !plain, v5)))), mul_u64(offsets(f1.axes[1], !plain, v12), splat_u64(32))), v10, m, quick); \
-	if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	vf64 v13 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	u64 v12 = (i64)v11 % (i64)v8; \
+	if (!plain && RARELY(unproved1 & 0x8ull)) STRAYS1(3, 1, 2, i0, first, 0, v5, v12, 0); \
+	note_term(&noted, (u64)(f1.data + 32 * (offset(f1.axes[0], !plain, v5) + offset(f1.axes[1], !plain, v12))), v10); \
+	if (!plain && RARELY(unproved0 & 0x10ull)) STRAYS1(4, 0, 2, i0, first, 0, i0, first, 0); \
+	f64 v13 = AT(f64, a0 + t * step * a0s + 0); \
 	u64 v14 = i0 + 1ull; \
 	if (v2) { \
 		return 1; \
@@ -5951,31 +5755,32 @@ APART int kernel46(char *block, items range) {
 	if (v6) { \
 		return 1; \
 	} \
-	if (!plain && RARELY(unproved1 & 0x20ull) && strays(&check, 5, 1, 2, (const vu64[]){splat_u64(v15), v9}, m, i0, first, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f1.data + 32 * (offset(f1.axes[0], !plain, v15)))), mul_u64(offsets(f1.axes[1], !plain, v9), splat_u64(32))), v13, m, quick); \
-	if (!plain && RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	vf64 v16 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	if (!plain && RARELY(unproved1 & 0x20ull)) STRAYS1(5, 1, 2, i0, first, 0, v15, v9, 0); \
+	note_term(&noted, (u64)(f1.data + 32 * (offset(f1.axes[0], !plain, v15) + offset(f1.axes[1], !plain, v9))), v13); \
+	if (!plain && RARELY(unproved0 & 0x40ull)) STRAYS1(6, 0, 2, i0, first, 0, i0, first, 0); \
+	f64 v16 = AT(f64, a0 + t * step * a0s + 0); \
 	if (v2) { \
 		return 1; \
 	} \
 	if (v6) { \
 		return 1; \
 	} \
-	if (!plain && RARELY(unproved1 & 0x80ull) && strays(&check, 7, 1, 2, (const vu64[]){splat_u64(v15), v12}, m, i0, first, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f1.data + 32 * (offset(f1.axes[0], !plain, v15)))), mul_u64(offsets(f1.axes[1], !plain, v12), splat_u64(32))), v16, m, quick); \
+	if (!plain && RARELY(unproved1 & 0x80ull)) STRAYS1(7, 1, 2, i0, first, 0, v15, v12, 0); \
+	note_term(&noted, (u64)(a1 + t * step * a1s), v16); \
 }
 APART int kernel47(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Values
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Sums
-	f1.axes[1].stride = 1;
+	view f0 = views[0]; // Values
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // Sums
+	from_zero(&f1, 2, 32);
 	i64 *record = (i64 *)(params + 8);
-	const checker check = {record, record + 8, 2, 1};
+	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
 	terms noted;
-	start_terms(&noted, ((const char *)record)[-1]);
+	start_terms(&noted, FLAG(THREADS_SHARE));
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f1.axes[1].gap && !(unproved0 & 0x55ull) && !(unproved1 & 0xaaull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
@@ -5983,31 +5788,21 @@ APART int kernel47(char *block, items range) {
 	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 		u64 i0 = top;
 		const u64 o0 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
+		const u64 o2 = along_rem(f1.axes[0], (u64)((u32)((u64)f1.axes[0].extent == (-1ull)) ? 1ull : (u64)f1.axes[0].extent), (u64)(i0 + 1ull), 1 * row_step, &rows);
 		for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 			const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
-			const cuts cut = cut_run(is_plain, 0, n, n);
+			const u64 o3 = along_rem(f1.axes[1], (u64)((u32)((u64)f1.axes[1].extent == (-1ull)) ? 1ull : (u64)f1.axes[1].extent), (u64)(start + 1ull), 1 * stride, &n);
+			const int run_is_plain = is_plain;
 			char *a0 = f0.data + 8 * (o0 + o1);
 			const u64 a0s = 8 * f0.axes[1].stride;
+			char *a1 = f1.data + 32 * (o2 + o3);
+			const u64 a1s = 32 * f1.axes[1].stride;
 			if (n < count) rows = 1;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f0.axes[0].stride)) {
-				u64 t = 0, few = 0;
-				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							end = t + 1;
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
-					}
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f0.axes[0].stride), a1 += row_step * (32 * f1.axes[0].stride)) {
+				if (run_is_plain) {
+					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -6018,7 +5813,7 @@ APART int kernel47(char *block, items range) {
 
 // statistics
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
@@ -6028,115 +5823,138 @@ APART int kernel47(char *block, items range) {
 	vu64 v4 = add_u64(v3, splat_u64(1ull)); \
 	x2 = quick ? v4 : select_u64(m, v4, x2); \
 	vf32 v6 = x5; \
-	vbool v7 = lt_f32(v6, v1); \
-	vbool v8 = lt_f32(v1, v6); \
-	vbool v9 = eq_f32(v6, v1); \
-	vu32 v10 = bitcast_u32(v6); \
-	vu32 v11 = bitcast_u32(v1); \
-	vu32 v12 = or_u32(v10, v11); \
-	vf32 v13 = bitcast_f32(v12); \
-	vf32 v14 = add_f32(v6, v1); \
-	vf32 v15 = select_f32(v9, v13, v14); \
-	vf32 v16 = select_f32(v8, v1, v15); \
-	vf32 v17 = select_f32(v7, v6, v16); \
-	x5 = quick ? v17 : select_f32(m, v17, x5); \
-	vf32 v19 = x18; \
-	vbool v20 = lt_f32(v19, v1); \
-	vbool v21 = lt_f32(v1, v19); \
-	vbool v22 = eq_f32(v19, v1); \
-	vu32 v23 = bitcast_u32(v19); \
-	vu32 v24 = and_u32(v23, v11); \
-	vf32 v25 = bitcast_f32(v24); \
-	vf32 v26 = add_f32(v19, v1); \
-	vf32 v27 = select_f32(v22, v25, v26); \
-	vf32 v28 = select_f32(v20, v1, v27); \
-	vf32 v29 = select_f32(v21, v19, v28); \
-	x18 = quick ? v29 : select_f32(m, v29, x18); \
-	vf32 v31 = x30; \
-	vu64 v33 = x32; \
-	vbool v34 = lt_f32(v31, v1); \
-	vbool v35 = lt_f32(v1, v31); \
-	vf64 v36 = f32_to_f64(v31); \
-	vbool v37 = le_f64(v36, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-	vbool v38 = not_bool(v37); \
-	vf64 v39 = f32_to_f64(v1); \
-	vbool v40 = le_f64(v39, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-	vbool v41 = not_bool(v40); \
-	vbool v42 = lt_i64(ramp(first, step), splat_u64(0ull)); \
-	vbool v43 = eq_bool(splat_bool(1u), v42); \
-	vbool v44 = lt_i64(v33, splat_u64(0ull)); \
-	vbool v45 = or_bool(v44, v35); \
-	vbool v46 = select_bool(v40, v41, v37); \
-	vbool v47 = or_bool(v45, v46); \
-	vbool v48 = eq_bool(splat_bool(1u), v47); \
-	vbool v49 = select_bool(v37, v38, v40); \
-	vbool v50 = or_bool(v34, v49); \
-	vbool v51 = le_i64(v33, ramp(first, step)); \
-	vbool v52 = or_bool(v50, v51); \
-	vbool v53 = eq_bool(splat_bool(1u), v52); \
-	vf32 v54 = select_f32(v53, v31, v1); \
-	vu64 v55 = select_u64(v53, v33, ramp(first, step)); \
-	vf32 v56 = select_f32(v48, v1, v54); \
-	vu64 v57 = select_u64(v48, ramp(first, step), v55); \
-	vf32 v58 = select_f32(v43, v31, v56); \
-	vu64 v59 = select_u64(v43, v33, v57); \
-	x30 = quick ? v58 : select_f32(m, v58, x30); \
-	x32 = quick ? v59 : select_u64(m, v59, x32); \
-	vf32 v61 = x60; \
-	vu64 v63 = x62; \
-	vbool v64 = lt_f32(v1, v61); \
-	vbool v65 = lt_f32(v61, v1); \
-	vf64 v66 = f32_to_f64(v61); \
-	vbool v67 = le_f64(v66, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-	vbool v68 = not_bool(v67); \
-	vbool v69 = lt_i64(v63, splat_u64(0ull)); \
-	vbool v70 = or_bool(v69, v65); \
-	vbool v71 = select_bool(v40, v41, v67); \
-	vbool v72 = or_bool(v70, v71); \
-	vbool v73 = eq_bool(splat_bool(1u), v72); \
-	vbool v74 = select_bool(v67, v68, v40); \
-	vbool v75 = or_bool(v64, v74); \
-	vbool v76 = le_i64(v63, ramp(first, step)); \
-	vbool v77 = or_bool(v75, v76); \
-	vbool v78 = eq_bool(splat_bool(1u), v77); \
-	vf32 v79 = select_f32(v78, v61, v1); \
-	vu64 v80 = select_u64(v78, v63, ramp(first, step)); \
-	vf32 v81 = select_f32(v73, v1, v79); \
-	vu64 v82 = select_u64(v73, ramp(first, step), v80); \
-	vf32 v83 = select_f32(v43, v61, v81); \
-	vu64 v84 = select_u64(v43, v63, v82); \
-	x60 = quick ? v83 : select_f32(m, v83, x60); \
-	x62 = quick ? v84 : select_u64(m, v84, x62); \
-	vbool v85 = lt_f32(v1, splat_f32((0x0p+00f))); \
-	vbool v87 = x86; \
-	vbool v88 = and_bool(v87, v85); \
-	x86 = quick ? v88 : select_bool(m, v88, x86); \
-	vbool v90 = x89; \
-	vbool v91 = or_bool(v90, v41); \
-	x89 = quick ? v91 : select_bool(m, v91, x89); \
+	vf32 v7 = lesser_f32(v6, v1); \
+	vu32 v8 = bitcast_u32(v7); \
+	vf32 v9 = lesser_f32(v1, v6); \
+	vu32 v10 = bitcast_u32(v9); \
+	vu32 v11 = or_u32(v8, v10); \
+	vf32 v12 = bitcast_f32(v11); \
+	x5 = quick ? v12 : select_f32(m, v12, x5); \
+	vf32 v14 = x13; \
+	vf32 v15 = greater_f32(v14, v1); \
+	vu32 v16 = bitcast_u32(v15); \
+	vf32 v17 = greater_f32(v1, v14); \
+	vu32 v18 = bitcast_u32(v17); \
+	vu32 v19 = or_u32(v16, v18); \
+	vu32 v20 = xor_u32(v16, v18); \
+	vu32 v21 = and_u32(v20, splat_u32(2147483648u)); \
+	vu32 v22 = xor_u32(v19, v21); \
+	vf32 v23 = bitcast_f32(v22); \
+	x13 = quick ? v23 : select_f32(m, v23, x13); \
+	vf32 v25 = x24; \
+	vu64 v27 = x26; \
+	vbool v28 = lt_f32(v25, v1); \
+	vbool v29 = le_i64(splat_u64(0ull), v27); \
+	vbool v30 = and_bool(v28, v29); \
+	vbool before31 = m, done31 = NONE; \
+	m = before31 & v30; \
+	done31 = m; \
+	m = before31 & ~v30; \
+	if (any(m)) { \
+		vbool v33 = lt_f32(v1, v25); \
+		vf64 v34 = f32_to_f64(v25); \
+		vbool v35 = le_f64(v34, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+		vbool v36 = not_bool(v35); \
+		vf64 v37 = f32_to_f64(v1); \
+		vbool v38 = le_f64(v37, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+		vbool v39 = not_bool(v38); \
+		u32 v40 = o1; \
+		u32 v41 = 1u == v40; \
+		vbool v42 = lt_i64(v27, splat_u64(0ull)); \
+		vbool v43 = or_bool(v42, v33); \
+		vbool v44 = select_bool(v38, v39, v35); \
+		vbool v45 = or_bool(v43, v44); \
+		vbool v46 = eq_bool(splat_bool(1u), v45); \
+		vbool v47 = select_bool(v35, v36, v38); \
+		vbool v48 = or_bool(v28, v47); \
+		vbool v49 = le_i64(v27, ramp(first, step)); \
+		vbool v50 = or_bool(v48, v49); \
+		vbool v51 = eq_bool(splat_bool(1u), v50); \
+		vf32 v52 = select_f32(v51, v25, v1); \
+		vu64 v53 = select_u64(v51, v27, ramp(first, step)); \
+		vf32 v54 = select_f32(v46, v1, v52); \
+		vu64 v55 = select_u64(v46, ramp(first, step), v53); \
+		vf32 v56 = v41 ? v25 : v54; \
+		vu64 v57 = v41 ? v27 : v55; \
+		x24 = select_f32(m, v56, x24); \
+		x26 = select_u64(m, v57, x26); \
+	} \
+	end32_##copy:; \
+	m = before31; \
+	vf32 v59 = x58; \
+	vu64 v61 = x60; \
+	vbool v62 = lt_f32(v1, v59); \
+	vbool v63 = le_i64(splat_u64(0ull), v61); \
+	vbool v64 = and_bool(v62, v63); \
+	vbool before65 = m, done65 = NONE; \
+	m = before65 & v64; \
+	done65 = m; \
+	m = before65 & ~v64; \
+	if (any(m)) { \
+		vbool v67 = lt_f32(v59, v1); \
+		vf64 v68 = f32_to_f64(v59); \
+		vbool v69 = le_f64(v68, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+		vbool v70 = not_bool(v69); \
+		vf64 v71 = f32_to_f64(v1); \
+		vbool v72 = le_f64(v71, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+		vbool v73 = not_bool(v72); \
+		u32 v74 = o1; \
+		u32 v75 = 1u == v74; \
+		vbool v76 = lt_i64(v61, splat_u64(0ull)); \
+		vbool v77 = or_bool(v76, v67); \
+		vbool v78 = select_bool(v72, v73, v69); \
+		vbool v79 = or_bool(v77, v78); \
+		vbool v80 = eq_bool(splat_bool(1u), v79); \
+		vbool v81 = select_bool(v69, v70, v72); \
+		vbool v82 = or_bool(v62, v81); \
+		vbool v83 = le_i64(v61, ramp(first, step)); \
+		vbool v84 = or_bool(v82, v83); \
+		vbool v85 = eq_bool(splat_bool(1u), v84); \
+		vf32 v86 = select_f32(v85, v59, v1); \
+		vu64 v87 = select_u64(v85, v61, ramp(first, step)); \
+		vf32 v88 = select_f32(v80, v1, v86); \
+		vu64 v89 = select_u64(v80, ramp(first, step), v87); \
+		vf32 v90 = v75 ? v59 : v88; \
+		vu64 v91 = v75 ? v61 : v89; \
+		x58 = select_f32(m, v90, x58); \
+		x60 = select_u64(m, v91, x60); \
+	} \
+	end66_##copy:; \
+	m = before65; \
+	vbool v92 = lt_f32(v1, splat_f32((0x0p+00f))); \
+	vbool v94 = x93; \
+	vbool v95 = and_bool(v94, v92); \
+	x93 = quick ? v95 : select_bool(m, v95, x93); \
+	vf64 v96 = f32_to_f64(v1); \
+	vbool v97 = le_f64(v96, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+	vbool v98 = not_bool(v97); \
+	vbool v100 = x99; \
+	vbool v101 = or_bool(v100, v98); \
+	x99 = quick ? v101 : select_bool(m, v101, x99); \
 }
 APART int kernel48(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 9 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Sum
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 4);
+	view f1 = views[1]; // Sum
 	exact sum1 = {splat_f64(0), splat_f64(0)};
-	view f2 = ((const view *)block)[2]; // Count
+	view f2 = views[2]; // Count
 	vu64 x2 = splat_u64(0ull);
-	view f3 = ((const view *)block)[3]; // Min
+	view f3 = views[3]; // Min
 	vf32 x5 = splat_f32(bitcast1_f32(0x7f800000));
-	view f4 = ((const view *)block)[4]; // Max
-	vf32 x18 = splat_f32(bitcast1_f32(0xff800000));
-	view f5 = ((const view *)block)[5]; // ArgMin
-	vf32 x30 = splat_f32((0x0p+00f));
-	vu64 x32 = splat_u64((-1ull));
-	view f6 = ((const view *)block)[6]; // ArgMax
-	vf32 x60 = splat_f32((0x0p+00f));
-	vu64 x62 = splat_u64((-1ull));
-	view f7 = ((const view *)block)[7]; // AllNeg
-	vbool x86 = splat_bool(1u);
-	view f8 = ((const view *)block)[8]; // AnyNaN
-	vbool x89 = splat_bool(0u);
+	view f4 = views[4]; // Max
+	vf32 x13 = splat_f32(bitcast1_f32(0xff800000));
+	view f5 = views[5]; // ArgMin
+	vf32 x24 = splat_f32((0x0p+00f));
+	vu64 x26 = splat_u64((-1ull));
+	view f6 = views[6]; // ArgMax
+	vf32 x58 = splat_f32((0x0p+00f));
+	vu64 x60 = splat_u64((-1ull));
+	view f7 = views[7]; // AllNeg
+	vbool x93 = splat_bool(1u);
+	view f8 = views[8]; // AnyNaN
+	vbool x99 = splat_bool(0u);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 9, 0};
 	const u64 unproved0 = check.table[0];
@@ -6145,22 +5963,30 @@ APART int kernel48(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const u64 o1 = border_lt(start, 1 * stride, 0ull, &n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		char *a0 = f0.data + 4 * (o0);
 		const u64 a0s = 4 * f0.axes[0].stride;
 		u64 t = 0, few = 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 4);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -6169,140 +5995,152 @@ APART int kernel48(char *block, items range) {
 	}
 	finish(sum1, f1.data);
 	EACH(l) {
-		u64 x92 = AT(i64, f2.data + 0), x93 = ({ vu64 copy = x2; LANE(u64, copy, l); });
-		u64 v94 = x93;
-		u64 v95 = x92;
-		u64 v96 = v95 + v94;
-		x92 = v96;
-		AT(i64, f2.data + 0) = x92;
+		u64 x102 = AT(i64, f2.data + 0), x103 = ({ vu64 copy = x2; LANE(u64, copy, l); });
+		u64 v104 = x103;
+		u64 v105 = x102;
+		u64 v106 = v105 + v104;
+		x102 = v106;
+		AT(i64, f2.data + 0) = x102;
 	}
 	EACH(l) {
-		f32 x97 = AT(f32, f3.data + 0), x98 = ({ vf32 copy = x5; LANE(f32, copy, l); });
-		f32 v99 = x98;
-		f32 v100 = x97;
-		u32 v101 = v100 < v99;
-		u32 v102 = v99 < v100;
-		u32 v103 = v100 == v99;
-		u32 v104 = bitcast1_u32(v100);
-		u32 v105 = bitcast1_u32(v99);
-		u32 v106 = v104 | v105;
-		f32 v107 = bitcast1_f32(v106);
-		f32 v108 = v100 + v99;
-		f32 v109 = v103 ? v107 : v108;
-		f32 v110 = v102 ? v99 : v109;
-		f32 v111 = v101 ? v100 : v110;
-		x97 = v111;
-		AT(f32, f3.data + 0) = x97;
+		f32 x107 = AT(f32, f3.data + 0), x108 = ({ vf32 copy = x5; LANE(f32, copy, l); });
+		f32 v109 = x108;
+		f32 v110 = x107;
+		u32 v111 = v110 < v109;
+		u32 v112 = v109 < v110;
+		u32 v113 = v110 == v109;
+		u32 v114 = bitcast1_u32(v110);
+		u32 v115 = bitcast1_u32(v109);
+		u32 v116 = v114 | v115;
+		f32 v117 = bitcast1_f32(v116);
+		f32 v118 = v110 + v109;
+		f32 v119 = v113 ? v117 : v118;
+		f32 v120 = v112 ? v109 : v119;
+		f32 v121 = v111 ? v110 : v120;
+		x107 = v121;
+		AT(f32, f3.data + 0) = x107;
 	}
 	EACH(l) {
-		f32 x112 = AT(f32, f4.data + 0), x113 = ({ vf32 copy = x18; LANE(f32, copy, l); });
-		f32 v114 = x113;
-		f32 v115 = x112;
-		u32 v116 = v115 < v114;
-		u32 v117 = v114 < v115;
-		u32 v118 = v115 == v114;
-		u32 v119 = bitcast1_u32(v115);
-		u32 v120 = bitcast1_u32(v114);
-		u32 v121 = v119 & v120;
-		f32 v122 = bitcast1_f32(v121);
-		f32 v123 = v115 + v114;
-		f32 v124 = v118 ? v122 : v123;
-		f32 v125 = v116 ? v114 : v124;
-		f32 v126 = v117 ? v115 : v125;
-		x112 = v126;
-		AT(f32, f4.data + 0) = x112;
+		f32 x122 = AT(f32, f4.data + 0), x123 = ({ vf32 copy = x13; LANE(f32, copy, l); });
+		f32 v124 = x123;
+		f32 v125 = x122;
+		u32 v126 = v125 < v124;
+		u32 v127 = v124 < v125;
+		u32 v128 = v125 == v124;
+		u32 v129 = bitcast1_u32(v125);
+		u32 v130 = bitcast1_u32(v124);
+		u32 v131 = v129 & v130;
+		f32 v132 = bitcast1_f32(v131);
+		f32 v133 = v125 + v124;
+		f32 v134 = v128 ? v132 : v133;
+		f32 v135 = v126 ? v124 : v134;
+		f32 v136 = v127 ? v125 : v135;
+		x122 = v136;
+		AT(f32, f4.data + 0) = x122;
 	}
 	EACH(l) {
-		f32 x127 = AT(f32, f5.data + 0), x128 = ({ vf32 copy = x30; LANE(f32, copy, l); });
-		u64 x129 = AT(i64, f5.data + 8), x130 = ({ vu64 copy = x32; LANE(u64, copy, l); });
-		f32 v131 = x128;
-		u64 v132 = x130;
-		f32 v133 = x127;
-		u64 v134 = x129;
-		u32 v135 = v133 < v131;
-		u32 v136 = v131 < v133;
-		f64 v137 = (f64)v133;
-		u32 v138 = v137 <= bitcast1_f64(0x7ff0000000000000);
-		u32 v139 = !v138;
-		f64 v140 = (f64)v131;
-		u32 v141 = v140 <= bitcast1_f64(0x7ff0000000000000);
-		u32 v142 = !v141;
-		u32 v143 = (i64)v132 < (i64)0ull;
-		u32 v144 = 1u == v143;
-		u32 v145 = (i64)v134 < (i64)0ull;
-		u32 v146 = v145 | v136;
-		u32 v147 = v141 ? v142 : v138;
-		u32 v148 = v146 | v147;
-		u32 v149 = 1u == v148;
-		u32 v150 = v138 ? v139 : v141;
-		u32 v151 = v135 | v150;
-		u32 v152 = (i64)v134 <= (i64)v132;
-		u32 v153 = v151 | v152;
-		u32 v154 = 1u == v153;
-		f32 v155 = v154 ? v133 : v131;
-		u64 v156 = v154 ? v134 : v132;
-		f32 v157 = v149 ? v131 : v155;
-		u64 v158 = v149 ? v132 : v156;
-		f32 v159 = v144 ? v133 : v157;
-		u64 v160 = v144 ? v134 : v158;
-		x127 = v159;
-		x129 = v160;
-		AT(f32, f5.data + 0) = x127;
-		AT(i64, f5.data + 8) = x129;
+		f32 x137 = AT(f32, f5.data + 0), x138 = ({ vf32 copy = x24; LANE(f32, copy, l); });
+		u64 x139 = AT(i64, f5.data + 8), x140 = ({ vu64 copy = x26; LANE(u64, copy, l); });
+		f32 v141 = x138;
+		u64 v142 = x140;
+		f32 v143 = x137;
+		u64 v144 = x139;
+		u32 v145 = v143 < v141;
+		u32 v146 = (i64)0ull <= (i64)v144;
+		u32 v147 = v145 & v146;
+		if (v147) {
+		}
+		else {
+			u32 v148 = v141 < v143;
+			f64 v149 = (f64)v143;
+			u32 v150 = v149 <= bitcast1_f64(0x7ff0000000000000);
+			u32 v151 = !v150;
+			f64 v152 = (f64)v141;
+			u32 v153 = v152 <= bitcast1_f64(0x7ff0000000000000);
+			u32 v154 = !v153;
+			u32 v155 = (i64)v142 < (i64)0ull;
+			u32 v156 = 1u == v155;
+			u32 v157 = (i64)v144 < (i64)0ull;
+			u32 v158 = v157 | v148;
+			u32 v159 = v153 ? v154 : v150;
+			u32 v160 = v158 | v159;
+			u32 v161 = 1u == v160;
+			u32 v162 = v150 ? v151 : v153;
+			u32 v163 = v145 | v162;
+			u32 v164 = (i64)v144 <= (i64)v142;
+			u32 v165 = v163 | v164;
+			u32 v166 = 1u == v165;
+			f32 v167 = v166 ? v143 : v141;
+			u64 v168 = v166 ? v144 : v142;
+			f32 v169 = v161 ? v141 : v167;
+			u64 v170 = v161 ? v142 : v168;
+			f32 v171 = v156 ? v143 : v169;
+			u64 v172 = v156 ? v144 : v170;
+			x137 = v171;
+			x139 = v172;
+		}
+		AT(f32, f5.data + 0) = x137;
+		AT(i64, f5.data + 8) = x139;
 	}
 	EACH(l) {
-		f32 x161 = AT(f32, f6.data + 0), x162 = ({ vf32 copy = x60; LANE(f32, copy, l); });
-		u64 x163 = AT(i64, f6.data + 8), x164 = ({ vu64 copy = x62; LANE(u64, copy, l); });
-		f32 v165 = x162;
-		u64 v166 = x164;
-		f32 v167 = x161;
-		u64 v168 = x163;
-		u32 v169 = v165 < v167;
-		u32 v170 = v167 < v165;
-		f64 v171 = (f64)v167;
-		u32 v172 = v171 <= bitcast1_f64(0x7ff0000000000000);
-		u32 v173 = !v172;
-		f64 v174 = (f64)v165;
-		u32 v175 = v174 <= bitcast1_f64(0x7ff0000000000000);
-		u32 v176 = !v175;
-		u32 v177 = (i64)v166 < (i64)0ull;
-		u32 v178 = 1u == v177;
-		u32 v179 = (i64)v168 < (i64)0ull;
-		u32 v180 = v179 | v170;
-		u32 v181 = v175 ? v176 : v172;
-		u32 v182 = v180 | v181;
-		u32 v183 = 1u == v182;
-		u32 v184 = v172 ? v173 : v175;
-		u32 v185 = v169 | v184;
-		u32 v186 = (i64)v168 <= (i64)v166;
-		u32 v187 = v185 | v186;
-		u32 v188 = 1u == v187;
-		f32 v189 = v188 ? v167 : v165;
-		u64 v190 = v188 ? v168 : v166;
-		f32 v191 = v183 ? v165 : v189;
-		u64 v192 = v183 ? v166 : v190;
-		f32 v193 = v178 ? v167 : v191;
-		u64 v194 = v178 ? v168 : v192;
-		x161 = v193;
-		x163 = v194;
-		AT(f32, f6.data + 0) = x161;
-		AT(i64, f6.data + 8) = x163;
+		f32 x173 = AT(f32, f6.data + 0), x174 = ({ vf32 copy = x58; LANE(f32, copy, l); });
+		u64 x175 = AT(i64, f6.data + 8), x176 = ({ vu64 copy = x60; LANE(u64, copy, l); });
+		f32 v177 = x174;
+		u64 v178 = x176;
+		f32 v179 = x173;
+		u64 v180 = x175;
+		u32 v181 = v177 < v179;
+		u32 v182 = (i64)0ull <= (i64)v180;
+		u32 v183 = v181 & v182;
+		if (v183) {
+		}
+		else {
+			u32 v184 = v179 < v177;
+			f64 v185 = (f64)v179;
+			u32 v186 = v185 <= bitcast1_f64(0x7ff0000000000000);
+			u32 v187 = !v186;
+			f64 v188 = (f64)v177;
+			u32 v189 = v188 <= bitcast1_f64(0x7ff0000000000000);
+			u32 v190 = !v189;
+			u32 v191 = (i64)v178 < (i64)0ull;
+			u32 v192 = 1u == v191;
+			u32 v193 = (i64)v180 < (i64)0ull;
+			u32 v194 = v193 | v184;
+			u32 v195 = v189 ? v190 : v186;
+			u32 v196 = v194 | v195;
+			u32 v197 = 1u == v196;
+			u32 v198 = v186 ? v187 : v189;
+			u32 v199 = v181 | v198;
+			u32 v200 = (i64)v180 <= (i64)v178;
+			u32 v201 = v199 | v200;
+			u32 v202 = 1u == v201;
+			f32 v203 = v202 ? v179 : v177;
+			u64 v204 = v202 ? v180 : v178;
+			f32 v205 = v197 ? v177 : v203;
+			u64 v206 = v197 ? v178 : v204;
+			f32 v207 = v192 ? v179 : v205;
+			u64 v208 = v192 ? v180 : v206;
+			x173 = v207;
+			x175 = v208;
+		}
+		AT(f32, f6.data + 0) = x173;
+		AT(i64, f6.data + 8) = x175;
 	}
 	EACH(l) {
-		u32 x195 = AT(u8, f7.data + 0), x196 = bits(x86) >> l & 1;
-		u32 v197 = x196;
-		u32 v198 = x195;
-		u32 v199 = v198 & v197;
-		x195 = v199;
-		AT(u8, f7.data + 0) = x195;
+		u32 x209 = AT(u8, f7.data + 0), x210 = bits(x93) >> l & 1;
+		u32 v211 = x210;
+		u32 v212 = x209;
+		u32 v213 = v212 & v211;
+		x209 = v213;
+		AT(u8, f7.data + 0) = x209;
 	}
 	EACH(l) {
-		u32 x200 = AT(u8, f8.data + 0), x201 = bits(x89) >> l & 1;
-		u32 v202 = x201;
-		u32 v203 = x200;
-		u32 v204 = v203 | v202;
-		x200 = v204;
-		AT(u8, f8.data + 0) = x200;
+		u32 x214 = AT(u8, f8.data + 0), x215 = bits(x99) >> l & 1;
+		u32 v216 = x215;
+		u32 v217 = x214;
+		u32 v218 = v217 | v216;
+		x214 = v218;
+		AT(u8, f8.data + 0) = x214;
 	}
 	return 0;
 }
@@ -6310,107 +6148,107 @@ APART int kernel48(char *block, items range) {
 
 // streamAndMix
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	u64 v1 = wrap1(i0, f0.axes[0].extent); \
-	u64 v2 = wrap1(i1, f0.axes[1].extent); \
+	u64 v1 = wrap1(pinned(i0, plain), f0.axes[0].extent); \
+	u64 v2 = wrap1(pinned(i1, plain), f0.axes[1].extent); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(v1), splat_u64(v2), wrap(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf32 v3 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	vf32 v4 = add_f32(splat_f32((0x0p+00f)), v3); \
-	u64 v5 = i0 + (-1ull); \
-	u64 v6 = wrap1(v5, f1.axes[0].extent); \
-	u64 v7 = wrap1(i1, f1.axes[1].extent); \
+	u64 v5 = pinned(i0, plain) + (-1ull); \
+	u64 v6 = wrap1(pinned(v5, plain), f1.axes[0].extent); \
+	u64 v7 = wrap1(pinned(i1, plain), f1.axes[1].extent); \
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 3, (const vu64[]){splat_u64(v6), splat_u64(v7), wrap(ramp(first, step), f1.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf32 v8 = bitcast_f32(load_u32(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
 	vf32 v9 = add_f32(v4, v8); \
-	u64 v10 = i0 + 1ull; \
-	u64 v11 = wrap1(v10, f2.axes[0].extent); \
-	u64 v12 = wrap1(i1, f2.axes[1].extent); \
+	u64 v10 = pinned(i0, plain) + 1ull; \
+	u64 v11 = wrap1(pinned(v10, plain), f2.axes[0].extent); \
+	u64 v12 = wrap1(pinned(i1, plain), f2.axes[1].extent); \
 	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 3, (const vu64[]){splat_u64(v11), splat_u64(v12), wrap(ramp(first, step), f2.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf32 v13 = bitcast_f32(load_u32(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
 	vf32 v14 = add_f32(v9, v13); \
-	u64 v15 = i1 + (-1ull); \
-	u64 v16 = wrap1(i0, f3.axes[0].extent); \
-	u64 v17 = wrap1(v15, f3.axes[1].extent); \
+	u64 v15 = pinned(i1, plain) + (-1ull); \
+	u64 v16 = wrap1(pinned(i0, plain), f3.axes[0].extent); \
+	u64 v17 = wrap1(pinned(v15, plain), f3.axes[1].extent); \
 	if (!plain && RARELY(unproved3 & 0x8ull) && strays(&check, 3, 3, 3, (const vu64[]){splat_u64(v16), splat_u64(v17), wrap(ramp(first, step), f3.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf32 v18 = bitcast_f32(load_u32(a4 + t * step * a4s + 0, step * a4s, m, quick)); \
 	vf32 v19 = add_f32(v14, v18); \
-	u64 v20 = i1 + 1ull; \
-	u64 v21 = wrap1(i0, f4.axes[0].extent); \
-	u64 v22 = wrap1(v20, f4.axes[1].extent); \
+	u64 v20 = pinned(i1, plain) + 1ull; \
+	u64 v21 = wrap1(pinned(i0, plain), f4.axes[0].extent); \
+	u64 v22 = wrap1(pinned(v20, plain), f4.axes[1].extent); \
 	if (!plain && RARELY(unproved4 & 0x10ull) && strays(&check, 4, 4, 3, (const vu64[]){splat_u64(v21), splat_u64(v22), wrap(ramp(first, step), f4.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf32 v23 = bitcast_f32(load_u32(a5 + t * step * a5s + 0, step * a5s, m, quick)); \
 	vf32 v24 = add_f32(v19, v23); \
 	u64 v25 = first + (-1ull), v25s = step + 0ull; \
-	u64 v26 = wrap1(i0, f5.axes[0].extent); \
-	u64 v27 = wrap1(i1, f5.axes[1].extent); \
+	u64 v26 = wrap1(pinned(i0, plain), f5.axes[0].extent); \
+	u64 v27 = wrap1(pinned(i1, plain), f5.axes[1].extent); \
 	if (!plain && RARELY(unproved5 & 0x20ull) && strays(&check, 5, 5, 3, (const vu64[]){splat_u64(v26), splat_u64(v27), wrap(ramp(v25, v25s), f5.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf32 v28 = bitcast_f32(load_fringed_u32(a6 + t * step * a6s + 0, step * a6s, m, quick, plain && copy != HEAD, WRAP, plain ? o20m : lanes_below(o20f.at - t), 4 * o20f.shift)); \
 	vf32 v29 = add_f32(v24, v28); \
 	u64 v30 = first + 1ull, v30s = step + 0ull; \
-	u64 v31 = wrap1(i0, f6.axes[0].extent); \
-	u64 v32 = wrap1(i1, f6.axes[1].extent); \
+	u64 v31 = wrap1(pinned(i0, plain), f6.axes[0].extent); \
+	u64 v32 = wrap1(pinned(i1, plain), f6.axes[1].extent); \
 	if (!plain && RARELY(unproved6 & 0x40ull) && strays(&check, 6, 6, 3, (const vu64[]){splat_u64(v31), splat_u64(v32), wrap(ramp(v30, v30s), f6.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf32 v33 = bitcast_f32(load_fringed_u32(a7 + t * step * a7s + 0, step * a7s, m, quick, plain && copy != TAIL, WRAP, plain ? o23m : ~lanes_below(o23f.at - t), 4 * o23f.shift)); \
 	vf32 v34 = add_f32(v29, v33); \
-	u64 v35 = wrap1(v5, f7.axes[0].extent); \
-	u64 v36 = wrap1(v15, f7.axes[1].extent); \
+	u64 v35 = wrap1(pinned(v5, plain), f7.axes[0].extent); \
+	u64 v36 = wrap1(pinned(v15, plain), f7.axes[1].extent); \
 	if (!plain && RARELY(unproved7 & 0x80ull) && strays(&check, 7, 7, 3, (const vu64[]){splat_u64(v35), splat_u64(v36), wrap(ramp(first, step), f7.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf32 v37 = bitcast_f32(load_u32(a8 + t * step * a8s + 0, step * a8s, m, quick)); \
 	vf32 v38 = add_f32(v34, v37); \
-	u64 v39 = wrap1(v10, f8.axes[0].extent); \
-	u64 v40 = wrap1(v20, f8.axes[1].extent); \
+	u64 v39 = wrap1(pinned(v10, plain), f8.axes[0].extent); \
+	u64 v40 = wrap1(pinned(v20, plain), f8.axes[1].extent); \
 	if (!plain && RARELY(unproved8 & 0x100ull) && strays(&check, 8, 8, 3, (const vu64[]){splat_u64(v39), splat_u64(v40), wrap(ramp(first, step), f8.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf32 v41 = bitcast_f32(load_u32(a9 + t * step * a9s + 0, step * a9s, m, quick)); \
 	vf32 v42 = add_f32(v38, v41); \
-	u64 v43 = wrap1(v5, f9.axes[0].extent); \
-	u64 v44 = wrap1(v20, f9.axes[1].extent); \
+	u64 v43 = wrap1(pinned(v5, plain), f9.axes[0].extent); \
+	u64 v44 = wrap1(pinned(v20, plain), f9.axes[1].extent); \
 	if (!plain && RARELY(unproved9 & 0x200ull) && strays(&check, 9, 9, 3, (const vu64[]){splat_u64(v43), splat_u64(v44), wrap(ramp(first, step), f9.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf32 v45 = bitcast_f32(load_u32(a10 + t * step * a10s + 0, step * a10s, m, quick)); \
 	vf32 v46 = add_f32(v42, v45); \
-	u64 v47 = wrap1(v10, f10.axes[0].extent); \
-	u64 v48 = wrap1(v15, f10.axes[1].extent); \
+	u64 v47 = wrap1(pinned(v10, plain), f10.axes[0].extent); \
+	u64 v48 = wrap1(pinned(v15, plain), f10.axes[1].extent); \
 	if (!plain && RARELY(unproved10 & 0x400ull) && strays(&check, 10, 10, 3, (const vu64[]){splat_u64(v47), splat_u64(v48), wrap(ramp(first, step), f10.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf32 v49 = bitcast_f32(load_u32(a11 + t * step * a11s + 0, step * a11s, m, quick)); \
 	vf32 v50 = add_f32(v46, v49); \
-	u64 v51 = wrap1(v5, f11.axes[0].extent); \
-	u64 v52 = wrap1(i1, f11.axes[1].extent); \
+	u64 v51 = wrap1(pinned(v5, plain), f11.axes[0].extent); \
+	u64 v52 = wrap1(pinned(i1, plain), f11.axes[1].extent); \
 	if (!plain && RARELY(unproved11 & 0x800ull) && strays(&check, 11, 11, 3, (const vu64[]){splat_u64(v51), splat_u64(v52), wrap(ramp(v25, v25s), f11.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf32 v53 = bitcast_f32(load_fringed_u32(a12 + t * step * a12s + 0, step * a12s, m, quick, plain && copy != HEAD, WRAP, plain ? o38m : lanes_below(o38f.at - t), 4 * o38f.shift)); \
 	vf32 v54 = add_f32(v50, v53); \
-	u64 v55 = wrap1(v10, f12.axes[0].extent); \
-	u64 v56 = wrap1(i1, f12.axes[1].extent); \
+	u64 v55 = wrap1(pinned(v10, plain), f12.axes[0].extent); \
+	u64 v56 = wrap1(pinned(i1, plain), f12.axes[1].extent); \
 	if (!plain && RARELY(unproved12 & 0x1000ull) && strays(&check, 12, 12, 3, (const vu64[]){splat_u64(v55), splat_u64(v56), wrap(ramp(v30, v30s), f12.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf32 v57 = bitcast_f32(load_fringed_u32(a13 + t * step * a13s + 0, step * a13s, m, quick, plain && copy != TAIL, WRAP, plain ? o41m : ~lanes_below(o41f.at - t), 4 * o41f.shift)); \
 	vf32 v58 = add_f32(v54, v57); \
-	u64 v59 = wrap1(v5, f13.axes[0].extent); \
-	u64 v60 = wrap1(i1, f13.axes[1].extent); \
+	u64 v59 = wrap1(pinned(v5, plain), f13.axes[0].extent); \
+	u64 v60 = wrap1(pinned(i1, plain), f13.axes[1].extent); \
 	if (!plain && RARELY(unproved13 & 0x2000ull) && strays(&check, 13, 13, 3, (const vu64[]){splat_u64(v59), splat_u64(v60), wrap(ramp(v30, v30s), f13.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf32 v61 = bitcast_f32(load_fringed_u32(a14 + t * step * a14s + 0, step * a14s, m, quick, plain && copy != TAIL, WRAP, plain ? o44m : ~lanes_below(o44f.at - t), 4 * o44f.shift)); \
 	vf32 v62 = add_f32(v58, v61); \
-	u64 v63 = wrap1(v10, f14.axes[0].extent); \
-	u64 v64 = wrap1(i1, f14.axes[1].extent); \
+	u64 v63 = wrap1(pinned(v10, plain), f14.axes[0].extent); \
+	u64 v64 = wrap1(pinned(i1, plain), f14.axes[1].extent); \
 	if (!plain && RARELY(unproved14 & 0x4000ull) && strays(&check, 14, 14, 3, (const vu64[]){splat_u64(v63), splat_u64(v64), wrap(ramp(v25, v25s), f14.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf32 v65 = bitcast_f32(load_fringed_u32(a15 + t * step * a15s + 0, step * a15s, m, quick, plain && copy != HEAD, WRAP, plain ? o47m : lanes_below(o47f.at - t), 4 * o47f.shift)); \
 	vf32 v66 = add_f32(v62, v65); \
-	u64 v67 = wrap1(i0, f15.axes[0].extent); \
-	u64 v68 = wrap1(v15, f15.axes[1].extent); \
+	u64 v67 = wrap1(pinned(i0, plain), f15.axes[0].extent); \
+	u64 v68 = wrap1(pinned(v15, plain), f15.axes[1].extent); \
 	if (!plain && RARELY(unproved15 & 0x8000ull) && strays(&check, 15, 15, 3, (const vu64[]){splat_u64(v67), splat_u64(v68), wrap(ramp(v25, v25s), f15.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf32 v69 = bitcast_f32(load_fringed_u32(a16 + t * step * a16s + 0, step * a16s, m, quick, plain && copy != HEAD, WRAP, plain ? o50m : lanes_below(o50f.at - t), 4 * o50f.shift)); \
 	vf32 v70 = add_f32(v66, v69); \
-	u64 v71 = wrap1(i0, f16.axes[0].extent); \
-	u64 v72 = wrap1(v20, f16.axes[1].extent); \
+	u64 v71 = wrap1(pinned(i0, plain), f16.axes[0].extent); \
+	u64 v72 = wrap1(pinned(v20, plain), f16.axes[1].extent); \
 	if (!plain && RARELY(unproved16 & 0x10000ull) && strays(&check, 16, 16, 3, (const vu64[]){splat_u64(v71), splat_u64(v72), wrap(ramp(v30, v30s), f16.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf32 v73 = bitcast_f32(load_fringed_u32(a17 + t * step * a17s + 0, step * a17s, m, quick, plain && copy != TAIL, WRAP, plain ? o53m : ~lanes_below(o53f.at - t), 4 * o53f.shift)); \
 	vf32 v74 = add_f32(v70, v73); \
-	u64 v75 = wrap1(i0, f17.axes[0].extent); \
-	u64 v76 = wrap1(v15, f17.axes[1].extent); \
+	u64 v75 = wrap1(pinned(i0, plain), f17.axes[0].extent); \
+	u64 v76 = wrap1(pinned(v15, plain), f17.axes[1].extent); \
 	if (!plain && RARELY(unproved17 & 0x20000ull) && strays(&check, 17, 17, 3, (const vu64[]){splat_u64(v75), splat_u64(v76), wrap(ramp(v30, v30s), f17.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf32 v77 = bitcast_f32(load_fringed_u32(a18 + t * step * a18s + 0, step * a18s, m, quick, plain && copy != TAIL, WRAP, plain ? o56m : ~lanes_below(o56f.at - t), 4 * o56f.shift)); \
 	vf32 v78 = add_f32(v74, v77); \
-	u64 v79 = wrap1(i0, f18.axes[0].extent); \
-	u64 v80 = wrap1(v20, f18.axes[1].extent); \
+	u64 v79 = wrap1(pinned(i0, plain), f18.axes[0].extent); \
+	u64 v80 = wrap1(pinned(v20, plain), f18.axes[1].extent); \
 	if (!plain && RARELY(unproved18 & 0x40000ull) && strays(&check, 18, 18, 3, (const vu64[]){splat_u64(v79), splat_u64(v80), wrap(ramp(v25, v25s), f18.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf32 v81 = bitcast_f32(load_fringed_u32(a19 + t * step * a19s + 0, step * a19s, m, quick, plain && copy != HEAD, WRAP, plain ? o59m : lanes_below(o59f.at - t), 4 * o59f.shift)); \
 	vf32 v82 = add_f32(v78, v81); \
@@ -6493,83 +6331,84 @@ APART int kernel48(char *block, items range) {
 	store_u32(a37 + t * step * a37s + 0, step * a37s, m, quick, bitcast_u32(v121)); \
 }
 APART int kernel49(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 38 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In[0]
-	f0.axes[2].stride = 1;
-	view f1 = ((const view *)block)[1]; // In[1]
-	f1.axes[2].stride = 1;
-	view f2 = ((const view *)block)[2]; // In[2]
-	f2.axes[2].stride = 1;
-	view f3 = ((const view *)block)[3]; // In[3]
-	f3.axes[2].stride = 1;
-	view f4 = ((const view *)block)[4]; // In[4]
-	f4.axes[2].stride = 1;
-	view f5 = ((const view *)block)[5]; // In[5]
-	f5.axes[2].stride = 1;
-	view f6 = ((const view *)block)[6]; // In[6]
-	f6.axes[2].stride = 1;
-	view f7 = ((const view *)block)[7]; // In[7]
-	f7.axes[2].stride = 1;
-	view f8 = ((const view *)block)[8]; // In[8]
-	f8.axes[2].stride = 1;
-	view f9 = ((const view *)block)[9]; // In[9]
-	f9.axes[2].stride = 1;
-	view f10 = ((const view *)block)[10]; // In[10]
-	f10.axes[2].stride = 1;
-	view f11 = ((const view *)block)[11]; // In[11]
-	f11.axes[2].stride = 1;
-	view f12 = ((const view *)block)[12]; // In[12]
-	f12.axes[2].stride = 1;
-	view f13 = ((const view *)block)[13]; // In[13]
-	f13.axes[2].stride = 1;
-	view f14 = ((const view *)block)[14]; // In[14]
-	f14.axes[2].stride = 1;
-	view f15 = ((const view *)block)[15]; // In[15]
-	f15.axes[2].stride = 1;
-	view f16 = ((const view *)block)[16]; // In[16]
-	f16.axes[2].stride = 1;
-	view f17 = ((const view *)block)[17]; // In[17]
-	f17.axes[2].stride = 1;
-	view f18 = ((const view *)block)[18]; // In[18]
-	f18.axes[2].stride = 1;
-	view f19 = ((const view *)block)[19]; // Out[0]
-	f19.axes[2].stride = 1;
-	view f20 = ((const view *)block)[20]; // Out[1]
-	f20.axes[2].stride = 1;
-	view f21 = ((const view *)block)[21]; // Out[2]
-	f21.axes[2].stride = 1;
-	view f22 = ((const view *)block)[22]; // Out[3]
-	f22.axes[2].stride = 1;
-	view f23 = ((const view *)block)[23]; // Out[4]
-	f23.axes[2].stride = 1;
-	view f24 = ((const view *)block)[24]; // Out[5]
-	f24.axes[2].stride = 1;
-	view f25 = ((const view *)block)[25]; // Out[6]
-	f25.axes[2].stride = 1;
-	view f26 = ((const view *)block)[26]; // Out[7]
-	f26.axes[2].stride = 1;
-	view f27 = ((const view *)block)[27]; // Out[8]
-	f27.axes[2].stride = 1;
-	view f28 = ((const view *)block)[28]; // Out[9]
-	f28.axes[2].stride = 1;
-	view f29 = ((const view *)block)[29]; // Out[10]
-	f29.axes[2].stride = 1;
-	view f30 = ((const view *)block)[30]; // Out[11]
-	f30.axes[2].stride = 1;
-	view f31 = ((const view *)block)[31]; // Out[12]
-	f31.axes[2].stride = 1;
-	view f32_ = ((const view *)block)[32]; // Out[13]
-	f32_.axes[2].stride = 1;
-	view f33 = ((const view *)block)[33]; // Out[14]
-	f33.axes[2].stride = 1;
-	view f34 = ((const view *)block)[34]; // Out[15]
-	f34.axes[2].stride = 1;
-	view f35 = ((const view *)block)[35]; // Out[16]
-	f35.axes[2].stride = 1;
-	view f36 = ((const view *)block)[36]; // Out[17]
-	f36.axes[2].stride = 1;
-	view f37 = ((const view *)block)[37]; // Out[18]
-	f37.axes[2].stride = 1;
+	view f0 = views[0]; // In[0]
+	from_zero(&f0, 3, 4);
+	view f1 = views[1]; // In[1]
+	from_zero(&f1, 3, 4);
+	view f2 = views[2]; // In[2]
+	from_zero(&f2, 3, 4);
+	view f3 = views[3]; // In[3]
+	from_zero(&f3, 3, 4);
+	view f4 = views[4]; // In[4]
+	from_zero(&f4, 3, 4);
+	view f5 = views[5]; // In[5]
+	from_zero(&f5, 3, 4);
+	view f6 = views[6]; // In[6]
+	from_zero(&f6, 3, 4);
+	view f7 = views[7]; // In[7]
+	from_zero(&f7, 3, 4);
+	view f8 = views[8]; // In[8]
+	from_zero(&f8, 3, 4);
+	view f9 = views[9]; // In[9]
+	from_zero(&f9, 3, 4);
+	view f10 = views[10]; // In[10]
+	from_zero(&f10, 3, 4);
+	view f11 = views[11]; // In[11]
+	from_zero(&f11, 3, 4);
+	view f12 = views[12]; // In[12]
+	from_zero(&f12, 3, 4);
+	view f13 = views[13]; // In[13]
+	from_zero(&f13, 3, 4);
+	view f14 = views[14]; // In[14]
+	from_zero(&f14, 3, 4);
+	view f15 = views[15]; // In[15]
+	from_zero(&f15, 3, 4);
+	view f16 = views[16]; // In[16]
+	from_zero(&f16, 3, 4);
+	view f17 = views[17]; // In[17]
+	from_zero(&f17, 3, 4);
+	view f18 = views[18]; // In[18]
+	from_zero(&f18, 3, 4);
+	view f19 = views[19]; // Out[0]
+	from_zero(&f19, 3, 4);
+	view f20 = views[20]; // Out[1]
+	from_zero(&f20, 3, 4);
+	view f21 = views[21]; // Out[2]
+	from_zero(&f21, 3, 4);
+	view f22 = views[22]; // Out[3]
+	from_zero(&f22, 3, 4);
+	view f23 = views[23]; // Out[4]
+	from_zero(&f23, 3, 4);
+	view f24 = views[24]; // Out[5]
+	from_zero(&f24, 3, 4);
+	view f25 = views[25]; // Out[6]
+	from_zero(&f25, 3, 4);
+	view f26 = views[26]; // Out[7]
+	from_zero(&f26, 3, 4);
+	view f27 = views[27]; // Out[8]
+	from_zero(&f27, 3, 4);
+	view f28 = views[28]; // Out[9]
+	from_zero(&f28, 3, 4);
+	view f29 = views[29]; // Out[10]
+	from_zero(&f29, 3, 4);
+	view f30 = views[30]; // Out[11]
+	from_zero(&f30, 3, 4);
+	view f31 = views[31]; // Out[12]
+	from_zero(&f31, 3, 4);
+	view f32_ = views[32]; // Out[13]
+	from_zero(&f32_, 3, 4);
+	view f33 = views[33]; // Out[14]
+	from_zero(&f33, 3, 4);
+	view f34 = views[34]; // Out[15]
+	from_zero(&f34, 3, 4);
+	view f35 = views[35]; // Out[16]
+	from_zero(&f35, 3, 4);
+	view f36 = views[36]; // Out[17]
+	from_zero(&f36, 3, 4);
+	view f37 = views[37]; // Out[18]
+	from_zero(&f37, 3, 4);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 38, 2};
 	const u64 unproved0 = check.table[0];
@@ -6662,7 +6501,8 @@ APART int kernel49(char *block, items range) {
 		const u64 o107 = along(f35.axes[2], PLAIN, start, 1 * stride, &n);
 		const u64 o110 = along(f36.axes[2], PLAIN, start, 1 * stride, &n);
 		const u64 o113 = along(f37.axes[2], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, most(most(most(most(most(0, o20f.at), o38f.at), o47f.at), o50f.at), o59f.at), least(least(least(least(least(n, o23f.at), o41f.at), o44f.at), o53f.at), o56f.at), n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, most(most(most(most(most(0, o20f.at), o38f.at), o47f.at), o50f.at), o59f.at), least(least(least(least(least(n, o23f.at), o41f.at), o44f.at), o53f.at), o56f.at), n, 1 && views[0].data != views[19].data && views[1].data != views[19].data && views[2].data != views[19].data && views[3].data != views[19].data && views[4].data != views[19].data && views[5].data != views[19].data && views[6].data != views[19].data && views[7].data != views[19].data && views[8].data != views[19].data && views[9].data != views[19].data && views[10].data != views[19].data && views[11].data != views[19].data && views[12].data != views[19].data && views[13].data != views[19].data && views[14].data != views[19].data && views[15].data != views[19].data && views[16].data != views[19].data && views[17].data != views[19].data && views[18].data != views[19].data && views[0].data != views[20].data && views[1].data != views[20].data && views[2].data != views[20].data && views[3].data != views[20].data && views[4].data != views[20].data && views[5].data != views[20].data && views[6].data != views[20].data && views[7].data != views[20].data && views[8].data != views[20].data && views[9].data != views[20].data && views[10].data != views[20].data && views[11].data != views[20].data && views[12].data != views[20].data && views[13].data != views[20].data && views[14].data != views[20].data && views[15].data != views[20].data && views[16].data != views[20].data && views[17].data != views[20].data && views[18].data != views[20].data && views[0].data != views[21].data && views[1].data != views[21].data && views[2].data != views[21].data && views[3].data != views[21].data && views[4].data != views[21].data && views[5].data != views[21].data && views[6].data != views[21].data && views[7].data != views[21].data && views[8].data != views[21].data && views[9].data != views[21].data && views[10].data != views[21].data && views[11].data != views[21].data && views[12].data != views[21].data && views[13].data != views[21].data && views[14].data != views[21].data && views[15].data != views[21].data && views[16].data != views[21].data && views[17].data != views[21].data && views[18].data != views[21].data && views[0].data != views[22].data && views[1].data != views[22].data && views[2].data != views[22].data && views[3].data != views[22].data && views[4].data != views[22].data && views[5].data != views[22].data && views[6].data != views[22].data && views[7].data != views[22].data && views[8].data != views[22].data && views[9].data != views[22].data && views[10].data != views[22].data && views[11].data != views[22].data && views[12].data != views[22].data && views[13].data != views[22].data && views[14].data != views[22].data && views[15].data != views[22].data && views[16].data != views[22].data && views[17].data != views[22].data && views[18].data != views[22].data && views[0].data != views[23].data && views[1].data != views[23].data && views[2].data != views[23].data && views[3].data != views[23].data && views[4].data != views[23].data && views[5].data != views[23].data && views[6].data != views[23].data && views[7].data != views[23].data && views[8].data != views[23].data && views[9].data != views[23].data && views[10].data != views[23].data && views[11].data != views[23].data && views[12].data != views[23].data && views[13].data != views[23].data && views[14].data != views[23].data && views[15].data != views[23].data && views[16].data != views[23].data && views[17].data != views[23].data && views[18].data != views[23].data && views[0].data != views[24].data && views[1].data != views[24].data && views[2].data != views[24].data && views[3].data != views[24].data && views[4].data != views[24].data && views[5].data != views[24].data && views[6].data != views[24].data && views[7].data != views[24].data && views[8].data != views[24].data && views[9].data != views[24].data && views[10].data != views[24].data && views[11].data != views[24].data && views[12].data != views[24].data && views[13].data != views[24].data && views[14].data != views[24].data && views[15].data != views[24].data && views[16].data != views[24].data && views[17].data != views[24].data && views[18].data != views[24].data && views[0].data != views[25].data && views[1].data != views[25].data && views[2].data != views[25].data && views[3].data != views[25].data && views[4].data != views[25].data && views[5].data != views[25].data && views[6].data != views[25].data && views[7].data != views[25].data && views[8].data != views[25].data && views[9].data != views[25].data && views[10].data != views[25].data && views[11].data != views[25].data && views[12].data != views[25].data && views[13].data != views[25].data && views[14].data != views[25].data && views[15].data != views[25].data && views[16].data != views[25].data && views[17].data != views[25].data && views[18].data != views[25].data && views[0].data != views[26].data && views[1].data != views[26].data && views[2].data != views[26].data && views[3].data != views[26].data && views[4].data != views[26].data && views[5].data != views[26].data && views[6].data != views[26].data && views[7].data != views[26].data && views[8].data != views[26].data && views[9].data != views[26].data && views[10].data != views[26].data && views[11].data != views[26].data && views[12].data != views[26].data && views[13].data != views[26].data && views[14].data != views[26].data && views[15].data != views[26].data && views[16].data != views[26].data && views[17].data != views[26].data && views[18].data != views[26].data && views[0].data != views[27].data && views[1].data != views[27].data && views[2].data != views[27].data && views[3].data != views[27].data && views[4].data != views[27].data && views[5].data != views[27].data && views[6].data != views[27].data && views[7].data != views[27].data && views[8].data != views[27].data && views[9].data != views[27].data && views[10].data != views[27].data && views[11].data != views[27].data && views[12].data != views[27].data && views[13].data != views[27].data && views[14].data != views[27].data && views[15].data != views[27].data && views[16].data != views[27].data && views[17].data != views[27].data && views[18].data != views[27].data && views[0].data != views[28].data && views[1].data != views[28].data && views[2].data != views[28].data && views[3].data != views[28].data && views[4].data != views[28].data && views[5].data != views[28].data && views[6].data != views[28].data && views[7].data != views[28].data && views[8].data != views[28].data && views[9].data != views[28].data && views[10].data != views[28].data && views[11].data != views[28].data && views[12].data != views[28].data && views[13].data != views[28].data && views[14].data != views[28].data && views[15].data != views[28].data && views[16].data != views[28].data && views[17].data != views[28].data && views[18].data != views[28].data && views[0].data != views[29].data && views[1].data != views[29].data && views[2].data != views[29].data && views[3].data != views[29].data && views[4].data != views[29].data && views[5].data != views[29].data && views[6].data != views[29].data && views[7].data != views[29].data && views[8].data != views[29].data && views[9].data != views[29].data && views[10].data != views[29].data && views[11].data != views[29].data && views[12].data != views[29].data && views[13].data != views[29].data && views[14].data != views[29].data && views[15].data != views[29].data && views[16].data != views[29].data && views[17].data != views[29].data && views[18].data != views[29].data && views[0].data != views[30].data && views[1].data != views[30].data && views[2].data != views[30].data && views[3].data != views[30].data && views[4].data != views[30].data && views[5].data != views[30].data && views[6].data != views[30].data && views[7].data != views[30].data && views[8].data != views[30].data && views[9].data != views[30].data && views[10].data != views[30].data && views[11].data != views[30].data && views[12].data != views[30].data && views[13].data != views[30].data && views[14].data != views[30].data && views[15].data != views[30].data && views[16].data != views[30].data && views[17].data != views[30].data && views[18].data != views[30].data && views[0].data != views[31].data && views[1].data != views[31].data && views[2].data != views[31].data && views[3].data != views[31].data && views[4].data != views[31].data && views[5].data != views[31].data && views[6].data != views[31].data && views[7].data != views[31].data && views[8].data != views[31].data && views[9].data != views[31].data && views[10].data != views[31].data && views[11].data != views[31].data && views[12].data != views[31].data && views[13].data != views[31].data && views[14].data != views[31].data && views[15].data != views[31].data && views[16].data != views[31].data && views[17].data != views[31].data && views[18].data != views[31].data && views[0].data != views[32].data && views[1].data != views[32].data && views[2].data != views[32].data && views[3].data != views[32].data && views[4].data != views[32].data && views[5].data != views[32].data && views[6].data != views[32].data && views[7].data != views[32].data && views[8].data != views[32].data && views[9].data != views[32].data && views[10].data != views[32].data && views[11].data != views[32].data && views[12].data != views[32].data && views[13].data != views[32].data && views[14].data != views[32].data && views[15].data != views[32].data && views[16].data != views[32].data && views[17].data != views[32].data && views[18].data != views[32].data && views[0].data != views[33].data && views[1].data != views[33].data && views[2].data != views[33].data && views[3].data != views[33].data && views[4].data != views[33].data && views[5].data != views[33].data && views[6].data != views[33].data && views[7].data != views[33].data && views[8].data != views[33].data && views[9].data != views[33].data && views[10].data != views[33].data && views[11].data != views[33].data && views[12].data != views[33].data && views[13].data != views[33].data && views[14].data != views[33].data && views[15].data != views[33].data && views[16].data != views[33].data && views[17].data != views[33].data && views[18].data != views[33].data && views[0].data != views[34].data && views[1].data != views[34].data && views[2].data != views[34].data && views[3].data != views[34].data && views[4].data != views[34].data && views[5].data != views[34].data && views[6].data != views[34].data && views[7].data != views[34].data && views[8].data != views[34].data && views[9].data != views[34].data && views[10].data != views[34].data && views[11].data != views[34].data && views[12].data != views[34].data && views[13].data != views[34].data && views[14].data != views[34].data && views[15].data != views[34].data && views[16].data != views[34].data && views[17].data != views[34].data && views[18].data != views[34].data && views[0].data != views[35].data && views[1].data != views[35].data && views[2].data != views[35].data && views[3].data != views[35].data && views[4].data != views[35].data && views[5].data != views[35].data && views[6].data != views[35].data && views[7].data != views[35].data && views[8].data != views[35].data && views[9].data != views[35].data && views[10].data != views[35].data && views[11].data != views[35].data && views[12].data != views[35].data && views[13].data != views[35].data && views[14].data != views[35].data && views[15].data != views[35].data && views[16].data != views[35].data && views[17].data != views[35].data && views[18].data != views[35].data && views[0].data != views[36].data && views[1].data != views[36].data && views[2].data != views[36].data && views[3].data != views[36].data && views[4].data != views[36].data && views[5].data != views[36].data && views[6].data != views[36].data && views[7].data != views[36].data && views[8].data != views[36].data && views[9].data != views[36].data && views[10].data != views[36].data && views[11].data != views[36].data && views[12].data != views[36].data && views[13].data != views[36].data && views[14].data != views[36].data && views[15].data != views[36].data && views[16].data != views[36].data && views[17].data != views[36].data && views[18].data != views[36].data && views[0].data != views[37].data && views[1].data != views[37].data && views[2].data != views[37].data && views[3].data != views[37].data && views[4].data != views[37].data && views[5].data != views[37].data && views[6].data != views[37].data && views[7].data != views[37].data && views[8].data != views[37].data && views[9].data != views[37].data && views[10].data != views[37].data && views[11].data != views[37].data && views[12].data != views[37].data && views[13].data != views[37].data && views[14].data != views[37].data && views[15].data != views[37].data && views[16].data != views[37].data && views[17].data != views[37].data && views[18].data != views[37].data);
 		const vbool o20m = lanes_below(o20f.at);
 		const vbool o23m = ~lanes_below(o23f.at - cut.tail);
 		const vbool o38m = lanes_below(o38f.at);
@@ -6679,43 +6519,43 @@ APART int kernel49(char *block, items range) {
 				u64 i1 = top;
 				const u64 o0 = offset(f19.axes[0], 1, i0);
 				const u64 o1 = along(f19.axes[1], PLAIN, i1, 1 * row_step, &rows);
-				const u64 o3 = offset(f0.axes[0], 1, wrap1(i0, f0.axes[0].extent));
+				const u64 o3 = along(f0.axes[0], WRAP, i0, 1, &(u64){1});
 				const u64 o4 = along(f0.axes[1], WRAP, i1, 1 * row_step, &rows);
-				const u64 o6 = offset(f1.axes[0], 1, wrap1((u64)(i0 + (-1ull)), f1.axes[0].extent));
+				const u64 o6 = along(f1.axes[0], WRAP, (u64)(i0 + (-1ull)), 1, &(u64){1});
 				const u64 o7 = along(f1.axes[1], WRAP, i1, 1 * row_step, &rows);
-				const u64 o9 = offset(f2.axes[0], 1, wrap1((u64)(i0 + 1ull), f2.axes[0].extent));
+				const u64 o9 = along(f2.axes[0], WRAP, (u64)(i0 + 1ull), 1, &(u64){1});
 				const u64 o10 = along(f2.axes[1], WRAP, i1, 1 * row_step, &rows);
-				const u64 o12 = offset(f3.axes[0], 1, wrap1(i0, f3.axes[0].extent));
+				const u64 o12 = along(f3.axes[0], WRAP, i0, 1, &(u64){1});
 				const u64 o13 = along(f3.axes[1], WRAP, (u64)(i1 + (-1ull)), 1 * row_step, &rows);
-				const u64 o15 = offset(f4.axes[0], 1, wrap1(i0, f4.axes[0].extent));
+				const u64 o15 = along(f4.axes[0], WRAP, i0, 1, &(u64){1});
 				const u64 o16 = along(f4.axes[1], WRAP, (u64)(i1 + 1ull), 1 * row_step, &rows);
-				const u64 o18 = offset(f5.axes[0], 1, wrap1(i0, f5.axes[0].extent));
+				const u64 o18 = along(f5.axes[0], WRAP, i0, 1, &(u64){1});
 				const u64 o19 = along(f5.axes[1], WRAP, i1, 1 * row_step, &rows);
-				const u64 o21 = offset(f6.axes[0], 1, wrap1(i0, f6.axes[0].extent));
+				const u64 o21 = along(f6.axes[0], WRAP, i0, 1, &(u64){1});
 				const u64 o22 = along(f6.axes[1], WRAP, i1, 1 * row_step, &rows);
-				const u64 o24 = offset(f7.axes[0], 1, wrap1((u64)(i0 + (-1ull)), f7.axes[0].extent));
+				const u64 o24 = along(f7.axes[0], WRAP, (u64)(i0 + (-1ull)), 1, &(u64){1});
 				const u64 o25 = along(f7.axes[1], WRAP, (u64)(i1 + (-1ull)), 1 * row_step, &rows);
-				const u64 o27 = offset(f8.axes[0], 1, wrap1((u64)(i0 + 1ull), f8.axes[0].extent));
+				const u64 o27 = along(f8.axes[0], WRAP, (u64)(i0 + 1ull), 1, &(u64){1});
 				const u64 o28 = along(f8.axes[1], WRAP, (u64)(i1 + 1ull), 1 * row_step, &rows);
-				const u64 o30 = offset(f9.axes[0], 1, wrap1((u64)(i0 + (-1ull)), f9.axes[0].extent));
+				const u64 o30 = along(f9.axes[0], WRAP, (u64)(i0 + (-1ull)), 1, &(u64){1});
 				const u64 o31 = along(f9.axes[1], WRAP, (u64)(i1 + 1ull), 1 * row_step, &rows);
-				const u64 o33 = offset(f10.axes[0], 1, wrap1((u64)(i0 + 1ull), f10.axes[0].extent));
+				const u64 o33 = along(f10.axes[0], WRAP, (u64)(i0 + 1ull), 1, &(u64){1});
 				const u64 o34 = along(f10.axes[1], WRAP, (u64)(i1 + (-1ull)), 1 * row_step, &rows);
-				const u64 o36 = offset(f11.axes[0], 1, wrap1((u64)(i0 + (-1ull)), f11.axes[0].extent));
+				const u64 o36 = along(f11.axes[0], WRAP, (u64)(i0 + (-1ull)), 1, &(u64){1});
 				const u64 o37 = along(f11.axes[1], WRAP, i1, 1 * row_step, &rows);
-				const u64 o39 = offset(f12.axes[0], 1, wrap1((u64)(i0 + 1ull), f12.axes[0].extent));
+				const u64 o39 = along(f12.axes[0], WRAP, (u64)(i0 + 1ull), 1, &(u64){1});
 				const u64 o40 = along(f12.axes[1], WRAP, i1, 1 * row_step, &rows);
-				const u64 o42 = offset(f13.axes[0], 1, wrap1((u64)(i0 + (-1ull)), f13.axes[0].extent));
+				const u64 o42 = along(f13.axes[0], WRAP, (u64)(i0 + (-1ull)), 1, &(u64){1});
 				const u64 o43 = along(f13.axes[1], WRAP, i1, 1 * row_step, &rows);
-				const u64 o45 = offset(f14.axes[0], 1, wrap1((u64)(i0 + 1ull), f14.axes[0].extent));
+				const u64 o45 = along(f14.axes[0], WRAP, (u64)(i0 + 1ull), 1, &(u64){1});
 				const u64 o46 = along(f14.axes[1], WRAP, i1, 1 * row_step, &rows);
-				const u64 o48 = offset(f15.axes[0], 1, wrap1(i0, f15.axes[0].extent));
+				const u64 o48 = along(f15.axes[0], WRAP, i0, 1, &(u64){1});
 				const u64 o49 = along(f15.axes[1], WRAP, (u64)(i1 + (-1ull)), 1 * row_step, &rows);
-				const u64 o51 = offset(f16.axes[0], 1, wrap1(i0, f16.axes[0].extent));
+				const u64 o51 = along(f16.axes[0], WRAP, i0, 1, &(u64){1});
 				const u64 o52 = along(f16.axes[1], WRAP, (u64)(i1 + 1ull), 1 * row_step, &rows);
-				const u64 o54 = offset(f17.axes[0], 1, wrap1(i0, f17.axes[0].extent));
+				const u64 o54 = along(f17.axes[0], WRAP, i0, 1, &(u64){1});
 				const u64 o55 = along(f17.axes[1], WRAP, (u64)(i1 + (-1ull)), 1 * row_step, &rows);
-				const u64 o57 = offset(f18.axes[0], 1, wrap1(i0, f18.axes[0].extent));
+				const u64 o57 = along(f18.axes[0], WRAP, i0, 1, &(u64){1});
 				const u64 o58 = along(f18.axes[1], WRAP, (u64)(i1 + 1ull), 1 * row_step, &rows);
 				const u64 o60 = offset(f20.axes[0], 1, i0);
 				const u64 o61 = along(f20.axes[1], PLAIN, i1, 1 * row_step, &rows);
@@ -6832,8 +6672,8 @@ APART int kernel49(char *block, items range) {
 				for (u64 i1 = top, left = rows; left; left--, i1 += row_step, a0 += row_step * (4 * f19.axes[1].stride), a1 += row_step * (4 * f0.axes[1].stride), a2 += row_step * (4 * f1.axes[1].stride), a3 += row_step * (4 * f2.axes[1].stride), a4 += row_step * (4 * f3.axes[1].stride), a5 += row_step * (4 * f4.axes[1].stride), a6 += row_step * (4 * f5.axes[1].stride), a7 += row_step * (4 * f6.axes[1].stride), a8 += row_step * (4 * f7.axes[1].stride), a9 += row_step * (4 * f8.axes[1].stride), a10 += row_step * (4 * f9.axes[1].stride), a11 += row_step * (4 * f10.axes[1].stride), a12 += row_step * (4 * f11.axes[1].stride), a13 += row_step * (4 * f12.axes[1].stride), a14 += row_step * (4 * f13.axes[1].stride), a15 += row_step * (4 * f14.axes[1].stride), a16 += row_step * (4 * f15.axes[1].stride), a17 += row_step * (4 * f16.axes[1].stride), a18 += row_step * (4 * f17.axes[1].stride), a19 += row_step * (4 * f18.axes[1].stride), a20 += row_step * (4 * f20.axes[1].stride), a21 += row_step * (4 * f21.axes[1].stride), a22 += row_step * (4 * f22.axes[1].stride), a23 += row_step * (4 * f23.axes[1].stride), a24 += row_step * (4 * f24.axes[1].stride), a25 += row_step * (4 * f25.axes[1].stride), a26 += row_step * (4 * f26.axes[1].stride), a27 += row_step * (4 * f27.axes[1].stride), a28 += row_step * (4 * f28.axes[1].stride), a29 += row_step * (4 * f29.axes[1].stride), a30 += row_step * (4 * f30.axes[1].stride), a31 += row_step * (4 * f31.axes[1].stride), a32 += row_step * (4 * f32_.axes[1].stride), a33 += row_step * (4 * f33.axes[1].stride), a34 += row_step * (4 * f34.axes[1].stride), a35 += row_step * (4 * f35.axes[1].stride), a36 += row_step * (4 * f36.axes[1].stride), a37 += row_step * (4 * f37.axes[1].stride)) {
 					u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
 					for (; t < n; t += few, few = 0) {
-						if (!few && t >= cut.from) while (t < cut.until) {
-							u64 end = cut.until;
+						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+							u64 end = few ? 0 : cut.until;
 							if (is_large) {
 								prefetch(a0 + t * a0s + 1024, 4);
 								prefetch(a1 + t * a1s + 1024, 4);
@@ -6873,13 +6713,15 @@ APART int kernel49(char *block, items range) {
 								prefetch(a35 + t * a35s + 1024, 4);
 								prefetch(a36 + t * a36s + 1024, 4);
 								prefetch(a37 + t * a37s + 1024, 4);
-								end = t + 1;
+								end = least(end, t + PREFETCHED);
 							}
 							do {
 								ITEMS(INNER, ALL)
 								t += W;
 							}
 							while (t < end);
+							if (few) t = few, few = 0;
+							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 						}
 						if (t == n) break;
 						if (!few) few = least(n - t, W);
@@ -6895,31 +6737,39 @@ APART int kernel49(char *block, items range) {
 
 // sumConstant
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	sum0 = accumulate_f32(sum0, f0.data, quick ? splat_f32(p0) : select_f32(m, splat_f32(p0), splat_f32(0))); \
 }
 APART int kernel50(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	const f32 p0 = AT(f32, params + 0);
-	view f0 = ((const view *)block)[0]; // Sum
+	view f0 = views[0]; // Sum
 	exact sum0 = {splat_f64(0), splat_f64(0)};
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 1, 0};
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		u64 t = 0, few = 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -6933,7 +6783,7 @@ APART int kernel50(char *block, items range) {
 
 // sumDoubles
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
@@ -6941,10 +6791,11 @@ APART int kernel50(char *block, items range) {
 	sum1 = accumulate_f64(sum1, f1.data, quick ? v1 : select_f64(m, v1, splat_f64(0))); \
 }
 APART int kernel51(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Sum
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Sum
 	exact sum1 = {splat_f64(0), splat_f64(0)};
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
@@ -6954,22 +6805,29 @@ APART int kernel51(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 8);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -6983,36 +6841,30 @@ APART int kernel51(char *block, items range) {
 
 // sumRowsRacily
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	vbool v1 = le_i64(splat_u64(p0), ramp(first, step)); \
-	u64 v2 = p0 + 2ull; \
-	vbool v3 = lt_i64(ramp(first, step), splat_u64(v2)); \
-	vbool v4 = and_bool(v1, v3); \
-	vbool before5 = m, done5 = NONE; \
-	m = before5 & v4; \
-	if (any(m)) { \
+	u32 v1 = !o2; \
+	u32 v2 = o3; \
+	u32 v3 = v1 & v2; \
+	if (v3) { \
 		if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-		u64 v7 = AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0); \
+		u64 v4 = AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0); \
 		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		vu64 v8 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, 0); \
-		vu64 v9 = add_u64(splat_u64(v7), v8); \
+		vu64 v5 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+		vu64 v6 = add_u64(splat_u64(v4), v5); \
 		if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-		store_u64(f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0, 0, m, 0, v9); \
+		store_u64(f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0, 0, m, quick, v6); \
 	} \
-	end6_##copy:; \
-	done5 = m; \
-	m = before5 & ~v4; \
-	m = before5; \
 }
 APART int kernel52(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Sums
-	f1.axes[0].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // Sums
+	from_zero(&f1, 1, 8);
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 2, 1};
 	const u64 unproved0 = check.table[0];
@@ -7022,7 +6874,10 @@ APART int kernel52(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const u64 o2 = border_lt(start, 1 * stride, p0, &n);
+		const u64 o3 = border_lt(start, 1 * stride, (u64)(p0 + 2ull), &n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -7032,17 +6887,23 @@ APART int kernel52(char *block, items range) {
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f0.axes[0].stride)) {
 				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 8);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					}
+					if (t == cut.tail && !few) {
+						ITEMS(TAIL, cut.tail_lanes)
+						break;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -7057,60 +6918,43 @@ APART int kernel52(char *block, items range) {
 
 // sweepColour
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	u64 v1 = i0 + first, v1s = 0ull + step; \
-	vu64 v2 = shr_i64(ramp(v1, v1s), splat_u64(63ull)); \
-	vu64 v3 = and_u64(v2, splat_u64(1ull)); \
-	vu64 v4 = add_u64(ramp(v1, v1s), v3); \
-	vu64 v5 = and_u64(v4, splat_u64((-2ull))); \
-	vu64 v6 = sub_u64(ramp(v1, v1s), v5); \
-	u64 v7 = (i64)p0 >> (i64)63ull; \
-	u64 v8 = v7 & 1ull; \
-	u64 v9 = p0 + v8; \
-	u64 v10 = v9 & (-2ull); \
-	u64 v11 = p0 - v10; \
-	vbool v12 = eq_i64(v6, splat_u64(v11)); \
-	vbool before13 = m, done13 = NONE; \
-	m = before13 & v12; \
-	if (any(m)) { \
-		u64 v15 = i0 + (-1ull); \
-		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v15), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		vu64 v16 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, 0); \
-		u64 v17 = i0 + 1ull; \
-		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v17), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		vu64 v18 = load_u64(a2 + t * step * a2s + 0, step * a2s, m, 0); \
-		u64 v19 = first + (-1ull), v19s = step + 0ull; \
-		if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(i0), ramp(v19, v19s)}, m, i0, first, 0, step)) return -1; \
-		vu64 v20 = load_u64(a3 + t * step * a3s + 0, step * a3s, m, 0); \
-		u64 v21 = first + 1ull, v21s = step + 0ull; \
-		if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(i0), ramp(v21, v21s)}, m, i0, first, 0, step)) return -1; \
-		vu64 v22 = load_u64(a4 + t * step * a4s + 0, step * a4s, m, 0); \
-		vu64 v23 = add_u64(v16, v18); \
-		vu64 v24 = add_u64(v23, v20); \
-		vu64 v25 = add_u64(v24, v22); \
-		vu64 v26 = shr_i64(v25, splat_u64(63ull)); \
-		vu64 v27 = and_u64(v26, splat_u64(3ull)); \
-		vu64 v28 = add_u64(v25, v27); \
-		vu64 v29 = shr_i64(v28, splat_u64(2ull)); \
-		if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		store_u64(a0 + t * step * a0s + 0, step * a0s, m, 0, v29); \
+	u64 v1 = i0 + first; \
+	u64 v2 = (i64)v1 % (i64)2ull; \
+	u64 v3 = (i64)p0 % (i64)2ull; \
+	u32 v4 = plain ? 1 : v2 == v3; \
+	if (v4) { \
+		u64 v5 = pinned(i0, plain) + (-1ull); \
+		if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, v5, first, 0); \
+		u64 v6 = AT(i64, a1 + t * step * a1s + 0); \
+		u64 v7 = pinned(i0, plain) + 1ull; \
+		if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 2, i0, first, 0, v7, first, 0); \
+		u64 v8 = AT(i64, a2 + t * step * a2s + 0); \
+		u64 v9 = pinned(first, plain) + (-1ull); \
+		if (!plain && RARELY(unproved0 & 0x4ull)) STRAYS1(2, 0, 2, i0, first, 0, i0, v9, 0); \
+		u64 v10 = AT(i64, a3 + t * step * a3s + 0); \
+		u64 v11 = pinned(first, plain) + 1ull; \
+		if (!plain && RARELY(unproved0 & 0x8ull)) STRAYS1(3, 0, 2, i0, first, 0, i0, v11, 0); \
+		u64 v12 = AT(i64, (plain ? a3 + 16 : (a3 + 8 * (o7 - o6))) + t * step * a3s + 0); \
+		u64 v13 = v6 + v8; \
+		u64 v14 = v13 + v10; \
+		u64 v15 = v14 + v12; \
+		u64 v16 = (i64)v15 / (i64)4ull; \
+		if (!plain && RARELY(unproved1 & 0x10ull)) STRAYS1(4, 1, 2, i0, first, 0, i0, first, 0); \
+		AT(i64, a0 + t * step * a0s + 0) = v16; \
 	} \
-	end14_##copy:; \
-	done13 = m; \
-	m = before13 & ~v12; \
-	m = before13; \
 }
 APART int kernel53(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
-	view f0 = ((const view *)block)[0]; // inPlace.In
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // inPlace.Out
-	f1.axes[1].stride = 1;
+	view f0 = views[0]; // inPlace.In
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // inPlace.Out
+	from_zero(&f1, 2, 8);
 	i64 *record = (i64 *)(params + 16);
-	const checker check = {record, record + 8, 2, 1};
+	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
@@ -7121,7 +6965,7 @@ APART int kernel53(char *block, items range) {
 		const u64 o3 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o6 = along(f0.axes[1], PLAIN, (u64)(start + (-1ull)), 1 * stride, &n);
 		const u64 o7 = along(f0.axes[1], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain && o7 - o6 == (u64)2;
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -7137,28 +6981,13 @@ APART int kernel53(char *block, items range) {
 			const u64 a2s = 8 * f0.axes[1].stride;
 			char *a3 = f0.data + 8 * (o5 + o6);
 			const u64 a3s = 8 * f0.axes[1].stride;
-			char *a4 = f0.data + 8 * (o5 + o7);
-			const u64 a4s = 8 * f0.axes[1].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[0].stride), a2 += row_step * (8 * f0.axes[0].stride), a3 += row_step * (8 * f0.axes[0].stride), a4 += row_step * (8 * f0.axes[0].stride)) {
-				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
-				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							prefetch(a2 + t * a2s + 4096, 8);
-							end = t + 1;
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[0].stride), a2 += row_step * (8 * f0.axes[0].stride), a3 += row_step * (8 * f0.axes[0].stride)) {
+				if (run_is_plain && ((u64)(i0 + start) | n << 16) >> 62 == 0) {
+					for (u64 from = start, skipped = 0; skipped < 2; skipped++) {
+						if (({ const u64 start = from + skipped; (u32)((u64)((i64)(u64)(i0 + start) % (i64)2ull) == (u64)((i64)p0 % (i64)2ull)); }) == 1) for (u64 t = skipped; t < n; t += 2) ITEMS(INNER, )
 					}
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
 				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -7168,13 +6997,14 @@ APART int kernel53(char *block, items range) {
 
 // tiledProduct
 APART int kernel54(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // A
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // B
-	f1.axes[1].stride = 1;
-	view f2 = ((const view *)block)[2]; // C
-	f2.axes[1].stride = 1;
+	view f0 = views[0]; // A
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // B
+	from_zero(&f1, 2, 8);
+	view f2 = views[2]; // C
+	from_zero(&f2, 2, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
@@ -7194,6 +7024,7 @@ APART int kernel54(char *block, items range) {
 	const u64 unproved2 = check.table[2];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		for (u64 i1 = range.lo[1]; (i64)i1 < range.hi[1]; i1 += range.step[1]) {
+			enum { hot = 1 };
 			vbool m = ALL;
 			move_span(&span0_0, &slide0_0, i0, i1, 0, 0, 0);
 			move_span(&span0_1, &slide0_1, i0, i1, 0, 0, 0);
@@ -7284,121 +7115,125 @@ APART int kernel54(char *block, items range) {
 					vbool before42 = m, done42 = NONE;
 					m = before42 & v41;
 					if (any(m)) {
-						if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, splat_u64(v39), m) || doubtful(&span0_1, ramp(v36, v36s), m)) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v39), ramp(v36, v36s)}, m, i0, i1, 0, 0)) return -1;
-						vf64 v44 = bitcast_f64(even(f0.axes[1], 1, PLAIN, v36, v36s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v39) + offset(f0.axes[1], 1, v36)) + 0, 8 * f0.axes[1].stride * v36s, m, 0) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, v39)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v36, v36s)), splat_u64(8)), m));
-						u64 v45 = (u64)(i64)v34, v45s = (u64)(i64)v34s;
-						vbool v46 = le_u64(splat_u64(4ull), ramp(v45, v45s));
-						vbool before47 = m, done47 = NONE;
-						m = before47 & v46;
+						const int doubt44 = unproved0 && doubtful(&span0_0, splat_u64(v39), m);
+						const int doubt45 = unproved0 && doubtful(&span0_1, ramp(v36, v36s), m);
+						if (RARELY(doubt44 || doubt45) && unproved0 & 0x1ull && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v39), ramp(v36, v36s)}, m, i0, i1, 0, 0)) return -1;
+						vf64 v46 = bitcast_f64(even(f0.axes[1], 1, PLAIN, v36, v36s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v39) + offset(f0.axes[1], 1, v36)) + 0, 8 * f0.axes[1].stride * v36s, m, 0) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, v39)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v36, v36s)), splat_u64(8)), m));
+						u64 v47 = (u64)(i64)v34, v47s = (u64)(i64)v34s;
+						vbool v48 = le_u64(splat_u64(4ull), ramp(v47, v47s));
+						vbool before49 = m, done49 = NONE;
+						m = before49 & v48;
 						if (any(m)) {
 							return 1;
 						}
-						end48:;
-						done47 = m;
-						m = before47 & ~v46;
-						m = before47;
-						u64 v49 = v33 * 4ull;
-						u64 v50 = v49 + v34, v50s = 0ull + v34s;
-						store_u64((char *)x3 + 8 * v50 + 0, 8 * v50s, m, 0, bitcast_u64(v44));
+						end50:;
+						done49 = m;
+						m = before49 & ~v48;
+						m = before49;
+						u64 v51 = v33 * 4ull;
+						u64 v52 = v51 + v34, v52s = 0ull + v34s;
+						store_u64((char *)x3 + 8 * v52 + 0, 8 * v52s, m, 0, bitcast_u64(v46));
 					}
 					end43:;
 					done42 = m;
 					m = before42 & ~v41;
 					m = before42;
-					u32 v51 = (i64)v33 < (i64)4ull;
-					u64 v52 = v6 + v33;
-					u32 v53 = (i64)v52 < (i64)(u64)f0.axes[1].extent;
-					u32 v54 = v51 & v53;
-					u64 v55 = i1 + v34, v55s = 0ull + v34s;
-					vbool v56 = lt_i64(ramp(v55, v55s), splat_u64((u64)f2.axes[1].extent));
-					vbool v57 = and_bool(splat_bool(v54), v56);
-					vbool before58 = m, done58 = NONE;
-					m = before58 & v57;
+					u32 v53 = (i64)v33 < (i64)4ull;
+					u64 v54 = v6 + v33;
+					u32 v55 = (i64)v54 < (i64)(u64)f0.axes[1].extent;
+					u32 v56 = v53 & v55;
+					u64 v57 = i1 + v34, v57s = 0ull + v34s;
+					vbool v58 = lt_i64(ramp(v57, v57s), splat_u64((u64)f2.axes[1].extent));
+					vbool v59 = and_bool(splat_bool(v56), v58);
+					vbool before60 = m, done60 = NONE;
+					m = before60 & v59;
 					if (any(m)) {
-						if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, splat_u64(v52), m) || doubtful(&span1_1, ramp(v55, v55s), m)) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v52), ramp(v55, v55s)}, m, i0, i1, 0, 0)) return -1;
-						vf64 v60 = bitcast_f64(even(f1.axes[1], 1, PLAIN, v55, v55s) ? load_u64(f1.data + 8 * (offset(f1.axes[0], 1, v52) + offset(f1.axes[1], 1, v55)) + 0, 8 * f1.axes[1].stride * v55s, m, 0) : gather_u64(f1.data + 8 * (offset(f1.axes[0], 1, v52)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v55, v55s)), splat_u64(8)), m));
-						u64 v61 = (u64)(i64)v33;
-						u32 v62 = 4ull <= v61;
-						if (v62) {
+						const int doubt62 = unproved1 && doubtful(&span1_0, splat_u64(v54), m);
+						const int doubt63 = unproved1 && doubtful(&span1_1, ramp(v57, v57s), m);
+						if (RARELY(doubt62 || doubt63) && unproved1 & 0x2ull && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v54), ramp(v57, v57s)}, m, i0, i1, 0, 0)) return -1;
+						vf64 v64 = bitcast_f64(even(f1.axes[1], 1, PLAIN, v57, v57s) ? load_u64(f1.data + 8 * (offset(f1.axes[0], 1, v54) + offset(f1.axes[1], 1, v57)) + 0, 8 * f1.axes[1].stride * v57s, m, 0) : gather_u64(f1.data + 8 * (offset(f1.axes[0], 1, v54)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v57, v57s)), splat_u64(8)), m));
+						u64 v65 = (u64)(i64)v33;
+						u32 v66 = 4ull <= v65;
+						if (v66) {
 							return 2;
 						}
-						u64 v63 = v33 * 19ull;
-						u64 v64 = v63 + v34, v64s = 0ull + v34s;
-						store_u64((char *)x4 + 8 * v64 + 0, 8 * v64s, m, 0, bitcast_u64(v60));
+						u64 v67 = v33 * 19ull;
+						u64 v68 = v67 + v34, v68s = 0ull + v34s;
+						store_u64((char *)x4 + 8 * v68 + 0, 8 * v68s, m, 0, bitcast_u64(v64));
 					}
-					end59:;
-					done58 = m;
-					m = before58 & ~v57;
-					m = before58;
+					end61:;
+					done60 = m;
+					m = before60 & ~v59;
+					m = before60;
 				}
-				end65:;
+				end69:;
 				for (u64 row = 0; row < 5; row++) for (u64 column = 0; column < 19; column += W) {
 					enum { quick = 19 % W == 0 };
 					vbool m = quick || column + W <= 19 ? ALL : mask((1 << 19 % W) - 1);
 					vf64 *x2 = x2all[row][column / W];
-					u64 v66 = row;
-					u64 v67 = column, v67s = 1;
-					u64 v68 = v66 * 4ull;
-					f64 v69 = AT(f64, (char *)x3 + 8 * v68);
-					vf64 v70 = bitcast_f64(load_local_u64((char *)x4 + 8 * v67 + 0, 8 * v67s, m, quick));
-					vf64 v71 = mul_f64(splat_f64(v69), v70);
-					vf64 v72 = x2[0ull];
-					vf64 v73 = add_f64(v72, v71);
-					x2[0ull] = quick ? v73 : select_f64(m, v73, x2[0ull]);
-					u64 v74 = v68 + 1ull;
-					f64 v75 = AT(f64, (char *)x3 + 8 * v74);
-					u64 v76 = v67 + 19ull, v76s = v67s + 0ull;
-					vf64 v77 = bitcast_f64(load_local_u64((char *)x4 + 8 * v76 + 0, 8 * v76s, m, quick));
-					vf64 v78 = mul_f64(splat_f64(v75), v77);
-					vf64 v79 = x2[0ull];
-					vf64 v80 = add_f64(v79, v78);
-					x2[0ull] = quick ? v80 : select_f64(m, v80, x2[0ull]);
-					u64 v81 = v68 + 2ull;
-					f64 v82 = AT(f64, (char *)x3 + 8 * v81);
-					u64 v83 = v67 + 38ull, v83s = v67s + 0ull;
-					vf64 v84 = bitcast_f64(load_local_u64((char *)x4 + 8 * v83 + 0, 8 * v83s, m, quick));
-					vf64 v85 = mul_f64(splat_f64(v82), v84);
-					vf64 v86 = x2[0ull];
-					vf64 v87 = add_f64(v86, v85);
-					x2[0ull] = quick ? v87 : select_f64(m, v87, x2[0ull]);
-					u64 v88 = v68 + 3ull;
-					f64 v89 = AT(f64, (char *)x3 + 8 * v88);
-					u64 v90 = v67 + 57ull, v90s = v67s + 0ull;
-					vf64 v91 = bitcast_f64(load_local_u64((char *)x4 + 8 * v90 + 0, 8 * v90s, m, quick));
-					vf64 v92 = mul_f64(splat_f64(v89), v91);
-					vf64 v93 = x2[0ull];
-					vf64 v94 = add_f64(v93, v92);
-					x2[0ull] = quick ? v94 : select_f64(m, v94, x2[0ull]);
+					u64 v70 = row;
+					u64 v71 = column, v71s = 1;
+					u64 v72 = v70 * 4ull;
+					f64 v73 = AT(f64, (char *)x3 + 8 * v72);
+					vf64 v74 = bitcast_f64(load_local_u64((char *)x4 + 8 * v71 + 0, 8 * v71s, m, quick));
+					vf64 v75 = mul_f64(splat_f64(v73), v74);
+					vf64 v76 = x2[0ull];
+					vf64 v77 = add_f64(v76, v75);
+					x2[0ull] = quick ? v77 : select_f64(m, v77, x2[0ull]);
+					u64 v78 = v72 + 1ull;
+					f64 v79 = AT(f64, (char *)x3 + 8 * v78);
+					u64 v80 = v71 + 19ull, v80s = v71s + 0ull;
+					vf64 v81 = bitcast_f64(load_local_u64((char *)x4 + 8 * v80 + 0, 8 * v80s, m, quick));
+					vf64 v82 = mul_f64(splat_f64(v79), v81);
+					vf64 v83 = x2[0ull];
+					vf64 v84 = add_f64(v83, v82);
+					x2[0ull] = quick ? v84 : select_f64(m, v84, x2[0ull]);
+					u64 v85 = v72 + 2ull;
+					f64 v86 = AT(f64, (char *)x3 + 8 * v85);
+					u64 v87 = v71 + 38ull, v87s = v71s + 0ull;
+					vf64 v88 = bitcast_f64(load_local_u64((char *)x4 + 8 * v87 + 0, 8 * v87s, m, quick));
+					vf64 v89 = mul_f64(splat_f64(v86), v88);
+					vf64 v90 = x2[0ull];
+					vf64 v91 = add_f64(v90, v89);
+					x2[0ull] = quick ? v91 : select_f64(m, v91, x2[0ull]);
+					u64 v92 = v72 + 3ull;
+					f64 v93 = AT(f64, (char *)x3 + 8 * v92);
+					u64 v94 = v71 + 57ull, v94s = v71s + 0ull;
+					vf64 v95 = bitcast_f64(load_local_u64((char *)x4 + 8 * v94 + 0, 8 * v94s, m, quick));
+					vf64 v96 = mul_f64(splat_f64(v93), v95);
+					vf64 v97 = x2[0ull];
+					vf64 v98 = add_f64(v97, v96);
+					x2[0ull] = quick ? v98 : select_f64(m, v98, x2[0ull]);
 				}
-				end95:;
-				u64 v96 = v6 + 4ull;
-				x1 = v96;
+				end99:;
+				u64 v100 = v6 + 4ull;
+				x1 = v100;
 			}
 			end8:;
 			for (u64 row = 0; row < 5; row++) for (u64 column = 0; column < 19; column += W) {
 				enum { quick = 19 % W == 0 };
 				vbool m = quick || column + W <= 19 ? ALL : mask((1 << 19 % W) - 1);
 				vf64 *x2 = x2all[row][column / W];
-				u64 v97 = row;
-				u64 v98 = column, v98s = 1;
-				u64 v99 = i0 + v97;
-				u32 v100 = (i64)(u64)f2.axes[0].extent <= (i64)v99;
-				u64 v101 = i1 + v98, v101s = 0ull + v98s;
-				vbool v102 = le_i64(splat_u64((u64)f2.axes[1].extent), ramp(v101, v101s));
-				vbool v103 = or_bool(splat_bool(v100), v102);
-				vbool before104 = m, done104 = NONE;
-				m = before104 & v103;
-				done104 = m;
-				m = before104 & ~v103;
+				u64 v101 = row;
+				u64 v102 = column, v102s = 1;
+				u64 v103 = i0 + v101;
+				u32 v104 = (i64)(u64)f2.axes[0].extent <= (i64)v103;
+				u64 v105 = i1 + v102, v105s = 0ull + v102s;
+				vbool v106 = le_i64(splat_u64((u64)f2.axes[1].extent), ramp(v105, v105s));
+				vbool v107 = or_bool(splat_bool(v104), v106);
+				vbool before108 = m, done108 = NONE;
+				m = before108 & v107;
+				done108 = m;
+				m = before108 & ~v107;
 				if (any(m)) {
-					vf64 v106 = x2[0ull];
-					if (RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(v99), ramp(v101, v101s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v101, v101s) ? store_u64(f2.data + 8 * (offset(f2.axes[0], 1, v99) + offset(f2.axes[1], 1, v101)) + 0, 8 * f2.axes[1].stride * v101s, m, 0, bitcast_u64(v106)) : scatter_u64(f2.data + 8 * (offset(f2.axes[0], 1, v99)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v101, v101s)), splat_u64(8)), m, bitcast_u64(v106));
+					vf64 v110 = x2[0ull];
+					if (RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(v103), ramp(v105, v105s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v105, v105s) ? store_u64(f2.data + 8 * (offset(f2.axes[0], 1, v103) + offset(f2.axes[1], 1, v105)) + 0, 8 * f2.axes[1].stride * v105s, m, 0, bitcast_u64(v110)) : scatter_u64(f2.data + 8 * (offset(f2.axes[0], 1, v103)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v105, v105s)), splat_u64(8)), m, bitcast_u64(v110));
 				}
-				end105:;
-				m = before104;
+				end109:;
+				m = before108;
 			}
-			end107:;
+			end111:;
 		}
 	}
 	return 0;
@@ -7406,22 +7241,24 @@ APART int kernel54(char *block, items range) {
 
 // tree
 APART int kernel55(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 5 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Sums
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Total
-	vu64 x49 = splat_u64(0ull);
-	view f3 = ((const view *)block)[3]; // Halves
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 4);
+	view f1 = views[1]; // Sums
+	from_zero(&f1, 1, 4);
+	view f2 = views[2]; // Total
+	vu64 x46 = splat_u64(0ull);
+	view f3 = views[3]; // Halves
 	exact sum3 = {splat_f64(0), splat_f64(0)};
-	view f4 = ((const view *)block)[4]; // Items
+	view f4 = views[4]; // Items
 	vu64 x18 = splat_u64(0ull);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 5, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
+		enum { hot = 1 };
 		vbool m = ALL;
 		u64 x1;
 		u32 x2[100] __attribute__((aligned(64)));
@@ -7504,86 +7341,84 @@ APART int kernel55(char *block, items range) {
 				m = before30;
 			}
 			end39:;
-			u64 v40 = (i64)v22 >> (i64)63ull;
-			u64 v41 = v40 & 1ull;
-			u64 v42 = v22 + v41;
-			u64 v43 = (i64)v42 >> (i64)1ull;
-			x1 = v43;
+			u64 v40 = (i64)v22 / (i64)2ull;
+			x1 = v40;
 		}
 		end24:;
-		u64 v44 = (i64)i0 / (i64)100ull;
-		u32 v45 = AT(i32, (char *)x2 + 4 * 0ull);
+		u64 v41 = (i64)i0 / (i64)100ull;
+		u32 v42 = AT(i32, (char *)x2 + 4 * 0ull);
 		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 1; column += W) {
 			enum { quick = 1 % W == 0 };
 			vbool m = quick || column + W <= 1 ? ALL : mask((1 << 1 % W) - 1);
-			if (RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(v44)}, m, i0, 0, 0, 0)) return -1;
-			store_u32(f1.data + 4 * (offset(f1.axes[0], 1, v44)) + 0, 0, m, quick, splat_u32(v45));
+			if (RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(v41)}, m, i0, 0, 0, 0)) return -1;
+			store_u32(f1.data + 4 * (offset(f1.axes[0], 1, v41)) + 0, 0, m, quick, splat_u32(v42));
 		}
-		end46:;
-		u32 v47 = AT(i32, (char *)x2 + 4 * 0ull);
-		u64 v48 = (i64)(i32)v47;
+		end43:;
+		u32 v44 = AT(i32, (char *)x2 + 4 * 0ull);
+		u64 v45 = (i64)(i32)v44;
 		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 1; column += W) {
 			enum { quick = 1 % W == 0 };
 			vbool m = quick || column + W <= 1 ? ALL : mask((1 << 1 % W) - 1);
-			vu64 v50 = x49;
-			vu64 v51 = add_u64(v50, splat_u64(v48));
-			x49 = quick ? v51 : select_u64(m, v51, x49);
+			vu64 v47 = x46;
+			vu64 v48 = add_u64(v47, splat_u64(v45));
+			x46 = quick ? v48 : select_u64(m, v48, x46);
 		}
-		end52:;
-		u32 v53 = AT(i32, (char *)x2 + 4 * 0ull);
-		f64 v54 = (f64)(i32)v53;
-		f64 v55 = v54 / (0x1p+01);
+		end49:;
+		u32 v50 = AT(i32, (char *)x2 + 4 * 0ull);
+		f64 v51 = (f64)(i32)v50;
+		f64 v52 = v51 / (0x1p+01);
 		for (u64 row = 0; row < 1; row++) for (u64 column = 0; column < 1; column += W) {
 			enum { quick = 1 % W == 0 };
 			vbool m = quick || column + W <= 1 ? ALL : mask((1 << 1 % W) - 1);
-			sum3 = accumulate_f64(sum3, f3.data, quick ? splat_f64(v55) : select_f64(m, splat_f64(v55), splat_f64(0)));
+			sum3 = accumulate_f64(sum3, f3.data, quick ? splat_f64(v52) : select_f64(m, splat_f64(v52), splat_f64(0)));
 		}
-		end56:;
+		end53:;
 	}
 	EACH(l) {
-		u64 x57 = AT(i64, f2.data + 0), x58 = ({ vu64 copy = x49; LANE(u64, copy, l); });
-		u64 v59 = x58;
-		u64 v60 = x57;
-		u64 v61 = v60 + v59;
-		x57 = v61;
-		AT(i64, f2.data + 0) = x57;
+		u64 x54 = AT(i64, f2.data + 0), x55 = ({ vu64 copy = x46; LANE(u64, copy, l); });
+		u64 v56 = x55;
+		u64 v57 = x54;
+		u64 v58 = v57 + v56;
+		x54 = v58;
+		AT(i64, f2.data + 0) = x54;
 	}
 	finish(sum3, f3.data);
 	EACH(l) {
-		u64 x62 = AT(i64, f4.data + 0), x63 = ({ vu64 copy = x18; LANE(u64, copy, l); });
-		u64 v64 = x63;
-		u64 v65 = x62;
-		u64 v66 = v65 + v64;
-		x62 = v66;
-		AT(i64, f4.data + 0) = x62;
+		u64 x59 = AT(i64, f4.data + 0), x60 = ({ vu64 copy = x18; LANE(u64, copy, l); });
+		u64 v61 = x60;
+		u64 v62 = x59;
+		u64 v63 = v62 + v61;
+		x59 = v63;
+		AT(i64, f4.data + 0) = x59;
 	}
 	return 0;
 }
 
 // upwind
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	u64 v1 = i0 + (-2ull); \
-	u64 v2 = clamp1(v1, f0.axes[0].extent); \
+	u64 v1 = pinned(i0, plain) + (-2ull); \
+	u64 v2 = clamp1(pinned(v1, plain), f0.axes[0].extent); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v2), clamp(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 	vu64 v3 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
 	u64 v4 = first + 1ull, v4s = step + 0ull; \
-	u64 v5 = clamp1(i0, f0.axes[0].extent); \
+	u64 v5 = clamp1(pinned(i0, plain), f0.axes[0].extent); \
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v5), clamp(ramp(v4, v4s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 	vu64 v6 = load_fringed_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, plain && copy != TAIL, CLAMP, plain ? o5m : ~lanes_below(o5f.at - t), 8 * o5f.shift - t * step * a2s); \
 	vu64 v7 = mul_u64(v3, splat_u64(3ull)); \
 	vu64 v8 = sub_u64(v7, v6); \
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v8); \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, v8) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v8); \
 }
 APART int kernel56(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[1].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 2, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 1};
 	const u64 unproved0 = check.table[0];
@@ -7596,7 +7431,8 @@ APART int kernel56(char *block, items range) {
 		const u64 o3 = along(f0.axes[1], CLAMP, start, 1 * stride, &n);
 		fringe o5f;
 		const u64 o5 = along_high(f0.axes[1], CLAMP, (u64)(start + 1ull), 1 * stride, &n, &o5f);
-		const cuts cut = cut_run(is_plain, 0, least(n, o5f.at), n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, least(n, o5f.at), n, 1 && views[0].data != views[1].data);
 		const vbool o5m = ~lanes_below(o5f.at - cut.tail);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -7613,18 +7449,20 @@ APART int kernel56(char *block, items range) {
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[0].stride), a2 += row_step * (8 * f0.axes[0].stride)) {
 				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 8);
 							prefetch(a2 + t * a2s + 4096, 8);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
 						ITEMS(TAIL, cut.tail_lanes)
@@ -7643,14 +7481,16 @@ APART int kernel56(char *block, items range) {
 
 // walk
 APART int kernel57(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	static const u32 x45[3] = {0x1, 0xfffffffe, 0x5};
-	view f0 = ((const view *)block)[0]; // Out
-	f0.axes[0].stride = 1;
+	view f0 = views[0]; // Out
+	from_zero(&f0, 1, 12);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 1, 0};
 	const u64 unproved0 = check.table[0];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
+		enum { hot = 1 };
 		vbool m = ALL;
 		u32 x1[4];
 		u32 x2[4];
@@ -7717,8 +7557,7 @@ APART int kernel57(char *block, items range) {
 						left28 |= m & ~v30, m &= v30;
 						if (!any(m)) goto end28;
 						vu32 v31 = x3[0ull];
-						vu32 v32 = {0};
-						EACH(l) LANE(u32, v32, l) = (i32)LANE(u32, v31, l) % (i32)5u;
+						vu32 v32 = BY_CONSTANT_32(i32, v31, %, 5u);
 						vbool v33 = eq_i32(v32, splat_u32(4u));
 						vbool before34 = m, done34 = NONE;
 						m = before34 & v33;
@@ -7735,10 +7574,9 @@ APART int kernel57(char *block, items range) {
 						m |= done34;
 						if (!any(m)) goto end28;
 						vu32 v38 = x3[0ull];
-						vu32 v39 = {0};
-						EACH(l) LANE(u32, v39, l) = (i32)LANE(u32, v38, l) % (i32)3u;
+						vu32 v39 = BY_CONSTANT_32(i32, v38, %, 3u);
 						vu64 v40 = i32_to_u64(v39);
-						vu64 v41 = v40;
+						vu64 v41 = i32_to_u64(v39);
 						vbool v42 = le_u64(splat_u64(3ull), v41);
 						vbool before43 = m, done43 = NONE;
 						m = before43 & v42;
@@ -7780,11 +7618,11 @@ APART int kernel57(char *block, items range) {
 				vu32 v62 = x4[1ull];
 				vu32 v63 = x4[2ull];
 				if (RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v60, v60s)}, m, i0, 0, 0, 0)) return -1;
-				even(f0.axes[0], 1, PLAIN, v60, v60s) ? store_u32(f0.data + 12 * (offset(f0.axes[0], 1, v60)) + 0, 12 * f0.axes[0].stride * v60s, m, quick, v61) : scatter_u32(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, ramp(v60, v60s)), splat_u64(12)), m, v61);
-				even(f0.axes[0], 1, PLAIN, v60, v60s) ? store_u32(f0.data + 12 * (offset(f0.axes[0], 1, v60)) + 4, 12 * f0.axes[0].stride * v60s, m, quick, v62) : scatter_u32(f0.data + 4, mul_u64(offsets(f0.axes[0], 1, ramp(v60, v60s)), splat_u64(12)), m, v62);
-				even(f0.axes[0], 1, PLAIN, v60, v60s) ? store_u32(f0.data + 12 * (offset(f0.axes[0], 1, v60)) + 8, 12 * f0.axes[0].stride * v60s, m, quick, v63) : scatter_u32(f0.data + 8, mul_u64(offsets(f0.axes[0], 1, ramp(v60, v60s)), splat_u64(12)), m, v63);
+				even(f0.axes[0], 1, PLAIN, v60, v60s) ? store_far_u32(f0.data + 12 * (offset(f0.axes[0], 1, v60)) + 0, 12 * f0.axes[0].stride * v60s, m, quick, hot, v61) : scatter_u32(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, ramp(v60, v60s)), splat_u64(12)), m, v61);
+				even(f0.axes[0], 1, PLAIN, v60, v60s) ? store_far_u32(f0.data + 12 * (offset(f0.axes[0], 1, v60)) + 4, 12 * f0.axes[0].stride * v60s, m, quick, hot, v62) : scatter_u32(f0.data + 4, mul_u64(offsets(f0.axes[0], 1, ramp(v60, v60s)), splat_u64(12)), m, v62);
+				even(f0.axes[0], 1, PLAIN, v60, v60s) ? store_far_u32(f0.data + 12 * (offset(f0.axes[0], 1, v60)) + 8, 12 * f0.axes[0].stride * v60s, m, quick, hot, v63) : scatter_u32(f0.data + 8, mul_u64(offsets(f0.axes[0], 1, ramp(v60, v60s)), splat_u64(12)), m, v63);
 			}
-			end64:;
+			end66:;
 		}
 	}
 	return 0;
@@ -7792,19 +7630,20 @@ APART int kernel57(char *block, items range) {
 
 // writeLabels
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	u64 v1 = i0 * 1000ull; \
 	u64 v2 = v1 + first, v2s = 0ull + step; \
 	u64 v3 = v2 + 1ull, v3s = v2s + 0ull; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, ramp(v3, v3s)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, ramp(v3, v3s)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, ramp(v3, v3s)); \
 }
 APART int kernel58(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Out
-	f0.axes[1].stride = 1;
+	view f0 = views[0]; // Out
+	from_zero(&f0, 2, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 1, 1};
 	const u64 unproved0 = check.table[0];
@@ -7813,7 +7652,8 @@ APART int kernel58(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -7823,17 +7663,23 @@ APART int kernel58(char *block, items range) {
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f0.axes[0].stride)) {
 				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 8);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					}
+					if (t == cut.tail && !few) {
+						ITEMS(TAIL, cut.tail_lanes)
+						break;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);

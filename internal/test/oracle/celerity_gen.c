@@ -2,20 +2,15 @@
 
 //go:build cgo && unix && (amd64 || arm64 || loong64 || ppc64le || riscv64)
 
-// This file is compiled once for each LEVEL: 0 is any CPU, 1 AVX2, 2 AVX-512.
-// A vector has W lanes, one for each item. One of 64-bit numbers is two registers.
 #ifndef LEVEL
 #define LEVEL 0
 #endif
-
 #ifdef __clang__
 #ifdef __FAST_MATH__
 #error "with -ffast-math, clang would change the results of kernels: move the C that needs it to another package"
 #endif
 #pragma clang fp contract(off)
 #else
-// These passes have little to add. In gcc 12 the vectoriser also drops some
-// roundings to float, and PRE crashes on some conversions.
 #pragma GCC optimize("O2", "no-fast-math", "fp-contract=off", "no-tree-vectorize", "no-tree-pre", "no-code-hoisting")
 #pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments", "no-gcse", "no-schedule-insns2")
 #endif
@@ -25,7 +20,6 @@
 #pragma GCC diagnostic ignored "-Wunused-label"
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wunused-function"
-
 #include <stdint.h>
 #if LEVEL > 0
 #include <immintrin.h>
@@ -34,7 +28,6 @@
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 #endif
-
 #if LEVEL == 2 && defined(__clang__)
 #pragma clang attribute push(__attribute__((target("avx2,fma,bmi2,avx512f,avx512dq,avx512bw,avx512vl"))), apply_to = function)
 #elif LEVEL == 2
@@ -44,17 +37,16 @@
 #elif LEVEL == 1
 #pragma GCC target("avx2,fma")
 #endif
-
 #define W (4 << LEVEL)
 #define INLINE static inline __attribute__((always_inline))
 #define APART static __attribute__((noinline))
 #define RARELY(c) __builtin_expect(c, 0)
 #define EACH(l) for (int l = 0; l < W; l++)
 #define ACTIVE(l, m) for (u32 rest = bits(m), l; rest && (l = __builtin_ctz(rest), 1); rest &= rest - 1)
+#define UNROLLED _Pragma("GCC unroll 16")
+#define IN_TURN(l, m, full, ...) if (full) { UNROLLED EACH(l) __VA_ARGS__; } else { ACTIVE(l, m) __VA_ARGS__; }
 #define AT(T, p) (*(m##T *)(p))
 #define LANE(T, v, l) (((m##T *)&(v))[l])
-
-// Signed integers are kept unsigned, so that they wrap around.
 #define TYPE(T, c) \
 	typedef c T; \
 	typedef c m##T __attribute__((may_alias, aligned(1))); \
@@ -66,7 +58,6 @@ typedef rf32 vf32;
 typedef ru32 vu32;
 typedef struct { rf64 lo, hi; } vf64;
 typedef struct { ru64 lo, hi; } vu64;
-
 INLINE u32 bitcast1_u32(f32 x) { return (union { f32 f; u32 u; }){.f = x}.u; }
 INLINE f32 bitcast1_f32(u32 x) { return (union { f32 f; u32 u; }){.u = x}.f; }
 INLINE u64 bitcast1_u64(f64 x) { return (union { f64 f; u64 u; }){.f = x}.u; }
@@ -79,8 +70,6 @@ INLINE vu32 splat_u32(u32 x) { return x + (ru32){0}; }
 INLINE vu64 splat_u64(u64 x) { return (vu64){x + (ru64){0}, x + (ru64){0}}; }
 INLINE vf32 splat_f32(f32 x) { return x - (rf32){0}; }
 INLINE vf64 splat_f64(f64 x) { return (vf64){x - (rf64){0}, x - (rf64){0}}; }
-
-// OPn(name, T, e) defines name on vectors of T by e on registers a, b and c.
 #define OP1_32(name, T, e) INLINE v##T name(v##T a) { return (r##T)(e); }
 #define OP2_32(name, T, e) INLINE v##T name(v##T a, v##T b) { return (r##T)(e); }
 #define OP3_32(name, T, e) INLINE v##T name(v##T a, v##T b, v##T c) { return (r##T)(e); }
@@ -100,9 +89,10 @@ INLINE vf64 splat_f64(f64 x) { return (vf64){x - (rf64){0}, x - (rf64){0}}; }
 	OP2_##n(shl_u##n, u##n, a << b) OP2_##n(shr_u##n, u##n, a >> b) OP2_##n(shr_i##n, u##n, (ri##n)a >> (ri##n)b) \
 	OP1_##n(neg_u##n, u##n, -a) OP1_##n(not_u##n, u##n, ~a) OP1_##n(neg_f##n, f##n, -a) OP1_##n(abs_f##n, f##n, (ru##n)a & ~(u##n)0 >> 1)
 ARITHMETIC(32) ARITHMETIC(64)
+#define BY_CONSTANT_32(T, a, op, c) (vu32)((r##T)(a) op (T)c)
+#define BY_CONSTANT_64(T, a, op, c) ({ const vu64 x = a; (vu64){(ru64)((r##T)x.lo op (T)c), (ru64)((r##T)x.hi op (T)c)}; })
 #define CONVERT(from, to, F, T, ...) INLINE v##T from##_to_##to(v##F a) { return __VA_ARGS__; }
 #define CONVERT_LANES(from, to, F, T) CONVERT(from, to, F, T, ({ v##T r; EACH(l) LANE(to, r, l) = LANE(from, a, l); r; }))
-
 #if LEVEL == 2
 typedef __mmask16 vbool;
 #define X(name) _mm512_##name
@@ -156,7 +146,6 @@ INLINE vbool mask(u32 bits) { return (vbool)((bits & (ru32){1, 2, 4, 8, 16, 32, 
 CONVERT(u64, u32, u64, u32, (ru32)X(permute4x64_epi64)(I(X(shuffle_ps)((rf32)a.lo, (rf32)a.hi, 0x88)), 0xd8))
 #endif
 #endif
-
 #if LEVEL > 0
 CONVERT(i32, u64, u32, u64, (vu64){(ru64)X(cvtepi32_epi64)(LOW(a)), (ru64)X(cvtepi32_epi64)(HIGH(a))})
 CONVERT(u32, u64, u32, u64, (vu64){(ru64)X(cvtepu32_epi64)(LOW(a)), (ru64)X(cvtepu32_epi64)(HIGH(a))})
@@ -172,7 +161,6 @@ OP2_32(mulhigh_u32, u32, (ru64)X(mul_epu32)(I(a), I(b)) >> 32 | (ru64)X(mul_epu3
 	OP1_##n(roundeven_f##n, f##n, ROUND(s, a, 0)) OP1_##n(floor_f##n, f##n, ROUND(s, a, 1)) \
 	OP1_##n(ceil_f##n, f##n, ROUND(s, a, 2)) OP1_##n(trunc_f##n, f##n, ROUND(s, a, 3))
 FLOATS(32, ps) FLOATS(64, pd)
-// One step of Newton's method. It halves r in the exponent, since the multipliers are busy.
 #define NEWTON(s, n, guess) ({ rf##n r = guess; X(fnmadd_##s)(a * r, r, 3 - (rf##n){0}) * (rf##n)((ru##n)r - ((u##n)1 << (n == 32 ? 23 : 52))); })
 OP1_32(invsqrt_f32, f32, NEWTON(ps, 32, ESTIMATE(a)))
 #else
@@ -207,13 +195,21 @@ LIBM(sqrt, __builtin_sqrtf, __builtin_sqrt)
 #endif
 OP3_32(muladd_f32, f32, a * b + c) OP3_64(muladd_f64, f64, a * b + c) OP1_32(invsqrt_f32, f32, 1 / sqrt_f32(a))
 #endif
-
 #if LEVEL == 2
 INLINE rf64 rough_invsqrt(rf64 a) { return NEWTON(pd, 64, X(rsqrt14_pd)(a)); }
 OP1_64(invsqrt_f64, f64, NEWTON(pd, 64, rough_invsqrt(a)))
 #else
 OP1_64(invsqrt_f64, f64, 1 / sqrt_f64_(a))
-CONVERT_LANES(i64, f32, u64, f32) CONVERT_LANES(i64, f64, u64, f64) CONVERT_LANES(f32, i64, f32, u64) CONVERT_LANES(f64, i64, f64, u64)
+CONVERT_LANES(f32, i64, f32, u64) CONVERT_LANES(f64, i64, f64, u64)
+#if LEVEL == 1
+INLINE int are_small(vu64 a) { return _mm256_testz_si256(I((a.lo + (1u << 31)) | (a.hi + (1u << 31))), I(splat_u64(-1ull << 32).lo)); }
+#else
+#define are_small(a) 0
+#endif
+#define FROM_INT(T) \
+	APART v##T large_to_##T(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; v##T r; EACH(l) LANE(T, r, l) = LANE(i64, a, l); return r; } \
+	CONVERT(i64, T, u64, T, RARELY(!are_small(a)) ? large_to_##T(a.lo, a.hi) : i32_to_##T(u64_to_u32(a)))
+FROM_INT(f32) FROM_INT(f64)
 #if LEVEL == 1
 INLINE vu32 select_u32(vbool m, vu32 a, vu32 b) { return (ru32)X(blendv_ps)((rf32)b, (rf32)a, (rf32)m); }
 #else
@@ -233,9 +229,7 @@ INLINE vf64 select_f64(vbool m, vf64 a, vf64 b) { return bitcast_f64(select_u64(
 #define COMPARE(name, op, integer, real) COMPARE_AS(name, op, f, f) COMPARE_AS(name, op, i, u) COMPARE_AS(name, op, u, u)
 #endif
 COMPARE(eq, ==, 0, 0) COMPARE(ne, !=, 4, 4) COMPARE(lt, <, 1, 17) COMPARE(le, <=, 2, 18)
-
 INLINE vu32 upper_halves(vu64 a) { return u64_to_u32(shr_u64(a, splat_u64(32))); }
-
 #define NONE mask(0)
 #define ALL mask((1 << W) - 1)
 INLINE int any(vbool m) { return bits(m) != 0; }
@@ -247,42 +241,57 @@ INLINE vbool or_bool(vbool a, vbool b) { return a | b; }
 INLINE vbool ne_bool(vbool a, vbool b) { return a ^ b; }
 INLINE vbool eq_bool(vbool a, vbool b) { return ~(a ^ b); }
 INLINE vbool select_bool(vbool m, vbool a, vbool b) { return (m & a) | (~m & b); }
+#if LEVEL > 0
+#define EXTREMES(name, op) \
+	OP2_32(name##_f32, f32, X(op##_ps)(a, b)) OP2_64(name##_f64, f64, X(op##_pd)(a, b)) \
+	OP2_32(name##_i32, u32, X(op##_epi32)(I(a), I(b))) OP2_32(name##_u32, u32, X(op##_epu32)(I(a), I(b)))
+EXTREMES(lesser, min) EXTREMES(greater, max)
+#else
+#define EXTREMES(kind, T) \
+	INLINE v##T lesser_##kind(v##T a, v##T b) { return select_##T(lt_##kind(a, b), a, b); } \
+	INLINE v##T greater_##kind(v##T a, v##T b) { return select_##T(lt_##kind(b, a), a, b); }
+EXTREMES(f32, f32) EXTREMES(f64, f64) EXTREMES(i32, u32) EXTREMES(u32, u32)
+#endif
+#define TO_INT(T) \
+	INLINE u64 toint1_##T(T a) { return RARELY(!(a < (T)0x1p63 && a > (T)-0x1p63)) ? 1ull << 63 : (u64)(i64)a; } \
+	APART vu64 toint_lanes_##T(v##T a) { vu64 r; EACH(l) LANE(u64, r, l) = toint1_##T(LANE(T, a, l)); return r; } \
+	INLINE vu64 toint_##T(v##T a) { \
+		if (LEVEL == 2) return select_u64(lt_##T(abs_##T(a), splat_##T(0x1p63)), T##_to_i64(a), splat_u64(1ull << 63)); \
+		return RARELY(!all(lt_##T(abs_##T(a), splat_##T(0x1p31)))) ? toint_lanes_##T(a) : i32_to_u64(T##_to_i32(a)); \
+	}
+TO_INT(f32) TO_INT(f64)
 INLINE vu64 ramp(u64 first, u64 step) { return (vu64){first + step * IOTA(0), first + step * IOTA(W / 2)}; }
-// reduced is a % n, signed or not, in the lanes of m if is_remainder says so.
 INLINE vu64 reduced(vu64 a, u64 n) { return select_u64(lt_u64(a, splat_u64(n)), a, sub_u64(a, splat_u64(n))); }
 INLINE int is_remainder(vu64 r, u64 n, vbool m) { return n >> 62 == 0 && !any(m & le_u64(splat_u64(n), r)); }
 INLINE u32 near_lane(u64 first, u64 step, u64 x) { return step >> 32 || x - first <= (W - 1) * step; }
-
-// Memory is touched only in the lanes of m. Strides and offsets are in bytes.
 #define GATHER(M, T) APART v##T gather_##M(const char *p, vu64 at, vbool m) { v##T r = {0}; ACTIVE(l, m) LANE(T, r, l) = AT(M, p + LANE(u64, at, l)); return r; }
 #define SCATTER(M, T) APART void scatter_##M(char *p, vu64 at, vbool m, v##T a) { ACTIVE(l, m) AT(M, p + LANE(u64, at, l)) = LANE(T, a, l); }
-#define SMALL(M, half, n) \
+#define WHOLE (full || all(m))
+#if LEVEL == 2
+#define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(half##_maskz_loadu_epi##n(full ? ALL : m, p))
+#define STORE_SMALL(M, n) X(mask_cvtepi32_storeu_epi##n)(p, full ? ALL : m, I(a))
+#elif LEVEL == 1
+#define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(n == 8 ? _mm_loadl_epi64((const void *)p) : _mm_loadu_si128((const void *)p))
+#define STORE_SMALL(M, n) store_small(p, n, a)
+INLINE void store_small(char *p, int n, vu32 a) {
+	const __m128i halves = _mm_packus_epi32(LOW(a & ((1 << n) - 1)), HIGH(a & ((1 << n) - 1)));
+	if (n == 8) _mm_storel_epi64((void *)p, _mm_packus_epi16(halves, halves));
+	else _mm_storeu_si128((void *)p, halves);
+}
+#else
+#define WIDENED(M, s, n, half) (vu32){AT(M, p), AT(M, p + n / 8), AT(M, p + n / 4), AT(M, p + 3 * n / 8)}
+#define STORE_SMALL(M, n) EACH(l) AT(M, p + l * n / 8) = a[l]
+#endif
+#define SMALL(M, s, n, half) \
 	GATHER(M, u32) SCATTER(M, u32) \
-	typedef M c##M __attribute__((vector_size(W * sizeof(M)), may_alias, aligned(1))); \
 	INLINE vu32 load_##M(const char *p, u64 stride, vbool m, int full) { \
-		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) return gather_##M(p, ramp(0, stride), m); \
-		return (vu32)LANEWISE(full ? *(c##M *)p : LOAD_SMALL(c##M, half, n), ri32); \
+		return stride != sizeof(M) || (LEVEL < 2 && !WHOLE) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
 	} \
 	INLINE void store_##M(char *p, u64 stride, vbool m, int full, vu32 a) { \
 		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) scatter_##M(p, ramp(0, stride), m, a); \
-		else if (full) *(c##M *)p = LANEWISE(a, c##M); \
-		else STORE_SMALL(c##M, n); \
+		else STORE_SMALL(M, n); \
 	}
-#if LEVEL == 2
-#define LOAD_SMALL(C, half, n) (C)half##_maskz_loadu_epi##n(m, p)
-#define STORE_SMALL(C, n) X(mask_cvtepi32_storeu_epi##n)(p, m, I(a))
-#else
-#define LOAD_SMALL(C, half, n) *(C *)p
-#define STORE_SMALL(C, n) *(C *)p = LANEWISE(a, C)
-#endif
-#if defined(__clang__) || __GNUC__ >= 9
-#define LANEWISE __builtin_convertvector
-#else
-#define LANEWISE(a, T) ({ T r; EACH(l) r[l] = (a)[l]; r; })
-#endif
-#define WHOLE (full || all(m))
-SMALL(i8, _mm, 8) SMALL(u8, _mm, 8) SMALL(i16, _mm256, 16) SMALL(u16, _mm256, 16)
-
+SMALL(i8, i, 8, _mm) SMALL(u8, u, 8, _mm) SMALL(i16, i, 16, _mm256) SMALL(u16, u, 16, _mm256)
 #if LEVEL == 2
 INLINE vu32 gather_u32(const char *p, vu64 at, vbool m) {
 	return (ru32)JOIN(X(mask_i64gather_epi32)((__m256i){0}, m, I(at.lo), p, 1), X(mask_i64gather_epi32)((__m256i){0}, m >> 8, I(at.hi), p, 1));
@@ -305,10 +314,16 @@ INLINE vu64 gather_u64(const char *p, vu64 at, vbool m) {
 	return (vu64){(ru64)X(mask_i64gather_epi64)((__m256i){0}, (const void *)p, I(at.lo), I(w.lo), 1), (ru64)X(mask_i64gather_epi64)((__m256i){0}, (const void *)p, I(at.hi), I(w.hi), 1)};
 }
 SCATTER(u32, u32) SCATTER(u64, u64)
-INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskload_epi32)((const void *)p, I(m)); }
-INLINE void store_some(char *p, vbool m, ru32 a) { X(maskstore_epi32)((void *)p, I(m), I(a)); }
-INLINE vu64 load_some64(const char *p, vbool m) { vu64 w = i32_to_u64(m); return (vu64){(ru64)load_some(p, (ru32)w.lo), (ru64)load_some(p + 32, (ru32)w.hi)}; }
-INLINE void store_some64(char *p, vbool m, vu64 a) { vu64 w = i32_to_u64(m); store_some(p, (ru32)w.lo, (ru32)a.lo), store_some(p + 32, (ru32)w.hi, (ru32)a.hi); }
+INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskload_ps)((const void *)p, I(m)); }
+INLINE void store_some(char *p, vbool m, ru32 a) { X(maskstore_ps)((void *)p, I(m), (rf32)a); }
+INLINE vu64 load_some64(const char *p, vbool m) {
+	const vu64 w = i32_to_u64(m);
+	return (vu64){(ru64)X(maskload_pd)((const void *)p, I(w.lo)), (ru64)X(maskload_pd)((const void *)(p + 32), I(w.hi))};
+}
+INLINE void store_some64(char *p, vbool m, vu64 a) {
+	const vu64 w = i32_to_u64(m);
+	X(maskstore_pd)((void *)p, I(w.lo), (rf64)a.lo), X(maskstore_pd)((void *)(p + 32), I(w.hi), (rf64)a.hi);
+}
 #else
 GATHER(u32, u32) GATHER(u64, u64) SCATTER(u32, u32) SCATTER(u64, u64)
 #define load_some(p, m) gather_u32(p, ramp(0, 4), m)
@@ -316,10 +331,7 @@ GATHER(u32, u32) GATHER(u64, u64) SCATTER(u32, u32) SCATTER(u64, u64)
 #define load_some64(p, m) gather_u64(p, ramp(0, 8), m)
 #define store_some64(p, m, a) scatter_u64(p, ramp(0, 8), m, a)
 #endif
-
 #if LEVEL == 2
-// A field of small structs, or every other element, is moved through the k whole
-// registers that it is spread over, which is several times quicker than a gather.
 #define SPREAD(n, K, ...) \
 	INLINE ru##n pick##n(const char *p, u32 k, u32 m) { \
 		ru##n r = {0}, at = (ru##n){__VA_ARGS__} * k; \
@@ -346,14 +358,10 @@ INLINE void place_u64(char *p, u32 k, vbool m, vu64 a) { place64(p, k, m & 255, 
 #else
 #define IF_CLOSE(T, statement)
 #endif
-
 INLINE vu32 whole_u32(const char *p) { return AT(ru32, p); }
 INLINE vu64 whole_u64(const char *p) { return (vu64){(ru64)AT(ru32, p), (ru64)AT(ru32, p + 4 * W)}; }
 INLINE void fill_u32(char *p, vu32 a) { AT(ru32, p) = a; }
 INLINE void fill_u64(char *p, vu64 a) { AT(ru32, p) = (ru32)a.lo, AT(ru32, p + 4 * W) = (ru32)a.hi; }
-
-// Whole vectors of elements that lie further apart are moved one lane at a time,
-// since some processors take several times as long over a gather or a scatter.
 #define TWO(T, l) AT(T, p + (l) * stride), AT(T, p + (l + 1) * stride)
 #if LEVEL == 2
 #define HALF(T, l) TWO(T, l), TWO(T, l + 2), TWO(T, l + 4), TWO(T, l + 6)
@@ -384,55 +392,35 @@ INLINE vu64 singly_u64(const char *p, u64 stride) { return (vu64){{HALF(u64, 0)}
 		else store_##some(p, m, a); \
 	}
 LARGE(u32, some) LARGE(u64, some64)
-
-// load_alternate is load for what is likely to be every other element, and
-// gather_close is gather for elements that are likely to lie within one vector.
 #if LEVEL == 2
 INLINE ru32 alternate32(const char *p) {
 	return (ru32)X(permutex2var_epi32)(I(AT(ru32, p)), I(((ru32){0, 2, 4, 6, 8, 10, 12, 14, 17, 19, 21, 23, 25, 27, 29, 31})), I(AT(ru32, p + 60)));
 }
 INLINE ru64 alternate64(const char *p) { return (ru64)X(permutex2var_epi64)(I(AT(ru32, p)), I(((ru64){0, 2, 4, 6, 9, 11, 13, 15})), I(AT(ru32, p + 56))); }
-INLINE vu32 shuffle_u32(vu32 a, vu64 at) { return (ru32)X(permutexvar_epi32)(I(u64_to_u32(at) / 4), I(a)); }
-INLINE vu64 shuffle_u64(vu64 a, vu64 at) {
-	return (vu64){(ru64)X(permutex2var_epi64)(I(a.lo), I(at.lo / 8), I(a.hi)), (ru64)X(permutex2var_epi64)(I(a.lo), I(at.hi / 8), I(a.hi))};
-}
-#define DENSE(T, some, ...) \
-	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
-		return full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
-	} \
-	INLINE v##T gather_close_##T(const char *p, vu64 at, vbool m) { \
-		vu64 after = sub_u64(at, splat_u64(at.lo[0])); \
-		u64 last = after.hi[W / 2 - 1]; \
-		if (RARELY(!all(m) || last >= W * sizeof(T) || any(lt_u64(splat_u64(last), after)))) return gather_##T(p, at, m); \
-		return shuffle_##T(load_##some(p + at.lo[0], (2 << last / sizeof(T)) - 1), after); \
-	}
-DENSE(u32, some, alternate32(p)) DENSE(u64, some64, (vu64){alternate64(p), alternate64(p + 128)})
+#elif LEVEL == 1
+INLINE ru32 alternate32(const char *p) { return (ru32)X(permute4x64_epi64)(I(X(shuffle_ps)((rf32)AT(ru32, p), (rf32)AT(ru32, p + 28), 0xd8)), 0xd8); }
+INLINE ru64 alternate64(const char *p) { return (ru64)X(permute4x64_pd)(X(shuffle_pd)((rf64)AT(ru32, p), (rf64)AT(ru32, p + 24), 10), 0xd8); }
 #else
-#define load_alternate_u32 load_u32
-#define load_alternate_u64 load_u64
-#define gather_close_u32 gather_u32
-#define gather_close_u64 gather_u64
+#define alternate32(p) singly_u32(p, 8)
+#define alternate64(p) singly_u64(p, 16).lo
 #endif
-
-// prefetch asks for the cache lines of a vector whose elements are spacing apart.
-// They go to the second level, which can await many more lines than the first.
+#define ALTERNATE(T, ...) \
+	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
+		return LEVEL > 0 && full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
+	}
+ALTERNATE(u32, alternate32(p)) ALTERNATE(u64, (vu64){alternate64(p), alternate64(p + 8 * W)})
+enum { PREFETCHED = 16 };
 INLINE void prefetch(const char *p, u64 spacing) {
 	__builtin_prefetch(p, 0, 2);
-	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
+	if (spacing <= 128) for (u64 at = 64; at < PREFETCHED * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
-
-// These are the runtime's View, Axis and Items, as package abi packs them.
-typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
+typedef struct { i64 extent, origin, stride, gap_at, gap, lo, hi; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
-
 INLINE u64 least(u64 a, u64 b) { return a < b ? a : b; }
 INLINE u64 most(u64 a, u64 b) { return a > b ? a : b; }
-// steps returns how many of 0, step, … are below a positive length. The test is
-// in a form that compilers do not take away, since a division is slow.
 INLINE u64 steps(u64 length, u64 step) { return RARELY(step > 1) ? (length - 1) / step + 1 : length; }
 INLINE u64 items_on(const items *r, int axis) { return r->hi[axis] > r->lo[axis] ? steps((u64)r->hi[axis] - r->lo[axis], r->step[axis]) : 0; }
-
 INLINE u64 clamp1(i64 i, i64 n) { return i = i < n ? i : n - 1, i < 0 ? 0 : i; }
 APART __attribute__((const)) u64 wrap_far(i64 i, i64 n) { return n == 0 ? i : i % n + (i % n < 0 ? n : 0); }
 INLINE u64 wrap1(i64 i, i64 n) {
@@ -448,29 +436,22 @@ INLINE vu64 wrap(vu64 i, u64 n) {
 	i = select_u64(lt_i64(i, splat_u64(0)), add_u64(i, splat_u64(n)), reduced(i, n));
 	return RARELY(any(le_u64(splat_u64(n), i))) ? wrap_lanes(i, n) : i;
 }
-
-// offset returns how many elements an index lies from the origin.
-INLINE u64 offset(axis a, int gaps, u64 i) { return (i - (gaps && (i64)i >= a.gap_at ? a.gap : 0) - a.origin) * a.stride; }
+INLINE void from_zero(view *v, int dims, u64 size) {
+	v->axes[dims - 1].stride = 1;
+	UNROLLED for (int d = 0; d < dims; d++) v->data = (char *)((u64)v->data - size * v->axes[d].origin * v->axes[d].stride);
+}
+INLINE u64 offset(axis a, int gaps, u64 i) { return (i - (gaps && (i64)i >= a.gap_at ? a.gap : 0)) * a.stride; }
 INLINE vu64 offsets(axis a, int gaps, vu64 i) {
 	if (gaps) i = select_u64(lt_i64(i, splat_u64(a.gap_at)), i, sub_u64(i, splat_u64(a.gap)));
-	return mul_u64(sub_u64(i, splat_u64(a.origin)), splat_u64(a.stride));
+	return mul_u64(i, splat_u64(a.stride));
 }
-
-// A moved index is clamped or wrapped.
 enum { PLAIN, CLAMP, WRAP };
-
-// even reports whether the indices i, i+step, … of all lanes lie evenly in memory.
 INLINE int even(axis a, int gaps, int moved, u64 i, u64 step) {
 	u64 last = i + (W - 1) * step;
 	if (moved && (i >= (u64)a.extent || last >= (u64)a.extent || (step + (1ull << 32)) >> 33)) return 0;
 	return !gaps || !a.gap || ((i64)i >= a.gap_at) == ((i64)last >= a.gap_at);
 }
-
-// consecutive reports whether the active lanes hold the first lane's index, plus their number.
 INLINE int consecutive(vu64 i, vbool m) { return !any(m & ne_u64(i, ramp(i.lo[0], 1))); }
-
-// along returns the offset of i, and cuts n down to as many of the indices i,
-// i+step, … as lie evenly in memory. The step is positive.
 INLINE u64 along(axis a, int moved, u64 i, u64 step, u64 *n) {
 	u64 room = INT64_MAX;
 	if (moved == WRAP) i = wrap1(i, a.extent);
@@ -480,22 +461,27 @@ INLINE u64 along(axis a, int moved, u64 i, u64 step, u64 *n) {
 	*n = least(*n, steps(room, step));
 	return offset(a, 1, i);
 }
-
-// Old x86 processors do without the plain copies of each kernel, and so without
-// fringes, which the one copy would have to mind in every vector.
+INLINE u64 border_until(u64 result, i64 i, u64 step, i64 last, u64 *n) {
+	const u64 further = (u64)last - i;
+	*n = least(*n - 1, RARELY(step > 1) ? further / step : further) + 1;
+	return result;
+}
+INLINE u64 border_lt(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i < limit, i, step, i < limit ? limit - 1 : INT64_MAX, n); }
+INLINE u64 border_le(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i <= limit, i, step, i <= limit ? limit : INT64_MAX, n); }
+INLINE u64 border_eq(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i == limit, i, step, i < limit ? limit - 1 : i == limit ? i : INT64_MAX, n); }
+INLINE u64 along_rem(axis a, i64 modulus, i64 i, u64 step, u64 *n) {
+	if (RARELY(i < 0 || modulus <= 0)) return *n = 1, offset(a, 1, modulus ? i % modulus : 0);
+	const u64 remainder = i < modulus ? i : i - modulus < modulus ? i - modulus : i % modulus;
+	*n = least(*n, steps(least(modulus - remainder, (1ull << 63) - i), step));
+	return along(a, PLAIN, remainder, step, n);
+}
 #if LEVEL == 0 && defined(__x86_64__)
 #define COPIES 0
 #else
 #define COPIES 1
 #endif
 enum { ANY, INNER, HEAD, TAIL };
-
-// A fringe is the items of a run whose index passes one end of an axis: those
-// before the item at, or those from it on. Their elements lie shift further than
-// the run's own would, but a clamped one lies shift after that of the first item.
 typedef struct { u64 at, shift; } fringe;
-
-// along_low is along for indices that may start below 0.
 INLINE u64 along_low(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	if (!COPIES) return *f = (fringe){0, 0}, along(a, moved, i, step, n);
 	u64 below = (i64)i < 0 ? steps(-i, step) : 0, even = below, rest = *n;
@@ -504,8 +490,6 @@ INLINE u64 along_low(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	*n = least(*n, even < below ? even : below + rest);
 	return inside;
 }
-
-// along_high is along for indices that may go on beyond the last.
 INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	if (!COPIES) return *f = (fringe){*n, 0}, along(a, moved, i, step, n);
 	u64 within = *n, inside = along(a, moved, i, step, &within), next = i + within * step, rest = *n - within;
@@ -513,30 +497,24 @@ INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	*n = within + (moved == WRAP || (i64)next >= a.extent ? rest : 0);
 	return inside;
 }
-
 INLINE vbool lanes_below(i64 n) { return n <= 0 ? NONE : n >= W ? ALL : mask((1 << n) - 1); }
-
-// Cuts say which copy of a kernel runs the vector at an item t of a run: HEAD may
-// run the first if head is set, INNER those from from until until, and TAIL the one
-// at tail. A long run is worth starting with the bits of align clear.
-typedef struct { u64 from, until, tail, align; int head; vbool tail_lanes; } cuts;
-
-// cut_run takes the items [from, to) that are in no fringe.
-INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n) {
-	u64 last = (n - 1) / W * W;
-	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= 16 * W ? 4 * W - 1 : 0, plain && from && to >= W, lanes_below(n - last)};
+typedef struct { u64 from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
+INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable) {
+	const u64 last = (n - 1) / W * W;
+	const int overlaps = plain && repeatable && from == 0 && to == n && n >= W;
+	const u64 long_run = overlaps || LEVEL == 2 ? 16 * W : 64 * W;
+	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= long_run ? 4 * W - 1 : 0, plain && from && to >= W, overlaps, lanes_below(n - last)};
 }
-
+#define masked_u32 load_some
+#define masked_u64 load_some64
 #define FRINGED(M, T) \
 	INLINE v##T load_fringed_##M(const char *p, u64 stride, vbool m, int full, int inside, int moved, vbool out, u64 shift) { \
 		if (inside || !COPIES) return load_##M(p, stride, m, full); \
+		if (LEVEL == 1 && moved == WRAP && sizeof(M) >= 4 && stride == sizeof(M)) return or_##T(masked_##T(p, m & ~out), masked_##T(p + shift, m & out)); \
 		v##T r = load_##M(p, stride, m & ~out, 0); \
 		return any(out &= m) ? select_##T(out, moved == CLAMP ? splat_##T(AT(M, p + shift)) : load_##M(p + shift, stride, out, 0), r) : r; \
 	}
 FRINGED(i8, u32) FRINGED(u8, u32) FRINGED(i16, u32) FRINGED(u16, u32) FRINGED(u32, u32) FRINGED(u64, u64)
-
-// spill adds lanes to the runtime's Accumulator: 68 limbs of 32 bits, whose unit
-// is the least subnormal, and flags for NaN, +Inf and −Inf.
 APART void spill(char *state, vf64 a, vbool m) {
 	i64 *limbs = (i64 *)state;
 	ACTIVE(l, m) {
@@ -553,12 +531,7 @@ APART void spill(char *state, vf64 a, vbool m) {
 			for (int i = 0; i < 67; i++) limbs[i + 1] += limbs[i] >> 32, limbs[i] &= 0xffffffff;
 	}
 }
-
-// Each lane keeps an exact sum as high + low. What would not fit is spilt.
 typedef struct { vf64 high, low; } exact;
-
-// rounded reports whether sum differs from a + b in any lane. Taking away the
-// larger of the two is exact, so it would show.
 INLINE int rounded(vf64 sum, vf64 a, vf64 b) {
 	vf64 x = sub_f64(sum, b), y = sub_f64(sum, a);
 #if LEVEL == 2
@@ -572,9 +545,6 @@ INLINE vf64 error_of(vf64 sum, vf64 a, vf64 b) {
 	vf64 kept = sub_f64(sum, a);
 	return add_f64(sub_f64(a, sub_f64(sum, kept)), sub_f64(b, kept));
 }
-
-// These start the lanes in which x does not fit afresh. They do all of the step,
-// and take registers, so that the loop that calls them keeps its sums in registers.
 APART vf64 restart_f32(char *state, rf64 lo, rf64 hi, vf32 narrow) {
 	vf64 old = {lo, hi}, x = f32_to_f64(narrow), high = add_f64(old, x);
 	vbool lost = rounded_lanes(high, old, x);
@@ -603,34 +573,127 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 	spill(state, high, ne_f64(high, splat_f64(0))), spill(state, low, ne_f64(low, splat_f64(0)));
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
-
+#define OF(v, l) ((l) < W / 2 ? (v).lo[(l) % (W / 2)] : (v).hi[(l) % (W / 2)])
+#define OF_u32(v, l) (v)[l]
+#define OF_u64 OF
+#define SPARING(spare) if (!full) at = select_u64(m, at, splat_u64((u64)(spare) - (u64)p))
+#define THERE(l) ((char *)((u64)p + OF(at, l)))
+static const char nothing[16];
+#define TWO_AT(M, l) AT(M, THERE(l)), AT(M, THERE(l + 1))
+#if LEVEL == 2
+#define HALF_AT(M, l) TWO_AT(M, l), TWO_AT(M, l + 2), TWO_AT(M, l + 4), TWO_AT(M, l + 6)
+#elif LEVEL == 1
+#define HALF_AT(M, l) TWO_AT(M, l), TWO_AT(M, l + 2)
+#else
+#define HALF_AT TWO_AT
+#endif
+#define ALL_u32(M) (vu32){HALF_AT(M, 0), HALF_AT(M, W / 2)}
+#define ALL_u64(M) bitcast_u64((vf64){{HALF_AT(f64, 0)}, {HALF_AT(f64, W / 2)}})
+#define BY_LANES(M, T, close_load, close_store) \
+	INLINE v##T take_here_##M(const char *p, vu64 at, vbool m, int full) { SPARING(nothing); return ALL_##T(M); } \
+	APART v##T take_apart_##M(const char *p, vu64 at, vbool m) { return take_here_##M(p, at, m, 0); } \
+	INLINE v##T take_##M(const char *p, vu64 at, vbool m, int full, int hot) { return hot ? take_here_##M(p, at, m, full) : take_apart_##M(p, at, m); } \
+	INLINE void give_##M(char *p, vu64 at, vbool m, int full, int hot, v##T a) { \
+		if (!hot) return scatter_##M(p, at, m, a); \
+		char spare[8]; \
+		SPARING(spare); \
+		UNROLLED EACH(l) AT(M, THERE(l)) = OF_##T(a, l); \
+	} \
+	INLINE v##T load_far_##M(const char *p, u64 stride, vbool m, int full, int hot) { \
+		if (!hot) return load_##M(p, stride, m, full); \
+		close_load \
+		return take_here_##M(p, ramp(0, stride), m, full); \
+	} \
+	INLINE void store_far_##M(char *p, u64 stride, vbool m, int full, int hot, v##T a) { \
+		if (!hot) return store_##M(p, stride, m, full, a); \
+		close_store \
+		give_##M(p, ramp(0, stride), m, full, 1, a); \
+	} \
+	INLINE v##T halved_##M(const char *p, u64 stride, u64 phase) { \
+		const vu64 even = shr_u64(ramp(0, 1), splat_u64(1)), odd = shr_u64(ramp(1, 1), splat_u64(1)); \
+		return phase & 1 ? take_here_##M(p, mul_u64(odd, splat_u64(stride)), ALL, 1) : take_here_##M(p, mul_u64(even, splat_u64(stride)), ALL, 1); \
+	}
+#define WORDS(T) BY_LANES(T, T, if (__builtin_constant_p(stride)) { IF_CLOSE(T, return pick_##T(p, k, m)) }, if (__builtin_constant_p(stride)) { IF_CLOSE(T, return place_##T(p, k, m, a)) })
+BY_LANES(i8, u32, , ) BY_LANES(u8, u32, , ) BY_LANES(i16, u32, , ) BY_LANES(u16, u32, , ) WORDS(u32) WORDS(u64)
+typedef u32 mpiece __attribute__((vector_size(16), may_alias, aligned(1)));
+#define PIECE(k) AT(piece, THERE(first + k * apart))
+#if LEVEL == 2
+#define TWO_PIECES(k) _mm256_inserti128_si256(_mm256_castsi128_si256((__m128i)PIECE(k)), (__m128i)PIECE((k + 1)), 1)
+#define PIECES JOIN(TWO_PIECES(0), TWO_PIECES(2))
+#elif LEVEL == 1
+#define PIECES JOIN(PIECE(0), PIECE(1))
+#else
+#define PIECES PIECE(0)
+#endif
+INLINE ru32 take_row(const char *p, vu64 at, int first, int apart) { return (ru32)PIECES; }
+INLINE void give_row(char *p, vu64 at, int first, int apart, ru32 a) {
+	const union { ru32 all; mpiece pieces[W / 4]; } row = {a};
+	UNROLLED for (int k = 0; k < W / 4; k++) PIECE(k) = row.pieces[k];
+}
+#if LEVEL > 0
+#define WEAVE(name, n, i) INLINE ru32 name##n(ru32 a, ru32 b) { return (ru32)X(unpack##name##_epi##n)(I(a), I(b)); }
+#else
+#define WEAVE(name, n, i) INLINE ru32 name##n(ru32 a, ru32 b) { return n == 32 ? (ru32){a[i], b[i], a[i + 1], b[i + 1]} : (ru32){a[i], a[i + 1], b[i], b[i + 1]}; }
+#endif
+WEAVE(lo, 32, 0) WEAVE(hi, 32, 2) WEAVE(lo, 64, 0) WEAVE(hi, 64, 2)
+INLINE void transpose(ru32 *to, ru32 a, ru32 b, ru32 c, ru32 d) {
+	to[0] = lo64(lo32(a, b), lo32(c, d)), to[1] = hi64(lo32(a, b), lo32(c, d));
+	to[2] = lo64(hi32(a, b), hi32(c, d)), to[3] = hi64(hi32(a, b), hi32(c, d));
+}
+INLINE void take_piece_u32(const char *p, vu64 at, vu32 *to) {
+	transpose(to, take_row(p, at, 0, 4), take_row(p, at, 1, 4), take_row(p, at, 2, 4), take_row(p, at, 3, 4));
+}
+INLINE void give_piece_u32(char *p, vu64 at, const vu32 *from) {
+	ru32 rows[4];
+	transpose(rows, from[0], from[1], from[2], from[3]);
+	UNROLLED for (int first = 0; first < 4; first++) give_row(p, at, first, 4, rows[first]);
+}
+INLINE void take_piece_u64(const char *p, vu64 at, vu64 *to) {
+	const ru32 a = take_row(p, at, 0, 2), b = take_row(p, at, 1, 2), c = take_row(p, at, W / 2, 2), d = take_row(p, at, W / 2 + 1, 2);
+	to[0] = (vu64){(ru64)lo64(a, b), (ru64)lo64(c, d)}, to[1] = (vu64){(ru64)hi64(a, b), (ru64)hi64(c, d)};
+}
+INLINE void give_piece_u64(char *p, vu64 at, const vu64 *from) {
+	const ru32 a = (ru32)from[0].lo, b = (ru32)from[1].lo, c = (ru32)from[0].hi, d = (ru32)from[1].hi;
+	give_row(p, at, 0, 2, lo64(a, b)), give_row(p, at, 1, 2, hi64(a, b));
+	give_row(p, at, W / 2, 2, lo64(c, d)), give_row(p, at, W / 2 + 1, 2, hi64(c, d));
+}
+#define BY_PIECES(verb, T, room, spare) \
+	APART void verb##_piece_apart_##T(char *p, vu64 at, v##T *parts) { verb##_piece_##T(p, at, parts); } \
+	INLINE void verb##_pieces_##T(char *p, vu64 at, vbool m, int full, int hot, v##T *parts) { \
+		room; \
+		SPARING(spare); \
+		if (hot) verb##_piece_##T(p, at, parts); \
+		else verb##_piece_apart_##T(p, at, parts); \
+	}
+BY_PIECES(take, u32, , nothing) BY_PIECES(give, u32, char spare[16], spare)
+BY_PIECES(take, u64, , nothing) BY_PIECES(give, u64, char spare[16], spare)
+INLINE void store_words(char *p, u64 words, ru32 a) {
+	const union { ru32 all; mpiece pieces[W / 4]; } row = {a};
+	mpiece rest = row.pieces[0];
+	if (words >= 4) AT(piece, p) = rest, rest = row.pieces[W / 4 - 1], p += 16, words -= 4;
+	if (words >= 4) AT(piece, p) = rest;
+	if (words & 2) AT(u32, p) = rest[0], AT(u32, p + 4) = rest[1], rest[0] = rest[2], p += 8;
+	if (words & 1) AT(u32, p) = rest[0];
+}
+INLINE void store_first_u32(char *p, u64 lanes, vu32 a) { store_words(p, lanes, a); }
+INLINE void store_first_u64(char *p, u64 lanes, vu64 a) {
+	if (lanes > W / 2) AT(ru32, p) = (ru32)a.lo, store_words(p + 4 * W, 2 * lanes - W, (ru32)a.hi);
+	else store_words(p, 2 * lanes, (ru32)a.lo);
+}
 #define SHARED INLINE
-// A launch's checks are a table of words: for each field the sites that it must
-// test, as in access.Check, and then, if there are any, the place of each field's Rule.
-
-// A RuleAxis is one axis of a Rule. An index i passes the quick test, which is enough
-// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
-// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
 typedef struct {
 	i64 lo, last, low, reach, slope[3];
 	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
 } RuleAxis;
-
-// A Rule has a RuleAxis for each axis of the buffer after it. Unless boxes is -1, the
-// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
 typedef struct { i64 boxes, star, owner; } Rule;
-
 SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
 SHARED const RuleAxis *axes_of(const Rule *rule) { return (const RuleAxis *)(rule + 1); }
-
 SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
-
 SHARED int covers(const RuleAxis *w, i64 lo, i64 hi, i64 i) {
 	if (i < 0 || i >= w->length) return 0;
 	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
 	return lo <= i && i < hi;
 }
-
 SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
 	for (i64 first = 0; first < count;) {
 		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
@@ -642,8 +705,6 @@ SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
 	}
 	return 0;
 }
-
-// allows is the exact test.
 SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
 	const RuleAxis *windows = axes_of(rule);
 	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
@@ -659,22 +720,17 @@ SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index)
 	}
 	return arms <= 1;
 }
-
-// A checker is what the tests of one call have in common. The first stray of a
-// launch is noted in record, as in launch.FaultRecord.
 typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
-
-// A span is the quick test of one axis for a vector of items: an index passes if
-// it lies less than width above lo. AVX2 compares only signed numbers, so there
-// both have their top bits flipped.
+enum { THREADS_SHARE = 1, QUICK_TESTS_SUFFICE = 2 };
+#define FLAG(name) (((const char *)record)[-1] & name)
+INLINE u64 pinned(u64 x, int plain) {
+	if (!plain) __asm__ volatile("" : "+r"(x));
+	return x;
+}
 typedef struct { vu64 lo, width; } span;
 #define FLIP(a) (LEVEL == 1 ? xor_u64(a, splat_u64(1ull << 63)) : a)
-
 INLINE const RuleAxis *axis_of(const checker *c, int field, int axis) { return axes_of(rule_of(c->table, c->fields, field)) + axis; }
-
 OP2_64(greater_i64, u64, (((ri64)a > (ri64)b) & a) | (((ri64)a <= (ri64)b) & b))
-
-// span_of is for the vector whose first item is (i0, i1, i2), and step before the next on the lane axis.
 APART void span_of(span *s, const RuleAxis *w, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
 	vu64 lo = splat_u64(w->lo), end = splat_u64(w->lo + w->last + 1);
 	if (w->slope[0] | w->slope[1] | w->slope[2]) {
@@ -683,11 +739,7 @@ APART void span_of(span *s, const RuleAxis *w, u64 i0, u64 i1, u64 i2, int lane_
 	}
 	*s = (span){FLIP(lo), FLIP(greater_i64(sub_u64(end, lo), splat_u64(0)))};
 }
-
-// A slide moves a span with the items. Away from the ends of the chunk's region that
-// is a shift, by up to room, of the span that starts at the region's first index.
 typedef struct { span first; const RuleAxis *moving; u64 offset, room; } slide;
-
 INLINE void start_slide(slide *to, span *s, const checker *c, int field, int axis, u64 step) {
 	*to = (slide){0}, *s = (span){0};
 	if (!c->table[field]) return;
@@ -697,27 +749,22 @@ INLINE void start_slide(slide *to, span *s, const checker *c, int field, int axi
 	if (w->slope[0] | w->slope[1] | w->slope[2])
 		*to = (slide){{FLIP(ramp(w->lo, apart)), FLIP(splat_u64(w->reach + 1))}, w, w->low - w->lo, room > 0 ? room : 0};
 }
-
 INLINE void move_span(span *s, const slide *by, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
 	if (!by->moving) return;
 	const u64 shift = by->offset + by->moving->slope[0] * i0 + by->moving->slope[1] * i1 + by->moving->slope[2] * i2;
 	if (RARELY(shift >= by->room)) span_of(s, by->moving, i0, i1, i2, lane_axis, step);
 	else *s = (span){add_u64(by->first.lo, splat_u64(shift)), by->first.width};
 }
-
-// doubtful reports whether any lane of m fails the quick test.
 INLINE int doubtful(const span *s, vu64 i, vbool m) {
 	const vu64 distance = sub_u64(i, s->lo);
 #if LEVEL == 1
 	const vu64 active = i32_to_u64(m);
-	return !_mm256_testc_pd((rf64)((ri64)s->width.lo > (ri64)distance.lo), (rf64)active.lo) ||
-		!_mm256_testc_pd((rf64)((ri64)s->width.hi > (ri64)distance.hi), (rf64)active.hi);
+	const ru64 out = (~(ru64)((ri64)s->width.lo > (ri64)distance.lo) & active.lo) | (~(ru64)((ri64)s->width.hi > (ri64)distance.hi) & active.hi);
+	return _mm256_movemask_pd((rf64)out);
 #else
 	return any(m & le_u64(s->width, distance));
 #endif
 }
-
-// note_stray lets the first thread write the record, and the others wait until it is whole.
 APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
 	i64 unused = 0;
 	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
@@ -726,8 +773,6 @@ APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) 
 	}
 	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
 }
-
-// strays reports whether any lane of m touches an element that its item may not.
 APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
 	int doubts = 0;
 	for (int d = 0; d < dims; d++) {
@@ -743,19 +788,78 @@ APART int strays(const checker *c, int site, int field, int dims, const vu64 *in
 	}
 	return 0;
 }
-
-
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define VECTORISED
+#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define VECTORISED __attribute__((optimize("O2", "no-fast-math", "fp-contract=off", "tree-loop-vectorize", "vect-cost-model=dynamic")))
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
+INLINE int holds(const view *v, int dims, u64 size, const char *from, const char *to) {
+	u64 first = 0, last = 0;
+	for (int d = 0; d < dims; d++) {
+		if (v->axes[d].lo >= v->axes[d].hi) return 0;
+		first += offset(v->axes[d], 1, v->axes[d].lo), last += offset(v->axes[d], 1, v->axes[d].hi - 1);
+	}
+	return (u64)v->data + size * first <= (u64)from && (u64)from <= (u64)to && (u64)to <= (u64)v->data + size * last;
+}
+typedef struct { u64 lo, width; } span1;
+typedef struct { const RuleAxis *moving; u64 first, offset, room, width, slope[3]; } slide1;
+APART __attribute__((pure)) span1 span1_of(const RuleAxis *w, u64 i0, u64 i1, u64 i2) {
+	i64 lo = w->lo, end = w->lo + w->last + 1;
+	if (w->slope[0] | w->slope[1] | w->slope[2]) {
+		const i64 low = w->low + w->slope[0] * i0 + w->slope[1] * i1 + w->slope[2] * i2;
+		lo = low > lo ? low : lo, end = low + w->reach + 1 < end ? low + w->reach + 1 : end;
+	}
+	return (span1){lo, end > lo ? end - lo : 0};
+}
+INLINE slide1 start_slide1(span1 *s, const checker *c, int field, int axis) {
+	*s = (span1){0, -1};
+	if (!c->table[field]) return (slide1){0};
+	const RuleAxis *w = axis_of(c, field, axis);
+	const i64 room = w->last - w->reach + 1;
+	*s = span1_of(w, 0, 0, 0);
+	if (!(w->slope[0] | w->slope[1] | w->slope[2])) return (slide1){0};
+	return (slide1){w, w->lo, w->low - w->lo, room > 0 ? room : 0, w->reach + 1, {w->slope[0], w->slope[1], w->slope[2]}};
+}
+INLINE void move_span1(span1 *s, const slide1 *by, u64 i0, u64 i1, u64 i2) {
+	if (!by->moving) return;
+	const u64 shift = by->offset + by->slope[0] * i0 + by->slope[1] * i1 + by->slope[2] * i2;
+	*s = RARELY(shift >= by->room) ? span1_of(by->moving, i0, i1, i2) : (span1){by->first + shift, by->width};
+}
+INLINE int doubtful1(span1 s, u64 i) { return i - s.lo >= s.width; }
+APART __attribute__((pure, cold)) int is_stray(const i64 *table, int fields, int field, int dims, u64 i0, u64 i1, u64 i2, u64 x0, u64 x1, u64 x2) {
+	const Rule *rule = rule_of(table, fields, field);
+	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
+	int doubts = 0;
+	for (int d = 0; d < dims; d++) doubts |= doubtful1(span1_of(axes_of(rule) + d, i0, i1, i2), index[d]);
+	return doubts && !allows(rule, dims, item, index);
+}
+APART __attribute__((cold)) int note_stray1(i64 *record, int site, u64 i0, u64 i1, u64 i2, u64 x0, u64 x1, u64 x2) {
+	return note_stray(record, site, (const i64[]){i0, i1, i2}, (const i64[]){x0, x1, x2}), -1;
+}
+#define STRAYS1(site, field, dims, i0, i1, i2, x0, x1, x2) \
+	if (plain || is_stray(check.table, check.fields, field, dims, i0, i1, i2, x0, x1, x2)) \
+		return note_stray1(check.record, site, i0, i1, i2, x0, x1, x2)
+enum { STAGED = 128 };
+typedef struct { exact sum; f64 terms[STAGED]; } staged;
+INLINE u64 start_staged(staged *s) { return s->sum = (exact){splat_f64(0), splat_f64(0)}, 0; }
+APART void add_staged(staged *s, u64 count, char *state) {
+	exact sum = s->sum;
+	while (count % W) s->terms[count++] = 0;
+	for (u64 i = 0; i < count; i += W) sum = accumulate_f64(sum, state, bitcast_f64(whole_u64((const char *)(s->terms + i))));
+	s->sum = sum;
+}
+INLINE u64 stage(staged *s, u64 count, char *state, f64 term) {
+	s->terms[count++] = term;
+	return RARELY(count == STAGED) ? add_staged(s, count, state), 0 : count;
+}
+INLINE void finish_staged(staged *s, u64 count, char *state) { add_staged(s, count, state), finish(s->sum, state); }
 #include <sched.h>
-
-// A window sums floats so that their order is no matter. The runtime's Window
-// explains the method and the layout.
 typedef struct { u64 slots[3], carries; } window;
-
 enum { DIGIT = 38, LOWEST_UNIT = -1237, TAG_BITS = 5, TAG = 31, SPECIAL = TAG, TOP_BITS = 7, CARRY_BITS = 19 };
-
 INLINE u64 top_place(u64 exponent) { return (u32)(exponent - 1022 - LOWEST_UNIT) / DIGIT; }
-
-// add_carry counts that the sum of a place has wrapped around.
 APART void add_carry(window *w, int place, i64 times) {
 	const u64 old = w->carries;
 	const int was = old % (1 << TOP_BITS), top = was > place ? was : place;
@@ -767,7 +871,6 @@ APART void add_carry(window *w, int place, i64 times) {
 		w->carries |= (u64)count % (1 << CARRY_BITS) << at;
 	}
 }
-
 APART void add_any_term(window *w, f64 x) {
 	const u64 exponent = bitcast1_u64(x) >> 52 & 0x7ff, top = top_place(exponent);
 	if (exponent == 0x7ff) {
@@ -787,19 +890,13 @@ APART void add_any_term(window *w, f64 x) {
 		if (RARELY(((old ^ sum) & (amount ^ sum)) >> 63)) add_carry(w, place, amount >> 63 ? -1 : 1);
 	}
 }
-
-// Windows are fetched this many terms ahead. A list of addresses has room for that.
 enum { AHEAD = 32 };
 #define FETCH(i) __builtin_prefetch((char *)at[i], 1)
-
 #if LEVEL == 0
 INLINE void add_fetching(const mu64 *at, const mf64 *values, u64 n) {
 	for (u64 i = 0; i < n; i++) FETCH(i + AHEAD), add_any_term((window *)at[i], values[i]);
 }
 #else
-// A window fits one register. For each highest place of a term, a cutter has the
-// tags of the three slots, and the factors that make their digits lead a fraction.
-// The factors of the most extreme places are too large or too small for floats.
 typedef u64 words __attribute__((vector_size(32), may_alias, aligned(8)));
 typedef i64 signed_words __attribute__((vector_size(32)));
 typedef struct { words factors, tags; } cutter;
@@ -811,8 +908,6 @@ enum { LEAST_CUT = 7, MOST_CUT = 58 };
 static const cutter cutters[] __attribute__((aligned(64))) = {
 	CUTTERS(0), CUTTERS(8), CUTTERS(16), CUTTERS(24), CUTTERS(32), CUTTERS(40), CUTTERS(48), CUTTERS(56),
 };
-
-// add_term has no branch that depends on the magnitudes of ordinary terms.
 INLINE void add_term(window *w, f64 x) {
 	const u64 magnitude = bitcast1_u64(x) << 1, top = top_place(magnitude >> 53);
 	if (RARELY(top > MOST_CUT) || RARELY(magnitude - 1 < (u64)(LEAST_CUT * DIGIT + 1022 + LOWEST_UNIT) << 53)) return add_any_term(w, x);
@@ -823,23 +918,15 @@ INLINE void add_term(window *w, f64 x) {
 	if (RARELY(!_mm256_testz_pd((__m256d)(old ^ sums), (__m256d)(added ^ sums)))) return add_any_term(w, x);
 	*(words *)w = (words)_mm256_blendv_pd((__m256d)sums, (__m256d)(amounts | tags), (__m256d)((signed_words)tags > (signed_words)(old & TAG)));
 }
-
 APART void add_singly(const mu64 *at, const mf64 *values, u64 n) {
 	for (u64 i = 0; i < n; i++) add_term((window *)at[i], values[i]);
 }
-
 INLINE words magnitudes(const mf64 *values) { return *(const words *)values & ~0ull >> 1; }
-
-// take_digits returns the digits of four terms, as they are added to a slot, and
-// leaves the rest. Adding the rounder rounds them to the unit of their place.
 INLINE __m256d take_digits(__m256d *rest, __m256d rounder) {
 	const __m256d sum = *rest + rounder;
 	*rest -= sum - rounder;
 	return (__m256d)(((words)sum - (words)rounder) << TAG_BITS);
 }
-
-// cut_four makes the amounts that four terms add to the slots of a window. The
-// rounder is that of their highest place, whose slot is k.
 INLINE void cut_four(words *amounts, __m256d rest, __m256d rounder, int k) {
 	const __m256d down = _mm256_set1_pd(1.0 / (1ll << DIGIT)), zero = {0};
 	__m256d rows[3];
@@ -851,13 +938,7 @@ INLINE void cut_four(words *amounts, __m256d rest, __m256d rounder, int k) {
 	amounts[0] = (words)_mm256_permute2f128_pd(a, c, 0x20), amounts[1] = (words)_mm256_permute2f128_pd(b, d, 0x20);
 	amounts[2] = (words)_mm256_permute2f128_pd(a, c, 0x31), amounts[3] = (words)_mm256_permute2f128_pd(b, d, 0x31);
 }
-
 enum { BLOCK = 32 };
-
-// add_blocks adds terms that reach no higher than the place top, whose slot is k.
-// For each block of them it bets that their windows end at that place too, or are
-// empty, and that no sum is near wrapping around. If it has lost, it takes the
-// terms out again, and adds them singly.
 INLINE void add_blocks(const mu64 *at, const mf64 *values, u64 blocks, u64 top, int k) {
 	const words tags = cutters[top].tags, slots = {-1, -1, -1}, bias = ((1ull << 62) - tags) & slots;
 	const __m256d unit = _mm256_set1_pd(bitcast1_f64((1023 + LOWEST_UNIT + DIGIT * top) << 52)), rounder = 0x1.8p52 * unit, reaching = unit / 2;
@@ -867,10 +948,8 @@ INLINE void add_blocks(const mu64 *at, const mf64 *values, u64 blocks, u64 top, 
 			cut_four(amounts + i, _mm256_loadu_pd(values + i), rounder, k);
 			lower |= magnitudes(values + i) - (words)reaching;
 		}
-		// Only a term that reaches the place may claim an empty window for it.
 		__m256d claim = (__m256d)tags;
 		if (RARELY(_mm256_movemask_pd((__m256d)lower))) claim = _mm256_setzero_pd();
-		// Neighbouring items often have the same window, so their terms do not follow each other.
 		for (int first = 0; first < BLOCK / 4; first++) _Pragma("GCC unroll 4") for (int n = 0; n < 4; n++) {
 			const int i = first + n * BLOCK / 4;
 			words *w = (words *)at[i];
@@ -884,7 +963,6 @@ INLINE void add_blocks(const mu64 *at, const mf64 *values, u64 blocks, u64 top, 
 		add_singly(at, values, BLOCK);
 	}
 }
-
 INLINE void add_fetching(const mu64 *at, const mf64 *values, u64 n) {
 	words largest = {0}; // right only in the upper halves, which hold the exponents
 	u64 blocks = n / BLOCK;
@@ -897,28 +975,20 @@ INLINE void add_fetching(const mu64 *at, const mf64 *values, u64 n) {
 	add_singly(at + blocks * BLOCK, values + blocks * BLOCK, n - blocks * BLOCK);
 }
 #endif
-
 APART void add_terms(mu64 *at, const mf64 *values, u64 n) {
 	for (u64 i = 0; i < AHEAD; i++) at[n + i] = (u64)at; // fetching from an unmapped page is slow
 	for (u64 i = 0; i < AHEAD; i++) FETCH(i);
 	add_fetching(at, values, n);
 }
-
-// Where threads share the windows, each page of them belongs to one of some
-// stripes. A thread sorts its terms by stripe, and locks that to add a batch.
 enum { NOTED = 512, STRIPE_BITS = 6, STRIPES = 1 << STRIPE_BITS, BATCH = 128 };
 static struct { char taken; } __attribute__((aligned(128))) stripe_locks[STRIPES];
-
-// Terms are those that a thread has yet to add, and the addresses of their windows.
 typedef struct {
 	u64 at[NOTED + W + AHEAD] __attribute__((aligned(64)));
 	f64 values[NOTED + W];
 	u64 count, shared;
 	u32 sorted[STRIPES];
-	// An odd number of cache lines keeps the batches from competing for the same sets.
 	struct { u64 at[BATCH + AHEAD + 8]; f64 values[BATCH]; } batches[STRIPES];
 } terms;
-
 APART void add_batch(terms *t, u64 stripe) {
 	char *lock = &stripe_locks[stripe].taken;
 	for (u32 tries = 1; __atomic_load_n(lock, __ATOMIC_RELAXED) || __atomic_test_and_set(lock, __ATOMIC_ACQUIRE); tries++)
@@ -927,7 +997,6 @@ APART void add_batch(terms *t, u64 stripe) {
 	__atomic_clear(lock, __ATOMIC_RELEASE);
 	t->sorted[stripe] = 0;
 }
-
 APART void add_noted(terms *t) {
 	const u64 count = t->count;
 	t->count = 0;
@@ -938,12 +1007,10 @@ APART void add_noted(terms *t) {
 		if (RARELY(n == BATCH - 1)) add_batch(t, stripe);
 	}
 }
-
 INLINE void start_terms(terms *t, int shared) {
 	t->count = 0, t->shared = shared;
 	if (shared) __builtin_memset(t->sorted, 0, sizeof t->sorted);
 }
-
 INLINE void note_terms(terms *t, vu64 at, vf64 values, vbool m, int full) {
 	const u64 first = t->count;
 	u64 n = first;
@@ -952,7 +1019,10 @@ INLINE void note_terms(terms *t, vu64 at, vf64 values, vbool m, int full) {
 	else ACTIVE(l, m) t->at[n] = t->at[first + l], t->values[n++] = t->values[first + l];
 	if (RARELY((t->count = n) >= NOTED)) add_noted(t);
 }
-
+INLINE void note_term(terms *t, u64 at, f64 value) {
+	t->at[t->count] = at, t->values[t->count] = value;
+	if (RARELY(++t->count >= NOTED)) add_noted(t);
+}
 APART void finish_terms(terms *t) {
 	add_noted(t);
 	for (u64 stripe = 0; t->shared && stripe < STRIPES; stripe++)
@@ -961,7 +1031,7 @@ APART void finish_terms(terms *t) {
 
 // over1[add1, *add1]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 1 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	move_span(&span0_0, &slide0_0, first, 0, 0, 0, step); \
@@ -1080,262 +1150,255 @@ APART void finish_terms(terms *t) {
 					u64 v85 = p56 + (-1ull); \
 					vu64 v86 = sub_u64(splat_u64(v85), v68); \
 					vu64 v87 = p352 ? v86 : v68; \
-					if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v87, m)) && strays(&check, 0, 0, 1, (const vu64[]){v87}, m, first, 0, 0, step)) return -1; \
-					vf64 v88 = bitcast_f64(gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v87), splat_u64(8)), m)); \
-					vf64 v89 = abs_f64(v88); \
-					vbool v90 = lt_f64(v89, splat_f64((0x1p+63))); \
-					vu64 v91 = f64_to_i64(v88); \
-					vu64 v92 = select_u64(v90, v91, splat_u64((-9223372036854775808ull))); \
-					vu64 v93 = v92; \
-					vu64 v94 = x1; \
-					vu64 v95 = shr_u64(v94, splat_u64(29ull)); \
-					vu64 v96 = xor_u64(v94, v95); \
-					vu64 v97 = mul_u64(v96, splat_u64((-7046029254386353131ull))); \
-					vu64 v98 = add_u64(v97, v93); \
-					x1 = select_u64(m, v98, x1); \
+					const int doubt88 = unproved0 && doubtful(&span0_0, v87, m); \
+					if (RARELY(doubt88) && unproved0 & 0x1ull && strays(&check, 0, 0, 1, (const vu64[]){v87}, m, first, 0, 0, step)) return -1; \
+					vf64 v89 = bitcast_f64(take_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v87), splat_u64(8)), m, 0, hot)); \
+					vu64 v90 = toint_f64(v89); \
+					vu64 v91 = v90; \
+					vu64 v92 = x1; \
+					vu64 v93 = shr_u64(v92, splat_u64(29ull)); \
+					vu64 v94 = xor_u64(v92, v93); \
+					vu64 v95 = mul_u64(v94, splat_u64((-7046029254386353131ull))); \
+					vu64 v96 = add_u64(v95, v91); \
+					x1 = select_u64(m, v96, x1); \
 				} \
 				end84_##copy:; \
 				done83 = m; \
 				m = before83 & ~v82; \
 				m = before83; \
 			} \
-			end99_##copy:; \
+			end97_##copy:; \
 		} \
-		end100_##copy:; \
+		end98_##copy:; \
 	} \
 	end51_##copy:; \
 	m = before50; \
 	x5 = splat_u64(0ull); \
 	x6 = splat_u64(0ull); \
-	u32 v101 = p32 == 1ull; \
-	u32 v102 = 1u == v101; \
-	if (v102) { \
+	u32 v99 = p32 == 1ull; \
+	u32 v100 = 1u == v99; \
+	if (v100) { \
 		x6 = splat_u64(p80); \
 	} \
 	else { \
-		u32 v103 = p32 == 2ull; \
-		u32 v104 = 1u == v103; \
-		if (v104) { \
+		u32 v101 = p32 == 2ull; \
+		u32 v102 = 1u == v101; \
+		if (v102) { \
 			x5 = splat_u64(p128); \
 			x6 = splat_u64(p176); \
 		} \
 		else { \
-			u32 v105 = p224 == 0ull; \
-			u64 v106 = v105 ? first : 0ull, v106s = v105 ? step : 0ull; \
-			u64 v107 = v106 * p272, v107s = v106s * p272; \
-			u32 v108 = p320 == 3ull; \
-			u64 v109 = 3ull - p320; \
-			u64 v110 = v109 << 15ull; \
-			u64 v111 = v108 ? 21846ull : v110; \
-			u64 v112 = v107 * v111, v112s = v107s * v111; \
-			vu64 v113 = shr_i64(ramp(v112, v112s), splat_u64(16ull)); \
-			u64 v114 = v106 + 1ull, v114s = v106s + 0ull; \
-			u64 v115 = v114 * p272, v115s = v114s * p272; \
-			u64 v116 = v115 + p320, v116s = v115s + 0ull; \
-			u64 v117 = v116 + (-1ull), v117s = v116s + 0ull; \
-			u64 v118 = v117 * v111, v118s = v117s * v111; \
-			vu64 v119 = shr_i64(ramp(v118, v118s), splat_u64(16ull)); \
-			vu64 v120 = sub_u64(v113, splat_u64(p128)); \
-			vu64 v121 = add_u64(v119, splat_u64(p176)); \
-			x5 = v120; \
-			x6 = v121; \
+			u32 v103 = p224 == 0ull; \
+			u64 v104 = v103 ? first : 0ull, v104s = v103 ? step : 0ull; \
+			u64 v105 = v104 * p272, v105s = v104s * p272; \
+			u32 v106 = p320 == 3ull; \
+			u64 v107 = 3ull - p320; \
+			u64 v108 = v107 << 15ull; \
+			u64 v109 = v106 ? 21846ull : v108; \
+			u64 v110 = v105 * v109, v110s = v105s * v109; \
+			vu64 v111 = shr_i64(ramp(v110, v110s), splat_u64(16ull)); \
+			u64 v112 = v104 + 1ull, v112s = v104s + 0ull; \
+			u64 v113 = v112 * p272, v113s = v112s * p272; \
+			u64 v114 = v113 + p320, v114s = v113s + 0ull; \
+			u64 v115 = v114 + (-1ull), v115s = v114s + 0ull; \
+			u64 v116 = v115 * v109, v116s = v115s * v109; \
+			vu64 v117 = shr_i64(ramp(v116, v116s), splat_u64(16ull)); \
+			vu64 v118 = sub_u64(v111, splat_u64(p128)); \
+			vu64 v119 = add_u64(v117, splat_u64(p176)); \
+			x5 = v118; \
+			x6 = v119; \
 		} \
 	} \
-	vu64 v122 = x5; \
-	vu64 v123 = x6; \
-	vbool before124 = m, left125 = NONE; \
-	for (vu64 v126 = v122;; v126 = add_u64(v126, splat_u64(1))) { \
-		vbool more124 = lt_i64(v126, v123); \
-		left125 |= m & ~more124, m &= more124; \
-		if (!any(m)) goto end125_##copy; \
-		for (u64 v127 = 0ull; (i64)v127 < (i64)1ull; v127++) { \
-			for (u64 v128 = 0ull; (i64)v128 < (i64)1ull; v128++) { \
-				x7 = v126; \
-				vbool before129 = m, left130 = NONE; \
+	vu64 v120 = x5; \
+	vu64 v121 = x6; \
+	vbool before122 = m, left123 = NONE; \
+	for (vu64 v124 = v120;; v124 = add_u64(v124, splat_u64(1))) { \
+		vbool more122 = lt_i64(v124, v121); \
+		left123 |= m & ~more122, m &= more122; \
+		if (!any(m)) goto end123_##copy; \
+		for (u64 v125 = 0ull; (i64)v125 < (i64)1ull; v125++) { \
+			for (u64 v126 = 0ull; (i64)v126 < (i64)1ull; v126++) { \
+				x7 = v124; \
+				vbool before127 = m, left128 = NONE; \
 				for (;;) { \
-					vu64 v131 = x7; \
-					vu64 v132 = v131; \
-					u64 v133 = (u64)(i64)p80; \
-					vbool v134 = le_u64(splat_u64(v133), v132); \
-					vbool v135 = and_bool(splat_bool(p347), v134); \
-					left130 |= m & ~v135, m &= v135; \
-					if (!any(m)) goto end130_##copy; \
-					vbool v136 = lt_i64(v131, splat_u64(0ull)); \
-					u64 v137 = -p80; \
-					vu64 v138 = select_u64(v136, splat_u64(p80), splat_u64(v137)); \
-					vu64 v139 = add_u64(v131, v138); \
-					x7 = select_u64(m, v139, x7); \
+					vu64 v129 = x7; \
+					vu64 v130 = v129; \
+					u64 v131 = (u64)(i64)p80; \
+					vbool v132 = le_u64(splat_u64(v131), v130); \
+					vbool v133 = and_bool(splat_bool(p347), v132); \
+					left128 |= m & ~v133, m &= v133; \
+					if (!any(m)) goto end128_##copy; \
+					vbool v134 = lt_i64(v129, splat_u64(0ull)); \
+					u64 v135 = -p80; \
+					vu64 v136 = select_u64(v134, splat_u64(p80), splat_u64(v135)); \
+					vu64 v137 = add_u64(v129, v136); \
+					x7 = select_u64(m, v137, x7); \
 				} \
-				end130_##copy:; \
-				m = before129; \
-				vu64 v140 = x7; \
-				vbool v141 = lt_i64(v140, splat_u64(p80)); \
-				vu64 v142 = select_u64(v141, v140, splat_u64((-1ull))); \
-				vbool v143 = eq_i64(v126, ramp(first, step)); \
-				vbool v144 = not_bool(v143); \
-				u32 v145 = v127 == 0ull; \
+				end128_##copy:; \
+				m = before127; \
+				vu64 v138 = x7; \
+				vbool v139 = lt_i64(v138, splat_u64(p80)); \
+				vu64 v140 = select_u64(v139, v138, splat_u64((-1ull))); \
+				vbool v141 = eq_i64(v124, ramp(first, step)); \
+				vbool v142 = not_bool(v141); \
+				u32 v143 = v125 == 0ull; \
+				u32 v144 = !v143; \
+				u32 v145 = v126 == 0ull; \
 				u32 v146 = !v145; \
-				u32 v147 = v128 == 0ull; \
-				u32 v148 = !v147; \
-				u32 v149 = v145 ? v148 : v146; \
-				vbool v150 = select_bool(v143, v144, splat_bool(v149)); \
-				u32 v151 = v145 ? v146 : v148; \
-				vbool v152 = or_bool(v150, splat_bool(v151)); \
-				vbool v153 = le_i64(splat_u64(0ull), v142); \
-				vbool v154 = and_bool(splat_bool(p351), v152); \
-				vbool v155 = not_bool(v154); \
-				vbool v156 = and_bool(v153, v155); \
-				vbool before157 = m, done157 = NONE; \
-				m = before157 & v156; \
+				u32 v147 = v143 ? v146 : v144; \
+				vbool v148 = select_bool(v141, v142, splat_bool(v147)); \
+				u32 v149 = v143 ? v144 : v146; \
+				vbool v150 = or_bool(v148, splat_bool(v149)); \
+				vbool v151 = le_i64(splat_u64(0ull), v140); \
+				vbool v152 = and_bool(splat_bool(p351), v150); \
+				vbool v153 = not_bool(v152); \
+				vbool v154 = and_bool(v151, v153); \
+				vbool before155 = m, done155 = NONE; \
+				m = before155 & v154; \
 				if (any(m)) { \
-					u64 v159 = p80 + (-1ull); \
-					vu64 v160 = sub_u64(splat_u64(v159), v142); \
-					vu64 v161 = p353 ? v160 : v142; \
-					if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v161, m)) && strays(&check, 1, 1, 1, (const vu64[]){v161}, m, first, 0, 0, step)) return -1; \
-					vf64 v162 = bitcast_f64(gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v161), splat_u64(8)), m)); \
-					vf64 v163 = abs_f64(v162); \
-					vbool v164 = lt_f64(v163, splat_f64((0x1p+63))); \
-					vu64 v165 = f64_to_i64(v162); \
-					vu64 v166 = select_u64(v164, v165, splat_u64((-9223372036854775808ull))); \
-					vu64 v167 = v166; \
-					vu64 v168 = x1; \
-					vu64 v169 = shr_u64(v168, splat_u64(29ull)); \
-					vu64 v170 = xor_u64(v168, v169); \
-					vu64 v171 = mul_u64(v170, splat_u64((-7046029254386353131ull))); \
-					vu64 v172 = add_u64(v171, v167); \
-					x1 = select_u64(m, v172, x1); \
+					u64 v157 = p80 + (-1ull); \
+					vu64 v158 = sub_u64(splat_u64(v157), v140); \
+					vu64 v159 = p353 ? v158 : v140; \
+					const int doubt160 = unproved1 && doubtful(&span1_0, v159, m); \
+					if (RARELY(doubt160) && unproved1 & 0x2ull && strays(&check, 1, 1, 1, (const vu64[]){v159}, m, first, 0, 0, step)) return -1; \
+					vf64 v161 = bitcast_f64(take_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v159), splat_u64(8)), m, 0, hot)); \
+					vu64 v162 = toint_f64(v161); \
+					vu64 v163 = v162; \
+					vu64 v164 = x1; \
+					vu64 v165 = shr_u64(v164, splat_u64(29ull)); \
+					vu64 v166 = xor_u64(v164, v165); \
+					vu64 v167 = mul_u64(v166, splat_u64((-7046029254386353131ull))); \
+					vu64 v168 = add_u64(v167, v163); \
+					x1 = select_u64(m, v168, x1); \
 				} \
-				end158_##copy:; \
-				done157 = m; \
-				m = before157 & ~v156; \
-				m = before157; \
+				end156_##copy:; \
+				done155 = m; \
+				m = before155 & ~v154; \
+				m = before155; \
 			} \
-			end173_##copy:; \
+			end169_##copy:; \
 		} \
-		end174_##copy:; \
+		end170_##copy:; \
 	} \
-	end125_##copy:; \
-	m = before124; \
+	end123_##copy:; \
+	m = before122; \
 	x8 = splat_u64(0ull); \
 	x9 = splat_u64(0ull); \
-	u32 v175 = p354 == 1ull; \
-	u32 v176 = 1u == v175; \
-	if (v176) { \
+	u32 v171 = p354 == 1ull; \
+	u32 v172 = 1u == v171; \
+	if (v172) { \
 		x9 = splat_u64(p378); \
 	} \
 	else { \
-		u32 v177 = p354 == 2ull; \
-		u32 v178 = 1u == v177; \
-		if (v178) { \
+		u32 v173 = p354 == 2ull; \
+		u32 v174 = 1u == v173; \
+		if (v174) { \
 			x8 = splat_u64(p402); \
 			x9 = splat_u64(p426); \
 		} \
 		else { \
-			u32 v179 = p450 == 0ull; \
-			u64 v180 = v179 ? first : 0ull, v180s = v179 ? step : 0ull; \
-			u64 v181 = v180 * p474, v181s = v180s * p474; \
-			u32 v182 = p498 == 3ull; \
-			u64 v183 = 3ull - p498; \
-			u64 v184 = v183 << 15ull; \
-			u64 v185 = v182 ? 21846ull : v184; \
-			u64 v186 = v181 * v185, v186s = v181s * v185; \
-			vu64 v187 = shr_i64(ramp(v186, v186s), splat_u64(16ull)); \
-			u64 v188 = v180 + 1ull, v188s = v180s + 0ull; \
-			u64 v189 = v188 * p474, v189s = v188s * p474; \
-			u64 v190 = v189 + p498, v190s = v189s + 0ull; \
-			u64 v191 = v190 + (-1ull), v191s = v190s + 0ull; \
-			u64 v192 = v191 * v185, v192s = v191s * v185; \
-			vu64 v193 = shr_i64(ramp(v192, v192s), splat_u64(16ull)); \
-			vu64 v194 = sub_u64(v187, splat_u64(p402)); \
-			vu64 v195 = add_u64(v193, splat_u64(p426)); \
-			x8 = v194; \
-			x9 = v195; \
+			u32 v175 = p450 == 0ull; \
+			u64 v176 = v175 ? first : 0ull, v176s = v175 ? step : 0ull; \
+			u64 v177 = v176 * p474, v177s = v176s * p474; \
+			u32 v178 = p498 == 3ull; \
+			u64 v179 = 3ull - p498; \
+			u64 v180 = v179 << 15ull; \
+			u64 v181 = v178 ? 21846ull : v180; \
+			u64 v182 = v177 * v181, v182s = v177s * v181; \
+			vu64 v183 = shr_i64(ramp(v182, v182s), splat_u64(16ull)); \
+			u64 v184 = v176 + 1ull, v184s = v176s + 0ull; \
+			u64 v185 = v184 * p474, v185s = v184s * p474; \
+			u64 v186 = v185 + p498, v186s = v185s + 0ull; \
+			u64 v187 = v186 + (-1ull), v187s = v186s + 0ull; \
+			u64 v188 = v187 * v181, v188s = v187s * v181; \
+			vu64 v189 = shr_i64(ramp(v188, v188s), splat_u64(16ull)); \
+			vu64 v190 = sub_u64(v183, splat_u64(p402)); \
+			vu64 v191 = add_u64(v189, splat_u64(p426)); \
+			x8 = v190; \
+			x9 = v191; \
 		} \
 	} \
-	vu64 v196 = x8; \
-	vu64 v197 = x9; \
-	vbool before198 = m, left199 = NONE; \
-	for (vu64 v200 = v196;; v200 = add_u64(v200, splat_u64(1))) { \
-		vbool more198 = lt_i64(v200, v197); \
-		left199 |= m & ~more198, m &= more198; \
-		if (!any(m)) goto end199_##copy; \
-		for (u64 v201 = 0ull; (i64)v201 < (i64)1ull; v201++) { \
-			for (u64 v202 = 0ull; (i64)v202 < (i64)1ull; v202++) { \
-				x10 = v200; \
-				vbool before203 = m, left204 = NONE; \
+	vu64 v192 = x8; \
+	vu64 v193 = x9; \
+	vbool before194 = m, left195 = NONE; \
+	for (vu64 v196 = v192;; v196 = add_u64(v196, splat_u64(1))) { \
+		vbool more194 = lt_i64(v196, v193); \
+		left195 |= m & ~more194, m &= more194; \
+		if (!any(m)) goto end195_##copy; \
+		for (u64 v197 = 0ull; (i64)v197 < (i64)1ull; v197++) { \
+			for (u64 v198 = 0ull; (i64)v198 < (i64)1ull; v198++) { \
+				x10 = v196; \
+				vbool before199 = m, left200 = NONE; \
 				for (;;) { \
-					vu64 v205 = x10; \
-					vu64 v206 = v205; \
-					u64 v207 = (u64)(i64)p378; \
-					vbool v208 = le_u64(splat_u64(v207), v206); \
-					vbool v209 = and_bool(splat_bool(p522), v208); \
-					left204 |= m & ~v209, m &= v209; \
-					if (!any(m)) goto end204_##copy; \
-					vbool v210 = lt_i64(v205, splat_u64(0ull)); \
-					u64 v211 = -p378; \
-					vu64 v212 = select_u64(v210, splat_u64(p378), splat_u64(v211)); \
-					vu64 v213 = add_u64(v205, v212); \
-					x10 = select_u64(m, v213, x10); \
+					vu64 v201 = x10; \
+					vu64 v202 = v201; \
+					u64 v203 = (u64)(i64)p378; \
+					vbool v204 = le_u64(splat_u64(v203), v202); \
+					vbool v205 = and_bool(splat_bool(p522), v204); \
+					left200 |= m & ~v205, m &= v205; \
+					if (!any(m)) goto end200_##copy; \
+					vbool v206 = lt_i64(v201, splat_u64(0ull)); \
+					u64 v207 = -p378; \
+					vu64 v208 = select_u64(v206, splat_u64(p378), splat_u64(v207)); \
+					vu64 v209 = add_u64(v201, v208); \
+					x10 = select_u64(m, v209, x10); \
 				} \
-				end204_##copy:; \
-				m = before203; \
-				vu64 v214 = x10; \
-				vbool v215 = lt_i64(v214, splat_u64(p378)); \
-				vu64 v216 = select_u64(v215, v214, splat_u64((-1ull))); \
-				vbool v217 = eq_i64(v200, ramp(first, step)); \
-				vbool v218 = not_bool(v217); \
-				u32 v219 = v201 == 0ull; \
-				u32 v220 = !v219; \
-				u32 v221 = v202 == 0ull; \
-				u32 v222 = !v221; \
-				u32 v223 = v219 ? v222 : v220; \
-				vbool v224 = select_bool(v217, v218, splat_bool(v223)); \
-				u32 v225 = v219 ? v220 : v222; \
-				vbool v226 = or_bool(v224, splat_bool(v225)); \
-				vbool v227 = le_i64(splat_u64(0ull), v216); \
-				vbool v228 = and_bool(splat_bool(p525), v226); \
-				vbool v229 = not_bool(v228); \
-				vbool v230 = and_bool(v227, v229); \
-				vbool before231 = m, done231 = NONE; \
-				m = before231 & v230; \
+				end200_##copy:; \
+				m = before199; \
+				vu64 v210 = x10; \
+				vbool v211 = lt_i64(v210, splat_u64(p378)); \
+				vu64 v212 = select_u64(v211, v210, splat_u64((-1ull))); \
+				vbool v213 = eq_i64(v196, ramp(first, step)); \
+				vbool v214 = not_bool(v213); \
+				u32 v215 = v197 == 0ull; \
+				u32 v216 = !v215; \
+				u32 v217 = v198 == 0ull; \
+				u32 v218 = !v217; \
+				u32 v219 = v215 ? v218 : v216; \
+				vbool v220 = select_bool(v213, v214, splat_bool(v219)); \
+				u32 v221 = v215 ? v216 : v218; \
+				vbool v222 = or_bool(v220, splat_bool(v221)); \
+				vbool v223 = le_i64(splat_u64(0ull), v212); \
+				vbool v224 = and_bool(splat_bool(p525), v222); \
+				vbool v225 = not_bool(v224); \
+				vbool v226 = and_bool(v223, v225); \
+				vbool before227 = m, done227 = NONE; \
+				m = before227 & v226; \
 				if (any(m)) { \
-					u64 v233 = p378 + (-1ull); \
-					vu64 v234 = sub_u64(splat_u64(v233), v216); \
-					vu64 v235 = p526 ? v234 : v216; \
-					vu64 v236 = x1; \
-					vu64 v237 = shr_u64(v236, splat_u64(29ull)); \
-					vu64 v238 = xor_u64(v236, v237); \
-					vu64 v239 = mul_u64(v238, splat_u64((-7046029254386353131ull))); \
-					vu64 v240 = add_u64(v239, splat_u64(1ull)); \
-					x1 = select_u64(m, v240, x1); \
-					vu64 v241 = shr_u64(v240, splat_u64(34ull)); \
-					vu64 v242 = v241; \
-					vf64 v243 = i64_to_f64(v242); \
-					if (unproved3 & 0x4ull && RARELY(doubtful(&span3_0, v235, m)) && strays(&check, 2, 3, 1, (const vu64[]){v235}, m, first, 0, 0, step)) return -1; \
-					note_terms(&noted, add_u64(splat_u64((u64)(f3.data)), mul_u64(offsets(f3.axes[0], !plain, v235), splat_u64(32))), v243, m, 0); \
+					u64 v229 = p378 + (-1ull); \
+					vu64 v230 = sub_u64(splat_u64(v229), v212); \
+					vu64 v231 = p526 ? v230 : v212; \
+					vu64 v232 = x1; \
+					vu64 v233 = shr_u64(v232, splat_u64(29ull)); \
+					vu64 v234 = xor_u64(v232, v233); \
+					vu64 v235 = mul_u64(v234, splat_u64((-7046029254386353131ull))); \
+					vu64 v236 = add_u64(v235, splat_u64(1ull)); \
+					x1 = select_u64(m, v236, x1); \
+					vu64 v237 = shr_u64(v236, splat_u64(34ull)); \
+					vu64 v238 = v237; \
+					vf64 v239 = i64_to_f64(v238); \
+					const int doubt240 = unproved3 && doubtful(&span3_0, v231, m); \
+					if (RARELY(doubt240) && unproved3 & 0x4ull && strays(&check, 2, 3, 1, (const vu64[]){v231}, m, first, 0, 0, step)) return -1; \
+					note_terms(&noted, add_u64(splat_u64((u64)(f3.data)), mul_u64(offsets(f3.axes[0], !plain, v231), splat_u64(32))), v239, m, 0); \
 				} \
-				end232_##copy:; \
-				done231 = m; \
-				m = before231 & ~v230; \
-				m = before231; \
+				end228_##copy:; \
+				done227 = m; \
+				m = before227 & ~v226; \
+				m = before227; \
 			} \
-			end244_##copy:; \
+			end241_##copy:; \
 		} \
-		end245_##copy:; \
+		end242_##copy:; \
 	} \
-	end199_##copy:; \
-	m = before198; \
+	end195_##copy:; \
+	m = before194; \
 }
 APART int kernel0(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
-	const u32 p352 = AT(u8, params + 352);
-	const u64 p56 = AT(i64, params + 56);
-	const u32 p353 = AT(u8, params + 353);
-	const u64 p80 = AT(i64, params + 80);
-	const u32 p526 = AT(u8, params + 526);
-	const u64 p378 = AT(i64, params + 378);
 	const u64 p0 = AT(u64, params + 0);
 	const u64 p8 = AT(i64, params + 8);
+	const u64 p56 = AT(i64, params + 56);
 	const u64 p104 = AT(i64, params + 104);
 	const u64 p152 = AT(i64, params + 152);
 	const u64 p200 = AT(i64, params + 200);
@@ -1343,7 +1406,9 @@ APART int kernel0(char *block, items range) {
 	const u64 p296 = AT(i64, params + 296);
 	const u32 p344 = AT(u8, params + 344);
 	const u32 p350 = AT(u8, params + 350);
+	const u32 p352 = AT(u8, params + 352);
 	const u64 p32 = AT(i64, params + 32);
+	const u64 p80 = AT(i64, params + 80);
 	const u64 p128 = AT(i64, params + 128);
 	const u64 p176 = AT(i64, params + 176);
 	const u64 p224 = AT(i64, params + 224);
@@ -1351,7 +1416,9 @@ APART int kernel0(char *block, items range) {
 	const u64 p320 = AT(i64, params + 320);
 	const u32 p347 = AT(u8, params + 347);
 	const u32 p351 = AT(u8, params + 351);
+	const u32 p353 = AT(u8, params + 353);
 	const u64 p354 = AT(i64, params + 354);
+	const u64 p378 = AT(i64, params + 378);
 	const u64 p402 = AT(i64, params + 402);
 	const u64 p426 = AT(i64, params + 426);
 	const u64 p450 = AT(i64, params + 450);
@@ -1359,13 +1426,14 @@ APART int kernel0(char *block, items range) {
 	const u64 p498 = AT(i64, params + 498);
 	const u32 p522 = AT(u8, params + 522);
 	const u32 p525 = AT(u8, params + 525);
-	view f0 = ((const view *)block)[0]; // Body.From[0].Read1
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Body.From[1].Read1
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Body.Scalar
-	view f3 = ((const view *)block)[3]; // Body.To.Sum1
-	f3.axes[0].stride = 1;
+	const u32 p526 = AT(u8, params + 526);
+	view f0 = views[0]; // Body.From[0].Read1
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Body.From[1].Read1
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Body.Scalar
+	view f3 = views[3]; // Body.To.Sum1
+	from_zero(&f3, 1, 32);
 	i64 *record = (i64 *)(params + 528);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
@@ -1381,11 +1449,12 @@ APART int kernel0(char *block, items range) {
 	slide slide3_0;
 	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[0]);
 	terms noted;
-	start_terms(&noted, ((const char *)record)[-1]);
+	start_terms(&noted, FLAG(THREADS_SHARE));
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !f3.axes[0].gap;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		u64 t = 0, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (t == n) break;
@@ -1400,7 +1469,7 @@ APART int kernel0(char *block, items range) {
 
 // over1[store1, *store1]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 1 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	move_span(&span0_0, &slide0_0, first, 0, 0, 0, step); \
@@ -1519,276 +1588,269 @@ APART int kernel0(char *block, items range) {
 					u64 v85 = p56 + (-1ull); \
 					vu64 v86 = sub_u64(splat_u64(v85), v68); \
 					vu64 v87 = p352 ? v86 : v68; \
-					if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v87, m)) && strays(&check, 0, 0, 1, (const vu64[]){v87}, m, first, 0, 0, step)) return -1; \
-					vf64 v88 = bitcast_f64(gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v87), splat_u64(8)), m)); \
-					vf64 v89 = abs_f64(v88); \
-					vbool v90 = lt_f64(v89, splat_f64((0x1p+63))); \
-					vu64 v91 = f64_to_i64(v88); \
-					vu64 v92 = select_u64(v90, v91, splat_u64((-9223372036854775808ull))); \
-					vu64 v93 = v92; \
-					vu64 v94 = x1; \
-					vu64 v95 = shr_u64(v94, splat_u64(29ull)); \
-					vu64 v96 = xor_u64(v94, v95); \
-					vu64 v97 = mul_u64(v96, splat_u64((-7046029254386353131ull))); \
-					vu64 v98 = add_u64(v97, v93); \
-					x1 = select_u64(m, v98, x1); \
+					const int doubt88 = unproved0 && doubtful(&span0_0, v87, m); \
+					if (RARELY(doubt88) && unproved0 & 0x1ull && strays(&check, 0, 0, 1, (const vu64[]){v87}, m, first, 0, 0, step)) return -1; \
+					vf64 v89 = bitcast_f64(take_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v87), splat_u64(8)), m, 0, hot)); \
+					vu64 v90 = toint_f64(v89); \
+					vu64 v91 = v90; \
+					vu64 v92 = x1; \
+					vu64 v93 = shr_u64(v92, splat_u64(29ull)); \
+					vu64 v94 = xor_u64(v92, v93); \
+					vu64 v95 = mul_u64(v94, splat_u64((-7046029254386353131ull))); \
+					vu64 v96 = add_u64(v95, v91); \
+					x1 = select_u64(m, v96, x1); \
 				} \
 				end84_##copy:; \
 				done83 = m; \
 				m = before83 & ~v82; \
 				m = before83; \
 			} \
-			end99_##copy:; \
+			end97_##copy:; \
 		} \
-		end100_##copy:; \
+		end98_##copy:; \
 	} \
 	end51_##copy:; \
 	m = before50; \
 	x5 = splat_u64(0ull); \
 	x6 = splat_u64(0ull); \
-	u32 v101 = p32 == 1ull; \
-	u32 v102 = 1u == v101; \
-	if (v102) { \
+	u32 v99 = p32 == 1ull; \
+	u32 v100 = 1u == v99; \
+	if (v100) { \
 		x6 = splat_u64(p80); \
 	} \
 	else { \
-		u32 v103 = p32 == 2ull; \
-		u32 v104 = 1u == v103; \
-		if (v104) { \
+		u32 v101 = p32 == 2ull; \
+		u32 v102 = 1u == v101; \
+		if (v102) { \
 			x5 = splat_u64(p128); \
 			x6 = splat_u64(p176); \
 		} \
 		else { \
-			u32 v105 = p224 == 0ull; \
-			u64 v106 = v105 ? first : 0ull, v106s = v105 ? step : 0ull; \
-			u64 v107 = v106 * p272, v107s = v106s * p272; \
-			u32 v108 = p320 == 3ull; \
-			u64 v109 = 3ull - p320; \
-			u64 v110 = v109 << 15ull; \
-			u64 v111 = v108 ? 21846ull : v110; \
-			u64 v112 = v107 * v111, v112s = v107s * v111; \
-			vu64 v113 = shr_i64(ramp(v112, v112s), splat_u64(16ull)); \
-			u64 v114 = v106 + 1ull, v114s = v106s + 0ull; \
-			u64 v115 = v114 * p272, v115s = v114s * p272; \
-			u64 v116 = v115 + p320, v116s = v115s + 0ull; \
-			u64 v117 = v116 + (-1ull), v117s = v116s + 0ull; \
-			u64 v118 = v117 * v111, v118s = v117s * v111; \
-			vu64 v119 = shr_i64(ramp(v118, v118s), splat_u64(16ull)); \
-			vu64 v120 = sub_u64(v113, splat_u64(p128)); \
-			vu64 v121 = add_u64(v119, splat_u64(p176)); \
-			x5 = v120; \
-			x6 = v121; \
+			u32 v103 = p224 == 0ull; \
+			u64 v104 = v103 ? first : 0ull, v104s = v103 ? step : 0ull; \
+			u64 v105 = v104 * p272, v105s = v104s * p272; \
+			u32 v106 = p320 == 3ull; \
+			u64 v107 = 3ull - p320; \
+			u64 v108 = v107 << 15ull; \
+			u64 v109 = v106 ? 21846ull : v108; \
+			u64 v110 = v105 * v109, v110s = v105s * v109; \
+			vu64 v111 = shr_i64(ramp(v110, v110s), splat_u64(16ull)); \
+			u64 v112 = v104 + 1ull, v112s = v104s + 0ull; \
+			u64 v113 = v112 * p272, v113s = v112s * p272; \
+			u64 v114 = v113 + p320, v114s = v113s + 0ull; \
+			u64 v115 = v114 + (-1ull), v115s = v114s + 0ull; \
+			u64 v116 = v115 * v109, v116s = v115s * v109; \
+			vu64 v117 = shr_i64(ramp(v116, v116s), splat_u64(16ull)); \
+			vu64 v118 = sub_u64(v111, splat_u64(p128)); \
+			vu64 v119 = add_u64(v117, splat_u64(p176)); \
+			x5 = v118; \
+			x6 = v119; \
 		} \
 	} \
-	vu64 v122 = x5; \
-	vu64 v123 = x6; \
-	vbool before124 = m, left125 = NONE; \
-	for (vu64 v126 = v122;; v126 = add_u64(v126, splat_u64(1))) { \
-		vbool more124 = lt_i64(v126, v123); \
-		left125 |= m & ~more124, m &= more124; \
-		if (!any(m)) goto end125_##copy; \
-		for (u64 v127 = 0ull; (i64)v127 < (i64)1ull; v127++) { \
-			for (u64 v128 = 0ull; (i64)v128 < (i64)1ull; v128++) { \
-				x7 = v126; \
-				vbool before129 = m, left130 = NONE; \
+	vu64 v120 = x5; \
+	vu64 v121 = x6; \
+	vbool before122 = m, left123 = NONE; \
+	for (vu64 v124 = v120;; v124 = add_u64(v124, splat_u64(1))) { \
+		vbool more122 = lt_i64(v124, v121); \
+		left123 |= m & ~more122, m &= more122; \
+		if (!any(m)) goto end123_##copy; \
+		for (u64 v125 = 0ull; (i64)v125 < (i64)1ull; v125++) { \
+			for (u64 v126 = 0ull; (i64)v126 < (i64)1ull; v126++) { \
+				x7 = v124; \
+				vbool before127 = m, left128 = NONE; \
 				for (;;) { \
-					vu64 v131 = x7; \
-					vu64 v132 = v131; \
-					u64 v133 = (u64)(i64)p80; \
-					vbool v134 = le_u64(splat_u64(v133), v132); \
-					vbool v135 = and_bool(splat_bool(p347), v134); \
-					left130 |= m & ~v135, m &= v135; \
-					if (!any(m)) goto end130_##copy; \
-					vbool v136 = lt_i64(v131, splat_u64(0ull)); \
-					u64 v137 = -p80; \
-					vu64 v138 = select_u64(v136, splat_u64(p80), splat_u64(v137)); \
-					vu64 v139 = add_u64(v131, v138); \
-					x7 = select_u64(m, v139, x7); \
+					vu64 v129 = x7; \
+					vu64 v130 = v129; \
+					u64 v131 = (u64)(i64)p80; \
+					vbool v132 = le_u64(splat_u64(v131), v130); \
+					vbool v133 = and_bool(splat_bool(p347), v132); \
+					left128 |= m & ~v133, m &= v133; \
+					if (!any(m)) goto end128_##copy; \
+					vbool v134 = lt_i64(v129, splat_u64(0ull)); \
+					u64 v135 = -p80; \
+					vu64 v136 = select_u64(v134, splat_u64(p80), splat_u64(v135)); \
+					vu64 v137 = add_u64(v129, v136); \
+					x7 = select_u64(m, v137, x7); \
 				} \
-				end130_##copy:; \
-				m = before129; \
-				vu64 v140 = x7; \
-				vbool v141 = lt_i64(v140, splat_u64(p80)); \
-				vu64 v142 = select_u64(v141, v140, splat_u64((-1ull))); \
-				vbool v143 = eq_i64(v126, ramp(first, step)); \
-				vbool v144 = not_bool(v143); \
-				u32 v145 = v127 == 0ull; \
+				end128_##copy:; \
+				m = before127; \
+				vu64 v138 = x7; \
+				vbool v139 = lt_i64(v138, splat_u64(p80)); \
+				vu64 v140 = select_u64(v139, v138, splat_u64((-1ull))); \
+				vbool v141 = eq_i64(v124, ramp(first, step)); \
+				vbool v142 = not_bool(v141); \
+				u32 v143 = v125 == 0ull; \
+				u32 v144 = !v143; \
+				u32 v145 = v126 == 0ull; \
 				u32 v146 = !v145; \
-				u32 v147 = v128 == 0ull; \
-				u32 v148 = !v147; \
-				u32 v149 = v145 ? v148 : v146; \
-				vbool v150 = select_bool(v143, v144, splat_bool(v149)); \
-				u32 v151 = v145 ? v146 : v148; \
-				vbool v152 = or_bool(v150, splat_bool(v151)); \
-				vbool v153 = le_i64(splat_u64(0ull), v142); \
-				vbool v154 = and_bool(splat_bool(p351), v152); \
-				vbool v155 = not_bool(v154); \
-				vbool v156 = and_bool(v153, v155); \
-				vbool before157 = m, done157 = NONE; \
-				m = before157 & v156; \
+				u32 v147 = v143 ? v146 : v144; \
+				vbool v148 = select_bool(v141, v142, splat_bool(v147)); \
+				u32 v149 = v143 ? v144 : v146; \
+				vbool v150 = or_bool(v148, splat_bool(v149)); \
+				vbool v151 = le_i64(splat_u64(0ull), v140); \
+				vbool v152 = and_bool(splat_bool(p351), v150); \
+				vbool v153 = not_bool(v152); \
+				vbool v154 = and_bool(v151, v153); \
+				vbool before155 = m, done155 = NONE; \
+				m = before155 & v154; \
 				if (any(m)) { \
-					u64 v159 = p80 + (-1ull); \
-					vu64 v160 = sub_u64(splat_u64(v159), v142); \
-					vu64 v161 = p353 ? v160 : v142; \
-					if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v161, m)) && strays(&check, 1, 1, 1, (const vu64[]){v161}, m, first, 0, 0, step)) return -1; \
-					vf64 v162 = bitcast_f64(gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v161), splat_u64(8)), m)); \
-					vf64 v163 = abs_f64(v162); \
-					vbool v164 = lt_f64(v163, splat_f64((0x1p+63))); \
-					vu64 v165 = f64_to_i64(v162); \
-					vu64 v166 = select_u64(v164, v165, splat_u64((-9223372036854775808ull))); \
-					vu64 v167 = v166; \
-					vu64 v168 = x1; \
-					vu64 v169 = shr_u64(v168, splat_u64(29ull)); \
-					vu64 v170 = xor_u64(v168, v169); \
-					vu64 v171 = mul_u64(v170, splat_u64((-7046029254386353131ull))); \
-					vu64 v172 = add_u64(v171, v167); \
-					x1 = select_u64(m, v172, x1); \
+					u64 v157 = p80 + (-1ull); \
+					vu64 v158 = sub_u64(splat_u64(v157), v140); \
+					vu64 v159 = p353 ? v158 : v140; \
+					const int doubt160 = unproved1 && doubtful(&span1_0, v159, m); \
+					if (RARELY(doubt160) && unproved1 & 0x2ull && strays(&check, 1, 1, 1, (const vu64[]){v159}, m, first, 0, 0, step)) return -1; \
+					vf64 v161 = bitcast_f64(take_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v159), splat_u64(8)), m, 0, hot)); \
+					vu64 v162 = toint_f64(v161); \
+					vu64 v163 = v162; \
+					vu64 v164 = x1; \
+					vu64 v165 = shr_u64(v164, splat_u64(29ull)); \
+					vu64 v166 = xor_u64(v164, v165); \
+					vu64 v167 = mul_u64(v166, splat_u64((-7046029254386353131ull))); \
+					vu64 v168 = add_u64(v167, v163); \
+					x1 = select_u64(m, v168, x1); \
 				} \
-				end158_##copy:; \
-				done157 = m; \
-				m = before157 & ~v156; \
-				m = before157; \
+				end156_##copy:; \
+				done155 = m; \
+				m = before155 & ~v154; \
+				m = before155; \
 			} \
-			end173_##copy:; \
+			end169_##copy:; \
 		} \
-		end174_##copy:; \
+		end170_##copy:; \
 	} \
-	end125_##copy:; \
-	m = before124; \
+	end123_##copy:; \
+	m = before122; \
 	x8 = splat_u64(0ull); \
 	x9 = splat_u64(0ull); \
-	u32 v175 = p354 == 1ull; \
-	u32 v176 = 1u == v175; \
-	if (v176) { \
+	u32 v171 = p354 == 1ull; \
+	u32 v172 = 1u == v171; \
+	if (v172) { \
 		x9 = splat_u64(p378); \
 	} \
 	else { \
-		u32 v177 = p354 == 2ull; \
-		u32 v178 = 1u == v177; \
-		if (v178) { \
+		u32 v173 = p354 == 2ull; \
+		u32 v174 = 1u == v173; \
+		if (v174) { \
 			x8 = splat_u64(p402); \
 			x9 = splat_u64(p426); \
 		} \
 		else { \
-			u32 v179 = p450 == 0ull; \
-			u64 v180 = v179 ? first : 0ull, v180s = v179 ? step : 0ull; \
-			u64 v181 = v180 * p474, v181s = v180s * p474; \
-			u32 v182 = p498 == 3ull; \
-			u64 v183 = 3ull - p498; \
-			u64 v184 = v183 << 15ull; \
-			u64 v185 = v182 ? 21846ull : v184; \
-			u64 v186 = v181 * v185, v186s = v181s * v185; \
-			vu64 v187 = shr_i64(ramp(v186, v186s), splat_u64(16ull)); \
-			u64 v188 = v180 + 1ull, v188s = v180s + 0ull; \
-			u64 v189 = v188 * p474, v189s = v188s * p474; \
-			u64 v190 = v189 + p498, v190s = v189s + 0ull; \
-			u64 v191 = v190 + (-1ull), v191s = v190s + 0ull; \
-			u64 v192 = v191 * v185, v192s = v191s * v185; \
-			vu64 v193 = shr_i64(ramp(v192, v192s), splat_u64(16ull)); \
-			vu64 v194 = sub_u64(v187, splat_u64(p402)); \
-			vu64 v195 = add_u64(v193, splat_u64(p426)); \
-			x8 = v194; \
-			x9 = v195; \
+			u32 v175 = p450 == 0ull; \
+			u64 v176 = v175 ? first : 0ull, v176s = v175 ? step : 0ull; \
+			u64 v177 = v176 * p474, v177s = v176s * p474; \
+			u32 v178 = p498 == 3ull; \
+			u64 v179 = 3ull - p498; \
+			u64 v180 = v179 << 15ull; \
+			u64 v181 = v178 ? 21846ull : v180; \
+			u64 v182 = v177 * v181, v182s = v177s * v181; \
+			vu64 v183 = shr_i64(ramp(v182, v182s), splat_u64(16ull)); \
+			u64 v184 = v176 + 1ull, v184s = v176s + 0ull; \
+			u64 v185 = v184 * p474, v185s = v184s * p474; \
+			u64 v186 = v185 + p498, v186s = v185s + 0ull; \
+			u64 v187 = v186 + (-1ull), v187s = v186s + 0ull; \
+			u64 v188 = v187 * v181, v188s = v187s * v181; \
+			vu64 v189 = shr_i64(ramp(v188, v188s), splat_u64(16ull)); \
+			vu64 v190 = sub_u64(v183, splat_u64(p402)); \
+			vu64 v191 = add_u64(v189, splat_u64(p426)); \
+			x8 = v190; \
+			x9 = v191; \
 		} \
 	} \
-	vu64 v196 = x8; \
-	vu64 v197 = x9; \
-	vbool before198 = m, left199 = NONE; \
-	for (vu64 v200 = v196;; v200 = add_u64(v200, splat_u64(1))) { \
-		vbool more198 = lt_i64(v200, v197); \
-		left199 |= m & ~more198, m &= more198; \
-		if (!any(m)) goto end199_##copy; \
-		for (u64 v201 = 0ull; (i64)v201 < (i64)1ull; v201++) { \
-			for (u64 v202 = 0ull; (i64)v202 < (i64)1ull; v202++) { \
-				x10 = v200; \
-				vbool before203 = m, left204 = NONE; \
+	vu64 v192 = x8; \
+	vu64 v193 = x9; \
+	vbool before194 = m, left195 = NONE; \
+	for (vu64 v196 = v192;; v196 = add_u64(v196, splat_u64(1))) { \
+		vbool more194 = lt_i64(v196, v193); \
+		left195 |= m & ~more194, m &= more194; \
+		if (!any(m)) goto end195_##copy; \
+		for (u64 v197 = 0ull; (i64)v197 < (i64)1ull; v197++) { \
+			for (u64 v198 = 0ull; (i64)v198 < (i64)1ull; v198++) { \
+				x10 = v196; \
+				vbool before199 = m, left200 = NONE; \
 				for (;;) { \
-					vu64 v205 = x10; \
-					vu64 v206 = v205; \
-					u64 v207 = (u64)(i64)p378; \
-					vbool v208 = le_u64(splat_u64(v207), v206); \
-					vbool v209 = and_bool(splat_bool(p522), v208); \
-					left204 |= m & ~v209, m &= v209; \
-					if (!any(m)) goto end204_##copy; \
-					vbool v210 = lt_i64(v205, splat_u64(0ull)); \
-					u64 v211 = -p378; \
-					vu64 v212 = select_u64(v210, splat_u64(p378), splat_u64(v211)); \
-					vu64 v213 = add_u64(v205, v212); \
-					x10 = select_u64(m, v213, x10); \
+					vu64 v201 = x10; \
+					vu64 v202 = v201; \
+					u64 v203 = (u64)(i64)p378; \
+					vbool v204 = le_u64(splat_u64(v203), v202); \
+					vbool v205 = and_bool(splat_bool(p522), v204); \
+					left200 |= m & ~v205, m &= v205; \
+					if (!any(m)) goto end200_##copy; \
+					vbool v206 = lt_i64(v201, splat_u64(0ull)); \
+					u64 v207 = -p378; \
+					vu64 v208 = select_u64(v206, splat_u64(p378), splat_u64(v207)); \
+					vu64 v209 = add_u64(v201, v208); \
+					x10 = select_u64(m, v209, x10); \
 				} \
-				end204_##copy:; \
-				m = before203; \
-				vu64 v214 = x10; \
-				vbool v215 = lt_i64(v214, splat_u64(p378)); \
-				vu64 v216 = select_u64(v215, v214, splat_u64((-1ull))); \
-				vbool v217 = eq_i64(v200, ramp(first, step)); \
-				vbool v218 = not_bool(v217); \
-				u32 v219 = v201 == 0ull; \
-				u32 v220 = !v219; \
-				u32 v221 = v202 == 0ull; \
-				u32 v222 = !v221; \
-				u32 v223 = v219 ? v222 : v220; \
-				vbool v224 = select_bool(v217, v218, splat_bool(v223)); \
-				u32 v225 = v219 ? v220 : v222; \
-				vbool v226 = or_bool(v224, splat_bool(v225)); \
-				vbool v227 = le_i64(splat_u64(0ull), v216); \
-				vbool v228 = and_bool(splat_bool(p525), v226); \
-				vbool v229 = not_bool(v228); \
-				vbool v230 = and_bool(v227, v229); \
-				vbool before231 = m, done231 = NONE; \
-				m = before231 & v230; \
+				end200_##copy:; \
+				m = before199; \
+				vu64 v210 = x10; \
+				vbool v211 = lt_i64(v210, splat_u64(p378)); \
+				vu64 v212 = select_u64(v211, v210, splat_u64((-1ull))); \
+				vbool v213 = eq_i64(v196, ramp(first, step)); \
+				vbool v214 = not_bool(v213); \
+				u32 v215 = v197 == 0ull; \
+				u32 v216 = !v215; \
+				u32 v217 = v198 == 0ull; \
+				u32 v218 = !v217; \
+				u32 v219 = v215 ? v218 : v216; \
+				vbool v220 = select_bool(v213, v214, splat_bool(v219)); \
+				u32 v221 = v215 ? v216 : v218; \
+				vbool v222 = or_bool(v220, splat_bool(v221)); \
+				vbool v223 = le_i64(splat_u64(0ull), v212); \
+				vbool v224 = and_bool(splat_bool(p525), v222); \
+				vbool v225 = not_bool(v224); \
+				vbool v226 = and_bool(v223, v225); \
+				vbool before227 = m, done227 = NONE; \
+				m = before227 & v226; \
 				if (any(m)) { \
-					u64 v233 = p378 + (-1ull); \
-					vu64 v234 = sub_u64(splat_u64(v233), v216); \
-					vu64 v235 = p526 ? v234 : v216; \
-					vu64 v236 = x1; \
-					vu64 v237 = shr_u64(v236, splat_u64(29ull)); \
-					vu64 v238 = xor_u64(v236, v237); \
-					vu64 v239 = mul_u64(v238, splat_u64((-7046029254386353131ull))); \
-					vu64 v240 = add_u64(v239, splat_u64(1ull)); \
-					x1 = select_u64(m, v240, x1); \
-					u32 v241 = !p527; \
-					vu64 v242 = shr_u64(v240, splat_u64(20ull)); \
-					vu64 v243 = and_u64(v242, splat_u64(3ull)); \
-					vbool v244 = eq_u64(v243, splat_u64(0ull)); \
-					vbool v245 = not_bool(v244); \
-					vbool v246 = p527 ? v245 : splat_bool(v241); \
-					vbool before247 = m, done247 = NONE; \
-					m = before247 & v246; \
+					u64 v229 = p378 + (-1ull); \
+					vu64 v230 = sub_u64(splat_u64(v229), v212); \
+					vu64 v231 = p526 ? v230 : v212; \
+					vu64 v232 = x1; \
+					vu64 v233 = shr_u64(v232, splat_u64(29ull)); \
+					vu64 v234 = xor_u64(v232, v233); \
+					vu64 v235 = mul_u64(v234, splat_u64((-7046029254386353131ull))); \
+					vu64 v236 = add_u64(v235, splat_u64(1ull)); \
+					x1 = select_u64(m, v236, x1); \
+					u32 v237 = !p527; \
+					vu64 v238 = shr_u64(v236, splat_u64(20ull)); \
+					vu64 v239 = and_u64(v238, splat_u64(3ull)); \
+					vbool v240 = eq_u64(v239, splat_u64(0ull)); \
+					vbool v241 = not_bool(v240); \
+					vbool v242 = p527 ? v241 : splat_bool(v237); \
+					vbool before243 = m, done243 = NONE; \
+					m = before243 & v242; \
 					if (any(m)) { \
-						vu64 v249 = shr_u64(v240, splat_u64(34ull)); \
-						vu64 v250 = v249; \
-						vf64 v251 = i64_to_f64(v250); \
-						if (unproved3 & 0x4ull && RARELY(doubtful(&span3_0, v235, m)) && strays(&check, 2, 3, 1, (const vu64[]){v235}, m, first, 0, 0, step)) return -1; \
-						scatter_u64(f3.data + 0, mul_u64(offsets(f3.axes[0], !plain, v235), splat_u64(8)), m, bitcast_u64(v251)); \
+						vu64 v245 = shr_u64(v236, splat_u64(34ull)); \
+						vu64 v246 = v245; \
+						vf64 v247 = i64_to_f64(v246); \
+						const int doubt248 = unproved3 && doubtful(&span3_0, v231, m); \
+						if (RARELY(doubt248) && unproved3 & 0x4ull && strays(&check, 2, 3, 1, (const vu64[]){v231}, m, first, 0, 0, step)) return -1; \
+						give_u64(f3.data + 0, mul_u64(offsets(f3.axes[0], !plain, v231), splat_u64(8)), m, 0, hot, bitcast_u64(v247)); \
 					} \
-					end248_##copy:; \
-					done247 = m; \
-					m = before247 & ~v246; \
-					m = before247; \
+					end244_##copy:; \
+					done243 = m; \
+					m = before243 & ~v242; \
+					m = before243; \
 				} \
-				end232_##copy:; \
-				done231 = m; \
-				m = before231 & ~v230; \
-				m = before231; \
+				end228_##copy:; \
+				done227 = m; \
+				m = before227 & ~v226; \
+				m = before227; \
 			} \
-			end252_##copy:; \
+			end249_##copy:; \
 		} \
-		end253_##copy:; \
+		end250_##copy:; \
 	} \
-	end199_##copy:; \
-	m = before198; \
+	end195_##copy:; \
+	m = before194; \
 }
 APART int kernel1(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
-	const u32 p352 = AT(u8, params + 352);
-	const u64 p56 = AT(i64, params + 56);
-	const u32 p353 = AT(u8, params + 353);
-	const u64 p80 = AT(i64, params + 80);
-	const u32 p526 = AT(u8, params + 526);
-	const u64 p378 = AT(i64, params + 378);
 	const u64 p0 = AT(u64, params + 0);
 	const u64 p8 = AT(i64, params + 8);
+	const u64 p56 = AT(i64, params + 56);
 	const u64 p104 = AT(i64, params + 104);
 	const u64 p152 = AT(i64, params + 152);
 	const u64 p200 = AT(i64, params + 200);
@@ -1796,7 +1858,9 @@ APART int kernel1(char *block, items range) {
 	const u64 p296 = AT(i64, params + 296);
 	const u32 p344 = AT(u8, params + 344);
 	const u32 p350 = AT(u8, params + 350);
+	const u32 p352 = AT(u8, params + 352);
 	const u64 p32 = AT(i64, params + 32);
+	const u64 p80 = AT(i64, params + 80);
 	const u64 p128 = AT(i64, params + 128);
 	const u64 p176 = AT(i64, params + 176);
 	const u64 p224 = AT(i64, params + 224);
@@ -1804,7 +1868,9 @@ APART int kernel1(char *block, items range) {
 	const u64 p320 = AT(i64, params + 320);
 	const u32 p347 = AT(u8, params + 347);
 	const u32 p351 = AT(u8, params + 351);
+	const u32 p353 = AT(u8, params + 353);
 	const u64 p354 = AT(i64, params + 354);
+	const u64 p378 = AT(i64, params + 378);
 	const u64 p402 = AT(i64, params + 402);
 	const u64 p426 = AT(i64, params + 426);
 	const u64 p450 = AT(i64, params + 450);
@@ -1812,14 +1878,15 @@ APART int kernel1(char *block, items range) {
 	const u64 p498 = AT(i64, params + 498);
 	const u32 p522 = AT(u8, params + 522);
 	const u32 p525 = AT(u8, params + 525);
+	const u32 p526 = AT(u8, params + 526);
 	const u32 p527 = AT(u8, params + 527);
-	view f0 = ((const view *)block)[0]; // Body.From[0].Read1
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Body.From[1].Read1
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Body.Scalar
-	view f3 = ((const view *)block)[3]; // Body.To.Write1
-	f3.axes[0].stride = 1;
+	view f0 = views[0]; // Body.From[0].Read1
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Body.From[1].Read1
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Body.Scalar
+	view f3 = views[3]; // Body.To.Write1
+	from_zero(&f3, 1, 8);
 	i64 *record = (i64 *)(params + 536);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
@@ -1837,7 +1904,8 @@ APART int kernel1(char *block, items range) {
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !f3.axes[0].gap;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		u64 t = 0, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (t == n) break;
@@ -1851,7 +1919,7 @@ APART int kernel1(char *block, items range) {
 
 // over1[totals, *totals]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 1 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	move_span(&span0_0, &slide0_0, first, 0, 0, 0, step); \
@@ -1969,254 +2037,248 @@ APART int kernel1(char *block, items range) {
 					u64 v85 = p56 + (-1ull); \
 					vu64 v86 = sub_u64(splat_u64(v85), v68); \
 					vu64 v87 = p352 ? v86 : v68; \
-					if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v87, m)) && strays(&check, 0, 0, 1, (const vu64[]){v87}, m, first, 0, 0, step)) return -1; \
-					vf64 v88 = bitcast_f64(gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v87), splat_u64(8)), m)); \
-					vf64 v89 = abs_f64(v88); \
-					vbool v90 = lt_f64(v89, splat_f64((0x1p+63))); \
-					vu64 v91 = f64_to_i64(v88); \
-					vu64 v92 = select_u64(v90, v91, splat_u64((-9223372036854775808ull))); \
-					vu64 v93 = v92; \
-					vu64 v94 = x1; \
-					vu64 v95 = shr_u64(v94, splat_u64(29ull)); \
-					vu64 v96 = xor_u64(v94, v95); \
-					vu64 v97 = mul_u64(v96, splat_u64((-7046029254386353131ull))); \
-					vu64 v98 = add_u64(v97, v93); \
-					x1 = select_u64(m, v98, x1); \
+					const int doubt88 = unproved0 && doubtful(&span0_0, v87, m); \
+					if (RARELY(doubt88) && unproved0 & 0x1ull && strays(&check, 0, 0, 1, (const vu64[]){v87}, m, first, 0, 0, step)) return -1; \
+					vf64 v89 = bitcast_f64(take_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v87), splat_u64(8)), m, 0, hot)); \
+					vu64 v90 = toint_f64(v89); \
+					vu64 v91 = v90; \
+					vu64 v92 = x1; \
+					vu64 v93 = shr_u64(v92, splat_u64(29ull)); \
+					vu64 v94 = xor_u64(v92, v93); \
+					vu64 v95 = mul_u64(v94, splat_u64((-7046029254386353131ull))); \
+					vu64 v96 = add_u64(v95, v91); \
+					x1 = select_u64(m, v96, x1); \
 				} \
 				end84_##copy:; \
 				done83 = m; \
 				m = before83 & ~v82; \
 				m = before83; \
 			} \
-			end99_##copy:; \
+			end97_##copy:; \
 		} \
-		end100_##copy:; \
+		end98_##copy:; \
 	} \
 	end51_##copy:; \
 	m = before50; \
 	x5 = splat_u64(0ull); \
 	x6 = splat_u64(0ull); \
-	u32 v101 = p32 == 1ull; \
-	u32 v102 = 1u == v101; \
-	if (v102) { \
+	u32 v99 = p32 == 1ull; \
+	u32 v100 = 1u == v99; \
+	if (v100) { \
 		x6 = splat_u64(p80); \
 	} \
 	else { \
-		u32 v103 = p32 == 2ull; \
-		u32 v104 = 1u == v103; \
-		if (v104) { \
+		u32 v101 = p32 == 2ull; \
+		u32 v102 = 1u == v101; \
+		if (v102) { \
 			x5 = splat_u64(p128); \
 			x6 = splat_u64(p176); \
 		} \
 		else { \
-			u32 v105 = p224 == 0ull; \
-			u64 v106 = v105 ? first : 0ull, v106s = v105 ? step : 0ull; \
-			u64 v107 = v106 * p272, v107s = v106s * p272; \
-			u32 v108 = p320 == 3ull; \
-			u64 v109 = 3ull - p320; \
-			u64 v110 = v109 << 15ull; \
-			u64 v111 = v108 ? 21846ull : v110; \
-			u64 v112 = v107 * v111, v112s = v107s * v111; \
-			vu64 v113 = shr_i64(ramp(v112, v112s), splat_u64(16ull)); \
-			u64 v114 = v106 + 1ull, v114s = v106s + 0ull; \
-			u64 v115 = v114 * p272, v115s = v114s * p272; \
-			u64 v116 = v115 + p320, v116s = v115s + 0ull; \
-			u64 v117 = v116 + (-1ull), v117s = v116s + 0ull; \
-			u64 v118 = v117 * v111, v118s = v117s * v111; \
-			vu64 v119 = shr_i64(ramp(v118, v118s), splat_u64(16ull)); \
-			vu64 v120 = sub_u64(v113, splat_u64(p128)); \
-			vu64 v121 = add_u64(v119, splat_u64(p176)); \
-			x5 = v120; \
-			x6 = v121; \
+			u32 v103 = p224 == 0ull; \
+			u64 v104 = v103 ? first : 0ull, v104s = v103 ? step : 0ull; \
+			u64 v105 = v104 * p272, v105s = v104s * p272; \
+			u32 v106 = p320 == 3ull; \
+			u64 v107 = 3ull - p320; \
+			u64 v108 = v107 << 15ull; \
+			u64 v109 = v106 ? 21846ull : v108; \
+			u64 v110 = v105 * v109, v110s = v105s * v109; \
+			vu64 v111 = shr_i64(ramp(v110, v110s), splat_u64(16ull)); \
+			u64 v112 = v104 + 1ull, v112s = v104s + 0ull; \
+			u64 v113 = v112 * p272, v113s = v112s * p272; \
+			u64 v114 = v113 + p320, v114s = v113s + 0ull; \
+			u64 v115 = v114 + (-1ull), v115s = v114s + 0ull; \
+			u64 v116 = v115 * v109, v116s = v115s * v109; \
+			vu64 v117 = shr_i64(ramp(v116, v116s), splat_u64(16ull)); \
+			vu64 v118 = sub_u64(v111, splat_u64(p128)); \
+			vu64 v119 = add_u64(v117, splat_u64(p176)); \
+			x5 = v118; \
+			x6 = v119; \
 		} \
 	} \
-	vu64 v122 = x5; \
-	vu64 v123 = x6; \
-	vbool before124 = m, left125 = NONE; \
-	for (vu64 v126 = v122;; v126 = add_u64(v126, splat_u64(1))) { \
-		vbool more124 = lt_i64(v126, v123); \
-		left125 |= m & ~more124, m &= more124; \
-		if (!any(m)) goto end125_##copy; \
-		for (u64 v127 = 0ull; (i64)v127 < (i64)1ull; v127++) { \
-			for (u64 v128 = 0ull; (i64)v128 < (i64)1ull; v128++) { \
-				x7 = v126; \
-				vbool before129 = m, left130 = NONE; \
+	vu64 v120 = x5; \
+	vu64 v121 = x6; \
+	vbool before122 = m, left123 = NONE; \
+	for (vu64 v124 = v120;; v124 = add_u64(v124, splat_u64(1))) { \
+		vbool more122 = lt_i64(v124, v121); \
+		left123 |= m & ~more122, m &= more122; \
+		if (!any(m)) goto end123_##copy; \
+		for (u64 v125 = 0ull; (i64)v125 < (i64)1ull; v125++) { \
+			for (u64 v126 = 0ull; (i64)v126 < (i64)1ull; v126++) { \
+				x7 = v124; \
+				vbool before127 = m, left128 = NONE; \
 				for (;;) { \
-					vu64 v131 = x7; \
-					vu64 v132 = v131; \
-					u64 v133 = (u64)(i64)p80; \
-					vbool v134 = le_u64(splat_u64(v133), v132); \
-					vbool v135 = and_bool(splat_bool(p347), v134); \
-					left130 |= m & ~v135, m &= v135; \
-					if (!any(m)) goto end130_##copy; \
-					vbool v136 = lt_i64(v131, splat_u64(0ull)); \
-					u64 v137 = -p80; \
-					vu64 v138 = select_u64(v136, splat_u64(p80), splat_u64(v137)); \
-					vu64 v139 = add_u64(v131, v138); \
-					x7 = select_u64(m, v139, x7); \
+					vu64 v129 = x7; \
+					vu64 v130 = v129; \
+					u64 v131 = (u64)(i64)p80; \
+					vbool v132 = le_u64(splat_u64(v131), v130); \
+					vbool v133 = and_bool(splat_bool(p347), v132); \
+					left128 |= m & ~v133, m &= v133; \
+					if (!any(m)) goto end128_##copy; \
+					vbool v134 = lt_i64(v129, splat_u64(0ull)); \
+					u64 v135 = -p80; \
+					vu64 v136 = select_u64(v134, splat_u64(p80), splat_u64(v135)); \
+					vu64 v137 = add_u64(v129, v136); \
+					x7 = select_u64(m, v137, x7); \
 				} \
-				end130_##copy:; \
-				m = before129; \
-				vu64 v140 = x7; \
-				vbool v141 = lt_i64(v140, splat_u64(p80)); \
-				vu64 v142 = select_u64(v141, v140, splat_u64((-1ull))); \
-				vbool v143 = eq_i64(v126, ramp(first, step)); \
-				vbool v144 = not_bool(v143); \
-				u32 v145 = v127 == 0ull; \
+				end128_##copy:; \
+				m = before127; \
+				vu64 v138 = x7; \
+				vbool v139 = lt_i64(v138, splat_u64(p80)); \
+				vu64 v140 = select_u64(v139, v138, splat_u64((-1ull))); \
+				vbool v141 = eq_i64(v124, ramp(first, step)); \
+				vbool v142 = not_bool(v141); \
+				u32 v143 = v125 == 0ull; \
+				u32 v144 = !v143; \
+				u32 v145 = v126 == 0ull; \
 				u32 v146 = !v145; \
-				u32 v147 = v128 == 0ull; \
-				u32 v148 = !v147; \
-				u32 v149 = v145 ? v148 : v146; \
-				vbool v150 = select_bool(v143, v144, splat_bool(v149)); \
-				u32 v151 = v145 ? v146 : v148; \
-				vbool v152 = or_bool(v150, splat_bool(v151)); \
-				vbool v153 = le_i64(splat_u64(0ull), v142); \
-				vbool v154 = and_bool(splat_bool(p351), v152); \
-				vbool v155 = not_bool(v154); \
-				vbool v156 = and_bool(v153, v155); \
-				vbool before157 = m, done157 = NONE; \
-				m = before157 & v156; \
+				u32 v147 = v143 ? v146 : v144; \
+				vbool v148 = select_bool(v141, v142, splat_bool(v147)); \
+				u32 v149 = v143 ? v144 : v146; \
+				vbool v150 = or_bool(v148, splat_bool(v149)); \
+				vbool v151 = le_i64(splat_u64(0ull), v140); \
+				vbool v152 = and_bool(splat_bool(p351), v150); \
+				vbool v153 = not_bool(v152); \
+				vbool v154 = and_bool(v151, v153); \
+				vbool before155 = m, done155 = NONE; \
+				m = before155 & v154; \
 				if (any(m)) { \
-					u64 v159 = p80 + (-1ull); \
-					vu64 v160 = sub_u64(splat_u64(v159), v142); \
-					vu64 v161 = p353 ? v160 : v142; \
-					if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v161, m)) && strays(&check, 1, 1, 1, (const vu64[]){v161}, m, first, 0, 0, step)) return -1; \
-					vf64 v162 = bitcast_f64(gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v161), splat_u64(8)), m)); \
-					vf64 v163 = abs_f64(v162); \
-					vbool v164 = lt_f64(v163, splat_f64((0x1p+63))); \
-					vu64 v165 = f64_to_i64(v162); \
-					vu64 v166 = select_u64(v164, v165, splat_u64((-9223372036854775808ull))); \
-					vu64 v167 = v166; \
-					vu64 v168 = x1; \
-					vu64 v169 = shr_u64(v168, splat_u64(29ull)); \
-					vu64 v170 = xor_u64(v168, v169); \
-					vu64 v171 = mul_u64(v170, splat_u64((-7046029254386353131ull))); \
-					vu64 v172 = add_u64(v171, v167); \
-					x1 = select_u64(m, v172, x1); \
+					u64 v157 = p80 + (-1ull); \
+					vu64 v158 = sub_u64(splat_u64(v157), v140); \
+					vu64 v159 = p353 ? v158 : v140; \
+					const int doubt160 = unproved1 && doubtful(&span1_0, v159, m); \
+					if (RARELY(doubt160) && unproved1 & 0x2ull && strays(&check, 1, 1, 1, (const vu64[]){v159}, m, first, 0, 0, step)) return -1; \
+					vf64 v161 = bitcast_f64(take_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v159), splat_u64(8)), m, 0, hot)); \
+					vu64 v162 = toint_f64(v161); \
+					vu64 v163 = v162; \
+					vu64 v164 = x1; \
+					vu64 v165 = shr_u64(v164, splat_u64(29ull)); \
+					vu64 v166 = xor_u64(v164, v165); \
+					vu64 v167 = mul_u64(v166, splat_u64((-7046029254386353131ull))); \
+					vu64 v168 = add_u64(v167, v163); \
+					x1 = select_u64(m, v168, x1); \
 				} \
-				end158_##copy:; \
-				done157 = m; \
-				m = before157 & ~v156; \
-				m = before157; \
+				end156_##copy:; \
+				done155 = m; \
+				m = before155 & ~v154; \
+				m = before155; \
 			} \
-			end173_##copy:; \
+			end169_##copy:; \
 		} \
-		end174_##copy:; \
+		end170_##copy:; \
 	} \
-	end125_##copy:; \
-	m = before124; \
+	end123_##copy:; \
+	m = before122; \
 	x8 = splat_u64(0ull); \
 	x9 = splat_u64(0ull); \
-	u32 v175 = p354 == 1ull; \
-	u32 v176 = 1u == v175; \
-	if (v176) { \
+	u32 v171 = p354 == 1ull; \
+	u32 v172 = 1u == v171; \
+	if (v172) { \
 		x9 = splat_u64(p378); \
 	} \
 	else { \
-		u32 v177 = p354 == 2ull; \
-		u32 v178 = 1u == v177; \
-		if (v178) { \
+		u32 v173 = p354 == 2ull; \
+		u32 v174 = 1u == v173; \
+		if (v174) { \
 			x8 = splat_u64(p402); \
 			x9 = splat_u64(p426); \
 		} \
 		else { \
-			u32 v179 = p450 == 0ull; \
-			u64 v180 = v179 ? first : 0ull, v180s = v179 ? step : 0ull; \
-			u64 v181 = v180 * p474, v181s = v180s * p474; \
-			u32 v182 = p498 == 3ull; \
-			u64 v183 = 3ull - p498; \
-			u64 v184 = v183 << 15ull; \
-			u64 v185 = v182 ? 21846ull : v184; \
-			u64 v186 = v181 * v185, v186s = v181s * v185; \
-			vu64 v187 = shr_i64(ramp(v186, v186s), splat_u64(16ull)); \
-			u64 v188 = v180 + 1ull, v188s = v180s + 0ull; \
-			u64 v189 = v188 * p474, v189s = v188s * p474; \
-			u64 v190 = v189 + p498, v190s = v189s + 0ull; \
-			u64 v191 = v190 + (-1ull), v191s = v190s + 0ull; \
-			u64 v192 = v191 * v185, v192s = v191s * v185; \
-			vu64 v193 = shr_i64(ramp(v192, v192s), splat_u64(16ull)); \
-			vu64 v194 = sub_u64(v187, splat_u64(p402)); \
-			vu64 v195 = add_u64(v193, splat_u64(p426)); \
-			x8 = v194; \
-			x9 = v195; \
+			u32 v175 = p450 == 0ull; \
+			u64 v176 = v175 ? first : 0ull, v176s = v175 ? step : 0ull; \
+			u64 v177 = v176 * p474, v177s = v176s * p474; \
+			u32 v178 = p498 == 3ull; \
+			u64 v179 = 3ull - p498; \
+			u64 v180 = v179 << 15ull; \
+			u64 v181 = v178 ? 21846ull : v180; \
+			u64 v182 = v177 * v181, v182s = v177s * v181; \
+			vu64 v183 = shr_i64(ramp(v182, v182s), splat_u64(16ull)); \
+			u64 v184 = v176 + 1ull, v184s = v176s + 0ull; \
+			u64 v185 = v184 * p474, v185s = v184s * p474; \
+			u64 v186 = v185 + p498, v186s = v185s + 0ull; \
+			u64 v187 = v186 + (-1ull), v187s = v186s + 0ull; \
+			u64 v188 = v187 * v181, v188s = v187s * v181; \
+			vu64 v189 = shr_i64(ramp(v188, v188s), splat_u64(16ull)); \
+			vu64 v190 = sub_u64(v183, splat_u64(p402)); \
+			vu64 v191 = add_u64(v189, splat_u64(p426)); \
+			x8 = v190; \
+			x9 = v191; \
 		} \
 	} \
-	vu64 v196 = x8; \
-	vu64 v197 = x9; \
-	vbool before198 = m, left199 = NONE; \
-	for (vu64 v200 = v196;; v200 = add_u64(v200, splat_u64(1))) { \
-		vbool more198 = lt_i64(v200, v197); \
-		left199 |= m & ~more198, m &= more198; \
-		if (!any(m)) goto end199_##copy; \
-		for (u64 v201 = 0ull; (i64)v201 < (i64)1ull; v201++) { \
-			for (u64 v202 = 0ull; (i64)v202 < (i64)1ull; v202++) { \
-				x10 = v200; \
-				vbool before203 = m, left204 = NONE; \
+	vu64 v192 = x8; \
+	vu64 v193 = x9; \
+	vbool before194 = m, left195 = NONE; \
+	for (vu64 v196 = v192;; v196 = add_u64(v196, splat_u64(1))) { \
+		vbool more194 = lt_i64(v196, v193); \
+		left195 |= m & ~more194, m &= more194; \
+		if (!any(m)) goto end195_##copy; \
+		for (u64 v197 = 0ull; (i64)v197 < (i64)1ull; v197++) { \
+			for (u64 v198 = 0ull; (i64)v198 < (i64)1ull; v198++) { \
+				x10 = v196; \
+				vbool before199 = m, left200 = NONE; \
 				for (;;) { \
-					vu64 v205 = x10; \
-					vu64 v206 = v205; \
-					u64 v207 = (u64)(i64)p378; \
-					vbool v208 = le_u64(splat_u64(v207), v206); \
-					vbool v209 = and_bool(splat_bool(p522), v208); \
-					left204 |= m & ~v209, m &= v209; \
-					if (!any(m)) goto end204_##copy; \
-					vbool v210 = lt_i64(v205, splat_u64(0ull)); \
-					u64 v211 = -p378; \
-					vu64 v212 = select_u64(v210, splat_u64(p378), splat_u64(v211)); \
-					vu64 v213 = add_u64(v205, v212); \
-					x10 = select_u64(m, v213, x10); \
+					vu64 v201 = x10; \
+					vu64 v202 = v201; \
+					u64 v203 = (u64)(i64)p378; \
+					vbool v204 = le_u64(splat_u64(v203), v202); \
+					vbool v205 = and_bool(splat_bool(p522), v204); \
+					left200 |= m & ~v205, m &= v205; \
+					if (!any(m)) goto end200_##copy; \
+					vbool v206 = lt_i64(v201, splat_u64(0ull)); \
+					u64 v207 = -p378; \
+					vu64 v208 = select_u64(v206, splat_u64(p378), splat_u64(v207)); \
+					vu64 v209 = add_u64(v201, v208); \
+					x10 = select_u64(m, v209, x10); \
 				} \
-				end204_##copy:; \
-				m = before203; \
-				vu64 v214 = x10; \
-				vbool v215 = lt_i64(v214, splat_u64(p378)); \
-				vu64 v216 = select_u64(v215, v214, splat_u64((-1ull))); \
-				vbool v217 = eq_i64(v200, ramp(first, step)); \
-				vbool v218 = not_bool(v217); \
-				u32 v219 = v201 == 0ull; \
-				u32 v220 = !v219; \
-				u32 v221 = v202 == 0ull; \
-				u32 v222 = !v221; \
-				u32 v223 = v219 ? v222 : v220; \
-				vbool v224 = select_bool(v217, v218, splat_bool(v223)); \
-				u32 v225 = v219 ? v220 : v222; \
-				vbool v226 = or_bool(v224, splat_bool(v225)); \
-				vbool v227 = le_i64(splat_u64(0ull), v216); \
-				vbool v228 = and_bool(splat_bool(p525), v226); \
-				vbool v229 = not_bool(v228); \
-				vbool v230 = and_bool(v227, v229); \
-				vu64 v231 = x1; \
-				vu64 v232 = shr_u64(v231, splat_u64(29ull)); \
-				vu64 v233 = xor_u64(v231, v232); \
-				vu64 v234 = mul_u64(v233, splat_u64((-7046029254386353131ull))); \
-				vu64 v235 = add_u64(v234, splat_u64(1ull)); \
-				vu64 v237 = x236; \
-				vu64 v238 = add_u64(v237, v235); \
-				vu64 v240 = x239; \
-				vbool v241 = lt_u64(v235, v240); \
-				vu64 v242 = select_u64(v241, v240, v235); \
-				vu64 v243 = select_u64(v230, v235, v231); \
-				vu64 v244 = select_u64(v230, v238, v237); \
-				vu64 v245 = select_u64(v230, v242, v240); \
-				x1 = select_u64(m, v243, x1); \
-				x236 = select_u64(m, v244, x236); \
-				x239 = select_u64(m, v245, x239); \
+				end200_##copy:; \
+				m = before199; \
+				vu64 v210 = x10; \
+				vbool v211 = lt_i64(v210, splat_u64(p378)); \
+				vu64 v212 = select_u64(v211, v210, splat_u64((-1ull))); \
+				vbool v213 = eq_i64(v196, ramp(first, step)); \
+				vbool v214 = not_bool(v213); \
+				u32 v215 = v197 == 0ull; \
+				u32 v216 = !v215; \
+				u32 v217 = v198 == 0ull; \
+				u32 v218 = !v217; \
+				u32 v219 = v215 ? v218 : v216; \
+				vbool v220 = select_bool(v213, v214, splat_bool(v219)); \
+				u32 v221 = v215 ? v216 : v218; \
+				vbool v222 = or_bool(v220, splat_bool(v221)); \
+				vbool v223 = le_i64(splat_u64(0ull), v212); \
+				vbool v224 = and_bool(splat_bool(p525), v222); \
+				vbool v225 = not_bool(v224); \
+				vbool v226 = and_bool(v223, v225); \
+				vu64 v227 = x1; \
+				vu64 v228 = shr_u64(v227, splat_u64(29ull)); \
+				vu64 v229 = xor_u64(v227, v228); \
+				vu64 v230 = mul_u64(v229, splat_u64((-7046029254386353131ull))); \
+				vu64 v231 = add_u64(v230, splat_u64(1ull)); \
+				vu64 v233 = x232; \
+				vu64 v234 = add_u64(v233, v231); \
+				vu64 v236 = x235; \
+				vbool v237 = lt_u64(v231, v236); \
+				vu64 v238 = select_u64(v237, v236, v231); \
+				vu64 v239 = select_u64(v226, v231, v227); \
+				vu64 v240 = select_u64(v226, v234, v233); \
+				vu64 v241 = select_u64(v226, v238, v236); \
+				x1 = select_u64(m, v239, x1); \
+				x232 = select_u64(m, v240, x232); \
+				x235 = select_u64(m, v241, x235); \
 			} \
-			end246_##copy:; \
+			end242_##copy:; \
 		} \
-		end247_##copy:; \
+		end243_##copy:; \
 	} \
-	end199_##copy:; \
-	m = before198; \
+	end195_##copy:; \
+	m = before194; \
 }
 APART int kernel2(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 5 * sizeof(view);
-	const u32 p352 = AT(u8, params + 352);
-	const u64 p56 = AT(i64, params + 56);
-	const u32 p353 = AT(u8, params + 353);
-	const u64 p80 = AT(i64, params + 80);
 	const u64 p0 = AT(u64, params + 0);
 	const u64 p8 = AT(i64, params + 8);
+	const u64 p56 = AT(i64, params + 56);
 	const u64 p104 = AT(i64, params + 104);
 	const u64 p152 = AT(i64, params + 152);
 	const u64 p200 = AT(i64, params + 200);
@@ -2224,7 +2286,9 @@ APART int kernel2(char *block, items range) {
 	const u64 p296 = AT(i64, params + 296);
 	const u32 p344 = AT(u8, params + 344);
 	const u32 p350 = AT(u8, params + 350);
+	const u32 p352 = AT(u8, params + 352);
 	const u64 p32 = AT(i64, params + 32);
+	const u64 p80 = AT(i64, params + 80);
 	const u64 p128 = AT(i64, params + 128);
 	const u64 p176 = AT(i64, params + 176);
 	const u64 p224 = AT(i64, params + 224);
@@ -2232,6 +2296,7 @@ APART int kernel2(char *block, items range) {
 	const u64 p320 = AT(i64, params + 320);
 	const u32 p347 = AT(u8, params + 347);
 	const u32 p351 = AT(u8, params + 351);
+	const u32 p353 = AT(u8, params + 353);
 	const u64 p354 = AT(i64, params + 354);
 	const u64 p378 = AT(i64, params + 378);
 	const u64 p402 = AT(i64, params + 402);
@@ -2241,15 +2306,15 @@ APART int kernel2(char *block, items range) {
 	const u64 p498 = AT(i64, params + 498);
 	const u32 p522 = AT(u8, params + 522);
 	const u32 p525 = AT(u8, params + 525);
-	view f0 = ((const view *)block)[0]; // Body.From[0].Read1
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Body.From[1].Read1
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Body.Scalar
-	view f3 = ((const view *)block)[3]; // Body.To.Sum
-	vu64 x236 = splat_u64(0ull);
-	view f4 = ((const view *)block)[4]; // Body.To.Max
-	vu64 x239 = splat_u64(0ull);
+	view f0 = views[0]; // Body.From[0].Read1
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Body.From[1].Read1
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Body.Scalar
+	view f3 = views[3]; // Body.To.Sum
+	vu64 x232 = splat_u64(0ull);
+	view f4 = views[4]; // Body.To.Max
+	vu64 x235 = splat_u64(0ull);
 	i64 *record = (i64 *)(params + 528);
 	const checker check = {record, record + 8, 5, 0};
 	const u64 unproved0 = check.table[0];
@@ -2263,7 +2328,8 @@ APART int kernel2(char *block, items range) {
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		u64 t = 0, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (t == n) break;
@@ -2272,21 +2338,21 @@ APART int kernel2(char *block, items range) {
 		}
 	}
 	EACH(l) {
-		u64 x248 = AT(u64, f3.data + 0), x249 = ({ vu64 copy = x236; LANE(u64, copy, l); });
-		u64 v250 = x249;
-		u64 v251 = x248;
-		u64 v252 = v251 + v250;
-		x248 = v252;
-		AT(u64, f3.data + 0) = x248;
+		u64 x244 = AT(u64, f3.data + 0), x245 = ({ vu64 copy = x232; LANE(u64, copy, l); });
+		u64 v246 = x245;
+		u64 v247 = x244;
+		u64 v248 = v247 + v246;
+		x244 = v248;
+		AT(u64, f3.data + 0) = x244;
 	}
 	EACH(l) {
-		u64 x253 = AT(u64, f4.data + 0), x254 = ({ vu64 copy = x239; LANE(u64, copy, l); });
-		u64 v255 = x254;
-		u64 v256 = x253;
-		u32 v257 = v255 < v256;
-		u64 v258 = v257 ? v256 : v255;
-		x253 = v258;
-		AT(u64, f4.data + 0) = x253;
+		u64 x249 = AT(u64, f4.data + 0), x250 = ({ vu64 copy = x235; LANE(u64, copy, l); });
+		u64 v251 = x250;
+		u64 v252 = x249;
+		u32 v253 = v251 < v252;
+		u64 v254 = v253 ? v252 : v251;
+		x249 = v254;
+		AT(u64, f4.data + 0) = x249;
 	}
 	return 0;
 }
@@ -2294,7 +2360,7 @@ APART int kernel2(char *block, items range) {
 
 // over1[update1, *update1]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 1 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	move_span(&span0_0, &slide0_0, first, 0, 0, 0, step); \
@@ -2413,277 +2479,267 @@ APART int kernel2(char *block, items range) {
 					u64 v85 = p56 + (-1ull); \
 					vu64 v86 = sub_u64(splat_u64(v85), v68); \
 					vu64 v87 = p352 ? v86 : v68; \
-					if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v87, m)) && strays(&check, 0, 0, 1, (const vu64[]){v87}, m, first, 0, 0, step)) return -1; \
-					vf64 v88 = bitcast_f64(gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v87), splat_u64(8)), m)); \
-					vf64 v89 = abs_f64(v88); \
-					vbool v90 = lt_f64(v89, splat_f64((0x1p+63))); \
-					vu64 v91 = f64_to_i64(v88); \
-					vu64 v92 = select_u64(v90, v91, splat_u64((-9223372036854775808ull))); \
-					vu64 v93 = v92; \
-					vu64 v94 = x1; \
-					vu64 v95 = shr_u64(v94, splat_u64(29ull)); \
-					vu64 v96 = xor_u64(v94, v95); \
-					vu64 v97 = mul_u64(v96, splat_u64((-7046029254386353131ull))); \
-					vu64 v98 = add_u64(v97, v93); \
-					x1 = select_u64(m, v98, x1); \
+					const int doubt88 = unproved0 && doubtful(&span0_0, v87, m); \
+					if (RARELY(doubt88) && unproved0 & 0x1ull && strays(&check, 0, 0, 1, (const vu64[]){v87}, m, first, 0, 0, step)) return -1; \
+					vf64 v89 = bitcast_f64(take_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v87), splat_u64(8)), m, 0, hot)); \
+					vu64 v90 = toint_f64(v89); \
+					vu64 v91 = v90; \
+					vu64 v92 = x1; \
+					vu64 v93 = shr_u64(v92, splat_u64(29ull)); \
+					vu64 v94 = xor_u64(v92, v93); \
+					vu64 v95 = mul_u64(v94, splat_u64((-7046029254386353131ull))); \
+					vu64 v96 = add_u64(v95, v91); \
+					x1 = select_u64(m, v96, x1); \
 				} \
 				end84_##copy:; \
 				done83 = m; \
 				m = before83 & ~v82; \
 				m = before83; \
 			} \
-			end99_##copy:; \
+			end97_##copy:; \
 		} \
-		end100_##copy:; \
+		end98_##copy:; \
 	} \
 	end51_##copy:; \
 	m = before50; \
 	x5 = splat_u64(0ull); \
 	x6 = splat_u64(0ull); \
-	u32 v101 = p32 == 1ull; \
-	u32 v102 = 1u == v101; \
-	if (v102) { \
+	u32 v99 = p32 == 1ull; \
+	u32 v100 = 1u == v99; \
+	if (v100) { \
 		x6 = splat_u64(p80); \
 	} \
 	else { \
-		u32 v103 = p32 == 2ull; \
-		u32 v104 = 1u == v103; \
-		if (v104) { \
+		u32 v101 = p32 == 2ull; \
+		u32 v102 = 1u == v101; \
+		if (v102) { \
 			x5 = splat_u64(p128); \
 			x6 = splat_u64(p176); \
 		} \
 		else { \
-			u32 v105 = p224 == 0ull; \
-			u64 v106 = v105 ? first : 0ull, v106s = v105 ? step : 0ull; \
-			u64 v107 = v106 * p272, v107s = v106s * p272; \
-			u32 v108 = p320 == 3ull; \
-			u64 v109 = 3ull - p320; \
-			u64 v110 = v109 << 15ull; \
-			u64 v111 = v108 ? 21846ull : v110; \
-			u64 v112 = v107 * v111, v112s = v107s * v111; \
-			vu64 v113 = shr_i64(ramp(v112, v112s), splat_u64(16ull)); \
-			u64 v114 = v106 + 1ull, v114s = v106s + 0ull; \
-			u64 v115 = v114 * p272, v115s = v114s * p272; \
-			u64 v116 = v115 + p320, v116s = v115s + 0ull; \
-			u64 v117 = v116 + (-1ull), v117s = v116s + 0ull; \
-			u64 v118 = v117 * v111, v118s = v117s * v111; \
-			vu64 v119 = shr_i64(ramp(v118, v118s), splat_u64(16ull)); \
-			vu64 v120 = sub_u64(v113, splat_u64(p128)); \
-			vu64 v121 = add_u64(v119, splat_u64(p176)); \
-			x5 = v120; \
-			x6 = v121; \
+			u32 v103 = p224 == 0ull; \
+			u64 v104 = v103 ? first : 0ull, v104s = v103 ? step : 0ull; \
+			u64 v105 = v104 * p272, v105s = v104s * p272; \
+			u32 v106 = p320 == 3ull; \
+			u64 v107 = 3ull - p320; \
+			u64 v108 = v107 << 15ull; \
+			u64 v109 = v106 ? 21846ull : v108; \
+			u64 v110 = v105 * v109, v110s = v105s * v109; \
+			vu64 v111 = shr_i64(ramp(v110, v110s), splat_u64(16ull)); \
+			u64 v112 = v104 + 1ull, v112s = v104s + 0ull; \
+			u64 v113 = v112 * p272, v113s = v112s * p272; \
+			u64 v114 = v113 + p320, v114s = v113s + 0ull; \
+			u64 v115 = v114 + (-1ull), v115s = v114s + 0ull; \
+			u64 v116 = v115 * v109, v116s = v115s * v109; \
+			vu64 v117 = shr_i64(ramp(v116, v116s), splat_u64(16ull)); \
+			vu64 v118 = sub_u64(v111, splat_u64(p128)); \
+			vu64 v119 = add_u64(v117, splat_u64(p176)); \
+			x5 = v118; \
+			x6 = v119; \
 		} \
 	} \
-	vu64 v122 = x5; \
-	vu64 v123 = x6; \
-	vbool before124 = m, left125 = NONE; \
-	for (vu64 v126 = v122;; v126 = add_u64(v126, splat_u64(1))) { \
-		vbool more124 = lt_i64(v126, v123); \
-		left125 |= m & ~more124, m &= more124; \
-		if (!any(m)) goto end125_##copy; \
-		for (u64 v127 = 0ull; (i64)v127 < (i64)1ull; v127++) { \
-			for (u64 v128 = 0ull; (i64)v128 < (i64)1ull; v128++) { \
-				x7 = v126; \
-				vbool before129 = m, left130 = NONE; \
+	vu64 v120 = x5; \
+	vu64 v121 = x6; \
+	vbool before122 = m, left123 = NONE; \
+	for (vu64 v124 = v120;; v124 = add_u64(v124, splat_u64(1))) { \
+		vbool more122 = lt_i64(v124, v121); \
+		left123 |= m & ~more122, m &= more122; \
+		if (!any(m)) goto end123_##copy; \
+		for (u64 v125 = 0ull; (i64)v125 < (i64)1ull; v125++) { \
+			for (u64 v126 = 0ull; (i64)v126 < (i64)1ull; v126++) { \
+				x7 = v124; \
+				vbool before127 = m, left128 = NONE; \
 				for (;;) { \
-					vu64 v131 = x7; \
-					vu64 v132 = v131; \
-					u64 v133 = (u64)(i64)p80; \
-					vbool v134 = le_u64(splat_u64(v133), v132); \
-					vbool v135 = and_bool(splat_bool(p347), v134); \
-					left130 |= m & ~v135, m &= v135; \
-					if (!any(m)) goto end130_##copy; \
-					vbool v136 = lt_i64(v131, splat_u64(0ull)); \
-					u64 v137 = -p80; \
-					vu64 v138 = select_u64(v136, splat_u64(p80), splat_u64(v137)); \
-					vu64 v139 = add_u64(v131, v138); \
-					x7 = select_u64(m, v139, x7); \
+					vu64 v129 = x7; \
+					vu64 v130 = v129; \
+					u64 v131 = (u64)(i64)p80; \
+					vbool v132 = le_u64(splat_u64(v131), v130); \
+					vbool v133 = and_bool(splat_bool(p347), v132); \
+					left128 |= m & ~v133, m &= v133; \
+					if (!any(m)) goto end128_##copy; \
+					vbool v134 = lt_i64(v129, splat_u64(0ull)); \
+					u64 v135 = -p80; \
+					vu64 v136 = select_u64(v134, splat_u64(p80), splat_u64(v135)); \
+					vu64 v137 = add_u64(v129, v136); \
+					x7 = select_u64(m, v137, x7); \
 				} \
-				end130_##copy:; \
-				m = before129; \
-				vu64 v140 = x7; \
-				vbool v141 = lt_i64(v140, splat_u64(p80)); \
-				vu64 v142 = select_u64(v141, v140, splat_u64((-1ull))); \
-				vbool v143 = eq_i64(v126, ramp(first, step)); \
-				vbool v144 = not_bool(v143); \
-				u32 v145 = v127 == 0ull; \
+				end128_##copy:; \
+				m = before127; \
+				vu64 v138 = x7; \
+				vbool v139 = lt_i64(v138, splat_u64(p80)); \
+				vu64 v140 = select_u64(v139, v138, splat_u64((-1ull))); \
+				vbool v141 = eq_i64(v124, ramp(first, step)); \
+				vbool v142 = not_bool(v141); \
+				u32 v143 = v125 == 0ull; \
+				u32 v144 = !v143; \
+				u32 v145 = v126 == 0ull; \
 				u32 v146 = !v145; \
-				u32 v147 = v128 == 0ull; \
-				u32 v148 = !v147; \
-				u32 v149 = v145 ? v148 : v146; \
-				vbool v150 = select_bool(v143, v144, splat_bool(v149)); \
-				u32 v151 = v145 ? v146 : v148; \
-				vbool v152 = or_bool(v150, splat_bool(v151)); \
-				vbool v153 = le_i64(splat_u64(0ull), v142); \
-				vbool v154 = and_bool(splat_bool(p351), v152); \
-				vbool v155 = not_bool(v154); \
-				vbool v156 = and_bool(v153, v155); \
-				vbool before157 = m, done157 = NONE; \
-				m = before157 & v156; \
+				u32 v147 = v143 ? v146 : v144; \
+				vbool v148 = select_bool(v141, v142, splat_bool(v147)); \
+				u32 v149 = v143 ? v144 : v146; \
+				vbool v150 = or_bool(v148, splat_bool(v149)); \
+				vbool v151 = le_i64(splat_u64(0ull), v140); \
+				vbool v152 = and_bool(splat_bool(p351), v150); \
+				vbool v153 = not_bool(v152); \
+				vbool v154 = and_bool(v151, v153); \
+				vbool before155 = m, done155 = NONE; \
+				m = before155 & v154; \
 				if (any(m)) { \
-					u64 v159 = p80 + (-1ull); \
-					vu64 v160 = sub_u64(splat_u64(v159), v142); \
-					vu64 v161 = p353 ? v160 : v142; \
-					if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v161, m)) && strays(&check, 1, 1, 1, (const vu64[]){v161}, m, first, 0, 0, step)) return -1; \
-					vf64 v162 = bitcast_f64(gather_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v161), splat_u64(8)), m)); \
-					vf64 v163 = abs_f64(v162); \
-					vbool v164 = lt_f64(v163, splat_f64((0x1p+63))); \
-					vu64 v165 = f64_to_i64(v162); \
-					vu64 v166 = select_u64(v164, v165, splat_u64((-9223372036854775808ull))); \
-					vu64 v167 = v166; \
-					vu64 v168 = x1; \
-					vu64 v169 = shr_u64(v168, splat_u64(29ull)); \
-					vu64 v170 = xor_u64(v168, v169); \
-					vu64 v171 = mul_u64(v170, splat_u64((-7046029254386353131ull))); \
-					vu64 v172 = add_u64(v171, v167); \
-					x1 = select_u64(m, v172, x1); \
+					u64 v157 = p80 + (-1ull); \
+					vu64 v158 = sub_u64(splat_u64(v157), v140); \
+					vu64 v159 = p353 ? v158 : v140; \
+					const int doubt160 = unproved1 && doubtful(&span1_0, v159, m); \
+					if (RARELY(doubt160) && unproved1 & 0x2ull && strays(&check, 1, 1, 1, (const vu64[]){v159}, m, first, 0, 0, step)) return -1; \
+					vf64 v161 = bitcast_f64(take_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v159), splat_u64(8)), m, 0, hot)); \
+					vu64 v162 = toint_f64(v161); \
+					vu64 v163 = v162; \
+					vu64 v164 = x1; \
+					vu64 v165 = shr_u64(v164, splat_u64(29ull)); \
+					vu64 v166 = xor_u64(v164, v165); \
+					vu64 v167 = mul_u64(v166, splat_u64((-7046029254386353131ull))); \
+					vu64 v168 = add_u64(v167, v163); \
+					x1 = select_u64(m, v168, x1); \
 				} \
-				end158_##copy:; \
-				done157 = m; \
-				m = before157 & ~v156; \
-				m = before157; \
+				end156_##copy:; \
+				done155 = m; \
+				m = before155 & ~v154; \
+				m = before155; \
 			} \
-			end173_##copy:; \
+			end169_##copy:; \
 		} \
-		end174_##copy:; \
+		end170_##copy:; \
 	} \
-	end125_##copy:; \
-	m = before124; \
+	end123_##copy:; \
+	m = before122; \
 	x8 = splat_u64(0ull); \
 	x9 = splat_u64(0ull); \
-	u32 v175 = p354 == 1ull; \
-	u32 v176 = 1u == v175; \
-	if (v176) { \
+	u32 v171 = p354 == 1ull; \
+	u32 v172 = 1u == v171; \
+	if (v172) { \
 		x9 = splat_u64(p378); \
 	} \
 	else { \
-		u32 v177 = p354 == 2ull; \
-		u32 v178 = 1u == v177; \
-		if (v178) { \
+		u32 v173 = p354 == 2ull; \
+		u32 v174 = 1u == v173; \
+		if (v174) { \
 			x8 = splat_u64(p402); \
 			x9 = splat_u64(p426); \
 		} \
 		else { \
-			u32 v179 = p450 == 0ull; \
-			u64 v180 = v179 ? first : 0ull, v180s = v179 ? step : 0ull; \
-			u64 v181 = v180 * p474, v181s = v180s * p474; \
-			u32 v182 = p498 == 3ull; \
-			u64 v183 = 3ull - p498; \
-			u64 v184 = v183 << 15ull; \
-			u64 v185 = v182 ? 21846ull : v184; \
-			u64 v186 = v181 * v185, v186s = v181s * v185; \
-			vu64 v187 = shr_i64(ramp(v186, v186s), splat_u64(16ull)); \
-			u64 v188 = v180 + 1ull, v188s = v180s + 0ull; \
-			u64 v189 = v188 * p474, v189s = v188s * p474; \
-			u64 v190 = v189 + p498, v190s = v189s + 0ull; \
-			u64 v191 = v190 + (-1ull), v191s = v190s + 0ull; \
-			u64 v192 = v191 * v185, v192s = v191s * v185; \
-			vu64 v193 = shr_i64(ramp(v192, v192s), splat_u64(16ull)); \
-			vu64 v194 = sub_u64(v187, splat_u64(p402)); \
-			vu64 v195 = add_u64(v193, splat_u64(p426)); \
-			x8 = v194; \
-			x9 = v195; \
+			u32 v175 = p450 == 0ull; \
+			u64 v176 = v175 ? first : 0ull, v176s = v175 ? step : 0ull; \
+			u64 v177 = v176 * p474, v177s = v176s * p474; \
+			u32 v178 = p498 == 3ull; \
+			u64 v179 = 3ull - p498; \
+			u64 v180 = v179 << 15ull; \
+			u64 v181 = v178 ? 21846ull : v180; \
+			u64 v182 = v177 * v181, v182s = v177s * v181; \
+			vu64 v183 = shr_i64(ramp(v182, v182s), splat_u64(16ull)); \
+			u64 v184 = v176 + 1ull, v184s = v176s + 0ull; \
+			u64 v185 = v184 * p474, v185s = v184s * p474; \
+			u64 v186 = v185 + p498, v186s = v185s + 0ull; \
+			u64 v187 = v186 + (-1ull), v187s = v186s + 0ull; \
+			u64 v188 = v187 * v181, v188s = v187s * v181; \
+			vu64 v189 = shr_i64(ramp(v188, v188s), splat_u64(16ull)); \
+			vu64 v190 = sub_u64(v183, splat_u64(p402)); \
+			vu64 v191 = add_u64(v189, splat_u64(p426)); \
+			x8 = v190; \
+			x9 = v191; \
 		} \
 	} \
-	vu64 v196 = x8; \
-	vu64 v197 = x9; \
-	vbool before198 = m, left199 = NONE; \
-	for (vu64 v200 = v196;; v200 = add_u64(v200, splat_u64(1))) { \
-		vbool more198 = lt_i64(v200, v197); \
-		left199 |= m & ~more198, m &= more198; \
-		if (!any(m)) goto end199_##copy; \
-		for (u64 v201 = 0ull; (i64)v201 < (i64)1ull; v201++) { \
-			for (u64 v202 = 0ull; (i64)v202 < (i64)1ull; v202++) { \
-				x10 = v200; \
-				vbool before203 = m, left204 = NONE; \
+	vu64 v192 = x8; \
+	vu64 v193 = x9; \
+	vbool before194 = m, left195 = NONE; \
+	for (vu64 v196 = v192;; v196 = add_u64(v196, splat_u64(1))) { \
+		vbool more194 = lt_i64(v196, v193); \
+		left195 |= m & ~more194, m &= more194; \
+		if (!any(m)) goto end195_##copy; \
+		for (u64 v197 = 0ull; (i64)v197 < (i64)1ull; v197++) { \
+			for (u64 v198 = 0ull; (i64)v198 < (i64)1ull; v198++) { \
+				x10 = v196; \
+				vbool before199 = m, left200 = NONE; \
 				for (;;) { \
-					vu64 v205 = x10; \
-					vu64 v206 = v205; \
-					u64 v207 = (u64)(i64)p378; \
-					vbool v208 = le_u64(splat_u64(v207), v206); \
-					vbool v209 = and_bool(splat_bool(p522), v208); \
-					left204 |= m & ~v209, m &= v209; \
-					if (!any(m)) goto end204_##copy; \
-					vbool v210 = lt_i64(v205, splat_u64(0ull)); \
-					u64 v211 = -p378; \
-					vu64 v212 = select_u64(v210, splat_u64(p378), splat_u64(v211)); \
-					vu64 v213 = add_u64(v205, v212); \
-					x10 = select_u64(m, v213, x10); \
+					vu64 v201 = x10; \
+					vu64 v202 = v201; \
+					u64 v203 = (u64)(i64)p378; \
+					vbool v204 = le_u64(splat_u64(v203), v202); \
+					vbool v205 = and_bool(splat_bool(p522), v204); \
+					left200 |= m & ~v205, m &= v205; \
+					if (!any(m)) goto end200_##copy; \
+					vbool v206 = lt_i64(v201, splat_u64(0ull)); \
+					u64 v207 = -p378; \
+					vu64 v208 = select_u64(v206, splat_u64(p378), splat_u64(v207)); \
+					vu64 v209 = add_u64(v201, v208); \
+					x10 = select_u64(m, v209, x10); \
 				} \
-				end204_##copy:; \
-				m = before203; \
-				vu64 v214 = x10; \
-				vbool v215 = lt_i64(v214, splat_u64(p378)); \
-				vu64 v216 = select_u64(v215, v214, splat_u64((-1ull))); \
-				vbool v217 = eq_i64(v200, ramp(first, step)); \
-				vbool v218 = not_bool(v217); \
-				u32 v219 = v201 == 0ull; \
-				u32 v220 = !v219; \
-				u32 v221 = v202 == 0ull; \
-				u32 v222 = !v221; \
-				u32 v223 = v219 ? v222 : v220; \
-				vbool v224 = select_bool(v217, v218, splat_bool(v223)); \
-				u32 v225 = v219 ? v220 : v222; \
-				vbool v226 = or_bool(v224, splat_bool(v225)); \
-				vbool v227 = le_i64(splat_u64(0ull), v216); \
-				vbool v228 = and_bool(splat_bool(p525), v226); \
-				vbool v229 = not_bool(v228); \
-				vbool v230 = and_bool(v227, v229); \
-				vbool before231 = m, done231 = NONE; \
-				m = before231 & v230; \
+				end200_##copy:; \
+				m = before199; \
+				vu64 v210 = x10; \
+				vbool v211 = lt_i64(v210, splat_u64(p378)); \
+				vu64 v212 = select_u64(v211, v210, splat_u64((-1ull))); \
+				vbool v213 = eq_i64(v196, ramp(first, step)); \
+				vbool v214 = not_bool(v213); \
+				u32 v215 = v197 == 0ull; \
+				u32 v216 = !v215; \
+				u32 v217 = v198 == 0ull; \
+				u32 v218 = !v217; \
+				u32 v219 = v215 ? v218 : v216; \
+				vbool v220 = select_bool(v213, v214, splat_bool(v219)); \
+				u32 v221 = v215 ? v216 : v218; \
+				vbool v222 = or_bool(v220, splat_bool(v221)); \
+				vbool v223 = le_i64(splat_u64(0ull), v212); \
+				vbool v224 = and_bool(splat_bool(p525), v222); \
+				vbool v225 = not_bool(v224); \
+				vbool v226 = and_bool(v223, v225); \
+				vbool before227 = m, done227 = NONE; \
+				m = before227 & v226; \
 				if (any(m)) { \
-					u64 v233 = p378 + (-1ull); \
-					vu64 v234 = sub_u64(splat_u64(v233), v216); \
-					vu64 v235 = p526 ? v234 : v216; \
-					vu64 v236 = x1; \
-					vu64 v237 = shr_u64(v236, splat_u64(29ull)); \
-					vu64 v238 = xor_u64(v236, v237); \
-					vu64 v239 = mul_u64(v238, splat_u64((-7046029254386353131ull))); \
-					vu64 v240 = add_u64(v239, splat_u64(1ull)); \
-					x1 = select_u64(m, v240, x1); \
-					if (unproved3 & 0x4ull && RARELY(doubtful(&span3_0, v235, m)) && strays(&check, 2, 3, 1, (const vu64[]){v235}, m, first, 0, 0, step)) return -1; \
-					vf64 v241 = bitcast_f64(gather_u64(f3.data + 0, mul_u64(offsets(f3.axes[0], !plain, v235), splat_u64(8)), m)); \
-					vf64 v242 = abs_f64(v241); \
-					vbool v243 = lt_f64(v242, splat_f64((0x1p+63))); \
-					vu64 v244 = f64_to_i64(v241); \
-					vu64 v245 = select_u64(v243, v244, splat_u64((-9223372036854775808ull))); \
-					vu64 v246 = v245; \
-					vu64 v247 = shr_u64(v240, splat_u64(29ull)); \
-					vu64 v248 = xor_u64(v240, v247); \
-					vu64 v249 = mul_u64(v248, splat_u64((-7046029254386353131ull))); \
-					vu64 v250 = add_u64(v249, v246); \
-					vu64 v251 = shr_u64(v250, splat_u64(29ull)); \
-					vu64 v252 = xor_u64(v250, v251); \
-					vu64 v253 = mul_u64(v252, splat_u64((-7046029254386353131ull))); \
-					vu64 v254 = add_u64(v253, splat_u64(1ull)); \
-					vu64 v255 = shr_u64(v254, splat_u64(34ull)); \
-					vu64 v256 = v255; \
-					vf64 v257 = i64_to_f64(v256); \
-					if (unproved3 & 0x8ull && RARELY(doubtful(&span3_0, v235, m)) && strays(&check, 3, 3, 1, (const vu64[]){v235}, m, first, 0, 0, step)) return -1; \
-					scatter_u64(f3.data + 0, mul_u64(offsets(f3.axes[0], !plain, v235), splat_u64(8)), m, bitcast_u64(v257)); \
+					u64 v229 = p378 + (-1ull); \
+					vu64 v230 = sub_u64(splat_u64(v229), v212); \
+					vu64 v231 = p526 ? v230 : v212; \
+					vu64 v232 = x1; \
+					vu64 v233 = shr_u64(v232, splat_u64(29ull)); \
+					vu64 v234 = xor_u64(v232, v233); \
+					vu64 v235 = mul_u64(v234, splat_u64((-7046029254386353131ull))); \
+					vu64 v236 = add_u64(v235, splat_u64(1ull)); \
+					x1 = select_u64(m, v236, x1); \
+					const int doubt237 = unproved3 && doubtful(&span3_0, v231, m); \
+					if (RARELY(doubt237) && unproved3 & 0x4ull && strays(&check, 2, 3, 1, (const vu64[]){v231}, m, first, 0, 0, step)) return -1; \
+					vf64 v238 = bitcast_f64(take_u64(f3.data + 0, mul_u64(offsets(f3.axes[0], !plain, v231), splat_u64(8)), m, 0, hot)); \
+					vu64 v239 = toint_f64(v238); \
+					vu64 v240 = v239; \
+					vu64 v241 = shr_u64(v236, splat_u64(29ull)); \
+					vu64 v242 = xor_u64(v236, v241); \
+					vu64 v243 = mul_u64(v242, splat_u64((-7046029254386353131ull))); \
+					vu64 v244 = add_u64(v243, v240); \
+					vu64 v245 = shr_u64(v244, splat_u64(29ull)); \
+					vu64 v246 = xor_u64(v244, v245); \
+					vu64 v247 = mul_u64(v246, splat_u64((-7046029254386353131ull))); \
+					vu64 v248 = add_u64(v247, splat_u64(1ull)); \
+					vu64 v249 = shr_u64(v248, splat_u64(34ull)); \
+					vu64 v250 = v249; \
+					vf64 v251 = i64_to_f64(v250); \
+					if (RARELY(doubt237) && unproved3 & 0x8ull && strays(&check, 3, 3, 1, (const vu64[]){v231}, m, first, 0, 0, step)) return -1; \
+					give_u64(f3.data + 0, mul_u64(offsets(f3.axes[0], !plain, v231), splat_u64(8)), m, 0, hot, bitcast_u64(v251)); \
 				} \
-				end232_##copy:; \
-				done231 = m; \
-				m = before231 & ~v230; \
-				m = before231; \
+				end228_##copy:; \
+				done227 = m; \
+				m = before227 & ~v226; \
+				m = before227; \
 			} \
-			end258_##copy:; \
+			end252_##copy:; \
 		} \
-		end259_##copy:; \
+		end253_##copy:; \
 	} \
-	end199_##copy:; \
-	m = before198; \
+	end195_##copy:; \
+	m = before194; \
 }
 APART int kernel3(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
-	const u32 p352 = AT(u8, params + 352);
-	const u64 p56 = AT(i64, params + 56);
-	const u32 p353 = AT(u8, params + 353);
-	const u64 p80 = AT(i64, params + 80);
-	const u32 p526 = AT(u8, params + 526);
-	const u64 p378 = AT(i64, params + 378);
 	const u64 p0 = AT(u64, params + 0);
 	const u64 p8 = AT(i64, params + 8);
+	const u64 p56 = AT(i64, params + 56);
 	const u64 p104 = AT(i64, params + 104);
 	const u64 p152 = AT(i64, params + 152);
 	const u64 p200 = AT(i64, params + 200);
@@ -2691,7 +2747,9 @@ APART int kernel3(char *block, items range) {
 	const u64 p296 = AT(i64, params + 296);
 	const u32 p344 = AT(u8, params + 344);
 	const u32 p350 = AT(u8, params + 350);
+	const u32 p352 = AT(u8, params + 352);
 	const u64 p32 = AT(i64, params + 32);
+	const u64 p80 = AT(i64, params + 80);
 	const u64 p128 = AT(i64, params + 128);
 	const u64 p176 = AT(i64, params + 176);
 	const u64 p224 = AT(i64, params + 224);
@@ -2699,7 +2757,9 @@ APART int kernel3(char *block, items range) {
 	const u64 p320 = AT(i64, params + 320);
 	const u32 p347 = AT(u8, params + 347);
 	const u32 p351 = AT(u8, params + 351);
+	const u32 p353 = AT(u8, params + 353);
 	const u64 p354 = AT(i64, params + 354);
+	const u64 p378 = AT(i64, params + 378);
 	const u64 p402 = AT(i64, params + 402);
 	const u64 p426 = AT(i64, params + 426);
 	const u64 p450 = AT(i64, params + 450);
@@ -2707,13 +2767,14 @@ APART int kernel3(char *block, items range) {
 	const u64 p498 = AT(i64, params + 498);
 	const u32 p522 = AT(u8, params + 522);
 	const u32 p525 = AT(u8, params + 525);
-	view f0 = ((const view *)block)[0]; // Body.From[0].Read1
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Body.From[1].Read1
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Body.Scalar
-	view f3 = ((const view *)block)[3]; // Body.To.ReadWrite1
-	f3.axes[0].stride = 1;
+	const u32 p526 = AT(u8, params + 526);
+	view f0 = views[0]; // Body.From[0].Read1
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Body.From[1].Read1
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Body.Scalar
+	view f3 = views[3]; // Body.To.ReadWrite1
+	from_zero(&f3, 1, 8);
 	i64 *record = (i64 *)(params + 528);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
@@ -2731,7 +2792,8 @@ APART int kernel3(char *block, items range) {
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !f3.axes[0].gap;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		u64 t = 0, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (t == n) break;
@@ -2745,34 +2807,33 @@ APART int kernel3(char *block, items range) {
 
 // over2[add2, *add2]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span0_0, &slide0_0, i0, first, 0, 1, step); \
-	move_span(&span0_1, &slide0_1, i0, first, 0, 1, step); \
-	move_span(&span1_0, &slide1_0, i0, first, 0, 1, step); \
-	move_span(&span1_1, &slide1_1, i0, first, 0, 1, step); \
-	move_span(&span3_0, &slide3_0, i0, first, 0, 1, step); \
-	move_span(&span3_1, &slide3_1, i0, first, 0, 1, step); \
-	vu64 x1; \
-	vu64 x2; \
-	vu64 x3; \
-	vu64 x4; \
-	vu64 x5; \
-	vu64 x6; \
-	vu64 x7; \
-	vu64 x8; \
-	vu64 x9; \
-	vu64 x10; \
-	vu64 x11; \
-	vu64 x12; \
-	vu64 x13; \
-	vu64 x14; \
-	vu64 x15; \
-	vu64 x16; \
-	vu64 x17; \
-	vu64 x18; \
-	vu64 x19; \
+	move_span1(&span0_0, &slide0_0, i0, first, 0); \
+	move_span1(&span0_1, &slide0_1, i0, first, 0); \
+	move_span1(&span1_0, &slide1_0, i0, first, 0); \
+	move_span1(&span1_1, &slide1_1, i0, first, 0); \
+	move_span1(&span3_0, &slide3_0, i0, first, 0); \
+	move_span1(&span3_1, &slide3_1, i0, first, 0); \
+	u64 x1; \
+	u64 x2; \
+	u64 x3; \
+	u64 x4; \
+	u64 x5; \
+	u64 x6; \
+	u64 x7; \
+	u64 x8; \
+	u64 x9; \
+	u64 x10; \
+	u64 x11; \
+	u64 x12; \
+	u64 x13; \
+	u64 x14; \
+	u64 x15; \
+	u64 x16; \
+	u64 x17; \
+	u64 x18; \
+	u64 x19; \
 	u64 v20 = AT(u64, f2.data + 0); \
 	u64 v21 = p0 >> 29ull; \
 	u64 v22 = p0 ^ v21; \
@@ -2783,564 +2844,518 @@ APART int kernel3(char *block, items range) {
 	u64 v27 = v24 ^ v26; \
 	u64 v28 = v27 * (-7046029254386353131ull); \
 	u64 v29 = v28 + v25; \
-	u64 v30 = (u64)(i64)first, v30s = (u64)(i64)step; \
+	u64 v30 = (u64)(i64)first; \
 	u64 v31 = v29 >> 29ull; \
 	u64 v32 = v29 ^ v31; \
 	u64 v33 = v32 * (-7046029254386353131ull); \
-	u64 v34 = v33 + v30, v34s = 0ull + v30s; \
-	vu64 v35 = shr_u64(ramp(v34, v34s), splat_u64(29ull)); \
-	vu64 v36 = xor_u64(ramp(v34, v34s), v35); \
-	vu64 v37 = mul_u64(v36, splat_u64((-7046029254386353131ull))); \
+	u64 v34 = v33 + v30; \
+	u64 v35 = v34 >> 29ull; \
+	u64 v36 = v34 ^ v35; \
+	u64 v37 = v36 * (-7046029254386353131ull); \
 	x1 = v37; \
-	x2 = splat_u64(0ull); \
-	x3 = splat_u64(0ull); \
+	x2 = 0ull; \
+	x3 = 0ull; \
 	u32 v38 = p8 == 1ull; \
 	u32 v39 = 1u == v38; \
 	if (v39) { \
-		x3 = splat_u64(p56); \
+		x3 = p56; \
 	} \
 	else { \
 		u32 v40 = p8 == 2ull; \
 		u32 v41 = 1u == v40; \
 		if (v41) { \
-			x2 = splat_u64(p104); \
-			x3 = splat_u64(p152); \
+			x2 = p104; \
+			x3 = p152; \
 		} \
 		else { \
 			u32 v42 = p200 == 1ull; \
-			u64 v43 = v42 ? first : 0ull, v43s = v42 ? step : 0ull; \
+			u64 v43 = v42 ? first : 0ull; \
 			u32 v44 = p200 == 0ull; \
-			u64 v45 = v44 ? i0 : v43, v45s = v44 ? 0ull : v43s; \
-			u64 v46 = v45 * p248, v46s = v45s * p248; \
+			u64 v45 = v44 ? i0 : v43; \
+			u64 v46 = v45 * p248; \
 			u32 v47 = p296 == 3ull; \
 			u64 v48 = 3ull - p296; \
 			u64 v49 = v48 << 15ull; \
 			u64 v50 = v47 ? 21846ull : v49; \
-			u64 v51 = v46 * v50, v51s = v46s * v50; \
-			vu64 v52 = shr_i64(ramp(v51, v51s), splat_u64(16ull)); \
-			u64 v53 = v45 + 1ull, v53s = v45s + 0ull; \
-			u64 v54 = v53 * p248, v54s = v53s * p248; \
-			u64 v55 = v54 + p296, v55s = v54s + 0ull; \
-			u64 v56 = v55 + (-1ull), v56s = v55s + 0ull; \
-			u64 v57 = v56 * v50, v57s = v56s * v50; \
-			vu64 v58 = shr_i64(ramp(v57, v57s), splat_u64(16ull)); \
-			vu64 v59 = sub_u64(v52, splat_u64(p104)); \
-			vu64 v60 = add_u64(v58, splat_u64(p152)); \
+			u64 v51 = v46 * v50; \
+			u64 v52 = (i64)v51 >> (i64)16ull; \
+			u64 v53 = v45 + 1ull; \
+			u64 v54 = v53 * p248; \
+			u64 v55 = v54 + p296; \
+			u64 v56 = v55 + (-1ull); \
+			u64 v57 = v56 * v50; \
+			u64 v58 = (i64)v57 >> (i64)16ull; \
+			u64 v59 = v52 - p104; \
+			u64 v60 = v58 + p152; \
 			x2 = v59; \
 			x3 = v60; \
 		} \
 	} \
-	vu64 v61 = x2; \
-	vu64 v62 = x3; \
-	x4 = splat_u64(0ull); \
-	x5 = splat_u64(0ull); \
+	u64 v61 = x2; \
+	u64 v62 = x3; \
+	x4 = 0ull; \
+	x5 = 0ull; \
 	u32 v63 = p16 == 1ull; \
 	u32 v64 = 1u == v63; \
 	if (v64) { \
-		x5 = splat_u64(p64); \
+		x5 = p64; \
 	} \
 	else { \
 		u32 v65 = p16 == 2ull; \
 		u32 v66 = 1u == v65; \
 		if (v66) { \
-			x4 = splat_u64(p112); \
-			x5 = splat_u64(p160); \
+			x4 = p112; \
+			x5 = p160; \
 		} \
 		else { \
 			u32 v67 = p208 == 1ull; \
-			u64 v68 = v67 ? first : 0ull, v68s = v67 ? step : 0ull; \
+			u64 v68 = v67 ? first : 0ull; \
 			u32 v69 = p208 == 0ull; \
-			u64 v70 = v69 ? i0 : v68, v70s = v69 ? 0ull : v68s; \
-			u64 v71 = v70 * p256, v71s = v70s * p256; \
+			u64 v70 = v69 ? i0 : v68; \
+			u64 v71 = v70 * p256; \
 			u32 v72 = p304 == 3ull; \
 			u64 v73 = 3ull - p304; \
 			u64 v74 = v73 << 15ull; \
 			u64 v75 = v72 ? 21846ull : v74; \
-			u64 v76 = v71 * v75, v76s = v71s * v75; \
-			vu64 v77 = shr_i64(ramp(v76, v76s), splat_u64(16ull)); \
-			u64 v78 = v70 + 1ull, v78s = v70s + 0ull; \
-			u64 v79 = v78 * p256, v79s = v78s * p256; \
-			u64 v80 = v79 + p304, v80s = v79s + 0ull; \
-			u64 v81 = v80 + (-1ull), v81s = v80s + 0ull; \
-			u64 v82 = v81 * v75, v82s = v81s * v75; \
-			vu64 v83 = shr_i64(ramp(v82, v82s), splat_u64(16ull)); \
-			vu64 v84 = sub_u64(v77, splat_u64(p112)); \
-			vu64 v85 = add_u64(v83, splat_u64(p160)); \
+			u64 v76 = v71 * v75; \
+			u64 v77 = (i64)v76 >> (i64)16ull; \
+			u64 v78 = v70 + 1ull; \
+			u64 v79 = v78 * p256; \
+			u64 v80 = v79 + p304; \
+			u64 v81 = v80 + (-1ull); \
+			u64 v82 = v81 * v75; \
+			u64 v83 = (i64)v82 >> (i64)16ull; \
+			u64 v84 = v77 - p112; \
+			u64 v85 = v83 + p160; \
 			x4 = v84; \
 			x5 = v85; \
 		} \
 	} \
-	vu64 v86 = x4; \
-	vu64 v87 = x5; \
-	vbool before88 = m, left89 = NONE; \
-	for (vu64 v90 = v61;; v90 = add_u64(v90, splat_u64(1))) { \
-		vbool more88 = lt_i64(v90, v62); \
-		left89 |= m & ~more88, m &= more88; \
-		if (!any(m)) goto end89_##copy; \
-		vbool before91 = m, left92 = NONE; \
-		for (vu64 v93 = v86;; v93 = add_u64(v93, splat_u64(1))) { \
-			vbool more91 = lt_i64(v93, v87); \
-			left92 |= m & ~more91, m &= more91; \
-			if (!any(m)) goto end92_##copy; \
-			for (u64 v94 = 0ull; (i64)v94 < (i64)1ull; v94++) { \
-				x6 = v90; \
-				vbool before95 = m, left96 = NONE; \
+	u64 v86 = x4; \
+	u64 v87 = x5; \
+	for (u64 v88 = v61; (i64)v88 < (i64)v62; v88++) { \
+		for (u64 v89 = v86; (i64)v89 < (i64)v87; v89++) { \
+			for (u64 v90 = 0ull; (i64)v90 < (i64)1ull; v90++) { \
+				x6 = v88; \
 				for (;;) { \
-					vu64 v97 = x6; \
-					vu64 v98 = v97; \
-					u64 v99 = (u64)(i64)p56; \
-					vbool v100 = le_u64(splat_u64(v99), v98); \
-					vbool v101 = and_bool(splat_bool(p344), v100); \
-					left96 |= m & ~v101, m &= v101; \
-					if (!any(m)) goto end96_##copy; \
-					vbool v102 = lt_i64(v97, splat_u64(0ull)); \
-					u64 v103 = -p56; \
-					vu64 v104 = select_u64(v102, splat_u64(p56), splat_u64(v103)); \
-					vu64 v105 = add_u64(v97, v104); \
-					x6 = select_u64(m, v105, x6); \
+					u64 v91 = x6; \
+					u64 v92 = (u64)(i64)v91; \
+					u64 v93 = (u64)(i64)p56; \
+					u32 v94 = v93 <= v92; \
+					u32 v95 = p344 & v94; \
+					if (v95) { \
+					} \
+					else { \
+						goto end96_##copy; \
+					} \
+					u32 v97 = (i64)v91 < (i64)0ull; \
+					u64 v98 = -p56; \
+					u64 v99 = v97 ? p56 : v98; \
+					u64 v100 = v91 + v99; \
+					x6 = v100; \
 				} \
 				end96_##copy:; \
-				m = before95; \
-				vu64 v106 = x6; \
-				vbool v107 = lt_i64(v106, splat_u64(p56)); \
-				vu64 v108 = select_u64(v107, v106, splat_u64((-1ull))); \
-				x7 = v93; \
-				vbool before109 = m, left110 = NONE; \
+				u64 v101 = x6; \
+				u32 v102 = (i64)v101 < (i64)p56; \
+				u64 v103 = v102 ? v101 : (-1ull); \
+				x7 = v89; \
 				for (;;) { \
-					vu64 v111 = x7; \
-					vu64 v112 = v111; \
-					u64 v113 = (u64)(i64)p64; \
-					vbool v114 = le_u64(splat_u64(v113), v112); \
-					vbool v115 = and_bool(splat_bool(p345), v114); \
-					left110 |= m & ~v115, m &= v115; \
-					if (!any(m)) goto end110_##copy; \
-					vbool v116 = lt_i64(v111, splat_u64(0ull)); \
-					u64 v117 = -p64; \
-					vu64 v118 = select_u64(v116, splat_u64(p64), splat_u64(v117)); \
-					vu64 v119 = add_u64(v111, v118); \
-					x7 = select_u64(m, v119, x7); \
+					u64 v104 = x7; \
+					u64 v105 = (u64)(i64)v104; \
+					u64 v106 = (u64)(i64)p64; \
+					u32 v107 = v106 <= v105; \
+					u32 v108 = p345 & v107; \
+					if (v108) { \
+					} \
+					else { \
+						goto end109_##copy; \
+					} \
+					u32 v110 = (i64)v104 < (i64)0ull; \
+					u64 v111 = -p64; \
+					u64 v112 = v110 ? p64 : v111; \
+					u64 v113 = v104 + v112; \
+					x7 = v113; \
 				} \
-				end110_##copy:; \
-				m = before109; \
-				vu64 v120 = x7; \
-				vbool v121 = lt_i64(v120, splat_u64(p64)); \
-				vu64 v122 = select_u64(v121, v120, splat_u64((-1ull))); \
-				vbool v123 = eq_i64(v90, splat_u64(i0)); \
-				vbool v124 = not_bool(v123); \
-				vbool v125 = eq_i64(v93, ramp(first, step)); \
-				vbool v126 = not_bool(v125); \
-				u32 v127 = v94 == 0ull; \
-				u32 v128 = !v127; \
-				vbool v129 = select_bool(v125, splat_bool(v128), v126); \
-				vbool v130 = select_bool(v123, v124, v129); \
-				vbool v131 = select_bool(v125, v126, splat_bool(v128)); \
-				vbool v132 = or_bool(v130, v131); \
-				vu64 v133 = or_u64(v108, v122); \
-				vbool v134 = le_i64(splat_u64(0ull), v133); \
-				vbool v135 = and_bool(splat_bool(p350), v132); \
-				vbool v136 = not_bool(v135); \
-				vbool v137 = and_bool(v134, v136); \
-				vbool before138 = m, done138 = NONE; \
-				m = before138 & v137; \
-				if (any(m)) { \
-					u64 v140 = p56 + (-1ull); \
-					vu64 v141 = sub_u64(splat_u64(v140), v108); \
-					vu64 v142 = p352 ? v141 : v108; \
-					if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v142, m) || doubtful(&span0_1, v122, m)) && strays(&check, 0, 0, 2, (const vu64[]){v142, v122}, m, i0, first, 0, step)) return -1; \
-					vf32 v143 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], !plain, v142), offsets(f0.axes[1], !plain, v122)), splat_u64(4)), m)); \
-					vf32 v144 = abs_f32(v143); \
-					vbool v145 = lt_f32(v144, splat_f32((0x1p+31f))); \
-					vu32 v146 = f32_to_i32(v143); \
-					vu32 v147 = select_u32(v145, v146, splat_u32(2147483648u)); \
-					vu64 v148 = i32_to_u64(v147); \
-					vu64 v149 = x1; \
-					vu64 v150 = shr_u64(v149, splat_u64(29ull)); \
-					vu64 v151 = xor_u64(v149, v150); \
-					vu64 v152 = mul_u64(v151, splat_u64((-7046029254386353131ull))); \
-					vu64 v153 = add_u64(v152, v148); \
-					x1 = select_u64(m, v153, x1); \
+				end109_##copy:; \
+				u64 v114 = x7; \
+				u32 v115 = (i64)v114 < (i64)p64; \
+				u64 v116 = v115 ? v114 : (-1ull); \
+				u32 v117 = v88 == i0; \
+				u32 v118 = !v117; \
+				u32 v119 = v89 == first; \
+				u32 v120 = !v119; \
+				u32 v121 = v90 == 0ull; \
+				u32 v122 = !v121; \
+				u32 v123 = v119 ? v122 : v120; \
+				u32 v124 = v117 ? v118 : v123; \
+				u32 v125 = v119 ? v120 : v122; \
+				u32 v126 = v124 | v125; \
+				u64 v127 = v103 | v116; \
+				u32 v128 = (i64)0ull <= (i64)v127; \
+				u32 v129 = p350 & v126; \
+				u32 v130 = !v129; \
+				u32 v131 = v128 & v130; \
+				if (v131) { \
+					u64 v132 = p56 + (-1ull); \
+					u64 v133 = v132 - v103; \
+					u64 v134 = p352 ? v133 : v103; \
+					if (RARELY(doubtful1(span0_0, v134) || doubtful1(span0_1, v116)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, v134, v116, 0); \
+					f32 v135 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, v134) + offset(f0.axes[1], !plain, v116)) + 0); \
+					f32 v136 = __builtin_fabsf(v135); \
+					u32 v137 = v136 < (0x1p+31f); \
+					u32 v138 = (i32)v135; \
+					u32 v139 = v137 ? v138 : 2147483648u; \
+					u64 v140 = (u64)(i32)v139; \
+					u64 v141 = x1; \
+					u64 v142 = v141 >> 29ull; \
+					u64 v143 = v141 ^ v142; \
+					u64 v144 = v143 * (-7046029254386353131ull); \
+					u64 v145 = v144 + v140; \
+					x1 = v145; \
 				} \
-				end139_##copy:; \
-				done138 = m; \
-				m = before138 & ~v137; \
-				m = before138; \
 			} \
-			end154_##copy:; \
+			end146_##copy:; \
 		} \
-		end92_##copy:; \
-		m = before91; \
+		end147_##copy:; \
 	} \
-	end89_##copy:; \
-	m = before88; \
-	x8 = splat_u64(0ull); \
-	x9 = splat_u64(0ull); \
-	u32 v155 = p32 == 1ull; \
-	u32 v156 = 1u == v155; \
-	if (v156) { \
-		x9 = splat_u64(p80); \
+	end148_##copy:; \
+	x8 = 0ull; \
+	x9 = 0ull; \
+	u32 v149 = p32 == 1ull; \
+	u32 v150 = 1u == v149; \
+	if (v150) { \
+		x9 = p80; \
 	} \
 	else { \
-		u32 v157 = p32 == 2ull; \
-		u32 v158 = 1u == v157; \
-		if (v158) { \
-			x8 = splat_u64(p128); \
-			x9 = splat_u64(p176); \
+		u32 v151 = p32 == 2ull; \
+		u32 v152 = 1u == v151; \
+		if (v152) { \
+			x8 = p128; \
+			x9 = p176; \
 		} \
 		else { \
-			u32 v159 = p224 == 1ull; \
-			u64 v160 = v159 ? first : 0ull, v160s = v159 ? step : 0ull; \
-			u32 v161 = p224 == 0ull; \
-			u64 v162 = v161 ? i0 : v160, v162s = v161 ? 0ull : v160s; \
-			u64 v163 = v162 * p272, v163s = v162s * p272; \
-			u32 v164 = p320 == 3ull; \
-			u64 v165 = 3ull - p320; \
-			u64 v166 = v165 << 15ull; \
-			u64 v167 = v164 ? 21846ull : v166; \
-			u64 v168 = v163 * v167, v168s = v163s * v167; \
-			vu64 v169 = shr_i64(ramp(v168, v168s), splat_u64(16ull)); \
-			u64 v170 = v162 + 1ull, v170s = v162s + 0ull; \
-			u64 v171 = v170 * p272, v171s = v170s * p272; \
-			u64 v172 = v171 + p320, v172s = v171s + 0ull; \
-			u64 v173 = v172 + (-1ull), v173s = v172s + 0ull; \
-			u64 v174 = v173 * v167, v174s = v173s * v167; \
-			vu64 v175 = shr_i64(ramp(v174, v174s), splat_u64(16ull)); \
-			vu64 v176 = sub_u64(v169, splat_u64(p128)); \
-			vu64 v177 = add_u64(v175, splat_u64(p176)); \
-			x8 = v176; \
-			x9 = v177; \
+			u32 v153 = p224 == 1ull; \
+			u64 v154 = v153 ? first : 0ull; \
+			u32 v155 = p224 == 0ull; \
+			u64 v156 = v155 ? i0 : v154; \
+			u64 v157 = v156 * p272; \
+			u32 v158 = p320 == 3ull; \
+			u64 v159 = 3ull - p320; \
+			u64 v160 = v159 << 15ull; \
+			u64 v161 = v158 ? 21846ull : v160; \
+			u64 v162 = v157 * v161; \
+			u64 v163 = (i64)v162 >> (i64)16ull; \
+			u64 v164 = v156 + 1ull; \
+			u64 v165 = v164 * p272; \
+			u64 v166 = v165 + p320; \
+			u64 v167 = v166 + (-1ull); \
+			u64 v168 = v167 * v161; \
+			u64 v169 = (i64)v168 >> (i64)16ull; \
+			u64 v170 = v163 - p128; \
+			u64 v171 = v169 + p176; \
+			x8 = v170; \
+			x9 = v171; \
 		} \
 	} \
-	vu64 v178 = x8; \
-	vu64 v179 = x9; \
-	x10 = splat_u64(0ull); \
-	x11 = splat_u64(0ull); \
-	u32 v180 = p40 == 1ull; \
-	u32 v181 = 1u == v180; \
-	if (v181) { \
-		x11 = splat_u64(p88); \
+	u64 v172 = x8; \
+	u64 v173 = x9; \
+	x10 = 0ull; \
+	x11 = 0ull; \
+	u32 v174 = p40 == 1ull; \
+	u32 v175 = 1u == v174; \
+	if (v175) { \
+		x11 = p88; \
 	} \
 	else { \
-		u32 v182 = p40 == 2ull; \
-		u32 v183 = 1u == v182; \
-		if (v183) { \
-			x10 = splat_u64(p136); \
-			x11 = splat_u64(p184); \
+		u32 v176 = p40 == 2ull; \
+		u32 v177 = 1u == v176; \
+		if (v177) { \
+			x10 = p136; \
+			x11 = p184; \
 		} \
 		else { \
-			u32 v184 = p232 == 1ull; \
-			u64 v185 = v184 ? first : 0ull, v185s = v184 ? step : 0ull; \
-			u32 v186 = p232 == 0ull; \
-			u64 v187 = v186 ? i0 : v185, v187s = v186 ? 0ull : v185s; \
-			u64 v188 = v187 * p280, v188s = v187s * p280; \
-			u32 v189 = p328 == 3ull; \
-			u64 v190 = 3ull - p328; \
-			u64 v191 = v190 << 15ull; \
-			u64 v192 = v189 ? 21846ull : v191; \
-			u64 v193 = v188 * v192, v193s = v188s * v192; \
-			vu64 v194 = shr_i64(ramp(v193, v193s), splat_u64(16ull)); \
-			u64 v195 = v187 + 1ull, v195s = v187s + 0ull; \
-			u64 v196 = v195 * p280, v196s = v195s * p280; \
-			u64 v197 = v196 + p328, v197s = v196s + 0ull; \
-			u64 v198 = v197 + (-1ull), v198s = v197s + 0ull; \
-			u64 v199 = v198 * v192, v199s = v198s * v192; \
-			vu64 v200 = shr_i64(ramp(v199, v199s), splat_u64(16ull)); \
-			vu64 v201 = sub_u64(v194, splat_u64(p136)); \
-			vu64 v202 = add_u64(v200, splat_u64(p184)); \
-			x10 = v201; \
-			x11 = v202; \
+			u32 v178 = p232 == 1ull; \
+			u64 v179 = v178 ? first : 0ull; \
+			u32 v180 = p232 == 0ull; \
+			u64 v181 = v180 ? i0 : v179; \
+			u64 v182 = v181 * p280; \
+			u32 v183 = p328 == 3ull; \
+			u64 v184 = 3ull - p328; \
+			u64 v185 = v184 << 15ull; \
+			u64 v186 = v183 ? 21846ull : v185; \
+			u64 v187 = v182 * v186; \
+			u64 v188 = (i64)v187 >> (i64)16ull; \
+			u64 v189 = v181 + 1ull; \
+			u64 v190 = v189 * p280; \
+			u64 v191 = v190 + p328; \
+			u64 v192 = v191 + (-1ull); \
+			u64 v193 = v192 * v186; \
+			u64 v194 = (i64)v193 >> (i64)16ull; \
+			u64 v195 = v188 - p136; \
+			u64 v196 = v194 + p184; \
+			x10 = v195; \
+			x11 = v196; \
 		} \
 	} \
-	vu64 v203 = x10; \
-	vu64 v204 = x11; \
-	vbool before205 = m, left206 = NONE; \
-	for (vu64 v207 = v178;; v207 = add_u64(v207, splat_u64(1))) { \
-		vbool more205 = lt_i64(v207, v179); \
-		left206 |= m & ~more205, m &= more205; \
-		if (!any(m)) goto end206_##copy; \
-		vbool before208 = m, left209 = NONE; \
-		for (vu64 v210 = v203;; v210 = add_u64(v210, splat_u64(1))) { \
-			vbool more208 = lt_i64(v210, v204); \
-			left209 |= m & ~more208, m &= more208; \
-			if (!any(m)) goto end209_##copy; \
-			for (u64 v211 = 0ull; (i64)v211 < (i64)1ull; v211++) { \
-				x12 = v207; \
-				vbool before212 = m, left213 = NONE; \
+	u64 v197 = x10; \
+	u64 v198 = x11; \
+	for (u64 v199 = v172; (i64)v199 < (i64)v173; v199++) { \
+		for (u64 v200 = v197; (i64)v200 < (i64)v198; v200++) { \
+			for (u64 v201 = 0ull; (i64)v201 < (i64)1ull; v201++) { \
+				x12 = v199; \
 				for (;;) { \
-					vu64 v214 = x12; \
-					vu64 v215 = v214; \
-					u64 v216 = (u64)(i64)p80; \
-					vbool v217 = le_u64(splat_u64(v216), v215); \
-					vbool v218 = and_bool(splat_bool(p347), v217); \
-					left213 |= m & ~v218, m &= v218; \
-					if (!any(m)) goto end213_##copy; \
-					vbool v219 = lt_i64(v214, splat_u64(0ull)); \
-					u64 v220 = -p80; \
-					vu64 v221 = select_u64(v219, splat_u64(p80), splat_u64(v220)); \
-					vu64 v222 = add_u64(v214, v221); \
-					x12 = select_u64(m, v222, x12); \
+					u64 v202 = x12; \
+					u64 v203 = (u64)(i64)v202; \
+					u64 v204 = (u64)(i64)p80; \
+					u32 v205 = v204 <= v203; \
+					u32 v206 = p347 & v205; \
+					if (v206) { \
+					} \
+					else { \
+						goto end207_##copy; \
+					} \
+					u32 v208 = (i64)v202 < (i64)0ull; \
+					u64 v209 = -p80; \
+					u64 v210 = v208 ? p80 : v209; \
+					u64 v211 = v202 + v210; \
+					x12 = v211; \
 				} \
-				end213_##copy:; \
-				m = before212; \
-				vu64 v223 = x12; \
-				vbool v224 = lt_i64(v223, splat_u64(p80)); \
-				vu64 v225 = select_u64(v224, v223, splat_u64((-1ull))); \
-				x13 = v210; \
-				vbool before226 = m, left227 = NONE; \
+				end207_##copy:; \
+				u64 v212 = x12; \
+				u32 v213 = (i64)v212 < (i64)p80; \
+				u64 v214 = v213 ? v212 : (-1ull); \
+				x13 = v200; \
 				for (;;) { \
-					vu64 v228 = x13; \
-					vu64 v229 = v228; \
-					u64 v230 = (u64)(i64)p88; \
-					vbool v231 = le_u64(splat_u64(v230), v229); \
-					vbool v232 = and_bool(splat_bool(p348), v231); \
-					left227 |= m & ~v232, m &= v232; \
-					if (!any(m)) goto end227_##copy; \
-					vbool v233 = lt_i64(v228, splat_u64(0ull)); \
-					u64 v234 = -p88; \
-					vu64 v235 = select_u64(v233, splat_u64(p88), splat_u64(v234)); \
-					vu64 v236 = add_u64(v228, v235); \
-					x13 = select_u64(m, v236, x13); \
+					u64 v215 = x13; \
+					u64 v216 = (u64)(i64)v215; \
+					u64 v217 = (u64)(i64)p88; \
+					u32 v218 = v217 <= v216; \
+					u32 v219 = p348 & v218; \
+					if (v219) { \
+					} \
+					else { \
+						goto end220_##copy; \
+					} \
+					u32 v221 = (i64)v215 < (i64)0ull; \
+					u64 v222 = -p88; \
+					u64 v223 = v221 ? p88 : v222; \
+					u64 v224 = v215 + v223; \
+					x13 = v224; \
 				} \
-				end227_##copy:; \
-				m = before226; \
-				vu64 v237 = x13; \
-				vbool v238 = lt_i64(v237, splat_u64(p88)); \
-				vu64 v239 = select_u64(v238, v237, splat_u64((-1ull))); \
-				vbool v240 = eq_i64(v207, splat_u64(i0)); \
-				vbool v241 = not_bool(v240); \
-				vbool v242 = eq_i64(v210, ramp(first, step)); \
-				vbool v243 = not_bool(v242); \
-				u32 v244 = v211 == 0ull; \
-				u32 v245 = !v244; \
-				vbool v246 = select_bool(v242, splat_bool(v245), v243); \
-				vbool v247 = select_bool(v240, v241, v246); \
-				vbool v248 = select_bool(v242, v243, splat_bool(v245)); \
-				vbool v249 = or_bool(v247, v248); \
-				vu64 v250 = or_u64(v225, v239); \
-				vbool v251 = le_i64(splat_u64(0ull), v250); \
-				vbool v252 = and_bool(splat_bool(p351), v249); \
-				vbool v253 = not_bool(v252); \
-				vbool v254 = and_bool(v251, v253); \
-				vbool before255 = m, done255 = NONE; \
-				m = before255 & v254; \
-				if (any(m)) { \
-					u64 v257 = p80 + (-1ull); \
-					vu64 v258 = sub_u64(splat_u64(v257), v225); \
-					vu64 v259 = p353 ? v258 : v225; \
-					if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v259, m) || doubtful(&span1_1, v239, m)) && strays(&check, 1, 1, 2, (const vu64[]){v259, v239}, m, i0, first, 0, step)) return -1; \
-					vf32 v260 = bitcast_f32(gather_u32(f1.data + 0, mul_u64(add_u64(offsets(f1.axes[0], !plain, v259), offsets(f1.axes[1], !plain, v239)), splat_u64(4)), m)); \
-					vf32 v261 = abs_f32(v260); \
-					vbool v262 = lt_f32(v261, splat_f32((0x1p+31f))); \
-					vu32 v263 = f32_to_i32(v260); \
-					vu32 v264 = select_u32(v262, v263, splat_u32(2147483648u)); \
-					vu64 v265 = i32_to_u64(v264); \
-					vu64 v266 = x1; \
-					vu64 v267 = shr_u64(v266, splat_u64(29ull)); \
-					vu64 v268 = xor_u64(v266, v267); \
-					vu64 v269 = mul_u64(v268, splat_u64((-7046029254386353131ull))); \
-					vu64 v270 = add_u64(v269, v265); \
-					x1 = select_u64(m, v270, x1); \
+				end220_##copy:; \
+				u64 v225 = x13; \
+				u32 v226 = (i64)v225 < (i64)p88; \
+				u64 v227 = v226 ? v225 : (-1ull); \
+				u32 v228 = v199 == i0; \
+				u32 v229 = !v228; \
+				u32 v230 = v200 == first; \
+				u32 v231 = !v230; \
+				u32 v232 = v201 == 0ull; \
+				u32 v233 = !v232; \
+				u32 v234 = v230 ? v233 : v231; \
+				u32 v235 = v228 ? v229 : v234; \
+				u32 v236 = v230 ? v231 : v233; \
+				u32 v237 = v235 | v236; \
+				u64 v238 = v214 | v227; \
+				u32 v239 = (i64)0ull <= (i64)v238; \
+				u32 v240 = p351 & v237; \
+				u32 v241 = !v240; \
+				u32 v242 = v239 & v241; \
+				if (v242) { \
+					u64 v243 = p80 + (-1ull); \
+					u64 v244 = v243 - v214; \
+					u64 v245 = p353 ? v244 : v214; \
+					if (RARELY(doubtful1(span1_0, v245) || doubtful1(span1_1, v227)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 2, i0, first, 0, v245, v227, 0); \
+					f32 v246 = AT(f32, f1.data + 4 * (offset(f1.axes[0], !plain, v245) + offset(f1.axes[1], !plain, v227)) + 0); \
+					f32 v247 = __builtin_fabsf(v246); \
+					u32 v248 = v247 < (0x1p+31f); \
+					u32 v249 = (i32)v246; \
+					u32 v250 = v248 ? v249 : 2147483648u; \
+					u64 v251 = (u64)(i32)v250; \
+					u64 v252 = x1; \
+					u64 v253 = v252 >> 29ull; \
+					u64 v254 = v252 ^ v253; \
+					u64 v255 = v254 * (-7046029254386353131ull); \
+					u64 v256 = v255 + v251; \
+					x1 = v256; \
 				} \
-				end256_##copy:; \
-				done255 = m; \
-				m = before255 & ~v254; \
-				m = before255; \
 			} \
-			end271_##copy:; \
+			end257_##copy:; \
 		} \
-		end209_##copy:; \
-		m = before208; \
+		end258_##copy:; \
 	} \
-	end206_##copy:; \
-	m = before205; \
-	x14 = splat_u64(0ull); \
-	x15 = splat_u64(0ull); \
-	u32 v272 = p354 == 1ull; \
-	u32 v273 = 1u == v272; \
-	if (v273) { \
-		x15 = splat_u64(p378); \
+	end259_##copy:; \
+	x14 = 0ull; \
+	x15 = 0ull; \
+	u32 v260 = p354 == 1ull; \
+	u32 v261 = 1u == v260; \
+	if (v261) { \
+		x15 = p378; \
 	} \
 	else { \
-		u32 v274 = p354 == 2ull; \
-		u32 v275 = 1u == v274; \
-		if (v275) { \
-			x14 = splat_u64(p402); \
-			x15 = splat_u64(p426); \
+		u32 v262 = p354 == 2ull; \
+		u32 v263 = 1u == v262; \
+		if (v263) { \
+			x14 = p402; \
+			x15 = p426; \
 		} \
 		else { \
-			u32 v276 = p450 == 1ull; \
-			u64 v277 = v276 ? first : 0ull, v277s = v276 ? step : 0ull; \
-			u32 v278 = p450 == 0ull; \
-			u64 v279 = v278 ? i0 : v277, v279s = v278 ? 0ull : v277s; \
-			u64 v280 = v279 * p474, v280s = v279s * p474; \
-			u32 v281 = p498 == 3ull; \
-			u64 v282 = 3ull - p498; \
-			u64 v283 = v282 << 15ull; \
-			u64 v284 = v281 ? 21846ull : v283; \
-			u64 v285 = v280 * v284, v285s = v280s * v284; \
-			vu64 v286 = shr_i64(ramp(v285, v285s), splat_u64(16ull)); \
-			u64 v287 = v279 + 1ull, v287s = v279s + 0ull; \
-			u64 v288 = v287 * p474, v288s = v287s * p474; \
-			u64 v289 = v288 + p498, v289s = v288s + 0ull; \
-			u64 v290 = v289 + (-1ull), v290s = v289s + 0ull; \
-			u64 v291 = v290 * v284, v291s = v290s * v284; \
-			vu64 v292 = shr_i64(ramp(v291, v291s), splat_u64(16ull)); \
-			vu64 v293 = sub_u64(v286, splat_u64(p402)); \
-			vu64 v294 = add_u64(v292, splat_u64(p426)); \
-			x14 = v293; \
-			x15 = v294; \
+			u32 v264 = p450 == 1ull; \
+			u64 v265 = v264 ? first : 0ull; \
+			u32 v266 = p450 == 0ull; \
+			u64 v267 = v266 ? i0 : v265; \
+			u64 v268 = v267 * p474; \
+			u32 v269 = p498 == 3ull; \
+			u64 v270 = 3ull - p498; \
+			u64 v271 = v270 << 15ull; \
+			u64 v272 = v269 ? 21846ull : v271; \
+			u64 v273 = v268 * v272; \
+			u64 v274 = (i64)v273 >> (i64)16ull; \
+			u64 v275 = v267 + 1ull; \
+			u64 v276 = v275 * p474; \
+			u64 v277 = v276 + p498; \
+			u64 v278 = v277 + (-1ull); \
+			u64 v279 = v278 * v272; \
+			u64 v280 = (i64)v279 >> (i64)16ull; \
+			u64 v281 = v274 - p402; \
+			u64 v282 = v280 + p426; \
+			x14 = v281; \
+			x15 = v282; \
 		} \
 	} \
-	vu64 v295 = x14; \
-	vu64 v296 = x15; \
-	x16 = splat_u64(0ull); \
-	x17 = splat_u64(0ull); \
-	u32 v297 = p362 == 1ull; \
-	u32 v298 = 1u == v297; \
-	if (v298) { \
-		x17 = splat_u64(p386); \
+	u64 v283 = x14; \
+	u64 v284 = x15; \
+	x16 = 0ull; \
+	x17 = 0ull; \
+	u32 v285 = p362 == 1ull; \
+	u32 v286 = 1u == v285; \
+	if (v286) { \
+		x17 = p386; \
 	} \
 	else { \
-		u32 v299 = p362 == 2ull; \
-		u32 v300 = 1u == v299; \
-		if (v300) { \
-			x16 = splat_u64(p410); \
-			x17 = splat_u64(p434); \
+		u32 v287 = p362 == 2ull; \
+		u32 v288 = 1u == v287; \
+		if (v288) { \
+			x16 = p410; \
+			x17 = p434; \
 		} \
 		else { \
-			u32 v301 = p458 == 1ull; \
-			u64 v302 = v301 ? first : 0ull, v302s = v301 ? step : 0ull; \
-			u32 v303 = p458 == 0ull; \
-			u64 v304 = v303 ? i0 : v302, v304s = v303 ? 0ull : v302s; \
-			u64 v305 = v304 * p482, v305s = v304s * p482; \
-			u32 v306 = p506 == 3ull; \
-			u64 v307 = 3ull - p506; \
-			u64 v308 = v307 << 15ull; \
-			u64 v309 = v306 ? 21846ull : v308; \
-			u64 v310 = v305 * v309, v310s = v305s * v309; \
-			vu64 v311 = shr_i64(ramp(v310, v310s), splat_u64(16ull)); \
-			u64 v312 = v304 + 1ull, v312s = v304s + 0ull; \
-			u64 v313 = v312 * p482, v313s = v312s * p482; \
-			u64 v314 = v313 + p506, v314s = v313s + 0ull; \
-			u64 v315 = v314 + (-1ull), v315s = v314s + 0ull; \
-			u64 v316 = v315 * v309, v316s = v315s * v309; \
-			vu64 v317 = shr_i64(ramp(v316, v316s), splat_u64(16ull)); \
-			vu64 v318 = sub_u64(v311, splat_u64(p410)); \
-			vu64 v319 = add_u64(v317, splat_u64(p434)); \
-			x16 = v318; \
-			x17 = v319; \
+			u32 v289 = p458 == 1ull; \
+			u64 v290 = v289 ? first : 0ull; \
+			u32 v291 = p458 == 0ull; \
+			u64 v292 = v291 ? i0 : v290; \
+			u64 v293 = v292 * p482; \
+			u32 v294 = p506 == 3ull; \
+			u64 v295 = 3ull - p506; \
+			u64 v296 = v295 << 15ull; \
+			u64 v297 = v294 ? 21846ull : v296; \
+			u64 v298 = v293 * v297; \
+			u64 v299 = (i64)v298 >> (i64)16ull; \
+			u64 v300 = v292 + 1ull; \
+			u64 v301 = v300 * p482; \
+			u64 v302 = v301 + p506; \
+			u64 v303 = v302 + (-1ull); \
+			u64 v304 = v303 * v297; \
+			u64 v305 = (i64)v304 >> (i64)16ull; \
+			u64 v306 = v299 - p410; \
+			u64 v307 = v305 + p434; \
+			x16 = v306; \
+			x17 = v307; \
 		} \
 	} \
-	vu64 v320 = x16; \
-	vu64 v321 = x17; \
-	vbool before322 = m, left323 = NONE; \
-	for (vu64 v324 = v295;; v324 = add_u64(v324, splat_u64(1))) { \
-		vbool more322 = lt_i64(v324, v296); \
-		left323 |= m & ~more322, m &= more322; \
-		if (!any(m)) goto end323_##copy; \
-		vbool before325 = m, left326 = NONE; \
-		for (vu64 v327 = v320;; v327 = add_u64(v327, splat_u64(1))) { \
-			vbool more325 = lt_i64(v327, v321); \
-			left326 |= m & ~more325, m &= more325; \
-			if (!any(m)) goto end326_##copy; \
-			for (u64 v328 = 0ull; (i64)v328 < (i64)1ull; v328++) { \
-				x18 = v324; \
-				vbool before329 = m, left330 = NONE; \
+	u64 v308 = x16; \
+	u64 v309 = x17; \
+	for (u64 v310 = v283; (i64)v310 < (i64)v284; v310++) { \
+		for (u64 v311 = v308; (i64)v311 < (i64)v309; v311++) { \
+			for (u64 v312 = 0ull; (i64)v312 < (i64)1ull; v312++) { \
+				x18 = v310; \
 				for (;;) { \
-					vu64 v331 = x18; \
-					vu64 v332 = v331; \
-					u64 v333 = (u64)(i64)p378; \
-					vbool v334 = le_u64(splat_u64(v333), v332); \
-					vbool v335 = and_bool(splat_bool(p522), v334); \
-					left330 |= m & ~v335, m &= v335; \
-					if (!any(m)) goto end330_##copy; \
-					vbool v336 = lt_i64(v331, splat_u64(0ull)); \
-					u64 v337 = -p378; \
-					vu64 v338 = select_u64(v336, splat_u64(p378), splat_u64(v337)); \
-					vu64 v339 = add_u64(v331, v338); \
-					x18 = select_u64(m, v339, x18); \
+					u64 v313 = x18; \
+					u64 v314 = (u64)(i64)v313; \
+					u64 v315 = (u64)(i64)p378; \
+					u32 v316 = v315 <= v314; \
+					u32 v317 = p522 & v316; \
+					if (v317) { \
+					} \
+					else { \
+						goto end318_##copy; \
+					} \
+					u32 v319 = (i64)v313 < (i64)0ull; \
+					u64 v320 = -p378; \
+					u64 v321 = v319 ? p378 : v320; \
+					u64 v322 = v313 + v321; \
+					x18 = v322; \
 				} \
-				end330_##copy:; \
-				m = before329; \
-				vu64 v340 = x18; \
-				vbool v341 = lt_i64(v340, splat_u64(p378)); \
-				vu64 v342 = select_u64(v341, v340, splat_u64((-1ull))); \
-				x19 = v327; \
-				vbool before343 = m, left344 = NONE; \
+				end318_##copy:; \
+				u64 v323 = x18; \
+				u32 v324 = (i64)v323 < (i64)p378; \
+				u64 v325 = v324 ? v323 : (-1ull); \
+				x19 = v311; \
 				for (;;) { \
-					vu64 v345 = x19; \
-					vu64 v346 = v345; \
-					u64 v347 = (u64)(i64)p386; \
-					vbool v348 = le_u64(splat_u64(v347), v346); \
-					vbool v349 = and_bool(splat_bool(p523), v348); \
-					left344 |= m & ~v349, m &= v349; \
-					if (!any(m)) goto end344_##copy; \
-					vbool v350 = lt_i64(v345, splat_u64(0ull)); \
-					u64 v351 = -p386; \
-					vu64 v352 = select_u64(v350, splat_u64(p386), splat_u64(v351)); \
-					vu64 v353 = add_u64(v345, v352); \
-					x19 = select_u64(m, v353, x19); \
+					u64 v326 = x19; \
+					u64 v327 = (u64)(i64)v326; \
+					u64 v328 = (u64)(i64)p386; \
+					u32 v329 = v328 <= v327; \
+					u32 v330 = p523 & v329; \
+					if (v330) { \
+					} \
+					else { \
+						goto end331_##copy; \
+					} \
+					u32 v332 = (i64)v326 < (i64)0ull; \
+					u64 v333 = -p386; \
+					u64 v334 = v332 ? p386 : v333; \
+					u64 v335 = v326 + v334; \
+					x19 = v335; \
 				} \
-				end344_##copy:; \
-				m = before343; \
-				vu64 v354 = x19; \
-				vbool v355 = lt_i64(v354, splat_u64(p386)); \
-				vu64 v356 = select_u64(v355, v354, splat_u64((-1ull))); \
-				vbool v357 = eq_i64(v324, splat_u64(i0)); \
-				vbool v358 = not_bool(v357); \
-				vbool v359 = eq_i64(v327, ramp(first, step)); \
-				vbool v360 = not_bool(v359); \
-				u32 v361 = v328 == 0ull; \
-				u32 v362 = !v361; \
-				vbool v363 = select_bool(v359, splat_bool(v362), v360); \
-				vbool v364 = select_bool(v357, v358, v363); \
-				vbool v365 = select_bool(v359, v360, splat_bool(v362)); \
-				vbool v366 = or_bool(v364, v365); \
-				vu64 v367 = or_u64(v342, v356); \
-				vbool v368 = le_i64(splat_u64(0ull), v367); \
-				vbool v369 = and_bool(splat_bool(p525), v366); \
-				vbool v370 = not_bool(v369); \
-				vbool v371 = and_bool(v368, v370); \
-				vbool before372 = m, done372 = NONE; \
-				m = before372 & v371; \
-				if (any(m)) { \
-					u64 v374 = p378 + (-1ull); \
-					vu64 v375 = sub_u64(splat_u64(v374), v342); \
-					vu64 v376 = p526 ? v375 : v342; \
-					vu64 v377 = x1; \
-					vu64 v378 = shr_u64(v377, splat_u64(29ull)); \
-					vu64 v379 = xor_u64(v377, v378); \
-					vu64 v380 = mul_u64(v379, splat_u64((-7046029254386353131ull))); \
-					vu64 v381 = add_u64(v380, splat_u64(1ull)); \
-					x1 = select_u64(m, v381, x1); \
-					vu64 v382 = shr_u64(v381, splat_u64(58ull)); \
-					vu32 v383 = u64_to_u32(v382); \
-					vf32 v384 = i32_to_f32(v383); \
-					if (unproved3 & 0x4ull && RARELY(doubtful(&span3_0, v376, m) || doubtful(&span3_1, v356, m)) && strays(&check, 2, 3, 2, (const vu64[]){v376, v356}, m, i0, first, 0, step)) return -1; \
-					note_terms(&noted, add_u64(splat_u64((u64)(f3.data)), mul_u64(add_u64(offsets(f3.axes[0], !plain, v376), offsets(f3.axes[1], !plain, v356)), splat_u64(32))), f32_to_f64(v384), m, 0); \
+				end331_##copy:; \
+				u64 v336 = x19; \
+				u32 v337 = (i64)v336 < (i64)p386; \
+				u64 v338 = v337 ? v336 : (-1ull); \
+				u32 v339 = v310 == i0; \
+				u32 v340 = !v339; \
+				u32 v341 = v311 == first; \
+				u32 v342 = !v341; \
+				u32 v343 = v312 == 0ull; \
+				u32 v344 = !v343; \
+				u32 v345 = v341 ? v344 : v342; \
+				u32 v346 = v339 ? v340 : v345; \
+				u32 v347 = v341 ? v342 : v344; \
+				u32 v348 = v346 | v347; \
+				u64 v349 = v325 | v338; \
+				u32 v350 = (i64)0ull <= (i64)v349; \
+				u32 v351 = p525 & v348; \
+				u32 v352 = !v351; \
+				u32 v353 = v350 & v352; \
+				if (v353) { \
+					u64 v354 = p378 + (-1ull); \
+					u64 v355 = v354 - v325; \
+					u64 v356 = p526 ? v355 : v325; \
+					u64 v357 = x1; \
+					u64 v358 = v357 >> 29ull; \
+					u64 v359 = v357 ^ v358; \
+					u64 v360 = v359 * (-7046029254386353131ull); \
+					u64 v361 = v360 + 1ull; \
+					x1 = v361; \
+					u64 v362 = v361 >> 58ull; \
+					u32 v363 = (i32)v362; \
+					f32 v364 = (f32)(i32)v363; \
+					if (RARELY(doubtful1(span3_0, v356) || doubtful1(span3_1, v338)) && (plain || unproved3 & 0x4ull)) STRAYS1(2, 3, 2, i0, first, 0, v356, v338, 0); \
+					note_term(&noted, (u64)(f3.data + 32 * (offset(f3.axes[0], !plain, v356) + offset(f3.axes[1], !plain, v338))), v364); \
 				} \
-				end373_##copy:; \
-				done372 = m; \
-				m = before372 & ~v371; \
-				m = before372; \
 			} \
-			end385_##copy:; \
+			end365_##copy:; \
 		} \
-		end326_##copy:; \
-		m = before325; \
+		end366_##copy:; \
 	} \
-	end323_##copy:; \
-	m = before322; \
+	end367_##copy:; \
 }
 APART int kernel4(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
-	const u32 p352 = AT(u8, params + 352);
-	const u64 p56 = AT(i64, params + 56);
-	const u32 p353 = AT(u8, params + 353);
-	const u64 p80 = AT(i64, params + 80);
-	const u32 p526 = AT(u8, params + 526);
-	const u64 p378 = AT(i64, params + 378);
 	const u64 p0 = AT(u64, params + 0);
 	const u64 p8 = AT(i64, params + 8);
+	const u64 p56 = AT(i64, params + 56);
 	const u64 p104 = AT(i64, params + 104);
 	const u64 p152 = AT(i64, params + 152);
 	const u64 p200 = AT(i64, params + 200);
@@ -3356,7 +3371,9 @@ APART int kernel4(char *block, items range) {
 	const u32 p344 = AT(u8, params + 344);
 	const u32 p345 = AT(u8, params + 345);
 	const u32 p350 = AT(u8, params + 350);
+	const u32 p352 = AT(u8, params + 352);
 	const u64 p32 = AT(i64, params + 32);
+	const u64 p80 = AT(i64, params + 80);
 	const u64 p128 = AT(i64, params + 128);
 	const u64 p176 = AT(i64, params + 176);
 	const u64 p224 = AT(i64, params + 224);
@@ -3372,7 +3389,9 @@ APART int kernel4(char *block, items range) {
 	const u32 p347 = AT(u8, params + 347);
 	const u32 p348 = AT(u8, params + 348);
 	const u32 p351 = AT(u8, params + 351);
+	const u32 p353 = AT(u8, params + 353);
 	const u64 p354 = AT(i64, params + 354);
+	const u64 p378 = AT(i64, params + 378);
 	const u64 p402 = AT(i64, params + 402);
 	const u64 p426 = AT(i64, params + 426);
 	const u64 p450 = AT(i64, params + 450);
@@ -3388,53 +3407,46 @@ APART int kernel4(char *block, items range) {
 	const u32 p522 = AT(u8, params + 522);
 	const u32 p523 = AT(u8, params + 523);
 	const u32 p525 = AT(u8, params + 525);
-	view f0 = ((const view *)block)[0]; // Body.From[0].Read2
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Body.From[1].Read2
-	f1.axes[1].stride = 1;
-	view f2 = ((const view *)block)[2]; // Body.Scalar
-	view f3 = ((const view *)block)[3]; // Body.To.Sum2
-	f3.axes[1].stride = 1;
+	const u32 p526 = AT(u8, params + 526);
+	view f0 = views[0]; // Body.From[0].Read2
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // Body.From[1].Read2
+	from_zero(&f1, 2, 4);
+	view f2 = views[2]; // Body.Scalar
+	view f3 = views[3]; // Body.To.Sum2
+	from_zero(&f3, 2, 32);
 	i64 *record = (i64 *)(params + 528);
-	const checker check = {record, record + 8, 4, 1};
+	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
-	span span0_0;
-	slide slide0_0;
-	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[1]);
-	span span0_1;
-	slide slide0_1;
-	start_slide(&slide0_1, &span0_1, &check, 0, 1, range.step[1]);
+	span1 span0_0;
+	const slide1 slide0_0 = start_slide1(&span0_0, &check, 0, 0);
+	span1 span0_1;
+	const slide1 slide0_1 = start_slide1(&span0_1, &check, 0, 1);
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[1]);
-	span span1_1;
-	slide slide1_1;
-	start_slide(&slide1_1, &span1_1, &check, 1, 1, range.step[1]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
+	span1 span1_1;
+	const slide1 slide1_1 = start_slide1(&span1_1, &check, 1, 1);
 	const u64 unproved3 = check.table[3];
-	span span3_0;
-	slide slide3_0;
-	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[1]);
-	span span3_1;
-	slide slide3_1;
-	start_slide(&slide3_1, &span3_1, &check, 3, 1, range.step[1]);
+	span1 span3_0;
+	const slide1 slide3_0 = start_slide1(&span3_0, &check, 3, 0);
+	span1 span3_1;
+	const slide1 slide3_1 = start_slide1(&span3_1, &check, 3, 1);
 	terms noted;
-	start_terms(&noted, ((const char *)record)[-1]);
+	start_terms(&noted, FLAG(THREADS_SHARE));
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f3.axes[0].gap && !f3.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f3.axes[0].gap && !f3.axes[1].gap && FLAG(QUICK_TESTS_SUFFICE);
 	const u64 row_step = range.step[0];
 	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 		u64 i0 = top;
 		for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-			const cuts cut = cut_run(is_plain, 0, n, n);
+			const int run_is_plain = is_plain;
 			if (n < count) rows = 1;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step) {
-				u64 t = 0, few = 0;
-				for (; t < n; t += few, few = 0) {
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
+				if (run_is_plain) {
+					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -3445,34 +3457,33 @@ APART int kernel4(char *block, items range) {
 
 // over2[store2, *store2]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span0_0, &slide0_0, i0, first, 0, 1, step); \
-	move_span(&span0_1, &slide0_1, i0, first, 0, 1, step); \
-	move_span(&span1_0, &slide1_0, i0, first, 0, 1, step); \
-	move_span(&span1_1, &slide1_1, i0, first, 0, 1, step); \
-	move_span(&span3_0, &slide3_0, i0, first, 0, 1, step); \
-	move_span(&span3_1, &slide3_1, i0, first, 0, 1, step); \
-	vu64 x1; \
-	vu64 x2; \
-	vu64 x3; \
-	vu64 x4; \
-	vu64 x5; \
-	vu64 x6; \
-	vu64 x7; \
-	vu64 x8; \
-	vu64 x9; \
-	vu64 x10; \
-	vu64 x11; \
-	vu64 x12; \
-	vu64 x13; \
-	vu64 x14; \
-	vu64 x15; \
-	vu64 x16; \
-	vu64 x17; \
-	vu64 x18; \
-	vu64 x19; \
+	move_span1(&span0_0, &slide0_0, i0, first, 0); \
+	move_span1(&span0_1, &slide0_1, i0, first, 0); \
+	move_span1(&span1_0, &slide1_0, i0, first, 0); \
+	move_span1(&span1_1, &slide1_1, i0, first, 0); \
+	move_span1(&span3_0, &slide3_0, i0, first, 0); \
+	move_span1(&span3_1, &slide3_1, i0, first, 0); \
+	u64 x1; \
+	u64 x2; \
+	u64 x3; \
+	u64 x4; \
+	u64 x5; \
+	u64 x6; \
+	u64 x7; \
+	u64 x8; \
+	u64 x9; \
+	u64 x10; \
+	u64 x11; \
+	u64 x12; \
+	u64 x13; \
+	u64 x14; \
+	u64 x15; \
+	u64 x16; \
+	u64 x17; \
+	u64 x18; \
+	u64 x19; \
 	u64 v20 = AT(u64, f2.data + 0); \
 	u64 v21 = p0 >> 29ull; \
 	u64 v22 = p0 ^ v21; \
@@ -3483,578 +3494,526 @@ APART int kernel4(char *block, items range) {
 	u64 v27 = v24 ^ v26; \
 	u64 v28 = v27 * (-7046029254386353131ull); \
 	u64 v29 = v28 + v25; \
-	u64 v30 = (u64)(i64)first, v30s = (u64)(i64)step; \
+	u64 v30 = (u64)(i64)first; \
 	u64 v31 = v29 >> 29ull; \
 	u64 v32 = v29 ^ v31; \
 	u64 v33 = v32 * (-7046029254386353131ull); \
-	u64 v34 = v33 + v30, v34s = 0ull + v30s; \
-	vu64 v35 = shr_u64(ramp(v34, v34s), splat_u64(29ull)); \
-	vu64 v36 = xor_u64(ramp(v34, v34s), v35); \
-	vu64 v37 = mul_u64(v36, splat_u64((-7046029254386353131ull))); \
+	u64 v34 = v33 + v30; \
+	u64 v35 = v34 >> 29ull; \
+	u64 v36 = v34 ^ v35; \
+	u64 v37 = v36 * (-7046029254386353131ull); \
 	x1 = v37; \
-	x2 = splat_u64(0ull); \
-	x3 = splat_u64(0ull); \
+	x2 = 0ull; \
+	x3 = 0ull; \
 	u32 v38 = p8 == 1ull; \
 	u32 v39 = 1u == v38; \
 	if (v39) { \
-		x3 = splat_u64(p56); \
+		x3 = p56; \
 	} \
 	else { \
 		u32 v40 = p8 == 2ull; \
 		u32 v41 = 1u == v40; \
 		if (v41) { \
-			x2 = splat_u64(p104); \
-			x3 = splat_u64(p152); \
+			x2 = p104; \
+			x3 = p152; \
 		} \
 		else { \
 			u32 v42 = p200 == 1ull; \
-			u64 v43 = v42 ? first : 0ull, v43s = v42 ? step : 0ull; \
+			u64 v43 = v42 ? first : 0ull; \
 			u32 v44 = p200 == 0ull; \
-			u64 v45 = v44 ? i0 : v43, v45s = v44 ? 0ull : v43s; \
-			u64 v46 = v45 * p248, v46s = v45s * p248; \
+			u64 v45 = v44 ? i0 : v43; \
+			u64 v46 = v45 * p248; \
 			u32 v47 = p296 == 3ull; \
 			u64 v48 = 3ull - p296; \
 			u64 v49 = v48 << 15ull; \
 			u64 v50 = v47 ? 21846ull : v49; \
-			u64 v51 = v46 * v50, v51s = v46s * v50; \
-			vu64 v52 = shr_i64(ramp(v51, v51s), splat_u64(16ull)); \
-			u64 v53 = v45 + 1ull, v53s = v45s + 0ull; \
-			u64 v54 = v53 * p248, v54s = v53s * p248; \
-			u64 v55 = v54 + p296, v55s = v54s + 0ull; \
-			u64 v56 = v55 + (-1ull), v56s = v55s + 0ull; \
-			u64 v57 = v56 * v50, v57s = v56s * v50; \
-			vu64 v58 = shr_i64(ramp(v57, v57s), splat_u64(16ull)); \
-			vu64 v59 = sub_u64(v52, splat_u64(p104)); \
-			vu64 v60 = add_u64(v58, splat_u64(p152)); \
+			u64 v51 = v46 * v50; \
+			u64 v52 = (i64)v51 >> (i64)16ull; \
+			u64 v53 = v45 + 1ull; \
+			u64 v54 = v53 * p248; \
+			u64 v55 = v54 + p296; \
+			u64 v56 = v55 + (-1ull); \
+			u64 v57 = v56 * v50; \
+			u64 v58 = (i64)v57 >> (i64)16ull; \
+			u64 v59 = v52 - p104; \
+			u64 v60 = v58 + p152; \
 			x2 = v59; \
 			x3 = v60; \
 		} \
 	} \
-	vu64 v61 = x2; \
-	vu64 v62 = x3; \
-	x4 = splat_u64(0ull); \
-	x5 = splat_u64(0ull); \
+	u64 v61 = x2; \
+	u64 v62 = x3; \
+	x4 = 0ull; \
+	x5 = 0ull; \
 	u32 v63 = p16 == 1ull; \
 	u32 v64 = 1u == v63; \
 	if (v64) { \
-		x5 = splat_u64(p64); \
+		x5 = p64; \
 	} \
 	else { \
 		u32 v65 = p16 == 2ull; \
 		u32 v66 = 1u == v65; \
 		if (v66) { \
-			x4 = splat_u64(p112); \
-			x5 = splat_u64(p160); \
+			x4 = p112; \
+			x5 = p160; \
 		} \
 		else { \
 			u32 v67 = p208 == 1ull; \
-			u64 v68 = v67 ? first : 0ull, v68s = v67 ? step : 0ull; \
+			u64 v68 = v67 ? first : 0ull; \
 			u32 v69 = p208 == 0ull; \
-			u64 v70 = v69 ? i0 : v68, v70s = v69 ? 0ull : v68s; \
-			u64 v71 = v70 * p256, v71s = v70s * p256; \
+			u64 v70 = v69 ? i0 : v68; \
+			u64 v71 = v70 * p256; \
 			u32 v72 = p304 == 3ull; \
 			u64 v73 = 3ull - p304; \
 			u64 v74 = v73 << 15ull; \
 			u64 v75 = v72 ? 21846ull : v74; \
-			u64 v76 = v71 * v75, v76s = v71s * v75; \
-			vu64 v77 = shr_i64(ramp(v76, v76s), splat_u64(16ull)); \
-			u64 v78 = v70 + 1ull, v78s = v70s + 0ull; \
-			u64 v79 = v78 * p256, v79s = v78s * p256; \
-			u64 v80 = v79 + p304, v80s = v79s + 0ull; \
-			u64 v81 = v80 + (-1ull), v81s = v80s + 0ull; \
-			u64 v82 = v81 * v75, v82s = v81s * v75; \
-			vu64 v83 = shr_i64(ramp(v82, v82s), splat_u64(16ull)); \
-			vu64 v84 = sub_u64(v77, splat_u64(p112)); \
-			vu64 v85 = add_u64(v83, splat_u64(p160)); \
+			u64 v76 = v71 * v75; \
+			u64 v77 = (i64)v76 >> (i64)16ull; \
+			u64 v78 = v70 + 1ull; \
+			u64 v79 = v78 * p256; \
+			u64 v80 = v79 + p304; \
+			u64 v81 = v80 + (-1ull); \
+			u64 v82 = v81 * v75; \
+			u64 v83 = (i64)v82 >> (i64)16ull; \
+			u64 v84 = v77 - p112; \
+			u64 v85 = v83 + p160; \
 			x4 = v84; \
 			x5 = v85; \
 		} \
 	} \
-	vu64 v86 = x4; \
-	vu64 v87 = x5; \
-	vbool before88 = m, left89 = NONE; \
-	for (vu64 v90 = v61;; v90 = add_u64(v90, splat_u64(1))) { \
-		vbool more88 = lt_i64(v90, v62); \
-		left89 |= m & ~more88, m &= more88; \
-		if (!any(m)) goto end89_##copy; \
-		vbool before91 = m, left92 = NONE; \
-		for (vu64 v93 = v86;; v93 = add_u64(v93, splat_u64(1))) { \
-			vbool more91 = lt_i64(v93, v87); \
-			left92 |= m & ~more91, m &= more91; \
-			if (!any(m)) goto end92_##copy; \
-			for (u64 v94 = 0ull; (i64)v94 < (i64)1ull; v94++) { \
-				x6 = v90; \
-				vbool before95 = m, left96 = NONE; \
+	u64 v86 = x4; \
+	u64 v87 = x5; \
+	for (u64 v88 = v61; (i64)v88 < (i64)v62; v88++) { \
+		for (u64 v89 = v86; (i64)v89 < (i64)v87; v89++) { \
+			for (u64 v90 = 0ull; (i64)v90 < (i64)1ull; v90++) { \
+				x6 = v88; \
 				for (;;) { \
-					vu64 v97 = x6; \
-					vu64 v98 = v97; \
-					u64 v99 = (u64)(i64)p56; \
-					vbool v100 = le_u64(splat_u64(v99), v98); \
-					vbool v101 = and_bool(splat_bool(p344), v100); \
-					left96 |= m & ~v101, m &= v101; \
-					if (!any(m)) goto end96_##copy; \
-					vbool v102 = lt_i64(v97, splat_u64(0ull)); \
-					u64 v103 = -p56; \
-					vu64 v104 = select_u64(v102, splat_u64(p56), splat_u64(v103)); \
-					vu64 v105 = add_u64(v97, v104); \
-					x6 = select_u64(m, v105, x6); \
+					u64 v91 = x6; \
+					u64 v92 = (u64)(i64)v91; \
+					u64 v93 = (u64)(i64)p56; \
+					u32 v94 = v93 <= v92; \
+					u32 v95 = p344 & v94; \
+					if (v95) { \
+					} \
+					else { \
+						goto end96_##copy; \
+					} \
+					u32 v97 = (i64)v91 < (i64)0ull; \
+					u64 v98 = -p56; \
+					u64 v99 = v97 ? p56 : v98; \
+					u64 v100 = v91 + v99; \
+					x6 = v100; \
 				} \
 				end96_##copy:; \
-				m = before95; \
-				vu64 v106 = x6; \
-				vbool v107 = lt_i64(v106, splat_u64(p56)); \
-				vu64 v108 = select_u64(v107, v106, splat_u64((-1ull))); \
-				x7 = v93; \
-				vbool before109 = m, left110 = NONE; \
+				u64 v101 = x6; \
+				u32 v102 = (i64)v101 < (i64)p56; \
+				u64 v103 = v102 ? v101 : (-1ull); \
+				x7 = v89; \
 				for (;;) { \
-					vu64 v111 = x7; \
-					vu64 v112 = v111; \
-					u64 v113 = (u64)(i64)p64; \
-					vbool v114 = le_u64(splat_u64(v113), v112); \
-					vbool v115 = and_bool(splat_bool(p345), v114); \
-					left110 |= m & ~v115, m &= v115; \
-					if (!any(m)) goto end110_##copy; \
-					vbool v116 = lt_i64(v111, splat_u64(0ull)); \
-					u64 v117 = -p64; \
-					vu64 v118 = select_u64(v116, splat_u64(p64), splat_u64(v117)); \
-					vu64 v119 = add_u64(v111, v118); \
-					x7 = select_u64(m, v119, x7); \
-				} \
-				end110_##copy:; \
-				m = before109; \
-				vu64 v120 = x7; \
-				vbool v121 = lt_i64(v120, splat_u64(p64)); \
-				vu64 v122 = select_u64(v121, v120, splat_u64((-1ull))); \
-				vbool v123 = eq_i64(v90, splat_u64(i0)); \
-				vbool v124 = not_bool(v123); \
-				vbool v125 = eq_i64(v93, ramp(first, step)); \
-				vbool v126 = not_bool(v125); \
-				u32 v127 = v94 == 0ull; \
-				u32 v128 = !v127; \
-				vbool v129 = select_bool(v125, splat_bool(v128), v126); \
-				vbool v130 = select_bool(v123, v124, v129); \
-				vbool v131 = select_bool(v125, v126, splat_bool(v128)); \
-				vbool v132 = or_bool(v130, v131); \
-				vu64 v133 = or_u64(v108, v122); \
-				vbool v134 = le_i64(splat_u64(0ull), v133); \
-				vbool v135 = and_bool(splat_bool(p350), v132); \
-				vbool v136 = not_bool(v135); \
-				vbool v137 = and_bool(v134, v136); \
-				vbool before138 = m, done138 = NONE; \
-				m = before138 & v137; \
-				if (any(m)) { \
-					u64 v140 = p56 + (-1ull); \
-					vu64 v141 = sub_u64(splat_u64(v140), v108); \
-					vu64 v142 = p352 ? v141 : v108; \
-					if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v142, m) || doubtful(&span0_1, v122, m)) && strays(&check, 0, 0, 2, (const vu64[]){v142, v122}, m, i0, first, 0, step)) return -1; \
-					vf32 v143 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], !plain, v142), offsets(f0.axes[1], !plain, v122)), splat_u64(4)), m)); \
-					vf32 v144 = abs_f32(v143); \
-					vbool v145 = lt_f32(v144, splat_f32((0x1p+31f))); \
-					vu32 v146 = f32_to_i32(v143); \
-					vu32 v147 = select_u32(v145, v146, splat_u32(2147483648u)); \
-					vu64 v148 = i32_to_u64(v147); \
-					vu64 v149 = x1; \
-					vu64 v150 = shr_u64(v149, splat_u64(29ull)); \
-					vu64 v151 = xor_u64(v149, v150); \
-					vu64 v152 = mul_u64(v151, splat_u64((-7046029254386353131ull))); \
-					vu64 v153 = add_u64(v152, v148); \
-					x1 = select_u64(m, v153, x1); \
-				} \
-				end139_##copy:; \
-				done138 = m; \
-				m = before138 & ~v137; \
-				m = before138; \
-			} \
-			end154_##copy:; \
-		} \
-		end92_##copy:; \
-		m = before91; \
-	} \
-	end89_##copy:; \
-	m = before88; \
-	x8 = splat_u64(0ull); \
-	x9 = splat_u64(0ull); \
-	u32 v155 = p32 == 1ull; \
-	u32 v156 = 1u == v155; \
-	if (v156) { \
-		x9 = splat_u64(p80); \
-	} \
-	else { \
-		u32 v157 = p32 == 2ull; \
-		u32 v158 = 1u == v157; \
-		if (v158) { \
-			x8 = splat_u64(p128); \
-			x9 = splat_u64(p176); \
-		} \
-		else { \
-			u32 v159 = p224 == 1ull; \
-			u64 v160 = v159 ? first : 0ull, v160s = v159 ? step : 0ull; \
-			u32 v161 = p224 == 0ull; \
-			u64 v162 = v161 ? i0 : v160, v162s = v161 ? 0ull : v160s; \
-			u64 v163 = v162 * p272, v163s = v162s * p272; \
-			u32 v164 = p320 == 3ull; \
-			u64 v165 = 3ull - p320; \
-			u64 v166 = v165 << 15ull; \
-			u64 v167 = v164 ? 21846ull : v166; \
-			u64 v168 = v163 * v167, v168s = v163s * v167; \
-			vu64 v169 = shr_i64(ramp(v168, v168s), splat_u64(16ull)); \
-			u64 v170 = v162 + 1ull, v170s = v162s + 0ull; \
-			u64 v171 = v170 * p272, v171s = v170s * p272; \
-			u64 v172 = v171 + p320, v172s = v171s + 0ull; \
-			u64 v173 = v172 + (-1ull), v173s = v172s + 0ull; \
-			u64 v174 = v173 * v167, v174s = v173s * v167; \
-			vu64 v175 = shr_i64(ramp(v174, v174s), splat_u64(16ull)); \
-			vu64 v176 = sub_u64(v169, splat_u64(p128)); \
-			vu64 v177 = add_u64(v175, splat_u64(p176)); \
-			x8 = v176; \
-			x9 = v177; \
-		} \
-	} \
-	vu64 v178 = x8; \
-	vu64 v179 = x9; \
-	x10 = splat_u64(0ull); \
-	x11 = splat_u64(0ull); \
-	u32 v180 = p40 == 1ull; \
-	u32 v181 = 1u == v180; \
-	if (v181) { \
-		x11 = splat_u64(p88); \
-	} \
-	else { \
-		u32 v182 = p40 == 2ull; \
-		u32 v183 = 1u == v182; \
-		if (v183) { \
-			x10 = splat_u64(p136); \
-			x11 = splat_u64(p184); \
-		} \
-		else { \
-			u32 v184 = p232 == 1ull; \
-			u64 v185 = v184 ? first : 0ull, v185s = v184 ? step : 0ull; \
-			u32 v186 = p232 == 0ull; \
-			u64 v187 = v186 ? i0 : v185, v187s = v186 ? 0ull : v185s; \
-			u64 v188 = v187 * p280, v188s = v187s * p280; \
-			u32 v189 = p328 == 3ull; \
-			u64 v190 = 3ull - p328; \
-			u64 v191 = v190 << 15ull; \
-			u64 v192 = v189 ? 21846ull : v191; \
-			u64 v193 = v188 * v192, v193s = v188s * v192; \
-			vu64 v194 = shr_i64(ramp(v193, v193s), splat_u64(16ull)); \
-			u64 v195 = v187 + 1ull, v195s = v187s + 0ull; \
-			u64 v196 = v195 * p280, v196s = v195s * p280; \
-			u64 v197 = v196 + p328, v197s = v196s + 0ull; \
-			u64 v198 = v197 + (-1ull), v198s = v197s + 0ull; \
-			u64 v199 = v198 * v192, v199s = v198s * v192; \
-			vu64 v200 = shr_i64(ramp(v199, v199s), splat_u64(16ull)); \
-			vu64 v201 = sub_u64(v194, splat_u64(p136)); \
-			vu64 v202 = add_u64(v200, splat_u64(p184)); \
-			x10 = v201; \
-			x11 = v202; \
-		} \
-	} \
-	vu64 v203 = x10; \
-	vu64 v204 = x11; \
-	vbool before205 = m, left206 = NONE; \
-	for (vu64 v207 = v178;; v207 = add_u64(v207, splat_u64(1))) { \
-		vbool more205 = lt_i64(v207, v179); \
-		left206 |= m & ~more205, m &= more205; \
-		if (!any(m)) goto end206_##copy; \
-		vbool before208 = m, left209 = NONE; \
-		for (vu64 v210 = v203;; v210 = add_u64(v210, splat_u64(1))) { \
-			vbool more208 = lt_i64(v210, v204); \
-			left209 |= m & ~more208, m &= more208; \
-			if (!any(m)) goto end209_##copy; \
-			for (u64 v211 = 0ull; (i64)v211 < (i64)1ull; v211++) { \
-				x12 = v207; \
-				vbool before212 = m, left213 = NONE; \
-				for (;;) { \
-					vu64 v214 = x12; \
-					vu64 v215 = v214; \
-					u64 v216 = (u64)(i64)p80; \
-					vbool v217 = le_u64(splat_u64(v216), v215); \
-					vbool v218 = and_bool(splat_bool(p347), v217); \
-					left213 |= m & ~v218, m &= v218; \
-					if (!any(m)) goto end213_##copy; \
-					vbool v219 = lt_i64(v214, splat_u64(0ull)); \
-					u64 v220 = -p80; \
-					vu64 v221 = select_u64(v219, splat_u64(p80), splat_u64(v220)); \
-					vu64 v222 = add_u64(v214, v221); \
-					x12 = select_u64(m, v222, x12); \
-				} \
-				end213_##copy:; \
-				m = before212; \
-				vu64 v223 = x12; \
-				vbool v224 = lt_i64(v223, splat_u64(p80)); \
-				vu64 v225 = select_u64(v224, v223, splat_u64((-1ull))); \
-				x13 = v210; \
-				vbool before226 = m, left227 = NONE; \
-				for (;;) { \
-					vu64 v228 = x13; \
-					vu64 v229 = v228; \
-					u64 v230 = (u64)(i64)p88; \
-					vbool v231 = le_u64(splat_u64(v230), v229); \
-					vbool v232 = and_bool(splat_bool(p348), v231); \
-					left227 |= m & ~v232, m &= v232; \
-					if (!any(m)) goto end227_##copy; \
-					vbool v233 = lt_i64(v228, splat_u64(0ull)); \
-					u64 v234 = -p88; \
-					vu64 v235 = select_u64(v233, splat_u64(p88), splat_u64(v234)); \
-					vu64 v236 = add_u64(v228, v235); \
-					x13 = select_u64(m, v236, x13); \
-				} \
-				end227_##copy:; \
-				m = before226; \
-				vu64 v237 = x13; \
-				vbool v238 = lt_i64(v237, splat_u64(p88)); \
-				vu64 v239 = select_u64(v238, v237, splat_u64((-1ull))); \
-				vbool v240 = eq_i64(v207, splat_u64(i0)); \
-				vbool v241 = not_bool(v240); \
-				vbool v242 = eq_i64(v210, ramp(first, step)); \
-				vbool v243 = not_bool(v242); \
-				u32 v244 = v211 == 0ull; \
-				u32 v245 = !v244; \
-				vbool v246 = select_bool(v242, splat_bool(v245), v243); \
-				vbool v247 = select_bool(v240, v241, v246); \
-				vbool v248 = select_bool(v242, v243, splat_bool(v245)); \
-				vbool v249 = or_bool(v247, v248); \
-				vu64 v250 = or_u64(v225, v239); \
-				vbool v251 = le_i64(splat_u64(0ull), v250); \
-				vbool v252 = and_bool(splat_bool(p351), v249); \
-				vbool v253 = not_bool(v252); \
-				vbool v254 = and_bool(v251, v253); \
-				vbool before255 = m, done255 = NONE; \
-				m = before255 & v254; \
-				if (any(m)) { \
-					u64 v257 = p80 + (-1ull); \
-					vu64 v258 = sub_u64(splat_u64(v257), v225); \
-					vu64 v259 = p353 ? v258 : v225; \
-					if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v259, m) || doubtful(&span1_1, v239, m)) && strays(&check, 1, 1, 2, (const vu64[]){v259, v239}, m, i0, first, 0, step)) return -1; \
-					vf32 v260 = bitcast_f32(gather_u32(f1.data + 0, mul_u64(add_u64(offsets(f1.axes[0], !plain, v259), offsets(f1.axes[1], !plain, v239)), splat_u64(4)), m)); \
-					vf32 v261 = abs_f32(v260); \
-					vbool v262 = lt_f32(v261, splat_f32((0x1p+31f))); \
-					vu32 v263 = f32_to_i32(v260); \
-					vu32 v264 = select_u32(v262, v263, splat_u32(2147483648u)); \
-					vu64 v265 = i32_to_u64(v264); \
-					vu64 v266 = x1; \
-					vu64 v267 = shr_u64(v266, splat_u64(29ull)); \
-					vu64 v268 = xor_u64(v266, v267); \
-					vu64 v269 = mul_u64(v268, splat_u64((-7046029254386353131ull))); \
-					vu64 v270 = add_u64(v269, v265); \
-					x1 = select_u64(m, v270, x1); \
-				} \
-				end256_##copy:; \
-				done255 = m; \
-				m = before255 & ~v254; \
-				m = before255; \
-			} \
-			end271_##copy:; \
-		} \
-		end209_##copy:; \
-		m = before208; \
-	} \
-	end206_##copy:; \
-	m = before205; \
-	x14 = splat_u64(0ull); \
-	x15 = splat_u64(0ull); \
-	u32 v272 = p354 == 1ull; \
-	u32 v273 = 1u == v272; \
-	if (v273) { \
-		x15 = splat_u64(p378); \
-	} \
-	else { \
-		u32 v274 = p354 == 2ull; \
-		u32 v275 = 1u == v274; \
-		if (v275) { \
-			x14 = splat_u64(p402); \
-			x15 = splat_u64(p426); \
-		} \
-		else { \
-			u32 v276 = p450 == 1ull; \
-			u64 v277 = v276 ? first : 0ull, v277s = v276 ? step : 0ull; \
-			u32 v278 = p450 == 0ull; \
-			u64 v279 = v278 ? i0 : v277, v279s = v278 ? 0ull : v277s; \
-			u64 v280 = v279 * p474, v280s = v279s * p474; \
-			u32 v281 = p498 == 3ull; \
-			u64 v282 = 3ull - p498; \
-			u64 v283 = v282 << 15ull; \
-			u64 v284 = v281 ? 21846ull : v283; \
-			u64 v285 = v280 * v284, v285s = v280s * v284; \
-			vu64 v286 = shr_i64(ramp(v285, v285s), splat_u64(16ull)); \
-			u64 v287 = v279 + 1ull, v287s = v279s + 0ull; \
-			u64 v288 = v287 * p474, v288s = v287s * p474; \
-			u64 v289 = v288 + p498, v289s = v288s + 0ull; \
-			u64 v290 = v289 + (-1ull), v290s = v289s + 0ull; \
-			u64 v291 = v290 * v284, v291s = v290s * v284; \
-			vu64 v292 = shr_i64(ramp(v291, v291s), splat_u64(16ull)); \
-			vu64 v293 = sub_u64(v286, splat_u64(p402)); \
-			vu64 v294 = add_u64(v292, splat_u64(p426)); \
-			x14 = v293; \
-			x15 = v294; \
-		} \
-	} \
-	vu64 v295 = x14; \
-	vu64 v296 = x15; \
-	x16 = splat_u64(0ull); \
-	x17 = splat_u64(0ull); \
-	u32 v297 = p362 == 1ull; \
-	u32 v298 = 1u == v297; \
-	if (v298) { \
-		x17 = splat_u64(p386); \
-	} \
-	else { \
-		u32 v299 = p362 == 2ull; \
-		u32 v300 = 1u == v299; \
-		if (v300) { \
-			x16 = splat_u64(p410); \
-			x17 = splat_u64(p434); \
-		} \
-		else { \
-			u32 v301 = p458 == 1ull; \
-			u64 v302 = v301 ? first : 0ull, v302s = v301 ? step : 0ull; \
-			u32 v303 = p458 == 0ull; \
-			u64 v304 = v303 ? i0 : v302, v304s = v303 ? 0ull : v302s; \
-			u64 v305 = v304 * p482, v305s = v304s * p482; \
-			u32 v306 = p506 == 3ull; \
-			u64 v307 = 3ull - p506; \
-			u64 v308 = v307 << 15ull; \
-			u64 v309 = v306 ? 21846ull : v308; \
-			u64 v310 = v305 * v309, v310s = v305s * v309; \
-			vu64 v311 = shr_i64(ramp(v310, v310s), splat_u64(16ull)); \
-			u64 v312 = v304 + 1ull, v312s = v304s + 0ull; \
-			u64 v313 = v312 * p482, v313s = v312s * p482; \
-			u64 v314 = v313 + p506, v314s = v313s + 0ull; \
-			u64 v315 = v314 + (-1ull), v315s = v314s + 0ull; \
-			u64 v316 = v315 * v309, v316s = v315s * v309; \
-			vu64 v317 = shr_i64(ramp(v316, v316s), splat_u64(16ull)); \
-			vu64 v318 = sub_u64(v311, splat_u64(p410)); \
-			vu64 v319 = add_u64(v317, splat_u64(p434)); \
-			x16 = v318; \
-			x17 = v319; \
-		} \
-	} \
-	vu64 v320 = x16; \
-	vu64 v321 = x17; \
-	vbool before322 = m, left323 = NONE; \
-	for (vu64 v324 = v295;; v324 = add_u64(v324, splat_u64(1))) { \
-		vbool more322 = lt_i64(v324, v296); \
-		left323 |= m & ~more322, m &= more322; \
-		if (!any(m)) goto end323_##copy; \
-		vbool before325 = m, left326 = NONE; \
-		for (vu64 v327 = v320;; v327 = add_u64(v327, splat_u64(1))) { \
-			vbool more325 = lt_i64(v327, v321); \
-			left326 |= m & ~more325, m &= more325; \
-			if (!any(m)) goto end326_##copy; \
-			for (u64 v328 = 0ull; (i64)v328 < (i64)1ull; v328++) { \
-				x18 = v324; \
-				vbool before329 = m, left330 = NONE; \
-				for (;;) { \
-					vu64 v331 = x18; \
-					vu64 v332 = v331; \
-					u64 v333 = (u64)(i64)p378; \
-					vbool v334 = le_u64(splat_u64(v333), v332); \
-					vbool v335 = and_bool(splat_bool(p522), v334); \
-					left330 |= m & ~v335, m &= v335; \
-					if (!any(m)) goto end330_##copy; \
-					vbool v336 = lt_i64(v331, splat_u64(0ull)); \
-					u64 v337 = -p378; \
-					vu64 v338 = select_u64(v336, splat_u64(p378), splat_u64(v337)); \
-					vu64 v339 = add_u64(v331, v338); \
-					x18 = select_u64(m, v339, x18); \
-				} \
-				end330_##copy:; \
-				m = before329; \
-				vu64 v340 = x18; \
-				vbool v341 = lt_i64(v340, splat_u64(p378)); \
-				vu64 v342 = select_u64(v341, v340, splat_u64((-1ull))); \
-				x19 = v327; \
-				vbool before343 = m, left344 = NONE; \
-				for (;;) { \
-					vu64 v345 = x19; \
-					vu64 v346 = v345; \
-					u64 v347 = (u64)(i64)p386; \
-					vbool v348 = le_u64(splat_u64(v347), v346); \
-					vbool v349 = and_bool(splat_bool(p523), v348); \
-					left344 |= m & ~v349, m &= v349; \
-					if (!any(m)) goto end344_##copy; \
-					vbool v350 = lt_i64(v345, splat_u64(0ull)); \
-					u64 v351 = -p386; \
-					vu64 v352 = select_u64(v350, splat_u64(p386), splat_u64(v351)); \
-					vu64 v353 = add_u64(v345, v352); \
-					x19 = select_u64(m, v353, x19); \
-				} \
-				end344_##copy:; \
-				m = before343; \
-				vu64 v354 = x19; \
-				vbool v355 = lt_i64(v354, splat_u64(p386)); \
-				vu64 v356 = select_u64(v355, v354, splat_u64((-1ull))); \
-				vbool v357 = eq_i64(v324, splat_u64(i0)); \
-				vbool v358 = not_bool(v357); \
-				vbool v359 = eq_i64(v327, ramp(first, step)); \
-				vbool v360 = not_bool(v359); \
-				u32 v361 = v328 == 0ull; \
-				u32 v362 = !v361; \
-				vbool v363 = select_bool(v359, splat_bool(v362), v360); \
-				vbool v364 = select_bool(v357, v358, v363); \
-				vbool v365 = select_bool(v359, v360, splat_bool(v362)); \
-				vbool v366 = or_bool(v364, v365); \
-				vu64 v367 = or_u64(v342, v356); \
-				vbool v368 = le_i64(splat_u64(0ull), v367); \
-				vbool v369 = and_bool(splat_bool(p525), v366); \
-				vbool v370 = not_bool(v369); \
-				vbool v371 = and_bool(v368, v370); \
-				vbool before372 = m, done372 = NONE; \
-				m = before372 & v371; \
-				if (any(m)) { \
-					u64 v374 = p378 + (-1ull); \
-					vu64 v375 = sub_u64(splat_u64(v374), v342); \
-					vu64 v376 = p526 ? v375 : v342; \
-					vu64 v377 = x1; \
-					vu64 v378 = shr_u64(v377, splat_u64(29ull)); \
-					vu64 v379 = xor_u64(v377, v378); \
-					vu64 v380 = mul_u64(v379, splat_u64((-7046029254386353131ull))); \
-					vu64 v381 = add_u64(v380, splat_u64(1ull)); \
-					x1 = select_u64(m, v381, x1); \
-					u32 v382 = !p527; \
-					vu64 v383 = shr_u64(v381, splat_u64(20ull)); \
-					vu64 v384 = and_u64(v383, splat_u64(3ull)); \
-					vbool v385 = eq_u64(v384, splat_u64(0ull)); \
-					vbool v386 = not_bool(v385); \
-					vbool v387 = p527 ? v386 : splat_bool(v382); \
-					vbool before388 = m, done388 = NONE; \
-					m = before388 & v387; \
-					if (any(m)) { \
-						vu64 v390 = shr_u64(v381, splat_u64(58ull)); \
-						vu32 v391 = u64_to_u32(v390); \
-						vf32 v392 = i32_to_f32(v391); \
-						if (unproved3 & 0x4ull && RARELY(doubtful(&span3_0, v376, m) || doubtful(&span3_1, v356, m)) && strays(&check, 2, 3, 2, (const vu64[]){v376, v356}, m, i0, first, 0, step)) return -1; \
-						scatter_u32(f3.data + 0, mul_u64(add_u64(offsets(f3.axes[0], !plain, v376), offsets(f3.axes[1], !plain, v356)), splat_u64(4)), m, bitcast_u32(v392)); \
+					u64 v104 = x7; \
+					u64 v105 = (u64)(i64)v104; \
+					u64 v106 = (u64)(i64)p64; \
+					u32 v107 = v106 <= v105; \
+					u32 v108 = p345 & v107; \
+					if (v108) { \
 					} \
-					end389_##copy:; \
-					done388 = m; \
-					m = before388 & ~v387; \
-					m = before388; \
+					else { \
+						goto end109_##copy; \
+					} \
+					u32 v110 = (i64)v104 < (i64)0ull; \
+					u64 v111 = -p64; \
+					u64 v112 = v110 ? p64 : v111; \
+					u64 v113 = v104 + v112; \
+					x7 = v113; \
 				} \
-				end373_##copy:; \
-				done372 = m; \
-				m = before372 & ~v371; \
-				m = before372; \
+				end109_##copy:; \
+				u64 v114 = x7; \
+				u32 v115 = (i64)v114 < (i64)p64; \
+				u64 v116 = v115 ? v114 : (-1ull); \
+				u32 v117 = v88 == i0; \
+				u32 v118 = !v117; \
+				u32 v119 = v89 == first; \
+				u32 v120 = !v119; \
+				u32 v121 = v90 == 0ull; \
+				u32 v122 = !v121; \
+				u32 v123 = v119 ? v122 : v120; \
+				u32 v124 = v117 ? v118 : v123; \
+				u32 v125 = v119 ? v120 : v122; \
+				u32 v126 = v124 | v125; \
+				u64 v127 = v103 | v116; \
+				u32 v128 = (i64)0ull <= (i64)v127; \
+				u32 v129 = p350 & v126; \
+				u32 v130 = !v129; \
+				u32 v131 = v128 & v130; \
+				if (v131) { \
+					u64 v132 = p56 + (-1ull); \
+					u64 v133 = v132 - v103; \
+					u64 v134 = p352 ? v133 : v103; \
+					if (RARELY(doubtful1(span0_0, v134) || doubtful1(span0_1, v116)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, v134, v116, 0); \
+					f32 v135 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, v134) + offset(f0.axes[1], !plain, v116)) + 0); \
+					f32 v136 = __builtin_fabsf(v135); \
+					u32 v137 = v136 < (0x1p+31f); \
+					u32 v138 = (i32)v135; \
+					u32 v139 = v137 ? v138 : 2147483648u; \
+					u64 v140 = (u64)(i32)v139; \
+					u64 v141 = x1; \
+					u64 v142 = v141 >> 29ull; \
+					u64 v143 = v141 ^ v142; \
+					u64 v144 = v143 * (-7046029254386353131ull); \
+					u64 v145 = v144 + v140; \
+					x1 = v145; \
+				} \
 			} \
-			end393_##copy:; \
+			end146_##copy:; \
 		} \
-		end326_##copy:; \
-		m = before325; \
+		end147_##copy:; \
 	} \
-	end323_##copy:; \
-	m = before322; \
+	end148_##copy:; \
+	x8 = 0ull; \
+	x9 = 0ull; \
+	u32 v149 = p32 == 1ull; \
+	u32 v150 = 1u == v149; \
+	if (v150) { \
+		x9 = p80; \
+	} \
+	else { \
+		u32 v151 = p32 == 2ull; \
+		u32 v152 = 1u == v151; \
+		if (v152) { \
+			x8 = p128; \
+			x9 = p176; \
+		} \
+		else { \
+			u32 v153 = p224 == 1ull; \
+			u64 v154 = v153 ? first : 0ull; \
+			u32 v155 = p224 == 0ull; \
+			u64 v156 = v155 ? i0 : v154; \
+			u64 v157 = v156 * p272; \
+			u32 v158 = p320 == 3ull; \
+			u64 v159 = 3ull - p320; \
+			u64 v160 = v159 << 15ull; \
+			u64 v161 = v158 ? 21846ull : v160; \
+			u64 v162 = v157 * v161; \
+			u64 v163 = (i64)v162 >> (i64)16ull; \
+			u64 v164 = v156 + 1ull; \
+			u64 v165 = v164 * p272; \
+			u64 v166 = v165 + p320; \
+			u64 v167 = v166 + (-1ull); \
+			u64 v168 = v167 * v161; \
+			u64 v169 = (i64)v168 >> (i64)16ull; \
+			u64 v170 = v163 - p128; \
+			u64 v171 = v169 + p176; \
+			x8 = v170; \
+			x9 = v171; \
+		} \
+	} \
+	u64 v172 = x8; \
+	u64 v173 = x9; \
+	x10 = 0ull; \
+	x11 = 0ull; \
+	u32 v174 = p40 == 1ull; \
+	u32 v175 = 1u == v174; \
+	if (v175) { \
+		x11 = p88; \
+	} \
+	else { \
+		u32 v176 = p40 == 2ull; \
+		u32 v177 = 1u == v176; \
+		if (v177) { \
+			x10 = p136; \
+			x11 = p184; \
+		} \
+		else { \
+			u32 v178 = p232 == 1ull; \
+			u64 v179 = v178 ? first : 0ull; \
+			u32 v180 = p232 == 0ull; \
+			u64 v181 = v180 ? i0 : v179; \
+			u64 v182 = v181 * p280; \
+			u32 v183 = p328 == 3ull; \
+			u64 v184 = 3ull - p328; \
+			u64 v185 = v184 << 15ull; \
+			u64 v186 = v183 ? 21846ull : v185; \
+			u64 v187 = v182 * v186; \
+			u64 v188 = (i64)v187 >> (i64)16ull; \
+			u64 v189 = v181 + 1ull; \
+			u64 v190 = v189 * p280; \
+			u64 v191 = v190 + p328; \
+			u64 v192 = v191 + (-1ull); \
+			u64 v193 = v192 * v186; \
+			u64 v194 = (i64)v193 >> (i64)16ull; \
+			u64 v195 = v188 - p136; \
+			u64 v196 = v194 + p184; \
+			x10 = v195; \
+			x11 = v196; \
+		} \
+	} \
+	u64 v197 = x10; \
+	u64 v198 = x11; \
+	for (u64 v199 = v172; (i64)v199 < (i64)v173; v199++) { \
+		for (u64 v200 = v197; (i64)v200 < (i64)v198; v200++) { \
+			for (u64 v201 = 0ull; (i64)v201 < (i64)1ull; v201++) { \
+				x12 = v199; \
+				for (;;) { \
+					u64 v202 = x12; \
+					u64 v203 = (u64)(i64)v202; \
+					u64 v204 = (u64)(i64)p80; \
+					u32 v205 = v204 <= v203; \
+					u32 v206 = p347 & v205; \
+					if (v206) { \
+					} \
+					else { \
+						goto end207_##copy; \
+					} \
+					u32 v208 = (i64)v202 < (i64)0ull; \
+					u64 v209 = -p80; \
+					u64 v210 = v208 ? p80 : v209; \
+					u64 v211 = v202 + v210; \
+					x12 = v211; \
+				} \
+				end207_##copy:; \
+				u64 v212 = x12; \
+				u32 v213 = (i64)v212 < (i64)p80; \
+				u64 v214 = v213 ? v212 : (-1ull); \
+				x13 = v200; \
+				for (;;) { \
+					u64 v215 = x13; \
+					u64 v216 = (u64)(i64)v215; \
+					u64 v217 = (u64)(i64)p88; \
+					u32 v218 = v217 <= v216; \
+					u32 v219 = p348 & v218; \
+					if (v219) { \
+					} \
+					else { \
+						goto end220_##copy; \
+					} \
+					u32 v221 = (i64)v215 < (i64)0ull; \
+					u64 v222 = -p88; \
+					u64 v223 = v221 ? p88 : v222; \
+					u64 v224 = v215 + v223; \
+					x13 = v224; \
+				} \
+				end220_##copy:; \
+				u64 v225 = x13; \
+				u32 v226 = (i64)v225 < (i64)p88; \
+				u64 v227 = v226 ? v225 : (-1ull); \
+				u32 v228 = v199 == i0; \
+				u32 v229 = !v228; \
+				u32 v230 = v200 == first; \
+				u32 v231 = !v230; \
+				u32 v232 = v201 == 0ull; \
+				u32 v233 = !v232; \
+				u32 v234 = v230 ? v233 : v231; \
+				u32 v235 = v228 ? v229 : v234; \
+				u32 v236 = v230 ? v231 : v233; \
+				u32 v237 = v235 | v236; \
+				u64 v238 = v214 | v227; \
+				u32 v239 = (i64)0ull <= (i64)v238; \
+				u32 v240 = p351 & v237; \
+				u32 v241 = !v240; \
+				u32 v242 = v239 & v241; \
+				if (v242) { \
+					u64 v243 = p80 + (-1ull); \
+					u64 v244 = v243 - v214; \
+					u64 v245 = p353 ? v244 : v214; \
+					if (RARELY(doubtful1(span1_0, v245) || doubtful1(span1_1, v227)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 2, i0, first, 0, v245, v227, 0); \
+					f32 v246 = AT(f32, f1.data + 4 * (offset(f1.axes[0], !plain, v245) + offset(f1.axes[1], !plain, v227)) + 0); \
+					f32 v247 = __builtin_fabsf(v246); \
+					u32 v248 = v247 < (0x1p+31f); \
+					u32 v249 = (i32)v246; \
+					u32 v250 = v248 ? v249 : 2147483648u; \
+					u64 v251 = (u64)(i32)v250; \
+					u64 v252 = x1; \
+					u64 v253 = v252 >> 29ull; \
+					u64 v254 = v252 ^ v253; \
+					u64 v255 = v254 * (-7046029254386353131ull); \
+					u64 v256 = v255 + v251; \
+					x1 = v256; \
+				} \
+			} \
+			end257_##copy:; \
+		} \
+		end258_##copy:; \
+	} \
+	end259_##copy:; \
+	x14 = 0ull; \
+	x15 = 0ull; \
+	u32 v260 = p354 == 1ull; \
+	u32 v261 = 1u == v260; \
+	if (v261) { \
+		x15 = p378; \
+	} \
+	else { \
+		u32 v262 = p354 == 2ull; \
+		u32 v263 = 1u == v262; \
+		if (v263) { \
+			x14 = p402; \
+			x15 = p426; \
+		} \
+		else { \
+			u32 v264 = p450 == 1ull; \
+			u64 v265 = v264 ? first : 0ull; \
+			u32 v266 = p450 == 0ull; \
+			u64 v267 = v266 ? i0 : v265; \
+			u64 v268 = v267 * p474; \
+			u32 v269 = p498 == 3ull; \
+			u64 v270 = 3ull - p498; \
+			u64 v271 = v270 << 15ull; \
+			u64 v272 = v269 ? 21846ull : v271; \
+			u64 v273 = v268 * v272; \
+			u64 v274 = (i64)v273 >> (i64)16ull; \
+			u64 v275 = v267 + 1ull; \
+			u64 v276 = v275 * p474; \
+			u64 v277 = v276 + p498; \
+			u64 v278 = v277 + (-1ull); \
+			u64 v279 = v278 * v272; \
+			u64 v280 = (i64)v279 >> (i64)16ull; \
+			u64 v281 = v274 - p402; \
+			u64 v282 = v280 + p426; \
+			x14 = v281; \
+			x15 = v282; \
+		} \
+	} \
+	u64 v283 = x14; \
+	u64 v284 = x15; \
+	x16 = 0ull; \
+	x17 = 0ull; \
+	u32 v285 = p362 == 1ull; \
+	u32 v286 = 1u == v285; \
+	if (v286) { \
+		x17 = p386; \
+	} \
+	else { \
+		u32 v287 = p362 == 2ull; \
+		u32 v288 = 1u == v287; \
+		if (v288) { \
+			x16 = p410; \
+			x17 = p434; \
+		} \
+		else { \
+			u32 v289 = p458 == 1ull; \
+			u64 v290 = v289 ? first : 0ull; \
+			u32 v291 = p458 == 0ull; \
+			u64 v292 = v291 ? i0 : v290; \
+			u64 v293 = v292 * p482; \
+			u32 v294 = p506 == 3ull; \
+			u64 v295 = 3ull - p506; \
+			u64 v296 = v295 << 15ull; \
+			u64 v297 = v294 ? 21846ull : v296; \
+			u64 v298 = v293 * v297; \
+			u64 v299 = (i64)v298 >> (i64)16ull; \
+			u64 v300 = v292 + 1ull; \
+			u64 v301 = v300 * p482; \
+			u64 v302 = v301 + p506; \
+			u64 v303 = v302 + (-1ull); \
+			u64 v304 = v303 * v297; \
+			u64 v305 = (i64)v304 >> (i64)16ull; \
+			u64 v306 = v299 - p410; \
+			u64 v307 = v305 + p434; \
+			x16 = v306; \
+			x17 = v307; \
+		} \
+	} \
+	u64 v308 = x16; \
+	u64 v309 = x17; \
+	for (u64 v310 = v283; (i64)v310 < (i64)v284; v310++) { \
+		for (u64 v311 = v308; (i64)v311 < (i64)v309; v311++) { \
+			for (u64 v312 = 0ull; (i64)v312 < (i64)1ull; v312++) { \
+				x18 = v310; \
+				for (;;) { \
+					u64 v313 = x18; \
+					u64 v314 = (u64)(i64)v313; \
+					u64 v315 = (u64)(i64)p378; \
+					u32 v316 = v315 <= v314; \
+					u32 v317 = p522 & v316; \
+					if (v317) { \
+					} \
+					else { \
+						goto end318_##copy; \
+					} \
+					u32 v319 = (i64)v313 < (i64)0ull; \
+					u64 v320 = -p378; \
+					u64 v321 = v319 ? p378 : v320; \
+					u64 v322 = v313 + v321; \
+					x18 = v322; \
+				} \
+				end318_##copy:; \
+				u64 v323 = x18; \
+				u32 v324 = (i64)v323 < (i64)p378; \
+				u64 v325 = v324 ? v323 : (-1ull); \
+				x19 = v311; \
+				for (;;) { \
+					u64 v326 = x19; \
+					u64 v327 = (u64)(i64)v326; \
+					u64 v328 = (u64)(i64)p386; \
+					u32 v329 = v328 <= v327; \
+					u32 v330 = p523 & v329; \
+					if (v330) { \
+					} \
+					else { \
+						goto end331_##copy; \
+					} \
+					u32 v332 = (i64)v326 < (i64)0ull; \
+					u64 v333 = -p386; \
+					u64 v334 = v332 ? p386 : v333; \
+					u64 v335 = v326 + v334; \
+					x19 = v335; \
+				} \
+				end331_##copy:; \
+				u64 v336 = x19; \
+				u32 v337 = (i64)v336 < (i64)p386; \
+				u64 v338 = v337 ? v336 : (-1ull); \
+				u32 v339 = v310 == i0; \
+				u32 v340 = !v339; \
+				u32 v341 = v311 == first; \
+				u32 v342 = !v341; \
+				u32 v343 = v312 == 0ull; \
+				u32 v344 = !v343; \
+				u32 v345 = v341 ? v344 : v342; \
+				u32 v346 = v339 ? v340 : v345; \
+				u32 v347 = v341 ? v342 : v344; \
+				u32 v348 = v346 | v347; \
+				u64 v349 = v325 | v338; \
+				u32 v350 = (i64)0ull <= (i64)v349; \
+				u32 v351 = p525 & v348; \
+				u32 v352 = !v351; \
+				u32 v353 = v350 & v352; \
+				if (v353) { \
+					u64 v354 = p378 + (-1ull); \
+					u64 v355 = v354 - v325; \
+					u64 v356 = p526 ? v355 : v325; \
+					u64 v357 = x1; \
+					u64 v358 = v357 >> 29ull; \
+					u64 v359 = v357 ^ v358; \
+					u64 v360 = v359 * (-7046029254386353131ull); \
+					u64 v361 = v360 + 1ull; \
+					x1 = v361; \
+					u32 v362 = !p527; \
+					u64 v363 = v361 >> 20ull; \
+					u64 v364 = v363 & 3ull; \
+					u32 v365 = v364 == 0ull; \
+					u32 v366 = !v365; \
+					u32 v367 = p527 ? v366 : v362; \
+					if (v367) { \
+						u64 v368 = v361 >> 58ull; \
+						u32 v369 = (i32)v368; \
+						f32 v370 = (f32)(i32)v369; \
+						if (RARELY(doubtful1(span3_0, v356) || doubtful1(span3_1, v338)) && (plain || unproved3 & 0x4ull)) STRAYS1(2, 3, 2, i0, first, 0, v356, v338, 0); \
+						AT(f32, f3.data + 4 * (offset(f3.axes[0], !plain, v356) + offset(f3.axes[1], !plain, v338)) + 0) = v370; \
+					} \
+				} \
+			} \
+			end371_##copy:; \
+		} \
+		end372_##copy:; \
+	} \
+	end373_##copy:; \
 }
 APART int kernel5(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
-	const u32 p352 = AT(u8, params + 352);
-	const u64 p56 = AT(i64, params + 56);
-	const u32 p353 = AT(u8, params + 353);
-	const u64 p80 = AT(i64, params + 80);
-	const u32 p526 = AT(u8, params + 526);
-	const u64 p378 = AT(i64, params + 378);
 	const u64 p0 = AT(u64, params + 0);
 	const u64 p8 = AT(i64, params + 8);
+	const u64 p56 = AT(i64, params + 56);
 	const u64 p104 = AT(i64, params + 104);
 	const u64 p152 = AT(i64, params + 152);
 	const u64 p200 = AT(i64, params + 200);
@@ -4070,7 +4029,9 @@ APART int kernel5(char *block, items range) {
 	const u32 p344 = AT(u8, params + 344);
 	const u32 p345 = AT(u8, params + 345);
 	const u32 p350 = AT(u8, params + 350);
+	const u32 p352 = AT(u8, params + 352);
 	const u64 p32 = AT(i64, params + 32);
+	const u64 p80 = AT(i64, params + 80);
 	const u64 p128 = AT(i64, params + 128);
 	const u64 p176 = AT(i64, params + 176);
 	const u64 p224 = AT(i64, params + 224);
@@ -4086,7 +4047,9 @@ APART int kernel5(char *block, items range) {
 	const u32 p347 = AT(u8, params + 347);
 	const u32 p348 = AT(u8, params + 348);
 	const u32 p351 = AT(u8, params + 351);
+	const u32 p353 = AT(u8, params + 353);
 	const u64 p354 = AT(i64, params + 354);
+	const u64 p378 = AT(i64, params + 378);
 	const u64 p402 = AT(i64, params + 402);
 	const u64 p426 = AT(i64, params + 426);
 	const u64 p450 = AT(i64, params + 450);
@@ -4102,51 +4065,44 @@ APART int kernel5(char *block, items range) {
 	const u32 p522 = AT(u8, params + 522);
 	const u32 p523 = AT(u8, params + 523);
 	const u32 p525 = AT(u8, params + 525);
+	const u32 p526 = AT(u8, params + 526);
 	const u32 p527 = AT(u8, params + 527);
-	view f0 = ((const view *)block)[0]; // Body.From[0].Read2
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Body.From[1].Read2
-	f1.axes[1].stride = 1;
-	view f2 = ((const view *)block)[2]; // Body.Scalar
-	view f3 = ((const view *)block)[3]; // Body.To.Write2
-	f3.axes[1].stride = 1;
+	view f0 = views[0]; // Body.From[0].Read2
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // Body.From[1].Read2
+	from_zero(&f1, 2, 4);
+	view f2 = views[2]; // Body.Scalar
+	view f3 = views[3]; // Body.To.Write2
+	from_zero(&f3, 2, 4);
 	i64 *record = (i64 *)(params + 536);
-	const checker check = {record, record + 8, 4, 1};
+	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
-	span span0_0;
-	slide slide0_0;
-	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[1]);
-	span span0_1;
-	slide slide0_1;
-	start_slide(&slide0_1, &span0_1, &check, 0, 1, range.step[1]);
+	span1 span0_0;
+	const slide1 slide0_0 = start_slide1(&span0_0, &check, 0, 0);
+	span1 span0_1;
+	const slide1 slide0_1 = start_slide1(&span0_1, &check, 0, 1);
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[1]);
-	span span1_1;
-	slide slide1_1;
-	start_slide(&slide1_1, &span1_1, &check, 1, 1, range.step[1]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
+	span1 span1_1;
+	const slide1 slide1_1 = start_slide1(&span1_1, &check, 1, 1);
 	const u64 unproved3 = check.table[3];
-	span span3_0;
-	slide slide3_0;
-	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[1]);
-	span span3_1;
-	slide slide3_1;
-	start_slide(&slide3_1, &span3_1, &check, 3, 1, range.step[1]);
+	span1 span3_0;
+	const slide1 slide3_0 = start_slide1(&span3_0, &check, 3, 0);
+	span1 span3_1;
+	const slide1 slide3_1 = start_slide1(&span3_1, &check, 3, 1);
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f3.axes[0].gap && !f3.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f3.axes[0].gap && !f3.axes[1].gap && FLAG(QUICK_TESTS_SUFFICE);
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step) {
-				u64 t = 0, few = 0;
-				for (; t < n; t += few, few = 0) {
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
+				if (run_is_plain) {
+					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -4156,32 +4112,31 @@ APART int kernel5(char *block, items range) {
 
 // over2[totals, *totals]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span0_0, &slide0_0, i0, first, 0, 1, step); \
-	move_span(&span0_1, &slide0_1, i0, first, 0, 1, step); \
-	move_span(&span1_0, &slide1_0, i0, first, 0, 1, step); \
-	move_span(&span1_1, &slide1_1, i0, first, 0, 1, step); \
-	vu64 x1; \
-	vu64 x2; \
-	vu64 x3; \
-	vu64 x4; \
-	vu64 x5; \
-	vu64 x6; \
-	vu64 x7; \
-	vu64 x8; \
-	vu64 x9; \
-	vu64 x10; \
-	vu64 x11; \
-	vu64 x12; \
-	vu64 x13; \
-	vu64 x14; \
-	vu64 x15; \
-	vu64 x16; \
-	vu64 x17; \
-	vu64 x18; \
-	vu64 x19; \
+	move_span1(&span0_0, &slide0_0, i0, first, 0); \
+	move_span1(&span0_1, &slide0_1, i0, first, 0); \
+	move_span1(&span1_0, &slide1_0, i0, first, 0); \
+	move_span1(&span1_1, &slide1_1, i0, first, 0); \
+	u64 x1; \
+	u64 x2; \
+	u64 x3; \
+	u64 x4; \
+	u64 x5; \
+	u64 x6; \
+	u64 x7; \
+	u64 x8; \
+	u64 x9; \
+	u64 x10; \
+	u64 x11; \
+	u64 x12; \
+	u64 x13; \
+	u64 x14; \
+	u64 x15; \
+	u64 x16; \
+	u64 x17; \
+	u64 x18; \
+	u64 x19; \
 	u64 v20 = AT(u64, f2.data + 0); \
 	u64 v21 = p0 >> 29ull; \
 	u64 v22 = p0 ^ v21; \
@@ -4192,556 +4147,518 @@ APART int kernel5(char *block, items range) {
 	u64 v27 = v24 ^ v26; \
 	u64 v28 = v27 * (-7046029254386353131ull); \
 	u64 v29 = v28 + v25; \
-	u64 v30 = (u64)(i64)first, v30s = (u64)(i64)step; \
+	u64 v30 = (u64)(i64)first; \
 	u64 v31 = v29 >> 29ull; \
 	u64 v32 = v29 ^ v31; \
 	u64 v33 = v32 * (-7046029254386353131ull); \
-	u64 v34 = v33 + v30, v34s = 0ull + v30s; \
-	vu64 v35 = shr_u64(ramp(v34, v34s), splat_u64(29ull)); \
-	vu64 v36 = xor_u64(ramp(v34, v34s), v35); \
-	vu64 v37 = mul_u64(v36, splat_u64((-7046029254386353131ull))); \
+	u64 v34 = v33 + v30; \
+	u64 v35 = v34 >> 29ull; \
+	u64 v36 = v34 ^ v35; \
+	u64 v37 = v36 * (-7046029254386353131ull); \
 	x1 = v37; \
-	x2 = splat_u64(0ull); \
-	x3 = splat_u64(0ull); \
+	x2 = 0ull; \
+	x3 = 0ull; \
 	u32 v38 = p8 == 1ull; \
 	u32 v39 = 1u == v38; \
 	if (v39) { \
-		x3 = splat_u64(p56); \
+		x3 = p56; \
 	} \
 	else { \
 		u32 v40 = p8 == 2ull; \
 		u32 v41 = 1u == v40; \
 		if (v41) { \
-			x2 = splat_u64(p104); \
-			x3 = splat_u64(p152); \
+			x2 = p104; \
+			x3 = p152; \
 		} \
 		else { \
 			u32 v42 = p200 == 1ull; \
-			u64 v43 = v42 ? first : 0ull, v43s = v42 ? step : 0ull; \
+			u64 v43 = v42 ? first : 0ull; \
 			u32 v44 = p200 == 0ull; \
-			u64 v45 = v44 ? i0 : v43, v45s = v44 ? 0ull : v43s; \
-			u64 v46 = v45 * p248, v46s = v45s * p248; \
+			u64 v45 = v44 ? i0 : v43; \
+			u64 v46 = v45 * p248; \
 			u32 v47 = p296 == 3ull; \
 			u64 v48 = 3ull - p296; \
 			u64 v49 = v48 << 15ull; \
 			u64 v50 = v47 ? 21846ull : v49; \
-			u64 v51 = v46 * v50, v51s = v46s * v50; \
-			vu64 v52 = shr_i64(ramp(v51, v51s), splat_u64(16ull)); \
-			u64 v53 = v45 + 1ull, v53s = v45s + 0ull; \
-			u64 v54 = v53 * p248, v54s = v53s * p248; \
-			u64 v55 = v54 + p296, v55s = v54s + 0ull; \
-			u64 v56 = v55 + (-1ull), v56s = v55s + 0ull; \
-			u64 v57 = v56 * v50, v57s = v56s * v50; \
-			vu64 v58 = shr_i64(ramp(v57, v57s), splat_u64(16ull)); \
-			vu64 v59 = sub_u64(v52, splat_u64(p104)); \
-			vu64 v60 = add_u64(v58, splat_u64(p152)); \
+			u64 v51 = v46 * v50; \
+			u64 v52 = (i64)v51 >> (i64)16ull; \
+			u64 v53 = v45 + 1ull; \
+			u64 v54 = v53 * p248; \
+			u64 v55 = v54 + p296; \
+			u64 v56 = v55 + (-1ull); \
+			u64 v57 = v56 * v50; \
+			u64 v58 = (i64)v57 >> (i64)16ull; \
+			u64 v59 = v52 - p104; \
+			u64 v60 = v58 + p152; \
 			x2 = v59; \
 			x3 = v60; \
 		} \
 	} \
-	vu64 v61 = x2; \
-	vu64 v62 = x3; \
-	x4 = splat_u64(0ull); \
-	x5 = splat_u64(0ull); \
+	u64 v61 = x2; \
+	u64 v62 = x3; \
+	x4 = 0ull; \
+	x5 = 0ull; \
 	u32 v63 = p16 == 1ull; \
 	u32 v64 = 1u == v63; \
 	if (v64) { \
-		x5 = splat_u64(p64); \
+		x5 = p64; \
 	} \
 	else { \
 		u32 v65 = p16 == 2ull; \
 		u32 v66 = 1u == v65; \
 		if (v66) { \
-			x4 = splat_u64(p112); \
-			x5 = splat_u64(p160); \
+			x4 = p112; \
+			x5 = p160; \
 		} \
 		else { \
 			u32 v67 = p208 == 1ull; \
-			u64 v68 = v67 ? first : 0ull, v68s = v67 ? step : 0ull; \
+			u64 v68 = v67 ? first : 0ull; \
 			u32 v69 = p208 == 0ull; \
-			u64 v70 = v69 ? i0 : v68, v70s = v69 ? 0ull : v68s; \
-			u64 v71 = v70 * p256, v71s = v70s * p256; \
+			u64 v70 = v69 ? i0 : v68; \
+			u64 v71 = v70 * p256; \
 			u32 v72 = p304 == 3ull; \
 			u64 v73 = 3ull - p304; \
 			u64 v74 = v73 << 15ull; \
 			u64 v75 = v72 ? 21846ull : v74; \
-			u64 v76 = v71 * v75, v76s = v71s * v75; \
-			vu64 v77 = shr_i64(ramp(v76, v76s), splat_u64(16ull)); \
-			u64 v78 = v70 + 1ull, v78s = v70s + 0ull; \
-			u64 v79 = v78 * p256, v79s = v78s * p256; \
-			u64 v80 = v79 + p304, v80s = v79s + 0ull; \
-			u64 v81 = v80 + (-1ull), v81s = v80s + 0ull; \
-			u64 v82 = v81 * v75, v82s = v81s * v75; \
-			vu64 v83 = shr_i64(ramp(v82, v82s), splat_u64(16ull)); \
-			vu64 v84 = sub_u64(v77, splat_u64(p112)); \
-			vu64 v85 = add_u64(v83, splat_u64(p160)); \
+			u64 v76 = v71 * v75; \
+			u64 v77 = (i64)v76 >> (i64)16ull; \
+			u64 v78 = v70 + 1ull; \
+			u64 v79 = v78 * p256; \
+			u64 v80 = v79 + p304; \
+			u64 v81 = v80 + (-1ull); \
+			u64 v82 = v81 * v75; \
+			u64 v83 = (i64)v82 >> (i64)16ull; \
+			u64 v84 = v77 - p112; \
+			u64 v85 = v83 + p160; \
 			x4 = v84; \
 			x5 = v85; \
 		} \
 	} \
-	vu64 v86 = x4; \
-	vu64 v87 = x5; \
-	vbool before88 = m, left89 = NONE; \
-	for (vu64 v90 = v61;; v90 = add_u64(v90, splat_u64(1))) { \
-		vbool more88 = lt_i64(v90, v62); \
-		left89 |= m & ~more88, m &= more88; \
-		if (!any(m)) goto end89_##copy; \
-		vbool before91 = m, left92 = NONE; \
-		for (vu64 v93 = v86;; v93 = add_u64(v93, splat_u64(1))) { \
-			vbool more91 = lt_i64(v93, v87); \
-			left92 |= m & ~more91, m &= more91; \
-			if (!any(m)) goto end92_##copy; \
-			for (u64 v94 = 0ull; (i64)v94 < (i64)1ull; v94++) { \
-				x6 = v90; \
-				vbool before95 = m, left96 = NONE; \
+	u64 v86 = x4; \
+	u64 v87 = x5; \
+	for (u64 v88 = v61; (i64)v88 < (i64)v62; v88++) { \
+		for (u64 v89 = v86; (i64)v89 < (i64)v87; v89++) { \
+			for (u64 v90 = 0ull; (i64)v90 < (i64)1ull; v90++) { \
+				x6 = v88; \
 				for (;;) { \
-					vu64 v97 = x6; \
-					vu64 v98 = v97; \
-					u64 v99 = (u64)(i64)p56; \
-					vbool v100 = le_u64(splat_u64(v99), v98); \
-					vbool v101 = and_bool(splat_bool(p344), v100); \
-					left96 |= m & ~v101, m &= v101; \
-					if (!any(m)) goto end96_##copy; \
-					vbool v102 = lt_i64(v97, splat_u64(0ull)); \
-					u64 v103 = -p56; \
-					vu64 v104 = select_u64(v102, splat_u64(p56), splat_u64(v103)); \
-					vu64 v105 = add_u64(v97, v104); \
-					x6 = select_u64(m, v105, x6); \
+					u64 v91 = x6; \
+					u64 v92 = (u64)(i64)v91; \
+					u64 v93 = (u64)(i64)p56; \
+					u32 v94 = v93 <= v92; \
+					u32 v95 = p344 & v94; \
+					if (v95) { \
+					} \
+					else { \
+						goto end96_##copy; \
+					} \
+					u32 v97 = (i64)v91 < (i64)0ull; \
+					u64 v98 = -p56; \
+					u64 v99 = v97 ? p56 : v98; \
+					u64 v100 = v91 + v99; \
+					x6 = v100; \
 				} \
 				end96_##copy:; \
-				m = before95; \
-				vu64 v106 = x6; \
-				vbool v107 = lt_i64(v106, splat_u64(p56)); \
-				vu64 v108 = select_u64(v107, v106, splat_u64((-1ull))); \
-				x7 = v93; \
-				vbool before109 = m, left110 = NONE; \
+				u64 v101 = x6; \
+				u32 v102 = (i64)v101 < (i64)p56; \
+				u64 v103 = v102 ? v101 : (-1ull); \
+				x7 = v89; \
 				for (;;) { \
-					vu64 v111 = x7; \
-					vu64 v112 = v111; \
-					u64 v113 = (u64)(i64)p64; \
-					vbool v114 = le_u64(splat_u64(v113), v112); \
-					vbool v115 = and_bool(splat_bool(p345), v114); \
-					left110 |= m & ~v115, m &= v115; \
-					if (!any(m)) goto end110_##copy; \
-					vbool v116 = lt_i64(v111, splat_u64(0ull)); \
-					u64 v117 = -p64; \
-					vu64 v118 = select_u64(v116, splat_u64(p64), splat_u64(v117)); \
-					vu64 v119 = add_u64(v111, v118); \
-					x7 = select_u64(m, v119, x7); \
+					u64 v104 = x7; \
+					u64 v105 = (u64)(i64)v104; \
+					u64 v106 = (u64)(i64)p64; \
+					u32 v107 = v106 <= v105; \
+					u32 v108 = p345 & v107; \
+					if (v108) { \
+					} \
+					else { \
+						goto end109_##copy; \
+					} \
+					u32 v110 = (i64)v104 < (i64)0ull; \
+					u64 v111 = -p64; \
+					u64 v112 = v110 ? p64 : v111; \
+					u64 v113 = v104 + v112; \
+					x7 = v113; \
 				} \
-				end110_##copy:; \
-				m = before109; \
-				vu64 v120 = x7; \
-				vbool v121 = lt_i64(v120, splat_u64(p64)); \
-				vu64 v122 = select_u64(v121, v120, splat_u64((-1ull))); \
-				vbool v123 = eq_i64(v90, splat_u64(i0)); \
-				vbool v124 = not_bool(v123); \
-				vbool v125 = eq_i64(v93, ramp(first, step)); \
-				vbool v126 = not_bool(v125); \
-				u32 v127 = v94 == 0ull; \
-				u32 v128 = !v127; \
-				vbool v129 = select_bool(v125, splat_bool(v128), v126); \
-				vbool v130 = select_bool(v123, v124, v129); \
-				vbool v131 = select_bool(v125, v126, splat_bool(v128)); \
-				vbool v132 = or_bool(v130, v131); \
-				vu64 v133 = or_u64(v108, v122); \
-				vbool v134 = le_i64(splat_u64(0ull), v133); \
-				vbool v135 = and_bool(splat_bool(p350), v132); \
-				vbool v136 = not_bool(v135); \
-				vbool v137 = and_bool(v134, v136); \
-				vbool before138 = m, done138 = NONE; \
-				m = before138 & v137; \
-				if (any(m)) { \
-					u64 v140 = p56 + (-1ull); \
-					vu64 v141 = sub_u64(splat_u64(v140), v108); \
-					vu64 v142 = p352 ? v141 : v108; \
-					if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v142, m) || doubtful(&span0_1, v122, m)) && strays(&check, 0, 0, 2, (const vu64[]){v142, v122}, m, i0, first, 0, step)) return -1; \
-					vf32 v143 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], !plain, v142), offsets(f0.axes[1], !plain, v122)), splat_u64(4)), m)); \
-					vf32 v144 = abs_f32(v143); \
-					vbool v145 = lt_f32(v144, splat_f32((0x1p+31f))); \
-					vu32 v146 = f32_to_i32(v143); \
-					vu32 v147 = select_u32(v145, v146, splat_u32(2147483648u)); \
-					vu64 v148 = i32_to_u64(v147); \
-					vu64 v149 = x1; \
-					vu64 v150 = shr_u64(v149, splat_u64(29ull)); \
-					vu64 v151 = xor_u64(v149, v150); \
-					vu64 v152 = mul_u64(v151, splat_u64((-7046029254386353131ull))); \
-					vu64 v153 = add_u64(v152, v148); \
-					x1 = select_u64(m, v153, x1); \
+				end109_##copy:; \
+				u64 v114 = x7; \
+				u32 v115 = (i64)v114 < (i64)p64; \
+				u64 v116 = v115 ? v114 : (-1ull); \
+				u32 v117 = v88 == i0; \
+				u32 v118 = !v117; \
+				u32 v119 = v89 == first; \
+				u32 v120 = !v119; \
+				u32 v121 = v90 == 0ull; \
+				u32 v122 = !v121; \
+				u32 v123 = v119 ? v122 : v120; \
+				u32 v124 = v117 ? v118 : v123; \
+				u32 v125 = v119 ? v120 : v122; \
+				u32 v126 = v124 | v125; \
+				u64 v127 = v103 | v116; \
+				u32 v128 = (i64)0ull <= (i64)v127; \
+				u32 v129 = p350 & v126; \
+				u32 v130 = !v129; \
+				u32 v131 = v128 & v130; \
+				if (v131) { \
+					u64 v132 = p56 + (-1ull); \
+					u64 v133 = v132 - v103; \
+					u64 v134 = p352 ? v133 : v103; \
+					if (RARELY(doubtful1(span0_0, v134) || doubtful1(span0_1, v116)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, v134, v116, 0); \
+					f32 v135 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, v134) + offset(f0.axes[1], !plain, v116)) + 0); \
+					f32 v136 = __builtin_fabsf(v135); \
+					u32 v137 = v136 < (0x1p+31f); \
+					u32 v138 = (i32)v135; \
+					u32 v139 = v137 ? v138 : 2147483648u; \
+					u64 v140 = (u64)(i32)v139; \
+					u64 v141 = x1; \
+					u64 v142 = v141 >> 29ull; \
+					u64 v143 = v141 ^ v142; \
+					u64 v144 = v143 * (-7046029254386353131ull); \
+					u64 v145 = v144 + v140; \
+					x1 = v145; \
 				} \
-				end139_##copy:; \
-				done138 = m; \
-				m = before138 & ~v137; \
-				m = before138; \
 			} \
-			end154_##copy:; \
+			end146_##copy:; \
 		} \
-		end92_##copy:; \
-		m = before91; \
+		end147_##copy:; \
 	} \
-	end89_##copy:; \
-	m = before88; \
-	x8 = splat_u64(0ull); \
-	x9 = splat_u64(0ull); \
-	u32 v155 = p32 == 1ull; \
-	u32 v156 = 1u == v155; \
-	if (v156) { \
-		x9 = splat_u64(p80); \
+	end148_##copy:; \
+	x8 = 0ull; \
+	x9 = 0ull; \
+	u32 v149 = p32 == 1ull; \
+	u32 v150 = 1u == v149; \
+	if (v150) { \
+		x9 = p80; \
 	} \
 	else { \
-		u32 v157 = p32 == 2ull; \
-		u32 v158 = 1u == v157; \
-		if (v158) { \
-			x8 = splat_u64(p128); \
-			x9 = splat_u64(p176); \
+		u32 v151 = p32 == 2ull; \
+		u32 v152 = 1u == v151; \
+		if (v152) { \
+			x8 = p128; \
+			x9 = p176; \
 		} \
 		else { \
-			u32 v159 = p224 == 1ull; \
-			u64 v160 = v159 ? first : 0ull, v160s = v159 ? step : 0ull; \
-			u32 v161 = p224 == 0ull; \
-			u64 v162 = v161 ? i0 : v160, v162s = v161 ? 0ull : v160s; \
-			u64 v163 = v162 * p272, v163s = v162s * p272; \
-			u32 v164 = p320 == 3ull; \
-			u64 v165 = 3ull - p320; \
-			u64 v166 = v165 << 15ull; \
-			u64 v167 = v164 ? 21846ull : v166; \
-			u64 v168 = v163 * v167, v168s = v163s * v167; \
-			vu64 v169 = shr_i64(ramp(v168, v168s), splat_u64(16ull)); \
-			u64 v170 = v162 + 1ull, v170s = v162s + 0ull; \
-			u64 v171 = v170 * p272, v171s = v170s * p272; \
-			u64 v172 = v171 + p320, v172s = v171s + 0ull; \
-			u64 v173 = v172 + (-1ull), v173s = v172s + 0ull; \
-			u64 v174 = v173 * v167, v174s = v173s * v167; \
-			vu64 v175 = shr_i64(ramp(v174, v174s), splat_u64(16ull)); \
-			vu64 v176 = sub_u64(v169, splat_u64(p128)); \
-			vu64 v177 = add_u64(v175, splat_u64(p176)); \
-			x8 = v176; \
-			x9 = v177; \
+			u32 v153 = p224 == 1ull; \
+			u64 v154 = v153 ? first : 0ull; \
+			u32 v155 = p224 == 0ull; \
+			u64 v156 = v155 ? i0 : v154; \
+			u64 v157 = v156 * p272; \
+			u32 v158 = p320 == 3ull; \
+			u64 v159 = 3ull - p320; \
+			u64 v160 = v159 << 15ull; \
+			u64 v161 = v158 ? 21846ull : v160; \
+			u64 v162 = v157 * v161; \
+			u64 v163 = (i64)v162 >> (i64)16ull; \
+			u64 v164 = v156 + 1ull; \
+			u64 v165 = v164 * p272; \
+			u64 v166 = v165 + p320; \
+			u64 v167 = v166 + (-1ull); \
+			u64 v168 = v167 * v161; \
+			u64 v169 = (i64)v168 >> (i64)16ull; \
+			u64 v170 = v163 - p128; \
+			u64 v171 = v169 + p176; \
+			x8 = v170; \
+			x9 = v171; \
 		} \
 	} \
-	vu64 v178 = x8; \
-	vu64 v179 = x9; \
-	x10 = splat_u64(0ull); \
-	x11 = splat_u64(0ull); \
-	u32 v180 = p40 == 1ull; \
-	u32 v181 = 1u == v180; \
-	if (v181) { \
-		x11 = splat_u64(p88); \
+	u64 v172 = x8; \
+	u64 v173 = x9; \
+	x10 = 0ull; \
+	x11 = 0ull; \
+	u32 v174 = p40 == 1ull; \
+	u32 v175 = 1u == v174; \
+	if (v175) { \
+		x11 = p88; \
 	} \
 	else { \
-		u32 v182 = p40 == 2ull; \
-		u32 v183 = 1u == v182; \
-		if (v183) { \
-			x10 = splat_u64(p136); \
-			x11 = splat_u64(p184); \
+		u32 v176 = p40 == 2ull; \
+		u32 v177 = 1u == v176; \
+		if (v177) { \
+			x10 = p136; \
+			x11 = p184; \
 		} \
 		else { \
-			u32 v184 = p232 == 1ull; \
-			u64 v185 = v184 ? first : 0ull, v185s = v184 ? step : 0ull; \
-			u32 v186 = p232 == 0ull; \
-			u64 v187 = v186 ? i0 : v185, v187s = v186 ? 0ull : v185s; \
-			u64 v188 = v187 * p280, v188s = v187s * p280; \
-			u32 v189 = p328 == 3ull; \
-			u64 v190 = 3ull - p328; \
-			u64 v191 = v190 << 15ull; \
-			u64 v192 = v189 ? 21846ull : v191; \
-			u64 v193 = v188 * v192, v193s = v188s * v192; \
-			vu64 v194 = shr_i64(ramp(v193, v193s), splat_u64(16ull)); \
-			u64 v195 = v187 + 1ull, v195s = v187s + 0ull; \
-			u64 v196 = v195 * p280, v196s = v195s * p280; \
-			u64 v197 = v196 + p328, v197s = v196s + 0ull; \
-			u64 v198 = v197 + (-1ull), v198s = v197s + 0ull; \
-			u64 v199 = v198 * v192, v199s = v198s * v192; \
-			vu64 v200 = shr_i64(ramp(v199, v199s), splat_u64(16ull)); \
-			vu64 v201 = sub_u64(v194, splat_u64(p136)); \
-			vu64 v202 = add_u64(v200, splat_u64(p184)); \
-			x10 = v201; \
-			x11 = v202; \
+			u32 v178 = p232 == 1ull; \
+			u64 v179 = v178 ? first : 0ull; \
+			u32 v180 = p232 == 0ull; \
+			u64 v181 = v180 ? i0 : v179; \
+			u64 v182 = v181 * p280; \
+			u32 v183 = p328 == 3ull; \
+			u64 v184 = 3ull - p328; \
+			u64 v185 = v184 << 15ull; \
+			u64 v186 = v183 ? 21846ull : v185; \
+			u64 v187 = v182 * v186; \
+			u64 v188 = (i64)v187 >> (i64)16ull; \
+			u64 v189 = v181 + 1ull; \
+			u64 v190 = v189 * p280; \
+			u64 v191 = v190 + p328; \
+			u64 v192 = v191 + (-1ull); \
+			u64 v193 = v192 * v186; \
+			u64 v194 = (i64)v193 >> (i64)16ull; \
+			u64 v195 = v188 - p136; \
+			u64 v196 = v194 + p184; \
+			x10 = v195; \
+			x11 = v196; \
 		} \
 	} \
-	vu64 v203 = x10; \
-	vu64 v204 = x11; \
-	vbool before205 = m, left206 = NONE; \
-	for (vu64 v207 = v178;; v207 = add_u64(v207, splat_u64(1))) { \
-		vbool more205 = lt_i64(v207, v179); \
-		left206 |= m & ~more205, m &= more205; \
-		if (!any(m)) goto end206_##copy; \
-		vbool before208 = m, left209 = NONE; \
-		for (vu64 v210 = v203;; v210 = add_u64(v210, splat_u64(1))) { \
-			vbool more208 = lt_i64(v210, v204); \
-			left209 |= m & ~more208, m &= more208; \
-			if (!any(m)) goto end209_##copy; \
-			for (u64 v211 = 0ull; (i64)v211 < (i64)1ull; v211++) { \
-				x12 = v207; \
-				vbool before212 = m, left213 = NONE; \
+	u64 v197 = x10; \
+	u64 v198 = x11; \
+	for (u64 v199 = v172; (i64)v199 < (i64)v173; v199++) { \
+		for (u64 v200 = v197; (i64)v200 < (i64)v198; v200++) { \
+			for (u64 v201 = 0ull; (i64)v201 < (i64)1ull; v201++) { \
+				x12 = v199; \
 				for (;;) { \
-					vu64 v214 = x12; \
-					vu64 v215 = v214; \
-					u64 v216 = (u64)(i64)p80; \
-					vbool v217 = le_u64(splat_u64(v216), v215); \
-					vbool v218 = and_bool(splat_bool(p347), v217); \
-					left213 |= m & ~v218, m &= v218; \
-					if (!any(m)) goto end213_##copy; \
-					vbool v219 = lt_i64(v214, splat_u64(0ull)); \
-					u64 v220 = -p80; \
-					vu64 v221 = select_u64(v219, splat_u64(p80), splat_u64(v220)); \
-					vu64 v222 = add_u64(v214, v221); \
-					x12 = select_u64(m, v222, x12); \
+					u64 v202 = x12; \
+					u64 v203 = (u64)(i64)v202; \
+					u64 v204 = (u64)(i64)p80; \
+					u32 v205 = v204 <= v203; \
+					u32 v206 = p347 & v205; \
+					if (v206) { \
+					} \
+					else { \
+						goto end207_##copy; \
+					} \
+					u32 v208 = (i64)v202 < (i64)0ull; \
+					u64 v209 = -p80; \
+					u64 v210 = v208 ? p80 : v209; \
+					u64 v211 = v202 + v210; \
+					x12 = v211; \
 				} \
-				end213_##copy:; \
-				m = before212; \
-				vu64 v223 = x12; \
-				vbool v224 = lt_i64(v223, splat_u64(p80)); \
-				vu64 v225 = select_u64(v224, v223, splat_u64((-1ull))); \
-				x13 = v210; \
-				vbool before226 = m, left227 = NONE; \
+				end207_##copy:; \
+				u64 v212 = x12; \
+				u32 v213 = (i64)v212 < (i64)p80; \
+				u64 v214 = v213 ? v212 : (-1ull); \
+				x13 = v200; \
 				for (;;) { \
-					vu64 v228 = x13; \
-					vu64 v229 = v228; \
-					u64 v230 = (u64)(i64)p88; \
-					vbool v231 = le_u64(splat_u64(v230), v229); \
-					vbool v232 = and_bool(splat_bool(p348), v231); \
-					left227 |= m & ~v232, m &= v232; \
-					if (!any(m)) goto end227_##copy; \
-					vbool v233 = lt_i64(v228, splat_u64(0ull)); \
-					u64 v234 = -p88; \
-					vu64 v235 = select_u64(v233, splat_u64(p88), splat_u64(v234)); \
-					vu64 v236 = add_u64(v228, v235); \
-					x13 = select_u64(m, v236, x13); \
+					u64 v215 = x13; \
+					u64 v216 = (u64)(i64)v215; \
+					u64 v217 = (u64)(i64)p88; \
+					u32 v218 = v217 <= v216; \
+					u32 v219 = p348 & v218; \
+					if (v219) { \
+					} \
+					else { \
+						goto end220_##copy; \
+					} \
+					u32 v221 = (i64)v215 < (i64)0ull; \
+					u64 v222 = -p88; \
+					u64 v223 = v221 ? p88 : v222; \
+					u64 v224 = v215 + v223; \
+					x13 = v224; \
 				} \
-				end227_##copy:; \
-				m = before226; \
-				vu64 v237 = x13; \
-				vbool v238 = lt_i64(v237, splat_u64(p88)); \
-				vu64 v239 = select_u64(v238, v237, splat_u64((-1ull))); \
-				vbool v240 = eq_i64(v207, splat_u64(i0)); \
-				vbool v241 = not_bool(v240); \
-				vbool v242 = eq_i64(v210, ramp(first, step)); \
-				vbool v243 = not_bool(v242); \
-				u32 v244 = v211 == 0ull; \
-				u32 v245 = !v244; \
-				vbool v246 = select_bool(v242, splat_bool(v245), v243); \
-				vbool v247 = select_bool(v240, v241, v246); \
-				vbool v248 = select_bool(v242, v243, splat_bool(v245)); \
-				vbool v249 = or_bool(v247, v248); \
-				vu64 v250 = or_u64(v225, v239); \
-				vbool v251 = le_i64(splat_u64(0ull), v250); \
-				vbool v252 = and_bool(splat_bool(p351), v249); \
-				vbool v253 = not_bool(v252); \
-				vbool v254 = and_bool(v251, v253); \
-				vbool before255 = m, done255 = NONE; \
-				m = before255 & v254; \
-				if (any(m)) { \
-					u64 v257 = p80 + (-1ull); \
-					vu64 v258 = sub_u64(splat_u64(v257), v225); \
-					vu64 v259 = p353 ? v258 : v225; \
-					if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v259, m) || doubtful(&span1_1, v239, m)) && strays(&check, 1, 1, 2, (const vu64[]){v259, v239}, m, i0, first, 0, step)) return -1; \
-					vf32 v260 = bitcast_f32(gather_u32(f1.data + 0, mul_u64(add_u64(offsets(f1.axes[0], !plain, v259), offsets(f1.axes[1], !plain, v239)), splat_u64(4)), m)); \
-					vf32 v261 = abs_f32(v260); \
-					vbool v262 = lt_f32(v261, splat_f32((0x1p+31f))); \
-					vu32 v263 = f32_to_i32(v260); \
-					vu32 v264 = select_u32(v262, v263, splat_u32(2147483648u)); \
-					vu64 v265 = i32_to_u64(v264); \
-					vu64 v266 = x1; \
-					vu64 v267 = shr_u64(v266, splat_u64(29ull)); \
-					vu64 v268 = xor_u64(v266, v267); \
-					vu64 v269 = mul_u64(v268, splat_u64((-7046029254386353131ull))); \
-					vu64 v270 = add_u64(v269, v265); \
-					x1 = select_u64(m, v270, x1); \
+				end220_##copy:; \
+				u64 v225 = x13; \
+				u32 v226 = (i64)v225 < (i64)p88; \
+				u64 v227 = v226 ? v225 : (-1ull); \
+				u32 v228 = v199 == i0; \
+				u32 v229 = !v228; \
+				u32 v230 = v200 == first; \
+				u32 v231 = !v230; \
+				u32 v232 = v201 == 0ull; \
+				u32 v233 = !v232; \
+				u32 v234 = v230 ? v233 : v231; \
+				u32 v235 = v228 ? v229 : v234; \
+				u32 v236 = v230 ? v231 : v233; \
+				u32 v237 = v235 | v236; \
+				u64 v238 = v214 | v227; \
+				u32 v239 = (i64)0ull <= (i64)v238; \
+				u32 v240 = p351 & v237; \
+				u32 v241 = !v240; \
+				u32 v242 = v239 & v241; \
+				if (v242) { \
+					u64 v243 = p80 + (-1ull); \
+					u64 v244 = v243 - v214; \
+					u64 v245 = p353 ? v244 : v214; \
+					if (RARELY(doubtful1(span1_0, v245) || doubtful1(span1_1, v227)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 2, i0, first, 0, v245, v227, 0); \
+					f32 v246 = AT(f32, f1.data + 4 * (offset(f1.axes[0], !plain, v245) + offset(f1.axes[1], !plain, v227)) + 0); \
+					f32 v247 = __builtin_fabsf(v246); \
+					u32 v248 = v247 < (0x1p+31f); \
+					u32 v249 = (i32)v246; \
+					u32 v250 = v248 ? v249 : 2147483648u; \
+					u64 v251 = (u64)(i32)v250; \
+					u64 v252 = x1; \
+					u64 v253 = v252 >> 29ull; \
+					u64 v254 = v252 ^ v253; \
+					u64 v255 = v254 * (-7046029254386353131ull); \
+					u64 v256 = v255 + v251; \
+					x1 = v256; \
 				} \
-				end256_##copy:; \
-				done255 = m; \
-				m = before255 & ~v254; \
-				m = before255; \
 			} \
-			end271_##copy:; \
+			end257_##copy:; \
 		} \
-		end209_##copy:; \
-		m = before208; \
+		end258_##copy:; \
 	} \
-	end206_##copy:; \
-	m = before205; \
-	x14 = splat_u64(0ull); \
-	x15 = splat_u64(0ull); \
-	u32 v272 = p354 == 1ull; \
-	u32 v273 = 1u == v272; \
-	if (v273) { \
-		x15 = splat_u64(p378); \
+	end259_##copy:; \
+	x14 = 0ull; \
+	x15 = 0ull; \
+	u32 v260 = p354 == 1ull; \
+	u32 v261 = 1u == v260; \
+	if (v261) { \
+		x15 = p378; \
 	} \
 	else { \
-		u32 v274 = p354 == 2ull; \
-		u32 v275 = 1u == v274; \
-		if (v275) { \
-			x14 = splat_u64(p402); \
-			x15 = splat_u64(p426); \
+		u32 v262 = p354 == 2ull; \
+		u32 v263 = 1u == v262; \
+		if (v263) { \
+			x14 = p402; \
+			x15 = p426; \
 		} \
 		else { \
-			u32 v276 = p450 == 1ull; \
-			u64 v277 = v276 ? first : 0ull, v277s = v276 ? step : 0ull; \
-			u32 v278 = p450 == 0ull; \
-			u64 v279 = v278 ? i0 : v277, v279s = v278 ? 0ull : v277s; \
-			u64 v280 = v279 * p474, v280s = v279s * p474; \
-			u32 v281 = p498 == 3ull; \
-			u64 v282 = 3ull - p498; \
-			u64 v283 = v282 << 15ull; \
-			u64 v284 = v281 ? 21846ull : v283; \
-			u64 v285 = v280 * v284, v285s = v280s * v284; \
-			vu64 v286 = shr_i64(ramp(v285, v285s), splat_u64(16ull)); \
-			u64 v287 = v279 + 1ull, v287s = v279s + 0ull; \
-			u64 v288 = v287 * p474, v288s = v287s * p474; \
-			u64 v289 = v288 + p498, v289s = v288s + 0ull; \
-			u64 v290 = v289 + (-1ull), v290s = v289s + 0ull; \
-			u64 v291 = v290 * v284, v291s = v290s * v284; \
-			vu64 v292 = shr_i64(ramp(v291, v291s), splat_u64(16ull)); \
-			vu64 v293 = sub_u64(v286, splat_u64(p402)); \
-			vu64 v294 = add_u64(v292, splat_u64(p426)); \
-			x14 = v293; \
-			x15 = v294; \
+			u32 v264 = p450 == 1ull; \
+			u64 v265 = v264 ? first : 0ull; \
+			u32 v266 = p450 == 0ull; \
+			u64 v267 = v266 ? i0 : v265; \
+			u64 v268 = v267 * p474; \
+			u32 v269 = p498 == 3ull; \
+			u64 v270 = 3ull - p498; \
+			u64 v271 = v270 << 15ull; \
+			u64 v272 = v269 ? 21846ull : v271; \
+			u64 v273 = v268 * v272; \
+			u64 v274 = (i64)v273 >> (i64)16ull; \
+			u64 v275 = v267 + 1ull; \
+			u64 v276 = v275 * p474; \
+			u64 v277 = v276 + p498; \
+			u64 v278 = v277 + (-1ull); \
+			u64 v279 = v278 * v272; \
+			u64 v280 = (i64)v279 >> (i64)16ull; \
+			u64 v281 = v274 - p402; \
+			u64 v282 = v280 + p426; \
+			x14 = v281; \
+			x15 = v282; \
 		} \
 	} \
-	vu64 v295 = x14; \
-	vu64 v296 = x15; \
-	x16 = splat_u64(0ull); \
-	x17 = splat_u64(0ull); \
-	u32 v297 = p362 == 1ull; \
-	u32 v298 = 1u == v297; \
-	if (v298) { \
-		x17 = splat_u64(p386); \
+	u64 v283 = x14; \
+	u64 v284 = x15; \
+	x16 = 0ull; \
+	x17 = 0ull; \
+	u32 v285 = p362 == 1ull; \
+	u32 v286 = 1u == v285; \
+	if (v286) { \
+		x17 = p386; \
 	} \
 	else { \
-		u32 v299 = p362 == 2ull; \
-		u32 v300 = 1u == v299; \
-		if (v300) { \
-			x16 = splat_u64(p410); \
-			x17 = splat_u64(p434); \
+		u32 v287 = p362 == 2ull; \
+		u32 v288 = 1u == v287; \
+		if (v288) { \
+			x16 = p410; \
+			x17 = p434; \
 		} \
 		else { \
-			u32 v301 = p458 == 1ull; \
-			u64 v302 = v301 ? first : 0ull, v302s = v301 ? step : 0ull; \
-			u32 v303 = p458 == 0ull; \
-			u64 v304 = v303 ? i0 : v302, v304s = v303 ? 0ull : v302s; \
-			u64 v305 = v304 * p482, v305s = v304s * p482; \
-			u32 v306 = p506 == 3ull; \
-			u64 v307 = 3ull - p506; \
-			u64 v308 = v307 << 15ull; \
-			u64 v309 = v306 ? 21846ull : v308; \
-			u64 v310 = v305 * v309, v310s = v305s * v309; \
-			vu64 v311 = shr_i64(ramp(v310, v310s), splat_u64(16ull)); \
-			u64 v312 = v304 + 1ull, v312s = v304s + 0ull; \
-			u64 v313 = v312 * p482, v313s = v312s * p482; \
-			u64 v314 = v313 + p506, v314s = v313s + 0ull; \
-			u64 v315 = v314 + (-1ull), v315s = v314s + 0ull; \
-			u64 v316 = v315 * v309, v316s = v315s * v309; \
-			vu64 v317 = shr_i64(ramp(v316, v316s), splat_u64(16ull)); \
-			vu64 v318 = sub_u64(v311, splat_u64(p410)); \
-			vu64 v319 = add_u64(v317, splat_u64(p434)); \
-			x16 = v318; \
-			x17 = v319; \
+			u32 v289 = p458 == 1ull; \
+			u64 v290 = v289 ? first : 0ull; \
+			u32 v291 = p458 == 0ull; \
+			u64 v292 = v291 ? i0 : v290; \
+			u64 v293 = v292 * p482; \
+			u32 v294 = p506 == 3ull; \
+			u64 v295 = 3ull - p506; \
+			u64 v296 = v295 << 15ull; \
+			u64 v297 = v294 ? 21846ull : v296; \
+			u64 v298 = v293 * v297; \
+			u64 v299 = (i64)v298 >> (i64)16ull; \
+			u64 v300 = v292 + 1ull; \
+			u64 v301 = v300 * p482; \
+			u64 v302 = v301 + p506; \
+			u64 v303 = v302 + (-1ull); \
+			u64 v304 = v303 * v297; \
+			u64 v305 = (i64)v304 >> (i64)16ull; \
+			u64 v306 = v299 - p410; \
+			u64 v307 = v305 + p434; \
+			x16 = v306; \
+			x17 = v307; \
 		} \
 	} \
-	vu64 v320 = x16; \
-	vu64 v321 = x17; \
-	vbool before322 = m, left323 = NONE; \
-	for (vu64 v324 = v295;; v324 = add_u64(v324, splat_u64(1))) { \
-		vbool more322 = lt_i64(v324, v296); \
-		left323 |= m & ~more322, m &= more322; \
-		if (!any(m)) goto end323_##copy; \
-		vbool before325 = m, left326 = NONE; \
-		for (vu64 v327 = v320;; v327 = add_u64(v327, splat_u64(1))) { \
-			vbool more325 = lt_i64(v327, v321); \
-			left326 |= m & ~more325, m &= more325; \
-			if (!any(m)) goto end326_##copy; \
-			for (u64 v328 = 0ull; (i64)v328 < (i64)1ull; v328++) { \
-				x18 = v324; \
-				vbool before329 = m, left330 = NONE; \
+	u64 v308 = x16; \
+	u64 v309 = x17; \
+	for (u64 v310 = v283; (i64)v310 < (i64)v284; v310++) { \
+		for (u64 v311 = v308; (i64)v311 < (i64)v309; v311++) { \
+			for (u64 v312 = 0ull; (i64)v312 < (i64)1ull; v312++) { \
+				x18 = v310; \
 				for (;;) { \
-					vu64 v331 = x18; \
-					vu64 v332 = v331; \
-					u64 v333 = (u64)(i64)p378; \
-					vbool v334 = le_u64(splat_u64(v333), v332); \
-					vbool v335 = and_bool(splat_bool(p522), v334); \
-					left330 |= m & ~v335, m &= v335; \
-					if (!any(m)) goto end330_##copy; \
-					vbool v336 = lt_i64(v331, splat_u64(0ull)); \
-					u64 v337 = -p378; \
-					vu64 v338 = select_u64(v336, splat_u64(p378), splat_u64(v337)); \
-					vu64 v339 = add_u64(v331, v338); \
-					x18 = select_u64(m, v339, x18); \
+					u64 v313 = x18; \
+					u64 v314 = (u64)(i64)v313; \
+					u64 v315 = (u64)(i64)p378; \
+					u32 v316 = v315 <= v314; \
+					u32 v317 = p522 & v316; \
+					if (v317) { \
+					} \
+					else { \
+						goto end318_##copy; \
+					} \
+					u32 v319 = (i64)v313 < (i64)0ull; \
+					u64 v320 = -p378; \
+					u64 v321 = v319 ? p378 : v320; \
+					u64 v322 = v313 + v321; \
+					x18 = v322; \
 				} \
-				end330_##copy:; \
-				m = before329; \
-				vu64 v340 = x18; \
-				vbool v341 = lt_i64(v340, splat_u64(p378)); \
-				vu64 v342 = select_u64(v341, v340, splat_u64((-1ull))); \
-				x19 = v327; \
-				vbool before343 = m, left344 = NONE; \
+				end318_##copy:; \
+				u64 v323 = x18; \
+				u32 v324 = (i64)v323 < (i64)p378; \
+				u64 v325 = v324 ? v323 : (-1ull); \
+				x19 = v311; \
 				for (;;) { \
-					vu64 v345 = x19; \
-					vu64 v346 = v345; \
-					u64 v347 = (u64)(i64)p386; \
-					vbool v348 = le_u64(splat_u64(v347), v346); \
-					vbool v349 = and_bool(splat_bool(p523), v348); \
-					left344 |= m & ~v349, m &= v349; \
-					if (!any(m)) goto end344_##copy; \
-					vbool v350 = lt_i64(v345, splat_u64(0ull)); \
-					u64 v351 = -p386; \
-					vu64 v352 = select_u64(v350, splat_u64(p386), splat_u64(v351)); \
-					vu64 v353 = add_u64(v345, v352); \
-					x19 = select_u64(m, v353, x19); \
+					u64 v326 = x19; \
+					u64 v327 = (u64)(i64)v326; \
+					u64 v328 = (u64)(i64)p386; \
+					u32 v329 = v328 <= v327; \
+					u32 v330 = p523 & v329; \
+					if (v330) { \
+					} \
+					else { \
+						goto end331_##copy; \
+					} \
+					u32 v332 = (i64)v326 < (i64)0ull; \
+					u64 v333 = -p386; \
+					u64 v334 = v332 ? p386 : v333; \
+					u64 v335 = v326 + v334; \
+					x19 = v335; \
 				} \
-				end344_##copy:; \
-				m = before343; \
-				vu64 v354 = x19; \
-				vbool v355 = lt_i64(v354, splat_u64(p386)); \
-				vu64 v356 = select_u64(v355, v354, splat_u64((-1ull))); \
-				vbool v357 = eq_i64(v324, splat_u64(i0)); \
-				vbool v358 = not_bool(v357); \
-				vbool v359 = eq_i64(v327, ramp(first, step)); \
-				vbool v360 = not_bool(v359); \
-				u32 v361 = v328 == 0ull; \
-				u32 v362 = !v361; \
-				vbool v363 = select_bool(v359, splat_bool(v362), v360); \
-				vbool v364 = select_bool(v357, v358, v363); \
-				vbool v365 = select_bool(v359, v360, splat_bool(v362)); \
-				vbool v366 = or_bool(v364, v365); \
-				vu64 v367 = or_u64(v342, v356); \
-				vbool v368 = le_i64(splat_u64(0ull), v367); \
-				vbool v369 = and_bool(splat_bool(p525), v366); \
-				vbool v370 = not_bool(v369); \
-				vbool v371 = and_bool(v368, v370); \
-				vu64 v372 = x1; \
-				vu64 v373 = shr_u64(v372, splat_u64(29ull)); \
-				vu64 v374 = xor_u64(v372, v373); \
-				vu64 v375 = mul_u64(v374, splat_u64((-7046029254386353131ull))); \
-				vu64 v376 = add_u64(v375, splat_u64(1ull)); \
-				vu64 v378 = x377; \
-				vu64 v379 = add_u64(v378, v376); \
-				vu64 v381 = x380; \
-				vbool v382 = lt_u64(v376, v381); \
-				vu64 v383 = select_u64(v382, v381, v376); \
-				vu64 v384 = select_u64(v371, v376, v372); \
-				vu64 v385 = select_u64(v371, v379, v378); \
-				vu64 v386 = select_u64(v371, v383, v381); \
-				x1 = select_u64(m, v384, x1); \
-				x377 = select_u64(m, v385, x377); \
-				x380 = select_u64(m, v386, x380); \
+				end331_##copy:; \
+				u64 v336 = x19; \
+				u32 v337 = (i64)v336 < (i64)p386; \
+				u64 v338 = v337 ? v336 : (-1ull); \
+				u32 v339 = v310 == i0; \
+				u32 v340 = !v339; \
+				u32 v341 = v311 == first; \
+				u32 v342 = !v341; \
+				u32 v343 = v312 == 0ull; \
+				u32 v344 = !v343; \
+				u32 v345 = v341 ? v344 : v342; \
+				u32 v346 = v339 ? v340 : v345; \
+				u32 v347 = v341 ? v342 : v344; \
+				u32 v348 = v346 | v347; \
+				u64 v349 = v325 | v338; \
+				u32 v350 = (i64)0ull <= (i64)v349; \
+				u32 v351 = p525 & v348; \
+				u32 v352 = !v351; \
+				u32 v353 = v350 & v352; \
+				u64 v354 = x1; \
+				u64 v355 = v354 >> 29ull; \
+				u64 v356 = v354 ^ v355; \
+				u64 v357 = v356 * (-7046029254386353131ull); \
+				u64 v358 = v357 + 1ull; \
+				u64 v360 = x359; \
+				u64 v361 = v360 + v358; \
+				u64 v363 = x362; \
+				u32 v364 = v358 < v363; \
+				u64 v365 = v364 ? v363 : v358; \
+				u64 v366 = v353 ? v358 : v354; \
+				u64 v367 = v353 ? v361 : v360; \
+				u64 v368 = v353 ? v365 : v363; \
+				x1 = v366; \
+				x359 = v367; \
+				x362 = v368; \
 			} \
-			end387_##copy:; \
+			end369_##copy:; \
 		} \
-		end326_##copy:; \
-		m = before325; \
+		end370_##copy:; \
 	} \
-	end323_##copy:; \
-	m = before322; \
+	end371_##copy:; \
 }
 APART int kernel6(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 5 * sizeof(view);
-	const u32 p352 = AT(u8, params + 352);
-	const u64 p56 = AT(i64, params + 56);
-	const u32 p353 = AT(u8, params + 353);
-	const u64 p80 = AT(i64, params + 80);
 	const u64 p0 = AT(u64, params + 0);
 	const u64 p8 = AT(i64, params + 8);
+	const u64 p56 = AT(i64, params + 56);
 	const u64 p104 = AT(i64, params + 104);
 	const u64 p152 = AT(i64, params + 152);
 	const u64 p200 = AT(i64, params + 200);
@@ -4757,7 +4674,9 @@ APART int kernel6(char *block, items range) {
 	const u32 p344 = AT(u8, params + 344);
 	const u32 p345 = AT(u8, params + 345);
 	const u32 p350 = AT(u8, params + 350);
+	const u32 p352 = AT(u8, params + 352);
 	const u64 p32 = AT(i64, params + 32);
+	const u64 p80 = AT(i64, params + 80);
 	const u64 p128 = AT(i64, params + 128);
 	const u64 p176 = AT(i64, params + 176);
 	const u64 p224 = AT(i64, params + 224);
@@ -4773,6 +4692,7 @@ APART int kernel6(char *block, items range) {
 	const u32 p347 = AT(u8, params + 347);
 	const u32 p348 = AT(u8, params + 348);
 	const u32 p351 = AT(u8, params + 351);
+	const u32 p353 = AT(u8, params + 353);
 	const u64 p354 = AT(i64, params + 354);
 	const u64 p378 = AT(i64, params + 378);
 	const u64 p402 = AT(i64, params + 402);
@@ -4790,65 +4710,59 @@ APART int kernel6(char *block, items range) {
 	const u32 p522 = AT(u8, params + 522);
 	const u32 p523 = AT(u8, params + 523);
 	const u32 p525 = AT(u8, params + 525);
-	view f0 = ((const view *)block)[0]; // Body.From[0].Read2
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Body.From[1].Read2
-	f1.axes[1].stride = 1;
-	view f2 = ((const view *)block)[2]; // Body.Scalar
-	view f3 = ((const view *)block)[3]; // Body.To.Sum
-	vu64 x377 = splat_u64(0ull);
-	view f4 = ((const view *)block)[4]; // Body.To.Max
-	vu64 x380 = splat_u64(0ull);
+	view f0 = views[0]; // Body.From[0].Read2
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // Body.From[1].Read2
+	from_zero(&f1, 2, 4);
+	view f2 = views[2]; // Body.Scalar
+	view f3 = views[3]; // Body.To.Sum
+	u64 x359 = 0ull;
+	view f4 = views[4]; // Body.To.Max
+	u64 x362 = 0ull;
 	i64 *record = (i64 *)(params + 528);
-	const checker check = {record, record + 8, 5, 1};
+	const checker check = {record, record + 8, 5, 0};
 	const u64 unproved0 = check.table[0];
-	span span0_0;
-	slide slide0_0;
-	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[1]);
-	span span0_1;
-	slide slide0_1;
-	start_slide(&slide0_1, &span0_1, &check, 0, 1, range.step[1]);
+	span1 span0_0;
+	const slide1 slide0_0 = start_slide1(&span0_0, &check, 0, 0);
+	span1 span0_1;
+	const slide1 slide0_1 = start_slide1(&span0_1, &check, 0, 1);
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[1]);
-	span span1_1;
-	slide slide1_1;
-	start_slide(&slide1_1, &span1_1, &check, 1, 1, range.step[1]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
+	span1 span1_1;
+	const slide1 slide1_1 = start_slide1(&span1_1, &check, 1, 1);
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap && FLAG(QUICK_TESTS_SUFFICE);
 	const u64 row_step = range.step[0];
 	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 		u64 i0 = top;
 		for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-			const cuts cut = cut_run(is_plain, 0, n, n);
+			const int run_is_plain = is_plain;
 			if (n < count) rows = 1;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step) {
-				u64 t = 0, few = 0;
-				for (; t < n; t += few, few = 0) {
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
+				if (run_is_plain) {
+					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
-	EACH(l) {
-		u64 x388 = AT(u64, f3.data + 0), x389 = ({ vu64 copy = x377; LANE(u64, copy, l); });
-		u64 v390 = x389;
-		u64 v391 = x388;
-		u64 v392 = v391 + v390;
-		x388 = v392;
-		AT(u64, f3.data + 0) = x388;
+	{
+		u64 x372 = AT(u64, f3.data + 0), x373 = x359;
+		u64 v374 = x373;
+		u64 v375 = x372;
+		u64 v376 = v375 + v374;
+		x372 = v376;
+		AT(u64, f3.data + 0) = x372;
 	}
-	EACH(l) {
-		u64 x393 = AT(u64, f4.data + 0), x394 = ({ vu64 copy = x380; LANE(u64, copy, l); });
-		u64 v395 = x394;
-		u64 v396 = x393;
-		u32 v397 = v395 < v396;
-		u64 v398 = v397 ? v396 : v395;
-		x393 = v398;
-		AT(u64, f4.data + 0) = x393;
+	{
+		u64 x377 = AT(u64, f4.data + 0), x378 = x362;
+		u64 v379 = x378;
+		u64 v380 = x377;
+		u32 v381 = v379 < v380;
+		u64 v382 = v381 ? v380 : v379;
+		x377 = v382;
+		AT(u64, f4.data + 0) = x377;
 	}
 	return 0;
 }
@@ -4856,34 +4770,33 @@ APART int kernel6(char *block, items range) {
 
 // over2[update2, *update2]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span0_0, &slide0_0, i0, first, 0, 1, step); \
-	move_span(&span0_1, &slide0_1, i0, first, 0, 1, step); \
-	move_span(&span1_0, &slide1_0, i0, first, 0, 1, step); \
-	move_span(&span1_1, &slide1_1, i0, first, 0, 1, step); \
-	move_span(&span3_0, &slide3_0, i0, first, 0, 1, step); \
-	move_span(&span3_1, &slide3_1, i0, first, 0, 1, step); \
-	vu64 x1; \
-	vu64 x2; \
-	vu64 x3; \
-	vu64 x4; \
-	vu64 x5; \
-	vu64 x6; \
-	vu64 x7; \
-	vu64 x8; \
-	vu64 x9; \
-	vu64 x10; \
-	vu64 x11; \
-	vu64 x12; \
-	vu64 x13; \
-	vu64 x14; \
-	vu64 x15; \
-	vu64 x16; \
-	vu64 x17; \
-	vu64 x18; \
-	vu64 x19; \
+	move_span1(&span0_0, &slide0_0, i0, first, 0); \
+	move_span1(&span0_1, &slide0_1, i0, first, 0); \
+	move_span1(&span1_0, &slide1_0, i0, first, 0); \
+	move_span1(&span1_1, &slide1_1, i0, first, 0); \
+	move_span1(&span3_0, &slide3_0, i0, first, 0); \
+	move_span1(&span3_1, &slide3_1, i0, first, 0); \
+	u64 x1; \
+	u64 x2; \
+	u64 x3; \
+	u64 x4; \
+	u64 x5; \
+	u64 x6; \
+	u64 x7; \
+	u64 x8; \
+	u64 x9; \
+	u64 x10; \
+	u64 x11; \
+	u64 x12; \
+	u64 x13; \
+	u64 x14; \
+	u64 x15; \
+	u64 x16; \
+	u64 x17; \
+	u64 x18; \
+	u64 x19; \
 	u64 v20 = AT(u64, f2.data + 0); \
 	u64 v21 = p0 >> 29ull; \
 	u64 v22 = p0 ^ v21; \
@@ -4894,579 +4807,533 @@ APART int kernel6(char *block, items range) {
 	u64 v27 = v24 ^ v26; \
 	u64 v28 = v27 * (-7046029254386353131ull); \
 	u64 v29 = v28 + v25; \
-	u64 v30 = (u64)(i64)first, v30s = (u64)(i64)step; \
+	u64 v30 = (u64)(i64)first; \
 	u64 v31 = v29 >> 29ull; \
 	u64 v32 = v29 ^ v31; \
 	u64 v33 = v32 * (-7046029254386353131ull); \
-	u64 v34 = v33 + v30, v34s = 0ull + v30s; \
-	vu64 v35 = shr_u64(ramp(v34, v34s), splat_u64(29ull)); \
-	vu64 v36 = xor_u64(ramp(v34, v34s), v35); \
-	vu64 v37 = mul_u64(v36, splat_u64((-7046029254386353131ull))); \
+	u64 v34 = v33 + v30; \
+	u64 v35 = v34 >> 29ull; \
+	u64 v36 = v34 ^ v35; \
+	u64 v37 = v36 * (-7046029254386353131ull); \
 	x1 = v37; \
-	x2 = splat_u64(0ull); \
-	x3 = splat_u64(0ull); \
+	x2 = 0ull; \
+	x3 = 0ull; \
 	u32 v38 = p8 == 1ull; \
 	u32 v39 = 1u == v38; \
 	if (v39) { \
-		x3 = splat_u64(p56); \
+		x3 = p56; \
 	} \
 	else { \
 		u32 v40 = p8 == 2ull; \
 		u32 v41 = 1u == v40; \
 		if (v41) { \
-			x2 = splat_u64(p104); \
-			x3 = splat_u64(p152); \
+			x2 = p104; \
+			x3 = p152; \
 		} \
 		else { \
 			u32 v42 = p200 == 1ull; \
-			u64 v43 = v42 ? first : 0ull, v43s = v42 ? step : 0ull; \
+			u64 v43 = v42 ? first : 0ull; \
 			u32 v44 = p200 == 0ull; \
-			u64 v45 = v44 ? i0 : v43, v45s = v44 ? 0ull : v43s; \
-			u64 v46 = v45 * p248, v46s = v45s * p248; \
+			u64 v45 = v44 ? i0 : v43; \
+			u64 v46 = v45 * p248; \
 			u32 v47 = p296 == 3ull; \
 			u64 v48 = 3ull - p296; \
 			u64 v49 = v48 << 15ull; \
 			u64 v50 = v47 ? 21846ull : v49; \
-			u64 v51 = v46 * v50, v51s = v46s * v50; \
-			vu64 v52 = shr_i64(ramp(v51, v51s), splat_u64(16ull)); \
-			u64 v53 = v45 + 1ull, v53s = v45s + 0ull; \
-			u64 v54 = v53 * p248, v54s = v53s * p248; \
-			u64 v55 = v54 + p296, v55s = v54s + 0ull; \
-			u64 v56 = v55 + (-1ull), v56s = v55s + 0ull; \
-			u64 v57 = v56 * v50, v57s = v56s * v50; \
-			vu64 v58 = shr_i64(ramp(v57, v57s), splat_u64(16ull)); \
-			vu64 v59 = sub_u64(v52, splat_u64(p104)); \
-			vu64 v60 = add_u64(v58, splat_u64(p152)); \
+			u64 v51 = v46 * v50; \
+			u64 v52 = (i64)v51 >> (i64)16ull; \
+			u64 v53 = v45 + 1ull; \
+			u64 v54 = v53 * p248; \
+			u64 v55 = v54 + p296; \
+			u64 v56 = v55 + (-1ull); \
+			u64 v57 = v56 * v50; \
+			u64 v58 = (i64)v57 >> (i64)16ull; \
+			u64 v59 = v52 - p104; \
+			u64 v60 = v58 + p152; \
 			x2 = v59; \
 			x3 = v60; \
 		} \
 	} \
-	vu64 v61 = x2; \
-	vu64 v62 = x3; \
-	x4 = splat_u64(0ull); \
-	x5 = splat_u64(0ull); \
+	u64 v61 = x2; \
+	u64 v62 = x3; \
+	x4 = 0ull; \
+	x5 = 0ull; \
 	u32 v63 = p16 == 1ull; \
 	u32 v64 = 1u == v63; \
 	if (v64) { \
-		x5 = splat_u64(p64); \
+		x5 = p64; \
 	} \
 	else { \
 		u32 v65 = p16 == 2ull; \
 		u32 v66 = 1u == v65; \
 		if (v66) { \
-			x4 = splat_u64(p112); \
-			x5 = splat_u64(p160); \
+			x4 = p112; \
+			x5 = p160; \
 		} \
 		else { \
 			u32 v67 = p208 == 1ull; \
-			u64 v68 = v67 ? first : 0ull, v68s = v67 ? step : 0ull; \
+			u64 v68 = v67 ? first : 0ull; \
 			u32 v69 = p208 == 0ull; \
-			u64 v70 = v69 ? i0 : v68, v70s = v69 ? 0ull : v68s; \
-			u64 v71 = v70 * p256, v71s = v70s * p256; \
+			u64 v70 = v69 ? i0 : v68; \
+			u64 v71 = v70 * p256; \
 			u32 v72 = p304 == 3ull; \
 			u64 v73 = 3ull - p304; \
 			u64 v74 = v73 << 15ull; \
 			u64 v75 = v72 ? 21846ull : v74; \
-			u64 v76 = v71 * v75, v76s = v71s * v75; \
-			vu64 v77 = shr_i64(ramp(v76, v76s), splat_u64(16ull)); \
-			u64 v78 = v70 + 1ull, v78s = v70s + 0ull; \
-			u64 v79 = v78 * p256, v79s = v78s * p256; \
-			u64 v80 = v79 + p304, v80s = v79s + 0ull; \
-			u64 v81 = v80 + (-1ull), v81s = v80s + 0ull; \
-			u64 v82 = v81 * v75, v82s = v81s * v75; \
-			vu64 v83 = shr_i64(ramp(v82, v82s), splat_u64(16ull)); \
-			vu64 v84 = sub_u64(v77, splat_u64(p112)); \
-			vu64 v85 = add_u64(v83, splat_u64(p160)); \
+			u64 v76 = v71 * v75; \
+			u64 v77 = (i64)v76 >> (i64)16ull; \
+			u64 v78 = v70 + 1ull; \
+			u64 v79 = v78 * p256; \
+			u64 v80 = v79 + p304; \
+			u64 v81 = v80 + (-1ull); \
+			u64 v82 = v81 * v75; \
+			u64 v83 = (i64)v82 >> (i64)16ull; \
+			u64 v84 = v77 - p112; \
+			u64 v85 = v83 + p160; \
 			x4 = v84; \
 			x5 = v85; \
 		} \
 	} \
-	vu64 v86 = x4; \
-	vu64 v87 = x5; \
-	vbool before88 = m, left89 = NONE; \
-	for (vu64 v90 = v61;; v90 = add_u64(v90, splat_u64(1))) { \
-		vbool more88 = lt_i64(v90, v62); \
-		left89 |= m & ~more88, m &= more88; \
-		if (!any(m)) goto end89_##copy; \
-		vbool before91 = m, left92 = NONE; \
-		for (vu64 v93 = v86;; v93 = add_u64(v93, splat_u64(1))) { \
-			vbool more91 = lt_i64(v93, v87); \
-			left92 |= m & ~more91, m &= more91; \
-			if (!any(m)) goto end92_##copy; \
-			for (u64 v94 = 0ull; (i64)v94 < (i64)1ull; v94++) { \
-				x6 = v90; \
-				vbool before95 = m, left96 = NONE; \
+	u64 v86 = x4; \
+	u64 v87 = x5; \
+	for (u64 v88 = v61; (i64)v88 < (i64)v62; v88++) { \
+		for (u64 v89 = v86; (i64)v89 < (i64)v87; v89++) { \
+			for (u64 v90 = 0ull; (i64)v90 < (i64)1ull; v90++) { \
+				x6 = v88; \
 				for (;;) { \
-					vu64 v97 = x6; \
-					vu64 v98 = v97; \
-					u64 v99 = (u64)(i64)p56; \
-					vbool v100 = le_u64(splat_u64(v99), v98); \
-					vbool v101 = and_bool(splat_bool(p344), v100); \
-					left96 |= m & ~v101, m &= v101; \
-					if (!any(m)) goto end96_##copy; \
-					vbool v102 = lt_i64(v97, splat_u64(0ull)); \
-					u64 v103 = -p56; \
-					vu64 v104 = select_u64(v102, splat_u64(p56), splat_u64(v103)); \
-					vu64 v105 = add_u64(v97, v104); \
-					x6 = select_u64(m, v105, x6); \
+					u64 v91 = x6; \
+					u64 v92 = (u64)(i64)v91; \
+					u64 v93 = (u64)(i64)p56; \
+					u32 v94 = v93 <= v92; \
+					u32 v95 = p344 & v94; \
+					if (v95) { \
+					} \
+					else { \
+						goto end96_##copy; \
+					} \
+					u32 v97 = (i64)v91 < (i64)0ull; \
+					u64 v98 = -p56; \
+					u64 v99 = v97 ? p56 : v98; \
+					u64 v100 = v91 + v99; \
+					x6 = v100; \
 				} \
 				end96_##copy:; \
-				m = before95; \
-				vu64 v106 = x6; \
-				vbool v107 = lt_i64(v106, splat_u64(p56)); \
-				vu64 v108 = select_u64(v107, v106, splat_u64((-1ull))); \
-				x7 = v93; \
-				vbool before109 = m, left110 = NONE; \
+				u64 v101 = x6; \
+				u32 v102 = (i64)v101 < (i64)p56; \
+				u64 v103 = v102 ? v101 : (-1ull); \
+				x7 = v89; \
 				for (;;) { \
-					vu64 v111 = x7; \
-					vu64 v112 = v111; \
-					u64 v113 = (u64)(i64)p64; \
-					vbool v114 = le_u64(splat_u64(v113), v112); \
-					vbool v115 = and_bool(splat_bool(p345), v114); \
-					left110 |= m & ~v115, m &= v115; \
-					if (!any(m)) goto end110_##copy; \
-					vbool v116 = lt_i64(v111, splat_u64(0ull)); \
-					u64 v117 = -p64; \
-					vu64 v118 = select_u64(v116, splat_u64(p64), splat_u64(v117)); \
-					vu64 v119 = add_u64(v111, v118); \
-					x7 = select_u64(m, v119, x7); \
+					u64 v104 = x7; \
+					u64 v105 = (u64)(i64)v104; \
+					u64 v106 = (u64)(i64)p64; \
+					u32 v107 = v106 <= v105; \
+					u32 v108 = p345 & v107; \
+					if (v108) { \
+					} \
+					else { \
+						goto end109_##copy; \
+					} \
+					u32 v110 = (i64)v104 < (i64)0ull; \
+					u64 v111 = -p64; \
+					u64 v112 = v110 ? p64 : v111; \
+					u64 v113 = v104 + v112; \
+					x7 = v113; \
 				} \
-				end110_##copy:; \
-				m = before109; \
-				vu64 v120 = x7; \
-				vbool v121 = lt_i64(v120, splat_u64(p64)); \
-				vu64 v122 = select_u64(v121, v120, splat_u64((-1ull))); \
-				vbool v123 = eq_i64(v90, splat_u64(i0)); \
-				vbool v124 = not_bool(v123); \
-				vbool v125 = eq_i64(v93, ramp(first, step)); \
-				vbool v126 = not_bool(v125); \
-				u32 v127 = v94 == 0ull; \
-				u32 v128 = !v127; \
-				vbool v129 = select_bool(v125, splat_bool(v128), v126); \
-				vbool v130 = select_bool(v123, v124, v129); \
-				vbool v131 = select_bool(v125, v126, splat_bool(v128)); \
-				vbool v132 = or_bool(v130, v131); \
-				vu64 v133 = or_u64(v108, v122); \
-				vbool v134 = le_i64(splat_u64(0ull), v133); \
-				vbool v135 = and_bool(splat_bool(p350), v132); \
-				vbool v136 = not_bool(v135); \
-				vbool v137 = and_bool(v134, v136); \
-				vbool before138 = m, done138 = NONE; \
-				m = before138 & v137; \
-				if (any(m)) { \
-					u64 v140 = p56 + (-1ull); \
-					vu64 v141 = sub_u64(splat_u64(v140), v108); \
-					vu64 v142 = p352 ? v141 : v108; \
-					if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v142, m) || doubtful(&span0_1, v122, m)) && strays(&check, 0, 0, 2, (const vu64[]){v142, v122}, m, i0, first, 0, step)) return -1; \
-					vf32 v143 = bitcast_f32(gather_u32(f0.data + 0, mul_u64(add_u64(offsets(f0.axes[0], !plain, v142), offsets(f0.axes[1], !plain, v122)), splat_u64(4)), m)); \
-					vf32 v144 = abs_f32(v143); \
-					vbool v145 = lt_f32(v144, splat_f32((0x1p+31f))); \
-					vu32 v146 = f32_to_i32(v143); \
-					vu32 v147 = select_u32(v145, v146, splat_u32(2147483648u)); \
-					vu64 v148 = i32_to_u64(v147); \
-					vu64 v149 = x1; \
-					vu64 v150 = shr_u64(v149, splat_u64(29ull)); \
-					vu64 v151 = xor_u64(v149, v150); \
-					vu64 v152 = mul_u64(v151, splat_u64((-7046029254386353131ull))); \
-					vu64 v153 = add_u64(v152, v148); \
-					x1 = select_u64(m, v153, x1); \
+				end109_##copy:; \
+				u64 v114 = x7; \
+				u32 v115 = (i64)v114 < (i64)p64; \
+				u64 v116 = v115 ? v114 : (-1ull); \
+				u32 v117 = v88 == i0; \
+				u32 v118 = !v117; \
+				u32 v119 = v89 == first; \
+				u32 v120 = !v119; \
+				u32 v121 = v90 == 0ull; \
+				u32 v122 = !v121; \
+				u32 v123 = v119 ? v122 : v120; \
+				u32 v124 = v117 ? v118 : v123; \
+				u32 v125 = v119 ? v120 : v122; \
+				u32 v126 = v124 | v125; \
+				u64 v127 = v103 | v116; \
+				u32 v128 = (i64)0ull <= (i64)v127; \
+				u32 v129 = p350 & v126; \
+				u32 v130 = !v129; \
+				u32 v131 = v128 & v130; \
+				if (v131) { \
+					u64 v132 = p56 + (-1ull); \
+					u64 v133 = v132 - v103; \
+					u64 v134 = p352 ? v133 : v103; \
+					if (RARELY(doubtful1(span0_0, v134) || doubtful1(span0_1, v116)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, v134, v116, 0); \
+					f32 v135 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, v134) + offset(f0.axes[1], !plain, v116)) + 0); \
+					f32 v136 = __builtin_fabsf(v135); \
+					u32 v137 = v136 < (0x1p+31f); \
+					u32 v138 = (i32)v135; \
+					u32 v139 = v137 ? v138 : 2147483648u; \
+					u64 v140 = (u64)(i32)v139; \
+					u64 v141 = x1; \
+					u64 v142 = v141 >> 29ull; \
+					u64 v143 = v141 ^ v142; \
+					u64 v144 = v143 * (-7046029254386353131ull); \
+					u64 v145 = v144 + v140; \
+					x1 = v145; \
 				} \
-				end139_##copy:; \
-				done138 = m; \
-				m = before138 & ~v137; \
-				m = before138; \
 			} \
-			end154_##copy:; \
+			end146_##copy:; \
 		} \
-		end92_##copy:; \
-		m = before91; \
+		end147_##copy:; \
 	} \
-	end89_##copy:; \
-	m = before88; \
-	x8 = splat_u64(0ull); \
-	x9 = splat_u64(0ull); \
-	u32 v155 = p32 == 1ull; \
-	u32 v156 = 1u == v155; \
-	if (v156) { \
-		x9 = splat_u64(p80); \
+	end148_##copy:; \
+	x8 = 0ull; \
+	x9 = 0ull; \
+	u32 v149 = p32 == 1ull; \
+	u32 v150 = 1u == v149; \
+	if (v150) { \
+		x9 = p80; \
 	} \
 	else { \
-		u32 v157 = p32 == 2ull; \
-		u32 v158 = 1u == v157; \
-		if (v158) { \
-			x8 = splat_u64(p128); \
-			x9 = splat_u64(p176); \
+		u32 v151 = p32 == 2ull; \
+		u32 v152 = 1u == v151; \
+		if (v152) { \
+			x8 = p128; \
+			x9 = p176; \
 		} \
 		else { \
-			u32 v159 = p224 == 1ull; \
-			u64 v160 = v159 ? first : 0ull, v160s = v159 ? step : 0ull; \
-			u32 v161 = p224 == 0ull; \
-			u64 v162 = v161 ? i0 : v160, v162s = v161 ? 0ull : v160s; \
-			u64 v163 = v162 * p272, v163s = v162s * p272; \
-			u32 v164 = p320 == 3ull; \
-			u64 v165 = 3ull - p320; \
-			u64 v166 = v165 << 15ull; \
-			u64 v167 = v164 ? 21846ull : v166; \
-			u64 v168 = v163 * v167, v168s = v163s * v167; \
-			vu64 v169 = shr_i64(ramp(v168, v168s), splat_u64(16ull)); \
-			u64 v170 = v162 + 1ull, v170s = v162s + 0ull; \
-			u64 v171 = v170 * p272, v171s = v170s * p272; \
-			u64 v172 = v171 + p320, v172s = v171s + 0ull; \
-			u64 v173 = v172 + (-1ull), v173s = v172s + 0ull; \
-			u64 v174 = v173 * v167, v174s = v173s * v167; \
-			vu64 v175 = shr_i64(ramp(v174, v174s), splat_u64(16ull)); \
-			vu64 v176 = sub_u64(v169, splat_u64(p128)); \
-			vu64 v177 = add_u64(v175, splat_u64(p176)); \
-			x8 = v176; \
-			x9 = v177; \
+			u32 v153 = p224 == 1ull; \
+			u64 v154 = v153 ? first : 0ull; \
+			u32 v155 = p224 == 0ull; \
+			u64 v156 = v155 ? i0 : v154; \
+			u64 v157 = v156 * p272; \
+			u32 v158 = p320 == 3ull; \
+			u64 v159 = 3ull - p320; \
+			u64 v160 = v159 << 15ull; \
+			u64 v161 = v158 ? 21846ull : v160; \
+			u64 v162 = v157 * v161; \
+			u64 v163 = (i64)v162 >> (i64)16ull; \
+			u64 v164 = v156 + 1ull; \
+			u64 v165 = v164 * p272; \
+			u64 v166 = v165 + p320; \
+			u64 v167 = v166 + (-1ull); \
+			u64 v168 = v167 * v161; \
+			u64 v169 = (i64)v168 >> (i64)16ull; \
+			u64 v170 = v163 - p128; \
+			u64 v171 = v169 + p176; \
+			x8 = v170; \
+			x9 = v171; \
 		} \
 	} \
-	vu64 v178 = x8; \
-	vu64 v179 = x9; \
-	x10 = splat_u64(0ull); \
-	x11 = splat_u64(0ull); \
-	u32 v180 = p40 == 1ull; \
-	u32 v181 = 1u == v180; \
-	if (v181) { \
-		x11 = splat_u64(p88); \
+	u64 v172 = x8; \
+	u64 v173 = x9; \
+	x10 = 0ull; \
+	x11 = 0ull; \
+	u32 v174 = p40 == 1ull; \
+	u32 v175 = 1u == v174; \
+	if (v175) { \
+		x11 = p88; \
 	} \
 	else { \
-		u32 v182 = p40 == 2ull; \
-		u32 v183 = 1u == v182; \
-		if (v183) { \
-			x10 = splat_u64(p136); \
-			x11 = splat_u64(p184); \
+		u32 v176 = p40 == 2ull; \
+		u32 v177 = 1u == v176; \
+		if (v177) { \
+			x10 = p136; \
+			x11 = p184; \
 		} \
 		else { \
-			u32 v184 = p232 == 1ull; \
-			u64 v185 = v184 ? first : 0ull, v185s = v184 ? step : 0ull; \
-			u32 v186 = p232 == 0ull; \
-			u64 v187 = v186 ? i0 : v185, v187s = v186 ? 0ull : v185s; \
-			u64 v188 = v187 * p280, v188s = v187s * p280; \
-			u32 v189 = p328 == 3ull; \
-			u64 v190 = 3ull - p328; \
-			u64 v191 = v190 << 15ull; \
-			u64 v192 = v189 ? 21846ull : v191; \
-			u64 v193 = v188 * v192, v193s = v188s * v192; \
-			vu64 v194 = shr_i64(ramp(v193, v193s), splat_u64(16ull)); \
-			u64 v195 = v187 + 1ull, v195s = v187s + 0ull; \
-			u64 v196 = v195 * p280, v196s = v195s * p280; \
-			u64 v197 = v196 + p328, v197s = v196s + 0ull; \
-			u64 v198 = v197 + (-1ull), v198s = v197s + 0ull; \
-			u64 v199 = v198 * v192, v199s = v198s * v192; \
-			vu64 v200 = shr_i64(ramp(v199, v199s), splat_u64(16ull)); \
-			vu64 v201 = sub_u64(v194, splat_u64(p136)); \
-			vu64 v202 = add_u64(v200, splat_u64(p184)); \
-			x10 = v201; \
-			x11 = v202; \
+			u32 v178 = p232 == 1ull; \
+			u64 v179 = v178 ? first : 0ull; \
+			u32 v180 = p232 == 0ull; \
+			u64 v181 = v180 ? i0 : v179; \
+			u64 v182 = v181 * p280; \
+			u32 v183 = p328 == 3ull; \
+			u64 v184 = 3ull - p328; \
+			u64 v185 = v184 << 15ull; \
+			u64 v186 = v183 ? 21846ull : v185; \
+			u64 v187 = v182 * v186; \
+			u64 v188 = (i64)v187 >> (i64)16ull; \
+			u64 v189 = v181 + 1ull; \
+			u64 v190 = v189 * p280; \
+			u64 v191 = v190 + p328; \
+			u64 v192 = v191 + (-1ull); \
+			u64 v193 = v192 * v186; \
+			u64 v194 = (i64)v193 >> (i64)16ull; \
+			u64 v195 = v188 - p136; \
+			u64 v196 = v194 + p184; \
+			x10 = v195; \
+			x11 = v196; \
 		} \
 	} \
-	vu64 v203 = x10; \
-	vu64 v204 = x11; \
-	vbool before205 = m, left206 = NONE; \
-	for (vu64 v207 = v178;; v207 = add_u64(v207, splat_u64(1))) { \
-		vbool more205 = lt_i64(v207, v179); \
-		left206 |= m & ~more205, m &= more205; \
-		if (!any(m)) goto end206_##copy; \
-		vbool before208 = m, left209 = NONE; \
-		for (vu64 v210 = v203;; v210 = add_u64(v210, splat_u64(1))) { \
-			vbool more208 = lt_i64(v210, v204); \
-			left209 |= m & ~more208, m &= more208; \
-			if (!any(m)) goto end209_##copy; \
-			for (u64 v211 = 0ull; (i64)v211 < (i64)1ull; v211++) { \
-				x12 = v207; \
-				vbool before212 = m, left213 = NONE; \
+	u64 v197 = x10; \
+	u64 v198 = x11; \
+	for (u64 v199 = v172; (i64)v199 < (i64)v173; v199++) { \
+		for (u64 v200 = v197; (i64)v200 < (i64)v198; v200++) { \
+			for (u64 v201 = 0ull; (i64)v201 < (i64)1ull; v201++) { \
+				x12 = v199; \
 				for (;;) { \
-					vu64 v214 = x12; \
-					vu64 v215 = v214; \
-					u64 v216 = (u64)(i64)p80; \
-					vbool v217 = le_u64(splat_u64(v216), v215); \
-					vbool v218 = and_bool(splat_bool(p347), v217); \
-					left213 |= m & ~v218, m &= v218; \
-					if (!any(m)) goto end213_##copy; \
-					vbool v219 = lt_i64(v214, splat_u64(0ull)); \
-					u64 v220 = -p80; \
-					vu64 v221 = select_u64(v219, splat_u64(p80), splat_u64(v220)); \
-					vu64 v222 = add_u64(v214, v221); \
-					x12 = select_u64(m, v222, x12); \
+					u64 v202 = x12; \
+					u64 v203 = (u64)(i64)v202; \
+					u64 v204 = (u64)(i64)p80; \
+					u32 v205 = v204 <= v203; \
+					u32 v206 = p347 & v205; \
+					if (v206) { \
+					} \
+					else { \
+						goto end207_##copy; \
+					} \
+					u32 v208 = (i64)v202 < (i64)0ull; \
+					u64 v209 = -p80; \
+					u64 v210 = v208 ? p80 : v209; \
+					u64 v211 = v202 + v210; \
+					x12 = v211; \
 				} \
-				end213_##copy:; \
-				m = before212; \
-				vu64 v223 = x12; \
-				vbool v224 = lt_i64(v223, splat_u64(p80)); \
-				vu64 v225 = select_u64(v224, v223, splat_u64((-1ull))); \
-				x13 = v210; \
-				vbool before226 = m, left227 = NONE; \
+				end207_##copy:; \
+				u64 v212 = x12; \
+				u32 v213 = (i64)v212 < (i64)p80; \
+				u64 v214 = v213 ? v212 : (-1ull); \
+				x13 = v200; \
 				for (;;) { \
-					vu64 v228 = x13; \
-					vu64 v229 = v228; \
-					u64 v230 = (u64)(i64)p88; \
-					vbool v231 = le_u64(splat_u64(v230), v229); \
-					vbool v232 = and_bool(splat_bool(p348), v231); \
-					left227 |= m & ~v232, m &= v232; \
-					if (!any(m)) goto end227_##copy; \
-					vbool v233 = lt_i64(v228, splat_u64(0ull)); \
-					u64 v234 = -p88; \
-					vu64 v235 = select_u64(v233, splat_u64(p88), splat_u64(v234)); \
-					vu64 v236 = add_u64(v228, v235); \
-					x13 = select_u64(m, v236, x13); \
+					u64 v215 = x13; \
+					u64 v216 = (u64)(i64)v215; \
+					u64 v217 = (u64)(i64)p88; \
+					u32 v218 = v217 <= v216; \
+					u32 v219 = p348 & v218; \
+					if (v219) { \
+					} \
+					else { \
+						goto end220_##copy; \
+					} \
+					u32 v221 = (i64)v215 < (i64)0ull; \
+					u64 v222 = -p88; \
+					u64 v223 = v221 ? p88 : v222; \
+					u64 v224 = v215 + v223; \
+					x13 = v224; \
 				} \
-				end227_##copy:; \
-				m = before226; \
-				vu64 v237 = x13; \
-				vbool v238 = lt_i64(v237, splat_u64(p88)); \
-				vu64 v239 = select_u64(v238, v237, splat_u64((-1ull))); \
-				vbool v240 = eq_i64(v207, splat_u64(i0)); \
-				vbool v241 = not_bool(v240); \
-				vbool v242 = eq_i64(v210, ramp(first, step)); \
-				vbool v243 = not_bool(v242); \
-				u32 v244 = v211 == 0ull; \
-				u32 v245 = !v244; \
-				vbool v246 = select_bool(v242, splat_bool(v245), v243); \
-				vbool v247 = select_bool(v240, v241, v246); \
-				vbool v248 = select_bool(v242, v243, splat_bool(v245)); \
-				vbool v249 = or_bool(v247, v248); \
-				vu64 v250 = or_u64(v225, v239); \
-				vbool v251 = le_i64(splat_u64(0ull), v250); \
-				vbool v252 = and_bool(splat_bool(p351), v249); \
-				vbool v253 = not_bool(v252); \
-				vbool v254 = and_bool(v251, v253); \
-				vbool before255 = m, done255 = NONE; \
-				m = before255 & v254; \
-				if (any(m)) { \
-					u64 v257 = p80 + (-1ull); \
-					vu64 v258 = sub_u64(splat_u64(v257), v225); \
-					vu64 v259 = p353 ? v258 : v225; \
-					if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v259, m) || doubtful(&span1_1, v239, m)) && strays(&check, 1, 1, 2, (const vu64[]){v259, v239}, m, i0, first, 0, step)) return -1; \
-					vf32 v260 = bitcast_f32(gather_u32(f1.data + 0, mul_u64(add_u64(offsets(f1.axes[0], !plain, v259), offsets(f1.axes[1], !plain, v239)), splat_u64(4)), m)); \
-					vf32 v261 = abs_f32(v260); \
-					vbool v262 = lt_f32(v261, splat_f32((0x1p+31f))); \
-					vu32 v263 = f32_to_i32(v260); \
-					vu32 v264 = select_u32(v262, v263, splat_u32(2147483648u)); \
-					vu64 v265 = i32_to_u64(v264); \
-					vu64 v266 = x1; \
-					vu64 v267 = shr_u64(v266, splat_u64(29ull)); \
-					vu64 v268 = xor_u64(v266, v267); \
-					vu64 v269 = mul_u64(v268, splat_u64((-7046029254386353131ull))); \
-					vu64 v270 = add_u64(v269, v265); \
-					x1 = select_u64(m, v270, x1); \
+				end220_##copy:; \
+				u64 v225 = x13; \
+				u32 v226 = (i64)v225 < (i64)p88; \
+				u64 v227 = v226 ? v225 : (-1ull); \
+				u32 v228 = v199 == i0; \
+				u32 v229 = !v228; \
+				u32 v230 = v200 == first; \
+				u32 v231 = !v230; \
+				u32 v232 = v201 == 0ull; \
+				u32 v233 = !v232; \
+				u32 v234 = v230 ? v233 : v231; \
+				u32 v235 = v228 ? v229 : v234; \
+				u32 v236 = v230 ? v231 : v233; \
+				u32 v237 = v235 | v236; \
+				u64 v238 = v214 | v227; \
+				u32 v239 = (i64)0ull <= (i64)v238; \
+				u32 v240 = p351 & v237; \
+				u32 v241 = !v240; \
+				u32 v242 = v239 & v241; \
+				if (v242) { \
+					u64 v243 = p80 + (-1ull); \
+					u64 v244 = v243 - v214; \
+					u64 v245 = p353 ? v244 : v214; \
+					if (RARELY(doubtful1(span1_0, v245) || doubtful1(span1_1, v227)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 2, i0, first, 0, v245, v227, 0); \
+					f32 v246 = AT(f32, f1.data + 4 * (offset(f1.axes[0], !plain, v245) + offset(f1.axes[1], !plain, v227)) + 0); \
+					f32 v247 = __builtin_fabsf(v246); \
+					u32 v248 = v247 < (0x1p+31f); \
+					u32 v249 = (i32)v246; \
+					u32 v250 = v248 ? v249 : 2147483648u; \
+					u64 v251 = (u64)(i32)v250; \
+					u64 v252 = x1; \
+					u64 v253 = v252 >> 29ull; \
+					u64 v254 = v252 ^ v253; \
+					u64 v255 = v254 * (-7046029254386353131ull); \
+					u64 v256 = v255 + v251; \
+					x1 = v256; \
 				} \
-				end256_##copy:; \
-				done255 = m; \
-				m = before255 & ~v254; \
-				m = before255; \
 			} \
-			end271_##copy:; \
+			end257_##copy:; \
 		} \
-		end209_##copy:; \
-		m = before208; \
+		end258_##copy:; \
 	} \
-	end206_##copy:; \
-	m = before205; \
-	x14 = splat_u64(0ull); \
-	x15 = splat_u64(0ull); \
-	u32 v272 = p354 == 1ull; \
-	u32 v273 = 1u == v272; \
-	if (v273) { \
-		x15 = splat_u64(p378); \
+	end259_##copy:; \
+	x14 = 0ull; \
+	x15 = 0ull; \
+	u32 v260 = p354 == 1ull; \
+	u32 v261 = 1u == v260; \
+	if (v261) { \
+		x15 = p378; \
 	} \
 	else { \
-		u32 v274 = p354 == 2ull; \
-		u32 v275 = 1u == v274; \
-		if (v275) { \
-			x14 = splat_u64(p402); \
-			x15 = splat_u64(p426); \
+		u32 v262 = p354 == 2ull; \
+		u32 v263 = 1u == v262; \
+		if (v263) { \
+			x14 = p402; \
+			x15 = p426; \
 		} \
 		else { \
-			u32 v276 = p450 == 1ull; \
-			u64 v277 = v276 ? first : 0ull, v277s = v276 ? step : 0ull; \
-			u32 v278 = p450 == 0ull; \
-			u64 v279 = v278 ? i0 : v277, v279s = v278 ? 0ull : v277s; \
-			u64 v280 = v279 * p474, v280s = v279s * p474; \
-			u32 v281 = p498 == 3ull; \
-			u64 v282 = 3ull - p498; \
-			u64 v283 = v282 << 15ull; \
-			u64 v284 = v281 ? 21846ull : v283; \
-			u64 v285 = v280 * v284, v285s = v280s * v284; \
-			vu64 v286 = shr_i64(ramp(v285, v285s), splat_u64(16ull)); \
-			u64 v287 = v279 + 1ull, v287s = v279s + 0ull; \
-			u64 v288 = v287 * p474, v288s = v287s * p474; \
-			u64 v289 = v288 + p498, v289s = v288s + 0ull; \
-			u64 v290 = v289 + (-1ull), v290s = v289s + 0ull; \
-			u64 v291 = v290 * v284, v291s = v290s * v284; \
-			vu64 v292 = shr_i64(ramp(v291, v291s), splat_u64(16ull)); \
-			vu64 v293 = sub_u64(v286, splat_u64(p402)); \
-			vu64 v294 = add_u64(v292, splat_u64(p426)); \
-			x14 = v293; \
-			x15 = v294; \
+			u32 v264 = p450 == 1ull; \
+			u64 v265 = v264 ? first : 0ull; \
+			u32 v266 = p450 == 0ull; \
+			u64 v267 = v266 ? i0 : v265; \
+			u64 v268 = v267 * p474; \
+			u32 v269 = p498 == 3ull; \
+			u64 v270 = 3ull - p498; \
+			u64 v271 = v270 << 15ull; \
+			u64 v272 = v269 ? 21846ull : v271; \
+			u64 v273 = v268 * v272; \
+			u64 v274 = (i64)v273 >> (i64)16ull; \
+			u64 v275 = v267 + 1ull; \
+			u64 v276 = v275 * p474; \
+			u64 v277 = v276 + p498; \
+			u64 v278 = v277 + (-1ull); \
+			u64 v279 = v278 * v272; \
+			u64 v280 = (i64)v279 >> (i64)16ull; \
+			u64 v281 = v274 - p402; \
+			u64 v282 = v280 + p426; \
+			x14 = v281; \
+			x15 = v282; \
 		} \
 	} \
-	vu64 v295 = x14; \
-	vu64 v296 = x15; \
-	x16 = splat_u64(0ull); \
-	x17 = splat_u64(0ull); \
-	u32 v297 = p362 == 1ull; \
-	u32 v298 = 1u == v297; \
-	if (v298) { \
-		x17 = splat_u64(p386); \
+	u64 v283 = x14; \
+	u64 v284 = x15; \
+	x16 = 0ull; \
+	x17 = 0ull; \
+	u32 v285 = p362 == 1ull; \
+	u32 v286 = 1u == v285; \
+	if (v286) { \
+		x17 = p386; \
 	} \
 	else { \
-		u32 v299 = p362 == 2ull; \
-		u32 v300 = 1u == v299; \
-		if (v300) { \
-			x16 = splat_u64(p410); \
-			x17 = splat_u64(p434); \
+		u32 v287 = p362 == 2ull; \
+		u32 v288 = 1u == v287; \
+		if (v288) { \
+			x16 = p410; \
+			x17 = p434; \
 		} \
 		else { \
-			u32 v301 = p458 == 1ull; \
-			u64 v302 = v301 ? first : 0ull, v302s = v301 ? step : 0ull; \
-			u32 v303 = p458 == 0ull; \
-			u64 v304 = v303 ? i0 : v302, v304s = v303 ? 0ull : v302s; \
-			u64 v305 = v304 * p482, v305s = v304s * p482; \
-			u32 v306 = p506 == 3ull; \
-			u64 v307 = 3ull - p506; \
-			u64 v308 = v307 << 15ull; \
-			u64 v309 = v306 ? 21846ull : v308; \
-			u64 v310 = v305 * v309, v310s = v305s * v309; \
-			vu64 v311 = shr_i64(ramp(v310, v310s), splat_u64(16ull)); \
-			u64 v312 = v304 + 1ull, v312s = v304s + 0ull; \
-			u64 v313 = v312 * p482, v313s = v312s * p482; \
-			u64 v314 = v313 + p506, v314s = v313s + 0ull; \
-			u64 v315 = v314 + (-1ull), v315s = v314s + 0ull; \
-			u64 v316 = v315 * v309, v316s = v315s * v309; \
-			vu64 v317 = shr_i64(ramp(v316, v316s), splat_u64(16ull)); \
-			vu64 v318 = sub_u64(v311, splat_u64(p410)); \
-			vu64 v319 = add_u64(v317, splat_u64(p434)); \
-			x16 = v318; \
-			x17 = v319; \
+			u32 v289 = p458 == 1ull; \
+			u64 v290 = v289 ? first : 0ull; \
+			u32 v291 = p458 == 0ull; \
+			u64 v292 = v291 ? i0 : v290; \
+			u64 v293 = v292 * p482; \
+			u32 v294 = p506 == 3ull; \
+			u64 v295 = 3ull - p506; \
+			u64 v296 = v295 << 15ull; \
+			u64 v297 = v294 ? 21846ull : v296; \
+			u64 v298 = v293 * v297; \
+			u64 v299 = (i64)v298 >> (i64)16ull; \
+			u64 v300 = v292 + 1ull; \
+			u64 v301 = v300 * p482; \
+			u64 v302 = v301 + p506; \
+			u64 v303 = v302 + (-1ull); \
+			u64 v304 = v303 * v297; \
+			u64 v305 = (i64)v304 >> (i64)16ull; \
+			u64 v306 = v299 - p410; \
+			u64 v307 = v305 + p434; \
+			x16 = v306; \
+			x17 = v307; \
 		} \
 	} \
-	vu64 v320 = x16; \
-	vu64 v321 = x17; \
-	vbool before322 = m, left323 = NONE; \
-	for (vu64 v324 = v295;; v324 = add_u64(v324, splat_u64(1))) { \
-		vbool more322 = lt_i64(v324, v296); \
-		left323 |= m & ~more322, m &= more322; \
-		if (!any(m)) goto end323_##copy; \
-		vbool before325 = m, left326 = NONE; \
-		for (vu64 v327 = v320;; v327 = add_u64(v327, splat_u64(1))) { \
-			vbool more325 = lt_i64(v327, v321); \
-			left326 |= m & ~more325, m &= more325; \
-			if (!any(m)) goto end326_##copy; \
-			for (u64 v328 = 0ull; (i64)v328 < (i64)1ull; v328++) { \
-				x18 = v324; \
-				vbool before329 = m, left330 = NONE; \
+	u64 v308 = x16; \
+	u64 v309 = x17; \
+	for (u64 v310 = v283; (i64)v310 < (i64)v284; v310++) { \
+		for (u64 v311 = v308; (i64)v311 < (i64)v309; v311++) { \
+			for (u64 v312 = 0ull; (i64)v312 < (i64)1ull; v312++) { \
+				x18 = v310; \
 				for (;;) { \
-					vu64 v331 = x18; \
-					vu64 v332 = v331; \
-					u64 v333 = (u64)(i64)p378; \
-					vbool v334 = le_u64(splat_u64(v333), v332); \
-					vbool v335 = and_bool(splat_bool(p522), v334); \
-					left330 |= m & ~v335, m &= v335; \
-					if (!any(m)) goto end330_##copy; \
-					vbool v336 = lt_i64(v331, splat_u64(0ull)); \
-					u64 v337 = -p378; \
-					vu64 v338 = select_u64(v336, splat_u64(p378), splat_u64(v337)); \
-					vu64 v339 = add_u64(v331, v338); \
-					x18 = select_u64(m, v339, x18); \
+					u64 v313 = x18; \
+					u64 v314 = (u64)(i64)v313; \
+					u64 v315 = (u64)(i64)p378; \
+					u32 v316 = v315 <= v314; \
+					u32 v317 = p522 & v316; \
+					if (v317) { \
+					} \
+					else { \
+						goto end318_##copy; \
+					} \
+					u32 v319 = (i64)v313 < (i64)0ull; \
+					u64 v320 = -p378; \
+					u64 v321 = v319 ? p378 : v320; \
+					u64 v322 = v313 + v321; \
+					x18 = v322; \
 				} \
-				end330_##copy:; \
-				m = before329; \
-				vu64 v340 = x18; \
-				vbool v341 = lt_i64(v340, splat_u64(p378)); \
-				vu64 v342 = select_u64(v341, v340, splat_u64((-1ull))); \
-				x19 = v327; \
-				vbool before343 = m, left344 = NONE; \
+				end318_##copy:; \
+				u64 v323 = x18; \
+				u32 v324 = (i64)v323 < (i64)p378; \
+				u64 v325 = v324 ? v323 : (-1ull); \
+				x19 = v311; \
 				for (;;) { \
-					vu64 v345 = x19; \
-					vu64 v346 = v345; \
-					u64 v347 = (u64)(i64)p386; \
-					vbool v348 = le_u64(splat_u64(v347), v346); \
-					vbool v349 = and_bool(splat_bool(p523), v348); \
-					left344 |= m & ~v349, m &= v349; \
-					if (!any(m)) goto end344_##copy; \
-					vbool v350 = lt_i64(v345, splat_u64(0ull)); \
-					u64 v351 = -p386; \
-					vu64 v352 = select_u64(v350, splat_u64(p386), splat_u64(v351)); \
-					vu64 v353 = add_u64(v345, v352); \
-					x19 = select_u64(m, v353, x19); \
+					u64 v326 = x19; \
+					u64 v327 = (u64)(i64)v326; \
+					u64 v328 = (u64)(i64)p386; \
+					u32 v329 = v328 <= v327; \
+					u32 v330 = p523 & v329; \
+					if (v330) { \
+					} \
+					else { \
+						goto end331_##copy; \
+					} \
+					u32 v332 = (i64)v326 < (i64)0ull; \
+					u64 v333 = -p386; \
+					u64 v334 = v332 ? p386 : v333; \
+					u64 v335 = v326 + v334; \
+					x19 = v335; \
 				} \
-				end344_##copy:; \
-				m = before343; \
-				vu64 v354 = x19; \
-				vbool v355 = lt_i64(v354, splat_u64(p386)); \
-				vu64 v356 = select_u64(v355, v354, splat_u64((-1ull))); \
-				vbool v357 = eq_i64(v324, splat_u64(i0)); \
-				vbool v358 = not_bool(v357); \
-				vbool v359 = eq_i64(v327, ramp(first, step)); \
-				vbool v360 = not_bool(v359); \
-				u32 v361 = v328 == 0ull; \
-				u32 v362 = !v361; \
-				vbool v363 = select_bool(v359, splat_bool(v362), v360); \
-				vbool v364 = select_bool(v357, v358, v363); \
-				vbool v365 = select_bool(v359, v360, splat_bool(v362)); \
-				vbool v366 = or_bool(v364, v365); \
-				vu64 v367 = or_u64(v342, v356); \
-				vbool v368 = le_i64(splat_u64(0ull), v367); \
-				vbool v369 = and_bool(splat_bool(p525), v366); \
-				vbool v370 = not_bool(v369); \
-				vbool v371 = and_bool(v368, v370); \
-				vbool before372 = m, done372 = NONE; \
-				m = before372 & v371; \
-				if (any(m)) { \
-					u64 v374 = p378 + (-1ull); \
-					vu64 v375 = sub_u64(splat_u64(v374), v342); \
-					vu64 v376 = p526 ? v375 : v342; \
-					vu64 v377 = x1; \
-					vu64 v378 = shr_u64(v377, splat_u64(29ull)); \
-					vu64 v379 = xor_u64(v377, v378); \
-					vu64 v380 = mul_u64(v379, splat_u64((-7046029254386353131ull))); \
-					vu64 v381 = add_u64(v380, splat_u64(1ull)); \
-					x1 = select_u64(m, v381, x1); \
-					if (unproved3 & 0x4ull && RARELY(doubtful(&span3_0, v376, m) || doubtful(&span3_1, v356, m)) && strays(&check, 2, 3, 2, (const vu64[]){v376, v356}, m, i0, first, 0, step)) return -1; \
-					vf32 v382 = bitcast_f32(gather_u32(f3.data + 0, mul_u64(add_u64(offsets(f3.axes[0], !plain, v376), offsets(f3.axes[1], !plain, v356)), splat_u64(4)), m)); \
-					vf32 v383 = abs_f32(v382); \
-					vbool v384 = lt_f32(v383, splat_f32((0x1p+31f))); \
-					vu32 v385 = f32_to_i32(v382); \
-					vu32 v386 = select_u32(v384, v385, splat_u32(2147483648u)); \
-					vu64 v387 = i32_to_u64(v386); \
-					vu64 v388 = shr_u64(v381, splat_u64(29ull)); \
-					vu64 v389 = xor_u64(v381, v388); \
-					vu64 v390 = mul_u64(v389, splat_u64((-7046029254386353131ull))); \
-					vu64 v391 = add_u64(v390, v387); \
-					vu64 v392 = shr_u64(v391, splat_u64(29ull)); \
-					vu64 v393 = xor_u64(v391, v392); \
-					vu64 v394 = mul_u64(v393, splat_u64((-7046029254386353131ull))); \
-					vu64 v395 = add_u64(v394, splat_u64(1ull)); \
-					vu64 v396 = shr_u64(v395, splat_u64(58ull)); \
-					vu32 v397 = u64_to_u32(v396); \
-					vf32 v398 = i32_to_f32(v397); \
-					if (unproved3 & 0x8ull && RARELY(doubtful(&span3_0, v376, m) || doubtful(&span3_1, v356, m)) && strays(&check, 3, 3, 2, (const vu64[]){v376, v356}, m, i0, first, 0, step)) return -1; \
-					scatter_u32(f3.data + 0, mul_u64(add_u64(offsets(f3.axes[0], !plain, v376), offsets(f3.axes[1], !plain, v356)), splat_u64(4)), m, bitcast_u32(v398)); \
+				end331_##copy:; \
+				u64 v336 = x19; \
+				u32 v337 = (i64)v336 < (i64)p386; \
+				u64 v338 = v337 ? v336 : (-1ull); \
+				u32 v339 = v310 == i0; \
+				u32 v340 = !v339; \
+				u32 v341 = v311 == first; \
+				u32 v342 = !v341; \
+				u32 v343 = v312 == 0ull; \
+				u32 v344 = !v343; \
+				u32 v345 = v341 ? v344 : v342; \
+				u32 v346 = v339 ? v340 : v345; \
+				u32 v347 = v341 ? v342 : v344; \
+				u32 v348 = v346 | v347; \
+				u64 v349 = v325 | v338; \
+				u32 v350 = (i64)0ull <= (i64)v349; \
+				u32 v351 = p525 & v348; \
+				u32 v352 = !v351; \
+				u32 v353 = v350 & v352; \
+				if (v353) { \
+					u64 v354 = p378 + (-1ull); \
+					u64 v355 = v354 - v325; \
+					u64 v356 = p526 ? v355 : v325; \
+					u64 v357 = x1; \
+					u64 v358 = v357 >> 29ull; \
+					u64 v359 = v357 ^ v358; \
+					u64 v360 = v359 * (-7046029254386353131ull); \
+					u64 v361 = v360 + 1ull; \
+					x1 = v361; \
+					if (RARELY(doubtful1(span3_0, v356) || doubtful1(span3_1, v338)) && (plain || unproved3 & 0x4ull)) STRAYS1(2, 3, 2, i0, first, 0, v356, v338, 0); \
+					f32 v362 = AT(f32, f3.data + 4 * (offset(f3.axes[0], !plain, v356) + offset(f3.axes[1], !plain, v338)) + 0); \
+					f32 v363 = __builtin_fabsf(v362); \
+					u32 v364 = v363 < (0x1p+31f); \
+					u32 v365 = (i32)v362; \
+					u32 v366 = v364 ? v365 : 2147483648u; \
+					u64 v367 = (u64)(i32)v366; \
+					u64 v368 = v361 >> 29ull; \
+					u64 v369 = v361 ^ v368; \
+					u64 v370 = v369 * (-7046029254386353131ull); \
+					u64 v371 = v370 + v367; \
+					u64 v372 = v371 >> 29ull; \
+					u64 v373 = v371 ^ v372; \
+					u64 v374 = v373 * (-7046029254386353131ull); \
+					u64 v375 = v374 + 1ull; \
+					u64 v376 = v375 >> 58ull; \
+					u32 v377 = (i32)v376; \
+					f32 v378 = (f32)(i32)v377; \
+					if (RARELY(doubtful1(span3_0, v356) || doubtful1(span3_1, v338)) && (plain || unproved3 & 0x8ull)) STRAYS1(3, 3, 2, i0, first, 0, v356, v338, 0); \
+					AT(f32, f3.data + 4 * (offset(f3.axes[0], !plain, v356) + offset(f3.axes[1], !plain, v338)) + 0) = v378; \
 				} \
-				end373_##copy:; \
-				done372 = m; \
-				m = before372 & ~v371; \
-				m = before372; \
 			} \
-			end399_##copy:; \
+			end379_##copy:; \
 		} \
-		end326_##copy:; \
-		m = before325; \
+		end380_##copy:; \
 	} \
-	end323_##copy:; \
-	m = before322; \
+	end381_##copy:; \
 }
 APART int kernel7(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
-	const u32 p352 = AT(u8, params + 352);
-	const u64 p56 = AT(i64, params + 56);
-	const u32 p353 = AT(u8, params + 353);
-	const u64 p80 = AT(i64, params + 80);
-	const u32 p526 = AT(u8, params + 526);
-	const u64 p378 = AT(i64, params + 378);
 	const u64 p0 = AT(u64, params + 0);
 	const u64 p8 = AT(i64, params + 8);
+	const u64 p56 = AT(i64, params + 56);
 	const u64 p104 = AT(i64, params + 104);
 	const u64 p152 = AT(i64, params + 152);
 	const u64 p200 = AT(i64, params + 200);
@@ -5482,7 +5349,9 @@ APART int kernel7(char *block, items range) {
 	const u32 p344 = AT(u8, params + 344);
 	const u32 p345 = AT(u8, params + 345);
 	const u32 p350 = AT(u8, params + 350);
+	const u32 p352 = AT(u8, params + 352);
 	const u64 p32 = AT(i64, params + 32);
+	const u64 p80 = AT(i64, params + 80);
 	const u64 p128 = AT(i64, params + 128);
 	const u64 p176 = AT(i64, params + 176);
 	const u64 p224 = AT(i64, params + 224);
@@ -5498,7 +5367,9 @@ APART int kernel7(char *block, items range) {
 	const u32 p347 = AT(u8, params + 347);
 	const u32 p348 = AT(u8, params + 348);
 	const u32 p351 = AT(u8, params + 351);
+	const u32 p353 = AT(u8, params + 353);
 	const u64 p354 = AT(i64, params + 354);
+	const u64 p378 = AT(i64, params + 378);
 	const u64 p402 = AT(i64, params + 402);
 	const u64 p426 = AT(i64, params + 426);
 	const u64 p450 = AT(i64, params + 450);
@@ -5514,50 +5385,43 @@ APART int kernel7(char *block, items range) {
 	const u32 p522 = AT(u8, params + 522);
 	const u32 p523 = AT(u8, params + 523);
 	const u32 p525 = AT(u8, params + 525);
-	view f0 = ((const view *)block)[0]; // Body.From[0].Read2
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Body.From[1].Read2
-	f1.axes[1].stride = 1;
-	view f2 = ((const view *)block)[2]; // Body.Scalar
-	view f3 = ((const view *)block)[3]; // Body.To.ReadWrite2
-	f3.axes[1].stride = 1;
+	const u32 p526 = AT(u8, params + 526);
+	view f0 = views[0]; // Body.From[0].Read2
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // Body.From[1].Read2
+	from_zero(&f1, 2, 4);
+	view f2 = views[2]; // Body.Scalar
+	view f3 = views[3]; // Body.To.ReadWrite2
+	from_zero(&f3, 2, 4);
 	i64 *record = (i64 *)(params + 528);
-	const checker check = {record, record + 8, 4, 1};
+	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
-	span span0_0;
-	slide slide0_0;
-	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[1]);
-	span span0_1;
-	slide slide0_1;
-	start_slide(&slide0_1, &span0_1, &check, 0, 1, range.step[1]);
+	span1 span0_0;
+	const slide1 slide0_0 = start_slide1(&span0_0, &check, 0, 0);
+	span1 span0_1;
+	const slide1 slide0_1 = start_slide1(&span0_1, &check, 0, 1);
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[1]);
-	span span1_1;
-	slide slide1_1;
-	start_slide(&slide1_1, &span1_1, &check, 1, 1, range.step[1]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
+	span1 span1_1;
+	const slide1 slide1_1 = start_slide1(&span1_1, &check, 1, 1);
 	const u64 unproved3 = check.table[3];
-	span span3_0;
-	slide slide3_0;
-	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[1]);
-	span span3_1;
-	slide slide3_1;
-	start_slide(&slide3_1, &span3_1, &check, 3, 1, range.step[1]);
+	span1 span3_0;
+	const slide1 slide3_0 = start_slide1(&span3_0, &check, 3, 0);
+	span1 span3_1;
+	const slide1 slide3_1 = start_slide1(&span3_1, &check, 3, 1);
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f3.axes[0].gap && !f3.axes[1].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f3.axes[0].gap && !f3.axes[1].gap && FLAG(QUICK_TESTS_SUFFICE);
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step) {
-				u64 t = 0, few = 0;
-				for (; t < n; t += few, few = 0) {
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
+				if (run_is_plain) {
+					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -5567,46 +5431,45 @@ APART int kernel7(char *block, items range) {
 
 // over3[add3, *add3]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span0_0, &slide0_0, i0, i1, first, 2, step); \
-	move_span(&span0_1, &slide0_1, i0, i1, first, 2, step); \
-	move_span(&span0_2, &slide0_2, i0, i1, first, 2, step); \
-	move_span(&span1_0, &slide1_0, i0, i1, first, 2, step); \
-	move_span(&span1_1, &slide1_1, i0, i1, first, 2, step); \
-	move_span(&span1_2, &slide1_2, i0, i1, first, 2, step); \
-	move_span(&span3_0, &slide3_0, i0, i1, first, 2, step); \
-	move_span(&span3_1, &slide3_1, i0, i1, first, 2, step); \
-	move_span(&span3_2, &slide3_2, i0, i1, first, 2, step); \
-	vu64 x1; \
-	vu64 x2; \
-	vu64 x3; \
-	vu64 x4; \
-	vu64 x5; \
-	vu64 x6; \
-	vu64 x7; \
-	vu64 x8; \
-	vu64 x9; \
-	vu64 x10; \
-	vu64 x11; \
-	vu64 x12; \
-	vu64 x13; \
-	vu64 x14; \
-	vu64 x15; \
-	vu64 x16; \
-	vu64 x17; \
-	vu64 x18; \
-	vu64 x19; \
-	vu64 x20; \
-	vu64 x21; \
-	vu64 x22; \
-	vu64 x23; \
-	vu64 x24; \
-	vu64 x25; \
-	vu64 x26; \
-	vu64 x27; \
-	vu64 x28; \
+	move_span1(&span0_0, &slide0_0, i0, i1, first); \
+	move_span1(&span0_1, &slide0_1, i0, i1, first); \
+	move_span1(&span0_2, &slide0_2, i0, i1, first); \
+	move_span1(&span1_0, &slide1_0, i0, i1, first); \
+	move_span1(&span1_1, &slide1_1, i0, i1, first); \
+	move_span1(&span1_2, &slide1_2, i0, i1, first); \
+	move_span1(&span3_0, &slide3_0, i0, i1, first); \
+	move_span1(&span3_1, &slide3_1, i0, i1, first); \
+	move_span1(&span3_2, &slide3_2, i0, i1, first); \
+	u64 x1; \
+	u64 x2; \
+	u64 x3; \
+	u64 x4; \
+	u64 x5; \
+	u64 x6; \
+	u64 x7; \
+	u64 x8; \
+	u64 x9; \
+	u64 x10; \
+	u64 x11; \
+	u64 x12; \
+	u64 x13; \
+	u64 x14; \
+	u64 x15; \
+	u64 x16; \
+	u64 x17; \
+	u64 x18; \
+	u64 x19; \
+	u64 x20; \
+	u64 x21; \
+	u64 x22; \
+	u64 x23; \
+	u64 x24; \
+	u64 x25; \
+	u64 x26; \
+	u64 x27; \
+	u64 x28; \
 	u64 v29 = AT(u64, f2.data + 0); \
 	u64 v30 = p0 >> 29ull; \
 	u64 v31 = p0 ^ v30; \
@@ -5622,750 +5485,691 @@ APART int kernel7(char *block, items range) {
 	u64 v41 = v38 ^ v40; \
 	u64 v42 = v41 * (-7046029254386353131ull); \
 	u64 v43 = v42 + v39; \
-	u64 v44 = (u64)(i64)first, v44s = (u64)(i64)step; \
+	u64 v44 = (u64)(i64)first; \
 	u64 v45 = v43 >> 29ull; \
 	u64 v46 = v43 ^ v45; \
 	u64 v47 = v46 * (-7046029254386353131ull); \
-	u64 v48 = v47 + v44, v48s = 0ull + v44s; \
-	x1 = ramp(v48, v48s); \
-	x2 = splat_u64(0ull); \
-	x3 = splat_u64(0ull); \
+	u64 v48 = v47 + v44; \
+	x1 = v48; \
+	x2 = 0ull; \
+	x3 = 0ull; \
 	u32 v49 = p8 == 1ull; \
 	u32 v50 = 1u == v49; \
 	if (v50) { \
-		x3 = splat_u64(p56); \
+		x3 = p56; \
 	} \
 	else { \
 		u32 v51 = p8 == 2ull; \
 		u32 v52 = 1u == v51; \
 		if (v52) { \
-			x2 = splat_u64(p104); \
-			x3 = splat_u64(p152); \
+			x2 = p104; \
+			x3 = p152; \
 		} \
 		else { \
 			u32 v53 = p200 == 1ull; \
-			u64 v54 = v53 ? i1 : first, v54s = v53 ? 0ull : step; \
+			u64 v54 = v53 ? i1 : first; \
 			u32 v55 = p200 == 0ull; \
-			u64 v56 = v55 ? i0 : v54, v56s = v55 ? 0ull : v54s; \
-			u64 v57 = v56 * p248, v57s = v56s * p248; \
+			u64 v56 = v55 ? i0 : v54; \
+			u64 v57 = v56 * p248; \
 			u32 v58 = p296 == 3ull; \
 			u64 v59 = 3ull - p296; \
 			u64 v60 = v59 << 15ull; \
 			u64 v61 = v58 ? 21846ull : v60; \
-			u64 v62 = v57 * v61, v62s = v57s * v61; \
-			vu64 v63 = shr_i64(ramp(v62, v62s), splat_u64(16ull)); \
-			u64 v64 = v56 + 1ull, v64s = v56s + 0ull; \
-			u64 v65 = v64 * p248, v65s = v64s * p248; \
-			u64 v66 = v65 + p296, v66s = v65s + 0ull; \
-			u64 v67 = v66 + (-1ull), v67s = v66s + 0ull; \
-			u64 v68 = v67 * v61, v68s = v67s * v61; \
-			vu64 v69 = shr_i64(ramp(v68, v68s), splat_u64(16ull)); \
-			vu64 v70 = sub_u64(v63, splat_u64(p104)); \
-			vu64 v71 = add_u64(v69, splat_u64(p152)); \
+			u64 v62 = v57 * v61; \
+			u64 v63 = (i64)v62 >> (i64)16ull; \
+			u64 v64 = v56 + 1ull; \
+			u64 v65 = v64 * p248; \
+			u64 v66 = v65 + p296; \
+			u64 v67 = v66 + (-1ull); \
+			u64 v68 = v67 * v61; \
+			u64 v69 = (i64)v68 >> (i64)16ull; \
+			u64 v70 = v63 - p104; \
+			u64 v71 = v69 + p152; \
 			x2 = v70; \
 			x3 = v71; \
 		} \
 	} \
-	vu64 v72 = x2; \
-	vu64 v73 = x3; \
-	x4 = splat_u64(0ull); \
-	x5 = splat_u64(0ull); \
+	u64 v72 = x2; \
+	u64 v73 = x3; \
+	x4 = 0ull; \
+	x5 = 0ull; \
 	u32 v74 = p16 == 1ull; \
 	u32 v75 = 1u == v74; \
 	if (v75) { \
-		x5 = splat_u64(p64); \
+		x5 = p64; \
 	} \
 	else { \
 		u32 v76 = p16 == 2ull; \
 		u32 v77 = 1u == v76; \
 		if (v77) { \
-			x4 = splat_u64(p112); \
-			x5 = splat_u64(p160); \
+			x4 = p112; \
+			x5 = p160; \
 		} \
 		else { \
 			u32 v78 = p208 == 1ull; \
-			u64 v79 = v78 ? i1 : first, v79s = v78 ? 0ull : step; \
+			u64 v79 = v78 ? i1 : first; \
 			u32 v80 = p208 == 0ull; \
-			u64 v81 = v80 ? i0 : v79, v81s = v80 ? 0ull : v79s; \
-			u64 v82 = v81 * p256, v82s = v81s * p256; \
+			u64 v81 = v80 ? i0 : v79; \
+			u64 v82 = v81 * p256; \
 			u32 v83 = p304 == 3ull; \
 			u64 v84 = 3ull - p304; \
 			u64 v85 = v84 << 15ull; \
 			u64 v86 = v83 ? 21846ull : v85; \
-			u64 v87 = v82 * v86, v87s = v82s * v86; \
-			vu64 v88 = shr_i64(ramp(v87, v87s), splat_u64(16ull)); \
-			u64 v89 = v81 + 1ull, v89s = v81s + 0ull; \
-			u64 v90 = v89 * p256, v90s = v89s * p256; \
-			u64 v91 = v90 + p304, v91s = v90s + 0ull; \
-			u64 v92 = v91 + (-1ull), v92s = v91s + 0ull; \
-			u64 v93 = v92 * v86, v93s = v92s * v86; \
-			vu64 v94 = shr_i64(ramp(v93, v93s), splat_u64(16ull)); \
-			vu64 v95 = sub_u64(v88, splat_u64(p112)); \
-			vu64 v96 = add_u64(v94, splat_u64(p160)); \
+			u64 v87 = v82 * v86; \
+			u64 v88 = (i64)v87 >> (i64)16ull; \
+			u64 v89 = v81 + 1ull; \
+			u64 v90 = v89 * p256; \
+			u64 v91 = v90 + p304; \
+			u64 v92 = v91 + (-1ull); \
+			u64 v93 = v92 * v86; \
+			u64 v94 = (i64)v93 >> (i64)16ull; \
+			u64 v95 = v88 - p112; \
+			u64 v96 = v94 + p160; \
 			x4 = v95; \
 			x5 = v96; \
 		} \
 	} \
-	vu64 v97 = x4; \
-	vu64 v98 = x5; \
-	x6 = splat_u64(0ull); \
-	x7 = splat_u64(0ull); \
+	u64 v97 = x4; \
+	u64 v98 = x5; \
+	x6 = 0ull; \
+	x7 = 0ull; \
 	u32 v99 = p24 == 1ull; \
 	u32 v100 = 1u == v99; \
 	if (v100) { \
-		x7 = splat_u64(p72); \
+		x7 = p72; \
 	} \
 	else { \
 		u32 v101 = p24 == 2ull; \
 		u32 v102 = 1u == v101; \
 		if (v102) { \
-			x6 = splat_u64(p120); \
-			x7 = splat_u64(p168); \
+			x6 = p120; \
+			x7 = p168; \
 		} \
 		else { \
 			u32 v103 = p216 == 1ull; \
-			u64 v104 = v103 ? i1 : first, v104s = v103 ? 0ull : step; \
+			u64 v104 = v103 ? i1 : first; \
 			u32 v105 = p216 == 0ull; \
-			u64 v106 = v105 ? i0 : v104, v106s = v105 ? 0ull : v104s; \
-			u64 v107 = v106 * p264, v107s = v106s * p264; \
+			u64 v106 = v105 ? i0 : v104; \
+			u64 v107 = v106 * p264; \
 			u32 v108 = p312 == 3ull; \
 			u64 v109 = 3ull - p312; \
 			u64 v110 = v109 << 15ull; \
 			u64 v111 = v108 ? 21846ull : v110; \
-			u64 v112 = v107 * v111, v112s = v107s * v111; \
-			vu64 v113 = shr_i64(ramp(v112, v112s), splat_u64(16ull)); \
-			u64 v114 = v106 + 1ull, v114s = v106s + 0ull; \
-			u64 v115 = v114 * p264, v115s = v114s * p264; \
-			u64 v116 = v115 + p312, v116s = v115s + 0ull; \
-			u64 v117 = v116 + (-1ull), v117s = v116s + 0ull; \
-			u64 v118 = v117 * v111, v118s = v117s * v111; \
-			vu64 v119 = shr_i64(ramp(v118, v118s), splat_u64(16ull)); \
-			vu64 v120 = sub_u64(v113, splat_u64(p120)); \
-			vu64 v121 = add_u64(v119, splat_u64(p168)); \
+			u64 v112 = v107 * v111; \
+			u64 v113 = (i64)v112 >> (i64)16ull; \
+			u64 v114 = v106 + 1ull; \
+			u64 v115 = v114 * p264; \
+			u64 v116 = v115 + p312; \
+			u64 v117 = v116 + (-1ull); \
+			u64 v118 = v117 * v111; \
+			u64 v119 = (i64)v118 >> (i64)16ull; \
+			u64 v120 = v113 - p120; \
+			u64 v121 = v119 + p168; \
 			x6 = v120; \
 			x7 = v121; \
 		} \
 	} \
-	vu64 v122 = x6; \
-	vu64 v123 = x7; \
-	vbool before124 = m, left125 = NONE; \
-	for (vu64 v126 = v72;; v126 = add_u64(v126, splat_u64(1))) { \
-		vbool more124 = lt_i64(v126, v73); \
-		left125 |= m & ~more124, m &= more124; \
-		if (!any(m)) goto end125_##copy; \
-		vbool before127 = m, left128 = NONE; \
-		for (vu64 v129 = v97;; v129 = add_u64(v129, splat_u64(1))) { \
-			vbool more127 = lt_i64(v129, v98); \
-			left128 |= m & ~more127, m &= more127; \
-			if (!any(m)) goto end128_##copy; \
-			vbool before130 = m, left131 = NONE; \
-			for (vu64 v132 = v122;; v132 = add_u64(v132, splat_u64(1))) { \
-				vbool more130 = lt_i64(v132, v123); \
-				left131 |= m & ~more130, m &= more130; \
-				if (!any(m)) goto end131_##copy; \
-				x8 = v126; \
-				vbool before133 = m, left134 = NONE; \
+	u64 v122 = x6; \
+	u64 v123 = x7; \
+	for (u64 v124 = v72; (i64)v124 < (i64)v73; v124++) { \
+		for (u64 v125 = v97; (i64)v125 < (i64)v98; v125++) { \
+			for (u64 v126 = v122; (i64)v126 < (i64)v123; v126++) { \
+				x8 = v124; \
 				for (;;) { \
-					vu64 v135 = x8; \
-					vu64 v136 = v135; \
-					u64 v137 = (u64)(i64)p56; \
-					vbool v138 = le_u64(splat_u64(v137), v136); \
-					vbool v139 = and_bool(splat_bool(p344), v138); \
-					left134 |= m & ~v139, m &= v139; \
-					if (!any(m)) goto end134_##copy; \
-					vbool v140 = lt_i64(v135, splat_u64(0ull)); \
-					u64 v141 = -p56; \
-					vu64 v142 = select_u64(v140, splat_u64(p56), splat_u64(v141)); \
-					vu64 v143 = add_u64(v135, v142); \
-					x8 = select_u64(m, v143, x8); \
+					u64 v127 = x8; \
+					u64 v128 = (u64)(i64)v127; \
+					u64 v129 = (u64)(i64)p56; \
+					u32 v130 = v129 <= v128; \
+					u32 v131 = p344 & v130; \
+					if (v131) { \
+					} \
+					else { \
+						goto end132_##copy; \
+					} \
+					u32 v133 = (i64)v127 < (i64)0ull; \
+					u64 v134 = -p56; \
+					u64 v135 = v133 ? p56 : v134; \
+					u64 v136 = v127 + v135; \
+					x8 = v136; \
 				} \
-				end134_##copy:; \
-				m = before133; \
-				vu64 v144 = x8; \
-				vbool v145 = lt_i64(v144, splat_u64(p56)); \
-				vu64 v146 = select_u64(v145, v144, splat_u64((-1ull))); \
-				x9 = v129; \
-				vbool before147 = m, left148 = NONE; \
+				end132_##copy:; \
+				u64 v137 = x8; \
+				u32 v138 = (i64)v137 < (i64)p56; \
+				u64 v139 = v138 ? v137 : (-1ull); \
+				x9 = v125; \
 				for (;;) { \
-					vu64 v149 = x9; \
-					vu64 v150 = v149; \
-					u64 v151 = (u64)(i64)p64; \
-					vbool v152 = le_u64(splat_u64(v151), v150); \
-					vbool v153 = and_bool(splat_bool(p345), v152); \
-					left148 |= m & ~v153, m &= v153; \
-					if (!any(m)) goto end148_##copy; \
-					vbool v154 = lt_i64(v149, splat_u64(0ull)); \
-					u64 v155 = -p64; \
-					vu64 v156 = select_u64(v154, splat_u64(p64), splat_u64(v155)); \
-					vu64 v157 = add_u64(v149, v156); \
-					x9 = select_u64(m, v157, x9); \
+					u64 v140 = x9; \
+					u64 v141 = (u64)(i64)v140; \
+					u64 v142 = (u64)(i64)p64; \
+					u32 v143 = v142 <= v141; \
+					u32 v144 = p345 & v143; \
+					if (v144) { \
+					} \
+					else { \
+						goto end145_##copy; \
+					} \
+					u32 v146 = (i64)v140 < (i64)0ull; \
+					u64 v147 = -p64; \
+					u64 v148 = v146 ? p64 : v147; \
+					u64 v149 = v140 + v148; \
+					x9 = v149; \
 				} \
-				end148_##copy:; \
-				m = before147; \
-				vu64 v158 = x9; \
-				vbool v159 = lt_i64(v158, splat_u64(p64)); \
-				vu64 v160 = select_u64(v159, v158, splat_u64((-1ull))); \
-				x10 = v132; \
-				vbool before161 = m, left162 = NONE; \
+				end145_##copy:; \
+				u64 v150 = x9; \
+				u32 v151 = (i64)v150 < (i64)p64; \
+				u64 v152 = v151 ? v150 : (-1ull); \
+				x10 = v126; \
 				for (;;) { \
-					vu64 v163 = x10; \
-					vu64 v164 = v163; \
-					u64 v165 = (u64)(i64)p72; \
-					vbool v166 = le_u64(splat_u64(v165), v164); \
-					vbool v167 = and_bool(splat_bool(p346), v166); \
-					left162 |= m & ~v167, m &= v167; \
-					if (!any(m)) goto end162_##copy; \
-					vbool v168 = lt_i64(v163, splat_u64(0ull)); \
-					u64 v169 = -p72; \
-					vu64 v170 = select_u64(v168, splat_u64(p72), splat_u64(v169)); \
-					vu64 v171 = add_u64(v163, v170); \
-					x10 = select_u64(m, v171, x10); \
+					u64 v153 = x10; \
+					u64 v154 = (u64)(i64)v153; \
+					u64 v155 = (u64)(i64)p72; \
+					u32 v156 = v155 <= v154; \
+					u32 v157 = p346 & v156; \
+					if (v157) { \
+					} \
+					else { \
+						goto end158_##copy; \
+					} \
+					u32 v159 = (i64)v153 < (i64)0ull; \
+					u64 v160 = -p72; \
+					u64 v161 = v159 ? p72 : v160; \
+					u64 v162 = v153 + v161; \
+					x10 = v162; \
 				} \
-				end162_##copy:; \
-				m = before161; \
-				vu64 v172 = x10; \
-				vbool v173 = lt_i64(v172, splat_u64(p72)); \
-				vu64 v174 = select_u64(v173, v172, splat_u64((-1ull))); \
-				vbool v175 = eq_i64(v126, splat_u64(i0)); \
-				vbool v176 = not_bool(v175); \
-				vbool v177 = eq_i64(v129, splat_u64(i1)); \
-				vbool v178 = not_bool(v177); \
-				vbool v179 = eq_i64(v132, ramp(first, step)); \
-				vbool v180 = not_bool(v179); \
-				vbool v181 = select_bool(v177, v180, v178); \
-				vbool v182 = select_bool(v175, v176, v181); \
-				vbool v183 = select_bool(v177, v178, v180); \
-				vbool v184 = or_bool(v182, v183); \
-				vu64 v185 = or_u64(v146, v160); \
-				vu64 v186 = or_u64(v185, v174); \
-				vbool v187 = le_i64(splat_u64(0ull), v186); \
-				vbool v188 = and_bool(splat_bool(p350), v184); \
-				vbool v189 = not_bool(v188); \
-				vbool v190 = and_bool(v187, v189); \
-				vbool before191 = m, done191 = NONE; \
-				m = before191 & v190; \
-				if (any(m)) { \
-					u64 v193 = p56 + (-1ull); \
-					vu64 v194 = sub_u64(splat_u64(v193), v146); \
-					vu64 v195 = p352 ? v194 : v146; \
-					if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v195, m) || doubtful(&span0_1, v160, m) || doubtful(&span0_2, v174, m)) && strays(&check, 0, 0, 3, (const vu64[]){v195, v160, v174}, m, i0, i1, first, step)) return -1; \
-					vu64 v196 = gather_u64(f0.data + 0, mul_u64(add_u64(add_u64(offsets(f0.axes[0], !plain, v195), offsets(f0.axes[1], !plain, v160)), offsets(f0.axes[2], !plain, v174)), splat_u64(8)), m); \
-					vu64 v197 = x1; \
-					vu64 v198 = shr_u64(v197, splat_u64(29ull)); \
-					vu64 v199 = xor_u64(v197, v198); \
-					vu64 v200 = mul_u64(v199, splat_u64((-7046029254386353131ull))); \
-					vu64 v201 = add_u64(v200, v196); \
-					x1 = select_u64(m, v201, x1); \
+				end158_##copy:; \
+				u64 v163 = x10; \
+				u32 v164 = (i64)v163 < (i64)p72; \
+				u64 v165 = v164 ? v163 : (-1ull); \
+				u32 v166 = v124 == i0; \
+				u32 v167 = !v166; \
+				u32 v168 = v125 == i1; \
+				u32 v169 = !v168; \
+				u32 v170 = v126 == first; \
+				u32 v171 = !v170; \
+				u32 v172 = v168 ? v171 : v169; \
+				u32 v173 = v166 ? v167 : v172; \
+				u32 v174 = v168 ? v169 : v171; \
+				u32 v175 = v173 | v174; \
+				u64 v176 = v139 | v152; \
+				u64 v177 = v176 | v165; \
+				u32 v178 = (i64)0ull <= (i64)v177; \
+				u32 v179 = p350 & v175; \
+				u32 v180 = !v179; \
+				u32 v181 = v178 & v180; \
+				if (v181) { \
+					u64 v182 = p56 + (-1ull); \
+					u64 v183 = v182 - v139; \
+					u64 v184 = p352 ? v183 : v139; \
+					if (RARELY(doubtful1(span0_0, v184) || doubtful1(span0_1, v152) || doubtful1(span0_2, v165)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 3, i0, i1, first, v184, v152, v165); \
+					u64 v185 = AT(u64, f0.data + 8 * (offset(f0.axes[0], !plain, v184) + offset(f0.axes[1], !plain, v152) + offset(f0.axes[2], !plain, v165)) + 0); \
+					u64 v186 = x1; \
+					u64 v187 = v186 >> 29ull; \
+					u64 v188 = v186 ^ v187; \
+					u64 v189 = v188 * (-7046029254386353131ull); \
+					u64 v190 = v189 + v185; \
+					x1 = v190; \
 				} \
-				end192_##copy:; \
-				done191 = m; \
-				m = before191 & ~v190; \
-				m = before191; \
 			} \
-			end131_##copy:; \
-			m = before130; \
+			end191_##copy:; \
 		} \
-		end128_##copy:; \
-		m = before127; \
+		end192_##copy:; \
 	} \
-	end125_##copy:; \
-	m = before124; \
-	x11 = splat_u64(0ull); \
-	x12 = splat_u64(0ull); \
-	u32 v202 = p32 == 1ull; \
-	u32 v203 = 1u == v202; \
-	if (v203) { \
-		x12 = splat_u64(p80); \
+	end193_##copy:; \
+	x11 = 0ull; \
+	x12 = 0ull; \
+	u32 v194 = p32 == 1ull; \
+	u32 v195 = 1u == v194; \
+	if (v195) { \
+		x12 = p80; \
 	} \
 	else { \
-		u32 v204 = p32 == 2ull; \
-		u32 v205 = 1u == v204; \
-		if (v205) { \
-			x11 = splat_u64(p128); \
-			x12 = splat_u64(p176); \
+		u32 v196 = p32 == 2ull; \
+		u32 v197 = 1u == v196; \
+		if (v197) { \
+			x11 = p128; \
+			x12 = p176; \
 		} \
 		else { \
-			u32 v206 = p224 == 1ull; \
-			u64 v207 = v206 ? i1 : first, v207s = v206 ? 0ull : step; \
-			u32 v208 = p224 == 0ull; \
-			u64 v209 = v208 ? i0 : v207, v209s = v208 ? 0ull : v207s; \
-			u64 v210 = v209 * p272, v210s = v209s * p272; \
-			u32 v211 = p320 == 3ull; \
-			u64 v212 = 3ull - p320; \
-			u64 v213 = v212 << 15ull; \
-			u64 v214 = v211 ? 21846ull : v213; \
-			u64 v215 = v210 * v214, v215s = v210s * v214; \
-			vu64 v216 = shr_i64(ramp(v215, v215s), splat_u64(16ull)); \
-			u64 v217 = v209 + 1ull, v217s = v209s + 0ull; \
-			u64 v218 = v217 * p272, v218s = v217s * p272; \
-			u64 v219 = v218 + p320, v219s = v218s + 0ull; \
-			u64 v220 = v219 + (-1ull), v220s = v219s + 0ull; \
-			u64 v221 = v220 * v214, v221s = v220s * v214; \
-			vu64 v222 = shr_i64(ramp(v221, v221s), splat_u64(16ull)); \
-			vu64 v223 = sub_u64(v216, splat_u64(p128)); \
-			vu64 v224 = add_u64(v222, splat_u64(p176)); \
-			x11 = v223; \
-			x12 = v224; \
+			u32 v198 = p224 == 1ull; \
+			u64 v199 = v198 ? i1 : first; \
+			u32 v200 = p224 == 0ull; \
+			u64 v201 = v200 ? i0 : v199; \
+			u64 v202 = v201 * p272; \
+			u32 v203 = p320 == 3ull; \
+			u64 v204 = 3ull - p320; \
+			u64 v205 = v204 << 15ull; \
+			u64 v206 = v203 ? 21846ull : v205; \
+			u64 v207 = v202 * v206; \
+			u64 v208 = (i64)v207 >> (i64)16ull; \
+			u64 v209 = v201 + 1ull; \
+			u64 v210 = v209 * p272; \
+			u64 v211 = v210 + p320; \
+			u64 v212 = v211 + (-1ull); \
+			u64 v213 = v212 * v206; \
+			u64 v214 = (i64)v213 >> (i64)16ull; \
+			u64 v215 = v208 - p128; \
+			u64 v216 = v214 + p176; \
+			x11 = v215; \
+			x12 = v216; \
 		} \
 	} \
-	vu64 v225 = x11; \
-	vu64 v226 = x12; \
-	x13 = splat_u64(0ull); \
-	x14 = splat_u64(0ull); \
-	u32 v227 = p40 == 1ull; \
-	u32 v228 = 1u == v227; \
-	if (v228) { \
-		x14 = splat_u64(p88); \
+	u64 v217 = x11; \
+	u64 v218 = x12; \
+	x13 = 0ull; \
+	x14 = 0ull; \
+	u32 v219 = p40 == 1ull; \
+	u32 v220 = 1u == v219; \
+	if (v220) { \
+		x14 = p88; \
 	} \
 	else { \
-		u32 v229 = p40 == 2ull; \
-		u32 v230 = 1u == v229; \
-		if (v230) { \
-			x13 = splat_u64(p136); \
-			x14 = splat_u64(p184); \
+		u32 v221 = p40 == 2ull; \
+		u32 v222 = 1u == v221; \
+		if (v222) { \
+			x13 = p136; \
+			x14 = p184; \
 		} \
 		else { \
-			u32 v231 = p232 == 1ull; \
-			u64 v232 = v231 ? i1 : first, v232s = v231 ? 0ull : step; \
-			u32 v233 = p232 == 0ull; \
-			u64 v234 = v233 ? i0 : v232, v234s = v233 ? 0ull : v232s; \
-			u64 v235 = v234 * p280, v235s = v234s * p280; \
-			u32 v236 = p328 == 3ull; \
-			u64 v237 = 3ull - p328; \
-			u64 v238 = v237 << 15ull; \
-			u64 v239 = v236 ? 21846ull : v238; \
-			u64 v240 = v235 * v239, v240s = v235s * v239; \
-			vu64 v241 = shr_i64(ramp(v240, v240s), splat_u64(16ull)); \
-			u64 v242 = v234 + 1ull, v242s = v234s + 0ull; \
-			u64 v243 = v242 * p280, v243s = v242s * p280; \
-			u64 v244 = v243 + p328, v244s = v243s + 0ull; \
-			u64 v245 = v244 + (-1ull), v245s = v244s + 0ull; \
-			u64 v246 = v245 * v239, v246s = v245s * v239; \
-			vu64 v247 = shr_i64(ramp(v246, v246s), splat_u64(16ull)); \
-			vu64 v248 = sub_u64(v241, splat_u64(p136)); \
-			vu64 v249 = add_u64(v247, splat_u64(p184)); \
-			x13 = v248; \
-			x14 = v249; \
+			u32 v223 = p232 == 1ull; \
+			u64 v224 = v223 ? i1 : first; \
+			u32 v225 = p232 == 0ull; \
+			u64 v226 = v225 ? i0 : v224; \
+			u64 v227 = v226 * p280; \
+			u32 v228 = p328 == 3ull; \
+			u64 v229 = 3ull - p328; \
+			u64 v230 = v229 << 15ull; \
+			u64 v231 = v228 ? 21846ull : v230; \
+			u64 v232 = v227 * v231; \
+			u64 v233 = (i64)v232 >> (i64)16ull; \
+			u64 v234 = v226 + 1ull; \
+			u64 v235 = v234 * p280; \
+			u64 v236 = v235 + p328; \
+			u64 v237 = v236 + (-1ull); \
+			u64 v238 = v237 * v231; \
+			u64 v239 = (i64)v238 >> (i64)16ull; \
+			u64 v240 = v233 - p136; \
+			u64 v241 = v239 + p184; \
+			x13 = v240; \
+			x14 = v241; \
 		} \
 	} \
-	vu64 v250 = x13; \
-	vu64 v251 = x14; \
-	x15 = splat_u64(0ull); \
-	x16 = splat_u64(0ull); \
-	u32 v252 = p48 == 1ull; \
-	u32 v253 = 1u == v252; \
-	if (v253) { \
-		x16 = splat_u64(p96); \
+	u64 v242 = x13; \
+	u64 v243 = x14; \
+	x15 = 0ull; \
+	x16 = 0ull; \
+	u32 v244 = p48 == 1ull; \
+	u32 v245 = 1u == v244; \
+	if (v245) { \
+		x16 = p96; \
 	} \
 	else { \
-		u32 v254 = p48 == 2ull; \
-		u32 v255 = 1u == v254; \
-		if (v255) { \
-			x15 = splat_u64(p144); \
-			x16 = splat_u64(p192); \
+		u32 v246 = p48 == 2ull; \
+		u32 v247 = 1u == v246; \
+		if (v247) { \
+			x15 = p144; \
+			x16 = p192; \
 		} \
 		else { \
-			u32 v256 = p240 == 1ull; \
-			u64 v257 = v256 ? i1 : first, v257s = v256 ? 0ull : step; \
-			u32 v258 = p240 == 0ull; \
-			u64 v259 = v258 ? i0 : v257, v259s = v258 ? 0ull : v257s; \
-			u64 v260 = v259 * p288, v260s = v259s * p288; \
-			u32 v261 = p336 == 3ull; \
-			u64 v262 = 3ull - p336; \
-			u64 v263 = v262 << 15ull; \
-			u64 v264 = v261 ? 21846ull : v263; \
-			u64 v265 = v260 * v264, v265s = v260s * v264; \
-			vu64 v266 = shr_i64(ramp(v265, v265s), splat_u64(16ull)); \
-			u64 v267 = v259 + 1ull, v267s = v259s + 0ull; \
-			u64 v268 = v267 * p288, v268s = v267s * p288; \
-			u64 v269 = v268 + p336, v269s = v268s + 0ull; \
-			u64 v270 = v269 + (-1ull), v270s = v269s + 0ull; \
-			u64 v271 = v270 * v264, v271s = v270s * v264; \
-			vu64 v272 = shr_i64(ramp(v271, v271s), splat_u64(16ull)); \
-			vu64 v273 = sub_u64(v266, splat_u64(p144)); \
-			vu64 v274 = add_u64(v272, splat_u64(p192)); \
-			x15 = v273; \
-			x16 = v274; \
+			u32 v248 = p240 == 1ull; \
+			u64 v249 = v248 ? i1 : first; \
+			u32 v250 = p240 == 0ull; \
+			u64 v251 = v250 ? i0 : v249; \
+			u64 v252 = v251 * p288; \
+			u32 v253 = p336 == 3ull; \
+			u64 v254 = 3ull - p336; \
+			u64 v255 = v254 << 15ull; \
+			u64 v256 = v253 ? 21846ull : v255; \
+			u64 v257 = v252 * v256; \
+			u64 v258 = (i64)v257 >> (i64)16ull; \
+			u64 v259 = v251 + 1ull; \
+			u64 v260 = v259 * p288; \
+			u64 v261 = v260 + p336; \
+			u64 v262 = v261 + (-1ull); \
+			u64 v263 = v262 * v256; \
+			u64 v264 = (i64)v263 >> (i64)16ull; \
+			u64 v265 = v258 - p144; \
+			u64 v266 = v264 + p192; \
+			x15 = v265; \
+			x16 = v266; \
 		} \
 	} \
-	vu64 v275 = x15; \
-	vu64 v276 = x16; \
-	vbool before277 = m, left278 = NONE; \
-	for (vu64 v279 = v225;; v279 = add_u64(v279, splat_u64(1))) { \
-		vbool more277 = lt_i64(v279, v226); \
-		left278 |= m & ~more277, m &= more277; \
-		if (!any(m)) goto end278_##copy; \
-		vbool before280 = m, left281 = NONE; \
-		for (vu64 v282 = v250;; v282 = add_u64(v282, splat_u64(1))) { \
-			vbool more280 = lt_i64(v282, v251); \
-			left281 |= m & ~more280, m &= more280; \
-			if (!any(m)) goto end281_##copy; \
-			vbool before283 = m, left284 = NONE; \
-			for (vu64 v285 = v275;; v285 = add_u64(v285, splat_u64(1))) { \
-				vbool more283 = lt_i64(v285, v276); \
-				left284 |= m & ~more283, m &= more283; \
-				if (!any(m)) goto end284_##copy; \
-				x17 = v279; \
-				vbool before286 = m, left287 = NONE; \
+	u64 v267 = x15; \
+	u64 v268 = x16; \
+	for (u64 v269 = v217; (i64)v269 < (i64)v218; v269++) { \
+		for (u64 v270 = v242; (i64)v270 < (i64)v243; v270++) { \
+			for (u64 v271 = v267; (i64)v271 < (i64)v268; v271++) { \
+				x17 = v269; \
 				for (;;) { \
-					vu64 v288 = x17; \
-					vu64 v289 = v288; \
-					u64 v290 = (u64)(i64)p80; \
-					vbool v291 = le_u64(splat_u64(v290), v289); \
-					vbool v292 = and_bool(splat_bool(p347), v291); \
-					left287 |= m & ~v292, m &= v292; \
-					if (!any(m)) goto end287_##copy; \
-					vbool v293 = lt_i64(v288, splat_u64(0ull)); \
-					u64 v294 = -p80; \
-					vu64 v295 = select_u64(v293, splat_u64(p80), splat_u64(v294)); \
-					vu64 v296 = add_u64(v288, v295); \
-					x17 = select_u64(m, v296, x17); \
+					u64 v272 = x17; \
+					u64 v273 = (u64)(i64)v272; \
+					u64 v274 = (u64)(i64)p80; \
+					u32 v275 = v274 <= v273; \
+					u32 v276 = p347 & v275; \
+					if (v276) { \
+					} \
+					else { \
+						goto end277_##copy; \
+					} \
+					u32 v278 = (i64)v272 < (i64)0ull; \
+					u64 v279 = -p80; \
+					u64 v280 = v278 ? p80 : v279; \
+					u64 v281 = v272 + v280; \
+					x17 = v281; \
 				} \
-				end287_##copy:; \
-				m = before286; \
-				vu64 v297 = x17; \
-				vbool v298 = lt_i64(v297, splat_u64(p80)); \
-				vu64 v299 = select_u64(v298, v297, splat_u64((-1ull))); \
-				x18 = v282; \
-				vbool before300 = m, left301 = NONE; \
+				end277_##copy:; \
+				u64 v282 = x17; \
+				u32 v283 = (i64)v282 < (i64)p80; \
+				u64 v284 = v283 ? v282 : (-1ull); \
+				x18 = v270; \
 				for (;;) { \
-					vu64 v302 = x18; \
-					vu64 v303 = v302; \
-					u64 v304 = (u64)(i64)p88; \
-					vbool v305 = le_u64(splat_u64(v304), v303); \
-					vbool v306 = and_bool(splat_bool(p348), v305); \
-					left301 |= m & ~v306, m &= v306; \
-					if (!any(m)) goto end301_##copy; \
-					vbool v307 = lt_i64(v302, splat_u64(0ull)); \
-					u64 v308 = -p88; \
-					vu64 v309 = select_u64(v307, splat_u64(p88), splat_u64(v308)); \
-					vu64 v310 = add_u64(v302, v309); \
-					x18 = select_u64(m, v310, x18); \
+					u64 v285 = x18; \
+					u64 v286 = (u64)(i64)v285; \
+					u64 v287 = (u64)(i64)p88; \
+					u32 v288 = v287 <= v286; \
+					u32 v289 = p348 & v288; \
+					if (v289) { \
+					} \
+					else { \
+						goto end290_##copy; \
+					} \
+					u32 v291 = (i64)v285 < (i64)0ull; \
+					u64 v292 = -p88; \
+					u64 v293 = v291 ? p88 : v292; \
+					u64 v294 = v285 + v293; \
+					x18 = v294; \
 				} \
-				end301_##copy:; \
-				m = before300; \
-				vu64 v311 = x18; \
-				vbool v312 = lt_i64(v311, splat_u64(p88)); \
-				vu64 v313 = select_u64(v312, v311, splat_u64((-1ull))); \
-				x19 = v285; \
-				vbool before314 = m, left315 = NONE; \
+				end290_##copy:; \
+				u64 v295 = x18; \
+				u32 v296 = (i64)v295 < (i64)p88; \
+				u64 v297 = v296 ? v295 : (-1ull); \
+				x19 = v271; \
 				for (;;) { \
-					vu64 v316 = x19; \
-					vu64 v317 = v316; \
-					u64 v318 = (u64)(i64)p96; \
-					vbool v319 = le_u64(splat_u64(v318), v317); \
-					vbool v320 = and_bool(splat_bool(p349), v319); \
-					left315 |= m & ~v320, m &= v320; \
-					if (!any(m)) goto end315_##copy; \
-					vbool v321 = lt_i64(v316, splat_u64(0ull)); \
-					u64 v322 = -p96; \
-					vu64 v323 = select_u64(v321, splat_u64(p96), splat_u64(v322)); \
-					vu64 v324 = add_u64(v316, v323); \
-					x19 = select_u64(m, v324, x19); \
+					u64 v298 = x19; \
+					u64 v299 = (u64)(i64)v298; \
+					u64 v300 = (u64)(i64)p96; \
+					u32 v301 = v300 <= v299; \
+					u32 v302 = p349 & v301; \
+					if (v302) { \
+					} \
+					else { \
+						goto end303_##copy; \
+					} \
+					u32 v304 = (i64)v298 < (i64)0ull; \
+					u64 v305 = -p96; \
+					u64 v306 = v304 ? p96 : v305; \
+					u64 v307 = v298 + v306; \
+					x19 = v307; \
 				} \
-				end315_##copy:; \
-				m = before314; \
-				vu64 v325 = x19; \
-				vbool v326 = lt_i64(v325, splat_u64(p96)); \
-				vu64 v327 = select_u64(v326, v325, splat_u64((-1ull))); \
-				vbool v328 = eq_i64(v279, splat_u64(i0)); \
-				vbool v329 = not_bool(v328); \
-				vbool v330 = eq_i64(v282, splat_u64(i1)); \
-				vbool v331 = not_bool(v330); \
-				vbool v332 = eq_i64(v285, ramp(first, step)); \
-				vbool v333 = not_bool(v332); \
-				vbool v334 = select_bool(v330, v333, v331); \
-				vbool v335 = select_bool(v328, v329, v334); \
-				vbool v336 = select_bool(v330, v331, v333); \
-				vbool v337 = or_bool(v335, v336); \
-				vu64 v338 = or_u64(v299, v313); \
-				vu64 v339 = or_u64(v338, v327); \
-				vbool v340 = le_i64(splat_u64(0ull), v339); \
-				vbool v341 = and_bool(splat_bool(p351), v337); \
-				vbool v342 = not_bool(v341); \
-				vbool v343 = and_bool(v340, v342); \
-				vbool before344 = m, done344 = NONE; \
-				m = before344 & v343; \
-				if (any(m)) { \
-					u64 v346 = p80 + (-1ull); \
-					vu64 v347 = sub_u64(splat_u64(v346), v299); \
-					vu64 v348 = p353 ? v347 : v299; \
-					if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v348, m) || doubtful(&span1_1, v313, m) || doubtful(&span1_2, v327, m)) && strays(&check, 1, 1, 3, (const vu64[]){v348, v313, v327}, m, i0, i1, first, step)) return -1; \
-					vu64 v349 = gather_u64(f1.data + 0, mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v348), offsets(f1.axes[1], !plain, v313)), offsets(f1.axes[2], !plain, v327)), splat_u64(8)), m); \
-					vu64 v350 = x1; \
-					vu64 v351 = shr_u64(v350, splat_u64(29ull)); \
-					vu64 v352 = xor_u64(v350, v351); \
-					vu64 v353 = mul_u64(v352, splat_u64((-7046029254386353131ull))); \
-					vu64 v354 = add_u64(v353, v349); \
-					x1 = select_u64(m, v354, x1); \
+				end303_##copy:; \
+				u64 v308 = x19; \
+				u32 v309 = (i64)v308 < (i64)p96; \
+				u64 v310 = v309 ? v308 : (-1ull); \
+				u32 v311 = v269 == i0; \
+				u32 v312 = !v311; \
+				u32 v313 = v270 == i1; \
+				u32 v314 = !v313; \
+				u32 v315 = v271 == first; \
+				u32 v316 = !v315; \
+				u32 v317 = v313 ? v316 : v314; \
+				u32 v318 = v311 ? v312 : v317; \
+				u32 v319 = v313 ? v314 : v316; \
+				u32 v320 = v318 | v319; \
+				u64 v321 = v284 | v297; \
+				u64 v322 = v321 | v310; \
+				u32 v323 = (i64)0ull <= (i64)v322; \
+				u32 v324 = p351 & v320; \
+				u32 v325 = !v324; \
+				u32 v326 = v323 & v325; \
+				if (v326) { \
+					u64 v327 = p80 + (-1ull); \
+					u64 v328 = v327 - v284; \
+					u64 v329 = p353 ? v328 : v284; \
+					if (RARELY(doubtful1(span1_0, v329) || doubtful1(span1_1, v297) || doubtful1(span1_2, v310)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 3, i0, i1, first, v329, v297, v310); \
+					u64 v330 = AT(u64, f1.data + 8 * (offset(f1.axes[0], !plain, v329) + offset(f1.axes[1], !plain, v297) + offset(f1.axes[2], !plain, v310)) + 0); \
+					u64 v331 = x1; \
+					u64 v332 = v331 >> 29ull; \
+					u64 v333 = v331 ^ v332; \
+					u64 v334 = v333 * (-7046029254386353131ull); \
+					u64 v335 = v334 + v330; \
+					x1 = v335; \
 				} \
-				end345_##copy:; \
-				done344 = m; \
-				m = before344 & ~v343; \
-				m = before344; \
 			} \
-			end284_##copy:; \
-			m = before283; \
+			end336_##copy:; \
 		} \
-		end281_##copy:; \
-		m = before280; \
+		end337_##copy:; \
 	} \
-	end278_##copy:; \
-	m = before277; \
-	x20 = splat_u64(0ull); \
-	x21 = splat_u64(0ull); \
-	u32 v355 = p354 == 1ull; \
-	u32 v356 = 1u == v355; \
-	if (v356) { \
-		x21 = splat_u64(p378); \
+	end338_##copy:; \
+	x20 = 0ull; \
+	x21 = 0ull; \
+	u32 v339 = p354 == 1ull; \
+	u32 v340 = 1u == v339; \
+	if (v340) { \
+		x21 = p378; \
 	} \
 	else { \
-		u32 v357 = p354 == 2ull; \
-		u32 v358 = 1u == v357; \
-		if (v358) { \
-			x20 = splat_u64(p402); \
-			x21 = splat_u64(p426); \
+		u32 v341 = p354 == 2ull; \
+		u32 v342 = 1u == v341; \
+		if (v342) { \
+			x20 = p402; \
+			x21 = p426; \
 		} \
 		else { \
-			u32 v359 = p450 == 1ull; \
-			u64 v360 = v359 ? i1 : first, v360s = v359 ? 0ull : step; \
-			u32 v361 = p450 == 0ull; \
-			u64 v362 = v361 ? i0 : v360, v362s = v361 ? 0ull : v360s; \
-			u64 v363 = v362 * p474, v363s = v362s * p474; \
-			u32 v364 = p498 == 3ull; \
-			u64 v365 = 3ull - p498; \
-			u64 v366 = v365 << 15ull; \
-			u64 v367 = v364 ? 21846ull : v366; \
-			u64 v368 = v363 * v367, v368s = v363s * v367; \
-			vu64 v369 = shr_i64(ramp(v368, v368s), splat_u64(16ull)); \
-			u64 v370 = v362 + 1ull, v370s = v362s + 0ull; \
-			u64 v371 = v370 * p474, v371s = v370s * p474; \
-			u64 v372 = v371 + p498, v372s = v371s + 0ull; \
-			u64 v373 = v372 + (-1ull), v373s = v372s + 0ull; \
-			u64 v374 = v373 * v367, v374s = v373s * v367; \
-			vu64 v375 = shr_i64(ramp(v374, v374s), splat_u64(16ull)); \
-			vu64 v376 = sub_u64(v369, splat_u64(p402)); \
-			vu64 v377 = add_u64(v375, splat_u64(p426)); \
-			x20 = v376; \
-			x21 = v377; \
+			u32 v343 = p450 == 1ull; \
+			u64 v344 = v343 ? i1 : first; \
+			u32 v345 = p450 == 0ull; \
+			u64 v346 = v345 ? i0 : v344; \
+			u64 v347 = v346 * p474; \
+			u32 v348 = p498 == 3ull; \
+			u64 v349 = 3ull - p498; \
+			u64 v350 = v349 << 15ull; \
+			u64 v351 = v348 ? 21846ull : v350; \
+			u64 v352 = v347 * v351; \
+			u64 v353 = (i64)v352 >> (i64)16ull; \
+			u64 v354 = v346 + 1ull; \
+			u64 v355 = v354 * p474; \
+			u64 v356 = v355 + p498; \
+			u64 v357 = v356 + (-1ull); \
+			u64 v358 = v357 * v351; \
+			u64 v359 = (i64)v358 >> (i64)16ull; \
+			u64 v360 = v353 - p402; \
+			u64 v361 = v359 + p426; \
+			x20 = v360; \
+			x21 = v361; \
 		} \
 	} \
-	vu64 v378 = x20; \
-	vu64 v379 = x21; \
-	x22 = splat_u64(0ull); \
-	x23 = splat_u64(0ull); \
-	u32 v380 = p362 == 1ull; \
-	u32 v381 = 1u == v380; \
-	if (v381) { \
-		x23 = splat_u64(p386); \
+	u64 v362 = x20; \
+	u64 v363 = x21; \
+	x22 = 0ull; \
+	x23 = 0ull; \
+	u32 v364 = p362 == 1ull; \
+	u32 v365 = 1u == v364; \
+	if (v365) { \
+		x23 = p386; \
 	} \
 	else { \
-		u32 v382 = p362 == 2ull; \
-		u32 v383 = 1u == v382; \
-		if (v383) { \
-			x22 = splat_u64(p410); \
-			x23 = splat_u64(p434); \
+		u32 v366 = p362 == 2ull; \
+		u32 v367 = 1u == v366; \
+		if (v367) { \
+			x22 = p410; \
+			x23 = p434; \
 		} \
 		else { \
-			u32 v384 = p458 == 1ull; \
-			u64 v385 = v384 ? i1 : first, v385s = v384 ? 0ull : step; \
-			u32 v386 = p458 == 0ull; \
-			u64 v387 = v386 ? i0 : v385, v387s = v386 ? 0ull : v385s; \
-			u64 v388 = v387 * p482, v388s = v387s * p482; \
-			u32 v389 = p506 == 3ull; \
-			u64 v390 = 3ull - p506; \
-			u64 v391 = v390 << 15ull; \
-			u64 v392 = v389 ? 21846ull : v391; \
-			u64 v393 = v388 * v392, v393s = v388s * v392; \
-			vu64 v394 = shr_i64(ramp(v393, v393s), splat_u64(16ull)); \
-			u64 v395 = v387 + 1ull, v395s = v387s + 0ull; \
-			u64 v396 = v395 * p482, v396s = v395s * p482; \
-			u64 v397 = v396 + p506, v397s = v396s + 0ull; \
-			u64 v398 = v397 + (-1ull), v398s = v397s + 0ull; \
-			u64 v399 = v398 * v392, v399s = v398s * v392; \
-			vu64 v400 = shr_i64(ramp(v399, v399s), splat_u64(16ull)); \
-			vu64 v401 = sub_u64(v394, splat_u64(p410)); \
-			vu64 v402 = add_u64(v400, splat_u64(p434)); \
-			x22 = v401; \
-			x23 = v402; \
+			u32 v368 = p458 == 1ull; \
+			u64 v369 = v368 ? i1 : first; \
+			u32 v370 = p458 == 0ull; \
+			u64 v371 = v370 ? i0 : v369; \
+			u64 v372 = v371 * p482; \
+			u32 v373 = p506 == 3ull; \
+			u64 v374 = 3ull - p506; \
+			u64 v375 = v374 << 15ull; \
+			u64 v376 = v373 ? 21846ull : v375; \
+			u64 v377 = v372 * v376; \
+			u64 v378 = (i64)v377 >> (i64)16ull; \
+			u64 v379 = v371 + 1ull; \
+			u64 v380 = v379 * p482; \
+			u64 v381 = v380 + p506; \
+			u64 v382 = v381 + (-1ull); \
+			u64 v383 = v382 * v376; \
+			u64 v384 = (i64)v383 >> (i64)16ull; \
+			u64 v385 = v378 - p410; \
+			u64 v386 = v384 + p434; \
+			x22 = v385; \
+			x23 = v386; \
 		} \
 	} \
-	vu64 v403 = x22; \
-	vu64 v404 = x23; \
-	x24 = splat_u64(0ull); \
-	x25 = splat_u64(0ull); \
-	u32 v405 = p370 == 1ull; \
-	u32 v406 = 1u == v405; \
-	if (v406) { \
-		x25 = splat_u64(p394); \
+	u64 v387 = x22; \
+	u64 v388 = x23; \
+	x24 = 0ull; \
+	x25 = 0ull; \
+	u32 v389 = p370 == 1ull; \
+	u32 v390 = 1u == v389; \
+	if (v390) { \
+		x25 = p394; \
 	} \
 	else { \
-		u32 v407 = p370 == 2ull; \
-		u32 v408 = 1u == v407; \
-		if (v408) { \
-			x24 = splat_u64(p418); \
-			x25 = splat_u64(p442); \
+		u32 v391 = p370 == 2ull; \
+		u32 v392 = 1u == v391; \
+		if (v392) { \
+			x24 = p418; \
+			x25 = p442; \
 		} \
 		else { \
-			u32 v409 = p466 == 1ull; \
-			u64 v410 = v409 ? i1 : first, v410s = v409 ? 0ull : step; \
-			u32 v411 = p466 == 0ull; \
-			u64 v412 = v411 ? i0 : v410, v412s = v411 ? 0ull : v410s; \
-			u64 v413 = v412 * p490, v413s = v412s * p490; \
-			u32 v414 = p514 == 3ull; \
-			u64 v415 = 3ull - p514; \
-			u64 v416 = v415 << 15ull; \
-			u64 v417 = v414 ? 21846ull : v416; \
-			u64 v418 = v413 * v417, v418s = v413s * v417; \
-			vu64 v419 = shr_i64(ramp(v418, v418s), splat_u64(16ull)); \
-			u64 v420 = v412 + 1ull, v420s = v412s + 0ull; \
-			u64 v421 = v420 * p490, v421s = v420s * p490; \
-			u64 v422 = v421 + p514, v422s = v421s + 0ull; \
-			u64 v423 = v422 + (-1ull), v423s = v422s + 0ull; \
-			u64 v424 = v423 * v417, v424s = v423s * v417; \
-			vu64 v425 = shr_i64(ramp(v424, v424s), splat_u64(16ull)); \
-			vu64 v426 = sub_u64(v419, splat_u64(p418)); \
-			vu64 v427 = add_u64(v425, splat_u64(p442)); \
-			x24 = v426; \
-			x25 = v427; \
+			u32 v393 = p466 == 1ull; \
+			u64 v394 = v393 ? i1 : first; \
+			u32 v395 = p466 == 0ull; \
+			u64 v396 = v395 ? i0 : v394; \
+			u64 v397 = v396 * p490; \
+			u32 v398 = p514 == 3ull; \
+			u64 v399 = 3ull - p514; \
+			u64 v400 = v399 << 15ull; \
+			u64 v401 = v398 ? 21846ull : v400; \
+			u64 v402 = v397 * v401; \
+			u64 v403 = (i64)v402 >> (i64)16ull; \
+			u64 v404 = v396 + 1ull; \
+			u64 v405 = v404 * p490; \
+			u64 v406 = v405 + p514; \
+			u64 v407 = v406 + (-1ull); \
+			u64 v408 = v407 * v401; \
+			u64 v409 = (i64)v408 >> (i64)16ull; \
+			u64 v410 = v403 - p418; \
+			u64 v411 = v409 + p442; \
+			x24 = v410; \
+			x25 = v411; \
 		} \
 	} \
-	vu64 v428 = x24; \
-	vu64 v429 = x25; \
-	vbool before430 = m, left431 = NONE; \
-	for (vu64 v432 = v378;; v432 = add_u64(v432, splat_u64(1))) { \
-		vbool more430 = lt_i64(v432, v379); \
-		left431 |= m & ~more430, m &= more430; \
-		if (!any(m)) goto end431_##copy; \
-		vbool before433 = m, left434 = NONE; \
-		for (vu64 v435 = v403;; v435 = add_u64(v435, splat_u64(1))) { \
-			vbool more433 = lt_i64(v435, v404); \
-			left434 |= m & ~more433, m &= more433; \
-			if (!any(m)) goto end434_##copy; \
-			vbool before436 = m, left437 = NONE; \
-			for (vu64 v438 = v428;; v438 = add_u64(v438, splat_u64(1))) { \
-				vbool more436 = lt_i64(v438, v429); \
-				left437 |= m & ~more436, m &= more436; \
-				if (!any(m)) goto end437_##copy; \
-				x26 = v432; \
-				vbool before439 = m, left440 = NONE; \
+	u64 v412 = x24; \
+	u64 v413 = x25; \
+	for (u64 v414 = v362; (i64)v414 < (i64)v363; v414++) { \
+		for (u64 v415 = v387; (i64)v415 < (i64)v388; v415++) { \
+			for (u64 v416 = v412; (i64)v416 < (i64)v413; v416++) { \
+				x26 = v414; \
 				for (;;) { \
-					vu64 v441 = x26; \
-					vu64 v442 = v441; \
-					u64 v443 = (u64)(i64)p378; \
-					vbool v444 = le_u64(splat_u64(v443), v442); \
-					vbool v445 = and_bool(splat_bool(p522), v444); \
-					left440 |= m & ~v445, m &= v445; \
-					if (!any(m)) goto end440_##copy; \
-					vbool v446 = lt_i64(v441, splat_u64(0ull)); \
-					u64 v447 = -p378; \
-					vu64 v448 = select_u64(v446, splat_u64(p378), splat_u64(v447)); \
-					vu64 v449 = add_u64(v441, v448); \
-					x26 = select_u64(m, v449, x26); \
+					u64 v417 = x26; \
+					u64 v418 = (u64)(i64)v417; \
+					u64 v419 = (u64)(i64)p378; \
+					u32 v420 = v419 <= v418; \
+					u32 v421 = p522 & v420; \
+					if (v421) { \
+					} \
+					else { \
+						goto end422_##copy; \
+					} \
+					u32 v423 = (i64)v417 < (i64)0ull; \
+					u64 v424 = -p378; \
+					u64 v425 = v423 ? p378 : v424; \
+					u64 v426 = v417 + v425; \
+					x26 = v426; \
 				} \
-				end440_##copy:; \
-				m = before439; \
-				vu64 v450 = x26; \
-				vbool v451 = lt_i64(v450, splat_u64(p378)); \
-				vu64 v452 = select_u64(v451, v450, splat_u64((-1ull))); \
-				x27 = v435; \
-				vbool before453 = m, left454 = NONE; \
+				end422_##copy:; \
+				u64 v427 = x26; \
+				u32 v428 = (i64)v427 < (i64)p378; \
+				u64 v429 = v428 ? v427 : (-1ull); \
+				x27 = v415; \
 				for (;;) { \
-					vu64 v455 = x27; \
-					vu64 v456 = v455; \
-					u64 v457 = (u64)(i64)p386; \
-					vbool v458 = le_u64(splat_u64(v457), v456); \
-					vbool v459 = and_bool(splat_bool(p523), v458); \
-					left454 |= m & ~v459, m &= v459; \
-					if (!any(m)) goto end454_##copy; \
-					vbool v460 = lt_i64(v455, splat_u64(0ull)); \
-					u64 v461 = -p386; \
-					vu64 v462 = select_u64(v460, splat_u64(p386), splat_u64(v461)); \
-					vu64 v463 = add_u64(v455, v462); \
-					x27 = select_u64(m, v463, x27); \
+					u64 v430 = x27; \
+					u64 v431 = (u64)(i64)v430; \
+					u64 v432 = (u64)(i64)p386; \
+					u32 v433 = v432 <= v431; \
+					u32 v434 = p523 & v433; \
+					if (v434) { \
+					} \
+					else { \
+						goto end435_##copy; \
+					} \
+					u32 v436 = (i64)v430 < (i64)0ull; \
+					u64 v437 = -p386; \
+					u64 v438 = v436 ? p386 : v437; \
+					u64 v439 = v430 + v438; \
+					x27 = v439; \
 				} \
-				end454_##copy:; \
-				m = before453; \
-				vu64 v464 = x27; \
-				vbool v465 = lt_i64(v464, splat_u64(p386)); \
-				vu64 v466 = select_u64(v465, v464, splat_u64((-1ull))); \
-				x28 = v438; \
-				vbool before467 = m, left468 = NONE; \
+				end435_##copy:; \
+				u64 v440 = x27; \
+				u32 v441 = (i64)v440 < (i64)p386; \
+				u64 v442 = v441 ? v440 : (-1ull); \
+				x28 = v416; \
 				for (;;) { \
-					vu64 v469 = x28; \
-					vu64 v470 = v469; \
-					u64 v471 = (u64)(i64)p394; \
-					vbool v472 = le_u64(splat_u64(v471), v470); \
-					vbool v473 = and_bool(splat_bool(p524), v472); \
-					left468 |= m & ~v473, m &= v473; \
-					if (!any(m)) goto end468_##copy; \
-					vbool v474 = lt_i64(v469, splat_u64(0ull)); \
-					u64 v475 = -p394; \
-					vu64 v476 = select_u64(v474, splat_u64(p394), splat_u64(v475)); \
-					vu64 v477 = add_u64(v469, v476); \
-					x28 = select_u64(m, v477, x28); \
+					u64 v443 = x28; \
+					u64 v444 = (u64)(i64)v443; \
+					u64 v445 = (u64)(i64)p394; \
+					u32 v446 = v445 <= v444; \
+					u32 v447 = p524 & v446; \
+					if (v447) { \
+					} \
+					else { \
+						goto end448_##copy; \
+					} \
+					u32 v449 = (i64)v443 < (i64)0ull; \
+					u64 v450 = -p394; \
+					u64 v451 = v449 ? p394 : v450; \
+					u64 v452 = v443 + v451; \
+					x28 = v452; \
 				} \
-				end468_##copy:; \
-				m = before467; \
-				vu64 v478 = x28; \
-				vbool v479 = lt_i64(v478, splat_u64(p394)); \
-				vu64 v480 = select_u64(v479, v478, splat_u64((-1ull))); \
-				vbool v481 = eq_i64(v432, splat_u64(i0)); \
-				vbool v482 = not_bool(v481); \
-				vbool v483 = eq_i64(v435, splat_u64(i1)); \
-				vbool v484 = not_bool(v483); \
-				vbool v485 = eq_i64(v438, ramp(first, step)); \
-				vbool v486 = not_bool(v485); \
-				vbool v487 = select_bool(v483, v486, v484); \
-				vbool v488 = select_bool(v481, v482, v487); \
-				vbool v489 = select_bool(v483, v484, v486); \
-				vbool v490 = or_bool(v488, v489); \
-				vu64 v491 = or_u64(v452, v466); \
-				vu64 v492 = or_u64(v491, v480); \
-				vbool v493 = le_i64(splat_u64(0ull), v492); \
-				vbool v494 = and_bool(splat_bool(p525), v490); \
-				vbool v495 = not_bool(v494); \
-				vbool v496 = and_bool(v493, v495); \
-				vbool before497 = m, done497 = NONE; \
-				m = before497 & v496; \
-				if (any(m)) { \
-					u64 v499 = p378 + (-1ull); \
-					vu64 v500 = sub_u64(splat_u64(v499), v452); \
-					vu64 v501 = p526 ? v500 : v452; \
-					vu64 v502 = x1; \
-					vu64 v503 = shr_u64(v502, splat_u64(29ull)); \
-					vu64 v504 = xor_u64(v502, v503); \
-					vu64 v505 = mul_u64(v504, splat_u64((-7046029254386353131ull))); \
-					vu64 v506 = add_u64(v505, splat_u64(1ull)); \
-					x1 = select_u64(m, v506, x1); \
-					if (unproved3 & 0x4ull && RARELY(doubtful(&span3_0, v501, m) || doubtful(&span3_1, v466, m) || doubtful(&span3_2, v480, m)) && strays(&check, 2, 3, 3, (const vu64[]){v501, v466, v480}, m, i0, i1, first, step)) return -1; \
-					vu64 x507 = mul_u64(add_u64(add_u64(offsets(f3.axes[0], !plain, v501), offsets(f3.axes[1], !plain, v466)), offsets(f3.axes[2], !plain, v480)), splat_u64(8)); \
-					ACTIVE(l, m) AT(u64, f3.data + LANE(u64, x507, l)) += LANE(u64, v506, l); \
+				end448_##copy:; \
+				u64 v453 = x28; \
+				u32 v454 = (i64)v453 < (i64)p394; \
+				u64 v455 = v454 ? v453 : (-1ull); \
+				u32 v456 = v414 == i0; \
+				u32 v457 = !v456; \
+				u32 v458 = v415 == i1; \
+				u32 v459 = !v458; \
+				u32 v460 = v416 == first; \
+				u32 v461 = !v460; \
+				u32 v462 = v458 ? v461 : v459; \
+				u32 v463 = v456 ? v457 : v462; \
+				u32 v464 = v458 ? v459 : v461; \
+				u32 v465 = v463 | v464; \
+				u64 v466 = v429 | v442; \
+				u64 v467 = v466 | v455; \
+				u32 v468 = (i64)0ull <= (i64)v467; \
+				u32 v469 = p525 & v465; \
+				u32 v470 = !v469; \
+				u32 v471 = v468 & v470; \
+				if (v471) { \
+					u64 v472 = p378 + (-1ull); \
+					u64 v473 = v472 - v429; \
+					u64 v474 = p526 ? v473 : v429; \
+					u64 v475 = x1; \
+					u64 v476 = v475 >> 29ull; \
+					u64 v477 = v475 ^ v476; \
+					u64 v478 = v477 * (-7046029254386353131ull); \
+					u64 v479 = v478 + 1ull; \
+					x1 = v479; \
+					if (RARELY(doubtful1(span3_0, v474) || doubtful1(span3_1, v442) || doubtful1(span3_2, v455)) && (plain || unproved3 & 0x4ull)) STRAYS1(2, 3, 3, i0, i1, first, v474, v442, v455); \
+					AT(u64, f3.data + 8 * (offset(f3.axes[0], !plain, v474) + offset(f3.axes[1], !plain, v442) + offset(f3.axes[2], !plain, v455))) += v479; \
 				} \
-				end498_##copy:; \
-				done497 = m; \
-				m = before497 & ~v496; \
-				m = before497; \
 			} \
-			end437_##copy:; \
-			m = before436; \
+			end480_##copy:; \
 		} \
-		end434_##copy:; \
-		m = before433; \
+		end481_##copy:; \
 	} \
-	end431_##copy:; \
-	m = before430; \
+	end482_##copy:; \
 }
 APART int kernel8(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
-	const u32 p352 = AT(u8, params + 352);
-	const u64 p56 = AT(i64, params + 56);
-	const u32 p353 = AT(u8, params + 353);
-	const u64 p80 = AT(i64, params + 80);
-	const u32 p526 = AT(u8, params + 526);
-	const u64 p378 = AT(i64, params + 378);
 	const u64 p0 = AT(u64, params + 0);
 	const u64 p8 = AT(i64, params + 8);
+	const u64 p56 = AT(i64, params + 56);
 	const u64 p104 = AT(i64, params + 104);
 	const u64 p152 = AT(i64, params + 152);
 	const u64 p200 = AT(i64, params + 200);
@@ -6389,7 +6193,9 @@ APART int kernel8(char *block, items range) {
 	const u32 p345 = AT(u8, params + 345);
 	const u32 p346 = AT(u8, params + 346);
 	const u32 p350 = AT(u8, params + 350);
+	const u32 p352 = AT(u8, params + 352);
 	const u64 p32 = AT(i64, params + 32);
+	const u64 p80 = AT(i64, params + 80);
 	const u64 p128 = AT(i64, params + 128);
 	const u64 p176 = AT(i64, params + 176);
 	const u64 p224 = AT(i64, params + 224);
@@ -6413,7 +6219,9 @@ APART int kernel8(char *block, items range) {
 	const u32 p348 = AT(u8, params + 348);
 	const u32 p349 = AT(u8, params + 349);
 	const u32 p351 = AT(u8, params + 351);
+	const u32 p353 = AT(u8, params + 353);
 	const u64 p354 = AT(i64, params + 354);
+	const u64 p378 = AT(i64, params + 378);
 	const u64 p402 = AT(i64, params + 402);
 	const u64 p426 = AT(i64, params + 426);
 	const u64 p450 = AT(i64, params + 450);
@@ -6437,61 +6245,51 @@ APART int kernel8(char *block, items range) {
 	const u32 p523 = AT(u8, params + 523);
 	const u32 p524 = AT(u8, params + 524);
 	const u32 p525 = AT(u8, params + 525);
-	view f0 = ((const view *)block)[0]; // Body.From[0].Read3
-	f0.axes[2].stride = 1;
-	view f1 = ((const view *)block)[1]; // Body.From[1].Read3
-	f1.axes[2].stride = 1;
-	view f2 = ((const view *)block)[2]; // Body.Scalar
-	view f3 = ((const view *)block)[3]; // Body.To.Sum3
-	f3.axes[2].stride = 1;
+	const u32 p526 = AT(u8, params + 526);
+	view f0 = views[0]; // Body.From[0].Read3
+	from_zero(&f0, 3, 8);
+	view f1 = views[1]; // Body.From[1].Read3
+	from_zero(&f1, 3, 8);
+	view f2 = views[2]; // Body.Scalar
+	view f3 = views[3]; // Body.To.Sum3
+	from_zero(&f3, 3, 8);
 	i64 *record = (i64 *)(params + 528);
-	const checker check = {record, record + 8, 4, 2};
+	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
-	span span0_0;
-	slide slide0_0;
-	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[2]);
-	span span0_1;
-	slide slide0_1;
-	start_slide(&slide0_1, &span0_1, &check, 0, 1, range.step[2]);
-	span span0_2;
-	slide slide0_2;
-	start_slide(&slide0_2, &span0_2, &check, 0, 2, range.step[2]);
+	span1 span0_0;
+	const slide1 slide0_0 = start_slide1(&span0_0, &check, 0, 0);
+	span1 span0_1;
+	const slide1 slide0_1 = start_slide1(&span0_1, &check, 0, 1);
+	span1 span0_2;
+	const slide1 slide0_2 = start_slide1(&span0_2, &check, 0, 2);
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[2]);
-	span span1_1;
-	slide slide1_1;
-	start_slide(&slide1_1, &span1_1, &check, 1, 1, range.step[2]);
-	span span1_2;
-	slide slide1_2;
-	start_slide(&slide1_2, &span1_2, &check, 1, 2, range.step[2]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
+	span1 span1_1;
+	const slide1 slide1_1 = start_slide1(&span1_1, &check, 1, 1);
+	span1 span1_2;
+	const slide1 slide1_2 = start_slide1(&span1_2, &check, 1, 2);
 	const u64 unproved3 = check.table[3];
-	span span3_0;
-	slide slide3_0;
-	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[2]);
-	span span3_1;
-	slide slide3_1;
-	start_slide(&slide3_1, &span3_1, &check, 3, 1, range.step[2]);
-	span span3_2;
-	slide slide3_2;
-	start_slide(&slide3_2, &span3_2, &check, 3, 2, range.step[2]);
+	span1 span3_0;
+	const slide1 slide3_0 = start_slide1(&span3_0, &check, 3, 0);
+	span1 span3_1;
+	const slide1 slide3_1 = start_slide1(&span3_1, &check, 3, 1);
+	span1 span3_2;
+	const slide1 slide3_2 = start_slide1(&span3_2, &check, 3, 2);
 	const u64 stride = range.step[2], count = items_on(&range, 2);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f0.axes[2].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f1.axes[2].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f0.axes[2].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f1.axes[2].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap && FLAG(QUICK_TESTS_SUFFICE);
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		const u64 row_step = range.step[1];
 		for (u64 top = range.lo[1], below = items_on(&range, 1), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i1 = top;
 			for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-				const cuts cut = cut_run(is_plain, 0, n, n);
+				const int run_is_plain = is_plain;
 				if (n < count) rows = 1;
 				for (u64 i1 = top, left = rows; left; left--, i1 += row_step) {
-					u64 t = 0, few = 0;
-					for (; t < n; t += few, few = 0) {
-						if (t == n) break;
-						if (!few) few = least(n - t, W);
-						ITEMS(ANY, mask((1 << few) - 1))
+					if (run_is_plain) {
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 					}
+					else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 				}
 			}
 		}
@@ -6502,46 +6300,45 @@ APART int kernel8(char *block, items range) {
 
 // over3[store3, *store3]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span0_0, &slide0_0, i0, i1, first, 2, step); \
-	move_span(&span0_1, &slide0_1, i0, i1, first, 2, step); \
-	move_span(&span0_2, &slide0_2, i0, i1, first, 2, step); \
-	move_span(&span1_0, &slide1_0, i0, i1, first, 2, step); \
-	move_span(&span1_1, &slide1_1, i0, i1, first, 2, step); \
-	move_span(&span1_2, &slide1_2, i0, i1, first, 2, step); \
-	move_span(&span3_0, &slide3_0, i0, i1, first, 2, step); \
-	move_span(&span3_1, &slide3_1, i0, i1, first, 2, step); \
-	move_span(&span3_2, &slide3_2, i0, i1, first, 2, step); \
-	vu64 x1; \
-	vu64 x2; \
-	vu64 x3; \
-	vu64 x4; \
-	vu64 x5; \
-	vu64 x6; \
-	vu64 x7; \
-	vu64 x8; \
-	vu64 x9; \
-	vu64 x10; \
-	vu64 x11; \
-	vu64 x12; \
-	vu64 x13; \
-	vu64 x14; \
-	vu64 x15; \
-	vu64 x16; \
-	vu64 x17; \
-	vu64 x18; \
-	vu64 x19; \
-	vu64 x20; \
-	vu64 x21; \
-	vu64 x22; \
-	vu64 x23; \
-	vu64 x24; \
-	vu64 x25; \
-	vu64 x26; \
-	vu64 x27; \
-	vu64 x28; \
+	move_span1(&span0_0, &slide0_0, i0, i1, first); \
+	move_span1(&span0_1, &slide0_1, i0, i1, first); \
+	move_span1(&span0_2, &slide0_2, i0, i1, first); \
+	move_span1(&span1_0, &slide1_0, i0, i1, first); \
+	move_span1(&span1_1, &slide1_1, i0, i1, first); \
+	move_span1(&span1_2, &slide1_2, i0, i1, first); \
+	move_span1(&span3_0, &slide3_0, i0, i1, first); \
+	move_span1(&span3_1, &slide3_1, i0, i1, first); \
+	move_span1(&span3_2, &slide3_2, i0, i1, first); \
+	u64 x1; \
+	u64 x2; \
+	u64 x3; \
+	u64 x4; \
+	u64 x5; \
+	u64 x6; \
+	u64 x7; \
+	u64 x8; \
+	u64 x9; \
+	u64 x10; \
+	u64 x11; \
+	u64 x12; \
+	u64 x13; \
+	u64 x14; \
+	u64 x15; \
+	u64 x16; \
+	u64 x17; \
+	u64 x18; \
+	u64 x19; \
+	u64 x20; \
+	u64 x21; \
+	u64 x22; \
+	u64 x23; \
+	u64 x24; \
+	u64 x25; \
+	u64 x26; \
+	u64 x27; \
+	u64 x28; \
 	u64 v29 = AT(u64, f2.data + 0); \
 	u64 v30 = p0 >> 29ull; \
 	u64 v31 = p0 ^ v30; \
@@ -6557,763 +6354,699 @@ APART int kernel8(char *block, items range) {
 	u64 v41 = v38 ^ v40; \
 	u64 v42 = v41 * (-7046029254386353131ull); \
 	u64 v43 = v42 + v39; \
-	u64 v44 = (u64)(i64)first, v44s = (u64)(i64)step; \
+	u64 v44 = (u64)(i64)first; \
 	u64 v45 = v43 >> 29ull; \
 	u64 v46 = v43 ^ v45; \
 	u64 v47 = v46 * (-7046029254386353131ull); \
-	u64 v48 = v47 + v44, v48s = 0ull + v44s; \
-	x1 = ramp(v48, v48s); \
-	x2 = splat_u64(0ull); \
-	x3 = splat_u64(0ull); \
+	u64 v48 = v47 + v44; \
+	x1 = v48; \
+	x2 = 0ull; \
+	x3 = 0ull; \
 	u32 v49 = p8 == 1ull; \
 	u32 v50 = 1u == v49; \
 	if (v50) { \
-		x3 = splat_u64(p56); \
+		x3 = p56; \
 	} \
 	else { \
 		u32 v51 = p8 == 2ull; \
 		u32 v52 = 1u == v51; \
 		if (v52) { \
-			x2 = splat_u64(p104); \
-			x3 = splat_u64(p152); \
+			x2 = p104; \
+			x3 = p152; \
 		} \
 		else { \
 			u32 v53 = p200 == 1ull; \
-			u64 v54 = v53 ? i1 : first, v54s = v53 ? 0ull : step; \
+			u64 v54 = v53 ? i1 : first; \
 			u32 v55 = p200 == 0ull; \
-			u64 v56 = v55 ? i0 : v54, v56s = v55 ? 0ull : v54s; \
-			u64 v57 = v56 * p248, v57s = v56s * p248; \
+			u64 v56 = v55 ? i0 : v54; \
+			u64 v57 = v56 * p248; \
 			u32 v58 = p296 == 3ull; \
 			u64 v59 = 3ull - p296; \
 			u64 v60 = v59 << 15ull; \
 			u64 v61 = v58 ? 21846ull : v60; \
-			u64 v62 = v57 * v61, v62s = v57s * v61; \
-			vu64 v63 = shr_i64(ramp(v62, v62s), splat_u64(16ull)); \
-			u64 v64 = v56 + 1ull, v64s = v56s + 0ull; \
-			u64 v65 = v64 * p248, v65s = v64s * p248; \
-			u64 v66 = v65 + p296, v66s = v65s + 0ull; \
-			u64 v67 = v66 + (-1ull), v67s = v66s + 0ull; \
-			u64 v68 = v67 * v61, v68s = v67s * v61; \
-			vu64 v69 = shr_i64(ramp(v68, v68s), splat_u64(16ull)); \
-			vu64 v70 = sub_u64(v63, splat_u64(p104)); \
-			vu64 v71 = add_u64(v69, splat_u64(p152)); \
+			u64 v62 = v57 * v61; \
+			u64 v63 = (i64)v62 >> (i64)16ull; \
+			u64 v64 = v56 + 1ull; \
+			u64 v65 = v64 * p248; \
+			u64 v66 = v65 + p296; \
+			u64 v67 = v66 + (-1ull); \
+			u64 v68 = v67 * v61; \
+			u64 v69 = (i64)v68 >> (i64)16ull; \
+			u64 v70 = v63 - p104; \
+			u64 v71 = v69 + p152; \
 			x2 = v70; \
 			x3 = v71; \
 		} \
 	} \
-	vu64 v72 = x2; \
-	vu64 v73 = x3; \
-	x4 = splat_u64(0ull); \
-	x5 = splat_u64(0ull); \
+	u64 v72 = x2; \
+	u64 v73 = x3; \
+	x4 = 0ull; \
+	x5 = 0ull; \
 	u32 v74 = p16 == 1ull; \
 	u32 v75 = 1u == v74; \
 	if (v75) { \
-		x5 = splat_u64(p64); \
+		x5 = p64; \
 	} \
 	else { \
 		u32 v76 = p16 == 2ull; \
 		u32 v77 = 1u == v76; \
 		if (v77) { \
-			x4 = splat_u64(p112); \
-			x5 = splat_u64(p160); \
+			x4 = p112; \
+			x5 = p160; \
 		} \
 		else { \
 			u32 v78 = p208 == 1ull; \
-			u64 v79 = v78 ? i1 : first, v79s = v78 ? 0ull : step; \
+			u64 v79 = v78 ? i1 : first; \
 			u32 v80 = p208 == 0ull; \
-			u64 v81 = v80 ? i0 : v79, v81s = v80 ? 0ull : v79s; \
-			u64 v82 = v81 * p256, v82s = v81s * p256; \
+			u64 v81 = v80 ? i0 : v79; \
+			u64 v82 = v81 * p256; \
 			u32 v83 = p304 == 3ull; \
 			u64 v84 = 3ull - p304; \
 			u64 v85 = v84 << 15ull; \
 			u64 v86 = v83 ? 21846ull : v85; \
-			u64 v87 = v82 * v86, v87s = v82s * v86; \
-			vu64 v88 = shr_i64(ramp(v87, v87s), splat_u64(16ull)); \
-			u64 v89 = v81 + 1ull, v89s = v81s + 0ull; \
-			u64 v90 = v89 * p256, v90s = v89s * p256; \
-			u64 v91 = v90 + p304, v91s = v90s + 0ull; \
-			u64 v92 = v91 + (-1ull), v92s = v91s + 0ull; \
-			u64 v93 = v92 * v86, v93s = v92s * v86; \
-			vu64 v94 = shr_i64(ramp(v93, v93s), splat_u64(16ull)); \
-			vu64 v95 = sub_u64(v88, splat_u64(p112)); \
-			vu64 v96 = add_u64(v94, splat_u64(p160)); \
+			u64 v87 = v82 * v86; \
+			u64 v88 = (i64)v87 >> (i64)16ull; \
+			u64 v89 = v81 + 1ull; \
+			u64 v90 = v89 * p256; \
+			u64 v91 = v90 + p304; \
+			u64 v92 = v91 + (-1ull); \
+			u64 v93 = v92 * v86; \
+			u64 v94 = (i64)v93 >> (i64)16ull; \
+			u64 v95 = v88 - p112; \
+			u64 v96 = v94 + p160; \
 			x4 = v95; \
 			x5 = v96; \
 		} \
 	} \
-	vu64 v97 = x4; \
-	vu64 v98 = x5; \
-	x6 = splat_u64(0ull); \
-	x7 = splat_u64(0ull); \
+	u64 v97 = x4; \
+	u64 v98 = x5; \
+	x6 = 0ull; \
+	x7 = 0ull; \
 	u32 v99 = p24 == 1ull; \
 	u32 v100 = 1u == v99; \
 	if (v100) { \
-		x7 = splat_u64(p72); \
+		x7 = p72; \
 	} \
 	else { \
 		u32 v101 = p24 == 2ull; \
 		u32 v102 = 1u == v101; \
 		if (v102) { \
-			x6 = splat_u64(p120); \
-			x7 = splat_u64(p168); \
+			x6 = p120; \
+			x7 = p168; \
 		} \
 		else { \
 			u32 v103 = p216 == 1ull; \
-			u64 v104 = v103 ? i1 : first, v104s = v103 ? 0ull : step; \
+			u64 v104 = v103 ? i1 : first; \
 			u32 v105 = p216 == 0ull; \
-			u64 v106 = v105 ? i0 : v104, v106s = v105 ? 0ull : v104s; \
-			u64 v107 = v106 * p264, v107s = v106s * p264; \
+			u64 v106 = v105 ? i0 : v104; \
+			u64 v107 = v106 * p264; \
 			u32 v108 = p312 == 3ull; \
 			u64 v109 = 3ull - p312; \
 			u64 v110 = v109 << 15ull; \
 			u64 v111 = v108 ? 21846ull : v110; \
-			u64 v112 = v107 * v111, v112s = v107s * v111; \
-			vu64 v113 = shr_i64(ramp(v112, v112s), splat_u64(16ull)); \
-			u64 v114 = v106 + 1ull, v114s = v106s + 0ull; \
-			u64 v115 = v114 * p264, v115s = v114s * p264; \
-			u64 v116 = v115 + p312, v116s = v115s + 0ull; \
-			u64 v117 = v116 + (-1ull), v117s = v116s + 0ull; \
-			u64 v118 = v117 * v111, v118s = v117s * v111; \
-			vu64 v119 = shr_i64(ramp(v118, v118s), splat_u64(16ull)); \
-			vu64 v120 = sub_u64(v113, splat_u64(p120)); \
-			vu64 v121 = add_u64(v119, splat_u64(p168)); \
+			u64 v112 = v107 * v111; \
+			u64 v113 = (i64)v112 >> (i64)16ull; \
+			u64 v114 = v106 + 1ull; \
+			u64 v115 = v114 * p264; \
+			u64 v116 = v115 + p312; \
+			u64 v117 = v116 + (-1ull); \
+			u64 v118 = v117 * v111; \
+			u64 v119 = (i64)v118 >> (i64)16ull; \
+			u64 v120 = v113 - p120; \
+			u64 v121 = v119 + p168; \
 			x6 = v120; \
 			x7 = v121; \
 		} \
 	} \
-	vu64 v122 = x6; \
-	vu64 v123 = x7; \
-	vbool before124 = m, left125 = NONE; \
-	for (vu64 v126 = v72;; v126 = add_u64(v126, splat_u64(1))) { \
-		vbool more124 = lt_i64(v126, v73); \
-		left125 |= m & ~more124, m &= more124; \
-		if (!any(m)) goto end125_##copy; \
-		vbool before127 = m, left128 = NONE; \
-		for (vu64 v129 = v97;; v129 = add_u64(v129, splat_u64(1))) { \
-			vbool more127 = lt_i64(v129, v98); \
-			left128 |= m & ~more127, m &= more127; \
-			if (!any(m)) goto end128_##copy; \
-			vbool before130 = m, left131 = NONE; \
-			for (vu64 v132 = v122;; v132 = add_u64(v132, splat_u64(1))) { \
-				vbool more130 = lt_i64(v132, v123); \
-				left131 |= m & ~more130, m &= more130; \
-				if (!any(m)) goto end131_##copy; \
-				x8 = v126; \
-				vbool before133 = m, left134 = NONE; \
+	u64 v122 = x6; \
+	u64 v123 = x7; \
+	for (u64 v124 = v72; (i64)v124 < (i64)v73; v124++) { \
+		for (u64 v125 = v97; (i64)v125 < (i64)v98; v125++) { \
+			for (u64 v126 = v122; (i64)v126 < (i64)v123; v126++) { \
+				x8 = v124; \
 				for (;;) { \
-					vu64 v135 = x8; \
-					vu64 v136 = v135; \
-					u64 v137 = (u64)(i64)p56; \
-					vbool v138 = le_u64(splat_u64(v137), v136); \
-					vbool v139 = and_bool(splat_bool(p344), v138); \
-					left134 |= m & ~v139, m &= v139; \
-					if (!any(m)) goto end134_##copy; \
-					vbool v140 = lt_i64(v135, splat_u64(0ull)); \
-					u64 v141 = -p56; \
-					vu64 v142 = select_u64(v140, splat_u64(p56), splat_u64(v141)); \
-					vu64 v143 = add_u64(v135, v142); \
-					x8 = select_u64(m, v143, x8); \
-				} \
-				end134_##copy:; \
-				m = before133; \
-				vu64 v144 = x8; \
-				vbool v145 = lt_i64(v144, splat_u64(p56)); \
-				vu64 v146 = select_u64(v145, v144, splat_u64((-1ull))); \
-				x9 = v129; \
-				vbool before147 = m, left148 = NONE; \
-				for (;;) { \
-					vu64 v149 = x9; \
-					vu64 v150 = v149; \
-					u64 v151 = (u64)(i64)p64; \
-					vbool v152 = le_u64(splat_u64(v151), v150); \
-					vbool v153 = and_bool(splat_bool(p345), v152); \
-					left148 |= m & ~v153, m &= v153; \
-					if (!any(m)) goto end148_##copy; \
-					vbool v154 = lt_i64(v149, splat_u64(0ull)); \
-					u64 v155 = -p64; \
-					vu64 v156 = select_u64(v154, splat_u64(p64), splat_u64(v155)); \
-					vu64 v157 = add_u64(v149, v156); \
-					x9 = select_u64(m, v157, x9); \
-				} \
-				end148_##copy:; \
-				m = before147; \
-				vu64 v158 = x9; \
-				vbool v159 = lt_i64(v158, splat_u64(p64)); \
-				vu64 v160 = select_u64(v159, v158, splat_u64((-1ull))); \
-				x10 = v132; \
-				vbool before161 = m, left162 = NONE; \
-				for (;;) { \
-					vu64 v163 = x10; \
-					vu64 v164 = v163; \
-					u64 v165 = (u64)(i64)p72; \
-					vbool v166 = le_u64(splat_u64(v165), v164); \
-					vbool v167 = and_bool(splat_bool(p346), v166); \
-					left162 |= m & ~v167, m &= v167; \
-					if (!any(m)) goto end162_##copy; \
-					vbool v168 = lt_i64(v163, splat_u64(0ull)); \
-					u64 v169 = -p72; \
-					vu64 v170 = select_u64(v168, splat_u64(p72), splat_u64(v169)); \
-					vu64 v171 = add_u64(v163, v170); \
-					x10 = select_u64(m, v171, x10); \
-				} \
-				end162_##copy:; \
-				m = before161; \
-				vu64 v172 = x10; \
-				vbool v173 = lt_i64(v172, splat_u64(p72)); \
-				vu64 v174 = select_u64(v173, v172, splat_u64((-1ull))); \
-				vbool v175 = eq_i64(v126, splat_u64(i0)); \
-				vbool v176 = not_bool(v175); \
-				vbool v177 = eq_i64(v129, splat_u64(i1)); \
-				vbool v178 = not_bool(v177); \
-				vbool v179 = eq_i64(v132, ramp(first, step)); \
-				vbool v180 = not_bool(v179); \
-				vbool v181 = select_bool(v177, v180, v178); \
-				vbool v182 = select_bool(v175, v176, v181); \
-				vbool v183 = select_bool(v177, v178, v180); \
-				vbool v184 = or_bool(v182, v183); \
-				vu64 v185 = or_u64(v146, v160); \
-				vu64 v186 = or_u64(v185, v174); \
-				vbool v187 = le_i64(splat_u64(0ull), v186); \
-				vbool v188 = and_bool(splat_bool(p350), v184); \
-				vbool v189 = not_bool(v188); \
-				vbool v190 = and_bool(v187, v189); \
-				vbool before191 = m, done191 = NONE; \
-				m = before191 & v190; \
-				if (any(m)) { \
-					u64 v193 = p56 + (-1ull); \
-					vu64 v194 = sub_u64(splat_u64(v193), v146); \
-					vu64 v195 = p352 ? v194 : v146; \
-					if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v195, m) || doubtful(&span0_1, v160, m) || doubtful(&span0_2, v174, m)) && strays(&check, 0, 0, 3, (const vu64[]){v195, v160, v174}, m, i0, i1, first, step)) return -1; \
-					vu64 v196 = gather_u64(f0.data + 0, mul_u64(add_u64(add_u64(offsets(f0.axes[0], !plain, v195), offsets(f0.axes[1], !plain, v160)), offsets(f0.axes[2], !plain, v174)), splat_u64(8)), m); \
-					vu64 v197 = x1; \
-					vu64 v198 = shr_u64(v197, splat_u64(29ull)); \
-					vu64 v199 = xor_u64(v197, v198); \
-					vu64 v200 = mul_u64(v199, splat_u64((-7046029254386353131ull))); \
-					vu64 v201 = add_u64(v200, v196); \
-					x1 = select_u64(m, v201, x1); \
-				} \
-				end192_##copy:; \
-				done191 = m; \
-				m = before191 & ~v190; \
-				m = before191; \
-			} \
-			end131_##copy:; \
-			m = before130; \
-		} \
-		end128_##copy:; \
-		m = before127; \
-	} \
-	end125_##copy:; \
-	m = before124; \
-	x11 = splat_u64(0ull); \
-	x12 = splat_u64(0ull); \
-	u32 v202 = p32 == 1ull; \
-	u32 v203 = 1u == v202; \
-	if (v203) { \
-		x12 = splat_u64(p80); \
-	} \
-	else { \
-		u32 v204 = p32 == 2ull; \
-		u32 v205 = 1u == v204; \
-		if (v205) { \
-			x11 = splat_u64(p128); \
-			x12 = splat_u64(p176); \
-		} \
-		else { \
-			u32 v206 = p224 == 1ull; \
-			u64 v207 = v206 ? i1 : first, v207s = v206 ? 0ull : step; \
-			u32 v208 = p224 == 0ull; \
-			u64 v209 = v208 ? i0 : v207, v209s = v208 ? 0ull : v207s; \
-			u64 v210 = v209 * p272, v210s = v209s * p272; \
-			u32 v211 = p320 == 3ull; \
-			u64 v212 = 3ull - p320; \
-			u64 v213 = v212 << 15ull; \
-			u64 v214 = v211 ? 21846ull : v213; \
-			u64 v215 = v210 * v214, v215s = v210s * v214; \
-			vu64 v216 = shr_i64(ramp(v215, v215s), splat_u64(16ull)); \
-			u64 v217 = v209 + 1ull, v217s = v209s + 0ull; \
-			u64 v218 = v217 * p272, v218s = v217s * p272; \
-			u64 v219 = v218 + p320, v219s = v218s + 0ull; \
-			u64 v220 = v219 + (-1ull), v220s = v219s + 0ull; \
-			u64 v221 = v220 * v214, v221s = v220s * v214; \
-			vu64 v222 = shr_i64(ramp(v221, v221s), splat_u64(16ull)); \
-			vu64 v223 = sub_u64(v216, splat_u64(p128)); \
-			vu64 v224 = add_u64(v222, splat_u64(p176)); \
-			x11 = v223; \
-			x12 = v224; \
-		} \
-	} \
-	vu64 v225 = x11; \
-	vu64 v226 = x12; \
-	x13 = splat_u64(0ull); \
-	x14 = splat_u64(0ull); \
-	u32 v227 = p40 == 1ull; \
-	u32 v228 = 1u == v227; \
-	if (v228) { \
-		x14 = splat_u64(p88); \
-	} \
-	else { \
-		u32 v229 = p40 == 2ull; \
-		u32 v230 = 1u == v229; \
-		if (v230) { \
-			x13 = splat_u64(p136); \
-			x14 = splat_u64(p184); \
-		} \
-		else { \
-			u32 v231 = p232 == 1ull; \
-			u64 v232 = v231 ? i1 : first, v232s = v231 ? 0ull : step; \
-			u32 v233 = p232 == 0ull; \
-			u64 v234 = v233 ? i0 : v232, v234s = v233 ? 0ull : v232s; \
-			u64 v235 = v234 * p280, v235s = v234s * p280; \
-			u32 v236 = p328 == 3ull; \
-			u64 v237 = 3ull - p328; \
-			u64 v238 = v237 << 15ull; \
-			u64 v239 = v236 ? 21846ull : v238; \
-			u64 v240 = v235 * v239, v240s = v235s * v239; \
-			vu64 v241 = shr_i64(ramp(v240, v240s), splat_u64(16ull)); \
-			u64 v242 = v234 + 1ull, v242s = v234s + 0ull; \
-			u64 v243 = v242 * p280, v243s = v242s * p280; \
-			u64 v244 = v243 + p328, v244s = v243s + 0ull; \
-			u64 v245 = v244 + (-1ull), v245s = v244s + 0ull; \
-			u64 v246 = v245 * v239, v246s = v245s * v239; \
-			vu64 v247 = shr_i64(ramp(v246, v246s), splat_u64(16ull)); \
-			vu64 v248 = sub_u64(v241, splat_u64(p136)); \
-			vu64 v249 = add_u64(v247, splat_u64(p184)); \
-			x13 = v248; \
-			x14 = v249; \
-		} \
-	} \
-	vu64 v250 = x13; \
-	vu64 v251 = x14; \
-	x15 = splat_u64(0ull); \
-	x16 = splat_u64(0ull); \
-	u32 v252 = p48 == 1ull; \
-	u32 v253 = 1u == v252; \
-	if (v253) { \
-		x16 = splat_u64(p96); \
-	} \
-	else { \
-		u32 v254 = p48 == 2ull; \
-		u32 v255 = 1u == v254; \
-		if (v255) { \
-			x15 = splat_u64(p144); \
-			x16 = splat_u64(p192); \
-		} \
-		else { \
-			u32 v256 = p240 == 1ull; \
-			u64 v257 = v256 ? i1 : first, v257s = v256 ? 0ull : step; \
-			u32 v258 = p240 == 0ull; \
-			u64 v259 = v258 ? i0 : v257, v259s = v258 ? 0ull : v257s; \
-			u64 v260 = v259 * p288, v260s = v259s * p288; \
-			u32 v261 = p336 == 3ull; \
-			u64 v262 = 3ull - p336; \
-			u64 v263 = v262 << 15ull; \
-			u64 v264 = v261 ? 21846ull : v263; \
-			u64 v265 = v260 * v264, v265s = v260s * v264; \
-			vu64 v266 = shr_i64(ramp(v265, v265s), splat_u64(16ull)); \
-			u64 v267 = v259 + 1ull, v267s = v259s + 0ull; \
-			u64 v268 = v267 * p288, v268s = v267s * p288; \
-			u64 v269 = v268 + p336, v269s = v268s + 0ull; \
-			u64 v270 = v269 + (-1ull), v270s = v269s + 0ull; \
-			u64 v271 = v270 * v264, v271s = v270s * v264; \
-			vu64 v272 = shr_i64(ramp(v271, v271s), splat_u64(16ull)); \
-			vu64 v273 = sub_u64(v266, splat_u64(p144)); \
-			vu64 v274 = add_u64(v272, splat_u64(p192)); \
-			x15 = v273; \
-			x16 = v274; \
-		} \
-	} \
-	vu64 v275 = x15; \
-	vu64 v276 = x16; \
-	vbool before277 = m, left278 = NONE; \
-	for (vu64 v279 = v225;; v279 = add_u64(v279, splat_u64(1))) { \
-		vbool more277 = lt_i64(v279, v226); \
-		left278 |= m & ~more277, m &= more277; \
-		if (!any(m)) goto end278_##copy; \
-		vbool before280 = m, left281 = NONE; \
-		for (vu64 v282 = v250;; v282 = add_u64(v282, splat_u64(1))) { \
-			vbool more280 = lt_i64(v282, v251); \
-			left281 |= m & ~more280, m &= more280; \
-			if (!any(m)) goto end281_##copy; \
-			vbool before283 = m, left284 = NONE; \
-			for (vu64 v285 = v275;; v285 = add_u64(v285, splat_u64(1))) { \
-				vbool more283 = lt_i64(v285, v276); \
-				left284 |= m & ~more283, m &= more283; \
-				if (!any(m)) goto end284_##copy; \
-				x17 = v279; \
-				vbool before286 = m, left287 = NONE; \
-				for (;;) { \
-					vu64 v288 = x17; \
-					vu64 v289 = v288; \
-					u64 v290 = (u64)(i64)p80; \
-					vbool v291 = le_u64(splat_u64(v290), v289); \
-					vbool v292 = and_bool(splat_bool(p347), v291); \
-					left287 |= m & ~v292, m &= v292; \
-					if (!any(m)) goto end287_##copy; \
-					vbool v293 = lt_i64(v288, splat_u64(0ull)); \
-					u64 v294 = -p80; \
-					vu64 v295 = select_u64(v293, splat_u64(p80), splat_u64(v294)); \
-					vu64 v296 = add_u64(v288, v295); \
-					x17 = select_u64(m, v296, x17); \
-				} \
-				end287_##copy:; \
-				m = before286; \
-				vu64 v297 = x17; \
-				vbool v298 = lt_i64(v297, splat_u64(p80)); \
-				vu64 v299 = select_u64(v298, v297, splat_u64((-1ull))); \
-				x18 = v282; \
-				vbool before300 = m, left301 = NONE; \
-				for (;;) { \
-					vu64 v302 = x18; \
-					vu64 v303 = v302; \
-					u64 v304 = (u64)(i64)p88; \
-					vbool v305 = le_u64(splat_u64(v304), v303); \
-					vbool v306 = and_bool(splat_bool(p348), v305); \
-					left301 |= m & ~v306, m &= v306; \
-					if (!any(m)) goto end301_##copy; \
-					vbool v307 = lt_i64(v302, splat_u64(0ull)); \
-					u64 v308 = -p88; \
-					vu64 v309 = select_u64(v307, splat_u64(p88), splat_u64(v308)); \
-					vu64 v310 = add_u64(v302, v309); \
-					x18 = select_u64(m, v310, x18); \
-				} \
-				end301_##copy:; \
-				m = before300; \
-				vu64 v311 = x18; \
-				vbool v312 = lt_i64(v311, splat_u64(p88)); \
-				vu64 v313 = select_u64(v312, v311, splat_u64((-1ull))); \
-				x19 = v285; \
-				vbool before314 = m, left315 = NONE; \
-				for (;;) { \
-					vu64 v316 = x19; \
-					vu64 v317 = v316; \
-					u64 v318 = (u64)(i64)p96; \
-					vbool v319 = le_u64(splat_u64(v318), v317); \
-					vbool v320 = and_bool(splat_bool(p349), v319); \
-					left315 |= m & ~v320, m &= v320; \
-					if (!any(m)) goto end315_##copy; \
-					vbool v321 = lt_i64(v316, splat_u64(0ull)); \
-					u64 v322 = -p96; \
-					vu64 v323 = select_u64(v321, splat_u64(p96), splat_u64(v322)); \
-					vu64 v324 = add_u64(v316, v323); \
-					x19 = select_u64(m, v324, x19); \
-				} \
-				end315_##copy:; \
-				m = before314; \
-				vu64 v325 = x19; \
-				vbool v326 = lt_i64(v325, splat_u64(p96)); \
-				vu64 v327 = select_u64(v326, v325, splat_u64((-1ull))); \
-				vbool v328 = eq_i64(v279, splat_u64(i0)); \
-				vbool v329 = not_bool(v328); \
-				vbool v330 = eq_i64(v282, splat_u64(i1)); \
-				vbool v331 = not_bool(v330); \
-				vbool v332 = eq_i64(v285, ramp(first, step)); \
-				vbool v333 = not_bool(v332); \
-				vbool v334 = select_bool(v330, v333, v331); \
-				vbool v335 = select_bool(v328, v329, v334); \
-				vbool v336 = select_bool(v330, v331, v333); \
-				vbool v337 = or_bool(v335, v336); \
-				vu64 v338 = or_u64(v299, v313); \
-				vu64 v339 = or_u64(v338, v327); \
-				vbool v340 = le_i64(splat_u64(0ull), v339); \
-				vbool v341 = and_bool(splat_bool(p351), v337); \
-				vbool v342 = not_bool(v341); \
-				vbool v343 = and_bool(v340, v342); \
-				vbool before344 = m, done344 = NONE; \
-				m = before344 & v343; \
-				if (any(m)) { \
-					u64 v346 = p80 + (-1ull); \
-					vu64 v347 = sub_u64(splat_u64(v346), v299); \
-					vu64 v348 = p353 ? v347 : v299; \
-					if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v348, m) || doubtful(&span1_1, v313, m) || doubtful(&span1_2, v327, m)) && strays(&check, 1, 1, 3, (const vu64[]){v348, v313, v327}, m, i0, i1, first, step)) return -1; \
-					vu64 v349 = gather_u64(f1.data + 0, mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v348), offsets(f1.axes[1], !plain, v313)), offsets(f1.axes[2], !plain, v327)), splat_u64(8)), m); \
-					vu64 v350 = x1; \
-					vu64 v351 = shr_u64(v350, splat_u64(29ull)); \
-					vu64 v352 = xor_u64(v350, v351); \
-					vu64 v353 = mul_u64(v352, splat_u64((-7046029254386353131ull))); \
-					vu64 v354 = add_u64(v353, v349); \
-					x1 = select_u64(m, v354, x1); \
-				} \
-				end345_##copy:; \
-				done344 = m; \
-				m = before344 & ~v343; \
-				m = before344; \
-			} \
-			end284_##copy:; \
-			m = before283; \
-		} \
-		end281_##copy:; \
-		m = before280; \
-	} \
-	end278_##copy:; \
-	m = before277; \
-	x20 = splat_u64(0ull); \
-	x21 = splat_u64(0ull); \
-	u32 v355 = p354 == 1ull; \
-	u32 v356 = 1u == v355; \
-	if (v356) { \
-		x21 = splat_u64(p378); \
-	} \
-	else { \
-		u32 v357 = p354 == 2ull; \
-		u32 v358 = 1u == v357; \
-		if (v358) { \
-			x20 = splat_u64(p402); \
-			x21 = splat_u64(p426); \
-		} \
-		else { \
-			u32 v359 = p450 == 1ull; \
-			u64 v360 = v359 ? i1 : first, v360s = v359 ? 0ull : step; \
-			u32 v361 = p450 == 0ull; \
-			u64 v362 = v361 ? i0 : v360, v362s = v361 ? 0ull : v360s; \
-			u64 v363 = v362 * p474, v363s = v362s * p474; \
-			u32 v364 = p498 == 3ull; \
-			u64 v365 = 3ull - p498; \
-			u64 v366 = v365 << 15ull; \
-			u64 v367 = v364 ? 21846ull : v366; \
-			u64 v368 = v363 * v367, v368s = v363s * v367; \
-			vu64 v369 = shr_i64(ramp(v368, v368s), splat_u64(16ull)); \
-			u64 v370 = v362 + 1ull, v370s = v362s + 0ull; \
-			u64 v371 = v370 * p474, v371s = v370s * p474; \
-			u64 v372 = v371 + p498, v372s = v371s + 0ull; \
-			u64 v373 = v372 + (-1ull), v373s = v372s + 0ull; \
-			u64 v374 = v373 * v367, v374s = v373s * v367; \
-			vu64 v375 = shr_i64(ramp(v374, v374s), splat_u64(16ull)); \
-			vu64 v376 = sub_u64(v369, splat_u64(p402)); \
-			vu64 v377 = add_u64(v375, splat_u64(p426)); \
-			x20 = v376; \
-			x21 = v377; \
-		} \
-	} \
-	vu64 v378 = x20; \
-	vu64 v379 = x21; \
-	x22 = splat_u64(0ull); \
-	x23 = splat_u64(0ull); \
-	u32 v380 = p362 == 1ull; \
-	u32 v381 = 1u == v380; \
-	if (v381) { \
-		x23 = splat_u64(p386); \
-	} \
-	else { \
-		u32 v382 = p362 == 2ull; \
-		u32 v383 = 1u == v382; \
-		if (v383) { \
-			x22 = splat_u64(p410); \
-			x23 = splat_u64(p434); \
-		} \
-		else { \
-			u32 v384 = p458 == 1ull; \
-			u64 v385 = v384 ? i1 : first, v385s = v384 ? 0ull : step; \
-			u32 v386 = p458 == 0ull; \
-			u64 v387 = v386 ? i0 : v385, v387s = v386 ? 0ull : v385s; \
-			u64 v388 = v387 * p482, v388s = v387s * p482; \
-			u32 v389 = p506 == 3ull; \
-			u64 v390 = 3ull - p506; \
-			u64 v391 = v390 << 15ull; \
-			u64 v392 = v389 ? 21846ull : v391; \
-			u64 v393 = v388 * v392, v393s = v388s * v392; \
-			vu64 v394 = shr_i64(ramp(v393, v393s), splat_u64(16ull)); \
-			u64 v395 = v387 + 1ull, v395s = v387s + 0ull; \
-			u64 v396 = v395 * p482, v396s = v395s * p482; \
-			u64 v397 = v396 + p506, v397s = v396s + 0ull; \
-			u64 v398 = v397 + (-1ull), v398s = v397s + 0ull; \
-			u64 v399 = v398 * v392, v399s = v398s * v392; \
-			vu64 v400 = shr_i64(ramp(v399, v399s), splat_u64(16ull)); \
-			vu64 v401 = sub_u64(v394, splat_u64(p410)); \
-			vu64 v402 = add_u64(v400, splat_u64(p434)); \
-			x22 = v401; \
-			x23 = v402; \
-		} \
-	} \
-	vu64 v403 = x22; \
-	vu64 v404 = x23; \
-	x24 = splat_u64(0ull); \
-	x25 = splat_u64(0ull); \
-	u32 v405 = p370 == 1ull; \
-	u32 v406 = 1u == v405; \
-	if (v406) { \
-		x25 = splat_u64(p394); \
-	} \
-	else { \
-		u32 v407 = p370 == 2ull; \
-		u32 v408 = 1u == v407; \
-		if (v408) { \
-			x24 = splat_u64(p418); \
-			x25 = splat_u64(p442); \
-		} \
-		else { \
-			u32 v409 = p466 == 1ull; \
-			u64 v410 = v409 ? i1 : first, v410s = v409 ? 0ull : step; \
-			u32 v411 = p466 == 0ull; \
-			u64 v412 = v411 ? i0 : v410, v412s = v411 ? 0ull : v410s; \
-			u64 v413 = v412 * p490, v413s = v412s * p490; \
-			u32 v414 = p514 == 3ull; \
-			u64 v415 = 3ull - p514; \
-			u64 v416 = v415 << 15ull; \
-			u64 v417 = v414 ? 21846ull : v416; \
-			u64 v418 = v413 * v417, v418s = v413s * v417; \
-			vu64 v419 = shr_i64(ramp(v418, v418s), splat_u64(16ull)); \
-			u64 v420 = v412 + 1ull, v420s = v412s + 0ull; \
-			u64 v421 = v420 * p490, v421s = v420s * p490; \
-			u64 v422 = v421 + p514, v422s = v421s + 0ull; \
-			u64 v423 = v422 + (-1ull), v423s = v422s + 0ull; \
-			u64 v424 = v423 * v417, v424s = v423s * v417; \
-			vu64 v425 = shr_i64(ramp(v424, v424s), splat_u64(16ull)); \
-			vu64 v426 = sub_u64(v419, splat_u64(p418)); \
-			vu64 v427 = add_u64(v425, splat_u64(p442)); \
-			x24 = v426; \
-			x25 = v427; \
-		} \
-	} \
-	vu64 v428 = x24; \
-	vu64 v429 = x25; \
-	vbool before430 = m, left431 = NONE; \
-	for (vu64 v432 = v378;; v432 = add_u64(v432, splat_u64(1))) { \
-		vbool more430 = lt_i64(v432, v379); \
-		left431 |= m & ~more430, m &= more430; \
-		if (!any(m)) goto end431_##copy; \
-		vbool before433 = m, left434 = NONE; \
-		for (vu64 v435 = v403;; v435 = add_u64(v435, splat_u64(1))) { \
-			vbool more433 = lt_i64(v435, v404); \
-			left434 |= m & ~more433, m &= more433; \
-			if (!any(m)) goto end434_##copy; \
-			vbool before436 = m, left437 = NONE; \
-			for (vu64 v438 = v428;; v438 = add_u64(v438, splat_u64(1))) { \
-				vbool more436 = lt_i64(v438, v429); \
-				left437 |= m & ~more436, m &= more436; \
-				if (!any(m)) goto end437_##copy; \
-				x26 = v432; \
-				vbool before439 = m, left440 = NONE; \
-				for (;;) { \
-					vu64 v441 = x26; \
-					vu64 v442 = v441; \
-					u64 v443 = (u64)(i64)p378; \
-					vbool v444 = le_u64(splat_u64(v443), v442); \
-					vbool v445 = and_bool(splat_bool(p522), v444); \
-					left440 |= m & ~v445, m &= v445; \
-					if (!any(m)) goto end440_##copy; \
-					vbool v446 = lt_i64(v441, splat_u64(0ull)); \
-					u64 v447 = -p378; \
-					vu64 v448 = select_u64(v446, splat_u64(p378), splat_u64(v447)); \
-					vu64 v449 = add_u64(v441, v448); \
-					x26 = select_u64(m, v449, x26); \
-				} \
-				end440_##copy:; \
-				m = before439; \
-				vu64 v450 = x26; \
-				vbool v451 = lt_i64(v450, splat_u64(p378)); \
-				vu64 v452 = select_u64(v451, v450, splat_u64((-1ull))); \
-				x27 = v435; \
-				vbool before453 = m, left454 = NONE; \
-				for (;;) { \
-					vu64 v455 = x27; \
-					vu64 v456 = v455; \
-					u64 v457 = (u64)(i64)p386; \
-					vbool v458 = le_u64(splat_u64(v457), v456); \
-					vbool v459 = and_bool(splat_bool(p523), v458); \
-					left454 |= m & ~v459, m &= v459; \
-					if (!any(m)) goto end454_##copy; \
-					vbool v460 = lt_i64(v455, splat_u64(0ull)); \
-					u64 v461 = -p386; \
-					vu64 v462 = select_u64(v460, splat_u64(p386), splat_u64(v461)); \
-					vu64 v463 = add_u64(v455, v462); \
-					x27 = select_u64(m, v463, x27); \
-				} \
-				end454_##copy:; \
-				m = before453; \
-				vu64 v464 = x27; \
-				vbool v465 = lt_i64(v464, splat_u64(p386)); \
-				vu64 v466 = select_u64(v465, v464, splat_u64((-1ull))); \
-				x28 = v438; \
-				vbool before467 = m, left468 = NONE; \
-				for (;;) { \
-					vu64 v469 = x28; \
-					vu64 v470 = v469; \
-					u64 v471 = (u64)(i64)p394; \
-					vbool v472 = le_u64(splat_u64(v471), v470); \
-					vbool v473 = and_bool(splat_bool(p524), v472); \
-					left468 |= m & ~v473, m &= v473; \
-					if (!any(m)) goto end468_##copy; \
-					vbool v474 = lt_i64(v469, splat_u64(0ull)); \
-					u64 v475 = -p394; \
-					vu64 v476 = select_u64(v474, splat_u64(p394), splat_u64(v475)); \
-					vu64 v477 = add_u64(v469, v476); \
-					x28 = select_u64(m, v477, x28); \
-				} \
-				end468_##copy:; \
-				m = before467; \
-				vu64 v478 = x28; \
-				vbool v479 = lt_i64(v478, splat_u64(p394)); \
-				vu64 v480 = select_u64(v479, v478, splat_u64((-1ull))); \
-				vbool v481 = eq_i64(v432, splat_u64(i0)); \
-				vbool v482 = not_bool(v481); \
-				vbool v483 = eq_i64(v435, splat_u64(i1)); \
-				vbool v484 = not_bool(v483); \
-				vbool v485 = eq_i64(v438, ramp(first, step)); \
-				vbool v486 = not_bool(v485); \
-				vbool v487 = select_bool(v483, v486, v484); \
-				vbool v488 = select_bool(v481, v482, v487); \
-				vbool v489 = select_bool(v483, v484, v486); \
-				vbool v490 = or_bool(v488, v489); \
-				vu64 v491 = or_u64(v452, v466); \
-				vu64 v492 = or_u64(v491, v480); \
-				vbool v493 = le_i64(splat_u64(0ull), v492); \
-				vbool v494 = and_bool(splat_bool(p525), v490); \
-				vbool v495 = not_bool(v494); \
-				vbool v496 = and_bool(v493, v495); \
-				vbool before497 = m, done497 = NONE; \
-				m = before497 & v496; \
-				if (any(m)) { \
-					u64 v499 = p378 + (-1ull); \
-					vu64 v500 = sub_u64(splat_u64(v499), v452); \
-					vu64 v501 = p526 ? v500 : v452; \
-					vu64 v502 = x1; \
-					vu64 v503 = shr_u64(v502, splat_u64(29ull)); \
-					vu64 v504 = xor_u64(v502, v503); \
-					vu64 v505 = mul_u64(v504, splat_u64((-7046029254386353131ull))); \
-					vu64 v506 = add_u64(v505, splat_u64(1ull)); \
-					x1 = select_u64(m, v506, x1); \
-					u32 v507 = !p527; \
-					vu64 v508 = shr_u64(v506, splat_u64(20ull)); \
-					vu64 v509 = and_u64(v508, splat_u64(3ull)); \
-					vbool v510 = eq_u64(v509, splat_u64(0ull)); \
-					vbool v511 = not_bool(v510); \
-					vbool v512 = p527 ? v511 : splat_bool(v507); \
-					vbool before513 = m, done513 = NONE; \
-					m = before513 & v512; \
-					if (any(m)) { \
-						if (unproved3 & 0x4ull && RARELY(doubtful(&span3_0, v501, m) || doubtful(&span3_1, v466, m) || doubtful(&span3_2, v480, m)) && strays(&check, 2, 3, 3, (const vu64[]){v501, v466, v480}, m, i0, i1, first, step)) return -1; \
-						scatter_u64(f3.data + 0, mul_u64(add_u64(add_u64(offsets(f3.axes[0], !plain, v501), offsets(f3.axes[1], !plain, v466)), offsets(f3.axes[2], !plain, v480)), splat_u64(8)), m, v506); \
+					u64 v127 = x8; \
+					u64 v128 = (u64)(i64)v127; \
+					u64 v129 = (u64)(i64)p56; \
+					u32 v130 = v129 <= v128; \
+					u32 v131 = p344 & v130; \
+					if (v131) { \
 					} \
-					end514_##copy:; \
-					done513 = m; \
-					m = before513 & ~v512; \
-					m = before513; \
+					else { \
+						goto end132_##copy; \
+					} \
+					u32 v133 = (i64)v127 < (i64)0ull; \
+					u64 v134 = -p56; \
+					u64 v135 = v133 ? p56 : v134; \
+					u64 v136 = v127 + v135; \
+					x8 = v136; \
 				} \
-				end498_##copy:; \
-				done497 = m; \
-				m = before497 & ~v496; \
-				m = before497; \
+				end132_##copy:; \
+				u64 v137 = x8; \
+				u32 v138 = (i64)v137 < (i64)p56; \
+				u64 v139 = v138 ? v137 : (-1ull); \
+				x9 = v125; \
+				for (;;) { \
+					u64 v140 = x9; \
+					u64 v141 = (u64)(i64)v140; \
+					u64 v142 = (u64)(i64)p64; \
+					u32 v143 = v142 <= v141; \
+					u32 v144 = p345 & v143; \
+					if (v144) { \
+					} \
+					else { \
+						goto end145_##copy; \
+					} \
+					u32 v146 = (i64)v140 < (i64)0ull; \
+					u64 v147 = -p64; \
+					u64 v148 = v146 ? p64 : v147; \
+					u64 v149 = v140 + v148; \
+					x9 = v149; \
+				} \
+				end145_##copy:; \
+				u64 v150 = x9; \
+				u32 v151 = (i64)v150 < (i64)p64; \
+				u64 v152 = v151 ? v150 : (-1ull); \
+				x10 = v126; \
+				for (;;) { \
+					u64 v153 = x10; \
+					u64 v154 = (u64)(i64)v153; \
+					u64 v155 = (u64)(i64)p72; \
+					u32 v156 = v155 <= v154; \
+					u32 v157 = p346 & v156; \
+					if (v157) { \
+					} \
+					else { \
+						goto end158_##copy; \
+					} \
+					u32 v159 = (i64)v153 < (i64)0ull; \
+					u64 v160 = -p72; \
+					u64 v161 = v159 ? p72 : v160; \
+					u64 v162 = v153 + v161; \
+					x10 = v162; \
+				} \
+				end158_##copy:; \
+				u64 v163 = x10; \
+				u32 v164 = (i64)v163 < (i64)p72; \
+				u64 v165 = v164 ? v163 : (-1ull); \
+				u32 v166 = v124 == i0; \
+				u32 v167 = !v166; \
+				u32 v168 = v125 == i1; \
+				u32 v169 = !v168; \
+				u32 v170 = v126 == first; \
+				u32 v171 = !v170; \
+				u32 v172 = v168 ? v171 : v169; \
+				u32 v173 = v166 ? v167 : v172; \
+				u32 v174 = v168 ? v169 : v171; \
+				u32 v175 = v173 | v174; \
+				u64 v176 = v139 | v152; \
+				u64 v177 = v176 | v165; \
+				u32 v178 = (i64)0ull <= (i64)v177; \
+				u32 v179 = p350 & v175; \
+				u32 v180 = !v179; \
+				u32 v181 = v178 & v180; \
+				if (v181) { \
+					u64 v182 = p56 + (-1ull); \
+					u64 v183 = v182 - v139; \
+					u64 v184 = p352 ? v183 : v139; \
+					if (RARELY(doubtful1(span0_0, v184) || doubtful1(span0_1, v152) || doubtful1(span0_2, v165)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 3, i0, i1, first, v184, v152, v165); \
+					u64 v185 = AT(u64, f0.data + 8 * (offset(f0.axes[0], !plain, v184) + offset(f0.axes[1], !plain, v152) + offset(f0.axes[2], !plain, v165)) + 0); \
+					u64 v186 = x1; \
+					u64 v187 = v186 >> 29ull; \
+					u64 v188 = v186 ^ v187; \
+					u64 v189 = v188 * (-7046029254386353131ull); \
+					u64 v190 = v189 + v185; \
+					x1 = v190; \
+				} \
 			} \
-			end437_##copy:; \
-			m = before436; \
+			end191_##copy:; \
 		} \
-		end434_##copy:; \
-		m = before433; \
+		end192_##copy:; \
 	} \
-	end431_##copy:; \
-	m = before430; \
+	end193_##copy:; \
+	x11 = 0ull; \
+	x12 = 0ull; \
+	u32 v194 = p32 == 1ull; \
+	u32 v195 = 1u == v194; \
+	if (v195) { \
+		x12 = p80; \
+	} \
+	else { \
+		u32 v196 = p32 == 2ull; \
+		u32 v197 = 1u == v196; \
+		if (v197) { \
+			x11 = p128; \
+			x12 = p176; \
+		} \
+		else { \
+			u32 v198 = p224 == 1ull; \
+			u64 v199 = v198 ? i1 : first; \
+			u32 v200 = p224 == 0ull; \
+			u64 v201 = v200 ? i0 : v199; \
+			u64 v202 = v201 * p272; \
+			u32 v203 = p320 == 3ull; \
+			u64 v204 = 3ull - p320; \
+			u64 v205 = v204 << 15ull; \
+			u64 v206 = v203 ? 21846ull : v205; \
+			u64 v207 = v202 * v206; \
+			u64 v208 = (i64)v207 >> (i64)16ull; \
+			u64 v209 = v201 + 1ull; \
+			u64 v210 = v209 * p272; \
+			u64 v211 = v210 + p320; \
+			u64 v212 = v211 + (-1ull); \
+			u64 v213 = v212 * v206; \
+			u64 v214 = (i64)v213 >> (i64)16ull; \
+			u64 v215 = v208 - p128; \
+			u64 v216 = v214 + p176; \
+			x11 = v215; \
+			x12 = v216; \
+		} \
+	} \
+	u64 v217 = x11; \
+	u64 v218 = x12; \
+	x13 = 0ull; \
+	x14 = 0ull; \
+	u32 v219 = p40 == 1ull; \
+	u32 v220 = 1u == v219; \
+	if (v220) { \
+		x14 = p88; \
+	} \
+	else { \
+		u32 v221 = p40 == 2ull; \
+		u32 v222 = 1u == v221; \
+		if (v222) { \
+			x13 = p136; \
+			x14 = p184; \
+		} \
+		else { \
+			u32 v223 = p232 == 1ull; \
+			u64 v224 = v223 ? i1 : first; \
+			u32 v225 = p232 == 0ull; \
+			u64 v226 = v225 ? i0 : v224; \
+			u64 v227 = v226 * p280; \
+			u32 v228 = p328 == 3ull; \
+			u64 v229 = 3ull - p328; \
+			u64 v230 = v229 << 15ull; \
+			u64 v231 = v228 ? 21846ull : v230; \
+			u64 v232 = v227 * v231; \
+			u64 v233 = (i64)v232 >> (i64)16ull; \
+			u64 v234 = v226 + 1ull; \
+			u64 v235 = v234 * p280; \
+			u64 v236 = v235 + p328; \
+			u64 v237 = v236 + (-1ull); \
+			u64 v238 = v237 * v231; \
+			u64 v239 = (i64)v238 >> (i64)16ull; \
+			u64 v240 = v233 - p136; \
+			u64 v241 = v239 + p184; \
+			x13 = v240; \
+			x14 = v241; \
+		} \
+	} \
+	u64 v242 = x13; \
+	u64 v243 = x14; \
+	x15 = 0ull; \
+	x16 = 0ull; \
+	u32 v244 = p48 == 1ull; \
+	u32 v245 = 1u == v244; \
+	if (v245) { \
+		x16 = p96; \
+	} \
+	else { \
+		u32 v246 = p48 == 2ull; \
+		u32 v247 = 1u == v246; \
+		if (v247) { \
+			x15 = p144; \
+			x16 = p192; \
+		} \
+		else { \
+			u32 v248 = p240 == 1ull; \
+			u64 v249 = v248 ? i1 : first; \
+			u32 v250 = p240 == 0ull; \
+			u64 v251 = v250 ? i0 : v249; \
+			u64 v252 = v251 * p288; \
+			u32 v253 = p336 == 3ull; \
+			u64 v254 = 3ull - p336; \
+			u64 v255 = v254 << 15ull; \
+			u64 v256 = v253 ? 21846ull : v255; \
+			u64 v257 = v252 * v256; \
+			u64 v258 = (i64)v257 >> (i64)16ull; \
+			u64 v259 = v251 + 1ull; \
+			u64 v260 = v259 * p288; \
+			u64 v261 = v260 + p336; \
+			u64 v262 = v261 + (-1ull); \
+			u64 v263 = v262 * v256; \
+			u64 v264 = (i64)v263 >> (i64)16ull; \
+			u64 v265 = v258 - p144; \
+			u64 v266 = v264 + p192; \
+			x15 = v265; \
+			x16 = v266; \
+		} \
+	} \
+	u64 v267 = x15; \
+	u64 v268 = x16; \
+	for (u64 v269 = v217; (i64)v269 < (i64)v218; v269++) { \
+		for (u64 v270 = v242; (i64)v270 < (i64)v243; v270++) { \
+			for (u64 v271 = v267; (i64)v271 < (i64)v268; v271++) { \
+				x17 = v269; \
+				for (;;) { \
+					u64 v272 = x17; \
+					u64 v273 = (u64)(i64)v272; \
+					u64 v274 = (u64)(i64)p80; \
+					u32 v275 = v274 <= v273; \
+					u32 v276 = p347 & v275; \
+					if (v276) { \
+					} \
+					else { \
+						goto end277_##copy; \
+					} \
+					u32 v278 = (i64)v272 < (i64)0ull; \
+					u64 v279 = -p80; \
+					u64 v280 = v278 ? p80 : v279; \
+					u64 v281 = v272 + v280; \
+					x17 = v281; \
+				} \
+				end277_##copy:; \
+				u64 v282 = x17; \
+				u32 v283 = (i64)v282 < (i64)p80; \
+				u64 v284 = v283 ? v282 : (-1ull); \
+				x18 = v270; \
+				for (;;) { \
+					u64 v285 = x18; \
+					u64 v286 = (u64)(i64)v285; \
+					u64 v287 = (u64)(i64)p88; \
+					u32 v288 = v287 <= v286; \
+					u32 v289 = p348 & v288; \
+					if (v289) { \
+					} \
+					else { \
+						goto end290_##copy; \
+					} \
+					u32 v291 = (i64)v285 < (i64)0ull; \
+					u64 v292 = -p88; \
+					u64 v293 = v291 ? p88 : v292; \
+					u64 v294 = v285 + v293; \
+					x18 = v294; \
+				} \
+				end290_##copy:; \
+				u64 v295 = x18; \
+				u32 v296 = (i64)v295 < (i64)p88; \
+				u64 v297 = v296 ? v295 : (-1ull); \
+				x19 = v271; \
+				for (;;) { \
+					u64 v298 = x19; \
+					u64 v299 = (u64)(i64)v298; \
+					u64 v300 = (u64)(i64)p96; \
+					u32 v301 = v300 <= v299; \
+					u32 v302 = p349 & v301; \
+					if (v302) { \
+					} \
+					else { \
+						goto end303_##copy; \
+					} \
+					u32 v304 = (i64)v298 < (i64)0ull; \
+					u64 v305 = -p96; \
+					u64 v306 = v304 ? p96 : v305; \
+					u64 v307 = v298 + v306; \
+					x19 = v307; \
+				} \
+				end303_##copy:; \
+				u64 v308 = x19; \
+				u32 v309 = (i64)v308 < (i64)p96; \
+				u64 v310 = v309 ? v308 : (-1ull); \
+				u32 v311 = v269 == i0; \
+				u32 v312 = !v311; \
+				u32 v313 = v270 == i1; \
+				u32 v314 = !v313; \
+				u32 v315 = v271 == first; \
+				u32 v316 = !v315; \
+				u32 v317 = v313 ? v316 : v314; \
+				u32 v318 = v311 ? v312 : v317; \
+				u32 v319 = v313 ? v314 : v316; \
+				u32 v320 = v318 | v319; \
+				u64 v321 = v284 | v297; \
+				u64 v322 = v321 | v310; \
+				u32 v323 = (i64)0ull <= (i64)v322; \
+				u32 v324 = p351 & v320; \
+				u32 v325 = !v324; \
+				u32 v326 = v323 & v325; \
+				if (v326) { \
+					u64 v327 = p80 + (-1ull); \
+					u64 v328 = v327 - v284; \
+					u64 v329 = p353 ? v328 : v284; \
+					if (RARELY(doubtful1(span1_0, v329) || doubtful1(span1_1, v297) || doubtful1(span1_2, v310)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 3, i0, i1, first, v329, v297, v310); \
+					u64 v330 = AT(u64, f1.data + 8 * (offset(f1.axes[0], !plain, v329) + offset(f1.axes[1], !plain, v297) + offset(f1.axes[2], !plain, v310)) + 0); \
+					u64 v331 = x1; \
+					u64 v332 = v331 >> 29ull; \
+					u64 v333 = v331 ^ v332; \
+					u64 v334 = v333 * (-7046029254386353131ull); \
+					u64 v335 = v334 + v330; \
+					x1 = v335; \
+				} \
+			} \
+			end336_##copy:; \
+		} \
+		end337_##copy:; \
+	} \
+	end338_##copy:; \
+	x20 = 0ull; \
+	x21 = 0ull; \
+	u32 v339 = p354 == 1ull; \
+	u32 v340 = 1u == v339; \
+	if (v340) { \
+		x21 = p378; \
+	} \
+	else { \
+		u32 v341 = p354 == 2ull; \
+		u32 v342 = 1u == v341; \
+		if (v342) { \
+			x20 = p402; \
+			x21 = p426; \
+		} \
+		else { \
+			u32 v343 = p450 == 1ull; \
+			u64 v344 = v343 ? i1 : first; \
+			u32 v345 = p450 == 0ull; \
+			u64 v346 = v345 ? i0 : v344; \
+			u64 v347 = v346 * p474; \
+			u32 v348 = p498 == 3ull; \
+			u64 v349 = 3ull - p498; \
+			u64 v350 = v349 << 15ull; \
+			u64 v351 = v348 ? 21846ull : v350; \
+			u64 v352 = v347 * v351; \
+			u64 v353 = (i64)v352 >> (i64)16ull; \
+			u64 v354 = v346 + 1ull; \
+			u64 v355 = v354 * p474; \
+			u64 v356 = v355 + p498; \
+			u64 v357 = v356 + (-1ull); \
+			u64 v358 = v357 * v351; \
+			u64 v359 = (i64)v358 >> (i64)16ull; \
+			u64 v360 = v353 - p402; \
+			u64 v361 = v359 + p426; \
+			x20 = v360; \
+			x21 = v361; \
+		} \
+	} \
+	u64 v362 = x20; \
+	u64 v363 = x21; \
+	x22 = 0ull; \
+	x23 = 0ull; \
+	u32 v364 = p362 == 1ull; \
+	u32 v365 = 1u == v364; \
+	if (v365) { \
+		x23 = p386; \
+	} \
+	else { \
+		u32 v366 = p362 == 2ull; \
+		u32 v367 = 1u == v366; \
+		if (v367) { \
+			x22 = p410; \
+			x23 = p434; \
+		} \
+		else { \
+			u32 v368 = p458 == 1ull; \
+			u64 v369 = v368 ? i1 : first; \
+			u32 v370 = p458 == 0ull; \
+			u64 v371 = v370 ? i0 : v369; \
+			u64 v372 = v371 * p482; \
+			u32 v373 = p506 == 3ull; \
+			u64 v374 = 3ull - p506; \
+			u64 v375 = v374 << 15ull; \
+			u64 v376 = v373 ? 21846ull : v375; \
+			u64 v377 = v372 * v376; \
+			u64 v378 = (i64)v377 >> (i64)16ull; \
+			u64 v379 = v371 + 1ull; \
+			u64 v380 = v379 * p482; \
+			u64 v381 = v380 + p506; \
+			u64 v382 = v381 + (-1ull); \
+			u64 v383 = v382 * v376; \
+			u64 v384 = (i64)v383 >> (i64)16ull; \
+			u64 v385 = v378 - p410; \
+			u64 v386 = v384 + p434; \
+			x22 = v385; \
+			x23 = v386; \
+		} \
+	} \
+	u64 v387 = x22; \
+	u64 v388 = x23; \
+	x24 = 0ull; \
+	x25 = 0ull; \
+	u32 v389 = p370 == 1ull; \
+	u32 v390 = 1u == v389; \
+	if (v390) { \
+		x25 = p394; \
+	} \
+	else { \
+		u32 v391 = p370 == 2ull; \
+		u32 v392 = 1u == v391; \
+		if (v392) { \
+			x24 = p418; \
+			x25 = p442; \
+		} \
+		else { \
+			u32 v393 = p466 == 1ull; \
+			u64 v394 = v393 ? i1 : first; \
+			u32 v395 = p466 == 0ull; \
+			u64 v396 = v395 ? i0 : v394; \
+			u64 v397 = v396 * p490; \
+			u32 v398 = p514 == 3ull; \
+			u64 v399 = 3ull - p514; \
+			u64 v400 = v399 << 15ull; \
+			u64 v401 = v398 ? 21846ull : v400; \
+			u64 v402 = v397 * v401; \
+			u64 v403 = (i64)v402 >> (i64)16ull; \
+			u64 v404 = v396 + 1ull; \
+			u64 v405 = v404 * p490; \
+			u64 v406 = v405 + p514; \
+			u64 v407 = v406 + (-1ull); \
+			u64 v408 = v407 * v401; \
+			u64 v409 = (i64)v408 >> (i64)16ull; \
+			u64 v410 = v403 - p418; \
+			u64 v411 = v409 + p442; \
+			x24 = v410; \
+			x25 = v411; \
+		} \
+	} \
+	u64 v412 = x24; \
+	u64 v413 = x25; \
+	for (u64 v414 = v362; (i64)v414 < (i64)v363; v414++) { \
+		for (u64 v415 = v387; (i64)v415 < (i64)v388; v415++) { \
+			for (u64 v416 = v412; (i64)v416 < (i64)v413; v416++) { \
+				x26 = v414; \
+				for (;;) { \
+					u64 v417 = x26; \
+					u64 v418 = (u64)(i64)v417; \
+					u64 v419 = (u64)(i64)p378; \
+					u32 v420 = v419 <= v418; \
+					u32 v421 = p522 & v420; \
+					if (v421) { \
+					} \
+					else { \
+						goto end422_##copy; \
+					} \
+					u32 v423 = (i64)v417 < (i64)0ull; \
+					u64 v424 = -p378; \
+					u64 v425 = v423 ? p378 : v424; \
+					u64 v426 = v417 + v425; \
+					x26 = v426; \
+				} \
+				end422_##copy:; \
+				u64 v427 = x26; \
+				u32 v428 = (i64)v427 < (i64)p378; \
+				u64 v429 = v428 ? v427 : (-1ull); \
+				x27 = v415; \
+				for (;;) { \
+					u64 v430 = x27; \
+					u64 v431 = (u64)(i64)v430; \
+					u64 v432 = (u64)(i64)p386; \
+					u32 v433 = v432 <= v431; \
+					u32 v434 = p523 & v433; \
+					if (v434) { \
+					} \
+					else { \
+						goto end435_##copy; \
+					} \
+					u32 v436 = (i64)v430 < (i64)0ull; \
+					u64 v437 = -p386; \
+					u64 v438 = v436 ? p386 : v437; \
+					u64 v439 = v430 + v438; \
+					x27 = v439; \
+				} \
+				end435_##copy:; \
+				u64 v440 = x27; \
+				u32 v441 = (i64)v440 < (i64)p386; \
+				u64 v442 = v441 ? v440 : (-1ull); \
+				x28 = v416; \
+				for (;;) { \
+					u64 v443 = x28; \
+					u64 v444 = (u64)(i64)v443; \
+					u64 v445 = (u64)(i64)p394; \
+					u32 v446 = v445 <= v444; \
+					u32 v447 = p524 & v446; \
+					if (v447) { \
+					} \
+					else { \
+						goto end448_##copy; \
+					} \
+					u32 v449 = (i64)v443 < (i64)0ull; \
+					u64 v450 = -p394; \
+					u64 v451 = v449 ? p394 : v450; \
+					u64 v452 = v443 + v451; \
+					x28 = v452; \
+				} \
+				end448_##copy:; \
+				u64 v453 = x28; \
+				u32 v454 = (i64)v453 < (i64)p394; \
+				u64 v455 = v454 ? v453 : (-1ull); \
+				u32 v456 = v414 == i0; \
+				u32 v457 = !v456; \
+				u32 v458 = v415 == i1; \
+				u32 v459 = !v458; \
+				u32 v460 = v416 == first; \
+				u32 v461 = !v460; \
+				u32 v462 = v458 ? v461 : v459; \
+				u32 v463 = v456 ? v457 : v462; \
+				u32 v464 = v458 ? v459 : v461; \
+				u32 v465 = v463 | v464; \
+				u64 v466 = v429 | v442; \
+				u64 v467 = v466 | v455; \
+				u32 v468 = (i64)0ull <= (i64)v467; \
+				u32 v469 = p525 & v465; \
+				u32 v470 = !v469; \
+				u32 v471 = v468 & v470; \
+				if (v471) { \
+					u64 v472 = p378 + (-1ull); \
+					u64 v473 = v472 - v429; \
+					u64 v474 = p526 ? v473 : v429; \
+					u64 v475 = x1; \
+					u64 v476 = v475 >> 29ull; \
+					u64 v477 = v475 ^ v476; \
+					u64 v478 = v477 * (-7046029254386353131ull); \
+					u64 v479 = v478 + 1ull; \
+					x1 = v479; \
+					u32 v480 = !p527; \
+					u64 v481 = v479 >> 20ull; \
+					u64 v482 = v481 & 3ull; \
+					u32 v483 = v482 == 0ull; \
+					u32 v484 = !v483; \
+					u32 v485 = p527 ? v484 : v480; \
+					if (v485) { \
+						if (RARELY(doubtful1(span3_0, v474) || doubtful1(span3_1, v442) || doubtful1(span3_2, v455)) && (plain || unproved3 & 0x4ull)) STRAYS1(2, 3, 3, i0, i1, first, v474, v442, v455); \
+						AT(u64, f3.data + 8 * (offset(f3.axes[0], !plain, v474) + offset(f3.axes[1], !plain, v442) + offset(f3.axes[2], !plain, v455)) + 0) = v479; \
+					} \
+				} \
+			} \
+			end486_##copy:; \
+		} \
+		end487_##copy:; \
+	} \
+	end488_##copy:; \
 }
 APART int kernel9(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
-	const u32 p352 = AT(u8, params + 352);
-	const u64 p56 = AT(i64, params + 56);
-	const u32 p353 = AT(u8, params + 353);
-	const u64 p80 = AT(i64, params + 80);
-	const u32 p526 = AT(u8, params + 526);
-	const u64 p378 = AT(i64, params + 378);
 	const u64 p0 = AT(u64, params + 0);
 	const u64 p8 = AT(i64, params + 8);
+	const u64 p56 = AT(i64, params + 56);
 	const u64 p104 = AT(i64, params + 104);
 	const u64 p152 = AT(i64, params + 152);
 	const u64 p200 = AT(i64, params + 200);
@@ -7337,7 +7070,9 @@ APART int kernel9(char *block, items range) {
 	const u32 p345 = AT(u8, params + 345);
 	const u32 p346 = AT(u8, params + 346);
 	const u32 p350 = AT(u8, params + 350);
+	const u32 p352 = AT(u8, params + 352);
 	const u64 p32 = AT(i64, params + 32);
+	const u64 p80 = AT(i64, params + 80);
 	const u64 p128 = AT(i64, params + 128);
 	const u64 p176 = AT(i64, params + 176);
 	const u64 p224 = AT(i64, params + 224);
@@ -7361,7 +7096,9 @@ APART int kernel9(char *block, items range) {
 	const u32 p348 = AT(u8, params + 348);
 	const u32 p349 = AT(u8, params + 349);
 	const u32 p351 = AT(u8, params + 351);
+	const u32 p353 = AT(u8, params + 353);
 	const u64 p354 = AT(i64, params + 354);
+	const u64 p378 = AT(i64, params + 378);
 	const u64 p402 = AT(i64, params + 402);
 	const u64 p426 = AT(i64, params + 426);
 	const u64 p450 = AT(i64, params + 450);
@@ -7385,61 +7122,51 @@ APART int kernel9(char *block, items range) {
 	const u32 p523 = AT(u8, params + 523);
 	const u32 p524 = AT(u8, params + 524);
 	const u32 p525 = AT(u8, params + 525);
+	const u32 p526 = AT(u8, params + 526);
 	const u32 p527 = AT(u8, params + 527);
-	view f0 = ((const view *)block)[0]; // Body.From[0].Read3
-	f0.axes[2].stride = 1;
-	view f1 = ((const view *)block)[1]; // Body.From[1].Read3
-	f1.axes[2].stride = 1;
-	view f2 = ((const view *)block)[2]; // Body.Scalar
-	view f3 = ((const view *)block)[3]; // Body.To.Write3
-	f3.axes[2].stride = 1;
+	view f0 = views[0]; // Body.From[0].Read3
+	from_zero(&f0, 3, 8);
+	view f1 = views[1]; // Body.From[1].Read3
+	from_zero(&f1, 3, 8);
+	view f2 = views[2]; // Body.Scalar
+	view f3 = views[3]; // Body.To.Write3
+	from_zero(&f3, 3, 8);
 	i64 *record = (i64 *)(params + 536);
-	const checker check = {record, record + 8, 4, 2};
+	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
-	span span0_0;
-	slide slide0_0;
-	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[2]);
-	span span0_1;
-	slide slide0_1;
-	start_slide(&slide0_1, &span0_1, &check, 0, 1, range.step[2]);
-	span span0_2;
-	slide slide0_2;
-	start_slide(&slide0_2, &span0_2, &check, 0, 2, range.step[2]);
+	span1 span0_0;
+	const slide1 slide0_0 = start_slide1(&span0_0, &check, 0, 0);
+	span1 span0_1;
+	const slide1 slide0_1 = start_slide1(&span0_1, &check, 0, 1);
+	span1 span0_2;
+	const slide1 slide0_2 = start_slide1(&span0_2, &check, 0, 2);
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[2]);
-	span span1_1;
-	slide slide1_1;
-	start_slide(&slide1_1, &span1_1, &check, 1, 1, range.step[2]);
-	span span1_2;
-	slide slide1_2;
-	start_slide(&slide1_2, &span1_2, &check, 1, 2, range.step[2]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
+	span1 span1_1;
+	const slide1 slide1_1 = start_slide1(&span1_1, &check, 1, 1);
+	span1 span1_2;
+	const slide1 slide1_2 = start_slide1(&span1_2, &check, 1, 2);
 	const u64 unproved3 = check.table[3];
-	span span3_0;
-	slide slide3_0;
-	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[2]);
-	span span3_1;
-	slide slide3_1;
-	start_slide(&slide3_1, &span3_1, &check, 3, 1, range.step[2]);
-	span span3_2;
-	slide slide3_2;
-	start_slide(&slide3_2, &span3_2, &check, 3, 2, range.step[2]);
+	span1 span3_0;
+	const slide1 slide3_0 = start_slide1(&span3_0, &check, 3, 0);
+	span1 span3_1;
+	const slide1 slide3_1 = start_slide1(&span3_1, &check, 3, 1);
+	span1 span3_2;
+	const slide1 slide3_2 = start_slide1(&span3_2, &check, 3, 2);
 	const u64 stride = range.step[2], count = items_on(&range, 2);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f0.axes[2].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f1.axes[2].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f0.axes[2].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f1.axes[2].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap && FLAG(QUICK_TESTS_SUFFICE);
 	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 			const u64 row_step = range.step[1];
 			for (u64 top = range.lo[1], below = items_on(&range, 1), rows; (rows = below); below -= rows, top += rows * row_step) {
 				u64 i1 = top;
 				for (u64 i1 = top, left = rows; left; left--, i1 += row_step) {
-					u64 t = 0, few = 0;
-					for (; t < n; t += few, few = 0) {
-						if (t == n) break;
-						if (!few) few = least(n - t, W);
-						ITEMS(ANY, mask((1 << few) - 1))
+					if (run_is_plain) {
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 					}
+					else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 				}
 			}
 		}
@@ -7450,43 +7177,42 @@ APART int kernel9(char *block, items range) {
 
 // over3[totals, *totals]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span0_0, &slide0_0, i0, i1, first, 2, step); \
-	move_span(&span0_1, &slide0_1, i0, i1, first, 2, step); \
-	move_span(&span0_2, &slide0_2, i0, i1, first, 2, step); \
-	move_span(&span1_0, &slide1_0, i0, i1, first, 2, step); \
-	move_span(&span1_1, &slide1_1, i0, i1, first, 2, step); \
-	move_span(&span1_2, &slide1_2, i0, i1, first, 2, step); \
-	vu64 x1; \
-	vu64 x2; \
-	vu64 x3; \
-	vu64 x4; \
-	vu64 x5; \
-	vu64 x6; \
-	vu64 x7; \
-	vu64 x8; \
-	vu64 x9; \
-	vu64 x10; \
-	vu64 x11; \
-	vu64 x12; \
-	vu64 x13; \
-	vu64 x14; \
-	vu64 x15; \
-	vu64 x16; \
-	vu64 x17; \
-	vu64 x18; \
-	vu64 x19; \
-	vu64 x20; \
-	vu64 x21; \
-	vu64 x22; \
-	vu64 x23; \
-	vu64 x24; \
-	vu64 x25; \
-	vu64 x26; \
-	vu64 x27; \
-	vu64 x28; \
+	move_span1(&span0_0, &slide0_0, i0, i1, first); \
+	move_span1(&span0_1, &slide0_1, i0, i1, first); \
+	move_span1(&span0_2, &slide0_2, i0, i1, first); \
+	move_span1(&span1_0, &slide1_0, i0, i1, first); \
+	move_span1(&span1_1, &slide1_1, i0, i1, first); \
+	move_span1(&span1_2, &slide1_2, i0, i1, first); \
+	u64 x1; \
+	u64 x2; \
+	u64 x3; \
+	u64 x4; \
+	u64 x5; \
+	u64 x6; \
+	u64 x7; \
+	u64 x8; \
+	u64 x9; \
+	u64 x10; \
+	u64 x11; \
+	u64 x12; \
+	u64 x13; \
+	u64 x14; \
+	u64 x15; \
+	u64 x16; \
+	u64 x17; \
+	u64 x18; \
+	u64 x19; \
+	u64 x20; \
+	u64 x21; \
+	u64 x22; \
+	u64 x23; \
+	u64 x24; \
+	u64 x25; \
+	u64 x26; \
+	u64 x27; \
+	u64 x28; \
 	u64 v29 = AT(u64, f2.data + 0); \
 	u64 v30 = p0 >> 29ull; \
 	u64 v31 = p0 ^ v30; \
@@ -7502,744 +7228,694 @@ APART int kernel9(char *block, items range) {
 	u64 v41 = v38 ^ v40; \
 	u64 v42 = v41 * (-7046029254386353131ull); \
 	u64 v43 = v42 + v39; \
-	u64 v44 = (u64)(i64)first, v44s = (u64)(i64)step; \
+	u64 v44 = (u64)(i64)first; \
 	u64 v45 = v43 >> 29ull; \
 	u64 v46 = v43 ^ v45; \
 	u64 v47 = v46 * (-7046029254386353131ull); \
-	u64 v48 = v47 + v44, v48s = 0ull + v44s; \
-	x1 = ramp(v48, v48s); \
-	x2 = splat_u64(0ull); \
-	x3 = splat_u64(0ull); \
+	u64 v48 = v47 + v44; \
+	x1 = v48; \
+	x2 = 0ull; \
+	x3 = 0ull; \
 	u32 v49 = p8 == 1ull; \
 	u32 v50 = 1u == v49; \
 	if (v50) { \
-		x3 = splat_u64(p56); \
+		x3 = p56; \
 	} \
 	else { \
 		u32 v51 = p8 == 2ull; \
 		u32 v52 = 1u == v51; \
 		if (v52) { \
-			x2 = splat_u64(p104); \
-			x3 = splat_u64(p152); \
+			x2 = p104; \
+			x3 = p152; \
 		} \
 		else { \
 			u32 v53 = p200 == 1ull; \
-			u64 v54 = v53 ? i1 : first, v54s = v53 ? 0ull : step; \
+			u64 v54 = v53 ? i1 : first; \
 			u32 v55 = p200 == 0ull; \
-			u64 v56 = v55 ? i0 : v54, v56s = v55 ? 0ull : v54s; \
-			u64 v57 = v56 * p248, v57s = v56s * p248; \
+			u64 v56 = v55 ? i0 : v54; \
+			u64 v57 = v56 * p248; \
 			u32 v58 = p296 == 3ull; \
 			u64 v59 = 3ull - p296; \
 			u64 v60 = v59 << 15ull; \
 			u64 v61 = v58 ? 21846ull : v60; \
-			u64 v62 = v57 * v61, v62s = v57s * v61; \
-			vu64 v63 = shr_i64(ramp(v62, v62s), splat_u64(16ull)); \
-			u64 v64 = v56 + 1ull, v64s = v56s + 0ull; \
-			u64 v65 = v64 * p248, v65s = v64s * p248; \
-			u64 v66 = v65 + p296, v66s = v65s + 0ull; \
-			u64 v67 = v66 + (-1ull), v67s = v66s + 0ull; \
-			u64 v68 = v67 * v61, v68s = v67s * v61; \
-			vu64 v69 = shr_i64(ramp(v68, v68s), splat_u64(16ull)); \
-			vu64 v70 = sub_u64(v63, splat_u64(p104)); \
-			vu64 v71 = add_u64(v69, splat_u64(p152)); \
+			u64 v62 = v57 * v61; \
+			u64 v63 = (i64)v62 >> (i64)16ull; \
+			u64 v64 = v56 + 1ull; \
+			u64 v65 = v64 * p248; \
+			u64 v66 = v65 + p296; \
+			u64 v67 = v66 + (-1ull); \
+			u64 v68 = v67 * v61; \
+			u64 v69 = (i64)v68 >> (i64)16ull; \
+			u64 v70 = v63 - p104; \
+			u64 v71 = v69 + p152; \
 			x2 = v70; \
 			x3 = v71; \
 		} \
 	} \
-	vu64 v72 = x2; \
-	vu64 v73 = x3; \
-	x4 = splat_u64(0ull); \
-	x5 = splat_u64(0ull); \
+	u64 v72 = x2; \
+	u64 v73 = x3; \
+	x4 = 0ull; \
+	x5 = 0ull; \
 	u32 v74 = p16 == 1ull; \
 	u32 v75 = 1u == v74; \
 	if (v75) { \
-		x5 = splat_u64(p64); \
+		x5 = p64; \
 	} \
 	else { \
 		u32 v76 = p16 == 2ull; \
 		u32 v77 = 1u == v76; \
 		if (v77) { \
-			x4 = splat_u64(p112); \
-			x5 = splat_u64(p160); \
+			x4 = p112; \
+			x5 = p160; \
 		} \
 		else { \
 			u32 v78 = p208 == 1ull; \
-			u64 v79 = v78 ? i1 : first, v79s = v78 ? 0ull : step; \
+			u64 v79 = v78 ? i1 : first; \
 			u32 v80 = p208 == 0ull; \
-			u64 v81 = v80 ? i0 : v79, v81s = v80 ? 0ull : v79s; \
-			u64 v82 = v81 * p256, v82s = v81s * p256; \
+			u64 v81 = v80 ? i0 : v79; \
+			u64 v82 = v81 * p256; \
 			u32 v83 = p304 == 3ull; \
 			u64 v84 = 3ull - p304; \
 			u64 v85 = v84 << 15ull; \
 			u64 v86 = v83 ? 21846ull : v85; \
-			u64 v87 = v82 * v86, v87s = v82s * v86; \
-			vu64 v88 = shr_i64(ramp(v87, v87s), splat_u64(16ull)); \
-			u64 v89 = v81 + 1ull, v89s = v81s + 0ull; \
-			u64 v90 = v89 * p256, v90s = v89s * p256; \
-			u64 v91 = v90 + p304, v91s = v90s + 0ull; \
-			u64 v92 = v91 + (-1ull), v92s = v91s + 0ull; \
-			u64 v93 = v92 * v86, v93s = v92s * v86; \
-			vu64 v94 = shr_i64(ramp(v93, v93s), splat_u64(16ull)); \
-			vu64 v95 = sub_u64(v88, splat_u64(p112)); \
-			vu64 v96 = add_u64(v94, splat_u64(p160)); \
+			u64 v87 = v82 * v86; \
+			u64 v88 = (i64)v87 >> (i64)16ull; \
+			u64 v89 = v81 + 1ull; \
+			u64 v90 = v89 * p256; \
+			u64 v91 = v90 + p304; \
+			u64 v92 = v91 + (-1ull); \
+			u64 v93 = v92 * v86; \
+			u64 v94 = (i64)v93 >> (i64)16ull; \
+			u64 v95 = v88 - p112; \
+			u64 v96 = v94 + p160; \
 			x4 = v95; \
 			x5 = v96; \
 		} \
 	} \
-	vu64 v97 = x4; \
-	vu64 v98 = x5; \
-	x6 = splat_u64(0ull); \
-	x7 = splat_u64(0ull); \
+	u64 v97 = x4; \
+	u64 v98 = x5; \
+	x6 = 0ull; \
+	x7 = 0ull; \
 	u32 v99 = p24 == 1ull; \
 	u32 v100 = 1u == v99; \
 	if (v100) { \
-		x7 = splat_u64(p72); \
+		x7 = p72; \
 	} \
 	else { \
 		u32 v101 = p24 == 2ull; \
 		u32 v102 = 1u == v101; \
 		if (v102) { \
-			x6 = splat_u64(p120); \
-			x7 = splat_u64(p168); \
+			x6 = p120; \
+			x7 = p168; \
 		} \
 		else { \
 			u32 v103 = p216 == 1ull; \
-			u64 v104 = v103 ? i1 : first, v104s = v103 ? 0ull : step; \
+			u64 v104 = v103 ? i1 : first; \
 			u32 v105 = p216 == 0ull; \
-			u64 v106 = v105 ? i0 : v104, v106s = v105 ? 0ull : v104s; \
-			u64 v107 = v106 * p264, v107s = v106s * p264; \
+			u64 v106 = v105 ? i0 : v104; \
+			u64 v107 = v106 * p264; \
 			u32 v108 = p312 == 3ull; \
 			u64 v109 = 3ull - p312; \
 			u64 v110 = v109 << 15ull; \
 			u64 v111 = v108 ? 21846ull : v110; \
-			u64 v112 = v107 * v111, v112s = v107s * v111; \
-			vu64 v113 = shr_i64(ramp(v112, v112s), splat_u64(16ull)); \
-			u64 v114 = v106 + 1ull, v114s = v106s + 0ull; \
-			u64 v115 = v114 * p264, v115s = v114s * p264; \
-			u64 v116 = v115 + p312, v116s = v115s + 0ull; \
-			u64 v117 = v116 + (-1ull), v117s = v116s + 0ull; \
-			u64 v118 = v117 * v111, v118s = v117s * v111; \
-			vu64 v119 = shr_i64(ramp(v118, v118s), splat_u64(16ull)); \
-			vu64 v120 = sub_u64(v113, splat_u64(p120)); \
-			vu64 v121 = add_u64(v119, splat_u64(p168)); \
+			u64 v112 = v107 * v111; \
+			u64 v113 = (i64)v112 >> (i64)16ull; \
+			u64 v114 = v106 + 1ull; \
+			u64 v115 = v114 * p264; \
+			u64 v116 = v115 + p312; \
+			u64 v117 = v116 + (-1ull); \
+			u64 v118 = v117 * v111; \
+			u64 v119 = (i64)v118 >> (i64)16ull; \
+			u64 v120 = v113 - p120; \
+			u64 v121 = v119 + p168; \
 			x6 = v120; \
 			x7 = v121; \
 		} \
 	} \
-	vu64 v122 = x6; \
-	vu64 v123 = x7; \
-	vbool before124 = m, left125 = NONE; \
-	for (vu64 v126 = v72;; v126 = add_u64(v126, splat_u64(1))) { \
-		vbool more124 = lt_i64(v126, v73); \
-		left125 |= m & ~more124, m &= more124; \
-		if (!any(m)) goto end125_##copy; \
-		vbool before127 = m, left128 = NONE; \
-		for (vu64 v129 = v97;; v129 = add_u64(v129, splat_u64(1))) { \
-			vbool more127 = lt_i64(v129, v98); \
-			left128 |= m & ~more127, m &= more127; \
-			if (!any(m)) goto end128_##copy; \
-			vbool before130 = m, left131 = NONE; \
-			for (vu64 v132 = v122;; v132 = add_u64(v132, splat_u64(1))) { \
-				vbool more130 = lt_i64(v132, v123); \
-				left131 |= m & ~more130, m &= more130; \
-				if (!any(m)) goto end131_##copy; \
-				x8 = v126; \
-				vbool before133 = m, left134 = NONE; \
+	u64 v122 = x6; \
+	u64 v123 = x7; \
+	for (u64 v124 = v72; (i64)v124 < (i64)v73; v124++) { \
+		for (u64 v125 = v97; (i64)v125 < (i64)v98; v125++) { \
+			for (u64 v126 = v122; (i64)v126 < (i64)v123; v126++) { \
+				x8 = v124; \
 				for (;;) { \
-					vu64 v135 = x8; \
-					vu64 v136 = v135; \
-					u64 v137 = (u64)(i64)p56; \
-					vbool v138 = le_u64(splat_u64(v137), v136); \
-					vbool v139 = and_bool(splat_bool(p344), v138); \
-					left134 |= m & ~v139, m &= v139; \
-					if (!any(m)) goto end134_##copy; \
-					vbool v140 = lt_i64(v135, splat_u64(0ull)); \
-					u64 v141 = -p56; \
-					vu64 v142 = select_u64(v140, splat_u64(p56), splat_u64(v141)); \
-					vu64 v143 = add_u64(v135, v142); \
-					x8 = select_u64(m, v143, x8); \
+					u64 v127 = x8; \
+					u64 v128 = (u64)(i64)v127; \
+					u64 v129 = (u64)(i64)p56; \
+					u32 v130 = v129 <= v128; \
+					u32 v131 = p344 & v130; \
+					if (v131) { \
+					} \
+					else { \
+						goto end132_##copy; \
+					} \
+					u32 v133 = (i64)v127 < (i64)0ull; \
+					u64 v134 = -p56; \
+					u64 v135 = v133 ? p56 : v134; \
+					u64 v136 = v127 + v135; \
+					x8 = v136; \
 				} \
-				end134_##copy:; \
-				m = before133; \
-				vu64 v144 = x8; \
-				vbool v145 = lt_i64(v144, splat_u64(p56)); \
-				vu64 v146 = select_u64(v145, v144, splat_u64((-1ull))); \
-				x9 = v129; \
-				vbool before147 = m, left148 = NONE; \
+				end132_##copy:; \
+				u64 v137 = x8; \
+				u32 v138 = (i64)v137 < (i64)p56; \
+				u64 v139 = v138 ? v137 : (-1ull); \
+				x9 = v125; \
 				for (;;) { \
-					vu64 v149 = x9; \
-					vu64 v150 = v149; \
-					u64 v151 = (u64)(i64)p64; \
-					vbool v152 = le_u64(splat_u64(v151), v150); \
-					vbool v153 = and_bool(splat_bool(p345), v152); \
-					left148 |= m & ~v153, m &= v153; \
-					if (!any(m)) goto end148_##copy; \
-					vbool v154 = lt_i64(v149, splat_u64(0ull)); \
-					u64 v155 = -p64; \
-					vu64 v156 = select_u64(v154, splat_u64(p64), splat_u64(v155)); \
-					vu64 v157 = add_u64(v149, v156); \
-					x9 = select_u64(m, v157, x9); \
+					u64 v140 = x9; \
+					u64 v141 = (u64)(i64)v140; \
+					u64 v142 = (u64)(i64)p64; \
+					u32 v143 = v142 <= v141; \
+					u32 v144 = p345 & v143; \
+					if (v144) { \
+					} \
+					else { \
+						goto end145_##copy; \
+					} \
+					u32 v146 = (i64)v140 < (i64)0ull; \
+					u64 v147 = -p64; \
+					u64 v148 = v146 ? p64 : v147; \
+					u64 v149 = v140 + v148; \
+					x9 = v149; \
 				} \
-				end148_##copy:; \
-				m = before147; \
-				vu64 v158 = x9; \
-				vbool v159 = lt_i64(v158, splat_u64(p64)); \
-				vu64 v160 = select_u64(v159, v158, splat_u64((-1ull))); \
-				x10 = v132; \
-				vbool before161 = m, left162 = NONE; \
+				end145_##copy:; \
+				u64 v150 = x9; \
+				u32 v151 = (i64)v150 < (i64)p64; \
+				u64 v152 = v151 ? v150 : (-1ull); \
+				x10 = v126; \
 				for (;;) { \
-					vu64 v163 = x10; \
-					vu64 v164 = v163; \
-					u64 v165 = (u64)(i64)p72; \
-					vbool v166 = le_u64(splat_u64(v165), v164); \
-					vbool v167 = and_bool(splat_bool(p346), v166); \
-					left162 |= m & ~v167, m &= v167; \
-					if (!any(m)) goto end162_##copy; \
-					vbool v168 = lt_i64(v163, splat_u64(0ull)); \
-					u64 v169 = -p72; \
-					vu64 v170 = select_u64(v168, splat_u64(p72), splat_u64(v169)); \
-					vu64 v171 = add_u64(v163, v170); \
-					x10 = select_u64(m, v171, x10); \
+					u64 v153 = x10; \
+					u64 v154 = (u64)(i64)v153; \
+					u64 v155 = (u64)(i64)p72; \
+					u32 v156 = v155 <= v154; \
+					u32 v157 = p346 & v156; \
+					if (v157) { \
+					} \
+					else { \
+						goto end158_##copy; \
+					} \
+					u32 v159 = (i64)v153 < (i64)0ull; \
+					u64 v160 = -p72; \
+					u64 v161 = v159 ? p72 : v160; \
+					u64 v162 = v153 + v161; \
+					x10 = v162; \
 				} \
-				end162_##copy:; \
-				m = before161; \
-				vu64 v172 = x10; \
-				vbool v173 = lt_i64(v172, splat_u64(p72)); \
-				vu64 v174 = select_u64(v173, v172, splat_u64((-1ull))); \
-				vbool v175 = eq_i64(v126, splat_u64(i0)); \
-				vbool v176 = not_bool(v175); \
-				vbool v177 = eq_i64(v129, splat_u64(i1)); \
-				vbool v178 = not_bool(v177); \
-				vbool v179 = eq_i64(v132, ramp(first, step)); \
-				vbool v180 = not_bool(v179); \
-				vbool v181 = select_bool(v177, v180, v178); \
-				vbool v182 = select_bool(v175, v176, v181); \
-				vbool v183 = select_bool(v177, v178, v180); \
-				vbool v184 = or_bool(v182, v183); \
-				vu64 v185 = or_u64(v146, v160); \
-				vu64 v186 = or_u64(v185, v174); \
-				vbool v187 = le_i64(splat_u64(0ull), v186); \
-				vbool v188 = and_bool(splat_bool(p350), v184); \
-				vbool v189 = not_bool(v188); \
-				vbool v190 = and_bool(v187, v189); \
-				vbool before191 = m, done191 = NONE; \
-				m = before191 & v190; \
-				if (any(m)) { \
-					u64 v193 = p56 + (-1ull); \
-					vu64 v194 = sub_u64(splat_u64(v193), v146); \
-					vu64 v195 = p352 ? v194 : v146; \
-					if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v195, m) || doubtful(&span0_1, v160, m) || doubtful(&span0_2, v174, m)) && strays(&check, 0, 0, 3, (const vu64[]){v195, v160, v174}, m, i0, i1, first, step)) return -1; \
-					vu64 v196 = gather_u64(f0.data + 0, mul_u64(add_u64(add_u64(offsets(f0.axes[0], !plain, v195), offsets(f0.axes[1], !plain, v160)), offsets(f0.axes[2], !plain, v174)), splat_u64(8)), m); \
-					vu64 v197 = x1; \
-					vu64 v198 = shr_u64(v197, splat_u64(29ull)); \
-					vu64 v199 = xor_u64(v197, v198); \
-					vu64 v200 = mul_u64(v199, splat_u64((-7046029254386353131ull))); \
-					vu64 v201 = add_u64(v200, v196); \
-					x1 = select_u64(m, v201, x1); \
+				end158_##copy:; \
+				u64 v163 = x10; \
+				u32 v164 = (i64)v163 < (i64)p72; \
+				u64 v165 = v164 ? v163 : (-1ull); \
+				u32 v166 = v124 == i0; \
+				u32 v167 = !v166; \
+				u32 v168 = v125 == i1; \
+				u32 v169 = !v168; \
+				u32 v170 = v126 == first; \
+				u32 v171 = !v170; \
+				u32 v172 = v168 ? v171 : v169; \
+				u32 v173 = v166 ? v167 : v172; \
+				u32 v174 = v168 ? v169 : v171; \
+				u32 v175 = v173 | v174; \
+				u64 v176 = v139 | v152; \
+				u64 v177 = v176 | v165; \
+				u32 v178 = (i64)0ull <= (i64)v177; \
+				u32 v179 = p350 & v175; \
+				u32 v180 = !v179; \
+				u32 v181 = v178 & v180; \
+				if (v181) { \
+					u64 v182 = p56 + (-1ull); \
+					u64 v183 = v182 - v139; \
+					u64 v184 = p352 ? v183 : v139; \
+					if (RARELY(doubtful1(span0_0, v184) || doubtful1(span0_1, v152) || doubtful1(span0_2, v165)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 3, i0, i1, first, v184, v152, v165); \
+					u64 v185 = AT(u64, f0.data + 8 * (offset(f0.axes[0], !plain, v184) + offset(f0.axes[1], !plain, v152) + offset(f0.axes[2], !plain, v165)) + 0); \
+					u64 v186 = x1; \
+					u64 v187 = v186 >> 29ull; \
+					u64 v188 = v186 ^ v187; \
+					u64 v189 = v188 * (-7046029254386353131ull); \
+					u64 v190 = v189 + v185; \
+					x1 = v190; \
 				} \
-				end192_##copy:; \
-				done191 = m; \
-				m = before191 & ~v190; \
-				m = before191; \
 			} \
-			end131_##copy:; \
-			m = before130; \
+			end191_##copy:; \
 		} \
-		end128_##copy:; \
-		m = before127; \
+		end192_##copy:; \
 	} \
-	end125_##copy:; \
-	m = before124; \
-	x11 = splat_u64(0ull); \
-	x12 = splat_u64(0ull); \
-	u32 v202 = p32 == 1ull; \
-	u32 v203 = 1u == v202; \
-	if (v203) { \
-		x12 = splat_u64(p80); \
+	end193_##copy:; \
+	x11 = 0ull; \
+	x12 = 0ull; \
+	u32 v194 = p32 == 1ull; \
+	u32 v195 = 1u == v194; \
+	if (v195) { \
+		x12 = p80; \
 	} \
 	else { \
-		u32 v204 = p32 == 2ull; \
-		u32 v205 = 1u == v204; \
-		if (v205) { \
-			x11 = splat_u64(p128); \
-			x12 = splat_u64(p176); \
+		u32 v196 = p32 == 2ull; \
+		u32 v197 = 1u == v196; \
+		if (v197) { \
+			x11 = p128; \
+			x12 = p176; \
 		} \
 		else { \
-			u32 v206 = p224 == 1ull; \
-			u64 v207 = v206 ? i1 : first, v207s = v206 ? 0ull : step; \
-			u32 v208 = p224 == 0ull; \
-			u64 v209 = v208 ? i0 : v207, v209s = v208 ? 0ull : v207s; \
-			u64 v210 = v209 * p272, v210s = v209s * p272; \
-			u32 v211 = p320 == 3ull; \
-			u64 v212 = 3ull - p320; \
-			u64 v213 = v212 << 15ull; \
-			u64 v214 = v211 ? 21846ull : v213; \
-			u64 v215 = v210 * v214, v215s = v210s * v214; \
-			vu64 v216 = shr_i64(ramp(v215, v215s), splat_u64(16ull)); \
-			u64 v217 = v209 + 1ull, v217s = v209s + 0ull; \
-			u64 v218 = v217 * p272, v218s = v217s * p272; \
-			u64 v219 = v218 + p320, v219s = v218s + 0ull; \
-			u64 v220 = v219 + (-1ull), v220s = v219s + 0ull; \
-			u64 v221 = v220 * v214, v221s = v220s * v214; \
-			vu64 v222 = shr_i64(ramp(v221, v221s), splat_u64(16ull)); \
-			vu64 v223 = sub_u64(v216, splat_u64(p128)); \
-			vu64 v224 = add_u64(v222, splat_u64(p176)); \
-			x11 = v223; \
-			x12 = v224; \
+			u32 v198 = p224 == 1ull; \
+			u64 v199 = v198 ? i1 : first; \
+			u32 v200 = p224 == 0ull; \
+			u64 v201 = v200 ? i0 : v199; \
+			u64 v202 = v201 * p272; \
+			u32 v203 = p320 == 3ull; \
+			u64 v204 = 3ull - p320; \
+			u64 v205 = v204 << 15ull; \
+			u64 v206 = v203 ? 21846ull : v205; \
+			u64 v207 = v202 * v206; \
+			u64 v208 = (i64)v207 >> (i64)16ull; \
+			u64 v209 = v201 + 1ull; \
+			u64 v210 = v209 * p272; \
+			u64 v211 = v210 + p320; \
+			u64 v212 = v211 + (-1ull); \
+			u64 v213 = v212 * v206; \
+			u64 v214 = (i64)v213 >> (i64)16ull; \
+			u64 v215 = v208 - p128; \
+			u64 v216 = v214 + p176; \
+			x11 = v215; \
+			x12 = v216; \
 		} \
 	} \
-	vu64 v225 = x11; \
-	vu64 v226 = x12; \
-	x13 = splat_u64(0ull); \
-	x14 = splat_u64(0ull); \
-	u32 v227 = p40 == 1ull; \
-	u32 v228 = 1u == v227; \
-	if (v228) { \
-		x14 = splat_u64(p88); \
+	u64 v217 = x11; \
+	u64 v218 = x12; \
+	x13 = 0ull; \
+	x14 = 0ull; \
+	u32 v219 = p40 == 1ull; \
+	u32 v220 = 1u == v219; \
+	if (v220) { \
+		x14 = p88; \
 	} \
 	else { \
-		u32 v229 = p40 == 2ull; \
-		u32 v230 = 1u == v229; \
-		if (v230) { \
-			x13 = splat_u64(p136); \
-			x14 = splat_u64(p184); \
+		u32 v221 = p40 == 2ull; \
+		u32 v222 = 1u == v221; \
+		if (v222) { \
+			x13 = p136; \
+			x14 = p184; \
 		} \
 		else { \
-			u32 v231 = p232 == 1ull; \
-			u64 v232 = v231 ? i1 : first, v232s = v231 ? 0ull : step; \
-			u32 v233 = p232 == 0ull; \
-			u64 v234 = v233 ? i0 : v232, v234s = v233 ? 0ull : v232s; \
-			u64 v235 = v234 * p280, v235s = v234s * p280; \
-			u32 v236 = p328 == 3ull; \
-			u64 v237 = 3ull - p328; \
-			u64 v238 = v237 << 15ull; \
-			u64 v239 = v236 ? 21846ull : v238; \
-			u64 v240 = v235 * v239, v240s = v235s * v239; \
-			vu64 v241 = shr_i64(ramp(v240, v240s), splat_u64(16ull)); \
-			u64 v242 = v234 + 1ull, v242s = v234s + 0ull; \
-			u64 v243 = v242 * p280, v243s = v242s * p280; \
-			u64 v244 = v243 + p328, v244s = v243s + 0ull; \
-			u64 v245 = v244 + (-1ull), v245s = v244s + 0ull; \
-			u64 v246 = v245 * v239, v246s = v245s * v239; \
-			vu64 v247 = shr_i64(ramp(v246, v246s), splat_u64(16ull)); \
-			vu64 v248 = sub_u64(v241, splat_u64(p136)); \
-			vu64 v249 = add_u64(v247, splat_u64(p184)); \
-			x13 = v248; \
-			x14 = v249; \
+			u32 v223 = p232 == 1ull; \
+			u64 v224 = v223 ? i1 : first; \
+			u32 v225 = p232 == 0ull; \
+			u64 v226 = v225 ? i0 : v224; \
+			u64 v227 = v226 * p280; \
+			u32 v228 = p328 == 3ull; \
+			u64 v229 = 3ull - p328; \
+			u64 v230 = v229 << 15ull; \
+			u64 v231 = v228 ? 21846ull : v230; \
+			u64 v232 = v227 * v231; \
+			u64 v233 = (i64)v232 >> (i64)16ull; \
+			u64 v234 = v226 + 1ull; \
+			u64 v235 = v234 * p280; \
+			u64 v236 = v235 + p328; \
+			u64 v237 = v236 + (-1ull); \
+			u64 v238 = v237 * v231; \
+			u64 v239 = (i64)v238 >> (i64)16ull; \
+			u64 v240 = v233 - p136; \
+			u64 v241 = v239 + p184; \
+			x13 = v240; \
+			x14 = v241; \
 		} \
 	} \
-	vu64 v250 = x13; \
-	vu64 v251 = x14; \
-	x15 = splat_u64(0ull); \
-	x16 = splat_u64(0ull); \
-	u32 v252 = p48 == 1ull; \
-	u32 v253 = 1u == v252; \
-	if (v253) { \
-		x16 = splat_u64(p96); \
+	u64 v242 = x13; \
+	u64 v243 = x14; \
+	x15 = 0ull; \
+	x16 = 0ull; \
+	u32 v244 = p48 == 1ull; \
+	u32 v245 = 1u == v244; \
+	if (v245) { \
+		x16 = p96; \
 	} \
 	else { \
-		u32 v254 = p48 == 2ull; \
-		u32 v255 = 1u == v254; \
-		if (v255) { \
-			x15 = splat_u64(p144); \
-			x16 = splat_u64(p192); \
+		u32 v246 = p48 == 2ull; \
+		u32 v247 = 1u == v246; \
+		if (v247) { \
+			x15 = p144; \
+			x16 = p192; \
 		} \
 		else { \
-			u32 v256 = p240 == 1ull; \
-			u64 v257 = v256 ? i1 : first, v257s = v256 ? 0ull : step; \
-			u32 v258 = p240 == 0ull; \
-			u64 v259 = v258 ? i0 : v257, v259s = v258 ? 0ull : v257s; \
-			u64 v260 = v259 * p288, v260s = v259s * p288; \
-			u32 v261 = p336 == 3ull; \
-			u64 v262 = 3ull - p336; \
-			u64 v263 = v262 << 15ull; \
-			u64 v264 = v261 ? 21846ull : v263; \
-			u64 v265 = v260 * v264, v265s = v260s * v264; \
-			vu64 v266 = shr_i64(ramp(v265, v265s), splat_u64(16ull)); \
-			u64 v267 = v259 + 1ull, v267s = v259s + 0ull; \
-			u64 v268 = v267 * p288, v268s = v267s * p288; \
-			u64 v269 = v268 + p336, v269s = v268s + 0ull; \
-			u64 v270 = v269 + (-1ull), v270s = v269s + 0ull; \
-			u64 v271 = v270 * v264, v271s = v270s * v264; \
-			vu64 v272 = shr_i64(ramp(v271, v271s), splat_u64(16ull)); \
-			vu64 v273 = sub_u64(v266, splat_u64(p144)); \
-			vu64 v274 = add_u64(v272, splat_u64(p192)); \
-			x15 = v273; \
-			x16 = v274; \
+			u32 v248 = p240 == 1ull; \
+			u64 v249 = v248 ? i1 : first; \
+			u32 v250 = p240 == 0ull; \
+			u64 v251 = v250 ? i0 : v249; \
+			u64 v252 = v251 * p288; \
+			u32 v253 = p336 == 3ull; \
+			u64 v254 = 3ull - p336; \
+			u64 v255 = v254 << 15ull; \
+			u64 v256 = v253 ? 21846ull : v255; \
+			u64 v257 = v252 * v256; \
+			u64 v258 = (i64)v257 >> (i64)16ull; \
+			u64 v259 = v251 + 1ull; \
+			u64 v260 = v259 * p288; \
+			u64 v261 = v260 + p336; \
+			u64 v262 = v261 + (-1ull); \
+			u64 v263 = v262 * v256; \
+			u64 v264 = (i64)v263 >> (i64)16ull; \
+			u64 v265 = v258 - p144; \
+			u64 v266 = v264 + p192; \
+			x15 = v265; \
+			x16 = v266; \
 		} \
 	} \
-	vu64 v275 = x15; \
-	vu64 v276 = x16; \
-	vbool before277 = m, left278 = NONE; \
-	for (vu64 v279 = v225;; v279 = add_u64(v279, splat_u64(1))) { \
-		vbool more277 = lt_i64(v279, v226); \
-		left278 |= m & ~more277, m &= more277; \
-		if (!any(m)) goto end278_##copy; \
-		vbool before280 = m, left281 = NONE; \
-		for (vu64 v282 = v250;; v282 = add_u64(v282, splat_u64(1))) { \
-			vbool more280 = lt_i64(v282, v251); \
-			left281 |= m & ~more280, m &= more280; \
-			if (!any(m)) goto end281_##copy; \
-			vbool before283 = m, left284 = NONE; \
-			for (vu64 v285 = v275;; v285 = add_u64(v285, splat_u64(1))) { \
-				vbool more283 = lt_i64(v285, v276); \
-				left284 |= m & ~more283, m &= more283; \
-				if (!any(m)) goto end284_##copy; \
-				x17 = v279; \
-				vbool before286 = m, left287 = NONE; \
+	u64 v267 = x15; \
+	u64 v268 = x16; \
+	for (u64 v269 = v217; (i64)v269 < (i64)v218; v269++) { \
+		for (u64 v270 = v242; (i64)v270 < (i64)v243; v270++) { \
+			for (u64 v271 = v267; (i64)v271 < (i64)v268; v271++) { \
+				x17 = v269; \
 				for (;;) { \
-					vu64 v288 = x17; \
-					vu64 v289 = v288; \
-					u64 v290 = (u64)(i64)p80; \
-					vbool v291 = le_u64(splat_u64(v290), v289); \
-					vbool v292 = and_bool(splat_bool(p347), v291); \
-					left287 |= m & ~v292, m &= v292; \
-					if (!any(m)) goto end287_##copy; \
-					vbool v293 = lt_i64(v288, splat_u64(0ull)); \
-					u64 v294 = -p80; \
-					vu64 v295 = select_u64(v293, splat_u64(p80), splat_u64(v294)); \
-					vu64 v296 = add_u64(v288, v295); \
-					x17 = select_u64(m, v296, x17); \
+					u64 v272 = x17; \
+					u64 v273 = (u64)(i64)v272; \
+					u64 v274 = (u64)(i64)p80; \
+					u32 v275 = v274 <= v273; \
+					u32 v276 = p347 & v275; \
+					if (v276) { \
+					} \
+					else { \
+						goto end277_##copy; \
+					} \
+					u32 v278 = (i64)v272 < (i64)0ull; \
+					u64 v279 = -p80; \
+					u64 v280 = v278 ? p80 : v279; \
+					u64 v281 = v272 + v280; \
+					x17 = v281; \
 				} \
-				end287_##copy:; \
-				m = before286; \
-				vu64 v297 = x17; \
-				vbool v298 = lt_i64(v297, splat_u64(p80)); \
-				vu64 v299 = select_u64(v298, v297, splat_u64((-1ull))); \
-				x18 = v282; \
-				vbool before300 = m, left301 = NONE; \
+				end277_##copy:; \
+				u64 v282 = x17; \
+				u32 v283 = (i64)v282 < (i64)p80; \
+				u64 v284 = v283 ? v282 : (-1ull); \
+				x18 = v270; \
 				for (;;) { \
-					vu64 v302 = x18; \
-					vu64 v303 = v302; \
-					u64 v304 = (u64)(i64)p88; \
-					vbool v305 = le_u64(splat_u64(v304), v303); \
-					vbool v306 = and_bool(splat_bool(p348), v305); \
-					left301 |= m & ~v306, m &= v306; \
-					if (!any(m)) goto end301_##copy; \
-					vbool v307 = lt_i64(v302, splat_u64(0ull)); \
-					u64 v308 = -p88; \
-					vu64 v309 = select_u64(v307, splat_u64(p88), splat_u64(v308)); \
-					vu64 v310 = add_u64(v302, v309); \
-					x18 = select_u64(m, v310, x18); \
+					u64 v285 = x18; \
+					u64 v286 = (u64)(i64)v285; \
+					u64 v287 = (u64)(i64)p88; \
+					u32 v288 = v287 <= v286; \
+					u32 v289 = p348 & v288; \
+					if (v289) { \
+					} \
+					else { \
+						goto end290_##copy; \
+					} \
+					u32 v291 = (i64)v285 < (i64)0ull; \
+					u64 v292 = -p88; \
+					u64 v293 = v291 ? p88 : v292; \
+					u64 v294 = v285 + v293; \
+					x18 = v294; \
 				} \
-				end301_##copy:; \
-				m = before300; \
-				vu64 v311 = x18; \
-				vbool v312 = lt_i64(v311, splat_u64(p88)); \
-				vu64 v313 = select_u64(v312, v311, splat_u64((-1ull))); \
-				x19 = v285; \
-				vbool before314 = m, left315 = NONE; \
+				end290_##copy:; \
+				u64 v295 = x18; \
+				u32 v296 = (i64)v295 < (i64)p88; \
+				u64 v297 = v296 ? v295 : (-1ull); \
+				x19 = v271; \
 				for (;;) { \
-					vu64 v316 = x19; \
-					vu64 v317 = v316; \
-					u64 v318 = (u64)(i64)p96; \
-					vbool v319 = le_u64(splat_u64(v318), v317); \
-					vbool v320 = and_bool(splat_bool(p349), v319); \
-					left315 |= m & ~v320, m &= v320; \
-					if (!any(m)) goto end315_##copy; \
-					vbool v321 = lt_i64(v316, splat_u64(0ull)); \
-					u64 v322 = -p96; \
-					vu64 v323 = select_u64(v321, splat_u64(p96), splat_u64(v322)); \
-					vu64 v324 = add_u64(v316, v323); \
-					x19 = select_u64(m, v324, x19); \
+					u64 v298 = x19; \
+					u64 v299 = (u64)(i64)v298; \
+					u64 v300 = (u64)(i64)p96; \
+					u32 v301 = v300 <= v299; \
+					u32 v302 = p349 & v301; \
+					if (v302) { \
+					} \
+					else { \
+						goto end303_##copy; \
+					} \
+					u32 v304 = (i64)v298 < (i64)0ull; \
+					u64 v305 = -p96; \
+					u64 v306 = v304 ? p96 : v305; \
+					u64 v307 = v298 + v306; \
+					x19 = v307; \
 				} \
-				end315_##copy:; \
-				m = before314; \
-				vu64 v325 = x19; \
-				vbool v326 = lt_i64(v325, splat_u64(p96)); \
-				vu64 v327 = select_u64(v326, v325, splat_u64((-1ull))); \
-				vbool v328 = eq_i64(v279, splat_u64(i0)); \
-				vbool v329 = not_bool(v328); \
-				vbool v330 = eq_i64(v282, splat_u64(i1)); \
-				vbool v331 = not_bool(v330); \
-				vbool v332 = eq_i64(v285, ramp(first, step)); \
-				vbool v333 = not_bool(v332); \
-				vbool v334 = select_bool(v330, v333, v331); \
-				vbool v335 = select_bool(v328, v329, v334); \
-				vbool v336 = select_bool(v330, v331, v333); \
-				vbool v337 = or_bool(v335, v336); \
-				vu64 v338 = or_u64(v299, v313); \
-				vu64 v339 = or_u64(v338, v327); \
-				vbool v340 = le_i64(splat_u64(0ull), v339); \
-				vbool v341 = and_bool(splat_bool(p351), v337); \
-				vbool v342 = not_bool(v341); \
-				vbool v343 = and_bool(v340, v342); \
-				vbool before344 = m, done344 = NONE; \
-				m = before344 & v343; \
-				if (any(m)) { \
-					u64 v346 = p80 + (-1ull); \
-					vu64 v347 = sub_u64(splat_u64(v346), v299); \
-					vu64 v348 = p353 ? v347 : v299; \
-					if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v348, m) || doubtful(&span1_1, v313, m) || doubtful(&span1_2, v327, m)) && strays(&check, 1, 1, 3, (const vu64[]){v348, v313, v327}, m, i0, i1, first, step)) return -1; \
-					vu64 v349 = gather_u64(f1.data + 0, mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v348), offsets(f1.axes[1], !plain, v313)), offsets(f1.axes[2], !plain, v327)), splat_u64(8)), m); \
-					vu64 v350 = x1; \
-					vu64 v351 = shr_u64(v350, splat_u64(29ull)); \
-					vu64 v352 = xor_u64(v350, v351); \
-					vu64 v353 = mul_u64(v352, splat_u64((-7046029254386353131ull))); \
-					vu64 v354 = add_u64(v353, v349); \
-					x1 = select_u64(m, v354, x1); \
+				end303_##copy:; \
+				u64 v308 = x19; \
+				u32 v309 = (i64)v308 < (i64)p96; \
+				u64 v310 = v309 ? v308 : (-1ull); \
+				u32 v311 = v269 == i0; \
+				u32 v312 = !v311; \
+				u32 v313 = v270 == i1; \
+				u32 v314 = !v313; \
+				u32 v315 = v271 == first; \
+				u32 v316 = !v315; \
+				u32 v317 = v313 ? v316 : v314; \
+				u32 v318 = v311 ? v312 : v317; \
+				u32 v319 = v313 ? v314 : v316; \
+				u32 v320 = v318 | v319; \
+				u64 v321 = v284 | v297; \
+				u64 v322 = v321 | v310; \
+				u32 v323 = (i64)0ull <= (i64)v322; \
+				u32 v324 = p351 & v320; \
+				u32 v325 = !v324; \
+				u32 v326 = v323 & v325; \
+				if (v326) { \
+					u64 v327 = p80 + (-1ull); \
+					u64 v328 = v327 - v284; \
+					u64 v329 = p353 ? v328 : v284; \
+					if (RARELY(doubtful1(span1_0, v329) || doubtful1(span1_1, v297) || doubtful1(span1_2, v310)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 3, i0, i1, first, v329, v297, v310); \
+					u64 v330 = AT(u64, f1.data + 8 * (offset(f1.axes[0], !plain, v329) + offset(f1.axes[1], !plain, v297) + offset(f1.axes[2], !plain, v310)) + 0); \
+					u64 v331 = x1; \
+					u64 v332 = v331 >> 29ull; \
+					u64 v333 = v331 ^ v332; \
+					u64 v334 = v333 * (-7046029254386353131ull); \
+					u64 v335 = v334 + v330; \
+					x1 = v335; \
 				} \
-				end345_##copy:; \
-				done344 = m; \
-				m = before344 & ~v343; \
-				m = before344; \
 			} \
-			end284_##copy:; \
-			m = before283; \
+			end336_##copy:; \
 		} \
-		end281_##copy:; \
-		m = before280; \
+		end337_##copy:; \
 	} \
-	end278_##copy:; \
-	m = before277; \
-	x20 = splat_u64(0ull); \
-	x21 = splat_u64(0ull); \
-	u32 v355 = p354 == 1ull; \
-	u32 v356 = 1u == v355; \
-	if (v356) { \
-		x21 = splat_u64(p378); \
+	end338_##copy:; \
+	x20 = 0ull; \
+	x21 = 0ull; \
+	u32 v339 = p354 == 1ull; \
+	u32 v340 = 1u == v339; \
+	if (v340) { \
+		x21 = p378; \
 	} \
 	else { \
-		u32 v357 = p354 == 2ull; \
-		u32 v358 = 1u == v357; \
-		if (v358) { \
-			x20 = splat_u64(p402); \
-			x21 = splat_u64(p426); \
+		u32 v341 = p354 == 2ull; \
+		u32 v342 = 1u == v341; \
+		if (v342) { \
+			x20 = p402; \
+			x21 = p426; \
 		} \
 		else { \
-			u32 v359 = p450 == 1ull; \
-			u64 v360 = v359 ? i1 : first, v360s = v359 ? 0ull : step; \
-			u32 v361 = p450 == 0ull; \
-			u64 v362 = v361 ? i0 : v360, v362s = v361 ? 0ull : v360s; \
-			u64 v363 = v362 * p474, v363s = v362s * p474; \
-			u32 v364 = p498 == 3ull; \
-			u64 v365 = 3ull - p498; \
-			u64 v366 = v365 << 15ull; \
-			u64 v367 = v364 ? 21846ull : v366; \
-			u64 v368 = v363 * v367, v368s = v363s * v367; \
-			vu64 v369 = shr_i64(ramp(v368, v368s), splat_u64(16ull)); \
-			u64 v370 = v362 + 1ull, v370s = v362s + 0ull; \
-			u64 v371 = v370 * p474, v371s = v370s * p474; \
-			u64 v372 = v371 + p498, v372s = v371s + 0ull; \
-			u64 v373 = v372 + (-1ull), v373s = v372s + 0ull; \
-			u64 v374 = v373 * v367, v374s = v373s * v367; \
-			vu64 v375 = shr_i64(ramp(v374, v374s), splat_u64(16ull)); \
-			vu64 v376 = sub_u64(v369, splat_u64(p402)); \
-			vu64 v377 = add_u64(v375, splat_u64(p426)); \
-			x20 = v376; \
-			x21 = v377; \
+			u32 v343 = p450 == 1ull; \
+			u64 v344 = v343 ? i1 : first; \
+			u32 v345 = p450 == 0ull; \
+			u64 v346 = v345 ? i0 : v344; \
+			u64 v347 = v346 * p474; \
+			u32 v348 = p498 == 3ull; \
+			u64 v349 = 3ull - p498; \
+			u64 v350 = v349 << 15ull; \
+			u64 v351 = v348 ? 21846ull : v350; \
+			u64 v352 = v347 * v351; \
+			u64 v353 = (i64)v352 >> (i64)16ull; \
+			u64 v354 = v346 + 1ull; \
+			u64 v355 = v354 * p474; \
+			u64 v356 = v355 + p498; \
+			u64 v357 = v356 + (-1ull); \
+			u64 v358 = v357 * v351; \
+			u64 v359 = (i64)v358 >> (i64)16ull; \
+			u64 v360 = v353 - p402; \
+			u64 v361 = v359 + p426; \
+			x20 = v360; \
+			x21 = v361; \
 		} \
 	} \
-	vu64 v378 = x20; \
-	vu64 v379 = x21; \
-	x22 = splat_u64(0ull); \
-	x23 = splat_u64(0ull); \
-	u32 v380 = p362 == 1ull; \
-	u32 v381 = 1u == v380; \
-	if (v381) { \
-		x23 = splat_u64(p386); \
+	u64 v362 = x20; \
+	u64 v363 = x21; \
+	x22 = 0ull; \
+	x23 = 0ull; \
+	u32 v364 = p362 == 1ull; \
+	u32 v365 = 1u == v364; \
+	if (v365) { \
+		x23 = p386; \
 	} \
 	else { \
-		u32 v382 = p362 == 2ull; \
-		u32 v383 = 1u == v382; \
-		if (v383) { \
-			x22 = splat_u64(p410); \
-			x23 = splat_u64(p434); \
+		u32 v366 = p362 == 2ull; \
+		u32 v367 = 1u == v366; \
+		if (v367) { \
+			x22 = p410; \
+			x23 = p434; \
 		} \
 		else { \
-			u32 v384 = p458 == 1ull; \
-			u64 v385 = v384 ? i1 : first, v385s = v384 ? 0ull : step; \
-			u32 v386 = p458 == 0ull; \
-			u64 v387 = v386 ? i0 : v385, v387s = v386 ? 0ull : v385s; \
-			u64 v388 = v387 * p482, v388s = v387s * p482; \
-			u32 v389 = p506 == 3ull; \
-			u64 v390 = 3ull - p506; \
-			u64 v391 = v390 << 15ull; \
-			u64 v392 = v389 ? 21846ull : v391; \
-			u64 v393 = v388 * v392, v393s = v388s * v392; \
-			vu64 v394 = shr_i64(ramp(v393, v393s), splat_u64(16ull)); \
-			u64 v395 = v387 + 1ull, v395s = v387s + 0ull; \
-			u64 v396 = v395 * p482, v396s = v395s * p482; \
-			u64 v397 = v396 + p506, v397s = v396s + 0ull; \
-			u64 v398 = v397 + (-1ull), v398s = v397s + 0ull; \
-			u64 v399 = v398 * v392, v399s = v398s * v392; \
-			vu64 v400 = shr_i64(ramp(v399, v399s), splat_u64(16ull)); \
-			vu64 v401 = sub_u64(v394, splat_u64(p410)); \
-			vu64 v402 = add_u64(v400, splat_u64(p434)); \
-			x22 = v401; \
-			x23 = v402; \
+			u32 v368 = p458 == 1ull; \
+			u64 v369 = v368 ? i1 : first; \
+			u32 v370 = p458 == 0ull; \
+			u64 v371 = v370 ? i0 : v369; \
+			u64 v372 = v371 * p482; \
+			u32 v373 = p506 == 3ull; \
+			u64 v374 = 3ull - p506; \
+			u64 v375 = v374 << 15ull; \
+			u64 v376 = v373 ? 21846ull : v375; \
+			u64 v377 = v372 * v376; \
+			u64 v378 = (i64)v377 >> (i64)16ull; \
+			u64 v379 = v371 + 1ull; \
+			u64 v380 = v379 * p482; \
+			u64 v381 = v380 + p506; \
+			u64 v382 = v381 + (-1ull); \
+			u64 v383 = v382 * v376; \
+			u64 v384 = (i64)v383 >> (i64)16ull; \
+			u64 v385 = v378 - p410; \
+			u64 v386 = v384 + p434; \
+			x22 = v385; \
+			x23 = v386; \
 		} \
 	} \
-	vu64 v403 = x22; \
-	vu64 v404 = x23; \
-	x24 = splat_u64(0ull); \
-	x25 = splat_u64(0ull); \
-	u32 v405 = p370 == 1ull; \
-	u32 v406 = 1u == v405; \
-	if (v406) { \
-		x25 = splat_u64(p394); \
+	u64 v387 = x22; \
+	u64 v388 = x23; \
+	x24 = 0ull; \
+	x25 = 0ull; \
+	u32 v389 = p370 == 1ull; \
+	u32 v390 = 1u == v389; \
+	if (v390) { \
+		x25 = p394; \
 	} \
 	else { \
-		u32 v407 = p370 == 2ull; \
-		u32 v408 = 1u == v407; \
-		if (v408) { \
-			x24 = splat_u64(p418); \
-			x25 = splat_u64(p442); \
+		u32 v391 = p370 == 2ull; \
+		u32 v392 = 1u == v391; \
+		if (v392) { \
+			x24 = p418; \
+			x25 = p442; \
 		} \
 		else { \
-			u32 v409 = p466 == 1ull; \
-			u64 v410 = v409 ? i1 : first, v410s = v409 ? 0ull : step; \
-			u32 v411 = p466 == 0ull; \
-			u64 v412 = v411 ? i0 : v410, v412s = v411 ? 0ull : v410s; \
-			u64 v413 = v412 * p490, v413s = v412s * p490; \
-			u32 v414 = p514 == 3ull; \
-			u64 v415 = 3ull - p514; \
-			u64 v416 = v415 << 15ull; \
-			u64 v417 = v414 ? 21846ull : v416; \
-			u64 v418 = v413 * v417, v418s = v413s * v417; \
-			vu64 v419 = shr_i64(ramp(v418, v418s), splat_u64(16ull)); \
-			u64 v420 = v412 + 1ull, v420s = v412s + 0ull; \
-			u64 v421 = v420 * p490, v421s = v420s * p490; \
-			u64 v422 = v421 + p514, v422s = v421s + 0ull; \
-			u64 v423 = v422 + (-1ull), v423s = v422s + 0ull; \
-			u64 v424 = v423 * v417, v424s = v423s * v417; \
-			vu64 v425 = shr_i64(ramp(v424, v424s), splat_u64(16ull)); \
-			vu64 v426 = sub_u64(v419, splat_u64(p418)); \
-			vu64 v427 = add_u64(v425, splat_u64(p442)); \
-			x24 = v426; \
-			x25 = v427; \
+			u32 v393 = p466 == 1ull; \
+			u64 v394 = v393 ? i1 : first; \
+			u32 v395 = p466 == 0ull; \
+			u64 v396 = v395 ? i0 : v394; \
+			u64 v397 = v396 * p490; \
+			u32 v398 = p514 == 3ull; \
+			u64 v399 = 3ull - p514; \
+			u64 v400 = v399 << 15ull; \
+			u64 v401 = v398 ? 21846ull : v400; \
+			u64 v402 = v397 * v401; \
+			u64 v403 = (i64)v402 >> (i64)16ull; \
+			u64 v404 = v396 + 1ull; \
+			u64 v405 = v404 * p490; \
+			u64 v406 = v405 + p514; \
+			u64 v407 = v406 + (-1ull); \
+			u64 v408 = v407 * v401; \
+			u64 v409 = (i64)v408 >> (i64)16ull; \
+			u64 v410 = v403 - p418; \
+			u64 v411 = v409 + p442; \
+			x24 = v410; \
+			x25 = v411; \
 		} \
 	} \
-	vu64 v428 = x24; \
-	vu64 v429 = x25; \
-	vbool before430 = m, left431 = NONE; \
-	for (vu64 v432 = v378;; v432 = add_u64(v432, splat_u64(1))) { \
-		vbool more430 = lt_i64(v432, v379); \
-		left431 |= m & ~more430, m &= more430; \
-		if (!any(m)) goto end431_##copy; \
-		vbool before433 = m, left434 = NONE; \
-		for (vu64 v435 = v403;; v435 = add_u64(v435, splat_u64(1))) { \
-			vbool more433 = lt_i64(v435, v404); \
-			left434 |= m & ~more433, m &= more433; \
-			if (!any(m)) goto end434_##copy; \
-			vbool before436 = m, left437 = NONE; \
-			for (vu64 v438 = v428;; v438 = add_u64(v438, splat_u64(1))) { \
-				vbool more436 = lt_i64(v438, v429); \
-				left437 |= m & ~more436, m &= more436; \
-				if (!any(m)) goto end437_##copy; \
-				x26 = v432; \
-				vbool before439 = m, left440 = NONE; \
+	u64 v412 = x24; \
+	u64 v413 = x25; \
+	for (u64 v414 = v362; (i64)v414 < (i64)v363; v414++) { \
+		for (u64 v415 = v387; (i64)v415 < (i64)v388; v415++) { \
+			for (u64 v416 = v412; (i64)v416 < (i64)v413; v416++) { \
+				x26 = v414; \
 				for (;;) { \
-					vu64 v441 = x26; \
-					vu64 v442 = v441; \
-					u64 v443 = (u64)(i64)p378; \
-					vbool v444 = le_u64(splat_u64(v443), v442); \
-					vbool v445 = and_bool(splat_bool(p522), v444); \
-					left440 |= m & ~v445, m &= v445; \
-					if (!any(m)) goto end440_##copy; \
-					vbool v446 = lt_i64(v441, splat_u64(0ull)); \
-					u64 v447 = -p378; \
-					vu64 v448 = select_u64(v446, splat_u64(p378), splat_u64(v447)); \
-					vu64 v449 = add_u64(v441, v448); \
-					x26 = select_u64(m, v449, x26); \
+					u64 v417 = x26; \
+					u64 v418 = (u64)(i64)v417; \
+					u64 v419 = (u64)(i64)p378; \
+					u32 v420 = v419 <= v418; \
+					u32 v421 = p522 & v420; \
+					if (v421) { \
+					} \
+					else { \
+						goto end422_##copy; \
+					} \
+					u32 v423 = (i64)v417 < (i64)0ull; \
+					u64 v424 = -p378; \
+					u64 v425 = v423 ? p378 : v424; \
+					u64 v426 = v417 + v425; \
+					x26 = v426; \
 				} \
-				end440_##copy:; \
-				m = before439; \
-				vu64 v450 = x26; \
-				vbool v451 = lt_i64(v450, splat_u64(p378)); \
-				vu64 v452 = select_u64(v451, v450, splat_u64((-1ull))); \
-				x27 = v435; \
-				vbool before453 = m, left454 = NONE; \
+				end422_##copy:; \
+				u64 v427 = x26; \
+				u32 v428 = (i64)v427 < (i64)p378; \
+				u64 v429 = v428 ? v427 : (-1ull); \
+				x27 = v415; \
 				for (;;) { \
-					vu64 v455 = x27; \
-					vu64 v456 = v455; \
-					u64 v457 = (u64)(i64)p386; \
-					vbool v458 = le_u64(splat_u64(v457), v456); \
-					vbool v459 = and_bool(splat_bool(p523), v458); \
-					left454 |= m & ~v459, m &= v459; \
-					if (!any(m)) goto end454_##copy; \
-					vbool v460 = lt_i64(v455, splat_u64(0ull)); \
-					u64 v461 = -p386; \
-					vu64 v462 = select_u64(v460, splat_u64(p386), splat_u64(v461)); \
-					vu64 v463 = add_u64(v455, v462); \
-					x27 = select_u64(m, v463, x27); \
+					u64 v430 = x27; \
+					u64 v431 = (u64)(i64)v430; \
+					u64 v432 = (u64)(i64)p386; \
+					u32 v433 = v432 <= v431; \
+					u32 v434 = p523 & v433; \
+					if (v434) { \
+					} \
+					else { \
+						goto end435_##copy; \
+					} \
+					u32 v436 = (i64)v430 < (i64)0ull; \
+					u64 v437 = -p386; \
+					u64 v438 = v436 ? p386 : v437; \
+					u64 v439 = v430 + v438; \
+					x27 = v439; \
 				} \
-				end454_##copy:; \
-				m = before453; \
-				vu64 v464 = x27; \
-				vbool v465 = lt_i64(v464, splat_u64(p386)); \
-				vu64 v466 = select_u64(v465, v464, splat_u64((-1ull))); \
-				x28 = v438; \
-				vbool before467 = m, left468 = NONE; \
+				end435_##copy:; \
+				u64 v440 = x27; \
+				u32 v441 = (i64)v440 < (i64)p386; \
+				u64 v442 = v441 ? v440 : (-1ull); \
+				x28 = v416; \
 				for (;;) { \
-					vu64 v469 = x28; \
-					vu64 v470 = v469; \
-					u64 v471 = (u64)(i64)p394; \
-					vbool v472 = le_u64(splat_u64(v471), v470); \
-					vbool v473 = and_bool(splat_bool(p524), v472); \
-					left468 |= m & ~v473, m &= v473; \
-					if (!any(m)) goto end468_##copy; \
-					vbool v474 = lt_i64(v469, splat_u64(0ull)); \
-					u64 v475 = -p394; \
-					vu64 v476 = select_u64(v474, splat_u64(p394), splat_u64(v475)); \
-					vu64 v477 = add_u64(v469, v476); \
-					x28 = select_u64(m, v477, x28); \
+					u64 v443 = x28; \
+					u64 v444 = (u64)(i64)v443; \
+					u64 v445 = (u64)(i64)p394; \
+					u32 v446 = v445 <= v444; \
+					u32 v447 = p524 & v446; \
+					if (v447) { \
+					} \
+					else { \
+						goto end448_##copy; \
+					} \
+					u32 v449 = (i64)v443 < (i64)0ull; \
+					u64 v450 = -p394; \
+					u64 v451 = v449 ? p394 : v450; \
+					u64 v452 = v443 + v451; \
+					x28 = v452; \
 				} \
-				end468_##copy:; \
-				m = before467; \
-				vu64 v478 = x28; \
-				vbool v479 = lt_i64(v478, splat_u64(p394)); \
-				vu64 v480 = select_u64(v479, v478, splat_u64((-1ull))); \
-				vbool v481 = eq_i64(v432, splat_u64(i0)); \
-				vbool v482 = not_bool(v481); \
-				vbool v483 = eq_i64(v435, splat_u64(i1)); \
-				vbool v484 = not_bool(v483); \
-				vbool v485 = eq_i64(v438, ramp(first, step)); \
-				vbool v486 = not_bool(v485); \
-				vbool v487 = select_bool(v483, v486, v484); \
-				vbool v488 = select_bool(v481, v482, v487); \
-				vbool v489 = select_bool(v483, v484, v486); \
-				vbool v490 = or_bool(v488, v489); \
-				vu64 v491 = or_u64(v452, v466); \
-				vu64 v492 = or_u64(v491, v480); \
-				vbool v493 = le_i64(splat_u64(0ull), v492); \
-				vbool v494 = and_bool(splat_bool(p525), v490); \
-				vbool v495 = not_bool(v494); \
-				vbool v496 = and_bool(v493, v495); \
-				vu64 v497 = x1; \
-				vu64 v498 = shr_u64(v497, splat_u64(29ull)); \
-				vu64 v499 = xor_u64(v497, v498); \
-				vu64 v500 = mul_u64(v499, splat_u64((-7046029254386353131ull))); \
-				vu64 v501 = add_u64(v500, splat_u64(1ull)); \
-				vu64 v503 = x502; \
-				vu64 v504 = add_u64(v503, v501); \
-				vu64 v506 = x505; \
-				vbool v507 = lt_u64(v501, v506); \
-				vu64 v508 = select_u64(v507, v506, v501); \
-				vu64 v509 = select_u64(v496, v501, v497); \
-				vu64 v510 = select_u64(v496, v504, v503); \
-				vu64 v511 = select_u64(v496, v508, v506); \
-				x1 = select_u64(m, v509, x1); \
-				x502 = select_u64(m, v510, x502); \
-				x505 = select_u64(m, v511, x505); \
+				end448_##copy:; \
+				u64 v453 = x28; \
+				u32 v454 = (i64)v453 < (i64)p394; \
+				u64 v455 = v454 ? v453 : (-1ull); \
+				u32 v456 = v414 == i0; \
+				u32 v457 = !v456; \
+				u32 v458 = v415 == i1; \
+				u32 v459 = !v458; \
+				u32 v460 = v416 == first; \
+				u32 v461 = !v460; \
+				u32 v462 = v458 ? v461 : v459; \
+				u32 v463 = v456 ? v457 : v462; \
+				u32 v464 = v458 ? v459 : v461; \
+				u32 v465 = v463 | v464; \
+				u64 v466 = v429 | v442; \
+				u64 v467 = v466 | v455; \
+				u32 v468 = (i64)0ull <= (i64)v467; \
+				u32 v469 = p525 & v465; \
+				u32 v470 = !v469; \
+				u32 v471 = v468 & v470; \
+				u64 v472 = x1; \
+				u64 v473 = v472 >> 29ull; \
+				u64 v474 = v472 ^ v473; \
+				u64 v475 = v474 * (-7046029254386353131ull); \
+				u64 v476 = v475 + 1ull; \
+				u64 v478 = x477; \
+				u64 v479 = v478 + v476; \
+				u64 v481 = x480; \
+				u32 v482 = v476 < v481; \
+				u64 v483 = v482 ? v481 : v476; \
+				u64 v484 = v471 ? v476 : v472; \
+				u64 v485 = v471 ? v479 : v478; \
+				u64 v486 = v471 ? v483 : v481; \
+				x1 = v484; \
+				x477 = v485; \
+				x480 = v486; \
 			} \
-			end437_##copy:; \
-			m = before436; \
+			end487_##copy:; \
 		} \
-		end434_##copy:; \
-		m = before433; \
+		end488_##copy:; \
 	} \
-	end431_##copy:; \
-	m = before430; \
+	end489_##copy:; \
 }
 APART int kernel10(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 5 * sizeof(view);
-	const u32 p352 = AT(u8, params + 352);
-	const u64 p56 = AT(i64, params + 56);
-	const u32 p353 = AT(u8, params + 353);
-	const u64 p80 = AT(i64, params + 80);
 	const u64 p0 = AT(u64, params + 0);
 	const u64 p8 = AT(i64, params + 8);
+	const u64 p56 = AT(i64, params + 56);
 	const u64 p104 = AT(i64, params + 104);
 	const u64 p152 = AT(i64, params + 152);
 	const u64 p200 = AT(i64, params + 200);
@@ -8263,7 +7939,9 @@ APART int kernel10(char *block, items range) {
 	const u32 p345 = AT(u8, params + 345);
 	const u32 p346 = AT(u8, params + 346);
 	const u32 p350 = AT(u8, params + 350);
+	const u32 p352 = AT(u8, params + 352);
 	const u64 p32 = AT(i64, params + 32);
+	const u64 p80 = AT(i64, params + 80);
 	const u64 p128 = AT(i64, params + 128);
 	const u64 p176 = AT(i64, params + 176);
 	const u64 p224 = AT(i64, params + 224);
@@ -8287,6 +7965,7 @@ APART int kernel10(char *block, items range) {
 	const u32 p348 = AT(u8, params + 348);
 	const u32 p349 = AT(u8, params + 349);
 	const u32 p351 = AT(u8, params + 351);
+	const u32 p353 = AT(u8, params + 353);
 	const u64 p354 = AT(i64, params + 354);
 	const u64 p378 = AT(i64, params + 378);
 	const u64 p402 = AT(i64, params + 402);
@@ -8312,73 +7991,65 @@ APART int kernel10(char *block, items range) {
 	const u32 p523 = AT(u8, params + 523);
 	const u32 p524 = AT(u8, params + 524);
 	const u32 p525 = AT(u8, params + 525);
-	view f0 = ((const view *)block)[0]; // Body.From[0].Read3
-	f0.axes[2].stride = 1;
-	view f1 = ((const view *)block)[1]; // Body.From[1].Read3
-	f1.axes[2].stride = 1;
-	view f2 = ((const view *)block)[2]; // Body.Scalar
-	view f3 = ((const view *)block)[3]; // Body.To.Sum
-	vu64 x502 = splat_u64(0ull);
-	view f4 = ((const view *)block)[4]; // Body.To.Max
-	vu64 x505 = splat_u64(0ull);
+	view f0 = views[0]; // Body.From[0].Read3
+	from_zero(&f0, 3, 8);
+	view f1 = views[1]; // Body.From[1].Read3
+	from_zero(&f1, 3, 8);
+	view f2 = views[2]; // Body.Scalar
+	view f3 = views[3]; // Body.To.Sum
+	u64 x477 = 0ull;
+	view f4 = views[4]; // Body.To.Max
+	u64 x480 = 0ull;
 	i64 *record = (i64 *)(params + 528);
-	const checker check = {record, record + 8, 5, 2};
+	const checker check = {record, record + 8, 5, 0};
 	const u64 unproved0 = check.table[0];
-	span span0_0;
-	slide slide0_0;
-	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[2]);
-	span span0_1;
-	slide slide0_1;
-	start_slide(&slide0_1, &span0_1, &check, 0, 1, range.step[2]);
-	span span0_2;
-	slide slide0_2;
-	start_slide(&slide0_2, &span0_2, &check, 0, 2, range.step[2]);
+	span1 span0_0;
+	const slide1 slide0_0 = start_slide1(&span0_0, &check, 0, 0);
+	span1 span0_1;
+	const slide1 slide0_1 = start_slide1(&span0_1, &check, 0, 1);
+	span1 span0_2;
+	const slide1 slide0_2 = start_slide1(&span0_2, &check, 0, 2);
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[2]);
-	span span1_1;
-	slide slide1_1;
-	start_slide(&slide1_1, &span1_1, &check, 1, 1, range.step[2]);
-	span span1_2;
-	slide slide1_2;
-	start_slide(&slide1_2, &span1_2, &check, 1, 2, range.step[2]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
+	span1 span1_1;
+	const slide1 slide1_1 = start_slide1(&span1_1, &check, 1, 1);
+	span1 span1_2;
+	const slide1 slide1_2 = start_slide1(&span1_2, &check, 1, 2);
 	const u64 stride = range.step[2], count = items_on(&range, 2);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f0.axes[2].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f1.axes[2].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f0.axes[2].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f1.axes[2].gap && FLAG(QUICK_TESTS_SUFFICE);
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		const u64 row_step = range.step[1];
 		for (u64 top = range.lo[1], below = items_on(&range, 1), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i1 = top;
 			for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-				const cuts cut = cut_run(is_plain, 0, n, n);
+				const int run_is_plain = is_plain;
 				if (n < count) rows = 1;
 				for (u64 i1 = top, left = rows; left; left--, i1 += row_step) {
-					u64 t = 0, few = 0;
-					for (; t < n; t += few, few = 0) {
-						if (t == n) break;
-						if (!few) few = least(n - t, W);
-						ITEMS(ANY, mask((1 << few) - 1))
+					if (run_is_plain) {
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 					}
+					else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 				}
 			}
 		}
 	}
-	EACH(l) {
-		u64 x512 = AT(u64, f3.data + 0), x513 = ({ vu64 copy = x502; LANE(u64, copy, l); });
-		u64 v514 = x513;
-		u64 v515 = x512;
-		u64 v516 = v515 + v514;
-		x512 = v516;
-		AT(u64, f3.data + 0) = x512;
+	{
+		u64 x490 = AT(u64, f3.data + 0), x491 = x477;
+		u64 v492 = x491;
+		u64 v493 = x490;
+		u64 v494 = v493 + v492;
+		x490 = v494;
+		AT(u64, f3.data + 0) = x490;
 	}
-	EACH(l) {
-		u64 x517 = AT(u64, f4.data + 0), x518 = ({ vu64 copy = x505; LANE(u64, copy, l); });
-		u64 v519 = x518;
-		u64 v520 = x517;
-		u32 v521 = v519 < v520;
-		u64 v522 = v521 ? v520 : v519;
-		x517 = v522;
-		AT(u64, f4.data + 0) = x517;
+	{
+		u64 x495 = AT(u64, f4.data + 0), x496 = x480;
+		u64 v497 = x496;
+		u64 v498 = x495;
+		u32 v499 = v497 < v498;
+		u64 v500 = v499 ? v498 : v497;
+		x495 = v500;
+		AT(u64, f4.data + 0) = x495;
 	}
 	return 0;
 }
@@ -8386,46 +8057,45 @@ APART int kernel10(char *block, items range) {
 
 // over3[update3, *update3]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span0_0, &slide0_0, i0, i1, first, 2, step); \
-	move_span(&span0_1, &slide0_1, i0, i1, first, 2, step); \
-	move_span(&span0_2, &slide0_2, i0, i1, first, 2, step); \
-	move_span(&span1_0, &slide1_0, i0, i1, first, 2, step); \
-	move_span(&span1_1, &slide1_1, i0, i1, first, 2, step); \
-	move_span(&span1_2, &slide1_2, i0, i1, first, 2, step); \
-	move_span(&span3_0, &slide3_0, i0, i1, first, 2, step); \
-	move_span(&span3_1, &slide3_1, i0, i1, first, 2, step); \
-	move_span(&span3_2, &slide3_2, i0, i1, first, 2, step); \
-	vu64 x1; \
-	vu64 x2; \
-	vu64 x3; \
-	vu64 x4; \
-	vu64 x5; \
-	vu64 x6; \
-	vu64 x7; \
-	vu64 x8; \
-	vu64 x9; \
-	vu64 x10; \
-	vu64 x11; \
-	vu64 x12; \
-	vu64 x13; \
-	vu64 x14; \
-	vu64 x15; \
-	vu64 x16; \
-	vu64 x17; \
-	vu64 x18; \
-	vu64 x19; \
-	vu64 x20; \
-	vu64 x21; \
-	vu64 x22; \
-	vu64 x23; \
-	vu64 x24; \
-	vu64 x25; \
-	vu64 x26; \
-	vu64 x27; \
-	vu64 x28; \
+	move_span1(&span0_0, &slide0_0, i0, i1, first); \
+	move_span1(&span0_1, &slide0_1, i0, i1, first); \
+	move_span1(&span0_2, &slide0_2, i0, i1, first); \
+	move_span1(&span1_0, &slide1_0, i0, i1, first); \
+	move_span1(&span1_1, &slide1_1, i0, i1, first); \
+	move_span1(&span1_2, &slide1_2, i0, i1, first); \
+	move_span1(&span3_0, &slide3_0, i0, i1, first); \
+	move_span1(&span3_1, &slide3_1, i0, i1, first); \
+	move_span1(&span3_2, &slide3_2, i0, i1, first); \
+	u64 x1; \
+	u64 x2; \
+	u64 x3; \
+	u64 x4; \
+	u64 x5; \
+	u64 x6; \
+	u64 x7; \
+	u64 x8; \
+	u64 x9; \
+	u64 x10; \
+	u64 x11; \
+	u64 x12; \
+	u64 x13; \
+	u64 x14; \
+	u64 x15; \
+	u64 x16; \
+	u64 x17; \
+	u64 x18; \
+	u64 x19; \
+	u64 x20; \
+	u64 x21; \
+	u64 x22; \
+	u64 x23; \
+	u64 x24; \
+	u64 x25; \
+	u64 x26; \
+	u64 x27; \
+	u64 x28; \
 	u64 v29 = AT(u64, f2.data + 0); \
 	u64 v30 = p0 >> 29ull; \
 	u64 v31 = p0 ^ v30; \
@@ -8441,759 +8111,701 @@ APART int kernel10(char *block, items range) {
 	u64 v41 = v38 ^ v40; \
 	u64 v42 = v41 * (-7046029254386353131ull); \
 	u64 v43 = v42 + v39; \
-	u64 v44 = (u64)(i64)first, v44s = (u64)(i64)step; \
+	u64 v44 = (u64)(i64)first; \
 	u64 v45 = v43 >> 29ull; \
 	u64 v46 = v43 ^ v45; \
 	u64 v47 = v46 * (-7046029254386353131ull); \
-	u64 v48 = v47 + v44, v48s = 0ull + v44s; \
-	x1 = ramp(v48, v48s); \
-	x2 = splat_u64(0ull); \
-	x3 = splat_u64(0ull); \
+	u64 v48 = v47 + v44; \
+	x1 = v48; \
+	x2 = 0ull; \
+	x3 = 0ull; \
 	u32 v49 = p8 == 1ull; \
 	u32 v50 = 1u == v49; \
 	if (v50) { \
-		x3 = splat_u64(p56); \
+		x3 = p56; \
 	} \
 	else { \
 		u32 v51 = p8 == 2ull; \
 		u32 v52 = 1u == v51; \
 		if (v52) { \
-			x2 = splat_u64(p104); \
-			x3 = splat_u64(p152); \
+			x2 = p104; \
+			x3 = p152; \
 		} \
 		else { \
 			u32 v53 = p200 == 1ull; \
-			u64 v54 = v53 ? i1 : first, v54s = v53 ? 0ull : step; \
+			u64 v54 = v53 ? i1 : first; \
 			u32 v55 = p200 == 0ull; \
-			u64 v56 = v55 ? i0 : v54, v56s = v55 ? 0ull : v54s; \
-			u64 v57 = v56 * p248, v57s = v56s * p248; \
+			u64 v56 = v55 ? i0 : v54; \
+			u64 v57 = v56 * p248; \
 			u32 v58 = p296 == 3ull; \
 			u64 v59 = 3ull - p296; \
 			u64 v60 = v59 << 15ull; \
 			u64 v61 = v58 ? 21846ull : v60; \
-			u64 v62 = v57 * v61, v62s = v57s * v61; \
-			vu64 v63 = shr_i64(ramp(v62, v62s), splat_u64(16ull)); \
-			u64 v64 = v56 + 1ull, v64s = v56s + 0ull; \
-			u64 v65 = v64 * p248, v65s = v64s * p248; \
-			u64 v66 = v65 + p296, v66s = v65s + 0ull; \
-			u64 v67 = v66 + (-1ull), v67s = v66s + 0ull; \
-			u64 v68 = v67 * v61, v68s = v67s * v61; \
-			vu64 v69 = shr_i64(ramp(v68, v68s), splat_u64(16ull)); \
-			vu64 v70 = sub_u64(v63, splat_u64(p104)); \
-			vu64 v71 = add_u64(v69, splat_u64(p152)); \
+			u64 v62 = v57 * v61; \
+			u64 v63 = (i64)v62 >> (i64)16ull; \
+			u64 v64 = v56 + 1ull; \
+			u64 v65 = v64 * p248; \
+			u64 v66 = v65 + p296; \
+			u64 v67 = v66 + (-1ull); \
+			u64 v68 = v67 * v61; \
+			u64 v69 = (i64)v68 >> (i64)16ull; \
+			u64 v70 = v63 - p104; \
+			u64 v71 = v69 + p152; \
 			x2 = v70; \
 			x3 = v71; \
 		} \
 	} \
-	vu64 v72 = x2; \
-	vu64 v73 = x3; \
-	x4 = splat_u64(0ull); \
-	x5 = splat_u64(0ull); \
+	u64 v72 = x2; \
+	u64 v73 = x3; \
+	x4 = 0ull; \
+	x5 = 0ull; \
 	u32 v74 = p16 == 1ull; \
 	u32 v75 = 1u == v74; \
 	if (v75) { \
-		x5 = splat_u64(p64); \
+		x5 = p64; \
 	} \
 	else { \
 		u32 v76 = p16 == 2ull; \
 		u32 v77 = 1u == v76; \
 		if (v77) { \
-			x4 = splat_u64(p112); \
-			x5 = splat_u64(p160); \
+			x4 = p112; \
+			x5 = p160; \
 		} \
 		else { \
 			u32 v78 = p208 == 1ull; \
-			u64 v79 = v78 ? i1 : first, v79s = v78 ? 0ull : step; \
+			u64 v79 = v78 ? i1 : first; \
 			u32 v80 = p208 == 0ull; \
-			u64 v81 = v80 ? i0 : v79, v81s = v80 ? 0ull : v79s; \
-			u64 v82 = v81 * p256, v82s = v81s * p256; \
+			u64 v81 = v80 ? i0 : v79; \
+			u64 v82 = v81 * p256; \
 			u32 v83 = p304 == 3ull; \
 			u64 v84 = 3ull - p304; \
 			u64 v85 = v84 << 15ull; \
 			u64 v86 = v83 ? 21846ull : v85; \
-			u64 v87 = v82 * v86, v87s = v82s * v86; \
-			vu64 v88 = shr_i64(ramp(v87, v87s), splat_u64(16ull)); \
-			u64 v89 = v81 + 1ull, v89s = v81s + 0ull; \
-			u64 v90 = v89 * p256, v90s = v89s * p256; \
-			u64 v91 = v90 + p304, v91s = v90s + 0ull; \
-			u64 v92 = v91 + (-1ull), v92s = v91s + 0ull; \
-			u64 v93 = v92 * v86, v93s = v92s * v86; \
-			vu64 v94 = shr_i64(ramp(v93, v93s), splat_u64(16ull)); \
-			vu64 v95 = sub_u64(v88, splat_u64(p112)); \
-			vu64 v96 = add_u64(v94, splat_u64(p160)); \
+			u64 v87 = v82 * v86; \
+			u64 v88 = (i64)v87 >> (i64)16ull; \
+			u64 v89 = v81 + 1ull; \
+			u64 v90 = v89 * p256; \
+			u64 v91 = v90 + p304; \
+			u64 v92 = v91 + (-1ull); \
+			u64 v93 = v92 * v86; \
+			u64 v94 = (i64)v93 >> (i64)16ull; \
+			u64 v95 = v88 - p112; \
+			u64 v96 = v94 + p160; \
 			x4 = v95; \
 			x5 = v96; \
 		} \
 	} \
-	vu64 v97 = x4; \
-	vu64 v98 = x5; \
-	x6 = splat_u64(0ull); \
-	x7 = splat_u64(0ull); \
+	u64 v97 = x4; \
+	u64 v98 = x5; \
+	x6 = 0ull; \
+	x7 = 0ull; \
 	u32 v99 = p24 == 1ull; \
 	u32 v100 = 1u == v99; \
 	if (v100) { \
-		x7 = splat_u64(p72); \
+		x7 = p72; \
 	} \
 	else { \
 		u32 v101 = p24 == 2ull; \
 		u32 v102 = 1u == v101; \
 		if (v102) { \
-			x6 = splat_u64(p120); \
-			x7 = splat_u64(p168); \
+			x6 = p120; \
+			x7 = p168; \
 		} \
 		else { \
 			u32 v103 = p216 == 1ull; \
-			u64 v104 = v103 ? i1 : first, v104s = v103 ? 0ull : step; \
+			u64 v104 = v103 ? i1 : first; \
 			u32 v105 = p216 == 0ull; \
-			u64 v106 = v105 ? i0 : v104, v106s = v105 ? 0ull : v104s; \
-			u64 v107 = v106 * p264, v107s = v106s * p264; \
+			u64 v106 = v105 ? i0 : v104; \
+			u64 v107 = v106 * p264; \
 			u32 v108 = p312 == 3ull; \
 			u64 v109 = 3ull - p312; \
 			u64 v110 = v109 << 15ull; \
 			u64 v111 = v108 ? 21846ull : v110; \
-			u64 v112 = v107 * v111, v112s = v107s * v111; \
-			vu64 v113 = shr_i64(ramp(v112, v112s), splat_u64(16ull)); \
-			u64 v114 = v106 + 1ull, v114s = v106s + 0ull; \
-			u64 v115 = v114 * p264, v115s = v114s * p264; \
-			u64 v116 = v115 + p312, v116s = v115s + 0ull; \
-			u64 v117 = v116 + (-1ull), v117s = v116s + 0ull; \
-			u64 v118 = v117 * v111, v118s = v117s * v111; \
-			vu64 v119 = shr_i64(ramp(v118, v118s), splat_u64(16ull)); \
-			vu64 v120 = sub_u64(v113, splat_u64(p120)); \
-			vu64 v121 = add_u64(v119, splat_u64(p168)); \
+			u64 v112 = v107 * v111; \
+			u64 v113 = (i64)v112 >> (i64)16ull; \
+			u64 v114 = v106 + 1ull; \
+			u64 v115 = v114 * p264; \
+			u64 v116 = v115 + p312; \
+			u64 v117 = v116 + (-1ull); \
+			u64 v118 = v117 * v111; \
+			u64 v119 = (i64)v118 >> (i64)16ull; \
+			u64 v120 = v113 - p120; \
+			u64 v121 = v119 + p168; \
 			x6 = v120; \
 			x7 = v121; \
 		} \
 	} \
-	vu64 v122 = x6; \
-	vu64 v123 = x7; \
-	vbool before124 = m, left125 = NONE; \
-	for (vu64 v126 = v72;; v126 = add_u64(v126, splat_u64(1))) { \
-		vbool more124 = lt_i64(v126, v73); \
-		left125 |= m & ~more124, m &= more124; \
-		if (!any(m)) goto end125_##copy; \
-		vbool before127 = m, left128 = NONE; \
-		for (vu64 v129 = v97;; v129 = add_u64(v129, splat_u64(1))) { \
-			vbool more127 = lt_i64(v129, v98); \
-			left128 |= m & ~more127, m &= more127; \
-			if (!any(m)) goto end128_##copy; \
-			vbool before130 = m, left131 = NONE; \
-			for (vu64 v132 = v122;; v132 = add_u64(v132, splat_u64(1))) { \
-				vbool more130 = lt_i64(v132, v123); \
-				left131 |= m & ~more130, m &= more130; \
-				if (!any(m)) goto end131_##copy; \
-				x8 = v126; \
-				vbool before133 = m, left134 = NONE; \
+	u64 v122 = x6; \
+	u64 v123 = x7; \
+	for (u64 v124 = v72; (i64)v124 < (i64)v73; v124++) { \
+		for (u64 v125 = v97; (i64)v125 < (i64)v98; v125++) { \
+			for (u64 v126 = v122; (i64)v126 < (i64)v123; v126++) { \
+				x8 = v124; \
 				for (;;) { \
-					vu64 v135 = x8; \
-					vu64 v136 = v135; \
-					u64 v137 = (u64)(i64)p56; \
-					vbool v138 = le_u64(splat_u64(v137), v136); \
-					vbool v139 = and_bool(splat_bool(p344), v138); \
-					left134 |= m & ~v139, m &= v139; \
-					if (!any(m)) goto end134_##copy; \
-					vbool v140 = lt_i64(v135, splat_u64(0ull)); \
-					u64 v141 = -p56; \
-					vu64 v142 = select_u64(v140, splat_u64(p56), splat_u64(v141)); \
-					vu64 v143 = add_u64(v135, v142); \
-					x8 = select_u64(m, v143, x8); \
+					u64 v127 = x8; \
+					u64 v128 = (u64)(i64)v127; \
+					u64 v129 = (u64)(i64)p56; \
+					u32 v130 = v129 <= v128; \
+					u32 v131 = p344 & v130; \
+					if (v131) { \
+					} \
+					else { \
+						goto end132_##copy; \
+					} \
+					u32 v133 = (i64)v127 < (i64)0ull; \
+					u64 v134 = -p56; \
+					u64 v135 = v133 ? p56 : v134; \
+					u64 v136 = v127 + v135; \
+					x8 = v136; \
 				} \
-				end134_##copy:; \
-				m = before133; \
-				vu64 v144 = x8; \
-				vbool v145 = lt_i64(v144, splat_u64(p56)); \
-				vu64 v146 = select_u64(v145, v144, splat_u64((-1ull))); \
-				x9 = v129; \
-				vbool before147 = m, left148 = NONE; \
+				end132_##copy:; \
+				u64 v137 = x8; \
+				u32 v138 = (i64)v137 < (i64)p56; \
+				u64 v139 = v138 ? v137 : (-1ull); \
+				x9 = v125; \
 				for (;;) { \
-					vu64 v149 = x9; \
-					vu64 v150 = v149; \
-					u64 v151 = (u64)(i64)p64; \
-					vbool v152 = le_u64(splat_u64(v151), v150); \
-					vbool v153 = and_bool(splat_bool(p345), v152); \
-					left148 |= m & ~v153, m &= v153; \
-					if (!any(m)) goto end148_##copy; \
-					vbool v154 = lt_i64(v149, splat_u64(0ull)); \
-					u64 v155 = -p64; \
-					vu64 v156 = select_u64(v154, splat_u64(p64), splat_u64(v155)); \
-					vu64 v157 = add_u64(v149, v156); \
-					x9 = select_u64(m, v157, x9); \
+					u64 v140 = x9; \
+					u64 v141 = (u64)(i64)v140; \
+					u64 v142 = (u64)(i64)p64; \
+					u32 v143 = v142 <= v141; \
+					u32 v144 = p345 & v143; \
+					if (v144) { \
+					} \
+					else { \
+						goto end145_##copy; \
+					} \
+					u32 v146 = (i64)v140 < (i64)0ull; \
+					u64 v147 = -p64; \
+					u64 v148 = v146 ? p64 : v147; \
+					u64 v149 = v140 + v148; \
+					x9 = v149; \
 				} \
-				end148_##copy:; \
-				m = before147; \
-				vu64 v158 = x9; \
-				vbool v159 = lt_i64(v158, splat_u64(p64)); \
-				vu64 v160 = select_u64(v159, v158, splat_u64((-1ull))); \
-				x10 = v132; \
-				vbool before161 = m, left162 = NONE; \
+				end145_##copy:; \
+				u64 v150 = x9; \
+				u32 v151 = (i64)v150 < (i64)p64; \
+				u64 v152 = v151 ? v150 : (-1ull); \
+				x10 = v126; \
 				for (;;) { \
-					vu64 v163 = x10; \
-					vu64 v164 = v163; \
-					u64 v165 = (u64)(i64)p72; \
-					vbool v166 = le_u64(splat_u64(v165), v164); \
-					vbool v167 = and_bool(splat_bool(p346), v166); \
-					left162 |= m & ~v167, m &= v167; \
-					if (!any(m)) goto end162_##copy; \
-					vbool v168 = lt_i64(v163, splat_u64(0ull)); \
-					u64 v169 = -p72; \
-					vu64 v170 = select_u64(v168, splat_u64(p72), splat_u64(v169)); \
-					vu64 v171 = add_u64(v163, v170); \
-					x10 = select_u64(m, v171, x10); \
+					u64 v153 = x10; \
+					u64 v154 = (u64)(i64)v153; \
+					u64 v155 = (u64)(i64)p72; \
+					u32 v156 = v155 <= v154; \
+					u32 v157 = p346 & v156; \
+					if (v157) { \
+					} \
+					else { \
+						goto end158_##copy; \
+					} \
+					u32 v159 = (i64)v153 < (i64)0ull; \
+					u64 v160 = -p72; \
+					u64 v161 = v159 ? p72 : v160; \
+					u64 v162 = v153 + v161; \
+					x10 = v162; \
 				} \
-				end162_##copy:; \
-				m = before161; \
-				vu64 v172 = x10; \
-				vbool v173 = lt_i64(v172, splat_u64(p72)); \
-				vu64 v174 = select_u64(v173, v172, splat_u64((-1ull))); \
-				vbool v175 = eq_i64(v126, splat_u64(i0)); \
-				vbool v176 = not_bool(v175); \
-				vbool v177 = eq_i64(v129, splat_u64(i1)); \
-				vbool v178 = not_bool(v177); \
-				vbool v179 = eq_i64(v132, ramp(first, step)); \
-				vbool v180 = not_bool(v179); \
-				vbool v181 = select_bool(v177, v180, v178); \
-				vbool v182 = select_bool(v175, v176, v181); \
-				vbool v183 = select_bool(v177, v178, v180); \
-				vbool v184 = or_bool(v182, v183); \
-				vu64 v185 = or_u64(v146, v160); \
-				vu64 v186 = or_u64(v185, v174); \
-				vbool v187 = le_i64(splat_u64(0ull), v186); \
-				vbool v188 = and_bool(splat_bool(p350), v184); \
-				vbool v189 = not_bool(v188); \
-				vbool v190 = and_bool(v187, v189); \
-				vbool before191 = m, done191 = NONE; \
-				m = before191 & v190; \
-				if (any(m)) { \
-					u64 v193 = p56 + (-1ull); \
-					vu64 v194 = sub_u64(splat_u64(v193), v146); \
-					vu64 v195 = p352 ? v194 : v146; \
-					if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v195, m) || doubtful(&span0_1, v160, m) || doubtful(&span0_2, v174, m)) && strays(&check, 0, 0, 3, (const vu64[]){v195, v160, v174}, m, i0, i1, first, step)) return -1; \
-					vu64 v196 = gather_u64(f0.data + 0, mul_u64(add_u64(add_u64(offsets(f0.axes[0], !plain, v195), offsets(f0.axes[1], !plain, v160)), offsets(f0.axes[2], !plain, v174)), splat_u64(8)), m); \
-					vu64 v197 = x1; \
-					vu64 v198 = shr_u64(v197, splat_u64(29ull)); \
-					vu64 v199 = xor_u64(v197, v198); \
-					vu64 v200 = mul_u64(v199, splat_u64((-7046029254386353131ull))); \
-					vu64 v201 = add_u64(v200, v196); \
-					x1 = select_u64(m, v201, x1); \
+				end158_##copy:; \
+				u64 v163 = x10; \
+				u32 v164 = (i64)v163 < (i64)p72; \
+				u64 v165 = v164 ? v163 : (-1ull); \
+				u32 v166 = v124 == i0; \
+				u32 v167 = !v166; \
+				u32 v168 = v125 == i1; \
+				u32 v169 = !v168; \
+				u32 v170 = v126 == first; \
+				u32 v171 = !v170; \
+				u32 v172 = v168 ? v171 : v169; \
+				u32 v173 = v166 ? v167 : v172; \
+				u32 v174 = v168 ? v169 : v171; \
+				u32 v175 = v173 | v174; \
+				u64 v176 = v139 | v152; \
+				u64 v177 = v176 | v165; \
+				u32 v178 = (i64)0ull <= (i64)v177; \
+				u32 v179 = p350 & v175; \
+				u32 v180 = !v179; \
+				u32 v181 = v178 & v180; \
+				if (v181) { \
+					u64 v182 = p56 + (-1ull); \
+					u64 v183 = v182 - v139; \
+					u64 v184 = p352 ? v183 : v139; \
+					if (RARELY(doubtful1(span0_0, v184) || doubtful1(span0_1, v152) || doubtful1(span0_2, v165)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 3, i0, i1, first, v184, v152, v165); \
+					u64 v185 = AT(u64, f0.data + 8 * (offset(f0.axes[0], !plain, v184) + offset(f0.axes[1], !plain, v152) + offset(f0.axes[2], !plain, v165)) + 0); \
+					u64 v186 = x1; \
+					u64 v187 = v186 >> 29ull; \
+					u64 v188 = v186 ^ v187; \
+					u64 v189 = v188 * (-7046029254386353131ull); \
+					u64 v190 = v189 + v185; \
+					x1 = v190; \
 				} \
-				end192_##copy:; \
-				done191 = m; \
-				m = before191 & ~v190; \
-				m = before191; \
 			} \
-			end131_##copy:; \
-			m = before130; \
+			end191_##copy:; \
 		} \
-		end128_##copy:; \
-		m = before127; \
+		end192_##copy:; \
 	} \
-	end125_##copy:; \
-	m = before124; \
-	x11 = splat_u64(0ull); \
-	x12 = splat_u64(0ull); \
-	u32 v202 = p32 == 1ull; \
-	u32 v203 = 1u == v202; \
-	if (v203) { \
-		x12 = splat_u64(p80); \
+	end193_##copy:; \
+	x11 = 0ull; \
+	x12 = 0ull; \
+	u32 v194 = p32 == 1ull; \
+	u32 v195 = 1u == v194; \
+	if (v195) { \
+		x12 = p80; \
 	} \
 	else { \
-		u32 v204 = p32 == 2ull; \
-		u32 v205 = 1u == v204; \
-		if (v205) { \
-			x11 = splat_u64(p128); \
-			x12 = splat_u64(p176); \
+		u32 v196 = p32 == 2ull; \
+		u32 v197 = 1u == v196; \
+		if (v197) { \
+			x11 = p128; \
+			x12 = p176; \
 		} \
 		else { \
-			u32 v206 = p224 == 1ull; \
-			u64 v207 = v206 ? i1 : first, v207s = v206 ? 0ull : step; \
-			u32 v208 = p224 == 0ull; \
-			u64 v209 = v208 ? i0 : v207, v209s = v208 ? 0ull : v207s; \
-			u64 v210 = v209 * p272, v210s = v209s * p272; \
-			u32 v211 = p320 == 3ull; \
-			u64 v212 = 3ull - p320; \
-			u64 v213 = v212 << 15ull; \
-			u64 v214 = v211 ? 21846ull : v213; \
-			u64 v215 = v210 * v214, v215s = v210s * v214; \
-			vu64 v216 = shr_i64(ramp(v215, v215s), splat_u64(16ull)); \
-			u64 v217 = v209 + 1ull, v217s = v209s + 0ull; \
-			u64 v218 = v217 * p272, v218s = v217s * p272; \
-			u64 v219 = v218 + p320, v219s = v218s + 0ull; \
-			u64 v220 = v219 + (-1ull), v220s = v219s + 0ull; \
-			u64 v221 = v220 * v214, v221s = v220s * v214; \
-			vu64 v222 = shr_i64(ramp(v221, v221s), splat_u64(16ull)); \
-			vu64 v223 = sub_u64(v216, splat_u64(p128)); \
-			vu64 v224 = add_u64(v222, splat_u64(p176)); \
-			x11 = v223; \
-			x12 = v224; \
+			u32 v198 = p224 == 1ull; \
+			u64 v199 = v198 ? i1 : first; \
+			u32 v200 = p224 == 0ull; \
+			u64 v201 = v200 ? i0 : v199; \
+			u64 v202 = v201 * p272; \
+			u32 v203 = p320 == 3ull; \
+			u64 v204 = 3ull - p320; \
+			u64 v205 = v204 << 15ull; \
+			u64 v206 = v203 ? 21846ull : v205; \
+			u64 v207 = v202 * v206; \
+			u64 v208 = (i64)v207 >> (i64)16ull; \
+			u64 v209 = v201 + 1ull; \
+			u64 v210 = v209 * p272; \
+			u64 v211 = v210 + p320; \
+			u64 v212 = v211 + (-1ull); \
+			u64 v213 = v212 * v206; \
+			u64 v214 = (i64)v213 >> (i64)16ull; \
+			u64 v215 = v208 - p128; \
+			u64 v216 = v214 + p176; \
+			x11 = v215; \
+			x12 = v216; \
 		} \
 	} \
-	vu64 v225 = x11; \
-	vu64 v226 = x12; \
-	x13 = splat_u64(0ull); \
-	x14 = splat_u64(0ull); \
-	u32 v227 = p40 == 1ull; \
-	u32 v228 = 1u == v227; \
-	if (v228) { \
-		x14 = splat_u64(p88); \
+	u64 v217 = x11; \
+	u64 v218 = x12; \
+	x13 = 0ull; \
+	x14 = 0ull; \
+	u32 v219 = p40 == 1ull; \
+	u32 v220 = 1u == v219; \
+	if (v220) { \
+		x14 = p88; \
 	} \
 	else { \
-		u32 v229 = p40 == 2ull; \
-		u32 v230 = 1u == v229; \
-		if (v230) { \
-			x13 = splat_u64(p136); \
-			x14 = splat_u64(p184); \
+		u32 v221 = p40 == 2ull; \
+		u32 v222 = 1u == v221; \
+		if (v222) { \
+			x13 = p136; \
+			x14 = p184; \
 		} \
 		else { \
-			u32 v231 = p232 == 1ull; \
-			u64 v232 = v231 ? i1 : first, v232s = v231 ? 0ull : step; \
-			u32 v233 = p232 == 0ull; \
-			u64 v234 = v233 ? i0 : v232, v234s = v233 ? 0ull : v232s; \
-			u64 v235 = v234 * p280, v235s = v234s * p280; \
-			u32 v236 = p328 == 3ull; \
-			u64 v237 = 3ull - p328; \
-			u64 v238 = v237 << 15ull; \
-			u64 v239 = v236 ? 21846ull : v238; \
-			u64 v240 = v235 * v239, v240s = v235s * v239; \
-			vu64 v241 = shr_i64(ramp(v240, v240s), splat_u64(16ull)); \
-			u64 v242 = v234 + 1ull, v242s = v234s + 0ull; \
-			u64 v243 = v242 * p280, v243s = v242s * p280; \
-			u64 v244 = v243 + p328, v244s = v243s + 0ull; \
-			u64 v245 = v244 + (-1ull), v245s = v244s + 0ull; \
-			u64 v246 = v245 * v239, v246s = v245s * v239; \
-			vu64 v247 = shr_i64(ramp(v246, v246s), splat_u64(16ull)); \
-			vu64 v248 = sub_u64(v241, splat_u64(p136)); \
-			vu64 v249 = add_u64(v247, splat_u64(p184)); \
-			x13 = v248; \
-			x14 = v249; \
+			u32 v223 = p232 == 1ull; \
+			u64 v224 = v223 ? i1 : first; \
+			u32 v225 = p232 == 0ull; \
+			u64 v226 = v225 ? i0 : v224; \
+			u64 v227 = v226 * p280; \
+			u32 v228 = p328 == 3ull; \
+			u64 v229 = 3ull - p328; \
+			u64 v230 = v229 << 15ull; \
+			u64 v231 = v228 ? 21846ull : v230; \
+			u64 v232 = v227 * v231; \
+			u64 v233 = (i64)v232 >> (i64)16ull; \
+			u64 v234 = v226 + 1ull; \
+			u64 v235 = v234 * p280; \
+			u64 v236 = v235 + p328; \
+			u64 v237 = v236 + (-1ull); \
+			u64 v238 = v237 * v231; \
+			u64 v239 = (i64)v238 >> (i64)16ull; \
+			u64 v240 = v233 - p136; \
+			u64 v241 = v239 + p184; \
+			x13 = v240; \
+			x14 = v241; \
 		} \
 	} \
-	vu64 v250 = x13; \
-	vu64 v251 = x14; \
-	x15 = splat_u64(0ull); \
-	x16 = splat_u64(0ull); \
-	u32 v252 = p48 == 1ull; \
-	u32 v253 = 1u == v252; \
-	if (v253) { \
-		x16 = splat_u64(p96); \
+	u64 v242 = x13; \
+	u64 v243 = x14; \
+	x15 = 0ull; \
+	x16 = 0ull; \
+	u32 v244 = p48 == 1ull; \
+	u32 v245 = 1u == v244; \
+	if (v245) { \
+		x16 = p96; \
 	} \
 	else { \
-		u32 v254 = p48 == 2ull; \
-		u32 v255 = 1u == v254; \
-		if (v255) { \
-			x15 = splat_u64(p144); \
-			x16 = splat_u64(p192); \
+		u32 v246 = p48 == 2ull; \
+		u32 v247 = 1u == v246; \
+		if (v247) { \
+			x15 = p144; \
+			x16 = p192; \
 		} \
 		else { \
-			u32 v256 = p240 == 1ull; \
-			u64 v257 = v256 ? i1 : first, v257s = v256 ? 0ull : step; \
-			u32 v258 = p240 == 0ull; \
-			u64 v259 = v258 ? i0 : v257, v259s = v258 ? 0ull : v257s; \
-			u64 v260 = v259 * p288, v260s = v259s * p288; \
-			u32 v261 = p336 == 3ull; \
-			u64 v262 = 3ull - p336; \
-			u64 v263 = v262 << 15ull; \
-			u64 v264 = v261 ? 21846ull : v263; \
-			u64 v265 = v260 * v264, v265s = v260s * v264; \
-			vu64 v266 = shr_i64(ramp(v265, v265s), splat_u64(16ull)); \
-			u64 v267 = v259 + 1ull, v267s = v259s + 0ull; \
-			u64 v268 = v267 * p288, v268s = v267s * p288; \
-			u64 v269 = v268 + p336, v269s = v268s + 0ull; \
-			u64 v270 = v269 + (-1ull), v270s = v269s + 0ull; \
-			u64 v271 = v270 * v264, v271s = v270s * v264; \
-			vu64 v272 = shr_i64(ramp(v271, v271s), splat_u64(16ull)); \
-			vu64 v273 = sub_u64(v266, splat_u64(p144)); \
-			vu64 v274 = add_u64(v272, splat_u64(p192)); \
-			x15 = v273; \
-			x16 = v274; \
+			u32 v248 = p240 == 1ull; \
+			u64 v249 = v248 ? i1 : first; \
+			u32 v250 = p240 == 0ull; \
+			u64 v251 = v250 ? i0 : v249; \
+			u64 v252 = v251 * p288; \
+			u32 v253 = p336 == 3ull; \
+			u64 v254 = 3ull - p336; \
+			u64 v255 = v254 << 15ull; \
+			u64 v256 = v253 ? 21846ull : v255; \
+			u64 v257 = v252 * v256; \
+			u64 v258 = (i64)v257 >> (i64)16ull; \
+			u64 v259 = v251 + 1ull; \
+			u64 v260 = v259 * p288; \
+			u64 v261 = v260 + p336; \
+			u64 v262 = v261 + (-1ull); \
+			u64 v263 = v262 * v256; \
+			u64 v264 = (i64)v263 >> (i64)16ull; \
+			u64 v265 = v258 - p144; \
+			u64 v266 = v264 + p192; \
+			x15 = v265; \
+			x16 = v266; \
 		} \
 	} \
-	vu64 v275 = x15; \
-	vu64 v276 = x16; \
-	vbool before277 = m, left278 = NONE; \
-	for (vu64 v279 = v225;; v279 = add_u64(v279, splat_u64(1))) { \
-		vbool more277 = lt_i64(v279, v226); \
-		left278 |= m & ~more277, m &= more277; \
-		if (!any(m)) goto end278_##copy; \
-		vbool before280 = m, left281 = NONE; \
-		for (vu64 v282 = v250;; v282 = add_u64(v282, splat_u64(1))) { \
-			vbool more280 = lt_i64(v282, v251); \
-			left281 |= m & ~more280, m &= more280; \
-			if (!any(m)) goto end281_##copy; \
-			vbool before283 = m, left284 = NONE; \
-			for (vu64 v285 = v275;; v285 = add_u64(v285, splat_u64(1))) { \
-				vbool more283 = lt_i64(v285, v276); \
-				left284 |= m & ~more283, m &= more283; \
-				if (!any(m)) goto end284_##copy; \
-				x17 = v279; \
-				vbool before286 = m, left287 = NONE; \
+	u64 v267 = x15; \
+	u64 v268 = x16; \
+	for (u64 v269 = v217; (i64)v269 < (i64)v218; v269++) { \
+		for (u64 v270 = v242; (i64)v270 < (i64)v243; v270++) { \
+			for (u64 v271 = v267; (i64)v271 < (i64)v268; v271++) { \
+				x17 = v269; \
 				for (;;) { \
-					vu64 v288 = x17; \
-					vu64 v289 = v288; \
-					u64 v290 = (u64)(i64)p80; \
-					vbool v291 = le_u64(splat_u64(v290), v289); \
-					vbool v292 = and_bool(splat_bool(p347), v291); \
-					left287 |= m & ~v292, m &= v292; \
-					if (!any(m)) goto end287_##copy; \
-					vbool v293 = lt_i64(v288, splat_u64(0ull)); \
-					u64 v294 = -p80; \
-					vu64 v295 = select_u64(v293, splat_u64(p80), splat_u64(v294)); \
-					vu64 v296 = add_u64(v288, v295); \
-					x17 = select_u64(m, v296, x17); \
+					u64 v272 = x17; \
+					u64 v273 = (u64)(i64)v272; \
+					u64 v274 = (u64)(i64)p80; \
+					u32 v275 = v274 <= v273; \
+					u32 v276 = p347 & v275; \
+					if (v276) { \
+					} \
+					else { \
+						goto end277_##copy; \
+					} \
+					u32 v278 = (i64)v272 < (i64)0ull; \
+					u64 v279 = -p80; \
+					u64 v280 = v278 ? p80 : v279; \
+					u64 v281 = v272 + v280; \
+					x17 = v281; \
 				} \
-				end287_##copy:; \
-				m = before286; \
-				vu64 v297 = x17; \
-				vbool v298 = lt_i64(v297, splat_u64(p80)); \
-				vu64 v299 = select_u64(v298, v297, splat_u64((-1ull))); \
-				x18 = v282; \
-				vbool before300 = m, left301 = NONE; \
+				end277_##copy:; \
+				u64 v282 = x17; \
+				u32 v283 = (i64)v282 < (i64)p80; \
+				u64 v284 = v283 ? v282 : (-1ull); \
+				x18 = v270; \
 				for (;;) { \
-					vu64 v302 = x18; \
-					vu64 v303 = v302; \
-					u64 v304 = (u64)(i64)p88; \
-					vbool v305 = le_u64(splat_u64(v304), v303); \
-					vbool v306 = and_bool(splat_bool(p348), v305); \
-					left301 |= m & ~v306, m &= v306; \
-					if (!any(m)) goto end301_##copy; \
-					vbool v307 = lt_i64(v302, splat_u64(0ull)); \
-					u64 v308 = -p88; \
-					vu64 v309 = select_u64(v307, splat_u64(p88), splat_u64(v308)); \
-					vu64 v310 = add_u64(v302, v309); \
-					x18 = select_u64(m, v310, x18); \
+					u64 v285 = x18; \
+					u64 v286 = (u64)(i64)v285; \
+					u64 v287 = (u64)(i64)p88; \
+					u32 v288 = v287 <= v286; \
+					u32 v289 = p348 & v288; \
+					if (v289) { \
+					} \
+					else { \
+						goto end290_##copy; \
+					} \
+					u32 v291 = (i64)v285 < (i64)0ull; \
+					u64 v292 = -p88; \
+					u64 v293 = v291 ? p88 : v292; \
+					u64 v294 = v285 + v293; \
+					x18 = v294; \
 				} \
-				end301_##copy:; \
-				m = before300; \
-				vu64 v311 = x18; \
-				vbool v312 = lt_i64(v311, splat_u64(p88)); \
-				vu64 v313 = select_u64(v312, v311, splat_u64((-1ull))); \
-				x19 = v285; \
-				vbool before314 = m, left315 = NONE; \
+				end290_##copy:; \
+				u64 v295 = x18; \
+				u32 v296 = (i64)v295 < (i64)p88; \
+				u64 v297 = v296 ? v295 : (-1ull); \
+				x19 = v271; \
 				for (;;) { \
-					vu64 v316 = x19; \
-					vu64 v317 = v316; \
-					u64 v318 = (u64)(i64)p96; \
-					vbool v319 = le_u64(splat_u64(v318), v317); \
-					vbool v320 = and_bool(splat_bool(p349), v319); \
-					left315 |= m & ~v320, m &= v320; \
-					if (!any(m)) goto end315_##copy; \
-					vbool v321 = lt_i64(v316, splat_u64(0ull)); \
-					u64 v322 = -p96; \
-					vu64 v323 = select_u64(v321, splat_u64(p96), splat_u64(v322)); \
-					vu64 v324 = add_u64(v316, v323); \
-					x19 = select_u64(m, v324, x19); \
+					u64 v298 = x19; \
+					u64 v299 = (u64)(i64)v298; \
+					u64 v300 = (u64)(i64)p96; \
+					u32 v301 = v300 <= v299; \
+					u32 v302 = p349 & v301; \
+					if (v302) { \
+					} \
+					else { \
+						goto end303_##copy; \
+					} \
+					u32 v304 = (i64)v298 < (i64)0ull; \
+					u64 v305 = -p96; \
+					u64 v306 = v304 ? p96 : v305; \
+					u64 v307 = v298 + v306; \
+					x19 = v307; \
 				} \
-				end315_##copy:; \
-				m = before314; \
-				vu64 v325 = x19; \
-				vbool v326 = lt_i64(v325, splat_u64(p96)); \
-				vu64 v327 = select_u64(v326, v325, splat_u64((-1ull))); \
-				vbool v328 = eq_i64(v279, splat_u64(i0)); \
-				vbool v329 = not_bool(v328); \
-				vbool v330 = eq_i64(v282, splat_u64(i1)); \
-				vbool v331 = not_bool(v330); \
-				vbool v332 = eq_i64(v285, ramp(first, step)); \
-				vbool v333 = not_bool(v332); \
-				vbool v334 = select_bool(v330, v333, v331); \
-				vbool v335 = select_bool(v328, v329, v334); \
-				vbool v336 = select_bool(v330, v331, v333); \
-				vbool v337 = or_bool(v335, v336); \
-				vu64 v338 = or_u64(v299, v313); \
-				vu64 v339 = or_u64(v338, v327); \
-				vbool v340 = le_i64(splat_u64(0ull), v339); \
-				vbool v341 = and_bool(splat_bool(p351), v337); \
-				vbool v342 = not_bool(v341); \
-				vbool v343 = and_bool(v340, v342); \
-				vbool before344 = m, done344 = NONE; \
-				m = before344 & v343; \
-				if (any(m)) { \
-					u64 v346 = p80 + (-1ull); \
-					vu64 v347 = sub_u64(splat_u64(v346), v299); \
-					vu64 v348 = p353 ? v347 : v299; \
-					if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v348, m) || doubtful(&span1_1, v313, m) || doubtful(&span1_2, v327, m)) && strays(&check, 1, 1, 3, (const vu64[]){v348, v313, v327}, m, i0, i1, first, step)) return -1; \
-					vu64 v349 = gather_u64(f1.data + 0, mul_u64(add_u64(add_u64(offsets(f1.axes[0], !plain, v348), offsets(f1.axes[1], !plain, v313)), offsets(f1.axes[2], !plain, v327)), splat_u64(8)), m); \
-					vu64 v350 = x1; \
-					vu64 v351 = shr_u64(v350, splat_u64(29ull)); \
-					vu64 v352 = xor_u64(v350, v351); \
-					vu64 v353 = mul_u64(v352, splat_u64((-7046029254386353131ull))); \
-					vu64 v354 = add_u64(v353, v349); \
-					x1 = select_u64(m, v354, x1); \
+				end303_##copy:; \
+				u64 v308 = x19; \
+				u32 v309 = (i64)v308 < (i64)p96; \
+				u64 v310 = v309 ? v308 : (-1ull); \
+				u32 v311 = v269 == i0; \
+				u32 v312 = !v311; \
+				u32 v313 = v270 == i1; \
+				u32 v314 = !v313; \
+				u32 v315 = v271 == first; \
+				u32 v316 = !v315; \
+				u32 v317 = v313 ? v316 : v314; \
+				u32 v318 = v311 ? v312 : v317; \
+				u32 v319 = v313 ? v314 : v316; \
+				u32 v320 = v318 | v319; \
+				u64 v321 = v284 | v297; \
+				u64 v322 = v321 | v310; \
+				u32 v323 = (i64)0ull <= (i64)v322; \
+				u32 v324 = p351 & v320; \
+				u32 v325 = !v324; \
+				u32 v326 = v323 & v325; \
+				if (v326) { \
+					u64 v327 = p80 + (-1ull); \
+					u64 v328 = v327 - v284; \
+					u64 v329 = p353 ? v328 : v284; \
+					if (RARELY(doubtful1(span1_0, v329) || doubtful1(span1_1, v297) || doubtful1(span1_2, v310)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 3, i0, i1, first, v329, v297, v310); \
+					u64 v330 = AT(u64, f1.data + 8 * (offset(f1.axes[0], !plain, v329) + offset(f1.axes[1], !plain, v297) + offset(f1.axes[2], !plain, v310)) + 0); \
+					u64 v331 = x1; \
+					u64 v332 = v331 >> 29ull; \
+					u64 v333 = v331 ^ v332; \
+					u64 v334 = v333 * (-7046029254386353131ull); \
+					u64 v335 = v334 + v330; \
+					x1 = v335; \
 				} \
-				end345_##copy:; \
-				done344 = m; \
-				m = before344 & ~v343; \
-				m = before344; \
 			} \
-			end284_##copy:; \
-			m = before283; \
+			end336_##copy:; \
 		} \
-		end281_##copy:; \
-		m = before280; \
+		end337_##copy:; \
 	} \
-	end278_##copy:; \
-	m = before277; \
-	x20 = splat_u64(0ull); \
-	x21 = splat_u64(0ull); \
-	u32 v355 = p354 == 1ull; \
-	u32 v356 = 1u == v355; \
-	if (v356) { \
-		x21 = splat_u64(p378); \
+	end338_##copy:; \
+	x20 = 0ull; \
+	x21 = 0ull; \
+	u32 v339 = p354 == 1ull; \
+	u32 v340 = 1u == v339; \
+	if (v340) { \
+		x21 = p378; \
 	} \
 	else { \
-		u32 v357 = p354 == 2ull; \
-		u32 v358 = 1u == v357; \
-		if (v358) { \
-			x20 = splat_u64(p402); \
-			x21 = splat_u64(p426); \
+		u32 v341 = p354 == 2ull; \
+		u32 v342 = 1u == v341; \
+		if (v342) { \
+			x20 = p402; \
+			x21 = p426; \
 		} \
 		else { \
-			u32 v359 = p450 == 1ull; \
-			u64 v360 = v359 ? i1 : first, v360s = v359 ? 0ull : step; \
-			u32 v361 = p450 == 0ull; \
-			u64 v362 = v361 ? i0 : v360, v362s = v361 ? 0ull : v360s; \
-			u64 v363 = v362 * p474, v363s = v362s * p474; \
-			u32 v364 = p498 == 3ull; \
-			u64 v365 = 3ull - p498; \
-			u64 v366 = v365 << 15ull; \
-			u64 v367 = v364 ? 21846ull : v366; \
-			u64 v368 = v363 * v367, v368s = v363s * v367; \
-			vu64 v369 = shr_i64(ramp(v368, v368s), splat_u64(16ull)); \
-			u64 v370 = v362 + 1ull, v370s = v362s + 0ull; \
-			u64 v371 = v370 * p474, v371s = v370s * p474; \
-			u64 v372 = v371 + p498, v372s = v371s + 0ull; \
-			u64 v373 = v372 + (-1ull), v373s = v372s + 0ull; \
-			u64 v374 = v373 * v367, v374s = v373s * v367; \
-			vu64 v375 = shr_i64(ramp(v374, v374s), splat_u64(16ull)); \
-			vu64 v376 = sub_u64(v369, splat_u64(p402)); \
-			vu64 v377 = add_u64(v375, splat_u64(p426)); \
-			x20 = v376; \
-			x21 = v377; \
+			u32 v343 = p450 == 1ull; \
+			u64 v344 = v343 ? i1 : first; \
+			u32 v345 = p450 == 0ull; \
+			u64 v346 = v345 ? i0 : v344; \
+			u64 v347 = v346 * p474; \
+			u32 v348 = p498 == 3ull; \
+			u64 v349 = 3ull - p498; \
+			u64 v350 = v349 << 15ull; \
+			u64 v351 = v348 ? 21846ull : v350; \
+			u64 v352 = v347 * v351; \
+			u64 v353 = (i64)v352 >> (i64)16ull; \
+			u64 v354 = v346 + 1ull; \
+			u64 v355 = v354 * p474; \
+			u64 v356 = v355 + p498; \
+			u64 v357 = v356 + (-1ull); \
+			u64 v358 = v357 * v351; \
+			u64 v359 = (i64)v358 >> (i64)16ull; \
+			u64 v360 = v353 - p402; \
+			u64 v361 = v359 + p426; \
+			x20 = v360; \
+			x21 = v361; \
 		} \
 	} \
-	vu64 v378 = x20; \
-	vu64 v379 = x21; \
-	x22 = splat_u64(0ull); \
-	x23 = splat_u64(0ull); \
-	u32 v380 = p362 == 1ull; \
-	u32 v381 = 1u == v380; \
-	if (v381) { \
-		x23 = splat_u64(p386); \
+	u64 v362 = x20; \
+	u64 v363 = x21; \
+	x22 = 0ull; \
+	x23 = 0ull; \
+	u32 v364 = p362 == 1ull; \
+	u32 v365 = 1u == v364; \
+	if (v365) { \
+		x23 = p386; \
 	} \
 	else { \
-		u32 v382 = p362 == 2ull; \
-		u32 v383 = 1u == v382; \
-		if (v383) { \
-			x22 = splat_u64(p410); \
-			x23 = splat_u64(p434); \
+		u32 v366 = p362 == 2ull; \
+		u32 v367 = 1u == v366; \
+		if (v367) { \
+			x22 = p410; \
+			x23 = p434; \
 		} \
 		else { \
-			u32 v384 = p458 == 1ull; \
-			u64 v385 = v384 ? i1 : first, v385s = v384 ? 0ull : step; \
-			u32 v386 = p458 == 0ull; \
-			u64 v387 = v386 ? i0 : v385, v387s = v386 ? 0ull : v385s; \
-			u64 v388 = v387 * p482, v388s = v387s * p482; \
-			u32 v389 = p506 == 3ull; \
-			u64 v390 = 3ull - p506; \
-			u64 v391 = v390 << 15ull; \
-			u64 v392 = v389 ? 21846ull : v391; \
-			u64 v393 = v388 * v392, v393s = v388s * v392; \
-			vu64 v394 = shr_i64(ramp(v393, v393s), splat_u64(16ull)); \
-			u64 v395 = v387 + 1ull, v395s = v387s + 0ull; \
-			u64 v396 = v395 * p482, v396s = v395s * p482; \
-			u64 v397 = v396 + p506, v397s = v396s + 0ull; \
-			u64 v398 = v397 + (-1ull), v398s = v397s + 0ull; \
-			u64 v399 = v398 * v392, v399s = v398s * v392; \
-			vu64 v400 = shr_i64(ramp(v399, v399s), splat_u64(16ull)); \
-			vu64 v401 = sub_u64(v394, splat_u64(p410)); \
-			vu64 v402 = add_u64(v400, splat_u64(p434)); \
-			x22 = v401; \
-			x23 = v402; \
+			u32 v368 = p458 == 1ull; \
+			u64 v369 = v368 ? i1 : first; \
+			u32 v370 = p458 == 0ull; \
+			u64 v371 = v370 ? i0 : v369; \
+			u64 v372 = v371 * p482; \
+			u32 v373 = p506 == 3ull; \
+			u64 v374 = 3ull - p506; \
+			u64 v375 = v374 << 15ull; \
+			u64 v376 = v373 ? 21846ull : v375; \
+			u64 v377 = v372 * v376; \
+			u64 v378 = (i64)v377 >> (i64)16ull; \
+			u64 v379 = v371 + 1ull; \
+			u64 v380 = v379 * p482; \
+			u64 v381 = v380 + p506; \
+			u64 v382 = v381 + (-1ull); \
+			u64 v383 = v382 * v376; \
+			u64 v384 = (i64)v383 >> (i64)16ull; \
+			u64 v385 = v378 - p410; \
+			u64 v386 = v384 + p434; \
+			x22 = v385; \
+			x23 = v386; \
 		} \
 	} \
-	vu64 v403 = x22; \
-	vu64 v404 = x23; \
-	x24 = splat_u64(0ull); \
-	x25 = splat_u64(0ull); \
-	u32 v405 = p370 == 1ull; \
-	u32 v406 = 1u == v405; \
-	if (v406) { \
-		x25 = splat_u64(p394); \
+	u64 v387 = x22; \
+	u64 v388 = x23; \
+	x24 = 0ull; \
+	x25 = 0ull; \
+	u32 v389 = p370 == 1ull; \
+	u32 v390 = 1u == v389; \
+	if (v390) { \
+		x25 = p394; \
 	} \
 	else { \
-		u32 v407 = p370 == 2ull; \
-		u32 v408 = 1u == v407; \
-		if (v408) { \
-			x24 = splat_u64(p418); \
-			x25 = splat_u64(p442); \
+		u32 v391 = p370 == 2ull; \
+		u32 v392 = 1u == v391; \
+		if (v392) { \
+			x24 = p418; \
+			x25 = p442; \
 		} \
 		else { \
-			u32 v409 = p466 == 1ull; \
-			u64 v410 = v409 ? i1 : first, v410s = v409 ? 0ull : step; \
-			u32 v411 = p466 == 0ull; \
-			u64 v412 = v411 ? i0 : v410, v412s = v411 ? 0ull : v410s; \
-			u64 v413 = v412 * p490, v413s = v412s * p490; \
-			u32 v414 = p514 == 3ull; \
-			u64 v415 = 3ull - p514; \
-			u64 v416 = v415 << 15ull; \
-			u64 v417 = v414 ? 21846ull : v416; \
-			u64 v418 = v413 * v417, v418s = v413s * v417; \
-			vu64 v419 = shr_i64(ramp(v418, v418s), splat_u64(16ull)); \
-			u64 v420 = v412 + 1ull, v420s = v412s + 0ull; \
-			u64 v421 = v420 * p490, v421s = v420s * p490; \
-			u64 v422 = v421 + p514, v422s = v421s + 0ull; \
-			u64 v423 = v422 + (-1ull), v423s = v422s + 0ull; \
-			u64 v424 = v423 * v417, v424s = v423s * v417; \
-			vu64 v425 = shr_i64(ramp(v424, v424s), splat_u64(16ull)); \
-			vu64 v426 = sub_u64(v419, splat_u64(p418)); \
-			vu64 v427 = add_u64(v425, splat_u64(p442)); \
-			x24 = v426; \
-			x25 = v427; \
+			u32 v393 = p466 == 1ull; \
+			u64 v394 = v393 ? i1 : first; \
+			u32 v395 = p466 == 0ull; \
+			u64 v396 = v395 ? i0 : v394; \
+			u64 v397 = v396 * p490; \
+			u32 v398 = p514 == 3ull; \
+			u64 v399 = 3ull - p514; \
+			u64 v400 = v399 << 15ull; \
+			u64 v401 = v398 ? 21846ull : v400; \
+			u64 v402 = v397 * v401; \
+			u64 v403 = (i64)v402 >> (i64)16ull; \
+			u64 v404 = v396 + 1ull; \
+			u64 v405 = v404 * p490; \
+			u64 v406 = v405 + p514; \
+			u64 v407 = v406 + (-1ull); \
+			u64 v408 = v407 * v401; \
+			u64 v409 = (i64)v408 >> (i64)16ull; \
+			u64 v410 = v403 - p418; \
+			u64 v411 = v409 + p442; \
+			x24 = v410; \
+			x25 = v411; \
 		} \
 	} \
-	vu64 v428 = x24; \
-	vu64 v429 = x25; \
-	vbool before430 = m, left431 = NONE; \
-	for (vu64 v432 = v378;; v432 = add_u64(v432, splat_u64(1))) { \
-		vbool more430 = lt_i64(v432, v379); \
-		left431 |= m & ~more430, m &= more430; \
-		if (!any(m)) goto end431_##copy; \
-		vbool before433 = m, left434 = NONE; \
-		for (vu64 v435 = v403;; v435 = add_u64(v435, splat_u64(1))) { \
-			vbool more433 = lt_i64(v435, v404); \
-			left434 |= m & ~more433, m &= more433; \
-			if (!any(m)) goto end434_##copy; \
-			vbool before436 = m, left437 = NONE; \
-			for (vu64 v438 = v428;; v438 = add_u64(v438, splat_u64(1))) { \
-				vbool more436 = lt_i64(v438, v429); \
-				left437 |= m & ~more436, m &= more436; \
-				if (!any(m)) goto end437_##copy; \
-				x26 = v432; \
-				vbool before439 = m, left440 = NONE; \
+	u64 v412 = x24; \
+	u64 v413 = x25; \
+	for (u64 v414 = v362; (i64)v414 < (i64)v363; v414++) { \
+		for (u64 v415 = v387; (i64)v415 < (i64)v388; v415++) { \
+			for (u64 v416 = v412; (i64)v416 < (i64)v413; v416++) { \
+				x26 = v414; \
 				for (;;) { \
-					vu64 v441 = x26; \
-					vu64 v442 = v441; \
-					u64 v443 = (u64)(i64)p378; \
-					vbool v444 = le_u64(splat_u64(v443), v442); \
-					vbool v445 = and_bool(splat_bool(p522), v444); \
-					left440 |= m & ~v445, m &= v445; \
-					if (!any(m)) goto end440_##copy; \
-					vbool v446 = lt_i64(v441, splat_u64(0ull)); \
-					u64 v447 = -p378; \
-					vu64 v448 = select_u64(v446, splat_u64(p378), splat_u64(v447)); \
-					vu64 v449 = add_u64(v441, v448); \
-					x26 = select_u64(m, v449, x26); \
+					u64 v417 = x26; \
+					u64 v418 = (u64)(i64)v417; \
+					u64 v419 = (u64)(i64)p378; \
+					u32 v420 = v419 <= v418; \
+					u32 v421 = p522 & v420; \
+					if (v421) { \
+					} \
+					else { \
+						goto end422_##copy; \
+					} \
+					u32 v423 = (i64)v417 < (i64)0ull; \
+					u64 v424 = -p378; \
+					u64 v425 = v423 ? p378 : v424; \
+					u64 v426 = v417 + v425; \
+					x26 = v426; \
 				} \
-				end440_##copy:; \
-				m = before439; \
-				vu64 v450 = x26; \
-				vbool v451 = lt_i64(v450, splat_u64(p378)); \
-				vu64 v452 = select_u64(v451, v450, splat_u64((-1ull))); \
-				x27 = v435; \
-				vbool before453 = m, left454 = NONE; \
+				end422_##copy:; \
+				u64 v427 = x26; \
+				u32 v428 = (i64)v427 < (i64)p378; \
+				u64 v429 = v428 ? v427 : (-1ull); \
+				x27 = v415; \
 				for (;;) { \
-					vu64 v455 = x27; \
-					vu64 v456 = v455; \
-					u64 v457 = (u64)(i64)p386; \
-					vbool v458 = le_u64(splat_u64(v457), v456); \
-					vbool v459 = and_bool(splat_bool(p523), v458); \
-					left454 |= m & ~v459, m &= v459; \
-					if (!any(m)) goto end454_##copy; \
-					vbool v460 = lt_i64(v455, splat_u64(0ull)); \
-					u64 v461 = -p386; \
-					vu64 v462 = select_u64(v460, splat_u64(p386), splat_u64(v461)); \
-					vu64 v463 = add_u64(v455, v462); \
-					x27 = select_u64(m, v463, x27); \
+					u64 v430 = x27; \
+					u64 v431 = (u64)(i64)v430; \
+					u64 v432 = (u64)(i64)p386; \
+					u32 v433 = v432 <= v431; \
+					u32 v434 = p523 & v433; \
+					if (v434) { \
+					} \
+					else { \
+						goto end435_##copy; \
+					} \
+					u32 v436 = (i64)v430 < (i64)0ull; \
+					u64 v437 = -p386; \
+					u64 v438 = v436 ? p386 : v437; \
+					u64 v439 = v430 + v438; \
+					x27 = v439; \
 				} \
-				end454_##copy:; \
-				m = before453; \
-				vu64 v464 = x27; \
-				vbool v465 = lt_i64(v464, splat_u64(p386)); \
-				vu64 v466 = select_u64(v465, v464, splat_u64((-1ull))); \
-				x28 = v438; \
-				vbool before467 = m, left468 = NONE; \
+				end435_##copy:; \
+				u64 v440 = x27; \
+				u32 v441 = (i64)v440 < (i64)p386; \
+				u64 v442 = v441 ? v440 : (-1ull); \
+				x28 = v416; \
 				for (;;) { \
-					vu64 v469 = x28; \
-					vu64 v470 = v469; \
-					u64 v471 = (u64)(i64)p394; \
-					vbool v472 = le_u64(splat_u64(v471), v470); \
-					vbool v473 = and_bool(splat_bool(p524), v472); \
-					left468 |= m & ~v473, m &= v473; \
-					if (!any(m)) goto end468_##copy; \
-					vbool v474 = lt_i64(v469, splat_u64(0ull)); \
-					u64 v475 = -p394; \
-					vu64 v476 = select_u64(v474, splat_u64(p394), splat_u64(v475)); \
-					vu64 v477 = add_u64(v469, v476); \
-					x28 = select_u64(m, v477, x28); \
+					u64 v443 = x28; \
+					u64 v444 = (u64)(i64)v443; \
+					u64 v445 = (u64)(i64)p394; \
+					u32 v446 = v445 <= v444; \
+					u32 v447 = p524 & v446; \
+					if (v447) { \
+					} \
+					else { \
+						goto end448_##copy; \
+					} \
+					u32 v449 = (i64)v443 < (i64)0ull; \
+					u64 v450 = -p394; \
+					u64 v451 = v449 ? p394 : v450; \
+					u64 v452 = v443 + v451; \
+					x28 = v452; \
 				} \
-				end468_##copy:; \
-				m = before467; \
-				vu64 v478 = x28; \
-				vbool v479 = lt_i64(v478, splat_u64(p394)); \
-				vu64 v480 = select_u64(v479, v478, splat_u64((-1ull))); \
-				vbool v481 = eq_i64(v432, splat_u64(i0)); \
-				vbool v482 = not_bool(v481); \
-				vbool v483 = eq_i64(v435, splat_u64(i1)); \
-				vbool v484 = not_bool(v483); \
-				vbool v485 = eq_i64(v438, ramp(first, step)); \
-				vbool v486 = not_bool(v485); \
-				vbool v487 = select_bool(v483, v486, v484); \
-				vbool v488 = select_bool(v481, v482, v487); \
-				vbool v489 = select_bool(v483, v484, v486); \
-				vbool v490 = or_bool(v488, v489); \
-				vu64 v491 = or_u64(v452, v466); \
-				vu64 v492 = or_u64(v491, v480); \
-				vbool v493 = le_i64(splat_u64(0ull), v492); \
-				vbool v494 = and_bool(splat_bool(p525), v490); \
-				vbool v495 = not_bool(v494); \
-				vbool v496 = and_bool(v493, v495); \
-				vbool before497 = m, done497 = NONE; \
-				m = before497 & v496; \
-				if (any(m)) { \
-					u64 v499 = p378 + (-1ull); \
-					vu64 v500 = sub_u64(splat_u64(v499), v452); \
-					vu64 v501 = p526 ? v500 : v452; \
-					vu64 v502 = x1; \
-					vu64 v503 = shr_u64(v502, splat_u64(29ull)); \
-					vu64 v504 = xor_u64(v502, v503); \
-					vu64 v505 = mul_u64(v504, splat_u64((-7046029254386353131ull))); \
-					vu64 v506 = add_u64(v505, splat_u64(1ull)); \
-					x1 = select_u64(m, v506, x1); \
-					if (unproved3 & 0x4ull && RARELY(doubtful(&span3_0, v501, m) || doubtful(&span3_1, v466, m) || doubtful(&span3_2, v480, m)) && strays(&check, 2, 3, 3, (const vu64[]){v501, v466, v480}, m, i0, i1, first, step)) return -1; \
-					vu64 v507 = gather_u64(f3.data + 0, mul_u64(add_u64(add_u64(offsets(f3.axes[0], !plain, v501), offsets(f3.axes[1], !plain, v466)), offsets(f3.axes[2], !plain, v480)), splat_u64(8)), m); \
-					vu64 v508 = shr_u64(v506, splat_u64(29ull)); \
-					vu64 v509 = xor_u64(v506, v508); \
-					vu64 v510 = mul_u64(v509, splat_u64((-7046029254386353131ull))); \
-					vu64 v511 = add_u64(v510, v507); \
-					vu64 v512 = shr_u64(v511, splat_u64(29ull)); \
-					vu64 v513 = xor_u64(v511, v512); \
-					vu64 v514 = mul_u64(v513, splat_u64((-7046029254386353131ull))); \
-					vu64 v515 = add_u64(v514, splat_u64(1ull)); \
-					if (unproved3 & 0x8ull && RARELY(doubtful(&span3_0, v501, m) || doubtful(&span3_1, v466, m) || doubtful(&span3_2, v480, m)) && strays(&check, 3, 3, 3, (const vu64[]){v501, v466, v480}, m, i0, i1, first, step)) return -1; \
-					scatter_u64(f3.data + 0, mul_u64(add_u64(add_u64(offsets(f3.axes[0], !plain, v501), offsets(f3.axes[1], !plain, v466)), offsets(f3.axes[2], !plain, v480)), splat_u64(8)), m, v515); \
+				end448_##copy:; \
+				u64 v453 = x28; \
+				u32 v454 = (i64)v453 < (i64)p394; \
+				u64 v455 = v454 ? v453 : (-1ull); \
+				u32 v456 = v414 == i0; \
+				u32 v457 = !v456; \
+				u32 v458 = v415 == i1; \
+				u32 v459 = !v458; \
+				u32 v460 = v416 == first; \
+				u32 v461 = !v460; \
+				u32 v462 = v458 ? v461 : v459; \
+				u32 v463 = v456 ? v457 : v462; \
+				u32 v464 = v458 ? v459 : v461; \
+				u32 v465 = v463 | v464; \
+				u64 v466 = v429 | v442; \
+				u64 v467 = v466 | v455; \
+				u32 v468 = (i64)0ull <= (i64)v467; \
+				u32 v469 = p525 & v465; \
+				u32 v470 = !v469; \
+				u32 v471 = v468 & v470; \
+				if (v471) { \
+					u64 v472 = p378 + (-1ull); \
+					u64 v473 = v472 - v429; \
+					u64 v474 = p526 ? v473 : v429; \
+					u64 v475 = x1; \
+					u64 v476 = v475 >> 29ull; \
+					u64 v477 = v475 ^ v476; \
+					u64 v478 = v477 * (-7046029254386353131ull); \
+					u64 v479 = v478 + 1ull; \
+					x1 = v479; \
+					if (RARELY(doubtful1(span3_0, v474) || doubtful1(span3_1, v442) || doubtful1(span3_2, v455)) && (plain || unproved3 & 0x4ull)) STRAYS1(2, 3, 3, i0, i1, first, v474, v442, v455); \
+					u64 v480 = AT(u64, f3.data + 8 * (offset(f3.axes[0], !plain, v474) + offset(f3.axes[1], !plain, v442) + offset(f3.axes[2], !plain, v455)) + 0); \
+					u64 v481 = v479 >> 29ull; \
+					u64 v482 = v479 ^ v481; \
+					u64 v483 = v482 * (-7046029254386353131ull); \
+					u64 v484 = v483 + v480; \
+					u64 v485 = v484 >> 29ull; \
+					u64 v486 = v484 ^ v485; \
+					u64 v487 = v486 * (-7046029254386353131ull); \
+					u64 v488 = v487 + 1ull; \
+					if (RARELY(doubtful1(span3_0, v474) || doubtful1(span3_1, v442) || doubtful1(span3_2, v455)) && (plain || unproved3 & 0x8ull)) STRAYS1(3, 3, 3, i0, i1, first, v474, v442, v455); \
+					AT(u64, f3.data + 8 * (offset(f3.axes[0], !plain, v474) + offset(f3.axes[1], !plain, v442) + offset(f3.axes[2], !plain, v455)) + 0) = v488; \
 				} \
-				end498_##copy:; \
-				done497 = m; \
-				m = before497 & ~v496; \
-				m = before497; \
 			} \
-			end437_##copy:; \
-			m = before436; \
+			end489_##copy:; \
 		} \
-		end434_##copy:; \
-		m = before433; \
+		end490_##copy:; \
 	} \
-	end431_##copy:; \
-	m = before430; \
+	end491_##copy:; \
 }
 APART int kernel11(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
-	const u32 p352 = AT(u8, params + 352);
-	const u64 p56 = AT(i64, params + 56);
-	const u32 p353 = AT(u8, params + 353);
-	const u64 p80 = AT(i64, params + 80);
-	const u32 p526 = AT(u8, params + 526);
-	const u64 p378 = AT(i64, params + 378);
 	const u64 p0 = AT(u64, params + 0);
 	const u64 p8 = AT(i64, params + 8);
+	const u64 p56 = AT(i64, params + 56);
 	const u64 p104 = AT(i64, params + 104);
 	const u64 p152 = AT(i64, params + 152);
 	const u64 p200 = AT(i64, params + 200);
@@ -9217,7 +8829,9 @@ APART int kernel11(char *block, items range) {
 	const u32 p345 = AT(u8, params + 345);
 	const u32 p346 = AT(u8, params + 346);
 	const u32 p350 = AT(u8, params + 350);
+	const u32 p352 = AT(u8, params + 352);
 	const u64 p32 = AT(i64, params + 32);
+	const u64 p80 = AT(i64, params + 80);
 	const u64 p128 = AT(i64, params + 128);
 	const u64 p176 = AT(i64, params + 176);
 	const u64 p224 = AT(i64, params + 224);
@@ -9241,7 +8855,9 @@ APART int kernel11(char *block, items range) {
 	const u32 p348 = AT(u8, params + 348);
 	const u32 p349 = AT(u8, params + 349);
 	const u32 p351 = AT(u8, params + 351);
+	const u32 p353 = AT(u8, params + 353);
 	const u64 p354 = AT(i64, params + 354);
+	const u64 p378 = AT(i64, params + 378);
 	const u64 p402 = AT(i64, params + 402);
 	const u64 p426 = AT(i64, params + 426);
 	const u64 p450 = AT(i64, params + 450);
@@ -9265,60 +8881,50 @@ APART int kernel11(char *block, items range) {
 	const u32 p523 = AT(u8, params + 523);
 	const u32 p524 = AT(u8, params + 524);
 	const u32 p525 = AT(u8, params + 525);
-	view f0 = ((const view *)block)[0]; // Body.From[0].Read3
-	f0.axes[2].stride = 1;
-	view f1 = ((const view *)block)[1]; // Body.From[1].Read3
-	f1.axes[2].stride = 1;
-	view f2 = ((const view *)block)[2]; // Body.Scalar
-	view f3 = ((const view *)block)[3]; // Body.To.ReadWrite3
-	f3.axes[2].stride = 1;
+	const u32 p526 = AT(u8, params + 526);
+	view f0 = views[0]; // Body.From[0].Read3
+	from_zero(&f0, 3, 8);
+	view f1 = views[1]; // Body.From[1].Read3
+	from_zero(&f1, 3, 8);
+	view f2 = views[2]; // Body.Scalar
+	view f3 = views[3]; // Body.To.ReadWrite3
+	from_zero(&f3, 3, 8);
 	i64 *record = (i64 *)(params + 528);
-	const checker check = {record, record + 8, 4, 2};
+	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
-	span span0_0;
-	slide slide0_0;
-	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[2]);
-	span span0_1;
-	slide slide0_1;
-	start_slide(&slide0_1, &span0_1, &check, 0, 1, range.step[2]);
-	span span0_2;
-	slide slide0_2;
-	start_slide(&slide0_2, &span0_2, &check, 0, 2, range.step[2]);
+	span1 span0_0;
+	const slide1 slide0_0 = start_slide1(&span0_0, &check, 0, 0);
+	span1 span0_1;
+	const slide1 slide0_1 = start_slide1(&span0_1, &check, 0, 1);
+	span1 span0_2;
+	const slide1 slide0_2 = start_slide1(&span0_2, &check, 0, 2);
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[2]);
-	span span1_1;
-	slide slide1_1;
-	start_slide(&slide1_1, &span1_1, &check, 1, 1, range.step[2]);
-	span span1_2;
-	slide slide1_2;
-	start_slide(&slide1_2, &span1_2, &check, 1, 2, range.step[2]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
+	span1 span1_1;
+	const slide1 slide1_1 = start_slide1(&span1_1, &check, 1, 1);
+	span1 span1_2;
+	const slide1 slide1_2 = start_slide1(&span1_2, &check, 1, 2);
 	const u64 unproved3 = check.table[3];
-	span span3_0;
-	slide slide3_0;
-	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[2]);
-	span span3_1;
-	slide slide3_1;
-	start_slide(&slide3_1, &span3_1, &check, 3, 1, range.step[2]);
-	span span3_2;
-	slide slide3_2;
-	start_slide(&slide3_2, &span3_2, &check, 3, 2, range.step[2]);
+	span1 span3_0;
+	const slide1 slide3_0 = start_slide1(&span3_0, &check, 3, 0);
+	span1 span3_1;
+	const slide1 slide3_1 = start_slide1(&span3_1, &check, 3, 1);
+	span1 span3_2;
+	const slide1 slide3_2 = start_slide1(&span3_2, &check, 3, 2);
 	const u64 stride = range.step[2], count = items_on(&range, 2);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f0.axes[2].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f1.axes[2].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f0.axes[2].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f1.axes[2].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap && FLAG(QUICK_TESTS_SUFFICE);
 	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 			const u64 row_step = range.step[1];
 			for (u64 top = range.lo[1], below = items_on(&range, 1), rows; (rows = below); below -= rows, top += rows * row_step) {
 				u64 i1 = top;
 				for (u64 i1 = top, left = rows; left; left--, i1 += row_step) {
-					u64 t = 0, few = 0;
-					for (; t < n; t += few, few = 0) {
-						if (t == n) break;
-						if (!few) few = least(n - t, W);
-						ITEMS(ANY, mask((1 << few) - 1))
+					if (run_is_plain) {
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 					}
+					else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 				}
 			}
 		}

@@ -69,7 +69,13 @@ func (w *writer) shifted(offsets ...string) string {
 
 func (w *writer) near(t string) string {
 	from := w.field("Near", t)
-	switch w.IntN(12) {
+	switch w.IntN(13) {
+	case 12:
+		var indices []string
+		for a, axis := range w.axes {
+			indices = append(indices, fmt.Sprintf("(%s%+d+3*%s.Len(%d))%%%[3]s.Len(%[4]d)", axis, w.IntN(7)-3, from, a))
+		}
+		return from + ".At(" + strings.Join(indices, ", ") + ")"
 	case 0:
 		return w.field("Past", t) + ".At(" + w.shifted("", "+1", "+2", "+3") + ")"
 	case 1:
@@ -85,7 +91,7 @@ func (w *writer) near(t string) string {
 func (w *writer) far(t string) string {
 	forms := []string{"i", "i+1", "2", "3*i-4", "9-i", "`"}
 	if !w.uniform {
-		forms = append(forms, "j", "j", "j-20", "j+7", "2*j+i", "2*j-1", "i+j", "20-j", "j/2", "i*k.Row+j", "`", w.axes[0])
+		forms = append(forms, "j", "j", "j-20", "j+7", "2*j+i", "2*j-1", "i+j", "20-j", "j/2", "(j-3)/2", "j>>1 + 1", "i*k.Row+j", "`", w.axes[0])
 	}
 	indices := make([]string, pick(w, 1, 2, len(w.axes)))
 	for a := range indices {

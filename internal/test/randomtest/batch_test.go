@@ -40,6 +40,8 @@ type batch struct {
 	from, to int // its seeds. The batch from 0 also has the kernels in testdata/kept.
 	dir      string
 	c        map[int]string // the generated C of each part
+
+	explanation strings.Builder
 }
 
 func must[T any](value T, err error) func(*testing.T) T {
@@ -62,7 +64,7 @@ func sourceOf(t *testing.T, seed int) string {
 }
 
 func newBatch(t *testing.T, from, to int) *batch {
-	b := &batch{t, from, to, t.TempDir(), map[int]string{}}
+	b := &batch{T: t, from: from, to: to, dir: t.TempDir(), c: map[int]string{}}
 	if *keep != "" {
 		b.dir = filepath.Join(*keep, strconv.Itoa(from))
 	}
@@ -85,7 +87,7 @@ func newBatch(t *testing.T, from, to int) *batch {
 			b.write(fmt.Sprintf("part%d/seed%d.go", seed%3, seed), read(path))
 		}
 	}
-	files, err := gen.Generate(b.dir, "./part0", "./part1", "./part2")
+	files, err := gen.Explain(&b.explanation, b.dir, "./part0", "./part1", "./part2")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -19,7 +19,7 @@ func kernelSource(seed int) string {
 
 	var body string
 	tile := [3]int{1, 1, 1}
-	switch w.IntN(8) {
+	switch w.IntN(14) {
 	case 0:
 		body, tile = w.groups()
 	case 1:
@@ -28,6 +28,22 @@ func kernelSource(seed int) string {
 	case 2, 3: // only brief kernels get tiles on a GPU, and plain copies on a CPU
 		w.brief, w.budget = true, 1+w.IntN(3)
 		body = w.stencil()
+	case 4: // the next two are likely to run one item at a time on a CPU
+		w.brief, w.budget = true, w.IntN(2)
+		body = w.colourTest() + w.stencil()
+	case 5:
+		w.brief, w.budget = true, w.IntN(2)
+		body = w.sparseRow() + w.reduction()
+	case 6:
+		w.brief, w.faults, w.aliases, w.budget = true, false, false, 0
+		w.leave = func() string { return "_ = h\n" }
+		body = w.narrowStencil()
+	case 7, 8:
+		w.brief = w.oneIn(2)
+		body = w.sharedLoop()
+	case 9:
+		w.brief, w.budget = true, w.IntN(2)
+		body = w.neighbours()
 	default:
 		body = w.declaration() + w.declaration()
 	}

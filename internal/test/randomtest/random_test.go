@@ -23,6 +23,9 @@ var (
 	keep    = flag.String("keep", "", "a folder in which to leave the kernels and their generated code")
 )
 
+// ways has words from each explanation of how a kernel is compiled for a CPU.
+var ways = []string{"items run together", "groups run", "loops are exchanged", "the C compiler vectorises", "has become a stride", "one at a time, since", "in strips"}
+
 // gpu is the backend that a build tag chooses, if any.
 var gpu string
 
@@ -52,6 +55,9 @@ func TestRandomKernelsGiveTheBitsOfGo(t *testing.T) {
 	for from, end := *first, *first+count; from < end; from += perBatch {
 		t.Run("from "+strconv.Itoa(from), func(t *testing.T) {
 			b := newBatch(t, from, min(from+perBatch, end))
+			for _, way := range ways {
+				passed[way] += strings.Count(b.explanation.String(), way)
+			}
 			b.buildGo()
 			for _, compiler := range slices.DeleteFunc(slices.Clone(targets), func(target string) bool { return target == "gpu" }) {
 				for _, part := range slices.Sorted(maps.Keys(b.c)) {
@@ -66,6 +72,12 @@ func TestRandomKernelsGiveTheBitsOfGo(t *testing.T) {
 	for _, target := range targets {
 		t.Logf("%d of %d kernels pass on %s", passed[target], count, target)
 		if passed[target] != count {
+			t.Fail()
+		}
+	}
+	for _, way := range ways {
+		t.Logf("%d kernels have %q", passed[way], way)
+		if count >= 200 && passed[way] == 0 {
 			t.Fail()
 		}
 	}

@@ -109,6 +109,12 @@ func (w *writer) assignment() string {
 func (w *writer) test() string {
 	w.uniform = w.oneIn(4)
 	defer func() { w.uniform = false }()
+	if w.oneIn(8) { // a border
+		limit := pick(w, "0", "3", "k.Row", "i", "i+k.Row", "20-i", "k.First["+fmt.Sprint(len(w.axes)-1)+"]+9", w.axes[0]+"+2", "math.MaxInt")
+		sides := []string{pick(w, "j", "j", "j+1", "2*j", "j+i", "j+math.MaxInt-12"), limit}
+		first := w.IntN(2)
+		return sides[first] + pick(w, " == ", " != ", " < ", " <= ") + sides[1-first]
+	}
 	if v := w.vars[len(w.vars)-1]; v.fixed && v.t == "int" && v.parts[0] == "" && w.oneIn(3) {
 		return v.name + pick(w, " == j", " != j")
 	}

@@ -2,20 +2,15 @@
 
 //go:build cgo && unix && (amd64 || arm64 || loong64 || ppc64le || riscv64)
 
-// This file is compiled once for each LEVEL: 0 is any CPU, 1 AVX2, 2 AVX-512.
-// A vector has W lanes, one for each item. One of 64-bit numbers is two registers.
 #ifndef LEVEL
 #define LEVEL 0
 #endif
-
 #ifdef __clang__
 #ifdef __FAST_MATH__
 #error "with -ffast-math, clang would change the results of kernels: move the C that needs it to another package"
 #endif
 #pragma clang fp contract(off)
 #else
-// These passes have little to add. In gcc 12 the vectoriser also drops some
-// roundings to float, and PRE crashes on some conversions.
 #pragma GCC optimize("O2", "no-fast-math", "fp-contract=off", "no-tree-vectorize", "no-tree-pre", "no-code-hoisting")
 #pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments", "no-gcse", "no-schedule-insns2")
 #endif
@@ -25,7 +20,6 @@
 #pragma GCC diagnostic ignored "-Wunused-label"
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wunused-function"
-
 #include <stdint.h>
 #if LEVEL > 0
 #include <immintrin.h>
@@ -34,7 +28,6 @@
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 #endif
-
 #if LEVEL == 2 && defined(__clang__)
 #pragma clang attribute push(__attribute__((target("avx2,fma,bmi2,avx512f,avx512dq,avx512bw,avx512vl"))), apply_to = function)
 #elif LEVEL == 2
@@ -44,17 +37,16 @@
 #elif LEVEL == 1
 #pragma GCC target("avx2,fma")
 #endif
-
 #define W (4 << LEVEL)
 #define INLINE static inline __attribute__((always_inline))
 #define APART static __attribute__((noinline))
 #define RARELY(c) __builtin_expect(c, 0)
 #define EACH(l) for (int l = 0; l < W; l++)
 #define ACTIVE(l, m) for (u32 rest = bits(m), l; rest && (l = __builtin_ctz(rest), 1); rest &= rest - 1)
+#define UNROLLED _Pragma("GCC unroll 16")
+#define IN_TURN(l, m, full, ...) if (full) { UNROLLED EACH(l) __VA_ARGS__; } else { ACTIVE(l, m) __VA_ARGS__; }
 #define AT(T, p) (*(m##T *)(p))
 #define LANE(T, v, l) (((m##T *)&(v))[l])
-
-// Signed integers are kept unsigned, so that they wrap around.
 #define TYPE(T, c) \
 	typedef c T; \
 	typedef c m##T __attribute__((may_alias, aligned(1))); \
@@ -66,7 +58,6 @@ typedef rf32 vf32;
 typedef ru32 vu32;
 typedef struct { rf64 lo, hi; } vf64;
 typedef struct { ru64 lo, hi; } vu64;
-
 INLINE u32 bitcast1_u32(f32 x) { return (union { f32 f; u32 u; }){.f = x}.u; }
 INLINE f32 bitcast1_f32(u32 x) { return (union { f32 f; u32 u; }){.u = x}.f; }
 INLINE u64 bitcast1_u64(f64 x) { return (union { f64 f; u64 u; }){.f = x}.u; }
@@ -79,8 +70,6 @@ INLINE vu32 splat_u32(u32 x) { return x + (ru32){0}; }
 INLINE vu64 splat_u64(u64 x) { return (vu64){x + (ru64){0}, x + (ru64){0}}; }
 INLINE vf32 splat_f32(f32 x) { return x - (rf32){0}; }
 INLINE vf64 splat_f64(f64 x) { return (vf64){x - (rf64){0}, x - (rf64){0}}; }
-
-// OPn(name, T, e) defines name on vectors of T by e on registers a, b and c.
 #define OP1_32(name, T, e) INLINE v##T name(v##T a) { return (r##T)(e); }
 #define OP2_32(name, T, e) INLINE v##T name(v##T a, v##T b) { return (r##T)(e); }
 #define OP3_32(name, T, e) INLINE v##T name(v##T a, v##T b, v##T c) { return (r##T)(e); }
@@ -100,9 +89,10 @@ INLINE vf64 splat_f64(f64 x) { return (vf64){x - (rf64){0}, x - (rf64){0}}; }
 	OP2_##n(shl_u##n, u##n, a << b) OP2_##n(shr_u##n, u##n, a >> b) OP2_##n(shr_i##n, u##n, (ri##n)a >> (ri##n)b) \
 	OP1_##n(neg_u##n, u##n, -a) OP1_##n(not_u##n, u##n, ~a) OP1_##n(neg_f##n, f##n, -a) OP1_##n(abs_f##n, f##n, (ru##n)a & ~(u##n)0 >> 1)
 ARITHMETIC(32) ARITHMETIC(64)
+#define BY_CONSTANT_32(T, a, op, c) (vu32)((r##T)(a) op (T)c)
+#define BY_CONSTANT_64(T, a, op, c) ({ const vu64 x = a; (vu64){(ru64)((r##T)x.lo op (T)c), (ru64)((r##T)x.hi op (T)c)}; })
 #define CONVERT(from, to, F, T, ...) INLINE v##T from##_to_##to(v##F a) { return __VA_ARGS__; }
 #define CONVERT_LANES(from, to, F, T) CONVERT(from, to, F, T, ({ v##T r; EACH(l) LANE(to, r, l) = LANE(from, a, l); r; }))
-
 #if LEVEL == 2
 typedef __mmask16 vbool;
 #define X(name) _mm512_##name
@@ -156,7 +146,6 @@ INLINE vbool mask(u32 bits) { return (vbool)((bits & (ru32){1, 2, 4, 8, 16, 32, 
 CONVERT(u64, u32, u64, u32, (ru32)X(permute4x64_epi64)(I(X(shuffle_ps)((rf32)a.lo, (rf32)a.hi, 0x88)), 0xd8))
 #endif
 #endif
-
 #if LEVEL > 0
 CONVERT(i32, u64, u32, u64, (vu64){(ru64)X(cvtepi32_epi64)(LOW(a)), (ru64)X(cvtepi32_epi64)(HIGH(a))})
 CONVERT(u32, u64, u32, u64, (vu64){(ru64)X(cvtepu32_epi64)(LOW(a)), (ru64)X(cvtepu32_epi64)(HIGH(a))})
@@ -172,7 +161,6 @@ OP2_32(mulhigh_u32, u32, (ru64)X(mul_epu32)(I(a), I(b)) >> 32 | (ru64)X(mul_epu3
 	OP1_##n(roundeven_f##n, f##n, ROUND(s, a, 0)) OP1_##n(floor_f##n, f##n, ROUND(s, a, 1)) \
 	OP1_##n(ceil_f##n, f##n, ROUND(s, a, 2)) OP1_##n(trunc_f##n, f##n, ROUND(s, a, 3))
 FLOATS(32, ps) FLOATS(64, pd)
-// One step of Newton's method. It halves r in the exponent, since the multipliers are busy.
 #define NEWTON(s, n, guess) ({ rf##n r = guess; X(fnmadd_##s)(a * r, r, 3 - (rf##n){0}) * (rf##n)((ru##n)r - ((u##n)1 << (n == 32 ? 23 : 52))); })
 OP1_32(invsqrt_f32, f32, NEWTON(ps, 32, ESTIMATE(a)))
 #else
@@ -207,13 +195,21 @@ LIBM(sqrt, __builtin_sqrtf, __builtin_sqrt)
 #endif
 OP3_32(muladd_f32, f32, a * b + c) OP3_64(muladd_f64, f64, a * b + c) OP1_32(invsqrt_f32, f32, 1 / sqrt_f32(a))
 #endif
-
 #if LEVEL == 2
 INLINE rf64 rough_invsqrt(rf64 a) { return NEWTON(pd, 64, X(rsqrt14_pd)(a)); }
 OP1_64(invsqrt_f64, f64, NEWTON(pd, 64, rough_invsqrt(a)))
 #else
 OP1_64(invsqrt_f64, f64, 1 / sqrt_f64_(a))
-CONVERT_LANES(i64, f32, u64, f32) CONVERT_LANES(i64, f64, u64, f64) CONVERT_LANES(f32, i64, f32, u64) CONVERT_LANES(f64, i64, f64, u64)
+CONVERT_LANES(f32, i64, f32, u64) CONVERT_LANES(f64, i64, f64, u64)
+#if LEVEL == 1
+INLINE int are_small(vu64 a) { return _mm256_testz_si256(I((a.lo + (1u << 31)) | (a.hi + (1u << 31))), I(splat_u64(-1ull << 32).lo)); }
+#else
+#define are_small(a) 0
+#endif
+#define FROM_INT(T) \
+	APART v##T large_to_##T(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; v##T r; EACH(l) LANE(T, r, l) = LANE(i64, a, l); return r; } \
+	CONVERT(i64, T, u64, T, RARELY(!are_small(a)) ? large_to_##T(a.lo, a.hi) : i32_to_##T(u64_to_u32(a)))
+FROM_INT(f32) FROM_INT(f64)
 #if LEVEL == 1
 INLINE vu32 select_u32(vbool m, vu32 a, vu32 b) { return (ru32)X(blendv_ps)((rf32)b, (rf32)a, (rf32)m); }
 #else
@@ -233,9 +229,7 @@ INLINE vf64 select_f64(vbool m, vf64 a, vf64 b) { return bitcast_f64(select_u64(
 #define COMPARE(name, op, integer, real) COMPARE_AS(name, op, f, f) COMPARE_AS(name, op, i, u) COMPARE_AS(name, op, u, u)
 #endif
 COMPARE(eq, ==, 0, 0) COMPARE(ne, !=, 4, 4) COMPARE(lt, <, 1, 17) COMPARE(le, <=, 2, 18)
-
 INLINE vu32 upper_halves(vu64 a) { return u64_to_u32(shr_u64(a, splat_u64(32))); }
-
 #define NONE mask(0)
 #define ALL mask((1 << W) - 1)
 INLINE int any(vbool m) { return bits(m) != 0; }
@@ -247,42 +241,57 @@ INLINE vbool or_bool(vbool a, vbool b) { return a | b; }
 INLINE vbool ne_bool(vbool a, vbool b) { return a ^ b; }
 INLINE vbool eq_bool(vbool a, vbool b) { return ~(a ^ b); }
 INLINE vbool select_bool(vbool m, vbool a, vbool b) { return (m & a) | (~m & b); }
+#if LEVEL > 0
+#define EXTREMES(name, op) \
+	OP2_32(name##_f32, f32, X(op##_ps)(a, b)) OP2_64(name##_f64, f64, X(op##_pd)(a, b)) \
+	OP2_32(name##_i32, u32, X(op##_epi32)(I(a), I(b))) OP2_32(name##_u32, u32, X(op##_epu32)(I(a), I(b)))
+EXTREMES(lesser, min) EXTREMES(greater, max)
+#else
+#define EXTREMES(kind, T) \
+	INLINE v##T lesser_##kind(v##T a, v##T b) { return select_##T(lt_##kind(a, b), a, b); } \
+	INLINE v##T greater_##kind(v##T a, v##T b) { return select_##T(lt_##kind(b, a), a, b); }
+EXTREMES(f32, f32) EXTREMES(f64, f64) EXTREMES(i32, u32) EXTREMES(u32, u32)
+#endif
+#define TO_INT(T) \
+	INLINE u64 toint1_##T(T a) { return RARELY(!(a < (T)0x1p63 && a > (T)-0x1p63)) ? 1ull << 63 : (u64)(i64)a; } \
+	APART vu64 toint_lanes_##T(v##T a) { vu64 r; EACH(l) LANE(u64, r, l) = toint1_##T(LANE(T, a, l)); return r; } \
+	INLINE vu64 toint_##T(v##T a) { \
+		if (LEVEL == 2) return select_u64(lt_##T(abs_##T(a), splat_##T(0x1p63)), T##_to_i64(a), splat_u64(1ull << 63)); \
+		return RARELY(!all(lt_##T(abs_##T(a), splat_##T(0x1p31)))) ? toint_lanes_##T(a) : i32_to_u64(T##_to_i32(a)); \
+	}
+TO_INT(f32) TO_INT(f64)
 INLINE vu64 ramp(u64 first, u64 step) { return (vu64){first + step * IOTA(0), first + step * IOTA(W / 2)}; }
-// reduced is a % n, signed or not, in the lanes of m if is_remainder says so.
 INLINE vu64 reduced(vu64 a, u64 n) { return select_u64(lt_u64(a, splat_u64(n)), a, sub_u64(a, splat_u64(n))); }
 INLINE int is_remainder(vu64 r, u64 n, vbool m) { return n >> 62 == 0 && !any(m & le_u64(splat_u64(n), r)); }
 INLINE u32 near_lane(u64 first, u64 step, u64 x) { return step >> 32 || x - first <= (W - 1) * step; }
-
-// Memory is touched only in the lanes of m. Strides and offsets are in bytes.
 #define GATHER(M, T) APART v##T gather_##M(const char *p, vu64 at, vbool m) { v##T r = {0}; ACTIVE(l, m) LANE(T, r, l) = AT(M, p + LANE(u64, at, l)); return r; }
 #define SCATTER(M, T) APART void scatter_##M(char *p, vu64 at, vbool m, v##T a) { ACTIVE(l, m) AT(M, p + LANE(u64, at, l)) = LANE(T, a, l); }
-#define SMALL(M, half, n) \
+#define WHOLE (full || all(m))
+#if LEVEL == 2
+#define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(half##_maskz_loadu_epi##n(full ? ALL : m, p))
+#define STORE_SMALL(M, n) X(mask_cvtepi32_storeu_epi##n)(p, full ? ALL : m, I(a))
+#elif LEVEL == 1
+#define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(n == 8 ? _mm_loadl_epi64((const void *)p) : _mm_loadu_si128((const void *)p))
+#define STORE_SMALL(M, n) store_small(p, n, a)
+INLINE void store_small(char *p, int n, vu32 a) {
+	const __m128i halves = _mm_packus_epi32(LOW(a & ((1 << n) - 1)), HIGH(a & ((1 << n) - 1)));
+	if (n == 8) _mm_storel_epi64((void *)p, _mm_packus_epi16(halves, halves));
+	else _mm_storeu_si128((void *)p, halves);
+}
+#else
+#define WIDENED(M, s, n, half) (vu32){AT(M, p), AT(M, p + n / 8), AT(M, p + n / 4), AT(M, p + 3 * n / 8)}
+#define STORE_SMALL(M, n) EACH(l) AT(M, p + l * n / 8) = a[l]
+#endif
+#define SMALL(M, s, n, half) \
 	GATHER(M, u32) SCATTER(M, u32) \
-	typedef M c##M __attribute__((vector_size(W * sizeof(M)), may_alias, aligned(1))); \
 	INLINE vu32 load_##M(const char *p, u64 stride, vbool m, int full) { \
-		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) return gather_##M(p, ramp(0, stride), m); \
-		return (vu32)LANEWISE(full ? *(c##M *)p : LOAD_SMALL(c##M, half, n), ri32); \
+		return stride != sizeof(M) || (LEVEL < 2 && !WHOLE) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
 	} \
 	INLINE void store_##M(char *p, u64 stride, vbool m, int full, vu32 a) { \
 		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) scatter_##M(p, ramp(0, stride), m, a); \
-		else if (full) *(c##M *)p = LANEWISE(a, c##M); \
-		else STORE_SMALL(c##M, n); \
+		else STORE_SMALL(M, n); \
 	}
-#if LEVEL == 2
-#define LOAD_SMALL(C, half, n) (C)half##_maskz_loadu_epi##n(m, p)
-#define STORE_SMALL(C, n) X(mask_cvtepi32_storeu_epi##n)(p, m, I(a))
-#else
-#define LOAD_SMALL(C, half, n) *(C *)p
-#define STORE_SMALL(C, n) *(C *)p = LANEWISE(a, C)
-#endif
-#if defined(__clang__) || __GNUC__ >= 9
-#define LANEWISE __builtin_convertvector
-#else
-#define LANEWISE(a, T) ({ T r; EACH(l) r[l] = (a)[l]; r; })
-#endif
-#define WHOLE (full || all(m))
-SMALL(i8, _mm, 8) SMALL(u8, _mm, 8) SMALL(i16, _mm256, 16) SMALL(u16, _mm256, 16)
-
+SMALL(i8, i, 8, _mm) SMALL(u8, u, 8, _mm) SMALL(i16, i, 16, _mm256) SMALL(u16, u, 16, _mm256)
 #if LEVEL == 2
 INLINE vu32 gather_u32(const char *p, vu64 at, vbool m) {
 	return (ru32)JOIN(X(mask_i64gather_epi32)((__m256i){0}, m, I(at.lo), p, 1), X(mask_i64gather_epi32)((__m256i){0}, m >> 8, I(at.hi), p, 1));
@@ -305,10 +314,16 @@ INLINE vu64 gather_u64(const char *p, vu64 at, vbool m) {
 	return (vu64){(ru64)X(mask_i64gather_epi64)((__m256i){0}, (const void *)p, I(at.lo), I(w.lo), 1), (ru64)X(mask_i64gather_epi64)((__m256i){0}, (const void *)p, I(at.hi), I(w.hi), 1)};
 }
 SCATTER(u32, u32) SCATTER(u64, u64)
-INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskload_epi32)((const void *)p, I(m)); }
-INLINE void store_some(char *p, vbool m, ru32 a) { X(maskstore_epi32)((void *)p, I(m), I(a)); }
-INLINE vu64 load_some64(const char *p, vbool m) { vu64 w = i32_to_u64(m); return (vu64){(ru64)load_some(p, (ru32)w.lo), (ru64)load_some(p + 32, (ru32)w.hi)}; }
-INLINE void store_some64(char *p, vbool m, vu64 a) { vu64 w = i32_to_u64(m); store_some(p, (ru32)w.lo, (ru32)a.lo), store_some(p + 32, (ru32)w.hi, (ru32)a.hi); }
+INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskload_ps)((const void *)p, I(m)); }
+INLINE void store_some(char *p, vbool m, ru32 a) { X(maskstore_ps)((void *)p, I(m), (rf32)a); }
+INLINE vu64 load_some64(const char *p, vbool m) {
+	const vu64 w = i32_to_u64(m);
+	return (vu64){(ru64)X(maskload_pd)((const void *)p, I(w.lo)), (ru64)X(maskload_pd)((const void *)(p + 32), I(w.hi))};
+}
+INLINE void store_some64(char *p, vbool m, vu64 a) {
+	const vu64 w = i32_to_u64(m);
+	X(maskstore_pd)((void *)p, I(w.lo), (rf64)a.lo), X(maskstore_pd)((void *)(p + 32), I(w.hi), (rf64)a.hi);
+}
 #else
 GATHER(u32, u32) GATHER(u64, u64) SCATTER(u32, u32) SCATTER(u64, u64)
 #define load_some(p, m) gather_u32(p, ramp(0, 4), m)
@@ -316,10 +331,7 @@ GATHER(u32, u32) GATHER(u64, u64) SCATTER(u32, u32) SCATTER(u64, u64)
 #define load_some64(p, m) gather_u64(p, ramp(0, 8), m)
 #define store_some64(p, m, a) scatter_u64(p, ramp(0, 8), m, a)
 #endif
-
 #if LEVEL == 2
-// A field of small structs, or every other element, is moved through the k whole
-// registers that it is spread over, which is several times quicker than a gather.
 #define SPREAD(n, K, ...) \
 	INLINE ru##n pick##n(const char *p, u32 k, u32 m) { \
 		ru##n r = {0}, at = (ru##n){__VA_ARGS__} * k; \
@@ -346,14 +358,10 @@ INLINE void place_u64(char *p, u32 k, vbool m, vu64 a) { place64(p, k, m & 255, 
 #else
 #define IF_CLOSE(T, statement)
 #endif
-
 INLINE vu32 whole_u32(const char *p) { return AT(ru32, p); }
 INLINE vu64 whole_u64(const char *p) { return (vu64){(ru64)AT(ru32, p), (ru64)AT(ru32, p + 4 * W)}; }
 INLINE void fill_u32(char *p, vu32 a) { AT(ru32, p) = a; }
 INLINE void fill_u64(char *p, vu64 a) { AT(ru32, p) = (ru32)a.lo, AT(ru32, p + 4 * W) = (ru32)a.hi; }
-
-// Whole vectors of elements that lie further apart are moved one lane at a time,
-// since some processors take several times as long over a gather or a scatter.
 #define TWO(T, l) AT(T, p + (l) * stride), AT(T, p + (l + 1) * stride)
 #if LEVEL == 2
 #define HALF(T, l) TWO(T, l), TWO(T, l + 2), TWO(T, l + 4), TWO(T, l + 6)
@@ -384,55 +392,35 @@ INLINE vu64 singly_u64(const char *p, u64 stride) { return (vu64){{HALF(u64, 0)}
 		else store_##some(p, m, a); \
 	}
 LARGE(u32, some) LARGE(u64, some64)
-
-// load_alternate is load for what is likely to be every other element, and
-// gather_close is gather for elements that are likely to lie within one vector.
 #if LEVEL == 2
 INLINE ru32 alternate32(const char *p) {
 	return (ru32)X(permutex2var_epi32)(I(AT(ru32, p)), I(((ru32){0, 2, 4, 6, 8, 10, 12, 14, 17, 19, 21, 23, 25, 27, 29, 31})), I(AT(ru32, p + 60)));
 }
 INLINE ru64 alternate64(const char *p) { return (ru64)X(permutex2var_epi64)(I(AT(ru32, p)), I(((ru64){0, 2, 4, 6, 9, 11, 13, 15})), I(AT(ru32, p + 56))); }
-INLINE vu32 shuffle_u32(vu32 a, vu64 at) { return (ru32)X(permutexvar_epi32)(I(u64_to_u32(at) / 4), I(a)); }
-INLINE vu64 shuffle_u64(vu64 a, vu64 at) {
-	return (vu64){(ru64)X(permutex2var_epi64)(I(a.lo), I(at.lo / 8), I(a.hi)), (ru64)X(permutex2var_epi64)(I(a.lo), I(at.hi / 8), I(a.hi))};
-}
-#define DENSE(T, some, ...) \
-	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
-		return full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
-	} \
-	INLINE v##T gather_close_##T(const char *p, vu64 at, vbool m) { \
-		vu64 after = sub_u64(at, splat_u64(at.lo[0])); \
-		u64 last = after.hi[W / 2 - 1]; \
-		if (RARELY(!all(m) || last >= W * sizeof(T) || any(lt_u64(splat_u64(last), after)))) return gather_##T(p, at, m); \
-		return shuffle_##T(load_##some(p + at.lo[0], (2 << last / sizeof(T)) - 1), after); \
-	}
-DENSE(u32, some, alternate32(p)) DENSE(u64, some64, (vu64){alternate64(p), alternate64(p + 128)})
+#elif LEVEL == 1
+INLINE ru32 alternate32(const char *p) { return (ru32)X(permute4x64_epi64)(I(X(shuffle_ps)((rf32)AT(ru32, p), (rf32)AT(ru32, p + 28), 0xd8)), 0xd8); }
+INLINE ru64 alternate64(const char *p) { return (ru64)X(permute4x64_pd)(X(shuffle_pd)((rf64)AT(ru32, p), (rf64)AT(ru32, p + 24), 10), 0xd8); }
 #else
-#define load_alternate_u32 load_u32
-#define load_alternate_u64 load_u64
-#define gather_close_u32 gather_u32
-#define gather_close_u64 gather_u64
+#define alternate32(p) singly_u32(p, 8)
+#define alternate64(p) singly_u64(p, 16).lo
 #endif
-
-// prefetch asks for the cache lines of a vector whose elements are spacing apart.
-// They go to the second level, which can await many more lines than the first.
+#define ALTERNATE(T, ...) \
+	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
+		return LEVEL > 0 && full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
+	}
+ALTERNATE(u32, alternate32(p)) ALTERNATE(u64, (vu64){alternate64(p), alternate64(p + 8 * W)})
+enum { PREFETCHED = 16 };
 INLINE void prefetch(const char *p, u64 spacing) {
 	__builtin_prefetch(p, 0, 2);
-	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
+	if (spacing <= 128) for (u64 at = 64; at < PREFETCHED * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
-
-// These are the runtime's View, Axis and Items, as package abi packs them.
-typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
+typedef struct { i64 extent, origin, stride, gap_at, gap, lo, hi; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
-
 INLINE u64 least(u64 a, u64 b) { return a < b ? a : b; }
 INLINE u64 most(u64 a, u64 b) { return a > b ? a : b; }
-// steps returns how many of 0, step, … are below a positive length. The test is
-// in a form that compilers do not take away, since a division is slow.
 INLINE u64 steps(u64 length, u64 step) { return RARELY(step > 1) ? (length - 1) / step + 1 : length; }
 INLINE u64 items_on(const items *r, int axis) { return r->hi[axis] > r->lo[axis] ? steps((u64)r->hi[axis] - r->lo[axis], r->step[axis]) : 0; }
-
 INLINE u64 clamp1(i64 i, i64 n) { return i = i < n ? i : n - 1, i < 0 ? 0 : i; }
 APART __attribute__((const)) u64 wrap_far(i64 i, i64 n) { return n == 0 ? i : i % n + (i % n < 0 ? n : 0); }
 INLINE u64 wrap1(i64 i, i64 n) {
@@ -448,29 +436,22 @@ INLINE vu64 wrap(vu64 i, u64 n) {
 	i = select_u64(lt_i64(i, splat_u64(0)), add_u64(i, splat_u64(n)), reduced(i, n));
 	return RARELY(any(le_u64(splat_u64(n), i))) ? wrap_lanes(i, n) : i;
 }
-
-// offset returns how many elements an index lies from the origin.
-INLINE u64 offset(axis a, int gaps, u64 i) { return (i - (gaps && (i64)i >= a.gap_at ? a.gap : 0) - a.origin) * a.stride; }
+INLINE void from_zero(view *v, int dims, u64 size) {
+	v->axes[dims - 1].stride = 1;
+	UNROLLED for (int d = 0; d < dims; d++) v->data = (char *)((u64)v->data - size * v->axes[d].origin * v->axes[d].stride);
+}
+INLINE u64 offset(axis a, int gaps, u64 i) { return (i - (gaps && (i64)i >= a.gap_at ? a.gap : 0)) * a.stride; }
 INLINE vu64 offsets(axis a, int gaps, vu64 i) {
 	if (gaps) i = select_u64(lt_i64(i, splat_u64(a.gap_at)), i, sub_u64(i, splat_u64(a.gap)));
-	return mul_u64(sub_u64(i, splat_u64(a.origin)), splat_u64(a.stride));
+	return mul_u64(i, splat_u64(a.stride));
 }
-
-// A moved index is clamped or wrapped.
 enum { PLAIN, CLAMP, WRAP };
-
-// even reports whether the indices i, i+step, … of all lanes lie evenly in memory.
 INLINE int even(axis a, int gaps, int moved, u64 i, u64 step) {
 	u64 last = i + (W - 1) * step;
 	if (moved && (i >= (u64)a.extent || last >= (u64)a.extent || (step + (1ull << 32)) >> 33)) return 0;
 	return !gaps || !a.gap || ((i64)i >= a.gap_at) == ((i64)last >= a.gap_at);
 }
-
-// consecutive reports whether the active lanes hold the first lane's index, plus their number.
 INLINE int consecutive(vu64 i, vbool m) { return !any(m & ne_u64(i, ramp(i.lo[0], 1))); }
-
-// along returns the offset of i, and cuts n down to as many of the indices i,
-// i+step, … as lie evenly in memory. The step is positive.
 INLINE u64 along(axis a, int moved, u64 i, u64 step, u64 *n) {
 	u64 room = INT64_MAX;
 	if (moved == WRAP) i = wrap1(i, a.extent);
@@ -480,22 +461,27 @@ INLINE u64 along(axis a, int moved, u64 i, u64 step, u64 *n) {
 	*n = least(*n, steps(room, step));
 	return offset(a, 1, i);
 }
-
-// Old x86 processors do without the plain copies of each kernel, and so without
-// fringes, which the one copy would have to mind in every vector.
+INLINE u64 border_until(u64 result, i64 i, u64 step, i64 last, u64 *n) {
+	const u64 further = (u64)last - i;
+	*n = least(*n - 1, RARELY(step > 1) ? further / step : further) + 1;
+	return result;
+}
+INLINE u64 border_lt(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i < limit, i, step, i < limit ? limit - 1 : INT64_MAX, n); }
+INLINE u64 border_le(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i <= limit, i, step, i <= limit ? limit : INT64_MAX, n); }
+INLINE u64 border_eq(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i == limit, i, step, i < limit ? limit - 1 : i == limit ? i : INT64_MAX, n); }
+INLINE u64 along_rem(axis a, i64 modulus, i64 i, u64 step, u64 *n) {
+	if (RARELY(i < 0 || modulus <= 0)) return *n = 1, offset(a, 1, modulus ? i % modulus : 0);
+	const u64 remainder = i < modulus ? i : i - modulus < modulus ? i - modulus : i % modulus;
+	*n = least(*n, steps(least(modulus - remainder, (1ull << 63) - i), step));
+	return along(a, PLAIN, remainder, step, n);
+}
 #if LEVEL == 0 && defined(__x86_64__)
 #define COPIES 0
 #else
 #define COPIES 1
 #endif
 enum { ANY, INNER, HEAD, TAIL };
-
-// A fringe is the items of a run whose index passes one end of an axis: those
-// before the item at, or those from it on. Their elements lie shift further than
-// the run's own would, but a clamped one lies shift after that of the first item.
 typedef struct { u64 at, shift; } fringe;
-
-// along_low is along for indices that may start below 0.
 INLINE u64 along_low(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	if (!COPIES) return *f = (fringe){0, 0}, along(a, moved, i, step, n);
 	u64 below = (i64)i < 0 ? steps(-i, step) : 0, even = below, rest = *n;
@@ -504,8 +490,6 @@ INLINE u64 along_low(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	*n = least(*n, even < below ? even : below + rest);
 	return inside;
 }
-
-// along_high is along for indices that may go on beyond the last.
 INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	if (!COPIES) return *f = (fringe){*n, 0}, along(a, moved, i, step, n);
 	u64 within = *n, inside = along(a, moved, i, step, &within), next = i + within * step, rest = *n - within;
@@ -513,30 +497,24 @@ INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	*n = within + (moved == WRAP || (i64)next >= a.extent ? rest : 0);
 	return inside;
 }
-
 INLINE vbool lanes_below(i64 n) { return n <= 0 ? NONE : n >= W ? ALL : mask((1 << n) - 1); }
-
-// Cuts say which copy of a kernel runs the vector at an item t of a run: HEAD may
-// run the first if head is set, INNER those from from until until, and TAIL the one
-// at tail. A long run is worth starting with the bits of align clear.
-typedef struct { u64 from, until, tail, align; int head; vbool tail_lanes; } cuts;
-
-// cut_run takes the items [from, to) that are in no fringe.
-INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n) {
-	u64 last = (n - 1) / W * W;
-	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= 16 * W ? 4 * W - 1 : 0, plain && from && to >= W, lanes_below(n - last)};
+typedef struct { u64 from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
+INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable) {
+	const u64 last = (n - 1) / W * W;
+	const int overlaps = plain && repeatable && from == 0 && to == n && n >= W;
+	const u64 long_run = overlaps || LEVEL == 2 ? 16 * W : 64 * W;
+	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= long_run ? 4 * W - 1 : 0, plain && from && to >= W, overlaps, lanes_below(n - last)};
 }
-
+#define masked_u32 load_some
+#define masked_u64 load_some64
 #define FRINGED(M, T) \
 	INLINE v##T load_fringed_##M(const char *p, u64 stride, vbool m, int full, int inside, int moved, vbool out, u64 shift) { \
 		if (inside || !COPIES) return load_##M(p, stride, m, full); \
+		if (LEVEL == 1 && moved == WRAP && sizeof(M) >= 4 && stride == sizeof(M)) return or_##T(masked_##T(p, m & ~out), masked_##T(p + shift, m & out)); \
 		v##T r = load_##M(p, stride, m & ~out, 0); \
 		return any(out &= m) ? select_##T(out, moved == CLAMP ? splat_##T(AT(M, p + shift)) : load_##M(p + shift, stride, out, 0), r) : r; \
 	}
 FRINGED(i8, u32) FRINGED(u8, u32) FRINGED(i16, u32) FRINGED(u16, u32) FRINGED(u32, u32) FRINGED(u64, u64)
-
-// spill adds lanes to the runtime's Accumulator: 68 limbs of 32 bits, whose unit
-// is the least subnormal, and flags for NaN, +Inf and −Inf.
 APART void spill(char *state, vf64 a, vbool m) {
 	i64 *limbs = (i64 *)state;
 	ACTIVE(l, m) {
@@ -553,12 +531,7 @@ APART void spill(char *state, vf64 a, vbool m) {
 			for (int i = 0; i < 67; i++) limbs[i + 1] += limbs[i] >> 32, limbs[i] &= 0xffffffff;
 	}
 }
-
-// Each lane keeps an exact sum as high + low. What would not fit is spilt.
 typedef struct { vf64 high, low; } exact;
-
-// rounded reports whether sum differs from a + b in any lane. Taking away the
-// larger of the two is exact, so it would show.
 INLINE int rounded(vf64 sum, vf64 a, vf64 b) {
 	vf64 x = sub_f64(sum, b), y = sub_f64(sum, a);
 #if LEVEL == 2
@@ -572,9 +545,6 @@ INLINE vf64 error_of(vf64 sum, vf64 a, vf64 b) {
 	vf64 kept = sub_f64(sum, a);
 	return add_f64(sub_f64(a, sub_f64(sum, kept)), sub_f64(b, kept));
 }
-
-// These start the lanes in which x does not fit afresh. They do all of the step,
-// and take registers, so that the loop that calls them keeps its sums in registers.
 APART vf64 restart_f32(char *state, rf64 lo, rf64 hi, vf32 narrow) {
 	vf64 old = {lo, hi}, x = f32_to_f64(narrow), high = add_f64(old, x);
 	vbool lost = rounded_lanes(high, old, x);
@@ -603,34 +573,127 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 	spill(state, high, ne_f64(high, splat_f64(0))), spill(state, low, ne_f64(low, splat_f64(0)));
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
-
+#define OF(v, l) ((l) < W / 2 ? (v).lo[(l) % (W / 2)] : (v).hi[(l) % (W / 2)])
+#define OF_u32(v, l) (v)[l]
+#define OF_u64 OF
+#define SPARING(spare) if (!full) at = select_u64(m, at, splat_u64((u64)(spare) - (u64)p))
+#define THERE(l) ((char *)((u64)p + OF(at, l)))
+static const char nothing[16];
+#define TWO_AT(M, l) AT(M, THERE(l)), AT(M, THERE(l + 1))
+#if LEVEL == 2
+#define HALF_AT(M, l) TWO_AT(M, l), TWO_AT(M, l + 2), TWO_AT(M, l + 4), TWO_AT(M, l + 6)
+#elif LEVEL == 1
+#define HALF_AT(M, l) TWO_AT(M, l), TWO_AT(M, l + 2)
+#else
+#define HALF_AT TWO_AT
+#endif
+#define ALL_u32(M) (vu32){HALF_AT(M, 0), HALF_AT(M, W / 2)}
+#define ALL_u64(M) bitcast_u64((vf64){{HALF_AT(f64, 0)}, {HALF_AT(f64, W / 2)}})
+#define BY_LANES(M, T, close_load, close_store) \
+	INLINE v##T take_here_##M(const char *p, vu64 at, vbool m, int full) { SPARING(nothing); return ALL_##T(M); } \
+	APART v##T take_apart_##M(const char *p, vu64 at, vbool m) { return take_here_##M(p, at, m, 0); } \
+	INLINE v##T take_##M(const char *p, vu64 at, vbool m, int full, int hot) { return hot ? take_here_##M(p, at, m, full) : take_apart_##M(p, at, m); } \
+	INLINE void give_##M(char *p, vu64 at, vbool m, int full, int hot, v##T a) { \
+		if (!hot) return scatter_##M(p, at, m, a); \
+		char spare[8]; \
+		SPARING(spare); \
+		UNROLLED EACH(l) AT(M, THERE(l)) = OF_##T(a, l); \
+	} \
+	INLINE v##T load_far_##M(const char *p, u64 stride, vbool m, int full, int hot) { \
+		if (!hot) return load_##M(p, stride, m, full); \
+		close_load \
+		return take_here_##M(p, ramp(0, stride), m, full); \
+	} \
+	INLINE void store_far_##M(char *p, u64 stride, vbool m, int full, int hot, v##T a) { \
+		if (!hot) return store_##M(p, stride, m, full, a); \
+		close_store \
+		give_##M(p, ramp(0, stride), m, full, 1, a); \
+	} \
+	INLINE v##T halved_##M(const char *p, u64 stride, u64 phase) { \
+		const vu64 even = shr_u64(ramp(0, 1), splat_u64(1)), odd = shr_u64(ramp(1, 1), splat_u64(1)); \
+		return phase & 1 ? take_here_##M(p, mul_u64(odd, splat_u64(stride)), ALL, 1) : take_here_##M(p, mul_u64(even, splat_u64(stride)), ALL, 1); \
+	}
+#define WORDS(T) BY_LANES(T, T, if (__builtin_constant_p(stride)) { IF_CLOSE(T, return pick_##T(p, k, m)) }, if (__builtin_constant_p(stride)) { IF_CLOSE(T, return place_##T(p, k, m, a)) })
+BY_LANES(i8, u32, , ) BY_LANES(u8, u32, , ) BY_LANES(i16, u32, , ) BY_LANES(u16, u32, , ) WORDS(u32) WORDS(u64)
+typedef u32 mpiece __attribute__((vector_size(16), may_alias, aligned(1)));
+#define PIECE(k) AT(piece, THERE(first + k * apart))
+#if LEVEL == 2
+#define TWO_PIECES(k) _mm256_inserti128_si256(_mm256_castsi128_si256((__m128i)PIECE(k)), (__m128i)PIECE((k + 1)), 1)
+#define PIECES JOIN(TWO_PIECES(0), TWO_PIECES(2))
+#elif LEVEL == 1
+#define PIECES JOIN(PIECE(0), PIECE(1))
+#else
+#define PIECES PIECE(0)
+#endif
+INLINE ru32 take_row(const char *p, vu64 at, int first, int apart) { return (ru32)PIECES; }
+INLINE void give_row(char *p, vu64 at, int first, int apart, ru32 a) {
+	const union { ru32 all; mpiece pieces[W / 4]; } row = {a};
+	UNROLLED for (int k = 0; k < W / 4; k++) PIECE(k) = row.pieces[k];
+}
+#if LEVEL > 0
+#define WEAVE(name, n, i) INLINE ru32 name##n(ru32 a, ru32 b) { return (ru32)X(unpack##name##_epi##n)(I(a), I(b)); }
+#else
+#define WEAVE(name, n, i) INLINE ru32 name##n(ru32 a, ru32 b) { return n == 32 ? (ru32){a[i], b[i], a[i + 1], b[i + 1]} : (ru32){a[i], a[i + 1], b[i], b[i + 1]}; }
+#endif
+WEAVE(lo, 32, 0) WEAVE(hi, 32, 2) WEAVE(lo, 64, 0) WEAVE(hi, 64, 2)
+INLINE void transpose(ru32 *to, ru32 a, ru32 b, ru32 c, ru32 d) {
+	to[0] = lo64(lo32(a, b), lo32(c, d)), to[1] = hi64(lo32(a, b), lo32(c, d));
+	to[2] = lo64(hi32(a, b), hi32(c, d)), to[3] = hi64(hi32(a, b), hi32(c, d));
+}
+INLINE void take_piece_u32(const char *p, vu64 at, vu32 *to) {
+	transpose(to, take_row(p, at, 0, 4), take_row(p, at, 1, 4), take_row(p, at, 2, 4), take_row(p, at, 3, 4));
+}
+INLINE void give_piece_u32(char *p, vu64 at, const vu32 *from) {
+	ru32 rows[4];
+	transpose(rows, from[0], from[1], from[2], from[3]);
+	UNROLLED for (int first = 0; first < 4; first++) give_row(p, at, first, 4, rows[first]);
+}
+INLINE void take_piece_u64(const char *p, vu64 at, vu64 *to) {
+	const ru32 a = take_row(p, at, 0, 2), b = take_row(p, at, 1, 2), c = take_row(p, at, W / 2, 2), d = take_row(p, at, W / 2 + 1, 2);
+	to[0] = (vu64){(ru64)lo64(a, b), (ru64)lo64(c, d)}, to[1] = (vu64){(ru64)hi64(a, b), (ru64)hi64(c, d)};
+}
+INLINE void give_piece_u64(char *p, vu64 at, const vu64 *from) {
+	const ru32 a = (ru32)from[0].lo, b = (ru32)from[1].lo, c = (ru32)from[0].hi, d = (ru32)from[1].hi;
+	give_row(p, at, 0, 2, lo64(a, b)), give_row(p, at, 1, 2, hi64(a, b));
+	give_row(p, at, W / 2, 2, lo64(c, d)), give_row(p, at, W / 2 + 1, 2, hi64(c, d));
+}
+#define BY_PIECES(verb, T, room, spare) \
+	APART void verb##_piece_apart_##T(char *p, vu64 at, v##T *parts) { verb##_piece_##T(p, at, parts); } \
+	INLINE void verb##_pieces_##T(char *p, vu64 at, vbool m, int full, int hot, v##T *parts) { \
+		room; \
+		SPARING(spare); \
+		if (hot) verb##_piece_##T(p, at, parts); \
+		else verb##_piece_apart_##T(p, at, parts); \
+	}
+BY_PIECES(take, u32, , nothing) BY_PIECES(give, u32, char spare[16], spare)
+BY_PIECES(take, u64, , nothing) BY_PIECES(give, u64, char spare[16], spare)
+INLINE void store_words(char *p, u64 words, ru32 a) {
+	const union { ru32 all; mpiece pieces[W / 4]; } row = {a};
+	mpiece rest = row.pieces[0];
+	if (words >= 4) AT(piece, p) = rest, rest = row.pieces[W / 4 - 1], p += 16, words -= 4;
+	if (words >= 4) AT(piece, p) = rest;
+	if (words & 2) AT(u32, p) = rest[0], AT(u32, p + 4) = rest[1], rest[0] = rest[2], p += 8;
+	if (words & 1) AT(u32, p) = rest[0];
+}
+INLINE void store_first_u32(char *p, u64 lanes, vu32 a) { store_words(p, lanes, a); }
+INLINE void store_first_u64(char *p, u64 lanes, vu64 a) {
+	if (lanes > W / 2) AT(ru32, p) = (ru32)a.lo, store_words(p + 4 * W, 2 * lanes - W, (ru32)a.hi);
+	else store_words(p, 2 * lanes, (ru32)a.lo);
+}
 #define SHARED INLINE
-// A launch's checks are a table of words: for each field the sites that it must
-// test, as in access.Check, and then, if there are any, the place of each field's Rule.
-
-// A RuleAxis is one axis of a Rule. An index i passes the quick test, which is enough
-// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
-// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
 typedef struct {
 	i64 lo, last, low, reach, slope[3];
 	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
 } RuleAxis;
-
-// A Rule has a RuleAxis for each axis of the buffer after it. Unless boxes is -1, the
-// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
 typedef struct { i64 boxes, star, owner; } Rule;
-
 SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
 SHARED const RuleAxis *axes_of(const Rule *rule) { return (const RuleAxis *)(rule + 1); }
-
 SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
-
 SHARED int covers(const RuleAxis *w, i64 lo, i64 hi, i64 i) {
 	if (i < 0 || i >= w->length) return 0;
 	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
 	return lo <= i && i < hi;
 }
-
 SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
 	for (i64 first = 0; first < count;) {
 		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
@@ -642,8 +705,6 @@ SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
 	}
 	return 0;
 }
-
-// allows is the exact test.
 SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
 	const RuleAxis *windows = axes_of(rule);
 	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
@@ -659,22 +720,17 @@ SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index)
 	}
 	return arms <= 1;
 }
-
-// A checker is what the tests of one call have in common. The first stray of a
-// launch is noted in record, as in launch.FaultRecord.
 typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
-
-// A span is the quick test of one axis for a vector of items: an index passes if
-// it lies less than width above lo. AVX2 compares only signed numbers, so there
-// both have their top bits flipped.
+enum { THREADS_SHARE = 1, QUICK_TESTS_SUFFICE = 2 };
+#define FLAG(name) (((const char *)record)[-1] & name)
+INLINE u64 pinned(u64 x, int plain) {
+	if (!plain) __asm__ volatile("" : "+r"(x));
+	return x;
+}
 typedef struct { vu64 lo, width; } span;
 #define FLIP(a) (LEVEL == 1 ? xor_u64(a, splat_u64(1ull << 63)) : a)
-
 INLINE const RuleAxis *axis_of(const checker *c, int field, int axis) { return axes_of(rule_of(c->table, c->fields, field)) + axis; }
-
 OP2_64(greater_i64, u64, (((ri64)a > (ri64)b) & a) | (((ri64)a <= (ri64)b) & b))
-
-// span_of is for the vector whose first item is (i0, i1, i2), and step before the next on the lane axis.
 APART void span_of(span *s, const RuleAxis *w, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
 	vu64 lo = splat_u64(w->lo), end = splat_u64(w->lo + w->last + 1);
 	if (w->slope[0] | w->slope[1] | w->slope[2]) {
@@ -683,11 +739,7 @@ APART void span_of(span *s, const RuleAxis *w, u64 i0, u64 i1, u64 i2, int lane_
 	}
 	*s = (span){FLIP(lo), FLIP(greater_i64(sub_u64(end, lo), splat_u64(0)))};
 }
-
-// A slide moves a span with the items. Away from the ends of the chunk's region that
-// is a shift, by up to room, of the span that starts at the region's first index.
 typedef struct { span first; const RuleAxis *moving; u64 offset, room; } slide;
-
 INLINE void start_slide(slide *to, span *s, const checker *c, int field, int axis, u64 step) {
 	*to = (slide){0}, *s = (span){0};
 	if (!c->table[field]) return;
@@ -697,27 +749,22 @@ INLINE void start_slide(slide *to, span *s, const checker *c, int field, int axi
 	if (w->slope[0] | w->slope[1] | w->slope[2])
 		*to = (slide){{FLIP(ramp(w->lo, apart)), FLIP(splat_u64(w->reach + 1))}, w, w->low - w->lo, room > 0 ? room : 0};
 }
-
 INLINE void move_span(span *s, const slide *by, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
 	if (!by->moving) return;
 	const u64 shift = by->offset + by->moving->slope[0] * i0 + by->moving->slope[1] * i1 + by->moving->slope[2] * i2;
 	if (RARELY(shift >= by->room)) span_of(s, by->moving, i0, i1, i2, lane_axis, step);
 	else *s = (span){add_u64(by->first.lo, splat_u64(shift)), by->first.width};
 }
-
-// doubtful reports whether any lane of m fails the quick test.
 INLINE int doubtful(const span *s, vu64 i, vbool m) {
 	const vu64 distance = sub_u64(i, s->lo);
 #if LEVEL == 1
 	const vu64 active = i32_to_u64(m);
-	return !_mm256_testc_pd((rf64)((ri64)s->width.lo > (ri64)distance.lo), (rf64)active.lo) ||
-		!_mm256_testc_pd((rf64)((ri64)s->width.hi > (ri64)distance.hi), (rf64)active.hi);
+	const ru64 out = (~(ru64)((ri64)s->width.lo > (ri64)distance.lo) & active.lo) | (~(ru64)((ri64)s->width.hi > (ri64)distance.hi) & active.hi);
+	return _mm256_movemask_pd((rf64)out);
 #else
 	return any(m & le_u64(s->width, distance));
 #endif
 }
-
-// note_stray lets the first thread write the record, and the others wait until it is whole.
 APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
 	i64 unused = 0;
 	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
@@ -726,8 +773,6 @@ APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) 
 	}
 	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
 }
-
-// strays reports whether any lane of m touches an element that its item may not.
 APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
 	int doubts = 0;
 	for (int d = 0; d < dims; d++) {
@@ -743,27 +788,84 @@ APART int strays(const checker *c, int site, int field, int dims, const vu64 *in
 	}
 	return 0;
 }
-
-
-// The strides of local memory are constants, so only one way of moving it is left.
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define VECTORISED
+#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define VECTORISED __attribute__((optimize("O2", "no-fast-math", "fp-contract=off", "tree-loop-vectorize", "vect-cost-model=dynamic")))
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
+INLINE int holds(const view *v, int dims, u64 size, const char *from, const char *to) {
+	u64 first = 0, last = 0;
+	for (int d = 0; d < dims; d++) {
+		if (v->axes[d].lo >= v->axes[d].hi) return 0;
+		first += offset(v->axes[d], 1, v->axes[d].lo), last += offset(v->axes[d], 1, v->axes[d].hi - 1);
+	}
+	return (u64)v->data + size * first <= (u64)from && (u64)from <= (u64)to && (u64)to <= (u64)v->data + size * last;
+}
+typedef struct { u64 lo, width; } span1;
+typedef struct { const RuleAxis *moving; u64 first, offset, room, width, slope[3]; } slide1;
+APART __attribute__((pure)) span1 span1_of(const RuleAxis *w, u64 i0, u64 i1, u64 i2) {
+	i64 lo = w->lo, end = w->lo + w->last + 1;
+	if (w->slope[0] | w->slope[1] | w->slope[2]) {
+		const i64 low = w->low + w->slope[0] * i0 + w->slope[1] * i1 + w->slope[2] * i2;
+		lo = low > lo ? low : lo, end = low + w->reach + 1 < end ? low + w->reach + 1 : end;
+	}
+	return (span1){lo, end > lo ? end - lo : 0};
+}
+INLINE slide1 start_slide1(span1 *s, const checker *c, int field, int axis) {
+	*s = (span1){0, -1};
+	if (!c->table[field]) return (slide1){0};
+	const RuleAxis *w = axis_of(c, field, axis);
+	const i64 room = w->last - w->reach + 1;
+	*s = span1_of(w, 0, 0, 0);
+	if (!(w->slope[0] | w->slope[1] | w->slope[2])) return (slide1){0};
+	return (slide1){w, w->lo, w->low - w->lo, room > 0 ? room : 0, w->reach + 1, {w->slope[0], w->slope[1], w->slope[2]}};
+}
+INLINE void move_span1(span1 *s, const slide1 *by, u64 i0, u64 i1, u64 i2) {
+	if (!by->moving) return;
+	const u64 shift = by->offset + by->slope[0] * i0 + by->slope[1] * i1 + by->slope[2] * i2;
+	*s = RARELY(shift >= by->room) ? span1_of(by->moving, i0, i1, i2) : (span1){by->first + shift, by->width};
+}
+INLINE int doubtful1(span1 s, u64 i) { return i - s.lo >= s.width; }
+APART __attribute__((pure, cold)) int is_stray(const i64 *table, int fields, int field, int dims, u64 i0, u64 i1, u64 i2, u64 x0, u64 x1, u64 x2) {
+	const Rule *rule = rule_of(table, fields, field);
+	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
+	int doubts = 0;
+	for (int d = 0; d < dims; d++) doubts |= doubtful1(span1_of(axes_of(rule) + d, i0, i1, i2), index[d]);
+	return doubts && !allows(rule, dims, item, index);
+}
+APART __attribute__((cold)) int note_stray1(i64 *record, int site, u64 i0, u64 i1, u64 i2, u64 x0, u64 x1, u64 x2) {
+	return note_stray(record, site, (const i64[]){i0, i1, i2}, (const i64[]){x0, x1, x2}), -1;
+}
+#define STRAYS1(site, field, dims, i0, i1, i2, x0, x1, x2) \
+	if (plain || is_stray(check.table, check.fields, field, dims, i0, i1, i2, x0, x1, x2)) \
+		return note_stray1(check.record, site, i0, i1, i2, x0, x1, x2)
+enum { STAGED = 128 };
+typedef struct { exact sum; f64 terms[STAGED]; } staged;
+INLINE u64 start_staged(staged *s) { return s->sum = (exact){splat_f64(0), splat_f64(0)}, 0; }
+APART void add_staged(staged *s, u64 count, char *state) {
+	exact sum = s->sum;
+	while (count % W) s->terms[count++] = 0;
+	for (u64 i = 0; i < count; i += W) sum = accumulate_f64(sum, state, bitcast_f64(whole_u64((const char *)(s->terms + i))));
+	s->sum = sum;
+}
+INLINE u64 stage(staged *s, u64 count, char *state, f64 term) {
+	s->terms[count++] = term;
+	return RARELY(count == STAGED) ? add_staged(s, count, state), 0 : count;
+}
+INLINE void finish_staged(staged *s, u64 count, char *state) { add_staged(s, count, state), finish(s->sum, state); }
 #define LOCAL(T) \
 	INLINE v##T load_local_##T(const char *p, u64 stride, vbool m, int full) { \
 		IF_CLOSE(T, return pick_##T(p, k, m)) \
 		return stride == sizeof(T) || LEVEL > 0 ? load_##T(p, stride, m, full) : ({ v##T r = {0}; EACH(l) if (bits(m) >> l & 1) LANE(T, r, l) = AT(T, p + l * stride); r; }); \
 	}
 LOCAL(u32) LOCAL(u64)
-
 #include <sched.h>
-
-// A window sums floats so that their order is no matter. The runtime's Window
-// explains the method and the layout.
 typedef struct { u64 slots[3], carries; } window;
-
 enum { DIGIT = 38, LOWEST_UNIT = -1237, TAG_BITS = 5, TAG = 31, SPECIAL = TAG, TOP_BITS = 7, CARRY_BITS = 19 };
-
 INLINE u64 top_place(u64 exponent) { return (u32)(exponent - 1022 - LOWEST_UNIT) / DIGIT; }
-
-// add_carry counts that the sum of a place has wrapped around.
 APART void add_carry(window *w, int place, i64 times) {
 	const u64 old = w->carries;
 	const int was = old % (1 << TOP_BITS), top = was > place ? was : place;
@@ -775,7 +877,6 @@ APART void add_carry(window *w, int place, i64 times) {
 		w->carries |= (u64)count % (1 << CARRY_BITS) << at;
 	}
 }
-
 APART void add_any_term(window *w, f64 x) {
 	const u64 exponent = bitcast1_u64(x) >> 52 & 0x7ff, top = top_place(exponent);
 	if (exponent == 0x7ff) {
@@ -795,19 +896,13 @@ APART void add_any_term(window *w, f64 x) {
 		if (RARELY(((old ^ sum) & (amount ^ sum)) >> 63)) add_carry(w, place, amount >> 63 ? -1 : 1);
 	}
 }
-
-// Windows are fetched this many terms ahead. A list of addresses has room for that.
 enum { AHEAD = 32 };
 #define FETCH(i) __builtin_prefetch((char *)at[i], 1)
-
 #if LEVEL == 0
 INLINE void add_fetching(const mu64 *at, const mf64 *values, u64 n) {
 	for (u64 i = 0; i < n; i++) FETCH(i + AHEAD), add_any_term((window *)at[i], values[i]);
 }
 #else
-// A window fits one register. For each highest place of a term, a cutter has the
-// tags of the three slots, and the factors that make their digits lead a fraction.
-// The factors of the most extreme places are too large or too small for floats.
 typedef u64 words __attribute__((vector_size(32), may_alias, aligned(8)));
 typedef i64 signed_words __attribute__((vector_size(32)));
 typedef struct { words factors, tags; } cutter;
@@ -819,8 +914,6 @@ enum { LEAST_CUT = 7, MOST_CUT = 58 };
 static const cutter cutters[] __attribute__((aligned(64))) = {
 	CUTTERS(0), CUTTERS(8), CUTTERS(16), CUTTERS(24), CUTTERS(32), CUTTERS(40), CUTTERS(48), CUTTERS(56),
 };
-
-// add_term has no branch that depends on the magnitudes of ordinary terms.
 INLINE void add_term(window *w, f64 x) {
 	const u64 magnitude = bitcast1_u64(x) << 1, top = top_place(magnitude >> 53);
 	if (RARELY(top > MOST_CUT) || RARELY(magnitude - 1 < (u64)(LEAST_CUT * DIGIT + 1022 + LOWEST_UNIT) << 53)) return add_any_term(w, x);
@@ -831,23 +924,15 @@ INLINE void add_term(window *w, f64 x) {
 	if (RARELY(!_mm256_testz_pd((__m256d)(old ^ sums), (__m256d)(added ^ sums)))) return add_any_term(w, x);
 	*(words *)w = (words)_mm256_blendv_pd((__m256d)sums, (__m256d)(amounts | tags), (__m256d)((signed_words)tags > (signed_words)(old & TAG)));
 }
-
 APART void add_singly(const mu64 *at, const mf64 *values, u64 n) {
 	for (u64 i = 0; i < n; i++) add_term((window *)at[i], values[i]);
 }
-
 INLINE words magnitudes(const mf64 *values) { return *(const words *)values & ~0ull >> 1; }
-
-// take_digits returns the digits of four terms, as they are added to a slot, and
-// leaves the rest. Adding the rounder rounds them to the unit of their place.
 INLINE __m256d take_digits(__m256d *rest, __m256d rounder) {
 	const __m256d sum = *rest + rounder;
 	*rest -= sum - rounder;
 	return (__m256d)(((words)sum - (words)rounder) << TAG_BITS);
 }
-
-// cut_four makes the amounts that four terms add to the slots of a window. The
-// rounder is that of their highest place, whose slot is k.
 INLINE void cut_four(words *amounts, __m256d rest, __m256d rounder, int k) {
 	const __m256d down = _mm256_set1_pd(1.0 / (1ll << DIGIT)), zero = {0};
 	__m256d rows[3];
@@ -859,13 +944,7 @@ INLINE void cut_four(words *amounts, __m256d rest, __m256d rounder, int k) {
 	amounts[0] = (words)_mm256_permute2f128_pd(a, c, 0x20), amounts[1] = (words)_mm256_permute2f128_pd(b, d, 0x20);
 	amounts[2] = (words)_mm256_permute2f128_pd(a, c, 0x31), amounts[3] = (words)_mm256_permute2f128_pd(b, d, 0x31);
 }
-
 enum { BLOCK = 32 };
-
-// add_blocks adds terms that reach no higher than the place top, whose slot is k.
-// For each block of them it bets that their windows end at that place too, or are
-// empty, and that no sum is near wrapping around. If it has lost, it takes the
-// terms out again, and adds them singly.
 INLINE void add_blocks(const mu64 *at, const mf64 *values, u64 blocks, u64 top, int k) {
 	const words tags = cutters[top].tags, slots = {-1, -1, -1}, bias = ((1ull << 62) - tags) & slots;
 	const __m256d unit = _mm256_set1_pd(bitcast1_f64((1023 + LOWEST_UNIT + DIGIT * top) << 52)), rounder = 0x1.8p52 * unit, reaching = unit / 2;
@@ -875,10 +954,8 @@ INLINE void add_blocks(const mu64 *at, const mf64 *values, u64 blocks, u64 top, 
 			cut_four(amounts + i, _mm256_loadu_pd(values + i), rounder, k);
 			lower |= magnitudes(values + i) - (words)reaching;
 		}
-		// Only a term that reaches the place may claim an empty window for it.
 		__m256d claim = (__m256d)tags;
 		if (RARELY(_mm256_movemask_pd((__m256d)lower))) claim = _mm256_setzero_pd();
-		// Neighbouring items often have the same window, so their terms do not follow each other.
 		for (int first = 0; first < BLOCK / 4; first++) _Pragma("GCC unroll 4") for (int n = 0; n < 4; n++) {
 			const int i = first + n * BLOCK / 4;
 			words *w = (words *)at[i];
@@ -892,7 +969,6 @@ INLINE void add_blocks(const mu64 *at, const mf64 *values, u64 blocks, u64 top, 
 		add_singly(at, values, BLOCK);
 	}
 }
-
 INLINE void add_fetching(const mu64 *at, const mf64 *values, u64 n) {
 	words largest = {0}; // right only in the upper halves, which hold the exponents
 	u64 blocks = n / BLOCK;
@@ -905,28 +981,20 @@ INLINE void add_fetching(const mu64 *at, const mf64 *values, u64 n) {
 	add_singly(at + blocks * BLOCK, values + blocks * BLOCK, n - blocks * BLOCK);
 }
 #endif
-
 APART void add_terms(mu64 *at, const mf64 *values, u64 n) {
 	for (u64 i = 0; i < AHEAD; i++) at[n + i] = (u64)at; // fetching from an unmapped page is slow
 	for (u64 i = 0; i < AHEAD; i++) FETCH(i);
 	add_fetching(at, values, n);
 }
-
-// Where threads share the windows, each page of them belongs to one of some
-// stripes. A thread sorts its terms by stripe, and locks that to add a batch.
 enum { NOTED = 512, STRIPE_BITS = 6, STRIPES = 1 << STRIPE_BITS, BATCH = 128 };
 static struct { char taken; } __attribute__((aligned(128))) stripe_locks[STRIPES];
-
-// Terms are those that a thread has yet to add, and the addresses of their windows.
 typedef struct {
 	u64 at[NOTED + W + AHEAD] __attribute__((aligned(64)));
 	f64 values[NOTED + W];
 	u64 count, shared;
 	u32 sorted[STRIPES];
-	// An odd number of cache lines keeps the batches from competing for the same sets.
 	struct { u64 at[BATCH + AHEAD + 8]; f64 values[BATCH]; } batches[STRIPES];
 } terms;
-
 APART void add_batch(terms *t, u64 stripe) {
 	char *lock = &stripe_locks[stripe].taken;
 	for (u32 tries = 1; __atomic_load_n(lock, __ATOMIC_RELAXED) || __atomic_test_and_set(lock, __ATOMIC_ACQUIRE); tries++)
@@ -935,7 +1003,6 @@ APART void add_batch(terms *t, u64 stripe) {
 	__atomic_clear(lock, __ATOMIC_RELEASE);
 	t->sorted[stripe] = 0;
 }
-
 APART void add_noted(terms *t) {
 	const u64 count = t->count;
 	t->count = 0;
@@ -946,12 +1013,10 @@ APART void add_noted(terms *t) {
 		if (RARELY(n == BATCH - 1)) add_batch(t, stripe);
 	}
 }
-
 INLINE void start_terms(terms *t, int shared) {
 	t->count = 0, t->shared = shared;
 	if (shared) __builtin_memset(t->sorted, 0, sizeof t->sorted);
 }
-
 INLINE void note_terms(terms *t, vu64 at, vf64 values, vbool m, int full) {
 	const u64 first = t->count;
 	u64 n = first;
@@ -960,7 +1025,10 @@ INLINE void note_terms(terms *t, vu64 at, vf64 values, vbool m, int full) {
 	else ACTIVE(l, m) t->at[n] = t->at[first + l], t->values[n++] = t->values[first + l];
 	if (RARELY((t->count = n) >= NOTED)) add_noted(t);
 }
-
+INLINE void note_term(terms *t, u64 at, f64 value) {
+	t->at[t->count] = at, t->values[t->count] = value;
+	if (RARELY(++t->count >= NOTED)) add_noted(t);
+}
 APART void finish_terms(terms *t) {
 	add_noted(t);
 	for (u64 stripe = 0; t->shared && stripe < STRIPES; stripe++)
@@ -1028,100 +1096,96 @@ INLINE vf32 Pow_f32_vs(vf32 x1, f32 x2, vbool m) {
 	vu32 v6 = bitcast_u32(v4);
 	vu32 v7 = and_u32(v6, splat_u32(2147483647u));
 	vf32 v8 = bitcast_f32(v7);
-	u32 v9 = (0x1p+70f) < v5;
-	f32 v10 = v9 ? (0x1p+70f) : v5;
-	u32 v11 = v10 < (-0x1p+70f);
-	f32 v12 = v11 ? (-0x1p+70f) : v10;
-	vf64 v13 = f32_to_f64(v8);
-	vf64 v14 = Log_f64_v(v13, m);
-	f64 v15 = (f64)v12;
-	vf64 v16 = mul_f64(splat_f64(v15), v14);
-	vbool v17 = lt_f64(splat_f64((0x1.7cp+09)), v16);
-	vf64 v18 = select_f64(v17, splat_f64((0x1.7cp+09)), v16);
-	vbool v19 = lt_f64(v18, splat_f64((-0x1.7cp+09)));
-	vf64 v20 = select_f64(v19, splat_f64((-0x1.7cp+09)), v18);
-	vf64 v21 = mul_f64(v20, splat_f64((0x1.71547652b82fep+00)));
-	vf64 v22 = add_f64(v21, splat_f64((0x1p-01)));
-	vf64 v23 = floor_f64(v22);
-	vf64 v24 = neg_f64(v23);
-	vf64 v25 = mul_f64(v24, splat_f64((0x1.62e42fefa38p-01)));
-	vf64 v26 = add_f64(v25, v20);
-	vf64 v27 = mul_f64(v24, splat_f64((0x1.ef35793c7673p-45)));
-	vf64 v28 = add_f64(v27, splat_f64((0x0p+00)));
-	vf64 v29 = add_f64(v26, v28);
-	vf64 v30 = mul_f64(splat_f64((0x1.1f7350a074034p-29)), v29);
-	vf64 v31 = add_f64(v30, splat_f64((0x1.af4e70dd7207dp-26)));
-	vf64 v32 = mul_f64(v31, v29);
-	vf64 v33 = add_f64(v32, splat_f64((0x1.27e4db3f36203p-22)));
-	vf64 v34 = mul_f64(v33, v29);
-	vf64 v35 = add_f64(v34, splat_f64((0x1.71de01f07539bp-19)));
-	vf64 v36 = mul_f64(v35, v29);
-	vf64 v37 = add_f64(v36, splat_f64((0x1.a01a01a6e448ep-16)));
-	vf64 v38 = mul_f64(v37, v29);
-	vf64 v39 = add_f64(v38, splat_f64((0x1.a01a01abfc8ddp-13)));
-	vf64 v40 = mul_f64(v39, v29);
-	vf64 v41 = add_f64(v40, splat_f64((0x1.6c16c16c162bfp-10)));
-	vf64 v42 = mul_f64(v41, v29);
-	vf64 v43 = add_f64(v42, splat_f64((0x1.11111111100b6p-07)));
-	vf64 v44 = mul_f64(v43, v29);
-	vf64 v45 = add_f64(v44, splat_f64((0x1.5555555555556p-05)));
-	vf64 v46 = mul_f64(v45, v29);
-	vf64 v47 = add_f64(v46, splat_f64((0x1.5555555555557p-03)));
-	vf64 v48 = mul_f64(v47, v29);
-	vf64 v49 = add_f64(v48, splat_f64((0x1p-01)));
-	vf64 v50 = mul_f64(v29, v29);
-	vf64 v51 = mul_f64(v50, v49);
-	vf64 v52 = add_f64(v51, v28);
-	vf64 v53 = add_f64(v26, v52);
-	vf64 v54 = add_f64(splat_f64((0x1p+00)), v53);
-	vf64 v55 = mul_f64(v23, splat_f64((0x1p-01)));
-	vf64 v56 = floor_f64(v55);
-	vf64 v57 = add_f64(v56, splat_f64((0x1.00000000003ffp+52)));
-	vu64 v58 = bitcast_u64(v57);
-	vu64 v59 = shl_u64(v58, splat_u64(52ull));
-	vf64 v60 = bitcast_f64(v59);
-	vf64 v61 = sub_f64(v23, v56);
-	vf64 v62 = add_f64(v61, splat_f64((0x1.00000000003ffp+52)));
-	vu64 v63 = bitcast_u64(v62);
-	vu64 v64 = shl_u64(v63, splat_u64(52ull));
-	vf64 v65 = bitcast_f64(v64);
-	vf64 v66 = mul_f64(v54, v60);
-	vf64 v67 = mul_f64(v66, v65);
-	vf32 v68 = f64_to_f32(v67);
-	f32 v69 = v5 * (0x1p-01f);
-	f32 v70 = __builtin_floorf(v5);
-	u32 v71 = v70 == v5;
-	f32 v72 = __builtin_floorf(v69);
-	u32 v73 = v72 == v69;
-	u32 v74 = !v73;
-	u32 v75 = v71 & v74;
-	u32 v76 = bitcast1_u32(v5);
-	u32 v77 = v76 & 2147483647u;
-	f32 v78 = bitcast1_f32(v77);
-	u32 v79 = (0x1p+00f) <= v78;
-	u32 v80 = v75 & v79;
-	vu32 v81 = v6;
-	vbool v82 = lt_i32(v81, splat_u32(0u));
-	vbool v83 = and_bool(splat_bool(v80), v82);
-	vf32 v84 = neg_f32(v68);
-	vf32 v85 = select_f32(v83, v84, v68);
-	vbool v86 = le_f32(v4, splat_f32(bitcast1_f32(0x7f800000)));
-	vbool v87 = not_bool(v86);
-	u32 v88 = v5 <= bitcast1_f32(0x7f800000);
-	u32 v89 = !v88;
-	vbool v90 = select_bool(v86, splat_bool(v89), v87);
-	vbool v91 = lt_f32(v4, splat_f32((0x0p+00f)));
-	vbool v92 = lt_f32(splat_f32(bitcast1_f32(0xff800000)), v4);
-	vbool v93 = and_bool(v91, v92);
-	u32 v94 = !v71;
-	vbool v95 = and_bool(v93, splat_bool(v94));
-	vbool v96 = or_bool(v90, v95);
-	vf32 v97 = select_f32(v96, splat_f32(bitcast1_f32(0x7fc00000)), v85);
-	vbool v98 = eq_f32(v4, splat_f32((0x1p+00f)));
-	u32 v99 = v5 == (0x0p+00f);
-	vbool v100 = or_bool(v98, splat_bool(v99));
-	vf32 v101 = select_f32(v100, splat_f32((0x1p+00f)), v97);
-	x3 = v101;
+	f32 v9 = (0x1p+70f) < v5 ? (0x1p+70f) : v5;
+	f32 v10 = (-0x1p+70f) > v9 ? (-0x1p+70f) : v9;
+	vf64 v11 = f32_to_f64(v8);
+	vf64 v12 = Log_f64_v(v11, m);
+	f64 v13 = (f64)v10;
+	vf64 v14 = mul_f64(splat_f64(v13), v12);
+	vf64 v15 = lesser_f64(splat_f64((0x1.7cp+09)), v14);
+	vf64 v16 = greater_f64(splat_f64((-0x1.7cp+09)), v15);
+	vf64 v17 = mul_f64(v16, splat_f64((0x1.71547652b82fep+00)));
+	vf64 v18 = add_f64(v17, splat_f64((0x1p-01)));
+	vf64 v19 = floor_f64(v18);
+	vf64 v20 = neg_f64(v19);
+	vf64 v21 = mul_f64(v20, splat_f64((0x1.62e42fefa38p-01)));
+	vf64 v22 = add_f64(v21, v16);
+	vf64 v23 = mul_f64(v20, splat_f64((0x1.ef35793c7673p-45)));
+	vf64 v24 = add_f64(v23, splat_f64((0x0p+00)));
+	vf64 v25 = add_f64(v22, v24);
+	vf64 v26 = mul_f64(splat_f64((0x1.1f7350a074034p-29)), v25);
+	vf64 v27 = add_f64(v26, splat_f64((0x1.af4e70dd7207dp-26)));
+	vf64 v28 = mul_f64(v27, v25);
+	vf64 v29 = add_f64(v28, splat_f64((0x1.27e4db3f36203p-22)));
+	vf64 v30 = mul_f64(v29, v25);
+	vf64 v31 = add_f64(v30, splat_f64((0x1.71de01f07539bp-19)));
+	vf64 v32 = mul_f64(v31, v25);
+	vf64 v33 = add_f64(v32, splat_f64((0x1.a01a01a6e448ep-16)));
+	vf64 v34 = mul_f64(v33, v25);
+	vf64 v35 = add_f64(v34, splat_f64((0x1.a01a01abfc8ddp-13)));
+	vf64 v36 = mul_f64(v35, v25);
+	vf64 v37 = add_f64(v36, splat_f64((0x1.6c16c16c162bfp-10)));
+	vf64 v38 = mul_f64(v37, v25);
+	vf64 v39 = add_f64(v38, splat_f64((0x1.11111111100b6p-07)));
+	vf64 v40 = mul_f64(v39, v25);
+	vf64 v41 = add_f64(v40, splat_f64((0x1.5555555555556p-05)));
+	vf64 v42 = mul_f64(v41, v25);
+	vf64 v43 = add_f64(v42, splat_f64((0x1.5555555555557p-03)));
+	vf64 v44 = mul_f64(v43, v25);
+	vf64 v45 = add_f64(v44, splat_f64((0x1p-01)));
+	vf64 v46 = mul_f64(v25, v25);
+	vf64 v47 = mul_f64(v46, v45);
+	vf64 v48 = add_f64(v47, v24);
+	vf64 v49 = add_f64(v22, v48);
+	vf64 v50 = add_f64(splat_f64((0x1p+00)), v49);
+	vf64 v51 = mul_f64(v19, splat_f64((0x1p-01)));
+	vf64 v52 = floor_f64(v51);
+	vf64 v53 = add_f64(v52, splat_f64((0x1.00000000003ffp+52)));
+	vu64 v54 = bitcast_u64(v53);
+	vu64 v55 = shl_u64(v54, splat_u64(52ull));
+	vf64 v56 = bitcast_f64(v55);
+	vf64 v57 = sub_f64(v19, v52);
+	vf64 v58 = add_f64(v57, splat_f64((0x1.00000000003ffp+52)));
+	vu64 v59 = bitcast_u64(v58);
+	vu64 v60 = shl_u64(v59, splat_u64(52ull));
+	vf64 v61 = bitcast_f64(v60);
+	vf64 v62 = mul_f64(v50, v56);
+	vf64 v63 = mul_f64(v62, v61);
+	vf32 v64 = f64_to_f32(v63);
+	f32 v65 = v5 * (0x1p-01f);
+	f32 v66 = __builtin_floorf(v5);
+	u32 v67 = v66 == v5;
+	f32 v68 = __builtin_floorf(v65);
+	u32 v69 = v68 == v65;
+	u32 v70 = !v69;
+	u32 v71 = v67 & v70;
+	u32 v72 = bitcast1_u32(v5);
+	u32 v73 = v72 & 2147483647u;
+	f32 v74 = bitcast1_f32(v73);
+	u32 v75 = (0x1p+00f) <= v74;
+	u32 v76 = v71 & v75;
+	vu32 v77 = v6;
+	vbool v78 = lt_i32(v77, splat_u32(0u));
+	vbool v79 = and_bool(splat_bool(v76), v78);
+	vf32 v80 = neg_f32(v64);
+	vf32 v81 = select_f32(v79, v80, v64);
+	vbool v82 = le_f32(v4, splat_f32(bitcast1_f32(0x7f800000)));
+	vbool v83 = not_bool(v82);
+	u32 v84 = v5 <= bitcast1_f32(0x7f800000);
+	u32 v85 = !v84;
+	vbool v86 = select_bool(v82, splat_bool(v85), v83);
+	vbool v87 = lt_f32(v4, splat_f32((0x0p+00f)));
+	vbool v88 = lt_f32(splat_f32(bitcast1_f32(0xff800000)), v4);
+	vbool v89 = and_bool(v87, v88);
+	u32 v90 = !v67;
+	vbool v91 = and_bool(v89, splat_bool(v90));
+	vbool v92 = or_bool(v86, v91);
+	vf32 v93 = select_f32(v92, splat_f32(bitcast1_f32(0x7fc00000)), v81);
+	vbool v94 = eq_f32(v4, splat_f32((0x1p+00f)));
+	u32 v95 = v5 == (0x0p+00f);
+	vbool v96 = or_bool(v94, splat_bool(v95));
+	vf32 v97 = select_f32(v96, splat_f32((0x1p+00f)), v93);
+	x3 = v97;
 	return x3;
 }
 
@@ -1186,100 +1250,96 @@ INLINE vf32 Pow_f32_sv(f32 x1, vf32 x2, vbool m) {
 	u32 v6 = bitcast1_u32(v4);
 	u32 v7 = v6 & 2147483647u;
 	f32 v8 = bitcast1_f32(v7);
-	vbool v9 = lt_f32(splat_f32((0x1p+70f)), v5);
-	vf32 v10 = select_f32(v9, splat_f32((0x1p+70f)), v5);
-	vbool v11 = lt_f32(v10, splat_f32((-0x1p+70f)));
-	vf32 v12 = select_f32(v11, splat_f32((-0x1p+70f)), v10);
-	f64 v13 = (f64)v8;
-	f64 v14 = Log_f64_s(v13);
-	vf64 v15 = f32_to_f64(v12);
-	vf64 v16 = mul_f64(v15, splat_f64(v14));
-	vbool v17 = lt_f64(splat_f64((0x1.7cp+09)), v16);
-	vf64 v18 = select_f64(v17, splat_f64((0x1.7cp+09)), v16);
-	vbool v19 = lt_f64(v18, splat_f64((-0x1.7cp+09)));
-	vf64 v20 = select_f64(v19, splat_f64((-0x1.7cp+09)), v18);
-	vf64 v21 = mul_f64(v20, splat_f64((0x1.71547652b82fep+00)));
-	vf64 v22 = add_f64(v21, splat_f64((0x1p-01)));
-	vf64 v23 = floor_f64(v22);
-	vf64 v24 = neg_f64(v23);
-	vf64 v25 = mul_f64(v24, splat_f64((0x1.62e42fefa38p-01)));
-	vf64 v26 = add_f64(v25, v20);
-	vf64 v27 = mul_f64(v24, splat_f64((0x1.ef35793c7673p-45)));
-	vf64 v28 = add_f64(v27, splat_f64((0x0p+00)));
-	vf64 v29 = add_f64(v26, v28);
-	vf64 v30 = mul_f64(splat_f64((0x1.1f7350a074034p-29)), v29);
-	vf64 v31 = add_f64(v30, splat_f64((0x1.af4e70dd7207dp-26)));
-	vf64 v32 = mul_f64(v31, v29);
-	vf64 v33 = add_f64(v32, splat_f64((0x1.27e4db3f36203p-22)));
-	vf64 v34 = mul_f64(v33, v29);
-	vf64 v35 = add_f64(v34, splat_f64((0x1.71de01f07539bp-19)));
-	vf64 v36 = mul_f64(v35, v29);
-	vf64 v37 = add_f64(v36, splat_f64((0x1.a01a01a6e448ep-16)));
-	vf64 v38 = mul_f64(v37, v29);
-	vf64 v39 = add_f64(v38, splat_f64((0x1.a01a01abfc8ddp-13)));
-	vf64 v40 = mul_f64(v39, v29);
-	vf64 v41 = add_f64(v40, splat_f64((0x1.6c16c16c162bfp-10)));
-	vf64 v42 = mul_f64(v41, v29);
-	vf64 v43 = add_f64(v42, splat_f64((0x1.11111111100b6p-07)));
-	vf64 v44 = mul_f64(v43, v29);
-	vf64 v45 = add_f64(v44, splat_f64((0x1.5555555555556p-05)));
-	vf64 v46 = mul_f64(v45, v29);
-	vf64 v47 = add_f64(v46, splat_f64((0x1.5555555555557p-03)));
-	vf64 v48 = mul_f64(v47, v29);
-	vf64 v49 = add_f64(v48, splat_f64((0x1p-01)));
-	vf64 v50 = mul_f64(v29, v29);
-	vf64 v51 = mul_f64(v50, v49);
-	vf64 v52 = add_f64(v51, v28);
-	vf64 v53 = add_f64(v26, v52);
-	vf64 v54 = add_f64(splat_f64((0x1p+00)), v53);
-	vf64 v55 = mul_f64(v23, splat_f64((0x1p-01)));
-	vf64 v56 = floor_f64(v55);
-	vf64 v57 = add_f64(v56, splat_f64((0x1.00000000003ffp+52)));
-	vu64 v58 = bitcast_u64(v57);
-	vu64 v59 = shl_u64(v58, splat_u64(52ull));
-	vf64 v60 = bitcast_f64(v59);
-	vf64 v61 = sub_f64(v23, v56);
-	vf64 v62 = add_f64(v61, splat_f64((0x1.00000000003ffp+52)));
-	vu64 v63 = bitcast_u64(v62);
-	vu64 v64 = shl_u64(v63, splat_u64(52ull));
-	vf64 v65 = bitcast_f64(v64);
-	vf64 v66 = mul_f64(v54, v60);
-	vf64 v67 = mul_f64(v66, v65);
-	vf32 v68 = f64_to_f32(v67);
-	vf32 v69 = mul_f32(v5, splat_f32((0x1p-01f)));
-	vf32 v70 = floor_f32(v5);
-	vbool v71 = eq_f32(v70, v5);
-	vf32 v72 = floor_f32(v69);
-	vbool v73 = eq_f32(v72, v69);
-	vbool v74 = not_bool(v73);
-	vbool v75 = and_bool(v71, v74);
-	vu32 v76 = bitcast_u32(v5);
-	vu32 v77 = and_u32(v76, splat_u32(2147483647u));
-	vf32 v78 = bitcast_f32(v77);
-	vbool v79 = le_f32(splat_f32((0x1p+00f)), v78);
-	vbool v80 = and_bool(v75, v79);
-	u32 v81 = (i32)v6;
-	u32 v82 = (i32)v81 < (i32)0u;
-	vbool v83 = and_bool(v80, splat_bool(v82));
-	vf32 v84 = neg_f32(v68);
-	vf32 v85 = select_f32(v83, v84, v68);
-	u32 v86 = v4 <= bitcast1_f32(0x7f800000);
-	u32 v87 = !v86;
-	vbool v88 = le_f32(v5, splat_f32(bitcast1_f32(0x7f800000)));
-	vbool v89 = not_bool(v88);
-	vbool v90 = v86 ? v89 : splat_bool(v87);
-	u32 v91 = v4 < (0x0p+00f);
-	u32 v92 = bitcast1_f32(0xff800000) < v4;
-	u32 v93 = v91 & v92;
-	vbool v94 = not_bool(v71);
-	vbool v95 = and_bool(splat_bool(v93), v94);
-	vbool v96 = or_bool(v90, v95);
-	vf32 v97 = select_f32(v96, splat_f32(bitcast1_f32(0x7fc00000)), v85);
-	u32 v98 = v4 == (0x1p+00f);
-	vbool v99 = eq_f32(v5, splat_f32((0x0p+00f)));
-	vbool v100 = or_bool(splat_bool(v98), v99);
-	vf32 v101 = select_f32(v100, splat_f32((0x1p+00f)), v97);
-	x3 = v101;
+	vf32 v9 = lesser_f32(splat_f32((0x1p+70f)), v5);
+	vf32 v10 = greater_f32(splat_f32((-0x1p+70f)), v9);
+	f64 v11 = (f64)v8;
+	f64 v12 = Log_f64_s(v11);
+	vf64 v13 = f32_to_f64(v10);
+	vf64 v14 = mul_f64(v13, splat_f64(v12));
+	vf64 v15 = lesser_f64(splat_f64((0x1.7cp+09)), v14);
+	vf64 v16 = greater_f64(splat_f64((-0x1.7cp+09)), v15);
+	vf64 v17 = mul_f64(v16, splat_f64((0x1.71547652b82fep+00)));
+	vf64 v18 = add_f64(v17, splat_f64((0x1p-01)));
+	vf64 v19 = floor_f64(v18);
+	vf64 v20 = neg_f64(v19);
+	vf64 v21 = mul_f64(v20, splat_f64((0x1.62e42fefa38p-01)));
+	vf64 v22 = add_f64(v21, v16);
+	vf64 v23 = mul_f64(v20, splat_f64((0x1.ef35793c7673p-45)));
+	vf64 v24 = add_f64(v23, splat_f64((0x0p+00)));
+	vf64 v25 = add_f64(v22, v24);
+	vf64 v26 = mul_f64(splat_f64((0x1.1f7350a074034p-29)), v25);
+	vf64 v27 = add_f64(v26, splat_f64((0x1.af4e70dd7207dp-26)));
+	vf64 v28 = mul_f64(v27, v25);
+	vf64 v29 = add_f64(v28, splat_f64((0x1.27e4db3f36203p-22)));
+	vf64 v30 = mul_f64(v29, v25);
+	vf64 v31 = add_f64(v30, splat_f64((0x1.71de01f07539bp-19)));
+	vf64 v32 = mul_f64(v31, v25);
+	vf64 v33 = add_f64(v32, splat_f64((0x1.a01a01a6e448ep-16)));
+	vf64 v34 = mul_f64(v33, v25);
+	vf64 v35 = add_f64(v34, splat_f64((0x1.a01a01abfc8ddp-13)));
+	vf64 v36 = mul_f64(v35, v25);
+	vf64 v37 = add_f64(v36, splat_f64((0x1.6c16c16c162bfp-10)));
+	vf64 v38 = mul_f64(v37, v25);
+	vf64 v39 = add_f64(v38, splat_f64((0x1.11111111100b6p-07)));
+	vf64 v40 = mul_f64(v39, v25);
+	vf64 v41 = add_f64(v40, splat_f64((0x1.5555555555556p-05)));
+	vf64 v42 = mul_f64(v41, v25);
+	vf64 v43 = add_f64(v42, splat_f64((0x1.5555555555557p-03)));
+	vf64 v44 = mul_f64(v43, v25);
+	vf64 v45 = add_f64(v44, splat_f64((0x1p-01)));
+	vf64 v46 = mul_f64(v25, v25);
+	vf64 v47 = mul_f64(v46, v45);
+	vf64 v48 = add_f64(v47, v24);
+	vf64 v49 = add_f64(v22, v48);
+	vf64 v50 = add_f64(splat_f64((0x1p+00)), v49);
+	vf64 v51 = mul_f64(v19, splat_f64((0x1p-01)));
+	vf64 v52 = floor_f64(v51);
+	vf64 v53 = add_f64(v52, splat_f64((0x1.00000000003ffp+52)));
+	vu64 v54 = bitcast_u64(v53);
+	vu64 v55 = shl_u64(v54, splat_u64(52ull));
+	vf64 v56 = bitcast_f64(v55);
+	vf64 v57 = sub_f64(v19, v52);
+	vf64 v58 = add_f64(v57, splat_f64((0x1.00000000003ffp+52)));
+	vu64 v59 = bitcast_u64(v58);
+	vu64 v60 = shl_u64(v59, splat_u64(52ull));
+	vf64 v61 = bitcast_f64(v60);
+	vf64 v62 = mul_f64(v50, v56);
+	vf64 v63 = mul_f64(v62, v61);
+	vf32 v64 = f64_to_f32(v63);
+	vf32 v65 = mul_f32(v5, splat_f32((0x1p-01f)));
+	vf32 v66 = floor_f32(v5);
+	vbool v67 = eq_f32(v66, v5);
+	vf32 v68 = floor_f32(v65);
+	vbool v69 = eq_f32(v68, v65);
+	vbool v70 = not_bool(v69);
+	vbool v71 = and_bool(v67, v70);
+	vu32 v72 = bitcast_u32(v5);
+	vu32 v73 = and_u32(v72, splat_u32(2147483647u));
+	vf32 v74 = bitcast_f32(v73);
+	vbool v75 = le_f32(splat_f32((0x1p+00f)), v74);
+	vbool v76 = and_bool(v71, v75);
+	u32 v77 = (i32)v6;
+	u32 v78 = (i32)v77 < (i32)0u;
+	vbool v79 = and_bool(v76, splat_bool(v78));
+	vf32 v80 = neg_f32(v64);
+	vf32 v81 = select_f32(v79, v80, v64);
+	u32 v82 = v4 <= bitcast1_f32(0x7f800000);
+	u32 v83 = !v82;
+	vbool v84 = le_f32(v5, splat_f32(bitcast1_f32(0x7f800000)));
+	vbool v85 = not_bool(v84);
+	vbool v86 = v82 ? v85 : splat_bool(v83);
+	u32 v87 = v4 < (0x0p+00f);
+	u32 v88 = bitcast1_f32(0xff800000) < v4;
+	u32 v89 = v87 & v88;
+	vbool v90 = not_bool(v67);
+	vbool v91 = and_bool(splat_bool(v89), v90);
+	vbool v92 = or_bool(v86, v91);
+	vf32 v93 = select_f32(v92, splat_f32(bitcast1_f32(0x7fc00000)), v81);
+	u32 v94 = v4 == (0x1p+00f);
+	vbool v95 = eq_f32(v5, splat_f32((0x0p+00f)));
+	vbool v96 = or_bool(splat_bool(v94), v95);
+	vf32 v97 = select_f32(v96, splat_f32((0x1p+00f)), v93);
+	x3 = v97;
 	return x3;
 }
 
@@ -2017,47 +2077,45 @@ INLINE vf32 Exp_f32_v(vf32 x1, vbool m) {
 	vf32 x2;
 	vf32 v3 = x1;
 	vbool v4 = le_f32(v3, splat_f32(bitcast1_f32(0x7f800000)));
-	vbool v5 = lt_f32(splat_f32((0x1.b8p+06f)), v3);
-	vf32 v6 = select_f32(v5, splat_f32((0x1.b8p+06f)), v3);
-	vbool v7 = lt_f32(v6, splat_f32((-0x1.b8p+06f)));
-	vf32 v8 = select_f32(v7, splat_f32((-0x1.b8p+06f)), v6);
-	vf32 v9 = mul_f32(v8, splat_f32((0x1.715476p+00f)));
-	vf32 v10 = add_f32(v9, splat_f32((0x1p-01f)));
-	vf32 v11 = floor_f32(v10);
-	vf32 v12 = neg_f32(v11);
-	vf32 v13 = mul_f32(v12, splat_f32((0x1.62e4p-01f)));
-	vf32 v14 = add_f32(v13, v8);
-	vf32 v15 = mul_f32(v12, splat_f32((0x1.7f7d1cp-20f)));
-	vf32 v16 = add_f32(v15, splat_f32((0x0p+00f)));
-	vf32 v17 = add_f32(v14, v16);
-	vf32 v18 = mul_f32(splat_f32((0x1.6d119ap-10f)), v17);
-	vf32 v19 = add_f32(v18, splat_f32((0x1.120cp-07f)));
-	vf32 v20 = mul_f32(v19, v17);
-	vf32 v21 = add_f32(v20, splat_f32((0x1.555518p-05f)));
-	vf32 v22 = mul_f32(v21, v17);
-	vf32 v23 = add_f32(v22, splat_f32((0x1.5554dcp-03f)));
-	vf32 v24 = mul_f32(v23, v17);
-	vf32 v25 = add_f32(v24, splat_f32((0x1p-01f)));
-	vf32 v26 = mul_f32(v17, v17);
-	vf32 v27 = mul_f32(v26, v25);
-	vf32 v28 = add_f32(v27, v16);
-	vf32 v29 = add_f32(v14, v28);
-	vf32 v30 = add_f32(splat_f32((0x1p+00f)), v29);
-	vf32 v31 = mul_f32(v11, splat_f32((0x1p-01f)));
-	vf32 v32 = floor_f32(v31);
-	vf32 v33 = add_f32(v32, splat_f32((0x1.0000fep+23f)));
-	vu32 v34 = bitcast_u32(v33);
-	vu32 v35 = shl_u32(v34, splat_u32(23u));
-	vf32 v36 = bitcast_f32(v35);
-	vf32 v37 = sub_f32(v11, v32);
-	vf32 v38 = add_f32(v37, splat_f32((0x1.0000fep+23f)));
-	vu32 v39 = bitcast_u32(v38);
-	vu32 v40 = shl_u32(v39, splat_u32(23u));
-	vf32 v41 = bitcast_f32(v40);
-	vf32 v42 = mul_f32(v30, v36);
-	vf32 v43 = mul_f32(v42, v41);
-	vf32 v44 = select_f32(v4, v43, splat_f32(bitcast1_f32(0x7fc00000)));
-	x2 = v44;
+	vf32 v5 = lesser_f32(splat_f32((0x1.b8p+06f)), v3);
+	vf32 v6 = greater_f32(splat_f32((-0x1.b8p+06f)), v5);
+	vf32 v7 = mul_f32(v6, splat_f32((0x1.715476p+00f)));
+	vf32 v8 = add_f32(v7, splat_f32((0x1p-01f)));
+	vf32 v9 = floor_f32(v8);
+	vf32 v10 = neg_f32(v9);
+	vf32 v11 = mul_f32(v10, splat_f32((0x1.62e4p-01f)));
+	vf32 v12 = add_f32(v11, v6);
+	vf32 v13 = mul_f32(v10, splat_f32((0x1.7f7d1cp-20f)));
+	vf32 v14 = add_f32(v13, splat_f32((0x0p+00f)));
+	vf32 v15 = add_f32(v12, v14);
+	vf32 v16 = mul_f32(splat_f32((0x1.6d119ap-10f)), v15);
+	vf32 v17 = add_f32(v16, splat_f32((0x1.120cp-07f)));
+	vf32 v18 = mul_f32(v17, v15);
+	vf32 v19 = add_f32(v18, splat_f32((0x1.555518p-05f)));
+	vf32 v20 = mul_f32(v19, v15);
+	vf32 v21 = add_f32(v20, splat_f32((0x1.5554dcp-03f)));
+	vf32 v22 = mul_f32(v21, v15);
+	vf32 v23 = add_f32(v22, splat_f32((0x1p-01f)));
+	vf32 v24 = mul_f32(v15, v15);
+	vf32 v25 = mul_f32(v24, v23);
+	vf32 v26 = add_f32(v25, v14);
+	vf32 v27 = add_f32(v12, v26);
+	vf32 v28 = add_f32(splat_f32((0x1p+00f)), v27);
+	vf32 v29 = mul_f32(v9, splat_f32((0x1p-01f)));
+	vf32 v30 = floor_f32(v29);
+	vf32 v31 = add_f32(v30, splat_f32((0x1.0000fep+23f)));
+	vu32 v32 = bitcast_u32(v31);
+	vu32 v33 = shl_u32(v32, splat_u32(23u));
+	vf32 v34 = bitcast_f32(v33);
+	vf32 v35 = sub_f32(v9, v30);
+	vf32 v36 = add_f32(v35, splat_f32((0x1.0000fep+23f)));
+	vu32 v37 = bitcast_u32(v36);
+	vu32 v38 = shl_u32(v37, splat_u32(23u));
+	vf32 v39 = bitcast_f32(v38);
+	vf32 v40 = mul_f32(v28, v34);
+	vf32 v41 = mul_f32(v40, v39);
+	vf32 v42 = select_f32(v4, v41, splat_f32(bitcast1_f32(0x7fc00000)));
+	x2 = v42;
 	return x2;
 }
 
@@ -2283,8 +2341,8 @@ INLINE vf32 Atan2_f32_vs(vf32 x1, f32 x2, vbool m) {
 	u32 v10 = v9 & 2147483647u;
 	f32 v11 = bitcast1_f32(v10);
 	vbool v12 = lt_f32(splat_f32(v11), v8);
-	vf32 v13 = select_f32(v12, splat_f32(v11), v8);
-	vf32 v14 = select_f32(v12, v8, splat_f32(v11));
+	vf32 v13 = lesser_f32(splat_f32(v11), v8);
+	vf32 v14 = greater_f32(v8, splat_f32(v11));
 	vbool v15 = eq_f32(v14, splat_f32((0x0p+00f)));
 	vf32 v16 = select_f32(v15, splat_f32((0x1p+00f)), v14);
 	vbool v17 = eq_f32(v13, splat_f32(bitcast1_f32(0x7f800000)));
@@ -2359,59 +2417,57 @@ INLINE vf64 Exp_f64_v(vf64 x1, vbool m) {
 	vf64 x2;
 	vf64 v3 = x1;
 	vbool v4 = le_f64(v3, splat_f64(bitcast1_f64(0x7ff0000000000000)));
-	vbool v5 = lt_f64(splat_f64((0x1.7cp+09)), v3);
-	vf64 v6 = select_f64(v5, splat_f64((0x1.7cp+09)), v3);
-	vbool v7 = lt_f64(v6, splat_f64((-0x1.7cp+09)));
-	vf64 v8 = select_f64(v7, splat_f64((-0x1.7cp+09)), v6);
-	vf64 v9 = mul_f64(v8, splat_f64((0x1.71547652b82fep+00)));
-	vf64 v10 = add_f64(v9, splat_f64((0x1p-01)));
-	vf64 v11 = floor_f64(v10);
-	vf64 v12 = neg_f64(v11);
-	vf64 v13 = mul_f64(v12, splat_f64((0x1.62e42fefa38p-01)));
-	vf64 v14 = add_f64(v13, v8);
-	vf64 v15 = mul_f64(v12, splat_f64((0x1.ef35793c7673p-45)));
-	vf64 v16 = add_f64(v15, splat_f64((0x0p+00)));
-	vf64 v17 = add_f64(v14, v16);
-	vf64 v18 = mul_f64(splat_f64((0x1.1f7350a074034p-29)), v17);
-	vf64 v19 = add_f64(v18, splat_f64((0x1.af4e70dd7207dp-26)));
-	vf64 v20 = mul_f64(v19, v17);
-	vf64 v21 = add_f64(v20, splat_f64((0x1.27e4db3f36203p-22)));
-	vf64 v22 = mul_f64(v21, v17);
-	vf64 v23 = add_f64(v22, splat_f64((0x1.71de01f07539bp-19)));
-	vf64 v24 = mul_f64(v23, v17);
-	vf64 v25 = add_f64(v24, splat_f64((0x1.a01a01a6e448ep-16)));
-	vf64 v26 = mul_f64(v25, v17);
-	vf64 v27 = add_f64(v26, splat_f64((0x1.a01a01abfc8ddp-13)));
-	vf64 v28 = mul_f64(v27, v17);
-	vf64 v29 = add_f64(v28, splat_f64((0x1.6c16c16c162bfp-10)));
-	vf64 v30 = mul_f64(v29, v17);
-	vf64 v31 = add_f64(v30, splat_f64((0x1.11111111100b6p-07)));
-	vf64 v32 = mul_f64(v31, v17);
-	vf64 v33 = add_f64(v32, splat_f64((0x1.5555555555556p-05)));
-	vf64 v34 = mul_f64(v33, v17);
-	vf64 v35 = add_f64(v34, splat_f64((0x1.5555555555557p-03)));
-	vf64 v36 = mul_f64(v35, v17);
-	vf64 v37 = add_f64(v36, splat_f64((0x1p-01)));
-	vf64 v38 = mul_f64(v17, v17);
-	vf64 v39 = mul_f64(v38, v37);
-	vf64 v40 = add_f64(v39, v16);
-	vf64 v41 = add_f64(v14, v40);
-	vf64 v42 = add_f64(splat_f64((0x1p+00)), v41);
-	vf64 v43 = mul_f64(v11, splat_f64((0x1p-01)));
-	vf64 v44 = floor_f64(v43);
-	vf64 v45 = add_f64(v44, splat_f64((0x1.00000000003ffp+52)));
-	vu64 v46 = bitcast_u64(v45);
-	vu64 v47 = shl_u64(v46, splat_u64(52ull));
-	vf64 v48 = bitcast_f64(v47);
-	vf64 v49 = sub_f64(v11, v44);
-	vf64 v50 = add_f64(v49, splat_f64((0x1.00000000003ffp+52)));
-	vu64 v51 = bitcast_u64(v50);
-	vu64 v52 = shl_u64(v51, splat_u64(52ull));
-	vf64 v53 = bitcast_f64(v52);
-	vf64 v54 = mul_f64(v42, v48);
-	vf64 v55 = mul_f64(v54, v53);
-	vf64 v56 = select_f64(v4, v55, splat_f64(bitcast1_f64(0x7ff8000000000000)));
-	x2 = v56;
+	vf64 v5 = lesser_f64(splat_f64((0x1.7cp+09)), v3);
+	vf64 v6 = greater_f64(splat_f64((-0x1.7cp+09)), v5);
+	vf64 v7 = mul_f64(v6, splat_f64((0x1.71547652b82fep+00)));
+	vf64 v8 = add_f64(v7, splat_f64((0x1p-01)));
+	vf64 v9 = floor_f64(v8);
+	vf64 v10 = neg_f64(v9);
+	vf64 v11 = mul_f64(v10, splat_f64((0x1.62e42fefa38p-01)));
+	vf64 v12 = add_f64(v11, v6);
+	vf64 v13 = mul_f64(v10, splat_f64((0x1.ef35793c7673p-45)));
+	vf64 v14 = add_f64(v13, splat_f64((0x0p+00)));
+	vf64 v15 = add_f64(v12, v14);
+	vf64 v16 = mul_f64(splat_f64((0x1.1f7350a074034p-29)), v15);
+	vf64 v17 = add_f64(v16, splat_f64((0x1.af4e70dd7207dp-26)));
+	vf64 v18 = mul_f64(v17, v15);
+	vf64 v19 = add_f64(v18, splat_f64((0x1.27e4db3f36203p-22)));
+	vf64 v20 = mul_f64(v19, v15);
+	vf64 v21 = add_f64(v20, splat_f64((0x1.71de01f07539bp-19)));
+	vf64 v22 = mul_f64(v21, v15);
+	vf64 v23 = add_f64(v22, splat_f64((0x1.a01a01a6e448ep-16)));
+	vf64 v24 = mul_f64(v23, v15);
+	vf64 v25 = add_f64(v24, splat_f64((0x1.a01a01abfc8ddp-13)));
+	vf64 v26 = mul_f64(v25, v15);
+	vf64 v27 = add_f64(v26, splat_f64((0x1.6c16c16c162bfp-10)));
+	vf64 v28 = mul_f64(v27, v15);
+	vf64 v29 = add_f64(v28, splat_f64((0x1.11111111100b6p-07)));
+	vf64 v30 = mul_f64(v29, v15);
+	vf64 v31 = add_f64(v30, splat_f64((0x1.5555555555556p-05)));
+	vf64 v32 = mul_f64(v31, v15);
+	vf64 v33 = add_f64(v32, splat_f64((0x1.5555555555557p-03)));
+	vf64 v34 = mul_f64(v33, v15);
+	vf64 v35 = add_f64(v34, splat_f64((0x1p-01)));
+	vf64 v36 = mul_f64(v15, v15);
+	vf64 v37 = mul_f64(v36, v35);
+	vf64 v38 = add_f64(v37, v14);
+	vf64 v39 = add_f64(v12, v38);
+	vf64 v40 = add_f64(splat_f64((0x1p+00)), v39);
+	vf64 v41 = mul_f64(v9, splat_f64((0x1p-01)));
+	vf64 v42 = floor_f64(v41);
+	vf64 v43 = add_f64(v42, splat_f64((0x1.00000000003ffp+52)));
+	vu64 v44 = bitcast_u64(v43);
+	vu64 v45 = shl_u64(v44, splat_u64(52ull));
+	vf64 v46 = bitcast_f64(v45);
+	vf64 v47 = sub_f64(v9, v42);
+	vf64 v48 = add_f64(v47, splat_f64((0x1.00000000003ffp+52)));
+	vu64 v49 = bitcast_u64(v48);
+	vu64 v50 = shl_u64(v49, splat_u64(52ull));
+	vf64 v51 = bitcast_f64(v50);
+	vf64 v52 = mul_f64(v40, v46);
+	vf64 v53 = mul_f64(v52, v51);
+	vf64 v54 = select_f64(v4, v53, splat_f64(bitcast1_f64(0x7ff8000000000000)));
+	x2 = v54;
 	return x2;
 }
 
@@ -2662,8 +2718,8 @@ INLINE vf64 Atan2_f64_vs(vf64 x1, f64 x2, vbool m) {
 	vf64 v6 = abs_f64(v4);
 	f64 v7 = __builtin_fabs(v5);
 	vbool v8 = lt_f64(splat_f64(v7), v6);
-	vf64 v9 = select_f64(v8, splat_f64(v7), v6);
-	vf64 v10 = select_f64(v8, v6, splat_f64(v7));
+	vf64 v9 = lesser_f64(splat_f64(v7), v6);
+	vf64 v10 = greater_f64(v6, splat_f64(v7));
 	vbool v11 = eq_f64(v10, splat_f64((0x0p+00)));
 	vf64 v12 = select_f64(v11, splat_f64((0x1p+00)), v10);
 	vbool v13 = eq_f64(v9, splat_f64(bitcast1_f64(0x7ff0000000000000)));
@@ -2752,845 +2808,507 @@ INLINE vf64 Atan_f64_v(vf64 x1, vbool m) {
 
 // Arrays
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	vu32 x1[5]; \
-	vu64 x2; \
-	vbool x3; \
-	vu64 x4; \
-	vbool x5; \
-	vu64 x6; \
-	vbool x7; \
-	vu64 x8; \
-	vbool x9; \
-	vu32 x10[100]; \
-	vu32 x11[2]; \
-	vbool x12[2]; \
-	vf32 x13[4]; \
-	vbool x14; \
+	u32 x1[5]; \
+	u64 x2; \
+	u32 x3; \
+	u64 x4; \
+	u32 x5; \
+	u64 x6; \
+	u32 x7; \
+	u64 x8; \
+	u32 x9; \
+	u32 x10[100]; \
+	u32 x11[2]; \
+	u32 x12[2]; \
+	f32 x13[4]; \
+	u32 x14; \
 	u32 x15[7]; \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	vu32 v16 = load_u8(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	vu32 v17 = load_u8(a0 + t * step * a0s + 1, step * a0s, m, quick); \
-	vu32 v18 = load_u8(a0 + t * step * a0s + 2, step * a0s, m, quick); \
-	vu32 v19 = load_u8(a0 + t * step * a0s + 3, step * a0s, m, quick); \
-	vu32 v20 = load_u8(a0 + t * step * a0s + 4, step * a0s, m, quick); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, i0, first, 0); \
+	u32 v16 = AT(u8, a0 + t * step * a0s + 0); \
+	u32 v17 = AT(u8, a0 + t * step * a0s + 1); \
+	u32 v18 = AT(u8, a0 + t * step * a0s + 2); \
+	u32 v19 = AT(u8, a0 + t * step * a0s + 3); \
+	u32 v20 = AT(u8, a0 + t * step * a0s + 4); \
 	x1[0ull] = v16; \
 	x1[1ull] = v17; \
 	x1[2ull] = v18; \
 	x1[3ull] = v19; \
 	x1[4ull] = v20; \
-	x2 = splat_u64(1ull); \
-	vbool before21 = m, left22 = NONE; \
+	x2 = 1ull; \
 	for (;;) { \
-		vu64 v23 = x2; \
-		vbool v24 = lt_i64(splat_u64(0ull), v23); \
-		x3 = v24; \
-		vbool before25 = m, done25 = NONE; \
-		m = before25 & v24; \
-		if (any(m)) { \
-			vu64 v27 = v23; \
-			vbool v28 = le_u64(splat_u64(5ull), v27); \
-			vbool before29 = m, done29 = NONE; \
-			m = before29 & v28; \
-			if (any(m)) { \
+		u64 v21 = x2; \
+		u32 v22 = (i64)0ull < (i64)v21; \
+		x3 = v22; \
+		if (v22) { \
+			u64 v23 = (u64)(i64)v21; \
+			u32 v24 = 5ull <= v23; \
+			if (v24) { \
 				return 1; \
 			} \
-			end30_##copy:; \
-			done29 = m; \
-			m = before29 & ~v28; \
-			m = before29; \
-			vu32 v31 = {0}; \
-			ACTIVE(l, m) LANE(u32, v31, l) = LANE(u32, x1[LANE(u64, v23, l)], l); \
-			vu64 v32 = add_u64(v23, splat_u64((-1ull))); \
-			vu64 v33 = v32; \
-			vbool v34 = le_u64(splat_u64(5ull), v33); \
-			vbool before35 = m, done35 = NONE; \
-			m = before35 & v34; \
-			if (any(m)) { \
+			u32 v25 = AT(u32, (char *)x1 + 4 * v21); \
+			u64 v26 = v21 + (-1ull); \
+			u64 v27 = (u64)(i64)v26; \
+			u32 v28 = 5ull <= v27; \
+			if (v28) { \
 				return 1; \
 			} \
-			end36_##copy:; \
-			done35 = m; \
-			m = before35 & ~v34; \
-			m = before35; \
-			vu32 v37 = {0}; \
-			ACTIVE(l, m) LANE(u32, v37, l) = LANE(u32, x1[LANE(u64, v32, l)], l); \
-			vbool v38 = lt_u32(v31, v37); \
-			x3 = select_bool(m, v38, x3); \
+			u32 v29 = AT(u32, (char *)x1 + 4 * v26); \
+			u32 v30 = v25 < v29; \
+			x3 = v30; \
 		} \
-		end26_##copy:; \
-		done25 = m; \
-		m = before25 & ~v24; \
-		m = before25; \
-		vbool v39 = x3; \
-		left22 |= m & ~v39, m &= v39; \
-		if (!any(m)) goto end22_##copy; \
-		vu64 v40 = v23; \
-		vbool v41 = le_u64(splat_u64(5ull), v40); \
-		vbool before42 = m, done42 = NONE; \
-		m = before42 & v41; \
-		if (any(m)) { \
+		u32 v31 = x3; \
+		if (v31) { \
+		} \
+		else { \
+			goto end32_##copy; \
+		} \
+		u64 v33 = (u64)(i64)v21; \
+		u32 v34 = 5ull <= v33; \
+		if (v34) { \
 			return 2; \
 		} \
-		end43_##copy:; \
-		done42 = m; \
-		m = before42 & ~v41; \
-		m = before42; \
-		vu64 v44 = add_u64(v23, splat_u64((-1ull))); \
-		vu64 v45 = v44; \
-		vbool v46 = le_u64(splat_u64(5ull), v45); \
-		vbool before47 = m, done47 = NONE; \
-		m = before47 & v46; \
-		if (any(m)) { \
+		u64 v35 = v21 + (-1ull); \
+		u64 v36 = (u64)(i64)v35; \
+		u32 v37 = 5ull <= v36; \
+		if (v37) { \
 			return 2; \
 		} \
-		end48_##copy:; \
-		done47 = m; \
-		m = before47 & ~v46; \
-		m = before47; \
-		vbool before49 = m, done49 = NONE; \
-		m = before49 & v46; \
-		if (any(m)) { \
+		if (v37) { \
 			return 2; \
 		} \
-		end50_##copy:; \
-		done49 = m; \
-		m = before49 & ~v46; \
-		m = before49; \
-		vu32 v51 = {0}; \
-		ACTIVE(l, m) LANE(u32, v51, l) = LANE(u32, x1[LANE(u64, v44, l)], l); \
-		vbool before52 = m, done52 = NONE; \
-		m = before52 & v41; \
-		if (any(m)) { \
+		u32 v38 = AT(u32, (char *)x1 + 4 * v35); \
+		if (v34) { \
 			return 2; \
 		} \
-		end53_##copy:; \
-		done52 = m; \
-		m = before52 & ~v41; \
-		m = before52; \
-		vu32 v54 = {0}; \
-		ACTIVE(l, m) LANE(u32, v54, l) = LANE(u32, x1[LANE(u64, v23, l)], l); \
-		vu32 x55 = v51; \
-		ACTIVE(l, m) LANE(u32, x1[LANE(u64, v23, l)], l) = LANE(u32, x55, l); \
-		vu32 x56 = v54; \
-		ACTIVE(l, m) LANE(u32, x1[LANE(u64, v44, l)], l) = LANE(u32, x56, l); \
-		x2 = select_u64(m, v44, x2); \
+		u32 v39 = AT(u32, (char *)x1 + 4 * v21); \
+		x1[v21] = v38; \
+		x1[v35] = v39; \
+		x2 = v35; \
 	} \
-	end22_##copy:; \
-	m = before21; \
-	x4 = splat_u64(2ull); \
-	vbool before57 = m, left58 = NONE; \
+	end32_##copy:; \
+	x4 = 2ull; \
 	for (;;) { \
-		vu64 v59 = x4; \
-		vbool v60 = lt_i64(splat_u64(0ull), v59); \
-		x5 = v60; \
-		vbool before61 = m, done61 = NONE; \
-		m = before61 & v60; \
-		if (any(m)) { \
-			vu64 v63 = v59; \
-			vbool v64 = le_u64(splat_u64(5ull), v63); \
-			vbool before65 = m, done65 = NONE; \
-			m = before65 & v64; \
-			if (any(m)) { \
+		u64 v40 = x4; \
+		u32 v41 = (i64)0ull < (i64)v40; \
+		x5 = v41; \
+		if (v41) { \
+			u64 v42 = (u64)(i64)v40; \
+			u32 v43 = 5ull <= v42; \
+			if (v43) { \
 				return 1; \
 			} \
-			end66_##copy:; \
-			done65 = m; \
-			m = before65 & ~v64; \
-			m = before65; \
-			vu32 v67 = {0}; \
-			ACTIVE(l, m) LANE(u32, v67, l) = LANE(u32, x1[LANE(u64, v59, l)], l); \
-			vu64 v68 = add_u64(v59, splat_u64((-1ull))); \
-			vu64 v69 = v68; \
-			vbool v70 = le_u64(splat_u64(5ull), v69); \
-			vbool before71 = m, done71 = NONE; \
-			m = before71 & v70; \
-			if (any(m)) { \
+			u32 v44 = AT(u32, (char *)x1 + 4 * v40); \
+			u64 v45 = v40 + (-1ull); \
+			u64 v46 = (u64)(i64)v45; \
+			u32 v47 = 5ull <= v46; \
+			if (v47) { \
 				return 1; \
 			} \
-			end72_##copy:; \
-			done71 = m; \
-			m = before71 & ~v70; \
-			m = before71; \
-			vu32 v73 = {0}; \
-			ACTIVE(l, m) LANE(u32, v73, l) = LANE(u32, x1[LANE(u64, v68, l)], l); \
-			vbool v74 = lt_u32(v67, v73); \
-			x5 = select_bool(m, v74, x5); \
+			u32 v48 = AT(u32, (char *)x1 + 4 * v45); \
+			u32 v49 = v44 < v48; \
+			x5 = v49; \
 		} \
-		end62_##copy:; \
-		done61 = m; \
-		m = before61 & ~v60; \
-		m = before61; \
-		vbool v75 = x5; \
-		left58 |= m & ~v75, m &= v75; \
-		if (!any(m)) goto end58_##copy; \
-		vu64 v76 = v59; \
-		vbool v77 = le_u64(splat_u64(5ull), v76); \
-		vbool before78 = m, done78 = NONE; \
-		m = before78 & v77; \
-		if (any(m)) { \
+		u32 v50 = x5; \
+		if (v50) { \
+		} \
+		else { \
+			goto end51_##copy; \
+		} \
+		u64 v52 = (u64)(i64)v40; \
+		u32 v53 = 5ull <= v52; \
+		if (v53) { \
 			return 2; \
 		} \
-		end79_##copy:; \
-		done78 = m; \
-		m = before78 & ~v77; \
-		m = before78; \
-		vu64 v80 = add_u64(v59, splat_u64((-1ull))); \
-		vu64 v81 = v80; \
-		vbool v82 = le_u64(splat_u64(5ull), v81); \
-		vbool before83 = m, done83 = NONE; \
-		m = before83 & v82; \
-		if (any(m)) { \
+		u64 v54 = v40 + (-1ull); \
+		u64 v55 = (u64)(i64)v54; \
+		u32 v56 = 5ull <= v55; \
+		if (v56) { \
 			return 2; \
 		} \
-		end84_##copy:; \
-		done83 = m; \
-		m = before83 & ~v82; \
-		m = before83; \
-		vbool before85 = m, done85 = NONE; \
-		m = before85 & v82; \
-		if (any(m)) { \
+		if (v56) { \
 			return 2; \
 		} \
-		end86_##copy:; \
-		done85 = m; \
-		m = before85 & ~v82; \
-		m = before85; \
-		vu32 v87 = {0}; \
-		ACTIVE(l, m) LANE(u32, v87, l) = LANE(u32, x1[LANE(u64, v80, l)], l); \
-		vbool before88 = m, done88 = NONE; \
-		m = before88 & v77; \
-		if (any(m)) { \
+		u32 v57 = AT(u32, (char *)x1 + 4 * v54); \
+		if (v53) { \
 			return 2; \
 		} \
-		end89_##copy:; \
-		done88 = m; \
-		m = before88 & ~v77; \
-		m = before88; \
-		vu32 v90 = {0}; \
-		ACTIVE(l, m) LANE(u32, v90, l) = LANE(u32, x1[LANE(u64, v59, l)], l); \
-		vu32 x91 = v87; \
-		ACTIVE(l, m) LANE(u32, x1[LANE(u64, v59, l)], l) = LANE(u32, x91, l); \
-		vu32 x92 = v90; \
-		ACTIVE(l, m) LANE(u32, x1[LANE(u64, v80, l)], l) = LANE(u32, x92, l); \
-		x4 = select_u64(m, v80, x4); \
+		u32 v58 = AT(u32, (char *)x1 + 4 * v40); \
+		x1[v40] = v57; \
+		x1[v54] = v58; \
+		x4 = v54; \
 	} \
-	end58_##copy:; \
-	m = before57; \
-	x6 = splat_u64(3ull); \
-	vbool before93 = m, left94 = NONE; \
+	end51_##copy:; \
+	x6 = 3ull; \
 	for (;;) { \
-		vu64 v95 = x6; \
-		vbool v96 = lt_i64(splat_u64(0ull), v95); \
-		x7 = v96; \
-		vbool before97 = m, done97 = NONE; \
-		m = before97 & v96; \
-		if (any(m)) { \
-			vu64 v99 = v95; \
-			vbool v100 = le_u64(splat_u64(5ull), v99); \
-			vbool before101 = m, done101 = NONE; \
-			m = before101 & v100; \
-			if (any(m)) { \
+		u64 v59 = x6; \
+		u32 v60 = (i64)0ull < (i64)v59; \
+		x7 = v60; \
+		if (v60) { \
+			u64 v61 = (u64)(i64)v59; \
+			u32 v62 = 5ull <= v61; \
+			if (v62) { \
 				return 1; \
 			} \
-			end102_##copy:; \
-			done101 = m; \
-			m = before101 & ~v100; \
-			m = before101; \
-			vu32 v103 = {0}; \
-			ACTIVE(l, m) LANE(u32, v103, l) = LANE(u32, x1[LANE(u64, v95, l)], l); \
-			vu64 v104 = add_u64(v95, splat_u64((-1ull))); \
-			vu64 v105 = v104; \
-			vbool v106 = le_u64(splat_u64(5ull), v105); \
-			vbool before107 = m, done107 = NONE; \
-			m = before107 & v106; \
-			if (any(m)) { \
+			u32 v63 = AT(u32, (char *)x1 + 4 * v59); \
+			u64 v64 = v59 + (-1ull); \
+			u64 v65 = (u64)(i64)v64; \
+			u32 v66 = 5ull <= v65; \
+			if (v66) { \
 				return 1; \
 			} \
-			end108_##copy:; \
-			done107 = m; \
-			m = before107 & ~v106; \
-			m = before107; \
-			vu32 v109 = {0}; \
-			ACTIVE(l, m) LANE(u32, v109, l) = LANE(u32, x1[LANE(u64, v104, l)], l); \
-			vbool v110 = lt_u32(v103, v109); \
-			x7 = select_bool(m, v110, x7); \
+			u32 v67 = AT(u32, (char *)x1 + 4 * v64); \
+			u32 v68 = v63 < v67; \
+			x7 = v68; \
 		} \
-		end98_##copy:; \
-		done97 = m; \
-		m = before97 & ~v96; \
-		m = before97; \
-		vbool v111 = x7; \
-		left94 |= m & ~v111, m &= v111; \
-		if (!any(m)) goto end94_##copy; \
-		vu64 v112 = v95; \
-		vbool v113 = le_u64(splat_u64(5ull), v112); \
-		vbool before114 = m, done114 = NONE; \
-		m = before114 & v113; \
-		if (any(m)) { \
+		u32 v69 = x7; \
+		if (v69) { \
+		} \
+		else { \
+			goto end70_##copy; \
+		} \
+		u64 v71 = (u64)(i64)v59; \
+		u32 v72 = 5ull <= v71; \
+		if (v72) { \
 			return 2; \
 		} \
-		end115_##copy:; \
-		done114 = m; \
-		m = before114 & ~v113; \
-		m = before114; \
-		vu64 v116 = add_u64(v95, splat_u64((-1ull))); \
-		vu64 v117 = v116; \
-		vbool v118 = le_u64(splat_u64(5ull), v117); \
-		vbool before119 = m, done119 = NONE; \
-		m = before119 & v118; \
-		if (any(m)) { \
+		u64 v73 = v59 + (-1ull); \
+		u64 v74 = (u64)(i64)v73; \
+		u32 v75 = 5ull <= v74; \
+		if (v75) { \
 			return 2; \
 		} \
-		end120_##copy:; \
-		done119 = m; \
-		m = before119 & ~v118; \
-		m = before119; \
-		vbool before121 = m, done121 = NONE; \
-		m = before121 & v118; \
-		if (any(m)) { \
+		if (v75) { \
 			return 2; \
 		} \
-		end122_##copy:; \
-		done121 = m; \
-		m = before121 & ~v118; \
-		m = before121; \
-		vu32 v123 = {0}; \
-		ACTIVE(l, m) LANE(u32, v123, l) = LANE(u32, x1[LANE(u64, v116, l)], l); \
-		vbool before124 = m, done124 = NONE; \
-		m = before124 & v113; \
-		if (any(m)) { \
+		u32 v76 = AT(u32, (char *)x1 + 4 * v73); \
+		if (v72) { \
 			return 2; \
 		} \
-		end125_##copy:; \
-		done124 = m; \
-		m = before124 & ~v113; \
-		m = before124; \
-		vu32 v126 = {0}; \
-		ACTIVE(l, m) LANE(u32, v126, l) = LANE(u32, x1[LANE(u64, v95, l)], l); \
-		vu32 x127 = v123; \
-		ACTIVE(l, m) LANE(u32, x1[LANE(u64, v95, l)], l) = LANE(u32, x127, l); \
-		vu32 x128 = v126; \
-		ACTIVE(l, m) LANE(u32, x1[LANE(u64, v116, l)], l) = LANE(u32, x128, l); \
-		x6 = select_u64(m, v116, x6); \
+		u32 v77 = AT(u32, (char *)x1 + 4 * v59); \
+		x1[v59] = v76; \
+		x1[v73] = v77; \
+		x6 = v73; \
 	} \
-	end94_##copy:; \
-	m = before93; \
-	x8 = splat_u64(4ull); \
-	vbool before129 = m, left130 = NONE; \
+	end70_##copy:; \
+	x8 = 4ull; \
 	for (;;) { \
-		vu64 v131 = x8; \
-		vbool v132 = lt_i64(splat_u64(0ull), v131); \
-		x9 = v132; \
-		vbool before133 = m, done133 = NONE; \
-		m = before133 & v132; \
-		if (any(m)) { \
-			vu64 v135 = v131; \
-			vbool v136 = le_u64(splat_u64(5ull), v135); \
-			vbool before137 = m, done137 = NONE; \
-			m = before137 & v136; \
-			if (any(m)) { \
+		u64 v78 = x8; \
+		u32 v79 = (i64)0ull < (i64)v78; \
+		x9 = v79; \
+		if (v79) { \
+			u64 v80 = (u64)(i64)v78; \
+			u32 v81 = 5ull <= v80; \
+			if (v81) { \
 				return 1; \
 			} \
-			end138_##copy:; \
-			done137 = m; \
-			m = before137 & ~v136; \
-			m = before137; \
-			vu32 v139 = {0}; \
-			ACTIVE(l, m) LANE(u32, v139, l) = LANE(u32, x1[LANE(u64, v131, l)], l); \
-			vu64 v140 = add_u64(v131, splat_u64((-1ull))); \
-			vu64 v141 = v140; \
-			vbool v142 = le_u64(splat_u64(5ull), v141); \
-			vbool before143 = m, done143 = NONE; \
-			m = before143 & v142; \
-			if (any(m)) { \
+			u32 v82 = AT(u32, (char *)x1 + 4 * v78); \
+			u64 v83 = v78 + (-1ull); \
+			u64 v84 = (u64)(i64)v83; \
+			u32 v85 = 5ull <= v84; \
+			if (v85) { \
 				return 1; \
 			} \
-			end144_##copy:; \
-			done143 = m; \
-			m = before143 & ~v142; \
-			m = before143; \
-			vu32 v145 = {0}; \
-			ACTIVE(l, m) LANE(u32, v145, l) = LANE(u32, x1[LANE(u64, v140, l)], l); \
-			vbool v146 = lt_u32(v139, v145); \
-			x9 = select_bool(m, v146, x9); \
+			u32 v86 = AT(u32, (char *)x1 + 4 * v83); \
+			u32 v87 = v82 < v86; \
+			x9 = v87; \
 		} \
-		end134_##copy:; \
-		done133 = m; \
-		m = before133 & ~v132; \
-		m = before133; \
-		vbool v147 = x9; \
-		left130 |= m & ~v147, m &= v147; \
-		if (!any(m)) goto end130_##copy; \
-		vu64 v148 = v131; \
-		vbool v149 = le_u64(splat_u64(5ull), v148); \
-		vbool before150 = m, done150 = NONE; \
-		m = before150 & v149; \
-		if (any(m)) { \
+		u32 v88 = x9; \
+		if (v88) { \
+		} \
+		else { \
+			goto end89_##copy; \
+		} \
+		u64 v90 = (u64)(i64)v78; \
+		u32 v91 = 5ull <= v90; \
+		if (v91) { \
 			return 2; \
 		} \
-		end151_##copy:; \
-		done150 = m; \
-		m = before150 & ~v149; \
-		m = before150; \
-		vu64 v152 = add_u64(v131, splat_u64((-1ull))); \
-		vu64 v153 = v152; \
-		vbool v154 = le_u64(splat_u64(5ull), v153); \
-		vbool before155 = m, done155 = NONE; \
-		m = before155 & v154; \
-		if (any(m)) { \
+		u64 v92 = v78 + (-1ull); \
+		u64 v93 = (u64)(i64)v92; \
+		u32 v94 = 5ull <= v93; \
+		if (v94) { \
 			return 2; \
 		} \
-		end156_##copy:; \
-		done155 = m; \
-		m = before155 & ~v154; \
-		m = before155; \
-		vbool before157 = m, done157 = NONE; \
-		m = before157 & v154; \
-		if (any(m)) { \
+		if (v94) { \
 			return 2; \
 		} \
-		end158_##copy:; \
-		done157 = m; \
-		m = before157 & ~v154; \
-		m = before157; \
-		vu32 v159 = {0}; \
-		ACTIVE(l, m) LANE(u32, v159, l) = LANE(u32, x1[LANE(u64, v152, l)], l); \
-		vbool before160 = m, done160 = NONE; \
-		m = before160 & v149; \
-		if (any(m)) { \
+		u32 v95 = AT(u32, (char *)x1 + 4 * v92); \
+		if (v91) { \
 			return 2; \
 		} \
-		end161_##copy:; \
-		done160 = m; \
-		m = before160 & ~v149; \
-		m = before160; \
-		vu32 v162 = {0}; \
-		ACTIVE(l, m) LANE(u32, v162, l) = LANE(u32, x1[LANE(u64, v131, l)], l); \
-		vu32 x163 = v159; \
-		ACTIVE(l, m) LANE(u32, x1[LANE(u64, v131, l)], l) = LANE(u32, x163, l); \
-		vu32 x164 = v162; \
-		ACTIVE(l, m) LANE(u32, x1[LANE(u64, v152, l)], l) = LANE(u32, x164, l); \
-		x8 = select_u64(m, v152, x8); \
+		u32 v96 = AT(u32, (char *)x1 + 4 * v78); \
+		x1[v78] = v95; \
+		x1[v92] = v96; \
+		x8 = v92; \
 	} \
-	end130_##copy:; \
-	m = before129; \
-	vu32 v165 = x1[0ull]; \
-	vu32 v166 = x1[1ull]; \
-	vu32 v167 = x1[2ull]; \
-	vu32 v168 = x1[3ull]; \
-	vu32 v169 = x1[4ull]; \
-	vu32 v170 = x1[3ull]; \
-	vu32 v171 = add_u32(v170, v165); \
-	vu32 v172 = and_u32(v171, splat_u32(255u)); \
-	x1[3ull] = v172; \
-	vu32 v173 = x1[3ull]; \
-	vu32 v174 = add_u32(v173, v166); \
-	vu32 v175 = and_u32(v174, splat_u32(255u)); \
-	x1[3ull] = v175; \
-	vu32 v176 = x1[3ull]; \
-	vu32 v177 = add_u32(v176, v167); \
-	vu32 v178 = and_u32(v177, splat_u32(255u)); \
-	x1[3ull] = v178; \
-	vu32 v179 = x1[3ull]; \
-	vu32 v180 = add_u32(v179, v168); \
-	vu32 v181 = and_u32(v180, splat_u32(255u)); \
-	x1[3ull] = v181; \
-	vu32 v182 = x1[3ull]; \
-	vu32 v183 = add_u32(v182, v169); \
-	vu32 v184 = and_u32(v183, splat_u32(255u)); \
-	x1[3ull] = v184; \
-	for (u64 v185 = 0ull; (i64)v185 < (i64)100ull; v185++) { \
-		x10[v185] = splat_u32(0u); \
+	end89_##copy:; \
+	u32 v97 = AT(u32, (char *)x1 + 4 * 0ull); \
+	u32 v98 = AT(u32, (char *)x1 + 4 * 1ull); \
+	u32 v99 = AT(u32, (char *)x1 + 4 * 2ull); \
+	u32 v100 = AT(u32, (char *)x1 + 4 * 3ull); \
+	u32 v101 = AT(u32, (char *)x1 + 4 * 4ull); \
+	u32 v102 = AT(u32, (char *)x1 + 4 * 3ull); \
+	u32 v103 = v102 + v97; \
+	u32 v104 = v103 & 255u; \
+	x1[3ull] = v104; \
+	u32 v105 = AT(u32, (char *)x1 + 4 * 3ull); \
+	u32 v106 = v105 + v98; \
+	u32 v107 = v106 & 255u; \
+	x1[3ull] = v107; \
+	u32 v108 = AT(u32, (char *)x1 + 4 * 3ull); \
+	u32 v109 = v108 + v99; \
+	u32 v110 = v109 & 255u; \
+	x1[3ull] = v110; \
+	u32 v111 = AT(u32, (char *)x1 + 4 * 3ull); \
+	u32 v112 = v111 + v100; \
+	u32 v113 = v112 & 255u; \
+	x1[3ull] = v113; \
+	u32 v114 = AT(u32, (char *)x1 + 4 * 3ull); \
+	u32 v115 = v114 + v101; \
+	u32 v116 = v115 & 255u; \
+	x1[3ull] = v116; \
+	for (u64 v117 = 0ull; (i64)v117 < (i64)100ull; v117++) { \
+		x10[v117] = 0u; \
 	} \
-	end186_##copy:; \
-	x11[0ull] = splat_u32(0u); \
-	x11[1ull] = splat_u32(0u); \
-	x12[0ull] = splat_bool(0u); \
-	x12[1ull] = splat_bool(0u); \
-	x13[0ull] = splat_f32((0x0p+00f)); \
-	x13[1ull] = splat_f32((0x0p+00f)); \
-	x13[2ull] = splat_f32((0x0p+00f)); \
-	x13[3ull] = splat_f32((0x0p+00f)); \
-	vu32 v187 = x1[1ull]; \
-	vu32 v188 = x1[3ull]; \
-	vu32 v189 = {0}; \
-	EACH(l) LANE(u32, v189, l) = LANE(u32, v187, l) % 100u; \
-	vu32 v190 = and_u32(v189, splat_u32(255u)); \
-	vu64 v191 = u32_to_u64(v190); \
-	vu64 v192 = v191; \
-	vbool v193 = le_u64(splat_u64(100ull), v192); \
-	vbool before194 = m, done194 = NONE; \
-	m = before194 & v193; \
-	if (any(m)) { \
+	end118_##copy:; \
+	x11[0ull] = 0u; \
+	x11[1ull] = 0u; \
+	x12[0ull] = 0u; \
+	x12[1ull] = 0u; \
+	x13[0ull] = (0x0p+00f); \
+	x13[1ull] = (0x0p+00f); \
+	x13[2ull] = (0x0p+00f); \
+	x13[3ull] = (0x0p+00f); \
+	u32 v119 = AT(u32, (char *)x1 + 4 * 1ull); \
+	u32 v120 = AT(u32, (char *)x1 + 4 * 3ull); \
+	u32 v121 = v119 % 100u; \
+	u32 v122 = v121 & 255u; \
+	u64 v123 = (i64)v122; \
+	u32 v124 = (i32)v122; \
+	u32 v125 = (i32)100u <= (i32)v124; \
+	if (v125) { \
 		return 3; \
 	} \
-	end195_##copy:; \
-	done194 = m; \
-	m = before194 & ~v193; \
-	m = before194; \
-	vu32 v196 = {0}; \
-	EACH(l) LANE(u32, v196, l) = LANE(u32, v187, l) % 6u; \
-	vu32 v197 = and_u32(v196, splat_u32(255u)); \
-	vu64 v198 = u32_to_u64(v197); \
-	vu64 v199 = v198; \
-	vbool v200 = le_u64(splat_u64(6ull), v199); \
-	vbool before201 = m, done201 = NONE; \
-	m = before201 & v200; \
-	if (any(m)) { \
+	u32 v126 = v119 % 6u; \
+	u32 v127 = v126 & 255u; \
+	u64 v128 = (i64)v127; \
+	u32 v129 = (i32)v127; \
+	u32 v130 = (i32)6u <= (i32)v129; \
+	if (v130) { \
 		return 4; \
 	} \
-	end202_##copy:; \
-	done201 = m; \
-	m = before201 & ~v200; \
-	m = before201; \
-	vu32 v204 = gather_u32((char *)x203, mul_u64(v198, splat_u64(4)), m); \
-	vu32 v205 = v204; \
-	vu32 v206 = shl_u32(v205, splat_u32(16u)); \
-	vu32 v207 = shr_i32(v206, splat_u32(16u)); \
-	vu32 v208 = {0}; \
-	ACTIVE(l, m) LANE(u32, v208, l) = LANE(u32, x10[LANE(u64, v191, l)], l); \
-	vu32 v209 = add_u32(v208, v207); \
-	vu32 v210 = shl_u32(v209, splat_u32(16u)); \
-	vu32 v211 = shr_i32(v210, splat_u32(16u)); \
-	vu32 x212 = v211; \
-	ACTIVE(l, m) LANE(u32, x10[LANE(u64, v191, l)], l) = LANE(u32, x212, l); \
-	vu32 v213 = {0}; \
-	EACH(l) LANE(u32, v213, l) = LANE(u32, v187, l) % 3u; \
-	vu32 v214 = and_u32(v213, splat_u32(255u)); \
-	vu32 v215 = and_u32(v213, splat_u32(254u)); \
-	vu32 v216 = sub_u32(v214, v215); \
-	vu32 v217 = and_u32(v216, splat_u32(255u)); \
-	vu64 v218 = u32_to_u64(v217); \
-	vu64 v219 = v218; \
-	vbool v220 = le_u64(splat_u64(2ull), v219); \
-	vbool before221 = m, done221 = NONE; \
-	m = before221 & v220; \
-	if (any(m)) { \
+	u32 v132 = AT(u32, (char *)x131 + 4 * v128); \
+	u32 v133 = (i32)v132; \
+	u32 v134 = AT(i32, (char *)x10 + 4 * v123); \
+	u32 v135 = v134 + v133; \
+	u32 v136 = v135 << 16u; \
+	u32 v137 = (i32)v136 >> (i32)16u; \
+	x10[v123] = v137; \
+	u32 v138 = v119 % 3u; \
+	u32 v139 = v138 & 255u; \
+	u32 v140 = v139 % 2u; \
+	u64 v141 = (i64)v140; \
+	u32 v142 = (i32)v140; \
+	u32 v143 = (i32)2u <= (i32)v142; \
+	if (v143) { \
 		return 5; \
 	} \
-	end222_##copy:; \
-	done221 = m; \
-	m = before221 & ~v220; \
-	m = before221; \
-	vu32 v223 = {0}; \
-	ACTIVE(l, m) LANE(u32, v223, l) = LANE(u32, x11[LANE(u64, v218, l)], l); \
-	vbool before224 = m, done224 = NONE; \
-	m = before224 & v193; \
-	if (any(m)) { \
+	u32 v144 = AT(i32, (char *)x11 + 4 * v141); \
+	if (v125) { \
 		return 6; \
 	} \
-	end225_##copy:; \
-	done224 = m; \
-	m = before224 & ~v193; \
-	m = before224; \
-	vu32 v226 = {0}; \
-	ACTIVE(l, m) LANE(u32, v226, l) = LANE(u32, x10[LANE(u64, v191, l)], l); \
-	vu32 v227 = add_u32(v223, v226); \
-	vu32 v228 = shl_u32(v227, splat_u32(16u)); \
-	vu32 v229 = shr_i32(v228, splat_u32(16u)); \
-	vu32 v230 = shl_u32(v229, splat_u32(16u)); \
-	vu32 v231 = shr_i32(v230, splat_u32(16u)); \
-	vbool v232 = {0}; \
-	ACTIVE(l, m) v232 = select_bool(mask(1 << l), x12[LANE(u64, v218, l)], v232); \
-	vbool v233 = not_bool(v232); \
-	vu32 x234 = v231; \
-	ACTIVE(l, m) LANE(u32, x11[LANE(u64, v218, l)], l) = LANE(u32, x234, l); \
-	vbool x235 = v233; \
-	ACTIVE(l, m) x12[LANE(u64, v218, l)] = select_bool(mask(1 << l), x235, x12[LANE(u64, v218, l)]); \
-	vu32 v236 = and_u32(v187, splat_u32(1u)); \
-	vu64 v237 = u32_to_u64(v236); \
-	vu64 v238 = v237; \
-	vbool v239 = le_u64(splat_u64(2ull), v238); \
-	vbool before240 = m, done240 = NONE; \
-	m = before240 & v239; \
-	if (any(m)) { \
+	u32 v145 = AT(i32, (char *)x10 + 4 * v123); \
+	u32 v146 = v144 + v145; \
+	u32 v147 = v146 << 16u; \
+	u32 v148 = (i32)v147 >> (i32)16u; \
+	u32 v149 = AT(u32, (char *)x12 + 4 * v141); \
+	u32 v150 = !v149; \
+	x11[v141] = v148; \
+	x12[v141] = v150; \
+	u32 v151 = v119 & 1u; \
+	u32 v152 = (i32)v151; \
+	u32 v153 = (i32)2u <= (i32)v152; \
+	if (v153) { \
 		return 7; \
 	} \
-	end241_##copy:; \
-	done240 = m; \
-	m = before240 & ~v239; \
-	m = before240; \
-	vu64 v242 = mul_u64(v218, splat_u64(2ull)); \
-	vu64 v243 = add_u64(v242, v237); \
-	vu64 v244 = u32_to_u64(v214); \
-	vu64 v245 = v244; \
-	vbool v246 = le_u64(splat_u64(3ull), v245); \
-	vbool before247 = m, done247 = NONE; \
-	m = before247 & v246; \
-	if (any(m)) { \
+	u32 v154 = v142 * 2u; \
+	u32 v155 = v154 + v152; \
+	u64 v156 = (i64)(i32)v155; \
+	u32 v157 = (i32)v139; \
+	u32 v158 = (i32)3u <= (i32)v157; \
+	if (v158) { \
 		return 8; \
 	} \
-	end248_##copy:; \
-	done247 = m; \
-	m = before247 & ~v246; \
-	m = before247; \
-	u64 v249 = (i64)i0 >> (i64)63ull; \
-	u64 v250 = v249 & 1ull; \
-	u64 v251 = i0 + v250; \
-	u64 v252 = v251 & (-2ull); \
-	u64 v253 = i0 - v252; \
-	u64 v254 = (u64)(i64)v253; \
-	u32 v255 = 2ull <= v254; \
-	if (v255) { \
+	u64 v159 = (i64)i0 % (i64)2ull; \
+	u64 v160 = (u64)(i64)v159; \
+	u32 v161 = 2ull <= v160; \
+	if (v161) { \
 		return 7; \
 	} \
-	vu64 v256 = mul_u64(v244, splat_u64(2ull)); \
-	vu64 v257 = add_u64(v256, splat_u64(v253)); \
-	vf32 v258 = bitcast_f32(gather_u32(params + 0, mul_u64(v257, splat_u64(4)), m)); \
-	vu32 v259 = and_u32(v187, splat_u32(4294967288u)); \
-	vu32 v260 = sub_u32(v187, v259); \
-	vu32 v261 = and_u32(v260, splat_u32(255u)); \
-	vu64 v262 = u32_to_u64(v261); \
-	vu64 v263 = v262; \
-	vbool v264 = le_u64(splat_u64(8ull), v263); \
-	vbool before265 = m, done265 = NONE; \
-	m = before265 & v264; \
-	if (any(m)) { \
+	u32 v162 = v157 * 2u; \
+	u64 v163 = (i64)(i32)v162; \
+	u64 v164 = v163 + v159; \
+	f32 v165 = AT(f32, params + 0 + 4 * v164); \
+	u32 v166 = v119 % 8u; \
+	u32 v167 = v166 & 255u; \
+	u64 v168 = (i64)v167; \
+	u32 v169 = (i32)v167; \
+	u32 v170 = (i32)8u <= (i32)v169; \
+	if (v170) { \
 		return 9; \
 	} \
-	end266_##copy:; \
-	done265 = m; \
-	m = before265 & ~v264; \
-	m = before265; \
-	vf64 v268 = bitcast_f64(gather_u64((char *)x267, mul_u64(v262, splat_u64(8)), m)); \
-	vf32 v269 = f64_to_f32(v268); \
-	vf32 v270 = add_f32(v258, v269); \
-	vf32 v271 = {0}; \
-	ACTIVE(l, m) LANE(f32, v271, l) = LANE(f32, x13[LANE(u64, v243, l)], l); \
-	vf32 v272 = add_f32(v271, v270); \
-	vf32 x273 = v272; \
-	ACTIVE(l, m) LANE(f32, x13[LANE(u64, v243, l)], l) = LANE(f32, x273, l); \
-	vu32 v274 = {0}; \
-	EACH(l) LANE(u32, v274, l) = LANE(u32, v188, l) % 100u; \
-	vu32 v275 = and_u32(v274, splat_u32(255u)); \
-	vu64 v276 = u32_to_u64(v275); \
-	vu64 v277 = v276; \
-	vbool v278 = le_u64(splat_u64(100ull), v277); \
-	vbool before279 = m, done279 = NONE; \
-	m = before279 & v278; \
-	if (any(m)) { \
+	f64 v172 = AT(f64, (char *)x171 + 8 * v168); \
+	f32 v173 = (f32)v172; \
+	f32 v174 = v165 + v173; \
+	f32 v175 = AT(f32, (char *)x13 + 4 * v156); \
+	f32 v176 = v175 + v174; \
+	x13[v156] = v176; \
+	u32 v177 = v120 % 100u; \
+	u32 v178 = v177 & 255u; \
+	u64 v179 = (i64)v178; \
+	u32 v180 = (i32)v178; \
+	u32 v181 = (i32)100u <= (i32)v180; \
+	if (v181) { \
 		return 3; \
 	} \
-	end280_##copy:; \
-	done279 = m; \
-	m = before279 & ~v278; \
-	m = before279; \
-	vu32 v281 = {0}; \
-	EACH(l) LANE(u32, v281, l) = LANE(u32, v188, l) % 6u; \
-	vu32 v282 = and_u32(v281, splat_u32(255u)); \
-	vu64 v283 = u32_to_u64(v282); \
-	vu64 v284 = v283; \
-	vbool v285 = le_u64(splat_u64(6ull), v284); \
-	vbool before286 = m, done286 = NONE; \
-	m = before286 & v285; \
-	if (any(m)) { \
+	u32 v182 = v120 % 6u; \
+	u32 v183 = v182 & 255u; \
+	u64 v184 = (i64)v183; \
+	u32 v185 = (i32)v183; \
+	u32 v186 = (i32)6u <= (i32)v185; \
+	if (v186) { \
 		return 4; \
 	} \
-	end287_##copy:; \
-	done286 = m; \
-	m = before286 & ~v285; \
-	m = before286; \
-	vu32 v288 = gather_u32((char *)x203, mul_u64(v283, splat_u64(4)), m); \
-	vu32 v289 = v288; \
-	vu32 v290 = shl_u32(v289, splat_u32(16u)); \
-	vu32 v291 = shr_i32(v290, splat_u32(16u)); \
-	vu32 v292 = {0}; \
-	ACTIVE(l, m) LANE(u32, v292, l) = LANE(u32, x10[LANE(u64, v276, l)], l); \
-	vu32 v293 = add_u32(v292, v291); \
-	vu32 v294 = shl_u32(v293, splat_u32(16u)); \
-	vu32 v295 = shr_i32(v294, splat_u32(16u)); \
-	vu32 x296 = v295; \
-	ACTIVE(l, m) LANE(u32, x10[LANE(u64, v276, l)], l) = LANE(u32, x296, l); \
-	vu32 v297 = {0}; \
-	EACH(l) LANE(u32, v297, l) = LANE(u32, v188, l) % 3u; \
-	vu32 v298 = and_u32(v297, splat_u32(255u)); \
-	vu32 v299 = and_u32(v297, splat_u32(254u)); \
-	vu32 v300 = sub_u32(v298, v299); \
-	vu32 v301 = and_u32(v300, splat_u32(255u)); \
-	vu64 v302 = u32_to_u64(v301); \
-	vu64 v303 = v302; \
-	vbool v304 = le_u64(splat_u64(2ull), v303); \
-	vbool before305 = m, done305 = NONE; \
-	m = before305 & v304; \
-	if (any(m)) { \
+	u32 v187 = AT(u32, (char *)x131 + 4 * v184); \
+	u32 v188 = (i32)v187; \
+	u32 v189 = AT(i32, (char *)x10 + 4 * v179); \
+	u32 v190 = v189 + v188; \
+	u32 v191 = v190 << 16u; \
+	u32 v192 = (i32)v191 >> (i32)16u; \
+	x10[v179] = v192; \
+	u32 v193 = v120 % 3u; \
+	u32 v194 = v193 & 255u; \
+	u32 v195 = v194 % 2u; \
+	u64 v196 = (i64)v195; \
+	u32 v197 = (i32)v195; \
+	u32 v198 = (i32)2u <= (i32)v197; \
+	if (v198) { \
 		return 5; \
 	} \
-	end306_##copy:; \
-	done305 = m; \
-	m = before305 & ~v304; \
-	m = before305; \
-	vu32 v307 = {0}; \
-	ACTIVE(l, m) LANE(u32, v307, l) = LANE(u32, x11[LANE(u64, v302, l)], l); \
-	vbool before308 = m, done308 = NONE; \
-	m = before308 & v278; \
-	if (any(m)) { \
+	u32 v199 = AT(i32, (char *)x11 + 4 * v196); \
+	if (v181) { \
 		return 6; \
 	} \
-	end309_##copy:; \
-	done308 = m; \
-	m = before308 & ~v278; \
-	m = before308; \
-	vu32 v310 = {0}; \
-	ACTIVE(l, m) LANE(u32, v310, l) = LANE(u32, x10[LANE(u64, v276, l)], l); \
-	vu32 v311 = add_u32(v307, v310); \
-	vu32 v312 = shl_u32(v311, splat_u32(16u)); \
-	vu32 v313 = shr_i32(v312, splat_u32(16u)); \
-	vu32 v314 = add_u32(v313, splat_u32(1u)); \
-	vu32 v315 = shl_u32(v314, splat_u32(16u)); \
-	vu32 v316 = shr_i32(v315, splat_u32(16u)); \
-	vbool v317 = {0}; \
-	ACTIVE(l, m) v317 = select_bool(mask(1 << l), x12[LANE(u64, v302, l)], v317); \
-	vbool v318 = not_bool(v317); \
-	vu32 x319 = v316; \
-	ACTIVE(l, m) LANE(u32, x11[LANE(u64, v302, l)], l) = LANE(u32, x319, l); \
-	vbool x320 = v318; \
-	ACTIVE(l, m) x12[LANE(u64, v302, l)] = select_bool(mask(1 << l), x320, x12[LANE(u64, v302, l)]); \
-	vu32 v321 = and_u32(v188, splat_u32(1u)); \
-	vu64 v322 = u32_to_u64(v321); \
-	vu64 v323 = v322; \
-	vbool v324 = le_u64(splat_u64(2ull), v323); \
-	vbool before325 = m, done325 = NONE; \
-	m = before325 & v324; \
-	if (any(m)) { \
+	u32 v200 = AT(i32, (char *)x10 + 4 * v179); \
+	u32 v201 = v199 + v200; \
+	u32 v202 = v201 + 1u; \
+	u32 v203 = v202 << 16u; \
+	u32 v204 = (i32)v203 >> (i32)16u; \
+	u32 v205 = AT(u32, (char *)x12 + 4 * v196); \
+	u32 v206 = !v205; \
+	x11[v196] = v204; \
+	x12[v196] = v206; \
+	u32 v207 = v120 & 1u; \
+	u32 v208 = (i32)v207; \
+	u32 v209 = (i32)2u <= (i32)v208; \
+	if (v209) { \
 		return 7; \
 	} \
-	end326_##copy:; \
-	done325 = m; \
-	m = before325 & ~v324; \
-	m = before325; \
-	vu64 v327 = mul_u64(v302, splat_u64(2ull)); \
-	vu64 v328 = add_u64(v327, v322); \
-	vu64 v329 = u32_to_u64(v298); \
-	vu64 v330 = v329; \
-	vbool v331 = le_u64(splat_u64(3ull), v330); \
-	vbool before332 = m, done332 = NONE; \
-	m = before332 & v331; \
-	if (any(m)) { \
+	u32 v210 = v197 * 2u; \
+	u32 v211 = v210 + v208; \
+	u64 v212 = (i64)(i32)v211; \
+	u32 v213 = (i32)v194; \
+	u32 v214 = (i32)3u <= (i32)v213; \
+	if (v214) { \
 		return 8; \
 	} \
-	end333_##copy:; \
-	done332 = m; \
-	m = before332 & ~v331; \
-	m = before332; \
-	if (v255) { \
+	if (v161) { \
 		return 7; \
 	} \
-	vu64 v334 = mul_u64(v329, splat_u64(2ull)); \
-	vu64 v335 = add_u64(v334, splat_u64(v253)); \
-	vf32 v336 = bitcast_f32(gather_u32(params + 0, mul_u64(v335, splat_u64(4)), m)); \
-	vu32 v337 = and_u32(v188, splat_u32(4294967288u)); \
-	vu32 v338 = sub_u32(v188, v337); \
-	vu32 v339 = and_u32(v338, splat_u32(255u)); \
-	vu64 v340 = u32_to_u64(v339); \
-	vu64 v341 = v340; \
-	vbool v342 = le_u64(splat_u64(8ull), v341); \
-	vbool before343 = m, done343 = NONE; \
-	m = before343 & v342; \
-	if (any(m)) { \
+	u32 v215 = v213 * 2u; \
+	u64 v216 = (i64)(i32)v215; \
+	u64 v217 = v216 + v159; \
+	f32 v218 = AT(f32, params + 0 + 4 * v217); \
+	u32 v219 = v120 % 8u; \
+	u32 v220 = v219 & 255u; \
+	u64 v221 = (i64)v220; \
+	u32 v222 = (i32)v220; \
+	u32 v223 = (i32)8u <= (i32)v222; \
+	if (v223) { \
 		return 9; \
 	} \
-	end344_##copy:; \
-	done343 = m; \
-	m = before343 & ~v342; \
-	m = before343; \
-	vf64 v345 = bitcast_f64(gather_u64((char *)x267, mul_u64(v340, splat_u64(8)), m)); \
-	vf32 v346 = f64_to_f32(v345); \
-	vf32 v347 = add_f32(v336, v346); \
-	vf32 v348 = {0}; \
-	ACTIVE(l, m) LANE(f32, v348, l) = LANE(f32, x13[LANE(u64, v328, l)], l); \
-	vf32 v349 = add_f32(v348, v347); \
-	vf32 x350 = v349; \
-	ACTIVE(l, m) LANE(f32, x13[LANE(u64, v328, l)], l) = LANE(f32, x350, l); \
-	vu32 v351 = x11[0ull]; \
-	vbool v352 = x12[0ull]; \
-	vf32 v353 = x13[0ull]; \
-	vf32 v354 = x13[1ull]; \
-	vu32 v355 = x11[1ull]; \
-	vbool v356 = x12[1ull]; \
-	vf32 v357 = x13[2ull]; \
-	vf32 v358 = x13[3ull]; \
-	vbool v359 = eq_i32(v351, v355); \
-	vbool v360 = eq_bool(v352, v356); \
-	vbool v361 = and_bool(v359, v360); \
-	vbool v362 = eq_f32(v353, v357); \
-	vbool v363 = and_bool(v361, v362); \
-	vbool v364 = eq_f32(v354, v358); \
-	vbool v365 = and_bool(v363, v364); \
-	vbool v366 = not_bool(v365); \
-	x14 = v366; \
-	vbool before367 = m, done367 = NONE; \
-	m = before367 & v365; \
-	done367 = m; \
-	m = before367 & ~v365; \
-	if (any(m)) { \
-		vu64 v369 = reduced(ramp(first, step), 3ull); \
-		if (!is_remainder(v369, 3ull, m)) EACH(l) LANE(u64, v369, l) = (i64)(first + l * step) % (i64)3ull; \
-		vu64 v370 = v369; \
-		vbool v371 = le_u64(splat_u64(3ull), v370); \
-		vbool before372 = m, done372 = NONE; \
-		m = before372 & v371; \
-		if (any(m)) { \
+	f64 v224 = AT(f64, (char *)x171 + 8 * v221); \
+	f32 v225 = (f32)v224; \
+	f32 v226 = v218 + v225; \
+	f32 v227 = AT(f32, (char *)x13 + 4 * v212); \
+	f32 v228 = v227 + v226; \
+	x13[v212] = v228; \
+	u32 v229 = AT(i32, (char *)x11 + 4 * 0ull); \
+	u32 v230 = AT(u32, (char *)x12 + 4 * 0ull); \
+	f32 v231 = AT(f32, (char *)x13 + 4 * 0ull); \
+	f32 v232 = AT(f32, (char *)x13 + 4 * 1ull); \
+	u32 v233 = AT(i32, (char *)x11 + 4 * 1ull); \
+	u32 v234 = AT(u32, (char *)x12 + 4 * 1ull); \
+	f32 v235 = AT(f32, (char *)x13 + 4 * 2ull); \
+	f32 v236 = AT(f32, (char *)x13 + 4 * 3ull); \
+	u32 v237 = v229 == v233; \
+	u32 v238 = v230 == v234; \
+	u32 v239 = v237 & v238; \
+	u32 v240 = v231 == v235; \
+	u32 v241 = v239 & v240; \
+	u32 v242 = v232 == v236; \
+	u32 v243 = v241 & v242; \
+	u32 v244 = !v243; \
+	x14 = v244; \
+	if (v243) { \
+	} \
+	else { \
+		u64 v245 = (i64)first % (i64)3ull; \
+		u64 v246 = (u64)(i64)v245; \
+		u32 v247 = 3ull <= v246; \
+		if (v247) { \
 			return 10; \
 		} \
-		end373_##copy:; \
-		done372 = m; \
-		m = before372 & ~v371; \
-		m = before372; \
-		vbool v374 = ne_u32(gather_u8(params + 24, mul_u64(v369, splat_u64(1)), m), splat_u32(0)); \
-		x14 = select_bool(m, v374, x14); \
+		u32 v248 = AT(u8, params + 24 + 1 * v245); \
+		x14 = v248; \
 	} \
-	end368_##copy:; \
-	m = before367; \
-	vbool v375 = x14; \
-	vbool before376 = m, done376 = NONE; \
-	m = before376 & v375; \
-	if (any(m)) { \
-		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		if (v255) { \
+	u32 v249 = x14; \
+	if (v249) { \
+		if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 2, i0, first, 0, i0, first, 0); \
+		if (v161) { \
 			return 11; \
 		} \
-		u64 v378 = (i64)i0 % (i64)5ull; \
-		u64 v379 = (u64)(i64)v378; \
-		u32 v380 = 5ull <= v379; \
-		if (v380) { \
+		u64 v250 = (i64)i0 % (i64)5ull; \
+		u64 v251 = (u64)(i64)v250; \
+		u32 v252 = 5ull <= v251; \
+		if (v252) { \
 			return 12; \
 		} \
-		vu32 v381 = gather_u8(f0.data + 5 * (offset(f0.axes[0], !plain, i0)) + v378 + 0, mul_u64(offsets(f0.axes[1], !plain, ramp(first, step)), splat_u64(5)), m); \
-		vu32 v382 = {0}; \
-		EACH(l) LANE(u32, v382, l) = LANE(u32, v381, l) % 3u; \
-		vu32 v383 = and_u32(v382, splat_u32(255u)); \
-		vu64 v384 = u32_to_u64(v383); \
-		vu64 v385 = v384; \
-		vbool v386 = le_u64(splat_u64(3ull), v385); \
-		vbool before387 = m, done387 = NONE; \
-		m = before387 & v386; \
-		if (any(m)) { \
+		u32 v253 = AT(u8, f0.data + 5 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, first)) + v250 + 0); \
+		u32 v254 = v253 % 3u; \
+		u64 v255 = (i64)v254; \
+		u32 v256 = (i32)v254; \
+		u32 v257 = (i32)3u <= (i32)v256; \
+		if (v257) { \
 			return 13; \
 		} \
-		end388_##copy:; \
-		done387 = m; \
-		m = before387 & ~v386; \
-		m = before387; \
-		vu32 v390 = gather_u32((char *)x389, mul_u64(v384, splat_u64(4)), m); \
-		vbool v392 = ne_u32(gather_u32((char *)x391, mul_u64(v384, splat_u64(4)), m), splat_u32(0)); \
-		vu64 v393 = mul_u64(v384, splat_u64(2ull)); \
-		vf32 v395 = bitcast_f32(gather_u32((char *)x394, mul_u64(v393, splat_u64(4)), m)); \
-		vu64 v396 = add_u64(v393, splat_u64(1ull)); \
-		vf32 v397 = bitcast_f32(gather_u32((char *)x394, mul_u64(v396, splat_u64(4)), m)); \
-		x11[v253] = select_u32(m, v390, x11[v253]); \
-		x12[v253] = select_bool(m, v392, x12[v253]); \
-		u64 v398 = v253 * 2ull; \
-		x13[v398] = select_f32(m, v395, x13[v398]); \
-		u64 v399 = v398 + 1ull; \
-		x13[v399] = select_f32(m, v397, x13[v399]); \
+		u32 v259 = AT(i32, (char *)x258 + 4 * v255); \
+		u32 v261 = AT(u32, (char *)x260 + 4 * v255); \
+		u32 v262 = v256 * 2u; \
+		u64 v263 = (i64)(i32)v262; \
+		f32 v265 = AT(f32, (char *)x264 + 4 * v263); \
+		u32 v266 = v262 + 1u; \
+		u64 v267 = (i64)(i32)v266; \
+		f32 v268 = AT(f32, (char *)x264 + 4 * v267); \
+		x11[v159] = v259; \
+		x12[v159] = v261; \
+		u64 v269 = v159 * 2ull; \
+		x13[v269] = v265; \
+		u64 v270 = v269 + 1ull; \
+		x13[v270] = v268; \
 	} \
-	end377_##copy:; \
-	done376 = m; \
-	m = before376 & ~v375; \
-	m = before376; \
 	x15[0ull] = 0u; \
 	x15[1ull] = 0u; \
 	x15[2ull] = 0u; \
@@ -3598,66 +3316,60 @@ INLINE vf64 Atan_f64_v(vf64 x1, vbool m) {
 	x15[4ull] = 0u; \
 	x15[5ull] = 0u; \
 	x15[6ull] = 0u; \
-	u64 v400 = (i64)i0 % (i64)7ull; \
-	u64 v401 = (u64)(i64)v400; \
-	u32 v402 = 7ull <= v401; \
-	if (v402) { \
+	u64 v271 = (i64)i0 % (i64)7ull; \
+	u64 v272 = (u64)(i64)v271; \
+	u32 v273 = 7ull <= v272; \
+	if (v273) { \
 		return 14; \
 	} \
-	u32 v403 = (i32)(i64)i0; \
-	u32 v404 = v403 << 16u; \
-	u32 v405 = (i32)v404 >> (i32)16u; \
-	x15[v400] = v405; \
-	vu64 v406 = reduced(ramp(first, step), 7ull); \
-	if (!is_remainder(v406, 7ull, m)) EACH(l) LANE(u64, v406, l) = (i64)(first + l * step) % (i64)7ull; \
-	vu64 v407 = v406; \
-	vbool v408 = le_u64(splat_u64(7ull), v407); \
-	vbool before409 = m, done409 = NONE; \
-	m = before409 & v408; \
-	if (any(m)) { \
+	u32 v274 = (i32)(i64)i0; \
+	u32 v275 = v274 << 16u; \
+	u32 v276 = (i32)v275 >> (i32)16u; \
+	x15[v271] = v276; \
+	u64 v277 = (i64)first % (i64)7ull; \
+	u64 v278 = (u64)(i64)v277; \
+	u32 v279 = 7ull <= v278; \
+	if (v279) { \
 		return 15; \
 	} \
-	end410_##copy:; \
-	done409 = m; \
-	m = before409 & ~v408; \
-	m = before409; \
-	vu32 v411 = gather_u32((char *)x15, mul_u64(v406, splat_u64(4)), m); \
-	vu32 v412 = x11[1ull]; \
-	vu32 v413 = add_u32(v412, v411); \
-	vu32 v414 = shl_u32(v413, splat_u32(16u)); \
-	vu32 v415 = shr_i32(v414, splat_u32(16u)); \
-	x11[1ull] = v415; \
-	vu32 v416 = x11[0ull]; \
-	vbool v417 = x12[0ull]; \
-	vf32 v418 = x13[0ull]; \
-	vf32 v419 = x13[1ull]; \
-	vu32 v420 = x11[1ull]; \
-	vbool v421 = x12[1ull]; \
-	vf32 v422 = x13[2ull]; \
-	vf32 v423 = x13[3ull]; \
-	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_i16(a1 + t * step * a1s + 0, step * a1s, m, quick, v416); \
-	store_u8(a1 + t * step * a1s + 2, step * a1s, m, quick, select_u32(v417, splat_u32(1), splat_u32(0))); \
-	store_u32(a1 + t * step * a1s + 4, step * a1s, m, quick, bitcast_u32(v418)); \
-	store_u32(a1 + t * step * a1s + 8, step * a1s, m, quick, bitcast_u32(v419)); \
-	store_i16(a1 + t * step * a1s + 12, step * a1s, m, quick, v420); \
-	store_u8(a1 + t * step * a1s + 14, step * a1s, m, quick, select_u32(v421, splat_u32(1), splat_u32(0))); \
-	store_u32(a1 + t * step * a1s + 16, step * a1s, m, quick, bitcast_u32(v422)); \
-	store_u32(a1 + t * step * a1s + 20, step * a1s, m, quick, bitcast_u32(v423)); \
+	u32 v280 = AT(i32, (char *)x15 + 4 * v277); \
+	u32 v281 = AT(i32, (char *)x11 + 4 * 1ull); \
+	u32 v282 = v281 + v280; \
+	u32 v283 = v282 << 16u; \
+	u32 v284 = (i32)v283 >> (i32)16u; \
+	x11[1ull] = v284; \
+	u32 v285 = AT(i32, (char *)x11 + 4 * 0ull); \
+	u32 v286 = AT(u32, (char *)x12 + 4 * 0ull); \
+	f32 v287 = AT(f32, (char *)x13 + 4 * 0ull); \
+	f32 v288 = AT(f32, (char *)x13 + 4 * 1ull); \
+	u32 v289 = AT(i32, (char *)x11 + 4 * 1ull); \
+	u32 v290 = AT(u32, (char *)x12 + 4 * 1ull); \
+	f32 v291 = AT(f32, (char *)x13 + 4 * 2ull); \
+	f32 v292 = AT(f32, (char *)x13 + 4 * 3ull); \
+	if (!plain && RARELY(unproved1 & 0x4ull)) STRAYS1(2, 1, 2, i0, first, 0, i0, first, 0); \
+	AT(i16, a1 + t * step * a1s + 0) = v285; \
+	AT(u8, a1 + t * step * a1s + 2) = v286; \
+	AT(f32, a1 + t * step * a1s + 4) = v287; \
+	AT(f32, a1 + t * step * a1s + 8) = v288; \
+	AT(i16, a1 + t * step * a1s + 12) = v289; \
+	AT(u8, a1 + t * step * a1s + 14) = v290; \
+	AT(f32, a1 + t * step * a1s + 16) = v291; \
+	AT(f32, a1 + t * step * a1s + 20) = v292; \
 }
 APART int kernel0(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	static const u32 x203[6] = {0x2, 0x3, 0x5, 0x7, 0xb, 0xd};
-	static const u64 x267[8] = {0x0, 0x3ff0000000000000, 0x4010000000000000, 0x4022000000000000, 0x4030000000000000, 0x4039000000000000, 0x4042000000000000, 0x4048800000000000};
-	static const u32 x389[3] = {0xfffffffc, 0x0, 0x7};
-	static const u32 x391[3] = {0x1, 0x0, 0x0};
-	static const u32 x394[6] = {0x0, 0x0, 0x0, 0x0, 0x3eaaaaab, 0xc0000000};
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[1].stride = 1;
+	static const u32 x131[6] = {0x2, 0x3, 0x5, 0x7, 0xb, 0xd};
+	static const u64 x171[8] = {0x0, 0x3ff0000000000000, 0x4010000000000000, 0x4022000000000000, 0x4030000000000000, 0x4039000000000000, 0x4042000000000000, 0x4048800000000000};
+	static const u32 x258[3] = {0xfffffffc, 0x0, 0x7};
+	static const u32 x260[3] = {0x1, 0x0, 0x0};
+	static const u32 x264[6] = {0x0, 0x0, 0x0, 0x0, 0x3eaaaaab, 0xc0000000};
+	view f0 = views[0]; // In
+	from_zero(&f0, 2, 5);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 2, 24);
 	i64 *record = (i64 *)(params + 32);
-	const checker check = {record, record + 8, 2, 1};
+	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
@@ -3666,7 +3378,7 @@ APART int kernel0(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -3677,12 +3389,10 @@ APART int kernel0(char *block, items range) {
 			char *a1 = f1.data + 24 * (o2 + o3);
 			const u64 a1s = 24 * f1.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (5 * f0.axes[0].stride), a1 += row_step * (24 * f1.axes[0].stride)) {
-				u64 t = 0, few = 0;
-				for (; t < n; t += few, few = 0) {
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
+				if (run_is_plain) {
+					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -3692,7 +3402,7 @@ APART int kernel0(char *block, items range) {
 
 // Bits
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
@@ -3830,25 +3540,26 @@ APART int kernel0(char *block, items range) {
 	u64 v127 = (u64)v118; \
 	vu64 v128 = add_u64(v100, splat_u64(v127)); \
 	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v3); \
-	store_u64(a0 + t * step * a0s + 8, step * a0s, m, quick, v4); \
-	store_u64(a0 + t * step * a0s + 16, step * a0s, m, quick, v122); \
-	store_u64(a0 + t * step * a0s + 24, step * a0s, m, quick, v12); \
-	store_u64(a0 + t * step * a0s + 32, step * a0s, m, quick, v28); \
-	store_u64(a0 + t * step * a0s + 40, step * a0s, m, quick, v124); \
-	store_u64(a0 + t * step * a0s + 48, step * a0s, m, quick, v125); \
-	store_u64(a0 + t * step * a0s + 56, step * a0s, m, quick, v67); \
-	store_u64(a0 + t * step * a0s + 64, step * a0s, m, quick, v126); \
-	store_u64(a0 + t * step * a0s + 72, step * a0s, m, quick, v128); \
+	vu64 parts129[] = {v3, v4}; \
+	give_pieces_u64(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts129); \
+	vu64 parts130[] = {v122, v12}; \
+	give_pieces_u64(a0 + t * step * a0s + 16, ramp(0, step * a0s), m, quick, hot, parts130); \
+	vu64 parts131[] = {v28, v124}; \
+	give_pieces_u64(a0 + t * step * a0s + 32, ramp(0, step * a0s), m, quick, hot, parts131); \
+	vu64 parts132[] = {v125, v67}; \
+	give_pieces_u64(a0 + t * step * a0s + 48, ramp(0, step * a0s), m, quick, hot, parts132); \
+	vu64 parts133[] = {v126, v128}; \
+	give_pieces_u64(a0 + t * step * a0s + 64, ramp(0, step * a0s), m, quick, hot, parts133); \
 }
 APART int kernel1(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // A
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // B
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Out
-	f2.axes[1].stride = 1;
+	view f0 = views[0]; // A
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // B
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Out
+	from_zero(&f2, 2, 80);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 1};
 	const u64 unproved0 = check.table[0];
@@ -3860,7 +3571,8 @@ APART int kernel1(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -3872,18 +3584,24 @@ APART int kernel1(char *block, items range) {
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (80 * f2.axes[0].stride)) {
 				u64 t = 0, few = 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 80);
 							prefetch(a1 + t * a1s + 4096, 8);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					}
+					if (t == cut.tail && !few) {
+						ITEMS(TAIL, cut.tail_lanes)
+						break;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -3898,85 +3616,105 @@ APART int kernel1(char *block, items range) {
 
 // Blur
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	move_span(&span0_0, &slide0_0, i0, first, 0, 1, step); \
-	move_span(&span0_1, &slide0_1, i0, first, 0, 1, step); \
-	move_span(&span1_0, &slide1_0, i0, first, 0, 1, step); \
-	move_span(&span1_1, &slide1_1, i0, first, 0, 1, step); \
-	vu64 x1; \
+	vu64 x1[plain ? 512 / W : 1]; \
 	u64 x2; \
-	x1 = splat_u64(0ull); \
 	u64 v3 = -p0; \
+	for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
+		const u64 t = t0 + vector * W, first = start + t * step; \
+		vbool m = active; \
+		x1[vector] = splat_u64(0ull); \
+	} \
+	end4_##copy:; \
 	x2 = v3; \
 	for (;;) { \
-		u64 v4 = x2; \
-		u32 v5 = (i64)v4 <= (i64)p0; \
-		if (v5) { \
+		u64 v5 = x2; \
+		u32 v6 = (i64)v5 <= (i64)p0; \
+		if (v6) { \
 		} \
 		else { \
-			goto end6_##copy; \
+			goto end7_##copy; \
 		} \
-		u64 v7 = i0 + v4; \
-		u64 v8 = first - v4, v8s = step - 0ull; \
-		u64 v9 = clamp1(v7, f0.axes[0].extent); \
-		if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, splat_u64(v9), m) || doubtful(&span0_1, clamp(ramp(v8, v8s), f0.axes[1].extent), m)) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v9), clamp(ramp(v8, v8s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
-		vu32 v10 = even(f0.axes[1], !plain, CLAMP, v8, v8s) ? load_i16(f0.data + 2 * (offset(f0.axes[0], !plain, v9) + offset(f0.axes[1], !plain, v8)) + 0, 2 * f0.axes[1].stride * v8s, m, quick) : gather_i16(f0.data + 2 * (offset(f0.axes[0], !plain, v9)) + 0, mul_u64(offsets(f0.axes[1], !plain, clamp(ramp(v8, v8s), f0.axes[1].extent)), splat_u64(2)), m); \
-		u64 v11 = i0 - v4; \
-		u64 v12 = first + v4, v12s = step + 0ull; \
-		u64 v13 = wrap1(v11, f1.axes[0].extent); \
-		if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, splat_u64(v13), m) || doubtful(&span1_1, wrap(ramp(v12, v12s), f1.axes[1].extent), m)) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v13), wrap(ramp(v12, v12s), f1.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
-		vu64 v14 = even(f1.axes[1], 1, WRAP, v12, v12s) ? load_u64(f1.data + 8 * (offset(f1.axes[0], 1, v13) + offset(f1.axes[1], 1, v12)) + 0, 8 * f1.axes[1].stride * v12s, m, quick) : gather_u64(f1.data + 8 * (offset(f1.axes[0], 1, v13)) + 0, mul_u64(offsets(f1.axes[1], 1, wrap(ramp(v12, v12s), f1.axes[1].extent)), splat_u64(8)), m); \
-		vu64 v15 = x1; \
-		vu64 v16 = shr_i64(v15, splat_u64(63ull)); \
-		vu64 v17 = and_u64(v16, splat_u64(1ull)); \
-		vu64 v18 = add_u64(v15, v17); \
-		vu64 v19 = and_u64(v18, splat_u64((-2ull))); \
-		vu64 v20 = sub_u64(v15, v19); \
-		vu64 v21 = add_u64(ramp(first, step), v20); \
-		u64 v22 = wrap1(i0, f1.axes[0].extent); \
-		vu64 v23 = wrap(v21, f1.axes[1].extent); \
-		if (unproved1 & 0x4ull && RARELY(doubtful(&span1_0, splat_u64(v22), m) || doubtful(&span1_1, v23, m)) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(v22), v23}, m, i0, first, 0, step)) return -1; \
-		vu64 v24 = consecutive(v23, m) && even(f1.axes[1], 1, PLAIN, v23.lo[0], 1) ? load_u64(f1.data + 8 * (offset(f1.axes[0], 1, v22) + offset(f1.axes[1], 1, v23.lo[0])) + 0, 8 * f1.axes[1].stride * 1, m, quick) : gather_u64(f1.data + 8 * (offset(f1.axes[0], 1, v22)) + 0, mul_u64(offsets(f1.axes[1], 1, v23), splat_u64(8)), m); \
-		vu64 v25 = mul_u64(v15, splat_u64(3ull)); \
-		vu64 v26 = i32_to_u64(v10); \
-		vu64 v27 = add_u64(v25, v26); \
-		vu64 v28 = add_u64(v27, v14); \
-		vu64 v29 = add_u64(v28, v24); \
-		x1 = v29; \
-		vbool v30 = le_i64(splat_u64(0ull), ramp(v12, v12s)); \
-		vbool v31 = lt_i64(ramp(v12, v12s), splat_u64((u64)f1.axes[1].extent)); \
-		vbool v32 = and_bool(v30, v31); \
-		vbool before33 = m, done33 = NONE; \
-		m = before33 & v32; \
-		if (any(m)) { \
-			if (unproved1 & 0x8ull && RARELY(doubtful(&span1_0, splat_u64(i0), m) || doubtful(&span1_1, ramp(v12, v12s), m)) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(i0), ramp(v12, v12s)}, m, i0, first, 0, step)) return -1; \
-			vu64 v35 = even(f1.axes[1], 1, PLAIN, v12, v12s) ? load_u64(f1.data + 8 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v12)) + 0, 8 * f1.axes[1].stride * v12s, m, 0) : gather_u64(f1.data + 8 * (offset(f1.axes[0], 1, i0)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v12, v12s)), splat_u64(8)), m); \
-			vu64 v36 = add_u64(v29, v35); \
-			x1 = select_u64(m, v36, x1); \
+		u64 v8 = i0 + v5; \
+		u64 v9 = clamp1(v8, f0.axes[0].extent); \
+		u64 v10 = i0 - v5; \
+		u64 v11 = wrap1(v10, f1.axes[0].extent); \
+		u64 v12 = wrap1(i0, f1.axes[0].extent); \
+		u64 v13 = v5 + 1ull; \
+		for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
+			const u64 t = t0 + vector * W, first = start + t * step; \
+			vbool m = active; \
+			move_span(&span0_0, &slide0_0, i0, first, 0, 1, step); \
+			move_span(&span0_1, &slide0_1, i0, first, 0, 1, step); \
+			move_span(&span1_0, &slide1_0, i0, first, 0, 1, step); \
+			move_span(&span1_1, &slide1_1, i0, first, 0, 1, step); \
+			u64 v14 = first - v5, v14s = step - 0ull; \
+			const int doubt15 = unproved0 && doubtful(&span0_0, splat_u64(v9), m); \
+			const int doubt16 = unproved0 && doubtful(&span0_1, clamp(ramp(v14, v14s), f0.axes[1].extent), m); \
+			if (RARELY(doubt15 || doubt16) && unproved0 & 0x1ull && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v9), clamp(ramp(v14, v14s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+			vu32 v17 = even(f0.axes[1], !plain, CLAMP, v14, v14s) ? load_i16(f0.data + 2 * (offset(f0.axes[0], !plain, v9) + offset(f0.axes[1], !plain, v14)) + 0, 2 * f0.axes[1].stride * v14s, m, quick) : gather_i16(f0.data + 2 * (offset(f0.axes[0], !plain, v9)) + 0, mul_u64(offsets(f0.axes[1], !plain, clamp(ramp(v14, v14s), f0.axes[1].extent)), splat_u64(2)), m); \
+			u64 v18 = first + v5, v18s = step + 0ull; \
+			const int doubt19 = unproved1 && doubtful(&span1_0, splat_u64(v11), m); \
+			const int doubt20 = unproved1 && doubtful(&span1_1, wrap(ramp(v18, v18s), f1.axes[1].extent), m); \
+			if (RARELY(doubt19 || doubt20) && unproved1 & 0x2ull && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v11), wrap(ramp(v18, v18s), f1.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+			vu64 v21 = even(f1.axes[1], 1, WRAP, v18, v18s) ? load_u64(f1.data + 8 * (offset(f1.axes[0], 1, v11) + offset(f1.axes[1], 1, v18)) + 0, 8 * f1.axes[1].stride * v18s, m, quick) : gather_u64(f1.data + 8 * (offset(f1.axes[0], 1, v11)) + 0, mul_u64(offsets(f1.axes[1], 1, wrap(ramp(v18, v18s), f1.axes[1].extent)), splat_u64(8)), m); \
+			vu64 v22 = x1[vector]; \
+			vu64 v23 = BY_CONSTANT_64(i64, v22, %, 2ull); \
+			vu64 v24 = add_u64(ramp(first, step), v23); \
+			vu64 v25 = wrap(v24, f1.axes[1].extent); \
+			const int doubt26 = unproved1 && doubtful(&span1_0, splat_u64(v12), m); \
+			const int doubt27 = unproved1 && doubtful(&span1_1, v25, m); \
+			if (RARELY(doubt26 || doubt27) && unproved1 & 0x4ull && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(v12), v25}, m, i0, first, 0, step)) return -1; \
+			vu64 v28 = take_u64(f1.data + 8 * (offset(f1.axes[0], 1, v12)) + 0, mul_u64(offsets(f1.axes[1], 1, v25), splat_u64(8)), m, quick, hot); \
+			vu64 v29 = mul_u64(v22, splat_u64(3ull)); \
+			vu64 v30 = i32_to_u64(v17); \
+			vu64 v31 = add_u64(v29, v30); \
+			vu64 v32 = add_u64(v31, v21); \
+			vu64 v33 = add_u64(v32, v28); \
+			x1[vector] = v33; \
+			vbool v34 = le_i64(splat_u64(0ull), ramp(v18, v18s)); \
+			vbool v35 = lt_i64(ramp(v18, v18s), splat_u64((u64)f1.axes[1].extent)); \
+			vbool v36 = and_bool(v34, v35); \
+			vbool before37 = m, done37 = NONE; \
+			m = before37 & v36; \
+			if (any(m)) { \
+				const int doubt39 = unproved1 && doubtful(&span1_0, splat_u64(i0), m); \
+				const int doubt40 = unproved1 && doubtful(&span1_1, ramp(v18, v18s), m); \
+				if (RARELY(doubt39 || doubt40) && unproved1 & 0x8ull && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(i0), ramp(v18, v18s)}, m, i0, first, 0, step)) return -1; \
+				vu64 v41 = even(f1.axes[1], 1, PLAIN, v18, v18s) ? load_u64(f1.data + 8 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v18)) + 0, 8 * f1.axes[1].stride * v18s, m, 0) : gather_u64(f1.data + 8 * (offset(f1.axes[0], 1, i0) + (1 ? 0 : v5 * f1.axes[1].stride)) + 0, mul_u64(offsets(f1.axes[1], 1, 1 ? ramp(v18, v18s) : ramp(first, step)), splat_u64(8)), m); \
+				vu64 v42 = add_u64(v33, v41); \
+				x1[vector] = select_u64(m, v42, x1[vector]); \
+			} \
+			end38_##copy:; \
+			done37 = m; \
+			m = before37 & ~v36; \
+			m = before37; \
 		} \
-		end34_##copy:; \
-		done33 = m; \
-		m = before33 & ~v32; \
-		m = before33; \
-		u64 v37 = v4 + 1ull; \
-		x2 = v37; \
+		end43_##copy:; \
+		x2 = v13; \
 	} \
-	end6_##copy:; \
-	vu64 v38 = x1; \
-	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v38); \
+	end7_##copy:; \
+	for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
+		const u64 t = t0 + vector * W, first = start + t * step; \
+		vbool m = active; \
+		vu64 v44 = x1[vector]; \
+		if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v44); \
+	} \
+	end45_##copy:; \
 }
 APART int kernel2(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Wide
-	f1.axes[1].stride = 1;
-	view f2 = ((const view *)block)[2]; // Out
-	f2.axes[1].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 2, 2);
+	view f1 = views[1]; // Wide
+	from_zero(&f1, 2, 8);
+	view f2 = views[2]; // Out
+	from_zero(&f2, 2, 8);
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 3, 1};
 	const u64 unproved0 = check.table[0];
@@ -3999,7 +3737,8 @@ APART int kernel2(char *block, items range) {
 	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[1].data != views[2].data);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -4007,19 +3746,15 @@ APART int kernel2(char *block, items range) {
 			char *a0 = f2.data + 8 * (o0 + o1);
 			const u64 a0s = 8 * f2.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f2.axes[0].stride)) {
-				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+				const u64 vectors = 1;
+				u64 t = 0, few = 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							end = t + 1;
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						const u64 vectors = least((cut.until - t + W - 1) / W, 512 / W);
+						ITEMS(INNER, ALL)
+						t += vectors * W;
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -4034,271 +3769,197 @@ APART int kernel2(char *block, items range) {
 
 // Branches
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	vu64 x1; \
-	vu64 x2; \
-	vu32 x3; \
-	vu64 x4; \
-	vu64 x5; \
-	vu32 x6; \
+	u64 x1; \
+	u64 x2; \
+	u32 x3; \
+	u64 x4; \
+	u64 x5; \
+	u32 x6; \
 	u32 x7; \
-	vbool before8 = m, left9 = NONE; \
 	{ \
-		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		vu32 v10 = load_u8(a0 + t * step * a0s + 0, step * a0s, m, 0); \
-		vu64 v11 = u32_to_u64(v10); \
-		vu64 v12 = reduced(v11, 11ull); \
-		if (!is_remainder(v12, 11ull, m)) EACH(l) LANE(u64, v12, l) = (i64)LANE(u64, v11, l) % (i64)11ull; \
-		vbool v13 = eq_i64(v12, splat_u64(3ull)); \
-		vbool before14 = m, done14 = NONE; \
-		m = before14 & v13; \
-		done14 = m; \
-		m = before14 & ~v13; \
-		if (any(m)) { \
-			x1 = splat_u64(0ull); \
-			vu64 v16 = reduced(v11, 3ull); \
-			if (!is_remainder(v16, 3ull, m)) EACH(l) LANE(u64, v16, l) = (i64)LANE(u64, v11, l) % (i64)3ull; \
-			vu64 v17 = reduced(v11, 7ull); \
-			if (!is_remainder(v17, 7ull, m)) EACH(l) LANE(u64, v17, l) = (i64)LANE(u64, v11, l) % (i64)7ull; \
-			vbool before18 = m, left19 = NONE; \
-			for (vu64 v20 = v16;; v20 = add_u64(v20, splat_u64(1))) { \
-				vbool more18 = lt_i64(v20, v17); \
-				left19 |= m & ~more18, m &= more18; \
-				if (!any(m)) goto end19_##copy; \
-				vbool before21 = m, left22 = NONE; \
+		if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, i0, first, 0); \
+		u32 v8 = AT(u8, a0 + t * step * a0s + 0); \
+		u64 v9 = (i64)v8; \
+		u32 v10 = (i32)v8; \
+		u32 v11 = (i32)v10 % (i32)11u; \
+		u32 v12 = v11 == 3u; \
+		if (v12) { \
+		} \
+		else { \
+			x1 = 0ull; \
+			u32 v13 = (i32)v10 % (i32)3u; \
+			u64 v14 = (i64)(i32)v13; \
+			u32 v15 = (i32)v10 % (i32)7u; \
+			u64 v16 = (i64)(i32)v15; \
+			for (u64 v17 = v14; (i64)v17 < (i64)v16; v17++) { \
 				{ \
-					u64 v23 = (i64)i0 % (i64)5ull; \
-					for (u64 v24 = 0ull; (i64)v24 < (i64)v23; v24++) { \
-						vu64 v25 = mul_u64(v20, splat_u64(v24)); \
-						vu64 v26 = add_u64(v25, v11); \
-						vu64 v27 = reduced(v26, 5ull); \
-						if (!is_remainder(v27, 5ull, m)) EACH(l) LANE(u64, v27, l) = (i64)LANE(u64, v26, l) % (i64)5ull; \
-						vbool v28 = eq_i64(v27, splat_u64(0ull)); \
-						vbool v29 = eq_bool(splat_bool(1u), v28); \
-						vbool before30 = m, done30 = NONE; \
-						m = before30 & v29; \
-						done30 = m; \
-						m = before30 & ~v29; \
-						if (any(m)) { \
-							vu64 v32 = reduced(v26, 7ull); \
-							if (!is_remainder(v32, 7ull, m)) EACH(l) LANE(u64, v32, l) = (i64)LANE(u64, v26, l) % (i64)7ull; \
-							vbool v33 = eq_i64(v32, splat_u64(0ull)); \
-							vbool v34 = eq_bool(splat_bool(1u), v33); \
-							left22 |= m & v34, m &= ~v34; \
-							if (!any(m)) goto end31_##copy; \
-							vu64 v35 = reduced(v26, 13ull); \
-							if (!is_remainder(v35, 13ull, m)) EACH(l) LANE(u64, v35, l) = (i64)LANE(u64, v26, l) % (i64)13ull; \
-							vbool v36 = eq_i64(v35, splat_u64(0ull)); \
-							vbool v37 = eq_bool(splat_bool(1u), v36); \
-							left19 |= m & v37, m &= ~v37; \
-							if (!any(m)) goto end31_##copy; \
-							vu64 v38 = reduced(v26, 17ull); \
-							if (!is_remainder(v38, 17ull, m)) EACH(l) LANE(u64, v38, l) = (i64)LANE(u64, v26, l) % (i64)17ull; \
-							vbool v39 = eq_i64(v38, splat_u64(0ull)); \
-							vbool v40 = eq_bool(splat_bool(1u), v39); \
-							left9 |= m & v40, m &= ~v40; \
-							if (!any(m)) goto end31_##copy; \
-							vu64 v41 = shr_i64(v26, splat_u64(63ull)); \
-							vu64 v42 = and_u64(v41, splat_u64(1ull)); \
-							vu64 v43 = add_u64(v26, v42); \
-							vu64 v44 = and_u64(v43, splat_u64((-2ull))); \
-							vu64 v45 = sub_u64(v26, v44); \
-							vbool v46 = eq_i64(v45, splat_u64(0ull)); \
-							vbool v47 = eq_bool(splat_bool(1u), v46); \
-							vu64 v48 = x1; \
-							vu64 v49 = add_u64(v48, splat_u64(100ull)); \
-							u64 v50 = (i64)(i32)p0; \
-							vbool v51 = lt_i64(splat_u64(v50), v49); \
-							vu64 v52 = add_u64(v49, v26); \
-							vu64 v53 = select_u64(v51, v49, v52); \
-							vu64 v54 = add_u64(v48, v26); \
-							vu64 v55 = select_u64(v47, v53, v54); \
-							x1 = select_u64(m, v55, x1); \
-							vu64 v56 = add_u64(v55, splat_u64(1ull)); \
-							x1 = select_u64(m, v56, x1); \
+					u64 v18 = (i64)i0 % (i64)5ull; \
+					for (u64 v19 = 0ull; (i64)v19 < (i64)v18; v19++) { \
+						u64 v20 = v17 * v19; \
+						u64 v21 = v20 + v9; \
+						u64 v22 = (i64)v21 % (i64)5ull; \
+						u32 v23 = v22 == 0ull; \
+						u32 v24 = 1u == v23; \
+						if (v24) { \
 						} \
-						end31_##copy:; \
-						m |= done30; \
-						if (!any(m)) goto end22_##copy; \
+						else { \
+							u64 v25 = (i64)v21 % (i64)7ull; \
+							u32 v26 = v25 == 0ull; \
+							u32 v27 = 1u == v26; \
+							if (v27) { \
+								goto end28_##copy; \
+							} \
+							u64 v29 = (i64)v21 % (i64)13ull; \
+							u32 v30 = v29 == 0ull; \
+							u32 v31 = 1u == v30; \
+							if (v31) { \
+								goto end32_##copy; \
+							} \
+							u64 v33 = (i64)v21 % (i64)17ull; \
+							u32 v34 = v33 == 0ull; \
+							u32 v35 = 1u == v34; \
+							if (v35) { \
+								goto end36_##copy; \
+							} \
+							u64 v37 = (i64)v21 % (i64)2ull; \
+							u32 v38 = v37 == 0ull; \
+							u32 v39 = 1u == v38; \
+							u64 v40 = x1; \
+							u64 v41 = v40 + 100ull; \
+							u64 v42 = (i64)(i32)p0; \
+							u32 v43 = (i64)v42 < (i64)v41; \
+							u64 v44 = v41 + v21; \
+							u64 v45 = v43 ? v41 : v44; \
+							u64 v46 = v40 + v21; \
+							u64 v47 = v39 ? v45 : v46; \
+							x1 = v47; \
+							u64 v48 = v47 + 1ull; \
+							x1 = v48; \
+						} \
 					} \
-					end57_##copy:; \
-					vu64 v58 = x1; \
-					vu64 v59 = mul_u64(v58, splat_u64(2ull)); \
-					x1 = select_u64(m, v59, x1); \
+					end49_##copy:; \
+					u64 v50 = x1; \
+					u64 v51 = v50 * 2ull; \
+					x1 = v51; \
 				} \
-				end22_##copy:; \
-				m |= left22; \
-				if (!any(m)) goto end19_##copy; \
+				end28_##copy:; \
 			} \
-			end19_##copy:; \
-			m |= left19; \
-			if (!any(m)) goto end15_##copy; \
-			u64 v60 = first + (-2ull), v60s = step + 0ull; \
-			u64 v61 = (i64)i0 % (i64)3ull; \
-			u64 v62 = first + v61, v62s = step + 0ull; \
-			vbool before63 = m, left64 = NONE; \
-			u64 v65s = v60s; \
-			for (u64 v65 = v60;; v65++) { \
-				vbool more63 = lt_i64(ramp(v65, v65s), ramp(v62, v62s)); \
-				left64 |= m & ~more63, m &= more63; \
-				if (!any(m)) goto end64_##copy; \
-				u64 v66 = clamp1(i0, f0.axes[0].extent); \
-				if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v66), clamp(ramp(v65, v65s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
-				vu32 v67 = even(f0.axes[1], !plain, CLAMP, v65, v65s) ? load_u8(f0.data + 1 * (offset(f0.axes[0], !plain, v66) + offset(f0.axes[1], !plain, v65)) + 0, 1 * f0.axes[1].stride * v65s, m, 0) : gather_u8(f0.data + 1 * (offset(f0.axes[0], !plain, v66)) + 0, mul_u64(offsets(f0.axes[1], !plain, clamp(ramp(v65, v65s), f0.axes[1].extent)), splat_u64(1)), m); \
-				vu64 v68 = u32_to_u64(v67); \
-				vu64 v69 = x1; \
-				vu64 v70 = add_u64(v69, v68); \
-				x1 = select_u64(m, v70, x1); \
+			end32_##copy:; \
+			u64 v52 = first + (-2ull); \
+			u64 v53 = (i64)i0 % (i64)3ull; \
+			u64 v54 = first + v53; \
+			for (u64 v55 = v52; (i64)v55 < (i64)v54; v55++) { \
+				u64 v56 = clamp1(i0, f0.axes[0].extent); \
+				u64 v57 = clamp1(v55, f0.axes[1].extent); \
+				if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 2, i0, first, 0, v56, v57, 0); \
+				u32 v58 = AT(u8, f0.data + 1 * (offset(f0.axes[0], !plain, v56) + offset(f0.axes[1], !plain, v57)) + 0); \
+				u64 v59 = (i64)v58; \
+				u64 v60 = x1; \
+				u64 v61 = v60 + v59; \
+				x1 = v61; \
 			} \
-			end64_##copy:; \
-			m = before63; \
-			x2 = v11; \
-			x3 = splat_u32(0u); \
-			x4 = splat_u64(0ull); \
-			vbool before71 = m, left72 = NONE; \
+			end62_##copy:; \
+			x2 = v9; \
+			x3 = 0u; \
+			x4 = 0ull; \
 			{ \
-				vbool before73 = m, left74 = NONE; \
 				for (;;) { \
-					vu64 v75 = x2; \
-					vbool v76 = lt_i64(splat_u64(1ull), v75); \
-					left74 |= m & ~v76, m &= v76; \
-					if (!any(m)) goto end74_##copy; \
-					vu64 v77 = x4; \
-					vbool v78 = lt_i64(v75, v77); \
-					vu64 v79 = select_u64(v78, v77, v75); \
-					x4 = select_u64(m, v79, x4); \
-					vbool v80 = lt_i64(splat_u64(3000ull), v79); \
-					vbool before81 = m, done81 = NONE; \
-					m = before81 & v80; \
-					if (any(m)) { \
-						vu32 v83 = x3; \
-						vu32 v84 = neg_u32(v83); \
-						x3 = select_u32(m, v84, x3); \
-						left72 |= m, m = NONE; \
-						goto end82_##copy; \
+					u64 v63 = x2; \
+					u32 v64 = (i64)1ull < (i64)v63; \
+					if (v64) { \
 					} \
-					end82_##copy:; \
-					done81 = m; \
-					m = before81 & ~v80; \
-					m |= done81; \
-					if (!any(m)) goto end74_##copy; \
-					vu64 v85 = shr_i64(v75, splat_u64(63ull)); \
-					vu64 v86 = and_u64(v85, splat_u64(1ull)); \
-					vu64 v87 = add_u64(v75, v86); \
-					vu64 v88 = and_u64(v87, splat_u64((-2ull))); \
-					vu64 v89 = sub_u64(v75, v88); \
-					vbool v90 = eq_i64(v89, splat_u64(0ull)); \
-					vu64 v91 = shr_i64(v87, splat_u64(1ull)); \
-					vu64 v92 = mul_u64(v75, splat_u64(3ull)); \
-					vu64 v93 = add_u64(v92, splat_u64(1ull)); \
-					vu64 v94 = select_u64(v90, v91, v93); \
-					x2 = select_u64(m, v94, x2); \
-					vu32 v95 = x3; \
-					vu32 v96 = add_u32(v95, splat_u32(1u)); \
-					x3 = select_u32(m, v96, x3); \
+					else { \
+						goto end65_##copy; \
+					} \
+					u64 v66 = x4; \
+					u32 v67 = (i64)v63 < (i64)v66; \
+					u64 v68 = v67 ? v66 : v63; \
+					x4 = v68; \
+					u32 v69 = (i64)3000ull < (i64)v68; \
+					if (v69) { \
+						u32 v70 = x3; \
+						u32 v71 = -v70; \
+						x3 = v71; \
+						goto end72_##copy; \
+					} \
+					u64 v73 = (i64)v63 % (i64)2ull; \
+					u32 v74 = v73 == 0ull; \
+					u64 v75 = (i64)v63 / (i64)2ull; \
+					u64 v76 = v63 * 3ull; \
+					u64 v77 = v76 + 1ull; \
+					u64 v78 = v74 ? v75 : v77; \
+					x2 = v78; \
+					u32 v79 = x3; \
+					u32 v80 = v79 + 1u; \
+					x3 = v80; \
 				} \
-				end74_##copy:; \
-				m |= left74; \
-				if (!any(m)) goto end72_##copy; \
+				end65_##copy:; \
 			} \
 			end72_##copy:; \
-			m = before71; \
-			vu32 v97 = x3; \
-			vu64 v98 = x4; \
-			x5 = v98; \
-			x6 = splat_u32(0u); \
-			vbool before99 = m, left100 = NONE; \
+			u32 v81 = x3; \
+			u64 v82 = x4; \
+			x5 = v82; \
+			x6 = 0u; \
 			{ \
-				vu64 v101 = reduced(v98, 9ull); \
-				if (!is_remainder(v101, 9ull, m)) EACH(l) LANE(u64, v101, l) = (i64)LANE(u64, v98, l) % (i64)9ull; \
-				vbool v102 = eq_i64(v101, splat_u64(1ull)); \
-				vbool v103 = eq_i64(v101, splat_u64(4ull)); \
-				vu64 v104 = {0}; \
-				EACH(l) LANE(u64, v104, l) = (i64)LANE(u64, v98, l) / (i64)100ull; \
-				vbool v105 = eq_i64(v101, v104); \
-				vbool v106 = or_bool(v103, v105); \
-				vbool v107 = or_bool(v102, v106); \
-				vbool before108 = m, done108 = NONE; \
-				m = before108 & v107; \
-				{ \
-					x6 = select_u32(m, splat_u32(14u), x6); \
+				u64 v83 = (i64)v82 % (i64)9ull; \
+				u32 v84 = v83 == 1ull; \
+				u32 v85 = v83 == 4ull; \
+				u64 v86 = (i64)v82 / (i64)100ull; \
+				u32 v87 = v83 == v86; \
+				u32 v88 = v85 | v87; \
+				u32 v89 = v84 | v88; \
+				if (v89) { \
+					x6 = 14u; \
 				} \
-				end109_##copy:; \
-				done108 = m; \
-				m = before108 & ~v107; \
-				if (any(m)) { \
-					vbool v111 = eq_i64(v101, splat_u64(7ull)); \
-					vbool before112 = m, done112 = NONE; \
-					m = before112 & v111; \
-					if (any(m)) { \
+				else { \
+					u32 v90 = v83 == 7ull; \
+					if (v90) { \
 						x7 = 0u; \
 						for (;;) { \
-							vu64 v114 = x5; \
-							vu64 v115 = {0}; \
-							EACH(l) LANE(u64, v115, l) = (i64)LANE(u64, v114, l) / (i64)3ull; \
-							x5 = select_u64(m, v115, x5); \
-							vbool v116 = eq_i64(v115, splat_u64(0ull)); \
-							vbool before117 = m, done117 = NONE; \
-							m = before117 & v116; \
-							if (any(m)) { \
-								u32 v119 = x7; \
-								x6 = select_u32(m, splat_u32(v119), x6); \
-								left100 |= m, m = NONE; \
-								goto end118_##copy; \
+							u64 v91 = x5; \
+							u64 v92 = (i64)v91 / (i64)3ull; \
+							x5 = v92; \
+							u32 v93 = v92 == 0ull; \
+							if (v93) { \
+								u32 v94 = x7; \
+								x6 = v94; \
+								goto end95_##copy; \
 							} \
-							end118_##copy:; \
-							done117 = m; \
-							m = before117 & ~v116; \
-							m |= done117; \
-							if (!any(m)) goto end113_##copy; \
-							u32 v120 = x7; \
-							u32 v121 = v120 + 1u; \
-							x7 = v121; \
+							u32 v96 = x7; \
+							u32 v97 = v96 + 1u; \
+							x7 = v97; \
 						} \
-						end122_##copy:; \
+						end98_##copy:; \
 					} \
-					end113_##copy:; \
-					done112 = m; \
-					m = before112 & ~v111; \
-					{ \
-						x6 = select_u32(m, splat_u32(4294967295u), x6); \
+					else { \
+						x6 = 4294967295u; \
 					} \
-					end123_##copy:; \
-					m |= done112; \
-					if (!any(m)) goto end110_##copy; \
 				} \
-				end110_##copy:; \
-				m |= done108; \
-				if (!any(m)) goto end100_##copy; \
 			} \
-			end100_##copy:; \
-			m = before99; \
-			vu32 v124 = x6; \
-			vu64 v125 = x1; \
-			vu32 v126 = u64_to_u32(v125); \
-			if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-			store_u32(a1 + t * step * a1s + 0, step * a1s, m, 0, v126); \
-			store_u32(a1 + t * step * a1s + 4, step * a1s, m, 0, v97); \
-			store_u32(a1 + t * step * a1s + 8, step * a1s, m, 0, v124); \
+			end95_##copy:; \
+			u32 v99 = x6; \
+			u64 v100 = x1; \
+			u32 v101 = (i32)(i64)v100; \
+			if (!plain && RARELY(unproved1 & 0x4ull)) STRAYS1(2, 1, 2, i0, first, 0, i0, first, 0); \
+			AT(i32, a1 + t * step * a1s + 0) = v101; \
+			AT(i32, a1 + t * step * a1s + 4) = v81; \
+			AT(i32, a1 + t * step * a1s + 8) = v99; \
 		} \
-		end15_##copy:; \
-		m |= done14; \
-		if (!any(m)) goto end9_##copy; \
 	} \
-	end9_##copy:; \
-	m = before8; \
+	end36_##copy:; \
 }
 APART int kernel3(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	const u32 p0 = AT(i16, params + 0);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[1].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 2, 1);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 2, 12);
 	i64 *record = (i64 *)(params + 8);
-	const checker check = {record, record + 8, 2, 1};
+	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
@@ -4307,7 +3968,7 @@ APART int kernel3(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -4318,25 +3979,10 @@ APART int kernel3(char *block, items range) {
 			char *a1 = f1.data + 12 * (o2 + o3);
 			const u64 a1s = 12 * f1.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (1 * f0.axes[0].stride), a1 += row_step * (12 * f1.axes[0].stride)) {
-				u64 t = 0, few = 0;
-				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 1);
-							prefetch(a1 + t * a1s + 4096, 12);
-							end = t + 1;
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
-					}
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
+				if (run_is_plain) {
+					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -4346,135 +3992,118 @@ APART int kernel3(char *block, items range) {
 
 // ByHand
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	vu64 x1; \
-	u64 v2 = first + (-1ull), v2s = step + 0ull; \
-	vbool v3 = lt_i64(ramp(v2, v2s), splat_u64(0ull)); \
-	u64 v4 = v2 + (u64)f0.axes[1].extent, v4s = v2s + 0ull; \
-	vu64 v5 = select_u64(v3, ramp(v4, v4s), ramp(v2, v2s)); \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), v5}, m, i0, first, 0, step)) return -1; \
-	vu64 v6 = consecutive(v5, m) && even(f0.axes[1], !plain, PLAIN, v5.lo[0], 1) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v5.lo[0])) + 0, 8 * f0.axes[1].stride * 1, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0)) + 0, mul_u64(offsets(f0.axes[1], !plain, v5), splat_u64(8)), m); \
+	u64 x1; \
+	u64 v2 = first + (-1ull); \
+	u32 v3 = o4; \
+	u64 v4 = v2 + (u64)f0.axes[1].extent; \
+	u64 v5 = v3 ? v4 : v2; \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, i0, v5, 0); \
+	u64 v6 = AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v5)) + 0); \
 	u32 v7 = (u64)f0.axes[1].extent == 0ull; \
 	if (v7) { \
 		return 1; \
 	} \
 	u32 v8 = (u64)f0.axes[1].extent == (-1ull); \
 	u64 v9 = v8 ? 1ull : (u64)f0.axes[1].extent; \
-	vu64 v10 = reduced(ramp(v2, v2s), v9); \
-	if (!is_remainder(v10, v9, m)) ACTIVE(l, m) LANE(u64, v10, l) = (i64)(v2 + l * v2s) % (i64)v9; \
-	vu64 v11 = add_u64(v10, splat_u64((u64)f0.axes[1].extent)); \
+	u64 v10 = (i64)v2 % (i64)v9; \
+	u64 v11 = v10 + (u64)f0.axes[1].extent; \
 	if (v7) { \
 		return 1; \
 	} \
-	vu64 v12 = reduced(v11, v9); \
-	if (!is_remainder(v12, v9, m)) ACTIVE(l, m) LANE(u64, v12, l) = (i64)LANE(u64, v11, l) % (i64)v9; \
-	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), v12}, m, i0, first, 0, step)) return -1; \
-	vu64 v13 = consecutive(v12, m) && even(f0.axes[1], !plain, PLAIN, v12.lo[0], 1) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v12.lo[0])) + 0, 8 * f0.axes[1].stride * 1, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0)) + 0, mul_u64(offsets(f0.axes[1], !plain, v12), splat_u64(8)), m); \
-	u64 v14 = first + 1ull, v14s = step + 0ull; \
+	u64 v12 = (i64)v11 % (i64)v9; \
+	if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 2, i0, first, 0, i0, v12, 0); \
+	u64 v13 = AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v12)) + 0); \
+	u64 v14 = first + 1ull; \
 	u64 v15 = (u64)f0.axes[1].extent + (-1ull); \
-	vbool v16 = lt_i64(ramp(v14, v14s), splat_u64(v15)); \
-	vu64 v17 = select_u64(v16, ramp(v14, v14s), splat_u64(v15)); \
-	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), v17}, m, i0, first, 0, step)) return -1; \
-	vu32 v18 = consecutive(v17, m) && even(f1.axes[1], !plain, PLAIN, v17.lo[0], 1) ? load_u8(f1.data + 1 * (offset(f1.axes[0], !plain, i0) + offset(f1.axes[1], !plain, v17.lo[0])) + 0, 1 * f1.axes[1].stride * 1, m, quick) : gather_u8(f1.data + 1 * (offset(f1.axes[0], !plain, i0)) + 0, mul_u64(offsets(f1.axes[1], !plain, v17), splat_u64(1)), m); \
-	vu64 v19 = mul_u64(v13, splat_u64(3ull)); \
-	vu64 v20 = add_u64(v6, v19); \
-	vu64 v21 = u32_to_u64(v18); \
-	vu64 v22 = mul_u64(v21, splat_u64(5ull)); \
-	vu64 v23 = add_u64(v20, v22); \
-	x1 = v23; \
-	vu64 v24 = reduced(ramp(first, step), 3ull); \
-	if (!is_remainder(v24, 3ull, m)) EACH(l) LANE(u64, v24, l) = (i64)(first + l * step) % (i64)3ull; \
-	vbool v25 = eq_i64(v24, splat_u64(0ull)); \
-	vbool before26 = m, done26 = NONE; \
-	m = before26 & v25; \
-	done26 = m; \
-	m = before26 & ~v25; \
-	if (any(m)) { \
+	u32 v16 = o5; \
+	u64 v17 = v16 ? v14 : v15; \
+	if (!plain && RARELY(unproved1 & 0x4ull)) STRAYS1(2, 1, 2, i0, first, 0, i0, v17, 0); \
+	u32 v18 = AT(u8, f1.data + 1 * (offset(f1.axes[0], !plain, i0) + offset(f1.axes[1], !plain, v17)) + 0); \
+	u64 v19 = v13 * 3ull; \
+	u64 v20 = v6 + v19; \
+	u32 v21 = (i32)v18; \
+	u32 v22 = v21 * 5u; \
+	u64 v23 = (i64)(i32)v22; \
+	u64 v24 = v20 + v23; \
+	x1 = v24; \
+	u64 v25 = (i64)first % (i64)3ull; \
+	u32 v26 = v25 == 0ull; \
+	if (v26) { \
+	} \
+	else { \
 		if (v7) { \
 			return 2; \
 		} \
-		vu64 v28 = reduced(ramp(v14, v14s), v9); \
-		if (!is_remainder(v28, v9, m)) ACTIVE(l, m) LANE(u64, v28, l) = (i64)(v14 + l * v14s) % (i64)v9; \
-		if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(i0), v28}, m, i0, first, 0, step)) return -1; \
-		vu64 v29 = consecutive(v28, m) && even(f0.axes[1], !plain, PLAIN, v28.lo[0], 1) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v28.lo[0])) + 0, 8 * f0.axes[1].stride * 1, m, 0) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, i0)) + 0, mul_u64(offsets(f0.axes[1], !plain, v28), splat_u64(8)), m); \
-		vu64 v30 = add_u64(v23, v29); \
-		x1 = select_u64(m, v30, x1); \
+		u64 v27 = (i64)pinned(v14, plain) % (i64)v9; \
+		if (!plain && RARELY(unproved0 & 0x8ull)) STRAYS1(3, 0, 2, i0, first, 0, i0, v27, 0); \
+		u64 v28 = AT(i64, a0 + t * step * a0s + 0); \
+		u64 v29 = v24 + v28; \
+		x1 = v29; \
 	} \
-	end27_##copy:; \
-	m = before26; \
-	vu64 v31 = x1; \
-	u64 v32 = first + (-20ull), v32s = step + 0ull; \
-	u32 v33 = p0 == 0ull; \
-	if (v33) { \
+	u64 v30 = x1; \
+	u64 v31 = first + (-20ull); \
+	u32 v32 = p0 == 0ull; \
+	if (v32) { \
 		return 3; \
 	} \
-	u32 v34 = p0 == (-1ull); \
-	u64 v35 = v34 ? 1ull : p0; \
-	vu64 v36 = reduced(ramp(v32, v32s), v35); \
-	if (!is_remainder(v36, v35, m)) ACTIVE(l, m) LANE(u64, v36, l) = (i64)(v32 + l * v32s) % (i64)v35; \
-	vu64 v37 = mul_u64(v36, splat_u64(7ull)); \
-	vu64 v38 = add_u64(v31, v37); \
-	u64 v39 = (u64)(i64)v32, v39s = (u64)(i64)v32s; \
-	u64 v40 = (u64)(i64)p0; \
-	u32 v41 = v40 == 0ull; \
-	if (v41) { \
+	u32 v33 = p0 == (-1ull); \
+	u64 v34 = v33 ? 1ull : p0; \
+	u64 v35 = (i64)v31 % (i64)v34; \
+	u64 v36 = v35 * 7ull; \
+	u64 v37 = v30 + v36; \
+	u64 v38 = (u64)(i64)v31; \
+	u64 v39 = (u64)(i64)p0; \
+	u32 v40 = v39 == 0ull; \
+	if (v40) { \
 		return 3; \
 	} \
-	vu64 v42 = reduced(ramp(v39, v39s), v40); \
-	if (!is_remainder(v42, v40, m)) ACTIVE(l, m) LANE(u64, v42, l) = (v39 + l * v39s) % v40; \
-	vu64 v43 = v42; \
-	vu64 v44 = mul_u64(v43, splat_u64(11ull)); \
-	vu64 v45 = add_u64(v38, v44); \
-	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v45); \
+	u64 v41 = v38 % v39; \
+	u64 v42 = (i64)v41; \
+	u64 v43 = v42 * 11ull; \
+	u64 v44 = v37 + v43; \
+	if (!plain && RARELY(unproved2 & 0x10ull)) STRAYS1(4, 2, 2, i0, first, 0, i0, first, 0); \
+	AT(i64, a1 + t * step * a1s + 0) = v44; \
 }
 APART int kernel4(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
-	view f0 = ((const view *)block)[0]; // Wide
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Bytes
-	f1.axes[1].stride = 1;
-	view f2 = ((const view *)block)[2]; // Out
-	f2.axes[1].stride = 1;
+	view f0 = views[0]; // Wide
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // Bytes
+	from_zero(&f1, 2, 1);
+	view f2 = views[2]; // Out
+	from_zero(&f2, 2, 8);
 	i64 *record = (i64 *)(params + 16);
-	const checker check = {record, record + 8, 3, 1};
+	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap && !(unproved0 & 0xbull) && !(unproved1 & 0x4ull) && !(unproved2 & 0x10ull);
-	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 262144;
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const u64 o1 = along_rem(f0.axes[1], (u64)((u32)((u64)f0.axes[1].extent == (-1ull)) ? 1ull : (u64)f0.axes[1].extent), (u64)(start + 1ull), 1 * stride, &n);
+		const u64 o3 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
+		const u64 o4 = border_lt((u64)(start + (-1ull)), 1 * stride, 0ull, &n);
+		const u64 o5 = border_lt((u64)(start + 1ull), 1 * stride, (u64)((u64)f0.axes[1].extent + (-1ull)), &n);
+		const int run_is_plain = is_plain;
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
-			const u64 o0 = along(f2.axes[0], PLAIN, i0, 1 * row_step, &rows);
-			char *a0 = f2.data + 8 * (o0 + o1);
-			const u64 a0s = 8 * f2.axes[1].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f2.axes[0].stride)) {
-				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
-				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							end = t + 1;
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
-					}
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
+			const u64 o0 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			const u64 o2 = along(f2.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			char *a0 = f0.data + 8 * (o0 + o1);
+			const u64 a0s = 8 * f0.axes[1].stride;
+			char *a1 = f2.data + 8 * (o2 + o3);
+			const u64 a1s = 8 * f2.axes[1].stride;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f0.axes[0].stride), a1 += row_step * (8 * f2.axes[0].stride)) {
+				if (run_is_plain) {
+					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -4484,7 +4113,7 @@ APART int kernel4(char *block, items range) {
 
 // Calls
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 1 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vf32 x1; \
@@ -4497,8 +4126,7 @@ APART int kernel4(char *block, items range) {
 	f32 v7 = v4 * (0x1.312dp+23f); \
 	f32 v8 = Cos_f32_s(v7); \
 	x1 = splat_f32((0x0p+00f)); \
-	vu64 v9 = reduced(ramp(first, step), 3ull); \
-	if (!is_remainder(v9, 3ull, m)) EACH(l) LANE(u64, v9, l) = (i64)(first + l * step) % (i64)3ull; \
+	vu64 v9 = BY_CONSTANT_64(i64, ramp(first, step), %, 3ull); \
 	vbool v10 = eq_i64(v9, splat_u64(0ull)); \
 	vbool before11 = m, done11 = NONE; \
 	m = before11 & v10; \
@@ -4514,17 +4142,16 @@ APART int kernel4(char *block, items range) {
 	m = before11; \
 	vf32 v16 = x1; \
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v5)); \
-	store_u32(a1 + t * step * a1s + 4, step * a1s, m, quick, bitcast_u32(v6)); \
-	store_u32(a1 + t * step * a1s + 8, step * a1s, m, quick, bitcast_u32(splat_f32(v8))); \
-	store_u32(a1 + t * step * a1s + 12, step * a1s, m, quick, bitcast_u32(v16)); \
+	vu32 parts17[] = {bitcast_u32(v5), bitcast_u32(v6), bitcast_u32(splat_f32(v8)), bitcast_u32(v16)}; \
+	give_pieces_u32(a1 + t * step * a1s + 0, ramp(0, step * a1s), m, quick, hot, parts17); \
 }
 APART int kernel5(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[1].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 4);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 2, 16);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 1};
 	const u64 unproved0 = check.table[0];
@@ -4535,7 +4162,8 @@ APART int kernel5(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -4560,24 +4188,24 @@ APART int kernel5(char *block, items range) {
 
 // Clamped
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	u64 v1 = i0 + (-1ull); \
-	u64 v2 = clamp1(v1, f0.axes[0].extent); \
+	u64 v1 = pinned(i0, plain) + (-1ull); \
+	u64 v2 = clamp1(pinned(v1, plain), f0.axes[0].extent); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v2), clamp(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 	vf32 v3 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
-	u64 v4 = i0 + 1ull; \
-	u64 v5 = clamp1(v4, f0.axes[0].extent); \
+	u64 v4 = pinned(i0, plain) + 1ull; \
+	u64 v5 = clamp1(pinned(v4, plain), f0.axes[0].extent); \
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v5), clamp(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 	vf32 v6 = bitcast_f32(load_u32(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
 	u64 v7 = first + (-1ull), v7s = step + 0ull; \
-	u64 v8 = clamp1(i0, f0.axes[0].extent); \
+	u64 v8 = clamp1(pinned(i0, plain), f0.axes[0].extent); \
 	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v8), clamp(ramp(v7, v7s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 	vf32 v9 = bitcast_f32(load_fringed_u32(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != HEAD, CLAMP, plain ? o6m : lanes_below(o6f.at - t), 4 * o6f.shift - t * step * a3s)); \
 	u64 v10 = first + 1ull, v10s = step + 0ull; \
 	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(v8), clamp(ramp(v10, v10s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
-	vf32 v11 = bitcast_f32(load_fringed_u32(a4 + t * step * a4s + 0, step * a4s, m, quick, plain && copy != TAIL, CLAMP, plain ? o7m : ~lanes_below(o7f.at - t), 4 * o7f.shift - t * step * a4s)); \
+	vf32 v11 = bitcast_f32(load_fringed_u32((plain ? a3 + 8 : (a3 + 4 * (o7 - o6))) + t * step * a3s + 0, step * a3s, m, quick, plain && copy != TAIL, CLAMP, plain ? o7m : ~lanes_below(o7f.at - t), 4 * o7f.shift - t * step * a3s)); \
 	vf32 v12 = add_f32(v3, v6); \
 	vf32 v13 = add_f32(v12, v9); \
 	vf32 v14 = add_f32(v13, v11); \
@@ -4588,14 +4216,15 @@ APART int kernel5(char *block, items range) {
 	vf32 v17 = sub_f32(v14, v15); \
 	vf32 v18 = sub_f32(v17, v16); \
 	if (!plain && RARELY(unproved1 & 0x40ull) && strays(&check, 6, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v18)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, bitcast_u32(v18)) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v18)); \
 }
 APART int kernel6(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[1].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 2, 4);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 1};
 	const u64 unproved0 = check.table[0];
@@ -4611,7 +4240,8 @@ APART int kernel6(char *block, items range) {
 		fringe o7f;
 		const u64 o7 = along_high(f0.axes[1], CLAMP, (u64)(start + 1ull), 1 * stride, &n, &o7f);
 		const u64 o9 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, most(0, o6f.at), least(n, o7f.at), n);
+		const int run_is_plain = is_plain && o7 - o6 == (u64)2;
+		const cuts cut = cut_run(run_is_plain, most(0, o6f.at), least(n, o7f.at), n, 0);
 		const vbool o6m = lanes_below(o6f.at);
 		const vbool o7m = ~lanes_below(o7f.at - cut.tail);
 		const u64 row_step = range.step[0];
@@ -4630,29 +4260,29 @@ APART int kernel6(char *block, items range) {
 			const u64 a2s = 4 * f0.axes[1].stride;
 			char *a3 = f0.data + 4 * (o5 + o6);
 			const u64 a3s = 4 * f0.axes[1].stride;
-			char *a4 = f0.data + 4 * (o5 + o7);
-			const u64 a4s = 4 * f0.axes[1].stride;
 			char *a5 = f0.data + 4 * (o8 + o9);
 			const u64 a5s = 4 * f0.axes[1].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f1.axes[0].stride), a1 += row_step * (4 * f0.axes[0].stride), a2 += row_step * (4 * f0.axes[0].stride), a3 += row_step * (4 * f0.axes[0].stride), a4 += row_step * (4 * f0.axes[0].stride), a5 += row_step * (4 * f0.axes[0].stride)) {
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f1.axes[0].stride), a1 += row_step * (4 * f0.axes[0].stride), a2 += row_step * (4 * f0.axes[0].stride), a3 += row_step * (4 * f0.axes[0].stride), a5 += row_step * (4 * f0.axes[0].stride)) {
 				u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
 				if (cut.head && !few) {
 					ITEMS(HEAD, ALL)
 					t = W;
 				}
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 4);
 							prefetch(a2 + t * a2s + 4096, 4);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
 						ITEMS(TAIL, cut.tail_lanes)
@@ -4671,14 +4301,16 @@ APART int kernel6(char *block, items range) {
 
 // Complex[complex128]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vf64 x1; \
 	vf64 x2; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	vf64 v3 = bitcast_f64(load_alternate_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	vf64 v4 = bitcast_f64(load_alternate_u64(a0 + t * step * a0s + 8, step * a0s, m, quick)); \
+	vu64 parts3[2]; \
+	take_pieces_u64(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts3); \
+	vf64 v3 = bitcast_f64(parts3[0]); \
+	vf64 v4 = bitcast_f64(parts3[1]); \
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	f64 v5 = AT(f64, f1.data + 16 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	f64 v6 = AT(f64, f1.data + 16 * (offset(f1.axes[0], !plain, i0)) + 8); \
@@ -4876,23 +4508,24 @@ APART int kernel6(char *block, items range) {
 	vf64 v154 = sub_f64(v152, splat_f64((0x0p+00))); \
 	vf64 v155 = sub_f64(v153, splat_f64((0x1p+01))); \
 	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v16)); \
-	store_u64(a1 + t * step * a1s + 8, step * a1s, m, quick, bitcast_u64(v19)); \
-	store_u64(a1 + t * step * a1s + 16, step * a1s, m, quick, bitcast_u64(v148)); \
-	store_u64(a1 + t * step * a1s + 24, step * a1s, m, quick, bitcast_u64(v149)); \
-	store_u64(a1 + t * step * a1s + 32, step * a1s, m, quick, bitcast_u64(v154)); \
-	store_u64(a1 + t * step * a1s + 40, step * a1s, m, quick, bitcast_u64(v155)); \
-	store_u64(a1 + t * step * a1s + 48, step * a1s, m, quick, bitcast_u64(v13)); \
-	store_u64(a1 + t * step * a1s + 56, step * a1s, m, quick, bitcast_u64(v12)); \
+	vu64 parts156[] = {bitcast_u64(v16), bitcast_u64(v19)}; \
+	give_pieces_u64(a1 + t * step * a1s + 0, ramp(0, step * a1s), m, quick, hot, parts156); \
+	vu64 parts157[] = {bitcast_u64(v148), bitcast_u64(v149)}; \
+	give_pieces_u64(a1 + t * step * a1s + 16, ramp(0, step * a1s), m, quick, hot, parts157); \
+	vu64 parts158[] = {bitcast_u64(v154), bitcast_u64(v155)}; \
+	give_pieces_u64(a1 + t * step * a1s + 32, ramp(0, step * a1s), m, quick, hot, parts158); \
+	vu64 parts159[] = {bitcast_u64(v13), bitcast_u64(v12)}; \
+	give_pieces_u64(a1 + t * step * a1s + 48, ramp(0, step * a1s), m, quick, hot, parts159); \
 }
 APART int kernel7(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // A
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // B
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Out
-	f2.axes[1].stride = 1;
+	view f0 = views[0]; // A
+	from_zero(&f0, 1, 16);
+	view f1 = views[1]; // B
+	from_zero(&f1, 1, 16);
+	view f2 = views[2]; // Out
+	from_zero(&f2, 2, 64);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 1};
 	const u64 unproved0 = check.table[0];
@@ -4904,7 +4537,8 @@ APART int kernel7(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -4916,18 +4550,20 @@ APART int kernel7(char *block, items range) {
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (64 * f2.axes[0].stride)) {
 				u64 t = 0, few = 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 16);
 							prefetch(a1 + t * a1s + 4096, 64);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -4942,15 +4578,15 @@ APART int kernel7(char *block, items range) {
 
 // Complex[complex64]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vf64 x1; \
 	vf64 x2; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	vu64 pair3 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	vf32 v3 = bitcast_f32(u64_to_u32(pair3)); \
-	vf32 v4 = bitcast_f32(upper_halves(pair3)); \
+	vu64 parts3 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	vf32 v3 = bitcast_f32(u64_to_u32(parts3)); \
+	vf32 v4 = bitcast_f32(upper_halves(parts3)); \
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	f32 v5 = AT(f32, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	f32 v6 = AT(f32, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 4); \
@@ -5158,23 +4794,20 @@ APART int kernel7(char *block, items range) {
 	vf32 v164 = f64_to_f32(v15); \
 	vf32 v165 = f64_to_f32(v14); \
 	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v24)); \
-	store_u32(a1 + t * step * a1s + 4, step * a1s, m, quick, bitcast_u32(v25)); \
-	store_u32(a1 + t * step * a1s + 8, step * a1s, m, quick, bitcast_u32(v156)); \
-	store_u32(a1 + t * step * a1s + 12, step * a1s, m, quick, bitcast_u32(v157)); \
-	store_u32(a1 + t * step * a1s + 16, step * a1s, m, quick, bitcast_u32(v162)); \
-	store_u32(a1 + t * step * a1s + 20, step * a1s, m, quick, bitcast_u32(v163)); \
-	store_u32(a1 + t * step * a1s + 24, step * a1s, m, quick, bitcast_u32(v164)); \
-	store_u32(a1 + t * step * a1s + 28, step * a1s, m, quick, bitcast_u32(v165)); \
+	vu32 parts166[] = {bitcast_u32(v24), bitcast_u32(v25), bitcast_u32(v156), bitcast_u32(v157)}; \
+	give_pieces_u32(a1 + t * step * a1s + 0, ramp(0, step * a1s), m, quick, hot, parts166); \
+	vu32 parts167[] = {bitcast_u32(v162), bitcast_u32(v163), bitcast_u32(v164), bitcast_u32(v165)}; \
+	give_pieces_u32(a1 + t * step * a1s + 16, ramp(0, step * a1s), m, quick, hot, parts167); \
 }
 APART int kernel8(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // A
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // B
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Out
-	f2.axes[1].stride = 1;
+	view f0 = views[0]; // A
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // B
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Out
+	from_zero(&f2, 2, 32);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 1};
 	const u64 unproved0 = check.table[0];
@@ -5186,7 +4819,8 @@ APART int kernel8(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -5198,18 +4832,20 @@ APART int kernel8(char *block, items range) {
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (32 * f2.axes[0].stride)) {
 				u64 t = 0, few = 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 8);
 							prefetch(a1 + t * a1s + 4096, 32);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -5224,178 +4860,162 @@ APART int kernel8(char *block, items range) {
 
 // Copies
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	vu32 x1[51]; \
-	vu32 x2[51]; \
-	vbool x3[17]; \
-	vu32 x4; \
-	vu32 x5[4]; \
-	vu32 x6[51]; \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vu32 v7 = load_u8(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	u32 x1[51]; \
+	u32 x2[51]; \
+	u32 x3[17]; \
+	u32 x4; \
+	u32 x5[4]; \
+	u32 x6[51]; \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
+	u32 v7 = AT(u8, a0 + t * step * a0s + 0); \
 	for (u64 v8 = 0ull; (i64)v8 < (i64)51ull; v8++) { \
 		u64 v9 = (i64)v8 / (i64)3ull; \
 		u64 v10 = v9 * 16ull; \
 		u64 v11 = (i64)v8 % (i64)3ull; \
 		u64 v12 = v11 * 4ull; \
 		u64 v13 = v10 + v12; \
-		vu32 v14 = gather_u32(f0.data + v13 + 4, mul_u64(offsets(f0.axes[0], !plain, ramp(first, step)), splat_u64(276)), m); \
+		u32 v14 = AT(i32, f0.data + 276 * (offset(f0.axes[0], !plain, first)) + v13 + 4); \
 		x1[v8] = v14; \
 	} \
 	end15_##copy:; \
-	if (!plain && RARELY(unproved2 & 0x2ull) && strays(&check, 1, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vu32 v16 = load_i16(a1 + t * step * a1s + 0, step * a1s, m, quick); \
-	vu32 v17 = load_i16(a1 + t * step * a1s + 2, step * a1s, m, quick); \
-	vu32 v18 = load_i16(a1 + t * step * a1s + 4, step * a1s, m, quick); \
-	vu32 v19 = load_i16(a1 + t * step * a1s + 6, step * a1s, m, quick); \
+	if (!plain && RARELY(unproved2 & 0x2ull)) STRAYS1(1, 2, 1, first, 0, 0, first, 0, 0); \
+	u32 v16 = AT(i16, a1 + t * step * a1s + 0); \
+	u32 v17 = AT(i16, a1 + t * step * a1s + 2); \
+	u32 v18 = AT(i16, a1 + t * step * a1s + 4); \
+	u32 v19 = AT(i16, a1 + t * step * a1s + 6); \
 	for (u64 v20 = 0ull; (i64)v20 < (i64)51ull; v20++) { \
-		vu32 v21 = x1[v20]; \
+		u32 v21 = AT(i32, (char *)x1 + 4 * v20); \
 		x2[v20] = v21; \
 	} \
 	end22_##copy:; \
 	for (u64 v23 = 0ull; (i64)v23 < (i64)17ull; v23++) { \
 		u64 v24 = v23 * 16ull; \
-		vbool v25 = ne_u32(gather_u8(f0.data + v24 + 16, mul_u64(offsets(f0.axes[0], !plain, ramp(first, step)), splat_u64(276)), m), splat_u32(0)); \
+		u32 v25 = AT(u8, f0.data + 276 * (offset(f0.axes[0], !plain, first)) + v24 + 16); \
 		x3[v23] = v25; \
 	} \
 	end26_##copy:; \
-	x4 = splat_u32(0u); \
-	vu32 v27 = and_u32(v7, splat_u32(15u)); \
-	vu64 v28 = u32_to_u64(v27); \
-	vbool before29 = m, left30 = NONE; \
-	for (u64 v31 = 0ull;; v31++) { \
-		vbool more29 = lt_i64(splat_u64(v31), v28); \
-		left30 |= m & ~more29, m &= more29; \
-		if (!any(m)) goto end30_##copy; \
-		vu32 v32 = x4; \
-		vu32 v33 = mul_u32(v32, splat_u32(3u)); \
-		u64 v34 = (u64)(i64)v31; \
-		u32 v35 = 17ull <= v34; \
-		if (v35) { \
+	x4 = 0u; \
+	u32 v27 = v7 & 15u; \
+	u64 v28 = (i64)v27; \
+	for (u64 v29 = 0ull; (i64)v29 < (i64)v28; v29++) { \
+		u32 v30 = x4; \
+		u32 v31 = v30 * 3u; \
+		u64 v32 = (u64)(i64)v29; \
+		u32 v33 = 17ull <= v32; \
+		if (v33) { \
 			return 1; \
 		} \
-		u64 v36 = v31 * 3ull; \
-		u64 v37 = v36 + 1ull; \
-		vu32 v38 = x1[v37]; \
-		vu32 v39 = add_u32(v33, v38); \
-		u64 v40 = v31 & 3ull; \
-		u64 v41 = (u64)(i64)v40; \
-		u32 v42 = 4ull <= v41; \
-		if (v42) { \
+		u64 v34 = v29 * 3ull; \
+		u64 v35 = v34 + 1ull; \
+		u32 v36 = AT(i32, (char *)x1 + 4 * v35); \
+		u32 v37 = v31 + v36; \
+		u64 v38 = v29 & 3ull; \
+		u32 v39 = (i32)(i64)v38; \
+		u32 v40 = (i32)4u <= (i32)v39; \
+		if (v40) { \
 			return 2; \
 		} \
 		x5[0ull] = v16; \
 		x5[1ull] = v17; \
 		x5[2ull] = v18; \
 		x5[3ull] = v19; \
-		vu32 v43 = x5[v40]; \
-		vu32 v44 = add_u32(v39, v43); \
-		x4 = select_u32(m, v44, x4); \
-		for (u64 v45 = 0ull; (i64)v45 < (i64)51ull; v45++) { \
-			vu32 v46 = x2[v45]; \
-			x6[v45] = v46; \
+		u32 v41 = AT(i32, (char *)x5 + 4 * v38); \
+		u32 v42 = v37 + v41; \
+		x4 = v42; \
+		for (u64 v43 = 0ull; (i64)v43 < (i64)51ull; v43++) { \
+			u32 v44 = AT(i32, (char *)x2 + 4 * v43); \
+			x6[v43] = v44; \
 		} \
-		end47_##copy:; \
-		u64 v48 = v31 + 1ull; \
-		u64 v49 = (u64)(i64)v48; \
-		u32 v50 = 17ull <= v49; \
-		if (v50) { \
+		end45_##copy:; \
+		u64 v46 = v29 + 1ull; \
+		u64 v47 = (u64)(i64)v46; \
+		u32 v48 = 17ull <= v47; \
+		if (v48) { \
 			return 3; \
 		} \
-		u64 v51 = v48 * 3ull; \
-		u64 v52 = v51 + 2ull; \
-		x2[v52] = select_u32(m, v44, x2[v52]); \
-		if (v50) { \
+		u64 v49 = v46 * 3ull; \
+		u64 v50 = v49 + 2ull; \
+		x2[v50] = v42; \
+		if (v48) { \
 			return 4; \
 		} \
-		vu32 v53 = x6[v52]; \
-		vu32 v54 = add_u32(v44, v53); \
-		x4 = select_u32(m, v54, x4); \
-		if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-		store_u8(a2 + t * step * a2s + 0, step * a2s, m, 0, v7); \
-		for (u64 v55 = 0ull; (i64)v55 < (i64)51ull; v55++) { \
-			vu32 v56 = x2[v55]; \
-			u64 v57 = (i64)v55 / (i64)3ull; \
-			u64 v58 = v57 * 16ull; \
-			u64 v59 = (i64)v55 % (i64)3ull; \
-			u64 v60 = v59 * 4ull; \
-			u64 v61 = v58 + v60; \
-			scatter_u32(f1.data + v61 + 4, mul_u64(offsets(f1.axes[0], !plain, ramp(first, step)), splat_u64(276)), m, v56); \
+		u32 v51 = AT(i32, (char *)x6 + 4 * v50); \
+		u32 v52 = v42 + v51; \
+		x4 = v52; \
+		if (!plain && RARELY(unproved1 & 0x4ull)) STRAYS1(2, 1, 1, first, 0, 0, first, 0, 0); \
+		AT(u8, a2 + t * step * a2s + 0) = v7; \
+		for (u64 v53 = 0ull; (i64)v53 < (i64)51ull; v53++) { \
+			u32 v54 = AT(i32, (char *)x2 + 4 * v53); \
+			u64 v55 = (i64)v53 / (i64)3ull; \
+			u64 v56 = v55 * 16ull; \
+			u64 v57 = (i64)v53 % (i64)3ull; \
+			u64 v58 = v57 * 4ull; \
+			u64 v59 = v56 + v58; \
+			AT(i32, f1.data + 276 * (offset(f1.axes[0], !plain, first)) + v59 + 4) = v54; \
 		} \
-		end62_##copy:; \
-		for (u64 v63 = 0ull; (i64)v63 < (i64)17ull; v63++) { \
-			vbool v64 = x3[v63]; \
-			u64 v65 = v63 * 16ull; \
-			scatter_u8(f1.data + v65 + 16, mul_u64(offsets(f1.axes[0], !plain, ramp(first, step)), splat_u64(276)), m, select_u32(v64, splat_u32(1), splat_u32(0))); \
+		end60_##copy:; \
+		for (u64 v61 = 0ull; (i64)v61 < (i64)17ull; v61++) { \
+			u32 v62 = AT(u32, (char *)x3 + 4 * v61); \
+			u64 v63 = v61 * 16ull; \
+			AT(u8, f1.data + 276 * (offset(f1.axes[0], !plain, first)) + v63 + 16) = v62; \
 		} \
-		end66_##copy:; \
-		vu32 v67 = shl_u32(v54, splat_u32(16u)); \
-		vu32 v68 = shr_i32(v67, splat_u32(16u)); \
-		if (!plain && RARELY(unproved2 & 0x8ull) && strays(&check, 3, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-		store_i16(a1 + t * step * a1s + 0, step * a1s, m, 0, v68); \
-		store_i16(a1 + t * step * a1s + 2, step * a1s, m, 0, splat_u32(0u)); \
-		store_i16(a1 + t * step * a1s + 4, step * a1s, m, 0, splat_u32(0u)); \
-		store_i16(a1 + t * step * a1s + 6, step * a1s, m, 0, splat_u32(0u)); \
+		end64_##copy:; \
+		u32 v65 = v52 << 16u; \
+		u32 v66 = (i32)v65 >> (i32)16u; \
+		if (!plain && RARELY(unproved2 & 0x8ull)) STRAYS1(3, 2, 1, first, 0, 0, first, 0, 0); \
+		AT(i16, a1 + t * step * a1s + 0) = v66; \
+		AT(i16, a1 + t * step * a1s + 2) = 0u; \
+		AT(i16, a1 + t * step * a1s + 4) = 0u; \
+		AT(i16, a1 + t * step * a1s + 6) = 0u; \
 	} \
-	end30_##copy:; \
-	m = before29; \
-	vu64 v69 = v28; \
-	vbool v70 = lt_u64(splat_u64(17ull), v69); \
-	vbool v71 = lt_u64(v69, splat_u64(0ull)); \
-	vbool v72 = or_bool(v70, v71); \
-	vbool before73 = m, done73 = NONE; \
-	m = before73 & v72; \
-	if (any(m)) { \
+	end67_##copy:; \
+	u32 v68 = (i32)v27; \
+	u32 v69 = (i32)17u < (i32)v68; \
+	u32 v70 = (i32)v68 < (i32)0u; \
+	u32 v71 = v69 | v70; \
+	if (v71) { \
 		return 5; \
 	} \
-	end74_##copy:; \
-	done73 = m; \
-	m = before73 & ~v72; \
-	m = before73; \
-	vbool before75 = m, left76 = NONE; \
-	for (u64 v77 = 0ull;; v77++) { \
-		vbool more75 = lt_i64(splat_u64(v77), v28); \
-		left76 |= m & ~more75, m &= more75; \
-		if (!any(m)) goto end76_##copy; \
+	for (u64 v72 = 0ull; (i64)v72 < (i64)v28; v72++) { \
+		u64 v73 = (u64)(i64)v72; \
+		u32 v74 = 17ull <= v73; \
+		if (v74) { \
+			return 6; \
+		} \
+		u64 v75 = v72 * 3ull; \
+		u32 v76 = AT(i32, (char *)x2 + 4 * v75); \
+		u64 v77 = v72 + 1ull; \
 		u64 v78 = (u64)(i64)v77; \
 		u32 v79 = 17ull <= v78; \
 		if (v79) { \
-			return 6; \
-		} \
-		u64 v80 = v77 * 3ull; \
-		vu32 v81 = x2[v80]; \
-		u64 v82 = v77 + 1ull; \
-		u64 v83 = (u64)(i64)v82; \
-		u32 v84 = 17ull <= v83; \
-		if (v84) { \
 			return 7; \
 		} \
-		u64 v85 = v82 * 3ull; \
-		vu32 v86 = x2[v85]; \
-		vu32 v87 = add_u32(v86, v81); \
-		x2[v85] = select_u32(m, v87, x2[v85]); \
-		vu32 v88 = x4; \
-		vu32 v89 = add_u32(v88, v81); \
-		x4 = select_u32(m, v89, x4); \
+		u64 v80 = v77 * 3ull; \
+		u32 v81 = AT(i32, (char *)x2 + 4 * v80); \
+		u32 v82 = v81 + v76; \
+		x2[v80] = v82; \
+		u32 v83 = x4; \
+		u32 v84 = v83 + v76; \
+		x4 = v84; \
 	} \
-	end76_##copy:; \
-	m = before75; \
-	vu32 v90 = x4; \
-	if (!plain && RARELY(unproved3 & 0x10ull) && strays(&check, 4, 3, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u32(a3 + t * step * a3s + 0, step * a3s, m, quick, v90); \
+	end85_##copy:; \
+	u32 v86 = x4; \
+	if (!plain && RARELY(unproved3 & 0x10ull)) STRAYS1(4, 3, 1, first, 0, 0, first, 0, 0); \
+	AT(i32, a3 + t * step * a3s + 0) = v86; \
 }
 APART int kernel9(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Alias
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Small
-	f2.axes[0].stride = 1;
-	view f3 = ((const view *)block)[3]; // Out
-	f3.axes[0].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 276);
+	view f1 = views[1]; // Alias
+	from_zero(&f1, 1, 276);
+	view f2 = views[2]; // Small
+	from_zero(&f2, 1, 8);
+	view f3 = views[3]; // Out
+	from_zero(&f3, 1, 4);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
@@ -5410,7 +5030,7 @@ APART int kernel9(char *block, items range) {
 		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f3.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		char *a0 = f0.data + 276 * (o0);
 		const u64 a0s = 276 * f0.axes[0].stride;
 		char *a1 = f2.data + 8 * (o1);
@@ -5419,27 +5039,10 @@ APART int kernel9(char *block, items range) {
 		const u64 a2s = 276 * f1.axes[0].stride;
 		char *a3 = f3.data + 4 * (o3);
 		const u64 a3s = 4 * f3.axes[0].stride;
-		u64 t = 0, few = a1s == 8 ? (-(uintptr_t)a1 & cut.align) / 8 : 0;
-		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 276);
-					prefetch(a1 + t * a1s + 4096, 8);
-					prefetch(a2 + t * a2s + 4096, 276);
-					prefetch(a3 + t * a3s + 4096, 4);
-					end = t + 1;
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		if (run_is_plain) {
+			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	return 0;
 }
@@ -5447,7 +5050,7 @@ APART int kernel9(char *block, items range) {
 
 // Counts
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
@@ -5457,17 +5060,16 @@ APART int kernel9(char *block, items range) {
 	vu32 v4 = shr_i32(v1, splat_u32(10u)); \
 	vu32 v5 = shl_u32(v1, splat_u32(1u)); \
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, v3); \
-	store_u32(a0 + t * step * a0s + 4, step * a0s, m, quick, v4); \
-	store_u32(a0 + t * step * a0s + 8, step * a0s, m, quick, v5); \
-	store_u32(a0 + t * step * a0s + 12, step * a0s, m, quick, v2); \
+	vu32 parts6[] = {v3, v4, v5, v2}; \
+	give_pieces_u32(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts6); \
 }
 APART int kernel10(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[0].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 4);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 1, 16);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
@@ -5478,25 +5080,32 @@ APART int kernel10(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
 		char *a0 = f1.data + 16 * (o0);
 		const u64 a0s = 16 * f1.axes[0].stride;
 		char *a1 = f0.data + 4 * (o1);
 		const u64 a1s = 4 * f0.axes[0].stride;
 		u64 t = 0, few = 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 16);
 					prefetch(a1 + t * a1s + 4096, 4);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -5509,19 +5118,21 @@ APART int kernel10(char *block, items range) {
 
 // Crowd
 APART int kernel11(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Kinds
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Out
-	f2.axes[0].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 276);
+	view f1 = views[1]; // Kinds
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Out
+	from_zero(&f2, 1, 276);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
 	const u64 unproved2 = check.table[2];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
+		enum { hot = 1 };
 		vbool m = ALL;
 		u32 x1[51];
 		u32 x2[17];
@@ -5568,34 +5179,28 @@ APART int kernel11(char *block, items range) {
 			if (RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(v21)}, m, i0, 0, 0, 0)) return -1;
 			u32 v22 = AT(u8, f0.data + 276 * (offset(f0.axes[0], 1, v21)) + 0);
 			u64 v23 = v19 * 3ull, v23s = v19s * 3ull;
-			vu64 v24 = {0};
-			EACH(l) LANE(u64, v24, l) = (i64)(v23 + l * v23s) / (i64)3ull;
+			vu64 v24 = BY_CONSTANT_64(i64, ramp(v23, v23s), /, 3ull);
 			vu64 v25 = mul_u64(v24, splat_u64(16ull));
-			vu64 v26 = reduced(ramp(v23, v23s), 3ull);
-			if (!is_remainder(v26, 3ull, m)) EACH(l) LANE(u64, v26, l) = (i64)(v23 + l * v23s) % (i64)3ull;
+			vu64 v26 = BY_CONSTANT_64(i64, ramp(v23, v23s), %, 3ull);
 			vu64 v27 = mul_u64(v26, splat_u64(4ull));
 			vu64 v28 = add_u64(v25, v27);
-			vu32 v29 = gather_u32(f0.data + 276 * (offset(f0.axes[0], 1, i0)) + 4, v28, m);
+			vu32 v29 = take_u32(f0.data + 276 * (offset(f0.axes[0], 1, i0)) + 4, v28, m, quick, hot);
 			u64 v30 = v23 + 1ull, v30s = v23s + 0ull;
-			vu64 v31 = {0};
-			EACH(l) LANE(u64, v31, l) = (i64)(v30 + l * v30s) / (i64)3ull;
+			vu64 v31 = BY_CONSTANT_64(i64, ramp(v30, v30s), /, 3ull);
 			vu64 v32 = mul_u64(v31, splat_u64(16ull));
-			vu64 v33 = reduced(ramp(v30, v30s), 3ull);
-			if (!is_remainder(v33, 3ull, m)) EACH(l) LANE(u64, v33, l) = (i64)(v30 + l * v30s) % (i64)3ull;
+			vu64 v33 = BY_CONSTANT_64(i64, ramp(v30, v30s), %, 3ull);
 			vu64 v34 = mul_u64(v33, splat_u64(4ull));
 			vu64 v35 = add_u64(v32, v34);
-			vu32 v36 = gather_u32(f0.data + 276 * (offset(f0.axes[0], 1, i0)) + 4, v35, m);
+			vu32 v36 = take_u32(f0.data + 276 * (offset(f0.axes[0], 1, i0)) + 4, v35, m, quick, hot);
 			u64 v37 = v23 + 2ull, v37s = v23s + 0ull;
-			vu64 v38 = {0};
-			EACH(l) LANE(u64, v38, l) = (i64)(v37 + l * v37s) / (i64)3ull;
+			vu64 v38 = BY_CONSTANT_64(i64, ramp(v37, v37s), /, 3ull);
 			vu64 v39 = mul_u64(v38, splat_u64(16ull));
-			vu64 v40 = reduced(ramp(v37, v37s), 3ull);
-			if (!is_remainder(v40, 3ull, m)) EACH(l) LANE(u64, v40, l) = (i64)(v37 + l * v37s) % (i64)3ull;
+			vu64 v40 = BY_CONSTANT_64(i64, ramp(v37, v37s), %, 3ull);
 			vu64 v41 = mul_u64(v40, splat_u64(4ull));
 			vu64 v42 = add_u64(v39, v41);
-			vu32 v43 = gather_u32(f0.data + 276 * (offset(f0.axes[0], 1, i0)) + 4, v42, m);
+			vu32 v43 = take_u32(f0.data + 276 * (offset(f0.axes[0], 1, i0)) + 4, v42, m, quick, hot);
 			u64 v44 = v19 * 16ull, v44s = v19s * 16ull;
-			vbool v45 = ne_u32(gather_u8(f0.data + 276 * (offset(f0.axes[0], 1, i0)) + 16, ramp(v44, v44s), m), splat_u32(0));
+			vbool v45 = ne_u32(take_u8(f0.data + 276 * (offset(f0.axes[0], 1, i0)) + 16, ramp(v44, v44s), m, quick, hot), splat_u32(0));
 			x3 = v36;
 			u32 v46 = v22 & 3u;
 			u64 v47 = (i64)v46;
@@ -5614,7 +5219,7 @@ APART int kernel11(char *block, items range) {
 				u32 v57 = AT(i32, f0.data + 276 * (offset(f0.axes[0], 1, v21)) + v56 + 4);
 				vu64 v58 = and_u64(ramp(v19, v19s), splat_u64(3ull));
 				vu64 v59 = mul_u64(v58, splat_u64(2ull));
-				vu32 v60 = gather_i16(f1.data + 8 * (offset(f1.axes[0], 1, i0)) + 0, v59, m);
+				vu32 v60 = take_i16(f1.data + 8 * (offset(f1.axes[0], 1, i0)) + 0, v59, m, quick, hot);
 				vu32 v61 = mul_u32(splat_u32(v57), v60);
 				vu32 v62 = x3;
 				vu32 v63 = add_u32(v62, v61);
@@ -5632,7 +5237,7 @@ APART int kernel11(char *block, items range) {
 			enum { quick = 1 % W == 0 };
 			vbool m = quick || column + W <= 1 ? ALL : mask((1 << 1 % W) - 1);
 			if (RARELY(unproved2 & 0x8ull) && strays(&check, 3, 2, 1, (const vu64[]){splat_u64(i0)}, m, i0, 0, 0, 0)) return -1;
-			store_u8(f2.data + 276 * (offset(f2.axes[0], 1, i0)) + 0, 0, m, quick, splat_u32(v6));
+			store_far_u8(f2.data + 276 * (offset(f2.axes[0], 1, i0)) + 0, 0, m, quick, hot, splat_u32(v6));
 			for (u64 v67 = 0ull; (i64)v67 < (i64)51ull; v67++) {
 				u32 v68 = AT(i32, (char *)x4 + 4 * v67);
 				u64 v69 = (i64)v67 / (i64)3ull;
@@ -5640,13 +5245,13 @@ APART int kernel11(char *block, items range) {
 				u64 v71 = (i64)v67 % (i64)3ull;
 				u64 v72 = v71 * 4ull;
 				u64 v73 = v70 + v72;
-				store_u32(f2.data + 276 * (offset(f2.axes[0], 1, i0)) + v73 + 4, 0, m, quick, splat_u32(v68));
+				store_far_u32(f2.data + 276 * (offset(f2.axes[0], 1, i0)) + v73 + 4, 0, m, quick, hot, splat_u32(v68));
 			}
 			end74:;
 			for (u64 v75 = 0ull; (i64)v75 < (i64)17ull; v75++) {
 				u32 v76 = AT(u32, (char *)x5 + 4 * v75);
 				u64 v77 = v75 * 16ull;
-				store_u8(f2.data + 276 * (offset(f2.axes[0], 1, i0)) + v77 + 16, 0, m, quick, select_u32(splat_bool(v76), splat_u32(1), splat_u32(0)));
+				store_far_u8(f2.data + 276 * (offset(f2.axes[0], 1, i0)) + v77 + 16, 0, m, quick, hot, select_u32(splat_bool(v76), splat_u32(1), splat_u32(0)));
 			}
 			end78:;
 		}
@@ -5657,50 +5262,51 @@ APART int kernel11(char *block, items range) {
 
 // Cube
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	u64 v1 = i0 + (-1ull); \
+	u64 v1 = pinned(i0, plain) + (-1ull); \
 	u64 v2 = first + 1ull, v2s = step + 0ull; \
-	u64 v3 = wrap1(v1, f0.axes[0].extent); \
-	u64 v4 = wrap1(i1, f0.axes[1].extent); \
+	u64 v3 = wrap1(pinned(v1, plain), f0.axes[0].extent); \
+	u64 v4 = wrap1(pinned(i1, plain), f0.axes[1].extent); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(v3), splat_u64(v4), wrap(ramp(v2, v2s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf64 v5 = bitcast_f64(load_fringed_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, plain && copy != TAIL, WRAP, plain ? o5m : ~lanes_below(o5f.at - t), 8 * o5f.shift)); \
-	u64 v6 = i1 + (-1ull); \
-	u64 v7 = clamp1(i0, f0.axes[0].extent); \
-	u64 v8 = clamp1(v6, f0.axes[1].extent); \
+	u64 v6 = pinned(i1, plain) + (-1ull); \
+	u64 v7 = clamp1(pinned(i0, plain), f0.axes[0].extent); \
+	u64 v8 = clamp1(pinned(v6, plain), f0.axes[1].extent); \
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 3, (const vu64[]){splat_u64(v7), splat_u64(v8), clamp(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf64 v9 = bitcast_f64(load_u64(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
 	vf64 v10 = sub_f64(v5, v9); \
 	vf64 v11 = add_f64(splat_f64((0x0p+00)), v10); \
-	u64 v12 = wrap1(i0, f0.axes[0].extent); \
+	u64 v12 = wrap1(pinned(i0, plain), f0.axes[0].extent); \
 	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 3, (const vu64[]){splat_u64(v12), splat_u64(v4), wrap(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf64 v13 = bitcast_f64(load_u64(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
-	u64 v14 = clamp1(i1, f0.axes[1].extent); \
+	u64 v14 = clamp1(pinned(i1, plain), f0.axes[1].extent); \
 	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 3, (const vu64[]){splat_u64(v7), splat_u64(v14), clamp(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf64 v15 = bitcast_f64(load_u64(a4 + t * step * a4s + 0, step * a4s, m, quick)); \
 	vf64 v16 = sub_f64(v13, v15); \
 	vf64 v17 = add_f64(v11, v16); \
-	u64 v18 = i0 + 1ull; \
+	u64 v18 = pinned(i0, plain) + 1ull; \
 	u64 v19 = first + (-1ull), v19s = step + 0ull; \
-	u64 v20 = wrap1(v18, f0.axes[0].extent); \
+	u64 v20 = wrap1(pinned(v18, plain), f0.axes[0].extent); \
 	if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 3, (const vu64[]){splat_u64(v20), splat_u64(v4), wrap(ramp(v19, v19s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf64 v21 = bitcast_f64(load_fringed_u64(a5 + t * step * a5s + 0, step * a5s, m, quick, plain && copy != HEAD, WRAP, plain ? o13m : lanes_below(o13f.at - t), 8 * o13f.shift)); \
-	u64 v22 = i1 + 1ull; \
-	u64 v23 = clamp1(v22, f0.axes[1].extent); \
+	u64 v22 = pinned(i1, plain) + 1ull; \
+	u64 v23 = clamp1(pinned(v22, plain), f0.axes[1].extent); \
 	if (!plain && RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 3, (const vu64[]){splat_u64(v7), splat_u64(v23), clamp(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf64 v24 = bitcast_f64(load_u64(a6 + t * step * a6s + 0, step * a6s, m, quick)); \
 	vf64 v25 = sub_f64(v21, v24); \
 	vf64 v26 = add_f64(v17, v25); \
 	if (!plain && RARELY(unproved1 & 0x40ull) && strays(&check, 6, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v26)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v26)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v26)); \
 }
 APART int kernel12(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[2].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[2].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 3, 8);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 3, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 2};
 	const u64 unproved0 = check.table[0];
@@ -5716,7 +5322,8 @@ APART int kernel12(char *block, items range) {
 		const u64 o10 = along(f0.axes[2], WRAP, start, 1 * stride, &n);
 		fringe o13f;
 		const u64 o13 = along_low(f0.axes[2], WRAP, (u64)(start + (-1ull)), 1 * stride, &n, &o13f);
-		const cuts cut = cut_run(is_plain, most(0, o13f.at), least(n, o5f.at), n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, most(0, o13f.at), least(n, o5f.at), n, 1 && views[0].data != views[1].data);
 		const vbool o5m = ~lanes_below(o5f.at - cut.tail);
 		const vbool o13m = lanes_below(o13f.at);
 		for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
@@ -5725,13 +5332,13 @@ APART int kernel12(char *block, items range) {
 				u64 i1 = top;
 				const u64 o0 = offset(f1.axes[0], 1, i0);
 				const u64 o1 = along(f1.axes[1], PLAIN, i1, 1 * row_step, &rows);
-				const u64 o3 = offset(f0.axes[0], 1, wrap1((u64)(i0 + (-1ull)), f0.axes[0].extent));
+				const u64 o3 = along(f0.axes[0], WRAP, (u64)(i0 + (-1ull)), 1, &(u64){1});
 				const u64 o4 = along(f0.axes[1], WRAP, i1, 1 * row_step, &rows);
-				const u64 o6 = offset(f0.axes[0], 1, clamp1(i0, f0.axes[0].extent));
+				const u64 o6 = along(f0.axes[0], CLAMP, i0, 1, &(u64){1});
 				const u64 o7 = along(f0.axes[1], CLAMP, (u64)(i1 + (-1ull)), 1 * row_step, &rows);
-				const u64 o9 = offset(f0.axes[0], 1, wrap1(i0, f0.axes[0].extent));
+				const u64 o9 = along(f0.axes[0], WRAP, i0, 1, &(u64){1});
 				const u64 o11 = along(f0.axes[1], CLAMP, i1, 1 * row_step, &rows);
-				const u64 o12 = offset(f0.axes[0], 1, wrap1((u64)(i0 + 1ull), f0.axes[0].extent));
+				const u64 o12 = along(f0.axes[0], WRAP, (u64)(i0 + 1ull), 1, &(u64){1});
 				const u64 o14 = along(f0.axes[1], CLAMP, (u64)(i1 + 1ull), 1 * row_step, &rows);
 				char *a0 = f1.data + 8 * (o0 + o1 + o2);
 				const u64 a0s = 8 * f1.axes[2].stride;
@@ -5754,20 +5361,22 @@ APART int kernel12(char *block, items range) {
 						t = W;
 					}
 					for (; t < n; t += few, few = 0) {
-						if (!few && t >= cut.from) while (t < cut.until) {
-							u64 end = cut.until;
+						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+							u64 end = few ? 0 : cut.until;
 							if (is_large) {
 								prefetch(a0 + t * a0s + 4096, 8);
 								prefetch(a1 + t * a1s + 4096, 8);
 								prefetch(a5 + t * a5s + 4096, 8);
 								prefetch(a6 + t * a6s + 4096, 8);
-								end = t + 1;
+								end = least(end, t + PREFETCHED);
 							}
 							do {
 								ITEMS(INNER, ALL)
 								t += W;
 							}
 							while (t < end);
+							if (few) t = few, few = 0;
+							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 						}
 						if (t == cut.tail && !few) {
 							ITEMS(TAIL, cut.tail_lanes)
@@ -5787,7 +5396,7 @@ APART int kernel12(char *block, items range) {
 
 // Elementary[float32]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 1 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
@@ -5885,18 +5494,17 @@ APART int kernel12(char *block, items range) {
 	vf32 v92 = i32_to_f32(v91); \
 	vf32 v93 = mul_f32(v92, splat_f32((0x1p-24f))); \
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v4)); \
-	store_u32(a0 + t * step * a0s + 4, step * a0s, m, quick, bitcast_u32(v5)); \
-	store_u32(a0 + t * step * a0s + 8, step * a0s, m, quick, bitcast_u32(v6)); \
-	store_u32(a0 + t * step * a0s + 12, step * a0s, m, quick, bitcast_u32(v7)); \
-	store_u32(a0 + t * step * a0s + 16, step * a0s, m, quick, bitcast_u32(v93)); \
+	vu32 parts94[] = {bitcast_u32(v4), bitcast_u32(v5), bitcast_u32(v6), bitcast_u32(v7)}; \
+	give_pieces_u32(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts94); \
+	store_far_u32(a0 + t * step * a0s + 16, step * a0s, m, quick, hot, bitcast_u32(v93)); \
 }
 APART int kernel13(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[1].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 4);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 2, 20);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 1};
 	const u64 unproved0 = check.table[0];
@@ -5907,7 +5515,8 @@ APART int kernel13(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -5932,7 +5541,7 @@ APART int kernel13(char *block, items range) {
 
 // Elementary[float64]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 1 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
@@ -6036,18 +5645,19 @@ APART int kernel13(char *block, items range) {
 	vf64 v98 = mul_f64(v92, splat_f64((0x1p-26))); \
 	vf64 v99 = add_f64(v98, v97); \
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v4)); \
-	store_u64(a0 + t * step * a0s + 8, step * a0s, m, quick, bitcast_u64(v5)); \
-	store_u64(a0 + t * step * a0s + 16, step * a0s, m, quick, bitcast_u64(v6)); \
-	store_u64(a0 + t * step * a0s + 24, step * a0s, m, quick, bitcast_u64(v7)); \
-	store_u64(a0 + t * step * a0s + 32, step * a0s, m, quick, bitcast_u64(v99)); \
+	vu64 parts100[] = {bitcast_u64(v4), bitcast_u64(v5)}; \
+	give_pieces_u64(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts100); \
+	vu64 parts101[] = {bitcast_u64(v6), bitcast_u64(v7)}; \
+	give_pieces_u64(a0 + t * step * a0s + 16, ramp(0, step * a0s), m, quick, hot, parts101); \
+	store_far_u64(a0 + t * step * a0s + 32, step * a0s, m, quick, hot, bitcast_u64(v99)); \
 }
 APART int kernel14(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[1].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 2, 40);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 1};
 	const u64 unproved0 = check.table[0];
@@ -6058,7 +5668,8 @@ APART int kernel14(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -6083,54 +5694,63 @@ APART int kernel14(char *block, items range) {
 
 // Ends
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	vu32 x1; \
-	vbool v2 = lt_i64(ramp(first, step), splat_u64(5ull)); \
-	u64 v3 = (u64)f0.axes[1].extent + (-5ull); \
-	vbool v4 = le_i64(splat_u64(v3), ramp(first, step)); \
-	vbool v5 = or_bool(v2, v4); \
-	vbool before6 = m, done6 = NONE; \
-	m = before6 & v5; \
-	if (any(m)) { \
-		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		vu32 v8 = load_u32(a0 + t * step * a0s + 0, step * a0s, m, 0); \
-		x1 = v8; \
-		for (u64 v9 = 0ull; (i64)v9 < (i64)p0; v9++) { \
-			u32 v10 = p0 == 0ull; \
-			if (v10) { \
+	vu32 x1[plain ? 512 / W : 1]; \
+	u32 v2 = o4; \
+	u32 v3 = !o5; \
+	u32 v4 = v2 | v3; \
+	if (v4) { \
+		for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
+			const u64 t = t0 + vector * W, first = start + t * step; \
+			vbool m = active; \
+			if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vu32 v5 = load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+			x1[vector] = v5; \
+		} \
+		end6_##copy:; \
+		for (u64 v7 = 0ull; (i64)v7 < (i64)p0; v7++) { \
+			u32 v8 = p0 == 0ull; \
+			if (v8) { \
 				return 1; \
 			} \
-			u32 v11 = p0 == (-1ull); \
-			u64 v12 = v11 ? 1ull : p0; \
-			u64 v13 = (i64)v9 / (i64)v12; \
-			u64 v14 = -v9; \
-			u64 v15 = v11 ? v14 : v13; \
-			u64 v16 = first + v15, v16s = step + 0ull; \
-			if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), ramp(v16, v16s)}, m, i0, first, 0, step)) return -1; \
-			vu32 v17 = even(f0.axes[1], !plain, PLAIN, v16, v16s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v16)) + 0, 4 * f0.axes[1].stride * v16s, m, 0) : gather_u32(f0.data + 4 * (offset(f0.axes[0], !plain, i0)) + 0, mul_u64(offsets(f0.axes[1], !plain, ramp(v16, v16s)), splat_u64(4)), m); \
-			vu32 v18 = x1; \
-			vu32 v19 = add_u32(v18, v17); \
-			x1 = v19; \
+			u32 v9 = p0 == (-1ull); \
+			u64 v10 = v9 ? 1ull : p0; \
+			u64 v11 = (i64)v7 / (i64)v10; \
+			u64 v12 = -v7; \
+			u64 v13 = v9 ? v12 : v11; \
+			for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
+				const u64 t = t0 + vector * W, first = start + t * step; \
+				vbool m = active; \
+				u64 v14 = first + v13, v14s = step + 0ull; \
+				if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), ramp(v14, v14s)}, m, i0, first, 0, step)) return -1; \
+				vu32 v15 = even(f0.axes[1], !plain, PLAIN, v14, v14s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v14)) + 0, 4 * f0.axes[1].stride * v14s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], !plain, i0) + (!plain ? 0 : v13 * f0.axes[1].stride)) + 0, mul_u64(offsets(f0.axes[1], !plain, !plain ? ramp(v14, v14s) : ramp(first, step)), splat_u64(4)), m); \
+				vu32 v16 = x1[vector]; \
+				vu32 v17 = add_u32(v16, v15); \
+				x1[vector] = v17; \
+			} \
+			end18_##copy:; \
 		} \
-		end20_##copy:; \
-		vu32 v21 = x1; \
-		if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		store_u32(a1 + t * step * a1s + 0, step * a1s, m, 0, v21); \
+		end19_##copy:; \
+		for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
+			const u64 t = t0 + vector * W, first = start + t * step; \
+			vbool m = active; \
+			vu32 v20 = x1[vector]; \
+			if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, v20); \
+		} \
+		end21_##copy:; \
 	} \
-	end7_##copy:; \
-	done6 = m; \
-	m = before6 & ~v5; \
-	m = before6; \
 }
 APART int kernel15(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[1].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 2, 4);
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 2, 1};
 	const u64 unproved0 = check.table[0];
@@ -6141,7 +5761,10 @@ APART int kernel15(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const u64 o4 = border_lt(start, 1 * stride, 5ull, &n);
+		const u64 o5 = border_lt(start, 1 * stride, (u64)((u64)f0.axes[1].extent + (-5ull)), &n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -6152,20 +5775,15 @@ APART int kernel15(char *block, items range) {
 			char *a1 = f1.data + 4 * (o2 + o3);
 			const u64 a1s = 4 * f1.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f0.axes[0].stride), a1 += row_step * (4 * f1.axes[0].stride)) {
-				u64 t = 0, few = a1s == 4 ? (-(uintptr_t)a1 & cut.align) / 4 : 0;
+				const u64 vectors = 1;
+				u64 t = 0, few = 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 4);
-							prefetch(a1 + t * a1s + 4096, 4);
-							end = t + 1;
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						const u64 vectors = least((cut.until - t + W - 1) / W, 512 / W);
+						ITEMS(INNER, ALL)
+						t += vectors * W;
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -6180,21 +5798,22 @@ APART int kernel15(char *block, items range) {
 
 // Exp
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	vf32 v2 = Exp_f32_v(v1, m); \
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v2)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, bitcast_u32(v2)) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v2)); \
 }
 APART int kernel16(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[0].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 4);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 1, 4);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
@@ -6205,25 +5824,32 @@ APART int kernel16(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
 		char *a0 = f1.data + 4 * (o0);
 		const u64 a0s = 4 * f1.axes[0].stride;
 		char *a1 = f0.data + 4 * (o1);
 		const u64 a1s = 4 * f0.axes[0].stride;
 		u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 4);
 					prefetch(a1 + t * a1s + 4096, 4);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -6236,15 +5862,15 @@ APART int kernel16(char *block, items range) {
 
 // FastPairs[float32]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vf32 x1; \
 	x1 = splat_f32((0x0p+00f)); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vu64 pair2 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	vf32 v2 = bitcast_f32(u64_to_u32(pair2)); \
-	vf32 v3 = bitcast_f32(upper_halves(pair2)); \
+	vu64 parts2 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	vf32 v2 = bitcast_f32(u64_to_u32(parts2)); \
+	vf32 v3 = bitcast_f32(upper_halves(parts2)); \
 	for (u64 v4 = 0ull; (i64)v4 < (i64)(u64)f0.axes[0].extent; v4++) { \
 		u32 v5 = near_lane(first, step, v4); \
 		if (RARELY(v5)) { \
@@ -6288,14 +5914,15 @@ APART int kernel16(char *block, items range) {
 	end27_##copy:; \
 	vf32 v28 = x1; \
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v28)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a1 + t * step * a1s, n - t, bitcast_u32(v28)) : store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v28)); \
 }
 APART int kernel17(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Pairs.Pos
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Pairs.Pull
-	f1.axes[0].stride = 1;
+	view f0 = views[0]; // Pairs.Pos
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Pairs.Pull
+	from_zero(&f1, 1, 4);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
@@ -6306,25 +5933,32 @@ APART int kernel17(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		char *a1 = f1.data + 4 * (o1);
 		const u64 a1s = 4 * f1.axes[0].stride;
 		u64 t = 0, few = a1s == 4 ? (-(uintptr_t)a1 & cut.align) / 4 : 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 8);
 					prefetch(a1 + t * a1s + 4096, 4);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -6337,14 +5971,16 @@ APART int kernel17(char *block, items range) {
 
 // FastPairs[float64]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vf64 x1; \
 	x1 = splat_f64((0x0p+00)); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vf64 v2 = bitcast_f64(load_alternate_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	vf64 v3 = bitcast_f64(load_alternate_u64(a0 + t * step * a0s + 8, step * a0s, m, quick)); \
+	vu64 parts2[2]; \
+	take_pieces_u64(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts2); \
+	vf64 v2 = bitcast_f64(parts2[0]); \
+	vf64 v3 = bitcast_f64(parts2[1]); \
 	for (u64 v4 = 0ull; (i64)v4 < (i64)(u64)f0.axes[0].extent; v4++) { \
 		u32 v5 = near_lane(first, step, v4); \
 		if (RARELY(v5)) { \
@@ -6388,14 +6024,15 @@ APART int kernel17(char *block, items range) {
 	end27_##copy:; \
 	vf64 v28 = x1; \
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v28)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a1 + t * step * a1s, n - t, bitcast_u64(v28)) : store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v28)); \
 }
 APART int kernel18(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Pairs.Pos
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Pairs.Pull
-	f1.axes[0].stride = 1;
+	view f0 = views[0]; // Pairs.Pos
+	from_zero(&f0, 1, 16);
+	view f1 = views[1]; // Pairs.Pull
+	from_zero(&f1, 1, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
@@ -6406,25 +6043,32 @@ APART int kernel18(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
 		char *a0 = f0.data + 16 * (o0);
 		const u64 a0s = 16 * f0.axes[0].stride;
 		char *a1 = f1.data + 8 * (o1);
 		const u64 a1s = 8 * f1.axes[0].stride;
 		u64 t = 0, few = a1s == 8 ? (-(uintptr_t)a1 & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 16);
 					prefetch(a1 + t * a1s + 4096, 8);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -6437,127 +6081,115 @@ APART int kernel18(char *block, items range) {
 
 // Faulty
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	u64 v1 = first - p0, v1s = step - 0ull; \
 	u32 v2 = p8 == 0ull; \
 	if (v2) { \
-		vbool v3 = eq_i64(ramp(v1, v1s), splat_u64(0ull)); \
-		vbool before4 = m, done4 = NONE; \
-		m = before4 & v3; \
-		if (any(m)) { \
+		u32 v3 = o1; \
+		if (v3) { \
 			return 1; \
 		} \
-		end5_##copy:; \
-		done4 = m; \
-		m = before4 & ~v3; \
-		m = before4; \
-		vbool v6 = eq_i64(ramp(v1, v1s), splat_u64((-1ull))); \
-		vu64 v7 = select_u64(v6, splat_u64(1ull), ramp(v1, v1s)); \
-		vu64 v8 = {0}; \
-		ACTIVE(l, m) LANE(u64, v8, l) = (i64)1000ull / (i64)LANE(u64, v7, l); \
-		vu64 v9 = select_u64(v6, splat_u64((-1000ull)), v8); \
+		u32 v4 = o2; \
+		u64 v5 = v4 ? 1ull : v1, v5s = v4 ? 0ull : v1s; \
+		vu64 v6 = {0}; \
+		ACTIVE(l, m) LANE(u64, v6, l) = (i64)1000ull / (i64)(v5 + l * v5s); \
+		vu64 v7 = v4 ? splat_u64((-1000ull)) : v6; \
 		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-		store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v9); \
+		copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, v7) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v7); \
 	} \
 	else { \
-		u32 v10 = p8 == 1ull; \
-		if (v10) { \
-			vu64 v11 = mul_u64(ramp(v1, v1s), ramp(v1, v1s)); \
-			vbool v12 = lt_i64(v11, splat_u64(3ull)); \
-			vu64 v13 = select_u64(v12, v11, splat_u64(3ull)); \
-			vu64 v14 = add_u64(v13, splat_u64((-1ull))); \
-			vu64 v15 = v14; \
-			vbool v16 = le_u64(splat_u64(6ull), v15); \
-			vbool before17 = m, done17 = NONE; \
-			m = before17 & v16; \
+		u32 v8 = p8 == 1ull; \
+		if (v8) { \
+			vu64 v9 = mul_u64(ramp(v1, v1s), ramp(v1, v1s)); \
+			vbool v10 = lt_i64(v9, splat_u64(3ull)); \
+			vu64 v11 = select_u64(v10, v9, splat_u64(3ull)); \
+			vu64 v12 = add_u64(v11, splat_u64((-1ull))); \
+			vu64 v13 = v12; \
+			vbool v14 = le_u64(splat_u64(6ull), v13); \
+			vbool before15 = m, done15 = NONE; \
+			m = before15 & v14; \
 			if (any(m)) { \
 				return 2; \
 			} \
-			end18_##copy:; \
-			done17 = m; \
-			m = before17 & ~v16; \
-			m = before17; \
-			vu32 v20 = gather_u32((char *)x19, mul_u64(v14, splat_u64(4)), m); \
-			vu64 v21 = u32_to_u64(v20); \
+			end16_##copy:; \
+			done15 = m; \
+			m = before15 & ~v14; \
+			m = before15; \
+			vu32 v18 = gather_u32((char *)x17, mul_u64(v12, splat_u64(4)), m); \
+			vu64 v19 = u32_to_u64(v18); \
 			if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-			store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v21); \
+			copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, v19) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v19); \
 		} \
 		else { \
-			u32 v22 = p8 == 2ull; \
-			if (v22) { \
-				vu64 v23 = mul_u64(ramp(v1, v1s), ramp(v1, v1s)); \
-				vu64 v24 = add_u64(v23, splat_u64((-1ull))); \
-				vbool v25 = lt_i64(v24, splat_u64(0ull)); \
-				vbool before26 = m, done26 = NONE; \
-				m = before26 & v25; \
+			u32 v20 = p8 == 2ull; \
+			if (v20) { \
+				vu64 v21 = mul_u64(ramp(v1, v1s), ramp(v1, v1s)); \
+				vu64 v22 = add_u64(v21, splat_u64((-1ull))); \
+				vbool v23 = lt_i64(v22, splat_u64(0ull)); \
+				vbool before24 = m, done24 = NONE; \
+				m = before24 & v23; \
 				if (any(m)) { \
 					return 3; \
 				} \
-				end27_##copy:; \
-				done26 = m; \
-				m = before26 & ~v25; \
-				m = before26; \
-				vbool v28 = lt_i64(splat_u64(63ull), v24); \
-				vu64 v29 = and_u64(v24, splat_u64(63ull)); \
-				vu64 v30 = select_u64(v28, splat_u64(63ull), v29); \
-				vu64 v31 = shl_u64(splat_u64(1ull), v30); \
-				vu64 v32 = select_u64(v28, splat_u64(0ull), v31); \
+				end25_##copy:; \
+				done24 = m; \
+				m = before24 & ~v23; \
+				m = before24; \
+				vbool v26 = lt_i64(splat_u64(63ull), v22); \
+				vu64 v27 = and_u64(v22, splat_u64(63ull)); \
+				vu64 v28 = select_u64(v26, splat_u64(63ull), v27); \
+				vu64 v29 = shl_u64(splat_u64(1ull), v28); \
+				vu64 v30 = select_u64(v26, splat_u64(0ull), v29); \
 				if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-				store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v32); \
+				copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, v30) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v30); \
 			} \
 			else { \
-				u32 v33 = p8 == 3ull; \
-				if (v33) { \
-					vbool v34 = eq_i64(ramp(v1, v1s), splat_u64(0ull)); \
-					vbool before35 = m, done35 = NONE; \
-					m = before35 & v34; \
-					if (any(m)) { \
+				u32 v31 = p8 == 3ull; \
+				if (v31) { \
+					u32 v32 = o1; \
+					if (v32) { \
 						return 4; \
 					} \
-					end36_##copy:; \
-					done35 = m; \
-					m = before35 & ~v34; \
-					m = before35; \
 				} \
 				else { \
-					u32 v37 = p8 == 4ull; \
-					if (v37) { \
-						vu64 v38 = mul_u64(ramp(v1, v1s), ramp(v1, v1s)); \
-						vbool v39 = lt_i64(v38, splat_u64(3ull)); \
-						vu64 v40 = select_u64(v39, v38, splat_u64(3ull)); \
-						vu64 v41 = add_u64(v40, splat_u64((-1ull))); \
-						vu64 v42 = v41; \
-						vbool v43 = lt_u64(splat_u64(6ull), v42); \
-						vbool v44 = lt_u64(v42, splat_u64(0ull)); \
-						vbool v45 = or_bool(v43, v44); \
-						vbool before46 = m, done46 = NONE; \
-						m = before46 & v45; \
+					u32 v33 = p8 == 4ull; \
+					if (v33) { \
+						vu64 v34 = mul_u64(ramp(v1, v1s), ramp(v1, v1s)); \
+						vbool v35 = lt_i64(v34, splat_u64(3ull)); \
+						vu64 v36 = select_u64(v35, v34, splat_u64(3ull)); \
+						vu64 v37 = add_u64(v36, splat_u64((-1ull))); \
+						vu64 v38 = v37; \
+						vbool v39 = lt_u64(splat_u64(6ull), v38); \
+						vbool v40 = lt_u64(v38, splat_u64(0ull)); \
+						vbool v41 = or_bool(v39, v40); \
+						vbool before42 = m, done42 = NONE; \
+						m = before42 & v41; \
 						if (any(m)) { \
 							return 5; \
 						} \
-						end47_##copy:; \
-						done46 = m; \
-						m = before46 & ~v45; \
-						m = before46; \
-						vbool before48 = m, left49 = NONE; \
-						for (u64 v50 = 0ull;; v50++) { \
-							vbool more48 = lt_i64(splat_u64(v50), v41); \
-							left49 |= m & ~more48, m &= more48; \
-							if (!any(m)) goto end49_##copy; \
-							u64 v51 = (u64)(i64)v50; \
-							u32 v52 = 6ull <= v51; \
-							if (v52) { \
+						end43_##copy:; \
+						done42 = m; \
+						m = before42 & ~v41; \
+						m = before42; \
+						vbool before44 = m, left45 = NONE; \
+						for (u64 v46 = 0ull;; v46++) { \
+							vbool more44 = lt_i64(splat_u64(v46), v37); \
+							left45 |= m & ~more44, m &= more44; \
+							if (!any(m)) goto end45_##copy; \
+							u64 v47 = (u64)(i64)v46; \
+							u32 v48 = 6ull <= v47; \
+							if (v48) { \
 								return 6; \
 							} \
-							u32 v53 = AT(u32, (char *)x19 + 4 * v50); \
-							u64 v54 = (i64)v53; \
+							u32 v49 = AT(u32, (char *)x17 + 4 * v46); \
+							u64 v50 = (i64)v49; \
 							if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-							store_u64(a0 + t * step * a0s + 0, step * a0s, m, 0, splat_u64(v54)); \
+							store_u64(a0 + t * step * a0s + 0, step * a0s, m, 0, splat_u64(v50)); \
 						} \
-						end49_##copy:; \
-						m = before48; \
+						end45_##copy:; \
+						m = before44; \
 					} \
 				} \
 			} \
@@ -6565,12 +6197,13 @@ APART int kernel18(char *block, items range) {
 	} \
 }
 APART int kernel19(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	const u64 p8 = AT(i64, params + 8);
-	static const u32 x19[6] = {0x2, 0x3, 0x5, 0x7, 0xb, 0xd};
-	view f0 = ((const view *)block)[0]; // Out
-	f0.axes[0].stride = 1;
+	static const u32 x17[6] = {0x2, 0x3, 0x5, 0x7, 0xb, 0xd};
+	view f0 = views[0]; // Out
+	from_zero(&f0, 1, 8);
 	i64 *record = (i64 *)(params + 24);
 	const checker check = {record, record + 8, 1, 0};
 	const u64 unproved0 = check.table[0];
@@ -6579,22 +6212,31 @@ APART int kernel19(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const u64 o1 = border_eq((u64)(start - p0), 1 * stride, 0ull, &n);
+		const u64 o2 = border_eq((u64)(start - p0), 1 * stride, (-1ull), &n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 8);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -6607,7 +6249,7 @@ APART int kernel19(char *block, items range) {
 
 // Floats[float32]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 1 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
@@ -6617,397 +6259,332 @@ APART int kernel19(char *block, items range) {
 	vf64 v3 = f32_to_f64(v1); \
 	f64 v4 = (f64)v2; \
 	vbool v5 = lt_f32(v1, splat_f32(v2)); \
-	vbool v6 = lt_f32(splat_f32(v2), v1); \
-	vbool v7 = eq_f32(v1, splat_f32(v2)); \
-	vu32 v8 = bitcast_u32(v1); \
-	u32 v9 = bitcast1_u32(v2); \
-	vu32 v10 = or_u32(v8, splat_u32(v9)); \
-	vf32 v11 = bitcast_f32(v10); \
-	vf32 v12 = add_f32(v1, splat_f32(v2)); \
-	vf32 v13 = select_f32(v7, v11, v12); \
-	vf32 v14 = select_f32(v6, splat_f32(v2), v13); \
-	vf32 v15 = select_f32(v5, v1, v14); \
-	vu32 v16 = and_u32(v8, splat_u32(v9)); \
-	vf32 v17 = bitcast_f32(v16); \
-	vf32 v18 = select_f32(v7, v17, v12); \
-	vf32 v19 = select_f32(v5, splat_f32(v2), v18); \
-	vf32 v20 = select_f32(v6, v1, v19); \
-	vbool v21 = lt_f32(v1, splat_f32((0x0p+00f))); \
-	vbool v22 = lt_f32(splat_f32((0x0p+00f)), v1); \
-	vbool v23 = eq_f32(v1, splat_f32((0x0p+00f))); \
-	vf32 v24 = add_f32(v1, splat_f32((0x0p+00f))); \
-	vf32 v25 = select_f32(v23, splat_f32((0x0p+00f)), v24); \
-	vf32 v26 = select_f32(v21, splat_f32((0x0p+00f)), v25); \
-	vf32 v27 = select_f32(v22, v1, v26); \
-	vbool v28 = lt_f32(splat_f32((0x1.8p+00f)), v1); \
-	vf32 v29 = select_f32(v28, splat_f32((0x1.8p+00f)), v1); \
-	vf32 v30 = sqrt_f32(v1); \
-	vf32 v31 = div_f32(splat_f32((0x1p+00f)), v30); \
-	vf32 v32 = floor_f32(v1); \
-	vf64 v33 = trunc_f64(v3); \
-	vf64 v34 = sub_f64(v3, v33); \
-	vf64 v35 = abs_f64(v34); \
-	vbool v36 = le_f64(splat_f64((0x1p-01)), v35); \
-	vu64 v37 = bitcast_u64(v3); \
-	vu64 v38 = and_u64(v37, splat_u64((-9223372036854775808ull))); \
-	vu64 v39 = or_u64(v38, splat_u64(4607182418800017408ull)); \
-	vf64 v40 = bitcast_f64(v39); \
-	vf64 v41 = add_f64(v33, v40); \
-	vf64 v42 = select_f64(v36, v41, v33); \
-	vf64 v43 = roundeven_f64(v3); \
-	vf64 v44 = fma_f64(v3, splat_f64(v4), splat_f64((0x1.5555555555555p-02))); \
-	vbool v45 = eq_f64(v3, splat_f64(bitcast1_f64(0xfff0000000000000))); \
-	vbool v46 = or_bool(v45, v45); \
-	u32 v47 = v4 == bitcast1_f64(0xfff0000000000000); \
-	u32 v48 = v47 | v47; \
-	vbool v49 = or_bool(v46, splat_bool(v48)); \
-	vbool v50 = lt_f64(v3, splat_f64(v4)); \
-	vbool v51 = lt_f64(splat_f64(v4), v3); \
-	vbool v52 = eq_f64(v3, splat_f64(v4)); \
-	u64 v53 = bitcast1_u64(v4); \
-	vu64 v54 = or_u64(v37, splat_u64(v53)); \
-	vf64 v55 = bitcast_f64(v54); \
-	vf64 v56 = add_f64(v3, splat_f64(v4)); \
-	vf64 v57 = select_f64(v52, v55, v56); \
-	vf64 v58 = select_f64(v51, splat_f64(v4), v57); \
-	vf64 v59 = select_f64(v50, v3, v58); \
-	vf64 v60 = select_f64(v49, splat_f64(bitcast1_f64(0xfff0000000000000)), v59); \
-	vf64 v61 = neg_f64(v3); \
-	f64 v62 = -v4; \
-	vbool v63 = eq_f64(v61, splat_f64(bitcast1_f64(0xfff0000000000000))); \
-	vbool v64 = or_bool(v63, v63); \
-	u32 v65 = v62 == bitcast1_f64(0xfff0000000000000); \
-	u32 v66 = v65 | v65; \
-	vbool v67 = or_bool(v64, splat_bool(v66)); \
-	vbool v68 = lt_f64(v61, splat_f64(v62)); \
-	vbool v69 = lt_f64(splat_f64(v62), v61); \
-	vbool v70 = eq_f64(v61, splat_f64(v62)); \
-	vu64 v71 = bitcast_u64(v61); \
-	u64 v72 = bitcast1_u64(v62); \
-	vu64 v73 = or_u64(v71, splat_u64(v72)); \
-	vf64 v74 = bitcast_f64(v73); \
-	vf64 v75 = add_f64(v61, splat_f64(v62)); \
-	vf64 v76 = select_f64(v70, v74, v75); \
-	vf64 v77 = select_f64(v69, splat_f64(v62), v76); \
-	vf64 v78 = select_f64(v68, v61, v77); \
-	vf64 v79 = select_f64(v67, splat_f64(bitcast1_f64(0xfff0000000000000)), v78); \
-	vf64 v80 = neg_f64(v79); \
-	vf64 v81 = sub_f64(v3, splat_f64(v4)); \
-	vbool v82 = lt_f64(v81, splat_f64((0x0p+00))); \
-	vbool v83 = lt_f64(splat_f64((0x0p+00)), v81); \
-	vbool v84 = eq_f64(v81, splat_f64((0x0p+00))); \
-	vf64 v85 = add_f64(v81, splat_f64((0x0p+00))); \
-	vf64 v86 = select_f64(v84, splat_f64((0x0p+00)), v85); \
-	vf64 v87 = select_f64(v82, splat_f64((0x0p+00)), v86); \
-	vf64 v88 = select_f64(v83, v81, v87); \
-	vu64 v89 = and_u64(v37, splat_u64(9223372036854775807ull)); \
-	u64 v90 = v53 & (-9223372036854775808ull); \
-	vu64 v91 = or_u64(v89, splat_u64(v90)); \
-	vf64 v92 = bitcast_f64(v91); \
-	vbool v93 = or_bool(v5, v23); \
-	vbool v94 = le_f64(v3, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-	vbool v95 = not_bool(v94); \
-	vbool v96 = select_bool(v94, v46, v95); \
-	u32 v97 = (-9223372036854775808ull) <= v53; \
-	vbool v98 = or_bool(v96, splat_bool(v97)); \
-	vbool v99 = le_f32(splat_f32((-0x1.bc16d6p+59f)), v1); \
-	vbool v100 = le_f32(v1, splat_f32((0x1.bc16d6p+59f))); \
-	vbool v101 = and_bool(v99, v100); \
-	vf32 v102 = select_f32(v101, v1, splat_f32((0x0p+00f))); \
-	vbool v103 = le_f32(splat_f32((-0x1.dcd65p+30f)), v1); \
-	vbool v104 = le_f32(v1, splat_f32((0x1.dcd65p+30f))); \
-	vbool v105 = and_bool(v103, v104); \
-	vf32 v106 = select_f32(v105, v1, splat_f32((0x0p+00f))); \
-	vbool v107 = le_f32(splat_f32((-0x1.9p+06f)), v1); \
-	vbool v108 = le_f32(v1, splat_f32((0x1.9p+06f))); \
-	vbool v109 = and_bool(v107, v108); \
-	vf32 v110 = select_f32(v109, v1, splat_f32((0x0p+00f))); \
-	vbool v111 = le_f32(splat_f32((-0x1.dcd65p+31f)), v1); \
-	vbool v112 = le_f32(v1, splat_f32((0x1.dcd65p+31f))); \
-	vbool v113 = and_bool(v111, v112); \
-	vf32 v114 = select_f32(v113, v1, splat_f32((0x0p+00f))); \
-	vu32 v115 = bitcast_u32(v114); \
-	vu32 v116 = and_u32(v115, splat_u32(2147483647u)); \
-	vf32 v117 = bitcast_f32(v116); \
-	vbool v118 = le_f32(splat_f32((-0x1.f399b2p+63f)), v1); \
-	vbool v119 = le_f32(v1, splat_f32((0x1.f399b2p+63f))); \
-	vbool v120 = and_bool(v118, v119); \
-	vf32 v121 = select_f32(v120, v1, splat_f32((0x0p+00f))); \
-	vu32 v122 = bitcast_u32(v121); \
-	vu32 v123 = and_u32(v122, splat_u32(2147483647u)); \
-	vf32 v124 = bitcast_f32(v123); \
-	vf32 v125 = mul_f32(v1, splat_f32(v2)); \
-	vf32 v126 = add_f32(v125, splat_f32((0x1.99999ap-04f))); \
-	vf32 v127 = div_f32(v1, splat_f32(v2)); \
-	vf32 v128 = neg_f32(v1); \
-	vf32 v129 = sub_f32(v128, splat_f32(v2)); \
-	vf32 v130 = ceil_f32(v1); \
-	vbool v131 = not_bool(v7); \
-	vbool v132 = le_f32(splat_f32(v2), v1); \
-	vf32 v133 = abs_f32(v102); \
-	vbool v134 = lt_f32(v133, splat_f32((0x1p+63f))); \
-	vu64 v135 = f32_to_i64(v102); \
-	vu64 v136 = select_u64(v134, v135, splat_u64((-9223372036854775808ull))); \
-	vf32 v137 = abs_f32(v106); \
-	vbool v138 = lt_f32(v137, splat_f32((0x1p+31f))); \
-	vu32 v139 = f32_to_i32(v106); \
-	vu32 v140 = select_u32(v138, v139, splat_u32(2147483648u)); \
-	vf32 v141 = abs_f32(v110); \
-	vbool v142 = lt_f32(v141, splat_f32((0x1p+31f))); \
-	vu32 v143 = f32_to_i32(v110); \
-	vu32 v144 = select_u32(v142, v143, splat_u32(2147483648u)); \
-	vu32 v145 = shl_u32(v144, splat_u32(24u)); \
-	vu32 v146 = shr_i32(v145, splat_u32(24u)); \
-	vf32 v147 = abs_f32(v117); \
-	vbool v148 = lt_f32(v147, splat_f32((0x1p+63f))); \
-	vu64 v149 = f32_to_i64(v117); \
-	vu64 v150 = select_u64(v148, v149, splat_u64((-9223372036854775808ull))); \
-	vu32 v151 = u64_to_u32(v150); \
-	vf32 v152 = sub_f32(v124, splat_f32((0x1p+63f))); \
-	vf32 v153 = abs_f32(v152); \
-	vbool v154 = lt_f32(v153, splat_f32((0x1p+63f))); \
-	vu64 v155 = f32_to_i64(v152); \
-	vu64 v156 = select_u64(v154, v155, splat_u64((-9223372036854775808ull))); \
-	vu64 v157 = or_u64(v156, splat_u64((-9223372036854775808ull))); \
-	vbool v158 = lt_f32(v124, splat_f32((0x1p+63f))); \
-	vf32 v159 = abs_f32(v124); \
-	vbool v160 = lt_f32(v159, splat_f32((0x1p+63f))); \
-	vu64 v161 = f32_to_i64(v124); \
-	vu64 v162 = select_u64(v160, v161, splat_u64((-9223372036854775808ull))); \
-	vu64 v163 = select_u64(v158, v162, v157); \
-	vu64 v164 = v163; \
+	vbool v6 = eq_f32(v1, splat_f32(v2)); \
+	vf32 v7 = lesser_f32(v1, splat_f32(v2)); \
+	vu32 v8 = bitcast_u32(v7); \
+	vf32 v9 = lesser_f32(splat_f32(v2), v1); \
+	vu32 v10 = bitcast_u32(v9); \
+	vu32 v11 = or_u32(v8, v10); \
+	vf32 v12 = bitcast_f32(v11); \
+	vf32 v13 = greater_f32(v1, splat_f32(v2)); \
+	vu32 v14 = bitcast_u32(v13); \
+	vf32 v15 = greater_f32(splat_f32(v2), v1); \
+	vu32 v16 = bitcast_u32(v15); \
+	vu32 v17 = or_u32(v14, v16); \
+	vu32 v18 = xor_u32(v14, v16); \
+	vu32 v19 = and_u32(v18, splat_u32(2147483648u)); \
+	vu32 v20 = xor_u32(v17, v19); \
+	vf32 v21 = bitcast_f32(v20); \
+	vbool v22 = eq_f32(v1, splat_f32((0x0p+00f))); \
+	vf32 v23 = greater_f32(splat_f32((0x0p+00f)), v1); \
+	vf32 v24 = add_f32(v23, splat_f32((0x0p+00f))); \
+	vf32 v25 = lesser_f32(splat_f32((0x1.8p+00f)), v1); \
+	vf32 v26 = sqrt_f32(v1); \
+	vf32 v27 = div_f32(splat_f32((0x1p+00f)), v26); \
+	vf32 v28 = floor_f32(v1); \
+	vf64 v29 = trunc_f64(v3); \
+	vf64 v30 = sub_f64(v3, v29); \
+	vf64 v31 = abs_f64(v30); \
+	vbool v32 = le_f64(splat_f64((0x1p-01)), v31); \
+	vu64 v33 = bitcast_u64(v3); \
+	vu64 v34 = and_u64(v33, splat_u64((-9223372036854775808ull))); \
+	vu64 v35 = or_u64(v34, splat_u64(4607182418800017408ull)); \
+	vf64 v36 = bitcast_f64(v35); \
+	vf64 v37 = add_f64(v29, v36); \
+	vf64 v38 = select_f64(v32, v37, v29); \
+	vf64 v39 = roundeven_f64(v3); \
+	vf64 v40 = fma_f64(v3, splat_f64(v4), splat_f64((0x1.5555555555555p-02))); \
+	vbool v41 = eq_f64(v3, splat_f64(bitcast1_f64(0xfff0000000000000))); \
+	vbool v42 = or_bool(v41, v41); \
+	u32 v43 = v4 == bitcast1_f64(0xfff0000000000000); \
+	u32 v44 = v43 | v43; \
+	vbool v45 = or_bool(v42, splat_bool(v44)); \
+	u64 v46 = bitcast1_u64(v4); \
+	vf64 v47 = lesser_f64(v3, splat_f64(v4)); \
+	vu64 v48 = bitcast_u64(v47); \
+	vf64 v49 = lesser_f64(splat_f64(v4), v3); \
+	vu64 v50 = bitcast_u64(v49); \
+	vu64 v51 = or_u64(v48, v50); \
+	vf64 v52 = bitcast_f64(v51); \
+	vf64 v53 = select_f64(v45, splat_f64(bitcast1_f64(0xfff0000000000000)), v52); \
+	vf64 v54 = neg_f64(v3); \
+	f64 v55 = -v4; \
+	vbool v56 = eq_f64(v54, splat_f64(bitcast1_f64(0xfff0000000000000))); \
+	vbool v57 = or_bool(v56, v56); \
+	u32 v58 = v55 == bitcast1_f64(0xfff0000000000000); \
+	u32 v59 = v58 | v58; \
+	vbool v60 = or_bool(v57, splat_bool(v59)); \
+	vf64 v61 = lesser_f64(v54, splat_f64(v55)); \
+	vu64 v62 = bitcast_u64(v61); \
+	vf64 v63 = lesser_f64(splat_f64(v55), v54); \
+	vu64 v64 = bitcast_u64(v63); \
+	vu64 v65 = or_u64(v62, v64); \
+	vf64 v66 = bitcast_f64(v65); \
+	vf64 v67 = select_f64(v60, splat_f64(bitcast1_f64(0xfff0000000000000)), v66); \
+	vf64 v68 = neg_f64(v67); \
+	vf64 v69 = sub_f64(v3, splat_f64(v4)); \
+	vf64 v70 = greater_f64(splat_f64((0x0p+00)), v69); \
+	vf64 v71 = add_f64(v70, splat_f64((0x0p+00))); \
+	vu64 v72 = and_u64(v33, splat_u64(9223372036854775807ull)); \
+	u64 v73 = v46 & (-9223372036854775808ull); \
+	vu64 v74 = or_u64(v72, splat_u64(v73)); \
+	vf64 v75 = bitcast_f64(v74); \
+	vbool v76 = or_bool(v5, v22); \
+	vbool v77 = le_f64(v3, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+	vbool v78 = not_bool(v77); \
+	vbool v79 = select_bool(v77, v42, v78); \
+	u32 v80 = (-9223372036854775808ull) <= v46; \
+	vbool v81 = or_bool(v79, splat_bool(v80)); \
+	vbool v82 = le_f32(splat_f32((-0x1.bc16d6p+59f)), v1); \
+	vbool v83 = le_f32(v1, splat_f32((0x1.bc16d6p+59f))); \
+	vbool v84 = and_bool(v82, v83); \
+	vf32 v85 = select_f32(v84, v1, splat_f32((0x0p+00f))); \
+	vbool v86 = le_f32(splat_f32((-0x1.dcd65p+30f)), v1); \
+	vbool v87 = le_f32(v1, splat_f32((0x1.dcd65p+30f))); \
+	vbool v88 = and_bool(v86, v87); \
+	vf32 v89 = select_f32(v88, v1, splat_f32((0x0p+00f))); \
+	vbool v90 = le_f32(splat_f32((-0x1.9p+06f)), v1); \
+	vbool v91 = le_f32(v1, splat_f32((0x1.9p+06f))); \
+	vbool v92 = and_bool(v90, v91); \
+	vf32 v93 = select_f32(v92, v1, splat_f32((0x0p+00f))); \
+	vbool v94 = le_f32(splat_f32((-0x1.dcd65p+31f)), v1); \
+	vbool v95 = le_f32(v1, splat_f32((0x1.dcd65p+31f))); \
+	vbool v96 = and_bool(v94, v95); \
+	vf32 v97 = select_f32(v96, v1, splat_f32((0x0p+00f))); \
+	vu32 v98 = bitcast_u32(v97); \
+	vu32 v99 = and_u32(v98, splat_u32(2147483647u)); \
+	vf32 v100 = bitcast_f32(v99); \
+	vbool v101 = le_f32(splat_f32((-0x1.f399b2p+63f)), v1); \
+	vbool v102 = le_f32(v1, splat_f32((0x1.f399b2p+63f))); \
+	vbool v103 = and_bool(v101, v102); \
+	vf32 v104 = select_f32(v103, v1, splat_f32((0x0p+00f))); \
+	vu32 v105 = bitcast_u32(v104); \
+	vu32 v106 = and_u32(v105, splat_u32(2147483647u)); \
+	vf32 v107 = bitcast_f32(v106); \
+	vf32 v108 = mul_f32(v1, splat_f32(v2)); \
+	vf32 v109 = add_f32(v108, splat_f32((0x1.99999ap-04f))); \
+	vf32 v110 = div_f32(v1, splat_f32(v2)); \
+	vf32 v111 = neg_f32(v1); \
+	vf32 v112 = sub_f32(v111, splat_f32(v2)); \
+	vf32 v113 = ceil_f32(v1); \
+	vbool v114 = not_bool(v6); \
+	vbool v115 = le_f32(splat_f32(v2), v1); \
+	vu64 v116 = toint_f32(v85); \
+	vf32 v117 = abs_f32(v89); \
+	vbool v118 = lt_f32(v117, splat_f32((0x1p+31f))); \
+	vu32 v119 = f32_to_i32(v89); \
+	vu32 v120 = select_u32(v118, v119, splat_u32(2147483648u)); \
+	vf32 v121 = abs_f32(v93); \
+	vbool v122 = lt_f32(v121, splat_f32((0x1p+31f))); \
+	vu32 v123 = f32_to_i32(v93); \
+	vu32 v124 = select_u32(v122, v123, splat_u32(2147483648u)); \
+	vu32 v125 = shl_u32(v124, splat_u32(24u)); \
+	vu32 v126 = shr_i32(v125, splat_u32(24u)); \
+	vu64 v127 = toint_f32(v100); \
+	vu32 v128 = u64_to_u32(v127); \
+	vf32 v129 = sub_f32(v107, splat_f32((0x1p+63f))); \
+	vu64 v130 = toint_f32(v129); \
+	vu64 v131 = or_u64(v130, splat_u64((-9223372036854775808ull))); \
+	vbool v132 = lt_f32(v107, splat_f32((0x1p+63f))); \
+	vu64 v133 = toint_f32(v107); \
+	vu64 v134 = select_u64(v132, v133, v131); \
+	vu64 v135 = v134; \
 	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	f32 v165 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, i0)) + 0); \
+	f32 v136 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, i0)) + 0); \
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	f32 v166 = AT(f32, f1.data + 4 * (offset(f1.axes[0], !plain, i0)) + 0); \
-	f64 v167 = (f64)v165; \
-	f64 v168 = (f64)v166; \
-	u32 v169 = v165 < v166; \
-	u32 v170 = v166 < v165; \
-	u32 v171 = v165 == v166; \
-	u32 v172 = bitcast1_u32(v165); \
-	u32 v173 = bitcast1_u32(v166); \
-	u32 v174 = v172 | v173; \
-	f32 v175 = bitcast1_f32(v174); \
-	f32 v176 = v165 + v166; \
-	f32 v177 = v171 ? v175 : v176; \
-	f32 v178 = v170 ? v166 : v177; \
-	f32 v179 = v169 ? v165 : v178; \
-	u32 v180 = v172 & v173; \
-	f32 v181 = bitcast1_f32(v180); \
-	f32 v182 = v171 ? v181 : v176; \
-	f32 v183 = v169 ? v166 : v182; \
-	f32 v184 = v170 ? v165 : v183; \
-	u32 v185 = v165 < (0x0p+00f); \
-	u32 v186 = (0x0p+00f) < v165; \
-	u32 v187 = v165 == (0x0p+00f); \
-	f32 v188 = v165 + (0x0p+00f); \
-	f32 v189 = v187 ? (0x0p+00f) : v188; \
-	f32 v190 = v185 ? (0x0p+00f) : v189; \
-	f32 v191 = v186 ? v165 : v190; \
-	u32 v192 = (0x1.8p+00f) < v165; \
-	f32 v193 = v192 ? (0x1.8p+00f) : v165; \
-	f32 v194 = __builtin_sqrtf(v165); \
-	f32 v195 = (0x1p+00f) / v194; \
-	f32 v196 = __builtin_floorf(v165); \
-	f64 v197 = __builtin_trunc(v167); \
-	f64 v198 = v167 - v197; \
-	f64 v199 = __builtin_fabs(v198); \
-	u32 v200 = (0x1p-01) <= v199; \
-	u64 v201 = bitcast1_u64(v167); \
-	u64 v202 = v201 & (-9223372036854775808ull); \
-	u64 v203 = v202 | 4607182418800017408ull; \
-	f64 v204 = bitcast1_f64(v203); \
-	f64 v205 = v197 + v204; \
-	f64 v206 = v200 ? v205 : v197; \
-	f64 v207 = __builtin_rint(v167); \
-	f64 v208 = __builtin_fma(v167, v168, (0x1.5555555555555p-02)); \
-	u32 v209 = v167 == bitcast1_f64(0xfff0000000000000); \
-	u32 v210 = v209 | v209; \
-	u32 v211 = v168 == bitcast1_f64(0xfff0000000000000); \
-	u32 v212 = v211 | v211; \
-	u32 v213 = v210 | v212; \
-	u32 v214 = v167 < v168; \
-	u32 v215 = v168 < v167; \
-	u32 v216 = v167 == v168; \
-	u64 v217 = bitcast1_u64(v168); \
-	u64 v218 = v201 | v217; \
-	f64 v219 = bitcast1_f64(v218); \
-	f64 v220 = v167 + v168; \
-	f64 v221 = v216 ? v219 : v220; \
-	f64 v222 = v215 ? v168 : v221; \
-	f64 v223 = v214 ? v167 : v222; \
-	f64 v224 = v213 ? bitcast1_f64(0xfff0000000000000) : v223; \
-	f64 v225 = -v167; \
-	f64 v226 = -v168; \
-	u32 v227 = v225 == bitcast1_f64(0xfff0000000000000); \
-	u32 v228 = v227 | v227; \
-	u32 v229 = v226 == bitcast1_f64(0xfff0000000000000); \
-	u32 v230 = v229 | v229; \
-	u32 v231 = v228 | v230; \
-	u32 v232 = v225 < v226; \
-	u32 v233 = v226 < v225; \
-	u32 v234 = v225 == v226; \
-	u64 v235 = bitcast1_u64(v225); \
-	u64 v236 = bitcast1_u64(v226); \
-	u64 v237 = v235 | v236; \
-	f64 v238 = bitcast1_f64(v237); \
-	f64 v239 = v225 + v226; \
-	f64 v240 = v234 ? v238 : v239; \
-	f64 v241 = v233 ? v226 : v240; \
-	f64 v242 = v232 ? v225 : v241; \
-	f64 v243 = v231 ? bitcast1_f64(0xfff0000000000000) : v242; \
-	f64 v244 = -v243; \
-	f64 v245 = v167 - v168; \
-	u32 v246 = v245 < (0x0p+00); \
-	u32 v247 = (0x0p+00) < v245; \
-	u32 v248 = v245 == (0x0p+00); \
-	f64 v249 = v245 + (0x0p+00); \
-	f64 v250 = v248 ? (0x0p+00) : v249; \
-	f64 v251 = v246 ? (0x0p+00) : v250; \
-	f64 v252 = v247 ? v245 : v251; \
-	u64 v253 = v201 & 9223372036854775807ull; \
-	u64 v254 = v217 & (-9223372036854775808ull); \
-	u64 v255 = v253 | v254; \
-	f64 v256 = bitcast1_f64(v255); \
-	u32 v257 = v169 | v187; \
-	u32 v258 = v167 <= bitcast1_f64(0x7ff0000000000000); \
-	u32 v259 = !v258; \
-	u32 v260 = v258 ? v210 : v259; \
-	u32 v261 = (-9223372036854775808ull) <= v217; \
-	u32 v262 = v260 | v261; \
-	u32 v263 = (-0x1.bc16d6p+59f) <= v165; \
-	u32 v264 = v165 <= (0x1.bc16d6p+59f); \
-	u32 v265 = v263 & v264; \
-	f32 v266 = v265 ? v165 : (0x0p+00f); \
-	u32 v267 = (-0x1.dcd65p+30f) <= v165; \
-	u32 v268 = v165 <= (0x1.dcd65p+30f); \
-	u32 v269 = v267 & v268; \
-	f32 v270 = v269 ? v165 : (0x0p+00f); \
-	u32 v271 = (-0x1.9p+06f) <= v165; \
-	u32 v272 = v165 <= (0x1.9p+06f); \
-	u32 v273 = v271 & v272; \
-	f32 v274 = v273 ? v165 : (0x0p+00f); \
-	u32 v275 = (-0x1.dcd65p+31f) <= v165; \
-	u32 v276 = v165 <= (0x1.dcd65p+31f); \
-	u32 v277 = v275 & v276; \
-	f32 v278 = v277 ? v165 : (0x0p+00f); \
-	u32 v279 = bitcast1_u32(v278); \
-	u32 v280 = v279 & 2147483647u; \
-	f32 v281 = bitcast1_f32(v280); \
-	u32 v282 = (-0x1.f399b2p+63f) <= v165; \
-	u32 v283 = v165 <= (0x1.f399b2p+63f); \
-	u32 v284 = v282 & v283; \
-	f32 v285 = v284 ? v165 : (0x0p+00f); \
-	u32 v286 = bitcast1_u32(v285); \
-	u32 v287 = v286 & 2147483647u; \
-	f32 v288 = bitcast1_f32(v287); \
-	f32 v289 = v165 * v166; \
-	f32 v290 = v289 + (0x1.99999ap-04f); \
-	f32 v291 = v165 / v166; \
-	f32 v292 = -v165; \
-	f32 v293 = v292 - v166; \
-	f32 v294 = __builtin_ceilf(v165); \
-	u32 v295 = !v171; \
-	u32 v296 = v166 <= v165; \
-	f32 v297 = __builtin_fabsf(v266); \
-	u32 v298 = v297 < (0x1p+63f); \
-	u64 v299 = (i64)v266; \
-	u64 v300 = v298 ? v299 : (-9223372036854775808ull); \
-	f32 v301 = __builtin_fabsf(v270); \
-	u32 v302 = v301 < (0x1p+31f); \
-	u32 v303 = (i32)v270; \
-	u32 v304 = v302 ? v303 : 2147483648u; \
-	f32 v305 = __builtin_fabsf(v274); \
-	u32 v306 = v305 < (0x1p+31f); \
-	u32 v307 = (i32)v274; \
-	u32 v308 = v306 ? v307 : 2147483648u; \
-	u32 v309 = v308 << 24u; \
-	u32 v310 = (i32)v309 >> (i32)24u; \
-	f32 v311 = __builtin_fabsf(v281); \
-	u32 v312 = v311 < (0x1p+63f); \
-	u64 v313 = (i64)v281; \
-	u64 v314 = v312 ? v313 : (-9223372036854775808ull); \
-	u32 v315 = (u32)(i64)v314; \
-	f32 v316 = v288 - (0x1p+63f); \
-	f32 v317 = __builtin_fabsf(v316); \
-	u32 v318 = v317 < (0x1p+63f); \
-	u64 v319 = (i64)v316; \
-	u64 v320 = v318 ? v319 : (-9223372036854775808ull); \
-	u64 v321 = v320 | (-9223372036854775808ull); \
-	u32 v322 = v288 < (0x1p+63f); \
-	f32 v323 = __builtin_fabsf(v288); \
-	u32 v324 = v323 < (0x1p+63f); \
-	u64 v325 = (i64)v288; \
-	u64 v326 = v324 ? v325 : (-9223372036854775808ull); \
-	u64 v327 = v322 ? v326 : v321; \
-	u64 v328 = (u64)(i64)v327; \
+	f32 v137 = AT(f32, f1.data + 4 * (offset(f1.axes[0], !plain, i0)) + 0); \
+	f64 v138 = (f64)v136; \
+	f64 v139 = (f64)v137; \
+	u32 v140 = v136 < v137; \
+	u32 v141 = v136 == v137; \
+	f32 v142 = v136 < v137 ? v136 : v137; \
+	u32 v143 = bitcast1_u32(v142); \
+	f32 v144 = v137 < v136 ? v137 : v136; \
+	u32 v145 = bitcast1_u32(v144); \
+	u32 v146 = v143 | v145; \
+	f32 v147 = bitcast1_f32(v146); \
+	f32 v148 = v136 > v137 ? v136 : v137; \
+	u32 v149 = bitcast1_u32(v148); \
+	f32 v150 = v137 > v136 ? v137 : v136; \
+	u32 v151 = bitcast1_u32(v150); \
+	u32 v152 = v149 | v151; \
+	u32 v153 = v149 ^ v151; \
+	u32 v154 = v153 & 2147483648u; \
+	u32 v155 = v152 ^ v154; \
+	f32 v156 = bitcast1_f32(v155); \
+	u32 v157 = v136 == (0x0p+00f); \
+	f32 v158 = (0x0p+00f) > v136 ? (0x0p+00f) : v136; \
+	f32 v159 = v158 + (0x0p+00f); \
+	f32 v160 = (0x1.8p+00f) < v136 ? (0x1.8p+00f) : v136; \
+	f32 v161 = __builtin_sqrtf(v136); \
+	f32 v162 = (0x1p+00f) / v161; \
+	f32 v163 = __builtin_floorf(v136); \
+	f64 v164 = __builtin_trunc(v138); \
+	f64 v165 = v138 - v164; \
+	f64 v166 = __builtin_fabs(v165); \
+	u32 v167 = (0x1p-01) <= v166; \
+	u64 v168 = bitcast1_u64(v138); \
+	u64 v169 = v168 & (-9223372036854775808ull); \
+	u64 v170 = v169 | 4607182418800017408ull; \
+	f64 v171 = bitcast1_f64(v170); \
+	f64 v172 = v164 + v171; \
+	f64 v173 = v167 ? v172 : v164; \
+	f64 v174 = __builtin_rint(v138); \
+	f64 v175 = __builtin_fma(v138, v139, (0x1.5555555555555p-02)); \
+	u32 v176 = v138 == bitcast1_f64(0xfff0000000000000); \
+	u32 v177 = v176 | v176; \
+	u32 v178 = v139 == bitcast1_f64(0xfff0000000000000); \
+	u32 v179 = v178 | v178; \
+	u32 v180 = v177 | v179; \
+	u64 v181 = bitcast1_u64(v139); \
+	f64 v182 = v138 < v139 ? v138 : v139; \
+	u64 v183 = bitcast1_u64(v182); \
+	f64 v184 = v139 < v138 ? v139 : v138; \
+	u64 v185 = bitcast1_u64(v184); \
+	u64 v186 = v183 | v185; \
+	f64 v187 = bitcast1_f64(v186); \
+	f64 v188 = v180 ? bitcast1_f64(0xfff0000000000000) : v187; \
+	f64 v189 = -v138; \
+	f64 v190 = -v139; \
+	u32 v191 = v189 == bitcast1_f64(0xfff0000000000000); \
+	u32 v192 = v191 | v191; \
+	u32 v193 = v190 == bitcast1_f64(0xfff0000000000000); \
+	u32 v194 = v193 | v193; \
+	u32 v195 = v192 | v194; \
+	f64 v196 = v189 < v190 ? v189 : v190; \
+	u64 v197 = bitcast1_u64(v196); \
+	f64 v198 = v190 < v189 ? v190 : v189; \
+	u64 v199 = bitcast1_u64(v198); \
+	u64 v200 = v197 | v199; \
+	f64 v201 = bitcast1_f64(v200); \
+	f64 v202 = v195 ? bitcast1_f64(0xfff0000000000000) : v201; \
+	f64 v203 = -v202; \
+	f64 v204 = v138 - v139; \
+	f64 v205 = (0x0p+00) > v204 ? (0x0p+00) : v204; \
+	f64 v206 = v205 + (0x0p+00); \
+	u64 v207 = v168 & 9223372036854775807ull; \
+	u64 v208 = v181 & (-9223372036854775808ull); \
+	u64 v209 = v207 | v208; \
+	f64 v210 = bitcast1_f64(v209); \
+	u32 v211 = v140 | v157; \
+	u32 v212 = v138 <= bitcast1_f64(0x7ff0000000000000); \
+	u32 v213 = !v212; \
+	u32 v214 = v212 ? v177 : v213; \
+	u32 v215 = (-9223372036854775808ull) <= v181; \
+	u32 v216 = v214 | v215; \
+	u32 v217 = (-0x1.bc16d6p+59f) <= v136; \
+	u32 v218 = v136 <= (0x1.bc16d6p+59f); \
+	u32 v219 = v217 & v218; \
+	f32 v220 = v219 ? v136 : (0x0p+00f); \
+	u32 v221 = (-0x1.dcd65p+30f) <= v136; \
+	u32 v222 = v136 <= (0x1.dcd65p+30f); \
+	u32 v223 = v221 & v222; \
+	f32 v224 = v223 ? v136 : (0x0p+00f); \
+	u32 v225 = (-0x1.9p+06f) <= v136; \
+	u32 v226 = v136 <= (0x1.9p+06f); \
+	u32 v227 = v225 & v226; \
+	f32 v228 = v227 ? v136 : (0x0p+00f); \
+	u32 v229 = (-0x1.dcd65p+31f) <= v136; \
+	u32 v230 = v136 <= (0x1.dcd65p+31f); \
+	u32 v231 = v229 & v230; \
+	f32 v232 = v231 ? v136 : (0x0p+00f); \
+	u32 v233 = bitcast1_u32(v232); \
+	u32 v234 = v233 & 2147483647u; \
+	f32 v235 = bitcast1_f32(v234); \
+	u32 v236 = (-0x1.f399b2p+63f) <= v136; \
+	u32 v237 = v136 <= (0x1.f399b2p+63f); \
+	u32 v238 = v236 & v237; \
+	f32 v239 = v238 ? v136 : (0x0p+00f); \
+	u32 v240 = bitcast1_u32(v239); \
+	u32 v241 = v240 & 2147483647u; \
+	f32 v242 = bitcast1_f32(v241); \
+	f32 v243 = v136 * v137; \
+	f32 v244 = v243 + (0x1.99999ap-04f); \
+	f32 v245 = v136 / v137; \
+	f32 v246 = -v136; \
+	f32 v247 = v246 - v137; \
+	f32 v248 = __builtin_ceilf(v136); \
+	u32 v249 = !v141; \
+	u32 v250 = v137 <= v136; \
+	u64 v251 = toint1_f32(v220); \
+	f32 v252 = __builtin_fabsf(v224); \
+	u32 v253 = v252 < (0x1p+31f); \
+	u32 v254 = (i32)v224; \
+	u32 v255 = v253 ? v254 : 2147483648u; \
+	f32 v256 = __builtin_fabsf(v228); \
+	u32 v257 = v256 < (0x1p+31f); \
+	u32 v258 = (i32)v228; \
+	u32 v259 = v257 ? v258 : 2147483648u; \
+	u32 v260 = v259 << 24u; \
+	u32 v261 = (i32)v260 >> (i32)24u; \
+	u64 v262 = toint1_f32(v235); \
+	u32 v263 = (u32)(i64)v262; \
+	f32 v264 = v242 - (0x1p+63f); \
+	u64 v265 = toint1_f32(v264); \
+	u64 v266 = v265 | (-9223372036854775808ull); \
+	u32 v267 = v242 < (0x1p+63f); \
+	u64 v268 = toint1_f32(v242); \
+	u64 v269 = v267 ? v268 : v266; \
+	u64 v270 = (u64)(i64)v269; \
 	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v126)); \
-	store_u32(a0 + t * step * a0s + 4, step * a0s, m, quick, bitcast_u32(v127)); \
-	store_u32(a0 + t * step * a0s + 8, step * a0s, m, quick, bitcast_u32(v129)); \
-	store_u32(a0 + t * step * a0s + 12, step * a0s, m, quick, bitcast_u32(v15)); \
-	store_u32(a0 + t * step * a0s + 16, step * a0s, m, quick, bitcast_u32(v20)); \
-	store_u32(a0 + t * step * a0s + 20, step * a0s, m, quick, bitcast_u32(v27)); \
-	store_u32(a0 + t * step * a0s + 24, step * a0s, m, quick, bitcast_u32(v29)); \
-	store_u32(a0 + t * step * a0s + 28, step * a0s, m, quick, bitcast_u32(v31)); \
-	store_u32(a0 + t * step * a0s + 32, step * a0s, m, quick, bitcast_u32(v32)); \
-	store_u32(a0 + t * step * a0s + 36, step * a0s, m, quick, bitcast_u32(v130)); \
-	store_u64(a0 + t * step * a0s + 40, step * a0s, m, quick, bitcast_u64(v33)); \
-	store_u64(a0 + t * step * a0s + 48, step * a0s, m, quick, bitcast_u64(v42)); \
-	store_u64(a0 + t * step * a0s + 56, step * a0s, m, quick, bitcast_u64(v43)); \
-	store_u64(a0 + t * step * a0s + 64, step * a0s, m, quick, bitcast_u64(v44)); \
-	store_u64(a0 + t * step * a0s + 72, step * a0s, m, quick, bitcast_u64(v60)); \
-	store_u64(a0 + t * step * a0s + 80, step * a0s, m, quick, bitcast_u64(v80)); \
-	store_u64(a0 + t * step * a0s + 88, step * a0s, m, quick, bitcast_u64(v88)); \
-	store_u64(a0 + t * step * a0s + 96, step * a0s, m, quick, bitcast_u64(v92)); \
-	store_u8(a0 + t * step * a0s + 104, step * a0s, m, quick, select_u32(v93, splat_u32(1), splat_u32(0))); \
-	store_u8(a0 + t * step * a0s + 105, step * a0s, m, quick, select_u32(v131, splat_u32(1), splat_u32(0))); \
-	store_u8(a0 + t * step * a0s + 106, step * a0s, m, quick, select_u32(v132, splat_u32(1), splat_u32(0))); \
-	store_u8(a0 + t * step * a0s + 107, step * a0s, m, quick, select_u32(v98, splat_u32(1), splat_u32(0))); \
-	store_u64(a0 + t * step * a0s + 112, step * a0s, m, quick, v136); \
-	store_u32(a0 + t * step * a0s + 120, step * a0s, m, quick, v140); \
-	store_u32(a0 + t * step * a0s + 124, step * a0s, m, quick, v151); \
-	store_u64(a0 + t * step * a0s + 128, step * a0s, m, quick, v164); \
-	store_i8(a0 + t * step * a0s + 136, step * a0s, m, quick, v146); \
-	store_u32(a0 + t * step * a0s + 140, step * a0s, m, quick, bitcast_u32(v1)); \
-	store_u32(a0 + t * step * a0s + 144, step * a0s, m, quick, bitcast_u32(splat_f32(v290))); \
-	store_u32(a0 + t * step * a0s + 148, step * a0s, m, quick, bitcast_u32(splat_f32(v291))); \
-	store_u32(a0 + t * step * a0s + 152, step * a0s, m, quick, bitcast_u32(splat_f32(v293))); \
-	store_u32(a0 + t * step * a0s + 156, step * a0s, m, quick, bitcast_u32(splat_f32(v179))); \
-	store_u32(a0 + t * step * a0s + 160, step * a0s, m, quick, bitcast_u32(splat_f32(v184))); \
-	store_u32(a0 + t * step * a0s + 164, step * a0s, m, quick, bitcast_u32(splat_f32(v191))); \
-	store_u32(a0 + t * step * a0s + 168, step * a0s, m, quick, bitcast_u32(splat_f32(v193))); \
-	store_u32(a0 + t * step * a0s + 172, step * a0s, m, quick, bitcast_u32(splat_f32(v195))); \
-	store_u32(a0 + t * step * a0s + 176, step * a0s, m, quick, bitcast_u32(splat_f32(v196))); \
-	store_u32(a0 + t * step * a0s + 180, step * a0s, m, quick, bitcast_u32(splat_f32(v294))); \
-	store_u64(a0 + t * step * a0s + 184, step * a0s, m, quick, bitcast_u64(splat_f64(v197))); \
-	store_u64(a0 + t * step * a0s + 192, step * a0s, m, quick, bitcast_u64(splat_f64(v206))); \
-	store_u64(a0 + t * step * a0s + 200, step * a0s, m, quick, bitcast_u64(splat_f64(v207))); \
-	store_u64(a0 + t * step * a0s + 208, step * a0s, m, quick, bitcast_u64(splat_f64(v208))); \
-	store_u64(a0 + t * step * a0s + 216, step * a0s, m, quick, bitcast_u64(splat_f64(v224))); \
-	store_u64(a0 + t * step * a0s + 224, step * a0s, m, quick, bitcast_u64(splat_f64(v244))); \
-	store_u64(a0 + t * step * a0s + 232, step * a0s, m, quick, bitcast_u64(splat_f64(v252))); \
-	store_u64(a0 + t * step * a0s + 240, step * a0s, m, quick, bitcast_u64(splat_f64(v256))); \
-	store_u8(a0 + t * step * a0s + 248, step * a0s, m, quick, select_u32(splat_bool(v257), splat_u32(1), splat_u32(0))); \
-	store_u8(a0 + t * step * a0s + 249, step * a0s, m, quick, select_u32(splat_bool(v295), splat_u32(1), splat_u32(0))); \
-	store_u8(a0 + t * step * a0s + 250, step * a0s, m, quick, select_u32(splat_bool(v296), splat_u32(1), splat_u32(0))); \
-	store_u8(a0 + t * step * a0s + 251, step * a0s, m, quick, select_u32(splat_bool(v262), splat_u32(1), splat_u32(0))); \
-	store_u64(a0 + t * step * a0s + 256, step * a0s, m, quick, splat_u64(v300)); \
-	store_u32(a0 + t * step * a0s + 264, step * a0s, m, quick, splat_u32(v304)); \
-	store_u32(a0 + t * step * a0s + 268, step * a0s, m, quick, splat_u32(v315)); \
-	store_u64(a0 + t * step * a0s + 272, step * a0s, m, quick, splat_u64(v328)); \
-	store_i8(a0 + t * step * a0s + 280, step * a0s, m, quick, splat_u32(v310)); \
-	store_u32(a0 + t * step * a0s + 284, step * a0s, m, quick, bitcast_u32(splat_f32(v165))); \
+	vu32 parts271[] = {bitcast_u32(v109), bitcast_u32(v110), bitcast_u32(v112), bitcast_u32(v12)}; \
+	give_pieces_u32(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts271); \
+	vu32 parts272[] = {bitcast_u32(v21), bitcast_u32(v24), bitcast_u32(v25), bitcast_u32(v27)}; \
+	give_pieces_u32(a0 + t * step * a0s + 16, ramp(0, step * a0s), m, quick, hot, parts272); \
+	store_far_u32(a0 + t * step * a0s + 32, step * a0s, m, quick, hot, bitcast_u32(v28)); \
+	store_far_u32(a0 + t * step * a0s + 36, step * a0s, m, quick, hot, bitcast_u32(v113)); \
+	vu64 parts274[] = {bitcast_u64(v29), bitcast_u64(v38)}; \
+	give_pieces_u64(a0 + t * step * a0s + 40, ramp(0, step * a0s), m, quick, hot, parts274); \
+	vu64 parts275[] = {bitcast_u64(v39), bitcast_u64(v40)}; \
+	give_pieces_u64(a0 + t * step * a0s + 56, ramp(0, step * a0s), m, quick, hot, parts275); \
+	vu64 parts276[] = {bitcast_u64(v53), bitcast_u64(v68)}; \
+	give_pieces_u64(a0 + t * step * a0s + 72, ramp(0, step * a0s), m, quick, hot, parts276); \
+	vu64 parts277[] = {bitcast_u64(v71), bitcast_u64(v75)}; \
+	give_pieces_u64(a0 + t * step * a0s + 88, ramp(0, step * a0s), m, quick, hot, parts277); \
+	store_far_u8(a0 + t * step * a0s + 104, step * a0s, m, quick, hot, select_u32(v76, splat_u32(1), splat_u32(0))); \
+	store_far_u8(a0 + t * step * a0s + 105, step * a0s, m, quick, hot, select_u32(v114, splat_u32(1), splat_u32(0))); \
+	store_far_u8(a0 + t * step * a0s + 106, step * a0s, m, quick, hot, select_u32(v115, splat_u32(1), splat_u32(0))); \
+	store_far_u8(a0 + t * step * a0s + 107, step * a0s, m, quick, hot, select_u32(v81, splat_u32(1), splat_u32(0))); \
+	store_far_u64(a0 + t * step * a0s + 112, step * a0s, m, quick, hot, v116); \
+	store_far_u32(a0 + t * step * a0s + 120, step * a0s, m, quick, hot, v120); \
+	store_far_u32(a0 + t * step * a0s + 124, step * a0s, m, quick, hot, v128); \
+	store_far_u64(a0 + t * step * a0s + 128, step * a0s, m, quick, hot, v135); \
+	store_far_i8(a0 + t * step * a0s + 136, step * a0s, m, quick, hot, v126); \
+	vu32 parts279[] = {bitcast_u32(v1), bitcast_u32(splat_f32(v244)), bitcast_u32(splat_f32(v245)), bitcast_u32(splat_f32(v247))}; \
+	give_pieces_u32(a0 + t * step * a0s + 140, ramp(0, step * a0s), m, quick, hot, parts279); \
+	vu32 parts280[] = {bitcast_u32(splat_f32(v147)), bitcast_u32(splat_f32(v156)), bitcast_u32(splat_f32(v159)), bitcast_u32(splat_f32(v160))}; \
+	give_pieces_u32(a0 + t * step * a0s + 156, ramp(0, step * a0s), m, quick, hot, parts280); \
+	store_far_u32(a0 + t * step * a0s + 172, step * a0s, m, quick, hot, bitcast_u32(splat_f32(v162))); \
+	store_far_u32(a0 + t * step * a0s + 176, step * a0s, m, quick, hot, bitcast_u32(splat_f32(v163))); \
+	store_far_u32(a0 + t * step * a0s + 180, step * a0s, m, quick, hot, bitcast_u32(splat_f32(v248))); \
+	vu64 parts283[] = {bitcast_u64(splat_f64(v164)), bitcast_u64(splat_f64(v173))}; \
+	give_pieces_u64(a0 + t * step * a0s + 184, ramp(0, step * a0s), m, quick, hot, parts283); \
+	vu64 parts284[] = {bitcast_u64(splat_f64(v174)), bitcast_u64(splat_f64(v175))}; \
+	give_pieces_u64(a0 + t * step * a0s + 200, ramp(0, step * a0s), m, quick, hot, parts284); \
+	vu64 parts285[] = {bitcast_u64(splat_f64(v188)), bitcast_u64(splat_f64(v203))}; \
+	give_pieces_u64(a0 + t * step * a0s + 216, ramp(0, step * a0s), m, quick, hot, parts285); \
+	vu64 parts286[] = {bitcast_u64(splat_f64(v206)), bitcast_u64(splat_f64(v210))}; \
+	give_pieces_u64(a0 + t * step * a0s + 232, ramp(0, step * a0s), m, quick, hot, parts286); \
+	store_far_u8(a0 + t * step * a0s + 248, step * a0s, m, quick, hot, select_u32(splat_bool(v211), splat_u32(1), splat_u32(0))); \
+	store_far_u8(a0 + t * step * a0s + 249, step * a0s, m, quick, hot, select_u32(splat_bool(v249), splat_u32(1), splat_u32(0))); \
+	store_far_u8(a0 + t * step * a0s + 250, step * a0s, m, quick, hot, select_u32(splat_bool(v250), splat_u32(1), splat_u32(0))); \
+	store_far_u8(a0 + t * step * a0s + 251, step * a0s, m, quick, hot, select_u32(splat_bool(v216), splat_u32(1), splat_u32(0))); \
+	store_far_u64(a0 + t * step * a0s + 256, step * a0s, m, quick, hot, splat_u64(v251)); \
+	store_far_u32(a0 + t * step * a0s + 264, step * a0s, m, quick, hot, splat_u32(v255)); \
+	store_far_u32(a0 + t * step * a0s + 268, step * a0s, m, quick, hot, splat_u32(v263)); \
+	store_far_u64(a0 + t * step * a0s + 272, step * a0s, m, quick, hot, splat_u64(v270)); \
+	store_far_i8(a0 + t * step * a0s + 280, step * a0s, m, quick, hot, splat_u32(v261)); \
+	store_far_u32(a0 + t * step * a0s + 284, step * a0s, m, quick, hot, bitcast_u32(splat_f32(v136))); \
 }
 APART int kernel20(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // A
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // B
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Out
-	f2.axes[1].stride = 1;
+	view f0 = views[0]; // A
+	from_zero(&f0, 1, 4);
+	view f1 = views[1]; // B
+	from_zero(&f1, 1, 4);
+	view f2 = views[2]; // Out
+	from_zero(&f2, 2, 288);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 1};
 	const u64 unproved0 = check.table[0];
@@ -7019,7 +6596,8 @@ APART int kernel20(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -7044,7 +6622,7 @@ APART int kernel20(char *block, items range) {
 
 // Floats[float64]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 1 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
@@ -7052,365 +6630,318 @@ APART int kernel20(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
 	f64 v2 = AT(f64, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	vbool v3 = lt_f64(v1, splat_f64(v2)); \
-	vbool v4 = lt_f64(splat_f64(v2), v1); \
-	vbool v5 = eq_f64(v1, splat_f64(v2)); \
-	vu64 v6 = bitcast_u64(v1); \
-	u64 v7 = bitcast1_u64(v2); \
-	vu64 v8 = or_u64(v6, splat_u64(v7)); \
-	vf64 v9 = bitcast_f64(v8); \
-	vf64 v10 = add_f64(v1, splat_f64(v2)); \
-	vf64 v11 = select_f64(v5, v9, v10); \
-	vf64 v12 = select_f64(v4, splat_f64(v2), v11); \
-	vf64 v13 = select_f64(v3, v1, v12); \
-	vu64 v14 = and_u64(v6, splat_u64(v7)); \
-	vf64 v15 = bitcast_f64(v14); \
-	vf64 v16 = select_f64(v5, v15, v10); \
-	vf64 v17 = select_f64(v3, splat_f64(v2), v16); \
-	vf64 v18 = select_f64(v4, v1, v17); \
-	vbool v19 = lt_f64(v1, splat_f64((0x0p+00))); \
-	vbool v20 = lt_f64(splat_f64((0x0p+00)), v1); \
-	vbool v21 = eq_f64(v1, splat_f64((0x0p+00))); \
-	vf64 v22 = add_f64(v1, splat_f64((0x0p+00))); \
-	vf64 v23 = select_f64(v21, splat_f64((0x0p+00)), v22); \
-	vf64 v24 = select_f64(v19, splat_f64((0x0p+00)), v23); \
-	vf64 v25 = select_f64(v20, v1, v24); \
-	vbool v26 = lt_f64(splat_f64((0x1.8p+00)), v1); \
-	vf64 v27 = select_f64(v26, splat_f64((0x1.8p+00)), v1); \
-	vf64 v28 = sqrt_f64(v1); \
-	vf64 v29 = div_f64(splat_f64((0x1p+00)), v28); \
-	vf64 v30 = floor_f64(v1); \
-	vf64 v31 = ceil_f64(v1); \
-	vf64 v32 = trunc_f64(v1); \
-	vf64 v33 = sub_f64(v1, v32); \
-	vf64 v34 = abs_f64(v33); \
-	vbool v35 = le_f64(splat_f64((0x1p-01)), v34); \
-	vu64 v36 = and_u64(v6, splat_u64((-9223372036854775808ull))); \
-	vu64 v37 = or_u64(v36, splat_u64(4607182418800017408ull)); \
-	vf64 v38 = bitcast_f64(v37); \
-	vf64 v39 = add_f64(v32, v38); \
-	vf64 v40 = select_f64(v35, v39, v32); \
-	vf64 v41 = roundeven_f64(v1); \
-	vf64 v42 = fma_f64(v1, splat_f64(v2), splat_f64((0x1.5555555555555p-02))); \
-	vbool v43 = eq_f64(v1, splat_f64(bitcast1_f64(0xfff0000000000000))); \
-	vbool v44 = or_bool(v43, v43); \
-	u32 v45 = v2 == bitcast1_f64(0xfff0000000000000); \
-	u32 v46 = v45 | v45; \
-	vbool v47 = or_bool(v44, splat_bool(v46)); \
-	vf64 v48 = select_f64(v47, splat_f64(bitcast1_f64(0xfff0000000000000)), v13); \
-	vf64 v49 = neg_f64(v1); \
-	f64 v50 = -v2; \
-	vbool v51 = eq_f64(v49, splat_f64(bitcast1_f64(0xfff0000000000000))); \
-	vbool v52 = or_bool(v51, v51); \
-	u32 v53 = v50 == bitcast1_f64(0xfff0000000000000); \
-	u32 v54 = v53 | v53; \
-	vbool v55 = or_bool(v52, splat_bool(v54)); \
-	vbool v56 = lt_f64(v49, splat_f64(v50)); \
-	vbool v57 = lt_f64(splat_f64(v50), v49); \
-	vbool v58 = eq_f64(v49, splat_f64(v50)); \
-	vu64 v59 = bitcast_u64(v49); \
-	u64 v60 = bitcast1_u64(v50); \
-	vu64 v61 = or_u64(v59, splat_u64(v60)); \
-	vf64 v62 = bitcast_f64(v61); \
-	vf64 v63 = add_f64(v49, splat_f64(v50)); \
-	vf64 v64 = select_f64(v58, v62, v63); \
-	vf64 v65 = select_f64(v57, splat_f64(v50), v64); \
-	vf64 v66 = select_f64(v56, v49, v65); \
-	vf64 v67 = select_f64(v55, splat_f64(bitcast1_f64(0xfff0000000000000)), v66); \
-	vf64 v68 = neg_f64(v67); \
-	vf64 v69 = sub_f64(v1, splat_f64(v2)); \
-	vbool v70 = lt_f64(v69, splat_f64((0x0p+00))); \
-	vbool v71 = lt_f64(splat_f64((0x0p+00)), v69); \
-	vbool v72 = eq_f64(v69, splat_f64((0x0p+00))); \
-	vf64 v73 = add_f64(v69, splat_f64((0x0p+00))); \
-	vf64 v74 = select_f64(v72, splat_f64((0x0p+00)), v73); \
-	vf64 v75 = select_f64(v70, splat_f64((0x0p+00)), v74); \
-	vf64 v76 = select_f64(v71, v69, v75); \
-	vu64 v77 = and_u64(v6, splat_u64(9223372036854775807ull)); \
-	u64 v78 = v7 & (-9223372036854775808ull); \
-	vu64 v79 = or_u64(v77, splat_u64(v78)); \
-	vf64 v80 = bitcast_f64(v79); \
-	vbool v81 = or_bool(v3, v21); \
-	vbool v82 = le_f64(v1, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-	vbool v83 = not_bool(v82); \
-	vbool v84 = select_bool(v82, v44, v83); \
-	u32 v85 = (-9223372036854775808ull) <= v7; \
-	vbool v86 = or_bool(v84, splat_bool(v85)); \
-	vbool v87 = le_f64(splat_f64((-0x1.bc16d674ec8p+59)), v1); \
-	vbool v88 = le_f64(v1, splat_f64((0x1.bc16d674ec8p+59))); \
+	vbool v4 = eq_f64(v1, splat_f64(v2)); \
+	vu64 v5 = bitcast_u64(v1); \
+	u64 v6 = bitcast1_u64(v2); \
+	vf64 v7 = lesser_f64(v1, splat_f64(v2)); \
+	vu64 v8 = bitcast_u64(v7); \
+	vf64 v9 = lesser_f64(splat_f64(v2), v1); \
+	vu64 v10 = bitcast_u64(v9); \
+	vu64 v11 = or_u64(v8, v10); \
+	vf64 v12 = bitcast_f64(v11); \
+	vf64 v13 = greater_f64(v1, splat_f64(v2)); \
+	vu64 v14 = bitcast_u64(v13); \
+	vf64 v15 = greater_f64(splat_f64(v2), v1); \
+	vu64 v16 = bitcast_u64(v15); \
+	vu64 v17 = or_u64(v14, v16); \
+	vu64 v18 = xor_u64(v14, v16); \
+	vu64 v19 = and_u64(v18, splat_u64((-9223372036854775808ull))); \
+	vu64 v20 = xor_u64(v17, v19); \
+	vf64 v21 = bitcast_f64(v20); \
+	vbool v22 = eq_f64(v1, splat_f64((0x0p+00))); \
+	vf64 v23 = greater_f64(splat_f64((0x0p+00)), v1); \
+	vf64 v24 = add_f64(v23, splat_f64((0x0p+00))); \
+	vf64 v25 = lesser_f64(splat_f64((0x1.8p+00)), v1); \
+	vf64 v26 = sqrt_f64(v1); \
+	vf64 v27 = div_f64(splat_f64((0x1p+00)), v26); \
+	vf64 v28 = floor_f64(v1); \
+	vf64 v29 = ceil_f64(v1); \
+	vf64 v30 = trunc_f64(v1); \
+	vf64 v31 = sub_f64(v1, v30); \
+	vf64 v32 = abs_f64(v31); \
+	vbool v33 = le_f64(splat_f64((0x1p-01)), v32); \
+	vu64 v34 = and_u64(v5, splat_u64((-9223372036854775808ull))); \
+	vu64 v35 = or_u64(v34, splat_u64(4607182418800017408ull)); \
+	vf64 v36 = bitcast_f64(v35); \
+	vf64 v37 = add_f64(v30, v36); \
+	vf64 v38 = select_f64(v33, v37, v30); \
+	vf64 v39 = roundeven_f64(v1); \
+	vf64 v40 = fma_f64(v1, splat_f64(v2), splat_f64((0x1.5555555555555p-02))); \
+	vbool v41 = eq_f64(v1, splat_f64(bitcast1_f64(0xfff0000000000000))); \
+	vbool v42 = or_bool(v41, v41); \
+	u32 v43 = v2 == bitcast1_f64(0xfff0000000000000); \
+	u32 v44 = v43 | v43; \
+	vbool v45 = or_bool(v42, splat_bool(v44)); \
+	vf64 v46 = select_f64(v45, splat_f64(bitcast1_f64(0xfff0000000000000)), v12); \
+	vf64 v47 = neg_f64(v1); \
+	f64 v48 = -v2; \
+	vbool v49 = eq_f64(v47, splat_f64(bitcast1_f64(0xfff0000000000000))); \
+	vbool v50 = or_bool(v49, v49); \
+	u32 v51 = v48 == bitcast1_f64(0xfff0000000000000); \
+	u32 v52 = v51 | v51; \
+	vbool v53 = or_bool(v50, splat_bool(v52)); \
+	vf64 v54 = lesser_f64(v47, splat_f64(v48)); \
+	vu64 v55 = bitcast_u64(v54); \
+	vf64 v56 = lesser_f64(splat_f64(v48), v47); \
+	vu64 v57 = bitcast_u64(v56); \
+	vu64 v58 = or_u64(v55, v57); \
+	vf64 v59 = bitcast_f64(v58); \
+	vf64 v60 = select_f64(v53, splat_f64(bitcast1_f64(0xfff0000000000000)), v59); \
+	vf64 v61 = neg_f64(v60); \
+	vf64 v62 = sub_f64(v1, splat_f64(v2)); \
+	vf64 v63 = greater_f64(splat_f64((0x0p+00)), v62); \
+	vf64 v64 = add_f64(v63, splat_f64((0x0p+00))); \
+	vu64 v65 = and_u64(v5, splat_u64(9223372036854775807ull)); \
+	u64 v66 = v6 & (-9223372036854775808ull); \
+	vu64 v67 = or_u64(v65, splat_u64(v66)); \
+	vf64 v68 = bitcast_f64(v67); \
+	vbool v69 = or_bool(v3, v22); \
+	vbool v70 = le_f64(v1, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+	vbool v71 = not_bool(v70); \
+	vbool v72 = select_bool(v70, v42, v71); \
+	u32 v73 = (-9223372036854775808ull) <= v6; \
+	vbool v74 = or_bool(v72, splat_bool(v73)); \
+	vbool v75 = le_f64(splat_f64((-0x1.bc16d674ec8p+59)), v1); \
+	vbool v76 = le_f64(v1, splat_f64((0x1.bc16d674ec8p+59))); \
+	vbool v77 = and_bool(v75, v76); \
+	vf64 v78 = select_f64(v77, v1, splat_f64((0x0p+00))); \
+	vbool v79 = le_f64(splat_f64((-0x1.dcd65p+30)), v1); \
+	vbool v80 = le_f64(v1, splat_f64((0x1.dcd65p+30))); \
+	vbool v81 = and_bool(v79, v80); \
+	vf64 v82 = select_f64(v81, v1, splat_f64((0x0p+00))); \
+	vbool v83 = le_f64(splat_f64((-0x1.9p+06)), v1); \
+	vbool v84 = le_f64(v1, splat_f64((0x1.9p+06))); \
+	vbool v85 = and_bool(v83, v84); \
+	vf64 v86 = select_f64(v85, v1, splat_f64((0x0p+00))); \
+	vbool v87 = le_f64(splat_f64((-0x1.dcd65p+31)), v1); \
+	vbool v88 = le_f64(v1, splat_f64((0x1.dcd65p+31))); \
 	vbool v89 = and_bool(v87, v88); \
 	vf64 v90 = select_f64(v89, v1, splat_f64((0x0p+00))); \
-	vbool v91 = le_f64(splat_f64((-0x1.dcd65p+30)), v1); \
-	vbool v92 = le_f64(v1, splat_f64((0x1.dcd65p+30))); \
-	vbool v93 = and_bool(v91, v92); \
-	vf64 v94 = select_f64(v93, v1, splat_f64((0x0p+00))); \
-	vbool v95 = le_f64(splat_f64((-0x1.9p+06)), v1); \
-	vbool v96 = le_f64(v1, splat_f64((0x1.9p+06))); \
-	vbool v97 = and_bool(v95, v96); \
-	vf64 v98 = select_f64(v97, v1, splat_f64((0x0p+00))); \
-	vbool v99 = le_f64(splat_f64((-0x1.dcd65p+31)), v1); \
-	vbool v100 = le_f64(v1, splat_f64((0x1.dcd65p+31))); \
-	vbool v101 = and_bool(v99, v100); \
-	vf64 v102 = select_f64(v101, v1, splat_f64((0x0p+00))); \
-	vf64 v103 = abs_f64(v102); \
-	vbool v104 = le_f64(splat_f64((-0x1.f399b1438a1p+63)), v1); \
-	vbool v105 = le_f64(v1, splat_f64((0x1.f399b1438a1p+63))); \
-	vbool v106 = and_bool(v104, v105); \
-	vf64 v107 = select_f64(v106, v1, splat_f64((0x0p+00))); \
-	vf64 v108 = abs_f64(v107); \
-	vf64 v109 = mul_f64(v1, splat_f64(v2)); \
-	vf64 v110 = add_f64(v109, splat_f64((0x1.999999999999ap-04))); \
-	vf64 v111 = div_f64(v1, splat_f64(v2)); \
-	vf64 v112 = sub_f64(v49, splat_f64(v2)); \
-	vbool v113 = not_bool(v5); \
-	vbool v114 = le_f64(splat_f64(v2), v1); \
-	vf64 v115 = abs_f64(v90); \
-	vbool v116 = lt_f64(v115, splat_f64((0x1p+63))); \
-	vu64 v117 = f64_to_i64(v90); \
-	vu64 v118 = select_u64(v116, v117, splat_u64((-9223372036854775808ull))); \
-	vf64 v119 = abs_f64(v94); \
-	vbool v120 = lt_f64(v119, splat_f64((0x1p+31))); \
-	vu32 v121 = f64_to_i32(v94); \
-	vu32 v122 = select_u32(v120, v121, splat_u32(2147483648u)); \
-	vf64 v123 = abs_f64(v98); \
-	vbool v124 = lt_f64(v123, splat_f64((0x1p+31))); \
-	vu32 v125 = f64_to_i32(v98); \
-	vu32 v126 = select_u32(v124, v125, splat_u32(2147483648u)); \
-	vu32 v127 = shl_u32(v126, splat_u32(24u)); \
-	vu32 v128 = shr_i32(v127, splat_u32(24u)); \
-	vf64 v129 = abs_f64(v103); \
-	vbool v130 = lt_f64(v129, splat_f64((0x1p+63))); \
-	vu64 v131 = f64_to_i64(v103); \
-	vu64 v132 = select_u64(v130, v131, splat_u64((-9223372036854775808ull))); \
-	vu32 v133 = u64_to_u32(v132); \
-	vf64 v134 = sub_f64(v108, splat_f64((0x1p+63))); \
-	vf64 v135 = abs_f64(v134); \
-	vbool v136 = lt_f64(v135, splat_f64((0x1p+63))); \
-	vu64 v137 = f64_to_i64(v134); \
-	vu64 v138 = select_u64(v136, v137, splat_u64((-9223372036854775808ull))); \
-	vu64 v139 = or_u64(v138, splat_u64((-9223372036854775808ull))); \
-	vbool v140 = lt_f64(v108, splat_f64((0x1p+63))); \
-	vf64 v141 = abs_f64(v108); \
-	vbool v142 = lt_f64(v141, splat_f64((0x1p+63))); \
-	vu64 v143 = f64_to_i64(v108); \
-	vu64 v144 = select_u64(v142, v143, splat_u64((-9223372036854775808ull))); \
-	vu64 v145 = select_u64(v140, v144, v139); \
-	vu64 v146 = v145; \
-	vf32 v147 = f64_to_f32(v1); \
+	vf64 v91 = abs_f64(v90); \
+	vbool v92 = le_f64(splat_f64((-0x1.f399b1438a1p+63)), v1); \
+	vbool v93 = le_f64(v1, splat_f64((0x1.f399b1438a1p+63))); \
+	vbool v94 = and_bool(v92, v93); \
+	vf64 v95 = select_f64(v94, v1, splat_f64((0x0p+00))); \
+	vf64 v96 = abs_f64(v95); \
+	vf64 v97 = mul_f64(v1, splat_f64(v2)); \
+	vf64 v98 = add_f64(v97, splat_f64((0x1.999999999999ap-04))); \
+	vf64 v99 = div_f64(v1, splat_f64(v2)); \
+	vf64 v100 = sub_f64(v47, splat_f64(v2)); \
+	vbool v101 = not_bool(v4); \
+	vbool v102 = le_f64(splat_f64(v2), v1); \
+	vu64 v103 = toint_f64(v78); \
+	vf64 v104 = abs_f64(v82); \
+	vbool v105 = lt_f64(v104, splat_f64((0x1p+31))); \
+	vu32 v106 = f64_to_i32(v82); \
+	vu32 v107 = select_u32(v105, v106, splat_u32(2147483648u)); \
+	vf64 v108 = abs_f64(v86); \
+	vbool v109 = lt_f64(v108, splat_f64((0x1p+31))); \
+	vu32 v110 = f64_to_i32(v86); \
+	vu32 v111 = select_u32(v109, v110, splat_u32(2147483648u)); \
+	vu32 v112 = shl_u32(v111, splat_u32(24u)); \
+	vu32 v113 = shr_i32(v112, splat_u32(24u)); \
+	vu64 v114 = toint_f64(v91); \
+	vu32 v115 = u64_to_u32(v114); \
+	vf64 v116 = sub_f64(v96, splat_f64((0x1p+63))); \
+	vu64 v117 = toint_f64(v116); \
+	vu64 v118 = or_u64(v117, splat_u64((-9223372036854775808ull))); \
+	vbool v119 = lt_f64(v96, splat_f64((0x1p+63))); \
+	vu64 v120 = toint_f64(v96); \
+	vu64 v121 = select_u64(v119, v120, v118); \
+	vu64 v122 = v121; \
+	vf32 v123 = f64_to_f32(v1); \
 	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	f64 v148 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, i0)) + 0); \
+	f64 v124 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, i0)) + 0); \
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	f64 v149 = AT(f64, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0); \
-	u32 v150 = v148 < v149; \
-	u32 v151 = v149 < v148; \
-	u32 v152 = v148 == v149; \
-	u64 v153 = bitcast1_u64(v148); \
-	u64 v154 = bitcast1_u64(v149); \
-	u64 v155 = v153 | v154; \
-	f64 v156 = bitcast1_f64(v155); \
-	f64 v157 = v148 + v149; \
-	f64 v158 = v152 ? v156 : v157; \
-	f64 v159 = v151 ? v149 : v158; \
-	f64 v160 = v150 ? v148 : v159; \
-	u64 v161 = v153 & v154; \
-	f64 v162 = bitcast1_f64(v161); \
-	f64 v163 = v152 ? v162 : v157; \
-	f64 v164 = v150 ? v149 : v163; \
-	f64 v165 = v151 ? v148 : v164; \
-	u32 v166 = v148 < (0x0p+00); \
-	u32 v167 = (0x0p+00) < v148; \
-	u32 v168 = v148 == (0x0p+00); \
-	f64 v169 = v148 + (0x0p+00); \
-	f64 v170 = v168 ? (0x0p+00) : v169; \
-	f64 v171 = v166 ? (0x0p+00) : v170; \
-	f64 v172 = v167 ? v148 : v171; \
-	u32 v173 = (0x1.8p+00) < v148; \
-	f64 v174 = v173 ? (0x1.8p+00) : v148; \
-	f64 v175 = __builtin_sqrt(v148); \
-	f64 v176 = (0x1p+00) / v175; \
-	f64 v177 = __builtin_floor(v148); \
-	f64 v178 = __builtin_ceil(v148); \
-	f64 v179 = __builtin_trunc(v148); \
-	f64 v180 = v148 - v179; \
-	f64 v181 = __builtin_fabs(v180); \
-	u32 v182 = (0x1p-01) <= v181; \
-	u64 v183 = v153 & (-9223372036854775808ull); \
-	u64 v184 = v183 | 4607182418800017408ull; \
-	f64 v185 = bitcast1_f64(v184); \
-	f64 v186 = v179 + v185; \
-	f64 v187 = v182 ? v186 : v179; \
-	f64 v188 = __builtin_rint(v148); \
-	f64 v189 = __builtin_fma(v148, v149, (0x1.5555555555555p-02)); \
-	u32 v190 = v148 == bitcast1_f64(0xfff0000000000000); \
-	u32 v191 = v190 | v190; \
-	u32 v192 = v149 == bitcast1_f64(0xfff0000000000000); \
-	u32 v193 = v192 | v192; \
-	u32 v194 = v191 | v193; \
-	f64 v195 = v194 ? bitcast1_f64(0xfff0000000000000) : v160; \
-	f64 v196 = -v148; \
-	f64 v197 = -v149; \
-	u32 v198 = v196 == bitcast1_f64(0xfff0000000000000); \
-	u32 v199 = v198 | v198; \
-	u32 v200 = v197 == bitcast1_f64(0xfff0000000000000); \
-	u32 v201 = v200 | v200; \
-	u32 v202 = v199 | v201; \
-	u32 v203 = v196 < v197; \
-	u32 v204 = v197 < v196; \
-	u32 v205 = v196 == v197; \
-	u64 v206 = bitcast1_u64(v196); \
-	u64 v207 = bitcast1_u64(v197); \
-	u64 v208 = v206 | v207; \
-	f64 v209 = bitcast1_f64(v208); \
-	f64 v210 = v196 + v197; \
-	f64 v211 = v205 ? v209 : v210; \
-	f64 v212 = v204 ? v197 : v211; \
-	f64 v213 = v203 ? v196 : v212; \
-	f64 v214 = v202 ? bitcast1_f64(0xfff0000000000000) : v213; \
-	f64 v215 = -v214; \
-	f64 v216 = v148 - v149; \
-	u32 v217 = v216 < (0x0p+00); \
-	u32 v218 = (0x0p+00) < v216; \
-	u32 v219 = v216 == (0x0p+00); \
-	f64 v220 = v216 + (0x0p+00); \
-	f64 v221 = v219 ? (0x0p+00) : v220; \
-	f64 v222 = v217 ? (0x0p+00) : v221; \
-	f64 v223 = v218 ? v216 : v222; \
-	u64 v224 = v153 & 9223372036854775807ull; \
-	u64 v225 = v154 & (-9223372036854775808ull); \
-	u64 v226 = v224 | v225; \
-	f64 v227 = bitcast1_f64(v226); \
-	u32 v228 = v150 | v168; \
-	u32 v229 = v148 <= bitcast1_f64(0x7ff0000000000000); \
-	u32 v230 = !v229; \
-	u32 v231 = v229 ? v191 : v230; \
-	u32 v232 = (-9223372036854775808ull) <= v154; \
-	u32 v233 = v231 | v232; \
-	u32 v234 = (-0x1.bc16d674ec8p+59) <= v148; \
-	u32 v235 = v148 <= (0x1.bc16d674ec8p+59); \
-	u32 v236 = v234 & v235; \
-	f64 v237 = v236 ? v148 : (0x0p+00); \
-	u32 v238 = (-0x1.dcd65p+30) <= v148; \
-	u32 v239 = v148 <= (0x1.dcd65p+30); \
-	u32 v240 = v238 & v239; \
-	f64 v241 = v240 ? v148 : (0x0p+00); \
-	u32 v242 = (-0x1.9p+06) <= v148; \
-	u32 v243 = v148 <= (0x1.9p+06); \
-	u32 v244 = v242 & v243; \
-	f64 v245 = v244 ? v148 : (0x0p+00); \
-	u32 v246 = (-0x1.dcd65p+31) <= v148; \
-	u32 v247 = v148 <= (0x1.dcd65p+31); \
-	u32 v248 = v246 & v247; \
-	f64 v249 = v248 ? v148 : (0x0p+00); \
-	f64 v250 = __builtin_fabs(v249); \
-	u32 v251 = (-0x1.f399b1438a1p+63) <= v148; \
-	u32 v252 = v148 <= (0x1.f399b1438a1p+63); \
-	u32 v253 = v251 & v252; \
-	f64 v254 = v253 ? v148 : (0x0p+00); \
-	f64 v255 = __builtin_fabs(v254); \
-	f64 v256 = v148 * v149; \
-	f64 v257 = v256 + (0x1.999999999999ap-04); \
-	f64 v258 = v148 / v149; \
-	f64 v259 = v196 - v149; \
-	u32 v260 = !v152; \
-	u32 v261 = v149 <= v148; \
-	f64 v262 = __builtin_fabs(v237); \
-	u32 v263 = v262 < (0x1p+63); \
-	u64 v264 = (i64)v237; \
-	u64 v265 = v263 ? v264 : (-9223372036854775808ull); \
-	f64 v266 = __builtin_fabs(v241); \
-	u32 v267 = v266 < (0x1p+31); \
-	u32 v268 = (i32)v241; \
-	u32 v269 = v267 ? v268 : 2147483648u; \
-	f64 v270 = __builtin_fabs(v245); \
-	u32 v271 = v270 < (0x1p+31); \
-	u32 v272 = (i32)v245; \
-	u32 v273 = v271 ? v272 : 2147483648u; \
-	u32 v274 = v273 << 24u; \
-	u32 v275 = (i32)v274 >> (i32)24u; \
-	f64 v276 = __builtin_fabs(v250); \
-	u32 v277 = v276 < (0x1p+63); \
-	u64 v278 = (i64)v250; \
-	u64 v279 = v277 ? v278 : (-9223372036854775808ull); \
-	u32 v280 = (u32)(i64)v279; \
-	f64 v281 = v255 - (0x1p+63); \
-	f64 v282 = __builtin_fabs(v281); \
-	u32 v283 = v282 < (0x1p+63); \
-	u64 v284 = (i64)v281; \
-	u64 v285 = v283 ? v284 : (-9223372036854775808ull); \
-	u64 v286 = v285 | (-9223372036854775808ull); \
-	u32 v287 = v255 < (0x1p+63); \
-	f64 v288 = __builtin_fabs(v255); \
-	u32 v289 = v288 < (0x1p+63); \
-	u64 v290 = (i64)v255; \
-	u64 v291 = v289 ? v290 : (-9223372036854775808ull); \
-	u64 v292 = v287 ? v291 : v286; \
-	u64 v293 = (u64)(i64)v292; \
-	f32 v294 = (f32)v148; \
+	f64 v125 = AT(f64, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0); \
+	u32 v126 = v124 < v125; \
+	u32 v127 = v124 == v125; \
+	u64 v128 = bitcast1_u64(v124); \
+	u64 v129 = bitcast1_u64(v125); \
+	f64 v130 = v124 < v125 ? v124 : v125; \
+	u64 v131 = bitcast1_u64(v130); \
+	f64 v132 = v125 < v124 ? v125 : v124; \
+	u64 v133 = bitcast1_u64(v132); \
+	u64 v134 = v131 | v133; \
+	f64 v135 = bitcast1_f64(v134); \
+	f64 v136 = v124 > v125 ? v124 : v125; \
+	u64 v137 = bitcast1_u64(v136); \
+	f64 v138 = v125 > v124 ? v125 : v124; \
+	u64 v139 = bitcast1_u64(v138); \
+	u64 v140 = v137 | v139; \
+	u64 v141 = v137 ^ v139; \
+	u64 v142 = v141 & (-9223372036854775808ull); \
+	u64 v143 = v140 ^ v142; \
+	f64 v144 = bitcast1_f64(v143); \
+	u32 v145 = v124 == (0x0p+00); \
+	f64 v146 = (0x0p+00) > v124 ? (0x0p+00) : v124; \
+	f64 v147 = v146 + (0x0p+00); \
+	f64 v148 = (0x1.8p+00) < v124 ? (0x1.8p+00) : v124; \
+	f64 v149 = __builtin_sqrt(v124); \
+	f64 v150 = (0x1p+00) / v149; \
+	f64 v151 = __builtin_floor(v124); \
+	f64 v152 = __builtin_ceil(v124); \
+	f64 v153 = __builtin_trunc(v124); \
+	f64 v154 = v124 - v153; \
+	f64 v155 = __builtin_fabs(v154); \
+	u32 v156 = (0x1p-01) <= v155; \
+	u64 v157 = v128 & (-9223372036854775808ull); \
+	u64 v158 = v157 | 4607182418800017408ull; \
+	f64 v159 = bitcast1_f64(v158); \
+	f64 v160 = v153 + v159; \
+	f64 v161 = v156 ? v160 : v153; \
+	f64 v162 = __builtin_rint(v124); \
+	f64 v163 = __builtin_fma(v124, v125, (0x1.5555555555555p-02)); \
+	u32 v164 = v124 == bitcast1_f64(0xfff0000000000000); \
+	u32 v165 = v164 | v164; \
+	u32 v166 = v125 == bitcast1_f64(0xfff0000000000000); \
+	u32 v167 = v166 | v166; \
+	u32 v168 = v165 | v167; \
+	f64 v169 = v168 ? bitcast1_f64(0xfff0000000000000) : v135; \
+	f64 v170 = -v124; \
+	f64 v171 = -v125; \
+	u32 v172 = v170 == bitcast1_f64(0xfff0000000000000); \
+	u32 v173 = v172 | v172; \
+	u32 v174 = v171 == bitcast1_f64(0xfff0000000000000); \
+	u32 v175 = v174 | v174; \
+	u32 v176 = v173 | v175; \
+	f64 v177 = v170 < v171 ? v170 : v171; \
+	u64 v178 = bitcast1_u64(v177); \
+	f64 v179 = v171 < v170 ? v171 : v170; \
+	u64 v180 = bitcast1_u64(v179); \
+	u64 v181 = v178 | v180; \
+	f64 v182 = bitcast1_f64(v181); \
+	f64 v183 = v176 ? bitcast1_f64(0xfff0000000000000) : v182; \
+	f64 v184 = -v183; \
+	f64 v185 = v124 - v125; \
+	f64 v186 = (0x0p+00) > v185 ? (0x0p+00) : v185; \
+	f64 v187 = v186 + (0x0p+00); \
+	u64 v188 = v128 & 9223372036854775807ull; \
+	u64 v189 = v129 & (-9223372036854775808ull); \
+	u64 v190 = v188 | v189; \
+	f64 v191 = bitcast1_f64(v190); \
+	u32 v192 = v126 | v145; \
+	u32 v193 = v124 <= bitcast1_f64(0x7ff0000000000000); \
+	u32 v194 = !v193; \
+	u32 v195 = v193 ? v165 : v194; \
+	u32 v196 = (-9223372036854775808ull) <= v129; \
+	u32 v197 = v195 | v196; \
+	u32 v198 = (-0x1.bc16d674ec8p+59) <= v124; \
+	u32 v199 = v124 <= (0x1.bc16d674ec8p+59); \
+	u32 v200 = v198 & v199; \
+	f64 v201 = v200 ? v124 : (0x0p+00); \
+	u32 v202 = (-0x1.dcd65p+30) <= v124; \
+	u32 v203 = v124 <= (0x1.dcd65p+30); \
+	u32 v204 = v202 & v203; \
+	f64 v205 = v204 ? v124 : (0x0p+00); \
+	u32 v206 = (-0x1.9p+06) <= v124; \
+	u32 v207 = v124 <= (0x1.9p+06); \
+	u32 v208 = v206 & v207; \
+	f64 v209 = v208 ? v124 : (0x0p+00); \
+	u32 v210 = (-0x1.dcd65p+31) <= v124; \
+	u32 v211 = v124 <= (0x1.dcd65p+31); \
+	u32 v212 = v210 & v211; \
+	f64 v213 = v212 ? v124 : (0x0p+00); \
+	f64 v214 = __builtin_fabs(v213); \
+	u32 v215 = (-0x1.f399b1438a1p+63) <= v124; \
+	u32 v216 = v124 <= (0x1.f399b1438a1p+63); \
+	u32 v217 = v215 & v216; \
+	f64 v218 = v217 ? v124 : (0x0p+00); \
+	f64 v219 = __builtin_fabs(v218); \
+	f64 v220 = v124 * v125; \
+	f64 v221 = v220 + (0x1.999999999999ap-04); \
+	f64 v222 = v124 / v125; \
+	f64 v223 = v170 - v125; \
+	u32 v224 = !v127; \
+	u32 v225 = v125 <= v124; \
+	u64 v226 = toint1_f64(v201); \
+	f64 v227 = __builtin_fabs(v205); \
+	u32 v228 = v227 < (0x1p+31); \
+	u32 v229 = (i32)v205; \
+	u32 v230 = v228 ? v229 : 2147483648u; \
+	f64 v231 = __builtin_fabs(v209); \
+	u32 v232 = v231 < (0x1p+31); \
+	u32 v233 = (i32)v209; \
+	u32 v234 = v232 ? v233 : 2147483648u; \
+	u32 v235 = v234 << 24u; \
+	u32 v236 = (i32)v235 >> (i32)24u; \
+	u64 v237 = toint1_f64(v214); \
+	u32 v238 = (u32)(i64)v237; \
+	f64 v239 = v219 - (0x1p+63); \
+	u64 v240 = toint1_f64(v239); \
+	u64 v241 = v240 | (-9223372036854775808ull); \
+	u32 v242 = v219 < (0x1p+63); \
+	u64 v243 = toint1_f64(v219); \
+	u64 v244 = v242 ? v243 : v241; \
+	u64 v245 = (u64)(i64)v244; \
+	f32 v246 = (f32)v124; \
 	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v110)); \
-	store_u64(a0 + t * step * a0s + 8, step * a0s, m, quick, bitcast_u64(v111)); \
-	store_u64(a0 + t * step * a0s + 16, step * a0s, m, quick, bitcast_u64(v112)); \
-	store_u64(a0 + t * step * a0s + 24, step * a0s, m, quick, bitcast_u64(v13)); \
-	store_u64(a0 + t * step * a0s + 32, step * a0s, m, quick, bitcast_u64(v18)); \
-	store_u64(a0 + t * step * a0s + 40, step * a0s, m, quick, bitcast_u64(v25)); \
-	store_u64(a0 + t * step * a0s + 48, step * a0s, m, quick, bitcast_u64(v27)); \
-	store_u64(a0 + t * step * a0s + 56, step * a0s, m, quick, bitcast_u64(v29)); \
-	store_u64(a0 + t * step * a0s + 64, step * a0s, m, quick, bitcast_u64(v30)); \
-	store_u64(a0 + t * step * a0s + 72, step * a0s, m, quick, bitcast_u64(v31)); \
-	store_u64(a0 + t * step * a0s + 80, step * a0s, m, quick, bitcast_u64(v32)); \
-	store_u64(a0 + t * step * a0s + 88, step * a0s, m, quick, bitcast_u64(v40)); \
-	store_u64(a0 + t * step * a0s + 96, step * a0s, m, quick, bitcast_u64(v41)); \
-	store_u64(a0 + t * step * a0s + 104, step * a0s, m, quick, bitcast_u64(v42)); \
-	store_u64(a0 + t * step * a0s + 112, step * a0s, m, quick, bitcast_u64(v48)); \
-	store_u64(a0 + t * step * a0s + 120, step * a0s, m, quick, bitcast_u64(v68)); \
-	store_u64(a0 + t * step * a0s + 128, step * a0s, m, quick, bitcast_u64(v76)); \
-	store_u64(a0 + t * step * a0s + 136, step * a0s, m, quick, bitcast_u64(v80)); \
-	store_u8(a0 + t * step * a0s + 144, step * a0s, m, quick, select_u32(v81, splat_u32(1), splat_u32(0))); \
-	store_u8(a0 + t * step * a0s + 145, step * a0s, m, quick, select_u32(v113, splat_u32(1), splat_u32(0))); \
-	store_u8(a0 + t * step * a0s + 146, step * a0s, m, quick, select_u32(v114, splat_u32(1), splat_u32(0))); \
-	store_u8(a0 + t * step * a0s + 147, step * a0s, m, quick, select_u32(v86, splat_u32(1), splat_u32(0))); \
-	store_u64(a0 + t * step * a0s + 152, step * a0s, m, quick, v118); \
-	store_u32(a0 + t * step * a0s + 160, step * a0s, m, quick, v122); \
-	store_u32(a0 + t * step * a0s + 164, step * a0s, m, quick, v133); \
-	store_u64(a0 + t * step * a0s + 168, step * a0s, m, quick, v146); \
-	store_i8(a0 + t * step * a0s + 176, step * a0s, m, quick, v128); \
-	store_u32(a0 + t * step * a0s + 180, step * a0s, m, quick, bitcast_u32(v147)); \
-	store_u64(a0 + t * step * a0s + 184, step * a0s, m, quick, bitcast_u64(splat_f64(v257))); \
-	store_u64(a0 + t * step * a0s + 192, step * a0s, m, quick, bitcast_u64(splat_f64(v258))); \
-	store_u64(a0 + t * step * a0s + 200, step * a0s, m, quick, bitcast_u64(splat_f64(v259))); \
-	store_u64(a0 + t * step * a0s + 208, step * a0s, m, quick, bitcast_u64(splat_f64(v160))); \
-	store_u64(a0 + t * step * a0s + 216, step * a0s, m, quick, bitcast_u64(splat_f64(v165))); \
-	store_u64(a0 + t * step * a0s + 224, step * a0s, m, quick, bitcast_u64(splat_f64(v172))); \
-	store_u64(a0 + t * step * a0s + 232, step * a0s, m, quick, bitcast_u64(splat_f64(v174))); \
-	store_u64(a0 + t * step * a0s + 240, step * a0s, m, quick, bitcast_u64(splat_f64(v176))); \
-	store_u64(a0 + t * step * a0s + 248, step * a0s, m, quick, bitcast_u64(splat_f64(v177))); \
-	store_u64(a0 + t * step * a0s + 256, step * a0s, m, quick, bitcast_u64(splat_f64(v178))); \
-	store_u64(a0 + t * step * a0s + 264, step * a0s, m, quick, bitcast_u64(splat_f64(v179))); \
-	store_u64(a0 + t * step * a0s + 272, step * a0s, m, quick, bitcast_u64(splat_f64(v187))); \
-	store_u64(a0 + t * step * a0s + 280, step * a0s, m, quick, bitcast_u64(splat_f64(v188))); \
-	store_u64(a0 + t * step * a0s + 288, step * a0s, m, quick, bitcast_u64(splat_f64(v189))); \
-	store_u64(a0 + t * step * a0s + 296, step * a0s, m, quick, bitcast_u64(splat_f64(v195))); \
-	store_u64(a0 + t * step * a0s + 304, step * a0s, m, quick, bitcast_u64(splat_f64(v215))); \
-	store_u64(a0 + t * step * a0s + 312, step * a0s, m, quick, bitcast_u64(splat_f64(v223))); \
-	store_u64(a0 + t * step * a0s + 320, step * a0s, m, quick, bitcast_u64(splat_f64(v227))); \
-	store_u8(a0 + t * step * a0s + 328, step * a0s, m, quick, select_u32(splat_bool(v228), splat_u32(1), splat_u32(0))); \
-	store_u8(a0 + t * step * a0s + 329, step * a0s, m, quick, select_u32(splat_bool(v260), splat_u32(1), splat_u32(0))); \
-	store_u8(a0 + t * step * a0s + 330, step * a0s, m, quick, select_u32(splat_bool(v261), splat_u32(1), splat_u32(0))); \
-	store_u8(a0 + t * step * a0s + 331, step * a0s, m, quick, select_u32(splat_bool(v233), splat_u32(1), splat_u32(0))); \
-	store_u64(a0 + t * step * a0s + 336, step * a0s, m, quick, splat_u64(v265)); \
-	store_u32(a0 + t * step * a0s + 344, step * a0s, m, quick, splat_u32(v269)); \
-	store_u32(a0 + t * step * a0s + 348, step * a0s, m, quick, splat_u32(v280)); \
-	store_u64(a0 + t * step * a0s + 352, step * a0s, m, quick, splat_u64(v293)); \
-	store_i8(a0 + t * step * a0s + 360, step * a0s, m, quick, splat_u32(v275)); \
-	store_u32(a0 + t * step * a0s + 364, step * a0s, m, quick, bitcast_u32(splat_f32(v294))); \
+	vu64 parts247[] = {bitcast_u64(v98), bitcast_u64(v99)}; \
+	give_pieces_u64(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts247); \
+	vu64 parts248[] = {bitcast_u64(v100), bitcast_u64(v12)}; \
+	give_pieces_u64(a0 + t * step * a0s + 16, ramp(0, step * a0s), m, quick, hot, parts248); \
+	vu64 parts249[] = {bitcast_u64(v21), bitcast_u64(v24)}; \
+	give_pieces_u64(a0 + t * step * a0s + 32, ramp(0, step * a0s), m, quick, hot, parts249); \
+	vu64 parts250[] = {bitcast_u64(v25), bitcast_u64(v27)}; \
+	give_pieces_u64(a0 + t * step * a0s + 48, ramp(0, step * a0s), m, quick, hot, parts250); \
+	vu64 parts251[] = {bitcast_u64(v28), bitcast_u64(v29)}; \
+	give_pieces_u64(a0 + t * step * a0s + 64, ramp(0, step * a0s), m, quick, hot, parts251); \
+	vu64 parts252[] = {bitcast_u64(v30), bitcast_u64(v38)}; \
+	give_pieces_u64(a0 + t * step * a0s + 80, ramp(0, step * a0s), m, quick, hot, parts252); \
+	vu64 parts253[] = {bitcast_u64(v39), bitcast_u64(v40)}; \
+	give_pieces_u64(a0 + t * step * a0s + 96, ramp(0, step * a0s), m, quick, hot, parts253); \
+	vu64 parts254[] = {bitcast_u64(v46), bitcast_u64(v61)}; \
+	give_pieces_u64(a0 + t * step * a0s + 112, ramp(0, step * a0s), m, quick, hot, parts254); \
+	vu64 parts255[] = {bitcast_u64(v64), bitcast_u64(v68)}; \
+	give_pieces_u64(a0 + t * step * a0s + 128, ramp(0, step * a0s), m, quick, hot, parts255); \
+	store_far_u8(a0 + t * step * a0s + 144, step * a0s, m, quick, hot, select_u32(v69, splat_u32(1), splat_u32(0))); \
+	store_far_u8(a0 + t * step * a0s + 145, step * a0s, m, quick, hot, select_u32(v101, splat_u32(1), splat_u32(0))); \
+	store_far_u8(a0 + t * step * a0s + 146, step * a0s, m, quick, hot, select_u32(v102, splat_u32(1), splat_u32(0))); \
+	store_far_u8(a0 + t * step * a0s + 147, step * a0s, m, quick, hot, select_u32(v74, splat_u32(1), splat_u32(0))); \
+	store_far_u64(a0 + t * step * a0s + 152, step * a0s, m, quick, hot, v103); \
+	store_far_u32(a0 + t * step * a0s + 160, step * a0s, m, quick, hot, v107); \
+	store_far_u32(a0 + t * step * a0s + 164, step * a0s, m, quick, hot, v115); \
+	store_far_u64(a0 + t * step * a0s + 168, step * a0s, m, quick, hot, v122); \
+	store_far_i8(a0 + t * step * a0s + 176, step * a0s, m, quick, hot, v113); \
+	store_far_u32(a0 + t * step * a0s + 180, step * a0s, m, quick, hot, bitcast_u32(v123)); \
+	vu64 parts257[] = {bitcast_u64(splat_f64(v221)), bitcast_u64(splat_f64(v222))}; \
+	give_pieces_u64(a0 + t * step * a0s + 184, ramp(0, step * a0s), m, quick, hot, parts257); \
+	vu64 parts258[] = {bitcast_u64(splat_f64(v223)), bitcast_u64(splat_f64(v135))}; \
+	give_pieces_u64(a0 + t * step * a0s + 200, ramp(0, step * a0s), m, quick, hot, parts258); \
+	vu64 parts259[] = {bitcast_u64(splat_f64(v144)), bitcast_u64(splat_f64(v147))}; \
+	give_pieces_u64(a0 + t * step * a0s + 216, ramp(0, step * a0s), m, quick, hot, parts259); \
+	vu64 parts260[] = {bitcast_u64(splat_f64(v148)), bitcast_u64(splat_f64(v150))}; \
+	give_pieces_u64(a0 + t * step * a0s + 232, ramp(0, step * a0s), m, quick, hot, parts260); \
+	vu64 parts261[] = {bitcast_u64(splat_f64(v151)), bitcast_u64(splat_f64(v152))}; \
+	give_pieces_u64(a0 + t * step * a0s + 248, ramp(0, step * a0s), m, quick, hot, parts261); \
+	vu64 parts262[] = {bitcast_u64(splat_f64(v153)), bitcast_u64(splat_f64(v161))}; \
+	give_pieces_u64(a0 + t * step * a0s + 264, ramp(0, step * a0s), m, quick, hot, parts262); \
+	vu64 parts263[] = {bitcast_u64(splat_f64(v162)), bitcast_u64(splat_f64(v163))}; \
+	give_pieces_u64(a0 + t * step * a0s + 280, ramp(0, step * a0s), m, quick, hot, parts263); \
+	vu64 parts264[] = {bitcast_u64(splat_f64(v169)), bitcast_u64(splat_f64(v184))}; \
+	give_pieces_u64(a0 + t * step * a0s + 296, ramp(0, step * a0s), m, quick, hot, parts264); \
+	vu64 parts265[] = {bitcast_u64(splat_f64(v187)), bitcast_u64(splat_f64(v191))}; \
+	give_pieces_u64(a0 + t * step * a0s + 312, ramp(0, step * a0s), m, quick, hot, parts265); \
+	store_far_u8(a0 + t * step * a0s + 328, step * a0s, m, quick, hot, select_u32(splat_bool(v192), splat_u32(1), splat_u32(0))); \
+	store_far_u8(a0 + t * step * a0s + 329, step * a0s, m, quick, hot, select_u32(splat_bool(v224), splat_u32(1), splat_u32(0))); \
+	store_far_u8(a0 + t * step * a0s + 330, step * a0s, m, quick, hot, select_u32(splat_bool(v225), splat_u32(1), splat_u32(0))); \
+	store_far_u8(a0 + t * step * a0s + 331, step * a0s, m, quick, hot, select_u32(splat_bool(v197), splat_u32(1), splat_u32(0))); \
+	store_far_u64(a0 + t * step * a0s + 336, step * a0s, m, quick, hot, splat_u64(v226)); \
+	store_far_u32(a0 + t * step * a0s + 344, step * a0s, m, quick, hot, splat_u32(v230)); \
+	store_far_u32(a0 + t * step * a0s + 348, step * a0s, m, quick, hot, splat_u32(v238)); \
+	store_far_u64(a0 + t * step * a0s + 352, step * a0s, m, quick, hot, splat_u64(v245)); \
+	store_far_i8(a0 + t * step * a0s + 360, step * a0s, m, quick, hot, splat_u32(v236)); \
+	store_far_u32(a0 + t * step * a0s + 364, step * a0s, m, quick, hot, bitcast_u32(splat_f32(v246))); \
 }
 APART int kernel21(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // A
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // B
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Out
-	f2.axes[1].stride = 1;
+	view f0 = views[0]; // A
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // B
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Out
+	from_zero(&f2, 2, 368);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 1};
 	const u64 unproved0 = check.table[0];
@@ -7422,7 +6953,8 @@ APART int kernel21(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -7447,28 +6979,28 @@ APART int kernel21(char *block, items range) {
 
 // Fringes
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vu64 x1; \
 	u64 v2 = first + (-3ull), v2s = step + 0ull; \
-	u64 v3 = clamp1(i0, f0.axes[0].extent); \
+	u64 v3 = clamp1(pinned(i0, plain), f0.axes[0].extent); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v3), clamp(ramp(v2, v2s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 	vu32 v4 = load_fringed_i8(a0 + t * step * a0s + 0, step * a0s, m, quick, plain && copy != HEAD, CLAMP, plain ? o1m : lanes_below(o1f.at - t), 1 * o1f.shift - t * step * a0s); \
-	u64 v5 = i0 + 2ull; \
+	u64 v5 = pinned(i0, plain) + 2ull; \
 	u64 v6 = first + 3ull, v6s = step + 0ull; \
-	u64 v7 = wrap1(v5, f1.axes[0].extent); \
+	u64 v7 = wrap1(pinned(v5, plain), f1.axes[0].extent); \
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v7), wrap(ramp(v6, v6s), f1.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 	vu32 v8 = load_fringed_u16(a1 + t * step * a1s + 0, step * a1s, m, quick, plain && copy != TAIL, WRAP, plain ? o3m : ~lanes_below(o3f.at - t), 2 * o3f.shift); \
-	u64 v9 = i0 + (-3ull); \
+	u64 v9 = pinned(i0, plain) + (-3ull); \
 	u64 v10 = first + 2ull, v10s = step + 0ull; \
-	u64 v11 = clamp1(v9, f2.axes[0].extent); \
+	u64 v11 = clamp1(pinned(v9, plain), f2.axes[0].extent); \
 	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(v11), clamp(ramp(v10, v10s), f2.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 	vu64 v12 = load_fringed_u64(a2 + t * step * a2s + 8, step * a2s, m, quick, plain && copy != TAIL, CLAMP, plain ? o5m : ~lanes_below(o5f.at - t), 16 * o5f.shift - t * step * a2s); \
-	vu64 v13 = i32_to_u64(v4); \
-	vu64 v14 = u32_to_u64(v8); \
-	vu64 v15 = mul_u64(v14, splat_u64(3ull)); \
-	vu64 v16 = add_u64(v13, v15); \
+	vu32 v13 = v8; \
+	vu32 v14 = mul_u32(v13, splat_u32(3u)); \
+	vu32 v15 = add_u32(v4, v14); \
+	vu64 v16 = i32_to_u64(v15); \
 	vu64 v17 = mul_u64(v12, splat_u64(5ull)); \
 	vu64 v18 = add_u64(v16, v17); \
 	x1 = v18; \
@@ -7478,7 +7010,7 @@ APART int kernel21(char *block, items range) {
 	vbool before21 = m, done21 = NONE; \
 	m = before21 & v20; \
 	if (any(m)) { \
-		u64 v23 = wrap1(i0, f2.axes[0].extent); \
+		u64 v23 = wrap1(pinned(i0, plain), f2.axes[0].extent); \
 		if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(v23), wrap(ramp(v2, v2s), f2.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 		vu64 v24 = load_fringed_u64(a4 + t * step * a4s + 0, step * a4s, m, 0, plain && copy != HEAD, WRAP, plain ? o9m : lanes_below(o9f.at - t), 16 * o9f.shift); \
 		vu64 v25 = add_u64(v18, v24); \
@@ -7490,18 +7022,19 @@ APART int kernel21(char *block, items range) {
 	m = before21; \
 	vu64 v26 = x1; \
 	if (!plain && RARELY(unproved3 & 0x20ull) && strays(&check, 5, 3, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u64(a5 + t * step * a5s + 0, step * a5s, m, quick, v26); \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a5 + t * step * a5s, n - t, v26) : store_u64(a5 + t * step * a5s + 0, step * a5s, m, quick, v26); \
 }
 APART int kernel22(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Bytes
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Words
-	f1.axes[1].stride = 1;
-	view f2 = ((const view *)block)[2]; // Wide
-	f2.axes[1].stride = 1;
-	view f3 = ((const view *)block)[3]; // Out
-	f3.axes[1].stride = 1;
+	view f0 = views[0]; // Bytes
+	from_zero(&f0, 2, 1);
+	view f1 = views[1]; // Words
+	from_zero(&f1, 2, 2);
+	view f2 = views[2]; // Wide
+	from_zero(&f2, 2, 16);
+	view f3 = views[3]; // Out
+	from_zero(&f3, 2, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 4, 1};
 	const u64 unproved0 = check.table[0];
@@ -7522,7 +7055,8 @@ APART int kernel22(char *block, items range) {
 		fringe o9f;
 		const u64 o9 = along_low(f2.axes[1], WRAP, (u64)(start + (-3ull)), 1 * stride, &n, &o9f);
 		const u64 o11 = along(f3.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, most(most(0, o1f.at), o9f.at), least(least(n, o3f.at), o5f.at), n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, most(most(0, o1f.at), o9f.at), least(least(n, o3f.at), o5f.at), n, 1);
 		const vbool o1m = lanes_below(o1f.at);
 		const vbool o3m = ~lanes_below(o3f.at - cut.tail);
 		const vbool o5m = ~lanes_below(o5f.at - cut.tail);
@@ -7555,21 +7089,23 @@ APART int kernel22(char *block, items range) {
 					t = W;
 				}
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a1 + t * a1s + 4096, 2);
 							prefetch(a2 + t * a2s + 4096, 16);
 							prefetch(a3 + t * a3s + 4096, 1);
 							prefetch(a4 + t * a4s + 4096, 16);
 							prefetch(a5 + t * a5s + 4096, 8);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
 						ITEMS(TAIL, cut.tail_lanes)
@@ -7588,7 +7124,7 @@ APART int kernel22(char *block, items range) {
 
 // Helpers[Ramp]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vf32 x1; \
@@ -7606,9 +7142,9 @@ APART int kernel22(char *block, items range) {
 	f32 x13[3]; \
 	f32 x14[3]; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vu64 pair15 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	vf32 v15 = bitcast_f32(u64_to_u32(pair15)); \
-	vf32 v16 = bitcast_f32(upper_halves(pair15)); \
+	vu64 parts15 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	vf32 v15 = bitcast_f32(u64_to_u32(parts15)); \
+	vf32 v16 = bitcast_f32(upper_halves(parts15)); \
 	vu32 v17 = u64_to_u32(ramp(first, step)); \
 	vu32 v18 = add_u32(v17, splat_u32(3u)); \
 	vu32 v19 = add_u32(v17, splat_u32(6u)); \
@@ -7666,8 +7202,7 @@ APART int kernel22(char *block, items range) {
 	end23_##copy:; \
 	m = before22; \
 	vf32 v37 = x1; \
-	vu64 v38 = reduced(ramp(first, step), 3ull); \
-	if (!is_remainder(v38, 3ull, m)) EACH(l) LANE(u64, v38, l) = (i64)(first + l * step) % (i64)3ull; \
+	vu64 v38 = BY_CONSTANT_64(i64, ramp(first, step), %, 3ull); \
 	vbool v39 = eq_i64(v38, splat_u64(0ull)); \
 	vf32 v40 = mul_f32(v15, splat_f32((0x1p-01f))); \
 	vf32 v41 = mul_f32(v37, splat_f32((0x1p-01f))); \
@@ -7691,162 +7226,157 @@ APART int kernel22(char *block, items range) {
 	vu64 v49 = add_u64(v38, splat_u64(1ull)); \
 	vu64 x50 = v49; \
 	ACTIVE(l, m) LANE(u64, x5[LANE(u64, v38, l)], l) = LANE(u64, x50, l); \
-	vu64 v51 = shr_i64(ramp(first, step), splat_u64(63ull)); \
-	vu64 v52 = and_u64(v51, splat_u64(1ull)); \
-	vu64 v53 = add_u64(ramp(first, step), v52); \
-	vu64 v54 = and_u64(v53, splat_u64((-2ull))); \
-	vu64 v55 = sub_u64(ramp(first, step), v54); \
-	vbool v56 = eq_i64(v55, splat_u64(0ull)); \
-	vf32 v57 = add_f32(splat_f32((0x1p+00f)), v42); \
-	vf32 v58 = add_f32(v57, v42); \
-	vbool v59 = lt_f32(splat_f32((0x0p+00f)), v58); \
-	vu64 v60 = select_u64(v56, splat_u64(2ull), splat_u64(0ull)); \
-	vbool v61 = and_bool(v56, v59); \
-	x6 = v61; \
-	vbool before62 = m, done62 = NONE; \
-	m = before62 & v61; \
-	done62 = m; \
-	m = before62 & ~v61; \
+	vu64 v51 = BY_CONSTANT_64(i64, ramp(first, step), %, 2ull); \
+	vbool v52 = eq_i64(v51, splat_u64(0ull)); \
+	vf32 v53 = add_f32(splat_f32((0x1p+00f)), v42); \
+	vf32 v54 = add_f32(v53, v42); \
+	vbool v55 = lt_f32(splat_f32((0x0p+00f)), v54); \
+	vu32 v56 = select_u32(v52, splat_u32(2u), splat_u32(0u)); \
+	vbool v57 = and_bool(v52, v55); \
+	x6 = v57; \
+	vbool before58 = m, done58 = NONE; \
+	m = before58 & v57; \
+	done58 = m; \
+	m = before58 & ~v57; \
 	if (any(m)) { \
 		x7 = splat_f32((0x0p+00f)); \
-		vbool before64 = m, left65 = NONE; \
+		vbool before60 = m, left61 = NONE; \
 		{ \
 			x8 = 2ull; \
 			for (;;) { \
-				u64 v66 = x8; \
-				u32 v67 = (i64)0ull <= (i64)v66; \
-				if (v67) { \
+				u64 v62 = x8; \
+				u32 v63 = (i64)0ull <= (i64)v62; \
+				if (v63) { \
 				} \
 				else { \
-					goto end68_##copy; \
+					goto end64_##copy; \
 				} \
-				u64 v69 = (u64)(i64)v66; \
-				u32 v70 = 3ull <= v69; \
-				if (v70) { \
+				u64 v65 = (u64)(i64)v62; \
+				u32 v66 = 3ull <= v65; \
+				if (v66) { \
 					return 1; \
 				} \
 				x9[0ull] = p0; \
 				x9[1ull] = p4; \
 				x9[2ull] = p8; \
-				f32 v71 = AT(f32, (char *)x9 + 4 * v66); \
-				vbool v72 = lt_f32(splat_f32(v71), v43); \
-				vbool before73 = m, done73 = NONE; \
-				m = before73 & v72; \
+				f32 v67 = AT(f32, (char *)x9 + 4 * v62); \
+				vbool v68 = lt_f32(splat_f32(v67), v43); \
+				vbool before69 = m, done69 = NONE; \
+				m = before69 & v68; \
 				if (any(m)) { \
-					if (v70) { \
+					if (v66) { \
 						return 2; \
 					} \
 					x10[0ull] = p0; \
 					x10[1ull] = p4; \
 					x10[2ull] = p8; \
-					f32 v75 = AT(f32, (char *)x10 + 4 * v66); \
-					vf32 v76 = sub_f32(v43, splat_f32(v75)); \
-					vf32 v77 = mul_f32(splat_f32(p12), v76); \
-					x7 = select_f32(m, v77, x7); \
-					left65 |= m, m = NONE; \
-					goto end74_##copy; \
+					f32 v71 = AT(f32, (char *)x10 + 4 * v62); \
+					vf32 v72 = sub_f32(v43, splat_f32(v71)); \
+					vf32 v73 = mul_f32(splat_f32(p12), v72); \
+					x7 = select_f32(m, v73, x7); \
+					left61 |= m, m = NONE; \
+					goto end70_##copy; \
 				} \
-				end74_##copy:; \
-				done73 = m; \
-				m = before73 & ~v72; \
-				m |= done73; \
-				if (!any(m)) goto end65_##copy; \
-				u64 v78 = v66 + (-1ull); \
-				x8 = v78; \
+				end70_##copy:; \
+				done69 = m; \
+				m = before69 & ~v68; \
+				m |= done69; \
+				if (!any(m)) goto end61_##copy; \
+				u64 v74 = v62 + (-1ull); \
+				x8 = v74; \
 			} \
-			end68_##copy:; \
+			end64_##copy:; \
 			x7 = select_f32(m, splat_f32((0x0p+00f)), x7); \
 		} \
-		end65_##copy:; \
-		m = before64; \
-		vf32 v79 = x7; \
+		end61_##copy:; \
+		m = before60; \
+		vf32 v75 = x7; \
 		x11 = splat_f32((0x0p+00f)); \
-		vbool before80 = m, left81 = NONE; \
+		vbool before76 = m, left77 = NONE; \
 		{ \
 			x12 = 2ull; \
 			for (;;) { \
-				u64 v82 = x12; \
-				u32 v83 = (i64)0ull <= (i64)v82; \
-				if (v83) { \
+				u64 v78 = x12; \
+				u32 v79 = (i64)0ull <= (i64)v78; \
+				if (v79) { \
 				} \
 				else { \
-					goto end84_##copy; \
+					goto end80_##copy; \
 				} \
-				u64 v85 = (u64)(i64)v82; \
-				u32 v86 = 3ull <= v85; \
-				if (v86) { \
+				u64 v81 = (u64)(i64)v78; \
+				u32 v82 = 3ull <= v81; \
+				if (v82) { \
 					return 1; \
 				} \
 				x13[0ull] = p0; \
 				x13[1ull] = p4; \
 				x13[2ull] = p8; \
-				f32 v87 = AT(f32, (char *)x13 + 4 * v82); \
-				vbool v88 = lt_f32(splat_f32(v87), v79); \
-				vbool before89 = m, done89 = NONE; \
-				m = before89 & v88; \
+				f32 v83 = AT(f32, (char *)x13 + 4 * v78); \
+				vbool v84 = lt_f32(splat_f32(v83), v75); \
+				vbool before85 = m, done85 = NONE; \
+				m = before85 & v84; \
 				if (any(m)) { \
-					if (v86) { \
+					if (v82) { \
 						return 2; \
 					} \
 					x14[0ull] = p0; \
 					x14[1ull] = p4; \
 					x14[2ull] = p8; \
-					f32 v91 = AT(f32, (char *)x14 + 4 * v82); \
-					vf32 v92 = sub_f32(v79, splat_f32(v91)); \
-					vf32 v93 = mul_f32(splat_f32(p12), v92); \
-					x11 = select_f32(m, v93, x11); \
-					left81 |= m, m = NONE; \
-					goto end90_##copy; \
+					f32 v87 = AT(f32, (char *)x14 + 4 * v78); \
+					vf32 v88 = sub_f32(v75, splat_f32(v87)); \
+					vf32 v89 = mul_f32(splat_f32(p12), v88); \
+					x11 = select_f32(m, v89, x11); \
+					left77 |= m, m = NONE; \
+					goto end86_##copy; \
 				} \
-				end90_##copy:; \
-				done89 = m; \
-				m = before89 & ~v88; \
-				m |= done89; \
-				if (!any(m)) goto end81_##copy; \
-				u64 v94 = v82 + (-1ull); \
-				x12 = v94; \
+				end86_##copy:; \
+				done85 = m; \
+				m = before85 & ~v84; \
+				m |= done85; \
+				if (!any(m)) goto end77_##copy; \
+				u64 v90 = v78 + (-1ull); \
+				x12 = v90; \
 			} \
-			end84_##copy:; \
+			end80_##copy:; \
 			x11 = select_f32(m, splat_f32((0x0p+00f)), x11); \
 		} \
-		end81_##copy:; \
-		m = before80; \
-		vf32 v95 = x11; \
-		vbool v96 = lt_f32(splat_f32((0x1p+00f)), v95); \
-		x6 = select_bool(m, v96, x6); \
+		end77_##copy:; \
+		m = before76; \
+		vf32 v91 = x11; \
+		vbool v92 = lt_f32(splat_f32((0x1p+00f)), v91); \
+		x6 = select_bool(m, v92, x6); \
 	} \
-	end63_##copy:; \
-	m = before62; \
-	vbool v97 = x6; \
-	vu64 v98 = add_u64(v60, splat_u64(10ull)); \
-	vu64 v99 = select_u64(v97, v98, v60); \
-	vf32 v100 = mul_f32(v44, v44); \
-	vf32 v101 = mul_f32(v43, v43); \
-	vf32 v102 = add_f32(v100, v101); \
-	vf32 v103 = i32_to_f32(v21); \
-	vf32 v104 = i64_to_f32(v99); \
-	vu64 v105 = x5[0ull]; \
-	vu64 v106 = x5[2ull]; \
-	vu64 v107 = mul_u64(v106, splat_u64(2ull)); \
-	vu64 v108 = add_u64(v105, v107); \
-	vf32 v109 = i64_to_f32(v108); \
+	end59_##copy:; \
+	m = before58; \
+	vbool v93 = x6; \
+	vu32 v94 = add_u32(v56, splat_u32(10u)); \
+	vu32 v95 = select_u32(v93, v94, v56); \
+	vf32 v96 = mul_f32(v44, v44); \
+	vf32 v97 = mul_f32(v43, v43); \
+	vf32 v98 = add_f32(v96, v97); \
+	vf32 v99 = i32_to_f32(v21); \
+	vf32 v100 = i32_to_f32(v95); \
+	vu64 v101 = x5[0ull]; \
+	vu64 v102 = x5[2ull]; \
+	vu64 v103 = mul_u64(v102, splat_u64(2ull)); \
+	vu64 v104 = add_u64(v101, v103); \
+	vf32 v105 = i64_to_f32(v104); \
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v103)); \
-	store_u32(a1 + t * step * a1s + 4, step * a1s, m, quick, bitcast_u32(v42)); \
-	store_u32(a1 + t * step * a1s + 8, step * a1s, m, quick, bitcast_u32(v102)); \
-	store_u32(a1 + t * step * a1s + 12, step * a1s, m, quick, bitcast_u32(v104)); \
-	store_u32(a1 + t * step * a1s + 16, step * a1s, m, quick, bitcast_u32(v109)); \
+	vu32 parts106[] = {bitcast_u32(v99), bitcast_u32(v42), bitcast_u32(v98), bitcast_u32(v100)}; \
+	give_pieces_u32(a1 + t * step * a1s + 0, ramp(0, step * a1s), m, quick, hot, parts106); \
+	store_far_u32(a1 + t * step * a1s + 16, step * a1s, m, quick, hot, bitcast_u32(v105)); \
 }
 APART int kernel23(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	const f32 p0 = AT(f32, params + 0);
 	const f32 p4 = AT(f32, params + 4);
 	const f32 p8 = AT(f32, params + 8);
 	const f32 p12 = AT(f32, params + 12);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[0].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 1, 20);
 	i64 *record = (i64 *)(params + 24);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
@@ -7857,25 +7387,32 @@ APART int kernel23(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		char *a1 = f1.data + 20 * (o1);
 		const u64 a1s = 20 * f1.axes[0].stride;
 		u64 t = 0, few = 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 8);
 					prefetch(a1 + t * a1s + 4096, 20);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -7888,80 +7425,64 @@ APART int kernel23(char *block, items range) {
 
 // Histogram
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span1_0, &slide1_0, i0, first, 0, 1, step); \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	vu32 v1 = load_u8(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	vu64 v2 = u32_to_u64(v1); \
+	move_span1(&span1_0, &slide1_0, i0, first, 0); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, i0, first, 0); \
+	u32 v1 = AT(u8, a0 + t * step * a0s + 0); \
+	u64 v2 = (i64)v1; \
 	u32 v3 = (u64)f1.axes[0].extent == 0ull; \
 	if (v3) { \
 		return 1; \
 	} \
 	u32 v4 = (u64)f1.axes[0].extent == (-1ull); \
 	u64 v5 = v4 ? 1ull : (u64)f1.axes[0].extent; \
-	vu64 v6 = reduced(v2, v5); \
-	if (!is_remainder(v6, v5, m)) ACTIVE(l, m) LANE(u64, v6, l) = (i64)LANE(u64, v2, l) % (i64)v5; \
-	if (unproved1 & 0x2ull && RARELY(doubtful(&span1_0, v6, m)) && strays(&check, 1, 1, 1, (const vu64[]){v6}, m, i0, first, 0, step)) return -1; \
-	vu64 x7 = mul_u64(offsets(f1.axes[0], !plain, v6), splat_u64(4)); \
-	ACTIVE(l, m) AT(u32, f1.data + LANE(u64, x7, l)) += 4294967295u; \
-	vf64 v8 = {0}; \
-	EACH(l) LANE(f64, v8, l) = (f64)LANE(u32, v1, l); \
-	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	note_terms(&noted, ramp((u64)(f2.data + 32 * (offset(f2.axes[0], !plain, i0))), 0), v8, m, quick); \
-	if (!plain && RARELY(unproved3 & 0x8ull) && strays(&check, 3, 3, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	note_terms(&noted, ramp((u64)(a1 + t * step * a1s), step * a1s), f32_to_f64(splat_f32((0x1p-02f))), m, quick); \
-	vbool v9 = lt_u32(splat_u32(100u), v1); \
-	vbool before10 = m, done10 = NONE; \
-	m = before10 & v9; \
-	if (any(m)) { \
-		u64 v12 = (i64)i0 >> (i64)63ull; \
-		u64 v13 = v12 & 1ull; \
-		u64 v14 = i0 + v13; \
-		u64 v15 = (i64)v14 >> (i64)1ull; \
-		vu64 v16 = shr_i64(ramp(first, step), splat_u64(63ull)); \
-		vu64 v17 = and_u64(v16, splat_u64(1ull)); \
-		vu64 v18 = add_u64(ramp(first, step), v17); \
-		vu64 v19 = shr_i64(v18, splat_u64(1ull)); \
-		vf32 v20 = {0}; \
-		EACH(l) LANE(f32, v20, l) = (f32)LANE(u32, v1, l); \
-		if (!plain && RARELY(unproved3 & 0x10ull) && strays(&check, 4, 3, 2, (const vu64[]){splat_u64(v15), v19}, m, i0, first, 0, step)) return -1; \
-		note_terms(&noted, add_u64(splat_u64((u64)(f3.data + 32 * (offset(f3.axes[0], !plain, v15)))), mul_u64(offsets(f3.axes[1], !plain, v19), splat_u64(32))), f32_to_f64(v20), m, 0); \
-		if (!plain && RARELY(unproved4 & 0x20ull) && strays(&check, 5, 4, 3, (const vu64[]){splat_u64(0ull), splat_u64(1ull), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		ACTIVE(l, m) AT(u8, a2 + t * step * a2s + l * (u64)(step * a2s)) += LANE(u32, v1, l); \
+	u32 v6 = (i32)v1; \
+	u64 v7 = (i64)v2 % (i64)v5; \
+	if (RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, i0, first, 0, v7, 0, 0); \
+	AT(u32, f1.data + 4 * (offset(f1.axes[0], !plain, v7))) += 4294967295u; \
+	f64 v8 = (f64)(i32)v6; \
+	if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 1, i0, first, 0, i0, 0, 0); \
+	note_term(&noted, (u64)(f2.data + 32 * (offset(f2.axes[0], !plain, i0))), v8); \
+	if (!plain && RARELY(unproved3 & 0x8ull)) STRAYS1(3, 3, 2, i0, first, 0, i0, first, 0); \
+	note_term(&noted, (u64)(a1 + t * step * a1s), (0x1p-02f)); \
+	u32 v9 = 100u < v1; \
+	if (v9) { \
+		u64 v10 = (i64)i0 / (i64)2ull; \
+		u64 v11 = (i64)first / (i64)2ull; \
+		f32 v12 = (f32)(i32)v6; \
+		if (!plain && RARELY(unproved3 & 0x10ull)) STRAYS1(4, 3, 2, i0, first, 0, v10, v11, 0); \
+		note_term(&noted, (u64)(f3.data + 32 * (offset(f3.axes[0], !plain, v10) + offset(f3.axes[1], !plain, v11))), v12); \
+		if (!plain && RARELY(unproved4 & 0x20ull)) STRAYS1(5, 4, 3, i0, first, 0, 0ull, 1ull, first); \
+		AT(u8, a2 + t * step * a2s) += v1; \
 	} \
-	end11_##copy:; \
-	done10 = m; \
-	m = before10 & ~v9; \
-	m = before10; \
 }
 APART int kernel24(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 5 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Counts
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Rows
-	f2.axes[0].stride = 1;
-	view f3 = ((const view *)block)[3]; // Deposit
-	f3.axes[1].stride = 1;
-	view f4 = ((const view *)block)[4]; // Small
-	f4.axes[2].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 2, 1);
+	view f1 = views[1]; // Counts
+	from_zero(&f1, 1, 4);
+	view f2 = views[2]; // Rows
+	from_zero(&f2, 1, 32);
+	view f3 = views[3]; // Deposit
+	from_zero(&f3, 2, 32);
+	view f4 = views[4]; // Small
+	from_zero(&f4, 3, 1);
 	i64 *record = (i64 *)(params + 8);
-	const checker check = {record, record + 8, 5, 1};
+	const checker check = {record, record + 8, 5, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[1]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
 	const u64 unproved2 = check.table[2];
 	const u64 unproved3 = check.table[3];
 	const u64 unproved4 = check.table[4];
 	terms noted;
-	start_terms(&noted, ((const char *)record)[-1]);
+	start_terms(&noted, FLAG(THREADS_SHARE));
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !f3.axes[0].gap && !f3.axes[1].gap && !(unproved0 & 0x1ull) && !(unproved2 & 0x4ull) && !(unproved3 & 0x18ull) && !(unproved4 & 0x20ull);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !f3.axes[0].gap && !f3.axes[1].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE) && !(unproved2 & 0x4ull) && !(unproved3 & 0x18ull) && !(unproved4 & 0x20ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 2097152;
 	const u64 row_step = range.step[0];
 	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -7974,7 +7495,7 @@ APART int kernel24(char *block, items range) {
 			const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 			const u64 o3 = along(f3.axes[1], PLAIN, start, 1 * stride, &n);
 			const u64 o6 = along(f4.axes[2], PLAIN, start, 1 * stride, &n);
-			const cuts cut = cut_run(is_plain, 0, n, n);
+			const int run_is_plain = is_plain;
 			char *a0 = f0.data + 1 * (o0 + o1);
 			const u64 a0s = 1 * f0.axes[1].stride;
 			char *a1 = f3.data + 32 * (o2 + o3);
@@ -7983,26 +7504,10 @@ APART int kernel24(char *block, items range) {
 			const u64 a2s = 1 * f4.axes[2].stride;
 			if (n < count) rows = 1;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (1 * f0.axes[0].stride), a1 += row_step * (32 * f3.axes[0].stride)) {
-				u64 t = 0, few = 0;
-				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 1);
-							prefetch(a1 + t * a1s + 4096, 32);
-							prefetch(a2 + t * a2s + 4096, 1);
-							end = t + 1;
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
-					}
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
+				if (run_is_plain) {
+					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -8013,7 +7518,7 @@ APART int kernel24(char *block, items range) {
 
 // Integers[int32]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vu32 x1; \
@@ -8027,220 +7532,192 @@ APART int kernel24(char *block, items range) {
 	x1 = splat_u32(0u); \
 	x2 = splat_u32(0u); \
 	vbool v7 = lt_i32(v5, splat_u32(v6)); \
-	vbool v8 = lt_i32(splat_u32(v6), v5); \
-	vu32 v9 = select_u32(v7, v5, splat_u32(v6)); \
-	vbool v10 = lt_i32(v9, splat_u32(9u)); \
-	vu32 v11 = select_u32(v10, v9, splat_u32(9u)); \
-	vu32 v12 = select_u32(v8, v5, splat_u32(v6)); \
-	vu32 v13 = add_u32(v5, splat_u32(v6)); \
-	vu32 v14 = add_u32(v13, splat_u32(4294967196u)); \
-	vu32 v15 = mul_u32(v5, splat_u32(v6)); \
-	vu32 v16 = neg_u32(v5); \
-	vu32 v17 = xor_u32(v16, splat_u32(v6)); \
-	u32 v18 = ~v6; \
-	vu32 v19 = and_u32(v5, splat_u32(v18)); \
-	u32 v20 = v18 & 3u; \
-	vu32 v21 = or_u32(v19, splat_u32(v20)); \
-	u32 v22 = (u32)(i32)v6; \
-	u32 v23 = v22 & 255u; \
-	u32 v24 = 31u < v23; \
-	u32 v25 = (i32)v23; \
-	u32 v26 = v25 & 31u; \
-	u32 v27 = v24 ? 31u : v26; \
-	vu32 v28 = shl_u32(v5, splat_u32(v27)); \
-	vu32 v29 = v24 ? splat_u32(0u) : v28; \
-	vu32 v30 = v5; \
-	vu32 v31 = and_u32(v30, splat_u32(255u)); \
-	vbool v32 = lt_u32(splat_u32(31u), v31); \
-	vu32 v33 = v31; \
-	vu32 v34 = and_u32(v33, splat_u32(31u)); \
-	vu32 v35 = select_u32(v32, splat_u32(31u), v34); \
-	vu32 v36 = shr_i32(splat_u32(v6), v35); \
-	u32 v37 = v6 & 7u; \
-	vu32 v38 = shr_i32(v5, splat_u32(v37)); \
-	vu32 v39 = shr_i32(v5, splat_u32(31u)); \
-	vu32 v40 = and_u32(v39, splat_u32(7u)); \
-	vu32 v41 = add_u32(v5, v40); \
-	vu32 v42 = shr_i32(v41, splat_u32(3u)); \
-	vu32 v43 = and_u32(v39, splat_u32(3u)); \
-	vu32 v44 = add_u32(v5, v43); \
-	vu32 v45 = and_u32(v44, splat_u32(4294967292u)); \
-	vu32 v46 = sub_u32(v5, v45); \
-	vu32 v47 = add_u32(v42, v46); \
-	vu32 v48 = {0}; \
-	EACH(l) LANE(u32, v48, l) = (i32)LANE(u32, v5, l) / (i32)7u; \
-	vbool v49 = eq_i32(v5, splat_u32(0u)); \
-	vbool before50 = m, done50 = NONE; \
-	m = before50 & v49; \
-	done50 = m; \
-	m = before50 & ~v49; \
+	vu32 v8 = lesser_i32(v5, splat_u32(v6)); \
+	vu32 v9 = lesser_i32(v8, splat_u32(9u)); \
+	vu32 v10 = greater_i32(v5, splat_u32(v6)); \
+	vu32 v11 = add_u32(v5, splat_u32(v6)); \
+	vu32 v12 = add_u32(v11, splat_u32(4294967196u)); \
+	vu32 v13 = mul_u32(v5, splat_u32(v6)); \
+	vu32 v14 = neg_u32(v5); \
+	vu32 v15 = xor_u32(v14, splat_u32(v6)); \
+	u32 v16 = ~v6; \
+	vu32 v17 = and_u32(v5, splat_u32(v16)); \
+	u32 v18 = v16 & 3u; \
+	vu32 v19 = or_u32(v17, splat_u32(v18)); \
+	u32 v20 = (u32)(i32)v6; \
+	u32 v21 = v20 & 255u; \
+	u32 v22 = 31u < v21; \
+	u32 v23 = (i32)v21; \
+	u32 v24 = v23 & 31u; \
+	u32 v25 = v22 ? 31u : v24; \
+	vu32 v26 = shl_u32(v5, splat_u32(v25)); \
+	vu32 v27 = v22 ? splat_u32(0u) : v26; \
+	vu32 v28 = v5; \
+	vu32 v29 = and_u32(v28, splat_u32(255u)); \
+	vbool v30 = lt_u32(splat_u32(31u), v29); \
+	vu32 v31 = v29; \
+	vu32 v32 = and_u32(v31, splat_u32(31u)); \
+	vu32 v33 = select_u32(v30, splat_u32(31u), v32); \
+	vu32 v34 = shr_i32(splat_u32(v6), v33); \
+	u32 v35 = v6 & 7u; \
+	vu32 v36 = shr_i32(v5, splat_u32(v35)); \
+	vu32 v37 = BY_CONSTANT_32(i32, v5, /, 8u); \
+	vu32 v38 = BY_CONSTANT_32(i32, v5, %, 4u); \
+	vu32 v39 = add_u32(v37, v38); \
+	vu32 v40 = BY_CONSTANT_32(i32, v5, /, 7u); \
+	vbool v41 = eq_i32(v5, splat_u32(0u)); \
+	vbool before42 = m, done42 = NONE; \
+	m = before42 & v41; \
+	done42 = m; \
+	m = before42 & ~v41; \
 	if (any(m)) { \
-		vbool before52 = m, done52 = NONE; \
-		m = before52 & v49; \
+		vbool before44 = m, done44 = NONE; \
+		m = before44 & v41; \
 		if (any(m)) { \
 			return 1; \
 		} \
-		end53_##copy:; \
-		done52 = m; \
-		m = before52 & ~v49; \
-		m = before52; \
-		vbool v54 = eq_i32(v5, splat_u32(4294967295u)); \
-		vu32 v55 = select_u32(v54, splat_u32(1u), v5); \
-		vu32 v56 = {0}; \
-		ACTIVE(l, m) LANE(u32, v56, l) = (i32)v6 / (i32)LANE(u32, v55, l); \
-		u32 v57 = -v6; \
-		vu32 v58 = select_u32(v54, splat_u32(v57), v56); \
-		vbool before59 = m, done59 = NONE; \
-		m = before59 & v49; \
+		end45_##copy:; \
+		done44 = m; \
+		m = before44 & ~v41; \
+		m = before44; \
+		vbool v46 = eq_i32(v5, splat_u32(4294967295u)); \
+		vu32 v47 = select_u32(v46, splat_u32(1u), v5); \
+		vu32 v48 = {0}; \
+		ACTIVE(l, m) LANE(u32, v48, l) = (i32)v6 / (i32)LANE(u32, v47, l); \
+		u32 v49 = -v6; \
+		vu32 v50 = select_u32(v46, splat_u32(v49), v48); \
+		vbool before51 = m, done51 = NONE; \
+		m = before51 & v41; \
 		if (any(m)) { \
 			return 1; \
 		} \
-		end60_##copy:; \
-		done59 = m; \
-		m = before59 & ~v49; \
-		m = before59; \
-		vu32 v61 = {0}; \
-		ACTIVE(l, m) LANE(u32, v61, l) = (i32)v6 % (i32)LANE(u32, v55, l); \
-		x1 = select_u32(m, v58, x1); \
-		x2 = select_u32(m, v61, x2); \
+		end52_##copy:; \
+		done51 = m; \
+		m = before51 & ~v41; \
+		m = before51; \
+		vu32 v53 = {0}; \
+		ACTIVE(l, m) LANE(u32, v53, l) = (i32)v6 % (i32)LANE(u32, v47, l); \
+		x1 = select_u32(m, v50, x1); \
+		x2 = select_u32(m, v53, x2); \
 	} \
-	end51_##copy:; \
-	m = before50; \
-	vbool v62 = le_i32(splat_u32(5u), v5); \
-	vbool v63 = eq_bool(v7, v62); \
-	vbool v64 = not_bool(v63); \
-	vu32 v65 = shl_u32(v5, splat_u32(16u)); \
-	vu32 v66 = shr_i32(v65, splat_u32(16u)); \
-	vu64 v67 = i32_to_u64(v5); \
-	vf32 v68 = i32_to_f32(v5); \
-	vf64 v69 = i32_to_f64(v5); \
-	vu32 v70 = x1; \
-	vu32 v71 = x2; \
+	end43_##copy:; \
+	m = before42; \
+	vbool v54 = le_i32(splat_u32(5u), v5); \
+	vbool v55 = eq_bool(v7, v54); \
+	vbool v56 = not_bool(v55); \
+	vu32 v57 = shl_u32(v5, splat_u32(16u)); \
+	vu32 v58 = shr_i32(v57, splat_u32(16u)); \
+	vu64 v59 = i32_to_u64(v5); \
+	vf32 v60 = i32_to_f32(v5); \
+	vf64 v61 = i32_to_f64(v5); \
+	vu32 v62 = x1; \
+	vu32 v63 = x2; \
 	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	u32 v72 = AT(i32, f0.data + 4 * (offset(f0.axes[0], !plain, i0)) + 0); \
+	u32 v64 = AT(i32, f0.data + 4 * (offset(f0.axes[0], !plain, i0)) + 0); \
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	u32 v73 = AT(i32, f1.data + 4 * (offset(f1.axes[0], !plain, i0)) + 0); \
+	u32 v65 = AT(i32, f1.data + 4 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	x3 = 0u; \
 	x4 = 0u; \
-	u32 v74 = (i32)v72 < (i32)v73; \
-	u32 v75 = (i32)v73 < (i32)v72; \
-	u32 v76 = v74 ? v72 : v73; \
-	u32 v77 = (i32)v76 < (i32)9u; \
-	u32 v78 = v77 ? v76 : 9u; \
-	u32 v79 = v75 ? v72 : v73; \
-	u32 v80 = v72 + v73; \
-	u32 v81 = v80 + 4294967196u; \
-	u32 v82 = v72 * v73; \
-	u32 v83 = -v72; \
-	u32 v84 = v83 ^ v73; \
-	u32 v85 = ~v73; \
-	u32 v86 = v72 & v85; \
-	u32 v87 = v85 & 3u; \
-	u32 v88 = v86 | v87; \
-	u32 v89 = (u32)(i32)v73; \
-	u32 v90 = v89 & 255u; \
-	u32 v91 = 31u < v90; \
-	u32 v92 = (i32)v90; \
-	u32 v93 = v92 & 31u; \
-	u32 v94 = v91 ? 31u : v93; \
-	u32 v95 = v72 << v94; \
-	u32 v96 = v91 ? 0u : v95; \
-	u32 v97 = (u32)(i32)v72; \
-	u32 v98 = v97 & 255u; \
-	u32 v99 = 31u < v98; \
-	u32 v100 = (i32)v98; \
-	u32 v101 = v100 & 31u; \
-	u32 v102 = v99 ? 31u : v101; \
-	u32 v103 = (i32)v73 >> (i32)v102; \
-	u32 v104 = v73 & 7u; \
-	u32 v105 = (i32)v72 >> (i32)v104; \
-	u32 v106 = (i32)v72 >> (i32)31u; \
-	u32 v107 = v106 & 7u; \
-	u32 v108 = v72 + v107; \
-	u32 v109 = (i32)v108 >> (i32)3u; \
-	u32 v110 = v106 & 3u; \
-	u32 v111 = v72 + v110; \
-	u32 v112 = v111 & 4294967292u; \
-	u32 v113 = v72 - v112; \
-	u32 v114 = v109 + v113; \
-	u32 v115 = (i32)v72 / (i32)7u; \
-	u32 v116 = v72 == 0u; \
-	if (v116) { \
+	u32 v66 = (i32)v64 < (i32)v65; \
+	u32 v67 = (i32)v64 < (i32)v65 ? (i32)v64 : (i32)v65; \
+	u32 v68 = (i32)v67 < (i32)9u ? (i32)v67 : (i32)9u; \
+	u32 v69 = (i32)v64 > (i32)v65 ? (i32)v64 : (i32)v65; \
+	u32 v70 = v64 + v65; \
+	u32 v71 = v70 + 4294967196u; \
+	u32 v72 = v64 * v65; \
+	u32 v73 = -v64; \
+	u32 v74 = v73 ^ v65; \
+	u32 v75 = ~v65; \
+	u32 v76 = v64 & v75; \
+	u32 v77 = v75 & 3u; \
+	u32 v78 = v76 | v77; \
+	u32 v79 = (u32)(i32)v65; \
+	u32 v80 = v79 & 255u; \
+	u32 v81 = 31u < v80; \
+	u32 v82 = (i32)v80; \
+	u32 v83 = v82 & 31u; \
+	u32 v84 = v81 ? 31u : v83; \
+	u32 v85 = v64 << v84; \
+	u32 v86 = v81 ? 0u : v85; \
+	u32 v87 = (u32)(i32)v64; \
+	u32 v88 = v87 & 255u; \
+	u32 v89 = 31u < v88; \
+	u32 v90 = (i32)v88; \
+	u32 v91 = v90 & 31u; \
+	u32 v92 = v89 ? 31u : v91; \
+	u32 v93 = (i32)v65 >> (i32)v92; \
+	u32 v94 = v65 & 7u; \
+	u32 v95 = (i32)v64 >> (i32)v94; \
+	u32 v96 = (i32)v64 / (i32)8u; \
+	u32 v97 = (i32)v64 % (i32)4u; \
+	u32 v98 = v96 + v97; \
+	u32 v99 = (i32)v64 / (i32)7u; \
+	u32 v100 = v64 == 0u; \
+	if (v100) { \
 	} \
 	else { \
-		if (v116) { \
+		if (v100) { \
 			return 1; \
 		} \
-		u32 v117 = v72 == 4294967295u; \
-		u32 v118 = v117 ? 1u : v72; \
-		u32 v119 = (i32)v73 / (i32)v118; \
-		u32 v120 = -v73; \
-		u32 v121 = v117 ? v120 : v119; \
-		if (v116) { \
+		u32 v101 = v64 == 4294967295u; \
+		u32 v102 = v101 ? 1u : v64; \
+		u32 v103 = (i32)v65 / (i32)v102; \
+		u32 v104 = -v65; \
+		u32 v105 = v101 ? v104 : v103; \
+		if (v100) { \
 			return 1; \
 		} \
-		u32 v122 = (i32)v73 % (i32)v118; \
-		x3 = v121; \
-		x4 = v122; \
+		u32 v106 = (i32)v65 % (i32)v102; \
+		x3 = v105; \
+		x4 = v106; \
 	} \
-	u32 v123 = (i32)5u <= (i32)v72; \
-	u32 v124 = v74 == v123; \
-	u32 v125 = !v124; \
-	u32 v126 = v72 << 16u; \
-	u32 v127 = (i32)v126 >> (i32)16u; \
-	u64 v128 = (i64)(i32)v72; \
-	f32 v129 = (f32)(i32)v72; \
-	f64 v130 = (f64)(i32)v72; \
-	u32 v131 = x3; \
-	u32 v132 = x4; \
+	u32 v107 = (i32)5u <= (i32)v64; \
+	u32 v108 = v66 == v107; \
+	u32 v109 = !v108; \
+	u32 v110 = v64 << 16u; \
+	u32 v111 = (i32)v110 >> (i32)16u; \
+	u64 v112 = (i64)(i32)v64; \
+	f32 v113 = (f32)(i32)v64; \
+	f64 v114 = (f64)(i32)v64; \
+	u32 v115 = x3; \
+	u32 v116 = x4; \
 	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, v14); \
-	store_u32(a1 + t * step * a1s + 4, step * a1s, m, quick, v15); \
-	store_u32(a1 + t * step * a1s + 8, step * a1s, m, quick, v17); \
-	store_u32(a1 + t * step * a1s + 12, step * a1s, m, quick, v21); \
-	store_u32(a1 + t * step * a1s + 16, step * a1s, m, quick, v29); \
-	store_u32(a1 + t * step * a1s + 20, step * a1s, m, quick, v36); \
-	store_u32(a1 + t * step * a1s + 24, step * a1s, m, quick, v38); \
-	store_u32(a1 + t * step * a1s + 28, step * a1s, m, quick, v11); \
-	store_u32(a1 + t * step * a1s + 32, step * a1s, m, quick, v12); \
-	store_u32(a1 + t * step * a1s + 36, step * a1s, m, quick, v47); \
-	store_u32(a1 + t * step * a1s + 40, step * a1s, m, quick, v48); \
-	store_u32(a1 + t * step * a1s + 44, step * a1s, m, quick, v70); \
-	store_u32(a1 + t * step * a1s + 48, step * a1s, m, quick, v71); \
-	store_u8(a1 + t * step * a1s + 52, step * a1s, m, quick, select_u32(v64, splat_u32(1), splat_u32(0))); \
-	store_i16(a1 + t * step * a1s + 54, step * a1s, m, quick, v66); \
-	store_u64(a1 + t * step * a1s + 56, step * a1s, m, quick, v67); \
-	store_u32(a1 + t * step * a1s + 64, step * a1s, m, quick, bitcast_u32(v68)); \
-	store_u64(a1 + t * step * a1s + 72, step * a1s, m, quick, bitcast_u64(v69)); \
-	store_u8(a1 + t * step * a1s + 80, step * a1s, m, quick, v31); \
-	store_u32(a1 + t * step * a1s + 88, step * a1s, m, quick, splat_u32(v81)); \
-	store_u32(a1 + t * step * a1s + 92, step * a1s, m, quick, splat_u32(v82)); \
-	store_u32(a1 + t * step * a1s + 96, step * a1s, m, quick, splat_u32(v84)); \
-	store_u32(a1 + t * step * a1s + 100, step * a1s, m, quick, splat_u32(v88)); \
-	store_u32(a1 + t * step * a1s + 104, step * a1s, m, quick, splat_u32(v96)); \
-	store_u32(a1 + t * step * a1s + 108, step * a1s, m, quick, splat_u32(v103)); \
-	store_u32(a1 + t * step * a1s + 112, step * a1s, m, quick, splat_u32(v105)); \
-	store_u32(a1 + t * step * a1s + 116, step * a1s, m, quick, splat_u32(v78)); \
-	store_u32(a1 + t * step * a1s + 120, step * a1s, m, quick, splat_u32(v79)); \
-	store_u32(a1 + t * step * a1s + 124, step * a1s, m, quick, splat_u32(v114)); \
-	store_u32(a1 + t * step * a1s + 128, step * a1s, m, quick, splat_u32(v115)); \
-	store_u32(a1 + t * step * a1s + 132, step * a1s, m, quick, splat_u32(v131)); \
-	store_u32(a1 + t * step * a1s + 136, step * a1s, m, quick, splat_u32(v132)); \
-	store_u8(a1 + t * step * a1s + 140, step * a1s, m, quick, select_u32(splat_bool(v125), splat_u32(1), splat_u32(0))); \
-	store_i16(a1 + t * step * a1s + 142, step * a1s, m, quick, splat_u32(v127)); \
-	store_u64(a1 + t * step * a1s + 144, step * a1s, m, quick, splat_u64(v128)); \
-	store_u32(a1 + t * step * a1s + 152, step * a1s, m, quick, bitcast_u32(splat_f32(v129))); \
-	store_u64(a1 + t * step * a1s + 160, step * a1s, m, quick, bitcast_u64(splat_f64(v130))); \
-	store_u8(a1 + t * step * a1s + 168, step * a1s, m, quick, splat_u32(v98)); \
+	vu32 parts117[] = {v12, v13, v15, v19}; \
+	give_pieces_u32(a1 + t * step * a1s + 0, ramp(0, step * a1s), m, quick, hot, parts117); \
+	vu32 parts118[] = {v27, v34, v36, v9}; \
+	give_pieces_u32(a1 + t * step * a1s + 16, ramp(0, step * a1s), m, quick, hot, parts118); \
+	vu32 parts119[] = {v10, v39, v40, v62}; \
+	give_pieces_u32(a1 + t * step * a1s + 32, ramp(0, step * a1s), m, quick, hot, parts119); \
+	store_far_u32(a1 + t * step * a1s + 48, step * a1s, m, quick, hot, v63); \
+	store_far_u8(a1 + t * step * a1s + 52, step * a1s, m, quick, hot, select_u32(v56, splat_u32(1), splat_u32(0))); \
+	store_far_i16(a1 + t * step * a1s + 54, step * a1s, m, quick, hot, v58); \
+	store_far_u64(a1 + t * step * a1s + 56, step * a1s, m, quick, hot, v59); \
+	store_far_u32(a1 + t * step * a1s + 64, step * a1s, m, quick, hot, bitcast_u32(v60)); \
+	store_far_u64(a1 + t * step * a1s + 72, step * a1s, m, quick, hot, bitcast_u64(v61)); \
+	store_far_u8(a1 + t * step * a1s + 80, step * a1s, m, quick, hot, v29); \
+	vu32 parts120[] = {splat_u32(v71), splat_u32(v72), splat_u32(v74), splat_u32(v78)}; \
+	give_pieces_u32(a1 + t * step * a1s + 88, ramp(0, step * a1s), m, quick, hot, parts120); \
+	vu32 parts121[] = {splat_u32(v86), splat_u32(v93), splat_u32(v95), splat_u32(v68)}; \
+	give_pieces_u32(a1 + t * step * a1s + 104, ramp(0, step * a1s), m, quick, hot, parts121); \
+	vu32 parts122[] = {splat_u32(v69), splat_u32(v98), splat_u32(v99), splat_u32(v115)}; \
+	give_pieces_u32(a1 + t * step * a1s + 120, ramp(0, step * a1s), m, quick, hot, parts122); \
+	store_far_u32(a1 + t * step * a1s + 136, step * a1s, m, quick, hot, splat_u32(v116)); \
+	store_far_u8(a1 + t * step * a1s + 140, step * a1s, m, quick, hot, select_u32(splat_bool(v109), splat_u32(1), splat_u32(0))); \
+	store_far_i16(a1 + t * step * a1s + 142, step * a1s, m, quick, hot, splat_u32(v111)); \
+	store_far_u64(a1 + t * step * a1s + 144, step * a1s, m, quick, hot, splat_u64(v112)); \
+	store_far_u32(a1 + t * step * a1s + 152, step * a1s, m, quick, hot, bitcast_u32(splat_f32(v113))); \
+	store_far_u64(a1 + t * step * a1s + 160, step * a1s, m, quick, hot, bitcast_u64(splat_f64(v114))); \
+	store_far_u8(a1 + t * step * a1s + 168, step * a1s, m, quick, hot, splat_u32(v88)); \
 }
 APART int kernel25(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // A
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // B
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Out
-	f2.axes[1].stride = 1;
+	view f0 = views[0]; // A
+	from_zero(&f0, 1, 4);
+	view f1 = views[1]; // B
+	from_zero(&f1, 1, 4);
+	view f2 = views[2]; // Out
+	from_zero(&f2, 2, 176);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 1};
 	const u64 unproved0 = check.table[0];
@@ -8252,7 +7729,8 @@ APART int kernel25(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -8264,18 +7742,20 @@ APART int kernel25(char *block, items range) {
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (176 * f2.axes[0].stride)) {
 				u64 t = 0, few = 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 4);
 							prefetch(a1 + t * a1s + 4096, 176);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -8290,7 +7770,7 @@ APART int kernel25(char *block, items range) {
 
 // Integers[int8]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 1 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vu32 x1; \
@@ -8304,306 +7784,246 @@ APART int kernel25(char *block, items range) {
 	x1 = splat_u32(0u); \
 	x2 = splat_u32(0u); \
 	vbool v7 = lt_i32(v5, splat_u32(v6)); \
-	vbool v8 = lt_i32(splat_u32(v6), v5); \
-	vu32 v9 = select_u32(v7, v5, splat_u32(v6)); \
-	vbool v10 = lt_i32(v9, splat_u32(9u)); \
-	vu32 v11 = select_u32(v10, v9, splat_u32(9u)); \
-	vu32 v12 = select_u32(v8, v5, splat_u32(v6)); \
-	vu32 v13 = add_u32(v5, splat_u32(v6)); \
-	vu32 v14 = shl_u32(v13, splat_u32(24u)); \
-	vu32 v15 = shr_i32(v14, splat_u32(24u)); \
-	vu32 v16 = add_u32(v15, splat_u32(4294967196u)); \
-	vu32 v17 = shl_u32(v16, splat_u32(24u)); \
-	vu32 v18 = shr_i32(v17, splat_u32(24u)); \
-	vu32 v19 = mul_u32(v5, splat_u32(v6)); \
-	vu32 v20 = shl_u32(v19, splat_u32(24u)); \
-	vu32 v21 = shr_i32(v20, splat_u32(24u)); \
-	vu32 v22 = neg_u32(v5); \
-	vu32 v23 = shl_u32(v22, splat_u32(24u)); \
-	vu32 v24 = shr_i32(v23, splat_u32(24u)); \
-	vu32 v25 = xor_u32(v24, splat_u32(v6)); \
-	vu32 v26 = shl_u32(v25, splat_u32(24u)); \
-	vu32 v27 = shr_i32(v26, splat_u32(24u)); \
-	u32 v28 = ~v6; \
-	vu32 v29 = and_u32(v5, splat_u32(v28)); \
-	u32 v30 = v28 << 24u; \
-	u32 v31 = (i32)v30 >> (i32)24u; \
-	u32 v32 = v31 & 3u; \
-	u32 v33 = v32 << 24u; \
-	u32 v34 = (i32)v33 >> (i32)24u; \
-	vu32 v35 = or_u32(v29, splat_u32(v34)); \
-	vu32 v36 = shl_u32(v35, splat_u32(24u)); \
-	vu32 v37 = shr_i32(v36, splat_u32(24u)); \
-	u32 v38 = (u32)(i32)v6; \
-	u32 v39 = v38 & 255u; \
-	u32 v40 = 31u < v39; \
-	u32 v41 = (i32)v39; \
-	u32 v42 = v41 & 31u; \
-	u32 v43 = v40 ? 31u : v42; \
-	vu32 v44 = shl_u32(v5, splat_u32(v43)); \
-	vu32 v45 = v40 ? splat_u32(0u) : v44; \
-	vu32 v46 = shl_u32(v45, splat_u32(24u)); \
-	vu32 v47 = shr_i32(v46, splat_u32(24u)); \
-	vu32 v48 = v5; \
-	vu32 v49 = and_u32(v48, splat_u32(255u)); \
-	vbool v50 = lt_u32(splat_u32(31u), v49); \
-	vu32 v51 = v49; \
-	vu32 v52 = and_u32(v51, splat_u32(31u)); \
-	vu32 v53 = select_u32(v50, splat_u32(31u), v52); \
-	vu32 v54 = shr_i32(splat_u32(v6), v53); \
-	vu32 v55 = shl_u32(v54, splat_u32(24u)); \
-	vu32 v56 = shr_i32(v55, splat_u32(24u)); \
-	u32 v57 = v6 & 7u; \
-	u32 v58 = v57 << 24u; \
-	u32 v59 = (i32)v58 >> (i32)24u; \
-	u32 v60 = (i32)v59 < (i32)0u; \
-	if (v60) { \
+	vu32 v8 = lesser_i32(v5, splat_u32(v6)); \
+	vu32 v9 = lesser_i32(v8, splat_u32(9u)); \
+	vu32 v10 = greater_i32(v5, splat_u32(v6)); \
+	vu32 v11 = add_u32(v5, splat_u32(v6)); \
+	vu32 v12 = add_u32(v11, splat_u32(4294967196u)); \
+	vu32 v13 = shl_u32(v12, splat_u32(24u)); \
+	vu32 v14 = shr_i32(v13, splat_u32(24u)); \
+	vu32 v15 = mul_u32(v5, splat_u32(v6)); \
+	vu32 v16 = shl_u32(v15, splat_u32(24u)); \
+	vu32 v17 = shr_i32(v16, splat_u32(24u)); \
+	vu32 v18 = neg_u32(v5); \
+	vu32 v19 = shl_u32(v18, splat_u32(24u)); \
+	vu32 v20 = shr_i32(v19, splat_u32(24u)); \
+	vu32 v21 = xor_u32(v20, splat_u32(v6)); \
+	vu32 v22 = shl_u32(v21, splat_u32(24u)); \
+	vu32 v23 = shr_i32(v22, splat_u32(24u)); \
+	u32 v24 = ~v6; \
+	vu32 v25 = and_u32(v5, splat_u32(v24)); \
+	u32 v26 = v24 << 24u; \
+	u32 v27 = (i32)v26 >> (i32)24u; \
+	u32 v28 = v27 & 3u; \
+	vu32 v29 = or_u32(v25, splat_u32(v28)); \
+	vu32 v30 = shl_u32(v29, splat_u32(24u)); \
+	vu32 v31 = shr_i32(v30, splat_u32(24u)); \
+	u32 v32 = (u32)(i32)v6; \
+	u32 v33 = v32 & 255u; \
+	u32 v34 = 31u < v33; \
+	u32 v35 = (i32)v33; \
+	u32 v36 = v35 & 31u; \
+	u32 v37 = v34 ? 31u : v36; \
+	vu32 v38 = shl_u32(v5, splat_u32(v37)); \
+	vu32 v39 = v34 ? splat_u32(0u) : v38; \
+	vu32 v40 = shl_u32(v39, splat_u32(24u)); \
+	vu32 v41 = shr_i32(v40, splat_u32(24u)); \
+	vu32 v42 = v5; \
+	vu32 v43 = and_u32(v42, splat_u32(255u)); \
+	vbool v44 = lt_u32(splat_u32(31u), v43); \
+	vu32 v45 = v43; \
+	vu32 v46 = and_u32(v45, splat_u32(31u)); \
+	vu32 v47 = select_u32(v44, splat_u32(31u), v46); \
+	vu32 v48 = shr_i32(splat_u32(v6), v47); \
+	u32 v49 = v6 & 7u; \
+	u32 v50 = (i32)v49 < (i32)0u; \
+	if (v50) { \
 		return 1; \
 	} \
-	u32 v61 = (i32)31u < (i32)v59; \
-	u32 v62 = v59 & 31u; \
-	u32 v63 = v61 ? 31u : v62; \
-	vu32 v64 = shr_i32(v5, splat_u32(v63)); \
-	vu32 v65 = shl_u32(v64, splat_u32(24u)); \
-	vu32 v66 = shr_i32(v65, splat_u32(24u)); \
-	vu32 v67 = shr_i32(v5, splat_u32(31u)); \
-	vu32 v68 = and_u32(v67, splat_u32(7u)); \
-	vu32 v69 = add_u32(v5, v68); \
-	vu32 v70 = shr_i32(v69, splat_u32(3u)); \
-	vu32 v71 = shl_u32(v70, splat_u32(24u)); \
-	vu32 v72 = shr_i32(v71, splat_u32(24u)); \
-	vu32 v73 = and_u32(v67, splat_u32(3u)); \
-	vu32 v74 = add_u32(v5, v73); \
-	vu32 v75 = and_u32(v74, splat_u32(4294967292u)); \
-	vu32 v76 = sub_u32(v5, v75); \
-	vu32 v77 = shl_u32(v76, splat_u32(24u)); \
-	vu32 v78 = shr_i32(v77, splat_u32(24u)); \
-	vu32 v79 = add_u32(v72, v78); \
-	vu32 v80 = shl_u32(v79, splat_u32(24u)); \
-	vu32 v81 = shr_i32(v80, splat_u32(24u)); \
-	vu32 v82 = {0}; \
-	EACH(l) LANE(u32, v82, l) = (i32)LANE(u32, v5, l) / (i32)7u; \
-	vu32 v83 = shl_u32(v82, splat_u32(24u)); \
-	vu32 v84 = shr_i32(v83, splat_u32(24u)); \
-	vbool v85 = eq_i32(v5, splat_u32(0u)); \
-	vbool before86 = m, done86 = NONE; \
-	m = before86 & v85; \
-	done86 = m; \
-	m = before86 & ~v85; \
+	u32 v51 = (i32)31u < (i32)v49 ? (i32)31u : (i32)v49; \
+	vu32 v52 = shr_i32(v5, splat_u32(v51)); \
+	vu32 v53 = BY_CONSTANT_32(i32, v5, /, 8u); \
+	vu32 v54 = BY_CONSTANT_32(i32, v5, %, 4u); \
+	vu32 v55 = add_u32(v53, v54); \
+	vu32 v56 = BY_CONSTANT_32(i32, v5, /, 7u); \
+	vbool v57 = eq_i32(v5, splat_u32(0u)); \
+	vbool before58 = m, done58 = NONE; \
+	m = before58 & v57; \
+	done58 = m; \
+	m = before58 & ~v57; \
 	if (any(m)) { \
-		vbool before88 = m, done88 = NONE; \
-		m = before88 & v85; \
+		vbool before60 = m, done60 = NONE; \
+		m = before60 & v57; \
 		if (any(m)) { \
 			return 2; \
 		} \
-		end89_##copy:; \
-		done88 = m; \
-		m = before88 & ~v85; \
-		m = before88; \
-		vbool v90 = eq_i32(v5, splat_u32(4294967295u)); \
-		vu32 v91 = select_u32(v90, splat_u32(1u), v5); \
-		vu32 v92 = {0}; \
-		ACTIVE(l, m) LANE(u32, v92, l) = (i32)v6 / (i32)LANE(u32, v91, l); \
-		u32 v93 = -v6; \
-		vu32 v94 = select_u32(v90, splat_u32(v93), v92); \
-		vu32 v95 = shl_u32(v94, splat_u32(24u)); \
-		vu32 v96 = shr_i32(v95, splat_u32(24u)); \
-		vbool before97 = m, done97 = NONE; \
-		m = before97 & v85; \
+		end61_##copy:; \
+		done60 = m; \
+		m = before60 & ~v57; \
+		m = before60; \
+		vbool v62 = eq_i32(v5, splat_u32(4294967295u)); \
+		vu32 v63 = select_u32(v62, splat_u32(1u), v5); \
+		vu32 v64 = {0}; \
+		ACTIVE(l, m) LANE(u32, v64, l) = (i32)v6 / (i32)LANE(u32, v63, l); \
+		u32 v65 = -v6; \
+		vu32 v66 = select_u32(v62, splat_u32(v65), v64); \
+		vu32 v67 = shl_u32(v66, splat_u32(24u)); \
+		vu32 v68 = shr_i32(v67, splat_u32(24u)); \
+		vbool before69 = m, done69 = NONE; \
+		m = before69 & v57; \
 		if (any(m)) { \
 			return 2; \
 		} \
-		end98_##copy:; \
-		done97 = m; \
-		m = before97 & ~v85; \
-		m = before97; \
-		vu32 v99 = {0}; \
-		ACTIVE(l, m) LANE(u32, v99, l) = (i32)v6 % (i32)LANE(u32, v91, l); \
-		vu32 v100 = shl_u32(v99, splat_u32(24u)); \
-		vu32 v101 = shr_i32(v100, splat_u32(24u)); \
-		x1 = select_u32(m, v96, x1); \
-		x2 = select_u32(m, v101, x2); \
+		end70_##copy:; \
+		done69 = m; \
+		m = before69 & ~v57; \
+		m = before69; \
+		vu32 v71 = {0}; \
+		ACTIVE(l, m) LANE(u32, v71, l) = (i32)v6 % (i32)LANE(u32, v63, l); \
+		vu32 v72 = shl_u32(v71, splat_u32(24u)); \
+		vu32 v73 = shr_i32(v72, splat_u32(24u)); \
+		x1 = select_u32(m, v68, x1); \
+		x2 = select_u32(m, v73, x2); \
 	} \
-	end87_##copy:; \
-	m = before86; \
-	vbool v102 = le_i32(splat_u32(5u), v5); \
-	vbool v103 = eq_bool(v7, v102); \
-	vbool v104 = not_bool(v103); \
-	vu32 v105 = shl_u32(v5, splat_u32(16u)); \
-	vu32 v106 = shr_i32(v105, splat_u32(16u)); \
-	vu64 v107 = i32_to_u64(v5); \
-	vf32 v108 = i32_to_f32(v5); \
-	vf64 v109 = i32_to_f64(v5); \
-	vu32 v110 = x1; \
-	vu32 v111 = x2; \
+	end59_##copy:; \
+	m = before58; \
+	vbool v74 = le_i32(splat_u32(5u), v5); \
+	vbool v75 = eq_bool(v7, v74); \
+	vbool v76 = not_bool(v75); \
+	vu64 v77 = i32_to_u64(v5); \
+	vf32 v78 = i32_to_f32(v5); \
+	vf64 v79 = i32_to_f64(v5); \
+	vu32 v80 = x1; \
+	vu32 v81 = x2; \
 	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	u32 v112 = AT(i8, f0.data + 1 * (offset(f0.axes[0], !plain, i0)) + 0); \
+	u32 v82 = AT(i8, f0.data + 1 * (offset(f0.axes[0], !plain, i0)) + 0); \
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	u32 v113 = AT(i8, f1.data + 1 * (offset(f1.axes[0], !plain, i0)) + 0); \
+	u32 v83 = AT(i8, f1.data + 1 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	x3 = 0u; \
 	x4 = 0u; \
-	u32 v114 = (i32)v112 < (i32)v113; \
-	u32 v115 = (i32)v113 < (i32)v112; \
-	u32 v116 = v114 ? v112 : v113; \
-	u32 v117 = (i32)v116 < (i32)9u; \
-	u32 v118 = v117 ? v116 : 9u; \
-	u32 v119 = v115 ? v112 : v113; \
-	u32 v120 = v112 + v113; \
-	u32 v121 = v120 << 24u; \
-	u32 v122 = (i32)v121 >> (i32)24u; \
-	u32 v123 = v122 + 4294967196u; \
-	u32 v124 = v123 << 24u; \
-	u32 v125 = (i32)v124 >> (i32)24u; \
-	u32 v126 = v112 * v113; \
-	u32 v127 = v126 << 24u; \
-	u32 v128 = (i32)v127 >> (i32)24u; \
-	u32 v129 = -v112; \
-	u32 v130 = v129 << 24u; \
-	u32 v131 = (i32)v130 >> (i32)24u; \
-	u32 v132 = v131 ^ v113; \
-	u32 v133 = v132 << 24u; \
-	u32 v134 = (i32)v133 >> (i32)24u; \
-	u32 v135 = ~v113; \
-	u32 v136 = v112 & v135; \
-	u32 v137 = v135 << 24u; \
-	u32 v138 = (i32)v137 >> (i32)24u; \
-	u32 v139 = v138 & 3u; \
-	u32 v140 = v139 << 24u; \
-	u32 v141 = (i32)v140 >> (i32)24u; \
-	u32 v142 = v136 | v141; \
-	u32 v143 = v142 << 24u; \
-	u32 v144 = (i32)v143 >> (i32)24u; \
-	u32 v145 = (u32)(i32)v113; \
-	u32 v146 = v145 & 255u; \
-	u32 v147 = 31u < v146; \
-	u32 v148 = (i32)v146; \
-	u32 v149 = v148 & 31u; \
-	u32 v150 = v147 ? 31u : v149; \
-	u32 v151 = v112 << v150; \
-	u32 v152 = v147 ? 0u : v151; \
-	u32 v153 = v152 << 24u; \
-	u32 v154 = (i32)v153 >> (i32)24u; \
-	u32 v155 = (u32)(i32)v112; \
-	u32 v156 = v155 & 255u; \
-	u32 v157 = 31u < v156; \
-	u32 v158 = (i32)v156; \
-	u32 v159 = v158 & 31u; \
-	u32 v160 = v157 ? 31u : v159; \
-	u32 v161 = (i32)v113 >> (i32)v160; \
-	u32 v162 = v161 << 24u; \
-	u32 v163 = (i32)v162 >> (i32)24u; \
-	u32 v164 = v113 & 7u; \
-	u32 v165 = v164 << 24u; \
-	u32 v166 = (i32)v165 >> (i32)24u; \
-	u32 v167 = (i32)v166 < (i32)0u; \
-	if (v167) { \
+	u32 v84 = (i32)v82 < (i32)v83; \
+	u32 v85 = (i32)v82 < (i32)v83 ? (i32)v82 : (i32)v83; \
+	u32 v86 = (i32)v85 < (i32)9u ? (i32)v85 : (i32)9u; \
+	u32 v87 = (i32)v82 > (i32)v83 ? (i32)v82 : (i32)v83; \
+	u32 v88 = v82 + v83; \
+	u32 v89 = v88 + 4294967196u; \
+	u32 v90 = v89 << 24u; \
+	u32 v91 = (i32)v90 >> (i32)24u; \
+	u32 v92 = v82 * v83; \
+	u32 v93 = v92 << 24u; \
+	u32 v94 = (i32)v93 >> (i32)24u; \
+	u32 v95 = -v82; \
+	u32 v96 = v95 << 24u; \
+	u32 v97 = (i32)v96 >> (i32)24u; \
+	u32 v98 = v97 ^ v83; \
+	u32 v99 = v98 << 24u; \
+	u32 v100 = (i32)v99 >> (i32)24u; \
+	u32 v101 = ~v83; \
+	u32 v102 = v82 & v101; \
+	u32 v103 = v101 << 24u; \
+	u32 v104 = (i32)v103 >> (i32)24u; \
+	u32 v105 = v104 & 3u; \
+	u32 v106 = v102 | v105; \
+	u32 v107 = v106 << 24u; \
+	u32 v108 = (i32)v107 >> (i32)24u; \
+	u32 v109 = (u32)(i32)v83; \
+	u32 v110 = v109 & 255u; \
+	u32 v111 = 31u < v110; \
+	u32 v112 = (i32)v110; \
+	u32 v113 = v112 & 31u; \
+	u32 v114 = v111 ? 31u : v113; \
+	u32 v115 = v82 << v114; \
+	u32 v116 = v111 ? 0u : v115; \
+	u32 v117 = v116 << 24u; \
+	u32 v118 = (i32)v117 >> (i32)24u; \
+	u32 v119 = (u32)(i32)v82; \
+	u32 v120 = v119 & 255u; \
+	u32 v121 = 31u < v120; \
+	u32 v122 = (i32)v120; \
+	u32 v123 = v122 & 31u; \
+	u32 v124 = v121 ? 31u : v123; \
+	u32 v125 = (i32)v83 >> (i32)v124; \
+	u32 v126 = v83 & 7u; \
+	u32 v127 = (i32)v126 < (i32)0u; \
+	if (v127) { \
 		return 1; \
 	} \
-	u32 v168 = (i32)31u < (i32)v166; \
-	u32 v169 = v166 & 31u; \
-	u32 v170 = v168 ? 31u : v169; \
-	u32 v171 = (i32)v112 >> (i32)v170; \
-	u32 v172 = v171 << 24u; \
-	u32 v173 = (i32)v172 >> (i32)24u; \
-	u32 v174 = (i32)v112 >> (i32)31u; \
-	u32 v175 = v174 & 7u; \
-	u32 v176 = v112 + v175; \
-	u32 v177 = (i32)v176 >> (i32)3u; \
-	u32 v178 = v177 << 24u; \
-	u32 v179 = (i32)v178 >> (i32)24u; \
-	u32 v180 = v174 & 3u; \
-	u32 v181 = v112 + v180; \
-	u32 v182 = v181 & 4294967292u; \
-	u32 v183 = v112 - v182; \
-	u32 v184 = v183 << 24u; \
-	u32 v185 = (i32)v184 >> (i32)24u; \
-	u32 v186 = v179 + v185; \
-	u32 v187 = v186 << 24u; \
-	u32 v188 = (i32)v187 >> (i32)24u; \
-	u32 v189 = (i32)v112 / (i32)7u; \
-	u32 v190 = v189 << 24u; \
-	u32 v191 = (i32)v190 >> (i32)24u; \
-	u32 v192 = v112 == 0u; \
-	if (v192) { \
+	u32 v128 = (i32)31u < (i32)v126 ? (i32)31u : (i32)v126; \
+	u32 v129 = (i32)v82 >> (i32)v128; \
+	u32 v130 = (i32)v82 / (i32)8u; \
+	u32 v131 = (i32)v82 % (i32)4u; \
+	u32 v132 = v130 + v131; \
+	u32 v133 = (i32)v82 / (i32)7u; \
+	u32 v134 = v82 == 0u; \
+	if (v134) { \
 	} \
 	else { \
-		if (v192) { \
+		if (v134) { \
 			return 2; \
 		} \
-		u32 v193 = v112 == 4294967295u; \
-		u32 v194 = v193 ? 1u : v112; \
-		u32 v195 = (i32)v113 / (i32)v194; \
-		u32 v196 = -v113; \
-		u32 v197 = v193 ? v196 : v195; \
-		u32 v198 = v197 << 24u; \
-		u32 v199 = (i32)v198 >> (i32)24u; \
-		if (v192) { \
+		u32 v135 = v82 == 4294967295u; \
+		u32 v136 = v135 ? 1u : v82; \
+		u32 v137 = (i32)v83 / (i32)v136; \
+		u32 v138 = -v83; \
+		u32 v139 = v135 ? v138 : v137; \
+		u32 v140 = v139 << 24u; \
+		u32 v141 = (i32)v140 >> (i32)24u; \
+		if (v134) { \
 			return 2; \
 		} \
-		u32 v200 = (i32)v113 % (i32)v194; \
-		u32 v201 = v200 << 24u; \
-		u32 v202 = (i32)v201 >> (i32)24u; \
-		x3 = v199; \
-		x4 = v202; \
+		u32 v142 = (i32)v83 % (i32)v136; \
+		u32 v143 = v142 << 24u; \
+		u32 v144 = (i32)v143 >> (i32)24u; \
+		x3 = v141; \
+		x4 = v144; \
 	} \
-	u32 v203 = (i32)5u <= (i32)v112; \
-	u32 v204 = v114 == v203; \
-	u32 v205 = !v204; \
-	u32 v206 = v112 << 16u; \
-	u32 v207 = (i32)v206 >> (i32)16u; \
-	u64 v208 = (i64)(i32)v112; \
-	f32 v209 = (f32)(i32)v112; \
-	f64 v210 = (f64)(i32)v112; \
-	u32 v211 = x3; \
-	u32 v212 = x4; \
+	u32 v145 = (i32)5u <= (i32)v82; \
+	u32 v146 = v84 == v145; \
+	u32 v147 = !v146; \
+	u64 v148 = (i64)(i32)v82; \
+	f32 v149 = (f32)(i32)v82; \
+	f64 v150 = (f64)(i32)v82; \
+	u32 v151 = x3; \
+	u32 v152 = x4; \
 	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_i8(a1 + t * step * a1s + 0, step * a1s, m, quick, v18); \
-	store_i8(a1 + t * step * a1s + 1, step * a1s, m, quick, v21); \
-	store_i8(a1 + t * step * a1s + 2, step * a1s, m, quick, v27); \
-	store_i8(a1 + t * step * a1s + 3, step * a1s, m, quick, v37); \
-	store_i8(a1 + t * step * a1s + 4, step * a1s, m, quick, v47); \
-	store_i8(a1 + t * step * a1s + 5, step * a1s, m, quick, v56); \
-	store_i8(a1 + t * step * a1s + 6, step * a1s, m, quick, v66); \
-	store_i8(a1 + t * step * a1s + 7, step * a1s, m, quick, v11); \
-	store_i8(a1 + t * step * a1s + 8, step * a1s, m, quick, v12); \
-	store_i8(a1 + t * step * a1s + 9, step * a1s, m, quick, v81); \
-	store_i8(a1 + t * step * a1s + 10, step * a1s, m, quick, v84); \
-	store_i8(a1 + t * step * a1s + 11, step * a1s, m, quick, v110); \
-	store_i8(a1 + t * step * a1s + 12, step * a1s, m, quick, v111); \
-	store_u8(a1 + t * step * a1s + 13, step * a1s, m, quick, select_u32(v104, splat_u32(1), splat_u32(0))); \
-	store_i16(a1 + t * step * a1s + 14, step * a1s, m, quick, v106); \
-	store_u64(a1 + t * step * a1s + 16, step * a1s, m, quick, v107); \
-	store_u32(a1 + t * step * a1s + 24, step * a1s, m, quick, bitcast_u32(v108)); \
-	store_u64(a1 + t * step * a1s + 32, step * a1s, m, quick, bitcast_u64(v109)); \
-	store_u8(a1 + t * step * a1s + 40, step * a1s, m, quick, v49); \
-	store_i8(a1 + t * step * a1s + 48, step * a1s, m, quick, splat_u32(v125)); \
-	store_i8(a1 + t * step * a1s + 49, step * a1s, m, quick, splat_u32(v128)); \
-	store_i8(a1 + t * step * a1s + 50, step * a1s, m, quick, splat_u32(v134)); \
-	store_i8(a1 + t * step * a1s + 51, step * a1s, m, quick, splat_u32(v144)); \
-	store_i8(a1 + t * step * a1s + 52, step * a1s, m, quick, splat_u32(v154)); \
-	store_i8(a1 + t * step * a1s + 53, step * a1s, m, quick, splat_u32(v163)); \
-	store_i8(a1 + t * step * a1s + 54, step * a1s, m, quick, splat_u32(v173)); \
-	store_i8(a1 + t * step * a1s + 55, step * a1s, m, quick, splat_u32(v118)); \
-	store_i8(a1 + t * step * a1s + 56, step * a1s, m, quick, splat_u32(v119)); \
-	store_i8(a1 + t * step * a1s + 57, step * a1s, m, quick, splat_u32(v188)); \
-	store_i8(a1 + t * step * a1s + 58, step * a1s, m, quick, splat_u32(v191)); \
-	store_i8(a1 + t * step * a1s + 59, step * a1s, m, quick, splat_u32(v211)); \
-	store_i8(a1 + t * step * a1s + 60, step * a1s, m, quick, splat_u32(v212)); \
-	store_u8(a1 + t * step * a1s + 61, step * a1s, m, quick, select_u32(splat_bool(v205), splat_u32(1), splat_u32(0))); \
-	store_i16(a1 + t * step * a1s + 62, step * a1s, m, quick, splat_u32(v207)); \
-	store_u64(a1 + t * step * a1s + 64, step * a1s, m, quick, splat_u64(v208)); \
-	store_u32(a1 + t * step * a1s + 72, step * a1s, m, quick, bitcast_u32(splat_f32(v209))); \
-	store_u64(a1 + t * step * a1s + 80, step * a1s, m, quick, bitcast_u64(splat_f64(v210))); \
-	store_u8(a1 + t * step * a1s + 88, step * a1s, m, quick, splat_u32(v156)); \
+	store_far_i8(a1 + t * step * a1s + 0, step * a1s, m, quick, hot, v14); \
+	store_far_i8(a1 + t * step * a1s + 1, step * a1s, m, quick, hot, v17); \
+	store_far_i8(a1 + t * step * a1s + 2, step * a1s, m, quick, hot, v23); \
+	store_far_i8(a1 + t * step * a1s + 3, step * a1s, m, quick, hot, v31); \
+	store_far_i8(a1 + t * step * a1s + 4, step * a1s, m, quick, hot, v41); \
+	store_far_i8(a1 + t * step * a1s + 5, step * a1s, m, quick, hot, v48); \
+	store_far_i8(a1 + t * step * a1s + 6, step * a1s, m, quick, hot, v52); \
+	store_far_i8(a1 + t * step * a1s + 7, step * a1s, m, quick, hot, v9); \
+	store_far_i8(a1 + t * step * a1s + 8, step * a1s, m, quick, hot, v10); \
+	store_far_i8(a1 + t * step * a1s + 9, step * a1s, m, quick, hot, v55); \
+	store_far_i8(a1 + t * step * a1s + 10, step * a1s, m, quick, hot, v56); \
+	store_far_i8(a1 + t * step * a1s + 11, step * a1s, m, quick, hot, v80); \
+	store_far_i8(a1 + t * step * a1s + 12, step * a1s, m, quick, hot, v81); \
+	store_far_u8(a1 + t * step * a1s + 13, step * a1s, m, quick, hot, select_u32(v76, splat_u32(1), splat_u32(0))); \
+	store_far_i16(a1 + t * step * a1s + 14, step * a1s, m, quick, hot, v5); \
+	store_far_u64(a1 + t * step * a1s + 16, step * a1s, m, quick, hot, v77); \
+	store_far_u32(a1 + t * step * a1s + 24, step * a1s, m, quick, hot, bitcast_u32(v78)); \
+	store_far_u64(a1 + t * step * a1s + 32, step * a1s, m, quick, hot, bitcast_u64(v79)); \
+	store_far_u8(a1 + t * step * a1s + 40, step * a1s, m, quick, hot, v43); \
+	store_far_i8(a1 + t * step * a1s + 48, step * a1s, m, quick, hot, splat_u32(v91)); \
+	store_far_i8(a1 + t * step * a1s + 49, step * a1s, m, quick, hot, splat_u32(v94)); \
+	store_far_i8(a1 + t * step * a1s + 50, step * a1s, m, quick, hot, splat_u32(v100)); \
+	store_far_i8(a1 + t * step * a1s + 51, step * a1s, m, quick, hot, splat_u32(v108)); \
+	store_far_i8(a1 + t * step * a1s + 52, step * a1s, m, quick, hot, splat_u32(v118)); \
+	store_far_i8(a1 + t * step * a1s + 53, step * a1s, m, quick, hot, splat_u32(v125)); \
+	store_far_i8(a1 + t * step * a1s + 54, step * a1s, m, quick, hot, splat_u32(v129)); \
+	store_far_i8(a1 + t * step * a1s + 55, step * a1s, m, quick, hot, splat_u32(v86)); \
+	store_far_i8(a1 + t * step * a1s + 56, step * a1s, m, quick, hot, splat_u32(v87)); \
+	store_far_i8(a1 + t * step * a1s + 57, step * a1s, m, quick, hot, splat_u32(v132)); \
+	store_far_i8(a1 + t * step * a1s + 58, step * a1s, m, quick, hot, splat_u32(v133)); \
+	store_far_i8(a1 + t * step * a1s + 59, step * a1s, m, quick, hot, splat_u32(v151)); \
+	store_far_i8(a1 + t * step * a1s + 60, step * a1s, m, quick, hot, splat_u32(v152)); \
+	store_far_u8(a1 + t * step * a1s + 61, step * a1s, m, quick, hot, select_u32(splat_bool(v147), splat_u32(1), splat_u32(0))); \
+	store_far_i16(a1 + t * step * a1s + 62, step * a1s, m, quick, hot, splat_u32(v82)); \
+	store_far_u64(a1 + t * step * a1s + 64, step * a1s, m, quick, hot, splat_u64(v148)); \
+	store_far_u32(a1 + t * step * a1s + 72, step * a1s, m, quick, hot, bitcast_u32(splat_f32(v149))); \
+	store_far_u64(a1 + t * step * a1s + 80, step * a1s, m, quick, hot, bitcast_u64(splat_f64(v150))); \
+	store_far_u8(a1 + t * step * a1s + 88, step * a1s, m, quick, hot, splat_u32(v120)); \
 }
 APART int kernel26(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // A
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // B
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Out
-	f2.axes[1].stride = 1;
+	view f0 = views[0]; // A
+	from_zero(&f0, 1, 1);
+	view f1 = views[1]; // B
+	from_zero(&f1, 1, 1);
+	view f2 = views[2]; // Out
+	from_zero(&f2, 2, 96);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 1};
 	const u64 unproved0 = check.table[0];
@@ -8615,7 +8035,8 @@ APART int kernel26(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -8640,7 +8061,7 @@ APART int kernel26(char *block, items range) {
 
 // Integers[int]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vu64 x1; \
@@ -8671,203 +8092,195 @@ APART int kernel26(char *block, items range) {
 	u32 v22 = (u32)(i64)v6; \
 	u32 v23 = v22 & 255u; \
 	u32 v24 = 63u < v23; \
-	u64 v25 = (i64)v23; \
-	u64 v26 = v25 & 63ull; \
-	u64 v27 = v24 ? 63ull : v26; \
-	vu64 v28 = shl_u64(v5, splat_u64(v27)); \
-	vu64 v29 = v24 ? splat_u64(0ull) : v28; \
-	vu32 v30 = u64_to_u32(v5); \
-	vu32 v31 = and_u32(v30, splat_u32(255u)); \
-	vbool v32 = lt_u32(splat_u32(63u), v31); \
-	vu64 v33 = u32_to_u64(v31); \
-	vu64 v34 = and_u64(v33, splat_u64(63ull)); \
-	vu64 v35 = select_u64(v32, splat_u64(63ull), v34); \
-	vu64 v36 = shr_i64(splat_u64(v6), v35); \
-	u64 v37 = v6 & 7ull; \
-	vu64 v38 = shr_i64(v5, splat_u64(v37)); \
-	vu64 v39 = shr_i64(v5, splat_u64(63ull)); \
-	vu64 v40 = and_u64(v39, splat_u64(7ull)); \
-	vu64 v41 = add_u64(v5, v40); \
-	vu64 v42 = shr_i64(v41, splat_u64(3ull)); \
-	vu64 v43 = and_u64(v39, splat_u64(3ull)); \
-	vu64 v44 = add_u64(v5, v43); \
-	vu64 v45 = and_u64(v44, splat_u64((-4ull))); \
-	vu64 v46 = sub_u64(v5, v45); \
-	vu64 v47 = add_u64(v42, v46); \
-	vu64 v48 = {0}; \
-	EACH(l) LANE(u64, v48, l) = (i64)LANE(u64, v5, l) / (i64)7ull; \
-	vbool v49 = eq_i64(v5, splat_u64(0ull)); \
-	vbool before50 = m, done50 = NONE; \
-	m = before50 & v49; \
-	done50 = m; \
-	m = before50 & ~v49; \
+	u32 v25 = (i32)v23; \
+	u32 v26 = v25 & 63u; \
+	u32 v27 = v24 ? 63u : v26; \
+	u64 v28 = (i64)(i32)v27; \
+	vu64 v29 = shl_u64(v5, splat_u64(v28)); \
+	vu64 v30 = v24 ? splat_u64(0ull) : v29; \
+	vu32 v31 = u64_to_u32(v5); \
+	vu32 v32 = and_u32(v31, splat_u32(255u)); \
+	vbool v33 = lt_u32(splat_u32(63u), v32); \
+	vu32 v34 = v32; \
+	vu32 v35 = and_u32(v34, splat_u32(63u)); \
+	vu32 v36 = select_u32(v33, splat_u32(63u), v35); \
+	vu64 v37 = i32_to_u64(v36); \
+	vu64 v38 = shr_i64(splat_u64(v6), v37); \
+	u64 v39 = v6 & 7ull; \
+	vu64 v40 = shr_i64(v5, splat_u64(v39)); \
+	vu64 v41 = BY_CONSTANT_64(i64, v5, /, 8ull); \
+	vu64 v42 = BY_CONSTANT_64(i64, v5, %, 4ull); \
+	vu64 v43 = add_u64(v41, v42); \
+	vu64 v44 = BY_CONSTANT_64(i64, v5, /, 7ull); \
+	vbool v45 = eq_i64(v5, splat_u64(0ull)); \
+	vbool before46 = m, done46 = NONE; \
+	m = before46 & v45; \
+	done46 = m; \
+	m = before46 & ~v45; \
 	if (any(m)) { \
-		vbool before52 = m, done52 = NONE; \
-		m = before52 & v49; \
+		vbool before48 = m, done48 = NONE; \
+		m = before48 & v45; \
 		if (any(m)) { \
 			return 1; \
 		} \
-		end53_##copy:; \
-		done52 = m; \
-		m = before52 & ~v49; \
-		m = before52; \
-		vbool v54 = eq_i64(v5, splat_u64((-1ull))); \
-		vu64 v55 = select_u64(v54, splat_u64(1ull), v5); \
-		vu64 v56 = {0}; \
-		ACTIVE(l, m) LANE(u64, v56, l) = (i64)v6 / (i64)LANE(u64, v55, l); \
-		u64 v57 = -v6; \
-		vu64 v58 = select_u64(v54, splat_u64(v57), v56); \
-		vbool before59 = m, done59 = NONE; \
-		m = before59 & v49; \
+		end49_##copy:; \
+		done48 = m; \
+		m = before48 & ~v45; \
+		m = before48; \
+		vbool v50 = eq_i64(v5, splat_u64((-1ull))); \
+		vu64 v51 = select_u64(v50, splat_u64(1ull), v5); \
+		vu64 v52 = {0}; \
+		ACTIVE(l, m) LANE(u64, v52, l) = (i64)v6 / (i64)LANE(u64, v51, l); \
+		u64 v53 = -v6; \
+		vu64 v54 = select_u64(v50, splat_u64(v53), v52); \
+		vbool before55 = m, done55 = NONE; \
+		m = before55 & v45; \
 		if (any(m)) { \
 			return 1; \
 		} \
-		end60_##copy:; \
-		done59 = m; \
-		m = before59 & ~v49; \
-		m = before59; \
-		vu64 v61 = {0}; \
-		ACTIVE(l, m) LANE(u64, v61, l) = (i64)v6 % (i64)LANE(u64, v55, l); \
-		x1 = select_u64(m, v58, x1); \
-		x2 = select_u64(m, v61, x2); \
+		end56_##copy:; \
+		done55 = m; \
+		m = before55 & ~v45; \
+		m = before55; \
+		vu64 v57 = {0}; \
+		ACTIVE(l, m) LANE(u64, v57, l) = (i64)v6 % (i64)LANE(u64, v51, l); \
+		x1 = select_u64(m, v54, x1); \
+		x2 = select_u64(m, v57, x2); \
 	} \
-	end51_##copy:; \
-	m = before50; \
-	vbool v62 = le_i64(splat_u64(5ull), v5); \
-	vbool v63 = eq_bool(v7, v62); \
-	vbool v64 = not_bool(v63); \
-	vu32 v65 = u64_to_u32(v5); \
-	vu32 v66 = shl_u32(v65, splat_u32(16u)); \
-	vu32 v67 = shr_i32(v66, splat_u32(16u)); \
-	vf32 v68 = i64_to_f32(v5); \
-	vf64 v69 = i64_to_f64(v5); \
-	vu64 v70 = x1; \
-	vu64 v71 = x2; \
+	end47_##copy:; \
+	m = before46; \
+	vbool v58 = le_i64(splat_u64(5ull), v5); \
+	vbool v59 = eq_bool(v7, v58); \
+	vbool v60 = not_bool(v59); \
+	vu32 v61 = u64_to_u32(v5); \
+	vu32 v62 = shl_u32(v61, splat_u32(16u)); \
+	vu32 v63 = shr_i32(v62, splat_u32(16u)); \
+	vf32 v64 = i64_to_f32(v5); \
+	vf64 v65 = i64_to_f64(v5); \
+	vu64 v66 = x1; \
+	vu64 v67 = x2; \
 	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	u64 v72 = AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, i0)) + 0); \
+	u64 v68 = AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, i0)) + 0); \
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	u64 v73 = AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0); \
+	u64 v69 = AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	x3 = 0ull; \
 	x4 = 0ull; \
-	u32 v74 = (i64)v72 < (i64)v73; \
-	u32 v75 = (i64)v73 < (i64)v72; \
-	u64 v76 = v74 ? v72 : v73; \
-	u32 v77 = (i64)v76 < (i64)9ull; \
-	u64 v78 = v77 ? v76 : 9ull; \
-	u64 v79 = v75 ? v72 : v73; \
-	u64 v80 = v72 + v73; \
-	u64 v81 = v80 + (-100ull); \
-	u64 v82 = v72 * v73; \
-	u64 v83 = -v72; \
-	u64 v84 = v83 ^ v73; \
-	u64 v85 = ~v73; \
-	u64 v86 = v72 & v85; \
-	u64 v87 = v85 & 3ull; \
-	u64 v88 = v86 | v87; \
-	u32 v89 = (u32)(i64)v73; \
-	u32 v90 = v89 & 255u; \
-	u32 v91 = 63u < v90; \
-	u64 v92 = (i64)v90; \
-	u64 v93 = v92 & 63ull; \
-	u64 v94 = v91 ? 63ull : v93; \
-	u64 v95 = v72 << v94; \
-	u64 v96 = v91 ? 0ull : v95; \
-	u32 v97 = (u32)(i64)v72; \
-	u32 v98 = v97 & 255u; \
-	u32 v99 = 63u < v98; \
-	u64 v100 = (i64)v98; \
-	u64 v101 = v100 & 63ull; \
-	u64 v102 = v99 ? 63ull : v101; \
-	u64 v103 = (i64)v73 >> (i64)v102; \
-	u64 v104 = v73 & 7ull; \
-	u64 v105 = (i64)v72 >> (i64)v104; \
-	u64 v106 = (i64)v72 >> (i64)63ull; \
-	u64 v107 = v106 & 7ull; \
-	u64 v108 = v72 + v107; \
-	u64 v109 = (i64)v108 >> (i64)3ull; \
-	u64 v110 = v106 & 3ull; \
-	u64 v111 = v72 + v110; \
-	u64 v112 = v111 & (-4ull); \
-	u64 v113 = v72 - v112; \
-	u64 v114 = v109 + v113; \
-	u64 v115 = (i64)v72 / (i64)7ull; \
-	u32 v116 = v72 == 0ull; \
-	if (v116) { \
+	u32 v70 = (i64)v68 < (i64)v69; \
+	u32 v71 = (i64)v69 < (i64)v68; \
+	u64 v72 = v70 ? v68 : v69; \
+	u32 v73 = (i64)v72 < (i64)9ull; \
+	u64 v74 = v73 ? v72 : 9ull; \
+	u64 v75 = v71 ? v68 : v69; \
+	u64 v76 = v68 + v69; \
+	u64 v77 = v76 + (-100ull); \
+	u64 v78 = v68 * v69; \
+	u64 v79 = -v68; \
+	u64 v80 = v79 ^ v69; \
+	u64 v81 = ~v69; \
+	u64 v82 = v68 & v81; \
+	u64 v83 = v81 & 3ull; \
+	u64 v84 = v82 | v83; \
+	u32 v85 = (u32)(i64)v69; \
+	u32 v86 = v85 & 255u; \
+	u32 v87 = 63u < v86; \
+	u32 v88 = (i32)v86; \
+	u32 v89 = v88 & 63u; \
+	u32 v90 = v87 ? 63u : v89; \
+	u64 v91 = (i64)(i32)v90; \
+	u64 v92 = v68 << v91; \
+	u64 v93 = v87 ? 0ull : v92; \
+	u32 v94 = (u32)(i64)v68; \
+	u32 v95 = v94 & 255u; \
+	u32 v96 = 63u < v95; \
+	u32 v97 = (i32)v95; \
+	u32 v98 = v97 & 63u; \
+	u32 v99 = v96 ? 63u : v98; \
+	u64 v100 = (i64)(i32)v99; \
+	u64 v101 = (i64)v69 >> (i64)v100; \
+	u64 v102 = v69 & 7ull; \
+	u64 v103 = (i64)v68 >> (i64)v102; \
+	u64 v104 = (i64)v68 / (i64)8ull; \
+	u64 v105 = (i64)v68 % (i64)4ull; \
+	u64 v106 = v104 + v105; \
+	u64 v107 = (i64)v68 / (i64)7ull; \
+	u32 v108 = v68 == 0ull; \
+	if (v108) { \
 	} \
 	else { \
-		if (v116) { \
+		if (v108) { \
 			return 1; \
 		} \
-		u32 v117 = v72 == (-1ull); \
-		u64 v118 = v117 ? 1ull : v72; \
-		u64 v119 = (i64)v73 / (i64)v118; \
-		u64 v120 = -v73; \
-		u64 v121 = v117 ? v120 : v119; \
-		if (v116) { \
+		u32 v109 = v68 == (-1ull); \
+		u64 v110 = v109 ? 1ull : v68; \
+		u64 v111 = (i64)v69 / (i64)v110; \
+		u64 v112 = -v69; \
+		u64 v113 = v109 ? v112 : v111; \
+		if (v108) { \
 			return 1; \
 		} \
-		u64 v122 = (i64)v73 % (i64)v118; \
-		x3 = v121; \
-		x4 = v122; \
+		u64 v114 = (i64)v69 % (i64)v110; \
+		x3 = v113; \
+		x4 = v114; \
 	} \
-	u32 v123 = (i64)5ull <= (i64)v72; \
-	u32 v124 = v74 == v123; \
-	u32 v125 = !v124; \
-	u32 v126 = (i32)(i64)v72; \
-	u32 v127 = v126 << 16u; \
-	u32 v128 = (i32)v127 >> (i32)16u; \
-	f32 v129 = (f32)(i64)v72; \
-	f64 v130 = (f64)(i64)v72; \
-	u64 v131 = x3; \
-	u64 v132 = x4; \
+	u32 v115 = (i64)5ull <= (i64)v68; \
+	u32 v116 = v70 == v115; \
+	u32 v117 = !v116; \
+	u32 v118 = (i32)(i64)v68; \
+	u32 v119 = v118 << 16u; \
+	u32 v120 = (i32)v119 >> (i32)16u; \
+	f32 v121 = (f32)(i64)v68; \
+	f64 v122 = (f64)(i64)v68; \
+	u64 v123 = x3; \
+	u64 v124 = x4; \
 	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v14); \
-	store_u64(a1 + t * step * a1s + 8, step * a1s, m, quick, v15); \
-	store_u64(a1 + t * step * a1s + 16, step * a1s, m, quick, v17); \
-	store_u64(a1 + t * step * a1s + 24, step * a1s, m, quick, v21); \
-	store_u64(a1 + t * step * a1s + 32, step * a1s, m, quick, v29); \
-	store_u64(a1 + t * step * a1s + 40, step * a1s, m, quick, v36); \
-	store_u64(a1 + t * step * a1s + 48, step * a1s, m, quick, v38); \
-	store_u64(a1 + t * step * a1s + 56, step * a1s, m, quick, v11); \
-	store_u64(a1 + t * step * a1s + 64, step * a1s, m, quick, v12); \
-	store_u64(a1 + t * step * a1s + 72, step * a1s, m, quick, v47); \
-	store_u64(a1 + t * step * a1s + 80, step * a1s, m, quick, v48); \
-	store_u64(a1 + t * step * a1s + 88, step * a1s, m, quick, v70); \
-	store_u64(a1 + t * step * a1s + 96, step * a1s, m, quick, v71); \
-	store_u8(a1 + t * step * a1s + 104, step * a1s, m, quick, select_u32(v64, splat_u32(1), splat_u32(0))); \
-	store_i16(a1 + t * step * a1s + 106, step * a1s, m, quick, v67); \
-	store_u64(a1 + t * step * a1s + 112, step * a1s, m, quick, v5); \
-	store_u32(a1 + t * step * a1s + 120, step * a1s, m, quick, bitcast_u32(v68)); \
-	store_u64(a1 + t * step * a1s + 128, step * a1s, m, quick, bitcast_u64(v69)); \
-	store_u8(a1 + t * step * a1s + 136, step * a1s, m, quick, v31); \
-	store_u64(a1 + t * step * a1s + 144, step * a1s, m, quick, splat_u64(v81)); \
-	store_u64(a1 + t * step * a1s + 152, step * a1s, m, quick, splat_u64(v82)); \
-	store_u64(a1 + t * step * a1s + 160, step * a1s, m, quick, splat_u64(v84)); \
-	store_u64(a1 + t * step * a1s + 168, step * a1s, m, quick, splat_u64(v88)); \
-	store_u64(a1 + t * step * a1s + 176, step * a1s, m, quick, splat_u64(v96)); \
-	store_u64(a1 + t * step * a1s + 184, step * a1s, m, quick, splat_u64(v103)); \
-	store_u64(a1 + t * step * a1s + 192, step * a1s, m, quick, splat_u64(v105)); \
-	store_u64(a1 + t * step * a1s + 200, step * a1s, m, quick, splat_u64(v78)); \
-	store_u64(a1 + t * step * a1s + 208, step * a1s, m, quick, splat_u64(v79)); \
-	store_u64(a1 + t * step * a1s + 216, step * a1s, m, quick, splat_u64(v114)); \
-	store_u64(a1 + t * step * a1s + 224, step * a1s, m, quick, splat_u64(v115)); \
-	store_u64(a1 + t * step * a1s + 232, step * a1s, m, quick, splat_u64(v131)); \
-	store_u64(a1 + t * step * a1s + 240, step * a1s, m, quick, splat_u64(v132)); \
-	store_u8(a1 + t * step * a1s + 248, step * a1s, m, quick, select_u32(splat_bool(v125), splat_u32(1), splat_u32(0))); \
-	store_i16(a1 + t * step * a1s + 250, step * a1s, m, quick, splat_u32(v128)); \
-	store_u64(a1 + t * step * a1s + 256, step * a1s, m, quick, splat_u64(v72)); \
-	store_u32(a1 + t * step * a1s + 264, step * a1s, m, quick, bitcast_u32(splat_f32(v129))); \
-	store_u64(a1 + t * step * a1s + 272, step * a1s, m, quick, bitcast_u64(splat_f64(v130))); \
-	store_u8(a1 + t * step * a1s + 280, step * a1s, m, quick, splat_u32(v98)); \
+	vu64 parts125[] = {v14, v15}; \
+	give_pieces_u64(a1 + t * step * a1s + 0, ramp(0, step * a1s), m, quick, hot, parts125); \
+	vu64 parts126[] = {v17, v21}; \
+	give_pieces_u64(a1 + t * step * a1s + 16, ramp(0, step * a1s), m, quick, hot, parts126); \
+	vu64 parts127[] = {v30, v38}; \
+	give_pieces_u64(a1 + t * step * a1s + 32, ramp(0, step * a1s), m, quick, hot, parts127); \
+	vu64 parts128[] = {v40, v11}; \
+	give_pieces_u64(a1 + t * step * a1s + 48, ramp(0, step * a1s), m, quick, hot, parts128); \
+	vu64 parts129[] = {v12, v43}; \
+	give_pieces_u64(a1 + t * step * a1s + 64, ramp(0, step * a1s), m, quick, hot, parts129); \
+	vu64 parts130[] = {v44, v66}; \
+	give_pieces_u64(a1 + t * step * a1s + 80, ramp(0, step * a1s), m, quick, hot, parts130); \
+	store_far_u64(a1 + t * step * a1s + 96, step * a1s, m, quick, hot, v67); \
+	store_far_u8(a1 + t * step * a1s + 104, step * a1s, m, quick, hot, select_u32(v60, splat_u32(1), splat_u32(0))); \
+	store_far_i16(a1 + t * step * a1s + 106, step * a1s, m, quick, hot, v63); \
+	store_far_u64(a1 + t * step * a1s + 112, step * a1s, m, quick, hot, v5); \
+	store_far_u32(a1 + t * step * a1s + 120, step * a1s, m, quick, hot, bitcast_u32(v64)); \
+	store_far_u64(a1 + t * step * a1s + 128, step * a1s, m, quick, hot, bitcast_u64(v65)); \
+	store_far_u8(a1 + t * step * a1s + 136, step * a1s, m, quick, hot, v32); \
+	vu64 parts131[] = {splat_u64(v77), splat_u64(v78)}; \
+	give_pieces_u64(a1 + t * step * a1s + 144, ramp(0, step * a1s), m, quick, hot, parts131); \
+	vu64 parts132[] = {splat_u64(v80), splat_u64(v84)}; \
+	give_pieces_u64(a1 + t * step * a1s + 160, ramp(0, step * a1s), m, quick, hot, parts132); \
+	vu64 parts133[] = {splat_u64(v93), splat_u64(v101)}; \
+	give_pieces_u64(a1 + t * step * a1s + 176, ramp(0, step * a1s), m, quick, hot, parts133); \
+	vu64 parts134[] = {splat_u64(v103), splat_u64(v74)}; \
+	give_pieces_u64(a1 + t * step * a1s + 192, ramp(0, step * a1s), m, quick, hot, parts134); \
+	vu64 parts135[] = {splat_u64(v75), splat_u64(v106)}; \
+	give_pieces_u64(a1 + t * step * a1s + 208, ramp(0, step * a1s), m, quick, hot, parts135); \
+	vu64 parts136[] = {splat_u64(v107), splat_u64(v123)}; \
+	give_pieces_u64(a1 + t * step * a1s + 224, ramp(0, step * a1s), m, quick, hot, parts136); \
+	store_far_u64(a1 + t * step * a1s + 240, step * a1s, m, quick, hot, splat_u64(v124)); \
+	store_far_u8(a1 + t * step * a1s + 248, step * a1s, m, quick, hot, select_u32(splat_bool(v117), splat_u32(1), splat_u32(0))); \
+	store_far_i16(a1 + t * step * a1s + 250, step * a1s, m, quick, hot, splat_u32(v120)); \
+	store_far_u64(a1 + t * step * a1s + 256, step * a1s, m, quick, hot, splat_u64(v68)); \
+	store_far_u32(a1 + t * step * a1s + 264, step * a1s, m, quick, hot, bitcast_u32(splat_f32(v121))); \
+	store_far_u64(a1 + t * step * a1s + 272, step * a1s, m, quick, hot, bitcast_u64(splat_f64(v122))); \
+	store_far_u8(a1 + t * step * a1s + 280, step * a1s, m, quick, hot, splat_u32(v95)); \
 }
 APART int kernel27(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // A
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // B
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Out
-	f2.axes[1].stride = 1;
+	view f0 = views[0]; // A
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // B
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Out
+	from_zero(&f2, 2, 288);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 1};
 	const u64 unproved0 = check.table[0];
@@ -8879,7 +8292,8 @@ APART int kernel27(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -8891,18 +8305,20 @@ APART int kernel27(char *block, items range) {
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (288 * f2.axes[0].stride)) {
 				u64 t = 0, few = 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 8);
 							prefetch(a1 + t * a1s + 4096, 288);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -8917,7 +8333,7 @@ APART int kernel27(char *block, items range) {
 
 // Integers[uint16]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vu32 x1; \
@@ -8931,230 +8347,204 @@ APART int kernel27(char *block, items range) {
 	x1 = splat_u32(0u); \
 	x2 = splat_u32(0u); \
 	vbool v7 = lt_u32(v5, splat_u32(v6)); \
-	vbool v8 = lt_u32(splat_u32(v6), v5); \
-	vu32 v9 = select_u32(v7, v5, splat_u32(v6)); \
-	vbool v10 = lt_u32(v9, splat_u32(9u)); \
-	vu32 v11 = select_u32(v10, v9, splat_u32(9u)); \
-	vu32 v12 = select_u32(v8, v5, splat_u32(v6)); \
-	vu32 v13 = add_u32(v5, splat_u32(v6)); \
-	vu32 v14 = and_u32(v13, splat_u32(65535u)); \
-	vu32 v15 = add_u32(v14, splat_u32(4294967196u)); \
-	vu32 v16 = and_u32(v15, splat_u32(65535u)); \
-	vu32 v17 = mul_u32(v5, splat_u32(v6)); \
-	vu32 v18 = and_u32(v17, splat_u32(65535u)); \
-	vu32 v19 = neg_u32(v5); \
-	vu32 v20 = and_u32(v19, splat_u32(65535u)); \
-	vu32 v21 = xor_u32(v20, splat_u32(v6)); \
-	vu32 v22 = and_u32(v21, splat_u32(65535u)); \
-	u32 v23 = ~v6; \
-	vu32 v24 = and_u32(v5, splat_u32(v23)); \
-	u32 v25 = v23 & 3u; \
-	vu32 v26 = or_u32(v24, splat_u32(v25)); \
-	vu32 v27 = and_u32(v26, splat_u32(65535u)); \
-	u32 v28 = v6 & 255u; \
-	u32 v29 = 31u < v28; \
-	u32 v30 = v6 & 31u; \
-	u32 v31 = v29 ? 31u : v30; \
-	vu32 v32 = shl_u32(v5, splat_u32(v31)); \
-	vu32 v33 = v29 ? splat_u32(0u) : v32; \
-	vu32 v34 = and_u32(v33, splat_u32(65535u)); \
-	vu32 v35 = and_u32(v5, splat_u32(255u)); \
-	vbool v36 = lt_u32(splat_u32(31u), v35); \
-	vu32 v37 = and_u32(v5, splat_u32(31u)); \
-	vu32 v38 = select_u32(v36, splat_u32(31u), v37); \
-	vu32 v39 = shr_u32(splat_u32(v6), v38); \
-	vu32 v40 = select_u32(v36, splat_u32(0u), v39); \
-	vu32 v41 = and_u32(v40, splat_u32(65535u)); \
-	u32 v42 = v6 & 7u; \
-	vu32 v43 = shr_u32(v5, splat_u32(v42)); \
-	vu32 v44 = and_u32(v43, splat_u32(65535u)); \
-	vu32 v45 = shr_u32(v5, splat_u32(3u)); \
-	vu32 v46 = and_u32(v45, splat_u32(65535u)); \
-	vu32 v47 = and_u32(v5, splat_u32(4294967292u)); \
-	vu32 v48 = sub_u32(v5, v47); \
-	vu32 v49 = and_u32(v48, splat_u32(65535u)); \
-	vu32 v50 = add_u32(v46, v49); \
-	vu32 v51 = and_u32(v50, splat_u32(65535u)); \
-	vu32 v52 = {0}; \
-	EACH(l) LANE(u32, v52, l) = LANE(u32, v5, l) / 7u; \
-	vu32 v53 = and_u32(v52, splat_u32(65535u)); \
-	vbool v54 = eq_u32(v5, splat_u32(0u)); \
-	vbool before55 = m, done55 = NONE; \
-	m = before55 & v54; \
-	done55 = m; \
-	m = before55 & ~v54; \
+	vu32 v8 = lesser_u32(v5, splat_u32(v6)); \
+	vu32 v9 = lesser_u32(v8, splat_u32(9u)); \
+	vu32 v10 = greater_u32(v5, splat_u32(v6)); \
+	vu32 v11 = add_u32(v5, splat_u32(v6)); \
+	vu32 v12 = add_u32(v11, splat_u32(4294967196u)); \
+	vu32 v13 = and_u32(v12, splat_u32(65535u)); \
+	vu32 v14 = mul_u32(v5, splat_u32(v6)); \
+	vu32 v15 = and_u32(v14, splat_u32(65535u)); \
+	vu32 v16 = neg_u32(v5); \
+	vu32 v17 = and_u32(v16, splat_u32(65535u)); \
+	vu32 v18 = xor_u32(v17, splat_u32(v6)); \
+	u32 v19 = ~v6; \
+	vu32 v20 = and_u32(v5, splat_u32(v19)); \
+	u32 v21 = v19 & 3u; \
+	vu32 v22 = or_u32(v20, splat_u32(v21)); \
+	u32 v23 = v6 & 255u; \
+	u32 v24 = 31u < v23; \
+	u32 v25 = v6 & 31u; \
+	u32 v26 = v24 ? 31u : v25; \
+	vu32 v27 = shl_u32(v5, splat_u32(v26)); \
+	vu32 v28 = v24 ? splat_u32(0u) : v27; \
+	vu32 v29 = and_u32(v28, splat_u32(65535u)); \
+	vu32 v30 = and_u32(v5, splat_u32(255u)); \
+	vbool v31 = lt_u32(splat_u32(31u), v30); \
+	vu32 v32 = and_u32(v5, splat_u32(31u)); \
+	vu32 v33 = select_u32(v31, splat_u32(31u), v32); \
+	vu32 v34 = shr_u32(splat_u32(v6), v33); \
+	vu32 v35 = select_u32(v31, splat_u32(0u), v34); \
+	u32 v36 = v6 & 7u; \
+	vu32 v37 = shr_u32(v5, splat_u32(v36)); \
+	vu32 v38 = BY_CONSTANT_32(u32, v5, /, 8u); \
+	vu32 v39 = BY_CONSTANT_32(u32, v5, %, 4u); \
+	vu32 v40 = add_u32(v38, v39); \
+	vu32 v41 = BY_CONSTANT_32(u32, v5, /, 7u); \
+	vbool v42 = eq_u32(v5, splat_u32(0u)); \
+	vbool before43 = m, done43 = NONE; \
+	m = before43 & v42; \
+	done43 = m; \
+	m = before43 & ~v42; \
 	if (any(m)) { \
-		vbool before57 = m, done57 = NONE; \
-		m = before57 & v54; \
+		vbool before45 = m, done45 = NONE; \
+		m = before45 & v42; \
 		if (any(m)) { \
 			return 1; \
 		} \
-		end58_##copy:; \
-		done57 = m; \
-		m = before57 & ~v54; \
-		m = before57; \
-		vu32 v59 = {0}; \
-		ACTIVE(l, m) LANE(u32, v59, l) = v6 / LANE(u32, v5, l); \
-		vu32 v60 = and_u32(v59, splat_u32(65535u)); \
-		vbool before61 = m, done61 = NONE; \
-		m = before61 & v54; \
+		end46_##copy:; \
+		done45 = m; \
+		m = before45 & ~v42; \
+		m = before45; \
+		vu32 v47 = {0}; \
+		ACTIVE(l, m) LANE(u32, v47, l) = v6 / LANE(u32, v5, l); \
+		vu32 v48 = and_u32(v47, splat_u32(65535u)); \
+		vbool before49 = m, done49 = NONE; \
+		m = before49 & v42; \
 		if (any(m)) { \
 			return 1; \
 		} \
-		end62_##copy:; \
-		done61 = m; \
-		m = before61 & ~v54; \
-		m = before61; \
-		vu32 v63 = {0}; \
-		ACTIVE(l, m) LANE(u32, v63, l) = v6 % LANE(u32, v5, l); \
-		vu32 v64 = and_u32(v63, splat_u32(65535u)); \
-		x1 = select_u32(m, v60, x1); \
-		x2 = select_u32(m, v64, x2); \
+		end50_##copy:; \
+		done49 = m; \
+		m = before49 & ~v42; \
+		m = before49; \
+		vu32 v51 = {0}; \
+		ACTIVE(l, m) LANE(u32, v51, l) = v6 % LANE(u32, v5, l); \
+		vu32 v52 = and_u32(v51, splat_u32(65535u)); \
+		x1 = select_u32(m, v48, x1); \
+		x2 = select_u32(m, v52, x2); \
 	} \
-	end56_##copy:; \
-	m = before55; \
-	vbool v65 = le_u32(splat_u32(5u), v5); \
-	vbool v66 = eq_bool(v7, v65); \
-	vbool v67 = not_bool(v66); \
-	vu32 v68 = v5; \
-	vu32 v69 = shl_u32(v68, splat_u32(16u)); \
-	vu32 v70 = shr_i32(v69, splat_u32(16u)); \
-	vu64 v71 = u32_to_u64(v5); \
-	vf32 v72 = {0}; \
-	EACH(l) LANE(f32, v72, l) = (f32)LANE(u32, v5, l); \
-	vf64 v73 = {0}; \
-	EACH(l) LANE(f64, v73, l) = (f64)LANE(u32, v5, l); \
-	vu32 v74 = x1; \
-	vu32 v75 = x2; \
+	end44_##copy:; \
+	m = before43; \
+	vbool v53 = le_u32(splat_u32(5u), v5); \
+	vbool v54 = eq_bool(v7, v53); \
+	vbool v55 = not_bool(v54); \
+	vu32 v56 = v5; \
+	vu32 v57 = shl_u32(v56, splat_u32(16u)); \
+	vu32 v58 = shr_i32(v57, splat_u32(16u)); \
+	vu64 v59 = u32_to_u64(v5); \
+	vf32 v60 = i32_to_f32(v56); \
+	vf64 v61 = i32_to_f64(v56); \
+	vu32 v62 = x1; \
+	vu32 v63 = x2; \
 	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	u32 v76 = AT(u16, f0.data + 2 * (offset(f0.axes[0], !plain, i0)) + 0); \
+	u32 v64 = AT(u16, f0.data + 2 * (offset(f0.axes[0], !plain, i0)) + 0); \
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	u32 v77 = AT(u16, f1.data + 2 * (offset(f1.axes[0], !plain, i0)) + 0); \
+	u32 v65 = AT(u16, f1.data + 2 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	x3 = 0u; \
 	x4 = 0u; \
-	u32 v78 = v76 < v77; \
-	u32 v79 = v77 < v76; \
-	u32 v80 = v78 ? v76 : v77; \
-	u32 v81 = v80 < 9u; \
-	u32 v82 = v81 ? v80 : 9u; \
-	u32 v83 = v79 ? v76 : v77; \
-	u32 v84 = v76 + v77; \
-	u32 v85 = v84 & 65535u; \
-	u32 v86 = v85 + 4294967196u; \
-	u32 v87 = v86 & 65535u; \
-	u32 v88 = v76 * v77; \
-	u32 v89 = v88 & 65535u; \
-	u32 v90 = -v76; \
-	u32 v91 = v90 & 65535u; \
-	u32 v92 = v91 ^ v77; \
-	u32 v93 = v92 & 65535u; \
-	u32 v94 = ~v77; \
-	u32 v95 = v76 & v94; \
-	u32 v96 = v94 & 3u; \
-	u32 v97 = v95 | v96; \
-	u32 v98 = v97 & 65535u; \
-	u32 v99 = v77 & 255u; \
-	u32 v100 = 31u < v99; \
-	u32 v101 = v77 & 31u; \
-	u32 v102 = v100 ? 31u : v101; \
-	u32 v103 = v76 << v102; \
-	u32 v104 = v100 ? 0u : v103; \
-	u32 v105 = v104 & 65535u; \
-	u32 v106 = v76 & 255u; \
-	u32 v107 = 31u < v106; \
-	u32 v108 = v76 & 31u; \
-	u32 v109 = v107 ? 31u : v108; \
-	u32 v110 = v77 >> v109; \
-	u32 v111 = v107 ? 0u : v110; \
-	u32 v112 = v111 & 65535u; \
-	u32 v113 = v77 & 7u; \
-	u32 v114 = v76 >> v113; \
-	u32 v115 = v114 & 65535u; \
-	u32 v116 = v76 >> 3u; \
-	u32 v117 = v116 & 65535u; \
-	u32 v118 = v76 & 4294967292u; \
-	u32 v119 = v76 - v118; \
-	u32 v120 = v119 & 65535u; \
-	u32 v121 = v117 + v120; \
-	u32 v122 = v121 & 65535u; \
-	u32 v123 = v76 / 7u; \
-	u32 v124 = v123 & 65535u; \
-	u32 v125 = v76 == 0u; \
-	if (v125) { \
+	u32 v66 = v64 < v65; \
+	u32 v67 = v64 < v65 ? v64 : v65; \
+	u32 v68 = v67 < 9u ? v67 : 9u; \
+	u32 v69 = v64 > v65 ? v64 : v65; \
+	u32 v70 = v64 + v65; \
+	u32 v71 = v70 + 4294967196u; \
+	u32 v72 = v71 & 65535u; \
+	u32 v73 = v64 * v65; \
+	u32 v74 = v73 & 65535u; \
+	u32 v75 = -v64; \
+	u32 v76 = v75 & 65535u; \
+	u32 v77 = v76 ^ v65; \
+	u32 v78 = ~v65; \
+	u32 v79 = v64 & v78; \
+	u32 v80 = v78 & 3u; \
+	u32 v81 = v79 | v80; \
+	u32 v82 = v65 & 255u; \
+	u32 v83 = 31u < v82; \
+	u32 v84 = v65 & 31u; \
+	u32 v85 = v83 ? 31u : v84; \
+	u32 v86 = v64 << v85; \
+	u32 v87 = v83 ? 0u : v86; \
+	u32 v88 = v87 & 65535u; \
+	u32 v89 = v64 & 255u; \
+	u32 v90 = 31u < v89; \
+	u32 v91 = v64 & 31u; \
+	u32 v92 = v90 ? 31u : v91; \
+	u32 v93 = v65 >> v92; \
+	u32 v94 = v90 ? 0u : v93; \
+	u32 v95 = v65 & 7u; \
+	u32 v96 = v64 >> v95; \
+	u32 v97 = v64 / 8u; \
+	u32 v98 = v64 % 4u; \
+	u32 v99 = v97 + v98; \
+	u32 v100 = v64 / 7u; \
+	u32 v101 = v64 == 0u; \
+	if (v101) { \
 	} \
 	else { \
-		if (v125) { \
+		if (v101) { \
 			return 1; \
 		} \
-		u32 v126 = v77 / v76; \
-		u32 v127 = v126 & 65535u; \
-		if (v125) { \
+		u32 v102 = v65 / v64; \
+		u32 v103 = v102 & 65535u; \
+		if (v101) { \
 			return 1; \
 		} \
-		u32 v128 = v77 % v76; \
-		u32 v129 = v128 & 65535u; \
-		x3 = v127; \
-		x4 = v129; \
+		u32 v104 = v65 % v64; \
+		u32 v105 = v104 & 65535u; \
+		x3 = v103; \
+		x4 = v105; \
 	} \
-	u32 v130 = 5u <= v76; \
-	u32 v131 = v78 == v130; \
-	u32 v132 = !v131; \
-	u32 v133 = (i32)v76; \
-	u32 v134 = v133 << 16u; \
-	u32 v135 = (i32)v134 >> (i32)16u; \
-	u64 v136 = (i64)v76; \
-	f32 v137 = (f32)v76; \
-	f64 v138 = (f64)v76; \
-	u32 v139 = x3; \
-	u32 v140 = x4; \
+	u32 v106 = 5u <= v64; \
+	u32 v107 = v66 == v106; \
+	u32 v108 = !v107; \
+	u32 v109 = (i32)v64; \
+	u32 v110 = v109 << 16u; \
+	u32 v111 = (i32)v110 >> (i32)16u; \
+	u64 v112 = (i64)v64; \
+	f32 v113 = (f32)(i32)v109; \
+	f64 v114 = (f64)(i32)v109; \
+	u32 v115 = x3; \
+	u32 v116 = x4; \
 	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u16(a1 + t * step * a1s + 0, step * a1s, m, quick, v16); \
-	store_u16(a1 + t * step * a1s + 2, step * a1s, m, quick, v18); \
-	store_u16(a1 + t * step * a1s + 4, step * a1s, m, quick, v22); \
-	store_u16(a1 + t * step * a1s + 6, step * a1s, m, quick, v27); \
-	store_u16(a1 + t * step * a1s + 8, step * a1s, m, quick, v34); \
-	store_u16(a1 + t * step * a1s + 10, step * a1s, m, quick, v41); \
-	store_u16(a1 + t * step * a1s + 12, step * a1s, m, quick, v44); \
-	store_u16(a1 + t * step * a1s + 14, step * a1s, m, quick, v11); \
-	store_u16(a1 + t * step * a1s + 16, step * a1s, m, quick, v12); \
-	store_u16(a1 + t * step * a1s + 18, step * a1s, m, quick, v51); \
-	store_u16(a1 + t * step * a1s + 20, step * a1s, m, quick, v53); \
-	store_u16(a1 + t * step * a1s + 22, step * a1s, m, quick, v74); \
-	store_u16(a1 + t * step * a1s + 24, step * a1s, m, quick, v75); \
-	store_u8(a1 + t * step * a1s + 26, step * a1s, m, quick, select_u32(v67, splat_u32(1), splat_u32(0))); \
-	store_i16(a1 + t * step * a1s + 28, step * a1s, m, quick, v70); \
-	store_u64(a1 + t * step * a1s + 32, step * a1s, m, quick, v71); \
-	store_u32(a1 + t * step * a1s + 40, step * a1s, m, quick, bitcast_u32(v72)); \
-	store_u64(a1 + t * step * a1s + 48, step * a1s, m, quick, bitcast_u64(v73)); \
-	store_u8(a1 + t * step * a1s + 56, step * a1s, m, quick, v35); \
-	store_u16(a1 + t * step * a1s + 64, step * a1s, m, quick, splat_u32(v87)); \
-	store_u16(a1 + t * step * a1s + 66, step * a1s, m, quick, splat_u32(v89)); \
-	store_u16(a1 + t * step * a1s + 68, step * a1s, m, quick, splat_u32(v93)); \
-	store_u16(a1 + t * step * a1s + 70, step * a1s, m, quick, splat_u32(v98)); \
-	store_u16(a1 + t * step * a1s + 72, step * a1s, m, quick, splat_u32(v105)); \
-	store_u16(a1 + t * step * a1s + 74, step * a1s, m, quick, splat_u32(v112)); \
-	store_u16(a1 + t * step * a1s + 76, step * a1s, m, quick, splat_u32(v115)); \
-	store_u16(a1 + t * step * a1s + 78, step * a1s, m, quick, splat_u32(v82)); \
-	store_u16(a1 + t * step * a1s + 80, step * a1s, m, quick, splat_u32(v83)); \
-	store_u16(a1 + t * step * a1s + 82, step * a1s, m, quick, splat_u32(v122)); \
-	store_u16(a1 + t * step * a1s + 84, step * a1s, m, quick, splat_u32(v124)); \
-	store_u16(a1 + t * step * a1s + 86, step * a1s, m, quick, splat_u32(v139)); \
-	store_u16(a1 + t * step * a1s + 88, step * a1s, m, quick, splat_u32(v140)); \
-	store_u8(a1 + t * step * a1s + 90, step * a1s, m, quick, select_u32(splat_bool(v132), splat_u32(1), splat_u32(0))); \
-	store_i16(a1 + t * step * a1s + 92, step * a1s, m, quick, splat_u32(v135)); \
-	store_u64(a1 + t * step * a1s + 96, step * a1s, m, quick, splat_u64(v136)); \
-	store_u32(a1 + t * step * a1s + 104, step * a1s, m, quick, bitcast_u32(splat_f32(v137))); \
-	store_u64(a1 + t * step * a1s + 112, step * a1s, m, quick, bitcast_u64(splat_f64(v138))); \
-	store_u8(a1 + t * step * a1s + 120, step * a1s, m, quick, splat_u32(v106)); \
+	store_far_u16(a1 + t * step * a1s + 0, step * a1s, m, quick, hot, v13); \
+	store_far_u16(a1 + t * step * a1s + 2, step * a1s, m, quick, hot, v15); \
+	store_far_u16(a1 + t * step * a1s + 4, step * a1s, m, quick, hot, v18); \
+	store_far_u16(a1 + t * step * a1s + 6, step * a1s, m, quick, hot, v22); \
+	store_far_u16(a1 + t * step * a1s + 8, step * a1s, m, quick, hot, v29); \
+	store_far_u16(a1 + t * step * a1s + 10, step * a1s, m, quick, hot, v35); \
+	store_far_u16(a1 + t * step * a1s + 12, step * a1s, m, quick, hot, v37); \
+	store_far_u16(a1 + t * step * a1s + 14, step * a1s, m, quick, hot, v9); \
+	store_far_u16(a1 + t * step * a1s + 16, step * a1s, m, quick, hot, v10); \
+	store_far_u16(a1 + t * step * a1s + 18, step * a1s, m, quick, hot, v40); \
+	store_far_u16(a1 + t * step * a1s + 20, step * a1s, m, quick, hot, v41); \
+	store_far_u16(a1 + t * step * a1s + 22, step * a1s, m, quick, hot, v62); \
+	store_far_u16(a1 + t * step * a1s + 24, step * a1s, m, quick, hot, v63); \
+	store_far_u8(a1 + t * step * a1s + 26, step * a1s, m, quick, hot, select_u32(v55, splat_u32(1), splat_u32(0))); \
+	store_far_i16(a1 + t * step * a1s + 28, step * a1s, m, quick, hot, v58); \
+	store_far_u64(a1 + t * step * a1s + 32, step * a1s, m, quick, hot, v59); \
+	store_far_u32(a1 + t * step * a1s + 40, step * a1s, m, quick, hot, bitcast_u32(v60)); \
+	store_far_u64(a1 + t * step * a1s + 48, step * a1s, m, quick, hot, bitcast_u64(v61)); \
+	store_far_u8(a1 + t * step * a1s + 56, step * a1s, m, quick, hot, v30); \
+	store_far_u16(a1 + t * step * a1s + 64, step * a1s, m, quick, hot, splat_u32(v72)); \
+	store_far_u16(a1 + t * step * a1s + 66, step * a1s, m, quick, hot, splat_u32(v74)); \
+	store_far_u16(a1 + t * step * a1s + 68, step * a1s, m, quick, hot, splat_u32(v77)); \
+	store_far_u16(a1 + t * step * a1s + 70, step * a1s, m, quick, hot, splat_u32(v81)); \
+	store_far_u16(a1 + t * step * a1s + 72, step * a1s, m, quick, hot, splat_u32(v88)); \
+	store_far_u16(a1 + t * step * a1s + 74, step * a1s, m, quick, hot, splat_u32(v94)); \
+	store_far_u16(a1 + t * step * a1s + 76, step * a1s, m, quick, hot, splat_u32(v96)); \
+	store_far_u16(a1 + t * step * a1s + 78, step * a1s, m, quick, hot, splat_u32(v68)); \
+	store_far_u16(a1 + t * step * a1s + 80, step * a1s, m, quick, hot, splat_u32(v69)); \
+	store_far_u16(a1 + t * step * a1s + 82, step * a1s, m, quick, hot, splat_u32(v99)); \
+	store_far_u16(a1 + t * step * a1s + 84, step * a1s, m, quick, hot, splat_u32(v100)); \
+	store_far_u16(a1 + t * step * a1s + 86, step * a1s, m, quick, hot, splat_u32(v115)); \
+	store_far_u16(a1 + t * step * a1s + 88, step * a1s, m, quick, hot, splat_u32(v116)); \
+	store_far_u8(a1 + t * step * a1s + 90, step * a1s, m, quick, hot, select_u32(splat_bool(v108), splat_u32(1), splat_u32(0))); \
+	store_far_i16(a1 + t * step * a1s + 92, step * a1s, m, quick, hot, splat_u32(v111)); \
+	store_far_u64(a1 + t * step * a1s + 96, step * a1s, m, quick, hot, splat_u64(v112)); \
+	store_far_u32(a1 + t * step * a1s + 104, step * a1s, m, quick, hot, bitcast_u32(splat_f32(v113))); \
+	store_far_u64(a1 + t * step * a1s + 112, step * a1s, m, quick, hot, bitcast_u64(splat_f64(v114))); \
+	store_far_u8(a1 + t * step * a1s + 120, step * a1s, m, quick, hot, splat_u32(v89)); \
 }
 APART int kernel28(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // A
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // B
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Out
-	f2.axes[1].stride = 1;
+	view f0 = views[0]; // A
+	from_zero(&f0, 1, 2);
+	view f1 = views[1]; // B
+	from_zero(&f1, 1, 2);
+	view f2 = views[2]; // Out
+	from_zero(&f2, 2, 128);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 1};
 	const u64 unproved0 = check.table[0];
@@ -9166,7 +8556,8 @@ APART int kernel28(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -9178,18 +8569,20 @@ APART int kernel28(char *block, items range) {
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (128 * f2.axes[0].stride)) {
 				u64 t = 0, few = 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 2);
 							prefetch(a1 + t * a1s + 4096, 128);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -9204,7 +8597,7 @@ APART int kernel28(char *block, items range) {
 
 // Integers[uint32]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vu32 x1; \
@@ -9218,200 +8611,182 @@ APART int kernel28(char *block, items range) {
 	x1 = splat_u32(0u); \
 	x2 = splat_u32(0u); \
 	vbool v7 = lt_u32(v5, splat_u32(v6)); \
-	vbool v8 = lt_u32(splat_u32(v6), v5); \
-	vu32 v9 = select_u32(v7, v5, splat_u32(v6)); \
-	vbool v10 = lt_u32(v9, splat_u32(9u)); \
-	vu32 v11 = select_u32(v10, v9, splat_u32(9u)); \
-	vu32 v12 = select_u32(v8, v5, splat_u32(v6)); \
-	vu32 v13 = add_u32(v5, splat_u32(v6)); \
-	vu32 v14 = add_u32(v13, splat_u32(4294967196u)); \
-	vu32 v15 = mul_u32(v5, splat_u32(v6)); \
-	vu32 v16 = neg_u32(v5); \
-	vu32 v17 = xor_u32(v16, splat_u32(v6)); \
-	u32 v18 = ~v6; \
-	vu32 v19 = and_u32(v5, splat_u32(v18)); \
-	u32 v20 = v18 & 3u; \
-	vu32 v21 = or_u32(v19, splat_u32(v20)); \
-	u32 v22 = v6 & 255u; \
-	u32 v23 = 31u < v22; \
-	u32 v24 = v6 & 31u; \
-	u32 v25 = v23 ? 31u : v24; \
-	vu32 v26 = shl_u32(v5, splat_u32(v25)); \
-	vu32 v27 = v23 ? splat_u32(0u) : v26; \
-	vu32 v28 = and_u32(v5, splat_u32(255u)); \
-	vbool v29 = lt_u32(splat_u32(31u), v28); \
-	vu32 v30 = and_u32(v5, splat_u32(31u)); \
-	vu32 v31 = select_u32(v29, splat_u32(31u), v30); \
-	vu32 v32 = shr_u32(splat_u32(v6), v31); \
-	vu32 v33 = select_u32(v29, splat_u32(0u), v32); \
-	u32 v34 = v6 & 7u; \
-	vu32 v35 = shr_u32(v5, splat_u32(v34)); \
-	vu32 v36 = shr_u32(v5, splat_u32(3u)); \
-	vu32 v37 = and_u32(v5, splat_u32(4294967292u)); \
-	vu32 v38 = sub_u32(v5, v37); \
-	vu32 v39 = add_u32(v36, v38); \
-	vu32 v40 = {0}; \
-	EACH(l) LANE(u32, v40, l) = LANE(u32, v5, l) / 7u; \
-	vbool v41 = eq_u32(v5, splat_u32(0u)); \
-	vbool before42 = m, done42 = NONE; \
-	m = before42 & v41; \
-	done42 = m; \
-	m = before42 & ~v41; \
+	vu32 v8 = lesser_u32(v5, splat_u32(v6)); \
+	vu32 v9 = lesser_u32(v8, splat_u32(9u)); \
+	vu32 v10 = greater_u32(v5, splat_u32(v6)); \
+	vu32 v11 = add_u32(v5, splat_u32(v6)); \
+	vu32 v12 = add_u32(v11, splat_u32(4294967196u)); \
+	vu32 v13 = mul_u32(v5, splat_u32(v6)); \
+	vu32 v14 = neg_u32(v5); \
+	vu32 v15 = xor_u32(v14, splat_u32(v6)); \
+	u32 v16 = ~v6; \
+	vu32 v17 = and_u32(v5, splat_u32(v16)); \
+	u32 v18 = v16 & 3u; \
+	vu32 v19 = or_u32(v17, splat_u32(v18)); \
+	u32 v20 = v6 & 255u; \
+	u32 v21 = 31u < v20; \
+	u32 v22 = v6 & 31u; \
+	u32 v23 = v21 ? 31u : v22; \
+	vu32 v24 = shl_u32(v5, splat_u32(v23)); \
+	vu32 v25 = v21 ? splat_u32(0u) : v24; \
+	vu32 v26 = and_u32(v5, splat_u32(255u)); \
+	vbool v27 = lt_u32(splat_u32(31u), v26); \
+	vu32 v28 = and_u32(v5, splat_u32(31u)); \
+	vu32 v29 = select_u32(v27, splat_u32(31u), v28); \
+	vu32 v30 = shr_u32(splat_u32(v6), v29); \
+	vu32 v31 = select_u32(v27, splat_u32(0u), v30); \
+	u32 v32 = v6 & 7u; \
+	vu32 v33 = shr_u32(v5, splat_u32(v32)); \
+	vu32 v34 = BY_CONSTANT_32(u32, v5, /, 8u); \
+	vu32 v35 = BY_CONSTANT_32(u32, v5, %, 4u); \
+	vu32 v36 = add_u32(v34, v35); \
+	vu32 v37 = BY_CONSTANT_32(u32, v5, /, 7u); \
+	vbool v38 = eq_u32(v5, splat_u32(0u)); \
+	vbool before39 = m, done39 = NONE; \
+	m = before39 & v38; \
+	done39 = m; \
+	m = before39 & ~v38; \
 	if (any(m)) { \
+		vbool before41 = m, done41 = NONE; \
+		m = before41 & v38; \
+		if (any(m)) { \
+			return 1; \
+		} \
+		end42_##copy:; \
+		done41 = m; \
+		m = before41 & ~v38; \
+		m = before41; \
+		vu32 v43 = {0}; \
+		ACTIVE(l, m) LANE(u32, v43, l) = v6 / LANE(u32, v5, l); \
 		vbool before44 = m, done44 = NONE; \
-		m = before44 & v41; \
+		m = before44 & v38; \
 		if (any(m)) { \
 			return 1; \
 		} \
 		end45_##copy:; \
 		done44 = m; \
-		m = before44 & ~v41; \
+		m = before44 & ~v38; \
 		m = before44; \
 		vu32 v46 = {0}; \
-		ACTIVE(l, m) LANE(u32, v46, l) = v6 / LANE(u32, v5, l); \
-		vbool before47 = m, done47 = NONE; \
-		m = before47 & v41; \
-		if (any(m)) { \
-			return 1; \
-		} \
-		end48_##copy:; \
-		done47 = m; \
-		m = before47 & ~v41; \
-		m = before47; \
-		vu32 v49 = {0}; \
-		ACTIVE(l, m) LANE(u32, v49, l) = v6 % LANE(u32, v5, l); \
-		x1 = select_u32(m, v46, x1); \
-		x2 = select_u32(m, v49, x2); \
+		ACTIVE(l, m) LANE(u32, v46, l) = v6 % LANE(u32, v5, l); \
+		x1 = select_u32(m, v43, x1); \
+		x2 = select_u32(m, v46, x2); \
 	} \
-	end43_##copy:; \
-	m = before42; \
-	vbool v50 = le_u32(splat_u32(5u), v5); \
-	vbool v51 = eq_bool(v7, v50); \
-	vbool v52 = not_bool(v51); \
-	vu32 v53 = v5; \
-	vu32 v54 = shl_u32(v53, splat_u32(16u)); \
-	vu32 v55 = shr_i32(v54, splat_u32(16u)); \
-	vu64 v56 = u32_to_u64(v5); \
-	vf32 v57 = {0}; \
-	EACH(l) LANE(f32, v57, l) = (f32)LANE(u32, v5, l); \
-	vf64 v58 = {0}; \
-	EACH(l) LANE(f64, v58, l) = (f64)LANE(u32, v5, l); \
-	vu32 v59 = x1; \
-	vu32 v60 = x2; \
+	end40_##copy:; \
+	m = before39; \
+	vbool v47 = le_u32(splat_u32(5u), v5); \
+	vbool v48 = eq_bool(v7, v47); \
+	vbool v49 = not_bool(v48); \
+	vu32 v50 = v5; \
+	vu32 v51 = shl_u32(v50, splat_u32(16u)); \
+	vu32 v52 = shr_i32(v51, splat_u32(16u)); \
+	vu64 v53 = u32_to_u64(v5); \
+	vf32 v54 = {0}; \
+	EACH(l) LANE(f32, v54, l) = (f32)LANE(u32, v5, l); \
+	vf64 v55 = {0}; \
+	EACH(l) LANE(f64, v55, l) = (f64)LANE(u32, v5, l); \
+	vu32 v56 = x1; \
+	vu32 v57 = x2; \
 	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	u32 v61 = AT(u32, f0.data + 4 * (offset(f0.axes[0], !plain, i0)) + 0); \
+	u32 v58 = AT(u32, f0.data + 4 * (offset(f0.axes[0], !plain, i0)) + 0); \
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	u32 v62 = AT(u32, f1.data + 4 * (offset(f1.axes[0], !plain, i0)) + 0); \
+	u32 v59 = AT(u32, f1.data + 4 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	x3 = 0u; \
 	x4 = 0u; \
-	u32 v63 = v61 < v62; \
-	u32 v64 = v62 < v61; \
-	u32 v65 = v63 ? v61 : v62; \
-	u32 v66 = v65 < 9u; \
-	u32 v67 = v66 ? v65 : 9u; \
-	u32 v68 = v64 ? v61 : v62; \
-	u32 v69 = v61 + v62; \
-	u32 v70 = v69 + 4294967196u; \
-	u32 v71 = v61 * v62; \
-	u32 v72 = -v61; \
-	u32 v73 = v72 ^ v62; \
-	u32 v74 = ~v62; \
-	u32 v75 = v61 & v74; \
-	u32 v76 = v74 & 3u; \
-	u32 v77 = v75 | v76; \
-	u32 v78 = v62 & 255u; \
-	u32 v79 = 31u < v78; \
-	u32 v80 = v62 & 31u; \
-	u32 v81 = v79 ? 31u : v80; \
-	u32 v82 = v61 << v81; \
-	u32 v83 = v79 ? 0u : v82; \
-	u32 v84 = v61 & 255u; \
-	u32 v85 = 31u < v84; \
-	u32 v86 = v61 & 31u; \
-	u32 v87 = v85 ? 31u : v86; \
-	u32 v88 = v62 >> v87; \
-	u32 v89 = v85 ? 0u : v88; \
-	u32 v90 = v62 & 7u; \
-	u32 v91 = v61 >> v90; \
-	u32 v92 = v61 >> 3u; \
-	u32 v93 = v61 & 4294967292u; \
-	u32 v94 = v61 - v93; \
-	u32 v95 = v92 + v94; \
-	u32 v96 = v61 / 7u; \
-	u32 v97 = v61 == 0u; \
-	if (v97) { \
+	u32 v60 = v58 < v59; \
+	u32 v61 = v58 < v59 ? v58 : v59; \
+	u32 v62 = v61 < 9u ? v61 : 9u; \
+	u32 v63 = v58 > v59 ? v58 : v59; \
+	u32 v64 = v58 + v59; \
+	u32 v65 = v64 + 4294967196u; \
+	u32 v66 = v58 * v59; \
+	u32 v67 = -v58; \
+	u32 v68 = v67 ^ v59; \
+	u32 v69 = ~v59; \
+	u32 v70 = v58 & v69; \
+	u32 v71 = v69 & 3u; \
+	u32 v72 = v70 | v71; \
+	u32 v73 = v59 & 255u; \
+	u32 v74 = 31u < v73; \
+	u32 v75 = v59 & 31u; \
+	u32 v76 = v74 ? 31u : v75; \
+	u32 v77 = v58 << v76; \
+	u32 v78 = v74 ? 0u : v77; \
+	u32 v79 = v58 & 255u; \
+	u32 v80 = 31u < v79; \
+	u32 v81 = v58 & 31u; \
+	u32 v82 = v80 ? 31u : v81; \
+	u32 v83 = v59 >> v82; \
+	u32 v84 = v80 ? 0u : v83; \
+	u32 v85 = v59 & 7u; \
+	u32 v86 = v58 >> v85; \
+	u32 v87 = v58 / 8u; \
+	u32 v88 = v58 % 4u; \
+	u32 v89 = v87 + v88; \
+	u32 v90 = v58 / 7u; \
+	u32 v91 = v58 == 0u; \
+	if (v91) { \
 	} \
 	else { \
-		if (v97) { \
+		if (v91) { \
 			return 1; \
 		} \
-		u32 v98 = v62 / v61; \
-		if (v97) { \
+		u32 v92 = v59 / v58; \
+		if (v91) { \
 			return 1; \
 		} \
-		u32 v99 = v62 % v61; \
-		x3 = v98; \
-		x4 = v99; \
+		u32 v93 = v59 % v58; \
+		x3 = v92; \
+		x4 = v93; \
 	} \
-	u32 v100 = 5u <= v61; \
-	u32 v101 = v63 == v100; \
-	u32 v102 = !v101; \
-	u32 v103 = (i32)v61; \
-	u32 v104 = v103 << 16u; \
-	u32 v105 = (i32)v104 >> (i32)16u; \
-	u64 v106 = (i64)v61; \
-	f32 v107 = (f32)v61; \
-	f64 v108 = (f64)v61; \
-	u32 v109 = x3; \
-	u32 v110 = x4; \
+	u32 v94 = 5u <= v58; \
+	u32 v95 = v60 == v94; \
+	u32 v96 = !v95; \
+	u32 v97 = (i32)v58; \
+	u32 v98 = v97 << 16u; \
+	u32 v99 = (i32)v98 >> (i32)16u; \
+	u64 v100 = (i64)v58; \
+	f32 v101 = (f32)v58; \
+	f64 v102 = (f64)v58; \
+	u32 v103 = x3; \
+	u32 v104 = x4; \
 	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, v14); \
-	store_u32(a1 + t * step * a1s + 4, step * a1s, m, quick, v15); \
-	store_u32(a1 + t * step * a1s + 8, step * a1s, m, quick, v17); \
-	store_u32(a1 + t * step * a1s + 12, step * a1s, m, quick, v21); \
-	store_u32(a1 + t * step * a1s + 16, step * a1s, m, quick, v27); \
-	store_u32(a1 + t * step * a1s + 20, step * a1s, m, quick, v33); \
-	store_u32(a1 + t * step * a1s + 24, step * a1s, m, quick, v35); \
-	store_u32(a1 + t * step * a1s + 28, step * a1s, m, quick, v11); \
-	store_u32(a1 + t * step * a1s + 32, step * a1s, m, quick, v12); \
-	store_u32(a1 + t * step * a1s + 36, step * a1s, m, quick, v39); \
-	store_u32(a1 + t * step * a1s + 40, step * a1s, m, quick, v40); \
-	store_u32(a1 + t * step * a1s + 44, step * a1s, m, quick, v59); \
-	store_u32(a1 + t * step * a1s + 48, step * a1s, m, quick, v60); \
-	store_u8(a1 + t * step * a1s + 52, step * a1s, m, quick, select_u32(v52, splat_u32(1), splat_u32(0))); \
-	store_i16(a1 + t * step * a1s + 54, step * a1s, m, quick, v55); \
-	store_u64(a1 + t * step * a1s + 56, step * a1s, m, quick, v56); \
-	store_u32(a1 + t * step * a1s + 64, step * a1s, m, quick, bitcast_u32(v57)); \
-	store_u64(a1 + t * step * a1s + 72, step * a1s, m, quick, bitcast_u64(v58)); \
-	store_u8(a1 + t * step * a1s + 80, step * a1s, m, quick, v28); \
-	store_u32(a1 + t * step * a1s + 88, step * a1s, m, quick, splat_u32(v70)); \
-	store_u32(a1 + t * step * a1s + 92, step * a1s, m, quick, splat_u32(v71)); \
-	store_u32(a1 + t * step * a1s + 96, step * a1s, m, quick, splat_u32(v73)); \
-	store_u32(a1 + t * step * a1s + 100, step * a1s, m, quick, splat_u32(v77)); \
-	store_u32(a1 + t * step * a1s + 104, step * a1s, m, quick, splat_u32(v83)); \
-	store_u32(a1 + t * step * a1s + 108, step * a1s, m, quick, splat_u32(v89)); \
-	store_u32(a1 + t * step * a1s + 112, step * a1s, m, quick, splat_u32(v91)); \
-	store_u32(a1 + t * step * a1s + 116, step * a1s, m, quick, splat_u32(v67)); \
-	store_u32(a1 + t * step * a1s + 120, step * a1s, m, quick, splat_u32(v68)); \
-	store_u32(a1 + t * step * a1s + 124, step * a1s, m, quick, splat_u32(v95)); \
-	store_u32(a1 + t * step * a1s + 128, step * a1s, m, quick, splat_u32(v96)); \
-	store_u32(a1 + t * step * a1s + 132, step * a1s, m, quick, splat_u32(v109)); \
-	store_u32(a1 + t * step * a1s + 136, step * a1s, m, quick, splat_u32(v110)); \
-	store_u8(a1 + t * step * a1s + 140, step * a1s, m, quick, select_u32(splat_bool(v102), splat_u32(1), splat_u32(0))); \
-	store_i16(a1 + t * step * a1s + 142, step * a1s, m, quick, splat_u32(v105)); \
-	store_u64(a1 + t * step * a1s + 144, step * a1s, m, quick, splat_u64(v106)); \
-	store_u32(a1 + t * step * a1s + 152, step * a1s, m, quick, bitcast_u32(splat_f32(v107))); \
-	store_u64(a1 + t * step * a1s + 160, step * a1s, m, quick, bitcast_u64(splat_f64(v108))); \
-	store_u8(a1 + t * step * a1s + 168, step * a1s, m, quick, splat_u32(v84)); \
+	vu32 parts105[] = {v12, v13, v15, v19}; \
+	give_pieces_u32(a1 + t * step * a1s + 0, ramp(0, step * a1s), m, quick, hot, parts105); \
+	vu32 parts106[] = {v25, v31, v33, v9}; \
+	give_pieces_u32(a1 + t * step * a1s + 16, ramp(0, step * a1s), m, quick, hot, parts106); \
+	vu32 parts107[] = {v10, v36, v37, v56}; \
+	give_pieces_u32(a1 + t * step * a1s + 32, ramp(0, step * a1s), m, quick, hot, parts107); \
+	store_far_u32(a1 + t * step * a1s + 48, step * a1s, m, quick, hot, v57); \
+	store_far_u8(a1 + t * step * a1s + 52, step * a1s, m, quick, hot, select_u32(v49, splat_u32(1), splat_u32(0))); \
+	store_far_i16(a1 + t * step * a1s + 54, step * a1s, m, quick, hot, v52); \
+	store_far_u64(a1 + t * step * a1s + 56, step * a1s, m, quick, hot, v53); \
+	store_far_u32(a1 + t * step * a1s + 64, step * a1s, m, quick, hot, bitcast_u32(v54)); \
+	store_far_u64(a1 + t * step * a1s + 72, step * a1s, m, quick, hot, bitcast_u64(v55)); \
+	store_far_u8(a1 + t * step * a1s + 80, step * a1s, m, quick, hot, v26); \
+	vu32 parts108[] = {splat_u32(v65), splat_u32(v66), splat_u32(v68), splat_u32(v72)}; \
+	give_pieces_u32(a1 + t * step * a1s + 88, ramp(0, step * a1s), m, quick, hot, parts108); \
+	vu32 parts109[] = {splat_u32(v78), splat_u32(v84), splat_u32(v86), splat_u32(v62)}; \
+	give_pieces_u32(a1 + t * step * a1s + 104, ramp(0, step * a1s), m, quick, hot, parts109); \
+	vu32 parts110[] = {splat_u32(v63), splat_u32(v89), splat_u32(v90), splat_u32(v103)}; \
+	give_pieces_u32(a1 + t * step * a1s + 120, ramp(0, step * a1s), m, quick, hot, parts110); \
+	store_far_u32(a1 + t * step * a1s + 136, step * a1s, m, quick, hot, splat_u32(v104)); \
+	store_far_u8(a1 + t * step * a1s + 140, step * a1s, m, quick, hot, select_u32(splat_bool(v96), splat_u32(1), splat_u32(0))); \
+	store_far_i16(a1 + t * step * a1s + 142, step * a1s, m, quick, hot, splat_u32(v99)); \
+	store_far_u64(a1 + t * step * a1s + 144, step * a1s, m, quick, hot, splat_u64(v100)); \
+	store_far_u32(a1 + t * step * a1s + 152, step * a1s, m, quick, hot, bitcast_u32(splat_f32(v101))); \
+	store_far_u64(a1 + t * step * a1s + 160, step * a1s, m, quick, hot, bitcast_u64(splat_f64(v102))); \
+	store_far_u8(a1 + t * step * a1s + 168, step * a1s, m, quick, hot, splat_u32(v79)); \
 }
 APART int kernel29(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // A
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // B
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Out
-	f2.axes[1].stride = 1;
+	view f0 = views[0]; // A
+	from_zero(&f0, 1, 4);
+	view f1 = views[1]; // B
+	from_zero(&f1, 1, 4);
+	view f2 = views[2]; // Out
+	from_zero(&f2, 2, 176);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 1};
 	const u64 unproved0 = check.table[0];
@@ -9423,7 +8798,8 @@ APART int kernel29(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -9435,18 +8811,24 @@ APART int kernel29(char *block, items range) {
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (176 * f2.axes[0].stride)) {
 				u64 t = 0, few = 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 4);
 							prefetch(a1 + t * a1s + 4096, 176);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					}
+					if (t == cut.tail && !few) {
+						ITEMS(TAIL, cut.tail_lanes)
+						break;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -9461,7 +8843,7 @@ APART int kernel29(char *block, items range) {
 
 // Integers[uint64]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vu64 x1; \
@@ -9492,191 +8874,193 @@ APART int kernel29(char *block, items range) {
 	u32 v22 = (u32)v6; \
 	u32 v23 = v22 & 255u; \
 	u32 v24 = 63u < v23; \
-	u64 v25 = (u64)v23; \
-	u64 v26 = v25 & 63ull; \
-	u64 v27 = v24 ? 63ull : v26; \
-	vu64 v28 = shl_u64(v5, splat_u64(v27)); \
-	vu64 v29 = v24 ? splat_u64(0ull) : v28; \
-	vu32 v30 = u64_to_u32(v5); \
-	vu32 v31 = and_u32(v30, splat_u32(255u)); \
-	vbool v32 = lt_u32(splat_u32(63u), v31); \
-	vu64 v33 = u32_to_u64(v31); \
-	vu64 v34 = and_u64(v33, splat_u64(63ull)); \
-	vu64 v35 = select_u64(v32, splat_u64(63ull), v34); \
-	vu64 v36 = shr_u64(splat_u64(v6), v35); \
-	vu64 v37 = select_u64(v32, splat_u64(0ull), v36); \
-	u64 v38 = v6 & 7ull; \
-	vu64 v39 = shr_u64(v5, splat_u64(v38)); \
-	vu64 v40 = shr_u64(v5, splat_u64(3ull)); \
-	vu64 v41 = and_u64(v5, splat_u64((-4ull))); \
-	vu64 v42 = sub_u64(v5, v41); \
-	vu64 v43 = add_u64(v40, v42); \
-	vu64 v44 = {0}; \
-	EACH(l) LANE(u64, v44, l) = LANE(u64, v5, l) / 7ull; \
-	vbool v45 = eq_u64(v5, splat_u64(0ull)); \
-	vbool before46 = m, done46 = NONE; \
-	m = before46 & v45; \
-	done46 = m; \
-	m = before46 & ~v45; \
+	u32 v25 = (i32)v23; \
+	u32 v26 = v25 & 63u; \
+	u32 v27 = v24 ? 63u : v26; \
+	u64 v28 = (u64)(i32)v27; \
+	vu64 v29 = shl_u64(v5, splat_u64(v28)); \
+	vu64 v30 = v24 ? splat_u64(0ull) : v29; \
+	vu32 v31 = u64_to_u32(v5); \
+	vu32 v32 = and_u32(v31, splat_u32(255u)); \
+	vbool v33 = lt_u32(splat_u32(63u), v32); \
+	vu32 v34 = v32; \
+	vu32 v35 = and_u32(v34, splat_u32(63u)); \
+	vu32 v36 = select_u32(v33, splat_u32(63u), v35); \
+	vu64 v37 = i32_to_u64(v36); \
+	vu64 v38 = shr_u64(splat_u64(v6), v37); \
+	vu64 v39 = select_u64(v33, splat_u64(0ull), v38); \
+	u64 v40 = v6 & 7ull; \
+	vu64 v41 = shr_u64(v5, splat_u64(v40)); \
+	vu64 v42 = BY_CONSTANT_64(u64, v5, /, 8ull); \
+	vu64 v43 = BY_CONSTANT_64(u64, v5, %, 4ull); \
+	vu64 v44 = add_u64(v42, v43); \
+	vu64 v45 = BY_CONSTANT_64(u64, v5, /, 7ull); \
+	vbool v46 = eq_u64(v5, splat_u64(0ull)); \
+	vbool before47 = m, done47 = NONE; \
+	m = before47 & v46; \
+	done47 = m; \
+	m = before47 & ~v46; \
 	if (any(m)) { \
-		vbool before48 = m, done48 = NONE; \
-		m = before48 & v45; \
+		vbool before49 = m, done49 = NONE; \
+		m = before49 & v46; \
 		if (any(m)) { \
 			return 1; \
 		} \
-		end49_##copy:; \
-		done48 = m; \
-		m = before48 & ~v45; \
-		m = before48; \
-		vu64 v50 = {0}; \
-		ACTIVE(l, m) LANE(u64, v50, l) = v6 / LANE(u64, v5, l); \
-		vbool before51 = m, done51 = NONE; \
-		m = before51 & v45; \
+		end50_##copy:; \
+		done49 = m; \
+		m = before49 & ~v46; \
+		m = before49; \
+		vu64 v51 = {0}; \
+		ACTIVE(l, m) LANE(u64, v51, l) = v6 / LANE(u64, v5, l); \
+		vbool before52 = m, done52 = NONE; \
+		m = before52 & v46; \
 		if (any(m)) { \
 			return 1; \
 		} \
-		end52_##copy:; \
-		done51 = m; \
-		m = before51 & ~v45; \
-		m = before51; \
-		vu64 v53 = {0}; \
-		ACTIVE(l, m) LANE(u64, v53, l) = v6 % LANE(u64, v5, l); \
-		x1 = select_u64(m, v50, x1); \
-		x2 = select_u64(m, v53, x2); \
+		end53_##copy:; \
+		done52 = m; \
+		m = before52 & ~v46; \
+		m = before52; \
+		vu64 v54 = {0}; \
+		ACTIVE(l, m) LANE(u64, v54, l) = v6 % LANE(u64, v5, l); \
+		x1 = select_u64(m, v51, x1); \
+		x2 = select_u64(m, v54, x2); \
 	} \
-	end47_##copy:; \
-	m = before46; \
-	vbool v54 = le_u64(splat_u64(5ull), v5); \
-	vbool v55 = eq_bool(v7, v54); \
-	vbool v56 = not_bool(v55); \
-	vu32 v57 = u64_to_u32(v5); \
-	vu32 v58 = shl_u32(v57, splat_u32(16u)); \
-	vu32 v59 = shr_i32(v58, splat_u32(16u)); \
-	vu64 v60 = v5; \
-	vf32 v61 = {0}; \
-	EACH(l) LANE(f32, v61, l) = (f32)LANE(u64, v5, l); \
-	vf64 v62 = {0}; \
-	EACH(l) LANE(f64, v62, l) = (f64)LANE(u64, v5, l); \
-	vu64 v63 = x1; \
-	vu64 v64 = x2; \
+	end48_##copy:; \
+	m = before47; \
+	vbool v55 = le_u64(splat_u64(5ull), v5); \
+	vbool v56 = eq_bool(v7, v55); \
+	vbool v57 = not_bool(v56); \
+	vu32 v58 = u64_to_u32(v5); \
+	vu32 v59 = shl_u32(v58, splat_u32(16u)); \
+	vu32 v60 = shr_i32(v59, splat_u32(16u)); \
+	vu64 v61 = v5; \
+	vf32 v62 = {0}; \
+	EACH(l) LANE(f32, v62, l) = (f32)LANE(u64, v5, l); \
+	vf64 v63 = {0}; \
+	EACH(l) LANE(f64, v63, l) = (f64)LANE(u64, v5, l); \
+	vu64 v64 = x1; \
+	vu64 v65 = x2; \
 	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	u64 v65 = AT(u64, f0.data + 8 * (offset(f0.axes[0], !plain, i0)) + 0); \
+	u64 v66 = AT(u64, f0.data + 8 * (offset(f0.axes[0], !plain, i0)) + 0); \
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	u64 v66 = AT(u64, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0); \
+	u64 v67 = AT(u64, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0); \
 	x3 = 0ull; \
 	x4 = 0ull; \
-	u32 v67 = v65 < v66; \
-	u32 v68 = v66 < v65; \
-	u64 v69 = v67 ? v65 : v66; \
-	u32 v70 = v69 < 9ull; \
-	u64 v71 = v70 ? v69 : 9ull; \
-	u64 v72 = v68 ? v65 : v66; \
-	u64 v73 = v65 + v66; \
-	u64 v74 = v73 + (-100ull); \
-	u64 v75 = v65 * v66; \
-	u64 v76 = -v65; \
-	u64 v77 = v76 ^ v66; \
-	u64 v78 = ~v66; \
-	u64 v79 = v65 & v78; \
-	u64 v80 = v78 & 3ull; \
-	u64 v81 = v79 | v80; \
-	u32 v82 = (u32)v66; \
-	u32 v83 = v82 & 255u; \
-	u32 v84 = 63u < v83; \
-	u64 v85 = (u64)v83; \
-	u64 v86 = v85 & 63ull; \
-	u64 v87 = v84 ? 63ull : v86; \
-	u64 v88 = v65 << v87; \
-	u64 v89 = v84 ? 0ull : v88; \
-	u32 v90 = (u32)v65; \
-	u32 v91 = v90 & 255u; \
-	u32 v92 = 63u < v91; \
-	u64 v93 = (u64)v91; \
-	u64 v94 = v93 & 63ull; \
-	u64 v95 = v92 ? 63ull : v94; \
-	u64 v96 = v66 >> v95; \
-	u64 v97 = v92 ? 0ull : v96; \
-	u64 v98 = v66 & 7ull; \
-	u64 v99 = v65 >> v98; \
-	u64 v100 = v65 >> 3ull; \
-	u64 v101 = v65 & (-4ull); \
-	u64 v102 = v65 - v101; \
-	u64 v103 = v100 + v102; \
-	u64 v104 = v65 / 7ull; \
-	u32 v105 = v65 == 0ull; \
-	if (v105) { \
+	u32 v68 = v66 < v67; \
+	u32 v69 = v67 < v66; \
+	u64 v70 = v68 ? v66 : v67; \
+	u32 v71 = v70 < 9ull; \
+	u64 v72 = v71 ? v70 : 9ull; \
+	u64 v73 = v69 ? v66 : v67; \
+	u64 v74 = v66 + v67; \
+	u64 v75 = v74 + (-100ull); \
+	u64 v76 = v66 * v67; \
+	u64 v77 = -v66; \
+	u64 v78 = v77 ^ v67; \
+	u64 v79 = ~v67; \
+	u64 v80 = v66 & v79; \
+	u64 v81 = v79 & 3ull; \
+	u64 v82 = v80 | v81; \
+	u32 v83 = (u32)v67; \
+	u32 v84 = v83 & 255u; \
+	u32 v85 = 63u < v84; \
+	u32 v86 = (i32)v84; \
+	u32 v87 = v86 & 63u; \
+	u32 v88 = v85 ? 63u : v87; \
+	u64 v89 = (u64)(i32)v88; \
+	u64 v90 = v66 << v89; \
+	u64 v91 = v85 ? 0ull : v90; \
+	u32 v92 = (u32)v66; \
+	u32 v93 = v92 & 255u; \
+	u32 v94 = 63u < v93; \
+	u32 v95 = (i32)v93; \
+	u32 v96 = v95 & 63u; \
+	u32 v97 = v94 ? 63u : v96; \
+	u64 v98 = (u64)(i32)v97; \
+	u64 v99 = v67 >> v98; \
+	u64 v100 = v94 ? 0ull : v99; \
+	u64 v101 = v67 & 7ull; \
+	u64 v102 = v66 >> v101; \
+	u64 v103 = v66 / 8ull; \
+	u64 v104 = v66 % 4ull; \
+	u64 v105 = v103 + v104; \
+	u64 v106 = v66 / 7ull; \
+	u32 v107 = v66 == 0ull; \
+	if (v107) { \
 	} \
 	else { \
-		if (v105) { \
+		if (v107) { \
 			return 1; \
 		} \
-		u64 v106 = v66 / v65; \
-		if (v105) { \
+		u64 v108 = v67 / v66; \
+		if (v107) { \
 			return 1; \
 		} \
-		u64 v107 = v66 % v65; \
-		x3 = v106; \
-		x4 = v107; \
+		u64 v109 = v67 % v66; \
+		x3 = v108; \
+		x4 = v109; \
 	} \
-	u32 v108 = 5ull <= v65; \
-	u32 v109 = v67 == v108; \
-	u32 v110 = !v109; \
-	u32 v111 = (i32)v65; \
-	u32 v112 = v111 << 16u; \
-	u32 v113 = (i32)v112 >> (i32)16u; \
-	u64 v114 = (i64)v65; \
-	f32 v115 = (f32)v65; \
-	f64 v116 = (f64)v65; \
-	u64 v117 = x3; \
-	u64 v118 = x4; \
+	u32 v110 = 5ull <= v66; \
+	u32 v111 = v68 == v110; \
+	u32 v112 = !v111; \
+	u32 v113 = (i32)v66; \
+	u32 v114 = v113 << 16u; \
+	u32 v115 = (i32)v114 >> (i32)16u; \
+	u64 v116 = (i64)v66; \
+	f32 v117 = (f32)v66; \
+	f64 v118 = (f64)v66; \
+	u64 v119 = x3; \
+	u64 v120 = x4; \
 	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v14); \
-	store_u64(a1 + t * step * a1s + 8, step * a1s, m, quick, v15); \
-	store_u64(a1 + t * step * a1s + 16, step * a1s, m, quick, v17); \
-	store_u64(a1 + t * step * a1s + 24, step * a1s, m, quick, v21); \
-	store_u64(a1 + t * step * a1s + 32, step * a1s, m, quick, v29); \
-	store_u64(a1 + t * step * a1s + 40, step * a1s, m, quick, v37); \
-	store_u64(a1 + t * step * a1s + 48, step * a1s, m, quick, v39); \
-	store_u64(a1 + t * step * a1s + 56, step * a1s, m, quick, v11); \
-	store_u64(a1 + t * step * a1s + 64, step * a1s, m, quick, v12); \
-	store_u64(a1 + t * step * a1s + 72, step * a1s, m, quick, v43); \
-	store_u64(a1 + t * step * a1s + 80, step * a1s, m, quick, v44); \
-	store_u64(a1 + t * step * a1s + 88, step * a1s, m, quick, v63); \
-	store_u64(a1 + t * step * a1s + 96, step * a1s, m, quick, v64); \
-	store_u8(a1 + t * step * a1s + 104, step * a1s, m, quick, select_u32(v56, splat_u32(1), splat_u32(0))); \
-	store_i16(a1 + t * step * a1s + 106, step * a1s, m, quick, v59); \
-	store_u64(a1 + t * step * a1s + 112, step * a1s, m, quick, v60); \
-	store_u32(a1 + t * step * a1s + 120, step * a1s, m, quick, bitcast_u32(v61)); \
-	store_u64(a1 + t * step * a1s + 128, step * a1s, m, quick, bitcast_u64(v62)); \
-	store_u8(a1 + t * step * a1s + 136, step * a1s, m, quick, v31); \
-	store_u64(a1 + t * step * a1s + 144, step * a1s, m, quick, splat_u64(v74)); \
-	store_u64(a1 + t * step * a1s + 152, step * a1s, m, quick, splat_u64(v75)); \
-	store_u64(a1 + t * step * a1s + 160, step * a1s, m, quick, splat_u64(v77)); \
-	store_u64(a1 + t * step * a1s + 168, step * a1s, m, quick, splat_u64(v81)); \
-	store_u64(a1 + t * step * a1s + 176, step * a1s, m, quick, splat_u64(v89)); \
-	store_u64(a1 + t * step * a1s + 184, step * a1s, m, quick, splat_u64(v97)); \
-	store_u64(a1 + t * step * a1s + 192, step * a1s, m, quick, splat_u64(v99)); \
-	store_u64(a1 + t * step * a1s + 200, step * a1s, m, quick, splat_u64(v71)); \
-	store_u64(a1 + t * step * a1s + 208, step * a1s, m, quick, splat_u64(v72)); \
-	store_u64(a1 + t * step * a1s + 216, step * a1s, m, quick, splat_u64(v103)); \
-	store_u64(a1 + t * step * a1s + 224, step * a1s, m, quick, splat_u64(v104)); \
-	store_u64(a1 + t * step * a1s + 232, step * a1s, m, quick, splat_u64(v117)); \
-	store_u64(a1 + t * step * a1s + 240, step * a1s, m, quick, splat_u64(v118)); \
-	store_u8(a1 + t * step * a1s + 248, step * a1s, m, quick, select_u32(splat_bool(v110), splat_u32(1), splat_u32(0))); \
-	store_i16(a1 + t * step * a1s + 250, step * a1s, m, quick, splat_u32(v113)); \
-	store_u64(a1 + t * step * a1s + 256, step * a1s, m, quick, splat_u64(v114)); \
-	store_u32(a1 + t * step * a1s + 264, step * a1s, m, quick, bitcast_u32(splat_f32(v115))); \
-	store_u64(a1 + t * step * a1s + 272, step * a1s, m, quick, bitcast_u64(splat_f64(v116))); \
-	store_u8(a1 + t * step * a1s + 280, step * a1s, m, quick, splat_u32(v91)); \
+	vu64 parts121[] = {v14, v15}; \
+	give_pieces_u64(a1 + t * step * a1s + 0, ramp(0, step * a1s), m, quick, hot, parts121); \
+	vu64 parts122[] = {v17, v21}; \
+	give_pieces_u64(a1 + t * step * a1s + 16, ramp(0, step * a1s), m, quick, hot, parts122); \
+	vu64 parts123[] = {v30, v39}; \
+	give_pieces_u64(a1 + t * step * a1s + 32, ramp(0, step * a1s), m, quick, hot, parts123); \
+	vu64 parts124[] = {v41, v11}; \
+	give_pieces_u64(a1 + t * step * a1s + 48, ramp(0, step * a1s), m, quick, hot, parts124); \
+	vu64 parts125[] = {v12, v44}; \
+	give_pieces_u64(a1 + t * step * a1s + 64, ramp(0, step * a1s), m, quick, hot, parts125); \
+	vu64 parts126[] = {v45, v64}; \
+	give_pieces_u64(a1 + t * step * a1s + 80, ramp(0, step * a1s), m, quick, hot, parts126); \
+	store_far_u64(a1 + t * step * a1s + 96, step * a1s, m, quick, hot, v65); \
+	store_far_u8(a1 + t * step * a1s + 104, step * a1s, m, quick, hot, select_u32(v57, splat_u32(1), splat_u32(0))); \
+	store_far_i16(a1 + t * step * a1s + 106, step * a1s, m, quick, hot, v60); \
+	store_far_u64(a1 + t * step * a1s + 112, step * a1s, m, quick, hot, v61); \
+	store_far_u32(a1 + t * step * a1s + 120, step * a1s, m, quick, hot, bitcast_u32(v62)); \
+	store_far_u64(a1 + t * step * a1s + 128, step * a1s, m, quick, hot, bitcast_u64(v63)); \
+	store_far_u8(a1 + t * step * a1s + 136, step * a1s, m, quick, hot, v32); \
+	vu64 parts127[] = {splat_u64(v75), splat_u64(v76)}; \
+	give_pieces_u64(a1 + t * step * a1s + 144, ramp(0, step * a1s), m, quick, hot, parts127); \
+	vu64 parts128[] = {splat_u64(v78), splat_u64(v82)}; \
+	give_pieces_u64(a1 + t * step * a1s + 160, ramp(0, step * a1s), m, quick, hot, parts128); \
+	vu64 parts129[] = {splat_u64(v91), splat_u64(v100)}; \
+	give_pieces_u64(a1 + t * step * a1s + 176, ramp(0, step * a1s), m, quick, hot, parts129); \
+	vu64 parts130[] = {splat_u64(v102), splat_u64(v72)}; \
+	give_pieces_u64(a1 + t * step * a1s + 192, ramp(0, step * a1s), m, quick, hot, parts130); \
+	vu64 parts131[] = {splat_u64(v73), splat_u64(v105)}; \
+	give_pieces_u64(a1 + t * step * a1s + 208, ramp(0, step * a1s), m, quick, hot, parts131); \
+	vu64 parts132[] = {splat_u64(v106), splat_u64(v119)}; \
+	give_pieces_u64(a1 + t * step * a1s + 224, ramp(0, step * a1s), m, quick, hot, parts132); \
+	store_far_u64(a1 + t * step * a1s + 240, step * a1s, m, quick, hot, splat_u64(v120)); \
+	store_far_u8(a1 + t * step * a1s + 248, step * a1s, m, quick, hot, select_u32(splat_bool(v112), splat_u32(1), splat_u32(0))); \
+	store_far_i16(a1 + t * step * a1s + 250, step * a1s, m, quick, hot, splat_u32(v115)); \
+	store_far_u64(a1 + t * step * a1s + 256, step * a1s, m, quick, hot, splat_u64(v116)); \
+	store_far_u32(a1 + t * step * a1s + 264, step * a1s, m, quick, hot, bitcast_u32(splat_f32(v117))); \
+	store_far_u64(a1 + t * step * a1s + 272, step * a1s, m, quick, hot, bitcast_u64(splat_f64(v118))); \
+	store_far_u8(a1 + t * step * a1s + 280, step * a1s, m, quick, hot, splat_u32(v93)); \
 }
 APART int kernel30(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // A
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // B
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Out
-	f2.axes[1].stride = 1;
+	view f0 = views[0]; // A
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // B
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Out
+	from_zero(&f2, 2, 288);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 1};
 	const u64 unproved0 = check.table[0];
@@ -9688,7 +9072,8 @@ APART int kernel30(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -9700,18 +9085,20 @@ APART int kernel30(char *block, items range) {
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (288 * f2.axes[0].stride)) {
 				u64 t = 0, few = 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 8);
 							prefetch(a1 + t * a1s + 4096, 288);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -9726,39 +9113,39 @@ APART int kernel30(char *block, items range) {
 
 // Lattice
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vf32 x1; \
-	u64 v2 = wrap1(i0, f0.axes[0].extent); \
+	u64 v2 = wrap1(pinned(i0, plain), f0.axes[0].extent); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v2), wrap(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 	vf32 v3 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	if (!plain && RARELY(unproved6 & 0x2ull) && strays(&check, 1, 6, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v3)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, bitcast_u32(v3)) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v3)); \
 	u64 v4 = first + (-1ull), v4s = step + 0ull; \
-	u64 v5 = wrap1(i0, f1.axes[0].extent); \
+	u64 v5 = wrap1(pinned(i0, plain), f1.axes[0].extent); \
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(v5), wrap(ramp(v4, v4s), f1.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 	vf32 v6 = bitcast_f32(load_fringed_u32(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != HEAD, WRAP, plain ? o7m : lanes_below(o7f.at - t), 4 * o7f.shift)); \
 	if (!plain && RARELY(unproved7 & 0x8ull) && strays(&check, 3, 7, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u32(a2 + t * step * a2s + 0, step * a2s, m, quick, bitcast_u32(v6)); \
-	u64 v7 = i0 + (-1ull); \
-	u64 v8 = wrap1(v7, f2.axes[0].extent); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a2 + t * step * a2s, n - t, bitcast_u32(v6)) : store_u32(a2 + t * step * a2s + 0, step * a2s, m, quick, bitcast_u32(v6)); \
+	u64 v7 = pinned(i0, plain) + (-1ull); \
+	u64 v8 = wrap1(pinned(v7, plain), f2.axes[0].extent); \
 	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(v8), wrap(ramp(first, step), f2.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 	vf32 v9 = bitcast_f32(load_u32(a5 + t * step * a5s + 0, step * a5s, m, quick)); \
 	if (!plain && RARELY(unproved8 & 0x20ull) && strays(&check, 5, 8, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u32(a4 + t * step * a4s + 0, step * a4s, m, quick, bitcast_u32(v9)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a4 + t * step * a4s, n - t, bitcast_u32(v9)) : store_u32(a4 + t * step * a4s + 0, step * a4s, m, quick, bitcast_u32(v9)); \
 	u64 v10 = first + 1ull, v10s = step + 0ull; \
-	u64 v11 = wrap1(i0, f3.axes[0].extent); \
+	u64 v11 = wrap1(pinned(i0, plain), f3.axes[0].extent); \
 	if (!plain && RARELY(unproved3 & 0x40ull) && strays(&check, 6, 3, 2, (const vu64[]){splat_u64(v11), wrap(ramp(v10, v10s), f3.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 	vf32 v12 = bitcast_f32(load_fringed_u32(a7 + t * step * a7s + 0, step * a7s, m, quick, plain && copy != TAIL, WRAP, plain ? o15m : ~lanes_below(o15f.at - t), 4 * o15f.shift)); \
 	if (!plain && RARELY(unproved9 & 0x80ull) && strays(&check, 7, 9, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u32(a6 + t * step * a6s + 0, step * a6s, m, quick, bitcast_u32(v12)); \
-	u64 v13 = i0 + 1ull; \
-	u64 v14 = wrap1(v13, f4.axes[0].extent); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a6 + t * step * a6s, n - t, bitcast_u32(v12)) : store_u32(a6 + t * step * a6s + 0, step * a6s, m, quick, bitcast_u32(v12)); \
+	u64 v13 = pinned(i0, plain) + 1ull; \
+	u64 v14 = wrap1(pinned(v13, plain), f4.axes[0].extent); \
 	if (!plain && RARELY(unproved4 & 0x100ull) && strays(&check, 8, 4, 2, (const vu64[]){splat_u64(v14), wrap(ramp(first, step), f4.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 	vf32 v15 = bitcast_f32(load_u32(a9 + t * step * a9s + 0, step * a9s, m, quick)); \
 	if (!plain && RARELY(unproved10 & 0x200ull) && strays(&check, 9, 10, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u32(a8 + t * step * a8s + 0, step * a8s, m, quick, bitcast_u32(v15)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a8 + t * step * a8s, n - t, bitcast_u32(v15)) : store_u32(a8 + t * step * a8s + 0, step * a8s, m, quick, bitcast_u32(v15)); \
 	if (!plain && RARELY(unproved5 & 0x400ull) && strays(&check, 10, 5, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vu32 v16 = load_u8(a10 + t * step * a10s + 0, step * a10s, m, quick); \
 	vbool v17 = lt_u32(v16, splat_u32(5u)); \
@@ -9768,8 +9155,8 @@ APART int kernel30(char *block, items range) {
 		vu32 v20 = sub_u32(splat_u32(4u), v16); \
 		vu32 v21 = and_u32(v20, splat_u32(255u)); \
 		vu64 v22 = u32_to_u64(v21); \
-		vu64 v23 = v22; \
-		vbool v24 = le_u64(splat_u64(5ull), v23); \
+		vu32 v23 = v21; \
+		vbool v24 = le_i32(splat_u32(5u), v23); \
 		vbool before25 = m, done25 = NONE; \
 		m = before25 & v24; \
 		if (any(m)) { \
@@ -9843,8 +9230,8 @@ APART int kernel30(char *block, items range) {
 		m = before46; \
 		vf32 v49 = x1; \
 		vu64 v50 = u32_to_u64(v16); \
-		vu64 v51 = v50; \
-		vbool v52 = le_u64(splat_u64(5ull), v51); \
+		vu32 v51 = v16; \
+		vbool v52 = le_i32(splat_u32(5u), v51); \
 		vbool before53 = m, done53 = NONE; \
 		m = before53 & v52; \
 		if (any(m)) { \
@@ -9917,31 +9304,32 @@ APART int kernel30(char *block, items range) {
 	m = before18; \
 }
 APART int kernel31(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 11 * sizeof(view);
 	static const u64 x27[5] = {0x0, 0x1, 0x2, 0x3, 0x4};
 	static const u64 x55[5] = {0x6, 0x7, 0x8, 0x9, 0xa};
-	view f0 = ((const view *)block)[0]; // From.F[0]
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // From.F[1]
-	f1.axes[1].stride = 1;
-	view f2 = ((const view *)block)[2]; // From.F[2]
-	f2.axes[1].stride = 1;
-	view f3 = ((const view *)block)[3]; // From.F[3]
-	f3.axes[1].stride = 1;
-	view f4 = ((const view *)block)[4]; // From.F[4]
-	f4.axes[1].stride = 1;
-	view f5 = ((const view *)block)[5]; // Wall
-	f5.axes[1].stride = 1;
-	view f6 = ((const view *)block)[6]; // To[0]
-	f6.axes[1].stride = 1;
-	view f7 = ((const view *)block)[7]; // To[1]
-	f7.axes[1].stride = 1;
-	view f8 = ((const view *)block)[8]; // To[2]
-	f8.axes[1].stride = 1;
-	view f9 = ((const view *)block)[9]; // To[3]
-	f9.axes[1].stride = 1;
-	view f10 = ((const view *)block)[10]; // To[4]
-	f10.axes[1].stride = 1;
+	view f0 = views[0]; // From.F[0]
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // From.F[1]
+	from_zero(&f1, 2, 4);
+	view f2 = views[2]; // From.F[2]
+	from_zero(&f2, 2, 4);
+	view f3 = views[3]; // From.F[3]
+	from_zero(&f3, 2, 4);
+	view f4 = views[4]; // From.F[4]
+	from_zero(&f4, 2, 4);
+	view f5 = views[5]; // Wall
+	from_zero(&f5, 2, 1);
+	view f6 = views[6]; // To[0]
+	from_zero(&f6, 2, 4);
+	view f7 = views[7]; // To[1]
+	from_zero(&f7, 2, 4);
+	view f8 = views[8]; // To[2]
+	from_zero(&f8, 2, 4);
+	view f9 = views[9]; // To[3]
+	from_zero(&f9, 2, 4);
+	view f10 = views[10]; // To[4]
+	from_zero(&f10, 2, 4);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 11, 1};
 	const u64 unproved0 = check.table[0];
@@ -9977,7 +9365,8 @@ APART int kernel31(char *block, items range) {
 		const u64 o27 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o29 = along(f3.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o31 = along(f4.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, most(0, o7f.at), least(n, o15f.at), n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, most(0, o7f.at), least(n, o15f.at), n, 1 && views[0].data != views[6].data && views[1].data != views[6].data && views[2].data != views[6].data && views[3].data != views[6].data && views[4].data != views[6].data && views[0].data != views[7].data && views[1].data != views[7].data && views[2].data != views[7].data && views[3].data != views[7].data && views[4].data != views[7].data && views[0].data != views[8].data && views[1].data != views[8].data && views[2].data != views[8].data && views[3].data != views[8].data && views[4].data != views[8].data && views[0].data != views[9].data && views[1].data != views[9].data && views[2].data != views[9].data && views[3].data != views[9].data && views[4].data != views[9].data && views[0].data != views[10].data && views[1].data != views[10].data && views[2].data != views[10].data && views[3].data != views[10].data && views[4].data != views[10].data);
 		const vbool o7m = lanes_below(o7f.at);
 		const vbool o15m = ~lanes_below(o15f.at - cut.tail);
 		const u64 row_step = range.step[0];
@@ -10038,8 +9427,8 @@ APART int kernel31(char *block, items range) {
 					t = W;
 				}
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 4);
 							prefetch(a1 + t * a1s + 4096, 4);
@@ -10053,13 +9442,15 @@ APART int kernel31(char *block, items range) {
 							prefetch(a11 + t * a11s + 4096, 4);
 							prefetch(a12 + t * a12s + 4096, 4);
 							prefetch(a13 + t * a13s + 4096, 4);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
 						ITEMS(TAIL, cut.tail_lanes)
@@ -10078,75 +9469,66 @@ APART int kernel31(char *block, items range) {
 
 // Levels
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	vu64 v1 = shr_i64(ramp(first, step), splat_u64(63ull)); \
-	vu64 v2 = and_u64(v1, splat_u64(1ull)); \
-	vu64 v3 = add_u64(ramp(first, step), v2); \
-	vu64 v4 = shr_i64(v3, splat_u64(1ull)); \
-	if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 2, (const vu64[]){splat_u64(i0), v4}, m, i0, first, 0, step)) return -1; \
-	vu64 v5 = gather_close_u64(f1.data + 8 * (offset(f1.axes[0], 1, i0)) + 0, mul_u64(offsets(f1.axes[1], 1, v4), splat_u64(8)), m); \
-	u64 v6 = first + 1ull, v6s = step + 0ull; \
-	vu64 v7 = shr_i64(ramp(v6, v6s), splat_u64(63ull)); \
-	vu64 v8 = and_u64(v7, splat_u64(1ull)); \
-	vu64 v9 = add_u64(ramp(v6, v6s), v8); \
-	vu64 v10 = shr_i64(v9, splat_u64(1ull)); \
-	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), v10}, m, i0, first, 0, step)) return -1; \
-	vu32 v11 = gather_close_u32(f0.data + 4 * (offset(f0.axes[0], 1, i0)) + 0, mul_u64(offsets(f0.axes[1], 1, v10), splat_u64(4)), m); \
-	u64 v12 = first + 9ull, v12s = step + 0ull; \
-	u32 v13 = (u64)f1.axes[1].extent == 0ull; \
-	if (v13) { \
+	u64 v1 = (i64)first / (i64)2ull; \
+	if (!plain && RARELY(unproved1 & 0x1ull)) STRAYS1(0, 1, 2, i0, first, 0, i0, v1, 0); \
+	u64 v2 = AT(i64, f1.data + 8 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v1)) + 0); \
+	u64 v3 = first + 1ull; \
+	u64 v4 = (i64)v3 / (i64)2ull; \
+	if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 2, i0, first, 0, i0, v4, 0); \
+	u32 v5 = AT(i32, f0.data + 4 * (offset(f0.axes[0], 1, i0) + offset(f0.axes[1], 1, v4)) + 0); \
+	u64 v6 = first + 9ull; \
+	u32 v7 = (u64)f1.axes[1].extent == 0ull; \
+	if (v7) { \
 		return 1; \
 	} \
-	u32 v14 = (u64)f1.axes[1].extent == (-1ull); \
-	u64 v15 = v14 ? 1ull : (u64)f1.axes[1].extent; \
-	vu64 v16 = reduced(ramp(v12, v12s), v15); \
-	if (!is_remainder(v16, v15, m)) ACTIVE(l, m) LANE(u64, v16, l) = (i64)(v12 + l * v12s) % (i64)v15; \
-	vu64 v17 = {0}; \
-	EACH(l) LANE(u64, v17, l) = (i64)LANE(u64, v16, l) / (i64)3ull; \
-	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), v17}, m, i0, first, 0, step)) return -1; \
-	vu64 v18 = gather_close_u64(f1.data + 8 * (offset(f1.axes[0], 1, i0)) + 0, mul_u64(offsets(f1.axes[1], 1, v17), splat_u64(8)), m); \
-	u64 v19 = (u64)f1.axes[1].extent + (-1ull); \
-	u64 v20 = v19 - first, v20s = 0ull - step; \
-	vu64 v21 = shr_i64(ramp(v20, v20s), splat_u64(63ull)); \
-	vu64 v22 = and_u64(v21, splat_u64(1ull)); \
-	vu64 v23 = add_u64(ramp(v20, v20s), v22); \
-	vu64 v24 = shr_i64(v23, splat_u64(1ull)); \
-	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(i0), v24}, m, i0, first, 0, step)) return -1; \
-	vu64 v25 = gather_close_u64(f1.data + 8 * (offset(f1.axes[0], 1, i0)) + 0, mul_u64(offsets(f1.axes[1], 1, v24), splat_u64(8)), m); \
-	vu64 v26 = i32_to_u64(v11); \
-	vu64 v27 = mul_u64(v26, splat_u64(3ull)); \
-	vu64 v28 = add_u64(v5, v27); \
-	vu64 v29 = mul_u64(v18, splat_u64(5ull)); \
-	vu64 v30 = add_u64(v28, v29); \
-	vu64 v31 = mul_u64(v25, splat_u64(7ull)); \
-	vu64 v32 = add_u64(v30, v31); \
-	u64 v33 = first * 2ull, v33s = step * 2ull; \
-	u64 v34 = wrap1(i0, f1.axes[0].extent); \
-	if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 2, (const vu64[]){splat_u64(v34), wrap(ramp(v33, v33s), f1.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
-	vu64 v35 = load_alternate_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
-	u64 v36 = wrap1(i0, f0.axes[0].extent); \
-	if (!plain && RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 2, (const vu64[]){splat_u64(v36), wrap(ramp(v33, v33s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
-	vu32 v37 = load_alternate_u32(a2 + t * step * a2s + 0, step * a2s, m, quick); \
-	vu64 v38 = mul_u64(v35, splat_u64(11ull)); \
-	vu64 v39 = add_u64(v32, v38); \
-	vu64 v40 = i32_to_u64(v37); \
-	vu64 v41 = mul_u64(v40, splat_u64(13ull)); \
-	vu64 v42 = add_u64(v39, v41); \
-	if (!plain && RARELY(unproved2 & 0x40ull) && strays(&check, 6, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v42); \
+	u32 v8 = (u64)f1.axes[1].extent == (-1ull); \
+	u64 v9 = v8 ? 1ull : (u64)f1.axes[1].extent; \
+	u64 v10 = (i64)v6 % (i64)v9; \
+	u64 v11 = (i64)v10 / (i64)3ull; \
+	if (!plain && RARELY(unproved1 & 0x4ull)) STRAYS1(2, 1, 2, i0, first, 0, i0, v11, 0); \
+	u64 v12 = AT(i64, f1.data + 8 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v11)) + 0); \
+	u64 v13 = (u64)f1.axes[1].extent + (-1ull); \
+	u64 v14 = v13 - first; \
+	u64 v15 = (i64)v14 / (i64)2ull; \
+	if (!plain && RARELY(unproved1 & 0x8ull)) STRAYS1(3, 1, 2, i0, first, 0, i0, v15, 0); \
+	u64 v16 = AT(i64, f1.data + 8 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v15)) + 0); \
+	u64 v17 = (i64)(i32)v5; \
+	u64 v18 = v17 * 3ull; \
+	u64 v19 = v2 + v18; \
+	u64 v20 = v12 * 5ull; \
+	u64 v21 = v19 + v20; \
+	u64 v22 = v16 * 7ull; \
+	u64 v23 = v21 + v22; \
+	u64 v24 = pinned(first, plain) * 2ull; \
+	u64 v25 = wrap1(pinned(i0, plain), f1.axes[0].extent); \
+	u64 v26 = wrap1(pinned(v24, plain), f1.axes[1].extent); \
+	if (!plain && RARELY(unproved1 & 0x10ull)) STRAYS1(4, 1, 2, i0, first, 0, v25, v26, 0); \
+	u64 v27 = AT(i64, a1 + t * step * a1s + 0); \
+	u64 v28 = wrap1(pinned(i0, plain), f0.axes[0].extent); \
+	u64 v29 = wrap1(pinned(v24, plain), f0.axes[1].extent); \
+	if (!plain && RARELY(unproved0 & 0x20ull)) STRAYS1(5, 0, 2, i0, first, 0, v28, v29, 0); \
+	u32 v30 = AT(i32, a2 + t * step * a2s + 0); \
+	u64 v31 = v27 * 11ull; \
+	u64 v32 = v23 + v31; \
+	u64 v33 = (i64)(i32)v30; \
+	u64 v34 = v33 * 13ull; \
+	u64 v35 = v32 + v34; \
+	if (!plain && RARELY(unproved2 & 0x40ull)) STRAYS1(6, 2, 2, i0, first, 0, i0, first, 0); \
+	AT(i64, a0 + t * step * a0s + 0) = v35; \
 }
 APART int kernel32(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Narrow
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Wide
-	f1.axes[1].stride = 1;
-	view f2 = ((const view *)block)[2]; // Out
-	f2.axes[1].stride = 1;
+	view f0 = views[0]; // Narrow
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // Wide
+	from_zero(&f1, 2, 8);
+	view f2 = views[2]; // Out
+	from_zero(&f2, 2, 8);
 	i64 *record = (i64 *)(params + 8);
-	const checker check = {record, record + 8, 3, 1};
+	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
 	const u64 unproved2 = check.table[2];
@@ -10157,7 +9539,7 @@ APART int kernel32(char *block, items range) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f1.axes[1], WRAP, (u64)(start * 2ull), 2 * stride, &n);
 		const u64 o5 = along(f0.axes[1], WRAP, (u64)(start * 2ull), 2 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -10171,26 +9553,10 @@ APART int kernel32(char *block, items range) {
 			char *a2 = f0.data + 4 * (o4 + o5);
 			const u64 a2s = 8 * f0.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f2.axes[0].stride), a1 += row_step * (8 * f1.axes[0].stride), a2 += row_step * (4 * f0.axes[0].stride)) {
-				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
-				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							prefetch(a1 + t * a1s + 4096, 16);
-							prefetch(a2 + t * a2s + 4096, 8);
-							end = t + 1;
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
-					}
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
+				if (run_is_plain) {
+					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -10200,56 +9566,52 @@ APART int kernel32(char *block, items range) {
 
 // Overflow
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	vf64 v2 = abs_f64(v1); \
-	vbool v3 = lt_f64(v2, splat_f64((0x1p+63))); \
-	vu64 v4 = f64_to_i64(v1); \
-	vu64 v5 = select_u64(v3, v4, splat_u64((-9223372036854775808ull))); \
-	vu64 v6 = v5; \
-	vbool v7 = lt_f64(v2, splat_f64((0x1p+31))); \
-	vu32 v8 = f64_to_i32(v1); \
-	vu32 v9 = select_u32(v7, v8, splat_u32(2147483648u)); \
-	vu64 v10 = i32_to_u64(v9); \
-	vu32 v11 = u64_to_u32(v5); \
-	vu64 v12 = u32_to_u64(v11); \
-	vf64 v13 = sub_f64(v1, splat_f64((0x1p+63))); \
-	vf64 v14 = abs_f64(v13); \
-	vbool v15 = lt_f64(v14, splat_f64((0x1p+63))); \
-	vu64 v16 = f64_to_i64(v13); \
-	vu64 v17 = select_u64(v15, v16, splat_u64((-9223372036854775808ull))); \
-	vu64 v18 = or_u64(v17, splat_u64((-9223372036854775808ull))); \
-	vbool v19 = lt_f64(v1, splat_f64((0x1p+63))); \
-	vu64 v20 = select_u64(v19, v5, v18); \
-	vu64 v21 = v20; \
-	vu32 v22 = shl_u32(v9, splat_u32(16u)); \
-	vu32 v23 = shr_i32(v22, splat_u32(16u)); \
-	vu64 v24 = i32_to_u64(v23); \
-	vf32 v25 = f64_to_f32(v1); \
-	vf32 v26 = abs_f32(v25); \
-	vbool v27 = lt_f32(v26, splat_f32((0x1p+31f))); \
-	vu32 v28 = f32_to_i32(v25); \
-	vu32 v29 = select_u32(v27, v28, splat_u32(2147483648u)); \
-	vu32 v30 = v29; \
-	vu32 v31 = and_u32(v30, splat_u32(255u)); \
-	vu64 v32 = u32_to_u64(v31); \
+	vu64 v3 = toint_f64(v1); \
+	vu64 v4 = v3; \
+	vbool v5 = lt_f64(v2, splat_f64((0x1p+31))); \
+	vu32 v6 = f64_to_i32(v1); \
+	vu32 v7 = select_u32(v5, v6, splat_u32(2147483648u)); \
+	vu64 v8 = i32_to_u64(v7); \
+	vu32 v9 = u64_to_u32(v3); \
+	vu64 v10 = u32_to_u64(v9); \
+	vf64 v11 = sub_f64(v1, splat_f64((0x1p+63))); \
+	vu64 v12 = toint_f64(v11); \
+	vu64 v13 = or_u64(v12, splat_u64((-9223372036854775808ull))); \
+	vbool v14 = lt_f64(v1, splat_f64((0x1p+63))); \
+	vu64 v15 = select_u64(v14, v3, v13); \
+	vu64 v16 = v15; \
+	vu32 v17 = shl_u32(v7, splat_u32(16u)); \
+	vu32 v18 = shr_i32(v17, splat_u32(16u)); \
+	vu64 v19 = i32_to_u64(v18); \
+	vf32 v20 = f64_to_f32(v1); \
+	vf32 v21 = abs_f32(v20); \
+	vbool v22 = lt_f32(v21, splat_f32((0x1p+31f))); \
+	vu32 v23 = f32_to_i32(v20); \
+	vu32 v24 = select_u32(v22, v23, splat_u32(2147483648u)); \
+	vu32 v25 = v24; \
+	vu32 v26 = and_u32(v25, splat_u32(255u)); \
+	vu64 v27 = u32_to_u64(v26); \
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v6); \
-	store_u64(a0 + t * step * a0s + 8, step * a0s, m, quick, v10); \
-	store_u64(a0 + t * step * a0s + 16, step * a0s, m, quick, v12); \
-	store_u64(a0 + t * step * a0s + 24, step * a0s, m, quick, v21); \
-	store_u64(a0 + t * step * a0s + 32, step * a0s, m, quick, v24); \
-	store_u64(a0 + t * step * a0s + 40, step * a0s, m, quick, v32); \
+	vu64 parts28[] = {v4, v8}; \
+	give_pieces_u64(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts28); \
+	vu64 parts29[] = {v10, v16}; \
+	give_pieces_u64(a0 + t * step * a0s + 16, ramp(0, step * a0s), m, quick, hot, parts29); \
+	vu64 parts30[] = {v19, v27}; \
+	give_pieces_u64(a0 + t * step * a0s + 32, ramp(0, step * a0s), m, quick, hot, parts30); \
 }
 APART int kernel33(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[0].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 1, 48);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
@@ -10260,25 +9622,32 @@ APART int kernel33(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
 		char *a0 = f1.data + 48 * (o0);
 		const u64 a0s = 48 * f1.axes[0].stride;
 		char *a1 = f0.data + 8 * (o1);
 		const u64 a1s = 8 * f0.axes[0].stride;
 		u64 t = 0, few = 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 48);
 					prefetch(a1 + t * a1s + 4096, 8);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -10291,15 +9660,15 @@ APART int kernel33(char *block, items range) {
 
 // Pairs[float32]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vf32 x1; \
 	x1 = splat_f32((0x0p+00f)); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vu64 pair2 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	vf32 v2 = bitcast_f32(u64_to_u32(pair2)); \
-	vf32 v3 = bitcast_f32(upper_halves(pair2)); \
+	vu64 parts2 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	vf32 v2 = bitcast_f32(u64_to_u32(parts2)); \
+	vf32 v3 = bitcast_f32(upper_halves(parts2)); \
 	for (u64 v4 = 0ull; (i64)v4 < (i64)(u64)f0.axes[0].extent; v4++) { \
 		u32 v5 = near_lane(first, step, v4); \
 		if (RARELY(v5)) { \
@@ -10347,14 +9716,15 @@ APART int kernel33(char *block, items range) {
 	end31_##copy:; \
 	vf32 v32 = x1; \
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v32)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a1 + t * step * a1s, n - t, bitcast_u32(v32)) : store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v32)); \
 }
 APART int kernel34(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Pos
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Pull
-	f1.axes[0].stride = 1;
+	view f0 = views[0]; // Pos
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Pull
+	from_zero(&f1, 1, 4);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
@@ -10365,25 +9735,32 @@ APART int kernel34(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		char *a1 = f1.data + 4 * (o1);
 		const u64 a1s = 4 * f1.axes[0].stride;
 		u64 t = 0, few = a1s == 4 ? (-(uintptr_t)a1 & cut.align) / 4 : 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 8);
 					prefetch(a1 + t * a1s + 4096, 4);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -10396,14 +9773,16 @@ APART int kernel34(char *block, items range) {
 
 // Pairs[float64]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vf64 x1; \
 	x1 = splat_f64((0x0p+00)); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vf64 v2 = bitcast_f64(load_alternate_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	vf64 v3 = bitcast_f64(load_alternate_u64(a0 + t * step * a0s + 8, step * a0s, m, quick)); \
+	vu64 parts2[2]; \
+	take_pieces_u64(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts2); \
+	vf64 v2 = bitcast_f64(parts2[0]); \
+	vf64 v3 = bitcast_f64(parts2[1]); \
 	for (u64 v4 = 0ull; (i64)v4 < (i64)(u64)f0.axes[0].extent; v4++) { \
 		u32 v5 = near_lane(first, step, v4); \
 		if (RARELY(v5)) { \
@@ -10451,14 +9830,15 @@ APART int kernel34(char *block, items range) {
 	end31_##copy:; \
 	vf64 v32 = x1; \
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v32)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a1 + t * step * a1s, n - t, bitcast_u64(v32)) : store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v32)); \
 }
 APART int kernel35(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Pos
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Pull
-	f1.axes[0].stride = 1;
+	view f0 = views[0]; // Pos
+	from_zero(&f0, 1, 16);
+	view f1 = views[1]; // Pull
+	from_zero(&f1, 1, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
@@ -10469,25 +9849,32 @@ APART int kernel35(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
 		char *a0 = f0.data + 16 * (o0);
 		const u64 a0s = 16 * f0.axes[0].stride;
 		char *a1 = f1.data + 8 * (o1);
 		const u64 a1s = 8 * f1.axes[0].stride;
 		u64 t = 0, few = a1s == 8 ? (-(uintptr_t)a1 & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 16);
 					prefetch(a1 + t * a1s + 4096, 8);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -10500,34 +9887,97 @@ APART int kernel35(char *block, items range) {
 
 // Product
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	vf32 x1; \
-	x1 = splat_f32((0x0p+00f)); \
-	for (u64 v2 = 0ull; (i64)v2 < (i64)(u64)f1.axes[0].extent; v2++) { \
-		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), splat_u64(v2)}, m, i0, first, 0, step)) return -1; \
-		f32 v3 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v2)) + 0); \
-		if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v2), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		vf32 v4 = bitcast_f32(even(f1.axes[1], !plain, PLAIN, first, step) ? load_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v2) + offset(f1.axes[1], !plain, first)) + 0, 4 * f1.axes[1].stride * step, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v2)) + 0, mul_u64(offsets(f1.axes[1], !plain, ramp(first, step)), splat_u64(4)), m)); \
-		vf32 v5 = mul_f32(splat_f32(v3), v4); \
-		vf32 v6 = x1; \
-		vf32 v7 = add_f32(v6, v5); \
-		x1 = v7; \
+	vf32 x1[plain ? 512 / W : 1]; \
+	u64 v2 = (u64)(i64)(u64)f1.axes[0].extent; \
+	u64 v3 = v2 / 4ull; \
+	u64 v4 = (i64)v3; \
+	u32 v5 = (i64)0ull < (i64)(u64)f1.axes[0].extent; \
+	u64 v6 = v5 ? v4 : 0ull; \
+	for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
+		const u64 t = t0 + vector * W, first = start + t * step; \
+		vbool m = active; \
+		x1[vector] = splat_f32((0x0p+00f)); \
 	} \
-	end8_##copy:; \
-	vf32 v9 = x1; \
-	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v9)); \
+	end7_##copy:; \
+	for (u64 v8 = 0ull; (i64)v8 < (i64)v6; v8++) { \
+		u64 v9 = v8 * 4ull; \
+		u64 v10 = v9 + 1ull; \
+		u64 v11 = v9 + 2ull; \
+		u64 v12 = v9 + 3ull; \
+		for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
+			const u64 t = t0 + vector * W, first = start + t * step; \
+			vbool m = active; \
+			if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), splat_u64(v9)}, m, i0, first, 0, step)) return -1; \
+			f32 v13 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v9)) + 0); \
+			if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v9), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf32 v14 = bitcast_f32(even(f1.axes[1], !plain, PLAIN, first, step) ? load_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v9) + offset(f1.axes[1], !plain, first)) + 0, 4 * f1.axes[1].stride * step, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v9)) + 0, mul_u64(offsets(f1.axes[1], !plain, ramp(first, step)), splat_u64(4)), m)); \
+			vf32 v15 = mul_f32(splat_f32(v13), v14); \
+			vf32 v16 = x1[vector]; \
+			vf32 v17 = add_f32(v16, v15); \
+			x1[vector] = v17; \
+			if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), splat_u64(v10)}, m, i0, first, 0, step)) return -1; \
+			f32 v18 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v10)) + 0); \
+			if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v10), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf32 v19 = bitcast_f32(even(f1.axes[1], !plain, PLAIN, first, step) ? load_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v10) + offset(f1.axes[1], !plain, first)) + 0, 4 * f1.axes[1].stride * step, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v10)) + 0, mul_u64(offsets(f1.axes[1], !plain, ramp(first, step)), splat_u64(4)), m)); \
+			vf32 v20 = mul_f32(splat_f32(v18), v19); \
+			vf32 v21 = add_f32(v17, v20); \
+			x1[vector] = v21; \
+			if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), splat_u64(v11)}, m, i0, first, 0, step)) return -1; \
+			f32 v22 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v11)) + 0); \
+			if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v11), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf32 v23 = bitcast_f32(even(f1.axes[1], !plain, PLAIN, first, step) ? load_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v11) + offset(f1.axes[1], !plain, first)) + 0, 4 * f1.axes[1].stride * step, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v11)) + 0, mul_u64(offsets(f1.axes[1], !plain, ramp(first, step)), splat_u64(4)), m)); \
+			vf32 v24 = mul_f32(splat_f32(v22), v23); \
+			vf32 v25 = add_f32(v21, v24); \
+			x1[vector] = v25; \
+			if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), splat_u64(v12)}, m, i0, first, 0, step)) return -1; \
+			f32 v26 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v12)) + 0); \
+			if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v12), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf32 v27 = bitcast_f32(even(f1.axes[1], !plain, PLAIN, first, step) ? load_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v12) + offset(f1.axes[1], !plain, first)) + 0, 4 * f1.axes[1].stride * step, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v12)) + 0, mul_u64(offsets(f1.axes[1], !plain, ramp(first, step)), splat_u64(4)), m)); \
+			vf32 v28 = mul_f32(splat_f32(v26), v27); \
+			vf32 v29 = add_f32(v25, v28); \
+			x1[vector] = v29; \
+		} \
+		end30_##copy:; \
+	} \
+	end31_##copy:; \
+	u64 v32 = v6 * 4ull; \
+	for (u64 v33 = v32; (i64)v33 < (i64)(u64)f1.axes[0].extent; v33++) { \
+		for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
+			const u64 t = t0 + vector * W, first = start + t * step; \
+			vbool m = active; \
+			if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), splat_u64(v33)}, m, i0, first, 0, step)) return -1; \
+			f32 v34 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v33)) + 0); \
+			if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v33), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf32 v35 = bitcast_f32(even(f1.axes[1], !plain, PLAIN, first, step) ? load_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v33) + offset(f1.axes[1], !plain, first)) + 0, 4 * f1.axes[1].stride * step, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v33)) + 0, mul_u64(offsets(f1.axes[1], !plain, ramp(first, step)), splat_u64(4)), m)); \
+			vf32 v36 = mul_f32(splat_f32(v34), v35); \
+			vf32 v37 = x1[vector]; \
+			vf32 v38 = add_f32(v37, v36); \
+			x1[vector] = v38; \
+		} \
+		end39_##copy:; \
+	} \
+	end40_##copy:; \
+	for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
+		const u64 t = t0 + vector * W, first = start + t * step; \
+		vbool m = active; \
+		vf32 v41 = x1[vector]; \
+		if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v41)); \
+	} \
+	end42_##copy:; \
 }
 APART int kernel36(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // A
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // B
-	f1.axes[1].stride = 1;
-	view f2 = ((const view *)block)[2]; // C
-	f2.axes[1].stride = 1;
+	view f0 = views[0]; // A
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // B
+	from_zero(&f1, 2, 4);
+	view f2 = views[2]; // C
+	from_zero(&f2, 2, 4);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 1};
 	const u64 unproved0 = check.table[0];
@@ -10538,7 +9988,8 @@ APART int kernel36(char *block, items range) {
 	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -10546,19 +9997,15 @@ APART int kernel36(char *block, items range) {
 			char *a0 = f2.data + 4 * (o0 + o1);
 			const u64 a0s = 4 * f2.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f2.axes[0].stride)) {
-				u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
+				const u64 vectors = 1;
+				u64 t = 0, few = 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 4);
-							end = t + 1;
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						const u64 vectors = least((cut.until - t + W - 1) / W, 512 / W);
+						ITEMS(INNER, ALL)
+						t += vectors * W;
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -10573,17 +10020,16 @@ APART int kernel36(char *block, items range) {
 
 // Rebin
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span0_0, &slide0_0, first, 0, 0, 0, step); \
+	move_span1(&span0_0, &slide0_0, first, 0, 0); \
 	u32 x1[51]; \
 	u32 x2[17]; \
-	vu32 x3; \
-	vu32 x4[51]; \
-	vbool x5[17]; \
+	u32 x3; \
+	u32 x4[51]; \
+	u32 x5[17]; \
 	u64 x6; \
-	vu32 x7[3]; \
+	u32 x7[3]; \
 	for (u64 v8 = 0ull; (i64)v8 < (i64)51ull; v8++) { \
 		x1[v8] = 0u; \
 	} \
@@ -10592,15 +10038,15 @@ APART int kernel36(char *block, items range) {
 		x2[v10] = 0u; \
 	} \
 	end11_##copy:; \
-	x3 = splat_u32(1u); \
+	x3 = 1u; \
 	for (u64 v12 = 0ull; (i64)v12 < (i64)51ull; v12++) { \
 		u32 v13 = AT(i32, (char *)x1 + 4 * v12); \
-		x4[v12] = splat_u32(v13); \
+		x4[v12] = v13; \
 	} \
 	end14_##copy:; \
 	for (u64 v15 = 0ull; (i64)v15 < (i64)17ull; v15++) { \
 		u32 v16 = AT(u32, (char *)x2 + 4 * v15); \
-		x5[v15] = splat_bool(v16); \
+		x5[v15] = v16; \
 	} \
 	end17_##copy:; \
 	x6 = (-1ull); \
@@ -10612,231 +10058,165 @@ APART int kernel36(char *block, items range) {
 		else { \
 			goto end20_##copy; \
 		} \
-		u64 v21 = first + v18, v21s = step + 0ull; \
-		vu64 v22 = wrap(ramp(v21, v21s), f0.axes[0].extent); \
-		if (unproved0 & 0x1ull && RARELY(doubtful(&span0_0, v22, m)) && strays(&check, 0, 0, 1, (const vu64[]){v22}, m, first, 0, 0, step)) return -1; \
-		vu32 v23 = even(f0.axes[0], 1, WRAP, v21, v21s) ? load_u8(f0.data + 276 * (offset(f0.axes[0], 1, v21)) + 0, 276 * f0.axes[0].stride * v21s, m, quick) : gather_u8(f0.data + 0, mul_u64(offsets(f0.axes[0], 1, v22), splat_u64(276)), m); \
-		vu32 v24 = shr_u32(v23, splat_u32(5u)); \
-		vu32 v25 = and_u32(v24, splat_u32(255u)); \
-		vu64 v26 = u32_to_u64(v25); \
-		vu32 v27 = and_u32(v23, splat_u32(1u)); \
-		vu32 v28 = add_u32(v27, splat_u32(7u)); \
-		vu32 v29 = and_u32(v28, splat_u32(255u)); \
-		vu64 v30 = u32_to_u64(v29); \
-		vu64 v31 = v30; \
-		vbool v32 = lt_u64(splat_u64(17ull), v31); \
-		vu64 v33 = v26; \
-		vbool v34 = lt_u64(v31, v33); \
-		vbool v35 = or_bool(v32, v34); \
-		vbool before36 = m, done36 = NONE; \
-		m = before36 & v35; \
-		if (any(m)) { \
+		u64 v21 = first + v18; \
+		u64 v22 = wrap1(v21, f0.axes[0].extent); \
+		if (RARELY(doubtful1(span0_0, v22)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, v22, 0, 0); \
+		u32 v23 = AT(u8, f0.data + 276 * (offset(f0.axes[0], 1, v22)) + 0); \
+		u32 v24 = v23 >> 5u; \
+		u64 v25 = (i64)v24; \
+		u32 v26 = v23 & 1u; \
+		u32 v27 = v26 + 7u; \
+		u32 v28 = (i32)v27; \
+		u32 v29 = (i32)17u < (i32)v28; \
+		u32 v30 = (i32)v24; \
+		u32 v31 = (i32)v28 < (i32)v30; \
+		u32 v32 = v29 | v31; \
+		if (v32) { \
 			return 1; \
 		} \
-		end37_##copy:; \
-		done36 = m; \
-		m = before36 & ~v35; \
-		m = before36; \
-		vu64 v38 = sub_u64(v30, v26); \
-		vbool before39 = m, left40 = NONE; \
-		for (u64 v41 = 0ull;; v41++) { \
-			vbool more39 = lt_i64(splat_u64(v41), v38); \
-			left40 |= m & ~more39, m &= more39; \
-			if (!any(m)) goto end40_##copy; \
-			vu64 v42 = add_u64(v26, splat_u64(v41)); \
-			vu64 v43 = v42; \
-			vbool v44 = le_u64(splat_u64(17ull), v43); \
-			vbool before45 = m, done45 = NONE; \
-			m = before45 & v44; \
-			if (any(m)) { \
+		u32 v33 = v28 - v30; \
+		u64 v34 = (i64)(i32)v33; \
+		for (u64 v35 = 0ull; (i64)v35 < (i64)v34; v35++) { \
+			u64 v36 = v25 + v35; \
+			u64 v37 = (u64)(i64)v36; \
+			u32 v38 = 17ull <= v37; \
+			if (v38) { \
 				return 2; \
 			} \
-			end46_##copy:; \
-			done45 = m; \
-			m = before45 & ~v44; \
-			m = before45; \
-			vu64 v47 = mul_u64(v42, splat_u64(3ull)); \
-			vu64 v48 = {0}; \
-			EACH(l) LANE(u64, v48, l) = (i64)LANE(u64, v47, l) / (i64)3ull; \
-			vu64 v49 = mul_u64(v48, splat_u64(16ull)); \
-			vu64 v50 = reduced(v47, 3ull); \
-			if (!is_remainder(v50, 3ull, m)) EACH(l) LANE(u64, v50, l) = (i64)LANE(u64, v47, l) % (i64)3ull; \
-			vu64 v51 = mul_u64(v50, splat_u64(4ull)); \
-			vu64 v52 = add_u64(v49, v51); \
-			vu32 v53 = gather_u32(f0.data + 4, add_u64(mul_u64(offsets(f0.axes[0], 1, v22), splat_u64(276)), v52), m); \
-			vu64 v54 = add_u64(v47, splat_u64(1ull)); \
-			vu64 v55 = {0}; \
-			EACH(l) LANE(u64, v55, l) = (i64)LANE(u64, v54, l) / (i64)3ull; \
-			vu64 v56 = mul_u64(v55, splat_u64(16ull)); \
-			vu64 v57 = reduced(v54, 3ull); \
-			if (!is_remainder(v57, 3ull, m)) EACH(l) LANE(u64, v57, l) = (i64)LANE(u64, v54, l) % (i64)3ull; \
-			vu64 v58 = mul_u64(v57, splat_u64(4ull)); \
-			vu64 v59 = add_u64(v56, v58); \
-			vu32 v60 = gather_u32(f0.data + 4, add_u64(mul_u64(offsets(f0.axes[0], 1, v22), splat_u64(276)), v59), m); \
-			vu64 v61 = add_u64(v47, splat_u64(2ull)); \
-			vu64 v62 = {0}; \
-			EACH(l) LANE(u64, v62, l) = (i64)LANE(u64, v61, l) / (i64)3ull; \
-			vu64 v63 = mul_u64(v62, splat_u64(16ull)); \
-			vu64 v64 = reduced(v61, 3ull); \
-			if (!is_remainder(v64, 3ull, m)) EACH(l) LANE(u64, v64, l) = (i64)LANE(u64, v61, l) % (i64)3ull; \
-			vu64 v65 = mul_u64(v64, splat_u64(4ull)); \
-			vu64 v66 = add_u64(v63, v65); \
-			vu32 v67 = gather_u32(f0.data + 4, add_u64(mul_u64(offsets(f0.axes[0], 1, v22), splat_u64(276)), v66), m); \
-			vu64 v68 = mul_u64(v42, splat_u64(16ull)); \
-			vbool v69 = ne_u32(gather_u8(f0.data + 16, add_u64(mul_u64(offsets(f0.axes[0], 1, v22), splat_u64(276)), v68), m), splat_u32(0)); \
-			vbool before70 = m, done70 = NONE; \
-			m = before70 & v69; \
-			if (any(m)) { \
-				vu32 v72 = shr_u32(v23, splat_u32(4u)); \
-				vu32 v73 = and_u32(v72, splat_u32(255u)); \
-				vu64 v74 = u32_to_u64(v73); \
-				vu64 v75 = v74; \
-				vbool v76 = le_u64(splat_u64(17ull), v75); \
-				vbool before77 = m, done77 = NONE; \
-				m = before77 & v76; \
-				if (any(m)) { \
+			u64 v39 = v36 * 3ull; \
+			u64 v40 = (i64)v39 / (i64)3ull; \
+			u64 v41 = v40 * 16ull; \
+			u64 v42 = (i64)v39 % (i64)3ull; \
+			u64 v43 = v42 * 4ull; \
+			u64 v44 = v41 + v43; \
+			u32 v45 = AT(i32, f0.data + 276 * (offset(f0.axes[0], 1, v22)) + v44 + 4); \
+			u64 v46 = v39 + 1ull; \
+			u64 v47 = (i64)v46 / (i64)3ull; \
+			u64 v48 = v47 * 16ull; \
+			u64 v49 = (i64)v46 % (i64)3ull; \
+			u64 v50 = v49 * 4ull; \
+			u64 v51 = v48 + v50; \
+			u32 v52 = AT(i32, f0.data + 276 * (offset(f0.axes[0], 1, v22)) + v51 + 4); \
+			u64 v53 = v39 + 2ull; \
+			u64 v54 = (i64)v53 / (i64)3ull; \
+			u64 v55 = v54 * 16ull; \
+			u64 v56 = (i64)v53 % (i64)3ull; \
+			u64 v57 = v56 * 4ull; \
+			u64 v58 = v55 + v57; \
+			u32 v59 = AT(i32, f0.data + 276 * (offset(f0.axes[0], 1, v22)) + v58 + 4); \
+			u64 v60 = v36 * 16ull; \
+			u32 v61 = AT(u8, f0.data + 276 * (offset(f0.axes[0], 1, v22)) + v60 + 16); \
+			if (v61) { \
+				u32 v62 = v23 >> 4u; \
+				u32 v63 = (i32)v62; \
+				u32 v64 = (i32)17u <= (i32)v63; \
+				if (v64) { \
 					return 3; \
 				} \
-				end78_##copy:; \
-				done77 = m; \
-				m = before77 & ~v76; \
-				m = before77; \
-				vu64 v79 = mul_u64(v74, splat_u64(3ull)); \
-				vu64 v80 = {0}; \
-				EACH(l) LANE(u64, v80, l) = (i64)LANE(u64, v79, l) / (i64)3ull; \
-				vu64 v81 = mul_u64(v80, splat_u64(16ull)); \
-				vu64 v82 = reduced(v79, 3ull); \
-				if (!is_remainder(v82, 3ull, m)) EACH(l) LANE(u64, v82, l) = (i64)LANE(u64, v79, l) % (i64)3ull; \
-				vu64 v83 = mul_u64(v82, splat_u64(4ull)); \
-				vu64 v84 = add_u64(v81, v83); \
-				vu32 v85 = gather_u32(f0.data + 4, add_u64(mul_u64(offsets(f0.axes[0], 1, v22), splat_u64(276)), v84), m); \
-				vu64 v86 = add_u64(v79, splat_u64(1ull)); \
-				vu64 v87 = {0}; \
-				EACH(l) LANE(u64, v87, l) = (i64)LANE(u64, v86, l) / (i64)3ull; \
-				vu64 v88 = mul_u64(v87, splat_u64(16ull)); \
-				vu64 v89 = reduced(v86, 3ull); \
-				if (!is_remainder(v89, 3ull, m)) EACH(l) LANE(u64, v89, l) = (i64)LANE(u64, v86, l) % (i64)3ull; \
-				vu64 v90 = mul_u64(v89, splat_u64(4ull)); \
-				vu64 v91 = add_u64(v88, v90); \
-				vu32 v92 = gather_u32(f0.data + 4, add_u64(mul_u64(offsets(f0.axes[0], 1, v22), splat_u64(276)), v91), m); \
-				vu64 v93 = add_u64(v79, splat_u64(2ull)); \
-				vu64 v94 = {0}; \
-				EACH(l) LANE(u64, v94, l) = (i64)LANE(u64, v93, l) / (i64)3ull; \
-				vu64 v95 = mul_u64(v94, splat_u64(16ull)); \
-				vu64 v96 = reduced(v93, 3ull); \
-				if (!is_remainder(v96, 3ull, m)) EACH(l) LANE(u64, v96, l) = (i64)LANE(u64, v93, l) % (i64)3ull; \
-				vu64 v97 = mul_u64(v96, splat_u64(4ull)); \
-				vu64 v98 = add_u64(v95, v97); \
-				vu32 v99 = gather_u32(f0.data + 4, add_u64(mul_u64(offsets(f0.axes[0], 1, v22), splat_u64(276)), v98), m); \
-				u64 v100 = v41 & 1ull; \
-				u64 v101 = (u64)(i64)v100; \
-				u32 v102 = 3ull <= v101; \
-				if (v102) { \
+				u32 v65 = v63 * 3u; \
+				u32 v66 = (i32)v65 / (i32)3u; \
+				u32 v67 = v66 * 16u; \
+				u32 v68 = (i32)v65 % (i32)3u; \
+				u32 v69 = v68 * 4u; \
+				u32 v70 = v67 + v69; \
+				u64 v71 = (i64)(i32)v70; \
+				u32 v72 = AT(i32, f0.data + 276 * (offset(f0.axes[0], 1, v22)) + v71 + 4); \
+				u32 v73 = v65 + 1u; \
+				u32 v74 = (i32)v73 / (i32)3u; \
+				u32 v75 = v74 * 16u; \
+				u32 v76 = (i32)v73 % (i32)3u; \
+				u32 v77 = v76 * 4u; \
+				u32 v78 = v75 + v77; \
+				u64 v79 = (i64)(i32)v78; \
+				u32 v80 = AT(i32, f0.data + 276 * (offset(f0.axes[0], 1, v22)) + v79 + 4); \
+				u32 v81 = v65 + 2u; \
+				u32 v82 = (i32)v81 / (i32)3u; \
+				u32 v83 = v82 * 16u; \
+				u32 v84 = (i32)v81 % (i32)3u; \
+				u32 v85 = v84 * 4u; \
+				u32 v86 = v83 + v85; \
+				u64 v87 = (i64)(i32)v86; \
+				u32 v88 = AT(i32, f0.data + 276 * (offset(f0.axes[0], 1, v22)) + v87 + 4); \
+				u64 v89 = v35 & 1ull; \
+				u32 v90 = (i32)(i64)v89; \
+				u32 v91 = (i32)3u <= (i32)v90; \
+				if (v91) { \
 					return 4; \
 				} \
-				x7[0ull] = v85; \
-				x7[1ull] = v92; \
-				x7[2ull] = v99; \
-				vu32 v103 = x7[v100]; \
-				vu32 v104 = add_u32(v53, v103); \
-				vu32 v105 = x3; \
-				vu64 v106 = u32_to_u64(v105); \
-				vu64 v107 = v106; \
-				vbool v108 = le_u64(splat_u64(17ull), v107); \
-				vbool before109 = m, done109 = NONE; \
-				m = before109 & v108; \
-				if (any(m)) { \
+				x7[0ull] = v72; \
+				x7[1ull] = v80; \
+				x7[2ull] = v88; \
+				u32 v92 = AT(i32, (char *)x7 + 4 * v89); \
+				u32 v93 = v45 + v92; \
+				u32 v94 = x3; \
+				u64 v95 = (i64)v94; \
+				u64 v96 = (u64)(i64)v95; \
+				u32 v97 = 17ull <= v96; \
+				if (v97) { \
 					return 5; \
 				} \
-				end110_##copy:; \
-				done109 = m; \
-				m = before109 & ~v108; \
-				m = before109; \
-				vu64 v111 = mul_u64(v106, splat_u64(3ull)); \
-				vu32 x112 = v104; \
-				ACTIVE(l, m) LANE(u32, x4[LANE(u64, v111, l)], l) = LANE(u32, x112, l); \
-				vu64 v113 = add_u64(v111, splat_u64(1ull)); \
-				vu32 x114 = v60; \
-				ACTIVE(l, m) LANE(u32, x4[LANE(u64, v113, l)], l) = LANE(u32, x114, l); \
-				vu64 v115 = add_u64(v111, splat_u64(2ull)); \
-				vu32 x116 = v67; \
-				ACTIVE(l, m) LANE(u32, x4[LANE(u64, v115, l)], l) = LANE(u32, x116, l); \
-				vbool x117 = v69; \
-				ACTIVE(l, m) x5[LANE(u64, v106, l)] = select_bool(mask(1 << l), x117, x5[LANE(u64, v106, l)]); \
-				vu32 v118 = add_u32(v105, splat_u32(1u)); \
-				vu32 v119 = and_u32(v118, splat_u32(255u)); \
-				x3 = select_u32(m, v119, x3); \
+				u64 v98 = v95 * 3ull; \
+				x4[v98] = v93; \
+				u64 v99 = v98 + 1ull; \
+				x4[v99] = v52; \
+				u64 v100 = v98 + 2ull; \
+				x4[v100] = v59; \
+				x5[v95] = v61; \
+				u32 v101 = v94 + 1u; \
+				u32 v102 = v101 & 255u; \
+				x3 = v102; \
 			} \
-			end71_##copy:; \
-			done70 = m; \
-			m = before70 & ~v69; \
-			m = before70; \
 		} \
-		end40_##copy:; \
-		m = before39; \
-		u64 v120 = v18 + 2ull; \
-		x6 = v120; \
+		end103_##copy:; \
+		u64 v104 = v18 + 2ull; \
+		x6 = v104; \
 	} \
 	end20_##copy:; \
-	vu32 v121 = x3; \
-	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u8(a0 + t * step * a0s + 0, step * a0s, m, quick, v121); \
-	for (u64 v122 = 0ull; (i64)v122 < (i64)51ull; v122++) { \
-		vu32 v123 = x4[v122]; \
-		u64 v124 = (i64)v122 / (i64)3ull; \
-		u64 v125 = v124 * 16ull; \
-		u64 v126 = (i64)v122 % (i64)3ull; \
-		u64 v127 = v126 * 4ull; \
-		u64 v128 = v125 + v127; \
-		scatter_u32(f1.data + v128 + 4, mul_u64(offsets(f1.axes[0], !plain, ramp(first, step)), splat_u64(276)), m, v123); \
+	u32 v105 = x3; \
+	if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, first, 0, 0); \
+	AT(u8, a0 + t * step * a0s + 0) = v105; \
+	for (u64 v106 = 0ull; (i64)v106 < (i64)51ull; v106++) { \
+		u32 v107 = AT(i32, (char *)x4 + 4 * v106); \
+		u64 v108 = (i64)v106 / (i64)3ull; \
+		u64 v109 = v108 * 16ull; \
+		u64 v110 = (i64)v106 % (i64)3ull; \
+		u64 v111 = v110 * 4ull; \
+		u64 v112 = v109 + v111; \
+		AT(i32, f1.data + 276 * (offset(f1.axes[0], !plain, first)) + v112 + 4) = v107; \
 	} \
-	end129_##copy:; \
-	for (u64 v130 = 0ull; (i64)v130 < (i64)17ull; v130++) { \
-		vbool v131 = x5[v130]; \
-		u64 v132 = v130 * 16ull; \
-		scatter_u8(f1.data + v132 + 16, mul_u64(offsets(f1.axes[0], !plain, ramp(first, step)), splat_u64(276)), m, select_u32(v131, splat_u32(1), splat_u32(0))); \
+	end113_##copy:; \
+	for (u64 v114 = 0ull; (i64)v114 < (i64)17ull; v114++) { \
+		u32 v115 = AT(u32, (char *)x5 + 4 * v114); \
+		u64 v116 = v114 * 16ull; \
+		AT(u8, f1.data + 276 * (offset(f1.axes[0], !plain, first)) + v116 + 16) = v115; \
 	} \
-	end133_##copy:; \
+	end117_##copy:; \
 }
 APART int kernel37(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[0].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 276);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 1, 276);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
-	span span0_0;
-	slide slide0_0;
-	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[0]);
+	span1 span0_0;
+	const slide1 slide0_0 = start_slide1(&span0_0, &check, 0, 0);
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved1 & 0x2ull);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && FLAG(QUICK_TESTS_SUFFICE) && !(unproved1 & 0x2ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 7598;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		char *a0 = f1.data + 276 * (o0);
 		const u64 a0s = 276 * f1.axes[0].stride;
-		u64 t = 0, few = 0;
-		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 276);
-					end = t + 1;
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		if (run_is_plain) {
+			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	return 0;
 }
@@ -10844,52 +10224,41 @@ APART int kernel37(char *block, items range) {
 
 // RedBlack
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	u64 v1 = i0 + first, v1s = 0ull + step; \
-	vu64 v2 = shr_i64(ramp(v1, v1s), splat_u64(63ull)); \
-	vu64 v3 = and_u64(v2, splat_u64(1ull)); \
-	vu64 v4 = add_u64(ramp(v1, v1s), v3); \
-	vu64 v5 = and_u64(v4, splat_u64((-2ull))); \
-	vu64 v6 = sub_u64(ramp(v1, v1s), v5); \
-	vbool v7 = eq_i64(v6, splat_u64(0ull)); \
-	vbool v8 = lt_i64(splat_u64(0ull), ramp(first, step)); \
-	vbool v9 = and_bool(v7, v8); \
-	u64 v10 = (u64)f0.axes[1].extent + (-1ull); \
-	vbool v11 = lt_i64(ramp(first, step), splat_u64(v10)); \
-	vbool v12 = and_bool(v9, v11); \
-	vbool before13 = m, done13 = NONE; \
-	m = before13 & v12; \
-	if (any(m)) { \
-		u64 v15 = first + (-1ull), v15s = step + 0ull; \
-		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(v15, v15s)}, m, i0, first, 0, step)) return -1; \
-		vf32 v16 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, 0)); \
-		u64 v17 = first + 1ull, v17s = step + 0ull; \
-		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), ramp(v17, v17s)}, m, i0, first, 0, step)) return -1; \
-		vf32 v18 = bitcast_f32(load_u32(a2 + t * step * a2s + 0, step * a2s, m, 0)); \
-		vf32 v19 = sub_f32(v16, v18); \
-		if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		store_u32(a0 + t * step * a0s + 0, step * a0s, m, 0, bitcast_u32(v19)); \
-		if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		vf32 v20 = bitcast_f32(load_u32(a3 + t * step * a3s + 0, step * a3s, m, 0)); \
-		vf32 v21 = mul_f32(splat_f32((0x1p+01f)), v20); \
-		if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		store_u32(a0 + t * step * a0s + 0, step * a0s, m, 0, bitcast_u32(v21)); \
+	u64 v1 = i0 + first; \
+	u64 v2 = (i64)v1 % (i64)2ull; \
+	u32 v3 = plain ? 1 : v2 == 0ull; \
+	u32 v4 = !o6; \
+	u32 v5 = v3 & v4; \
+	u32 v6 = o7; \
+	u32 v7 = v5 & v6; \
+	if (v7) { \
+		u64 v8 = pinned(first, plain) + (-1ull); \
+		if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, i0, v8, 0); \
+		f32 v9 = AT(f32, a1 + t * step * a1s + 0); \
+		u64 v10 = pinned(first, plain) + 1ull; \
+		if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 2, i0, first, 0, i0, v10, 0); \
+		f32 v11 = AT(f32, (plain ? a1 + 8 : (a1 + 4 * (o4 - o3))) + t * step * a1s + 0); \
+		f32 v12 = v9 - v11; \
+		if (!plain && RARELY(unproved1 & 0x4ull)) STRAYS1(2, 1, 2, i0, first, 0, i0, first, 0); \
+		AT(f32, a0 + t * step * a0s + 0) = v12; \
+		if (!plain && RARELY(unproved0 & 0x8ull)) STRAYS1(3, 0, 2, i0, first, 0, i0, first, 0); \
+		f32 v13 = AT(f32, (plain ? a1 + 4 : (a1 + 4 * (o5 - o3))) + t * step * a1s + 0); \
+		f32 v14 = (0x1p+01f) * v13; \
+		if (!plain && RARELY(unproved1 & 0x10ull)) STRAYS1(4, 1, 2, i0, first, 0, i0, first, 0); \
+		AT(f32, a0 + t * step * a0s + 0) = v14; \
 	} \
-	end14_##copy:; \
-	done13 = m; \
-	m = before13 & ~v12; \
-	m = before13; \
 }
 APART int kernel38(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[1].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 2, 4);
 	i64 *record = (i64 *)(params + 8);
-	const checker check = {record, record + 8, 2, 1};
+	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
@@ -10900,7 +10269,9 @@ APART int kernel38(char *block, items range) {
 		const u64 o3 = along(f0.axes[1], PLAIN, (u64)(start + (-1ull)), 1 * stride, &n);
 		const u64 o4 = along(f0.axes[1], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
 		const u64 o5 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const u64 o6 = border_le(start, 1 * stride, 0ull, &n);
+		const u64 o7 = border_lt(start, 1 * stride, (u64)((u64)f0.axes[1].extent + (-1ull)), &n);
+		const int run_is_plain = is_plain && o4 - o3 == (u64)2 && o5 - o3 == (u64)1;
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -10910,30 +10281,13 @@ APART int kernel38(char *block, items range) {
 			const u64 a0s = 4 * f1.axes[1].stride;
 			char *a1 = f0.data + 4 * (o2 + o3);
 			const u64 a1s = 4 * f0.axes[1].stride;
-			char *a2 = f0.data + 4 * (o2 + o4);
-			const u64 a2s = 4 * f0.axes[1].stride;
-			char *a3 = f0.data + 4 * (o2 + o5);
-			const u64 a3s = 4 * f0.axes[1].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f1.axes[0].stride), a1 += row_step * (4 * f0.axes[0].stride), a2 += row_step * (4 * f0.axes[0].stride), a3 += row_step * (4 * f0.axes[0].stride)) {
-				u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
-				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 4);
-							prefetch(a2 + t * a2s + 4096, 4);
-							end = t + 1;
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f1.axes[0].stride), a1 += row_step * (4 * f0.axes[0].stride)) {
+				if (run_is_plain && ((u64)(i0 + start) | n << 16) >> 62 == 0) {
+					for (u64 from = start, skipped = 0; skipped < 2; skipped++) {
+						if (({ const u64 start = from + skipped; (u32)((u64)((i64)(u64)(i0 + start) % (i64)2ull) == 0ull); }) == 1) for (u64 t = skipped; t < n; t += 2) ITEMS(INNER, )
 					}
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
 				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -10943,220 +10297,218 @@ APART int kernel38(char *block, items range) {
 
 // Reductions
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vf32 v1 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vu32 v2 = load_i16(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	vu32 v3 = shl_u32(v2, splat_u32(24u)); \
-	vu32 v4 = shr_i32(v3, splat_u32(24u)); \
-	vu32 v6 = x5; \
-	vu32 v7 = add_u32(v6, v4); \
-	vu32 v8 = shl_u32(v7, splat_u32(24u)); \
-	vu32 v9 = shr_i32(v8, splat_u32(24u)); \
-	x5 = quick ? v9 : select_u32(m, v9, x5); \
-	u64 v10 = i0 * 1000ull; \
-	u64 v11 = v10 + first, v11s = 0ull + step; \
-	vu32 v12 = {0}; \
-	EACH(l) LANE(u32, v12, l) = (i32)LANE(u32, v2, l) % (i32)50u; \
-	vu32 v13 = shl_u32(v12, splat_u32(16u)); \
-	vu32 v14 = shr_i32(v13, splat_u32(16u)); \
-	vu32 v16 = x15; \
-	vu64 v18 = x17; \
-	vbool v19 = lt_i32(v14, v16); \
-	vbool v20 = lt_i32(v16, v14); \
-	vf64 v21 = i32_to_f64(v16); \
-	vbool v22 = le_f64(v21, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-	vbool v23 = not_bool(v22); \
-	vf64 v24 = i32_to_f64(v14); \
-	vbool v25 = le_f64(v24, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-	vbool v26 = not_bool(v25); \
-	vbool v27 = lt_i64(ramp(v11, v11s), splat_u64(0ull)); \
-	vbool v28 = eq_bool(splat_bool(1u), v27); \
-	vbool v29 = lt_i64(v18, splat_u64(0ull)); \
-	vbool v30 = or_bool(v29, v20); \
-	vbool v31 = select_bool(v25, v26, v22); \
-	vbool v32 = or_bool(v30, v31); \
-	vbool v33 = eq_bool(splat_bool(1u), v32); \
-	vbool v34 = select_bool(v22, v23, v25); \
-	vbool v35 = or_bool(v19, v34); \
-	vbool v36 = le_i64(v18, ramp(v11, v11s)); \
-	vbool v37 = or_bool(v35, v36); \
-	vbool v38 = eq_bool(splat_bool(1u), v37); \
-	vu32 v39 = select_u32(v38, v16, v14); \
-	vu64 v40 = select_u64(v38, v18, ramp(v11, v11s)); \
-	vu32 v41 = select_u32(v33, v14, v39); \
-	vu64 v42 = select_u64(v33, ramp(v11, v11s), v40); \
-	vu32 v43 = select_u32(v28, v16, v41); \
-	vu64 v44 = select_u64(v28, v18, v42); \
-	x15 = quick ? v43 : select_u32(m, v43, x15); \
-	x17 = quick ? v44 : select_u64(m, v44, x17); \
-	vbool v45 = le_i64(splat_u64(0ull), ramp(first, step)); \
+	vu32 v4 = x3; \
+	vu32 v5 = add_u32(v4, v2); \
+	vu32 v6 = shl_u32(v5, splat_u32(24u)); \
+	vu32 v7 = shr_i32(v6, splat_u32(24u)); \
+	x3 = quick ? v7 : select_u32(m, v7, x3); \
+	u64 v8 = i0 * 1000ull; \
+	u64 v9 = v8 + first, v9s = 0ull + step; \
+	vu32 v10 = BY_CONSTANT_32(i32, v2, %, 50u); \
+	vu32 v12 = x11; \
+	vu64 v14 = x13; \
+	vbool v15 = lt_i32(v10, v12); \
+	vbool v16 = le_i64(splat_u64(0ull), v14); \
+	vbool v17 = and_bool(v15, v16); \
+	vbool before18 = m, done18 = NONE; \
+	m = before18 & v17; \
+	done18 = m; \
+	m = before18 & ~v17; \
+	if (any(m)) { \
+		vbool v20 = lt_i32(v12, v10); \
+		vf64 v21 = i32_to_f64(v12); \
+		vbool v22 = le_f64(v21, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+		vbool v23 = not_bool(v22); \
+		vf64 v24 = i32_to_f64(v10); \
+		vbool v25 = le_f64(v24, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+		vbool v26 = not_bool(v25); \
+		u32 v27 = o4; \
+		u32 v28 = 1u == v27; \
+		vbool v29 = lt_i64(v14, splat_u64(0ull)); \
+		vbool v30 = or_bool(v29, v20); \
+		vbool v31 = select_bool(v25, v26, v22); \
+		vbool v32 = or_bool(v30, v31); \
+		vbool v33 = eq_bool(splat_bool(1u), v32); \
+		vbool v34 = select_bool(v22, v23, v25); \
+		vbool v35 = or_bool(v15, v34); \
+		vbool v36 = le_i64(v14, ramp(v9, v9s)); \
+		vbool v37 = or_bool(v35, v36); \
+		vbool v38 = eq_bool(splat_bool(1u), v37); \
+		vu32 v39 = select_u32(v38, v12, v10); \
+		vu64 v40 = select_u64(v38, v14, ramp(v9, v9s)); \
+		vu32 v41 = select_u32(v33, v10, v39); \
+		vu64 v42 = select_u64(v33, ramp(v9, v9s), v40); \
+		vu32 v43 = v28 ? v12 : v41; \
+		vu64 v44 = v28 ? v14 : v42; \
+		x11 = select_u32(m, v43, x11); \
+		x13 = select_u64(m, v44, x13); \
+	} \
+	end19_##copy:; \
+	m = before18; \
+	u32 v45 = !o5; \
 	vbool v47 = x46; \
-	vbool v48 = and_bool(v47, v45); \
+	vbool v48 = and_bool(v47, splat_bool(v45)); \
 	x46 = quick ? v48 : select_bool(m, v48, x46); \
-	vbool v49 = eq_i64(ramp(first, step), splat_u64(21ull)); \
-	vbool v50 = not_bool(v49); \
+	u32 v49 = o6; \
+	u32 v50 = !v49; \
 	vbool v52 = x51; \
-	vbool v53 = and_bool(v52, v50); \
+	vbool v53 = and_bool(v52, splat_bool(v50)); \
 	x51 = quick ? v53 : select_bool(m, v53, x51); \
 	vbool v54 = eq_i32(v2, splat_u32(3u)); \
 	vbool v56 = x55; \
 	vbool v57 = or_bool(v56, v54); \
 	x55 = quick ? v57 : select_bool(m, v57, x55); \
-	vu32 v58 = {0}; \
-	EACH(l) LANE(u32, v58, l) = (i32)LANE(u32, v2, l) % (i32)3u; \
-	vu32 v59 = shl_u32(v58, splat_u32(16u)); \
-	vu32 v60 = shr_i32(v59, splat_u32(16u)); \
-	vu64 v61 = i32_to_u64(v60); \
-	vbool before62 = m, left63 = NONE; \
-	for (u64 v64 = 0ull;; v64++) { \
-		vbool more62 = lt_i64(splat_u64(v64), v61); \
-		left63 |= m & ~more62, m &= more62; \
-		if (!any(m)) goto end63_##copy; \
-		vf64 v65 = f32_to_f64(v1); \
-		vf64 v66 = div_f64(v65, splat_f64((0x1.8p+01))); \
-		sum2 = accumulate_f64(sum2, f2.data, select_f64(m, v66, splat_f64(0))); \
+	vu32 v58 = BY_CONSTANT_32(i32, v2, %, 3u); \
+	vu64 v59 = i32_to_u64(v58); \
+	vbool before60 = m, left61 = NONE; \
+	for (u64 v62 = 0ull;; v62++) { \
+		vbool more60 = lt_i64(splat_u64(v62), v59); \
+		left61 |= m & ~more60, m &= more60; \
+		if (!any(m)) goto end61_##copy; \
+		vf64 v63 = f32_to_f64(v1); \
+		vf64 v64 = div_f64(v63, splat_f64((0x1.8p+01))); \
+		sum2 = accumulate_f64(sum2, f2.data, select_f64(m, v64, splat_f64(0))); \
 		sum2 = accumulate_f64(sum2, f2.data, select_f64(m, splat_f64((0x1.999999999999ap-04)), splat_f64(0))); \
 	} \
-	end63_##copy:; \
-	m = before62; \
-	vu32 v67 = shr_i32(v2, splat_u32(31u)); \
-	vu32 v68 = and_u32(v67, splat_u32(1u)); \
-	vu32 v69 = add_u32(v2, v68); \
-	vu32 v70 = and_u32(v69, splat_u32(4294967294u)); \
-	vu32 v71 = sub_u32(v2, v70); \
-	vu32 v72 = shl_u32(v71, splat_u32(16u)); \
-	vu32 v73 = shr_i32(v72, splat_u32(16u)); \
-	vbool v74 = eq_i32(v73, splat_u32(0u)); \
-	vbool before75 = m, done75 = NONE; \
-	m = before75 & v74; \
-	done75 = m; \
-	m = before75 & ~v74; \
+	end61_##copy:; \
+	m = before60; \
+	vu32 v65 = BY_CONSTANT_32(i32, v2, %, 2u); \
+	vbool v66 = eq_i32(v65, splat_u32(0u)); \
+	vbool before67 = m, done67 = NONE; \
+	m = before67 & v66; \
+	done67 = m; \
+	m = before67 & ~v66; \
 	if (any(m)) { \
-		vf32 v78 = x77; \
-		vbool v79 = lt_f32(v78, v1); \
-		vbool v80 = lt_f32(v1, v78); \
-		vbool v81 = eq_f32(v78, v1); \
-		vu32 v82 = bitcast_u32(v78); \
-		vu32 v83 = bitcast_u32(v1); \
-		vu32 v84 = or_u32(v82, v83); \
-		vf32 v85 = bitcast_f32(v84); \
-		vf32 v86 = add_f32(v78, v1); \
-		vf32 v87 = select_f32(v81, v85, v86); \
-		vf32 v88 = select_f32(v80, v1, v87); \
-		vf32 v89 = select_f32(v79, v78, v88); \
-		x77 = select_f32(m, v89, x77); \
-		vu32 v90 = and_u32(v83, splat_u32(2147483647u)); \
-		vf32 v91 = bitcast_f32(v90); \
-		vf64 v92 = f32_to_f64(v91); \
-		vf64 v93 = neg_f64(v92); \
-		vf64 v95 = x94; \
-		vbool v96 = lt_f64(v95, v93); \
-		vbool v97 = lt_f64(v93, v95); \
-		vbool v98 = eq_f64(v95, v93); \
-		vu64 v99 = bitcast_u64(v95); \
-		vu64 v100 = bitcast_u64(v93); \
-		vu64 v101 = and_u64(v99, v100); \
-		vf64 v102 = bitcast_f64(v101); \
-		vf64 v103 = add_f64(v95, v93); \
-		vf64 v104 = select_f64(v98, v102, v103); \
-		vf64 v105 = select_f64(v96, v93, v104); \
-		vf64 v106 = select_f64(v97, v95, v105); \
-		x94 = select_f64(m, v106, x94); \
-		vu64 v107 = i32_to_u64(v2); \
-		vu64 v109 = x108; \
-		vbool v110 = lt_u64(v109, v107); \
-		vu64 v111 = select_u64(v110, v109, v107); \
-		x108 = select_u64(m, v111, x108); \
-		vu32 v112 = shr_i32(v69, splat_u32(1u)); \
-		vu32 v113 = shl_u32(v112, splat_u32(16u)); \
-		vu32 v114 = shr_i32(v113, splat_u32(16u)); \
-		vu32 v116 = x115; \
-		vbool v117 = lt_i32(v114, v116); \
-		vu32 v118 = select_u32(v117, v116, v114); \
-		x115 = select_u32(m, v118, x115); \
-		vf32 v120 = x119; \
-		vu64 v122 = x121; \
-		vbool v123 = lt_f32(v120, v1); \
-		vbool v124 = lt_f32(v1, v120); \
-		vf64 v125 = f32_to_f64(v120); \
-		vbool v126 = le_f64(v125, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-		vbool v127 = not_bool(v126); \
-		vf64 v128 = f32_to_f64(v1); \
-		vbool v129 = le_f64(v128, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-		vbool v130 = not_bool(v129); \
-		vbool v131 = lt_i64(v122, splat_u64(0ull)); \
-		vbool v132 = or_bool(v131, v124); \
-		vbool v133 = select_bool(v129, v130, v126); \
-		vbool v134 = or_bool(v132, v133); \
-		vbool v135 = eq_bool(splat_bool(1u), v134); \
-		vbool v136 = select_bool(v126, v127, v129); \
-		vbool v137 = or_bool(v123, v136); \
-		vbool v138 = le_i64(v122, ramp(v11, v11s)); \
-		vbool v139 = or_bool(v137, v138); \
-		vbool v140 = eq_bool(splat_bool(1u), v139); \
-		vf32 v141 = select_f32(v140, v120, v1); \
-		vu64 v142 = select_u64(v140, v122, ramp(v11, v11s)); \
-		vf32 v143 = select_f32(v135, v1, v141); \
-		vu64 v144 = select_u64(v135, ramp(v11, v11s), v142); \
-		vf32 v145 = select_f32(v28, v120, v143); \
-		vu64 v146 = select_u64(v28, v122, v144); \
-		x119 = select_f32(m, v145, x119); \
-		x121 = select_u64(m, v146, x121); \
-		vu32 v148 = x147; \
-		vu32 v150 = x149; \
-		vu32 v152 = x151; \
-		vbool v153 = lt_i32(v148, v2); \
-		vu32 v154 = select_u32(v153, v148, v2); \
-		vbool v155 = lt_i32(v2, v150); \
-		vu32 v156 = select_u32(v155, v150, v2); \
-		vu32 v157 = add_u32(v152, splat_u32(1u)); \
-		x147 = select_u32(m, v154, x147); \
-		x149 = select_u32(m, v156, x149); \
-		x151 = select_u32(m, v157, x151); \
-		x158 = select_bool(m, splat_bool(1u), x158); \
+		vf32 v70 = x69; \
+		vu32 v71 = bitcast_u32(v1); \
+		vf32 v72 = lesser_f32(v70, v1); \
+		vu32 v73 = bitcast_u32(v72); \
+		vf32 v74 = lesser_f32(v1, v70); \
+		vu32 v75 = bitcast_u32(v74); \
+		vu32 v76 = or_u32(v73, v75); \
+		vf32 v77 = bitcast_f32(v76); \
+		x69 = select_f32(m, v77, x69); \
+		vu32 v78 = and_u32(v71, splat_u32(2147483647u)); \
+		vf32 v79 = bitcast_f32(v78); \
+		vf64 v80 = f32_to_f64(v79); \
+		vf64 v81 = neg_f64(v80); \
+		vf64 v83 = x82; \
+		vf64 v84 = greater_f64(v83, v81); \
+		vu64 v85 = bitcast_u64(v84); \
+		vf64 v86 = greater_f64(v81, v83); \
+		vu64 v87 = bitcast_u64(v86); \
+		vu64 v88 = or_u64(v85, v87); \
+		vu64 v89 = xor_u64(v85, v87); \
+		vu64 v90 = and_u64(v89, splat_u64((-9223372036854775808ull))); \
+		vu64 v91 = xor_u64(v88, v90); \
+		vf64 v92 = bitcast_f64(v91); \
+		x82 = select_f64(m, v92, x82); \
+		vu64 v93 = i32_to_u64(v2); \
+		vu64 v95 = x94; \
+		vbool v96 = lt_u64(v95, v93); \
+		vu64 v97 = select_u64(v96, v95, v93); \
+		x94 = select_u64(m, v97, x94); \
+		vu32 v98 = BY_CONSTANT_32(i32, v2, /, 2u); \
+		vu32 v100 = x99; \
+		vu32 v101 = greater_i32(v100, v98); \
+		x99 = select_u32(m, v101, x99); \
+		vf32 v103 = x102; \
+		vu64 v105 = x104; \
+		vbool v106 = lt_f32(v103, v1); \
+		vbool v107 = le_i64(splat_u64(0ull), v105); \
+		vbool v108 = and_bool(v106, v107); \
+		vbool before109 = m, done109 = NONE; \
+		m = before109 & v108; \
+		done109 = m; \
+		m = before109 & ~v108; \
+		if (any(m)) { \
+			vbool v111 = lt_f32(v1, v103); \
+			vf64 v112 = f32_to_f64(v103); \
+			vbool v113 = le_f64(v112, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+			vbool v114 = not_bool(v113); \
+			vf64 v115 = f32_to_f64(v1); \
+			vbool v116 = le_f64(v115, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+			vbool v117 = not_bool(v116); \
+			u32 v118 = o4; \
+			u32 v119 = 1u == v118; \
+			vbool v120 = lt_i64(v105, splat_u64(0ull)); \
+			vbool v121 = or_bool(v120, v111); \
+			vbool v122 = select_bool(v116, v117, v113); \
+			vbool v123 = or_bool(v121, v122); \
+			vbool v124 = eq_bool(splat_bool(1u), v123); \
+			vbool v125 = select_bool(v113, v114, v116); \
+			vbool v126 = or_bool(v106, v125); \
+			vbool v127 = le_i64(v105, ramp(v9, v9s)); \
+			vbool v128 = or_bool(v126, v127); \
+			vbool v129 = eq_bool(splat_bool(1u), v128); \
+			vf32 v130 = select_f32(v129, v103, v1); \
+			vu64 v131 = select_u64(v129, v105, ramp(v9, v9s)); \
+			vf32 v132 = select_f32(v124, v1, v130); \
+			vu64 v133 = select_u64(v124, ramp(v9, v9s), v131); \
+			vf32 v134 = v119 ? v103 : v132; \
+			vu64 v135 = v119 ? v105 : v133; \
+			x102 = select_f32(m, v134, x102); \
+			x104 = select_u64(m, v135, x104); \
+		} \
+		end110_##copy:; \
+		m = before109; \
+		vu32 v137 = x136; \
+		vu32 v139 = x138; \
+		vu32 v141 = x140; \
+		vu32 v142 = lesser_i32(v137, v2); \
+		vu32 v143 = greater_i32(v139, v2); \
+		vu32 v144 = add_u32(v141, splat_u32(1u)); \
+		x136 = select_u32(m, v142, x136); \
+		x138 = select_u32(m, v143, x138); \
+		x140 = select_u32(m, v144, x140); \
+		x145 = select_bool(m, splat_bool(1u), x145); \
 	} \
-	end76_##copy:; \
-	m = before75; \
+	end68_##copy:; \
+	m = before67; \
 }
 APART int kernel39(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 14 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // X
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // N
-	f1.axes[1].stride = 1;
-	view f2 = ((const view *)block)[2]; // Total
+	view f0 = views[0]; // X
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // N
+	from_zero(&f1, 2, 2);
+	view f2 = views[2]; // Total
 	exact sum2 = {splat_f64(0), splat_f64(0)};
-	view f3 = ((const view *)block)[3]; // Wrapping
-	vu32 x5 = splat_u32(0u);
-	view f4 = ((const view *)block)[4]; // Least
-	vf32 x77 = splat_f32(bitcast1_f32(0x7f800000));
-	view f5 = ((const view *)block)[5]; // Greatest
-	vf64 x94 = splat_f64(bitcast1_f64(0xfff0000000000000));
-	view f6 = ((const view *)block)[6]; // Smallest
-	vu64 x108 = splat_u64((-1ull));
-	view f7 = ((const view *)block)[7]; // Largest
-	vu32 x115 = splat_u32(4294934528u);
-	view f8 = ((const view *)block)[8]; // Lowest
-	vf32 x119 = splat_f32((0x0p+00f));
-	vu64 x121 = splat_u64((-1ull));
-	view f9 = ((const view *)block)[9]; // Highest
-	vu32 x15 = splat_u32(0u);
-	vu64 x17 = splat_u64((-1ull));
-	view f10 = ((const view *)block)[10]; // All
+	view f3 = views[3]; // Wrapping
+	vu32 x3 = splat_u32(0u);
+	view f4 = views[4]; // Least
+	vf32 x69 = splat_f32(bitcast1_f32(0x7f800000));
+	view f5 = views[5]; // Greatest
+	vf64 x82 = splat_f64(bitcast1_f64(0xfff0000000000000));
+	view f6 = views[6]; // Smallest
+	vu64 x94 = splat_u64((-1ull));
+	view f7 = views[7]; // Largest
+	vu32 x99 = splat_u32(4294934528u);
+	view f8 = views[8]; // Lowest
+	vf32 x102 = splat_f32((0x0p+00f));
+	vu64 x104 = splat_u64((-1ull));
+	view f9 = views[9]; // Highest
+	vu32 x11 = splat_u32(0u);
+	vu64 x13 = splat_u64((-1ull));
+	view f10 = views[10]; // All
 	vbool x46 = splat_bool(1u);
-	view f11 = ((const view *)block)[11]; // None
+	view f11 = views[11]; // None
 	vbool x51 = splat_bool(1u);
-	view f12 = ((const view *)block)[12]; // Some
+	view f12 = views[12]; // Some
 	vbool x55 = splat_bool(0u);
-	view f13 = ((const view *)block)[13]; // Hull
-	vu32 x147 = splat_u32(32767u);
-	vu32 x149 = splat_u32(4294934528u);
-	vu32 x151 = splat_u32(0u);
-	vbool x158 = splat_bool(0u);
+	view f13 = views[13]; // Hull
+	vu32 x136 = splat_u32(32767u);
+	vu32 x138 = splat_u32(4294934528u);
+	vu32 x140 = splat_u32(0u);
+	vbool x145 = splat_bool(0u);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 14, 1};
 	const u64 unproved0 = check.table[0];
@@ -11165,14 +10517,18 @@ APART int kernel39(char *block, items range) {
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 1048576;
 	const u64 row_step = range.step[0];
-	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below > 0); below -= rows, top += rows * row_step) {
 		u64 i0 = top;
 		const u64 o0 = along(f1.axes[0], PLAIN, i0, 1 * row_step, &rows);
 		const u64 o2 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
 		for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 			const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 			const u64 o3 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
-			const cuts cut = cut_run(is_plain, 0, n, n);
+			const u64 o4 = border_lt((u64)((u64)(i0 * 1000ull) + start), 1 * stride, 0ull, &n);
+			const u64 o5 = border_lt(start, 1 * stride, 0ull, &n);
+			const u64 o6 = border_eq(start, 1 * stride, 21ull, &n);
+			const int run_is_plain = is_plain;
+			const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 			char *a0 = f1.data + 2 * (o0 + o1);
 			const u64 a0s = 2 * f1.axes[1].stride;
 			char *a1 = f0.data + 4 * (o2 + o3);
@@ -11181,18 +10537,24 @@ APART int kernel39(char *block, items range) {
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (2 * f1.axes[0].stride), a1 += row_step * (4 * f0.axes[0].stride)) {
 				u64 t = 0, few = 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 2);
 							prefetch(a1 + t * a1s + 4096, 4);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					}
+					if (t == cut.tail && !few) {
+						ITEMS(TAIL, cut.tail_lanes)
+						break;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -11203,199 +10565,211 @@ APART int kernel39(char *block, items range) {
 	}
 	finish(sum2, f2.data);
 	EACH(l) {
-		u32 x159 = AT(i8, f3.data + 0), x160 = ({ vu32 copy = x5; LANE(u32, copy, l); });
-		u32 v161 = x160;
-		u32 v162 = x159;
-		u32 v163 = v162 + v161;
-		u32 v164 = v163 << 24u;
-		u32 v165 = (i32)v164 >> (i32)24u;
-		x159 = v165;
-		AT(i8, f3.data + 0) = x159;
+		u32 x146 = AT(i8, f3.data + 0), x147 = ({ vu32 copy = x3; LANE(u32, copy, l); });
+		u32 v148 = x147;
+		u32 v149 = x146;
+		u32 v150 = v149 + v148;
+		u32 v151 = v150 << 24u;
+		u32 v152 = (i32)v151 >> (i32)24u;
+		x146 = v152;
+		AT(i8, f3.data + 0) = x146;
 	}
 	EACH(l) {
-		f32 x166 = AT(f32, f4.data + 0), x167 = ({ vf32 copy = x77; LANE(f32, copy, l); });
-		f32 v168 = x167;
-		f32 v169 = x166;
-		u32 v170 = v169 < v168;
-		u32 v171 = v168 < v169;
-		u32 v172 = v169 == v168;
-		u32 v173 = bitcast1_u32(v169);
-		u32 v174 = bitcast1_u32(v168);
-		u32 v175 = v173 | v174;
-		f32 v176 = bitcast1_f32(v175);
-		f32 v177 = v169 + v168;
-		f32 v178 = v172 ? v176 : v177;
-		f32 v179 = v171 ? v168 : v178;
-		f32 v180 = v170 ? v169 : v179;
-		x166 = v180;
-		AT(f32, f4.data + 0) = x166;
+		f32 x153 = AT(f32, f4.data + 0), x154 = ({ vf32 copy = x69; LANE(f32, copy, l); });
+		f32 v155 = x154;
+		f32 v156 = x153;
+		u32 v157 = v156 < v155;
+		u32 v158 = v155 < v156;
+		u32 v159 = v156 == v155;
+		u32 v160 = bitcast1_u32(v156);
+		u32 v161 = bitcast1_u32(v155);
+		u32 v162 = v160 | v161;
+		f32 v163 = bitcast1_f32(v162);
+		f32 v164 = v156 + v155;
+		f32 v165 = v159 ? v163 : v164;
+		f32 v166 = v158 ? v155 : v165;
+		f32 v167 = v157 ? v156 : v166;
+		x153 = v167;
+		AT(f32, f4.data + 0) = x153;
 	}
 	EACH(l) {
-		f64 x181 = AT(f64, f5.data + 0), x182 = ({ vf64 copy = x94; LANE(f64, copy, l); });
-		f64 v183 = x182;
-		f64 v184 = x181;
-		u32 v185 = v184 < v183;
-		u32 v186 = v183 < v184;
-		u32 v187 = v184 == v183;
-		u64 v188 = bitcast1_u64(v184);
-		u64 v189 = bitcast1_u64(v183);
-		u64 v190 = v188 & v189;
-		f64 v191 = bitcast1_f64(v190);
-		f64 v192 = v184 + v183;
-		f64 v193 = v187 ? v191 : v192;
-		f64 v194 = v185 ? v183 : v193;
-		f64 v195 = v186 ? v184 : v194;
-		x181 = v195;
-		AT(f64, f5.data + 0) = x181;
+		f64 x168 = AT(f64, f5.data + 0), x169 = ({ vf64 copy = x82; LANE(f64, copy, l); });
+		f64 v170 = x169;
+		f64 v171 = x168;
+		u32 v172 = v171 < v170;
+		u32 v173 = v170 < v171;
+		u32 v174 = v171 == v170;
+		u64 v175 = bitcast1_u64(v171);
+		u64 v176 = bitcast1_u64(v170);
+		u64 v177 = v175 & v176;
+		f64 v178 = bitcast1_f64(v177);
+		f64 v179 = v171 + v170;
+		f64 v180 = v174 ? v178 : v179;
+		f64 v181 = v172 ? v170 : v180;
+		f64 v182 = v173 ? v171 : v181;
+		x168 = v182;
+		AT(f64, f5.data + 0) = x168;
 	}
 	EACH(l) {
-		u64 x196 = AT(u64, f6.data + 0), x197 = ({ vu64 copy = x108; LANE(u64, copy, l); });
-		u64 v198 = x197;
-		u64 v199 = x196;
-		u32 v200 = v199 < v198;
-		u64 v201 = v200 ? v199 : v198;
-		x196 = v201;
-		AT(u64, f6.data + 0) = x196;
+		u64 x183 = AT(u64, f6.data + 0), x184 = ({ vu64 copy = x94; LANE(u64, copy, l); });
+		u64 v185 = x184;
+		u64 v186 = x183;
+		u32 v187 = v186 < v185;
+		u64 v188 = v187 ? v186 : v185;
+		x183 = v188;
+		AT(u64, f6.data + 0) = x183;
 	}
 	EACH(l) {
-		u32 x202 = AT(i16, f7.data + 0), x203 = ({ vu32 copy = x115; LANE(u32, copy, l); });
-		u32 v204 = x203;
-		u32 v205 = x202;
-		u32 v206 = (i32)v204 < (i32)v205;
-		u32 v207 = v206 ? v205 : v204;
-		x202 = v207;
-		AT(i16, f7.data + 0) = x202;
+		u32 x189 = AT(i16, f7.data + 0), x190 = ({ vu32 copy = x99; LANE(u32, copy, l); });
+		u32 v191 = x190;
+		u32 v192 = x189;
+		u32 v193 = (i32)v191 < (i32)v192;
+		u32 v194 = v193 ? v192 : v191;
+		x189 = v194;
+		AT(i16, f7.data + 0) = x189;
 	}
 	EACH(l) {
-		f32 x208 = AT(f32, f8.data + 0), x209 = ({ vf32 copy = x119; LANE(f32, copy, l); });
-		u64 x210 = AT(i64, f8.data + 8), x211 = ({ vu64 copy = x121; LANE(u64, copy, l); });
-		f32 v212 = x209;
-		u64 v213 = x211;
-		f32 v214 = x208;
-		u64 v215 = x210;
-		u32 v216 = v214 < v212;
-		u32 v217 = v212 < v214;
-		f64 v218 = (f64)v214;
-		u32 v219 = v218 <= bitcast1_f64(0x7ff0000000000000);
-		u32 v220 = !v219;
-		f64 v221 = (f64)v212;
-		u32 v222 = v221 <= bitcast1_f64(0x7ff0000000000000);
-		u32 v223 = !v222;
-		u32 v224 = (i64)v213 < (i64)0ull;
-		u32 v225 = 1u == v224;
-		u32 v226 = (i64)v215 < (i64)0ull;
-		u32 v227 = v226 | v217;
-		u32 v228 = v222 ? v223 : v219;
-		u32 v229 = v227 | v228;
-		u32 v230 = 1u == v229;
-		u32 v231 = v219 ? v220 : v222;
-		u32 v232 = v216 | v231;
-		u32 v233 = (i64)v215 <= (i64)v213;
-		u32 v234 = v232 | v233;
-		u32 v235 = 1u == v234;
-		f32 v236 = v235 ? v214 : v212;
-		u64 v237 = v235 ? v215 : v213;
-		f32 v238 = v230 ? v212 : v236;
-		u64 v239 = v230 ? v213 : v237;
-		f32 v240 = v225 ? v214 : v238;
-		u64 v241 = v225 ? v215 : v239;
-		x208 = v240;
-		x210 = v241;
-		AT(f32, f8.data + 0) = x208;
-		AT(i64, f8.data + 8) = x210;
+		f32 x195 = AT(f32, f8.data + 0), x196 = ({ vf32 copy = x102; LANE(f32, copy, l); });
+		u64 x197 = AT(i64, f8.data + 8), x198 = ({ vu64 copy = x104; LANE(u64, copy, l); });
+		f32 v199 = x196;
+		u64 v200 = x198;
+		f32 v201 = x195;
+		u64 v202 = x197;
+		u32 v203 = v201 < v199;
+		u32 v204 = (i64)0ull <= (i64)v202;
+		u32 v205 = v203 & v204;
+		if (v205) {
+		}
+		else {
+			u32 v206 = v199 < v201;
+			f64 v207 = (f64)v201;
+			u32 v208 = v207 <= bitcast1_f64(0x7ff0000000000000);
+			u32 v209 = !v208;
+			f64 v210 = (f64)v199;
+			u32 v211 = v210 <= bitcast1_f64(0x7ff0000000000000);
+			u32 v212 = !v211;
+			u32 v213 = (i64)v200 < (i64)0ull;
+			u32 v214 = 1u == v213;
+			u32 v215 = (i64)v202 < (i64)0ull;
+			u32 v216 = v215 | v206;
+			u32 v217 = v211 ? v212 : v208;
+			u32 v218 = v216 | v217;
+			u32 v219 = 1u == v218;
+			u32 v220 = v208 ? v209 : v211;
+			u32 v221 = v203 | v220;
+			u32 v222 = (i64)v202 <= (i64)v200;
+			u32 v223 = v221 | v222;
+			u32 v224 = 1u == v223;
+			f32 v225 = v224 ? v201 : v199;
+			u64 v226 = v224 ? v202 : v200;
+			f32 v227 = v219 ? v199 : v225;
+			u64 v228 = v219 ? v200 : v226;
+			f32 v229 = v214 ? v201 : v227;
+			u64 v230 = v214 ? v202 : v228;
+			x195 = v229;
+			x197 = v230;
+		}
+		AT(f32, f8.data + 0) = x195;
+		AT(i64, f8.data + 8) = x197;
 	}
 	EACH(l) {
-		u32 x242 = AT(i16, f9.data + 0), x243 = ({ vu32 copy = x15; LANE(u32, copy, l); });
-		u64 x244 = AT(i64, f9.data + 8), x245 = ({ vu64 copy = x17; LANE(u64, copy, l); });
-		u32 v246 = x243;
-		u64 v247 = x245;
-		u32 v248 = x242;
-		u64 v249 = x244;
-		u32 v250 = (i32)v246 < (i32)v248;
-		u32 v251 = (i32)v248 < (i32)v246;
-		f64 v252 = (f64)(i32)v248;
-		u32 v253 = v252 <= bitcast1_f64(0x7ff0000000000000);
-		u32 v254 = !v253;
-		f64 v255 = (f64)(i32)v246;
-		u32 v256 = v255 <= bitcast1_f64(0x7ff0000000000000);
-		u32 v257 = !v256;
-		u32 v258 = (i64)v247 < (i64)0ull;
-		u32 v259 = 1u == v258;
-		u32 v260 = (i64)v249 < (i64)0ull;
-		u32 v261 = v260 | v251;
-		u32 v262 = v256 ? v257 : v253;
-		u32 v263 = v261 | v262;
-		u32 v264 = 1u == v263;
-		u32 v265 = v253 ? v254 : v256;
-		u32 v266 = v250 | v265;
-		u32 v267 = (i64)v249 <= (i64)v247;
-		u32 v268 = v266 | v267;
-		u32 v269 = 1u == v268;
-		u32 v270 = v269 ? v248 : v246;
-		u64 v271 = v269 ? v249 : v247;
-		u32 v272 = v264 ? v246 : v270;
-		u64 v273 = v264 ? v247 : v271;
-		u32 v274 = v259 ? v248 : v272;
-		u64 v275 = v259 ? v249 : v273;
-		x242 = v274;
-		x244 = v275;
-		AT(i16, f9.data + 0) = x242;
-		AT(i64, f9.data + 8) = x244;
+		u32 x231 = AT(i16, f9.data + 0), x232 = ({ vu32 copy = x11; LANE(u32, copy, l); });
+		u64 x233 = AT(i64, f9.data + 8), x234 = ({ vu64 copy = x13; LANE(u64, copy, l); });
+		u32 v235 = x232;
+		u64 v236 = x234;
+		u32 v237 = x231;
+		u64 v238 = x233;
+		u32 v239 = (i32)v235 < (i32)v237;
+		u32 v240 = (i64)0ull <= (i64)v238;
+		u32 v241 = v239 & v240;
+		if (v241) {
+		}
+		else {
+			u32 v242 = (i32)v237 < (i32)v235;
+			f64 v243 = (f64)(i32)v237;
+			u32 v244 = v243 <= bitcast1_f64(0x7ff0000000000000);
+			u32 v245 = !v244;
+			f64 v246 = (f64)(i32)v235;
+			u32 v247 = v246 <= bitcast1_f64(0x7ff0000000000000);
+			u32 v248 = !v247;
+			u32 v249 = (i64)v236 < (i64)0ull;
+			u32 v250 = 1u == v249;
+			u32 v251 = (i64)v238 < (i64)0ull;
+			u32 v252 = v251 | v242;
+			u32 v253 = v247 ? v248 : v244;
+			u32 v254 = v252 | v253;
+			u32 v255 = 1u == v254;
+			u32 v256 = v244 ? v245 : v247;
+			u32 v257 = v239 | v256;
+			u32 v258 = (i64)v238 <= (i64)v236;
+			u32 v259 = v257 | v258;
+			u32 v260 = 1u == v259;
+			u32 v261 = v260 ? v237 : v235;
+			u64 v262 = v260 ? v238 : v236;
+			u32 v263 = v255 ? v235 : v261;
+			u64 v264 = v255 ? v236 : v262;
+			u32 v265 = v250 ? v237 : v263;
+			u64 v266 = v250 ? v238 : v264;
+			x231 = v265;
+			x233 = v266;
+		}
+		AT(i16, f9.data + 0) = x231;
+		AT(i64, f9.data + 8) = x233;
 	}
 	EACH(l) {
-		u32 x276 = AT(u8, f10.data + 0), x277 = bits(x46) >> l & 1;
-		u32 v278 = x277;
-		u32 v279 = x276;
-		u32 v280 = v279 & v278;
-		x276 = v280;
-		AT(u8, f10.data + 0) = x276;
+		u32 x267 = AT(u8, f10.data + 0), x268 = bits(x46) >> l & 1;
+		u32 v269 = x268;
+		u32 v270 = x267;
+		u32 v271 = v270 & v269;
+		x267 = v271;
+		AT(u8, f10.data + 0) = x267;
 	}
 	EACH(l) {
-		u32 x281 = AT(u8, f11.data + 0), x282 = bits(x51) >> l & 1;
-		u32 v283 = x282;
-		u32 v284 = x281;
-		u32 v285 = v284 & v283;
-		x281 = v285;
-		AT(u8, f11.data + 0) = x281;
+		u32 x272 = AT(u8, f11.data + 0), x273 = bits(x51) >> l & 1;
+		u32 v274 = x273;
+		u32 v275 = x272;
+		u32 v276 = v275 & v274;
+		x272 = v276;
+		AT(u8, f11.data + 0) = x272;
 	}
 	EACH(l) {
-		u32 x286 = AT(u8, f12.data + 0), x287 = bits(x55) >> l & 1;
-		u32 v288 = x287;
-		u32 v289 = x286;
-		u32 v290 = v289 | v288;
-		x286 = v290;
-		AT(u8, f12.data + 0) = x286;
+		u32 x277 = AT(u8, f12.data + 0), x278 = bits(x55) >> l & 1;
+		u32 v279 = x278;
+		u32 v280 = x277;
+		u32 v281 = v280 | v279;
+		x277 = v281;
+		AT(u8, f12.data + 0) = x277;
 	}
 	EACH(l) {
-		u32 x291 = AT(i16, f13.data + 0), x292 = ({ vu32 copy = x147; LANE(u32, copy, l); });
-		u32 x293 = AT(i16, f13.data + 2), x294 = ({ vu32 copy = x149; LANE(u32, copy, l); });
-		u32 x295 = AT(u32, f13.data + 4), x296 = ({ vu32 copy = x151; LANE(u32, copy, l); });
-		u32 x297 = AT(u8, f13.data + 8), x298 = bits(x158) >> l & 1;
-		u32 v299 = x292;
-		u32 v300 = x294;
-		u32 v301 = x296;
-		u32 v302 = x298;
-		u32 v303 = x291;
-		u32 v304 = x293;
-		u32 v305 = x295;
-		u32 v306 = x297;
-		u32 v307 = (i32)v303 < (i32)v299;
-		u32 v308 = v307 ? v303 : v299;
-		u32 v309 = (i32)v300 < (i32)v304;
-		u32 v310 = v309 ? v304 : v300;
-		u32 v311 = v305 + v301;
-		u32 v312 = v302 ? v308 : v303;
-		u32 v313 = v302 ? v310 : v304;
-		u32 v314 = v302 ? v311 : v305;
-		u32 v315 = v302 | v306;
-		x291 = v312;
-		x293 = v313;
-		x295 = v314;
-		x297 = v315;
-		AT(i16, f13.data + 0) = x291;
-		AT(i16, f13.data + 2) = x293;
-		AT(u32, f13.data + 4) = x295;
-		AT(u8, f13.data + 8) = x297;
+		u32 x282 = AT(i16, f13.data + 0), x283 = ({ vu32 copy = x136; LANE(u32, copy, l); });
+		u32 x284 = AT(i16, f13.data + 2), x285 = ({ vu32 copy = x138; LANE(u32, copy, l); });
+		u32 x286 = AT(u32, f13.data + 4), x287 = ({ vu32 copy = x140; LANE(u32, copy, l); });
+		u32 x288 = AT(u8, f13.data + 8), x289 = bits(x145) >> l & 1;
+		u32 v290 = x283;
+		u32 v291 = x285;
+		u32 v292 = x287;
+		u32 v293 = x289;
+		u32 v294 = x282;
+		u32 v295 = x284;
+		u32 v296 = x286;
+		u32 v297 = x288;
+		u32 v298 = (i32)v294 < (i32)v290;
+		u32 v299 = v298 ? v294 : v290;
+		u32 v300 = (i32)v291 < (i32)v295;
+		u32 v301 = v300 ? v295 : v291;
+		u32 v302 = v296 + v292;
+		u32 v303 = v293 ? v299 : v294;
+		u32 v304 = v293 ? v301 : v295;
+		u32 v305 = v293 ? v302 : v296;
+		u32 v306 = v293 | v297;
+		x282 = v303;
+		x284 = v304;
+		x286 = v305;
+		x288 = v306;
+		AT(i16, f13.data + 0) = x282;
+		AT(i16, f13.data + 2) = x284;
+		AT(u32, f13.data + 4) = x286;
+		AT(u8, f13.data + 8) = x288;
 	}
 	return 0;
 }
@@ -11403,80 +10777,74 @@ APART int kernel39(char *block, items range) {
 
 // Reshape
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	move_span(&span0_0, &slide0_0, i0, first, 0, 1, step); \
 	move_span(&span0_1, &slide0_1, i0, first, 0, 1, step); \
-	u64 v1 = clamp1(i0, f0.axes[1].extent); \
+	u64 v1 = clamp1(pinned(i0, plain), f0.axes[1].extent); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){clamp(ramp(first, step), f0.axes[0].extent), splat_u64(v1)}, m, i0, first, 0, step)) return -1; \
-	vf64 v2 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	vf64 v2 = bitcast_f64(load_far_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, hot)); \
 	u64 v3 = (u64)f0.axes[1].extent + (-1ull); \
 	u64 v4 = v3 - first, v4s = 0ull - step; \
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), ramp(v4, v4s)}, m, i0, first, 0, step)) return -1; \
 	vf64 v5 = bitcast_f64(even(f0.axes[1], 1, PLAIN, v4, v4s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, i0) + offset(f0.axes[1], 1, v4)) + 0, 8 * f0.axes[1].stride * v4s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, i0)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v4, v4s)), splat_u64(8)), m)); \
-	u64 v6 = i0 * 2ull; \
-	u64 v7 = v6 + (-9ull); \
+	u64 v6 = pinned(i0, plain) * 2ull; \
+	u64 v7 = pinned(v6, plain) + (-9ull); \
 	u64 v8 = first * 2ull, v8s = step * 2ull; \
 	u64 v9 = v8 + (-9ull), v9s = v8s + 0ull; \
-	u64 v10 = clamp1(v7, f0.axes[0].extent); \
+	u64 v10 = clamp1(pinned(v7, plain), f0.axes[0].extent); \
 	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v10), clamp(ramp(v9, v9s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 	vf64 v11 = bitcast_f64(load_fringed_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, plain && copy != HEAD, CLAMP, plain ? o5m : lanes_below(o5f.at - t), 8 * o5f.shift - t * step * a2s)); \
 	u64 v12 = first + (-1000ull), v12s = step + 0ull; \
 	u64 v13 = first * 3ull, v13s = step * 3ull; \
 	u64 v14 = v13 + 1000ull, v14s = v13s + 0ull; \
 	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){wrap(ramp(v12, v12s), f0.axes[0].extent), wrap(ramp(v14, v14s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
-	vf64 v15 = bitcast_f64(load_u64(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
+	vf64 v15 = bitcast_f64(load_far_u64(a3 + t * step * a3s + 0, step * a3s, m, quick, hot)); \
 	u64 v16 = i0 * (u64)f0.axes[1].extent; \
-	vu64 v17 = shr_i64(ramp(first, step), splat_u64(63ull)); \
-	vu64 v18 = and_u64(v17, splat_u64(1ull)); \
-	vu64 v19 = add_u64(ramp(first, step), v18); \
-	vu64 v20 = shr_i64(v19, splat_u64(1ull)); \
-	vu64 v21 = add_u64(splat_u64(v16), v20); \
-	vu64 v22 = wrap(v21, f1.axes[0].extent); \
-	if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 1, (const vu64[]){v22}, m, i0, first, 0, step)) return -1; \
-	vu32 v23 = gather_close_u32(f1.data + 0, mul_u64(offsets(f1.axes[0], 1, v22), splat_u64(4)), m); \
-	u32 v24 = AT(i8, f2.data + 0); \
-	u64 v25 = (i64)(i32)v24; \
-	u64 v26 = first + v25, v26s = step + 0ull; \
-	u64 v27 = clamp1(i0, f0.axes[0].extent); \
-	if (unproved0 & 0x20ull && RARELY(doubtful(&span0_0, splat_u64(v27), m) || doubtful(&span0_1, clamp(ramp(v26, v26s), f0.axes[1].extent), m)) && strays(&check, 5, 0, 2, (const vu64[]){splat_u64(v27), clamp(ramp(v26, v26s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
-	vf64 v28 = bitcast_f64(even(f0.axes[1], 1, CLAMP, v26, v26s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v27) + offset(f0.axes[1], 1, v26)) + 0, 8 * f0.axes[1].stride * v26s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, v27)) + 0, mul_u64(offsets(f0.axes[1], 1, clamp(ramp(v26, v26s), f0.axes[1].extent)), splat_u64(8)), m)); \
-	vf64 v29 = {0}; \
-	EACH(l) LANE(f64, v29, l) = (f64)LANE(u32, v23, l); \
+	vu64 v17 = BY_CONSTANT_64(i64, ramp(first, step), /, 2ull); \
+	vu64 v18 = add_u64(splat_u64(v16), v17); \
+	vu64 v19 = wrap(v18, f1.axes[0].extent); \
+	if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 1, (const vu64[]){v19}, m, i0, first, 0, step)) return -1; \
+	vu32 v20 = take_u32(f1.data + 0, mul_u64(offsets(f1.axes[0], 1, v19), splat_u64(4)), m, quick, hot); \
+	u32 v21 = AT(i8, f2.data + 0); \
+	u64 v22 = (i64)(i32)v21; \
+	u64 v23 = first + v22, v23s = step + 0ull; \
+	u64 v24 = clamp1(i0, f0.axes[0].extent); \
+	const int doubt25 = unproved0 && doubtful(&span0_0, splat_u64(v24), m); \
+	const int doubt26 = unproved0 && doubtful(&span0_1, clamp(ramp(v23, v23s), f0.axes[1].extent), m); \
+	if (RARELY(doubt25 || doubt26) && unproved0 & 0x20ull && strays(&check, 5, 0, 2, (const vu64[]){splat_u64(v24), clamp(ramp(v23, v23s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf64 v27 = bitcast_f64(even(f0.axes[1], 1, CLAMP, v23, v23s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v24) + offset(f0.axes[1], 1, v23)) + 0, 8 * f0.axes[1].stride * v23s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, v24)) + 0, mul_u64(offsets(f0.axes[1], 1, clamp(ramp(v23, v23s), f0.axes[1].extent)), splat_u64(8)), m)); \
+	vf64 v28 = {0}; \
+	EACH(l) LANE(f64, v28, l) = (f64)LANE(u32, v20, l); \
 	if (!plain && RARELY(unproved3 & 0x40ull) && strays(&check, 6, 3, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v2)); \
-	store_u64(a0 + t * step * a0s + 8, step * a0s, m, quick, bitcast_u64(v5)); \
-	store_u64(a0 + t * step * a0s + 16, step * a0s, m, quick, bitcast_u64(v11)); \
-	store_u64(a0 + t * step * a0s + 24, step * a0s, m, quick, bitcast_u64(v15)); \
-	store_u64(a0 + t * step * a0s + 32, step * a0s, m, quick, bitcast_u64(v29)); \
-	store_u64(a0 + t * step * a0s + 40, step * a0s, m, quick, bitcast_u64(v28)); \
-	u32 v30 = i0 == 6ull; \
-	vbool v31 = eq_i64(ramp(first, step), splat_u64(21ull)); \
-	vbool v32 = and_bool(splat_bool(v30), v31); \
-	vbool before33 = m, done33 = NONE; \
-	m = before33 & v32; \
-	if (any(m)) { \
+	vu64 parts29[] = {bitcast_u64(v2), bitcast_u64(v5)}; \
+	give_pieces_u64(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts29); \
+	vu64 parts30[] = {bitcast_u64(v11), bitcast_u64(v15)}; \
+	give_pieces_u64(a0 + t * step * a0s + 16, ramp(0, step * a0s), m, quick, hot, parts30); \
+	vu64 parts31[] = {bitcast_u64(v28), bitcast_u64(v27)}; \
+	give_pieces_u64(a0 + t * step * a0s + 32, ramp(0, step * a0s), m, quick, hot, parts31); \
+	u32 v32 = i0 == 6ull; \
+	u32 v33 = o9; \
+	u32 v34 = v32 & v33; \
+	if (v34) { \
 		if (!plain && RARELY(unproved1 & 0x80ull) && strays(&check, 7, 1, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		vu32 v35 = load_u32(a4 + t * step * a4s + 0, step * a4s, m, 0); \
+		vu32 v35 = load_u32(a4 + t * step * a4s + 0, step * a4s, m, quick); \
 		vbool v36 = lt_u32(splat_u32(9u), v35); \
-		store_u8(f4.data + 0, 0, m, 0, select_u32(v36, splat_u32(1), splat_u32(0))); \
+		store_u8(f4.data + 0, 0, m, quick, select_u32(v36, splat_u32(1), splat_u32(0))); \
 	} \
-	end34_##copy:; \
-	done33 = m; \
-	m = before33 & ~v32; \
-	m = before33; \
 }
 APART int kernel40(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 5 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Flat
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Scalar
-	view f3 = ((const view *)block)[3]; // Out
-	f3.axes[1].stride = 1;
-	view f4 = ((const view *)block)[4]; // Corner
+	view f0 = views[0]; // In
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // Flat
+	from_zero(&f1, 1, 4);
+	view f2 = views[2]; // Scalar
+	view f3 = views[3]; // Out
+	from_zero(&f3, 2, 48);
+	view f4 = views[4]; // Corner
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 5, 1};
 	const u64 unproved0 = check.table[0];
@@ -11491,7 +10859,7 @@ APART int kernel40(char *block, items range) {
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0xfull) && !(unproved1 & 0x90ull) && !(unproved3 & 0x40ull);
 	const int is_large = f3.axes[0].extent * f3.axes[0].stride >= 43690;
-	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+	for (u64 start = range.lo[1], todo = count, n; (n = least(todo, 64)); todo -= n, start += n * stride) {
 		const u64 o1 = along(f3.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f0.axes[0], CLAMP, start, 1 * stride, &n);
 		fringe o5f;
@@ -11499,7 +10867,9 @@ APART int kernel40(char *block, items range) {
 		const u64 o6 = along(f0.axes[0], WRAP, (u64)(start + (-1000ull)), 1 * stride, &n);
 		const u64 o7 = along(f0.axes[1], WRAP, (u64)((u64)(start * 3ull) + 1000ull), 3 * stride, &n);
 		const u64 o8 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, most(0, o5f.at), n, n);
+		const u64 o9 = border_eq(start, 1 * stride, 21ull, &n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, most(0, o5f.at), n, n, 1 && views[2].data != views[4].data);
 		const vbool o5m = lanes_below(o5f.at);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -11524,21 +10894,23 @@ APART int kernel40(char *block, items range) {
 					t = W;
 				}
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 48);
 							prefetch(a1 + t * a1s + 4096, 0);
 							prefetch(a2 + t * a2s + 4096, 16);
 							prefetch(a3 + t * a3s + 4096, 0);
 							prefetch(a4 + t * a4s + 4096, 4);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
 						ITEMS(TAIL, cut.tail_lanes)
@@ -11557,7 +10929,7 @@ APART int kernel40(char *block, items range) {
 
 // RoundedSum[float32]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
@@ -11567,10 +10939,11 @@ APART int kernel40(char *block, items range) {
 	x2 = quick ? v4 : select_f32(m, v4, x2); \
 }
 APART int kernel41(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Total
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 4);
+	view f1 = views[1]; // Total
 	vf32 x2 = splat_f32((0x0p+00f));
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
@@ -11580,22 +10953,29 @@ APART int kernel41(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		char *a0 = f0.data + 4 * (o0);
 		const u64 a0s = 4 * f0.axes[0].stride;
 		u64 t = 0, few = 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 4);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -11616,7 +10996,7 @@ APART int kernel41(char *block, items range) {
 
 // RoundedSum[float64]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
@@ -11626,10 +11006,11 @@ APART int kernel41(char *block, items range) {
 	x2 = quick ? v4 : select_f64(m, v4, x2); \
 }
 APART int kernel42(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Total
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Total
 	vf64 x2 = splat_f64((0x0p+00));
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
@@ -11639,22 +11020,29 @@ APART int kernel42(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		u64 t = 0, few = 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 8);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -11675,109 +11063,76 @@ APART int kernel42(char *block, items range) {
 
 // Sparse
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
-	move_span(&span2_0, &slide2_0, first, 0, 0, 0, step); \
-	vf64 x1; \
-	vu64 x2; \
-	x1 = splat_f64((0x0p+00)); \
-	vu64 v3 = shr_i64(ramp(first, step), splat_u64(63ull)); \
-	vu64 v4 = and_u64(v3, splat_u64(1ull)); \
-	vu64 v5 = add_u64(ramp(first, step), v4); \
-	vu64 v6 = shr_i64(v5, splat_u64(1ull)); \
-	x2 = v6; \
-	vbool before7 = m, left8 = NONE; \
-	for (;;) { \
-		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-		vu32 v9 = load_u8(a0 + t * step * a0s + 0, step * a0s, m, 0); \
-		vu64 v10 = x2; \
-		vu32 v11 = and_u32(v9, splat_u32(4294967288u)); \
-		vu32 v12 = sub_u32(v9, v11); \
-		vu32 v13 = and_u32(v12, splat_u32(255u)); \
-		vu64 v14 = u32_to_u64(v13); \
-		vu64 v15 = add_u64(v6, v14); \
-		vbool v16 = lt_i64(v10, v15); \
-		left8 |= m & ~v16, m &= v16; \
-		if (!any(m)) goto end8_##copy; \
-		if (unproved1 & 0x4ull && RARELY(doubtful(&span1_0, v10, m)) && strays(&check, 2, 1, 1, (const vu64[]){v10}, m, first, 0, 0, step)) return -1; \
-		vu32 v17 = gather_u8(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v10), splat_u64(1)), m); \
-		vu64 v18 = u32_to_u64(v17); \
-		u32 v19 = (u64)f2.axes[0].extent == 0ull; \
-		if (v19) { \
+	move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	move_span1(&span2_0, &slide2_0, first, 0, 0); \
+	f64 x1; \
+	x1 = (0x0p+00); \
+	u64 v2 = (i64)first / (i64)2ull; \
+	if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 1, first, 0, 0, first, 0, 0); \
+	u32 v3 = AT(u8, a0 + t * step * a0s + 0); \
+	u32 v4 = v3 % 8u; \
+	u64 v5 = (i64)v4; \
+	u64 v6 = v2 + v5; \
+	for (u64 v7 = v2; (i64)v7 < (i64)v6; v7++) { \
+		if (RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x4ull)) STRAYS1(2, 1, 1, first, 0, 0, v7, 0, 0); \
+		u32 v8 = AT(u8, f1.data + 1 * (offset(f1.axes[0], !plain, v7)) + 0); \
+		u64 v9 = (i64)v8; \
+		u32 v10 = (u64)f2.axes[0].extent == 0ull; \
+		if (v10) { \
 			return 1; \
 		} \
-		u32 v20 = (u64)f2.axes[0].extent == (-1ull); \
-		u64 v21 = v20 ? 1ull : (u64)f2.axes[0].extent; \
-		vu64 v22 = reduced(v18, v21); \
-		if (!is_remainder(v22, v21, m)) ACTIVE(l, m) LANE(u64, v22, l) = (i64)LANE(u64, v18, l) % (i64)v21; \
-		if (unproved2 & 0x8ull && RARELY(doubtful(&span2_0, v22, m)) && strays(&check, 3, 2, 1, (const vu64[]){v22}, m, first, 0, 0, step)) return -1; \
-		vf64 v23 = bitcast_f64(gather_u64(f2.data + 0, mul_u64(offsets(f2.axes[0], !plain, v22), splat_u64(8)), m)); \
-		vf64 v24 = x1; \
-		vf64 v25 = add_f64(v24, v23); \
-		x1 = select_f64(m, v25, x1); \
-		vu64 v26 = add_u64(v10, splat_u64(1ull)); \
-		x2 = select_u64(m, v26, x2); \
+		u32 v11 = (u64)f2.axes[0].extent == (-1ull); \
+		u64 v12 = v11 ? 1ull : (u64)f2.axes[0].extent; \
+		u64 v13 = (i64)v9 % (i64)v12; \
+		if (RARELY(doubtful1(span2_0, v13)) && (plain || unproved2 & 0x8ull)) STRAYS1(3, 2, 1, first, 0, 0, v13, 0, 0); \
+		f64 v14 = AT(f64, f2.data + 8 * (offset(f2.axes[0], !plain, v13)) + 0); \
+		f64 v15 = x1; \
+		f64 v16 = v15 + v14; \
+		x1 = v16; \
 	} \
-	end8_##copy:; \
-	m = before7; \
-	vf64 v27 = x1; \
-	if (!plain && RARELY(unproved3 & 0x10ull) && strays(&check, 4, 3, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v27)); \
+	end17_##copy:; \
+	f64 v18 = x1; \
+	if (!plain && RARELY(unproved3 & 0x10ull)) STRAYS1(4, 3, 1, first, 0, 0, first, 0, 0); \
+	AT(f64, a1 + t * step * a1s + 0) = v18; \
 }
 APART int kernel43(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Length
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Column
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // X
-	f2.axes[0].stride = 1;
-	view f3 = ((const view *)block)[3]; // Y
-	f3.axes[0].stride = 1;
+	view f0 = views[0]; // Length
+	from_zero(&f0, 1, 1);
+	view f1 = views[1]; // Column
+	from_zero(&f1, 1, 1);
+	view f2 = views[2]; // X
+	from_zero(&f2, 1, 8);
+	view f3 = views[3]; // Y
+	from_zero(&f3, 1, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
 	const u64 unproved2 = check.table[2];
-	span span2_0;
-	slide slide2_0;
-	start_slide(&slide2_0, &span2_0, &check, 2, 0, range.step[0]);
+	span1 span2_0;
+	const slide1 slide2_0 = start_slide1(&span2_0, &check, 2, 0);
 	const u64 unproved3 = check.table[3];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x2ull) && !(unproved3 & 0x10ull);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x2ull) && FLAG(QUICK_TESTS_SUFFICE) && !(unproved3 & 0x10ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 2097152;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f3.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		char *a0 = f0.data + 1 * (o0);
 		const u64 a0s = 1 * f0.axes[0].stride;
 		char *a1 = f3.data + 8 * (o1);
 		const u64 a1s = 8 * f3.axes[0].stride;
-		u64 t = 0, few = a1s == 8 ? (-(uintptr_t)a1 & cut.align) / 8 : 0;
-		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 1);
-					prefetch(a1 + t * a1s + 4096, 8);
-					end = t + 1;
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		if (run_is_plain) {
+			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	return 0;
 }
@@ -11785,7 +11140,7 @@ APART int kernel43(char *block, items range) {
 
 // Sum[float32]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
@@ -11793,10 +11148,11 @@ APART int kernel43(char *block, items range) {
 	sum1 = accumulate_f32(sum1, f1.data, quick ? v1 : select_f32(m, v1, splat_f32(0))); \
 }
 APART int kernel44(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Total
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 4);
+	view f1 = views[1]; // Total
 	exact sum1 = {splat_f64(0), splat_f64(0)};
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
@@ -11806,22 +11162,29 @@ APART int kernel44(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		char *a0 = f0.data + 4 * (o0);
 		const u64 a0s = 4 * f0.axes[0].stride;
 		u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 4);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -11835,7 +11198,7 @@ APART int kernel44(char *block, items range) {
 
 // Sum[float64]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
@@ -11843,10 +11206,11 @@ APART int kernel44(char *block, items range) {
 	sum1 = accumulate_f64(sum1, f1.data, quick ? v1 : select_f64(m, v1, splat_f64(0))); \
 }
 APART int kernel45(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Total
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Total
 	exact sum1 = {splat_f64(0), splat_f64(0)};
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
@@ -11856,22 +11220,29 @@ APART int kernel45(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 8);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -11885,53 +11256,42 @@ APART int kernel45(char *block, items range) {
 
 // Tally
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	vf64 v2 = mul_f64(v1, splat_f64(p0)); \
-	vu64 v3 = reduced(ramp(first, step), 5ull); \
-	if (!is_remainder(v3, 5ull, m)) EACH(l) LANE(u64, v3, l) = (i64)(first + l * step) % (i64)5ull; \
-	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){v3}, m, first, 0, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f1.data)), mul_u64(offsets(f1.axes[0], !plain, v3), splat_u64(32))), v2, m, quick); \
-	vu64 v4 = {0}; \
-	EACH(l) LANE(u64, v4, l) = (i64)(first + l * step) / (i64)3ull; \
-	vf32 v5 = f64_to_f32(v2); \
-	if (!plain && RARELY(unproved3 & 0x4ull) && strays(&check, 2, 3, 1, (const vu64[]){v4}, m, first, 0, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f3.data)), mul_u64(offsets(f3.axes[0], !plain, v4), splat_u64(32))), f32_to_f64(v5), m, quick); \
-	vbool v6 = lt_f64(splat_f64((0x0p+00)), v2); \
-	vbool before7 = m, done7 = NONE; \
-	m = before7 & v6; \
-	if (any(m)) { \
-		vf64 v9 = div_f64(v2, splat_f64((0x1.8p+01))); \
-		if (!plain && RARELY(unproved2 & 0x8ull) && strays(&check, 3, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-		note_terms(&noted, ramp((u64)(a1 + t * step * a1s), step * a1s), v9, m, 0); \
-		vu64 v10 = shr_i64(ramp(first, step), splat_u64(63ull)); \
-		vu64 v11 = and_u64(v10, splat_u64(1ull)); \
-		vu64 v12 = add_u64(ramp(first, step), v11); \
-		vu64 v13 = shr_i64(v12, splat_u64(1ull)); \
-		vf64 v14 = neg_f64(v2); \
-		vf64 v15 = div_f64(v14, splat_f64((0x1.f4p+09))); \
-		if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 1, (const vu64[]){v13}, m, first, 0, 0, step)) return -1; \
-		note_terms(&noted, add_u64(splat_u64((u64)(f2.data)), mul_u64(offsets(f2.axes[0], !plain, v13), splat_u64(32))), v15, m, 0); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
+	f64 v1 = AT(f64, a0 + t * step * a0s + 0); \
+	f64 v2 = v1 * p0; \
+	u64 v3 = (i64)first % (i64)5ull; \
+	if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v3, 0, 0); \
+	note_term(&noted, (u64)(f1.data + 32 * (offset(f1.axes[0], !plain, v3))), v2); \
+	u64 v4 = (i64)first / (i64)3ull; \
+	f32 v5 = (f32)v2; \
+	if (!plain && RARELY(unproved3 & 0x4ull)) STRAYS1(2, 3, 1, first, 0, 0, v4, 0, 0); \
+	note_term(&noted, (u64)(f3.data + 32 * (offset(f3.axes[0], !plain, v4))), v5); \
+	u32 v6 = (0x0p+00) < v2; \
+	if (v6) { \
+		f64 v7 = v2 / (0x1.8p+01); \
+		if (!plain && RARELY(unproved2 & 0x8ull)) STRAYS1(3, 2, 1, first, 0, 0, first, 0, 0); \
+		note_term(&noted, (u64)(a1 + t * step * a1s), v7); \
+		u64 v8 = (i64)first / (i64)2ull; \
+		f64 v9 = -v2; \
+		f64 v10 = v9 / (0x1.f4p+09); \
+		if (!plain && RARELY(unproved2 & 0x10ull)) STRAYS1(4, 2, 1, first, 0, 0, v8, 0, 0); \
+		note_term(&noted, (u64)(f2.data + 32 * (offset(f2.axes[0], !plain, v8))), v10); \
 	} \
-	end8_##copy:; \
-	done7 = m; \
-	m = before7 & ~v6; \
-	m = before7; \
 }
 APART int kernel46(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
 	const f64 p0 = AT(f64, params + 0);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Few
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Nearby
-	f2.axes[0].stride = 1;
-	view f3 = ((const view *)block)[3]; // Narrow
-	f3.axes[0].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Few
+	from_zero(&f1, 1, 32);
+	view f2 = views[2]; // Nearby
+	from_zero(&f2, 1, 32);
+	view f3 = views[3]; // Narrow
+	from_zero(&f3, 1, 32);
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
@@ -11939,37 +11299,22 @@ APART int kernel46(char *block, items range) {
 	const u64 unproved2 = check.table[2];
 	const u64 unproved3 = check.table[3];
 	terms noted;
-	start_terms(&noted, ((const char *)record)[-1]);
+	start_terms(&noted, FLAG(THREADS_SHARE));
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f3.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved2 & 0x18ull) && !(unproved3 & 0x4ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		char *a1 = f2.data + 32 * (o1);
 		const u64 a1s = 32 * f2.axes[0].stride;
-		u64 t = 0, few = 0;
-		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					prefetch(a1 + t * a1s + 4096, 32);
-					end = t + 1;
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		if (run_is_plain) {
+			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	finish_terms(&noted);
 	return 0;
@@ -11978,24 +11323,24 @@ APART int kernel46(char *block, items range) {
 
 // Wrapped
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	u64 v1 = i0 + (-1ull); \
-	u64 v2 = wrap1(v1, f0.axes[0].extent); \
+	u64 v1 = pinned(i0, plain) + (-1ull); \
+	u64 v2 = wrap1(pinned(v1, plain), f0.axes[0].extent); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v2), wrap(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 	vf32 v3 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
-	u64 v4 = i0 + 1ull; \
-	u64 v5 = wrap1(v4, f0.axes[0].extent); \
+	u64 v4 = pinned(i0, plain) + 1ull; \
+	u64 v5 = wrap1(pinned(v4, plain), f0.axes[0].extent); \
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v5), wrap(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 	vf32 v6 = bitcast_f32(load_u32(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
 	u64 v7 = first + (-1ull), v7s = step + 0ull; \
-	u64 v8 = wrap1(i0, f0.axes[0].extent); \
+	u64 v8 = wrap1(pinned(i0, plain), f0.axes[0].extent); \
 	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v8), wrap(ramp(v7, v7s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 	vf32 v9 = bitcast_f32(load_fringed_u32(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != HEAD, WRAP, plain ? o6m : lanes_below(o6f.at - t), 4 * o6f.shift)); \
 	u64 v10 = first + 1ull, v10s = step + 0ull; \
 	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(v8), wrap(ramp(v10, v10s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
-	vf32 v11 = bitcast_f32(load_fringed_u32(a4 + t * step * a4s + 0, step * a4s, m, quick, plain && copy != TAIL, WRAP, plain ? o7m : ~lanes_below(o7f.at - t), 4 * o7f.shift)); \
+	vf32 v11 = bitcast_f32(load_fringed_u32((plain ? a3 + 8 : (a3 + 4 * (o7 - o6))) + t * step * a3s + 0, step * a3s, m, quick, plain && copy != TAIL, WRAP, plain ? o7m : ~lanes_below(o7f.at - t), 4 * o7f.shift)); \
 	vf32 v12 = add_f32(v3, v6); \
 	vf32 v13 = add_f32(v12, v9); \
 	vf32 v14 = add_f32(v13, v11); \
@@ -12006,14 +11351,15 @@ APART int kernel46(char *block, items range) {
 	vf32 v17 = sub_f32(v14, v15); \
 	vf32 v18 = sub_f32(v17, v16); \
 	if (!plain && RARELY(unproved1 & 0x40ull) && strays(&check, 6, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v18)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, bitcast_u32(v18)) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v18)); \
 }
 APART int kernel47(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[1].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 2, 4);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 1};
 	const u64 unproved0 = check.table[0];
@@ -12029,7 +11375,8 @@ APART int kernel47(char *block, items range) {
 		fringe o7f;
 		const u64 o7 = along_high(f0.axes[1], WRAP, (u64)(start + 1ull), 1 * stride, &n, &o7f);
 		const u64 o9 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, most(0, o6f.at), least(n, o7f.at), n);
+		const int run_is_plain = is_plain && o7 - o6 == (u64)2;
+		const cuts cut = cut_run(run_is_plain, most(0, o6f.at), least(n, o7f.at), n, 0);
 		const vbool o6m = lanes_below(o6f.at);
 		const vbool o7m = ~lanes_below(o7f.at - cut.tail);
 		const u64 row_step = range.step[0];
@@ -12048,29 +11395,29 @@ APART int kernel47(char *block, items range) {
 			const u64 a2s = 4 * f0.axes[1].stride;
 			char *a3 = f0.data + 4 * (o5 + o6);
 			const u64 a3s = 4 * f0.axes[1].stride;
-			char *a4 = f0.data + 4 * (o5 + o7);
-			const u64 a4s = 4 * f0.axes[1].stride;
 			char *a5 = f0.data + 4 * (o8 + o9);
 			const u64 a5s = 4 * f0.axes[1].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f1.axes[0].stride), a1 += row_step * (4 * f0.axes[0].stride), a2 += row_step * (4 * f0.axes[0].stride), a3 += row_step * (4 * f0.axes[0].stride), a4 += row_step * (4 * f0.axes[0].stride), a5 += row_step * (4 * f0.axes[0].stride)) {
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f1.axes[0].stride), a1 += row_step * (4 * f0.axes[0].stride), a2 += row_step * (4 * f0.axes[0].stride), a3 += row_step * (4 * f0.axes[0].stride), a5 += row_step * (4 * f0.axes[0].stride)) {
 				u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
 				if (cut.head && !few) {
 					ITEMS(HEAD, ALL)
 					t = W;
 				}
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 4);
 							prefetch(a2 + t * a2s + 4096, 4);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
 						ITEMS(TAIL, cut.tail_lanes)

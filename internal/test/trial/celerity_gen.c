@@ -2,20 +2,15 @@
 
 //go:build cgo && unix && (amd64 || arm64 || loong64 || ppc64le || riscv64)
 
-// This file is compiled once for each LEVEL: 0 is any CPU, 1 AVX2, 2 AVX-512.
-// A vector has W lanes, one for each item. One of 64-bit numbers is two registers.
 #ifndef LEVEL
 #define LEVEL 0
 #endif
-
 #ifdef __clang__
 #ifdef __FAST_MATH__
 #error "with -ffast-math, clang would change the results of kernels: move the C that needs it to another package"
 #endif
 #pragma clang fp contract(off)
 #else
-// These passes have little to add. In gcc 12 the vectoriser also drops some
-// roundings to float, and PRE crashes on some conversions.
 #pragma GCC optimize("O2", "no-fast-math", "fp-contract=off", "no-tree-vectorize", "no-tree-pre", "no-code-hoisting")
 #pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments", "no-gcse", "no-schedule-insns2")
 #endif
@@ -25,7 +20,6 @@
 #pragma GCC diagnostic ignored "-Wunused-label"
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wunused-function"
-
 #include <stdint.h>
 #if LEVEL > 0
 #include <immintrin.h>
@@ -34,7 +28,6 @@
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 #endif
-
 #if LEVEL == 2 && defined(__clang__)
 #pragma clang attribute push(__attribute__((target("avx2,fma,bmi2,avx512f,avx512dq,avx512bw,avx512vl"))), apply_to = function)
 #elif LEVEL == 2
@@ -44,17 +37,16 @@
 #elif LEVEL == 1
 #pragma GCC target("avx2,fma")
 #endif
-
 #define W (4 << LEVEL)
 #define INLINE static inline __attribute__((always_inline))
 #define APART static __attribute__((noinline))
 #define RARELY(c) __builtin_expect(c, 0)
 #define EACH(l) for (int l = 0; l < W; l++)
 #define ACTIVE(l, m) for (u32 rest = bits(m), l; rest && (l = __builtin_ctz(rest), 1); rest &= rest - 1)
+#define UNROLLED _Pragma("GCC unroll 16")
+#define IN_TURN(l, m, full, ...) if (full) { UNROLLED EACH(l) __VA_ARGS__; } else { ACTIVE(l, m) __VA_ARGS__; }
 #define AT(T, p) (*(m##T *)(p))
 #define LANE(T, v, l) (((m##T *)&(v))[l])
-
-// Signed integers are kept unsigned, so that they wrap around.
 #define TYPE(T, c) \
 	typedef c T; \
 	typedef c m##T __attribute__((may_alias, aligned(1))); \
@@ -66,7 +58,6 @@ typedef rf32 vf32;
 typedef ru32 vu32;
 typedef struct { rf64 lo, hi; } vf64;
 typedef struct { ru64 lo, hi; } vu64;
-
 INLINE u32 bitcast1_u32(f32 x) { return (union { f32 f; u32 u; }){.f = x}.u; }
 INLINE f32 bitcast1_f32(u32 x) { return (union { f32 f; u32 u; }){.u = x}.f; }
 INLINE u64 bitcast1_u64(f64 x) { return (union { f64 f; u64 u; }){.f = x}.u; }
@@ -79,8 +70,6 @@ INLINE vu32 splat_u32(u32 x) { return x + (ru32){0}; }
 INLINE vu64 splat_u64(u64 x) { return (vu64){x + (ru64){0}, x + (ru64){0}}; }
 INLINE vf32 splat_f32(f32 x) { return x - (rf32){0}; }
 INLINE vf64 splat_f64(f64 x) { return (vf64){x - (rf64){0}, x - (rf64){0}}; }
-
-// OPn(name, T, e) defines name on vectors of T by e on registers a, b and c.
 #define OP1_32(name, T, e) INLINE v##T name(v##T a) { return (r##T)(e); }
 #define OP2_32(name, T, e) INLINE v##T name(v##T a, v##T b) { return (r##T)(e); }
 #define OP3_32(name, T, e) INLINE v##T name(v##T a, v##T b, v##T c) { return (r##T)(e); }
@@ -100,9 +89,10 @@ INLINE vf64 splat_f64(f64 x) { return (vf64){x - (rf64){0}, x - (rf64){0}}; }
 	OP2_##n(shl_u##n, u##n, a << b) OP2_##n(shr_u##n, u##n, a >> b) OP2_##n(shr_i##n, u##n, (ri##n)a >> (ri##n)b) \
 	OP1_##n(neg_u##n, u##n, -a) OP1_##n(not_u##n, u##n, ~a) OP1_##n(neg_f##n, f##n, -a) OP1_##n(abs_f##n, f##n, (ru##n)a & ~(u##n)0 >> 1)
 ARITHMETIC(32) ARITHMETIC(64)
+#define BY_CONSTANT_32(T, a, op, c) (vu32)((r##T)(a) op (T)c)
+#define BY_CONSTANT_64(T, a, op, c) ({ const vu64 x = a; (vu64){(ru64)((r##T)x.lo op (T)c), (ru64)((r##T)x.hi op (T)c)}; })
 #define CONVERT(from, to, F, T, ...) INLINE v##T from##_to_##to(v##F a) { return __VA_ARGS__; }
 #define CONVERT_LANES(from, to, F, T) CONVERT(from, to, F, T, ({ v##T r; EACH(l) LANE(to, r, l) = LANE(from, a, l); r; }))
-
 #if LEVEL == 2
 typedef __mmask16 vbool;
 #define X(name) _mm512_##name
@@ -156,7 +146,6 @@ INLINE vbool mask(u32 bits) { return (vbool)((bits & (ru32){1, 2, 4, 8, 16, 32, 
 CONVERT(u64, u32, u64, u32, (ru32)X(permute4x64_epi64)(I(X(shuffle_ps)((rf32)a.lo, (rf32)a.hi, 0x88)), 0xd8))
 #endif
 #endif
-
 #if LEVEL > 0
 CONVERT(i32, u64, u32, u64, (vu64){(ru64)X(cvtepi32_epi64)(LOW(a)), (ru64)X(cvtepi32_epi64)(HIGH(a))})
 CONVERT(u32, u64, u32, u64, (vu64){(ru64)X(cvtepu32_epi64)(LOW(a)), (ru64)X(cvtepu32_epi64)(HIGH(a))})
@@ -172,7 +161,6 @@ OP2_32(mulhigh_u32, u32, (ru64)X(mul_epu32)(I(a), I(b)) >> 32 | (ru64)X(mul_epu3
 	OP1_##n(roundeven_f##n, f##n, ROUND(s, a, 0)) OP1_##n(floor_f##n, f##n, ROUND(s, a, 1)) \
 	OP1_##n(ceil_f##n, f##n, ROUND(s, a, 2)) OP1_##n(trunc_f##n, f##n, ROUND(s, a, 3))
 FLOATS(32, ps) FLOATS(64, pd)
-// One step of Newton's method. It halves r in the exponent, since the multipliers are busy.
 #define NEWTON(s, n, guess) ({ rf##n r = guess; X(fnmadd_##s)(a * r, r, 3 - (rf##n){0}) * (rf##n)((ru##n)r - ((u##n)1 << (n == 32 ? 23 : 52))); })
 OP1_32(invsqrt_f32, f32, NEWTON(ps, 32, ESTIMATE(a)))
 #else
@@ -207,13 +195,21 @@ LIBM(sqrt, __builtin_sqrtf, __builtin_sqrt)
 #endif
 OP3_32(muladd_f32, f32, a * b + c) OP3_64(muladd_f64, f64, a * b + c) OP1_32(invsqrt_f32, f32, 1 / sqrt_f32(a))
 #endif
-
 #if LEVEL == 2
 INLINE rf64 rough_invsqrt(rf64 a) { return NEWTON(pd, 64, X(rsqrt14_pd)(a)); }
 OP1_64(invsqrt_f64, f64, NEWTON(pd, 64, rough_invsqrt(a)))
 #else
 OP1_64(invsqrt_f64, f64, 1 / sqrt_f64_(a))
-CONVERT_LANES(i64, f32, u64, f32) CONVERT_LANES(i64, f64, u64, f64) CONVERT_LANES(f32, i64, f32, u64) CONVERT_LANES(f64, i64, f64, u64)
+CONVERT_LANES(f32, i64, f32, u64) CONVERT_LANES(f64, i64, f64, u64)
+#if LEVEL == 1
+INLINE int are_small(vu64 a) { return _mm256_testz_si256(I((a.lo + (1u << 31)) | (a.hi + (1u << 31))), I(splat_u64(-1ull << 32).lo)); }
+#else
+#define are_small(a) 0
+#endif
+#define FROM_INT(T) \
+	APART v##T large_to_##T(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; v##T r; EACH(l) LANE(T, r, l) = LANE(i64, a, l); return r; } \
+	CONVERT(i64, T, u64, T, RARELY(!are_small(a)) ? large_to_##T(a.lo, a.hi) : i32_to_##T(u64_to_u32(a)))
+FROM_INT(f32) FROM_INT(f64)
 #if LEVEL == 1
 INLINE vu32 select_u32(vbool m, vu32 a, vu32 b) { return (ru32)X(blendv_ps)((rf32)b, (rf32)a, (rf32)m); }
 #else
@@ -233,9 +229,7 @@ INLINE vf64 select_f64(vbool m, vf64 a, vf64 b) { return bitcast_f64(select_u64(
 #define COMPARE(name, op, integer, real) COMPARE_AS(name, op, f, f) COMPARE_AS(name, op, i, u) COMPARE_AS(name, op, u, u)
 #endif
 COMPARE(eq, ==, 0, 0) COMPARE(ne, !=, 4, 4) COMPARE(lt, <, 1, 17) COMPARE(le, <=, 2, 18)
-
 INLINE vu32 upper_halves(vu64 a) { return u64_to_u32(shr_u64(a, splat_u64(32))); }
-
 #define NONE mask(0)
 #define ALL mask((1 << W) - 1)
 INLINE int any(vbool m) { return bits(m) != 0; }
@@ -247,42 +241,57 @@ INLINE vbool or_bool(vbool a, vbool b) { return a | b; }
 INLINE vbool ne_bool(vbool a, vbool b) { return a ^ b; }
 INLINE vbool eq_bool(vbool a, vbool b) { return ~(a ^ b); }
 INLINE vbool select_bool(vbool m, vbool a, vbool b) { return (m & a) | (~m & b); }
+#if LEVEL > 0
+#define EXTREMES(name, op) \
+	OP2_32(name##_f32, f32, X(op##_ps)(a, b)) OP2_64(name##_f64, f64, X(op##_pd)(a, b)) \
+	OP2_32(name##_i32, u32, X(op##_epi32)(I(a), I(b))) OP2_32(name##_u32, u32, X(op##_epu32)(I(a), I(b)))
+EXTREMES(lesser, min) EXTREMES(greater, max)
+#else
+#define EXTREMES(kind, T) \
+	INLINE v##T lesser_##kind(v##T a, v##T b) { return select_##T(lt_##kind(a, b), a, b); } \
+	INLINE v##T greater_##kind(v##T a, v##T b) { return select_##T(lt_##kind(b, a), a, b); }
+EXTREMES(f32, f32) EXTREMES(f64, f64) EXTREMES(i32, u32) EXTREMES(u32, u32)
+#endif
+#define TO_INT(T) \
+	INLINE u64 toint1_##T(T a) { return RARELY(!(a < (T)0x1p63 && a > (T)-0x1p63)) ? 1ull << 63 : (u64)(i64)a; } \
+	APART vu64 toint_lanes_##T(v##T a) { vu64 r; EACH(l) LANE(u64, r, l) = toint1_##T(LANE(T, a, l)); return r; } \
+	INLINE vu64 toint_##T(v##T a) { \
+		if (LEVEL == 2) return select_u64(lt_##T(abs_##T(a), splat_##T(0x1p63)), T##_to_i64(a), splat_u64(1ull << 63)); \
+		return RARELY(!all(lt_##T(abs_##T(a), splat_##T(0x1p31)))) ? toint_lanes_##T(a) : i32_to_u64(T##_to_i32(a)); \
+	}
+TO_INT(f32) TO_INT(f64)
 INLINE vu64 ramp(u64 first, u64 step) { return (vu64){first + step * IOTA(0), first + step * IOTA(W / 2)}; }
-// reduced is a % n, signed or not, in the lanes of m if is_remainder says so.
 INLINE vu64 reduced(vu64 a, u64 n) { return select_u64(lt_u64(a, splat_u64(n)), a, sub_u64(a, splat_u64(n))); }
 INLINE int is_remainder(vu64 r, u64 n, vbool m) { return n >> 62 == 0 && !any(m & le_u64(splat_u64(n), r)); }
 INLINE u32 near_lane(u64 first, u64 step, u64 x) { return step >> 32 || x - first <= (W - 1) * step; }
-
-// Memory is touched only in the lanes of m. Strides and offsets are in bytes.
 #define GATHER(M, T) APART v##T gather_##M(const char *p, vu64 at, vbool m) { v##T r = {0}; ACTIVE(l, m) LANE(T, r, l) = AT(M, p + LANE(u64, at, l)); return r; }
 #define SCATTER(M, T) APART void scatter_##M(char *p, vu64 at, vbool m, v##T a) { ACTIVE(l, m) AT(M, p + LANE(u64, at, l)) = LANE(T, a, l); }
-#define SMALL(M, half, n) \
+#define WHOLE (full || all(m))
+#if LEVEL == 2
+#define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(half##_maskz_loadu_epi##n(full ? ALL : m, p))
+#define STORE_SMALL(M, n) X(mask_cvtepi32_storeu_epi##n)(p, full ? ALL : m, I(a))
+#elif LEVEL == 1
+#define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(n == 8 ? _mm_loadl_epi64((const void *)p) : _mm_loadu_si128((const void *)p))
+#define STORE_SMALL(M, n) store_small(p, n, a)
+INLINE void store_small(char *p, int n, vu32 a) {
+	const __m128i halves = _mm_packus_epi32(LOW(a & ((1 << n) - 1)), HIGH(a & ((1 << n) - 1)));
+	if (n == 8) _mm_storel_epi64((void *)p, _mm_packus_epi16(halves, halves));
+	else _mm_storeu_si128((void *)p, halves);
+}
+#else
+#define WIDENED(M, s, n, half) (vu32){AT(M, p), AT(M, p + n / 8), AT(M, p + n / 4), AT(M, p + 3 * n / 8)}
+#define STORE_SMALL(M, n) EACH(l) AT(M, p + l * n / 8) = a[l]
+#endif
+#define SMALL(M, s, n, half) \
 	GATHER(M, u32) SCATTER(M, u32) \
-	typedef M c##M __attribute__((vector_size(W * sizeof(M)), may_alias, aligned(1))); \
 	INLINE vu32 load_##M(const char *p, u64 stride, vbool m, int full) { \
-		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) return gather_##M(p, ramp(0, stride), m); \
-		return (vu32)LANEWISE(full ? *(c##M *)p : LOAD_SMALL(c##M, half, n), ri32); \
+		return stride != sizeof(M) || (LEVEL < 2 && !WHOLE) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
 	} \
 	INLINE void store_##M(char *p, u64 stride, vbool m, int full, vu32 a) { \
 		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) scatter_##M(p, ramp(0, stride), m, a); \
-		else if (full) *(c##M *)p = LANEWISE(a, c##M); \
-		else STORE_SMALL(c##M, n); \
+		else STORE_SMALL(M, n); \
 	}
-#if LEVEL == 2
-#define LOAD_SMALL(C, half, n) (C)half##_maskz_loadu_epi##n(m, p)
-#define STORE_SMALL(C, n) X(mask_cvtepi32_storeu_epi##n)(p, m, I(a))
-#else
-#define LOAD_SMALL(C, half, n) *(C *)p
-#define STORE_SMALL(C, n) *(C *)p = LANEWISE(a, C)
-#endif
-#if defined(__clang__) || __GNUC__ >= 9
-#define LANEWISE __builtin_convertvector
-#else
-#define LANEWISE(a, T) ({ T r; EACH(l) r[l] = (a)[l]; r; })
-#endif
-#define WHOLE (full || all(m))
-SMALL(i8, _mm, 8) SMALL(u8, _mm, 8) SMALL(i16, _mm256, 16) SMALL(u16, _mm256, 16)
-
+SMALL(i8, i, 8, _mm) SMALL(u8, u, 8, _mm) SMALL(i16, i, 16, _mm256) SMALL(u16, u, 16, _mm256)
 #if LEVEL == 2
 INLINE vu32 gather_u32(const char *p, vu64 at, vbool m) {
 	return (ru32)JOIN(X(mask_i64gather_epi32)((__m256i){0}, m, I(at.lo), p, 1), X(mask_i64gather_epi32)((__m256i){0}, m >> 8, I(at.hi), p, 1));
@@ -305,10 +314,16 @@ INLINE vu64 gather_u64(const char *p, vu64 at, vbool m) {
 	return (vu64){(ru64)X(mask_i64gather_epi64)((__m256i){0}, (const void *)p, I(at.lo), I(w.lo), 1), (ru64)X(mask_i64gather_epi64)((__m256i){0}, (const void *)p, I(at.hi), I(w.hi), 1)};
 }
 SCATTER(u32, u32) SCATTER(u64, u64)
-INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskload_epi32)((const void *)p, I(m)); }
-INLINE void store_some(char *p, vbool m, ru32 a) { X(maskstore_epi32)((void *)p, I(m), I(a)); }
-INLINE vu64 load_some64(const char *p, vbool m) { vu64 w = i32_to_u64(m); return (vu64){(ru64)load_some(p, (ru32)w.lo), (ru64)load_some(p + 32, (ru32)w.hi)}; }
-INLINE void store_some64(char *p, vbool m, vu64 a) { vu64 w = i32_to_u64(m); store_some(p, (ru32)w.lo, (ru32)a.lo), store_some(p + 32, (ru32)w.hi, (ru32)a.hi); }
+INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskload_ps)((const void *)p, I(m)); }
+INLINE void store_some(char *p, vbool m, ru32 a) { X(maskstore_ps)((void *)p, I(m), (rf32)a); }
+INLINE vu64 load_some64(const char *p, vbool m) {
+	const vu64 w = i32_to_u64(m);
+	return (vu64){(ru64)X(maskload_pd)((const void *)p, I(w.lo)), (ru64)X(maskload_pd)((const void *)(p + 32), I(w.hi))};
+}
+INLINE void store_some64(char *p, vbool m, vu64 a) {
+	const vu64 w = i32_to_u64(m);
+	X(maskstore_pd)((void *)p, I(w.lo), (rf64)a.lo), X(maskstore_pd)((void *)(p + 32), I(w.hi), (rf64)a.hi);
+}
 #else
 GATHER(u32, u32) GATHER(u64, u64) SCATTER(u32, u32) SCATTER(u64, u64)
 #define load_some(p, m) gather_u32(p, ramp(0, 4), m)
@@ -316,10 +331,7 @@ GATHER(u32, u32) GATHER(u64, u64) SCATTER(u32, u32) SCATTER(u64, u64)
 #define load_some64(p, m) gather_u64(p, ramp(0, 8), m)
 #define store_some64(p, m, a) scatter_u64(p, ramp(0, 8), m, a)
 #endif
-
 #if LEVEL == 2
-// A field of small structs, or every other element, is moved through the k whole
-// registers that it is spread over, which is several times quicker than a gather.
 #define SPREAD(n, K, ...) \
 	INLINE ru##n pick##n(const char *p, u32 k, u32 m) { \
 		ru##n r = {0}, at = (ru##n){__VA_ARGS__} * k; \
@@ -346,14 +358,10 @@ INLINE void place_u64(char *p, u32 k, vbool m, vu64 a) { place64(p, k, m & 255, 
 #else
 #define IF_CLOSE(T, statement)
 #endif
-
 INLINE vu32 whole_u32(const char *p) { return AT(ru32, p); }
 INLINE vu64 whole_u64(const char *p) { return (vu64){(ru64)AT(ru32, p), (ru64)AT(ru32, p + 4 * W)}; }
 INLINE void fill_u32(char *p, vu32 a) { AT(ru32, p) = a; }
 INLINE void fill_u64(char *p, vu64 a) { AT(ru32, p) = (ru32)a.lo, AT(ru32, p + 4 * W) = (ru32)a.hi; }
-
-// Whole vectors of elements that lie further apart are moved one lane at a time,
-// since some processors take several times as long over a gather or a scatter.
 #define TWO(T, l) AT(T, p + (l) * stride), AT(T, p + (l + 1) * stride)
 #if LEVEL == 2
 #define HALF(T, l) TWO(T, l), TWO(T, l + 2), TWO(T, l + 4), TWO(T, l + 6)
@@ -384,55 +392,35 @@ INLINE vu64 singly_u64(const char *p, u64 stride) { return (vu64){{HALF(u64, 0)}
 		else store_##some(p, m, a); \
 	}
 LARGE(u32, some) LARGE(u64, some64)
-
-// load_alternate is load for what is likely to be every other element, and
-// gather_close is gather for elements that are likely to lie within one vector.
 #if LEVEL == 2
 INLINE ru32 alternate32(const char *p) {
 	return (ru32)X(permutex2var_epi32)(I(AT(ru32, p)), I(((ru32){0, 2, 4, 6, 8, 10, 12, 14, 17, 19, 21, 23, 25, 27, 29, 31})), I(AT(ru32, p + 60)));
 }
 INLINE ru64 alternate64(const char *p) { return (ru64)X(permutex2var_epi64)(I(AT(ru32, p)), I(((ru64){0, 2, 4, 6, 9, 11, 13, 15})), I(AT(ru32, p + 56))); }
-INLINE vu32 shuffle_u32(vu32 a, vu64 at) { return (ru32)X(permutexvar_epi32)(I(u64_to_u32(at) / 4), I(a)); }
-INLINE vu64 shuffle_u64(vu64 a, vu64 at) {
-	return (vu64){(ru64)X(permutex2var_epi64)(I(a.lo), I(at.lo / 8), I(a.hi)), (ru64)X(permutex2var_epi64)(I(a.lo), I(at.hi / 8), I(a.hi))};
-}
-#define DENSE(T, some, ...) \
-	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
-		return full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
-	} \
-	INLINE v##T gather_close_##T(const char *p, vu64 at, vbool m) { \
-		vu64 after = sub_u64(at, splat_u64(at.lo[0])); \
-		u64 last = after.hi[W / 2 - 1]; \
-		if (RARELY(!all(m) || last >= W * sizeof(T) || any(lt_u64(splat_u64(last), after)))) return gather_##T(p, at, m); \
-		return shuffle_##T(load_##some(p + at.lo[0], (2 << last / sizeof(T)) - 1), after); \
-	}
-DENSE(u32, some, alternate32(p)) DENSE(u64, some64, (vu64){alternate64(p), alternate64(p + 128)})
+#elif LEVEL == 1
+INLINE ru32 alternate32(const char *p) { return (ru32)X(permute4x64_epi64)(I(X(shuffle_ps)((rf32)AT(ru32, p), (rf32)AT(ru32, p + 28), 0xd8)), 0xd8); }
+INLINE ru64 alternate64(const char *p) { return (ru64)X(permute4x64_pd)(X(shuffle_pd)((rf64)AT(ru32, p), (rf64)AT(ru32, p + 24), 10), 0xd8); }
 #else
-#define load_alternate_u32 load_u32
-#define load_alternate_u64 load_u64
-#define gather_close_u32 gather_u32
-#define gather_close_u64 gather_u64
+#define alternate32(p) singly_u32(p, 8)
+#define alternate64(p) singly_u64(p, 16).lo
 #endif
-
-// prefetch asks for the cache lines of a vector whose elements are spacing apart.
-// They go to the second level, which can await many more lines than the first.
+#define ALTERNATE(T, ...) \
+	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
+		return LEVEL > 0 && full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
+	}
+ALTERNATE(u32, alternate32(p)) ALTERNATE(u64, (vu64){alternate64(p), alternate64(p + 8 * W)})
+enum { PREFETCHED = 16 };
 INLINE void prefetch(const char *p, u64 spacing) {
 	__builtin_prefetch(p, 0, 2);
-	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
+	if (spacing <= 128) for (u64 at = 64; at < PREFETCHED * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
-
-// These are the runtime's View, Axis and Items, as package abi packs them.
-typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
+typedef struct { i64 extent, origin, stride, gap_at, gap, lo, hi; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
-
 INLINE u64 least(u64 a, u64 b) { return a < b ? a : b; }
 INLINE u64 most(u64 a, u64 b) { return a > b ? a : b; }
-// steps returns how many of 0, step, … are below a positive length. The test is
-// in a form that compilers do not take away, since a division is slow.
 INLINE u64 steps(u64 length, u64 step) { return RARELY(step > 1) ? (length - 1) / step + 1 : length; }
 INLINE u64 items_on(const items *r, int axis) { return r->hi[axis] > r->lo[axis] ? steps((u64)r->hi[axis] - r->lo[axis], r->step[axis]) : 0; }
-
 INLINE u64 clamp1(i64 i, i64 n) { return i = i < n ? i : n - 1, i < 0 ? 0 : i; }
 APART __attribute__((const)) u64 wrap_far(i64 i, i64 n) { return n == 0 ? i : i % n + (i % n < 0 ? n : 0); }
 INLINE u64 wrap1(i64 i, i64 n) {
@@ -448,29 +436,22 @@ INLINE vu64 wrap(vu64 i, u64 n) {
 	i = select_u64(lt_i64(i, splat_u64(0)), add_u64(i, splat_u64(n)), reduced(i, n));
 	return RARELY(any(le_u64(splat_u64(n), i))) ? wrap_lanes(i, n) : i;
 }
-
-// offset returns how many elements an index lies from the origin.
-INLINE u64 offset(axis a, int gaps, u64 i) { return (i - (gaps && (i64)i >= a.gap_at ? a.gap : 0) - a.origin) * a.stride; }
+INLINE void from_zero(view *v, int dims, u64 size) {
+	v->axes[dims - 1].stride = 1;
+	UNROLLED for (int d = 0; d < dims; d++) v->data = (char *)((u64)v->data - size * v->axes[d].origin * v->axes[d].stride);
+}
+INLINE u64 offset(axis a, int gaps, u64 i) { return (i - (gaps && (i64)i >= a.gap_at ? a.gap : 0)) * a.stride; }
 INLINE vu64 offsets(axis a, int gaps, vu64 i) {
 	if (gaps) i = select_u64(lt_i64(i, splat_u64(a.gap_at)), i, sub_u64(i, splat_u64(a.gap)));
-	return mul_u64(sub_u64(i, splat_u64(a.origin)), splat_u64(a.stride));
+	return mul_u64(i, splat_u64(a.stride));
 }
-
-// A moved index is clamped or wrapped.
 enum { PLAIN, CLAMP, WRAP };
-
-// even reports whether the indices i, i+step, … of all lanes lie evenly in memory.
 INLINE int even(axis a, int gaps, int moved, u64 i, u64 step) {
 	u64 last = i + (W - 1) * step;
 	if (moved && (i >= (u64)a.extent || last >= (u64)a.extent || (step + (1ull << 32)) >> 33)) return 0;
 	return !gaps || !a.gap || ((i64)i >= a.gap_at) == ((i64)last >= a.gap_at);
 }
-
-// consecutive reports whether the active lanes hold the first lane's index, plus their number.
 INLINE int consecutive(vu64 i, vbool m) { return !any(m & ne_u64(i, ramp(i.lo[0], 1))); }
-
-// along returns the offset of i, and cuts n down to as many of the indices i,
-// i+step, … as lie evenly in memory. The step is positive.
 INLINE u64 along(axis a, int moved, u64 i, u64 step, u64 *n) {
 	u64 room = INT64_MAX;
 	if (moved == WRAP) i = wrap1(i, a.extent);
@@ -480,22 +461,27 @@ INLINE u64 along(axis a, int moved, u64 i, u64 step, u64 *n) {
 	*n = least(*n, steps(room, step));
 	return offset(a, 1, i);
 }
-
-// Old x86 processors do without the plain copies of each kernel, and so without
-// fringes, which the one copy would have to mind in every vector.
+INLINE u64 border_until(u64 result, i64 i, u64 step, i64 last, u64 *n) {
+	const u64 further = (u64)last - i;
+	*n = least(*n - 1, RARELY(step > 1) ? further / step : further) + 1;
+	return result;
+}
+INLINE u64 border_lt(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i < limit, i, step, i < limit ? limit - 1 : INT64_MAX, n); }
+INLINE u64 border_le(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i <= limit, i, step, i <= limit ? limit : INT64_MAX, n); }
+INLINE u64 border_eq(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i == limit, i, step, i < limit ? limit - 1 : i == limit ? i : INT64_MAX, n); }
+INLINE u64 along_rem(axis a, i64 modulus, i64 i, u64 step, u64 *n) {
+	if (RARELY(i < 0 || modulus <= 0)) return *n = 1, offset(a, 1, modulus ? i % modulus : 0);
+	const u64 remainder = i < modulus ? i : i - modulus < modulus ? i - modulus : i % modulus;
+	*n = least(*n, steps(least(modulus - remainder, (1ull << 63) - i), step));
+	return along(a, PLAIN, remainder, step, n);
+}
 #if LEVEL == 0 && defined(__x86_64__)
 #define COPIES 0
 #else
 #define COPIES 1
 #endif
 enum { ANY, INNER, HEAD, TAIL };
-
-// A fringe is the items of a run whose index passes one end of an axis: those
-// before the item at, or those from it on. Their elements lie shift further than
-// the run's own would, but a clamped one lies shift after that of the first item.
 typedef struct { u64 at, shift; } fringe;
-
-// along_low is along for indices that may start below 0.
 INLINE u64 along_low(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	if (!COPIES) return *f = (fringe){0, 0}, along(a, moved, i, step, n);
 	u64 below = (i64)i < 0 ? steps(-i, step) : 0, even = below, rest = *n;
@@ -504,8 +490,6 @@ INLINE u64 along_low(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	*n = least(*n, even < below ? even : below + rest);
 	return inside;
 }
-
-// along_high is along for indices that may go on beyond the last.
 INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	if (!COPIES) return *f = (fringe){*n, 0}, along(a, moved, i, step, n);
 	u64 within = *n, inside = along(a, moved, i, step, &within), next = i + within * step, rest = *n - within;
@@ -513,30 +497,24 @@ INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	*n = within + (moved == WRAP || (i64)next >= a.extent ? rest : 0);
 	return inside;
 }
-
 INLINE vbool lanes_below(i64 n) { return n <= 0 ? NONE : n >= W ? ALL : mask((1 << n) - 1); }
-
-// Cuts say which copy of a kernel runs the vector at an item t of a run: HEAD may
-// run the first if head is set, INNER those from from until until, and TAIL the one
-// at tail. A long run is worth starting with the bits of align clear.
-typedef struct { u64 from, until, tail, align; int head; vbool tail_lanes; } cuts;
-
-// cut_run takes the items [from, to) that are in no fringe.
-INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n) {
-	u64 last = (n - 1) / W * W;
-	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= 16 * W ? 4 * W - 1 : 0, plain && from && to >= W, lanes_below(n - last)};
+typedef struct { u64 from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
+INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable) {
+	const u64 last = (n - 1) / W * W;
+	const int overlaps = plain && repeatable && from == 0 && to == n && n >= W;
+	const u64 long_run = overlaps || LEVEL == 2 ? 16 * W : 64 * W;
+	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= long_run ? 4 * W - 1 : 0, plain && from && to >= W, overlaps, lanes_below(n - last)};
 }
-
+#define masked_u32 load_some
+#define masked_u64 load_some64
 #define FRINGED(M, T) \
 	INLINE v##T load_fringed_##M(const char *p, u64 stride, vbool m, int full, int inside, int moved, vbool out, u64 shift) { \
 		if (inside || !COPIES) return load_##M(p, stride, m, full); \
+		if (LEVEL == 1 && moved == WRAP && sizeof(M) >= 4 && stride == sizeof(M)) return or_##T(masked_##T(p, m & ~out), masked_##T(p + shift, m & out)); \
 		v##T r = load_##M(p, stride, m & ~out, 0); \
 		return any(out &= m) ? select_##T(out, moved == CLAMP ? splat_##T(AT(M, p + shift)) : load_##M(p + shift, stride, out, 0), r) : r; \
 	}
 FRINGED(i8, u32) FRINGED(u8, u32) FRINGED(i16, u32) FRINGED(u16, u32) FRINGED(u32, u32) FRINGED(u64, u64)
-
-// spill adds lanes to the runtime's Accumulator: 68 limbs of 32 bits, whose unit
-// is the least subnormal, and flags for NaN, +Inf and −Inf.
 APART void spill(char *state, vf64 a, vbool m) {
 	i64 *limbs = (i64 *)state;
 	ACTIVE(l, m) {
@@ -553,12 +531,7 @@ APART void spill(char *state, vf64 a, vbool m) {
 			for (int i = 0; i < 67; i++) limbs[i + 1] += limbs[i] >> 32, limbs[i] &= 0xffffffff;
 	}
 }
-
-// Each lane keeps an exact sum as high + low. What would not fit is spilt.
 typedef struct { vf64 high, low; } exact;
-
-// rounded reports whether sum differs from a + b in any lane. Taking away the
-// larger of the two is exact, so it would show.
 INLINE int rounded(vf64 sum, vf64 a, vf64 b) {
 	vf64 x = sub_f64(sum, b), y = sub_f64(sum, a);
 #if LEVEL == 2
@@ -572,9 +545,6 @@ INLINE vf64 error_of(vf64 sum, vf64 a, vf64 b) {
 	vf64 kept = sub_f64(sum, a);
 	return add_f64(sub_f64(a, sub_f64(sum, kept)), sub_f64(b, kept));
 }
-
-// These start the lanes in which x does not fit afresh. They do all of the step,
-// and take registers, so that the loop that calls them keeps its sums in registers.
 APART vf64 restart_f32(char *state, rf64 lo, rf64 hi, vf32 narrow) {
 	vf64 old = {lo, hi}, x = f32_to_f64(narrow), high = add_f64(old, x);
 	vbool lost = rounded_lanes(high, old, x);
@@ -603,34 +573,127 @@ APART void spill_all(char *state, rf64 a, rf64 b, rf64 c, rf64 d) {
 	spill(state, high, ne_f64(high, splat_f64(0))), spill(state, low, ne_f64(low, splat_f64(0)));
 }
 INLINE void finish(exact s, char *state) { spill_all(state, s.high.lo, s.high.hi, s.low.lo, s.low.hi); }
-
+#define OF(v, l) ((l) < W / 2 ? (v).lo[(l) % (W / 2)] : (v).hi[(l) % (W / 2)])
+#define OF_u32(v, l) (v)[l]
+#define OF_u64 OF
+#define SPARING(spare) if (!full) at = select_u64(m, at, splat_u64((u64)(spare) - (u64)p))
+#define THERE(l) ((char *)((u64)p + OF(at, l)))
+static const char nothing[16];
+#define TWO_AT(M, l) AT(M, THERE(l)), AT(M, THERE(l + 1))
+#if LEVEL == 2
+#define HALF_AT(M, l) TWO_AT(M, l), TWO_AT(M, l + 2), TWO_AT(M, l + 4), TWO_AT(M, l + 6)
+#elif LEVEL == 1
+#define HALF_AT(M, l) TWO_AT(M, l), TWO_AT(M, l + 2)
+#else
+#define HALF_AT TWO_AT
+#endif
+#define ALL_u32(M) (vu32){HALF_AT(M, 0), HALF_AT(M, W / 2)}
+#define ALL_u64(M) bitcast_u64((vf64){{HALF_AT(f64, 0)}, {HALF_AT(f64, W / 2)}})
+#define BY_LANES(M, T, close_load, close_store) \
+	INLINE v##T take_here_##M(const char *p, vu64 at, vbool m, int full) { SPARING(nothing); return ALL_##T(M); } \
+	APART v##T take_apart_##M(const char *p, vu64 at, vbool m) { return take_here_##M(p, at, m, 0); } \
+	INLINE v##T take_##M(const char *p, vu64 at, vbool m, int full, int hot) { return hot ? take_here_##M(p, at, m, full) : take_apart_##M(p, at, m); } \
+	INLINE void give_##M(char *p, vu64 at, vbool m, int full, int hot, v##T a) { \
+		if (!hot) return scatter_##M(p, at, m, a); \
+		char spare[8]; \
+		SPARING(spare); \
+		UNROLLED EACH(l) AT(M, THERE(l)) = OF_##T(a, l); \
+	} \
+	INLINE v##T load_far_##M(const char *p, u64 stride, vbool m, int full, int hot) { \
+		if (!hot) return load_##M(p, stride, m, full); \
+		close_load \
+		return take_here_##M(p, ramp(0, stride), m, full); \
+	} \
+	INLINE void store_far_##M(char *p, u64 stride, vbool m, int full, int hot, v##T a) { \
+		if (!hot) return store_##M(p, stride, m, full, a); \
+		close_store \
+		give_##M(p, ramp(0, stride), m, full, 1, a); \
+	} \
+	INLINE v##T halved_##M(const char *p, u64 stride, u64 phase) { \
+		const vu64 even = shr_u64(ramp(0, 1), splat_u64(1)), odd = shr_u64(ramp(1, 1), splat_u64(1)); \
+		return phase & 1 ? take_here_##M(p, mul_u64(odd, splat_u64(stride)), ALL, 1) : take_here_##M(p, mul_u64(even, splat_u64(stride)), ALL, 1); \
+	}
+#define WORDS(T) BY_LANES(T, T, if (__builtin_constant_p(stride)) { IF_CLOSE(T, return pick_##T(p, k, m)) }, if (__builtin_constant_p(stride)) { IF_CLOSE(T, return place_##T(p, k, m, a)) })
+BY_LANES(i8, u32, , ) BY_LANES(u8, u32, , ) BY_LANES(i16, u32, , ) BY_LANES(u16, u32, , ) WORDS(u32) WORDS(u64)
+typedef u32 mpiece __attribute__((vector_size(16), may_alias, aligned(1)));
+#define PIECE(k) AT(piece, THERE(first + k * apart))
+#if LEVEL == 2
+#define TWO_PIECES(k) _mm256_inserti128_si256(_mm256_castsi128_si256((__m128i)PIECE(k)), (__m128i)PIECE((k + 1)), 1)
+#define PIECES JOIN(TWO_PIECES(0), TWO_PIECES(2))
+#elif LEVEL == 1
+#define PIECES JOIN(PIECE(0), PIECE(1))
+#else
+#define PIECES PIECE(0)
+#endif
+INLINE ru32 take_row(const char *p, vu64 at, int first, int apart) { return (ru32)PIECES; }
+INLINE void give_row(char *p, vu64 at, int first, int apart, ru32 a) {
+	const union { ru32 all; mpiece pieces[W / 4]; } row = {a};
+	UNROLLED for (int k = 0; k < W / 4; k++) PIECE(k) = row.pieces[k];
+}
+#if LEVEL > 0
+#define WEAVE(name, n, i) INLINE ru32 name##n(ru32 a, ru32 b) { return (ru32)X(unpack##name##_epi##n)(I(a), I(b)); }
+#else
+#define WEAVE(name, n, i) INLINE ru32 name##n(ru32 a, ru32 b) { return n == 32 ? (ru32){a[i], b[i], a[i + 1], b[i + 1]} : (ru32){a[i], a[i + 1], b[i], b[i + 1]}; }
+#endif
+WEAVE(lo, 32, 0) WEAVE(hi, 32, 2) WEAVE(lo, 64, 0) WEAVE(hi, 64, 2)
+INLINE void transpose(ru32 *to, ru32 a, ru32 b, ru32 c, ru32 d) {
+	to[0] = lo64(lo32(a, b), lo32(c, d)), to[1] = hi64(lo32(a, b), lo32(c, d));
+	to[2] = lo64(hi32(a, b), hi32(c, d)), to[3] = hi64(hi32(a, b), hi32(c, d));
+}
+INLINE void take_piece_u32(const char *p, vu64 at, vu32 *to) {
+	transpose(to, take_row(p, at, 0, 4), take_row(p, at, 1, 4), take_row(p, at, 2, 4), take_row(p, at, 3, 4));
+}
+INLINE void give_piece_u32(char *p, vu64 at, const vu32 *from) {
+	ru32 rows[4];
+	transpose(rows, from[0], from[1], from[2], from[3]);
+	UNROLLED for (int first = 0; first < 4; first++) give_row(p, at, first, 4, rows[first]);
+}
+INLINE void take_piece_u64(const char *p, vu64 at, vu64 *to) {
+	const ru32 a = take_row(p, at, 0, 2), b = take_row(p, at, 1, 2), c = take_row(p, at, W / 2, 2), d = take_row(p, at, W / 2 + 1, 2);
+	to[0] = (vu64){(ru64)lo64(a, b), (ru64)lo64(c, d)}, to[1] = (vu64){(ru64)hi64(a, b), (ru64)hi64(c, d)};
+}
+INLINE void give_piece_u64(char *p, vu64 at, const vu64 *from) {
+	const ru32 a = (ru32)from[0].lo, b = (ru32)from[1].lo, c = (ru32)from[0].hi, d = (ru32)from[1].hi;
+	give_row(p, at, 0, 2, lo64(a, b)), give_row(p, at, 1, 2, hi64(a, b));
+	give_row(p, at, W / 2, 2, lo64(c, d)), give_row(p, at, W / 2 + 1, 2, hi64(c, d));
+}
+#define BY_PIECES(verb, T, room, spare) \
+	APART void verb##_piece_apart_##T(char *p, vu64 at, v##T *parts) { verb##_piece_##T(p, at, parts); } \
+	INLINE void verb##_pieces_##T(char *p, vu64 at, vbool m, int full, int hot, v##T *parts) { \
+		room; \
+		SPARING(spare); \
+		if (hot) verb##_piece_##T(p, at, parts); \
+		else verb##_piece_apart_##T(p, at, parts); \
+	}
+BY_PIECES(take, u32, , nothing) BY_PIECES(give, u32, char spare[16], spare)
+BY_PIECES(take, u64, , nothing) BY_PIECES(give, u64, char spare[16], spare)
+INLINE void store_words(char *p, u64 words, ru32 a) {
+	const union { ru32 all; mpiece pieces[W / 4]; } row = {a};
+	mpiece rest = row.pieces[0];
+	if (words >= 4) AT(piece, p) = rest, rest = row.pieces[W / 4 - 1], p += 16, words -= 4;
+	if (words >= 4) AT(piece, p) = rest;
+	if (words & 2) AT(u32, p) = rest[0], AT(u32, p + 4) = rest[1], rest[0] = rest[2], p += 8;
+	if (words & 1) AT(u32, p) = rest[0];
+}
+INLINE void store_first_u32(char *p, u64 lanes, vu32 a) { store_words(p, lanes, a); }
+INLINE void store_first_u64(char *p, u64 lanes, vu64 a) {
+	if (lanes > W / 2) AT(ru32, p) = (ru32)a.lo, store_words(p + 4 * W, 2 * lanes - W, (ru32)a.hi);
+	else store_words(p, 2 * lanes, (ru32)a.lo);
+}
 #define SHARED INLINE
-// A launch's checks are a table of words: for each field the sites that it must
-// test, as in access.Check, and then, if there are any, the place of each field's Rule.
-
-// A RuleAxis is one axis of a Rule. An index i passes the quick test, which is enough
-// for it to be allowed, if i - lo is in [0, last], and, unless the slopes are all 0,
-// i - low - Σ slope · item is in [0, reach]. The rest is access.Window.
 typedef struct {
 	i64 lo, last, low, reach, slope[3];
 	i64 from, mul, div, below, above, length, periodic, origin, end, unit;
 } RuleAxis;
-
-// A Rule has a RuleAxis for each axis of the buffer after it. Unless boxes is -1, the
-// exact test is then a list of so many boxes, as in grid.Region, each lo, hi, lo, ...
 typedef struct { i64 boxes, star, owner; } Rule;
-
 SHARED const Rule *rule_of(const i64 *table, int fields, int field) { return (const Rule *)(table + table[fields + field]); }
 SHARED const RuleAxis *axes_of(const Rule *rule) { return (const RuleAxis *)(rule + 1); }
-
 SHARED i64 floor_div(i64 a, i64 b) { return b == 1 ? a : a < 0 ? -((b - 1 - a) / b) : a / b; }
-
 SHARED int covers(const RuleAxis *w, i64 lo, i64 hi, i64 i) {
 	if (i < 0 || i >= w->length) return 0;
 	if (w->periodic && (i < lo || i >= hi)) i -= floor_div(i - lo, w->length) * w->length;
 	return lo <= i && i < hi;
 }
-
 SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
 	for (i64 first = 0; first < count;) {
 		const i64 middle = (first + count) / 2, *box = boxes + 2 * dims * middle;
@@ -642,8 +705,6 @@ SHARED int in_boxes(const i64 *boxes, i64 count, int dims, const i64 *index) {
 	}
 	return 0;
 }
-
-// allows is the exact test.
 SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index) {
 	const RuleAxis *windows = axes_of(rule);
 	if (rule->boxes >= 0) return in_boxes((const i64 *)(windows + dims), rule->boxes, dims, index);
@@ -659,22 +720,17 @@ SHARED int allows(const Rule *rule, int dims, const i64 *item, const i64 *index)
 	}
 	return arms <= 1;
 }
-
-// A checker is what the tests of one call have in common. The first stray of a
-// launch is noted in record, as in launch.FaultRecord.
 typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
-
-// A span is the quick test of one axis for a vector of items: an index passes if
-// it lies less than width above lo. AVX2 compares only signed numbers, so there
-// both have their top bits flipped.
+enum { THREADS_SHARE = 1, QUICK_TESTS_SUFFICE = 2 };
+#define FLAG(name) (((const char *)record)[-1] & name)
+INLINE u64 pinned(u64 x, int plain) {
+	if (!plain) __asm__ volatile("" : "+r"(x));
+	return x;
+}
 typedef struct { vu64 lo, width; } span;
 #define FLIP(a) (LEVEL == 1 ? xor_u64(a, splat_u64(1ull << 63)) : a)
-
 INLINE const RuleAxis *axis_of(const checker *c, int field, int axis) { return axes_of(rule_of(c->table, c->fields, field)) + axis; }
-
 OP2_64(greater_i64, u64, (((ri64)a > (ri64)b) & a) | (((ri64)a <= (ri64)b) & b))
-
-// span_of is for the vector whose first item is (i0, i1, i2), and step before the next on the lane axis.
 APART void span_of(span *s, const RuleAxis *w, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
 	vu64 lo = splat_u64(w->lo), end = splat_u64(w->lo + w->last + 1);
 	if (w->slope[0] | w->slope[1] | w->slope[2]) {
@@ -683,11 +739,7 @@ APART void span_of(span *s, const RuleAxis *w, u64 i0, u64 i1, u64 i2, int lane_
 	}
 	*s = (span){FLIP(lo), FLIP(greater_i64(sub_u64(end, lo), splat_u64(0)))};
 }
-
-// A slide moves a span with the items. Away from the ends of the chunk's region that
-// is a shift, by up to room, of the span that starts at the region's first index.
 typedef struct { span first; const RuleAxis *moving; u64 offset, room; } slide;
-
 INLINE void start_slide(slide *to, span *s, const checker *c, int field, int axis, u64 step) {
 	*to = (slide){0}, *s = (span){0};
 	if (!c->table[field]) return;
@@ -697,27 +749,22 @@ INLINE void start_slide(slide *to, span *s, const checker *c, int field, int axi
 	if (w->slope[0] | w->slope[1] | w->slope[2])
 		*to = (slide){{FLIP(ramp(w->lo, apart)), FLIP(splat_u64(w->reach + 1))}, w, w->low - w->lo, room > 0 ? room : 0};
 }
-
 INLINE void move_span(span *s, const slide *by, u64 i0, u64 i1, u64 i2, int lane_axis, u64 step) {
 	if (!by->moving) return;
 	const u64 shift = by->offset + by->moving->slope[0] * i0 + by->moving->slope[1] * i1 + by->moving->slope[2] * i2;
 	if (RARELY(shift >= by->room)) span_of(s, by->moving, i0, i1, i2, lane_axis, step);
 	else *s = (span){add_u64(by->first.lo, splat_u64(shift)), by->first.width};
 }
-
-// doubtful reports whether any lane of m fails the quick test.
 INLINE int doubtful(const span *s, vu64 i, vbool m) {
 	const vu64 distance = sub_u64(i, s->lo);
 #if LEVEL == 1
 	const vu64 active = i32_to_u64(m);
-	return !_mm256_testc_pd((rf64)((ri64)s->width.lo > (ri64)distance.lo), (rf64)active.lo) ||
-		!_mm256_testc_pd((rf64)((ri64)s->width.hi > (ri64)distance.hi), (rf64)active.hi);
+	const ru64 out = (~(ru64)((ri64)s->width.lo > (ri64)distance.lo) & active.lo) | (~(ru64)((ri64)s->width.hi > (ri64)distance.hi) & active.hi);
+	return _mm256_movemask_pd((rf64)out);
 #else
 	return any(m & le_u64(s->width, distance));
 #endif
 }
-
-// note_stray lets the first thread write the record, and the others wait until it is whole.
 APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) {
 	i64 unused = 0;
 	if (__atomic_compare_exchange_n(&record[7], &unused, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
@@ -726,8 +773,6 @@ APART void note_stray(i64 *record, int site, const i64 *item, const i64 *index) 
 	}
 	while (!__atomic_load_n(&record[0], __ATOMIC_ACQUIRE)) {}
 }
-
-// strays reports whether any lane of m touches an element that its item may not.
 APART int strays(const checker *c, int site, int field, int dims, const vu64 *indices, vbool m, u64 i0, u64 i1, u64 i2, u64 step) {
 	int doubts = 0;
 	for (int d = 0; d < dims; d++) {
@@ -743,19 +788,78 @@ APART int strays(const checker *c, int site, int field, int dims, const vu64 *in
 	}
 	return 0;
 }
-
-
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define VECTORISED
+#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define VECTORISED __attribute__((optimize("O2", "no-fast-math", "fp-contract=off", "tree-loop-vectorize", "vect-cost-model=dynamic")))
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
+INLINE int holds(const view *v, int dims, u64 size, const char *from, const char *to) {
+	u64 first = 0, last = 0;
+	for (int d = 0; d < dims; d++) {
+		if (v->axes[d].lo >= v->axes[d].hi) return 0;
+		first += offset(v->axes[d], 1, v->axes[d].lo), last += offset(v->axes[d], 1, v->axes[d].hi - 1);
+	}
+	return (u64)v->data + size * first <= (u64)from && (u64)from <= (u64)to && (u64)to <= (u64)v->data + size * last;
+}
+typedef struct { u64 lo, width; } span1;
+typedef struct { const RuleAxis *moving; u64 first, offset, room, width, slope[3]; } slide1;
+APART __attribute__((pure)) span1 span1_of(const RuleAxis *w, u64 i0, u64 i1, u64 i2) {
+	i64 lo = w->lo, end = w->lo + w->last + 1;
+	if (w->slope[0] | w->slope[1] | w->slope[2]) {
+		const i64 low = w->low + w->slope[0] * i0 + w->slope[1] * i1 + w->slope[2] * i2;
+		lo = low > lo ? low : lo, end = low + w->reach + 1 < end ? low + w->reach + 1 : end;
+	}
+	return (span1){lo, end > lo ? end - lo : 0};
+}
+INLINE slide1 start_slide1(span1 *s, const checker *c, int field, int axis) {
+	*s = (span1){0, -1};
+	if (!c->table[field]) return (slide1){0};
+	const RuleAxis *w = axis_of(c, field, axis);
+	const i64 room = w->last - w->reach + 1;
+	*s = span1_of(w, 0, 0, 0);
+	if (!(w->slope[0] | w->slope[1] | w->slope[2])) return (slide1){0};
+	return (slide1){w, w->lo, w->low - w->lo, room > 0 ? room : 0, w->reach + 1, {w->slope[0], w->slope[1], w->slope[2]}};
+}
+INLINE void move_span1(span1 *s, const slide1 *by, u64 i0, u64 i1, u64 i2) {
+	if (!by->moving) return;
+	const u64 shift = by->offset + by->slope[0] * i0 + by->slope[1] * i1 + by->slope[2] * i2;
+	*s = RARELY(shift >= by->room) ? span1_of(by->moving, i0, i1, i2) : (span1){by->first + shift, by->width};
+}
+INLINE int doubtful1(span1 s, u64 i) { return i - s.lo >= s.width; }
+APART __attribute__((pure, cold)) int is_stray(const i64 *table, int fields, int field, int dims, u64 i0, u64 i1, u64 i2, u64 x0, u64 x1, u64 x2) {
+	const Rule *rule = rule_of(table, fields, field);
+	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
+	int doubts = 0;
+	for (int d = 0; d < dims; d++) doubts |= doubtful1(span1_of(axes_of(rule) + d, i0, i1, i2), index[d]);
+	return doubts && !allows(rule, dims, item, index);
+}
+APART __attribute__((cold)) int note_stray1(i64 *record, int site, u64 i0, u64 i1, u64 i2, u64 x0, u64 x1, u64 x2) {
+	return note_stray(record, site, (const i64[]){i0, i1, i2}, (const i64[]){x0, x1, x2}), -1;
+}
+#define STRAYS1(site, field, dims, i0, i1, i2, x0, x1, x2) \
+	if (plain || is_stray(check.table, check.fields, field, dims, i0, i1, i2, x0, x1, x2)) \
+		return note_stray1(check.record, site, i0, i1, i2, x0, x1, x2)
+enum { STAGED = 128 };
+typedef struct { exact sum; f64 terms[STAGED]; } staged;
+INLINE u64 start_staged(staged *s) { return s->sum = (exact){splat_f64(0), splat_f64(0)}, 0; }
+APART void add_staged(staged *s, u64 count, char *state) {
+	exact sum = s->sum;
+	while (count % W) s->terms[count++] = 0;
+	for (u64 i = 0; i < count; i += W) sum = accumulate_f64(sum, state, bitcast_f64(whole_u64((const char *)(s->terms + i))));
+	s->sum = sum;
+}
+INLINE u64 stage(staged *s, u64 count, char *state, f64 term) {
+	s->terms[count++] = term;
+	return RARELY(count == STAGED) ? add_staged(s, count, state), 0 : count;
+}
+INLINE void finish_staged(staged *s, u64 count, char *state) { add_staged(s, count, state), finish(s->sum, state); }
 #include <sched.h>
-
-// A window sums floats so that their order is no matter. The runtime's Window
-// explains the method and the layout.
 typedef struct { u64 slots[3], carries; } window;
-
 enum { DIGIT = 38, LOWEST_UNIT = -1237, TAG_BITS = 5, TAG = 31, SPECIAL = TAG, TOP_BITS = 7, CARRY_BITS = 19 };
-
 INLINE u64 top_place(u64 exponent) { return (u32)(exponent - 1022 - LOWEST_UNIT) / DIGIT; }
-
-// add_carry counts that the sum of a place has wrapped around.
 APART void add_carry(window *w, int place, i64 times) {
 	const u64 old = w->carries;
 	const int was = old % (1 << TOP_BITS), top = was > place ? was : place;
@@ -767,7 +871,6 @@ APART void add_carry(window *w, int place, i64 times) {
 		w->carries |= (u64)count % (1 << CARRY_BITS) << at;
 	}
 }
-
 APART void add_any_term(window *w, f64 x) {
 	const u64 exponent = bitcast1_u64(x) >> 52 & 0x7ff, top = top_place(exponent);
 	if (exponent == 0x7ff) {
@@ -787,19 +890,13 @@ APART void add_any_term(window *w, f64 x) {
 		if (RARELY(((old ^ sum) & (amount ^ sum)) >> 63)) add_carry(w, place, amount >> 63 ? -1 : 1);
 	}
 }
-
-// Windows are fetched this many terms ahead. A list of addresses has room for that.
 enum { AHEAD = 32 };
 #define FETCH(i) __builtin_prefetch((char *)at[i], 1)
-
 #if LEVEL == 0
 INLINE void add_fetching(const mu64 *at, const mf64 *values, u64 n) {
 	for (u64 i = 0; i < n; i++) FETCH(i + AHEAD), add_any_term((window *)at[i], values[i]);
 }
 #else
-// A window fits one register. For each highest place of a term, a cutter has the
-// tags of the three slots, and the factors that make their digits lead a fraction.
-// The factors of the most extreme places are too large or too small for floats.
 typedef u64 words __attribute__((vector_size(32), may_alias, aligned(8)));
 typedef i64 signed_words __attribute__((vector_size(32)));
 typedef struct { words factors, tags; } cutter;
@@ -811,8 +908,6 @@ enum { LEAST_CUT = 7, MOST_CUT = 58 };
 static const cutter cutters[] __attribute__((aligned(64))) = {
 	CUTTERS(0), CUTTERS(8), CUTTERS(16), CUTTERS(24), CUTTERS(32), CUTTERS(40), CUTTERS(48), CUTTERS(56),
 };
-
-// add_term has no branch that depends on the magnitudes of ordinary terms.
 INLINE void add_term(window *w, f64 x) {
 	const u64 magnitude = bitcast1_u64(x) << 1, top = top_place(magnitude >> 53);
 	if (RARELY(top > MOST_CUT) || RARELY(magnitude - 1 < (u64)(LEAST_CUT * DIGIT + 1022 + LOWEST_UNIT) << 53)) return add_any_term(w, x);
@@ -823,23 +918,15 @@ INLINE void add_term(window *w, f64 x) {
 	if (RARELY(!_mm256_testz_pd((__m256d)(old ^ sums), (__m256d)(added ^ sums)))) return add_any_term(w, x);
 	*(words *)w = (words)_mm256_blendv_pd((__m256d)sums, (__m256d)(amounts | tags), (__m256d)((signed_words)tags > (signed_words)(old & TAG)));
 }
-
 APART void add_singly(const mu64 *at, const mf64 *values, u64 n) {
 	for (u64 i = 0; i < n; i++) add_term((window *)at[i], values[i]);
 }
-
 INLINE words magnitudes(const mf64 *values) { return *(const words *)values & ~0ull >> 1; }
-
-// take_digits returns the digits of four terms, as they are added to a slot, and
-// leaves the rest. Adding the rounder rounds them to the unit of their place.
 INLINE __m256d take_digits(__m256d *rest, __m256d rounder) {
 	const __m256d sum = *rest + rounder;
 	*rest -= sum - rounder;
 	return (__m256d)(((words)sum - (words)rounder) << TAG_BITS);
 }
-
-// cut_four makes the amounts that four terms add to the slots of a window. The
-// rounder is that of their highest place, whose slot is k.
 INLINE void cut_four(words *amounts, __m256d rest, __m256d rounder, int k) {
 	const __m256d down = _mm256_set1_pd(1.0 / (1ll << DIGIT)), zero = {0};
 	__m256d rows[3];
@@ -851,13 +938,7 @@ INLINE void cut_four(words *amounts, __m256d rest, __m256d rounder, int k) {
 	amounts[0] = (words)_mm256_permute2f128_pd(a, c, 0x20), amounts[1] = (words)_mm256_permute2f128_pd(b, d, 0x20);
 	amounts[2] = (words)_mm256_permute2f128_pd(a, c, 0x31), amounts[3] = (words)_mm256_permute2f128_pd(b, d, 0x31);
 }
-
 enum { BLOCK = 32 };
-
-// add_blocks adds terms that reach no higher than the place top, whose slot is k.
-// For each block of them it bets that their windows end at that place too, or are
-// empty, and that no sum is near wrapping around. If it has lost, it takes the
-// terms out again, and adds them singly.
 INLINE void add_blocks(const mu64 *at, const mf64 *values, u64 blocks, u64 top, int k) {
 	const words tags = cutters[top].tags, slots = {-1, -1, -1}, bias = ((1ull << 62) - tags) & slots;
 	const __m256d unit = _mm256_set1_pd(bitcast1_f64((1023 + LOWEST_UNIT + DIGIT * top) << 52)), rounder = 0x1.8p52 * unit, reaching = unit / 2;
@@ -867,10 +948,8 @@ INLINE void add_blocks(const mu64 *at, const mf64 *values, u64 blocks, u64 top, 
 			cut_four(amounts + i, _mm256_loadu_pd(values + i), rounder, k);
 			lower |= magnitudes(values + i) - (words)reaching;
 		}
-		// Only a term that reaches the place may claim an empty window for it.
 		__m256d claim = (__m256d)tags;
 		if (RARELY(_mm256_movemask_pd((__m256d)lower))) claim = _mm256_setzero_pd();
-		// Neighbouring items often have the same window, so their terms do not follow each other.
 		for (int first = 0; first < BLOCK / 4; first++) _Pragma("GCC unroll 4") for (int n = 0; n < 4; n++) {
 			const int i = first + n * BLOCK / 4;
 			words *w = (words *)at[i];
@@ -884,7 +963,6 @@ INLINE void add_blocks(const mu64 *at, const mf64 *values, u64 blocks, u64 top, 
 		add_singly(at, values, BLOCK);
 	}
 }
-
 INLINE void add_fetching(const mu64 *at, const mf64 *values, u64 n) {
 	words largest = {0}; // right only in the upper halves, which hold the exponents
 	u64 blocks = n / BLOCK;
@@ -897,28 +975,20 @@ INLINE void add_fetching(const mu64 *at, const mf64 *values, u64 n) {
 	add_singly(at + blocks * BLOCK, values + blocks * BLOCK, n - blocks * BLOCK);
 }
 #endif
-
 APART void add_terms(mu64 *at, const mf64 *values, u64 n) {
 	for (u64 i = 0; i < AHEAD; i++) at[n + i] = (u64)at; // fetching from an unmapped page is slow
 	for (u64 i = 0; i < AHEAD; i++) FETCH(i);
 	add_fetching(at, values, n);
 }
-
-// Where threads share the windows, each page of them belongs to one of some
-// stripes. A thread sorts its terms by stripe, and locks that to add a batch.
 enum { NOTED = 512, STRIPE_BITS = 6, STRIPES = 1 << STRIPE_BITS, BATCH = 128 };
 static struct { char taken; } __attribute__((aligned(128))) stripe_locks[STRIPES];
-
-// Terms are those that a thread has yet to add, and the addresses of their windows.
 typedef struct {
 	u64 at[NOTED + W + AHEAD] __attribute__((aligned(64)));
 	f64 values[NOTED + W];
 	u64 count, shared;
 	u32 sorted[STRIPES];
-	// An odd number of cache lines keeps the batches from competing for the same sets.
 	struct { u64 at[BATCH + AHEAD + 8]; f64 values[BATCH]; } batches[STRIPES];
 } terms;
-
 APART void add_batch(terms *t, u64 stripe) {
 	char *lock = &stripe_locks[stripe].taken;
 	for (u32 tries = 1; __atomic_load_n(lock, __ATOMIC_RELAXED) || __atomic_test_and_set(lock, __ATOMIC_ACQUIRE); tries++)
@@ -927,7 +997,6 @@ APART void add_batch(terms *t, u64 stripe) {
 	__atomic_clear(lock, __ATOMIC_RELEASE);
 	t->sorted[stripe] = 0;
 }
-
 APART void add_noted(terms *t) {
 	const u64 count = t->count;
 	t->count = 0;
@@ -938,12 +1007,10 @@ APART void add_noted(terms *t) {
 		if (RARELY(n == BATCH - 1)) add_batch(t, stripe);
 	}
 }
-
 INLINE void start_terms(terms *t, int shared) {
 	t->count = 0, t->shared = shared;
 	if (shared) __builtin_memset(t->sorted, 0, sizeof t->sorted);
 }
-
 INLINE void note_terms(terms *t, vu64 at, vf64 values, vbool m, int full) {
 	const u64 first = t->count;
 	u64 n = first;
@@ -952,7 +1019,10 @@ INLINE void note_terms(terms *t, vu64 at, vf64 values, vbool m, int full) {
 	else ACTIVE(l, m) t->at[n] = t->at[first + l], t->values[n++] = t->values[first + l];
 	if (RARELY((t->count = n) >= NOTED)) add_noted(t);
 }
-
+INLINE void note_term(terms *t, u64 at, f64 value) {
+	t->at[t->count] = at, t->values[t->count] = value;
+	if (RARELY(++t->count >= NOTED)) add_noted(t);
+}
 APART void finish_terms(terms *t) {
 	add_noted(t);
 	for (u64 stripe = 0; t->shared && stripe < STRIPES; stripe++)
@@ -963,47 +1033,45 @@ INLINE vf32 Exp_f32_v(vf32 x1, vbool m) {
 	vf32 x2;
 	vf32 v3 = x1;
 	vbool v4 = le_f32(v3, splat_f32(bitcast1_f32(0x7f800000)));
-	vbool v5 = lt_f32(splat_f32((0x1.b8p+06f)), v3);
-	vf32 v6 = select_f32(v5, splat_f32((0x1.b8p+06f)), v3);
-	vbool v7 = lt_f32(v6, splat_f32((-0x1.b8p+06f)));
-	vf32 v8 = select_f32(v7, splat_f32((-0x1.b8p+06f)), v6);
-	vf32 v9 = mul_f32(v8, splat_f32((0x1.715476p+00f)));
-	vf32 v10 = add_f32(v9, splat_f32((0x1p-01f)));
-	vf32 v11 = floor_f32(v10);
-	vf32 v12 = neg_f32(v11);
-	vf32 v13 = mul_f32(v12, splat_f32((0x1.62e4p-01f)));
-	vf32 v14 = add_f32(v13, v8);
-	vf32 v15 = mul_f32(v12, splat_f32((0x1.7f7d1cp-20f)));
-	vf32 v16 = add_f32(v15, splat_f32((0x0p+00f)));
-	vf32 v17 = add_f32(v14, v16);
-	vf32 v18 = mul_f32(splat_f32((0x1.6d119ap-10f)), v17);
-	vf32 v19 = add_f32(v18, splat_f32((0x1.120cp-07f)));
-	vf32 v20 = mul_f32(v19, v17);
-	vf32 v21 = add_f32(v20, splat_f32((0x1.555518p-05f)));
-	vf32 v22 = mul_f32(v21, v17);
-	vf32 v23 = add_f32(v22, splat_f32((0x1.5554dcp-03f)));
-	vf32 v24 = mul_f32(v23, v17);
-	vf32 v25 = add_f32(v24, splat_f32((0x1p-01f)));
-	vf32 v26 = mul_f32(v17, v17);
-	vf32 v27 = mul_f32(v26, v25);
-	vf32 v28 = add_f32(v27, v16);
-	vf32 v29 = add_f32(v14, v28);
-	vf32 v30 = add_f32(splat_f32((0x1p+00f)), v29);
-	vf32 v31 = mul_f32(v11, splat_f32((0x1p-01f)));
-	vf32 v32 = floor_f32(v31);
-	vf32 v33 = add_f32(v32, splat_f32((0x1.0000fep+23f)));
-	vu32 v34 = bitcast_u32(v33);
-	vu32 v35 = shl_u32(v34, splat_u32(23u));
-	vf32 v36 = bitcast_f32(v35);
-	vf32 v37 = sub_f32(v11, v32);
-	vf32 v38 = add_f32(v37, splat_f32((0x1.0000fep+23f)));
-	vu32 v39 = bitcast_u32(v38);
-	vu32 v40 = shl_u32(v39, splat_u32(23u));
-	vf32 v41 = bitcast_f32(v40);
-	vf32 v42 = mul_f32(v30, v36);
-	vf32 v43 = mul_f32(v42, v41);
-	vf32 v44 = select_f32(v4, v43, splat_f32(bitcast1_f32(0x7fc00000)));
-	x2 = v44;
+	vf32 v5 = lesser_f32(splat_f32((0x1.b8p+06f)), v3);
+	vf32 v6 = greater_f32(splat_f32((-0x1.b8p+06f)), v5);
+	vf32 v7 = mul_f32(v6, splat_f32((0x1.715476p+00f)));
+	vf32 v8 = add_f32(v7, splat_f32((0x1p-01f)));
+	vf32 v9 = floor_f32(v8);
+	vf32 v10 = neg_f32(v9);
+	vf32 v11 = mul_f32(v10, splat_f32((0x1.62e4p-01f)));
+	vf32 v12 = add_f32(v11, v6);
+	vf32 v13 = mul_f32(v10, splat_f32((0x1.7f7d1cp-20f)));
+	vf32 v14 = add_f32(v13, splat_f32((0x0p+00f)));
+	vf32 v15 = add_f32(v12, v14);
+	vf32 v16 = mul_f32(splat_f32((0x1.6d119ap-10f)), v15);
+	vf32 v17 = add_f32(v16, splat_f32((0x1.120cp-07f)));
+	vf32 v18 = mul_f32(v17, v15);
+	vf32 v19 = add_f32(v18, splat_f32((0x1.555518p-05f)));
+	vf32 v20 = mul_f32(v19, v15);
+	vf32 v21 = add_f32(v20, splat_f32((0x1.5554dcp-03f)));
+	vf32 v22 = mul_f32(v21, v15);
+	vf32 v23 = add_f32(v22, splat_f32((0x1p-01f)));
+	vf32 v24 = mul_f32(v15, v15);
+	vf32 v25 = mul_f32(v24, v23);
+	vf32 v26 = add_f32(v25, v14);
+	vf32 v27 = add_f32(v12, v26);
+	vf32 v28 = add_f32(splat_f32((0x1p+00f)), v27);
+	vf32 v29 = mul_f32(v9, splat_f32((0x1p-01f)));
+	vf32 v30 = floor_f32(v29);
+	vf32 v31 = add_f32(v30, splat_f32((0x1.0000fep+23f)));
+	vu32 v32 = bitcast_u32(v31);
+	vu32 v33 = shl_u32(v32, splat_u32(23u));
+	vf32 v34 = bitcast_f32(v33);
+	vf32 v35 = sub_f32(v9, v30);
+	vf32 v36 = add_f32(v35, splat_f32((0x1.0000fep+23f)));
+	vu32 v37 = bitcast_u32(v36);
+	vu32 v38 = shl_u32(v37, splat_u32(23u));
+	vf32 v39 = bitcast_f32(v38);
+	vf32 v40 = mul_f32(v28, v34);
+	vf32 v41 = mul_f32(v40, v39);
+	vf32 v42 = select_f32(v4, v41, splat_f32(bitcast1_f32(0x7fc00000)));
+	x2 = v42;
 	return x2;
 }
 
@@ -1073,57 +1141,55 @@ INLINE vf32 Tanh_f32_v(vf32 x1, vbool m) {
 	vf32 v19 = mul_f32(v6, v18);
 	vf32 v20 = add_f32(v19, v6);
 	vf32 v21 = add_f32(v6, v6);
-	vbool v22 = lt_f32(splat_f32((0x1.b8p+06f)), v21);
-	vf32 v23 = select_f32(v22, splat_f32((0x1.b8p+06f)), v21);
-	vbool v24 = lt_f32(v23, splat_f32((-0x1.b8p+06f)));
-	vf32 v25 = select_f32(v24, splat_f32((-0x1.b8p+06f)), v23);
-	vf32 v26 = mul_f32(v25, splat_f32((0x1.715476p+00f)));
-	vf32 v27 = add_f32(v26, splat_f32((0x1p-01f)));
-	vf32 v28 = floor_f32(v27);
-	vf32 v29 = neg_f32(v28);
-	vf32 v30 = mul_f32(v29, splat_f32((0x1.62e4p-01f)));
-	vf32 v31 = add_f32(v30, v25);
-	vf32 v32 = mul_f32(v29, splat_f32((0x1.7f7d1cp-20f)));
-	vf32 v33 = add_f32(v32, splat_f32((0x0p+00f)));
-	vf32 v34 = add_f32(v31, v33);
-	vf32 v35 = mul_f32(splat_f32((0x1.6d119ap-10f)), v34);
-	vf32 v36 = add_f32(v35, splat_f32((0x1.120cp-07f)));
-	vf32 v37 = mul_f32(v36, v34);
-	vf32 v38 = add_f32(v37, splat_f32((0x1.555518p-05f)));
-	vf32 v39 = mul_f32(v38, v34);
-	vf32 v40 = add_f32(v39, splat_f32((0x1.5554dcp-03f)));
-	vf32 v41 = mul_f32(v40, v34);
-	vf32 v42 = add_f32(v41, splat_f32((0x1p-01f)));
-	vf32 v43 = mul_f32(v34, v34);
-	vf32 v44 = mul_f32(v43, v42);
-	vf32 v45 = add_f32(v44, v33);
-	vf32 v46 = add_f32(v31, v45);
-	vf32 v47 = add_f32(splat_f32((0x1p+00f)), v46);
-	vf32 v48 = mul_f32(v28, splat_f32((0x1p-01f)));
-	vf32 v49 = floor_f32(v48);
-	vf32 v50 = add_f32(v49, splat_f32((0x1.0000fep+23f)));
-	vu32 v51 = bitcast_u32(v50);
-	vu32 v52 = shl_u32(v51, splat_u32(23u));
-	vf32 v53 = bitcast_f32(v52);
-	vf32 v54 = sub_f32(v28, v49);
-	vf32 v55 = add_f32(v54, splat_f32((0x1.0000fep+23f)));
-	vu32 v56 = bitcast_u32(v55);
-	vu32 v57 = shl_u32(v56, splat_u32(23u));
-	vf32 v58 = bitcast_f32(v57);
-	vf32 v59 = mul_f32(v47, v53);
-	vf32 v60 = mul_f32(v59, v58);
-	vf32 v61 = add_f32(v60, splat_f32((0x1p+00f)));
-	vf32 v62 = div_f32(splat_f32((0x1p+01f)), v61);
-	vf32 v63 = sub_f32(splat_f32((0x1p+00f)), v62);
-	vbool v64 = le_f32(v3, splat_f32(bitcast1_f32(0x7f800000)));
-	vu32 v65 = v4;
-	vbool v66 = lt_i32(v65, splat_u32(0u));
-	vbool v67 = lt_f32(v6, splat_f32((0x1.99999ap-01f)));
-	vf32 v68 = select_f32(v67, v20, v63);
-	vf32 v69 = neg_f32(v68);
-	vf32 v70 = select_f32(v66, v69, v68);
-	vf32 v71 = select_f32(v64, v70, splat_f32(bitcast1_f32(0x7fc00000)));
-	x2 = v71;
+	vf32 v22 = lesser_f32(splat_f32((0x1.b8p+06f)), v21);
+	vf32 v23 = greater_f32(splat_f32((-0x1.b8p+06f)), v22);
+	vf32 v24 = mul_f32(v23, splat_f32((0x1.715476p+00f)));
+	vf32 v25 = add_f32(v24, splat_f32((0x1p-01f)));
+	vf32 v26 = floor_f32(v25);
+	vf32 v27 = neg_f32(v26);
+	vf32 v28 = mul_f32(v27, splat_f32((0x1.62e4p-01f)));
+	vf32 v29 = add_f32(v28, v23);
+	vf32 v30 = mul_f32(v27, splat_f32((0x1.7f7d1cp-20f)));
+	vf32 v31 = add_f32(v30, splat_f32((0x0p+00f)));
+	vf32 v32 = add_f32(v29, v31);
+	vf32 v33 = mul_f32(splat_f32((0x1.6d119ap-10f)), v32);
+	vf32 v34 = add_f32(v33, splat_f32((0x1.120cp-07f)));
+	vf32 v35 = mul_f32(v34, v32);
+	vf32 v36 = add_f32(v35, splat_f32((0x1.555518p-05f)));
+	vf32 v37 = mul_f32(v36, v32);
+	vf32 v38 = add_f32(v37, splat_f32((0x1.5554dcp-03f)));
+	vf32 v39 = mul_f32(v38, v32);
+	vf32 v40 = add_f32(v39, splat_f32((0x1p-01f)));
+	vf32 v41 = mul_f32(v32, v32);
+	vf32 v42 = mul_f32(v41, v40);
+	vf32 v43 = add_f32(v42, v31);
+	vf32 v44 = add_f32(v29, v43);
+	vf32 v45 = add_f32(splat_f32((0x1p+00f)), v44);
+	vf32 v46 = mul_f32(v26, splat_f32((0x1p-01f)));
+	vf32 v47 = floor_f32(v46);
+	vf32 v48 = add_f32(v47, splat_f32((0x1.0000fep+23f)));
+	vu32 v49 = bitcast_u32(v48);
+	vu32 v50 = shl_u32(v49, splat_u32(23u));
+	vf32 v51 = bitcast_f32(v50);
+	vf32 v52 = sub_f32(v26, v47);
+	vf32 v53 = add_f32(v52, splat_f32((0x1.0000fep+23f)));
+	vu32 v54 = bitcast_u32(v53);
+	vu32 v55 = shl_u32(v54, splat_u32(23u));
+	vf32 v56 = bitcast_f32(v55);
+	vf32 v57 = mul_f32(v45, v51);
+	vf32 v58 = mul_f32(v57, v56);
+	vf32 v59 = add_f32(v58, splat_f32((0x1p+00f)));
+	vf32 v60 = div_f32(splat_f32((0x1p+01f)), v59);
+	vf32 v61 = sub_f32(splat_f32((0x1p+00f)), v60);
+	vbool v62 = le_f32(v3, splat_f32(bitcast1_f32(0x7f800000)));
+	vu32 v63 = v4;
+	vbool v64 = lt_i32(v63, splat_u32(0u));
+	vbool v65 = lt_f32(v6, splat_f32((0x1.99999ap-01f)));
+	vf32 v66 = select_f32(v65, v20, v61);
+	vf32 v67 = neg_f32(v66);
+	vf32 v68 = select_f32(v64, v67, v66);
+	vf32 v69 = select_f32(v62, v68, splat_f32(bitcast1_f32(0x7fc00000)));
+	x2 = v69;
 	return x2;
 }
 
@@ -1845,8 +1911,8 @@ INLINE vf32 Atan2_f32_vs(vf32 x1, f32 x2, vbool m) {
 	u32 v10 = v9 & 2147483647u;
 	f32 v11 = bitcast1_f32(v10);
 	vbool v12 = lt_f32(splat_f32(v11), v8);
-	vf32 v13 = select_f32(v12, splat_f32(v11), v8);
-	vf32 v14 = select_f32(v12, v8, splat_f32(v11));
+	vf32 v13 = lesser_f32(splat_f32(v11), v8);
+	vf32 v14 = greater_f32(v8, splat_f32(v11));
 	vbool v15 = eq_f32(v14, splat_f32((0x0p+00f)));
 	vf32 v16 = select_f32(v15, splat_f32((0x1p+00f)), v14);
 	vbool v17 = eq_f32(v13, splat_f32(bitcast1_f32(0x7f800000)));
@@ -2075,100 +2141,96 @@ INLINE vf32 Pow_f32_vv(vf32 x1, vf32 x2, vbool m) {
 	vu32 v6 = bitcast_u32(v4);
 	vu32 v7 = and_u32(v6, splat_u32(2147483647u));
 	vf32 v8 = bitcast_f32(v7);
-	vbool v9 = lt_f32(splat_f32((0x1p+70f)), v5);
-	vf32 v10 = select_f32(v9, splat_f32((0x1p+70f)), v5);
-	vbool v11 = lt_f32(v10, splat_f32((-0x1p+70f)));
-	vf32 v12 = select_f32(v11, splat_f32((-0x1p+70f)), v10);
-	vf64 v13 = f32_to_f64(v8);
-	vf64 v14 = Log_f64_v(v13, m);
-	vf64 v15 = f32_to_f64(v12);
-	vf64 v16 = mul_f64(v15, v14);
-	vbool v17 = lt_f64(splat_f64((0x1.7cp+09)), v16);
-	vf64 v18 = select_f64(v17, splat_f64((0x1.7cp+09)), v16);
-	vbool v19 = lt_f64(v18, splat_f64((-0x1.7cp+09)));
-	vf64 v20 = select_f64(v19, splat_f64((-0x1.7cp+09)), v18);
-	vf64 v21 = mul_f64(v20, splat_f64((0x1.71547652b82fep+00)));
-	vf64 v22 = add_f64(v21, splat_f64((0x1p-01)));
-	vf64 v23 = floor_f64(v22);
-	vf64 v24 = neg_f64(v23);
-	vf64 v25 = mul_f64(v24, splat_f64((0x1.62e42fefa38p-01)));
-	vf64 v26 = add_f64(v25, v20);
-	vf64 v27 = mul_f64(v24, splat_f64((0x1.ef35793c7673p-45)));
-	vf64 v28 = add_f64(v27, splat_f64((0x0p+00)));
-	vf64 v29 = add_f64(v26, v28);
-	vf64 v30 = mul_f64(splat_f64((0x1.1f7350a074034p-29)), v29);
-	vf64 v31 = add_f64(v30, splat_f64((0x1.af4e70dd7207dp-26)));
-	vf64 v32 = mul_f64(v31, v29);
-	vf64 v33 = add_f64(v32, splat_f64((0x1.27e4db3f36203p-22)));
-	vf64 v34 = mul_f64(v33, v29);
-	vf64 v35 = add_f64(v34, splat_f64((0x1.71de01f07539bp-19)));
-	vf64 v36 = mul_f64(v35, v29);
-	vf64 v37 = add_f64(v36, splat_f64((0x1.a01a01a6e448ep-16)));
-	vf64 v38 = mul_f64(v37, v29);
-	vf64 v39 = add_f64(v38, splat_f64((0x1.a01a01abfc8ddp-13)));
-	vf64 v40 = mul_f64(v39, v29);
-	vf64 v41 = add_f64(v40, splat_f64((0x1.6c16c16c162bfp-10)));
-	vf64 v42 = mul_f64(v41, v29);
-	vf64 v43 = add_f64(v42, splat_f64((0x1.11111111100b6p-07)));
-	vf64 v44 = mul_f64(v43, v29);
-	vf64 v45 = add_f64(v44, splat_f64((0x1.5555555555556p-05)));
-	vf64 v46 = mul_f64(v45, v29);
-	vf64 v47 = add_f64(v46, splat_f64((0x1.5555555555557p-03)));
-	vf64 v48 = mul_f64(v47, v29);
-	vf64 v49 = add_f64(v48, splat_f64((0x1p-01)));
-	vf64 v50 = mul_f64(v29, v29);
-	vf64 v51 = mul_f64(v50, v49);
-	vf64 v52 = add_f64(v51, v28);
-	vf64 v53 = add_f64(v26, v52);
-	vf64 v54 = add_f64(splat_f64((0x1p+00)), v53);
-	vf64 v55 = mul_f64(v23, splat_f64((0x1p-01)));
-	vf64 v56 = floor_f64(v55);
-	vf64 v57 = add_f64(v56, splat_f64((0x1.00000000003ffp+52)));
-	vu64 v58 = bitcast_u64(v57);
-	vu64 v59 = shl_u64(v58, splat_u64(52ull));
-	vf64 v60 = bitcast_f64(v59);
-	vf64 v61 = sub_f64(v23, v56);
-	vf64 v62 = add_f64(v61, splat_f64((0x1.00000000003ffp+52)));
-	vu64 v63 = bitcast_u64(v62);
-	vu64 v64 = shl_u64(v63, splat_u64(52ull));
-	vf64 v65 = bitcast_f64(v64);
-	vf64 v66 = mul_f64(v54, v60);
-	vf64 v67 = mul_f64(v66, v65);
-	vf32 v68 = f64_to_f32(v67);
-	vf32 v69 = mul_f32(v5, splat_f32((0x1p-01f)));
-	vf32 v70 = floor_f32(v5);
-	vbool v71 = eq_f32(v70, v5);
-	vf32 v72 = floor_f32(v69);
-	vbool v73 = eq_f32(v72, v69);
-	vbool v74 = not_bool(v73);
-	vbool v75 = and_bool(v71, v74);
-	vu32 v76 = bitcast_u32(v5);
-	vu32 v77 = and_u32(v76, splat_u32(2147483647u));
-	vf32 v78 = bitcast_f32(v77);
-	vbool v79 = le_f32(splat_f32((0x1p+00f)), v78);
-	vbool v80 = and_bool(v75, v79);
-	vu32 v81 = v6;
-	vbool v82 = lt_i32(v81, splat_u32(0u));
-	vbool v83 = and_bool(v80, v82);
-	vf32 v84 = neg_f32(v68);
-	vf32 v85 = select_f32(v83, v84, v68);
-	vbool v86 = le_f32(v4, splat_f32(bitcast1_f32(0x7f800000)));
-	vbool v87 = not_bool(v86);
-	vbool v88 = le_f32(v5, splat_f32(bitcast1_f32(0x7f800000)));
-	vbool v89 = not_bool(v88);
-	vbool v90 = select_bool(v86, v89, v87);
-	vbool v91 = lt_f32(v4, splat_f32((0x0p+00f)));
-	vbool v92 = lt_f32(splat_f32(bitcast1_f32(0xff800000)), v4);
-	vbool v93 = and_bool(v91, v92);
-	vbool v94 = not_bool(v71);
-	vbool v95 = and_bool(v93, v94);
-	vbool v96 = or_bool(v90, v95);
-	vf32 v97 = select_f32(v96, splat_f32(bitcast1_f32(0x7fc00000)), v85);
-	vbool v98 = eq_f32(v4, splat_f32((0x1p+00f)));
-	vbool v99 = eq_f32(v5, splat_f32((0x0p+00f)));
-	vbool v100 = or_bool(v98, v99);
-	vf32 v101 = select_f32(v100, splat_f32((0x1p+00f)), v97);
-	x3 = v101;
+	vf32 v9 = lesser_f32(splat_f32((0x1p+70f)), v5);
+	vf32 v10 = greater_f32(splat_f32((-0x1p+70f)), v9);
+	vf64 v11 = f32_to_f64(v8);
+	vf64 v12 = Log_f64_v(v11, m);
+	vf64 v13 = f32_to_f64(v10);
+	vf64 v14 = mul_f64(v13, v12);
+	vf64 v15 = lesser_f64(splat_f64((0x1.7cp+09)), v14);
+	vf64 v16 = greater_f64(splat_f64((-0x1.7cp+09)), v15);
+	vf64 v17 = mul_f64(v16, splat_f64((0x1.71547652b82fep+00)));
+	vf64 v18 = add_f64(v17, splat_f64((0x1p-01)));
+	vf64 v19 = floor_f64(v18);
+	vf64 v20 = neg_f64(v19);
+	vf64 v21 = mul_f64(v20, splat_f64((0x1.62e42fefa38p-01)));
+	vf64 v22 = add_f64(v21, v16);
+	vf64 v23 = mul_f64(v20, splat_f64((0x1.ef35793c7673p-45)));
+	vf64 v24 = add_f64(v23, splat_f64((0x0p+00)));
+	vf64 v25 = add_f64(v22, v24);
+	vf64 v26 = mul_f64(splat_f64((0x1.1f7350a074034p-29)), v25);
+	vf64 v27 = add_f64(v26, splat_f64((0x1.af4e70dd7207dp-26)));
+	vf64 v28 = mul_f64(v27, v25);
+	vf64 v29 = add_f64(v28, splat_f64((0x1.27e4db3f36203p-22)));
+	vf64 v30 = mul_f64(v29, v25);
+	vf64 v31 = add_f64(v30, splat_f64((0x1.71de01f07539bp-19)));
+	vf64 v32 = mul_f64(v31, v25);
+	vf64 v33 = add_f64(v32, splat_f64((0x1.a01a01a6e448ep-16)));
+	vf64 v34 = mul_f64(v33, v25);
+	vf64 v35 = add_f64(v34, splat_f64((0x1.a01a01abfc8ddp-13)));
+	vf64 v36 = mul_f64(v35, v25);
+	vf64 v37 = add_f64(v36, splat_f64((0x1.6c16c16c162bfp-10)));
+	vf64 v38 = mul_f64(v37, v25);
+	vf64 v39 = add_f64(v38, splat_f64((0x1.11111111100b6p-07)));
+	vf64 v40 = mul_f64(v39, v25);
+	vf64 v41 = add_f64(v40, splat_f64((0x1.5555555555556p-05)));
+	vf64 v42 = mul_f64(v41, v25);
+	vf64 v43 = add_f64(v42, splat_f64((0x1.5555555555557p-03)));
+	vf64 v44 = mul_f64(v43, v25);
+	vf64 v45 = add_f64(v44, splat_f64((0x1p-01)));
+	vf64 v46 = mul_f64(v25, v25);
+	vf64 v47 = mul_f64(v46, v45);
+	vf64 v48 = add_f64(v47, v24);
+	vf64 v49 = add_f64(v22, v48);
+	vf64 v50 = add_f64(splat_f64((0x1p+00)), v49);
+	vf64 v51 = mul_f64(v19, splat_f64((0x1p-01)));
+	vf64 v52 = floor_f64(v51);
+	vf64 v53 = add_f64(v52, splat_f64((0x1.00000000003ffp+52)));
+	vu64 v54 = bitcast_u64(v53);
+	vu64 v55 = shl_u64(v54, splat_u64(52ull));
+	vf64 v56 = bitcast_f64(v55);
+	vf64 v57 = sub_f64(v19, v52);
+	vf64 v58 = add_f64(v57, splat_f64((0x1.00000000003ffp+52)));
+	vu64 v59 = bitcast_u64(v58);
+	vu64 v60 = shl_u64(v59, splat_u64(52ull));
+	vf64 v61 = bitcast_f64(v60);
+	vf64 v62 = mul_f64(v50, v56);
+	vf64 v63 = mul_f64(v62, v61);
+	vf32 v64 = f64_to_f32(v63);
+	vf32 v65 = mul_f32(v5, splat_f32((0x1p-01f)));
+	vf32 v66 = floor_f32(v5);
+	vbool v67 = eq_f32(v66, v5);
+	vf32 v68 = floor_f32(v65);
+	vbool v69 = eq_f32(v68, v65);
+	vbool v70 = not_bool(v69);
+	vbool v71 = and_bool(v67, v70);
+	vu32 v72 = bitcast_u32(v5);
+	vu32 v73 = and_u32(v72, splat_u32(2147483647u));
+	vf32 v74 = bitcast_f32(v73);
+	vbool v75 = le_f32(splat_f32((0x1p+00f)), v74);
+	vbool v76 = and_bool(v71, v75);
+	vu32 v77 = v6;
+	vbool v78 = lt_i32(v77, splat_u32(0u));
+	vbool v79 = and_bool(v76, v78);
+	vf32 v80 = neg_f32(v64);
+	vf32 v81 = select_f32(v79, v80, v64);
+	vbool v82 = le_f32(v4, splat_f32(bitcast1_f32(0x7f800000)));
+	vbool v83 = not_bool(v82);
+	vbool v84 = le_f32(v5, splat_f32(bitcast1_f32(0x7f800000)));
+	vbool v85 = not_bool(v84);
+	vbool v86 = select_bool(v82, v85, v83);
+	vbool v87 = lt_f32(v4, splat_f32((0x0p+00f)));
+	vbool v88 = lt_f32(splat_f32(bitcast1_f32(0xff800000)), v4);
+	vbool v89 = and_bool(v87, v88);
+	vbool v90 = not_bool(v67);
+	vbool v91 = and_bool(v89, v90);
+	vbool v92 = or_bool(v86, v91);
+	vf32 v93 = select_f32(v92, splat_f32(bitcast1_f32(0x7fc00000)), v81);
+	vbool v94 = eq_f32(v4, splat_f32((0x1p+00f)));
+	vbool v95 = eq_f32(v5, splat_f32((0x0p+00f)));
+	vbool v96 = or_bool(v94, v95);
+	vf32 v97 = select_f32(v96, splat_f32((0x1p+00f)), v93);
+	x3 = v97;
 	return x3;
 }
 
@@ -2183,8 +2245,8 @@ INLINE vf32 Atan2_f32_vv(vf32 x1, vf32 x2, vbool m) {
 	vu32 v10 = and_u32(v9, splat_u32(2147483647u));
 	vf32 v11 = bitcast_f32(v10);
 	vbool v12 = lt_f32(v11, v8);
-	vf32 v13 = select_f32(v12, v11, v8);
-	vf32 v14 = select_f32(v12, v8, v11);
+	vf32 v13 = lesser_f32(v11, v8);
+	vf32 v14 = greater_f32(v8, v11);
 	vbool v15 = eq_f32(v14, splat_f32((0x0p+00f)));
 	vf32 v16 = select_f32(v15, splat_f32((0x1p+00f)), v14);
 	vbool v17 = eq_f32(v13, splat_f32(bitcast1_f32(0x7f800000)));
@@ -2436,59 +2498,57 @@ INLINE vf64 Exp_f64_v(vf64 x1, vbool m) {
 	vf64 x2;
 	vf64 v3 = x1;
 	vbool v4 = le_f64(v3, splat_f64(bitcast1_f64(0x7ff0000000000000)));
-	vbool v5 = lt_f64(splat_f64((0x1.7cp+09)), v3);
-	vf64 v6 = select_f64(v5, splat_f64((0x1.7cp+09)), v3);
-	vbool v7 = lt_f64(v6, splat_f64((-0x1.7cp+09)));
-	vf64 v8 = select_f64(v7, splat_f64((-0x1.7cp+09)), v6);
-	vf64 v9 = mul_f64(v8, splat_f64((0x1.71547652b82fep+00)));
-	vf64 v10 = add_f64(v9, splat_f64((0x1p-01)));
-	vf64 v11 = floor_f64(v10);
-	vf64 v12 = neg_f64(v11);
-	vf64 v13 = mul_f64(v12, splat_f64((0x1.62e42fefa38p-01)));
-	vf64 v14 = add_f64(v13, v8);
-	vf64 v15 = mul_f64(v12, splat_f64((0x1.ef35793c7673p-45)));
-	vf64 v16 = add_f64(v15, splat_f64((0x0p+00)));
-	vf64 v17 = add_f64(v14, v16);
-	vf64 v18 = mul_f64(splat_f64((0x1.1f7350a074034p-29)), v17);
-	vf64 v19 = add_f64(v18, splat_f64((0x1.af4e70dd7207dp-26)));
-	vf64 v20 = mul_f64(v19, v17);
-	vf64 v21 = add_f64(v20, splat_f64((0x1.27e4db3f36203p-22)));
-	vf64 v22 = mul_f64(v21, v17);
-	vf64 v23 = add_f64(v22, splat_f64((0x1.71de01f07539bp-19)));
-	vf64 v24 = mul_f64(v23, v17);
-	vf64 v25 = add_f64(v24, splat_f64((0x1.a01a01a6e448ep-16)));
-	vf64 v26 = mul_f64(v25, v17);
-	vf64 v27 = add_f64(v26, splat_f64((0x1.a01a01abfc8ddp-13)));
-	vf64 v28 = mul_f64(v27, v17);
-	vf64 v29 = add_f64(v28, splat_f64((0x1.6c16c16c162bfp-10)));
-	vf64 v30 = mul_f64(v29, v17);
-	vf64 v31 = add_f64(v30, splat_f64((0x1.11111111100b6p-07)));
-	vf64 v32 = mul_f64(v31, v17);
-	vf64 v33 = add_f64(v32, splat_f64((0x1.5555555555556p-05)));
-	vf64 v34 = mul_f64(v33, v17);
-	vf64 v35 = add_f64(v34, splat_f64((0x1.5555555555557p-03)));
-	vf64 v36 = mul_f64(v35, v17);
-	vf64 v37 = add_f64(v36, splat_f64((0x1p-01)));
-	vf64 v38 = mul_f64(v17, v17);
-	vf64 v39 = mul_f64(v38, v37);
-	vf64 v40 = add_f64(v39, v16);
-	vf64 v41 = add_f64(v14, v40);
-	vf64 v42 = add_f64(splat_f64((0x1p+00)), v41);
-	vf64 v43 = mul_f64(v11, splat_f64((0x1p-01)));
-	vf64 v44 = floor_f64(v43);
-	vf64 v45 = add_f64(v44, splat_f64((0x1.00000000003ffp+52)));
-	vu64 v46 = bitcast_u64(v45);
-	vu64 v47 = shl_u64(v46, splat_u64(52ull));
-	vf64 v48 = bitcast_f64(v47);
-	vf64 v49 = sub_f64(v11, v44);
-	vf64 v50 = add_f64(v49, splat_f64((0x1.00000000003ffp+52)));
-	vu64 v51 = bitcast_u64(v50);
-	vu64 v52 = shl_u64(v51, splat_u64(52ull));
-	vf64 v53 = bitcast_f64(v52);
-	vf64 v54 = mul_f64(v42, v48);
-	vf64 v55 = mul_f64(v54, v53);
-	vf64 v56 = select_f64(v4, v55, splat_f64(bitcast1_f64(0x7ff8000000000000)));
-	x2 = v56;
+	vf64 v5 = lesser_f64(splat_f64((0x1.7cp+09)), v3);
+	vf64 v6 = greater_f64(splat_f64((-0x1.7cp+09)), v5);
+	vf64 v7 = mul_f64(v6, splat_f64((0x1.71547652b82fep+00)));
+	vf64 v8 = add_f64(v7, splat_f64((0x1p-01)));
+	vf64 v9 = floor_f64(v8);
+	vf64 v10 = neg_f64(v9);
+	vf64 v11 = mul_f64(v10, splat_f64((0x1.62e42fefa38p-01)));
+	vf64 v12 = add_f64(v11, v6);
+	vf64 v13 = mul_f64(v10, splat_f64((0x1.ef35793c7673p-45)));
+	vf64 v14 = add_f64(v13, splat_f64((0x0p+00)));
+	vf64 v15 = add_f64(v12, v14);
+	vf64 v16 = mul_f64(splat_f64((0x1.1f7350a074034p-29)), v15);
+	vf64 v17 = add_f64(v16, splat_f64((0x1.af4e70dd7207dp-26)));
+	vf64 v18 = mul_f64(v17, v15);
+	vf64 v19 = add_f64(v18, splat_f64((0x1.27e4db3f36203p-22)));
+	vf64 v20 = mul_f64(v19, v15);
+	vf64 v21 = add_f64(v20, splat_f64((0x1.71de01f07539bp-19)));
+	vf64 v22 = mul_f64(v21, v15);
+	vf64 v23 = add_f64(v22, splat_f64((0x1.a01a01a6e448ep-16)));
+	vf64 v24 = mul_f64(v23, v15);
+	vf64 v25 = add_f64(v24, splat_f64((0x1.a01a01abfc8ddp-13)));
+	vf64 v26 = mul_f64(v25, v15);
+	vf64 v27 = add_f64(v26, splat_f64((0x1.6c16c16c162bfp-10)));
+	vf64 v28 = mul_f64(v27, v15);
+	vf64 v29 = add_f64(v28, splat_f64((0x1.11111111100b6p-07)));
+	vf64 v30 = mul_f64(v29, v15);
+	vf64 v31 = add_f64(v30, splat_f64((0x1.5555555555556p-05)));
+	vf64 v32 = mul_f64(v31, v15);
+	vf64 v33 = add_f64(v32, splat_f64((0x1.5555555555557p-03)));
+	vf64 v34 = mul_f64(v33, v15);
+	vf64 v35 = add_f64(v34, splat_f64((0x1p-01)));
+	vf64 v36 = mul_f64(v15, v15);
+	vf64 v37 = mul_f64(v36, v35);
+	vf64 v38 = add_f64(v37, v14);
+	vf64 v39 = add_f64(v12, v38);
+	vf64 v40 = add_f64(splat_f64((0x1p+00)), v39);
+	vf64 v41 = mul_f64(v9, splat_f64((0x1p-01)));
+	vf64 v42 = floor_f64(v41);
+	vf64 v43 = add_f64(v42, splat_f64((0x1.00000000003ffp+52)));
+	vu64 v44 = bitcast_u64(v43);
+	vu64 v45 = shl_u64(v44, splat_u64(52ull));
+	vf64 v46 = bitcast_f64(v45);
+	vf64 v47 = sub_f64(v9, v42);
+	vf64 v48 = add_f64(v47, splat_f64((0x1.00000000003ffp+52)));
+	vu64 v49 = bitcast_u64(v48);
+	vu64 v50 = shl_u64(v49, splat_u64(52ull));
+	vf64 v51 = bitcast_f64(v50);
+	vf64 v52 = mul_f64(v40, v46);
+	vf64 v53 = mul_f64(v52, v51);
+	vf64 v54 = select_f64(v4, v53, splat_f64(bitcast1_f64(0x7ff8000000000000)));
+	x2 = v54;
 	return x2;
 }
 
@@ -2527,70 +2587,68 @@ INLINE vf64 Tanh_f64_v(vf64 x1, vbool m) {
 	vf64 v33 = mul_f64(v4, v32);
 	vf64 v34 = add_f64(v33, v4);
 	vf64 v35 = add_f64(v4, v4);
-	vbool v36 = lt_f64(splat_f64((0x1.7cp+09)), v35);
-	vf64 v37 = select_f64(v36, splat_f64((0x1.7cp+09)), v35);
-	vbool v38 = lt_f64(v37, splat_f64((-0x1.7cp+09)));
-	vf64 v39 = select_f64(v38, splat_f64((-0x1.7cp+09)), v37);
-	vf64 v40 = mul_f64(v39, splat_f64((0x1.71547652b82fep+00)));
-	vf64 v41 = add_f64(v40, splat_f64((0x1p-01)));
-	vf64 v42 = floor_f64(v41);
-	vf64 v43 = neg_f64(v42);
-	vf64 v44 = mul_f64(v43, splat_f64((0x1.62e42fefa38p-01)));
-	vf64 v45 = add_f64(v44, v39);
-	vf64 v46 = mul_f64(v43, splat_f64((0x1.ef35793c7673p-45)));
-	vf64 v47 = add_f64(v46, splat_f64((0x0p+00)));
-	vf64 v48 = add_f64(v45, v47);
-	vf64 v49 = mul_f64(splat_f64((0x1.1f7350a074034p-29)), v48);
-	vf64 v50 = add_f64(v49, splat_f64((0x1.af4e70dd7207dp-26)));
-	vf64 v51 = mul_f64(v50, v48);
-	vf64 v52 = add_f64(v51, splat_f64((0x1.27e4db3f36203p-22)));
-	vf64 v53 = mul_f64(v52, v48);
-	vf64 v54 = add_f64(v53, splat_f64((0x1.71de01f07539bp-19)));
-	vf64 v55 = mul_f64(v54, v48);
-	vf64 v56 = add_f64(v55, splat_f64((0x1.a01a01a6e448ep-16)));
-	vf64 v57 = mul_f64(v56, v48);
-	vf64 v58 = add_f64(v57, splat_f64((0x1.a01a01abfc8ddp-13)));
-	vf64 v59 = mul_f64(v58, v48);
-	vf64 v60 = add_f64(v59, splat_f64((0x1.6c16c16c162bfp-10)));
-	vf64 v61 = mul_f64(v60, v48);
-	vf64 v62 = add_f64(v61, splat_f64((0x1.11111111100b6p-07)));
-	vf64 v63 = mul_f64(v62, v48);
-	vf64 v64 = add_f64(v63, splat_f64((0x1.5555555555556p-05)));
-	vf64 v65 = mul_f64(v64, v48);
-	vf64 v66 = add_f64(v65, splat_f64((0x1.5555555555557p-03)));
-	vf64 v67 = mul_f64(v66, v48);
-	vf64 v68 = add_f64(v67, splat_f64((0x1p-01)));
-	vf64 v69 = mul_f64(v48, v48);
-	vf64 v70 = mul_f64(v69, v68);
-	vf64 v71 = add_f64(v70, v47);
-	vf64 v72 = add_f64(v45, v71);
-	vf64 v73 = add_f64(splat_f64((0x1p+00)), v72);
-	vf64 v74 = mul_f64(v42, splat_f64((0x1p-01)));
-	vf64 v75 = floor_f64(v74);
-	vf64 v76 = add_f64(v75, splat_f64((0x1.00000000003ffp+52)));
-	vu64 v77 = bitcast_u64(v76);
-	vu64 v78 = shl_u64(v77, splat_u64(52ull));
-	vf64 v79 = bitcast_f64(v78);
-	vf64 v80 = sub_f64(v42, v75);
-	vf64 v81 = add_f64(v80, splat_f64((0x1.00000000003ffp+52)));
-	vu64 v82 = bitcast_u64(v81);
-	vu64 v83 = shl_u64(v82, splat_u64(52ull));
-	vf64 v84 = bitcast_f64(v83);
-	vf64 v85 = mul_f64(v73, v79);
-	vf64 v86 = mul_f64(v85, v84);
-	vf64 v87 = add_f64(v86, splat_f64((0x1p+00)));
-	vf64 v88 = div_f64(splat_f64((0x1p+01)), v87);
-	vf64 v89 = sub_f64(splat_f64((0x1p+00)), v88);
-	vbool v90 = le_f64(v3, splat_f64(bitcast1_f64(0x7ff0000000000000)));
-	vu64 v91 = bitcast_u64(v3);
-	vu64 v92 = v91;
-	vbool v93 = lt_i64(v92, splat_u64(0ull));
-	vbool v94 = lt_f64(v4, splat_f64((0x1.999999999999ap-01)));
-	vf64 v95 = select_f64(v94, v34, v89);
-	vf64 v96 = neg_f64(v95);
-	vf64 v97 = select_f64(v93, v96, v95);
-	vf64 v98 = select_f64(v90, v97, splat_f64(bitcast1_f64(0x7ff8000000000000)));
-	x2 = v98;
+	vf64 v36 = lesser_f64(splat_f64((0x1.7cp+09)), v35);
+	vf64 v37 = greater_f64(splat_f64((-0x1.7cp+09)), v36);
+	vf64 v38 = mul_f64(v37, splat_f64((0x1.71547652b82fep+00)));
+	vf64 v39 = add_f64(v38, splat_f64((0x1p-01)));
+	vf64 v40 = floor_f64(v39);
+	vf64 v41 = neg_f64(v40);
+	vf64 v42 = mul_f64(v41, splat_f64((0x1.62e42fefa38p-01)));
+	vf64 v43 = add_f64(v42, v37);
+	vf64 v44 = mul_f64(v41, splat_f64((0x1.ef35793c7673p-45)));
+	vf64 v45 = add_f64(v44, splat_f64((0x0p+00)));
+	vf64 v46 = add_f64(v43, v45);
+	vf64 v47 = mul_f64(splat_f64((0x1.1f7350a074034p-29)), v46);
+	vf64 v48 = add_f64(v47, splat_f64((0x1.af4e70dd7207dp-26)));
+	vf64 v49 = mul_f64(v48, v46);
+	vf64 v50 = add_f64(v49, splat_f64((0x1.27e4db3f36203p-22)));
+	vf64 v51 = mul_f64(v50, v46);
+	vf64 v52 = add_f64(v51, splat_f64((0x1.71de01f07539bp-19)));
+	vf64 v53 = mul_f64(v52, v46);
+	vf64 v54 = add_f64(v53, splat_f64((0x1.a01a01a6e448ep-16)));
+	vf64 v55 = mul_f64(v54, v46);
+	vf64 v56 = add_f64(v55, splat_f64((0x1.a01a01abfc8ddp-13)));
+	vf64 v57 = mul_f64(v56, v46);
+	vf64 v58 = add_f64(v57, splat_f64((0x1.6c16c16c162bfp-10)));
+	vf64 v59 = mul_f64(v58, v46);
+	vf64 v60 = add_f64(v59, splat_f64((0x1.11111111100b6p-07)));
+	vf64 v61 = mul_f64(v60, v46);
+	vf64 v62 = add_f64(v61, splat_f64((0x1.5555555555556p-05)));
+	vf64 v63 = mul_f64(v62, v46);
+	vf64 v64 = add_f64(v63, splat_f64((0x1.5555555555557p-03)));
+	vf64 v65 = mul_f64(v64, v46);
+	vf64 v66 = add_f64(v65, splat_f64((0x1p-01)));
+	vf64 v67 = mul_f64(v46, v46);
+	vf64 v68 = mul_f64(v67, v66);
+	vf64 v69 = add_f64(v68, v45);
+	vf64 v70 = add_f64(v43, v69);
+	vf64 v71 = add_f64(splat_f64((0x1p+00)), v70);
+	vf64 v72 = mul_f64(v40, splat_f64((0x1p-01)));
+	vf64 v73 = floor_f64(v72);
+	vf64 v74 = add_f64(v73, splat_f64((0x1.00000000003ffp+52)));
+	vu64 v75 = bitcast_u64(v74);
+	vu64 v76 = shl_u64(v75, splat_u64(52ull));
+	vf64 v77 = bitcast_f64(v76);
+	vf64 v78 = sub_f64(v40, v73);
+	vf64 v79 = add_f64(v78, splat_f64((0x1.00000000003ffp+52)));
+	vu64 v80 = bitcast_u64(v79);
+	vu64 v81 = shl_u64(v80, splat_u64(52ull));
+	vf64 v82 = bitcast_f64(v81);
+	vf64 v83 = mul_f64(v71, v77);
+	vf64 v84 = mul_f64(v83, v82);
+	vf64 v85 = add_f64(v84, splat_f64((0x1p+00)));
+	vf64 v86 = div_f64(splat_f64((0x1p+01)), v85);
+	vf64 v87 = sub_f64(splat_f64((0x1p+00)), v86);
+	vbool v88 = le_f64(v3, splat_f64(bitcast1_f64(0x7ff0000000000000)));
+	vu64 v89 = bitcast_u64(v3);
+	vu64 v90 = v89;
+	vbool v91 = lt_i64(v90, splat_u64(0ull));
+	vbool v92 = lt_f64(v4, splat_f64((0x1.999999999999ap-01)));
+	vf64 v93 = select_f64(v92, v34, v87);
+	vf64 v94 = neg_f64(v93);
+	vf64 v95 = select_f64(v91, v94, v93);
+	vf64 v96 = select_f64(v88, v95, splat_f64(bitcast1_f64(0x7ff8000000000000)));
+	x2 = v96;
 	return x2;
 }
 
@@ -3349,8 +3407,8 @@ INLINE vf64 Atan2_f64_vs(vf64 x1, f64 x2, vbool m) {
 	vf64 v6 = abs_f64(v4);
 	f64 v7 = __builtin_fabs(v5);
 	vbool v8 = lt_f64(splat_f64(v7), v6);
-	vf64 v9 = select_f64(v8, splat_f64(v7), v6);
-	vf64 v10 = select_f64(v8, v6, splat_f64(v7));
+	vf64 v9 = lesser_f64(splat_f64(v7), v6);
+	vf64 v10 = greater_f64(v6, splat_f64(v7));
 	vbool v11 = eq_f64(v10, splat_f64((0x0p+00)));
 	vf64 v12 = select_f64(v11, splat_f64((0x1p+00)), v10);
 	vbool v13 = eq_f64(v9, splat_f64(bitcast1_f64(0x7ff0000000000000)));
@@ -3564,255 +3622,251 @@ INLINE vf64 Pow_f64_vv(vf64 x1, vf64 x2, vbool m) {
 	vf64 v4 = x1;
 	vf64 v5 = x2;
 	vf64 v6 = abs_f64(v4);
-	vbool v7 = lt_f64(splat_f64((0x1p+70)), v5);
-	vf64 v8 = select_f64(v7, splat_f64((0x1p+70)), v5);
-	vbool v9 = lt_f64(v8, splat_f64((-0x1p+70)));
-	vf64 v10 = select_f64(v9, splat_f64((-0x1p+70)), v8);
-	vbool v11 = lt_f64(v6, splat_f64((0x1p-126)));
-	vf64 v12 = select_f64(v11, splat_f64((0x1p+54)), splat_f64((0x1p+00)));
-	vf64 v13 = mul_f64(v6, v12);
-	vf64 v14 = select_f64(v11, splat_f64((-0x1.bp+05)), splat_f64((0x0p+00)));
-	vu64 v15 = bitcast_u64(v13);
-	vu64 v16 = add_u64(v15, splat_u64((-4604544271217802189ull)));
-	vu64 v17 = and_u64(v16, splat_u64(4503599627370495ull));
-	vu64 v18 = add_u64(v17, splat_u64(4604544271217802189ull));
-	vf64 v19 = bitcast_f64(v18);
-	vu64 v20 = shr_u64(v16, splat_u64(32ull));
-	vu32 v21 = u64_to_u32(v20);
-	vu32 v22 = shr_i32(v21, splat_u32(20u));
-	vf64 v23 = i32_to_f64(v22);
-	vf64 v24 = add_f64(v14, v23);
-	vf64 v25 = sub_f64(v19, splat_f64((0x1p+00)));
-	vf64 v26 = add_f64(splat_f64((0x1p+01)), v25);
-	vf64 v27 = sub_f64(v26, splat_f64((0x1p+01)));
-	vf64 v28 = sub_f64(v25, v27);
-	vf64 v29 = div_f64(v25, v26);
-	vu64 v30 = bitcast_u64(v29);
-	vu64 v31 = and_u64(v30, splat_u64((-134217728ull)));
-	vf64 v32 = bitcast_f64(v31);
-	vu64 v33 = bitcast_u64(v26);
-	vu64 v34 = and_u64(v33, splat_u64((-134217728ull)));
-	vf64 v35 = bitcast_f64(v34);
-	vf64 v36 = sub_f64(v29, v32);
-	vf64 v37 = sub_f64(v26, v35);
-	vf64 v38 = mul_f64(v29, v26);
-	vf64 v39 = neg_f64(v38);
-	vf64 v40 = mul_f64(v32, v35);
+	vf64 v7 = lesser_f64(splat_f64((0x1p+70)), v5);
+	vf64 v8 = greater_f64(splat_f64((-0x1p+70)), v7);
+	vbool v9 = lt_f64(v6, splat_f64((0x1p-126)));
+	vf64 v10 = select_f64(v9, splat_f64((0x1p+54)), splat_f64((0x1p+00)));
+	vf64 v11 = mul_f64(v6, v10);
+	vf64 v12 = select_f64(v9, splat_f64((-0x1.bp+05)), splat_f64((0x0p+00)));
+	vu64 v13 = bitcast_u64(v11);
+	vu64 v14 = add_u64(v13, splat_u64((-4604544271217802189ull)));
+	vu64 v15 = and_u64(v14, splat_u64(4503599627370495ull));
+	vu64 v16 = add_u64(v15, splat_u64(4604544271217802189ull));
+	vf64 v17 = bitcast_f64(v16);
+	vu64 v18 = shr_u64(v14, splat_u64(32ull));
+	vu32 v19 = u64_to_u32(v18);
+	vu32 v20 = shr_i32(v19, splat_u32(20u));
+	vf64 v21 = i32_to_f64(v20);
+	vf64 v22 = add_f64(v12, v21);
+	vf64 v23 = sub_f64(v17, splat_f64((0x1p+00)));
+	vf64 v24 = add_f64(splat_f64((0x1p+01)), v23);
+	vf64 v25 = sub_f64(v24, splat_f64((0x1p+01)));
+	vf64 v26 = sub_f64(v23, v25);
+	vf64 v27 = div_f64(v23, v24);
+	vu64 v28 = bitcast_u64(v27);
+	vu64 v29 = and_u64(v28, splat_u64((-134217728ull)));
+	vf64 v30 = bitcast_f64(v29);
+	vu64 v31 = bitcast_u64(v24);
+	vu64 v32 = and_u64(v31, splat_u64((-134217728ull)));
+	vf64 v33 = bitcast_f64(v32);
+	vf64 v34 = sub_f64(v27, v30);
+	vf64 v35 = sub_f64(v24, v33);
+	vf64 v36 = mul_f64(v27, v24);
+	vf64 v37 = neg_f64(v36);
+	vf64 v38 = mul_f64(v30, v33);
+	vf64 v39 = add_f64(v38, v37);
+	vf64 v40 = mul_f64(v30, v35);
 	vf64 v41 = add_f64(v40, v39);
-	vf64 v42 = mul_f64(v32, v37);
+	vf64 v42 = mul_f64(v34, v33);
 	vf64 v43 = add_f64(v42, v41);
-	vf64 v44 = mul_f64(v36, v35);
+	vf64 v44 = mul_f64(v34, v35);
 	vf64 v45 = add_f64(v44, v43);
-	vf64 v46 = mul_f64(v36, v37);
-	vf64 v47 = add_f64(v46, v45);
-	vf64 v48 = neg_f64(v29);
-	vf64 v49 = sub_f64(v25, v38);
-	vf64 v50 = sub_f64(v49, v47);
-	vf64 v51 = add_f64(v50, splat_f64((0x0p+00)));
-	vf64 v52 = mul_f64(v48, v28);
-	vf64 v53 = add_f64(v52, v51);
-	vf64 v54 = div_f64(v53, v26);
-	vf64 v55 = mul_f64(v29, v29);
-	vf64 v56 = neg_f64(v55);
-	vf64 v57 = mul_f64(v32, v32);
+	vf64 v46 = neg_f64(v27);
+	vf64 v47 = sub_f64(v23, v36);
+	vf64 v48 = sub_f64(v47, v45);
+	vf64 v49 = add_f64(v48, splat_f64((0x0p+00)));
+	vf64 v50 = mul_f64(v46, v26);
+	vf64 v51 = add_f64(v50, v49);
+	vf64 v52 = div_f64(v51, v24);
+	vf64 v53 = mul_f64(v27, v27);
+	vf64 v54 = neg_f64(v53);
+	vf64 v55 = mul_f64(v30, v30);
+	vf64 v56 = add_f64(v55, v54);
+	vf64 v57 = mul_f64(v30, v34);
 	vf64 v58 = add_f64(v57, v56);
-	vf64 v59 = mul_f64(v32, v36);
+	vf64 v59 = mul_f64(v34, v30);
 	vf64 v60 = add_f64(v59, v58);
-	vf64 v61 = mul_f64(v36, v32);
+	vf64 v61 = mul_f64(v34, v34);
 	vf64 v62 = add_f64(v61, v60);
-	vf64 v63 = mul_f64(v36, v36);
-	vf64 v64 = add_f64(v63, v62);
-	vu64 v65 = bitcast_u64(v55);
-	vu64 v66 = and_u64(v65, splat_u64((-134217728ull)));
-	vf64 v67 = bitcast_f64(v66);
-	vf64 v68 = sub_f64(v55, v67);
-	vf64 v69 = mul_f64(v55, v29);
-	vf64 v70 = neg_f64(v69);
-	vf64 v71 = mul_f64(v67, v32);
+	vu64 v63 = bitcast_u64(v53);
+	vu64 v64 = and_u64(v63, splat_u64((-134217728ull)));
+	vf64 v65 = bitcast_f64(v64);
+	vf64 v66 = sub_f64(v53, v65);
+	vf64 v67 = mul_f64(v53, v27);
+	vf64 v68 = neg_f64(v67);
+	vf64 v69 = mul_f64(v65, v30);
+	vf64 v70 = add_f64(v69, v68);
+	vf64 v71 = mul_f64(v65, v34);
 	vf64 v72 = add_f64(v71, v70);
-	vf64 v73 = mul_f64(v67, v36);
+	vf64 v73 = mul_f64(v66, v30);
 	vf64 v74 = add_f64(v73, v72);
-	vf64 v75 = mul_f64(v68, v32);
+	vf64 v75 = mul_f64(v66, v34);
 	vf64 v76 = add_f64(v75, v74);
-	vf64 v77 = mul_f64(v68, v36);
+	vf64 v77 = mul_f64(v62, v27);
 	vf64 v78 = add_f64(v77, v76);
-	vf64 v79 = mul_f64(v64, v29);
-	vf64 v80 = add_f64(v79, v78);
-	vf64 v81 = mul_f64(splat_f64((0x1.e03a7acf0f7e3p-04)), v55);
-	vf64 v82 = add_f64(v81, splat_f64((0x1.df7ba1f47fc77p-04)));
-	vf64 v83 = mul_f64(v82, v55);
-	vf64 v84 = add_f64(v83, splat_f64((0x1.1118cd672521p-03)));
-	vf64 v85 = mul_f64(v84, v55);
-	vf64 v86 = add_f64(v85, splat_f64((0x1.3b1395b82701cp-03)));
-	vf64 v87 = mul_f64(v86, v55);
-	vf64 v88 = add_f64(v87, splat_f64((0x1.745d177ad436ap-03)));
-	vf64 v89 = mul_f64(v88, v55);
-	vf64 v90 = add_f64(v89, splat_f64((0x1.c71c71c6ea5acp-03)));
-	vf64 v91 = mul_f64(v90, v55);
-	vf64 v92 = add_f64(v91, splat_f64((0x1.2492492492522p-02)));
-	vf64 v93 = mul_f64(v92, v55);
-	vf64 v94 = add_f64(v93, splat_f64((0x1.999999999999ap-02)));
-	vf64 v95 = mul_f64(v64, splat_f64((0x1.999999999999ap-02)));
-	vf64 v96 = add_f64(v95, splat_f64((0x1.5555555555555p-55)));
-	vf64 v97 = mul_f64(v55, v94);
-	vf64 v98 = add_f64(v97, v96);
-	vf64 v99 = add_f64(splat_f64((0x1.5555555555555p-01)), v98);
-	vf64 v100 = sub_f64(v99, splat_f64((0x1.5555555555555p-01)));
-	vf64 v101 = sub_f64(v98, v100);
-	vu64 v102 = bitcast_u64(v69);
-	vu64 v103 = and_u64(v102, splat_u64((-134217728ull)));
-	vf64 v104 = bitcast_f64(v103);
-	vu64 v105 = bitcast_u64(v99);
-	vu64 v106 = and_u64(v105, splat_u64((-134217728ull)));
-	vf64 v107 = bitcast_f64(v106);
-	vf64 v108 = sub_f64(v69, v104);
-	vf64 v109 = sub_f64(v99, v107);
-	vf64 v110 = mul_f64(v69, v99);
-	vf64 v111 = neg_f64(v110);
-	vf64 v112 = mul_f64(v104, v107);
+	vf64 v79 = mul_f64(splat_f64((0x1.e03a7acf0f7e3p-04)), v53);
+	vf64 v80 = add_f64(v79, splat_f64((0x1.df7ba1f47fc77p-04)));
+	vf64 v81 = mul_f64(v80, v53);
+	vf64 v82 = add_f64(v81, splat_f64((0x1.1118cd672521p-03)));
+	vf64 v83 = mul_f64(v82, v53);
+	vf64 v84 = add_f64(v83, splat_f64((0x1.3b1395b82701cp-03)));
+	vf64 v85 = mul_f64(v84, v53);
+	vf64 v86 = add_f64(v85, splat_f64((0x1.745d177ad436ap-03)));
+	vf64 v87 = mul_f64(v86, v53);
+	vf64 v88 = add_f64(v87, splat_f64((0x1.c71c71c6ea5acp-03)));
+	vf64 v89 = mul_f64(v88, v53);
+	vf64 v90 = add_f64(v89, splat_f64((0x1.2492492492522p-02)));
+	vf64 v91 = mul_f64(v90, v53);
+	vf64 v92 = add_f64(v91, splat_f64((0x1.999999999999ap-02)));
+	vf64 v93 = mul_f64(v62, splat_f64((0x1.999999999999ap-02)));
+	vf64 v94 = add_f64(v93, splat_f64((0x1.5555555555555p-55)));
+	vf64 v95 = mul_f64(v53, v92);
+	vf64 v96 = add_f64(v95, v94);
+	vf64 v97 = add_f64(splat_f64((0x1.5555555555555p-01)), v96);
+	vf64 v98 = sub_f64(v97, splat_f64((0x1.5555555555555p-01)));
+	vf64 v99 = sub_f64(v96, v98);
+	vu64 v100 = bitcast_u64(v67);
+	vu64 v101 = and_u64(v100, splat_u64((-134217728ull)));
+	vf64 v102 = bitcast_f64(v101);
+	vu64 v103 = bitcast_u64(v97);
+	vu64 v104 = and_u64(v103, splat_u64((-134217728ull)));
+	vf64 v105 = bitcast_f64(v104);
+	vf64 v106 = sub_f64(v67, v102);
+	vf64 v107 = sub_f64(v97, v105);
+	vf64 v108 = mul_f64(v67, v97);
+	vf64 v109 = neg_f64(v108);
+	vf64 v110 = mul_f64(v102, v105);
+	vf64 v111 = add_f64(v110, v109);
+	vf64 v112 = mul_f64(v102, v107);
 	vf64 v113 = add_f64(v112, v111);
-	vf64 v114 = mul_f64(v104, v109);
+	vf64 v114 = mul_f64(v106, v105);
 	vf64 v115 = add_f64(v114, v113);
-	vf64 v116 = mul_f64(v108, v107);
+	vf64 v116 = mul_f64(v106, v107);
 	vf64 v117 = add_f64(v116, v115);
-	vf64 v118 = mul_f64(v108, v109);
+	vf64 v118 = mul_f64(v78, v97);
 	vf64 v119 = add_f64(v118, v117);
-	vf64 v120 = mul_f64(v80, v99);
+	vf64 v120 = mul_f64(v67, v99);
 	vf64 v121 = add_f64(v120, v119);
-	vf64 v122 = mul_f64(v69, v101);
-	vf64 v123 = add_f64(v122, v121);
-	vf64 v124 = sub_f64(splat_f64((0x1p+00)), v55);
-	vf64 v125 = div_f64(splat_f64((0x1p+01)), v124);
-	vf64 v126 = mul_f64(v54, v125);
-	vf64 v127 = add_f64(v126, v123);
-	vf64 v128 = add_f64(v29, v29);
-	vf64 v129 = add_f64(v128, v110);
-	vf64 v130 = sub_f64(v129, v128);
-	vf64 v131 = sub_f64(v110, v130);
-	vf64 v132 = mul_f64(v24, splat_f64((0x1.62e42fefa38p-01)));
-	vf64 v133 = add_f64(v132, v129);
-	vf64 v134 = sub_f64(v133, v132);
-	vf64 v135 = sub_f64(v129, v134);
-	vf64 v136 = add_f64(v131, v127);
-	vf64 v137 = add_f64(v135, v136);
-	vf64 v138 = mul_f64(v24, splat_f64((0x1.ef35793c7673p-45)));
-	vf64 v139 = add_f64(v138, v137);
-	vf64 v140 = add_f64(v133, v139);
-	vf64 v141 = sub_f64(v140, v133);
-	vf64 v142 = sub_f64(v139, v141);
-	vbool v143 = eq_f64(v6, splat_f64((0x0p+00)));
-	vf64 v144 = select_f64(v143, splat_f64(bitcast1_f64(0xfff0000000000000)), v140);
-	vbool v145 = eq_f64(v6, splat_f64(bitcast1_f64(0x7ff0000000000000)));
-	vf64 v146 = select_f64(v145, v6, v144);
-	vbool v147 = le_f64(splat_f64((0x0p+00)), v6);
-	vf64 v148 = select_f64(v147, v146, splat_f64(bitcast1_f64(0x7ff8000000000000)));
-	vu64 v149 = bitcast_u64(v10);
-	vu64 v150 = and_u64(v149, splat_u64((-134217728ull)));
-	vf64 v151 = bitcast_f64(v150);
-	vu64 v152 = bitcast_u64(v148);
-	vu64 v153 = and_u64(v152, splat_u64((-134217728ull)));
-	vf64 v154 = bitcast_f64(v153);
-	vf64 v155 = sub_f64(v10, v151);
-	vf64 v156 = sub_f64(v148, v154);
-	vf64 v157 = mul_f64(v10, v148);
-	vf64 v158 = neg_f64(v157);
-	vf64 v159 = mul_f64(v151, v154);
+	vf64 v122 = sub_f64(splat_f64((0x1p+00)), v53);
+	vf64 v123 = div_f64(splat_f64((0x1p+01)), v122);
+	vf64 v124 = mul_f64(v52, v123);
+	vf64 v125 = add_f64(v124, v121);
+	vf64 v126 = add_f64(v27, v27);
+	vf64 v127 = add_f64(v126, v108);
+	vf64 v128 = sub_f64(v127, v126);
+	vf64 v129 = sub_f64(v108, v128);
+	vf64 v130 = mul_f64(v22, splat_f64((0x1.62e42fefa38p-01)));
+	vf64 v131 = add_f64(v130, v127);
+	vf64 v132 = sub_f64(v131, v130);
+	vf64 v133 = sub_f64(v127, v132);
+	vf64 v134 = add_f64(v129, v125);
+	vf64 v135 = add_f64(v133, v134);
+	vf64 v136 = mul_f64(v22, splat_f64((0x1.ef35793c7673p-45)));
+	vf64 v137 = add_f64(v136, v135);
+	vf64 v138 = add_f64(v131, v137);
+	vf64 v139 = sub_f64(v138, v131);
+	vf64 v140 = sub_f64(v137, v139);
+	vbool v141 = eq_f64(v6, splat_f64((0x0p+00)));
+	vf64 v142 = select_f64(v141, splat_f64(bitcast1_f64(0xfff0000000000000)), v138);
+	vbool v143 = eq_f64(v6, splat_f64(bitcast1_f64(0x7ff0000000000000)));
+	vf64 v144 = select_f64(v143, v6, v142);
+	vbool v145 = le_f64(splat_f64((0x0p+00)), v6);
+	vf64 v146 = select_f64(v145, v144, splat_f64(bitcast1_f64(0x7ff8000000000000)));
+	vu64 v147 = bitcast_u64(v8);
+	vu64 v148 = and_u64(v147, splat_u64((-134217728ull)));
+	vf64 v149 = bitcast_f64(v148);
+	vu64 v150 = bitcast_u64(v146);
+	vu64 v151 = and_u64(v150, splat_u64((-134217728ull)));
+	vf64 v152 = bitcast_f64(v151);
+	vf64 v153 = sub_f64(v8, v149);
+	vf64 v154 = sub_f64(v146, v152);
+	vf64 v155 = mul_f64(v8, v146);
+	vf64 v156 = neg_f64(v155);
+	vf64 v157 = mul_f64(v149, v152);
+	vf64 v158 = add_f64(v157, v156);
+	vf64 v159 = mul_f64(v149, v154);
 	vf64 v160 = add_f64(v159, v158);
-	vf64 v161 = mul_f64(v151, v156);
+	vf64 v161 = mul_f64(v153, v152);
 	vf64 v162 = add_f64(v161, v160);
-	vf64 v163 = mul_f64(v155, v154);
+	vf64 v163 = mul_f64(v153, v154);
 	vf64 v164 = add_f64(v163, v162);
-	vf64 v165 = mul_f64(v155, v156);
-	vf64 v166 = add_f64(v165, v164);
-	vf64 v167 = abs_f64(v157);
-	vf64 v168 = mul_f64(v10, v142);
-	vf64 v169 = add_f64(v168, v166);
-	vbool v170 = lt_f64(v167, splat_f64((0x1.77p+09)));
-	vf64 v171 = select_f64(v170, v169, splat_f64((0x0p+00)));
-	vbool v172 = lt_f64(splat_f64((0x1.7cp+09)), v157);
-	vf64 v173 = select_f64(v172, splat_f64((0x1.7cp+09)), v157);
-	vbool v174 = lt_f64(v173, splat_f64((-0x1.7cp+09)));
-	vf64 v175 = select_f64(v174, splat_f64((-0x1.7cp+09)), v173);
-	vf64 v176 = mul_f64(v175, splat_f64((0x1.71547652b82fep+00)));
-	vf64 v177 = add_f64(v176, splat_f64((0x1p-01)));
-	vf64 v178 = floor_f64(v177);
-	vf64 v179 = neg_f64(v178);
-	vf64 v180 = mul_f64(v179, splat_f64((0x1.62e42fefa38p-01)));
-	vf64 v181 = add_f64(v180, v175);
-	vf64 v182 = mul_f64(v179, splat_f64((0x1.ef35793c7673p-45)));
-	vf64 v183 = add_f64(v182, v171);
-	vf64 v184 = add_f64(v181, v183);
-	vf64 v185 = mul_f64(splat_f64((0x1.1f7350a074034p-29)), v184);
-	vf64 v186 = add_f64(v185, splat_f64((0x1.af4e70dd7207dp-26)));
-	vf64 v187 = mul_f64(v186, v184);
-	vf64 v188 = add_f64(v187, splat_f64((0x1.27e4db3f36203p-22)));
-	vf64 v189 = mul_f64(v188, v184);
-	vf64 v190 = add_f64(v189, splat_f64((0x1.71de01f07539bp-19)));
-	vf64 v191 = mul_f64(v190, v184);
-	vf64 v192 = add_f64(v191, splat_f64((0x1.a01a01a6e448ep-16)));
-	vf64 v193 = mul_f64(v192, v184);
-	vf64 v194 = add_f64(v193, splat_f64((0x1.a01a01abfc8ddp-13)));
-	vf64 v195 = mul_f64(v194, v184);
-	vf64 v196 = add_f64(v195, splat_f64((0x1.6c16c16c162bfp-10)));
-	vf64 v197 = mul_f64(v196, v184);
-	vf64 v198 = add_f64(v197, splat_f64((0x1.11111111100b6p-07)));
-	vf64 v199 = mul_f64(v198, v184);
-	vf64 v200 = add_f64(v199, splat_f64((0x1.5555555555556p-05)));
-	vf64 v201 = mul_f64(v200, v184);
-	vf64 v202 = add_f64(v201, splat_f64((0x1.5555555555557p-03)));
-	vf64 v203 = mul_f64(v202, v184);
-	vf64 v204 = add_f64(v203, splat_f64((0x1p-01)));
-	vf64 v205 = mul_f64(v184, v184);
-	vf64 v206 = mul_f64(v205, v204);
-	vf64 v207 = add_f64(v206, v183);
-	vf64 v208 = add_f64(v181, v207);
-	vf64 v209 = add_f64(splat_f64((0x1p+00)), v208);
-	vf64 v210 = mul_f64(v178, splat_f64((0x1p-01)));
-	vf64 v211 = floor_f64(v210);
-	vf64 v212 = add_f64(v211, splat_f64((0x1.00000000003ffp+52)));
-	vu64 v213 = bitcast_u64(v212);
-	vu64 v214 = shl_u64(v213, splat_u64(52ull));
-	vf64 v215 = bitcast_f64(v214);
-	vf64 v216 = sub_f64(v178, v211);
-	vf64 v217 = add_f64(v216, splat_f64((0x1.00000000003ffp+52)));
-	vu64 v218 = bitcast_u64(v217);
-	vu64 v219 = shl_u64(v218, splat_u64(52ull));
-	vf64 v220 = bitcast_f64(v219);
-	vf64 v221 = mul_f64(v209, v215);
-	vf64 v222 = mul_f64(v221, v220);
-	vf64 v223 = mul_f64(v5, splat_f64((0x1p-01)));
-	vf64 v224 = floor_f64(v5);
-	vbool v225 = eq_f64(v224, v5);
-	vf64 v226 = floor_f64(v223);
-	vbool v227 = eq_f64(v226, v223);
-	vbool v228 = not_bool(v227);
-	vbool v229 = and_bool(v225, v228);
-	vf64 v230 = abs_f64(v5);
-	vbool v231 = le_f64(splat_f64((0x1p+00)), v230);
-	vbool v232 = and_bool(v229, v231);
-	vu64 v233 = bitcast_u64(v4);
-	vu64 v234 = v233;
-	vbool v235 = lt_i64(v234, splat_u64(0ull));
-	vbool v236 = and_bool(v232, v235);
-	vf64 v237 = neg_f64(v222);
-	vf64 v238 = select_f64(v236, v237, v222);
-	vbool v239 = le_f64(v4, splat_f64(bitcast1_f64(0x7ff0000000000000)));
-	vbool v240 = not_bool(v239);
-	vbool v241 = le_f64(v5, splat_f64(bitcast1_f64(0x7ff0000000000000)));
-	vbool v242 = not_bool(v241);
-	vbool v243 = select_bool(v239, v242, v240);
-	vbool v244 = lt_f64(v4, splat_f64((0x0p+00)));
-	vbool v245 = lt_f64(splat_f64(bitcast1_f64(0xfff0000000000000)), v4);
-	vbool v246 = and_bool(v244, v245);
-	vbool v247 = not_bool(v225);
-	vbool v248 = and_bool(v246, v247);
-	vbool v249 = or_bool(v243, v248);
-	vf64 v250 = select_f64(v249, splat_f64(bitcast1_f64(0x7ff8000000000000)), v238);
-	vbool v251 = eq_f64(v4, splat_f64((0x1p+00)));
-	vbool v252 = eq_f64(v5, splat_f64((0x0p+00)));
-	vbool v253 = or_bool(v251, v252);
-	vf64 v254 = select_f64(v253, splat_f64((0x1p+00)), v250);
-	x3 = v254;
+	vf64 v165 = abs_f64(v155);
+	vf64 v166 = mul_f64(v8, v140);
+	vf64 v167 = add_f64(v166, v164);
+	vbool v168 = lt_f64(v165, splat_f64((0x1.77p+09)));
+	vf64 v169 = select_f64(v168, v167, splat_f64((0x0p+00)));
+	vf64 v170 = lesser_f64(splat_f64((0x1.7cp+09)), v155);
+	vf64 v171 = greater_f64(splat_f64((-0x1.7cp+09)), v170);
+	vf64 v172 = mul_f64(v171, splat_f64((0x1.71547652b82fep+00)));
+	vf64 v173 = add_f64(v172, splat_f64((0x1p-01)));
+	vf64 v174 = floor_f64(v173);
+	vf64 v175 = neg_f64(v174);
+	vf64 v176 = mul_f64(v175, splat_f64((0x1.62e42fefa38p-01)));
+	vf64 v177 = add_f64(v176, v171);
+	vf64 v178 = mul_f64(v175, splat_f64((0x1.ef35793c7673p-45)));
+	vf64 v179 = add_f64(v178, v169);
+	vf64 v180 = add_f64(v177, v179);
+	vf64 v181 = mul_f64(splat_f64((0x1.1f7350a074034p-29)), v180);
+	vf64 v182 = add_f64(v181, splat_f64((0x1.af4e70dd7207dp-26)));
+	vf64 v183 = mul_f64(v182, v180);
+	vf64 v184 = add_f64(v183, splat_f64((0x1.27e4db3f36203p-22)));
+	vf64 v185 = mul_f64(v184, v180);
+	vf64 v186 = add_f64(v185, splat_f64((0x1.71de01f07539bp-19)));
+	vf64 v187 = mul_f64(v186, v180);
+	vf64 v188 = add_f64(v187, splat_f64((0x1.a01a01a6e448ep-16)));
+	vf64 v189 = mul_f64(v188, v180);
+	vf64 v190 = add_f64(v189, splat_f64((0x1.a01a01abfc8ddp-13)));
+	vf64 v191 = mul_f64(v190, v180);
+	vf64 v192 = add_f64(v191, splat_f64((0x1.6c16c16c162bfp-10)));
+	vf64 v193 = mul_f64(v192, v180);
+	vf64 v194 = add_f64(v193, splat_f64((0x1.11111111100b6p-07)));
+	vf64 v195 = mul_f64(v194, v180);
+	vf64 v196 = add_f64(v195, splat_f64((0x1.5555555555556p-05)));
+	vf64 v197 = mul_f64(v196, v180);
+	vf64 v198 = add_f64(v197, splat_f64((0x1.5555555555557p-03)));
+	vf64 v199 = mul_f64(v198, v180);
+	vf64 v200 = add_f64(v199, splat_f64((0x1p-01)));
+	vf64 v201 = mul_f64(v180, v180);
+	vf64 v202 = mul_f64(v201, v200);
+	vf64 v203 = add_f64(v202, v179);
+	vf64 v204 = add_f64(v177, v203);
+	vf64 v205 = add_f64(splat_f64((0x1p+00)), v204);
+	vf64 v206 = mul_f64(v174, splat_f64((0x1p-01)));
+	vf64 v207 = floor_f64(v206);
+	vf64 v208 = add_f64(v207, splat_f64((0x1.00000000003ffp+52)));
+	vu64 v209 = bitcast_u64(v208);
+	vu64 v210 = shl_u64(v209, splat_u64(52ull));
+	vf64 v211 = bitcast_f64(v210);
+	vf64 v212 = sub_f64(v174, v207);
+	vf64 v213 = add_f64(v212, splat_f64((0x1.00000000003ffp+52)));
+	vu64 v214 = bitcast_u64(v213);
+	vu64 v215 = shl_u64(v214, splat_u64(52ull));
+	vf64 v216 = bitcast_f64(v215);
+	vf64 v217 = mul_f64(v205, v211);
+	vf64 v218 = mul_f64(v217, v216);
+	vf64 v219 = mul_f64(v5, splat_f64((0x1p-01)));
+	vf64 v220 = floor_f64(v5);
+	vbool v221 = eq_f64(v220, v5);
+	vf64 v222 = floor_f64(v219);
+	vbool v223 = eq_f64(v222, v219);
+	vbool v224 = not_bool(v223);
+	vbool v225 = and_bool(v221, v224);
+	vf64 v226 = abs_f64(v5);
+	vbool v227 = le_f64(splat_f64((0x1p+00)), v226);
+	vbool v228 = and_bool(v225, v227);
+	vu64 v229 = bitcast_u64(v4);
+	vu64 v230 = v229;
+	vbool v231 = lt_i64(v230, splat_u64(0ull));
+	vbool v232 = and_bool(v228, v231);
+	vf64 v233 = neg_f64(v218);
+	vf64 v234 = select_f64(v232, v233, v218);
+	vbool v235 = le_f64(v4, splat_f64(bitcast1_f64(0x7ff0000000000000)));
+	vbool v236 = not_bool(v235);
+	vbool v237 = le_f64(v5, splat_f64(bitcast1_f64(0x7ff0000000000000)));
+	vbool v238 = not_bool(v237);
+	vbool v239 = select_bool(v235, v238, v236);
+	vbool v240 = lt_f64(v4, splat_f64((0x0p+00)));
+	vbool v241 = lt_f64(splat_f64(bitcast1_f64(0xfff0000000000000)), v4);
+	vbool v242 = and_bool(v240, v241);
+	vbool v243 = not_bool(v221);
+	vbool v244 = and_bool(v242, v243);
+	vbool v245 = or_bool(v239, v244);
+	vf64 v246 = select_f64(v245, splat_f64(bitcast1_f64(0x7ff8000000000000)), v234);
+	vbool v247 = eq_f64(v4, splat_f64((0x1p+00)));
+	vbool v248 = eq_f64(v5, splat_f64((0x0p+00)));
+	vbool v249 = or_bool(v247, v248);
+	vf64 v250 = select_f64(v249, splat_f64((0x1p+00)), v246);
+	x3 = v250;
 	return x3;
 }
 
@@ -3823,8 +3877,8 @@ INLINE vf64 Atan2_f64_vv(vf64 x1, vf64 x2, vbool m) {
 	vf64 v6 = abs_f64(v4);
 	vf64 v7 = abs_f64(v5);
 	vbool v8 = lt_f64(v7, v6);
-	vf64 v9 = select_f64(v8, v7, v6);
-	vf64 v10 = select_f64(v8, v6, v7);
+	vf64 v9 = lesser_f64(v7, v6);
+	vf64 v10 = greater_f64(v6, v7);
 	vbool v11 = eq_f64(v10, splat_f64((0x0p+00)));
 	vf64 v12 = select_f64(v11, splat_f64((0x1p+00)), v10);
 	vbool v13 = eq_f64(v9, splat_f64(bitcast1_f64(0x7ff0000000000000)));
@@ -4120,7 +4174,7 @@ INLINE vf64 Normal_f64_svs(u64 x1, vu64 x2, u64 x3, vbool m) {
 
 // Census
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vu64 v2 = x1; \
@@ -4131,26 +4185,34 @@ INLINE vf64 Normal_f64_svs(u64 x1, vu64 x2, u64 x3, vbool m) {
 	x4 = quick ? v6 : select_u64(m, v6, x4); \
 }
 APART int kernel0(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Count
+	view f0 = views[0]; // Count
 	vu64 x1 = splat_u64(0ull);
-	view f1 = ((const view *)block)[1]; // Indices
+	view f1 = views[1]; // Indices
 	vu64 x4 = splat_u64(0ull);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		u64 t = 0, few = 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -4179,45 +4241,41 @@ APART int kernel0(char *block, items range) {
 
 // Deposit
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	vu64 v2 = reduced(ramp(first, step), 7ull); \
-	if (!is_remainder(v2, 7ull, m)) EACH(l) LANE(u64, v2, l) = (i64)(first + l * step) % (i64)7ull; \
-	vu64 v3 = add_u64(splat_u64(p0), v2); \
-	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){v3}, m, first, 0, 0, step)) return -1; \
-	vu64 x4 = mul_u64(offsets(f1.axes[0], !plain, v3), splat_u64(8)); \
-	ACTIVE(l, m) AT(u64, f1.data + LANE(u64, x4, l)) += (first + l * step); \
-	vu32 v5 = u64_to_u32(ramp(first, step)); \
-	vu32 v6 = shl_u32(v5, splat_u32(24u)); \
-	vu32 v7 = shr_i32(v6, splat_u32(24u)); \
-	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){v3}, m, first, 0, 0, step)) return -1; \
-	vu64 x8 = mul_u64(offsets(f2.axes[0], !plain, v3), splat_u64(1)); \
-	ACTIVE(l, m) AT(u8, f2.data + LANE(u64, x8, l)) += LANE(u32, v7, l); \
-	vu64 v9 = reduced(ramp(first, step), 3ull); \
-	if (!is_remainder(v9, 3ull, m)) EACH(l) LANE(u64, v9, l) = (i64)(first + l * step) % (i64)3ull; \
-	vu64 v10 = add_u64(splat_u64(p0), v9); \
-	vf32 v11 = f64_to_f32(v1); \
-	if (!plain && RARELY(unproved3 & 0x8ull) && strays(&check, 3, 3, 2, (const vu64[]){v3, v10}, m, first, 0, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f3.data)), mul_u64(add_u64(offsets(f3.axes[0], !plain, v3), offsets(f3.axes[1], !plain, v10)), splat_u64(32))), f32_to_f64(v11), m, quick); \
-	if (!plain && RARELY(unproved4 & 0x10ull) && strays(&check, 4, 4, 1, (const vu64[]){v3}, m, first, 0, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f4.data)), mul_u64(offsets(f4.axes[0], !plain, v3), splat_u64(32))), v1, m, quick); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
+	f64 v1 = AT(f64, a0 + t * step * a0s + 0); \
+	u64 v2 = (i64)first % (i64)7ull; \
+	u64 v3 = p0 + v2; \
+	if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v3, 0, 0); \
+	AT(u64, f1.data + 8 * (offset(f1.axes[0], !plain, v3))) += first; \
+	u32 v4 = (i32)(i64)first; \
+	u32 v5 = v4 << 24u; \
+	u32 v6 = (i32)v5 >> (i32)24u; \
+	if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 1, first, 0, 0, v3, 0, 0); \
+	AT(u8, f2.data + 1 * (offset(f2.axes[0], !plain, v3))) += v6; \
+	u64 v7 = (i64)first % (i64)3ull; \
+	u64 v8 = p0 + v7; \
+	f32 v9 = (f32)v1; \
+	if (!plain && RARELY(unproved3 & 0x8ull)) STRAYS1(3, 3, 2, first, 0, 0, v3, v8, 0); \
+	note_term(&noted, (u64)(f3.data + 32 * (offset(f3.axes[0], !plain, v3) + offset(f3.axes[1], !plain, v8))), v9); \
+	if (!plain && RARELY(unproved4 & 0x10ull)) STRAYS1(4, 4, 1, first, 0, 0, v3, 0, 0); \
+	note_term(&noted, (u64)(f4.data + 32 * (offset(f4.axes[0], !plain, v3))), v1); \
 }
 APART int kernel1(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 5 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Counts
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Bytes
-	f2.axes[0].stride = 1;
-	view f3 = ((const view *)block)[3]; // Narrow
-	f3.axes[1].stride = 1;
-	view f4 = ((const view *)block)[4]; // Wide
-	f4.axes[0].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Counts
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Bytes
+	from_zero(&f2, 1, 1);
+	view f3 = views[3]; // Narrow
+	from_zero(&f3, 2, 32);
+	view f4 = views[4]; // Wide
+	from_zero(&f4, 1, 32);
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 5, 0};
 	const u64 unproved0 = check.table[0];
@@ -4226,33 +4284,19 @@ APART int kernel1(char *block, items range) {
 	const u64 unproved3 = check.table[3];
 	const u64 unproved4 = check.table[4];
 	terms noted;
-	start_terms(&noted, ((const char *)record)[-1]);
+	start_terms(&noted, FLAG(THREADS_SHARE));
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f4.axes[0].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved2 & 0x4ull) && !(unproved3 & 0x8ull) && !(unproved4 & 0x10ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
-		u64 t = 0, few = 0;
-		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					end = t + 1;
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		if (run_is_plain) {
+			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	finish_terms(&noted);
 	return 0;
@@ -4261,35 +4305,29 @@ APART int kernel1(char *block, items range) {
 
 // Divide
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vu32 v1 = load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	vbool v2 = eq_i32(v1, splat_u32(0u)); \
-	vbool before3 = m, done3 = NONE; \
-	m = before3 & v2; \
-	if (any(m)) { \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
+	u32 v1 = AT(i32, a0 + t * step * a0s + 0); \
+	u32 v2 = v1 == 0u; \
+	if (v2) { \
 		return 1; \
 	} \
-	end4_##copy:; \
-	done3 = m; \
-	m = before3 & ~v2; \
-	m = before3; \
-	vbool v5 = eq_i32(v1, splat_u32(4294967295u)); \
-	vu32 v6 = select_u32(v5, splat_u32(1u), v1); \
-	vu32 v7 = {0}; \
-	ACTIVE(l, m) LANE(u32, v7, l) = (i32)1000u / (i32)LANE(u32, v6, l); \
-	vu32 v8 = select_u32(v5, splat_u32(4294966296u), v7); \
-	vf32 v9 = i32_to_f32(v8); \
-	sum1 = accumulate_f32(sum1, f1.data, quick ? v9 : select_f32(m, v9, splat_f32(0))); \
+	u32 v3 = v1 == 4294967295u; \
+	u32 v4 = v3 ? 1u : v1; \
+	u32 v5 = (i32)1000u / (i32)v4; \
+	u32 v6 = v3 ? 4294966296u : v5; \
+	f32 v7 = (f32)(i32)v6; \
+	terms1 = stage(&sum1, terms1, f1.data, v7); \
 }
 APART int kernel2(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Total
-	exact sum1 = {splat_f64(0), splat_f64(0)};
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 4);
+	view f1 = views[1]; // Total
+	staged sum1;
+	u64 terms1 = start_staged(&sum1);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
@@ -4298,36 +4336,22 @@ APART int kernel2(char *block, items range) {
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
 		char *a0 = f0.data + 4 * (o0);
 		const u64 a0s = 4 * f0.axes[0].stride;
-		u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
-		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 4);
-					end = t + 1;
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		if (run_is_plain) {
+			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
-	finish(sum1, f1.data);
+	finish_staged(&sum1, terms1, f1.data);
 	return 0;
 }
 #undef ITEMS
 
 // Elementary[float32]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 1 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
@@ -4432,29 +4456,22 @@ APART int kernel2(char *block, items range) {
 	vf32 v98 = mul_f32(v97, splat_f32((0x1p-24f))); \
 	vf32 v99 = Normal_f32_svs(7ull, ramp(first, step), 2ull, m); \
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v6)); \
-	store_u32(a0 + t * step * a0s + 4, step * a0s, m, quick, bitcast_u32(v7)); \
-	store_u32(a0 + t * step * a0s + 8, step * a0s, m, quick, bitcast_u32(v8)); \
-	store_u32(a0 + t * step * a0s + 12, step * a0s, m, quick, bitcast_u32(v9)); \
-	store_u32(a0 + t * step * a0s + 16, step * a0s, m, quick, bitcast_u32(v10)); \
-	store_u32(a0 + t * step * a0s + 20, step * a0s, m, quick, bitcast_u32(v11)); \
-	store_u32(a0 + t * step * a0s + 24, step * a0s, m, quick, bitcast_u32(v12)); \
-	store_u32(a0 + t * step * a0s + 28, step * a0s, m, quick, bitcast_u32(v13)); \
-	store_u32(a0 + t * step * a0s + 32, step * a0s, m, quick, bitcast_u32(v14)); \
-	store_u32(a0 + t * step * a0s + 36, step * a0s, m, quick, bitcast_u32(v15)); \
-	store_u32(a0 + t * step * a0s + 40, step * a0s, m, quick, bitcast_u32(v16)); \
-	store_u32(a0 + t * step * a0s + 44, step * a0s, m, quick, bitcast_u32(v17)); \
-	store_u32(a0 + t * step * a0s + 48, step * a0s, m, quick, bitcast_u32(v18)); \
-	store_u32(a0 + t * step * a0s + 52, step * a0s, m, quick, bitcast_u32(v19)); \
-	store_u32(a0 + t * step * a0s + 56, step * a0s, m, quick, bitcast_u32(v98)); \
-	store_u32(a0 + t * step * a0s + 60, step * a0s, m, quick, bitcast_u32(v99)); \
+	vu32 parts100[] = {bitcast_u32(v6), bitcast_u32(v7), bitcast_u32(v8), bitcast_u32(v9)}; \
+	give_pieces_u32(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts100); \
+	vu32 parts101[] = {bitcast_u32(v10), bitcast_u32(v11), bitcast_u32(v12), bitcast_u32(v13)}; \
+	give_pieces_u32(a0 + t * step * a0s + 16, ramp(0, step * a0s), m, quick, hot, parts101); \
+	vu32 parts102[] = {bitcast_u32(v14), bitcast_u32(v15), bitcast_u32(v16), bitcast_u32(v17)}; \
+	give_pieces_u32(a0 + t * step * a0s + 32, ramp(0, step * a0s), m, quick, hot, parts102); \
+	vu32 parts103[] = {bitcast_u32(v18), bitcast_u32(v19), bitcast_u32(v98), bitcast_u32(v99)}; \
+	give_pieces_u32(a0 + t * step * a0s + 48, ramp(0, step * a0s), m, quick, hot, parts103); \
 }
 APART int kernel3(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[0].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 1, 64);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
@@ -4465,7 +4482,8 @@ APART int kernel3(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		char *a0 = f1.data + 64 * (o0);
 		const u64 a0s = 64 * f1.axes[0].stride;
 		char *a1 = f0.data + 8 * (o1);
@@ -4483,7 +4501,7 @@ APART int kernel3(char *block, items range) {
 
 // Elementary[float64]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 1 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
@@ -4592,29 +4610,30 @@ APART int kernel3(char *block, items range) {
 	vf64 v102 = add_f64(v101, v100); \
 	vf64 v103 = Normal_f64_svs(7ull, ramp(first, step), 2ull, m); \
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v4)); \
-	store_u64(a0 + t * step * a0s + 8, step * a0s, m, quick, bitcast_u64(v5)); \
-	store_u64(a0 + t * step * a0s + 16, step * a0s, m, quick, bitcast_u64(v6)); \
-	store_u64(a0 + t * step * a0s + 24, step * a0s, m, quick, bitcast_u64(v7)); \
-	store_u64(a0 + t * step * a0s + 32, step * a0s, m, quick, bitcast_u64(v8)); \
-	store_u64(a0 + t * step * a0s + 40, step * a0s, m, quick, bitcast_u64(v9)); \
-	store_u64(a0 + t * step * a0s + 48, step * a0s, m, quick, bitcast_u64(v10)); \
-	store_u64(a0 + t * step * a0s + 56, step * a0s, m, quick, bitcast_u64(v11)); \
-	store_u64(a0 + t * step * a0s + 64, step * a0s, m, quick, bitcast_u64(v12)); \
-	store_u64(a0 + t * step * a0s + 72, step * a0s, m, quick, bitcast_u64(v13)); \
-	store_u64(a0 + t * step * a0s + 80, step * a0s, m, quick, bitcast_u64(v14)); \
-	store_u64(a0 + t * step * a0s + 88, step * a0s, m, quick, bitcast_u64(v15)); \
-	store_u64(a0 + t * step * a0s + 96, step * a0s, m, quick, bitcast_u64(v16)); \
-	store_u64(a0 + t * step * a0s + 104, step * a0s, m, quick, bitcast_u64(v17)); \
-	store_u64(a0 + t * step * a0s + 112, step * a0s, m, quick, bitcast_u64(v102)); \
-	store_u64(a0 + t * step * a0s + 120, step * a0s, m, quick, bitcast_u64(v103)); \
+	vu64 parts104[] = {bitcast_u64(v4), bitcast_u64(v5)}; \
+	give_pieces_u64(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts104); \
+	vu64 parts105[] = {bitcast_u64(v6), bitcast_u64(v7)}; \
+	give_pieces_u64(a0 + t * step * a0s + 16, ramp(0, step * a0s), m, quick, hot, parts105); \
+	vu64 parts106[] = {bitcast_u64(v8), bitcast_u64(v9)}; \
+	give_pieces_u64(a0 + t * step * a0s + 32, ramp(0, step * a0s), m, quick, hot, parts106); \
+	vu64 parts107[] = {bitcast_u64(v10), bitcast_u64(v11)}; \
+	give_pieces_u64(a0 + t * step * a0s + 48, ramp(0, step * a0s), m, quick, hot, parts107); \
+	vu64 parts108[] = {bitcast_u64(v12), bitcast_u64(v13)}; \
+	give_pieces_u64(a0 + t * step * a0s + 64, ramp(0, step * a0s), m, quick, hot, parts108); \
+	vu64 parts109[] = {bitcast_u64(v14), bitcast_u64(v15)}; \
+	give_pieces_u64(a0 + t * step * a0s + 80, ramp(0, step * a0s), m, quick, hot, parts109); \
+	vu64 parts110[] = {bitcast_u64(v16), bitcast_u64(v17)}; \
+	give_pieces_u64(a0 + t * step * a0s + 96, ramp(0, step * a0s), m, quick, hot, parts110); \
+	vu64 parts111[] = {bitcast_u64(v102), bitcast_u64(v103)}; \
+	give_pieces_u64(a0 + t * step * a0s + 112, ramp(0, step * a0s), m, quick, hot, parts111); \
 }
 APART int kernel4(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[0].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 16);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 1, 128);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
@@ -4625,7 +4644,8 @@ APART int kernel4(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		char *a0 = f1.data + 128 * (o0);
 		const u64 a0s = 128 * f1.axes[0].stride;
 		char *a1 = f0.data + 16 * (o1);
@@ -4643,7 +4663,7 @@ APART int kernel4(char *block, items range) {
 
 // Folds
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
@@ -4654,99 +4674,103 @@ APART int kernel4(char *block, items range) {
 	vu64 v6 = add_u64(v5, ramp(v3, v3s)); \
 	x4 = quick ? v6 : select_u64(m, v6, x4); \
 	vf32 v8 = x7; \
-	vbool v9 = lt_f32(v8, v1); \
-	vbool v10 = lt_f32(v1, v8); \
-	vbool v11 = eq_f32(v8, v1); \
-	vu32 v12 = bitcast_u32(v8); \
-	vu32 v13 = bitcast_u32(v1); \
-	vu32 v14 = or_u32(v12, v13); \
-	vf32 v15 = bitcast_f32(v14); \
-	vf32 v16 = add_f32(v8, v1); \
-	vf32 v17 = select_f32(v11, v15, v16); \
-	vf32 v18 = select_f32(v10, v1, v17); \
-	vf32 v19 = select_f32(v9, v8, v18); \
-	x7 = quick ? v19 : select_f32(m, v19, x7); \
-	vf32 v20 = mul_f32(splat_f32((0x1p+02f)), v1); \
-	vf32 v21 = floor_f32(v20); \
-	u64 v22 = i0 & 63ull; \
-	u64 v23 = v22 << 12ull; \
-	u64 v24 = i1 & 63ull; \
-	u64 v25 = v24 << 6ull; \
-	u64 v26 = v23 + v25; \
-	vu64 v27 = and_u64(ramp(first, step), splat_u64(63ull)); \
-	vu64 v28 = add_u64(splat_u64(v26), v27); \
-	vf32 v30 = x29; \
-	vu64 v32 = x31; \
-	vbool v33 = lt_f32(v21, v30); \
-	vbool v34 = lt_f32(v30, v21); \
-	vf64 v35 = f32_to_f64(v30); \
-	vbool v36 = le_f64(v35, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-	vbool v37 = not_bool(v36); \
-	vf64 v38 = f32_to_f64(v21); \
-	vbool v39 = le_f64(v38, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-	vbool v40 = not_bool(v39); \
-	vbool v41 = lt_i64(v28, splat_u64(0ull)); \
-	vbool v42 = eq_bool(splat_bool(1u), v41); \
-	vbool v43 = lt_i64(v32, splat_u64(0ull)); \
-	vbool v44 = or_bool(v43, v34); \
-	vbool v45 = select_bool(v39, v40, v36); \
-	vbool v46 = or_bool(v44, v45); \
-	vbool v47 = eq_bool(splat_bool(1u), v46); \
-	vbool v48 = select_bool(v36, v37, v39); \
-	vbool v49 = or_bool(v33, v48); \
-	vbool v50 = le_i64(v32, v28); \
-	vbool v51 = or_bool(v49, v50); \
-	vbool v52 = eq_bool(splat_bool(1u), v51); \
-	vf32 v53 = select_f32(v52, v30, v21); \
-	vu64 v54 = select_u64(v52, v32, v28); \
-	vf32 v55 = select_f32(v47, v21, v53); \
-	vu64 v56 = select_u64(v47, v28, v54); \
-	vf32 v57 = select_f32(v42, v30, v55); \
-	vu64 v58 = select_u64(v42, v32, v56); \
-	x29 = quick ? v57 : select_f32(m, v57, x29); \
-	x31 = quick ? v58 : select_u64(m, v58, x31); \
-	vbool v59 = lt_f32(splat_f32((0x1.fae148p-01f)), v1); \
-	vbool v61 = x60; \
-	vbool v62 = or_bool(v61, v59); \
-	x60 = quick ? v62 : select_bool(m, v62, x60); \
-	u64 v63 = i0 * 2ull; \
-	u64 v64 = v63 + 1ull; \
-	u32 v65 = (u32)(i64)v64; \
+	vf32 v9 = lesser_f32(v8, v1); \
+	vu32 v10 = bitcast_u32(v9); \
+	vf32 v11 = lesser_f32(v1, v8); \
+	vu32 v12 = bitcast_u32(v11); \
+	vu32 v13 = or_u32(v10, v12); \
+	vf32 v14 = bitcast_f32(v13); \
+	x7 = quick ? v14 : select_f32(m, v14, x7); \
+	vf32 v15 = mul_f32(splat_f32((0x1p+02f)), v1); \
+	vf32 v16 = floor_f32(v15); \
+	u64 v17 = i0 & 63ull; \
+	u64 v18 = v17 << 12ull; \
+	u64 v19 = i1 & 63ull; \
+	u64 v20 = v19 << 6ull; \
+	u64 v21 = v18 + v20; \
+	vu64 v22 = and_u64(ramp(first, step), splat_u64(63ull)); \
+	vu64 v23 = add_u64(splat_u64(v21), v22); \
+	vf32 v25 = x24; \
+	vu64 v27 = x26; \
+	vbool v28 = lt_f32(v16, v25); \
+	vbool v29 = le_i64(splat_u64(0ull), v27); \
+	vbool v30 = and_bool(v28, v29); \
+	vbool before31 = m, done31 = NONE; \
+	m = before31 & v30; \
+	done31 = m; \
+	m = before31 & ~v30; \
+	if (any(m)) { \
+		vbool v33 = lt_f32(v25, v16); \
+		vf64 v34 = f32_to_f64(v25); \
+		vbool v35 = le_f64(v34, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+		vbool v36 = not_bool(v35); \
+		vf64 v37 = f32_to_f64(v16); \
+		vbool v38 = le_f64(v37, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+		vbool v39 = not_bool(v38); \
+		vbool v40 = lt_i64(v23, splat_u64(0ull)); \
+		vbool v41 = eq_bool(splat_bool(1u), v40); \
+		vbool v42 = lt_i64(v27, splat_u64(0ull)); \
+		vbool v43 = or_bool(v42, v33); \
+		vbool v44 = select_bool(v38, v39, v35); \
+		vbool v45 = or_bool(v43, v44); \
+		vbool v46 = eq_bool(splat_bool(1u), v45); \
+		vbool v47 = select_bool(v35, v36, v38); \
+		vbool v48 = or_bool(v28, v47); \
+		vbool v49 = le_i64(v27, v23); \
+		vbool v50 = or_bool(v48, v49); \
+		vbool v51 = eq_bool(splat_bool(1u), v50); \
+		vf32 v52 = select_f32(v51, v25, v16); \
+		vu64 v53 = select_u64(v51, v27, v23); \
+		vf32 v54 = select_f32(v46, v16, v52); \
+		vu64 v55 = select_u64(v46, v23, v53); \
+		vf32 v56 = select_f32(v41, v25, v54); \
+		vu64 v57 = select_u64(v41, v27, v55); \
+		x24 = select_f32(m, v56, x24); \
+		x26 = select_u64(m, v57, x26); \
+	} \
+	end32_##copy:; \
+	m = before31; \
+	vbool v58 = lt_f32(splat_f32((0x1.fae148p-01f)), v1); \
+	vbool v60 = x59; \
+	vbool v61 = or_bool(v60, v58); \
+	x59 = quick ? v61 : select_bool(m, v61, x59); \
+	u64 v62 = i0 * 2ull; \
+	u64 v63 = v62 + 1ull; \
+	u32 v64 = (u32)(i64)v63; \
+	u32 v65 = (u32)(i64)i1; \
 	u32 v66 = v65 & 65535u; \
-	u32 v67 = (u32)(i64)i1; \
-	u32 v68 = v67 & 65535u; \
-	vu32 v69 = u64_to_u32(ramp(first, step)); \
-	vu32 v70 = and_u32(v69, splat_u32(65535u)); \
-	vu32 v72 = x71; \
-	vu32 v74 = x73; \
-	vu32 v76 = x75; \
-	vu32 v77 = mul_u32(v72, splat_u32(v66)); \
-	vu32 v78 = and_u32(v77, splat_u32(65535u)); \
-	vu32 v79 = xor_u32(v74, splat_u32(v68)); \
-	vu32 v80 = and_u32(v79, splat_u32(65535u)); \
-	vu32 v81 = add_u32(v76, v70); \
-	vu32 v82 = and_u32(v81, splat_u32(65535u)); \
-	x71 = quick ? v78 : select_u32(m, v78, x71); \
-	x73 = quick ? v80 : select_u32(m, v80, x73); \
-	x75 = quick ? v82 : select_u32(m, v82, x75); \
+	vu32 v67 = u64_to_u32(ramp(first, step)); \
+	vu32 v69 = x68; \
+	vu32 v71 = x70; \
+	vu32 v73 = x72; \
+	vu32 v74 = mul_u32(v69, splat_u32(v64)); \
+	vu32 v75 = and_u32(v74, splat_u32(65535u)); \
+	vu32 v76 = xor_u32(v71, splat_u32(v66)); \
+	vu32 v77 = and_u32(v76, splat_u32(65535u)); \
+	vu32 v78 = add_u32(v73, v67); \
+	vu32 v79 = and_u32(v78, splat_u32(65535u)); \
+	x68 = quick ? v75 : select_u32(m, v75, x68); \
+	x70 = quick ? v77 : select_u32(m, v77, x70); \
+	x72 = quick ? v79 : select_u32(m, v79, x72); \
 }
 APART int kernel5(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 6 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[2].stride = 1;
-	view f1 = ((const view *)block)[1]; // Count
+	view f0 = views[0]; // In
+	from_zero(&f0, 3, 4);
+	view f1 = views[1]; // Count
 	vu64 x4 = splat_u64(0ull);
-	view f2 = ((const view *)block)[2]; // Least
+	view f2 = views[2]; // Least
 	vf32 x7 = splat_f32(bitcast1_f32(0x7f800000));
-	view f3 = ((const view *)block)[3]; // Where
-	vf32 x29 = splat_f32((0x0p+00f));
-	vu64 x31 = splat_u64((-1ull));
-	view f4 = ((const view *)block)[4]; // Any
-	vbool x60 = splat_bool(0u);
-	view f5 = ((const view *)block)[5]; // Own
-	vu32 x71 = splat_u32(1u);
-	vu32 x73 = splat_u32(0u);
-	vu32 x75 = splat_u32(0u);
+	view f3 = views[3]; // Where
+	vf32 x24 = splat_f32((0x0p+00f));
+	vu64 x26 = splat_u64((-1ull));
+	view f4 = views[4]; // Any
+	vbool x59 = splat_bool(0u);
+	view f5 = views[5]; // Own
+	vu32 x68 = splat_u32(1u);
+	vu32 x70 = splat_u32(0u);
+	vu32 x72 = splat_u32(0u);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 6, 2};
 	const u64 unproved0 = check.table[0];
@@ -4761,24 +4785,31 @@ APART int kernel5(char *block, items range) {
 			const u64 o1 = along(f0.axes[1], PLAIN, i1, 1 * row_step, &rows);
 			for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 				const u64 o2 = along(f0.axes[2], PLAIN, start, 1 * stride, &n);
-				const cuts cut = cut_run(is_plain, 0, n, n);
+				const int run_is_plain = is_plain;
+				const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 				char *a0 = f0.data + 4 * (o0 + o1 + o2);
 				const u64 a0s = 4 * f0.axes[2].stride;
 				if (n < count) rows = 1;
 				for (u64 i1 = top, left = rows; left; left--, i1 += row_step, a0 += row_step * (4 * f0.axes[1].stride)) {
 					u64 t = 0, few = 0;
 					for (; t < n; t += few, few = 0) {
-						if (!few && t >= cut.from) while (t < cut.until) {
-							u64 end = cut.until;
+						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+							u64 end = few ? 0 : cut.until;
 							if (is_large) {
 								prefetch(a0 + t * a0s + 4096, 4);
-								end = t + 1;
+								end = least(end, t + PREFETCHED);
 							}
 							do {
 								ITEMS(INNER, ALL)
 								t += W;
 							}
 							while (t < end);
+							if (few) t = few, few = 0;
+							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+						}
+						if (t == cut.tail && !few) {
+							ITEMS(TAIL, cut.tail_lanes)
+							break;
 						}
 						if (t == n) break;
 						if (!few) few = least(n - t, W);
@@ -4789,99 +4820,105 @@ APART int kernel5(char *block, items range) {
 		}
 	}
 	EACH(l) {
-		u64 x83 = AT(i64, f1.data + 0), x84 = ({ vu64 copy = x4; LANE(u64, copy, l); });
-		u64 v85 = x84;
-		u64 v86 = x83;
-		u64 v87 = v86 + v85;
-		x83 = v87;
-		AT(i64, f1.data + 0) = x83;
+		u64 x80 = AT(i64, f1.data + 0), x81 = ({ vu64 copy = x4; LANE(u64, copy, l); });
+		u64 v82 = x81;
+		u64 v83 = x80;
+		u64 v84 = v83 + v82;
+		x80 = v84;
+		AT(i64, f1.data + 0) = x80;
 	}
 	EACH(l) {
-		f32 x88 = AT(f32, f2.data + 0), x89 = ({ vf32 copy = x7; LANE(f32, copy, l); });
-		f32 v90 = x89;
-		f32 v91 = x88;
-		u32 v92 = v91 < v90;
-		u32 v93 = v90 < v91;
-		u32 v94 = v91 == v90;
-		u32 v95 = bitcast1_u32(v91);
-		u32 v96 = bitcast1_u32(v90);
-		u32 v97 = v95 | v96;
-		f32 v98 = bitcast1_f32(v97);
-		f32 v99 = v91 + v90;
-		f32 v100 = v94 ? v98 : v99;
-		f32 v101 = v93 ? v90 : v100;
-		f32 v102 = v92 ? v91 : v101;
-		x88 = v102;
-		AT(f32, f2.data + 0) = x88;
+		f32 x85 = AT(f32, f2.data + 0), x86 = ({ vf32 copy = x7; LANE(f32, copy, l); });
+		f32 v87 = x86;
+		f32 v88 = x85;
+		u32 v89 = v88 < v87;
+		u32 v90 = v87 < v88;
+		u32 v91 = v88 == v87;
+		u32 v92 = bitcast1_u32(v88);
+		u32 v93 = bitcast1_u32(v87);
+		u32 v94 = v92 | v93;
+		f32 v95 = bitcast1_f32(v94);
+		f32 v96 = v88 + v87;
+		f32 v97 = v91 ? v95 : v96;
+		f32 v98 = v90 ? v87 : v97;
+		f32 v99 = v89 ? v88 : v98;
+		x85 = v99;
+		AT(f32, f2.data + 0) = x85;
 	}
 	EACH(l) {
-		f32 x103 = AT(f32, f3.data + 0), x104 = ({ vf32 copy = x29; LANE(f32, copy, l); });
-		u64 x105 = AT(i64, f3.data + 8), x106 = ({ vu64 copy = x31; LANE(u64, copy, l); });
-		f32 v107 = x104;
-		u64 v108 = x106;
-		f32 v109 = x103;
-		u64 v110 = x105;
-		u32 v111 = v107 < v109;
-		u32 v112 = v109 < v107;
-		f64 v113 = (f64)v109;
-		u32 v114 = v113 <= bitcast1_f64(0x7ff0000000000000);
-		u32 v115 = !v114;
-		f64 v116 = (f64)v107;
-		u32 v117 = v116 <= bitcast1_f64(0x7ff0000000000000);
-		u32 v118 = !v117;
-		u32 v119 = (i64)v108 < (i64)0ull;
-		u32 v120 = 1u == v119;
-		u32 v121 = (i64)v110 < (i64)0ull;
-		u32 v122 = v121 | v112;
-		u32 v123 = v117 ? v118 : v114;
-		u32 v124 = v122 | v123;
-		u32 v125 = 1u == v124;
-		u32 v126 = v114 ? v115 : v117;
-		u32 v127 = v111 | v126;
-		u32 v128 = (i64)v110 <= (i64)v108;
-		u32 v129 = v127 | v128;
-		u32 v130 = 1u == v129;
-		f32 v131 = v130 ? v109 : v107;
-		u64 v132 = v130 ? v110 : v108;
-		f32 v133 = v125 ? v107 : v131;
-		u64 v134 = v125 ? v108 : v132;
-		f32 v135 = v120 ? v109 : v133;
-		u64 v136 = v120 ? v110 : v134;
-		x103 = v135;
-		x105 = v136;
-		AT(f32, f3.data + 0) = x103;
-		AT(i64, f3.data + 8) = x105;
+		f32 x100 = AT(f32, f3.data + 0), x101 = ({ vf32 copy = x24; LANE(f32, copy, l); });
+		u64 x102 = AT(i64, f3.data + 8), x103 = ({ vu64 copy = x26; LANE(u64, copy, l); });
+		f32 v104 = x101;
+		u64 v105 = x103;
+		f32 v106 = x100;
+		u64 v107 = x102;
+		u32 v108 = v104 < v106;
+		u32 v109 = (i64)0ull <= (i64)v107;
+		u32 v110 = v108 & v109;
+		if (v110) {
+		}
+		else {
+			u32 v111 = v106 < v104;
+			f64 v112 = (f64)v106;
+			u32 v113 = v112 <= bitcast1_f64(0x7ff0000000000000);
+			u32 v114 = !v113;
+			f64 v115 = (f64)v104;
+			u32 v116 = v115 <= bitcast1_f64(0x7ff0000000000000);
+			u32 v117 = !v116;
+			u32 v118 = (i64)v105 < (i64)0ull;
+			u32 v119 = 1u == v118;
+			u32 v120 = (i64)v107 < (i64)0ull;
+			u32 v121 = v120 | v111;
+			u32 v122 = v116 ? v117 : v113;
+			u32 v123 = v121 | v122;
+			u32 v124 = 1u == v123;
+			u32 v125 = v113 ? v114 : v116;
+			u32 v126 = v108 | v125;
+			u32 v127 = (i64)v107 <= (i64)v105;
+			u32 v128 = v126 | v127;
+			u32 v129 = 1u == v128;
+			f32 v130 = v129 ? v106 : v104;
+			u64 v131 = v129 ? v107 : v105;
+			f32 v132 = v124 ? v104 : v130;
+			u64 v133 = v124 ? v105 : v131;
+			f32 v134 = v119 ? v106 : v132;
+			u64 v135 = v119 ? v107 : v133;
+			x100 = v134;
+			x102 = v135;
+		}
+		AT(f32, f3.data + 0) = x100;
+		AT(i64, f3.data + 8) = x102;
 	}
 	EACH(l) {
-		u32 x137 = AT(u8, f4.data + 0), x138 = bits(x60) >> l & 1;
-		u32 v139 = x138;
-		u32 v140 = x137;
-		u32 v141 = v140 | v139;
-		x137 = v141;
-		AT(u8, f4.data + 0) = x137;
+		u32 x136 = AT(u8, f4.data + 0), x137 = bits(x59) >> l & 1;
+		u32 v138 = x137;
+		u32 v139 = x136;
+		u32 v140 = v139 | v138;
+		x136 = v140;
+		AT(u8, f4.data + 0) = x136;
 	}
 	EACH(l) {
-		u32 x142 = AT(u16, f5.data + 0), x143 = ({ vu32 copy = x71; LANE(u32, copy, l); });
-		u32 x144 = AT(u16, f5.data + 2), x145 = ({ vu32 copy = x73; LANE(u32, copy, l); });
-		u32 x146 = AT(u16, f5.data + 4), x147 = ({ vu32 copy = x75; LANE(u32, copy, l); });
-		u32 v148 = x143;
-		u32 v149 = x145;
-		u32 v150 = x147;
-		u32 v151 = x142;
-		u32 v152 = x144;
-		u32 v153 = x146;
-		u32 v154 = v151 * v148;
-		u32 v155 = v154 & 65535u;
-		u32 v156 = v152 ^ v149;
-		u32 v157 = v156 & 65535u;
-		u32 v158 = v153 + v150;
-		u32 v159 = v158 & 65535u;
-		x142 = v155;
-		x144 = v157;
-		x146 = v159;
-		AT(u16, f5.data + 0) = x142;
-		AT(u16, f5.data + 2) = x144;
-		AT(u16, f5.data + 4) = x146;
+		u32 x141 = AT(u16, f5.data + 0), x142 = ({ vu32 copy = x68; LANE(u32, copy, l); });
+		u32 x143 = AT(u16, f5.data + 2), x144 = ({ vu32 copy = x70; LANE(u32, copy, l); });
+		u32 x145 = AT(u16, f5.data + 4), x146 = ({ vu32 copy = x72; LANE(u32, copy, l); });
+		u32 v147 = x142;
+		u32 v148 = x144;
+		u32 v149 = x146;
+		u32 v150 = x141;
+		u32 v151 = x143;
+		u32 v152 = x145;
+		u32 v153 = v150 * v147;
+		u32 v154 = v153 & 65535u;
+		u32 v155 = v151 ^ v148;
+		u32 v156 = v155 & 65535u;
+		u32 v157 = v152 + v149;
+		u32 v158 = v157 & 65535u;
+		x141 = v154;
+		x143 = v156;
+		x145 = v158;
+		AT(u16, f5.data + 0) = x141;
+		AT(u16, f5.data + 2) = x143;
+		AT(u16, f5.data + 4) = x145;
 	}
 	return 0;
 }
@@ -4889,7 +4926,7 @@ APART int kernel5(char *block, items range) {
 
 // Line
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
@@ -4899,24 +4936,25 @@ APART int kernel5(char *block, items range) {
 	vf64 v3 = bitcast_f64(load_fringed_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, plain && copy != HEAD, WRAP, plain ? o1m : lanes_below(o1f.at - t), 8 * o1f.shift)); \
 	u64 v4 = first + 1ull, v4s = step + 0ull; \
 	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){clamp(ramp(v4, v4s), f0.axes[0].extent)}, m, first, 0, 0, step)) return -1; \
-	vf64 v5 = bitcast_f64(load_fringed_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, plain && copy != TAIL, CLAMP, plain ? o2m : ~lanes_below(o2f.at - t), 8 * o2f.shift - t * step * a2s)); \
+	vf64 v5 = bitcast_f64(load_fringed_u64((plain ? a1 + 24 : (a1 + 8 * (o2 - o1))) + t * step * a1s + 0, step * a1s, m, quick, plain && copy != TAIL, CLAMP, plain ? o2m : ~lanes_below(o2f.at - t), 8 * o2f.shift - t * step * a1s)); \
 	u64 v6 = first + 2ull, v6s = step + 0ull; \
 	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 1, (const vu64[]){wrap(ramp(v6, v6s), f0.axes[0].extent)}, m, first, 0, 0, step)) return -1; \
-	vf64 v7 = bitcast_f64(load_fringed_u64(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != TAIL, WRAP, plain ? o3m : ~lanes_below(o3f.at - t), 8 * o3f.shift)); \
+	vf64 v7 = bitcast_f64(load_fringed_u64((plain ? a1 + 32 : (a1 + 8 * (o3 - o1))) + t * step * a1s + 0, step * a1s, m, quick, plain && copy != TAIL, WRAP, plain ? o3m : ~lanes_below(o3f.at - t), 8 * o3f.shift)); \
 	vf64 v8 = add_f64(v1, v3); \
 	vf64 v9 = sub_f64(v8, v5); \
 	vf64 v10 = i64_to_f64(ramp(v4, v4s)); \
 	vf64 v11 = div_f64(v7, v10); \
 	vf64 v12 = add_f64(v9, v11); \
 	if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v12)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v12)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v12)); \
 }
 APART int kernel6(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[0].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 1, 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
@@ -4932,7 +4970,8 @@ APART int kernel6(char *block, items range) {
 		const u64 o2 = along_high(f0.axes[0], CLAMP, (u64)(start + 1ull), 1 * stride, &n, &o2f);
 		fringe o3f;
 		const u64 o3 = along_high(f0.axes[0], WRAP, (u64)(start + 2ull), 1 * stride, &n, &o3f);
-		const cuts cut = cut_run(is_plain, most(0, o1f.at), least(least(n, o2f.at), o3f.at), n);
+		const int run_is_plain = is_plain && o2 - o1 == (u64)3 && o3 - o1 == (u64)4;
+		const cuts cut = cut_run(run_is_plain, most(0, o1f.at), least(least(n, o2f.at), o3f.at), n, 0);
 		const vbool o1m = lanes_below(o1f.at);
 		const vbool o2m = ~lanes_below(o2f.at - cut.tail);
 		const vbool o3m = ~lanes_below(o3f.at - cut.tail);
@@ -4940,28 +4979,26 @@ APART int kernel6(char *block, items range) {
 		const u64 a0s = 8 * f1.axes[0].stride;
 		char *a1 = f0.data + 8 * (o1);
 		const u64 a1s = 8 * f0.axes[0].stride;
-		char *a2 = f0.data + 8 * (o2);
-		const u64 a2s = 8 * f0.axes[0].stride;
-		char *a3 = f0.data + 8 * (o3);
-		const u64 a3s = 8 * f0.axes[0].stride;
 		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
 		if (cut.head && !few) {
 			ITEMS(HEAD, ALL)
 			t = W;
 		}
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 8);
-					prefetch(a3 + t * a3s + 4096, 8);
-					end = t + 1;
+					prefetch((a1 + 8 * (o3 - o1)) + t * a1s + 4096, 8);
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
 				ITEMS(TAIL, cut.tail_lanes)
@@ -4978,7 +5015,7 @@ APART int kernel6(char *block, items range) {
 
 // Pairs
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vf64 x1; \
@@ -5045,20 +5082,21 @@ APART int kernel6(char *block, items range) {
 	end39_##copy:; \
 	vf64 v40 = x1; \
 	if (!plain && RARELY(unproved2 & 0x8ull) && strays(&check, 3, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v40)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v40)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v40)); \
 	sum3 = accumulate_f64(sum3, f3.data, quick ? v40 : select_f64(m, v40, splat_f64(0))); \
 }
 APART int kernel7(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	const u64 p8 = AT(i64, params + 8);
-	view f0 = ((const view *)block)[0]; // Charges
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Weights
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // Out
-	f2.axes[0].stride = 1;
-	view f3 = ((const view *)block)[3]; // Total
+	view f0 = views[0]; // Charges
+	from_zero(&f0, 1, 12);
+	view f1 = views[1]; // Weights
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Out
+	from_zero(&f2, 1, 8);
+	view f3 = views[3]; // Total
 	exact sum3 = {splat_f64(0), splat_f64(0)};
 	i64 *record = (i64 *)(params + 24);
 	const checker check = {record, record + 8, 4, 0};
@@ -5070,22 +5108,29 @@ APART int kernel7(char *block, items range) {
 	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		char *a0 = f2.data + 8 * (o0);
 		const u64 a0s = 8 * f2.axes[0].stride;
 		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 8);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -5099,30 +5144,30 @@ APART int kernel7(char *block, items range) {
 
 // Plane
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vf32 x1; \
-	u64 v2 = i0 + (-1ull); \
-	u64 v3 = wrap1(v2, f0.axes[0].extent); \
+	u64 v2 = pinned(i0, plain) + (-1ull); \
+	u64 v3 = wrap1(pinned(v2, plain), f0.axes[0].extent); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v3), wrap(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 	vf32 v4 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	u64 v5 = i0 + 1ull; \
+	u64 v5 = pinned(i0, plain) + 1ull; \
 	u64 v6 = first + (-1ull), v6s = step + 0ull; \
-	u64 v7 = clamp1(v5, f0.axes[0].extent); \
+	u64 v7 = clamp1(pinned(v5, plain), f0.axes[0].extent); \
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v7), clamp(ramp(v6, v6s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 	vf32 v8 = bitcast_f32(load_fringed_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, plain && copy != HEAD, CLAMP, plain ? o3m : lanes_below(o3f.at - t), 4 * o3f.shift - t * step * a1s)); \
 	u64 v9 = first + 1ull, v9s = step + 0ull; \
-	u64 v10 = wrap1(i0, f0.axes[0].extent); \
+	u64 v10 = wrap1(pinned(i0, plain), f0.axes[0].extent); \
 	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v10), wrap(ramp(v9, v9s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 	vf32 v11 = bitcast_f32(load_fringed_u32(a2 + t * step * a2s + 0, step * a2s, m, quick, plain && copy != TAIL, WRAP, plain ? o5m : ~lanes_below(o5f.at - t), 4 * o5f.shift)); \
 	vf32 v12 = sub_f32(v4, v8); \
 	vf32 v13 = add_f32(v12, v11); \
 	x1 = v13; \
 	if (p0) { \
-		u64 v14 = i0 + 2ull; \
+		u64 v14 = pinned(i0, plain) + 2ull; \
 		u64 v15 = first + (-2ull), v15s = step + 0ull; \
-		u64 v16 = wrap1(v14, f0.axes[0].extent); \
+		u64 v16 = wrap1(pinned(v14, plain), f0.axes[0].extent); \
 		if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(v16), wrap(ramp(v15, v15s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
 		vf32 v17 = bitcast_f32(load_fringed_u32(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != HEAD, WRAP, plain ? o7m : lanes_below(o7f.at - t), 4 * o7f.shift)); \
 		vf32 v18 = sub_f32(v13, v17); \
@@ -5141,8 +5186,8 @@ APART int kernel7(char *block, items range) {
 		if (!plain && RARELY(unproved1 & 0x20ull) && strays(&check, 5, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 		vf32 v26 = bitcast_f32(load_u32(a5 + t * step * a5s + 0, step * a5s, m, 0)); \
 		vu64 v27 = and_u64(ramp(first, step), splat_u64(1ull)); \
-		vu64 v28 = v27; \
-		vbool v29 = le_u64(splat_u64(2ull), v28); \
+		vu32 v28 = u64_to_u32(v27); \
+		vbool v29 = le_i32(splat_u32(2u), v28); \
 		vbool before30 = m, done30 = NONE; \
 		m = before30 & v29; \
 		if (any(m)) { \
@@ -5162,17 +5207,18 @@ APART int kernel7(char *block, items range) {
 	m = before21; \
 	vf32 v34 = x1; \
 	if (!plain && RARELY(unproved1 & 0x40ull) && strays(&check, 6, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u32(a5 + t * step * a5s + 0, step * a5s, m, quick, bitcast_u32(v34)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a5 + t * step * a5s, n - t, bitcast_u32(v34)) : store_u32(a5 + t * step * a5s + 0, step * a5s, m, quick, bitcast_u32(v34)); \
 }
 APART int kernel8(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	const u32 p0 = AT(u8, params + 0);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[1].stride = 1;
-	view f2 = ((const view *)block)[2]; // Marks
-	f2.axes[1].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 2, 4);
+	view f2 = views[2]; // Marks
+	from_zero(&f2, 2, 1);
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 3, 1};
 	const u64 unproved0 = check.table[0];
@@ -5191,7 +5237,8 @@ APART int kernel8(char *block, items range) {
 		const u64 o7 = along_low(f0.axes[1], WRAP, (u64)(start + (-2ull)), 1 * stride, &n, &o7f);
 		const u64 o9 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o11 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, most(most(0, o3f.at), o7f.at), least(n, o5f.at), n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, most(most(0, o3f.at), o7f.at), least(n, o5f.at), n, 0);
 		const vbool o3m = lanes_below(o3f.at);
 		const vbool o5m = ~lanes_below(o5f.at - cut.tail);
 		const vbool o7m = lanes_below(o7f.at);
@@ -5223,19 +5270,21 @@ APART int kernel8(char *block, items range) {
 					t = W;
 				}
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a3 + t * a3s + 4096, 4);
 							prefetch(a4 + t * a4s + 4096, 1);
 							prefetch(a5 + t * a5s + 4096, 4);
-							end = t + 1;
+							end = least(end, t + PREFETCHED);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
 						ITEMS(TAIL, cut.tail_lanes)
@@ -5254,36 +5303,99 @@ APART int kernel8(char *block, items range) {
 
 // Product
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	vf32 x1; \
+	vf32 x1[plain ? 512 / W : 1]; \
 	f32 v2 = (f32)(i64)i0; \
-	x1 = splat_f32(v2); \
-	for (u64 v3 = 0ull; (i64)v3 < (i64)p0; v3++) { \
-		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), splat_u64(v3)}, m, i0, first, 0, step)) return -1; \
-		f32 v4 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v3)) + 0); \
-		if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v3), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		vf32 v5 = bitcast_f32(even(f1.axes[1], !plain, PLAIN, first, step) ? load_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v3) + offset(f1.axes[1], !plain, first)) + 0, 4 * f1.axes[1].stride * step, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v3)) + 0, mul_u64(offsets(f1.axes[1], !plain, ramp(first, step)), splat_u64(4)), m)); \
-		vf32 v6 = mul_f32(splat_f32(v4), v5); \
-		vf32 v7 = x1; \
-		vf32 v8 = add_f32(v7, v6); \
-		x1 = v8; \
+	u64 v3 = (u64)(i64)p0; \
+	u64 v4 = v3 / 4ull; \
+	u64 v5 = (i64)v4; \
+	u32 v6 = (i64)0ull < (i64)p0; \
+	u64 v7 = v6 ? v5 : 0ull; \
+	for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
+		const u64 t = t0 + vector * W, first = start + t * step; \
+		vbool m = active; \
+		x1[vector] = splat_f32(v2); \
 	} \
-	end9_##copy:; \
-	vf32 v10 = x1; \
-	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v10)); \
+	end8_##copy:; \
+	for (u64 v9 = 0ull; (i64)v9 < (i64)v7; v9++) { \
+		u64 v10 = v9 * 4ull; \
+		u64 v11 = v10 + 1ull; \
+		u64 v12 = v10 + 2ull; \
+		u64 v13 = v10 + 3ull; \
+		for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
+			const u64 t = t0 + vector * W, first = start + t * step; \
+			vbool m = active; \
+			if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), splat_u64(v10)}, m, i0, first, 0, step)) return -1; \
+			f32 v14 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v10)) + 0); \
+			if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v10), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf32 v15 = bitcast_f32(even(f1.axes[1], !plain, PLAIN, first, step) ? load_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v10) + offset(f1.axes[1], !plain, first)) + 0, 4 * f1.axes[1].stride * step, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v10)) + 0, mul_u64(offsets(f1.axes[1], !plain, ramp(first, step)), splat_u64(4)), m)); \
+			vf32 v16 = mul_f32(splat_f32(v14), v15); \
+			vf32 v17 = x1[vector]; \
+			vf32 v18 = add_f32(v17, v16); \
+			x1[vector] = v18; \
+			if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), splat_u64(v11)}, m, i0, first, 0, step)) return -1; \
+			f32 v19 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v11)) + 0); \
+			if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v11), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf32 v20 = bitcast_f32(even(f1.axes[1], !plain, PLAIN, first, step) ? load_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v11) + offset(f1.axes[1], !plain, first)) + 0, 4 * f1.axes[1].stride * step, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v11)) + 0, mul_u64(offsets(f1.axes[1], !plain, ramp(first, step)), splat_u64(4)), m)); \
+			vf32 v21 = mul_f32(splat_f32(v19), v20); \
+			vf32 v22 = add_f32(v18, v21); \
+			x1[vector] = v22; \
+			if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), splat_u64(v12)}, m, i0, first, 0, step)) return -1; \
+			f32 v23 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v12)) + 0); \
+			if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v12), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf32 v24 = bitcast_f32(even(f1.axes[1], !plain, PLAIN, first, step) ? load_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v12) + offset(f1.axes[1], !plain, first)) + 0, 4 * f1.axes[1].stride * step, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v12)) + 0, mul_u64(offsets(f1.axes[1], !plain, ramp(first, step)), splat_u64(4)), m)); \
+			vf32 v25 = mul_f32(splat_f32(v23), v24); \
+			vf32 v26 = add_f32(v22, v25); \
+			x1[vector] = v26; \
+			if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), splat_u64(v13)}, m, i0, first, 0, step)) return -1; \
+			f32 v27 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v13)) + 0); \
+			if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v13), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf32 v28 = bitcast_f32(even(f1.axes[1], !plain, PLAIN, first, step) ? load_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v13) + offset(f1.axes[1], !plain, first)) + 0, 4 * f1.axes[1].stride * step, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v13)) + 0, mul_u64(offsets(f1.axes[1], !plain, ramp(first, step)), splat_u64(4)), m)); \
+			vf32 v29 = mul_f32(splat_f32(v27), v28); \
+			vf32 v30 = add_f32(v26, v29); \
+			x1[vector] = v30; \
+		} \
+		end31_##copy:; \
+	} \
+	end32_##copy:; \
+	u64 v33 = v7 * 4ull; \
+	for (u64 v34 = v33; (i64)v34 < (i64)p0; v34++) { \
+		for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
+			const u64 t = t0 + vector * W, first = start + t * step; \
+			vbool m = active; \
+			if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), splat_u64(v34)}, m, i0, first, 0, step)) return -1; \
+			f32 v35 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v34)) + 0); \
+			if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v34), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf32 v36 = bitcast_f32(even(f1.axes[1], !plain, PLAIN, first, step) ? load_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v34) + offset(f1.axes[1], !plain, first)) + 0, 4 * f1.axes[1].stride * step, m, quick) : gather_u32(f1.data + 4 * (offset(f1.axes[0], !plain, v34)) + 0, mul_u64(offsets(f1.axes[1], !plain, ramp(first, step)), splat_u64(4)), m)); \
+			vf32 v37 = mul_f32(splat_f32(v35), v36); \
+			vf32 v38 = x1[vector]; \
+			vf32 v39 = add_f32(v38, v37); \
+			x1[vector] = v39; \
+		} \
+		end40_##copy:; \
+	} \
+	end41_##copy:; \
+	for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
+		const u64 t = t0 + vector * W, first = start + t * step; \
+		vbool m = active; \
+		vf32 v42 = x1[vector]; \
+		if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v42)); \
+	} \
+	end43_##copy:; \
 }
 APART int kernel9(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
-	view f0 = ((const view *)block)[0]; // A
-	f0.axes[1].stride = 1;
-	view f1 = ((const view *)block)[1]; // B
-	f1.axes[1].stride = 1;
-	view f2 = ((const view *)block)[2]; // C
-	f2.axes[1].stride = 1;
+	view f0 = views[0]; // A
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // B
+	from_zero(&f1, 2, 4);
+	view f2 = views[2]; // C
+	from_zero(&f2, 2, 4);
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 3, 1};
 	const u64 unproved0 = check.table[0];
@@ -5294,7 +5406,8 @@ APART int kernel9(char *block, items range) {
 	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -5302,19 +5415,15 @@ APART int kernel9(char *block, items range) {
 			char *a0 = f2.data + 4 * (o0 + o1);
 			const u64 a0s = 4 * f2.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f2.axes[0].stride)) {
-				u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
+				const u64 vectors = 1;
+				u64 t = 0, few = 0;
 				for (; t < n; t += few, few = 0) {
-					if (!few && t >= cut.from) while (t < cut.until) {
-						u64 end = cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 4);
-							end = t + 1;
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						const u64 vectors = least((cut.until - t + W - 1) / W, 512 / W);
+						ITEMS(INNER, ALL)
+						t += vectors * W;
+						if (few) t = few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -5329,26 +5438,27 @@ APART int kernel9(char *block, items range) {
 
 // Reread
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu32 v1 = load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick); \
 	vu32 v2 = add_u32(v1, splat_u32(1u)); \
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, v2); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, v2) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, v2); \
 	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu32 v3 = load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick); \
 	vu32 v4 = mul_u32(v3, splat_u32(3u)); \
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, v4); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, v4) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, v4); \
 }
 APART int kernel10(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[0].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 4);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 1, 4);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
@@ -5359,25 +5469,32 @@ APART int kernel10(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
 		char *a0 = f1.data + 4 * (o0);
 		const u64 a0s = 4 * f1.axes[0].stride;
 		char *a1 = f0.data + 4 * (o1);
 		const u64 a1s = 4 * f0.axes[0].stride;
 		u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 4);
 					prefetch(a1 + t * a1s + 4096, 4);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -5390,22 +5507,22 @@ APART int kernel10(char *block, items range) {
 
 // Space
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	u64 v1 = i0 + (-1ull); \
-	u64 v2 = wrap1(v1, f0.axes[0].extent); \
-	u64 v3 = wrap1(i1, f0.axes[1].extent); \
+	u64 v1 = pinned(i0, plain) + (-1ull); \
+	u64 v2 = wrap1(pinned(v1, plain), f0.axes[0].extent); \
+	u64 v3 = wrap1(pinned(i1, plain), f0.axes[1].extent); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(v2), splat_u64(v3), wrap(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vu32 v4 = load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick); \
-	u64 v5 = i1 + 1ull; \
-	u64 v6 = wrap1(i0, f0.axes[0].extent); \
-	u64 v7 = wrap1(v5, f0.axes[1].extent); \
+	u64 v5 = pinned(i1, plain) + 1ull; \
+	u64 v6 = wrap1(pinned(i0, plain), f0.axes[0].extent); \
+	u64 v7 = wrap1(pinned(v5, plain), f0.axes[1].extent); \
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 3, (const vu64[]){splat_u64(v6), splat_u64(v7), wrap(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vu32 v8 = load_u32(a2 + t * step * a2s + 0, step * a2s, m, quick); \
 	u64 v9 = first + (-1ull), v9s = step + 0ull; \
-	u64 v10 = clamp1(i0, f0.axes[0].extent); \
-	u64 v11 = clamp1(i1, f0.axes[1].extent); \
+	u64 v10 = clamp1(pinned(i0, plain), f0.axes[0].extent); \
+	u64 v11 = clamp1(pinned(i1, plain), f0.axes[1].extent); \
 	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 3, (const vu64[]){splat_u64(v10), splat_u64(v11), clamp(ramp(v9, v9s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vu32 v12 = load_fringed_u32(a3 + t * step * a3s + 0, step * a3s, m, quick, plain && copy != HEAD, CLAMP, plain ? o10m : lanes_below(o10f.at - t), 4 * o10f.shift - t * step * a3s); \
 	vu32 v13 = mul_u32(v4, v8); \
@@ -5415,14 +5532,15 @@ APART int kernel10(char *block, items range) {
 	vu32 v17 = u64_to_u32(ramp(v16, v16s)); \
 	vu32 v18 = add_u32(v14, v17); \
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
-	store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, v18); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, v18) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, v18); \
 }
 APART int kernel11(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // In
-	f0.axes[2].stride = 1;
-	view f1 = ((const view *)block)[1]; // Out
-	f1.axes[2].stride = 1;
+	view f0 = views[0]; // In
+	from_zero(&f0, 3, 4);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 3, 4);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 2};
 	const u64 unproved0 = check.table[0];
@@ -5435,7 +5553,8 @@ APART int kernel11(char *block, items range) {
 		const u64 o5 = along(f0.axes[2], WRAP, start, 1 * stride, &n);
 		fringe o10f;
 		const u64 o10 = along_low(f0.axes[2], CLAMP, (u64)(start + (-1ull)), 1 * stride, &n, &o10f);
-		const cuts cut = cut_run(is_plain, most(0, o10f.at), n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, most(0, o10f.at), n, n, 1 && views[0].data != views[1].data);
 		const vbool o10m = lanes_below(o10f.at);
 		for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 			const u64 row_step = range.step[1];
@@ -5443,11 +5562,11 @@ APART int kernel11(char *block, items range) {
 				u64 i1 = top;
 				const u64 o0 = offset(f1.axes[0], 1, i0);
 				const u64 o1 = along(f1.axes[1], PLAIN, i1, 1 * row_step, &rows);
-				const u64 o3 = offset(f0.axes[0], 1, wrap1((u64)(i0 + (-1ull)), f0.axes[0].extent));
+				const u64 o3 = along(f0.axes[0], WRAP, (u64)(i0 + (-1ull)), 1, &(u64){1});
 				const u64 o4 = along(f0.axes[1], WRAP, i1, 1 * row_step, &rows);
-				const u64 o6 = offset(f0.axes[0], 1, wrap1(i0, f0.axes[0].extent));
+				const u64 o6 = along(f0.axes[0], WRAP, i0, 1, &(u64){1});
 				const u64 o7 = along(f0.axes[1], WRAP, (u64)(i1 + 1ull), 1 * row_step, &rows);
-				const u64 o8 = offset(f0.axes[0], 1, clamp1(i0, f0.axes[0].extent));
+				const u64 o8 = along(f0.axes[0], CLAMP, i0, 1, &(u64){1});
 				const u64 o9 = along(f0.axes[1], CLAMP, i1, 1 * row_step, &rows);
 				char *a0 = f1.data + 4 * (o0 + o1 + o2);
 				const u64 a0s = 4 * f1.axes[2].stride;
@@ -5464,19 +5583,21 @@ APART int kernel11(char *block, items range) {
 						t = W;
 					}
 					for (; t < n; t += few, few = 0) {
-						if (!few && t >= cut.from) while (t < cut.until) {
-							u64 end = cut.until;
+						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+							u64 end = few ? 0 : cut.until;
 							if (is_large) {
 								prefetch(a0 + t * a0s + 4096, 4);
 								prefetch(a1 + t * a1s + 4096, 4);
 								prefetch(a2 + t * a2s + 4096, 4);
-								end = t + 1;
+								end = least(end, t + PREFETCHED);
 							}
 							do {
 								ITEMS(INNER, ALL)
 								t += W;
 							}
 							while (t < end);
+							if (few) t = few, few = 0;
+							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 						}
 						if (t == cut.tail && !few) {
 							ITEMS(TAIL, cut.tail_lanes)
@@ -5496,7 +5617,7 @@ APART int kernel11(char *block, items range) {
 
 // Sums
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
@@ -5507,14 +5628,15 @@ APART int kernel11(char *block, items range) {
 	sum3 = accumulate_f64(sum3, f3.data, quick ? v2 : select_f64(m, v2, splat_f64(0))); \
 }
 APART int kernel12(char *block, items range) {
+	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
-	view f0 = ((const view *)block)[0]; // Narrow
-	f0.axes[0].stride = 1;
-	view f1 = ((const view *)block)[1]; // Wide
-	f1.axes[0].stride = 1;
-	view f2 = ((const view *)block)[2]; // NarrowTotal
+	view f0 = views[0]; // Narrow
+	from_zero(&f0, 1, 4);
+	view f1 = views[1]; // Wide
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // NarrowTotal
 	exact sum2 = {splat_f64(0), splat_f64(0)};
-	view f3 = ((const view *)block)[3]; // WideTotal
+	view f3 = views[3]; // WideTotal
 	exact sum3 = {splat_f64(0), splat_f64(0)};
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 4, 0};
@@ -5526,25 +5648,32 @@ APART int kernel12(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
-		const cuts cut = cut_run(is_plain, 0, n, n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		char *a0 = f0.data + 4 * (o0);
 		const u64 a0s = 4 * f0.axes[0].stride;
 		char *a1 = f1.data + 8 * (o1);
 		const u64 a1s = 8 * f1.axes[0].stride;
 		u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
 		for (; t < n; t += few, few = 0) {
-			if (!few && t >= cut.from) while (t < cut.until) {
-				u64 end = cut.until;
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 4);
 					prefetch(a1 + t * a1s + 4096, 8);
-					end = t + 1;
+					end = least(end, t + PREFETCHED);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);

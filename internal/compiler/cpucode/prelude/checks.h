@@ -2,6 +2,17 @@
 // launch is noted in record, as in launch.FaultRecord.
 typedef struct { i64 *record; const i64 *table; int fields, lane_axis; } checker;
 
+// The byte before the record has these flags: Launch.Shared, and that an index which
+// fails its quick test is a stray.
+enum { THREADS_SHARE = 1, QUICK_TESTS_SUFFICE = 2 };
+#define FLAG(name) (((const char *)record)[-1] & name)
+
+// pinned keeps what only a seldom test needs from being computed ahead, at the start of each row.
+INLINE u64 pinned(u64 x, int plain) {
+	if (!plain) __asm__ volatile("" : "+r"(x));
+	return x;
+}
+
 // A span is the quick test of one axis for a vector of items: an index passes if
 // it lies less than width above lo. AVX2 compares only signed numbers, so there
 // both have their top bits flipped.
@@ -48,8 +59,8 @@ INLINE int doubtful(const span *s, vu64 i, vbool m) {
 	const vu64 distance = sub_u64(i, s->lo);
 #if LEVEL == 1
 	const vu64 active = i32_to_u64(m);
-	return !_mm256_testc_pd((rf64)((ri64)s->width.lo > (ri64)distance.lo), (rf64)active.lo) ||
-		!_mm256_testc_pd((rf64)((ri64)s->width.hi > (ri64)distance.hi), (rf64)active.hi);
+	const ru64 out = (~(ru64)((ri64)s->width.lo > (ri64)distance.lo) & active.lo) | (~(ru64)((ri64)s->width.hi > (ri64)distance.hi) & active.hi);
+	return _mm256_movemask_pd((rf64)out);
 #else
 	return any(m & le_u64(s->width, distance));
 #endif

@@ -1,32 +1,32 @@
 // Memory is touched only in the lanes of m. Strides and offsets are in bytes.
 #define GATHER(M, T) APART v##T gather_##M(const char *p, vu64 at, vbool m) { v##T r = {0}; ACTIVE(l, m) LANE(T, r, l) = AT(M, p + LANE(u64, at, l)); return r; }
 #define SCATTER(M, T) APART void scatter_##M(char *p, vu64 at, vbool m, v##T a) { ACTIVE(l, m) AT(M, p + LANE(u64, at, l)) = LANE(T, a, l); }
-#define SMALL(M, half, n) \
+#define WHOLE (full || all(m))
+#if LEVEL == 2
+#define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(half##_maskz_loadu_epi##n(full ? ALL : m, p))
+#define STORE_SMALL(M, n) X(mask_cvtepi32_storeu_epi##n)(p, full ? ALL : m, I(a))
+#elif LEVEL == 1
+#define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(n == 8 ? _mm_loadl_epi64((const void *)p) : _mm_loadu_si128((const void *)p))
+#define STORE_SMALL(M, n) store_small(p, n, a)
+INLINE void store_small(char *p, int n, vu32 a) {
+	const __m128i halves = _mm_packus_epi32(LOW(a & ((1 << n) - 1)), HIGH(a & ((1 << n) - 1)));
+	if (n == 8) _mm_storel_epi64((void *)p, _mm_packus_epi16(halves, halves));
+	else _mm_storeu_si128((void *)p, halves);
+}
+#else
+#define WIDENED(M, s, n, half) (vu32){AT(M, p), AT(M, p + n / 8), AT(M, p + n / 4), AT(M, p + 3 * n / 8)}
+#define STORE_SMALL(M, n) EACH(l) AT(M, p + l * n / 8) = a[l]
+#endif
+#define SMALL(M, s, n, half) \
 	GATHER(M, u32) SCATTER(M, u32) \
-	typedef M c##M __attribute__((vector_size(W * sizeof(M)), may_alias, aligned(1))); \
 	INLINE vu32 load_##M(const char *p, u64 stride, vbool m, int full) { \
-		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) return gather_##M(p, ramp(0, stride), m); \
-		return (vu32)LANEWISE(full ? *(c##M *)p : LOAD_SMALL(c##M, half, n), ri32); \
+		return stride != sizeof(M) || (LEVEL < 2 && !WHOLE) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
 	} \
 	INLINE void store_##M(char *p, u64 stride, vbool m, int full, vu32 a) { \
 		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) scatter_##M(p, ramp(0, stride), m, a); \
-		else if (full) *(c##M *)p = LANEWISE(a, c##M); \
-		else STORE_SMALL(c##M, n); \
+		else STORE_SMALL(M, n); \
 	}
-#if LEVEL == 2
-#define LOAD_SMALL(C, half, n) (C)half##_maskz_loadu_epi##n(m, p)
-#define STORE_SMALL(C, n) X(mask_cvtepi32_storeu_epi##n)(p, m, I(a))
-#else
-#define LOAD_SMALL(C, half, n) *(C *)p
-#define STORE_SMALL(C, n) *(C *)p = LANEWISE(a, C)
-#endif
-#if defined(__clang__) || __GNUC__ >= 9
-#define LANEWISE __builtin_convertvector
-#else
-#define LANEWISE(a, T) ({ T r; EACH(l) r[l] = (a)[l]; r; })
-#endif
-#define WHOLE (full || all(m))
-SMALL(i8, _mm, 8) SMALL(u8, _mm, 8) SMALL(i16, _mm256, 16) SMALL(u16, _mm256, 16)
+SMALL(i8, i, 8, _mm) SMALL(u8, u, 8, _mm) SMALL(i16, i, 16, _mm256) SMALL(u16, u, 16, _mm256)
 
 #if LEVEL == 2
 INLINE vu32 gather_u32(const char *p, vu64 at, vbool m) {
@@ -50,10 +50,17 @@ INLINE vu64 gather_u64(const char *p, vu64 at, vbool m) {
 	return (vu64){(ru64)X(mask_i64gather_epi64)((__m256i){0}, (const void *)p, I(at.lo), I(w.lo), 1), (ru64)X(mask_i64gather_epi64)((__m256i){0}, (const void *)p, I(at.hi), I(w.hi), 1)};
 }
 SCATTER(u32, u32) SCATTER(u64, u64)
-INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskload_epi32)((const void *)p, I(m)); }
-INLINE void store_some(char *p, vbool m, ru32 a) { X(maskstore_epi32)((void *)p, I(m), I(a)); }
-INLINE vu64 load_some64(const char *p, vbool m) { vu64 w = i32_to_u64(m); return (vu64){(ru64)load_some(p, (ru32)w.lo), (ru64)load_some(p + 32, (ru32)w.hi)}; }
-INLINE void store_some64(char *p, vbool m, vu64 a) { vu64 w = i32_to_u64(m); store_some(p, (ru32)w.lo, (ru32)a.lo), store_some(p + 32, (ru32)w.hi, (ru32)a.hi); }
+// Some processors take ten times as long over the integer forms of these.
+INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskload_ps)((const void *)p, I(m)); }
+INLINE void store_some(char *p, vbool m, ru32 a) { X(maskstore_ps)((void *)p, I(m), (rf32)a); }
+INLINE vu64 load_some64(const char *p, vbool m) {
+	const vu64 w = i32_to_u64(m);
+	return (vu64){(ru64)X(maskload_pd)((const void *)p, I(w.lo)), (ru64)X(maskload_pd)((const void *)(p + 32), I(w.hi))};
+}
+INLINE void store_some64(char *p, vbool m, vu64 a) {
+	const vu64 w = i32_to_u64(m);
+	X(maskstore_pd)((void *)p, I(w.lo), (rf64)a.lo), X(maskstore_pd)((void *)(p + 32), I(w.hi), (rf64)a.hi);
+}
 #else
 GATHER(u32, u32) GATHER(u64, u64) SCATTER(u32, u32) SCATTER(u64, u64)
 #define load_some(p, m) gather_u32(p, ramp(0, 4), m)
@@ -130,44 +137,35 @@ INLINE vu64 singly_u64(const char *p, u64 stride) { return (vu64){{HALF(u64, 0)}
 	}
 LARGE(u32, some) LARGE(u64, some64)
 
-// load_alternate is load for what is likely to be every other element, and
-// gather_close is gather for elements that are likely to lie within one vector.
+// load_alternate is load for what is likely to be every other element.
 #if LEVEL == 2
 INLINE ru32 alternate32(const char *p) {
 	return (ru32)X(permutex2var_epi32)(I(AT(ru32, p)), I(((ru32){0, 2, 4, 6, 8, 10, 12, 14, 17, 19, 21, 23, 25, 27, 29, 31})), I(AT(ru32, p + 60)));
 }
 INLINE ru64 alternate64(const char *p) { return (ru64)X(permutex2var_epi64)(I(AT(ru32, p)), I(((ru64){0, 2, 4, 6, 9, 11, 13, 15})), I(AT(ru32, p + 56))); }
-INLINE vu32 shuffle_u32(vu32 a, vu64 at) { return (ru32)X(permutexvar_epi32)(I(u64_to_u32(at) / 4), I(a)); }
-INLINE vu64 shuffle_u64(vu64 a, vu64 at) {
-	return (vu64){(ru64)X(permutex2var_epi64)(I(a.lo), I(at.lo / 8), I(a.hi)), (ru64)X(permutex2var_epi64)(I(a.lo), I(at.hi / 8), I(a.hi))};
-}
-#define DENSE(T, some, ...) \
-	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
-		return full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
-	} \
-	INLINE v##T gather_close_##T(const char *p, vu64 at, vbool m) { \
-		vu64 after = sub_u64(at, splat_u64(at.lo[0])); \
-		u64 last = after.hi[W / 2 - 1]; \
-		if (RARELY(!all(m) || last >= W * sizeof(T) || any(lt_u64(splat_u64(last), after)))) return gather_##T(p, at, m); \
-		return shuffle_##T(load_##some(p + at.lo[0], (2 << last / sizeof(T)) - 1), after); \
-	}
-DENSE(u32, some, alternate32(p)) DENSE(u64, some64, (vu64){alternate64(p), alternate64(p + 128)})
+#elif LEVEL == 1
+INLINE ru32 alternate32(const char *p) { return (ru32)X(permute4x64_epi64)(I(X(shuffle_ps)((rf32)AT(ru32, p), (rf32)AT(ru32, p + 28), 0xd8)), 0xd8); }
+INLINE ru64 alternate64(const char *p) { return (ru64)X(permute4x64_pd)(X(shuffle_pd)((rf64)AT(ru32, p), (rf64)AT(ru32, p + 24), 10), 0xd8); }
 #else
-#define load_alternate_u32 load_u32
-#define load_alternate_u64 load_u64
-#define gather_close_u32 gather_u32
-#define gather_close_u64 gather_u64
+#define alternate32(p) singly_u32(p, 8)
+#define alternate64(p) singly_u64(p, 16).lo
 #endif
+#define ALTERNATE(T, ...) \
+	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
+		return LEVEL > 0 && full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
+	}
+ALTERNATE(u32, alternate32(p)) ALTERNATE(u64, (vu64){alternate64(p), alternate64(p + 8 * W)})
 
-// prefetch asks for the cache lines of a vector whose elements are spacing apart.
+// prefetch asks for the cache lines of some items, whose elements are spacing apart.
 // They go to the second level, which can await many more lines than the first.
+enum { PREFETCHED = 16 };
 INLINE void prefetch(const char *p, u64 spacing) {
 	__builtin_prefetch(p, 0, 2);
-	if (spacing <= 128) for (u64 at = 64; at < W * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
+	if (spacing <= 128) for (u64 at = 64; at < PREFETCHED * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 
 // These are the runtime's View, Axis and Items, as package abi packs them.
-typedef struct { i64 extent, origin, stride, gap_at, gap; } axis;
+typedef struct { i64 extent, origin, stride, gap_at, gap, lo, hi; } axis;
 typedef struct { char *data; axis axes[3]; } view;
 typedef struct { i64 lo[3], hi[3], step[3]; } items;
 
@@ -194,11 +192,17 @@ INLINE vu64 wrap(vu64 i, u64 n) {
 	return RARELY(any(le_u64(splat_u64(n), i))) ? wrap_lanes(i, n) : i;
 }
 
-// offset returns how many elements an index lies from the origin.
-INLINE u64 offset(axis a, int gaps, u64 i) { return (i - (gaps && (i64)i >= a.gap_at ? a.gap : 0) - a.origin) * a.stride; }
+// from_zero moves a view's data to where the element with the indices 0 would be.
+INLINE void from_zero(view *v, int dims, u64 size) {
+	v->axes[dims - 1].stride = 1;
+	UNROLLED for (int d = 0; d < dims; d++) v->data = (char *)((u64)v->data - size * v->axes[d].origin * v->axes[d].stride);
+}
+
+// offset returns how many elements an index lies from there.
+INLINE u64 offset(axis a, int gaps, u64 i) { return (i - (gaps && (i64)i >= a.gap_at ? a.gap : 0)) * a.stride; }
 INLINE vu64 offsets(axis a, int gaps, vu64 i) {
 	if (gaps) i = select_u64(lt_i64(i, splat_u64(a.gap_at)), i, sub_u64(i, splat_u64(a.gap)));
-	return mul_u64(sub_u64(i, splat_u64(a.origin)), splat_u64(a.stride));
+	return mul_u64(i, splat_u64(a.stride));
 }
 
 // A moved index is clamped or wrapped.
@@ -224,6 +228,24 @@ INLINE u64 along(axis a, int moved, u64 i, u64 step, u64 *n) {
 	if (RARELY(a.gap) && (i64)i < a.gap_at && a.gap_at - i < room) room = a.gap_at - i;
 	*n = least(*n, steps(room, step));
 	return offset(a, 1, i);
+}
+
+// These compare i with a limit, and cut n down to as many of i, i+step, … as give the same result.
+INLINE u64 border_until(u64 result, i64 i, u64 step, i64 last, u64 *n) {
+	const u64 further = (u64)last - i;
+	*n = least(*n - 1, RARELY(step > 1) ? further / step : further) + 1;
+	return result;
+}
+INLINE u64 border_lt(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i < limit, i, step, i < limit ? limit - 1 : INT64_MAX, n); }
+INLINE u64 border_le(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i <= limit, i, step, i <= limit ? limit : INT64_MAX, n); }
+INLINE u64 border_eq(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i == limit, i, step, i < limit ? limit - 1 : i == limit ? i : INT64_MAX, n); }
+
+// along_rem is along for the remainders of the indices. The modulus is never −1.
+INLINE u64 along_rem(axis a, i64 modulus, i64 i, u64 step, u64 *n) {
+	if (RARELY(i < 0 || modulus <= 0)) return *n = 1, offset(a, 1, modulus ? i % modulus : 0);
+	const u64 remainder = i < modulus ? i : i - modulus < modulus ? i - modulus : i % modulus;
+	*n = least(*n, steps(least(modulus - remainder, (1ull << 63) - i), step));
+	return along(a, PLAIN, remainder, step, n);
 }
 
 // Old x86 processors do without the plain copies of each kernel, and so without
@@ -263,18 +285,24 @@ INLINE vbool lanes_below(i64 n) { return n <= 0 ? NONE : n >= W ? ALL : mask((1 
 
 // Cuts say which copy of a kernel runs the vector at an item t of a run: HEAD may
 // run the first if head is set, INNER those from from until until, and TAIL the one
-// at tail. A long run is worth starting with the bits of align clear.
-typedef struct { u64 from, until, tail, align; int head; vbool tail_lanes; } cuts;
+// at tail. A long run is worth starting with the bits of align clear. If overlaps is
+// set, INNER runs the ends too, in whole vectors that repeat some items.
+typedef struct { u64 from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
 
-// cut_run takes the items [from, to) that are in no fringe.
-INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n) {
-	u64 last = (n - 1) / W * W;
-	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= 16 * W ? 4 * W - 1 : 0, plain && from && to >= W, lanes_below(n - last)};
+// cut_run takes the items [from, to) that are in no fringe, and whether an item may run twice.
+INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable) {
+	const u64 last = (n - 1) / W * W;
+	const int overlaps = plain && repeatable && from == 0 && to == n && n >= W;
+	const u64 long_run = overlaps || LEVEL == 2 ? 16 * W : 64 * W;
+	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= long_run ? 4 * W - 1 : 0, plain && from && to >= W, overlaps, lanes_below(n - last)};
 }
 
+#define masked_u32 load_some
+#define masked_u64 load_some64
 #define FRINGED(M, T) \
 	INLINE v##T load_fringed_##M(const char *p, u64 stride, vbool m, int full, int inside, int moved, vbool out, u64 shift) { \
 		if (inside || !COPIES) return load_##M(p, stride, m, full); \
+		if (LEVEL == 1 && moved == WRAP && sizeof(M) >= 4 && stride == sizeof(M)) return or_##T(masked_##T(p, m & ~out), masked_##T(p + shift, m & out)); \
 		v##T r = load_##M(p, stride, m & ~out, 0); \
 		return any(out &= m) ? select_##T(out, moved == CLAMP ? splat_##T(AT(M, p + shift)) : load_##M(p + shift, stride, out, 0), r) : r; \
 	}

@@ -47,6 +47,9 @@
 #define RARELY(c) __builtin_expect(c, 0)
 #define EACH(l) for (int l = 0; l < W; l++)
 #define ACTIVE(l, m) for (u32 rest = bits(m), l; rest && (l = __builtin_ctz(rest), 1); rest &= rest - 1)
+#define UNROLLED _Pragma("GCC unroll 16")
+// IN_TURN runs a statement for each active lane, without a loop if all are known to be.
+#define IN_TURN(l, m, full, ...) if (full) { UNROLLED EACH(l) __VA_ARGS__; } else { ACTIVE(l, m) __VA_ARGS__; }
 #define AT(T, p) (*(m##T *)(p))
 #define LANE(T, v, l) (((m##T *)&(v))[l])
 
@@ -96,6 +99,9 @@ INLINE vf64 splat_f64(f64 x) { return (vf64){x - (rf64){0}, x - (rf64){0}}; }
 	OP2_##n(shl_u##n, u##n, a << b) OP2_##n(shr_u##n, u##n, a >> b) OP2_##n(shr_i##n, u##n, (ri##n)a >> (ri##n)b) \
 	OP1_##n(neg_u##n, u##n, -a) OP1_##n(not_u##n, u##n, ~a) OP1_##n(neg_f##n, f##n, -a) OP1_##n(abs_f##n, f##n, (ru##n)a & ~(u##n)0 >> 1)
 ARITHMETIC(32) ARITHMETIC(64)
+// The C compiler knows how to divide by a constant with products and shifts.
+#define BY_CONSTANT_32(T, a, op, c) (vu32)((r##T)(a) op (T)c)
+#define BY_CONSTANT_64(T, a, op, c) ({ const vu64 x = a; (vu64){(ru64)((r##T)x.lo op (T)c), (ru64)((r##T)x.hi op (T)c)}; })
 #define CONVERT(from, to, F, T, ...) INLINE v##T from##_to_##to(v##F a) { return __VA_ARGS__; }
 #define CONVERT_LANES(from, to, F, T) CONVERT(from, to, F, T, ({ v##T r; EACH(l) LANE(to, r, l) = LANE(from, a, l); r; }))
 
@@ -209,7 +215,17 @@ INLINE rf64 rough_invsqrt(rf64 a) { return NEWTON(pd, 64, X(rsqrt14_pd)(a)); }
 OP1_64(invsqrt_f64, f64, NEWTON(pd, 64, rough_invsqrt(a)))
 #else
 OP1_64(invsqrt_f64, f64, 1 / sqrt_f64_(a))
-CONVERT_LANES(i64, f32, u64, f32) CONVERT_LANES(i64, f64, u64, f64) CONVERT_LANES(f32, i64, f32, u64) CONVERT_LANES(f64, i64, f64, u64)
+CONVERT_LANES(f32, i64, f32, u64) CONVERT_LANES(f64, i64, f64, u64)
+// Before AVX-512, only integers of 32 bits convert as vectors. Most ints are that small.
+#if LEVEL == 1
+INLINE int are_small(vu64 a) { return _mm256_testz_si256(I((a.lo + (1u << 31)) | (a.hi + (1u << 31))), I(splat_u64(-1ull << 32).lo)); }
+#else
+#define are_small(a) 0
+#endif
+#define FROM_INT(T) \
+	APART v##T large_to_##T(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; v##T r; EACH(l) LANE(T, r, l) = LANE(i64, a, l); return r; } \
+	CONVERT(i64, T, u64, T, RARELY(!are_small(a)) ? large_to_##T(a.lo, a.hi) : i32_to_##T(u64_to_u32(a)))
+FROM_INT(f32) FROM_INT(f64)
 #if LEVEL == 1
 INLINE vu32 select_u32(vbool m, vu32 a, vu32 b) { return (ru32)X(blendv_ps)((rf32)b, (rf32)a, (rf32)m); }
 #else
@@ -243,6 +259,25 @@ INLINE vbool or_bool(vbool a, vbool b) { return a | b; }
 INLINE vbool ne_bool(vbool a, vbool b) { return a ^ b; }
 INLINE vbool eq_bool(vbool a, vbool b) { return ~(a ^ b); }
 INLINE vbool select_bool(vbool m, vbool a, vbool b) { return (m & a) | (~m & b); }
+#if LEVEL > 0
+#define EXTREMES(name, op) \
+	OP2_32(name##_f32, f32, X(op##_ps)(a, b)) OP2_64(name##_f64, f64, X(op##_pd)(a, b)) \
+	OP2_32(name##_i32, u32, X(op##_epi32)(I(a), I(b))) OP2_32(name##_u32, u32, X(op##_epu32)(I(a), I(b)))
+EXTREMES(lesser, min) EXTREMES(greater, max)
+#else
+#define EXTREMES(kind, T) \
+	INLINE v##T lesser_##kind(v##T a, v##T b) { return select_##T(lt_##kind(a, b), a, b); } \
+	INLINE v##T greater_##kind(v##T a, v##T b) { return select_##T(lt_##kind(b, a), a, b); }
+EXTREMES(f32, f32) EXTREMES(f64, f64) EXTREMES(i32, u32) EXTREMES(u32, u32)
+#endif
+#define TO_INT(T) \
+	INLINE u64 toint1_##T(T a) { return RARELY(!(a < (T)0x1p63 && a > (T)-0x1p63)) ? 1ull << 63 : (u64)(i64)a; } \
+	APART vu64 toint_lanes_##T(v##T a) { vu64 r; EACH(l) LANE(u64, r, l) = toint1_##T(LANE(T, a, l)); return r; } \
+	INLINE vu64 toint_##T(v##T a) { \
+		if (LEVEL == 2) return select_u64(lt_##T(abs_##T(a), splat_##T(0x1p63)), T##_to_i64(a), splat_u64(1ull << 63)); \
+		return RARELY(!all(lt_##T(abs_##T(a), splat_##T(0x1p31)))) ? toint_lanes_##T(a) : i32_to_u64(T##_to_i32(a)); \
+	}
+TO_INT(f32) TO_INT(f64)
 INLINE vu64 ramp(u64 first, u64 step) { return (vu64){first + step * IOTA(0), first + step * IOTA(W / 2)}; }
 // reduced is a % n, signed or not, in the lanes of m if is_remainder says so.
 INLINE vu64 reduced(vu64 a, u64 n) { return select_u64(lt_u64(a, splat_u64(n)), a, sub_u64(a, splat_u64(n))); }

@@ -207,6 +207,11 @@ INLINE void note_terms(terms *t, vu64 at, vf64 values, vbool m, int full) {
 	if (RARELY((t->count = n) >= NOTED)) add_noted(t);
 }
 
+INLINE void note_term(terms *t, u64 at, f64 value) {
+	t->at[t->count] = at, t->values[t->count] = value;
+	if (RARELY(++t->count >= NOTED)) add_noted(t);
+}
+
 APART void finish_terms(terms *t) {
 	add_noted(t);
 	for (u64 stripe = 0; t->shared && stripe < STRIPES; stripe++)

@@ -1,0 +1,82 @@
+package cpucode
+
+import (
+	"fmt"
+
+	"github.com/celerity-go/celerity/internal/compiler/ir"
+)
+
+// begin declares a field's view, and the partial results of a scalar reduction.
+func (e *emitter) begin(f *ir.Field) {
+	e.line("view %s = views[%d]; // %s", viewOf(f), f.Index, f.Path)
+	switch {
+	case f.Dims > 0:
+		e.line("from_zero(&%s, %d, %d);", viewOf(f), f.Dims, f.ElemSize)
+	case f.Kind == ir.ExactSum && e.single:
+		e.line("staged sum%d;", f.Index)
+		e.line("u64 terms%d = start_staged(&sum%[1]d);", f.Index)
+	case f.Kind == ir.ExactSum:
+		e.line("exact sum%d = {splat_f64(0), splat_f64(0)};", f.Index)
+	case f.Kind == ir.Folded:
+		for _, part := range f.Fold.Parts {
+			identity := e.vector(part.Identity)
+			if e.single {
+				identity = e.scalar(part.Identity)
+			}
+			e.line("%s %s = %s;", e.typeOf(part.Partial), e.variable(part.Partial), identity)
+		}
+	}
+}
+
+func (e *emitter) accumulate(s *ir.Accumulate) {
+	f, t := s.Field, s.Value.Type
+	if e.single {
+		e.line("terms%d = stage(&sum%[1]d, terms%[1]d, %s.data, %s);", f.Index, viewOf(f), e.scalar(s.Value))
+		return
+	}
+	e.line("sum%d = accumulate_%s(sum%[1]d, %[3]s.data, %s);", f.Index, t, viewOf(f), e.masked(s.Value, fmt.Sprintf("splat_%s(0)", t)))
+}
+
+// finish adds the partial results of a scalar reduction to its state.
+func (e *emitter) finish(f *ir.Field) {
+	switch {
+	case f.Kind == ir.ExactSum && e.single:
+		e.line("finish_staged(&sum%d, terms%[1]d, %s.data);", f.Index, viewOf(f))
+	case f.Kind == ir.ExactSum:
+		e.line("finish(sum%d, %s.data);", f.Index, viewOf(f))
+	case f.Kind == ir.Folded:
+		e.merge(f)
+	}
+}
+
+func (e *emitter) merge(f *ir.Field) {
+	body, head := e.analysis, "EACH(l) "
+	if body.single {
+		head = ""
+	}
+	e.analysis, e.labelSuffix = analyse(f.Fold.Merge, noAxis), ""
+	defer func() { e.analysis = body }()
+	e.findNeeded(f.Fold.Merge)
+	state := func(part ir.FoldPart) string {
+		return fmt.Sprintf("AT(%s, %s.data + %d)", stored(part.Mem), viewOf(f), part.Offset)
+	}
+	e.open(head, func() {
+		for _, part := range f.Fold.Parts {
+			t, partial := held(part.Mem), e.variable(part.Partial)
+			switch {
+			case body.single:
+			case part.Mem == ir.Bool:
+				partial = fmt.Sprintf("bits(%s) >> l & 1", partial)
+			default:
+				partial = fmt.Sprintf("({ v%s copy = %s; LANE(%[1]s, copy, l); })", t, partial)
+			}
+			e.line("%s %s = %s, %s = %s;", t, e.variable(part.Left), state(part), e.variable(part.Right), partial)
+		}
+		e.declare(f.Fold.Merge, ir.Table)
+		e.declare(f.Fold.Merge, ir.Local)
+		e.block(f.Fold.Merge)
+		for _, part := range f.Fold.Parts {
+			e.line("%s = %s;", state(part), e.variable(part.Left))
+		}
+	})
+}
