@@ -1,6 +1,8 @@
 package cpucode
 
 import (
+	"iter"
+	"maps"
 	"slices"
 
 	"github.com/celerity-go/celerity/internal/compiler/ir"
@@ -170,25 +172,42 @@ func (x *exchanger) bringIn(s ir.Stmt, block *ir.Block, here *stretch, copies ma
 	ir.MapOperands(s, visible)
 }
 
+// splitsReduction reports whether several stretches use one partial result. All vectors of a block
+// share that, so each must be done with it before the next one reads it.
+func splitsReduction(exchanged ir.Block) bool {
+	for v := range usedAcrossStretches(exchanged) {
+		if v.Class == ir.Partial {
+			return true
+		}
+	}
+	return false
+}
+
+// usedAcrossStretches yields, once, each variable that several stretches use.
+func usedAcrossStretches(exchanged ir.Block) iter.Seq[*ir.Var] {
+	uses := map[*ir.Var]int{}
+	exchanged.Walk(func(s ir.Stmt) {
+		if stretch := ir.ItemLoop(s); stretch != nil {
+			for _, v := range stretch.Body.Vars() {
+				uses[v]++
+			}
+		}
+	})
+	maps.DeleteFunc(uses, func(_ *ir.Var, stretches int) bool { return stretches == 1 })
+	return maps.Keys(uses)
+}
+
 // planBlocks finds the variables of an exchanged body that need a place for each vector, and
 // makes the block as long as lets them stay in the cache.
 func (e *emitter) planBlocks(body ir.Block) {
 	const cache, least, most = 16 << 10, 64, 512
-	first, bytes := map[*ir.Var]*ir.Loop{}, 1
+	bytes := 1
 	e.perVector = map[*ir.Var]bool{}
-	body.Walk(func(s ir.Stmt) {
-		stretch := ir.ItemLoop(s)
-		if stretch == nil {
-			return
+	for v := range usedAcrossStretches(body) {
+		if v.Class == ir.Local && e.isVector(v) {
+			e.perVector[v], bytes = true, bytes+max(v.Type.Size(), 4)
 		}
-		for _, v := range stretch.Body.Vars() {
-			if first[v] == nil {
-				first[v] = stretch
-			} else if v.Class == ir.Local && e.isVector(v) && !e.perVector[v] {
-				e.perVector[v], bytes = true, bytes+max(v.Type.Size(), 4)
-			}
-		}
-	})
+	}
 	e.blockItems = min(max(cache/bytes/least, 1)*least, most)
 }
 

@@ -26,7 +26,7 @@ func (p *preparer) countTurns(loop *ir.Loop) bool {
 	p.Copy(head)
 	from, to := p.Convert(ir.I64, p.Of(current)), p.Convert(ir.I64, p.Of(end))
 	counter := &ir.Value{Op: ir.Counter, Type: ir.I64}
-	p.bounds[counter] = interval{p.bounds.of(from).lo, p.bounds.of(to).hi}
+	p.bounds[counter] = interval{p.bounds.of(from).lo, max(p.bounds.of(from).lo, p.bounds.of(to).hi)}
 	p.Forget(loop.Body)
 	p.Append(&ir.Loop{Label: new(*loop.Label), Counter: counter, From: from, To: to, Body: p.Apart(loop.Body, func() {
 		p.Bind(current, p.Convert(current.Type, counter))

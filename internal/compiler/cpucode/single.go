@@ -89,7 +89,34 @@ func (e *emitter) suitsCompiler(body ir.Block) (early []*ir.Value, ok bool) {
 			wide++
 		}
 	})
-	return early, ok && narrow > 2*wide
+	return early, ok && narrow > 2*wide && !e.mayBeReordered(body)
+}
+
+// mayBeReordered reports whether an access follows a store that may be to the same memory, and
+// either of them is interleaved with others. A compiler that is told that the items are independent
+// moves such accesses together, whatever lies between them.
+func (e *emitter) mayBeReordered(body ir.Block) (may bool) {
+	var stores []part
+	body.Walk(func(s ir.Stmt) {
+		later, moves := partOf(s)
+		if !moves {
+			return
+		}
+		for _, store := range stores {
+			a, b := e.stream(store.field, store.index), e.stream(later.field, later.index)
+			switch {
+			case store.field.ElemSize != later.field.ElemSize:
+			case b == nil:
+				may = true
+			case a.spacing > store.mem.Size() || b.spacing > later.mem.Size():
+				may = may || a.row != b.row // within one row, the compiler sees the distance
+			}
+		}
+		if later.store {
+			stores = append(stores, later)
+		}
+	})
+	return may
 }
 
 // straighten writes the macro for the C compiler to vectorise. It has no checks and no branches,

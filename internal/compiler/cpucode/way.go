@@ -45,18 +45,18 @@ func (e *emitter) choose() ir.Block {
 		scalar = candidate(working, withoutLanes()).cost(working) / float64(colour.period)
 	}
 	body := withLanes
+	e.analysis = vectors.analysis
 	switch {
 	case byCompiler:
 		e.plan, body, e.analysis = plan{way: oneByOne, byCompiler: true, early: early}, without, withoutLanes()
 	case scalar*usualLanes < leastGain*vectors.cost(withLanes):
 		e.plan, body, e.analysis = plan{way: oneByOne, colour: colour}, without, withoutLanes()
 	case vectors.exchangePays(withLanes):
-		body = vectors.jam(body)
-		body = exchange(body, analyse(body, last))
-		e.way, e.analysis = inBlocks, analyse(body, last)
-		e.planBlocks(body)
-	default:
-		e.analysis = vectors.analysis
+		jammed := vectors.jam(withLanes)
+		if exchanged := exchange(jammed, analyse(jammed, last)); !splitsReduction(exchanged) {
+			e.way, body, e.analysis = inBlocks, exchanged, analyse(exchanged, last)
+			e.planBlocks(body)
+		}
 	}
 	e.rowAxis = last
 	e.findNeeded(body)

@@ -61,12 +61,15 @@ func (w *writer) narrowStencil() (code string) {
 // sharedLoop writes a loop that all items share, with any statements in it, and in which each
 // goes down a column.
 func (w *writer) sharedLoop() string {
-	code := w.declaration()
+	code, again := w.declaration(), ""
+	if w.oneIn(3) {
+		again = w.reduction()
+	}
 	p, t := variable{w.name("n"), "int", whole, true, true}, pick(w, w.types[2:]...)
 	element := variable{name: w.name("v"), t: t, parts: whole}
 	head := strings.ReplaceAll(pick(w, "N := range k.Row + 3", "N := 1; N < k.Row; N++", "N := k.Row; N >= 0; N--", "N := i; N < i+6; N += 2"), "N", p.name)
 	load := fmt.Sprintf("%s := %s.%s(%s, j%s)\n", element.name, fieldName("Far", 2, t), pick(w, "Clamped", "Wrapped"), p.name, pick(w, "", "+1", "-"+p.name))
-	return code + w.labelled(true, func() string { return "for " + head + " {\n" + load + w.block(p, element) + "}\n" })
+	return code + again + w.labelled(true, func() string { return "for " + head + " {\n" + load + w.block(p, element) + "}\n" }) + again
 }
 
 // neighbours writes loads of elements that lie side by side, but apart from those of the next item.
