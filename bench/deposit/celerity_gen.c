@@ -877,7 +877,7 @@ INLINE void add_blocks(const mu64 *at, const mf64 *values, u64 blocks, u64 top, 
 	for (; blocks; blocks--, at += BLOCK, values += BLOCK) {
 		words amounts[BLOCK] __attribute__((aligned(32))), lower = {0}, seen = {0};
 		for (int i = 0; i < BLOCK; i += 4) {
-			cut_four(amounts + i, _mm256_loadu_pd(values + i), rounder, k);
+			cut_four(amounts + i, (__m256d)*(const words *)(values + i), rounder, k);
 			lower |= magnitudes(values + i) - (words)reaching;
 		}
 		__m256d claim = (__m256d)tags;
