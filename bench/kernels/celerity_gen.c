@@ -1169,7 +1169,7 @@ APART int kernel0(char *block, items range) {
 	u32 v37 = (i32)v36 / (i32)16u; \
 	u32 v38 = (u32)(i32)v37; \
 	if (!plain && RARELY(unproved1 & 0x200ull)) STRAYS1(9, 1, 2, i0, first, 0, i0, first, 0); \
-	AT(u8, a0 + t * step * a0s + 0) = (u8)v37; \
+	AT(u8, a0 + t * step * a0s + 0) = (u8)(u8)v37; \
 }
 #define STRAIGHT() { \
 	enum { plain = 1, step = 1 }; \
@@ -1208,7 +1208,7 @@ APART int kernel0(char *block, items range) {
 	u32 v70 = v69 + 8u; \
 	u32 v71 = (i32)v70 / (i32)16u; \
 	u32 v72 = (u32)(i32)v71; \
-	AT(u8, a0 + t * step * a0s + 0) = (u8)v71; \
+	AT(u8, a0 + t * step * a0s + 0) = (u8)(u8)v71; \
 }
 VECTORISED APART int kernel1(char *block, items range) {
 	const view *views = (const view *)block;
@@ -1964,7 +1964,7 @@ APART int kernel5(char *block, items range) {
 	end15_##copy:; \
 	f64 v16 = x1; \
 	if (!plain && RARELY(unproved4 & 0x40ull)) STRAYS1(6, 4, 1, first, 0, 0, first, 0, 0); \
-	AT(f64, a2 + t * step * a2s + 0) = v16; \
+	AT(f64, a2 + t * step * a2s + 0) = (f64)v16; \
 }
 APART int kernel6(char *block, items range) {
 	const view *views = (const view *)block;
@@ -2544,7 +2544,7 @@ APART int kernel9(char *block, items range) {
 	f64 v31 = v25 * v30; \
 	f64 v32 = v24 + v31; \
 	if (!plain && RARELY(unproved3 & 0x10000ull)) STRAYS1(16, 3, 1, first, 0, 0, first, 0, 0); \
-	AT(f64, a4 + t * step * a4s + 0) = v32; \
+	AT(f64, a4 + t * step * a4s + 0) = (f64)v32; \
 }
 APART int kernel10(char *block, items range) {
 	const view *views = (const view *)block;
@@ -2852,7 +2852,7 @@ const u64 p0 = AT(i64, params + 0);
 	u32 v12 = (i32)v11 >> (i32)8u; \
 	u32 v13 = (u32)(i32)v12; \
 	if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, first, 0, 0); \
-	AT(u8, a0 + t * step * a0s + 0) = (u8)v12; \
+	AT(u8, a0 + t * step * a0s + 0) = (u8)(u8)v12; \
 }
 #define STRAIGHT() { \
 	enum { plain = 1, step = 1 }; \
@@ -2870,7 +2870,7 @@ const u64 p0 = AT(i64, params + 0);
 	u32 v24 = v21 + v23; \
 	u32 v25 = (i32)v24 >> (i32)8u; \
 	u32 v26 = (u32)(i32)v25; \
-	AT(u8, a0 + t * step * a0s + 0) = (u8)v25; \
+	AT(u8, a0 + t * step * a0s + 0) = (u8)(u8)v25; \
 }
 VECTORISED APART int kernel13(char *block, items range) {
 	const view *views = (const view *)block;
@@ -2924,7 +2924,7 @@ VECTORISED APART int kernel13(char *block, items range) {
 	u64 v10 = v9 % 1009ull; \
 	u32 v11 = (i32)v10; \
 	if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, first, 0, 0); \
-	AT(i32, a0 + t * step * a0s + 0) = v11; \
+	AT(i32, a0 + t * step * a0s + 0) = (i32)v11; \
 }
 APART int kernel14(char *block, items range) {
 	const view *views = (const view *)block;
@@ -3084,7 +3084,7 @@ APART int kernel15(char *block, items range) {
 			u32 v36 = v35 << 24u; \
 			u32 v37 = (i32)v36 >> (i32)24u; \
 			if (!plain && RARELY(unproved2 & 0x40ull)) STRAYS1(6, 2, 2, i0, first, 0, i0, first, 0); \
-			AT(i8, a6 + t * step * a6s + 0) = v37; \
+			AT(i8, a6 + t * step * a6s + 0) = (i8)v37; \
 		} \
 	} \
 }
@@ -3317,9 +3317,9 @@ APART int kernel17(char *block, items range) {
 	f64 v42 = x2; \
 	f64 v43 = x3; \
 	if (!plain && RARELY(unproved3 & 0x10ull)) STRAYS1(4, 3, 1, first, 0, 0, first, 0, 0); \
-	AT(f64, a2 + t * step * a2s + 0) = v41; \
-	AT(f64, a2 + t * step * a2s + 8) = v42; \
-	AT(f64, a2 + t * step * a2s + 16) = v43; \
+	AT(f64, a2 + t * step * a2s + 0) = (f64)v41; \
+	AT(f64, a2 + t * step * a2s + 8) = (f64)v42; \
+	AT(f64, a2 + t * step * a2s + 16) = (f64)v43; \
 }
 APART int kernel18(char *block, items range) {
 	const view *views = (const view *)block;
@@ -3430,7 +3430,7 @@ APART int kernel18(char *block, items range) {
 		x3 = 0u; \
 	} \
 	u32 v30 = x3; \
-	AT(u8, a9 + t * step * a9s + 0) = (u8)v30; \
+	AT(u8, a9 + t * step * a9s + 0) = (u8)(u8)v30; \
 }
 #define STRAIGHT() { \
 	enum { plain = 1, step = 1 }; \
@@ -3459,7 +3459,7 @@ APART int kernel18(char *block, items range) {
 	_Bool v51 = v48 & v50; \
 	_Bool v52 = v47 | v51; \
 	u32 v53 = v52 ? 1u : 0u; \
-	AT(u8, a9 + t * step * a9s + 0) = (v52 ? (u8)1u : (u8)0u); \
+	AT(u8, a9 + t * step * a9s + 0) = (u8)(v52 ? (u8)1u : (u8)0u); \
 }
 VECTORISED APART int kernel19(char *block, items range) {
 	const view *views = (const view *)block;
@@ -4212,7 +4212,7 @@ APART int kernel25(char *block, items range) {
 	u32 v42 = (u16)v41 < (u16)v39 ? (u16)v41 : (u16)v39; \
 	u32 v43 = (u16)v40 > (u16)v42 ? (u16)v40 : (u16)v42; \
 	if (!plain && RARELY(unproved1 & 0x200ull)) STRAYS1(9, 1, 2, i0, first, 0, i0, first, 0); \
-	AT(u16, a0 + t * step * a0s + 0) = (u16)v43; \
+	AT(u16, a0 + t * step * a0s + 0) = (u16)(u16)v43; \
 }
 #define STRAIGHT() { \
 	enum { plain = 1, step = 1 }; \
@@ -4256,7 +4256,7 @@ APART int kernel25(char *block, items range) {
 	u32 v80 = (u16)v72 > (u16)v76 ? (u16)v72 : (u16)v76; \
 	u32 v81 = (u16)v80 < (u16)v78 ? (u16)v80 : (u16)v78; \
 	u32 v82 = (u16)v79 > (u16)v81 ? (u16)v79 : (u16)v81; \
-	AT(u16, a0 + t * step * a0s + 0) = (u16)v82; \
+	AT(u16, a0 + t * step * a0s + 0) = (u16)(u16)v82; \
 }
 VECTORISED APART int kernel26(char *block, items range) {
 	const view *views = (const view *)block;
@@ -4529,7 +4529,7 @@ APART int kernel28(char *block, items range) {
 		f32 v13 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, first) + offset(f0.axes[1], !plain, v12)) + 0); \
 		f32 v14 = v11 * v13; \
 		if (!plain && RARELY(unproved1 & 0x8ull)) STRAYS1(3, 1, 2, first, 0, 0, first, v12, 0); \
-		AT(f32, f1.data + 4 * (offset(f1.axes[0], !plain, first) + offset(f1.axes[1], !plain, v12)) + 0) = v14; \
+		AT(f32, f1.data + 4 * (offset(f1.axes[0], !plain, first) + offset(f1.axes[1], !plain, v12)) + 0) = (f32)v14; \
 	} \
 	end15_##copy:; \
 }
@@ -4837,7 +4837,7 @@ APART int kernel32(char *block, items range) {
 		f64 v16 = v15 + v12; \
 		f64 v17 = (0x1p-02) * v16; \
 		if (!plain && RARELY(unproved2 & 0x20ull)) STRAYS1(5, 2, 2, i0, first, 0, i0, first, 0); \
-		AT(f64, a0 + t * step * a0s + 0) = v17; \
+		AT(f64, a0 + t * step * a0s + 0) = (f64)v17; \
 	} \
 }
 APART int kernel33(char *block, items range) {
@@ -5231,7 +5231,7 @@ APART int kernel35(char *block, items range) {
 	const i16 v28n = (i16)((u32)(i16)((u32)(i16)v21 - (i16)v20) - (i16)v25); \
 	u32 v28 = v28n; \
 	if (!plain && RARELY(unproved1 & 0x20ull)) STRAYS1(5, 1, 2, i0, first, 0, i0, first, 0); \
-	AT(i16, a0 + t * step * a0s + 0) = (i16)v28n; \
+	AT(i16, a0 + t * step * a0s + 0) = (i16)(i16)v28n; \
 }
 #define STRAIGHT() { \
 	enum { plain = 1, step = 1 }; \
@@ -5257,7 +5257,7 @@ APART int kernel35(char *block, items range) {
 	u32 v45 = v44 << 16u; \
 	const i16 v46n = (i16)((u32)(i16)((u32)(i16)v39 - (i16)v38) - (i16)v43); \
 	u32 v46 = v46n; \
-	AT(i16, a0 + t * step * a0s + 0) = (i16)v46n; \
+	AT(i16, a0 + t * step * a0s + 0) = (i16)(i16)v46n; \
 }
 VECTORISED APART int kernel36(char *block, items range) {
 	const view *views = (const view *)block;
@@ -6092,7 +6092,7 @@ APART int kernel41(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, first, i0, 0); \
 	f64 v1 = AT(f64, a1 + t * step * a1s + 0); \
 	if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 2, i0, first, 0, i0, first, 0); \
-	AT(f64, a0 + t * step * a0s + 0) = v1; \
+	AT(f64, a0 + t * step * a0s + 0) = (f64)v1; \
 }
 APART int kernel42(char *block, items range) {
 	const view *views = (const view *)block;

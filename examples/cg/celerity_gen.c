@@ -1206,7 +1206,7 @@ APART int kernel2(char *block, items range) {
 	end12_##copy:; \
 	f64 v13 = x1; \
 	if (!plain && RARELY(unproved3 & 0x20ull)) STRAYS1(5, 3, 1, first, 0, 0, first, 0, 0); \
-	AT(f64, a2 + t * step * a2s + 0) = v13; \
+	AT(f64, a2 + t * step * a2s + 0) = (f64)v13; \
 	if (!plain && RARELY(unproved2 & 0x40ull)) STRAYS1(6, 2, 1, first, 0, 0, first, 0, 0); \
 	f64 v14 = AT(f64, a3 + t * step * a3s + 0); \
 	f64 v15 = v14 * v13; \

@@ -1622,7 +1622,7 @@ APART int kernel1(char *block, items range) {
 		f64 v17 = v14 + v16; \
 		f64 v18 = v17 / (0x1p+02); \
 		if (!plain && RARELY(unproved2 & 0x20ull)) STRAYS1(5, 2, 2, i0, first, 0, i0, first, 0); \
-		AT(f64, a0 + t * step * a0s + 0) = v18; \
+		AT(f64, a0 + t * step * a0s + 0) = (f64)v18; \
 	} \
 }
 APART int kernel2(char *block, items range) {

@@ -2014,8 +2014,8 @@ APART int kernel0(char *block, items range) {
 			f32 v408 = (f32)v401; \
 			f32 v409 = v406 + v408; \
 			if (RARELY(doubtful1(span6_0, first) || doubtful1(span6_1, v400)) && (plain || unproved6 & 0x400ull)) STRAYS1(10, 6, 2, first, 0, 0, first, v400, 0); \
-			AT(f32, f6.data + 8 * (offset(f6.axes[0], !plain, first) + offset(f6.axes[1], !plain, v400)) + 0) = v407; \
-			AT(f32, f6.data + 8 * (offset(f6.axes[0], !plain, first) + offset(f6.axes[1], !plain, v400)) + 4) = v409; \
+			AT(f32, f6.data + 8 * (offset(f6.axes[0], !plain, first) + offset(f6.axes[1], !plain, v400)) + 0) = (f32)v407; \
+			AT(f32, f6.data + 8 * (offset(f6.axes[0], !plain, first) + offset(f6.axes[1], !plain, v400)) + 4) = (f32)v409; \
 		} \
 	} \
 	end410_##copy:; \
@@ -2034,8 +2034,8 @@ APART int kernel0(char *block, items range) {
 		f32 v422 = (f32)v11; \
 		f32 v423 = v412 / v422; \
 		if (!plain && RARELY(unproved6 & 0x1000ull)) STRAYS1(12, 6, 2, first, 0, 0, first, v411, 0); \
-		AT(f32, f6.data + 8 * (offset(f6.axes[0], !plain, first) + offset(f6.axes[1], !plain, v411)) + 0) = v423; \
-		AT(f32, f6.data + 8 * (offset(f6.axes[0], !plain, first) + offset(f6.axes[1], !plain, v411)) + 4) = v421; \
+		AT(f32, f6.data + 8 * (offset(f6.axes[0], !plain, first) + offset(f6.axes[1], !plain, v411)) + 0) = (f32)v423; \
+		AT(f32, f6.data + 8 * (offset(f6.axes[0], !plain, first) + offset(f6.axes[1], !plain, v411)) + 4) = (f32)v421; \
 	} \
 	end424_##copy:; \
 	f64 v425 = x1; \

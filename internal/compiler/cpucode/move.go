@@ -199,7 +199,7 @@ func (e *emitter) store(s *ir.Store) {
 	case s.Add:
 		e.add(s, at)
 	case e.single:
-		e.line("AT(%s, %s + %d) = %s;", stored(s.Mem), at.base, s.Offset, e.inType(s.Mem, s.Value, 0))
+		e.line("AT(%s, %s + %d) = (%[1]s)%[4]s;", stored(s.Mem), at.base, s.Offset, e.inType(s.Mem, s.Value, 0))
 	default:
 		evenly, anyhow := "store", "scatter"
 		if at.apart(s.Field, s.Mem) {
@@ -222,7 +222,7 @@ func (e *emitter) add(s *ir.Store, at location) {
 	t := strings.Replace(stored(s.Mem), "i", "u", 1)
 	switch {
 	case e.single:
-		e.line("AT(%s, %s) += %s;", t, at.base, e.scalar(s.Value))
+		e.line("AT(%s, %s) += (%[1]s)%[3]s;", t, at.base, e.scalar(s.Value))
 	case at.offsets == "":
 		e.line("IN_TURN(l, m, %s, AT(%s, %s + l * (u64)(%s)) += %s)", e.full(), t, at.base, at.stride, e.lane(s.Value))
 	default:

@@ -1032,7 +1032,7 @@ APART int kernel1(char *block, items range) {
 	const u8 v11n = (u8)((u32)(u8)((u32)(u8)((u32)(u8)first + (u8)((u32)(u8)v1 * (u8)3ull)) + (u8)((u32)(u8)v4 * (u8)5ull)) + (u8)((u32)(u8)v7 * (u8)7ull)); \
 	u32 v11 = v11n; \
 	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
-	AT(u8, a0 + t * step * a0s + 0) = (u8)v11n; \
+	AT(u8, a0 + t * step * a0s + 0) = (u8)(u8)v11n; \
 }
 #define STRAIGHT() { \
 	enum { plain = 1, step = 1 }; \
@@ -1049,7 +1049,7 @@ APART int kernel1(char *block, items range) {
 	u32 v21 = (u32)(i64)v20; \
 	const u8 v22n = (u8)((u32)(u8)((u32)(u8)((u32)(u8)first + (u8)((u32)(u8)v12 * (u8)3ull)) + (u8)((u32)(u8)v15 * (u8)5ull)) + (u8)((u32)(u8)v18 * (u8)7ull)); \
 	u32 v22 = v22n; \
-	AT(u8, a0 + t * step * a0s + 0) = (u8)v22n; \
+	AT(u8, a0 + t * step * a0s + 0) = (u8)(u8)v22n; \
 }
 VECTORISED APART int kernel2(char *block, items range) {
 	const view *views = (const view *)block;
@@ -1101,7 +1101,7 @@ VECTORISED APART int kernel2(char *block, items range) {
 	u64 v11 = v7 ? v10 : v9; \
 	u64 v12 = v3 - v11; \
 	if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, first, 0, 0); \
-	AT(i64, a0 + t * step * a0s + 0) = v12; \
+	AT(i64, a0 + t * step * a0s + 0) = (i64)v12; \
 }
 APART int kernel3(char *block, items range) {
 	const view *views = (const view *)block;

@@ -1430,7 +1430,7 @@ APART int kernel1(char *block, items range) {
 	u64 v3 = v2 ? 1ull : (u64)f0.axes[0].extent; \
 	u64 v4 = (i64)first % (i64)v3; \
 	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, v4, 0, 0); \
-	AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v4))) += p0; \
+	AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v4))) += (f64)p0; \
 }
 APART int kernel2(char *block, items range) {
 	const view *views = (const view *)block;
@@ -2034,7 +2034,7 @@ APART int kernel6(char *block, items range) {
 		u64 v9 = v8 + v6; \
 		u64 v10 = (i64)v9 % (i64)1009ull; \
 		if (!plain && RARELY(unproved1 & 0x8ull)) STRAYS1(3, 1, 2, i0, first, 0, i0, first, 0); \
-		AT(i64, a0 + t * step * a0s + 0) = v10; \
+		AT(i64, a0 + t * step * a0s + 0) = (i64)v10; \
 	} \
 }
 APART int kernel7(char *block, items range) {
@@ -2616,7 +2616,7 @@ APART int kernel13(char *block, items range) {
 	u64 v3 = AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, v2)) + 0); \
 	u64 v4 = v3 + 1ull; \
 	if (RARELY(doubtful1(span1_0, v1)) && (plain || unproved1 & 0x8ull)) STRAYS1(3, 1, 1, first, 0, 0, v1, 0, 0); \
-	AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, v1)) + 0) = v4; \
+	AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, v1)) + 0) = (i64)v4; \
 }
 APART int kernel14(char *block, items range) {
 	const view *views = (const view *)block;
@@ -3045,7 +3045,7 @@ APART int kernel17(char *block, items range) {
 		u64 v8 = v4 - v7; \
 		u64 v9 = (i64)v8 % (i64)1009ull; \
 		if (!plain && RARELY(unproved1 & 0x8ull)) STRAYS1(3, 1, 2, i0, first, 0, i0, first, 0); \
-		AT(i64, a0 + t * step * a0s + 0) = v9; \
+		AT(i64, a0 + t * step * a0s + 0) = (i64)v9; \
 	} \
 }
 APART int kernel18(char *block, items range) {
@@ -3117,9 +3117,9 @@ const u64 p0 = AT(i64, params + 0);
 	u32 v14 = AT(i16, f1.data + 6 * (offset(f1.axes[0], 1, v10) + offset(f1.axes[1], 1, v11) + offset(f1.axes[2], 1, v12)) + 2); \
 	u32 v15 = AT(i16, f1.data + 6 * (offset(f1.axes[0], 1, v10) + offset(f1.axes[1], 1, v11) + offset(f1.axes[2], 1, v12)) + 4); \
 	if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 3, i0, i1, first, i0, i1, first); \
-	AT(i16, a1 + t * step * a1s + 0) = v13; \
-	AT(i16, a1 + t * step * a1s + 2) = v14; \
-	AT(i16, a1 + t * step * a1s + 4) = v15; \
+	AT(i16, a1 + t * step * a1s + 0) = (i16)v13; \
+	AT(i16, a1 + t * step * a1s + 2) = (i16)v14; \
+	AT(i16, a1 + t * step * a1s + 4) = (i16)v15; \
 }
 APART int kernel19(char *block, items range) {
 	const view *views = (const view *)block;
@@ -3220,7 +3220,7 @@ APART int kernel20(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, first, i0, 0); \
 	u64 v1 = AT(i64, a1 + t * step * a1s + 0); \
 	if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 2, i0, first, 0, i0, first, 0); \
-	AT(i64, a0 + t * step * a0s + 0) = v1; \
+	AT(i64, a0 + t * step * a0s + 0) = (i64)v1; \
 }
 APART int kernel21(char *block, items range) {
 	const view *views = (const view *)block;
@@ -3272,7 +3272,7 @@ APART int kernel21(char *block, items range) {
 	if (RARELY(doubtful1(span1_0, v2)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v2, 0, 0); \
 	u64 v3 = AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, v2)) + 0); \
 	if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 1, first, 0, 0, first, 0, 0); \
-	AT(i64, a1 + t * step * a1s + 0) = v3; \
+	AT(i64, a1 + t * step * a1s + 0) = (i64)v3; \
 }
 APART int kernel22(char *block, items range) {
 	const view *views = (const view *)block;
@@ -3320,7 +3320,7 @@ APART int kernel22(char *block, items range) {
 	if (RARELY(doubtful1(span1_0, v1)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v1, 0, 0); \
 	u64 v2 = AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, v1)) + 0); \
 	if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 1, first, 0, 0, first, 0, 0); \
-	AT(i64, a1 + t * step * a1s + 0) = v2; \
+	AT(i64, a1 + t * step * a1s + 0) = (i64)v2; \
 }
 APART int kernel23(char *block, items range) {
 	const view *views = (const view *)block;
@@ -3369,7 +3369,7 @@ APART int kernel23(char *block, items range) {
 	if (RARELY(doubtful1(span1_0, v2)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v2, 0, 0); \
 	u64 v3 = AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, v2)) + 0); \
 	if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 1, first, 0, 0, first, 0, 0); \
-	AT(i64, a1 + t * step * a1s + 0) = v3; \
+	AT(i64, a1 + t * step * a1s + 0) = (i64)v3; \
 }
 APART int kernel24(char *block, items range) {
 	const view *views = (const view *)block;
@@ -3616,7 +3616,7 @@ APART int kernel25(char *block, items range) {
 	u64 v4 = v3 ? 1ull : (u64)f1.axes[0].extent; \
 	u64 v5 = (i64)v1 % (i64)v4; \
 	if (RARELY(doubtful1(span1_0, v5)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v5, 0, 0); \
-	AT(u32, f1.data + 4 * (offset(f1.axes[0], !plain, v5))) += 1u; \
+	AT(u32, f1.data + 4 * (offset(f1.axes[0], !plain, v5))) += (u32)1u; \
 }
 APART int kernel26(char *block, items range) {
 	const view *views = (const view *)block;
@@ -4323,7 +4323,7 @@ APART int kernel29(char *block, items range) {
 		u64 v9 = v8 + 1ull; \
 		u64 v10 = -v9; \
 		if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, i0, first, 0); \
-		AT(i64, a0 + t * step * a0s + 0) = v10; \
+		AT(i64, a0 + t * step * a0s + 0) = (i64)v10; \
 	} \
 }
 APART int kernel30(char *block, items range) {
@@ -4376,9 +4376,9 @@ APART int kernel30(char *block, items range) {
 		u32 v8 = v5 == v7; \
 		if (v8) { \
 			if (!plain && RARELY(unproved0 & 0x4ull)) STRAYS1(2, 0, 1, first, 0, 0, first, 0, 0); \
-			AT(i64, a0 + t * step * a0s + 0) = v4; \
+			AT(i64, a0 + t * step * a0s + 0) = (i64)v4; \
 			if (!plain && RARELY(unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v1, 0, 0); \
-			AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, v1)) + 0) = v3; \
+			AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, v1)) + 0) = (i64)v3; \
 		} \
 	} \
 }
@@ -4695,7 +4695,7 @@ APART int kernel32(char *block, items range) {
 	} \
 	u64 v76 = x1; \
 	if (!plain && RARELY(unproved1 & 0x1000ull)) STRAYS1(12, 1, 1, first, 0, 0, first, 0, 0); \
-	AT(i64, a4 + t * step * a4s + 0) = v76; \
+	AT(i64, a4 + t * step * a4s + 0) = (i64)v76; \
 }
 APART int kernel33(char *block, items range) {
 	const view *views = (const view *)block;
@@ -4922,7 +4922,7 @@ APART int kernel35(char *block, items range) {
 		u32 v6 = (i64)v4 < (i64)v5; \
 		if (v6) { \
 			if (!plain && RARELY(unproved2 & 0x8ull)) STRAYS1(3, 2, 1, first, 0, 0, first, 0, 0); \
-			AT(i64, a1 + t * step * a1s + 0) = v4; \
+			AT(i64, a1 + t * step * a1s + 0) = (i64)v4; \
 		} \
 	} \
 	end7_##copy:; \
@@ -5119,7 +5119,7 @@ APART int kernel37(char *block, items range) {
 			u64 v5 = AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, v4) + offset(f0.axes[1], !plain, i0) + offset(f0.axes[2], !plain, first)) + 0); \
 			u64 v6 = v3 + v5; \
 			if (!plain && RARELY(unproved0 & 0x4ull)) STRAYS1(2, 0, 3, i0, first, 0, v2, i0, first); \
-			AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, v2) + offset(f0.axes[1], !plain, i0) + offset(f0.axes[2], !plain, first)) + 0) = v6; \
+			AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, v2) + offset(f0.axes[1], !plain, i0) + offset(f0.axes[2], !plain, first)) + 0) = (i64)v6; \
 		} \
 		end7_##copy:; \
 	} \
@@ -5134,7 +5134,7 @@ APART int kernel37(char *block, items range) {
 				u64 v12 = AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v11) + offset(f0.axes[2], !plain, first)) + 0); \
 				u64 v13 = v10 + v12; \
 				if (!plain && RARELY(unproved0 & 0x20ull)) STRAYS1(5, 0, 3, i0, first, 0, i0, v9, first); \
-				AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v9) + offset(f0.axes[2], !plain, first)) + 0) = v13; \
+				AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v9) + offset(f0.axes[2], !plain, first)) + 0) = (i64)v13; \
 			} \
 			end14_##copy:; \
 		} \
@@ -5147,7 +5147,7 @@ APART int kernel37(char *block, items range) {
 				u64 v18 = AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, first) + offset(f0.axes[2], !plain, v17)) + 0); \
 				u64 v19 = v16 + v18; \
 				if (!plain && RARELY(unproved0 & 0x100ull)) STRAYS1(8, 0, 3, i0, first, 0, i0, first, v15); \
-				AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, first) + offset(f0.axes[2], !plain, v15)) + 0) = v19; \
+				AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, first) + offset(f0.axes[2], !plain, v15)) + 0) = (i64)v19; \
 			} \
 			end20_##copy:; \
 		} \
@@ -5189,7 +5189,7 @@ APART int kernel38(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
 	u64 v1 = AT(i64, a0 + t * step * a0s + 0); \
 	if (RARELY(doubtful1(span1_0, v1)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v1, 0, 0); \
-	AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, v1)) + 0) = first; \
+	AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, v1)) + 0) = (i64)first; \
 }
 APART int kernel39(char *block, items range) {
 	const view *views = (const view *)block;
@@ -5228,7 +5228,7 @@ APART int kernel39(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, i0, first, 0); \
 	u64 v1 = AT(i64, a1 + t * step * a1s + 0); \
 	if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 2, i0, first, 0, first, i0, 0); \
-	AT(i64, a0 + t * step * a0s + 0) = v1; \
+	AT(i64, a0 + t * step * a0s + 0) = (i64)v1; \
 }
 APART int kernel40(char *block, items range) {
 	const view *views = (const view *)block;
@@ -5667,7 +5667,7 @@ const u64 p0 = AT(i64, params + 0);
 	end15_##copy:; \
 	u64 v16 = x1; \
 	if (!plain && RARELY(unproved3 & 0x20ull)) STRAYS1(5, 3, 1, first, 0, 0, first, 0, 0); \
-	AT(i64, a2 + t * step * a2s + 0) = v16; \
+	AT(i64, a2 + t * step * a2s + 0) = (i64)v16; \
 }
 APART int kernel46(char *block, items range) {
 	const view *views = (const view *)block;
@@ -6942,7 +6942,7 @@ APART int kernel52(char *block, items range) {
 		u64 v15 = v14 + v12; \
 		u64 v16 = (i64)v15 / (i64)4ull; \
 		if (!plain && RARELY(unproved1 & 0x10ull)) STRAYS1(4, 1, 2, i0, first, 0, i0, first, 0); \
-		AT(i64, a0 + t * step * a0s + 0) = v16; \
+		AT(i64, a0 + t * step * a0s + 0) = (i64)v16; \
 	} \
 }
 APART int kernel53(char *block, items range) {

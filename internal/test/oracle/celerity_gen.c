@@ -3998,7 +3998,7 @@ APART int kernel4(char *block, items range) {
 						u32 v369 = (i32)v368; \
 						f32 v370 = (f32)(i32)v369; \
 						if (RARELY(doubtful1(span3_0, v356) || doubtful1(span3_1, v338)) && (plain || unproved3 & 0x4ull)) STRAYS1(2, 3, 2, i0, first, 0, v356, v338, 0); \
-						AT(f32, f3.data + 4 * (offset(f3.axes[0], !plain, v356) + offset(f3.axes[1], !plain, v338)) + 0) = v370; \
+						AT(f32, f3.data + 4 * (offset(f3.axes[0], !plain, v356) + offset(f3.axes[1], !plain, v338)) + 0) = (f32)v370; \
 					} \
 				} \
 			} \
@@ -5319,7 +5319,7 @@ APART int kernel6(char *block, items range) {
 					u32 v377 = (i32)v376; \
 					f32 v378 = (f32)(i32)v377; \
 					if (RARELY(doubtful1(span3_0, v356) || doubtful1(span3_1, v338)) && (plain || unproved3 & 0x8ull)) STRAYS1(3, 3, 2, i0, first, 0, v356, v338, 0); \
-					AT(f32, f3.data + 4 * (offset(f3.axes[0], !plain, v356) + offset(f3.axes[1], !plain, v338)) + 0) = v378; \
+					AT(f32, f3.data + 4 * (offset(f3.axes[0], !plain, v356) + offset(f3.axes[1], !plain, v338)) + 0) = (f32)v378; \
 				} \
 			} \
 			end379_##copy:; \
@@ -6155,7 +6155,7 @@ APART int kernel7(char *block, items range) {
 					u64 v479 = v478 + 1ull; \
 					x1 = v479; \
 					if (RARELY(doubtful1(span3_0, v474) || doubtful1(span3_1, v442) || doubtful1(span3_2, v455)) && (plain || unproved3 & 0x4ull)) STRAYS1(2, 3, 3, i0, i1, first, v474, v442, v455); \
-					AT(u64, f3.data + 8 * (offset(f3.axes[0], !plain, v474) + offset(f3.axes[1], !plain, v442) + offset(f3.axes[2], !plain, v455))) += v479; \
+					AT(u64, f3.data + 8 * (offset(f3.axes[0], !plain, v474) + offset(f3.axes[1], !plain, v442) + offset(f3.axes[2], !plain, v455))) += (u64)v479; \
 				} \
 			} \
 			end480_##copy:; \
@@ -7031,7 +7031,7 @@ APART int kernel8(char *block, items range) {
 					u32 v485 = p527 ? v484 : v480; \
 					if (v485) { \
 						if (RARELY(doubtful1(span3_0, v474) || doubtful1(span3_1, v442) || doubtful1(span3_2, v455)) && (plain || unproved3 & 0x4ull)) STRAYS1(2, 3, 3, i0, i1, first, v474, v442, v455); \
-						AT(u64, f3.data + 8 * (offset(f3.axes[0], !plain, v474) + offset(f3.axes[1], !plain, v442) + offset(f3.axes[2], !plain, v455)) + 0) = v479; \
+						AT(u64, f3.data + 8 * (offset(f3.axes[0], !plain, v474) + offset(f3.axes[1], !plain, v442) + offset(f3.axes[2], !plain, v455)) + 0) = (u64)v479; \
 					} \
 				} \
 			} \
@@ -8791,7 +8791,7 @@ APART int kernel10(char *block, items range) {
 					u64 v487 = v486 * (-7046029254386353131ull); \
 					u64 v488 = v487 + 1ull; \
 					if (RARELY(doubtful1(span3_0, v474) || doubtful1(span3_1, v442) || doubtful1(span3_2, v455)) && (plain || unproved3 & 0x8ull)) STRAYS1(3, 3, 3, i0, i1, first, v474, v442, v455); \
-					AT(u64, f3.data + 8 * (offset(f3.axes[0], !plain, v474) + offset(f3.axes[1], !plain, v442) + offset(f3.axes[2], !plain, v455)) + 0) = v488; \
+					AT(u64, f3.data + 8 * (offset(f3.axes[0], !plain, v474) + offset(f3.axes[1], !plain, v442) + offset(f3.axes[2], !plain, v455)) + 0) = (u64)v488; \
 				} \
 			} \
 			end489_##copy:; \

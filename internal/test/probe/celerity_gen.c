@@ -967,7 +967,7 @@ APART int kernel0(char *block, items range) {
 		if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, v4, first, 0); \
 		u64 v5 = AT(i64, a1 + t * step * a1s + 0); \
 		if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 2, i0, first, 0, i0, first, 0); \
-		AT(i64, a0 + t * step * a0s + 0) = v5; \
+		AT(i64, a0 + t * step * a0s + 0) = (i64)v5; \
 	} \
 }
 APART int kernel1(char *block, items range) {
@@ -1022,7 +1022,7 @@ APART int kernel1(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, v2, v3, 0); \
 	u64 v4 = AT(i64, a1 + t * step * a1s + 0); \
 	if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 2, i0, first, 0, i0, first, 0); \
-	AT(i64, a0 + t * step * a0s + 0) = v4; \
+	AT(i64, a0 + t * step * a0s + 0) = (i64)v4; \
 }
 APART int kernel2(char *block, items range) {
 	const view *views = (const view *)block;
@@ -1583,7 +1583,7 @@ APART int kernel8(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, v8, v9, 0); \
 	u64 v10 = AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, v8) + offset(f0.axes[1], !plain, v9)) + 0); \
 	if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 2, i0, first, 0, i0, first, 0); \
-	AT(i64, a0 + t * step * a0s + 0) = v10; \
+	AT(i64, a0 + t * step * a0s + 0) = (i64)v10; \
 }
 APART int kernel9(char *block, items range) {
 	const view *views = (const view *)block;

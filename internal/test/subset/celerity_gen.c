@@ -3347,14 +3347,14 @@ INLINE vf64 Atan_f64_v(vf64 x1, vbool m) {
 	f32 v291 = AT(f32, (char *)x13 + 4 * 2ull); \
 	f32 v292 = AT(f32, (char *)x13 + 4 * 3ull); \
 	if (!plain && RARELY(unproved1 & 0x4ull)) STRAYS1(2, 1, 2, i0, first, 0, i0, first, 0); \
-	AT(i16, a1 + t * step * a1s + 0) = v285; \
-	AT(u8, a1 + t * step * a1s + 2) = v286; \
-	AT(f32, a1 + t * step * a1s + 4) = v287; \
-	AT(f32, a1 + t * step * a1s + 8) = v288; \
-	AT(i16, a1 + t * step * a1s + 12) = v289; \
-	AT(u8, a1 + t * step * a1s + 14) = v290; \
-	AT(f32, a1 + t * step * a1s + 16) = v291; \
-	AT(f32, a1 + t * step * a1s + 20) = v292; \
+	AT(i16, a1 + t * step * a1s + 0) = (i16)v285; \
+	AT(u8, a1 + t * step * a1s + 2) = (u8)v286; \
+	AT(f32, a1 + t * step * a1s + 4) = (f32)v287; \
+	AT(f32, a1 + t * step * a1s + 8) = (f32)v288; \
+	AT(i16, a1 + t * step * a1s + 12) = (i16)v289; \
+	AT(u8, a1 + t * step * a1s + 14) = (u8)v290; \
+	AT(f32, a1 + t * step * a1s + 16) = (f32)v291; \
+	AT(f32, a1 + t * step * a1s + 20) = (f32)v292; \
 }
 APART int kernel0(char *block, items range) {
 	const view *views = (const view *)block;
@@ -3943,9 +3943,9 @@ APART int kernel2(char *block, items range) {
 			u64 v100 = x1; \
 			u32 v101 = (i32)(i64)v100; \
 			if (!plain && RARELY(unproved1 & 0x4ull)) STRAYS1(2, 1, 2, i0, first, 0, i0, first, 0); \
-			AT(i32, a1 + t * step * a1s + 0) = v101; \
-			AT(i32, a1 + t * step * a1s + 4) = v81; \
-			AT(i32, a1 + t * step * a1s + 8) = v99; \
+			AT(i32, a1 + t * step * a1s + 0) = (i32)v101; \
+			AT(i32, a1 + t * step * a1s + 4) = (i32)v81; \
+			AT(i32, a1 + t * step * a1s + 8) = (i32)v99; \
 		} \
 	} \
 	end36_##copy:; \
@@ -4064,7 +4064,7 @@ APART int kernel3(char *block, items range) {
 	u64 v43 = v42 * 11ull; \
 	u64 v44 = v37 + v43; \
 	if (!plain && RARELY(unproved2 & 0x10ull)) STRAYS1(4, 2, 2, i0, first, 0, i0, first, 0); \
-	AT(i64, a1 + t * step * a1s + 0) = v44; \
+	AT(i64, a1 + t * step * a1s + 0) = (i64)v44; \
 }
 APART int kernel4(char *block, items range) {
 	const view *views = (const view *)block;
@@ -4945,7 +4945,7 @@ APART int kernel8(char *block, items range) {
 		u32 v52 = v42 + v51; \
 		x4 = v52; \
 		if (!plain && RARELY(unproved1 & 0x4ull)) STRAYS1(2, 1, 1, first, 0, 0, first, 0, 0); \
-		AT(u8, a2 + t * step * a2s + 0) = v7; \
+		AT(u8, a2 + t * step * a2s + 0) = (u8)v7; \
 		for (u64 v53 = 0ull; (i64)v53 < (i64)51ull; v53++) { \
 			u32 v54 = AT(i32, (char *)x2 + 4 * v53); \
 			u64 v55 = (i64)v53 / (i64)3ull; \
@@ -4953,22 +4953,22 @@ APART int kernel8(char *block, items range) {
 			u64 v57 = (i64)v53 % (i64)3ull; \
 			u64 v58 = v57 * 4ull; \
 			u64 v59 = v56 + v58; \
-			AT(i32, f1.data + 276 * (offset(f1.axes[0], !plain, first)) + v59 + 4) = v54; \
+			AT(i32, f1.data + 276 * (offset(f1.axes[0], !plain, first)) + v59 + 4) = (i32)v54; \
 		} \
 		end60_##copy:; \
 		for (u64 v61 = 0ull; (i64)v61 < (i64)17ull; v61++) { \
 			u32 v62 = AT(u32, (char *)x3 + 4 * v61); \
 			u64 v63 = v61 * 16ull; \
-			AT(u8, f1.data + 276 * (offset(f1.axes[0], !plain, first)) + v63 + 16) = v62; \
+			AT(u8, f1.data + 276 * (offset(f1.axes[0], !plain, first)) + v63 + 16) = (u8)v62; \
 		} \
 		end64_##copy:; \
 		u32 v65 = v52 << 16u; \
 		u32 v66 = (i32)v65 >> (i32)16u; \
 		if (!plain && RARELY(unproved2 & 0x8ull)) STRAYS1(3, 2, 1, first, 0, 0, first, 0, 0); \
-		AT(i16, a1 + t * step * a1s + 0) = v66; \
-		AT(i16, a1 + t * step * a1s + 2) = 0u; \
-		AT(i16, a1 + t * step * a1s + 4) = 0u; \
-		AT(i16, a1 + t * step * a1s + 6) = 0u; \
+		AT(i16, a1 + t * step * a1s + 0) = (i16)v66; \
+		AT(i16, a1 + t * step * a1s + 2) = (i16)0u; \
+		AT(i16, a1 + t * step * a1s + 4) = (i16)0u; \
+		AT(i16, a1 + t * step * a1s + 6) = (i16)0u; \
 	} \
 	end67_##copy:; \
 	u32 v68 = (i32)v27; \
@@ -5003,7 +5003,7 @@ APART int kernel8(char *block, items range) {
 	end85_##copy:; \
 	u32 v86 = x4; \
 	if (!plain && RARELY(unproved3 & 0x10ull)) STRAYS1(4, 3, 1, first, 0, 0, first, 0, 0); \
-	AT(i32, a3 + t * step * a3s + 0) = v86; \
+	AT(i32, a3 + t * step * a3s + 0) = (i32)v86; \
 }
 APART int kernel9(char *block, items range) {
 	const view *views = (const view *)block;
@@ -7440,7 +7440,7 @@ APART int kernel23(char *block, items range) {
 	u32 v6 = (i32)v1; \
 	u64 v7 = (i64)v2 % (i64)v5; \
 	if (RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, i0, first, 0, v7, 0, 0); \
-	AT(u32, f1.data + 4 * (offset(f1.axes[0], !plain, v7))) += 4294967295u; \
+	AT(u32, f1.data + 4 * (offset(f1.axes[0], !plain, v7))) += (u32)4294967295u; \
 	f64 v8 = (f64)(i32)v6; \
 	if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 1, i0, first, 0, i0, 0, 0); \
 	note_term(&noted, (u64)(f2.data + 32 * (offset(f2.axes[0], !plain, i0))), v8); \
@@ -7454,7 +7454,7 @@ APART int kernel23(char *block, items range) {
 		if (!plain && RARELY(unproved3 & 0x10ull)) STRAYS1(4, 3, 2, i0, first, 0, v10, v11, 0); \
 		note_term(&noted, (u64)(f3.data + 32 * (offset(f3.axes[0], !plain, v10) + offset(f3.axes[1], !plain, v11))), v12); \
 		if (!plain && RARELY(unproved4 & 0x20ull)) STRAYS1(5, 4, 3, i0, first, 0, 0ull, 1ull, first); \
-		AT(u8, a2 + t * step * a2s) += v1; \
+		AT(u8, a2 + t * step * a2s) += (u8)v1; \
 	} \
 }
 APART int kernel24(char *block, items range) {
@@ -9516,7 +9516,7 @@ APART int kernel31(char *block, items range) {
 	u64 v34 = v33 * 13ull; \
 	u64 v35 = v32 + v34; \
 	if (!plain && RARELY(unproved2 & 0x40ull)) STRAYS1(6, 2, 2, i0, first, 0, i0, first, 0); \
-	AT(i64, a0 + t * step * a0s + 0) = v35; \
+	AT(i64, a0 + t * step * a0s + 0) = (i64)v35; \
 }
 APART int kernel32(char *block, items range) {
 	const view *views = (const view *)block;
@@ -10174,7 +10174,7 @@ APART int kernel36(char *block, items range) {
 	end20_##copy:; \
 	u32 v105 = x3; \
 	if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, first, 0, 0); \
-	AT(u8, a0 + t * step * a0s + 0) = v105; \
+	AT(u8, a0 + t * step * a0s + 0) = (u8)v105; \
 	for (u64 v106 = 0ull; (i64)v106 < (i64)51ull; v106++) { \
 		u32 v107 = AT(i32, (char *)x4 + 4 * v106); \
 		u64 v108 = (i64)v106 / (i64)3ull; \
@@ -10182,13 +10182,13 @@ APART int kernel36(char *block, items range) {
 		u64 v110 = (i64)v106 % (i64)3ull; \
 		u64 v111 = v110 * 4ull; \
 		u64 v112 = v109 + v111; \
-		AT(i32, f1.data + 276 * (offset(f1.axes[0], !plain, first)) + v112 + 4) = v107; \
+		AT(i32, f1.data + 276 * (offset(f1.axes[0], !plain, first)) + v112 + 4) = (i32)v107; \
 	} \
 	end113_##copy:; \
 	for (u64 v114 = 0ull; (i64)v114 < (i64)17ull; v114++) { \
 		u32 v115 = AT(u32, (char *)x5 + 4 * v114); \
 		u64 v116 = v114 * 16ull; \
-		AT(u8, f1.data + 276 * (offset(f1.axes[0], !plain, first)) + v116 + 16) = v115; \
+		AT(u8, f1.data + 276 * (offset(f1.axes[0], !plain, first)) + v116 + 16) = (u8)v115; \
 	} \
 	end117_##copy:; \
 }
@@ -10242,12 +10242,12 @@ APART int kernel37(char *block, items range) {
 		f32 v11 = AT(f32, (plain ? a1 + 8 : (a1 + 4 * (o4 - o3))) + t * step * a1s + 0); \
 		f32 v12 = v9 - v11; \
 		if (!plain && RARELY(unproved1 & 0x4ull)) STRAYS1(2, 1, 2, i0, first, 0, i0, first, 0); \
-		AT(f32, a0 + t * step * a0s + 0) = v12; \
+		AT(f32, a0 + t * step * a0s + 0) = (f32)v12; \
 		if (!plain && RARELY(unproved0 & 0x8ull)) STRAYS1(3, 0, 2, i0, first, 0, i0, first, 0); \
 		f32 v13 = AT(f32, (plain ? a1 + 4 : (a1 + 4 * (o5 - o3))) + t * step * a1s + 0); \
 		f32 v14 = (0x1p+01f) * v13; \
 		if (!plain && RARELY(unproved1 & 0x10ull)) STRAYS1(4, 1, 2, i0, first, 0, i0, first, 0); \
-		AT(f32, a0 + t * step * a0s + 0) = v14; \
+		AT(f32, a0 + t * step * a0s + 0) = (f32)v14; \
 	} \
 }
 APART int kernel38(char *block, items range) {
@@ -11095,7 +11095,7 @@ APART int kernel42(char *block, items range) {
 	end17_##copy:; \
 	f64 v18 = x1; \
 	if (!plain && RARELY(unproved3 & 0x10ull)) STRAYS1(4, 3, 1, first, 0, 0, first, 0, 0); \
-	AT(f64, a1 + t * step * a1s + 0) = v18; \
+	AT(f64, a1 + t * step * a1s + 0) = (f64)v18; \
 }
 APART int kernel43(char *block, items range) {
 	const view *views = (const view *)block;

@@ -4248,12 +4248,12 @@ APART int kernel0(char *block, items range) {
 	u64 v2 = (i64)first % (i64)7ull; \
 	u64 v3 = p0 + v2; \
 	if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v3, 0, 0); \
-	AT(u64, f1.data + 8 * (offset(f1.axes[0], !plain, v3))) += first; \
+	AT(u64, f1.data + 8 * (offset(f1.axes[0], !plain, v3))) += (u64)first; \
 	u32 v4 = (i32)(i64)first; \
 	u32 v5 = v4 << 24u; \
 	u32 v6 = (i32)v5 >> (i32)24u; \
 	if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 1, first, 0, 0, v3, 0, 0); \
-	AT(u8, f2.data + 1 * (offset(f2.axes[0], !plain, v3))) += v6; \
+	AT(u8, f2.data + 1 * (offset(f2.axes[0], !plain, v3))) += (u8)v6; \
 	u64 v7 = (i64)first % (i64)3ull; \
 	u64 v8 = p0 + v7; \
 	f32 v9 = (f32)v1; \

@@ -1219,7 +1219,7 @@ APART int kernel2(char *block, items range) {
 	end11_##copy:; \
 	f32 v12 = x1; \
 	if (!plain && RARELY(unproved2 & 0x8ull)) STRAYS1(3, 2, 1, first, 0, 0, first, 0, 0); \
-	AT(f32, a0 + t * step * a0s + 0) = v12; \
+	AT(f32, a0 + t * step * a0s + 0) = (f32)v12; \
 }
 APART int kernel3(char *block, items range) {
 	const view *views = (const view *)block;

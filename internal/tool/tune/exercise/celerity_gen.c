@@ -927,7 +927,7 @@ APART int kernel0(char *block, items range) {
 	u64 v1 = first + 1ull; \
 	f32 v2 = (f32)(i64)v1; \
 	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, first, 0, 0, first, 0ull, 0); \
-	AT(f32, a0 + t * step * a0s + 0) = v2; \
+	AT(f32, a0 + t * step * a0s + 0) = (f32)v2; \
 }
 APART int kernel1(char *block, items range) {
 	const view *views = (const view *)block;
