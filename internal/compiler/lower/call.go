@@ -247,8 +247,14 @@ func (l *lowerer) standard(f *types.Func) function {
 	if path == "math/rand" || path == "math/rand/v2" {
 		l.refuse("a kernel cannot call %s, whose numbers would depend on the split: use kernel.Uniform or kernel.Normal", f.FullName())
 	}
+	if path == "math/cmplx" {
+		if substitute := l.substitute("Complex" + f.Name()); substitute != nil {
+			return substitute
+		}
+		l.refuse("a kernel cannot call %s: of package cmplx it has only Abs and Conj; write the rest with real, imag and package kernel", f.FullName())
+	}
 	if path != "math" && path != "math/bits" {
-		l.refuse("a kernel cannot call %s: of the standard library it has only math and math/bits; use a host task for the rest", f.FullName())
+		l.refuse("a kernel cannot call %s: of the standard library it has only parts of math, math/bits and math/cmplx; use a host task for the rest", f.FullName())
 	}
 	if substitute := l.substitute(f.Name()); substitute != nil {
 		return substitute

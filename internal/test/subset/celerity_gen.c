@@ -4301,221 +4301,334 @@ APART int kernel6(char *block, items range) {
 
 // Complex[complex128]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 1 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vf64 x1; \
 	vf64 x2; \
+	vf64 x3; \
+	vf64 x4; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	vu64 parts3[2]; \
-	take_pieces_u64(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts3); \
-	vf64 v3 = bitcast_f64(parts3[0]); \
-	vf64 v4 = bitcast_f64(parts3[1]); \
+	vu64 parts5[2]; \
+	take_pieces_u64(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts5); \
+	vf64 v5 = bitcast_f64(parts5[0]); \
+	vf64 v6 = bitcast_f64(parts5[1]); \
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	f64 v5 = AT(f64, f1.data + 16 * (offset(f1.axes[0], !plain, i0)) + 0); \
-	f64 v6 = AT(f64, f1.data + 16 * (offset(f1.axes[0], !plain, i0)) + 8); \
-	vbool v7 = eq_f64(v3, splat_f64(v5)); \
-	vbool v8 = eq_f64(v4, splat_f64(v6)); \
-	vbool v9 = and_bool(v7, v8); \
-	vf64 v10 = add_f64(v3, splat_f64((0x1p+00))); \
-	vf64 v11 = add_f64(v4, splat_f64((0x0p+00))); \
-	vf64 v12 = select_f64(v9, v10, v3); \
-	vf64 v13 = select_f64(v9, v11, v4); \
-	vf64 v14 = mul_f64(v3, splat_f64(v5)); \
-	vf64 v15 = mul_f64(v4, splat_f64(v6)); \
-	vf64 v16 = sub_f64(v14, v15); \
-	vf64 v17 = mul_f64(v3, splat_f64(v6)); \
-	vf64 v18 = mul_f64(v4, splat_f64(v5)); \
-	vf64 v19 = add_f64(v17, v18); \
+	f64 v7 = AT(f64, f1.data + 16 * (offset(f1.axes[0], !plain, i0)) + 0); \
+	f64 v8 = AT(f64, f1.data + 16 * (offset(f1.axes[0], !plain, i0)) + 8); \
+	vbool v9 = eq_f64(v5, splat_f64(v7)); \
+	vbool v10 = eq_f64(v6, splat_f64(v8)); \
+	vbool v11 = and_bool(v9, v10); \
+	vf64 v12 = add_f64(v5, splat_f64((0x1p+00))); \
+	vf64 v13 = add_f64(v6, splat_f64((0x0p+00))); \
+	vf64 v14 = select_f64(v11, v12, v5); \
+	vf64 v15 = select_f64(v11, v13, v6); \
+	vf64 v16 = neg_f64(v15); \
 	x1 = splat_f64((0x0p+00)); \
-	x2 = splat_f64((0x0p+00)); \
-	f64 v20 = __builtin_fabs(v5); \
-	f64 v21 = __builtin_fabs(v6); \
-	u32 v22 = v21 <= v20; \
-	if (v22) { \
-		f64 v23 = v6 / v5; \
-		f64 v24 = v23 * v6; \
-		f64 v25 = v5 + v24; \
-		vf64 v26 = mul_f64(v4, splat_f64(v23)); \
-		vf64 v27 = add_f64(v3, v26); \
-		vf64 v28 = div_f64(v27, splat_f64(v25)); \
-		vf64 v29 = mul_f64(v3, splat_f64(v23)); \
-		vf64 v30 = sub_f64(v4, v29); \
-		vf64 v31 = div_f64(v30, splat_f64(v25)); \
-		x1 = v28; \
-		x2 = v31; \
+	vf64 v17 = abs_f64(v14); \
+	vf64 v18 = abs_f64(v15); \
+	vf64 v19 = greater_f64(v17, v18); \
+	vu64 v20 = bitcast_u64(v19); \
+	vf64 v21 = greater_f64(v18, v17); \
+	vu64 v22 = bitcast_u64(v21); \
+	vu64 v23 = or_u64(v20, v22); \
+	vu64 v24 = xor_u64(v20, v22); \
+	vu64 v25 = and_u64(v24, splat_u64((-9223372036854775808ull))); \
+	vu64 v26 = xor_u64(v23, v25); \
+	vf64 v27 = bitcast_f64(v26); \
+	vf64 v28 = lesser_f64(v17, v18); \
+	vu64 v29 = bitcast_u64(v28); \
+	vf64 v30 = lesser_f64(v18, v17); \
+	vu64 v31 = bitcast_u64(v30); \
+	vu64 v32 = or_u64(v29, v31); \
+	vf64 v33 = bitcast_f64(v32); \
+	vbool v34 = eq_f64(v14, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+	vbool v35 = or_bool(v34, v34); \
+	vbool v36 = eq_f64(v14, splat_f64(bitcast1_f64(0xfff0000000000000))); \
+	vbool v37 = or_bool(v36, v36); \
+	vbool v38 = or_bool(v35, v37); \
+	vbool v39 = eq_f64(v15, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+	vbool v40 = or_bool(v39, v39); \
+	vbool v41 = eq_f64(v15, splat_f64(bitcast1_f64(0xfff0000000000000))); \
+	vbool v42 = or_bool(v41, v41); \
+	vbool v43 = or_bool(v40, v42); \
+	vbool v44 = or_bool(v38, v43); \
+	vbool v45 = eq_bool(splat_bool(1u), v44); \
+	vbool before46 = m, done46 = NONE; \
+	m = before46 & v45; \
+	{ \
+		x1 = select_f64(m, splat_f64(bitcast1_f64(0x7ff0000000000000)), x1); \
 	} \
-	else { \
-		f64 v32 = v5 / v6; \
-		f64 v33 = v32 * v5; \
-		f64 v34 = v6 + v33; \
-		vf64 v35 = mul_f64(v3, splat_f64(v32)); \
-		vf64 v36 = add_f64(v35, v4); \
-		vf64 v37 = div_f64(v36, splat_f64(v34)); \
-		vf64 v38 = mul_f64(v4, splat_f64(v32)); \
-		vf64 v39 = sub_f64(v38, v3); \
-		vf64 v40 = div_f64(v39, splat_f64(v34)); \
-		x1 = v37; \
-		x2 = v40; \
-	} \
-	vf64 v41 = x1; \
-	vbool v42 = le_f64(v41, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-	vf64 v43 = x2; \
-	vbool v44 = le_f64(v43, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-	vbool v45 = or_bool(v42, v44); \
-	vbool v46 = eq_bool(splat_bool(1u), v45); \
-	vbool before47 = m, done47 = NONE; \
-	m = before47 & v46; \
-	done47 = m; \
-	m = before47 & ~v46; \
+	end47_##copy:; \
+	done46 = m; \
+	m = before46 & ~v45; \
 	if (any(m)) { \
-		u32 v49 = v5 == (0x0p+00); \
-		u32 v50 = v6 == (0x0p+00); \
-		u32 v51 = v49 & v50; \
-		vbool v52 = le_f64(v3, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-		vbool v53 = not_bool(v52); \
-		vbool v54 = le_f64(v4, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-		vbool v55 = not_bool(v54); \
-		vbool v56 = select_bool(v52, v53, v55); \
-		vbool v57 = not_bool(v56); \
-		vbool v58 = and_bool(splat_bool(v51), v57); \
-		vbool v59 = eq_bool(splat_bool(1u), v58); \
-		vbool before60 = m, done60 = NONE; \
-		m = before60 & v59; \
-		if (any(m)) { \
-			u64 v62 = bitcast1_u64(v5); \
-			u64 v63 = v62 & (-9223372036854775808ull); \
-			u64 v64 = v63 | 9218868437227405312ull; \
-			f64 v65 = bitcast1_f64(v64); \
-			vf64 v66 = mul_f64(splat_f64(v65), v3); \
-			vf64 v67 = mul_f64(splat_f64(v65), v4); \
-			x1 = select_f64(m, v66, x1); \
-			x2 = select_f64(m, v67, x2); \
+		vbool v49 = eq_f64(v27, splat_f64((0x0p+00))); \
+		vbool v50 = eq_bool(splat_bool(1u), v49); \
+		vbool before51 = m, done51 = NONE; \
+		m = before51 & v50; \
+		done51 = m; \
+		m = before51 & ~v50; \
+		{ \
+			vf64 v53 = div_f64(v33, v27); \
+			vf64 v54 = mul_f64(v53, v53); \
+			vf64 v55 = add_f64(splat_f64((0x1p+00)), v54); \
+			vf64 v56 = sqrt_f64(v55); \
+			vf64 v57 = mul_f64(v27, v56); \
+			x1 = select_f64(m, v57, x1); \
 		} \
-		end61_##copy:; \
-		done60 = m; \
-		m = before60 & ~v59; \
-		if (any(m)) { \
-			vbool v69 = eq_f64(v3, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-			vbool v70 = or_bool(v69, v69); \
-			vbool v71 = eq_f64(v3, splat_f64(bitcast1_f64(0xfff0000000000000))); \
-			vbool v72 = or_bool(v71, v71); \
-			vbool v73 = or_bool(v70, v72); \
-			vbool v74 = eq_f64(v4, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-			vbool v75 = or_bool(v74, v74); \
-			vbool v76 = eq_f64(v4, splat_f64(bitcast1_f64(0xfff0000000000000))); \
-			vbool v77 = or_bool(v76, v76); \
-			vbool v78 = or_bool(v75, v77); \
-			vbool v79 = or_bool(v73, v78); \
-			u32 v80 = v20 < bitcast1_f64(0x7ff0000000000000); \
-			vbool v81 = and_bool(v79, splat_bool(v80)); \
-			u32 v82 = v21 < bitcast1_f64(0x7ff0000000000000); \
-			vbool v83 = and_bool(v81, splat_bool(v82)); \
-			vbool v84 = eq_bool(splat_bool(1u), v83); \
-			vbool before85 = m, done85 = NONE; \
-			m = before85 & v84; \
-			if (any(m)) { \
-				vu64 v87 = bitcast_u64(v3); \
-				vu64 v88 = and_u64(v87, splat_u64((-9223372036854775808ull))); \
-				vu64 v89 = or_u64(v88, splat_u64(4607182418800017408ull)); \
-				vf64 v90 = bitcast_f64(v89); \
-				vf64 v91 = bitcast_f64(v88); \
-				vf64 v92 = select_f64(v73, v90, v91); \
-				vu64 v93 = bitcast_u64(v4); \
-				vu64 v94 = and_u64(v93, splat_u64((-9223372036854775808ull))); \
-				vu64 v95 = or_u64(v94, splat_u64(4607182418800017408ull)); \
-				vf64 v96 = bitcast_f64(v95); \
-				vf64 v97 = bitcast_f64(v94); \
-				vf64 v98 = select_f64(v78, v96, v97); \
-				vf64 v99 = mul_f64(v92, splat_f64(v5)); \
-				vf64 v100 = mul_f64(v98, splat_f64(v6)); \
-				vf64 v101 = add_f64(v99, v100); \
-				vf64 v102 = mul_f64(splat_f64(bitcast1_f64(0x7ff0000000000000)), v101); \
-				vf64 v103 = mul_f64(v98, splat_f64(v5)); \
-				vf64 v104 = mul_f64(v92, splat_f64(v6)); \
-				vf64 v105 = sub_f64(v103, v104); \
-				vf64 v106 = mul_f64(splat_f64(bitcast1_f64(0x7ff0000000000000)), v105); \
-				x1 = select_f64(m, v102, x1); \
-				x2 = select_f64(m, v106, x2); \
-			} \
-			end86_##copy:; \
-			done85 = m; \
-			m = before85 & ~v84; \
-			if (any(m)) { \
-				u32 v108 = v5 == bitcast1_f64(0x7ff0000000000000); \
-				u32 v109 = v108 | v108; \
-				u32 v110 = v5 == bitcast1_f64(0xfff0000000000000); \
-				u32 v111 = v110 | v110; \
-				u32 v112 = v109 | v111; \
-				u32 v113 = v6 == bitcast1_f64(0x7ff0000000000000); \
-				u32 v114 = v113 | v113; \
-				u32 v115 = v6 == bitcast1_f64(0xfff0000000000000); \
-				u32 v116 = v115 | v115; \
-				u32 v117 = v114 | v116; \
-				u32 v118 = v112 | v117; \
-				vf64 v119 = abs_f64(v3); \
-				vbool v120 = lt_f64(v119, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-				vbool v121 = and_bool(splat_bool(v118), v120); \
-				vf64 v122 = abs_f64(v4); \
-				vbool v123 = lt_f64(v122, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-				vbool v124 = and_bool(v121, v123); \
-				vbool v125 = eq_bool(splat_bool(1u), v124); \
-				vbool before126 = m, done126 = NONE; \
-				m = before126 & v125; \
-				if (any(m)) { \
-					u64 v128 = bitcast1_u64(v5); \
-					u64 v129 = v128 & (-9223372036854775808ull); \
-					u64 v130 = v129 | 4607182418800017408ull; \
-					f64 v131 = bitcast1_f64(v130); \
-					f64 v132 = bitcast1_f64(v129); \
-					f64 v133 = v112 ? v131 : v132; \
-					u64 v134 = bitcast1_u64(v6); \
-					u64 v135 = v134 & (-9223372036854775808ull); \
-					u64 v136 = v135 | 4607182418800017408ull; \
-					f64 v137 = bitcast1_f64(v136); \
-					f64 v138 = bitcast1_f64(v135); \
-					f64 v139 = v117 ? v137 : v138; \
-					vf64 v140 = mul_f64(v3, splat_f64(v133)); \
-					vf64 v141 = mul_f64(v4, splat_f64(v139)); \
-					vf64 v142 = add_f64(v140, v141); \
-					vf64 v143 = mul_f64(splat_f64((0x0p+00)), v142); \
-					vf64 v144 = mul_f64(v4, splat_f64(v133)); \
-					vf64 v145 = mul_f64(v3, splat_f64(v139)); \
-					vf64 v146 = sub_f64(v144, v145); \
-					vf64 v147 = mul_f64(splat_f64((0x0p+00)), v146); \
-					x1 = select_f64(m, v143, x1); \
-					x2 = select_f64(m, v147, x2); \
-				} \
-				end127_##copy:; \
-				done126 = m; \
-				m = before126 & ~v125; \
-				m = before126; \
-			} \
-			end107_##copy:; \
-			m = before85; \
-		} \
-		end68_##copy:; \
-		m = before60; \
+		end52_##copy:; \
+		m = before51; \
 	} \
 	end48_##copy:; \
-	m = before47; \
-	vf64 v148 = x1; \
-	vf64 v149 = x2; \
-	vf64 v150 = neg_f64(v3); \
-	vf64 v151 = neg_f64(v4); \
-	vf64 v152 = add_f64(v150, splat_f64(v5)); \
-	vf64 v153 = add_f64(v151, splat_f64(v6)); \
-	vf64 v154 = sub_f64(v152, splat_f64((0x0p+00))); \
-	vf64 v155 = sub_f64(v153, splat_f64((0x1p+01))); \
+	m = before46; \
+	vf64 v58 = x1; \
+	x2 = splat_f64((0x0p+00)); \
+	f64 v59 = __builtin_fabs(v7); \
+	vf64 v60 = greater_f64(v17, splat_f64(v59)); \
+	vu64 v61 = bitcast_u64(v60); \
+	vf64 v62 = greater_f64(splat_f64(v59), v17); \
+	vu64 v63 = bitcast_u64(v62); \
+	vu64 v64 = or_u64(v61, v63); \
+	vu64 v65 = xor_u64(v61, v63); \
+	vu64 v66 = and_u64(v65, splat_u64((-9223372036854775808ull))); \
+	vu64 v67 = xor_u64(v64, v66); \
+	vf64 v68 = bitcast_f64(v67); \
+	vf64 v69 = lesser_f64(v17, splat_f64(v59)); \
+	vu64 v70 = bitcast_u64(v69); \
+	vf64 v71 = lesser_f64(splat_f64(v59), v17); \
+	vu64 v72 = bitcast_u64(v71); \
+	vu64 v73 = or_u64(v70, v72); \
+	vf64 v74 = bitcast_f64(v73); \
+	u32 v75 = v7 == bitcast1_f64(0x7ff0000000000000); \
+	u32 v76 = v75 | v75; \
+	u32 v77 = v7 == bitcast1_f64(0xfff0000000000000); \
+	u32 v78 = v77 | v77; \
+	u32 v79 = v76 | v78; \
+	vbool v80 = or_bool(v38, splat_bool(v79)); \
+	vbool v81 = eq_bool(splat_bool(1u), v80); \
+	vbool before82 = m, done82 = NONE; \
+	m = before82 & v81; \
+	{ \
+		x2 = select_f64(m, splat_f64(bitcast1_f64(0x7ff0000000000000)), x2); \
+	} \
+	end83_##copy:; \
+	done82 = m; \
+	m = before82 & ~v81; \
+	if (any(m)) { \
+		vbool v85 = eq_f64(v68, splat_f64((0x0p+00))); \
+		vbool v86 = eq_bool(splat_bool(1u), v85); \
+		vbool before87 = m, done87 = NONE; \
+		m = before87 & v86; \
+		done87 = m; \
+		m = before87 & ~v86; \
+		{ \
+			vf64 v89 = div_f64(v74, v68); \
+			vf64 v90 = mul_f64(v89, v89); \
+			vf64 v91 = add_f64(splat_f64((0x1p+00)), v90); \
+			vf64 v92 = sqrt_f64(v91); \
+			vf64 v93 = mul_f64(v68, v92); \
+			x2 = select_f64(m, v93, x2); \
+		} \
+		end88_##copy:; \
+		m = before87; \
+	} \
+	end84_##copy:; \
+	m = before82; \
+	vf64 v94 = x2; \
+	vf64 v95 = mul_f64(v5, splat_f64(v7)); \
+	vf64 v96 = mul_f64(v6, splat_f64(v8)); \
+	vf64 v97 = sub_f64(v95, v96); \
+	vf64 v98 = mul_f64(v5, splat_f64(v8)); \
+	vf64 v99 = mul_f64(v6, splat_f64(v7)); \
+	vf64 v100 = add_f64(v98, v99); \
+	x3 = splat_f64((0x0p+00)); \
+	x4 = splat_f64((0x0p+00)); \
+	f64 v101 = __builtin_fabs(v8); \
+	u32 v102 = v101 <= v59; \
+	if (v102) { \
+		f64 v103 = v8 / v7; \
+		f64 v104 = v103 * v8; \
+		f64 v105 = v7 + v104; \
+		vf64 v106 = mul_f64(v6, splat_f64(v103)); \
+		vf64 v107 = add_f64(v5, v106); \
+		vf64 v108 = div_f64(v107, splat_f64(v105)); \
+		vf64 v109 = mul_f64(v5, splat_f64(v103)); \
+		vf64 v110 = sub_f64(v6, v109); \
+		vf64 v111 = div_f64(v110, splat_f64(v105)); \
+		x3 = v108; \
+		x4 = v111; \
+	} \
+	else { \
+		f64 v112 = v7 / v8; \
+		f64 v113 = v112 * v7; \
+		f64 v114 = v8 + v113; \
+		vf64 v115 = mul_f64(v5, splat_f64(v112)); \
+		vf64 v116 = add_f64(v115, v6); \
+		vf64 v117 = div_f64(v116, splat_f64(v114)); \
+		vf64 v118 = mul_f64(v6, splat_f64(v112)); \
+		vf64 v119 = sub_f64(v118, v5); \
+		vf64 v120 = div_f64(v119, splat_f64(v114)); \
+		x3 = v117; \
+		x4 = v120; \
+	} \
+	vf64 v121 = x3; \
+	vbool v122 = le_f64(v121, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+	vf64 v123 = x4; \
+	vbool v124 = le_f64(v123, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+	vbool v125 = or_bool(v122, v124); \
+	vbool v126 = eq_bool(splat_bool(1u), v125); \
+	vbool before127 = m, done127 = NONE; \
+	m = before127 & v126; \
+	done127 = m; \
+	m = before127 & ~v126; \
+	if (any(m)) { \
+		u32 v129 = v7 == (0x0p+00); \
+		u32 v130 = v8 == (0x0p+00); \
+		u32 v131 = v129 & v130; \
+		vbool v132 = le_f64(v5, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+		vbool v133 = not_bool(v132); \
+		vbool v134 = le_f64(v6, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+		vbool v135 = not_bool(v134); \
+		vbool v136 = select_bool(v132, v133, v135); \
+		vbool v137 = not_bool(v136); \
+		vbool v138 = and_bool(splat_bool(v131), v137); \
+		vbool v139 = eq_bool(splat_bool(1u), v138); \
+		vbool before140 = m, done140 = NONE; \
+		m = before140 & v139; \
+		if (any(m)) { \
+			u64 v142 = bitcast1_u64(v7); \
+			u64 v143 = v142 & (-9223372036854775808ull); \
+			u64 v144 = v143 | 9218868437227405312ull; \
+			f64 v145 = bitcast1_f64(v144); \
+			vf64 v146 = mul_f64(splat_f64(v145), v5); \
+			vf64 v147 = mul_f64(splat_f64(v145), v6); \
+			x3 = select_f64(m, v146, x3); \
+			x4 = select_f64(m, v147, x4); \
+		} \
+		end141_##copy:; \
+		done140 = m; \
+		m = before140 & ~v139; \
+		if (any(m)) { \
+			vbool v149 = eq_f64(v5, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+			vbool v150 = or_bool(v149, v149); \
+			vbool v151 = eq_f64(v5, splat_f64(bitcast1_f64(0xfff0000000000000))); \
+			vbool v152 = or_bool(v151, v151); \
+			vbool v153 = or_bool(v150, v152); \
+			vbool v154 = eq_f64(v6, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+			vbool v155 = or_bool(v154, v154); \
+			vbool v156 = eq_f64(v6, splat_f64(bitcast1_f64(0xfff0000000000000))); \
+			vbool v157 = or_bool(v156, v156); \
+			vbool v158 = or_bool(v155, v157); \
+			vbool v159 = or_bool(v153, v158); \
+			u32 v160 = v59 < bitcast1_f64(0x7ff0000000000000); \
+			vbool v161 = and_bool(v159, splat_bool(v160)); \
+			u32 v162 = v101 < bitcast1_f64(0x7ff0000000000000); \
+			vbool v163 = and_bool(v161, splat_bool(v162)); \
+			vbool v164 = eq_bool(splat_bool(1u), v163); \
+			vbool before165 = m, done165 = NONE; \
+			m = before165 & v164; \
+			if (any(m)) { \
+				vu64 v167 = bitcast_u64(v5); \
+				vu64 v168 = and_u64(v167, splat_u64((-9223372036854775808ull))); \
+				vu64 v169 = or_u64(v168, splat_u64(4607182418800017408ull)); \
+				vf64 v170 = bitcast_f64(v169); \
+				vf64 v171 = bitcast_f64(v168); \
+				vf64 v172 = select_f64(v153, v170, v171); \
+				vu64 v173 = bitcast_u64(v6); \
+				vu64 v174 = and_u64(v173, splat_u64((-9223372036854775808ull))); \
+				vu64 v175 = or_u64(v174, splat_u64(4607182418800017408ull)); \
+				vf64 v176 = bitcast_f64(v175); \
+				vf64 v177 = bitcast_f64(v174); \
+				vf64 v178 = select_f64(v158, v176, v177); \
+				vf64 v179 = mul_f64(v172, splat_f64(v7)); \
+				vf64 v180 = mul_f64(v178, splat_f64(v8)); \
+				vf64 v181 = add_f64(v179, v180); \
+				vf64 v182 = mul_f64(splat_f64(bitcast1_f64(0x7ff0000000000000)), v181); \
+				vf64 v183 = mul_f64(v178, splat_f64(v7)); \
+				vf64 v184 = mul_f64(v172, splat_f64(v8)); \
+				vf64 v185 = sub_f64(v183, v184); \
+				vf64 v186 = mul_f64(splat_f64(bitcast1_f64(0x7ff0000000000000)), v185); \
+				x3 = select_f64(m, v182, x3); \
+				x4 = select_f64(m, v186, x4); \
+			} \
+			end166_##copy:; \
+			done165 = m; \
+			m = before165 & ~v164; \
+			if (any(m)) { \
+				u32 v188 = v8 == bitcast1_f64(0x7ff0000000000000); \
+				u32 v189 = v188 | v188; \
+				u32 v190 = v8 == bitcast1_f64(0xfff0000000000000); \
+				u32 v191 = v190 | v190; \
+				u32 v192 = v189 | v191; \
+				u32 v193 = v79 | v192; \
+				vf64 v194 = abs_f64(v5); \
+				vbool v195 = lt_f64(v194, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+				vbool v196 = and_bool(splat_bool(v193), v195); \
+				vf64 v197 = abs_f64(v6); \
+				vbool v198 = lt_f64(v197, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+				vbool v199 = and_bool(v196, v198); \
+				vbool v200 = eq_bool(splat_bool(1u), v199); \
+				vbool before201 = m, done201 = NONE; \
+				m = before201 & v200; \
+				if (any(m)) { \
+					u64 v203 = bitcast1_u64(v7); \
+					u64 v204 = v203 & (-9223372036854775808ull); \
+					u64 v205 = v204 | 4607182418800017408ull; \
+					f64 v206 = bitcast1_f64(v205); \
+					f64 v207 = bitcast1_f64(v204); \
+					f64 v208 = v79 ? v206 : v207; \
+					u64 v209 = bitcast1_u64(v8); \
+					u64 v210 = v209 & (-9223372036854775808ull); \
+					u64 v211 = v210 | 4607182418800017408ull; \
+					f64 v212 = bitcast1_f64(v211); \
+					f64 v213 = bitcast1_f64(v210); \
+					f64 v214 = v192 ? v212 : v213; \
+					vf64 v215 = mul_f64(v5, splat_f64(v208)); \
+					vf64 v216 = mul_f64(v6, splat_f64(v214)); \
+					vf64 v217 = add_f64(v215, v216); \
+					vf64 v218 = mul_f64(splat_f64((0x0p+00)), v217); \
+					vf64 v219 = mul_f64(v6, splat_f64(v208)); \
+					vf64 v220 = mul_f64(v5, splat_f64(v214)); \
+					vf64 v221 = sub_f64(v219, v220); \
+					vf64 v222 = mul_f64(splat_f64((0x0p+00)), v221); \
+					x3 = select_f64(m, v218, x3); \
+					x4 = select_f64(m, v222, x4); \
+				} \
+				end202_##copy:; \
+				done201 = m; \
+				m = before201 & ~v200; \
+				m = before201; \
+			} \
+			end187_##copy:; \
+			m = before165; \
+		} \
+		end148_##copy:; \
+		m = before140; \
+	} \
+	end128_##copy:; \
+	m = before127; \
+	vf64 v223 = x3; \
+	vf64 v224 = x4; \
+	vf64 v225 = neg_f64(v5); \
+	vf64 v226 = neg_f64(v6); \
+	vf64 v227 = add_f64(v225, splat_f64(v7)); \
+	vf64 v228 = add_f64(v226, splat_f64(v8)); \
+	vf64 v229 = sub_f64(v227, splat_f64((0x0p+00))); \
+	vf64 v230 = sub_f64(v228, splat_f64((0x1p+01))); \
 	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	vu64 parts156[] = {bitcast_u64(v16), bitcast_u64(v19)}; \
-	give_pieces_u64(a1 + t * step * a1s + 0, ramp(0, step * a1s), m, quick, hot, parts156); \
-	vu64 parts157[] = {bitcast_u64(v148), bitcast_u64(v149)}; \
-	give_pieces_u64(a1 + t * step * a1s + 16, ramp(0, step * a1s), m, quick, hot, parts157); \
-	vu64 parts158[] = {bitcast_u64(v154), bitcast_u64(v155)}; \
-	give_pieces_u64(a1 + t * step * a1s + 32, ramp(0, step * a1s), m, quick, hot, parts158); \
-	vu64 parts159[] = {bitcast_u64(v13), bitcast_u64(v12)}; \
-	give_pieces_u64(a1 + t * step * a1s + 48, ramp(0, step * a1s), m, quick, hot, parts159); \
+	vu64 parts231[] = {bitcast_u64(v97), bitcast_u64(v100)}; \
+	give_pieces_u64(a1 + t * step * a1s + 0, ramp(0, step * a1s), m, quick, hot, parts231); \
+	vu64 parts232[] = {bitcast_u64(v223), bitcast_u64(v224)}; \
+	give_pieces_u64(a1 + t * step * a1s + 16, ramp(0, step * a1s), m, quick, hot, parts232); \
+	vu64 parts233[] = {bitcast_u64(v229), bitcast_u64(v230)}; \
+	give_pieces_u64(a1 + t * step * a1s + 32, ramp(0, step * a1s), m, quick, hot, parts233); \
+	vu64 parts234[] = {bitcast_u64(v15), bitcast_u64(v14)}; \
+	give_pieces_u64(a1 + t * step * a1s + 48, ramp(0, step * a1s), m, quick, hot, parts234); \
+	vu64 parts235[] = {bitcast_u64(v14), bitcast_u64(v16)}; \
+	give_pieces_u64(a1 + t * step * a1s + 64, ramp(0, step * a1s), m, quick, hot, parts235); \
+	vu64 parts236[] = {bitcast_u64(v58), bitcast_u64(v94)}; \
+	give_pieces_u64(a1 + t * step * a1s + 80, ramp(0, step * a1s), m, quick, hot, parts236); \
 }
 APART int kernel7(char *block, items range) {
 	const view *views = (const view *)block;
@@ -4525,7 +4638,7 @@ APART int kernel7(char *block, items range) {
 	view f1 = views[1]; // B
 	from_zero(&f1, 1, 16);
 	view f2 = views[2]; // Out
-	from_zero(&f2, 2, 64);
+	from_zero(&f2, 2, 96);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 1};
 	const u64 unproved0 = check.table[0];
@@ -4538,33 +4651,18 @@ APART int kernel7(char *block, items range) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
 			const u64 o1 = along(f2.axes[0], PLAIN, i0, 1 * row_step, &rows);
 			char *a0 = f0.data + 16 * (o0);
 			const u64 a0s = 16 * f0.axes[0].stride;
-			char *a1 = f2.data + 64 * (o1 + o2);
-			const u64 a1s = 64 * f2.axes[1].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (64 * f2.axes[0].stride)) {
+			char *a1 = f2.data + 96 * (o1 + o2);
+			const u64 a1s = 96 * f2.axes[1].stride;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (96 * f2.axes[0].stride)) {
 				u64 t = 0, few = 0;
 				for (; t < n; t += few, few = 0) {
-					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-						u64 end = few ? 0 : cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 16);
-							prefetch(a1 + t * a1s + 4096, 64);
-							end = least(end, t + PREFETCHED);
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
-						if (few) t = few, few = 0;
-						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
-					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
 					ITEMS(ANY, mask((1 << few) - 1))
@@ -4578,226 +4676,340 @@ APART int kernel7(char *block, items range) {
 
 // Complex[complex64]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 1 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vf64 x1; \
 	vf64 x2; \
+	vf64 x3; \
+	vf64 x4; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	vu64 parts3 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	vf32 v3 = bitcast_f32(u64_to_u32(parts3)); \
-	vf32 v4 = bitcast_f32(upper_halves(parts3)); \
+	vu64 parts5 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	vf32 v5 = bitcast_f32(u64_to_u32(parts5)); \
+	vf32 v6 = bitcast_f32(upper_halves(parts5)); \
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	f32 v5 = AT(f32, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0); \
-	f32 v6 = AT(f32, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 4); \
-	vf64 v7 = f32_to_f64(v3); \
-	vf64 v8 = f32_to_f64(v4); \
-	vbool v9 = eq_f32(v3, splat_f32(v5)); \
-	vbool v10 = eq_f32(v4, splat_f32(v6)); \
-	vbool v11 = and_bool(v9, v10); \
-	vf64 v12 = add_f64(v7, splat_f64((0x1p+00))); \
-	vf64 v13 = add_f64(v8, splat_f64((0x0p+00))); \
-	vf64 v14 = select_f64(v11, v12, v7); \
-	vf64 v15 = select_f64(v11, v13, v8); \
-	f64 v16 = (f64)v5; \
-	f64 v17 = (f64)v6; \
-	vf64 v18 = mul_f64(v7, splat_f64(v16)); \
-	vf64 v19 = mul_f64(v8, splat_f64(v17)); \
-	vf64 v20 = sub_f64(v18, v19); \
-	vf64 v21 = mul_f64(v7, splat_f64(v17)); \
-	vf64 v22 = mul_f64(v8, splat_f64(v16)); \
-	vf64 v23 = add_f64(v21, v22); \
-	vf32 v24 = f64_to_f32(v20); \
-	vf32 v25 = f64_to_f32(v23); \
+	f32 v7 = AT(f32, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0); \
+	f32 v8 = AT(f32, f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 4); \
+	vf64 v9 = f32_to_f64(v5); \
+	vf64 v10 = f32_to_f64(v6); \
+	vbool v11 = eq_f32(v5, splat_f32(v7)); \
+	vbool v12 = eq_f32(v6, splat_f32(v8)); \
+	vbool v13 = and_bool(v11, v12); \
+	vf64 v14 = add_f64(v9, splat_f64((0x1p+00))); \
+	vf64 v15 = add_f64(v10, splat_f64((0x0p+00))); \
+	vf64 v16 = select_f64(v13, v14, v9); \
+	vf64 v17 = select_f64(v13, v15, v10); \
+	vf64 v18 = neg_f64(v17); \
 	x1 = splat_f64((0x0p+00)); \
+	vf64 v19 = abs_f64(v16); \
+	vf64 v20 = abs_f64(v17); \
+	vf64 v21 = greater_f64(v19, v20); \
+	vu64 v22 = bitcast_u64(v21); \
+	vf64 v23 = greater_f64(v20, v19); \
+	vu64 v24 = bitcast_u64(v23); \
+	vu64 v25 = or_u64(v22, v24); \
+	vu64 v26 = xor_u64(v22, v24); \
+	vu64 v27 = and_u64(v26, splat_u64((-9223372036854775808ull))); \
+	vu64 v28 = xor_u64(v25, v27); \
+	vf64 v29 = bitcast_f64(v28); \
+	vf64 v30 = lesser_f64(v19, v20); \
+	vu64 v31 = bitcast_u64(v30); \
+	vf64 v32 = lesser_f64(v20, v19); \
+	vu64 v33 = bitcast_u64(v32); \
+	vu64 v34 = or_u64(v31, v33); \
+	vf64 v35 = bitcast_f64(v34); \
+	vbool v36 = eq_f64(v16, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+	vbool v37 = or_bool(v36, v36); \
+	vbool v38 = eq_f64(v16, splat_f64(bitcast1_f64(0xfff0000000000000))); \
+	vbool v39 = or_bool(v38, v38); \
+	vbool v40 = or_bool(v37, v39); \
+	vbool v41 = eq_f64(v17, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+	vbool v42 = or_bool(v41, v41); \
+	vbool v43 = eq_f64(v17, splat_f64(bitcast1_f64(0xfff0000000000000))); \
+	vbool v44 = or_bool(v43, v43); \
+	vbool v45 = or_bool(v42, v44); \
+	vbool v46 = or_bool(v40, v45); \
+	vbool v47 = eq_bool(splat_bool(1u), v46); \
+	vbool before48 = m, done48 = NONE; \
+	m = before48 & v47; \
+	{ \
+		x1 = select_f64(m, splat_f64(bitcast1_f64(0x7ff0000000000000)), x1); \
+	} \
+	end49_##copy:; \
+	done48 = m; \
+	m = before48 & ~v47; \
+	if (any(m)) { \
+		vbool v51 = eq_f64(v29, splat_f64((0x0p+00))); \
+		vbool v52 = eq_bool(splat_bool(1u), v51); \
+		vbool before53 = m, done53 = NONE; \
+		m = before53 & v52; \
+		done53 = m; \
+		m = before53 & ~v52; \
+		{ \
+			vf64 v55 = div_f64(v35, v29); \
+			vf64 v56 = mul_f64(v55, v55); \
+			vf64 v57 = add_f64(splat_f64((0x1p+00)), v56); \
+			vf64 v58 = sqrt_f64(v57); \
+			vf64 v59 = mul_f64(v29, v58); \
+			x1 = select_f64(m, v59, x1); \
+		} \
+		end54_##copy:; \
+		m = before53; \
+	} \
+	end50_##copy:; \
+	m = before48; \
+	vf64 v60 = x1; \
+	f64 v61 = (f64)v7; \
+	f64 v62 = (f64)v8; \
 	x2 = splat_f64((0x0p+00)); \
-	f64 v26 = __builtin_fabs(v16); \
-	f64 v27 = __builtin_fabs(v17); \
-	u32 v28 = v27 <= v26; \
-	if (v28) { \
-		f64 v29 = v17 / v16; \
-		f64 v30 = v29 * v17; \
-		f64 v31 = v16 + v30; \
-		vf64 v32 = mul_f64(v8, splat_f64(v29)); \
-		vf64 v33 = add_f64(v7, v32); \
-		vf64 v34 = div_f64(v33, splat_f64(v31)); \
-		vf64 v35 = mul_f64(v7, splat_f64(v29)); \
-		vf64 v36 = sub_f64(v8, v35); \
-		vf64 v37 = div_f64(v36, splat_f64(v31)); \
-		x1 = v34; \
-		x2 = v37; \
+	f64 v63 = __builtin_fabs(v61); \
+	vf64 v64 = greater_f64(v19, splat_f64(v63)); \
+	vu64 v65 = bitcast_u64(v64); \
+	vf64 v66 = greater_f64(splat_f64(v63), v19); \
+	vu64 v67 = bitcast_u64(v66); \
+	vu64 v68 = or_u64(v65, v67); \
+	vu64 v69 = xor_u64(v65, v67); \
+	vu64 v70 = and_u64(v69, splat_u64((-9223372036854775808ull))); \
+	vu64 v71 = xor_u64(v68, v70); \
+	vf64 v72 = bitcast_f64(v71); \
+	vf64 v73 = lesser_f64(v19, splat_f64(v63)); \
+	vu64 v74 = bitcast_u64(v73); \
+	vf64 v75 = lesser_f64(splat_f64(v63), v19); \
+	vu64 v76 = bitcast_u64(v75); \
+	vu64 v77 = or_u64(v74, v76); \
+	vf64 v78 = bitcast_f64(v77); \
+	u32 v79 = v61 == bitcast1_f64(0x7ff0000000000000); \
+	u32 v80 = v79 | v79; \
+	u32 v81 = v61 == bitcast1_f64(0xfff0000000000000); \
+	u32 v82 = v81 | v81; \
+	u32 v83 = v80 | v82; \
+	vbool v84 = or_bool(v40, splat_bool(v83)); \
+	vbool v85 = eq_bool(splat_bool(1u), v84); \
+	vbool before86 = m, done86 = NONE; \
+	m = before86 & v85; \
+	{ \
+		x2 = select_f64(m, splat_f64(bitcast1_f64(0x7ff0000000000000)), x2); \
+	} \
+	end87_##copy:; \
+	done86 = m; \
+	m = before86 & ~v85; \
+	if (any(m)) { \
+		vbool v89 = eq_f64(v72, splat_f64((0x0p+00))); \
+		vbool v90 = eq_bool(splat_bool(1u), v89); \
+		vbool before91 = m, done91 = NONE; \
+		m = before91 & v90; \
+		done91 = m; \
+		m = before91 & ~v90; \
+		{ \
+			vf64 v93 = div_f64(v78, v72); \
+			vf64 v94 = mul_f64(v93, v93); \
+			vf64 v95 = add_f64(splat_f64((0x1p+00)), v94); \
+			vf64 v96 = sqrt_f64(v95); \
+			vf64 v97 = mul_f64(v72, v96); \
+			x2 = select_f64(m, v97, x2); \
+		} \
+		end92_##copy:; \
+		m = before91; \
+	} \
+	end88_##copy:; \
+	m = before86; \
+	vf64 v98 = x2; \
+	vf64 v99 = mul_f64(v9, splat_f64(v61)); \
+	vf64 v100 = mul_f64(v10, splat_f64(v62)); \
+	vf64 v101 = sub_f64(v99, v100); \
+	vf64 v102 = mul_f64(v9, splat_f64(v62)); \
+	vf64 v103 = mul_f64(v10, splat_f64(v61)); \
+	vf64 v104 = add_f64(v102, v103); \
+	vf32 v105 = f64_to_f32(v101); \
+	vf32 v106 = f64_to_f32(v104); \
+	x3 = splat_f64((0x0p+00)); \
+	x4 = splat_f64((0x0p+00)); \
+	f64 v107 = __builtin_fabs(v62); \
+	u32 v108 = v107 <= v63; \
+	if (v108) { \
+		f64 v109 = v62 / v61; \
+		f64 v110 = v109 * v62; \
+		f64 v111 = v61 + v110; \
+		vf64 v112 = mul_f64(v10, splat_f64(v109)); \
+		vf64 v113 = add_f64(v9, v112); \
+		vf64 v114 = div_f64(v113, splat_f64(v111)); \
+		vf64 v115 = mul_f64(v9, splat_f64(v109)); \
+		vf64 v116 = sub_f64(v10, v115); \
+		vf64 v117 = div_f64(v116, splat_f64(v111)); \
+		x3 = v114; \
+		x4 = v117; \
 	} \
 	else { \
-		f64 v38 = v16 / v17; \
-		f64 v39 = v38 * v16; \
-		f64 v40 = v17 + v39; \
-		vf64 v41 = mul_f64(v7, splat_f64(v38)); \
-		vf64 v42 = add_f64(v41, v8); \
-		vf64 v43 = div_f64(v42, splat_f64(v40)); \
-		vf64 v44 = mul_f64(v8, splat_f64(v38)); \
-		vf64 v45 = sub_f64(v44, v7); \
-		vf64 v46 = div_f64(v45, splat_f64(v40)); \
-		x1 = v43; \
-		x2 = v46; \
+		f64 v118 = v61 / v62; \
+		f64 v119 = v118 * v61; \
+		f64 v120 = v62 + v119; \
+		vf64 v121 = mul_f64(v9, splat_f64(v118)); \
+		vf64 v122 = add_f64(v121, v10); \
+		vf64 v123 = div_f64(v122, splat_f64(v120)); \
+		vf64 v124 = mul_f64(v10, splat_f64(v118)); \
+		vf64 v125 = sub_f64(v124, v9); \
+		vf64 v126 = div_f64(v125, splat_f64(v120)); \
+		x3 = v123; \
+		x4 = v126; \
 	} \
-	vf64 v47 = x1; \
-	vbool v48 = le_f64(v47, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-	vf64 v49 = x2; \
-	vbool v50 = le_f64(v49, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-	vbool v51 = or_bool(v48, v50); \
-	vbool v52 = eq_bool(splat_bool(1u), v51); \
-	vbool before53 = m, done53 = NONE; \
-	m = before53 & v52; \
-	done53 = m; \
-	m = before53 & ~v52; \
+	vf64 v127 = x3; \
+	vbool v128 = le_f64(v127, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+	vf64 v129 = x4; \
+	vbool v130 = le_f64(v129, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+	vbool v131 = or_bool(v128, v130); \
+	vbool v132 = eq_bool(splat_bool(1u), v131); \
+	vbool before133 = m, done133 = NONE; \
+	m = before133 & v132; \
+	done133 = m; \
+	m = before133 & ~v132; \
 	if (any(m)) { \
-		u32 v55 = v16 == (0x0p+00); \
-		u32 v56 = v17 == (0x0p+00); \
-		u32 v57 = v55 & v56; \
-		vbool v58 = le_f64(v7, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-		vbool v59 = not_bool(v58); \
-		vbool v60 = le_f64(v8, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-		vbool v61 = not_bool(v60); \
-		vbool v62 = select_bool(v58, v59, v61); \
-		vbool v63 = not_bool(v62); \
-		vbool v64 = and_bool(splat_bool(v57), v63); \
-		vbool v65 = eq_bool(splat_bool(1u), v64); \
-		vbool before66 = m, done66 = NONE; \
-		m = before66 & v65; \
+		u32 v135 = v61 == (0x0p+00); \
+		u32 v136 = v62 == (0x0p+00); \
+		u32 v137 = v135 & v136; \
+		vbool v138 = le_f64(v9, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+		vbool v139 = not_bool(v138); \
+		vbool v140 = le_f64(v10, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+		vbool v141 = not_bool(v140); \
+		vbool v142 = select_bool(v138, v139, v141); \
+		vbool v143 = not_bool(v142); \
+		vbool v144 = and_bool(splat_bool(v137), v143); \
+		vbool v145 = eq_bool(splat_bool(1u), v144); \
+		vbool before146 = m, done146 = NONE; \
+		m = before146 & v145; \
 		if (any(m)) { \
-			u64 v68 = bitcast1_u64(v16); \
-			u64 v69 = v68 & (-9223372036854775808ull); \
-			u64 v70 = v69 | 9218868437227405312ull; \
-			f64 v71 = bitcast1_f64(v70); \
-			vf64 v72 = mul_f64(splat_f64(v71), v7); \
-			vf64 v73 = mul_f64(splat_f64(v71), v8); \
-			x1 = select_f64(m, v72, x1); \
-			x2 = select_f64(m, v73, x2); \
+			u64 v148 = bitcast1_u64(v61); \
+			u64 v149 = v148 & (-9223372036854775808ull); \
+			u64 v150 = v149 | 9218868437227405312ull; \
+			f64 v151 = bitcast1_f64(v150); \
+			vf64 v152 = mul_f64(splat_f64(v151), v9); \
+			vf64 v153 = mul_f64(splat_f64(v151), v10); \
+			x3 = select_f64(m, v152, x3); \
+			x4 = select_f64(m, v153, x4); \
 		} \
-		end67_##copy:; \
-		done66 = m; \
-		m = before66 & ~v65; \
+		end147_##copy:; \
+		done146 = m; \
+		m = before146 & ~v145; \
 		if (any(m)) { \
-			vbool v75 = eq_f64(v7, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-			vbool v76 = or_bool(v75, v75); \
-			vbool v77 = eq_f64(v7, splat_f64(bitcast1_f64(0xfff0000000000000))); \
-			vbool v78 = or_bool(v77, v77); \
-			vbool v79 = or_bool(v76, v78); \
-			vbool v80 = eq_f64(v8, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-			vbool v81 = or_bool(v80, v80); \
-			vbool v82 = eq_f64(v8, splat_f64(bitcast1_f64(0xfff0000000000000))); \
-			vbool v83 = or_bool(v82, v82); \
-			vbool v84 = or_bool(v81, v83); \
-			vbool v85 = or_bool(v79, v84); \
-			u32 v86 = v26 < bitcast1_f64(0x7ff0000000000000); \
-			vbool v87 = and_bool(v85, splat_bool(v86)); \
-			u32 v88 = v27 < bitcast1_f64(0x7ff0000000000000); \
-			vbool v89 = and_bool(v87, splat_bool(v88)); \
-			vbool v90 = eq_bool(splat_bool(1u), v89); \
-			vbool before91 = m, done91 = NONE; \
-			m = before91 & v90; \
+			vbool v155 = eq_f64(v9, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+			vbool v156 = or_bool(v155, v155); \
+			vbool v157 = eq_f64(v9, splat_f64(bitcast1_f64(0xfff0000000000000))); \
+			vbool v158 = or_bool(v157, v157); \
+			vbool v159 = or_bool(v156, v158); \
+			vbool v160 = eq_f64(v10, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+			vbool v161 = or_bool(v160, v160); \
+			vbool v162 = eq_f64(v10, splat_f64(bitcast1_f64(0xfff0000000000000))); \
+			vbool v163 = or_bool(v162, v162); \
+			vbool v164 = or_bool(v161, v163); \
+			vbool v165 = or_bool(v159, v164); \
+			u32 v166 = v63 < bitcast1_f64(0x7ff0000000000000); \
+			vbool v167 = and_bool(v165, splat_bool(v166)); \
+			u32 v168 = v107 < bitcast1_f64(0x7ff0000000000000); \
+			vbool v169 = and_bool(v167, splat_bool(v168)); \
+			vbool v170 = eq_bool(splat_bool(1u), v169); \
+			vbool before171 = m, done171 = NONE; \
+			m = before171 & v170; \
 			if (any(m)) { \
-				vu64 v93 = bitcast_u64(v7); \
-				vu64 v94 = and_u64(v93, splat_u64((-9223372036854775808ull))); \
-				vu64 v95 = or_u64(v94, splat_u64(4607182418800017408ull)); \
-				vf64 v96 = bitcast_f64(v95); \
-				vf64 v97 = bitcast_f64(v94); \
-				vf64 v98 = select_f64(v79, v96, v97); \
-				vu64 v99 = bitcast_u64(v8); \
-				vu64 v100 = and_u64(v99, splat_u64((-9223372036854775808ull))); \
-				vu64 v101 = or_u64(v100, splat_u64(4607182418800017408ull)); \
-				vf64 v102 = bitcast_f64(v101); \
-				vf64 v103 = bitcast_f64(v100); \
-				vf64 v104 = select_f64(v84, v102, v103); \
-				vf64 v105 = mul_f64(v98, splat_f64(v16)); \
-				vf64 v106 = mul_f64(v104, splat_f64(v17)); \
-				vf64 v107 = add_f64(v105, v106); \
-				vf64 v108 = mul_f64(splat_f64(bitcast1_f64(0x7ff0000000000000)), v107); \
-				vf64 v109 = mul_f64(v104, splat_f64(v16)); \
-				vf64 v110 = mul_f64(v98, splat_f64(v17)); \
-				vf64 v111 = sub_f64(v109, v110); \
-				vf64 v112 = mul_f64(splat_f64(bitcast1_f64(0x7ff0000000000000)), v111); \
-				x1 = select_f64(m, v108, x1); \
-				x2 = select_f64(m, v112, x2); \
+				vu64 v173 = bitcast_u64(v9); \
+				vu64 v174 = and_u64(v173, splat_u64((-9223372036854775808ull))); \
+				vu64 v175 = or_u64(v174, splat_u64(4607182418800017408ull)); \
+				vf64 v176 = bitcast_f64(v175); \
+				vf64 v177 = bitcast_f64(v174); \
+				vf64 v178 = select_f64(v159, v176, v177); \
+				vu64 v179 = bitcast_u64(v10); \
+				vu64 v180 = and_u64(v179, splat_u64((-9223372036854775808ull))); \
+				vu64 v181 = or_u64(v180, splat_u64(4607182418800017408ull)); \
+				vf64 v182 = bitcast_f64(v181); \
+				vf64 v183 = bitcast_f64(v180); \
+				vf64 v184 = select_f64(v164, v182, v183); \
+				vf64 v185 = mul_f64(v178, splat_f64(v61)); \
+				vf64 v186 = mul_f64(v184, splat_f64(v62)); \
+				vf64 v187 = add_f64(v185, v186); \
+				vf64 v188 = mul_f64(splat_f64(bitcast1_f64(0x7ff0000000000000)), v187); \
+				vf64 v189 = mul_f64(v184, splat_f64(v61)); \
+				vf64 v190 = mul_f64(v178, splat_f64(v62)); \
+				vf64 v191 = sub_f64(v189, v190); \
+				vf64 v192 = mul_f64(splat_f64(bitcast1_f64(0x7ff0000000000000)), v191); \
+				x3 = select_f64(m, v188, x3); \
+				x4 = select_f64(m, v192, x4); \
 			} \
-			end92_##copy:; \
-			done91 = m; \
-			m = before91 & ~v90; \
+			end172_##copy:; \
+			done171 = m; \
+			m = before171 & ~v170; \
 			if (any(m)) { \
-				u32 v114 = v16 == bitcast1_f64(0x7ff0000000000000); \
-				u32 v115 = v114 | v114; \
-				u32 v116 = v16 == bitcast1_f64(0xfff0000000000000); \
-				u32 v117 = v116 | v116; \
-				u32 v118 = v115 | v117; \
-				u32 v119 = v17 == bitcast1_f64(0x7ff0000000000000); \
-				u32 v120 = v119 | v119; \
-				u32 v121 = v17 == bitcast1_f64(0xfff0000000000000); \
-				u32 v122 = v121 | v121; \
-				u32 v123 = v120 | v122; \
-				u32 v124 = v118 | v123; \
-				vf64 v125 = abs_f64(v7); \
-				vbool v126 = lt_f64(v125, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-				vbool v127 = and_bool(splat_bool(v124), v126); \
-				vf64 v128 = abs_f64(v8); \
-				vbool v129 = lt_f64(v128, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-				vbool v130 = and_bool(v127, v129); \
-				vbool v131 = eq_bool(splat_bool(1u), v130); \
-				vbool before132 = m, done132 = NONE; \
-				m = before132 & v131; \
+				u32 v194 = v62 == bitcast1_f64(0x7ff0000000000000); \
+				u32 v195 = v194 | v194; \
+				u32 v196 = v62 == bitcast1_f64(0xfff0000000000000); \
+				u32 v197 = v196 | v196; \
+				u32 v198 = v195 | v197; \
+				u32 v199 = v83 | v198; \
+				vf64 v200 = abs_f64(v9); \
+				vbool v201 = lt_f64(v200, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+				vbool v202 = and_bool(splat_bool(v199), v201); \
+				vf64 v203 = abs_f64(v10); \
+				vbool v204 = lt_f64(v203, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+				vbool v205 = and_bool(v202, v204); \
+				vbool v206 = eq_bool(splat_bool(1u), v205); \
+				vbool before207 = m, done207 = NONE; \
+				m = before207 & v206; \
 				if (any(m)) { \
-					u64 v134 = bitcast1_u64(v16); \
-					u64 v135 = v134 & (-9223372036854775808ull); \
-					u64 v136 = v135 | 4607182418800017408ull; \
-					f64 v137 = bitcast1_f64(v136); \
-					f64 v138 = bitcast1_f64(v135); \
-					f64 v139 = v118 ? v137 : v138; \
-					u64 v140 = bitcast1_u64(v17); \
-					u64 v141 = v140 & (-9223372036854775808ull); \
-					u64 v142 = v141 | 4607182418800017408ull; \
-					f64 v143 = bitcast1_f64(v142); \
-					f64 v144 = bitcast1_f64(v141); \
-					f64 v145 = v123 ? v143 : v144; \
-					vf64 v146 = mul_f64(v7, splat_f64(v139)); \
-					vf64 v147 = mul_f64(v8, splat_f64(v145)); \
-					vf64 v148 = add_f64(v146, v147); \
-					vf64 v149 = mul_f64(splat_f64((0x0p+00)), v148); \
-					vf64 v150 = mul_f64(v8, splat_f64(v139)); \
-					vf64 v151 = mul_f64(v7, splat_f64(v145)); \
-					vf64 v152 = sub_f64(v150, v151); \
-					vf64 v153 = mul_f64(splat_f64((0x0p+00)), v152); \
-					x1 = select_f64(m, v149, x1); \
-					x2 = select_f64(m, v153, x2); \
+					u64 v209 = bitcast1_u64(v61); \
+					u64 v210 = v209 & (-9223372036854775808ull); \
+					u64 v211 = v210 | 4607182418800017408ull; \
+					f64 v212 = bitcast1_f64(v211); \
+					f64 v213 = bitcast1_f64(v210); \
+					f64 v214 = v83 ? v212 : v213; \
+					u64 v215 = bitcast1_u64(v62); \
+					u64 v216 = v215 & (-9223372036854775808ull); \
+					u64 v217 = v216 | 4607182418800017408ull; \
+					f64 v218 = bitcast1_f64(v217); \
+					f64 v219 = bitcast1_f64(v216); \
+					f64 v220 = v198 ? v218 : v219; \
+					vf64 v221 = mul_f64(v9, splat_f64(v214)); \
+					vf64 v222 = mul_f64(v10, splat_f64(v220)); \
+					vf64 v223 = add_f64(v221, v222); \
+					vf64 v224 = mul_f64(splat_f64((0x0p+00)), v223); \
+					vf64 v225 = mul_f64(v10, splat_f64(v214)); \
+					vf64 v226 = mul_f64(v9, splat_f64(v220)); \
+					vf64 v227 = sub_f64(v225, v226); \
+					vf64 v228 = mul_f64(splat_f64((0x0p+00)), v227); \
+					x3 = select_f64(m, v224, x3); \
+					x4 = select_f64(m, v228, x4); \
 				} \
-				end133_##copy:; \
-				done132 = m; \
-				m = before132 & ~v131; \
-				m = before132; \
+				end208_##copy:; \
+				done207 = m; \
+				m = before207 & ~v206; \
+				m = before207; \
 			} \
-			end113_##copy:; \
-			m = before91; \
+			end193_##copy:; \
+			m = before171; \
 		} \
-		end74_##copy:; \
-		m = before66; \
+		end154_##copy:; \
+		m = before146; \
 	} \
-	end54_##copy:; \
-	m = before53; \
-	vf64 v154 = x1; \
-	vf64 v155 = x2; \
-	vf32 v156 = f64_to_f32(v154); \
-	vf32 v157 = f64_to_f32(v155); \
-	vf32 v158 = neg_f32(v3); \
-	vf32 v159 = neg_f32(v4); \
-	vf32 v160 = add_f32(v158, splat_f32(v5)); \
-	vf32 v161 = add_f32(v159, splat_f32(v6)); \
-	vf32 v162 = sub_f32(v160, splat_f32((0x0p+00f))); \
-	vf32 v163 = sub_f32(v161, splat_f32((0x1p+01f))); \
-	vf32 v164 = f64_to_f32(v15); \
-	vf32 v165 = f64_to_f32(v14); \
+	end134_##copy:; \
+	m = before133; \
+	vf64 v229 = x3; \
+	vf64 v230 = x4; \
+	vf32 v231 = f64_to_f32(v229); \
+	vf32 v232 = f64_to_f32(v230); \
+	vf32 v233 = neg_f32(v5); \
+	vf32 v234 = neg_f32(v6); \
+	vf32 v235 = add_f32(v233, splat_f32(v7)); \
+	vf32 v236 = add_f32(v234, splat_f32(v8)); \
+	vf32 v237 = sub_f32(v235, splat_f32((0x0p+00f))); \
+	vf32 v238 = sub_f32(v236, splat_f32((0x1p+01f))); \
+	vf32 v239 = f64_to_f32(v17); \
+	vf32 v240 = f64_to_f32(v16); \
+	vf32 v241 = f64_to_f32(v18); \
+	vf32 v242 = f64_to_f32(v60); \
+	vf32 v243 = f64_to_f32(v98); \
 	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	vu32 parts166[] = {bitcast_u32(v24), bitcast_u32(v25), bitcast_u32(v156), bitcast_u32(v157)}; \
-	give_pieces_u32(a1 + t * step * a1s + 0, ramp(0, step * a1s), m, quick, hot, parts166); \
-	vu32 parts167[] = {bitcast_u32(v162), bitcast_u32(v163), bitcast_u32(v164), bitcast_u32(v165)}; \
-	give_pieces_u32(a1 + t * step * a1s + 16, ramp(0, step * a1s), m, quick, hot, parts167); \
+	vu32 parts244[] = {bitcast_u32(v105), bitcast_u32(v106), bitcast_u32(v231), bitcast_u32(v232)}; \
+	give_pieces_u32(a1 + t * step * a1s + 0, ramp(0, step * a1s), m, quick, hot, parts244); \
+	vu32 parts245[] = {bitcast_u32(v237), bitcast_u32(v238), bitcast_u32(v239), bitcast_u32(v240)}; \
+	give_pieces_u32(a1 + t * step * a1s + 16, ramp(0, step * a1s), m, quick, hot, parts245); \
+	vu32 parts246[] = {bitcast_u32(v240), bitcast_u32(v241), bitcast_u32(v242), bitcast_u32(v243)}; \
+	give_pieces_u32(a1 + t * step * a1s + 32, ramp(0, step * a1s), m, quick, hot, parts246); \
 }
 APART int kernel8(char *block, items range) {
 	const view *views = (const view *)block;
@@ -4807,7 +5019,7 @@ APART int kernel8(char *block, items range) {
 	view f1 = views[1]; // B
 	from_zero(&f1, 1, 8);
 	view f2 = views[2]; // Out
-	from_zero(&f2, 2, 32);
+	from_zero(&f2, 2, 48);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 1};
 	const u64 unproved0 = check.table[0];
@@ -4820,33 +5032,18 @@ APART int kernel8(char *block, items range) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
 			const u64 o1 = along(f2.axes[0], PLAIN, i0, 1 * row_step, &rows);
 			char *a0 = f0.data + 8 * (o0);
 			const u64 a0s = 8 * f0.axes[0].stride;
-			char *a1 = f2.data + 32 * (o1 + o2);
-			const u64 a1s = 32 * f2.axes[1].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (32 * f2.axes[0].stride)) {
+			char *a1 = f2.data + 48 * (o1 + o2);
+			const u64 a1s = 48 * f2.axes[1].stride;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (48 * f2.axes[0].stride)) {
 				u64 t = 0, few = 0;
 				for (; t < n; t += few, few = 0) {
-					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-						u64 end = few ? 0 : cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							prefetch(a1 + t * a1s + 4096, 32);
-							end = least(end, t + PREFETCHED);
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
-						if (few) t = few, few = 0;
-						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
-					}
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
 					ITEMS(ANY, mask((1 << few) - 1))

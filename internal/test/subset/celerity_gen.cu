@@ -5051,7 +5051,7 @@ DEVICE const char *at1(const Params &p, const char *base, idx i) {
 }
 
 DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
-	return element<64>(p, 2, base, row_of(p, 2, i), 1, j);
+	return element<96>(p, 2, base, row_of(p, 2, i), 1, j);
 }
 
 struct Thread {
@@ -5060,178 +5060,273 @@ struct Thread {
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		f64 w1;
 		f64 w2;
-		const auto element3 = *(const Element<f64, 2> *)at0(p, field0, x);
-		const f64 v4 = element3.at[0];
-		const f64 v5 = element3.at[1];
-		const auto element6 = *(const Element<f64, 2> *)at1(p, field1, y);
-		const f64 v7 = element6.at[0];
-		const f64 v8 = element6.at[1];
-		const bool v9 = v4 == v7;
-		const bool v10 = v5 == v8;
-		const bool v11 = (bool)v9 & v10;
-		const f64 v12 = v4 + 0x1p+00;
-		const f64 v13 = v5 + 0x0p+00;
-		const f64 v14 = v11 ? v12 : v4;
-		const f64 v15 = v11 ? v13 : v5;
-		const f64 v16 = v4 * v7;
-		const f64 v17 = v5 * v8;
-		const f64 v18 = v16 - v17;
-		const f64 v19 = v4 * v8;
-		const f64 v20 = v5 * v7;
-		const f64 v21 = v19 + v20;
+		f64 w3;
+		f64 w4;
+		const auto element5 = *(const Element<f64, 2> *)at0(p, field0, x);
+		const f64 v6 = element5.at[0];
+		const f64 v7 = element5.at[1];
+		const auto element8 = *(const Element<f64, 2> *)at1(p, field1, y);
+		const f64 v9 = element8.at[0];
+		const f64 v10 = element8.at[1];
+		const bool v11 = v6 == v9;
+		const bool v12 = v7 == v10;
+		const bool v13 = (bool)v11 & v12;
+		const f64 v14 = v6 + 0x1p+00;
+		const f64 v15 = v7 + 0x0p+00;
+		const f64 v16 = v13 ? v14 : v6;
+		const f64 v17 = v13 ? v15 : v7;
+		const f64 v18 = -v17;
 		w1 = 0x0p+00;
-		w2 = 0x0p+00;
-		const f64 v22 = fabs(v7);
-		const f64 v23 = fabs(v8);
-		const bool v24 = v23 <= v22;
-		if (v24) {
-			const f64 v25 = v8 / v7;
-			const f64 v26 = v25 * v8;
-			const f64 v27 = v7 + v26;
-			const f64 v28 = v5 * v25;
-			const f64 v29 = v4 + v28;
-			const f64 v30 = v29 / v27;
-			const f64 v31 = v4 * v25;
-			const f64 v32 = v5 - v31;
-			const f64 v33 = v32 / v27;
-			w1 = v30;
-			w2 = v33;
-		} else {
-			const f64 v34 = v7 / v8;
-			const f64 v35 = v34 * v7;
-			const f64 v36 = v8 + v35;
-			const f64 v37 = v4 * v34;
-			const f64 v38 = v37 + v5;
-			const f64 v39 = v38 / v36;
-			const f64 v40 = v5 * v34;
-			const f64 v41 = v40 - v4;
-			const f64 v42 = v41 / v36;
-			w1 = v39;
-			w2 = v42;
-		}
-		const f64 v43 = w1;
-		const bool v44 = v43 <= from_bits(9218868437227405312ull);
-		const f64 v45 = w2;
-		const bool v46 = v45 <= from_bits(9218868437227405312ull);
-		const bool v47 = (bool)v44 | v46;
+		const f64 v19 = fabs(v16);
+		const f64 v20 = fabs(v17);
+		const bool v21 = v19 < v20;
+		const bool v22 = v20 < v19;
+		const bool v23 = v19 == v20;
+		const u64 v24 = to_bits(v19);
+		const u64 v25 = to_bits(v20);
+		const u64 v26 = (u64)v24 & v25;
+		const f64 v27 = from_bits(v26);
+		const f64 v28 = v19 + v20;
+		const f64 v29 = v23 ? v27 : v28;
+		const f64 v30 = v21 ? v20 : v29;
+		const f64 v31 = v22 ? v19 : v30;
+		const u64 v32 = (u64)v24 | v25;
+		const f64 v33 = from_bits(v32);
+		const f64 v34 = v23 ? v33 : v28;
+		const f64 v35 = v22 ? v20 : v34;
+		const f64 v36 = v21 ? v19 : v35;
+		const bool v37 = v16 == from_bits(9218868437227405312ull);
+		const bool v38 = (bool)v37 | v37;
+		const bool v39 = v16 == from_bits(18442240474082181120ull);
+		const bool v40 = (bool)v39 | v39;
+		const bool v41 = (bool)v38 | v40;
+		const bool v42 = v17 == from_bits(9218868437227405312ull);
+		const bool v43 = (bool)v42 | v42;
+		const bool v44 = v17 == from_bits(18442240474082181120ull);
+		const bool v45 = (bool)v44 | v44;
+		const bool v46 = (bool)v43 | v45;
+		const bool v47 = (bool)v41 | v46;
 		const bool v48 = true == v47;
 		if (v48) {
+			w1 = from_bits(9218868437227405312ull);
 		} else {
-			const bool v49 = v7 == 0x0p+00;
-			const bool v50 = v8 == 0x0p+00;
-			const bool v51 = (bool)v49 & v50;
-			const bool v52 = v4 <= from_bits(9218868437227405312ull);
-			const bool v53 = !v52;
-			const bool v54 = v5 <= from_bits(9218868437227405312ull);
-			const bool v55 = !v54;
-			const bool v56 = v52 ? v53 : v55;
-			const bool v57 = !v56;
-			const bool v58 = (bool)v51 & v57;
-			const bool v59 = true == v58;
-			if (v59) {
-				const u64 v60 = to_bits(v7);
-				const u64 v61 = (u64)v60 & 9223372036854775808ull;
-				const u64 v62 = (u64)v61 | 9218868437227405312ull;
-				const f64 v63 = from_bits(v62);
-				const f64 v64 = v63 * v4;
-				const f64 v65 = v63 * v5;
-				w1 = v64;
-				w2 = v65;
+			const bool v49 = v31 == 0x0p+00;
+			const bool v50 = true == v49;
+			if (v50) {
 			} else {
-				const bool v66 = v4 == from_bits(9218868437227405312ull);
-				const bool v67 = (bool)v66 | v66;
-				const bool v68 = v4 == from_bits(18442240474082181120ull);
-				const bool v69 = (bool)v68 | v68;
-				const bool v70 = (bool)v67 | v69;
-				const bool v71 = v5 == from_bits(9218868437227405312ull);
-				const bool v72 = (bool)v71 | v71;
-				const bool v73 = v5 == from_bits(18442240474082181120ull);
-				const bool v74 = (bool)v73 | v73;
-				const bool v75 = (bool)v72 | v74;
-				const bool v76 = (bool)v70 | v75;
-				const bool v77 = v22 < from_bits(9218868437227405312ull);
-				const bool v78 = (bool)v76 & v77;
-				const bool v79 = v23 < from_bits(9218868437227405312ull);
-				const bool v80 = (bool)v78 & v79;
-				const bool v81 = true == v80;
-				if (v81) {
-					const u64 v82 = to_bits(v4);
-					const u64 v83 = (u64)v82 & 9223372036854775808ull;
-					const u64 v84 = (u64)v83 | 4607182418800017408ull;
-					const f64 v85 = from_bits(v84);
-					const f64 v86 = from_bits(v83);
-					const f64 v87 = v70 ? v85 : v86;
-					const u64 v88 = to_bits(v5);
-					const u64 v89 = (u64)v88 & 9223372036854775808ull;
-					const u64 v90 = (u64)v89 | 4607182418800017408ull;
-					const f64 v91 = from_bits(v90);
-					const f64 v92 = from_bits(v89);
-					const f64 v93 = v75 ? v91 : v92;
-					const f64 v94 = v87 * v7;
-					const f64 v95 = v93 * v8;
-					const f64 v96 = v94 + v95;
-					const f64 v97 = from_bits(9218868437227405312ull) * v96;
-					const f64 v98 = v93 * v7;
-					const f64 v99 = v87 * v8;
-					const f64 v100 = v98 - v99;
-					const f64 v101 = from_bits(9218868437227405312ull) * v100;
-					w1 = v97;
-					w2 = v101;
+				const f64 v51 = v36 / v31;
+				const f64 v52 = v51 * v51;
+				const f64 v53 = 0x1p+00 + v52;
+				const f64 v54 = sqrt(v53);
+				const f64 v55 = v31 * v54;
+				w1 = v55;
+			}
+		}
+		const f64 v56 = w1;
+		w2 = 0x0p+00;
+		const f64 v57 = fabs(v9);
+		const bool v58 = v19 < v57;
+		const bool v59 = v57 < v19;
+		const bool v60 = v19 == v57;
+		const u64 v61 = to_bits(v57);
+		const u64 v62 = (u64)v24 & v61;
+		const f64 v63 = from_bits(v62);
+		const f64 v64 = v19 + v57;
+		const f64 v65 = v60 ? v63 : v64;
+		const f64 v66 = v58 ? v57 : v65;
+		const f64 v67 = v59 ? v19 : v66;
+		const u64 v68 = (u64)v24 | v61;
+		const f64 v69 = from_bits(v68);
+		const f64 v70 = v60 ? v69 : v64;
+		const f64 v71 = v59 ? v57 : v70;
+		const f64 v72 = v58 ? v19 : v71;
+		const bool v73 = v9 == from_bits(9218868437227405312ull);
+		const bool v74 = (bool)v73 | v73;
+		const bool v75 = v9 == from_bits(18442240474082181120ull);
+		const bool v76 = (bool)v75 | v75;
+		const bool v77 = (bool)v74 | v76;
+		const bool v78 = (bool)v41 | v77;
+		const bool v79 = true == v78;
+		if (v79) {
+			w2 = from_bits(9218868437227405312ull);
+		} else {
+			const bool v80 = v67 == 0x0p+00;
+			const bool v81 = true == v80;
+			if (v81) {
+			} else {
+				const f64 v82 = v72 / v67;
+				const f64 v83 = v82 * v82;
+				const f64 v84 = 0x1p+00 + v83;
+				const f64 v85 = sqrt(v84);
+				const f64 v86 = v67 * v85;
+				w2 = v86;
+			}
+		}
+		const f64 v87 = w2;
+		const f64 v88 = v6 * v9;
+		const f64 v89 = v7 * v10;
+		const f64 v90 = v88 - v89;
+		const f64 v91 = v6 * v10;
+		const f64 v92 = v7 * v9;
+		const f64 v93 = v91 + v92;
+		w3 = 0x0p+00;
+		w4 = 0x0p+00;
+		const f64 v94 = fabs(v10);
+		const bool v95 = v94 <= v57;
+		if (v95) {
+			const f64 v96 = v10 / v9;
+			const f64 v97 = v96 * v10;
+			const f64 v98 = v9 + v97;
+			const f64 v99 = v7 * v96;
+			const f64 v100 = v6 + v99;
+			const f64 v101 = v100 / v98;
+			const f64 v102 = v6 * v96;
+			const f64 v103 = v7 - v102;
+			const f64 v104 = v103 / v98;
+			w3 = v101;
+			w4 = v104;
+		} else {
+			const f64 v105 = v9 / v10;
+			const f64 v106 = v105 * v9;
+			const f64 v107 = v10 + v106;
+			const f64 v108 = v6 * v105;
+			const f64 v109 = v108 + v7;
+			const f64 v110 = v109 / v107;
+			const f64 v111 = v7 * v105;
+			const f64 v112 = v111 - v6;
+			const f64 v113 = v112 / v107;
+			w3 = v110;
+			w4 = v113;
+		}
+		const f64 v114 = w3;
+		const bool v115 = v114 <= from_bits(9218868437227405312ull);
+		const f64 v116 = w4;
+		const bool v117 = v116 <= from_bits(9218868437227405312ull);
+		const bool v118 = (bool)v115 | v117;
+		const bool v119 = true == v118;
+		if (v119) {
+		} else {
+			const bool v120 = v9 == 0x0p+00;
+			const bool v121 = v10 == 0x0p+00;
+			const bool v122 = (bool)v120 & v121;
+			const bool v123 = v6 <= from_bits(9218868437227405312ull);
+			const bool v124 = !v123;
+			const bool v125 = v7 <= from_bits(9218868437227405312ull);
+			const bool v126 = !v125;
+			const bool v127 = v123 ? v124 : v126;
+			const bool v128 = !v127;
+			const bool v129 = (bool)v122 & v128;
+			const bool v130 = true == v129;
+			if (v130) {
+				const u64 v131 = to_bits(v9);
+				const u64 v132 = (u64)v131 & 9223372036854775808ull;
+				const u64 v133 = (u64)v132 | 9218868437227405312ull;
+				const f64 v134 = from_bits(v133);
+				const f64 v135 = v134 * v6;
+				const f64 v136 = v134 * v7;
+				w3 = v135;
+				w4 = v136;
+			} else {
+				const bool v137 = v6 == from_bits(9218868437227405312ull);
+				const bool v138 = (bool)v137 | v137;
+				const bool v139 = v6 == from_bits(18442240474082181120ull);
+				const bool v140 = (bool)v139 | v139;
+				const bool v141 = (bool)v138 | v140;
+				const bool v142 = v7 == from_bits(9218868437227405312ull);
+				const bool v143 = (bool)v142 | v142;
+				const bool v144 = v7 == from_bits(18442240474082181120ull);
+				const bool v145 = (bool)v144 | v144;
+				const bool v146 = (bool)v143 | v145;
+				const bool v147 = (bool)v141 | v146;
+				const bool v148 = v57 < from_bits(9218868437227405312ull);
+				const bool v149 = (bool)v147 & v148;
+				const bool v150 = v94 < from_bits(9218868437227405312ull);
+				const bool v151 = (bool)v149 & v150;
+				const bool v152 = true == v151;
+				if (v152) {
+					const u64 v153 = to_bits(v6);
+					const u64 v154 = (u64)v153 & 9223372036854775808ull;
+					const u64 v155 = (u64)v154 | 4607182418800017408ull;
+					const f64 v156 = from_bits(v155);
+					const f64 v157 = from_bits(v154);
+					const f64 v158 = v141 ? v156 : v157;
+					const u64 v159 = to_bits(v7);
+					const u64 v160 = (u64)v159 & 9223372036854775808ull;
+					const u64 v161 = (u64)v160 | 4607182418800017408ull;
+					const f64 v162 = from_bits(v161);
+					const f64 v163 = from_bits(v160);
+					const f64 v164 = v146 ? v162 : v163;
+					const f64 v165 = v158 * v9;
+					const f64 v166 = v164 * v10;
+					const f64 v167 = v165 + v166;
+					const f64 v168 = from_bits(9218868437227405312ull) * v167;
+					const f64 v169 = v164 * v9;
+					const f64 v170 = v158 * v10;
+					const f64 v171 = v169 - v170;
+					const f64 v172 = from_bits(9218868437227405312ull) * v171;
+					w3 = v168;
+					w4 = v172;
 				} else {
-					const bool v102 = v7 == from_bits(9218868437227405312ull);
-					const bool v103 = (bool)v102 | v102;
-					const bool v104 = v7 == from_bits(18442240474082181120ull);
-					const bool v105 = (bool)v104 | v104;
-					const bool v106 = (bool)v103 | v105;
-					const bool v107 = v8 == from_bits(9218868437227405312ull);
-					const bool v108 = (bool)v107 | v107;
-					const bool v109 = v8 == from_bits(18442240474082181120ull);
-					const bool v110 = (bool)v109 | v109;
-					const bool v111 = (bool)v108 | v110;
-					const bool v112 = (bool)v106 | v111;
-					const f64 v113 = fabs(v4);
-					const bool v114 = v113 < from_bits(9218868437227405312ull);
-					const bool v115 = (bool)v112 & v114;
-					const f64 v116 = fabs(v5);
-					const bool v117 = v116 < from_bits(9218868437227405312ull);
-					const bool v118 = (bool)v115 & v117;
-					const bool v119 = true == v118;
-					if (v119) {
-						const u64 v120 = to_bits(v7);
-						const u64 v121 = (u64)v120 & 9223372036854775808ull;
-						const u64 v122 = (u64)v121 | 4607182418800017408ull;
-						const f64 v123 = from_bits(v122);
-						const f64 v124 = from_bits(v121);
-						const f64 v125 = v106 ? v123 : v124;
-						const u64 v126 = to_bits(v8);
-						const u64 v127 = (u64)v126 & 9223372036854775808ull;
-						const u64 v128 = (u64)v127 | 4607182418800017408ull;
-						const f64 v129 = from_bits(v128);
-						const f64 v130 = from_bits(v127);
-						const f64 v131 = v111 ? v129 : v130;
-						const f64 v132 = v4 * v125;
-						const f64 v133 = v5 * v131;
-						const f64 v134 = v132 + v133;
-						const f64 v135 = 0x0p+00 * v134;
-						const f64 v136 = v5 * v125;
-						const f64 v137 = v4 * v131;
-						const f64 v138 = v136 - v137;
-						const f64 v139 = 0x0p+00 * v138;
-						w1 = v135;
-						w2 = v139;
+					const bool v173 = v10 == from_bits(9218868437227405312ull);
+					const bool v174 = (bool)v173 | v173;
+					const bool v175 = v10 == from_bits(18442240474082181120ull);
+					const bool v176 = (bool)v175 | v175;
+					const bool v177 = (bool)v174 | v176;
+					const bool v178 = (bool)v77 | v177;
+					const f64 v179 = fabs(v6);
+					const bool v180 = v179 < from_bits(9218868437227405312ull);
+					const bool v181 = (bool)v178 & v180;
+					const f64 v182 = fabs(v7);
+					const bool v183 = v182 < from_bits(9218868437227405312ull);
+					const bool v184 = (bool)v181 & v183;
+					const bool v185 = true == v184;
+					if (v185) {
+						const u64 v186 = to_bits(v9);
+						const u64 v187 = (u64)v186 & 9223372036854775808ull;
+						const u64 v188 = (u64)v187 | 4607182418800017408ull;
+						const f64 v189 = from_bits(v188);
+						const f64 v190 = from_bits(v187);
+						const f64 v191 = v77 ? v189 : v190;
+						const u64 v192 = to_bits(v10);
+						const u64 v193 = (u64)v192 & 9223372036854775808ull;
+						const u64 v194 = (u64)v193 | 4607182418800017408ull;
+						const f64 v195 = from_bits(v194);
+						const f64 v196 = from_bits(v193);
+						const f64 v197 = v177 ? v195 : v196;
+						const f64 v198 = v6 * v191;
+						const f64 v199 = v7 * v197;
+						const f64 v200 = v198 + v199;
+						const f64 v201 = 0x0p+00 * v200;
+						const f64 v202 = v7 * v191;
+						const f64 v203 = v6 * v197;
+						const f64 v204 = v202 - v203;
+						const f64 v205 = 0x0p+00 * v204;
+						w3 = v201;
+						w4 = v205;
 					}
 				}
 			}
 		}
-		const f64 v140 = w1;
-		const f64 v141 = w2;
-		const f64 v142 = -v4;
-		const f64 v143 = -v5;
-		const f64 v144 = v142 + v7;
-		const f64 v145 = v143 + v8;
-		const f64 v146 = v144 - 0x0p+00;
-		const f64 v147 = v145 - 0x1p+01;
-		*(Element<f64, 8> *)at2(p, field2, y, x) = {{(f64)v18, (f64)v21, (f64)v140, (f64)v141, (f64)v146, (f64)v147, (f64)v15, (f64)v14}};
+		const f64 v206 = w3;
+		const f64 v207 = w4;
+		const f64 v208 = -v6;
+		const f64 v209 = -v7;
+		const f64 v210 = v208 + v9;
+		const f64 v211 = v209 + v10;
+		const f64 v212 = v210 - 0x0p+00;
+		const f64 v213 = v211 - 0x1p+01;
+		*(f64 *)at2(p, field2, y, x) = (f64)v90;
+		*(f64 *)(at2(p, field2, y, x) + 8) = (f64)v93;
+		*(f64 *)(at2(p, field2, y, x) + 16) = (f64)v206;
+		*(f64 *)(at2(p, field2, y, x) + 24) = (f64)v207;
+		*(f64 *)(at2(p, field2, y, x) + 32) = (f64)v212;
+		*(f64 *)(at2(p, field2, y, x) + 40) = (f64)v213;
+		*(f64 *)(at2(p, field2, y, x) + 48) = (f64)v17;
+		*(f64 *)(at2(p, field2, y, x) + 56) = (f64)v16;
+		*(f64 *)(at2(p, field2, y, x) + 64) = (f64)v16;
+		*(f64 *)(at2(p, field2, y, x) + 72) = (f64)v18;
+		*(f64 *)(at2(p, field2, y, x) + 80) = (f64)v56;
+		*(f64 *)(at2(p, field2, y, x) + 88) = (f64)v87;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -5266,7 +5361,7 @@ DEVICE const char *at1(const Params &p, const Checker &check, const char *base, 
 }
 
 DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
-	return element<64>(p, 2, base, row_of(p, 2, i), 1, j);
+	return element<96>(p, 2, base, row_of(p, 2, i), 1, j);
 }
 
 struct Thread {
@@ -5276,181 +5371,276 @@ struct Thread {
 		const Checker check = checker_of(p, 3, y, x);
 		f64 w1;
 		f64 w2;
+		f64 w3;
+		f64 w4;
 		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
-		const auto element3 = *(const Element<f64, 2> *)at0(p, check, field0, x);
-		const f64 v4 = element3.at[0];
-		const f64 v5 = element3.at[1];
+		const auto element5 = *(const Element<f64, 2> *)at0(p, check, field0, x);
+		const f64 v6 = element5.at[0];
+		const f64 v7 = element5.at[1];
 		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
-		const auto element6 = *(const Element<f64, 2> *)at1(p, check, field1, y);
-		const f64 v7 = element6.at[0];
-		const f64 v8 = element6.at[1];
-		const bool v9 = v4 == v7;
-		const bool v10 = v5 == v8;
-		const bool v11 = (bool)v9 & v10;
-		const f64 v12 = v4 + 0x1p+00;
-		const f64 v13 = v5 + 0x0p+00;
-		const f64 v14 = v11 ? v12 : v4;
-		const f64 v15 = v11 ? v13 : v5;
-		const f64 v16 = v4 * v7;
-		const f64 v17 = v5 * v8;
-		const f64 v18 = v16 - v17;
-		const f64 v19 = v4 * v8;
-		const f64 v20 = v5 * v7;
-		const f64 v21 = v19 + v20;
+		const auto element8 = *(const Element<f64, 2> *)at1(p, check, field1, y);
+		const f64 v9 = element8.at[0];
+		const f64 v10 = element8.at[1];
+		const bool v11 = v6 == v9;
+		const bool v12 = v7 == v10;
+		const bool v13 = (bool)v11 & v12;
+		const f64 v14 = v6 + 0x1p+00;
+		const f64 v15 = v7 + 0x0p+00;
+		const f64 v16 = v13 ? v14 : v6;
+		const f64 v17 = v13 ? v15 : v7;
+		const f64 v18 = -v17;
 		w1 = 0x0p+00;
-		w2 = 0x0p+00;
-		const f64 v22 = fabs(v7);
-		const f64 v23 = fabs(v8);
-		const bool v24 = v23 <= v22;
-		if (v24) {
-			const f64 v25 = v8 / v7;
-			const f64 v26 = v25 * v8;
-			const f64 v27 = v7 + v26;
-			const f64 v28 = v5 * v25;
-			const f64 v29 = v4 + v28;
-			const f64 v30 = v29 / v27;
-			const f64 v31 = v4 * v25;
-			const f64 v32 = v5 - v31;
-			const f64 v33 = v32 / v27;
-			w1 = v30;
-			w2 = v33;
-		} else {
-			const f64 v34 = v7 / v8;
-			const f64 v35 = v34 * v7;
-			const f64 v36 = v8 + v35;
-			const f64 v37 = v4 * v34;
-			const f64 v38 = v37 + v5;
-			const f64 v39 = v38 / v36;
-			const f64 v40 = v5 * v34;
-			const f64 v41 = v40 - v4;
-			const f64 v42 = v41 / v36;
-			w1 = v39;
-			w2 = v42;
-		}
-		const f64 v43 = w1;
-		const bool v44 = v43 <= from_bits(9218868437227405312ull);
-		const f64 v45 = w2;
-		const bool v46 = v45 <= from_bits(9218868437227405312ull);
-		const bool v47 = (bool)v44 | v46;
+		const f64 v19 = fabs(v16);
+		const f64 v20 = fabs(v17);
+		const bool v21 = v19 < v20;
+		const bool v22 = v20 < v19;
+		const bool v23 = v19 == v20;
+		const u64 v24 = to_bits(v19);
+		const u64 v25 = to_bits(v20);
+		const u64 v26 = (u64)v24 & v25;
+		const f64 v27 = from_bits(v26);
+		const f64 v28 = v19 + v20;
+		const f64 v29 = v23 ? v27 : v28;
+		const f64 v30 = v21 ? v20 : v29;
+		const f64 v31 = v22 ? v19 : v30;
+		const u64 v32 = (u64)v24 | v25;
+		const f64 v33 = from_bits(v32);
+		const f64 v34 = v23 ? v33 : v28;
+		const f64 v35 = v22 ? v20 : v34;
+		const f64 v36 = v21 ? v19 : v35;
+		const bool v37 = v16 == from_bits(9218868437227405312ull);
+		const bool v38 = (bool)v37 | v37;
+		const bool v39 = v16 == from_bits(18442240474082181120ull);
+		const bool v40 = (bool)v39 | v39;
+		const bool v41 = (bool)v38 | v40;
+		const bool v42 = v17 == from_bits(9218868437227405312ull);
+		const bool v43 = (bool)v42 | v42;
+		const bool v44 = v17 == from_bits(18442240474082181120ull);
+		const bool v45 = (bool)v44 | v44;
+		const bool v46 = (bool)v43 | v45;
+		const bool v47 = (bool)v41 | v46;
 		const bool v48 = true == v47;
 		if (v48) {
+			w1 = from_bits(9218868437227405312ull);
 		} else {
-			const bool v49 = v7 == 0x0p+00;
-			const bool v50 = v8 == 0x0p+00;
-			const bool v51 = (bool)v49 & v50;
-			const bool v52 = v4 <= from_bits(9218868437227405312ull);
-			const bool v53 = !v52;
-			const bool v54 = v5 <= from_bits(9218868437227405312ull);
-			const bool v55 = !v54;
-			const bool v56 = v52 ? v53 : v55;
-			const bool v57 = !v56;
-			const bool v58 = (bool)v51 & v57;
-			const bool v59 = true == v58;
-			if (v59) {
-				const u64 v60 = to_bits(v7);
-				const u64 v61 = (u64)v60 & 9223372036854775808ull;
-				const u64 v62 = (u64)v61 | 9218868437227405312ull;
-				const f64 v63 = from_bits(v62);
-				const f64 v64 = v63 * v4;
-				const f64 v65 = v63 * v5;
-				w1 = v64;
-				w2 = v65;
+			const bool v49 = v31 == 0x0p+00;
+			const bool v50 = true == v49;
+			if (v50) {
 			} else {
-				const bool v66 = v4 == from_bits(9218868437227405312ull);
-				const bool v67 = (bool)v66 | v66;
-				const bool v68 = v4 == from_bits(18442240474082181120ull);
-				const bool v69 = (bool)v68 | v68;
-				const bool v70 = (bool)v67 | v69;
-				const bool v71 = v5 == from_bits(9218868437227405312ull);
-				const bool v72 = (bool)v71 | v71;
-				const bool v73 = v5 == from_bits(18442240474082181120ull);
-				const bool v74 = (bool)v73 | v73;
-				const bool v75 = (bool)v72 | v74;
-				const bool v76 = (bool)v70 | v75;
-				const bool v77 = v22 < from_bits(9218868437227405312ull);
-				const bool v78 = (bool)v76 & v77;
-				const bool v79 = v23 < from_bits(9218868437227405312ull);
-				const bool v80 = (bool)v78 & v79;
-				const bool v81 = true == v80;
-				if (v81) {
-					const u64 v82 = to_bits(v4);
-					const u64 v83 = (u64)v82 & 9223372036854775808ull;
-					const u64 v84 = (u64)v83 | 4607182418800017408ull;
-					const f64 v85 = from_bits(v84);
-					const f64 v86 = from_bits(v83);
-					const f64 v87 = v70 ? v85 : v86;
-					const u64 v88 = to_bits(v5);
-					const u64 v89 = (u64)v88 & 9223372036854775808ull;
-					const u64 v90 = (u64)v89 | 4607182418800017408ull;
-					const f64 v91 = from_bits(v90);
-					const f64 v92 = from_bits(v89);
-					const f64 v93 = v75 ? v91 : v92;
-					const f64 v94 = v87 * v7;
-					const f64 v95 = v93 * v8;
-					const f64 v96 = v94 + v95;
-					const f64 v97 = from_bits(9218868437227405312ull) * v96;
-					const f64 v98 = v93 * v7;
-					const f64 v99 = v87 * v8;
-					const f64 v100 = v98 - v99;
-					const f64 v101 = from_bits(9218868437227405312ull) * v100;
-					w1 = v97;
-					w2 = v101;
+				const f64 v51 = v36 / v31;
+				const f64 v52 = v51 * v51;
+				const f64 v53 = 0x1p+00 + v52;
+				const f64 v54 = sqrt(v53);
+				const f64 v55 = v31 * v54;
+				w1 = v55;
+			}
+		}
+		const f64 v56 = w1;
+		w2 = 0x0p+00;
+		const f64 v57 = fabs(v9);
+		const bool v58 = v19 < v57;
+		const bool v59 = v57 < v19;
+		const bool v60 = v19 == v57;
+		const u64 v61 = to_bits(v57);
+		const u64 v62 = (u64)v24 & v61;
+		const f64 v63 = from_bits(v62);
+		const f64 v64 = v19 + v57;
+		const f64 v65 = v60 ? v63 : v64;
+		const f64 v66 = v58 ? v57 : v65;
+		const f64 v67 = v59 ? v19 : v66;
+		const u64 v68 = (u64)v24 | v61;
+		const f64 v69 = from_bits(v68);
+		const f64 v70 = v60 ? v69 : v64;
+		const f64 v71 = v59 ? v57 : v70;
+		const f64 v72 = v58 ? v19 : v71;
+		const bool v73 = v9 == from_bits(9218868437227405312ull);
+		const bool v74 = (bool)v73 | v73;
+		const bool v75 = v9 == from_bits(18442240474082181120ull);
+		const bool v76 = (bool)v75 | v75;
+		const bool v77 = (bool)v74 | v76;
+		const bool v78 = (bool)v41 | v77;
+		const bool v79 = true == v78;
+		if (v79) {
+			w2 = from_bits(9218868437227405312ull);
+		} else {
+			const bool v80 = v67 == 0x0p+00;
+			const bool v81 = true == v80;
+			if (v81) {
+			} else {
+				const f64 v82 = v72 / v67;
+				const f64 v83 = v82 * v82;
+				const f64 v84 = 0x1p+00 + v83;
+				const f64 v85 = sqrt(v84);
+				const f64 v86 = v67 * v85;
+				w2 = v86;
+			}
+		}
+		const f64 v87 = w2;
+		const f64 v88 = v6 * v9;
+		const f64 v89 = v7 * v10;
+		const f64 v90 = v88 - v89;
+		const f64 v91 = v6 * v10;
+		const f64 v92 = v7 * v9;
+		const f64 v93 = v91 + v92;
+		w3 = 0x0p+00;
+		w4 = 0x0p+00;
+		const f64 v94 = fabs(v10);
+		const bool v95 = v94 <= v57;
+		if (v95) {
+			const f64 v96 = v10 / v9;
+			const f64 v97 = v96 * v10;
+			const f64 v98 = v9 + v97;
+			const f64 v99 = v7 * v96;
+			const f64 v100 = v6 + v99;
+			const f64 v101 = v100 / v98;
+			const f64 v102 = v6 * v96;
+			const f64 v103 = v7 - v102;
+			const f64 v104 = v103 / v98;
+			w3 = v101;
+			w4 = v104;
+		} else {
+			const f64 v105 = v9 / v10;
+			const f64 v106 = v105 * v9;
+			const f64 v107 = v10 + v106;
+			const f64 v108 = v6 * v105;
+			const f64 v109 = v108 + v7;
+			const f64 v110 = v109 / v107;
+			const f64 v111 = v7 * v105;
+			const f64 v112 = v111 - v6;
+			const f64 v113 = v112 / v107;
+			w3 = v110;
+			w4 = v113;
+		}
+		const f64 v114 = w3;
+		const bool v115 = v114 <= from_bits(9218868437227405312ull);
+		const f64 v116 = w4;
+		const bool v117 = v116 <= from_bits(9218868437227405312ull);
+		const bool v118 = (bool)v115 | v117;
+		const bool v119 = true == v118;
+		if (v119) {
+		} else {
+			const bool v120 = v9 == 0x0p+00;
+			const bool v121 = v10 == 0x0p+00;
+			const bool v122 = (bool)v120 & v121;
+			const bool v123 = v6 <= from_bits(9218868437227405312ull);
+			const bool v124 = !v123;
+			const bool v125 = v7 <= from_bits(9218868437227405312ull);
+			const bool v126 = !v125;
+			const bool v127 = v123 ? v124 : v126;
+			const bool v128 = !v127;
+			const bool v129 = (bool)v122 & v128;
+			const bool v130 = true == v129;
+			if (v130) {
+				const u64 v131 = to_bits(v9);
+				const u64 v132 = (u64)v131 & 9223372036854775808ull;
+				const u64 v133 = (u64)v132 | 9218868437227405312ull;
+				const f64 v134 = from_bits(v133);
+				const f64 v135 = v134 * v6;
+				const f64 v136 = v134 * v7;
+				w3 = v135;
+				w4 = v136;
+			} else {
+				const bool v137 = v6 == from_bits(9218868437227405312ull);
+				const bool v138 = (bool)v137 | v137;
+				const bool v139 = v6 == from_bits(18442240474082181120ull);
+				const bool v140 = (bool)v139 | v139;
+				const bool v141 = (bool)v138 | v140;
+				const bool v142 = v7 == from_bits(9218868437227405312ull);
+				const bool v143 = (bool)v142 | v142;
+				const bool v144 = v7 == from_bits(18442240474082181120ull);
+				const bool v145 = (bool)v144 | v144;
+				const bool v146 = (bool)v143 | v145;
+				const bool v147 = (bool)v141 | v146;
+				const bool v148 = v57 < from_bits(9218868437227405312ull);
+				const bool v149 = (bool)v147 & v148;
+				const bool v150 = v94 < from_bits(9218868437227405312ull);
+				const bool v151 = (bool)v149 & v150;
+				const bool v152 = true == v151;
+				if (v152) {
+					const u64 v153 = to_bits(v6);
+					const u64 v154 = (u64)v153 & 9223372036854775808ull;
+					const u64 v155 = (u64)v154 | 4607182418800017408ull;
+					const f64 v156 = from_bits(v155);
+					const f64 v157 = from_bits(v154);
+					const f64 v158 = v141 ? v156 : v157;
+					const u64 v159 = to_bits(v7);
+					const u64 v160 = (u64)v159 & 9223372036854775808ull;
+					const u64 v161 = (u64)v160 | 4607182418800017408ull;
+					const f64 v162 = from_bits(v161);
+					const f64 v163 = from_bits(v160);
+					const f64 v164 = v146 ? v162 : v163;
+					const f64 v165 = v158 * v9;
+					const f64 v166 = v164 * v10;
+					const f64 v167 = v165 + v166;
+					const f64 v168 = from_bits(9218868437227405312ull) * v167;
+					const f64 v169 = v164 * v9;
+					const f64 v170 = v158 * v10;
+					const f64 v171 = v169 - v170;
+					const f64 v172 = from_bits(9218868437227405312ull) * v171;
+					w3 = v168;
+					w4 = v172;
 				} else {
-					const bool v102 = v7 == from_bits(9218868437227405312ull);
-					const bool v103 = (bool)v102 | v102;
-					const bool v104 = v7 == from_bits(18442240474082181120ull);
-					const bool v105 = (bool)v104 | v104;
-					const bool v106 = (bool)v103 | v105;
-					const bool v107 = v8 == from_bits(9218868437227405312ull);
-					const bool v108 = (bool)v107 | v107;
-					const bool v109 = v8 == from_bits(18442240474082181120ull);
-					const bool v110 = (bool)v109 | v109;
-					const bool v111 = (bool)v108 | v110;
-					const bool v112 = (bool)v106 | v111;
-					const f64 v113 = fabs(v4);
-					const bool v114 = v113 < from_bits(9218868437227405312ull);
-					const bool v115 = (bool)v112 & v114;
-					const f64 v116 = fabs(v5);
-					const bool v117 = v116 < from_bits(9218868437227405312ull);
-					const bool v118 = (bool)v115 & v117;
-					const bool v119 = true == v118;
-					if (v119) {
-						const u64 v120 = to_bits(v7);
-						const u64 v121 = (u64)v120 & 9223372036854775808ull;
-						const u64 v122 = (u64)v121 | 4607182418800017408ull;
-						const f64 v123 = from_bits(v122);
-						const f64 v124 = from_bits(v121);
-						const f64 v125 = v106 ? v123 : v124;
-						const u64 v126 = to_bits(v8);
-						const u64 v127 = (u64)v126 & 9223372036854775808ull;
-						const u64 v128 = (u64)v127 | 4607182418800017408ull;
-						const f64 v129 = from_bits(v128);
-						const f64 v130 = from_bits(v127);
-						const f64 v131 = v111 ? v129 : v130;
-						const f64 v132 = v4 * v125;
-						const f64 v133 = v5 * v131;
-						const f64 v134 = v132 + v133;
-						const f64 v135 = 0x0p+00 * v134;
-						const f64 v136 = v5 * v125;
-						const f64 v137 = v4 * v131;
-						const f64 v138 = v136 - v137;
-						const f64 v139 = 0x0p+00 * v138;
-						w1 = v135;
-						w2 = v139;
+					const bool v173 = v10 == from_bits(9218868437227405312ull);
+					const bool v174 = (bool)v173 | v173;
+					const bool v175 = v10 == from_bits(18442240474082181120ull);
+					const bool v176 = (bool)v175 | v175;
+					const bool v177 = (bool)v174 | v176;
+					const bool v178 = (bool)v77 | v177;
+					const f64 v179 = fabs(v6);
+					const bool v180 = v179 < from_bits(9218868437227405312ull);
+					const bool v181 = (bool)v178 & v180;
+					const f64 v182 = fabs(v7);
+					const bool v183 = v182 < from_bits(9218868437227405312ull);
+					const bool v184 = (bool)v181 & v183;
+					const bool v185 = true == v184;
+					if (v185) {
+						const u64 v186 = to_bits(v9);
+						const u64 v187 = (u64)v186 & 9223372036854775808ull;
+						const u64 v188 = (u64)v187 | 4607182418800017408ull;
+						const f64 v189 = from_bits(v188);
+						const f64 v190 = from_bits(v187);
+						const f64 v191 = v77 ? v189 : v190;
+						const u64 v192 = to_bits(v10);
+						const u64 v193 = (u64)v192 & 9223372036854775808ull;
+						const u64 v194 = (u64)v193 | 4607182418800017408ull;
+						const f64 v195 = from_bits(v194);
+						const f64 v196 = from_bits(v193);
+						const f64 v197 = v177 ? v195 : v196;
+						const f64 v198 = v6 * v191;
+						const f64 v199 = v7 * v197;
+						const f64 v200 = v198 + v199;
+						const f64 v201 = 0x0p+00 * v200;
+						const f64 v202 = v7 * v191;
+						const f64 v203 = v6 * v197;
+						const f64 v204 = v202 - v203;
+						const f64 v205 = 0x0p+00 * v204;
+						w3 = v201;
+						w4 = v205;
 					}
 				}
 			}
 		}
-		const f64 v140 = w1;
-		const f64 v141 = w2;
-		const f64 v142 = -v4;
-		const f64 v143 = -v5;
-		const f64 v144 = v142 + v7;
-		const f64 v145 = v143 + v8;
-		const f64 v146 = v144 - 0x0p+00;
-		const f64 v147 = v145 - 0x1p+01;
+		const f64 v206 = w3;
+		const f64 v207 = w4;
+		const f64 v208 = -v6;
+		const f64 v209 = -v7;
+		const f64 v210 = v208 + v9;
+		const f64 v211 = v209 + v10;
+		const f64 v212 = v210 - 0x0p+00;
+		const f64 v213 = v211 - 0x1p+01;
 		if (strays(p.h, check, Quick<2>(check, 2), 2, 2, y, x)) { return; }
-		*(Element<f64, 8> *)at2(p, field2, y, x) = {{(f64)v18, (f64)v21, (f64)v140, (f64)v141, (f64)v146, (f64)v147, (f64)v15, (f64)v14}};
+		*(f64 *)at2(p, field2, y, x) = (f64)v90;
+		*(f64 *)(at2(p, field2, y, x) + 8) = (f64)v93;
+		*(f64 *)(at2(p, field2, y, x) + 16) = (f64)v206;
+		*(f64 *)(at2(p, field2, y, x) + 24) = (f64)v207;
+		*(f64 *)(at2(p, field2, y, x) + 32) = (f64)v212;
+		*(f64 *)(at2(p, field2, y, x) + 40) = (f64)v213;
+		*(f64 *)(at2(p, field2, y, x) + 48) = (f64)v17;
+		*(f64 *)(at2(p, field2, y, x) + 56) = (f64)v16;
+		*(f64 *)(at2(p, field2, y, x) + 64) = (f64)v16;
+		*(f64 *)(at2(p, field2, y, x) + 72) = (f64)v18;
+		*(f64 *)(at2(p, field2, y, x) + 80) = (f64)v56;
+		*(f64 *)(at2(p, field2, y, x) + 88) = (f64)v87;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -5484,7 +5674,7 @@ DEVICE const char *at1(const Params &p, const char *base, idx i) {
 }
 
 DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
-	return element<32>(p, 2, base, row_of(p, 2, i), 1, j);
+	return element<48>(p, 2, base, row_of(p, 2, i), 1, j);
 }
 
 struct Thread {
@@ -5493,188 +5683,275 @@ struct Thread {
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		f64 w1;
 		f64 w2;
-		const auto element3 = *(const Element<f32, 2> *)at0(p, field0, x);
-		const f32 v4 = element3.at[0];
-		const f32 v5 = element3.at[1];
-		const auto element6 = *(const Element<f32, 2> *)at1(p, field1, y);
-		const f32 v7 = element6.at[0];
-		const f32 v8 = element6.at[1];
-		const f64 v9 = (f64)v4;
-		const f64 v10 = (f64)v5;
-		const bool v11 = v4 == v7;
-		const bool v12 = v5 == v8;
-		const bool v13 = (bool)v11 & v12;
-		const f64 v14 = v9 + 0x1p+00;
-		const f64 v15 = v10 + 0x0p+00;
-		const f64 v16 = v13 ? v14 : v9;
-		const f64 v17 = v13 ? v15 : v10;
-		const f64 v18 = (f64)v7;
-		const f64 v19 = (f64)v8;
-		const f64 v20 = v9 * v18;
-		const f64 v21 = v10 * v19;
-		const f64 v22 = v20 - v21;
-		const f64 v23 = v9 * v19;
-		const f64 v24 = v10 * v18;
-		const f64 v25 = v23 + v24;
-		const f32 v26 = (f32)v22;
-		const f32 v27 = (f32)v25;
+		f64 w3;
+		f64 w4;
+		const auto element5 = *(const Element<f32, 2> *)at0(p, field0, x);
+		const f32 v6 = element5.at[0];
+		const f32 v7 = element5.at[1];
+		const auto element8 = *(const Element<f32, 2> *)at1(p, field1, y);
+		const f32 v9 = element8.at[0];
+		const f32 v10 = element8.at[1];
+		const f64 v11 = (f64)v6;
+		const f64 v12 = (f64)v7;
+		const bool v13 = v6 == v9;
+		const bool v14 = v7 == v10;
+		const bool v15 = (bool)v13 & v14;
+		const f64 v16 = v11 + 0x1p+00;
+		const f64 v17 = v12 + 0x0p+00;
+		const f64 v18 = v15 ? v16 : v11;
+		const f64 v19 = v15 ? v17 : v12;
+		const f64 v20 = -v19;
 		w1 = 0x0p+00;
-		w2 = 0x0p+00;
-		const f64 v28 = fabs(v18);
-		const f64 v29 = fabs(v19);
-		const bool v30 = v29 <= v28;
-		if (v30) {
-			const f64 v31 = v19 / v18;
-			const f64 v32 = v31 * v19;
-			const f64 v33 = v18 + v32;
-			const f64 v34 = v10 * v31;
-			const f64 v35 = v9 + v34;
-			const f64 v36 = v35 / v33;
-			const f64 v37 = v9 * v31;
-			const f64 v38 = v10 - v37;
-			const f64 v39 = v38 / v33;
-			w1 = v36;
-			w2 = v39;
+		const f64 v21 = fabs(v18);
+		const f64 v22 = fabs(v19);
+		const bool v23 = v21 < v22;
+		const bool v24 = v22 < v21;
+		const bool v25 = v21 == v22;
+		const u64 v26 = to_bits(v21);
+		const u64 v27 = to_bits(v22);
+		const u64 v28 = (u64)v26 & v27;
+		const f64 v29 = from_bits(v28);
+		const f64 v30 = v21 + v22;
+		const f64 v31 = v25 ? v29 : v30;
+		const f64 v32 = v23 ? v22 : v31;
+		const f64 v33 = v24 ? v21 : v32;
+		const u64 v34 = (u64)v26 | v27;
+		const f64 v35 = from_bits(v34);
+		const f64 v36 = v25 ? v35 : v30;
+		const f64 v37 = v24 ? v22 : v36;
+		const f64 v38 = v23 ? v21 : v37;
+		const bool v39 = v18 == from_bits(9218868437227405312ull);
+		const bool v40 = (bool)v39 | v39;
+		const bool v41 = v18 == from_bits(18442240474082181120ull);
+		const bool v42 = (bool)v41 | v41;
+		const bool v43 = (bool)v40 | v42;
+		const bool v44 = v19 == from_bits(9218868437227405312ull);
+		const bool v45 = (bool)v44 | v44;
+		const bool v46 = v19 == from_bits(18442240474082181120ull);
+		const bool v47 = (bool)v46 | v46;
+		const bool v48 = (bool)v45 | v47;
+		const bool v49 = (bool)v43 | v48;
+		const bool v50 = true == v49;
+		if (v50) {
+			w1 = from_bits(9218868437227405312ull);
 		} else {
-			const f64 v40 = v18 / v19;
-			const f64 v41 = v40 * v18;
-			const f64 v42 = v19 + v41;
-			const f64 v43 = v9 * v40;
-			const f64 v44 = v43 + v10;
-			const f64 v45 = v44 / v42;
-			const f64 v46 = v10 * v40;
-			const f64 v47 = v46 - v9;
-			const f64 v48 = v47 / v42;
-			w1 = v45;
-			w2 = v48;
-		}
-		const f64 v49 = w1;
-		const bool v50 = v49 <= from_bits(9218868437227405312ull);
-		const f64 v51 = w2;
-		const bool v52 = v51 <= from_bits(9218868437227405312ull);
-		const bool v53 = (bool)v50 | v52;
-		const bool v54 = true == v53;
-		if (v54) {
-		} else {
-			const bool v55 = v18 == 0x0p+00;
-			const bool v56 = v19 == 0x0p+00;
-			const bool v57 = (bool)v55 & v56;
-			const bool v58 = v9 <= from_bits(9218868437227405312ull);
-			const bool v59 = !v58;
-			const bool v60 = v10 <= from_bits(9218868437227405312ull);
-			const bool v61 = !v60;
-			const bool v62 = v58 ? v59 : v61;
-			const bool v63 = !v62;
-			const bool v64 = (bool)v57 & v63;
-			const bool v65 = true == v64;
-			if (v65) {
-				const u64 v66 = to_bits(v18);
-				const u64 v67 = (u64)v66 & 9223372036854775808ull;
-				const u64 v68 = (u64)v67 | 9218868437227405312ull;
-				const f64 v69 = from_bits(v68);
-				const f64 v70 = v69 * v9;
-				const f64 v71 = v69 * v10;
-				w1 = v70;
-				w2 = v71;
+			const bool v51 = v33 == 0x0p+00;
+			const bool v52 = true == v51;
+			if (v52) {
 			} else {
-				const bool v72 = v9 == from_bits(9218868437227405312ull);
-				const bool v73 = (bool)v72 | v72;
-				const bool v74 = v9 == from_bits(18442240474082181120ull);
-				const bool v75 = (bool)v74 | v74;
-				const bool v76 = (bool)v73 | v75;
-				const bool v77 = v10 == from_bits(9218868437227405312ull);
-				const bool v78 = (bool)v77 | v77;
-				const bool v79 = v10 == from_bits(18442240474082181120ull);
-				const bool v80 = (bool)v79 | v79;
-				const bool v81 = (bool)v78 | v80;
-				const bool v82 = (bool)v76 | v81;
-				const bool v83 = v28 < from_bits(9218868437227405312ull);
-				const bool v84 = (bool)v82 & v83;
-				const bool v85 = v29 < from_bits(9218868437227405312ull);
-				const bool v86 = (bool)v84 & v85;
-				const bool v87 = true == v86;
-				if (v87) {
-					const u64 v88 = to_bits(v9);
-					const u64 v89 = (u64)v88 & 9223372036854775808ull;
-					const u64 v90 = (u64)v89 | 4607182418800017408ull;
-					const f64 v91 = from_bits(v90);
-					const f64 v92 = from_bits(v89);
-					const f64 v93 = v76 ? v91 : v92;
-					const u64 v94 = to_bits(v10);
-					const u64 v95 = (u64)v94 & 9223372036854775808ull;
-					const u64 v96 = (u64)v95 | 4607182418800017408ull;
-					const f64 v97 = from_bits(v96);
-					const f64 v98 = from_bits(v95);
-					const f64 v99 = v81 ? v97 : v98;
-					const f64 v100 = v93 * v18;
-					const f64 v101 = v99 * v19;
-					const f64 v102 = v100 + v101;
-					const f64 v103 = from_bits(9218868437227405312ull) * v102;
-					const f64 v104 = v99 * v18;
-					const f64 v105 = v93 * v19;
-					const f64 v106 = v104 - v105;
-					const f64 v107 = from_bits(9218868437227405312ull) * v106;
-					w1 = v103;
-					w2 = v107;
+				const f64 v53 = v38 / v33;
+				const f64 v54 = v53 * v53;
+				const f64 v55 = 0x1p+00 + v54;
+				const f64 v56 = sqrt(v55);
+				const f64 v57 = v33 * v56;
+				w1 = v57;
+			}
+		}
+		const f64 v58 = w1;
+		const f64 v59 = (f64)v9;
+		const f64 v60 = (f64)v10;
+		w2 = 0x0p+00;
+		const f64 v61 = fabs(v59);
+		const bool v62 = v21 < v61;
+		const bool v63 = v61 < v21;
+		const bool v64 = v21 == v61;
+		const u64 v65 = to_bits(v61);
+		const u64 v66 = (u64)v26 & v65;
+		const f64 v67 = from_bits(v66);
+		const f64 v68 = v21 + v61;
+		const f64 v69 = v64 ? v67 : v68;
+		const f64 v70 = v62 ? v61 : v69;
+		const f64 v71 = v63 ? v21 : v70;
+		const u64 v72 = (u64)v26 | v65;
+		const f64 v73 = from_bits(v72);
+		const f64 v74 = v64 ? v73 : v68;
+		const f64 v75 = v63 ? v61 : v74;
+		const f64 v76 = v62 ? v21 : v75;
+		const bool v77 = v59 == from_bits(9218868437227405312ull);
+		const bool v78 = (bool)v77 | v77;
+		const bool v79 = v59 == from_bits(18442240474082181120ull);
+		const bool v80 = (bool)v79 | v79;
+		const bool v81 = (bool)v78 | v80;
+		const bool v82 = (bool)v43 | v81;
+		const bool v83 = true == v82;
+		if (v83) {
+			w2 = from_bits(9218868437227405312ull);
+		} else {
+			const bool v84 = v71 == 0x0p+00;
+			const bool v85 = true == v84;
+			if (v85) {
+			} else {
+				const f64 v86 = v76 / v71;
+				const f64 v87 = v86 * v86;
+				const f64 v88 = 0x1p+00 + v87;
+				const f64 v89 = sqrt(v88);
+				const f64 v90 = v71 * v89;
+				w2 = v90;
+			}
+		}
+		const f64 v91 = w2;
+		const f64 v92 = v11 * v59;
+		const f64 v93 = v12 * v60;
+		const f64 v94 = v92 - v93;
+		const f64 v95 = v11 * v60;
+		const f64 v96 = v12 * v59;
+		const f64 v97 = v95 + v96;
+		const f32 v98 = (f32)v94;
+		const f32 v99 = (f32)v97;
+		w3 = 0x0p+00;
+		w4 = 0x0p+00;
+		const f64 v100 = fabs(v60);
+		const bool v101 = v100 <= v61;
+		if (v101) {
+			const f64 v102 = v60 / v59;
+			const f64 v103 = v102 * v60;
+			const f64 v104 = v59 + v103;
+			const f64 v105 = v12 * v102;
+			const f64 v106 = v11 + v105;
+			const f64 v107 = v106 / v104;
+			const f64 v108 = v11 * v102;
+			const f64 v109 = v12 - v108;
+			const f64 v110 = v109 / v104;
+			w3 = v107;
+			w4 = v110;
+		} else {
+			const f64 v111 = v59 / v60;
+			const f64 v112 = v111 * v59;
+			const f64 v113 = v60 + v112;
+			const f64 v114 = v11 * v111;
+			const f64 v115 = v114 + v12;
+			const f64 v116 = v115 / v113;
+			const f64 v117 = v12 * v111;
+			const f64 v118 = v117 - v11;
+			const f64 v119 = v118 / v113;
+			w3 = v116;
+			w4 = v119;
+		}
+		const f64 v120 = w3;
+		const bool v121 = v120 <= from_bits(9218868437227405312ull);
+		const f64 v122 = w4;
+		const bool v123 = v122 <= from_bits(9218868437227405312ull);
+		const bool v124 = (bool)v121 | v123;
+		const bool v125 = true == v124;
+		if (v125) {
+		} else {
+			const bool v126 = v59 == 0x0p+00;
+			const bool v127 = v60 == 0x0p+00;
+			const bool v128 = (bool)v126 & v127;
+			const bool v129 = v11 <= from_bits(9218868437227405312ull);
+			const bool v130 = !v129;
+			const bool v131 = v12 <= from_bits(9218868437227405312ull);
+			const bool v132 = !v131;
+			const bool v133 = v129 ? v130 : v132;
+			const bool v134 = !v133;
+			const bool v135 = (bool)v128 & v134;
+			const bool v136 = true == v135;
+			if (v136) {
+				const u64 v137 = to_bits(v59);
+				const u64 v138 = (u64)v137 & 9223372036854775808ull;
+				const u64 v139 = (u64)v138 | 9218868437227405312ull;
+				const f64 v140 = from_bits(v139);
+				const f64 v141 = v140 * v11;
+				const f64 v142 = v140 * v12;
+				w3 = v141;
+				w4 = v142;
+			} else {
+				const bool v143 = v11 == from_bits(9218868437227405312ull);
+				const bool v144 = (bool)v143 | v143;
+				const bool v145 = v11 == from_bits(18442240474082181120ull);
+				const bool v146 = (bool)v145 | v145;
+				const bool v147 = (bool)v144 | v146;
+				const bool v148 = v12 == from_bits(9218868437227405312ull);
+				const bool v149 = (bool)v148 | v148;
+				const bool v150 = v12 == from_bits(18442240474082181120ull);
+				const bool v151 = (bool)v150 | v150;
+				const bool v152 = (bool)v149 | v151;
+				const bool v153 = (bool)v147 | v152;
+				const bool v154 = v61 < from_bits(9218868437227405312ull);
+				const bool v155 = (bool)v153 & v154;
+				const bool v156 = v100 < from_bits(9218868437227405312ull);
+				const bool v157 = (bool)v155 & v156;
+				const bool v158 = true == v157;
+				if (v158) {
+					const u64 v159 = to_bits(v11);
+					const u64 v160 = (u64)v159 & 9223372036854775808ull;
+					const u64 v161 = (u64)v160 | 4607182418800017408ull;
+					const f64 v162 = from_bits(v161);
+					const f64 v163 = from_bits(v160);
+					const f64 v164 = v147 ? v162 : v163;
+					const u64 v165 = to_bits(v12);
+					const u64 v166 = (u64)v165 & 9223372036854775808ull;
+					const u64 v167 = (u64)v166 | 4607182418800017408ull;
+					const f64 v168 = from_bits(v167);
+					const f64 v169 = from_bits(v166);
+					const f64 v170 = v152 ? v168 : v169;
+					const f64 v171 = v164 * v59;
+					const f64 v172 = v170 * v60;
+					const f64 v173 = v171 + v172;
+					const f64 v174 = from_bits(9218868437227405312ull) * v173;
+					const f64 v175 = v170 * v59;
+					const f64 v176 = v164 * v60;
+					const f64 v177 = v175 - v176;
+					const f64 v178 = from_bits(9218868437227405312ull) * v177;
+					w3 = v174;
+					w4 = v178;
 				} else {
-					const bool v108 = v18 == from_bits(9218868437227405312ull);
-					const bool v109 = (bool)v108 | v108;
-					const bool v110 = v18 == from_bits(18442240474082181120ull);
-					const bool v111 = (bool)v110 | v110;
-					const bool v112 = (bool)v109 | v111;
-					const bool v113 = v19 == from_bits(9218868437227405312ull);
-					const bool v114 = (bool)v113 | v113;
-					const bool v115 = v19 == from_bits(18442240474082181120ull);
-					const bool v116 = (bool)v115 | v115;
-					const bool v117 = (bool)v114 | v116;
-					const bool v118 = (bool)v112 | v117;
-					const f64 v119 = fabs(v9);
-					const bool v120 = v119 < from_bits(9218868437227405312ull);
-					const bool v121 = (bool)v118 & v120;
-					const f64 v122 = fabs(v10);
-					const bool v123 = v122 < from_bits(9218868437227405312ull);
-					const bool v124 = (bool)v121 & v123;
-					const bool v125 = true == v124;
-					if (v125) {
-						const u64 v126 = to_bits(v18);
-						const u64 v127 = (u64)v126 & 9223372036854775808ull;
-						const u64 v128 = (u64)v127 | 4607182418800017408ull;
-						const f64 v129 = from_bits(v128);
-						const f64 v130 = from_bits(v127);
-						const f64 v131 = v112 ? v129 : v130;
-						const u64 v132 = to_bits(v19);
-						const u64 v133 = (u64)v132 & 9223372036854775808ull;
-						const u64 v134 = (u64)v133 | 4607182418800017408ull;
-						const f64 v135 = from_bits(v134);
-						const f64 v136 = from_bits(v133);
-						const f64 v137 = v117 ? v135 : v136;
-						const f64 v138 = v9 * v131;
-						const f64 v139 = v10 * v137;
-						const f64 v140 = v138 + v139;
-						const f64 v141 = 0x0p+00 * v140;
-						const f64 v142 = v10 * v131;
-						const f64 v143 = v9 * v137;
-						const f64 v144 = v142 - v143;
-						const f64 v145 = 0x0p+00 * v144;
-						w1 = v141;
-						w2 = v145;
+					const bool v179 = v60 == from_bits(9218868437227405312ull);
+					const bool v180 = (bool)v179 | v179;
+					const bool v181 = v60 == from_bits(18442240474082181120ull);
+					const bool v182 = (bool)v181 | v181;
+					const bool v183 = (bool)v180 | v182;
+					const bool v184 = (bool)v81 | v183;
+					const f64 v185 = fabs(v11);
+					const bool v186 = v185 < from_bits(9218868437227405312ull);
+					const bool v187 = (bool)v184 & v186;
+					const f64 v188 = fabs(v12);
+					const bool v189 = v188 < from_bits(9218868437227405312ull);
+					const bool v190 = (bool)v187 & v189;
+					const bool v191 = true == v190;
+					if (v191) {
+						const u64 v192 = to_bits(v59);
+						const u64 v193 = (u64)v192 & 9223372036854775808ull;
+						const u64 v194 = (u64)v193 | 4607182418800017408ull;
+						const f64 v195 = from_bits(v194);
+						const f64 v196 = from_bits(v193);
+						const f64 v197 = v81 ? v195 : v196;
+						const u64 v198 = to_bits(v60);
+						const u64 v199 = (u64)v198 & 9223372036854775808ull;
+						const u64 v200 = (u64)v199 | 4607182418800017408ull;
+						const f64 v201 = from_bits(v200);
+						const f64 v202 = from_bits(v199);
+						const f64 v203 = v183 ? v201 : v202;
+						const f64 v204 = v11 * v197;
+						const f64 v205 = v12 * v203;
+						const f64 v206 = v204 + v205;
+						const f64 v207 = 0x0p+00 * v206;
+						const f64 v208 = v12 * v197;
+						const f64 v209 = v11 * v203;
+						const f64 v210 = v208 - v209;
+						const f64 v211 = 0x0p+00 * v210;
+						w3 = v207;
+						w4 = v211;
 					}
 				}
 			}
 		}
-		const f64 v146 = w1;
-		const f64 v147 = w2;
-		const f32 v148 = (f32)v146;
-		const f32 v149 = (f32)v147;
-		const f32 v150 = -v4;
-		const f32 v151 = -v5;
-		const f32 v152 = v150 + v7;
-		const f32 v153 = v151 + v8;
-		const f32 v154 = v152 - 0x0p+00f;
-		const f32 v155 = v153 - 0x1p+01f;
-		const f32 v156 = (f32)v17;
-		const f32 v157 = (f32)v16;
-		*(Element<f32, 8> *)at2(p, field2, y, x) = {{(f32)v26, (f32)v27, (f32)v148, (f32)v149, (f32)v154, (f32)v155, (f32)v156, (f32)v157}};
+		const f64 v212 = w3;
+		const f64 v213 = w4;
+		const f32 v214 = (f32)v212;
+		const f32 v215 = (f32)v213;
+		const f32 v216 = -v6;
+		const f32 v217 = -v7;
+		const f32 v218 = v216 + v9;
+		const f32 v219 = v217 + v10;
+		const f32 v220 = v218 - 0x0p+00f;
+		const f32 v221 = v219 - 0x1p+01f;
+		const f32 v222 = (f32)v19;
+		const f32 v223 = (f32)v18;
+		const f32 v224 = (f32)v20;
+		const f32 v225 = (f32)v58;
+		const f32 v226 = (f32)v91;
+		*(Element<f32, 12> *)at2(p, field2, y, x) = {{(f32)v98, (f32)v99, (f32)v214, (f32)v215, (f32)v220, (f32)v221, (f32)v222, (f32)v223, (f32)v223, (f32)v224, (f32)v225, (f32)v226}};
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -5709,7 +5986,7 @@ DEVICE const char *at1(const Params &p, const Checker &check, const char *base, 
 }
 
 DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
-	return element<32>(p, 2, base, row_of(p, 2, i), 1, j);
+	return element<48>(p, 2, base, row_of(p, 2, i), 1, j);
 }
 
 struct Thread {
@@ -5719,191 +5996,278 @@ struct Thread {
 		const Checker check = checker_of(p, 3, y, x);
 		f64 w1;
 		f64 w2;
+		f64 w3;
+		f64 w4;
 		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
-		const auto element3 = *(const Element<f32, 2> *)at0(p, check, field0, x);
-		const f32 v4 = element3.at[0];
-		const f32 v5 = element3.at[1];
+		const auto element5 = *(const Element<f32, 2> *)at0(p, check, field0, x);
+		const f32 v6 = element5.at[0];
+		const f32 v7 = element5.at[1];
 		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
-		const auto element6 = *(const Element<f32, 2> *)at1(p, check, field1, y);
-		const f32 v7 = element6.at[0];
-		const f32 v8 = element6.at[1];
-		const f64 v9 = (f64)v4;
-		const f64 v10 = (f64)v5;
-		const bool v11 = v4 == v7;
-		const bool v12 = v5 == v8;
-		const bool v13 = (bool)v11 & v12;
-		const f64 v14 = v9 + 0x1p+00;
-		const f64 v15 = v10 + 0x0p+00;
-		const f64 v16 = v13 ? v14 : v9;
-		const f64 v17 = v13 ? v15 : v10;
-		const f64 v18 = (f64)v7;
-		const f64 v19 = (f64)v8;
-		const f64 v20 = v9 * v18;
-		const f64 v21 = v10 * v19;
-		const f64 v22 = v20 - v21;
-		const f64 v23 = v9 * v19;
-		const f64 v24 = v10 * v18;
-		const f64 v25 = v23 + v24;
-		const f32 v26 = (f32)v22;
-		const f32 v27 = (f32)v25;
+		const auto element8 = *(const Element<f32, 2> *)at1(p, check, field1, y);
+		const f32 v9 = element8.at[0];
+		const f32 v10 = element8.at[1];
+		const f64 v11 = (f64)v6;
+		const f64 v12 = (f64)v7;
+		const bool v13 = v6 == v9;
+		const bool v14 = v7 == v10;
+		const bool v15 = (bool)v13 & v14;
+		const f64 v16 = v11 + 0x1p+00;
+		const f64 v17 = v12 + 0x0p+00;
+		const f64 v18 = v15 ? v16 : v11;
+		const f64 v19 = v15 ? v17 : v12;
+		const f64 v20 = -v19;
 		w1 = 0x0p+00;
-		w2 = 0x0p+00;
-		const f64 v28 = fabs(v18);
-		const f64 v29 = fabs(v19);
-		const bool v30 = v29 <= v28;
-		if (v30) {
-			const f64 v31 = v19 / v18;
-			const f64 v32 = v31 * v19;
-			const f64 v33 = v18 + v32;
-			const f64 v34 = v10 * v31;
-			const f64 v35 = v9 + v34;
-			const f64 v36 = v35 / v33;
-			const f64 v37 = v9 * v31;
-			const f64 v38 = v10 - v37;
-			const f64 v39 = v38 / v33;
-			w1 = v36;
-			w2 = v39;
+		const f64 v21 = fabs(v18);
+		const f64 v22 = fabs(v19);
+		const bool v23 = v21 < v22;
+		const bool v24 = v22 < v21;
+		const bool v25 = v21 == v22;
+		const u64 v26 = to_bits(v21);
+		const u64 v27 = to_bits(v22);
+		const u64 v28 = (u64)v26 & v27;
+		const f64 v29 = from_bits(v28);
+		const f64 v30 = v21 + v22;
+		const f64 v31 = v25 ? v29 : v30;
+		const f64 v32 = v23 ? v22 : v31;
+		const f64 v33 = v24 ? v21 : v32;
+		const u64 v34 = (u64)v26 | v27;
+		const f64 v35 = from_bits(v34);
+		const f64 v36 = v25 ? v35 : v30;
+		const f64 v37 = v24 ? v22 : v36;
+		const f64 v38 = v23 ? v21 : v37;
+		const bool v39 = v18 == from_bits(9218868437227405312ull);
+		const bool v40 = (bool)v39 | v39;
+		const bool v41 = v18 == from_bits(18442240474082181120ull);
+		const bool v42 = (bool)v41 | v41;
+		const bool v43 = (bool)v40 | v42;
+		const bool v44 = v19 == from_bits(9218868437227405312ull);
+		const bool v45 = (bool)v44 | v44;
+		const bool v46 = v19 == from_bits(18442240474082181120ull);
+		const bool v47 = (bool)v46 | v46;
+		const bool v48 = (bool)v45 | v47;
+		const bool v49 = (bool)v43 | v48;
+		const bool v50 = true == v49;
+		if (v50) {
+			w1 = from_bits(9218868437227405312ull);
 		} else {
-			const f64 v40 = v18 / v19;
-			const f64 v41 = v40 * v18;
-			const f64 v42 = v19 + v41;
-			const f64 v43 = v9 * v40;
-			const f64 v44 = v43 + v10;
-			const f64 v45 = v44 / v42;
-			const f64 v46 = v10 * v40;
-			const f64 v47 = v46 - v9;
-			const f64 v48 = v47 / v42;
-			w1 = v45;
-			w2 = v48;
-		}
-		const f64 v49 = w1;
-		const bool v50 = v49 <= from_bits(9218868437227405312ull);
-		const f64 v51 = w2;
-		const bool v52 = v51 <= from_bits(9218868437227405312ull);
-		const bool v53 = (bool)v50 | v52;
-		const bool v54 = true == v53;
-		if (v54) {
-		} else {
-			const bool v55 = v18 == 0x0p+00;
-			const bool v56 = v19 == 0x0p+00;
-			const bool v57 = (bool)v55 & v56;
-			const bool v58 = v9 <= from_bits(9218868437227405312ull);
-			const bool v59 = !v58;
-			const bool v60 = v10 <= from_bits(9218868437227405312ull);
-			const bool v61 = !v60;
-			const bool v62 = v58 ? v59 : v61;
-			const bool v63 = !v62;
-			const bool v64 = (bool)v57 & v63;
-			const bool v65 = true == v64;
-			if (v65) {
-				const u64 v66 = to_bits(v18);
-				const u64 v67 = (u64)v66 & 9223372036854775808ull;
-				const u64 v68 = (u64)v67 | 9218868437227405312ull;
-				const f64 v69 = from_bits(v68);
-				const f64 v70 = v69 * v9;
-				const f64 v71 = v69 * v10;
-				w1 = v70;
-				w2 = v71;
+			const bool v51 = v33 == 0x0p+00;
+			const bool v52 = true == v51;
+			if (v52) {
 			} else {
-				const bool v72 = v9 == from_bits(9218868437227405312ull);
-				const bool v73 = (bool)v72 | v72;
-				const bool v74 = v9 == from_bits(18442240474082181120ull);
-				const bool v75 = (bool)v74 | v74;
-				const bool v76 = (bool)v73 | v75;
-				const bool v77 = v10 == from_bits(9218868437227405312ull);
-				const bool v78 = (bool)v77 | v77;
-				const bool v79 = v10 == from_bits(18442240474082181120ull);
-				const bool v80 = (bool)v79 | v79;
-				const bool v81 = (bool)v78 | v80;
-				const bool v82 = (bool)v76 | v81;
-				const bool v83 = v28 < from_bits(9218868437227405312ull);
-				const bool v84 = (bool)v82 & v83;
-				const bool v85 = v29 < from_bits(9218868437227405312ull);
-				const bool v86 = (bool)v84 & v85;
-				const bool v87 = true == v86;
-				if (v87) {
-					const u64 v88 = to_bits(v9);
-					const u64 v89 = (u64)v88 & 9223372036854775808ull;
-					const u64 v90 = (u64)v89 | 4607182418800017408ull;
-					const f64 v91 = from_bits(v90);
-					const f64 v92 = from_bits(v89);
-					const f64 v93 = v76 ? v91 : v92;
-					const u64 v94 = to_bits(v10);
-					const u64 v95 = (u64)v94 & 9223372036854775808ull;
-					const u64 v96 = (u64)v95 | 4607182418800017408ull;
-					const f64 v97 = from_bits(v96);
-					const f64 v98 = from_bits(v95);
-					const f64 v99 = v81 ? v97 : v98;
-					const f64 v100 = v93 * v18;
-					const f64 v101 = v99 * v19;
-					const f64 v102 = v100 + v101;
-					const f64 v103 = from_bits(9218868437227405312ull) * v102;
-					const f64 v104 = v99 * v18;
-					const f64 v105 = v93 * v19;
-					const f64 v106 = v104 - v105;
-					const f64 v107 = from_bits(9218868437227405312ull) * v106;
-					w1 = v103;
-					w2 = v107;
+				const f64 v53 = v38 / v33;
+				const f64 v54 = v53 * v53;
+				const f64 v55 = 0x1p+00 + v54;
+				const f64 v56 = sqrt(v55);
+				const f64 v57 = v33 * v56;
+				w1 = v57;
+			}
+		}
+		const f64 v58 = w1;
+		const f64 v59 = (f64)v9;
+		const f64 v60 = (f64)v10;
+		w2 = 0x0p+00;
+		const f64 v61 = fabs(v59);
+		const bool v62 = v21 < v61;
+		const bool v63 = v61 < v21;
+		const bool v64 = v21 == v61;
+		const u64 v65 = to_bits(v61);
+		const u64 v66 = (u64)v26 & v65;
+		const f64 v67 = from_bits(v66);
+		const f64 v68 = v21 + v61;
+		const f64 v69 = v64 ? v67 : v68;
+		const f64 v70 = v62 ? v61 : v69;
+		const f64 v71 = v63 ? v21 : v70;
+		const u64 v72 = (u64)v26 | v65;
+		const f64 v73 = from_bits(v72);
+		const f64 v74 = v64 ? v73 : v68;
+		const f64 v75 = v63 ? v61 : v74;
+		const f64 v76 = v62 ? v21 : v75;
+		const bool v77 = v59 == from_bits(9218868437227405312ull);
+		const bool v78 = (bool)v77 | v77;
+		const bool v79 = v59 == from_bits(18442240474082181120ull);
+		const bool v80 = (bool)v79 | v79;
+		const bool v81 = (bool)v78 | v80;
+		const bool v82 = (bool)v43 | v81;
+		const bool v83 = true == v82;
+		if (v83) {
+			w2 = from_bits(9218868437227405312ull);
+		} else {
+			const bool v84 = v71 == 0x0p+00;
+			const bool v85 = true == v84;
+			if (v85) {
+			} else {
+				const f64 v86 = v76 / v71;
+				const f64 v87 = v86 * v86;
+				const f64 v88 = 0x1p+00 + v87;
+				const f64 v89 = sqrt(v88);
+				const f64 v90 = v71 * v89;
+				w2 = v90;
+			}
+		}
+		const f64 v91 = w2;
+		const f64 v92 = v11 * v59;
+		const f64 v93 = v12 * v60;
+		const f64 v94 = v92 - v93;
+		const f64 v95 = v11 * v60;
+		const f64 v96 = v12 * v59;
+		const f64 v97 = v95 + v96;
+		const f32 v98 = (f32)v94;
+		const f32 v99 = (f32)v97;
+		w3 = 0x0p+00;
+		w4 = 0x0p+00;
+		const f64 v100 = fabs(v60);
+		const bool v101 = v100 <= v61;
+		if (v101) {
+			const f64 v102 = v60 / v59;
+			const f64 v103 = v102 * v60;
+			const f64 v104 = v59 + v103;
+			const f64 v105 = v12 * v102;
+			const f64 v106 = v11 + v105;
+			const f64 v107 = v106 / v104;
+			const f64 v108 = v11 * v102;
+			const f64 v109 = v12 - v108;
+			const f64 v110 = v109 / v104;
+			w3 = v107;
+			w4 = v110;
+		} else {
+			const f64 v111 = v59 / v60;
+			const f64 v112 = v111 * v59;
+			const f64 v113 = v60 + v112;
+			const f64 v114 = v11 * v111;
+			const f64 v115 = v114 + v12;
+			const f64 v116 = v115 / v113;
+			const f64 v117 = v12 * v111;
+			const f64 v118 = v117 - v11;
+			const f64 v119 = v118 / v113;
+			w3 = v116;
+			w4 = v119;
+		}
+		const f64 v120 = w3;
+		const bool v121 = v120 <= from_bits(9218868437227405312ull);
+		const f64 v122 = w4;
+		const bool v123 = v122 <= from_bits(9218868437227405312ull);
+		const bool v124 = (bool)v121 | v123;
+		const bool v125 = true == v124;
+		if (v125) {
+		} else {
+			const bool v126 = v59 == 0x0p+00;
+			const bool v127 = v60 == 0x0p+00;
+			const bool v128 = (bool)v126 & v127;
+			const bool v129 = v11 <= from_bits(9218868437227405312ull);
+			const bool v130 = !v129;
+			const bool v131 = v12 <= from_bits(9218868437227405312ull);
+			const bool v132 = !v131;
+			const bool v133 = v129 ? v130 : v132;
+			const bool v134 = !v133;
+			const bool v135 = (bool)v128 & v134;
+			const bool v136 = true == v135;
+			if (v136) {
+				const u64 v137 = to_bits(v59);
+				const u64 v138 = (u64)v137 & 9223372036854775808ull;
+				const u64 v139 = (u64)v138 | 9218868437227405312ull;
+				const f64 v140 = from_bits(v139);
+				const f64 v141 = v140 * v11;
+				const f64 v142 = v140 * v12;
+				w3 = v141;
+				w4 = v142;
+			} else {
+				const bool v143 = v11 == from_bits(9218868437227405312ull);
+				const bool v144 = (bool)v143 | v143;
+				const bool v145 = v11 == from_bits(18442240474082181120ull);
+				const bool v146 = (bool)v145 | v145;
+				const bool v147 = (bool)v144 | v146;
+				const bool v148 = v12 == from_bits(9218868437227405312ull);
+				const bool v149 = (bool)v148 | v148;
+				const bool v150 = v12 == from_bits(18442240474082181120ull);
+				const bool v151 = (bool)v150 | v150;
+				const bool v152 = (bool)v149 | v151;
+				const bool v153 = (bool)v147 | v152;
+				const bool v154 = v61 < from_bits(9218868437227405312ull);
+				const bool v155 = (bool)v153 & v154;
+				const bool v156 = v100 < from_bits(9218868437227405312ull);
+				const bool v157 = (bool)v155 & v156;
+				const bool v158 = true == v157;
+				if (v158) {
+					const u64 v159 = to_bits(v11);
+					const u64 v160 = (u64)v159 & 9223372036854775808ull;
+					const u64 v161 = (u64)v160 | 4607182418800017408ull;
+					const f64 v162 = from_bits(v161);
+					const f64 v163 = from_bits(v160);
+					const f64 v164 = v147 ? v162 : v163;
+					const u64 v165 = to_bits(v12);
+					const u64 v166 = (u64)v165 & 9223372036854775808ull;
+					const u64 v167 = (u64)v166 | 4607182418800017408ull;
+					const f64 v168 = from_bits(v167);
+					const f64 v169 = from_bits(v166);
+					const f64 v170 = v152 ? v168 : v169;
+					const f64 v171 = v164 * v59;
+					const f64 v172 = v170 * v60;
+					const f64 v173 = v171 + v172;
+					const f64 v174 = from_bits(9218868437227405312ull) * v173;
+					const f64 v175 = v170 * v59;
+					const f64 v176 = v164 * v60;
+					const f64 v177 = v175 - v176;
+					const f64 v178 = from_bits(9218868437227405312ull) * v177;
+					w3 = v174;
+					w4 = v178;
 				} else {
-					const bool v108 = v18 == from_bits(9218868437227405312ull);
-					const bool v109 = (bool)v108 | v108;
-					const bool v110 = v18 == from_bits(18442240474082181120ull);
-					const bool v111 = (bool)v110 | v110;
-					const bool v112 = (bool)v109 | v111;
-					const bool v113 = v19 == from_bits(9218868437227405312ull);
-					const bool v114 = (bool)v113 | v113;
-					const bool v115 = v19 == from_bits(18442240474082181120ull);
-					const bool v116 = (bool)v115 | v115;
-					const bool v117 = (bool)v114 | v116;
-					const bool v118 = (bool)v112 | v117;
-					const f64 v119 = fabs(v9);
-					const bool v120 = v119 < from_bits(9218868437227405312ull);
-					const bool v121 = (bool)v118 & v120;
-					const f64 v122 = fabs(v10);
-					const bool v123 = v122 < from_bits(9218868437227405312ull);
-					const bool v124 = (bool)v121 & v123;
-					const bool v125 = true == v124;
-					if (v125) {
-						const u64 v126 = to_bits(v18);
-						const u64 v127 = (u64)v126 & 9223372036854775808ull;
-						const u64 v128 = (u64)v127 | 4607182418800017408ull;
-						const f64 v129 = from_bits(v128);
-						const f64 v130 = from_bits(v127);
-						const f64 v131 = v112 ? v129 : v130;
-						const u64 v132 = to_bits(v19);
-						const u64 v133 = (u64)v132 & 9223372036854775808ull;
-						const u64 v134 = (u64)v133 | 4607182418800017408ull;
-						const f64 v135 = from_bits(v134);
-						const f64 v136 = from_bits(v133);
-						const f64 v137 = v117 ? v135 : v136;
-						const f64 v138 = v9 * v131;
-						const f64 v139 = v10 * v137;
-						const f64 v140 = v138 + v139;
-						const f64 v141 = 0x0p+00 * v140;
-						const f64 v142 = v10 * v131;
-						const f64 v143 = v9 * v137;
-						const f64 v144 = v142 - v143;
-						const f64 v145 = 0x0p+00 * v144;
-						w1 = v141;
-						w2 = v145;
+					const bool v179 = v60 == from_bits(9218868437227405312ull);
+					const bool v180 = (bool)v179 | v179;
+					const bool v181 = v60 == from_bits(18442240474082181120ull);
+					const bool v182 = (bool)v181 | v181;
+					const bool v183 = (bool)v180 | v182;
+					const bool v184 = (bool)v81 | v183;
+					const f64 v185 = fabs(v11);
+					const bool v186 = v185 < from_bits(9218868437227405312ull);
+					const bool v187 = (bool)v184 & v186;
+					const f64 v188 = fabs(v12);
+					const bool v189 = v188 < from_bits(9218868437227405312ull);
+					const bool v190 = (bool)v187 & v189;
+					const bool v191 = true == v190;
+					if (v191) {
+						const u64 v192 = to_bits(v59);
+						const u64 v193 = (u64)v192 & 9223372036854775808ull;
+						const u64 v194 = (u64)v193 | 4607182418800017408ull;
+						const f64 v195 = from_bits(v194);
+						const f64 v196 = from_bits(v193);
+						const f64 v197 = v81 ? v195 : v196;
+						const u64 v198 = to_bits(v60);
+						const u64 v199 = (u64)v198 & 9223372036854775808ull;
+						const u64 v200 = (u64)v199 | 4607182418800017408ull;
+						const f64 v201 = from_bits(v200);
+						const f64 v202 = from_bits(v199);
+						const f64 v203 = v183 ? v201 : v202;
+						const f64 v204 = v11 * v197;
+						const f64 v205 = v12 * v203;
+						const f64 v206 = v204 + v205;
+						const f64 v207 = 0x0p+00 * v206;
+						const f64 v208 = v12 * v197;
+						const f64 v209 = v11 * v203;
+						const f64 v210 = v208 - v209;
+						const f64 v211 = 0x0p+00 * v210;
+						w3 = v207;
+						w4 = v211;
 					}
 				}
 			}
 		}
-		const f64 v146 = w1;
-		const f64 v147 = w2;
-		const f32 v148 = (f32)v146;
-		const f32 v149 = (f32)v147;
-		const f32 v150 = -v4;
-		const f32 v151 = -v5;
-		const f32 v152 = v150 + v7;
-		const f32 v153 = v151 + v8;
-		const f32 v154 = v152 - 0x0p+00f;
-		const f32 v155 = v153 - 0x1p+01f;
-		const f32 v156 = (f32)v17;
-		const f32 v157 = (f32)v16;
+		const f64 v212 = w3;
+		const f64 v213 = w4;
+		const f32 v214 = (f32)v212;
+		const f32 v215 = (f32)v213;
+		const f32 v216 = -v6;
+		const f32 v217 = -v7;
+		const f32 v218 = v216 + v9;
+		const f32 v219 = v217 + v10;
+		const f32 v220 = v218 - 0x0p+00f;
+		const f32 v221 = v219 - 0x1p+01f;
+		const f32 v222 = (f32)v19;
+		const f32 v223 = (f32)v18;
+		const f32 v224 = (f32)v20;
+		const f32 v225 = (f32)v58;
+		const f32 v226 = (f32)v91;
 		if (strays(p.h, check, Quick<2>(check, 2), 2, 2, y, x)) { return; }
-		*(Element<f32, 8> *)at2(p, field2, y, x) = {{(f32)v26, (f32)v27, (f32)v148, (f32)v149, (f32)v154, (f32)v155, (f32)v156, (f32)v157}};
+		*(Element<f32, 12> *)at2(p, field2, y, x) = {{(f32)v98, (f32)v99, (f32)v214, (f32)v215, (f32)v220, (f32)v221, (f32)v222, (f32)v223, (f32)v223, (f32)v224, (f32)v225, (f32)v226}};
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {

@@ -10,6 +10,7 @@ package subset
 import (
 	"math"
 	"math/bits"
+	"math/cmplx"
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/kernel"
@@ -127,7 +128,7 @@ func (k *Bits) Run(i, j int) {
 //celerity:kernel
 type Complex[T complex64 | complex128] struct {
 	A, B buffer.Read1[T]
-	Out  buffer.Write2[[4]T]
+	Out  buffer.Write2[[6]T]
 }
 
 func (k *Complex[T]) Run(i, j int) {
@@ -136,7 +137,7 @@ func (k *Complex[T]) Run(i, j int) {
 	if a == b {
 		z++
 	}
-	k.Out.Set(i, j, [...]T{a * b, a / b, -a + b - 2i, T(complex(imag(z), real(z)))})
+	k.Out.Set(i, j, [...]T{a * b, a / b, -a + b - 2i, T(complex(imag(z), real(z))), T(cmplx.Conj(z)), T(complex(cmplx.Abs(z), math.Hypot(real(z), real(complex128(b)))))})
 }
 
 //celerity:kernel

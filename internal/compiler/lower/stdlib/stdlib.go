@@ -1,6 +1,6 @@
-// Package stdlib is what kernels run in place of functions of math and
-// math/bits, and of Go's own complex division. Each has the name and the exact
-// results of the original, and is written in the kernel subset.
+// Package stdlib is what kernels run in place of functions of math, math/bits and
+// math/cmplx, and of Go's own complex division. Each has the exact results of the original,
+// and its name, after "Complex" for those of cmplx. All are written in the kernel subset.
 //
 // Nothing imports it: package lower compiles its source.
 package stdlib
@@ -43,6 +43,22 @@ func Min(x, y float64) float64 {
 func Max(x, y float64) float64 { return -Min(-x, -y) }
 
 func Dim(x, y float64) float64 { return max(x-y, 0) }
+
+// Hypot divides by the longer side first, so that no square overflows.
+func Hypot(x, y float64) float64 {
+	long, short := max(math.Abs(x), math.Abs(y)), min(math.Abs(x), math.Abs(y))
+	switch {
+	case IsInf(x, 0) || IsInf(y, 0):
+		return Inf(1)
+	case long == 0:
+		return 0
+	}
+	ratio := short / long
+	return long * math.Sqrt(1+ratio*ratio)
+}
+
+func ComplexAbs(z complex128) float64     { return Hypot(real(z), imag(z)) }
+func ComplexConj(z complex128) complex128 { return complex(real(z), -imag(z)) }
 
 func LeadingZeros(x uint) int     { return bits.LeadingZeros64(uint64(x)) }
 func LeadingZeros32(x uint32) int { return bits.LeadingZeros64(uint64(x)) - 32 }
