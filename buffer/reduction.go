@@ -23,15 +23,25 @@ type Target[T any] = struct {
 }
 
 // A Sum adds up numbers. A float sum is the exact sum, rounded once, so it has
-// the same bits on any split and backend. Integer sums wrap around.
-type Sum[T Number] Target[T]
+// the same bits on any split and backend, and so has each part of a complex sum.
+// Integer sums wrap around.
+type Sum[T Number | ~complex64 | ~complex128] Target[T]
 
 // Add adds v to the sum.
 func (x *Sum[T]) Add(v T) {
-	if isFloat[T]() {
-		state[reduce.Accumulator](&x.a).Add(float64(v))
-	} else {
+	if !isFloat[T]() {
 		*state[T](&x.a) += v
+		return
+	}
+	switch p := unsafe.Pointer(&v); {
+	case unsafe.Sizeof(v) == 4:
+		state[reduce.Accumulator](&x.a).Add(float64(*(*float32)(p)))
+	case unsafe.Sizeof(v) == 16:
+		state[reduce.ComplexAccumulator](&x.a).Add(*(*complex128)(p))
+	case reflect.TypeFor[T]().Kind() == reflect.Complex64:
+		state[reduce.ComplexAccumulator](&x.a).Add(complex128(*(*complex64)(p)))
+	default:
+		state[reduce.Accumulator](&x.a).Add(*(*float64)(p))
 	}
 }
 
@@ -105,7 +115,8 @@ func (x *Reduction[T, Op]) Add(v T) {
 
 func state[S any](a *access.Accessor) *S { return (*S)(a.At1(0, 0, true)) }
 
-func isFloat[T Number]() bool { return T(1)/2 != 0 }
+// isFloat reports whether T is made of floats.
+func isFloat[T reduce.Addable]() bool { return T(1)/2 != 0 }
 
 func argMin[T Number](a, b Indexed[T]) Indexed[T] {
 	return better(a, b, a.Value < b.Value, b.Value < a.Value)
@@ -157,7 +168,7 @@ func init() {
 	}
 }
 
-func plainSum[T Number]() *reduce.Operator {
+func plainSum[T reduce.Addable]() *reduce.Operator {
 	return reduce.Once[T](reduce.Sum[T])
 }
 
@@ -188,13 +199,17 @@ func addToWindow(a *access.Accessor, window unsafe.Pointer, v float64) {
 }
 
 func (*Sum[T]) operator() *reduce.Operator {
-	switch {
-	case !isFloat[T]():
-		return plainSum[T]()
-	case sizeOf[T]() == 4:
+	switch reflect.TypeFor[T]().Kind() {
+	case reflect.Float32:
 		return reduce.Once[Sum[T]](reduce.ExactSum[float32])
+	case reflect.Float64:
+		return reduce.Once[Sum[T]](reduce.ExactSum[float64])
+	case reflect.Complex64:
+		return reduce.Once[Sum[T]](reduce.ExactComplexSum[float32])
+	case reflect.Complex128:
+		return reduce.Once[Sum[T]](reduce.ExactComplexSum[float64])
 	}
-	return reduce.Once[Sum[T]](reduce.ExactSum[float64])
+	return plainSum[T]()
 }
 
 func (*Min[T]) operator() *reduce.Operator {

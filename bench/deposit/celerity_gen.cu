@@ -1653,7 +1653,7 @@ DEVICE const char *at0(const Params &p, const char *base, idx i, idx j, idx k) {
 
 struct Thread {
 	enum { DIMS = 3, ROWS = 2, COLUMNS = 2, STAGES = 0 };
-	ExactSum sum1;
+	ExactSum sum1_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		Row<f64, C * 1> row1[R];
@@ -1661,7 +1661,7 @@ struct Thread {
 		f64 v2[R][C];
 		EACH(r, R) EACH(c, C) {
 			v2[r][c] = row1[r].at[c * 1 + 0];
-			sum1.add(v2[r][c]);
+			sum1_0.add(v2[r][c]);
 		}
 	}
 
@@ -1672,10 +1672,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_weigh(const Params p) {
 	Thread thread;
-	__shared__ u64 accumulator1[ACCUMULATOR];
-	thread.sum1.start(accumulator1);
+	__shared__ u64 shared_sum1_0[ACCUMULATOR];
+	thread.sum1_0.start(shared_sum1_0);
 	sweep(thread, p);
-	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+	thread.sum1_0.finish((u64 *)(p.view[1].base + 0), (int)p.h.lanes);
 }
 #else
 struct Params {
@@ -1695,13 +1695,13 @@ DEVICE const char *at0(const Params &p, const Checker &check, const char *base, 
 
 struct Thread {
 	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	ExactSum sum1;
+	ExactSum sum1_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 2, z, y, x);
 		if (strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
 		const f64 v1 = *(const f64 *)at0(p, check, field0, z, y, x);
-		sum1.add(v1);
+		sum1_0.add(v1);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -1711,9 +1711,9 @@ struct Thread {
 
 SWEEP_ENTRY kernel_weigh(const IN_PLACE Params p) {
 	Thread thread;
-	__shared__ u64 accumulator1[ACCUMULATOR];
-	thread.sum1.start(accumulator1);
+	__shared__ u64 shared_sum1_0[ACCUMULATOR];
+	thread.sum1_0.start(shared_sum1_0);
 	sweep(thread, p);
-	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+	thread.sum1_0.finish((u64 *)(p.view[1].base + 0), (int)p.h.lanes);
 }
 #endif

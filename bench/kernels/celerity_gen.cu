@@ -6530,7 +6530,7 @@ struct alignas(8) Partial {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
 	Partial partial;
-	ExactSum sum3;
+	ExactSum sum3_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1) {
 		Partial partials[R * C];
@@ -6574,7 +6574,7 @@ struct Thread {
 			v30[c] = row15.at[c * 1 + 0];
 			v31[c] = row16.at[c * 1 + 0];
 			v32[c] = v30[c] * v31[c];
-			sum3.add(v32[c]);
+			sum3_0.add(v32[c]);
 		}
 		partial = partials[0];
 		EACH(i, R * C - 1) partial.merge(p, partials[i + 1]);
@@ -6588,11 +6588,11 @@ struct Thread {
 SWEEP_ENTRY kernel_minDot(const Params p) {
 	Thread thread;
 	thread.partial.reset();
-	__shared__ u64 accumulator3[ACCUMULATOR];
-	thread.sum3.start(accumulator3);
+	__shared__ u64 shared_sum3_0[ACCUMULATOR];
+	thread.sum3_0.start(shared_sum3_0);
 	sweep(thread, p);
 	leave_partial(thread.partial, p);
-	thread.sum3.finish((u64 *)p.view[3].base, (int)p.h.lanes);
+	thread.sum3_0.finish((u64 *)(p.view[3].base + 0), (int)p.h.lanes);
 }
 
 ENTRY kernel_minDot_finish(const Params p) {
@@ -6652,7 +6652,7 @@ struct alignas(8) Partial {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 	Partial partial;
-	ExactSum sum3;
+	ExactSum sum3_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1) {
 		const Checker check = checker_of(p, 4, x);
@@ -6676,7 +6676,7 @@ struct Thread {
 		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
 		const f64 v29 = *(const f64 *)at1(p, check, field1, x);
 		const f64 v30 = v28 * v29;
-		sum3.add(v30);
+		sum3_0.add(v30);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -6687,11 +6687,11 @@ struct Thread {
 SWEEP_ENTRY kernel_minDot(const IN_PLACE Params p) {
 	Thread thread;
 	thread.partial.reset();
-	__shared__ u64 accumulator3[ACCUMULATOR];
-	thread.sum3.start(accumulator3);
+	__shared__ u64 shared_sum3_0[ACCUMULATOR];
+	thread.sum3_0.start(shared_sum3_0);
 	sweep(thread, p);
 	leave_partial(thread.partial, p);
-	thread.sum3.finish((u64 *)p.view[3].base, (int)p.h.lanes);
+	thread.sum3_0.finish((u64 *)(p.view[3].base + 0), (int)p.h.lanes);
 }
 
 ENTRY kernel_minDot_finish(const Params p) {

@@ -494,7 +494,7 @@ DEVICE const char *at0(const Params &p, const char *base, idx i) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 4, STAGES = 0 };
-	ExactSum sum1;
+	ExactSum sum1_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		Row<f32, C * 1> row1;
@@ -502,7 +502,7 @@ struct Thread {
 		f32 v2[C];
 		EACH(c, C) {
 			v2[c] = row1.at[c * 1 + 0];
-			sum1.add(v2[c]);
+			sum1_0.add(v2[c]);
 		}
 	}
 
@@ -513,10 +513,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_add_float32(const Params p) {
 	Thread thread;
-	__shared__ u64 accumulator1[ACCUMULATOR];
-	thread.sum1.start(accumulator1);
+	__shared__ u64 shared_sum1_0[ACCUMULATOR];
+	thread.sum1_0.start(shared_sum1_0);
 	sweep(thread, p);
-	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+	thread.sum1_0.finish((u64 *)(p.view[1].base + 0), (int)p.h.lanes);
 }
 #else
 struct Params {
@@ -536,13 +536,13 @@ DEVICE const char *at0(const Params &p, const Checker &check, const char *base, 
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	ExactSum sum1;
+	ExactSum sum1_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 2, x);
 		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f32 v1 = *(const f32 *)at0(p, check, field0, x);
-		sum1.add(v1);
+		sum1_0.add(v1);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -552,10 +552,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_add_float32(const IN_PLACE Params p) {
 	Thread thread;
-	__shared__ u64 accumulator1[ACCUMULATOR];
-	thread.sum1.start(accumulator1);
+	__shared__ u64 shared_sum1_0[ACCUMULATOR];
+	thread.sum1_0.start(shared_sum1_0);
 	sweep(thread, p);
-	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+	thread.sum1_0.finish((u64 *)(p.view[1].base + 0), (int)p.h.lanes);
 }
 #endif
 
@@ -576,7 +576,7 @@ DEVICE const char *at0(const Params &p, const char *base, idx i) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
-	ExactSum sum1;
+	ExactSum sum1_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		Row<f64, C * 1> row1;
@@ -584,7 +584,7 @@ struct Thread {
 		f64 v2[C];
 		EACH(c, C) {
 			v2[c] = row1.at[c * 1 + 0];
-			sum1.add(v2[c]);
+			sum1_0.add(v2[c]);
 		}
 	}
 
@@ -595,10 +595,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_add_float64(const Params p) {
 	Thread thread;
-	__shared__ u64 accumulator1[ACCUMULATOR];
-	thread.sum1.start(accumulator1);
+	__shared__ u64 shared_sum1_0[ACCUMULATOR];
+	thread.sum1_0.start(shared_sum1_0);
 	sweep(thread, p);
-	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+	thread.sum1_0.finish((u64 *)(p.view[1].base + 0), (int)p.h.lanes);
 }
 #else
 struct Params {
@@ -618,13 +618,13 @@ DEVICE const char *at0(const Params &p, const Checker &check, const char *base, 
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	ExactSum sum1;
+	ExactSum sum1_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 2, x);
 		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
-		sum1.add(v1);
+		sum1_0.add(v1);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -634,10 +634,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_add_float64(const IN_PLACE Params p) {
 	Thread thread;
-	__shared__ u64 accumulator1[ACCUMULATOR];
-	thread.sum1.start(accumulator1);
+	__shared__ u64 shared_sum1_0[ACCUMULATOR];
+	thread.sum1_0.start(shared_sum1_0);
 	sweep(thread, p);
-	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+	thread.sum1_0.finish((u64 *)(p.view[1].base + 0), (int)p.h.lanes);
 }
 #endif
 

@@ -506,7 +506,7 @@ DEVICE char *at3(const Params &p, char *base, idx i) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
-	ExactSum sum4;
+	ExactSum sum4_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, char *RESTRICT field2, char *RESTRICT field3) {
 		Row<f64, C * 1> row1;
@@ -533,7 +533,7 @@ struct Thread {
 		f64 v3[C];
 		EACH(c, C) {
 			v3[c] = v2[c] * v2[c];
-			sum4.add(v3[c]);
+			sum4_0.add(v3[c]);
 		}
 	}
 
@@ -544,10 +544,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_begin(const Params p) {
 	Thread thread;
-	__shared__ u64 accumulator4[ACCUMULATOR];
-	thread.sum4.start(accumulator4);
+	__shared__ u64 shared_sum4_0[ACCUMULATOR];
+	thread.sum4_0.start(shared_sum4_0);
 	sweep(thread, p);
-	thread.sum4.finish((u64 *)p.view[4].base, (int)p.h.lanes);
+	thread.sum4_0.finish((u64 *)(p.view[4].base + 0), (int)p.h.lanes);
 }
 #else
 struct Params {
@@ -579,7 +579,7 @@ DEVICE char *at3(const Params &p, char *base, idx i) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	ExactSum sum4;
+	ExactSum sum4_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, char *RESTRICT field2, char *RESTRICT field3) {
 		const Checker check = checker_of(p, 5, x);
@@ -592,7 +592,7 @@ struct Thread {
 		if (strays(p.h, check, Quick<1>(check, 3), 3, 3, x)) { return; }
 		*(f64 *)at3(p, field3, x) = (f64)v1;
 		const f64 v2 = v1 * v1;
-		sum4.add(v2);
+		sum4_0.add(v2);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -602,10 +602,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_begin(const IN_PLACE Params p) {
 	Thread thread;
-	__shared__ u64 accumulator4[ACCUMULATOR];
-	thread.sum4.start(accumulator4);
+	__shared__ u64 shared_sum4_0[ACCUMULATOR];
+	thread.sum4_0.start(shared_sum4_0);
 	sweep(thread, p);
-	thread.sum4.finish((u64 *)p.view[4].base, (int)p.h.lanes);
+	thread.sum4_0.finish((u64 *)(p.view[4].base + 0), (int)p.h.lanes);
 }
 #endif
 
@@ -942,7 +942,7 @@ DEVICE const char *at3(const Params &p, const char *base, idx i) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
-	ExactSum sum6;
+	ExactSum sum6_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0, char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, const char *RESTRICT field4, const char *RESTRICT field5) {
 		const f64 v1 = *(const f64 *)field4;
@@ -989,7 +989,7 @@ struct Thread {
 		f64 v18[C];
 		EACH(c, C) {
 			v18[c] = v13[c] * v13[c];
-			sum6.add(v18[c]);
+			sum6_0.add(v18[c]);
 		}
 	}
 
@@ -1000,10 +1000,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_descend(const Params p) {
 	Thread thread;
-	__shared__ u64 accumulator6[ACCUMULATOR];
-	thread.sum6.start(accumulator6);
+	__shared__ u64 shared_sum6_0[ACCUMULATOR];
+	thread.sum6_0.start(shared_sum6_0);
 	sweep(thread, p);
-	thread.sum6.finish((u64 *)p.view[6].base, (int)p.h.lanes);
+	thread.sum6_0.finish((u64 *)(p.view[6].base + 0), (int)p.h.lanes);
 }
 #else
 struct Params {
@@ -1037,7 +1037,7 @@ DEVICE const char *at3(const Params &p, const Checker &check, const char *base, 
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	ExactSum sum6;
+	ExactSum sum6_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0, char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, const char *RESTRICT field4, const char *RESTRICT field5) {
 		const Checker check = checker_of(p, 7, x);
@@ -1063,7 +1063,7 @@ struct Thread {
 		if (strays(p.h, check, Quick<1>(check, 1), 1, 5, x)) { return; }
 		*(f64 *)at1(p, field1, x) = (f64)v9;
 		const f64 v14 = v9 * v9;
-		sum6.add(v14);
+		sum6_0.add(v14);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -1073,10 +1073,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_descend(const IN_PLACE Params p) {
 	Thread thread;
-	__shared__ u64 accumulator6[ACCUMULATOR];
-	thread.sum6.start(accumulator6);
+	__shared__ u64 shared_sum6_0[ACCUMULATOR];
+	thread.sum6_0.start(shared_sum6_0);
 	sweep(thread, p);
-	thread.sum6.finish((u64 *)p.view[6].base, (int)p.h.lanes);
+	thread.sum6_0.finish((u64 *)(p.view[6].base + 0), (int)p.h.lanes);
 }
 #endif
 
@@ -1109,7 +1109,7 @@ DEVICE char *at3(const Params &p, char *base, idx i) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	ExactSum sum4;
+	ExactSum sum4_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
 		f64 w1;
@@ -1141,7 +1141,7 @@ struct Thread {
 		*(f64 *)at3(p, field3, x) = (f64)v16;
 		const f64 v17 = *(const f64 *)at2(p, field2, x);
 		const f64 v18 = v17 * v16;
-		sum4.add(v18);
+		sum4_0.add(v18);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -1151,10 +1151,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_multiply(const Params p) {
 	Thread thread;
-	__shared__ u64 accumulator4[ACCUMULATOR];
-	thread.sum4.start(accumulator4);
+	__shared__ u64 shared_sum4_0[ACCUMULATOR];
+	thread.sum4_0.start(shared_sum4_0);
 	sweep(thread, p);
-	thread.sum4.finish((u64 *)p.view[4].base, (int)p.h.lanes);
+	thread.sum4_0.finish((u64 *)(p.view[4].base + 0), (int)p.h.lanes);
 }
 #else
 struct Params {
@@ -1190,7 +1190,7 @@ DEVICE char *at3(const Params &p, char *base, idx i) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	ExactSum sum4;
+	ExactSum sum4_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
 		const Checker check = checker_of(p, 5, x);
@@ -1232,7 +1232,7 @@ struct Thread {
 		if (strays(p.h, check, quick2, 2, 6, x)) { return; }
 		const f64 v17 = *(const f64 *)at2(p, check, field2, x);
 		const f64 v18 = v17 * v16;
-		sum4.add(v18);
+		sum4_0.add(v18);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -1242,10 +1242,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_multiply(const IN_PLACE Params p) {
 	Thread thread;
-	__shared__ u64 accumulator4[ACCUMULATOR];
-	thread.sum4.start(accumulator4);
+	__shared__ u64 shared_sum4_0[ACCUMULATOR];
+	thread.sum4_0.start(shared_sum4_0);
 	sweep(thread, p);
-	thread.sum4.finish((u64 *)p.view[4].base, (int)p.h.lanes);
+	thread.sum4_0.finish((u64 *)(p.view[4].base + 0), (int)p.h.lanes);
 }
 #endif
 

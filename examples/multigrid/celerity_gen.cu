@@ -1511,7 +1511,7 @@ DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
 
 struct Thread {
 	enum { DIMS = 2, ROWS = 2, COLUMNS = 2, STAGES = 0 };
-	ExactSum sum1;
+	ExactSum sum1_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		Row<f64, C * 1> row1[R];
@@ -1523,7 +1523,7 @@ struct Thread {
 			v2[r][c] = row1[r].at[c * 1 + 0];
 			v3[r][c] = row1[r].at[c * 1 + 0];
 			v4[r][c] = v2[r][c] * v3[r][c];
-			sum1.add(v4[r][c]);
+			sum1_0.add(v4[r][c]);
 		}
 	}
 
@@ -1534,10 +1534,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_squares(const Params p) {
 	Thread thread;
-	__shared__ u64 accumulator1[ACCUMULATOR];
-	thread.sum1.start(accumulator1);
+	__shared__ u64 shared_sum1_0[ACCUMULATOR];
+	thread.sum1_0.start(shared_sum1_0);
 	sweep(thread, p);
-	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+	thread.sum1_0.finish((u64 *)(p.view[1].base + 0), (int)p.h.lanes);
 }
 #else
 struct Params {
@@ -1557,7 +1557,7 @@ DEVICE const char *at0(const Params &p, const Checker &check, const char *base, 
 
 struct Thread {
 	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	ExactSum sum1;
+	ExactSum sum1_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 2, y, x);
@@ -1566,7 +1566,7 @@ struct Thread {
 		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, x)) { return; }
 		const f64 v2 = *(const f64 *)at0(p, check, field0, y, x);
 		const f64 v3 = v1 * v2;
-		sum1.add(v3);
+		sum1_0.add(v3);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -1576,10 +1576,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_squares(const IN_PLACE Params p) {
 	Thread thread;
-	__shared__ u64 accumulator1[ACCUMULATOR];
-	thread.sum1.start(accumulator1);
+	__shared__ u64 shared_sum1_0[ACCUMULATOR];
+	thread.sum1_0.start(shared_sum1_0);
 	sweep(thread, p);
-	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+	thread.sum1_0.finish((u64 *)(p.view[1].base + 0), (int)p.h.lanes);
 }
 #endif
 

@@ -499,7 +499,7 @@ DEVICE const char *at1(const Params &p, const char *base, idx i) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 1 };
-	ExactSum sum2;
+	ExactSum sum2_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1) {
 		f64 w2;
@@ -664,7 +664,7 @@ struct Thread {
 			v104 = w2;
 			v105 = v101 + v104;
 			v106 = v103 * v105;
-			sum2.add(v106);
+			sum2_0.add(v106);
 		}
 	}
 
@@ -675,10 +675,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_addEnergy_float32(const Params p) {
 	Thread thread;
-	__shared__ u64 accumulator2[ACCUMULATOR];
-	thread.sum2.start(accumulator2);
+	__shared__ u64 shared_sum2_0[ACCUMULATOR];
+	thread.sum2_0.start(shared_sum2_0);
 	sweep(thread, p);
-	thread.sum2.finish((u64 *)p.view[2].base, (int)p.h.lanes);
+	thread.sum2_0.finish((u64 *)(p.view[2].base + 0), (int)p.h.lanes);
 }
 #else
 struct Params {
@@ -705,7 +705,7 @@ DEVICE const char *at1(const Params &p, const Checker &check, const char *base, 
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	ExactSum sum2;
+	ExactSum sum2_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1) {
 		const Checker check = checker_of(p, 3, x);
@@ -770,7 +770,7 @@ struct Thread {
 		const f64 v50 = w2;
 		const f64 v51 = v47 + v50;
 		const f64 v52 = v49 * v51;
-		sum2.add(v52);
+		sum2_0.add(v52);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -780,10 +780,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_addEnergy_float32(const IN_PLACE Params p) {
 	Thread thread;
-	__shared__ u64 accumulator2[ACCUMULATOR];
-	thread.sum2.start(accumulator2);
+	__shared__ u64 shared_sum2_0[ACCUMULATOR];
+	thread.sum2_0.start(shared_sum2_0);
 	sweep(thread, p);
-	thread.sum2.finish((u64 *)p.view[2].base, (int)p.h.lanes);
+	thread.sum2_0.finish((u64 *)(p.view[2].base + 0), (int)p.h.lanes);
 }
 #endif
 
@@ -809,7 +809,7 @@ DEVICE const char *at1(const Params &p, const char *base, idx i) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 1 };
-	ExactSum sum2;
+	ExactSum sum2_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1) {
 		f64 w2;
@@ -945,7 +945,7 @@ struct Thread {
 			v79 = w2;
 			v80 = v77 + v79;
 			v81 = v78 * v80;
-			sum2.add(v81);
+			sum2_0.add(v81);
 		}
 	}
 
@@ -956,10 +956,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_addEnergy_float64(const Params p) {
 	Thread thread;
-	__shared__ u64 accumulator2[ACCUMULATOR];
-	thread.sum2.start(accumulator2);
+	__shared__ u64 shared_sum2_0[ACCUMULATOR];
+	thread.sum2_0.start(shared_sum2_0);
 	sweep(thread, p);
-	thread.sum2.finish((u64 *)p.view[2].base, (int)p.h.lanes);
+	thread.sum2_0.finish((u64 *)(p.view[2].base + 0), (int)p.h.lanes);
 }
 #else
 struct Params {
@@ -986,7 +986,7 @@ DEVICE const char *at1(const Params &p, const Checker &check, const char *base, 
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	ExactSum sum2;
+	ExactSum sum2_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1) {
 		const Checker check = checker_of(p, 3, x);
@@ -1040,7 +1040,7 @@ struct Thread {
 		const f64 v39 = w2;
 		const f64 v40 = v37 + v39;
 		const f64 v41 = v38 * v40;
-		sum2.add(v41);
+		sum2_0.add(v41);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -1050,10 +1050,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_addEnergy_float64(const IN_PLACE Params p) {
 	Thread thread;
-	__shared__ u64 accumulator2[ACCUMULATOR];
-	thread.sum2.start(accumulator2);
+	__shared__ u64 shared_sum2_0[ACCUMULATOR];
+	thread.sum2_0.start(shared_sum2_0);
 	sweep(thread, p);
-	thread.sum2.finish((u64 *)p.view[2].base, (int)p.h.lanes);
+	thread.sum2_0.finish((u64 *)(p.view[2].base + 0), (int)p.h.lanes);
 }
 #endif
 

@@ -1393,7 +1393,7 @@ DEVICE char *at6(const Params &p, char *base, idx i, idx j) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	ExactSum sum7;
+	ExactSum sum7_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, const char *RESTRICT field4, const char *RESTRICT field5, char *RESTRICT field6) {
 		f64 w4;
@@ -1885,7 +1885,7 @@ struct Thread {
 		const f64 v449 = v448 / v15;
 		const f64 v450 = v449 * v14;
 		const f64 v451 = v450 / (f64)p.arg3;
-		sum7.add(v451);
+		sum7_0.add(v451);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -1895,10 +1895,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_formFactors(const Params p) {
 	Thread thread;
-	__shared__ u64 accumulator7[ACCUMULATOR];
-	thread.sum7.start(accumulator7);
+	__shared__ u64 shared_sum7_0[ACCUMULATOR];
+	thread.sum7_0.start(shared_sum7_0);
 	sweep(thread, p);
-	thread.sum7.finish((u64 *)p.view[7].base, (int)p.h.lanes);
+	thread.sum7_0.finish((u64 *)(p.view[7].base + 0), (int)p.h.lanes);
 }
 #else
 struct Params {
@@ -1955,7 +1955,7 @@ DEVICE char *at6(const Params &p, char *base, idx i, idx j) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	ExactSum sum7;
+	ExactSum sum7_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, const char *RESTRICT field4, const char *RESTRICT field5, char *RESTRICT field6) {
 		const Checker check = checker_of(p, 8, x);
@@ -2467,7 +2467,7 @@ struct Thread {
 		const f64 v449 = v448 / v15;
 		const f64 v450 = v449 * v14;
 		const f64 v451 = v450 / (f64)p.arg3;
-		sum7.add(v451);
+		sum7_0.add(v451);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -2477,10 +2477,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_formFactors(const IN_PLACE Params p) {
 	Thread thread;
-	__shared__ u64 accumulator7[ACCUMULATOR];
-	thread.sum7.start(accumulator7);
+	__shared__ u64 shared_sum7_0[ACCUMULATOR];
+	thread.sum7_0.start(shared_sum7_0);
 	sweep(thread, p);
-	thread.sum7.finish((u64 *)p.view[7].base, (int)p.h.lanes);
+	thread.sum7_0.finish((u64 *)(p.view[7].base + 0), (int)p.h.lanes);
 }
 #endif
 

@@ -4547,7 +4547,7 @@ DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
 
 struct Thread {
 	enum { DIMS = 2, ROWS = 2, COLUMNS = 4, STAGES = 0 };
-	ExactSum sum1;
+	ExactSum sum1_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		Row<f32, C * 1> row2[R];
@@ -4619,7 +4619,7 @@ struct Thread {
 			v28[r][c] = v3[r][c] - v27[r][c];
 			v29[r][c] = (f64)v28[r][c];
 			v30[r][c] = v29[r][c] * v29[r][c];
-			sum1.add(v30[r][c]);
+			sum1_0.add(v30[r][c]);
 		}
 	}
 
@@ -4630,10 +4630,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_squaredErrors(const Params p) {
 	Thread thread;
-	__shared__ u64 accumulator1[ACCUMULATOR];
-	thread.sum1.start(accumulator1);
+	__shared__ u64 shared_sum1_0[ACCUMULATOR];
+	thread.sum1_0.start(shared_sum1_0);
 	sweep(thread, p);
-	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+	thread.sum1_0.finish((u64 *)(p.view[1].base + 0), (int)p.h.lanes);
 }
 #else
 struct Params {
@@ -4654,7 +4654,7 @@ DEVICE const char *at0(const Params &p, const Checker &check, const char *base, 
 
 struct Thread {
 	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	ExactSum sum1;
+	ExactSum sum1_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 2, y, x);
@@ -4687,7 +4687,7 @@ struct Thread {
 		const f32 v27 = v2 - v26;
 		const f64 v28 = (f64)v27;
 		const f64 v29 = v28 * v28;
-		sum1.add(v29);
+		sum1_0.add(v29);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -4697,10 +4697,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_squaredErrors(const IN_PLACE Params p) {
 	Thread thread;
-	__shared__ u64 accumulator1[ACCUMULATOR];
-	thread.sum1.start(accumulator1);
+	__shared__ u64 shared_sum1_0[ACCUMULATOR];
+	thread.sum1_0.start(shared_sum1_0);
 	sweep(thread, p);
-	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+	thread.sum1_0.finish((u64 *)(p.view[1].base + 0), (int)p.h.lanes);
 }
 #endif
 

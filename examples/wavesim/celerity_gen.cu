@@ -1061,7 +1061,7 @@ struct alignas(8) Partial {
 struct Thread {
 	enum { DIMS = 2, ROWS = 2, COLUMNS = 4, STAGES = 0 };
 	Partial partial;
-	ExactSum sum3;
+	ExactSum sum3_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		Partial partials[R * C];
@@ -1122,7 +1122,7 @@ struct Thread {
 			v53[r][c] = v45[r][c] ? v43[r][c] : v52[r][c];
 			partials[r * C + c].part2 = v53[r][c];
 			v54[r][c] = (f64)v30[r][c];
-			sum3.add(v54[r][c]);
+			sum3_0.add(v54[r][c]);
 		}
 		partial = partials[0];
 		EACH(i, R * C - 1) partial.merge(p, partials[i + 1]);
@@ -1136,11 +1136,11 @@ struct Thread {
 SWEEP_ENTRY kernel_measure(const Params p) {
 	Thread thread;
 	thread.partial.reset();
-	__shared__ u64 accumulator3[ACCUMULATOR];
-	thread.sum3.start(accumulator3);
+	__shared__ u64 shared_sum3_0[ACCUMULATOR];
+	thread.sum3_0.start(shared_sum3_0);
 	sweep(thread, p);
 	leave_partial(thread.partial, p);
-	thread.sum3.finish((u64 *)p.view[3].base, (int)p.h.lanes);
+	thread.sum3_0.finish((u64 *)(p.view[3].base + 0), (int)p.h.lanes);
 }
 
 ENTRY kernel_measure_finish(const Params p) {
@@ -1212,7 +1212,7 @@ struct alignas(8) Partial {
 struct Thread {
 	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 	Partial partial;
-	ExactSum sum3;
+	ExactSum sum3_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 4, y, x);
@@ -1244,7 +1244,7 @@ struct Thread {
 		const f32 v52 = v44 ? v42 : v51;
 		partial.part2 = v52;
 		const f64 v53 = (f64)v29;
-		sum3.add(v53);
+		sum3_0.add(v53);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -1255,11 +1255,11 @@ struct Thread {
 SWEEP_ENTRY kernel_measure(const IN_PLACE Params p) {
 	Thread thread;
 	thread.partial.reset();
-	__shared__ u64 accumulator3[ACCUMULATOR];
-	thread.sum3.start(accumulator3);
+	__shared__ u64 shared_sum3_0[ACCUMULATOR];
+	thread.sum3_0.start(shared_sum3_0);
 	sweep(thread, p);
 	leave_partial(thread.partial, p);
-	thread.sum3.finish((u64 *)p.view[3].base, (int)p.h.lanes);
+	thread.sum3_0.finish((u64 *)(p.view[3].base + 0), (int)p.h.lanes);
 }
 
 ENTRY kernel_measure_finish(const Params p) {

@@ -12,11 +12,15 @@ func (e *emitter) begin(f *ir.Field) {
 	switch {
 	case f.Dims > 0:
 		e.line("from_zero(&%s, %d, %d);", viewOf(f), f.Dims, f.ElemSize)
-	case f.Kind == ir.ExactSum && e.single:
-		e.line("staged sum%d;", f.Index)
-		e.line("u64 terms%d = start_staged(&sum%[1]d);", f.Index)
 	case f.Kind == ir.ExactSum:
-		e.line("exact sum%d = {splat_f64(0), splat_f64(0)};", f.Index)
+		for part := range f.Parts {
+			if id, _ := sumPart(f, part); e.single {
+				e.line("staged sum%s;", id)
+				e.line("u64 terms%s = start_staged(&sum%[1]s);", id)
+			} else {
+				e.line("exact sum%s = {splat_f64(0), splat_f64(0)};", id)
+			}
+		}
 	case f.Kind == ir.Folded:
 		for _, part := range f.Fold.Parts {
 			identity := e.vector(part.Identity)
@@ -28,23 +32,35 @@ func (e *emitter) begin(f *ir.Field) {
 	}
 }
 
+// sumPart returns how the names of the variables of one part of an exact sum end,
+// and the address of that part's accumulator.
+func sumPart(f *ir.Field, part int) (id, state string) {
+	if part == 0 {
+		return fmt.Sprint(f.Index), viewOf(f) + ".data"
+	}
+	return fmt.Sprintf("%d_%d", f.Index, part), fmt.Sprintf("%s.data + %d", viewOf(f), f.PartOffset(part))
+}
+
 func (e *emitter) accumulate(s *ir.Accumulate) {
-	f, t := s.Field, s.Value.Type
+	id, state := sumPart(s.Field, s.Part)
 	if e.single {
-		e.line("terms%d = stage(&sum%[1]d, terms%[1]d, %s.data, %s);", f.Index, viewOf(f), e.scalar(s.Value))
+		e.line("terms%s = stage(&sum%[1]s, terms%[1]s, %s, %s);", id, state, e.scalar(s.Value))
 		return
 	}
-	e.line("sum%d = accumulate_%s(sum%[1]d, %[3]s.data, %s);", f.Index, t, viewOf(f), e.masked(s.Value, fmt.Sprintf("splat_%s(0)", t)))
+	t := s.Value.Type
+	e.line("sum%s = accumulate_%s(sum%[1]s, %[3]s, %s);", id, t, state, e.masked(s.Value, fmt.Sprintf("splat_%s(0)", t)))
 }
 
 // finish adds the partial results of a scalar reduction to its state.
 func (e *emitter) finish(f *ir.Field) {
-	switch {
-	case f.Kind == ir.ExactSum && e.single:
-		e.line("finish_staged(&sum%d, terms%[1]d, %s.data);", f.Index, viewOf(f))
-	case f.Kind == ir.ExactSum:
-		e.line("finish(sum%d, %s.data);", f.Index, viewOf(f))
-	case f.Kind == ir.Folded:
+	for part := range f.Parts {
+		if id, state := sumPart(f, part); e.single {
+			e.line("finish_staged(&sum%s, terms%[1]s, %s);", id, state)
+		} else {
+			e.line("finish(sum%s, %s);", id, state)
+		}
+	}
+	if f.Kind == ir.Folded {
 		e.merge(f)
 	}
 }

@@ -68,14 +68,17 @@ func (e *emitter) foldingTile(body ir.Block) {
 	e.line("EACH(i, R * C - 1) partial.merge(p, partials[i + 1]);")
 }
 
+// sumName names a thread's ExactSum for one part of a field.
+func sumName(f *ir.Field, part int) string { return fmt.Sprintf("sum%d_%d", f.Index, part) }
+
 func (e *emitter) startReductions() {
 	if has(e.k, ir.Folded) {
 		e.line("thread.partial.reset();")
 	}
 	for _, f := range e.k.Fields {
-		if f.Kind == ir.ExactSum {
-			e.line("__shared__ u64 accumulator%d[ACCUMULATOR];", f.Index)
-			e.line("thread.sum%d.start(accumulator%[1]d);", f.Index)
+		for part := range f.Parts {
+			e.line("__shared__ u64 shared_%s[ACCUMULATOR];", sumName(f, part))
+			e.line("thread.%s.start(shared_%[1]s);", sumName(f, part))
 		}
 	}
 }
@@ -85,8 +88,8 @@ func (e *emitter) finishReductions() {
 		e.line("leave_partial(thread.partial, p);")
 	}
 	for _, f := range e.k.Fields {
-		if f.Kind == ir.ExactSum {
-			e.line("thread.sum%d.finish((u64 *)p.view[%[1]d].base, (int)p.h.lanes);", f.Index)
+		for part := range f.Parts {
+			e.line("thread.%s.finish((u64 *)(p.view[%d].base + %d), (int)p.h.lanes);", sumName(f, part), f.Index, f.PartOffset(part))
 		}
 	}
 }

@@ -171,7 +171,9 @@ func (e *emitter) thread() {
 		base := fmt.Sprintf("p.view[%d].base", f.Index)
 		switch {
 		case f.Kind == ir.ExactSum:
-			e.line("ExactSum sum%d;", f.Index)
+			for part := range f.Parts {
+				e.line("ExactSum %s;", sumName(f, part))
+			}
 			continue
 		case f.Kind == ir.Folded:
 			continue

@@ -90,7 +90,7 @@ func (e *emitter) statement(s ir.Stmt) {
 	case *ir.Store:
 		e.store(s)
 	case *ir.Accumulate:
-		e.line("sum%d.add(%s);", s.Field.Index, e.ref(s.Value))
+		e.line("%s.add(%s);", sumName(s.Field, s.Part), e.ref(s.Value))
 	case *ir.If:
 		e.line("if (%s) {", e.ref(s.Cond))
 		e.block(s.Then)

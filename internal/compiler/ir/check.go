@@ -67,7 +67,7 @@ func (c *checker) statement(s Stmt) {
 		c.require(s.Value.Type == s.Mem.Wide() && locates(s.Field, s.Index), s, "wrong types")
 		c.require(s.Add == (s.Field.Kind == ArraySum) && s.Field.Kind != Read, s, "wrong kind of field")
 	case *Accumulate:
-		c.require(s.Value.Type.Float() && s.Field.Kind == ExactSum, s, "wrong types")
+		c.require(s.Value.Type.Float() && s.Field.Kind == ExactSum && s.Part < s.Field.Parts, s, "wrong types")
 	case *If:
 		c.require(s.Cond.Type == Bool, s, "wrong types")
 		c.block(s.Then)

@@ -47,6 +47,7 @@ type Field struct {
 	ElemSize int
 	Fold     *Fold // of a Folded field
 	Windows  bool  // the states of an ArraySum are reduce.Windows
+	Parts    int   // the reduce.Accumulators in the state of an ExactSum: 2 if it is complex, else 1
 }
 
 // Split takes apart the I64s that say where a Load or a Store goes. After the
@@ -59,6 +60,9 @@ func (f *Field) Split(where []*Value) (indices []*Value, inside *Value) {
 	return where[:f.Dims:f.Dims], inside
 }
 
+// PartOffset returns where a part of an ExactSum lies in its state, in bytes.
+func (f *Field) PartOffset(part int) int { return part * f.ElemSize / f.Parts }
+
 // A FieldKind says how a kernel uses an accessor.
 type FieldKind uint8
 
@@ -67,7 +71,7 @@ const (
 	Write                      // by Store
 	ReadWrite                  // by both
 	ArraySum                   // by Store with Add set
-	ExactSum                   // by Accumulate; the state is a reduce.Accumulator
+	ExactSum                   // by Accumulate
 	Folded                     // any other scalar reduction; see Fold
 )
 
@@ -174,9 +178,10 @@ type Store struct {
 	Add    bool // add to what is there, as other items may
 }
 
-// Accumulate adds an F32 or F64 to an ExactSum field.
+// Accumulate adds an F32 or F64 to one part of an ExactSum field.
 type Accumulate struct {
 	Field *Field
+	Part  int
 	Value *Value
 }
 

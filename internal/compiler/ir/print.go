@@ -63,7 +63,7 @@ func (p *printer) statement(s Stmt) {
 	case *Store:
 		p.line("%s[%s]+%d %s %s", s.Field.Path, p.list(s.Index...), s.Offset, map[bool]string{false: "=", true: "+="}[s.Add], p.list(s.Value))
 	case *Accumulate:
-		p.line("%s += %s", s.Field.Path, p.list(s.Value))
+		p.line("%s+%d += %s", s.Field.Path, s.Field.PartOffset(s.Part), p.list(s.Value))
 	case *If:
 		p.line("if %s", p.list(s.Cond))
 		p.block(s.Then)

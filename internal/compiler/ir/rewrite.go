@@ -137,7 +137,7 @@ func (r *Rewriter) Copy(block Block) {
 		case *Store:
 			r.Append(&Store{s.Field, r.all(s.Index), s.Offset, s.Mem, r.Of(s.Value), s.Add})
 		case *Accumulate:
-			r.Append(&Accumulate{s.Field, r.Of(s.Value)})
+			r.Append(&Accumulate{s.Field, s.Part, r.Of(s.Value)})
 		case *If:
 			r.copyIf(s)
 		case *Loop:

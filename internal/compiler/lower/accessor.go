@@ -101,7 +101,8 @@ func (l *lowerer) addField(t *types.Named, path string, offset int) {
 	f.ElemSize = sizeOf(f.elem)
 	switch {
 	case name == "Sum" && l.memType(f.elem).Float():
-		f.Kind, f.ElemSize = ir.ExactSum, int(unsafe.Sizeof(reduce.Accumulator{}))
+		f.Kind, f.Parts = ir.ExactSum, len(l.leaves(f.elem))
+		f.ElemSize = f.Parts * int(unsafe.Sizeof(reduce.Accumulator{}))
 	case f.Kind == ir.ArraySum && l.memType(f.elem).Float() && !l.kernel.FastMath:
 		f.Windows, f.ElemSize = true, reduce.WindowSize
 	case name == "Sum" || f.Kind == ir.Folded:
@@ -251,7 +252,9 @@ func (l *lowerer) access(f *accessor, method string, args []value) []value {
 	case l.atGroupLevel():
 		l.eachItem(1, func() { l.access(f, method, args) })
 	case f.Kind == ir.ExactSum:
-		l.Append(&ir.Accumulate{Field: f.Field, Value: scalars[0]})
+		for part, v := range scalars {
+			l.Append(&ir.Accumulate{Field: f.Field, Part: part, Value: v})
+		}
 	case f.Kind == ir.Folded:
 		var state []*ir.Var
 		for _, part := range f.Fold.Parts {

@@ -101,3 +101,12 @@ func Round[T float32 | float64](a *Accumulator) T {
 	nearest, _ := sum.Float64()
 	return T(nearest)
 }
+
+// A ComplexAccumulator sums the real and the imaginary parts apart.
+type ComplexAccumulator struct{ Real, Imag Accumulator }
+
+// Add adds z.
+func (a *ComplexAccumulator) Add(z complex128) {
+	a.Real.Add(real(z))
+	a.Imag.Add(imag(z))
+}

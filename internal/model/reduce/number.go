@@ -31,7 +31,13 @@ type Numeric interface {
 	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~float32 | ~float64
 }
 
-func numberOf[T Numeric]() Number {
+// Addable is any integer, float or complex number.
+type Addable interface {
+	Numeric | ~complex64 | ~complex128
+}
+
+// numberOf is for integers and floats.
+func numberOf[T Addable]() Number {
 	n := Number(bits.Len(uint(unsafe.Sizeof(T(0)))))
 	if T(1)/2 != 0 {
 		n += Float32 - Int32

@@ -56,8 +56,8 @@ func Plain[T any](name string, identity T, exact bool, combine func(a, b T) T) *
 	}
 }
 
-// Sum returns the operator that adds numbers as they are, rounding each time.
-func Sum[T Numeric]() *Operator {
+// Sum returns the operator that adds integers or floats as they are, rounding each time.
+func Sum[T Addable]() *Operator {
 	number := numberOf[T]()
 	op := Plain("sum", 0, number < Float32, func(a, b T) T { return a + b })
 	op.Number = number
@@ -71,6 +71,19 @@ func ExactSum[T float32 | float64]() *Operator {
 		Combine: pairwise((*Accumulator).Merge),
 		Include: pairwise(func(dst *Accumulator, src *T) { dst.Add(float64(*src)) }),
 		Finish:  pairwise(func(dst *T, src *Accumulator) { *dst = Round[T](src) }),
+	}
+}
+
+// ExactComplexSum returns the operator whose states are ComplexAccumulators, for
+// complex numbers whose parts are of type T. It sums twice as many floats.
+func ExactComplexSum[T float32 | float64]() *Operator {
+	parts := ExactSum[T]()
+	both := func(f func(dst, src unsafe.Pointer, n int)) func(dst, src unsafe.Pointer, n int) {
+		return func(dst, src unsafe.Pointer, n int) { f(dst, src, 2*n) }
+	}
+	return &Operator{
+		Name: parts.Name, StateSize: 2 * parts.StateSize, Identity: bytesOf(new(ComplexAccumulator)), Exact: true,
+		Combine: both(parts.Combine), Include: both(parts.Include), Finish: both(parts.Finish),
 	}
 }
 

@@ -6735,6 +6735,149 @@ APART int kernel49(char *block, items range) {
 }
 #undef ITEMS
 
+// subtractComplex
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	vu64 parts1[2]; \
+	take_pieces_u64(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts1); \
+	vf64 v1 = bitcast_f64(parts1[0]); \
+	vf64 v2 = bitcast_f64(parts1[1]); \
+	f64 v3 = AT(f64, f1.data + 0); \
+	f64 v4 = AT(f64, f1.data + 8); \
+	vf64 v5 = sub_f64(v1, splat_f64(v3)); \
+	vf64 v6 = sub_f64(v2, splat_f64(v4)); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	vu64 parts7[] = {bitcast_u64(v5), bitcast_u64(v6)}; \
+	give_pieces_u64(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts7); \
+}
+APART int kernel50(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 2 * sizeof(view);
+	view f0 = views[0]; // X
+	from_zero(&f0, 1, 16);
+	view f1 = views[1]; // By
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x3ull);
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 131072;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		char *a0 = f0.data + 16 * (o0);
+		const u64 a0s = 16 * f0.axes[0].stride;
+		u64 t = 0, few = 0;
+		for (; t < n; t += few, few = 0) {
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
+				if (is_large) {
+					prefetch(a0 + t * a0s + 4096, 16);
+					end = least(end, t + PREFETCHED);
+				}
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// sumComplex
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	vu64 parts1[2]; \
+	take_pieces_u64(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts1); \
+	vf64 v1 = bitcast_f64(parts1[0]); \
+	vf64 v2 = bitcast_f64(parts1[1]); \
+	sum1 = accumulate_f64(sum1, f1.data, quick ? v1 : select_f64(m, v1, splat_f64(0))); \
+	sum1_1 = accumulate_f64(sum1_1, f1.data + 568, quick ? v2 : select_f64(m, v2, splat_f64(0))); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	vu64 parts3[2]; \
+	take_pieces_u64(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts3); \
+	vf64 v3 = bitcast_f64(parts3[0]); \
+	vf64 v4 = bitcast_f64(parts3[1]); \
+	vf32 v5 = f64_to_f32(v3); \
+	vf32 v6 = f64_to_f32(v4); \
+	sum2 = accumulate_f32(sum2, f2.data, quick ? v5 : select_f32(m, v5, splat_f32(0))); \
+	sum2_1 = accumulate_f32(sum2_1, f2.data + 568, quick ? v6 : select_f32(m, v6, splat_f32(0))); \
+}
+APART int kernel51(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 3 * sizeof(view);
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 16);
+	view f1 = views[1]; // Wide
+	exact sum1 = {splat_f64(0), splat_f64(0)};
+	exact sum1_1 = {splat_f64(0), splat_f64(0)};
+	view f2 = views[2]; // Narrow
+	exact sum2 = {splat_f64(0), splat_f64(0)};
+	exact sum2_1 = {splat_f64(0), splat_f64(0)};
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x3ull);
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 131072;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		char *a0 = f0.data + 16 * (o0);
+		const u64 a0s = 16 * f0.axes[0].stride;
+		u64 t = 0, few = 0;
+		for (; t < n; t += few, few = 0) {
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
+				if (is_large) {
+					prefetch(a0 + t * a0s + 4096, 16);
+					end = least(end, t + PREFETCHED);
+				}
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	finish(sum1, f1.data);
+	finish(sum1_1, f1.data + 568);
+	finish(sum2, f2.data);
+	finish(sum2_1, f2.data + 568);
+	return 0;
+}
+#undef ITEMS
+
 // sumConstant
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
@@ -6742,7 +6885,7 @@ APART int kernel49(char *block, items range) {
 	vbool m = active; \
 	sum0 = accumulate_f32(sum0, f0.data, quick ? splat_f32(p0) : select_f32(m, splat_f32(p0), splat_f32(0))); \
 }
-APART int kernel50(char *block, items range) {
+APART int kernel52(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	const f32 p0 = AT(f32, params + 0);
@@ -6790,7 +6933,7 @@ APART int kernel50(char *block, items range) {
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	sum1 = accumulate_f64(sum1, f1.data, quick ? v1 : select_f64(m, v1, splat_f64(0))); \
 }
-APART int kernel51(char *block, items range) {
+APART int kernel53(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // In
@@ -6857,7 +7000,7 @@ APART int kernel51(char *block, items range) {
 		store_u64(f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0, 0, m, quick, v6); \
 	} \
 }
-APART int kernel52(char *block, items range) {
+APART int kernel54(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -6945,7 +7088,7 @@ APART int kernel52(char *block, items range) {
 		AT(i64, a0 + t * step * a0s + 0) = (i64)v16; \
 	} \
 }
-APART int kernel53(char *block, items range) {
+APART int kernel55(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -6996,7 +7139,7 @@ APART int kernel53(char *block, items range) {
 #undef ITEMS
 
 // tiledProduct
-APART int kernel54(char *block, items range) {
+APART int kernel56(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	view f0 = views[0]; // A
@@ -7240,7 +7383,7 @@ APART int kernel54(char *block, items range) {
 }
 
 // tree
-APART int kernel55(char *block, items range) {
+APART int kernel57(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 5 * sizeof(view);
 	view f0 = views[0]; // In
@@ -7412,7 +7555,7 @@ APART int kernel55(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, v8) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v8); \
 }
-APART int kernel56(char *block, items range) {
+APART int kernel58(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // In
@@ -7480,7 +7623,7 @@ APART int kernel56(char *block, items range) {
 #undef ITEMS
 
 // walk
-APART int kernel57(char *block, items range) {
+APART int kernel59(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	static const u32 x45[3] = {0x1, 0xfffffffe, 0x5};
@@ -7639,7 +7782,7 @@ APART int kernel57(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, ramp(v3, v3s)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, ramp(v3, v3s)); \
 }
-APART int kernel58(char *block, items range) {
+APART int kernel60(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	view f0 = views[0]; // Out
@@ -7754,6 +7897,8 @@ int ENTRY(LEVEL)(int kernel, char *block, const int64_t *range) {
 	if (kernel == 56) return kernel56(block, *(const items *)range);
 	if (kernel == 57) return kernel57(block, *(const items *)range);
 	if (kernel == 58) return kernel58(block, *(const items *)range);
+	if (kernel == 59) return kernel59(block, *(const items *)range);
+	if (kernel == 60) return kernel60(block, *(const items *)range);
 	return 0;
 }
 

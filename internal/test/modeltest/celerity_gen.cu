@@ -8981,7 +8981,7 @@ struct alignas(8) Partial {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 4, STAGES = 0 };
 	Partial partial;
-	ExactSum sum1;
+	ExactSum sum1_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		Partial partials[R * C];
@@ -9022,7 +9022,7 @@ struct Thread {
 		bool v140[C];
 		EACH(c, C) {
 			v110[c] = row109.at[c * 1 + 0];
-			sum1.add(v110[c]);
+			sum1_0.add(v110[c]);
 			v111[c] = partials[c].part1;
 			v112[c] = (i64)((u64)v111[c] + (u64)1);
 			partials[c].part1 = v112[c];
@@ -9165,11 +9165,11 @@ struct Thread {
 SWEEP_ENTRY kernel_statistics(const Params p) {
 	Thread thread;
 	thread.partial.reset();
-	__shared__ u64 accumulator1[ACCUMULATOR];
-	thread.sum1.start(accumulator1);
+	__shared__ u64 shared_sum1_0[ACCUMULATOR];
+	thread.sum1_0.start(shared_sum1_0);
 	sweep(thread, p);
 	leave_partial(thread.partial, p);
-	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+	thread.sum1_0.finish((u64 *)(p.view[1].base + 0), (int)p.h.lanes);
 }
 
 ENTRY kernel_statistics_finish(const Params p) {
@@ -9355,13 +9355,13 @@ struct alignas(8) Partial {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 	Partial partial;
-	ExactSum sum1;
+	ExactSum sum1_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 9, x);
 		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f32 v109 = *(const f32 *)at0(p, check, field0, x);
-		sum1.add(v109);
+		sum1_0.add(v109);
 		const i64 v110 = partial.part1;
 		const i64 v111 = (i64)((u64)v110 + (u64)1);
 		partial.part1 = v111;
@@ -9480,11 +9480,11 @@ struct Thread {
 SWEEP_ENTRY kernel_statistics(const IN_PLACE Params p) {
 	Thread thread;
 	thread.partial.reset();
-	__shared__ u64 accumulator1[ACCUMULATOR];
-	thread.sum1.start(accumulator1);
+	__shared__ u64 shared_sum1_0[ACCUMULATOR];
+	thread.sum1_0.start(shared_sum1_0);
 	sweep(thread, p);
 	leave_partial(thread.partial, p);
-	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+	thread.sum1_0.finish((u64 *)(p.view[1].base + 0), (int)p.h.lanes);
 }
 
 ENTRY kernel_statistics_finish(const Params p) {
@@ -10635,6 +10635,208 @@ ENTRY kernel_streamAndMix(const IN_PLACE Params p) {
 }
 #endif
 
+//// kernel subtractComplex
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<16>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0, const char *RESTRICT field1) {
+		const auto element1 = *(const Element<f64, 2> *)at0(p, field0, x);
+		const f64 v2 = element1.at[0];
+		const f64 v3 = element1.at[1];
+		const f64 v4 = *(const f64 *)field1;
+		const f64 v5 = *(const f64 *)(field1 + 8);
+		const f64 v6 = v2 - v4;
+		const f64 v7 = v3 - v5;
+		*(Element<f64, 2> *)at0(p, field0, x) = {{(f64)v6, (f64)v7}};
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_subtractComplex(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<16>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0, const char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const auto element1 = *(const Element<f64, 2> *)at0(p, field0, x);
+		const f64 v2 = element1.at[0];
+		const f64 v3 = element1.at[1];
+		const f64 v4 = *(const f64 *)field1;
+		const f64 v5 = *(const f64 *)(field1 + 8);
+		const f64 v6 = v2 - v4;
+		const f64 v7 = v3 - v5;
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		*(Element<f64, 2> *)at0(p, field0, x) = {{(f64)v6, (f64)v7}};
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_subtractComplex(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel sumComplex
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<16>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	ExactSum sum1_0;
+	ExactSum sum1_1;
+	ExactSum sum2_0;
+	ExactSum sum2_1;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const auto element1 = *(const Element<f64, 2> *)at0(p, field0, x);
+		const f64 v2 = element1.at[0];
+		const f64 v3 = element1.at[1];
+		sum1_0.add(v2);
+		sum1_1.add(v3);
+		const auto element4 = *(const Element<f64, 2> *)at0(p, field0, x);
+		const f64 v5 = element4.at[0];
+		const f64 v6 = element4.at[1];
+		const f32 v7 = (f32)v5;
+		const f32 v8 = (f32)v6;
+		sum2_0.add(v7);
+		sum2_1.add(v8);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+SWEEP_ENTRY kernel_sumComplex(const Params p) {
+	Thread thread;
+	__shared__ u64 shared_sum1_0[ACCUMULATOR];
+	thread.sum1_0.start(shared_sum1_0);
+	__shared__ u64 shared_sum1_1[ACCUMULATOR];
+	thread.sum1_1.start(shared_sum1_1);
+	__shared__ u64 shared_sum2_0[ACCUMULATOR];
+	thread.sum2_0.start(shared_sum2_0);
+	__shared__ u64 shared_sum2_1[ACCUMULATOR];
+	thread.sum2_1.start(shared_sum2_1);
+	sweep(thread, p);
+	thread.sum1_0.finish((u64 *)(p.view[1].base + 0), (int)p.h.lanes);
+	thread.sum1_1.finish((u64 *)(p.view[1].base + 568), (int)p.h.lanes);
+	thread.sum2_0.finish((u64 *)(p.view[2].base + 0), (int)p.h.lanes);
+	thread.sum2_1.finish((u64 *)(p.view[2].base + 568), (int)p.h.lanes);
+}
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<16>(p, field, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	ExactSum sum1_0;
+	ExactSum sum1_1;
+	ExactSum sum2_0;
+	ExactSum sum2_1;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const Checker check = checker_of(p, 3, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const auto element1 = *(const Element<f64, 2> *)at0(p, check, field0, x);
+		const f64 v2 = element1.at[0];
+		const f64 v3 = element1.at[1];
+		sum1_0.add(v2);
+		sum1_1.add(v3);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		const auto element4 = *(const Element<f64, 2> *)at0(p, check, field0, x);
+		const f64 v5 = element4.at[0];
+		const f64 v6 = element4.at[1];
+		const f32 v7 = (f32)v5;
+		const f32 v8 = (f32)v6;
+		sum2_0.add(v7);
+		sum2_1.add(v8);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+SWEEP_ENTRY kernel_sumComplex(const IN_PLACE Params p) {
+	Thread thread;
+	__shared__ u64 shared_sum1_0[ACCUMULATOR];
+	thread.sum1_0.start(shared_sum1_0);
+	__shared__ u64 shared_sum1_1[ACCUMULATOR];
+	thread.sum1_1.start(shared_sum1_1);
+	__shared__ u64 shared_sum2_0[ACCUMULATOR];
+	thread.sum2_0.start(shared_sum2_0);
+	__shared__ u64 shared_sum2_1[ACCUMULATOR];
+	thread.sum2_1.start(shared_sum2_1);
+	sweep(thread, p);
+	thread.sum1_0.finish((u64 *)(p.view[1].base + 0), (int)p.h.lanes);
+	thread.sum1_1.finish((u64 *)(p.view[1].base + 568), (int)p.h.lanes);
+	thread.sum2_0.finish((u64 *)(p.view[2].base + 0), (int)p.h.lanes);
+	thread.sum2_1.finish((u64 *)(p.view[2].base + 568), (int)p.h.lanes);
+}
+#endif
+
 //// kernel sumConstant
 
 struct Params {
@@ -10648,10 +10850,10 @@ struct Params {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	ExactSum sum0;
+	ExactSum sum0_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live) {
-		sum0.add((f32)p.arg1);
+		sum0_0.add((f32)p.arg1);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -10661,10 +10863,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_sumConstant(const Params p) {
 	Thread thread;
-	__shared__ u64 accumulator0[ACCUMULATOR];
-	thread.sum0.start(accumulator0);
+	__shared__ u64 shared_sum0_0[ACCUMULATOR];
+	thread.sum0_0.start(shared_sum0_0);
 	sweep(thread, p);
-	thread.sum0.finish((u64 *)p.view[0].base, (int)p.h.lanes);
+	thread.sum0_0.finish((u64 *)(p.view[0].base + 0), (int)p.h.lanes);
 }
 
 //// kernel sumDoubles
@@ -10684,7 +10886,7 @@ DEVICE const char *at0(const Params &p, const char *base, idx i) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
-	ExactSum sum1;
+	ExactSum sum1_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		Row<f64, C * 1> row1;
@@ -10692,7 +10894,7 @@ struct Thread {
 		f64 v2[C];
 		EACH(c, C) {
 			v2[c] = row1.at[c * 1 + 0];
-			sum1.add(v2[c]);
+			sum1_0.add(v2[c]);
 		}
 	}
 
@@ -10703,10 +10905,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_sumDoubles(const Params p) {
 	Thread thread;
-	__shared__ u64 accumulator1[ACCUMULATOR];
-	thread.sum1.start(accumulator1);
+	__shared__ u64 shared_sum1_0[ACCUMULATOR];
+	thread.sum1_0.start(shared_sum1_0);
 	sweep(thread, p);
-	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+	thread.sum1_0.finish((u64 *)(p.view[1].base + 0), (int)p.h.lanes);
 }
 #else
 struct Params {
@@ -10726,13 +10928,13 @@ DEVICE const char *at0(const Params &p, const Checker &check, const char *base, 
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	ExactSum sum1;
+	ExactSum sum1_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 2, x);
 		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
-		sum1.add(v1);
+		sum1_0.add(v1);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -10742,10 +10944,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_sumDoubles(const IN_PLACE Params p) {
 	Thread thread;
-	__shared__ u64 accumulator1[ACCUMULATOR];
-	thread.sum1.start(accumulator1);
+	__shared__ u64 shared_sum1_0[ACCUMULATOR];
+	thread.sum1_0.start(shared_sum1_0);
 	sweep(thread, p);
-	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+	thread.sum1_0.finish((u64 *)(p.view[1].base + 0), (int)p.h.lanes);
 }
 #endif
 
@@ -11408,7 +11610,7 @@ struct alignas(8) Partial {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 	Partial partial;
-	ExactSum sum3;
+	ExactSum sum3_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1) {
 		i64 w9;
@@ -11501,7 +11703,7 @@ struct Thread {
 		const f64 v52 = v51 / 0x1p+01;
 		__syncthreads();
 		if (threadIdx.x < 1) {
-			sum3.add(v52);
+			sum3_0.add(v52);
 		}
 		__syncthreads();
 	}
@@ -11514,11 +11716,11 @@ struct Thread {
 GROUP_ENTRY(128, 4) kernel_tree(const Params p) {
 	Thread thread;
 	thread.partial.reset();
-	__shared__ u64 accumulator3[ACCUMULATOR];
-	thread.sum3.start(accumulator3);
+	__shared__ u64 shared_sum3_0[ACCUMULATOR];
+	thread.sum3_0.start(shared_sum3_0);
 	sweep_groups(thread, p);
 	leave_partial(thread.partial, p);
-	thread.sum3.finish((u64 *)p.view[3].base, (int)p.h.lanes);
+	thread.sum3_0.finish((u64 *)(p.view[3].base + 0), (int)p.h.lanes);
 }
 
 ENTRY kernel_tree_finish(const Params p) {
@@ -11574,7 +11776,7 @@ struct alignas(8) Partial {
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 	Partial partial;
-	ExactSum sum3;
+	ExactSum sum3_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1) {
 		const Checker check = checker_of(p, 5, x);
@@ -11676,7 +11878,7 @@ struct Thread {
 		const f64 v52 = v51 / 0x1p+01;
 		__syncthreads();
 		if (threadIdx.x < 1) {
-			sum3.add(v52);
+			sum3_0.add(v52);
 		}
 		__syncthreads();
 	}
@@ -11689,11 +11891,11 @@ struct Thread {
 GROUP_ENTRY(128, 4) kernel_tree(const IN_PLACE Params p) {
 	Thread thread;
 	thread.partial.reset();
-	__shared__ u64 accumulator3[ACCUMULATOR];
-	thread.sum3.start(accumulator3);
+	__shared__ u64 shared_sum3_0[ACCUMULATOR];
+	thread.sum3_0.start(shared_sum3_0);
 	sweep_groups(thread, p);
 	leave_partial(thread.partial, p);
-	thread.sum3.finish((u64 *)p.view[3].base, (int)p.h.lanes);
+	thread.sum3_0.finish((u64 *)(p.view[3].base + 0), (int)p.h.lanes);
 }
 
 ENTRY kernel_tree_finish(const Params p) {

@@ -39,6 +39,29 @@ type sumDoubles struct {
 
 func (k *sumDoubles) Run(i int) { k.Sum.Add(k.In.At(i)) }
 
+// An amplitude has the size of a float64, and is told from one only by its kind.
+type amplitude complex64
+
+//celerity:kernel
+type sumComplex struct {
+	In     buffer.Read1[complex128]
+	Wide   buffer.Sum[complex128]
+	Narrow buffer.Sum[amplitude]
+}
+
+func (k *sumComplex) Run(i int) {
+	k.Wide.Add(k.In.At(i))
+	k.Narrow.Add(amplitude(k.In.At(i)))
+}
+
+//celerity:kernel
+type subtractComplex struct {
+	X  buffer.ReadWrite1[complex128]
+	By buffer.Read0[complex128]
+}
+
+func (k *subtractComplex) Run(i int) { k.X.Set(i, k.X.At(i)-k.By.At()) }
+
 //celerity:kernel
 type sumConstant struct {
 	Value float32

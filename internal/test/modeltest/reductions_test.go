@@ -112,25 +112,83 @@ func TestAFloat32SumOfAHundredMillionOnesIsExact(t *testing.T) {
 	}, atFullSpeed(1, 1), atFullSpeed(3, 2))
 }
 
-func exactSum(values []float64) float64 {
+func bigSum[T float32 | float64](values []T) *big.Float {
 	sum := new(big.Float).SetPrec(2200)
 	for _, v := range values {
-		sum.Add(sum, big.NewFloat(v))
+		sum.Add(sum, big.NewFloat(float64(v)))
 	}
-	nearest, _ := sum.Float64()
+	return sum
+}
+
+func exactSum(values []float64) float64 {
+	nearest, _ := bigSum(values).Float64()
 	return nearest
+}
+
+// cancelling returns numbers whose exponents are within ±spread, and whose sum is tiny.
+func cancelling(random *rand.Rand, spread int) []float64 {
+	large := sequence(2001, func(int) float64 { return math.Ldexp(random.NormFloat64(), random.IntN(2*spread)-spread) })
+	values := slices.Concat(large, sequence(2001, func(i int) float64 { return -large[i] }), sequence(99, func(int) float64 { return random.Float64() / 1e9 }))
+	random.Shuffle(len(values), func(i, j int) { values[i], values[j] = values[j], values[i] })
+	return values
 }
 
 func TestAFloatSumIsTheExactSumRoundedOnce(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, spread := range []int{1, 60, 1000} {
-		large := sequence(2001, func(int) float64 { return math.Ldexp(random.NormFloat64(), random.IntN(2*spread)-spread) })
-		values := slices.Concat(large, sequence(2001, func(i int) float64 { return -large[i] }), sequence(99, func(int) float64 { return random.Float64() / 1e9 }))
-		random.Shuffle(len(values), func(i, j int) { values[i], values[j] = values[j], values[i] })
+		values := cancelling(random, spread)
 		check(t, exactSum(values), func(q *celerity.Queue) (float64, error) {
 			in, sum := buffer.From1(q, values), buffer.NewScalar[float64](q)
 			celerity.For1(q, in.Bounds(), sumDoubles{in.Read(oneToOne), sum.Reduce()})
 			return celerity.FenceValue(q, sum).Wait()
+		})
+	}
+}
+
+func TestEachPartOfAComplexSumIsTheExactSumRoundedOnce(t *testing.T) {
+	type result struct {
+		Wide    complex128
+		Narrow  amplitude
+		Shifted []complex128
+	}
+	narrowSum := func(values []float64) float32 {
+		nearest, _ := bigSum(sequence(len(values), func(i int) float32 { return float32(values[i]) })).Float32()
+		return nearest
+	}
+	random := rand.New(rand.NewPCG(3, 4))
+	for _, spreads := range [][2]int{{1, 100}, {60, 1}} {
+		re, im := cancelling(random, spreads[0]), cancelling(random, spreads[1])
+		values := sequence(len(re), func(i int) complex128 { return complex(re[i], im[i]) })
+		want := result{Wide: complex(exactSum(re), exactSum(im)), Narrow: amplitude(complex(narrowSum(re), narrowSum(im)))}
+		want.Shifted = sequence(len(values), func(i int) complex128 { return values[i] - want.Wide })
+		check(t, want, func(q *celerity.Queue) (result, error) {
+			// The first term is the old value, and the others come from two kernels.
+			in, wide, narrow := buffer.From1(q, values), buffer.FromValue(q, values[0]), buffer.FromValue(q, amplitude(values[0]))
+			for _, items := range []grid.Box{grid.Span(1, 3), grid.Span(3, len(values))} {
+				celerity.For1(q, items, sumComplex{in.Read(oneToOne), wide.Accumulate(), narrow.Accumulate()})
+			}
+			celerity.For1(q, in.Bounds(), subtractComplex{in.ReadWrite(oneToOne), wide.Read()})
+			shifted, err := celerity.Fence(q, in).Wait()
+			return result{value(q, wide), value(q, narrow), shifted}, err
+		})
+	}
+}
+
+func TestAnInfinityOrANaNStaysInItsPartOfAComplexSum(t *testing.T) {
+	inf, nan := math.Inf(1), math.NaN()
+	for _, c := range []struct {
+		values []complex128
+		re, im float64
+	}{
+		{nil, 0, 0},
+		{[]complex128{complex(inf, 1), 2i, complex(-inf, 4)}, nan, 7},
+		{[]complex128{1, complex(2, -inf), 4i}, 3, -inf},
+	} {
+		check(t, [4]float64{c.re, c.im, c.re, c.im}, func(q *celerity.Queue) ([4]float64, error) {
+			in, wide, narrow := buffer.From1(q, c.values), buffer.FromValue(q, 9+9i), buffer.NewScalar[amplitude](q)
+			celerity.For1(q, in.Bounds(), sumComplex{in.Read(oneToOne), wide.Reduce(), narrow.Reduce()})
+			a, b := value(q, wide), complex128(value(q, narrow))
+			return [4]float64{real(a), imag(a), real(b), imag(b)}, nil
 		})
 	}
 }

@@ -10583,131 +10583,137 @@ APART int kernel38(char *block, items range) {
 	done67 = m; \
 	m = before67 & ~v66; \
 	if (any(m)) { \
-		vf32 v70 = x69; \
-		vu32 v71 = bitcast_u32(v1); \
-		vf32 v72 = lesser_f32(v70, v1); \
-		vu32 v73 = bitcast_u32(v72); \
-		vf32 v74 = lesser_f32(v1, v70); \
-		vu32 v75 = bitcast_u32(v74); \
-		vu32 v76 = or_u32(v73, v75); \
-		vf32 v77 = bitcast_f32(v76); \
-		x69 = select_f32(m, v77, x69); \
-		vu32 v78 = and_u32(v71, splat_u32(2147483647u)); \
-		vf32 v79 = bitcast_f32(v78); \
-		vf64 v80 = f32_to_f64(v79); \
-		vf64 v81 = neg_f64(v80); \
-		vf64 v83 = x82; \
-		vf64 v84 = greater_f64(v83, v81); \
-		vu64 v85 = bitcast_u64(v84); \
-		vf64 v86 = greater_f64(v81, v83); \
-		vu64 v87 = bitcast_u64(v86); \
-		vu64 v88 = or_u64(v85, v87); \
-		vu64 v89 = xor_u64(v85, v87); \
-		vu64 v90 = and_u64(v89, splat_u64((-9223372036854775808ull))); \
-		vu64 v91 = xor_u64(v88, v90); \
-		vf64 v92 = bitcast_f64(v91); \
-		x82 = select_f64(m, v92, x82); \
-		vu64 v93 = i32_to_u64(v2); \
-		vu64 v95 = x94; \
-		vbool v96 = lt_u64(v95, v93); \
-		vu64 v97 = select_u64(v96, v95, v93); \
-		x94 = select_u64(m, v97, x94); \
-		vu32 v98 = BY_CONSTANT_32(i32, v2, /, 2u); \
-		vu32 v100 = x99; \
-		vu32 v101 = greater_i32(v100, v98); \
-		x99 = select_u32(m, v101, x99); \
-		vf32 v103 = x102; \
-		vu64 v105 = x104; \
-		vbool v106 = lt_f32(v103, v1); \
-		vbool v107 = le_i64(splat_u64(0ull), v105); \
-		vbool v108 = and_bool(v106, v107); \
-		vbool before109 = m, done109 = NONE; \
-		m = before109 & v108; \
-		done109 = m; \
-		m = before109 & ~v108; \
+		vf32 v69 = i32_to_f32(v2); \
+		sum3 = accumulate_f32(sum3, f3.data, select_f32(m, v1, splat_f32(0))); \
+		sum3_1 = accumulate_f32(sum3_1, f3.data + 568, select_f32(m, v69, splat_f32(0))); \
+		vf32 v71 = x70; \
+		vu32 v72 = bitcast_u32(v1); \
+		vf32 v73 = lesser_f32(v71, v1); \
+		vu32 v74 = bitcast_u32(v73); \
+		vf32 v75 = lesser_f32(v1, v71); \
+		vu32 v76 = bitcast_u32(v75); \
+		vu32 v77 = or_u32(v74, v76); \
+		vf32 v78 = bitcast_f32(v77); \
+		x70 = select_f32(m, v78, x70); \
+		vu32 v79 = and_u32(v72, splat_u32(2147483647u)); \
+		vf32 v80 = bitcast_f32(v79); \
+		vf64 v81 = f32_to_f64(v80); \
+		vf64 v82 = neg_f64(v81); \
+		vf64 v84 = x83; \
+		vf64 v85 = greater_f64(v84, v82); \
+		vu64 v86 = bitcast_u64(v85); \
+		vf64 v87 = greater_f64(v82, v84); \
+		vu64 v88 = bitcast_u64(v87); \
+		vu64 v89 = or_u64(v86, v88); \
+		vu64 v90 = xor_u64(v86, v88); \
+		vu64 v91 = and_u64(v90, splat_u64((-9223372036854775808ull))); \
+		vu64 v92 = xor_u64(v89, v91); \
+		vf64 v93 = bitcast_f64(v92); \
+		x83 = select_f64(m, v93, x83); \
+		vu64 v94 = i32_to_u64(v2); \
+		vu64 v96 = x95; \
+		vbool v97 = lt_u64(v96, v94); \
+		vu64 v98 = select_u64(v97, v96, v94); \
+		x95 = select_u64(m, v98, x95); \
+		vu32 v99 = BY_CONSTANT_32(i32, v2, /, 2u); \
+		vu32 v101 = x100; \
+		vu32 v102 = greater_i32(v101, v99); \
+		x100 = select_u32(m, v102, x100); \
+		vf32 v104 = x103; \
+		vu64 v106 = x105; \
+		vbool v107 = lt_f32(v104, v1); \
+		vbool v108 = le_i64(splat_u64(0ull), v106); \
+		vbool v109 = and_bool(v107, v108); \
+		vbool before110 = m, done110 = NONE; \
+		m = before110 & v109; \
+		done110 = m; \
+		m = before110 & ~v109; \
 		if (any(m)) { \
-			vbool v111 = lt_f32(v1, v103); \
-			vf64 v112 = f32_to_f64(v103); \
-			vbool v113 = le_f64(v112, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-			vbool v114 = not_bool(v113); \
-			vf64 v115 = f32_to_f64(v1); \
-			vbool v116 = le_f64(v115, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
-			vbool v117 = not_bool(v116); \
-			u32 v118 = o4; \
-			u32 v119 = 1u == v118; \
-			vbool v120 = lt_i64(v105, splat_u64(0ull)); \
-			vbool v121 = or_bool(v120, v111); \
-			vbool v122 = select_bool(v116, v117, v113); \
-			vbool v123 = or_bool(v121, v122); \
-			vbool v124 = eq_bool(splat_bool(1u), v123); \
-			vbool v125 = select_bool(v113, v114, v116); \
-			vbool v126 = or_bool(v106, v125); \
-			vbool v127 = le_i64(v105, ramp(v9, v9s)); \
-			vbool v128 = or_bool(v126, v127); \
-			vbool v129 = eq_bool(splat_bool(1u), v128); \
-			vf32 v130 = select_f32(v129, v103, v1); \
-			vu64 v131 = select_u64(v129, v105, ramp(v9, v9s)); \
-			vf32 v132 = select_f32(v124, v1, v130); \
-			vu64 v133 = select_u64(v124, ramp(v9, v9s), v131); \
-			vf32 v134 = v119 ? v103 : v132; \
-			vu64 v135 = v119 ? v105 : v133; \
-			x102 = select_f32(m, v134, x102); \
-			x104 = select_u64(m, v135, x104); \
+			vbool v112 = lt_f32(v1, v104); \
+			vf64 v113 = f32_to_f64(v104); \
+			vbool v114 = le_f64(v113, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+			vbool v115 = not_bool(v114); \
+			vf64 v116 = f32_to_f64(v1); \
+			vbool v117 = le_f64(v116, splat_f64(bitcast1_f64(0x7ff0000000000000))); \
+			vbool v118 = not_bool(v117); \
+			u32 v119 = o4; \
+			u32 v120 = 1u == v119; \
+			vbool v121 = lt_i64(v106, splat_u64(0ull)); \
+			vbool v122 = or_bool(v121, v112); \
+			vbool v123 = select_bool(v117, v118, v114); \
+			vbool v124 = or_bool(v122, v123); \
+			vbool v125 = eq_bool(splat_bool(1u), v124); \
+			vbool v126 = select_bool(v114, v115, v117); \
+			vbool v127 = or_bool(v107, v126); \
+			vbool v128 = le_i64(v106, ramp(v9, v9s)); \
+			vbool v129 = or_bool(v127, v128); \
+			vbool v130 = eq_bool(splat_bool(1u), v129); \
+			vf32 v131 = select_f32(v130, v104, v1); \
+			vu64 v132 = select_u64(v130, v106, ramp(v9, v9s)); \
+			vf32 v133 = select_f32(v125, v1, v131); \
+			vu64 v134 = select_u64(v125, ramp(v9, v9s), v132); \
+			vf32 v135 = v120 ? v104 : v133; \
+			vu64 v136 = v120 ? v106 : v134; \
+			x103 = select_f32(m, v135, x103); \
+			x105 = select_u64(m, v136, x105); \
 		} \
-		end110_##copy:; \
-		m = before109; \
-		vu32 v137 = x136; \
-		vu32 v139 = x138; \
-		vu32 v141 = x140; \
-		vu32 v142 = lesser_i32(v137, v2); \
-		vu32 v143 = greater_i32(v139, v2); \
-		vu32 v144 = add_u32(v141, splat_u32(1u)); \
-		x136 = select_u32(m, v142, x136); \
-		x138 = select_u32(m, v143, x138); \
-		x140 = select_u32(m, v144, x140); \
-		x145 = select_bool(m, splat_bool(1u), x145); \
+		end111_##copy:; \
+		m = before110; \
+		vu32 v138 = x137; \
+		vu32 v140 = x139; \
+		vu32 v142 = x141; \
+		vu32 v143 = lesser_i32(v138, v2); \
+		vu32 v144 = greater_i32(v140, v2); \
+		vu32 v145 = add_u32(v142, splat_u32(1u)); \
+		x137 = select_u32(m, v143, x137); \
+		x139 = select_u32(m, v144, x139); \
+		x141 = select_u32(m, v145, x141); \
+		x146 = select_bool(m, splat_bool(1u), x146); \
 	} \
 	end68_##copy:; \
 	m = before67; \
 }
 APART int kernel39(char *block, items range) {
 	const view *views = (const view *)block;
-	const char *params = block + 14 * sizeof(view);
+	const char *params = block + 15 * sizeof(view);
 	view f0 = views[0]; // X
 	from_zero(&f0, 2, 4);
 	view f1 = views[1]; // N
 	from_zero(&f1, 2, 2);
 	view f2 = views[2]; // Total
 	exact sum2 = {splat_f64(0), splat_f64(0)};
-	view f3 = views[3]; // Wrapping
+	view f3 = views[3]; // Phase
+	exact sum3 = {splat_f64(0), splat_f64(0)};
+	exact sum3_1 = {splat_f64(0), splat_f64(0)};
+	view f4 = views[4]; // Wrapping
 	vu32 x3 = splat_u32(0u);
-	view f4 = views[4]; // Least
-	vf32 x69 = splat_f32(bitcast1_f32(0x7f800000));
-	view f5 = views[5]; // Greatest
-	vf64 x82 = splat_f64(bitcast1_f64(0xfff0000000000000));
-	view f6 = views[6]; // Smallest
-	vu64 x94 = splat_u64((-1ull));
-	view f7 = views[7]; // Largest
-	vu32 x99 = splat_u32(4294934528u);
-	view f8 = views[8]; // Lowest
-	vf32 x102 = splat_f32((0x0p+00f));
-	vu64 x104 = splat_u64((-1ull));
-	view f9 = views[9]; // Highest
+	view f5 = views[5]; // Least
+	vf32 x70 = splat_f32(bitcast1_f32(0x7f800000));
+	view f6 = views[6]; // Greatest
+	vf64 x83 = splat_f64(bitcast1_f64(0xfff0000000000000));
+	view f7 = views[7]; // Smallest
+	vu64 x95 = splat_u64((-1ull));
+	view f8 = views[8]; // Largest
+	vu32 x100 = splat_u32(4294934528u);
+	view f9 = views[9]; // Lowest
+	vf32 x103 = splat_f32((0x0p+00f));
+	vu64 x105 = splat_u64((-1ull));
+	view f10 = views[10]; // Highest
 	vu32 x11 = splat_u32(0u);
 	vu64 x13 = splat_u64((-1ull));
-	view f10 = views[10]; // All
+	view f11 = views[11]; // All
 	vbool x46 = splat_bool(1u);
-	view f11 = views[11]; // None
+	view f12 = views[12]; // None
 	vbool x51 = splat_bool(1u);
-	view f12 = views[12]; // Some
+	view f13 = views[13]; // Some
 	vbool x55 = splat_bool(0u);
-	view f13 = views[13]; // Hull
-	vu32 x136 = splat_u32(32767u);
-	vu32 x138 = splat_u32(4294934528u);
-	vu32 x140 = splat_u32(0u);
-	vbool x145 = splat_bool(0u);
+	view f14 = views[14]; // Hull
+	vu32 x137 = splat_u32(32767u);
+	vu32 x139 = splat_u32(4294934528u);
+	vu32 x141 = splat_u32(0u);
+	vbool x146 = splat_bool(0u);
 	i64 *record = (i64 *)(params + 8);
-	const checker check = {record, record + 8, 14, 1};
+	const checker check = {record, record + 8, 15, 1};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
@@ -10761,212 +10767,214 @@ APART int kernel39(char *block, items range) {
 		}
 	}
 	finish(sum2, f2.data);
+	finish(sum3, f3.data);
+	finish(sum3_1, f3.data + 568);
 	EACH(l) {
-		u32 x146 = AT(i8, f3.data + 0), x147 = ({ vu32 copy = x3; LANE(u32, copy, l); });
-		u32 v148 = x147;
-		u32 v149 = x146;
-		u32 v150 = v149 + v148;
-		u32 v151 = v150 << 24u;
-		u32 v152 = (i32)v151 >> (i32)24u;
-		x146 = v152;
-		AT(i8, f3.data + 0) = x146;
+		u32 x147 = AT(i8, f4.data + 0), x148 = ({ vu32 copy = x3; LANE(u32, copy, l); });
+		u32 v149 = x148;
+		u32 v150 = x147;
+		u32 v151 = v150 + v149;
+		u32 v152 = v151 << 24u;
+		u32 v153 = (i32)v152 >> (i32)24u;
+		x147 = v153;
+		AT(i8, f4.data + 0) = x147;
 	}
 	EACH(l) {
-		f32 x153 = AT(f32, f4.data + 0), x154 = ({ vf32 copy = x69; LANE(f32, copy, l); });
-		f32 v155 = x154;
-		f32 v156 = x153;
-		u32 v157 = v156 < v155;
-		u32 v158 = v155 < v156;
-		u32 v159 = v156 == v155;
-		u32 v160 = bitcast1_u32(v156);
-		u32 v161 = bitcast1_u32(v155);
-		u32 v162 = v160 | v161;
-		f32 v163 = bitcast1_f32(v162);
-		f32 v164 = v156 + v155;
-		f32 v165 = v159 ? v163 : v164;
-		f32 v166 = v158 ? v155 : v165;
-		f32 v167 = v157 ? v156 : v166;
-		x153 = v167;
-		AT(f32, f4.data + 0) = x153;
+		f32 x154 = AT(f32, f5.data + 0), x155 = ({ vf32 copy = x70; LANE(f32, copy, l); });
+		f32 v156 = x155;
+		f32 v157 = x154;
+		u32 v158 = v157 < v156;
+		u32 v159 = v156 < v157;
+		u32 v160 = v157 == v156;
+		u32 v161 = bitcast1_u32(v157);
+		u32 v162 = bitcast1_u32(v156);
+		u32 v163 = v161 | v162;
+		f32 v164 = bitcast1_f32(v163);
+		f32 v165 = v157 + v156;
+		f32 v166 = v160 ? v164 : v165;
+		f32 v167 = v159 ? v156 : v166;
+		f32 v168 = v158 ? v157 : v167;
+		x154 = v168;
+		AT(f32, f5.data + 0) = x154;
 	}
 	EACH(l) {
-		f64 x168 = AT(f64, f5.data + 0), x169 = ({ vf64 copy = x82; LANE(f64, copy, l); });
-		f64 v170 = x169;
-		f64 v171 = x168;
-		u32 v172 = v171 < v170;
-		u32 v173 = v170 < v171;
-		u32 v174 = v171 == v170;
-		u64 v175 = bitcast1_u64(v171);
-		u64 v176 = bitcast1_u64(v170);
-		u64 v177 = v175 & v176;
-		f64 v178 = bitcast1_f64(v177);
-		f64 v179 = v171 + v170;
-		f64 v180 = v174 ? v178 : v179;
-		f64 v181 = v172 ? v170 : v180;
+		f64 x169 = AT(f64, f6.data + 0), x170 = ({ vf64 copy = x83; LANE(f64, copy, l); });
+		f64 v171 = x170;
+		f64 v172 = x169;
+		u32 v173 = v172 < v171;
+		u32 v174 = v171 < v172;
+		u32 v175 = v172 == v171;
+		u64 v176 = bitcast1_u64(v172);
+		u64 v177 = bitcast1_u64(v171);
+		u64 v178 = v176 & v177;
+		f64 v179 = bitcast1_f64(v178);
+		f64 v180 = v172 + v171;
+		f64 v181 = v175 ? v179 : v180;
 		f64 v182 = v173 ? v171 : v181;
-		x168 = v182;
-		AT(f64, f5.data + 0) = x168;
+		f64 v183 = v174 ? v172 : v182;
+		x169 = v183;
+		AT(f64, f6.data + 0) = x169;
 	}
 	EACH(l) {
-		u64 x183 = AT(u64, f6.data + 0), x184 = ({ vu64 copy = x94; LANE(u64, copy, l); });
-		u64 v185 = x184;
-		u64 v186 = x183;
-		u32 v187 = v186 < v185;
-		u64 v188 = v187 ? v186 : v185;
-		x183 = v188;
-		AT(u64, f6.data + 0) = x183;
+		u64 x184 = AT(u64, f7.data + 0), x185 = ({ vu64 copy = x95; LANE(u64, copy, l); });
+		u64 v186 = x185;
+		u64 v187 = x184;
+		u32 v188 = v187 < v186;
+		u64 v189 = v188 ? v187 : v186;
+		x184 = v189;
+		AT(u64, f7.data + 0) = x184;
 	}
 	EACH(l) {
-		u32 x189 = AT(i16, f7.data + 0), x190 = ({ vu32 copy = x99; LANE(u32, copy, l); });
-		u32 v191 = x190;
-		u32 v192 = x189;
-		u32 v193 = (i32)v191 < (i32)v192;
-		u32 v194 = v193 ? v192 : v191;
-		x189 = v194;
-		AT(i16, f7.data + 0) = x189;
+		u32 x190 = AT(i16, f8.data + 0), x191 = ({ vu32 copy = x100; LANE(u32, copy, l); });
+		u32 v192 = x191;
+		u32 v193 = x190;
+		u32 v194 = (i32)v192 < (i32)v193;
+		u32 v195 = v194 ? v193 : v192;
+		x190 = v195;
+		AT(i16, f8.data + 0) = x190;
 	}
 	EACH(l) {
-		f32 x195 = AT(f32, f8.data + 0), x196 = ({ vf32 copy = x102; LANE(f32, copy, l); });
-		u64 x197 = AT(i64, f8.data + 8), x198 = ({ vu64 copy = x104; LANE(u64, copy, l); });
-		f32 v199 = x196;
-		u64 v200 = x198;
-		f32 v201 = x195;
-		u64 v202 = x197;
-		u32 v203 = v201 < v199;
-		u32 v204 = (i64)0ull <= (i64)v202;
-		u32 v205 = v203 & v204;
-		if (v205) {
+		f32 x196 = AT(f32, f9.data + 0), x197 = ({ vf32 copy = x103; LANE(f32, copy, l); });
+		u64 x198 = AT(i64, f9.data + 8), x199 = ({ vu64 copy = x105; LANE(u64, copy, l); });
+		f32 v200 = x197;
+		u64 v201 = x199;
+		f32 v202 = x196;
+		u64 v203 = x198;
+		u32 v204 = v202 < v200;
+		u32 v205 = (i64)0ull <= (i64)v203;
+		u32 v206 = v204 & v205;
+		if (v206) {
 		}
 		else {
-			u32 v206 = v199 < v201;
-			f64 v207 = (f64)v201;
-			u32 v208 = v207 <= bitcast1_f64(0x7ff0000000000000);
-			u32 v209 = !v208;
-			f64 v210 = (f64)v199;
-			u32 v211 = v210 <= bitcast1_f64(0x7ff0000000000000);
-			u32 v212 = !v211;
-			u32 v213 = (i64)v200 < (i64)0ull;
-			u32 v214 = 1u == v213;
-			u32 v215 = (i64)v202 < (i64)0ull;
-			u32 v216 = v215 | v206;
-			u32 v217 = v211 ? v212 : v208;
-			u32 v218 = v216 | v217;
-			u32 v219 = 1u == v218;
-			u32 v220 = v208 ? v209 : v211;
-			u32 v221 = v203 | v220;
-			u32 v222 = (i64)v202 <= (i64)v200;
-			u32 v223 = v221 | v222;
-			u32 v224 = 1u == v223;
-			f32 v225 = v224 ? v201 : v199;
-			u64 v226 = v224 ? v202 : v200;
-			f32 v227 = v219 ? v199 : v225;
-			u64 v228 = v219 ? v200 : v226;
-			f32 v229 = v214 ? v201 : v227;
-			u64 v230 = v214 ? v202 : v228;
-			x195 = v229;
-			x197 = v230;
+			u32 v207 = v200 < v202;
+			f64 v208 = (f64)v202;
+			u32 v209 = v208 <= bitcast1_f64(0x7ff0000000000000);
+			u32 v210 = !v209;
+			f64 v211 = (f64)v200;
+			u32 v212 = v211 <= bitcast1_f64(0x7ff0000000000000);
+			u32 v213 = !v212;
+			u32 v214 = (i64)v201 < (i64)0ull;
+			u32 v215 = 1u == v214;
+			u32 v216 = (i64)v203 < (i64)0ull;
+			u32 v217 = v216 | v207;
+			u32 v218 = v212 ? v213 : v209;
+			u32 v219 = v217 | v218;
+			u32 v220 = 1u == v219;
+			u32 v221 = v209 ? v210 : v212;
+			u32 v222 = v204 | v221;
+			u32 v223 = (i64)v203 <= (i64)v201;
+			u32 v224 = v222 | v223;
+			u32 v225 = 1u == v224;
+			f32 v226 = v225 ? v202 : v200;
+			u64 v227 = v225 ? v203 : v201;
+			f32 v228 = v220 ? v200 : v226;
+			u64 v229 = v220 ? v201 : v227;
+			f32 v230 = v215 ? v202 : v228;
+			u64 v231 = v215 ? v203 : v229;
+			x196 = v230;
+			x198 = v231;
 		}
-		AT(f32, f8.data + 0) = x195;
-		AT(i64, f8.data + 8) = x197;
+		AT(f32, f9.data + 0) = x196;
+		AT(i64, f9.data + 8) = x198;
 	}
 	EACH(l) {
-		u32 x231 = AT(i16, f9.data + 0), x232 = ({ vu32 copy = x11; LANE(u32, copy, l); });
-		u64 x233 = AT(i64, f9.data + 8), x234 = ({ vu64 copy = x13; LANE(u64, copy, l); });
-		u32 v235 = x232;
-		u64 v236 = x234;
-		u32 v237 = x231;
-		u64 v238 = x233;
-		u32 v239 = (i32)v235 < (i32)v237;
-		u32 v240 = (i64)0ull <= (i64)v238;
-		u32 v241 = v239 & v240;
-		if (v241) {
+		u32 x232 = AT(i16, f10.data + 0), x233 = ({ vu32 copy = x11; LANE(u32, copy, l); });
+		u64 x234 = AT(i64, f10.data + 8), x235 = ({ vu64 copy = x13; LANE(u64, copy, l); });
+		u32 v236 = x233;
+		u64 v237 = x235;
+		u32 v238 = x232;
+		u64 v239 = x234;
+		u32 v240 = (i32)v236 < (i32)v238;
+		u32 v241 = (i64)0ull <= (i64)v239;
+		u32 v242 = v240 & v241;
+		if (v242) {
 		}
 		else {
-			u32 v242 = (i32)v237 < (i32)v235;
-			f64 v243 = (f64)(i32)v237;
-			u32 v244 = v243 <= bitcast1_f64(0x7ff0000000000000);
-			u32 v245 = !v244;
-			f64 v246 = (f64)(i32)v235;
-			u32 v247 = v246 <= bitcast1_f64(0x7ff0000000000000);
-			u32 v248 = !v247;
-			u32 v249 = (i64)v236 < (i64)0ull;
-			u32 v250 = 1u == v249;
-			u32 v251 = (i64)v238 < (i64)0ull;
-			u32 v252 = v251 | v242;
-			u32 v253 = v247 ? v248 : v244;
-			u32 v254 = v252 | v253;
-			u32 v255 = 1u == v254;
-			u32 v256 = v244 ? v245 : v247;
-			u32 v257 = v239 | v256;
-			u32 v258 = (i64)v238 <= (i64)v236;
-			u32 v259 = v257 | v258;
-			u32 v260 = 1u == v259;
-			u32 v261 = v260 ? v237 : v235;
-			u64 v262 = v260 ? v238 : v236;
-			u32 v263 = v255 ? v235 : v261;
-			u64 v264 = v255 ? v236 : v262;
-			u32 v265 = v250 ? v237 : v263;
-			u64 v266 = v250 ? v238 : v264;
-			x231 = v265;
-			x233 = v266;
+			u32 v243 = (i32)v238 < (i32)v236;
+			f64 v244 = (f64)(i32)v238;
+			u32 v245 = v244 <= bitcast1_f64(0x7ff0000000000000);
+			u32 v246 = !v245;
+			f64 v247 = (f64)(i32)v236;
+			u32 v248 = v247 <= bitcast1_f64(0x7ff0000000000000);
+			u32 v249 = !v248;
+			u32 v250 = (i64)v237 < (i64)0ull;
+			u32 v251 = 1u == v250;
+			u32 v252 = (i64)v239 < (i64)0ull;
+			u32 v253 = v252 | v243;
+			u32 v254 = v248 ? v249 : v245;
+			u32 v255 = v253 | v254;
+			u32 v256 = 1u == v255;
+			u32 v257 = v245 ? v246 : v248;
+			u32 v258 = v240 | v257;
+			u32 v259 = (i64)v239 <= (i64)v237;
+			u32 v260 = v258 | v259;
+			u32 v261 = 1u == v260;
+			u32 v262 = v261 ? v238 : v236;
+			u64 v263 = v261 ? v239 : v237;
+			u32 v264 = v256 ? v236 : v262;
+			u64 v265 = v256 ? v237 : v263;
+			u32 v266 = v251 ? v238 : v264;
+			u64 v267 = v251 ? v239 : v265;
+			x232 = v266;
+			x234 = v267;
 		}
-		AT(i16, f9.data + 0) = x231;
-		AT(i64, f9.data + 8) = x233;
+		AT(i16, f10.data + 0) = x232;
+		AT(i64, f10.data + 8) = x234;
 	}
 	EACH(l) {
-		u32 x267 = AT(u8, f10.data + 0), x268 = bits(x46) >> l & 1;
-		u32 v269 = x268;
-		u32 v270 = x267;
-		u32 v271 = v270 & v269;
-		x267 = v271;
-		AT(u8, f10.data + 0) = x267;
+		u32 x268 = AT(u8, f11.data + 0), x269 = bits(x46) >> l & 1;
+		u32 v270 = x269;
+		u32 v271 = x268;
+		u32 v272 = v271 & v270;
+		x268 = v272;
+		AT(u8, f11.data + 0) = x268;
 	}
 	EACH(l) {
-		u32 x272 = AT(u8, f11.data + 0), x273 = bits(x51) >> l & 1;
-		u32 v274 = x273;
-		u32 v275 = x272;
-		u32 v276 = v275 & v274;
-		x272 = v276;
-		AT(u8, f11.data + 0) = x272;
+		u32 x273 = AT(u8, f12.data + 0), x274 = bits(x51) >> l & 1;
+		u32 v275 = x274;
+		u32 v276 = x273;
+		u32 v277 = v276 & v275;
+		x273 = v277;
+		AT(u8, f12.data + 0) = x273;
 	}
 	EACH(l) {
-		u32 x277 = AT(u8, f12.data + 0), x278 = bits(x55) >> l & 1;
-		u32 v279 = x278;
-		u32 v280 = x277;
-		u32 v281 = v280 | v279;
-		x277 = v281;
-		AT(u8, f12.data + 0) = x277;
+		u32 x278 = AT(u8, f13.data + 0), x279 = bits(x55) >> l & 1;
+		u32 v280 = x279;
+		u32 v281 = x278;
+		u32 v282 = v281 | v280;
+		x278 = v282;
+		AT(u8, f13.data + 0) = x278;
 	}
 	EACH(l) {
-		u32 x282 = AT(i16, f13.data + 0), x283 = ({ vu32 copy = x136; LANE(u32, copy, l); });
-		u32 x284 = AT(i16, f13.data + 2), x285 = ({ vu32 copy = x138; LANE(u32, copy, l); });
-		u32 x286 = AT(u32, f13.data + 4), x287 = ({ vu32 copy = x140; LANE(u32, copy, l); });
-		u32 x288 = AT(u8, f13.data + 8), x289 = bits(x145) >> l & 1;
-		u32 v290 = x283;
-		u32 v291 = x285;
-		u32 v292 = x287;
-		u32 v293 = x289;
-		u32 v294 = x282;
-		u32 v295 = x284;
-		u32 v296 = x286;
-		u32 v297 = x288;
-		u32 v298 = (i32)v294 < (i32)v290;
-		u32 v299 = v298 ? v294 : v290;
-		u32 v300 = (i32)v291 < (i32)v295;
-		u32 v301 = v300 ? v295 : v291;
-		u32 v302 = v296 + v292;
-		u32 v303 = v293 ? v299 : v294;
-		u32 v304 = v293 ? v301 : v295;
-		u32 v305 = v293 ? v302 : v296;
-		u32 v306 = v293 | v297;
-		x282 = v303;
-		x284 = v304;
-		x286 = v305;
-		x288 = v306;
-		AT(i16, f13.data + 0) = x282;
-		AT(i16, f13.data + 2) = x284;
-		AT(u32, f13.data + 4) = x286;
-		AT(u8, f13.data + 8) = x288;
+		u32 x283 = AT(i16, f14.data + 0), x284 = ({ vu32 copy = x137; LANE(u32, copy, l); });
+		u32 x285 = AT(i16, f14.data + 2), x286 = ({ vu32 copy = x139; LANE(u32, copy, l); });
+		u32 x287 = AT(u32, f14.data + 4), x288 = ({ vu32 copy = x141; LANE(u32, copy, l); });
+		u32 x289 = AT(u8, f14.data + 8), x290 = bits(x146) >> l & 1;
+		u32 v291 = x284;
+		u32 v292 = x286;
+		u32 v293 = x288;
+		u32 v294 = x290;
+		u32 v295 = x283;
+		u32 v296 = x285;
+		u32 v297 = x287;
+		u32 v298 = x289;
+		u32 v299 = (i32)v295 < (i32)v291;
+		u32 v300 = v299 ? v295 : v291;
+		u32 v301 = (i32)v292 < (i32)v296;
+		u32 v302 = v301 ? v296 : v292;
+		u32 v303 = v297 + v293;
+		u32 v304 = v294 ? v300 : v295;
+		u32 v305 = v294 ? v302 : v296;
+		u32 v306 = v294 ? v303 : v297;
+		u32 v307 = v294 | v298;
+		x283 = v304;
+		x285 = v305;
+		x287 = v306;
+		x289 = v307;
+		AT(i16, f14.data + 0) = x283;
+		AT(i16, f14.data + 2) = x285;
+		AT(u32, f14.data + 4) = x287;
+		AT(u8, f14.data + 8) = x289;
 	}
 	return 0;
 }
@@ -11335,6 +11343,70 @@ APART int kernel43(char *block, items range) {
 }
 #undef ITEMS
 
+// Sum[complex128]
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	vu64 parts1[2]; \
+	take_pieces_u64(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts1); \
+	vf64 v1 = bitcast_f64(parts1[0]); \
+	vf64 v2 = bitcast_f64(parts1[1]); \
+	sum1 = accumulate_f64(sum1, f1.data, quick ? v1 : select_f64(m, v1, splat_f64(0))); \
+	sum1_1 = accumulate_f64(sum1_1, f1.data + 568, quick ? v2 : select_f64(m, v2, splat_f64(0))); \
+}
+APART int kernel44(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 2 * sizeof(view);
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 16);
+	view f1 = views[1]; // Total
+	exact sum1 = {splat_f64(0), splat_f64(0)};
+	exact sum1_1 = {splat_f64(0), splat_f64(0)};
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 131072;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		char *a0 = f0.data + 16 * (o0);
+		const u64 a0s = 16 * f0.axes[0].stride;
+		u64 t = 0, few = 0;
+		for (; t < n; t += few, few = 0) {
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
+				if (is_large) {
+					prefetch(a0 + t * a0s + 4096, 16);
+					end = least(end, t + PREFETCHED);
+				}
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+				if (few) t = few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	finish(sum1, f1.data);
+	finish(sum1_1, f1.data + 568);
+	return 0;
+}
+#undef ITEMS
+
 // Sum[float32]
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
@@ -11344,7 +11416,7 @@ APART int kernel43(char *block, items range) {
 	vf32 v1 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	sum1 = accumulate_f32(sum1, f1.data, quick ? v1 : select_f32(m, v1, splat_f32(0))); \
 }
-APART int kernel44(char *block, items range) {
+APART int kernel45(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // In
@@ -11402,7 +11474,7 @@ APART int kernel44(char *block, items range) {
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	sum1 = accumulate_f64(sum1, f1.data, quick ? v1 : select_f64(m, v1, splat_f64(0))); \
 }
-APART int kernel45(char *block, items range) {
+APART int kernel46(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // In
@@ -11477,7 +11549,7 @@ APART int kernel45(char *block, items range) {
 		note_term(&noted, (u64)(f2.data + 32 * (offset(f2.axes[0], !plain, v8))), v10); \
 	} \
 }
-APART int kernel46(char *block, items range) {
+APART int kernel47(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
 	const f64 p0 = AT(f64, params + 0);
@@ -11550,7 +11622,7 @@ APART int kernel46(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x40ull) && strays(&check, 6, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, bitcast_u32(v18)) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v18)); \
 }
-APART int kernel47(char *block, items range) {
+APART int kernel48(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // In
@@ -11682,6 +11754,7 @@ int ENTRY(LEVEL)(int kernel, char *block, const int64_t *range) {
 	if (kernel == 45) return kernel45(block, *(const items *)range);
 	if (kernel == 46) return kernel46(block, *(const items *)range);
 	if (kernel == 47) return kernel47(block, *(const items *)range);
+	if (kernel == 48) return kernel48(block, *(const items *)range);
 	return 0;
 }
 

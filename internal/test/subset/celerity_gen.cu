@@ -16066,9 +16066,9 @@ ENTRY kernel_RedBlack(const IN_PLACE Params p) {
 #if !CHECKED
 struct Params {
 	Header h;
-	View view[14];
+	View view[15];
 #if GAPS
-	Gaps gaps[14];
+	Gaps gaps[15];
 #endif
 };
 
@@ -16116,40 +16116,40 @@ struct alignas(8) Partial {
 		part16 = false;
 	}
 	DEVICE void load(const Params &p) {
-		part3 = *(f64 *)(p.view[5].base + 0);
-		part4 = *(u64 *)(p.view[6].base + 0);
-		part7 = *(i64 *)(p.view[8].base + 8);
-		part9 = *(i64 *)(p.view[9].base + 8);
-		part1 = *(i8 *)(p.view[3].base + 0);
-		part2 = *(f32 *)(p.view[4].base + 0);
-		part5 = *(i16 *)(p.view[7].base + 0);
-		part6 = *(f32 *)(p.view[8].base + 0);
-		part8 = *(i16 *)(p.view[9].base + 0);
-		part13 = *(i16 *)(p.view[13].base + 0);
-		part14 = *(i16 *)(p.view[13].base + 2);
-		part15 = *(u32 *)(p.view[13].base + 4);
-		part10 = *(u8 *)(p.view[10].base + 0);
-		part11 = *(u8 *)(p.view[11].base + 0);
-		part12 = *(u8 *)(p.view[12].base + 0);
-		part16 = *(u8 *)(p.view[13].base + 8);
+		part3 = *(f64 *)(p.view[6].base + 0);
+		part4 = *(u64 *)(p.view[7].base + 0);
+		part7 = *(i64 *)(p.view[9].base + 8);
+		part9 = *(i64 *)(p.view[10].base + 8);
+		part1 = *(i8 *)(p.view[4].base + 0);
+		part2 = *(f32 *)(p.view[5].base + 0);
+		part5 = *(i16 *)(p.view[8].base + 0);
+		part6 = *(f32 *)(p.view[9].base + 0);
+		part8 = *(i16 *)(p.view[10].base + 0);
+		part13 = *(i16 *)(p.view[14].base + 0);
+		part14 = *(i16 *)(p.view[14].base + 2);
+		part15 = *(u32 *)(p.view[14].base + 4);
+		part10 = *(u8 *)(p.view[11].base + 0);
+		part11 = *(u8 *)(p.view[12].base + 0);
+		part12 = *(u8 *)(p.view[13].base + 0);
+		part16 = *(u8 *)(p.view[14].base + 8);
 	}
 	DEVICE void store(const Params &p) {
-		*(f64 *)(p.view[5].base + 0) = part3;
-		*(u64 *)(p.view[6].base + 0) = part4;
-		*(i64 *)(p.view[8].base + 8) = part7;
-		*(i64 *)(p.view[9].base + 8) = part9;
-		*(i8 *)(p.view[3].base + 0) = part1;
-		*(f32 *)(p.view[4].base + 0) = part2;
-		*(i16 *)(p.view[7].base + 0) = part5;
-		*(f32 *)(p.view[8].base + 0) = part6;
-		*(i16 *)(p.view[9].base + 0) = part8;
-		*(i16 *)(p.view[13].base + 0) = part13;
-		*(i16 *)(p.view[13].base + 2) = part14;
-		*(u32 *)(p.view[13].base + 4) = part15;
-		*(u8 *)(p.view[10].base + 0) = part10;
-		*(u8 *)(p.view[11].base + 0) = part11;
-		*(u8 *)(p.view[12].base + 0) = part12;
-		*(u8 *)(p.view[13].base + 8) = part16;
+		*(f64 *)(p.view[6].base + 0) = part3;
+		*(u64 *)(p.view[7].base + 0) = part4;
+		*(i64 *)(p.view[9].base + 8) = part7;
+		*(i64 *)(p.view[10].base + 8) = part9;
+		*(i8 *)(p.view[4].base + 0) = part1;
+		*(f32 *)(p.view[5].base + 0) = part2;
+		*(i16 *)(p.view[8].base + 0) = part5;
+		*(f32 *)(p.view[9].base + 0) = part6;
+		*(i16 *)(p.view[10].base + 0) = part8;
+		*(i16 *)(p.view[14].base + 0) = part13;
+		*(i16 *)(p.view[14].base + 2) = part14;
+		*(u32 *)(p.view[14].base + 4) = part15;
+		*(u8 *)(p.view[11].base + 0) = part10;
+		*(u8 *)(p.view[12].base + 0) = part11;
+		*(u8 *)(p.view[13].base + 0) = part12;
+		*(u8 *)(p.view[14].base + 8) = part16;
 	}
 	DEVICE void merge(const Params &p, const Partial &right) {
 		const i32 v17 = right.part1;
@@ -16309,7 +16309,9 @@ struct alignas(8) Partial {
 struct Thread {
 	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 	Partial partial;
-	ExactSum sum2;
+	ExactSum sum2_0;
+	ExactSum sum3_0;
+	ExactSum sum3_1;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1) {
 		const f32 v146 = *(const f32 *)at0(p, field0, y, x);
@@ -16381,8 +16383,8 @@ struct Thread {
 		for (idx i203 = 0; i203 < v202; i203++) {
 			const f64 v205 = (f64)v146;
 			const f64 v206 = v205 / 0x1.8p+01;
-			sum2.add(v206);
-			sum2.add(0x1.999999999999ap-04);
+			sum2_0.add(v206);
+			sum2_0.add(0x1.999999999999ap-04);
 		}
 		const i32 v207 = (i32)v147 % (i32)2u;
 		const i32 v208 = (i32)((u32)v207 << (u32)(i32)16u);
@@ -16390,94 +16392,97 @@ struct Thread {
 		const bool v210 = v209 == (i32)0u;
 		if (v210) {
 		} else {
-			const f32 v211 = partial.part2;
-			const bool v212 = v211 < v146;
-			const bool v213 = v146 < v211;
-			const bool v214 = v211 == v146;
-			const u32 v215 = to_bits(v211);
-			const u32 v216 = to_bits(v146);
-			const u32 v217 = (u32)v215 | v216;
-			const f32 v218 = from_bits(v217);
-			const f32 v219 = v211 + v146;
-			const f32 v220 = v214 ? v218 : v219;
-			const f32 v221 = v213 ? v146 : v220;
-			const f32 v222 = v212 ? v211 : v221;
-			partial.part2 = v222;
-			const u32 v223 = (u32)v216 & 2147483647u;
-			const f32 v224 = from_bits(v223);
-			const f64 v225 = (f64)v224;
-			const f64 v226 = -v225;
-			const f64 v227 = partial.part3;
-			const bool v228 = v227 < v226;
-			const bool v229 = v226 < v227;
-			const bool v230 = v227 == v226;
-			const u64 v231 = to_bits(v227);
-			const u64 v232 = to_bits(v226);
-			const u64 v233 = (u64)v231 & v232;
-			const f64 v234 = from_bits(v233);
-			const f64 v235 = v227 + v226;
-			const f64 v236 = v230 ? v234 : v235;
-			const f64 v237 = v228 ? v226 : v236;
+			const f32 v211 = (f32)v147;
+			sum3_0.add(v146);
+			sum3_1.add(v211);
+			const f32 v212 = partial.part2;
+			const bool v213 = v212 < v146;
+			const bool v214 = v146 < v212;
+			const bool v215 = v212 == v146;
+			const u32 v216 = to_bits(v212);
+			const u32 v217 = to_bits(v146);
+			const u32 v218 = (u32)v216 | v217;
+			const f32 v219 = from_bits(v218);
+			const f32 v220 = v212 + v146;
+			const f32 v221 = v215 ? v219 : v220;
+			const f32 v222 = v214 ? v146 : v221;
+			const f32 v223 = v213 ? v212 : v222;
+			partial.part2 = v223;
+			const u32 v224 = (u32)v217 & 2147483647u;
+			const f32 v225 = from_bits(v224);
+			const f64 v226 = (f64)v225;
+			const f64 v227 = -v226;
+			const f64 v228 = partial.part3;
+			const bool v229 = v228 < v227;
+			const bool v230 = v227 < v228;
+			const bool v231 = v228 == v227;
+			const u64 v232 = to_bits(v228);
+			const u64 v233 = to_bits(v227);
+			const u64 v234 = (u64)v232 & v233;
+			const f64 v235 = from_bits(v234);
+			const f64 v236 = v228 + v227;
+			const f64 v237 = v231 ? v235 : v236;
 			const f64 v238 = v229 ? v227 : v237;
-			partial.part3 = v238;
-			const u64 v239 = (u64)v147;
-			const u64 v240 = partial.part4;
-			const bool v241 = v240 < v239;
-			const u64 v242 = v241 ? v240 : v239;
-			partial.part4 = v242;
-			const i32 v243 = (i32)v147 / (i32)2u;
-			const i32 v244 = (i32)((u32)v243 << (u32)(i32)16u);
-			const i32 v245 = (i32)v244 >> (i32)16u;
-			const i32 v246 = partial.part5;
-			const bool v247 = v245 < v246;
-			const i32 v248 = v247 ? v246 : v245;
-			partial.part5 = v248;
-			const f32 v249 = partial.part6;
-			const i64 v250 = partial.part7;
-			const bool v251 = v249 < v146;
-			const bool v252 = 0 <= v250;
-			const bool v253 = (bool)v251 & v252;
-			if (v253) {
+			const f64 v239 = v230 ? v228 : v238;
+			partial.part3 = v239;
+			const u64 v240 = (u64)v147;
+			const u64 v241 = partial.part4;
+			const bool v242 = v241 < v240;
+			const u64 v243 = v242 ? v241 : v240;
+			partial.part4 = v243;
+			const i32 v244 = (i32)v147 / (i32)2u;
+			const i32 v245 = (i32)((u32)v244 << (u32)(i32)16u);
+			const i32 v246 = (i32)v245 >> (i32)16u;
+			const i32 v247 = partial.part5;
+			const bool v248 = v246 < v247;
+			const i32 v249 = v248 ? v247 : v246;
+			partial.part5 = v249;
+			const f32 v250 = partial.part6;
+			const i64 v251 = partial.part7;
+			const bool v252 = v250 < v146;
+			const bool v253 = 0 <= v251;
+			const bool v254 = (bool)v252 & v253;
+			if (v254) {
 			} else {
-				const bool v254 = v146 < v249;
-				const f64 v255 = (f64)v249;
-				const bool v256 = v255 <= from_bits(9218868437227405312ull);
-				const bool v257 = !v256;
-				const f64 v258 = (f64)v146;
-				const bool v259 = v258 <= from_bits(9218868437227405312ull);
-				const bool v260 = !v259;
-				const bool v261 = v155 < 0;
-				const bool v262 = true == v261;
-				const bool v263 = v250 < 0;
-				const bool v264 = (bool)v263 | v254;
-				const bool v265 = v259 ? v260 : v256;
-				const bool v266 = (bool)v264 | v265;
-				const bool v267 = true == v266;
-				const bool v268 = v256 ? v257 : v259;
-				const bool v269 = (bool)v251 | v268;
-				const bool v270 = v250 <= v155;
-				const bool v271 = (bool)v269 | v270;
-				const bool v272 = true == v271;
-				const f32 v273 = v272 ? v249 : v146;
-				const i64 v274 = v272 ? v250 : v155;
-				const f32 v275 = v267 ? v146 : v273;
-				const i64 v276 = v267 ? v155 : v274;
-				const f32 v277 = v262 ? v249 : v275;
-				const i64 v278 = v262 ? v250 : v276;
-				partial.part6 = v277;
-				partial.part7 = v278;
+				const bool v255 = v146 < v250;
+				const f64 v256 = (f64)v250;
+				const bool v257 = v256 <= from_bits(9218868437227405312ull);
+				const bool v258 = !v257;
+				const f64 v259 = (f64)v146;
+				const bool v260 = v259 <= from_bits(9218868437227405312ull);
+				const bool v261 = !v260;
+				const bool v262 = v155 < 0;
+				const bool v263 = true == v262;
+				const bool v264 = v251 < 0;
+				const bool v265 = (bool)v264 | v255;
+				const bool v266 = v260 ? v261 : v257;
+				const bool v267 = (bool)v265 | v266;
+				const bool v268 = true == v267;
+				const bool v269 = v257 ? v258 : v260;
+				const bool v270 = (bool)v252 | v269;
+				const bool v271 = v251 <= v155;
+				const bool v272 = (bool)v270 | v271;
+				const bool v273 = true == v272;
+				const f32 v274 = v273 ? v250 : v146;
+				const i64 v275 = v273 ? v251 : v155;
+				const f32 v276 = v268 ? v146 : v274;
+				const i64 v277 = v268 ? v155 : v275;
+				const f32 v278 = v263 ? v250 : v276;
+				const i64 v279 = v263 ? v251 : v277;
+				partial.part6 = v278;
+				partial.part7 = v279;
 			}
-			const i32 v279 = partial.part13;
-			const i32 v280 = partial.part14;
-			const u32 v281 = partial.part15;
-			const bool v282 = v279 < v147;
-			const i32 v283 = v282 ? v279 : v147;
-			const bool v284 = v147 < v280;
-			const i32 v285 = v284 ? v280 : v147;
-			const u32 v286 = (u32)((u32)v281 + (u32)1u);
-			partial.part13 = v283;
-			partial.part14 = v285;
-			partial.part15 = v286;
+			const i32 v280 = partial.part13;
+			const i32 v281 = partial.part14;
+			const u32 v282 = partial.part15;
+			const bool v283 = v280 < v147;
+			const i32 v284 = v283 ? v280 : v147;
+			const bool v285 = v147 < v281;
+			const i32 v286 = v285 ? v281 : v147;
+			const u32 v287 = (u32)((u32)v282 + (u32)1u);
+			partial.part13 = v284;
+			partial.part14 = v286;
+			partial.part15 = v287;
 			partial.part16 = true;
 		}
 	}
@@ -16490,11 +16495,17 @@ struct Thread {
 SWEEP_ENTRY kernel_Reductions(const Params p) {
 	Thread thread;
 	thread.partial.reset();
-	__shared__ u64 accumulator2[ACCUMULATOR];
-	thread.sum2.start(accumulator2);
+	__shared__ u64 shared_sum2_0[ACCUMULATOR];
+	thread.sum2_0.start(shared_sum2_0);
+	__shared__ u64 shared_sum3_0[ACCUMULATOR];
+	thread.sum3_0.start(shared_sum3_0);
+	__shared__ u64 shared_sum3_1[ACCUMULATOR];
+	thread.sum3_1.start(shared_sum3_1);
 	sweep(thread, p);
 	leave_partial(thread.partial, p);
-	thread.sum2.finish((u64 *)p.view[2].base, (int)p.h.lanes);
+	thread.sum2_0.finish((u64 *)(p.view[2].base + 0), (int)p.h.lanes);
+	thread.sum3_0.finish((u64 *)(p.view[3].base + 0), (int)p.h.lanes);
+	thread.sum3_1.finish((u64 *)(p.view[3].base + 568), (int)p.h.lanes);
 }
 
 ENTRY kernel_Reductions_finish(const Params p) {
@@ -16503,9 +16514,9 @@ ENTRY kernel_Reductions_finish(const Params p) {
 #else
 struct Params {
 	Header h;
-	View view[14];
+	View view[15];
 #if GAPS
-	Gaps gaps[14];
+	Gaps gaps[15];
 #endif
 	i64 checks_at, checks[96];
 };
@@ -16558,40 +16569,40 @@ struct alignas(8) Partial {
 		part16 = false;
 	}
 	DEVICE void load(const Params &p) {
-		part3 = *(f64 *)(p.view[5].base + 0);
-		part4 = *(u64 *)(p.view[6].base + 0);
-		part7 = *(i64 *)(p.view[8].base + 8);
-		part9 = *(i64 *)(p.view[9].base + 8);
-		part1 = *(i8 *)(p.view[3].base + 0);
-		part2 = *(f32 *)(p.view[4].base + 0);
-		part5 = *(i16 *)(p.view[7].base + 0);
-		part6 = *(f32 *)(p.view[8].base + 0);
-		part8 = *(i16 *)(p.view[9].base + 0);
-		part13 = *(i16 *)(p.view[13].base + 0);
-		part14 = *(i16 *)(p.view[13].base + 2);
-		part15 = *(u32 *)(p.view[13].base + 4);
-		part10 = *(u8 *)(p.view[10].base + 0);
-		part11 = *(u8 *)(p.view[11].base + 0);
-		part12 = *(u8 *)(p.view[12].base + 0);
-		part16 = *(u8 *)(p.view[13].base + 8);
+		part3 = *(f64 *)(p.view[6].base + 0);
+		part4 = *(u64 *)(p.view[7].base + 0);
+		part7 = *(i64 *)(p.view[9].base + 8);
+		part9 = *(i64 *)(p.view[10].base + 8);
+		part1 = *(i8 *)(p.view[4].base + 0);
+		part2 = *(f32 *)(p.view[5].base + 0);
+		part5 = *(i16 *)(p.view[8].base + 0);
+		part6 = *(f32 *)(p.view[9].base + 0);
+		part8 = *(i16 *)(p.view[10].base + 0);
+		part13 = *(i16 *)(p.view[14].base + 0);
+		part14 = *(i16 *)(p.view[14].base + 2);
+		part15 = *(u32 *)(p.view[14].base + 4);
+		part10 = *(u8 *)(p.view[11].base + 0);
+		part11 = *(u8 *)(p.view[12].base + 0);
+		part12 = *(u8 *)(p.view[13].base + 0);
+		part16 = *(u8 *)(p.view[14].base + 8);
 	}
 	DEVICE void store(const Params &p) {
-		*(f64 *)(p.view[5].base + 0) = part3;
-		*(u64 *)(p.view[6].base + 0) = part4;
-		*(i64 *)(p.view[8].base + 8) = part7;
-		*(i64 *)(p.view[9].base + 8) = part9;
-		*(i8 *)(p.view[3].base + 0) = part1;
-		*(f32 *)(p.view[4].base + 0) = part2;
-		*(i16 *)(p.view[7].base + 0) = part5;
-		*(f32 *)(p.view[8].base + 0) = part6;
-		*(i16 *)(p.view[9].base + 0) = part8;
-		*(i16 *)(p.view[13].base + 0) = part13;
-		*(i16 *)(p.view[13].base + 2) = part14;
-		*(u32 *)(p.view[13].base + 4) = part15;
-		*(u8 *)(p.view[10].base + 0) = part10;
-		*(u8 *)(p.view[11].base + 0) = part11;
-		*(u8 *)(p.view[12].base + 0) = part12;
-		*(u8 *)(p.view[13].base + 8) = part16;
+		*(f64 *)(p.view[6].base + 0) = part3;
+		*(u64 *)(p.view[7].base + 0) = part4;
+		*(i64 *)(p.view[9].base + 8) = part7;
+		*(i64 *)(p.view[10].base + 8) = part9;
+		*(i8 *)(p.view[4].base + 0) = part1;
+		*(f32 *)(p.view[5].base + 0) = part2;
+		*(i16 *)(p.view[8].base + 0) = part5;
+		*(f32 *)(p.view[9].base + 0) = part6;
+		*(i16 *)(p.view[10].base + 0) = part8;
+		*(i16 *)(p.view[14].base + 0) = part13;
+		*(i16 *)(p.view[14].base + 2) = part14;
+		*(u32 *)(p.view[14].base + 4) = part15;
+		*(u8 *)(p.view[11].base + 0) = part10;
+		*(u8 *)(p.view[12].base + 0) = part11;
+		*(u8 *)(p.view[13].base + 0) = part12;
+		*(u8 *)(p.view[14].base + 8) = part16;
 	}
 	DEVICE void merge(const Params &p, const Partial &right) {
 		const i32 v17 = right.part1;
@@ -16751,10 +16762,12 @@ struct alignas(8) Partial {
 struct Thread {
 	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 	Partial partial;
-	ExactSum sum2;
+	ExactSum sum2_0;
+	ExactSum sum3_0;
+	ExactSum sum3_1;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1) {
-		const Checker check = checker_of(p, 14, y, x);
+		const Checker check = checker_of(p, 15, y, x);
 		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		const f32 v146 = *(const f32 *)at0(p, check, field0, y, x);
 		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
@@ -16826,8 +16839,8 @@ struct Thread {
 		for (idx i203 = 0; i203 < v202; i203++) {
 			const f64 v205 = (f64)v146;
 			const f64 v206 = v205 / 0x1.8p+01;
-			sum2.add(v206);
-			sum2.add(0x1.999999999999ap-04);
+			sum2_0.add(v206);
+			sum2_0.add(0x1.999999999999ap-04);
 		}
 		const i32 v207 = (i32)v147 % (i32)2u;
 		const i32 v208 = (i32)((u32)v207 << (u32)(i32)16u);
@@ -16835,94 +16848,97 @@ struct Thread {
 		const bool v210 = v209 == (i32)0u;
 		if (v210) {
 		} else {
-			const f32 v211 = partial.part2;
-			const bool v212 = v211 < v146;
-			const bool v213 = v146 < v211;
-			const bool v214 = v211 == v146;
-			const u32 v215 = to_bits(v211);
-			const u32 v216 = to_bits(v146);
-			const u32 v217 = (u32)v215 | v216;
-			const f32 v218 = from_bits(v217);
-			const f32 v219 = v211 + v146;
-			const f32 v220 = v214 ? v218 : v219;
-			const f32 v221 = v213 ? v146 : v220;
-			const f32 v222 = v212 ? v211 : v221;
-			partial.part2 = v222;
-			const u32 v223 = (u32)v216 & 2147483647u;
-			const f32 v224 = from_bits(v223);
-			const f64 v225 = (f64)v224;
-			const f64 v226 = -v225;
-			const f64 v227 = partial.part3;
-			const bool v228 = v227 < v226;
-			const bool v229 = v226 < v227;
-			const bool v230 = v227 == v226;
-			const u64 v231 = to_bits(v227);
-			const u64 v232 = to_bits(v226);
-			const u64 v233 = (u64)v231 & v232;
-			const f64 v234 = from_bits(v233);
-			const f64 v235 = v227 + v226;
-			const f64 v236 = v230 ? v234 : v235;
-			const f64 v237 = v228 ? v226 : v236;
+			const f32 v211 = (f32)v147;
+			sum3_0.add(v146);
+			sum3_1.add(v211);
+			const f32 v212 = partial.part2;
+			const bool v213 = v212 < v146;
+			const bool v214 = v146 < v212;
+			const bool v215 = v212 == v146;
+			const u32 v216 = to_bits(v212);
+			const u32 v217 = to_bits(v146);
+			const u32 v218 = (u32)v216 | v217;
+			const f32 v219 = from_bits(v218);
+			const f32 v220 = v212 + v146;
+			const f32 v221 = v215 ? v219 : v220;
+			const f32 v222 = v214 ? v146 : v221;
+			const f32 v223 = v213 ? v212 : v222;
+			partial.part2 = v223;
+			const u32 v224 = (u32)v217 & 2147483647u;
+			const f32 v225 = from_bits(v224);
+			const f64 v226 = (f64)v225;
+			const f64 v227 = -v226;
+			const f64 v228 = partial.part3;
+			const bool v229 = v228 < v227;
+			const bool v230 = v227 < v228;
+			const bool v231 = v228 == v227;
+			const u64 v232 = to_bits(v228);
+			const u64 v233 = to_bits(v227);
+			const u64 v234 = (u64)v232 & v233;
+			const f64 v235 = from_bits(v234);
+			const f64 v236 = v228 + v227;
+			const f64 v237 = v231 ? v235 : v236;
 			const f64 v238 = v229 ? v227 : v237;
-			partial.part3 = v238;
-			const u64 v239 = (u64)v147;
-			const u64 v240 = partial.part4;
-			const bool v241 = v240 < v239;
-			const u64 v242 = v241 ? v240 : v239;
-			partial.part4 = v242;
-			const i32 v243 = (i32)v147 / (i32)2u;
-			const i32 v244 = (i32)((u32)v243 << (u32)(i32)16u);
-			const i32 v245 = (i32)v244 >> (i32)16u;
-			const i32 v246 = partial.part5;
-			const bool v247 = v245 < v246;
-			const i32 v248 = v247 ? v246 : v245;
-			partial.part5 = v248;
-			const f32 v249 = partial.part6;
-			const i64 v250 = partial.part7;
-			const bool v251 = v249 < v146;
-			const bool v252 = 0 <= v250;
-			const bool v253 = (bool)v251 & v252;
-			if (v253) {
+			const f64 v239 = v230 ? v228 : v238;
+			partial.part3 = v239;
+			const u64 v240 = (u64)v147;
+			const u64 v241 = partial.part4;
+			const bool v242 = v241 < v240;
+			const u64 v243 = v242 ? v241 : v240;
+			partial.part4 = v243;
+			const i32 v244 = (i32)v147 / (i32)2u;
+			const i32 v245 = (i32)((u32)v244 << (u32)(i32)16u);
+			const i32 v246 = (i32)v245 >> (i32)16u;
+			const i32 v247 = partial.part5;
+			const bool v248 = v246 < v247;
+			const i32 v249 = v248 ? v247 : v246;
+			partial.part5 = v249;
+			const f32 v250 = partial.part6;
+			const i64 v251 = partial.part7;
+			const bool v252 = v250 < v146;
+			const bool v253 = 0 <= v251;
+			const bool v254 = (bool)v252 & v253;
+			if (v254) {
 			} else {
-				const bool v254 = v146 < v249;
-				const f64 v255 = (f64)v249;
-				const bool v256 = v255 <= from_bits(9218868437227405312ull);
-				const bool v257 = !v256;
-				const f64 v258 = (f64)v146;
-				const bool v259 = v258 <= from_bits(9218868437227405312ull);
-				const bool v260 = !v259;
-				const bool v261 = v155 < 0;
-				const bool v262 = true == v261;
-				const bool v263 = v250 < 0;
-				const bool v264 = (bool)v263 | v254;
-				const bool v265 = v259 ? v260 : v256;
-				const bool v266 = (bool)v264 | v265;
-				const bool v267 = true == v266;
-				const bool v268 = v256 ? v257 : v259;
-				const bool v269 = (bool)v251 | v268;
-				const bool v270 = v250 <= v155;
-				const bool v271 = (bool)v269 | v270;
-				const bool v272 = true == v271;
-				const f32 v273 = v272 ? v249 : v146;
-				const i64 v274 = v272 ? v250 : v155;
-				const f32 v275 = v267 ? v146 : v273;
-				const i64 v276 = v267 ? v155 : v274;
-				const f32 v277 = v262 ? v249 : v275;
-				const i64 v278 = v262 ? v250 : v276;
-				partial.part6 = v277;
-				partial.part7 = v278;
+				const bool v255 = v146 < v250;
+				const f64 v256 = (f64)v250;
+				const bool v257 = v256 <= from_bits(9218868437227405312ull);
+				const bool v258 = !v257;
+				const f64 v259 = (f64)v146;
+				const bool v260 = v259 <= from_bits(9218868437227405312ull);
+				const bool v261 = !v260;
+				const bool v262 = v155 < 0;
+				const bool v263 = true == v262;
+				const bool v264 = v251 < 0;
+				const bool v265 = (bool)v264 | v255;
+				const bool v266 = v260 ? v261 : v257;
+				const bool v267 = (bool)v265 | v266;
+				const bool v268 = true == v267;
+				const bool v269 = v257 ? v258 : v260;
+				const bool v270 = (bool)v252 | v269;
+				const bool v271 = v251 <= v155;
+				const bool v272 = (bool)v270 | v271;
+				const bool v273 = true == v272;
+				const f32 v274 = v273 ? v250 : v146;
+				const i64 v275 = v273 ? v251 : v155;
+				const f32 v276 = v268 ? v146 : v274;
+				const i64 v277 = v268 ? v155 : v275;
+				const f32 v278 = v263 ? v250 : v276;
+				const i64 v279 = v263 ? v251 : v277;
+				partial.part6 = v278;
+				partial.part7 = v279;
 			}
-			const i32 v279 = partial.part13;
-			const i32 v280 = partial.part14;
-			const u32 v281 = partial.part15;
-			const bool v282 = v279 < v147;
-			const i32 v283 = v282 ? v279 : v147;
-			const bool v284 = v147 < v280;
-			const i32 v285 = v284 ? v280 : v147;
-			const u32 v286 = (u32)((u32)v281 + (u32)1u);
-			partial.part13 = v283;
-			partial.part14 = v285;
-			partial.part15 = v286;
+			const i32 v280 = partial.part13;
+			const i32 v281 = partial.part14;
+			const u32 v282 = partial.part15;
+			const bool v283 = v280 < v147;
+			const i32 v284 = v283 ? v280 : v147;
+			const bool v285 = v147 < v281;
+			const i32 v286 = v285 ? v281 : v147;
+			const u32 v287 = (u32)((u32)v282 + (u32)1u);
+			partial.part13 = v284;
+			partial.part14 = v286;
+			partial.part15 = v287;
 			partial.part16 = true;
 		}
 	}
@@ -16935,11 +16951,17 @@ struct Thread {
 SWEEP_ENTRY kernel_Reductions(const IN_PLACE Params p) {
 	Thread thread;
 	thread.partial.reset();
-	__shared__ u64 accumulator2[ACCUMULATOR];
-	thread.sum2.start(accumulator2);
+	__shared__ u64 shared_sum2_0[ACCUMULATOR];
+	thread.sum2_0.start(shared_sum2_0);
+	__shared__ u64 shared_sum3_0[ACCUMULATOR];
+	thread.sum3_0.start(shared_sum3_0);
+	__shared__ u64 shared_sum3_1[ACCUMULATOR];
+	thread.sum3_1.start(shared_sum3_1);
 	sweep(thread, p);
 	leave_partial(thread.partial, p);
-	thread.sum2.finish((u64 *)p.view[2].base, (int)p.h.lanes);
+	thread.sum2_0.finish((u64 *)(p.view[2].base + 0), (int)p.h.lanes);
+	thread.sum3_0.finish((u64 *)(p.view[3].base + 0), (int)p.h.lanes);
+	thread.sum3_1.finish((u64 *)(p.view[3].base + 568), (int)p.h.lanes);
 }
 
 ENTRY kernel_Reductions_finish(const Params p) {
@@ -17562,6 +17584,97 @@ ENTRY kernel_Sparse(const IN_PLACE Params p) {
 }
 #endif
 
+//// kernel Sum[complex128]
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<16>(p, 0, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	ExactSum sum1_0;
+	ExactSum sum1_1;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const auto element1 = *(const Element<f64, 2> *)at0(p, field0, x);
+		const f64 v2 = element1.at[0];
+		const f64 v3 = element1.at[1];
+		sum1_0.add(v2);
+		sum1_1.add(v3);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+SWEEP_ENTRY kernel_Sum_complex128(const Params p) {
+	Thread thread;
+	__shared__ u64 shared_sum1_0[ACCUMULATOR];
+	thread.sum1_0.start(shared_sum1_0);
+	__shared__ u64 shared_sum1_1[ACCUMULATOR];
+	thread.sum1_1.start(shared_sum1_1);
+	sweep(thread, p);
+	thread.sum1_0.finish((u64 *)(p.view[1].base + 0), (int)p.h.lanes);
+	thread.sum1_1.finish((u64 *)(p.view[1].base + 568), (int)p.h.lanes);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<16>(p, field, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	ExactSum sum1_0;
+	ExactSum sum1_1;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const Checker check = checker_of(p, 2, x);
+		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const auto element1 = *(const Element<f64, 2> *)at0(p, check, field0, x);
+		const f64 v2 = element1.at[0];
+		const f64 v3 = element1.at[1];
+		sum1_0.add(v2);
+		sum1_1.add(v3);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+SWEEP_ENTRY kernel_Sum_complex128(const IN_PLACE Params p) {
+	Thread thread;
+	__shared__ u64 shared_sum1_0[ACCUMULATOR];
+	thread.sum1_0.start(shared_sum1_0);
+	__shared__ u64 shared_sum1_1[ACCUMULATOR];
+	thread.sum1_1.start(shared_sum1_1);
+	sweep(thread, p);
+	thread.sum1_0.finish((u64 *)(p.view[1].base + 0), (int)p.h.lanes);
+	thread.sum1_1.finish((u64 *)(p.view[1].base + 568), (int)p.h.lanes);
+}
+#endif
+
 //// kernel Sum[float32]
 
 #if !CHECKED
@@ -17579,7 +17692,7 @@ DEVICE const char *at0(const Params &p, const char *base, idx i) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 4, STAGES = 0 };
-	ExactSum sum1;
+	ExactSum sum1_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		Row<f32, C * 1> row1;
@@ -17587,7 +17700,7 @@ struct Thread {
 		f32 v2[C];
 		EACH(c, C) {
 			v2[c] = row1.at[c * 1 + 0];
-			sum1.add(v2[c]);
+			sum1_0.add(v2[c]);
 		}
 	}
 
@@ -17598,10 +17711,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_Sum_float32(const Params p) {
 	Thread thread;
-	__shared__ u64 accumulator1[ACCUMULATOR];
-	thread.sum1.start(accumulator1);
+	__shared__ u64 shared_sum1_0[ACCUMULATOR];
+	thread.sum1_0.start(shared_sum1_0);
 	sweep(thread, p);
-	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+	thread.sum1_0.finish((u64 *)(p.view[1].base + 0), (int)p.h.lanes);
 }
 #else
 struct Params {
@@ -17621,13 +17734,13 @@ DEVICE const char *at0(const Params &p, const Checker &check, const char *base, 
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	ExactSum sum1;
+	ExactSum sum1_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 2, x);
 		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f32 v1 = *(const f32 *)at0(p, check, field0, x);
-		sum1.add(v1);
+		sum1_0.add(v1);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -17637,10 +17750,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_Sum_float32(const IN_PLACE Params p) {
 	Thread thread;
-	__shared__ u64 accumulator1[ACCUMULATOR];
-	thread.sum1.start(accumulator1);
+	__shared__ u64 shared_sum1_0[ACCUMULATOR];
+	thread.sum1_0.start(shared_sum1_0);
 	sweep(thread, p);
-	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+	thread.sum1_0.finish((u64 *)(p.view[1].base + 0), (int)p.h.lanes);
 }
 #endif
 
@@ -17661,7 +17774,7 @@ DEVICE const char *at0(const Params &p, const char *base, idx i) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
-	ExactSum sum1;
+	ExactSum sum1_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		Row<f64, C * 1> row1;
@@ -17669,7 +17782,7 @@ struct Thread {
 		f64 v2[C];
 		EACH(c, C) {
 			v2[c] = row1.at[c * 1 + 0];
-			sum1.add(v2[c]);
+			sum1_0.add(v2[c]);
 		}
 	}
 
@@ -17680,10 +17793,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_Sum_float64(const Params p) {
 	Thread thread;
-	__shared__ u64 accumulator1[ACCUMULATOR];
-	thread.sum1.start(accumulator1);
+	__shared__ u64 shared_sum1_0[ACCUMULATOR];
+	thread.sum1_0.start(shared_sum1_0);
 	sweep(thread, p);
-	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+	thread.sum1_0.finish((u64 *)(p.view[1].base + 0), (int)p.h.lanes);
 }
 #else
 struct Params {
@@ -17703,13 +17816,13 @@ DEVICE const char *at0(const Params &p, const Checker &check, const char *base, 
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	ExactSum sum1;
+	ExactSum sum1_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 2, x);
 		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
-		sum1.add(v1);
+		sum1_0.add(v1);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -17719,10 +17832,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_Sum_float64(const IN_PLACE Params p) {
 	Thread thread;
-	__shared__ u64 accumulator1[ACCUMULATOR];
-	thread.sum1.start(accumulator1);
+	__shared__ u64 shared_sum1_0[ACCUMULATOR];
+	thread.sum1_0.start(shared_sum1_0);
 	sweep(thread, p);
-	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+	thread.sum1_0.finish((u64 *)(p.view[1].base + 0), (int)p.h.lanes);
 }
 #endif
 

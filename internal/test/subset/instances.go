@@ -21,6 +21,7 @@ type (
 	FastPairsFloat64  = FastPairs[float64]
 	SumFloat32        = Sum[float32]
 	SumFloat64        = Sum[float64]
+	SumComplex128     = Sum[complex128]
 	ComplexComplex64  = Complex[complex64]
 	ComplexComplex128 = Complex[complex128]
 )

@@ -6,7 +6,7 @@ import (
 )
 
 //celerity:kernel
-type Sum[T kernel.Float] struct {
+type Sum[T kernel.Float | complex64 | complex128] struct {
 	In    buffer.Read1[T]
 	Total buffer.Sum[T]
 }
@@ -50,6 +50,7 @@ type Reductions struct {
 	X         buffer.Read2[float32]
 	N         buffer.Read2[int16]
 	Total     buffer.Sum[float64]
+	Phase     buffer.Sum[complex64]
 	Wrapping  buffer.Sum[int8]
 	Least     buffer.Min[float32]
 	Greatest  buffer.Max[float64]
@@ -76,6 +77,7 @@ func (k *Reductions) Run(i, j int) {
 	if n%2 == 0 {
 		return
 	}
+	k.Phase.Add(complex(x, float32(n)))
 	k.Least.Add(x)
 	k.Greatest.Add(-float64(kernel.Abs(x)))
 	k.Smallest.Add(uint64(n))

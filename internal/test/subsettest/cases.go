@@ -39,7 +39,8 @@ func cases(t *testing.T) []testCase {
 		of(t, subset.Histogram{}, plain), of(t, subset.Counts{}, plain),
 	}
 	for _, data := range []testCase{plain, tame, wide} {
-		all = append(all, of(t, subset.SumFloat32{}, data), of(t, subset.SumFloat64{}, data), of(t, subset.Reductions{}, data), of(t, subset.Tally{Scale: 1}, data))
+		all = append(all, of(t, subset.SumFloat32{}, data), of(t, subset.SumFloat64{}, data), of(t, subset.SumComplex128{}, data),
+			of(t, subset.Reductions{}, data), of(t, subset.Tally{Scale: 1}, data))
 	}
 	// Terms go to each slot of a window in turn, to both sides of a place's edge, and to the least and the greatest places.
 	for _, scale := range []float64{0x1p38, 0x1p76, 0x1p14, 0x1p-1050, 0x1p-960, 0x1p960, 0x1p1020} {

@@ -3835,7 +3835,7 @@ DEVICE const char *at0(const Params &p, const char *base, idx i) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 4, STAGES = 0 };
-	ExactSum sum1;
+	ExactSum sum1_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		Row<i32, C * 1> row1;
@@ -3862,7 +3862,7 @@ struct Thread {
 			v6[c] = (i32)(i32)1000u / v5[c];
 			v7[c] = v4[c] ? (i32)4294966296u : v6[c];
 			v8[c] = (f32)v7[c];
-			sum1.add(v8[c]);
+			sum1_0.add(v8[c]);
 		}
 	}
 
@@ -3873,10 +3873,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_Divide(const Params p) {
 	Thread thread;
-	__shared__ u64 accumulator1[ACCUMULATOR];
-	thread.sum1.start(accumulator1);
+	__shared__ u64 shared_sum1_0[ACCUMULATOR];
+	thread.sum1_0.start(shared_sum1_0);
 	sweep(thread, p);
-	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+	thread.sum1_0.finish((u64 *)(p.view[1].base + 0), (int)p.h.lanes);
 }
 #else
 struct Params {
@@ -3896,7 +3896,7 @@ DEVICE const char *at0(const Params &p, const Checker &check, const char *base, 
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	ExactSum sum1;
+	ExactSum sum1_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 2, x);
@@ -3911,7 +3911,7 @@ struct Thread {
 		const i32 v5 = (i32)(i32)1000u / v4;
 		const i32 v6 = v3 ? (i32)4294966296u : v5;
 		const f32 v7 = (f32)v6;
-		sum1.add(v7);
+		sum1_0.add(v7);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -3921,10 +3921,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_Divide(const IN_PLACE Params p) {
 	Thread thread;
-	__shared__ u64 accumulator1[ACCUMULATOR];
-	thread.sum1.start(accumulator1);
+	__shared__ u64 shared_sum1_0[ACCUMULATOR];
+	thread.sum1_0.start(shared_sum1_0);
 	sweep(thread, p);
-	thread.sum1.finish((u64 *)p.view[1].base, (int)p.h.lanes);
+	thread.sum1_0.finish((u64 *)(p.view[1].base + 0), (int)p.h.lanes);
 }
 #endif
 
@@ -5240,7 +5240,7 @@ DEVICE char *at2(const Params &p, char *base, idx i) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 1 };
-	ExactSum sum3;
+	ExactSum sum3_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		f64 w3;
@@ -5341,7 +5341,7 @@ struct Thread {
 		if (live) {
 			v58 = w3;
 			*(f64 *)at2(p, field2, x) = (f64)v58;
-			sum3.add(v58);
+			sum3_0.add(v58);
 		}
 	}
 
@@ -5352,10 +5352,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_Pairs(const Params p) {
 	Thread thread;
-	__shared__ u64 accumulator3[ACCUMULATOR];
-	thread.sum3.start(accumulator3);
+	__shared__ u64 shared_sum3_0[ACCUMULATOR];
+	thread.sum3_0.start(shared_sum3_0);
 	sweep(thread, p);
-	thread.sum3.finish((u64 *)p.view[3].base, (int)p.h.lanes);
+	thread.sum3_0.finish((u64 *)(p.view[3].base + 0), (int)p.h.lanes);
 }
 #else
 struct Params {
@@ -5387,7 +5387,7 @@ DEVICE char *at2(const Params &p, char *base, idx i) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	ExactSum sum3;
+	ExactSum sum3_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		const Checker check = checker_of(p, 4, x);
@@ -5426,7 +5426,7 @@ struct Thread {
 		const f64 v24 = w3;
 		if (strays(p.h, check, Quick<1>(check, 2), 2, 3, x)) { return; }
 		*(f64 *)at2(p, field2, x) = (f64)v24;
-		sum3.add(v24);
+		sum3_0.add(v24);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -5436,10 +5436,10 @@ struct Thread {
 
 SWEEP_ENTRY kernel_Pairs(const IN_PLACE Params p) {
 	Thread thread;
-	__shared__ u64 accumulator3[ACCUMULATOR];
-	thread.sum3.start(accumulator3);
+	__shared__ u64 shared_sum3_0[ACCUMULATOR];
+	thread.sum3_0.start(shared_sum3_0);
 	sweep(thread, p);
-	thread.sum3.finish((u64 *)p.view[3].base, (int)p.h.lanes);
+	thread.sum3_0.finish((u64 *)(p.view[3].base + 0), (int)p.h.lanes);
 }
 #endif
 
@@ -6169,8 +6169,8 @@ DEVICE const char *at1(const Params &p, const char *base, idx i) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 4, STAGES = 0 };
-	ExactSum sum2;
-	ExactSum sum3;
+	ExactSum sum2_0;
+	ExactSum sum3_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1) {
 		Row<f32, C * 1> row1;
@@ -6181,9 +6181,9 @@ struct Thread {
 		f64 v4[C];
 		EACH(c, C) {
 			v3[c] = row1.at[c * 1 + 0];
-			sum2.add(v3[c]);
+			sum2_0.add(v3[c]);
 			v4[c] = row2.at[c * 1 + 0];
-			sum3.add(v4[c]);
+			sum3_0.add(v4[c]);
 		}
 	}
 
@@ -6194,13 +6194,13 @@ struct Thread {
 
 SWEEP_ENTRY kernel_Sums(const Params p) {
 	Thread thread;
-	__shared__ u64 accumulator2[ACCUMULATOR];
-	thread.sum2.start(accumulator2);
-	__shared__ u64 accumulator3[ACCUMULATOR];
-	thread.sum3.start(accumulator3);
+	__shared__ u64 shared_sum2_0[ACCUMULATOR];
+	thread.sum2_0.start(shared_sum2_0);
+	__shared__ u64 shared_sum3_0[ACCUMULATOR];
+	thread.sum3_0.start(shared_sum3_0);
 	sweep(thread, p);
-	thread.sum2.finish((u64 *)p.view[2].base, (int)p.h.lanes);
-	thread.sum3.finish((u64 *)p.view[3].base, (int)p.h.lanes);
+	thread.sum2_0.finish((u64 *)(p.view[2].base + 0), (int)p.h.lanes);
+	thread.sum3_0.finish((u64 *)(p.view[3].base + 0), (int)p.h.lanes);
 }
 #else
 struct Params {
@@ -6226,17 +6226,17 @@ DEVICE const char *at1(const Params &p, const Checker &check, const char *base, 
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	ExactSum sum2;
-	ExactSum sum3;
+	ExactSum sum2_0;
+	ExactSum sum3_0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1) {
 		const Checker check = checker_of(p, 4, x);
 		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f32 v1 = *(const f32 *)at0(p, check, field0, x);
-		sum2.add(v1);
+		sum2_0.add(v1);
 		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
 		const f64 v2 = *(const f64 *)at1(p, check, field1, x);
-		sum3.add(v2);
+		sum3_0.add(v2);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -6246,12 +6246,12 @@ struct Thread {
 
 SWEEP_ENTRY kernel_Sums(const IN_PLACE Params p) {
 	Thread thread;
-	__shared__ u64 accumulator2[ACCUMULATOR];
-	thread.sum2.start(accumulator2);
-	__shared__ u64 accumulator3[ACCUMULATOR];
-	thread.sum3.start(accumulator3);
+	__shared__ u64 shared_sum2_0[ACCUMULATOR];
+	thread.sum2_0.start(shared_sum2_0);
+	__shared__ u64 shared_sum3_0[ACCUMULATOR];
+	thread.sum3_0.start(shared_sum3_0);
 	sweep(thread, p);
-	thread.sum2.finish((u64 *)p.view[2].base, (int)p.h.lanes);
-	thread.sum3.finish((u64 *)p.view[3].base, (int)p.h.lanes);
+	thread.sum2_0.finish((u64 *)(p.view[2].base + 0), (int)p.h.lanes);
+	thread.sum3_0.finish((u64 *)(p.view[3].base + 0), (int)p.h.lanes);
 }
 #endif
