@@ -60,8 +60,9 @@ typedef i32 calc;
 
 #define DEVICE __device__ __forceinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(256)
-// Left alone, NVIDIA's assembler spills a sweep's registers to fit more blocks.
-#define SWEEP_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
+// Left alone, NVIDIA's assembler saves registers to fit more blocks: it spills those of a
+// reduction, and makes the loads of a batch wait for each other.
+#define ROOMY_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // The axes of a Header are x, y and z: the kernel's last axis comes first.
@@ -278,34 +279,83 @@ ENTRY upload_checks(const Upload p) {
 	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
 }
 
+#if WIDE
+typedef u64 uidx;
+#else
+typedef u32 uidx;
+#endif
+
+// A Span is the indices that pass a quick test: on each axis, count of them from first.
+// Both fit an idx, since those indices lie in the buffer. Where nothing is tested, all pass.
+// A QUICK launch has one for each field at a fixed place, where reading it costs nothing.
+struct alignas(8) Span {
+	idx first[3];
+	uidx count[3];
+	bool moves; // each item has only a part of it
+};
+
 // A Checker tests the accesses of one item.
 struct Checker {
 	const i64 *table;
+	const Span *spans;
 	int fields;
 	i64 item[3];
 };
 
 template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
-	return {QUICK || p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+#if QUICK
+	return {p.checks, p.spans, fields, {i0, i1, i2}};
+#else
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), nullptr, fields, {i0, i1, i2}};
+#endif
 }
+
+DEVICE bool unproved(const Checker &c, int field, u32 site) { return c.table[field] >> site % 64 & 1; }
 
 // A Quick is the quick test of one field, narrowed to one item.
 template <int DIMS> struct Quick {
-	u64 unproved;
-	i64 lo[DIMS], hi[DIMS];
+	idx first[DIMS];
+	uidx count[DIMS];
 
-	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
-		EACH(d, DIMS) lo[d] = hi[d] = 0;
-		if (!unproved) return;
+	DEVICE Quick(const Checker &c, int field) {
+		EACH(d, DIMS) first[d] = QUICK ? c.spans[field].first[d] : 0, count[d] = QUICK ? c.spans[field].count[d] : ~(uidx)0;
+		if (QUICK ? !c.spans[field].moves : !c.table[field]) return;
 		EACH(d, DIMS) {
 			const RuleAxis &w = axes_of(rule_of(c.table, c.fields, field))[d];
-			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			first[d] = (idx)w.lo, count[d] = (uidx)w.last + 1;
 			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
 			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
-			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+			const i64 lo = low > w.lo ? low : w.lo, hi = high <= w.lo + w.last ? high : w.lo + w.last + 1;
+			first[d] = (idx)lo, count[d] = lo < hi ? (uidx)(hi - lo) : 0;
 		}
 	}
+
+	template <class I> DEVICE bool holds(int d, I i) const {
+		return sizeof(I) > sizeof(idx) ? (u64)i - (u64)first[d] < count[d] : (uidx)i - (uidx)first[d] < count[d];
+	}
+
+	template <class... I> DEVICE bool passes(I... index) const {
+		int d = 0;
+		bool all = true;
+		((all &= holds(d++, index)), ...);
+		return all;
+	}
+
+	DEVICE bool passes_any() const {
+		bool all = true;
+		EACH(d, DIMS) all &= count[d] != 0;
+		return all;
+	}
+
+	// confine returns an index on an axis if it passes. Otherwise it notes that, and returns one that does.
+	template <class I> DEVICE idx confine(bool &passed, int d, I i) const {
+		passed &= holds(d, i);
+		return holds(d, i) ? (idx)i : first[d];
+	}
 };
+
+// batches_end returns where the last whole batch of n turns ends in a loop over [from, to).
+template <class I> DEVICE I batches_end(I from, I to, int n) { return from < to ? to - (I)(((u64)to - (u64)from) % n) : from; }
 
 DEVICE void leave_stray(u64 *fault, u64 mark, const i64 *item, const i64 *index) {
 	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
@@ -320,13 +370,11 @@ static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 
 	return true;
 }
 
-template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
-	const i64 index[3] = {x0, x1, x2};
-	bool passes = true;
-	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
-	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+template <int DIMS, class... I> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, I... x) {
+	if (q.passes(x...)) return false;
+	const i64 index[3] = {x...};
 	const u64 mark = h.tag + (1u << 31) + site;
-	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], index[0], index[1], index[2]);
 	leave_stray(h.fault, mark, c.item, index);
 	return true;
 }
@@ -605,6 +653,42 @@ template <class T> DEVICE void add_integer(char *to, T x) {
 	}
 }
 
+// Binned is the run of memory that holds the states of an integer sum. Its count is 0 if
+// they outnumber a block's bins.
+struct Binned {
+	char *states;
+	i64 count;
+};
+
+// Where many items add to few integers, as in a histogram, atomics on global memory would
+// queue. So a block first adds to Bins of its own in shared memory. They have 32 bits, since
+// NVIDIA's wider atomics there are loops. What does not fit goes straight to the state.
+template <class T> struct Bins {
+	u32 *shared;
+	char *states;
+	int count;
+
+	DEVICE void start(u32 *bins, const Binned &binned) {
+		shared = bins, states = binned.states, count = (int)binned.count;
+#pragma unroll 1
+		for (int i = thread_in_block(); i < count; i += threads_in_block()) shared[i] = 0;
+		__syncthreads();
+	}
+
+	DEVICE void add(char *to, T x) {
+		if (count == 0) return add_integer(to, x);
+		const u32 low = (u32)x, old = atomicAdd(shared + ((u32)(u64)to - (u32)(u64)states) / (u32)sizeof(T), low);
+		const u32 high = (u32)((u64)x >> 32) + (old + low < old);
+		if (sizeof(T) == 8 && high != 0) add_integer(to, (u64)high << 32);
+	}
+
+	DEVICE void finish() {
+		__syncthreads();
+		for (int i = thread_in_block(); i < count; i += threads_in_block())
+			if (shared[i] != 0) add_integer(states + i * sizeof(T), (T)shared[i]);
+	}
+};
+
 // add_carry counts that the sum of a place has wrapped around.
 static __device__ __noinline__ void add_carry(Window *w, int place, int times) {
 	u64 guess, seen = 0;
@@ -757,6 +841,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -774,7 +861,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
 		const f64 v2 = *(const f64 *)(at0(p, check, field0, x) + 8);
 		const f64 v3 = *(const f64 *)(at0(p, check, field0, x) + 16);
@@ -810,31 +897,31 @@ struct Thread {
 		const f64 v33 = v31 * v32;
 		const f64 v34 = 0x1p+00 - v30;
 		const f64 v35 = v33 * v34;
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 1, v7, v16, v25)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<3>(check, 1), 1, 1, v7, v16, v25)) { return; }
 		add_float(at1(p, field1, v7, v16, v25), v35);
 		const f64 v36 = v33 * v30;
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 2, v7, v16, v28)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<3>(check, 1), 1, 2, v7, v16, v28)) { return; }
 		add_float(at1(p, field1, v7, v16, v28), v36);
 		const f64 v37 = v31 * v21;
 		const f64 v38 = v37 * v34;
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 3, v7, v19, v25)) { return; }
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<3>(check, 1), 1, 3, v7, v19, v25)) { return; }
 		add_float(at1(p, field1, v7, v19, v25), v38);
 		const f64 v39 = v37 * v30;
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 4, v7, v19, v28)) { return; }
+		if (unproved(check, 1, 4) && strays(p.h, check, Quick<3>(check, 1), 1, 4, v7, v19, v28)) { return; }
 		add_float(at1(p, field1, v7, v19, v28), v39);
 		const f64 v40 = v12 * v32;
 		const f64 v41 = v40 * v34;
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 5, v10, v16, v25)) { return; }
+		if (unproved(check, 1, 5) && strays(p.h, check, Quick<3>(check, 1), 1, 5, v10, v16, v25)) { return; }
 		add_float(at1(p, field1, v10, v16, v25), v41);
 		const f64 v42 = v40 * v30;
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 6, v10, v16, v28)) { return; }
+		if (unproved(check, 1, 6) && strays(p.h, check, Quick<3>(check, 1), 1, 6, v10, v16, v28)) { return; }
 		add_float(at1(p, field1, v10, v16, v28), v42);
 		const f64 v43 = v12 * v21;
 		const f64 v44 = v43 * v34;
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 7, v10, v19, v25)) { return; }
+		if (unproved(check, 1, 7) && strays(p.h, check, Quick<3>(check, 1), 1, 7, v10, v19, v25)) { return; }
 		add_float(at1(p, field1, v10, v19, v25), v44);
 		const f64 v45 = v43 * v30;
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 8, v10, v19, v28)) { return; }
+		if (unproved(check, 1, 8) && strays(p.h, check, Quick<3>(check, 1), 1, 8, v10, v19, v28)) { return; }
 		add_float(at1(p, field1, v10, v19, v28), v45);
 	}
 
@@ -1251,6 +1338,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i) {
@@ -1619,7 +1709,7 @@ struct Thread {
 		const f64 v337 = (f64)v336;
 		const f64 v338 = (f64)v318;
 		const f64 v339 = v337 + v338;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		*(f64 *)at0(p, field0, x) = (f64)v331;
 		*(f64 *)(at0(p, field0, x) + 8) = (f64)v335;
 		*(f64 *)(at0(p, field0, x) + 16) = (f64)v339;
@@ -1670,7 +1760,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_weigh(const Params p) {
+ROOMY_ENTRY kernel_weigh(const Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum1_0[ACCUMULATOR];
 	thread.sum1_0.start(shared_sum1_0);
@@ -1685,6 +1775,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
@@ -1699,7 +1792,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 2, z, y, x);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
 		const f64 v1 = *(const f64 *)at0(p, check, field0, z, y, x);
 		sum1_0.add(v1);
 	}
@@ -1709,7 +1802,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_weigh(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_weigh(const IN_PLACE Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum1_0[ACCUMULATOR];
 	thread.sum1_0.start(shared_sum1_0);

@@ -60,8 +60,9 @@ typedef i32 calc;
 
 #define DEVICE __device__ __forceinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(256)
-// Left alone, NVIDIA's assembler spills a sweep's registers to fit more blocks.
-#define SWEEP_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
+// Left alone, NVIDIA's assembler saves registers to fit more blocks: it spills those of a
+// reduction, and makes the loads of a batch wait for each other.
+#define ROOMY_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // The axes of a Header are x, y and z: the kernel's last axis comes first.
@@ -278,34 +279,83 @@ ENTRY upload_checks(const Upload p) {
 	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
 }
 
+#if WIDE
+typedef u64 uidx;
+#else
+typedef u32 uidx;
+#endif
+
+// A Span is the indices that pass a quick test: on each axis, count of them from first.
+// Both fit an idx, since those indices lie in the buffer. Where nothing is tested, all pass.
+// A QUICK launch has one for each field at a fixed place, where reading it costs nothing.
+struct alignas(8) Span {
+	idx first[3];
+	uidx count[3];
+	bool moves; // each item has only a part of it
+};
+
 // A Checker tests the accesses of one item.
 struct Checker {
 	const i64 *table;
+	const Span *spans;
 	int fields;
 	i64 item[3];
 };
 
 template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
-	return {QUICK || p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+#if QUICK
+	return {p.checks, p.spans, fields, {i0, i1, i2}};
+#else
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), nullptr, fields, {i0, i1, i2}};
+#endif
 }
+
+DEVICE bool unproved(const Checker &c, int field, u32 site) { return c.table[field] >> site % 64 & 1; }
 
 // A Quick is the quick test of one field, narrowed to one item.
 template <int DIMS> struct Quick {
-	u64 unproved;
-	i64 lo[DIMS], hi[DIMS];
+	idx first[DIMS];
+	uidx count[DIMS];
 
-	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
-		EACH(d, DIMS) lo[d] = hi[d] = 0;
-		if (!unproved) return;
+	DEVICE Quick(const Checker &c, int field) {
+		EACH(d, DIMS) first[d] = QUICK ? c.spans[field].first[d] : 0, count[d] = QUICK ? c.spans[field].count[d] : ~(uidx)0;
+		if (QUICK ? !c.spans[field].moves : !c.table[field]) return;
 		EACH(d, DIMS) {
 			const RuleAxis &w = axes_of(rule_of(c.table, c.fields, field))[d];
-			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			first[d] = (idx)w.lo, count[d] = (uidx)w.last + 1;
 			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
 			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
-			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+			const i64 lo = low > w.lo ? low : w.lo, hi = high <= w.lo + w.last ? high : w.lo + w.last + 1;
+			first[d] = (idx)lo, count[d] = lo < hi ? (uidx)(hi - lo) : 0;
 		}
 	}
+
+	template <class I> DEVICE bool holds(int d, I i) const {
+		return sizeof(I) > sizeof(idx) ? (u64)i - (u64)first[d] < count[d] : (uidx)i - (uidx)first[d] < count[d];
+	}
+
+	template <class... I> DEVICE bool passes(I... index) const {
+		int d = 0;
+		bool all = true;
+		((all &= holds(d++, index)), ...);
+		return all;
+	}
+
+	DEVICE bool passes_any() const {
+		bool all = true;
+		EACH(d, DIMS) all &= count[d] != 0;
+		return all;
+	}
+
+	// confine returns an index on an axis if it passes. Otherwise it notes that, and returns one that does.
+	template <class I> DEVICE idx confine(bool &passed, int d, I i) const {
+		passed &= holds(d, i);
+		return holds(d, i) ? (idx)i : first[d];
+	}
 };
+
+// batches_end returns where the last whole batch of n turns ends in a loop over [from, to).
+template <class I> DEVICE I batches_end(I from, I to, int n) { return from < to ? to - (I)(((u64)to - (u64)from) % n) : from; }
 
 DEVICE void leave_stray(u64 *fault, u64 mark, const i64 *item, const i64 *index) {
 	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
@@ -320,13 +370,11 @@ static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 
 	return true;
 }
 
-template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
-	const i64 index[3] = {x0, x1, x2};
-	bool passes = true;
-	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
-	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+template <int DIMS, class... I> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, I... x) {
+	if (q.passes(x...)) return false;
+	const i64 index[3] = {x...};
 	const u64 mark = h.tag + (1u << 31) + site;
-	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], index[0], index[1], index[2]);
 	leave_stray(h.fault, mark, c.item, index);
 	return true;
 }
@@ -604,6 +652,42 @@ template <class T> DEVICE void add_integer(char *to, T x) {
 		} while (seen != guess);
 	}
 }
+
+// Binned is the run of memory that holds the states of an integer sum. Its count is 0 if
+// they outnumber a block's bins.
+struct Binned {
+	char *states;
+	i64 count;
+};
+
+// Where many items add to few integers, as in a histogram, atomics on global memory would
+// queue. So a block first adds to Bins of its own in shared memory. They have 32 bits, since
+// NVIDIA's wider atomics there are loops. What does not fit goes straight to the state.
+template <class T> struct Bins {
+	u32 *shared;
+	char *states;
+	int count;
+
+	DEVICE void start(u32 *bins, const Binned &binned) {
+		shared = bins, states = binned.states, count = (int)binned.count;
+#pragma unroll 1
+		for (int i = thread_in_block(); i < count; i += threads_in_block()) shared[i] = 0;
+		__syncthreads();
+	}
+
+	DEVICE void add(char *to, T x) {
+		if (count == 0) return add_integer(to, x);
+		const u32 low = (u32)x, old = atomicAdd(shared + ((u32)(u64)to - (u32)(u64)states) / (u32)sizeof(T), low);
+		const u32 high = (u32)((u64)x >> 32) + (old + low < old);
+		if (sizeof(T) == 8 && high != 0) add_integer(to, (u64)high << 32);
+	}
+
+	DEVICE void finish() {
+		__syncthreads();
+		for (int i = thread_in_block(); i < count; i += threads_in_block())
+			if (shared[i] != 0) add_integer(states + i * sizeof(T), (T)shared[i]);
+	}
+};
 
 // add_carry counts that the sum of a place has wrapped around.
 static __device__ __noinline__ void add_carry(Window *w, int place, int times) {
@@ -974,6 +1058,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -1005,7 +1092,7 @@ struct Thread {
 		const Checker check = checker_of(p, 4, y, x);
 		const f32 v2 = (f32)p.view[2].len[0];
 		const f32 v3 = v2 - 0x1.8p+00f;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 0, y, x)) { return; }
+		if (unproved(check, 1, 0) && strays(p.h, check, Quick<2>(check, 1), 1, 0, y, x)) { return; }
 		const f32 v4 = *(const f32 *)at1(p, check, field1, y, x);
 		const f32 v5 = (f32)y;
 		const f32 v6 = (f32)p.arg1 * v4;
@@ -1023,7 +1110,7 @@ struct Thread {
 		const f32 v18 = v12 ? v16 : v17;
 		const f32 v19 = v11 ? v3 : v18;
 		const f32 v20 = v10 ? v9 : v19;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, y, x)) { return; }
 		const f32 v21 = *(const f32 *)at0(p, check, field0, y, x);
 		const f32 v22 = (f32)x;
 		const f32 v23 = (f32)p.arg1 * v21;
@@ -1052,15 +1139,15 @@ struct Thread {
 		const f32 v46 = v20 - v45;
 		const f32 v47 = (f32)v44;
 		const f32 v48 = v36 - v47;
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 2, v40, v44)) { return; }
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<2>(check, 2), 2, 2, v40, v44)) { return; }
 		const f32 v49 = *(const f32 *)at2(p, check, field2, v40, v44);
 		const i64 v50 = (i64)((u64)v44 + (u64)1);
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 3, v40, v50)) { return; }
+		if (unproved(check, 2, 3) && strays(p.h, check, Quick<2>(check, 2), 2, 3, v40, v50)) { return; }
 		const f32 v51 = *(const f32 *)at2(p, check, field2, v40, v50);
 		const i64 v52 = (i64)((u64)v40 + (u64)1);
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 4, v52, v44)) { return; }
+		if (unproved(check, 2, 4) && strays(p.h, check, Quick<2>(check, 2), 2, 4, v52, v44)) { return; }
 		const f32 v53 = *(const f32 *)at2(p, check, field2, v52, v44);
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 5, v52, v50)) { return; }
+		if (unproved(check, 2, 5) && strays(p.h, check, Quick<2>(check, 2), 2, 5, v52, v50)) { return; }
 		const f32 v54 = *(const f32 *)at2(p, check, field2, v52, v50);
 		const f32 v55 = 0x1p+00f - v46;
 		const f32 v56 = 0x1p+00f - v48;
@@ -1073,7 +1160,7 @@ struct Thread {
 		const f32 v63 = v61 + v62;
 		const f32 v64 = v46 * v63;
 		const f32 v65 = v60 + v64;
-		if (strays(p.h, check, Quick<2>(check, 3), 3, 6, y, x)) { return; }
+		if (unproved(check, 3, 6) && strays(p.h, check, Quick<2>(check, 3), 3, 6, y, x)) { return; }
 		*(f32 *)at3(p, field3, y, x) = (f32)v65;
 	}
 
@@ -1241,6 +1328,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -1260,45 +1350,45 @@ struct Thread {
 		const Checker check = checker_of(p, 2, y, x);
 		const idx v1 = (idx)((calc)y + (calc)(-1));
 		const idx v2 = (idx)((calc)x + (calc)(-1));
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v1, v2)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v1, v2)) { return; }
 		const u32 v3 = *(const u8 *)at0(p, check, field0, v1, v2);
 		const i64 v4 = (i64)v3;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v1, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v1, x)) { return; }
 		const u32 v5 = *(const u8 *)at0(p, check, field0, v1, x);
 		const i64 v6 = (i64)v5;
 		const i64 v7 = (i64)((u64)v6 * (u64)2);
 		const i64 v8 = (i64)((u64)v4 + (u64)v7);
 		const idx v9 = (idx)((calc)x + (calc)1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v1, v9)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, v1, v9)) { return; }
 		const u32 v10 = *(const u8 *)at0(p, check, field0, v1, v9);
 		const i64 v11 = (i64)v10;
 		const i64 v12 = (i64)((u64)v8 + (u64)v11);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v2)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v2)) { return; }
 		const u32 v13 = *(const u8 *)at0(p, check, field0, y, v2);
 		const i64 v14 = (i64)v13;
 		const i64 v15 = (i64)((u64)v14 * (u64)2);
 		const i64 v16 = (i64)((u64)v12 + (u64)v15);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 4, y, x)) { return; }
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<2>(check, 0), 0, 4, y, x)) { return; }
 		const u32 v17 = *(const u8 *)at0(p, check, field0, y, x);
 		const i64 v18 = (i64)v17;
 		const i64 v19 = (i64)((u64)v18 * (u64)4);
 		const i64 v20 = (i64)((u64)v16 + (u64)v19);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 5, y, v9)) { return; }
+		if (unproved(check, 0, 5) && strays(p.h, check, Quick<2>(check, 0), 0, 5, y, v9)) { return; }
 		const u32 v21 = *(const u8 *)at0(p, check, field0, y, v9);
 		const i64 v22 = (i64)v21;
 		const i64 v23 = (i64)((u64)v22 * (u64)2);
 		const i64 v24 = (i64)((u64)v20 + (u64)v23);
 		const idx v25 = (idx)((calc)y + (calc)1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 6, v25, v2)) { return; }
+		if (unproved(check, 0, 6) && strays(p.h, check, Quick<2>(check, 0), 0, 6, v25, v2)) { return; }
 		const u32 v26 = *(const u8 *)at0(p, check, field0, v25, v2);
 		const i64 v27 = (i64)v26;
 		const i64 v28 = (i64)((u64)v24 + (u64)v27);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 7, v25, x)) { return; }
+		if (unproved(check, 0, 7) && strays(p.h, check, Quick<2>(check, 0), 0, 7, v25, x)) { return; }
 		const u32 v29 = *(const u8 *)at0(p, check, field0, v25, x);
 		const i64 v30 = (i64)v29;
 		const i64 v31 = (i64)((u64)v30 * (u64)2);
 		const i64 v32 = (i64)((u64)v28 + (u64)v31);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 8, v25, v9)) { return; }
+		if (unproved(check, 0, 8) && strays(p.h, check, Quick<2>(check, 0), 0, 8, v25, v9)) { return; }
 		const u32 v33 = *(const u8 *)at0(p, check, field0, v25, v9);
 		const i64 v34 = (i64)v33;
 		const i64 v35 = (i64)((u64)v32 + (u64)v34);
@@ -1306,7 +1396,7 @@ struct Thread {
 		const i64 v37 = (i64)v36 / 16;
 		const u32 v38 = (u32)v37;
 		const u32 v39 = (u32)v38 & 255u;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 9, y, x)) { return; }
+		if (unproved(check, 1, 9) && strays(p.h, check, Quick<2>(check, 1), 1, 9, y, x)) { return; }
 		*(u8 *)at1(p, field1, y, x) = (u8)v39;
 	}
 
@@ -1542,6 +1632,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -1559,13 +1652,13 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		const f32 v2 = *(const f32 *)at0(p, check, field0, y, x);
 		const f32 v3 = 0x0p+00f + v2;
 		const f32 v4 = 0x0p+00f * v2;
 		const f32 v5 = 0x0p+00f + v4;
 		const idx v6 = (idx)((calc)x + (calc)(-1));
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v6)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v6)) { return; }
 		const f32 v7 = *(const f32 *)(at0(p, check, field0, y, v6) + 4);
 		const f32 v8 = v3 + v7;
 		const f32 v9 = 0x1p+00f * v7;
@@ -1573,7 +1666,7 @@ struct Thread {
 		const f32 v11 = 0x0p+00f * v7;
 		const f32 v12 = v5 + v11;
 		const idx v13 = (idx)((calc)y + (calc)(-1));
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v13, x)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, v13, x)) { return; }
 		const f32 v14 = *(const f32 *)(at0(p, check, field0, v13, x) + 8);
 		const f32 v15 = v8 + v14;
 		const f32 v16 = 0x0p+00f * v14;
@@ -1581,7 +1674,7 @@ struct Thread {
 		const f32 v18 = 0x1p+00f * v14;
 		const f32 v19 = v12 + v18;
 		const idx v20 = (idx)((calc)x + (calc)1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v20)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v20)) { return; }
 		const f32 v21 = *(const f32 *)(at0(p, check, field0, y, v20) + 12);
 		const f32 v22 = v15 + v21;
 		const f32 v23 = (-0x1p+00f) * v21;
@@ -1589,33 +1682,33 @@ struct Thread {
 		const f32 v25 = 0x0p+00f * v21;
 		const f32 v26 = v19 + v25;
 		const idx v27 = (idx)((calc)y + (calc)1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 4, v27, x)) { return; }
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<2>(check, 0), 0, 4, v27, x)) { return; }
 		const f32 v28 = *(const f32 *)(at0(p, check, field0, v27, x) + 16);
 		const f32 v29 = v22 + v28;
 		const f32 v30 = 0x0p+00f * v28;
 		const f32 v31 = v24 + v30;
 		const f32 v32 = (-0x1p+00f) * v28;
 		const f32 v33 = v26 + v32;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 5, v13, v6)) { return; }
+		if (unproved(check, 0, 5) && strays(p.h, check, Quick<2>(check, 0), 0, 5, v13, v6)) { return; }
 		const f32 v34 = *(const f32 *)(at0(p, check, field0, v13, v6) + 20);
 		const f32 v35 = v29 + v34;
 		const f32 v36 = 0x1p+00f * v34;
 		const f32 v37 = v31 + v36;
 		const f32 v38 = v33 + v36;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 6, v13, v20)) { return; }
+		if (unproved(check, 0, 6) && strays(p.h, check, Quick<2>(check, 0), 0, 6, v13, v20)) { return; }
 		const f32 v39 = *(const f32 *)(at0(p, check, field0, v13, v20) + 24);
 		const f32 v40 = v35 + v39;
 		const f32 v41 = (-0x1p+00f) * v39;
 		const f32 v42 = v37 + v41;
 		const f32 v43 = 0x1p+00f * v39;
 		const f32 v44 = v38 + v43;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 7, v27, v20)) { return; }
+		if (unproved(check, 0, 7) && strays(p.h, check, Quick<2>(check, 0), 0, 7, v27, v20)) { return; }
 		const f32 v45 = *(const f32 *)(at0(p, check, field0, v27, v20) + 28);
 		const f32 v46 = v40 + v45;
 		const f32 v47 = (-0x1p+00f) * v45;
 		const f32 v48 = v42 + v47;
 		const f32 v49 = v44 + v47;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 8, v27, v6)) { return; }
+		if (unproved(check, 0, 8) && strays(p.h, check, Quick<2>(check, 0), 0, 8, v27, v6)) { return; }
 		const f32 v50 = *(const f32 *)(at0(p, check, field0, v27, v6) + 32);
 		const f32 v51 = v46 + v50;
 		const f32 v52 = 0x1p+00f * v50;
@@ -1736,7 +1829,7 @@ struct Thread {
 		const f32 v167 = v166 - v50;
 		const f32 v168 = (f32)p.arg1 * v167;
 		const f32 v169 = v50 + v168;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 9, y, x)) { return; }
+		if (unproved(check, 1, 9) && strays(p.h, check, Quick<2>(check, 1), 1, 9, y, x)) { return; }
 		*(f32 *)at1(p, field1, y, x) = (f32)v75;
 		*(f32 *)(at1(p, field1, y, x) + 4) = (f32)v88;
 		*(f32 *)(at1(p, field1, y, x) + 8) = (f32)v100;
@@ -1866,6 +1959,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
@@ -1886,35 +1982,35 @@ struct Thread {
 		const idx v1 = (idx)((calc)z * (calc)2);
 		const idx v2 = (idx)((calc)y * (calc)2);
 		const idx v3 = (idx)((calc)x * (calc)2);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 0, v1, v2, v3)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<3>(check, 0), 0, 0, v1, v2, v3)) { return; }
 		const f64 v4 = *(const f64 *)at0(p, check, field0, v1, v2, v3);
 		const idx v5 = (idx)((calc)v3 + (calc)1);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 1, v1, v2, v5)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<3>(check, 0), 0, 1, v1, v2, v5)) { return; }
 		const f64 v6 = *(const f64 *)at0(p, check, field0, v1, v2, v5);
 		const f64 v7 = v4 + v6;
 		const f64 v8 = 0x0p+00 + v7;
 		const idx v9 = (idx)((calc)v2 + (calc)1);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 2, v1, v9, v3)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<3>(check, 0), 0, 2, v1, v9, v3)) { return; }
 		const f64 v10 = *(const f64 *)at0(p, check, field0, v1, v9, v3);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 3, v1, v9, v5)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<3>(check, 0), 0, 3, v1, v9, v5)) { return; }
 		const f64 v11 = *(const f64 *)at0(p, check, field0, v1, v9, v5);
 		const f64 v12 = v10 + v11;
 		const f64 v13 = v8 + v12;
 		const idx v14 = (idx)((calc)v1 + (calc)1);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 4, v14, v2, v3)) { return; }
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<3>(check, 0), 0, 4, v14, v2, v3)) { return; }
 		const f64 v15 = *(const f64 *)at0(p, check, field0, v14, v2, v3);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 5, v14, v2, v5)) { return; }
+		if (unproved(check, 0, 5) && strays(p.h, check, Quick<3>(check, 0), 0, 5, v14, v2, v5)) { return; }
 		const f64 v16 = *(const f64 *)at0(p, check, field0, v14, v2, v5);
 		const f64 v17 = v15 + v16;
 		const f64 v18 = v13 + v17;
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 6, v14, v9, v3)) { return; }
+		if (unproved(check, 0, 6) && strays(p.h, check, Quick<3>(check, 0), 0, 6, v14, v9, v3)) { return; }
 		const f64 v19 = *(const f64 *)at0(p, check, field0, v14, v9, v3);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 7, v14, v9, v5)) { return; }
+		if (unproved(check, 0, 7) && strays(p.h, check, Quick<3>(check, 0), 0, 7, v14, v9, v5)) { return; }
 		const f64 v20 = *(const f64 *)at0(p, check, field0, v14, v9, v5);
 		const f64 v21 = v19 + v20;
 		const f64 v22 = v18 + v21;
 		const f64 v23 = v22 / 0x1p+03;
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 8, z, y, x)) { return; }
+		if (unproved(check, 1, 8) && strays(p.h, check, Quick<3>(check, 1), 1, 8, z, y, x)) { return; }
 		*(f64 *)at1(p, field1, z, y, x) = (f64)v23;
 	}
 
@@ -2178,6 +2274,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
@@ -2201,30 +2300,30 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		const Checker check = checker_of(p, 3, z, y, x);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
 		const f32 v1 = *(const f32 *)at0(p, check, field0, z, y, x);
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 1, z, y, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<3>(check, 1), 1, 1, z, y, x)) { return; }
 		const f32 v2 = *(const f32 *)at1(p, check, field1, z, y, x);
 		const idx v3 = (idx)((calc)z + (calc)(-1));
 		const idx v4 = clamp_near(z, 0-1, 1, p.view[1].len[0]);
 		const idx v5 = clamp_near(y, 0+0, 1, p.view[1].len[1]);
 		const idx v6 = clamp_near(x, 0+0, 1, p.view[1].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 2, v4, v5, v6)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<3>(check, 1), 1, 2, v4, v5, v6)) { return; }
 		const f32 v7 = *(const f32 *)at1(p, check, field1, v4, v5, v6);
 		const idx v8 = clamp_near(z, 0-1, 1, p.view[0].len[0]);
 		const idx v9 = clamp_near(y, 0+0, 1, p.view[0].len[1]);
 		const idx v10 = clamp_near(x, 0+0, 1, p.view[0].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 3, v8, v9, v10)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<3>(check, 0), 0, 3, v8, v9, v10)) { return; }
 		const f32 v11 = *(const f32 *)at0(p, check, field0, v8, v9, v10);
 		const f32 v12 = v2 + v7;
 		const f32 v13 = v11 - v1;
 		const f32 v14 = v12 * v13;
 		const idx v15 = (idx)((calc)z + (calc)1);
 		const idx v16 = clamp_near(z, 0+1, 1, p.view[1].len[0]);
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 4, v16, v5, v6)) { return; }
+		if (unproved(check, 1, 4) && strays(p.h, check, Quick<3>(check, 1), 1, 4, v16, v5, v6)) { return; }
 		const f32 v17 = *(const f32 *)at1(p, check, field1, v16, v5, v6);
 		const idx v18 = clamp_near(z, 0+1, 1, p.view[0].len[0]);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 5, v18, v9, v10)) { return; }
+		if (unproved(check, 0, 5) && strays(p.h, check, Quick<3>(check, 0), 0, 5, v18, v9, v10)) { return; }
 		const f32 v19 = *(const f32 *)at0(p, check, field0, v18, v9, v10);
 		const f32 v20 = v2 + v17;
 		const f32 v21 = v19 - v1;
@@ -2232,41 +2331,41 @@ struct Thread {
 		const idx v23 = (idx)((calc)y + (calc)(-1));
 		const idx v24 = clamp_near(z, 0+0, 1, p.view[1].len[0]);
 		const idx v25 = clamp_near(y, 0-1, 1, p.view[1].len[1]);
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 6, v24, v25, v6)) { return; }
+		if (unproved(check, 1, 6) && strays(p.h, check, Quick<3>(check, 1), 1, 6, v24, v25, v6)) { return; }
 		const f32 v26 = *(const f32 *)at1(p, check, field1, v24, v25, v6);
 		const idx v27 = clamp_near(z, 0+0, 1, p.view[0].len[0]);
 		const idx v28 = clamp_near(y, 0-1, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 7, v27, v28, v10)) { return; }
+		if (unproved(check, 0, 7) && strays(p.h, check, Quick<3>(check, 0), 0, 7, v27, v28, v10)) { return; }
 		const f32 v29 = *(const f32 *)at0(p, check, field0, v27, v28, v10);
 		const f32 v30 = v2 + v26;
 		const f32 v31 = v29 - v1;
 		const f32 v32 = v30 * v31;
 		const idx v33 = (idx)((calc)y + (calc)1);
 		const idx v34 = clamp_near(y, 0+1, 1, p.view[1].len[1]);
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 8, v24, v34, v6)) { return; }
+		if (unproved(check, 1, 8) && strays(p.h, check, Quick<3>(check, 1), 1, 8, v24, v34, v6)) { return; }
 		const f32 v35 = *(const f32 *)at1(p, check, field1, v24, v34, v6);
 		const idx v36 = clamp_near(y, 0+1, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 9, v27, v36, v10)) { return; }
+		if (unproved(check, 0, 9) && strays(p.h, check, Quick<3>(check, 0), 0, 9, v27, v36, v10)) { return; }
 		const f32 v37 = *(const f32 *)at0(p, check, field0, v27, v36, v10);
 		const f32 v38 = v2 + v35;
 		const f32 v39 = v37 - v1;
 		const f32 v40 = v38 * v39;
 		const idx v41 = (idx)((calc)x + (calc)(-1));
 		const idx v42 = clamp_near(x, 0-1, 1, p.view[1].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 10, v24, v5, v42)) { return; }
+		if (unproved(check, 1, 10) && strays(p.h, check, Quick<3>(check, 1), 1, 10, v24, v5, v42)) { return; }
 		const f32 v43 = *(const f32 *)at1(p, check, field1, v24, v5, v42);
 		const idx v44 = clamp_near(x, 0-1, 1, p.view[0].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 11, v27, v9, v44)) { return; }
+		if (unproved(check, 0, 11) && strays(p.h, check, Quick<3>(check, 0), 0, 11, v27, v9, v44)) { return; }
 		const f32 v45 = *(const f32 *)at0(p, check, field0, v27, v9, v44);
 		const f32 v46 = v2 + v43;
 		const f32 v47 = v45 - v1;
 		const f32 v48 = v46 * v47;
 		const idx v49 = (idx)((calc)x + (calc)1);
 		const idx v50 = clamp_near(x, 0+1, 1, p.view[1].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 12, v24, v5, v50)) { return; }
+		if (unproved(check, 1, 12) && strays(p.h, check, Quick<3>(check, 1), 1, 12, v24, v5, v50)) { return; }
 		const f32 v51 = *(const f32 *)at1(p, check, field1, v24, v5, v50);
 		const idx v52 = clamp_near(x, 0+1, 1, p.view[0].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 13, v27, v9, v52)) { return; }
+		if (unproved(check, 0, 13) && strays(p.h, check, Quick<3>(check, 0), 0, 13, v27, v9, v52)) { return; }
 		const f32 v53 = *(const f32 *)at0(p, check, field0, v27, v9, v52);
 		const f32 v54 = v2 + v51;
 		const f32 v55 = v53 - v1;
@@ -2278,7 +2377,7 @@ struct Thread {
 		const f32 v61 = v60 + v56;
 		const f32 v62 = 0x1.99999ap-05f * v61;
 		const f32 v63 = v1 + v62;
-		if (strays(p.h, check, Quick<3>(check, 2), 2, 14, z, y, x)) { return; }
+		if (unproved(check, 2, 14) && strays(p.h, check, Quick<3>(check, 2), 2, 14, z, y, x)) { return; }
 		*(f32 *)at2(p, field2, z, y, x) = (f32)v63;
 	}
 
@@ -2400,6 +2499,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -2420,23 +2522,42 @@ struct Thread {
 		const Quick<2> quick0(check, 0);
 		f64 w1;
 		w1 = 0x0p+00;
-#pragma unroll 4
-		for (idx i2 = 0; i2 < p.view[0].len[1]; i2++) {
-			if (strays(p.h, check, quick0, 0, 0, y, i2)) { return; }
-			const f64 v4 = *(const f64 *)at0(p, check, field0, y, i2);
-			if (strays(p.h, check, quick0, 0, 1, x, i2)) { return; }
-			const f64 v5 = *(const f64 *)at0(p, check, field0, x, i2);
-			const f64 v6 = v4 * v5;
-			const f64 v7 = w1;
-			const f64 v8 = v7 + v6;
-			w1 = v8;
+		{
+			idx i2 = 0;
+			idx end = batches_end<idx>(i2, p.view[0].len[1], 4);
+			if (OWNERS || (i2 < end && !(quick0.passes(y, i2) && quick0.passes(y, (end - 1)) && quick0.passes(x, i2) && quick0.passes(x, (end - 1))))) end = i2;
+			const f64 before3 = w1;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i2 < end); i2 += 4) {
+				EACH(u, 4) {
+					const f64 v4 = *(const f64 *)at0(p, check, field0, y, (i2 + u));
+					const f64 v5 = *(const f64 *)at0(p, check, field0, x, (i2 + u));
+					const f64 v6 = v4 * v5;
+					const f64 v7 = w1;
+					const f64 v8 = v7 + v6;
+					w1 = v8;
+				}
+			}
+			if (!passed) { i2 = 0; w1 = before3; }
+#pragma unroll 1
+			for (; i2 < p.view[0].len[1]; i2++) {
+				if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, y, i2)) { return; }
+				const f64 v9 = *(const f64 *)at0(p, check, field0, y, i2);
+				if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, x, i2)) { return; }
+				const f64 v10 = *(const f64 *)at0(p, check, field0, x, i2);
+				const f64 v11 = v9 * v10;
+				const f64 v12 = w1;
+				const f64 v13 = v12 + v11;
+				w1 = v13;
+			}
 		}
-		const f64 v9 = w1;
-		const idx v10 = (idx)((calc)p.view[0].len[1] + (calc)(-1));
-		const f64 v11 = (f64)v10;
-		const f64 v12 = v9 / v11;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
-		*(f64 *)at1(p, field1, y, x) = (f64)v12;
+		const f64 v14 = w1;
+		const idx v15 = (idx)((calc)p.view[0].len[1] + (calc)(-1));
+		const f64 v16 = (f64)v15;
+		const f64 v17 = v14 / v16;
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
+		*(f64 *)at1(p, field1, y, x) = (f64)v17;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -2444,7 +2565,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_covariance(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_covariance(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -2486,35 +2607,25 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, char *RESTRICT field4) {
 		f64 w1;
-		i64 w2;
 		w1 = 0x0p+00;
-		const i32 v3 = *(const i32 *)at0(p, field0, x);
-		const idx v4 = (idx)v3;
-		w2 = v4;
-		for (;;) {
-			const idx v6 = (idx)((calc)x + (calc)1);
-			const i32 v7 = *(const i32 *)at0(p, field0, v6);
-			const i64 v8 = w2;
-			const idx v9 = (idx)v7;
-			const bool v10 = v8 < v9;
-			if (v10) {
-			} else {
-				goto after5;
-			}
-			const f64 v11 = *(const f64 *)at2(p, field2, v8);
-			const i32 v12 = *(const i32 *)at1(p, field1, v8);
-			const idx v13 = (idx)v12;
-			const f64 v14 = *(const f64 *)at3(p, field3, v13);
-			const f64 v15 = v11 * v14;
-			const f64 v16 = w1;
-			const f64 v17 = v16 + v15;
-			w1 = v17;
-			const i64 v18 = (i64)((u64)v8 + (u64)1);
-			w2 = v18;
+		const i32 v2 = *(const i32 *)at0(p, field0, x);
+		const idx v3 = (idx)v2;
+		const idx v4 = (idx)((calc)x + (calc)1);
+		const i32 v5 = *(const i32 *)at0(p, field0, v4);
+		const idx v6 = (idx)v5;
+#pragma unroll 4
+		for (idx i7 = v3; i7 < v6; i7++) {
+			const f64 v9 = *(const f64 *)at2(p, field2, i7);
+			const i32 v10 = *(const i32 *)at1(p, field1, i7);
+			const idx v11 = (idx)v10;
+			const f64 v12 = *(const f64 *)at3(p, field3, v11);
+			const f64 v13 = v9 * v12;
+			const f64 v14 = w1;
+			const f64 v15 = v14 + v13;
+			w1 = v15;
 		}
-		after5:;
-		const f64 v19 = w1;
-		*(f64 *)at4(p, field4, x) = (f64)v19;
+		const f64 v16 = w1;
+		*(f64 *)at4(p, field4, x) = (f64)v16;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -2534,6 +2645,9 @@ struct Params {
 	Gaps gaps[5];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[5];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -2569,46 +2683,57 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, char *RESTRICT field4) {
 		const Checker check = checker_of(p, 5, x);
-		const Quick<1> quick0(check, 0);
 		const Quick<1> quick2(check, 2);
 		const Quick<1> quick1(check, 1);
 		const Quick<1> quick3(check, 3);
 		f64 w1;
-		i64 w2;
 		w1 = 0x0p+00;
-		if (strays(p.h, check, quick0, 0, 1, x)) { return; }
-		const i32 v3 = *(const i32 *)at0(p, check, field0, x);
-		const idx v4 = (idx)v3;
-		w2 = v4;
-		for (;;) {
-			const idx v6 = (idx)((calc)x + (calc)1);
-			if (strays(p.h, check, quick0, 0, 2, v6)) { return; }
-			const i32 v7 = *(const i32 *)at0(p, check, field0, v6);
-			const i64 v8 = w2;
-			const idx v9 = (idx)v7;
-			const bool v10 = v8 < v9;
-			if (v10) {
-			} else {
-				goto after5;
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		const i32 v2 = *(const i32 *)at0(p, check, field0, x);
+		const idx v3 = (idx)v2;
+		const idx v4 = (idx)((calc)x + (calc)1);
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, v4)) { return; }
+		const i32 v5 = *(const i32 *)at0(p, check, field0, v4);
+		const idx v6 = (idx)v5;
+		{
+			idx i7 = v3;
+			idx end = batches_end<idx>(i7, v6, 4);
+			if (OWNERS || (i7 < end && !(quick2.passes(i7) && quick2.passes((end - 1)) && quick1.passes(i7) && quick1.passes((end - 1)) && quick3.passes_any()))) end = i7;
+			const f64 before8 = w1;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i7 < end); i7 += 4) {
+				EACH(u, 4) {
+					const f64 v9 = *(const f64 *)at2(p, check, field2, (i7 + u));
+					const i32 v10 = *(const i32 *)at1(p, check, field1, (i7 + u));
+					const idx v11 = (idx)v10;
+					quick3.confine(passed, 0, v11);
+					const f64 v12 = *(const f64 *)at3(p, check, field3, quick3.confine(passed, 0, v11));
+					const f64 v13 = v9 * v12;
+					const f64 v14 = w1;
+					const f64 v15 = v14 + v13;
+					w1 = v15;
+				}
 			}
-			if (strays(p.h, check, quick2, 2, 3, v8)) { return; }
-			const f64 v11 = *(const f64 *)at2(p, check, field2, v8);
-			if (strays(p.h, check, quick1, 1, 4, v8)) { return; }
-			const i32 v12 = *(const i32 *)at1(p, check, field1, v8);
-			const idx v13 = (idx)v12;
-			if (strays(p.h, check, quick3, 3, 5, v13)) { return; }
-			const f64 v14 = *(const f64 *)at3(p, check, field3, v13);
-			const f64 v15 = v11 * v14;
-			const f64 v16 = w1;
-			const f64 v17 = v16 + v15;
-			w1 = v17;
-			const i64 v18 = (i64)((u64)v8 + (u64)1);
-			w2 = v18;
+			if (!passed) { i7 = v3; w1 = before8; }
+#pragma unroll 1
+			for (; i7 < v6; i7++) {
+				if (unproved(check, 2, 3) && strays(p.h, check, quick2, 2, 3, i7)) { return; }
+				const f64 v16 = *(const f64 *)at2(p, check, field2, i7);
+				if (unproved(check, 1, 4) && strays(p.h, check, quick1, 1, 4, i7)) { return; }
+				const i32 v17 = *(const i32 *)at1(p, check, field1, i7);
+				const idx v18 = (idx)v17;
+				if (unproved(check, 3, 5) && strays(p.h, check, quick3, 3, 5, v18)) { return; }
+				const f64 v19 = *(const f64 *)at3(p, check, field3, v18);
+				const f64 v20 = v16 * v19;
+				const f64 v21 = w1;
+				const f64 v22 = v21 + v20;
+				w1 = v22;
+			}
 		}
-		after5:;
-		const f64 v19 = w1;
-		if (strays(p.h, check, Quick<1>(check, 4), 4, 6, x)) { return; }
-		*(f64 *)at4(p, field4, x) = (f64)v19;
+		const f64 v23 = w1;
+		if (unproved(check, 4, 6) && strays(p.h, check, Quick<1>(check, 4), 4, 6, x)) { return; }
+		*(f64 *)at4(p, field4, x) = (f64)v23;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -2616,7 +2741,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_csr(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_csr(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -2807,6 +2932,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -2826,24 +2954,24 @@ struct Thread {
 		const Checker check = checker_of(p, 2, y, x);
 		const idx v1 = (idx)((calc)y + (calc)(-1));
 		const idx v2 = (idx)((calc)x + (calc)1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v1, v2)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v1, v2)) { return; }
 		const u32 v3 = *(const u8 *)at0(p, check, field0, v1, v2);
 		const f32 v4 = (f32)v3;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v2)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v2)) { return; }
 		const u32 v5 = *(const u8 *)at0(p, check, field0, y, v2);
 		const f32 v6 = (f32)v5;
 		const idx v7 = (idx)((calc)y + (calc)1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v7, v2)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, v7, v2)) { return; }
 		const u32 v8 = *(const u8 *)at0(p, check, field0, v7, v2);
 		const f32 v9 = (f32)v8;
 		const idx v10 = (idx)((calc)x + (calc)(-1));
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v1, v10)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, v1, v10)) { return; }
 		const u32 v11 = *(const u8 *)at0(p, check, field0, v1, v10);
 		const f32 v12 = (f32)v11;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 4, y, v10)) { return; }
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<2>(check, 0), 0, 4, y, v10)) { return; }
 		const u32 v13 = *(const u8 *)at0(p, check, field0, y, v10);
 		const f32 v14 = (f32)v13;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 5, v7, v10)) { return; }
+		if (unproved(check, 0, 5) && strays(p.h, check, Quick<2>(check, 0), 0, 5, v7, v10)) { return; }
 		const u32 v15 = *(const u8 *)at0(p, check, field0, v7, v10);
 		const f32 v16 = (f32)v15;
 		const f32 v17 = 0x1p+01f * v6;
@@ -2853,22 +2981,22 @@ struct Thread {
 		const f32 v21 = 0x1p+01f * v14;
 		const f32 v22 = v20 - v21;
 		const f32 v23 = v22 - v16;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 6, v7, v10)) { return; }
+		if (unproved(check, 0, 6) && strays(p.h, check, Quick<2>(check, 0), 0, 6, v7, v10)) { return; }
 		const u32 v24 = *(const u8 *)at0(p, check, field0, v7, v10);
 		const f32 v25 = (f32)v24;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 7, v7, x)) { return; }
+		if (unproved(check, 0, 7) && strays(p.h, check, Quick<2>(check, 0), 0, 7, v7, x)) { return; }
 		const u32 v26 = *(const u8 *)at0(p, check, field0, v7, x);
 		const f32 v27 = (f32)v26;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 8, v7, v2)) { return; }
+		if (unproved(check, 0, 8) && strays(p.h, check, Quick<2>(check, 0), 0, 8, v7, v2)) { return; }
 		const u32 v28 = *(const u8 *)at0(p, check, field0, v7, v2);
 		const f32 v29 = (f32)v28;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 9, v1, v10)) { return; }
+		if (unproved(check, 0, 9) && strays(p.h, check, Quick<2>(check, 0), 0, 9, v1, v10)) { return; }
 		const u32 v30 = *(const u8 *)at0(p, check, field0, v1, v10);
 		const f32 v31 = (f32)v30;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 10, v1, x)) { return; }
+		if (unproved(check, 0, 10) && strays(p.h, check, Quick<2>(check, 0), 0, 10, v1, x)) { return; }
 		const u32 v32 = *(const u8 *)at0(p, check, field0, v1, x);
 		const f32 v33 = (f32)v32;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 11, v1, v2)) { return; }
+		if (unproved(check, 0, 11) && strays(p.h, check, Quick<2>(check, 0), 0, 11, v1, v2)) { return; }
 		const u32 v34 = *(const u8 *)at0(p, check, field0, v1, v2);
 		const f32 v35 = (f32)v34;
 		const f32 v36 = 0x1p+01f * v27;
@@ -2890,7 +3018,7 @@ struct Thread {
 		const i32 v52 = v50 ? v51 : (i32)2147483648u;
 		const u32 v53 = (u32)v52;
 		const u32 v54 = (u32)v53 & 255u;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 12, y, x)) { return; }
+		if (unproved(check, 1, 12) && strays(p.h, check, Quick<2>(check, 1), 1, 12, y, x)) { return; }
 		*(u8 *)at1(p, field1, y, x) = (u8)v54;
 	}
 
@@ -3041,6 +3169,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -3058,14 +3189,14 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
 		const f64 v2 = *(const f64 *)(at0(p, check, field0, x) + 8);
 		const f64 v3 = *(const f64 *)(at0(p, check, field0, x) + 16);
 		const f64 v4 = *(const f64 *)(at0(p, check, field0, x) + 24);
 		const f64 v5 = *(const f64 *)(at0(p, check, field0, x) + 32);
 		const idx v6 = (idx)((calc)x + (calc)1);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, v6)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, v6)) { return; }
 		const f64 v7 = *(const f64 *)at0(p, check, field0, v6);
 		const f64 v8 = *(const f64 *)(at0(p, check, field0, v6) + 8);
 		const f64 v9 = *(const f64 *)(at0(p, check, field0, v6) + 16);
@@ -3149,7 +3280,7 @@ struct Thread {
 		const f64 v87 = v64 * v86;
 		const f64 v88 = v85 - v87;
 		const f64 v89 = 0x1p-01 * v88;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
 		*(f64 *)at1(p, field1, x) = (f64)v69;
 		*(f64 *)(at1(p, field1, x) + 8) = (f64)v74;
 		*(f64 *)(at1(p, field1, x) + 16) = (f64)v79;
@@ -3324,7 +3455,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_extremes(const Params p) {
+ROOMY_ENTRY kernel_extremes(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -3343,6 +3474,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -3421,14 +3555,14 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 3, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f32 v40 = *(const f32 *)at0(p, check, field0, x);
 		const bool v41 = (f32)p.arg1 < v40;
 		const i64 v42 = partial.part2;
 		const i64 v43 = (i64)((u64)v42 + (u64)1);
 		const i64 v44 = v41 ? v43 : v42;
 		partial.part2 = v44;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
 		const f32 v45 = *(const f32 *)at0(p, check, field0, x);
 		const f32 v46 = partial.part3;
 		const i64 v47 = partial.part4;
@@ -3472,7 +3606,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_extremes(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_extremes(const IN_PLACE Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -3607,6 +3741,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -3636,55 +3773,55 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
 		const Checker check = checker_of(p, 4, x);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 0, x, 0)) { return; }
+		if (unproved(check, 1, 0) && strays(p.h, check, Quick<2>(check, 1), 1, 0, x, 0)) { return; }
 		const f64 v1 = *(const f64 *)at1(p, check, field1, x, 0);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, x, 0)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, x, 0)) { return; }
 		const i32 v2 = *(const i32 *)at0(p, check, field0, x, 0);
 		const idx v3 = (idx)v2;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 2, v3)) { return; }
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, v3)) { return; }
 		const f64 v4 = *(const f64 *)at2(p, check, field2, v3);
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 3, x)) { return; }
+		if (unproved(check, 2, 3) && strays(p.h, check, Quick<1>(check, 2), 2, 3, x)) { return; }
 		const f64 v5 = *(const f64 *)at2(p, check, field2, x);
 		const f64 v6 = v4 - v5;
 		const f64 v7 = v1 * v6;
 		const f64 v8 = 0x0p+00 + v7;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 4, x, 1)) { return; }
+		if (unproved(check, 1, 4) && strays(p.h, check, Quick<2>(check, 1), 1, 4, x, 1)) { return; }
 		const f64 v9 = *(const f64 *)at1(p, check, field1, x, 1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 5, x, 1)) { return; }
+		if (unproved(check, 0, 5) && strays(p.h, check, Quick<2>(check, 0), 0, 5, x, 1)) { return; }
 		const i32 v10 = *(const i32 *)at0(p, check, field0, x, 1);
 		const idx v11 = (idx)v10;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 6, v11)) { return; }
+		if (unproved(check, 2, 6) && strays(p.h, check, Quick<1>(check, 2), 2, 6, v11)) { return; }
 		const f64 v12 = *(const f64 *)at2(p, check, field2, v11);
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 7, x)) { return; }
+		if (unproved(check, 2, 7) && strays(p.h, check, Quick<1>(check, 2), 2, 7, x)) { return; }
 		const f64 v13 = *(const f64 *)at2(p, check, field2, x);
 		const f64 v14 = v12 - v13;
 		const f64 v15 = v9 * v14;
 		const f64 v16 = v8 + v15;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 8, x, 2)) { return; }
+		if (unproved(check, 1, 8) && strays(p.h, check, Quick<2>(check, 1), 1, 8, x, 2)) { return; }
 		const f64 v17 = *(const f64 *)at1(p, check, field1, x, 2);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 9, x, 2)) { return; }
+		if (unproved(check, 0, 9) && strays(p.h, check, Quick<2>(check, 0), 0, 9, x, 2)) { return; }
 		const i32 v18 = *(const i32 *)at0(p, check, field0, x, 2);
 		const idx v19 = (idx)v18;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 10, v19)) { return; }
+		if (unproved(check, 2, 10) && strays(p.h, check, Quick<1>(check, 2), 2, 10, v19)) { return; }
 		const f64 v20 = *(const f64 *)at2(p, check, field2, v19);
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 11, x)) { return; }
+		if (unproved(check, 2, 11) && strays(p.h, check, Quick<1>(check, 2), 2, 11, x)) { return; }
 		const f64 v21 = *(const f64 *)at2(p, check, field2, x);
 		const f64 v22 = v20 - v21;
 		const f64 v23 = v17 * v22;
 		const f64 v24 = v16 + v23;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 12, x, 3)) { return; }
+		if (unproved(check, 1, 12) && strays(p.h, check, Quick<2>(check, 1), 1, 12, x, 3)) { return; }
 		const f64 v25 = *(const f64 *)at1(p, check, field1, x, 3);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 13, x, 3)) { return; }
+		if (unproved(check, 0, 13) && strays(p.h, check, Quick<2>(check, 0), 0, 13, x, 3)) { return; }
 		const i32 v26 = *(const i32 *)at0(p, check, field0, x, 3);
 		const idx v27 = (idx)v26;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 14, v27)) { return; }
+		if (unproved(check, 2, 14) && strays(p.h, check, Quick<1>(check, 2), 2, 14, v27)) { return; }
 		const f64 v28 = *(const f64 *)at2(p, check, field2, v27);
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 15, x)) { return; }
+		if (unproved(check, 2, 15) && strays(p.h, check, Quick<1>(check, 2), 2, 15, x)) { return; }
 		const f64 v29 = *(const f64 *)at2(p, check, field2, x);
 		const f64 v30 = v28 - v29;
 		const f64 v31 = v25 * v30;
 		const f64 v32 = v24 + v31;
-		if (strays(p.h, check, Quick<1>(check, 3), 3, 16, x)) { return; }
+		if (unproved(check, 3, 16) && strays(p.h, check, Quick<1>(check, 3), 3, 16, x)) { return; }
 		*(f64 *)at3(p, field3, x) = (f64)v32;
 	}
 
@@ -3800,6 +3937,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -3827,21 +3967,41 @@ struct Thread {
 		const Quick<1> quick1(check, 1);
 		f32 w2;
 		w2 = 0x0p+00f;
-#pragma unroll 4
-		for (idx i3 = 0; i3 < (idx)p.arg1; i3++) {
-			if (strays(p.h, check, quick0, 0, 0, i3)) { return; }
-			const f32 v5 = *(const f32 *)at0(p, check, field0, i3);
-			const idx v6 = (idx)((calc)x + (calc)i3);
-			if (strays(p.h, check, quick1, 1, 1, v6)) { return; }
-			const f32 v7 = *(const f32 *)at1(p, check, field1, v6);
-			const f32 v8 = v5 * v7;
-			const f32 v9 = w2;
-			const f32 v10 = v9 + v8;
-			w2 = v10;
+		{
+			idx i3 = 0;
+			idx end = batches_end<idx>(i3, (idx)p.arg1, 4);
+			if (OWNERS || (i3 < end && !(quick0.passes(i3) && quick0.passes((end - 1)) && quick1.passes((idx)((calc)x + (calc)i3)) && quick1.passes((idx)((calc)x + (calc)(end - 1)))))) end = i3;
+			const f32 before4 = w2;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i3 < end); i3 += 4) {
+				EACH(u, 4) {
+					const f32 v5 = *(const f32 *)at0(p, check, field0, (i3 + u));
+					const idx v6 = (idx)((calc)x + (calc)(i3 + u));
+					const f32 v7 = *(const f32 *)at1(p, check, field1, v6);
+					const f32 v8 = v5 * v7;
+					const f32 v9 = w2;
+					const f32 v10 = v9 + v8;
+					w2 = v10;
+				}
+			}
+			if (!passed) { i3 = 0; w2 = before4; }
+#pragma unroll 1
+			for (; i3 < (idx)p.arg1; i3++) {
+				if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, i3)) { return; }
+				const f32 v11 = *(const f32 *)at0(p, check, field0, i3);
+				const idx v12 = (idx)((calc)x + (calc)i3);
+				if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, v12)) { return; }
+				const f32 v13 = *(const f32 *)at1(p, check, field1, v12);
+				const f32 v14 = v11 * v13;
+				const f32 v15 = w2;
+				const f32 v16 = v15 + v14;
+				w2 = v16;
+			}
 		}
-		const f32 v11 = w2;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
-		*(f32 *)at2(p, field2, x) = (f32)v11;
+		const f32 v17 = w2;
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
+		*(f32 *)at2(p, field2, x) = (f32)v17;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -3849,7 +4009,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_filter(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_filter(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -3924,6 +4084,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -3941,16 +4104,16 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, (idx)p.arg1)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, (idx)p.arg1)) { return; }
 		const i32 v2 = *(const i32 *)at0(p, check, field0, y, (idx)p.arg1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, (idx)p.arg1, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, (idx)p.arg1, x)) { return; }
 		const i32 v3 = *(const i32 *)at0(p, check, field0, (idx)p.arg1, x);
 		const i32 v4 = (i32)((u32)v2 + (u32)v3);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, y, x)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, y, x)) { return; }
 		const i32 v5 = *(const i32 *)at0(p, check, field0, y, x);
 		const bool v6 = v4 < v5;
 		if (v6) {
-			if (strays(p.h, check, Quick<2>(check, 1), 1, 3, y, x)) { return; }
+			if (unproved(check, 1, 3) && strays(p.h, check, Quick<2>(check, 1), 1, 3, y, x)) { return; }
 			*(i32 *)at1(p, field1, y, x) = (i32)v4;
 		}
 	}
@@ -4045,6 +4208,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -4062,7 +4228,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const u32 v1 = *(const u8 *)at0(p, check, field0, x);
 		const u32 v2 = *(const u8 *)(at0(p, check, field0, x) + 1);
 		const u32 v3 = *(const u8 *)(at0(p, check, field0, x) + 2);
@@ -4077,7 +4243,7 @@ struct Thread {
 		const i64 v12 = (i64)v11 >> 8;
 		const u32 v13 = (u32)v12;
 		const u32 v14 = (u32)v13 & 255u;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
 		*(u8 *)at1(p, field1, x) = (u8)v14;
 	}
 
@@ -4165,6 +4331,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -4182,7 +4351,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const u64 v1 = *(const u64 *)at0(p, check, field0, x);
 		const u64 v2 = (u64)v1 >> 30ull;
 		const u64 v3 = (u64)v1 ^ v2;
@@ -4194,7 +4363,7 @@ struct Thread {
 		const u64 v9 = (u64)v7 ^ v8;
 		const u64 v10 = (u64)v9 % 1009ull;
 		const i32 v11 = (i32)v10;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
 		*(i32 *)at1(p, field1, x) = (i32)v11;
 	}
 
@@ -4215,6 +4384,7 @@ ENTRY kernel_hash(const IN_PLACE Params p) {
 struct Params {
 	Header h;
 	View view[2];
+	Binned binned1;
 	f32 arg1;
 #if GAPS
 	Gaps gaps[2];
@@ -4231,6 +4401,7 @@ DEVICE char *at1(const Params &p, char *base, idx i) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Bins<u64> bins1;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1) {
 		const f32 v2 = *(const f32 *)at0(p, field0, x);
@@ -4239,7 +4410,7 @@ struct Thread {
 		const bool v5 = v4 < 0x1p+63f;
 		const i64 v6 = (i64)v3;
 		const i64 v7 = v5 ? v6 : (i64)9223372036854775808ull;
-		add_integer(at1(p, field1, v7), (i64)1);
+		bins1.add(at1(p, field1, v7), (i64)1);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -4249,17 +4420,24 @@ struct Thread {
 
 ENTRY kernel_histogram(const Params p) {
 	Thread thread;
-	visit(thread, p);
+	__shared__ u32 shared_bins1[2048];
+	thread.bins1.start(shared_bins1, p.binned1);
+	sweep(thread, p);
+	thread.bins1.finish();
 }
 #else
 struct Params {
 	Header h;
 	View view[2];
+	Binned binned1;
 	f32 arg1;
 #if GAPS
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -4274,18 +4452,19 @@ DEVICE char *at1(const Params &p, char *base, idx i) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Bins<u64> bins1;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f32 v2 = *(const f32 *)at0(p, check, field0, x);
 		const f32 v3 = v2 * (f32)p.arg1;
 		const f32 v4 = fabsf(v3);
 		const bool v5 = v4 < 0x1p+63f;
 		const i64 v6 = (i64)v3;
 		const i64 v7 = v5 ? v6 : (i64)9223372036854775808ull;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v7)) { return; }
-		add_integer(at1(p, field1, v7), (i64)1);
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, v7)) { return; }
+		bins1.add(at1(p, field1, v7), (i64)1);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -4295,7 +4474,10 @@ struct Thread {
 
 ENTRY kernel_histogram(const IN_PLACE Params p) {
 	Thread thread;
-	visit(thread, p);
+	__shared__ u32 shared_bins1[2048];
+	thread.bins1.start(shared_bins1, p.binned1);
+	sweep(thread, p);
+	thread.bins1.finish();
 }
 #endif
 
@@ -4407,6 +4589,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -4435,25 +4620,25 @@ struct Thread {
 		const i64 v5 = (i64)v4 & 1;
 		const bool v6 = v5 == (i64)p.arg1;
 		if (v6) {
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 			const i32 v7 = *(const i8 *)at0(p, check, field0, y, x);
 			const idx v8 = (idx)((calc)y + (calc)(-1));
 			const idx v9 = wrap_near(y, 0-1, 1, p.view[0].len[0]);
 			const idx v10 = wrap_near(x, 0+0, 1, p.view[0].len[1]);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v9, v10)) { return; }
+			if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v9, v10)) { return; }
 			const i32 v11 = *(const i8 *)at0(p, check, field0, v9, v10);
 			const idx v12 = (idx)((calc)y + (calc)1);
 			const idx v13 = wrap_near(y, 0+1, 1, p.view[0].len[0]);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v13, v10)) { return; }
+			if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, v13, v10)) { return; }
 			const i32 v14 = *(const i8 *)at0(p, check, field0, v13, v10);
 			const idx v15 = (idx)((calc)x + (calc)(-1));
 			const idx v16 = wrap_near(y, 0+0, 1, p.view[0].len[0]);
 			const idx v17 = wrap_near(x, 0-1, 1, p.view[0].len[1]);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v16, v17)) { return; }
+			if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, v16, v17)) { return; }
 			const i32 v18 = *(const i8 *)at0(p, check, field0, v16, v17);
 			const idx v19 = (idx)((calc)x + (calc)1);
 			const idx v20 = wrap_near(x, 0+1, 1, p.view[0].len[1]);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 4, v16, v20)) { return; }
+			if (unproved(check, 0, 4) && strays(p.h, check, Quick<2>(check, 0), 0, 4, v16, v20)) { return; }
 			const i32 v21 = *(const i8 *)at0(p, check, field0, v16, v20);
 			const i32 v22 = (i32)((u32)v11 + (u32)v14);
 			const i32 v23 = (i32)((u32)v22 << (u32)(i32)24u);
@@ -4471,7 +4656,7 @@ struct Thread {
 			w3 = v34;
 			if (v34) {
 			} else {
-				if (strays(p.h, check, Quick<2>(check, 1), 1, 5, y, x)) { return; }
+				if (unproved(check, 1, 5) && strays(p.h, check, Quick<2>(check, 1), 1, 5, y, x)) { return; }
 				const f32 v35 = *(const f32 *)at1(p, check, field1, y, x);
 				const i32 v36 = (i32)v33 / (i32)2u;
 				const i32 v37 = (i32)((u32)v36 << (u32)(i32)24u);
@@ -4491,7 +4676,7 @@ struct Thread {
 				const i32 v45 = (i32)(0 - (u32)v7);
 				const i32 v46 = (i32)((u32)v45 << (u32)(i32)24u);
 				const i32 v47 = (i32)v46 >> (i32)24u;
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 6, y, x)) { return; }
+				if (unproved(check, 2, 6) && strays(p.h, check, Quick<2>(check, 2), 2, 6, y, x)) { return; }
 				*(i8 *)at2(p, field2, y, x) = (i8)v47;
 			}
 		}
@@ -4611,6 +4796,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -4628,26 +4816,26 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		const f64 v1 = *(const f64 *)at0(p, check, field0, y, x);
 		const idx v2 = (idx)((calc)x + (calc)(-1));
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v2)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v2)) { return; }
 		const f64 v3 = *(const f64 *)at0(p, check, field0, y, v2);
 		const idx v4 = (idx)((calc)x + (calc)1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, y, v4)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, y, v4)) { return; }
 		const f64 v5 = *(const f64 *)at0(p, check, field0, y, v4);
 		const idx v6 = (idx)((calc)y + (calc)(-1));
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v6, x)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, v6, x)) { return; }
 		const f64 v7 = *(const f64 *)at0(p, check, field0, v6, x);
 		const idx v8 = (idx)((calc)y + (calc)1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 4, v8, x)) { return; }
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<2>(check, 0), 0, 4, v8, x)) { return; }
 		const f64 v9 = *(const f64 *)at0(p, check, field0, v8, x);
 		const f64 v10 = v1 + v3;
 		const f64 v11 = v10 + v5;
 		const f64 v12 = v11 + v7;
 		const f64 v13 = v12 + v9;
 		const f64 v14 = 0x1.999999999999ap-03 * v13;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 5, y, x)) { return; }
+		if (unproved(check, 1, 5) && strays(p.h, check, Quick<2>(check, 1), 1, 5, y, x)) { return; }
 		*(f64 *)at1(p, field1, y, x) = (f64)v14;
 	}
 
@@ -4769,6 +4957,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -4806,60 +4997,111 @@ struct Thread {
 		w2 = 0x0p+00;
 		w3 = 0x0p+00;
 		w4 = 0x0p+00;
-		if (strays(p.h, check, quick0, 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, x)) { return; }
 		const f64 v5 = *(const f64 *)at0(p, check, field0, x);
 		const f64 v6 = *(const f64 *)(at0(p, check, field0, x) + 8);
 		const f64 v7 = *(const f64 *)(at0(p, check, field0, x) + 16);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
 		const i32 v8 = *(const i32 *)at1(p, check, field1, x);
 		const idx v9 = (idx)v8;
-#pragma unroll 4
-		for (idx i10 = 0; i10 < v9; i10++) {
-			if (strays(p.h, check, quick2, 2, 2, x, i10)) { return; }
-			const i32 v12 = *(const i32 *)at2(p, check, field2, x, i10);
-			const idx v13 = (idx)v12;
-			if (strays(p.h, check, quick0, 0, 3, v13)) { return; }
-			const f64 v14 = *(const f64 *)at0(p, check, field0, v13);
-			const f64 v15 = *(const f64 *)(at0(p, check, field0, v13) + 8);
-			const f64 v16 = *(const f64 *)(at0(p, check, field0, v13) + 16);
-			const f64 v17 = v5 - v14;
-			const f64 v18 = v6 - v15;
-			const f64 v19 = v7 - v16;
-			const f64 v20 = v17 * v17;
-			const f64 v21 = v18 * v18;
-			const f64 v22 = v20 + v21;
-			const f64 v23 = v19 * v19;
-			const f64 v24 = v22 + v23;
-			const bool v25 = v24 < (f64)p.arg1;
-			if (v25) {
-				const f64 v26 = 0x1p+00 / v24;
-				const f64 v27 = v26 * v26;
-				const f64 v28 = v27 * v26;
-				const f64 v29 = 0x1.8p+05 * v28;
-				const f64 v30 = v28 - 0x1p-01;
-				const f64 v31 = v29 * v30;
-				const f64 v32 = v31 * v26;
-				const f64 v33 = w2;
-				const f64 v34 = v32 * v17;
-				const f64 v35 = v33 + v34;
-				const f64 v36 = w3;
-				const f64 v37 = v32 * v18;
-				const f64 v38 = v36 + v37;
-				const f64 v39 = w4;
-				const f64 v40 = v32 * v19;
-				const f64 v41 = v39 + v40;
-				w2 = v35;
-				w3 = v38;
-				w4 = v41;
+		{
+			idx i10 = 0;
+			idx end = batches_end<idx>(i10, v9, 4);
+			if (OWNERS || (i10 < end && !(quick2.passes(x, i10) && quick2.passes(x, (end - 1)) && quick0.passes_any()))) end = i10;
+			const f64 before11 = w2;
+			const f64 before12 = w3;
+			const f64 before13 = w4;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i10 < end); i10 += 4) {
+				EACH(u, 4) {
+					const i32 v14 = *(const i32 *)at2(p, check, field2, x, (i10 + u));
+					const idx v15 = (idx)v14;
+					quick0.confine(passed, 0, v15);
+					const f64 v16 = *(const f64 *)at0(p, check, field0, quick0.confine(passed, 0, v15));
+					const f64 v17 = *(const f64 *)(at0(p, check, field0, quick0.confine(passed, 0, v15)) + 8);
+					const f64 v18 = *(const f64 *)(at0(p, check, field0, quick0.confine(passed, 0, v15)) + 16);
+					const f64 v19 = v5 - v16;
+					const f64 v20 = v6 - v17;
+					const f64 v21 = v7 - v18;
+					const f64 v22 = v19 * v19;
+					const f64 v23 = v20 * v20;
+					const f64 v24 = v22 + v23;
+					const f64 v25 = v21 * v21;
+					const f64 v26 = v24 + v25;
+					const bool v27 = v26 < (f64)p.arg1;
+					if (v27) {
+						const f64 v28 = 0x1p+00 / v26;
+						const f64 v29 = v28 * v28;
+						const f64 v30 = v29 * v28;
+						const f64 v31 = 0x1.8p+05 * v30;
+						const f64 v32 = v30 - 0x1p-01;
+						const f64 v33 = v31 * v32;
+						const f64 v34 = v33 * v28;
+						const f64 v35 = w2;
+						const f64 v36 = v34 * v19;
+						const f64 v37 = v35 + v36;
+						const f64 v38 = w3;
+						const f64 v39 = v34 * v20;
+						const f64 v40 = v38 + v39;
+						const f64 v41 = w4;
+						const f64 v42 = v34 * v21;
+						const f64 v43 = v41 + v42;
+						w2 = v37;
+						w3 = v40;
+						w4 = v43;
+					}
+				}
+			}
+			if (!passed) { i10 = 0; w2 = before11; w3 = before12; w4 = before13; }
+#pragma unroll 1
+			for (; i10 < v9; i10++) {
+				if (unproved(check, 2, 2) && strays(p.h, check, quick2, 2, 2, x, i10)) { return; }
+				const i32 v44 = *(const i32 *)at2(p, check, field2, x, i10);
+				const idx v45 = (idx)v44;
+				if (unproved(check, 0, 3) && strays(p.h, check, quick0, 0, 3, v45)) { return; }
+				const f64 v46 = *(const f64 *)at0(p, check, field0, v45);
+				const f64 v47 = *(const f64 *)(at0(p, check, field0, v45) + 8);
+				const f64 v48 = *(const f64 *)(at0(p, check, field0, v45) + 16);
+				const f64 v49 = v5 - v46;
+				const f64 v50 = v6 - v47;
+				const f64 v51 = v7 - v48;
+				const f64 v52 = v49 * v49;
+				const f64 v53 = v50 * v50;
+				const f64 v54 = v52 + v53;
+				const f64 v55 = v51 * v51;
+				const f64 v56 = v54 + v55;
+				const bool v57 = v56 < (f64)p.arg1;
+				if (v57) {
+					const f64 v58 = 0x1p+00 / v56;
+					const f64 v59 = v58 * v58;
+					const f64 v60 = v59 * v58;
+					const f64 v61 = 0x1.8p+05 * v60;
+					const f64 v62 = v60 - 0x1p-01;
+					const f64 v63 = v61 * v62;
+					const f64 v64 = v63 * v58;
+					const f64 v65 = w2;
+					const f64 v66 = v64 * v49;
+					const f64 v67 = v65 + v66;
+					const f64 v68 = w3;
+					const f64 v69 = v64 * v50;
+					const f64 v70 = v68 + v69;
+					const f64 v71 = w4;
+					const f64 v72 = v64 * v51;
+					const f64 v73 = v71 + v72;
+					w2 = v67;
+					w3 = v70;
+					w4 = v73;
+				}
 			}
 		}
-		const f64 v42 = w2;
-		const f64 v43 = w3;
-		const f64 v44 = w4;
-		if (strays(p.h, check, Quick<1>(check, 3), 3, 4, x)) { return; }
-		*(f64 *)at3(p, field3, x) = (f64)v42;
-		*(f64 *)(at3(p, field3, x) + 8) = (f64)v43;
-		*(f64 *)(at3(p, field3, x) + 16) = (f64)v44;
+		const f64 v74 = w2;
+		const f64 v75 = w3;
+		const f64 v76 = w4;
+		if (unproved(check, 3, 4) && strays(p.h, check, Quick<1>(check, 3), 3, 4, x)) { return; }
+		*(f64 *)at3(p, field3, x) = (f64)v74;
+		*(f64 *)(at3(p, field3, x) + 8) = (f64)v75;
+		*(f64 *)(at3(p, field3, x) + 16) = (f64)v76;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -4867,7 +5109,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_lennardJones(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_lennardJones(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -5025,6 +5267,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -5046,36 +5291,36 @@ struct Thread {
 		bool w2;
 		const idx v3 = (idx)((calc)y + (calc)(-1));
 		const idx v4 = (idx)((calc)x + (calc)(-1));
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v3, v4)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v3, v4)) { return; }
 		const u32 v5 = *(const u8 *)at0(p, check, field0, v3, v4);
 		const u32 v6 = (u32)v5 & 255u;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v3, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v3, x)) { return; }
 		const u32 v7 = *(const u8 *)at0(p, check, field0, v3, x);
 		const u32 v8 = (u32)((u32)v6 + (u32)v7);
 		const u32 v9 = (u32)v8 & 255u;
 		const idx v10 = (idx)((calc)x + (calc)1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v3, v10)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, v3, v10)) { return; }
 		const u32 v11 = *(const u8 *)at0(p, check, field0, v3, v10);
 		const u32 v12 = (u32)((u32)v9 + (u32)v11);
 		const u32 v13 = (u32)v12 & 255u;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v4)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v4)) { return; }
 		const u32 v14 = *(const u8 *)at0(p, check, field0, y, v4);
 		const u32 v15 = (u32)((u32)v13 + (u32)v14);
 		const u32 v16 = (u32)v15 & 255u;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 4, y, v10)) { return; }
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<2>(check, 0), 0, 4, y, v10)) { return; }
 		const u32 v17 = *(const u8 *)at0(p, check, field0, y, v10);
 		const u32 v18 = (u32)((u32)v16 + (u32)v17);
 		const u32 v19 = (u32)v18 & 255u;
 		const idx v20 = (idx)((calc)y + (calc)1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 5, v20, v4)) { return; }
+		if (unproved(check, 0, 5) && strays(p.h, check, Quick<2>(check, 0), 0, 5, v20, v4)) { return; }
 		const u32 v21 = *(const u8 *)at0(p, check, field0, v20, v4);
 		const u32 v22 = (u32)((u32)v19 + (u32)v21);
 		const u32 v23 = (u32)v22 & 255u;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 6, v20, x)) { return; }
+		if (unproved(check, 0, 6) && strays(p.h, check, Quick<2>(check, 0), 0, 6, v20, x)) { return; }
 		const u32 v24 = *(const u8 *)at0(p, check, field0, v20, x);
 		const u32 v25 = (u32)((u32)v23 + (u32)v24);
 		const u32 v26 = (u32)v25 & 255u;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 7, v20, v10)) { return; }
+		if (unproved(check, 0, 7) && strays(p.h, check, Quick<2>(check, 0), 0, 7, v20, v10)) { return; }
 		const u32 v27 = *(const u8 *)at0(p, check, field0, v20, v10);
 		const u32 v28 = (u32)((u32)v26 + (u32)v27);
 		const u32 v29 = (u32)v28 & 255u;
@@ -5086,7 +5331,7 @@ struct Thread {
 			const bool v31 = v29 == 2u;
 			w2 = v31;
 			if (v31) {
-				if (strays(p.h, check, Quick<2>(check, 0), 0, 8, y, x)) { return; }
+				if (unproved(check, 0, 8) && strays(p.h, check, Quick<2>(check, 0), 0, 8, y, x)) { return; }
 				const u32 v32 = *(const u8 *)at0(p, check, field0, y, x);
 				const bool v33 = v32 == 1u;
 				w2 = v33;
@@ -5096,10 +5341,10 @@ struct Thread {
 		}
 		const bool v35 = w1;
 		if (v35) {
-			if (strays(p.h, check, Quick<2>(check, 1), 1, 9, y, x)) { return; }
+			if (unproved(check, 1, 9) && strays(p.h, check, Quick<2>(check, 1), 1, 9, y, x)) { return; }
 			*(u8 *)at1(p, field1, y, x) = (u8)1u;
 		} else {
-			if (strays(p.h, check, Quick<2>(check, 1), 1, 10, y, x)) { return; }
+			if (unproved(check, 1, 10) && strays(p.h, check, Quick<2>(check, 1), 1, 10, y, x)) { return; }
 			*(u8 *)at1(p, field1, y, x) = (u8)0u;
 		}
 	}
@@ -5243,6 +5488,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -5266,7 +5514,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		const Checker check = checker_of(p, 3, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v2 = *(const f64 *)at0(p, check, field0, x);
 		const f64 v3 = v2 * (f64)p.arg1;
 		const bool v4 = v3 < 0x0p+00;
@@ -5295,16 +5543,16 @@ struct Thread {
 		const i64 v27 = v25 ? v26 : (i64)9223372036854775808ull;
 		const f64 v28 = (f64)v27;
 		const f64 v29 = v23 - v28;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v27)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, v27)) { return; }
 		const f64 v30 = *(const f64 *)at1(p, check, field1, v27);
 		const i64 v31 = (i64)((u64)v27 + (u64)1);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, v31)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<1>(check, 1), 1, 2, v31)) { return; }
 		const f64 v32 = *(const f64 *)at1(p, check, field1, v31);
 		const f64 v33 = 0x1p+00 - v29;
 		const f64 v34 = v33 * v30;
 		const f64 v35 = v29 * v32;
 		const f64 v36 = v34 + v35;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 3, x)) { return; }
+		if (unproved(check, 2, 3) && strays(p.h, check, Quick<1>(check, 2), 2, 3, x)) { return; }
 		*(f64 *)at2(p, field2, x) = (f64)v36;
 	}
 
@@ -5398,6 +5646,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
@@ -5447,7 +5698,7 @@ struct Thread {
 		}
 		after11:;
 		const i32 v27 = w4;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		*(i32 *)at0(p, field0, y, x) = (i32)v27;
 	}
 
@@ -5515,6 +5766,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -5535,17 +5789,34 @@ struct Thread {
 		const Quick<2> quick0(check, 0);
 		i32 w1;
 		w1 = (i32)0u;
-#pragma unroll 4
-		for (idx i2 = 0; i2 < p.view[0].len[1]; i2++) {
-			if (strays(p.h, check, quick0, 0, 0, x, i2)) { return; }
-			const i32 v4 = *(const i32 *)at0(p, check, field0, x, i2);
-			const i32 v5 = w1;
-			const i32 v6 = (i32)((u32)v5 + (u32)v4);
-			w1 = v6;
+		{
+			idx i2 = 0;
+			idx end = batches_end<idx>(i2, p.view[0].len[1], 4);
+			if (OWNERS || (i2 < end && !(quick0.passes(x, i2) && quick0.passes(x, (end - 1))))) end = i2;
+			const i32 before3 = w1;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i2 < end); i2 += 4) {
+				EACH(u, 4) {
+					const i32 v4 = *(const i32 *)at0(p, check, field0, x, (i2 + u));
+					const i32 v5 = w1;
+					const i32 v6 = (i32)((u32)v5 + (u32)v4);
+					w1 = v6;
+				}
+			}
+			if (!passed) { i2 = 0; w1 = before3; }
+#pragma unroll 1
+			for (; i2 < p.view[0].len[1]; i2++) {
+				if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, x, i2)) { return; }
+				const i32 v7 = *(const i32 *)at0(p, check, field0, x, i2);
+				const i32 v8 = w1;
+				const i32 v9 = (i32)((u32)v8 + (u32)v7);
+				w1 = v9;
+			}
 		}
-		const i32 v7 = w1;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
-		*(i32 *)at1(p, field1, x) = (i32)v7;
+		const i32 v10 = w1;
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		*(i32 *)at1(p, field1, x) = (i32)v10;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -5553,7 +5824,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_margins(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_margins(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -5668,6 +5939,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -5695,20 +5969,39 @@ struct Thread {
 		const Quick<2> quick1(check, 1);
 		f64 w1;
 		w1 = 0x0p+00;
-#pragma unroll 4
-		for (idx i2 = 0; i2 < p.view[0].len[1]; i2++) {
-			if (strays(p.h, check, quick0, 0, 0, y, i2)) { return; }
-			const f64 v4 = *(const f64 *)at0(p, check, field0, y, i2);
-			if (strays(p.h, check, quick1, 1, 1, i2, x)) { return; }
-			const f64 v5 = *(const f64 *)at1(p, check, field1, i2, x);
-			const f64 v6 = v4 * v5;
-			const f64 v7 = w1;
-			const f64 v8 = v7 + v6;
-			w1 = v8;
+		{
+			idx i2 = 0;
+			idx end = batches_end<idx>(i2, p.view[0].len[1], 4);
+			if (OWNERS || (i2 < end && !(quick0.passes(y, i2) && quick0.passes(y, (end - 1)) && quick1.passes(i2, x) && quick1.passes((end - 1), x)))) end = i2;
+			const f64 before3 = w1;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i2 < end); i2 += 4) {
+				EACH(u, 4) {
+					const f64 v4 = *(const f64 *)at0(p, check, field0, y, (i2 + u));
+					const f64 v5 = *(const f64 *)at1(p, check, field1, (i2 + u), x);
+					const f64 v6 = v4 * v5;
+					const f64 v7 = w1;
+					const f64 v8 = v7 + v6;
+					w1 = v8;
+				}
+			}
+			if (!passed) { i2 = 0; w1 = before3; }
+#pragma unroll 1
+			for (; i2 < p.view[0].len[1]; i2++) {
+				if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, y, i2)) { return; }
+				const f64 v9 = *(const f64 *)at0(p, check, field0, y, i2);
+				if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, i2, x)) { return; }
+				const f64 v10 = *(const f64 *)at1(p, check, field1, i2, x);
+				const f64 v11 = v9 * v10;
+				const f64 v12 = w1;
+				const f64 v13 = v12 + v11;
+				w1 = v13;
+			}
 		}
-		const f64 v9 = w1;
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 2, y, x)) { return; }
-		*(f64 *)at2(p, field2, y, x) = (f64)v9;
+		const f64 v14 = w1;
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<2>(check, 2), 2, 2, y, x)) { return; }
+		*(f64 *)at2(p, field2, y, x) = (f64)v14;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -5716,7 +6009,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_matmul(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_matmul(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -5818,6 +6111,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -5845,20 +6141,39 @@ struct Thread {
 		const Quick<1> quick1(check, 1);
 		f64 w1;
 		w1 = 0x0p+00;
-#pragma unroll 4
-		for (idx i2 = 0; i2 < p.view[1].len[0]; i2++) {
-			if (strays(p.h, check, quick0, 0, 0, x, i2)) { return; }
-			const f64 v4 = *(const f64 *)at0(p, check, field0, x, i2);
-			if (strays(p.h, check, quick1, 1, 1, i2)) { return; }
-			const f64 v5 = *(const f64 *)at1(p, check, field1, i2);
-			const f64 v6 = v4 * v5;
-			const f64 v7 = w1;
-			const f64 v8 = v7 + v6;
-			w1 = v8;
+		{
+			idx i2 = 0;
+			idx end = batches_end<idx>(i2, p.view[1].len[0], 4);
+			if (OWNERS || (i2 < end && !(quick0.passes(x, i2) && quick0.passes(x, (end - 1)) && quick1.passes(i2) && quick1.passes((end - 1))))) end = i2;
+			const f64 before3 = w1;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i2 < end); i2 += 4) {
+				EACH(u, 4) {
+					const f64 v4 = *(const f64 *)at0(p, check, field0, x, (i2 + u));
+					const f64 v5 = *(const f64 *)at1(p, check, field1, (i2 + u));
+					const f64 v6 = v4 * v5;
+					const f64 v7 = w1;
+					const f64 v8 = v7 + v6;
+					w1 = v8;
+				}
+			}
+			if (!passed) { i2 = 0; w1 = before3; }
+#pragma unroll 1
+			for (; i2 < p.view[1].len[0]; i2++) {
+				if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, x, i2)) { return; }
+				const f64 v9 = *(const f64 *)at0(p, check, field0, x, i2);
+				if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, i2)) { return; }
+				const f64 v10 = *(const f64 *)at1(p, check, field1, i2);
+				const f64 v11 = v9 * v10;
+				const f64 v12 = w1;
+				const f64 v13 = v12 + v11;
+				w1 = v13;
+			}
 		}
-		const f64 v9 = w1;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
-		*(f64 *)at2(p, field2, x) = (f64)v9;
+		const f64 v14 = w1;
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
+		*(f64 *)at2(p, field2, x) = (f64)v14;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -5866,7 +6181,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_matvec(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_matvec(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -6046,6 +6361,9 @@ struct Params {
 	Gaps gaps[6];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[6];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
@@ -6083,53 +6401,53 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3, char *RESTRICT field4, char *RESTRICT field5) {
 		const Checker check = checker_of(p, 6, z, y, x);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
 		const f32 v2 = *(const f32 *)at0(p, check, field0, z, y, x);
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 1, z, y, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<3>(check, 1), 1, 1, z, y, x)) { return; }
 		const f32 v3 = *(const f32 *)at1(p, check, field1, z, y, x);
-		if (strays(p.h, check, Quick<3>(check, 2), 2, 2, z, y, x)) { return; }
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<3>(check, 2), 2, 2, z, y, x)) { return; }
 		const f32 v4 = *(const f32 *)at2(p, check, field2, z, y, x);
-		if (strays(p.h, check, Quick<3>(check, 3), 3, 3, z, y, x)) { return; }
+		if (unproved(check, 3, 3) && strays(p.h, check, Quick<3>(check, 3), 3, 3, z, y, x)) { return; }
 		const f32 v5 = *(const f32 *)at3(p, field3, z, y, x);
 		const idx v6 = (idx)((calc)y + (calc)1);
-		if (strays(p.h, check, Quick<3>(check, 2), 2, 4, z, v6, x)) { return; }
+		if (unproved(check, 2, 4) && strays(p.h, check, Quick<3>(check, 2), 2, 4, z, v6, x)) { return; }
 		const f32 v7 = *(const f32 *)at2(p, check, field2, z, v6, x);
 		const idx v8 = (idx)((calc)x + (calc)1);
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 5, z, y, v8)) { return; }
+		if (unproved(check, 1, 5) && strays(p.h, check, Quick<3>(check, 1), 1, 5, z, y, v8)) { return; }
 		const f32 v9 = *(const f32 *)at1(p, check, field1, z, y, v8);
 		const f32 v10 = v7 - v4;
 		const f32 v11 = v10 - v9;
 		const f32 v12 = v11 + v3;
 		const f32 v13 = (f32)p.arg1 * v12;
 		const f32 v14 = v5 - v13;
-		if (strays(p.h, check, Quick<3>(check, 3), 3, 6, z, y, x)) { return; }
+		if (unproved(check, 3, 6) && strays(p.h, check, Quick<3>(check, 3), 3, 6, z, y, x)) { return; }
 		*(f32 *)at3(p, field3, z, y, x) = (f32)v14;
-		if (strays(p.h, check, Quick<3>(check, 4), 4, 7, z, y, x)) { return; }
+		if (unproved(check, 4, 7) && strays(p.h, check, Quick<3>(check, 4), 4, 7, z, y, x)) { return; }
 		const f32 v15 = *(const f32 *)at4(p, field4, z, y, x);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 8, z, y, v8)) { return; }
+		if (unproved(check, 0, 8) && strays(p.h, check, Quick<3>(check, 0), 0, 8, z, y, v8)) { return; }
 		const f32 v16 = *(const f32 *)at0(p, check, field0, z, y, v8);
 		const idx v17 = (idx)((calc)z + (calc)1);
-		if (strays(p.h, check, Quick<3>(check, 2), 2, 9, v17, y, x)) { return; }
+		if (unproved(check, 2, 9) && strays(p.h, check, Quick<3>(check, 2), 2, 9, v17, y, x)) { return; }
 		const f32 v18 = *(const f32 *)at2(p, check, field2, v17, y, x);
 		const f32 v19 = v16 - v2;
 		const f32 v20 = v19 - v18;
 		const f32 v21 = v20 + v4;
 		const f32 v22 = (f32)p.arg1 * v21;
 		const f32 v23 = v15 - v22;
-		if (strays(p.h, check, Quick<3>(check, 4), 4, 10, z, y, x)) { return; }
+		if (unproved(check, 4, 10) && strays(p.h, check, Quick<3>(check, 4), 4, 10, z, y, x)) { return; }
 		*(f32 *)at4(p, field4, z, y, x) = (f32)v23;
-		if (strays(p.h, check, Quick<3>(check, 5), 5, 11, z, y, x)) { return; }
+		if (unproved(check, 5, 11) && strays(p.h, check, Quick<3>(check, 5), 5, 11, z, y, x)) { return; }
 		const f32 v24 = *(const f32 *)at5(p, field5, z, y, x);
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 12, v17, y, x)) { return; }
+		if (unproved(check, 1, 12) && strays(p.h, check, Quick<3>(check, 1), 1, 12, v17, y, x)) { return; }
 		const f32 v25 = *(const f32 *)at1(p, check, field1, v17, y, x);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 13, z, v6, x)) { return; }
+		if (unproved(check, 0, 13) && strays(p.h, check, Quick<3>(check, 0), 0, 13, z, v6, x)) { return; }
 		const f32 v26 = *(const f32 *)at0(p, check, field0, z, v6, x);
 		const f32 v27 = v25 - v3;
 		const f32 v28 = v27 - v26;
 		const f32 v29 = v28 + v2;
 		const f32 v30 = (f32)p.arg1 * v29;
 		const f32 v31 = v24 - v30;
-		if (strays(p.h, check, Quick<3>(check, 5), 5, 14, z, y, x)) { return; }
+		if (unproved(check, 5, 14) && strays(p.h, check, Quick<3>(check, 5), 5, 14, z, y, x)) { return; }
 		*(f32 *)at5(p, field5, z, y, x) = (f32)v31;
 	}
 
@@ -6365,6 +6683,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -6384,12 +6705,12 @@ struct Thread {
 		const Checker check = checker_of(p, 2, y, x);
 		const idx v1 = (idx)((calc)y + (calc)(-1));
 		const idx v2 = (idx)((calc)x + (calc)(-1));
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v1, v2)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v1, v2)) { return; }
 		const u32 v3 = *(const u16 *)at0(p, check, field0, v1, v2);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v1, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v1, x)) { return; }
 		const u32 v4 = *(const u16 *)at0(p, check, field0, v1, x);
 		const idx v5 = (idx)((calc)x + (calc)1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v1, v5)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, v1, v5)) { return; }
 		const u32 v6 = *(const u16 *)at0(p, check, field0, v1, v5);
 		const bool v7 = v3 < v4;
 		const bool v8 = v4 < v3;
@@ -6403,11 +6724,11 @@ struct Thread {
 		const bool v16 = v15 < v9;
 		const u32 v17 = v16 ? v9 : v15;
 		const u32 v18 = v14 ? v12 : v6;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v2)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v2)) { return; }
 		const u32 v19 = *(const u16 *)at0(p, check, field0, y, v2);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 4, y, x)) { return; }
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<2>(check, 0), 0, 4, y, x)) { return; }
 		const u32 v20 = *(const u16 *)at0(p, check, field0, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 5, y, v5)) { return; }
+		if (unproved(check, 0, 5) && strays(p.h, check, Quick<2>(check, 0), 0, 5, y, v5)) { return; }
 		const u32 v21 = *(const u16 *)at0(p, check, field0, y, v5);
 		const bool v22 = v19 < v20;
 		const bool v23 = v20 < v19;
@@ -6422,11 +6743,11 @@ struct Thread {
 		const u32 v32 = v31 ? v24 : v30;
 		const u32 v33 = v29 ? v27 : v21;
 		const idx v34 = (idx)((calc)y + (calc)1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 6, v34, v2)) { return; }
+		if (unproved(check, 0, 6) && strays(p.h, check, Quick<2>(check, 0), 0, 6, v34, v2)) { return; }
 		const u32 v35 = *(const u16 *)at0(p, check, field0, v34, v2);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 7, v34, x)) { return; }
+		if (unproved(check, 0, 7) && strays(p.h, check, Quick<2>(check, 0), 0, 7, v34, x)) { return; }
 		const u32 v36 = *(const u16 *)at0(p, check, field0, v34, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 8, v34, v5)) { return; }
+		if (unproved(check, 0, 8) && strays(p.h, check, Quick<2>(check, 0), 0, 8, v34, v5)) { return; }
 		const u32 v37 = *(const u16 *)at0(p, check, field0, v34, v5);
 		const bool v38 = v35 < v36;
 		const bool v39 = v36 < v35;
@@ -6464,7 +6785,7 @@ struct Thread {
 		const u32 v71 = v70 ? v69 : v65;
 		const bool v72 = v71 < v68;
 		const u32 v73 = v72 ? v68 : v71;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 9, y, x)) { return; }
+		if (unproved(check, 1, 9) && strays(p.h, check, Quick<2>(check, 1), 1, 9, y, x)) { return; }
 		*(u16 *)at1(p, field1, y, x) = (u16)v73;
 	}
 
@@ -6585,7 +6906,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_minDot(const Params p) {
+ROOMY_ENTRY kernel_minDot(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	__shared__ u64 shared_sum3_0[ACCUMULATOR];
@@ -6606,6 +6927,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -6656,7 +6980,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1) {
 		const Checker check = checker_of(p, 4, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v15 = *(const f64 *)at0(p, check, field0, x);
 		const f64 v16 = partial.part1;
 		const bool v17 = v16 < v15;
@@ -6671,9 +6995,9 @@ struct Thread {
 		const f64 v26 = v18 ? v15 : v25;
 		const f64 v27 = v17 ? v16 : v26;
 		partial.part1 = v27;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
 		const f64 v28 = *(const f64 *)at0(p, check, field0, x);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
 		const f64 v29 = *(const f64 *)at1(p, check, field1, x);
 		const f64 v30 = v28 * v29;
 		sum3_0.add(v30);
@@ -6684,7 +7008,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_minDot(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_minDot(const IN_PLACE Params p) {
 	Thread thread;
 	thread.partial.reset();
 	__shared__ u64 shared_sum3_0[ACCUMULATOR];
@@ -6844,6 +7168,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -6870,39 +7197,72 @@ struct Thread {
 		const Quick<1> quick1(check, 1);
 		i64 w1;
 		f32 w2;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f32 v3 = *(const f32 *)at0(p, check, field0, x);
 		const f32 v4 = *(const f32 *)(at0(p, check, field0, x) + 4);
 		const f32 v5 = *(const f32 *)(at0(p, check, field0, x) + 8);
 		w1 = 0;
 		w2 = 0x1.93e594p+99f;
-#pragma unroll 4
-		for (idx i6 = 0; i6 < p.view[1].len[0]; i6++) {
-			if (strays(p.h, check, quick1, 1, 1, i6)) { return; }
-			const f32 v8 = *(const f32 *)at1(p, check, field1, i6);
-			const f32 v9 = *(const f32 *)(at1(p, check, field1, i6) + 4);
-			const f32 v10 = *(const f32 *)(at1(p, check, field1, i6) + 8);
-			const f32 v11 = v3 - v8;
-			const f32 v12 = v11 * v11;
-			const f32 v13 = 0x0p+00f + v12;
-			const f32 v14 = v4 - v9;
-			const f32 v15 = v14 * v14;
-			const f32 v16 = v13 + v15;
-			const f32 v17 = v5 - v10;
-			const f32 v18 = v17 * v17;
-			const f32 v19 = v16 + v18;
-			const f32 v20 = w2;
-			const bool v21 = v19 < v20;
-			const i64 v22 = w1;
-			const i64 v23 = v21 ? i6 : v22;
-			const f32 v24 = v21 ? v19 : v20;
-			w1 = v23;
-			w2 = v24;
+		{
+			idx i6 = 0;
+			idx end = batches_end<idx>(i6, p.view[1].len[0], 4);
+			if (OWNERS || (i6 < end && !(quick1.passes(i6) && quick1.passes((end - 1))))) end = i6;
+			const f32 before7 = w2;
+			const i64 before8 = w1;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i6 < end); i6 += 4) {
+				EACH(u, 4) {
+					const f32 v9 = *(const f32 *)at1(p, check, field1, (i6 + u));
+					const f32 v10 = *(const f32 *)(at1(p, check, field1, (i6 + u)) + 4);
+					const f32 v11 = *(const f32 *)(at1(p, check, field1, (i6 + u)) + 8);
+					const f32 v12 = v3 - v9;
+					const f32 v13 = v12 * v12;
+					const f32 v14 = 0x0p+00f + v13;
+					const f32 v15 = v4 - v10;
+					const f32 v16 = v15 * v15;
+					const f32 v17 = v14 + v16;
+					const f32 v18 = v5 - v11;
+					const f32 v19 = v18 * v18;
+					const f32 v20 = v17 + v19;
+					const f32 v21 = w2;
+					const bool v22 = v20 < v21;
+					const i64 v23 = w1;
+					const i64 v24 = v22 ? (i6 + u) : v23;
+					const f32 v25 = v22 ? v20 : v21;
+					w1 = v24;
+					w2 = v25;
+				}
+			}
+			if (!passed) { i6 = 0; w2 = before7; w1 = before8; }
+#pragma unroll 1
+			for (; i6 < p.view[1].len[0]; i6++) {
+				if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, i6)) { return; }
+				const f32 v26 = *(const f32 *)at1(p, check, field1, i6);
+				const f32 v27 = *(const f32 *)(at1(p, check, field1, i6) + 4);
+				const f32 v28 = *(const f32 *)(at1(p, check, field1, i6) + 8);
+				const f32 v29 = v3 - v26;
+				const f32 v30 = v29 * v29;
+				const f32 v31 = 0x0p+00f + v30;
+				const f32 v32 = v4 - v27;
+				const f32 v33 = v32 * v32;
+				const f32 v34 = v31 + v33;
+				const f32 v35 = v5 - v28;
+				const f32 v36 = v35 * v35;
+				const f32 v37 = v34 + v36;
+				const f32 v38 = w2;
+				const bool v39 = v37 < v38;
+				const i64 v40 = w1;
+				const i64 v41 = v39 ? i6 : v40;
+				const f32 v42 = v39 ? v37 : v38;
+				w1 = v41;
+				w2 = v42;
+			}
 		}
-		const i64 v25 = w1;
-		const i32 v26 = (i32)v25;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
-		*(i32 *)at2(p, field2, x) = (i32)v26;
+		const i64 v43 = w1;
+		const i32 v44 = (i32)v43;
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
+		*(i32 *)at2(p, field2, x) = (i32)v44;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -6910,7 +7270,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_nearest(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_nearest(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -6978,6 +7338,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -6999,27 +7362,46 @@ struct Thread {
 		const Quick<2> quick1(check, 1);
 		f32 w1;
 		w1 = 0x0p+00f;
-#pragma unroll 4
-		for (idx i2 = 0; i2 < p.view[0].len[1]; i2++) {
-			if (strays(p.h, check, quick0, 0, 0, x, i2)) { return; }
-			const f32 v4 = *(const f32 *)at0(p, check, field0, x, i2);
-			if (strays(p.h, check, quick0, 0, 1, x, i2)) { return; }
-			const f32 v5 = *(const f32 *)at0(p, check, field0, x, i2);
-			const f32 v6 = v4 * v5;
-			const f32 v7 = w1;
-			const f32 v8 = v7 + v6;
-			w1 = v8;
+		{
+			idx i2 = 0;
+			idx end = batches_end<idx>(i2, p.view[0].len[1], 4);
+			if (OWNERS || (i2 < end && !(quick0.passes(x, i2) && quick0.passes(x, (end - 1))))) end = i2;
+			const f32 before3 = w1;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i2 < end); i2 += 4) {
+				EACH(u, 4) {
+					const f32 v4 = *(const f32 *)at0(p, check, field0, x, (i2 + u));
+					const f32 v5 = *(const f32 *)at0(p, check, field0, x, (i2 + u));
+					const f32 v6 = v4 * v5;
+					const f32 v7 = w1;
+					const f32 v8 = v7 + v6;
+					w1 = v8;
+				}
+			}
+			if (!passed) { i2 = 0; w1 = before3; }
+#pragma unroll 1
+			for (; i2 < p.view[0].len[1]; i2++) {
+				if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, x, i2)) { return; }
+				const f32 v9 = *(const f32 *)at0(p, check, field0, x, i2);
+				if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, x, i2)) { return; }
+				const f32 v10 = *(const f32 *)at0(p, check, field0, x, i2);
+				const f32 v11 = v9 * v10;
+				const f32 v12 = w1;
+				const f32 v13 = v12 + v11;
+				w1 = v13;
+			}
 		}
-		const f32 v9 = w1;
-		const f32 v10 = sqrtf(v9);
-		const f32 v11 = 0x1p+00f / v10;
+		const f32 v14 = w1;
+		const f32 v15 = sqrtf(v14);
+		const f32 v16 = 0x1p+00f / v15;
 #pragma unroll 4
-		for (idx i12 = 0; i12 < p.view[0].len[1]; i12++) {
-			if (strays(p.h, check, quick0, 0, 2, x, i12)) { return; }
-			const f32 v14 = *(const f32 *)at0(p, check, field0, x, i12);
-			const f32 v15 = v11 * v14;
-			if (strays(p.h, check, quick1, 1, 3, x, i12)) { return; }
-			*(f32 *)at1(p, field1, x, i12) = (f32)v15;
+		for (idx i17 = 0; i17 < p.view[0].len[1]; i17++) {
+			if (unproved(check, 0, 2) && strays(p.h, check, quick0, 0, 2, x, i17)) { return; }
+			const f32 v19 = *(const f32 *)at0(p, check, field0, x, i17);
+			const f32 v20 = v16 * v19;
+			if (unproved(check, 1, 3) && strays(p.h, check, quick1, 1, 3, x, i17)) { return; }
+			*(f32 *)at1(p, field1, x, i17) = (f32)v20;
 		}
 	}
 
@@ -7028,7 +7410,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_normalise(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_normalise(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -7093,6 +7475,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -7116,11 +7501,11 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		const Checker check = checker_of(p, 3, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const auto element1 = *(const Element<f64, 2> *)at0(p, check, field0, x);
 		const f64 v2 = element1.at[0];
 		const f64 v3 = element1.at[1];
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
 		const auto element4 = *(const Element<f64, 2> *)at1(p, check, field1, x);
 		const f64 v5 = element4.at[0];
 		const f64 v6 = element4.at[1];
@@ -7130,7 +7515,7 @@ struct Thread {
 		const f64 v10 = v2 * v6;
 		const f64 v11 = v3 * v5;
 		const f64 v12 = v10 + v11;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
 		*(Element<f64, 2> *)at2(p, field2, x) = {{(f64)v9, (f64)v12}};
 	}
 
@@ -7220,6 +7605,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i) {
@@ -7231,7 +7619,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
 		const Checker check = checker_of(p, 1, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const auto element5 = *(const Element<f64, 6> *)at0(p, field0, x);
 		const f64 v6 = element5.at[0];
 		const f64 v7 = element5.at[1];
@@ -7260,7 +7648,7 @@ struct Thread {
 		const f64 v30 = v7 + v29;
 		const f64 v31 = (f64)p.arg3 * v26;
 		const f64 v32 = v8 + v31;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
 		*(Element<f64, 6> *)at0(p, field0, x) = {{(f64)v28, (f64)v30, (f64)v32, (f64)v16, (f64)v21, (f64)v26}};
 	}
 
@@ -7342,6 +7730,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -7359,14 +7750,14 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v3 = *(const f64 *)at0(p, check, field0, x);
 		const f64 v4 = Log_f64(v3);
 		const f64 v5 = (f64)p.arg1 * v4;
 		const f64 v6 = (f64)p.arg2 / v3;
 		const f64 v7 = v5 - v6;
 		const f64 v8 = Exp_f64(v7);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
 		*(f64 *)at1(p, field1, x) = (f64)v8;
 	}
 
@@ -7449,6 +7840,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -7477,25 +7871,25 @@ struct Thread {
 		const bool v4 = v3 == (i64)p.arg1;
 		if (v4) {
 			const idx v5 = (idx)((calc)y + (calc)(-1));
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v5, x)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v5, x)) { return; }
 			const f64 v6 = *(const f64 *)at0(p, check, field0, v5, x);
 			const idx v7 = (idx)((calc)y + (calc)1);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v7, x)) { return; }
+			if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v7, x)) { return; }
 			const f64 v8 = *(const f64 *)at0(p, check, field0, v7, x);
 			const idx v9 = (idx)((calc)x + (calc)(-1));
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 2, y, v9)) { return; }
+			if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, y, v9)) { return; }
 			const f64 v10 = *(const f64 *)at0(p, check, field0, y, v9);
 			const idx v11 = (idx)((calc)x + (calc)1);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v11)) { return; }
+			if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v11)) { return; }
 			const f64 v12 = *(const f64 *)at0(p, check, field0, y, v11);
-			if (strays(p.h, check, Quick<2>(check, 1), 1, 4, y, x)) { return; }
+			if (unproved(check, 1, 4) && strays(p.h, check, Quick<2>(check, 1), 1, 4, y, x)) { return; }
 			const f64 v13 = *(const f64 *)at1(p, check, field1, y, x);
 			const f64 v14 = v6 + v8;
 			const f64 v15 = v14 + v10;
 			const f64 v16 = v15 + v12;
 			const f64 v17 = v16 + v13;
 			const f64 v18 = 0x1p-02 * v17;
-			if (strays(p.h, check, Quick<2>(check, 2), 2, 5, y, x)) { return; }
+			if (unproved(check, 2, 5) && strays(p.h, check, Quick<2>(check, 2), 2, 5, y, x)) { return; }
 			*(f64 *)at2(p, field2, y, x) = (f64)v18;
 		}
 	}
@@ -7579,6 +7973,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
@@ -7596,15 +7993,15 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, z, y, x);
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 0, z, y, x)) { return; }
+		if (unproved(check, 1, 0) && strays(p.h, check, Quick<3>(check, 1), 1, 0, z, y, x)) { return; }
 		const f64 v1 = *(const f64 *)at1(p, field1, z, y, x);
 		const idx v2 = (idx)z / 2;
 		const idx v3 = (idx)y / 2;
 		const idx v4 = (idx)x / 2;
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 1, v2, v3, v4)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<3>(check, 0), 0, 1, v2, v3, v4)) { return; }
 		const f64 v5 = *(const f64 *)at0(p, check, field0, v2, v3, v4);
 		const f64 v6 = v1 + v5;
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 2, z, y, x)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<3>(check, 1), 1, 2, z, y, x)) { return; }
 		*(f64 *)at1(p, field1, z, y, x) = (f64)v6;
 	}
 
@@ -7740,6 +8137,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
@@ -7763,91 +8163,91 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		const Checker check = checker_of(p, 3, z, y, x);
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 0, z, y, x)) { return; }
+		if (unproved(check, 1, 0) && strays(p.h, check, Quick<3>(check, 1), 1, 0, z, y, x)) { return; }
 		const f64 v1 = *(const f64 *)at1(p, check, field1, z, y, x);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 1, z, y, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<3>(check, 0), 0, 1, z, y, x)) { return; }
 		const f64 v2 = *(const f64 *)at0(p, check, field0, z, y, x);
 		const idx v3 = (idx)((calc)x + (calc)(-1));
 		const idx v4 = wrap_near(z, 0+0, 1, p.view[0].len[0]);
 		const idx v5 = wrap_near(y, 0+0, 1, p.view[0].len[1]);
 		const idx v6 = wrap_near(x, 0-1, 1, p.view[0].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 2, v4, v5, v6)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<3>(check, 0), 0, 2, v4, v5, v6)) { return; }
 		const f64 v7 = *(const f64 *)at0(p, check, field0, v4, v5, v6);
 		const idx v8 = (idx)((calc)x + (calc)1);
 		const idx v9 = wrap_near(x, 0+1, 1, p.view[0].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 3, v4, v5, v9)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<3>(check, 0), 0, 3, v4, v5, v9)) { return; }
 		const f64 v10 = *(const f64 *)at0(p, check, field0, v4, v5, v9);
 		const idx v11 = (idx)((calc)y + (calc)(-1));
 		const idx v12 = wrap_near(y, 0-1, 1, p.view[0].len[1]);
 		const idx v13 = wrap_near(x, 0+0, 1, p.view[0].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 4, v4, v12, v13)) { return; }
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<3>(check, 0), 0, 4, v4, v12, v13)) { return; }
 		const f64 v14 = *(const f64 *)at0(p, check, field0, v4, v12, v13);
 		const idx v15 = (idx)((calc)y + (calc)1);
 		const idx v16 = wrap_near(y, 0+1, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 5, v4, v16, v13)) { return; }
+		if (unproved(check, 0, 5) && strays(p.h, check, Quick<3>(check, 0), 0, 5, v4, v16, v13)) { return; }
 		const f64 v17 = *(const f64 *)at0(p, check, field0, v4, v16, v13);
 		const idx v18 = (idx)((calc)z + (calc)(-1));
 		const idx v19 = wrap_near(z, 0-1, 1, p.view[0].len[0]);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 6, v19, v5, v13)) { return; }
+		if (unproved(check, 0, 6) && strays(p.h, check, Quick<3>(check, 0), 0, 6, v19, v5, v13)) { return; }
 		const f64 v20 = *(const f64 *)at0(p, check, field0, v19, v5, v13);
 		const idx v21 = (idx)((calc)z + (calc)1);
 		const idx v22 = wrap_near(z, 0+1, 1, p.view[0].len[0]);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 7, v22, v5, v13)) { return; }
+		if (unproved(check, 0, 7) && strays(p.h, check, Quick<3>(check, 0), 0, 7, v22, v5, v13)) { return; }
 		const f64 v23 = *(const f64 *)at0(p, check, field0, v22, v5, v13);
 		const f64 v24 = v14 + v17;
 		const f64 v25 = v24 + v20;
 		const f64 v26 = v25 + v23;
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 8, v19, v12, v13)) { return; }
+		if (unproved(check, 0, 8) && strays(p.h, check, Quick<3>(check, 0), 0, 8, v19, v12, v13)) { return; }
 		const f64 v27 = *(const f64 *)at0(p, check, field0, v19, v12, v13);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 9, v19, v16, v13)) { return; }
+		if (unproved(check, 0, 9) && strays(p.h, check, Quick<3>(check, 0), 0, 9, v19, v16, v13)) { return; }
 		const f64 v28 = *(const f64 *)at0(p, check, field0, v19, v16, v13);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 10, v22, v12, v13)) { return; }
+		if (unproved(check, 0, 10) && strays(p.h, check, Quick<3>(check, 0), 0, 10, v22, v12, v13)) { return; }
 		const f64 v29 = *(const f64 *)at0(p, check, field0, v22, v12, v13);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 11, v22, v16, v13)) { return; }
+		if (unproved(check, 0, 11) && strays(p.h, check, Quick<3>(check, 0), 0, 11, v22, v16, v13)) { return; }
 		const f64 v30 = *(const f64 *)at0(p, check, field0, v22, v16, v13);
 		const f64 v31 = v27 + v28;
 		const f64 v32 = v31 + v29;
 		const f64 v33 = v32 + v30;
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 12, v4, v12, v6)) { return; }
+		if (unproved(check, 0, 12) && strays(p.h, check, Quick<3>(check, 0), 0, 12, v4, v12, v6)) { return; }
 		const f64 v34 = *(const f64 *)at0(p, check, field0, v4, v12, v6);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 13, v4, v16, v6)) { return; }
+		if (unproved(check, 0, 13) && strays(p.h, check, Quick<3>(check, 0), 0, 13, v4, v16, v6)) { return; }
 		const f64 v35 = *(const f64 *)at0(p, check, field0, v4, v16, v6);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 14, v19, v5, v6)) { return; }
+		if (unproved(check, 0, 14) && strays(p.h, check, Quick<3>(check, 0), 0, 14, v19, v5, v6)) { return; }
 		const f64 v36 = *(const f64 *)at0(p, check, field0, v19, v5, v6);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 15, v22, v5, v6)) { return; }
+		if (unproved(check, 0, 15) && strays(p.h, check, Quick<3>(check, 0), 0, 15, v22, v5, v6)) { return; }
 		const f64 v37 = *(const f64 *)at0(p, check, field0, v22, v5, v6);
 		const f64 v38 = v34 + v35;
 		const f64 v39 = v38 + v36;
 		const f64 v40 = v39 + v37;
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 16, v4, v12, v9)) { return; }
+		if (unproved(check, 0, 16) && strays(p.h, check, Quick<3>(check, 0), 0, 16, v4, v12, v9)) { return; }
 		const f64 v41 = *(const f64 *)at0(p, check, field0, v4, v12, v9);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 17, v4, v16, v9)) { return; }
+		if (unproved(check, 0, 17) && strays(p.h, check, Quick<3>(check, 0), 0, 17, v4, v16, v9)) { return; }
 		const f64 v42 = *(const f64 *)at0(p, check, field0, v4, v16, v9);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 18, v19, v5, v9)) { return; }
+		if (unproved(check, 0, 18) && strays(p.h, check, Quick<3>(check, 0), 0, 18, v19, v5, v9)) { return; }
 		const f64 v43 = *(const f64 *)at0(p, check, field0, v19, v5, v9);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 19, v22, v5, v9)) { return; }
+		if (unproved(check, 0, 19) && strays(p.h, check, Quick<3>(check, 0), 0, 19, v22, v5, v9)) { return; }
 		const f64 v44 = *(const f64 *)at0(p, check, field0, v22, v5, v9);
 		const f64 v45 = v41 + v42;
 		const f64 v46 = v45 + v43;
 		const f64 v47 = v46 + v44;
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 20, v19, v12, v6)) { return; }
+		if (unproved(check, 0, 20) && strays(p.h, check, Quick<3>(check, 0), 0, 20, v19, v12, v6)) { return; }
 		const f64 v48 = *(const f64 *)at0(p, check, field0, v19, v12, v6);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 21, v19, v16, v6)) { return; }
+		if (unproved(check, 0, 21) && strays(p.h, check, Quick<3>(check, 0), 0, 21, v19, v16, v6)) { return; }
 		const f64 v49 = *(const f64 *)at0(p, check, field0, v19, v16, v6);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 22, v22, v12, v6)) { return; }
+		if (unproved(check, 0, 22) && strays(p.h, check, Quick<3>(check, 0), 0, 22, v22, v12, v6)) { return; }
 		const f64 v50 = *(const f64 *)at0(p, check, field0, v22, v12, v6);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 23, v22, v16, v6)) { return; }
+		if (unproved(check, 0, 23) && strays(p.h, check, Quick<3>(check, 0), 0, 23, v22, v16, v6)) { return; }
 		const f64 v51 = *(const f64 *)at0(p, check, field0, v22, v16, v6);
 		const f64 v52 = v48 + v49;
 		const f64 v53 = v52 + v50;
 		const f64 v54 = v53 + v51;
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 24, v19, v12, v9)) { return; }
+		if (unproved(check, 0, 24) && strays(p.h, check, Quick<3>(check, 0), 0, 24, v19, v12, v9)) { return; }
 		const f64 v55 = *(const f64 *)at0(p, check, field0, v19, v12, v9);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 25, v19, v16, v9)) { return; }
+		if (unproved(check, 0, 25) && strays(p.h, check, Quick<3>(check, 0), 0, 25, v19, v16, v9)) { return; }
 		const f64 v56 = *(const f64 *)at0(p, check, field0, v19, v16, v9);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 26, v22, v12, v9)) { return; }
+		if (unproved(check, 0, 26) && strays(p.h, check, Quick<3>(check, 0), 0, 26, v22, v12, v9)) { return; }
 		const f64 v57 = *(const f64 *)at0(p, check, field0, v22, v12, v9);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 27, v22, v16, v9)) { return; }
+		if (unproved(check, 0, 27) && strays(p.h, check, Quick<3>(check, 0), 0, 27, v22, v16, v9)) { return; }
 		const f64 v58 = *(const f64 *)at0(p, check, field0, v22, v16, v9);
 		const f64 v59 = v55 + v56;
 		const f64 v60 = v59 + v57;
@@ -7865,7 +8265,7 @@ struct Thread {
 		const f64 v72 = v54 + v61;
 		const f64 v73 = 0x1p-04 * v72;
 		const f64 v74 = v71 - v73;
-		if (strays(p.h, check, Quick<3>(check, 2), 2, 28, z, y, x)) { return; }
+		if (unproved(check, 2, 28) && strays(p.h, check, Quick<3>(check, 2), 2, 28, z, y, x)) { return; }
 		*(f64 *)at2(p, field2, z, y, x) = (f64)v74;
 	}
 
@@ -8031,6 +8431,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -8051,20 +8454,20 @@ struct Thread {
 		const idx v1 = (idx)((calc)y + (calc)(-1));
 		const idx v2 = clamp_near(y, 0-1, 1, p.view[0].len[0]);
 		const idx v3 = clamp_near(x, 0+0, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v2, v3)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v2, v3)) { return; }
 		const i32 v4 = *(const i16 *)at0(p, check, field0, v2, v3);
 		const idx v5 = (idx)((calc)y + (calc)1);
 		const idx v6 = clamp_near(y, 0+1, 1, p.view[0].len[0]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v6, v3)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v6, v3)) { return; }
 		const i32 v7 = *(const i16 *)at0(p, check, field0, v6, v3);
 		const idx v8 = (idx)((calc)x + (calc)(-1));
 		const idx v9 = clamp_near(y, 0+0, 1, p.view[0].len[0]);
 		const idx v10 = clamp_near(x, 0-1, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v9, v10)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, v9, v10)) { return; }
 		const i32 v11 = *(const i16 *)at0(p, check, field0, v9, v10);
 		const idx v12 = (idx)((calc)x + (calc)1);
 		const idx v13 = clamp_near(x, 0+1, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v9, v13)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, v9, v13)) { return; }
 		const i32 v14 = *(const i16 *)at0(p, check, field0, v9, v13);
 		const i32 v15 = (i32)((u32)v4 + (u32)v7);
 		const i32 v16 = (i32)((u32)v15 << (u32)(i32)16u);
@@ -8075,7 +8478,7 @@ struct Thread {
 		const i32 v21 = (i32)((u32)v20 + (u32)v14);
 		const i32 v22 = (i32)((u32)v21 << (u32)(i32)16u);
 		const i32 v23 = (i32)v22 >> (i32)16u;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 4, y, x)) { return; }
+		if (unproved(check, 1, 4) && strays(p.h, check, Quick<2>(check, 1), 1, 4, y, x)) { return; }
 		const i32 v24 = *(const i16 *)at1(p, field1, y, x);
 		const i32 v25 = (i32)v23 >> (i32)1u;
 		const i32 v26 = (i32)((u32)v25 << (u32)(i32)16u);
@@ -8089,7 +8492,7 @@ struct Thread {
 		const i32 v34 = (i32)((u32)v30 - (u32)v33);
 		const i32 v35 = (i32)((u32)v34 << (u32)(i32)16u);
 		const i32 v36 = (i32)v35 >> (i32)16u;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 5, y, x)) { return; }
+		if (unproved(check, 1, 5) && strays(p.h, check, Quick<2>(check, 1), 1, 5, y, x)) { return; }
 		*(i16 *)at1(p, field1, y, x) = (i16)v36;
 	}
 
@@ -8187,6 +8590,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -8214,9 +8620,9 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2, char *RESTRICT field3) {
 		const Checker check = checker_of(p, 4, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
 		const f64 v2 = *(const f64 *)at1(p, check, field1, x);
 		const f64 v3 = v1 * v1;
 		const f64 v4 = 0x1p+02 * v2;
@@ -8227,16 +8633,16 @@ struct Thread {
 			const f64 v8 = -v1;
 			const f64 v9 = v8 - v7;
 			const f64 v10 = v9 / 0x1p+01;
-			if (strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
+			if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
 			*(f64 *)at2(p, field2, x) = (f64)v10;
 			const f64 v11 = v8 + v7;
 			const f64 v12 = v11 / 0x1p+01;
-			if (strays(p.h, check, Quick<1>(check, 3), 3, 3, x)) { return; }
+			if (unproved(check, 3, 3) && strays(p.h, check, Quick<1>(check, 3), 3, 3, x)) { return; }
 			*(f64 *)at3(p, field3, x) = (f64)v12;
 		} else {
-			if (strays(p.h, check, Quick<1>(check, 2), 2, 4, x)) { return; }
+			if (unproved(check, 2, 4) && strays(p.h, check, Quick<1>(check, 2), 2, 4, x)) { return; }
 			*(f64 *)at2(p, field2, x) = (f64)0x0p+00;
-			if (strays(p.h, check, Quick<1>(check, 3), 3, 5, x)) { return; }
+			if (unproved(check, 3, 5) && strays(p.h, check, Quick<1>(check, 3), 3, 5, x)) { return; }
 			*(f64 *)at3(p, field3, x) = (f64)0x0p+00;
 		}
 	}
@@ -8384,6 +8790,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
@@ -8407,26 +8816,26 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		const Checker check = checker_of(p, 3, z, y, x);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
 		const f32 v1 = *(const f32 *)at0(p, check, field0, z, y, x);
 		const f32 v2 = (-0x1.115556p+03f) * v1;
 		const idx v3 = (idx)((calc)z + (calc)(-1));
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 1, v3, y, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<3>(check, 0), 0, 1, v3, y, x)) { return; }
 		const f32 v4 = *(const f32 *)at0(p, check, field0, v3, y, x);
 		const idx v5 = (idx)((calc)z + (calc)1);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 2, v5, y, x)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<3>(check, 0), 0, 2, v5, y, x)) { return; }
 		const f32 v6 = *(const f32 *)at0(p, check, field0, v5, y, x);
 		const idx v7 = (idx)((calc)y + (calc)(-1));
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 3, z, v7, x)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<3>(check, 0), 0, 3, z, v7, x)) { return; }
 		const f32 v8 = *(const f32 *)at0(p, check, field0, z, v7, x);
 		const idx v9 = (idx)((calc)y + (calc)1);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 4, z, v9, x)) { return; }
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<3>(check, 0), 0, 4, z, v9, x)) { return; }
 		const f32 v10 = *(const f32 *)at0(p, check, field0, z, v9, x);
 		const idx v11 = (idx)((calc)x + (calc)(-1));
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 5, z, y, v11)) { return; }
+		if (unproved(check, 0, 5) && strays(p.h, check, Quick<3>(check, 0), 0, 5, z, y, v11)) { return; }
 		const f32 v12 = *(const f32 *)at0(p, check, field0, z, y, v11);
 		const idx v13 = (idx)((calc)x + (calc)1);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 6, z, y, v13)) { return; }
+		if (unproved(check, 0, 6) && strays(p.h, check, Quick<3>(check, 0), 0, 6, z, y, v13)) { return; }
 		const f32 v14 = *(const f32 *)at0(p, check, field0, z, y, v13);
 		const f32 v15 = v4 + v6;
 		const f32 v16 = v15 + v8;
@@ -8436,22 +8845,22 @@ struct Thread {
 		const f32 v20 = 0x1.99999ap+00f * v19;
 		const f32 v21 = v2 + v20;
 		const idx v22 = (idx)((calc)z + (calc)(-2));
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 7, v22, y, x)) { return; }
+		if (unproved(check, 0, 7) && strays(p.h, check, Quick<3>(check, 0), 0, 7, v22, y, x)) { return; }
 		const f32 v23 = *(const f32 *)at0(p, check, field0, v22, y, x);
 		const idx v24 = (idx)((calc)z + (calc)2);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 8, v24, y, x)) { return; }
+		if (unproved(check, 0, 8) && strays(p.h, check, Quick<3>(check, 0), 0, 8, v24, y, x)) { return; }
 		const f32 v25 = *(const f32 *)at0(p, check, field0, v24, y, x);
 		const idx v26 = (idx)((calc)y + (calc)(-2));
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 9, z, v26, x)) { return; }
+		if (unproved(check, 0, 9) && strays(p.h, check, Quick<3>(check, 0), 0, 9, z, v26, x)) { return; }
 		const f32 v27 = *(const f32 *)at0(p, check, field0, z, v26, x);
 		const idx v28 = (idx)((calc)y + (calc)2);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 10, z, v28, x)) { return; }
+		if (unproved(check, 0, 10) && strays(p.h, check, Quick<3>(check, 0), 0, 10, z, v28, x)) { return; }
 		const f32 v29 = *(const f32 *)at0(p, check, field0, z, v28, x);
 		const idx v30 = (idx)((calc)x + (calc)(-2));
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 11, z, y, v30)) { return; }
+		if (unproved(check, 0, 11) && strays(p.h, check, Quick<3>(check, 0), 0, 11, z, y, v30)) { return; }
 		const f32 v31 = *(const f32 *)at0(p, check, field0, z, y, v30);
 		const idx v32 = (idx)((calc)x + (calc)2);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 12, z, y, v32)) { return; }
+		if (unproved(check, 0, 12) && strays(p.h, check, Quick<3>(check, 0), 0, 12, z, y, v32)) { return; }
 		const f32 v33 = *(const f32 *)at0(p, check, field0, z, y, v32);
 		const f32 v34 = v23 + v25;
 		const f32 v35 = v34 + v27;
@@ -8461,22 +8870,22 @@ struct Thread {
 		const f32 v39 = (-0x1.99999ap-03f) * v38;
 		const f32 v40 = v21 + v39;
 		const idx v41 = (idx)((calc)z + (calc)(-3));
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 13, v41, y, x)) { return; }
+		if (unproved(check, 0, 13) && strays(p.h, check, Quick<3>(check, 0), 0, 13, v41, y, x)) { return; }
 		const f32 v42 = *(const f32 *)at0(p, check, field0, v41, y, x);
 		const idx v43 = (idx)((calc)z + (calc)3);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 14, v43, y, x)) { return; }
+		if (unproved(check, 0, 14) && strays(p.h, check, Quick<3>(check, 0), 0, 14, v43, y, x)) { return; }
 		const f32 v44 = *(const f32 *)at0(p, check, field0, v43, y, x);
 		const idx v45 = (idx)((calc)y + (calc)(-3));
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 15, z, v45, x)) { return; }
+		if (unproved(check, 0, 15) && strays(p.h, check, Quick<3>(check, 0), 0, 15, z, v45, x)) { return; }
 		const f32 v46 = *(const f32 *)at0(p, check, field0, z, v45, x);
 		const idx v47 = (idx)((calc)y + (calc)3);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 16, z, v47, x)) { return; }
+		if (unproved(check, 0, 16) && strays(p.h, check, Quick<3>(check, 0), 0, 16, z, v47, x)) { return; }
 		const f32 v48 = *(const f32 *)at0(p, check, field0, z, v47, x);
 		const idx v49 = (idx)((calc)x + (calc)(-3));
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 17, z, y, v49)) { return; }
+		if (unproved(check, 0, 17) && strays(p.h, check, Quick<3>(check, 0), 0, 17, z, y, v49)) { return; }
 		const f32 v50 = *(const f32 *)at0(p, check, field0, z, y, v49);
 		const idx v51 = (idx)((calc)x + (calc)3);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 18, z, y, v51)) { return; }
+		if (unproved(check, 0, 18) && strays(p.h, check, Quick<3>(check, 0), 0, 18, z, y, v51)) { return; }
 		const f32 v52 = *(const f32 *)at0(p, check, field0, z, y, v51);
 		const f32 v53 = v42 + v44;
 		const f32 v54 = v53 + v46;
@@ -8486,22 +8895,22 @@ struct Thread {
 		const f32 v58 = 0x1.a019e6p-06f * v57;
 		const f32 v59 = v40 + v58;
 		const idx v60 = (idx)((calc)z + (calc)(-4));
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 19, v60, y, x)) { return; }
+		if (unproved(check, 0, 19) && strays(p.h, check, Quick<3>(check, 0), 0, 19, v60, y, x)) { return; }
 		const f32 v61 = *(const f32 *)at0(p, check, field0, v60, y, x);
 		const idx v62 = (idx)((calc)z + (calc)4);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 20, v62, y, x)) { return; }
+		if (unproved(check, 0, 20) && strays(p.h, check, Quick<3>(check, 0), 0, 20, v62, y, x)) { return; }
 		const f32 v63 = *(const f32 *)at0(p, check, field0, v62, y, x);
 		const idx v64 = (idx)((calc)y + (calc)(-4));
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 21, z, v64, x)) { return; }
+		if (unproved(check, 0, 21) && strays(p.h, check, Quick<3>(check, 0), 0, 21, z, v64, x)) { return; }
 		const f32 v65 = *(const f32 *)at0(p, check, field0, z, v64, x);
 		const idx v66 = (idx)((calc)y + (calc)4);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 22, z, v66, x)) { return; }
+		if (unproved(check, 0, 22) && strays(p.h, check, Quick<3>(check, 0), 0, 22, z, v66, x)) { return; }
 		const f32 v67 = *(const f32 *)at0(p, check, field0, z, v66, x);
 		const idx v68 = (idx)((calc)x + (calc)(-4));
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 23, z, y, v68)) { return; }
+		if (unproved(check, 0, 23) && strays(p.h, check, Quick<3>(check, 0), 0, 23, z, y, v68)) { return; }
 		const f32 v69 = *(const f32 *)at0(p, check, field0, z, y, v68);
 		const idx v70 = (idx)((calc)x + (calc)4);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 24, z, y, v70)) { return; }
+		if (unproved(check, 0, 24) && strays(p.h, check, Quick<3>(check, 0), 0, 24, z, y, v70)) { return; }
 		const f32 v71 = *(const f32 *)at0(p, check, field0, z, y, v70);
 		const f32 v72 = v61 + v63;
 		const f32 v73 = v72 + v65;
@@ -8510,17 +8919,17 @@ struct Thread {
 		const f32 v76 = v75 + v71;
 		const f32 v77 = (-0x1.d41c4cp-10f) * v76;
 		const f32 v78 = v59 + v77;
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 25, z, y, x)) { return; }
+		if (unproved(check, 0, 25) && strays(p.h, check, Quick<3>(check, 0), 0, 25, z, y, x)) { return; }
 		const f32 v79 = *(const f32 *)at0(p, check, field0, z, y, x);
-		if (strays(p.h, check, Quick<3>(check, 2), 2, 26, z, y, x)) { return; }
+		if (unproved(check, 2, 26) && strays(p.h, check, Quick<3>(check, 2), 2, 26, z, y, x)) { return; }
 		const f32 v80 = *(const f32 *)at2(p, field2, z, y, x);
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 27, z, y, x)) { return; }
+		if (unproved(check, 1, 27) && strays(p.h, check, Quick<3>(check, 1), 1, 27, z, y, x)) { return; }
 		const f32 v81 = *(const f32 *)at1(p, check, field1, z, y, x);
 		const f32 v82 = 0x1p+01f * v79;
 		const f32 v83 = v82 - v80;
 		const f32 v84 = v81 * v78;
 		const f32 v85 = v83 + v84;
-		if (strays(p.h, check, Quick<3>(check, 2), 2, 28, z, y, x)) { return; }
+		if (unproved(check, 2, 28) && strays(p.h, check, Quick<3>(check, 2), 2, 28, z, y, x)) { return; }
 		*(f32 *)at2(p, field2, z, y, x) = (f32)v85;
 	}
 
@@ -8625,6 +9034,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -8663,43 +9075,43 @@ struct Thread {
 		const bool v9 = x == v6;
 		const bool v10 = (bool)v8 | v9;
 		if (v10) {
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 			const f64 v11 = *(const f64 *)at0(p, check, field0, y, x);
-			if (strays(p.h, check, Quick<2>(check, 3), 3, 1, y, x)) { return; }
+			if (unproved(check, 3, 1) && strays(p.h, check, Quick<2>(check, 3), 3, 1, y, x)) { return; }
 			*(f64 *)at3(p, field3, y, x) = (f64)v11;
 		} else {
 			const idx v12 = (idx)((calc)x + (calc)1);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 2, y, v12)) { return; }
+			if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, y, v12)) { return; }
 			const f64 v13 = *(const f64 *)at0(p, check, field0, y, v12);
-			if (strays(p.h, check, Quick<2>(check, 1), 1, 3, y, v12)) { return; }
+			if (unproved(check, 1, 3) && strays(p.h, check, Quick<2>(check, 1), 1, 3, y, v12)) { return; }
 			const f64 v14 = *(const f64 *)at1(p, check, field1, y, v12);
 			const idx v15 = (idx)((calc)x + (calc)(-1));
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 4, y, v15)) { return; }
+			if (unproved(check, 0, 4) && strays(p.h, check, Quick<2>(check, 0), 0, 4, y, v15)) { return; }
 			const f64 v16 = *(const f64 *)at0(p, check, field0, y, v15);
-			if (strays(p.h, check, Quick<2>(check, 1), 1, 5, y, v15)) { return; }
+			if (unproved(check, 1, 5) && strays(p.h, check, Quick<2>(check, 1), 1, 5, y, v15)) { return; }
 			const f64 v17 = *(const f64 *)at1(p, check, field1, y, v15);
 			const f64 v18 = v13 * v14;
 			const f64 v19 = v16 * v17;
 			const f64 v20 = v18 - v19;
 			const idx v21 = (idx)((calc)y + (calc)1);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 6, v21, x)) { return; }
+			if (unproved(check, 0, 6) && strays(p.h, check, Quick<2>(check, 0), 0, 6, v21, x)) { return; }
 			const f64 v22 = *(const f64 *)at0(p, check, field0, v21, x);
-			if (strays(p.h, check, Quick<2>(check, 2), 2, 7, v21, x)) { return; }
+			if (unproved(check, 2, 7) && strays(p.h, check, Quick<2>(check, 2), 2, 7, v21, x)) { return; }
 			const f64 v23 = *(const f64 *)at2(p, check, field2, v21, x);
 			const idx v24 = (idx)((calc)y + (calc)(-1));
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 8, v24, x)) { return; }
+			if (unproved(check, 0, 8) && strays(p.h, check, Quick<2>(check, 0), 0, 8, v24, x)) { return; }
 			const f64 v25 = *(const f64 *)at0(p, check, field0, v24, x);
-			if (strays(p.h, check, Quick<2>(check, 2), 2, 9, v24, x)) { return; }
+			if (unproved(check, 2, 9) && strays(p.h, check, Quick<2>(check, 2), 2, 9, v24, x)) { return; }
 			const f64 v26 = *(const f64 *)at2(p, check, field2, v24, x);
 			const f64 v27 = v22 * v23;
 			const f64 v28 = v25 * v26;
 			const f64 v29 = v27 - v28;
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 10, y, x)) { return; }
+			if (unproved(check, 0, 10) && strays(p.h, check, Quick<2>(check, 0), 0, 10, y, x)) { return; }
 			const f64 v30 = *(const f64 *)at0(p, check, field0, y, x);
 			const f64 v31 = v20 + v29;
 			const f64 v32 = (f64)p.arg2 * v31;
 			const f64 v33 = v30 - v32;
-			if (strays(p.h, check, Quick<2>(check, 3), 3, 11, y, x)) { return; }
+			if (unproved(check, 3, 11) && strays(p.h, check, Quick<2>(check, 3), 3, 11, y, x)) { return; }
 			*(f64 *)at3(p, field3, y, x) = (f64)v33;
 		}
 	}
@@ -8808,6 +9220,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -8845,7 +9260,7 @@ struct Thread {
 			const f64 v10 = (f64)p.arg1 * v9;
 			const f64 v11 = v8 + v10;
 			const f64 v12 = 0x1p+00 / v11;
-			if (strays(p.h, check, quick0, 0, 0, i5, x)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, i5, x)) { return; }
 			const f64 v13 = *(const f64 *)at0(p, check, field0, i5, x);
 			const f64 v14 = -(f64)p.arg1;
 			const f64 v15 = v14 * v12;
@@ -8855,9 +9270,9 @@ struct Thread {
 			const f64 v19 = v18 * v12;
 			w2 = v15;
 			w3 = v19;
-			if (strays(p.h, check, quick1, 1, 1, i5, x)) { return; }
+			if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, i5, x)) { return; }
 			*(f64 *)at1(p, field1, i5, x) = (f64)v15;
-			if (strays(p.h, check, quick2, 2, 2, i5, x)) { return; }
+			if (unproved(check, 2, 2) && strays(p.h, check, quick2, 2, 2, i5, x)) { return; }
 			*(f64 *)at2(p, field2, i5, x) = (f64)v19;
 		}
 		const idx v20 = (idx)((calc)p.view[0].len[0] + (calc)(-2));
@@ -8869,16 +9284,16 @@ struct Thread {
 			} else {
 				goto after21;
 			}
-			if (strays(p.h, check, quick2, 2, 3, v22, x)) { return; }
+			if (unproved(check, 2, 3) && strays(p.h, check, quick2, 2, 3, v22, x)) { return; }
 			const f64 v24 = *(const f64 *)at2(p, field2, v22, x);
-			if (strays(p.h, check, quick1, 1, 4, v22, x)) { return; }
+			if (unproved(check, 1, 4) && strays(p.h, check, quick1, 1, 4, v22, x)) { return; }
 			const f64 v25 = *(const f64 *)at1(p, field1, v22, x);
 			const i64 v26 = (i64)((u64)v22 + (u64)1);
-			if (strays(p.h, check, quick2, 2, 5, v26, x)) { return; }
+			if (unproved(check, 2, 5) && strays(p.h, check, quick2, 2, 5, v26, x)) { return; }
 			const f64 v27 = *(const f64 *)at2(p, field2, v26, x);
 			const f64 v28 = v25 * v27;
 			const f64 v29 = v24 - v28;
-			if (strays(p.h, check, quick2, 2, 6, v22, x)) { return; }
+			if (unproved(check, 2, 6) && strays(p.h, check, quick2, 2, 6, v22, x)) { return; }
 			*(f64 *)at2(p, field2, v22, x) = (f64)v29;
 			const i64 v30 = (i64)((u64)v22 + (u64)(-1));
 			w4 = v30;
@@ -8990,6 +9405,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -9027,7 +9445,7 @@ struct Thread {
 			const f64 v10 = (f64)p.arg1 * v9;
 			const f64 v11 = v8 + v10;
 			const f64 v12 = 0x1p+00 / v11;
-			if (strays(p.h, check, quick0, 0, 0, x, i5)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, x, i5)) { return; }
 			const f64 v13 = *(const f64 *)at0(p, check, field0, x, i5);
 			const f64 v14 = -(f64)p.arg1;
 			const f64 v15 = v14 * v12;
@@ -9037,9 +9455,9 @@ struct Thread {
 			const f64 v19 = v18 * v12;
 			w2 = v15;
 			w3 = v19;
-			if (strays(p.h, check, quick1, 1, 1, x, i5)) { return; }
+			if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, x, i5)) { return; }
 			*(f64 *)at1(p, field1, x, i5) = (f64)v15;
-			if (strays(p.h, check, quick2, 2, 2, x, i5)) { return; }
+			if (unproved(check, 2, 2) && strays(p.h, check, quick2, 2, 2, x, i5)) { return; }
 			*(f64 *)at2(p, field2, x, i5) = (f64)v19;
 		}
 		const idx v20 = (idx)((calc)p.view[0].len[1] + (calc)(-2));
@@ -9051,16 +9469,16 @@ struct Thread {
 			} else {
 				goto after21;
 			}
-			if (strays(p.h, check, quick2, 2, 3, x, v22)) { return; }
+			if (unproved(check, 2, 3) && strays(p.h, check, quick2, 2, 3, x, v22)) { return; }
 			const f64 v24 = *(const f64 *)at2(p, field2, x, v22);
-			if (strays(p.h, check, quick1, 1, 4, x, v22)) { return; }
+			if (unproved(check, 1, 4) && strays(p.h, check, quick1, 1, 4, x, v22)) { return; }
 			const f64 v25 = *(const f64 *)at1(p, field1, x, v22);
 			const i64 v26 = (i64)((u64)v22 + (u64)1);
-			if (strays(p.h, check, quick2, 2, 5, x, v26)) { return; }
+			if (unproved(check, 2, 5) && strays(p.h, check, quick2, 2, 5, x, v26)) { return; }
 			const f64 v27 = *(const f64 *)at2(p, field2, x, v26);
 			const f64 v28 = v25 * v27;
 			const f64 v29 = v24 - v28;
-			if (strays(p.h, check, quick2, 2, 6, x, v22)) { return; }
+			if (unproved(check, 2, 6) && strays(p.h, check, quick2, 2, 6, x, v22)) { return; }
 			*(f64 *)at2(p, field2, x, v22) = (f64)v29;
 			const i64 v30 = (i64)((u64)v22 + (u64)(-1));
 			w4 = v30;
@@ -9130,6 +9548,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -9147,9 +9568,9 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, x, y)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, x, y)) { return; }
 		const f64 v1 = *(const f64 *)at0(p, check, field0, x, y);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
 		*(f64 *)at1(p, field1, y, x) = (f64)v1;
 	}
 
@@ -9231,6 +9652,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -9254,13 +9678,13 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		const Checker check = checker_of(p, 3, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v2 = *(const f64 *)at0(p, check, field0, x);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
 		const f64 v3 = *(const f64 *)at1(p, check, field1, x);
 		const f64 v4 = (f64)p.arg1 * v3;
 		const f64 v5 = v2 + v4;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
 		*(f64 *)at2(p, field2, x) = (f64)v5;
 	}
 
@@ -9452,6 +9876,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -9475,7 +9902,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		const Checker check = checker_of(p, 3, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
 		const f64 v2 = *(const f64 *)(at0(p, check, field0, x) + 8);
 		const f64 v3 = *(const f64 *)(at0(p, check, field0, x) + 16);
@@ -9499,10 +9926,10 @@ struct Thread {
 		const bool v21 = v20 < 0x1p+63;
 		const i64 v22 = (i64)v11;
 		const i64 v23 = v21 ? v22 : (i64)9223372036854775808ull;
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 1, v15, v19, v23)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<3>(check, 1), 1, 1, v15, v19, v23)) { return; }
 		const f64 v24 = *(const f64 *)at1(p, check, field1, v15, v19, v23);
 		const i64 v25 = (i64)((u64)v23 + (u64)1);
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 2, v15, v19, v25)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<3>(check, 1), 1, 2, v15, v19, v25)) { return; }
 		const f64 v26 = *(const f64 *)at1(p, check, field1, v15, v19, v25);
 		const f64 v27 = (f64)v23;
 		const f64 v28 = v8 - v27;
@@ -9510,9 +9937,9 @@ struct Thread {
 		const f64 v30 = v28 * v29;
 		const f64 v31 = v24 + v30;
 		const i64 v32 = (i64)((u64)v19 + (u64)1);
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 3, v15, v32, v23)) { return; }
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<3>(check, 1), 1, 3, v15, v32, v23)) { return; }
 		const f64 v33 = *(const f64 *)at1(p, check, field1, v15, v32, v23);
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 4, v15, v32, v25)) { return; }
+		if (unproved(check, 1, 4) && strays(p.h, check, Quick<3>(check, 1), 1, 4, v15, v32, v25)) { return; }
 		const f64 v34 = *(const f64 *)at1(p, check, field1, v15, v32, v25);
 		const f64 v35 = v34 - v33;
 		const f64 v36 = v28 * v35;
@@ -9523,16 +9950,16 @@ struct Thread {
 		const f64 v41 = v39 * v40;
 		const f64 v42 = v31 + v41;
 		const i64 v43 = (i64)((u64)v15 + (u64)1);
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 5, v43, v19, v23)) { return; }
+		if (unproved(check, 1, 5) && strays(p.h, check, Quick<3>(check, 1), 1, 5, v43, v19, v23)) { return; }
 		const f64 v44 = *(const f64 *)at1(p, check, field1, v43, v19, v23);
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 6, v43, v19, v25)) { return; }
+		if (unproved(check, 1, 6) && strays(p.h, check, Quick<3>(check, 1), 1, 6, v43, v19, v25)) { return; }
 		const f64 v45 = *(const f64 *)at1(p, check, field1, v43, v19, v25);
 		const f64 v46 = v45 - v44;
 		const f64 v47 = v28 * v46;
 		const f64 v48 = v44 + v47;
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 7, v43, v32, v23)) { return; }
+		if (unproved(check, 1, 7) && strays(p.h, check, Quick<3>(check, 1), 1, 7, v43, v32, v23)) { return; }
 		const f64 v49 = *(const f64 *)at1(p, check, field1, v43, v32, v23);
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 8, v43, v32, v25)) { return; }
+		if (unproved(check, 1, 8) && strays(p.h, check, Quick<3>(check, 1), 1, 8, v43, v32, v25)) { return; }
 		const f64 v50 = *(const f64 *)at1(p, check, field1, v43, v32, v25);
 		const f64 v51 = v50 - v49;
 		const f64 v52 = v28 * v51;
@@ -9545,7 +9972,7 @@ struct Thread {
 		const f64 v59 = v56 - v42;
 		const f64 v60 = v58 * v59;
 		const f64 v61 = v42 + v60;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 9, x)) { return; }
+		if (unproved(check, 2, 9) && strays(p.h, check, Quick<1>(check, 2), 2, 9, x)) { return; }
 		*(f64 *)at2(p, field2, x) = (f64)v61;
 	}
 
@@ -9788,6 +10215,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -9811,7 +10241,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		const Checker check = checker_of(p, 3, x);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 0, x)) { return; }
+		if (unproved(check, 1, 0) && strays(p.h, check, Quick<1>(check, 1), 1, 0, x)) { return; }
 		const f64 v2 = *(const f64 *)at1(p, check, field1, x);
 		const idx v3 = (idx)((calc)x + (calc)(idx)p.arg1);
 		const bool v4 = (idx)p.arg1 == 0;
@@ -9821,7 +10251,7 @@ struct Thread {
 		const bool v5 = (idx)p.arg1 == (-1);
 		const idx v6 = v5 ? 1 : (idx)p.arg1;
 		const idx v7 = (idx)v3 % v6;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, v7)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, v7)) { return; }
 		const f64 v8 = *(const f64 *)at0(p, check, field0, v7);
 		const idx v9 = (idx)((calc)x + (calc)(-1));
 		const idx v10 = (idx)((calc)v9 + (calc)(idx)p.arg1);
@@ -9829,7 +10259,7 @@ struct Thread {
 			{ fail(p.h, 0); return; }
 		}
 		const idx v11 = (idx)v10 % v6;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, v11)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, v11)) { return; }
 		const f64 v12 = *(const f64 *)at0(p, check, field0, v11);
 		const idx v13 = (idx)((calc)x + (calc)1);
 		const idx v14 = (idx)((calc)v13 + (calc)(idx)p.arg1);
@@ -9837,12 +10267,12 @@ struct Thread {
 			{ fail(p.h, 0); return; }
 		}
 		const idx v15 = (idx)v14 % v6;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 3, v15)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<1>(check, 0), 0, 3, v15)) { return; }
 		const f64 v16 = *(const f64 *)at0(p, check, field0, v15);
 		if (v4) {
 			{ fail(p.h, 0); return; }
 		}
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 4, v7)) { return; }
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<1>(check, 0), 0, 4, v7)) { return; }
 		const f64 v17 = *(const f64 *)at0(p, check, field0, v7);
 		const f64 v18 = v8 - v12;
 		const f64 v19 = v16 - v17;
@@ -9860,22 +10290,22 @@ struct Thread {
 			if (v4) {
 				{ fail(p.h, 0); return; }
 			}
-			if (strays(p.h, check, Quick<1>(check, 0), 0, 5, v7)) { return; }
+			if (unproved(check, 0, 5) && strays(p.h, check, Quick<1>(check, 0), 0, 5, v7)) { return; }
 			const f64 v30 = *(const f64 *)at0(p, check, field0, v7);
 			if (v4) {
 				{ fail(p.h, 0); return; }
 			}
-			if (strays(p.h, check, Quick<1>(check, 0), 0, 6, v7)) { return; }
+			if (unproved(check, 0, 6) && strays(p.h, check, Quick<1>(check, 0), 0, 6, v7)) { return; }
 			const f64 v31 = *(const f64 *)at0(p, check, field0, v7);
 			if (v4) {
 				{ fail(p.h, 0); return; }
 			}
-			if (strays(p.h, check, Quick<1>(check, 0), 0, 7, v11)) { return; }
+			if (unproved(check, 0, 7) && strays(p.h, check, Quick<1>(check, 0), 0, 7, v11)) { return; }
 			const f64 v32 = *(const f64 *)at0(p, check, field0, v11);
 			if (v4) {
 				{ fail(p.h, 0); return; }
 			}
-			if (strays(p.h, check, Quick<1>(check, 0), 0, 8, v11)) { return; }
+			if (unproved(check, 0, 8) && strays(p.h, check, Quick<1>(check, 0), 0, 8, v11)) { return; }
 			const f64 v33 = *(const f64 *)at0(p, check, field0, v11);
 			const idx v34 = (idx)((calc)x + (calc)(-2));
 			const idx v35 = (idx)((calc)v34 + (calc)(idx)p.arg1);
@@ -9883,17 +10313,17 @@ struct Thread {
 				{ fail(p.h, 0); return; }
 			}
 			const idx v36 = (idx)v35 % v6;
-			if (strays(p.h, check, Quick<1>(check, 0), 0, 9, v36)) { return; }
+			if (unproved(check, 0, 9) && strays(p.h, check, Quick<1>(check, 0), 0, 9, v36)) { return; }
 			const f64 v37 = *(const f64 *)at0(p, check, field0, v36);
 			if (v4) {
 				{ fail(p.h, 0); return; }
 			}
-			if (strays(p.h, check, Quick<1>(check, 0), 0, 10, v7)) { return; }
+			if (unproved(check, 0, 10) && strays(p.h, check, Quick<1>(check, 0), 0, 10, v7)) { return; }
 			const f64 v38 = *(const f64 *)at0(p, check, field0, v7);
 			if (v4) {
 				{ fail(p.h, 0); return; }
 			}
-			if (strays(p.h, check, Quick<1>(check, 0), 0, 11, v11)) { return; }
+			if (unproved(check, 0, 11) && strays(p.h, check, Quick<1>(check, 0), 0, 11, v11)) { return; }
 			const f64 v39 = *(const f64 *)at0(p, check, field0, v11);
 			const f64 v40 = v33 - v37;
 			const f64 v41 = v38 - v39;
@@ -9912,33 +10342,33 @@ struct Thread {
 			const f64 v54 = v51 + v53;
 			const f64 v55 = v2 * v54;
 			const f64 v56 = v30 - v55;
-			if (strays(p.h, check, Quick<1>(check, 2), 2, 12, x)) { return; }
+			if (unproved(check, 2, 12) && strays(p.h, check, Quick<1>(check, 2), 2, 12, x)) { return; }
 			*(f64 *)at2(p, field2, x) = (f64)v56;
 		} else {
 			if (v4) {
 				{ fail(p.h, 0); return; }
 			}
-			if (strays(p.h, check, Quick<1>(check, 0), 0, 13, v7)) { return; }
+			if (unproved(check, 0, 13) && strays(p.h, check, Quick<1>(check, 0), 0, 13, v7)) { return; }
 			const f64 v57 = *(const f64 *)at0(p, check, field0, v7);
 			if (v4) {
 				{ fail(p.h, 0); return; }
 			}
-			if (strays(p.h, check, Quick<1>(check, 0), 0, 14, v15)) { return; }
+			if (unproved(check, 0, 14) && strays(p.h, check, Quick<1>(check, 0), 0, 14, v15)) { return; }
 			const f64 v58 = *(const f64 *)at0(p, check, field0, v15);
 			if (v4) {
 				{ fail(p.h, 0); return; }
 			}
-			if (strays(p.h, check, Quick<1>(check, 0), 0, 15, v7)) { return; }
+			if (unproved(check, 0, 15) && strays(p.h, check, Quick<1>(check, 0), 0, 15, v7)) { return; }
 			const f64 v59 = *(const f64 *)at0(p, check, field0, v7);
 			if (v4) {
 				{ fail(p.h, 0); return; }
 			}
-			if (strays(p.h, check, Quick<1>(check, 0), 0, 16, v15)) { return; }
+			if (unproved(check, 0, 16) && strays(p.h, check, Quick<1>(check, 0), 0, 16, v15)) { return; }
 			const f64 v60 = *(const f64 *)at0(p, check, field0, v15);
 			if (v4) {
 				{ fail(p.h, 0); return; }
 			}
-			if (strays(p.h, check, Quick<1>(check, 0), 0, 17, v7)) { return; }
+			if (unproved(check, 0, 17) && strays(p.h, check, Quick<1>(check, 0), 0, 17, v7)) { return; }
 			const f64 v61 = *(const f64 *)at0(p, check, field0, v7);
 			const idx v62 = (idx)((calc)x + (calc)2);
 			const i64 v63 = (i64)((u64)v62 + (u64)(idx)p.arg1);
@@ -9946,12 +10376,12 @@ struct Thread {
 				{ fail(p.h, 0); return; }
 			}
 			const i64 v64 = (i64)v63 % v6;
-			if (strays(p.h, check, Quick<1>(check, 0), 0, 18, v64)) { return; }
+			if (unproved(check, 0, 18) && strays(p.h, check, Quick<1>(check, 0), 0, 18, v64)) { return; }
 			const f64 v65 = *(const f64 *)at0(p, check, field0, v64);
 			if (v4) {
 				{ fail(p.h, 0); return; }
 			}
-			if (strays(p.h, check, Quick<1>(check, 0), 0, 19, v15)) { return; }
+			if (unproved(check, 0, 19) && strays(p.h, check, Quick<1>(check, 0), 0, 19, v15)) { return; }
 			const f64 v66 = *(const f64 *)at0(p, check, field0, v15);
 			const f64 v67 = v60 - v61;
 			const f64 v68 = v65 - v66;
@@ -9970,7 +10400,7 @@ struct Thread {
 			const f64 v81 = v78 - v80;
 			const f64 v82 = v2 * v81;
 			const f64 v83 = v57 - v82;
-			if (strays(p.h, check, Quick<1>(check, 2), 2, 20, x)) { return; }
+			if (unproved(check, 2, 20) && strays(p.h, check, Quick<1>(check, 2), 2, 20, x)) { return; }
 			*(f64 *)at2(p, field2, x) = (f64)v83;
 		}
 	}
@@ -10082,6 +10512,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -10109,20 +10542,39 @@ struct Thread {
 		const Quick<2> quick0(check, 0);
 		f64 w1;
 		w1 = 0x0p+00;
-#pragma unroll 4
-		for (idx i2 = 0; i2 < p.view[1].len[0]; i2++) {
-			if (strays(p.h, check, quick1, 1, 0, i2)) { return; }
-			const f64 v4 = *(const f64 *)at1(p, check, field1, i2);
-			if (strays(p.h, check, quick0, 0, 1, i2, x)) { return; }
-			const f64 v5 = *(const f64 *)at0(p, check, field0, i2, x);
-			const f64 v6 = v4 * v5;
-			const f64 v7 = w1;
-			const f64 v8 = v7 + v6;
-			w1 = v8;
+		{
+			idx i2 = 0;
+			idx end = batches_end<idx>(i2, p.view[1].len[0], 4);
+			if (OWNERS || (i2 < end && !(quick1.passes(i2) && quick1.passes((end - 1)) && quick0.passes(i2, x) && quick0.passes((end - 1), x)))) end = i2;
+			const f64 before3 = w1;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i2 < end); i2 += 4) {
+				EACH(u, 4) {
+					const f64 v4 = *(const f64 *)at1(p, check, field1, (i2 + u));
+					const f64 v5 = *(const f64 *)at0(p, check, field0, (i2 + u), x);
+					const f64 v6 = v4 * v5;
+					const f64 v7 = w1;
+					const f64 v8 = v7 + v6;
+					w1 = v8;
+				}
+			}
+			if (!passed) { i2 = 0; w1 = before3; }
+#pragma unroll 1
+			for (; i2 < p.view[1].len[0]; i2++) {
+				if (unproved(check, 1, 0) && strays(p.h, check, quick1, 1, 0, i2)) { return; }
+				const f64 v9 = *(const f64 *)at1(p, check, field1, i2);
+				if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, i2, x)) { return; }
+				const f64 v10 = *(const f64 *)at0(p, check, field0, i2, x);
+				const f64 v11 = v9 * v10;
+				const f64 v12 = w1;
+				const f64 v13 = v12 + v11;
+				w1 = v13;
+			}
 		}
-		const f64 v9 = w1;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
-		*(f64 *)at2(p, field2, x) = (f64)v9;
+		const f64 v14 = w1;
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
+		*(f64 *)at2(p, field2, x) = (f64)v14;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -10130,7 +10582,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_vecmat(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_vecmat(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }

@@ -60,8 +60,9 @@ typedef i32 calc;
 
 #define DEVICE __device__ __forceinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(256)
-// Left alone, NVIDIA's assembler spills a sweep's registers to fit more blocks.
-#define SWEEP_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
+// Left alone, NVIDIA's assembler saves registers to fit more blocks: it spills those of a
+// reduction, and makes the loads of a batch wait for each other.
+#define ROOMY_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // The axes of a Header are x, y and z: the kernel's last axis comes first.
@@ -278,34 +279,83 @@ ENTRY upload_checks(const Upload p) {
 	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
 }
 
+#if WIDE
+typedef u64 uidx;
+#else
+typedef u32 uidx;
+#endif
+
+// A Span is the indices that pass a quick test: on each axis, count of them from first.
+// Both fit an idx, since those indices lie in the buffer. Where nothing is tested, all pass.
+// A QUICK launch has one for each field at a fixed place, where reading it costs nothing.
+struct alignas(8) Span {
+	idx first[3];
+	uidx count[3];
+	bool moves; // each item has only a part of it
+};
+
 // A Checker tests the accesses of one item.
 struct Checker {
 	const i64 *table;
+	const Span *spans;
 	int fields;
 	i64 item[3];
 };
 
 template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
-	return {QUICK || p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+#if QUICK
+	return {p.checks, p.spans, fields, {i0, i1, i2}};
+#else
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), nullptr, fields, {i0, i1, i2}};
+#endif
 }
+
+DEVICE bool unproved(const Checker &c, int field, u32 site) { return c.table[field] >> site % 64 & 1; }
 
 // A Quick is the quick test of one field, narrowed to one item.
 template <int DIMS> struct Quick {
-	u64 unproved;
-	i64 lo[DIMS], hi[DIMS];
+	idx first[DIMS];
+	uidx count[DIMS];
 
-	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
-		EACH(d, DIMS) lo[d] = hi[d] = 0;
-		if (!unproved) return;
+	DEVICE Quick(const Checker &c, int field) {
+		EACH(d, DIMS) first[d] = QUICK ? c.spans[field].first[d] : 0, count[d] = QUICK ? c.spans[field].count[d] : ~(uidx)0;
+		if (QUICK ? !c.spans[field].moves : !c.table[field]) return;
 		EACH(d, DIMS) {
 			const RuleAxis &w = axes_of(rule_of(c.table, c.fields, field))[d];
-			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			first[d] = (idx)w.lo, count[d] = (uidx)w.last + 1;
 			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
 			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
-			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+			const i64 lo = low > w.lo ? low : w.lo, hi = high <= w.lo + w.last ? high : w.lo + w.last + 1;
+			first[d] = (idx)lo, count[d] = lo < hi ? (uidx)(hi - lo) : 0;
 		}
 	}
+
+	template <class I> DEVICE bool holds(int d, I i) const {
+		return sizeof(I) > sizeof(idx) ? (u64)i - (u64)first[d] < count[d] : (uidx)i - (uidx)first[d] < count[d];
+	}
+
+	template <class... I> DEVICE bool passes(I... index) const {
+		int d = 0;
+		bool all = true;
+		((all &= holds(d++, index)), ...);
+		return all;
+	}
+
+	DEVICE bool passes_any() const {
+		bool all = true;
+		EACH(d, DIMS) all &= count[d] != 0;
+		return all;
+	}
+
+	// confine returns an index on an axis if it passes. Otherwise it notes that, and returns one that does.
+	template <class I> DEVICE idx confine(bool &passed, int d, I i) const {
+		passed &= holds(d, i);
+		return holds(d, i) ? (idx)i : first[d];
+	}
 };
+
+// batches_end returns where the last whole batch of n turns ends in a loop over [from, to).
+template <class I> DEVICE I batches_end(I from, I to, int n) { return from < to ? to - (I)(((u64)to - (u64)from) % n) : from; }
 
 DEVICE void leave_stray(u64 *fault, u64 mark, const i64 *item, const i64 *index) {
 	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
@@ -320,13 +370,11 @@ static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 
 	return true;
 }
 
-template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
-	const i64 index[3] = {x0, x1, x2};
-	bool passes = true;
-	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
-	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+template <int DIMS, class... I> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, I... x) {
+	if (q.passes(x...)) return false;
+	const i64 index[3] = {x...};
 	const u64 mark = h.tag + (1u << 31) + site;
-	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], index[0], index[1], index[2]);
 	leave_stray(h.fault, mark, c.item, index);
 	return true;
 }
@@ -471,6 +519,42 @@ template <class T> DEVICE void add_integer(char *to, T x) {
 	}
 }
 
+// Binned is the run of memory that holds the states of an integer sum. Its count is 0 if
+// they outnumber a block's bins.
+struct Binned {
+	char *states;
+	i64 count;
+};
+
+// Where many items add to few integers, as in a histogram, atomics on global memory would
+// queue. So a block first adds to Bins of its own in shared memory. They have 32 bits, since
+// NVIDIA's wider atomics there are loops. What does not fit goes straight to the state.
+template <class T> struct Bins {
+	u32 *shared;
+	char *states;
+	int count;
+
+	DEVICE void start(u32 *bins, const Binned &binned) {
+		shared = bins, states = binned.states, count = (int)binned.count;
+#pragma unroll 1
+		for (int i = thread_in_block(); i < count; i += threads_in_block()) shared[i] = 0;
+		__syncthreads();
+	}
+
+	DEVICE void add(char *to, T x) {
+		if (count == 0) return add_integer(to, x);
+		const u32 low = (u32)x, old = atomicAdd(shared + ((u32)(u64)to - (u32)(u64)states) / (u32)sizeof(T), low);
+		const u32 high = (u32)((u64)x >> 32) + (old + low < old);
+		if (sizeof(T) == 8 && high != 0) add_integer(to, (u64)high << 32);
+	}
+
+	DEVICE void finish() {
+		__syncthreads();
+		for (int i = thread_in_block(); i < count; i += threads_in_block())
+			if (shared[i] != 0) add_integer(states + i * sizeof(T), (T)shared[i]);
+	}
+};
+
 // add_carry counts that the sum of a place has wrapped around.
 static __device__ __noinline__ void add_carry(Window *w, int place, int times) {
 	u64 guess, seen = 0;
@@ -592,6 +676,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -612,13 +699,13 @@ struct Thread {
 		f64 w2;
 		const idx v3 = (idx)((calc)x + (calc)(-1));
 		const idx v4 = clamp_near(x, 0-1, 1, p.view[0].len[0]);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, v4)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, v4)) { return; }
 		const f64 v5 = *(const f64 *)at0(p, check, field0, v4);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
 		const f64 v6 = *(const f64 *)at0(p, check, field0, x);
 		const idx v7 = (idx)((calc)x + (calc)1);
 		const idx v8 = clamp_near(x, 0+1, 1, p.view[0].len[0]);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, v8)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, v8)) { return; }
 		const f64 v9 = *(const f64 *)at0(p, check, field0, v8);
 		const f64 v10 = v5 + v6;
 		const f64 v11 = v10 + v9;
@@ -631,7 +718,7 @@ struct Thread {
 			w2 = v17;
 		}
 		const f64 v18 = w2;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
 		*(f64 *)at1(p, field1, x) = (f64)v18;
 	}
 
@@ -705,6 +792,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -727,13 +817,13 @@ struct Thread {
 		const bool v3 = 0 < (idx)p.arg1;
 		if (v3) {
 			const idx v4 = (idx)((calc)(idx)p.arg1 + (calc)(-1));
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v4, 0)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v4, 0)) { return; }
 			const f32 v5 = *(const f32 *)at0(p, check, field0, v4, 0);
 			w2 = v5;
 		}
 		const f32 v6 = w2;
 		const f32 v7 = v6 + 0x1p+00f;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, (idx)p.arg1, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, (idx)p.arg1, x)) { return; }
 		*(f32 *)at1(p, field1, (idx)p.arg1, x) = (f32)v7;
 	}
 
@@ -799,6 +889,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i) {
@@ -810,10 +903,10 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
 		const Checker check = checker_of(p, 1, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f32 v1 = *(const f32 *)at0(p, field0, x);
 		const f32 v2 = v1 + 0x1p+00f;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
 		*(f32 *)at0(p, field0, x) = (f32)v2;
 	}
 
@@ -873,6 +966,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
@@ -884,7 +980,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
 		const Checker check = checker_of(p, 1, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, (idx)p.arg1, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, (idx)p.arg1, x)) { return; }
 		*(f32 *)at0(p, field0, (idx)p.arg1, x) = (f32)0x1p+00f;
 	}
 
@@ -966,6 +1062,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -985,15 +1084,15 @@ struct Thread {
 		const Checker check = checker_of(p, 2, x);
 		const idx v1 = (idx)((calc)x + (calc)(-1));
 		const idx v2 = clamp_near(x, 0-1, 1, p.view[0].len[0]);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, v2)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, v2)) { return; }
 		const f32 v3 = *(const f32 *)at0(p, check, field0, v2);
 		const idx v4 = (idx)((calc)x + (calc)1);
 		const idx v5 = clamp_near(x, 0+1, 1, p.view[0].len[0]);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, v5)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, v5)) { return; }
 		const f32 v6 = *(const f32 *)at0(p, check, field0, v5);
 		const f32 v7 = v3 + v6;
 		const f32 v8 = v7 / 0x1p+01f;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
 		*(f32 *)at1(p, field1, x) = (f32)v8;
 	}
 
@@ -1014,6 +1113,7 @@ ENTRY kernel_smooth(const IN_PLACE Params p) {
 struct Params {
 	Header h;
 	View view[1];
+	Binned binned0;
 	i64 arg1;
 #if GAPS
 	Gaps gaps[1];
@@ -1026,10 +1126,11 @@ DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Bins<u64> bins0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *field0) {
 		const idx v2 = (idx)x / 2;
-		add_integer(at0(p, field0, (idx)p.arg1, v2), (i64)1);
+		bins0.add(at0(p, field0, (idx)p.arg1, v2), (i64)1);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -1039,17 +1140,24 @@ struct Thread {
 
 ENTRY kernel_tally(const Params p) {
 	Thread thread;
-	visit(thread, p);
+	__shared__ u32 shared_bins0[2048];
+	thread.bins0.start(shared_bins0, p.binned0);
+	sweep(thread, p);
+	thread.bins0.finish();
 }
 #else
 struct Params {
 	Header h;
 	View view[1];
+	Binned binned0;
 	i64 arg1;
 #if GAPS
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
@@ -1058,12 +1166,13 @@ DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Bins<u64> bins0;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *field0) {
 		const Checker check = checker_of(p, 1, x);
 		const idx v2 = (idx)x / 2;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, (idx)p.arg1, v2)) { return; }
-		add_integer(at0(p, field0, (idx)p.arg1, v2), (i64)1);
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, (idx)p.arg1, v2)) { return; }
+		bins0.add(at0(p, field0, (idx)p.arg1, v2), (i64)1);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -1073,6 +1182,9 @@ struct Thread {
 
 ENTRY kernel_tally(const IN_PLACE Params p) {
 	Thread thread;
-	visit(thread, p);
+	__shared__ u32 shared_bins0[2048];
+	thread.bins0.start(shared_bins0, p.binned0);
+	sweep(thread, p);
+	thread.bins0.finish();
 }
 #endif

@@ -60,8 +60,9 @@ typedef i32 calc;
 
 #define DEVICE __device__ __forceinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(256)
-// Left alone, NVIDIA's assembler spills a sweep's registers to fit more blocks.
-#define SWEEP_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
+// Left alone, NVIDIA's assembler saves registers to fit more blocks: it spills those of a
+// reduction, and makes the loads of a batch wait for each other.
+#define ROOMY_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // The axes of a Header are x, y and z: the kernel's last axis comes first.
@@ -278,34 +279,83 @@ ENTRY upload_checks(const Upload p) {
 	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
 }
 
+#if WIDE
+typedef u64 uidx;
+#else
+typedef u32 uidx;
+#endif
+
+// A Span is the indices that pass a quick test: on each axis, count of them from first.
+// Both fit an idx, since those indices lie in the buffer. Where nothing is tested, all pass.
+// A QUICK launch has one for each field at a fixed place, where reading it costs nothing.
+struct alignas(8) Span {
+	idx first[3];
+	uidx count[3];
+	bool moves; // each item has only a part of it
+};
+
 // A Checker tests the accesses of one item.
 struct Checker {
 	const i64 *table;
+	const Span *spans;
 	int fields;
 	i64 item[3];
 };
 
 template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
-	return {QUICK || p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+#if QUICK
+	return {p.checks, p.spans, fields, {i0, i1, i2}};
+#else
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), nullptr, fields, {i0, i1, i2}};
+#endif
 }
+
+DEVICE bool unproved(const Checker &c, int field, u32 site) { return c.table[field] >> site % 64 & 1; }
 
 // A Quick is the quick test of one field, narrowed to one item.
 template <int DIMS> struct Quick {
-	u64 unproved;
-	i64 lo[DIMS], hi[DIMS];
+	idx first[DIMS];
+	uidx count[DIMS];
 
-	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
-		EACH(d, DIMS) lo[d] = hi[d] = 0;
-		if (!unproved) return;
+	DEVICE Quick(const Checker &c, int field) {
+		EACH(d, DIMS) first[d] = QUICK ? c.spans[field].first[d] : 0, count[d] = QUICK ? c.spans[field].count[d] : ~(uidx)0;
+		if (QUICK ? !c.spans[field].moves : !c.table[field]) return;
 		EACH(d, DIMS) {
 			const RuleAxis &w = axes_of(rule_of(c.table, c.fields, field))[d];
-			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			first[d] = (idx)w.lo, count[d] = (uidx)w.last + 1;
 			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
 			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
-			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+			const i64 lo = low > w.lo ? low : w.lo, hi = high <= w.lo + w.last ? high : w.lo + w.last + 1;
+			first[d] = (idx)lo, count[d] = lo < hi ? (uidx)(hi - lo) : 0;
 		}
 	}
+
+	template <class I> DEVICE bool holds(int d, I i) const {
+		return sizeof(I) > sizeof(idx) ? (u64)i - (u64)first[d] < count[d] : (uidx)i - (uidx)first[d] < count[d];
+	}
+
+	template <class... I> DEVICE bool passes(I... index) const {
+		int d = 0;
+		bool all = true;
+		((all &= holds(d++, index)), ...);
+		return all;
+	}
+
+	DEVICE bool passes_any() const {
+		bool all = true;
+		EACH(d, DIMS) all &= count[d] != 0;
+		return all;
+	}
+
+	// confine returns an index on an axis if it passes. Otherwise it notes that, and returns one that does.
+	template <class I> DEVICE idx confine(bool &passed, int d, I i) const {
+		passed &= holds(d, i);
+		return holds(d, i) ? (idx)i : first[d];
+	}
 };
+
+// batches_end returns where the last whole batch of n turns ends in a loop over [from, to).
+template <class I> DEVICE I batches_end(I from, I to, int n) { return from < to ? to - (I)(((u64)to - (u64)from) % n) : from; }
 
 DEVICE void leave_stray(u64 *fault, u64 mark, const i64 *item, const i64 *index) {
 	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
@@ -320,13 +370,11 @@ static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 
 	return true;
 }
 
-template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
-	const i64 index[3] = {x0, x1, x2};
-	bool passes = true;
-	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
-	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+template <int DIMS, class... I> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, I... x) {
+	if (q.passes(x...)) return false;
+	const i64 index[3] = {x...};
 	const u64 mark = h.tag + (1u << 31) + site;
-	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], index[0], index[1], index[2]);
 	leave_stray(h.fault, mark, c.item, index);
 	return true;
 }
@@ -542,7 +590,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_begin(const Params p) {
+ROOMY_ENTRY kernel_begin(const Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum4_0[ACCUMULATOR];
 	thread.sum4_0.start(shared_sum4_0);
@@ -557,6 +605,9 @@ struct Params {
 	Gaps gaps[5];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[5];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -583,13 +634,13 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, char *RESTRICT field2, char *RESTRICT field3) {
 		const Checker check = checker_of(p, 5, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
 		*(f64 *)at1(p, field1, x) = (f64)0x0p+00;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
 		*(f64 *)at2(p, field2, x) = (f64)v1;
-		if (strays(p.h, check, Quick<1>(check, 3), 3, 3, x)) { return; }
+		if (unproved(check, 3, 3) && strays(p.h, check, Quick<1>(check, 3), 3, 3, x)) { return; }
 		*(f64 *)at3(p, field3, x) = (f64)v1;
 		const f64 v2 = v1 * v1;
 		sum4_0.add(v2);
@@ -600,7 +651,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_begin(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_begin(const IN_PLACE Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum4_0[ACCUMULATOR];
 	thread.sum4_0.start(shared_sum4_0);
@@ -777,7 +828,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_compare(const Params p) {
+ROOMY_ENTRY kernel_compare(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -796,6 +847,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -839,7 +893,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v16 = *(const f64 *)at0(p, check, field0, x);
 		const bool v17 = (i64)p.arg1 == 0;
 		if (v17) {
@@ -901,7 +955,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_compare(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_compare(const IN_PLACE Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -998,7 +1052,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_descend(const Params p) {
+ROOMY_ENTRY kernel_descend(const Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum6_0[ACCUMULATOR];
 	thread.sum6_0.start(shared_sum6_0);
@@ -1013,6 +1067,9 @@ struct Params {
 	Gaps gaps[7];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[7];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i) {
@@ -1046,21 +1103,21 @@ struct Thread {
 		const bool v3 = v2 == 0x0p+00;
 		const f64 v4 = v1 / v2;
 		const f64 v5 = v3 ? 0x0p+00 : v4;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 0, x)) { return; }
+		if (unproved(check, 1, 0) && strays(p.h, check, Quick<1>(check, 1), 1, 0, x)) { return; }
 		const f64 v6 = *(const f64 *)at1(p, field1, x);
-		if (strays(p.h, check, Quick<1>(check, 3), 3, 1, x)) { return; }
+		if (unproved(check, 3, 1) && strays(p.h, check, Quick<1>(check, 3), 3, 1, x)) { return; }
 		const f64 v7 = *(const f64 *)at3(p, check, field3, x);
 		const f64 v8 = v5 * v7;
 		const f64 v9 = v6 - v8;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, x)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, x)) { return; }
 		const f64 v10 = *(const f64 *)at0(p, field0, x);
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 3, x)) { return; }
+		if (unproved(check, 2, 3) && strays(p.h, check, Quick<1>(check, 2), 2, 3, x)) { return; }
 		const f64 v11 = *(const f64 *)at2(p, check, field2, x);
 		const f64 v12 = v5 * v11;
 		const f64 v13 = v10 + v12;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 4, x)) { return; }
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<1>(check, 0), 0, 4, x)) { return; }
 		*(f64 *)at0(p, field0, x) = (f64)v13;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 5, x)) { return; }
+		if (unproved(check, 1, 5) && strays(p.h, check, Quick<1>(check, 1), 1, 5, x)) { return; }
 		*(f64 *)at1(p, field1, x) = (f64)v9;
 		const f64 v14 = v9 * v9;
 		sum6_0.add(v14);
@@ -1071,7 +1128,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_descend(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_descend(const IN_PLACE Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum6_0[ACCUMULATOR];
 	thread.sum6_0.start(shared_sum6_0);
@@ -1113,35 +1170,25 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
 		f64 w1;
-		i64 w2;
 		w1 = 0x0p+00;
-		const i64 v3 = *(const i64 *)at0(p, field0, x);
-		w2 = v3;
-		for (;;) {
-			const idx v5 = (idx)((calc)x + (calc)1);
-			const i64 v6 = *(const i64 *)at0(p, field0, v5);
-			const i64 v7 = w2;
-			const bool v8 = v7 < v6;
-			if (v8) {
-			} else {
-				goto after4;
-			}
-			const i64 v9 = *(const i64 *)at1(p, field1, v7);
-			const f64 v10 = *(const f64 *)(at1(p, field1, v7) + 8);
-			const f64 v11 = *(const f64 *)at2(p, field2, v9);
-			const f64 v12 = v10 * v11;
-			const f64 v13 = w1;
-			const f64 v14 = v13 + v12;
-			w1 = v14;
-			const i64 v15 = (i64)((u64)v7 + (u64)1);
-			w2 = v15;
+		const i64 v2 = *(const i64 *)at0(p, field0, x);
+		const idx v3 = (idx)((calc)x + (calc)1);
+		const i64 v4 = *(const i64 *)at0(p, field0, v3);
+#pragma unroll 4
+		for (i64 i5 = v2; i5 < v4; i5++) {
+			const i64 v7 = *(const i64 *)at1(p, field1, i5);
+			const f64 v8 = *(const f64 *)(at1(p, field1, i5) + 8);
+			const f64 v9 = *(const f64 *)at2(p, field2, v7);
+			const f64 v10 = v8 * v9;
+			const f64 v11 = w1;
+			const f64 v12 = v11 + v10;
+			w1 = v12;
 		}
-		after4:;
-		const f64 v16 = w1;
-		*(f64 *)at3(p, field3, x) = (f64)v16;
-		const f64 v17 = *(const f64 *)at2(p, field2, x);
-		const f64 v18 = v17 * v16;
-		sum4_0.add(v18);
+		const f64 v13 = w1;
+		*(f64 *)at3(p, field3, x) = (f64)v13;
+		const f64 v14 = *(const f64 *)at2(p, field2, x);
+		const f64 v15 = v14 * v13;
+		sum4_0.add(v15);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -1149,7 +1196,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_multiply(const Params p) {
+ROOMY_ENTRY kernel_multiply(const Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum4_0[ACCUMULATOR];
 	thread.sum4_0.start(shared_sum4_0);
@@ -1164,6 +1211,9 @@ struct Params {
 	Gaps gaps[5];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[5];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -1194,45 +1244,55 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
 		const Checker check = checker_of(p, 5, x);
-		const Quick<1> quick0(check, 0);
 		const Quick<1> quick1(check, 1);
 		const Quick<1> quick2(check, 2);
 		f64 w1;
-		i64 w2;
 		w1 = 0x0p+00;
-		if (strays(p.h, check, quick0, 0, 1, x)) { return; }
-		const i64 v3 = *(const i64 *)at0(p, check, field0, x);
-		w2 = v3;
-		for (;;) {
-			const idx v5 = (idx)((calc)x + (calc)1);
-			if (strays(p.h, check, quick0, 0, 2, v5)) { return; }
-			const i64 v6 = *(const i64 *)at0(p, check, field0, v5);
-			const i64 v7 = w2;
-			const bool v8 = v7 < v6;
-			if (v8) {
-			} else {
-				goto after4;
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		const i64 v2 = *(const i64 *)at0(p, check, field0, x);
+		const idx v3 = (idx)((calc)x + (calc)1);
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, v3)) { return; }
+		const i64 v4 = *(const i64 *)at0(p, check, field0, v3);
+		{
+			i64 i5 = v2;
+			i64 end = batches_end<i64>(i5, v4, 4);
+			if (OWNERS || (i5 < end && !(quick1.passes(i5) && quick1.passes((end - 1)) && quick2.passes_any()))) end = i5;
+			const f64 before6 = w1;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i5 < end); i5 += 4) {
+				EACH(u, 4) {
+					const i64 v7 = *(const i64 *)at1(p, check, field1, (i5 + u));
+					const f64 v8 = *(const f64 *)(at1(p, check, field1, (i5 + u)) + 8);
+					quick2.confine(passed, 0, v7);
+					const f64 v9 = *(const f64 *)at2(p, check, field2, quick2.confine(passed, 0, v7));
+					const f64 v10 = v8 * v9;
+					const f64 v11 = w1;
+					const f64 v12 = v11 + v10;
+					w1 = v12;
+				}
 			}
-			if (strays(p.h, check, quick1, 1, 3, v7)) { return; }
-			const i64 v9 = *(const i64 *)at1(p, check, field1, v7);
-			const f64 v10 = *(const f64 *)(at1(p, check, field1, v7) + 8);
-			if (strays(p.h, check, quick2, 2, 4, v9)) { return; }
-			const f64 v11 = *(const f64 *)at2(p, check, field2, v9);
-			const f64 v12 = v10 * v11;
-			const f64 v13 = w1;
-			const f64 v14 = v13 + v12;
-			w1 = v14;
-			const i64 v15 = (i64)((u64)v7 + (u64)1);
-			w2 = v15;
+			if (!passed) { i5 = v2; w1 = before6; }
+#pragma unroll 1
+			for (; i5 < v4; i5++) {
+				if (unproved(check, 1, 3) && strays(p.h, check, quick1, 1, 3, i5)) { return; }
+				const i64 v13 = *(const i64 *)at1(p, check, field1, i5);
+				const f64 v14 = *(const f64 *)(at1(p, check, field1, i5) + 8);
+				if (unproved(check, 2, 4) && strays(p.h, check, quick2, 2, 4, v13)) { return; }
+				const f64 v15 = *(const f64 *)at2(p, check, field2, v13);
+				const f64 v16 = v14 * v15;
+				const f64 v17 = w1;
+				const f64 v18 = v17 + v16;
+				w1 = v18;
+			}
 		}
-		after4:;
-		const f64 v16 = w1;
-		if (strays(p.h, check, Quick<1>(check, 3), 3, 5, x)) { return; }
-		*(f64 *)at3(p, field3, x) = (f64)v16;
-		if (strays(p.h, check, quick2, 2, 6, x)) { return; }
-		const f64 v17 = *(const f64 *)at2(p, check, field2, x);
-		const f64 v18 = v17 * v16;
-		sum4_0.add(v18);
+		const f64 v19 = w1;
+		if (unproved(check, 3, 5) && strays(p.h, check, Quick<1>(check, 3), 3, 5, x)) { return; }
+		*(f64 *)at3(p, field3, x) = (f64)v19;
+		if (unproved(check, 2, 6) && strays(p.h, check, quick2, 2, 6, x)) { return; }
+		const f64 v20 = *(const f64 *)at2(p, check, field2, x);
+		const f64 v21 = v20 * v19;
+		sum4_0.add(v21);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -1240,7 +1300,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_multiply(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_multiply(const IN_PLACE Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum4_0[ACCUMULATOR];
 	thread.sum4_0.start(shared_sum4_0);
@@ -1317,6 +1377,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i) {
@@ -1334,18 +1397,18 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3) {
 		const Checker check = checker_of(p, 4, x);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 0, x)) { return; }
+		if (unproved(check, 1, 0) && strays(p.h, check, Quick<1>(check, 1), 1, 0, x)) { return; }
 		const f64 v1 = *(const f64 *)at1(p, check, field1, x);
 		const f64 v2 = *(const f64 *)field2;
 		const f64 v3 = *(const f64 *)field3;
 		const bool v4 = v3 == 0x0p+00;
 		const f64 v5 = v2 / v3;
 		const f64 v6 = v4 ? 0x0p+00 : v5;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
 		const f64 v7 = *(const f64 *)at0(p, field0, x);
 		const f64 v8 = v6 * v7;
 		const f64 v9 = v1 + v8;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, x)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, x)) { return; }
 		*(f64 *)at0(p, field0, x) = (f64)v9;
 	}
 

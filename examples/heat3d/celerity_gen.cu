@@ -60,8 +60,9 @@ typedef i32 calc;
 
 #define DEVICE __device__ __forceinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(256)
-// Left alone, NVIDIA's assembler spills a sweep's registers to fit more blocks.
-#define SWEEP_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
+// Left alone, NVIDIA's assembler saves registers to fit more blocks: it spills those of a
+// reduction, and makes the loads of a batch wait for each other.
+#define ROOMY_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // The axes of a Header are x, y and z: the kernel's last axis comes first.
@@ -278,34 +279,83 @@ ENTRY upload_checks(const Upload p) {
 	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
 }
 
+#if WIDE
+typedef u64 uidx;
+#else
+typedef u32 uidx;
+#endif
+
+// A Span is the indices that pass a quick test: on each axis, count of them from first.
+// Both fit an idx, since those indices lie in the buffer. Where nothing is tested, all pass.
+// A QUICK launch has one for each field at a fixed place, where reading it costs nothing.
+struct alignas(8) Span {
+	idx first[3];
+	uidx count[3];
+	bool moves; // each item has only a part of it
+};
+
 // A Checker tests the accesses of one item.
 struct Checker {
 	const i64 *table;
+	const Span *spans;
 	int fields;
 	i64 item[3];
 };
 
 template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
-	return {QUICK || p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+#if QUICK
+	return {p.checks, p.spans, fields, {i0, i1, i2}};
+#else
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), nullptr, fields, {i0, i1, i2}};
+#endif
 }
+
+DEVICE bool unproved(const Checker &c, int field, u32 site) { return c.table[field] >> site % 64 & 1; }
 
 // A Quick is the quick test of one field, narrowed to one item.
 template <int DIMS> struct Quick {
-	u64 unproved;
-	i64 lo[DIMS], hi[DIMS];
+	idx first[DIMS];
+	uidx count[DIMS];
 
-	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
-		EACH(d, DIMS) lo[d] = hi[d] = 0;
-		if (!unproved) return;
+	DEVICE Quick(const Checker &c, int field) {
+		EACH(d, DIMS) first[d] = QUICK ? c.spans[field].first[d] : 0, count[d] = QUICK ? c.spans[field].count[d] : ~(uidx)0;
+		if (QUICK ? !c.spans[field].moves : !c.table[field]) return;
 		EACH(d, DIMS) {
 			const RuleAxis &w = axes_of(rule_of(c.table, c.fields, field))[d];
-			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			first[d] = (idx)w.lo, count[d] = (uidx)w.last + 1;
 			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
 			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
-			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+			const i64 lo = low > w.lo ? low : w.lo, hi = high <= w.lo + w.last ? high : w.lo + w.last + 1;
+			first[d] = (idx)lo, count[d] = lo < hi ? (uidx)(hi - lo) : 0;
 		}
 	}
+
+	template <class I> DEVICE bool holds(int d, I i) const {
+		return sizeof(I) > sizeof(idx) ? (u64)i - (u64)first[d] < count[d] : (uidx)i - (uidx)first[d] < count[d];
+	}
+
+	template <class... I> DEVICE bool passes(I... index) const {
+		int d = 0;
+		bool all = true;
+		((all &= holds(d++, index)), ...);
+		return all;
+	}
+
+	DEVICE bool passes_any() const {
+		bool all = true;
+		EACH(d, DIMS) all &= count[d] != 0;
+		return all;
+	}
+
+	// confine returns an index on an axis if it passes. Otherwise it notes that, and returns one that does.
+	template <class I> DEVICE idx confine(bool &passed, int d, I i) const {
+		passed &= holds(d, i);
+		return holds(d, i) ? (idx)i : first[d];
+	}
 };
+
+// batches_end returns where the last whole batch of n turns ends in a loop over [from, to).
+template <class I> DEVICE I batches_end(I from, I to, int n) { return from < to ? to - (I)(((u64)to - (u64)from) % n) : from; }
 
 DEVICE void leave_stray(u64 *fault, u64 mark, const i64 *item, const i64 *index) {
 	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
@@ -320,13 +370,11 @@ static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 
 	return true;
 }
 
-template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
-	const i64 index[3] = {x0, x1, x2};
-	bool passes = true;
-	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
-	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+template <int DIMS, class... I> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, I... x) {
+	if (q.passes(x...)) return false;
+	const i64 index[3] = {x...};
 	const u64 mark = h.tag + (1u << 31) + site;
-	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], index[0], index[1], index[2]);
 	leave_stray(h.fault, mark, c.item, index);
 	return true;
 }
@@ -844,7 +892,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_compare(const Params p) {
+ROOMY_ENTRY kernel_compare(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -863,6 +911,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
@@ -906,7 +957,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 2, z, y, x);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
 		const f64 v16 = *(const f64 *)at0(p, check, field0, z, y, x);
 		const idx v17 = (idx)((calc)p.view[0].len[0] + (calc)(-1));
 		const f64 v18 = (f64)v17;
@@ -945,7 +996,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_compare(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_compare(const IN_PLACE Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -1084,6 +1135,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
@@ -1101,25 +1155,25 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, z, y, x);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
 		const f64 v2 = *(const f64 *)at0(p, check, field0, z, y, x);
 		const idx v3 = (idx)((calc)z + (calc)(-1));
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 1, v3, y, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<3>(check, 0), 0, 1, v3, y, x)) { return; }
 		const f64 v4 = *(const f64 *)at0(p, check, field0, v3, y, x);
 		const idx v5 = (idx)((calc)z + (calc)1);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 2, v5, y, x)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<3>(check, 0), 0, 2, v5, y, x)) { return; }
 		const f64 v6 = *(const f64 *)at0(p, check, field0, v5, y, x);
 		const idx v7 = (idx)((calc)y + (calc)(-1));
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 3, z, v7, x)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<3>(check, 0), 0, 3, z, v7, x)) { return; }
 		const f64 v8 = *(const f64 *)at0(p, check, field0, z, v7, x);
 		const idx v9 = (idx)((calc)y + (calc)1);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 4, z, v9, x)) { return; }
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<3>(check, 0), 0, 4, z, v9, x)) { return; }
 		const f64 v10 = *(const f64 *)at0(p, check, field0, z, v9, x);
 		const idx v11 = (idx)((calc)x + (calc)(-1));
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 5, z, y, v11)) { return; }
+		if (unproved(check, 0, 5) && strays(p.h, check, Quick<3>(check, 0), 0, 5, z, y, v11)) { return; }
 		const f64 v12 = *(const f64 *)at0(p, check, field0, z, y, v11);
 		const idx v13 = (idx)((calc)x + (calc)1);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 6, z, y, v13)) { return; }
+		if (unproved(check, 0, 6) && strays(p.h, check, Quick<3>(check, 0), 0, 6, z, y, v13)) { return; }
 		const f64 v14 = *(const f64 *)at0(p, check, field0, z, y, v13);
 		const f64 v15 = v4 + v6;
 		const f64 v16 = v15 + v8;
@@ -1130,7 +1184,7 @@ struct Thread {
 		const f64 v21 = v19 - v20;
 		const f64 v22 = (f64)p.arg1 * v21;
 		const f64 v23 = v2 + v22;
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 7, z, y, x)) { return; }
+		if (unproved(check, 1, 7) && strays(p.h, check, Quick<3>(check, 1), 1, 7, z, y, x)) { return; }
 		*(f64 *)at1(p, field1, z, y, x) = (f64)v23;
 	}
 
@@ -1198,6 +1252,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i, idx j, idx k) {
@@ -1223,7 +1280,7 @@ struct Thread {
 		const f64 v12 = Sin_f64(v11);
 		const f64 v13 = v6 * v9;
 		const f64 v14 = v13 * v12;
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
 		*(f64 *)at0(p, field0, z, y, x) = (f64)v14;
 	}
 

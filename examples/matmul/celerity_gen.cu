@@ -60,8 +60,9 @@ typedef i32 calc;
 
 #define DEVICE __device__ __forceinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(256)
-// Left alone, NVIDIA's assembler spills a sweep's registers to fit more blocks.
-#define SWEEP_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
+// Left alone, NVIDIA's assembler saves registers to fit more blocks: it spills those of a
+// reduction, and makes the loads of a batch wait for each other.
+#define ROOMY_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // The axes of a Header are x, y and z: the kernel's last axis comes first.
@@ -278,34 +279,83 @@ ENTRY upload_checks(const Upload p) {
 	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
 }
 
+#if WIDE
+typedef u64 uidx;
+#else
+typedef u32 uidx;
+#endif
+
+// A Span is the indices that pass a quick test: on each axis, count of them from first.
+// Both fit an idx, since those indices lie in the buffer. Where nothing is tested, all pass.
+// A QUICK launch has one for each field at a fixed place, where reading it costs nothing.
+struct alignas(8) Span {
+	idx first[3];
+	uidx count[3];
+	bool moves; // each item has only a part of it
+};
+
 // A Checker tests the accesses of one item.
 struct Checker {
 	const i64 *table;
+	const Span *spans;
 	int fields;
 	i64 item[3];
 };
 
 template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
-	return {QUICK || p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+#if QUICK
+	return {p.checks, p.spans, fields, {i0, i1, i2}};
+#else
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), nullptr, fields, {i0, i1, i2}};
+#endif
 }
+
+DEVICE bool unproved(const Checker &c, int field, u32 site) { return c.table[field] >> site % 64 & 1; }
 
 // A Quick is the quick test of one field, narrowed to one item.
 template <int DIMS> struct Quick {
-	u64 unproved;
-	i64 lo[DIMS], hi[DIMS];
+	idx first[DIMS];
+	uidx count[DIMS];
 
-	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
-		EACH(d, DIMS) lo[d] = hi[d] = 0;
-		if (!unproved) return;
+	DEVICE Quick(const Checker &c, int field) {
+		EACH(d, DIMS) first[d] = QUICK ? c.spans[field].first[d] : 0, count[d] = QUICK ? c.spans[field].count[d] : ~(uidx)0;
+		if (QUICK ? !c.spans[field].moves : !c.table[field]) return;
 		EACH(d, DIMS) {
 			const RuleAxis &w = axes_of(rule_of(c.table, c.fields, field))[d];
-			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			first[d] = (idx)w.lo, count[d] = (uidx)w.last + 1;
 			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
 			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
-			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+			const i64 lo = low > w.lo ? low : w.lo, hi = high <= w.lo + w.last ? high : w.lo + w.last + 1;
+			first[d] = (idx)lo, count[d] = lo < hi ? (uidx)(hi - lo) : 0;
 		}
 	}
+
+	template <class I> DEVICE bool holds(int d, I i) const {
+		return sizeof(I) > sizeof(idx) ? (u64)i - (u64)first[d] < count[d] : (uidx)i - (uidx)first[d] < count[d];
+	}
+
+	template <class... I> DEVICE bool passes(I... index) const {
+		int d = 0;
+		bool all = true;
+		((all &= holds(d++, index)), ...);
+		return all;
+	}
+
+	DEVICE bool passes_any() const {
+		bool all = true;
+		EACH(d, DIMS) all &= count[d] != 0;
+		return all;
+	}
+
+	// confine returns an index on an axis if it passes. Otherwise it notes that, and returns one that does.
+	template <class I> DEVICE idx confine(bool &passed, int d, I i) const {
+		passed &= holds(d, i);
+		return holds(d, i) ? (idx)i : first[d];
+	}
 };
+
+// batches_end returns where the last whole batch of n turns ends in a loop over [from, to).
+template <class I> DEVICE I batches_end(I from, I to, int n) { return from < to ? to - (I)(((u64)to - (u64)from) % n) : from; }
 
 DEVICE void leave_stray(u64 *fault, u64 mark, const i64 *item, const i64 *index) {
 	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
@@ -320,13 +370,11 @@ static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 
 	return true;
 }
 
-template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
-	const i64 index[3] = {x0, x1, x2};
-	bool passes = true;
-	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
-	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+template <int DIMS, class... I> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, I... x) {
+	if (q.passes(x...)) return false;
+	const i64 index[3] = {x...};
 	const u64 mark = h.tag + (1u << 31) + site;
-	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], index[0], index[1], index[2]);
 	leave_stray(h.fault, mark, c.item, index);
 	return true;
 }
@@ -596,7 +644,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_countWrong(const Params p) {
+ROOMY_ENTRY kernel_countWrong(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -614,6 +662,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -647,7 +698,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 2, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		const f32 v5 = *(const f32 *)at0(p, check, field0, y, x);
 		const bool v6 = y < x;
 		const idx v7 = v6 ? y : x;
@@ -666,7 +717,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_countWrong(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_countWrong(const IN_PLACE Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -1901,6 +1952,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -2098,34 +2152,34 @@ struct Thread {
 			const bool v77 = (bool)v75 & v76;
 			if (v77) {
 				const idx v78 = (idx)((calc)y + (calc)v66);
-				if (strays(p.h, check, quick0, 0, 0, v78, v62)) { failed = phase; goto barrier59; }
+				if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v78, v62)) { failed = phase; goto barrier59; }
 				const f32 v79 = *(const f32 *)at0(p, check, field0, v78, v62);
 				const idx v80 = (idx)((calc)x + (calc)v70);
-				if (strays(p.h, check, quick1, 1, 1, v67, v80)) { failed = phase; goto barrier59; }
+				if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, v67, v80)) { failed = phase; goto barrier59; }
 				const f32 v81 = *(const f32 *)at1(p, check, field1, v67, v80);
 				w1 = v79;
 				w5 = v81;
 				const idx v82 = (idx)((calc)v78 + (calc)1);
-				if (strays(p.h, check, quick0, 0, 2, v82, v62)) { failed = phase; goto barrier59; }
+				if (unproved(check, 0, 2) && strays(p.h, check, quick0, 0, 2, v82, v62)) { failed = phase; goto barrier59; }
 				const f32 v83 = *(const f32 *)at0(p, check, field0, v82, v62);
 				const idx v84 = (idx)((calc)v80 + (calc)16);
-				if (strays(p.h, check, quick1, 1, 3, v67, v84)) { failed = phase; goto barrier59; }
+				if (unproved(check, 1, 3) && strays(p.h, check, quick1, 1, 3, v67, v84)) { failed = phase; goto barrier59; }
 				const f32 v85 = *(const f32 *)at1(p, check, field1, v67, v84);
 				w2 = v83;
 				w6 = v85;
 				const idx v86 = (idx)((calc)v78 + (calc)2);
-				if (strays(p.h, check, quick0, 0, 4, v86, v62)) { failed = phase; goto barrier59; }
+				if (unproved(check, 0, 4) && strays(p.h, check, quick0, 0, 4, v86, v62)) { failed = phase; goto barrier59; }
 				const f32 v87 = *(const f32 *)at0(p, check, field0, v86, v62);
 				const idx v88 = (idx)((calc)v80 + (calc)32);
-				if (strays(p.h, check, quick1, 1, 5, v67, v88)) { failed = phase; goto barrier59; }
+				if (unproved(check, 1, 5) && strays(p.h, check, quick1, 1, 5, v67, v88)) { failed = phase; goto barrier59; }
 				const f32 v89 = *(const f32 *)at1(p, check, field1, v67, v88);
 				w3 = v87;
 				w7 = v89;
 				const idx v90 = (idx)((calc)v78 + (calc)3);
-				if (strays(p.h, check, quick0, 0, 6, v90, v62)) { failed = phase; goto barrier59; }
+				if (unproved(check, 0, 6) && strays(p.h, check, quick0, 0, 6, v90, v62)) { failed = phase; goto barrier59; }
 				const f32 v91 = *(const f32 *)at0(p, check, field0, v90, v62);
 				const idx v92 = (idx)((calc)v80 + (calc)48);
-				if (strays(p.h, check, quick1, 1, 7, v67, v92)) { failed = phase; goto barrier59; }
+				if (unproved(check, 1, 7) && strays(p.h, check, quick1, 1, 7, v67, v92)) { failed = phase; goto barrier59; }
 				const f32 v93 = *(const f32 *)at1(p, check, field1, v67, v92);
 				w4 = v91;
 				w8 = v93;
@@ -2136,7 +2190,7 @@ struct Thread {
 				const bool v96 = v62 < p.view[0].len[1];
 				const bool v97 = (bool)v95 & v96;
 				if (v97) {
-					if (strays(p.h, check, quick0, 0, 8, v94, v62)) { failed = phase; goto barrier59; }
+					if (unproved(check, 0, 8) && strays(p.h, check, quick0, 0, 8, v94, v62)) { failed = phase; goto barrier59; }
 					const f32 v98 = *(const f32 *)at0(p, check, field0, v94, v62);
 					w9 = v98;
 				}
@@ -2147,7 +2201,7 @@ struct Thread {
 				const bool v102 = v100 < p.view[1].len[1];
 				const bool v103 = (bool)v101 & v102;
 				if (v103) {
-					if (strays(p.h, check, quick1, 1, 9, v67, v100)) { failed = phase; goto barrier59; }
+					if (unproved(check, 1, 9) && strays(p.h, check, quick1, 1, 9, v67, v100)) { failed = phase; goto barrier59; }
 					const f32 v104 = *(const f32 *)at1(p, check, field1, v67, v100);
 					w10 = v104;
 				}
@@ -2159,7 +2213,7 @@ struct Thread {
 				const bool v107 = v106 < p.view[0].len[0];
 				const bool v108 = (bool)v107 & v96;
 				if (v108) {
-					if (strays(p.h, check, quick0, 0, 10, v106, v62)) { failed = phase; goto barrier59; }
+					if (unproved(check, 0, 10) && strays(p.h, check, quick0, 0, 10, v106, v62)) { failed = phase; goto barrier59; }
 					const f32 v109 = *(const f32 *)at0(p, check, field0, v106, v62);
 					w11 = v109;
 				}
@@ -2169,7 +2223,7 @@ struct Thread {
 				const bool v112 = v111 < p.view[1].len[1];
 				const bool v113 = (bool)v101 & v112;
 				if (v113) {
-					if (strays(p.h, check, quick1, 1, 11, v67, v111)) { failed = phase; goto barrier59; }
+					if (unproved(check, 1, 11) && strays(p.h, check, quick1, 1, 11, v67, v111)) { failed = phase; goto barrier59; }
 					const f32 v114 = *(const f32 *)at1(p, check, field1, v67, v111);
 					w12 = v114;
 				}
@@ -2181,7 +2235,7 @@ struct Thread {
 				const bool v117 = v116 < p.view[0].len[0];
 				const bool v118 = (bool)v117 & v96;
 				if (v118) {
-					if (strays(p.h, check, quick0, 0, 12, v116, v62)) { failed = phase; goto barrier59; }
+					if (unproved(check, 0, 12) && strays(p.h, check, quick0, 0, 12, v116, v62)) { failed = phase; goto barrier59; }
 					const f32 v119 = *(const f32 *)at0(p, check, field0, v116, v62);
 					w13 = v119;
 				}
@@ -2191,7 +2245,7 @@ struct Thread {
 				const bool v122 = v121 < p.view[1].len[1];
 				const bool v123 = (bool)v101 & v122;
 				if (v123) {
-					if (strays(p.h, check, quick1, 1, 13, v67, v121)) { failed = phase; goto barrier59; }
+					if (unproved(check, 1, 13) && strays(p.h, check, quick1, 1, 13, v67, v121)) { failed = phase; goto barrier59; }
 					const f32 v124 = *(const f32 *)at1(p, check, field1, v67, v121);
 					w14 = v124;
 				}
@@ -2203,7 +2257,7 @@ struct Thread {
 				const bool v127 = v126 < p.view[0].len[0];
 				const bool v128 = (bool)v127 & v96;
 				if (v128) {
-					if (strays(p.h, check, quick0, 0, 14, v126, v62)) { failed = phase; goto barrier59; }
+					if (unproved(check, 0, 14) && strays(p.h, check, quick0, 0, 14, v126, v62)) { failed = phase; goto barrier59; }
 					const f32 v129 = *(const f32 *)at0(p, check, field0, v126, v62);
 					w15 = v129;
 				}
@@ -2213,7 +2267,7 @@ struct Thread {
 				const bool v132 = v131 < p.view[1].len[1];
 				const bool v133 = (bool)v101 & v132;
 				if (v133) {
-					if (strays(p.h, check, quick1, 1, 15, v67, v131)) { failed = phase; goto barrier59; }
+					if (unproved(check, 1, 15) && strays(p.h, check, quick1, 1, 15, v67, v131)) { failed = phase; goto barrier59; }
 					const f32 v134 = *(const f32 *)at1(p, check, field1, v67, v131);
 					w16 = v134;
 				}
@@ -2294,35 +2348,35 @@ struct Thread {
 				if (v185) {
 					const idx v186 = (idx)((calc)y + (calc)v173);
 					const idx v187 = (idx)((calc)v168 + (calc)v169);
-					if (strays(p.h, check, quick0, 0, 16, v186, v187)) { failed = phase; goto barrier164; }
+					if (unproved(check, 0, 16) && strays(p.h, check, quick0, 0, 16, v186, v187)) { failed = phase; goto barrier164; }
 					const f32 v188 = *(const f32 *)at0(p, check, field0, v186, v187);
 					const idx v189 = (idx)((calc)v168 + (calc)v174);
 					const idx v190 = (idx)((calc)x + (calc)v177);
-					if (strays(p.h, check, quick1, 1, 17, v189, v190)) { failed = phase; goto barrier164; }
+					if (unproved(check, 1, 17) && strays(p.h, check, quick1, 1, 17, v189, v190)) { failed = phase; goto barrier164; }
 					const f32 v191 = *(const f32 *)at1(p, check, field1, v189, v190);
 					w17 = v188;
 					w21 = v191;
 					const idx v192 = (idx)((calc)v186 + (calc)1);
-					if (strays(p.h, check, quick0, 0, 18, v192, v187)) { failed = phase; goto barrier164; }
+					if (unproved(check, 0, 18) && strays(p.h, check, quick0, 0, 18, v192, v187)) { failed = phase; goto barrier164; }
 					const f32 v193 = *(const f32 *)at0(p, check, field0, v192, v187);
 					const idx v194 = (idx)((calc)v190 + (calc)16);
-					if (strays(p.h, check, quick1, 1, 19, v189, v194)) { failed = phase; goto barrier164; }
+					if (unproved(check, 1, 19) && strays(p.h, check, quick1, 1, 19, v189, v194)) { failed = phase; goto barrier164; }
 					const f32 v195 = *(const f32 *)at1(p, check, field1, v189, v194);
 					w18 = v193;
 					w22 = v195;
 					const idx v196 = (idx)((calc)v186 + (calc)2);
-					if (strays(p.h, check, quick0, 0, 20, v196, v187)) { failed = phase; goto barrier164; }
+					if (unproved(check, 0, 20) && strays(p.h, check, quick0, 0, 20, v196, v187)) { failed = phase; goto barrier164; }
 					const f32 v197 = *(const f32 *)at0(p, check, field0, v196, v187);
 					const idx v198 = (idx)((calc)v190 + (calc)32);
-					if (strays(p.h, check, quick1, 1, 21, v189, v198)) { failed = phase; goto barrier164; }
+					if (unproved(check, 1, 21) && strays(p.h, check, quick1, 1, 21, v189, v198)) { failed = phase; goto barrier164; }
 					const f32 v199 = *(const f32 *)at1(p, check, field1, v189, v198);
 					w19 = v197;
 					w23 = v199;
 					const idx v200 = (idx)((calc)v186 + (calc)3);
-					if (strays(p.h, check, quick0, 0, 22, v200, v187)) { failed = phase; goto barrier164; }
+					if (unproved(check, 0, 22) && strays(p.h, check, quick0, 0, 22, v200, v187)) { failed = phase; goto barrier164; }
 					const f32 v201 = *(const f32 *)at0(p, check, field0, v200, v187);
 					const idx v202 = (idx)((calc)v190 + (calc)48);
-					if (strays(p.h, check, quick1, 1, 23, v189, v202)) { failed = phase; goto barrier164; }
+					if (unproved(check, 1, 23) && strays(p.h, check, quick1, 1, 23, v189, v202)) { failed = phase; goto barrier164; }
 					const f32 v203 = *(const f32 *)at1(p, check, field1, v189, v202);
 					w20 = v201;
 					w24 = v203;
@@ -2334,7 +2388,7 @@ struct Thread {
 					const bool v207 = v205 < p.view[0].len[1];
 					const bool v208 = (bool)v206 & v207;
 					if (v208) {
-						if (strays(p.h, check, quick0, 0, 24, v204, v205)) { failed = phase; goto barrier164; }
+						if (unproved(check, 0, 24) && strays(p.h, check, quick0, 0, 24, v204, v205)) { failed = phase; goto barrier164; }
 						const f32 v209 = *(const f32 *)at0(p, check, field0, v204, v205);
 						w25 = v209;
 					}
@@ -2346,7 +2400,7 @@ struct Thread {
 					const bool v214 = v212 < p.view[1].len[1];
 					const bool v215 = (bool)v213 & v214;
 					if (v215) {
-						if (strays(p.h, check, quick1, 1, 25, v211, v212)) { failed = phase; goto barrier164; }
+						if (unproved(check, 1, 25) && strays(p.h, check, quick1, 1, 25, v211, v212)) { failed = phase; goto barrier164; }
 						const f32 v216 = *(const f32 *)at1(p, check, field1, v211, v212);
 						w26 = v216;
 					}
@@ -2358,7 +2412,7 @@ struct Thread {
 					const bool v219 = v218 < p.view[0].len[0];
 					const bool v220 = (bool)v219 & v207;
 					if (v220) {
-						if (strays(p.h, check, quick0, 0, 26, v218, v205)) { failed = phase; goto barrier164; }
+						if (unproved(check, 0, 26) && strays(p.h, check, quick0, 0, 26, v218, v205)) { failed = phase; goto barrier164; }
 						const f32 v221 = *(const f32 *)at0(p, check, field0, v218, v205);
 						w27 = v221;
 					}
@@ -2368,7 +2422,7 @@ struct Thread {
 					const bool v224 = v223 < p.view[1].len[1];
 					const bool v225 = (bool)v213 & v224;
 					if (v225) {
-						if (strays(p.h, check, quick1, 1, 27, v211, v223)) { failed = phase; goto barrier164; }
+						if (unproved(check, 1, 27) && strays(p.h, check, quick1, 1, 27, v211, v223)) { failed = phase; goto barrier164; }
 						const f32 v226 = *(const f32 *)at1(p, check, field1, v211, v223);
 						w28 = v226;
 					}
@@ -2380,7 +2434,7 @@ struct Thread {
 					const bool v229 = v228 < p.view[0].len[0];
 					const bool v230 = (bool)v229 & v207;
 					if (v230) {
-						if (strays(p.h, check, quick0, 0, 28, v228, v205)) { failed = phase; goto barrier164; }
+						if (unproved(check, 0, 28) && strays(p.h, check, quick0, 0, 28, v228, v205)) { failed = phase; goto barrier164; }
 						const f32 v231 = *(const f32 *)at0(p, check, field0, v228, v205);
 						w29 = v231;
 					}
@@ -2390,7 +2444,7 @@ struct Thread {
 					const bool v234 = v233 < p.view[1].len[1];
 					const bool v235 = (bool)v213 & v234;
 					if (v235) {
-						if (strays(p.h, check, quick1, 1, 29, v211, v233)) { failed = phase; goto barrier164; }
+						if (unproved(check, 1, 29) && strays(p.h, check, quick1, 1, 29, v211, v233)) { failed = phase; goto barrier164; }
 						const f32 v236 = *(const f32 *)at1(p, check, field1, v211, v233);
 						w30 = v236;
 					}
@@ -2402,7 +2456,7 @@ struct Thread {
 					const bool v239 = v238 < p.view[0].len[0];
 					const bool v240 = (bool)v239 & v207;
 					if (v240) {
-						if (strays(p.h, check, quick0, 0, 30, v238, v205)) { failed = phase; goto barrier164; }
+						if (unproved(check, 0, 30) && strays(p.h, check, quick0, 0, 30, v238, v205)) { failed = phase; goto barrier164; }
 						const f32 v241 = *(const f32 *)at0(p, check, field0, v238, v205);
 						w31 = v241;
 					}
@@ -2412,7 +2466,7 @@ struct Thread {
 					const bool v244 = v243 < p.view[1].len[1];
 					const bool v245 = (bool)v213 & v244;
 					if (v245) {
-						if (strays(p.h, check, quick1, 1, 31, v211, v243)) { failed = phase; goto barrier164; }
+						if (unproved(check, 1, 31) && strays(p.h, check, quick1, 1, 31, v211, v243)) { failed = phase; goto barrier164; }
 						const f32 v246 = *(const f32 *)at1(p, check, field1, v211, v243);
 						w32 = v246;
 					}
@@ -2785,7 +2839,7 @@ struct Thread {
 			const bool v531 = (bool)v529 & v530;
 			if (v531) {
 				const f32 v532 = w35[0];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 32, v527, v528)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 32) && strays(p.h, check, Quick<2>(check, 2), 2, 32, v527, v528)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v527, v528) = (f32)v532;
 			}
 			const idx v533 = (idx)((calc)v526 + (calc)1);
@@ -2794,7 +2848,7 @@ struct Thread {
 			const bool v536 = (bool)v529 & v535;
 			if (v536) {
 				const f32 v537 = w35[1];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 33, v527, v534)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 33) && strays(p.h, check, Quick<2>(check, 2), 2, 33, v527, v534)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v527, v534) = (f32)v537;
 			}
 			const idx v538 = (idx)((calc)v526 + (calc)2);
@@ -2803,7 +2857,7 @@ struct Thread {
 			const bool v541 = (bool)v529 & v540;
 			if (v541) {
 				const f32 v542 = w35[2];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 34, v527, v539)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 34) && strays(p.h, check, Quick<2>(check, 2), 2, 34, v527, v539)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v527, v539) = (f32)v542;
 			}
 			const idx v543 = (idx)((calc)v526 + (calc)3);
@@ -2812,7 +2866,7 @@ struct Thread {
 			const bool v546 = (bool)v529 & v545;
 			if (v546) {
 				const f32 v547 = w35[3];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 35, v527, v544)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 35) && strays(p.h, check, Quick<2>(check, 2), 2, 35, v527, v544)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v527, v544) = (f32)v547;
 			}
 			const idx v548 = (idx)((calc)v526 + (calc)64);
@@ -2821,7 +2875,7 @@ struct Thread {
 			const bool v551 = (bool)v529 & v550;
 			if (v551) {
 				const f32 v552 = w35[4];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 36, v527, v549)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 36) && strays(p.h, check, Quick<2>(check, 2), 2, 36, v527, v549)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v527, v549) = (f32)v552;
 			}
 			const idx v553 = (idx)((calc)v526 + (calc)65);
@@ -2830,7 +2884,7 @@ struct Thread {
 			const bool v556 = (bool)v529 & v555;
 			if (v556) {
 				const f32 v557 = w35[5];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 37, v527, v554)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 37) && strays(p.h, check, Quick<2>(check, 2), 2, 37, v527, v554)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v527, v554) = (f32)v557;
 			}
 			const idx v558 = (idx)((calc)v526 + (calc)66);
@@ -2839,7 +2893,7 @@ struct Thread {
 			const bool v561 = (bool)v529 & v560;
 			if (v561) {
 				const f32 v562 = w35[6];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 38, v527, v559)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 38) && strays(p.h, check, Quick<2>(check, 2), 2, 38, v527, v559)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v527, v559) = (f32)v562;
 			}
 			const idx v563 = (idx)((calc)v526 + (calc)67);
@@ -2848,7 +2902,7 @@ struct Thread {
 			const bool v566 = (bool)v529 & v565;
 			if (v566) {
 				const f32 v567 = w35[7];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 39, v527, v564)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 39) && strays(p.h, check, Quick<2>(check, 2), 2, 39, v527, v564)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v527, v564) = (f32)v567;
 			}
 			const idx v568 = (idx)((calc)v525 + (calc)1);
@@ -2857,49 +2911,49 @@ struct Thread {
 			const bool v571 = (bool)v570 & v530;
 			if (v571) {
 				const f32 v572 = w35[8];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 40, v569, v528)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 40) && strays(p.h, check, Quick<2>(check, 2), 2, 40, v569, v528)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v569, v528) = (f32)v572;
 			}
 			const bool v573 = (bool)v570 & v535;
 			if (v573) {
 				const f32 v574 = w35[9];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 41, v569, v534)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 41) && strays(p.h, check, Quick<2>(check, 2), 2, 41, v569, v534)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v569, v534) = (f32)v574;
 			}
 			const bool v575 = (bool)v570 & v540;
 			if (v575) {
 				const f32 v576 = w35[10];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 42, v569, v539)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 42) && strays(p.h, check, Quick<2>(check, 2), 2, 42, v569, v539)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v569, v539) = (f32)v576;
 			}
 			const bool v577 = (bool)v570 & v545;
 			if (v577) {
 				const f32 v578 = w35[11];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 43, v569, v544)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 43) && strays(p.h, check, Quick<2>(check, 2), 2, 43, v569, v544)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v569, v544) = (f32)v578;
 			}
 			const bool v579 = (bool)v570 & v550;
 			if (v579) {
 				const f32 v580 = w35[12];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 44, v569, v549)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 44) && strays(p.h, check, Quick<2>(check, 2), 2, 44, v569, v549)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v569, v549) = (f32)v580;
 			}
 			const bool v581 = (bool)v570 & v555;
 			if (v581) {
 				const f32 v582 = w35[13];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 45, v569, v554)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 45) && strays(p.h, check, Quick<2>(check, 2), 2, 45, v569, v554)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v569, v554) = (f32)v582;
 			}
 			const bool v583 = (bool)v570 & v560;
 			if (v583) {
 				const f32 v584 = w35[14];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 46, v569, v559)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 46) && strays(p.h, check, Quick<2>(check, 2), 2, 46, v569, v559)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v569, v559) = (f32)v584;
 			}
 			const bool v585 = (bool)v570 & v565;
 			if (v585) {
 				const f32 v586 = w35[15];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 47, v569, v564)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 47) && strays(p.h, check, Quick<2>(check, 2), 2, 47, v569, v564)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v569, v564) = (f32)v586;
 			}
 			const idx v587 = (idx)((calc)v525 + (calc)2);
@@ -2908,49 +2962,49 @@ struct Thread {
 			const bool v590 = (bool)v589 & v530;
 			if (v590) {
 				const f32 v591 = w35[16];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 48, v588, v528)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 48) && strays(p.h, check, Quick<2>(check, 2), 2, 48, v588, v528)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v588, v528) = (f32)v591;
 			}
 			const bool v592 = (bool)v589 & v535;
 			if (v592) {
 				const f32 v593 = w35[17];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 49, v588, v534)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 49) && strays(p.h, check, Quick<2>(check, 2), 2, 49, v588, v534)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v588, v534) = (f32)v593;
 			}
 			const bool v594 = (bool)v589 & v540;
 			if (v594) {
 				const f32 v595 = w35[18];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 50, v588, v539)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 50) && strays(p.h, check, Quick<2>(check, 2), 2, 50, v588, v539)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v588, v539) = (f32)v595;
 			}
 			const bool v596 = (bool)v589 & v545;
 			if (v596) {
 				const f32 v597 = w35[19];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 51, v588, v544)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 51) && strays(p.h, check, Quick<2>(check, 2), 2, 51, v588, v544)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v588, v544) = (f32)v597;
 			}
 			const bool v598 = (bool)v589 & v550;
 			if (v598) {
 				const f32 v599 = w35[20];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 52, v588, v549)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 52) && strays(p.h, check, Quick<2>(check, 2), 2, 52, v588, v549)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v588, v549) = (f32)v599;
 			}
 			const bool v600 = (bool)v589 & v555;
 			if (v600) {
 				const f32 v601 = w35[21];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 53, v588, v554)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 53) && strays(p.h, check, Quick<2>(check, 2), 2, 53, v588, v554)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v588, v554) = (f32)v601;
 			}
 			const bool v602 = (bool)v589 & v560;
 			if (v602) {
 				const f32 v603 = w35[22];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 54, v588, v559)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 54) && strays(p.h, check, Quick<2>(check, 2), 2, 54, v588, v559)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v588, v559) = (f32)v603;
 			}
 			const bool v604 = (bool)v589 & v565;
 			if (v604) {
 				const f32 v605 = w35[23];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 55, v588, v564)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 55) && strays(p.h, check, Quick<2>(check, 2), 2, 55, v588, v564)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v588, v564) = (f32)v605;
 			}
 			const idx v606 = (idx)((calc)v525 + (calc)3);
@@ -2959,49 +3013,49 @@ struct Thread {
 			const bool v609 = (bool)v608 & v530;
 			if (v609) {
 				const f32 v610 = w35[24];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 56, v607, v528)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 56) && strays(p.h, check, Quick<2>(check, 2), 2, 56, v607, v528)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v607, v528) = (f32)v610;
 			}
 			const bool v611 = (bool)v608 & v535;
 			if (v611) {
 				const f32 v612 = w35[25];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 57, v607, v534)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 57) && strays(p.h, check, Quick<2>(check, 2), 2, 57, v607, v534)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v607, v534) = (f32)v612;
 			}
 			const bool v613 = (bool)v608 & v540;
 			if (v613) {
 				const f32 v614 = w35[26];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 58, v607, v539)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 58) && strays(p.h, check, Quick<2>(check, 2), 2, 58, v607, v539)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v607, v539) = (f32)v614;
 			}
 			const bool v615 = (bool)v608 & v545;
 			if (v615) {
 				const f32 v616 = w35[27];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 59, v607, v544)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 59) && strays(p.h, check, Quick<2>(check, 2), 2, 59, v607, v544)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v607, v544) = (f32)v616;
 			}
 			const bool v617 = (bool)v608 & v550;
 			if (v617) {
 				const f32 v618 = w35[28];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 60, v607, v549)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 60) && strays(p.h, check, Quick<2>(check, 2), 2, 60, v607, v549)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v607, v549) = (f32)v618;
 			}
 			const bool v619 = (bool)v608 & v555;
 			if (v619) {
 				const f32 v620 = w35[29];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 61, v607, v554)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 61) && strays(p.h, check, Quick<2>(check, 2), 2, 61, v607, v554)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v607, v554) = (f32)v620;
 			}
 			const bool v621 = (bool)v608 & v560;
 			if (v621) {
 				const f32 v622 = w35[30];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 62, v607, v559)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 62) && strays(p.h, check, Quick<2>(check, 2), 2, 62, v607, v559)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v607, v559) = (f32)v622;
 			}
 			const bool v623 = (bool)v608 & v565;
 			if (v623) {
 				const f32 v624 = w35[31];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 63, v607, v564)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 63) && strays(p.h, check, Quick<2>(check, 2), 2, 63, v607, v564)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v607, v564) = (f32)v624;
 			}
 			const idx v625 = (idx)((calc)v525 + (calc)64);
@@ -3010,49 +3064,49 @@ struct Thread {
 			const bool v628 = (bool)v627 & v530;
 			if (v628) {
 				const f32 v629 = w35[32];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 64, v626, v528)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 64) && strays(p.h, check, Quick<2>(check, 2), 2, 64, v626, v528)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v626, v528) = (f32)v629;
 			}
 			const bool v630 = (bool)v627 & v535;
 			if (v630) {
 				const f32 v631 = w35[33];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 65, v626, v534)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 65) && strays(p.h, check, Quick<2>(check, 2), 2, 65, v626, v534)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v626, v534) = (f32)v631;
 			}
 			const bool v632 = (bool)v627 & v540;
 			if (v632) {
 				const f32 v633 = w35[34];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 66, v626, v539)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 66) && strays(p.h, check, Quick<2>(check, 2), 2, 66, v626, v539)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v626, v539) = (f32)v633;
 			}
 			const bool v634 = (bool)v627 & v545;
 			if (v634) {
 				const f32 v635 = w35[35];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 67, v626, v544)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 67) && strays(p.h, check, Quick<2>(check, 2), 2, 67, v626, v544)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v626, v544) = (f32)v635;
 			}
 			const bool v636 = (bool)v627 & v550;
 			if (v636) {
 				const f32 v637 = w35[36];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 68, v626, v549)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 68) && strays(p.h, check, Quick<2>(check, 2), 2, 68, v626, v549)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v626, v549) = (f32)v637;
 			}
 			const bool v638 = (bool)v627 & v555;
 			if (v638) {
 				const f32 v639 = w35[37];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 69, v626, v554)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 69) && strays(p.h, check, Quick<2>(check, 2), 2, 69, v626, v554)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v626, v554) = (f32)v639;
 			}
 			const bool v640 = (bool)v627 & v560;
 			if (v640) {
 				const f32 v641 = w35[38];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 70, v626, v559)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 70) && strays(p.h, check, Quick<2>(check, 2), 2, 70, v626, v559)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v626, v559) = (f32)v641;
 			}
 			const bool v642 = (bool)v627 & v565;
 			if (v642) {
 				const f32 v643 = w35[39];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 71, v626, v564)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 71) && strays(p.h, check, Quick<2>(check, 2), 2, 71, v626, v564)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v626, v564) = (f32)v643;
 			}
 			const idx v644 = (idx)((calc)v525 + (calc)65);
@@ -3061,49 +3115,49 @@ struct Thread {
 			const bool v647 = (bool)v646 & v530;
 			if (v647) {
 				const f32 v648 = w35[40];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 72, v645, v528)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 72) && strays(p.h, check, Quick<2>(check, 2), 2, 72, v645, v528)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v645, v528) = (f32)v648;
 			}
 			const bool v649 = (bool)v646 & v535;
 			if (v649) {
 				const f32 v650 = w35[41];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 73, v645, v534)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 73) && strays(p.h, check, Quick<2>(check, 2), 2, 73, v645, v534)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v645, v534) = (f32)v650;
 			}
 			const bool v651 = (bool)v646 & v540;
 			if (v651) {
 				const f32 v652 = w35[42];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 74, v645, v539)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 74) && strays(p.h, check, Quick<2>(check, 2), 2, 74, v645, v539)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v645, v539) = (f32)v652;
 			}
 			const bool v653 = (bool)v646 & v545;
 			if (v653) {
 				const f32 v654 = w35[43];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 75, v645, v544)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 75) && strays(p.h, check, Quick<2>(check, 2), 2, 75, v645, v544)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v645, v544) = (f32)v654;
 			}
 			const bool v655 = (bool)v646 & v550;
 			if (v655) {
 				const f32 v656 = w35[44];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 76, v645, v549)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 76) && strays(p.h, check, Quick<2>(check, 2), 2, 76, v645, v549)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v645, v549) = (f32)v656;
 			}
 			const bool v657 = (bool)v646 & v555;
 			if (v657) {
 				const f32 v658 = w35[45];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 77, v645, v554)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 77) && strays(p.h, check, Quick<2>(check, 2), 2, 77, v645, v554)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v645, v554) = (f32)v658;
 			}
 			const bool v659 = (bool)v646 & v560;
 			if (v659) {
 				const f32 v660 = w35[46];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 78, v645, v559)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 78) && strays(p.h, check, Quick<2>(check, 2), 2, 78, v645, v559)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v645, v559) = (f32)v660;
 			}
 			const bool v661 = (bool)v646 & v565;
 			if (v661) {
 				const f32 v662 = w35[47];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 79, v645, v564)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 79) && strays(p.h, check, Quick<2>(check, 2), 2, 79, v645, v564)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v645, v564) = (f32)v662;
 			}
 			const idx v663 = (idx)((calc)v525 + (calc)66);
@@ -3112,49 +3166,49 @@ struct Thread {
 			const bool v666 = (bool)v665 & v530;
 			if (v666) {
 				const f32 v667 = w35[48];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 80, v664, v528)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 80) && strays(p.h, check, Quick<2>(check, 2), 2, 80, v664, v528)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v664, v528) = (f32)v667;
 			}
 			const bool v668 = (bool)v665 & v535;
 			if (v668) {
 				const f32 v669 = w35[49];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 81, v664, v534)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 81) && strays(p.h, check, Quick<2>(check, 2), 2, 81, v664, v534)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v664, v534) = (f32)v669;
 			}
 			const bool v670 = (bool)v665 & v540;
 			if (v670) {
 				const f32 v671 = w35[50];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 82, v664, v539)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 82) && strays(p.h, check, Quick<2>(check, 2), 2, 82, v664, v539)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v664, v539) = (f32)v671;
 			}
 			const bool v672 = (bool)v665 & v545;
 			if (v672) {
 				const f32 v673 = w35[51];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 83, v664, v544)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 83) && strays(p.h, check, Quick<2>(check, 2), 2, 83, v664, v544)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v664, v544) = (f32)v673;
 			}
 			const bool v674 = (bool)v665 & v550;
 			if (v674) {
 				const f32 v675 = w35[52];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 84, v664, v549)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 84) && strays(p.h, check, Quick<2>(check, 2), 2, 84, v664, v549)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v664, v549) = (f32)v675;
 			}
 			const bool v676 = (bool)v665 & v555;
 			if (v676) {
 				const f32 v677 = w35[53];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 85, v664, v554)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 85) && strays(p.h, check, Quick<2>(check, 2), 2, 85, v664, v554)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v664, v554) = (f32)v677;
 			}
 			const bool v678 = (bool)v665 & v560;
 			if (v678) {
 				const f32 v679 = w35[54];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 86, v664, v559)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 86) && strays(p.h, check, Quick<2>(check, 2), 2, 86, v664, v559)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v664, v559) = (f32)v679;
 			}
 			const bool v680 = (bool)v665 & v565;
 			if (v680) {
 				const f32 v681 = w35[55];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 87, v664, v564)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 87) && strays(p.h, check, Quick<2>(check, 2), 2, 87, v664, v564)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v664, v564) = (f32)v681;
 			}
 			const idx v682 = (idx)((calc)v525 + (calc)67);
@@ -3163,49 +3217,49 @@ struct Thread {
 			const bool v685 = (bool)v684 & v530;
 			if (v685) {
 				const f32 v686 = w35[56];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 88, v683, v528)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 88) && strays(p.h, check, Quick<2>(check, 2), 2, 88, v683, v528)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v683, v528) = (f32)v686;
 			}
 			const bool v687 = (bool)v684 & v535;
 			if (v687) {
 				const f32 v688 = w35[57];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 89, v683, v534)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 89) && strays(p.h, check, Quick<2>(check, 2), 2, 89, v683, v534)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v683, v534) = (f32)v688;
 			}
 			const bool v689 = (bool)v684 & v540;
 			if (v689) {
 				const f32 v690 = w35[58];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 90, v683, v539)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 90) && strays(p.h, check, Quick<2>(check, 2), 2, 90, v683, v539)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v683, v539) = (f32)v690;
 			}
 			const bool v691 = (bool)v684 & v545;
 			if (v691) {
 				const f32 v692 = w35[59];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 91, v683, v544)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 91) && strays(p.h, check, Quick<2>(check, 2), 2, 91, v683, v544)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v683, v544) = (f32)v692;
 			}
 			const bool v693 = (bool)v684 & v550;
 			if (v693) {
 				const f32 v694 = w35[60];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 92, v683, v549)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 92) && strays(p.h, check, Quick<2>(check, 2), 2, 92, v683, v549)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v683, v549) = (f32)v694;
 			}
 			const bool v695 = (bool)v684 & v555;
 			if (v695) {
 				const f32 v696 = w35[61];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 93, v683, v554)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 93) && strays(p.h, check, Quick<2>(check, 2), 2, 93, v683, v554)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v683, v554) = (f32)v696;
 			}
 			const bool v697 = (bool)v684 & v560;
 			if (v697) {
 				const f32 v698 = w35[62];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 94, v683, v559)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 94) && strays(p.h, check, Quick<2>(check, 2), 2, 94, v683, v559)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v683, v559) = (f32)v698;
 			}
 			const bool v699 = (bool)v684 & v565;
 			if (v699) {
 				const f32 v700 = w35[63];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 95, v683, v564)) { failed = phase; goto barrier522; }
+				if (unproved(check, 2, 95) && strays(p.h, check, Quick<2>(check, 2), 2, 95, v683, v564)) { failed = phase; goto barrier522; }
 				*(f32 *)at2(p, field2, v683, v564) = (f32)v700;
 			}
 		}
@@ -3287,6 +3341,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
@@ -3306,9 +3363,9 @@ struct Thread {
 		const f32 v2 = v1 ? 0x1p+00f : 0x0p+00f;
 		const bool v3 = y <= x;
 		const f32 v4 = v3 ? 0x1p+01f : 0x0p+00f;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		*(f32 *)at0(p, field0, y, x) = (f32)v2;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
 		*(f32 *)at1(p, field1, y, x) = (f32)v4;
 	}
 

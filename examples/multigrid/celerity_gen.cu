@@ -60,8 +60,9 @@ typedef i32 calc;
 
 #define DEVICE __device__ __forceinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(256)
-// Left alone, NVIDIA's assembler spills a sweep's registers to fit more blocks.
-#define SWEEP_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
+// Left alone, NVIDIA's assembler saves registers to fit more blocks: it spills those of a
+// reduction, and makes the loads of a batch wait for each other.
+#define ROOMY_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // The axes of a Header are x, y and z: the kernel's last axis comes first.
@@ -278,34 +279,83 @@ ENTRY upload_checks(const Upload p) {
 	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
 }
 
+#if WIDE
+typedef u64 uidx;
+#else
+typedef u32 uidx;
+#endif
+
+// A Span is the indices that pass a quick test: on each axis, count of them from first.
+// Both fit an idx, since those indices lie in the buffer. Where nothing is tested, all pass.
+// A QUICK launch has one for each field at a fixed place, where reading it costs nothing.
+struct alignas(8) Span {
+	idx first[3];
+	uidx count[3];
+	bool moves; // each item has only a part of it
+};
+
 // A Checker tests the accesses of one item.
 struct Checker {
 	const i64 *table;
+	const Span *spans;
 	int fields;
 	i64 item[3];
 };
 
 template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
-	return {QUICK || p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+#if QUICK
+	return {p.checks, p.spans, fields, {i0, i1, i2}};
+#else
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), nullptr, fields, {i0, i1, i2}};
+#endif
 }
+
+DEVICE bool unproved(const Checker &c, int field, u32 site) { return c.table[field] >> site % 64 & 1; }
 
 // A Quick is the quick test of one field, narrowed to one item.
 template <int DIMS> struct Quick {
-	u64 unproved;
-	i64 lo[DIMS], hi[DIMS];
+	idx first[DIMS];
+	uidx count[DIMS];
 
-	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
-		EACH(d, DIMS) lo[d] = hi[d] = 0;
-		if (!unproved) return;
+	DEVICE Quick(const Checker &c, int field) {
+		EACH(d, DIMS) first[d] = QUICK ? c.spans[field].first[d] : 0, count[d] = QUICK ? c.spans[field].count[d] : ~(uidx)0;
+		if (QUICK ? !c.spans[field].moves : !c.table[field]) return;
 		EACH(d, DIMS) {
 			const RuleAxis &w = axes_of(rule_of(c.table, c.fields, field))[d];
-			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			first[d] = (idx)w.lo, count[d] = (uidx)w.last + 1;
 			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
 			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
-			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+			const i64 lo = low > w.lo ? low : w.lo, hi = high <= w.lo + w.last ? high : w.lo + w.last + 1;
+			first[d] = (idx)lo, count[d] = lo < hi ? (uidx)(hi - lo) : 0;
 		}
 	}
+
+	template <class I> DEVICE bool holds(int d, I i) const {
+		return sizeof(I) > sizeof(idx) ? (u64)i - (u64)first[d] < count[d] : (uidx)i - (uidx)first[d] < count[d];
+	}
+
+	template <class... I> DEVICE bool passes(I... index) const {
+		int d = 0;
+		bool all = true;
+		((all &= holds(d++, index)), ...);
+		return all;
+	}
+
+	DEVICE bool passes_any() const {
+		bool all = true;
+		EACH(d, DIMS) all &= count[d] != 0;
+		return all;
+	}
+
+	// confine returns an index on an axis if it passes. Otherwise it notes that, and returns one that does.
+	template <class I> DEVICE idx confine(bool &passed, int d, I i) const {
+		passed &= holds(d, i);
+		return holds(d, i) ? (idx)i : first[d];
+	}
 };
+
+// batches_end returns where the last whole batch of n turns ends in a loop over [from, to).
+template <class I> DEVICE I batches_end(I from, I to, int n) { return from < to ? to - (I)(((u64)to - (u64)from) % n) : from; }
 
 DEVICE void leave_stray(u64 *fault, u64 mark, const i64 *item, const i64 *index) {
 	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
@@ -320,13 +370,11 @@ static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 
 	return true;
 }
 
-template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
-	const i64 index[3] = {x0, x1, x2};
-	bool passes = true;
-	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
-	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+template <int DIMS, class... I> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, I... x) {
+	if (q.passes(x...)) return false;
+	const i64 index[3] = {x...};
 	const u64 mark = h.tag + (1u << 31) + site;
-	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], index[0], index[1], index[2]);
 	leave_stray(h.fault, mark, c.item, index);
 	return true;
 }
@@ -838,7 +886,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_compare(const Params p) {
+ROOMY_ENTRY kernel_compare(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -857,6 +905,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -900,7 +951,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 2, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		const f64 v16 = *(const f64 *)at0(p, check, field0, y, x);
 		const f64 v17 = (f64)y;
 		const f64 v18 = v17 * (f64)p.arg1;
@@ -933,7 +984,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_compare(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_compare(const IN_PLACE Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -1042,6 +1093,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -1059,28 +1113,28 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, y, x);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 0, y, x)) { return; }
+		if (unproved(check, 1, 0) && strays(p.h, check, Quick<2>(check, 1), 1, 0, y, x)) { return; }
 		const f64 v1 = *(const f64 *)at1(p, field1, y, x);
 		const idx v2 = (idx)y / 2;
 		const idx v3 = (idx)x / 2;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v2, v3)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v2, v3)) { return; }
 		const f64 v4 = *(const f64 *)at0(p, check, field0, v2, v3);
 		const idx v5 = (idx)((calc)x + (calc)1);
 		const idx v6 = (idx)v5 / 2;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v2, v6)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, v2, v6)) { return; }
 		const f64 v7 = *(const f64 *)at0(p, check, field0, v2, v6);
 		const f64 v8 = v4 + v7;
 		const idx v9 = (idx)((calc)y + (calc)1);
 		const idx v10 = (idx)v9 / 2;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v10, v3)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, v10, v3)) { return; }
 		const f64 v11 = *(const f64 *)at0(p, check, field0, v10, v3);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 4, v10, v6)) { return; }
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<2>(check, 0), 0, 4, v10, v6)) { return; }
 		const f64 v12 = *(const f64 *)at0(p, check, field0, v10, v6);
 		const f64 v13 = v11 + v12;
 		const f64 v14 = v8 + v13;
 		const f64 v15 = v14 / 0x1p+02;
 		const f64 v16 = v1 + v15;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 5, y, x)) { return; }
+		if (unproved(check, 1, 5) && strays(p.h, check, Quick<2>(check, 1), 1, 5, y, x)) { return; }
 		*(f64 *)at1(p, field1, y, x) = (f64)v16;
 	}
 
@@ -1166,6 +1220,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -1194,26 +1251,26 @@ struct Thread {
 		const bool v5 = v4 == (i64)p.arg1;
 		if (v5) {
 			const idx v6 = (idx)((calc)y + (calc)(-1));
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v6, x)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v6, x)) { return; }
 			const f64 v7 = *(const f64 *)at0(p, check, field0, v6, x);
 			const idx v8 = (idx)((calc)y + (calc)1);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v8, x)) { return; }
+			if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v8, x)) { return; }
 			const f64 v9 = *(const f64 *)at0(p, check, field0, v8, x);
 			const idx v10 = (idx)((calc)x + (calc)(-1));
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 2, y, v10)) { return; }
+			if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, y, v10)) { return; }
 			const f64 v11 = *(const f64 *)at0(p, check, field0, y, v10);
 			const idx v12 = (idx)((calc)x + (calc)1);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v12)) { return; }
+			if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v12)) { return; }
 			const f64 v13 = *(const f64 *)at0(p, check, field0, y, v12);
 			const f64 v14 = v7 + v9;
 			const f64 v15 = v14 + v11;
 			const f64 v16 = v15 + v13;
-			if (strays(p.h, check, Quick<2>(check, 1), 1, 4, y, x)) { return; }
+			if (unproved(check, 1, 4) && strays(p.h, check, Quick<2>(check, 1), 1, 4, y, x)) { return; }
 			const f64 v17 = *(const f64 *)at1(p, check, field1, y, x);
 			const f64 v18 = (f64)p.arg2 * v17;
 			const f64 v19 = v16 + v18;
 			const f64 v20 = v19 / 0x1p+02;
-			if (strays(p.h, check, Quick<2>(check, 2), 2, 5, y, x)) { return; }
+			if (unproved(check, 2, 5) && strays(p.h, check, Quick<2>(check, 2), 2, 5, y, x)) { return; }
 			*(f64 *)at2(p, field2, y, x) = (f64)v20;
 		}
 	}
@@ -1346,6 +1403,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -1369,30 +1429,30 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		const Checker check = checker_of(p, 3, y, x);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 0, y, x)) { return; }
+		if (unproved(check, 1, 0) && strays(p.h, check, Quick<2>(check, 1), 1, 0, y, x)) { return; }
 		const f64 v2 = *(const f64 *)at1(p, check, field1, y, x);
 		const idx v3 = (idx)((calc)y + (calc)(-1));
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v3, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v3, x)) { return; }
 		const f64 v4 = *(const f64 *)at0(p, check, field0, v3, x);
 		const idx v5 = (idx)((calc)y + (calc)1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v5, x)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, v5, x)) { return; }
 		const f64 v6 = *(const f64 *)at0(p, check, field0, v5, x);
 		const idx v7 = (idx)((calc)x + (calc)(-1));
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v7)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v7)) { return; }
 		const f64 v8 = *(const f64 *)at0(p, check, field0, y, v7);
 		const idx v9 = (idx)((calc)x + (calc)1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 4, y, v9)) { return; }
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<2>(check, 0), 0, 4, y, v9)) { return; }
 		const f64 v10 = *(const f64 *)at0(p, check, field0, y, v9);
 		const f64 v11 = v4 + v6;
 		const f64 v12 = v11 + v8;
 		const f64 v13 = v12 + v10;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 5, y, x)) { return; }
+		if (unproved(check, 0, 5) && strays(p.h, check, Quick<2>(check, 0), 0, 5, y, x)) { return; }
 		const f64 v14 = *(const f64 *)at0(p, check, field0, y, x);
 		const f64 v15 = 0x1p+02 * v14;
 		const f64 v16 = v13 - v15;
 		const f64 v17 = (f64)p.arg1 * v16;
 		const f64 v18 = v2 + v17;
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 6, y, x)) { return; }
+		if (unproved(check, 2, 6) && strays(p.h, check, Quick<2>(check, 2), 2, 6, y, x)) { return; }
 		*(f64 *)at2(p, field2, y, x) = (f64)v18;
 	}
 
@@ -1458,6 +1518,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
@@ -1479,7 +1542,7 @@ struct Thread {
 		const f64 v9 = Sin_f64(v8);
 		const f64 v10 = v7 * v9;
 		const f64 v11 = 0x1.8ac8bfc2dd756p+05 * v10;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		*(f64 *)at0(p, field0, y, x) = (f64)v11;
 	}
 
@@ -1532,7 +1595,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_squares(const Params p) {
+ROOMY_ENTRY kernel_squares(const Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum1_0[ACCUMULATOR];
 	thread.sum1_0.start(shared_sum1_0);
@@ -1547,6 +1610,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -1561,9 +1627,9 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 2, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		const f64 v1 = *(const f64 *)at0(p, check, field0, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, y, x)) { return; }
 		const f64 v2 = *(const f64 *)at0(p, check, field0, y, x);
 		const f64 v3 = v1 * v2;
 		sum1_0.add(v3);
@@ -1574,7 +1640,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_squares(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_squares(const IN_PLACE Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum1_0[ACCUMULATOR];
 	thread.sum1_0.start(shared_sum1_0);
@@ -1709,6 +1775,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -1734,31 +1803,31 @@ struct Thread {
 		const idx v2 = (idx)((calc)v1 + (calc)(-1));
 		const idx v3 = (idx)((calc)x * (calc)2);
 		const idx v4 = (idx)((calc)v3 + (calc)(-1));
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v2, v4)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v2, v4)) { return; }
 		const f64 v5 = *(const f64 *)at0(p, check, field0, v2, v4);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v2, v3)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v2, v3)) { return; }
 		const f64 v6 = *(const f64 *)at0(p, check, field0, v2, v3);
 		const idx v7 = (idx)((calc)v3 + (calc)1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v2, v7)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, v2, v7)) { return; }
 		const f64 v8 = *(const f64 *)at0(p, check, field0, v2, v7);
 		const f64 v9 = 0x1p+01 * v6;
 		const f64 v10 = v5 + v9;
 		const f64 v11 = v10 + v8;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v1, v4)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, v1, v4)) { return; }
 		const f64 v12 = *(const f64 *)at0(p, check, field0, v1, v4);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 4, v1, v3)) { return; }
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<2>(check, 0), 0, 4, v1, v3)) { return; }
 		const f64 v13 = *(const f64 *)at0(p, check, field0, v1, v3);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 5, v1, v7)) { return; }
+		if (unproved(check, 0, 5) && strays(p.h, check, Quick<2>(check, 0), 0, 5, v1, v7)) { return; }
 		const f64 v14 = *(const f64 *)at0(p, check, field0, v1, v7);
 		const f64 v15 = 0x1p+01 * v13;
 		const f64 v16 = v12 + v15;
 		const f64 v17 = v16 + v14;
 		const idx v18 = (idx)((calc)v1 + (calc)1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 6, v18, v4)) { return; }
+		if (unproved(check, 0, 6) && strays(p.h, check, Quick<2>(check, 0), 0, 6, v18, v4)) { return; }
 		const f64 v19 = *(const f64 *)at0(p, check, field0, v18, v4);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 7, v18, v3)) { return; }
+		if (unproved(check, 0, 7) && strays(p.h, check, Quick<2>(check, 0), 0, 7, v18, v3)) { return; }
 		const f64 v20 = *(const f64 *)at0(p, check, field0, v18, v3);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 8, v18, v7)) { return; }
+		if (unproved(check, 0, 8) && strays(p.h, check, Quick<2>(check, 0), 0, 8, v18, v7)) { return; }
 		const f64 v21 = *(const f64 *)at0(p, check, field0, v18, v7);
 		const f64 v22 = 0x1p+01 * v20;
 		const f64 v23 = v19 + v22;
@@ -1767,9 +1836,9 @@ struct Thread {
 		const f64 v26 = v11 + v25;
 		const f64 v27 = v26 + v24;
 		const f64 v28 = v27 / 0x1p+04;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 9, y, x)) { return; }
+		if (unproved(check, 1, 9) && strays(p.h, check, Quick<2>(check, 1), 1, 9, y, x)) { return; }
 		*(f64 *)at1(p, field1, y, x) = (f64)v28;
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 10, y, x)) { return; }
+		if (unproved(check, 2, 10) && strays(p.h, check, Quick<2>(check, 2), 2, 10, y, x)) { return; }
 		*(f64 *)at2(p, field2, y, x) = (f64)0x0p+00;
 	}
 

@@ -60,8 +60,9 @@ typedef i32 calc;
 
 #define DEVICE __device__ __forceinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(256)
-// Left alone, NVIDIA's assembler spills a sweep's registers to fit more blocks.
-#define SWEEP_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
+// Left alone, NVIDIA's assembler saves registers to fit more blocks: it spills those of a
+// reduction, and makes the loads of a batch wait for each other.
+#define ROOMY_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // The axes of a Header are x, y and z: the kernel's last axis comes first.
@@ -278,34 +279,83 @@ ENTRY upload_checks(const Upload p) {
 	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
 }
 
+#if WIDE
+typedef u64 uidx;
+#else
+typedef u32 uidx;
+#endif
+
+// A Span is the indices that pass a quick test: on each axis, count of them from first.
+// Both fit an idx, since those indices lie in the buffer. Where nothing is tested, all pass.
+// A QUICK launch has one for each field at a fixed place, where reading it costs nothing.
+struct alignas(8) Span {
+	idx first[3];
+	uidx count[3];
+	bool moves; // each item has only a part of it
+};
+
 // A Checker tests the accesses of one item.
 struct Checker {
 	const i64 *table;
+	const Span *spans;
 	int fields;
 	i64 item[3];
 };
 
 template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
-	return {QUICK || p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+#if QUICK
+	return {p.checks, p.spans, fields, {i0, i1, i2}};
+#else
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), nullptr, fields, {i0, i1, i2}};
+#endif
 }
+
+DEVICE bool unproved(const Checker &c, int field, u32 site) { return c.table[field] >> site % 64 & 1; }
 
 // A Quick is the quick test of one field, narrowed to one item.
 template <int DIMS> struct Quick {
-	u64 unproved;
-	i64 lo[DIMS], hi[DIMS];
+	idx first[DIMS];
+	uidx count[DIMS];
 
-	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
-		EACH(d, DIMS) lo[d] = hi[d] = 0;
-		if (!unproved) return;
+	DEVICE Quick(const Checker &c, int field) {
+		EACH(d, DIMS) first[d] = QUICK ? c.spans[field].first[d] : 0, count[d] = QUICK ? c.spans[field].count[d] : ~(uidx)0;
+		if (QUICK ? !c.spans[field].moves : !c.table[field]) return;
 		EACH(d, DIMS) {
 			const RuleAxis &w = axes_of(rule_of(c.table, c.fields, field))[d];
-			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			first[d] = (idx)w.lo, count[d] = (uidx)w.last + 1;
 			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
 			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
-			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+			const i64 lo = low > w.lo ? low : w.lo, hi = high <= w.lo + w.last ? high : w.lo + w.last + 1;
+			first[d] = (idx)lo, count[d] = lo < hi ? (uidx)(hi - lo) : 0;
 		}
 	}
+
+	template <class I> DEVICE bool holds(int d, I i) const {
+		return sizeof(I) > sizeof(idx) ? (u64)i - (u64)first[d] < count[d] : (uidx)i - (uidx)first[d] < count[d];
+	}
+
+	template <class... I> DEVICE bool passes(I... index) const {
+		int d = 0;
+		bool all = true;
+		((all &= holds(d++, index)), ...);
+		return all;
+	}
+
+	DEVICE bool passes_any() const {
+		bool all = true;
+		EACH(d, DIMS) all &= count[d] != 0;
+		return all;
+	}
+
+	// confine returns an index on an axis if it passes. Otherwise it notes that, and returns one that does.
+	template <class I> DEVICE idx confine(bool &passed, int d, I i) const {
+		passed &= holds(d, i);
+		return holds(d, i) ? (idx)i : first[d];
+	}
 };
+
+// batches_end returns where the last whole batch of n turns ends in a loop over [from, to).
+template <class I> DEVICE I batches_end(I from, I to, int n) { return from < to ? to - (I)(((u64)to - (u64)from) % n) : from; }
 
 DEVICE void leave_stray(u64 *fault, u64 mark, const i64 *item, const i64 *index) {
 	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
@@ -320,13 +370,11 @@ static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 
 	return true;
 }
 
-template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
-	const i64 index[3] = {x0, x1, x2};
-	bool passes = true;
-	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
-	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+template <int DIMS, class... I> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, I... x) {
+	if (q.passes(x...)) return false;
+	const i64 index[3] = {x...};
 	const u64 mark = h.tag + (1u << 31) + site;
-	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], index[0], index[1], index[2]);
 	leave_stray(h.fault, mark, c.item, index);
 	return true;
 }
@@ -673,7 +721,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_addEnergy_float32(const Params p) {
+ROOMY_ENTRY kernel_addEnergy_float32(const Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum2_0[ACCUMULATOR];
 	thread.sum2_0.start(shared_sum2_0);
@@ -689,6 +737,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -711,66 +762,110 @@ struct Thread {
 		const Checker check = checker_of(p, 3, x);
 		const Quick<1> quick0(check, 0);
 		f64 w2;
-		if (strays(p.h, check, quick0, 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, x)) { return; }
 		const auto element3 = *(const Element<f32, 4> *)at0(p, check, field0, x);
 		const f32 v4 = element3.at[0];
 		const f32 v5 = element3.at[1];
 		const f32 v6 = element3.at[2];
 		const f32 v7 = element3.at[3];
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
 		const f32 v8 = *(const f32 *)at1(p, check, field1, x);
 		const f32 v9 = *(const f32 *)(at1(p, check, field1, x) + 4);
 		const f32 v10 = *(const f32 *)(at1(p, check, field1, x) + 8);
 		w2 = 0x0p+00;
-#pragma unroll 4
-		for (idx i11 = 0; i11 < p.view[0].len[0]; i11++) {
-			const bool v13 = i11 == x;
-			if (v13) {
-			} else {
-				if (strays(p.h, check, quick0, 0, 2, i11)) { return; }
-				const auto element14 = *(const Element<f32, 4> *)at0(p, check, field0, i11);
-				const f32 v15 = element14.at[0];
-				const f32 v16 = element14.at[1];
-				const f32 v17 = element14.at[2];
-				const f32 v18 = element14.at[3];
-				const f64 v19 = (f64)v15;
-				const f64 v20 = (f64)v4;
-				const f64 v21 = v19 - v20;
-				const f64 v22 = (f64)v16;
-				const f64 v23 = (f64)v5;
-				const f64 v24 = v22 - v23;
-				const f64 v25 = (f64)v17;
-				const f64 v26 = (f64)v6;
-				const f64 v27 = v25 - v26;
-				const f64 v28 = v21 * v21;
-				const f64 v29 = v24 * v24;
-				const f64 v30 = v28 + v29;
-				const f64 v31 = v27 * v27;
-				const f64 v32 = v30 + v31;
-				const f64 v33 = (f64)p.arg1 * (f64)p.arg1;
-				const f64 v34 = v32 + v33;
-				const f64 v35 = sqrt(v34);
-				const f64 v36 = (f64)v18;
-				const f64 v37 = v36 / v35;
-				const f64 v38 = w2;
-				const f64 v39 = v38 - v37;
-				w2 = v39;
+		{
+			idx i11 = 0;
+			idx end = batches_end<idx>(i11, p.view[0].len[0], 4);
+			if (OWNERS || (i11 < end && !(quick0.passes(i11) && quick0.passes((end - 1))))) end = i11;
+			const f64 before12 = w2;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i11 < end); i11 += 4) {
+				EACH(u, 4) {
+					const bool v13 = (i11 + u) == x;
+					if (v13) {
+					} else {
+						const auto element14 = *(const Element<f32, 4> *)at0(p, check, field0, (i11 + u));
+						const f32 v15 = element14.at[0];
+						const f32 v16 = element14.at[1];
+						const f32 v17 = element14.at[2];
+						const f32 v18 = element14.at[3];
+						const f64 v19 = (f64)v15;
+						const f64 v20 = (f64)v4;
+						const f64 v21 = v19 - v20;
+						const f64 v22 = (f64)v16;
+						const f64 v23 = (f64)v5;
+						const f64 v24 = v22 - v23;
+						const f64 v25 = (f64)v17;
+						const f64 v26 = (f64)v6;
+						const f64 v27 = v25 - v26;
+						const f64 v28 = v21 * v21;
+						const f64 v29 = v24 * v24;
+						const f64 v30 = v28 + v29;
+						const f64 v31 = v27 * v27;
+						const f64 v32 = v30 + v31;
+						const f64 v33 = (f64)p.arg1 * (f64)p.arg1;
+						const f64 v34 = v32 + v33;
+						const f64 v35 = sqrt(v34);
+						const f64 v36 = (f64)v18;
+						const f64 v37 = v36 / v35;
+						const f64 v38 = w2;
+						const f64 v39 = v38 - v37;
+						w2 = v39;
+					}
+				}
+			}
+			if (!passed) { i11 = 0; w2 = before12; }
+#pragma unroll 1
+			for (; i11 < p.view[0].len[0]; i11++) {
+				const bool v40 = i11 == x;
+				if (v40) {
+				} else {
+					if (unproved(check, 0, 2) && strays(p.h, check, quick0, 0, 2, i11)) { return; }
+					const auto element41 = *(const Element<f32, 4> *)at0(p, check, field0, i11);
+					const f32 v42 = element41.at[0];
+					const f32 v43 = element41.at[1];
+					const f32 v44 = element41.at[2];
+					const f32 v45 = element41.at[3];
+					const f64 v46 = (f64)v42;
+					const f64 v47 = (f64)v4;
+					const f64 v48 = v46 - v47;
+					const f64 v49 = (f64)v43;
+					const f64 v50 = (f64)v5;
+					const f64 v51 = v49 - v50;
+					const f64 v52 = (f64)v44;
+					const f64 v53 = (f64)v6;
+					const f64 v54 = v52 - v53;
+					const f64 v55 = v48 * v48;
+					const f64 v56 = v51 * v51;
+					const f64 v57 = v55 + v56;
+					const f64 v58 = v54 * v54;
+					const f64 v59 = v57 + v58;
+					const f64 v60 = (f64)p.arg1 * (f64)p.arg1;
+					const f64 v61 = v59 + v60;
+					const f64 v62 = sqrt(v61);
+					const f64 v63 = (f64)v45;
+					const f64 v64 = v63 / v62;
+					const f64 v65 = w2;
+					const f64 v66 = v65 - v64;
+					w2 = v66;
+				}
 			}
 		}
-		const f64 v40 = (f64)v8;
-		const f64 v41 = (f64)v9;
-		const f64 v42 = (f64)v10;
-		const f64 v43 = v40 * v40;
-		const f64 v44 = v41 * v41;
-		const f64 v45 = v43 + v44;
-		const f64 v46 = v42 * v42;
-		const f64 v47 = v45 + v46;
-		const f64 v48 = (f64)v7;
-		const f64 v49 = 0x1p-01 * v48;
-		const f64 v50 = w2;
-		const f64 v51 = v47 + v50;
-		const f64 v52 = v49 * v51;
-		sum2_0.add(v52);
+		const f64 v67 = (f64)v8;
+		const f64 v68 = (f64)v9;
+		const f64 v69 = (f64)v10;
+		const f64 v70 = v67 * v67;
+		const f64 v71 = v68 * v68;
+		const f64 v72 = v70 + v71;
+		const f64 v73 = v69 * v69;
+		const f64 v74 = v72 + v73;
+		const f64 v75 = (f64)v7;
+		const f64 v76 = 0x1p-01 * v75;
+		const f64 v77 = w2;
+		const f64 v78 = v74 + v77;
+		const f64 v79 = v76 * v78;
+		sum2_0.add(v79);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -778,7 +873,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_addEnergy_float32(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_addEnergy_float32(const IN_PLACE Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum2_0[ACCUMULATOR];
 	thread.sum2_0.start(shared_sum2_0);
@@ -954,7 +1049,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_addEnergy_float64(const Params p) {
+ROOMY_ENTRY kernel_addEnergy_float64(const Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum2_0[ACCUMULATOR];
 	thread.sum2_0.start(shared_sum2_0);
@@ -970,6 +1065,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -992,55 +1090,92 @@ struct Thread {
 		const Checker check = checker_of(p, 3, x);
 		const Quick<1> quick0(check, 0);
 		f64 w2;
-		if (strays(p.h, check, quick0, 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, x)) { return; }
 		const auto element3 = *(const Element<f64, 4> *)at0(p, check, field0, x);
 		const f64 v4 = element3.at[0];
 		const f64 v5 = element3.at[1];
 		const f64 v6 = element3.at[2];
 		const f64 v7 = element3.at[3];
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
 		const f64 v8 = *(const f64 *)at1(p, check, field1, x);
 		const f64 v9 = *(const f64 *)(at1(p, check, field1, x) + 8);
 		const f64 v10 = *(const f64 *)(at1(p, check, field1, x) + 16);
 		w2 = 0x0p+00;
-#pragma unroll 4
-		for (idx i11 = 0; i11 < p.view[0].len[0]; i11++) {
-			const bool v13 = i11 == x;
-			if (v13) {
-			} else {
-				if (strays(p.h, check, quick0, 0, 2, i11)) { return; }
-				const auto element14 = *(const Element<f64, 4> *)at0(p, check, field0, i11);
-				const f64 v15 = element14.at[0];
-				const f64 v16 = element14.at[1];
-				const f64 v17 = element14.at[2];
-				const f64 v18 = element14.at[3];
-				const f64 v19 = v15 - v4;
-				const f64 v20 = v16 - v5;
-				const f64 v21 = v17 - v6;
-				const f64 v22 = v19 * v19;
-				const f64 v23 = v20 * v20;
-				const f64 v24 = v22 + v23;
-				const f64 v25 = v21 * v21;
-				const f64 v26 = v24 + v25;
-				const f64 v27 = (f64)p.arg1 * (f64)p.arg1;
-				const f64 v28 = v26 + v27;
-				const f64 v29 = sqrt(v28);
-				const f64 v30 = v18 / v29;
-				const f64 v31 = w2;
-				const f64 v32 = v31 - v30;
-				w2 = v32;
+		{
+			idx i11 = 0;
+			idx end = batches_end<idx>(i11, p.view[0].len[0], 4);
+			if (OWNERS || (i11 < end && !(quick0.passes(i11) && quick0.passes((end - 1))))) end = i11;
+			const f64 before12 = w2;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i11 < end); i11 += 4) {
+				EACH(u, 4) {
+					const bool v13 = (i11 + u) == x;
+					if (v13) {
+					} else {
+						const auto element14 = *(const Element<f64, 4> *)at0(p, check, field0, (i11 + u));
+						const f64 v15 = element14.at[0];
+						const f64 v16 = element14.at[1];
+						const f64 v17 = element14.at[2];
+						const f64 v18 = element14.at[3];
+						const f64 v19 = v15 - v4;
+						const f64 v20 = v16 - v5;
+						const f64 v21 = v17 - v6;
+						const f64 v22 = v19 * v19;
+						const f64 v23 = v20 * v20;
+						const f64 v24 = v22 + v23;
+						const f64 v25 = v21 * v21;
+						const f64 v26 = v24 + v25;
+						const f64 v27 = (f64)p.arg1 * (f64)p.arg1;
+						const f64 v28 = v26 + v27;
+						const f64 v29 = sqrt(v28);
+						const f64 v30 = v18 / v29;
+						const f64 v31 = w2;
+						const f64 v32 = v31 - v30;
+						w2 = v32;
+					}
+				}
+			}
+			if (!passed) { i11 = 0; w2 = before12; }
+#pragma unroll 1
+			for (; i11 < p.view[0].len[0]; i11++) {
+				const bool v33 = i11 == x;
+				if (v33) {
+				} else {
+					if (unproved(check, 0, 2) && strays(p.h, check, quick0, 0, 2, i11)) { return; }
+					const auto element34 = *(const Element<f64, 4> *)at0(p, check, field0, i11);
+					const f64 v35 = element34.at[0];
+					const f64 v36 = element34.at[1];
+					const f64 v37 = element34.at[2];
+					const f64 v38 = element34.at[3];
+					const f64 v39 = v35 - v4;
+					const f64 v40 = v36 - v5;
+					const f64 v41 = v37 - v6;
+					const f64 v42 = v39 * v39;
+					const f64 v43 = v40 * v40;
+					const f64 v44 = v42 + v43;
+					const f64 v45 = v41 * v41;
+					const f64 v46 = v44 + v45;
+					const f64 v47 = (f64)p.arg1 * (f64)p.arg1;
+					const f64 v48 = v46 + v47;
+					const f64 v49 = sqrt(v48);
+					const f64 v50 = v38 / v49;
+					const f64 v51 = w2;
+					const f64 v52 = v51 - v50;
+					w2 = v52;
+				}
 			}
 		}
-		const f64 v33 = v8 * v8;
-		const f64 v34 = v9 * v9;
-		const f64 v35 = v33 + v34;
-		const f64 v36 = v10 * v10;
-		const f64 v37 = v35 + v36;
-		const f64 v38 = 0x1p-01 * v7;
-		const f64 v39 = w2;
-		const f64 v40 = v37 + v39;
-		const f64 v41 = v38 * v40;
-		sum2_0.add(v41);
+		const f64 v53 = v8 * v8;
+		const f64 v54 = v9 * v9;
+		const f64 v55 = v53 + v54;
+		const f64 v56 = v10 * v10;
+		const f64 v57 = v55 + v56;
+		const f64 v58 = 0x1p-01 * v7;
+		const f64 v59 = w2;
+		const f64 v60 = v57 + v59;
+		const f64 v61 = v58 * v60;
+		sum2_0.add(v61);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -1048,7 +1183,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_addEnergy_float64(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_addEnergy_float64(const IN_PLACE Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum2_0[ACCUMULATOR];
 	thread.sum2_0.start(shared_sum2_0);
@@ -1296,6 +1431,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -1321,7 +1459,7 @@ struct Thread {
 		f32 w4;
 		f32 w5;
 		f32 w6;
-		if (strays(p.h, check, quick0, 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, x)) { return; }
 		const auto element7 = *(const Element<f32, 4> *)at0(p, check, field0, x);
 		const f32 v8 = element7.at[0];
 		const f32 v9 = element7.at[1];
@@ -1330,70 +1468,120 @@ struct Thread {
 		w4 = 0x0p+00f;
 		w5 = 0x0p+00f;
 		w6 = 0x0p+00f;
-#pragma unroll 4
-		for (idx i12 = 0; i12 < p.view[0].len[0]; i12++) {
-			const bool v14 = i12 == x;
-			if (v14) {
-			} else {
-				if (strays(p.h, check, quick0, 0, 1, i12)) { return; }
-				const auto element15 = *(const Element<f32, 4> *)at0(p, check, field0, i12);
-				const f32 v16 = element15.at[0];
-				const f32 v17 = element15.at[1];
-				const f32 v18 = element15.at[2];
-				const f32 v19 = element15.at[3];
-				const f32 v20 = v16 - v8;
-				const f32 v21 = v17 - v9;
-				const f32 v22 = v18 - v10;
-				const f32 v23 = v20 * v20;
-				const f32 v24 = (f32)p.arg1 + v23;
-				const f32 v25 = v21 * v21;
-				const f32 v26 = v24 + v25;
-				const f32 v27 = v22 * v22;
-				const f32 v28 = v26 + v27;
-				const f32 v29 = sqrtf(v28);
-				const f32 v30 = 0x1p+00f * rsqrtf(v28);
-				const f32 v31 = v19 * v30;
-				const f32 v32 = v31 * v30;
-				const f32 v33 = v32 * v30;
-				const f32 v34 = v20 * v33;
-				const f32 v35 = w4;
-				const f32 v36 = v35 + v34;
-				w4 = v36;
-				const f32 v37 = v21 * v33;
-				const f32 v38 = w5;
-				const f32 v39 = v38 + v37;
-				w5 = v39;
-				const f32 v40 = v22 * v33;
-				const f32 v41 = w6;
-				const f32 v42 = v41 + v40;
-				w6 = v42;
+		{
+			idx i12 = 0;
+			idx end = batches_end<idx>(i12, p.view[0].len[0], 4);
+			if (OWNERS || (i12 < end && !(quick0.passes(i12) && quick0.passes((end - 1))))) end = i12;
+			const f32 before13 = w4;
+			const f32 before14 = w5;
+			const f32 before15 = w6;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i12 < end); i12 += 4) {
+				EACH(u, 4) {
+					const bool v16 = (i12 + u) == x;
+					if (v16) {
+					} else {
+						const auto element17 = *(const Element<f32, 4> *)at0(p, check, field0, (i12 + u));
+						const f32 v18 = element17.at[0];
+						const f32 v19 = element17.at[1];
+						const f32 v20 = element17.at[2];
+						const f32 v21 = element17.at[3];
+						const f32 v22 = v18 - v8;
+						const f32 v23 = v19 - v9;
+						const f32 v24 = v20 - v10;
+						const f32 v25 = v22 * v22;
+						const f32 v26 = (f32)p.arg1 + v25;
+						const f32 v27 = v23 * v23;
+						const f32 v28 = v26 + v27;
+						const f32 v29 = v24 * v24;
+						const f32 v30 = v28 + v29;
+						const f32 v31 = sqrtf(v30);
+						const f32 v32 = 0x1p+00f * rsqrtf(v30);
+						const f32 v33 = v21 * v32;
+						const f32 v34 = v33 * v32;
+						const f32 v35 = v34 * v32;
+						const f32 v36 = v22 * v35;
+						const f32 v37 = w4;
+						const f32 v38 = v37 + v36;
+						w4 = v38;
+						const f32 v39 = v23 * v35;
+						const f32 v40 = w5;
+						const f32 v41 = v40 + v39;
+						w5 = v41;
+						const f32 v42 = v24 * v35;
+						const f32 v43 = w6;
+						const f32 v44 = v43 + v42;
+						w6 = v44;
+					}
+				}
+			}
+			if (!passed) { i12 = 0; w4 = before13; w5 = before14; w6 = before15; }
+#pragma unroll 1
+			for (; i12 < p.view[0].len[0]; i12++) {
+				const bool v45 = i12 == x;
+				if (v45) {
+				} else {
+					if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, i12)) { return; }
+					const auto element46 = *(const Element<f32, 4> *)at0(p, check, field0, i12);
+					const f32 v47 = element46.at[0];
+					const f32 v48 = element46.at[1];
+					const f32 v49 = element46.at[2];
+					const f32 v50 = element46.at[3];
+					const f32 v51 = v47 - v8;
+					const f32 v52 = v48 - v9;
+					const f32 v53 = v49 - v10;
+					const f32 v54 = v51 * v51;
+					const f32 v55 = (f32)p.arg1 + v54;
+					const f32 v56 = v52 * v52;
+					const f32 v57 = v55 + v56;
+					const f32 v58 = v53 * v53;
+					const f32 v59 = v57 + v58;
+					const f32 v60 = sqrtf(v59);
+					const f32 v61 = 0x1p+00f * rsqrtf(v59);
+					const f32 v62 = v50 * v61;
+					const f32 v63 = v62 * v61;
+					const f32 v64 = v63 * v61;
+					const f32 v65 = v51 * v64;
+					const f32 v66 = w4;
+					const f32 v67 = v66 + v65;
+					w4 = v67;
+					const f32 v68 = v52 * v64;
+					const f32 v69 = w5;
+					const f32 v70 = v69 + v68;
+					w5 = v70;
+					const f32 v71 = v53 * v64;
+					const f32 v72 = w6;
+					const f32 v73 = v72 + v71;
+					w6 = v73;
+				}
 			}
 		}
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
-		const f32 v43 = *(const f32 *)at1(p, field1, x);
-		const f32 v44 = *(const f32 *)(at1(p, field1, x) + 4);
-		const f32 v45 = *(const f32 *)(at1(p, field1, x) + 8);
-		const f32 v46 = w4;
-		const f32 v47 = v46 * (f32)p.arg2;
-		const f32 v48 = v43 + v47;
-		const f32 v49 = w5;
-		const f32 v50 = v49 * (f32)p.arg2;
-		const f32 v51 = v44 + v50;
-		const f32 v52 = w6;
-		const f32 v53 = v52 * (f32)p.arg2;
-		const f32 v54 = v45 + v53;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
-		*(f32 *)at1(p, field1, x) = (f32)v48;
-		*(f32 *)(at1(p, field1, x) + 4) = (f32)v51;
-		*(f32 *)(at1(p, field1, x) + 8) = (f32)v54;
-		const f32 v55 = v48 * (f32)p.arg3;
-		const f32 v56 = v8 + v55;
-		const f32 v57 = v51 * (f32)p.arg3;
-		const f32 v58 = v9 + v57;
-		const f32 v59 = v54 * (f32)p.arg3;
-		const f32 v60 = v10 + v59;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 4, x)) { return; }
-		*(Element<f32, 4> *)at2(p, field2, x) = {{(f32)v56, (f32)v58, (f32)v60, (f32)v11}};
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
+		const f32 v74 = *(const f32 *)at1(p, field1, x);
+		const f32 v75 = *(const f32 *)(at1(p, field1, x) + 4);
+		const f32 v76 = *(const f32 *)(at1(p, field1, x) + 8);
+		const f32 v77 = w4;
+		const f32 v78 = v77 * (f32)p.arg2;
+		const f32 v79 = v74 + v78;
+		const f32 v80 = w5;
+		const f32 v81 = v80 * (f32)p.arg2;
+		const f32 v82 = v75 + v81;
+		const f32 v83 = w6;
+		const f32 v84 = v83 * (f32)p.arg2;
+		const f32 v85 = v76 + v84;
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
+		*(f32 *)at1(p, field1, x) = (f32)v79;
+		*(f32 *)(at1(p, field1, x) + 4) = (f32)v82;
+		*(f32 *)(at1(p, field1, x) + 8) = (f32)v85;
+		const f32 v86 = v79 * (f32)p.arg3;
+		const f32 v87 = v8 + v86;
+		const f32 v88 = v82 * (f32)p.arg3;
+		const f32 v89 = v9 + v88;
+		const f32 v90 = v85 * (f32)p.arg3;
+		const f32 v91 = v10 + v90;
+		if (unproved(check, 2, 4) && strays(p.h, check, Quick<1>(check, 2), 2, 4, x)) { return; }
+		*(Element<f32, 4> *)at2(p, field2, x) = {{(f32)v87, (f32)v89, (f32)v91, (f32)v11}};
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -1401,7 +1589,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_fastStep_float32(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_fastStep_float32(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -1646,6 +1834,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -1671,7 +1862,7 @@ struct Thread {
 		f64 w4;
 		f64 w5;
 		f64 w6;
-		if (strays(p.h, check, quick0, 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, x)) { return; }
 		const auto element7 = *(const Element<f64, 4> *)at0(p, check, field0, x);
 		const f64 v8 = element7.at[0];
 		const f64 v9 = element7.at[1];
@@ -1680,70 +1871,120 @@ struct Thread {
 		w4 = 0x0p+00;
 		w5 = 0x0p+00;
 		w6 = 0x0p+00;
-#pragma unroll 4
-		for (idx i12 = 0; i12 < p.view[0].len[0]; i12++) {
-			const bool v14 = i12 == x;
-			if (v14) {
-			} else {
-				if (strays(p.h, check, quick0, 0, 1, i12)) { return; }
-				const auto element15 = *(const Element<f64, 4> *)at0(p, check, field0, i12);
-				const f64 v16 = element15.at[0];
-				const f64 v17 = element15.at[1];
-				const f64 v18 = element15.at[2];
-				const f64 v19 = element15.at[3];
-				const f64 v20 = v16 - v8;
-				const f64 v21 = v17 - v9;
-				const f64 v22 = v18 - v10;
-				const f64 v23 = v20 * v20;
-				const f64 v24 = (f64)p.arg1 + v23;
-				const f64 v25 = v21 * v21;
-				const f64 v26 = v24 + v25;
-				const f64 v27 = v22 * v22;
-				const f64 v28 = v26 + v27;
-				const f64 v29 = sqrt(v28);
-				const f64 v30 = 0x1p+00 * rsqrt(v28);
-				const f64 v31 = v19 * v30;
-				const f64 v32 = v31 * v30;
-				const f64 v33 = v32 * v30;
-				const f64 v34 = v20 * v33;
-				const f64 v35 = w4;
-				const f64 v36 = v35 + v34;
-				w4 = v36;
-				const f64 v37 = v21 * v33;
-				const f64 v38 = w5;
-				const f64 v39 = v38 + v37;
-				w5 = v39;
-				const f64 v40 = v22 * v33;
-				const f64 v41 = w6;
-				const f64 v42 = v41 + v40;
-				w6 = v42;
+		{
+			idx i12 = 0;
+			idx end = batches_end<idx>(i12, p.view[0].len[0], 4);
+			if (OWNERS || (i12 < end && !(quick0.passes(i12) && quick0.passes((end - 1))))) end = i12;
+			const f64 before13 = w4;
+			const f64 before14 = w5;
+			const f64 before15 = w6;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i12 < end); i12 += 4) {
+				EACH(u, 4) {
+					const bool v16 = (i12 + u) == x;
+					if (v16) {
+					} else {
+						const auto element17 = *(const Element<f64, 4> *)at0(p, check, field0, (i12 + u));
+						const f64 v18 = element17.at[0];
+						const f64 v19 = element17.at[1];
+						const f64 v20 = element17.at[2];
+						const f64 v21 = element17.at[3];
+						const f64 v22 = v18 - v8;
+						const f64 v23 = v19 - v9;
+						const f64 v24 = v20 - v10;
+						const f64 v25 = v22 * v22;
+						const f64 v26 = (f64)p.arg1 + v25;
+						const f64 v27 = v23 * v23;
+						const f64 v28 = v26 + v27;
+						const f64 v29 = v24 * v24;
+						const f64 v30 = v28 + v29;
+						const f64 v31 = sqrt(v30);
+						const f64 v32 = 0x1p+00 * rsqrt(v30);
+						const f64 v33 = v21 * v32;
+						const f64 v34 = v33 * v32;
+						const f64 v35 = v34 * v32;
+						const f64 v36 = v22 * v35;
+						const f64 v37 = w4;
+						const f64 v38 = v37 + v36;
+						w4 = v38;
+						const f64 v39 = v23 * v35;
+						const f64 v40 = w5;
+						const f64 v41 = v40 + v39;
+						w5 = v41;
+						const f64 v42 = v24 * v35;
+						const f64 v43 = w6;
+						const f64 v44 = v43 + v42;
+						w6 = v44;
+					}
+				}
+			}
+			if (!passed) { i12 = 0; w4 = before13; w5 = before14; w6 = before15; }
+#pragma unroll 1
+			for (; i12 < p.view[0].len[0]; i12++) {
+				const bool v45 = i12 == x;
+				if (v45) {
+				} else {
+					if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, i12)) { return; }
+					const auto element46 = *(const Element<f64, 4> *)at0(p, check, field0, i12);
+					const f64 v47 = element46.at[0];
+					const f64 v48 = element46.at[1];
+					const f64 v49 = element46.at[2];
+					const f64 v50 = element46.at[3];
+					const f64 v51 = v47 - v8;
+					const f64 v52 = v48 - v9;
+					const f64 v53 = v49 - v10;
+					const f64 v54 = v51 * v51;
+					const f64 v55 = (f64)p.arg1 + v54;
+					const f64 v56 = v52 * v52;
+					const f64 v57 = v55 + v56;
+					const f64 v58 = v53 * v53;
+					const f64 v59 = v57 + v58;
+					const f64 v60 = sqrt(v59);
+					const f64 v61 = 0x1p+00 * rsqrt(v59);
+					const f64 v62 = v50 * v61;
+					const f64 v63 = v62 * v61;
+					const f64 v64 = v63 * v61;
+					const f64 v65 = v51 * v64;
+					const f64 v66 = w4;
+					const f64 v67 = v66 + v65;
+					w4 = v67;
+					const f64 v68 = v52 * v64;
+					const f64 v69 = w5;
+					const f64 v70 = v69 + v68;
+					w5 = v70;
+					const f64 v71 = v53 * v64;
+					const f64 v72 = w6;
+					const f64 v73 = v72 + v71;
+					w6 = v73;
+				}
 			}
 		}
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
-		const f64 v43 = *(const f64 *)at1(p, field1, x);
-		const f64 v44 = *(const f64 *)(at1(p, field1, x) + 8);
-		const f64 v45 = *(const f64 *)(at1(p, field1, x) + 16);
-		const f64 v46 = w4;
-		const f64 v47 = v46 * (f64)p.arg2;
-		const f64 v48 = v43 + v47;
-		const f64 v49 = w5;
-		const f64 v50 = v49 * (f64)p.arg2;
-		const f64 v51 = v44 + v50;
-		const f64 v52 = w6;
-		const f64 v53 = v52 * (f64)p.arg2;
-		const f64 v54 = v45 + v53;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
-		*(f64 *)at1(p, field1, x) = (f64)v48;
-		*(f64 *)(at1(p, field1, x) + 8) = (f64)v51;
-		*(f64 *)(at1(p, field1, x) + 16) = (f64)v54;
-		const f64 v55 = v48 * (f64)p.arg3;
-		const f64 v56 = v8 + v55;
-		const f64 v57 = v51 * (f64)p.arg3;
-		const f64 v58 = v9 + v57;
-		const f64 v59 = v54 * (f64)p.arg3;
-		const f64 v60 = v10 + v59;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 4, x)) { return; }
-		*(Element<f64, 4> *)at2(p, field2, x) = {{(f64)v56, (f64)v58, (f64)v60, (f64)v11}};
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
+		const f64 v74 = *(const f64 *)at1(p, field1, x);
+		const f64 v75 = *(const f64 *)(at1(p, field1, x) + 8);
+		const f64 v76 = *(const f64 *)(at1(p, field1, x) + 16);
+		const f64 v77 = w4;
+		const f64 v78 = v77 * (f64)p.arg2;
+		const f64 v79 = v74 + v78;
+		const f64 v80 = w5;
+		const f64 v81 = v80 * (f64)p.arg2;
+		const f64 v82 = v75 + v81;
+		const f64 v83 = w6;
+		const f64 v84 = v83 * (f64)p.arg2;
+		const f64 v85 = v76 + v84;
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
+		*(f64 *)at1(p, field1, x) = (f64)v79;
+		*(f64 *)(at1(p, field1, x) + 8) = (f64)v82;
+		*(f64 *)(at1(p, field1, x) + 16) = (f64)v85;
+		const f64 v86 = v79 * (f64)p.arg3;
+		const f64 v87 = v8 + v86;
+		const f64 v88 = v82 * (f64)p.arg3;
+		const f64 v89 = v9 + v88;
+		const f64 v90 = v85 * (f64)p.arg3;
+		const f64 v91 = v10 + v90;
+		if (unproved(check, 2, 4) && strays(p.h, check, Quick<1>(check, 2), 2, 4, x)) { return; }
+		*(Element<f64, 4> *)at2(p, field2, x) = {{(f64)v87, (f64)v89, (f64)v91, (f64)v11}};
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -1751,7 +1992,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_fastStep_float64(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_fastStep_float64(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -1996,6 +2237,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -2021,7 +2265,7 @@ struct Thread {
 		f32 w4;
 		f32 w5;
 		f32 w6;
-		if (strays(p.h, check, quick0, 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, x)) { return; }
 		const auto element7 = *(const Element<f32, 4> *)at0(p, check, field0, x);
 		const f32 v8 = element7.at[0];
 		const f32 v9 = element7.at[1];
@@ -2030,70 +2274,120 @@ struct Thread {
 		w4 = 0x0p+00f;
 		w5 = 0x0p+00f;
 		w6 = 0x0p+00f;
-#pragma unroll 4
-		for (idx i12 = 0; i12 < p.view[0].len[0]; i12++) {
-			const bool v14 = i12 == x;
-			if (v14) {
-			} else {
-				if (strays(p.h, check, quick0, 0, 1, i12)) { return; }
-				const auto element15 = *(const Element<f32, 4> *)at0(p, check, field0, i12);
-				const f32 v16 = element15.at[0];
-				const f32 v17 = element15.at[1];
-				const f32 v18 = element15.at[2];
-				const f32 v19 = element15.at[3];
-				const f32 v20 = v16 - v8;
-				const f32 v21 = v17 - v9;
-				const f32 v22 = v18 - v10;
-				const f32 v23 = v20 * v20;
-				const f32 v24 = (f32)p.arg1 + v23;
-				const f32 v25 = v21 * v21;
-				const f32 v26 = v24 + v25;
-				const f32 v27 = v22 * v22;
-				const f32 v28 = v26 + v27;
-				const f32 v29 = sqrtf(v28);
-				const f32 v30 = 0x1p+00f / v29;
-				const f32 v31 = v19 * v30;
-				const f32 v32 = v31 * v30;
-				const f32 v33 = v32 * v30;
-				const f32 v34 = v20 * v33;
-				const f32 v35 = w4;
-				const f32 v36 = v35 + v34;
-				w4 = v36;
-				const f32 v37 = v21 * v33;
-				const f32 v38 = w5;
-				const f32 v39 = v38 + v37;
-				w5 = v39;
-				const f32 v40 = v22 * v33;
-				const f32 v41 = w6;
-				const f32 v42 = v41 + v40;
-				w6 = v42;
+		{
+			idx i12 = 0;
+			idx end = batches_end<idx>(i12, p.view[0].len[0], 4);
+			if (OWNERS || (i12 < end && !(quick0.passes(i12) && quick0.passes((end - 1))))) end = i12;
+			const f32 before13 = w4;
+			const f32 before14 = w5;
+			const f32 before15 = w6;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i12 < end); i12 += 4) {
+				EACH(u, 4) {
+					const bool v16 = (i12 + u) == x;
+					if (v16) {
+					} else {
+						const auto element17 = *(const Element<f32, 4> *)at0(p, check, field0, (i12 + u));
+						const f32 v18 = element17.at[0];
+						const f32 v19 = element17.at[1];
+						const f32 v20 = element17.at[2];
+						const f32 v21 = element17.at[3];
+						const f32 v22 = v18 - v8;
+						const f32 v23 = v19 - v9;
+						const f32 v24 = v20 - v10;
+						const f32 v25 = v22 * v22;
+						const f32 v26 = (f32)p.arg1 + v25;
+						const f32 v27 = v23 * v23;
+						const f32 v28 = v26 + v27;
+						const f32 v29 = v24 * v24;
+						const f32 v30 = v28 + v29;
+						const f32 v31 = sqrtf(v30);
+						const f32 v32 = 0x1p+00f / v31;
+						const f32 v33 = v21 * v32;
+						const f32 v34 = v33 * v32;
+						const f32 v35 = v34 * v32;
+						const f32 v36 = v22 * v35;
+						const f32 v37 = w4;
+						const f32 v38 = v37 + v36;
+						w4 = v38;
+						const f32 v39 = v23 * v35;
+						const f32 v40 = w5;
+						const f32 v41 = v40 + v39;
+						w5 = v41;
+						const f32 v42 = v24 * v35;
+						const f32 v43 = w6;
+						const f32 v44 = v43 + v42;
+						w6 = v44;
+					}
+				}
+			}
+			if (!passed) { i12 = 0; w4 = before13; w5 = before14; w6 = before15; }
+#pragma unroll 1
+			for (; i12 < p.view[0].len[0]; i12++) {
+				const bool v45 = i12 == x;
+				if (v45) {
+				} else {
+					if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, i12)) { return; }
+					const auto element46 = *(const Element<f32, 4> *)at0(p, check, field0, i12);
+					const f32 v47 = element46.at[0];
+					const f32 v48 = element46.at[1];
+					const f32 v49 = element46.at[2];
+					const f32 v50 = element46.at[3];
+					const f32 v51 = v47 - v8;
+					const f32 v52 = v48 - v9;
+					const f32 v53 = v49 - v10;
+					const f32 v54 = v51 * v51;
+					const f32 v55 = (f32)p.arg1 + v54;
+					const f32 v56 = v52 * v52;
+					const f32 v57 = v55 + v56;
+					const f32 v58 = v53 * v53;
+					const f32 v59 = v57 + v58;
+					const f32 v60 = sqrtf(v59);
+					const f32 v61 = 0x1p+00f / v60;
+					const f32 v62 = v50 * v61;
+					const f32 v63 = v62 * v61;
+					const f32 v64 = v63 * v61;
+					const f32 v65 = v51 * v64;
+					const f32 v66 = w4;
+					const f32 v67 = v66 + v65;
+					w4 = v67;
+					const f32 v68 = v52 * v64;
+					const f32 v69 = w5;
+					const f32 v70 = v69 + v68;
+					w5 = v70;
+					const f32 v71 = v53 * v64;
+					const f32 v72 = w6;
+					const f32 v73 = v72 + v71;
+					w6 = v73;
+				}
 			}
 		}
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
-		const f32 v43 = *(const f32 *)at1(p, field1, x);
-		const f32 v44 = *(const f32 *)(at1(p, field1, x) + 4);
-		const f32 v45 = *(const f32 *)(at1(p, field1, x) + 8);
-		const f32 v46 = w4;
-		const f32 v47 = v46 * (f32)p.arg2;
-		const f32 v48 = v43 + v47;
-		const f32 v49 = w5;
-		const f32 v50 = v49 * (f32)p.arg2;
-		const f32 v51 = v44 + v50;
-		const f32 v52 = w6;
-		const f32 v53 = v52 * (f32)p.arg2;
-		const f32 v54 = v45 + v53;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
-		*(f32 *)at1(p, field1, x) = (f32)v48;
-		*(f32 *)(at1(p, field1, x) + 4) = (f32)v51;
-		*(f32 *)(at1(p, field1, x) + 8) = (f32)v54;
-		const f32 v55 = v48 * (f32)p.arg3;
-		const f32 v56 = v8 + v55;
-		const f32 v57 = v51 * (f32)p.arg3;
-		const f32 v58 = v9 + v57;
-		const f32 v59 = v54 * (f32)p.arg3;
-		const f32 v60 = v10 + v59;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 4, x)) { return; }
-		*(Element<f32, 4> *)at2(p, field2, x) = {{(f32)v56, (f32)v58, (f32)v60, (f32)v11}};
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
+		const f32 v74 = *(const f32 *)at1(p, field1, x);
+		const f32 v75 = *(const f32 *)(at1(p, field1, x) + 4);
+		const f32 v76 = *(const f32 *)(at1(p, field1, x) + 8);
+		const f32 v77 = w4;
+		const f32 v78 = v77 * (f32)p.arg2;
+		const f32 v79 = v74 + v78;
+		const f32 v80 = w5;
+		const f32 v81 = v80 * (f32)p.arg2;
+		const f32 v82 = v75 + v81;
+		const f32 v83 = w6;
+		const f32 v84 = v83 * (f32)p.arg2;
+		const f32 v85 = v76 + v84;
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
+		*(f32 *)at1(p, field1, x) = (f32)v79;
+		*(f32 *)(at1(p, field1, x) + 4) = (f32)v82;
+		*(f32 *)(at1(p, field1, x) + 8) = (f32)v85;
+		const f32 v86 = v79 * (f32)p.arg3;
+		const f32 v87 = v8 + v86;
+		const f32 v88 = v82 * (f32)p.arg3;
+		const f32 v89 = v9 + v88;
+		const f32 v90 = v85 * (f32)p.arg3;
+		const f32 v91 = v10 + v90;
+		if (unproved(check, 2, 4) && strays(p.h, check, Quick<1>(check, 2), 2, 4, x)) { return; }
+		*(Element<f32, 4> *)at2(p, field2, x) = {{(f32)v87, (f32)v89, (f32)v91, (f32)v11}};
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -2101,7 +2395,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_step_float32(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_step_float32(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -2346,6 +2640,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -2371,7 +2668,7 @@ struct Thread {
 		f64 w4;
 		f64 w5;
 		f64 w6;
-		if (strays(p.h, check, quick0, 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, x)) { return; }
 		const auto element7 = *(const Element<f64, 4> *)at0(p, check, field0, x);
 		const f64 v8 = element7.at[0];
 		const f64 v9 = element7.at[1];
@@ -2380,70 +2677,120 @@ struct Thread {
 		w4 = 0x0p+00;
 		w5 = 0x0p+00;
 		w6 = 0x0p+00;
-#pragma unroll 4
-		for (idx i12 = 0; i12 < p.view[0].len[0]; i12++) {
-			const bool v14 = i12 == x;
-			if (v14) {
-			} else {
-				if (strays(p.h, check, quick0, 0, 1, i12)) { return; }
-				const auto element15 = *(const Element<f64, 4> *)at0(p, check, field0, i12);
-				const f64 v16 = element15.at[0];
-				const f64 v17 = element15.at[1];
-				const f64 v18 = element15.at[2];
-				const f64 v19 = element15.at[3];
-				const f64 v20 = v16 - v8;
-				const f64 v21 = v17 - v9;
-				const f64 v22 = v18 - v10;
-				const f64 v23 = v20 * v20;
-				const f64 v24 = (f64)p.arg1 + v23;
-				const f64 v25 = v21 * v21;
-				const f64 v26 = v24 + v25;
-				const f64 v27 = v22 * v22;
-				const f64 v28 = v26 + v27;
-				const f64 v29 = sqrt(v28);
-				const f64 v30 = 0x1p+00 / v29;
-				const f64 v31 = v19 * v30;
-				const f64 v32 = v31 * v30;
-				const f64 v33 = v32 * v30;
-				const f64 v34 = v20 * v33;
-				const f64 v35 = w4;
-				const f64 v36 = v35 + v34;
-				w4 = v36;
-				const f64 v37 = v21 * v33;
-				const f64 v38 = w5;
-				const f64 v39 = v38 + v37;
-				w5 = v39;
-				const f64 v40 = v22 * v33;
-				const f64 v41 = w6;
-				const f64 v42 = v41 + v40;
-				w6 = v42;
+		{
+			idx i12 = 0;
+			idx end = batches_end<idx>(i12, p.view[0].len[0], 4);
+			if (OWNERS || (i12 < end && !(quick0.passes(i12) && quick0.passes((end - 1))))) end = i12;
+			const f64 before13 = w4;
+			const f64 before14 = w5;
+			const f64 before15 = w6;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i12 < end); i12 += 4) {
+				EACH(u, 4) {
+					const bool v16 = (i12 + u) == x;
+					if (v16) {
+					} else {
+						const auto element17 = *(const Element<f64, 4> *)at0(p, check, field0, (i12 + u));
+						const f64 v18 = element17.at[0];
+						const f64 v19 = element17.at[1];
+						const f64 v20 = element17.at[2];
+						const f64 v21 = element17.at[3];
+						const f64 v22 = v18 - v8;
+						const f64 v23 = v19 - v9;
+						const f64 v24 = v20 - v10;
+						const f64 v25 = v22 * v22;
+						const f64 v26 = (f64)p.arg1 + v25;
+						const f64 v27 = v23 * v23;
+						const f64 v28 = v26 + v27;
+						const f64 v29 = v24 * v24;
+						const f64 v30 = v28 + v29;
+						const f64 v31 = sqrt(v30);
+						const f64 v32 = 0x1p+00 / v31;
+						const f64 v33 = v21 * v32;
+						const f64 v34 = v33 * v32;
+						const f64 v35 = v34 * v32;
+						const f64 v36 = v22 * v35;
+						const f64 v37 = w4;
+						const f64 v38 = v37 + v36;
+						w4 = v38;
+						const f64 v39 = v23 * v35;
+						const f64 v40 = w5;
+						const f64 v41 = v40 + v39;
+						w5 = v41;
+						const f64 v42 = v24 * v35;
+						const f64 v43 = w6;
+						const f64 v44 = v43 + v42;
+						w6 = v44;
+					}
+				}
+			}
+			if (!passed) { i12 = 0; w4 = before13; w5 = before14; w6 = before15; }
+#pragma unroll 1
+			for (; i12 < p.view[0].len[0]; i12++) {
+				const bool v45 = i12 == x;
+				if (v45) {
+				} else {
+					if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, i12)) { return; }
+					const auto element46 = *(const Element<f64, 4> *)at0(p, check, field0, i12);
+					const f64 v47 = element46.at[0];
+					const f64 v48 = element46.at[1];
+					const f64 v49 = element46.at[2];
+					const f64 v50 = element46.at[3];
+					const f64 v51 = v47 - v8;
+					const f64 v52 = v48 - v9;
+					const f64 v53 = v49 - v10;
+					const f64 v54 = v51 * v51;
+					const f64 v55 = (f64)p.arg1 + v54;
+					const f64 v56 = v52 * v52;
+					const f64 v57 = v55 + v56;
+					const f64 v58 = v53 * v53;
+					const f64 v59 = v57 + v58;
+					const f64 v60 = sqrt(v59);
+					const f64 v61 = 0x1p+00 / v60;
+					const f64 v62 = v50 * v61;
+					const f64 v63 = v62 * v61;
+					const f64 v64 = v63 * v61;
+					const f64 v65 = v51 * v64;
+					const f64 v66 = w4;
+					const f64 v67 = v66 + v65;
+					w4 = v67;
+					const f64 v68 = v52 * v64;
+					const f64 v69 = w5;
+					const f64 v70 = v69 + v68;
+					w5 = v70;
+					const f64 v71 = v53 * v64;
+					const f64 v72 = w6;
+					const f64 v73 = v72 + v71;
+					w6 = v73;
+				}
 			}
 		}
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
-		const f64 v43 = *(const f64 *)at1(p, field1, x);
-		const f64 v44 = *(const f64 *)(at1(p, field1, x) + 8);
-		const f64 v45 = *(const f64 *)(at1(p, field1, x) + 16);
-		const f64 v46 = w4;
-		const f64 v47 = v46 * (f64)p.arg2;
-		const f64 v48 = v43 + v47;
-		const f64 v49 = w5;
-		const f64 v50 = v49 * (f64)p.arg2;
-		const f64 v51 = v44 + v50;
-		const f64 v52 = w6;
-		const f64 v53 = v52 * (f64)p.arg2;
-		const f64 v54 = v45 + v53;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
-		*(f64 *)at1(p, field1, x) = (f64)v48;
-		*(f64 *)(at1(p, field1, x) + 8) = (f64)v51;
-		*(f64 *)(at1(p, field1, x) + 16) = (f64)v54;
-		const f64 v55 = v48 * (f64)p.arg3;
-		const f64 v56 = v8 + v55;
-		const f64 v57 = v51 * (f64)p.arg3;
-		const f64 v58 = v9 + v57;
-		const f64 v59 = v54 * (f64)p.arg3;
-		const f64 v60 = v10 + v59;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 4, x)) { return; }
-		*(Element<f64, 4> *)at2(p, field2, x) = {{(f64)v56, (f64)v58, (f64)v60, (f64)v11}};
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
+		const f64 v74 = *(const f64 *)at1(p, field1, x);
+		const f64 v75 = *(const f64 *)(at1(p, field1, x) + 8);
+		const f64 v76 = *(const f64 *)(at1(p, field1, x) + 16);
+		const f64 v77 = w4;
+		const f64 v78 = v77 * (f64)p.arg2;
+		const f64 v79 = v74 + v78;
+		const f64 v80 = w5;
+		const f64 v81 = v80 * (f64)p.arg2;
+		const f64 v82 = v75 + v81;
+		const f64 v83 = w6;
+		const f64 v84 = v83 * (f64)p.arg2;
+		const f64 v85 = v76 + v84;
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
+		*(f64 *)at1(p, field1, x) = (f64)v79;
+		*(f64 *)(at1(p, field1, x) + 8) = (f64)v82;
+		*(f64 *)(at1(p, field1, x) + 16) = (f64)v85;
+		const f64 v86 = v79 * (f64)p.arg3;
+		const f64 v87 = v8 + v86;
+		const f64 v88 = v82 * (f64)p.arg3;
+		const f64 v89 = v9 + v88;
+		const f64 v90 = v85 * (f64)p.arg3;
+		const f64 v91 = v10 + v90;
+		if (unproved(check, 2, 4) && strays(p.h, check, Quick<1>(check, 2), 2, 4, x)) { return; }
+		*(Element<f64, 4> *)at2(p, field2, x) = {{(f64)v87, (f64)v89, (f64)v91, (f64)v11}};
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -2451,7 +2798,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_step_float64(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_step_float64(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }

@@ -60,8 +60,9 @@ typedef i32 calc;
 
 #define DEVICE __device__ __forceinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(256)
-// Left alone, NVIDIA's assembler spills a sweep's registers to fit more blocks.
-#define SWEEP_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
+// Left alone, NVIDIA's assembler saves registers to fit more blocks: it spills those of a
+// reduction, and makes the loads of a batch wait for each other.
+#define ROOMY_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // The axes of a Header are x, y and z: the kernel's last axis comes first.
@@ -278,34 +279,83 @@ ENTRY upload_checks(const Upload p) {
 	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
 }
 
+#if WIDE
+typedef u64 uidx;
+#else
+typedef u32 uidx;
+#endif
+
+// A Span is the indices that pass a quick test: on each axis, count of them from first.
+// Both fit an idx, since those indices lie in the buffer. Where nothing is tested, all pass.
+// A QUICK launch has one for each field at a fixed place, where reading it costs nothing.
+struct alignas(8) Span {
+	idx first[3];
+	uidx count[3];
+	bool moves; // each item has only a part of it
+};
+
 // A Checker tests the accesses of one item.
 struct Checker {
 	const i64 *table;
+	const Span *spans;
 	int fields;
 	i64 item[3];
 };
 
 template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
-	return {QUICK || p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+#if QUICK
+	return {p.checks, p.spans, fields, {i0, i1, i2}};
+#else
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), nullptr, fields, {i0, i1, i2}};
+#endif
 }
+
+DEVICE bool unproved(const Checker &c, int field, u32 site) { return c.table[field] >> site % 64 & 1; }
 
 // A Quick is the quick test of one field, narrowed to one item.
 template <int DIMS> struct Quick {
-	u64 unproved;
-	i64 lo[DIMS], hi[DIMS];
+	idx first[DIMS];
+	uidx count[DIMS];
 
-	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
-		EACH(d, DIMS) lo[d] = hi[d] = 0;
-		if (!unproved) return;
+	DEVICE Quick(const Checker &c, int field) {
+		EACH(d, DIMS) first[d] = QUICK ? c.spans[field].first[d] : 0, count[d] = QUICK ? c.spans[field].count[d] : ~(uidx)0;
+		if (QUICK ? !c.spans[field].moves : !c.table[field]) return;
 		EACH(d, DIMS) {
 			const RuleAxis &w = axes_of(rule_of(c.table, c.fields, field))[d];
-			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			first[d] = (idx)w.lo, count[d] = (uidx)w.last + 1;
 			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
 			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
-			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+			const i64 lo = low > w.lo ? low : w.lo, hi = high <= w.lo + w.last ? high : w.lo + w.last + 1;
+			first[d] = (idx)lo, count[d] = lo < hi ? (uidx)(hi - lo) : 0;
 		}
 	}
+
+	template <class I> DEVICE bool holds(int d, I i) const {
+		return sizeof(I) > sizeof(idx) ? (u64)i - (u64)first[d] < count[d] : (uidx)i - (uidx)first[d] < count[d];
+	}
+
+	template <class... I> DEVICE bool passes(I... index) const {
+		int d = 0;
+		bool all = true;
+		((all &= holds(d++, index)), ...);
+		return all;
+	}
+
+	DEVICE bool passes_any() const {
+		bool all = true;
+		EACH(d, DIMS) all &= count[d] != 0;
+		return all;
+	}
+
+	// confine returns an index on an axis if it passes. Otherwise it notes that, and returns one that does.
+	template <class I> DEVICE idx confine(bool &passed, int d, I i) const {
+		passed &= holds(d, i);
+		return holds(d, i) ? (idx)i : first[d];
+	}
 };
+
+// batches_end returns where the last whole batch of n turns ends in a loop over [from, to).
+template <class I> DEVICE I batches_end(I from, I to, int n) { return from < to ? to - (I)(((u64)to - (u64)from) % n) : from; }
 
 DEVICE void leave_stray(u64 *fault, u64 mark, const i64 *item, const i64 *index) {
 	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
@@ -320,13 +370,11 @@ static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 
 	return true;
 }
 
-template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
-	const i64 index[3] = {x0, x1, x2};
-	bool passes = true;
-	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
-	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+template <int DIMS, class... I> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, I... x) {
+	if (q.passes(x...)) return false;
+	const i64 index[3] = {x...};
 	const u64 mark = h.tag + (1u << 31) + site;
-	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], index[0], index[1], index[2]);
 	leave_stray(h.fault, mark, c.item, index);
 	return true;
 }
@@ -1186,6 +1234,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -1251,7 +1302,7 @@ struct Thread {
 				const idx v22 = (idx)((calc)i20 * (calc)64);
 				const idx v23 = (idx)((calc)v22 + (calc)v18);
 				w4 = 0x0p+00f;
-				if (strays(p.h, check, quick0, 0, 0, x, v23)) { failed = phase; goto barrier17; }
+				if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, x, v23)) { failed = phase; goto barrier17; }
 				const auto element24 = *(const Element<f32, 2> *)at0(p, check, field0, x, v23);
 				const f32 v25 = element24.at[0];
 				const f32 v26 = element24.at[1];
@@ -1262,7 +1313,7 @@ struct Thread {
 				const bool v31 = v30 <= (idx)p.arg1;
 				if (v31) {
 					const i64 v32 = (i64)((u64)(idx)p.arg1 - (u64)v30);
-					if (strays(p.h, check, quick2, 2, 1, v32, v23)) { failed = phase; goto barrier17; }
+					if (unproved(check, 2, 1) && strays(p.h, check, quick2, 2, 1, v32, v23)) { failed = phase; goto barrier17; }
 					const f32 v33 = *(const f32 *)at2(p, check, field2, v32, v23);
 					const f32 v34 = v25 * v33;
 					w4 = v34;
@@ -1277,7 +1328,7 @@ struct Thread {
 			const bool v40 = v39 < p.view[0].len[1];
 			if (v40) {
 				w5 = 0x0p+00f;
-				if (strays(p.h, check, quick0, 0, 2, x, v39)) { failed = phase; goto barrier17; }
+				if (unproved(check, 0, 2) && strays(p.h, check, quick0, 0, 2, x, v39)) { failed = phase; goto barrier17; }
 				const auto element41 = *(const Element<f32, 2> *)at0(p, check, field0, x, v39);
 				const f32 v42 = element41.at[0];
 				const f32 v43 = element41.at[1];
@@ -1288,7 +1339,7 @@ struct Thread {
 				const bool v48 = v47 <= (idx)p.arg1;
 				if (v48) {
 					const i64 v49 = (i64)((u64)(idx)p.arg1 - (u64)v47);
-					if (strays(p.h, check, quick2, 2, 3, v49, v39)) { failed = phase; goto barrier17; }
+					if (unproved(check, 2, 3) && strays(p.h, check, quick2, 2, 3, v49, v39)) { failed = phase; goto barrier17; }
 					const f32 v50 = *(const f32 *)at2(p, check, field2, v49, v39);
 					const f32 v51 = v42 * v50;
 					w5 = v51;
@@ -1305,7 +1356,7 @@ struct Thread {
 		__syncthreads();
 		if (failed == phase) return __syncthreads();
 		w6 = 0x0p+00f;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 4, x)) { return; }
+		if (unproved(check, 1, 4) && strays(p.h, check, Quick<1>(check, 1), 1, 4, x)) { return; }
 		const auto element56 = *(const Element<f32, 2> *)at1(p, check, field1, x);
 		const f32 v57 = element56.at[0];
 		const f32 v58 = element56.at[1];
@@ -1330,7 +1381,7 @@ struct Thread {
 		__syncthreads();
 		phase++;
 		if (threadIdx.x < 1) {
-			if (strays(p.h, check, Quick<2>(check, 3), 3, 5, (idx)p.arg1, x)) { failed = phase; goto barrier74; }
+			if (unproved(check, 3, 5) && strays(p.h, check, Quick<2>(check, 3), 3, 5, (idx)p.arg1, x)) { failed = phase; goto barrier74; }
 			*(f32 *)at3(p, field3, (idx)p.arg1, x) = (f32)v73;
 		}
 		barrier74:;
@@ -1893,7 +1944,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_formFactors(const Params p) {
+ROOMY_ENTRY kernel_formFactors(const Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum7_0[ACCUMULATOR];
 	thread.sum7_0.start(shared_sum7_0);
@@ -1911,6 +1962,9 @@ struct Params {
 	Gaps gaps[8];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[8];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -1972,7 +2026,7 @@ struct Thread {
 		f64 w8;
 		i64 w9;
 		i64 w10;
-		if (strays(p.h, check, Quick<1>(check, 5), 5, 0, x)) { return; }
+		if (unproved(check, 5, 0) && strays(p.h, check, Quick<1>(check, 5), 5, 0, x)) { return; }
 		const struct { const i32 *at; } element11 = {(const i32 *)at5(p, check, field5, x)};
 		const i32 v12 = element11.at[0];
 		const i32 v13 = element11.at[1];
@@ -1994,7 +2048,7 @@ struct Thread {
 			const i64 v29 = (i64)v26;
 			const i64 v30 = v28 ? v29 : (i64)9223372036854775808ull;
 			const i64 v31 = (i64)((u64)v24 + (u64)v30);
-			if (strays(p.h, check, quick4, 4, 1, v31)) { return; }
+			if (unproved(check, 4, 1) && strays(p.h, check, quick4, 4, 1, v31)) { return; }
 			const struct { const f64 *at; } element32 = {(const f64 *)at4(p, check, field4, v31)};
 			const f64 v33 = element32.at[0];
 			const f64 v34 = element32.at[1];
@@ -2095,7 +2149,7 @@ struct Thread {
 				} else {
 					goto after120;
 				}
-				if (strays(p.h, check, quick1, 1, 2, v121)) { return; }
+				if (unproved(check, 1, 2) && strays(p.h, check, quick1, 1, 2, v121)) { return; }
 				const struct { const f64 *at; } element123 = {(const f64 *)at1(p, check, field1, v121)};
 				const f64 v124 = element123.at[0];
 				const f64 v125 = element123.at[1];
@@ -2235,7 +2289,7 @@ struct Thread {
 					const idx v258 = (idx)v131;
 					const idx v259 = (idx)v132;
 					for (idx i260 = v258; i260 < v259; i260++) {
-						if (strays(p.h, check, quick0, 0, 3, i260)) { return; }
+						if (unproved(check, 0, 3) && strays(p.h, check, quick0, 0, 3, i260)) { return; }
 						const f64 v262 = *(const f64 *)at0(p, check, field0, i260);
 						const f64 v263 = *(const f64 *)(at0(p, check, field0, i260) + 8);
 						const f64 v264 = *(const f64 *)(at0(p, check, field0, i260) + 16);
@@ -2331,7 +2385,7 @@ struct Thread {
 				const f64 v341 = v33 + v338;
 				const f64 v342 = v34 + v339;
 				const f64 v343 = v35 + v340;
-				if (strays(p.h, check, quick0, 0, 4, v335)) { return; }
+				if (unproved(check, 0, 4) && strays(p.h, check, quick0, 0, 4, v335)) { return; }
 				const f64 v344 = *(const f64 *)(at0(p, check, field0, v335) + 24);
 				const f64 v345 = *(const f64 *)(at0(p, check, field0, v335) + 32);
 				const f64 v346 = *(const f64 *)(at0(p, check, field0, v335) + 40);
@@ -2386,20 +2440,20 @@ struct Thread {
 				const idx v395 = (idx)((calc)v389 * (calc)2);
 				const idx v396 = (idx)((calc)v395 + (calc)1);
 				const idx v397 = v394 ? v396 : v395;
-				if (strays(p.h, check, quick3, 3, 5, v397)) { return; }
+				if (unproved(check, 3, 5) && strays(p.h, check, quick3, 3, 5, v397)) { return; }
 				const i32 v398 = *(const i32 *)at3(p, check, field3, v397);
 				const idx v399 = (idx)v398;
 				w10 = v399;
 				for (;;) {
 					const i64 v401 = w10;
-					if (strays(p.h, check, quick2, 2, 6, v401)) { return; }
+					if (unproved(check, 2, 6) && strays(p.h, check, quick2, 2, 6, v401)) { return; }
 					const i32 v402 = *(const i32 *)(at2(p, check, field2, v401) + 16);
 					const bool v403 = v402 < (i32)0u;
 					if (v403) {
 					} else {
 						goto after400;
 					}
-					if (strays(p.h, check, quick2, 2, 7, v401)) { return; }
+					if (unproved(check, 2, 7) && strays(p.h, check, quick2, 2, 7, v401)) { return; }
 					const f64 v404 = *(const f64 *)at2(p, check, field2, v401);
 					const struct { const i32 *at; } element405 = {(const i32 *)at2(p, check, field2, v401)};
 					const i32 v406 = element405.at[2];
@@ -2417,7 +2471,7 @@ struct Thread {
 				}
 				after400:;
 				const i64 v417 = w10;
-				if (strays(p.h, check, quick2, 2, 8, v417)) { return; }
+				if (unproved(check, 2, 8) && strays(p.h, check, quick2, 2, 8, v417)) { return; }
 				const i32 v418 = *(const i32 *)(at2(p, check, field2, v417) + 16);
 				const idx v419 = (idx)v418;
 				w5 = v419;
@@ -2431,20 +2485,20 @@ struct Thread {
 				const f64 v424 = v423 + 0x1p+00;
 				w4 = v424;
 			} else {
-				if (strays(p.h, check, quick6, 6, 9, x, v420)) { return; }
+				if (unproved(check, 6, 9) && strays(p.h, check, quick6, 6, 9, x, v420)) { return; }
 				const struct { const f32 *at; } element425 = {(const f32 *)at6(p, field6, x, v420)};
 				const f32 v426 = element425.at[0];
 				const f32 v427 = element425.at[1];
 				const f32 v428 = v426 + 0x1p+00f;
 				const f32 v429 = (f32)v421;
 				const f32 v430 = v427 + v429;
-				if (strays(p.h, check, quick6, 6, 10, x, v420)) { return; }
+				if (unproved(check, 6, 10) && strays(p.h, check, quick6, 6, 10, x, v420)) { return; }
 				*(Element<f32, 2> *)at6(p, field6, x, v420) = {{(f32)v428, (f32)v430}};
 			}
 		}
 #pragma unroll 4
 		for (idx i431 = 0; i431 < p.view[6].len[1]; i431++) {
-			if (strays(p.h, check, quick6, 6, 11, x, i431)) { return; }
+			if (unproved(check, 6, 11) && strays(p.h, check, quick6, 6, 11, x, i431)) { return; }
 			const struct { const f32 *at; } element433 = {(const f32 *)at6(p, field6, x, i431)};
 			const f32 v434 = element433.at[0];
 			const f32 v435 = element433.at[1];
@@ -2460,7 +2514,7 @@ struct Thread {
 			const f32 v445 = (f32)v444;
 			const f32 v446 = (f32)v15;
 			const f32 v447 = v434 / v446;
-			if (strays(p.h, check, quick6, 6, 12, x, i431)) { return; }
+			if (unproved(check, 6, 12) && strays(p.h, check, quick6, 6, 12, x, i431)) { return; }
 			*(Element<f32, 2> *)at6(p, field6, x, i431) = {{(f32)v447, (f32)v445}};
 		}
 		const f64 v448 = w4;
@@ -2475,7 +2529,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_formFactors(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_formFactors(const IN_PLACE Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum7_0[ACCUMULATOR];
 	thread.sum7_0.start(shared_sum7_0);
@@ -2616,6 +2670,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -2643,32 +2700,64 @@ struct Thread {
 		const Quick<2> quick1(check, 1);
 		f64 w1;
 		w1 = 0x0p+00;
-#pragma unroll 4
-		for (idx i2 = 0; i2 < p.view[0].len[0]; i2++) {
-			if (strays(p.h, check, quick0, 0, 0, i2)) { return; }
-			const auto element4 = *(const Element<f32, 2> *)at0(p, check, field0, i2);
-			const f32 v5 = element4.at[0];
-			const f32 v6 = element4.at[1];
-			const f32 v7 = fabsf(v6);
-			const bool v8 = v7 < 0x1p+63f;
-			const i64 v9 = (i64)v6;
-			const i64 v10 = v8 ? v9 : (i64)9223372036854775808ull;
-			const bool v11 = v10 <= x;
-			if (v11) {
-				const i64 v12 = (i64)((u64)x - (u64)v10);
-				if (strays(p.h, check, quick1, 1, 1, v12, i2)) { return; }
-				const f32 v13 = *(const f32 *)at1(p, check, field1, v12, i2);
-				const f64 v14 = (f64)v5;
-				const f64 v15 = (f64)v13;
-				const f64 v16 = v14 * v15;
-				const f64 v17 = w1;
-				const f64 v18 = v17 + v16;
-				w1 = v18;
+		{
+			idx i2 = 0;
+			idx end = batches_end<idx>(i2, p.view[0].len[0], 4);
+			if (OWNERS || (i2 < end && !(quick0.passes(i2) && quick0.passes((end - 1)) && quick1.passes_any()))) end = i2;
+			const f64 before3 = w1;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i2 < end); i2 += 4) {
+				EACH(u, 4) {
+					const auto element4 = *(const Element<f32, 2> *)at0(p, check, field0, (i2 + u));
+					const f32 v5 = element4.at[0];
+					const f32 v6 = element4.at[1];
+					const f32 v7 = fabsf(v6);
+					const bool v8 = v7 < 0x1p+63f;
+					const i64 v9 = (i64)v6;
+					const i64 v10 = v8 ? v9 : (i64)9223372036854775808ull;
+					const bool v11 = v10 <= x;
+					if (v11) {
+						const i64 v12 = (i64)((u64)x - (u64)v10);
+						quick1.confine(passed, 0, v12), quick1.confine(passed, 1, (i2 + u));
+						const f32 v13 = *(const f32 *)at1(p, check, field1, quick1.confine(passed, 0, v12), quick1.confine(passed, 1, (i2 + u)));
+						const f64 v14 = (f64)v5;
+						const f64 v15 = (f64)v13;
+						const f64 v16 = v14 * v15;
+						const f64 v17 = w1;
+						const f64 v18 = v17 + v16;
+						w1 = v18;
+					}
+				}
+			}
+			if (!passed) { i2 = 0; w1 = before3; }
+#pragma unroll 1
+			for (; i2 < p.view[0].len[0]; i2++) {
+				if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, i2)) { return; }
+				const auto element19 = *(const Element<f32, 2> *)at0(p, check, field0, i2);
+				const f32 v20 = element19.at[0];
+				const f32 v21 = element19.at[1];
+				const f32 v22 = fabsf(v21);
+				const bool v23 = v22 < 0x1p+63f;
+				const i64 v24 = (i64)v21;
+				const i64 v25 = v23 ? v24 : (i64)9223372036854775808ull;
+				const bool v26 = v25 <= x;
+				if (v26) {
+					const i64 v27 = (i64)((u64)x - (u64)v25);
+					if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, v27, i2)) { return; }
+					const f32 v28 = *(const f32 *)at1(p, check, field1, v27, i2);
+					const f64 v29 = (f64)v20;
+					const f64 v30 = (f64)v28;
+					const f64 v31 = v29 * v30;
+					const f64 v32 = w1;
+					const f64 v33 = v32 + v31;
+					w1 = v33;
+				}
 			}
 		}
-		const f64 v19 = w1;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
-		*(f64 *)at2(p, field2, x) = (f64)v19;
+		const f64 v34 = w1;
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
+		*(f64 *)at2(p, field2, x) = (f64)v34;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -2676,7 +2765,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_listen(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_listen(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }

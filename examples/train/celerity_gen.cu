@@ -60,8 +60,9 @@ typedef i32 calc;
 
 #define DEVICE __device__ __forceinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(256)
-// Left alone, NVIDIA's assembler spills a sweep's registers to fit more blocks.
-#define SWEEP_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
+// Left alone, NVIDIA's assembler saves registers to fit more blocks: it spills those of a
+// reduction, and makes the loads of a batch wait for each other.
+#define ROOMY_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // The axes of a Header are x, y and z: the kernel's last axis comes first.
@@ -278,34 +279,83 @@ ENTRY upload_checks(const Upload p) {
 	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
 }
 
+#if WIDE
+typedef u64 uidx;
+#else
+typedef u32 uidx;
+#endif
+
+// A Span is the indices that pass a quick test: on each axis, count of them from first.
+// Both fit an idx, since those indices lie in the buffer. Where nothing is tested, all pass.
+// A QUICK launch has one for each field at a fixed place, where reading it costs nothing.
+struct alignas(8) Span {
+	idx first[3];
+	uidx count[3];
+	bool moves; // each item has only a part of it
+};
+
 // A Checker tests the accesses of one item.
 struct Checker {
 	const i64 *table;
+	const Span *spans;
 	int fields;
 	i64 item[3];
 };
 
 template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
-	return {QUICK || p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+#if QUICK
+	return {p.checks, p.spans, fields, {i0, i1, i2}};
+#else
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), nullptr, fields, {i0, i1, i2}};
+#endif
 }
+
+DEVICE bool unproved(const Checker &c, int field, u32 site) { return c.table[field] >> site % 64 & 1; }
 
 // A Quick is the quick test of one field, narrowed to one item.
 template <int DIMS> struct Quick {
-	u64 unproved;
-	i64 lo[DIMS], hi[DIMS];
+	idx first[DIMS];
+	uidx count[DIMS];
 
-	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
-		EACH(d, DIMS) lo[d] = hi[d] = 0;
-		if (!unproved) return;
+	DEVICE Quick(const Checker &c, int field) {
+		EACH(d, DIMS) first[d] = QUICK ? c.spans[field].first[d] : 0, count[d] = QUICK ? c.spans[field].count[d] : ~(uidx)0;
+		if (QUICK ? !c.spans[field].moves : !c.table[field]) return;
 		EACH(d, DIMS) {
 			const RuleAxis &w = axes_of(rule_of(c.table, c.fields, field))[d];
-			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			first[d] = (idx)w.lo, count[d] = (uidx)w.last + 1;
 			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
 			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
-			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+			const i64 lo = low > w.lo ? low : w.lo, hi = high <= w.lo + w.last ? high : w.lo + w.last + 1;
+			first[d] = (idx)lo, count[d] = lo < hi ? (uidx)(hi - lo) : 0;
 		}
 	}
+
+	template <class I> DEVICE bool holds(int d, I i) const {
+		return sizeof(I) > sizeof(idx) ? (u64)i - (u64)first[d] < count[d] : (uidx)i - (uidx)first[d] < count[d];
+	}
+
+	template <class... I> DEVICE bool passes(I... index) const {
+		int d = 0;
+		bool all = true;
+		((all &= holds(d++, index)), ...);
+		return all;
+	}
+
+	DEVICE bool passes_any() const {
+		bool all = true;
+		EACH(d, DIMS) all &= count[d] != 0;
+		return all;
+	}
+
+	// confine returns an index on an axis if it passes. Otherwise it notes that, and returns one that does.
+	template <class I> DEVICE idx confine(bool &passed, int d, I i) const {
+		passed &= holds(d, i);
+		return holds(d, i) ? (idx)i : first[d];
+	}
 };
+
+// batches_end returns where the last whole batch of n turns ends in a loop over [from, to).
+template <class I> DEVICE I batches_end(I from, I to, int n) { return from < to ? to - (I)(((u64)to - (u64)from) % n) : from; }
 
 DEVICE void leave_stray(u64 *fault, u64 mark, const i64 *item, const i64 *index) {
 	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
@@ -320,13 +370,11 @@ static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 
 	return true;
 }
 
-template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
-	const i64 index[3] = {x0, x1, x2};
-	bool passes = true;
-	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
-	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+template <int DIMS, class... I> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, I... x) {
+	if (q.passes(x...)) return false;
+	const i64 index[3] = {x...};
 	const u64 mark = h.tag + (1u << 31) + site;
-	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], index[0], index[1], index[2]);
 	leave_stray(h.fault, mark, c.item, index);
 	return true;
 }
@@ -604,6 +652,42 @@ template <class T> DEVICE void add_integer(char *to, T x) {
 		} while (seen != guess);
 	}
 }
+
+// Binned is the run of memory that holds the states of an integer sum. Its count is 0 if
+// they outnumber a block's bins.
+struct Binned {
+	char *states;
+	i64 count;
+};
+
+// Where many items add to few integers, as in a histogram, atomics on global memory would
+// queue. So a block first adds to Bins of its own in shared memory. They have 32 bits, since
+// NVIDIA's wider atomics there are loops. What does not fit goes straight to the state.
+template <class T> struct Bins {
+	u32 *shared;
+	char *states;
+	int count;
+
+	DEVICE void start(u32 *bins, const Binned &binned) {
+		shared = bins, states = binned.states, count = (int)binned.count;
+#pragma unroll 1
+		for (int i = thread_in_block(); i < count; i += threads_in_block()) shared[i] = 0;
+		__syncthreads();
+	}
+
+	DEVICE void add(char *to, T x) {
+		if (count == 0) return add_integer(to, x);
+		const u32 low = (u32)x, old = atomicAdd(shared + ((u32)(u64)to - (u32)(u64)states) / (u32)sizeof(T), low);
+		const u32 high = (u32)((u64)x >> 32) + (old + low < old);
+		if (sizeof(T) == 8 && high != 0) add_integer(to, (u64)high << 32);
+	}
+
+	DEVICE void finish() {
+		__syncthreads();
+		for (int i = thread_in_block(); i < count; i += threads_in_block())
+			if (shared[i] != 0) add_integer(states + i * sizeof(T), (T)shared[i]);
+	}
+};
 
 // add_carry counts that the sum of a place has wrapped around.
 static __device__ __noinline__ void add_carry(Window *w, int place, int times) {
@@ -1549,6 +1633,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -1693,56 +1780,56 @@ struct Thread {
 					const idx v79 = (idx)((calc)v68 + (calc)v71);
 					const idx v80 = (idx)((calc)z + (calc)v78);
 					const idx v81 = (idx)((calc)y + (calc)v79);
-					if (strays(p.h, check, quick0, 0, 0, v80, v81)) { failed = phase; goto barrier69; }
+					if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v80, v81)) { failed = phase; goto barrier69; }
 					const f32 v82 = *(const f32 *)at0(p, check, field0, v80, v81);
 					const idx v83 = (idx)((calc)v70 * (calc)256);
 					const idx v84 = (idx)((calc)v83 + (calc)v71);
 					(w31 + v70 * 256 + v71 * 1)[0] = v82;
 					const idx v85 = (idx)((calc)v78 + (calc)1);
 					const idx v86 = (idx)((calc)z + (calc)v85);
-					if (strays(p.h, check, quick0, 0, 1, v86, v81)) { failed = phase; goto barrier69; }
+					if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, v86, v81)) { failed = phase; goto barrier69; }
 					const f32 v87 = *(const f32 *)at0(p, check, field0, v86, v81);
 					const idx v88 = (idx)((calc)v85 * (calc)32);
 					const idx v89 = (idx)((calc)v88 + (calc)v71);
 					(w31 + v70 * 256 + v71 * 1)[32] = v87;
 					const idx v90 = (idx)((calc)v78 + (calc)2);
 					const idx v91 = (idx)((calc)z + (calc)v90);
-					if (strays(p.h, check, quick0, 0, 2, v91, v81)) { failed = phase; goto barrier69; }
+					if (unproved(check, 0, 2) && strays(p.h, check, quick0, 0, 2, v91, v81)) { failed = phase; goto barrier69; }
 					const f32 v92 = *(const f32 *)at0(p, check, field0, v91, v81);
 					const idx v93 = (idx)((calc)v90 * (calc)32);
 					const idx v94 = (idx)((calc)v93 + (calc)v71);
 					(w31 + v70 * 256 + v71 * 1)[64] = v92;
 					const idx v95 = (idx)((calc)v78 + (calc)3);
 					const idx v96 = (idx)((calc)z + (calc)v95);
-					if (strays(p.h, check, quick0, 0, 3, v96, v81)) { failed = phase; goto barrier69; }
+					if (unproved(check, 0, 3) && strays(p.h, check, quick0, 0, 3, v96, v81)) { failed = phase; goto barrier69; }
 					const f32 v97 = *(const f32 *)at0(p, check, field0, v96, v81);
 					const idx v98 = (idx)((calc)v95 * (calc)32);
 					const idx v99 = (idx)((calc)v98 + (calc)v71);
 					(w31 + v70 * 256 + v71 * 1)[96] = v97;
 					const idx v100 = (idx)((calc)v78 + (calc)4);
 					const idx v101 = (idx)((calc)z + (calc)v100);
-					if (strays(p.h, check, quick0, 0, 4, v101, v81)) { failed = phase; goto barrier69; }
+					if (unproved(check, 0, 4) && strays(p.h, check, quick0, 0, 4, v101, v81)) { failed = phase; goto barrier69; }
 					const f32 v102 = *(const f32 *)at0(p, check, field0, v101, v81);
 					const idx v103 = (idx)((calc)v100 * (calc)32);
 					const idx v104 = (idx)((calc)v103 + (calc)v71);
 					(w31 + v70 * 256 + v71 * 1)[128] = v102;
 					const idx v105 = (idx)((calc)v78 + (calc)5);
 					const idx v106 = (idx)((calc)z + (calc)v105);
-					if (strays(p.h, check, quick0, 0, 5, v106, v81)) { failed = phase; goto barrier69; }
+					if (unproved(check, 0, 5) && strays(p.h, check, quick0, 0, 5, v106, v81)) { failed = phase; goto barrier69; }
 					const f32 v107 = *(const f32 *)at0(p, check, field0, v106, v81);
 					const idx v108 = (idx)((calc)v105 * (calc)32);
 					const idx v109 = (idx)((calc)v108 + (calc)v71);
 					(w31 + v70 * 256 + v71 * 1)[160] = v107;
 					const idx v110 = (idx)((calc)v78 + (calc)6);
 					const idx v111 = (idx)((calc)z + (calc)v110);
-					if (strays(p.h, check, quick0, 0, 6, v111, v81)) { failed = phase; goto barrier69; }
+					if (unproved(check, 0, 6) && strays(p.h, check, quick0, 0, 6, v111, v81)) { failed = phase; goto barrier69; }
 					const f32 v112 = *(const f32 *)at0(p, check, field0, v111, v81);
 					const idx v113 = (idx)((calc)v110 * (calc)32);
 					const idx v114 = (idx)((calc)v113 + (calc)v71);
 					(w31 + v70 * 256 + v71 * 1)[192] = v112;
 					const idx v115 = (idx)((calc)v78 + (calc)7);
 					const idx v116 = (idx)((calc)z + (calc)v115);
-					if (strays(p.h, check, quick0, 0, 7, v116, v81)) { failed = phase; goto barrier69; }
+					if (unproved(check, 0, 7) && strays(p.h, check, quick0, 0, 7, v116, v81)) { failed = phase; goto barrier69; }
 					const f32 v117 = *(const f32 *)at0(p, check, field0, v116, v81);
 					const idx v118 = (idx)((calc)v115 * (calc)32);
 					const idx v119 = (idx)((calc)v118 + (calc)v71);
@@ -1751,26 +1838,26 @@ struct Thread {
 					const idx v121 = (idx)((calc)v68 + (calc)v120);
 					const idx v122 = (idx)((calc)x + (calc)v71);
 					const idx v123 = (idx)((calc)y + (calc)v121);
-					if (strays(p.h, check, quick2, 2, 8, v39, v122, v123)) { failed = phase; goto barrier69; }
+					if (unproved(check, 2, 8) && strays(p.h, check, quick2, 2, 8, v39, v122, v123)) { failed = phase; goto barrier69; }
 					const f32 v124 = *(const f32 *)at2(p, check, field2, v39, v122, v123);
 					const idx v125 = (idx)((calc)v70 * (calc)128);
 					const idx v126 = (idx)((calc)v125 + (calc)v71);
 					(w32 + v70 * 128 + v71 * 1)[0] = v124;
 					const idx v127 = (idx)((calc)v71 + (calc)32);
 					const idx v128 = (idx)((calc)x + (calc)v127);
-					if (strays(p.h, check, quick2, 2, 9, v39, v128, v123)) { failed = phase; goto barrier69; }
+					if (unproved(check, 2, 9) && strays(p.h, check, quick2, 2, 9, v39, v128, v123)) { failed = phase; goto barrier69; }
 					const f32 v129 = *(const f32 *)at2(p, check, field2, v39, v128, v123);
 					const idx v130 = (idx)((calc)v125 + (calc)v127);
 					(w32 + v70 * 128 + v71 * 1)[32] = v129;
 					const idx v131 = (idx)((calc)v120 + (calc)1);
 					const idx v132 = (idx)((calc)v68 + (calc)v131);
 					const idx v133 = (idx)((calc)y + (calc)v132);
-					if (strays(p.h, check, quick2, 2, 10, v39, v122, v133)) { failed = phase; goto barrier69; }
+					if (unproved(check, 2, 10) && strays(p.h, check, quick2, 2, 10, v39, v122, v133)) { failed = phase; goto barrier69; }
 					const f32 v134 = *(const f32 *)at2(p, check, field2, v39, v122, v133);
 					const idx v135 = (idx)((calc)v131 * (calc)64);
 					const idx v136 = (idx)((calc)v135 + (calc)v71);
 					(w32 + v70 * 128 + v71 * 1)[64] = v134;
-					if (strays(p.h, check, quick2, 2, 11, v39, v128, v133)) { failed = phase; goto barrier69; }
+					if (unproved(check, 2, 11) && strays(p.h, check, quick2, 2, 11, v39, v128, v133)) { failed = phase; goto barrier69; }
 					const f32 v137 = *(const f32 *)at2(p, check, field2, v39, v128, v133);
 					const idx v138 = (idx)((calc)v135 + (calc)v127);
 					(w32 + v70 * 128 + v71 * 1)[96] = v137;
@@ -1784,7 +1871,7 @@ struct Thread {
 					if (v143) {
 						const idx v144 = (idx)((calc)z + (calc)v139);
 						const idx v145 = (idx)((calc)y + (calc)v140);
-						if (strays(p.h, check, quick0, 0, 12, v144, v145)) { failed = phase; goto barrier69; }
+						if (unproved(check, 0, 12) && strays(p.h, check, quick0, 0, 12, v144, v145)) { failed = phase; goto barrier69; }
 						const f32 v146 = *(const f32 *)at0(p, check, field0, v144, v145);
 						w3 = v146;
 					}
@@ -1799,7 +1886,7 @@ struct Thread {
 					if (v152) {
 						const idx v153 = (idx)((calc)z + (calc)v150);
 						const idx v154 = (idx)((calc)y + (calc)v140);
-						if (strays(p.h, check, quick0, 0, 13, v153, v154)) { failed = phase; goto barrier69; }
+						if (unproved(check, 0, 13) && strays(p.h, check, quick0, 0, 13, v153, v154)) { failed = phase; goto barrier69; }
 						const f32 v155 = *(const f32 *)at0(p, check, field0, v153, v154);
 						w4 = v155;
 					}
@@ -1814,7 +1901,7 @@ struct Thread {
 					if (v161) {
 						const idx v162 = (idx)((calc)z + (calc)v159);
 						const idx v163 = (idx)((calc)y + (calc)v140);
-						if (strays(p.h, check, quick0, 0, 14, v162, v163)) { failed = phase; goto barrier69; }
+						if (unproved(check, 0, 14) && strays(p.h, check, quick0, 0, 14, v162, v163)) { failed = phase; goto barrier69; }
 						const f32 v164 = *(const f32 *)at0(p, check, field0, v162, v163);
 						w5 = v164;
 					}
@@ -1829,7 +1916,7 @@ struct Thread {
 					if (v170) {
 						const idx v171 = (idx)((calc)z + (calc)v168);
 						const idx v172 = (idx)((calc)y + (calc)v140);
-						if (strays(p.h, check, quick0, 0, 15, v171, v172)) { failed = phase; goto barrier69; }
+						if (unproved(check, 0, 15) && strays(p.h, check, quick0, 0, 15, v171, v172)) { failed = phase; goto barrier69; }
 						const f32 v173 = *(const f32 *)at0(p, check, field0, v171, v172);
 						w6 = v173;
 					}
@@ -1844,7 +1931,7 @@ struct Thread {
 					if (v179) {
 						const idx v180 = (idx)((calc)z + (calc)v177);
 						const idx v181 = (idx)((calc)y + (calc)v140);
-						if (strays(p.h, check, quick0, 0, 16, v180, v181)) { failed = phase; goto barrier69; }
+						if (unproved(check, 0, 16) && strays(p.h, check, quick0, 0, 16, v180, v181)) { failed = phase; goto barrier69; }
 						const f32 v182 = *(const f32 *)at0(p, check, field0, v180, v181);
 						w7 = v182;
 					}
@@ -1859,7 +1946,7 @@ struct Thread {
 					if (v188) {
 						const idx v189 = (idx)((calc)z + (calc)v186);
 						const idx v190 = (idx)((calc)y + (calc)v140);
-						if (strays(p.h, check, quick0, 0, 17, v189, v190)) { failed = phase; goto barrier69; }
+						if (unproved(check, 0, 17) && strays(p.h, check, quick0, 0, 17, v189, v190)) { failed = phase; goto barrier69; }
 						const f32 v191 = *(const f32 *)at0(p, check, field0, v189, v190);
 						w8 = v191;
 					}
@@ -1874,7 +1961,7 @@ struct Thread {
 					if (v197) {
 						const idx v198 = (idx)((calc)z + (calc)v195);
 						const idx v199 = (idx)((calc)y + (calc)v140);
-						if (strays(p.h, check, quick0, 0, 18, v198, v199)) { failed = phase; goto barrier69; }
+						if (unproved(check, 0, 18) && strays(p.h, check, quick0, 0, 18, v198, v199)) { failed = phase; goto barrier69; }
 						const f32 v200 = *(const f32 *)at0(p, check, field0, v198, v199);
 						w9 = v200;
 					}
@@ -1889,7 +1976,7 @@ struct Thread {
 					if (v206) {
 						const idx v207 = (idx)((calc)z + (calc)v204);
 						const idx v208 = (idx)((calc)y + (calc)v140);
-						if (strays(p.h, check, quick0, 0, 19, v207, v208)) { failed = phase; goto barrier69; }
+						if (unproved(check, 0, 19) && strays(p.h, check, quick0, 0, 19, v207, v208)) { failed = phase; goto barrier69; }
 						const f32 v209 = *(const f32 *)at0(p, check, field0, v207, v208);
 						w10 = v209;
 					}
@@ -1906,7 +1993,7 @@ struct Thread {
 					if (v217) {
 						const idx v218 = (idx)((calc)x + (calc)v71);
 						const idx v219 = (idx)((calc)y + (calc)v215);
-						if (strays(p.h, check, quick2, 2, 20, v39, v218, v219)) { failed = phase; goto barrier69; }
+						if (unproved(check, 2, 20) && strays(p.h, check, quick2, 2, 20, v39, v218, v219)) { failed = phase; goto barrier69; }
 						const f32 v220 = *(const f32 *)at2(p, check, field2, v39, v218, v219);
 						w11 = v220;
 					}
@@ -1921,7 +2008,7 @@ struct Thread {
 					if (v226) {
 						const idx v227 = (idx)((calc)x + (calc)v224);
 						const idx v228 = (idx)((calc)y + (calc)v215);
-						if (strays(p.h, check, quick2, 2, 21, v39, v227, v228)) { failed = phase; goto barrier69; }
+						if (unproved(check, 2, 21) && strays(p.h, check, quick2, 2, 21, v39, v227, v228)) { failed = phase; goto barrier69; }
 						const f32 v229 = *(const f32 *)at2(p, check, field2, v39, v227, v228);
 						w12 = v229;
 					}
@@ -1936,7 +2023,7 @@ struct Thread {
 					if (v235) {
 						const idx v236 = (idx)((calc)x + (calc)v71);
 						const idx v237 = (idx)((calc)y + (calc)v233);
-						if (strays(p.h, check, quick2, 2, 22, v39, v236, v237)) { failed = phase; goto barrier69; }
+						if (unproved(check, 2, 22) && strays(p.h, check, quick2, 2, 22, v39, v236, v237)) { failed = phase; goto barrier69; }
 						const f32 v238 = *(const f32 *)at2(p, check, field2, v39, v236, v237);
 						w13 = v238;
 					}
@@ -1949,7 +2036,7 @@ struct Thread {
 					if (v242) {
 						const idx v243 = (idx)((calc)x + (calc)v224);
 						const idx v244 = (idx)((calc)y + (calc)v233);
-						if (strays(p.h, check, quick2, 2, 23, v39, v243, v244)) { failed = phase; goto barrier69; }
+						if (unproved(check, 2, 23) && strays(p.h, check, quick2, 2, 23, v39, v243, v244)) { failed = phase; goto barrier69; }
 						const f32 v245 = *(const f32 *)at2(p, check, field2, v39, v243, v244);
 						w14 = v245;
 					}
@@ -2148,7 +2235,7 @@ struct Thread {
 				const f32 v378 = w33[0];
 				const idx v379 = (idx)((calc)z + (calc)v374);
 				const idx v380 = (idx)((calc)x + (calc)v373);
-				if (strays(p.h, check, Quick<2>(check, 1), 1, 24, v379, v380)) { failed = phase; goto barrier371; }
+				if (unproved(check, 1, 24) && strays(p.h, check, Quick<2>(check, 1), 1, 24, v379, v380)) { failed = phase; goto barrier371; }
 				const f32 v381 = *(const f32 *)at1(p, check, field1, v379, v380);
 				const u32 v382 = to_bits(v381);
 				const u32 v383 = (u32)v382 & 2147483647u;
@@ -2156,7 +2243,7 @@ struct Thread {
 				const f32 v385 = 0x1p+00f - v384;
 				const f32 v386 = v385 * v385;
 				const f32 v387 = v378 * v386;
-				if (strays(p.h, check, Quick<2>(check, 3), 3, 25, v379, v380)) { failed = phase; goto barrier371; }
+				if (unproved(check, 3, 25) && strays(p.h, check, Quick<2>(check, 3), 3, 25, v379, v380)) { failed = phase; goto barrier371; }
 				add_float(at3(p, field3, v379, v380), v387);
 			}
 			const idx v388 = (idx)((calc)v373 + (calc)32);
@@ -2166,7 +2253,7 @@ struct Thread {
 				const f32 v391 = w33[1];
 				const idx v392 = (idx)((calc)z + (calc)v374);
 				const idx v393 = (idx)((calc)x + (calc)v388);
-				if (strays(p.h, check, Quick<2>(check, 1), 1, 26, v392, v393)) { failed = phase; goto barrier371; }
+				if (unproved(check, 1, 26) && strays(p.h, check, Quick<2>(check, 1), 1, 26, v392, v393)) { failed = phase; goto barrier371; }
 				const f32 v394 = *(const f32 *)at1(p, check, field1, v392, v393);
 				const u32 v395 = to_bits(v394);
 				const u32 v396 = (u32)v395 & 2147483647u;
@@ -2174,7 +2261,7 @@ struct Thread {
 				const f32 v398 = 0x1p+00f - v397;
 				const f32 v399 = v398 * v398;
 				const f32 v400 = v391 * v399;
-				if (strays(p.h, check, Quick<2>(check, 3), 3, 27, v392, v393)) { failed = phase; goto barrier371; }
+				if (unproved(check, 3, 27) && strays(p.h, check, Quick<2>(check, 3), 3, 27, v392, v393)) { failed = phase; goto barrier371; }
 				add_float(at3(p, field3, v392, v393), v400);
 			}
 			const idx v401 = (idx)((calc)v374 + (calc)1);
@@ -2184,7 +2271,7 @@ struct Thread {
 				const f32 v404 = w33[2];
 				const idx v405 = (idx)((calc)z + (calc)v401);
 				const idx v406 = (idx)((calc)x + (calc)v373);
-				if (strays(p.h, check, Quick<2>(check, 1), 1, 28, v405, v406)) { failed = phase; goto barrier371; }
+				if (unproved(check, 1, 28) && strays(p.h, check, Quick<2>(check, 1), 1, 28, v405, v406)) { failed = phase; goto barrier371; }
 				const f32 v407 = *(const f32 *)at1(p, check, field1, v405, v406);
 				const u32 v408 = to_bits(v407);
 				const u32 v409 = (u32)v408 & 2147483647u;
@@ -2192,7 +2279,7 @@ struct Thread {
 				const f32 v411 = 0x1p+00f - v410;
 				const f32 v412 = v411 * v411;
 				const f32 v413 = v404 * v412;
-				if (strays(p.h, check, Quick<2>(check, 3), 3, 29, v405, v406)) { failed = phase; goto barrier371; }
+				if (unproved(check, 3, 29) && strays(p.h, check, Quick<2>(check, 3), 3, 29, v405, v406)) { failed = phase; goto barrier371; }
 				add_float(at3(p, field3, v405, v406), v413);
 			}
 			const bool v414 = (bool)v402 & v389;
@@ -2200,7 +2287,7 @@ struct Thread {
 				const f32 v415 = w33[3];
 				const idx v416 = (idx)((calc)z + (calc)v401);
 				const idx v417 = (idx)((calc)x + (calc)v388);
-				if (strays(p.h, check, Quick<2>(check, 1), 1, 30, v416, v417)) { failed = phase; goto barrier371; }
+				if (unproved(check, 1, 30) && strays(p.h, check, Quick<2>(check, 1), 1, 30, v416, v417)) { failed = phase; goto barrier371; }
 				const f32 v418 = *(const f32 *)at1(p, check, field1, v416, v417);
 				const u32 v419 = to_bits(v418);
 				const u32 v420 = (u32)v419 & 2147483647u;
@@ -2208,7 +2295,7 @@ struct Thread {
 				const f32 v422 = 0x1p+00f - v421;
 				const f32 v423 = v422 * v422;
 				const f32 v424 = v415 * v423;
-				if (strays(p.h, check, Quick<2>(check, 3), 3, 31, v416, v417)) { failed = phase; goto barrier371; }
+				if (unproved(check, 3, 31) && strays(p.h, check, Quick<2>(check, 3), 3, 31, v416, v417)) { failed = phase; goto barrier371; }
 				add_float(at3(p, field3, v416, v417), v424);
 			}
 			const idx v425 = (idx)((calc)v374 + (calc)2);
@@ -2218,7 +2305,7 @@ struct Thread {
 				const f32 v428 = w33[4];
 				const idx v429 = (idx)((calc)z + (calc)v425);
 				const idx v430 = (idx)((calc)x + (calc)v373);
-				if (strays(p.h, check, Quick<2>(check, 1), 1, 32, v429, v430)) { failed = phase; goto barrier371; }
+				if (unproved(check, 1, 32) && strays(p.h, check, Quick<2>(check, 1), 1, 32, v429, v430)) { failed = phase; goto barrier371; }
 				const f32 v431 = *(const f32 *)at1(p, check, field1, v429, v430);
 				const u32 v432 = to_bits(v431);
 				const u32 v433 = (u32)v432 & 2147483647u;
@@ -2226,7 +2313,7 @@ struct Thread {
 				const f32 v435 = 0x1p+00f - v434;
 				const f32 v436 = v435 * v435;
 				const f32 v437 = v428 * v436;
-				if (strays(p.h, check, Quick<2>(check, 3), 3, 33, v429, v430)) { failed = phase; goto barrier371; }
+				if (unproved(check, 3, 33) && strays(p.h, check, Quick<2>(check, 3), 3, 33, v429, v430)) { failed = phase; goto barrier371; }
 				add_float(at3(p, field3, v429, v430), v437);
 			}
 			const bool v438 = (bool)v426 & v389;
@@ -2234,7 +2321,7 @@ struct Thread {
 				const f32 v439 = w33[5];
 				const idx v440 = (idx)((calc)z + (calc)v425);
 				const idx v441 = (idx)((calc)x + (calc)v388);
-				if (strays(p.h, check, Quick<2>(check, 1), 1, 34, v440, v441)) { failed = phase; goto barrier371; }
+				if (unproved(check, 1, 34) && strays(p.h, check, Quick<2>(check, 1), 1, 34, v440, v441)) { failed = phase; goto barrier371; }
 				const f32 v442 = *(const f32 *)at1(p, check, field1, v440, v441);
 				const u32 v443 = to_bits(v442);
 				const u32 v444 = (u32)v443 & 2147483647u;
@@ -2242,7 +2329,7 @@ struct Thread {
 				const f32 v446 = 0x1p+00f - v445;
 				const f32 v447 = v446 * v446;
 				const f32 v448 = v439 * v447;
-				if (strays(p.h, check, Quick<2>(check, 3), 3, 35, v440, v441)) { failed = phase; goto barrier371; }
+				if (unproved(check, 3, 35) && strays(p.h, check, Quick<2>(check, 3), 3, 35, v440, v441)) { failed = phase; goto barrier371; }
 				add_float(at3(p, field3, v440, v441), v448);
 			}
 			const idx v449 = (idx)((calc)v374 + (calc)3);
@@ -2252,7 +2339,7 @@ struct Thread {
 				const f32 v452 = w33[6];
 				const idx v453 = (idx)((calc)z + (calc)v449);
 				const idx v454 = (idx)((calc)x + (calc)v373);
-				if (strays(p.h, check, Quick<2>(check, 1), 1, 36, v453, v454)) { failed = phase; goto barrier371; }
+				if (unproved(check, 1, 36) && strays(p.h, check, Quick<2>(check, 1), 1, 36, v453, v454)) { failed = phase; goto barrier371; }
 				const f32 v455 = *(const f32 *)at1(p, check, field1, v453, v454);
 				const u32 v456 = to_bits(v455);
 				const u32 v457 = (u32)v456 & 2147483647u;
@@ -2260,7 +2347,7 @@ struct Thread {
 				const f32 v459 = 0x1p+00f - v458;
 				const f32 v460 = v459 * v459;
 				const f32 v461 = v452 * v460;
-				if (strays(p.h, check, Quick<2>(check, 3), 3, 37, v453, v454)) { failed = phase; goto barrier371; }
+				if (unproved(check, 3, 37) && strays(p.h, check, Quick<2>(check, 3), 3, 37, v453, v454)) { failed = phase; goto barrier371; }
 				add_float(at3(p, field3, v453, v454), v461);
 			}
 			const bool v462 = (bool)v450 & v389;
@@ -2268,7 +2355,7 @@ struct Thread {
 				const f32 v463 = w33[7];
 				const idx v464 = (idx)((calc)z + (calc)v449);
 				const idx v465 = (idx)((calc)x + (calc)v388);
-				if (strays(p.h, check, Quick<2>(check, 1), 1, 38, v464, v465)) { failed = phase; goto barrier371; }
+				if (unproved(check, 1, 38) && strays(p.h, check, Quick<2>(check, 1), 1, 38, v464, v465)) { failed = phase; goto barrier371; }
 				const f32 v466 = *(const f32 *)at1(p, check, field1, v464, v465);
 				const u32 v467 = to_bits(v466);
 				const u32 v468 = (u32)v467 & 2147483647u;
@@ -2276,7 +2363,7 @@ struct Thread {
 				const f32 v470 = 0x1p+00f - v469;
 				const f32 v471 = v470 * v470;
 				const f32 v472 = v463 * v471;
-				if (strays(p.h, check, Quick<2>(check, 3), 3, 39, v464, v465)) { failed = phase; goto barrier371; }
+				if (unproved(check, 3, 39) && strays(p.h, check, Quick<2>(check, 3), 3, 39, v464, v465)) { failed = phase; goto barrier371; }
 				add_float(at3(p, field3, v464, v465), v472);
 			}
 			const idx v473 = (idx)((calc)v374 + (calc)4);
@@ -2286,7 +2373,7 @@ struct Thread {
 				const f32 v476 = w33[8];
 				const idx v477 = (idx)((calc)z + (calc)v473);
 				const idx v478 = (idx)((calc)x + (calc)v373);
-				if (strays(p.h, check, Quick<2>(check, 1), 1, 40, v477, v478)) { failed = phase; goto barrier371; }
+				if (unproved(check, 1, 40) && strays(p.h, check, Quick<2>(check, 1), 1, 40, v477, v478)) { failed = phase; goto barrier371; }
 				const f32 v479 = *(const f32 *)at1(p, check, field1, v477, v478);
 				const u32 v480 = to_bits(v479);
 				const u32 v481 = (u32)v480 & 2147483647u;
@@ -2294,7 +2381,7 @@ struct Thread {
 				const f32 v483 = 0x1p+00f - v482;
 				const f32 v484 = v483 * v483;
 				const f32 v485 = v476 * v484;
-				if (strays(p.h, check, Quick<2>(check, 3), 3, 41, v477, v478)) { failed = phase; goto barrier371; }
+				if (unproved(check, 3, 41) && strays(p.h, check, Quick<2>(check, 3), 3, 41, v477, v478)) { failed = phase; goto barrier371; }
 				add_float(at3(p, field3, v477, v478), v485);
 			}
 			const bool v486 = (bool)v474 & v389;
@@ -2302,7 +2389,7 @@ struct Thread {
 				const f32 v487 = w33[9];
 				const idx v488 = (idx)((calc)z + (calc)v473);
 				const idx v489 = (idx)((calc)x + (calc)v388);
-				if (strays(p.h, check, Quick<2>(check, 1), 1, 42, v488, v489)) { failed = phase; goto barrier371; }
+				if (unproved(check, 1, 42) && strays(p.h, check, Quick<2>(check, 1), 1, 42, v488, v489)) { failed = phase; goto barrier371; }
 				const f32 v490 = *(const f32 *)at1(p, check, field1, v488, v489);
 				const u32 v491 = to_bits(v490);
 				const u32 v492 = (u32)v491 & 2147483647u;
@@ -2310,7 +2397,7 @@ struct Thread {
 				const f32 v494 = 0x1p+00f - v493;
 				const f32 v495 = v494 * v494;
 				const f32 v496 = v487 * v495;
-				if (strays(p.h, check, Quick<2>(check, 3), 3, 43, v488, v489)) { failed = phase; goto barrier371; }
+				if (unproved(check, 3, 43) && strays(p.h, check, Quick<2>(check, 3), 3, 43, v488, v489)) { failed = phase; goto barrier371; }
 				add_float(at3(p, field3, v488, v489), v496);
 			}
 			const idx v497 = (idx)((calc)v374 + (calc)5);
@@ -2320,7 +2407,7 @@ struct Thread {
 				const f32 v500 = w33[10];
 				const idx v501 = (idx)((calc)z + (calc)v497);
 				const idx v502 = (idx)((calc)x + (calc)v373);
-				if (strays(p.h, check, Quick<2>(check, 1), 1, 44, v501, v502)) { failed = phase; goto barrier371; }
+				if (unproved(check, 1, 44) && strays(p.h, check, Quick<2>(check, 1), 1, 44, v501, v502)) { failed = phase; goto barrier371; }
 				const f32 v503 = *(const f32 *)at1(p, check, field1, v501, v502);
 				const u32 v504 = to_bits(v503);
 				const u32 v505 = (u32)v504 & 2147483647u;
@@ -2328,7 +2415,7 @@ struct Thread {
 				const f32 v507 = 0x1p+00f - v506;
 				const f32 v508 = v507 * v507;
 				const f32 v509 = v500 * v508;
-				if (strays(p.h, check, Quick<2>(check, 3), 3, 45, v501, v502)) { failed = phase; goto barrier371; }
+				if (unproved(check, 3, 45) && strays(p.h, check, Quick<2>(check, 3), 3, 45, v501, v502)) { failed = phase; goto barrier371; }
 				add_float(at3(p, field3, v501, v502), v509);
 			}
 			const bool v510 = (bool)v498 & v389;
@@ -2336,7 +2423,7 @@ struct Thread {
 				const f32 v511 = w33[11];
 				const idx v512 = (idx)((calc)z + (calc)v497);
 				const idx v513 = (idx)((calc)x + (calc)v388);
-				if (strays(p.h, check, Quick<2>(check, 1), 1, 46, v512, v513)) { failed = phase; goto barrier371; }
+				if (unproved(check, 1, 46) && strays(p.h, check, Quick<2>(check, 1), 1, 46, v512, v513)) { failed = phase; goto barrier371; }
 				const f32 v514 = *(const f32 *)at1(p, check, field1, v512, v513);
 				const u32 v515 = to_bits(v514);
 				const u32 v516 = (u32)v515 & 2147483647u;
@@ -2344,7 +2431,7 @@ struct Thread {
 				const f32 v518 = 0x1p+00f - v517;
 				const f32 v519 = v518 * v518;
 				const f32 v520 = v511 * v519;
-				if (strays(p.h, check, Quick<2>(check, 3), 3, 47, v512, v513)) { failed = phase; goto barrier371; }
+				if (unproved(check, 3, 47) && strays(p.h, check, Quick<2>(check, 3), 3, 47, v512, v513)) { failed = phase; goto barrier371; }
 				add_float(at3(p, field3, v512, v513), v520);
 			}
 			const idx v521 = (idx)((calc)v374 + (calc)6);
@@ -2354,7 +2441,7 @@ struct Thread {
 				const f32 v524 = w33[12];
 				const idx v525 = (idx)((calc)z + (calc)v521);
 				const idx v526 = (idx)((calc)x + (calc)v373);
-				if (strays(p.h, check, Quick<2>(check, 1), 1, 48, v525, v526)) { failed = phase; goto barrier371; }
+				if (unproved(check, 1, 48) && strays(p.h, check, Quick<2>(check, 1), 1, 48, v525, v526)) { failed = phase; goto barrier371; }
 				const f32 v527 = *(const f32 *)at1(p, check, field1, v525, v526);
 				const u32 v528 = to_bits(v527);
 				const u32 v529 = (u32)v528 & 2147483647u;
@@ -2362,7 +2449,7 @@ struct Thread {
 				const f32 v531 = 0x1p+00f - v530;
 				const f32 v532 = v531 * v531;
 				const f32 v533 = v524 * v532;
-				if (strays(p.h, check, Quick<2>(check, 3), 3, 49, v525, v526)) { failed = phase; goto barrier371; }
+				if (unproved(check, 3, 49) && strays(p.h, check, Quick<2>(check, 3), 3, 49, v525, v526)) { failed = phase; goto barrier371; }
 				add_float(at3(p, field3, v525, v526), v533);
 			}
 			const bool v534 = (bool)v522 & v389;
@@ -2370,7 +2457,7 @@ struct Thread {
 				const f32 v535 = w33[13];
 				const idx v536 = (idx)((calc)z + (calc)v521);
 				const idx v537 = (idx)((calc)x + (calc)v388);
-				if (strays(p.h, check, Quick<2>(check, 1), 1, 50, v536, v537)) { failed = phase; goto barrier371; }
+				if (unproved(check, 1, 50) && strays(p.h, check, Quick<2>(check, 1), 1, 50, v536, v537)) { failed = phase; goto barrier371; }
 				const f32 v538 = *(const f32 *)at1(p, check, field1, v536, v537);
 				const u32 v539 = to_bits(v538);
 				const u32 v540 = (u32)v539 & 2147483647u;
@@ -2378,7 +2465,7 @@ struct Thread {
 				const f32 v542 = 0x1p+00f - v541;
 				const f32 v543 = v542 * v542;
 				const f32 v544 = v535 * v543;
-				if (strays(p.h, check, Quick<2>(check, 3), 3, 51, v536, v537)) { failed = phase; goto barrier371; }
+				if (unproved(check, 3, 51) && strays(p.h, check, Quick<2>(check, 3), 3, 51, v536, v537)) { failed = phase; goto barrier371; }
 				add_float(at3(p, field3, v536, v537), v544);
 			}
 			const idx v545 = (idx)((calc)v374 + (calc)7);
@@ -2388,7 +2475,7 @@ struct Thread {
 				const f32 v548 = w33[14];
 				const idx v549 = (idx)((calc)z + (calc)v545);
 				const idx v550 = (idx)((calc)x + (calc)v373);
-				if (strays(p.h, check, Quick<2>(check, 1), 1, 52, v549, v550)) { failed = phase; goto barrier371; }
+				if (unproved(check, 1, 52) && strays(p.h, check, Quick<2>(check, 1), 1, 52, v549, v550)) { failed = phase; goto barrier371; }
 				const f32 v551 = *(const f32 *)at1(p, check, field1, v549, v550);
 				const u32 v552 = to_bits(v551);
 				const u32 v553 = (u32)v552 & 2147483647u;
@@ -2396,7 +2483,7 @@ struct Thread {
 				const f32 v555 = 0x1p+00f - v554;
 				const f32 v556 = v555 * v555;
 				const f32 v557 = v548 * v556;
-				if (strays(p.h, check, Quick<2>(check, 3), 3, 53, v549, v550)) { failed = phase; goto barrier371; }
+				if (unproved(check, 3, 53) && strays(p.h, check, Quick<2>(check, 3), 3, 53, v549, v550)) { failed = phase; goto barrier371; }
 				add_float(at3(p, field3, v549, v550), v557);
 			}
 			const bool v558 = (bool)v546 & v389;
@@ -2404,7 +2491,7 @@ struct Thread {
 				const f32 v559 = w33[15];
 				const idx v560 = (idx)((calc)z + (calc)v545);
 				const idx v561 = (idx)((calc)x + (calc)v388);
-				if (strays(p.h, check, Quick<2>(check, 1), 1, 54, v560, v561)) { failed = phase; goto barrier371; }
+				if (unproved(check, 1, 54) && strays(p.h, check, Quick<2>(check, 1), 1, 54, v560, v561)) { failed = phase; goto barrier371; }
 				const f32 v562 = *(const f32 *)at1(p, check, field1, v560, v561);
 				const u32 v563 = to_bits(v562);
 				const u32 v564 = (u32)v563 & 2147483647u;
@@ -2412,7 +2499,7 @@ struct Thread {
 				const f32 v566 = 0x1p+00f - v565;
 				const f32 v567 = v566 * v566;
 				const f32 v568 = v559 * v567;
-				if (strays(p.h, check, Quick<2>(check, 3), 3, 55, v560, v561)) { failed = phase; goto barrier371; }
+				if (unproved(check, 3, 55) && strays(p.h, check, Quick<2>(check, 3), 3, 55, v560, v561)) { failed = phase; goto barrier371; }
 				add_float(at3(p, field3, v560, v561), v568);
 			}
 		}
@@ -2499,6 +2586,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -2516,12 +2606,12 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, z, y, x);
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 0, z, y, x)) { return; }
+		if (unproved(check, 1, 0) && strays(p.h, check, Quick<3>(check, 1), 1, 0, z, y, x)) { return; }
 		const f32 v1 = *(const f32 *)at1(p, field1, z, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, y, x)) { return; }
 		const f32 v2 = *(const f32 *)at0(p, check, field0, y, x);
 		const f32 v3 = v1 - v2;
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 2, z, y, x)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<3>(check, 1), 1, 2, z, y, x)) { return; }
 		*(f32 *)at1(p, field1, z, y, x) = (f32)v3;
 	}
 
@@ -3307,6 +3397,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -3441,56 +3534,56 @@ struct Thread {
 					const idx v74 = (idx)((calc)v66 * (calc)8);
 					const idx v75 = (idx)((calc)v64 + (calc)v67);
 					const idx v76 = (idx)((calc)y + (calc)v74);
-					if (strays(p.h, check, quick0, 0, 0, v76, v75)) { failed = phase; goto barrier65; }
+					if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v76, v75)) { failed = phase; goto barrier65; }
 					const f32 v77 = *(const f32 *)at0(p, check, field0, v76, v75);
 					const idx v78 = (idx)((calc)v66 * (calc)256);
 					const idx v79 = (idx)((calc)v78 + (calc)v67);
 					(w30 + v66 * 256 + v67 * 1)[0] = v77;
 					const idx v80 = (idx)((calc)v74 + (calc)1);
 					const idx v81 = (idx)((calc)y + (calc)v80);
-					if (strays(p.h, check, quick0, 0, 1, v81, v75)) { failed = phase; goto barrier65; }
+					if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, v81, v75)) { failed = phase; goto barrier65; }
 					const f32 v82 = *(const f32 *)at0(p, check, field0, v81, v75);
 					const idx v83 = (idx)((calc)v80 * (calc)32);
 					const idx v84 = (idx)((calc)v83 + (calc)v67);
 					(w30 + v66 * 256 + v67 * 1)[32] = v82;
 					const idx v85 = (idx)((calc)v74 + (calc)2);
 					const idx v86 = (idx)((calc)y + (calc)v85);
-					if (strays(p.h, check, quick0, 0, 2, v86, v75)) { failed = phase; goto barrier65; }
+					if (unproved(check, 0, 2) && strays(p.h, check, quick0, 0, 2, v86, v75)) { failed = phase; goto barrier65; }
 					const f32 v87 = *(const f32 *)at0(p, check, field0, v86, v75);
 					const idx v88 = (idx)((calc)v85 * (calc)32);
 					const idx v89 = (idx)((calc)v88 + (calc)v67);
 					(w30 + v66 * 256 + v67 * 1)[64] = v87;
 					const idx v90 = (idx)((calc)v74 + (calc)3);
 					const idx v91 = (idx)((calc)y + (calc)v90);
-					if (strays(p.h, check, quick0, 0, 3, v91, v75)) { failed = phase; goto barrier65; }
+					if (unproved(check, 0, 3) && strays(p.h, check, quick0, 0, 3, v91, v75)) { failed = phase; goto barrier65; }
 					const f32 v92 = *(const f32 *)at0(p, check, field0, v91, v75);
 					const idx v93 = (idx)((calc)v90 * (calc)32);
 					const idx v94 = (idx)((calc)v93 + (calc)v67);
 					(w30 + v66 * 256 + v67 * 1)[96] = v92;
 					const idx v95 = (idx)((calc)v74 + (calc)4);
 					const idx v96 = (idx)((calc)y + (calc)v95);
-					if (strays(p.h, check, quick0, 0, 4, v96, v75)) { failed = phase; goto barrier65; }
+					if (unproved(check, 0, 4) && strays(p.h, check, quick0, 0, 4, v96, v75)) { failed = phase; goto barrier65; }
 					const f32 v97 = *(const f32 *)at0(p, check, field0, v96, v75);
 					const idx v98 = (idx)((calc)v95 * (calc)32);
 					const idx v99 = (idx)((calc)v98 + (calc)v67);
 					(w30 + v66 * 256 + v67 * 1)[128] = v97;
 					const idx v100 = (idx)((calc)v74 + (calc)5);
 					const idx v101 = (idx)((calc)y + (calc)v100);
-					if (strays(p.h, check, quick0, 0, 5, v101, v75)) { failed = phase; goto barrier65; }
+					if (unproved(check, 0, 5) && strays(p.h, check, quick0, 0, 5, v101, v75)) { failed = phase; goto barrier65; }
 					const f32 v102 = *(const f32 *)at0(p, check, field0, v101, v75);
 					const idx v103 = (idx)((calc)v100 * (calc)32);
 					const idx v104 = (idx)((calc)v103 + (calc)v67);
 					(w30 + v66 * 256 + v67 * 1)[160] = v102;
 					const idx v105 = (idx)((calc)v74 + (calc)6);
 					const idx v106 = (idx)((calc)y + (calc)v105);
-					if (strays(p.h, check, quick0, 0, 6, v106, v75)) { failed = phase; goto barrier65; }
+					if (unproved(check, 0, 6) && strays(p.h, check, quick0, 0, 6, v106, v75)) { failed = phase; goto barrier65; }
 					const f32 v107 = *(const f32 *)at0(p, check, field0, v106, v75);
 					const idx v108 = (idx)((calc)v105 * (calc)32);
 					const idx v109 = (idx)((calc)v108 + (calc)v67);
 					(w30 + v66 * 256 + v67 * 1)[192] = v107;
 					const idx v110 = (idx)((calc)v74 + (calc)7);
 					const idx v111 = (idx)((calc)y + (calc)v110);
-					if (strays(p.h, check, quick0, 0, 7, v111, v75)) { failed = phase; goto barrier65; }
+					if (unproved(check, 0, 7) && strays(p.h, check, quick0, 0, 7, v111, v75)) { failed = phase; goto barrier65; }
 					const f32 v112 = *(const f32 *)at0(p, check, field0, v111, v75);
 					const idx v113 = (idx)((calc)v110 * (calc)32);
 					const idx v114 = (idx)((calc)v113 + (calc)v67);
@@ -3498,25 +3591,25 @@ struct Thread {
 					const idx v115 = (idx)((calc)v66 * (calc)2);
 					const idx v116 = (idx)((calc)v64 + (calc)v115);
 					const idx v117 = (idx)((calc)x + (calc)v67);
-					if (strays(p.h, check, quick1, 1, 8, v38, v116, v117)) { failed = phase; goto barrier65; }
+					if (unproved(check, 1, 8) && strays(p.h, check, quick1, 1, 8, v38, v116, v117)) { failed = phase; goto barrier65; }
 					const f32 v118 = *(const f32 *)at1(p, check, field1, v38, v116, v117);
 					const idx v119 = (idx)((calc)v66 * (calc)128);
 					const idx v120 = (idx)((calc)v119 + (calc)v67);
 					(w31 + v66 * 128 + v67 * 1)[0] = v118;
 					const idx v121 = (idx)((calc)v67 + (calc)32);
 					const idx v122 = (idx)((calc)x + (calc)v121);
-					if (strays(p.h, check, quick1, 1, 9, v38, v116, v122)) { failed = phase; goto barrier65; }
+					if (unproved(check, 1, 9) && strays(p.h, check, quick1, 1, 9, v38, v116, v122)) { failed = phase; goto barrier65; }
 					const f32 v123 = *(const f32 *)at1(p, check, field1, v38, v116, v122);
 					const idx v124 = (idx)((calc)v119 + (calc)v121);
 					(w31 + v66 * 128 + v67 * 1)[32] = v123;
 					const idx v125 = (idx)((calc)v115 + (calc)1);
 					const idx v126 = (idx)((calc)v64 + (calc)v125);
-					if (strays(p.h, check, quick1, 1, 10, v38, v126, v117)) { failed = phase; goto barrier65; }
+					if (unproved(check, 1, 10) && strays(p.h, check, quick1, 1, 10, v38, v126, v117)) { failed = phase; goto barrier65; }
 					const f32 v127 = *(const f32 *)at1(p, check, field1, v38, v126, v117);
 					const idx v128 = (idx)((calc)v125 * (calc)64);
 					const idx v129 = (idx)((calc)v128 + (calc)v67);
 					(w31 + v66 * 128 + v67 * 1)[64] = v127;
-					if (strays(p.h, check, quick1, 1, 11, v38, v126, v122)) { failed = phase; goto barrier65; }
+					if (unproved(check, 1, 11) && strays(p.h, check, quick1, 1, 11, v38, v126, v122)) { failed = phase; goto barrier65; }
 					const f32 v130 = *(const f32 *)at1(p, check, field1, v38, v126, v122);
 					const idx v131 = (idx)((calc)v128 + (calc)v121);
 					(w31 + v66 * 128 + v67 * 1)[96] = v130;
@@ -3529,7 +3622,7 @@ struct Thread {
 					const bool v136 = (bool)v134 & v135;
 					if (v136) {
 						const idx v137 = (idx)((calc)y + (calc)v132);
-						if (strays(p.h, check, quick0, 0, 12, v137, v133)) { failed = phase; goto barrier65; }
+						if (unproved(check, 0, 12) && strays(p.h, check, quick0, 0, 12, v137, v133)) { failed = phase; goto barrier65; }
 						const f32 v138 = *(const f32 *)at0(p, check, field0, v137, v133);
 						w2 = v138;
 					}
@@ -3543,7 +3636,7 @@ struct Thread {
 					const bool v144 = (bool)v143 & v135;
 					if (v144) {
 						const idx v145 = (idx)((calc)y + (calc)v142);
-						if (strays(p.h, check, quick0, 0, 13, v145, v133)) { failed = phase; goto barrier65; }
+						if (unproved(check, 0, 13) && strays(p.h, check, quick0, 0, 13, v145, v133)) { failed = phase; goto barrier65; }
 						const f32 v146 = *(const f32 *)at0(p, check, field0, v145, v133);
 						w3 = v146;
 					}
@@ -3557,7 +3650,7 @@ struct Thread {
 					const bool v152 = (bool)v151 & v135;
 					if (v152) {
 						const idx v153 = (idx)((calc)y + (calc)v150);
-						if (strays(p.h, check, quick0, 0, 14, v153, v133)) { failed = phase; goto barrier65; }
+						if (unproved(check, 0, 14) && strays(p.h, check, quick0, 0, 14, v153, v133)) { failed = phase; goto barrier65; }
 						const f32 v154 = *(const f32 *)at0(p, check, field0, v153, v133);
 						w4 = v154;
 					}
@@ -3571,7 +3664,7 @@ struct Thread {
 					const bool v160 = (bool)v159 & v135;
 					if (v160) {
 						const idx v161 = (idx)((calc)y + (calc)v158);
-						if (strays(p.h, check, quick0, 0, 15, v161, v133)) { failed = phase; goto barrier65; }
+						if (unproved(check, 0, 15) && strays(p.h, check, quick0, 0, 15, v161, v133)) { failed = phase; goto barrier65; }
 						const f32 v162 = *(const f32 *)at0(p, check, field0, v161, v133);
 						w5 = v162;
 					}
@@ -3585,7 +3678,7 @@ struct Thread {
 					const bool v168 = (bool)v167 & v135;
 					if (v168) {
 						const idx v169 = (idx)((calc)y + (calc)v166);
-						if (strays(p.h, check, quick0, 0, 16, v169, v133)) { failed = phase; goto barrier65; }
+						if (unproved(check, 0, 16) && strays(p.h, check, quick0, 0, 16, v169, v133)) { failed = phase; goto barrier65; }
 						const f32 v170 = *(const f32 *)at0(p, check, field0, v169, v133);
 						w6 = v170;
 					}
@@ -3599,7 +3692,7 @@ struct Thread {
 					const bool v176 = (bool)v175 & v135;
 					if (v176) {
 						const idx v177 = (idx)((calc)y + (calc)v174);
-						if (strays(p.h, check, quick0, 0, 17, v177, v133)) { failed = phase; goto barrier65; }
+						if (unproved(check, 0, 17) && strays(p.h, check, quick0, 0, 17, v177, v133)) { failed = phase; goto barrier65; }
 						const f32 v178 = *(const f32 *)at0(p, check, field0, v177, v133);
 						w7 = v178;
 					}
@@ -3613,7 +3706,7 @@ struct Thread {
 					const bool v184 = (bool)v183 & v135;
 					if (v184) {
 						const idx v185 = (idx)((calc)y + (calc)v182);
-						if (strays(p.h, check, quick0, 0, 18, v185, v133)) { failed = phase; goto barrier65; }
+						if (unproved(check, 0, 18) && strays(p.h, check, quick0, 0, 18, v185, v133)) { failed = phase; goto barrier65; }
 						const f32 v186 = *(const f32 *)at0(p, check, field0, v185, v133);
 						w8 = v186;
 					}
@@ -3627,7 +3720,7 @@ struct Thread {
 					const bool v192 = (bool)v191 & v135;
 					if (v192) {
 						const idx v193 = (idx)((calc)y + (calc)v190);
-						if (strays(p.h, check, quick0, 0, 19, v193, v133)) { failed = phase; goto barrier65; }
+						if (unproved(check, 0, 19) && strays(p.h, check, quick0, 0, 19, v193, v133)) { failed = phase; goto barrier65; }
 						const f32 v194 = *(const f32 *)at0(p, check, field0, v193, v133);
 						w9 = v194;
 					}
@@ -3643,7 +3736,7 @@ struct Thread {
 					const bool v202 = (bool)v199 & v201;
 					if (v202) {
 						const idx v203 = (idx)((calc)x + (calc)v67);
-						if (strays(p.h, check, quick1, 1, 20, v38, v200, v203)) { failed = phase; goto barrier65; }
+						if (unproved(check, 1, 20) && strays(p.h, check, quick1, 1, 20, v38, v200, v203)) { failed = phase; goto barrier65; }
 						const f32 v204 = *(const f32 *)at1(p, check, field1, v38, v200, v203);
 						w10 = v204;
 					}
@@ -3657,7 +3750,7 @@ struct Thread {
 					const bool v210 = (bool)v209 & v201;
 					if (v210) {
 						const idx v211 = (idx)((calc)x + (calc)v208);
-						if (strays(p.h, check, quick1, 1, 21, v38, v200, v211)) { failed = phase; goto barrier65; }
+						if (unproved(check, 1, 21) && strays(p.h, check, quick1, 1, 21, v38, v200, v211)) { failed = phase; goto barrier65; }
 						const f32 v212 = *(const f32 *)at1(p, check, field1, v38, v200, v211);
 						w11 = v212;
 					}
@@ -3671,7 +3764,7 @@ struct Thread {
 					const bool v218 = (bool)v199 & v217;
 					if (v218) {
 						const idx v219 = (idx)((calc)x + (calc)v67);
-						if (strays(p.h, check, quick1, 1, 22, v38, v216, v219)) { failed = phase; goto barrier65; }
+						if (unproved(check, 1, 22) && strays(p.h, check, quick1, 1, 22, v38, v216, v219)) { failed = phase; goto barrier65; }
 						const f32 v220 = *(const f32 *)at1(p, check, field1, v38, v216, v219);
 						w12 = v220;
 					}
@@ -3683,7 +3776,7 @@ struct Thread {
 					const bool v224 = (bool)v209 & v217;
 					if (v224) {
 						const idx v225 = (idx)((calc)x + (calc)v208);
-						if (strays(p.h, check, quick1, 1, 23, v38, v216, v225)) { failed = phase; goto barrier65; }
+						if (unproved(check, 1, 23) && strays(p.h, check, quick1, 1, 23, v38, v216, v225)) { failed = phase; goto barrier65; }
 						const f32 v226 = *(const f32 *)at1(p, check, field1, v38, v216, v225);
 						w13 = v226;
 					}
@@ -3887,7 +3980,7 @@ struct Thread {
 				const f32 v364 = v359 / v363;
 				const idx v365 = (idx)((calc)y + (calc)v355);
 				const idx v366 = (idx)((calc)x + (calc)v354);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 24, v365, v366)) { failed = phase; goto barrier352; }
+				if (unproved(check, 2, 24) && strays(p.h, check, Quick<2>(check, 2), 2, 24, v365, v366)) { failed = phase; goto barrier352; }
 				*(f32 *)at2(p, field2, v365, v366) = (f32)v364;
 			}
 			const idx v367 = (idx)((calc)v354 + (calc)32);
@@ -3902,7 +3995,7 @@ struct Thread {
 				const f32 v375 = v370 / v374;
 				const idx v376 = (idx)((calc)y + (calc)v355);
 				const idx v377 = (idx)((calc)x + (calc)v367);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 25, v376, v377)) { failed = phase; goto barrier352; }
+				if (unproved(check, 2, 25) && strays(p.h, check, Quick<2>(check, 2), 2, 25, v376, v377)) { failed = phase; goto barrier352; }
 				*(f32 *)at2(p, field2, v376, v377) = (f32)v375;
 			}
 			const idx v378 = (idx)((calc)v355 + (calc)1);
@@ -3917,7 +4010,7 @@ struct Thread {
 				const f32 v386 = v381 / v385;
 				const idx v387 = (idx)((calc)y + (calc)v378);
 				const idx v388 = (idx)((calc)x + (calc)v354);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 26, v387, v388)) { failed = phase; goto barrier352; }
+				if (unproved(check, 2, 26) && strays(p.h, check, Quick<2>(check, 2), 2, 26, v387, v388)) { failed = phase; goto barrier352; }
 				*(f32 *)at2(p, field2, v387, v388) = (f32)v386;
 			}
 			const bool v389 = (bool)v379 & v368;
@@ -3930,7 +4023,7 @@ struct Thread {
 				const f32 v395 = v390 / v394;
 				const idx v396 = (idx)((calc)y + (calc)v378);
 				const idx v397 = (idx)((calc)x + (calc)v367);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 27, v396, v397)) { failed = phase; goto barrier352; }
+				if (unproved(check, 2, 27) && strays(p.h, check, Quick<2>(check, 2), 2, 27, v396, v397)) { failed = phase; goto barrier352; }
 				*(f32 *)at2(p, field2, v396, v397) = (f32)v395;
 			}
 			const idx v398 = (idx)((calc)v355 + (calc)2);
@@ -3945,7 +4038,7 @@ struct Thread {
 				const f32 v406 = v401 / v405;
 				const idx v407 = (idx)((calc)y + (calc)v398);
 				const idx v408 = (idx)((calc)x + (calc)v354);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 28, v407, v408)) { failed = phase; goto barrier352; }
+				if (unproved(check, 2, 28) && strays(p.h, check, Quick<2>(check, 2), 2, 28, v407, v408)) { failed = phase; goto barrier352; }
 				*(f32 *)at2(p, field2, v407, v408) = (f32)v406;
 			}
 			const bool v409 = (bool)v399 & v368;
@@ -3958,7 +4051,7 @@ struct Thread {
 				const f32 v415 = v410 / v414;
 				const idx v416 = (idx)((calc)y + (calc)v398);
 				const idx v417 = (idx)((calc)x + (calc)v367);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 29, v416, v417)) { failed = phase; goto barrier352; }
+				if (unproved(check, 2, 29) && strays(p.h, check, Quick<2>(check, 2), 2, 29, v416, v417)) { failed = phase; goto barrier352; }
 				*(f32 *)at2(p, field2, v416, v417) = (f32)v415;
 			}
 			const idx v418 = (idx)((calc)v355 + (calc)3);
@@ -3973,7 +4066,7 @@ struct Thread {
 				const f32 v426 = v421 / v425;
 				const idx v427 = (idx)((calc)y + (calc)v418);
 				const idx v428 = (idx)((calc)x + (calc)v354);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 30, v427, v428)) { failed = phase; goto barrier352; }
+				if (unproved(check, 2, 30) && strays(p.h, check, Quick<2>(check, 2), 2, 30, v427, v428)) { failed = phase; goto barrier352; }
 				*(f32 *)at2(p, field2, v427, v428) = (f32)v426;
 			}
 			const bool v429 = (bool)v419 & v368;
@@ -3986,7 +4079,7 @@ struct Thread {
 				const f32 v435 = v430 / v434;
 				const idx v436 = (idx)((calc)y + (calc)v418);
 				const idx v437 = (idx)((calc)x + (calc)v367);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 31, v436, v437)) { failed = phase; goto barrier352; }
+				if (unproved(check, 2, 31) && strays(p.h, check, Quick<2>(check, 2), 2, 31, v436, v437)) { failed = phase; goto barrier352; }
 				*(f32 *)at2(p, field2, v436, v437) = (f32)v435;
 			}
 			const idx v438 = (idx)((calc)v355 + (calc)4);
@@ -4001,7 +4094,7 @@ struct Thread {
 				const f32 v446 = v441 / v445;
 				const idx v447 = (idx)((calc)y + (calc)v438);
 				const idx v448 = (idx)((calc)x + (calc)v354);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 32, v447, v448)) { failed = phase; goto barrier352; }
+				if (unproved(check, 2, 32) && strays(p.h, check, Quick<2>(check, 2), 2, 32, v447, v448)) { failed = phase; goto barrier352; }
 				*(f32 *)at2(p, field2, v447, v448) = (f32)v446;
 			}
 			const bool v449 = (bool)v439 & v368;
@@ -4014,7 +4107,7 @@ struct Thread {
 				const f32 v455 = v450 / v454;
 				const idx v456 = (idx)((calc)y + (calc)v438);
 				const idx v457 = (idx)((calc)x + (calc)v367);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 33, v456, v457)) { failed = phase; goto barrier352; }
+				if (unproved(check, 2, 33) && strays(p.h, check, Quick<2>(check, 2), 2, 33, v456, v457)) { failed = phase; goto barrier352; }
 				*(f32 *)at2(p, field2, v456, v457) = (f32)v455;
 			}
 			const idx v458 = (idx)((calc)v355 + (calc)5);
@@ -4029,7 +4122,7 @@ struct Thread {
 				const f32 v466 = v461 / v465;
 				const idx v467 = (idx)((calc)y + (calc)v458);
 				const idx v468 = (idx)((calc)x + (calc)v354);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 34, v467, v468)) { failed = phase; goto barrier352; }
+				if (unproved(check, 2, 34) && strays(p.h, check, Quick<2>(check, 2), 2, 34, v467, v468)) { failed = phase; goto barrier352; }
 				*(f32 *)at2(p, field2, v467, v468) = (f32)v466;
 			}
 			const bool v469 = (bool)v459 & v368;
@@ -4042,7 +4135,7 @@ struct Thread {
 				const f32 v475 = v470 / v474;
 				const idx v476 = (idx)((calc)y + (calc)v458);
 				const idx v477 = (idx)((calc)x + (calc)v367);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 35, v476, v477)) { failed = phase; goto barrier352; }
+				if (unproved(check, 2, 35) && strays(p.h, check, Quick<2>(check, 2), 2, 35, v476, v477)) { failed = phase; goto barrier352; }
 				*(f32 *)at2(p, field2, v476, v477) = (f32)v475;
 			}
 			const idx v478 = (idx)((calc)v355 + (calc)6);
@@ -4057,7 +4150,7 @@ struct Thread {
 				const f32 v486 = v481 / v485;
 				const idx v487 = (idx)((calc)y + (calc)v478);
 				const idx v488 = (idx)((calc)x + (calc)v354);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 36, v487, v488)) { failed = phase; goto barrier352; }
+				if (unproved(check, 2, 36) && strays(p.h, check, Quick<2>(check, 2), 2, 36, v487, v488)) { failed = phase; goto barrier352; }
 				*(f32 *)at2(p, field2, v487, v488) = (f32)v486;
 			}
 			const bool v489 = (bool)v479 & v368;
@@ -4070,7 +4163,7 @@ struct Thread {
 				const f32 v495 = v490 / v494;
 				const idx v496 = (idx)((calc)y + (calc)v478);
 				const idx v497 = (idx)((calc)x + (calc)v367);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 37, v496, v497)) { failed = phase; goto barrier352; }
+				if (unproved(check, 2, 37) && strays(p.h, check, Quick<2>(check, 2), 2, 37, v496, v497)) { failed = phase; goto barrier352; }
 				*(f32 *)at2(p, field2, v496, v497) = (f32)v495;
 			}
 			const idx v498 = (idx)((calc)v355 + (calc)7);
@@ -4085,7 +4178,7 @@ struct Thread {
 				const f32 v506 = v501 / v505;
 				const idx v507 = (idx)((calc)y + (calc)v498);
 				const idx v508 = (idx)((calc)x + (calc)v354);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 38, v507, v508)) { failed = phase; goto barrier352; }
+				if (unproved(check, 2, 38) && strays(p.h, check, Quick<2>(check, 2), 2, 38, v507, v508)) { failed = phase; goto barrier352; }
 				*(f32 *)at2(p, field2, v507, v508) = (f32)v506;
 			}
 			const bool v509 = (bool)v499 & v368;
@@ -4098,7 +4191,7 @@ struct Thread {
 				const f32 v515 = v510 / v514;
 				const idx v516 = (idx)((calc)y + (calc)v498);
 				const idx v517 = (idx)((calc)x + (calc)v367);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 39, v516, v517)) { failed = phase; goto barrier352; }
+				if (unproved(check, 2, 39) && strays(p.h, check, Quick<2>(check, 2), 2, 39, v516, v517)) { failed = phase; goto barrier352; }
 				*(f32 *)at2(p, field2, v516, v517) = (f32)v515;
 			}
 		}
@@ -4245,6 +4338,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -4262,7 +4358,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		const f32 v2 = *(const f32 *)at0(p, check, field0, y, x);
 		const i64 v3 = (i64)((u64)(i64)p.arg1 + (u64)y);
 		const idx v4 = (idx)((calc)x + (calc)1);
@@ -4295,7 +4391,7 @@ struct Thread {
 		const f32 v31 = v30 * v30;
 		const f32 v32 = v2 - v26;
 		const f32 v33 = v32 * v31;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
 		*(f32 *)at1(p, field1, y, x) = (f32)v33;
 	}
 
@@ -4401,6 +4497,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
@@ -4432,7 +4531,7 @@ struct Thread {
 		const i32 v19 = (i32)v18 >> (i32)8u;
 		const f32 v20 = (f32)v19;
 		const f32 v21 = v20 / 0x1p+23f;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		*(f32 *)at0(p, field0, y, x) = (f32)v21;
 	}
 
@@ -4500,6 +4599,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
@@ -4511,10 +4613,10 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
 		const Checker check = checker_of(p, 1, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		const f32 v2 = *(const f32 *)at0(p, field0, y, x);
 		const f32 v3 = (f32)p.arg1 * v2;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, y, x)) { return; }
 		*(f32 *)at0(p, field0, y, x) = (f32)v3;
 	}
 
@@ -4628,7 +4730,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_squaredErrors(const Params p) {
+ROOMY_ENTRY kernel_squaredErrors(const Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum1_0[ACCUMULATOR];
 	thread.sum1_0.start(shared_sum1_0);
@@ -4644,6 +4746,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -4658,7 +4763,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 2, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		const f32 v2 = *(const f32 *)at0(p, check, field0, y, x);
 		const i64 v3 = (i64)((u64)(i64)p.arg1 + (u64)y);
 		const idx v4 = (idx)((calc)x + (calc)1);
@@ -4695,7 +4800,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_squaredErrors(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_squaredErrors(const IN_PLACE Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum1_0[ACCUMULATOR];
 	thread.sum1_0.start(shared_sum1_0);
@@ -4757,6 +4862,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
@@ -4774,9 +4882,9 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, z, y, x);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<3>(check, 0), 0, 0, 0, y, x)) { return; }
 		const f32 v1 = *(const f32 *)at0(p, check, field0, 0, y, x);
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 1, z, y, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<3>(check, 1), 1, 1, z, y, x)) { return; }
 		*(f32 *)at1(p, field1, z, y, x) = (f32)v1;
 	}
 
@@ -4889,6 +4997,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i, idx j, idx k) {
@@ -4924,7 +5035,7 @@ struct Thread {
 		const f32 v24 = (f32)v23;
 		const f32 v25 = v24 / 0x1p+23f;
 		const f32 v26 = (f32)p.arg2 * v25;
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
 		*(f32 *)at0(p, field0, z, y, x) = (f32)v26;
 	}
 
@@ -5645,6 +5756,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -5775,7 +5889,7 @@ struct Thread {
 					const idx v73 = (idx)((calc)v61 + (calc)v72);
 					const idx v74 = (idx)((calc)z + (calc)v73);
 					const idx v75 = (idx)((calc)y + (calc)v64);
-					if (strays(p.h, check, quick1, 1, 0, v74, v75)) { failed = phase; goto barrier62; }
+					if (unproved(check, 1, 0) && strays(p.h, check, quick1, 1, 0, v74, v75)) { failed = phase; goto barrier62; }
 					const f32 v76 = *(const f32 *)at1(p, check, field1, v74, v75);
 					const idx v77 = (idx)((calc)v63 * (calc)256);
 					const idx v78 = (idx)((calc)v77 + (calc)v64);
@@ -5783,7 +5897,7 @@ struct Thread {
 					const idx v79 = (idx)((calc)v71 + (calc)1);
 					const idx v80 = (idx)((calc)v64 + (calc)32);
 					const idx v81 = (idx)((calc)y + (calc)v80);
-					if (strays(p.h, check, quick1, 1, 1, v74, v81)) { failed = phase; goto barrier62; }
+					if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, v74, v81)) { failed = phase; goto barrier62; }
 					const f32 v82 = *(const f32 *)at1(p, check, field1, v74, v81);
 					const idx v83 = (idx)((calc)v79 * (calc)32);
 					const idx v84 = (idx)((calc)v83 + (calc)v64);
@@ -5791,7 +5905,7 @@ struct Thread {
 					const idx v85 = (idx)((calc)v71 + (calc)2);
 					const idx v86 = (idx)((calc)v64 + (calc)64);
 					const idx v87 = (idx)((calc)y + (calc)v86);
-					if (strays(p.h, check, quick1, 1, 2, v74, v87)) { failed = phase; goto barrier62; }
+					if (unproved(check, 1, 2) && strays(p.h, check, quick1, 1, 2, v74, v87)) { failed = phase; goto barrier62; }
 					const f32 v88 = *(const f32 *)at1(p, check, field1, v74, v87);
 					const idx v89 = (idx)((calc)v85 * (calc)32);
 					const idx v90 = (idx)((calc)v89 + (calc)v64);
@@ -5799,7 +5913,7 @@ struct Thread {
 					const idx v91 = (idx)((calc)v71 + (calc)3);
 					const idx v92 = (idx)((calc)v64 + (calc)96);
 					const idx v93 = (idx)((calc)y + (calc)v92);
-					if (strays(p.h, check, quick1, 1, 3, v74, v93)) { failed = phase; goto barrier62; }
+					if (unproved(check, 1, 3) && strays(p.h, check, quick1, 1, 3, v74, v93)) { failed = phase; goto barrier62; }
 					const f32 v94 = *(const f32 *)at1(p, check, field1, v74, v93);
 					const idx v95 = (idx)((calc)v91 * (calc)32);
 					const idx v96 = (idx)((calc)v95 + (calc)v64);
@@ -5807,49 +5921,49 @@ struct Thread {
 					const idx v97 = (idx)((calc)v71 + (calc)4);
 					const idx v98 = (idx)((calc)v73 + (calc)1);
 					const idx v99 = (idx)((calc)z + (calc)v98);
-					if (strays(p.h, check, quick1, 1, 4, v99, v75)) { failed = phase; goto barrier62; }
+					if (unproved(check, 1, 4) && strays(p.h, check, quick1, 1, 4, v99, v75)) { failed = phase; goto barrier62; }
 					const f32 v100 = *(const f32 *)at1(p, check, field1, v99, v75);
 					const idx v101 = (idx)((calc)v97 * (calc)32);
 					const idx v102 = (idx)((calc)v101 + (calc)v64);
 					(w30 + v63 * 256 + v64 * 1)[128] = v100;
 					const idx v103 = (idx)((calc)v71 + (calc)5);
-					if (strays(p.h, check, quick1, 1, 5, v99, v81)) { failed = phase; goto barrier62; }
+					if (unproved(check, 1, 5) && strays(p.h, check, quick1, 1, 5, v99, v81)) { failed = phase; goto barrier62; }
 					const f32 v104 = *(const f32 *)at1(p, check, field1, v99, v81);
 					const idx v105 = (idx)((calc)v103 * (calc)32);
 					const idx v106 = (idx)((calc)v105 + (calc)v64);
 					(w30 + v63 * 256 + v64 * 1)[160] = v104;
 					const idx v107 = (idx)((calc)v71 + (calc)6);
-					if (strays(p.h, check, quick1, 1, 6, v99, v87)) { failed = phase; goto barrier62; }
+					if (unproved(check, 1, 6) && strays(p.h, check, quick1, 1, 6, v99, v87)) { failed = phase; goto barrier62; }
 					const f32 v108 = *(const f32 *)at1(p, check, field1, v99, v87);
 					const idx v109 = (idx)((calc)v107 * (calc)32);
 					const idx v110 = (idx)((calc)v109 + (calc)v64);
 					(w30 + v63 * 256 + v64 * 1)[192] = v108;
 					const idx v111 = (idx)((calc)v71 + (calc)7);
-					if (strays(p.h, check, quick1, 1, 7, v99, v93)) { failed = phase; goto barrier62; }
+					if (unproved(check, 1, 7) && strays(p.h, check, quick1, 1, 7, v99, v93)) { failed = phase; goto barrier62; }
 					const f32 v112 = *(const f32 *)at1(p, check, field1, v99, v93);
 					const idx v113 = (idx)((calc)v111 * (calc)32);
 					const idx v114 = (idx)((calc)v113 + (calc)v64);
 					(w30 + v63 * 256 + v64 * 1)[224] = v112;
 					const idx v115 = (idx)((calc)x + (calc)v64);
-					if (strays(p.h, check, quick0, 0, 8, v74, v115)) { failed = phase; goto barrier62; }
+					if (unproved(check, 0, 8) && strays(p.h, check, quick0, 0, 8, v74, v115)) { failed = phase; goto barrier62; }
 					const f32 v116 = *(const f32 *)at0(p, check, field0, v74, v115);
 					const idx v117 = (idx)((calc)v63 * (calc)128);
 					const idx v118 = (idx)((calc)v117 + (calc)v64);
 					(w31 + v63 * 128 + v64 * 1)[0] = v116;
 					const idx v119 = (idx)((calc)x + (calc)v80);
-					if (strays(p.h, check, quick0, 0, 9, v74, v119)) { failed = phase; goto barrier62; }
+					if (unproved(check, 0, 9) && strays(p.h, check, quick0, 0, 9, v74, v119)) { failed = phase; goto barrier62; }
 					const f32 v120 = *(const f32 *)at0(p, check, field0, v74, v119);
 					const idx v121 = (idx)((calc)v117 + (calc)v80);
 					(w31 + v63 * 128 + v64 * 1)[32] = v120;
 					const idx v122 = (idx)((calc)v72 + (calc)1);
 					const idx v123 = (idx)((calc)v61 + (calc)v122);
 					const idx v124 = (idx)((calc)z + (calc)v123);
-					if (strays(p.h, check, quick0, 0, 10, v124, v115)) { failed = phase; goto barrier62; }
+					if (unproved(check, 0, 10) && strays(p.h, check, quick0, 0, 10, v124, v115)) { failed = phase; goto barrier62; }
 					const f32 v125 = *(const f32 *)at0(p, check, field0, v124, v115);
 					const idx v126 = (idx)((calc)v122 * (calc)64);
 					const idx v127 = (idx)((calc)v126 + (calc)v64);
 					(w31 + v63 * 128 + v64 * 1)[64] = v125;
-					if (strays(p.h, check, quick0, 0, 11, v124, v119)) { failed = phase; goto barrier62; }
+					if (unproved(check, 0, 11) && strays(p.h, check, quick0, 0, 11, v124, v119)) { failed = phase; goto barrier62; }
 					const f32 v128 = *(const f32 *)at0(p, check, field0, v124, v119);
 					const idx v129 = (idx)((calc)v126 + (calc)v80);
 					(w31 + v63 * 128 + v64 * 1)[96] = v128;
@@ -5864,7 +5978,7 @@ struct Thread {
 					if (v135) {
 						const idx v136 = (idx)((calc)z + (calc)v132);
 						const idx v137 = (idx)((calc)y + (calc)v64);
-						if (strays(p.h, check, quick1, 1, 12, v136, v137)) { failed = phase; goto barrier62; }
+						if (unproved(check, 1, 12) && strays(p.h, check, quick1, 1, 12, v136, v137)) { failed = phase; goto barrier62; }
 						const f32 v138 = *(const f32 *)at1(p, check, field1, v136, v137);
 						w2 = v138;
 					}
@@ -5880,7 +5994,7 @@ struct Thread {
 					if (v145) {
 						const idx v146 = (idx)((calc)z + (calc)v132);
 						const idx v147 = (idx)((calc)y + (calc)v143);
-						if (strays(p.h, check, quick1, 1, 13, v146, v147)) { failed = phase; goto barrier62; }
+						if (unproved(check, 1, 13) && strays(p.h, check, quick1, 1, 13, v146, v147)) { failed = phase; goto barrier62; }
 						const f32 v148 = *(const f32 *)at1(p, check, field1, v146, v147);
 						w3 = v148;
 					}
@@ -5896,7 +6010,7 @@ struct Thread {
 					if (v155) {
 						const idx v156 = (idx)((calc)z + (calc)v132);
 						const idx v157 = (idx)((calc)y + (calc)v153);
-						if (strays(p.h, check, quick1, 1, 14, v156, v157)) { failed = phase; goto barrier62; }
+						if (unproved(check, 1, 14) && strays(p.h, check, quick1, 1, 14, v156, v157)) { failed = phase; goto barrier62; }
 						const f32 v158 = *(const f32 *)at1(p, check, field1, v156, v157);
 						w4 = v158;
 					}
@@ -5912,7 +6026,7 @@ struct Thread {
 					if (v165) {
 						const idx v166 = (idx)((calc)z + (calc)v132);
 						const idx v167 = (idx)((calc)y + (calc)v163);
-						if (strays(p.h, check, quick1, 1, 15, v166, v167)) { failed = phase; goto barrier62; }
+						if (unproved(check, 1, 15) && strays(p.h, check, quick1, 1, 15, v166, v167)) { failed = phase; goto barrier62; }
 						const f32 v168 = *(const f32 *)at1(p, check, field1, v166, v167);
 						w5 = v168;
 					}
@@ -5928,7 +6042,7 @@ struct Thread {
 					if (v175) {
 						const idx v176 = (idx)((calc)z + (calc)v173);
 						const idx v177 = (idx)((calc)y + (calc)v64);
-						if (strays(p.h, check, quick1, 1, 16, v176, v177)) { failed = phase; goto barrier62; }
+						if (unproved(check, 1, 16) && strays(p.h, check, quick1, 1, 16, v176, v177)) { failed = phase; goto barrier62; }
 						const f32 v178 = *(const f32 *)at1(p, check, field1, v176, v177);
 						w6 = v178;
 					}
@@ -5942,7 +6056,7 @@ struct Thread {
 					if (v183) {
 						const idx v184 = (idx)((calc)z + (calc)v173);
 						const idx v185 = (idx)((calc)y + (calc)v143);
-						if (strays(p.h, check, quick1, 1, 17, v184, v185)) { failed = phase; goto barrier62; }
+						if (unproved(check, 1, 17) && strays(p.h, check, quick1, 1, 17, v184, v185)) { failed = phase; goto barrier62; }
 						const f32 v186 = *(const f32 *)at1(p, check, field1, v184, v185);
 						w7 = v186;
 					}
@@ -5956,7 +6070,7 @@ struct Thread {
 					if (v191) {
 						const idx v192 = (idx)((calc)z + (calc)v173);
 						const idx v193 = (idx)((calc)y + (calc)v153);
-						if (strays(p.h, check, quick1, 1, 18, v192, v193)) { failed = phase; goto barrier62; }
+						if (unproved(check, 1, 18) && strays(p.h, check, quick1, 1, 18, v192, v193)) { failed = phase; goto barrier62; }
 						const f32 v194 = *(const f32 *)at1(p, check, field1, v192, v193);
 						w8 = v194;
 					}
@@ -5970,7 +6084,7 @@ struct Thread {
 					if (v199) {
 						const idx v200 = (idx)((calc)z + (calc)v173);
 						const idx v201 = (idx)((calc)y + (calc)v163);
-						if (strays(p.h, check, quick1, 1, 19, v200, v201)) { failed = phase; goto barrier62; }
+						if (unproved(check, 1, 19) && strays(p.h, check, quick1, 1, 19, v200, v201)) { failed = phase; goto barrier62; }
 						const f32 v202 = *(const f32 *)at1(p, check, field1, v200, v201);
 						w9 = v202;
 					}
@@ -5984,7 +6098,7 @@ struct Thread {
 					if (v207) {
 						const idx v208 = (idx)((calc)z + (calc)v132);
 						const idx v209 = (idx)((calc)x + (calc)v64);
-						if (strays(p.h, check, quick0, 0, 20, v208, v209)) { failed = phase; goto barrier62; }
+						if (unproved(check, 0, 20) && strays(p.h, check, quick0, 0, 20, v208, v209)) { failed = phase; goto barrier62; }
 						const f32 v210 = *(const f32 *)at0(p, check, field0, v208, v209);
 						w10 = v210;
 					}
@@ -5998,7 +6112,7 @@ struct Thread {
 					if (v215) {
 						const idx v216 = (idx)((calc)z + (calc)v132);
 						const idx v217 = (idx)((calc)x + (calc)v143);
-						if (strays(p.h, check, quick0, 0, 21, v216, v217)) { failed = phase; goto barrier62; }
+						if (unproved(check, 0, 21) && strays(p.h, check, quick0, 0, 21, v216, v217)) { failed = phase; goto barrier62; }
 						const f32 v218 = *(const f32 *)at0(p, check, field0, v216, v217);
 						w11 = v218;
 					}
@@ -6013,7 +6127,7 @@ struct Thread {
 					if (v224) {
 						const idx v225 = (idx)((calc)z + (calc)v222);
 						const idx v226 = (idx)((calc)x + (calc)v64);
-						if (strays(p.h, check, quick0, 0, 22, v225, v226)) { failed = phase; goto barrier62; }
+						if (unproved(check, 0, 22) && strays(p.h, check, quick0, 0, 22, v225, v226)) { failed = phase; goto barrier62; }
 						const f32 v227 = *(const f32 *)at0(p, check, field0, v225, v226);
 						w12 = v227;
 					}
@@ -6026,7 +6140,7 @@ struct Thread {
 					if (v231) {
 						const idx v232 = (idx)((calc)z + (calc)v222);
 						const idx v233 = (idx)((calc)x + (calc)v143);
-						if (strays(p.h, check, quick0, 0, 23, v232, v233)) { failed = phase; goto barrier62; }
+						if (unproved(check, 0, 23) && strays(p.h, check, quick0, 0, 23, v232, v233)) { failed = phase; goto barrier62; }
 						const f32 v234 = *(const f32 *)at0(p, check, field0, v232, v233);
 						w13 = v234;
 					}
@@ -6218,7 +6332,7 @@ struct Thread {
 				const f32 v360 = w32[0];
 				const idx v361 = (idx)((calc)y + (calc)v356);
 				const idx v362 = (idx)((calc)x + (calc)v355);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 24, v361, v362)) { failed = phase; goto barrier353; }
+				if (unproved(check, 2, 24) && strays(p.h, check, Quick<2>(check, 2), 2, 24, v361, v362)) { failed = phase; goto barrier353; }
 				add_float(at2(p, field2, v361, v362), v360);
 			}
 			const idx v363 = (idx)((calc)v355 + (calc)32);
@@ -6228,7 +6342,7 @@ struct Thread {
 				const f32 v366 = w32[1];
 				const idx v367 = (idx)((calc)y + (calc)v356);
 				const idx v368 = (idx)((calc)x + (calc)v363);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 25, v367, v368)) { failed = phase; goto barrier353; }
+				if (unproved(check, 2, 25) && strays(p.h, check, Quick<2>(check, 2), 2, 25, v367, v368)) { failed = phase; goto barrier353; }
 				add_float(at2(p, field2, v367, v368), v366);
 			}
 			const idx v369 = (idx)((calc)v356 + (calc)1);
@@ -6238,7 +6352,7 @@ struct Thread {
 				const f32 v372 = w32[2];
 				const idx v373 = (idx)((calc)y + (calc)v369);
 				const idx v374 = (idx)((calc)x + (calc)v355);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 26, v373, v374)) { failed = phase; goto barrier353; }
+				if (unproved(check, 2, 26) && strays(p.h, check, Quick<2>(check, 2), 2, 26, v373, v374)) { failed = phase; goto barrier353; }
 				add_float(at2(p, field2, v373, v374), v372);
 			}
 			const bool v375 = (bool)v370 & v364;
@@ -6246,7 +6360,7 @@ struct Thread {
 				const f32 v376 = w32[3];
 				const idx v377 = (idx)((calc)y + (calc)v369);
 				const idx v378 = (idx)((calc)x + (calc)v363);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 27, v377, v378)) { failed = phase; goto barrier353; }
+				if (unproved(check, 2, 27) && strays(p.h, check, Quick<2>(check, 2), 2, 27, v377, v378)) { failed = phase; goto barrier353; }
 				add_float(at2(p, field2, v377, v378), v376);
 			}
 			const idx v379 = (idx)((calc)v356 + (calc)2);
@@ -6256,7 +6370,7 @@ struct Thread {
 				const f32 v382 = w32[4];
 				const idx v383 = (idx)((calc)y + (calc)v379);
 				const idx v384 = (idx)((calc)x + (calc)v355);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 28, v383, v384)) { failed = phase; goto barrier353; }
+				if (unproved(check, 2, 28) && strays(p.h, check, Quick<2>(check, 2), 2, 28, v383, v384)) { failed = phase; goto barrier353; }
 				add_float(at2(p, field2, v383, v384), v382);
 			}
 			const bool v385 = (bool)v380 & v364;
@@ -6264,7 +6378,7 @@ struct Thread {
 				const f32 v386 = w32[5];
 				const idx v387 = (idx)((calc)y + (calc)v379);
 				const idx v388 = (idx)((calc)x + (calc)v363);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 29, v387, v388)) { failed = phase; goto barrier353; }
+				if (unproved(check, 2, 29) && strays(p.h, check, Quick<2>(check, 2), 2, 29, v387, v388)) { failed = phase; goto barrier353; }
 				add_float(at2(p, field2, v387, v388), v386);
 			}
 			const idx v389 = (idx)((calc)v356 + (calc)3);
@@ -6274,7 +6388,7 @@ struct Thread {
 				const f32 v392 = w32[6];
 				const idx v393 = (idx)((calc)y + (calc)v389);
 				const idx v394 = (idx)((calc)x + (calc)v355);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 30, v393, v394)) { failed = phase; goto barrier353; }
+				if (unproved(check, 2, 30) && strays(p.h, check, Quick<2>(check, 2), 2, 30, v393, v394)) { failed = phase; goto barrier353; }
 				add_float(at2(p, field2, v393, v394), v392);
 			}
 			const bool v395 = (bool)v390 & v364;
@@ -6282,7 +6396,7 @@ struct Thread {
 				const f32 v396 = w32[7];
 				const idx v397 = (idx)((calc)y + (calc)v389);
 				const idx v398 = (idx)((calc)x + (calc)v363);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 31, v397, v398)) { failed = phase; goto barrier353; }
+				if (unproved(check, 2, 31) && strays(p.h, check, Quick<2>(check, 2), 2, 31, v397, v398)) { failed = phase; goto barrier353; }
 				add_float(at2(p, field2, v397, v398), v396);
 			}
 			const idx v399 = (idx)((calc)v356 + (calc)4);
@@ -6292,7 +6406,7 @@ struct Thread {
 				const f32 v402 = w32[8];
 				const idx v403 = (idx)((calc)y + (calc)v399);
 				const idx v404 = (idx)((calc)x + (calc)v355);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 32, v403, v404)) { failed = phase; goto barrier353; }
+				if (unproved(check, 2, 32) && strays(p.h, check, Quick<2>(check, 2), 2, 32, v403, v404)) { failed = phase; goto barrier353; }
 				add_float(at2(p, field2, v403, v404), v402);
 			}
 			const bool v405 = (bool)v400 & v364;
@@ -6300,7 +6414,7 @@ struct Thread {
 				const f32 v406 = w32[9];
 				const idx v407 = (idx)((calc)y + (calc)v399);
 				const idx v408 = (idx)((calc)x + (calc)v363);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 33, v407, v408)) { failed = phase; goto barrier353; }
+				if (unproved(check, 2, 33) && strays(p.h, check, Quick<2>(check, 2), 2, 33, v407, v408)) { failed = phase; goto barrier353; }
 				add_float(at2(p, field2, v407, v408), v406);
 			}
 			const idx v409 = (idx)((calc)v356 + (calc)5);
@@ -6310,7 +6424,7 @@ struct Thread {
 				const f32 v412 = w32[10];
 				const idx v413 = (idx)((calc)y + (calc)v409);
 				const idx v414 = (idx)((calc)x + (calc)v355);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 34, v413, v414)) { failed = phase; goto barrier353; }
+				if (unproved(check, 2, 34) && strays(p.h, check, Quick<2>(check, 2), 2, 34, v413, v414)) { failed = phase; goto barrier353; }
 				add_float(at2(p, field2, v413, v414), v412);
 			}
 			const bool v415 = (bool)v410 & v364;
@@ -6318,7 +6432,7 @@ struct Thread {
 				const f32 v416 = w32[11];
 				const idx v417 = (idx)((calc)y + (calc)v409);
 				const idx v418 = (idx)((calc)x + (calc)v363);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 35, v417, v418)) { failed = phase; goto barrier353; }
+				if (unproved(check, 2, 35) && strays(p.h, check, Quick<2>(check, 2), 2, 35, v417, v418)) { failed = phase; goto barrier353; }
 				add_float(at2(p, field2, v417, v418), v416);
 			}
 			const idx v419 = (idx)((calc)v356 + (calc)6);
@@ -6328,7 +6442,7 @@ struct Thread {
 				const f32 v422 = w32[12];
 				const idx v423 = (idx)((calc)y + (calc)v419);
 				const idx v424 = (idx)((calc)x + (calc)v355);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 36, v423, v424)) { failed = phase; goto barrier353; }
+				if (unproved(check, 2, 36) && strays(p.h, check, Quick<2>(check, 2), 2, 36, v423, v424)) { failed = phase; goto barrier353; }
 				add_float(at2(p, field2, v423, v424), v422);
 			}
 			const bool v425 = (bool)v420 & v364;
@@ -6336,7 +6450,7 @@ struct Thread {
 				const f32 v426 = w32[13];
 				const idx v427 = (idx)((calc)y + (calc)v419);
 				const idx v428 = (idx)((calc)x + (calc)v363);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 37, v427, v428)) { failed = phase; goto barrier353; }
+				if (unproved(check, 2, 37) && strays(p.h, check, Quick<2>(check, 2), 2, 37, v427, v428)) { failed = phase; goto barrier353; }
 				add_float(at2(p, field2, v427, v428), v426);
 			}
 			const idx v429 = (idx)((calc)v356 + (calc)7);
@@ -6346,7 +6460,7 @@ struct Thread {
 				const f32 v432 = w32[14];
 				const idx v433 = (idx)((calc)y + (calc)v429);
 				const idx v434 = (idx)((calc)x + (calc)v355);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 38, v433, v434)) { failed = phase; goto barrier353; }
+				if (unproved(check, 2, 38) && strays(p.h, check, Quick<2>(check, 2), 2, 38, v433, v434)) { failed = phase; goto barrier353; }
 				add_float(at2(p, field2, v433, v434), v432);
 			}
 			const bool v435 = (bool)v430 & v364;
@@ -6354,7 +6468,7 @@ struct Thread {
 				const f32 v436 = w32[15];
 				const idx v437 = (idx)((calc)y + (calc)v429);
 				const idx v438 = (idx)((calc)x + (calc)v363);
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 39, v437, v438)) { failed = phase; goto barrier353; }
+				if (unproved(check, 2, 39) && strays(p.h, check, Quick<2>(check, 2), 2, 39, v437, v438)) { failed = phase; goto barrier353; }
 				add_float(at2(p, field2, v437, v438), v436);
 			}
 		}

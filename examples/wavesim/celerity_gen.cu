@@ -60,8 +60,9 @@ typedef i32 calc;
 
 #define DEVICE __device__ __forceinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(256)
-// Left alone, NVIDIA's assembler spills a sweep's registers to fit more blocks.
-#define SWEEP_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
+// Left alone, NVIDIA's assembler saves registers to fit more blocks: it spills those of a
+// reduction, and makes the loads of a batch wait for each other.
+#define ROOMY_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // The axes of a Header are x, y and z: the kernel's last axis comes first.
@@ -278,34 +279,83 @@ ENTRY upload_checks(const Upload p) {
 	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
 }
 
+#if WIDE
+typedef u64 uidx;
+#else
+typedef u32 uidx;
+#endif
+
+// A Span is the indices that pass a quick test: on each axis, count of them from first.
+// Both fit an idx, since those indices lie in the buffer. Where nothing is tested, all pass.
+// A QUICK launch has one for each field at a fixed place, where reading it costs nothing.
+struct alignas(8) Span {
+	idx first[3];
+	uidx count[3];
+	bool moves; // each item has only a part of it
+};
+
 // A Checker tests the accesses of one item.
 struct Checker {
 	const i64 *table;
+	const Span *spans;
 	int fields;
 	i64 item[3];
 };
 
 template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
-	return {QUICK || p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+#if QUICK
+	return {p.checks, p.spans, fields, {i0, i1, i2}};
+#else
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), nullptr, fields, {i0, i1, i2}};
+#endif
 }
+
+DEVICE bool unproved(const Checker &c, int field, u32 site) { return c.table[field] >> site % 64 & 1; }
 
 // A Quick is the quick test of one field, narrowed to one item.
 template <int DIMS> struct Quick {
-	u64 unproved;
-	i64 lo[DIMS], hi[DIMS];
+	idx first[DIMS];
+	uidx count[DIMS];
 
-	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
-		EACH(d, DIMS) lo[d] = hi[d] = 0;
-		if (!unproved) return;
+	DEVICE Quick(const Checker &c, int field) {
+		EACH(d, DIMS) first[d] = QUICK ? c.spans[field].first[d] : 0, count[d] = QUICK ? c.spans[field].count[d] : ~(uidx)0;
+		if (QUICK ? !c.spans[field].moves : !c.table[field]) return;
 		EACH(d, DIMS) {
 			const RuleAxis &w = axes_of(rule_of(c.table, c.fields, field))[d];
-			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			first[d] = (idx)w.lo, count[d] = (uidx)w.last + 1;
 			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
 			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
-			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+			const i64 lo = low > w.lo ? low : w.lo, hi = high <= w.lo + w.last ? high : w.lo + w.last + 1;
+			first[d] = (idx)lo, count[d] = lo < hi ? (uidx)(hi - lo) : 0;
 		}
 	}
+
+	template <class I> DEVICE bool holds(int d, I i) const {
+		return sizeof(I) > sizeof(idx) ? (u64)i - (u64)first[d] < count[d] : (uidx)i - (uidx)first[d] < count[d];
+	}
+
+	template <class... I> DEVICE bool passes(I... index) const {
+		int d = 0;
+		bool all = true;
+		((all &= holds(d++, index)), ...);
+		return all;
+	}
+
+	DEVICE bool passes_any() const {
+		bool all = true;
+		EACH(d, DIMS) all &= count[d] != 0;
+		return all;
+	}
+
+	// confine returns an index on an axis if it passes. Otherwise it notes that, and returns one that does.
+	template <class I> DEVICE idx confine(bool &passed, int d, I i) const {
+		passed &= holds(d, i);
+		return holds(d, i) ? (idx)i : first[d];
+	}
 };
+
+// batches_end returns where the last whole batch of n turns ends in a loop over [from, to).
+template <class I> DEVICE I batches_end(I from, I to, int n) { return from < to ? to - (I)(((u64)to - (u64)from) % n) : from; }
 
 DEVICE void leave_stray(u64 *fault, u64 mark, const i64 *item, const i64 *index) {
 	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
@@ -320,13 +370,11 @@ static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 
 	return true;
 }
 
-template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
-	const i64 index[3] = {x0, x1, x2};
-	bool passes = true;
-	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
-	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+template <int DIMS, class... I> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, I... x) {
+	if (q.passes(x...)) return false;
+	const i64 index[3] = {x...};
 	const u64 mark = h.tag + (1u << 31) + site;
-	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], index[0], index[1], index[2]);
 	leave_stray(h.fault, mark, c.item, index);
 	return true;
 }
@@ -603,6 +651,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -624,27 +675,51 @@ struct Thread {
 		f32 w2;
 		w2 = 0x0p+00f;
 		for (idx i3 = 0; i3 < (idx)p.arg1; i3++) {
-#pragma unroll 4
-			for (idx i5 = 0; i5 < (idx)p.arg1; i5++) {
-				const i64 v7 = (i64)((u64)y * (u64)(idx)p.arg1);
-				const i64 v8 = (i64)((u64)v7 + (u64)i3);
-				const i64 v9 = (i64)((u64)x * (u64)(idx)p.arg1);
-				const i64 v10 = (i64)((u64)v9 + (u64)i5);
-				const idx v11 = (idx)clamp_to<i64>(v8, p.view[0].len[0]);
-				const idx v12 = (idx)clamp_to<i64>(v10, p.view[0].len[1]);
-				if (strays(p.h, check, quick0, 0, 0, v11, v12)) { return; }
-				const f32 v13 = *(const f32 *)at0(p, check, field0, v11, v12);
-				const f32 v14 = w2;
-				const f32 v15 = v14 + v13;
-				w2 = v15;
+			{
+				idx i5 = 0;
+				idx end = batches_end<idx>(i5, (idx)p.arg1, 4);
+				if (OWNERS || (i5 < end && !(quick0.passes_any()))) end = i5;
+				const f32 before6 = w2;
+				bool passed = true;
+#pragma unroll 1
+				for (; passed & (i5 < end); i5 += 4) {
+					EACH(u, 4) {
+						const i64 v7 = (i64)((u64)y * (u64)(idx)p.arg1);
+						const i64 v8 = (i64)((u64)v7 + (u64)i3);
+						const i64 v9 = (i64)((u64)x * (u64)(idx)p.arg1);
+						const i64 v10 = (i64)((u64)v9 + (u64)(i5 + u));
+						const idx v11 = (idx)clamp_to<i64>(v8, p.view[0].len[0]);
+						const idx v12 = (idx)clamp_to<i64>(v10, p.view[0].len[1]);
+						quick0.confine(passed, 0, v11), quick0.confine(passed, 1, v12);
+						const f32 v13 = *(const f32 *)at0(p, check, field0, quick0.confine(passed, 0, v11), quick0.confine(passed, 1, v12));
+						const f32 v14 = w2;
+						const f32 v15 = v14 + v13;
+						w2 = v15;
+					}
+				}
+				if (!passed) { i5 = 0; w2 = before6; }
+#pragma unroll 1
+				for (; i5 < (idx)p.arg1; i5++) {
+					const i64 v16 = (i64)((u64)y * (u64)(idx)p.arg1);
+					const i64 v17 = (i64)((u64)v16 + (u64)i3);
+					const i64 v18 = (i64)((u64)x * (u64)(idx)p.arg1);
+					const i64 v19 = (i64)((u64)v18 + (u64)i5);
+					const idx v20 = (idx)clamp_to<i64>(v17, p.view[0].len[0]);
+					const idx v21 = (idx)clamp_to<i64>(v19, p.view[0].len[1]);
+					if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v20, v21)) { return; }
+					const f32 v22 = *(const f32 *)at0(p, check, field0, v20, v21);
+					const f32 v23 = w2;
+					const f32 v24 = v23 + v22;
+					w2 = v24;
+				}
 			}
 		}
-		const f32 v16 = w2;
-		const i64 v17 = (i64)((u64)(idx)p.arg1 * (u64)(idx)p.arg1);
-		const f32 v18 = (f32)v17;
-		const f32 v19 = v16 / v18;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
-		*(f32 *)at1(p, field1, y, x) = (f32)v19;
+		const f32 v25 = w2;
+		const i64 v26 = (i64)((u64)(idx)p.arg1 * (u64)(idx)p.arg1);
+		const f32 v27 = (f32)v26;
+		const f32 v28 = v25 / v27;
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		*(f32 *)at1(p, field1, y, x) = (f32)v28;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -652,7 +727,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_average(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_average(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -894,6 +969,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -914,16 +992,16 @@ struct Thread {
 		f32 w3;
 		w3 = 0x0p+00f;
 		if ((bool)p.arg2) {
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 			const f32 v4 = *(const f32 *)at0(p, check, field0, y, x);
 			const idx v5 = (idx)((calc)y + (calc)(-1));
 			const idx v6 = wrap_near(y, 0-1, 1, p.view[0].len[0]);
 			const idx v7 = wrap_near(x, 0+0, 1, p.view[0].len[1]);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v6, v7)) { return; }
+			if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v6, v7)) { return; }
 			const f32 v8 = *(const f32 *)at0(p, check, field0, v6, v7);
 			const idx v9 = (idx)((calc)y + (calc)1);
 			const idx v10 = wrap_near(y, 0+1, 1, p.view[0].len[0]);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v10, v7)) { return; }
+			if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, v10, v7)) { return; }
 			const f32 v11 = *(const f32 *)at0(p, check, field0, v10, v7);
 			const f32 v12 = v11 - v4;
 			const f32 v13 = v4 - v8;
@@ -931,11 +1009,11 @@ struct Thread {
 			const idx v15 = (idx)((calc)x + (calc)(-1));
 			const idx v16 = wrap_near(y, 0+0, 1, p.view[0].len[0]);
 			const idx v17 = wrap_near(x, 0-1, 1, p.view[0].len[1]);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v16, v17)) { return; }
+			if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, v16, v17)) { return; }
 			const f32 v18 = *(const f32 *)at0(p, check, field0, v16, v17);
 			const idx v19 = (idx)((calc)x + (calc)1);
 			const idx v20 = wrap_near(x, 0+1, 1, p.view[0].len[1]);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 4, v16, v20)) { return; }
+			if (unproved(check, 0, 4) && strays(p.h, check, Quick<2>(check, 0), 0, 4, v16, v20)) { return; }
 			const f32 v21 = *(const f32 *)at0(p, check, field0, v16, v20);
 			const f32 v22 = v21 - v4;
 			const f32 v23 = v4 - v18;
@@ -945,16 +1023,16 @@ struct Thread {
 			const f32 v27 = v25 + v26;
 			w3 = v27;
 		} else {
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 5, y, x)) { return; }
+			if (unproved(check, 0, 5) && strays(p.h, check, Quick<2>(check, 0), 0, 5, y, x)) { return; }
 			const f32 v28 = *(const f32 *)at0(p, check, field0, y, x);
 			const idx v29 = (idx)((calc)y + (calc)(-1));
 			const idx v30 = clamp_near(y, 0-1, 1, p.view[0].len[0]);
 			const idx v31 = clamp_near(x, 0+0, 1, p.view[0].len[1]);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 6, v30, v31)) { return; }
+			if (unproved(check, 0, 6) && strays(p.h, check, Quick<2>(check, 0), 0, 6, v30, v31)) { return; }
 			const f32 v32 = *(const f32 *)at0(p, check, field0, v30, v31);
 			const idx v33 = (idx)((calc)y + (calc)1);
 			const idx v34 = clamp_near(y, 0+1, 1, p.view[0].len[0]);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 7, v34, v31)) { return; }
+			if (unproved(check, 0, 7) && strays(p.h, check, Quick<2>(check, 0), 0, 7, v34, v31)) { return; }
 			const f32 v35 = *(const f32 *)at0(p, check, field0, v34, v31);
 			const f32 v36 = v35 - v28;
 			const f32 v37 = v28 - v32;
@@ -962,11 +1040,11 @@ struct Thread {
 			const idx v39 = (idx)((calc)x + (calc)(-1));
 			const idx v40 = clamp_near(y, 0+0, 1, p.view[0].len[0]);
 			const idx v41 = clamp_near(x, 0-1, 1, p.view[0].len[1]);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 8, v40, v41)) { return; }
+			if (unproved(check, 0, 8) && strays(p.h, check, Quick<2>(check, 0), 0, 8, v40, v41)) { return; }
 			const f32 v42 = *(const f32 *)at0(p, check, field0, v40, v41);
 			const idx v43 = (idx)((calc)x + (calc)1);
 			const idx v44 = clamp_near(x, 0+1, 1, p.view[0].len[1]);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 9, v40, v44)) { return; }
+			if (unproved(check, 0, 9) && strays(p.h, check, Quick<2>(check, 0), 0, 9, v40, v44)) { return; }
 			const f32 v45 = *(const f32 *)at0(p, check, field0, v40, v44);
 			const f32 v46 = v45 - v28;
 			const f32 v47 = v28 - v42;
@@ -976,12 +1054,12 @@ struct Thread {
 			const f32 v51 = v49 + v50;
 			w3 = v51;
 		}
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 10, y, x)) { return; }
+		if (unproved(check, 0, 10) && strays(p.h, check, Quick<2>(check, 0), 0, 10, y, x)) { return; }
 		const f32 v52 = *(const f32 *)at0(p, check, field0, y, x);
 		const f32 v53 = w3;
 		const f32 v54 = 0x1p-01f * v53;
 		const f32 v55 = v52 + v54;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 11, y, x)) { return; }
+		if (unproved(check, 1, 11) && strays(p.h, check, Quick<2>(check, 1), 1, 11, y, x)) { return; }
 		*(f32 *)at1(p, field1, y, x) = (f32)v55;
 	}
 
@@ -1133,7 +1211,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_measure(const Params p) {
+ROOMY_ENTRY kernel_measure(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	__shared__ u64 shared_sum3_0[ACCUMULATOR];
@@ -1154,6 +1232,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -1216,7 +1297,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 4, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		const f32 v29 = *(const f32 *)at0(p, check, field0, y, x);
 		const f32 v30 = partial.part1;
 		const bool v31 = v30 < v29;
@@ -1252,7 +1333,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_measure(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_measure(const IN_PLACE Params p) {
 	Thread thread;
 	thread.partial.reset();
 	__shared__ u64 shared_sum3_0[ACCUMULATOR];
@@ -1410,6 +1491,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -1427,20 +1511,20 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		const f32 v2 = *(const f32 *)at0(p, check, field0, y, x);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
 		const f32 v3 = *(const f32 *)at1(p, field1, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, y, x)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, y, x)) { return; }
 		const f32 v4 = *(const f32 *)at0(p, check, field0, y, x);
 		const idx v5 = (idx)((calc)y + (calc)(-1));
 		const idx v6 = wrap_near(y, 0-1, 1, p.view[0].len[0]);
 		const idx v7 = wrap_near(x, 0+0, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v6, v7)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, v6, v7)) { return; }
 		const f32 v8 = *(const f32 *)at0(p, check, field0, v6, v7);
 		const idx v9 = (idx)((calc)y + (calc)1);
 		const idx v10 = wrap_near(y, 0+1, 1, p.view[0].len[0]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 4, v10, v7)) { return; }
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<2>(check, 0), 0, 4, v10, v7)) { return; }
 		const f32 v11 = *(const f32 *)at0(p, check, field0, v10, v7);
 		const f32 v12 = v11 - v4;
 		const f32 v13 = v4 - v8;
@@ -1448,11 +1532,11 @@ struct Thread {
 		const idx v15 = (idx)((calc)x + (calc)(-1));
 		const idx v16 = wrap_near(y, 0+0, 1, p.view[0].len[0]);
 		const idx v17 = wrap_near(x, 0-1, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 5, v16, v17)) { return; }
+		if (unproved(check, 0, 5) && strays(p.h, check, Quick<2>(check, 0), 0, 5, v16, v17)) { return; }
 		const f32 v18 = *(const f32 *)at0(p, check, field0, v16, v17);
 		const idx v19 = (idx)((calc)x + (calc)1);
 		const idx v20 = wrap_near(x, 0+1, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 6, v16, v20)) { return; }
+		if (unproved(check, 0, 6) && strays(p.h, check, Quick<2>(check, 0), 0, 6, v16, v20)) { return; }
 		const f32 v21 = *(const f32 *)at0(p, check, field0, v16, v20);
 		const f32 v22 = v21 - v4;
 		const f32 v23 = v4 - v18;
@@ -1463,7 +1547,7 @@ struct Thread {
 		const f32 v28 = 0x1p+01f * v2;
 		const f32 v29 = v28 - v3;
 		const f32 v30 = v29 + v27;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 7, y, x)) { return; }
+		if (unproved(check, 1, 7) && strays(p.h, check, Quick<2>(check, 1), 1, 7, y, x)) { return; }
 		*(f32 *)at1(p, field1, y, x) = (f32)v30;
 	}
 
@@ -1563,6 +1647,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
@@ -1588,7 +1675,7 @@ struct Thread {
 		const f64 v14 = (f64)v13;
 		const f64 v15 = Exp_f64(v14);
 		const f32 v16 = (f32)v15;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		*(f32 *)at0(p, field0, y, x) = (f32)v16;
 	}
 
@@ -1746,6 +1833,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -1763,20 +1853,20 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		const f32 v2 = *(const f32 *)at0(p, check, field0, y, x);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
 		const f32 v3 = *(const f32 *)at1(p, field1, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, y, x)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, y, x)) { return; }
 		const f32 v4 = *(const f32 *)at0(p, check, field0, y, x);
 		const idx v5 = (idx)((calc)y + (calc)(-1));
 		const idx v6 = clamp_near(y, 0-1, 1, p.view[0].len[0]);
 		const idx v7 = clamp_near(x, 0+0, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v6, v7)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, v6, v7)) { return; }
 		const f32 v8 = *(const f32 *)at0(p, check, field0, v6, v7);
 		const idx v9 = (idx)((calc)y + (calc)1);
 		const idx v10 = clamp_near(y, 0+1, 1, p.view[0].len[0]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 4, v10, v7)) { return; }
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<2>(check, 0), 0, 4, v10, v7)) { return; }
 		const f32 v11 = *(const f32 *)at0(p, check, field0, v10, v7);
 		const f32 v12 = v11 - v4;
 		const f32 v13 = v4 - v8;
@@ -1784,11 +1874,11 @@ struct Thread {
 		const idx v15 = (idx)((calc)x + (calc)(-1));
 		const idx v16 = clamp_near(y, 0+0, 1, p.view[0].len[0]);
 		const idx v17 = clamp_near(x, 0-1, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 5, v16, v17)) { return; }
+		if (unproved(check, 0, 5) && strays(p.h, check, Quick<2>(check, 0), 0, 5, v16, v17)) { return; }
 		const f32 v18 = *(const f32 *)at0(p, check, field0, v16, v17);
 		const idx v19 = (idx)((calc)x + (calc)1);
 		const idx v20 = clamp_near(x, 0+1, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 6, v16, v20)) { return; }
+		if (unproved(check, 0, 6) && strays(p.h, check, Quick<2>(check, 0), 0, 6, v16, v20)) { return; }
 		const f32 v21 = *(const f32 *)at0(p, check, field0, v16, v20);
 		const f32 v22 = v21 - v4;
 		const f32 v23 = v4 - v18;
@@ -1799,7 +1889,7 @@ struct Thread {
 		const f32 v28 = 0x1p+01f * v2;
 		const f32 v29 = v28 - v3;
 		const f32 v30 = v29 + v27;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 7, y, x)) { return; }
+		if (unproved(check, 1, 7) && strays(p.h, check, Quick<2>(check, 1), 1, 7, y, x)) { return; }
 		*(f32 *)at1(p, field1, y, x) = (f32)v30;
 	}
 

@@ -16,6 +16,42 @@ template <class T> DEVICE void add_integer(char *to, T x) {
 	}
 }
 
+// Binned is the run of memory that holds the states of an integer sum. Its count is 0 if
+// they outnumber a block's bins.
+struct Binned {
+	char *states;
+	i64 count;
+};
+
+// Where many items add to few integers, as in a histogram, atomics on global memory would
+// queue. So a block first adds to Bins of its own in shared memory. They have 32 bits, since
+// NVIDIA's wider atomics there are loops. What does not fit goes straight to the state.
+template <class T> struct Bins {
+	u32 *shared;
+	char *states;
+	int count;
+
+	DEVICE void start(u32 *bins, const Binned &binned) {
+		shared = bins, states = binned.states, count = (int)binned.count;
+#pragma unroll 1
+		for (int i = thread_in_block(); i < count; i += threads_in_block()) shared[i] = 0;
+		__syncthreads();
+	}
+
+	DEVICE void add(char *to, T x) {
+		if (count == 0) return add_integer(to, x);
+		const u32 low = (u32)x, old = atomicAdd(shared + ((u32)(u64)to - (u32)(u64)states) / (u32)sizeof(T), low);
+		const u32 high = (u32)((u64)x >> 32) + (old + low < old);
+		if (sizeof(T) == 8 && high != 0) add_integer(to, (u64)high << 32);
+	}
+
+	DEVICE void finish() {
+		__syncthreads();
+		for (int i = thread_in_block(); i < count; i += threads_in_block())
+			if (shared[i] != 0) add_integer(states + i * sizeof(T), (T)shared[i]);
+	}
+};
+
 // add_carry counts that the sum of a place has wrapped around.
 static __device__ __noinline__ void add_carry(Window *w, int place, int times) {
 	u64 guess, seen = 0;

@@ -30,6 +30,9 @@ func (e *emitter) checksInParams(plainBytes int) {
 	const most, limit, fixed, perField = 96, 4096, 256, 160
 	e.device.CheckWords = max(min((limit-fixed-perField*len(e.k.Fields)-plainBytes)/8, most), 1)
 	e.line("i64 checks_at, checks[%d];", e.device.CheckWords)
+	e.line("#if QUICK")
+	e.line("Span spans[%d];", len(e.k.Fields))
+	e.line("#endif")
 }
 
 // parameter declares the parameter of the entry that runs the items.
@@ -62,9 +65,15 @@ func (e *emitter) beginChecks() {
 }
 
 func (e *emitter) touch(s *ir.Touch) {
+	if e.batched != nil {
+		if e.isConfined(s.Field, s.Index) {
+			e.line("%s;", strings.Join(e.confined(s.Field, s.Index), ", "))
+		}
+		return
+	}
 	quick := fmt.Sprintf("Quick<%d>(check, %d)", s.Field.Dims, s.Field.Index)
 	if e.quick[s.Field] {
 		quick = fmt.Sprint("quick", s.Field.Index)
 	}
-	e.line("if (strays(p.h, check, %s, %d, %d, %s)) %s", quick, s.Field.Index, s.Site, strings.Join(e.refs(s.Index), ", "), e.leave(""))
+	e.line("if (unproved(check, %[2]d, %[3]d) && strays(p.h, check, %[1]s, %[2]d, %[3]d, %[4]s)) %[5]s", quick, s.Field.Index, s.Site, strings.Join(e.refs(s.Index), ", "), e.leave(""))
 }

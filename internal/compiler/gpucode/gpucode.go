@@ -11,6 +11,9 @@
 // of a matrix product in registers. Where instead all items walk along one
 // buffer, a block of threads takes it through shared memory (stage.go). Neither
 // changes any item's operations or their order, so the bits stay Go's.
+//
+// A launch with indices from data runs a second section, which tests them (check.go),
+// several turns of a loop at a time where it can (batch.go).
 package gpucode
 
 import (
@@ -72,6 +75,7 @@ func Emit(kernels []*ir.Kernel) (source string, device []json.RawMessage, err er
 }
 
 func sectionOf(k *ir.Kernel) (text string, described abi.Device, err error) {
+	k = withCounters(k)
 	usual := newEmitter(k.Unchecked())
 	usual.section()
 	if usual.err != nil || !k.Body.Contains(isTouch) {
@@ -111,6 +115,8 @@ type emitter struct {
 	labels map[*ir.Label]string
 	// oneItem is set inside a statement that the items of a tile run in turn.
 	oneItem bool
+	// batched is the loop whose batch of turns is being written.
+	batched *ir.Loop
 	// itemEnd is the label after the item loop that is being written.
 	itemEnd string
 	// staged is the stage whose loop is being written.

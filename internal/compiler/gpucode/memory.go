@@ -26,13 +26,18 @@ func (e *emitter) address(f *ir.Field, indices []*ir.Value) string {
 		return fmt.Sprint("field", f.Index)
 	case e.staged != nil && slices.Contains(e.staged.fields, f) && indices[0] == e.staged.loop.Counter:
 		return fmt.Sprintf("((const char *)chunk%d + at * %d)", f.Index, f.ElemSize)
+	case e.isConfined(f, indices):
+		return e.addressAt(f, e.confined(f, indices))
 	}
 	return e.addressInRow(f, indices, e.ref(indices[len(indices)-1]))
 }
 
 // addressInRow is address with other text for the last index.
 func (e *emitter) addressInRow(f *ir.Field, indices []*ir.Value, last string) string {
-	texts := append(e.refs(indices[:len(indices)-1]), last)
+	return e.addressAt(f, append(e.refs(indices[:len(indices)-1]), last))
+}
+
+func (e *emitter) addressAt(f *ir.Field, texts []string) string {
 	if e.mayHaveOwner(f) {
 		return fmt.Sprintf("at%d(p, check, field%[1]d, %s)", f.Index, strings.Join(texts, ", "))
 	}
@@ -62,6 +67,8 @@ func (e *emitter) store(s *ir.Store) {
 		e.line("*(%s *)%s = (%[1]s)%[3]s;", memoryType(s.Mem), address, value)
 	case s.Mem.Float():
 		e.line("add_float(%s, %s);", address, value)
+	case e.device.Fields[s.Field.Index].Bins > 0:
+		e.line("bins%d.add(%s, (%s)%s);", s.Field.Index, address, s.Mem, value)
 	default:
 		e.line("add_integer(%s, (%s)%s);", address, s.Mem, value)
 	}

@@ -68,6 +68,24 @@ func (e *emitter) foldingTile(body ir.Block) {
 	e.line("EACH(i, R * C - 1) partial.merge(p, partials[i + 1]);")
 }
 
+// blockBins is how many Bins a block has for all its sums. At 8 KiB, shared memory does
+// not limit the blocks of an NVIDIA multiprocessor.
+const blockBins = 2048
+
+// shareBins divides the bins among the integer array sums. A block must then run many
+// items, so that few sums go on to global memory. Work groups keep shared memory to themselves.
+func (e *emitter) shareBins() {
+	binned := slices.DeleteFunc(slices.Clone(e.k.Fields), func(f *ir.Field) bool {
+		return hasGroups(e.k) || !e.k.Body.Contains(func(s ir.Stmt) bool {
+			store, ok := s.(*ir.Store)
+			return ok && store.Field == f && store.Add && !store.Mem.Float()
+		})
+	})
+	for _, f := range binned {
+		e.device.Fields[f.Index].Bins, e.device.Sweeps = blockBins/len(binned), true
+	}
+}
+
 // sumName names a thread's ExactSum for one part of a field.
 func sumName(f *ir.Field, part int) string { return fmt.Sprintf("sum%d_%d", f.Index, part) }
 
@@ -80,6 +98,10 @@ func (e *emitter) startReductions() {
 			e.line("__shared__ u64 shared_%s[ACCUMULATOR];", sumName(f, part))
 			e.line("thread.%s.start(shared_%[1]s);", sumName(f, part))
 		}
+		if bins := e.device.Fields[f.Index].Bins; bins > 0 {
+			e.line("__shared__ u32 shared_bins%d[%d];", f.Index, bins)
+			e.line("thread.bins%d.start(shared_bins%[1]d, p.binned%[1]d);", f.Index)
+		}
 	}
 }
 
@@ -90,6 +112,9 @@ func (e *emitter) finishReductions() {
 	for _, f := range e.k.Fields {
 		for part := range f.Parts {
 			e.line("thread.%s.finish((u64 *)(p.view[%d].base + %d), (int)p.h.lanes);", sumName(f, part), f.Index, f.PartOffset(part))
+		}
+		if e.device.Fields[f.Index].Bins > 0 {
+			e.line("thread.bins%d.finish();", f.Index)
 		}
 	}
 }

@@ -28,6 +28,7 @@ func (e *emitter) describe() {
 			d.Fields[store.Field.Index].Slots = reduce.WindowSize / 8
 		}
 	})
+	e.shareBins()
 }
 
 // alignment returns what every element of an allocation is aligned to.
@@ -67,6 +68,8 @@ func (e *emitter) params() {
 	for i, f := range e.device.Fields {
 		if f.Slots > 0 {
 			e.line("Cells cells%d;", i)
+		} else if f.Bins > 0 {
+			e.line("Binned binned%d;", i)
 		}
 	}
 	params, size := e.allVars(ir.Param), 0
@@ -179,6 +182,8 @@ func (e *emitter) thread() {
 			continue
 		case e.device.Fields[f.Index].Slots > 0:
 			base = "p.h.scratch + (i64)" + base
+		case e.device.Fields[f.Index].Bins > 0:
+			e.line("Bins<u%d> bins%d;", 8*f.ElemSize, f.Index)
 		}
 		// A restricted pointer would let accesses move across a barrier.
 		restrict := map[bool]string{true: "RESTRICT "}[f.Kind == ir.Read || f.Kind != ir.ArraySum && !hasGroups(e.k)]
@@ -223,7 +228,8 @@ func (e *emitter) entries() {
 		e.groupEntry()
 		return
 	}
-	e.line("%sENTRY %s(%s) {", map[bool]string{true: "SWEEP_"}[e.device.Sweeps], e.device.Entry, e.parameter())
+	roomy := reducesToScalar(e.k) || e.k.Body.Contains(func(s ir.Stmt) bool { loop, ok := s.(*ir.Loop); return ok && e.runsInBatches(loop) })
+	e.line("%sENTRY %s(%s) {", map[bool]string{true: "ROOMY_"}[roomy], e.device.Entry, e.parameter())
 	e.line("Thread thread;")
 	e.startReductions()
 	e.line("%s(thread, p);", map[bool]string{true: "sweep", false: "visit"}[e.device.Sweeps])

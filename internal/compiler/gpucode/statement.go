@@ -23,10 +23,7 @@ func (e *emitter) next(b ir.Block) int {
 		e.statement(b[0])
 		return 1
 	}
-	plain := func(s ir.Stmt) bool {
-		_, store := s.(*ir.Store)
-		return !store && !e.tiling.divergent[s]
-	}
+	plain := func(s ir.Stmt) bool { return !isStore(s) && !e.tiling.divergent[s] }
 	for n < len(b) && e.spreadOf(b[n]) == by && plain(b[0]) && plain(b[n]) {
 		n++
 	}
@@ -106,6 +103,10 @@ func (e *emitter) statement(s ir.Stmt) {
 		}
 		if e.tiling.product == s && s.Counter != nil && s.From.Is(0) && e.small.has(s.Counter) && !s.Body.Leaves(s.Label) {
 			e.productLoop(s)
+			return
+		}
+		if e.runsInBatches(s) {
+			e.batchedLoop(s)
 			return
 		}
 		e.loopHeading(s)

@@ -53,6 +53,8 @@ type DeviceField struct {
 	Dims, Size int
 	// Slots is how many words of scratch memory an element of a fastmath float sum needs.
 	Slots int `json:",omitempty"`
+	// Bins is how many elements of an integer sum a block has room for in shared memory.
+	Bins int `json:",omitempty"`
 	// Aligned asks of an aligned launch that rows start at multiples of 16 bytes.
 	Aligned bool `json:",omitempty"`
 	// Staged asks of a tiled launch that the view holds the whole buffer.

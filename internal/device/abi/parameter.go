@@ -9,8 +9,8 @@ import (
 )
 
 // setParams builds the parameter of a dispatch: the prelude's Header, a View
-// for each field, Cells for each float array sum, the plain values, and in some
-// variants the Gaps of each field and the checks.
+// for each field, Cells or Binned for each array sum that has them, the plain values,
+// and in some variants the Gaps of each field, the checks, and a Span for each field.
 func (p *planner) setParams(d *launch.Dispatch) {
 	h := &p.header
 	params := appendWords(d.Params, 0, int(h.fault), int(h.tag)) // the backend fills in the scratch memory
@@ -40,7 +40,25 @@ func (p *planner) setParams(d *launch.Dispatch) {
 		}
 		params = append(params, make([]byte, end-len(params))...)
 	}
+	if p.variant&quick != 0 {
+		for i, f := range p.Fields {
+			params = p.appendSpan(params, i, f.Dims)
+		}
+	}
 	d.Params = params
+}
+
+// appendSpan appends the prelude's Span: a field's quick test, before an item narrows it.
+func (p *planner) appendSpan(params []byte, field, dims int) []byte {
+	first, count, moves := [3]int{}, [3]int{-1, -1, -1}, false
+	if checks := p.launch.Checks; checks != nil && checks[field].Unproved != 0 {
+		for d := range dims {
+			var slides bool
+			first[d], count[d], slides = quickTestOf(p.plan.Table, len(p.Fields), field, d)
+			moves = moves || slides
+		}
+	}
+	return appendWords(p.appendIndices(p.appendIndices(params, first[:]...), count[:]...), number(moves))
 }
 
 // holds reports whether the parameter has room for a table of checks.
@@ -74,6 +92,12 @@ func (p *planner) appendViews(params []byte) []byte {
 			first, n := span(view, f.Dims)
 			base = at - (first+bias(view, f.Dims))*8*f.Slots
 			cells, at = append(cells, int(uintptr(view.Data))+first*f.Size, at, n), at+8*f.Slots*n
+		} else if f.Bins > 0 {
+			first, n := span(view, f.Dims)
+			if n > f.Bins {
+				n = 0
+			}
+			cells = append(cells, int(uintptr(view.Data))+first*f.Size, n)
 		}
 		params = p.appendIndices(appendWords(params, base), a[0].Origin, a[0].Stride, a[0].Extent, a[1].Extent, a[2].Extent, a[1].Stride)
 	}

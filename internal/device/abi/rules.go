@@ -2,6 +2,7 @@ package abi
 
 import (
 	_ "embed"
+	"encoding/binary"
 	"slices"
 
 	"github.com/celerity-go/celerity/grid"
@@ -82,6 +83,15 @@ func appendQuickTest(table []byte, w *access.Window, star bool, lo, hi int) []by
 		slopes[w.From], low, width = w.Mul, -below, ahead*w.Mul+below+above
 	}
 	return appendWords(table, lo, max(hi-lo, 0)-1, low, max(width, 0)-1, slopes[0], slopes[1], slopes[2])
+}
+
+// quickTestOf reads from a table which indices a field's quick test may pass on an axis,
+// and whether it narrows those for each item.
+func quickTestOf(table []byte, fields, field, axis int) (first, count int, moves bool) {
+	const ruleWords, axisWords = 3, 17
+	word := func(at int) int { return int(binary.LittleEndian.Uint64(table[8*at:])) }
+	at := word(fields+field) + ruleWords + axis*axisWords
+	return word(at), word(at+1) + 1, word(at+4)|word(at+5)|word(at+6) != 0
 }
 
 // quickTestsSuffice reports whether the quick tests of a launch pass all that the

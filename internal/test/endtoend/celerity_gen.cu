@@ -60,8 +60,9 @@ typedef i32 calc;
 
 #define DEVICE __device__ __forceinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(256)
-// Left alone, NVIDIA's assembler spills a sweep's registers to fit more blocks.
-#define SWEEP_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
+// Left alone, NVIDIA's assembler saves registers to fit more blocks: it spills those of a
+// reduction, and makes the loads of a batch wait for each other.
+#define ROOMY_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // The axes of a Header are x, y and z: the kernel's last axis comes first.
@@ -278,34 +279,83 @@ ENTRY upload_checks(const Upload p) {
 	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
 }
 
+#if WIDE
+typedef u64 uidx;
+#else
+typedef u32 uidx;
+#endif
+
+// A Span is the indices that pass a quick test: on each axis, count of them from first.
+// Both fit an idx, since those indices lie in the buffer. Where nothing is tested, all pass.
+// A QUICK launch has one for each field at a fixed place, where reading it costs nothing.
+struct alignas(8) Span {
+	idx first[3];
+	uidx count[3];
+	bool moves; // each item has only a part of it
+};
+
 // A Checker tests the accesses of one item.
 struct Checker {
 	const i64 *table;
+	const Span *spans;
 	int fields;
 	i64 item[3];
 };
 
 template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
-	return {QUICK || p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+#if QUICK
+	return {p.checks, p.spans, fields, {i0, i1, i2}};
+#else
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), nullptr, fields, {i0, i1, i2}};
+#endif
 }
+
+DEVICE bool unproved(const Checker &c, int field, u32 site) { return c.table[field] >> site % 64 & 1; }
 
 // A Quick is the quick test of one field, narrowed to one item.
 template <int DIMS> struct Quick {
-	u64 unproved;
-	i64 lo[DIMS], hi[DIMS];
+	idx first[DIMS];
+	uidx count[DIMS];
 
-	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
-		EACH(d, DIMS) lo[d] = hi[d] = 0;
-		if (!unproved) return;
+	DEVICE Quick(const Checker &c, int field) {
+		EACH(d, DIMS) first[d] = QUICK ? c.spans[field].first[d] : 0, count[d] = QUICK ? c.spans[field].count[d] : ~(uidx)0;
+		if (QUICK ? !c.spans[field].moves : !c.table[field]) return;
 		EACH(d, DIMS) {
 			const RuleAxis &w = axes_of(rule_of(c.table, c.fields, field))[d];
-			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			first[d] = (idx)w.lo, count[d] = (uidx)w.last + 1;
 			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
 			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
-			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+			const i64 lo = low > w.lo ? low : w.lo, hi = high <= w.lo + w.last ? high : w.lo + w.last + 1;
+			first[d] = (idx)lo, count[d] = lo < hi ? (uidx)(hi - lo) : 0;
 		}
 	}
+
+	template <class I> DEVICE bool holds(int d, I i) const {
+		return sizeof(I) > sizeof(idx) ? (u64)i - (u64)first[d] < count[d] : (uidx)i - (uidx)first[d] < count[d];
+	}
+
+	template <class... I> DEVICE bool passes(I... index) const {
+		int d = 0;
+		bool all = true;
+		((all &= holds(d++, index)), ...);
+		return all;
+	}
+
+	DEVICE bool passes_any() const {
+		bool all = true;
+		EACH(d, DIMS) all &= count[d] != 0;
+		return all;
+	}
+
+	// confine returns an index on an axis if it passes. Otherwise it notes that, and returns one that does.
+	template <class I> DEVICE idx confine(bool &passed, int d, I i) const {
+		passed &= holds(d, i);
+		return holds(d, i) ? (idx)i : first[d];
+	}
 };
+
+// batches_end returns where the last whole batch of n turns ends in a loop over [from, to).
+template <class I> DEVICE I batches_end(I from, I to, int n) { return from < to ? to - (I)(((u64)to - (u64)from) % n) : from; }
 
 DEVICE void leave_stray(u64 *fault, u64 mark, const i64 *item, const i64 *index) {
 	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
@@ -320,13 +370,11 @@ static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 
 	return true;
 }
 
-template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
-	const i64 index[3] = {x0, x1, x2};
-	bool passes = true;
-	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
-	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+template <int DIMS, class... I> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, I... x) {
+	if (q.passes(x...)) return false;
+	const i64 index[3] = {x...};
 	const u64 mark = h.tag + (1u << 31) + site;
-	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], index[0], index[1], index[2]);
 	leave_stray(h.fault, mark, c.item, index);
 	return true;
 }
@@ -567,7 +615,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_audit(const Params p) {
+ROOMY_ENTRY kernel_audit(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -585,6 +633,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -618,7 +669,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const u32 v5 = *(const u8 *)at0(p, check, field0, x);
 		const i64 v6 = (i64)x >> 8;
 		const i64 v7 = (i64)((u64)v6 * (u64)3);
@@ -644,7 +695,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_audit(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_audit(const IN_PLACE Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -711,6 +762,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i) {
@@ -723,7 +777,7 @@ struct Thread {
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
 		const Checker check = checker_of(p, 1, x);
 		i64 w1;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const i64 v2 = *(const i64 *)at0(p, field0, x);
 		w1 = v2;
 		for (;;) {
@@ -739,7 +793,7 @@ struct Thread {
 		}
 		after3:;
 		const i64 v8 = w1;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
 		*(i64 *)at0(p, field0, x) = (i64)v8;
 	}
 
@@ -821,6 +875,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i) {
@@ -843,7 +900,7 @@ struct Thread {
 		const i64 v9 = (i64)((u64)v6 + (u64)v8);
 		const u32 v10 = (u32)v9;
 		const u32 v11 = (u32)v10 & 255u;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		*(u8 *)at0(p, field0, x) = (u8)v11;
 	}
 
@@ -940,6 +997,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -958,7 +1018,7 @@ struct Thread {
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, x);
 		const idx v2 = (idx)((calc)299999 - (calc)x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, v2)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, v2)) { return; }
 		const i64 v3 = *(const i64 *)at0(p, check, field0, v2);
 		const i64 v4 = (i64)((u64)v3 + (u64)x);
 		const i64 v5 = (i64)((u64)x - (u64)(i64)p.arg1);
@@ -973,7 +1033,7 @@ struct Thread {
 		const i64 v11 = (i64)(0 - (u64)v5);
 		const i64 v12 = v8 ? v11 : v10;
 		const i64 v13 = (i64)((u64)v4 - (u64)v12);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
 		*(i64 *)at1(p, field1, x) = (i64)v13;
 	}
 

@@ -60,8 +60,9 @@ typedef i32 calc;
 
 #define DEVICE __device__ __forceinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(256)
-// Left alone, NVIDIA's assembler spills a sweep's registers to fit more blocks.
-#define SWEEP_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
+// Left alone, NVIDIA's assembler saves registers to fit more blocks: it spills those of a
+// reduction, and makes the loads of a batch wait for each other.
+#define ROOMY_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // The axes of a Header are x, y and z: the kernel's last axis comes first.
@@ -278,34 +279,83 @@ ENTRY upload_checks(const Upload p) {
 	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
 }
 
+#if WIDE
+typedef u64 uidx;
+#else
+typedef u32 uidx;
+#endif
+
+// A Span is the indices that pass a quick test: on each axis, count of them from first.
+// Both fit an idx, since those indices lie in the buffer. Where nothing is tested, all pass.
+// A QUICK launch has one for each field at a fixed place, where reading it costs nothing.
+struct alignas(8) Span {
+	idx first[3];
+	uidx count[3];
+	bool moves; // each item has only a part of it
+};
+
 // A Checker tests the accesses of one item.
 struct Checker {
 	const i64 *table;
+	const Span *spans;
 	int fields;
 	i64 item[3];
 };
 
 template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
-	return {QUICK || p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+#if QUICK
+	return {p.checks, p.spans, fields, {i0, i1, i2}};
+#else
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), nullptr, fields, {i0, i1, i2}};
+#endif
 }
+
+DEVICE bool unproved(const Checker &c, int field, u32 site) { return c.table[field] >> site % 64 & 1; }
 
 // A Quick is the quick test of one field, narrowed to one item.
 template <int DIMS> struct Quick {
-	u64 unproved;
-	i64 lo[DIMS], hi[DIMS];
+	idx first[DIMS];
+	uidx count[DIMS];
 
-	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
-		EACH(d, DIMS) lo[d] = hi[d] = 0;
-		if (!unproved) return;
+	DEVICE Quick(const Checker &c, int field) {
+		EACH(d, DIMS) first[d] = QUICK ? c.spans[field].first[d] : 0, count[d] = QUICK ? c.spans[field].count[d] : ~(uidx)0;
+		if (QUICK ? !c.spans[field].moves : !c.table[field]) return;
 		EACH(d, DIMS) {
 			const RuleAxis &w = axes_of(rule_of(c.table, c.fields, field))[d];
-			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			first[d] = (idx)w.lo, count[d] = (uidx)w.last + 1;
 			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
 			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
-			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+			const i64 lo = low > w.lo ? low : w.lo, hi = high <= w.lo + w.last ? high : w.lo + w.last + 1;
+			first[d] = (idx)lo, count[d] = lo < hi ? (uidx)(hi - lo) : 0;
 		}
 	}
+
+	template <class I> DEVICE bool holds(int d, I i) const {
+		return sizeof(I) > sizeof(idx) ? (u64)i - (u64)first[d] < count[d] : (uidx)i - (uidx)first[d] < count[d];
+	}
+
+	template <class... I> DEVICE bool passes(I... index) const {
+		int d = 0;
+		bool all = true;
+		((all &= holds(d++, index)), ...);
+		return all;
+	}
+
+	DEVICE bool passes_any() const {
+		bool all = true;
+		EACH(d, DIMS) all &= count[d] != 0;
+		return all;
+	}
+
+	// confine returns an index on an axis if it passes. Otherwise it notes that, and returns one that does.
+	template <class I> DEVICE idx confine(bool &passed, int d, I i) const {
+		passed &= holds(d, i);
+		return holds(d, i) ? (idx)i : first[d];
+	}
 };
+
+// batches_end returns where the last whole batch of n turns ends in a loop over [from, to).
+template <class I> DEVICE I batches_end(I from, I to, int n) { return from < to ? to - (I)(((u64)to - (u64)from) % n) : from; }
 
 DEVICE void leave_stray(u64 *fault, u64 mark, const i64 *item, const i64 *index) {
 	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
@@ -320,13 +370,11 @@ static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 
 	return true;
 }
 
-template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
-	const i64 index[3] = {x0, x1, x2};
-	bool passes = true;
-	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
-	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+template <int DIMS, class... I> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, I... x) {
+	if (q.passes(x...)) return false;
+	const i64 index[3] = {x...};
 	const u64 mark = h.tag + (1u << 31) + site;
-	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], index[0], index[1], index[2]);
 	leave_stray(h.fault, mark, c.item, index);
 	return true;
 }
@@ -604,6 +652,42 @@ template <class T> DEVICE void add_integer(char *to, T x) {
 		} while (seen != guess);
 	}
 }
+
+// Binned is the run of memory that holds the states of an integer sum. Its count is 0 if
+// they outnumber a block's bins.
+struct Binned {
+	char *states;
+	i64 count;
+};
+
+// Where many items add to few integers, as in a histogram, atomics on global memory would
+// queue. So a block first adds to Bins of its own in shared memory. They have 32 bits, since
+// NVIDIA's wider atomics there are loops. What does not fit goes straight to the state.
+template <class T> struct Bins {
+	u32 *shared;
+	char *states;
+	int count;
+
+	DEVICE void start(u32 *bins, const Binned &binned) {
+		shared = bins, states = binned.states, count = (int)binned.count;
+#pragma unroll 1
+		for (int i = thread_in_block(); i < count; i += threads_in_block()) shared[i] = 0;
+		__syncthreads();
+	}
+
+	DEVICE void add(char *to, T x) {
+		if (count == 0) return add_integer(to, x);
+		const u32 low = (u32)x, old = atomicAdd(shared + ((u32)(u64)to - (u32)(u64)states) / (u32)sizeof(T), low);
+		const u32 high = (u32)((u64)x >> 32) + (old + low < old);
+		if (sizeof(T) == 8 && high != 0) add_integer(to, (u64)high << 32);
+	}
+
+	DEVICE void finish() {
+		__syncthreads();
+		for (int i = thread_in_block(); i < count; i += threads_in_block())
+			if (shared[i] != 0) add_integer(states + i * sizeof(T), (T)shared[i]);
+	}
+};
 
 // add_carry counts that the sum of a place has wrapped around.
 static __device__ __noinline__ void add_carry(Window *w, int place, int times) {
@@ -1038,6 +1122,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -1055,14 +1142,14 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, 0, x)) { return; }
 		const i64 v1 = *(const i64 *)at0(p, check, field0, 0, x);
 		const idx v2 = (idx)((calc)p.view[0].len[0] + (calc)(-1));
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v2, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v2, x)) { return; }
 		const i64 v3 = *(const i64 *)at0(p, check, field0, v2, x);
 		const i64 v4 = (i64)((u64)v3 * (u64)2);
 		const i64 v5 = (i64)((u64)v1 + (u64)v4);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
 		*(i64 *)at1(p, field1, x) = (i64)v5;
 	}
 
@@ -1128,6 +1215,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i) {
@@ -1147,7 +1237,7 @@ struct Thread {
 		const bool v5 = p.view[0].len[0] == (-1);
 		const idx v6 = v5 ? 1 : p.view[0].len[0];
 		const i64 v7 = (i64)v3 % v6;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, v7)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, v7)) { return; }
 		add_float(at0(p, field0, v7), (f64)p.arg2);
 	}
 
@@ -1220,6 +1310,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i) {
@@ -1238,7 +1331,7 @@ struct Thread {
 		const bool v3 = p.view[0].len[0] == (-1);
 		const idx v4 = v3 ? 1 : p.view[0].len[0];
 		const idx v5 = (idx)x % v4;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, v5)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, v5)) { return; }
 		add_float(at0(p, field0, v5), (f64)p.arg1);
 	}
 
@@ -1492,6 +1585,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i) {
@@ -1691,7 +1787,7 @@ struct Thread {
 		}
 		const f64 v184 = w3;
 		const idx v185 = (idx)x % 2;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, v185)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, v185)) { return; }
 		add_float(at0(p, field0, v185), v184);
 	}
 
@@ -1793,6 +1889,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -1818,10 +1917,10 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1, char *field2, char *field3) {
 		const Checker check = checker_of(p, 4, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const i64 v1 = *(const i64 *)at0(p, check, field0, x);
 		const f64 v2 = *(const f64 *)(at0(p, check, field0, x) + 8);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v1)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, v1)) { return; }
 		add_float(at1(p, field1, v1), v2);
 		const bool v3 = p.view[3].len[0] == 0;
 		if (v3) {
@@ -1836,7 +1935,7 @@ struct Thread {
 			{ fail(p.h, 0); return; }
 		}
 		const i64 v9 = (i64)v1 % v5;
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 2, v8, v9)) { return; }
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<2>(check, 2), 2, 2, v8, v9)) { return; }
 		add_float(at2(p, field2, v8, v9), v2);
 		if (v3) {
 			{ fail(p.h, 1); return; }
@@ -1857,7 +1956,7 @@ struct Thread {
 		if (v3) {
 			{ fail(p.h, 1); return; }
 		}
-		if (strays(p.h, check, Quick<3>(check, 3), 3, 3, v12, v13, v9)) { return; }
+		if (unproved(check, 3, 3) && strays(p.h, check, Quick<3>(check, 3), 3, 3, v12, v13, v9)) { return; }
 		add_float(at3(p, field3, v12, v13, v9), v2);
 	}
 
@@ -1959,6 +2058,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -1984,10 +2086,10 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1, char *field2, char *field3) {
 		const Checker check = checker_of(p, 4, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const i64 v1 = *(const i64 *)at0(p, check, field0, x);
 		const f32 v2 = *(const f32 *)(at0(p, check, field0, x) + 8);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v1)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, v1)) { return; }
 		add_float(at1(p, field1, v1), v2);
 		const bool v3 = p.view[3].len[0] == 0;
 		if (v3) {
@@ -2002,7 +2104,7 @@ struct Thread {
 			{ fail(p.h, 0); return; }
 		}
 		const i64 v9 = (i64)v1 % v5;
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 2, v8, v9)) { return; }
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<2>(check, 2), 2, 2, v8, v9)) { return; }
 		add_float(at2(p, field2, v8, v9), v2);
 		if (v3) {
 			{ fail(p.h, 1); return; }
@@ -2023,7 +2125,7 @@ struct Thread {
 		if (v3) {
 			{ fail(p.h, 1); return; }
 		}
-		if (strays(p.h, check, Quick<3>(check, 3), 3, 3, v12, v13, v9)) { return; }
+		if (unproved(check, 3, 3) && strays(p.h, check, Quick<3>(check, 3), 3, 3, v12, v13, v9)) { return; }
 		add_float(at3(p, field3, v12, v13, v9), v2);
 	}
 
@@ -2158,6 +2260,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i) {
@@ -2250,7 +2355,7 @@ struct Thread {
 		const f32 v79 = v78 * 0x1p-24f;
 		const idx v80 = (idx)x % 2;
 		const f32 v81 = 0x1p+00f + v79;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, v80)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, v80)) { return; }
 		add_float(at0(p, field0, v80), v81);
 	}
 
@@ -2323,6 +2428,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -2344,18 +2452,18 @@ struct Thread {
 		const bool v3 = v2 == (i64)p.arg1;
 		if (v3) {
 			const idx v4 = (idx)((calc)y + (calc)(-1));
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v4, x)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v4, x)) { return; }
 			const i64 v5 = *(const i64 *)at0(p, check, field0, v4, x);
 			const idx v6 = (idx)((calc)x + (calc)(-1));
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v6)) { return; }
+			if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v6)) { return; }
 			const i64 v7 = *(const i64 *)at0(p, check, field0, y, v6);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v4, v6)) { return; }
+			if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, v4, v6)) { return; }
 			const i64 v8 = *(const i64 *)at0(p, check, field0, v4, v6);
 			const i64 v9 = (i64)((u64)v7 * (u64)2);
 			const i64 v10 = (i64)((u64)v5 + (u64)v9);
 			const i64 v11 = (i64)((u64)v10 + (u64)v8);
 			const i64 v12 = (i64)v11 % 1009;
-			if (strays(p.h, check, Quick<2>(check, 1), 1, 3, y, x)) { return; }
+			if (unproved(check, 1, 3) && strays(p.h, check, Quick<2>(check, 1), 1, 3, y, x)) { return; }
 			*(i64 *)at1(p, field1, y, x) = (i64)v12;
 		}
 	}
@@ -2451,6 +2559,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -2475,17 +2586,17 @@ struct Thread {
 			const idx v4 = (idx)((calc)(idx)p.arg1 + (calc)(-1));
 			const idx v5 = (idx)((calc)p.view[0].len[1] + (calc)(-1));
 			const idx v6 = (idx)((calc)v5 - (calc)x);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v4, v6)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v4, v6)) { return; }
 			const i64 v7 = *(const i64 *)at0(p, check, field0, v4, v6);
 			const idx v8 = (idx)(idx)p.arg1 / 2;
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v8, x)) { return; }
+			if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v8, x)) { return; }
 			const i64 v9 = *(const i64 *)at0(p, check, field0, v8, x);
 			const i64 v10 = (i64)((u64)v9 * (u64)3);
 			const i64 v11 = (i64)((u64)v7 + (u64)v10);
 			w2 = v11;
 		}
 		const i64 v12 = w2;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, (idx)p.arg1, x)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<2>(check, 1), 1, 2, (idx)p.arg1, x)) { return; }
 		*(i64 *)at1(p, field1, (idx)p.arg1, x) = (i64)v12;
 	}
 
@@ -2584,6 +2695,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -2627,7 +2741,7 @@ struct Thread {
 				const i64 v13 = (i64)((u64)x + (u64)v10);
 				const idx v14 = (idx)wrap_to<i64>(v12, p.view[0].len[0]);
 				const idx v15 = (idx)wrap_to<i64>(v13, p.view[0].len[1]);
-				if (strays(p.h, check, quick0, 0, 0, v14, v15)) { return; }
+				if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v14, v15)) { return; }
 				const i64 v16 = *(const i64 *)at0(p, check, field0, v14, v15);
 				const i64 v17 = w2;
 				const i64 v18 = (i64)((u64)v17 * (u64)3);
@@ -2642,7 +2756,7 @@ struct Thread {
 		}
 		after6:;
 		const i64 v22 = w2;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
 		*(i64 *)at1(p, field1, y, x) = (i64)v22;
 	}
 
@@ -2756,6 +2870,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -2778,21 +2895,21 @@ struct Thread {
 		const idx v3 = (idx)((calc)x * (calc)2);
 		const idx v4 = (idx)clamp_to<idx>(v2, p.view[0].len[0]);
 		const idx v5 = (idx)clamp_to<idx>(v3, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v4, v5)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v4, v5)) { return; }
 		const i64 v6 = *(const i64 *)at0(p, check, field0, v4, v5);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v1, v3)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v1, v3)) { return; }
 		const i64 v7 = *(const i64 *)at0(p, check, field0, v1, v3);
 		const idx v8 = (idx)((calc)v1 + (calc)1);
 		const idx v9 = (idx)((calc)v3 + (calc)1);
 		const idx v10 = (idx)clamp_to<idx>(v8, p.view[0].len[0]);
 		const idx v11 = (idx)clamp_to<idx>(v9, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v10, v11)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, v10, v11)) { return; }
 		const i64 v12 = *(const i64 *)at0(p, check, field0, v10, v11);
 		const i64 v13 = (i64)((u64)v7 * (u64)2);
 		const i64 v14 = (i64)((u64)v6 + (u64)v13);
 		const i64 v15 = (i64)((u64)v12 * (u64)5);
 		const i64 v16 = (i64)((u64)v14 + (u64)v15);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 3, y, x)) { return; }
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<2>(check, 1), 1, 3, y, x)) { return; }
 		*(i64 *)at1(p, field1, y, x) = (i64)v16;
 	}
 
@@ -2860,6 +2977,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -2877,9 +2997,9 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
 		*(f64 *)at1(p, field1, x) = (f64)v1;
 	}
 
@@ -2985,6 +3105,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -3026,7 +3149,7 @@ struct Thread {
 			{
 				const idx v8 = (idx)(threadIdx.x % 100u);
 				const idx v9 = (idx)((calc)x + (calc)v8);
-				if (strays(p.h, check, quick0, 0, 0, v9)) { failed = phase; goto barrier7; }
+				if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v9)) { failed = phase; goto barrier7; }
 				const i32 v10 = *(const i32 *)at0(p, check, field0, v9);
 				const bool v11 = v10 == (i32)0u;
 				if (v11) {
@@ -3051,7 +3174,7 @@ struct Thread {
 		__syncthreads();
 		phase++;
 		if (threadIdx.x < 1) {
-			if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v19)) { failed = phase; goto barrier21; }
+			if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, v19)) { failed = phase; goto barrier21; }
 			*(i32 *)at1(p, field1, v19) = (i32)v20;
 		}
 		barrier21:;
@@ -3076,6 +3199,7 @@ GROUP_ENTRY(100, 5) kernel_countDown(const IN_PLACE Params p) {
 struct Params {
 	Header h;
 	View view[3];
+	Binned binned1;
 #if GAPS
 	Gaps gaps[3];
 #endif
@@ -3095,6 +3219,7 @@ DEVICE char *at2(const Params &p, char *base, idx i) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Bins<u64> bins1;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1, char *field2) {
 		const f64 v1 = *(const f64 *)at0(p, field0, x);
@@ -3103,7 +3228,7 @@ struct Thread {
 		const bool v4 = v3 < 0x1p+63;
 		const i64 v5 = (i64)v2;
 		const i64 v6 = v4 ? v5 : (i64)9223372036854775808ull;
-		add_integer(at1(p, field1, v6), (i64)1);
+		bins1.add(at1(p, field1, v6), (i64)1);
 		const f64 v7 = *(const f64 *)at0(p, field0, x);
 		const f64 v8 = 0x1p+04 * v7;
 		const f64 v9 = fabs(v8);
@@ -3120,16 +3245,23 @@ struct Thread {
 
 ENTRY kernel_countInBins(const Params p) {
 	Thread thread;
-	visit(thread, p);
+	__shared__ u32 shared_bins1[2048];
+	thread.bins1.start(shared_bins1, p.binned1);
+	sweep(thread, p);
+	thread.bins1.finish();
 }
 #else
 struct Params {
 	Header h;
 	View view[3];
+	Binned binned1;
 #if GAPS
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -3148,26 +3280,27 @@ DEVICE char *at2(const Params &p, char *base, idx i) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Bins<u64> bins1;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1, char *field2) {
 		const Checker check = checker_of(p, 3, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
 		const f64 v2 = 0x1p+04 * v1;
 		const f64 v3 = fabs(v2);
 		const bool v4 = v3 < 0x1p+63;
 		const i64 v5 = (i64)v2;
 		const i64 v6 = v4 ? v5 : (i64)9223372036854775808ull;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v6)) { return; }
-		add_integer(at1(p, field1, v6), (i64)1);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, v6)) { return; }
+		bins1.add(at1(p, field1, v6), (i64)1);
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, x)) { return; }
 		const f64 v7 = *(const f64 *)at0(p, check, field0, x);
 		const f64 v8 = 0x1p+04 * v7;
 		const f64 v9 = fabs(v8);
 		const bool v10 = v9 < 0x1p+63;
 		const i64 v11 = (i64)v8;
 		const i64 v12 = v10 ? v11 : (i64)9223372036854775808ull;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 3, v12)) { return; }
+		if (unproved(check, 2, 3) && strays(p.h, check, Quick<1>(check, 2), 2, 3, v12)) { return; }
 		add_float(at2(p, field2, v12), 0x1p+00f);
 	}
 
@@ -3178,7 +3311,10 @@ struct Thread {
 
 ENTRY kernel_countInBins(const IN_PLACE Params p) {
 	Thread thread;
-	visit(thread, p);
+	__shared__ u32 shared_bins1[2048];
+	thread.bins1.start(shared_bins1, p.binned1);
+	sweep(thread, p);
+	thread.bins1.finish();
 }
 #endif
 
@@ -3239,6 +3375,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -3256,14 +3395,14 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const i64 v1 = *(const i64 *)at0(p, check, field0, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
 		const i64 v2 = *(const i64 *)at0(p, check, field0, x);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, v2)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<1>(check, 1), 1, 2, v2)) { return; }
 		const i64 v3 = *(const i64 *)at1(p, field1, v2);
 		const i64 v4 = (i64)((u64)v3 + (u64)1);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, v1)) { return; }
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<1>(check, 1), 1, 3, v1)) { return; }
 		*(i64 *)at1(p, field1, v1) = (i64)v4;
 	}
 
@@ -3357,6 +3496,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
@@ -3400,16 +3542,16 @@ struct Thread {
 		const f32 v25 = 0x1p+00f - v7;
 		const f32 v26 = 0x1p+00f - v14;
 		const f32 v27 = v25 * v26;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		add_float(at0(p, field0, y, x), v27);
 		const f32 v28 = v25 * v14;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v24)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v24)) { return; }
 		add_float(at0(p, field0, y, v24), v28);
 		const f32 v29 = v7 * v26;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v19, x)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, v19, x)) { return; }
 		add_float(at0(p, field0, v19, x), v29);
 		const f32 v30 = v7 * v14;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v19, v24)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, v19, v24)) { return; }
 		add_float(at0(p, field0, v19, v24), v30);
 	}
 
@@ -3478,6 +3620,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i) {
@@ -3489,11 +3634,11 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0, const char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v1 = *(const f64 *)at0(p, field0, x);
 		const f64 v2 = *(const f64 *)field1;
 		const f64 v3 = v1 / v2;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
 		*(f64 *)at0(p, field0, x) = (f64)v3;
 	}
 
@@ -3719,6 +3864,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i) {
@@ -3898,7 +4046,7 @@ struct Thread {
 		const f32 v167 = (f32)v166;
 		const f32 v168 = v167 * 0x1p-24f;
 		const f64 v169 = Normal_f64((u64)p.arg1, x, 2);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		*(u64 *)at0(p, field0, x) = (u64)v96;
 		*(f32 *)(at0(p, field0, x) + 8) = (f32)v168;
 		*(f64 *)(at0(p, field0, x) + 16) = (f64)v169;
@@ -3971,6 +4119,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -3992,16 +4143,16 @@ struct Thread {
 		const bool v3 = (idx)p.arg1 < x;
 		const bool v4 = (bool)v2 & v3;
 		if (v4) {
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 			const i64 v5 = *(const i64 *)at0(p, check, field0, y, x);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, (idx)p.arg1)) { return; }
+			if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, y, (idx)p.arg1)) { return; }
 			const i64 v6 = *(const i64 *)at0(p, check, field0, y, (idx)p.arg1);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 2, (idx)p.arg1, x)) { return; }
+			if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, (idx)p.arg1, x)) { return; }
 			const i64 v7 = *(const i64 *)at0(p, check, field0, (idx)p.arg1, x);
 			const i64 v8 = (i64)((u64)v6 * (u64)v7);
 			const i64 v9 = (i64)((u64)v5 - (u64)v8);
 			const i64 v10 = (i64)v9 % 1009;
-			if (strays(p.h, check, Quick<2>(check, 1), 1, 3, y, x)) { return; }
+			if (unproved(check, 1, 3) && strays(p.h, check, Quick<2>(check, 1), 1, 3, y, x)) { return; }
 			*(i64 *)at1(p, field1, y, x) = (i64)v10;
 		}
 	}
@@ -4104,6 +4255,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
@@ -4127,7 +4281,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		const Checker check = checker_of(p, 3, z, y, x);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
 		const i32 v1 = *(const i16 *)at0(p, check, field0, z, y, x);
 		const i32 v2 = *(const i16 *)(at0(p, check, field0, z, y, x) + 2);
 		const i32 v3 = *(const i16 *)(at0(p, check, field0, z, y, x) + 4);
@@ -4140,11 +4294,11 @@ struct Thread {
 		const idx v10 = (idx)wrap_to<i64>(v5, p.view[1].len[0]);
 		const idx v11 = (idx)wrap_to<i64>(v7, p.view[1].len[1]);
 		const idx v12 = (idx)wrap_to<i64>(v9, p.view[1].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 1, v10, v11, v12)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<3>(check, 1), 1, 1, v10, v11, v12)) { return; }
 		const i32 v13 = *(const i16 *)at1(p, check, field1, v10, v11, v12);
 		const i32 v14 = *(const i16 *)(at1(p, check, field1, v10, v11, v12) + 2);
 		const i32 v15 = *(const i16 *)(at1(p, check, field1, v10, v11, v12) + 4);
-		if (strays(p.h, check, Quick<3>(check, 2), 2, 2, z, y, x)) { return; }
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<3>(check, 2), 2, 2, z, y, x)) { return; }
 		*(i16 *)at2(p, field2, z, y, x) = (i16)v13;
 		*(i16 *)(at2(p, field2, z, y, x) + 2) = (i16)v14;
 		*(i16 *)(at2(p, field2, z, y, x) + 4) = (i16)v15;
@@ -4215,6 +4369,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -4246,11 +4403,11 @@ struct Thread {
 		{
 			const idx v2 = (idx)(threadIdx.x % 8u);
 			const idx v3 = (idx)((calc)x + (calc)v2);
-			if (strays(p.h, check, Quick<1>(check, 0), 0, 0, v3)) { failed = phase; goto barrier1; }
+			if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, v3)) { failed = phase; goto barrier1; }
 			const i64 v4 = *(const i64 *)at0(p, check, field0, v3);
-			if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v4)) { failed = phase; goto barrier1; }
+			if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, v4)) { failed = phase; goto barrier1; }
 			const i64 v5 = *(const i64 *)at1(p, check, field1, v4);
-			if (strays(p.h, check, Quick<1>(check, 2), 2, 2, v3)) { failed = phase; goto barrier1; }
+			if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, v3)) { failed = phase; goto barrier1; }
 			*(i64 *)at2(p, field2, v3) = (i64)v5;
 		}
 		barrier1:;
@@ -4320,6 +4477,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -4337,9 +4497,9 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, x, y)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, x, y)) { return; }
 		const i64 v1 = *(const i64 *)at0(p, check, field0, x, y);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
 		*(i64 *)at1(p, field1, y, x) = (i64)v1;
 	}
 
@@ -4415,6 +4575,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -4438,12 +4601,12 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		const Checker check = checker_of(p, 3, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const i32 v1 = *(const i32 *)at0(p, check, field0, x);
 		const idx v2 = (idx)v1;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v2)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, v2)) { return; }
 		const i64 v3 = *(const i64 *)at1(p, check, field1, v2);
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
 		*(i64 *)at2(p, field2, x) = (i64)v3;
 	}
 
@@ -4517,6 +4680,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -4540,11 +4706,11 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		const Checker check = checker_of(p, 3, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const i64 v1 = *(const i64 *)at0(p, check, field0, x);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v1)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, v1)) { return; }
 		const i64 v2 = *(const i64 *)at1(p, check, field1, v1);
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
 		*(i64 *)at2(p, field2, x) = (i64)v2;
 	}
 
@@ -4620,6 +4786,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -4643,12 +4812,12 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		const Checker check = checker_of(p, 3, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const u32 v1 = *(const u8 *)at0(p, check, field0, x);
 		const i64 v2 = (i64)v1;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v2)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, v2)) { return; }
 		const i64 v3 = *(const i64 *)at1(p, check, field1, v2);
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
 		*(i64 *)at2(p, field2, x) = (i64)v3;
 	}
 
@@ -4837,6 +5006,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -4919,7 +5091,7 @@ struct Thread {
 		{
 			const idx v31 = (idx)(threadIdx.x % 100u);
 			const idx v32 = (idx)((calc)x + (calc)v31);
-			if (strays(p.h, check, Quick<1>(check, 0), 0, 0, v32)) { failed = phase; goto barrier30; }
+			if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, v32)) { failed = phase; goto barrier30; }
 			const i32 v33 = *(const i32 *)at0(p, check, field0, v32);
 			const u32 v34 = (u32)v33;
 			const u32 v35 = (u32)v34 % 7u;
@@ -4960,7 +5132,7 @@ struct Thread {
 					{ fail(p.h, 2); failed = phase; goto barrier50; }
 				}
 				const i32 v55 = (w1 + v51 * 1)[0];
-				if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v51)) { failed = phase; goto barrier50; }
+				if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, v51)) { failed = phase; goto barrier50; }
 				add_integer(at1(p, field1, v51), (i32)v55);
 			}
 			const bool v56 = (w2 + v51 * 1)[0];
@@ -4981,7 +5153,7 @@ struct Thread {
 		__syncthreads();
 		phase++;
 		if (threadIdx.x < 1) {
-			if (strays(p.h, check, Quick<1>(check, 2), 2, 2, v58)) { failed = phase; goto barrier65; }
+			if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, v58)) { failed = phase; goto barrier65; }
 			*(i64 *)at2(p, field2, v58) = (i64)v59;
 			*(i64 *)(at2(p, field2, v58) + 8) = (i64)v60;
 			*(i32 *)(at2(p, field2, v58) + 16) = (i32)v61;
@@ -5011,6 +5183,7 @@ GROUP_ENTRY(100, 5) kernel_groupHistogram(const IN_PLACE Params p) {
 struct Params {
 	Header h;
 	View view[2];
+	Binned binned1;
 #if GAPS
 	Gaps gaps[2];
 #endif
@@ -5026,6 +5199,7 @@ DEVICE char *at1(const Params &p, char *base, idx i) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Bins<u32> bins1;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1) {
 		const i64 v1 = *(const i64 *)at0(p, field0, x);
@@ -5036,7 +5210,7 @@ struct Thread {
 		const bool v3 = p.view[1].len[0] == (-1);
 		const idx v4 = v3 ? 1 : p.view[1].len[0];
 		const i64 v5 = (i64)v1 % v4;
-		add_integer(at1(p, field1, v5), (i32)(i32)1u);
+		bins1.add(at1(p, field1, v5), (i32)(i32)1u);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -5046,16 +5220,23 @@ struct Thread {
 
 ENTRY kernel_histogram(const Params p) {
 	Thread thread;
-	visit(thread, p);
+	__shared__ u32 shared_bins1[2048];
+	thread.bins1.start(shared_bins1, p.binned1);
+	sweep(thread, p);
+	thread.bins1.finish();
 }
 #else
 struct Params {
 	Header h;
 	View view[2];
+	Binned binned1;
 #if GAPS
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -5070,10 +5251,11 @@ DEVICE char *at1(const Params &p, char *base, idx i) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Bins<u32> bins1;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const i64 v1 = *(const i64 *)at0(p, check, field0, x);
 		const bool v2 = p.view[1].len[0] == 0;
 		if (v2) {
@@ -5082,8 +5264,8 @@ struct Thread {
 		const bool v3 = p.view[1].len[0] == (-1);
 		const idx v4 = v3 ? 1 : p.view[1].len[0];
 		const i64 v5 = (i64)v1 % v4;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v5)) { return; }
-		add_integer(at1(p, field1, v5), (i32)(i32)1u);
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, v5)) { return; }
+		bins1.add(at1(p, field1, v5), (i32)(i32)1u);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -5093,7 +5275,10 @@ struct Thread {
 
 ENTRY kernel_histogram(const IN_PLACE Params p) {
 	Thread thread;
-	visit(thread, p);
+	__shared__ u32 shared_bins1[2048];
+	thread.bins1.start(shared_bins1, p.binned1);
+	sweep(thread, p);
+	thread.bins1.finish();
 }
 #endif
 
@@ -5473,6 +5658,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i) {
@@ -5492,7 +5680,7 @@ struct Thread {
 		f64 w2;
 		f64 w3;
 		f64 w4;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const auto element5 = *(const Element<f64, 2> *)at0(p, field0, x);
 		const f64 v6 = element5.at[0];
 		const f64 v7 = element5.at[1];
@@ -5652,9 +5840,9 @@ struct Thread {
 		}
 		const f64 v136 = w1;
 		const f64 v137 = w2;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
 		*(Element<f64, 2> *)at0(p, field0, x) = {{(f64)v136, (f64)v137}};
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
 		const auto element138 = *(const Element<f32, 2> *)at1(p, field1, x);
 		const f32 v139 = element138.at[0];
 		const f32 v140 = element138.at[1];
@@ -5824,7 +6012,7 @@ struct Thread {
 		const f64 v278 = w4;
 		const f32 v279 = (f32)v277;
 		const f32 v280 = (f32)v278;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
 		*(Element<f32, 2> *)at1(p, field1, x) = {{(f32)v279, (f32)v280}};
 	}
 
@@ -5977,6 +6165,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
@@ -6020,48 +6211,48 @@ struct Thread {
 			const idx v15 = wrap_near(z, 0-1, 1, p.view[0].len[0]);
 			const idx v16 = wrap_near(y, 0+0, 1, p.view[0].len[1]);
 			const idx v17 = (idx)wrap_to<idx>(v14, p.view[0].len[2]);
-			if (strays(p.h, check, Quick<3>(check, 0), 0, 0, v15, v16, v17)) { failed = phase; goto barrier11; }
+			if (unproved(check, 0, 0) && strays(p.h, check, Quick<3>(check, 0), 0, 0, v15, v16, v17)) { failed = phase; goto barrier11; }
 			const u32 v18 = *(const u8 *)at0(p, check, field0, v15, v16, v17);
 			(w1 + v12 * 1)[0] = v18;
 			const idx v19 = (idx)((calc)y + (calc)1);
 			const idx v20 = wrap_near(y, 0+1, 1, p.view[0].len[1]);
-			if (strays(p.h, check, Quick<3>(check, 0), 0, 1, v15, v20, v17)) { failed = phase; goto barrier11; }
+			if (unproved(check, 0, 1) && strays(p.h, check, Quick<3>(check, 0), 0, 1, v15, v20, v17)) { failed = phase; goto barrier11; }
 			const u32 v21 = *(const u8 *)at0(p, check, field0, v15, v20, v17);
 			const idx v22 = (idx)((calc)v12 + (calc)8);
 			(w1 + v12 * 1)[8] = v21;
 			const idx v23 = (idx)((calc)y + (calc)2);
 			const idx v24 = wrap_near(y, 0+2, 1, p.view[0].len[1]);
-			if (strays(p.h, check, Quick<3>(check, 0), 0, 2, v15, v24, v17)) { failed = phase; goto barrier11; }
+			if (unproved(check, 0, 2) && strays(p.h, check, Quick<3>(check, 0), 0, 2, v15, v24, v17)) { failed = phase; goto barrier11; }
 			const u32 v25 = *(const u8 *)at0(p, check, field0, v15, v24, v17);
 			const idx v26 = (idx)((calc)v12 + (calc)16);
 			(w1 + v12 * 1)[16] = v25;
 			const idx v27 = (idx)((calc)y + (calc)3);
 			const idx v28 = wrap_near(y, 0+3, 1, p.view[0].len[1]);
-			if (strays(p.h, check, Quick<3>(check, 0), 0, 3, v15, v28, v17)) { failed = phase; goto barrier11; }
+			if (unproved(check, 0, 3) && strays(p.h, check, Quick<3>(check, 0), 0, 3, v15, v28, v17)) { failed = phase; goto barrier11; }
 			const u32 v29 = *(const u8 *)at0(p, check, field0, v15, v28, v17);
 			const idx v30 = (idx)((calc)v12 + (calc)24);
 			(w1 + v12 * 1)[24] = v29;
 			const idx v31 = (idx)((calc)y + (calc)4);
 			const idx v32 = wrap_near(y, 0+4, 1, p.view[0].len[1]);
-			if (strays(p.h, check, Quick<3>(check, 0), 0, 4, v15, v32, v17)) { failed = phase; goto barrier11; }
+			if (unproved(check, 0, 4) && strays(p.h, check, Quick<3>(check, 0), 0, 4, v15, v32, v17)) { failed = phase; goto barrier11; }
 			const u32 v33 = *(const u8 *)at0(p, check, field0, v15, v32, v17);
 			const idx v34 = (idx)((calc)v12 + (calc)32);
 			(w1 + v12 * 1)[32] = v33;
 			const idx v35 = (idx)((calc)y + (calc)5);
 			const idx v36 = wrap_near(y, 0+5, 1, p.view[0].len[1]);
-			if (strays(p.h, check, Quick<3>(check, 0), 0, 5, v15, v36, v17)) { failed = phase; goto barrier11; }
+			if (unproved(check, 0, 5) && strays(p.h, check, Quick<3>(check, 0), 0, 5, v15, v36, v17)) { failed = phase; goto barrier11; }
 			const u32 v37 = *(const u8 *)at0(p, check, field0, v15, v36, v17);
 			const idx v38 = (idx)((calc)v12 + (calc)40);
 			(w1 + v12 * 1)[40] = v37;
 			const idx v39 = (idx)((calc)y + (calc)6);
 			const idx v40 = wrap_near(y, 0+6, 1, p.view[0].len[1]);
-			if (strays(p.h, check, Quick<3>(check, 0), 0, 6, v15, v40, v17)) { failed = phase; goto barrier11; }
+			if (unproved(check, 0, 6) && strays(p.h, check, Quick<3>(check, 0), 0, 6, v15, v40, v17)) { failed = phase; goto barrier11; }
 			const u32 v41 = *(const u8 *)at0(p, check, field0, v15, v40, v17);
 			const idx v42 = (idx)((calc)v12 + (calc)48);
 			(w1 + v12 * 1)[48] = v41;
 			const idx v43 = (idx)((calc)y + (calc)7);
 			const idx v44 = wrap_near(y, 0+7, 1, p.view[0].len[1]);
-			if (strays(p.h, check, Quick<3>(check, 0), 0, 7, v15, v44, v17)) { failed = phase; goto barrier11; }
+			if (unproved(check, 0, 7) && strays(p.h, check, Quick<3>(check, 0), 0, 7, v15, v44, v17)) { failed = phase; goto barrier11; }
 			const u32 v45 = *(const u8 *)at0(p, check, field0, v15, v44, v17);
 			const idx v46 = (idx)((calc)v12 + (calc)56);
 			(w1 + v12 * 1)[56] = v45;
@@ -6075,42 +6266,42 @@ struct Thread {
 			const idx v49 = (idx)((calc)x + (calc)v48);
 			const idx v50 = (idx)((calc)v48 * (calc)8);
 			const u32 v51 = (w1 + v48 * 8)[0];
-			if (strays(p.h, check, Quick<3>(check, 1), 1, 8, z, y, v49)) { failed = phase; goto barrier47; }
+			if (unproved(check, 1, 8) && strays(p.h, check, Quick<3>(check, 1), 1, 8, z, y, v49)) { failed = phase; goto barrier47; }
 			*(u8 *)at1(p, field1, z, y, v49) = (u8)v51;
 			const idx v52 = (idx)((calc)y + (calc)1);
 			const idx v53 = (idx)((calc)v50 + (calc)1);
 			const u32 v54 = (w1 + v48 * 8)[1];
-			if (strays(p.h, check, Quick<3>(check, 1), 1, 9, z, v52, v49)) { failed = phase; goto barrier47; }
+			if (unproved(check, 1, 9) && strays(p.h, check, Quick<3>(check, 1), 1, 9, z, v52, v49)) { failed = phase; goto barrier47; }
 			*(u8 *)at1(p, field1, z, v52, v49) = (u8)v54;
 			const idx v55 = (idx)((calc)y + (calc)2);
 			const idx v56 = (idx)((calc)v50 + (calc)2);
 			const u32 v57 = (w1 + v48 * 8)[2];
-			if (strays(p.h, check, Quick<3>(check, 1), 1, 10, z, v55, v49)) { failed = phase; goto barrier47; }
+			if (unproved(check, 1, 10) && strays(p.h, check, Quick<3>(check, 1), 1, 10, z, v55, v49)) { failed = phase; goto barrier47; }
 			*(u8 *)at1(p, field1, z, v55, v49) = (u8)v57;
 			const idx v58 = (idx)((calc)y + (calc)3);
 			const idx v59 = (idx)((calc)v50 + (calc)3);
 			const u32 v60 = (w1 + v48 * 8)[3];
-			if (strays(p.h, check, Quick<3>(check, 1), 1, 11, z, v58, v49)) { failed = phase; goto barrier47; }
+			if (unproved(check, 1, 11) && strays(p.h, check, Quick<3>(check, 1), 1, 11, z, v58, v49)) { failed = phase; goto barrier47; }
 			*(u8 *)at1(p, field1, z, v58, v49) = (u8)v60;
 			const idx v61 = (idx)((calc)y + (calc)4);
 			const idx v62 = (idx)((calc)v50 + (calc)4);
 			const u32 v63 = (w1 + v48 * 8)[4];
-			if (strays(p.h, check, Quick<3>(check, 1), 1, 12, z, v61, v49)) { failed = phase; goto barrier47; }
+			if (unproved(check, 1, 12) && strays(p.h, check, Quick<3>(check, 1), 1, 12, z, v61, v49)) { failed = phase; goto barrier47; }
 			*(u8 *)at1(p, field1, z, v61, v49) = (u8)v63;
 			const idx v64 = (idx)((calc)y + (calc)5);
 			const idx v65 = (idx)((calc)v50 + (calc)5);
 			const u32 v66 = (w1 + v48 * 8)[5];
-			if (strays(p.h, check, Quick<3>(check, 1), 1, 13, z, v64, v49)) { failed = phase; goto barrier47; }
+			if (unproved(check, 1, 13) && strays(p.h, check, Quick<3>(check, 1), 1, 13, z, v64, v49)) { failed = phase; goto barrier47; }
 			*(u8 *)at1(p, field1, z, v64, v49) = (u8)v66;
 			const idx v67 = (idx)((calc)y + (calc)6);
 			const idx v68 = (idx)((calc)v50 + (calc)6);
 			const u32 v69 = (w1 + v48 * 8)[6];
-			if (strays(p.h, check, Quick<3>(check, 1), 1, 14, z, v67, v49)) { failed = phase; goto barrier47; }
+			if (unproved(check, 1, 14) && strays(p.h, check, Quick<3>(check, 1), 1, 14, z, v67, v49)) { failed = phase; goto barrier47; }
 			*(u8 *)at1(p, field1, z, v67, v49) = (u8)v69;
 			const idx v70 = (idx)((calc)y + (calc)7);
 			const idx v71 = (idx)((calc)v50 + (calc)7);
 			const u32 v72 = (w1 + v48 * 8)[7];
-			if (strays(p.h, check, Quick<3>(check, 1), 1, 15, z, v70, v49)) { failed = phase; goto barrier47; }
+			if (unproved(check, 1, 15) && strays(p.h, check, Quick<3>(check, 1), 1, 15, z, v70, v49)) { failed = phase; goto barrier47; }
 			*(u8 *)at1(p, field1, z, v70, v49) = (u8)v72;
 		}
 		barrier47:;
@@ -6181,6 +6372,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
@@ -6194,9 +6388,9 @@ struct Thread {
 		const Checker check = checker_of(p, 1, y, x);
 		const idx v1 = (idx)((calc)p.view[0].len[1] + (calc)(-1));
 		const idx v2 = (idx)((calc)v1 - (calc)x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, v2)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, v2)) { return; }
 		const i64 v3 = *(const i64 *)at0(p, field0, y, v2);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, y, x)) { return; }
 		*(i64 *)at0(p, field0, y, x) = (i64)v3;
 	}
 
@@ -6267,6 +6461,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
@@ -6292,7 +6489,7 @@ struct Thread {
 			const i64 v9 = (i64)((u64)v8 + (u64)x);
 			const i64 v10 = (i64)((u64)v9 + (u64)1);
 			const i64 v11 = (i64)(0 - (u64)v10);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 			*(i64 *)at0(p, field0, y, x) = (i64)v11;
 		}
 	}
@@ -6364,6 +6561,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i) {
@@ -6378,18 +6578,18 @@ struct Thread {
 		const i64 v3 = (i64)x ^ (i64)p.arg1;
 		const bool v4 = x < v3;
 		if (v4) {
-			if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 			const i64 v5 = *(const i64 *)at0(p, field0, x);
-			if (strays(p.h, check, Quick<1>(check, 0), 0, 1, v3)) { return; }
+			if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, v3)) { return; }
 			const i64 v6 = *(const i64 *)at0(p, field0, v3);
 			const bool v7 = v6 < v5;
 			const i64 v8 = (i64)x & (i64)p.arg2;
 			const bool v9 = v8 == 0;
 			const bool v10 = v7 == v9;
 			if (v10) {
-				if (strays(p.h, check, Quick<1>(check, 0), 0, 2, x)) { return; }
+				if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, x)) { return; }
 				*(i64 *)at0(p, field0, x) = (i64)v6;
-				if (strays(p.h, check, Quick<1>(check, 0), 0, 3, v3)) { return; }
+				if (unproved(check, 0, 3) && strays(p.h, check, Quick<1>(check, 0), 0, 3, v3)) { return; }
 				*(i64 *)at0(p, field0, v3) = (i64)v5;
 			}
 		}
@@ -6510,7 +6710,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_ownReductions(const Params p) {
+ROOMY_ENTRY kernel_ownReductions(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -6528,6 +6728,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -6579,7 +6782,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 3, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		const i64 v15 = *(const i64 *)at0(p, check, field0, y, x);
 		const i32 v16 = (i32)v15;
 		const i32 v17 = (i32)((u32)v16 << (u32)(i32)16u);
@@ -6604,7 +6807,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_ownReductions(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_ownReductions(const IN_PLACE Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -6817,6 +7020,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -6844,7 +7050,7 @@ struct Thread {
 			const idx v8 = (idx)((calc)x + (calc)1);
 			const bool v9 = v8 < (idx)p.arg2;
 			if (v9) {
-				if (strays(p.h, check, quick0, 0, 0, v8)) { return; }
+				if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v8)) { return; }
 				const i64 v10 = *(const i64 *)at0(p, check, field0, v8);
 				w4 = v10;
 			}
@@ -6859,14 +7065,14 @@ struct Thread {
 				const bool v14 = p.view[0].len[0] == (-1);
 				const idx v15 = v14 ? 1 : p.view[0].len[0];
 				const idx v16 = (idx)v12 % v15;
-				if (strays(p.h, check, quick0, 0, 1, v16)) { return; }
+				if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, v16)) { return; }
 				const i64 v17 = *(const i64 *)at0(p, check, field0, v16);
 				w4 = v17;
 			} else {
 				const bool v18 = (i64)p.arg1 == 2;
 				if (v18) {
 					const i64 v19 = (i64)x ^ 1;
-					if (strays(p.h, check, quick0, 0, 2, v19)) { return; }
+					if (unproved(check, 0, 2) && strays(p.h, check, quick0, 0, 2, v19)) { return; }
 					const i64 v20 = *(const i64 *)at0(p, check, field0, v19);
 					w4 = v20;
 				} else {
@@ -6876,7 +7082,7 @@ struct Thread {
 						const idx v23 = (idx)((calc)p.view[0].len[0] + (calc)(-1));
 						const bool v24 = v22 < v23;
 						const idx v25 = v24 ? v22 : v23;
-						if (strays(p.h, check, quick0, 0, 3, v25)) { return; }
+						if (unproved(check, 0, 3) && strays(p.h, check, quick0, 0, 3, v25)) { return; }
 						const i64 v26 = *(const i64 *)at0(p, check, field0, v25);
 						w4 = v26;
 					} else {
@@ -6884,7 +7090,7 @@ struct Thread {
 						if (v27) {
 							const idx v28 = (idx)((calc)x + (calc)(idx)p.arg3);
 							const idx v29 = (idx)clamp_to<idx>(v28, p.view[0].len[0]);
-							if (strays(p.h, check, quick0, 0, 4, v29)) { return; }
+							if (unproved(check, 0, 4) && strays(p.h, check, quick0, 0, 4, v29)) { return; }
 							const i64 v30 = *(const i64 *)at0(p, check, field0, v29);
 							w4 = v30;
 						} else {
@@ -6892,7 +7098,7 @@ struct Thread {
 							if (v31) {
 								const idx v32 = (idx)((calc)x - (calc)(idx)p.arg3);
 								const idx v33 = (idx)wrap_to<idx>(v32, p.view[0].len[0]);
-								if (strays(p.h, check, quick0, 0, 5, v33)) { return; }
+								if (unproved(check, 0, 5) && strays(p.h, check, quick0, 0, 5, v33)) { return; }
 								const i64 v34 = *(const i64 *)at0(p, check, field0, v33);
 								w4 = v34;
 							} else {
@@ -6900,92 +7106,109 @@ struct Thread {
 								if (v35) {
 									const idx v36 = (idx)((calc)(idx)p.arg2 + (calc)(-1));
 									const idx v37 = (idx)((calc)v36 - (calc)x);
-									if (strays(p.h, check, quick0, 0, 6, v37)) { return; }
+									if (unproved(check, 0, 6) && strays(p.h, check, quick0, 0, 6, v37)) { return; }
 									const i64 v38 = *(const i64 *)at0(p, check, field0, v37);
 									w4 = v38;
 								} else {
 									const bool v39 = (i64)p.arg1 == 7;
 									if (v39) {
-#pragma unroll 4
-										for (idx i40 = 0; i40 < p.view[0].len[0]; i40++) {
-											if (strays(p.h, check, quick0, 0, 7, i40)) { return; }
-											const i64 v42 = *(const i64 *)at0(p, check, field0, i40);
-											const i64 v43 = w4;
-											const i64 v44 = (i64)((u64)v43 + (u64)v42);
-											w4 = v44;
+										{
+											idx i40 = 0;
+											idx end = batches_end<idx>(i40, p.view[0].len[0], 4);
+											if (OWNERS || (i40 < end && !(quick0.passes(i40) && quick0.passes((end - 1))))) end = i40;
+											const i64 before41 = w4;
+											bool passed = true;
+#pragma unroll 1
+											for (; passed & (i40 < end); i40 += 4) {
+												EACH(u, 4) {
+													const i64 v42 = *(const i64 *)at0(p, check, field0, (i40 + u));
+													const i64 v43 = w4;
+													const i64 v44 = (i64)((u64)v43 + (u64)v42);
+													w4 = v44;
+												}
+											}
+											if (!passed) { i40 = 0; w4 = before41; }
+#pragma unroll 1
+											for (; i40 < p.view[0].len[0]; i40++) {
+												if (unproved(check, 0, 7) && strays(p.h, check, quick0, 0, 7, i40)) { return; }
+												const i64 v45 = *(const i64 *)at0(p, check, field0, i40);
+												const i64 v46 = w4;
+												const i64 v47 = (i64)((u64)v46 + (u64)v45);
+												w4 = v47;
+											}
 										}
 									} else {
-										const bool v45 = (i64)p.arg1 == 8;
-										if (v45) {
-											const idx v46 = (idx)((calc)x - (calc)(idx)p.arg3);
-											const bool v47 = 0 < v46;
-											const idx v48 = v47 ? v46 : 0;
-											w5 = v48;
+										const bool v48 = (i64)p.arg1 == 8;
+										if (v48) {
+											const idx v49 = (idx)((calc)x - (calc)(idx)p.arg3);
+											const bool v50 = 0 < v49;
+											const idx v51 = v50 ? v49 : 0;
+											w5 = v51;
 											for (;;) {
-												const i64 v50 = w5;
-												const bool v51 = v50 <= x;
-												if (v51) {
+												const i64 v53 = w5;
+												const bool v54 = v53 <= x;
+												if (v54) {
 												} else {
-													goto after49;
+													goto after52;
 												}
-												if (strays(p.h, check, quick0, 0, 8, v50)) { return; }
-												const i64 v52 = *(const i64 *)at0(p, check, field0, v50);
-												const i64 v53 = w4;
-												const i64 v54 = (i64)((u64)v53 + (u64)v52);
-												w4 = v54;
-												const i64 v55 = (i64)((u64)v50 + (u64)1);
-												w5 = v55;
+												if (unproved(check, 0, 8) && strays(p.h, check, quick0, 0, 8, v53)) { return; }
+												const i64 v55 = *(const i64 *)at0(p, check, field0, v53);
+												const i64 v56 = w4;
+												const i64 v57 = (i64)((u64)v56 + (u64)v55);
+												w4 = v57;
+												const i64 v58 = (i64)((u64)v53 + (u64)1);
+												w5 = v58;
 											}
-											after49:;
+											after52:;
 										} else {
-											const bool v56 = (i64)p.arg1 == 9;
-											if (v56) {
+											const bool v59 = (i64)p.arg1 == 9;
+											if (v59) {
 												w4 = x;
 												for (;;) {
-													const i64 v58 = w4;
-													const idx v59 = (idx)((calc)(idx)p.arg2 + (calc)(-1));
-													const bool v60 = v58 < v59;
-													w6 = v60;
-													if (v60) {
-														if (strays(p.h, check, quick0, 0, 9, v58)) { return; }
-														const i64 v61 = *(const i64 *)at0(p, check, field0, v58);
-														const i64 v62 = (i64)v61 % 8;
-														const bool v63 = v62 == 0;
-														const bool v64 = !v63;
-														w6 = v64;
+													const i64 v61 = w4;
+													const idx v62 = (idx)((calc)(idx)p.arg2 + (calc)(-1));
+													const bool v63 = v61 < v62;
+													w6 = v63;
+													if (v63) {
+														if (unproved(check, 0, 9) && strays(p.h, check, quick0, 0, 9, v61)) { return; }
+														const i64 v64 = *(const i64 *)at0(p, check, field0, v61);
+														const i64 v65 = (i64)v64 % 8;
+														const bool v66 = v65 == 0;
+														const bool v67 = !v66;
+														w6 = v67;
 													}
-													const bool v65 = w6;
-													if (v65) {
+													const bool v68 = w6;
+													if (v68) {
 													} else {
-														goto after57;
+														goto after60;
 													}
-													const i64 v66 = (i64)((u64)v58 + (u64)1);
-													w4 = v66;
+													const i64 v69 = (i64)((u64)v61 + (u64)1);
+													w4 = v69;
 												}
-												after57:;
+												after60:;
 											} else {
-												const bool v67 = (i64)p.arg1 == 10;
-												if (v67) {
-													const idx v68 = (idx)((calc)x + (calc)256);
-													const i64 v69 = (i64)((u64)v68 + (u64)(idx)p.arg3);
-													const u32 v70 = (u32)v69;
-													const u32 v71 = (u32)v70 & 255u;
-													const i64 v72 = (i64)v71;
-													if (strays(p.h, check, quick0, 0, 10, v72)) { return; }
-													const i64 v73 = *(const i64 *)at0(p, check, field0, v72);
-													w4 = v73;
+												const bool v70 = (i64)p.arg1 == 10;
+												if (v70) {
+													const idx v71 = (idx)((calc)x + (calc)256);
+													const i64 v72 = (i64)((u64)v71 + (u64)(idx)p.arg3);
+													const u32 v73 = (u32)v72;
+													const u32 v74 = (u32)v73 & 255u;
+													const i64 v75 = (i64)v74;
+													if (unproved(check, 0, 10) && strays(p.h, check, quick0, 0, 10, v75)) { return; }
+													const i64 v76 = *(const i64 *)at0(p, check, field0, v75);
+													w4 = v76;
 												} else {
-													const bool v74 = (i64)p.arg1 == 11;
-													if (v74) {
-														const f64 v75 = (f64)x;
-														const f64 v76 = 0x1p-01 * v75;
-														const f64 v77 = fabs(v76);
-														const bool v78 = v77 < 0x1p+63;
-														const i64 v79 = (i64)v76;
-														const i64 v80 = v78 ? v79 : (i64)9223372036854775808ull;
-														if (strays(p.h, check, quick0, 0, 11, v80)) { return; }
-														const i64 v81 = *(const i64 *)at0(p, check, field0, v80);
-														w4 = v81;
+													const bool v77 = (i64)p.arg1 == 11;
+													if (v77) {
+														const f64 v78 = (f64)x;
+														const f64 v79 = 0x1p-01 * v78;
+														const f64 v80 = fabs(v79);
+														const bool v81 = v80 < 0x1p+63;
+														const i64 v82 = (i64)v79;
+														const i64 v83 = v81 ? v82 : (i64)9223372036854775808ull;
+														if (unproved(check, 0, 11) && strays(p.h, check, quick0, 0, 11, v83)) { return; }
+														const i64 v84 = *(const i64 *)at0(p, check, field0, v83);
+														w4 = v84;
 													}
 												}
 											}
@@ -6998,9 +7221,9 @@ struct Thread {
 				}
 			}
 		}
-		const i64 v82 = w4;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 12, x)) { return; }
-		*(i64 *)at1(p, field1, x) = (i64)v82;
+		const i64 v85 = w4;
+		if (unproved(check, 1, 12) && strays(p.h, check, Quick<1>(check, 1), 1, 12, x)) { return; }
+		*(i64 *)at1(p, field1, x) = (i64)v85;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -7008,7 +7231,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_readOther(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_readOther(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -7081,6 +7304,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -7098,14 +7324,14 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, y, x);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 0, y, x)) { return; }
+		if (unproved(check, 1, 0) && strays(p.h, check, Quick<2>(check, 1), 1, 0, y, x)) { return; }
 		const i64 v1 = *(const i64 *)at1(p, field1, y, x);
 		const idx v2 = (idx)y / 2;
 		const idx v3 = (idx)x / 2;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v2, v3)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v2, v3)) { return; }
 		const i64 v4 = *(const i64 *)at0(p, check, field0, v2, v3);
 		const i64 v5 = (i64)((u64)v1 + (u64)v4);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
 		*(i64 *)at1(p, field1, y, x) = (i64)v5;
 	}
 
@@ -7215,6 +7441,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -7233,22 +7462,22 @@ struct Thread {
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, y, x);
 		const idx v1 = (idx)((calc)y + (calc)(-1));
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v1, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v1, x)) { return; }
 		const f32 v2 = *(const f32 *)at0(p, check, field0, v1, x);
 		const idx v3 = (idx)((calc)y + (calc)1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v3, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v3, x)) { return; }
 		const f32 v4 = *(const f32 *)at0(p, check, field0, v3, x);
 		const idx v5 = (idx)((calc)x + (calc)(-1));
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, y, v5)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, y, v5)) { return; }
 		const f32 v6 = *(const f32 *)at0(p, check, field0, y, v5);
 		const idx v7 = (idx)((calc)x + (calc)1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v7)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v7)) { return; }
 		const f32 v8 = *(const f32 *)at0(p, check, field0, y, v7);
 		const f32 v9 = v2 + v4;
 		const f32 v10 = v9 + v6;
 		const f32 v11 = v10 + v8;
 		const f32 v12 = v11 / 0x1p+02f;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 4, y, x)) { return; }
+		if (unproved(check, 1, 4) && strays(p.h, check, Quick<2>(check, 1), 1, 4, y, x)) { return; }
 		*(f32 *)at1(p, field1, y, x) = (f32)v12;
 	}
 
@@ -7356,6 +7585,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -7384,16 +7616,16 @@ struct Thread {
 		const Quick<1> quick2(check, 2);
 #pragma unroll 4
 		for (idx i1 = 0; i1 < p.view[1].len[0]; i1++) {
-			if (strays(p.h, check, quick1, 1, 0, i1)) { return; }
+			if (unproved(check, 1, 0) && strays(p.h, check, quick1, 1, 0, i1)) { return; }
 			const i64 v3 = *(const i64 *)at1(p, check, field1, i1);
-			if (strays(p.h, check, quick0, 0, 1, x, i1)) { return; }
+			if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, x, i1)) { return; }
 			const i64 v4 = *(const i64 *)at0(p, check, field0, x, i1);
 			const i64 v5 = (i64)((u64)v3 + (u64)v4);
-			if (strays(p.h, check, quick1, 1, 2, x)) { return; }
+			if (unproved(check, 1, 2) && strays(p.h, check, quick1, 1, 2, x)) { return; }
 			const i64 v6 = *(const i64 *)at1(p, check, field1, x);
 			const bool v7 = v5 < v6;
 			if (v7) {
-				if (strays(p.h, check, quick2, 2, 3, x)) { return; }
+				if (unproved(check, 2, 3) && strays(p.h, check, quick2, 2, 3, x)) { return; }
 				*(i64 *)at2(p, field2, x) = (i64)v5;
 			}
 		}
@@ -7550,6 +7782,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i) {
@@ -7598,7 +7833,7 @@ struct Thread {
 			{
 				const idx v20 = (idx)(threadIdx.x % 1024u);
 				const idx v21 = (idx)((calc)v18 + (calc)v20);
-				if (strays(p.h, check, quick0, 0, 0, v21)) { failed = phase; goto barrier19; }
+				if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v21)) { failed = phase; goto barrier19; }
 				const i64 v22 = *(const i64 *)at0(p, field0, v21);
 				(w3 + v20 * 1)[0] = v22;
 			}
@@ -7662,14 +7897,14 @@ struct Thread {
 				const idx v45 = (idx)(threadIdx.x % 1024u);
 				const idx v46 = (idx)((calc)v18 + (calc)v45);
 				const i64 v47 = (w3 + v45 * 1)[0];
-				if (strays(p.h, check, quick0, 0, 1, v46)) { failed = phase; goto barrier44; }
+				if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, v46)) { failed = phase; goto barrier44; }
 				*(i64 *)at0(p, field0, v46) = (i64)v47;
 			}
 			barrier44:;
 			__syncthreads();
 			if (failed == phase) return __syncthreads();
 			const idx v48 = (idx)((calc)v18 + (calc)1023);
-			if (strays(p.h, check, quick0, 0, 2, v48)) { return; }
+			if (unproved(check, 0, 2) && strays(p.h, check, quick0, 0, 2, v48)) { return; }
 			const i64 v49 = *(const i64 *)at0(p, field0, v48);
 			w1 = v49;
 		}
@@ -7758,6 +7993,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i, idx j, idx k) {
@@ -7774,13 +8012,13 @@ struct Thread {
 		if (v2) {
 #pragma unroll 4
 			for (idx i3 = 1; i3 < p.view[0].len[0]; i3++) {
-				if (strays(p.h, check, quick0, 0, 0, i3, y, x)) { return; }
+				if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, i3, y, x)) { return; }
 				const i64 v5 = *(const i64 *)at0(p, field0, i3, y, x);
 				const idx v6 = (idx)((calc)i3 + (calc)(-1));
-				if (strays(p.h, check, quick0, 0, 1, v6, y, x)) { return; }
+				if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, v6, y, x)) { return; }
 				const i64 v7 = *(const i64 *)at0(p, field0, v6, y, x);
 				const i64 v8 = (i64)((u64)v5 + (u64)v7);
-				if (strays(p.h, check, quick0, 0, 2, i3, y, x)) { return; }
+				if (unproved(check, 0, 2) && strays(p.h, check, quick0, 0, 2, i3, y, x)) { return; }
 				*(i64 *)at0(p, field0, i3, y, x) = (i64)v8;
 			}
 		} else {
@@ -7788,25 +8026,25 @@ struct Thread {
 			if (v9) {
 #pragma unroll 4
 				for (idx i10 = 1; i10 < p.view[0].len[1]; i10++) {
-					if (strays(p.h, check, quick0, 0, 3, y, i10, x)) { return; }
+					if (unproved(check, 0, 3) && strays(p.h, check, quick0, 0, 3, y, i10, x)) { return; }
 					const i64 v12 = *(const i64 *)at0(p, field0, y, i10, x);
 					const idx v13 = (idx)((calc)i10 + (calc)(-1));
-					if (strays(p.h, check, quick0, 0, 4, y, v13, x)) { return; }
+					if (unproved(check, 0, 4) && strays(p.h, check, quick0, 0, 4, y, v13, x)) { return; }
 					const i64 v14 = *(const i64 *)at0(p, field0, y, v13, x);
 					const i64 v15 = (i64)((u64)v12 + (u64)v14);
-					if (strays(p.h, check, quick0, 0, 5, y, i10, x)) { return; }
+					if (unproved(check, 0, 5) && strays(p.h, check, quick0, 0, 5, y, i10, x)) { return; }
 					*(i64 *)at0(p, field0, y, i10, x) = (i64)v15;
 				}
 			} else {
 #pragma unroll 4
 				for (idx i16_ = 1; i16_ < p.view[0].len[2]; i16_++) {
-					if (strays(p.h, check, quick0, 0, 6, y, x, i16_)) { return; }
+					if (unproved(check, 0, 6) && strays(p.h, check, quick0, 0, 6, y, x, i16_)) { return; }
 					const i64 v18 = *(const i64 *)at0(p, field0, y, x, i16_);
 					const idx v19 = (idx)((calc)i16_ + (calc)(-1));
-					if (strays(p.h, check, quick0, 0, 7, y, x, v19)) { return; }
+					if (unproved(check, 0, 7) && strays(p.h, check, quick0, 0, 7, y, x, v19)) { return; }
 					const i64 v20 = *(const i64 *)at0(p, field0, y, x, v19);
 					const i64 v21 = (i64)((u64)v18 + (u64)v20);
-					if (strays(p.h, check, quick0, 0, 8, y, x, i16_)) { return; }
+					if (unproved(check, 0, 8) && strays(p.h, check, quick0, 0, 8, y, x, i16_)) { return; }
 					*(i64 *)at0(p, field0, y, x, i16_) = (i64)v21;
 				}
 			}
@@ -7875,6 +8113,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -7892,9 +8133,9 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const i64 v1 = *(const i64 *)at0(p, check, field0, x);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v1)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, v1)) { return; }
 		*(i64 *)at1(p, field1, v1) = (i64)x;
 	}
 
@@ -7960,6 +8201,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -7977,9 +8221,9 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		const i64 v1 = *(const i64 *)at0(p, check, field0, y, x);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, x, y)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, x, y)) { return; }
 		*(i64 *)at1(p, field1, x, y) = (i64)v1;
 	}
 
@@ -8041,6 +8285,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i) {
@@ -8057,7 +8304,7 @@ struct Thread {
 		const bool v4 = x < v3;
 		const bool v5 = (bool)v2 & v4;
 		if (v5) {
-			if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 			*(i64 *)at0(p, field0, x) = (i64)(i64)p.arg1;
 		}
 	}
@@ -8128,6 +8375,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -8146,9 +8396,9 @@ struct Thread {
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, x);
 		const idx v2 = (idx)((calc)x - (calc)(idx)p.arg1);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, v2)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, v2)) { return; }
 		const i64 v3 = *(const i64 *)at0(p, check, field0, v2);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
 		*(i64 *)at1(p, field1, x) = (i64)v3;
 	}
 
@@ -8216,6 +8466,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -8234,9 +8487,9 @@ struct Thread {
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, x);
 		const idx v1 = (idx)((calc)x + (calc)(-3));
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, v1)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, v1)) { return; }
 		const i64 v2 = *(const i64 *)at0(p, check, field0, v1);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
 		*(i64 *)at1(p, field1, x) = (i64)v2;
 	}
 
@@ -8324,6 +8577,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -8341,16 +8597,16 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		const i64 v2 = *(const i64 *)at0(p, check, field0, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, (idx)p.arg1)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, y, (idx)p.arg1)) { return; }
 		const i64 v3 = *(const i64 *)at0(p, check, field0, y, (idx)p.arg1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, (idx)p.arg1, x)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, (idx)p.arg1, x)) { return; }
 		const i64 v4 = *(const i64 *)at0(p, check, field0, (idx)p.arg1, x);
 		const i64 v5 = (i64)((u64)v3 + (u64)v4);
 		const bool v6 = v2 < v5;
 		const i64 v7 = v6 ? v2 : v5;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 3, y, x)) { return; }
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<2>(check, 1), 1, 3, y, x)) { return; }
 		*(i64 *)at1(p, field1, y, x) = (i64)v7;
 	}
 
@@ -8434,6 +8690,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -8451,16 +8710,16 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, y, x);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 0, y, (idx)p.arg1)) { return; }
+		if (unproved(check, 1, 0) && strays(p.h, check, Quick<2>(check, 1), 1, 0, y, (idx)p.arg1)) { return; }
 		const i64 v2 = *(const i64 *)at1(p, field1, y, (idx)p.arg1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, (idx)p.arg1, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, (idx)p.arg1, x)) { return; }
 		const i64 v3 = *(const i64 *)at0(p, check, field0, (idx)p.arg1, x);
 		const i64 v4 = (i64)((u64)v2 + (u64)v3);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
 		const i64 v5 = *(const i64 *)at1(p, field1, y, x);
 		const bool v6 = v4 < v5;
 		if (v6) {
-			if (strays(p.h, check, Quick<2>(check, 1), 1, 3, y, x)) { return; }
+			if (unproved(check, 1, 3) && strays(p.h, check, Quick<2>(check, 1), 1, 3, y, x)) { return; }
 			*(i64 *)at1(p, field1, y, x) = (i64)v4;
 		}
 	}
@@ -8508,34 +8767,25 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
 		i64 w1;
-		i64 w2;
 		w1 = 0;
-		const i32 v3 = *(const i32 *)at0(p, field0, x);
-		const idx v4 = (idx)v3;
-		w2 = v4;
-		for (;;) {
-			const idx v6 = (idx)((calc)x + (calc)1);
-			const i32 v7 = *(const i32 *)at0(p, field0, v6);
-			const i64 v8 = w2;
-			const idx v9 = (idx)v7;
-			const bool v10 = v8 < v9;
-			if (v10) {
-			} else {
-				goto after5;
-			}
-			const i32 v11 = *(const i32 *)at1(p, field1, v8);
-			const idx v12 = (idx)v11;
-			const i64 v13 = *(const i64 *)at2(p, field2, v12);
-			const i64 v14 = (i64)((u64)v8 + (u64)1);
-			const i64 v15 = (i64)((u64)v14 * (u64)v13);
-			const i64 v16 = w1;
-			const i64 v17 = (i64)((u64)v16 + (u64)v15);
-			w1 = v17;
-			w2 = v14;
+		const i32 v2 = *(const i32 *)at0(p, field0, x);
+		const idx v3 = (idx)v2;
+		const idx v4 = (idx)((calc)x + (calc)1);
+		const i32 v5 = *(const i32 *)at0(p, field0, v4);
+		const idx v6 = (idx)v5;
+#pragma unroll 4
+		for (idx i7 = v3; i7 < v6; i7++) {
+			const i32 v9 = *(const i32 *)at1(p, field1, i7);
+			const idx v10 = (idx)v9;
+			const i64 v11 = *(const i64 *)at2(p, field2, v10);
+			const idx v12 = (idx)((calc)i7 + (calc)1);
+			const i64 v13 = (i64)((u64)v12 * (u64)v11);
+			const i64 v14 = w1;
+			const i64 v15 = (i64)((u64)v14 + (u64)v13);
+			w1 = v15;
 		}
-		after5:;
-		const i64 v18 = w1;
-		*(i64 *)at3(p, field3, x) = (i64)v18;
+		const i64 v16 = w1;
+		*(i64 *)at3(p, field3, x) = (i64)v16;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -8555,6 +8805,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -8584,43 +8837,55 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
 		const Checker check = checker_of(p, 4, x);
-		const Quick<1> quick0(check, 0);
 		const Quick<1> quick1(check, 1);
 		const Quick<1> quick2(check, 2);
 		i64 w1;
-		i64 w2;
 		w1 = 0;
-		if (strays(p.h, check, quick0, 0, 1, x)) { return; }
-		const i32 v3 = *(const i32 *)at0(p, check, field0, x);
-		const idx v4 = (idx)v3;
-		w2 = v4;
-		for (;;) {
-			const idx v6 = (idx)((calc)x + (calc)1);
-			if (strays(p.h, check, quick0, 0, 2, v6)) { return; }
-			const i32 v7 = *(const i32 *)at0(p, check, field0, v6);
-			const i64 v8 = w2;
-			const idx v9 = (idx)v7;
-			const bool v10 = v8 < v9;
-			if (v10) {
-			} else {
-				goto after5;
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		const i32 v2 = *(const i32 *)at0(p, check, field0, x);
+		const idx v3 = (idx)v2;
+		const idx v4 = (idx)((calc)x + (calc)1);
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, v4)) { return; }
+		const i32 v5 = *(const i32 *)at0(p, check, field0, v4);
+		const idx v6 = (idx)v5;
+		{
+			idx i7 = v3;
+			idx end = batches_end<idx>(i7, v6, 4);
+			if (OWNERS || (i7 < end && !(quick1.passes(i7) && quick1.passes((end - 1)) && quick2.passes_any()))) end = i7;
+			const i64 before8 = w1;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i7 < end); i7 += 4) {
+				EACH(u, 4) {
+					const i32 v9 = *(const i32 *)at1(p, check, field1, (i7 + u));
+					const idx v10 = (idx)v9;
+					quick2.confine(passed, 0, v10);
+					const i64 v11 = *(const i64 *)at2(p, check, field2, quick2.confine(passed, 0, v10));
+					const idx v12 = (idx)((calc)(i7 + u) + (calc)1);
+					const i64 v13 = (i64)((u64)v12 * (u64)v11);
+					const i64 v14 = w1;
+					const i64 v15 = (i64)((u64)v14 + (u64)v13);
+					w1 = v15;
+				}
 			}
-			if (strays(p.h, check, quick1, 1, 3, v8)) { return; }
-			const i32 v11 = *(const i32 *)at1(p, check, field1, v8);
-			const idx v12 = (idx)v11;
-			if (strays(p.h, check, quick2, 2, 4, v12)) { return; }
-			const i64 v13 = *(const i64 *)at2(p, check, field2, v12);
-			const i64 v14 = (i64)((u64)v8 + (u64)1);
-			const i64 v15 = (i64)((u64)v14 * (u64)v13);
-			const i64 v16 = w1;
-			const i64 v17 = (i64)((u64)v16 + (u64)v15);
-			w1 = v17;
-			w2 = v14;
+			if (!passed) { i7 = v3; w1 = before8; }
+#pragma unroll 1
+			for (; i7 < v6; i7++) {
+				if (unproved(check, 1, 3) && strays(p.h, check, quick1, 1, 3, i7)) { return; }
+				const i32 v16 = *(const i32 *)at1(p, check, field1, i7);
+				const idx v17 = (idx)v16;
+				if (unproved(check, 2, 4) && strays(p.h, check, quick2, 2, 4, v17)) { return; }
+				const i64 v18 = *(const i64 *)at2(p, check, field2, v17);
+				const idx v19 = (idx)((calc)i7 + (calc)1);
+				const i64 v20 = (i64)((u64)v19 * (u64)v18);
+				const i64 v21 = w1;
+				const i64 v22 = (i64)((u64)v21 + (u64)v20);
+				w1 = v22;
+			}
 		}
-		after5:;
-		const i64 v18 = w1;
-		if (strays(p.h, check, Quick<1>(check, 3), 3, 5, x)) { return; }
-		*(i64 *)at3(p, field3, x) = (i64)v18;
+		const i64 v23 = w1;
+		if (unproved(check, 3, 5) && strays(p.h, check, Quick<1>(check, 3), 3, 5, x)) { return; }
+		*(i64 *)at3(p, field3, x) = (i64)v23;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -8628,7 +8893,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_sparseProduct(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_sparseProduct(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -8720,6 +8985,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -8737,7 +9005,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1) {
 		const Checker check = checker_of(p, 2, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		const f64 v1 = *(const f64 *)at0(p, check, field0, y, x);
 		const bool v2 = p.view[1].len[0] == 0;
 		if (v2) {
@@ -8753,9 +9021,9 @@ struct Thread {
 		const bool v7 = p.view[1].len[1] == (-1);
 		const idx v8 = v7 ? 1 : p.view[1].len[1];
 		const idx v9 = (idx)x % v8;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, v5, v9)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, v5, v9)) { return; }
 		add_float(at1(p, field1, v5, v9), v1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, y, x)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, y, x)) { return; }
 		const f64 v10 = *(const f64 *)at0(p, check, field0, y, x);
 		if (v2) {
 			{ fail(p.h, 0); return; }
@@ -8765,9 +9033,9 @@ struct Thread {
 			{ fail(p.h, 0); return; }
 		}
 		const idx v12 = (idx)v11 % v8;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 3, v5, v12)) { return; }
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<2>(check, 1), 1, 3, v5, v12)) { return; }
 		add_float(at1(p, field1, v5, v12), v10);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 4, y, x)) { return; }
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<2>(check, 0), 0, 4, y, x)) { return; }
 		const f64 v13 = *(const f64 *)at0(p, check, field0, y, x);
 		const idx v14 = (idx)((calc)y + (calc)1);
 		if (v2) {
@@ -8777,9 +9045,9 @@ struct Thread {
 		if (v6) {
 			{ fail(p.h, 0); return; }
 		}
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 5, v15, v9)) { return; }
+		if (unproved(check, 1, 5) && strays(p.h, check, Quick<2>(check, 1), 1, 5, v15, v9)) { return; }
 		add_float(at1(p, field1, v15, v9), v13);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 6, y, x)) { return; }
+		if (unproved(check, 0, 6) && strays(p.h, check, Quick<2>(check, 0), 0, 6, y, x)) { return; }
 		const f64 v16 = *(const f64 *)at0(p, check, field0, y, x);
 		if (v2) {
 			{ fail(p.h, 0); return; }
@@ -8787,7 +9055,7 @@ struct Thread {
 		if (v6) {
 			{ fail(p.h, 0); return; }
 		}
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 7, v15, v12)) { return; }
+		if (unproved(check, 1, 7) && strays(p.h, check, Quick<2>(check, 1), 1, 7, v15, v12)) { return; }
 		add_float(at1(p, field1, v15, v12), v16);
 	}
 
@@ -9162,7 +9430,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_statistics(const Params p) {
+ROOMY_ENTRY kernel_statistics(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	__shared__ u64 shared_sum1_0[ACCUMULATOR];
@@ -9183,6 +9451,9 @@ struct Params {
 	Gaps gaps[9];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[9];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -9359,7 +9630,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 9, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f32 v109 = *(const f32 *)at0(p, check, field0, x);
 		sum1_0.add(v109);
 		const i64 v110 = partial.part1;
@@ -9477,7 +9748,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_statistics(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_statistics(const IN_PLACE Params p) {
 	Thread thread;
 	thread.partial.reset();
 	__shared__ u64 shared_sum1_0[ACCUMULATOR];
@@ -10228,6 +10499,9 @@ struct Params {
 	Gaps gaps[38];
 #endif
 	i64 checks_at, checks[1];
+#if QUICK
+	Span spans[38];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
@@ -10428,199 +10702,199 @@ struct Thread {
 		const idx v1 = wrap_near(z, 0+0, 1, p.view[0].len[0]);
 		const idx v2 = wrap_near(y, 0+0, 1, p.view[0].len[1]);
 		const idx v3 = wrap_near(x, 0+0, 1, p.view[0].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 0, v1, v2, v3)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<3>(check, 0), 0, 0, v1, v2, v3)) { return; }
 		const f32 v4 = *(const f32 *)at0(p, check, field0, v1, v2, v3);
 		const f32 v5 = 0x0p+00f + v4;
 		const idx v6 = (idx)((calc)z + (calc)(-1));
 		const idx v7 = wrap_near(z, 0-1, 1, p.view[1].len[0]);
 		const idx v8 = wrap_near(y, 0+0, 1, p.view[1].len[1]);
 		const idx v9 = wrap_near(x, 0+0, 1, p.view[1].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 1, v7, v8, v9)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<3>(check, 1), 1, 1, v7, v8, v9)) { return; }
 		const f32 v10 = *(const f32 *)at1(p, check, field1, v7, v8, v9);
 		const f32 v11 = v5 + v10;
 		const idx v12 = (idx)((calc)z + (calc)1);
 		const idx v13 = wrap_near(z, 0+1, 1, p.view[2].len[0]);
 		const idx v14 = wrap_near(y, 0+0, 1, p.view[2].len[1]);
 		const idx v15 = wrap_near(x, 0+0, 1, p.view[2].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 2), 2, 2, v13, v14, v15)) { return; }
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<3>(check, 2), 2, 2, v13, v14, v15)) { return; }
 		const f32 v16 = *(const f32 *)at2(p, check, field2, v13, v14, v15);
 		const f32 v17 = v11 + v16;
 		const idx v18 = (idx)((calc)y + (calc)(-1));
 		const idx v19 = wrap_near(z, 0+0, 1, p.view[3].len[0]);
 		const idx v20 = wrap_near(y, 0-1, 1, p.view[3].len[1]);
 		const idx v21 = wrap_near(x, 0+0, 1, p.view[3].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 3), 3, 3, v19, v20, v21)) { return; }
+		if (unproved(check, 3, 3) && strays(p.h, check, Quick<3>(check, 3), 3, 3, v19, v20, v21)) { return; }
 		const f32 v22 = *(const f32 *)at3(p, check, field3, v19, v20, v21);
 		const f32 v23 = v17 + v22;
 		const idx v24 = (idx)((calc)y + (calc)1);
 		const idx v25 = wrap_near(z, 0+0, 1, p.view[4].len[0]);
 		const idx v26 = wrap_near(y, 0+1, 1, p.view[4].len[1]);
 		const idx v27 = wrap_near(x, 0+0, 1, p.view[4].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 4), 4, 4, v25, v26, v27)) { return; }
+		if (unproved(check, 4, 4) && strays(p.h, check, Quick<3>(check, 4), 4, 4, v25, v26, v27)) { return; }
 		const f32 v28 = *(const f32 *)at4(p, check, field4, v25, v26, v27);
 		const f32 v29 = v23 + v28;
 		const idx v30 = (idx)((calc)x + (calc)(-1));
 		const idx v31 = wrap_near(z, 0+0, 1, p.view[5].len[0]);
 		const idx v32 = wrap_near(y, 0+0, 1, p.view[5].len[1]);
 		const idx v33 = wrap_near(x, 0-1, 1, p.view[5].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 5), 5, 5, v31, v32, v33)) { return; }
+		if (unproved(check, 5, 5) && strays(p.h, check, Quick<3>(check, 5), 5, 5, v31, v32, v33)) { return; }
 		const f32 v34 = *(const f32 *)at5(p, check, field5, v31, v32, v33);
 		const f32 v35 = v29 + v34;
 		const idx v36 = (idx)((calc)x + (calc)1);
 		const idx v37 = wrap_near(z, 0+0, 1, p.view[6].len[0]);
 		const idx v38 = wrap_near(y, 0+0, 1, p.view[6].len[1]);
 		const idx v39 = wrap_near(x, 0+1, 1, p.view[6].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 6), 6, 6, v37, v38, v39)) { return; }
+		if (unproved(check, 6, 6) && strays(p.h, check, Quick<3>(check, 6), 6, 6, v37, v38, v39)) { return; }
 		const f32 v40 = *(const f32 *)at6(p, check, field6, v37, v38, v39);
 		const f32 v41 = v35 + v40;
 		const idx v42 = wrap_near(z, 0-1, 1, p.view[7].len[0]);
 		const idx v43 = wrap_near(y, 0-1, 1, p.view[7].len[1]);
 		const idx v44 = wrap_near(x, 0+0, 1, p.view[7].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 7), 7, 7, v42, v43, v44)) { return; }
+		if (unproved(check, 7, 7) && strays(p.h, check, Quick<3>(check, 7), 7, 7, v42, v43, v44)) { return; }
 		const f32 v45 = *(const f32 *)at7(p, check, field7, v42, v43, v44);
 		const f32 v46 = v41 + v45;
 		const idx v47 = wrap_near(z, 0+1, 1, p.view[8].len[0]);
 		const idx v48 = wrap_near(y, 0+1, 1, p.view[8].len[1]);
 		const idx v49 = wrap_near(x, 0+0, 1, p.view[8].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 8), 8, 8, v47, v48, v49)) { return; }
+		if (unproved(check, 8, 8) && strays(p.h, check, Quick<3>(check, 8), 8, 8, v47, v48, v49)) { return; }
 		const f32 v50 = *(const f32 *)at8(p, check, field8, v47, v48, v49);
 		const f32 v51 = v46 + v50;
 		const idx v52 = wrap_near(z, 0-1, 1, p.view[9].len[0]);
 		const idx v53 = wrap_near(y, 0+1, 1, p.view[9].len[1]);
 		const idx v54 = wrap_near(x, 0+0, 1, p.view[9].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 9), 9, 9, v52, v53, v54)) { return; }
+		if (unproved(check, 9, 9) && strays(p.h, check, Quick<3>(check, 9), 9, 9, v52, v53, v54)) { return; }
 		const f32 v55 = *(const f32 *)at9(p, check, field9, v52, v53, v54);
 		const f32 v56 = v51 + v55;
 		const idx v57 = wrap_near(z, 0+1, 1, p.view[10].len[0]);
 		const idx v58 = wrap_near(y, 0-1, 1, p.view[10].len[1]);
 		const idx v59 = wrap_near(x, 0+0, 1, p.view[10].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 10), 10, 10, v57, v58, v59)) { return; }
+		if (unproved(check, 10, 10) && strays(p.h, check, Quick<3>(check, 10), 10, 10, v57, v58, v59)) { return; }
 		const f32 v60 = *(const f32 *)at10(p, check, field10, v57, v58, v59);
 		const f32 v61 = v56 + v60;
 		const idx v62 = wrap_near(z, 0-1, 1, p.view[11].len[0]);
 		const idx v63 = wrap_near(y, 0+0, 1, p.view[11].len[1]);
 		const idx v64 = wrap_near(x, 0-1, 1, p.view[11].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 11), 11, 11, v62, v63, v64)) { return; }
+		if (unproved(check, 11, 11) && strays(p.h, check, Quick<3>(check, 11), 11, 11, v62, v63, v64)) { return; }
 		const f32 v65 = *(const f32 *)at11(p, check, field11, v62, v63, v64);
 		const f32 v66 = v61 + v65;
 		const idx v67 = wrap_near(z, 0+1, 1, p.view[12].len[0]);
 		const idx v68 = wrap_near(y, 0+0, 1, p.view[12].len[1]);
 		const idx v69 = wrap_near(x, 0+1, 1, p.view[12].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 12), 12, 12, v67, v68, v69)) { return; }
+		if (unproved(check, 12, 12) && strays(p.h, check, Quick<3>(check, 12), 12, 12, v67, v68, v69)) { return; }
 		const f32 v70 = *(const f32 *)at12(p, check, field12, v67, v68, v69);
 		const f32 v71 = v66 + v70;
 		const idx v72 = wrap_near(z, 0-1, 1, p.view[13].len[0]);
 		const idx v73 = wrap_near(y, 0+0, 1, p.view[13].len[1]);
 		const idx v74 = wrap_near(x, 0+1, 1, p.view[13].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 13), 13, 13, v72, v73, v74)) { return; }
+		if (unproved(check, 13, 13) && strays(p.h, check, Quick<3>(check, 13), 13, 13, v72, v73, v74)) { return; }
 		const f32 v75 = *(const f32 *)at13(p, check, field13, v72, v73, v74);
 		const f32 v76 = v71 + v75;
 		const idx v77 = wrap_near(z, 0+1, 1, p.view[14].len[0]);
 		const idx v78 = wrap_near(y, 0+0, 1, p.view[14].len[1]);
 		const idx v79 = wrap_near(x, 0-1, 1, p.view[14].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 14), 14, 14, v77, v78, v79)) { return; }
+		if (unproved(check, 14, 14) && strays(p.h, check, Quick<3>(check, 14), 14, 14, v77, v78, v79)) { return; }
 		const f32 v80 = *(const f32 *)at14(p, check, field14, v77, v78, v79);
 		const f32 v81 = v76 + v80;
 		const idx v82 = wrap_near(z, 0+0, 1, p.view[15].len[0]);
 		const idx v83 = wrap_near(y, 0-1, 1, p.view[15].len[1]);
 		const idx v84 = wrap_near(x, 0-1, 1, p.view[15].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 15), 15, 15, v82, v83, v84)) { return; }
+		if (unproved(check, 15, 15) && strays(p.h, check, Quick<3>(check, 15), 15, 15, v82, v83, v84)) { return; }
 		const f32 v85 = *(const f32 *)at15(p, check, field15, v82, v83, v84);
 		const f32 v86 = v81 + v85;
 		const idx v87 = wrap_near(z, 0+0, 1, p.view[16].len[0]);
 		const idx v88 = wrap_near(y, 0+1, 1, p.view[16].len[1]);
 		const idx v89 = wrap_near(x, 0+1, 1, p.view[16].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 16), 16, 16, v87, v88, v89)) { return; }
+		if (unproved(check, 16, 16) && strays(p.h, check, Quick<3>(check, 16), 16, 16, v87, v88, v89)) { return; }
 		const f32 v90 = *(const f32 *)at16(p, check, field16, v87, v88, v89);
 		const f32 v91 = v86 + v90;
 		const idx v92 = wrap_near(z, 0+0, 1, p.view[17].len[0]);
 		const idx v93 = wrap_near(y, 0-1, 1, p.view[17].len[1]);
 		const idx v94 = wrap_near(x, 0+1, 1, p.view[17].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 17), 17, 17, v92, v93, v94)) { return; }
+		if (unproved(check, 17, 17) && strays(p.h, check, Quick<3>(check, 17), 17, 17, v92, v93, v94)) { return; }
 		const f32 v95 = *(const f32 *)at17(p, check, field17, v92, v93, v94);
 		const f32 v96 = v91 + v95;
 		const idx v97 = wrap_near(z, 0+0, 1, p.view[18].len[0]);
 		const idx v98 = wrap_near(y, 0+1, 1, p.view[18].len[1]);
 		const idx v99 = wrap_near(x, 0-1, 1, p.view[18].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 18), 18, 18, v97, v98, v99)) { return; }
+		if (unproved(check, 18, 18) && strays(p.h, check, Quick<3>(check, 18), 18, 18, v97, v98, v99)) { return; }
 		const f32 v100 = *(const f32 *)at18(p, check, field18, v97, v98, v99);
 		const f32 v101 = v96 + v100;
 		const f32 v102 = v101 / 0x1p+04f;
 		const f32 v103 = v4 + v102;
 		const f32 v104 = v103 / 0x1p+01f;
-		if (strays(p.h, check, Quick<3>(check, 19), 19, 19, z, y, x)) { return; }
+		if (unproved(check, 19, 19) && strays(p.h, check, Quick<3>(check, 19), 19, 19, z, y, x)) { return; }
 		*(f32 *)at19(p, field19, z, y, x) = (f32)v104;
 		const f32 v105 = v10 + v102;
 		const f32 v106 = v105 / 0x1p+01f;
-		if (strays(p.h, check, Quick<3>(check, 20), 20, 20, z, y, x)) { return; }
+		if (unproved(check, 20, 20) && strays(p.h, check, Quick<3>(check, 20), 20, 20, z, y, x)) { return; }
 		*(f32 *)at20(p, field20, z, y, x) = (f32)v106;
 		const f32 v107 = v16 + v102;
 		const f32 v108 = v107 / 0x1p+01f;
-		if (strays(p.h, check, Quick<3>(check, 21), 21, 21, z, y, x)) { return; }
+		if (unproved(check, 21, 21) && strays(p.h, check, Quick<3>(check, 21), 21, 21, z, y, x)) { return; }
 		*(f32 *)at21(p, field21, z, y, x) = (f32)v108;
 		const f32 v109 = v22 + v102;
 		const f32 v110 = v109 / 0x1p+01f;
-		if (strays(p.h, check, Quick<3>(check, 22), 22, 22, z, y, x)) { return; }
+		if (unproved(check, 22, 22) && strays(p.h, check, Quick<3>(check, 22), 22, 22, z, y, x)) { return; }
 		*(f32 *)at22(p, field22, z, y, x) = (f32)v110;
 		const f32 v111 = v28 + v102;
 		const f32 v112 = v111 / 0x1p+01f;
-		if (strays(p.h, check, Quick<3>(check, 23), 23, 23, z, y, x)) { return; }
+		if (unproved(check, 23, 23) && strays(p.h, check, Quick<3>(check, 23), 23, 23, z, y, x)) { return; }
 		*(f32 *)at23(p, field23, z, y, x) = (f32)v112;
 		const f32 v113 = v34 + v102;
 		const f32 v114 = v113 / 0x1p+01f;
-		if (strays(p.h, check, Quick<3>(check, 24), 24, 24, z, y, x)) { return; }
+		if (unproved(check, 24, 24) && strays(p.h, check, Quick<3>(check, 24), 24, 24, z, y, x)) { return; }
 		*(f32 *)at24(p, field24, z, y, x) = (f32)v114;
 		const f32 v115 = v40 + v102;
 		const f32 v116 = v115 / 0x1p+01f;
-		if (strays(p.h, check, Quick<3>(check, 25), 25, 25, z, y, x)) { return; }
+		if (unproved(check, 25, 25) && strays(p.h, check, Quick<3>(check, 25), 25, 25, z, y, x)) { return; }
 		*(f32 *)at25(p, field25, z, y, x) = (f32)v116;
 		const f32 v117 = v45 + v102;
 		const f32 v118 = v117 / 0x1p+01f;
-		if (strays(p.h, check, Quick<3>(check, 26), 26, 26, z, y, x)) { return; }
+		if (unproved(check, 26, 26) && strays(p.h, check, Quick<3>(check, 26), 26, 26, z, y, x)) { return; }
 		*(f32 *)at26(p, field26, z, y, x) = (f32)v118;
 		const f32 v119 = v50 + v102;
 		const f32 v120 = v119 / 0x1p+01f;
-		if (strays(p.h, check, Quick<3>(check, 27), 27, 27, z, y, x)) { return; }
+		if (unproved(check, 27, 27) && strays(p.h, check, Quick<3>(check, 27), 27, 27, z, y, x)) { return; }
 		*(f32 *)at27(p, field27, z, y, x) = (f32)v120;
 		const f32 v121 = v55 + v102;
 		const f32 v122 = v121 / 0x1p+01f;
-		if (strays(p.h, check, Quick<3>(check, 28), 28, 28, z, y, x)) { return; }
+		if (unproved(check, 28, 28) && strays(p.h, check, Quick<3>(check, 28), 28, 28, z, y, x)) { return; }
 		*(f32 *)at28(p, field28, z, y, x) = (f32)v122;
 		const f32 v123 = v60 + v102;
 		const f32 v124 = v123 / 0x1p+01f;
-		if (strays(p.h, check, Quick<3>(check, 29), 29, 29, z, y, x)) { return; }
+		if (unproved(check, 29, 29) && strays(p.h, check, Quick<3>(check, 29), 29, 29, z, y, x)) { return; }
 		*(f32 *)at29(p, field29, z, y, x) = (f32)v124;
 		const f32 v125 = v65 + v102;
 		const f32 v126 = v125 / 0x1p+01f;
-		if (strays(p.h, check, Quick<3>(check, 30), 30, 30, z, y, x)) { return; }
+		if (unproved(check, 30, 30) && strays(p.h, check, Quick<3>(check, 30), 30, 30, z, y, x)) { return; }
 		*(f32 *)at30(p, field30, z, y, x) = (f32)v126;
 		const f32 v127 = v70 + v102;
 		const f32 v128 = v127 / 0x1p+01f;
-		if (strays(p.h, check, Quick<3>(check, 31), 31, 31, z, y, x)) { return; }
+		if (unproved(check, 31, 31) && strays(p.h, check, Quick<3>(check, 31), 31, 31, z, y, x)) { return; }
 		*(f32 *)at31(p, field31, z, y, x) = (f32)v128;
 		const f32 v129 = v75 + v102;
 		const f32 v130 = v129 / 0x1p+01f;
-		if (strays(p.h, check, Quick<3>(check, 32), 32, 32, z, y, x)) { return; }
+		if (unproved(check, 32, 32) && strays(p.h, check, Quick<3>(check, 32), 32, 32, z, y, x)) { return; }
 		*(f32 *)at32(p, field32, z, y, x) = (f32)v130;
 		const f32 v131 = v80 + v102;
 		const f32 v132 = v131 / 0x1p+01f;
-		if (strays(p.h, check, Quick<3>(check, 33), 33, 33, z, y, x)) { return; }
+		if (unproved(check, 33, 33) && strays(p.h, check, Quick<3>(check, 33), 33, 33, z, y, x)) { return; }
 		*(f32 *)at33(p, field33, z, y, x) = (f32)v132;
 		const f32 v133 = v85 + v102;
 		const f32 v134 = v133 / 0x1p+01f;
-		if (strays(p.h, check, Quick<3>(check, 34), 34, 34, z, y, x)) { return; }
+		if (unproved(check, 34, 34) && strays(p.h, check, Quick<3>(check, 34), 34, 34, z, y, x)) { return; }
 		*(f32 *)at34(p, field34, z, y, x) = (f32)v134;
 		const f32 v135 = v90 + v102;
 		const f32 v136 = v135 / 0x1p+01f;
-		if (strays(p.h, check, Quick<3>(check, 35), 35, 35, z, y, x)) { return; }
+		if (unproved(check, 35, 35) && strays(p.h, check, Quick<3>(check, 35), 35, 35, z, y, x)) { return; }
 		*(f32 *)at35(p, field35, z, y, x) = (f32)v136;
 		const f32 v137 = v95 + v102;
 		const f32 v138 = v137 / 0x1p+01f;
-		if (strays(p.h, check, Quick<3>(check, 36), 36, 36, z, y, x)) { return; }
+		if (unproved(check, 36, 36) && strays(p.h, check, Quick<3>(check, 36), 36, 36, z, y, x)) { return; }
 		*(f32 *)at36(p, field36, z, y, x) = (f32)v138;
 		const f32 v139 = v100 + v102;
 		const f32 v140 = v139 / 0x1p+01f;
-		if (strays(p.h, check, Quick<3>(check, 37), 37, 37, z, y, x)) { return; }
+		if (unproved(check, 37, 37) && strays(p.h, check, Quick<3>(check, 37), 37, 37, z, y, x)) { return; }
 		*(f32 *)at37(p, field37, z, y, x) = (f32)v140;
 	}
 
@@ -10681,6 +10955,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i) {
@@ -10692,7 +10969,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0, const char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const auto element1 = *(const Element<f64, 2> *)at0(p, field0, x);
 		const f64 v2 = element1.at[0];
 		const f64 v3 = element1.at[1];
@@ -10700,7 +10977,7 @@ struct Thread {
 		const f64 v5 = *(const f64 *)(field1 + 8);
 		const f64 v6 = v2 - v4;
 		const f64 v7 = v3 - v5;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
 		*(Element<f64, 2> *)at0(p, field0, x) = {{(f64)v6, (f64)v7}};
 	}
 
@@ -10757,7 +11034,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_sumComplex(const Params p) {
+ROOMY_ENTRY kernel_sumComplex(const Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum1_0[ACCUMULATOR];
 	thread.sum1_0.start(shared_sum1_0);
@@ -10781,6 +11058,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -10798,13 +11078,13 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 3, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const auto element1 = *(const Element<f64, 2> *)at0(p, check, field0, x);
 		const f64 v2 = element1.at[0];
 		const f64 v3 = element1.at[1];
 		sum1_0.add(v2);
 		sum1_1.add(v3);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
 		const auto element4 = *(const Element<f64, 2> *)at0(p, check, field0, x);
 		const f64 v5 = element4.at[0];
 		const f64 v6 = element4.at[1];
@@ -10819,7 +11099,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_sumComplex(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_sumComplex(const IN_PLACE Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum1_0[ACCUMULATOR];
 	thread.sum1_0.start(shared_sum1_0);
@@ -10861,7 +11141,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_sumConstant(const Params p) {
+ROOMY_ENTRY kernel_sumConstant(const Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum0_0[ACCUMULATOR];
 	thread.sum0_0.start(shared_sum0_0);
@@ -10903,7 +11183,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_sumDoubles(const Params p) {
+ROOMY_ENTRY kernel_sumDoubles(const Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum1_0[ACCUMULATOR];
 	thread.sum1_0.start(shared_sum1_0);
@@ -10918,6 +11198,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -10932,7 +11215,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
 		sum1_0.add(v1);
 	}
@@ -10942,7 +11225,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_sumDoubles(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_sumDoubles(const IN_PLACE Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum1_0[ACCUMULATOR];
 	thread.sum1_0.start(shared_sum1_0);
@@ -11005,6 +11288,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -11027,12 +11313,12 @@ struct Thread {
 		const bool v4 = x < v3;
 		const bool v5 = (bool)v2 & v4;
 		if (v5) {
-			if (strays(p.h, check, Quick<1>(check, 1), 1, 0, y)) { return; }
+			if (unproved(check, 1, 0) && strays(p.h, check, Quick<1>(check, 1), 1, 0, y)) { return; }
 			const i64 v6 = *(const i64 *)at1(p, field1, y);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, x)) { return; }
+			if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, y, x)) { return; }
 			const i64 v7 = *(const i64 *)at0(p, check, field0, y, x);
 			const i64 v8 = (i64)((u64)v6 + (u64)v7);
-			if (strays(p.h, check, Quick<1>(check, 1), 1, 2, y)) { return; }
+			if (unproved(check, 1, 2) && strays(p.h, check, Quick<1>(check, 1), 1, 2, y)) { return; }
 			*(i64 *)at1(p, field1, y) = (i64)v8;
 		}
 	}
@@ -11111,6 +11397,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -11134,22 +11423,22 @@ struct Thread {
 		const bool v5 = v3 == v4;
 		if (v5) {
 			const idx v6 = (idx)((calc)y + (calc)(-1));
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v6, x)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v6, x)) { return; }
 			const i64 v7 = *(const i64 *)at0(p, check, field0, v6, x);
 			const idx v8 = (idx)((calc)y + (calc)1);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v8, x)) { return; }
+			if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v8, x)) { return; }
 			const i64 v9 = *(const i64 *)at0(p, check, field0, v8, x);
 			const idx v10 = (idx)((calc)x + (calc)(-1));
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 2, y, v10)) { return; }
+			if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, y, v10)) { return; }
 			const i64 v11 = *(const i64 *)at0(p, check, field0, y, v10);
 			const idx v12 = (idx)((calc)x + (calc)1);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v12)) { return; }
+			if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v12)) { return; }
 			const i64 v13 = *(const i64 *)at0(p, check, field0, y, v12);
 			const i64 v14 = (i64)((u64)v7 + (u64)v9);
 			const i64 v15 = (i64)((u64)v14 + (u64)v11);
 			const i64 v16 = (i64)((u64)v15 + (u64)v13);
 			const i64 v17 = (i64)v16 / 4;
-			if (strays(p.h, check, Quick<2>(check, 1), 1, 4, y, x)) { return; }
+			if (unproved(check, 1, 4) && strays(p.h, check, Quick<2>(check, 1), 1, 4, y, x)) { return; }
 			*(i64 *)at1(p, field1, y, x) = (i64)v17;
 		}
 	}
@@ -11364,6 +11653,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -11455,7 +11747,7 @@ struct Thread {
 				const bool v37 = v36 < p.view[2].len[0];
 				const bool v38 = (bool)v35 & v37;
 				if (v38) {
-					if (strays(p.h, check, quick0, 0, 0, v36, v33)) { failed = phase; goto barrier29; }
+					if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v36, v33)) { failed = phase; goto barrier29; }
 					const f64 v39 = *(const f64 *)at0(p, check, field0, v36, v33);
 					const u64 v40 = (u64)v31;
 					const bool v41 = 4ull <= v40;
@@ -11474,7 +11766,7 @@ struct Thread {
 				const bool v49 = v48 < p.view[2].len[1];
 				const bool v50 = (bool)v47 & v49;
 				if (v50) {
-					if (strays(p.h, check, quick1, 1, 1, v45, v48)) { failed = phase; goto barrier29; }
+					if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, v45, v48)) { failed = phase; goto barrier29; }
 					const f64 v51 = *(const f64 *)at1(p, check, field1, v45, v48);
 					const u64 v52 = (u64)v30;
 					const bool v53 = 4ull <= v52;
@@ -11541,7 +11833,7 @@ struct Thread {
 			if (v94) {
 			} else {
 				const f64 v95 = w4[0];
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 2, v90, v92)) { failed = phase; goto barrier87; }
+				if (unproved(check, 2, 2) && strays(p.h, check, Quick<2>(check, 2), 2, 2, v90, v92)) { failed = phase; goto barrier87; }
 				*(f64 *)at2(p, field2, v90, v92) = (f64)v95;
 			}
 		}
@@ -11734,6 +12026,9 @@ struct Params {
 	Gaps gaps[5];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[5];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -11807,7 +12102,7 @@ struct Thread {
 			const idx v22 = (idx)((calc)x + (calc)v21);
 			const bool v23 = v22 < p.view[0].len[0];
 			if (v23) {
-				if (strays(p.h, check, Quick<1>(check, 0), 0, 0, v22)) { failed = phase; goto barrier20; }
+				if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, v22)) { failed = phase; goto barrier20; }
 				const i32 v24 = *(const i32 *)at0(p, check, field0, v22);
 				(w10 + v21 * 1)[0] = v24;
 				const i64 v25 = partial.part2;
@@ -11858,7 +12153,7 @@ struct Thread {
 		__syncthreads();
 		phase++;
 		if (threadIdx.x < 1) {
-			if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v42)) { failed = phase; goto barrier44; }
+			if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, v42)) { failed = phase; goto barrier44; }
 			*(i32 *)at1(p, field1, v42) = (i32)v43;
 		}
 		barrier44:;
@@ -11988,6 +12283,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -12008,16 +12306,16 @@ struct Thread {
 		const idx v1 = (idx)((calc)y + (calc)(-2));
 		const idx v2 = clamp_near(y, 0-2, 1, p.view[0].len[0]);
 		const idx v3 = clamp_near(x, 0+0, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v2, v3)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v2, v3)) { return; }
 		const i64 v4 = *(const i64 *)at0(p, check, field0, v2, v3);
 		const idx v5 = (idx)((calc)x + (calc)1);
 		const idx v6 = clamp_near(y, 0+0, 1, p.view[0].len[0]);
 		const idx v7 = clamp_near(x, 0+1, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v6, v7)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v6, v7)) { return; }
 		const i64 v8 = *(const i64 *)at0(p, check, field0, v6, v7);
 		const i64 v9 = (i64)((u64)v4 * (u64)3);
 		const i64 v10 = (i64)((u64)v9 - (u64)v8);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
 		*(i64 *)at1(p, field1, y, x) = (i64)v10;
 	}
 
@@ -12182,6 +12480,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 static __device__ const i32 table1[] = {
@@ -12300,7 +12601,7 @@ struct Thread {
 				const i32 v56 = w5[0];
 				const i32 v57 = w5[1];
 				const i32 v58 = w5[2];
-				if (strays(p.h, check, Quick<1>(check, 0), 0, 0, v55)) { failed = phase; goto barrier50; }
+				if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, v55)) { failed = phase; goto barrier50; }
 				*(i32 *)at0(p, field0, v55) = (i32)v56;
 				*(i32 *)(at0(p, field0, v55) + 4) = (i32)v57;
 				*(i32 *)(at0(p, field0, v55) + 8) = (i32)v58;
@@ -12375,6 +12676,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i, idx j) {
@@ -12389,7 +12693,7 @@ struct Thread {
 		const i64 v1 = (i64)((u64)y * (u64)1000);
 		const i64 v2 = (i64)((u64)v1 + (u64)x);
 		const i64 v3 = (i64)((u64)v2 + (u64)1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		*(i64 *)at0(p, field0, y, x) = (i64)v3;
 	}
 

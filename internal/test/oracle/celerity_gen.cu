@@ -60,8 +60,9 @@ typedef i32 calc;
 
 #define DEVICE __device__ __forceinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(256)
-// Left alone, NVIDIA's assembler spills a sweep's registers to fit more blocks.
-#define SWEEP_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
+// Left alone, NVIDIA's assembler saves registers to fit more blocks: it spills those of a
+// reduction, and makes the loads of a batch wait for each other.
+#define ROOMY_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // The axes of a Header are x, y and z: the kernel's last axis comes first.
@@ -278,34 +279,83 @@ ENTRY upload_checks(const Upload p) {
 	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
 }
 
+#if WIDE
+typedef u64 uidx;
+#else
+typedef u32 uidx;
+#endif
+
+// A Span is the indices that pass a quick test: on each axis, count of them from first.
+// Both fit an idx, since those indices lie in the buffer. Where nothing is tested, all pass.
+// A QUICK launch has one for each field at a fixed place, where reading it costs nothing.
+struct alignas(8) Span {
+	idx first[3];
+	uidx count[3];
+	bool moves; // each item has only a part of it
+};
+
 // A Checker tests the accesses of one item.
 struct Checker {
 	const i64 *table;
+	const Span *spans;
 	int fields;
 	i64 item[3];
 };
 
 template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
-	return {QUICK || p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+#if QUICK
+	return {p.checks, p.spans, fields, {i0, i1, i2}};
+#else
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), nullptr, fields, {i0, i1, i2}};
+#endif
 }
+
+DEVICE bool unproved(const Checker &c, int field, u32 site) { return c.table[field] >> site % 64 & 1; }
 
 // A Quick is the quick test of one field, narrowed to one item.
 template <int DIMS> struct Quick {
-	u64 unproved;
-	i64 lo[DIMS], hi[DIMS];
+	idx first[DIMS];
+	uidx count[DIMS];
 
-	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
-		EACH(d, DIMS) lo[d] = hi[d] = 0;
-		if (!unproved) return;
+	DEVICE Quick(const Checker &c, int field) {
+		EACH(d, DIMS) first[d] = QUICK ? c.spans[field].first[d] : 0, count[d] = QUICK ? c.spans[field].count[d] : ~(uidx)0;
+		if (QUICK ? !c.spans[field].moves : !c.table[field]) return;
 		EACH(d, DIMS) {
 			const RuleAxis &w = axes_of(rule_of(c.table, c.fields, field))[d];
-			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			first[d] = (idx)w.lo, count[d] = (uidx)w.last + 1;
 			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
 			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
-			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+			const i64 lo = low > w.lo ? low : w.lo, hi = high <= w.lo + w.last ? high : w.lo + w.last + 1;
+			first[d] = (idx)lo, count[d] = lo < hi ? (uidx)(hi - lo) : 0;
 		}
 	}
+
+	template <class I> DEVICE bool holds(int d, I i) const {
+		return sizeof(I) > sizeof(idx) ? (u64)i - (u64)first[d] < count[d] : (uidx)i - (uidx)first[d] < count[d];
+	}
+
+	template <class... I> DEVICE bool passes(I... index) const {
+		int d = 0;
+		bool all = true;
+		((all &= holds(d++, index)), ...);
+		return all;
+	}
+
+	DEVICE bool passes_any() const {
+		bool all = true;
+		EACH(d, DIMS) all &= count[d] != 0;
+		return all;
+	}
+
+	// confine returns an index on an axis if it passes. Otherwise it notes that, and returns one that does.
+	template <class I> DEVICE idx confine(bool &passed, int d, I i) const {
+		passed &= holds(d, i);
+		return holds(d, i) ? (idx)i : first[d];
+	}
 };
+
+// batches_end returns where the last whole batch of n turns ends in a loop over [from, to).
+template <class I> DEVICE I batches_end(I from, I to, int n) { return from < to ? to - (I)(((u64)to - (u64)from) % n) : from; }
 
 DEVICE void leave_stray(u64 *fault, u64 mark, const i64 *item, const i64 *index) {
 	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
@@ -320,13 +370,11 @@ static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 
 	return true;
 }
 
-template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
-	const i64 index[3] = {x0, x1, x2};
-	bool passes = true;
-	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
-	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+template <int DIMS, class... I> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, I... x) {
+	if (q.passes(x...)) return false;
+	const i64 index[3] = {x...};
 	const u64 mark = h.tag + (1u << 31) + site;
-	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], index[0], index[1], index[2]);
 	leave_stray(h.fault, mark, c.item, index);
 	return true;
 }
@@ -604,6 +652,42 @@ template <class T> DEVICE void add_integer(char *to, T x) {
 		} while (seen != guess);
 	}
 }
+
+// Binned is the run of memory that holds the states of an integer sum. Its count is 0 if
+// they outnumber a block's bins.
+struct Binned {
+	char *states;
+	i64 count;
+};
+
+// Where many items add to few integers, as in a histogram, atomics on global memory would
+// queue. So a block first adds to Bins of its own in shared memory. They have 32 bits, since
+// NVIDIA's wider atomics there are loops. What does not fit goes straight to the state.
+template <class T> struct Bins {
+	u32 *shared;
+	char *states;
+	int count;
+
+	DEVICE void start(u32 *bins, const Binned &binned) {
+		shared = bins, states = binned.states, count = (int)binned.count;
+#pragma unroll 1
+		for (int i = thread_in_block(); i < count; i += threads_in_block()) shared[i] = 0;
+		__syncthreads();
+	}
+
+	DEVICE void add(char *to, T x) {
+		if (count == 0) return add_integer(to, x);
+		const u32 low = (u32)x, old = atomicAdd(shared + ((u32)(u64)to - (u32)(u64)states) / (u32)sizeof(T), low);
+		const u32 high = (u32)((u64)x >> 32) + (old + low < old);
+		if (sizeof(T) == 8 && high != 0) add_integer(to, (u64)high << 32);
+	}
+
+	DEVICE void finish() {
+		__syncthreads();
+		for (int i = thread_in_block(); i < count; i += threads_in_block())
+			if (shared[i] != 0) add_integer(states + i * sizeof(T), (T)shared[i]);
+	}
+};
 
 // add_carry counts that the sum of a place has wrapped around.
 static __device__ __noinline__ void add_carry(Window *w, int place, int times) {
@@ -1057,6 +1141,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -1188,7 +1275,7 @@ struct Thread {
 						const i64 v104 = (i64)((u64)(i64)p.arg3[0] + (u64)(-1));
 						const i64 v105 = (i64)((u64)v104 - (u64)v89);
 						const i64 v106 = (bool)p.arg18[0] ? v105 : v89;
-						if (strays(p.h, check, quick0, 0, 0, v106)) { return; }
+						if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v106)) { return; }
 						const f64 v107 = *(const f64 *)at0(p, check, field0, v106);
 						const f64 v108 = fabs(v107);
 						const bool v109 = v108 < 0x1p+63;
@@ -1283,7 +1370,7 @@ struct Thread {
 						const i64 v174 = (i64)((u64)(i64)p.arg3[3] + (u64)(-1));
 						const i64 v175 = (i64)((u64)v174 - (u64)v159);
 						const i64 v176 = (bool)p.arg18[1] ? v175 : v159;
-						if (strays(p.h, check, quick1, 1, 1, v176)) { return; }
+						if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, v176)) { return; }
 						const f64 v177 = *(const f64 *)at1(p, check, field1, v176);
 						const f64 v178 = fabs(v177);
 						const bool v179 = v178 < 0x1p+63;
@@ -1387,7 +1474,7 @@ struct Thread {
 						const u64 v252 = (u64)v251 >> 34ull;
 						const i64 v253 = (i64)v252;
 						const f64 v254 = (f64)v253;
-						if (strays(p.h, check, quick3, 3, 2, v246)) { return; }
+						if (unproved(check, 3, 2) && strays(p.h, check, quick3, 3, 2, v246)) { return; }
 						add_float(at3(p, field3, v246), v254);
 					}
 				}
@@ -1811,6 +1898,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -1942,7 +2032,7 @@ struct Thread {
 						const i64 v105 = (i64)((u64)(i64)p.arg3[0] + (u64)(-1));
 						const i64 v106 = (i64)((u64)v105 - (u64)v90);
 						const i64 v107 = (bool)p.arg18[0] ? v106 : v90;
-						if (strays(p.h, check, quick0, 0, 0, v107)) { return; }
+						if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v107)) { return; }
 						const f64 v108 = *(const f64 *)at0(p, check, field0, v107);
 						const f64 v109 = fabs(v108);
 						const bool v110 = v109 < 0x1p+63;
@@ -2037,7 +2127,7 @@ struct Thread {
 						const i64 v175 = (i64)((u64)(i64)p.arg3[3] + (u64)(-1));
 						const i64 v176 = (i64)((u64)v175 - (u64)v160);
 						const i64 v177 = (bool)p.arg18[1] ? v176 : v160;
-						if (strays(p.h, check, quick1, 1, 1, v177)) { return; }
+						if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, v177)) { return; }
 						const f64 v178 = *(const f64 *)at1(p, check, field1, v177);
 						const f64 v179 = fabs(v178);
 						const bool v180 = v179 < 0x1p+63;
@@ -2148,7 +2238,7 @@ struct Thread {
 							const u64 v259 = (u64)v252 >> 34ull;
 							const i64 v260 = (i64)v259;
 							const f64 v261 = (f64)v260;
-							if (strays(p.h, check, quick3, 3, 2, v247)) { return; }
+							if (unproved(check, 3, 2) && strays(p.h, check, quick3, 3, 2, v247)) { return; }
 							*(f64 *)at3(p, field3, v247) = (f64)v261;
 						}
 					}
@@ -2555,7 +2645,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_over1_totals_totals(const Params p) {
+ROOMY_ENTRY kernel_over1_totals_totals(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -2593,6 +2683,9 @@ struct Params {
 	Gaps gaps[5];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[5];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -2748,7 +2841,7 @@ struct Thread {
 						const i64 v112 = (i64)((u64)(i64)p.arg3[0] + (u64)(-1));
 						const i64 v113 = (i64)((u64)v112 - (u64)v97);
 						const i64 v114 = (bool)p.arg18[0] ? v113 : v97;
-						if (strays(p.h, check, quick0, 0, 0, v114)) { return; }
+						if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v114)) { return; }
 						const f64 v115 = *(const f64 *)at0(p, check, field0, v114);
 						const f64 v116 = fabs(v115);
 						const bool v117 = v116 < 0x1p+63;
@@ -2843,7 +2936,7 @@ struct Thread {
 						const i64 v182 = (i64)((u64)(i64)p.arg3[3] + (u64)(-1));
 						const i64 v183 = (i64)((u64)v182 - (u64)v167);
 						const i64 v184 = (bool)p.arg18[1] ? v183 : v167;
-						if (strays(p.h, check, quick1, 1, 1, v184)) { return; }
+						if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, v184)) { return; }
 						const f64 v185 = *(const f64 *)at1(p, check, field1, v184);
 						const f64 v186 = fabs(v185);
 						const bool v187 = v186 < 0x1p+63;
@@ -2960,7 +3053,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_over1_totals_totals(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_over1_totals_totals(const IN_PLACE Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -3381,6 +3474,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -3512,7 +3608,7 @@ struct Thread {
 						const i64 v104 = (i64)((u64)(i64)p.arg3[0] + (u64)(-1));
 						const i64 v105 = (i64)((u64)v104 - (u64)v89);
 						const i64 v106 = (bool)p.arg18[0] ? v105 : v89;
-						if (strays(p.h, check, quick0, 0, 0, v106)) { return; }
+						if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v106)) { return; }
 						const f64 v107 = *(const f64 *)at0(p, check, field0, v106);
 						const f64 v108 = fabs(v107);
 						const bool v109 = v108 < 0x1p+63;
@@ -3607,7 +3703,7 @@ struct Thread {
 						const i64 v174 = (i64)((u64)(i64)p.arg3[3] + (u64)(-1));
 						const i64 v175 = (i64)((u64)v174 - (u64)v159);
 						const i64 v176 = (bool)p.arg18[1] ? v175 : v159;
-						if (strays(p.h, check, quick1, 1, 1, v176)) { return; }
+						if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, v176)) { return; }
 						const f64 v177 = *(const f64 *)at1(p, check, field1, v176);
 						const f64 v178 = fabs(v177);
 						const bool v179 = v178 < 0x1p+63;
@@ -3708,7 +3804,7 @@ struct Thread {
 						const u64 v250 = (u64)((u64)v249 * (u64)11400714819323198485ull);
 						const u64 v251 = (u64)((u64)v250 + (u64)1ull);
 						w22 = v251;
-						if (strays(p.h, check, quick3, 3, 2, v246)) { return; }
+						if (unproved(check, 3, 2) && strays(p.h, check, quick3, 3, 2, v246)) { return; }
 						const f64 v252 = *(const f64 *)at3(p, field3, v246);
 						const f64 v253 = fabs(v252);
 						const bool v254 = v253 < 0x1p+63;
@@ -3726,7 +3822,7 @@ struct Thread {
 						const u64 v266 = (u64)v265 >> 34ull;
 						const i64 v267 = (i64)v266;
 						const f64 v268 = (f64)v267;
-						if (strays(p.h, check, quick3, 3, 3, v246)) { return; }
+						if (unproved(check, 3, 3) && strays(p.h, check, quick3, 3, 3, v246)) { return; }
 						*(f64 *)at3(p, field3, v246) = (f64)v268;
 					}
 				}
@@ -4337,6 +4433,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -4541,7 +4640,7 @@ struct Thread {
 						const i64 v156 = (i64)((u64)(i64)p.arg3[0] + (u64)(-1));
 						const i64 v157 = (i64)((u64)v156 - (u64)v127);
 						const i64 v158 = (bool)p.arg18[0] ? v157 : v127;
-						if (strays(p.h, check, quick0, 0, 0, v158, v140)) { return; }
+						if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v158, v140)) { return; }
 						const f32 v159 = *(const f32 *)at0(p, check, field0, v158, v140);
 						const f32 v160 = fabsf(v159);
 						const bool v161 = v160 < 0x1p+31f;
@@ -4698,7 +4797,7 @@ struct Thread {
 						const i64 v267 = (i64)((u64)(i64)p.arg3[3] + (u64)(-1));
 						const i64 v268 = (i64)((u64)v267 - (u64)v238);
 						const i64 v269 = (bool)p.arg18[1] ? v268 : v238;
-						if (strays(p.h, check, quick1, 1, 1, v269, v251)) { return; }
+						if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, v269, v251)) { return; }
 						const f32 v270 = *(const f32 *)at1(p, check, field1, v269, v251);
 						const f32 v271 = fabsf(v270);
 						const bool v272 = v271 < 0x1p+31f;
@@ -4864,7 +4963,7 @@ struct Thread {
 						const u64 v386 = (u64)v385 >> 58ull;
 						const i32 v387 = (i32)v386;
 						const f32 v388 = (f32)v387;
-						if (strays(p.h, check, quick3, 3, 2, v380, v362)) { return; }
+						if (unproved(check, 3, 2) && strays(p.h, check, quick3, 3, 2, v380, v362)) { return; }
 						add_float(at3(p, field3, v380, v362), v388);
 					}
 				}
@@ -5485,6 +5584,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -5689,7 +5791,7 @@ struct Thread {
 						const i64 v157 = (i64)((u64)(i64)p.arg3[0] + (u64)(-1));
 						const i64 v158 = (i64)((u64)v157 - (u64)v128);
 						const i64 v159 = (bool)p.arg18[0] ? v158 : v128;
-						if (strays(p.h, check, quick0, 0, 0, v159, v141)) { return; }
+						if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v159, v141)) { return; }
 						const f32 v160 = *(const f32 *)at0(p, check, field0, v159, v141);
 						const f32 v161 = fabsf(v160);
 						const bool v162 = v161 < 0x1p+31f;
@@ -5846,7 +5948,7 @@ struct Thread {
 						const i64 v268 = (i64)((u64)(i64)p.arg3[3] + (u64)(-1));
 						const i64 v269 = (i64)((u64)v268 - (u64)v239);
 						const i64 v270 = (bool)p.arg18[1] ? v269 : v239;
-						if (strays(p.h, check, quick1, 1, 1, v270, v252)) { return; }
+						if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, v270, v252)) { return; }
 						const f32 v271 = *(const f32 *)at1(p, check, field1, v270, v252);
 						const f32 v272 = fabsf(v271);
 						const bool v273 = v272 < 0x1p+31f;
@@ -6019,7 +6121,7 @@ struct Thread {
 							const u64 v393 = (u64)v386 >> 58ull;
 							const i32 v394 = (i32)v393;
 							const f32 v395 = (f32)v394;
-							if (strays(p.h, check, quick3, 3, 2, v381, v363)) { return; }
+							if (unproved(check, 3, 2) && strays(p.h, check, quick3, 3, 2, v381, v363)) { return; }
 							*(f32 *)at3(p, field3, v381, v363) = (f32)v395;
 						}
 					}
@@ -6623,7 +6725,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_over2_totals_totals(const Params p) {
+ROOMY_ENTRY kernel_over2_totals_totals(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -6661,6 +6763,9 @@ struct Params {
 	Gaps gaps[5];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[5];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -6889,7 +6994,7 @@ struct Thread {
 						const i64 v164 = (i64)((u64)(i64)p.arg3[0] + (u64)(-1));
 						const i64 v165 = (i64)((u64)v164 - (u64)v135);
 						const i64 v166 = (bool)p.arg18[0] ? v165 : v135;
-						if (strays(p.h, check, quick0, 0, 0, v166, v148)) { return; }
+						if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v166, v148)) { return; }
 						const f32 v167 = *(const f32 *)at0(p, check, field0, v166, v148);
 						const f32 v168 = fabsf(v167);
 						const bool v169 = v168 < 0x1p+31f;
@@ -7046,7 +7151,7 @@ struct Thread {
 						const i64 v275 = (i64)((u64)(i64)p.arg3[3] + (u64)(-1));
 						const i64 v276 = (i64)((u64)v275 - (u64)v246);
 						const i64 v277 = (bool)p.arg18[1] ? v276 : v246;
-						if (strays(p.h, check, quick1, 1, 1, v277, v259)) { return; }
+						if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, v277, v259)) { return; }
 						const f32 v278 = *(const f32 *)at1(p, check, field1, v277, v259);
 						const f32 v279 = fabsf(v278);
 						const bool v280 = v279 < 0x1p+31f;
@@ -7225,7 +7330,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_over2_totals_totals(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_over2_totals_totals(const IN_PLACE Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -7843,6 +7948,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -8047,7 +8155,7 @@ struct Thread {
 						const i64 v156 = (i64)((u64)(i64)p.arg3[0] + (u64)(-1));
 						const i64 v157 = (i64)((u64)v156 - (u64)v127);
 						const i64 v158 = (bool)p.arg18[0] ? v157 : v127;
-						if (strays(p.h, check, quick0, 0, 0, v158, v140)) { return; }
+						if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v158, v140)) { return; }
 						const f32 v159 = *(const f32 *)at0(p, check, field0, v158, v140);
 						const f32 v160 = fabsf(v159);
 						const bool v161 = v160 < 0x1p+31f;
@@ -8204,7 +8312,7 @@ struct Thread {
 						const i64 v267 = (i64)((u64)(i64)p.arg3[3] + (u64)(-1));
 						const i64 v268 = (i64)((u64)v267 - (u64)v238);
 						const i64 v269 = (bool)p.arg18[1] ? v268 : v238;
-						if (strays(p.h, check, quick1, 1, 1, v269, v251)) { return; }
+						if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, v269, v251)) { return; }
 						const f32 v270 = *(const f32 *)at1(p, check, field1, v269, v251);
 						const f32 v271 = fabsf(v270);
 						const bool v272 = v271 < 0x1p+31f;
@@ -8367,7 +8475,7 @@ struct Thread {
 						const u64 v384 = (u64)((u64)v383 * (u64)11400714819323198485ull);
 						const u64 v385 = (u64)((u64)v384 + (u64)1ull);
 						w22 = v385;
-						if (strays(p.h, check, quick3, 3, 2, v380, v362)) { return; }
+						if (unproved(check, 3, 2) && strays(p.h, check, quick3, 3, 2, v380, v362)) { return; }
 						const f32 v386 = *(const f32 *)at3(p, field3, v380, v362);
 						const f32 v387 = fabsf(v386);
 						const bool v388 = v387 < 0x1p+31f;
@@ -8385,7 +8493,7 @@ struct Thread {
 						const u64 v400 = (u64)v399 >> 58ull;
 						const i32 v401 = (i32)v400;
 						const f32 v402 = (f32)v401;
-						if (strays(p.h, check, quick3, 3, 3, v380, v362)) { return; }
+						if (unproved(check, 3, 3) && strays(p.h, check, quick3, 3, 3, v380, v362)) { return; }
 						*(f32 *)at3(p, field3, v380, v362) = (f32)v402;
 					}
 				}
@@ -8410,6 +8518,7 @@ ENTRY kernel_over2_update2_update2(const IN_PLACE Params p) {
 struct Params {
 	Header h;
 	View view[4];
+	Binned binned3;
 	u64 arg1;
 	i64 arg2[6];
 	i64 arg3[6];
@@ -8450,6 +8559,7 @@ DEVICE char *at3(const Params &p, char *base, idx i, idx j, idx k) {
 
 struct Thread {
 	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Bins<u64> bins3;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *field3) {
 		u64 w22;
@@ -9129,7 +9239,7 @@ struct Thread {
 						const u64 v502 = (u64)((u64)v501 * (u64)11400714819323198485ull);
 						const u64 v503 = (u64)((u64)v502 + (u64)1ull);
 						w22 = v503;
-						add_integer(at3(p, field3, v498, v466, v479), (u64)v503);
+						bins3.add(at3(p, field3, v498, v466, v479), (u64)v503);
 					}
 				}
 			}
@@ -9143,12 +9253,16 @@ struct Thread {
 
 ENTRY kernel_over3_add3_add3(const Params p) {
 	Thread thread;
-	visit(thread, p);
+	__shared__ u32 shared_bins3[2048];
+	thread.bins3.start(shared_bins3, p.binned3);
+	sweep(thread, p);
+	thread.bins3.finish();
 }
 #else
 struct Params {
 	Header h;
 	View view[4];
+	Binned binned3;
 	u64 arg1;
 	i64 arg2[6];
 	i64 arg3[6];
@@ -9174,6 +9288,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
@@ -9194,6 +9311,7 @@ DEVICE char *at3(const Params &p, char *base, idx i, idx j, idx k) {
 
 struct Thread {
 	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Bins<u64> bins3;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *field3) {
 		const Checker check = checker_of(p, 4, z, y, x);
@@ -9449,7 +9567,7 @@ struct Thread {
 						const i64 v206 = (i64)((u64)(i64)p.arg3[0] + (u64)(-1));
 						const i64 v207 = (i64)((u64)v206 - (u64)v163);
 						const i64 v208 = (bool)p.arg18[0] ? v207 : v163;
-						if (strays(p.h, check, quick0, 0, 0, v208, v176, v189)) { return; }
+						if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v208, v176, v189)) { return; }
 						const u64 v209 = *(const u64 *)at0(p, check, field0, v208, v176, v189);
 						const u64 v210 = w22;
 						const u64 v211 = (u64)v210 >> 29ull;
@@ -9661,7 +9779,7 @@ struct Thread {
 						const i64 v351 = (i64)((u64)(i64)p.arg3[3] + (u64)(-1));
 						const i64 v352 = (i64)((u64)v351 - (u64)v308);
 						const i64 v353 = (bool)p.arg18[1] ? v352 : v308;
-						if (strays(p.h, check, quick1, 1, 1, v353, v321, v334)) { return; }
+						if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, v353, v321, v334)) { return; }
 						const u64 v354 = *(const u64 *)at1(p, check, field1, v353, v321, v334);
 						const u64 v355 = w22;
 						const u64 v356 = (u64)v355 >> 29ull;
@@ -9879,8 +9997,8 @@ struct Thread {
 						const u64 v502 = (u64)((u64)v501 * (u64)11400714819323198485ull);
 						const u64 v503 = (u64)((u64)v502 + (u64)1ull);
 						w22 = v503;
-						if (strays(p.h, check, quick3, 3, 2, v498, v466, v479)) { return; }
-						add_integer(at3(p, field3, v498, v466, v479), (u64)v503);
+						if (unproved(check, 3, 2) && strays(p.h, check, quick3, 3, 2, v498, v466, v479)) { return; }
+						bins3.add(at3(p, field3, v498, v466, v479), (u64)v503);
 					}
 				}
 			}
@@ -9894,7 +10012,10 @@ struct Thread {
 
 ENTRY kernel_over3_add3_add3(const IN_PLACE Params p) {
 	Thread thread;
-	visit(thread, p);
+	__shared__ u32 shared_bins3[2048];
+	thread.bins3.start(shared_bins3, p.binned3);
+	sweep(thread, p);
+	thread.bins3.finish();
 }
 #endif
 
@@ -10678,6 +10799,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
@@ -10953,7 +11077,7 @@ struct Thread {
 						const i64 v207 = (i64)((u64)(i64)p.arg3[0] + (u64)(-1));
 						const i64 v208 = (i64)((u64)v207 - (u64)v164);
 						const i64 v209 = (bool)p.arg18[0] ? v208 : v164;
-						if (strays(p.h, check, quick0, 0, 0, v209, v177, v190)) { return; }
+						if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v209, v177, v190)) { return; }
 						const u64 v210 = *(const u64 *)at0(p, check, field0, v209, v177, v190);
 						const u64 v211 = w23;
 						const u64 v212 = (u64)v211 >> 29ull;
@@ -11165,7 +11289,7 @@ struct Thread {
 						const i64 v352 = (i64)((u64)(i64)p.arg3[3] + (u64)(-1));
 						const i64 v353 = (i64)((u64)v352 - (u64)v309);
 						const i64 v354 = (bool)p.arg18[1] ? v353 : v309;
-						if (strays(p.h, check, quick1, 1, 1, v354, v322, v335)) { return; }
+						if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, v354, v322, v335)) { return; }
 						const u64 v355 = *(const u64 *)at1(p, check, field1, v354, v322, v335);
 						const u64 v356 = w23;
 						const u64 v357 = (u64)v356 >> 29ull;
@@ -11390,7 +11514,7 @@ struct Thread {
 						const bool v509 = !v508;
 						const bool v510 = (bool)p.arg22 ? v509 : v505;
 						if (v510) {
-							if (strays(p.h, check, quick3, 3, 2, v499, v467, v480)) { return; }
+							if (unproved(check, 3, 2) && strays(p.h, check, quick3, 3, 2, v499, v467, v480)) { return; }
 							*(u64 *)at3(p, field3, v499, v467, v480) = (u64)v504;
 						}
 					}
@@ -12175,7 +12299,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_over3_totals_totals(const Params p) {
+ROOMY_ENTRY kernel_over3_totals_totals(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -12213,6 +12337,9 @@ struct Params {
 	Gaps gaps[5];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[5];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
@@ -12512,7 +12639,7 @@ struct Thread {
 						const i64 v214 = (i64)((u64)(i64)p.arg3[0] + (u64)(-1));
 						const i64 v215 = (i64)((u64)v214 - (u64)v171);
 						const i64 v216 = (bool)p.arg18[0] ? v215 : v171;
-						if (strays(p.h, check, quick0, 0, 0, v216, v184, v197)) { return; }
+						if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v216, v184, v197)) { return; }
 						const u64 v217 = *(const u64 *)at0(p, check, field0, v216, v184, v197);
 						const u64 v218 = w30;
 						const u64 v219 = (u64)v218 >> 29ull;
@@ -12724,7 +12851,7 @@ struct Thread {
 						const i64 v359 = (i64)((u64)(i64)p.arg3[3] + (u64)(-1));
 						const i64 v360 = (i64)((u64)v359 - (u64)v316);
 						const i64 v361 = (bool)p.arg18[1] ? v360 : v316;
-						if (strays(p.h, check, quick1, 1, 1, v361, v329, v342)) { return; }
+						if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, v361, v329, v342)) { return; }
 						const u64 v362 = *(const u64 *)at1(p, check, field1, v361, v329, v342);
 						const u64 v363 = w30;
 						const u64 v364 = (u64)v363 >> 29ull;
@@ -12958,7 +13085,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_over3_totals_totals(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_over3_totals_totals(const IN_PLACE Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -13749,6 +13876,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
@@ -14024,7 +14154,7 @@ struct Thread {
 						const i64 v206 = (i64)((u64)(i64)p.arg3[0] + (u64)(-1));
 						const i64 v207 = (i64)((u64)v206 - (u64)v163);
 						const i64 v208 = (bool)p.arg18[0] ? v207 : v163;
-						if (strays(p.h, check, quick0, 0, 0, v208, v176, v189)) { return; }
+						if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v208, v176, v189)) { return; }
 						const u64 v209 = *(const u64 *)at0(p, check, field0, v208, v176, v189);
 						const u64 v210 = w22;
 						const u64 v211 = (u64)v210 >> 29ull;
@@ -14236,7 +14366,7 @@ struct Thread {
 						const i64 v351 = (i64)((u64)(i64)p.arg3[3] + (u64)(-1));
 						const i64 v352 = (i64)((u64)v351 - (u64)v308);
 						const i64 v353 = (bool)p.arg18[1] ? v352 : v308;
-						if (strays(p.h, check, quick1, 1, 1, v353, v321, v334)) { return; }
+						if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, v353, v321, v334)) { return; }
 						const u64 v354 = *(const u64 *)at1(p, check, field1, v353, v321, v334);
 						const u64 v355 = w22;
 						const u64 v356 = (u64)v355 >> 29ull;
@@ -14454,7 +14584,7 @@ struct Thread {
 						const u64 v502 = (u64)((u64)v501 * (u64)11400714819323198485ull);
 						const u64 v503 = (u64)((u64)v502 + (u64)1ull);
 						w22 = v503;
-						if (strays(p.h, check, quick3, 3, 2, v498, v466, v479)) { return; }
+						if (unproved(check, 3, 2) && strays(p.h, check, quick3, 3, 2, v498, v466, v479)) { return; }
 						const u64 v504 = *(const u64 *)at3(p, field3, v498, v466, v479);
 						const u64 v505 = (u64)v503 >> 29ull;
 						const u64 v506 = (u64)v503 ^ v505;
@@ -14464,7 +14594,7 @@ struct Thread {
 						const u64 v510 = (u64)v508 ^ v509;
 						const u64 v511 = (u64)((u64)v510 * (u64)11400714819323198485ull);
 						const u64 v512 = (u64)((u64)v511 + (u64)1ull);
-						if (strays(p.h, check, quick3, 3, 3, v498, v466, v479)) { return; }
+						if (unproved(check, 3, 3) && strays(p.h, check, quick3, 3, 3, v498, v466, v479)) { return; }
 						*(u64 *)at3(p, field3, v498, v466, v479) = (u64)v512;
 					}
 				}

@@ -60,8 +60,9 @@ typedef i32 calc;
 
 #define DEVICE __device__ __forceinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(256)
-// Left alone, NVIDIA's assembler spills a sweep's registers to fit more blocks.
-#define SWEEP_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
+// Left alone, NVIDIA's assembler saves registers to fit more blocks: it spills those of a
+// reduction, and makes the loads of a batch wait for each other.
+#define ROOMY_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // The axes of a Header are x, y and z: the kernel's last axis comes first.
@@ -278,34 +279,83 @@ ENTRY upload_checks(const Upload p) {
 	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
 }
 
+#if WIDE
+typedef u64 uidx;
+#else
+typedef u32 uidx;
+#endif
+
+// A Span is the indices that pass a quick test: on each axis, count of them from first.
+// Both fit an idx, since those indices lie in the buffer. Where nothing is tested, all pass.
+// A QUICK launch has one for each field at a fixed place, where reading it costs nothing.
+struct alignas(8) Span {
+	idx first[3];
+	uidx count[3];
+	bool moves; // each item has only a part of it
+};
+
 // A Checker tests the accesses of one item.
 struct Checker {
 	const i64 *table;
+	const Span *spans;
 	int fields;
 	i64 item[3];
 };
 
 template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
-	return {QUICK || p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+#if QUICK
+	return {p.checks, p.spans, fields, {i0, i1, i2}};
+#else
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), nullptr, fields, {i0, i1, i2}};
+#endif
 }
+
+DEVICE bool unproved(const Checker &c, int field, u32 site) { return c.table[field] >> site % 64 & 1; }
 
 // A Quick is the quick test of one field, narrowed to one item.
 template <int DIMS> struct Quick {
-	u64 unproved;
-	i64 lo[DIMS], hi[DIMS];
+	idx first[DIMS];
+	uidx count[DIMS];
 
-	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
-		EACH(d, DIMS) lo[d] = hi[d] = 0;
-		if (!unproved) return;
+	DEVICE Quick(const Checker &c, int field) {
+		EACH(d, DIMS) first[d] = QUICK ? c.spans[field].first[d] : 0, count[d] = QUICK ? c.spans[field].count[d] : ~(uidx)0;
+		if (QUICK ? !c.spans[field].moves : !c.table[field]) return;
 		EACH(d, DIMS) {
 			const RuleAxis &w = axes_of(rule_of(c.table, c.fields, field))[d];
-			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			first[d] = (idx)w.lo, count[d] = (uidx)w.last + 1;
 			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
 			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
-			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+			const i64 lo = low > w.lo ? low : w.lo, hi = high <= w.lo + w.last ? high : w.lo + w.last + 1;
+			first[d] = (idx)lo, count[d] = lo < hi ? (uidx)(hi - lo) : 0;
 		}
 	}
+
+	template <class I> DEVICE bool holds(int d, I i) const {
+		return sizeof(I) > sizeof(idx) ? (u64)i - (u64)first[d] < count[d] : (uidx)i - (uidx)first[d] < count[d];
+	}
+
+	template <class... I> DEVICE bool passes(I... index) const {
+		int d = 0;
+		bool all = true;
+		((all &= holds(d++, index)), ...);
+		return all;
+	}
+
+	DEVICE bool passes_any() const {
+		bool all = true;
+		EACH(d, DIMS) all &= count[d] != 0;
+		return all;
+	}
+
+	// confine returns an index on an axis if it passes. Otherwise it notes that, and returns one that does.
+	template <class I> DEVICE idx confine(bool &passed, int d, I i) const {
+		passed &= holds(d, i);
+		return holds(d, i) ? (idx)i : first[d];
+	}
 };
+
+// batches_end returns where the last whole batch of n turns ends in a loop over [from, to).
+template <class I> DEVICE I batches_end(I from, I to, int n) { return from < to ? to - (I)(((u64)to - (u64)from) % n) : from; }
 
 DEVICE void leave_stray(u64 *fault, u64 mark, const i64 *item, const i64 *index) {
 	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
@@ -320,13 +370,11 @@ static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 
 	return true;
 }
 
-template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
-	const i64 index[3] = {x0, x1, x2};
-	bool passes = true;
-	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
-	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+template <int DIMS, class... I> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, I... x) {
+	if (q.passes(x...)) return false;
+	const i64 index[3] = {x...};
 	const u64 mark = h.tag + (1u << 31) + site;
-	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], index[0], index[1], index[2]);
 	leave_stray(h.fault, mark, c.item, index);
 	return true;
 }
@@ -427,6 +475,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -450,7 +501,7 @@ struct Thread {
 		const bool v3 = 0 < y;
 		w2 = v3;
 		if (v3) {
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 			const i64 v4 = *(const i64 *)at0(p, check, field0, y, x);
 			const i64 v5 = (i64)v4 % 2;
 			const bool v6 = v5 == 0;
@@ -459,12 +510,12 @@ struct Thread {
 		const bool v7 = w2;
 		if (v7) {
 			const idx v8 = (idx)((calc)y + (calc)(-1));
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v8, x)) { return; }
+			if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v8, x)) { return; }
 			const i64 v9 = *(const i64 *)at0(p, check, field0, v8, x);
 			w1 = v9;
 		}
 		const i64 v10 = w1;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
 		*(i64 *)at1(p, field1, y, x) = (i64)v10;
 	}
 
@@ -531,6 +582,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -553,9 +607,9 @@ struct Thread {
 		const bool v4 = v3 == (i64)p.arg1;
 		if (v4) {
 			const idx v5 = (idx)((calc)y + (calc)(-1));
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v5, x)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v5, x)) { return; }
 			const i64 v6 = *(const i64 *)at0(p, check, field0, v5, x);
-			if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+			if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
 			*(i64 *)at1(p, field1, y, x) = (i64)v6;
 		}
 	}
@@ -632,6 +686,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -652,9 +709,9 @@ struct Thread {
 		const idx v1 = (idx)((calc)x * (calc)2);
 		const idx v2 = (idx)((calc)v1 + (calc)1);
 		const idx v3 = (idx)((calc)y * (calc)2);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v2, v3)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v2, v3)) { return; }
 		const i64 v4 = *(const i64 *)at0(p, check, field0, v2, v3);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
 		*(i64 *)at1(p, field1, y, x) = (i64)v4;
 	}
 
@@ -746,6 +803,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -763,17 +823,17 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		const i64 v1 = *(const i64 *)at0(p, check, field0, y, x);
 		const idx v2 = (idx)((calc)y + (calc)(-1));
 		const idx v3 = (idx)((calc)x + (calc)2);
 		const idx v4 = wrap_near(y, 0-1, 1, p.view[0].len[0]);
 		const idx v5 = wrap_near(x, 0+2, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v4, v5)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v4, v5)) { return; }
 		const i64 v6 = *(const i64 *)at0(p, check, field0, v4, v5);
 		const i64 v7 = (i64)((u64)v6 * (u64)2);
 		const i64 v8 = (i64)((u64)v1 + (u64)v7);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
 		*(i64 *)at1(p, field1, y, x) = (i64)v8;
 	}
 
@@ -905,6 +965,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -925,20 +988,20 @@ struct Thread {
 		const idx v1 = (idx)((calc)y + (calc)(-1));
 		const idx v2 = clamp_near(y, 0-1, 1, p.view[0].len[0]);
 		const idx v3 = clamp_near(x, 0+0, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v2, v3)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v2, v3)) { return; }
 		const i64 v4 = *(const i64 *)at0(p, check, field0, v2, v3);
 		const idx v5 = (idx)((calc)y + (calc)1);
 		const idx v6 = clamp_near(y, 0+1, 1, p.view[0].len[0]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v6, v3)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v6, v3)) { return; }
 		const i64 v7 = *(const i64 *)at0(p, check, field0, v6, v3);
 		const idx v8 = (idx)((calc)x + (calc)(-1));
 		const idx v9 = clamp_near(y, 0+0, 1, p.view[0].len[0]);
 		const idx v10 = clamp_near(x, 0-1, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v9, v10)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, v9, v10)) { return; }
 		const i64 v11 = *(const i64 *)at0(p, check, field0, v9, v10);
 		const idx v12 = (idx)((calc)x + (calc)1);
 		const idx v13 = clamp_near(x, 0+1, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v9, v13)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, v9, v13)) { return; }
 		const i64 v14 = *(const i64 *)at0(p, check, field0, v9, v13);
 		const i64 v15 = (i64)((u64)v7 * (u64)2);
 		const i64 v16 = (i64)((u64)v4 + (u64)v15);
@@ -946,7 +1009,7 @@ struct Thread {
 		const i64 v18 = (i64)((u64)v16 + (u64)v17);
 		const i64 v19 = (i64)((u64)v14 * (u64)5);
 		const i64 v20 = (i64)((u64)v18 + (u64)v19);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 4, y, x)) { return; }
+		if (unproved(check, 1, 4) && strays(p.h, check, Quick<2>(check, 1), 1, 4, y, x)) { return; }
 		*(i64 *)at1(p, field1, y, x) = (i64)v20;
 	}
 
@@ -1027,6 +1090,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -1049,12 +1115,12 @@ struct Thread {
 		const bool v2 = 0 < y;
 		if (v2) {
 			const idx v3 = (idx)((calc)y + (calc)(-1));
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v3, x)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v3, x)) { return; }
 			const i64 v4 = *(const i64 *)at0(p, check, field0, v3, x);
 			w1 = v4;
 		}
 		const i64 v5 = w1;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
 		*(i64 *)at1(p, field1, y, x) = (i64)v5;
 	}
 
@@ -1128,6 +1194,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -1150,9 +1219,9 @@ struct Thread {
 		if (v2) {
 		} else {
 			const idx v3 = (idx)((calc)y + (calc)(-1));
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v3, x)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v3, x)) { return; }
 			const i64 v4 = *(const i64 *)at0(p, check, field0, v3, x);
-			if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+			if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
 			*(i64 *)at1(p, field1, y, x) = (i64)v4;
 		}
 	}
@@ -1245,6 +1314,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -1264,16 +1336,16 @@ struct Thread {
 		const Checker check = checker_of(p, 2, y, x);
 		const idx v1 = (idx)y / 2;
 		const i64 v2 = (i64)x >> 1;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v1, v2)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v1, v2)) { return; }
 		const i64 v3 = *(const i64 *)at0(p, check, field0, v1, v2);
 		const idx v4 = (idx)((calc)y + (calc)1);
 		const idx v5 = (idx)v4 / 2;
 		const i64 v6 = (i64)((u64)v2 + (u64)1);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v5, v6)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v5, v6)) { return; }
 		const i64 v7 = *(const i64 *)at0(p, check, field0, v5, v6);
 		const i64 v8 = (i64)((u64)v7 * (u64)2);
 		const i64 v9 = (i64)((u64)v3 + (u64)v8);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
 		*(i64 *)at1(p, field1, y, x) = (i64)v9;
 	}
 
@@ -1342,6 +1414,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -1361,20 +1436,37 @@ struct Thread {
 		const Checker check = checker_of(p, 2, y, x);
 		const Quick<2> quick0(check, 0);
 		i64 w1;
-		if (strays(p.h, check, quick0, 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, y, x)) { return; }
 		const i64 v2 = *(const i64 *)at0(p, check, field0, y, x);
 		w1 = v2;
-#pragma unroll 4
-		for (idx i3 = 0; i3 < p.view[0].len[1]; i3++) {
-			if (strays(p.h, check, quick0, 0, 1, y, i3)) { return; }
-			const i64 v5 = *(const i64 *)at0(p, check, field0, y, i3);
-			const i64 v6 = w1;
-			const i64 v7 = (i64)((u64)v6 + (u64)v5);
-			w1 = v7;
+		{
+			idx i3 = 0;
+			idx end = batches_end<idx>(i3, p.view[0].len[1], 4);
+			if (OWNERS || (i3 < end && !(quick0.passes(y, i3) && quick0.passes(y, (end - 1))))) end = i3;
+			const i64 before4 = w1;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i3 < end); i3 += 4) {
+				EACH(u, 4) {
+					const i64 v5 = *(const i64 *)at0(p, check, field0, y, (i3 + u));
+					const i64 v6 = w1;
+					const i64 v7 = (i64)((u64)v6 + (u64)v5);
+					w1 = v7;
+				}
+			}
+			if (!passed) { i3 = 0; w1 = before4; }
+#pragma unroll 1
+			for (; i3 < p.view[0].len[1]; i3++) {
+				if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, y, i3)) { return; }
+				const i64 v8 = *(const i64 *)at0(p, check, field0, y, i3);
+				const i64 v9 = w1;
+				const i64 v10 = (i64)((u64)v9 + (u64)v8);
+				w1 = v10;
+			}
 		}
-		const i64 v8 = w1;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
-		*(i64 *)at1(p, field1, y, x) = (i64)v8;
+		const i64 v11 = w1;
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
+		*(i64 *)at1(p, field1, y, x) = (i64)v11;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -1382,7 +1474,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_Row(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_Row(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -1465,6 +1557,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -1491,9 +1586,9 @@ struct Thread {
 		const i64 v7 = (i64)v6 / 3;
 		const idx v8 = (idx)clamp_to<i64>(v4, p.view[0].len[0]);
 		const idx v9 = (idx)clamp_to<i64>(v7, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v8, v9)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v8, v9)) { return; }
 		const i64 v10 = *(const i64 *)at0(p, check, field0, v8, v9);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
 		*(i64 *)at1(p, field1, y, x) = (i64)v10;
 	}
 

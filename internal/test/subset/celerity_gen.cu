@@ -60,8 +60,9 @@ typedef i32 calc;
 
 #define DEVICE __device__ __forceinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(256)
-// Left alone, NVIDIA's assembler spills a sweep's registers to fit more blocks.
-#define SWEEP_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
+// Left alone, NVIDIA's assembler saves registers to fit more blocks: it spills those of a
+// reduction, and makes the loads of a batch wait for each other.
+#define ROOMY_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // The axes of a Header are x, y and z: the kernel's last axis comes first.
@@ -278,34 +279,83 @@ ENTRY upload_checks(const Upload p) {
 	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
 }
 
+#if WIDE
+typedef u64 uidx;
+#else
+typedef u32 uidx;
+#endif
+
+// A Span is the indices that pass a quick test: on each axis, count of them from first.
+// Both fit an idx, since those indices lie in the buffer. Where nothing is tested, all pass.
+// A QUICK launch has one for each field at a fixed place, where reading it costs nothing.
+struct alignas(8) Span {
+	idx first[3];
+	uidx count[3];
+	bool moves; // each item has only a part of it
+};
+
 // A Checker tests the accesses of one item.
 struct Checker {
 	const i64 *table;
+	const Span *spans;
 	int fields;
 	i64 item[3];
 };
 
 template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
-	return {QUICK || p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+#if QUICK
+	return {p.checks, p.spans, fields, {i0, i1, i2}};
+#else
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), nullptr, fields, {i0, i1, i2}};
+#endif
 }
+
+DEVICE bool unproved(const Checker &c, int field, u32 site) { return c.table[field] >> site % 64 & 1; }
 
 // A Quick is the quick test of one field, narrowed to one item.
 template <int DIMS> struct Quick {
-	u64 unproved;
-	i64 lo[DIMS], hi[DIMS];
+	idx first[DIMS];
+	uidx count[DIMS];
 
-	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
-		EACH(d, DIMS) lo[d] = hi[d] = 0;
-		if (!unproved) return;
+	DEVICE Quick(const Checker &c, int field) {
+		EACH(d, DIMS) first[d] = QUICK ? c.spans[field].first[d] : 0, count[d] = QUICK ? c.spans[field].count[d] : ~(uidx)0;
+		if (QUICK ? !c.spans[field].moves : !c.table[field]) return;
 		EACH(d, DIMS) {
 			const RuleAxis &w = axes_of(rule_of(c.table, c.fields, field))[d];
-			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			first[d] = (idx)w.lo, count[d] = (uidx)w.last + 1;
 			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
 			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
-			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+			const i64 lo = low > w.lo ? low : w.lo, hi = high <= w.lo + w.last ? high : w.lo + w.last + 1;
+			first[d] = (idx)lo, count[d] = lo < hi ? (uidx)(hi - lo) : 0;
 		}
 	}
+
+	template <class I> DEVICE bool holds(int d, I i) const {
+		return sizeof(I) > sizeof(idx) ? (u64)i - (u64)first[d] < count[d] : (uidx)i - (uidx)first[d] < count[d];
+	}
+
+	template <class... I> DEVICE bool passes(I... index) const {
+		int d = 0;
+		bool all = true;
+		((all &= holds(d++, index)), ...);
+		return all;
+	}
+
+	DEVICE bool passes_any() const {
+		bool all = true;
+		EACH(d, DIMS) all &= count[d] != 0;
+		return all;
+	}
+
+	// confine returns an index on an axis if it passes. Otherwise it notes that, and returns one that does.
+	template <class I> DEVICE idx confine(bool &passed, int d, I i) const {
+		passed &= holds(d, i);
+		return holds(d, i) ? (idx)i : first[d];
+	}
 };
+
+// batches_end returns where the last whole batch of n turns ends in a loop over [from, to).
+template <class I> DEVICE I batches_end(I from, I to, int n) { return from < to ? to - (I)(((u64)to - (u64)from) % n) : from; }
 
 DEVICE void leave_stray(u64 *fault, u64 mark, const i64 *item, const i64 *index) {
 	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
@@ -320,13 +370,11 @@ static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 
 	return true;
 }
 
-template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
-	const i64 index[3] = {x0, x1, x2};
-	bool passes = true;
-	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
-	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+template <int DIMS, class... I> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, I... x) {
+	if (q.passes(x...)) return false;
+	const i64 index[3] = {x...};
 	const u64 mark = h.tag + (1u << 31) + site;
-	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], index[0], index[1], index[2]);
 	leave_stray(h.fault, mark, c.item, index);
 	return true;
 }
@@ -604,6 +652,42 @@ template <class T> DEVICE void add_integer(char *to, T x) {
 		} while (seen != guess);
 	}
 }
+
+// Binned is the run of memory that holds the states of an integer sum. Its count is 0 if
+// they outnumber a block's bins.
+struct Binned {
+	char *states;
+	i64 count;
+};
+
+// Where many items add to few integers, as in a histogram, atomics on global memory would
+// queue. So a block first adds to Bins of its own in shared memory. They have 32 bits, since
+// NVIDIA's wider atomics there are loops. What does not fit goes straight to the state.
+template <class T> struct Bins {
+	u32 *shared;
+	char *states;
+	int count;
+
+	DEVICE void start(u32 *bins, const Binned &binned) {
+		shared = bins, states = binned.states, count = (int)binned.count;
+#pragma unroll 1
+		for (int i = thread_in_block(); i < count; i += threads_in_block()) shared[i] = 0;
+		__syncthreads();
+	}
+
+	DEVICE void add(char *to, T x) {
+		if (count == 0) return add_integer(to, x);
+		const u32 low = (u32)x, old = atomicAdd(shared + ((u32)(u64)to - (u32)(u64)states) / (u32)sizeof(T), low);
+		const u32 high = (u32)((u64)x >> 32) + (old + low < old);
+		if (sizeof(T) == 8 && high != 0) add_integer(to, (u64)high << 32);
+	}
+
+	DEVICE void finish() {
+		__syncthreads();
+		for (int i = thread_in_block(); i < count; i += threads_in_block())
+			if (shared[i] != 0) add_integer(states + i * sizeof(T), (T)shared[i]);
+	}
+};
 
 // add_carry counts that the sum of a place has wrapped around.
 static __device__ __noinline__ void add_carry(Window *w, int place, int times) {
@@ -2676,6 +2760,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 static __device__ const u32 table3[] = {
@@ -2728,7 +2815,7 @@ struct Thread {
 		f32 w20[4];
 		bool w21;
 		i32 w22[7];
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		const u32 v23 = *(const u8 *)at0(p, check, field0, y, x);
 		const u32 v24 = *(const u8 *)(at0(p, check, field0, y, x) + 1);
 		const u32 v25 = *(const u8 *)(at0(p, check, field0, y, x) + 2);
@@ -3183,7 +3270,7 @@ struct Thread {
 		}
 		const bool v264 = w21;
 		if (v264) {
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, x)) { return; }
+			if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, y, x)) { return; }
 			if (v173) {
 				{ fail(p.h, 10); return; }
 			}
@@ -3252,7 +3339,7 @@ struct Thread {
 		const bool v301 = w19[1];
 		const f32 v302 = w20[2];
 		const f32 v303 = w20[3];
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
 		*(i16 *)at1(p, field1, y, x) = (i16)v296;
 		*(u8 *)(at1(p, field1, y, x) + 2) = (u8)v297;
 		*(f32 *)(at1(p, field1, y, x) + 4) = (f32)v298;
@@ -3678,6 +3765,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -3701,9 +3791,9 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		const Checker check = checker_of(p, 3, y, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const u64 v1 = *(const u64 *)at0(p, check, field0, x);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
 		const u64 v2 = *(const u64 *)at1(p, check, field1, y);
 		const u64 v3 = __umul64hi(v1, v2);
 		const u64 v4 = (u64)((u64)v1 * (u64)v2);
@@ -3831,7 +3921,7 @@ struct Thread {
 		const u64 v126 = (u64)v70;
 		const u64 v127 = (u64)v118;
 		const u64 v128 = (u64)((u64)v100 + (u64)v127);
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 2, y, x)) { return; }
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<2>(check, 2), 2, 2, y, x)) { return; }
 		*(u64 *)at2(p, field2, y, x) = (u64)v3;
 		*(u64 *)(at2(p, field2, y, x) + 8) = (u64)v4;
 		*(u64 *)(at2(p, field2, y, x) + 16) = (u64)v122;
@@ -3951,6 +4041,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -3992,20 +4085,20 @@ struct Thread {
 			const i64 v9 = (i64)((u64)x - (u64)v6);
 			const idx v10 = (idx)clamp_to<i64>(v8, p.view[0].len[0]);
 			const idx v11 = (idx)clamp_to<i64>(v9, p.view[0].len[1]);
-			if (strays(p.h, check, quick0, 0, 0, v10, v11)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v10, v11)) { return; }
 			const i32 v12 = *(const i16 *)at0(p, check, field0, v10, v11);
 			const i64 v13 = (i64)((u64)y - (u64)v6);
 			const i64 v14 = (i64)((u64)x + (u64)v6);
 			const idx v15 = (idx)wrap_to<i64>(v13, p.view[1].len[0]);
 			const idx v16 = (idx)wrap_to<i64>(v14, p.view[1].len[1]);
-			if (strays(p.h, check, quick1, 1, 1, v15, v16)) { return; }
+			if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, v15, v16)) { return; }
 			const i64 v17 = *(const i64 *)at1(p, check, field1, v15, v16);
 			const i64 v18 = w2;
 			const i64 v19 = (i64)v18 % 2;
 			const i64 v20 = (i64)((u64)x + (u64)v19);
 			const idx v21 = wrap_near(y, 0+0, 1, p.view[1].len[0]);
 			const idx v22 = (idx)wrap_to<i64>(v20, p.view[1].len[1]);
-			if (strays(p.h, check, quick1, 1, 2, v21, v22)) { return; }
+			if (unproved(check, 1, 2) && strays(p.h, check, quick1, 1, 2, v21, v22)) { return; }
 			const i64 v23 = *(const i64 *)at1(p, check, field1, v21, v22);
 			const i64 v24 = (i64)((u64)v18 * (u64)3);
 			const idx v25 = (idx)v12;
@@ -4017,7 +4110,7 @@ struct Thread {
 			const bool v30 = v14 < p.view[1].len[1];
 			const bool v31 = (bool)v29 & v30;
 			if (v31) {
-				if (strays(p.h, check, quick1, 1, 3, y, v14)) { return; }
+				if (unproved(check, 1, 3) && strays(p.h, check, quick1, 1, 3, y, v14)) { return; }
 				const i64 v32 = *(const i64 *)at1(p, check, field1, y, v14);
 				const i64 v33 = (i64)((u64)v28 + (u64)v32);
 				w2 = v33;
@@ -4027,7 +4120,7 @@ struct Thread {
 		}
 		after5:;
 		const i64 v35 = w2;
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
+		if (unproved(check, 2, 4) && strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
 		*(i64 *)at2(p, field2, y, x) = (i64)v35;
 	}
 
@@ -4251,6 +4344,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -4277,7 +4373,7 @@ struct Thread {
 		i32 w7;
 		i32 w8;
 		{
-			if (strays(p.h, check, quick0, 0, 0, y, x)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, y, x)) { return; }
 			const u32 v10 = *(const u8 *)at0(p, check, field0, y, x);
 			const i64 v11 = (i64)v10;
 			const i64 v12 = (i64)v11 % 11;
@@ -4342,98 +4438,119 @@ struct Thread {
 				const idx v50 = (idx)((calc)x + (calc)(-2));
 				const idx v51 = (idx)y % 3;
 				const idx v52 = (idx)((calc)x + (calc)v51);
-#pragma unroll 4
-				for (idx i53 = v50; i53 < v52; i53++) {
-					const idx v55 = clamp_near(y, 0+0, 1, p.view[0].len[0]);
-					const idx v56 = (idx)clamp_to<idx>(i53, p.view[0].len[1]);
-					if (strays(p.h, check, quick0, 0, 1, v55, v56)) { return; }
-					const u32 v57 = *(const u8 *)at0(p, check, field0, v55, v56);
-					const i64 v58 = (i64)v57;
-					const i64 v59 = w2;
-					const i64 v60 = (i64)((u64)v59 + (u64)v58);
-					w2 = v60;
+				{
+					idx i53 = v50;
+					idx end = batches_end<idx>(i53, v52, 4);
+					if (OWNERS || (i53 < end && !(quick0.passes_any()))) end = i53;
+					const i64 before54 = w2;
+					bool passed = true;
+#pragma unroll 1
+					for (; passed & (i53 < end); i53 += 4) {
+						EACH(u, 4) {
+							const idx v55 = clamp_near(y, 0+0, 1, p.view[0].len[0]);
+							const idx v56 = (idx)clamp_to<idx>((i53 + u), p.view[0].len[1]);
+							quick0.confine(passed, 0, v55), quick0.confine(passed, 1, v56);
+							const u32 v57 = *(const u8 *)at0(p, check, field0, quick0.confine(passed, 0, v55), quick0.confine(passed, 1, v56));
+							const i64 v58 = (i64)v57;
+							const i64 v59 = w2;
+							const i64 v60 = (i64)((u64)v59 + (u64)v58);
+							w2 = v60;
+						}
+					}
+					if (!passed) { i53 = v50; w2 = before54; }
+#pragma unroll 1
+					for (; i53 < v52; i53++) {
+						const idx v61 = clamp_near(y, 0+0, 1, p.view[0].len[0]);
+						const idx v62 = (idx)clamp_to<idx>(i53, p.view[0].len[1]);
+						if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, v61, v62)) { return; }
+						const u32 v63 = *(const u8 *)at0(p, check, field0, v61, v62);
+						const i64 v64 = (i64)v63;
+						const i64 v65 = w2;
+						const i64 v66 = (i64)((u64)v65 + (u64)v64);
+						w2 = v66;
+					}
 				}
 				w3 = v11;
 				w4 = (i32)0u;
 				w5 = 0;
 				{
 					for (;;) {
-						const i64 v63 = w3;
-						const bool v64 = 1 < v63;
-						if (v64) {
+						const i64 v69 = w3;
+						const bool v70 = 1 < v69;
+						if (v70) {
 						} else {
-							goto after62;
+							goto after68;
 						}
-						const i64 v65 = w5;
-						const bool v66 = v63 < v65;
-						const i64 v67 = v66 ? v65 : v63;
-						w5 = v67;
-						const bool v68 = 3000 < v67;
-						if (v68) {
-							const i32 v69 = w4;
-							const i32 v70 = (i32)(0 - (u32)v69);
-							w4 = v70;
-							goto after61;
+						const i64 v71 = w5;
+						const bool v72 = v69 < v71;
+						const i64 v73 = v72 ? v71 : v69;
+						w5 = v73;
+						const bool v74 = 3000 < v73;
+						if (v74) {
+							const i32 v75 = w4;
+							const i32 v76 = (i32)(0 - (u32)v75);
+							w4 = v76;
+							goto after67;
 						}
-						const i64 v71 = (i64)v63 % 2;
-						const bool v72 = v71 == 0;
-						const i64 v73 = (i64)v63 / 2;
-						const i64 v74 = (i64)((u64)v63 * (u64)3);
-						const i64 v75 = (i64)((u64)v74 + (u64)1);
-						const i64 v76 = v72 ? v73 : v75;
-						w3 = v76;
-						const i32 v77 = w4;
-						const i32 v78 = (i32)((u32)v77 + (u32)(i32)1u);
-						w4 = v78;
+						const i64 v77 = (i64)v69 % 2;
+						const bool v78 = v77 == 0;
+						const i64 v79 = (i64)v69 / 2;
+						const i64 v80 = (i64)((u64)v69 * (u64)3);
+						const i64 v81 = (i64)((u64)v80 + (u64)1);
+						const i64 v82 = v78 ? v79 : v81;
+						w3 = v82;
+						const i32 v83 = w4;
+						const i32 v84 = (i32)((u32)v83 + (u32)(i32)1u);
+						w4 = v84;
 					}
-					after62:;
+					after68:;
 				}
-				after61:;
-				const i32 v79 = w4;
-				const i64 v80 = w5;
-				w6 = v80;
+				after67:;
+				const i32 v85 = w4;
+				const i64 v86 = w5;
+				w6 = v86;
 				w7 = (i32)0u;
 				{
-					const i64 v82 = (i64)v80 % 9;
-					const bool v83 = v82 == 1;
-					const bool v84 = v82 == 4;
-					const i64 v85 = (i64)v80 / 100;
-					const bool v86 = v82 == v85;
-					const bool v87 = (bool)v84 | v86;
-					const bool v88 = (bool)v83 | v87;
-					if (v88) {
+					const i64 v88 = (i64)v86 % 9;
+					const bool v89 = v88 == 1;
+					const bool v90 = v88 == 4;
+					const i64 v91 = (i64)v86 / 100;
+					const bool v92 = v88 == v91;
+					const bool v93 = (bool)v90 | v92;
+					const bool v94 = (bool)v89 | v93;
+					if (v94) {
 						w7 = (i32)14u;
 					} else {
-						const bool v89 = v82 == 7;
-						if (v89) {
+						const bool v95 = v88 == 7;
+						if (v95) {
 							w8 = (i32)0u;
 							for (;;) {
-								const i64 v91 = w6;
-								const i64 v92 = (i64)v91 / 3;
-								w6 = v92;
-								const bool v93 = v92 == 0;
-								if (v93) {
-									const i32 v94 = w8;
-									w7 = v94;
-									goto after81;
+								const i64 v97 = w6;
+								const i64 v98 = (i64)v97 / 3;
+								w6 = v98;
+								const bool v99 = v98 == 0;
+								if (v99) {
+									const i32 v100 = w8;
+									w7 = v100;
+									goto after87;
 								}
-								const i32 v95 = w8;
-								const i32 v96 = (i32)((u32)v95 + (u32)(i32)1u);
-								w8 = v96;
+								const i32 v101 = w8;
+								const i32 v102 = (i32)((u32)v101 + (u32)(i32)1u);
+								w8 = v102;
 							}
 						} else {
 							w7 = (i32)4294967295u;
 						}
 					}
 				}
-				after81:;
-				const i32 v97 = w7;
-				const i64 v98 = w2;
-				const i32 v99 = (i32)v98;
-				if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
-				*(i32 *)at1(p, field1, y, x) = (i32)v99;
-				*(i32 *)(at1(p, field1, y, x) + 4) = (i32)v79;
-				*(i32 *)(at1(p, field1, y, x) + 8) = (i32)v97;
+				after87:;
+				const i32 v103 = w7;
+				const i64 v104 = w2;
+				const i32 v105 = (i32)v104;
+				if (unproved(check, 1, 2) && strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
+				*(i32 *)at1(p, field1, y, x) = (i32)v105;
+				*(i32 *)(at1(p, field1, y, x) + 4) = (i32)v85;
+				*(i32 *)(at1(p, field1, y, x) + 8) = (i32)v103;
 			}
 		}
 		after9:;
@@ -4444,7 +4561,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_Branches(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_Branches(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -4630,6 +4747,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -4658,7 +4778,7 @@ struct Thread {
 		const bool v4 = v3 < 0;
 		const idx v5 = (idx)((calc)v3 + (calc)p.view[0].len[1]);
 		const idx v6 = v4 ? v5 : v3;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, v6)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, v6)) { return; }
 		const i64 v7 = *(const i64 *)at0(p, check, field0, y, v6);
 		const bool v8 = p.view[0].len[1] == 0;
 		if (v8) {
@@ -4672,13 +4792,13 @@ struct Thread {
 			{ fail(p.h, 0); return; }
 		}
 		const idx v13 = (idx)v12 % v10;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v13)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v13)) { return; }
 		const i64 v14 = *(const i64 *)at0(p, check, field0, y, v13);
 		const idx v15 = (idx)((calc)x + (calc)1);
 		const idx v16 = (idx)((calc)p.view[0].len[1] + (calc)(-1));
 		const bool v17 = v15 < v16;
 		const idx v18 = v17 ? v15 : v16;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, v18)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<2>(check, 1), 1, 2, y, v18)) { return; }
 		const u32 v19 = *(const u8 *)at1(p, check, field1, y, v18);
 		const i64 v20 = (i64)((u64)v14 * (u64)3);
 		const i64 v21 = (i64)((u64)v7 + (u64)v20);
@@ -4694,7 +4814,7 @@ struct Thread {
 				{ fail(p.h, 1); return; }
 			}
 			const idx v27 = (idx)v15 % v10;
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v27)) { return; }
+			if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v27)) { return; }
 			const i64 v28 = *(const i64 *)at0(p, check, field0, y, v27);
 			const i64 v29 = (i64)((u64)v24 + (u64)v28);
 			w2 = v29;
@@ -4720,7 +4840,7 @@ struct Thread {
 		const i64 v42 = (i64)v41;
 		const i64 v43 = (i64)((u64)v42 * (u64)11);
 		const i64 v44 = (i64)((u64)v37 + (u64)v43);
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
+		if (unproved(check, 2, 4) && strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
 		*(i64 *)at2(p, field2, y, x) = (i64)v44;
 	}
 
@@ -4797,6 +4917,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -4815,7 +4938,7 @@ struct Thread {
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, y, x);
 		f32 w1;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f32 v2 = *(const f32 *)at0(p, check, field0, x);
 		const f32 v3 = (f32)y;
 		const f32 v4 = v3 + 0x1p-01f;
@@ -4834,7 +4957,7 @@ struct Thread {
 			w1 = v13;
 		}
 		const f32 v14 = w1;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
 		*(Element<f32, 4> *)at1(p, field1, y, x) = {{(f32)v5, (f32)v6, (f32)v8, (f32)v14}};
 	}
 
@@ -4972,6 +5095,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -4992,31 +5118,31 @@ struct Thread {
 		const idx v1 = (idx)((calc)y + (calc)(-1));
 		const idx v2 = clamp_near(y, 0-1, 1, p.view[0].len[0]);
 		const idx v3 = clamp_near(x, 0+0, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v2, v3)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v2, v3)) { return; }
 		const f32 v4 = *(const f32 *)at0(p, check, field0, v2, v3);
 		const idx v5 = (idx)((calc)y + (calc)1);
 		const idx v6 = clamp_near(y, 0+1, 1, p.view[0].len[0]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v6, v3)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v6, v3)) { return; }
 		const f32 v7 = *(const f32 *)at0(p, check, field0, v6, v3);
 		const idx v8 = (idx)((calc)x + (calc)(-1));
 		const idx v9 = clamp_near(y, 0+0, 1, p.view[0].len[0]);
 		const idx v10 = clamp_near(x, 0-1, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v9, v10)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, v9, v10)) { return; }
 		const f32 v11 = *(const f32 *)at0(p, check, field0, v9, v10);
 		const idx v12 = (idx)((calc)x + (calc)1);
 		const idx v13 = clamp_near(x, 0+1, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v9, v13)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, v9, v13)) { return; }
 		const f32 v14 = *(const f32 *)at0(p, check, field0, v9, v13);
 		const f32 v15 = v4 + v7;
 		const f32 v16 = v15 + v11;
 		const f32 v17 = v16 + v14;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 4, y, x)) { return; }
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<2>(check, 0), 0, 4, y, x)) { return; }
 		const f32 v18 = *(const f32 *)at0(p, check, field0, y, x);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 5, y, x)) { return; }
+		if (unproved(check, 1, 5) && strays(p.h, check, Quick<2>(check, 1), 1, 5, y, x)) { return; }
 		const f32 v19 = *(const f32 *)at1(p, field1, y, x);
 		const f32 v20 = v17 - v18;
 		const f32 v21 = v20 - v19;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 6, y, x)) { return; }
+		if (unproved(check, 1, 6) && strays(p.h, check, Quick<2>(check, 1), 1, 6, y, x)) { return; }
 		*(f32 *)at1(p, field1, y, x) = (f32)v21;
 	}
 
@@ -5346,6 +5472,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -5373,11 +5502,11 @@ struct Thread {
 		f64 w2;
 		f64 w3;
 		f64 w4;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const auto element5 = *(const Element<f64, 2> *)at0(p, check, field0, x);
 		const f64 v6 = element5.at[0];
 		const f64 v7 = element5.at[1];
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
 		const auto element8 = *(const Element<f64, 2> *)at1(p, check, field1, y);
 		const f64 v9 = element8.at[0];
 		const f64 v10 = element8.at[1];
@@ -5628,7 +5757,7 @@ struct Thread {
 		const f64 v211 = v209 + v10;
 		const f64 v212 = v210 - 0x0p+00;
 		const f64 v213 = v211 - 0x1p+01;
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 2, y, x)) { return; }
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<2>(check, 2), 2, 2, y, x)) { return; }
 		*(f64 *)at2(p, field2, y, x) = (f64)v90;
 		*(f64 *)(at2(p, field2, y, x) + 8) = (f64)v93;
 		*(f64 *)(at2(p, field2, y, x) + 16) = (f64)v206;
@@ -5971,6 +6100,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -5998,11 +6130,11 @@ struct Thread {
 		f64 w2;
 		f64 w3;
 		f64 w4;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const auto element5 = *(const Element<f32, 2> *)at0(p, check, field0, x);
 		const f32 v6 = element5.at[0];
 		const f32 v7 = element5.at[1];
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
 		const auto element8 = *(const Element<f32, 2> *)at1(p, check, field1, y);
 		const f32 v9 = element8.at[0];
 		const f32 v10 = element8.at[1];
@@ -6266,7 +6398,7 @@ struct Thread {
 		const f32 v224 = (f32)v20;
 		const f32 v225 = (f32)v58;
 		const f32 v226 = (f32)v91;
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 2, y, x)) { return; }
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<2>(check, 2), 2, 2, y, x)) { return; }
 		*(Element<f32, 12> *)at2(p, field2, y, x) = {{(f32)v98, (f32)v99, (f32)v214, (f32)v215, (f32)v220, (f32)v221, (f32)v222, (f32)v223, (f32)v223, (f32)v224, (f32)v225, (f32)v226}};
 	}
 
@@ -6460,6 +6592,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -6493,7 +6628,7 @@ struct Thread {
 		i32 w4;
 		i32 w5[4];
 		i32 w6[51];
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const u32 v7 = *(const u8 *)at0(p, check, field0, x);
 		for (idx i8_ = 0; i8_ < 51; i8_++) {
 			const idx v10 = (idx)i8_ / 3;
@@ -6504,7 +6639,7 @@ struct Thread {
 			const i32 v15 = *(const i32 *)(at0(p, check, field0, x) + v14 + 4);
 			w1[i8_] = v15;
 		}
-		if (strays(p.h, check, quick2, 2, 1, x)) { return; }
+		if (unproved(check, 2, 1) && strays(p.h, check, quick2, 2, 1, x)) { return; }
 		const auto element16 = *(const Element<i16, 4> *)at2(p, field2, x);
 		const i32 v17 = element16.at[0];
 		const i32 v18 = element16.at[1];
@@ -6567,7 +6702,7 @@ struct Thread {
 			const i32 v53 = w6[v52];
 			const i32 v54 = (i32)((u32)v44 + (u32)v53);
 			w4 = v54;
-			if (strays(p.h, check, quick1, 1, 2, x)) { return; }
+			if (unproved(check, 1, 2) && strays(p.h, check, quick1, 1, 2, x)) { return; }
 			*(u8 *)at1(p, field1, x) = (u8)v7;
 			for (idx i55 = 0; i55 < 51; i55++) {
 				const i32 v57 = w2[i55];
@@ -6586,7 +6721,7 @@ struct Thread {
 			}
 			const i32 v67 = (i32)((u32)v54 << (u32)(i32)16u);
 			const i32 v68 = (i32)v67 >> (i32)16u;
-			if (strays(p.h, check, quick2, 2, 3, x)) { return; }
+			if (unproved(check, 2, 3) && strays(p.h, check, quick2, 2, 3, x)) { return; }
 			*(Element<i16, 4> *)at2(p, field2, x) = {{(i16)v68, (i16)(i32)0u, (i16)(i32)0u, (i16)(i32)0u}};
 		}
 		const u64 v69 = (u64)v29;
@@ -6619,7 +6754,7 @@ struct Thread {
 			w4 = v86;
 		}
 		const i32 v87 = w4;
-		if (strays(p.h, check, Quick<1>(check, 3), 3, 4, x)) { return; }
+		if (unproved(check, 3, 4) && strays(p.h, check, Quick<1>(check, 3), 3, 4, x)) { return; }
 		*(i32 *)at3(p, field3, x) = (i32)v87;
 	}
 
@@ -6698,6 +6833,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -6715,13 +6853,13 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const i32 v1 = *(const i32 *)at0(p, check, field0, x);
 		const i32 v2 = (i32)v1 >> (i32)1u;
 		const i32 v3 = (i32)((u32)v1 << (u32)(i32)2u);
 		const i32 v4 = (i32)v1 >> (i32)10u;
 		const i32 v5 = (i32)((u32)v1 << (u32)(i32)1u);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
 		*(Element<i32, 4> *)at1(p, field1, x) = {{(i32)v3, (i32)v4, (i32)v5, (i32)v2}};
 	}
 
@@ -6901,6 +7039,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -6933,9 +7074,9 @@ struct Thread {
 		u64 phase = 0;
 		if (threadIdx.x == 0) failed = 0;
 		__syncthreads();
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const u32 v6 = *(const u8 *)at0(p, check, field0, x);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
 		for (idx i7 = 0; i7 < 51; i7++) {
 			w1[i7] = (i32)0u;
 		}
@@ -6966,7 +7107,7 @@ struct Thread {
 			const idx v20 = (idx)(threadIdx.x % 17u);
 			const idx v21 = (idx)((calc)x + (calc)1);
 			const idx v22 = clamp_near(x, 0+1, 1, p.view[0].len[0]);
-			if (strays(p.h, check, Quick<1>(check, 0), 0, 2, v22)) { failed = phase; goto barrier19; }
+			if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, v22)) { failed = phase; goto barrier19; }
 			const u32 v23 = *(const u8 *)at0(p, check, field0, v22);
 			const idx v24 = (idx)((calc)v20 * (calc)3);
 			const idx v25 = (idx)v24 / 3;
@@ -7028,7 +7169,7 @@ struct Thread {
 		if (ALIASED) __syncthreads();
 		phase++;
 		if (threadIdx.x < 1) {
-			if (strays(p.h, check, Quick<1>(check, 2), 2, 3, x)) { failed = phase; goto barrier67; }
+			if (unproved(check, 2, 3) && strays(p.h, check, Quick<1>(check, 2), 2, 3, x)) { failed = phase; goto barrier67; }
 			*(u8 *)at2(p, field2, x) = (u8)v6;
 #pragma unroll 32
 			for (idx i68 = 0; i68 < 51; i68++) {
@@ -7210,6 +7351,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
@@ -7232,22 +7376,22 @@ struct Thread {
 		const idx v3 = wrap_near(z, 0-1, 1, p.view[0].len[0]);
 		const idx v4 = wrap_near(y, 0+0, 1, p.view[0].len[1]);
 		const idx v5 = wrap_near(x, 0+1, 1, p.view[0].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 0, v3, v4, v5)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<3>(check, 0), 0, 0, v3, v4, v5)) { return; }
 		const f64 v6 = *(const f64 *)at0(p, check, field0, v3, v4, v5);
 		const idx v7 = (idx)((calc)y + (calc)(-1));
 		const idx v8 = clamp_near(z, 0+0, 1, p.view[0].len[0]);
 		const idx v9 = clamp_near(y, 0-1, 1, p.view[0].len[1]);
 		const idx v10 = clamp_near(x, 0+0, 1, p.view[0].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 1, v8, v9, v10)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<3>(check, 0), 0, 1, v8, v9, v10)) { return; }
 		const f64 v11 = *(const f64 *)at0(p, check, field0, v8, v9, v10);
 		const f64 v12 = v6 - v11;
 		const f64 v13 = 0x0p+00 + v12;
 		const idx v14 = wrap_near(z, 0+0, 1, p.view[0].len[0]);
 		const idx v15 = wrap_near(x, 0+0, 1, p.view[0].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 2, v14, v4, v15)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<3>(check, 0), 0, 2, v14, v4, v15)) { return; }
 		const f64 v16 = *(const f64 *)at0(p, check, field0, v14, v4, v15);
 		const idx v17 = clamp_near(y, 0+0, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 3, v8, v17, v10)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<3>(check, 0), 0, 3, v8, v17, v10)) { return; }
 		const f64 v18 = *(const f64 *)at0(p, check, field0, v8, v17, v10);
 		const f64 v19 = v16 - v18;
 		const f64 v20 = v13 + v19;
@@ -7255,15 +7399,15 @@ struct Thread {
 		const idx v22 = (idx)((calc)x + (calc)(-1));
 		const idx v23 = wrap_near(z, 0+1, 1, p.view[0].len[0]);
 		const idx v24 = wrap_near(x, 0-1, 1, p.view[0].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 4, v23, v4, v24)) { return; }
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<3>(check, 0), 0, 4, v23, v4, v24)) { return; }
 		const f64 v25 = *(const f64 *)at0(p, check, field0, v23, v4, v24);
 		const idx v26 = (idx)((calc)y + (calc)1);
 		const idx v27 = clamp_near(y, 0+1, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 5, v8, v27, v10)) { return; }
+		if (unproved(check, 0, 5) && strays(p.h, check, Quick<3>(check, 0), 0, 5, v8, v27, v10)) { return; }
 		const f64 v28 = *(const f64 *)at0(p, check, field0, v8, v27, v10);
 		const f64 v29 = v25 - v28;
 		const f64 v30 = v20 + v29;
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 6, z, y, x)) { return; }
+		if (unproved(check, 1, 6) && strays(p.h, check, Quick<3>(check, 1), 1, 6, z, y, x)) { return; }
 		*(f64 *)at1(p, field1, z, y, x) = (f64)v30;
 	}
 
@@ -7418,6 +7562,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -7435,7 +7582,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, y, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f32 v1 = *(const f32 *)at0(p, check, field0, x);
 		const f32 v2 = (f32)y;
 		const f32 v3 = v1 * v2;
@@ -7529,7 +7676,7 @@ struct Thread {
 		const i32 v91 = (i32)v90;
 		const f32 v92 = (f32)v91;
 		const f32 v93 = v92 * 0x1p-24f;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
 		*(f32 *)at1(p, field1, y, x) = (f32)v4;
 		*(f32 *)(at1(p, field1, y, x) + 4) = (f32)v5;
 		*(f32 *)(at1(p, field1, y, x) + 8) = (f32)v6;
@@ -7694,6 +7841,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -7711,7 +7861,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, y, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
 		const f64 v2 = (f64)y;
 		const f64 v3 = v1 * v2;
@@ -7811,7 +7961,7 @@ struct Thread {
 		const f64 v97 = v96 * 0x1p-53;
 		const f64 v98 = v92 * 0x1p-26;
 		const f64 v99 = v98 + v97;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
 		*(f64 *)at1(p, field1, y, x) = (f64)v4;
 		*(f64 *)(at1(p, field1, y, x) + 8) = (f64)v5;
 		*(f64 *)(at1(p, field1, y, x) + 16) = (f64)v6;
@@ -7902,6 +8052,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -7926,7 +8079,7 @@ struct Thread {
 		const bool v5 = v4 <= x;
 		const bool v6 = (bool)v3 | v5;
 		if (v6) {
-			if (strays(p.h, check, quick0, 0, 0, y, x)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, y, x)) { return; }
 			const i32 v7 = *(const i32 *)at0(p, check, field0, y, x);
 			w2 = v7;
 #pragma unroll 4
@@ -7941,14 +8094,14 @@ struct Thread {
 				const idx v14 = (idx)(0 - (calc)i8_);
 				const idx v15 = v11 ? v14 : v13;
 				const idx v16 = (idx)((calc)x + (calc)v15);
-				if (strays(p.h, check, quick0, 0, 1, y, v16)) { return; }
+				if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, y, v16)) { return; }
 				const i32 v17 = *(const i32 *)at0(p, check, field0, y, v16);
 				const i32 v18 = w2;
 				const i32 v19 = (i32)((u32)v18 + (u32)v17);
 				w2 = v19;
 			}
 			const i32 v20 = w2;
-			if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
+			if (unproved(check, 1, 2) && strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
 			*(i32 *)at1(p, field1, y, x) = (i32)v20;
 		}
 	}
@@ -8019,6 +8172,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -8036,10 +8192,10 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f32 v1 = *(const f32 *)at0(p, check, field0, x);
 		const f32 v2 = Exp_f32(v1);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
 		*(f32 *)at1(p, field1, x) = (f32)v2;
 	}
 
@@ -8184,6 +8340,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -8204,34 +8363,63 @@ struct Thread {
 		const Quick<1> quick0(check, 0);
 		f32 w1;
 		w1 = 0x0p+00f;
-		if (strays(p.h, check, quick0, 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, x)) { return; }
 		const auto element2 = *(const Element<f32, 2> *)at0(p, check, field0, x);
 		const f32 v3 = element2.at[0];
 		const f32 v4 = element2.at[1];
-#pragma unroll 4
-		for (idx i5 = 0; i5 < p.view[0].len[0]; i5++) {
-			const bool v7 = i5 == x;
-			if (v7) {
-			} else {
-				if (strays(p.h, check, quick0, 0, 1, i5)) { return; }
-				const f32 v8 = *(const f32 *)at0(p, check, field0, i5);
-				if (strays(p.h, check, quick0, 0, 2, i5)) { return; }
-				const f32 v9 = *(const f32 *)(at0(p, check, field0, i5) + 4);
-				const f32 v10 = v8 - v3;
-				const f32 v11 = v9 - v4;
-				const f32 v12 = v10 * v10;
-				const f32 v13 = v11 * v11;
-				const f32 v14 = v12 + v13;
-				const f32 v15 = sqrtf(v14);
-				const f32 v16 = 0x1p+00f * rsqrtf(v14);
-				const f32 v17 = w1;
-				const f32 v18 = v17 + v16;
-				w1 = v18;
+		{
+			idx i5 = 0;
+			idx end = batches_end<idx>(i5, p.view[0].len[0], 4);
+			if (OWNERS || (i5 < end && !(quick0.passes(i5) && quick0.passes((end - 1))))) end = i5;
+			const f32 before6 = w1;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i5 < end); i5 += 4) {
+				EACH(u, 4) {
+					const bool v7 = (i5 + u) == x;
+					if (v7) {
+					} else {
+						const f32 v8 = *(const f32 *)at0(p, check, field0, (i5 + u));
+						const f32 v9 = *(const f32 *)(at0(p, check, field0, (i5 + u)) + 4);
+						const f32 v10 = v8 - v3;
+						const f32 v11 = v9 - v4;
+						const f32 v12 = v10 * v10;
+						const f32 v13 = v11 * v11;
+						const f32 v14 = v12 + v13;
+						const f32 v15 = sqrtf(v14);
+						const f32 v16 = 0x1p+00f * rsqrtf(v14);
+						const f32 v17 = w1;
+						const f32 v18 = v17 + v16;
+						w1 = v18;
+					}
+				}
+			}
+			if (!passed) { i5 = 0; w1 = before6; }
+#pragma unroll 1
+			for (; i5 < p.view[0].len[0]; i5++) {
+				const bool v19 = i5 == x;
+				if (v19) {
+				} else {
+					if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, i5)) { return; }
+					const f32 v20 = *(const f32 *)at0(p, check, field0, i5);
+					if (unproved(check, 0, 2) && strays(p.h, check, quick0, 0, 2, i5)) { return; }
+					const f32 v21 = *(const f32 *)(at0(p, check, field0, i5) + 4);
+					const f32 v22 = v20 - v3;
+					const f32 v23 = v21 - v4;
+					const f32 v24 = v22 * v22;
+					const f32 v25 = v23 * v23;
+					const f32 v26 = v24 + v25;
+					const f32 v27 = sqrtf(v26);
+					const f32 v28 = 0x1p+00f * rsqrtf(v26);
+					const f32 v29 = w1;
+					const f32 v30 = v29 + v28;
+					w1 = v30;
+				}
 			}
 		}
-		const f32 v19 = w1;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
-		*(f32 *)at1(p, field1, x) = (f32)v19;
+		const f32 v31 = w1;
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
+		*(f32 *)at1(p, field1, x) = (f32)v31;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -8239,7 +8427,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_FastPairs_float32(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_FastPairs_float32(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -8375,6 +8563,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -8395,34 +8586,63 @@ struct Thread {
 		const Quick<1> quick0(check, 0);
 		f64 w1;
 		w1 = 0x0p+00;
-		if (strays(p.h, check, quick0, 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, x)) { return; }
 		const auto element2 = *(const Element<f64, 2> *)at0(p, check, field0, x);
 		const f64 v3 = element2.at[0];
 		const f64 v4 = element2.at[1];
-#pragma unroll 4
-		for (idx i5 = 0; i5 < p.view[0].len[0]; i5++) {
-			const bool v7 = i5 == x;
-			if (v7) {
-			} else {
-				if (strays(p.h, check, quick0, 0, 1, i5)) { return; }
-				const f64 v8 = *(const f64 *)at0(p, check, field0, i5);
-				if (strays(p.h, check, quick0, 0, 2, i5)) { return; }
-				const f64 v9 = *(const f64 *)(at0(p, check, field0, i5) + 8);
-				const f64 v10 = v8 - v3;
-				const f64 v11 = v9 - v4;
-				const f64 v12 = v10 * v10;
-				const f64 v13 = v11 * v11;
-				const f64 v14 = v12 + v13;
-				const f64 v15 = sqrt(v14);
-				const f64 v16 = 0x1p+00 * rsqrt(v14);
-				const f64 v17 = w1;
-				const f64 v18 = v17 + v16;
-				w1 = v18;
+		{
+			idx i5 = 0;
+			idx end = batches_end<idx>(i5, p.view[0].len[0], 4);
+			if (OWNERS || (i5 < end && !(quick0.passes(i5) && quick0.passes((end - 1))))) end = i5;
+			const f64 before6 = w1;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i5 < end); i5 += 4) {
+				EACH(u, 4) {
+					const bool v7 = (i5 + u) == x;
+					if (v7) {
+					} else {
+						const f64 v8 = *(const f64 *)at0(p, check, field0, (i5 + u));
+						const f64 v9 = *(const f64 *)(at0(p, check, field0, (i5 + u)) + 8);
+						const f64 v10 = v8 - v3;
+						const f64 v11 = v9 - v4;
+						const f64 v12 = v10 * v10;
+						const f64 v13 = v11 * v11;
+						const f64 v14 = v12 + v13;
+						const f64 v15 = sqrt(v14);
+						const f64 v16 = 0x1p+00 * rsqrt(v14);
+						const f64 v17 = w1;
+						const f64 v18 = v17 + v16;
+						w1 = v18;
+					}
+				}
+			}
+			if (!passed) { i5 = 0; w1 = before6; }
+#pragma unroll 1
+			for (; i5 < p.view[0].len[0]; i5++) {
+				const bool v19 = i5 == x;
+				if (v19) {
+				} else {
+					if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, i5)) { return; }
+					const f64 v20 = *(const f64 *)at0(p, check, field0, i5);
+					if (unproved(check, 0, 2) && strays(p.h, check, quick0, 0, 2, i5)) { return; }
+					const f64 v21 = *(const f64 *)(at0(p, check, field0, i5) + 8);
+					const f64 v22 = v20 - v3;
+					const f64 v23 = v21 - v4;
+					const f64 v24 = v22 * v22;
+					const f64 v25 = v23 * v23;
+					const f64 v26 = v24 + v25;
+					const f64 v27 = sqrt(v26);
+					const f64 v28 = 0x1p+00 * rsqrt(v26);
+					const f64 v29 = w1;
+					const f64 v30 = v29 + v28;
+					w1 = v30;
+				}
 			}
 		}
-		const f64 v19 = w1;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
-		*(f64 *)at1(p, field1, x) = (f64)v19;
+		const f64 v31 = w1;
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
+		*(f64 *)at1(p, field1, x) = (f64)v31;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -8430,7 +8650,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_FastPairs_float64(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_FastPairs_float64(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -8560,6 +8780,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 static __device__ const u32 table3[] = {
@@ -8587,7 +8810,7 @@ struct Thread {
 			const i64 v8 = v7 ? 1 : v4;
 			const i64 v9 = (i64)1000 / v8;
 			const i64 v10 = v7 ? (-1000) : v9;
-			if (strays(p.h, check, quick0, 0, 0, x)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, x)) { return; }
 			*(i64 *)at0(p, field0, x) = (i64)v10;
 		} else {
 			const bool v11 = (i64)p.arg2 == 1;
@@ -8603,7 +8826,7 @@ struct Thread {
 				}
 				const u32 v18 = table3[v15];
 				const i64 v19 = (i64)v18;
-				if (strays(p.h, check, quick0, 0, 1, x)) { return; }
+				if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, x)) { return; }
 				*(i64 *)at0(p, field0, x) = (i64)v19;
 			} else {
 				const bool v20 = (i64)p.arg2 == 2;
@@ -8619,7 +8842,7 @@ struct Thread {
 					const i64 v26 = v24 ? 63 : v25;
 					const i64 v27 = (i64)((u64)1 << (u64)v26);
 					const i64 v28 = v24 ? 0 : v27;
-					if (strays(p.h, check, quick0, 0, 2, x)) { return; }
+					if (unproved(check, 0, 2) && strays(p.h, check, quick0, 0, 2, x)) { return; }
 					*(i64 *)at0(p, field0, x) = (i64)v28;
 				} else {
 					const bool v29 = (i64)p.arg2 == 3;
@@ -8650,7 +8873,7 @@ struct Thread {
 								}
 								const u32 v44 = table3[i40];
 								const i64 v45 = (i64)v44;
-								if (strays(p.h, check, quick0, 0, 3, x)) { return; }
+								if (unproved(check, 0, 3) && strays(p.h, check, quick0, 0, 3, x)) { return; }
 								*(i64 *)at0(p, field0, x) = (i64)v45;
 							}
 						}
@@ -9101,6 +9324,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -9124,9 +9350,9 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		const Checker check = checker_of(p, 3, y, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f32 v1 = *(const f32 *)at0(p, check, field0, x);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
 		const f32 v2 = *(const f32 *)at1(p, check, field1, y);
 		const f64 v3 = (f64)v1;
 		const f64 v4 = (f64)v2;
@@ -9290,9 +9516,9 @@ struct Thread {
 		const i64 v162 = v160 ? v161 : (i64)9223372036854775808ull;
 		const i64 v163 = v158 ? v162 : v157;
 		const u64 v164 = (u64)v163;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, y)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, y)) { return; }
 		const f32 v165 = *(const f32 *)at0(p, check, field0, y);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, y)) { return; }
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<1>(check, 1), 1, 3, y)) { return; }
 		const f32 v166 = *(const f32 *)at1(p, check, field1, y);
 		const f64 v167 = (f64)v165;
 		const f64 v168 = (f64)v166;
@@ -9456,7 +9682,7 @@ struct Thread {
 		const i64 v326 = v324 ? v325 : (i64)9223372036854775808ull;
 		const i64 v327 = v322 ? v326 : v321;
 		const u64 v328 = (u64)v327;
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
+		if (unproved(check, 2, 4) && strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
 		*(f32 *)at2(p, field2, y, x) = (f32)v126;
 		*(f32 *)(at2(p, field2, y, x) + 4) = (f32)v127;
 		*(f32 *)(at2(p, field2, y, x) + 8) = (f32)v129;
@@ -9922,6 +10148,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -9945,9 +10174,9 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		const Checker check = checker_of(p, 3, y, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
 		const f64 v2 = *(const f64 *)at1(p, check, field1, y);
 		const bool v3 = v1 < v2;
 		const bool v4 = v2 < v1;
@@ -10094,9 +10323,9 @@ struct Thread {
 		const i64 v145 = v140 ? v144 : v139;
 		const u64 v146 = (u64)v145;
 		const f32 v147 = (f32)v1;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, y)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, y)) { return; }
 		const f64 v148 = *(const f64 *)at0(p, check, field0, y);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, y)) { return; }
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<1>(check, 1), 1, 3, y)) { return; }
 		const f64 v149 = *(const f64 *)at1(p, check, field1, y);
 		const bool v150 = v148 < v149;
 		const bool v151 = v149 < v148;
@@ -10243,7 +10472,7 @@ struct Thread {
 		const i64 v292 = v287 ? v291 : v286;
 		const u64 v293 = (u64)v292;
 		const f32 v294 = (f32)v148;
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
+		if (unproved(check, 2, 4) && strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
 		*(f64 *)at2(p, field2, y, x) = (f64)v110;
 		*(f64 *)(at2(p, field2, y, x) + 8) = (f64)v111;
 		*(f64 *)(at2(p, field2, y, x) + 16) = (f64)v112;
@@ -10461,6 +10690,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -10494,19 +10726,19 @@ struct Thread {
 		const idx v2 = (idx)((calc)x + (calc)(-3));
 		const idx v3 = clamp_near(y, 0+0, 1, p.view[0].len[0]);
 		const idx v4 = clamp_near(x, 0-3, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v3, v4)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v3, v4)) { return; }
 		const i32 v5 = *(const i8 *)at0(p, check, field0, v3, v4);
 		const idx v6 = (idx)((calc)y + (calc)2);
 		const idx v7 = (idx)((calc)x + (calc)3);
 		const idx v8 = wrap_near(y, 0+2, 1, p.view[1].len[0]);
 		const idx v9 = wrap_near(x, 0+3, 1, p.view[1].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, v8, v9)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, v8, v9)) { return; }
 		const u32 v10 = *(const u16 *)at1(p, check, field1, v8, v9);
 		const idx v11 = (idx)((calc)y + (calc)(-3));
 		const idx v12 = (idx)((calc)x + (calc)2);
 		const idx v13 = clamp_near(y, 0-3, 1, p.view[2].len[0]);
 		const idx v14 = clamp_near(x, 0+2, 1, p.view[2].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 2, v13, v14)) { return; }
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<2>(check, 2), 2, 2, v13, v14)) { return; }
 		const i64 v15 = *(const i64 *)(at2(p, check, field2, v13, v14) + 8);
 		const idx v16 = (idx)v5;
 		const i64 v17 = (i64)v10;
@@ -10515,19 +10747,19 @@ struct Thread {
 		const i64 v20 = (i64)((u64)v15 * (u64)5);
 		const i64 v21 = (i64)((u64)v19 + (u64)v20);
 		w1 = v21;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, y, x)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, y, x)) { return; }
 		const i32 v22 = *(const i8 *)at0(p, check, field0, y, x);
 		const bool v23 = (i32)0u < v22;
 		if (v23) {
 			const idx v24 = wrap_near(y, 0+0, 1, p.view[2].len[0]);
 			const idx v25 = wrap_near(x, 0-3, 1, p.view[2].len[1]);
-			if (strays(p.h, check, Quick<2>(check, 2), 2, 4, v24, v25)) { return; }
+			if (unproved(check, 2, 4) && strays(p.h, check, Quick<2>(check, 2), 2, 4, v24, v25)) { return; }
 			const i64 v26 = *(const i64 *)at2(p, check, field2, v24, v25);
 			const i64 v27 = (i64)((u64)v21 + (u64)v26);
 			w1 = v27;
 		}
 		const i64 v28 = w1;
-		if (strays(p.h, check, Quick<2>(check, 3), 3, 5, y, x)) { return; }
+		if (unproved(check, 3, 5) && strays(p.h, check, Quick<2>(check, 3), 3, 5, y, x)) { return; }
 		*(i64 *)at3(p, field3, y, x) = (i64)v28;
 	}
 
@@ -10781,6 +11013,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -10812,7 +11047,7 @@ struct Thread {
 		i64 w14;
 		f32 w15[3];
 		f32 w16[3];
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const auto element17 = *(const Element<f32, 2> *)at0(p, check, field0, x);
 		const f32 v18 = element17.at[0];
 		const f32 v19 = element17.at[1];
@@ -10987,7 +11222,7 @@ struct Thread {
 		const i64 v92 = (i64)((u64)v91 * (u64)2);
 		const i64 v93 = (i64)((u64)v90 + (u64)v92);
 		const f32 v94 = (f32)v93;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
 		*(f32 *)at1(p, field1, x) = (f32)v88;
 		*(f32 *)(at1(p, field1, x) + 4) = (f32)v42;
 		*(f32 *)(at1(p, field1, x) + 8) = (f32)v87;
@@ -11012,6 +11247,8 @@ ENTRY kernel_Helpers_Ramp(const IN_PLACE Params p) {
 struct Params {
 	Header h;
 	View view[5];
+	Binned binned1;
+	Binned binned4;
 #if GAPS
 	Gaps gaps[5];
 #endif
@@ -11039,6 +11276,8 @@ DEVICE char *at4(const Params &p, char *base, idx i, idx j, idx k) {
 
 struct Thread {
 	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Bins<u32> bins1;
+	Bins<u8> bins4;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1, char *field2, char *field3, char *field4) {
 		const u32 v1 = *(const u8 *)at0(p, field0, y, x);
@@ -11050,7 +11289,7 @@ struct Thread {
 		const bool v4 = p.view[1].len[0] == (-1);
 		const idx v5 = v4 ? 1 : p.view[1].len[0];
 		const i64 v6 = (i64)v2 % v5;
-		add_integer(at1(p, field1, v6), (i32)(i32)4294967295u);
+		bins1.add(at1(p, field1, v6), (i32)(i32)4294967295u);
 		const f64 v7 = (f64)v1;
 		add_float(at2(p, field2, y), v7);
 		add_float(at3(p, field3, y, x), 0x1p-02f);
@@ -11060,7 +11299,7 @@ struct Thread {
 			const idx v10 = (idx)x / 2;
 			const f32 v11 = (f32)v1;
 			add_float(at3(p, field3, v9, v10), v11);
-			add_integer(at4(p, field4, 0, 1, x), (u8)v1);
+			bins4.add(at4(p, field4, 0, 1, x), (u8)v1);
 		}
 	}
 
@@ -11071,16 +11310,27 @@ struct Thread {
 
 ENTRY kernel_Histogram(const Params p) {
 	Thread thread;
-	visit(thread, p);
+	__shared__ u32 shared_bins1[1024];
+	thread.bins1.start(shared_bins1, p.binned1);
+	__shared__ u32 shared_bins4[1024];
+	thread.bins4.start(shared_bins4, p.binned4);
+	sweep(thread, p);
+	thread.bins1.finish();
+	thread.bins4.finish();
 }
 #else
 struct Params {
 	Header h;
 	View view[5];
+	Binned binned1;
+	Binned binned4;
 #if GAPS
 	Gaps gaps[5];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[5];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -11107,10 +11357,12 @@ DEVICE char *at4(const Params &p, char *base, idx i, idx j, idx k) {
 
 struct Thread {
 	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Bins<u32> bins1;
+	Bins<u8> bins4;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1, char *field2, char *field3, char *field4) {
 		const Checker check = checker_of(p, 5, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		const u32 v1 = *(const u8 *)at0(p, check, field0, y, x);
 		const i64 v2 = (i64)v1;
 		const bool v3 = p.view[1].len[0] == 0;
@@ -11120,22 +11372,22 @@ struct Thread {
 		const bool v4 = p.view[1].len[0] == (-1);
 		const idx v5 = v4 ? 1 : p.view[1].len[0];
 		const i64 v6 = (i64)v2 % v5;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v6)) { return; }
-		add_integer(at1(p, field1, v6), (i32)(i32)4294967295u);
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, v6)) { return; }
+		bins1.add(at1(p, field1, v6), (i32)(i32)4294967295u);
 		const f64 v7 = (f64)v1;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 2, y)) { return; }
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, y)) { return; }
 		add_float(at2(p, field2, y), v7);
-		if (strays(p.h, check, Quick<2>(check, 3), 3, 3, y, x)) { return; }
+		if (unproved(check, 3, 3) && strays(p.h, check, Quick<2>(check, 3), 3, 3, y, x)) { return; }
 		add_float(at3(p, field3, y, x), 0x1p-02f);
 		const bool v8 = 100u < v1;
 		if (v8) {
 			const idx v9 = (idx)y / 2;
 			const idx v10 = (idx)x / 2;
 			const f32 v11 = (f32)v1;
-			if (strays(p.h, check, Quick<2>(check, 3), 3, 4, v9, v10)) { return; }
+			if (unproved(check, 3, 4) && strays(p.h, check, Quick<2>(check, 3), 3, 4, v9, v10)) { return; }
 			add_float(at3(p, field3, v9, v10), v11);
-			if (strays(p.h, check, Quick<3>(check, 4), 4, 5, 0, 1, x)) { return; }
-			add_integer(at4(p, field4, 0, 1, x), (u8)v1);
+			if (unproved(check, 4, 5) && strays(p.h, check, Quick<3>(check, 4), 4, 5, 0, 1, x)) { return; }
+			bins4.add(at4(p, field4, 0, 1, x), (u8)v1);
 		}
 	}
 
@@ -11146,7 +11398,13 @@ struct Thread {
 
 ENTRY kernel_Histogram(const IN_PLACE Params p) {
 	Thread thread;
-	visit(thread, p);
+	__shared__ u32 shared_bins1[1024];
+	thread.bins1.start(shared_bins1, p.binned1);
+	__shared__ u32 shared_bins4[1024];
+	thread.bins4.start(shared_bins4, p.binned4);
+	sweep(thread, p);
+	thread.bins1.finish();
+	thread.bins4.finish();
 }
 #endif
 
@@ -11374,6 +11632,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -11401,9 +11662,9 @@ struct Thread {
 		i32 w2;
 		i32 w3;
 		i32 w4;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const i32 v5 = *(const i32 *)at0(p, check, field0, x);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
 		const i32 v6 = *(const i32 *)at1(p, check, field1, y);
 		w1 = (i32)0u;
 		w2 = (i32)0u;
@@ -11471,9 +11732,9 @@ struct Thread {
 		const f64 v57 = (f64)v5;
 		const i32 v58 = w1;
 		const i32 v59 = w2;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, y)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, y)) { return; }
 		const i32 v60 = *(const i32 *)at0(p, check, field0, y);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, y)) { return; }
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<1>(check, 1), 1, 3, y)) { return; }
 		const i32 v61 = *(const i32 *)at1(p, check, field1, y);
 		w3 = (i32)0u;
 		w4 = (i32)0u;
@@ -11541,7 +11802,7 @@ struct Thread {
 		const f64 v112 = (f64)v60;
 		const i32 v113 = w3;
 		const i32 v114 = w4;
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
+		if (unproved(check, 2, 4) && strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
 		*(i32 *)at2(p, field2, y, x) = (i32)v14;
 		*(i32 *)(at2(p, field2, y, x) + 4) = (i32)v15;
 		*(i32 *)(at2(p, field2, y, x) + 8) = (i32)v17;
@@ -11903,6 +12164,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -11930,9 +12194,9 @@ struct Thread {
 		i32 w2;
 		i32 w3;
 		i32 w4;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const i32 v5 = *(const i8 *)at0(p, check, field0, x);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
 		const i32 v6 = *(const i8 *)at1(p, check, field1, y);
 		w1 = (i32)0u;
 		w2 = (i32)0u;
@@ -12043,9 +12307,9 @@ struct Thread {
 		const f64 v97 = (f64)v5;
 		const i32 v98 = w1;
 		const i32 v99 = w2;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, y)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, y)) { return; }
 		const i32 v100 = *(const i8 *)at0(p, check, field0, y);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, y)) { return; }
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<1>(check, 1), 1, 3, y)) { return; }
 		const i32 v101 = *(const i8 *)at1(p, check, field1, y);
 		w3 = (i32)0u;
 		w4 = (i32)0u;
@@ -12156,7 +12420,7 @@ struct Thread {
 		const f64 v192 = (f64)v100;
 		const i32 v193 = w3;
 		const i32 v194 = w4;
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
+		if (unproved(check, 2, 4) && strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
 		*(i8 *)at2(p, field2, y, x) = (i8)v18;
 		*(i8 *)(at2(p, field2, y, x) + 1) = (i8)v21;
 		*(i8 *)(at2(p, field2, y, x) + 2) = (i8)v27;
@@ -12432,6 +12696,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -12459,9 +12726,9 @@ struct Thread {
 		i64 w2;
 		i64 w3;
 		i64 w4;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const i64 v5 = *(const i64 *)at0(p, check, field0, x);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
 		const i64 v6 = *(const i64 *)at1(p, check, field1, y);
 		w1 = 0;
 		w2 = 0;
@@ -12529,9 +12796,9 @@ struct Thread {
 		const f64 v57 = (f64)v5;
 		const i64 v58 = w1;
 		const i64 v59 = w2;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, y)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, y)) { return; }
 		const i64 v60 = *(const i64 *)at0(p, check, field0, y);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, y)) { return; }
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<1>(check, 1), 1, 3, y)) { return; }
 		const i64 v61 = *(const i64 *)at1(p, check, field1, y);
 		w3 = 0;
 		w4 = 0;
@@ -12599,7 +12866,7 @@ struct Thread {
 		const f64 v112 = (f64)v60;
 		const i64 v113 = w3;
 		const i64 v114 = w4;
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
+		if (unproved(check, 2, 4) && strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
 		*(i64 *)at2(p, field2, y, x) = (i64)v14;
 		*(i64 *)(at2(p, field2, y, x) + 8) = (i64)v15;
 		*(i64 *)(at2(p, field2, y, x) + 16) = (i64)v17;
@@ -12893,6 +13160,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -12920,9 +13190,9 @@ struct Thread {
 		u32 w2;
 		u32 w3;
 		u32 w4;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const u32 v5 = *(const u16 *)at0(p, check, field0, x);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
 		const u32 v6 = *(const u16 *)at1(p, check, field1, y);
 		w1 = 0u;
 		w2 = 0u;
@@ -12999,9 +13269,9 @@ struct Thread {
 		const f64 v66 = (f64)v5;
 		const u32 v67 = w1;
 		const u32 v68 = w2;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, y)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, y)) { return; }
 		const u32 v69 = *(const u16 *)at0(p, check, field0, y);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, y)) { return; }
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<1>(check, 1), 1, 3, y)) { return; }
 		const u32 v70 = *(const u16 *)at1(p, check, field1, y);
 		w3 = 0u;
 		w4 = 0u;
@@ -13078,7 +13348,7 @@ struct Thread {
 		const f64 v130 = (f64)v69;
 		const u32 v131 = w3;
 		const u32 v132 = w4;
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
+		if (unproved(check, 2, 4) && strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
 		*(u16 *)at2(p, field2, y, x) = (u16)v16;
 		*(u16 *)(at2(p, field2, y, x) + 2) = (u16)v18;
 		*(u16 *)(at2(p, field2, y, x) + 4) = (u16)v22;
@@ -13475,6 +13745,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -13502,9 +13775,9 @@ struct Thread {
 		u32 w2;
 		u32 w3;
 		u32 w4;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const u32 v5 = *(const u32 *)at0(p, check, field0, x);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
 		const u32 v6 = *(const u32 *)at1(p, check, field1, y);
 		w1 = 0u;
 		w2 = 0u;
@@ -13566,9 +13839,9 @@ struct Thread {
 		const f64 v51 = (f64)v5;
 		const u32 v52 = w1;
 		const u32 v53 = w2;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, y)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, y)) { return; }
 		const u32 v54 = *(const u32 *)at0(p, check, field0, y);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, y)) { return; }
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<1>(check, 1), 1, 3, y)) { return; }
 		const u32 v55 = *(const u32 *)at1(p, check, field1, y);
 		w3 = 0u;
 		w4 = 0u;
@@ -13630,7 +13903,7 @@ struct Thread {
 		const f64 v100 = (f64)v54;
 		const u32 v101 = w3;
 		const u32 v102 = w4;
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
+		if (unproved(check, 2, 4) && strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
 		*(u32 *)at2(p, field2, y, x) = (u32)v14;
 		*(u32 *)(at2(p, field2, y, x) + 4) = (u32)v15;
 		*(u32 *)(at2(p, field2, y, x) + 8) = (u32)v17;
@@ -13902,6 +14175,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -13929,9 +14205,9 @@ struct Thread {
 		u64 w2;
 		u64 w3;
 		u64 w4;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const u64 v5 = *(const u64 *)at0(p, check, field0, x);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
 		const u64 v6 = *(const u64 *)at1(p, check, field1, y);
 		w1 = 0ull;
 		w2 = 0ull;
@@ -13997,9 +14273,9 @@ struct Thread {
 		const f64 v55 = (f64)v5;
 		const u64 v56 = w1;
 		const u64 v57 = w2;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, y)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, y)) { return; }
 		const u64 v58 = *(const u64 *)at0(p, check, field0, y);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, y)) { return; }
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<1>(check, 1), 1, 3, y)) { return; }
 		const u64 v59 = *(const u64 *)at1(p, check, field1, y);
 		w3 = 0ull;
 		w4 = 0ull;
@@ -14065,7 +14341,7 @@ struct Thread {
 		const f64 v108 = (f64)v58;
 		const u64 v109 = w3;
 		const u64 v110 = w4;
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
+		if (unproved(check, 2, 4) && strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
 		*(u64 *)at2(p, field2, y, x) = (u64)v14;
 		*(u64 *)(at2(p, field2, y, x) + 8) = (u64)v15;
 		*(u64 *)(at2(p, field2, y, x) + 16) = (u64)v17;
@@ -14386,6 +14662,9 @@ struct Params {
 	Gaps gaps[11];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[11];
+#endif
 };
 
 static __device__ const i64 table1[] = {
@@ -14460,39 +14739,39 @@ struct Thread {
 		f32 w3;
 		const idx v4 = wrap_near(y, 0+0, 1, p.view[0].len[0]);
 		const idx v5 = wrap_near(x, 0+0, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v4, v5)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v4, v5)) { return; }
 		const f32 v6 = *(const f32 *)at0(p, check, field0, v4, v5);
-		if (strays(p.h, check, Quick<2>(check, 6), 6, 1, y, x)) { return; }
+		if (unproved(check, 6, 1) && strays(p.h, check, Quick<2>(check, 6), 6, 1, y, x)) { return; }
 		*(f32 *)at6(p, field6, y, x) = (f32)v6;
 		const idx v7 = (idx)((calc)x + (calc)(-1));
 		const idx v8 = wrap_near(y, 0+0, 1, p.view[1].len[0]);
 		const idx v9 = wrap_near(x, 0-1, 1, p.view[1].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, v8, v9)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<2>(check, 1), 1, 2, v8, v9)) { return; }
 		const f32 v10 = *(const f32 *)at1(p, check, field1, v8, v9);
-		if (strays(p.h, check, Quick<2>(check, 7), 7, 3, y, x)) { return; }
+		if (unproved(check, 7, 3) && strays(p.h, check, Quick<2>(check, 7), 7, 3, y, x)) { return; }
 		*(f32 *)at7(p, field7, y, x) = (f32)v10;
 		const idx v11 = (idx)((calc)y + (calc)(-1));
 		const idx v12 = wrap_near(y, 0-1, 1, p.view[2].len[0]);
 		const idx v13 = wrap_near(x, 0+0, 1, p.view[2].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 4, v12, v13)) { return; }
+		if (unproved(check, 2, 4) && strays(p.h, check, Quick<2>(check, 2), 2, 4, v12, v13)) { return; }
 		const f32 v14 = *(const f32 *)at2(p, check, field2, v12, v13);
-		if (strays(p.h, check, Quick<2>(check, 8), 8, 5, y, x)) { return; }
+		if (unproved(check, 8, 5) && strays(p.h, check, Quick<2>(check, 8), 8, 5, y, x)) { return; }
 		*(f32 *)at8(p, field8, y, x) = (f32)v14;
 		const idx v15 = (idx)((calc)x + (calc)1);
 		const idx v16 = wrap_near(y, 0+0, 1, p.view[3].len[0]);
 		const idx v17 = wrap_near(x, 0+1, 1, p.view[3].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 3), 3, 6, v16, v17)) { return; }
+		if (unproved(check, 3, 6) && strays(p.h, check, Quick<2>(check, 3), 3, 6, v16, v17)) { return; }
 		const f32 v18 = *(const f32 *)at3(p, check, field3, v16, v17);
-		if (strays(p.h, check, Quick<2>(check, 9), 9, 7, y, x)) { return; }
+		if (unproved(check, 9, 7) && strays(p.h, check, Quick<2>(check, 9), 9, 7, y, x)) { return; }
 		*(f32 *)at9(p, field9, y, x) = (f32)v18;
 		const idx v19 = (idx)((calc)y + (calc)1);
 		const idx v20 = wrap_near(y, 0+1, 1, p.view[4].len[0]);
 		const idx v21 = wrap_near(x, 0+0, 1, p.view[4].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 4), 4, 8, v20, v21)) { return; }
+		if (unproved(check, 4, 8) && strays(p.h, check, Quick<2>(check, 4), 4, 8, v20, v21)) { return; }
 		const f32 v22 = *(const f32 *)at4(p, check, field4, v20, v21);
-		if (strays(p.h, check, Quick<2>(check, 10), 10, 9, y, x)) { return; }
+		if (unproved(check, 10, 9) && strays(p.h, check, Quick<2>(check, 10), 10, 9, y, x)) { return; }
 		*(f32 *)at10(p, field10, y, x) = (f32)v22;
-		if (strays(p.h, check, Quick<2>(check, 5), 5, 10, y, x)) { return; }
+		if (unproved(check, 5, 10) && strays(p.h, check, Quick<2>(check, 5), 5, 10, y, x)) { return; }
 		const u32 v23 = *(const u8 *)at5(p, check, field5, y, x);
 		const bool v24 = v23 < 5u;
 		if (v24) {
@@ -14508,31 +14787,31 @@ struct Thread {
 			w3 = 0x0p+00f;
 			const bool v31 = v30 == 0;
 			if (v31) {
-				if (strays(p.h, check, Quick<2>(check, 0), 0, 11, y, x)) { return; }
+				if (unproved(check, 0, 11) && strays(p.h, check, Quick<2>(check, 0), 0, 11, y, x)) { return; }
 				const f32 v32 = *(const f32 *)at0(p, check, field0, y, x);
 				w3 = v32;
 			}
 			const bool v33 = v30 == 1;
 			if (v33) {
-				if (strays(p.h, check, Quick<2>(check, 1), 1, 12, y, x)) { return; }
+				if (unproved(check, 1, 12) && strays(p.h, check, Quick<2>(check, 1), 1, 12, y, x)) { return; }
 				const f32 v34 = *(const f32 *)at1(p, check, field1, y, x);
 				w3 = v34;
 			}
 			const bool v35 = v30 == 2;
 			if (v35) {
-				if (strays(p.h, check, Quick<2>(check, 2), 2, 13, y, x)) { return; }
+				if (unproved(check, 2, 13) && strays(p.h, check, Quick<2>(check, 2), 2, 13, y, x)) { return; }
 				const f32 v36 = *(const f32 *)at2(p, check, field2, y, x);
 				w3 = v36;
 			}
 			const bool v37 = v30 == 3;
 			if (v37) {
-				if (strays(p.h, check, Quick<2>(check, 3), 3, 14, y, x)) { return; }
+				if (unproved(check, 3, 14) && strays(p.h, check, Quick<2>(check, 3), 3, 14, y, x)) { return; }
 				const f32 v38 = *(const f32 *)at3(p, check, field3, y, x);
 				w3 = v38;
 			}
 			const bool v39 = v30 == 4;
 			if (v39) {
-				if (strays(p.h, check, Quick<2>(check, 4), 4, 15, y, x)) { return; }
+				if (unproved(check, 4, 15) && strays(p.h, check, Quick<2>(check, 4), 4, 15, y, x)) { return; }
 				const f32 v40 = *(const f32 *)at4(p, check, field4, y, x);
 				w3 = v40;
 			}
@@ -14546,27 +14825,27 @@ struct Thread {
 			const i64 v45 = table2[v42];
 			const bool v46 = v45 == 6;
 			if (v46) {
-				if (strays(p.h, check, Quick<2>(check, 6), 6, 16, y, x)) { return; }
+				if (unproved(check, 6, 16) && strays(p.h, check, Quick<2>(check, 6), 6, 16, y, x)) { return; }
 				*(f32 *)at6(p, field6, y, x) = (f32)v41;
 			}
 			const bool v47 = v45 == 7;
 			if (v47) {
-				if (strays(p.h, check, Quick<2>(check, 7), 7, 17, y, x)) { return; }
+				if (unproved(check, 7, 17) && strays(p.h, check, Quick<2>(check, 7), 7, 17, y, x)) { return; }
 				*(f32 *)at7(p, field7, y, x) = (f32)v41;
 			}
 			const bool v48 = v45 == 8;
 			if (v48) {
-				if (strays(p.h, check, Quick<2>(check, 8), 8, 18, y, x)) { return; }
+				if (unproved(check, 8, 18) && strays(p.h, check, Quick<2>(check, 8), 8, 18, y, x)) { return; }
 				*(f32 *)at8(p, field8, y, x) = (f32)v41;
 			}
 			const bool v49 = v45 == 9;
 			if (v49) {
-				if (strays(p.h, check, Quick<2>(check, 9), 9, 19, y, x)) { return; }
+				if (unproved(check, 9, 19) && strays(p.h, check, Quick<2>(check, 9), 9, 19, y, x)) { return; }
 				*(f32 *)at9(p, field9, y, x) = (f32)v41;
 			}
 			const bool v50 = v45 == 10;
 			if (v50) {
-				if (strays(p.h, check, Quick<2>(check, 10), 10, 20, y, x)) { return; }
+				if (unproved(check, 10, 20) && strays(p.h, check, Quick<2>(check, 10), 10, 20, y, x)) { return; }
 				*(f32 *)at10(p, field10, y, x) = (f32)v41;
 			}
 		}
@@ -14735,6 +15014,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -14759,11 +15041,11 @@ struct Thread {
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		const Checker check = checker_of(p, 3, y, x);
 		const idx v1 = (idx)x / 2;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 0, y, v1)) { return; }
+		if (unproved(check, 1, 0) && strays(p.h, check, Quick<2>(check, 1), 1, 0, y, v1)) { return; }
 		const i64 v2 = *(const i64 *)at1(p, check, field1, y, v1);
 		const idx v3 = (idx)((calc)x + (calc)1);
 		const idx v4 = (idx)v3 / 2;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v4)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v4)) { return; }
 		const i32 v5 = *(const i32 *)at0(p, check, field0, y, v4);
 		const idx v6 = (idx)((calc)x + (calc)9);
 		const bool v7 = p.view[1].len[1] == 0;
@@ -14774,12 +15056,12 @@ struct Thread {
 		const idx v9 = v8 ? 1 : p.view[1].len[1];
 		const idx v10 = (idx)v6 % v9;
 		const idx v11 = (idx)v10 / 3;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, v11)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<2>(check, 1), 1, 2, y, v11)) { return; }
 		const i64 v12 = *(const i64 *)at1(p, check, field1, y, v11);
 		const idx v13 = (idx)((calc)p.view[1].len[1] + (calc)(-1));
 		const idx v14 = (idx)((calc)v13 - (calc)x);
 		const idx v15 = (idx)v14 / 2;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 3, y, v15)) { return; }
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<2>(check, 1), 1, 3, y, v15)) { return; }
 		const i64 v16 = *(const i64 *)at1(p, check, field1, y, v15);
 		const idx v17 = (idx)v5;
 		const i64 v18 = (i64)((u64)v17 * (u64)3);
@@ -14791,18 +15073,18 @@ struct Thread {
 		const idx v24 = (idx)((calc)x * (calc)2);
 		const idx v25 = wrap_near(y, 0+0, 1, p.view[1].len[0]);
 		const idx v26 = (idx)wrap_to<idx>(v24, p.view[1].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 4, v25, v26)) { return; }
+		if (unproved(check, 1, 4) && strays(p.h, check, Quick<2>(check, 1), 1, 4, v25, v26)) { return; }
 		const i64 v27 = *(const i64 *)at1(p, check, field1, v25, v26);
 		const idx v28 = wrap_near(y, 0+0, 1, p.view[0].len[0]);
 		const idx v29 = (idx)wrap_to<idx>(v24, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 5, v28, v29)) { return; }
+		if (unproved(check, 0, 5) && strays(p.h, check, Quick<2>(check, 0), 0, 5, v28, v29)) { return; }
 		const i32 v30 = *(const i32 *)at0(p, check, field0, v28, v29);
 		const i64 v31 = (i64)((u64)v27 * (u64)11);
 		const i64 v32 = (i64)((u64)v23 + (u64)v31);
 		const idx v33 = (idx)v30;
 		const i64 v34 = (i64)((u64)v33 * (u64)13);
 		const i64 v35 = (i64)((u64)v32 + (u64)v34);
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 6, y, x)) { return; }
+		if (unproved(check, 2, 6) && strays(p.h, check, Quick<2>(check, 2), 2, 6, y, x)) { return; }
 		*(i64 *)at2(p, field2, y, x) = (i64)v35;
 	}
 
@@ -14937,6 +15219,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -14954,7 +15239,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
 		const f64 v2 = fabs(v1);
 		const bool v3 = v2 < 0x1p+63;
@@ -14987,7 +15272,7 @@ struct Thread {
 		const u32 v30 = (u32)v29;
 		const u32 v31 = (u32)v30 & 255u;
 		const u64 v32 = (u64)v31;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
 		*(Element<u64, 6> *)at1(p, field1, x) = {{(u64)v6, (u64)v10, (u64)v12, (u64)v21, (u64)v24, (u64)v32}};
 	}
 
@@ -15132,6 +15417,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -15152,34 +15440,63 @@ struct Thread {
 		const Quick<1> quick0(check, 0);
 		f32 w1;
 		w1 = 0x0p+00f;
-		if (strays(p.h, check, quick0, 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, x)) { return; }
 		const auto element2 = *(const Element<f32, 2> *)at0(p, check, field0, x);
 		const f32 v3 = element2.at[0];
 		const f32 v4 = element2.at[1];
-#pragma unroll 4
-		for (idx i5 = 0; i5 < p.view[0].len[0]; i5++) {
-			const bool v7 = i5 == x;
-			if (v7) {
-			} else {
-				if (strays(p.h, check, quick0, 0, 1, i5)) { return; }
-				const f32 v8 = *(const f32 *)at0(p, check, field0, i5);
-				if (strays(p.h, check, quick0, 0, 2, i5)) { return; }
-				const f32 v9 = *(const f32 *)(at0(p, check, field0, i5) + 4);
-				const f32 v10 = v8 - v3;
-				const f32 v11 = v9 - v4;
-				const f32 v12 = v10 * v10;
-				const f32 v13 = v11 * v11;
-				const f32 v14 = v12 + v13;
-				const f32 v15 = sqrtf(v14);
-				const f32 v16 = 0x1p+00f / v15;
-				const f32 v17 = w1;
-				const f32 v18 = v17 + v16;
-				w1 = v18;
+		{
+			idx i5 = 0;
+			idx end = batches_end<idx>(i5, p.view[0].len[0], 4);
+			if (OWNERS || (i5 < end && !(quick0.passes(i5) && quick0.passes((end - 1))))) end = i5;
+			const f32 before6 = w1;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i5 < end); i5 += 4) {
+				EACH(u, 4) {
+					const bool v7 = (i5 + u) == x;
+					if (v7) {
+					} else {
+						const f32 v8 = *(const f32 *)at0(p, check, field0, (i5 + u));
+						const f32 v9 = *(const f32 *)(at0(p, check, field0, (i5 + u)) + 4);
+						const f32 v10 = v8 - v3;
+						const f32 v11 = v9 - v4;
+						const f32 v12 = v10 * v10;
+						const f32 v13 = v11 * v11;
+						const f32 v14 = v12 + v13;
+						const f32 v15 = sqrtf(v14);
+						const f32 v16 = 0x1p+00f / v15;
+						const f32 v17 = w1;
+						const f32 v18 = v17 + v16;
+						w1 = v18;
+					}
+				}
+			}
+			if (!passed) { i5 = 0; w1 = before6; }
+#pragma unroll 1
+			for (; i5 < p.view[0].len[0]; i5++) {
+				const bool v19 = i5 == x;
+				if (v19) {
+				} else {
+					if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, i5)) { return; }
+					const f32 v20 = *(const f32 *)at0(p, check, field0, i5);
+					if (unproved(check, 0, 2) && strays(p.h, check, quick0, 0, 2, i5)) { return; }
+					const f32 v21 = *(const f32 *)(at0(p, check, field0, i5) + 4);
+					const f32 v22 = v20 - v3;
+					const f32 v23 = v21 - v4;
+					const f32 v24 = v22 * v22;
+					const f32 v25 = v23 * v23;
+					const f32 v26 = v24 + v25;
+					const f32 v27 = sqrtf(v26);
+					const f32 v28 = 0x1p+00f / v27;
+					const f32 v29 = w1;
+					const f32 v30 = v29 + v28;
+					w1 = v30;
+				}
 			}
 		}
-		const f32 v19 = w1;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
-		*(f32 *)at1(p, field1, x) = (f32)v19;
+		const f32 v31 = w1;
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
+		*(f32 *)at1(p, field1, x) = (f32)v31;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -15187,7 +15504,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_Pairs_float32(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_Pairs_float32(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -15323,6 +15640,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -15343,34 +15663,63 @@ struct Thread {
 		const Quick<1> quick0(check, 0);
 		f64 w1;
 		w1 = 0x0p+00;
-		if (strays(p.h, check, quick0, 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, x)) { return; }
 		const auto element2 = *(const Element<f64, 2> *)at0(p, check, field0, x);
 		const f64 v3 = element2.at[0];
 		const f64 v4 = element2.at[1];
-#pragma unroll 4
-		for (idx i5 = 0; i5 < p.view[0].len[0]; i5++) {
-			const bool v7 = i5 == x;
-			if (v7) {
-			} else {
-				if (strays(p.h, check, quick0, 0, 1, i5)) { return; }
-				const f64 v8 = *(const f64 *)at0(p, check, field0, i5);
-				if (strays(p.h, check, quick0, 0, 2, i5)) { return; }
-				const f64 v9 = *(const f64 *)(at0(p, check, field0, i5) + 8);
-				const f64 v10 = v8 - v3;
-				const f64 v11 = v9 - v4;
-				const f64 v12 = v10 * v10;
-				const f64 v13 = v11 * v11;
-				const f64 v14 = v12 + v13;
-				const f64 v15 = sqrt(v14);
-				const f64 v16 = 0x1p+00 / v15;
-				const f64 v17 = w1;
-				const f64 v18 = v17 + v16;
-				w1 = v18;
+		{
+			idx i5 = 0;
+			idx end = batches_end<idx>(i5, p.view[0].len[0], 4);
+			if (OWNERS || (i5 < end && !(quick0.passes(i5) && quick0.passes((end - 1))))) end = i5;
+			const f64 before6 = w1;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i5 < end); i5 += 4) {
+				EACH(u, 4) {
+					const bool v7 = (i5 + u) == x;
+					if (v7) {
+					} else {
+						const f64 v8 = *(const f64 *)at0(p, check, field0, (i5 + u));
+						const f64 v9 = *(const f64 *)(at0(p, check, field0, (i5 + u)) + 8);
+						const f64 v10 = v8 - v3;
+						const f64 v11 = v9 - v4;
+						const f64 v12 = v10 * v10;
+						const f64 v13 = v11 * v11;
+						const f64 v14 = v12 + v13;
+						const f64 v15 = sqrt(v14);
+						const f64 v16 = 0x1p+00 / v15;
+						const f64 v17 = w1;
+						const f64 v18 = v17 + v16;
+						w1 = v18;
+					}
+				}
+			}
+			if (!passed) { i5 = 0; w1 = before6; }
+#pragma unroll 1
+			for (; i5 < p.view[0].len[0]; i5++) {
+				const bool v19 = i5 == x;
+				if (v19) {
+				} else {
+					if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, i5)) { return; }
+					const f64 v20 = *(const f64 *)at0(p, check, field0, i5);
+					if (unproved(check, 0, 2) && strays(p.h, check, quick0, 0, 2, i5)) { return; }
+					const f64 v21 = *(const f64 *)(at0(p, check, field0, i5) + 8);
+					const f64 v22 = v20 - v3;
+					const f64 v23 = v21 - v4;
+					const f64 v24 = v22 * v22;
+					const f64 v25 = v23 * v23;
+					const f64 v26 = v24 + v25;
+					const f64 v27 = sqrt(v26);
+					const f64 v28 = 0x1p+00 / v27;
+					const f64 v29 = w1;
+					const f64 v30 = v29 + v28;
+					w1 = v30;
+				}
 			}
 		}
-		const f64 v19 = w1;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
-		*(f64 *)at1(p, field1, x) = (f64)v19;
+		const f64 v31 = w1;
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
+		*(f64 *)at1(p, field1, x) = (f64)v31;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -15378,7 +15727,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_Pairs_float64(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_Pairs_float64(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -15493,6 +15842,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -15520,20 +15872,39 @@ struct Thread {
 		const Quick<2> quick1(check, 1);
 		f32 w1;
 		w1 = 0x0p+00f;
-#pragma unroll 4
-		for (idx i2 = 0; i2 < p.view[1].len[0]; i2++) {
-			if (strays(p.h, check, quick0, 0, 0, y, i2)) { return; }
-			const f32 v4 = *(const f32 *)at0(p, check, field0, y, i2);
-			if (strays(p.h, check, quick1, 1, 1, i2, x)) { return; }
-			const f32 v5 = *(const f32 *)at1(p, check, field1, i2, x);
-			const f32 v6 = v4 * v5;
-			const f32 v7 = w1;
-			const f32 v8 = v7 + v6;
-			w1 = v8;
+		{
+			idx i2 = 0;
+			idx end = batches_end<idx>(i2, p.view[1].len[0], 4);
+			if (OWNERS || (i2 < end && !(quick0.passes(y, i2) && quick0.passes(y, (end - 1)) && quick1.passes(i2, x) && quick1.passes((end - 1), x)))) end = i2;
+			const f32 before3 = w1;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i2 < end); i2 += 4) {
+				EACH(u, 4) {
+					const f32 v4 = *(const f32 *)at0(p, check, field0, y, (i2 + u));
+					const f32 v5 = *(const f32 *)at1(p, check, field1, (i2 + u), x);
+					const f32 v6 = v4 * v5;
+					const f32 v7 = w1;
+					const f32 v8 = v7 + v6;
+					w1 = v8;
+				}
+			}
+			if (!passed) { i2 = 0; w1 = before3; }
+#pragma unroll 1
+			for (; i2 < p.view[1].len[0]; i2++) {
+				if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, y, i2)) { return; }
+				const f32 v9 = *(const f32 *)at0(p, check, field0, y, i2);
+				if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, i2, x)) { return; }
+				const f32 v10 = *(const f32 *)at1(p, check, field1, i2, x);
+				const f32 v11 = v9 * v10;
+				const f32 v12 = w1;
+				const f32 v13 = v12 + v11;
+				w1 = v13;
+			}
 		}
-		const f32 v9 = w1;
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 2, y, x)) { return; }
-		*(f32 *)at2(p, field2, y, x) = (f32)v9;
+		const f32 v14 = w1;
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<2>(check, 2), 2, 2, y, x)) { return; }
+		*(f32 *)at2(p, field2, y, x) = (f32)v14;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -15541,7 +15912,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_Product(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_Product(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -15751,6 +16122,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -15803,7 +16177,7 @@ struct Thread {
 			}
 			const i64 v21 = (i64)((u64)x + (u64)v19);
 			const idx v22 = (idx)wrap_to<i64>(v21, p.view[0].len[0]);
-			if (strays(p.h, check, quick0, 0, 0, v22)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v22)) { return; }
 			const u32 v23 = *(const u8 *)at0(p, check, field0, v22);
 			const u32 v24 = (u32)v23 >> 5u;
 			const u32 v25 = (u32)v24 & 255u;
@@ -15916,7 +16290,7 @@ struct Thread {
 		}
 		after18:;
 		const u32 v106 = w3;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
 		*(u8 *)at1(p, field1, x) = (u8)v106;
 		for (idx i107 = 0; i107 < 51; i107++) {
 			const i32 v109 = w4[i107];
@@ -16007,6 +16381,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -16034,18 +16411,18 @@ struct Thread {
 		const bool v8 = (bool)v5 & v7;
 		if (v8) {
 			const idx v9 = (idx)((calc)x + (calc)(-1));
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, v9)) { return; }
+			if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, v9)) { return; }
 			const f32 v10 = *(const f32 *)at0(p, check, field0, y, v9);
 			const idx v11 = (idx)((calc)x + (calc)1);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v11)) { return; }
+			if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v11)) { return; }
 			const f32 v12 = *(const f32 *)at0(p, check, field0, y, v11);
 			const f32 v13 = v10 - v12;
-			if (strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
+			if (unproved(check, 1, 2) && strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
 			*(f32 *)at1(p, field1, y, x) = (f32)v13;
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 3, y, x)) { return; }
+			if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, y, x)) { return; }
 			const f32 v14 = *(const f32 *)at0(p, check, field0, y, x);
 			const f32 v15 = 0x1p+01f * v14;
-			if (strays(p.h, check, Quick<2>(check, 1), 1, 4, y, x)) { return; }
+			if (unproved(check, 1, 4) && strays(p.h, check, Quick<2>(check, 1), 1, 4, y, x)) { return; }
 			*(f32 *)at1(p, field1, y, x) = (f32)v15;
 		}
 	}
@@ -16492,7 +16869,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_Reductions(const Params p) {
+ROOMY_ENTRY kernel_Reductions(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	__shared__ u64 shared_sum2_0[ACCUMULATOR];
@@ -16519,6 +16896,9 @@ struct Params {
 	Gaps gaps[15];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[15];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -16768,9 +17148,9 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1) {
 		const Checker check = checker_of(p, 15, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
 		const f32 v146 = *(const f32 *)at0(p, check, field0, y, x);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
 		const i32 v147 = *(const i16 *)at1(p, check, field1, y, x);
 		const i32 v148 = (i32)((u32)v147 << (u32)(i32)24u);
 		const i32 v149 = (i32)v148 >> (i32)24u;
@@ -16948,7 +17328,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_Reductions(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_Reductions(const IN_PLACE Params p) {
 	Thread thread;
 	thread.partial.reset();
 	__shared__ u64 shared_sum2_0[ACCUMULATOR];
@@ -17055,6 +17435,9 @@ struct Params {
 	Gaps gaps[5];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[5];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -17080,11 +17463,11 @@ struct Thread {
 		const Checker check = checker_of(p, 5, y, x);
 		const idx v1 = clamp_near(x, 0+0, 1, p.view[0].len[0]);
 		const idx v2 = clamp_near(y, 0+0, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v1, v2)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v1, v2)) { return; }
 		const f64 v3 = *(const f64 *)at0(p, check, field0, v1, v2);
 		const idx v4 = (idx)((calc)p.view[0].len[1] + (calc)(-1));
 		const idx v5 = (idx)((calc)v4 - (calc)x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v5)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v5)) { return; }
 		const f64 v6 = *(const f64 *)at0(p, check, field0, y, v5);
 		const idx v7 = (idx)((calc)y * (calc)2);
 		const i64 v8 = (i64)((u64)v7 + (u64)(-9));
@@ -17092,36 +17475,36 @@ struct Thread {
 		const i64 v10 = (i64)((u64)v9 + (u64)(-9));
 		const idx v11 = (idx)clamp_to<i64>(v8, p.view[0].len[0]);
 		const idx v12 = (idx)clamp_to<i64>(v10, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v11, v12)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, v11, v12)) { return; }
 		const f64 v13 = *(const f64 *)at0(p, check, field0, v11, v12);
 		const idx v14 = (idx)((calc)x + (calc)(-1000));
 		const i64 v15 = (i64)((u64)x * (u64)3);
 		const i64 v16 = (i64)((u64)v15 + (u64)1000);
 		const idx v17 = (idx)wrap_to<idx>(v14, p.view[0].len[0]);
 		const idx v18 = (idx)wrap_to<i64>(v16, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v17, v18)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, v17, v18)) { return; }
 		const f64 v19 = *(const f64 *)at0(p, check, field0, v17, v18);
 		const i64 v20 = (i64)((u64)y * (u64)p.view[0].len[1]);
 		const idx v21 = (idx)x / 2;
 		const i64 v22 = (i64)((u64)v20 + (u64)v21);
 		const idx v23 = (idx)wrap_to<i64>(v22, p.view[1].len[0]);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 4, v23)) { return; }
+		if (unproved(check, 1, 4) && strays(p.h, check, Quick<1>(check, 1), 1, 4, v23)) { return; }
 		const u32 v24 = *(const u32 *)at1(p, check, field1, v23);
 		const i32 v25 = *(const i8 *)field2;
 		const idx v26 = (idx)v25;
 		const i64 v27 = (i64)((u64)x + (u64)v26);
 		const idx v28 = clamp_near(y, 0+0, 1, p.view[0].len[0]);
 		const idx v29 = (idx)clamp_to<i64>(v27, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 5, v28, v29)) { return; }
+		if (unproved(check, 0, 5) && strays(p.h, check, Quick<2>(check, 0), 0, 5, v28, v29)) { return; }
 		const f64 v30 = *(const f64 *)at0(p, check, field0, v28, v29);
 		const f64 v31 = (f64)v24;
-		if (strays(p.h, check, Quick<2>(check, 3), 3, 6, y, x)) { return; }
+		if (unproved(check, 3, 6) && strays(p.h, check, Quick<2>(check, 3), 3, 6, y, x)) { return; }
 		*(Element<f64, 6> *)at3(p, field3, y, x) = {{(f64)v3, (f64)v6, (f64)v13, (f64)v19, (f64)v31, (f64)v30}};
 		const bool v32 = y == 6;
 		const bool v33 = x == 21;
 		const bool v34 = (bool)v32 & v33;
 		if (v34) {
-			if (strays(p.h, check, Quick<1>(check, 1), 1, 7, x)) { return; }
+			if (unproved(check, 1, 7) && strays(p.h, check, Quick<1>(check, 1), 1, 7, x)) { return; }
 			const u32 v35 = *(const u32 *)at1(p, check, field1, x);
 			const bool v36 = 9u < v35;
 			*(u8 *)field4 = (u8)v36;
@@ -17201,7 +17584,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_RoundedSum_float32(const Params p) {
+ROOMY_ENTRY kernel_RoundedSum_float32(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -17219,6 +17602,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -17252,7 +17638,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f32 v5 = *(const f32 *)at0(p, check, field0, x);
 		const f32 v6 = partial.part1;
 		const f32 v7 = v6 + v5;
@@ -17264,7 +17650,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_RoundedSum_float32(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_RoundedSum_float32(const IN_PLACE Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -17338,7 +17724,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_RoundedSum_float64(const Params p) {
+ROOMY_ENTRY kernel_RoundedSum_float64(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -17356,6 +17742,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -17389,7 +17778,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v5 = *(const f64 *)at0(p, check, field0, x);
 		const f64 v6 = partial.part1;
 		const f64 v7 = v6 + v5;
@@ -17401,7 +17790,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_RoundedSum_float64(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_RoundedSum_float64(const IN_PLACE Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -17445,41 +17834,31 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
 		f64 w1;
-		i64 w2;
 		w1 = 0x0p+00;
-		const idx v3 = (idx)x / 2;
-		w2 = v3;
-		for (;;) {
-			const u32 v5 = *(const u8 *)at0(p, field0, x);
-			const i64 v6 = w2;
-			const u32 v7 = (u32)v5 % 8u;
-			const u32 v8 = (u32)v7 & 255u;
-			const i64 v9 = (i64)v8;
-			const i64 v10 = (i64)((u64)v3 + (u64)v9);
-			const bool v11 = v6 < v10;
-			if (v11) {
-			} else {
-				goto after4;
-			}
-			const u32 v12 = *(const u8 *)at1(p, field1, v6);
-			const i64 v13 = (i64)v12;
-			const bool v14 = p.view[2].len[0] == 0;
-			if (v14) {
+		const idx v2 = (idx)x / 2;
+		const u32 v3 = *(const u8 *)at0(p, field0, x);
+		const u32 v4 = (u32)v3 % 8u;
+		const u32 v5 = (u32)v4 & 255u;
+		const i64 v6 = (i64)v5;
+		const i64 v7 = (i64)((u64)v2 + (u64)v6);
+#pragma unroll 4
+		for (i64 i8_ = v2; i8_ < v7; i8_++) {
+			const u32 v10 = *(const u8 *)at1(p, field1, i8_);
+			const i64 v11 = (i64)v10;
+			const bool v12 = p.view[2].len[0] == 0;
+			if (v12) {
 				{ fail(p.h, 0); return; }
 			}
-			const bool v15 = p.view[2].len[0] == (-1);
-			const idx v16 = v15 ? 1 : p.view[2].len[0];
-			const i64 v17 = (i64)v13 % v16;
-			const f64 v18 = *(const f64 *)at2(p, field2, v17);
-			const f64 v19 = w1;
-			const f64 v20 = v19 + v18;
-			w1 = v20;
-			const i64 v21 = (i64)((u64)v6 + (u64)1);
-			w2 = v21;
+			const bool v13 = p.view[2].len[0] == (-1);
+			const idx v14 = v13 ? 1 : p.view[2].len[0];
+			const i64 v15 = (i64)v11 % v14;
+			const f64 v16 = *(const f64 *)at2(p, field2, v15);
+			const f64 v17 = w1;
+			const f64 v18 = v17 + v16;
+			w1 = v18;
 		}
-		after4:;
-		const f64 v22 = w1;
-		*(f64 *)at3(p, field3, x) = (f64)v22;
+		const f64 v19 = w1;
+		*(f64 *)at3(p, field3, x) = (f64)v19;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -17499,6 +17878,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -17528,49 +17910,38 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
 		const Checker check = checker_of(p, 4, x);
-		const Quick<1> quick0(check, 0);
 		const Quick<1> quick1(check, 1);
 		const Quick<1> quick2(check, 2);
 		f64 w1;
-		i64 w2;
 		w1 = 0x0p+00;
-		const idx v3 = (idx)x / 2;
-		w2 = v3;
-		for (;;) {
-			if (strays(p.h, check, quick0, 0, 1, x)) { return; }
-			const u32 v5 = *(const u8 *)at0(p, check, field0, x);
-			const i64 v6 = w2;
-			const u32 v7 = (u32)v5 % 8u;
-			const u32 v8 = (u32)v7 & 255u;
-			const i64 v9 = (i64)v8;
-			const i64 v10 = (i64)((u64)v3 + (u64)v9);
-			const bool v11 = v6 < v10;
-			if (v11) {
-			} else {
-				goto after4;
-			}
-			if (strays(p.h, check, quick1, 1, 2, v6)) { return; }
-			const u32 v12 = *(const u8 *)at1(p, check, field1, v6);
-			const i64 v13 = (i64)v12;
-			const bool v14 = p.view[2].len[0] == 0;
-			if (v14) {
+		const idx v2 = (idx)x / 2;
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		const u32 v3 = *(const u8 *)at0(p, check, field0, x);
+		const u32 v4 = (u32)v3 % 8u;
+		const u32 v5 = (u32)v4 & 255u;
+		const i64 v6 = (i64)v5;
+		const i64 v7 = (i64)((u64)v2 + (u64)v6);
+#pragma unroll 4
+		for (i64 i8_ = v2; i8_ < v7; i8_++) {
+			if (unproved(check, 1, 2) && strays(p.h, check, quick1, 1, 2, i8_)) { return; }
+			const u32 v10 = *(const u8 *)at1(p, check, field1, i8_);
+			const i64 v11 = (i64)v10;
+			const bool v12 = p.view[2].len[0] == 0;
+			if (v12) {
 				{ fail(p.h, 0); return; }
 			}
-			const bool v15 = p.view[2].len[0] == (-1);
-			const idx v16 = v15 ? 1 : p.view[2].len[0];
-			const i64 v17 = (i64)v13 % v16;
-			if (strays(p.h, check, quick2, 2, 3, v17)) { return; }
-			const f64 v18 = *(const f64 *)at2(p, check, field2, v17);
-			const f64 v19 = w1;
-			const f64 v20 = v19 + v18;
-			w1 = v20;
-			const i64 v21 = (i64)((u64)v6 + (u64)1);
-			w2 = v21;
+			const bool v13 = p.view[2].len[0] == (-1);
+			const idx v14 = v13 ? 1 : p.view[2].len[0];
+			const i64 v15 = (i64)v11 % v14;
+			if (unproved(check, 2, 3) && strays(p.h, check, quick2, 2, 3, v15)) { return; }
+			const f64 v16 = *(const f64 *)at2(p, check, field2, v15);
+			const f64 v17 = w1;
+			const f64 v18 = v17 + v16;
+			w1 = v18;
 		}
-		after4:;
-		const f64 v22 = w1;
-		if (strays(p.h, check, Quick<1>(check, 3), 3, 4, x)) { return; }
-		*(f64 *)at3(p, field3, x) = (f64)v22;
+		const f64 v19 = w1;
+		if (unproved(check, 3, 4) && strays(p.h, check, Quick<1>(check, 3), 3, 4, x)) { return; }
+		*(f64 *)at3(p, field3, x) = (f64)v19;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -17617,7 +17988,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_Sum_complex128(const Params p) {
+ROOMY_ENTRY kernel_Sum_complex128(const Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum1_0[ACCUMULATOR];
 	thread.sum1_0.start(shared_sum1_0);
@@ -17635,6 +18006,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -17650,7 +18024,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const auto element1 = *(const Element<f64, 2> *)at0(p, check, field0, x);
 		const f64 v2 = element1.at[0];
 		const f64 v3 = element1.at[1];
@@ -17663,7 +18037,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_Sum_complex128(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_Sum_complex128(const IN_PLACE Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum1_0[ACCUMULATOR];
 	thread.sum1_0.start(shared_sum1_0);
@@ -17709,7 +18083,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_Sum_float32(const Params p) {
+ROOMY_ENTRY kernel_Sum_float32(const Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum1_0[ACCUMULATOR];
 	thread.sum1_0.start(shared_sum1_0);
@@ -17724,6 +18098,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -17738,7 +18115,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f32 v1 = *(const f32 *)at0(p, check, field0, x);
 		sum1_0.add(v1);
 	}
@@ -17748,7 +18125,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_Sum_float32(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_Sum_float32(const IN_PLACE Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum1_0[ACCUMULATOR];
 	thread.sum1_0.start(shared_sum1_0);
@@ -17791,7 +18168,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_Sum_float64(const Params p) {
+ROOMY_ENTRY kernel_Sum_float64(const Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum1_0[ACCUMULATOR];
 	thread.sum1_0.start(shared_sum1_0);
@@ -17806,6 +18183,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -17820,7 +18200,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
 		sum1_0.add(v1);
 	}
@@ -17830,7 +18210,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_Sum_float64(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_Sum_float64(const IN_PLACE Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum1_0[ACCUMULATOR];
 	thread.sum1_0.start(shared_sum1_0);
@@ -17907,6 +18287,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -17932,25 +18315,25 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1, char *field2, char *field3) {
 		const Checker check = checker_of(p, 4, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v2 = *(const f64 *)at0(p, check, field0, x);
 		const f64 v3 = v2 * (f64)p.arg1;
 		const idx v4 = (idx)x % 5;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v4)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, v4)) { return; }
 		add_float(at1(p, field1, v4), v3);
 		const idx v5 = (idx)x / 3;
 		const f32 v6 = (f32)v3;
-		if (strays(p.h, check, Quick<1>(check, 3), 3, 2, v5)) { return; }
+		if (unproved(check, 3, 2) && strays(p.h, check, Quick<1>(check, 3), 3, 2, v5)) { return; }
 		add_float(at3(p, field3, v5), v6);
 		const bool v7 = 0x0p+00 < v3;
 		if (v7) {
 			const f64 v8 = v3 / 0x1.8p+01;
-			if (strays(p.h, check, Quick<1>(check, 2), 2, 3, x)) { return; }
+			if (unproved(check, 2, 3) && strays(p.h, check, Quick<1>(check, 2), 2, 3, x)) { return; }
 			add_float(at2(p, field2, x), v8);
 			const idx v9 = (idx)x / 2;
 			const f64 v10 = -v3;
 			const f64 v11 = v10 / 0x1.f4p+09;
-			if (strays(p.h, check, Quick<1>(check, 2), 2, 4, v9)) { return; }
+			if (unproved(check, 2, 4) && strays(p.h, check, Quick<1>(check, 2), 2, 4, v9)) { return; }
 			add_float(at2(p, field2, v9), v11);
 		}
 	}
@@ -18089,6 +18472,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -18109,31 +18495,31 @@ struct Thread {
 		const idx v1 = (idx)((calc)y + (calc)(-1));
 		const idx v2 = wrap_near(y, 0-1, 1, p.view[0].len[0]);
 		const idx v3 = wrap_near(x, 0+0, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v2, v3)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v2, v3)) { return; }
 		const f32 v4 = *(const f32 *)at0(p, check, field0, v2, v3);
 		const idx v5 = (idx)((calc)y + (calc)1);
 		const idx v6 = wrap_near(y, 0+1, 1, p.view[0].len[0]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v6, v3)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v6, v3)) { return; }
 		const f32 v7 = *(const f32 *)at0(p, check, field0, v6, v3);
 		const idx v8 = (idx)((calc)x + (calc)(-1));
 		const idx v9 = wrap_near(y, 0+0, 1, p.view[0].len[0]);
 		const idx v10 = wrap_near(x, 0-1, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v9, v10)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, v9, v10)) { return; }
 		const f32 v11 = *(const f32 *)at0(p, check, field0, v9, v10);
 		const idx v12 = (idx)((calc)x + (calc)1);
 		const idx v13 = wrap_near(x, 0+1, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v9, v13)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, v9, v13)) { return; }
 		const f32 v14 = *(const f32 *)at0(p, check, field0, v9, v13);
 		const f32 v15 = v4 + v7;
 		const f32 v16 = v15 + v11;
 		const f32 v17 = v16 + v14;
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 4, y, x)) { return; }
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<2>(check, 0), 0, 4, y, x)) { return; }
 		const f32 v18 = *(const f32 *)at0(p, check, field0, y, x);
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 5, y, x)) { return; }
+		if (unproved(check, 1, 5) && strays(p.h, check, Quick<2>(check, 1), 1, 5, y, x)) { return; }
 		const f32 v19 = *(const f32 *)at1(p, field1, y, x);
 		const f32 v20 = v17 - v18;
 		const f32 v21 = v20 - v19;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 6, y, x)) { return; }
+		if (unproved(check, 1, 6) && strays(p.h, check, Quick<2>(check, 1), 1, 6, y, x)) { return; }
 		*(f32 *)at1(p, field1, y, x) = (f32)v21;
 	}
 

@@ -5505,6 +5505,224 @@ APART int kernel10(char *block, items range) {
 }
 #undef ITEMS
 
+// Rows
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	move_span1(&span0_0, &slide0_0, first, 0, 0); \
+	move_span1(&span2_0, &slide2_0, first, 0, 0); \
+	move_span1(&span2_1, &slide2_1, first, 0, 0); \
+	f64 x1; \
+	u64 x2; \
+	if (!plain && RARELY(unproved1 & 0x1ull)) STRAYS1(0, 1, 1, first, 0, 0, first, 0, 0); \
+	u32 v3 = AT(i32, a0 + t * step * a0s + 0); \
+	u64 v4 = (i64)(i32)v3; \
+	x1 = (0x0p+00); \
+	x2 = v4; \
+	u64 v5 = pinned(first, plain) + 1ull; \
+	if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v5, 0, 0); \
+	u32 v6 = AT(i32, (plain ? a0 + 4 : (a0 + 4 * (o1 - o0))) + t * step * a0s + 0); \
+	u64 v7 = (i64)(i32)v6; \
+	if (plain && (i64)v4 < (i64)v7) { \
+		const u64 v8 = v4; \
+		if (RARELY(doubtful1(span0_0, v8)) && (plain || unproved0 & 0x4ull)) STRAYS1(2, 0, 1, first, 0, 0, v8, 0, 0); \
+	} \
+	if (plain && (i64)v4 < (i64)v7) { \
+		const u64 v8 = v7 - 1; \
+		if (RARELY(doubtful1(span0_0, v8)) && (plain || unproved0 & 0x4ull)) STRAYS1(2, 0, 1, first, 0, 0, v8, 0, 0); \
+	} \
+	for (u64 v8 = v4; (i64)v8 < (i64)v7; v8++) { \
+		x2 = v8; \
+		if (!plain && RARELY(doubtful1(span0_0, v8)) && (plain || unproved0 & 0x4ull)) STRAYS1(2, 0, 1, first, 0, 0, v8, 0, 0); \
+		u32 v9 = AT(i32, f0.data + 4 * (offset(f0.axes[0], !plain, v8)) + 0); \
+		u64 v10 = (i64)(i32)v9; \
+		if (RARELY(doubtful1(span0_0, v10)) && (plain || unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v10, 0, 0); \
+		u32 v11 = AT(i32, f0.data + 4 * (offset(f0.axes[0], !plain, v10)) + 0); \
+		u64 v12 = (i64)(i32)v11; \
+		u32 v13 = (i32)v11 % (i32)3u; \
+		u32 v14 = v13 == 0u; \
+		if (v14) { \
+		} \
+		else { \
+			u64 v15 = (i64)first % (i64)2ull; \
+			if (RARELY(doubtful1(span2_0, v12) || doubtful1(span2_1, v15)) && (plain || unproved2 & 0x10ull)) STRAYS1(4, 2, 2, first, 0, 0, v12, v15, 0); \
+			f64 v16 = AT(f64, f2.data + 16 * (offset(f2.axes[0], !plain, v12) + offset(f2.axes[1], !plain, v15)) + 0); \
+			f64 v17 = AT(f64, f2.data + 16 * (offset(f2.axes[0], !plain, v12) + offset(f2.axes[1], !plain, v15)) + 8); \
+			f64 v18 = x1; \
+			f64 v19 = v18 * v16; \
+			f64 v20 = v19 + v17; \
+			x1 = v20; \
+			u64 v22 = x21; \
+			u64 v23 = v22 + v12; \
+			x21 = v23; \
+		} \
+		u64 v24 = v8 + 1ull; \
+		x2 = v24; \
+	} \
+	end25_##copy:; \
+	if (!plain && RARELY(unproved1 & 0x40ull)) STRAYS1(6, 1, 1, first, 0, 0, first, 0, 0); \
+	u32 v26 = AT(i32, a0 + t * step * a0s + 0); \
+	u32 v27 = (i32)v26 / (i32)2u; \
+	if (!plain && RARELY(unproved1 & 0x80ull)) STRAYS1(7, 1, 1, first, 0, 0, first, 0, 0); \
+	u32 v28 = AT(i32, a0 + t * step * a0s + 0); \
+	u32 v29 = (i32)v28 / (i32)2u; \
+	u32 v30 = v29 + 6u; \
+	u64 v31 = (i64)(i32)v27; \
+	u64 v32 = (i64)(i32)v30; \
+	if (plain && (i64)v31 < (i64)v32) { \
+		const u64 v33 = v31; \
+		if (RARELY(doubtful1(span2_0, v33) || doubtful1(span2_1, 0ull)) && (plain || unproved2 & 0x100ull)) STRAYS1(8, 2, 2, first, 0, 0, v33, 0ull, 0); \
+	} \
+	if (plain && (i64)v31 < (i64)v32) { \
+		const u64 v33 = v32 - 1; \
+		if (RARELY(doubtful1(span2_0, v33) || doubtful1(span2_1, 0ull)) && (plain || unproved2 & 0x100ull)) STRAYS1(8, 2, 2, first, 0, 0, v33, 0ull, 0); \
+	} \
+	for (u64 v33 = v31; (i64)v33 < (i64)v32; v33++) { \
+		if (!plain && RARELY(doubtful1(span2_0, v33) || doubtful1(span2_1, 0ull)) && (plain || unproved2 & 0x100ull)) STRAYS1(8, 2, 2, first, 0, 0, v33, 0ull, 0); \
+		f64 v34 = AT(f64, f2.data + 16 * (offset(f2.axes[0], !plain, v33) + offset(f2.axes[1], !plain, 0ull)) + 8); \
+		f64 v35 = x1; \
+		f64 v36 = v35 + v34; \
+		x1 = v36; \
+	} \
+	end37_##copy:; \
+	u64 v38 = (i64)first / (i64)2ull; \
+	u64 v39 = (i64)first % (i64)7ull; \
+	for (u64 v40 = 0ull; (i64)v40 < (i64)v39; v40++) { \
+		u64 v41 = v38 + v40; \
+		if (!plain && RARELY(unproved1 & 0x200ull)) STRAYS1(9, 1, 1, first, 0, 0, v41, 0, 0); \
+		u32 v42 = AT(i32, f1.data + 4 * (offset(f1.axes[0], !plain, v41)) + 0); \
+		f64 v43 = (f64)(i32)v42; \
+		f64 v44 = x1; \
+		f64 v45 = v44 - v43; \
+		x1 = v45; \
+	} \
+	end46_##copy:; \
+	f64 v47 = x1; \
+	u64 v48 = x2; \
+	f64 v49 = (f64)(i64)v48; \
+	f64 v50 = v47 + v49; \
+	if (!plain && RARELY(unproved3 & 0x400ull)) STRAYS1(10, 3, 1, first, 0, 0, first, 0, 0); \
+	AT(f64, a2 + t * step * a2s + 0) = (f64)v50; \
+}
+APART int kernel11(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 5 * sizeof(view);
+	view f0 = views[0]; // Links
+	from_zero(&f0, 1, 4);
+	view f1 = views[1]; // Starts
+	from_zero(&f1, 1, 4);
+	view f2 = views[2]; // Steps
+	from_zero(&f2, 2, 16);
+	view f3 = views[3]; // Out
+	from_zero(&f3, 1, 8);
+	view f4 = views[4]; // Total
+	u64 x21 = 0ull;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 5, 0};
+	const u64 unproved0 = check.table[0];
+	span1 span0_0;
+	const slide1 slide0_0 = start_slide1(&span0_0, &check, 0, 0);
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	span1 span2_0;
+	const slide1 slide2_0 = start_slide1(&span2_0, &check, 2, 0);
+	span1 span2_1;
+	const slide1 slide2_1 = start_slide1(&span2_1, &check, 2, 1);
+	const u64 unproved3 = check.table[3];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f2.axes[0].gap && !f2.axes[1].gap && !f1.axes[0].gap && FLAG(QUICK_TESTS_SUFFICE) && !(unproved1 & 0x2c3ull) && !(unproved3 & 0x400ull);
+	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o1 = along(f1.axes[0], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
+		const u64 o2 = along(f3.axes[0], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain && o1 - o0 == (u64)1;
+		char *a0 = f1.data + 4 * (o0);
+		const u64 a0s = 4 * f1.axes[0].stride;
+		char *a2 = f3.data + 8 * (o2);
+		const u64 a2s = 8 * f3.axes[0].stride;
+		if (run_is_plain) {
+			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
+	}
+	{
+		u64 x51 = AT(i64, f4.data + 0), x52 = x21;
+		u64 v53 = x52;
+		u64 v54 = x51;
+		u64 v55 = v54 + v53;
+		x51 = v55;
+		AT(i64, f4.data + 0) = x51;
+	}
+	return 0;
+}
+#undef ITEMS
+
+// Scatter
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
+	u64 v1 = AT(i64, a0 + t * step * a0s + 0); \
+	u64 v2 = v1 + first; \
+	u64 v3 = (u64)(i64)v2; \
+	u32 v4 = p0 == 0ull; \
+	if (v4) { \
+		return 1; \
+	} \
+	u64 v5 = v3 % p0; \
+	u64 v6 = (i64)v5; \
+	u64 v7 = v6 + 3ull; \
+	if (RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v7, 0, 0); \
+	AT(u64, f1.data + 8 * (offset(f1.axes[0], !plain, v7))) += (u64)v1; \
+	u64 v8 = (u64)(i64)first; \
+	if (v4) { \
+		return 2; \
+	} \
+	u64 v9 = v8 % p0; \
+	u64 v10 = (i64)v9; \
+	u64 v11 = v10 + 3ull; \
+	u32 v12 = (i32)(i64)v1; \
+	u32 v13 = v12 << 16u; \
+	u32 v14 = (i32)v13 >> (i32)16u; \
+	if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 1, first, 0, 0, v11, 0, 0); \
+	AT(u16, f2.data + 2 * (offset(f2.axes[0], !plain, v11))) += (u16)v14; \
+}
+APART int kernel12(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 3 * sizeof(view);
+	const u64 p0 = AT(u64, params + 0);
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Wide
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Short
+	from_zero(&f2, 1, 2);
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
+	const u64 unproved2 = check.table[2];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE) && !(unproved2 & 0x4ull);
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain;
+		char *a0 = f0.data + 8 * (o0);
+		const u64 a0s = 8 * f0.axes[0].stride;
+		if (run_is_plain) {
+			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
+	}
+	return 0;
+}
+#undef ITEMS
+
 // Space
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
@@ -5534,7 +5752,7 @@ APART int kernel10(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, v18) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, v18); \
 }
-APART int kernel11(char *block, items range) {
+APART int kernel13(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // In
@@ -5627,7 +5845,7 @@ APART int kernel11(char *block, items range) {
 	vf64 v2 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	sum3 = accumulate_f64(sum3, f3.data, quick ? v2 : select_f64(m, v2, splat_f64(0))); \
 }
-APART int kernel12(char *block, items range) {
+APART int kernel14(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
 	view f0 = views[0]; // Narrow
@@ -5702,6 +5920,8 @@ int ENTRY(LEVEL)(int kernel, char *block, const int64_t *range) {
 	if (kernel == 10) return kernel10(block, *(const items *)range);
 	if (kernel == 11) return kernel11(block, *(const items *)range);
 	if (kernel == 12) return kernel12(block, *(const items *)range);
+	if (kernel == 13) return kernel13(block, *(const items *)range);
+	if (kernel == 14) return kernel14(block, *(const items *)range);
 	return 0;
 }
 

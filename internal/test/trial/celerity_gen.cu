@@ -60,8 +60,9 @@ typedef i32 calc;
 
 #define DEVICE __device__ __forceinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(256)
-// Left alone, NVIDIA's assembler spills a sweep's registers to fit more blocks.
-#define SWEEP_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
+// Left alone, NVIDIA's assembler saves registers to fit more blocks: it spills those of a
+// reduction, and makes the loads of a batch wait for each other.
+#define ROOMY_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // The axes of a Header are x, y and z: the kernel's last axis comes first.
@@ -278,34 +279,83 @@ ENTRY upload_checks(const Upload p) {
 	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
 }
 
+#if WIDE
+typedef u64 uidx;
+#else
+typedef u32 uidx;
+#endif
+
+// A Span is the indices that pass a quick test: on each axis, count of them from first.
+// Both fit an idx, since those indices lie in the buffer. Where nothing is tested, all pass.
+// A QUICK launch has one for each field at a fixed place, where reading it costs nothing.
+struct alignas(8) Span {
+	idx first[3];
+	uidx count[3];
+	bool moves; // each item has only a part of it
+};
+
 // A Checker tests the accesses of one item.
 struct Checker {
 	const i64 *table;
+	const Span *spans;
 	int fields;
 	i64 item[3];
 };
 
 template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
-	return {QUICK || p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+#if QUICK
+	return {p.checks, p.spans, fields, {i0, i1, i2}};
+#else
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), nullptr, fields, {i0, i1, i2}};
+#endif
 }
+
+DEVICE bool unproved(const Checker &c, int field, u32 site) { return c.table[field] >> site % 64 & 1; }
 
 // A Quick is the quick test of one field, narrowed to one item.
 template <int DIMS> struct Quick {
-	u64 unproved;
-	i64 lo[DIMS], hi[DIMS];
+	idx first[DIMS];
+	uidx count[DIMS];
 
-	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
-		EACH(d, DIMS) lo[d] = hi[d] = 0;
-		if (!unproved) return;
+	DEVICE Quick(const Checker &c, int field) {
+		EACH(d, DIMS) first[d] = QUICK ? c.spans[field].first[d] : 0, count[d] = QUICK ? c.spans[field].count[d] : ~(uidx)0;
+		if (QUICK ? !c.spans[field].moves : !c.table[field]) return;
 		EACH(d, DIMS) {
 			const RuleAxis &w = axes_of(rule_of(c.table, c.fields, field))[d];
-			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			first[d] = (idx)w.lo, count[d] = (uidx)w.last + 1;
 			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
 			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
-			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+			const i64 lo = low > w.lo ? low : w.lo, hi = high <= w.lo + w.last ? high : w.lo + w.last + 1;
+			first[d] = (idx)lo, count[d] = lo < hi ? (uidx)(hi - lo) : 0;
 		}
 	}
+
+	template <class I> DEVICE bool holds(int d, I i) const {
+		return sizeof(I) > sizeof(idx) ? (u64)i - (u64)first[d] < count[d] : (uidx)i - (uidx)first[d] < count[d];
+	}
+
+	template <class... I> DEVICE bool passes(I... index) const {
+		int d = 0;
+		bool all = true;
+		((all &= holds(d++, index)), ...);
+		return all;
+	}
+
+	DEVICE bool passes_any() const {
+		bool all = true;
+		EACH(d, DIMS) all &= count[d] != 0;
+		return all;
+	}
+
+	// confine returns an index on an axis if it passes. Otherwise it notes that, and returns one that does.
+	template <class I> DEVICE idx confine(bool &passed, int d, I i) const {
+		passed &= holds(d, i);
+		return holds(d, i) ? (idx)i : first[d];
+	}
 };
+
+// batches_end returns where the last whole batch of n turns ends in a loop over [from, to).
+template <class I> DEVICE I batches_end(I from, I to, int n) { return from < to ? to - (I)(((u64)to - (u64)from) % n) : from; }
 
 DEVICE void leave_stray(u64 *fault, u64 mark, const i64 *item, const i64 *index) {
 	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
@@ -320,13 +370,11 @@ static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 
 	return true;
 }
 
-template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
-	const i64 index[3] = {x0, x1, x2};
-	bool passes = true;
-	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
-	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+template <int DIMS, class... I> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, I... x) {
+	if (q.passes(x...)) return false;
+	const i64 index[3] = {x...};
 	const u64 mark = h.tag + (1u << 31) + site;
-	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], index[0], index[1], index[2]);
 	leave_stray(h.fault, mark, c.item, index);
 	return true;
 }
@@ -604,6 +652,42 @@ template <class T> DEVICE void add_integer(char *to, T x) {
 		} while (seen != guess);
 	}
 }
+
+// Binned is the run of memory that holds the states of an integer sum. Its count is 0 if
+// they outnumber a block's bins.
+struct Binned {
+	char *states;
+	i64 count;
+};
+
+// Where many items add to few integers, as in a histogram, atomics on global memory would
+// queue. So a block first adds to Bins of its own in shared memory. They have 32 bits, since
+// NVIDIA's wider atomics there are loops. What does not fit goes straight to the state.
+template <class T> struct Bins {
+	u32 *shared;
+	char *states;
+	int count;
+
+	DEVICE void start(u32 *bins, const Binned &binned) {
+		shared = bins, states = binned.states, count = (int)binned.count;
+#pragma unroll 1
+		for (int i = thread_in_block(); i < count; i += threads_in_block()) shared[i] = 0;
+		__syncthreads();
+	}
+
+	DEVICE void add(char *to, T x) {
+		if (count == 0) return add_integer(to, x);
+		const u32 low = (u32)x, old = atomicAdd(shared + ((u32)(u64)to - (u32)(u64)states) / (u32)sizeof(T), low);
+		const u32 high = (u32)((u64)x >> 32) + (old + low < old);
+		if (sizeof(T) == 8 && high != 0) add_integer(to, (u64)high << 32);
+	}
+
+	DEVICE void finish() {
+		__syncthreads();
+		for (int i = thread_in_block(); i < count; i += threads_in_block())
+			if (shared[i] != 0) add_integer(states + i * sizeof(T), (T)shared[i]);
+	}
+};
 
 // add_carry counts that the sum of a place has wrapped around.
 static __device__ __noinline__ void add_carry(Window *w, int place, int times) {
@@ -3678,7 +3762,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_Census(const Params p) {
+ROOMY_ENTRY kernel_Census(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -3695,6 +3779,8 @@ ENTRY kernel_Census_finish(const Params p) {
 struct Params {
 	Header h;
 	View view[5];
+	Binned binned1;
+	Binned binned2;
 	i64 arg1;
 #if GAPS
 	Gaps gaps[5];
@@ -3723,16 +3809,18 @@ DEVICE char *at4(const Params &p, char *base, idx i) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Bins<u64> bins1;
+	Bins<u8> bins2;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1, char *field2, char *field3, char *field4) {
 		const f64 v2 = *(const f64 *)at0(p, field0, x);
 		const idx v3 = (idx)x % 7;
 		const idx v4 = (idx)((calc)(idx)p.arg1 + (calc)v3);
-		add_integer(at1(p, field1, v4), (i64)x);
+		bins1.add(at1(p, field1, v4), (i64)x);
 		const i32 v5 = (i32)x;
 		const i32 v6 = (i32)((u32)v5 << (u32)(i32)24u);
 		const i32 v7 = (i32)v6 >> (i32)24u;
-		add_integer(at2(p, field2, v4), (i8)v7);
+		bins2.add(at2(p, field2, v4), (i8)v7);
 		const idx v8 = (idx)x % 3;
 		const idx v9 = (idx)((calc)(idx)p.arg1 + (calc)v8);
 		const f32 v10 = (f32)v2;
@@ -3747,17 +3835,28 @@ struct Thread {
 
 ENTRY kernel_Deposit(const Params p) {
 	Thread thread;
-	visit(thread, p);
+	__shared__ u32 shared_bins1[1024];
+	thread.bins1.start(shared_bins1, p.binned1);
+	__shared__ u32 shared_bins2[1024];
+	thread.bins2.start(shared_bins2, p.binned2);
+	sweep(thread, p);
+	thread.bins1.finish();
+	thread.bins2.finish();
 }
 #else
 struct Params {
 	Header h;
 	View view[5];
+	Binned binned1;
+	Binned binned2;
 	i64 arg1;
 #if GAPS
 	Gaps gaps[5];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[5];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -3784,26 +3883,28 @@ DEVICE char *at4(const Params &p, char *base, idx i) {
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Bins<u64> bins1;
+	Bins<u8> bins2;
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1, char *field2, char *field3, char *field4) {
 		const Checker check = checker_of(p, 5, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v2 = *(const f64 *)at0(p, check, field0, x);
 		const idx v3 = (idx)x % 7;
 		const idx v4 = (idx)((calc)(idx)p.arg1 + (calc)v3);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, v4)) { return; }
-		add_integer(at1(p, field1, v4), (i64)x);
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, v4)) { return; }
+		bins1.add(at1(p, field1, v4), (i64)x);
 		const i32 v5 = (i32)x;
 		const i32 v6 = (i32)((u32)v5 << (u32)(i32)24u);
 		const i32 v7 = (i32)v6 >> (i32)24u;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 2, v4)) { return; }
-		add_integer(at2(p, field2, v4), (i8)v7);
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, v4)) { return; }
+		bins2.add(at2(p, field2, v4), (i8)v7);
 		const idx v8 = (idx)x % 3;
 		const idx v9 = (idx)((calc)(idx)p.arg1 + (calc)v8);
 		const f32 v10 = (f32)v2;
-		if (strays(p.h, check, Quick<2>(check, 3), 3, 3, v4, v9)) { return; }
+		if (unproved(check, 3, 3) && strays(p.h, check, Quick<2>(check, 3), 3, 3, v4, v9)) { return; }
 		add_float(at3(p, field3, v4, v9), v10);
-		if (strays(p.h, check, Quick<1>(check, 4), 4, 4, v4)) { return; }
+		if (unproved(check, 4, 4) && strays(p.h, check, Quick<1>(check, 4), 4, 4, v4)) { return; }
 		add_float(at4(p, field4, v4), v2);
 	}
 
@@ -3814,7 +3915,13 @@ struct Thread {
 
 ENTRY kernel_Deposit(const IN_PLACE Params p) {
 	Thread thread;
-	visit(thread, p);
+	__shared__ u32 shared_bins1[1024];
+	thread.bins1.start(shared_bins1, p.binned1);
+	__shared__ u32 shared_bins2[1024];
+	thread.bins2.start(shared_bins2, p.binned2);
+	sweep(thread, p);
+	thread.bins1.finish();
+	thread.bins2.finish();
 }
 #endif
 
@@ -3871,7 +3978,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_Divide(const Params p) {
+ROOMY_ENTRY kernel_Divide(const Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum1_0[ACCUMULATOR];
 	thread.sum1_0.start(shared_sum1_0);
@@ -3886,6 +3993,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -3900,7 +4010,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const i32 v1 = *(const i32 *)at0(p, check, field0, x);
 		const bool v2 = v1 == (i32)0u;
 		if (v2) {
@@ -3919,7 +4029,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_Divide(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_Divide(const IN_PLACE Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum1_0[ACCUMULATOR];
 	thread.sum1_0.start(shared_sum1_0);
@@ -4071,6 +4181,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -4088,9 +4201,9 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f32 v1 = *(const f32 *)at0(p, check, field0, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
 		const f32 v2 = *(const f32 *)(at0(p, check, field0, x) + 4);
 		const u32 v3 = to_bits(v1);
 		const u32 v4 = (u32)v3 & 2147483647u;
@@ -4189,7 +4302,7 @@ struct Thread {
 		const f32 v97 = (f32)v96;
 		const f32 v98 = v97 * 0x1p-24f;
 		const f32 v99 = Normal_f32(7ull, x, 2);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
 		*(Element<f32, 16> *)at1(p, field1, x) = {{(f32)v6, (f32)v7, (f32)v8, (f32)v9, (f32)v10, (f32)v11, (f32)v12, (f32)v13, (f32)v14, (f32)v15, (f32)v16, (f32)v17, (f32)v18, (f32)v19, (f32)v98, (f32)v99}};
 	}
 
@@ -4366,6 +4479,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -4383,9 +4499,9 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
 		const f64 v2 = *(const f64 *)(at0(p, check, field0, x) + 8);
 		const f64 v3 = fabs(v1);
 		const f64 v4 = sqrt(v3);
@@ -4488,7 +4604,7 @@ struct Thread {
 		const f64 v101 = v95 * 0x1p-26;
 		const f64 v102 = v101 + v100;
 		const f64 v103 = Normal_f64(7ull, x, 2);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
 		*(f64 *)at1(p, field1, x) = (f64)v4;
 		*(f64 *)(at1(p, field1, x) + 8) = (f64)v5;
 		*(f64 *)(at1(p, field1, x) + 16) = (f64)v6;
@@ -4823,7 +4939,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_Folds(const Params p) {
+ROOMY_ENTRY kernel_Folds(const Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -4841,6 +4957,9 @@ struct Params {
 	Gaps gaps[6];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[6];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
@@ -4972,7 +5091,7 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
 		const Checker check = checker_of(p, 6, z, y, x);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
 		const f32 v72 = *(const f32 *)at0(p, check, field0, z, y, x);
 		const idx v73 = (idx)((calc)z - (calc)y);
 		const i64 v74 = (i64)((u64)v73 + (u64)x);
@@ -5067,7 +5186,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_Folds(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_Folds(const IN_PLACE Params p) {
 	Thread thread;
 	thread.partial.reset();
 	sweep(thread, p);
@@ -5162,6 +5281,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -5179,26 +5301,26 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 0, x)) { return; }
+		if (unproved(check, 1, 0) && strays(p.h, check, Quick<1>(check, 1), 1, 0, x)) { return; }
 		const f64 v1 = *(const f64 *)at1(p, field1, x);
 		const idx v2 = (idx)((calc)x + (calc)(-2));
 		const idx v3 = wrap_near(x, 0-2, 1, p.view[0].len[0]);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, v3)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, v3)) { return; }
 		const f64 v4 = *(const f64 *)at0(p, check, field0, v3);
 		const idx v5 = (idx)((calc)x + (calc)1);
 		const idx v6 = clamp_near(x, 0+1, 1, p.view[0].len[0]);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, v6)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, v6)) { return; }
 		const f64 v7 = *(const f64 *)at0(p, check, field0, v6);
 		const idx v8 = (idx)((calc)x + (calc)2);
 		const idx v9 = wrap_near(x, 0+2, 1, p.view[0].len[0]);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 3, v9)) { return; }
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<1>(check, 0), 0, 3, v9)) { return; }
 		const f64 v10 = *(const f64 *)at0(p, check, field0, v9);
 		const f64 v11 = v1 + v4;
 		const f64 v12 = v11 - v7;
 		const f64 v13 = (f64)v5;
 		const f64 v14 = v10 / v13;
 		const f64 v15 = v12 + v14;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 4, x)) { return; }
+		if (unproved(check, 1, 4) && strays(p.h, check, Quick<1>(check, 1), 1, 4, x)) { return; }
 		*(f64 *)at1(p, field1, x) = (f64)v15;
 	}
 
@@ -5350,7 +5472,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_Pairs(const Params p) {
+ROOMY_ENTRY kernel_Pairs(const Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum3_0[ACCUMULATOR];
 	thread.sum3_0.start(shared_sum3_0);
@@ -5367,6 +5489,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -5394,39 +5519,73 @@ struct Thread {
 		const Quick<1> quick0(check, 0);
 		const Quick<1> quick1(check, 1);
 		f64 w3;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 0, x)) { return; }
+		if (unproved(check, 2, 0) && strays(p.h, check, Quick<1>(check, 2), 2, 0, x)) { return; }
 		const f64 v4 = *(const f64 *)at2(p, field2, x);
 		w3 = v4;
-#pragma unroll 4
-		for (idx i5 = (idx)p.arg1; i5 < (idx)p.arg2; i5++) {
-			const bool v7 = i5 == x;
-			const bool v8 = i5 < 0;
-			const bool v9 = (bool)v7 | v8;
-			const bool v10 = p.view[0].len[0] <= i5;
-			const bool v11 = (bool)v9 | v10;
-			if (v11) {
-			} else {
-				if (strays(p.h, check, quick0, 0, 1, i5)) { return; }
-				const f32 v12 = *(const f32 *)at0(p, check, field0, i5);
-				const f32 v13 = *(const f32 *)(at0(p, check, field0, i5) + 4);
-				const f32 v14 = *(const f32 *)(at0(p, check, field0, i5) + 8);
-				if (strays(p.h, check, quick1, 1, 2, i5)) { return; }
-				const f64 v15 = *(const f64 *)at1(p, check, field1, i5);
-				const f32 v16 = (f32)x;
-				const f32 v17 = v12 - v16;
-				const f32 v18 = v14 / v17;
-				const f32 v19 = v18 + v13;
-				const f64 v20 = (f64)v19;
-				const f64 v21 = v20 / v15;
-				const f64 v22 = w3;
-				const f64 v23 = v22 + v21;
-				w3 = v23;
+		{
+			idx i5 = (idx)p.arg1;
+			idx end = batches_end<idx>(i5, (idx)p.arg2, 4);
+			if (OWNERS || (i5 < end && !(quick0.passes(i5) && quick0.passes((end - 1)) && quick1.passes(i5) && quick1.passes((end - 1))))) end = i5;
+			const f64 before6 = w3;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i5 < end); i5 += 4) {
+				EACH(u, 4) {
+					const bool v7 = (i5 + u) == x;
+					const bool v8 = (i5 + u) < 0;
+					const bool v9 = (bool)v7 | v8;
+					const bool v10 = p.view[0].len[0] <= (i5 + u);
+					const bool v11 = (bool)v9 | v10;
+					if (v11) {
+					} else {
+						const f32 v12 = *(const f32 *)at0(p, check, field0, (i5 + u));
+						const f32 v13 = *(const f32 *)(at0(p, check, field0, (i5 + u)) + 4);
+						const f32 v14 = *(const f32 *)(at0(p, check, field0, (i5 + u)) + 8);
+						const f64 v15 = *(const f64 *)at1(p, check, field1, (i5 + u));
+						const f32 v16 = (f32)x;
+						const f32 v17 = v12 - v16;
+						const f32 v18 = v14 / v17;
+						const f32 v19 = v18 + v13;
+						const f64 v20 = (f64)v19;
+						const f64 v21 = v20 / v15;
+						const f64 v22 = w3;
+						const f64 v23 = v22 + v21;
+						w3 = v23;
+					}
+				}
+			}
+			if (!passed) { i5 = (idx)p.arg1; w3 = before6; }
+#pragma unroll 1
+			for (; i5 < (idx)p.arg2; i5++) {
+				const bool v24 = i5 == x;
+				const bool v25 = i5 < 0;
+				const bool v26 = (bool)v24 | v25;
+				const bool v27 = p.view[0].len[0] <= i5;
+				const bool v28 = (bool)v26 | v27;
+				if (v28) {
+				} else {
+					if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, i5)) { return; }
+					const f32 v29 = *(const f32 *)at0(p, check, field0, i5);
+					const f32 v30 = *(const f32 *)(at0(p, check, field0, i5) + 4);
+					const f32 v31 = *(const f32 *)(at0(p, check, field0, i5) + 8);
+					if (unproved(check, 1, 2) && strays(p.h, check, quick1, 1, 2, i5)) { return; }
+					const f64 v32 = *(const f64 *)at1(p, check, field1, i5);
+					const f32 v33 = (f32)x;
+					const f32 v34 = v29 - v33;
+					const f32 v35 = v31 / v34;
+					const f32 v36 = v35 + v30;
+					const f64 v37 = (f64)v36;
+					const f64 v38 = v37 / v32;
+					const f64 v39 = w3;
+					const f64 v40 = v39 + v38;
+					w3 = v40;
+				}
 			}
 		}
-		const f64 v24 = w3;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 3, x)) { return; }
-		*(f64 *)at2(p, field2, x) = (f64)v24;
-		sum3_0.add(v24);
+		const f64 v41 = w3;
+		if (unproved(check, 2, 3) && strays(p.h, check, Quick<1>(check, 2), 2, 3, x)) { return; }
+		*(f64 *)at2(p, field2, x) = (f64)v41;
+		sum3_0.add(v41);
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -5434,7 +5593,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_Pairs(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_Pairs(const IN_PLACE Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum3_0[ACCUMULATOR];
 	thread.sum3_0.start(shared_sum3_0);
@@ -5615,6 +5774,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -5640,18 +5802,18 @@ struct Thread {
 		const idx v4 = (idx)((calc)y + (calc)(-1));
 		const idx v5 = wrap_near(y, 0-1, 1, p.view[0].len[0]);
 		const idx v6 = wrap_near(x, 0+0, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v5, v6)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v5, v6)) { return; }
 		const f32 v7 = *(const f32 *)at0(p, check, field0, v5, v6);
 		const idx v8 = (idx)((calc)y + (calc)1);
 		const idx v9 = (idx)((calc)x + (calc)(-1));
 		const idx v10 = clamp_near(y, 0+1, 1, p.view[0].len[0]);
 		const idx v11 = clamp_near(x, 0-1, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 1, v10, v11)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v10, v11)) { return; }
 		const f32 v12 = *(const f32 *)at0(p, check, field0, v10, v11);
 		const idx v13 = (idx)((calc)x + (calc)1);
 		const idx v14 = wrap_near(y, 0+0, 1, p.view[0].len[0]);
 		const idx v15 = wrap_near(x, 0+1, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 2, v14, v15)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, v14, v15)) { return; }
 		const f32 v16 = *(const f32 *)at0(p, check, field0, v14, v15);
 		const f32 v17 = v7 - v12;
 		const f32 v18 = v17 + v16;
@@ -5661,7 +5823,7 @@ struct Thread {
 			const idx v20 = (idx)((calc)x + (calc)(-2));
 			const idx v21 = wrap_near(y, 0+2, 1, p.view[0].len[0]);
 			const idx v22 = wrap_near(x, 0-2, 1, p.view[0].len[1]);
-			if (strays(p.h, check, Quick<2>(check, 0), 0, 3, v21, v22)) { return; }
+			if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, v21, v22)) { return; }
 			const f32 v23 = *(const f32 *)at0(p, check, field0, v21, v22);
 			const f32 v24 = v18 - v23;
 			w3 = v24;
@@ -5672,9 +5834,9 @@ struct Thread {
 			const idx v27 = (idx)((calc)y - (calc)x);
 			const u32 v28 = (u32)v27;
 			const u32 v29 = (u32)v28 & 255u;
-			if (strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
+			if (unproved(check, 2, 4) && strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
 			*(u8 *)at2(p, field2, y, x) = (u8)v29;
-			if (strays(p.h, check, Quick<2>(check, 1), 1, 5, y, x)) { return; }
+			if (unproved(check, 1, 5) && strays(p.h, check, Quick<2>(check, 1), 1, 5, y, x)) { return; }
 			const f32 v30 = *(const f32 *)at1(p, field1, y, x);
 			const i64 v31 = (i64)x & 1;
 			const u64 v32 = (u64)v31;
@@ -5687,7 +5849,7 @@ struct Thread {
 			w3 = v35;
 		}
 		const f32 v36 = w3;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 6, y, x)) { return; }
+		if (unproved(check, 1, 6) && strays(p.h, check, Quick<2>(check, 1), 1, 6, y, x)) { return; }
 		*(f32 *)at1(p, field1, y, x) = (f32)v36;
 	}
 
@@ -5817,6 +5979,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -5845,20 +6010,39 @@ struct Thread {
 		f32 w2;
 		const f32 v3 = (f32)y;
 		w2 = v3;
-#pragma unroll 4
-		for (idx i4 = 0; i4 < (idx)p.arg1; i4++) {
-			if (strays(p.h, check, quick0, 0, 0, y, i4)) { return; }
-			const f32 v6 = *(const f32 *)at0(p, check, field0, y, i4);
-			if (strays(p.h, check, quick1, 1, 1, i4, x)) { return; }
-			const f32 v7 = *(const f32 *)at1(p, check, field1, i4, x);
-			const f32 v8 = v6 * v7;
-			const f32 v9 = w2;
-			const f32 v10 = v9 + v8;
-			w2 = v10;
+		{
+			idx i4 = 0;
+			idx end = batches_end<idx>(i4, (idx)p.arg1, 4);
+			if (OWNERS || (i4 < end && !(quick0.passes(y, i4) && quick0.passes(y, (end - 1)) && quick1.passes(i4, x) && quick1.passes((end - 1), x)))) end = i4;
+			const f32 before5 = w2;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i4 < end); i4 += 4) {
+				EACH(u, 4) {
+					const f32 v6 = *(const f32 *)at0(p, check, field0, y, (i4 + u));
+					const f32 v7 = *(const f32 *)at1(p, check, field1, (i4 + u), x);
+					const f32 v8 = v6 * v7;
+					const f32 v9 = w2;
+					const f32 v10 = v9 + v8;
+					w2 = v10;
+				}
+			}
+			if (!passed) { i4 = 0; w2 = before5; }
+#pragma unroll 1
+			for (; i4 < (idx)p.arg1; i4++) {
+				if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, y, i4)) { return; }
+				const f32 v11 = *(const f32 *)at0(p, check, field0, y, i4);
+				if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, i4, x)) { return; }
+				const f32 v12 = *(const f32 *)at1(p, check, field1, i4, x);
+				const f32 v13 = v11 * v12;
+				const f32 v14 = w2;
+				const f32 v15 = v14 + v13;
+				w2 = v15;
+			}
 		}
-		const f32 v11 = w2;
-		if (strays(p.h, check, Quick<2>(check, 2), 2, 2, y, x)) { return; }
-		*(f32 *)at2(p, field2, y, x) = (f32)v11;
+		const f32 v16 = w2;
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<2>(check, 2), 2, 2, y, x)) { return; }
+		*(f32 *)at2(p, field2, y, x) = (f32)v16;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -5866,7 +6050,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_Product(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_Product(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -5940,6 +6124,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -5957,15 +6144,15 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const i32 v1 = *(const i32 *)at0(p, check, field0, x);
 		const i32 v2 = (i32)((u32)v1 + (u32)(i32)1u);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
 		*(i32 *)at1(p, field1, x) = (i32)v2;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 2, x)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, x)) { return; }
 		const i32 v3 = *(const i32 *)at0(p, check, field0, x);
 		const i32 v4 = (i32)((u32)v3 * (u32)(i32)3u);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
 		*(i32 *)at1(p, field1, x) = (i32)v4;
 	}
 
@@ -5977,6 +6164,528 @@ struct Thread {
 ENTRY kernel_Reread(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
+}
+#endif
+
+//// kernel Rows
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[5];
+#if GAPS
+	Gaps gaps[5];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<4>(p, 0, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i) {
+	return element<4>(p, 1, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const char *base, idx i, idx j) {
+	return element<16>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i) {
+	return element<8>(p, 3, base, 0, 0, i);
+}
+
+struct alignas(8) Partial {
+	i64 part1;
+	DEVICE void reset() {
+		part1 = 0;
+	}
+	DEVICE void load(const Params &p) {
+		part1 = *(i64 *)(p.view[4].base + 0);
+	}
+	DEVICE void store(const Params &p) {
+		*(i64 *)(p.view[4].base + 0) = part1;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const i64 v2 = right.part1;
+		const i64 v3 = part1;
+		const i64 v4 = (i64)((u64)v3 + (u64)v2);
+		part1 = v4;
+	}
+};
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Partial partial;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
+		f64 w5;
+		i64 w6;
+		const i32 v7 = *(const i32 *)at1(p, field1, x);
+		const idx v8 = (idx)v7;
+		w5 = 0x0p+00;
+		w6 = v8;
+		const idx v9 = (idx)((calc)x + (calc)1);
+		const i32 v10 = *(const i32 *)at1(p, field1, v9);
+		const idx v11 = (idx)v10;
+#pragma unroll 4
+		for (idx i12 = v8; i12 < v11; i12++) {
+			const i32 v14 = *(const i32 *)at0(p, field0, i12);
+			const idx v15 = (idx)v14;
+			const i32 v16 = *(const i32 *)at0(p, field0, v15);
+			const idx v17 = (idx)v16;
+			const idx v18 = (idx)v17 % 3;
+			const bool v19 = v18 == 0;
+			if (v19) {
+			} else {
+				const idx v20 = (idx)x % 2;
+				const auto element21 = *(const Element<f64, 2> *)at2(p, field2, v17, v20);
+				const f64 v22 = element21.at[0];
+				const f64 v23 = element21.at[1];
+				const f64 v24 = w5;
+				const f64 v25 = v24 * v22;
+				const f64 v26 = v25 + v23;
+				w5 = v26;
+				const i64 v27 = partial.part1;
+				const i64 v28 = (i64)((u64)v27 + (u64)v17);
+				partial.part1 = v28;
+			}
+			const idx v29 = (idx)((calc)i12 + (calc)1);
+			w6 = v29;
+		}
+		const i32 v30 = *(const i32 *)at1(p, field1, x);
+		const i32 v31 = (i32)v30 / (i32)2u;
+		const i32 v32 = *(const i32 *)at1(p, field1, x);
+		const i32 v33 = (i32)v32 / (i32)2u;
+		const i32 v34 = (i32)((u32)v33 + (u32)(i32)6u);
+		const idx v35 = (idx)v31;
+		const idx v36 = (idx)v34;
+#pragma unroll 4
+		for (idx i37 = v35; i37 < v36; i37++) {
+			const i32 v39 = (i32)i37;
+			const idx v40 = (idx)v39;
+			const f64 v41 = *(const f64 *)(at2(p, field2, v40, 0) + 8);
+			const f64 v42 = w5;
+			const f64 v43 = v42 + v41;
+			w5 = v43;
+		}
+		const idx v44 = (idx)x / 2;
+		const idx v45 = (idx)x % 7;
+#pragma unroll 4
+		for (idx i46 = 0; i46 < v45; i46++) {
+			const idx v48 = (idx)((calc)v44 + (calc)i46);
+			const i32 v49 = *(const i32 *)at1(p, field1, v48);
+			const f64 v50 = (f64)v49;
+			const f64 v51 = w5;
+			const f64 v52 = v51 - v50;
+			w5 = v52;
+		}
+		const f64 v53 = w5;
+		const i64 v54 = w6;
+		const f64 v55 = (f64)v54;
+		const f64 v56 = v53 + v55;
+		*(f64 *)at3(p, field3, x) = (f64)v56;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ROOMY_ENTRY kernel_Rows(const Params p) {
+	Thread thread;
+	thread.partial.reset();
+	sweep(thread, p);
+	leave_partial(thread.partial, p);
+}
+
+ENTRY kernel_Rows_finish(const Params p) {
+	finish_partials<Partial>(p);
+}
+#else
+struct Params {
+	Header h;
+	View view[5];
+#if GAPS
+	Gaps gaps[5];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[5];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 2, 2, i, j);
+	if (field != 2) base = p.view[field].base;
+	return element<16>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i) {
+	return element<8>(p, 3, base, 0, 0, i);
+}
+
+struct alignas(8) Partial {
+	i64 part1;
+	DEVICE void reset() {
+		part1 = 0;
+	}
+	DEVICE void load(const Params &p) {
+		part1 = *(i64 *)(p.view[4].base + 0);
+	}
+	DEVICE void store(const Params &p) {
+		*(i64 *)(p.view[4].base + 0) = part1;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const i64 v2 = right.part1;
+		const i64 v3 = part1;
+		const i64 v4 = (i64)((u64)v3 + (u64)v2);
+		part1 = v4;
+	}
+};
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Partial partial;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
+		const Checker check = checker_of(p, 5, x);
+		const Quick<1> quick0(check, 0);
+		const Quick<2> quick2(check, 2);
+		const Quick<1> quick1(check, 1);
+		f64 w5;
+		i64 w6;
+		if (unproved(check, 1, 0) && strays(p.h, check, quick1, 1, 0, x)) { return; }
+		const i32 v7 = *(const i32 *)at1(p, check, field1, x);
+		const idx v8 = (idx)v7;
+		w5 = 0x0p+00;
+		w6 = v8;
+		const idx v9 = (idx)((calc)x + (calc)1);
+		if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, v9)) { return; }
+		const i32 v10 = *(const i32 *)at1(p, check, field1, v9);
+		const idx v11 = (idx)v10;
+		{
+			idx i12 = v8;
+			idx end = batches_end<idx>(i12, v11, 4);
+			if (OWNERS || (i12 < end && !(quick0.passes(i12) && quick0.passes((end - 1)) && quick0.passes_any() && quick2.passes_any()))) end = i12;
+			const f64 before13 = w5;
+			const i64 before14 = partial.part1;
+			const i64 before15 = w6;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i12 < end); i12 += 4) {
+				EACH(u, 4) {
+					const i32 v16 = *(const i32 *)at0(p, check, field0, (i12 + u));
+					const idx v17 = (idx)v16;
+					quick0.confine(passed, 0, v17);
+					const i32 v18 = *(const i32 *)at0(p, check, field0, quick0.confine(passed, 0, v17));
+					const idx v19 = (idx)v18;
+					const idx v20 = (idx)v19 % 3;
+					const bool v21 = v20 == 0;
+					if (v21) {
+					} else {
+						const idx v22 = (idx)x % 2;
+						quick2.confine(passed, 0, v19), quick2.confine(passed, 1, v22);
+						const auto element23 = *(const Element<f64, 2> *)at2(p, check, field2, quick2.confine(passed, 0, v19), quick2.confine(passed, 1, v22));
+						const f64 v24 = element23.at[0];
+						const f64 v25 = element23.at[1];
+						const f64 v26 = w5;
+						const f64 v27 = v26 * v24;
+						const f64 v28 = v27 + v25;
+						w5 = v28;
+						const i64 v29 = partial.part1;
+						const i64 v30 = (i64)((u64)v29 + (u64)v19);
+						partial.part1 = v30;
+					}
+					const idx v31 = (idx)((calc)(i12 + u) + (calc)1);
+					w6 = v31;
+				}
+			}
+			if (!passed) { i12 = v8; w5 = before13; partial.part1 = before14; w6 = before15; }
+#pragma unroll 1
+			for (; i12 < v11; i12++) {
+				if (unproved(check, 0, 2) && strays(p.h, check, quick0, 0, 2, i12)) { return; }
+				const i32 v32 = *(const i32 *)at0(p, check, field0, i12);
+				const idx v33 = (idx)v32;
+				if (unproved(check, 0, 3) && strays(p.h, check, quick0, 0, 3, v33)) { return; }
+				const i32 v34 = *(const i32 *)at0(p, check, field0, v33);
+				const idx v35 = (idx)v34;
+				const idx v36 = (idx)v35 % 3;
+				const bool v37 = v36 == 0;
+				if (v37) {
+				} else {
+					const idx v38 = (idx)x % 2;
+					if (unproved(check, 2, 4) && strays(p.h, check, quick2, 2, 4, v35, v38)) { return; }
+					const auto element39 = *(const Element<f64, 2> *)at2(p, check, field2, v35, v38);
+					const f64 v40 = element39.at[0];
+					const f64 v41 = element39.at[1];
+					const f64 v42 = w5;
+					const f64 v43 = v42 * v40;
+					const f64 v44 = v43 + v41;
+					w5 = v44;
+					const i64 v45 = partial.part1;
+					const i64 v46 = (i64)((u64)v45 + (u64)v35);
+					partial.part1 = v46;
+				}
+				const idx v47 = (idx)((calc)i12 + (calc)1);
+				w6 = v47;
+			}
+		}
+		if (unproved(check, 1, 6) && strays(p.h, check, quick1, 1, 6, x)) { return; }
+		const i32 v48 = *(const i32 *)at1(p, check, field1, x);
+		const i32 v49 = (i32)v48 / (i32)2u;
+		if (unproved(check, 1, 7) && strays(p.h, check, quick1, 1, 7, x)) { return; }
+		const i32 v50 = *(const i32 *)at1(p, check, field1, x);
+		const i32 v51 = (i32)v50 / (i32)2u;
+		const i32 v52 = (i32)((u32)v51 + (u32)(i32)6u);
+		const idx v53 = (idx)v49;
+		const idx v54 = (idx)v52;
+		{
+			idx i55 = v53;
+			idx end = batches_end<idx>(i55, v54, 4);
+			if (OWNERS || (i55 < end && !(quick2.passes_any()))) end = i55;
+			const f64 before56 = w5;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i55 < end); i55 += 4) {
+				EACH(u, 4) {
+					const i32 v57 = (i32)(i55 + u);
+					const idx v58 = (idx)v57;
+					quick2.confine(passed, 0, v58), quick2.confine(passed, 1, 0);
+					const f64 v59 = *(const f64 *)(at2(p, check, field2, quick2.confine(passed, 0, v58), quick2.confine(passed, 1, 0)) + 8);
+					const f64 v60 = w5;
+					const f64 v61 = v60 + v59;
+					w5 = v61;
+				}
+			}
+			if (!passed) { i55 = v53; w5 = before56; }
+#pragma unroll 1
+			for (; i55 < v54; i55++) {
+				const i32 v62 = (i32)i55;
+				const idx v63 = (idx)v62;
+				if (unproved(check, 2, 8) && strays(p.h, check, quick2, 2, 8, v63, 0)) { return; }
+				const f64 v64 = *(const f64 *)(at2(p, check, field2, v63, 0) + 8);
+				const f64 v65 = w5;
+				const f64 v66 = v65 + v64;
+				w5 = v66;
+			}
+		}
+		const idx v67 = (idx)x / 2;
+		const idx v68 = (idx)x % 7;
+		{
+			idx i69 = 0;
+			idx end = batches_end<idx>(i69, v68, 4);
+			if (OWNERS || (i69 < end && !(quick1.passes((idx)((calc)v67 + (calc)i69)) && quick1.passes((idx)((calc)v67 + (calc)(end - 1)))))) end = i69;
+			const f64 before70 = w5;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i69 < end); i69 += 4) {
+				EACH(u, 4) {
+					const idx v71 = (idx)((calc)v67 + (calc)(i69 + u));
+					const i32 v72 = *(const i32 *)at1(p, check, field1, v71);
+					const f64 v73 = (f64)v72;
+					const f64 v74 = w5;
+					const f64 v75 = v74 - v73;
+					w5 = v75;
+				}
+			}
+			if (!passed) { i69 = 0; w5 = before70; }
+#pragma unroll 1
+			for (; i69 < v68; i69++) {
+				const idx v76 = (idx)((calc)v67 + (calc)i69);
+				if (unproved(check, 1, 9) && strays(p.h, check, quick1, 1, 9, v76)) { return; }
+				const i32 v77 = *(const i32 *)at1(p, check, field1, v76);
+				const f64 v78 = (f64)v77;
+				const f64 v79 = w5;
+				const f64 v80 = v79 - v78;
+				w5 = v80;
+			}
+		}
+		const f64 v81 = w5;
+		const i64 v82 = w6;
+		const f64 v83 = (f64)v82;
+		const f64 v84 = v81 + v83;
+		if (unproved(check, 3, 10) && strays(p.h, check, Quick<1>(check, 3), 3, 10, x)) { return; }
+		*(f64 *)at3(p, field3, x) = (f64)v84;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ROOMY_ENTRY kernel_Rows(const IN_PLACE Params p) {
+	Thread thread;
+	thread.partial.reset();
+	sweep(thread, p);
+	leave_partial(thread.partial, p);
+}
+
+ENTRY kernel_Rows_finish(const Params p) {
+	finish_partials<Partial>(p);
+}
+#endif
+
+//// kernel Scatter
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[3];
+	Binned binned1;
+	Binned binned2;
+	u64 arg1;
+#if GAPS
+	Gaps gaps[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<2>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Bins<u64> bins1;
+	Bins<u16> bins2;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1, char *field2) {
+		const i64 v2 = *(const i64 *)at0(p, field0, x);
+		const i64 v3 = (i64)((u64)v2 + (u64)x);
+		const u64 v4 = (u64)v3;
+		const bool v5 = (u64)p.arg1 == 0ull;
+		if (v5) {
+			{ fail(p.h, 0); return; }
+		}
+		const u64 v6 = (u64)v4 % (u64)p.arg1;
+		const i64 v7 = (i64)v6;
+		const i64 v8 = (i64)((u64)v7 + (u64)3);
+		bins1.add(at1(p, field1, v8), (i64)v2);
+		const u64 v9 = (u64)x;
+		if (v5) {
+			{ fail(p.h, 1); return; }
+		}
+		const u64 v10 = (u64)v9 % (u64)p.arg1;
+		const i64 v11 = (i64)v10;
+		const i64 v12 = (i64)((u64)v11 + (u64)3);
+		const i32 v13 = (i32)v2;
+		const i32 v14 = (i32)((u32)v13 << (u32)(i32)16u);
+		const i32 v15 = (i32)v14 >> (i32)16u;
+		bins2.add(at2(p, field2, v12), (i16)v15);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_Scatter(const Params p) {
+	Thread thread;
+	__shared__ u32 shared_bins1[1024];
+	thread.bins1.start(shared_bins1, p.binned1);
+	__shared__ u32 shared_bins2[1024];
+	thread.bins2.start(shared_bins2, p.binned2);
+	sweep(thread, p);
+	thread.bins1.finish();
+	thread.bins2.finish();
+}
+#else
+struct Params {
+	Header h;
+	View view[3];
+	Binned binned1;
+	Binned binned2;
+	u64 arg1;
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<2>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Bins<u64> bins1;
+	Bins<u16> bins2;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1, char *field2) {
+		const Checker check = checker_of(p, 3, x);
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const i64 v2 = *(const i64 *)at0(p, check, field0, x);
+		const i64 v3 = (i64)((u64)v2 + (u64)x);
+		const u64 v4 = (u64)v3;
+		const bool v5 = (u64)p.arg1 == 0ull;
+		if (v5) {
+			{ fail(p.h, 0); return; }
+		}
+		const u64 v6 = (u64)v4 % (u64)p.arg1;
+		const i64 v7 = (i64)v6;
+		const i64 v8 = (i64)((u64)v7 + (u64)3);
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, v8)) { return; }
+		bins1.add(at1(p, field1, v8), (i64)v2);
+		const u64 v9 = (u64)x;
+		if (v5) {
+			{ fail(p.h, 1); return; }
+		}
+		const u64 v10 = (u64)v9 % (u64)p.arg1;
+		const i64 v11 = (i64)v10;
+		const i64 v12 = (i64)((u64)v11 + (u64)3);
+		const i32 v13 = (i32)v2;
+		const i32 v14 = (i32)((u32)v13 << (u32)(i32)16u);
+		const i32 v15 = (i32)v14 >> (i32)16u;
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, v12)) { return; }
+		bins2.add(at2(p, field2, v12), (i16)v15);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_Scatter(const IN_PLACE Params p) {
+	Thread thread;
+	__shared__ u32 shared_bins1[1024];
+	thread.bins1.start(shared_bins1, p.binned1);
+	__shared__ u32 shared_bins2[1024];
+	thread.bins2.start(shared_bins2, p.binned2);
+	sweep(thread, p);
+	thread.bins1.finish();
+	thread.bins2.finish();
 }
 #endif
 
@@ -6093,6 +6802,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
@@ -6114,18 +6826,18 @@ struct Thread {
 		const idx v2 = wrap_near(z, 0-1, 1, p.view[0].len[0]);
 		const idx v3 = wrap_near(y, 0+0, 1, p.view[0].len[1]);
 		const idx v4 = wrap_near(x, 0+0, 1, p.view[0].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 0, v2, v3, v4)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<3>(check, 0), 0, 0, v2, v3, v4)) { return; }
 		const i32 v5 = *(const i32 *)at0(p, check, field0, v2, v3, v4);
 		const idx v6 = (idx)((calc)y + (calc)1);
 		const idx v7 = wrap_near(z, 0+0, 1, p.view[0].len[0]);
 		const idx v8 = wrap_near(y, 0+1, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 1, v7, v8, v4)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<3>(check, 0), 0, 1, v7, v8, v4)) { return; }
 		const i32 v9 = *(const i32 *)at0(p, check, field0, v7, v8, v4);
 		const idx v10 = (idx)((calc)x + (calc)(-1));
 		const idx v11 = clamp_near(z, 0+0, 1, p.view[0].len[0]);
 		const idx v12 = clamp_near(y, 0+0, 1, p.view[0].len[1]);
 		const idx v13 = clamp_near(x, 0-1, 1, p.view[0].len[2]);
-		if (strays(p.h, check, Quick<3>(check, 0), 0, 2, v11, v12, v13)) { return; }
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<3>(check, 0), 0, 2, v11, v12, v13)) { return; }
 		const i32 v14 = *(const i32 *)at0(p, check, field0, v11, v12, v13);
 		const i32 v15 = (i32)((u32)v5 * (u32)v9);
 		const i32 v16 = (i32)((u32)v15 - (u32)v14);
@@ -6133,7 +6845,7 @@ struct Thread {
 		const i64 v18 = (i64)((u64)v17 + (u64)x);
 		const i32 v19 = (i32)v18;
 		const i32 v20 = (i32)((u32)v16 + (u32)v19);
-		if (strays(p.h, check, Quick<3>(check, 1), 1, 3, z, y, x)) { return; }
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<3>(check, 1), 1, 3, z, y, x)) { return; }
 		*(i32 *)at1(p, field1, z, y, x) = (i32)v20;
 	}
 
@@ -6192,7 +6904,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_Sums(const Params p) {
+ROOMY_ENTRY kernel_Sums(const Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum2_0[ACCUMULATOR];
 	thread.sum2_0.start(shared_sum2_0);
@@ -6210,6 +6922,9 @@ struct Params {
 	Gaps gaps[4];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -6231,10 +6946,10 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1) {
 		const Checker check = checker_of(p, 4, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f32 v1 = *(const f32 *)at0(p, check, field0, x);
 		sum2_0.add(v1);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
 		const f64 v2 = *(const f64 *)at1(p, check, field1, x);
 		sum3_0.add(v2);
 	}
@@ -6244,7 +6959,7 @@ struct Thread {
 	}
 };
 
-SWEEP_ENTRY kernel_Sums(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_Sums(const IN_PLACE Params p) {
 	Thread thread;
 	__shared__ u64 shared_sum2_0[ACCUMULATOR];
 	thread.sum2_0.start(shared_sum2_0);

@@ -2,7 +2,7 @@
 
 package trial
 
-//celerity:need {"Client":"github.com/celerity-go/celerity/internal/test/trial","Files":["trial.go"],"Absent":["bool","float32","float64","int","int32","int8","uint16","uint8"]}
+//celerity:need {"Client":"github.com/celerity-go/celerity/internal/test/trial","Files":["trial.go"],"Absent":["bool","float32","float64","int","int16","int32","int8","uint","uint16","uint8"]}
 
 //line generated code is stale; run go generate (a name that it relies on cannot be declared in a test or under a build tag):1
 
@@ -14,16 +14,18 @@ import bool "unsafe"
 import float32 "unsafe"
 import float64 "unsafe"
 import int "unsafe"
+import int16 "unsafe"
 import int32 "unsafe"
 import int8 "unsafe"
+import uint "unsafe"
 import uint16 "unsafe"
 import uint8 "unsafe"
 
-var _ func(bool.Pointer, float32.Pointer, float64.Pointer, int.Pointer, int32.Pointer, int8.Pointer, uint16.Pointer, uint8.Pointer)
+var _ func(bool.Pointer, float32.Pointer, float64.Pointer, int.Pointer, int16.Pointer, int32.Pointer, int8.Pointer, uint.Pointer, uint16.Pointer, uint8.Pointer)
 
 // The files that kernels come from are embedded so that a change to them is noticed.
 //
 //go:embed "celerity_gen.cu" "celerity_gen.json" "trial.go"
 var celerityFiles celerityembed.FS
 
-var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/internal/test/trial", celerityFiles, "bool", "float32", "float64", "int", "int32", "int8", "uint16", "uint8")
+var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/internal/test/trial", celerityFiles, "bool", "float32", "float64", "int", "int16", "int32", "int8", "uint", "uint16", "uint8")

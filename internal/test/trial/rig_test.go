@@ -10,6 +10,7 @@ import (
 	"testing"
 	"unsafe"
 
+	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/model/access"
 	"github.com/celerity-go/celerity/internal/model/launch"
 	"github.com/celerity-go/celerity/internal/model/reduce"
@@ -63,6 +64,8 @@ func (r *rig[K]) must(err error) {
 type array struct {
 	axes  [3]access.Axis
 	bytes []byte
+	// region, if set, is the part of the axes' box that a checked launch may use.
+	region *grid.Region
 }
 
 func (a *array) data() unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(a.bytes)) }
@@ -81,13 +84,16 @@ func (r *rig[K]) onDevice(k K, items launch.Items, arrays ...*array) ([]*array, 
 	var copies []*array
 	var memory [][]byte
 	for i, a := range arrays {
-		private := &array{a.axes, bytes.Clone(a.bytes)}
+		private := &array{axes: a.axes, bytes: bytes.Clone(a.bytes)}
 		if first := slices.Index(arrays, a); first < i {
 			private, l.Aliased = copies[first], true
 		}
 		copies, memory = append(copies, private), append(memory, private.bytes)
 	}
 	l.Views = viewsOf(copies)
+	for i, a := range arrays {
+		l.Views[i].Region = a.region
+	}
 	if r.checked {
 		// The checks of a single field fit into the parameter, and those of several may not.
 		l.Checks = make([]access.Check, len(arrays))
@@ -135,7 +141,7 @@ func finished(op *reduce.Operator, states *array) *array {
 
 // identity returns a fresh state for the scalar reduction in a field.
 func (r *rig[K]) identity(field int) *array {
-	return &array{[3]access.Axis{{Hi: 1, Extent: 1, Stride: 1}}, bytes.Clone(r.kernel.Fields[field].Operator.Identity)}
+	return &array{axes: [3]access.Axis{{Hi: 1, Extent: 1, Stride: 1}}, bytes: bytes.Clone(r.kernel.Fields[field].Operator.Identity)}
 }
 
 func (r *rig[K]) usedEveryVariant() {

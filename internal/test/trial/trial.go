@@ -220,3 +220,51 @@ var (
 	_ Elementary[float32]
 	_ Elementary[float64]
 )
+
+// Rows walks rows of uneven length. Its first field has an index that rises with the
+// loop, and one from data.
+//
+//celerity:kernel
+type Rows struct {
+	Links, Starts buffer.Read1[int32]
+	Steps         buffer.Read2[[2]float64]
+	Out           buffer.Write1[float64]
+	Total         buffer.Sum[int]
+}
+
+func (k *Rows) Run(i int) {
+	x, at := 0.0, int(k.Starts.At(i))
+	for ; at < int(k.Starts.At(i+1)); at++ {
+		link := int(k.Links.At(int(k.Links.At(at))))
+		if link%3 == 0 {
+			continue
+		}
+		step := k.Steps.At(link, i%2)
+		x = x*step[0] + step[1]
+		k.Total.Add(link)
+	}
+	for at := k.Starts.At(i) / 2; at < k.Starts.At(i)/2+6; at++ {
+		x += k.Steps.At(int(at), 0)[1]
+	}
+	half := i / 2
+	for n := range i % 7 {
+		x -= float64(k.Starts.At(half + n))
+	}
+	k.Out.Set(i, x+float64(at))
+}
+
+// Scatter adds integers to elements that they choose themselves.
+//
+//celerity:kernel
+type Scatter struct {
+	In    buffer.Read1[int]
+	Wide  buffer.Sum1[int]
+	Short buffer.Sum1[int16]
+	Bins  uint
+}
+
+func (k *Scatter) Run(i int) {
+	x := k.In.At(i)
+	k.Wide.Add(3+int(uint(x+i)%k.Bins), x)
+	k.Short.Add(3+int(uint(i)%k.Bins), int16(x))
+}

@@ -3,10 +3,12 @@
 package trial
 
 import (
+	"errors"
 	"math"
 	"strings"
 	"testing"
 
+	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/model/access"
 	"github.com/celerity-go/celerity/internal/model/launch"
 	"github.com/celerity-go/celerity/internal/model/reduce"
@@ -125,6 +127,88 @@ func TestArraySumsAddToTheirStatesAsGoDoes(t *testing.T) {
 		*at[float64](in, 5), *at[float64](in, 6), *at[float64](in, 13) = math.Inf(1), math.Inf(1), math.Inf(-1)
 		r.compare(Deposit{First: first}, line(n), in, allocate(r.Rand, bins, r.Int), allocate(r.Rand, bins, func() int8 { return 3 }),
 			allocate(r.Rand, append(bins, bins...), nearlyFull), allocate(r.Rand, bins, nearlyFull))
+	}
+}
+
+func TestIntegerSumsAreRightWhetherOrNotABlockHasBinsForThem(t *testing.T) {
+	r := newRig[Scatter](t)
+	const n, room = 5000, 1024 // each of the two sums has half of a block's bins
+	for _, bins := range []int{1, room, room + 1} {
+		for _, draw := range []func() int{func() int { return int(r.Uint64()) }, func() int { return r.IntN(3) - 1 }} {
+			r.code.tiny = !r.code.tiny
+			axes := []access.Axis{{Lo: 3, Hi: 3 + bins, Extent: 9999}}
+			r.compare(Scatter{Bins: uint(bins)}, line(n), allocate(r.Rand, []access.Axis{whole(n)}, draw),
+				allocate(r.Rand, axes, r.Int), allocate(r.Rand, axes, func() int16 { return -7 }))
+		}
+	}
+}
+
+// unevenRows returns the arrays of Rows for some items, and the number of links. Row i has i%11.
+func unevenRows(r *rig[Rows], items int) (arrays []*array, links int) {
+	row := -1
+	starts := allocate(r.Rand, []access.Axis{whole(items + 1)}, func() int32 {
+		if row >= 0 && row < items {
+			links += row % 11
+		}
+		row++
+		return int32(links)
+	})
+	return []*array{
+		allocate(r.Rand, []access.Axis{whole(links)}, func() int32 { return r.Int32N(int32(links)) }), starts,
+		allocate(r.Rand, []access.Axis{whole(links), whole(2)}, func() [2]float64 { return [2]float64{r.Float64(), r.Float64()} }),
+		allocate(r.Rand, []access.Axis{whole(items)}, r.Float64), r.identity(4),
+	}, links
+}
+
+func TestLoopsOverUnevenRowsGiveGosBits(t *testing.T) {
+	r := newRig[Rows](t)
+	for try := range 12 {
+		arrays, links := unevenRows(r, 200)
+		r.checked = try > 0
+		if try%2 == 1 {
+			// The quick test knows only the larger box, so a link into the other ends a row's batches.
+			hole := links - 40
+			arrays[0].region = new(grid.Span(0, hole).Region().Union(grid.Span(hole+1, links).Region()))
+			for i := range links {
+				if link := at[int32](arrays[0], i); *link == int32(hole) {
+					*link = 0
+				}
+			}
+		}
+		r.compare(Rows{}, line(180), arrays...)
+	}
+}
+
+func TestALoopReportsTheFirstOfItsStrays(t *testing.T) {
+	const row = 21 // has 10 links
+	for name, spoil := range map[string]func(links, starts *array, n int) (stray int){
+		"from data": func(links, starts *array, n int) int {
+			first := int(*at[int32](starts, row))
+			for i := range n {
+				*at[int32](links, i) %= int32(first)
+			}
+			*at[int32](links, first+5), *at[int32](links, first+6) = int32(n), math.MinInt32
+			return n
+		},
+		"past the end": func(_, starts *array, n int) int {
+			*at[int32](starts, row+1) = math.MaxInt32
+			return n
+		},
+		"before the start": func(_, starts *array, _ int) int {
+			*at[int32](starts, row) = -1
+			return -1
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig[Rows](t) // anew, since a fault is the end of a backend
+			arrays, links := unevenRows(r, 40)
+			want := spoil(arrays[0], arrays[1], links)
+			r.checked = true
+			_, err := r.onDevice(Rows{}, line(row+1), arrays...)
+			if stray, ok := errors.AsType[*access.Stray](err); !ok || stray.Field != 0 || stray.Item[0] != row || stray.Index[0] != want {
+				t.Errorf("got %#v, want a stray of item %d at %d", err, row, want)
+			}
+		})
 	}
 }
 

@@ -60,8 +60,9 @@ typedef i32 calc;
 
 #define DEVICE __device__ __forceinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(256)
-// Left alone, NVIDIA's assembler spills a sweep's registers to fit more blocks.
-#define SWEEP_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
+// Left alone, NVIDIA's assembler saves registers to fit more blocks: it spills those of a
+// reduction, and makes the loads of a batch wait for each other.
+#define ROOMY_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // The axes of a Header are x, y and z: the kernel's last axis comes first.
@@ -278,34 +279,83 @@ ENTRY upload_checks(const Upload p) {
 	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
 }
 
+#if WIDE
+typedef u64 uidx;
+#else
+typedef u32 uidx;
+#endif
+
+// A Span is the indices that pass a quick test: on each axis, count of them from first.
+// Both fit an idx, since those indices lie in the buffer. Where nothing is tested, all pass.
+// A QUICK launch has one for each field at a fixed place, where reading it costs nothing.
+struct alignas(8) Span {
+	idx first[3];
+	uidx count[3];
+	bool moves; // each item has only a part of it
+};
+
 // A Checker tests the accesses of one item.
 struct Checker {
 	const i64 *table;
+	const Span *spans;
 	int fields;
 	i64 item[3];
 };
 
 template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
-	return {QUICK || p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+#if QUICK
+	return {p.checks, p.spans, fields, {i0, i1, i2}};
+#else
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), nullptr, fields, {i0, i1, i2}};
+#endif
 }
+
+DEVICE bool unproved(const Checker &c, int field, u32 site) { return c.table[field] >> site % 64 & 1; }
 
 // A Quick is the quick test of one field, narrowed to one item.
 template <int DIMS> struct Quick {
-	u64 unproved;
-	i64 lo[DIMS], hi[DIMS];
+	idx first[DIMS];
+	uidx count[DIMS];
 
-	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
-		EACH(d, DIMS) lo[d] = hi[d] = 0;
-		if (!unproved) return;
+	DEVICE Quick(const Checker &c, int field) {
+		EACH(d, DIMS) first[d] = QUICK ? c.spans[field].first[d] : 0, count[d] = QUICK ? c.spans[field].count[d] : ~(uidx)0;
+		if (QUICK ? !c.spans[field].moves : !c.table[field]) return;
 		EACH(d, DIMS) {
 			const RuleAxis &w = axes_of(rule_of(c.table, c.fields, field))[d];
-			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			first[d] = (idx)w.lo, count[d] = (uidx)w.last + 1;
 			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
 			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
-			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+			const i64 lo = low > w.lo ? low : w.lo, hi = high <= w.lo + w.last ? high : w.lo + w.last + 1;
+			first[d] = (idx)lo, count[d] = lo < hi ? (uidx)(hi - lo) : 0;
 		}
 	}
+
+	template <class I> DEVICE bool holds(int d, I i) const {
+		return sizeof(I) > sizeof(idx) ? (u64)i - (u64)first[d] < count[d] : (uidx)i - (uidx)first[d] < count[d];
+	}
+
+	template <class... I> DEVICE bool passes(I... index) const {
+		int d = 0;
+		bool all = true;
+		((all &= holds(d++, index)), ...);
+		return all;
+	}
+
+	DEVICE bool passes_any() const {
+		bool all = true;
+		EACH(d, DIMS) all &= count[d] != 0;
+		return all;
+	}
+
+	// confine returns an index on an axis if it passes. Otherwise it notes that, and returns one that does.
+	template <class I> DEVICE idx confine(bool &passed, int d, I i) const {
+		passed &= holds(d, i);
+		return holds(d, i) ? (idx)i : first[d];
+	}
 };
+
+// batches_end returns where the last whole batch of n turns ends in a loop over [from, to).
+template <class I> DEVICE I batches_end(I from, I to, int n) { return from < to ? to - (I)(((u64)to - (u64)from) % n) : from; }
 
 DEVICE void leave_stray(u64 *fault, u64 mark, const i64 *item, const i64 *index) {
 	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
@@ -320,13 +370,11 @@ static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 
 	return true;
 }
 
-template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
-	const i64 index[3] = {x0, x1, x2};
-	bool passes = true;
-	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
-	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+template <int DIMS, class... I> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, I... x) {
+	if (q.passes(x...)) return false;
+	const i64 index[3] = {x...};
 	const u64 mark = h.tag + (1u << 31) + site;
-	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], index[0], index[1], index[2]);
 	leave_stray(h.fault, mark, c.item, index);
 	return true;
 }
@@ -462,6 +510,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i) {
@@ -481,7 +532,7 @@ struct Thread {
 		f32 w9;
 		f32 w10;
 		f32 w11;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f32 v12 = *(const f32 *)at0(p, field0, x);
 		w4 = v12;
 		const f32 v13 = v12 + 0x1p+00f;
@@ -548,7 +599,7 @@ struct Thread {
 		const f32 v59 = w11;
 		const f32 v60 = v58 + v59;
 		const f32 v61 = v60 / 0x1p+03f;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
 		*(f32 *)at0(p, field0, x) = (f32)v61;
 	}
 
@@ -682,6 +733,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i) {
@@ -701,7 +755,7 @@ struct Thread {
 		f64 w9;
 		f64 w10;
 		f64 w11;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f64 v12 = *(const f64 *)at0(p, field0, x);
 		w4 = v12;
 		const f64 v13 = v12 + 0x1p+00;
@@ -768,7 +822,7 @@ struct Thread {
 		const f64 v59 = w11;
 		const f64 v60 = v58 + v59;
 		const f64 v61 = v60 / 0x1p+03;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
 		*(f64 *)at0(p, field0, x) = (f64)v61;
 	}
 
@@ -838,6 +892,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i) {
@@ -850,7 +907,7 @@ struct Thread {
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0) {
 		const Checker check = checker_of(p, 1, x);
 		f32 w2;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f32 v3 = *(const f32 *)at0(p, field0, x);
 		w2 = 0x0p+00f;
 		for (idx i4 = 0; i4 < (idx)p.arg1; i4++) {
@@ -864,7 +921,7 @@ struct Thread {
 			w2 = v12;
 		}
 		const f32 v13 = w2;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
 		*(f32 *)at0(p, field0, x) = (f32)v13;
 	}
 
@@ -942,6 +999,9 @@ struct Params {
 	Gaps gaps[3];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -968,26 +1028,49 @@ struct Thread {
 		const Quick<2> quick1(check, 1);
 		const Quick<2> quick0(check, 0);
 		f32 w1;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 0, x)) { return; }
+		if (unproved(check, 2, 0) && strays(p.h, check, Quick<1>(check, 2), 2, 0, x)) { return; }
 		const f32 v2 = *(const f32 *)at2(p, field2, x);
 		w1 = v2;
-#pragma unroll 4
-		for (idx i3 = 0; i3 < p.view[1].len[0]; i3++) {
-			if (strays(p.h, check, quick1, 1, 1, i3, x)) { return; }
-			const auto element5 = *(const Element<i32, 2> *)at1(p, check, field1, i3, x);
-			const i32 v6 = element5.at[0];
-			const i32 v7 = element5.at[1];
-			const idx v8 = (idx)v6;
-			const idx v9 = (idx)v7;
-			if (strays(p.h, check, quick0, 0, 2, v8, v9)) { return; }
-			const f32 v10 = *(const f32 *)at0(p, check, field0, v8, v9);
-			const f32 v11 = w1;
-			const f32 v12 = v11 + v10;
-			w1 = v12;
+		{
+			idx i3 = 0;
+			idx end = batches_end<idx>(i3, p.view[1].len[0], 4);
+			if (OWNERS || (i3 < end && !(quick1.passes(i3, x) && quick1.passes((end - 1), x) && quick0.passes_any()))) end = i3;
+			const f32 before4 = w1;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i3 < end); i3 += 4) {
+				EACH(u, 4) {
+					const auto element5 = *(const Element<i32, 2> *)at1(p, check, field1, (i3 + u), x);
+					const i32 v6 = element5.at[0];
+					const i32 v7 = element5.at[1];
+					const idx v8 = (idx)v6;
+					const idx v9 = (idx)v7;
+					quick0.confine(passed, 0, v8), quick0.confine(passed, 1, v9);
+					const f32 v10 = *(const f32 *)at0(p, check, field0, quick0.confine(passed, 0, v8), quick0.confine(passed, 1, v9));
+					const f32 v11 = w1;
+					const f32 v12 = v11 + v10;
+					w1 = v12;
+				}
+			}
+			if (!passed) { i3 = 0; w1 = before4; }
+#pragma unroll 1
+			for (; i3 < p.view[1].len[0]; i3++) {
+				if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, i3, x)) { return; }
+				const auto element13 = *(const Element<i32, 2> *)at1(p, check, field1, i3, x);
+				const i32 v14 = element13.at[0];
+				const i32 v15 = element13.at[1];
+				const idx v16 = (idx)v14;
+				const idx v17 = (idx)v15;
+				if (unproved(check, 0, 2) && strays(p.h, check, quick0, 0, 2, v16, v17)) { return; }
+				const f32 v18 = *(const f32 *)at0(p, check, field0, v16, v17);
+				const f32 v19 = w1;
+				const f32 v20 = v19 + v18;
+				w1 = v20;
+			}
 		}
-		const f32 v13 = w1;
-		if (strays(p.h, check, Quick<1>(check, 2), 2, 3, x)) { return; }
-		*(f32 *)at2(p, field2, x) = (f32)v13;
+		const f32 v21 = w1;
+		if (unproved(check, 2, 3) && strays(p.h, check, Quick<1>(check, 2), 2, 3, x)) { return; }
+		*(f32 *)at2(p, field2, x) = (f32)v21;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -995,7 +1078,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_lookUp(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_lookUp(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -1132,6 +1215,9 @@ struct Params {
 	Gaps gaps[1];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[1];
+#endif
 };
 
 DEVICE char *at0(const Params &p, char *base, idx i) {
@@ -1152,7 +1238,7 @@ struct Thread {
 		f32 w10;
 		f32 w11;
 		f32 w12;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const f32 v13 = *(const f32 *)at0(p, field0, x);
 		w4 = 0x0p+00f;
 		const f32 v14 = v13 + 0x1p+00f;
@@ -1230,7 +1316,7 @@ struct Thread {
 		const f32 v69 = v67 + v68;
 		const f32 v70 = v69 / 0x1p+03f;
 		const f32 v71 = v54 + v70;
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
 		*(f32 *)at0(p, field0, x) = (f32)v71;
 	}
 
@@ -1373,6 +1459,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -1401,7 +1490,7 @@ struct Thread {
 		const idx v13 = (idx)((calc)y + (calc)(idx)p.arg1);
 		const idx v14 = (idx)wrap_to<idx>(v13, p.view[0].len[0]);
 		const idx v15 = wrap_near(x, 0+0, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v14, v15)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v14, v15)) { return; }
 		const f32 v16 = *(const f32 *)at0(p, check, field0, v14, v15);
 		w5 = v16;
 		const f32 v17 = v16 + 0x1p+00f;
@@ -1468,7 +1557,7 @@ struct Thread {
 		const f32 v63 = w12;
 		const f32 v64 = v62 + v63;
 		const f32 v65 = v64 / 0x1p+03f;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
 		*(f32 *)at1(p, field1, y, x) = (f32)v65;
 	}
 
@@ -1548,6 +1637,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -1568,10 +1660,10 @@ struct Thread {
 		const idx v1 = (idx)((calc)y + (calc)1);
 		const idx v2 = wrap_near(y, 0+1, 1, p.view[0].len[0]);
 		const idx v3 = wrap_near(x, 0+0, 1, p.view[0].len[1]);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, v2, v3)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v2, v3)) { return; }
 		const f32 v4 = *(const f32 *)at0(p, check, field0, v2, v3);
 		const f32 v5 = v4 + 0x1p+00f;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
 		*(f32 *)at1(p, field1, y, x) = (f32)v5;
 	}
 
@@ -1643,6 +1735,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
@@ -1660,10 +1755,10 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, y, x);
-		if (strays(p.h, check, Quick<2>(check, 0), 0, 0, (idx)p.arg1, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, (idx)p.arg1, x)) { return; }
 		const f32 v2 = *(const f32 *)at0(p, check, field0, (idx)p.arg1, x);
 		const f32 v3 = v2 + 0x1p+00f;
-		if (strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
 		*(f32 *)at1(p, field1, y, x) = (f32)v3;
 	}
 
@@ -1737,6 +1832,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -1754,12 +1852,12 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		const Checker check = checker_of(p, 2, x);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 0, x)) { return; }
+		if (unproved(check, 1, 0) && strays(p.h, check, Quick<1>(check, 1), 1, 0, x)) { return; }
 		const f32 v1 = *(const f32 *)at1(p, field1, x);
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
 		const f32 v2 = *(const f32 *)at0(p, check, field0, x);
 		const f32 v3 = v1 + v2;
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
 		*(f32 *)at1(p, field1, x) = (f32)v3;
 	}
 

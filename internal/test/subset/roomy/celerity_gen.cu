@@ -60,8 +60,9 @@ typedef i32 calc;
 
 #define DEVICE __device__ __forceinline__
 #define ENTRY extern "C" __global__ void __launch_bounds__(256)
-// Left alone, NVIDIA's assembler spills a sweep's registers to fit more blocks.
-#define SWEEP_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
+// Left alone, NVIDIA's assembler saves registers to fit more blocks: it spills those of a
+// reduction, and makes the loads of a batch wait for each other.
+#define ROOMY_ENTRY extern "C" __global__ void __launch_bounds__(256, 1)
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 
 // The axes of a Header are x, y and z: the kernel's last axis comes first.
@@ -278,34 +279,83 @@ ENTRY upload_checks(const Upload p) {
 	for (int i = threadIdx.x; i < p.count; i += blockDim.x) ((i64 *)(p.scratch + p.at))[i] = p.words[i];
 }
 
+#if WIDE
+typedef u64 uidx;
+#else
+typedef u32 uidx;
+#endif
+
+// A Span is the indices that pass a quick test: on each axis, count of them from first.
+// Both fit an idx, since those indices lie in the buffer. Where nothing is tested, all pass.
+// A QUICK launch has one for each field at a fixed place, where reading it costs nothing.
+struct alignas(8) Span {
+	idx first[3];
+	uidx count[3];
+	bool moves; // each item has only a part of it
+};
+
 // A Checker tests the accesses of one item.
 struct Checker {
 	const i64 *table;
+	const Span *spans;
 	int fields;
 	i64 item[3];
 };
 
 template <class P> DEVICE Checker checker_of(const P &p, int fields, i64 i0, i64 i1 = 0, i64 i2 = 0) {
-	return {QUICK || p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), fields, {i0, i1, i2}};
+#if QUICK
+	return {p.checks, p.spans, fields, {i0, i1, i2}};
+#else
+	return {p.checks_at < 0 ? p.checks : (const i64 *)(p.h.scratch + p.checks_at), nullptr, fields, {i0, i1, i2}};
+#endif
 }
+
+DEVICE bool unproved(const Checker &c, int field, u32 site) { return c.table[field] >> site % 64 & 1; }
 
 // A Quick is the quick test of one field, narrowed to one item.
 template <int DIMS> struct Quick {
-	u64 unproved;
-	i64 lo[DIMS], hi[DIMS];
+	idx first[DIMS];
+	uidx count[DIMS];
 
-	DEVICE Quick(const Checker &c, int field) : unproved(c.table[field]) {
-		EACH(d, DIMS) lo[d] = hi[d] = 0;
-		if (!unproved) return;
+	DEVICE Quick(const Checker &c, int field) {
+		EACH(d, DIMS) first[d] = QUICK ? c.spans[field].first[d] : 0, count[d] = QUICK ? c.spans[field].count[d] : ~(uidx)0;
+		if (QUICK ? !c.spans[field].moves : !c.table[field]) return;
 		EACH(d, DIMS) {
 			const RuleAxis &w = axes_of(rule_of(c.table, c.fields, field))[d];
-			lo[d] = w.lo, hi[d] = w.lo + w.last + 1;
+			first[d] = (idx)w.lo, count[d] = (uidx)w.last + 1;
 			if (!(w.slope[0] | w.slope[1] | w.slope[2])) continue;
 			const i64 low = w.low + w.slope[0] * c.item[0] + w.slope[1] * c.item[1] + w.slope[2] * c.item[2], high = low + w.reach + 1;
-			lo[d] = low > lo[d] ? low : lo[d], hi[d] = high < hi[d] ? high : hi[d];
+			const i64 lo = low > w.lo ? low : w.lo, hi = high <= w.lo + w.last ? high : w.lo + w.last + 1;
+			first[d] = (idx)lo, count[d] = lo < hi ? (uidx)(hi - lo) : 0;
 		}
 	}
+
+	template <class I> DEVICE bool holds(int d, I i) const {
+		return sizeof(I) > sizeof(idx) ? (u64)i - (u64)first[d] < count[d] : (uidx)i - (uidx)first[d] < count[d];
+	}
+
+	template <class... I> DEVICE bool passes(I... index) const {
+		int d = 0;
+		bool all = true;
+		((all &= holds(d++, index)), ...);
+		return all;
+	}
+
+	DEVICE bool passes_any() const {
+		bool all = true;
+		EACH(d, DIMS) all &= count[d] != 0;
+		return all;
+	}
+
+	// confine returns an index on an axis if it passes. Otherwise it notes that, and returns one that does.
+	template <class I> DEVICE idx confine(bool &passed, int d, I i) const {
+		passed &= holds(d, i);
+		return holds(d, i) ? (idx)i : first[d];
+	}
 };
+
+// batches_end returns where the last whole batch of n turns ends in a loop over [from, to).
+template <class I> DEVICE I batches_end(I from, I to, int n) { return from < to ? to - (I)(((u64)to - (u64)from) % n) : from; }
 
 DEVICE void leave_stray(u64 *fault, u64 mark, const i64 *item, const i64 *index) {
 	if (atomicCAS(fault, 0ull, mark) == 0) EACH(a, 3) fault[1 + a] = item[a], fault[4 + a] = index[a];
@@ -320,13 +370,11 @@ static __device__ __attribute__((noinline)) bool strays_exactly(u64 *fault, u64 
 	return true;
 }
 
-template <int DIMS> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, i64 x0, i64 x1 = 0, i64 x2 = 0) {
-	const i64 index[3] = {x0, x1, x2};
-	bool passes = true;
-	EACH(d, DIMS) passes &= q.lo[d] <= index[d] && index[d] < q.hi[d];
-	if (passes || !(q.unproved >> site % 64 & 1)) return false;
+template <int DIMS, class... I> DEVICE bool strays(const Header &h, const Checker &c, const Quick<DIMS> &q, int field, u32 site, I... x) {
+	if (q.passes(x...)) return false;
+	const i64 index[3] = {x...};
 	const u64 mark = h.tag + (1u << 31) + site;
-	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], x0, x1, x2);
+	if (!QUICK) return strays_exactly(h.fault, mark, rule_of(c.table, c.fields, field), DIMS, c.item[0], c.item[1], c.item[2], index[0], index[1], index[2]);
 	leave_stray(h.fault, mark, c.item, index);
 	return true;
 }
@@ -590,6 +638,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -646,7 +697,7 @@ struct Thread {
 		phase++;
 		{
 			const idx v28 = (idx)(threadIdx.x % 3u);
-			if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { failed = phase; goto barrier27; }
+			if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { failed = phase; goto barrier27; }
 			const i64 v29 = *(const i64 *)at0(p, check, field0, x);
 			const i64 v30 = (i64)((u64)v29 + (u64)v28);
 #pragma unroll 32
@@ -773,7 +824,7 @@ struct Thread {
 		__syncthreads();
 		phase++;
 		if (threadIdx.x < 1) {
-			if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { failed = phase; goto barrier109; }
+			if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { failed = phase; goto barrier109; }
 			*(i64 *)at1(p, field1, x) = (i64)v106;
 			*(i64 *)(at1(p, field1, x) + 8) = (i64)v107;
 			*(i64 *)(at1(p, field1, x) + 16) = (i64)v108;
@@ -1058,6 +1109,9 @@ struct Params {
 	Gaps gaps[2];
 #endif
 	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
 };
 
 DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
@@ -1091,7 +1145,7 @@ struct Thread {
 		i64 w14[512];
 		i64 w15[512];
 		i64 w16[512];
-		if (strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
 		const i64 v17 = *(const i64 *)at0(p, check, field0, x);
 		for (idx i18 = 0; i18 < 512; i18++) {
 			w1[i18] = 0;
@@ -1297,7 +1351,7 @@ struct Thread {
 		}
 		const i64 v99 = w16[v91];
 		const i64 v100 = (i64)((u64)v98 + (u64)v99);
-		if (strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
 		*(i64 *)at1(p, field1, x) = (i64)v100;
 	}
 
