@@ -86,57 +86,97 @@ func occurrences(ops []string, prefix string) (n float64) {
 	return n
 }
 
-// A cost is counted for one cell or one interaction.
+// A cost is counted for one cell, interaction, entry or sample.
 type cost struct{ instructions, globalLoads float64 }
 
-// perCell follows a thread from its start to its last 16-byte store.
-func (l *listing) perCell() (c cost) {
-	for i, in := range l.instructions {
-		if strings.HasPrefix(in.op, "STG.E.128") {
-			ops := l.path(0, i)
-			cells := 4 * occurrences(ops, "STG.E.128")
-			c = cost{float64(len(ops)) / cells, occurrences(ops, "LDG") / cells}
-		}
-	}
-	return c
-}
-
-// perInteraction goes once round the loop that takes the most roots.
-func (l *listing) perInteraction() (c cost) {
-	most := 0.0
-	for i, in := range l.instructions {
-		if in.op == "BRA" && l.labels[in.target] < i {
-			ops := l.path(l.labels[in.target], i)
-			if roots := occurrences(ops, "MUFU.RSQ"); roots > most {
-				most, c = roots, cost{float64(len(ops)) / roots, occurrences(ops, "LDG") / roots}
+// perCell follows a thread from its start to its last 16-byte store. A cell has so many bytes.
+func perCell(bytes float64) func(*listing) cost {
+	return func(l *listing) (c cost) {
+		for i, in := range l.instructions {
+			if strings.HasPrefix(in.op, "STG.E.128") {
+				ops := l.path(0, i)
+				c = costOf(ops, 16*occurrences(ops, "STG.E.128")/bytes)
 			}
 		}
+		return c
+	}
+}
+
+func costOf(ops []string, units float64) cost {
+	return cost{float64(len(ops)) / units, occurrences(ops, "LDG") / units}
+}
+
+// per goes once round the loop that has the most of an operation.
+func per(op string) func(*listing) cost {
+	return func(l *listing) (c cost) {
+		most := 0.0
+		for i, in := range l.instructions {
+			if in.op == "BRA" && l.labels[in.target] < i {
+				ops := l.path(l.labels[in.target], i)
+				if n := occurrences(ops, op); n > most {
+					most, c = n, costOf(ops, n)
+				}
+			}
+		}
+		return c
+	}
+}
+
+// last returns the place of the last operation of some kind before a place, or −1.
+func (l *listing) last(op string, before int) int {
+	for before--; before >= 0 && !strings.HasPrefix(l.instructions[before].op, op); {
+		before--
+	}
+	return before
+}
+
+// perSample goes once round the loop that counts in shared memory. The shortest way would
+// neither count nor test the bin, so it is led through both.
+func perSample(l *listing) (c cost) {
+	counts := l.last("ATOMS", len(l.instructions))
+	for end := counts + 1; counts >= 0 && end < len(l.instructions); end++ {
+		in := l.instructions[end]
+		if start := l.labels[in.target]; in.op == "BRA" && start < counts {
+			tests := max(l.last("BRA", l.last("ATOMG.E.CAS", counts)), start) // the branch around the report of a stray
+			ops := slices.Concat(l.path(start, tests), l.path(tests, counts)[1:], l.path(counts, end)[1:])
+			return costOf(ops, occurrences(ops, "ATOMS"))
+		}
 	}
 	return c
 }
 
-func TestGeneratedMachineCodeIsAsShortAsHandWritten(t *testing.T) {
+func TestGeneratedMachineCodeStaysCloseToHandWritten(t *testing.T) {
 	kernels := committedKernels(t)
 	for _, c := range []struct {
-		example, kernel, defines string
-		measure                  func(*listing) cost
+		dir, kernel, twin, defines string
+		tested                     bool // its indices come from data
+		measure                    func(*listing) cost
+		most                       cost // times that of the twin
 	}{
-		{"wavesim", "step", "", (*listing).perCell},
-		{"nbody", "step[float32]", "", (*listing).perInteraction},
-		{"nbody", "fastStep[float32]", "FASTMATH", (*listing).perInteraction},
+		{"examples/wavesim", "step", "baselines/wavesim.cu", "", false, perCell(4), cost{1.1, 1}},
+		{"examples/nbody", "step[float32]", "baselines/nbody.cu", "", false, per("MUFU.RSQ"), cost{1.1, 1}},
+		{"examples/nbody", "fastStep[float32]", "baselines/nbody.cu", "FASTMATH", false, per("MUFU.RSQ"), cost{1.1, 1}},
+		{"bench/kernels", "push", "kernels/twins/push.cu", "", false, perCell(48), cost{1.15, 1}},
+		{"bench/kernels", "csr", "kernels/twins/csr.cu", "", true, per("DMUL"), cost{1.8, 1}},
+		{"bench/kernels", "histogram", "kernels/twins/histogram.cu", "", true, perSample, cost{11.5, 4}},
 	} {
-		t.Run(c.example+"."+c.kernel, func(t *testing.T) {
-			all := kernels["examples/"+c.example]
+		t.Run(filepath.Base(c.dir)+"."+c.kernel, func(t *testing.T) {
+			t.Parallel()
+			all := kernels[c.dir]
 			at := slices.IndexFunc(all, func(k *code) bool { return strings.HasSuffix(k.Type, "."+c.kernel) })
-			baseline, err := os.ReadFile(filepath.Join(repository, "bench/baselines", c.example+".cu"))
+			twin, err := os.ReadFile(filepath.Join(repository, "bench", c.twin))
 			if at < 0 || err != nil {
-				t.Fatalf("the kernel or its baseline is missing: %v", err)
+				t.Fatalf("the kernel or its twin is missing: %v", err)
 			}
 			k := all[at]
-			ours := c.measure(disassemble(t, rtc.Request{Source: k.DeviceSource(), Defines: k.Variants()[0], FastMath: k.FastMath}))
-			theirs := c.measure(disassemble(t, rtc.Request{Source: string(baseline), Defines: c.defines, FastMath: k.FastMath}))
+			usual := k.Variants()[0]
+			if c.tested {
+				usual = checkedVariants[0].String()
+			}
+			ours := c.measure(disassemble(t, rtc.Request{Source: k.DeviceSource(), Defines: usual, FastMath: k.FastMath}))
+			theirs := c.measure(disassemble(t, rtc.Request{Source: string(twin), Defines: c.defines, FastMath: k.FastMath}))
 			t.Logf("generated %+v, hand-written %+v", ours, theirs)
-			if ours.instructions == 0 || ours.instructions > 1.1*theirs.instructions || ours.globalLoads > theirs.globalLoads {
+			if ours.instructions == 0 || ours.instructions > c.most.instructions*theirs.instructions || ours.globalLoads > c.most.globalLoads*theirs.globalLoads {
 				t.Fail()
 			}
 		})

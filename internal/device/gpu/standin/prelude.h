@@ -104,6 +104,8 @@ STANDIN_CAST(__int_as_float, float, int)
 STANDIN_CAST(__double_as_longlong, long long, double)
 STANDIN_CAST(__longlong_as_double, double, long long)
 
+template <class T> static T __ldg(const T *p) { return *p; }
+
 static inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
 static inline int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
 static inline int __ffs(int x) { return __builtin_ffs(x); }

@@ -5,10 +5,18 @@ package streamtest
 /*
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <time.h>
 
-// run loads a module, runs its function `entry` on one block, and unloads it.
+static long long now(void) {
+	struct timespec t;
+	clock_gettime(CLOCK_MONOTONIC, &t);
+	return t.tv_sec * 1000000000ll + t.tv_nsec;
+}
+
+// run loads a module, times some launches of its function `entry`, and unloads it.
 // The two vendors' calls differ only in their names, and in the key that ends a list.
-static int run(const char *library, int hip, void *stream, void *image, unsigned threads, void *params, size_t size) {
+static int run(const char *library, int hip, void *stream, void *image, unsigned blocks, unsigned threads, int times,
+	void *params, size_t size, long long *nanoseconds) {
 	void *driver = dlopen(library, RTLD_NOW | RTLD_NOLOAD), *module, *function;
 	if (!driver) return -1;
 	int (*load)(void **, void *) = dlsym(driver, hip ? "hipModuleLoadData" : "cuModuleLoadData");
@@ -20,8 +28,11 @@ static int run(const char *library, int hip, void *stream, void *image, unsigned
 	void *extra[] = {(void *)1, params, (void *)2, &size, hip ? (void *)3 : NULL};
 	int result = load(&module, image);
 	if (!result) result = get(&function, module, "entry");
-	if (!result) result = launch(function, 1, 1, 1, threads, 1, 1, 0, stream, NULL, extra);
 	if (!result) result = wait(stream);
+	const long long start = now();
+	while (!result && times-- > 0) result = launch(function, blocks, 1, 1, threads, 1, 1, 0, stream, NULL, extra);
+	if (!result) result = wait(stream);
+	*nanoseconds = now() - start;
 	return result ? result : unload(module);
 }
 */
@@ -31,6 +42,7 @@ import (
 	"cmp"
 	"fmt"
 	"sync"
+	"time"
 	"unsafe"
 
 	"github.com/celerity-go/celerity/internal/device/gpu/rtc"
@@ -48,6 +60,12 @@ type Kernel struct {
 // Run runs the kernel on one block of threads, after the work on the stream. It
 // waits for it, which spares it from keeping a module for each context.
 func (k *Kernel) Run(backend string, stream unsafe.Pointer, threads int, params []byte) error {
+	_, err := k.Time(backend, stream, 1, threads, 1, params)
+	return err
+}
+
+// Time is Run on several blocks and several times over. It returns how long all that took on the GPU.
+func (k *Kernel) Time(backend string, stream unsafe.Pointer, blocks, threads, times int, params []byte) (time.Duration, error) {
 	vendor, arch, driver, compilers, hip := rtc.NVIDIA, "sm_80", "libcuda.so.1", []string{"libnvrtc.so.13", "libnvrtc.so.12", "/usr/local/cuda/lib64/libnvrtc.so"}, 0
 	if backend == "hip" {
 		vendor, arch, driver, compilers, hip = rtc.AMD, "gfx90a", "libamdhip64.so.6", []string{"libhiprtc.so.6", "libamdhip64.so.6"}, 1
@@ -62,12 +80,15 @@ func (k *Kernel) Run(backend string, stream unsafe.Pointer, threads int, params 
 		}
 	})
 	if k.err != nil {
-		return k.err
+		return 0, k.err
 	}
 	library := C.CString(driver)
 	defer C.free(unsafe.Pointer(library))
-	if result := C.run(library, C.int(hip), stream, unsafe.Pointer(&k.image[0]), C.unsigned(threads), unsafe.Pointer(&params[0]), C.size_t(len(params))); result != 0 {
-		return fmt.Errorf("the %s driver returned %d", backend, result)
+	var took C.longlong
+	result := C.run(library, C.int(hip), stream, unsafe.Pointer(&k.image[0]), C.unsigned(blocks), C.unsigned(threads), C.int(times),
+		unsafe.Pointer(&params[0]), C.size_t(len(params)), &took)
+	if result != 0 {
+		return 0, fmt.Errorf("the %s driver returned %d", backend, result)
 	}
-	return nil
+	return time.Duration(took), nil
 }
