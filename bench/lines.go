@@ -53,6 +53,11 @@ func lines() []line {
 		deposit("deposit/sorted", 1, 128, 20, "-DSORTED=1", "-sorted"),
 		deposit("deposit/small", 1, 32, 500, "", ""),
 		deposit("deposit/2", 2, 128, 5, "", ""),
+		cg(256, 500),
+		cg(1024, 50),
+		multigrid(64, 10_000, 0.7),
+		multigrid(256, 1000, 0.9),
+		multigrid(2048, 20, 1),
 		lookahead("lookahead/short", "-patches 200"),
 		lookahead("lookahead/long", "-patches 200 -dt 0.0002"),
 		wavesim("short-steps/512", 2, 512, 20_000, speed(0.9)),
@@ -111,6 +116,20 @@ func deposit(name string, ranks, size, steps int, cflags, flags string) line {
 	grid := int64(8 * size * size * size)
 	l.targets = append(l.targets, resident((12/int64(ranks)+1+5)*grid+runtimeMemory))
 	return l
+}
+
+func cg(size, steps int) line {
+	return line{name: fmt.Sprint("cg/", size), ranks: 1, targets: []target{speed(0.9)}, sides: []side{
+		{label: "C, rounding", program: program{path: "bench/baselines/cg.c", flags: strict}, args: fmt.Sprint(size, steps)},
+		{label: "Celerity", program: program{path: "examples/cg"}, args: fmt.Sprintf("-json -size %d -steps %d -tolerance 0", size, steps)},
+	}}
+}
+
+func multigrid(size, cycles int, least float64) line {
+	return line{name: fmt.Sprint("multigrid/", size), ranks: 1, targets: []target{speed(least)}, sides: []side{
+		{label: "C", program: program{path: "bench/baselines/multigrid.c", flags: strict}, args: fmt.Sprint(size, cycles)},
+		{label: "Celerity", program: program{path: "examples/multigrid"}, args: fmt.Sprintf("-json -size %d -cycles %d", size, cycles)},
+	}}
 }
 
 func lookahead(name, flags string) line {

@@ -7,6 +7,7 @@ package main
 import (
 	"flag"
 	"fmt"
+	"time"
 
 	"github.com/celerity-go/celerity/celerity"
 )
@@ -14,6 +15,7 @@ import (
 func main() {
 	size := flag.Int("size", 512, "cells along a side, a power of two")
 	cycles := flag.Int("cycles", 8, "V-cycles")
+	timed := flag.Bool("json", false, "print only the time, as a line of JSON")
 	flag.Parse()
 	celerity.Main(func(q *celerity.Queue) error {
 		switch {
@@ -24,8 +26,13 @@ func main() {
 		case *cycles < 0:
 			return fmt.Errorf("-cycles %d is negative", *cycles)
 		}
+		start := time.Now()
 		r, err := solve(q, *size, *cycles)
-		if err == nil && q.Rank() == 0 {
+		switch {
+		case err != nil || q.Rank() != 0:
+		case *timed:
+			fmt.Printf(`{"ranks":%d,"steps":%d,"seconds":%g}`+"\n", q.Ranks(), *cycles, time.Since(start).Seconds())
+		default:
 			for i, residual := range r.Residuals {
 				fmt.Printf("cycle %d: residual %.3e\n", i+1, residual)
 			}

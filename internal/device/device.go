@@ -55,6 +55,10 @@ type Info struct {
 	Orders bool
 }
 
+// IsGPU reports whether the backend with a name runs kernels on GPUs. Any other runs them on
+// the host. The name is one that has been chosen, so not "auto".
+func IsGPU(name string) bool { return name == "cuda" || name == "hip" }
+
 // A Backend runs work on the devices of one rank.
 //
 // One goroutine, locked to its thread, opens it and makes every call. No call

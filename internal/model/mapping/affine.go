@@ -269,7 +269,7 @@ func (m Affine) Preimage(box, buffer, whole grid.Box) grid.Region {
 }
 
 // FloorDiv divides by a positive b, and rounds down.
-func FloorDiv(a, b int) int {
+func FloorDiv[T int | int64](a, b T) T {
 	if b == 1 {
 		return a
 	}

@@ -1,6 +1,10 @@
 package footprint
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/celerity-go/celerity/internal/model/mapping"
+)
 
 // A number is what a prover knows of an integer: its bounds, and unless it is
 // opaque, how it follows from the variables.
@@ -160,10 +164,10 @@ func (p *prover) divide(x number, by int64, c choice) (quotient, remainder numbe
 	x = p.shifted(x, 0) // with the latest bounds
 	lo, hi := x.lo, x.hi
 	if finite(lo) {
-		lo = floorDiv(lo, by)
+		lo = mapping.FloorDiv(lo, by)
 	}
 	if finite(hi) {
-		hi = floorDiv(hi, by)
+		hi = mapping.FloorDiv(hi, by)
 	}
 	if lo < hi && hi-lo < few && x.bounded() && c != noChoice {
 		if taken, ok := p.choose(c, lo, hi); ok {

@@ -95,7 +95,7 @@ func (e *Examiner) Study(t *task.Task, cuts [3]bool) (*Study, error) {
 	}
 	for i := range t.Accesses {
 		a := &t.Accesses[i]
-		key.hash = digest.Box(digest.Ints(digest.Mix(key.hash, mapping.Hash(a.Mapper)), int(a.Mode), firstUse(t, i)), a.Buffer.Bounds)
+		key.hash = digest.Box(digest.Ints(digest.Mix(key.hash, mapping.Hash(a.Mapper)), int(a.Mode), t.FirstUse(i)), a.Buffer.Bounds)
 	}
 	if s := e.studies[key]; s != nil {
 		return s, nil
@@ -114,14 +114,10 @@ func (e *Examiner) Study(t *task.Task, cuts [3]bool) (*Study, error) {
 	return s, nil
 }
 
-func firstUse(t *task.Task, field int) int {
-	return slices.IndexFunc(t.Accesses, func(a task.Access) bool { return a.Buffer == t.Accesses[field].Buffer })
-}
-
 func (e *Examiner) newStudy(t *task.Task) *Study {
 	s := &Study{Examiner: e, code: e.codeOf(t.Kernel), split: t.Split, grain: t.Grain(), uses: make([]use, len(t.Accesses))}
 	for i, a := range t.Accesses {
-		s.uses[i] = use{mapper: a.Mapper, mode: a.Mode, bounds: a.Buffer.Bounds, first: firstUse(t, i)}
+		s.uses[i] = use{mapper: a.Mapper, mode: a.Mode, bounds: a.Buffer.Bounds, first: t.FirstUse(i)}
 		if m, builtIn := a.Mapper.(mapping.Affine); builtIn && t.Kernel != nil {
 			s.uses[i].rule = s.ruleOf(m, a.Buffer.Bounds)
 		}

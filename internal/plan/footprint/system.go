@@ -3,6 +3,8 @@ package footprint
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/celerity-go/celerity/internal/model/mapping"
 )
 
 const (
@@ -29,13 +31,6 @@ func times(a, b int64) int64 {
 		return -product
 	}
 	return product
-}
-
-func floorDiv(a, b int64) int64 {
-	if a < 0 {
-		return -((b - 1 - a) / b)
-	}
-	return a / b
 }
 
 // A linear is constant + Σ factors[v] · the variable v.
@@ -125,7 +120,7 @@ func (s *system) keep(r *row) {
 		for v := range s.variables {
 			r.factors[v] /= divisor
 		}
-		r.constant = floorDiv(r.constant, divisor)
+		r.constant = mapping.FloorDiv(r.constant, divisor)
 	}
 	for i := range s.rows {
 		if old := &s.rows[i]; !old.equality && !r.equality && slices.Equal(old.factors[:s.variables], r.factors[:s.variables]) {

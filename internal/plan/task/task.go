@@ -238,6 +238,11 @@ func (t *Task) String() string {
 	return fmt.Sprintf("%s at %s", strings.TrimSpace(kind+" "+t.Name()), t.Site)
 }
 
+// FirstUse returns the first access to the buffer that the access i uses.
+func (t *Task) FirstUse(i int) int {
+	return slices.IndexFunc(t.Accesses, func(a Access) bool { return a.Buffer == t.Accesses[i].Buffer })
+}
+
 // Explain adds the task's name and site to an error.
 func (t *Task) Explain(err error) error { return fmt.Errorf("%s: %w", t, err) }
 

@@ -40,14 +40,14 @@ const maxOps = 256
 // microseconds, and what has finished meanwhile may be all that the program waits for.
 const burstOps = 32
 
-// While short steps flow, only about window instructions are admitted, so that
+// While short steps flow, only about admitBatch instructions are admitted, so that
 // their nodes stay in the cache. Later work may be independent of theirs, though.
 // So one more task is admitted for every admitTime spent waiting for a message,
-// a window more for each slice of a long kernel, and all during a host task or
+// a batch more for each slice of a long kernel, and all during a host task or
 // before sleeping.
 const (
-	window    = 16
-	admitTime = 4 * time.Microsecond
+	admitBatch = 16
+	admitTime  = 4 * time.Microsecond
 )
 
 // Where the process has one core, and neither the backend nor the transport minds,
@@ -59,24 +59,24 @@ const turnTasks = 128
 
 // An Executor belongs to the goroutine that opened its backend and transport.
 type Executor struct {
-	ctx       context.Context
-	inbox     *Inbox
-	backend   device.Backend
-	account   *hostmem.Account
-	onHost    bool // the devices' memories are the host's
-	orders    bool // the backend keeps its ops in order itself, as a GPU's streams do
-	fenceNew  bool // the transport may touch device memory, so the zeroing of new memory must be awaited
-	net       transport.Transport
-	ranks     int
-	window    int // how many instructions a turn keeps admitted
-	protocol  *agreement.Protocol
-	channels  channels
-	pacer     pacing.Pacer
-	waiter    waiter
-	combiner  combiner
-	hostTasks sync.WaitGroup
-	observer  Observer
-	event     Event // reused for every call of observer
+	ctx        context.Context
+	inbox      *Inbox
+	backend    device.Backend
+	account    *hostmem.Account
+	onHost     bool // the devices' memories are the host's
+	orders     bool // the backend keeps its ops in order itself, as a GPU's streams do
+	fenceNew   bool // the transport may touch device memory, so the zeroing of new memory must be awaited
+	net        transport.Transport
+	ranks      int
+	admitLimit int // how many instructions a turn keeps admitted
+	protocol   *agreement.Protocol
+	channels   channels
+	pacer      pacing.Pacer
+	waiter     waiter
+	combiner   combiner
+	hostTasks  sync.WaitGroup
+	observer   Observer
+	event      Event // reused for every call of observer
 
 	backlog     fifo.Queue[scheduler.Work] // work from the scheduler that is not admitted yet
 	nodes       table
@@ -115,12 +115,12 @@ func New(inbox *Inbox, backend device.Backend, net transport.Transport, c Config
 		return nil, err
 	}
 	info := backend.Info()
-	admitted := window
+	admitted := admitBatch
 	if info.Orders { // a GPU stays busy only if its streams are kept full
 		admitted = math.MaxInt
 	}
 	return &Executor{
-		inbox: inbox, backend: backend, orders: info.Orders, net: net, ranks: net.Info().Ranks, window: admitted, protocol: protocol,
+		inbox: inbox, backend: backend, orders: info.Orders, net: net, ranks: net.Info().Ranks, admitLimit: admitted, protocol: protocol,
 		account: c.Account, onHost: info.HostAddressable, fenceNew: !info.HostAddressable && touchesDevices(net, info.Name),
 		channels: newChannels(net.Info()), waiter: newWaiter(inbox, info, net.Info(), c), nodes: newTable(), observer: c.Observer,
 	}, nil
@@ -149,7 +149,7 @@ func (e *Executor) Run(ctx context.Context) error {
 			}
 		case state == device.Working:
 			e.waiter.reset()
-			err = e.admitUpTo(e.nodes.count + window)
+			err = e.admitUpTo(e.nodes.count + admitBatch)
 			if e.waiter.inTurns {
 				e.waiter.giveTurn() // otherwise the Go runtime would preempt this goroutine, which costs far more
 			}
@@ -195,8 +195,8 @@ func (e *Executor) turn() (device.State, error) {
 			return device.Quiet, err
 		}
 	}
-	if e.backlog.Len() > 0 && e.nodes.count < e.window/2 {
-		if err := e.admitUpTo(e.window); err != nil {
+	if e.backlog.Len() > 0 && e.nodes.count < e.admitLimit/2 {
+		if err := e.admitUpTo(e.admitLimit); err != nil {
 			return device.Quiet, err
 		}
 	}

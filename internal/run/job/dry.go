@@ -21,7 +21,7 @@ func (j *Job) runDry() error {
 	if err := j.checkReports(0); err != nil {
 		return err
 	}
-	info := device.Info{Name: j.Backend, Devices: max(j.Devices, 1), HostAddressable: j.Backend != "cuda" && j.Backend != "hip"}
+	info := device.Info{Name: j.Backend, Devices: max(j.Devices, 1), HostAddressable: !device.IsGPU(j.Backend)}
 	if info.Name == "auto" {
 		info.Name = "cpu"
 	}

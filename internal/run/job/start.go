@@ -71,7 +71,7 @@ func (j *Job) share(net transport.Transport) (c portion, err error) {
 			mine.Tally = nil
 		}
 	}
-	if j.Backend != "cpu" && j.Backend != "go" {
+	if j.Backend == "auto" || device.IsGPU(j.Backend) {
 		mine.GPUs = digest.String(gpu.Visibility())
 	}
 	all, err := exchange(net, mine)

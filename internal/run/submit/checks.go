@@ -89,9 +89,9 @@ func checkKernel(r *Rank, tt *taskType, rng grid.Box) error {
 		return tt.err
 	case rng.Dims() != tt.Dims:
 		return fmt.Errorf("its Run takes %d indices, and the range %s has %d axes", tt.Dims, rng, rng.Dims())
-	case r.Backend == "go" || tt.Code != nil && (r.Backend != "cpu" || tt.Code.Vectorised()):
+	case r.Backend == "go" || tt.Code != nil && (r.OnGPUs() || tt.Code.Vectorised()):
 		return nil
-	case r.Backend != "cpu":
+	case r.OnGPUs():
 		return fmt.Errorf("it has no generated code, which the backend %s needs; %s", r.Backend, generate)
 	}
 	why := "it has no generated code; " + generate

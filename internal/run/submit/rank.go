@@ -6,6 +6,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/device/hostmem"
 	"github.com/celerity-go/celerity/internal/model/machine"
 	"github.com/celerity-go/celerity/internal/plan/scheduler"
@@ -42,7 +43,7 @@ type Rank struct {
 func (r *Rank) Failed() bool { return r.Context.Err() != nil }
 
 // OnGPUs reports whether the rank's devices are GPUs.
-func (r *Rank) OnGPUs() bool { return r.Backend == "cuda" || r.Backend == "hip" }
+func (r *Rank) OnGPUs() bool { return device.IsGPU(r.Backend) }
 
 // await waits for a channel to close, or for the run to fail.
 func (r *Rank) await(done <-chan struct{}) error {

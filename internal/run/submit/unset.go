@@ -59,7 +59,7 @@ func (c *checker) followElements(t *task.Task) (after func()) {
 	marks := make([]*access.Marks, len(t.Accesses))
 	var entries []func()
 	for i, a := range t.Accesses {
-		if cov := c.coverageOf(a.Buffer); cov != nil && firstUse(t, i) {
+		if cov := c.coverageOf(a.Buffer); cov != nil && t.FirstUse(i) == i {
 			entries = append(entries, c.followBuffer(t, cov, marks)...)
 		}
 	}
@@ -72,10 +72,6 @@ func (c *checker) followElements(t *task.Task) (after func()) {
 			enter()
 		}
 	}
-}
-
-func firstUse(t *task.Task, field int) bool {
-	return !slices.ContainsFunc(t.Accesses[:field], func(a task.Access) bool { return a.Buffer == t.Accesses[field].Buffer })
 }
 
 // followBuffer does followElements' work for the fields that use one buffer. It returns

@@ -7,6 +7,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/run/trace"
 )
 
@@ -39,7 +40,7 @@ type worker struct {
 	busy    cover          // with kernels
 }
 
-func onCPU(t *trace.Trace) bool { return t.Backend == "cpu" || t.Backend == "go" }
+func onCPU(t *trace.Trace) bool { return !device.IsGPU(t.Backend) }
 
 func newIndex(t *trace.Trace) *index {
 	x := &index{Trace: t, ranks: make([]rankIndex, len(t.Ranks)), messages: t.Messages(), otherEnd: map[*trace.Event]trace.Ref{}, barriers: map[int]trace.Ref{}}
