@@ -85,7 +85,8 @@ func (c *code) recordAt() int {
 }
 
 // Pack lays out a hostView for each field, the Params, a byte with the flags of the
-// prelude's checks.h, a FaultRecord and the checks.
+// prelude's checks.h, a FaultRecord and the checks. If some of those are only for the
+// rim of the range, appendInner adds more.
 func (c *code) Pack(l *launch.Launch, block []byte) []byte {
 	record := c.recordAt()
 	size := record + int(unsafe.Sizeof(launch.FaultRecord{}))
@@ -105,10 +106,17 @@ func (c *code) Pack(l *launch.Launch, block []byte) []byte {
 	}
 	block[record-1] = byte(number(l.Shared) | number(quickTestsSuffice(l))<<1)
 	clear(block[record:])
-	return appendChecks(block, l)
+	return c.appendInner(appendChecks(block, l), l)
 }
 
 func (c *code) RunHost(block []byte, items launch.Items) error {
+	if block[c.recordAt()-1]&hasInner != 0 {
+		return c.runRimApart(block, items)
+	}
+	return c.run(block, items)
+}
+
+func (c *code) run(block []byte, items launch.Items) error {
 	switch fault := c.host(c.entry, int(c.level), unsafe.SliceData(block), *(*[9]int)(unsafe.Pointer(&items))); {
 	case fault < 0:
 		return c.stray((*launch.FaultRecord)(unsafe.Pointer(&block[c.recordAt()])))

@@ -91,6 +91,10 @@ type Check struct {
 	// Unproved has the bit s%64 set if site s of the generated code needs the test.
 	// A kernel without generated code has every bit set.
 	Unproved uint64
+	// OnRim has those bits of Unproved that the items in Inner do not need. All checks of
+	// a launch that have such bits have the same Inner.
+	OnRim uint64
+	Inner grid.Box
 	// Rule is nil under a user's own mapper. The test is then the chunk's region.
 	Rule *Rule
 	// Owner is 0, or 1 + the number of the field that is the Accessor's Owner.

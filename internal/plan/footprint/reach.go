@@ -65,7 +65,13 @@ func (s *Study) judgeReach(t *task.Task, v *Verdict) error {
 		if found, ok := s.findStray(a); ok {
 			return s.explain(t, found)
 		}
-		v.Checks[s.code.fieldOf(a)].Unproved |= 1 << (a.Site % 64)
+		check, bit, inner := &v.Checks[s.code.fieldOf(a)], uint64(1)<<(a.Site%64), s.insideRim()
+		if isFirst := check.Unproved&bit == 0; !s.provesInside(a, inner) {
+			check.OnRim &^= bit
+		} else if isFirst {
+			check.OnRim, check.Inner = check.OnRim|bit, inner
+		}
+		check.Unproved |= bit
 	}
 	return nil
 }
