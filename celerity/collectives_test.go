@@ -143,8 +143,12 @@ func TestLargeCollectivesGiveTheRightValuesWithEveryAlgorithm(t *testing.T) {
 		}
 		return err
 	}
+	layouts := [][]int{{0, 0, 2, 2, 2}, {0, 0}, {0, 1, 0, 1, 0, 1, 6}}
+	if testing.Short() { // as under the race detector
+		layouts = layouts[:1]
+	}
 	for i, algorithm := range append([]collective.Algorithm{"auto", "off"}, collective.Algorithms...) {
-		for _, nodes := range [][]int{{0, 0}, {0, 0, 2, 2, 2}, {0, 1, 0, 1, 0, 1, 6}} {
+		for _, nodes := range layouts {
 			devices := 1 + (i+len(nodes))%2
 			err := asGo(program, celerity.WithNodes(nodes), celerity.WithDevices(devices), celerity.WithCollectives(string(algorithm)),
 				celerity.WithShuffledMessages(uint64(i)), celerity.WithSanityChecks(func(err error) { t.Error(err) }))

@@ -173,7 +173,7 @@ func programCount(usual, long uint64) uint64 {
 		usual = long
 	}
 	if testing.Short() { // as under the race detector
-		usual /= 5
+		usual /= 10
 	}
 	if onGPU() {
 		usual = min(usual/40, 150)

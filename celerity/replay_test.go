@@ -46,6 +46,9 @@ func TestLoopsAreReplayedWithTheSameResultsAndMessages(t *testing.T) {
 			}
 		},
 	} {
+		if testing.Short() && name != "output now and then" { // that one has every kind of task
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			var results [2][]float32
 			var counts [2][]stats

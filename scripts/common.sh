@@ -1,6 +1,7 @@
 # Shared by scripts/test and .ci/run, which source it from the repository's root.
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/celerity
+suite=bench/kernels # its tests are among the long ones
 
 # tagged TAG lists the packages that have files for a build tag.
 tagged() {

@@ -87,8 +87,8 @@ func (b *batch) paramBytes(c *code) int {
 }
 
 // isCompiled reports whether a variant of a folder's n-th kernel is. A short run takes the usual
-// variant of the examples and of the kernels that cover the subset, and for wavesim also the
-// others, up to the first two checked ones. A long run takes every variant of the examples, and
+// variant of a third of the kernels of the examples and the subset, and for wavesim all variants
+// up to the first two checked ones. A long run takes every variant of the examples, and
 // of each other kernel the usual one and one more, in turn.
 func isCompiled(dir string, n int, c *code, v variant) bool {
 	own, example := c.device().variants, strings.HasPrefix(dir, "examples/")
@@ -99,7 +99,7 @@ func isCompiled(dir string, n int, c *code, v variant) bool {
 	case dir == "examples/wavesim":
 		return v&^quick <= checked
 	}
-	return usual && (example || dir == "internal/test/subset")
+	return usual && n%3 == 0 && (example || dir == "internal/test/subset")
 }
 
 // forBatches checks what isCompiled. In a long run the architectures take turns, and a short
